@@ -1,0 +1,1 @@
+//! Streaming requests to model providers.

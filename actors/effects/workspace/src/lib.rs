@@ -1,0 +1,1 @@
+//! Files, search, patches and Git for one project folder.

@@ -1,0 +1,1 @@
+//! Marina's running world.

@@ -1,0 +1,114 @@
+//! Commands that check a project, and what running one showed.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// A program and its arguments. No shell ever reads it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Argv(pub Vec<String>);
+
+impl Argv {
+    pub fn of(words: &[&str]) -> Self {
+        Self(words.iter().map(|&word| word.to_owned()).collect())
+    }
+}
+
+impl fmt::Display for Argv {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&shell_words::join(&self.0))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum CheckKind {
+    Test,
+    Typecheck,
+    Lint,
+    Build,
+    Other,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Check {
+    pub kind: CheckKind,
+    pub argv: Argv,
+}
+
+/// One part of a recipe, before the project says which command it means.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Step {
+    /// The project's whole chain.
+    Detected,
+    /// The project's tests, with selectors or flags for its runner.
+    Test {
+        arguments: Vec<String>,
+    },
+    Typecheck,
+    Lint,
+    Build,
+    /// The package script `dashboard:build`.
+    DashboardBuild,
+    Command(Argv),
+}
+
+/// What a project's files say about how it is checked.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Project {
+    /// Such as "Python".
+    pub language: String,
+    /// The marker that decided, such as "pyproject.toml".
+    pub marker: String,
+    pub package_manager: Option<String>,
+    pub checks: Vec<Check>,
+}
+
+/// Steps resolved to commands that the environment can run.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Plan {
+    pub checks: Vec<Check>,
+    /// What a reader of the verdict should know, such as "runner: unittest (pytest unavailable)".
+    pub notes: Vec<String>,
+}
+
+/// Why nothing can be checked, and the way forward.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct NotReady(pub String);
+
+/// How a command ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+    TimedOut,
+    Cancelled,
+    /// The program, or the runner that it should load, is not installed.
+    Missing {
+        reason: String,
+    },
+    /// Marina could not start or follow the process.
+    Broken {
+        reason: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TestCounts {
+    pub passed: u64,
+    /// Errors count as failures.
+    pub failed: u64,
+    /// Ignored, to-do and expected-failure tests count as skipped.
+    pub skipped: u64,
+}
+
+/// One finished command.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ran {
+    pub exit: Exit,
+    pub duration_ms: u64,
+    /// Both output streams as written, cut to a head and a tail with a mark between them.
+    pub output: String,
+    /// What a test runner reported, read from the whole output. `None` if none reported.
+    pub tests: Option<TestCounts>,
+}

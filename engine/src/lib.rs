@@ -1,0 +1,5 @@
+//! Marina's rules, free of input and output.
+
+pub mod check;
+pub mod source;
+pub mod transcript;

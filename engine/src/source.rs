@@ -1,0 +1,154 @@
+//! What Marina observes of a workspace's files, and the changes it can ask for.
+//!
+//! Paths are relative to the workspace root and use `/`.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// The Git tree of a workspace's included files at one moment. Equal ids mean equal bytes.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct TreeId(pub String);
+
+impl fmt::Display for TreeId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// The SHA-256 of one file's raw bytes, in lowercase hex.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ContentHash(pub String);
+
+/// A request to change files. It is applied whole or not at all.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Change {
+    /// Replaces `old`, which must occur once unless `all` is set.
+    Edit {
+        path: String,
+        old: String,
+        new: String,
+        all: bool,
+    },
+    Write {
+        path: String,
+        content: String,
+        replace: Replace,
+    },
+    /// A unified diff, which may span files.
+    Patch {
+        diff: String,
+    },
+    /// Makes the workspace match `target`. `current` is a snapshot taken just before.
+    Restore {
+        target: TreeId,
+        current: TreeId,
+    },
+}
+
+/// What a write may replace.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Replace {
+    Nothing,
+    /// The file as its writer last saw it.
+    Seen(ContentHash),
+    Anything,
+}
+
+/// One file of a change. `None` means that the file is absent.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileWrite {
+    pub path: String,
+    pub before: Option<ContentHash>,
+    pub after: Option<ContentHash>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Diff {
+    /// Every changed file, even when `text` is cut.
+    pub files: Vec<FileChange>,
+    /// A unified diff, cut at a line's end when it is too long.
+    pub text: String,
+    /// The length that `text` would have uncut.
+    pub total_bytes: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileChange {
+    pub path: String,
+    pub kind: ChangeKind,
+    pub added: u64,
+    pub removed: u64,
+    pub binary: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ChangeKind {
+    Added,
+    Modified,
+    Deleted,
+}
+
+/// The files under one directory, sorted. Directories end in `/`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Listing {
+    pub paths: Vec<String>,
+    pub omitted: u64,
+}
+
+/// Lines counted from 1, both ends included.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LineRange {
+    pub first: u64,
+    pub last: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Excerpt {
+    /// The file's real path, after links and `.` are resolved.
+    pub path: String,
+    pub first_line: u64,
+    /// Without line endings or a byte-order mark. An overlong line ends in a mark that says so.
+    pub lines: Vec<String>,
+    pub total_lines: u64,
+    pub hash: ContentHash,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Matches {
+    /// Sorted by path, then line.
+    pub hits: Vec<Hit>,
+    /// More lines match than are listed.
+    pub cut: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hit {
+    pub path: String,
+    pub line: u64,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum GitState {
+    /// The `git` program cannot be run.
+    Unavailable {
+        reason: String,
+    },
+    NoRepository,
+    Repository {
+        /// `None` on a detached HEAD.
+        branch: Option<String>,
+        has_commits: bool,
+        /// Paths inside the workspace that differ from HEAD, untracked ones included.
+        changed: Vec<String>,
+    },
+}
+
+/// The workspace's included files, stored as a tree.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Snapshot {
+    pub tree: TreeId,
+    /// Nested repositories, whose files are not in the tree.
+    pub nested: Vec<String>,
+}

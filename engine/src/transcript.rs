@@ -1,0 +1,80 @@
+//! What is said to a model and what it answers, in no provider's format.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Message {
+    User(String),
+    Assistant(Turn),
+    ToolResult { call_id: String, text: String, is_error: bool },
+}
+
+/// One complete answer.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Turn {
+    /// As `provider/model-id`.
+    pub model: String,
+    pub text: String,
+    pub calls: Vec<ToolCall>,
+    /// Reasoning and signatures that only `model` may be sent again. Opaque outside the model crate.
+    pub provider_blocks: Option<String>,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolCall {
+    /// Never empty, and unique within its turn.
+    pub id: String,
+    pub name: String,
+    /// As the model wrote them, which may not be valid JSON.
+    pub arguments: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    /// Cached tokens included.
+    pub input_tokens: u64,
+    pub cached_input_tokens: u64,
+    pub output_tokens: u64,
+}
+
+/// A whole request.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Prompt {
+    /// As `provider/model-id`.
+    pub model: String,
+    pub system: String,
+    /// Every call is followed by its result before the next user or assistant message.
+    pub messages: Vec<Message>,
+    pub tools: Vec<Tool>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tool {
+    pub name: String,
+    pub description: String,
+    /// A JSON Schema for the arguments.
+    pub schema: serde_json::Value,
+}
+
+/// A request that brought no complete answer. `message` is short and holds no key.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct ModelFailure {
+    pub kind: FailureKind,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum FailureKind {
+    /// The key was refused.
+    Unauthorized,
+    /// The account has no money or quota left.
+    Quota,
+    /// The conversation does not fit the model's window.
+    Overflow,
+    /// Worth asking again: a rate limit, an overloaded server, a cut or stalled stream.
+    Transient { retry_after_ms: Option<u64> },
+    /// Asking again would not help: an unknown model, a rejected request.
+    Rejected,
+}
