@@ -20,7 +20,8 @@ impl fmt::Display for Argv {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[strum(serialize_all = "snake_case")]
 pub enum CheckKind {
     Test,
     Typecheck,
@@ -61,6 +62,8 @@ pub struct Project {
     pub marker: String,
     pub package_manager: Option<String>,
     pub checks: Vec<Check>,
+    /// Programs that the checks need and that are not installed.
+    pub missing: Vec<String>,
 }
 
 /// Steps resolved to commands that the environment can run.
@@ -83,6 +86,8 @@ pub enum Exit {
     Signal(i32),
     TimedOut,
     Cancelled,
+    /// A test runner failed with this code only because it found no tests.
+    NoTests(i32),
     /// The program, or the runner that it should load, is not installed.
     Missing {
         reason: String,
@@ -111,4 +116,38 @@ pub struct Ran {
     pub output: String,
     /// What a test runner reported, read from the whole output. `None` if none reported.
     pub tests: Option<TestCounts>,
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Code(code) | Self::NoTests(code) => write!(f, "exit {code}"),
+            Self::Signal(signal) => write!(f, "killed by signal {signal}"),
+            Self::TimedOut => f.write_str("timed out"),
+            Self::Cancelled => f.write_str("stopped"),
+            Self::Missing { reason } | Self::Broken { reason } => f.write_str(reason),
+        }
+    }
+}
+
+impl fmt::Display for TestCounts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} passed, {} failed", self.passed, self.failed)?;
+        if self.skipped > 0 {
+            write!(f, ", {} skipped", self.skipped)?;
+        }
+        Ok(())
+    }
+}
+
+impl std::ops::Add for TestCounts {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            passed: self.passed.saturating_add(other.passed),
+            failed: self.failed.saturating_add(other.failed),
+            skipped: self.skipped.saturating_add(other.skipped),
+        }
+    }
 }

@@ -17,7 +17,7 @@ impl fmt::Display for TreeId {
 }
 
 /// The SHA-256 of one file's raw bytes, in lowercase hex.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ContentHash(pub String);
 
 /// A request to change files. It is applied whole or not at all.

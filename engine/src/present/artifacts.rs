@@ -1,0 +1,54 @@
+//! Artifacts, listed and in full.
+
+use super::checks::{self, Detail};
+use super::{Document, Tone, files, time};
+use crate::reply::Opened;
+use crate::session::{Artifact, Body, Kind};
+
+pub(super) fn list(kind: Option<Kind>, artifacts: &[Artifact], omitted: usize) -> Document {
+    let rows = artifacts
+        .iter()
+        .map(|artifact| format!("{}  {}  {}", artifact.id, artifact.stamp.by, artifact.body.headline()));
+    let noun = kind.map_or("artifact".to_owned(), |kind| kind.to_string());
+    older(omitted).then(Document::rows(rows, &format!("This session has no {noun} yet.")))
+}
+
+pub(super) fn thread(notes: &[Artifact], omitted: usize) -> Document {
+    if notes.is_empty() {
+        return Document::of(
+            Tone::Quiet,
+            "No notes yet. Add one with `code observe`, `code plan` or `code decision`.",
+        );
+    }
+    let entry = |note: &Artifact| show(&Opened { artifact: note.clone(), texts: Vec::new() });
+    notes.iter().map(entry).fold(older(omitted), Document::then)
+}
+
+pub(super) fn show(opened: &Opened) -> Document {
+    let Artifact { id, stamp, attempt, .. } = &opened.artifact;
+    let during = attempt.as_ref().map(|attempt| format!(" · {attempt}")).unwrap_or_default();
+    Document::of(Tone::Quiet, format!("{id} · {} · {}{during}", stamp.by, time(stamp.at)))
+        .then(contents(opened, Detail::Everything))
+}
+
+pub(super) fn contents(Opened { artifact, texts }: &Opened, detail: Detail) -> Document {
+    let first_text = texts.first().map_or("", String::as_str);
+    match &artifact.body {
+        Body::Note { text, .. } => Document::of(Tone::Plain, text),
+        Body::Patch { files, .. } | Body::Change { files, .. } => {
+            Document::of(Tone::Plain, artifact.body.headline())
+                .then(files::stat(files))
+                .and(Tone::Diff, first_text)
+        }
+        Body::Checkpoint { title, tree } => Document::of(Tone::Plain, format!("{title}\nTree: {tree}")),
+        Body::Output(result) => checks::output(&artifact.id, result, first_text, detail),
+        Body::Verification(report) => checks::report(&artifact.id, report, texts, detail),
+    }
+}
+
+fn older(omitted: usize) -> Document {
+    Document::of(
+        Tone::Quiet,
+        if omitted > 0 { format!("… {omitted} older ones are not listed.") } else { String::new() },
+    )
+}

@@ -1,0 +1,105 @@
+//! Replies as text, worded once for the terminal, for JSON's `text` and for the coder's tool results.
+
+mod artifacts;
+mod attempts;
+mod checks;
+mod document;
+mod files;
+mod help;
+mod progress;
+mod sessions;
+
+pub use self::document::{Document, Tone};
+pub use self::files::{diff, stat};
+pub use self::progress::{brief_reply, notice};
+use crate::aggregate::Timestamp;
+use crate::reply::Reply;
+use crate::text::{count, some_of};
+
+pub fn reply(reply: &Reply) -> Document {
+    let plain = |text: String| Document::of(Tone::Plain, text);
+    match reply {
+        Reply::Started(session) => sessions::started(session),
+        Reply::Resumed { session, now } => {
+            let (id, age, root) = (&session.id, age(session.started, *now), &session.root);
+            plain(format!("Resuming session {id} — started {age}, workspace {root}"))
+        }
+        Reply::LeftCodeMode => {
+            plain("Left Code Mode. `code` enters it again, and /quit ends Marina.".to_owned())
+        }
+        Reply::Closed(id) => plain(format!("Session closed: {id}")),
+        Reply::Sessions { sessions, selected, now } => sessions::list(sessions, selected.as_ref(), *now),
+        Reply::Tasks(tasks) => attempts::tasks(tasks),
+        Reply::TaskAdded(task) => plain(format!("Task {} noted: {}", task.id, task.title)),
+        Reply::Status(status) => sessions::status(status),
+        Reply::History(entries) => {
+            let row = |(stamp, line): &(crate::aggregate::Stamp, String)| {
+                format!("{}  {}  {line}", time(stamp.at), stamp.by)
+            };
+            Document::rows(entries.iter().map(row), "Nothing has happened yet.")
+        }
+        Reply::Doctor(readiness) => sessions::doctor(readiness),
+        Reply::Onboard(readiness) => sessions::onboard(readiness),
+        Reply::Help { verb } => help::help(*verb),
+
+        Reply::Files(listing) => files::listing(listing),
+        Reply::Excerpt(excerpt) => files::excerpt(excerpt),
+        Reply::Matches(matches) => files::matches(matches),
+        Reply::Diff { diff, since: None } => files::diff(diff),
+        Reply::Diff { diff, since: Some(checkpoint) } => {
+            Document::of(Tone::Quiet, format!("Not a Git repository: compared with {checkpoint}."))
+                .then(files::diff(diff))
+        }
+
+        Reply::Proposed { id, diff } => files::proposed(id, diff),
+        Reply::Rejected(id) => plain(format!("Patch rejected: {id}")),
+        Reply::Changed { cause, diff, .. } => files::changed(cause, diff),
+        Reply::Checkpointed { id, title, nested } if nested.is_empty() => {
+            plain(format!("Checkpoint saved: {id} ({title})"))
+        }
+        Reply::Checkpointed { id, title, nested } => plain(format!("Checkpoint saved: {id} ({title})"))
+            .and(Tone::Warning, format!("Nested repositories are not in it: {}", some_of(nested))),
+
+        Reply::Checked(opened) => artifacts::contents(opened, checks::Detail::Failures),
+        Reply::Recipes(recipes) => Document::rows(
+            recipes.iter().map(|(name, recipe)| format!("{name}: {recipe}")),
+            "No recipes are saved, so `code verify` runs the detected checks. Try: code recipe save default lint then test",
+        ),
+        Reply::RecipeSaved { name, recipe } => plain(format!("Recipe saved: {name}: {recipe}")),
+        Reply::RecipeDeleted { name } => plain(format!("Recipe deleted: {name}")),
+
+        Reply::Artifacts { kind, artifacts, omitted } => artifacts::list(*kind, artifacts, *omitted),
+        Reply::Thread { notes, omitted } => artifacts::thread(notes, *omitted),
+        Reply::Shown(opened) => artifacts::show(opened),
+        Reply::Recorded { id, kind } => plain(format!("Recorded the {kind}: {id}")),
+
+        Reply::Dispatched { attempt, .. } => attempts::dispatched(attempt),
+        Reply::Steered(_) => Document::of(Tone::Quiet, "The coder will read that before its next step."),
+        Reply::Stopped { attempt: Some(id) } => plain(format!("Stopped {id}. Its changes stay.")),
+        Reply::Stopped { attempt: None } => plain("Stopped the running command.".to_owned()),
+        Reply::Submitted(evidence) => {
+            plain("Submitted.".to_owned()).then(attempts::evidence("Verification", evidence))
+        }
+        Reply::NotSubmitted { evidence, receipt } => attempts::not_submitted(evidence, receipt.as_deref()),
+        Reply::Blocked => plain("The attempt ended as blocked. Its edits stay.".to_owned()),
+        Reply::Finished { attempt, diff } => attempts::finished(attempt, diff),
+    }
+}
+
+fn time(at: Timestamp) -> String {
+    chrono::DateTime::from_timestamp_millis(at.0).unwrap_or_default().format("%Y-%m-%d %H:%M:%SZ").to_string()
+}
+
+fn age(then: Timestamp, now: Timestamp) -> String {
+    let minutes = now.ms_since(then) / 60_000;
+    match minutes {
+        0 => "just now".to_owned(),
+        1..60 => format!("{} ago", count(minutes, "minute")),
+        60..1440 => format!("{} ago", count(minutes / 60, "hour")),
+        _ => format!("{} ago", count(minutes / 1440, "day")),
+    }
+}
+
+fn seconds(ms: u64) -> String {
+    format!("{}.{}s", ms / 1000, ms % 1000 / 100)
+}

@@ -1,0 +1,128 @@
+//! Sessions, their status and the workspace's readiness.
+
+use super::{Document, Tone, age, attempts, files, time};
+use crate::aggregate::Timestamp;
+use crate::check::CheckKind;
+use crate::ids::SessionId;
+use crate::limits;
+use crate::reply::{Readiness, Status};
+use crate::session::{Ending, Header};
+use crate::source::GitState;
+use crate::text::{count, headline};
+
+pub(super) fn started(session: &Header) -> Document {
+    let Header { id, title, root, .. } = session;
+    Document::of(Tone::Plain, format!("Coding session started: {id}\nTitle: {title}\nWorkspace: {root}"))
+        .and(Tone::Quiet, "Try: code files | code search <query> | code read <path> | code diff")
+}
+
+pub(super) fn list(sessions: &[Header], selected: Option<&SessionId>, now: Timestamp) -> Document {
+    let row = |session: &Header| {
+        let mark = if Some(&session.id) == selected { '*' } else { ' ' };
+        format!(
+            "{mark} {}  {:<6}  {}  {}",
+            session.id,
+            session.phase,
+            age(session.started, now),
+            session.title
+        )
+    };
+    Document::rows(sessions.iter().map(row), "No sessions yet. `code start [title]` starts one.")
+}
+
+pub(super) fn status(status: &Status) -> Document {
+    let Header { id, title, root, phase, .. } = &status.session;
+    let mut document = Document::of(Tone::Heading, format!("Session {id} ({phase}): {title}"))
+        .and(Tone::Plain, format!("Workspace: {root}"));
+    if let Some(attempt) = &status.attempt {
+        let given = &attempt.assignment;
+        document.push(
+            Tone::Plain,
+            format!("Task {}: {}", given.task, headline(&given.request, limits::TITLE_CHARS)),
+        );
+        document.push(
+            Tone::Plain,
+            format!("Attempt {}: {} · {} · {}", given.id, attempt.status(), given.worker, given.model),
+        );
+        document.push(Tone::Warning, attempt.ending().and_then(Ending::reason).unwrap_or_default());
+        document = document.then(attempt.files.as_deref().map(files::stat).unwrap_or_default());
+    }
+    document = document.then(attempts::evidence("Verification", &status.evidence));
+    if let Some(later) = &status.later_evidence {
+        document = document.then(attempts::evidence("Latest checks, outside the attempt", later));
+    }
+    for pending in &status.running {
+        document.push(Tone::Plain, format!("Now: {} is {}", pending.stamp.by, pending.intent));
+    }
+    for pending in &status.uncertain {
+        let (by, intent, at) = (&pending.stamp.by, &pending.intent, time(pending.stamp.at));
+        document
+            .push(Tone::Warning, format!("Outcome unknown: {by} was {intent} at {at} when Marina ended."));
+    }
+    if status.pending_patches > 0 {
+        document.push(Tone::Plain, format!("Patches waiting: {} (code patches)", status.pending_patches));
+    }
+    document
+}
+
+pub(super) fn doctor(readiness: &Readiness) -> Document {
+    let Readiness { root, git, project, recipe, model } = readiness;
+    let mut problems = Vec::new();
+    let git = match git {
+        GitState::Repository { branch, has_commits, changed } => {
+            let place =
+                if *has_commits { branch.as_deref().unwrap_or("detached HEAD") } else { "no commits yet" };
+            let state =
+                if changed.is_empty() { "clean".to_owned() } else { count(changed.len(), "changed file") };
+            format!("Git repository, {place}, {state}")
+        }
+        GitState::NoRepository => {
+            "not a Git repository; Marina keeps its checkpoints in its own home".to_owned()
+        }
+        GitState::Unavailable { reason } => {
+            problems.push(format!("Install Git, which diffs, checkpoints and tasks need: {reason}"));
+            "Git unavailable".to_owned()
+        }
+    };
+    let mut document = Document::of(Tone::Heading, format!("Workspace: {root} ({git})"));
+    if let Some(project) = project {
+        let manager = project
+            .package_manager
+            .as_ref()
+            .map(|manager| format!("; package manager: {manager}"))
+            .unwrap_or_default();
+        document.push(Tone::Plain, format!("Project: {}, by {}{manager}", project.language, project.marker));
+        problems.extend(
+            project.missing.iter().map(|program| format!("Install `{program}`, which the checks need.")),
+        );
+    }
+    let detected = project.iter().flat_map(|project| &project.checks);
+    if let Some(recipe) = recipe {
+        document.push(Tone::Plain, format!("Verification: {recipe} (the saved default recipe)"));
+    } else if detected.clone().any(|check| check.kind == CheckKind::Test) {
+        let commands: Vec<String> = detected.map(|check| check.argv.to_string()).collect();
+        document.push(Tone::Plain, format!("Verification: {} (detected)", commands.join(", then ")));
+    } else {
+        problems
+            .push("No tests were detected. Name them with `code recipe save default <command>`.".to_owned());
+    }
+    match model {
+        Ok(model) => document.push(Tone::Plain, format!("Model: {model}")),
+        Err(why) => problems.push(format!("The coder cannot work, though every verb does. {why}")),
+    }
+    if problems.is_empty() {
+        document.and(Tone::Good, "Ready.")
+    } else {
+        document.and(Tone::Warning, problems.join("\n"))
+    }
+}
+
+pub(super) fn onboard(readiness: &Readiness) -> Document {
+    doctor(readiness).and(Tone::Heading, "First steps").and(
+        Tone::Plain,
+        "  code files · code read <path> · code search <query>   look around\n\
+        \x20 code verify                                           see whether the checks pass today\n\
+        \x20 code do verification:checks -- <task>                 have the coder make a checked change\n\
+        \x20 code diff · code status · code revert last            review it, or take it back",
+    )
+}

@@ -1,0 +1,102 @@
+//! Why a command did nothing. Each message names the cause and the way forward.
+
+use crate::ids::{ArtifactId, AttemptId, Name, SessionId};
+use crate::limits;
+use crate::resident::Gate;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("Unknown verb `{word}`. {} `code help` lists the verbs, and `code do <task>` asks the coder.",
+        .nearest.map_or("Nothing was done.".to_owned(), |verb| format!("Did you mean `code {verb}`?")))]
+    UnknownVerb { word: String, nearest: Option<&'static str> },
+    #[error("{problem}\nUsage: {usage}")]
+    Usage { problem: String, usage: String },
+    #[error("{0}")]
+    ToolCall(String),
+    #[error("{what} is over the limit of {limit}. Shorten it, or split it up.")]
+    TooLong { what: &'static str, limit: String },
+    #[error("`{command}` is not allowed: {why}. `code help run` lists what can run.")]
+    NotAllowed { command: String, why: String },
+
+    #[error("`{0}` cannot be a name: use 2 to 20 letters or digits.")]
+    BadName(String),
+    #[error("The name {0} is taken. Choose another.")]
+    NameTaken(Name),
+    #[error("Nobody named {0} lives in this world.")]
+    UnknownResident(Name),
+    #[error(
+        "`code {verb}` needs the {gate} gate, which {name} does not hold. The folder's owner can run it."
+    )]
+    Gated { name: Name, verb: &'static str, gate: Gate },
+    #[error("{0} has too many commands waiting. Let them finish, then send this one again.")]
+    Overloaded(Name),
+
+    #[error("No session is selected. Use `code start [title]`, or `code list` and `code resume <id>`.")]
+    NoSession,
+    #[error("You have no session `{0}`. `code list` shows yours.")]
+    UnknownSession(String),
+    #[error("`{given}` matches several: {matches}. Give more of the id.")]
+    Ambiguous { given: String, matches: String },
+    #[error("Session {0} is closed. Reopen it with `code resume {0}`, or use `code start`.")]
+    SessionClosed(SessionId),
+    #[error(
+        "This session holds {} artifacts, which is the limit. Go on in a new one: `code start`.",
+        limits::ARTIFACTS_PER_SESSION
+    )]
+    SessionFull,
+    #[error("Only {0}, who started this session, can do that.")]
+    NotOwner(Name),
+
+    #[error("Attempt {0} is still active. Wait for it, or end it with `code stop`.")]
+    AttemptActive(AttemptId),
+    #[error("No attempt is active. Start one with `code do <task>`.")]
+    NoAttempt,
+    #[error("Nothing is running in this session.")]
+    NothingToStop,
+    #[error("Only the attempt's worker can do that. Use `code stop` to end it, or `code steer <text>`.")]
+    NotWorker,
+    #[error("The attempt reached its limit of {} model requests.", limits::MODEL_REQUESTS_PER_ATTEMPT)]
+    TooManyRequests,
+    #[error(
+        "The coder has {} unread messages. Let it catch up, or use `code stop`.",
+        limits::UNREAD_MESSAGES
+    )]
+    TooMuchSteering,
+    #[error("Not submitted: new instructions have arrived. Read them first.")]
+    UnreadSteering,
+
+    #[error("This session has no {kind} `{given}`. `code artifacts` lists what it has.")]
+    UnknownArtifact { kind: String, given: String },
+    #[error("This session has no {kind} yet. {hint}")]
+    NoArtifact { kind: String, hint: &'static str },
+    #[error("Patch {id} was already {state}. Propose another with `code patch <title>`.")]
+    PatchSettled { id: ArtifactId, state: String },
+    #[error("The patch holds a provider key, which Marina never stores. Make that change by hand.")]
+    PatchHoldsSecret,
+    #[error(
+        "This folder is not a Git repository, so there is nothing to compare it with. Run `git init`, \
+        or take a `code checkpoint` to see changes from then on."
+    )]
+    NoBaseline,
+
+    #[error("There is no recipe `{0}`. `code recipe list` shows the saved ones.")]
+    UnknownRecipe(String),
+    #[error(
+        "This workspace has {} recipes, which is the limit. Remove one with `code recipe delete <name>`.",
+        limits::RECIPES_PER_WORKSPACE
+    )]
+    TooManyRecipes,
+    #[error("Verification {0} is running in this workspace. Wait for it, or end it with `code stop`.")]
+    VerificationRunning(ArtifactId),
+
+    /// The workspace, the runner or the model provider said no, in its own words.
+    #[error("{0}")]
+    Outside(String),
+    #[error("The journal failed: {0}")]
+    Journal(String),
+    #[error("Marina is closing, so the command was not run.")]
+    Closing,
+    /// A step was taken out of order, or an actor died: a fault in Marina, not in the command.
+    #[error("Marina met an internal fault ({0}). Look at `code status` before trying again.")]
+    Internal(&'static str),
+}

@@ -1,0 +1,182 @@
+//! What commands answer, and what a session announces while it works. Only the edges make text of these.
+
+use crate::aggregate::{Stamp, Timestamp};
+use crate::check::{Argv, Project};
+use crate::ids::{ArtifactId, AttemptId, Name, SessionId};
+use crate::recipe::Recipe;
+use crate::refusal::Refusal;
+use crate::session::{Artifact, Attempt, Body, Cause, Evidence, Header, Kind, Pending, Task};
+use crate::source::{Diff, Excerpt, GitState, Listing, Matches};
+use crate::verb::Call;
+use crate::verdict::State;
+
+#[derive(Clone, Debug)]
+pub enum Reply {
+    Started(Header),
+    Resumed {
+        session: Header,
+        now: Timestamp,
+    },
+    LeftCodeMode,
+    Closed(SessionId),
+    /// Newest first.
+    Sessions {
+        sessions: Vec<Header>,
+        selected: Option<SessionId>,
+        now: Timestamp,
+    },
+    /// Each with its latest attempt.
+    Tasks(Vec<(Task, Option<Attempt>)>),
+    TaskAdded(Task),
+    Status(Box<Status>),
+    History(Vec<(Stamp, String)>),
+    Doctor(Box<Readiness>),
+    Onboard(Box<Readiness>),
+    Help {
+        verb: Option<&'static str>,
+    },
+
+    Files(Listing),
+    Excerpt(Excerpt),
+    Matches(Matches),
+    /// Against HEAD, or without Git against the checkpoint `since`.
+    Diff {
+        diff: Diff,
+        since: Option<ArtifactId>,
+    },
+
+    Proposed {
+        id: ArtifactId,
+        diff: Diff,
+    },
+    Rejected(ArtifactId),
+    Changed {
+        id: ArtifactId,
+        cause: Cause,
+        diff: Diff,
+    },
+    Checkpointed {
+        id: ArtifactId,
+        title: String,
+        nested: Vec<String>,
+    },
+
+    /// A command's output or a verification, just made.
+    Checked(Box<Opened>),
+    Recipes(Vec<(String, Recipe)>),
+    RecipeSaved {
+        name: String,
+        recipe: Recipe,
+    },
+    RecipeDeleted {
+        name: String,
+    },
+
+    /// Oldest first, after `omitted` older ones.
+    Artifacts {
+        kind: Option<Kind>,
+        artifacts: Vec<Artifact>,
+        omitted: usize,
+    },
+    Thread {
+        notes: Vec<Artifact>,
+        omitted: usize,
+    },
+    Shown(Box<Opened>),
+    Recorded {
+        id: ArtifactId,
+        kind: Kind,
+    },
+
+    Dispatched {
+        session: SessionId,
+        attempt: Box<Attempt>,
+    },
+    Steered(AttemptId),
+    Stopped {
+        attempt: Option<AttemptId>,
+    },
+    Submitted(Evidence),
+    /// `receipt` is the verification that stands in the way.
+    NotSubmitted {
+        evidence: Evidence,
+        receipt: Option<Box<Opened>>,
+    },
+    Blocked,
+    /// An attempt that has ended, with what it changed if that could be measured.
+    Finished {
+        attempt: Box<Attempt>,
+        diff: Result<Diff, Refusal>,
+    },
+}
+
+/// An artifact with the texts that it refers to.
+#[derive(Clone, Debug)]
+pub struct Opened {
+    pub artifact: Artifact,
+    /// In the order of [`Body::texts`].
+    pub texts: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Status {
+    pub session: Header,
+    pub attempt: Option<Attempt>,
+    /// For that attempt, or without one for the session's latest verification.
+    pub evidence: Evidence,
+    /// The session's latest verification, when it is not the attempt's.
+    pub later_evidence: Option<Evidence>,
+    pub running: Vec<Pending>,
+    pub uncertain: Vec<Pending>,
+    pub pending_patches: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Readiness {
+    pub root: String,
+    pub git: GitState,
+    pub project: Option<Project>,
+    /// The saved default, which overrides detection.
+    pub recipe: Option<Recipe>,
+    pub model: Result<String, Refusal>,
+}
+
+/// Progress in a session. It is shown to whoever is there, and never journaled.
+#[derive(Clone, Debug)]
+pub enum Notice {
+    /// A piece of the coder's prose, as it arrives.
+    Prose(String),
+    /// The model's answer is complete, or has broken off.
+    ProseEnded,
+    Retrying {
+        reason: String,
+        wait_ms: u64,
+    },
+    CheckStarted {
+        by: Name,
+        argv: Argv,
+    },
+    /// One of the coder's tool calls. `call` is `None` if it did not parse.
+    Acted {
+        call: Option<Call>,
+        result: Result<Reply, Refusal>,
+    },
+    /// Holds a [`Reply::Finished`].
+    Finished(Reply),
+}
+
+impl Reply {
+    /// False for checks that did not pass and for an attempt that did not submit as it had to.
+    pub fn is_ok(&self) -> bool {
+        match self {
+            Self::Checked(opened) => match &opened.artifact.body {
+                Body::Output(result) => result.verdict().state == State::Passed,
+                Body::Verification(report) => report.verdict.state == State::Passed,
+                _ => false,
+            },
+            Self::NotSubmitted { .. } => false,
+            Self::Finished { attempt, .. } => attempt.met_contract(),
+            _ => true,
+        }
+    }
+}

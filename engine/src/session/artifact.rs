@@ -1,0 +1,212 @@
+//! What a session keeps for later reading: notes, patches, changes, checkpoints, outputs and verdicts.
+
+use serde::{Deserialize, Serialize};
+
+use crate::aggregate::Stamp;
+use crate::ids::{ArtifactId, AttemptId, BlobId};
+use crate::refusal::Refusal;
+use crate::source::{FileChange, TreeId};
+use crate::text::{Stored, headline, some_of};
+use crate::verdict::{CheckResult, Report};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Artifact {
+    pub id: ArtifactId,
+    pub stamp: Stamp,
+    /// The attempt that was active when work on it began.
+    pub attempt: Option<AttemptId>,
+    pub body: Body,
+}
+
+/// An artifact before the session has it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Draft {
+    pub id: ArtifactId,
+    pub body: Body,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Body {
+    Note { kind: NoteKind, text: String },
+    Patch { title: String, diff: Stored, files: Vec<FileChange>, state: PatchState },
+    Change { cause: Cause, diff: Stored, files: Vec<FileChange> },
+    Checkpoint { title: String, tree: TreeId },
+    Output(CheckResult),
+    Verification(Report),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum NoteKind {
+    Plan,
+    Decision,
+    Observation,
+    Summary,
+    Steering,
+    Handoff,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum PatchState {
+    Pending,
+    Applied,
+    Rejected,
+}
+
+/// Why files were written.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Cause {
+    Edit,
+    Write,
+    Apply { patch: ArtifactId },
+    Revert { checkpoint: ArtifactId, undo: ArtifactId },
+}
+
+/// The word for an artifact in commands, and the start of its id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+pub enum Kind {
+    Plan,
+    Decision,
+    Observation,
+    Summary,
+    Steering,
+    Handoff,
+    Patch,
+    Change,
+    Checkpoint,
+    Output,
+    Verification,
+}
+
+impl From<NoteKind> for Kind {
+    fn from(kind: NoteKind) -> Self {
+        match kind {
+            NoteKind::Plan => Self::Plan,
+            NoteKind::Decision => Self::Decision,
+            NoteKind::Observation => Self::Observation,
+            NoteKind::Summary => Self::Summary,
+            NoteKind::Steering => Self::Steering,
+            NoteKind::Handoff => Self::Handoff,
+        }
+    }
+}
+
+impl Body {
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Note { kind, .. } => (*kind).into(),
+            Self::Patch { .. } => Kind::Patch,
+            Self::Change { .. } => Kind::Change,
+            Self::Checkpoint { .. } => Kind::Checkpoint,
+            Self::Output(_) => Kind::Output,
+            Self::Verification(_) => Kind::Verification,
+        }
+    }
+
+    /// The texts that it refers to: a diff, or each check's output in order.
+    pub fn texts(&self) -> Vec<&Stored> {
+        match self {
+            Self::Note { .. } | Self::Checkpoint { .. } => Vec::new(),
+            Self::Patch { diff, .. } | Self::Change { diff, .. } => vec![diff],
+            Self::Output(result) => vec![&result.output],
+            Self::Verification(report) => report.checks.iter().map(|result| &result.output).collect(),
+        }
+    }
+
+    pub(super) fn blobs(&self) -> Vec<&BlobId> {
+        self.texts().into_iter().filter_map(Stored::blob).collect()
+    }
+
+    /// One line for listings.
+    pub(crate) fn headline(&self) -> String {
+        let paths = |files: &[FileChange]| some_of(&files.iter().map(|file| &file.path).collect::<Vec<_>>());
+        let line = match self {
+            Self::Note { text, .. } | Self::Checkpoint { title: text, .. } => text,
+            Self::Patch { title, state, .. } => &format!("{title} ({state})"),
+            Self::Change { cause: Cause::Edit, files, .. } => &format!("edited {}", paths(files)),
+            Self::Change { cause: Cause::Write, files, .. } => &format!("wrote {}", paths(files)),
+            Self::Change { cause: Cause::Apply { patch }, files, .. } => {
+                &format!("applied {patch} to {}", paths(files))
+            }
+            Self::Change { cause: Cause::Revert { checkpoint, .. }, .. } => {
+                &format!("reverted to {checkpoint}")
+            }
+            Self::Output(result) => &result.verdict().reason,
+            Self::Verification(report) => &format!("{}: {}", report.verdict.state, report.verdict.reason),
+        };
+        headline(line, 160)
+    }
+
+    fn title(&self) -> Option<&str> {
+        match self {
+            Self::Patch { title, .. } | Self::Checkpoint { title, .. } => Some(title),
+            _ => None,
+        }
+    }
+}
+
+/// How a command points at an artifact.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reference {
+    Last(Option<Kind>),
+    /// An id, the start of one, or a title.
+    Named(String),
+}
+
+impl Reference {
+    pub(crate) fn parse(text: &str) -> Self {
+        match text.split_whitespace().collect::<Vec<_>>().as_slice() {
+            ["last"] => Self::Last(None),
+            ["last", kind] if let Ok(kind) = kind.parse() => Self::Last(Some(kind)),
+            _ => Self::Named(text.to_owned()),
+        }
+    }
+
+    /// Of several artifacts with one title, the newest is meant.
+    pub(super) fn find<'a>(
+        &self,
+        all: &'a [Artifact],
+        wanted: Option<Kind>,
+    ) -> Result<&'a Artifact, Refusal> {
+        let noun = |kind: Option<Kind>| kind.map_or("artifact".to_owned(), |kind| kind.to_string());
+        let newest_first = |kind: Option<Kind>| {
+            all.iter().rev().filter(move |artifact| kind.is_none_or(|kind| artifact.body.kind() == kind))
+        };
+        match self {
+            Self::Last(Some(said)) if wanted.is_some_and(|wanted| wanted != *said) => {
+                Err(Refusal::UnknownArtifact { kind: noun(wanted), given: format!("last {said}") })
+            }
+            Self::Last(said) => {
+                let kind = wanted.or(*said);
+                let hint = match kind {
+                    Some(Kind::Patch) => "Propose one with `code patch <title>`.",
+                    Some(Kind::Checkpoint) => "Take one with `code checkpoint [title]`.",
+                    _ => "`code artifacts` lists what it has.",
+                };
+                newest_first(kind).next().ok_or_else(|| Refusal::NoArtifact { kind: noun(kind), hint })
+            }
+            Self::Named(given) => {
+                let title = given.to_lowercase();
+                let exact = |artifact: &&Artifact| {
+                    artifact.id.0 == *given
+                        || artifact.body.title().is_some_and(|own| own.to_lowercase() == title)
+                };
+                if let Some(artifact) = newest_first(wanted).find(exact) {
+                    return Ok(artifact);
+                }
+                // Without its underscore, "check" would be the start of every checkpoint's id.
+                let starts =
+                    |artifact: &&Artifact| given.contains('_') && artifact.id.0.starts_with(given.as_str());
+                match newest_first(wanted).filter(starts).collect::<Vec<_>>().as_slice() {
+                    [] => Err(Refusal::UnknownArtifact { kind: noun(wanted), given: headline(given, 60) }),
+                    [artifact] => Ok(artifact),
+                    several => {
+                        let ids: Vec<&String> = several.iter().map(|artifact| &artifact.id.0).collect();
+                        Err(Refusal::Ambiguous { given: given.clone(), matches: some_of(&ids) })
+                    }
+                }
+            }
+        }
+    }
+}

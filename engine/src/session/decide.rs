@@ -1,0 +1,184 @@
+//! A session's rules: which events each command causes.
+
+use super::{
+    Assignment, Attempt, Body, Cause, Command, Draft, Ending, Event, Intent, NoteKind, Observed, Outcome,
+    Phase, Session, Task,
+};
+use crate::ids::{ArtifactId, IntentId, Name};
+use crate::limits;
+use crate::refusal::Refusal;
+use crate::text::headline;
+
+type Decision = Result<Vec<Event>, Refusal>;
+
+pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision {
+    match command {
+        Command::Start { id, title, root } => match session.header.phase {
+            Phase::Unstarted => Ok(vec![Event::SessionStarted { id, title, root }]),
+            _ => Err(Refusal::Internal("a session id was used twice")),
+        },
+        Command::Close { summary } => {
+            session.require_owner(by)?;
+            session.require_open()?;
+            session.require_idle()?;
+            Ok(summary.map(Event::ArtifactRecorded).into_iter().chain([Event::SessionClosed]).collect())
+        }
+        Command::Reopen => {
+            session.require_owner(by)?;
+            Ok(if session.header.phase == Phase::Closed { vec![Event::SessionReopened] } else { vec![] })
+        }
+        Command::Record(draft) => match draft.body {
+            Body::Note { .. } | Body::Patch { .. } => {
+                session.require_writer(by).map(|()| vec![Event::ArtifactRecorded(draft)])
+            }
+            _ => Err(Refusal::Internal("only an effect can produce that artifact")),
+        },
+        Command::RejectPatch(patch) => {
+            session.require_writer(by)?;
+            session.require_pending_patch(&patch)?;
+            Ok(vec![Event::PatchRejected(patch)])
+        }
+        Command::AddTask(task) => session.require_writer(by).map(|()| vec![Event::TaskAdded(task)]),
+
+        Command::Intend(intent) => intend(session, intent, by),
+        Command::Conclude(id, outcome) if session.pending.contains_key(&id) => {
+            Ok(vec![Event::EffectEnded { id, outcome }])
+        }
+        Command::Conclude(..) => Err(Refusal::Internal("an effect ended twice")),
+
+        Command::BindWorker(name) => {
+            session.require_owner(by)?;
+            Ok(if session.worker.is_none() { vec![Event::WorkerBound(name)] } else { vec![] })
+        }
+        Command::StartAttempt { assignment, brief } => start_attempt(session, assignment, brief, by),
+        Command::Steer { id, text } => {
+            session.require_owner(by)?;
+            session.active().ok_or(Refusal::NoAttempt)?;
+            if session.conversation.unread() >= limits::UNREAD_MESSAGES {
+                return Err(Refusal::TooMuchSteering);
+            }
+            Ok(vec![note(id, NoteKind::Steering, &text), Event::WorkerTold(text)])
+        }
+        Command::Remind(text) => session.require_worker(by).map(|_| vec![Event::WorkerTold(text)]),
+        Command::AnswerCall { call_id, text, is_error } if session.conversation.awaits(&call_id) => {
+            Ok(vec![Event::CallAnswered { call_id, text, is_error }])
+        }
+        Command::AnswerCall { .. } => Ok(vec![]),
+        Command::Submit { id, summary, observed } => submit(session, id, summary, &observed, by),
+        Command::Block { id, kind, reason } => {
+            let attempt = session.require_worker(by)?;
+            Ok(vec![note(id, NoteKind::Handoff, &reason), end(attempt, Ending::Blocked { kind, reason })])
+        }
+        Command::Stop { reason } => stop(session, reason, by),
+        Command::Fail { attempt, reason } => {
+            let active = session.active().filter(|active| *active.id() == attempt);
+            Ok(active.map(|active| end(active, Ending::Failed { reason })).into_iter().collect())
+        }
+        Command::Measure { attempt, files } => Ok(vec![Event::AttemptMeasured { attempt, files }]),
+
+        Command::Recover => {
+            let effects =
+                session.pending.keys().map(|&id| Event::EffectEnded { id, outcome: Outcome::Interrupted });
+            Ok(effects.chain(session.active().map(|attempt| end(attempt, Ending::Interrupted))).collect())
+        }
+    }
+}
+
+/// Why this is the one gate for effects: once an attempt has ended its worker gets no intent, and
+/// without an intent no file is written, no process starts and no model is asked.
+fn intend(session: &Session, intent: Intent, by: &Name) -> Decision {
+    session.require_writer(by)?;
+    match &intent {
+        Intent::AskModel
+            if session.require_worker(by)?.model_requests >= limits::MODEL_REQUESTS_PER_ATTEMPT =>
+        {
+            return Err(Refusal::TooManyRequests);
+        }
+        Intent::Write { cause: Cause::Apply { patch }, .. } => session.require_pending_patch(patch)?,
+        Intent::Write { cause: Cause::Revert { .. }, .. } if *by == session.header.creator => {
+            session.require_idle()?
+        }
+        _ => {}
+    }
+    Ok(vec![Event::EffectIntended { id: IntentId(session.last_intent.0 + 1), intent }])
+}
+
+fn start_attempt(session: &Session, assignment: Assignment, brief: String, by: &Name) -> Decision {
+    session.require_owner(by)?;
+    session.require_writer(by)?;
+    session.require_idle()?;
+    if session.worker() != Some(&assignment.worker) {
+        return Err(Refusal::Internal("the worker is not bound to the session"));
+    }
+    let task = Task { id: assignment.task, title: headline(&assignment.request, limits::TITLE_CHARS) };
+    Ok(vec![Event::TaskAdded(task), Event::AttemptStarted(assignment), Event::WorkerTold(brief)])
+}
+
+/// The summary is kept either way. What it claims plays no part in the decision.
+fn submit(session: &Session, id: ArtifactId, summary: String, observed: &Observed, by: &Name) -> Decision {
+    let attempt = session.require_worker(by)?;
+    if session.conversation.unread() > 0 {
+        return Err(Refusal::UnreadSteering);
+    }
+    let evidence = session.evidence(Some(attempt), observed);
+    let kept = note(id, NoteKind::Summary, &summary);
+    if attempt.may_submit(&evidence) {
+        Ok(vec![kept, end(attempt, Ending::Submitted { summary, evidence })])
+    } else {
+        Ok(vec![kept, Event::SubmissionRefused { attempt: attempt.id().clone(), evidence }])
+    }
+}
+
+fn stop(session: &Session, reason: String, by: &Name) -> Decision {
+    if *by != Name::system() {
+        session.require_owner(by)?;
+    }
+    let mut events: Vec<Event> =
+        session.active().map(|attempt| end(attempt, Ending::Cancelled { reason })).into_iter().collect();
+    if !session.pending.is_empty() {
+        events.push(Event::EffectsCalledOff);
+    }
+    if events.is_empty() { Err(Refusal::NothingToStop) } else { Ok(events) }
+}
+
+fn note(id: ArtifactId, kind: NoteKind, text: &str) -> Event {
+    Event::ArtifactRecorded(Draft { id, body: Body::Note { kind, text: text.to_owned() } })
+}
+
+fn end(attempt: &Attempt, ending: Ending) -> Event {
+    Event::AttemptEnded { attempt: attempt.id().clone(), ending }
+}
+
+impl Session {
+    fn require_open(&self) -> Result<(), Refusal> {
+        match self.header.phase {
+            Phase::Open => Ok(()),
+            Phase::Closed => Err(Refusal::SessionClosed(self.header.id.clone())),
+            Phase::Unstarted => Err(Refusal::NoSession),
+        }
+    }
+
+    fn require_owner(&self, by: &Name) -> Result<(), Refusal> {
+        if *by == self.header.creator { Ok(()) } else { Err(Refusal::NotOwner(self.header.creator.clone())) }
+    }
+
+    /// Refuses while an attempt is active.
+    pub fn require_idle(&self) -> Result<(), Refusal> {
+        self.active().map_or(Ok(()), |attempt| Err(Refusal::AttemptActive(attempt.id().clone())))
+    }
+
+    /// The active attempt, if `by` works on it.
+    pub fn require_worker(&self, by: &Name) -> Result<&Attempt, Refusal> {
+        let attempt = self.active().ok_or(Refusal::NoAttempt)?;
+        if attempt.assignment.worker == *by { Ok(attempt) } else { Err(Refusal::NotWorker) }
+    }
+
+    /// The owner may add to an open session at any time, and its worker during an attempt.
+    fn require_writer(&self, by: &Name) -> Result<(), Refusal> {
+        self.require_open()?;
+        if self.artifacts.len() + self.tasks.len() >= limits::ARTIFACTS_PER_SESSION {
+            return Err(Refusal::SessionFull);
+        }
+        if self.worker() == Some(by) { self.require_worker(by).map(drop) } else { self.require_owner(by) }
+    }
+}

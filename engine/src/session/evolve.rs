@@ -1,0 +1,157 @@
+//! How each event changes a session.
+
+use super::{
+    Artifact, Attempt, Body, Cause, Conversation, Draft, Ending, Event, Header, Intent, Outcome, PatchState,
+    Pending, Phase, Session,
+};
+use crate::aggregate::Stamp;
+use crate::ids::{ArtifactId, AttemptId, IntentId};
+use crate::limits;
+use crate::text::headline;
+
+pub(super) fn evolve(session: &mut Session, event: &Event, stamp: &Stamp) {
+    if let Some(line) = describe(session, event) {
+        session.history.push_back((stamp.clone(), headline(&line, 200)));
+        if session.history.len() > limits::LISTED_ROWS {
+            session.history.pop_front();
+        }
+    }
+    match event {
+        Event::SessionStarted { id, title, root } => {
+            session.header = Header {
+                id: id.clone(),
+                title: title.clone(),
+                root: root.clone(),
+                creator: stamp.by.clone(),
+                started: stamp.at,
+                phase: Phase::Open,
+            };
+        }
+        Event::SessionClosed => session.header.phase = Phase::Closed,
+        Event::SessionReopened => session.header.phase = Phase::Open,
+        Event::ArtifactRecorded(draft) => session.keep(draft, stamp.clone(), session.active_id()),
+        Event::PatchRejected(patch) => session.settle(patch, PatchState::Rejected),
+        Event::TaskAdded(task) => session.tasks.push(task.clone()),
+
+        Event::EffectIntended { id, intent } => session.begin_effect(*id, intent, stamp),
+        Event::EffectEnded { id, outcome } => session.end_effect(*id, outcome, stamp),
+        Event::EffectsCalledOff => session.pending.values_mut().for_each(|pending| pending.called_off = true),
+
+        Event::WorkerBound(name) => session.worker = Some(name.clone()),
+        Event::AttemptStarted(assignment) => {
+            session.attempts.push(Attempt::new(assignment.clone(), stamp.at));
+            session.conversation = Conversation::default();
+            session.uncertain.clear();
+        }
+        Event::WorkerTold(text) => session.conversation.tell(text),
+        Event::CallAnswered { call_id, text, is_error } => {
+            session.conversation.answer(call_id, text, *is_error)
+        }
+        Event::SubmissionRefused { attempt, .. } => {
+            session.update(attempt, |attempt| attempt.refused_submissions += 1)
+        }
+        Event::AttemptEnded { attempt, ending } => {
+            session.update(attempt, |attempt| attempt.ended = Some((stamp.at, ending.clone())));
+        }
+        Event::AttemptMeasured { attempt, files } => {
+            session.update(attempt, |attempt| attempt.files = Some(files.clone()))
+        }
+    }
+}
+
+impl Session {
+    fn active_id(&self) -> Option<AttemptId> {
+        self.active().map(|attempt| attempt.id().clone())
+    }
+
+    fn update(&mut self, id: &AttemptId, change: impl FnOnce(&mut Attempt)) {
+        if let Some(attempt) = self.attempts.iter_mut().rev().find(|attempt| attempt.id() == id) {
+            change(attempt);
+        }
+    }
+
+    fn keep(&mut self, draft: &Draft, stamp: Stamp, attempt: Option<AttemptId>) {
+        self.artifacts.push(Artifact { id: draft.id.clone(), stamp, attempt, body: draft.body.clone() });
+    }
+
+    fn settle(&mut self, patch: &ArtifactId, settled: PatchState) {
+        let artifact = self.artifacts.iter_mut().rev().find(|artifact| artifact.id == *patch);
+        if let Some(Artifact { body: Body::Patch { state, .. }, .. }) = artifact {
+            *state = settled;
+        }
+    }
+
+    fn begin_effect(&mut self, id: IntentId, intent: &Intent, stamp: &Stamp) {
+        let attempt = self.active_id();
+        if let Some(attempt) = &attempt {
+            self.update(attempt, |attempt| match intent {
+                Intent::Verify { id, recipe } if *recipe == attempt.assignment.recipe => {
+                    (attempt.receipt, attempt.disturbed) = (Some(id.clone()), false);
+                }
+                Intent::Write { .. } | Intent::Run(_) | Intent::Verify { .. } => attempt.disturbed = true,
+                Intent::AskModel => attempt.model_requests += 1,
+                Intent::Checkpoint => {}
+            });
+        }
+        if *intent == Intent::AskModel {
+            self.conversation.begin_request();
+        }
+        self.last_intent = id;
+        self.pending
+            .insert(id, Pending { intent: intent.clone(), stamp: stamp.clone(), attempt, called_off: false });
+    }
+
+    fn end_effect(&mut self, id: IntentId, outcome: &Outcome, stamp: &Stamp) {
+        let Some(pending) = self.pending.remove(&id) else { return };
+        let still_active = pending.attempt.is_some() && pending.attempt == self.active_id();
+        match outcome {
+            Outcome::Produced(draft) => {
+                if let Body::Change { cause: Cause::Apply { patch }, .. } = &draft.body {
+                    self.settle(patch, PatchState::Applied);
+                }
+                self.keep(draft, Stamp { by: pending.stamp.by, at: stamp.at }, pending.attempt);
+            }
+            Outcome::Answered(turn) if still_active => self.conversation.hear(turn),
+            Outcome::Answered(_) | Outcome::Failed { .. } => {}
+            Outcome::Interrupted => self.uncertain.push(pending),
+        }
+    }
+}
+
+/// An event's line in `code history`, from the state before it. The conversation is left out.
+fn describe(session: &Session, event: &Event) -> Option<String> {
+    let artifact = |draft: &Draft| format!("{}  {}", draft.id, draft.body.headline());
+    Some(match event {
+        Event::SessionStarted { title, .. } => format!("started the session: {title}"),
+        Event::SessionClosed => "closed the session".to_owned(),
+        Event::SessionReopened => "reopened the session".to_owned(),
+        Event::ArtifactRecorded(draft) => artifact(draft),
+        Event::PatchRejected(patch) => format!("rejected {patch}"),
+        Event::TaskAdded(task) => format!("task {}: {}", task.id, task.title),
+        Event::EffectEnded { id, outcome } => {
+            let intent = &session.pending.get(id)?.intent;
+            match outcome {
+                Outcome::Produced(draft) => artifact(draft),
+                Outcome::Failed { reason } => format!("{intent} failed: {reason}"),
+                Outcome::Interrupted => format!("interrupted while {intent}; outcome unknown"),
+                Outcome::Answered(_) => return None,
+            }
+        }
+        Event::AttemptStarted(given) => {
+            format!("{} started on task {} with {}", given.id, given.task, given.model)
+        }
+        Event::SubmissionRefused { attempt, evidence } => {
+            format!("{attempt} could not submit: {}", evidence.reason)
+        }
+        Event::AttemptEnded { attempt, ending: Ending::Submitted { evidence, .. } } => {
+            format!("{attempt} submitted; verification {}", evidence.standing)
+        }
+        Event::AttemptEnded { attempt, ending } => format!("{attempt} ended. {}", ending.reason()?),
+        Event::EffectIntended { .. }
+        | Event::EffectsCalledOff
+        | Event::WorkerBound(_)
+        | Event::WorkerTold(_)
+        | Event::CallAnswered { .. }
+        | Event::AttemptMeasured { .. } => return None,
+    })
+}

@@ -1,0 +1,58 @@
+//! Effects as the journal sees them: an intent before, one outcome after.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::artifact::{Cause, Draft};
+use crate::aggregate::Stamp;
+use crate::check::Step;
+use crate::ids::{ArtifactId, AttemptId};
+use crate::recipe::Recipe;
+use crate::source::FileWrite;
+use crate::text::some_of;
+use crate::transcript::Turn;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Intent {
+    Write { cause: Cause, files: Vec<FileWrite> },
+    Checkpoint,
+    Run(Step),
+    Verify { id: ArtifactId, recipe: Recipe },
+    AskModel,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Outcome {
+    Produced(Draft),
+    Answered(Turn),
+    Failed {
+        reason: String,
+    },
+    /// Marina died before it could record what happened. The effect is never tried again.
+    Interrupted,
+}
+
+/// An intent that has no known outcome.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pending {
+    pub intent: Intent,
+    pub stamp: Stamp,
+    pub attempt: Option<AttemptId>,
+    /// Someone has asked for the effect to stop.
+    pub called_off: bool,
+}
+
+impl fmt::Display for Intent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Write { files, .. } => {
+                write!(f, "writing {}", some_of(&files.iter().map(|file| &file.path).collect::<Vec<_>>()))
+            }
+            Self::Checkpoint => f.write_str("taking a checkpoint"),
+            Self::Run(step) => write!(f, "running `{step}`"),
+            Self::Verify { id, .. } => write!(f, "running the checks of {id}"),
+            Self::AskModel => f.write_str("asking the model"),
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! A session's commands and events.
+
+use serde::{Deserialize, Serialize};
+
+use super::artifact::Draft;
+use super::attempt::{Assignment, Blocker, Ending, Task};
+use super::evidence::{Evidence, Observed};
+use super::intent::{Intent, Outcome};
+use crate::aggregate::Fact;
+use crate::ids::{ArtifactId, AttemptId, BlobId, IntentId, Name, SessionId};
+use crate::source::FileChange;
+
+#[derive(Debug)]
+pub enum Command {
+    Start {
+        id: SessionId,
+        title: String,
+        root: String,
+    },
+    Close {
+        summary: Option<Draft>,
+    },
+    Reopen,
+    /// Keeps a note or a proposed patch.
+    Record(Draft),
+    RejectPatch(ArtifactId),
+    AddTask(Task),
+
+    Intend(Intent),
+    Conclude(IntentId, Outcome),
+
+    BindWorker(Name),
+    /// `brief` is what the worker is told.
+    StartAttempt {
+        assignment: Assignment,
+        brief: String,
+    },
+    Steer {
+        id: ArtifactId,
+        text: String,
+    },
+    /// Marina's own word to the worker.
+    Remind(String),
+    AnswerCall {
+        call_id: String,
+        text: String,
+        is_error: bool,
+    },
+    Submit {
+        id: ArtifactId,
+        summary: String,
+        observed: Observed,
+    },
+    Block {
+        id: ArtifactId,
+        kind: Blocker,
+        reason: String,
+    },
+    /// Ends the active attempt and calls off every effect.
+    Stop {
+        reason: String,
+    },
+    /// The worker cannot go on.
+    Fail {
+        attempt: AttemptId,
+        reason: String,
+    },
+    Measure {
+        attempt: AttemptId,
+        files: Vec<FileChange>,
+    },
+
+    /// Closes whatever a crash left open.
+    Recover,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
+pub enum Event {
+    SessionStarted { id: SessionId, title: String, root: String },
+    SessionClosed,
+    SessionReopened,
+    ArtifactRecorded(Draft),
+    PatchRejected(ArtifactId),
+    TaskAdded(Task),
+
+    EffectIntended { id: IntentId, intent: Intent },
+    EffectEnded { id: IntentId, outcome: Outcome },
+    EffectsCalledOff,
+
+    WorkerBound(Name),
+    AttemptStarted(Assignment),
+    WorkerTold(String),
+    CallAnswered { call_id: String, text: String, is_error: bool },
+    SubmissionRefused { attempt: AttemptId, evidence: Evidence },
+    AttemptEnded { attempt: AttemptId, ending: Ending },
+    AttemptMeasured { attempt: AttemptId, files: Vec<FileChange> },
+}
+
+impl Fact for Event {
+    fn kind(&self) -> &'static str {
+        self.into()
+    }
+
+    fn opens(&self) -> isize {
+        match self {
+            Self::EffectIntended { .. } | Self::AttemptStarted(_) => 1,
+            Self::EffectEnded { .. } | Self::AttemptEnded { .. } => -1,
+            _ => 0,
+        }
+    }
+
+    fn blobs(&self) -> Vec<&BlobId> {
+        match self {
+            Self::ArtifactRecorded(draft) | Self::EffectEnded { outcome: Outcome::Produced(draft), .. } => {
+                draft.body.blobs()
+            }
+            _ => Vec::new(),
+        }
+    }
+}

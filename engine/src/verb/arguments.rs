@@ -1,0 +1,225 @@
+//! The grammar of a verb's arguments. A typed line and a tool call both become named fields.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+
+use strum::VariantNames;
+
+use super::{Fault, nearest};
+use crate::limits;
+use crate::refusal::Refusal;
+use crate::text::headline;
+
+#[derive(Debug)]
+pub(super) struct Param {
+    /// Its name in a tool call.
+    pub(super) field: &'static str,
+    /// How the usage shows it.
+    pub(super) label: &'static str,
+    pub(super) form: Form,
+    pub(super) required: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Form {
+    /// One word, which quotes may widen.
+    Word,
+    /// `key:value`, before any `--`.
+    Option(&'static str),
+    /// A fixed last word, present or not.
+    Flag,
+    /// The rest of the first line, without quotes that enclose all of it.
+    Line,
+    /// Line numbers after a `Line`, set off by a colon or a space.
+    Range,
+    /// All the rest, as typed.
+    Text,
+    /// The lines after the first.
+    Body,
+}
+
+impl Param {
+    pub(super) fn syntax(&self) -> String {
+        let label = self.label;
+        match (self.form, self.required) {
+            (Form::Option(key), _) => format!(" [{key}:{label}]"),
+            (Form::Body, true) => format!(" ⏎ <{label}>"),
+            (Form::Body, false) => format!(" [⏎ {label}]"),
+            (_, true) => format!(" <{label}>"),
+            (_, false) => format!(" [{label}]"),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Arguments(pub(super) BTreeMap<&'static str, String>);
+
+impl Arguments {
+    pub(super) fn from_text(params: &'static [Param], text: &str) -> Result<Self, Fault> {
+        let mut arguments = Self::default();
+        let of_form = |form| params.iter().find(|param| param.form == form);
+        let (header, body) = match of_form(Form::Text) {
+            Some(_) => (text, ""),
+            None => text.split_once('\n').unwrap_or((text, "")),
+        };
+        match of_form(Form::Body) {
+            Some(param) => arguments.set(param, body),
+            None if body.trim().is_empty() => {}
+            None => return Err(Fault::Form("It takes one line.".to_owned())),
+        }
+        let header = arguments.take_options(params, header)?;
+        let mut rest = header.trim();
+        if let Some(param) = of_form(Form::Range)
+            && let Some((before, range)) = split_range(rest)
+        {
+            arguments.set(param, range);
+            rest = before;
+        }
+        for param in params {
+            let (word, after) = quoted_word(rest);
+            match param.form {
+                Form::Flag if word != param.label => continue,
+                Form::Word | Form::Flag if !rest.is_empty() => {
+                    arguments.0.insert(param.field, word);
+                    rest = after;
+                }
+                Form::Line if after.is_empty() => arguments.set(param, &word),
+                Form::Line | Form::Text => arguments.set(param, rest),
+                _ => continue,
+            }
+            if matches!(param.form, Form::Line | Form::Text) {
+                rest = "";
+            }
+        }
+        if !rest.is_empty() {
+            return Err(Fault::Form(format!("`{}` was not expected.", headline(rest, 40))));
+        }
+        arguments.require(params, |param| param.label)
+    }
+
+    /// Takes out the options and returns what is left. Free text ends them, since it may hold anything.
+    fn take_options(&mut self, params: &'static [Param], header: &str) -> Result<String, Fault> {
+        let options = || {
+            params.iter().filter_map(|param| {
+                if let Form::Option(key) = param.form { Some((key, param)) } else { None }
+            })
+        };
+        if options().next().is_none() {
+            return Ok(header.to_owned());
+        }
+        let only_leading = params.iter().any(|param| param.form == Form::Text);
+        let is_marked = header.split_whitespace().find(|word| !word.contains(':')) == Some("--");
+        let (mut kept, mut rest) = (String::new(), header.trim_start());
+        while !rest.is_empty() {
+            let (word, after) = first_word(rest);
+            if word == "--" {
+                return Ok(kept + after);
+            }
+            let (key, value) =
+                rest.split_once(':').filter(|(key, _)| key.len() < word.len()).unwrap_or_default();
+            let has_value = value.starts_with(|c: char| !c.is_whitespace());
+            if let Some((_, param)) =
+                options().find(|(known, _)| has_value && known.eq_ignore_ascii_case(key))
+            {
+                let (value, after) = quoted_word(value);
+                self.set(param, &value);
+                rest = after;
+            } else if has_value
+                && only_leading
+                && (is_marked || nearest(key, options().map(|(key, _)| key)).is_some())
+            {
+                let known: Vec<String> = options().map(|(key, _)| format!("{key}:")).collect();
+                return Err(Fault::Form(format!(
+                    "Unknown option `{}:`. Use {}.",
+                    headline(key, 40),
+                    known.join(" ")
+                )));
+            } else if only_leading {
+                break;
+            } else {
+                let after = after.trim_start();
+                kept.push_str(rest.strip_suffix(after).unwrap_or(word));
+                rest = after;
+            }
+        }
+        Ok(kept + rest)
+    }
+
+    fn set(&mut self, param: &Param, value: &str) {
+        if !value.is_empty() {
+            self.0.insert(param.field, value.to_owned());
+        }
+    }
+
+    pub(super) fn require(self, params: &[Param], name: fn(&Param) -> &'static str) -> Result<Self, Fault> {
+        match params.iter().find(|param| param.required && !self.0.contains_key(param.field)) {
+            Some(param) => Err(Fault::Form(format!("The {} is missing.", name(param)))),
+            None => Ok(self),
+        }
+    }
+
+    pub(super) fn optional(&self, field: &str) -> Option<String> {
+        self.0.get(field).cloned()
+    }
+
+    /// Empty if absent.
+    pub(super) fn string(&self, field: &str) -> String {
+        self.optional(field).unwrap_or_default()
+    }
+
+    /// The `text` field, within its limit.
+    pub(super) fn text(&self) -> Result<String, Refusal> {
+        bounded(self.0.get("text").map_or("", |text| text.trim()))
+    }
+
+    pub(super) fn title(&self, default: &str) -> String {
+        headline(self.0.get("title").map_or(default, String::as_str), limits::TITLE_CHARS)
+    }
+
+    pub(super) fn choice<T: FromStr + VariantNames>(&self, field: &str) -> Result<Option<T>, Fault> {
+        let unknown = |value| {
+            Fault::Form(format!("`{}` is not one of: {}.", headline(value, 40), T::VARIANTS.join(", ")))
+        };
+        self.0.get(field).map(|value| value.parse().map_err(|_| unknown(value))).transpose()
+    }
+}
+
+pub(super) fn bounded(text: &str) -> Result<String, Refusal> {
+    if text.len() > limits::TEXT_BYTES {
+        return Err(Refusal::TooLong {
+            what: "The text",
+            limit: format!("{} KiB", limits::TEXT_BYTES >> 10),
+        });
+    }
+    Ok(text.to_owned())
+}
+
+/// The first word of the first line, and all that follows it.
+pub(super) fn first_word(text: &str) -> (&str, &str) {
+    let text = text.trim_start_matches([' ', '\t']);
+    text.split_at(text.find(char::is_whitespace).unwrap_or(text.len()))
+}
+
+/// Like [`first_word`], but a quote at its start reaches to the same quote at the end of a word.
+/// Other quotes are ordinary characters, as in "don't".
+fn quoted_word(text: &str) -> (String, &str) {
+    for quote in ['"', '\''] {
+        let Some(inner) = text.strip_prefix(quote) else { continue };
+        for (at, _) in inner.match_indices(quote) {
+            let (word, closing) = inner.split_at(at);
+            let after = closing.strip_prefix(quote).unwrap_or_default();
+            if after.is_empty() || after.starts_with(char::is_whitespace) {
+                return (word.to_owned(), after.trim_start());
+            }
+        }
+    }
+    let (word, after) = first_word(text);
+    (word.to_owned(), after.trim_start())
+}
+
+fn split_range(text: &str) -> Option<(&str, &str)> {
+    let (before, range) = text.rsplit_once([':', ' '])?;
+    let is_range = range.starts_with(|c: char| c.is_ascii_digit())
+        && range.chars().all(|c| c.is_ascii_digit() || c == '-');
+    is_range.then(|| (before.trim_end(), range))
+}

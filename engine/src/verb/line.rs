@@ -1,0 +1,88 @@
+//! Reading a typed line: a verb, or in Code Mode perhaps a sentence for the coder.
+
+use super::arguments::{Form, bounded, first_word};
+use super::table::ENTER;
+use super::{Call, Request, Verb};
+use crate::limits;
+use crate::refusal::Refusal;
+use crate::session::Contract;
+
+/// Where lines come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Surface {
+    /// A person types them, so they are often sentences.
+    Terminal,
+    Program,
+}
+
+#[derive(Debug)]
+pub enum Line {
+    Call(Call),
+    /// A line in Code Mode with no prefix. It is `verb` if that parsed and all that it mentions
+    /// exists, and otherwise `sentence`: a task, or steering while an attempt is active.
+    Bare {
+        verb: Result<Call, Refusal>,
+        sentence: Result<Call, Refusal>,
+    },
+}
+
+impl Line {
+    pub fn parse(text: &str, code_mode: bool, surface: Surface) -> Result<Self, Refusal> {
+        if text.len() > limits::COMMAND_BYTES {
+            return Err(Refusal::TooLong {
+                what: "The command",
+                limit: format!("{} MiB", limits::COMMAND_BYTES >> 20),
+            });
+        }
+        let (prefixed, rest) = strip_prefix(text);
+        if prefixed && rest.trim().is_empty() {
+            return Ok(Self::Call(Call { verb: &ENTER, request: Request::Enter }));
+        }
+        let started = Verb::starting(rest);
+        if prefixed || !code_mode {
+            return started.and_then(|(verb, arguments)| verb.parse(arguments)).map(Self::Call);
+        }
+        let verb = started.and_then(|(verb, arguments)| {
+            let call = verb.parse(arguments)?;
+            // "do not touch the tests" would lose its first word.
+            let is_prose = match &call.request {
+                Request::Do { text, .. } => text == arguments.trim(),
+                _ => verb.free_text && surface == Surface::Terminal && !arguments.trim().is_empty(),
+            };
+            let usage = format!("code {}", verb.syntax());
+            if is_prose {
+                Err(Refusal::Usage { problem: "Put `code` before it.".to_owned(), usage })
+            } else {
+                Ok(call)
+            }
+        });
+        let sentence = bounded(rest.trim()).and_then(|text| {
+            let verb = Verb::named("do").ok_or(Refusal::Internal("the verb table lacks `do`"))?;
+            Ok(Call { verb, request: Request::Do { text, contract: Contract::default() } })
+        });
+        Ok(Self::Bare { verb, sentence })
+    }
+}
+
+/// Whether `line` is a prefixed verb, such as `code patch <title>`, that is incomplete without more lines.
+pub fn wants_body(line: &str) -> bool {
+    let (prefixed, rest) = strip_prefix(line);
+    prefixed
+        && !line.contains('\n')
+        && Verb::starting(rest).is_ok_and(|(verb, arguments)| {
+            verb.params.iter().any(|param| param.form == Form::Body)
+                && verb.parse(arguments).is_err()
+                && verb.parse(&format!("{arguments}\n<<<<<<<\n=======\n>>>>>>>")).is_ok()
+        })
+}
+
+/// Takes off `/`, `code` or both. A slash that starts a path, as in "/usr/bin/env fails", is no prefix.
+fn strip_prefix(text: &str) -> (bool, &str) {
+    let text = text.trim_start_matches('\u{feff}').trim_start();
+    let slashed = text.strip_prefix('/').filter(|rest| !first_word(rest).0.contains('/'));
+    let rest = slashed.unwrap_or(text);
+    match first_word(rest) {
+        (word, after) if word.eq_ignore_ascii_case("code") => (true, after.trim_start()),
+        _ => (slashed.is_some(), rest),
+    }
+}

@@ -1,0 +1,236 @@
+//! What a verb asks for, once its arguments are understood.
+
+use super::Fault;
+use super::arguments::Arguments;
+use crate::check::Step;
+use crate::recipe::{self, Recipe};
+use crate::session::{Blocker, Contract, Kind, NoteKind, Reference};
+use crate::source::LineRange;
+use crate::text::headline;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Request {
+    Enter,
+    Exit,
+    Start {
+        title: String,
+    },
+    Resume {
+        session: String,
+    },
+    List,
+    Done {
+        summary: String,
+    },
+    /// With no title, lists the tasks.
+    Task {
+        title: String,
+    },
+    Status,
+    History,
+    Doctor,
+    Onboard,
+    Help {
+        verb: Option<&'static str>,
+    },
+
+    Files {
+        path: Option<String>,
+    },
+    Read {
+        path: String,
+        range: Option<LineRange>,
+    },
+    Search {
+        query: String,
+        path: Option<String>,
+    },
+    Diff {
+        path: Option<String>,
+    },
+
+    Edit {
+        path: String,
+        old: String,
+        new: String,
+        all: bool,
+    },
+    Write {
+        path: String,
+        content: String,
+    },
+    Propose {
+        title: String,
+        diff: String,
+    },
+    Apply(Reference),
+    Reject(Reference),
+    Checkpoint {
+        title: String,
+    },
+    Revert(Reference),
+
+    Run(Step),
+    /// With no name, the recipe that counts as evidence.
+    Verify {
+        recipe: Option<String>,
+    },
+    Recipes,
+    SaveRecipe {
+        name: String,
+        recipe: Recipe,
+    },
+    DeleteRecipe {
+        name: String,
+    },
+
+    Artifacts {
+        kind: Option<Kind>,
+    },
+    Show(Reference),
+    Thread,
+    Note {
+        kind: NoteKind,
+        text: String,
+    },
+    Summary {
+        text: String,
+    },
+
+    Do {
+        text: String,
+        contract: Contract,
+    },
+    Steer {
+        text: String,
+    },
+    Stop,
+    Blocked {
+        kind: Blocker,
+        reason: String,
+    },
+}
+
+/// Something that must exist for a line without `code` to be taken as a verb.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Mention<'a> {
+    Path(&'a str),
+    Artifact(&'a Reference, Option<Kind>),
+    Session(&'a str),
+}
+
+impl Request {
+    pub fn mentions(&self) -> Vec<Mention<'_>> {
+        match self {
+            Self::Files { path } | Self::Diff { path } | Self::Search { path, .. } => {
+                path.iter().map(|path| Mention::Path(path)).collect()
+            }
+            Self::Read { path, .. } | Self::Edit { path, .. } => vec![Mention::Path(path)],
+            // A new file cannot exist yet, so looking like a path has to do.
+            Self::Write { path, .. } if !path.contains(['.', '/']) => vec![Mention::Path(path)],
+            Self::Run(Step::Test { arguments }) => {
+                let selectors = arguments.iter().take_while(|word| !word.starts_with('-'));
+                selectors.map(|word| Mention::Path(word.split("::").next().unwrap_or(word))).collect()
+            }
+            Self::Apply(named @ Reference::Named(_)) | Self::Reject(named @ Reference::Named(_)) => {
+                vec![Mention::Artifact(named, Some(Kind::Patch))]
+            }
+            Self::Revert(named @ Reference::Named(_)) => {
+                vec![Mention::Artifact(named, Some(Kind::Checkpoint))]
+            }
+            Self::Show(named @ Reference::Named(_)) => vec![Mention::Artifact(named, None)],
+            Self::Resume { session } => vec![Mention::Session(session)],
+            _ => Vec::new(),
+        }
+    }
+}
+
+pub(super) fn help(arguments: &Arguments) -> Result<Request, Fault> {
+    let named = |word: String| {
+        super::Verb::named(&word).map(|verb| verb.name).ok_or_else(|| super::Verb::unknown(&word))
+    };
+    Ok(Request::Help { verb: arguments.optional("verb").map(named).transpose()? })
+}
+
+pub(super) fn read(arguments: &Arguments) -> Result<Request, Fault> {
+    let parse = |text: &str| {
+        let (first, last) = text.split_once('-').unwrap_or((text, ""));
+        let first = first.trim().parse().ok().filter(|&first| first > 0)?;
+        let last = if last.is_empty() {
+            None
+        } else {
+            Some(last.trim().parse().ok().filter(|&last| last >= first)?)
+        };
+        Some(LineRange { first, last })
+    };
+    let bad =
+        |text: &str| Fault::Form(format!("`{}` is not a range of lines, such as 10-40.", headline(text, 40)));
+    let range = arguments.optional("lines").map(|text| parse(&text).ok_or_else(|| bad(&text))).transpose()?;
+    Ok(Request::Read { path: arguments.string("path"), range })
+}
+
+/// Texts of several lines come between markers; `all` then takes the place of the first text.
+pub(super) fn edit(arguments: &Arguments) -> Result<Request, Fault> {
+    let path = arguments.string("path");
+    match (arguments.optional("block"), arguments.optional("oldText"), arguments.optional("newText")) {
+        (None, Some(old), Some(new)) => {
+            Ok(Request::Edit { path, old, new, all: arguments.optional("all").is_some() })
+        }
+        (Some(block), all, None) if all.as_ref().is_none_or(|word| word == "all") => {
+            let (old, new) = split_block(&block).ok_or_else(|| {
+                Fault::Form(
+                    "The block needs the lines `<<<<<<< OLD`, `=======` and `>>>>>>> NEW`, once each."
+                        .to_owned(),
+                )
+            })?;
+            Ok(Request::Edit { path, old, new, all: all.is_some() })
+        }
+        _ => Err(Fault::Form("It needs the old text and the new text.".to_owned())),
+    }
+}
+
+fn split_block(block: &str) -> Option<(String, String)> {
+    let lines: Vec<&str> = block.trim().lines().collect();
+    let [first, inner @ .., last] = lines.as_slice() else { return None };
+    match inner.split(|line| line.trim_end() == "=======").collect::<Vec<_>>().as_slice() {
+        [old, new] if first.starts_with("<<<<<<<") && last.starts_with(">>>>>>>") => {
+            Some((old.join("\n"), new.join("\n")))
+        }
+        _ => None,
+    }
+}
+
+pub(super) fn reference(arguments: &Arguments) -> Reference {
+    arguments.optional("artifactId").map_or(Reference::Last(None), |text| Reference::parse(&text))
+}
+
+pub(super) fn test(arguments: &Arguments) -> Result<Request, Fault> {
+    Ok(Request::Run(Step::from_words(&recipe::split(&format!("test {}", arguments.string("command")))?)?))
+}
+
+pub(super) fn save_recipe(arguments: &Arguments) -> Result<Request, Fault> {
+    let name = recipe_name(arguments);
+    let is_plain = name.len() <= 40 && name.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c));
+    if !is_plain || name.is_empty() || name == recipe::DETECTED {
+        return Err(Fault::Form(
+            "A recipe's name is up to 40 letters, digits or dashes, and not `detected`.".to_owned(),
+        ));
+    }
+    Ok(Request::SaveRecipe { name, recipe: Recipe::parse(&arguments.string("command"))? })
+}
+
+pub(super) fn recipe_name(arguments: &Arguments) -> String {
+    arguments.string("title").to_lowercase()
+}
+
+pub(super) fn dispatch(arguments: &Arguments) -> Result<Request, Fault> {
+    #[derive(PartialEq, strum::EnumString, strum::VariantNames)]
+    #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+    enum Owner {
+        Attended,
+        Unattended,
+    }
+    let unattended = arguments.choice("owner")? == Some(Owner::Unattended);
+    let contract = Contract { verification: arguments.choice("verification")?, unattended };
+    Ok(Request::Do { text: arguments.text()?, contract })
+}

@@ -1,0 +1,192 @@
+//! Every verb, with its syntax, its gate and what it may do.
+
+use super::arguments::{Arguments, Form, Param};
+use super::request::{self, Request, reference};
+use super::{Fault, Reach, Verb};
+use crate::check::Step;
+use crate::resident::Gate;
+use crate::session::{Kind, NoteKind};
+
+const OPEN: Option<Gate> = None;
+const EXEC: Option<Gate> = Some(Gate::Exec);
+
+const PATH: Param = required("path", "path", Form::Line);
+const ANY_PATH: Param = optional("path", "path", Form::Line);
+const TEXT: Param = required("text", "text", Form::Text);
+const TITLE: Param = optional("title", "title", Form::Line);
+const PATCH: Param = optional("artifactId", "id|title|last patch", Form::Line);
+const RECIPE: Param = required("title", "name", Form::Word);
+
+/// What a bare `code` means. It has no name to type.
+pub(super) static ENTER: Verb =
+    verb("", OPEN, Reach::Records, &[], |_| Ok(Request::Enter), "Enter Code Mode");
+
+#[rustfmt::skip]
+pub static VERBS: &[Verb] = {
+    use Reach::{Acts, Reads, Records};
+    &[
+        verb("do", EXEC, Acts,
+            &[optional("verification", "checks", Form::Option("verification")),
+              optional("owner", "unattended", Form::Option("owner")),
+              required("text", "task", Form::Text)],
+            request::dispatch,
+            "Give the coder a task; `--` ends the options").targetable(),
+        verb("steer", EXEC, Records, &[TEXT], |a| Ok(Request::Steer { text: a.text()? }),
+            "Tell the working coder something").immediate().free_text(),
+        verb("stop", OPEN, Records, &[], |_| Ok(Request::Stop),
+            "End the active attempt and any running command; changes stay").immediate(),
+        verb("status", OPEN, Reads, &[], |_| Ok(Request::Status),
+            "Show the session, its latest attempt and whether its checks still hold").immediate().targetable(),
+
+        verb("files", OPEN, Reads, &[ANY_PATH], |a| Ok(Request::Files { path: a.optional("path") }),
+            "List files").aliases(&["ls"]).tool().targetable(),
+        verb("read", OPEN, Reads, &[PATH, optional("lines", "first-last", Form::Range)], request::read,
+            "Read a file, or some of its lines").aliases(&["cat"]).tool().targetable(),
+        verb("search", OPEN, Reads,
+            &[required("query", "query", Form::Line), optional("path", "<path>", Form::Option("path"))],
+            |a| Ok(Request::Search { query: a.string("query"), path: a.optional("path") }),
+            "Find text or a regular expression").tool().targetable(),
+        verb("diff", OPEN, Reads, &[ANY_PATH], |a| Ok(Request::Diff { path: a.optional("path") }),
+            "Show uncommitted changes, staged and untracked ones too").tool().targetable(),
+
+        verb("edit", EXEC, Acts,
+            &[required("path", "path", Form::Word), optional("oldText", "\"old\"", Form::Word),
+              optional("newText", "\"new\"", Form::Word), optional("all", "all", Form::Flag),
+              optional("block", "<<<<<<< OLD … ======= … >>>>>>> NEW", Form::Body)],
+            request::edit,
+            "Replace exact text that occurs once, or everywhere with `all`").tool().targetable(),
+        verb("write", EXEC, Acts, &[required("path", "path", Form::Word), required("content", "content", Form::Body)],
+            |a| Ok(Request::Write { path: a.string("path"), content: a.string("content") }),
+            "Create a file or replace it whole").tool().targetable(),
+        verb("patch", OPEN, Records, &[TITLE, required("diff", "diff", Form::Body)],
+            |a| Ok(Request::Propose { title: a.title("Untitled"), diff: a.string("diff") }),
+            "Propose a unified diff, without applying it").aliases(&["propose"]).tool().targetable(),
+        verb("patches", OPEN, Reads, &[], |_| Ok(Request::Artifacts { kind: Some(Kind::Patch) }),
+            "List proposed patches").targetable(),
+        verb("apply", EXEC, Acts, &[PATCH], |a| Ok(Request::Apply(reference(a))),
+            "Apply a proposed patch, whole or not at all").tool().targetable(),
+        verb("reject", OPEN, Records, &[PATCH], |a| Ok(Request::Reject(reference(a))),
+            "Turn a proposed patch down").targetable(),
+        verb("checkpoint", EXEC, Records, &[TITLE], |a| Ok(Request::Checkpoint { title: a.title("Untitled") }),
+            "Save the state of the files").targetable(),
+        verb("revert", EXEC, Acts, &[required("artifactId", "id|title|last", Form::Line)],
+            |a| Ok(Request::Revert(reference(a))),
+            "Restore a checkpoint, after taking one of the present state").targetable(),
+
+        verb("run", EXEC, Acts, &[required("command", "command", Form::Text)],
+            |a| Ok(Request::Run(Step::parse(&a.string("command"))?)),
+            "Run test, lint, typecheck, build, a test runner or read-only git; no shell").tool().targetable(),
+        verb("test", EXEC, Acts, &[optional("command", "selectors", Form::Text)], request::test,
+            "Run the project's tests").targetable(),
+        verb("lint", EXEC, Acts, &[], |_| Ok(Request::Run(Step::Lint)),
+            "Run the project's linter").targetable(),
+        verb("typecheck", EXEC, Acts, &[], |_| Ok(Request::Run(Step::Typecheck)),
+            "Run the project's type checker").targetable(),
+        verb("build", EXEC, Acts, &[], |_| Ok(Request::Run(Step::Build)),
+            "Build the project").targetable(),
+        verb("dashboard:build", EXEC, Acts, &[], |_| Ok(Request::Run(Step::DashboardBuild)),
+            "Run the package script of that name").targetable(),
+        verb("verify", EXEC, Acts, &[], |_| Ok(Request::Verify { recipe: None }),
+            "Run the project's checks and record the verdict").tool().targetable(),
+        verb("recipe", OPEN, Reads, &[], |_| Ok(Request::Recipes),
+            "List the saved recipes").aliases(&["recipe list", "recipes"]).targetable(),
+        verb("recipe save", EXEC, Records, &[RECIPE, required("command", "step then step…", Form::Text)],
+            request::save_recipe,
+            "Save a chain of checks; `verify` runs the one named default").targetable(),
+        verb("recipe run", EXEC, Acts, &[RECIPE], |a| Ok(Request::Verify { recipe: Some(request::recipe_name(a)) }),
+            "Run a saved recipe, or the one named detected").targetable(),
+        verb("recipe delete", EXEC, Records, &[RECIPE], |a| Ok(Request::DeleteRecipe { name: request::recipe_name(a) }),
+            "Forget a recipe").targetable(),
+
+        verb("artifacts", OPEN, Reads, &[optional("flag", "kind", Form::Flag), optional("kind", "name", Form::Word)],
+            |a| Ok(Request::Artifacts { kind: a.choice("kind")? }),
+            "List what the session has recorded").targetable(),
+        verb("show", OPEN, Reads, &[required("artifactId", "id|title|last [kind]", Form::Line)],
+            |a| Ok(Request::Show(reference(a))),
+            "Show an artifact in full").tool().targetable(),
+        verb("thread", OPEN, Reads, &[], |_| Ok(Request::Thread),
+            "Read the session's notes, steering and summaries in order").targetable(),
+        verb("history", OPEN, Reads, &[], |_| Ok(Request::History),
+            "Show what happened in the session").targetable(),
+        verb("plan", OPEN, Records, &[TEXT], |a| note(NoteKind::Plan, a),
+            "Record a plan").free_text().tool().targetable(),
+        verb("decision", OPEN, Records, &[TEXT], |a| note(NoteKind::Decision, a),
+            "Record a decision").free_text().tool().targetable(),
+        verb("observe", OPEN, Records, &[TEXT], |a| note(NoteKind::Observation, a),
+            "Record an observation").free_text().tool().targetable(),
+        verb("summary", OPEN, Records, &[TEXT], |a| Ok(Request::Summary { text: a.text()? }),
+            "Record a summary; from the coder, it submits the task").free_text().tool().targetable(),
+        verb("blocked", OPEN, Records,
+            &[optional("kind", "decision|impossible", Form::Option("kind")), required("text", "reason", Form::Text)],
+            |a| Ok(Request::Blocked { kind: a.choice("kind")?.unwrap_or_default(), reason: a.text()? }),
+            "End the attempt because the coder cannot go on").free_text().tool().targetable(),
+        verb("task", OPEN, Records, &[TITLE], |a| Ok(Request::Task { title: a.title("") }),
+            "Note a task for later, or list the session's tasks").free_text(),
+
+        verb("start", OPEN, Records, &[TITLE], |a| Ok(Request::Start { title: a.title("") }),
+            "Start a session").aliases(&["new"]).free_text(),
+        verb("resume", OPEN, Records, &[required("session", "id", Form::Word)],
+            |a| Ok(Request::Resume { session: a.string("session") }),
+            "Go back to a session").aliases(&["use"]),
+        verb("list", OPEN, Reads, &[], |_| Ok(Request::List),
+            "List your sessions").aliases(&["sessions"]),
+        verb("done", OPEN, Records, &[optional("text", "summary", Form::Text)],
+            |a| Ok(Request::Done { summary: a.text()? }),
+            "Close the session").free_text(),
+        verb("exit", OPEN, Reads, &[], |_| Ok(Request::Exit),
+            "Leave Code Mode; the session stays open").immediate(),
+        verb("doctor", OPEN, Reads, &[], |_| Ok(Request::Doctor),
+            "Check that the workspace is ready"),
+        verb("onboard", OPEN, Reads, &[], |_| Ok(Request::Onboard),
+            "Describe the project and suggest first steps"),
+        verb("help", OPEN, Reads, &[optional("verb", "verb", Form::Line)], request::help,
+            "List the verbs, or explain one").immediate(),
+    ]
+};
+
+fn note(kind: NoteKind, arguments: &Arguments) -> Result<Request, Fault> {
+    Ok(Request::Note { kind, text: arguments.text()? })
+}
+
+const fn required(field: &'static str, label: &'static str, form: Form) -> Param {
+    Param { field, label, form, required: true }
+}
+
+const fn optional(field: &'static str, label: &'static str, form: Form) -> Param {
+    Param { field, label, form, required: false }
+}
+
+/// The gate is an argument, so that no verb exists without stating it.
+const fn verb(
+    name: &'static str,
+    gate: Option<Gate>,
+    reach: Reach,
+    params: &'static [Param],
+    build: fn(&Arguments) -> Result<Request, Fault>,
+    help: &'static str,
+) -> Verb {
+    let (immediate, targetable, free_text, tool) = (false, false, false, false);
+    Verb { name, help, gate, reach, immediate, targetable, aliases: &[], free_text, tool, params, build }
+}
+
+impl Verb {
+    const fn aliases(self, aliases: &'static [&'static str]) -> Self {
+        Self { aliases, ..self }
+    }
+
+    const fn immediate(self) -> Self {
+        Self { immediate: true, ..self }
+    }
+
+    const fn targetable(self) -> Self {
+        Self { targetable: true, ..self }
+    }
+
+    const fn free_text(self) -> Self {
+        Self { free_text: true, ..self }
+    }
+
+    const fn tool(self) -> Self {
+        Self { tool: true, ..self }
+    }
+}

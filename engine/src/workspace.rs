@@ -1,0 +1,132 @@
+//! What the sessions of one folder share: its recipes and its single verification slot.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::aggregate::{Aggregate, Fact, Stamp};
+use crate::ids::ArtifactId;
+use crate::limits;
+use crate::recipe::{DEFAULT, DETECTED, Recipe};
+use crate::refusal::Refusal;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Workspace {
+    recipes: BTreeMap<String, Recipe>,
+    verifying: Option<ArtifactId>,
+    by_products: BTreeSet<String>,
+}
+
+#[derive(Debug)]
+pub enum Command {
+    SaveRecipe {
+        name: String,
+        recipe: Recipe,
+    },
+    DeleteRecipe(String),
+    Admit(ArtifactId),
+    /// Frees the slot, after a verification or after a crash.
+    Release,
+    /// Files that appeared while checks ran.
+    NoteByProducts(Vec<String>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
+pub enum Event {
+    RecipeSaved { name: String, recipe: Recipe },
+    RecipeDeleted(String),
+    VerificationAdmitted(ArtifactId),
+    VerificationReleased(ArtifactId),
+    ByProductsNoted(Vec<String>),
+}
+
+impl Workspace {
+    pub fn recipes(&self) -> &BTreeMap<String, Recipe> {
+        &self.recipes
+    }
+
+    /// What `code verify` runs: the saved default, or else the detected chain.
+    pub fn default_recipe(&self) -> Recipe {
+        self.recipes.get(DEFAULT).cloned().unwrap_or_else(Recipe::detected)
+    }
+
+    pub fn recipe(&self, name: &str) -> Result<Recipe, Refusal> {
+        match name {
+            DEFAULT => Ok(self.default_recipe()),
+            DETECTED => Ok(Recipe::detected()),
+            _ => self.recipes.get(name).cloned().ok_or_else(|| Refusal::UnknownRecipe(name.to_owned())),
+        }
+    }
+
+    pub fn verifying(&self) -> Option<&ArtifactId> {
+        self.verifying.as_ref()
+    }
+
+    /// Files that checks created, such as logs. Later checks may rewrite them without voiding their verdict.
+    pub fn by_products(&self) -> &BTreeSet<String> {
+        &self.by_products
+    }
+}
+
+impl Aggregate for Workspace {
+    const KIND: &'static str = "workspace";
+    type Command = Command;
+    type Event = Event;
+
+    fn decide(&self, command: Command, _: &Stamp) -> Result<Vec<Event>, Refusal> {
+        match command {
+            Command::SaveRecipe { name, recipe } => {
+                if self.recipes.len() >= limits::RECIPES_PER_WORKSPACE && !self.recipes.contains_key(&name) {
+                    return Err(Refusal::TooManyRecipes);
+                }
+                Ok(vec![Event::RecipeSaved { name, recipe }])
+            }
+            Command::DeleteRecipe(name) if self.recipes.contains_key(&name) => {
+                Ok(vec![Event::RecipeDeleted(name)])
+            }
+            Command::DeleteRecipe(name) => Err(Refusal::UnknownRecipe(name)),
+            Command::Admit(id) => match &self.verifying {
+                Some(running) => Err(Refusal::VerificationRunning(running.clone())),
+                None => Ok(vec![Event::VerificationAdmitted(id)]),
+            },
+            Command::Release => Ok(self.verifying.iter().cloned().map(Event::VerificationReleased).collect()),
+            Command::NoteByProducts(mut paths) => {
+                paths.retain(|path| !self.by_products.contains(path));
+                paths.truncate(limits::BY_PRODUCTS_PER_WORKSPACE.saturating_sub(self.by_products.len()));
+                Ok(if paths.is_empty() { vec![] } else { vec![Event::ByProductsNoted(paths)] })
+            }
+        }
+    }
+
+    fn evolve(&mut self, event: &Event, _: &Stamp) {
+        match event {
+            Event::RecipeSaved { name, recipe } => {
+                self.recipes.insert(name.clone(), recipe.clone());
+            }
+            Event::RecipeDeleted(name) => {
+                self.recipes.remove(name);
+            }
+            Event::VerificationAdmitted(id) => self.verifying = Some(id.clone()),
+            Event::VerificationReleased(_) => self.verifying = None,
+            Event::ByProductsNoted(paths) => self.by_products.extend(paths.iter().cloned()),
+        }
+    }
+
+    fn open_work(&self) -> usize {
+        self.verifying.iter().len()
+    }
+}
+
+impl Fact for Event {
+    fn kind(&self) -> &'static str {
+        self.into()
+    }
+
+    fn opens(&self) -> isize {
+        match self {
+            Self::VerificationAdmitted(_) => 1,
+            Self::VerificationReleased(_) => -1,
+            _ => 0,
+        }
+    }
+}
