@@ -1,0 +1,110 @@
+//! Who may use a journal's folder: one process, and only one that knows its format.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use crate::{Error, mirror};
+
+pub(crate) const FORMAT: u32 = 1;
+/// A child between `fork` and `exec` shares its parent's locks, even after the parent has let go.
+const LOCK_PATIENCE: Duration = Duration::from_millis(500);
+const LOCK_RETRY_INTERVAL: Duration = Duration::from_millis(2);
+
+/// Holds the folder's lock until dropped.
+pub(crate) struct Folder {
+    dir: PathBuf,
+    lock: File,
+}
+
+impl Folder {
+    pub(crate) fn claim(dir: &Path) -> Result<Folder, Error> {
+        // Before the lock, so that a newer journal is left untouched.
+        let formatted = has_format(dir)?;
+        fs::create_dir_all(dir).map_err(Error::io(dir))?;
+        let path = dir.join("lock");
+        let mut lock = open_or_create(&path)?;
+        if !lock_patiently(&lock).map_err(Error::io(&path))? {
+            let pid = fs::read_to_string(&path).ok().and_then(|text| text.trim().parse().ok());
+            return Err(Error::Locked { pid });
+        }
+        // A fixed width replaces the last holder's pid in one write.
+        lock.write_all(format!("{:<10}\n", std::process::id()).as_bytes()).map_err(Error::io(&path))?;
+        if !formatted && !has_format(dir)? {
+            write_format(dir)?;
+        }
+        Ok(Folder { dir: dir.to_owned(), lock })
+    }
+
+    pub(crate) fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// Makes the folder's entries durable, and the path to it, any part of which may be new.
+    pub(crate) fn sync_names(&self) -> Result<(), Error> {
+        sync(&self.dir)?;
+        let dir = self.dir.canonicalize().map_err(Error::io(&self.dir))?;
+        // A parent that we may not open is not one that we created.
+        let mut parents = dir.ancestors().skip(1).map_while(|parent| File::open(parent).ok());
+        parents.try_for_each(|parent| match parent.sync_all() {
+            Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::ReadOnlyFilesystem) => {
+                Ok(())
+            }
+            result => result.map_err(Error::io(&dir)),
+        })
+    }
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        // Unlike closing, this also takes the lock from forked children. If it fails, closing follows.
+        let _ = self.lock.unlock();
+    }
+}
+
+fn has_format(dir: &Path) -> Result<bool, Error> {
+    let damaged = |cause: &str| Error::Damaged { dir: dir.to_owned(), cause: cause.into() };
+    // Looked at first: a journal being created elsewhere gets its format before any record.
+    let has_records = fs::metadata(dir.join(mirror::FILE)).is_ok_and(|mirror| mirror.len() > 0);
+    let path = dir.join("format");
+    match fs::read(&path) {
+        Ok(bytes) => match String::from_utf8_lossy(&bytes).trim().parse() {
+            Ok(FORMAT) => Ok(true),
+            Ok(found) if found > FORMAT => Err(Error::NewerFormat { dir: dir.to_owned(), found }),
+            _ => Err(damaged("its format file holds no version")),
+        },
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(Error::io(&path)(error)),
+        Err(_) if has_records => Err(damaged("its format file is missing")),
+        Err(_) => Ok(false),
+    }
+}
+
+fn write_format(dir: &Path) -> Result<(), Error> {
+    let draft = dir.join("format.new");
+    fs::write(&draft, format!("{FORMAT}\n")).map_err(Error::io(&draft))?;
+    sync(&draft)?;
+    fs::rename(&draft, dir.join("format")).map_err(Error::io(&draft))
+}
+
+/// False if another holder keeps the lock.
+pub(crate) fn lock_patiently(file: &File) -> std::io::Result<bool> {
+    let deadline = Instant::now() + LOCK_PATIENCE;
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(true),
+            Err(TryLockError::Error(error)) => return Err(error),
+            Err(TryLockError::WouldBlock) if Instant::now() >= deadline => return Ok(false),
+            Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_RETRY_INTERVAL),
+        }
+    }
+}
+
+pub(crate) fn open_or_create(path: &Path) -> Result<File, Error> {
+    File::options().read(true).write(true).create(true).truncate(false).open(path).map_err(Error::io(path))
+}
+
+/// Syncs a file or a directory.
+pub(crate) fn sync(path: &Path) -> Result<(), Error> {
+    File::open(path).and_then(|file| file.sync_all()).map_err(Error::io(path))
+}

@@ -1,0 +1,198 @@
+//! The records and their indexes in one sled tree. No other module calls sled.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::entry::{self, Entry};
+use crate::hash::HASH_BYTES;
+use crate::{Error, RecordHash, folder};
+
+const DIR: &str = "sled";
+/// sled's default is 1 GiB. A stream is read once, when its actor loads, so little is worth keeping.
+const CACHE_BYTES: u64 = 4 << 20;
+const RECORDS_PER_COLLECTION: usize = 16;
+const HEAD_KEY: &[u8] = b"h";
+const UNSETTLED_PREFIX: &[u8] = b"u";
+
+pub(crate) struct Store {
+    journal: PathBuf,
+    db: sled::Db,
+    /// sled's own file. On Linux its `flush` is `sync_file_range`, which a power cut undoes.
+    file: File,
+}
+
+/// The end of the journal, rewritten by every commit.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Head {
+    pub(crate) seq: u64,
+    pub(crate) hash: RecordHash,
+    /// The length of a mirror that holds every record.
+    pub(crate) mirror_bytes: u64,
+    /// How much of the mirror a power cut can no longer tear.
+    pub(crate) mirror_synced_bytes: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Batch {
+    writes: sled::Batch,
+    records: usize,
+}
+
+impl Store {
+    pub(crate) fn open(journal: &Path) -> Result<Store, Error> {
+        let dir = journal.join(DIR);
+        fs::create_dir_all(&dir).map_err(Error::io(&dir))?;
+        let path = dir.join("db");
+        let file = folder::open_or_create(&path)?;
+        // sled tries its lock only once, and its threads or a forked child may outlast the last holder.
+        if !folder::lock_patiently(&file).map_err(Error::io(&path))? {
+            return Err(Error::Locked { pid: None });
+        }
+        file.unlock().map_err(Error::io(&path))?;
+        let config = sled::Config::new().path(&dir).cache_capacity(CACHE_BYTES).flush_every_ms(None);
+        let db = guarded(journal, || config.open()).map_err(|error| match error {
+            // A cut or altered file also reaches us as an I/O error.
+            Error::Io { cause, .. } if !blames_the_disk(cause.kind()) => {
+                Error::Damaged { dir: journal.to_owned(), cause: format!("sled cannot open it ({cause})") }
+            }
+            other => other,
+        })?;
+        // A killed writer may have left a batch that is readable but not yet durable.
+        file.sync_data().map_err(Error::io(&path))?;
+        Ok(Store { journal: journal.to_owned(), db, file })
+    }
+
+    /// sled syncs neither its settings nor its directory.
+    pub(crate) fn sync_names(&self) -> Result<(), Error> {
+        let dir = self.journal.join(DIR);
+        folder::sync(&dir.join("conf"))?;
+        folder::sync(&dir)
+    }
+
+    pub(crate) fn commit(&self, mut batch: Batch, head: &Head) -> Result<(), Error> {
+        batch.writes.insert(HEAD_KEY, entry::encode(head));
+        guarded(&self.journal, || {
+            self.db.apply_batch(batch.writes)?;
+            release_old_pages(batch.records);
+            self.db.flush()?;
+            Ok(self.file.sync_data()?)
+        })
+    }
+
+    /// sled flushes as it is dropped, and panics if that fails.
+    pub(crate) fn close(self) -> Result<(), Error> {
+        guarded(&self.journal, || {
+            drop(self.db);
+            Ok(())
+        })
+    }
+
+    pub(crate) fn head(&self) -> Result<Head, Error> {
+        match guarded(&self.journal, || self.db.get(HEAD_KEY))? {
+            Some(bytes) => entry::decode(&bytes).ok_or_else(|| self.damaged("its head is unreadable")),
+            None => Ok(Head {
+                seq: 0,
+                hash: RecordHash([0; HASH_BYTES]),
+                mirror_bytes: 0,
+                mirror_synced_bytes: 0,
+            }),
+        }
+    }
+
+    /// The stored bytes of a record that must exist.
+    pub(crate) fn stored(&self, seq: u64) -> Result<sled::IVec, Error> {
+        guarded(&self.journal, || self.db.get(record_key(seq)))?
+            .ok_or_else(|| self.damaged(format!("record {seq} is missing")))
+    }
+
+    pub(crate) fn entry(&self, seq: u64) -> Result<(RecordHash, Entry), Error> {
+        Entry::unseal(&self.stored(seq)?)
+            .ok_or_else(|| self.damaged(format!("record {seq} does not match its hash")))
+    }
+
+    /// 0 for a stream with no records.
+    pub(crate) fn version(&self, stream: &str) -> Result<u64, Error> {
+        let last = guarded(&self.journal, || self.db.get_lt(version_key(stream, u64::MAX)))?;
+        let prefix = stream_prefix(stream);
+        let version = last.as_ref().and_then(|(key, _)| key.strip_prefix(prefix.as_slice()));
+        version.map_or(Ok(0), |version| self.number(version))
+    }
+
+    /// The sequence number of the stream's first record after `version`.
+    pub(crate) fn seq_after(&self, stream: &str, version: u64) -> Result<Option<u64>, Error> {
+        let next = guarded(&self.journal, || self.db.get_gt(version_key(stream, version)))?;
+        next.filter(|(key, _)| key.starts_with(&stream_prefix(stream)))
+            .map(|(_, seq)| self.number(&seq))
+            .transpose()
+    }
+
+    pub(crate) fn unsettled_streams(&self) -> Result<BTreeSet<String>, Error> {
+        let name = |key: sled::IVec| String::from_utf8_lossy(&key[UNSETTLED_PREFIX.len()..]).into_owned();
+        guarded(&self.journal, || {
+            self.db.scan_prefix(UNSETTLED_PREFIX).keys().map(|key| key.map(name)).collect()
+        })
+    }
+
+    pub(crate) fn damaged(&self, cause: impl Into<String>) -> Error {
+        Error::Damaged { dir: self.journal.clone(), cause: cause.into() }
+    }
+
+    fn number(&self, bytes: &[u8]) -> Result<u64, Error> {
+        bytes.try_into().map(u64::from_be_bytes).map_err(|_| self.damaged("its stream index is unreadable"))
+    }
+}
+
+impl Batch {
+    pub(crate) fn add(&mut self, entry: &Entry, stored: Vec<u8>) {
+        self.records += 1;
+        self.writes.insert(record_key(entry.seq), stored);
+        self.writes.insert(version_key(&entry.stream, entry.version), &entry.seq.to_be_bytes());
+    }
+
+    pub(crate) fn set_unsettled(&mut self, stream: &str, unsettled: bool) {
+        let key = [UNSETTLED_PREFIX, stream.as_bytes()].concat();
+        if unsettled { self.writes.insert(key, &[]) } else { self.writes.remove(key) }
+    }
+}
+
+/// sled copies a page for every write, and frees old copies at a pace set by the number of calls.
+/// Large batches outrun that: without this, writing a million records takes gigabytes.
+fn release_old_pages(records: usize) {
+    for _ in 0..records.div_ceil(RECORDS_PER_COLLECTION) {
+        crossbeam_epoch::pin().flush();
+    }
+}
+
+fn record_key(seq: u64) -> Vec<u8> {
+    [&b"e"[..], &seq.to_be_bytes()].concat()
+}
+
+/// 0xFF is in no UTF-8 text, so no stream's prefix begins another's.
+fn stream_prefix(stream: &str) -> Vec<u8> {
+    [b"s", stream.as_bytes(), b"\xff"].concat()
+}
+
+fn version_key(stream: &str, version: u64) -> Vec<u8> {
+    [&stream_prefix(stream)[..], &version.to_be_bytes()].concat()
+}
+
+/// Calls sled, which answers most damage with a panic.
+fn guarded<T>(journal: &Path, call: impl FnOnce() -> sled::Result<T>) -> Result<T, Error> {
+    let damaged = |cause| Error::Damaged { dir: journal.to_owned(), cause };
+    match catch_unwind(AssertUnwindSafe(call)) {
+        Ok(Ok(value)) => Ok(value),
+        Ok(Err(sled::Error::Io(error))) => Err(Error::io(&journal.join(DIR))(error)),
+        Ok(Err(error)) => Err(damaged(format!("sled cannot read it ({error})"))),
+        Err(_) => Err(damaged("sled crashed on it".into())),
+    }
+}
+
+fn blames_the_disk(kind: ErrorKind) -> bool {
+    use ErrorKind::{FileTooLarge, PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
+    matches!(kind, StorageFull | QuotaExceeded | FileTooLarge | PermissionDenied | ReadOnlyFilesystem)
+}
