@@ -1,1 +1,139 @@
-//! A scripted model server on loopback, for tests.
+//! A model server for tests. It listens on loopback, plays a script one step a request, and speaks
+//! Chat Completions, Responses, Anthropic or Gemini according to the path that it is asked on.
+//!
+//! Like a real provider it streams in small pieces, signs its reasoning, and refuses a request
+//! that has no key or leaves a tool call without a result. A refused request uses up no step.
+
+mod events;
+mod http;
+mod step;
+mod wire;
+
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
+
+use serde_json::{Value, json};
+
+use crate::http::Request;
+use crate::step::Answer;
+pub use crate::step::Step;
+use crate::wire::Wire;
+
+/// The key that [`ScriptedModel::env`] hands out.
+pub const KEY: &str = "sk-scripted-5f1c09e7b2a84d63";
+
+/// Stops when dropped.
+pub struct ScriptedModel {
+    address: SocketAddr,
+    script: Arc<Mutex<Script>>,
+    listener: Option<JoinHandle<()>>,
+}
+
+#[derive(Default)]
+struct Script {
+    steps: Vec<Step>,
+    played: usize,
+    bodies: Vec<String>,
+    /// Kept open, so that their clients go on waiting.
+    unanswered: Vec<TcpStream>,
+    stopped: bool,
+}
+
+impl ScriptedModel {
+    /// After the last step it repeats the last step.
+    pub fn start(steps: Vec<Step>) -> Self {
+        assert!(!steps.is_empty(), "a script needs a step");
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("a free loopback port");
+        let address = listener.local_addr().expect("a bound listener has an address");
+        let script = Arc::new(Mutex::new(Script { steps, ..Script::default() }));
+        let shared = Arc::clone(&script);
+        let listener = thread::spawn(move || {
+            for connection in listener.incoming().take_while(|_| !lock(&shared).stopped).flatten() {
+                let script = Arc::clone(&shared);
+                // Tests kill clients in mid-request, so a broken connection is no failure.
+                thread::spawn(move || serve(connection, &script).ok());
+            }
+        });
+        ScriptedModel { address, script, listener: Some(listener) }
+    }
+
+    /// The variables that make `<provider>/scripted` the default model and send it here. Each base
+    /// URL has the form that the provider's own SDK takes.
+    pub fn env(&self, provider: &str) -> Vec<(String, String)> {
+        let (prefix, path) = match provider {
+            "anthropic" => ("ANTHROPIC", ""),
+            "openai" | "openai-responses" => ("OPENAI", "/v1"),
+            "gemini" => ("GEMINI", ""),
+            "groq" => ("GROQ", ""),
+            "openrouter" => ("OPENROUTER", "/api/v1"),
+            "ollama" => ("OLLAMA", "/ollama"),
+            other => panic!("there is no provider called {other}"),
+        };
+        let mut env = vec![
+            ("MARINA_DEFAULT_MODEL".into(), format!("{provider}/scripted")),
+            (format!("{prefix}_BASE_URL"), format!("http://{}{path}", self.address)),
+        ];
+        if provider != "ollama" {
+            env.push((format!("{prefix}_API_KEY"), KEY.into()));
+        }
+        env
+    }
+
+    /// The body of every request so far, refused ones included.
+    pub fn requests(&self) -> Vec<Value> {
+        lock(&self.script).bodies.iter().map(|body| serde_json::from_str(body).unwrap_or_default()).collect()
+    }
+
+    /// The same bodies as they were sent, one a line.
+    pub fn heard(&self) -> String {
+        lock(&self.script).bodies.join("\n")
+    }
+}
+
+impl Drop for ScriptedModel {
+    fn drop(&mut self) {
+        lock(&self.script).stopped = true;
+        // The listener looks at the flag only when a connection wakes it.
+        if let (Ok(_), Some(listener)) = (TcpStream::connect(self.address), self.listener.take()) {
+            let _ = listener.join();
+        }
+    }
+}
+
+fn lock(script: &Mutex<Script>) -> MutexGuard<'_, Script> {
+    script.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn serve(mut connection: TcpStream, script: &Mutex<Script>) -> io::Result<()> {
+    let request = Request::read(&mut connection)?;
+    lock(script).bodies.push(request.body.clone());
+    let Some(wire) = Wire::at(&request.path) else {
+        return http::send_json(connection, 404, None, &error(&format!("no such path: {}", request.path)));
+    };
+    if let Some(objection) = wire.objection(&request) {
+        return http::send_json(connection, 400, None, &error(&objection));
+    }
+    let (number, step) = {
+        let mut script = lock(script);
+        script.played += 1;
+        (script.played, script.steps[script.played.min(script.steps.len()) - 1].clone())
+    };
+    if let Some(action) = &step.before {
+        action();
+    }
+    match step.answer {
+        Answer::Turn(turn) => http::send_events(connection, &events::render(wire, &turn, number, step.cut)),
+        Answer::Events(events) => http::send_events(connection, &events),
+        Answer::Status(code, body) => http::send_json(connection, code, step.retry_after_seconds, &body),
+        Answer::Silence => {
+            lock(script).unanswered.push(connection);
+            Ok(())
+        }
+    }
+}
+
+fn error(message: &str) -> Value {
+    json!({"error": {"type": "invalid_request_error", "message": message}})
+}

@@ -1,0 +1,87 @@
+use std::sync::Arc;
+
+use serde_json::Value;
+
+/// What the server does with one request.
+#[derive(Clone)]
+pub struct Step {
+    pub(crate) answer: Answer,
+    pub(crate) retry_after_seconds: Option<u64>,
+    pub(crate) cut: bool,
+    pub(crate) before: Option<Arc<dyn Fn() + Send + Sync>>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Answer {
+    Turn(Turn),
+    Events(Vec<String>),
+    Status(u16, Value),
+    Silence,
+}
+
+#[derive(Clone)]
+pub(crate) struct Turn {
+    pub(crate) text: String,
+    /// The arguments of each call.
+    pub(crate) calls: Vec<String>,
+}
+
+impl Step {
+    /// A call of the tool `marina_code`.
+    pub fn call(arguments: Value) -> Self {
+        Self::raw_call(&arguments.to_string())
+    }
+
+    /// A call whose arguments need not be JSON. Gemini's format can carry those only as a string.
+    pub fn raw_call(arguments: &str) -> Self {
+        Self::new(Answer::Turn(Turn { text: String::new(), calls: vec![arguments.into()] }))
+    }
+
+    pub fn text(text: &str) -> Self {
+        Self::new(Answer::Turn(Turn { text: text.into(), calls: Vec::new() }))
+    }
+
+    /// Exactly these values as server-sent events, whatever the path. A string is sent bare.
+    pub fn events(events: &[Value]) -> Self {
+        Self::new(Answer::Events(events.iter().map(crate::events::frame).collect()))
+    }
+
+    /// An HTTP error with exactly this body.
+    pub fn status(code: u16, body: Value) -> Self {
+        Self::new(Answer::Status(code, body))
+    }
+
+    /// Never answers.
+    pub fn silent() -> Self {
+        Self::new(Answer::Silence)
+    }
+
+    /// Adds the text and calls of `other` to the same turn.
+    pub fn and(mut self, other: Step) -> Self {
+        let (Answer::Turn(turn), Answer::Turn(more)) = (&mut self.answer, other.answer) else {
+            panic!("only text and calls can share a turn");
+        };
+        turn.text += &more.text;
+        turn.calls.extend(more.calls);
+        Step { cut: self.cut || other.cut, before: self.before.or(other.before), ..self }
+    }
+
+    /// Adds the `Retry-After` header to a status.
+    pub fn retry_after(self, seconds: u64) -> Self {
+        Step { retry_after_seconds: Some(seconds), ..self }
+    }
+
+    /// Closes the connection inside the last call, or inside the text if there is no call.
+    pub fn cut(self) -> Self {
+        Step { cut: true, ..self }
+    }
+
+    /// Runs `action` when the request arrives, before answering.
+    pub fn before(self, action: impl Fn() + Send + Sync + 'static) -> Self {
+        Step { before: Some(Arc::new(action)), ..self }
+    }
+
+    fn new(answer: Answer) -> Self {
+        Step { answer, retry_after_seconds: None, cut: false, before: None }
+    }
+}
