@@ -1,0 +1,152 @@
+//! From the environment and a model's name to where and how to ask.
+
+use std::collections::BTreeMap;
+
+use url::Url;
+
+use crate::provider::{PROVIDERS, Provider, Wire};
+
+const DEFAULT_MODEL_VARIABLE: &str = "MARINA_DEFAULT_MODEL";
+
+/// No variant holds the value of a key or URL variable, since either may be a secret.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ChoiceError {
+    #[error(
+        "No model provider is configured: set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, \
+         GROQ_API_KEY, OPENROUTER_API_KEY or MARINA_DEFAULT_MODEL=ollama/<id>"
+    )]
+    NoProvider,
+    #[error("{model} needs a key: set {variable}")]
+    MissingKey { model: String, variable: &'static str },
+    #[error("Unknown model provider \"{name}\": use one of {}", provider_names())]
+    UnknownProvider { name: String },
+    #[error("\"{model}\" does not name a model: write provider/model-id, with one of {}", provider_names())]
+    MalformedModel { model: String },
+    #[error("{variable} holds characters that no key has: set it again")]
+    MalformedKey { variable: &'static str },
+    #[error("{variable} is not a base URL: write it like {example}")]
+    MalformedUrl { variable: &'static str, example: &'static str },
+}
+
+fn provider_names() -> String {
+    PROVIDERS.each_ref().map(|provider| provider.name).join(", ")
+}
+
+/// The variables that are set and not blank.
+pub(crate) struct Settings(BTreeMap<&'static str, String>);
+
+/// Everything that a request to one model needs.
+pub(crate) struct Route {
+    pub(crate) provider: &'static Provider,
+    pub(crate) id: String,
+    pub(crate) wire: Wire,
+    pub(crate) base_url: Url,
+    pub(crate) key: Option<String>,
+    /// False for a server of the user's choosing, which may be a small machine.
+    pub(crate) hosted: bool,
+}
+
+impl Settings {
+    pub(crate) fn read(env: impl Fn(&str) -> Option<String>) -> Settings {
+        let names = PROVIDERS.iter().flat_map(|provider| [provider.key_variable, provider.url_variable]);
+        let value = |name| Some(env(name)?.trim().to_owned()).filter(|value| !value.is_empty());
+        Settings(
+            names.chain([DEFAULT_MODEL_VARIABLE]).filter_map(|name| Some((name, value(name)?))).collect(),
+        )
+    }
+
+    pub(crate) fn default_model(&self) -> Option<String> {
+        self.0.get(DEFAULT_MODEL_VARIABLE).cloned().or_else(|| {
+            let mut keyed = PROVIDERS.iter().filter(|provider| self.0.contains_key(provider.key_variable));
+            keyed.find_map(|provider| Some(format!("{}/{}", provider.name, provider.default_model?)))
+        })
+    }
+
+    pub(crate) fn keys(&self) -> Vec<String> {
+        let mut keys: Vec<_> = PROVIDERS.iter().filter_map(|p| self.0.get(p.key_variable).cloned()).collect();
+        keys.dedup();
+        keys
+    }
+
+    pub(crate) fn route(&self, model: &str) -> Result<Route, ChoiceError> {
+        let (name, id) = model
+            .trim()
+            .split_once('/')
+            .filter(|(_, id)| !id.is_empty())
+            .ok_or_else(|| ChoiceError::MalformedModel { model: model.into() })?;
+        let provider = PROVIDERS
+            .iter()
+            .find(|provider| provider.name.eq_ignore_ascii_case(name))
+            .ok_or_else(|| ChoiceError::UnknownProvider { name: name.into() })?;
+
+        let custom_url = self.0.get(provider.url_variable).map(String::as_str);
+        let base_url = provider.base_url(custom_url.unwrap_or(provider.default_url)).ok_or(
+            ChoiceError::MalformedUrl { variable: provider.url_variable, example: provider.default_url },
+        )?;
+        let compatible_server = provider.name == "openai" && custom_url.is_some();
+        let route = Route {
+            provider,
+            id: id.into(),
+            wire: if compatible_server { Wire::Chat } else { provider.wire },
+            base_url,
+            key: self.0.get(provider.key_variable).cloned(),
+            hosted: custom_url.is_none() && !provider.is_ollama(),
+        };
+        let variable = provider.key_variable;
+        match &route.key {
+            None if !compatible_server && !provider.is_ollama() => {
+                Err(ChoiceError::MissingKey { model: route.model(), variable })
+            }
+            Some(key) if !key.bytes().all(|byte| matches!(byte, b' '..=b'~')) => {
+                Err(ChoiceError::MalformedKey { variable })
+            }
+            _ => Ok(route),
+        }
+    }
+}
+
+impl Route {
+    /// As `provider/model-id`.
+    pub(crate) fn model(&self) -> String {
+        format!("{}/{}", self.provider.name, self.id)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn route(model: &str, url: Option<&str>) -> (Wire, String) {
+        let env = |name: &str| if name.ends_with("_URL") { url.map(Into::into) } else { Some("key".into()) };
+        let route = Settings::read(env).route(model).unwrap();
+        (route.wire, route.base_url.into())
+    }
+
+    #[test]
+    fn openai_speaks_responses_unless_it_is_pointed_at_another_server() {
+        assert_eq!(route("openai/m", None), (Wire::Responses, "https://api.openai.com/v1/".into()));
+        assert_eq!(route("openai/m", Some("http://h/v1")), (Wire::Chat, "http://h/v1/".into()));
+        assert_eq!(
+            route("openai-responses/m", Some("http://h/v1")),
+            (Wire::Responses, "http://h/v1/".into())
+        );
+    }
+
+    #[test]
+    fn a_base_url_may_have_or_lack_its_version_and_last_slash() {
+        for (model, given, expected) in [
+            ("anthropic/m", "https://h", "https://h/v1/"),
+            ("anthropic/m", "https://h/gateway/", "https://h/gateway/v1/"),
+            ("anthropic/m", "https://h/v1/", "https://h/v1/"),
+            ("gemini/m", "https://h/", "https://h/v1beta/"),
+            ("gemini/m", "https://h/v1", "https://h/v1/"),
+            ("groq/m", "https://h", "https://h/openai/v1/"),
+            ("groq/m", "https://h/openai/v1", "https://h/openai/v1/"),
+            ("ollama/m", "box:9", "http://box:9/v1/"),
+            ("openai/m", "http://h", "http://h/"),
+            ("openai/m", "https://h/x?api-version=1", "https://h/x/?api-version=1"),
+        ] {
+            assert_eq!(route(model, Some(given)).1, expected);
+        }
+    }
+}
