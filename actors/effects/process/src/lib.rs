@@ -1,1 +1,21 @@
 //! Child processes that end with their parent.
+//!
+//! Every child of Marina starts here. It runs in a session of its own, with no terminal, no
+//! credentials in its environment, a time limit and bounded output. Its whole process group ends
+//! when it exits, times out or is cancelled, and a watchdog ends the group if Marina dies first.
+//! A descendant that starts a session of its own has left the group: it is neither ended nor
+//! waited for. Every call blocks.
+
+mod cancel;
+mod command;
+mod environment;
+mod error;
+mod group;
+mod head_and_tail;
+mod pipes;
+mod watchdog;
+
+pub use cancel::Cancel;
+pub use command::{Captured, Command, Finished, Streamed};
+pub use error::Error;
+pub use group::Ending;

@@ -1,0 +1,242 @@
+use std::ffi::{OsStr, OsString};
+use std::io::{self, BufRead, ErrorKind, Write};
+use std::path::PathBuf;
+use std::process::{self, Stdio};
+use std::time::Duration;
+
+use crate::group::Group;
+use crate::head_and_tail::HeadAndTail;
+use crate::pipes::{Pipes, Sink};
+use crate::watchdog::Registration;
+use crate::{Cancel, Ending, Error, environment};
+
+const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(600);
+const DEFAULT_RUN_OUTPUT_BYTES: usize = 64 * 1024;
+const DEFAULT_CAPTURE_STDOUT_BYTES: usize = 64 * 1024 * 1024;
+const MAX_STDERR_BYTES: usize = 16 * 1024;
+
+/// A program and its arguments, run without a shell.
+#[derive(Clone)]
+#[must_use]
+pub struct Command {
+    program: OsString,
+    args: Vec<OsString>,
+    cwd: Option<PathBuf>,
+    /// Applied in order. `None` removes the variable.
+    env: Vec<(OsString, Option<OsString>)>,
+    keep_secrets: bool,
+    stdin: Option<Vec<u8>>,
+    time_limit: Duration,
+    output_limit_bytes: Option<usize>,
+    cancel: Cancel,
+}
+
+/// The result of [`Command::run`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finished {
+    pub ending: Ending,
+    /// Stdout and stderr as they were interleaved. A mark stands in for the middle if it was cut.
+    pub output: String,
+    /// The length of the output before any cut.
+    pub total_bytes: u64,
+}
+
+/// The result of [`Command::capture`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Captured {
+    pub ending: Ending,
+    pub stdout: Vec<u8>,
+    /// Its head and tail, 16 KiB at most.
+    pub stderr: Vec<u8>,
+}
+
+/// The result of [`Command::stream`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Streamed {
+    pub ending: Ending,
+    /// Its head and tail, 16 KiB at most.
+    pub stderr: Vec<u8>,
+}
+
+impl Command {
+    pub fn new(program: impl AsRef<OsStr>) -> Self {
+        Self {
+            program: program.as_ref().into(),
+            args: Vec::new(),
+            cwd: None,
+            env: Vec::new(),
+            keep_secrets: false,
+            stdin: None,
+            time_limit: DEFAULT_TIME_LIMIT,
+            output_limit_bytes: None,
+            cancel: Cancel::default(),
+        }
+    }
+
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args([arg])
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.args.extend(args.into_iter().map(|arg| arg.as_ref().into()));
+        self
+    }
+
+    pub fn cwd(mut self, dir: impl Into<PathBuf>) -> Self {
+        self.cwd = Some(dir.into());
+        self
+    }
+
+    /// Sets a variable, whatever its name: only inherited ones are screened for secrets.
+    pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        self.env.push((name.as_ref().into(), Some(value.as_ref().into())));
+        self
+    }
+
+    pub fn env_remove(mut self, name: impl AsRef<OsStr>) -> Self {
+        self.env.push((name.as_ref().into(), None));
+        self
+    }
+
+    /// Passes the user's credentials on, for a program that needs its own key.
+    pub fn keep_secrets(mut self) -> Self {
+        self.keep_secrets = true;
+        self
+    }
+
+    /// Without this, stdin is the null device.
+    pub fn stdin(mut self, bytes: impl Into<Vec<u8>>) -> Self {
+        self.stdin = Some(bytes.into());
+        self
+    }
+
+    /// Ten minutes unless set.
+    pub fn time_limit(mut self, limit: Duration) -> Self {
+        self.time_limit = limit;
+        self
+    }
+
+    /// How much `run` keeps (64 KiB unless set), or how much stdout `capture` accepts (64 MiB).
+    pub fn output_limit(mut self, bytes: usize) -> Self {
+        self.output_limit_bytes = Some(bytes);
+        self
+    }
+
+    pub fn cancel(mut self, cancel: &Cancel) -> Self {
+        self.cancel = cancel.clone();
+        self
+    }
+
+    /// Runs with stdout and stderr in one pipe. `on_output` sees every byte, kept or not.
+    pub fn run(&self, mut on_output: impl FnMut(&[u8])) -> Result<Finished, Error> {
+        let mut kept = HeadAndTail::new(self.output_limit_bytes.unwrap_or(DEFAULT_RUN_OUTPUT_BYTES));
+        let mut sink = |chunk: &[u8]| {
+            kept.push(chunk);
+            on_output(chunk);
+            Ok(())
+        };
+        let ending = self.execute(self.stdin.as_deref().as_mut().map(|bytes| bytes as _), &mut sink, None)?;
+        let total_bytes = kept.total_bytes();
+        Ok(Finished { ending, output: String::from_utf8_lossy(&kept.into_bytes()).into_owned(), total_bytes })
+    }
+
+    /// Runs for output that will be parsed, so stdout past the limit is an error and never a cut.
+    pub fn capture(&self) -> Result<Captured, Error> {
+        let limit_bytes = self.output_limit_bytes.unwrap_or(DEFAULT_CAPTURE_STDOUT_BYTES);
+        let mut stdout = Vec::new();
+        let mut sink = |chunk: &[u8]| {
+            if stdout.len() + chunk.len() > limit_bytes {
+                return Err(ErrorKind::QuotaExceeded.into());
+            }
+            stdout.write_all(chunk)
+        };
+        match self.execute_apart(self.stdin.as_deref().as_mut().map(|bytes| bytes as _), &mut sink) {
+            Ok(Streamed { ending, stderr }) => Ok(Captured { ending, stdout, stderr }),
+            Err(Error::Io { program, source }) if source.kind() == ErrorKind::QuotaExceeded => {
+                Err(Error::TooMuchOutput { program, limit_bytes })
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Runs with `input` as stdin and copies stdout to `output`, holding neither in memory.
+    ///
+    /// Both should be files or memory: while either blocks, no time limit or cancel is noticed.
+    pub fn stream(&self, mut input: impl BufRead, mut output: impl Write) -> Result<Streamed, Error> {
+        self.execute_apart(Some(&mut input), &mut |chunk| output.write_all(chunk))
+    }
+
+    fn execute_apart(&self, input: Option<&mut dyn BufRead>, stdout: Sink<'_>) -> Result<Streamed, Error> {
+        let mut stderr = HeadAndTail::new(MAX_STDERR_BYTES);
+        let mut sink = |chunk: &[u8]| {
+            stderr.push(chunk);
+            Ok(())
+        };
+        let ending = self.execute(input, stdout, Some(&mut sink))?;
+        Ok(Streamed { ending, stderr: stderr.into_bytes() })
+    }
+
+    fn execute(
+        &self,
+        input: Option<&mut dyn BufRead>,
+        stdout: Sink<'_>,
+        stderr: Option<Sink<'_>>,
+    ) -> Result<Ending, Error> {
+        if self.cancel.is_cancelled() {
+            return Ok(Ending::Cancelled);
+        }
+        let mut command = self.configure();
+        let mut pipes = Pipes::new();
+        let failed = |source| Error::Io { program: self.name(), source };
+        command.stdin(match input {
+            Some(source) => pipes.feed(source).map_err(failed)?.into(),
+            None => Stdio::null(),
+        });
+        let output = pipes.collect(stdout).map_err(failed)?;
+        command.stderr(match stderr {
+            Some(sink) => pipes.collect(sink).map_err(failed)?,
+            None => output.try_clone().map_err(failed)?,
+        });
+        command.stdout(output);
+        let registration = Registration::arrange(&mut command).map_err(Error::Watchdog)?;
+        let leader = command.spawn().map_err(|error| self.start_error(error))?;
+        // It holds the child's ends of the pipes, which would otherwise never close.
+        drop(command);
+        let group = Group::adopt(leader, registration).map_err(failed)?;
+        group.supervise(pipes, self.time_limit, &self.cancel).map_err(failed)
+    }
+
+    fn configure(&self) -> process::Command {
+        let mut command = process::Command::new(&self.program);
+        command.args(&self.args).envs(environment::NO_PROMPTS);
+        if let Some(dir) = &self.cwd {
+            command.current_dir(dir);
+        }
+        if !self.keep_secrets {
+            for name in environment::secret_names(&std::env::vars_os().collect::<Vec<_>>()) {
+                command.env_remove(name);
+            }
+        }
+        for (name, value) in &self.env {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        command
+    }
+
+    /// The system reports a missing folder and a missing program with the same code.
+    fn start_error(&self, source: io::Error) -> Error {
+        let program = self.name();
+        match &self.cwd {
+            Some(dir) if !dir.is_dir() => Error::NoDirectory { program, dir: dir.clone() },
+            _ if source.kind() == ErrorKind::NotFound => Error::NotFound { program },
+            _ => Error::Start { program, source },
+        }
+    }
+
+    fn name(&self) -> String {
+        self.program.to_string_lossy().into_owned()
+    }
+}

@@ -1,0 +1,150 @@
+//! Ends every live process group when Marina dies, however it dies.
+//!
+//! A shell in a session of its own reads registrations from a pipe. Only Marina holds the other
+//! end, so end of file means that Marina is gone.
+
+use std::collections::BTreeMap;
+use std::io::{self, Cursor, PipeReader, PipeWriter, Write};
+use std::os::fd::{BorrowedFd, RawFd};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use rustix::io::FdFlags;
+use rustix::process::{Pid, setsid};
+
+/// A line is `<ticket> <group>` to register, or `<ticket>` alone to withdraw.
+const SCRIPT: &str = r#"
+PATH=$PATH:/usr/bin:/bin
+trap '' HUP INT TERM
+live=
+while read -r ticket group; do
+    rest=
+    for entry in $live; do
+        [ "${entry%:*}" = "$ticket" ] || rest="$rest $entry"
+    done
+    live=$rest${group:+ $ticket:$group}
+done
+[ -n "$live" ] || exit 0
+for entry in $live; do kill -s TERM -- "-${entry#*:}"; done
+sleep 1
+for entry in $live; do kill -s KILL -- "-${entry#*:}"; done
+"#;
+
+/// Room for two numbers, and far below the size up to which pipe writes are atomic.
+const MAX_LINE_BYTES: usize = 48;
+
+static WATCHDOG: Mutex<Option<Watchdog>> = Mutex::new(None);
+
+struct Watchdog {
+    shell: Child,
+    /// Kept so that a write never raises SIGPIPE, and so that a new shell can take over.
+    reader: PipeReader,
+    writer: Arc<PipeWriter>,
+    next_ticket: u64,
+    live: BTreeMap<u64, Pid>,
+}
+
+/// One group's place on the watchdog's list, given up on drop.
+pub(crate) struct Registration {
+    ticket: u64,
+    writer: Arc<PipeWriter>,
+}
+
+impl Registration {
+    /// Makes `command` start a new session and register it before its program runs.
+    ///
+    /// The child registers itself, and holds the pipe open until it has. So there is no moment at
+    /// which Marina can die and leave a child that the watchdog does not learn of.
+    pub(crate) fn arrange(command: &mut Command) -> io::Result<Self> {
+        let mut slot = lock();
+        let watchdog = match &mut *slot {
+            Some(watchdog) => watchdog,
+            empty => empty.insert(Watchdog::start()?),
+        };
+        watchdog.revive()?;
+        watchdog.next_ticket += 1;
+        let ticket = watchdog.next_ticket;
+        let writer = Arc::clone(&watchdog.writer);
+        // SAFETY: the closure makes two system calls, and neither allocates nor locks.
+        unsafe { command.pre_exec(move || register(&writer, ticket, setsid()?)) };
+        Ok(Self { ticket, writer: Arc::clone(&watchdog.writer) })
+    }
+
+    /// Remembers the group, in case the shell has to be replaced while it runs.
+    pub(crate) fn started(&self, group: Pid) {
+        if let Some(watchdog) = &mut *lock() {
+            watchdog.live.insert(self.ticket, group);
+        }
+    }
+}
+
+impl Drop for Registration {
+    fn drop(&mut self) {
+        if let Some(watchdog) = &mut *lock() {
+            watchdog.live.remove(&self.ticket);
+        }
+        // Both ends of the pipe stay open in this process, so the write has no way to fail.
+        let _ = (&*self.writer).write_all(format!("{}\n", self.ticket).as_bytes());
+    }
+}
+
+impl Watchdog {
+    fn start() -> io::Result<Self> {
+        let (reader, writer) = io::pipe()?;
+        let shell = start_shell(&reader)?;
+        Ok(Self { shell, reader, writer: Arc::new(writer), next_ticket: 0, live: BTreeMap::new() })
+    }
+
+    fn revive(&mut self) -> io::Result<()> {
+        if self.shell.try_wait()?.is_some() {
+            self.shell = start_shell(&self.reader)?;
+            for (&ticket, &group) in &self.live {
+                register(&self.writer, ticket, group)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn lock() -> MutexGuard<'static, Option<Watchdog>> {
+    WATCHDOG.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs between fork and exec, so it must not allocate.
+fn register(mut writer: &PipeWriter, ticket: u64, group: Pid) -> io::Result<()> {
+    let mut line = Cursor::new([0; MAX_LINE_BYTES]);
+    writeln!(line, "{ticket} {}", group.as_raw_nonzero())?;
+    writer.write_all(&line.get_ref()[..line.position() as usize])
+}
+
+fn start_shell(registrations: &PipeReader) -> io::Result<Child> {
+    let inherited = descriptors_beyond_stdio();
+    let mut shell = Command::new("/bin/sh");
+    shell
+        .args(["-c", SCRIPT, "marina-watchdog"])
+        .env_clear()
+        .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
+        .current_dir("/")
+        .stdin(registrations.try_clone()?)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    // SAFETY: the closure only makes system calls. A descriptor that was closed since it was listed
+    // gives EBADF, and no other thread exists after the fork to reuse its number.
+    unsafe {
+        shell.pre_exec(move || {
+            setsid()?;
+            for &descriptor in &inherited {
+                let _ = rustix::io::fcntl_setfd(BorrowedFd::borrow_raw(descriptor), FdFlags::CLOEXEC);
+            }
+            Ok(())
+        });
+    }
+    shell.spawn()
+}
+
+/// Marina's own descriptors close on exec, but those that its parent left it do not.
+fn descriptors_beyond_stdio() -> Vec<RawFd> {
+    let entries = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(|&fd| fd > 2).collect()
+}
