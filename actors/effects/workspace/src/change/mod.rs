@@ -1,0 +1,180 @@
+//! Changes to files, worked out in full before any is written.
+
+mod edit;
+mod hint;
+mod patch;
+mod restore;
+mod transaction;
+mod write;
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use marina_engine::source::{Change, ContentHash, Diff, FileWrite};
+
+use crate::Error;
+use crate::diff::{Renderer, Side};
+use crate::git::{Blob, Mode, Stores};
+use crate::limits::MAX_TEXT_BYTES;
+use crate::read::{Loaded, hash_bytes, hash_file};
+use crate::root::{Root, Stat, parents, shown};
+
+/// A change that has been checked and not yet made. Dropping it leaves no trace.
+#[derive(Debug)]
+pub struct Prepared {
+    root: Root,
+    steps: Vec<Step>,
+    /// One for each step.
+    writes: Vec<FileWrite>,
+    diff: Diff,
+}
+
+/// What happens to one path. `None` means that no file is there.
+#[derive(Debug)]
+struct Step {
+    path: PathBuf,
+    before: Option<Version>,
+    after: Option<Version>,
+}
+
+#[derive(Debug)]
+struct Version {
+    mode: Mode,
+    /// Those to keep, but for the executable bits, which follow `mode`. `None` leaves them to the umask.
+    permissions: Option<u32>,
+    content: Content,
+}
+
+#[derive(Debug)]
+enum Content {
+    Bytes(Vec<u8>),
+    Stored(Blob),
+}
+
+pub(crate) fn prepare(
+    root: Root,
+    change: &Change,
+    stores: impl FnOnce() -> Result<Stores, Error>,
+) -> Result<Prepared, Error> {
+    let steps = match change {
+        Change::Edit { path, old, new, all } => vec![edit::plan(&root, path, old, new, *all)?],
+        Change::Write { path, content, replace } => vec![write::plan(&root, path, content, replace)?],
+        Change::Patch { diff } => patch::plan(&root, diff)?,
+        Change::Restore { target, current } if target == current => Vec::new(),
+        Change::Restore { target, current } => restore::plan(&root, &stores()?, target, current)?,
+    };
+    Prepared::new(root, steps)
+}
+
+impl Prepared {
+    /// Every file that will be written or deleted, sorted by path.
+    pub fn writes(&self) -> &[FileWrite] {
+        &self.writes
+    }
+
+    pub fn diff(&self) -> &Diff {
+        &self.diff
+    }
+
+    /// Makes the change, durably, unless a file has changed since it was prepared. On an error the
+    /// workspace is as it was.
+    pub fn commit(self) -> Result<(), Error> {
+        self.check()?;
+        transaction::apply(&self.root, &self.steps)
+    }
+
+    fn new(root: Root, mut steps: Vec<Step>) -> Result<Self, Error> {
+        steps.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+        let mut renderer = Renderer::default();
+        let mut writes = Vec::new();
+        for Step { path, before, after } in &steps {
+            let (before, old) = before.as_ref().map(|version| version.describe(path)).transpose()?.unzip();
+            let (after, new) = after.as_ref().map(|version| version.describe(path)).transpose()?.unzip();
+            renderer.add(path, old, new);
+            writes.push(FileWrite { path: shown(path), before, after });
+        }
+        let prepared = Self { root, steps, writes, diff: renderer.finish() };
+        prepared.check()?;
+        Ok(prepared)
+    }
+
+    /// Each file is as expected, and each new one has a place to go.
+    fn check(&self) -> Result<(), Error> {
+        let paths = |written: bool| -> HashSet<&Path> {
+            self.steps.iter().filter(|step| step.after.is_some() == written).map(|step| &*step.path).collect()
+        };
+        let (written, deleted) = (paths(true), paths(false));
+        let mut files = self.root.files();
+        for (Step { path, before, .. }, write) in self.steps.iter().zip(&self.writes) {
+            let obstacle = match (files.stat(path)?, before) {
+                (Some(Stat::Blob { mode, .. }), Some(before))
+                    if mode == before.mode && Some(hash_file(&mut files, path, mode)?) == write.before =>
+                {
+                    None
+                }
+                (Some(Stat::Directory), None) => self.survivor(path, &deleted)?,
+                (None, None) => {
+                    let mut is_file =
+                        |dir: &Path| matches!(files.stat(dir), Ok(Some(Stat::Blob { .. } | Stat::Special)));
+                    let blocks =
+                        |dir: &&Path| written.contains(dir) || (!deleted.contains(dir) && is_file(dir));
+                    parents(path).find(blocks).map(PathBuf::from)
+                }
+                _ => return Err(Error::Changed(path.clone())),
+            };
+            if let Some(obstacle) = obstacle {
+                return Err(Error::Obstructed { path: path.clone(), obstacle });
+            }
+        }
+        Ok(())
+    }
+
+    /// Something under `dir` that the change does not delete, and that so keeps a file from replacing it.
+    fn survivor(&self, dir: &Path, deleted: &HashSet<&Path>) -> Result<Option<PathBuf>, Error> {
+        for (path, is_dir) in self.root.children(dir).map_err(Error::io("list", dir))? {
+            let survivor = if is_dir {
+                self.survivor(&path, deleted)?
+            } else {
+                Some(path).filter(|p| !deleted.contains(&**p))
+            };
+            if survivor.is_some() {
+                return Ok(survivor);
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Step {
+    /// Gives `path` new bytes, keeping the mode of the file that is there.
+    fn rewrite(path: PathBuf, before: Option<Loaded>, bytes: Vec<u8>) -> Result<Self, Error> {
+        let after = match &before {
+            Some(before) if before.bytes == bytes => return Err(Error::NoChange(path)),
+            Some(before) => Loaded { bytes, ..*before },
+            None => Loaded { bytes, mode: Mode::File, permissions: None },
+        };
+        Ok(Self { path, before: before.map(Version::from), after: Some(after.into()) })
+    }
+}
+
+impl Version {
+    fn bytes(&self, path: &Path) -> Result<Cow<'_, [u8]>, Error> {
+        match &self.content {
+            Content::Bytes(bytes) => Ok(bytes.into()),
+            Content::Stored(blob) => blob.load(path).map(Cow::Owned),
+        }
+    }
+
+    fn describe(&self, path: &Path) -> Result<(ContentHash, Side<'_>), Error> {
+        let bytes = self.bytes(path)?;
+        let hash = hash_bytes(&bytes);
+        Ok((hash, Side { mode: self.mode, bytes: (bytes.len() as u64 <= MAX_TEXT_BYTES).then_some(bytes) }))
+    }
+}
+
+impl From<Loaded> for Version {
+    fn from(Loaded { bytes, mode, permissions }: Loaded) -> Self {
+        Self { mode, permissions, content: Content::Bytes(bytes) }
+    }
+}

@@ -1,0 +1,114 @@
+//! Returns a workspace to a snapshot.
+//!
+//! Only what `current` holds is ever overwritten or deleted, so whatever a restore removes can itself
+//! be restored.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use marina_engine::source::TreeId;
+
+use super::{Content, Step, Version};
+use crate::Error;
+use crate::git::{Mode, Stores, Tree};
+use crate::root::{Root, Stat, parents};
+use crate::text::without_bom;
+use crate::walk::{is_cache, is_repository};
+
+pub(super) fn plan(
+    root: &Root,
+    stores: &Stores,
+    target: &TreeId,
+    current: &TreeId,
+) -> Result<Vec<Step>, Error> {
+    let (target, current) = (stores.tree(target)?, stores.tree(current)?);
+    let differences = current.differences(&target);
+    let rules = IgnoreRules::of(&target)?;
+    let [target_dirs, captured_dirs] = [&target, &current]
+        .map(|tree| tree.items.keys().flat_map(|path| parents(path)).collect::<HashSet<_>>());
+    let was_cache = |dir: &Path| !target_dirs.contains(dir) && is_cache(&root.path().join(dir));
+    let is_nested = |dir: &Path| {
+        [&target, &current]
+            .iter()
+            .any(|tree| tree.items.get(dir).is_some_and(|item| item.mode == Mode::Submodule))
+            || !captured_dirs.contains(dir)
+                && current.file(dir).is_none()
+                && is_repository(&root.path().join(dir))
+    };
+
+    let mut files = root.files();
+    let mut paths = Vec::new();
+    let mut permissions = HashMap::new();
+    for path in differences.into_iter().filter(|path| root.admits(path) && !parents(path).any(is_nested)) {
+        let on_disk = files.stat(path)?;
+        let is_ignored = match (current.file(path), target.file(path)) {
+            // It is there, yet the snapshot just taken passed over it.
+            (None, _) => matches!(on_disk, Some(Stat::Blob { .. } | Stat::Special)),
+            // The target may lack it only because it was ignored then.
+            (Some(_), None) => rules.ignore(path) || parents(path).any(was_cache),
+            (Some(_), Some(_)) => false,
+        };
+        if !is_ignored {
+            paths.push(path);
+        }
+        if let Some(Stat::Blob { mode: Mode::File | Mode::Executable, permissions: kept, .. }) = on_disk {
+            permissions.insert(path, kept);
+        }
+    }
+
+    let (mut before, mut after) = (current.blobs(&paths)?, target.blobs(&paths)?);
+    let steps = paths.into_iter().map(|path| {
+        let permissions = permissions.get(path).copied();
+        let version = |(mode, blob)| Version { mode, permissions, content: Content::Stored(blob) };
+        Step {
+            path: path.into(),
+            before: before.remove(path).map(version),
+            after: after.remove(path).map(version),
+        }
+    });
+    // Trees in different hash formats differ at every path, equal files included.
+    let same_format = current.store.format() == target.store.format();
+    Ok(steps.filter(|step| same_format || !changes_nothing(step)).collect())
+}
+
+fn changes_nothing(Step { path, before, after }: &Step) -> bool {
+    let (Some(before), Some(after)) = (before, after) else { return false };
+    before.mode == after.mode && matches!((before.bytes(path), after.bytes(path)), (Ok(a), Ok(b)) if a == b)
+}
+
+/// The `.gitignore` files of a snapshot, by their directories.
+struct IgnoreRules<'a>(HashMap<&'a Path, Gitignore>);
+
+impl<'a> IgnoreRules<'a> {
+    fn of(tree: &'a Tree) -> Result<Self, Error> {
+        let paths: Vec<_> =
+            tree.items.keys().filter(|path| path.ends_with(".gitignore")).map(AsRef::as_ref).collect();
+        let mut rules = HashMap::new();
+        for (path, (_, blob)) in tree.blobs(&paths)? {
+            let mut builder = GitignoreBuilder::new(".");
+            for line in String::from_utf8_lossy(without_bom(&blob.load(path)?)).lines() {
+                // To Git, a malformed pattern matches nothing.
+                let _ = builder.add_line(None, line);
+            }
+            let failed = |error| Error::io("apply the rules in", path)(std::io::Error::other(error));
+            rules.insert(path.parent().unwrap_or(path), builder.build().map_err(failed)?);
+        }
+        Ok(Self(rules))
+    }
+
+    /// Nothing under an ignored directory can be included again.
+    fn ignore(&self, file: &Path) -> bool {
+        self.match_one(file, false) || parents(file).any(|dir| self.match_one(dir, true))
+    }
+
+    /// The nearest file with a matching rule decides.
+    fn match_one(&self, path: &Path, is_dir: bool) -> bool {
+        let verdict = |dir| Some(self.0.get(dir)?.matched(path.strip_prefix(dir).ok()?, is_dir));
+        path.ancestors()
+            .skip(1)
+            .filter_map(verdict)
+            .find(|found| !found.is_none())
+            .is_some_and(|m| m.is_ignore())
+    }
+}

@@ -1,0 +1,28 @@
+//! Creates a file, or replaces all of its text.
+
+use marina_engine::source::Replace;
+
+use super::Step;
+use crate::Error;
+use crate::read::{hash_bytes, load};
+use crate::root::Root;
+use crate::text::{Text, with_endings, without_bom};
+
+pub(super) fn plan(root: &Root, request: &str, content: &str, replace: &Replace) -> Result<Step, Error> {
+    let path = root.resolve(request)?;
+    if request.ends_with('/') {
+        return Err(Error::IsDirectory(request.into()));
+    }
+    let Some(before) = load(root, &path)? else { return Step::rewrite(path, None, content.into()) };
+    match replace {
+        Replace::Nothing => return Err(Error::Unread(path)),
+        Replace::Seen(hash) if *hash != hash_bytes(&before.bytes) => return Err(Error::Changed(path)),
+        Replace::Seen(_) | Replace::Anything => {}
+    }
+    let text = Text::parse(&path, &before.bytes)?;
+    text.require_lossless(&path, content)?;
+    let content = if text.bom.is_empty() { content.as_bytes() } else { without_bom(content.as_bytes()) };
+    let body = text.usual_ending().map_or_else(|| content.into(), |ending| with_endings(content, || ending));
+    let bytes = [text.bom, &body].concat();
+    Step::rewrite(path, Some(before), bytes)
+}

@@ -1,0 +1,95 @@
+//! What Git would do to a working file on its way into a commit, done without running any filter.
+
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use marina_engine::source::ContentHash;
+
+use crate::Error;
+use crate::git::{Git, Repository, records};
+use crate::text::{self, CRLF, LF};
+
+const LFS_VERSION_LINE: &str = "version https://git-lfs.github.com/spec/v1\n";
+const MAX_LFS_POINTER_BYTES: usize = 1024;
+
+/// The settings that decide whether a working file counts as changed.
+pub(super) struct Settings {
+    autocrlf: bool,
+    pub(super) trusts_executable_bit: bool,
+    filter_keys: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Endings {
+    Kept,
+    Normalised,
+    /// Normalised unless the file is binary or was committed with CRLF.
+    Auto,
+}
+
+impl Settings {
+    pub(super) fn load(repository: &Repository) -> Result<Self, Error> {
+        let pattern = r"^(core\.(autocrlf|filemode)|filter\..*\.(clean|process|required))$";
+        let git = repository.git("config").args(["-z", "--type=bool-or-str", "--get-regexp", pattern]);
+        let mut settings = Self { autocrlf: false, trusts_executable_bit: true, filter_keys: Vec::new() };
+        for record in records(&git.answer()?.unwrap_or_default()) {
+            let mut fields = record.splitn(2, |&byte| byte == b'\n');
+            let (key, enabled) = (fields.next().unwrap_or_default(), fields.next() != Some(b"false"));
+            match key {
+                b"core.autocrlf" => settings.autocrlf = enabled,
+                b"core.filemode" => settings.trusts_executable_bit = enabled,
+                key => settings.filter_keys.push(OsStr::from_bytes(key).into()),
+            }
+        }
+        Ok(settings)
+    }
+
+    /// Options that turn off every filter. Git has no single switch for that.
+    pub(super) fn without_filters(&self) -> impl Iterator<Item = OsString> {
+        self.filter_keys.iter().map(|key| Git::blank(key))
+    }
+
+    pub(super) fn endings<'p>(
+        &self,
+        repository: &Repository,
+        paths: &[&'p Path],
+    ) -> Result<HashMap<&'p Path, Endings>, Error> {
+        if paths.is_empty() {
+            return Ok(HashMap::new());
+        }
+        let input: Vec<_> = paths.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"]).collect();
+        let git = repository.git("check-attr").args(["-z", "--stdin", "text", "eol"]);
+        let output = git.stdin(input.concat()).output()?;
+        // Each path gets two answers, and each answer is a path, an attribute and a value.
+        let values: Vec<_> = records(&output).skip(2).step_by(3).collect();
+        let endings = values.chunks(2).map(|values| match values {
+            [b"unset", _] => Endings::Kept,
+            [b"auto", _] => Endings::Auto,
+            [b"set", _] | [_, b"lf" | b"crlf"] => Endings::Normalised,
+            _ if self.autocrlf => Endings::Auto,
+            _ => Endings::Kept,
+        });
+        Ok(paths.iter().copied().zip(endings).collect())
+    }
+}
+
+impl Endings {
+    pub(super) fn apply(self, working: Vec<u8>, committed: &[u8]) -> Vec<u8> {
+        let is_exempt = || text::is_binary(&working) || memchr::memmem::find(committed, CRLF).is_some();
+        match self {
+            Self::Kept => working,
+            Self::Auto if is_exempt() => working,
+            Self::Auto | Self::Normalised => text::with_endings(&working, || LF),
+        }
+    }
+}
+
+pub(super) fn is_lfs_pointer(bytes: &[u8]) -> bool {
+    bytes.len() <= MAX_LFS_POINTER_BYTES && bytes.starts_with(LFS_VERSION_LINE.as_bytes())
+}
+
+pub(super) fn lfs_pointer(hash: &ContentHash, size: u64) -> Vec<u8> {
+    format!("{LFS_VERSION_LINE}oid sha256:{}\nsize {size}\n", hash.0).into_bytes()
+}

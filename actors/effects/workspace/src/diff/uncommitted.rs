@@ -1,0 +1,193 @@
+//! The working files against HEAD.
+//!
+//! `git diff` and `git status` would run filters, and the first rewrites the index. So Git only names
+//! the paths that may differ, and the comparison happens here.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsString;
+use std::path::Path;
+
+use marina_engine::source::{Diff, GitState};
+
+use super::conversion::{Endings, Settings, is_lfs_pointer, lfs_pointer};
+use super::{Renderer, Side};
+use crate::Error;
+use crate::git::{Blob, Git, Id, Item, Kind, Mode, Repository, Stores, records};
+use crate::inventory::{self, Standing};
+use crate::limits::MAX_TEXT_BYTES;
+use crate::read::hash_file;
+use crate::root::{Files, Root, Stat, path_from, shown};
+use crate::snapshot::blob_id;
+
+pub(crate) fn uncommitted(root: &Root, stores: &Stores, scope: &Path) -> Result<Diff, Error> {
+    let repository = stores.repository().ok_or(Error::NoRepository)?;
+    let settings = Settings::load(repository)?;
+    let suspects = suspects(root, repository, &settings, head_tree(repository)?, scope)?;
+    let comparison = Comparison::new(stores, repository, &settings, suspects.iter())?;
+    let mut files = root.files();
+    let mut renderer = Renderer::default();
+    for suspect in &suspects {
+        let (old, new) = comparison.sides(&mut files, suspect)?;
+        renderer.add(suspect.path(), old, new);
+    }
+    Ok(renderer.finish())
+}
+
+pub(crate) fn git_state(root: &Root, stores: &Stores) -> Result<GitState, Error> {
+    let Some(repository) = stores.repository() else { return Ok(GitState::NoRepository) };
+    let settings = Settings::load(repository)?;
+    let head = head_tree(repository)?;
+    let suspects = suspects(root, repository, &settings, head, Path::new(""))?;
+    let comparison =
+        Comparison::new(stores, repository, &settings, suspects.iter().filter(|s| s.may_be_clean()))?;
+    let mut files = root.files();
+    let mut changed = Vec::new();
+    for suspect in &suspects {
+        let is_clean = suspect.may_be_clean()
+            && matches!(comparison.sides(&mut files, suspect)?,
+                (Some(old), Some(new)) if old.bytes.is_some() && old.bytes == new.bytes);
+        if !is_clean {
+            changed.push(shown(suspect.path()));
+        }
+    }
+    let branch = repository.git("symbolic-ref").args(["--quiet", "HEAD"]).answer()?.map(|name| {
+        let name = name.trim_ascii_end();
+        String::from_utf8_lossy(name.strip_prefix(b"refs/heads/").unwrap_or(name)).into_owned()
+    });
+    Ok(GitState::Repository { branch, has_commits: head.is_some(), changed })
+}
+
+/// A path whose raw bytes or mode differ from HEAD's.
+struct Suspect {
+    path: OsString,
+    committed: Option<Item>,
+    /// Its mode and size.
+    working: Option<(Mode, u64)>,
+}
+
+impl Suspect {
+    fn path(&self) -> &Path {
+        self.path.as_ref()
+    }
+
+    /// Whether a conversion could account for the difference.
+    fn may_be_clean(&self) -> bool {
+        matches!((self.committed, self.working), (Some(item), Some((mode, _))) if item.mode == mode)
+    }
+}
+
+fn head_tree(repository: &Repository) -> Result<Option<Id>, Error> {
+    let answer = repository.git("rev-parse").args(["--quiet", "--verify", "HEAD^{tree}"]).answer()?;
+    Ok(answer.and_then(|id| Id::parse(id.trim_ascii_end())))
+}
+
+fn suspects(
+    root: &Root,
+    repository: &Repository,
+    settings: &Settings,
+    head: Option<Id>,
+    scope: &Path,
+) -> Result<Vec<Suspect>, Error> {
+    let mut committed = named_by_git(repository, settings, head)?;
+    let mut files = root.files();
+    let mut suspects = Vec::new();
+    for entry in inventory::take(root, Some(repository))? {
+        let mut old = match (committed.remove(entry.path.as_os_str()), entry.standing) {
+            _ if !entry.path.starts_with(scope) => continue,
+            (Some(old), _) => old,
+            (None, Standing::Untracked) => None,
+            // A sparse checkout's absent files are not deletions.
+            (None, Standing::Unwatched(item)) if files.stat(&entry.path)?.is_some() => Some(item),
+            (None, _) => continue,
+        };
+        let mut working = match files.stat(&entry.path)? {
+            Some(Stat::Blob { mode, size, .. }) => Some((mode, size)),
+            _ => None,
+        };
+        if let (Some(item), Some((mode, size))) = (old, &mut working) {
+            if !settings.trusts_executable_bit && mode.is_regular() && item.mode.is_regular() {
+                *mode = item.mode;
+            }
+            if *mode == item.mode
+                && blob_id(&mut files, repository.format, &entry.path, *mode, *size)? == item.id
+            {
+                (old, working) = (None, None);
+            }
+        }
+        suspects.push(Suspect { path: entry.path.into(), committed: old, working });
+    }
+    let gone = committed.into_iter().map(|(path, committed)| Suspect { path, committed, working: None });
+    suspects.extend(gone.filter(|gone| gone.path().starts_with(scope) && root.admits(gone.path())));
+    suspects.retain(|suspect| suspect.committed.is_some() || suspect.working.is_some());
+    suspects.sort_by(|a, b| a.path.cmp(&b.path));
+    Ok(suspects)
+}
+
+/// What HEAD holds at each tracked path that is staged, or whose size or time differs from the index's.
+fn named_by_git(
+    repository: &Repository,
+    settings: &Settings,
+    head: Option<Id>,
+) -> Result<BTreeMap<OsString, Option<Item>>, Error> {
+    let base = head.unwrap_or_else(|| repository.format.id(Kind::Tree, &[])).to_string();
+    let git = Git::with_options(&repository.dir, settings.without_filters(), "diff-index").args([
+        "--raw",
+        "-z",
+        "--no-renames",
+        "--relative",
+        "--ignore-submodules=all",
+        &base,
+        "--",
+    ]);
+    // `:<old mode> <new mode> <old id> <new id> <status>`, where an absent file's mode is all zeros.
+    let old_item = |summary: &[u8]| {
+        let mut fields = summary.strip_prefix(b":")?.split(|&byte| byte == b' ');
+        let mode = Mode::parse(fields.next()?).filter(|&mode| mode != Mode::Submodule)?;
+        Some(Item { mode, id: Id::parse(fields.nth(1)?)? })
+    };
+    let output = git.output()?;
+    let records: Vec<_> = records(&output).collect();
+    Ok(records.chunks_exact(2).map(|pair| (path_from(pair[1]).into(), old_item(pair[0]))).collect())
+}
+
+struct Comparison<'a> {
+    committed: HashMap<Id, Blob>,
+    endings: HashMap<&'a Path, Endings>,
+}
+
+impl<'a> Comparison<'a> {
+    fn new(
+        stores: &Stores,
+        repository: &Repository,
+        settings: &Settings,
+        suspects: impl Iterator<Item = &'a Suspect> + Clone,
+    ) -> Result<Self, Error> {
+        let paths: Vec<_> = suspects.clone().map(Suspect::path).collect();
+        let committed = stores.current().blobs(suspects.filter_map(|suspect| Some(suspect.committed?.id)))?;
+        Ok(Self { committed, endings: settings.endings(repository, &paths)? })
+    }
+
+    /// The committed file, and the working one as it would be committed.
+    fn sides(
+        &self,
+        files: &mut Files,
+        suspect: &Suspect,
+    ) -> Result<(Option<Side<'_>>, Option<Side<'_>>), Error> {
+        let path = suspect.path();
+        let old = suspect
+            .committed
+            .map(|item| Side::stored(path, item.mode, &self.committed[&item.id]))
+            .transpose()?;
+        let Some((mode, size)) = suspect.working else { return Ok((old, None)) };
+        let committed = old.as_ref().and_then(|side| side.bytes.as_deref()).unwrap_or_default();
+        let raw = (size <= MAX_TEXT_BYTES).then(|| files.read(path, mode, MAX_TEXT_BYTES)).transpose()?;
+        let bytes = if mode == Mode::Link {
+            raw
+        } else if is_lfs_pointer(committed) && !raw.as_deref().is_some_and(is_lfs_pointer) {
+            Some(lfs_pointer(&hash_file(files, path, mode)?, size))
+        } else {
+            raw.map(|raw| self.endings.get(path).unwrap_or(&Endings::Kept).apply(raw, committed))
+        };
+        Ok((old, Some(Side { mode, bytes: bytes.map(Into::into) })))
+    }
+}

@@ -1,0 +1,119 @@
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::limits::{MAX_SNAPSHOT_BYTES, MAX_SNAPSHOT_FILE_BYTES, MAX_TEXT_BYTES, MIB, SCAN_TIME};
+
+/// Why a request was refused or failed. The messages are written for users and models alike.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("`{0}` leads outside the workspace. Use a path inside it.")]
+    Outside(PathBuf),
+    #[error("`{0}` leads into `.git`, which only Git may use. Choose another path.")]
+    InsideGit(PathBuf),
+    #[error("`{0}` leads into Marina's own state, which is not part of the workspace. Choose another path.")]
+    InsideHome(PathBuf),
+    #[error("`{0}` is a loop of symbolic links. Use the path of a real file.")]
+    LinkLoop(PathBuf),
+    #[error("`{0}` does not exist. `code files` lists what does.")]
+    NotFound(PathBuf),
+    #[error("`{0}` is a directory. List it with `code files {0}`.")]
+    IsDirectory(PathBuf),
+    #[error("`{0}` is not a directory. Read it with `code read {0}`.")]
+    NotDirectory(PathBuf),
+    #[error("`{0}` is a pipe, socket or device. Only regular files can be used.")]
+    NotRegular(PathBuf),
+    #[error("`{0}` is binary. Only text can be read or edited.")]
+    Binary(PathBuf),
+    #[error("`{0}` is UTF-16. Convert it to UTF-8 to read or edit it.")]
+    Utf16(PathBuf),
+    #[error("`{0}` is over {limit} MiB, too large to read or edit. Use `code search`.", limit = MAX_TEXT_BYTES / MIB)]
+    TooLarge(PathBuf),
+    #[error("`{path}` has {total} lines, so line {first} is past its end. Ask for an earlier line.")]
+    PastEnd { path: PathBuf, first: u64, total: u64 },
+    #[error("That line range is empty. Lines count from 1, and the last cannot come before the first.")]
+    EmptyRange,
+    #[error("Cannot search for that: {0}. Give one line of text.")]
+    BadQuery(String),
+
+    #[error("The text to replace in `{0}` is empty. Quote some text, or use `code write`.")]
+    NothingToFind(PathBuf),
+    #[error("The text to replace is not in `{path}`. {hint}")]
+    NoMatch { path: PathBuf, hint: String },
+    #[error(
+        "The text to replace occurs {count} times in `{path}`, at lines {lines}. Quote more around it, or replace all."
+    )]
+    AmbiguousMatch { path: PathBuf, count: usize, lines: String },
+    #[error("That would leave `{0}` as it is, so nothing was written. Check it with `code read {0}`.")]
+    NoChange(PathBuf),
+    #[error("`{0}` already exists. Read it first with `code read {0}`, or use `code edit`.")]
+    Unread(PathBuf),
+    #[error("`{0}` has changed since it was read. Read it again with `code read {0}`.")]
+    Changed(PathBuf),
+    #[error(
+        "`{0}` is not UTF-8, and saving \u{fffd} would destroy the bytes it stands for. Use `code edit` on the text around them."
+    )]
+    LossyText(PathBuf),
+    #[error("Cannot write `{path}`: `{obstacle}` is in the way. Move it or choose another path.")]
+    Obstructed { path: PathBuf, obstacle: PathBuf },
+
+    #[error("The patch changes no file. Give a unified diff with `--- a/path`, `+++ b/path` and `@@` lines.")]
+    EmptyPatch,
+    #[error("Line {line} of the patch {problem}.")]
+    MalformedPatch { line: usize, problem: &'static str },
+    #[error("Hunk {hunk} does not match `{path}`. {hint}")]
+    HunkMismatch { path: PathBuf, hunk: usize, hint: String },
+    #[error("Hunk {hunk} fits `{path}` at lines {lines}. Add context, or the right line number.")]
+    AmbiguousHunk { path: PathBuf, hunk: usize, lines: String },
+    #[error("Hunk {hunk} has no context to place it in `{path}`. Add the lines around it.")]
+    UnplacedHunk { path: PathBuf, hunk: usize },
+    #[error("Hunk {hunk} changes the same part of `{path}` as another. Merge the two.")]
+    OverlappingHunks { path: PathBuf, hunk: usize },
+    #[error("The patch creates `{0}`, which already exists. Patch its present text, or choose another path.")]
+    Occupied(PathBuf),
+    #[error("The patch deletes `{0}`, which has lines that it does not list. Check with `code read {0}`.")]
+    PartialDelete(PathBuf),
+    #[error("`{0}` is a symbolic link, which a patch cannot move or delete. Name the file it points to.")]
+    PatchOnLink(PathBuf),
+    #[error("{cause} Undoing the change failed too, so check `{path}` with `code diff`.")]
+    RollbackFailed { cause: Box<Error>, path: PathBuf },
+
+    #[error("This folder is not in a Git repository. Run `git init` to make it one.")]
+    NoRepository,
+    #[error("`git {command}` failed: {reason}")]
+    Git { command: &'static str, reason: String },
+    #[error("The snapshot {0} is not stored here. Choose another checkpoint.")]
+    UnknownTree(String),
+    #[error(
+        "There are over {limit} files here, most in `{culprit}`. Add it to .gitignore, or open a smaller folder."
+    )]
+    TooManyPaths { limit: usize, culprit: PathBuf },
+    #[error(
+        "`{0}` is over {limit} MiB, too large for a snapshot. Untrack it and add it to .gitignore.",
+        limit = MAX_SNAPSHOT_FILE_BYTES / MIB
+    )]
+    FileOverBudget(PathBuf),
+    #[error(
+        "A snapshot would be over {limit} MiB, most of it in `{0}`. Add that to .gitignore, or open a smaller folder.",
+        limit = MAX_SNAPSHOT_BYTES / MIB
+    )]
+    TreeOverBudget(PathBuf),
+    #[error(
+        "Scanning `{0}` took over {limit} seconds. Add large folders to .gitignore, or open a smaller folder.",
+        limit = SCAN_TIME.as_secs()
+    )]
+    TooSlow(PathBuf),
+    #[error("`{0}` keeps changing while it is read. Stop what writes it, or add it to .gitignore.")]
+    Unsettled(PathBuf),
+
+    #[error(transparent)]
+    Process(#[from] marina_process::Error),
+    #[error("Cannot {action} `{path}`: {source}.")]
+    Io { action: &'static str, path: PathBuf, source: io::Error },
+}
+
+impl Error {
+    /// For `map_err`.
+    pub(crate) fn io(action: &'static str, path: &Path) -> impl Fn(io::Error) -> Self + Copy {
+        move |source| Self::Io { action, path: path.into(), source }
+    }
+}

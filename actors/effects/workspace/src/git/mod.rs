@@ -1,0 +1,15 @@
+//! Git's objects, and the `git` program that stores them.
+
+mod object;
+mod pack;
+mod program;
+mod repository;
+mod store;
+mod tree;
+
+pub(crate) use object::{Format, Id, Kind, Mode};
+pub(crate) use pack::Pack;
+pub(crate) use program::{Git, probe, records};
+pub(crate) use repository::{Locator, Repository};
+pub(crate) use store::{Blob, Stores, Tree};
+pub(crate) use tree::{Item, build_trees};

@@ -1,0 +1,42 @@
+//! Every bound on what a workspace reads, returns or stores.
+
+use std::time::Duration;
+
+pub(crate) const KIB: usize = 1024;
+pub(crate) const MIB: u64 = 1024 * 1024;
+
+pub(crate) const MAX_LISTED_PATHS: usize = 200;
+/// Files that one listing or search may consider.
+pub(crate) const MAX_BROWSED_PATHS: usize = 1_000_000;
+
+/// The largest file that is read, edited or diffed as text, and the longest line that is searched.
+pub(crate) const MAX_TEXT_BYTES: u64 = 16 * MIB;
+pub(crate) const MAX_READ_LINES: usize = 2000;
+pub(crate) const MAX_READ_BYTES: usize = 48 * KIB;
+pub(crate) const MAX_READ_LINE_BYTES: usize = 2000;
+
+pub(crate) const MAX_HITS: usize = 100;
+pub(crate) const MAX_HIT_BYTES: usize = 300;
+
+pub(crate) const MAX_DIFF_BYTES: usize = 64 * KIB;
+/// Past this, one file's diff is still correct but no longer the shortest.
+pub(crate) const FILE_DIFF_TIME: Duration = Duration::from_secs(1);
+
+/// How much of a file a refusal quotes, and how many places it lists.
+pub(crate) const MAX_QUOTED_LINES: usize = 12;
+pub(crate) const MAX_QUOTED_LINE_BYTES: usize = 200;
+pub(crate) const MAX_LISTED_PLACES: usize = 10;
+
+pub(crate) const MAX_SNAPSHOT_PATHS: usize = 200_000;
+pub(crate) const MAX_SNAPSHOT_FILE_BYTES: u64 = 100 * MIB;
+pub(crate) const MAX_SNAPSHOT_BYTES: u64 = 4096 * MIB;
+/// How often a snapshot is tried while files keep changing under it.
+pub(crate) const SNAPSHOT_TRIES: usize = 3;
+/// For finding a workspace's files, and again for hashing them.
+pub(crate) const SCAN_TIME: Duration = Duration::from_secs(30);
+
+pub(crate) const GIT_TIME: Duration = Duration::from_secs(120);
+pub(crate) const MAX_GIT_OUTPUT_BYTES: usize = 256 * MIB as usize;
+
+/// Symbolic links followed in one path, as on Linux.
+pub(crate) const MAX_LINK_HOPS: usize = 40;

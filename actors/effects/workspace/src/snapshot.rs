@@ -1,0 +1,163 @@
+//! Stores a workspace's raw bytes as a Git tree.
+//!
+//! Every file is read every time: a cache keyed on size and time would miss a quick edit. Hashing
+//! happens in process, so Git runs only to list the paths, say what it lacks and store that.
+
+use std::collections::HashSet;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use marina_engine::source::{Snapshot, TreeId};
+use rayon::prelude::*;
+
+use crate::Error;
+use crate::git::{Format, Id, Item, Kind, Mode, Pack, Stores, build_trees};
+use crate::inventory::{self, Entry, Standing};
+use crate::limits::{
+    MAX_SNAPSHOT_BYTES, MAX_SNAPSHOT_FILE_BYTES, MAX_SNAPSHOT_PATHS, SCAN_TIME, SNAPSHOT_TRIES,
+};
+use crate::root::{Files, Root, Stat, shown};
+use crate::walk::heaviest;
+
+pub(crate) fn take(root: &Root, stores: &Stores) -> Result<Snapshot, Error> {
+    for _ in 1..SNAPSHOT_TRIES {
+        match try_once(root, stores) {
+            Err(Error::Unsettled(_)) => {}
+            result => return result,
+        }
+    }
+    try_once(root, stores)
+}
+
+struct Source<'a> {
+    entry: &'a Entry,
+    mode: Mode,
+    size: u64,
+}
+
+fn try_once(root: &Root, stores: &Stores) -> Result<Snapshot, Error> {
+    let store = stores.current();
+    let entries = inventory::take(root, stores.repository())?;
+    let sources = measure(root, &entries)?;
+    let ids = hash(root, store.format(), &sources)?;
+
+    let mut items: Vec<(&PathBuf, Item)> = sources
+        .iter()
+        .zip(&ids)
+        .map(|(source, &id)| (&source.entry.path, Item { mode: source.mode, id }))
+        .collect();
+    let mut nested = Vec::new();
+    for entry in &entries {
+        if let Standing::Nested(commit) = entry.standing {
+            nested.push(shown(&entry.path));
+            let present = matches!(root.files().stat(&entry.path)?, Some(Stat::Directory));
+            items.extend(
+                commit.filter(|_| present).map(|id| (&entry.path, Item { mode: Mode::Submodule, id })),
+            );
+        }
+    }
+    items.sort_by_key(|(path, _)| path.as_os_str());
+    let (tree, mut trees) = build_trees(store.format(), &items);
+
+    // What the index names is stored already.
+    let is_indexed =
+        |source: &Source, id| matches!(source.entry.standing, Standing::Tracked(item) if item.id == id);
+    let mut blobs: Vec<_> = sources.iter().zip(ids).filter(|(source, id)| !is_indexed(source, *id)).collect();
+    store.create()?;
+    let mut missing =
+        store.missing(blobs.iter().map(|blob| blob.1).chain(trees.iter().map(|tree| tree.0)))?;
+    // Git claims to have the empty tree even where it does not, and `git fsck` then minds the reference.
+    missing.extend(items.is_empty().then_some(tree));
+    if !missing.is_empty() {
+        let pack = store.new_pack(missing.len())?;
+        take_missing(&mut blobs, |blob| blob.1, &mut missing);
+        take_missing(&mut trees, |tree| tree.0, &mut missing);
+        fill(root, &pack, &blobs, &trees)?;
+        store.store(pack)?;
+    }
+    Ok(Snapshot { tree: TreeId(tree.to_string()), nested })
+}
+
+/// Finds the files that are there, and applies the limits before any of them is read.
+fn measure<'a>(root: &Root, entries: &'a [Entry]) -> Result<Vec<Source<'a>>, Error> {
+    if entries.len() > MAX_SNAPSHOT_PATHS {
+        let culprit = heaviest(entries.iter().map(|entry| (entry.path.as_path(), 1)));
+        return Err(Error::TooManyPaths { limit: MAX_SNAPSHOT_PATHS, culprit });
+    }
+    let stat = |files: &mut Files, entry: &'a Entry| match files.stat(&entry.path)? {
+        Some(Stat::Blob { mode, size, .. }) => Ok(Some(Source { entry, mode, size })),
+        _ => Ok(None),
+    };
+    let found = entries.par_iter().map_init(|| root.files(), stat);
+    let sources: Vec<_> = found.filter_map(Result::transpose).collect::<Result<_, Error>>()?;
+    if let Some(source) = sources.iter().find(|source| source.size > MAX_SNAPSHOT_FILE_BYTES) {
+        return Err(Error::FileOverBudget(source.entry.path.clone()));
+    }
+    if sources.iter().map(|source| source.size).sum::<u64>() > MAX_SNAPSHOT_BYTES {
+        return Err(Error::TreeOverBudget(heaviest(sizes(&sources))));
+    }
+    Ok(sources)
+}
+
+fn hash(root: &Root, format: Format, sources: &[Source]) -> Result<Vec<Id>, Error> {
+    let started = Instant::now();
+    let hash_one = |files: &mut Files, source: &Source| {
+        if started.elapsed() > SCAN_TIME {
+            return Err(Error::TooSlow(heaviest(sizes(sources))));
+        }
+        blob_id(files, format, &source.entry.path, source.mode, source.size)
+    };
+    sources.par_iter().map_init(|| root.files(), hash_one).collect()
+}
+
+/// The id of a file that was just found to have this mode and size.
+pub(crate) fn blob_id(
+    files: &mut Files,
+    format: Format,
+    path: &Path,
+    mode: Mode,
+    size: u64,
+) -> Result<Id, Error> {
+    let mut hasher = format.object_hasher(Kind::Blob, size);
+    let copied =
+        files.open(path, mode).and_then(|file| io::copy(&mut io::Read::take(file, size), &mut hasher));
+    if copied.map_err(read_failure(path))? != size {
+        return Err(Error::Unsettled(path.into()));
+    }
+    Ok(hasher.finish())
+}
+
+/// Keeps one of each object that is missing: equal files share an id.
+fn take_missing<T>(objects: &mut Vec<T>, id: impl Fn(&T) -> Id, missing: &mut HashSet<Id>) {
+    objects.retain(|object| missing.remove(&id(object)));
+}
+
+/// Trees go last, so that a crash never leaves a stored tree whose files are not.
+fn fill(root: &Root, pack: &Pack, blobs: &[(&Source, Id)], trees: &[(Id, Vec<u8>)]) -> Result<(), Error> {
+    blobs.par_iter().try_for_each_init(
+        || (root.files(), pack.writer()),
+        |(files, writer), &(source, id)| {
+            let path = &source.entry.path;
+            let file = files.open(path, source.mode).map_err(read_failure(path))?;
+            let stored = writer.add(Kind::Blob, source.size, file).map_err(Error::io("store", path))?;
+            if stored == id { Ok(()) } else { Err(Error::Unsettled(path.clone())) }
+        },
+    )?;
+    let mut writer = pack.writer();
+    for (_, bytes) in trees {
+        writer.add(Kind::Tree, bytes.len() as u64, &bytes[..]).map_err(Error::io("store", root.path()))?;
+    }
+    Ok(())
+}
+
+fn sizes<'a>(sources: &'a [Source]) -> impl Iterator<Item = (&'a Path, u64)> {
+    sources.iter().map(|source| (source.entry.path.as_path(), source.size))
+}
+
+fn read_failure(path: &Path) -> impl Fn(io::Error) -> Error {
+    move |error| match error.kind() {
+        ErrorKind::NotFound => Error::Unsettled(path.into()),
+        _ => Error::io("read", path)(error),
+    }
+}
