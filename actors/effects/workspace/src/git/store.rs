@@ -13,8 +13,9 @@ use super::{Format, Git, Id, Item, Mode, Pack, Repository, records};
 use crate::Error;
 use crate::root::path_from;
 
-/// More objects than this are kept as one pack. Fewer go loose, since many small packs slow Git down.
-const MAX_LOOSE_OBJECTS: usize = 100;
+/// More objects than this are kept as one pack, since each loose one costs a write to the disk. Fewer,
+/// as after most edits, go loose, since many small packs slow Git down.
+const MAX_LOOSE_OBJECTS: usize = 12;
 
 pub(crate) struct Stores {
     project: Option<Repository>,
