@@ -1,0 +1,97 @@
+//! Bounded reading of a project's own files.
+
+use std::fmt::Display;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use marina_engine::check::NotReady;
+use walkdir::{DirEntry, WalkDir};
+
+const MAX_TEXT_BYTES: u64 = 4 * 1024 * 1024;
+/// Detection is on the launch path, and may be pointed at a home folder.
+pub(crate) const MAX_GLANCE_ENTRIES: usize = 2_000;
+pub(crate) const MAX_WALK_ENTRIES: usize = 200_000;
+
+/// A file's text without its byte-order mark. A file that is absent reads as empty.
+pub(crate) fn read(root: &Path, name: &str) -> Result<String, NotReady> {
+    let path = root.join(name);
+    let mut bytes = Vec::new();
+    // Opening a named pipe would block.
+    if path.is_file() {
+        File::open(path)
+            .and_then(|file| file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(|error| NotReady(format!("Cannot read {name}: {error}.")))?;
+    }
+    if bytes.len() as u64 > MAX_TEXT_BYTES {
+        return Err(NotReady(format!("Cannot read {name}: it is over {MAX_TEXT_BYTES} bytes.")));
+    }
+    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+}
+
+pub(crate) fn mentions(root: &Path, name: &str, words: &str) -> bool {
+    read(root, name).is_ok_and(|text| text.contains(words))
+}
+
+pub(crate) fn read_toml(root: &Path, name: &str) -> Result<toml::Table, NotReady> {
+    let text = read(root, name)?;
+    text.parse().map_err(|error: toml::de::Error| {
+        let offset = error.span().map_or(0, |span| span.start);
+        let line = 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+        malformed(name, format_args!("{} at line {line}", error.message().trim()))
+    })
+}
+
+pub(crate) fn malformed(name: &str, problem: impl Display) -> NotReady {
+    NotReady(format!("{name} is malformed: {problem}. Fix it, then check again."))
+}
+
+pub(crate) fn first_present<'a>(root: &Path, names: &[&'a str]) -> Option<&'a str> {
+    names.iter().copied().find(|name| root.join(name).is_file())
+}
+
+/// The folder and those above it, as far as the top of its repository.
+pub(crate) fn up_to_repository(root: &Path) -> impl Iterator<Item = &Path> {
+    std::iter::successors(Some(root), |folder| folder.parent().filter(|_| !folder.join(".git").exists()))
+}
+
+/// Everything under `folder` except hidden folders, installed packages and build caches.
+pub(crate) fn walk(folder: &Path, max_depth: usize) -> impl Iterator<Item = DirEntry> + use<> {
+    let is_foreign = |entry: &DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        entry.file_type().is_dir()
+            && (name.starts_with('.')
+                || ["node_modules", "__pycache__", "site-packages"].contains(&&*name)
+                || first_present(entry.path(), &["pyvenv.cfg", "CACHEDIR.TAG"]).is_some())
+    };
+    let entries = WalkDir::new(folder).min_depth(1).max_depth(max_depth).into_iter();
+    entries.filter_entry(move |entry| !is_foreign(entry)).flatten()
+}
+
+/// The files among the first `max_entries` under `folder`, relative to `root` and sorted.
+pub(crate) fn list(root: &Path, folder: &str, max_entries: usize) -> Vec<String> {
+    relative(root, walk(&root.join(folder), usize::MAX).take(max_entries))
+}
+
+/// The files that lie directly in `root` or anywhere in its test folders.
+pub(crate) fn glance(root: &Path) -> Vec<String> {
+    let top = relative(root, walk(root, 1).take(MAX_GLANCE_ENTRIES));
+    [top, list(root, "tests", MAX_GLANCE_ENTRIES), list(root, "test", MAX_GLANCE_ENTRIES)].concat()
+}
+
+fn relative(root: &Path, entries: impl Iterator<Item = DirEntry>) -> Vec<String> {
+    let mut paths: Vec<String> = entries
+        .filter(|entry| !entry.file_type().is_dir())
+        .filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_str()?.to_owned()))
+        .collect();
+    paths.sort();
+    paths
+}
+
+pub(crate) fn name_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
+pub(crate) fn has_extension(path: &str, extensions: &[&str]) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, extension)| extensions.contains(&extension))
+}

@@ -1,0 +1,131 @@
+//! Says to unittest what pytest would have understood.
+//!
+//! Discovery passes silently over folders without `__init__.py` and over `*_test.py`, so it is used
+//! only when it reaches every test file. Otherwise the modules are named.
+
+use std::path::Path;
+
+use marina_engine::check::{Argv, NotReady};
+use marina_engine::limits::WORDS_PER_COMMAND;
+
+use super::{argv, map_selectors};
+use crate::files::{self, MAX_WALK_ENTRIES};
+
+const START: &[&str] = &["python", "-m", "unittest"];
+const DISCOVERY_FLAGS: [&str; 3] = ["-s", "-t", "-p"];
+/// Outside a package, test files in these folders are copies or data.
+const NOT_SUITES: [&str; 6] = ["build", "dist", "fixtures", "testdata", "examples", "vendor"];
+
+pub(super) fn command(root: &Path, arguments: &[String]) -> Result<Argv, NotReady> {
+    if arguments.first().is_some_and(|word| word == "discover") {
+        return Ok(argv(START, arguments));
+    }
+    let mut selectors = Vec::new();
+    let mut flags = map_selectors(arguments, &["-k", "-s", "-t", "-p"], |word| {
+        selectors.push(word.trim_start_matches("./").trim_end_matches('/').to_owned());
+        Vec::new()
+    });
+    for flag in &mut flags {
+        match flag.as_str() {
+            "-x" => "-f".clone_into(flag),
+            "-vv" => "-v".clone_into(flag),
+            _ => {}
+        }
+    }
+    let selection = match selectors.as_slice() {
+        [] if flags.iter().any(|flag| DISCOVERY_FLAGS.contains(&flag.as_str())) => {
+            vec!["discover".to_owned()]
+        }
+        [] => everything_in(root, ""),
+        [folder] if root.join(folder).is_dir() => {
+            everything_in(root, if folder == "." { "" } else { folder })
+        }
+        _ => selectors
+            .iter()
+            .flat_map(
+                |word| if root.join(word).is_dir() { test_files(root, word) } else { vec![word.clone()] },
+            )
+            .map(|path| module(root, &path))
+            .collect(),
+    };
+    // With no names left, unittest would run everything.
+    if selection.is_empty() {
+        return Err(NotReady(format!("No tests were found in {}.", selectors.join(", "))));
+    }
+    if START.len() + selection.len() + flags.len() > WORDS_PER_COMMAND {
+        return Err(NotReady(
+            "unittest cannot discover all of these tests. Install pytest, or add __init__.py to their folders."
+                .to_owned(),
+        ));
+    }
+    Ok(argv(START, selection.into_iter().chain(flags)))
+}
+
+pub(super) fn is_test_file(path: &str) -> bool {
+    let name = files::name_of(path);
+    name.ends_with("_test.py") || name.ends_with(".py") && name.starts_with("test_") || name == "tests.py"
+}
+
+/// `a/b.py::C::d` as `a.b.C.d`. Anything that is not a path stays as it is.
+pub(super) fn dotted(selector: &str) -> String {
+    let mut parts = selector.trim_start_matches("./").split("::");
+    let path = parts.next().unwrap_or_default();
+    let module = path.strip_suffix(".py").unwrap_or(path).trim_end_matches('/').replace('/', ".");
+    parts.fold(module, |name, part| format!("{name}.{part}"))
+}
+
+fn everything_in(root: &Path, folder: &str) -> Vec<String> {
+    let paths = test_files(root, folder);
+    let all_named = |test: fn(&str) -> bool| paths.iter().all(|path| test(files::name_of(path)));
+    let pattern =
+        match (all_named(|name| name.starts_with("test")), all_named(|name| name.ends_with("_test.py"))) {
+            (true, _) => None,
+            (_, true) => Some(["-p", "*_test.py"]),
+            _ => return paths.iter().map(|path| module(root, path)).collect(),
+        };
+    let top = paths.first().and_then(|path| Some(path.split_once('/')?.0)).filter(|_| folder.is_empty());
+    let reaches_all = |start: &&str| paths.iter().all(|path| is_discovered(root, start, path));
+    let Some(start) = [Some(folder), top].into_iter().flatten().find(reaches_all) else {
+        return paths.iter().map(|path| module(root, path)).collect();
+    };
+    let mut words = vec!["discover"];
+    if !start.is_empty() {
+        words.extend(["-s", start]);
+        // Without this, a package's relative imports fail.
+        if is_discovered(root, "", &format!("{start}/test.py")) {
+            words.extend(["-t", "."]);
+        }
+    }
+    words.into_iter().chain(pattern.into_iter().flatten()).map(str::to_owned).collect()
+}
+
+fn test_files(root: &Path, folder: &str) -> Vec<String> {
+    let is_data = |path: &str| {
+        let mut parts = path.strip_prefix(folder).unwrap_or(path).split('/');
+        parts.any(|part| NOT_SUITES.contains(&part)) && !is_discovered(root, folder, path)
+    };
+    // unittest's own pattern also takes names such as testcalc.py, which elsewhere may be plain source.
+    let is_test = |path: &str| {
+        let in_test_folder = path.starts_with("tests/") || path.starts_with("test/");
+        is_test_file(path)
+            || in_test_folder && files::name_of(path).starts_with("test") && path.ends_with(".py")
+    };
+    let paths = files::list(root, folder, MAX_WALK_ENTRIES).into_iter();
+    paths.filter(|path| is_test(path) && !is_data(path)).collect()
+}
+
+/// Whether every folder between `start` and the file is a package.
+fn is_discovered(root: &Path, start: &str, path: &str) -> bool {
+    let mut folders = Path::new(path).ancestors().skip(1).take_while(|folder| *folder != Path::new(start));
+    Path::new(path).starts_with(start)
+        && folders.all(|folder| root.join(folder).join("__init__.py").is_file())
+}
+
+/// These two folders are on the import path when they are not packages. `test.x` would be looked for
+/// in the standard library, and `src.x` would load the project a second time.
+fn module(root: &Path, selector: &str) -> String {
+    let is_import_root = |folder: &&&str| !root.join(folder).join("__init__.py").is_file();
+    let inner =
+        ["test/", "src/"].iter().filter(is_import_root).find_map(|folder| selector.strip_prefix(folder));
+    dotted(inner.unwrap_or(selector))
+}

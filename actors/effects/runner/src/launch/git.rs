@@ -1,0 +1,53 @@
+//! Git that only reads: no locks, and none of the viewers that a repository can configure.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use marina_process::Command;
+use tempfile::TempDir;
+
+use super::{Unstarted, ask, unwritable};
+use crate::Runner;
+
+const SETTINGS: [&str; 3] = ["core.fsmonitor=false", "log.showSignature=false", "core.hooksPath=/dev/null"];
+/// Set when Marina itself runs from a hook, where they name that hook's repository.
+const NOT_INHERITED: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
+
+pub(super) fn prepare(
+    runner: &Runner,
+    git: Command,
+    verb: &str,
+    scratch: &mut Option<TempDir>,
+) -> Result<Command, Unstarted> {
+    let git = NOT_INHERITED.iter().fold(git, Command::env_remove).args(["--no-pager", "--no-optional-locks"]);
+    let mut git = git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+    // `git diff` locks and refreshes the index even with optional locks off, so it gets a copy.
+    if verb == "diff" {
+        let answer = ask(git.clone().args(["rev-parse", "--git-path", "index"]))?;
+        let index = runner.root.join(OsStr::from_bytes(answer.trim_ascii_end()));
+        let cache = &runner.cache_dir;
+        let folder =
+            fs::create_dir_all(cache).and_then(|()| TempDir::new_in(cache)).map_err(unwritable(cache))?;
+        let copy = scratch.insert(folder).path().join("index");
+        if index.is_file() {
+            copy_with_time(&index, &copy).map_err(unwritable(&copy))?;
+        }
+        git = git.env("GIT_INDEX_FILE", copy);
+    }
+    let flags: &[&str] = match verb {
+        "diff" | "log" | "show" => &["--no-ext-diff", "--no-textconv"],
+        "blame" => &["--no-textconv"],
+        _ => &[],
+    };
+    Ok(git.arg(verb).args(flags))
+}
+
+/// Git distrusts the entries that are as new as the index, so the copy must be no newer.
+fn copy_with_time(from: &Path, to: &Path) -> io::Result<()> {
+    let modified = from.metadata()?.modified()?;
+    fs::copy(from, to)?;
+    File::open(to)?.set_modified(modified)
+}

@@ -1,0 +1,133 @@
+//! The interpreter and the import path that a project's Python checks run with.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use marina_engine::check::NotReady;
+use marina_process::{Cancel, Command};
+
+use super::bytecode::Bytecode;
+use super::{Unstarted, ask, base, locate, prepended, unwritable};
+use crate::Runner;
+use crate::files::{self, MAX_GLANCE_ENTRIES};
+
+pub(super) const PROGRAMS: [&str; 6] = ["python", "python3", "pytest", "mypy", "pyright", "ruff"];
+
+/// Finds pytest without importing it, which takes several times as long as starting Python. The
+/// project's folder leaves the path first, so that none of its code runs.
+const PROBE: &str = "\
+import sys
+sys.path[:] = [entry for entry in sys.path if entry]
+import importlib.util, os
+spec = importlib.util.find_spec('pytest')
+print('\\npytest', bool(spec and spec.loader and spec.origin))
+print('library', os.path.dirname(os.__file__))
+for entry in sys.path:
+    if entry.endswith('-packages'): print('library', entry)
+";
+
+const PYTEST_SETTINGS: [&str; 7] =
+    ["pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg"];
+
+pub(super) fn prepare(
+    runner: &Runner,
+    mut command: Command,
+    program: &str,
+    arguments: &[&str],
+    cancel: &Cancel,
+) -> Result<Command, Unstarted> {
+    let root = &runner.root;
+    let bytecode = Bytecode::new(runner);
+    if !bytecode.exists() && matches!(program, "python" | "python3" | "pytest") {
+        // The answer only saves time. If Python is broken, the check itself will say so.
+        let _ = probe(runner, cancel);
+    }
+    bytecode.forget_source().map_err(unwritable(bytecode.prefix()))?;
+    if let Some(environment) = virtual_environment(root) {
+        let search_path = prepended("PATH", vec![environment.join("bin")]);
+        command = command.env("PATH", search_path).env("VIRTUAL_ENV", environment);
+    }
+    Ok(command
+        .args(arguments)
+        .env("PYTHONPYCACHEPREFIX", bytecode.prefix())
+        .env_remove("PYTHONDONTWRITEBYTECODE")
+        // It strips `assert`, and with it what many tests check.
+        .env_remove("PYTHONOPTIMIZE")
+        // What tests print must come before the summary, not when the buffer is flushed at exit.
+        .env("PYTHONUNBUFFERED", "1")
+        .env("PYTHONPATH", prepended("PYTHONPATH", import_roots(root, arguments)))
+        .env("PYTEST_ADDOPTS", pytest_options(root, &bytecode.scratch("pytest")))
+        .env("MYPY_CACHE_DIR", bytecode.scratch("mypy"))
+        .env("RUFF_NO_CACHE", "true"))
+}
+
+pub(crate) fn has_pytest(runner: &Runner, cancel: &Cancel) -> Result<bool, NotReady> {
+    probe(runner, cancel).map_err(|unstarted| {
+        NotReady(match unstarted {
+            Unstarted::Because(exit) => exit.to_string(),
+            Unstarted::Rejected { .. } if cancel.is_cancelled() => "The checks were stopped.".to_owned(),
+            Unstarted::Rejected { ending, output } => format!(
+                "{} does not work ({}). Repair it, or create a virtual environment in .venv.",
+                locate(&runner.root, "python").unwrap_or_default().display(),
+                output.lines().next_back().map_or_else(|| format!("it {ending}"), str::to_owned),
+            ),
+        })
+    })
+}
+
+pub(super) fn virtual_environment(root: &Path) -> Option<PathBuf> {
+    let active = env::var_os("VIRTUAL_ENV").filter(|path| !path.is_empty()).map(|path| root.join(path));
+    let mut folders = [root.join(".venv"), root.join("venv")].into_iter().chain(active);
+    folders.find(|folder| folder.join("bin/python").is_file())
+}
+
+/// Says whether pytest is importable, and on the first call fills the bytecode cache.
+fn probe(runner: &Runner, cancel: &Cancel) -> Result<bool, Unstarted> {
+    let answer = ask(base(runner, "python", cancel)?.args(["-B", "-c", PROBE]))?;
+    let answer = String::from_utf8_lossy(&answer);
+    let bytecode = Bytecode::new(runner);
+    if !bytecode.exists() {
+        let libraries = answer.lines().filter_map(|line| line.strip_prefix("library ")).map(Path::new);
+        bytecode.borrow(&libraries.collect::<Vec<_>>());
+    }
+    Ok(answer.lines().any(|line| line == "pytest True"))
+}
+
+/// The folders that must come before any installed copy of the project.
+fn import_roots(root: &Path, arguments: &[&str]) -> Vec<PathBuf> {
+    let is_plain = |name: &&str| root.join(name).is_dir() && !root.join(name).join("__init__.py").is_file();
+    let mut folders = Vec::new();
+    if is_plain(&"src") && holds_importable_source(root) {
+        folders.push(root.join("src"));
+    }
+    match arguments {
+        // Lets tests import their neighbours, as they can under pytest.
+        ["-m", "unittest", ..] => {
+            folders.extend(["tests", "test"].into_iter().filter(is_plain).map(|name| root.join(name)));
+        }
+        // `-m` puts the root on the path itself.
+        ["-m", ..] => {}
+        _ => folders.push(root.to_owned()),
+    }
+    folders
+}
+
+/// Loose modules in an unpackaged `src` are imported as `src.name`, and may shadow standard ones.
+fn holds_importable_source(root: &Path) -> bool {
+    let is_packaged = files::first_present(root, &["pyproject.toml", "setup.py", "setup.cfg"]).is_some();
+    let ending = if is_packaged { ".py" } else { "/__init__.py" };
+    files::list(root, "src", MAX_GLANCE_ENTRIES).iter().any(|path| path.ends_with(ending))
+}
+
+/// With an empty cache, `--lf` and `--stepwise` select every test.
+fn pytest_options(root: &Path, cache: &Path) -> String {
+    const NO_CACHE: &str = "no:cacheprovider";
+    let inherited = env::var("PYTEST_ADDOPTS").unwrap_or_default();
+    // Without that plugin the setting is unknown, which a strict configuration makes an error.
+    if inherited.contains(NO_CACHE)
+        || PYTEST_SETTINGS.iter().any(|name| files::mentions(root, name, NO_CACHE))
+    {
+        return inherited;
+    }
+    format!("{inherited} -o {}", shell_words::quote(&format!("cache_dir={}", cache.display())))
+}

@@ -1,0 +1,196 @@
+//! Reads a check's whole output as it arrives, in bounded memory.
+//!
+//! Tests share the stream with their runner and can print anything. So only the formats that fit
+//! the command are read, and no later line takes back a failure that an earlier one reported.
+
+/// Compiles a fixed pattern on first use.
+macro_rules! pattern {
+    ($text:expr) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($text).expect("the pattern is a constant"));
+        &*PATTERN
+    }};
+}
+
+mod absence;
+mod cargo;
+mod go;
+mod javascript;
+mod python;
+mod tap;
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use marina_engine::check::{Check, CheckKind, Exit, TestCounts};
+use marina_process::Ending;
+
+use self::absence::Absence;
+use crate::language::package::Package;
+
+/// A longer line loses its start: a runner's report follows whatever a test left unfinished.
+const MAX_LINE_BYTES: usize = 8 * 1024;
+
+/// One runner's way of reporting.
+trait Format {
+    fn read(&mut self, line: &str);
+
+    fn finish(&mut self) -> Reported;
+}
+
+enum Reported {
+    Nothing,
+    Counts(TestCounts),
+    /// A run began and did not reach its end, so what was counted vouches for nothing.
+    Unfinished,
+}
+
+pub(crate) struct Reader {
+    line: Vec<u8>,
+    formats: Vec<Box<dyn Format>>,
+    is_script: bool,
+    absence: Absence,
+}
+
+impl Reader {
+    pub(crate) fn new(root: &Path, check: &Check) -> Self {
+        let words: Vec<&str> = check.argv.0.iter().map(String::as_str).collect();
+        let is_script = matches!(words.first(), Some(&("npm" | "pnpm" | "yarn" | "bun")));
+        let formats: Vec<Box<dyn Format>> = match words.as_slice() {
+            _ if check.kind != CheckKind::Test => Vec::new(),
+            ["pytest", ..] | [_, "-m", "pytest", ..] => vec![Box::new(python::Pytest::new(Runs::One))],
+            [_, "-m", "unittest", ..] => vec![Box::new(python::Unittest::new(Runs::One))],
+            ["python" | "python3", "manage.py", ..] => {
+                vec![Box::new(python::Unittest::new(Runs::One)), Box::new(python::Pytest::new(Runs::One))]
+            }
+            ["python" | "python3", ..] => vec![Box::new(python::Script::new())],
+            ["cargo", ..] => vec![Box::<cargo::Cargo>::default()],
+            ["go", ..] => vec![Box::<go::Go>::default()],
+            ["node", ..] => vec![Box::new(tap::Tap::new(root, Runs::One))],
+            ["bun", "test", ..] => javascript::formats(root, &["bun", "test"].into()),
+            _ if is_script => {
+                javascript::formats(root, &Package::read(root).unwrap_or_default().words_reached_from("test"))
+            }
+            _ => Vec::new(),
+        };
+        Self { line: Vec::new(), formats, is_script, absence: Absence::new(check) }
+    }
+
+    pub(crate) fn push(&mut self, chunk: &[u8]) {
+        for piece in chunk.split_inclusive(|&byte| byte == b'\n') {
+            self.line.extend_from_slice(piece);
+            self.line.drain(..self.line.len().saturating_sub(MAX_LINE_BYTES));
+            if piece.ends_with(b"\n") {
+                self.end_line();
+            }
+        }
+    }
+
+    pub(crate) fn finish(mut self, ending: Ending) -> (Exit, Option<TestCounts>) {
+        self.end_line();
+        let total = self.formats.iter_mut().try_fold(None, |total, format| match format.finish() {
+            Reported::Nothing => Some(total),
+            Reported::Counts(counts) => Some(Some(total.unwrap_or_default() + counts)),
+            Reported::Unfinished => None,
+        });
+        match ending {
+            Ending::Code(0) => (Exit::Code(0), total.flatten()),
+            Ending::Code(code) => match self.absence.explain(code, total.flatten()) {
+                Some(exit @ Exit::Missing { .. }) => (exit, None),
+                exit => (exit.unwrap_or(Exit::Code(code)), total.flatten()),
+            },
+            Ending::Signal(signal) => (Exit::Signal(signal), total.flatten()),
+            Ending::TimedOut => (Exit::TimedOut, total.flatten()),
+            Ending::Cancelled => (Exit::Cancelled, total.flatten()),
+        }
+    }
+
+    fn end_line(&mut self) {
+        let text = String::from_utf8_lossy(&self.line);
+        let text = without_colour(&text);
+        // As on a terminal, a carriage return starts the line again.
+        let mut line = text.trim_end().rsplit('\r').next().unwrap_or_default();
+        // pnpm and Turborepo put the package's name before each line.
+        if self.is_script
+            && let Some((start, rest)) = line.split_once("test: ")
+            && pattern!("^[@a-zA-Z0-9_./-]+[ :]$").is_match(start)
+        {
+            line = rest;
+        }
+        if !line.is_empty() {
+            self.absence.read(line);
+            self.formats.iter_mut().for_each(|format| format.read(line));
+        }
+        self.line.clear();
+    }
+}
+
+pub(crate) fn without_colour(text: &str) -> Cow<'_, str> {
+    if !text.contains('\x1b') {
+        return text.into();
+    }
+    pattern!(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|\(B)").replace_all(text, "")
+}
+
+/// How many summaries a command is expected to print.
+#[derive(Clone, Copy)]
+enum Runs {
+    /// The last is the runner's own, and any before it came from a test.
+    One,
+    /// A script may start a runner several times.
+    Many,
+}
+
+impl Runs {
+    fn record(self, total: &mut Option<TestCounts>, summary: TestCounts) {
+        let before = total.unwrap_or_default();
+        *total = Some(match self {
+            Self::One => TestCounts { failed: summary.failed.max(before.failed), ..summary },
+            Self::Many => before + summary,
+        });
+    }
+}
+
+impl From<Option<TestCounts>> for Reported {
+    fn from(counts: Option<TestCounts>) -> Self {
+        counts.map_or(Self::Nothing, Self::Counts)
+    }
+}
+
+/// Adds up phrases such as "2 passed, 1 failed", which most runners use in some spelling.
+fn tally(text: &str) -> TestCounts {
+    let phrases = pattern!("([0-9]+) (?:tests? |(subtests?) )?([a-z]+)").captures_iter(text);
+    phrases.fold(TestCounts::default(), |counts, phrase| {
+        let n = number(&phrase[1]);
+        counts
+            + match &phrase[3] {
+                "failed" | "fail" | "failing" | "error" | "errors" | "uncaught" | "unhandled" => failed(n),
+                _ if phrase.get(2).is_some() => TestCounts::default(),
+                "passed" | "pass" | "passing" => passed(n),
+                "skipped" | "skip" | "ignored" | "pending" | "todo" | "xfailed" | "xpassed" | "known"
+                | "expected" => skipped(n),
+                _ => TestCounts::default(),
+            }
+    })
+}
+
+/// Digits that a pattern matched. Too many of them are still a great many.
+fn number(digits: &str) -> u64 {
+    digits.parse().unwrap_or(u64::MAX)
+}
+
+fn passed(passed: u64) -> TestCounts {
+    TestCounts { passed, ..TestCounts::default() }
+}
+
+fn failed(failed: u64) -> TestCounts {
+    TestCounts { failed, ..TestCounts::default() }
+}
+
+fn skipped(skipped: u64) -> TestCounts {
+    TestCounts { skipped, ..TestCounts::default() }
+}
+
+fn size(counts: TestCounts) -> u64 {
+    counts.passed.saturating_add(counts.failed).saturating_add(counts.skipped)
+}

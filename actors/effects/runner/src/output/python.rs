@@ -1,0 +1,138 @@
+//! pytest, unittest (which Django uses too) and a project's own test script.
+
+use marina_engine::check::TestCounts;
+
+use super::{Format, Reported, Runs, failed, number, passed, size, skipped, tally};
+
+pub(super) struct Pytest {
+    runs: Runs,
+    summary: Option<TestCounts>,
+    /// From the lines of dots, which are all that `-qq` prints.
+    progress: TestCounts,
+    reached_end: bool,
+    exited_early: bool,
+}
+
+impl Pytest {
+    pub(super) fn new(runs: Runs) -> Self {
+        Self { runs, summary: None, progress: TestCounts::default(), reached_end: false, exited_early: false }
+    }
+}
+
+impl Format for Pytest {
+    fn read(&mut self, line: &str) {
+        let summary = pattern!(
+            r"^(?:=+ )?((?:[0-9]+ [a-z ]+,? )+|no tests ran )in [0-9.]+(?:s| seconds)(?: \(.+\))?(?: =+)?$"
+        );
+        if let Some(found) = summary.captures(line) {
+            self.runs.record(&mut self.summary, tally(&found[1]));
+        } else if let Some(found) =
+            pattern!(r"^([.FEsxXRuy,-]+) *\[ *([0-9]+)(?:%|/([0-9]+))\]$").captures(line)
+        {
+            self.progress = self.progress + marks(&found[1]);
+            self.reached_end = &found[2] == found.get(3).map_or("100", |total| total.as_str());
+        } else if line.starts_with('!') && line.contains("outcomes.Exit") {
+            self.exited_early = true;
+        }
+    }
+
+    fn finish(&mut self) -> Reported {
+        match self.summary {
+            Some(summary) if summary.failed > 0 => Reported::Counts(summary),
+            _ if self.exited_early => Reported::Unfinished,
+            _ if self.reached_end && self.progress.failed > 0 => Reported::Counts(self.progress),
+            summary => summary.or(self.reached_end.then_some(self.progress)).into(),
+        }
+    }
+}
+
+pub(super) struct Unittest {
+    runs: Runs,
+    /// The latest line of dots.
+    progress: TestCounts,
+    /// From "Ran N tests", until the line with the outcome.
+    ran: Option<u64>,
+    total: Option<TestCounts>,
+}
+
+impl Unittest {
+    pub(super) fn new(runs: Runs) -> Self {
+        Self { runs, progress: TestCounts::default(), ran: None, total: None }
+    }
+}
+
+impl Format for Unittest {
+    fn read(&mut self, line: &str) {
+        if let Some(found) = pattern!("^Ran ([0-9]+) tests? in [0-9.]+s$").captures(line) {
+            self.ran = Some(number(&found[1]));
+        } else if line.bytes().all(|mark| b".FEsxu".contains(&mark)) {
+            self.progress = marks(line);
+        } else if pattern!(r"^(OK|FAILED|NO TESTS RAN)( \(.*\))?$").is_match(line)
+            && let Some(ran) = self.ran.take()
+        {
+            let mut counts = TestCounts::default();
+            for found in pattern!("([a-z][a-z ]*)=([0-9]+)").captures_iter(line) {
+                let kind =
+                    if matches!(&found[1], "skipped" | "expected failures") { skipped } else { failed };
+                counts = counts + kind(number(&found[2]));
+            }
+            counts.failed = counts.failed.max(line.starts_with("FAILED").into());
+            // Subtests and class fixtures add outcomes that "Ran N" leaves out, but each pass is a dot.
+            let progress = std::mem::take(&mut self.progress);
+            let agrees = (progress.failed, progress.skipped) == (counts.failed, counts.skipped);
+            counts.passed =
+                ran.saturating_sub(size(counts)).max(if agrees { progress.passed.min(ran) } else { 0 });
+            self.runs.record(&mut self.total, counts);
+        }
+    }
+
+    fn finish(&mut self) -> Reported {
+        if self.ran.is_some() { Reported::Unfinished } else { self.total.into() }
+    }
+}
+
+/// A script may drive either runner, or count for itself and print "3 passed, 0 failed".
+pub(super) struct Script {
+    unittest: Unittest,
+    pytest: Pytest,
+    own: Option<TestCounts>,
+}
+
+impl Script {
+    pub(super) fn new() -> Self {
+        Self { unittest: Unittest::new(Runs::Many), pytest: Pytest::new(Runs::Many), own: None }
+    }
+}
+
+impl Format for Script {
+    fn read(&mut self, line: &str) {
+        self.unittest.read(line);
+        self.pytest.read(line);
+        if pattern!(r"^(?:[A-Za-z ]+: |Ran [0-9]+ tests?[,:] )?(?:[0-9]+ (?:tests? )?(?:passed|failed|skipped|errors?)[,;.]? ?)+$").is_match(line) {
+            Runs::One.record(&mut self.own, tally(line));
+        }
+    }
+
+    fn finish(&mut self) -> Reported {
+        let counts = match (self.unittest.finish(), self.pytest.finish()) {
+            (Reported::Unfinished, _) | (_, Reported::Unfinished) => return Reported::Unfinished,
+            (Reported::Nothing, Reported::Nothing) => return self.own.into(),
+            (Reported::Counts(first), Reported::Counts(second)) => first + second,
+            (Reported::Counts(counts), _) | (_, Reported::Counts(counts)) => counts,
+        };
+        // Its own line repeats the runner's, unless it knows of more failures.
+        Reported::Counts(TestCounts {
+            failed: counts.failed.max(self.own.unwrap_or_default().failed),
+            ..counts
+        })
+    }
+}
+
+fn marks(line: &str) -> TestCounts {
+    line.chars().fold(TestCounts::default(), |counts, mark| match mark {
+        '.' => counts + passed(1),
+        'F' | 'E' => counts + failed(1),
+        's' | 'x' | 'X' => counts + skipped(1),
+        _ => counts,
+    })
+}
