@@ -17,6 +17,7 @@ pub(super) const PROGRAMS: [&str; 6] = ["python", "python3", "pytest", "mypy", "
 /// project's folder leaves the path first, so that none of its code runs.
 const PROBE: &str = "\
 import sys
+if sys.version_info < (3, 8): sys.exit('before Python 3.8, stale bytecode cannot be ruled out')
 sys.path[:] = [entry for entry in sys.path if entry]
 import importlib.util, os
 spec = importlib.util.find_spec('pytest')
@@ -67,7 +68,7 @@ pub(crate) fn has_pytest(runner: &Runner, cancel: &Cancel) -> Result<bool, NotRe
             Unstarted::Because(exit) => exit.to_string(),
             Unstarted::Rejected { .. } if cancel.is_cancelled() => "The checks were stopped.".to_owned(),
             Unstarted::Rejected { ending, output } => format!(
-                "{} does not work ({}). Repair it, or create a virtual environment in .venv.",
+                "{} cannot be used ({}). Repair or replace it, or create a virtual environment in .venv.",
                 locate(&runner.root, "python").unwrap_or_default().display(),
                 output.lines().next_back().map_or_else(|| format!("it {ending}"), str::to_owned),
             ),

@@ -194,3 +194,6 @@ fn skipped(skipped: u64) -> TestCounts {
 fn size(counts: TestCounts) -> u64 {
     counts.passed.saturating_add(counts.failed).saturating_add(counts.skipped)
 }
+
+#[cfg(test)]
+mod tests;

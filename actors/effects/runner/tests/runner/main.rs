@@ -1,0 +1,121 @@
+//! Runs the real toolchains on small projects.
+#![cfg(test)]
+
+mod detection;
+mod git;
+mod go;
+mod javascript;
+mod python;
+mod rust;
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::{Duration, SystemTime};
+
+use marina_engine::check::{Argv, Exit, Plan, Ran, Step};
+use marina_process::Cancel;
+use marina_runner::Runner;
+use tempfile::TempDir;
+
+const TIME_LIMIT: Duration = Duration::from_secs(300);
+
+struct Folder {
+    outer: TempDir,
+    root: PathBuf,
+}
+
+type Outcome = (Exit, Option<(u64, u64, u64)>);
+
+impl Folder {
+    fn with(files: &[(&str, &str)]) -> Self {
+        let outer = TempDir::new().unwrap();
+        let root = outer.path().canonicalize().unwrap().join("a project");
+        fs::create_dir(&root).unwrap();
+        let folder = Self { outer, root };
+        files.iter().for_each(|(path, text)| folder.write(path, text));
+        folder
+    }
+
+    fn inside(self, subfolder: &str) -> Self {
+        Self { root: self.root.join(subfolder), ..self }
+    }
+
+    fn write(&self, path: &str, text: &str) {
+        let path = self.root.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+
+    fn modified(&self, path: &str) -> SystemTime {
+        self.root.join(path).metadata().unwrap().modified().unwrap()
+    }
+
+    /// An edit that no cache keyed on time and size can see.
+    fn replace_unseen(&self, path: &str, from: &str, to: &str) {
+        assert_eq!(from.len(), to.len());
+        let modified = self.modified(path);
+        self.write(path, &fs::read_to_string(self.root.join(path)).unwrap().replace(from, to));
+        File::open(self.root.join(path)).unwrap().set_modified(modified).unwrap();
+    }
+
+    /// Runs a command as the folder's owner would, without Marina, and says whether it succeeded.
+    fn by_hand(&self, line: &str) -> bool {
+        let words = shell_words::split(line).unwrap();
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]).current_dir(&self.root).env_remove("PYTHONDONTWRITEBYTECODE");
+        command.output().unwrap().status.success()
+    }
+
+    fn runner(&self) -> Runner {
+        Runner::new(self.root.clone(), self.outer.path().join("a cache"), TIME_LIMIT)
+    }
+
+    fn plan(&self, step: Step) -> Result<Plan, String> {
+        self.runner().plan(&[step], &[], &Cancel::default()).map_err(|reason| reason.0)
+    }
+
+    fn planned(&self, step: Step) -> String {
+        let words = |argv: &Argv| argv.0.join(" ");
+        let checks = self.plan(step).unwrap().checks;
+        checks.iter().map(|check| words(&check.argv)).collect::<Vec<_>>().join("; ")
+    }
+
+    fn run(&self, step: Step) -> Ran {
+        let [check] = &self.plan(step).unwrap().checks[..] else { panic!("expected one check") };
+        let ran = self.runner().run(check, &Cancel::default());
+        println!("$ {}\n{}", check.argv, ran.output);
+        ran
+    }
+
+    fn outcome(&self, step: Step) -> Outcome {
+        let Ran { exit, tests, .. } = self.run(step);
+        (exit, tests.map(|tests| (tests.passed, tests.failed, tests.skipped)))
+    }
+}
+
+fn test(arguments: &str) -> Step {
+    Step::Test { arguments: shell_words::split(arguments).unwrap() }
+}
+
+fn command(line: &str) -> Step {
+    Step::Command(Argv(shell_words::split(line).unwrap()))
+}
+
+fn counted(code: i32, passed: u64, failed: u64, skipped: u64) -> Outcome {
+    (Exit::Code(code), Some((passed, failed, skipped)))
+}
+
+/// Whether the calling test must be left out because `probe` does not work here.
+fn lacks(probe: &str) -> bool {
+    let words: Vec<&str> = probe.split(' ').collect();
+    if Command::new(words[0]).args(&words[1..]).output().is_ok_and(|output| output.status.success()) {
+        return false;
+    }
+    assert!(std::env::var_os("CI").is_none(), "`{probe}` must work in CI");
+    let test = std::thread::current().name().unwrap_or_default().to_owned();
+    // The harness captures `eprintln!`, but not the stream itself.
+    writeln!(std::io::stderr(), "left out: {test} (`{probe}` does not work here)").unwrap();
+    true
+}
