@@ -92,7 +92,7 @@ pub enum Reply {
         session: SessionId,
         attempt: Box<Attempt>,
     },
-    Steered(AttemptId),
+    Steered,
     Stopped {
         attempt: Option<AttemptId>,
     },
@@ -106,6 +106,7 @@ pub enum Reply {
     /// An attempt that has ended, with what it changed if that could be measured.
     Finished {
         attempt: Box<Attempt>,
+        evidence: Evidence,
         diff: Result<Diff, Refusal>,
     },
 }

@@ -38,7 +38,7 @@ pub(super) fn not_submitted(standing: &Evidence, receipt: Option<&Opened>) -> Do
     evidence("Not submitted. Verification", standing).then(output).and(Tone::Plain, advice)
 }
 
-pub(super) fn finished(attempt: &Attempt, diff: &Result<Diff, Refusal>) -> Document {
+pub(super) fn finished(attempt: &Attempt, at_the_end: &Evidence, diff: &Result<Diff, Refusal>) -> Document {
     let changes = match diff {
         Ok(diff) => files::stat(&diff.files),
         Err(why) => Document::of(Tone::Warning, format!("The changes could not be measured: {why}")),
@@ -48,8 +48,8 @@ pub(super) fn finished(attempt: &Attempt, diff: &Result<Diff, Refusal>) -> Docum
         _ => format!("Next: code diff | code revert {}", attempt.assignment.checkpoint),
     };
     let ending = match attempt.ending() {
-        Some(Ending::Submitted { summary, evidence: at_submission }) => {
-            Document::of(Tone::Plain, summary).then(changes).then(evidence("Verification", at_submission))
+        Some(Ending::Submitted { summary, .. }) => {
+            Document::of(Tone::Plain, summary).then(changes).then(evidence("Verification", at_the_end))
         }
         other => {
             let reason = other.and_then(Ending::reason).unwrap_or_default();

@@ -41,7 +41,7 @@ pub(super) fn matches(matches: &Matches) -> Document {
 }
 
 /// The totals, then a line for each file.
-pub fn stat(files: &[FileChange]) -> Document {
+pub(super) fn stat(files: &[FileChange]) -> Document {
     if files.is_empty() {
         return Document::of(Tone::Quiet, "No changes.");
     }
@@ -65,8 +65,13 @@ pub fn stat(files: &[FileChange]) -> Document {
     document
 }
 
-pub fn diff(diff: &Diff) -> Document {
-    let mut document = stat(&diff.files).and(Tone::Diff, &diff.text);
+pub(super) fn diff(diff: &Diff) -> Document {
+    stat(&diff.files).then(diff_text(diff))
+}
+
+/// The hunks, and a notice if they are cut.
+pub fn diff_text(diff: &Diff) -> Document {
+    let mut document = Document::of(Tone::Diff, &diff.text);
     if diff.total_bytes > diff.text.len() as u64 {
         let (shown, total) = (diff.text.len(), diff.total_bytes);
         document.push(

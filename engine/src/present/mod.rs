@@ -10,7 +10,7 @@ mod progress;
 mod sessions;
 
 pub use self::document::{Document, Tone};
-pub use self::files::{diff, stat};
+pub use self::files::diff_text;
 pub use self::progress::{brief_reply, notice};
 use crate::aggregate::Timestamp;
 use crate::reply::Reply;
@@ -74,7 +74,7 @@ pub fn reply(reply: &Reply) -> Document {
         Reply::Recorded { id, kind } => plain(format!("Recorded the {kind}: {id}")),
 
         Reply::Dispatched { attempt, .. } => attempts::dispatched(attempt),
-        Reply::Steered(_) => Document::of(Tone::Quiet, "The coder will read that before its next step."),
+        Reply::Steered => Document::of(Tone::Quiet, "The coder will read that before its next step."),
         Reply::Stopped { attempt: Some(id) } => plain(format!("Stopped {id}. Its changes stay.")),
         Reply::Stopped { attempt: None } => plain("Stopped the running command.".to_owned()),
         Reply::Submitted(evidence) => {
@@ -82,7 +82,7 @@ pub fn reply(reply: &Reply) -> Document {
         }
         Reply::NotSubmitted { evidence, receipt } => attempts::not_submitted(evidence, receipt.as_deref()),
         Reply::Blocked => plain("The attempt ended as blocked. Its edits stay.".to_owned()),
-        Reply::Finished { attempt, diff } => attempts::finished(attempt, diff),
+        Reply::Finished { attempt, evidence, diff } => attempts::finished(attempt, evidence, diff),
     }
 }
 

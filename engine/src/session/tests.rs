@@ -1,1 +1,206 @@
+use super::*;
+use crate::aggregate::Fact;
+use crate::check::Step;
+use crate::ids::TaskId;
+use crate::recipe::Recipe;
+use crate::source::TreeId;
+use crate::transcript::{ToolCall, Turn};
+use crate::verdict::{State, Subject, Verdict};
 
+const OWNER: &str = "owner";
+const CODER: &str = "coder1";
+const UNATTENDED: Contract = Contract { verification: Some(Mode::Checks), unattended: true };
+
+/// A session with an active attempt whose worker has read its brief.
+struct Bench(Session, u32);
+
+fn tree(name: &str) -> TreeId {
+    TreeId(name.to_owned())
+}
+
+impl Bench {
+    fn new(contract: Contract) -> Self {
+        let mut bench = Self(Session::default(), 0);
+        let assignment = Assignment {
+            id: AttemptId("run_1".into()),
+            task: TaskId(1),
+            request: "Fix it".into(),
+            worker: Name(CODER.into()),
+            model: "m".into(),
+            contract,
+            checkpoint: bench.id(),
+            base: tree("base"),
+            recipe: Recipe::detected(),
+        };
+        bench
+            .run(
+                OWNER,
+                Command::Start { id: SessionId("code_1".into()), title: "t".into(), root: "/p".into() },
+            )
+            .unwrap();
+        bench.run(OWNER, Command::BindWorker(Name(CODER.into()))).unwrap();
+        bench.run(OWNER, Command::StartAttempt { assignment, brief: "Fix it".into() }).unwrap();
+        bench.effect(Intent::AskModel, Outcome::Failed { reason: "later".into() });
+        bench
+    }
+
+    fn id(&mut self) -> ArtifactId {
+        self.1 += 1;
+        ArtifactId(format!("artifact_{}", self.1))
+    }
+
+    fn run(&mut self, by: &str, command: Command) -> Result<Vec<Event>, Refusal> {
+        let stamp = Stamp { by: Name(by.into()), at: Timestamp(0) };
+        let events = self.0.decide(command, &stamp)?;
+        let expected = self.0.open_work().checked_add_signed(events.iter().map(Fact::opens).sum());
+        events.iter().for_each(|event| self.0.evolve(event, &stamp));
+        assert_eq!(Some(self.0.open_work()), expected);
+        Ok(events)
+    }
+
+    fn effect(&mut self, intent: Intent, outcome: Outcome) {
+        self.run(CODER, Command::Intend(intent)).unwrap();
+        self.run(CODER, Command::Conclude(self.0.last_intent, outcome)).unwrap();
+    }
+
+    fn verify_with(&mut self, recipe: Recipe, state: State, subject: Subject) {
+        let report = Report { verdict: Verdict::new(state, "so"), checks: vec![], notes: vec![], subject };
+        let id = self.id();
+        self.effect(
+            Intent::Verify { id: id.clone(), recipe },
+            Outcome::Produced(Draft { id, body: Body::Verification(report) }),
+        );
+    }
+
+    fn verify(&mut self, state: State) {
+        self.verify_with(Recipe::detected(), state, Subject::Live(tree("fixed")));
+    }
+
+    /// The standing, and whether the attempt was submitted.
+    fn submit(&mut self, observed: &str) -> (Standing, bool) {
+        let submit = Command::Submit {
+            id: self.id(),
+            summary: "All tests pass.".into(),
+            observed: Ok(tree(observed)),
+        };
+        match self.run(CODER, submit).unwrap().pop().unwrap() {
+            Event::AttemptEnded { ending: Ending::Submitted { evidence, .. }, .. } => {
+                (evidence.standing, true)
+            }
+            Event::SubmissionRefused { evidence, .. } => (evidence.standing, false),
+            other => panic!("{other:?}"),
+        }
+    }
+}
+
+#[test]
+fn a_submission_passes_only_on_the_bytes_that_were_checked() {
+    let mut bench = Bench::new(Contract { unattended: false, ..UNATTENDED });
+    assert_eq!(bench.submit("fixed"), (Standing::Missing, false));
+    bench.verify(State::Passed);
+    assert_eq!(bench.submit("edited outside"), (Standing::Stale, false));
+    bench.effect(Intent::Run(Step::Build), Outcome::Failed { reason: "no".into() });
+    assert_eq!(bench.submit("fixed"), (Standing::Stale, false));
+    bench.verify_with(Recipe(vec![Step::Lint]), State::Passed, Subject::Live(tree("fixed")));
+    assert_eq!(bench.submit("fixed"), (Standing::Stale, false));
+    bench.verify_with(Recipe::detected(), State::Passed, Subject::Moving { paths: vec!["a".into()] });
+    assert_eq!(bench.submit("fixed"), (Standing::Stale, false));
+    bench.verify_with(Recipe::detected(), State::Passed, Subject::Unknown { reason: "huge".into() });
+    assert_eq!(bench.submit("fixed"), (Standing::Unbound, false));
+    bench.verify(State::Passed);
+    assert_eq!(bench.submit("fixed"), (Standing::Passed, true));
+}
+
+#[test]
+fn an_unattended_attempt_ends_unverified_after_its_refusals() {
+    let mut failing = Bench::new(UNATTENDED);
+    failing.verify(State::Failed);
+    assert_eq!(
+        [(); 4].map(|()| failing.submit("fixed")),
+        [false, false, false, true].map(|ends| (Standing::Failed, ends))
+    );
+
+    let mut untestable = Bench::new(UNATTENDED);
+    untestable.verify(State::NotRun);
+    assert_eq!(
+        [(); 2].map(|()| untestable.submit("fixed")),
+        [false, true].map(|ends| (Standing::NotRun, ends))
+    );
+}
+
+#[test]
+fn a_worker_gets_no_intent_once_its_attempt_has_ended() {
+    let mut bench = Bench::new(UNATTENDED);
+    bench.run(CODER, Command::Intend(Intent::AskModel)).unwrap();
+    assert_eq!(
+        bench.run(CODER, Command::Stop { reason: "no".into() }),
+        Err(Refusal::NotOwner(Name(OWNER.into())))
+    );
+    bench.run(OWNER, Command::Stop { reason: "enough".into() }).unwrap();
+    assert!(bench.0.pending().values().all(|pending| pending.called_off));
+    for intent in
+        [Intent::AskModel, Intent::Run(Step::Lint), Intent::Write { cause: Cause::Edit, files: vec![] }]
+    {
+        assert_eq!(bench.run(CODER, Command::Intend(intent)), Err(Refusal::NoAttempt));
+    }
+}
+
+#[test]
+fn recovery_closes_what_was_open_and_is_then_done() {
+    let mut bench = Bench::new(UNATTENDED);
+    bench.run(CODER, Command::Intend(Intent::Run(Step::Build))).unwrap();
+    let closed = [
+        Event::EffectEnded { id: IntentId(2), outcome: Outcome::Interrupted },
+        Event::AttemptEnded { attempt: AttemptId("run_1".into()), ending: Ending::Interrupted },
+    ];
+    assert_eq!(bench.run("marina", Command::Recover).unwrap(), closed);
+    assert_eq!(
+        bench.0.uncertain().iter().map(|pending| &pending.intent).collect::<Vec<_>>(),
+        [&Intent::Run(Step::Build)]
+    );
+    assert_eq!(bench.run("marina", Command::Recover), Ok(vec![]));
+}
+
+#[test]
+fn steering_never_parts_a_call_from_its_result_and_is_read_before_a_submission() {
+    let mut bench = Bench::new(Contract::default());
+    let call = |id: &str| ToolCall { id: id.into(), name: "marina_code".into(), arguments: "{}".into() };
+    let turn = Turn { calls: vec![call("a"), call("b")], ..Turn::default() };
+    bench.effect(Intent::AskModel, Outcome::Answered(turn.clone()));
+    let (steer, summary) = (bench.id(), bench.id());
+    bench.run(OWNER, Command::Steer { id: steer, text: "Mind the docs".into() }).unwrap();
+    bench
+        .run(CODER, Command::AnswerCall { call_id: "a".into(), text: "ok".into(), is_error: false })
+        .unwrap();
+    let submit = Command::Submit { id: summary, summary: "Done".into(), observed: Ok(tree("t")) };
+    assert_eq!(bench.run(CODER, submit), Err(Refusal::UnreadSteering));
+    bench.run(CODER, Command::Intend(Intent::AskModel)).unwrap();
+    let result = |id: &str, text: &str, is_error| Message::ToolResult {
+        call_id: id.into(),
+        text: text.into(),
+        is_error,
+    };
+    assert_eq!(
+        bench.0.messages(),
+        [
+            Message::User("Fix it".into()),
+            Message::Assistant(turn),
+            result("a", "ok", false),
+            result("b", "Interrupted; the outcome is unknown.", true),
+            Message::User("Mind the docs".into()),
+        ]
+    );
+}
+
+#[test]
+fn a_session_with_an_active_attempt_cannot_be_closed() {
+    let mut bench = Bench::new(UNATTENDED);
+    assert_eq!(
+        bench.run(OWNER, Command::Close { summary: None }),
+        Err(Refusal::AttemptActive(AttemptId("run_1".into())))
+    );
+    assert_eq!(
+        bench.run("stranger", Command::Intend(Intent::Checkpoint)),
+        Err(Refusal::NotOwner(Name(OWNER.into())))
+    );
+}

@@ -12,7 +12,7 @@ use self::arguments::{Arguments, Param};
 pub use self::line::{Line, Surface, wants_body};
 pub use self::request::{Mention, Request};
 pub use self::table::VERBS;
-pub use self::tool::{parse_tool_call, tool};
+pub use self::tool::{parse_tool_call, summary_call, tool};
 use crate::refusal::Refusal;
 use crate::resident::Gate;
 

@@ -1,1 +1,197 @@
+use serde_json::json;
 
+use super::*;
+use crate::check::{Argv, Step};
+use crate::recipe::Recipe;
+use crate::session::{Blocker, Contract, Kind, Mode, Reference};
+use crate::source::LineRange;
+use crate::transcript::ToolCall;
+
+fn parse(line: &str) -> Result<Request, String> {
+    match Line::parse(line, false, Surface::Program).map_err(|refusal| refusal.to_string())? {
+        Line::Call(call) => Ok(call.request),
+        bare => panic!("{bare:?}"),
+    }
+}
+
+fn from_tool(arguments: serde_json::Value) -> Result<Request, String> {
+    let call = ToolCall { id: "1".into(), name: "marina_code".into(), arguments: arguments.to_string() };
+    parse_tool_call(&call).map(|call| call.request).map_err(|refusal| refusal.to_string())
+}
+
+fn read(path: &str, range: Option<(u64, Option<u64>)>) -> Request {
+    Request::Read { path: path.into(), range: range.map(|(first, last)| LineRange { first, last }) }
+}
+
+fn search(query: &str, path: Option<&str>) -> Request {
+    Request::Search { query: query.into(), path: path.map(Into::into) }
+}
+
+fn edit(old: &str, new: &str, all: bool) -> Request {
+    Request::Edit { path: "a b.py".into(), old: old.into(), new: new.into(), all }
+}
+
+#[test]
+fn lines_become_requests() {
+    let checks = Contract { verification: Some(Mode::Checks), unattended: true };
+    let task = |text: &str, contract| Request::Do { text: text.into(), contract };
+    let pytest = Step::Command(Argv::of(&["pytest", "-k", "a or b"]));
+    for (line, request) in [
+        ("code", Request::Enter),
+        ("\u{feff}/CODE Status\r\n", Request::Status),
+        ("/status", Request::Status),
+        ("code read src/a.rs", read("src/a.rs", None)),
+        ("code cat my notes.txt:3-9", read("my notes.txt", Some((3, Some(9))))),
+        ("code read 'chapter 1' 40", read("chapter 1", Some((40, None)))),
+        ("code read \"chapter 1\"", read("chapter 1", None)),
+        ("code search off  by one", search("off  by one", None)),
+        ("code search don't path:src", search("don't", Some("src"))),
+        ("code search std::fs", search("std::fs", None)),
+        ("code search path: String", search("path: String", None)),
+        ("code search path:\"src/my folder\" -- a -- b", search("a -- b", Some("src/my folder"))),
+        ("code search path:src -- path:literal", search("path:literal", Some("src"))),
+        ("code edit \"a b.py\" 'x = \"1\"' '' all", edit("x = \"1\"", "", true)),
+        (
+            "code edit 'a b.py'\r\n<<<<<<< OLD\r\n  a\r\nb\r\n=======\r\n$1\r\n>>>>>>> NEW\r\n",
+            edit("  a\nb", "$1", false),
+        ),
+        ("code edit 'a b.py' all\n<<<<<<<\na\n=======\n>>>>>>>", edit("a", "", true)),
+        ("code write a\n one\n\n", Request::Write { path: "a".into(), content: " one\n\n".into() }),
+        (
+            "code propose It's fixed\n-a\n+b",
+            Request::Propose { title: "It's fixed".into(), diff: "-a\n+b".into() },
+        ),
+        ("code apply", Request::Apply(Reference::Last(None))),
+        ("code show last patch", Request::Show(Reference::Last(Some(Kind::Patch)))),
+        ("code revert before the refactor", Request::Revert(Reference::Named("before the refactor".into()))),
+        ("code artifacts kind patch", Request::Artifacts { kind: Some(Kind::Patch) }),
+        ("code run pytest -k 'a or b'", Request::Run(pytest.clone())),
+        ("code run --argv [\"pytest\", \"-k\", \"a or b\"]", Request::Run(pytest.clone())),
+        (
+            "code test tests/a.py -x",
+            Request::Run(Step::Test { arguments: vec!["tests/a.py".into(), "-x".into()] }),
+        ),
+        (
+            "code recipe save Default lint then pytest -k 'a or b'",
+            Request::SaveRecipe { name: "default".into(), recipe: Recipe(vec![Step::Lint, pytest]) },
+        ),
+        (
+            "code do verification:checks owner:unattended -- owner:x --\nmore",
+            task("owner:x --\nmore", checks),
+        ),
+        ("code do http://a.test fails -- why", task("http://a.test fails -- why", Contract::default())),
+        (
+            "code blocked kind:impossible no data",
+            Request::Blocked { kind: Blocker::Impossible, reason: "no data".into() },
+        ),
+    ] {
+        assert_eq!(parse(line), Ok(request), "{line}");
+    }
+}
+
+#[test]
+fn bad_lines_name_their_fault() {
+    for (line, start) in [
+        ("code chekpoint", "Unknown verb `chekpoint`. Did you mean `code checkpoint`?"),
+        ("code frobnicate", "Unknown verb `frobnicate`. Nothing was done."),
+        ("code read", "The path is missing.\nUsage: code read <path> [first-last]"),
+        ("code read a 9-3", "`9-3` is not a range of lines"),
+        ("code status please", "`please` was not expected."),
+        ("code status\nstop", "It takes one line."),
+        ("code patch Title", "The diff is missing."),
+        ("code edit a x", "It needs the old text and the new text."),
+        ("code do verification:maybe -- x", "`maybe` is not one of: checks"),
+        ("code do verfication:checks x", "Unknown option `verfication:`. Use verification: owner:"),
+        ("code do speed:fast -- x", "Unknown option `speed:`."),
+        ("code run pytest 'open", "`pytest 'open` is not allowed: a quote is not closed."),
+        ("code test ../elsewhere", "`test ../elsewhere` is not allowed"),
+        ("code recipe save detected test", "A recipe's name is"),
+        (
+            &format!("code recipe save big test{}", " then test".repeat(8)),
+            "The recipe is over the limit of 8 steps.",
+        ),
+        (&format!("code observe {}", "x".repeat(300_000)), "The text is over the limit of 256 KiB."),
+    ] {
+        let said = parse(line).unwrap_err();
+        assert!(said.starts_with(start), "{said}");
+    }
+}
+
+#[test]
+fn in_code_mode_a_sentence_that_starts_with_a_verb_is_no_verb() {
+    let is_verb = |line, surface| {
+        matches!(Line::parse(line, true, surface), Ok(Line::Call(_) | Line::Bare { verb: Ok(_), .. }))
+    };
+    for line in [
+        "stop editing the tests",
+        "do not touch b.rs",
+        "build a parser",
+        "run the app",
+        "/usr/bin/env fails",
+        "write a test",
+    ] {
+        assert!(!is_verb(line, Surface::Program), "{line}");
+    }
+    for line in ["observe that it fails", "start with the parser", "plan a rewrite"] {
+        assert_eq!(
+            [is_verb(line, Surface::Program), is_verb(line, Surface::Terminal)],
+            [true, false],
+            "{line}"
+        );
+    }
+    for line in ["status", "done", "/observe it fails", "code plan it", "do verification:checks -- fix it"] {
+        assert!(is_verb(line, Surface::Terminal), "{line}");
+    }
+    assert_eq!(parse("test that it works").unwrap().mentions()[0], Mention::Path("that"));
+}
+
+#[test]
+fn only_a_prefixed_verb_waits_for_its_body() {
+    let lines = [
+        "code patch Fix",
+        "/write a.txt",
+        "code edit a",
+        "code edit a x y",
+        "code write",
+        "patch it up",
+        "code patch\n-a",
+    ];
+    assert_eq!(lines.map(wants_body), [true, true, true, false, false, false, false]);
+}
+
+#[test]
+fn tool_calls_become_the_same_requests() {
+    assert_eq!(
+        from_tool(json!({"action": "read", "path": "a 1", "lines": "2-3", "query": ""})),
+        Ok(read("a 1", Some((2, Some(3)))))
+    );
+    assert_eq!(
+        from_tool(json!({"action": "search", "query": "path:x", "path": null})),
+        Ok(search("path:x", None))
+    );
+    assert_eq!(
+        from_tool(
+            json!({"action": "edit", "path": "a b.py", "oldText": " a\n", "newText": "", "all": false})
+        ),
+        Ok(edit(" a\n", "", false))
+    );
+    assert_eq!(
+        from_tool(json!({"action": "write", "path": "a"})),
+        Err("The content is missing.\nUsage: write(path, content)".to_owned())
+    );
+    assert!(
+        from_tool(json!({"action": "revert", "artifactId": "last"}))
+            .unwrap_err()
+            .starts_with("`action` must be one of: files,")
+    );
+    assert!(from_tool(json!(["read"])).unwrap_err().starts_with("The arguments are not a JSON object"));
+}
+
+#[test]
+fn every_verb_that_acts_has_a_gate_and_no_name_is_used_twice() {
+    let mut names = std::collections::BTreeSet::new();
+    for verb in VERBS {
+        assert!(verb.reach != Reach::Acts || verb.gate.is_some(), "{}", verb.name);
+        assert!(verb.names().all(|name| names.insert(name)), "{}", verb.name);
+    }
+}

@@ -46,6 +46,12 @@ pub fn parse_tool_call(call: &ToolCall) -> Result<Call, Refusal> {
     verb.call(arguments(verb, &fields), || verb.signature())
 }
 
+/// The call that an answer in plain words stands for.
+pub fn summary_call(text: &str) -> Result<Call, Refusal> {
+    let arguments = json!({"action": "summary", "text": text}).to_string();
+    parse_tool_call(&ToolCall { id: String::new(), name: NAME.to_owned(), arguments })
+}
+
 fn arguments(verb: &Verb, fields: &Map<String, Value>) -> Result<Arguments, Fault> {
     let mut arguments = Arguments::default();
     for param in verb.tool_params() {
