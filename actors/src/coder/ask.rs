@@ -1,0 +1,71 @@
+//! One answer from the model, with the only retry layer.
+
+use std::time::Duration;
+
+use marina_engine::refusal::Refusal;
+use marina_engine::reply::Notice;
+use marina_engine::session::{Intent, Outcome};
+use marina_engine::transcript::{FailureKind, ModelFailure, Prompt, Turn};
+use marina_engine::verb;
+
+use super::prompt::SYSTEM;
+use crate::scope::Scope;
+
+const RETRIES: u32 = 5;
+const FIRST_WAIT_MS: u64 = 250;
+/// A provider that asks for more is not waited for.
+const LONGEST_WAIT_MS: u64 = 60_000;
+
+/// Every try has its own intent, so none is made once the attempt has ended.
+pub(super) async fn ask(scope: &Scope, model: &str) -> Result<Turn, Refusal> {
+    let mut retries = 0;
+    loop {
+        let failure = match request(scope, model).await? {
+            Ok(turn) => return Ok(turn),
+            Err(failure) => failure,
+        };
+        let wait_ms = match failure.kind {
+            FailureKind::Transient { retry_after_ms } if retries < RETRIES => {
+                retry_after_ms.unwrap_or(FIRST_WAIT_MS << retries)
+            }
+            _ => return Err(Refusal::Outside(failure.message)),
+        };
+        if wait_ms > LONGEST_WAIT_MS {
+            return Err(Refusal::Outside(format!(
+                "{failure} It asks for a wait of {} s; try again then.",
+                wait_ms / 1000
+            )));
+        }
+        retries += 1;
+        scope.announce(Notice::Retrying { reason: failure.message, wait_ms });
+        tokio::select! {
+            () = scope.shared().seams.clock.sleep(Duration::from_millis(wait_ms)) => {}
+            () = scope.session.until(|session| session.active().is_none()) => {}
+            () = scope.shared().closing.cancelled() => {}
+        }
+    }
+}
+
+async fn request(scope: &Scope, model: &str) -> Result<Result<Turn, ModelFailure>, Refusal> {
+    let effect = |permit: std::sync::Arc<crate::scope::Permit>| async move {
+        let messages = scope.session.read(|session| session.messages().to_vec());
+        let prompt = Prompt {
+            model: model.to_owned(),
+            system: SYSTEM.to_owned(),
+            messages,
+            tools: vec![verb::tool()],
+        };
+        let mut on_text = |text: &str| scope.announce(Notice::Prose(text.to_owned()));
+        let answer = tokio::select! {
+            biased;
+            () = permit.called_off() => Err(Refusal::Outside("the request was called off".to_owned())),
+            answer = async { scope.shared().seams.effects.ask(&prompt, &mut on_text).await } => Ok(answer),
+        };
+        scope.announce(Notice::ProseEnded);
+        Ok(match answer? {
+            Ok(turn) => (Outcome::Answered(turn.clone()), Ok(turn)),
+            Err(failure) => (Outcome::Failed { reason: failure.message.clone() }, Err(failure)),
+        })
+    };
+    scope.perform(Intent::AskModel, effect).await
+}

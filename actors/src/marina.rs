@@ -1,0 +1,139 @@
+//! A world from start to shutdown.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use marina_engine::ids::{ArtifactId, Name, SessionId};
+use marina_engine::limits;
+use marina_engine::refusal::Refusal;
+use marina_engine::reply::Notice;
+use marina_engine::resident::{self, Gate, Principal, Resident};
+use marina_engine::session::{Kind, Session};
+use marina_engine::text::Stored;
+use marina_engine::verification::Verification;
+use marina_engine::workspace::Workspace;
+use marina_engine::world::{self, World};
+use sha2::{Digest, Sha256};
+use tokio::sync::broadcast;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::client::{Client, Preferences};
+use crate::codec::Codec;
+use crate::host::Ground;
+use crate::recovery;
+use crate::registry::{Handle, Registry};
+use crate::seams::{Seams, blocking};
+
+const OWNER: &str = "owner";
+const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(30);
+/// A client that falls further behind than this misses the oldest notices.
+const BUFFERED_NOTICES: usize = 1024;
+
+/// The world of one project folder.
+pub struct Marina(Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub(crate) seams: Seams,
+    pub(crate) ground: Arc<Ground>,
+    /// Where new sessions open.
+    pub(crate) root: String,
+    pub(crate) world: Registry<World>,
+    pub(crate) residents: Registry<Resident>,
+    pub(crate) workspaces: Registry<Workspace>,
+    pub(crate) sessions: Registry<Session>,
+    pub(crate) verifications: Registry<Verification>,
+    pub(crate) notices: broadcast::Sender<(SessionId, Arc<Notice>)>,
+    /// Every command and attempt, so that shutdown can wait for them.
+    pub(crate) tasks: TaskTracker,
+    pub(crate) closing: CancellationToken,
+}
+
+impl Marina {
+    /// Closes whatever a crash left open. Call it inside an actix system.
+    pub async fn start(seams: Seams, root: String) -> Result<Self, Refusal> {
+        let ground = Arc::new(Ground {
+            store: seams.store.clone(),
+            clock: seams.clock.clone(),
+            codec: Codec::new(seams.effects.secrets()),
+            arbiter: actix::Arbiter::current(),
+        });
+        let shared = Arc::new(Shared {
+            world: Registry::new(&ground),
+            residents: Registry::new(&ground),
+            workspaces: Registry::new(&ground),
+            sessions: Registry::new(&ground),
+            verifications: Registry::new(&ground),
+            notices: broadcast::Sender::new(BUFFERED_NOTICES),
+            tasks: TaskTracker::new(),
+            closing: CancellationToken::new(),
+            seams,
+            ground,
+            root,
+        });
+        recovery::recover(&shared).await?;
+        Ok(Self(shared))
+    }
+
+    /// Connects as the folder's owner, who holds every gate.
+    pub async fn connect_owner(&self, preferences: Preferences) -> Result<Client, Refusal> {
+        let (owner, world) = (Name(OWNER.to_owned()), self.0.world().await?);
+        if !world.read(|world| world.knows(&owner)) {
+            world.execute(&Name::system(), world::Command::TakeName(owner.clone())).await?;
+        }
+        let arrive =
+            resident::Command::Arrive { principal: Principal::Person, gates: BTreeSet::from([Gate::Exec]) };
+        self.0.residents.get(&owner.0).await?.execute(&Name::system(), arrive).await?;
+        Client::connect(self.0.clone(), owner, preferences).await
+    }
+
+    /// Stops attempts and commands, records how they ended, and closes the journal.
+    pub async fn shutdown(self) -> Result<(), Refusal> {
+        self.0.closing.cancel();
+        self.0.tasks.close();
+        tokio::select! {
+            biased;
+            () = self.0.tasks.wait() => {}
+            () = self.0.seams.clock.sleep(SHUTDOWN_PATIENCE) => tracing::warn!("work was still running at shutdown"),
+        }
+        let store = self.0.seams.store.clone();
+        blocking(move || store.close()).await?
+    }
+}
+
+impl Shared {
+    pub(crate) async fn world(&self) -> Result<Handle<World>, Refusal> {
+        self.world.get("main").await
+    }
+
+    pub(crate) async fn workspace(&self, root: &str) -> Result<Handle<Workspace>, Refusal> {
+        self.workspaces.get(&hex::encode(&Sha256::digest(root)[..8])).await
+    }
+
+    pub(crate) fn new_id(&self, prefix: impl std::fmt::Display) -> String {
+        format!("{prefix}_{}", self.seams.ids.token())
+    }
+
+    pub(crate) fn new_artifact_id(&self, kind: Kind) -> ArtifactId {
+        ArtifactId(self.new_id(kind))
+    }
+
+    /// Makes a text fit for an event. A blob is durable before this returns.
+    pub(crate) async fn store_text(&self, text: String) -> Result<Stored, Refusal> {
+        if text.len() <= limits::INLINE_TEXT_BYTES {
+            return Ok(Stored::Inline(text));
+        }
+        let (ground, mut bytes) = (self.ground.clone(), text.into_bytes());
+        ground.codec.mask(&mut bytes);
+        blocking(move || ground.store.put_blob(&bytes).map(Stored::Blob)).await?
+    }
+
+    pub(crate) async fn load_text(&self, stored: &Stored) -> Result<String, Refusal> {
+        let (store, id) = match stored {
+            Stored::Inline(text) => return Ok(text.clone()),
+            Stored::Blob(id) => (self.seams.store.clone(), id.clone()),
+        };
+        blocking(move || Ok(String::from_utf8_lossy(&store.blob(&id)?).into_owned())).await?
+    }
+}

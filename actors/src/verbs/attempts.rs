@@ -1,0 +1,152 @@
+//! An attempt's life, from dispatch to submission.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use marina_engine::ids::{AttemptId, Name};
+use marina_engine::refusal::Refusal;
+use marina_engine::reply::Reply;
+use marina_engine::resident::{self, Gate, Principal};
+use marina_engine::session::{Assignment, Blocker, Command, Contract, Ending, Event, Kind, NoteKind};
+use marina_engine::workspace::Workspace;
+use marina_engine::world;
+
+use super::{changes, checks, records};
+use crate::caller::Caller;
+use crate::client::Background;
+use crate::coder;
+use crate::scope::Scope;
+
+/// While an attempt is active, a follow-up steers it. It cannot change the contract.
+pub(super) async fn dispatch(
+    caller: &Arc<Caller>,
+    request: String,
+    contract: Contract,
+) -> Result<Reply, Refusal> {
+    let model = caller.choose_model()?;
+    let scope = &caller.scope().await?;
+    if let Some((id, agreed)) = scope
+        .session
+        .read(|session| session.active().map(|active| (active.id().clone(), active.assignment.contract)))
+    {
+        if contract != Contract::default() && contract != agreed {
+            return Err(Refusal::AttemptActive(id));
+        }
+        match steer(scope, request.clone()).await {
+            Err(Refusal::NoAttempt) => {}
+            steered => return steered,
+        }
+    }
+    let worker = bound_worker(scope).await?;
+    // Its last attempt may still be winding down.
+    let turn = worker.resident.turn().await;
+    let task = records::number_task(scope).await?;
+    let (checkpoint, start) = {
+        let _turn = scope.workspace.turn().await;
+        changes::take_checkpoint(scope, format!("Before task {task}")).await?
+    };
+    let id = AttemptId(scope.shared().new_id("run"));
+    let recipe = scope.workspace.read(Workspace::default_recipe);
+    let assignment = Assignment {
+        id: id.clone(),
+        task,
+        request,
+        worker: worker.name.clone(),
+        model,
+        contract,
+        checkpoint,
+        base: start.tree,
+        recipe,
+    };
+    let project = scope.in_folder(|folder| Ok(folder.detect(&[]))).await?;
+    let brief =
+        scope.session.read(|session| coder::brief(&assignment, project.as_ref(), session.attempts().last()));
+    let worker = worker.scope().await?;
+    scope.execute(Command::StartAttempt { assignment, brief }).await?;
+    let attempt = scope
+        .session
+        .read(|session| session.attempt(&id).cloned())
+        .ok_or(Refusal::Internal("an attempt is missing"))?;
+
+    let work =
+        Background(scope.shared().tasks.spawn(coder::see_through(worker, attempt.assignment.clone(), turn)));
+    let mut view = caller.view.lock();
+    view.background.retain(|earlier| !earlier.0.is_finished());
+    view.background.push(work);
+    Ok(Reply::Dispatched { session: scope.id.clone(), attempt: Box::new(attempt) })
+}
+
+/// The session's coder, which is a resident that holds only `code.exec`. The first task brings it in.
+async fn bound_worker(scope: &Scope) -> Result<Arc<Caller>, Refusal> {
+    let (shared, owner) = (scope.shared(), &scope.caller.name);
+    if scope.session.read(|session| session.worker().is_none()) {
+        let Some(world::Event::NameTaken(name)) =
+            shared.world().await?.execute(owner, world::Command::NameCoder).await?.pop()
+        else {
+            return Err(Refusal::Internal("the coder got no name"));
+        };
+        let arrive = resident::Command::Arrive {
+            principal: Principal::Agent { owner: owner.clone() },
+            gates: BTreeSet::from([Gate::Exec]),
+        };
+        shared.residents.get(&name.0).await?.execute(owner, arrive).await?;
+        scope.execute(Command::BindWorker(name)).await?;
+    }
+    let name: Name = scope
+        .session
+        .read(|session| session.worker().cloned())
+        .ok_or(Refusal::Internal("no coder is bound"))?;
+    let worker = Caller::new(shared.clone(), name, None).await?;
+    worker.view.lock().session = Some(scope.session.clone());
+    Ok(worker)
+}
+
+pub(super) async fn steer(scope: &Scope, text: String) -> Result<Reply, Refusal> {
+    scope.execute(Command::Steer { id: scope.shared().new_artifact_id(Kind::Steering), text }).await?;
+    Ok(Reply::Steered)
+}
+
+pub(super) async fn stop(scope: &Scope) -> Result<Reply, Refusal> {
+    let events =
+        scope.execute(Command::Stop { reason: format!("Stopped by {}.", scope.caller.name) }).await?;
+    let attempt = events
+        .into_iter()
+        .find_map(|event| if let Event::AttemptEnded { attempt, .. } = event { Some(attempt) } else { None });
+    Ok(Reply::Stopped { attempt })
+}
+
+/// From the worker it is a submission, and Marina first runs whatever checks its contract still lacks.
+pub(super) async fn summary(scope: &Scope, summary: String) -> Result<Reply, Refusal> {
+    let Ok(attempt) = scope.session.read(|session| session.require_worker(&scope.caller.name).cloned())
+    else {
+        return records::note(scope, NoteKind::Summary, summary).await;
+    };
+    let has_receipt = scope.session.read(|session| session.receipt(Some(&attempt)).is_some());
+    let mut observed =
+        if has_receipt { scope.observe().await } else { Err("checks ended just now".to_owned()) };
+    let wants_checks =
+        scope.session.read(|session| session.evidence(Some(&attempt), &observed).wants_checks());
+    if attempt.assignment.contract.verification.is_some() && wants_checks {
+        checks::verify(scope, None).await?;
+        observed = scope.observe().await;
+    }
+    let id = scope.shared().new_artifact_id(Kind::Summary);
+    match scope.execute(Command::Submit { id, summary, observed }).await?.pop() {
+        Some(Event::AttemptEnded { ending: Ending::Submitted { evidence, .. }, .. }) => {
+            Ok(Reply::Submitted(evidence))
+        }
+        Some(Event::SubmissionRefused { evidence, .. }) => {
+            let receipt = match &evidence.receipt {
+                Some(id) => Some(scope.open_artifact(id).await?),
+                None => None,
+            };
+            Ok(Reply::NotSubmitted { evidence, receipt })
+        }
+        _ => Err(Refusal::Internal("a submission had no result")),
+    }
+}
+
+pub(super) async fn blocked(scope: &Scope, kind: Blocker, reason: String) -> Result<Reply, Refusal> {
+    scope.execute(Command::Block { id: scope.shared().new_artifact_id(Kind::Handoff), kind, reason }).await?;
+    Ok(Reply::Blocked)
+}

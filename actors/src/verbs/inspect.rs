@@ -1,0 +1,77 @@
+//! Looking at the workspace and the session. These record nothing, so they wait for no sync.
+
+use marina_engine::recipe;
+use marina_engine::refusal::Refusal;
+use marina_engine::reply::{Readiness, Reply, Status};
+use marina_engine::session::{Body, PatchState};
+use marina_engine::source::{GitState, LineRange};
+
+use super::changes::remember;
+use crate::scope::Scope;
+
+pub(super) async fn status(scope: &Scope) -> Result<Reply, Refusal> {
+    let has_verdict = scope.session.read(|session| session.receipt(None).is_some());
+    let observed = if has_verdict { scope.observe().await } else { Err("checks ended just now".to_owned()) };
+    Ok(Reply::Status(Box::new(scope.session.read(|session| {
+        let attempt = session.attempts().last();
+        let (evidence, latest) = (session.evidence(attempt, &observed), session.evidence(None, &observed));
+        let is_later = latest.receipt.as_ref().and_then(|id| session.artifact(id)).zip(attempt).is_some_and(
+            |(receipt, attempt)| receipt.stamp.at >= attempt.started && latest.receipt != evidence.receipt,
+        );
+        let bodies = session.artifacts().iter().map(|artifact| &artifact.body);
+        Status {
+            session: session.header().clone(),
+            attempt: attempt.cloned(),
+            evidence,
+            later_evidence: is_later.then_some(latest),
+            running: session.pending().values().cloned().collect(),
+            uncertain: session.uncertain().to_vec(),
+            pending_patches: bodies
+                .filter(|body| matches!(body, Body::Patch { state: PatchState::Pending, .. }))
+                .count(),
+        }
+    }))))
+}
+
+pub(super) async fn readiness(scope: &Scope) -> Result<Box<Readiness>, Refusal> {
+    let (git, project) = scope
+        .in_folder(|folder| {
+            let git = folder.git_state()?;
+            let project =
+                folder.detect(if let GitState::Repository { changed, .. } = &git { changed } else { &[] });
+            Ok((git, project))
+        })
+        .await?;
+    Ok(Box::new(Readiness {
+        root: scope.session.read(|session| session.header().root.clone()),
+        git,
+        project,
+        recipe: scope.workspace.read(|workspace| workspace.recipes().get(recipe::DEFAULT).cloned()),
+        model: scope.caller.choose_model(),
+    }))
+}
+
+pub(super) async fn read(scope: &Scope, path: String, range: Option<LineRange>) -> Result<Reply, Refusal> {
+    let excerpt = scope.in_folder(move |folder| folder.read(&path, range)).await?;
+    remember(scope, [excerpt.hash.clone()]);
+    Ok(Reply::Excerpt(excerpt))
+}
+
+/// Without Git, the session's first checkpoint stands in for HEAD.
+pub(super) async fn diff(scope: &Scope, path: Option<String>) -> Result<Reply, Refusal> {
+    let first = scope.session.read(|session| {
+        session.artifacts().iter().find_map(|artifact| match &artifact.body {
+            Body::Checkpoint { tree, .. } => Some((artifact.id.clone(), tree.clone())),
+            _ => None,
+        })
+    });
+    scope
+        .in_folder(move |folder| match (folder.diff(path.as_deref()), first) {
+            (Err(Refusal::NoBaseline), Some((id, tree))) => Ok(Reply::Diff {
+                diff: folder.compare(&tree, &folder.snapshot()?.tree, path.as_deref())?,
+                since: Some(id),
+            }),
+            (diff, _) => Ok(Reply::Diff { diff: diff?, since: None }),
+        })
+        .await
+}

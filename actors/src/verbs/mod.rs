@@ -1,0 +1,75 @@
+//! One handler for each request.
+
+mod attempts;
+mod changes;
+mod checks;
+mod inspect;
+mod records;
+mod sessions;
+
+use std::sync::Arc;
+
+use marina_engine::refusal::Refusal;
+use marina_engine::reply::Reply;
+use marina_engine::session::Cause;
+use marina_engine::source::Change;
+use marina_engine::verb::Request;
+
+pub(crate) use self::sessions::start as start_session;
+use crate::caller::Caller;
+
+pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Reply, Refusal> {
+    let scope = || caller.scope();
+    match request {
+        Request::Enter => sessions::enter(caller).await,
+        Request::Exit => Ok(sessions::exit(caller)),
+        Request::Start { title } => sessions::start(caller, title).await.map(Reply::Started),
+        Request::Resume { session } => sessions::resume(caller, &session).await,
+        Request::List => sessions::list(caller).await,
+        Request::Done { summary } => sessions::done(caller, summary).await,
+        Request::Help { verb } => Ok(Reply::Help { verb }),
+
+        Request::Status => inspect::status(&scope().await?).await,
+        Request::Doctor => inspect::readiness(&scope().await?).await.map(Reply::Doctor),
+        Request::Onboard => inspect::readiness(&scope().await?).await.map(Reply::Onboard),
+        Request::Files { path } => {
+            scope().await?.in_folder(move |folder| folder.list(path.as_deref())).await.map(Reply::Files)
+        }
+        Request::Read { path, range } => inspect::read(&scope().await?, path, range).await,
+        Request::Search { query, path } => scope()
+            .await?
+            .in_folder(move |folder| folder.search(&query, path.as_deref()))
+            .await
+            .map(Reply::Matches),
+        Request::Diff { path } => inspect::diff(&scope().await?, path).await,
+
+        Request::Edit { path, old, new, all } => {
+            changes::change(&scope().await?, Cause::Edit, Change::Edit { path, old, new, all }).await
+        }
+        Request::Write { path, content } => changes::write(&scope().await?, path, content).await,
+        Request::Propose { title, diff } => changes::propose(&scope().await?, title, diff).await,
+        Request::Apply(patch) => changes::apply(&scope().await?, &patch).await,
+        Request::Reject(patch) => changes::reject(&scope().await?, &patch).await,
+        Request::Checkpoint { title } => changes::checkpoint(&scope().await?, title).await,
+        Request::Revert(checkpoint) => changes::revert(&scope().await?, &checkpoint).await,
+
+        Request::Run(step) => checks::run(&scope().await?, step).await,
+        Request::Verify { recipe } => checks::verify(&scope().await?, recipe.as_deref()).await,
+        Request::Recipes => Ok(checks::recipes(&scope().await?)),
+        Request::SaveRecipe { name, recipe } => checks::save_recipe(&scope().await?, name, recipe).await,
+        Request::DeleteRecipe { name } => checks::delete_recipe(&scope().await?, name).await,
+
+        Request::History => Ok(records::history(&scope().await?)),
+        Request::Artifacts { kind } => Ok(records::artifacts(&scope().await?, kind)),
+        Request::Show(reference) => records::show(&scope().await?, &reference).await,
+        Request::Thread => Ok(records::thread(&scope().await?)),
+        Request::Note { kind, text } => records::note(&scope().await?, kind, text).await,
+        Request::Task { title } => records::task(&scope().await?, title).await,
+
+        Request::Do { text, contract } => attempts::dispatch(caller, text, contract).await,
+        Request::Steer { text } => attempts::steer(&scope().await?, text).await,
+        Request::Stop => attempts::stop(&scope().await?).await,
+        Request::Summary { text } => attempts::summary(&scope().await?, text).await,
+        Request::Blocked { kind, reason } => attempts::blocked(&scope().await?, kind, reason).await,
+    }
+}

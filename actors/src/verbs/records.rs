@@ -1,0 +1,67 @@
+//! The session's notes, tasks, artifacts and history.
+
+use marina_engine::ids::TaskId;
+use marina_engine::refusal::Refusal;
+use marina_engine::reply::Reply;
+use marina_engine::session::{Artifact, Body, Command, Draft, Kind, NoteKind, Reference, Task};
+use marina_engine::{limits, world};
+
+use crate::scope::Scope;
+
+pub(super) fn history(scope: &Scope) -> Reply {
+    Reply::History(scope.session.read(|session| session.history().iter().cloned().collect()))
+}
+
+pub(super) fn artifacts(scope: &Scope, kind: Option<Kind>) -> Reply {
+    let (artifacts, omitted) = latest(scope, |body| kind.is_none_or(|kind| body.kind() == kind));
+    Reply::Artifacts { kind, artifacts, omitted }
+}
+
+pub(super) fn thread(scope: &Scope) -> Reply {
+    let (notes, omitted) = latest(scope, |body| matches!(body, Body::Note { .. }));
+    Reply::Thread { notes, omitted }
+}
+
+/// The newest artifacts that are `wanted`, oldest first, and how many older ones there are.
+fn latest(scope: &Scope, wanted: impl Fn(&Body) -> bool) -> (Vec<Artifact>, usize) {
+    scope.session.read(|session| {
+        let matching = session.artifacts().iter().filter(|artifact| wanted(&artifact.body));
+        let omitted = matching.clone().count().saturating_sub(limits::LISTED_ROWS);
+        (matching.skip(omitted).cloned().collect(), omitted)
+    })
+}
+
+pub(super) async fn show(scope: &Scope, reference: &Reference) -> Result<Reply, Refusal> {
+    let id =
+        scope.session.read(|session| session.find(reference, None).map(|artifact| artifact.id.clone()))?;
+    scope.open_artifact(&id).await.map(Reply::Shown)
+}
+
+pub(super) async fn note(scope: &Scope, kind: NoteKind, text: String) -> Result<Reply, Refusal> {
+    let id = scope.shared().new_artifact_id(kind.into());
+    scope.execute(Command::Record(Draft { id: id.clone(), body: Body::Note { kind, text } })).await?;
+    Ok(Reply::Recorded { id, kind: kind.into() })
+}
+
+pub(super) async fn task(scope: &Scope, title: String) -> Result<Reply, Refusal> {
+    if title.is_empty() {
+        return Ok(Reply::Tasks(scope.session.read(|session| {
+            let attempt_at = |task: &Task| {
+                session.attempts().iter().rfind(|attempt| attempt.assignment.task == task.id).cloned()
+            };
+            let tasks = session.tasks().iter().rev().take(limits::LISTED_ROWS).rev();
+            tasks.map(|task| (task.clone(), attempt_at(task))).collect()
+        })));
+    }
+    let task = Task { id: number_task(scope).await?, title };
+    scope.execute(Command::AddTask(task.clone())).await?;
+    Ok(Reply::TaskAdded(task))
+}
+
+pub(super) async fn number_task(scope: &Scope) -> Result<TaskId, Refusal> {
+    match scope.shared().world().await?.execute(&scope.caller.name, world::Command::NumberTask).await?.first()
+    {
+        Some(world::Event::TaskNumbered(id)) => Ok(*id),
+        _ => Err(Refusal::Internal("a task got no number")),
+    }
+}
