@@ -1,1 +1,62 @@
-fn main() {}
+//! The `marina` binary. It reads arguments, sends commands to a world and shows the replies; it holds no rules.
+
+mod arguments;
+mod commands;
+mod demo;
+mod error;
+mod json;
+mod launch;
+mod one_shot;
+mod repl;
+mod screen;
+mod signals;
+
+use std::io;
+use std::process::ExitCode;
+
+use marina_engine::present::{Document, Tone};
+
+use self::arguments::{Arguments, Mode};
+use self::error::Error;
+use self::screen::Screen;
+
+/// Also for usage errors, since 2 means a timeout.
+const EXIT_FAILED: u8 = 1;
+
+fn main() -> ExitCode {
+    let arguments = match <Arguments as clap::Parser>::try_parse() {
+        Ok(arguments) => arguments,
+        Err(usage) => {
+            drop(usage.print());
+            return ExitCode::from(if usage.use_stderr() { EXIT_FAILED } else { 0 });
+        }
+    };
+    let code = run(&arguments).unwrap_or_else(|error| {
+        Screen::stderr().show(&Document::of(Tone::Bad, format!("marina: {error}")));
+        if arguments.json {
+            let result =
+                if arguments.is_one_shot() { one_shot::failure_json(&error) } else { json::failure(&error) };
+            Screen::stdout().json(&result);
+        }
+        EXIT_FAILED
+    });
+    ExitCode::from(code)
+}
+
+fn run(arguments: &Arguments) -> Result<u8, Error> {
+    let (mode, launch) = arguments.interpret(io::stdin())?;
+    let system = actix::System::new();
+    let code = system.block_on(async {
+        match mode {
+            Mode::Demo => demo::run(launch).await,
+            Mode::Commands { lines, json } => {
+                launch.run(async |client| commands::run(client, &lines, json).await).await
+            }
+            Mode::OneShot(task) => launch.run(async |client| one_shot::run(client, &task).await).await,
+            Mode::Repl => launch.run(repl::run).await,
+        }
+    });
+    // Dropping the runtime would wait for an effect that outlasted the shutdown's patience.
+    std::mem::forget(system);
+    code
+}

@@ -1,0 +1,165 @@
+//! The command line, and the variables that stand in for parts of it.
+
+use std::io::{self, IsTerminal, Read};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use marina_actors::Preferences;
+use marina_engine::limits;
+use marina_engine::verb::Surface;
+
+use crate::error::Error;
+use crate::launch::Launch;
+use crate::one_shot::Task;
+
+const TASK_TIMEOUT_MS: u64 = 600_000;
+const CHECK_TIMEOUT_MS: u64 = 600_000;
+
+/// A coding agent whose "verified" is a recorded fact about exact bytes.
+///
+/// With no -p or -c, opens a conversation about the folder: describe a task, or type `help`.
+#[derive(clap::Parser)]
+#[command(
+    name = "marina",
+    version,
+    override_usage = "marina [OPTIONS] [FOLDER]\n       marina -p [TASK] [FOLDER]\n       marina -c <COMMAND>... [FOLDER]\n       marina demo",
+    after_help = "Exit codes of -p: 0 verified, 3 finished but not verified, 1 failed, 2 timed out."
+)]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    program: Option<Program>,
+
+    /// The project folder [default: the current one]
+    #[arg(value_name = "FOLDER", num_args = 0..=2)]
+    words: Vec<PathBuf>,
+
+    /// Do one task, check it, print the change and exit; without TASK, read it from stdin
+    #[arg(short, long, value_name = "TASK", conflicts_with = "commands")]
+    print: Option<Option<String>>,
+
+    /// Run a command such as "code verify" and exit; may be repeated
+    #[arg(short, long = "command", value_name = "COMMAND")]
+    commands: Vec<String>,
+
+    /// With -p or -c, print results as JSON lines and everything else on stderr
+    #[arg(long)]
+    pub(crate) json: bool,
+
+    /// With -p, exit 0 for a finished task that was not verified
+    #[arg(long, requires = "print")]
+    allow_unverified: bool,
+
+    /// The coder's model [default: MARINA_DEFAULT_MODEL, or by the provider key that is set]
+    #[arg(long, value_name = "PROVIDER/ID", global = true)]
+    model: Option<String>,
+
+    /// Use a throwaway journal, deleted at exit [env: MARINA_CODE_FRESH=1]
+    #[arg(long)]
+    fresh: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Program {
+    /// Watch Marina fix and check a small broken project; needs no key
+    Demo,
+}
+
+pub(crate) enum Mode {
+    Repl,
+    Commands { lines: Vec<String>, json: bool },
+    OneShot(Task),
+    Demo,
+}
+
+impl Arguments {
+    pub(crate) fn is_one_shot(&self) -> bool {
+        self.print.is_some()
+    }
+
+    pub(crate) fn interpret(&self, stdin: io::Stdin) -> Result<(Mode, Launch), Error> {
+        let (task, folder) = self.task_and_folder()?;
+        let is_typed = stdin.is_terminal() && io::stdout().is_terminal();
+        let mode = match &self.program {
+            Some(Program::Demo)
+                if self.is_one_shot() || !self.commands.is_empty() || folder.is_some() || self.json =>
+            {
+                return Err(Error::Usage(
+                    "`marina demo` takes only --model. For a folder named demo, write ./demo.".to_owned(),
+                ));
+            }
+            Some(Program::Demo) => Mode::Demo,
+            None if self.is_one_shot() => Mode::OneShot(Task {
+                text: read_task(task, stdin)?,
+                json: self.json,
+                allow_unverified: self.allow_unverified,
+                timeout: milliseconds("MARINA_CODE_TASK_TIMEOUT_MS", TASK_TIMEOUT_MS)?,
+            }),
+            None if !self.commands.is_empty() => {
+                Mode::Commands { lines: self.commands.clone(), json: self.json }
+            }
+            None if self.json => return Err(Error::Usage("--json goes with -p or -c.".to_owned())),
+            None => Mode::Repl,
+        };
+        let surface =
+            if is_typed && matches!(mode, Mode::Repl) { Surface::Terminal } else { Surface::Program };
+        let launch = Launch {
+            folder: folder.unwrap_or(Path::new(".")).to_owned(),
+            fresh: self.fresh || switch("MARINA_CODE_FRESH")?,
+            check_time_limit: milliseconds("MARINA_CODE_CHECK_TIMEOUT_MS", CHECK_TIMEOUT_MS)?,
+            preferences: Preferences { surface, model: self.model.clone() },
+        };
+        Ok((mode, launch))
+    }
+
+    /// Flags may stand between -p and its task, and a piped task leaves only the folder after -p.
+    fn task_and_folder(&self) -> Result<(Option<String>, Option<&Path>), Error> {
+        let text = |word: &PathBuf| Some(word.to_string_lossy().into_owned());
+        Ok(match (&self.print, self.words.as_slice()) {
+            (Some(Some(word)), []) if Path::new(word).is_dir() => (None, Some(Path::new(word))),
+            (Some(None), [task]) if !task.is_dir() => (text(task), None),
+            (Some(None), [task, folder]) => (text(task), Some(folder)),
+            (task, [] | [_]) => (task.clone().flatten(), self.words.first().map(PathBuf::as_path)),
+            _ => return Err(Error::Usage("Give one folder, and put a task in quotes after -p.".to_owned())),
+        })
+    }
+}
+
+fn read_task(given: Option<String>, stdin: io::Stdin) -> Result<String, Error> {
+    let text = match given.filter(|task| task != "-") {
+        Some(task) => task,
+        None if stdin.is_terminal() => String::new(),
+        // A little past the limit, so that the engine can name it.
+        None => {
+            let mut bytes = Vec::new();
+            stdin
+                .take(2 * limits::TEXT_BYTES as u64)
+                .read_to_end(&mut bytes)
+                .map_err(Error::io("read the task from stdin"))?;
+            String::from_utf8_lossy(&bytes).into_owned()
+        }
+    };
+    match text.trim_start_matches('\u{feff}').trim() {
+        "" => Err(Error::Usage("-p needs a task, as its argument or on stdin.".to_owned())),
+        task => Ok(task.to_owned()),
+    }
+}
+
+/// An empty variable counts as unset.
+pub(crate) fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+fn milliseconds(name: &'static str, default: u64) -> Result<Duration, Error> {
+    let Some(value) = variable(name) else { return Ok(Duration::from_millis(default)) };
+    let parsed = value.parse::<u32>().ok().filter(|&ms| ms > 0).map(|ms| Duration::from_millis(ms.into()));
+    parsed.ok_or(Error::Setting { name, value, expected: "a number of milliseconds from 1 to 4294967295" })
+}
+
+fn switch(name: &'static str) -> Result<bool, Error> {
+    let Some(value) = variable(name) else { return Ok(false) };
+    match value.to_lowercase().as_str() {
+        "1" | "true" | "yes" | "on" => Ok(true),
+        "0" | "false" | "no" | "off" => Ok(false),
+        _ => Err(Error::Setting { name, value, expected: "1 or 0" }),
+    }
+}

@@ -1,0 +1,46 @@
+//! Why the program could not do what it was started for.
+
+use std::io;
+use std::path::PathBuf;
+
+use marina_actors::real::JournalError;
+use marina_engine::refusal::Refusal;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error("{0} See `marina --help`.")]
+    Usage(String),
+    #[error("Cannot open the folder {}: {cause}. Name a project folder that exists.", .path.display())]
+    Folder { path: PathBuf, cause: io::Error },
+    #[error("{name} is `{value}`, but it must be {expected}.")]
+    Setting { name: &'static str, value: String, expected: &'static str },
+    #[error("Cannot keep Marina's state in {}: {cause}. Set MARINA_HOME to a folder that you can write.", .path.display())]
+    Home { path: PathBuf, cause: io::Error },
+    #[error("Marina is already open in this folder{}. Close it, or use --fresh for a separate, disposable session.",
+        .pid.map(|pid| format!(", as process {pid}")).unwrap_or_default())]
+    AlreadyOpen { pid: Option<u32> },
+    #[error("{0}.")]
+    Journal(JournalError),
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error("Interrupted. Whatever was running has been stopped.")]
+    Interrupted,
+    #[error("Cannot {action}: {cause}.")]
+    Io { action: &'static str, cause: io::Error },
+}
+
+impl Error {
+    /// For `map_err`.
+    pub(crate) fn io(action: &'static str) -> impl Fn(io::Error) -> Self {
+        move |cause| Self::Io { action, cause }
+    }
+}
+
+impl From<JournalError> for Error {
+    fn from(error: JournalError) -> Self {
+        match error {
+            JournalError::Locked { pid } => Self::AlreadyOpen { pid },
+            other => Self::Journal(other),
+        }
+    }
+}

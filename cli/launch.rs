@@ -1,0 +1,91 @@
+//! Opening a folder's world, and closing it whatever happened in between.
+
+use std::fs::DirBuilder;
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use marina_actors::real::{self, Settings};
+use marina_actors::seams::Seams;
+use marina_actors::{Client, Marina, Preferences};
+use sha2::{Digest, Sha256};
+
+use crate::error::Error;
+
+pub(crate) struct Launch {
+    pub(crate) folder: PathBuf,
+    pub(crate) fresh: bool,
+    pub(crate) check_time_limit: Duration,
+    pub(crate) preferences: Preferences,
+}
+
+impl Launch {
+    /// Gives `body` a connection as the folder's owner.
+    pub(crate) async fn run(
+        self,
+        body: impl AsyncFnOnce(&mut Client) -> Result<u8, Error>,
+    ) -> Result<u8, Error> {
+        let root =
+            project_root(&self.folder).map_err(|cause| Error::Folder { path: self.folder.clone(), cause })?;
+        let mut marina_home = home()?;
+        let throwaway = self.fresh.then(|| tempfile::TempDir::with_prefix("marina-fresh-"));
+        let throwaway = throwaway.transpose().map_err(Error::io("make a temporary folder"))?;
+        let state_dir = match &throwaway {
+            Some(dir) => dir.path().to_owned(),
+            None => marina_home.join("projects").join(slug(&root)),
+        };
+        let made = DirBuilder::new().recursive(true).mode(0o700).create(&state_dir);
+        made.map_err(|cause| Error::Home { path: marina_home.clone(), cause })?;
+        marina_home = marina_home.canonicalize().unwrap_or(marina_home);
+
+        let seams =
+            open_quietly(Settings { state_dir, marina_home, check_time_limit: self.check_time_limit })?;
+        let marina = Marina::start(seams, root).await?;
+        let asked_for_model = self.preferences.model.is_some();
+        let code = async {
+            let mut client = marina.connect_owner(self.preferences).await?;
+            if asked_for_model {
+                client.model()?;
+            }
+            body(&mut client).await
+        };
+        let code = code.await;
+        let closed = marina.shutdown().await;
+        code.and_then(|code| Ok(closed.map(|()| code)?))
+    }
+}
+
+/// sled meets some damage with a panic, which the journal turns into an error worth more than a backtrace.
+fn open_quietly(settings: Settings) -> Result<Seams, Error> {
+    let hook = std::panic::take_hook();
+    std::panic::set_hook(Box::new(|_| {}));
+    let seams = real::seams(settings);
+    std::panic::set_hook(hook);
+    Ok(seams?)
+}
+
+fn project_root(folder: &Path) -> io::Result<String> {
+    let root = folder.canonicalize()?;
+    if !root.is_dir() {
+        return Err(io::ErrorKind::NotADirectory.into());
+    }
+    root.into_os_string().into_string().map_err(|_| io::Error::other("its path is not valid UTF-8"))
+}
+
+fn home() -> Result<PathBuf, Error> {
+    let named = std::env::var_os("MARINA_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
+    let path = named.or_else(|| Some(std::env::home_dir()?.join(".marina")));
+    let path = path.ok_or_else(|| Error::Home {
+        path: "~/.marina".into(),
+        cause: io::Error::other("HOME is not set"),
+    })?;
+    std::path::absolute(&path).map_err(|cause| Error::Home { path, cause })
+}
+
+/// The folder's name, for people, and a hash of its path, for telling namesakes apart.
+fn slug(root: &str) -> String {
+    let name = root.rsplit('/').next().unwrap_or_default().chars().take(40);
+    let name: String = name.map(|c| if c.is_alphanumeric() { c } else { '-' }).collect();
+    format!("{}-{}", name.trim_matches('-'), hex::encode(&Sha256::digest(root)[..6]))
+}

@@ -1,0 +1,164 @@
+//! `marina -p`: one task under the `checks` contract, with an exit code that says what can be relied on.
+
+use std::time::{Duration, Instant};
+
+use marina_actors::Client;
+use marina_engine::present::{self, Document, Tone};
+use marina_engine::refusal::Refusal;
+use marina_engine::reply::Reply;
+use marina_engine::session::{Attempt, Ending, Evidence, Standing};
+use marina_engine::source::FileChange;
+use serde_json::{Value, json};
+
+use crate::error::Error;
+use crate::screen::Screen;
+use crate::signals::Signals;
+
+pub(crate) struct Task {
+    pub(crate) text: String,
+    pub(crate) json: bool,
+    pub(crate) allow_unverified: bool,
+    pub(crate) timeout: Duration,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Status {
+    Verified,
+    Unverified,
+    Failed,
+    Timeout,
+}
+
+struct Outcome<'a> {
+    status: Status,
+    exit_code: u8,
+    /// Why it failed or timed out.
+    reason: Option<String>,
+    attempt: Option<&'a Attempt>,
+    evidence: Option<&'a Evidence>,
+    files: &'a [FileChange],
+    duration: Duration,
+}
+
+pub(crate) async fn run(client: &mut Client, task: &Task) -> Result<u8, Error> {
+    let (started, mut signals) = (Instant::now(), Signals::listen()?);
+    let mut screen = if task.json { Screen::stderr() } else { Screen::stdout() };
+    let dispatched =
+        client.send(&format!("code do verification:checks owner:unattended -- {}", task.text)).await?;
+    screen.result(&Ok(dispatched));
+    let mut work = client.take_background().pop().ok_or(Refusal::Internal("the task started no attempt"))?;
+
+    let mut timed_out = false;
+    let finished = tokio::select! {
+        finished = screen.follow(client, &mut work) => Some(finished),
+        () = tokio::time::sleep(task.timeout.saturating_sub(started.elapsed())) => { timed_out = true; None }
+        () = signals.next() => None,
+    };
+    let finished = match finished {
+        Some(finished) => finished,
+        None => {
+            // It is refused if the attempt ended just then, and that ending stands.
+            drop(client.send("code stop").await);
+            screen.follow(client, work).await
+        }
+    }?;
+    let Reply::Finished { attempt, evidence, diff } = &finished else {
+        return Err(Refusal::Internal("an attempt had no end").into());
+    };
+
+    let (status, reason) = match attempt.ending() {
+        Some(Ending::Submitted { .. }) if evidence.standing == Standing::Passed => (Status::Verified, None),
+        Some(Ending::Submitted { .. }) => (Status::Unverified, None),
+        Some(Ending::Cancelled { .. }) if timed_out => {
+            let ms = task.timeout.as_millis();
+            (
+                Status::Timeout,
+                Some(format!("Timed out after {ms} ms. MARINA_CODE_TASK_TIMEOUT_MS sets the limit.")),
+            )
+        }
+        other => (Status::Failed, other.and_then(Ending::reason)),
+    };
+    let exit_code =
+        if status == Status::Unverified && task.allow_unverified { 0 } else { status.exit_code() };
+
+    if let Ok(diff) = diff {
+        screen.show(&present::diff_text(diff));
+    }
+    screen.result(&Ok(finished.clone()));
+    let notice = match &reason {
+        Some(reason) => format!("marina: {reason}"),
+        None if status == Status::Unverified => {
+            format!("marina: not verified ({}): {}", evidence.standing, evidence.reason)
+        }
+        None => String::new(),
+    };
+    Screen::stderr().show(&Document::of(Tone::Warning, notice));
+    if task.json {
+        let (files, duration) = (attempt.files.as_deref().unwrap_or_default(), started.elapsed());
+        let outcome = Outcome {
+            status,
+            exit_code,
+            reason,
+            attempt: Some(attempt),
+            evidence: Some(evidence),
+            files,
+            duration,
+        };
+        Screen::stdout().json(&outcome.json());
+    }
+    Ok(exit_code)
+}
+
+/// The result of a run that never got as far as an attempt's end.
+pub(crate) fn failure_json(error: &Error) -> Value {
+    let (status, reason) = (Status::Failed, Some(error.to_string()));
+    Outcome {
+        status,
+        exit_code: status.exit_code(),
+        reason,
+        attempt: None,
+        evidence: None,
+        files: &[],
+        duration: Duration::ZERO,
+    }
+    .json()
+}
+
+impl Status {
+    fn exit_code(self) -> u8 {
+        match self {
+            Self::Verified => 0,
+            Self::Failed => crate::EXIT_FAILED,
+            Self::Timeout => 2,
+            Self::Unverified => 3,
+        }
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Verified => "verified",
+            Self::Unverified => "unverified",
+            Self::Failed => "failed",
+            Self::Timeout => "timeout",
+        }
+    }
+}
+
+impl Outcome<'_> {
+    fn json(&self) -> Value {
+        json!({
+            "status": self.status.name(),
+            "exitCode": self.exit_code,
+            "verification": self.evidence.map_or(Standing::Missing, |evidence| evidence.standing).to_string(),
+            "verificationReason": self.evidence.map(|evidence| &evidence.reason),
+            "requirements": null,
+            "reason": self.reason,
+            "assumptions": [],
+            "budgetForced": null,
+            "taskId": self.attempt.map(|attempt| attempt.assignment.task),
+            "runId": self.attempt.map(Attempt::id),
+            "files": crate::json::files(self.files),
+            "durationMs": u64::try_from(self.duration.as_millis()).unwrap_or(u64::MAX),
+        })
+    }
+}

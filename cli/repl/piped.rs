@@ -1,0 +1,97 @@
+//! The conversation when input or output is redirected: each line is answered before the next is read.
+
+use std::io::{self, BufRead, Read};
+
+use marina_actors::Client;
+use marina_engine::limits;
+use marina_engine::verb::wants_body;
+use tokio::sync::mpsc;
+
+use super::is_quit;
+use crate::error::Error;
+use crate::screen::Screen;
+use crate::signals::Signals;
+
+pub(super) async fn run(client: &mut Client, mut signals: Signals) -> Result<u8, Error> {
+    tokio::select! {
+        ended = converse(client) => ended.map(|()| 0),
+        () = signals.next() => Err(Error::Interrupted),
+    }
+}
+
+async fn converse(client: &mut Client) -> Result<(), Error> {
+    let mut screen = Screen::stdout();
+    let (sender, mut entries) = mpsc::channel(1);
+    std::thread::spawn(move || {
+        let mut input = io::stdin().lock();
+        std::iter::from_fn(|| read_entry(&mut input).transpose())
+            .try_for_each(|entry| sender.blocking_send(entry))
+    });
+    while let Some(entry) = screen.attend(client, entries.recv()).await {
+        let entry = entry.map_err(Error::io("read the input"))?;
+        if is_quit(&entry, client) {
+            return Ok(());
+        }
+        if !entry.trim().is_empty() {
+            let sent = client.send(&entry);
+            let result = screen.attend(client, sent).await;
+            screen.result(&result);
+        }
+    }
+    // The end of input is no reason to abandon the task that it gave.
+    for work in client.take_background() {
+        screen.attend(client, work).await?;
+    }
+    Ok(())
+}
+
+/// One line; or several joined by a backslash at their ends; or a verb such as `code patch <title>` with
+/// the lines after it, up to one that holds only a full stop.
+fn read_entry(input: &mut impl BufRead) -> io::Result<Option<String>> {
+    let Some(mut entry) = read_line(input)? else { return Ok(None) };
+    let has_body = wants_body(&entry);
+    while has_body || entry.ends_with('\\') {
+        if entry.len() > limits::COMMAND_BYTES {
+            return Err(too_long());
+        }
+        if !has_body {
+            entry.pop();
+        }
+        entry.push('\n');
+        match read_line(input)? {
+            Some(line) if !(has_body && line == ".") => entry += &line,
+            _ => break,
+        }
+    }
+    Ok(Some(entry))
+}
+
+fn read_line(input: &mut impl BufRead) -> io::Result<Option<String>> {
+    let mut bytes = Vec::new();
+    if input.take(limits::COMMAND_BYTES as u64 + 1).read_until(b'\n', &mut bytes)? > limits::COMMAND_BYTES {
+        return Err(too_long());
+    }
+    let line = String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8"))?;
+    Ok(line.lines().next().map(str::to_owned))
+}
+
+/// Reading ends, since the rest of an overlong command must not be taken for commands.
+fn too_long() -> io::Error {
+    io::Error::other(format!("a command is over the limit of {} MiB", limits::COMMAND_BYTES >> 20))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn entries_span_lines_only_when_asked_to() {
+        let mut input =
+            &b"read a\r\nfix this \\\nand that\ncode write b\none\\\n\n.\nwrite tests\ncode patch p\n-x"[..];
+        let entries: Vec<String> = std::iter::from_fn(|| read_entry(&mut input).unwrap()).collect();
+        assert_eq!(
+            entries,
+            ["read a", "fix this \nand that", "code write b\none\\\n\n", "write tests", "code patch p\n-x\n"]
+        );
+    }
+}

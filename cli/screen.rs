@@ -1,0 +1,165 @@
+//! Writing documents and notices to a stream. All text is sanitised here, and coloured only on a terminal.
+
+use std::io::{self, IsTerminal, Write};
+
+use marina_actors::Client;
+use marina_engine::present::{self, Document, Tone};
+use marina_engine::refusal::Refusal;
+use marina_engine::reply::{Notice, Reply};
+use marina_engine::text::sanitize;
+use nu_ansi_term::{Color, Style};
+
+pub(crate) struct Screen {
+    out: Box<dyn Write>,
+    colour: bool,
+    /// The coder's latest prose. When that is its summary too, it is not shown twice.
+    prose: String,
+    prose_is_open: bool,
+}
+
+pub(crate) fn wants_colour(stream: &impl IsTerminal) -> bool {
+    stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
+impl Screen {
+    pub(crate) fn new(out: impl Write + 'static, colour: bool) -> Self {
+        Self { out: Box::new(out), colour, prose: String::new(), prose_is_open: false }
+    }
+
+    pub(crate) fn stdout() -> Self {
+        Self::new(io::stdout(), wants_colour(&io::stdout()))
+    }
+
+    pub(crate) fn stderr() -> Self {
+        Self::new(io::stderr(), wants_colour(&io::stderr()))
+    }
+
+    pub(crate) fn show(&mut self, document: &Document) {
+        let mut text = String::new();
+        for (tone, block) in &document.blocks {
+            let mut in_hunk = false;
+            for line in sanitize(block).split('\n') {
+                let style = if self.colour { style(*tone, line, &mut in_hunk) } else { Style::new() };
+                text += &format!("{}\n", style.paint(line));
+            }
+        }
+        if !text.is_empty() {
+            self.end_prose();
+            self.write(&text);
+        }
+    }
+
+    pub(crate) fn result(&mut self, result: &Result<Reply, Refusal>) {
+        let mut document = match result {
+            Ok(reply) => present::brief_reply(reply),
+            Err(refusal) => Document::of(Tone::Bad, refusal.to_string()),
+        };
+        if matches!(result, Ok(Reply::Finished { .. })) {
+            document.blocks.retain(|(_, block)| block != self.prose.trim());
+        }
+        self.show(&document);
+    }
+
+    pub(crate) fn notice(&mut self, notice: &Notice) {
+        match notice {
+            Notice::Prose(text) => {
+                if !self.prose_is_open {
+                    self.prose.clear();
+                }
+                self.prose_is_open = true;
+                self.prose += text;
+                self.write(&sanitize(text));
+            }
+            Notice::ProseEnded => self.end_prose(),
+            Notice::Finished(reply) => self.result(&Ok(reply.clone())),
+            _ => self.show(&present::notice(notice)),
+        }
+    }
+
+    /// Shows every notice until `work` is done.
+    pub(crate) async fn attend<T>(&mut self, client: &mut Client, work: impl Future<Output = T>) -> T {
+        self.show_until(client, work, |_| true).await
+    }
+
+    /// Like [`Self::attend`], for a caller that awaits an attempt's end and reports it itself.
+    pub(crate) async fn follow<T>(&mut self, client: &mut Client, work: impl Future<Output = T>) -> T {
+        self.show_until(client, work, |notice| !matches!(notice, Notice::Finished(_))).await
+    }
+
+    async fn show_until<T>(
+        &mut self,
+        client: &mut Client,
+        work: impl Future<Output = T>,
+        is_shown: fn(&Notice) -> bool,
+    ) -> T {
+        let mut work = std::pin::pin!(work);
+        loop {
+            tokio::select! {
+                biased;
+                notice = client.notice() => if is_shown(&notice) { self.notice(&notice) },
+                result = &mut work => return result,
+            }
+        }
+    }
+
+    pub(crate) fn json(&mut self, value: &serde_json::Value) {
+        self.write(&format!("{value}\n"));
+    }
+
+    fn end_prose(&mut self) {
+        if std::mem::take(&mut self.prose_is_open) && !self.prose.ends_with('\n') {
+            self.write("\n");
+        }
+    }
+
+    /// A reader that has gone, such as `head`, is no reason to abandon work.
+    fn write(&mut self, text: &str) {
+        drop(self.out.write_all(text.as_bytes()).and_then(|()| self.out.flush()));
+    }
+}
+
+/// `in_hunk` tells a removed line that starts with `--` from a file header.
+fn style(tone: Tone, line: &str, in_hunk: &mut bool) -> Style {
+    match tone {
+        Tone::Plain => Style::new(),
+        Tone::Heading => Style::new().bold(),
+        Tone::Quiet => Style::new().dimmed(),
+        Tone::Good => Color::Green.normal(),
+        Tone::Bad => Color::Red.normal(),
+        Tone::Warning => Color::Yellow.normal(),
+        Tone::Diff => {
+            *in_hunk = line.starts_with("@@") || *in_hunk && !line.starts_with("diff ");
+            match line.chars().next() {
+                _ if !*in_hunk => Style::new().bold(),
+                Some('@') => Color::Cyan.normal(),
+                Some('+') => Color::Green.normal(),
+                Some('-') => Color::Red.normal(),
+                _ => Style::new(),
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_diff_is_coloured_by_what_each_line_is() {
+        let mut in_hunk = false;
+        let lines = [
+            "diff --git a/q b/q",
+            "--- a/q",
+            "@@ -1 +1 @@",
+            "--- a comment",
+            "+new",
+            " same",
+            "diff --git a/r b/r",
+        ];
+        let (bold, plain) = (Style::new().bold(), Style::new());
+        assert_eq!(
+            lines.map(|line| style(Tone::Diff, line, &mut in_hunk)),
+            [bold, bold, Color::Cyan.normal(), Color::Red.normal(), Color::Green.normal(), plain, bold]
+        );
+    }
+}
