@@ -1,0 +1,101 @@
+//! Deaths and signals: children end too, and nothing uncertain is repeated.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::Child;
+
+use marina_scripted_model::ScriptedModel;
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::json;
+
+use crate::project::*;
+
+const SLOW_TEST: &str = r#"
+#[test]
+fn slow() {
+    let mut child = std::process::Command::new("sleep").arg("600").spawn().unwrap();
+    let earlier = std::fs::read_to_string("target/pids").unwrap_or_default();
+    std::fs::write("target/pids.new", format!("{earlier}{} {}\n", std::process::id(), child.id())).unwrap();
+    std::fs::rename("target/pids.new", "target/pids").unwrap();
+    child.wait().unwrap();
+}
+"#;
+
+/// A task whose check has started and will not end by itself.
+fn stuck_in_a_check() -> (Project, ScriptedModel, Child) {
+    let mut project = Project::discount();
+    project.write("tests/discount.rs", SLOW_TEST);
+    let model = project.script(vec![fix(), verify(), summary()]);
+    let child = project.start(&["-p", TASK, "--json"]);
+    wait_until("the check has started", || project.has("target/pids"));
+    (project, model, child)
+}
+
+/// An orphan may stay a zombie where nothing reaps it.
+fn wait_for_the_check_to_die(project: &Project) {
+    for pid in project.read("target/pids").split_whitespace() {
+        let state = || project.program("ps").args(["-o", "stat=", "-p", pid]).output().unwrap().stdout;
+        wait_until("the check's processes are gone", || state().first().is_none_or(|&state| state == b'Z'));
+    }
+}
+
+#[test]
+fn a_kill_during_a_check_is_recovered_as_interrupted() {
+    let (project, model, mut child) = stuck_in_a_check();
+    child.kill().unwrap();
+    child.wait().unwrap();
+    wait_for_the_check_to_die(&project);
+
+    let status = project.reply("code status");
+    assert_eq!(
+        (&status["data"]["attempt"]["status"], &status["data"]["verification"]),
+        (&json!("interrupted"), &json!("missing"))
+    );
+    assert_has(status["text"].as_str().unwrap(), "Outcome unknown: coder1 was running the checks");
+    assert_has(&project.ok("code history"), "edited src/lib.rs");
+    assert_eq!((project.read("target/pids").lines().count(), model.requests().len()), (1, 2));
+
+    project.write("tests/discount.rs", TESTS);
+    assert_eq!(project.reply("code verify")["data"]["status"], "passed");
+}
+
+#[test]
+fn a_signal_stops_the_task_and_its_check() {
+    let (project, _model, child) = stuck_in_a_check();
+    kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
+    let result = Exited::of(child).json();
+    assert_eq!(fields(&result, &["status", "exitCode", "verification"]), json!(["failed", 1, "error"]));
+    assert_eq!(result["files"][0]["path"], "src/lib.rs");
+    wait_for_the_check_to_die(&project);
+    assert_eq!(project.reply("code status")["data"]["attempt"]["status"], "cancelled");
+}
+
+#[test]
+fn a_check_past_its_time_limit_fails_and_leaves_no_process() {
+    let mut project = Project::discount();
+    project.write("tests/discount.rs", SLOW_TEST);
+    project.ok("code run cargo build --tests");
+    project.set("MARINA_CODE_CHECK_TIMEOUT_MS", "3000");
+    let data = &project.reply("code verify")["data"];
+    assert_eq!(data["status"], "failed");
+    assert_has(data["reason"].as_str().unwrap(), "timed out");
+    if project.has("target/pids") {
+        wait_for_the_check_to_die(&project);
+    }
+}
+
+#[test]
+fn a_second_marina_is_told_who_holds_the_folder_and_a_dead_one_does_not_block() {
+    let project = Project::discount();
+    let mut first = project.start(&[]);
+    writeln!(first.stdin.as_ref().unwrap(), "observe acknowledged").unwrap();
+    let mut lines = BufReader::new(first.stdout.take().unwrap()).lines();
+    assert!(lines.any(|line| line.unwrap().starts_with("Recorded")));
+
+    let second = project.marina(&["-c", "code status"]);
+    assert_eq!(second.code, 1);
+    assert_has(&second.stderr, &format!("already open in this folder, as process {}", first.id()));
+
+    first.kill().unwrap();
+    first.wait().unwrap();
+    assert_has(&project.ok("code history"), "acknowledged");
+}

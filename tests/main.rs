@@ -1,0 +1,13 @@
+//! The real binary, on real projects, with real Git and test runners. Only the model is scripted.
+#![expect(clippy::unwrap_used, reason = "a test's set-up may panic")]
+
+mod bad_input;
+mod coder;
+mod crash;
+mod demo;
+mod languages;
+mod manual_loop;
+mod one_shot;
+mod project;
+mod reference;
+mod terminal;

@@ -1,0 +1,96 @@
+//! The line editor, in a real terminal driven through tmux.
+
+use marina_scripted_model::Step;
+
+use crate::project::*;
+
+struct Terminal<'a>(&'a Project);
+
+impl<'a> Terminal<'a> {
+    fn open(project: &'a Project) -> Self {
+        let terminal = Self(project);
+        let script = "\"$0\"; echo \"left with $?\"; stty -a | grep -o ' icanon'; sleep 600";
+        terminal.tmux(&[
+            "new-session",
+            "-d",
+            "-x",
+            "120",
+            "-y",
+            "50",
+            "sh",
+            "-c",
+            script,
+            env!("CARGO_BIN_EXE_marina"),
+        ]);
+        terminal.see("my projéct ›");
+        terminal
+    }
+
+    fn tmux(&self, arguments: &[&str]) -> String {
+        let socket = self.0.scratch.path().join("tmux");
+        String::from_utf8(
+            self.0.program("tmux").args(["-u", "-S"]).arg(socket).args(arguments).output().unwrap().stdout,
+        )
+        .unwrap()
+    }
+
+    fn press(&self, keys: &[&str]) {
+        self.tmux(&[&["send-keys"], keys].concat());
+    }
+
+    #[track_caller]
+    fn see(&self, text: &str) {
+        wait_until(&format!("the screen shows {text:?}"), || {
+            self.tmux(&["capture-pane", "-p"]).contains(text)
+        });
+    }
+}
+
+impl Drop for Terminal<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            println!("{}", self.tmux(&["capture-pane", "-p"]));
+        }
+        self.tmux(&["kill-server"]);
+    }
+}
+
+#[test]
+fn a_pasted_patch_waits_for_enter_and_its_diff_is_coloured() {
+    if !available(&["tmux", "-V"]) {
+        return;
+    }
+    let project = Project::discount();
+    let terminal = Terminal::open(&project);
+    terminal.press(&["code patch Take a share", "Enter"]);
+    terminal.tmux(&["set-buffer", "--", include_str!("../fixtures/demo/fix.patch")]);
+    terminal.tmux(&["paste-buffer", "-p"]);
+    terminal.see(CURE);
+    terminal.press(&["Enter"]);
+    terminal.see("Patch proposed");
+    assert_has(&terminal.tmux(&["capture-pane", "-p", "-e"]), &format!("\x1b[32m+    Some({CURE})"));
+    terminal.press(&["apply", "Enter"]);
+    terminal.see("Patch applied");
+    terminal.press(&["C-d"]);
+    terminal.see("left with 0\n icanon");
+}
+
+#[test]
+fn work_appears_above_the_draft_and_ctrl_c_stops_it() {
+    if !available(&["tmux", "-V"]) {
+        return;
+    }
+    let mut project = Project::discount();
+    let model = project.script(vec![Step::text("On it.").and(fix()), Step::silent()]);
+    let terminal = Terminal::open(&project);
+    terminal.press(&["plan and make the fix", "Enter"]);
+    terminal.see("· edit src/lib.rs");
+    terminal.press(&["half a thought"]);
+    terminal.see("my projéct · working › half a thought");
+    terminal.press(&["C-c", "C-c"]);
+    terminal.see("Task 1 was not finished. Stopped by owner.");
+    terminal.press(&["C-c"]);
+    terminal.see("left with 0\n icanon");
+    assert_has(&model.heard(), "plan and make the fix");
+    assert!(!model.heard().contains("half a thought"));
+}
