@@ -87,7 +87,7 @@ fn work_appears_above_the_draft_and_ctrl_c_stops_it() {
     terminal.see("· edit src/lib.rs");
     terminal.press(&["half a thought"]);
     terminal.see("my projéct · working › half a thought");
-    terminal.press(&["C-c", "C-c"]);
+    terminal.press(&["C-c"]);
     terminal.see("Task 1 was not finished. Stopped by owner.");
     terminal.press(&["C-c"]);
     terminal.see("left with 0\n icanon");

@@ -20,8 +20,10 @@ const FRAME: Duration = Duration::from_millis(16);
 
 pub(super) enum Input {
     Line(String),
-    /// Ctrl+C with nothing typed. With a draft, it only clears the draft.
-    Interrupt,
+    /// Ctrl+C, which also clears the draft.
+    Interrupt {
+        had_draft: bool,
+    },
     End,
 }
 
@@ -54,7 +56,7 @@ impl Editor {
                 let input = match line_editor.read_line(&prompt)? {
                     Signal::Success(line) if line.trim().is_empty() => continue,
                     Signal::Success(line) => Input::Line(join_continued(line)),
-                    Signal::CtrlC(draft) if draft.is_empty() => Input::Interrupt,
+                    Signal::CtrlC(draft) => Input::Interrupt { had_draft: !draft.is_empty() },
                     Signal::CtrlD | Signal::ExternalBreak(_) => return Ok(()),
                     _ => continue,
                 };

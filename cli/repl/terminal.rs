@@ -34,8 +34,9 @@ pub(super) async fn run(client: &mut Client, folder: &str, mut signals: Signals)
                     was_interrupted = false;
                     replies.spawn(client.send(&line));
                 }
-                Input::Interrupt if was_interrupted => break,
-                Input::Interrupt => {
+                Input::Interrupt { had_draft: true } if !client.is_busy() => was_interrupted = false,
+                Input::Interrupt { had_draft: false } if was_interrupted => break,
+                Input::Interrupt { .. } => {
                     was_interrupted = true;
                     if client.is_busy() {
                         replies.spawn(client.send("code stop"));
