@@ -230,14 +230,21 @@ pub(crate) fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "{part:?} is not in:\n{text}");
 }
 
-/// The deadline only keeps a broken build from hanging.
 #[track_caller]
-pub(crate) fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+pub(crate) fn wait_until(what: &str, condition: impl FnMut() -> bool) {
+    assert!(comes_true(condition), "gave up waiting until {what}");
+}
+
+/// The deadline only keeps a broken build from hanging.
+pub(crate) fn comes_true(mut condition: impl FnMut() -> bool) -> bool {
     let deadline = Instant::now() + Duration::from_secs(90);
     while !condition() {
-        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        if Instant::now() > deadline {
+            return false;
+        }
         std::thread::sleep(Duration::from_millis(10));
     }
+    true
 }
 
 /// Whether a command that a test needs works here. CI has them all, so there a missing one is a failure.
@@ -247,7 +254,10 @@ pub(crate) fn available(command: &[&str]) -> bool {
     assert!(works || std::env::var_os("CI").is_none(), "CI lacks {command:?}");
     if !works {
         let test = std::thread::current().name().unwrap_or("a test").to_owned();
-        writeln!(std::io::stderr(), "left out: {test} needs `{}`", command.join(" ")).unwrap();
+        // Past the harness, which would hide what a passing test prints.
+        std::io::stderr()
+            .write_all(format!("left out: {test} needs `{}`\n", command.join(" ")).as_bytes())
+            .unwrap();
     }
     works
 }

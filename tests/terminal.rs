@@ -40,17 +40,14 @@ impl<'a> Terminal<'a> {
 
     #[track_caller]
     fn see(&self, text: &str) {
-        wait_until(&format!("the screen shows {text:?}"), || {
-            self.tmux(&["capture-pane", "-p"]).contains(text)
-        });
+        let screen = || self.tmux(&["capture-pane", "-p"]);
+        comes_true(|| screen().contains(text));
+        assert_has(&screen(), text);
     }
 }
 
 impl Drop for Terminal<'_> {
     fn drop(&mut self) {
-        if std::thread::panicking() {
-            println!("{}", self.tmux(&["capture-pane", "-p"]));
-        }
         self.tmux(&["kill-server"]);
     }
 }
