@@ -1,5 +1,6 @@
 //! Commands that check a project, and what running one showed.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -27,6 +28,9 @@ pub enum CheckKind {
     Typecheck,
     Lint,
     Build,
+    /// Git's whitespace check, the last resort for a project with no checks of its own.
+    Whitespace,
+    /// A command that checks nothing, such as `git status`.
     Other,
 }
 
@@ -34,6 +38,8 @@ pub enum CheckKind {
 pub struct Check {
     pub kind: CheckKind,
     pub argv: Argv,
+    /// In place of the usual time limit.
+    pub budget_ms: Option<u64>,
 }
 
 /// One part of a recipe, before the project says which command it means.
@@ -116,6 +122,34 @@ pub struct Ran {
     pub output: String,
     /// What a test runner reported, read from the whole output. `None` if none reported.
     pub tests: Option<TestCounts>,
+    /// `None` if the runner does not name its tests.
+    pub cases: Option<Cases>,
+}
+
+/// Each test by an id that stays the same in another directory and when lines move. An id is one line.
+pub type Cases = BTreeMap<String, CaseOutcome>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum CaseOutcome {
+    Passed,
+    Failed,
+    /// Also ignored, to-do and expected to fail.
+    Skipped,
+    /// The id names a file, a package or a build that did not load, so its tests are unknown.
+    Unloadable,
+}
+
+/// An isolated install of locked dependencies, made before the checks.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Installation<Output = String> {
+    pub argv: Argv,
+    /// What was and was not allowed, in a few words.
+    pub policy: String,
+    pub lockfile: String,
+    pub lockfile_sha256: String,
+    pub exit: Exit,
+    pub duration_ms: u64,
+    pub output: Output,
 }
 
 impl fmt::Display for Exit {

@@ -10,6 +10,7 @@ pub mod allowlist;
 pub mod check;
 pub mod ids;
 pub mod limits;
+pub mod options;
 pub mod present;
 pub mod recipe;
 pub mod refusal;

@@ -152,3 +152,31 @@ pub struct Snapshot {
     /// Nested repositories, whose files are not in the tree.
     pub nested: Vec<String>,
 }
+
+/// A repository's actual included bytes, stored as a tree.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Capture {
+    /// Rooted at the repository, even when the workspace is a subfolder of it.
+    pub tree: TreeId,
+    /// The commit at HEAD; `None` before the first.
+    pub base: Option<String>,
+    /// The root of the working tree.
+    pub repository: String,
+    /// The workspace's place in it; empty at the root.
+    pub subfolder: String,
+}
+
+/// A capture that a ref keeps, with its base, across Git's garbage collection.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Candidate {
+    pub capture: Capture,
+    pub reference: String,
+    pub commit: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileDigest {
+    pub path: String,
+    pub bytes: u64,
+    pub sha256: ContentHash,
+}

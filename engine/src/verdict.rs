@@ -143,7 +143,7 @@ mod tests {
 
     fn result(kind: CheckKind, exit: Exit, tests: Option<(u64, u64, u64)>) -> CheckResult {
         CheckResult {
-            check: Check { kind, argv: Argv::of(&["check"]) },
+            check: Check { kind, argv: Argv::of(&["check"]), budget_ms: None },
             exit,
             duration_ms: 1,
             tests: tests.map(|(passed, failed, skipped)| TestCounts { passed, failed, skipped }),
