@@ -4,7 +4,7 @@
 //! credentials in its environment, a time limit and bounded output. Its whole process group ends
 //! when it exits, times out or is cancelled, and a watchdog ends the group if Marina dies first.
 //! A descendant that starts a session of its own has left the group: it is neither ended nor
-//! waited for. Every call blocks.
+//! waited for. A [`Scratch`] directory goes the same way, once the groups have. Every call blocks.
 
 mod cancel;
 mod command;
@@ -13,9 +13,11 @@ mod error;
 mod group;
 mod head_and_tail;
 mod pipes;
+mod scratch;
 mod watchdog;
 
 pub use cancel::Cancel;
 pub use command::{Captured, Command, Finished, Streamed};
 pub use error::Error;
 pub use group::Ending;
+pub use scratch::Scratch;

@@ -41,6 +41,8 @@ struct Watchdog {
     /// Kept so that a write never raises SIGPIPE, and so that a new shell can take over.
     reader: PipeReader,
     writer: Arc<PipeWriter>,
+    /// Nothing is written to it. Marina and the shell each hold it open for as long as they live.
+    lifeline: (PipeReader, PipeWriter),
     next_ticket: u64,
     live: BTreeMap<u64, Pid>,
 }
@@ -58,11 +60,7 @@ impl Registration {
     /// which Marina can die and leave a child that the watchdog does not learn of.
     pub(crate) fn arrange(command: &mut Command) -> io::Result<Self> {
         let mut slot = lock();
-        let watchdog = match &mut *slot {
-            Some(watchdog) => watchdog,
-            empty => empty.insert(Watchdog::start()?),
-        };
-        watchdog.revive()?;
+        let watchdog = Watchdog::running(&mut slot)?;
         watchdog.next_ticket += 1;
         let ticket = watchdog.next_ticket;
         let writer = Arc::clone(&watchdog.writer);
@@ -89,16 +87,31 @@ impl Drop for Registration {
     }
 }
 
+/// A pipe that reaches end of file once Marina is gone and its groups have been ended.
+pub(crate) fn finished() -> io::Result<PipeReader> {
+    Watchdog::running(&mut lock())?.lifeline.0.try_clone()
+}
+
 impl Watchdog {
+    fn running(slot: &mut Option<Self>) -> io::Result<&mut Self> {
+        let watchdog = match slot {
+            Some(watchdog) => watchdog,
+            empty => empty.insert(Self::start()?),
+        };
+        watchdog.revive()?;
+        Ok(watchdog)
+    }
+
     fn start() -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
-        let shell = start_shell(&reader)?;
-        Ok(Self { shell, reader, writer: Arc::new(writer), next_ticket: 0, live: BTreeMap::new() })
+        let lifeline = io::pipe()?;
+        let shell = start_shell(&reader, &lifeline.1)?;
+        Ok(Self { shell, reader, writer: Arc::new(writer), lifeline, next_ticket: 0, live: BTreeMap::new() })
     }
 
     fn revive(&mut self) -> io::Result<()> {
         if self.shell.try_wait()?.is_some() {
-            self.shell = start_shell(&self.reader)?;
+            self.shell = start_shell(&self.reader, &self.lifeline.1)?;
             for (&ticket, &group) in &self.live {
                 register(&self.writer, ticket, group)?;
             }
@@ -118,16 +131,19 @@ fn register(mut writer: &PipeWriter, ticket: u64, group: Pid) -> io::Result<()> 
     writer.write_all(&line.get_ref()[..line.position() as usize])
 }
 
-fn start_shell(registrations: &PipeReader) -> io::Result<Child> {
+fn start_shell(registrations: &PipeReader, lifeline: &PipeWriter) -> io::Result<Child> {
+    shell(SCRIPT, "marina-watchdog").stdin(registrations.try_clone()?).stdout(lifeline.try_clone()?).spawn()
+}
+
+/// A shell that outlives Marina, and holds nothing of it open but the stdin and stdout it is given.
+pub(crate) fn shell(script: &str, name: &str) -> Command {
     let inherited = descriptors_beyond_stdio();
     let mut shell = Command::new("/bin/sh");
     shell
-        .args(["-c", SCRIPT, "marina-watchdog"])
+        .args(["-c", script, name])
         .env_clear()
         .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
         .current_dir("/")
-        .stdin(registrations.try_clone()?)
-        .stdout(Stdio::null())
         .stderr(Stdio::null());
     // SAFETY: the closure only makes system calls. A descriptor that was closed since it was listed
     // gives EBADF, and no other thread exists after the fork to reuse its number.
@@ -140,7 +156,7 @@ fn start_shell(registrations: &PipeReader) -> io::Result<Child> {
             Ok(())
         });
     }
-    shell.spawn()
+    shell
 }
 
 /// Marina's own descriptors close on exec, but those that its parent left it do not.
