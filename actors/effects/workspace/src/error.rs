@@ -1,7 +1,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::limits::{MAX_SNAPSHOT_BYTES, MAX_SNAPSHOT_FILE_BYTES, MAX_TEXT_BYTES, MIB, SCAN_TIME};
+use crate::limits::{MAX_TEXT_BYTES, MIB, SCAN_TIME};
 
 /// Why a request was refused or failed. The messages are written for users and models alike.
 #[derive(Debug, thiserror::Error)]
@@ -86,17 +86,15 @@ pub enum Error {
     #[error(
         "There are over {limit} files here, most in `{culprit}`. Add it to .gitignore, or open a smaller folder."
     )]
-    TooManyPaths { limit: usize, culprit: PathBuf },
+    TooManyToBrowse { limit: u64, culprit: PathBuf },
     #[error(
-        "`{0}` is over {limit} MiB, too large for a snapshot. Untrack it and add it to .gitignore.",
-        limit = MAX_SNAPSHOT_FILE_BYTES / MIB
+        "There are over {limit} files here, most in `{culprit}`. Add it to .gitignore, or raise MARINA_CODE_CAPTURE_MAX_PATHS."
     )]
-    FileOverBudget(PathBuf),
-    #[error(
-        "A snapshot would be over {limit} MiB, most of it in `{0}`. Add that to .gitignore, or open a smaller folder.",
-        limit = MAX_SNAPSHOT_BYTES / MIB
-    )]
-    TreeOverBudget(PathBuf),
+    TooManyPaths { limit: u64, culprit: PathBuf },
+    #[error("`{path}` is over {}, too large for a snapshot. Untrack and ignore it, or raise MARINA_CODE_CAPTURE_MAX_FILE_BYTES.", size(*.limit_bytes))]
+    FileOverBudget { path: PathBuf, limit_bytes: u64 },
+    #[error("A snapshot would be over {}, most of it in `{culprit}`. Add that to .gitignore, or raise MARINA_CODE_CAPTURE_MAX_TOTAL_BYTES.", size(*.limit_bytes))]
+    TreeOverBudget { culprit: PathBuf, limit_bytes: u64 },
     #[error(
         "Scanning `{0}` took over {limit} seconds. Add large folders to .gitignore, or open a smaller folder.",
         limit = SCAN_TIME.as_secs()
@@ -105,10 +103,62 @@ pub enum Error {
     #[error("`{0}` keeps changing while it is read. Stop what writes it, or add it to .gitignore.")]
     Unsettled(PathBuf),
 
+    #[error(
+        "A candidate needs a Git repository, and this folder is not in one. Run `git init`, or use `code verify`, which works without one."
+    )]
+    NothingToCapture,
+    #[error("A sparse checkout cannot be captured. Run `git sparse-checkout disable`, or use `code verify`.")]
+    SparseCheckout,
+    #[error("`{0}` has an unresolved merge conflict. Resolve it and `git add` it.")]
+    Unmerged(PathBuf),
+    #[error(
+        "The submodule `{0}` has changes that a candidate cannot hold. Commit or undo them, or use `code verify`."
+    )]
+    ChangedSubmodule(PathBuf),
+    #[error("`{0}` is an untracked nested repository. Add it to .gitignore, or commit it as a submodule.")]
+    NestedRepository(PathBuf),
+    #[error(
+        "The Git LFS file `{0}` is new or changed, which a candidate cannot hold. Commit it, or use `code verify`."
+    )]
+    ChangedLfsFile(PathBuf),
+    #[error(
+        "`{path}` has the Git attribute `{attribute}`, so Git would not store its actual bytes. Remove that, or use `code verify`."
+    )]
+    Converted { path: PathBuf, attribute: String },
+    #[error(
+        "The symbolic link `{0}` is absolute or escapes the repository's files. Make it relative and internal, or ignore it."
+    )]
+    EscapingLink(PathBuf),
+    #[error("The path {0:?} holds a newline or is not UTF-8. Rename it, or add it to .gitignore.")]
+    UnportablePath(PathBuf),
+    #[error(
+        "`{0}` is named like a credential file, and is new or changed. Add it to .gitignore, or commit it if it holds no secret."
+    )]
+    Credential(PathBuf),
+
+    #[error("`{0}` is not a plain relative path. Name a file from the workspace's root, without `..`.")]
+    NotRelative(PathBuf),
+    #[error("`{path}` is, or lies behind, the symbolic link `{link}`. Name the real file.")]
+    ThroughLink { path: PathBuf, link: PathBuf },
+    #[error("`{0}` is a directory. Name each of its files.")]
+    NotOneFile(PathBuf),
+    #[error("`{path}` is over {}, too large to deliver. Leave it out, or raise MARINA_CODE_DELIVERY_MAX_FILE_BYTES.", size(*.limit_bytes))]
+    DeliveryFileOverBudget { path: PathBuf, limit_bytes: u64 },
+    #[error("`{path}` takes the delivery over {}. List less, or raise MARINA_CODE_DELIVERY_MAX_TOTAL_BYTES.", size(*.limit_bytes))]
+    DeliveryOverBudget { path: PathBuf, limit_bytes: u64 },
+    #[error("`{path}` is over {}. Shorten it.", size(*.limit_bytes))]
+    TooLong { path: PathBuf, limit_bytes: u64 },
+    #[error("`{path}` is not UTF-8 at line {line}. Save it as UTF-8.")]
+    NotUtf8 { path: PathBuf, line: usize },
+
     #[error(transparent)]
     Process(#[from] marina_process::Error),
     #[error("Cannot {action} `{path}`: {source}.")]
     Io { action: &'static str, path: PathBuf, source: io::Error },
+}
+
+fn size(bytes: u64) -> String {
+    if bytes.is_multiple_of(MIB) { format!("{} MiB", bytes / MIB) } else { format!("{bytes} bytes") }
 }
 
 impl Error {

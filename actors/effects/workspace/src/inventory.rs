@@ -22,6 +22,8 @@ pub(crate) enum Standing {
     Tracked(Item),
     /// Marked assume-unchanged or skip-worktree, so Git does not look at the file.
     Unwatched(Item),
+    /// In a merge conflict.
+    Unmerged,
     Untracked,
     /// A repository of its own. A submodule has the commit that the index records for it.
     Nested(Option<Id>),
@@ -29,14 +31,24 @@ pub(crate) enum Standing {
 
 /// Sorted by the bytes of the paths.
 pub(crate) fn take(root: &Root, repository: Option<&Repository>) -> Result<Vec<Entry>, Error> {
-    let mut entries = match repository {
+    Ok(sorted(match repository {
         Some(repository) => from_git(root, repository)?,
         None => from_walk(root)?,
-    };
+    }))
+}
+
+/// Like [`take`], but with the caches that no rule ignores, as `git add -A` would have it.
+pub(crate) fn take_with_caches(root: &Root, repository: &Repository) -> Result<Vec<Entry>, Error> {
+    let mut entries = list_files(root, repository, &[])?;
+    entries.retain(|entry| root.admits(&entry.path));
+    Ok(sorted(entries))
+}
+
+fn sorted(mut entries: Vec<Entry>) -> Vec<Entry> {
     entries.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
     // The index holds a conflicted path several times.
     entries.dedup_by(|a, b| a.path.as_os_str() == b.path.as_os_str());
-    Ok(entries)
+    entries
 }
 
 fn from_walk(root: &Root) -> Result<Vec<Entry>, Error> {
@@ -100,8 +112,9 @@ impl Entry {
         let tag = fields.next()?;
         let item = Item { mode: Mode::parse(fields.next()?)?, id: Id::parse(fields.next()?)? };
         let standing = match tag {
+            b"M" | b"m" => Standing::Unmerged,
             _ if item.mode == Mode::Submodule => Standing::Nested(Some(item.id)),
-            b"H" | b"M" => Standing::Tracked(item),
+            b"H" => Standing::Tracked(item),
             _ => Standing::Unwatched(item),
         };
         Some(Self { path: path_from(fields.nth(1)?), standing })

@@ -1,15 +1,22 @@
 //! Files, search, patches and Git for one project folder.
 //!
-//! A [`Workspace`] reads the folder, stores it as Git trees and changes it. A change is prepared
-//! first, which checks everything and writes nothing, so that its caller can record the intent; it
-//! is then committed whole or not at all. No path may leave the folder or enter `.git`, and the
-//! user's index, HEAD and configuration are never written. Every call blocks.
+//! A [`Workspace`] reads the folder, stores it as Git trees, lays out copies of it for checks to run
+//! in, and changes it. A change is prepared first, which checks everything and writes nothing, so
+//! that its caller can record the intent; it is then committed whole or not at all. No path may leave
+//! the folder or enter `.git`, and the user's index, HEAD and configuration are never written. Every
+//! call blocks.
 
+mod amend;
+mod capture;
 mod change;
+mod copy;
+mod delivery;
 mod diff;
 mod error;
 mod git;
+mod ignore_rules;
 mod inventory;
+mod lfs;
 mod limits;
 mod list;
 mod read;
@@ -19,22 +26,29 @@ mod snapshot;
 mod text;
 mod walk;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use marina_engine::source::{
-    Change, ContentHash, Diff, Excerpt, GitState, LineRange, Listing, Matches, Snapshot, TreeId,
+    Candidate, Capture, Change, ContentHash, Diff, Excerpt, FileDigest, GitState, LineRange, Listing,
+    Matches, Snapshot, TreeId,
 };
 
+pub use amend::Amendment;
 pub use change::Prepared;
+pub use copy::Copy;
 pub use error::Error;
+pub use limits::Limits;
 
 use git::{Locator, Repository, Stores};
 use root::Root;
 
 /// One project folder. Paths given to it are relative to its root, or absolute and inside it.
 #[derive(Clone, Debug)]
-pub struct Workspace(Arc<Places>);
+pub struct Workspace {
+    places: Arc<Places>,
+    limits: Limits,
+}
 
 #[derive(Debug)]
 struct Places {
@@ -48,7 +62,12 @@ impl Workspace {
     /// `root` must be canonical. `state_dir` is created when it is first needed. Neither it nor
     /// `marina_home` counts as part of the workspace, even inside `root`.
     pub fn new(root: PathBuf, state_dir: PathBuf, marina_home: PathBuf) -> Self {
-        Self(Arc::new(Places { root, state_dir, marina_home, locator: Locator::default() }))
+        let places = Arc::new(Places { root, state_dir, marina_home, locator: Locator::default() });
+        Self { places, limits: Limits::default() }
+    }
+
+    pub fn with_limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
     }
 
     /// Whether `path` names something that the workspace may use.
@@ -117,12 +136,95 @@ impl Workspace {
         change::prepare(self.open()?, change, || Ok(self.stores(self.repository()?)))
     }
 
+    /// Stores the raw bytes of the whole repository's tracked and unignored files, or refuses where a
+    /// tree could not stand for them.
+    pub fn capture(&self) -> Result<Capture, Error> {
+        let repository = self.candidate_repository()?;
+        let (root, stores) = self.whole(&repository)?;
+        capture::take(&root, &stores, repository.subfolder())
+    }
+
+    /// Commits the tree on top of its base, at `refs/marina/candidates/<name>`.
+    pub fn retain_candidate(&self, capture: &Capture, name: &str) -> Result<Candidate, Error> {
+        capture::retain(&self.candidate_repository()?, capture, name)
+    }
+
+    /// Whether the ref still points at the recorded commit.
+    pub fn is_retained(&self, candidate: &Candidate) -> Result<bool, Error> {
+        self.repository()?.map_or(Ok(false), |repository| capture::is_retained(&repository, candidate))
+    }
+
+    /// Deletes the ref, unless it is gone or someone has moved it.
+    pub fn retire(&self, candidate: &Candidate) -> Result<(), Error> {
+        self.repository()?.map_or(Ok(()), |repository| capture::retire(&repository, candidate))
+    }
+
+    /// Fills the empty `dir` with exactly what was captured.
+    pub fn lay_out_candidate(&self, capture: &Capture, dir: &Path) -> Result<Copy, Error> {
+        let (root, stores) = self.whole(&self.candidate_repository()?)?;
+        copy::of_candidate(&root, stores, capture, dir)
+    }
+
+    /// Fills the empty `dir` with a snapshot amid the live folder's surroundings: the rest of the
+    /// repository, nested repositories, and the ignored files that are not at or under `withheld`.
+    pub fn lay_out_tree(&self, tree: &TreeId, withheld: &[String], dir: &Path) -> Result<Copy, Error> {
+        let repository = self.repository()?;
+        let (root, stores) = match &repository {
+            Some(repository) => self.whole(repository)?,
+            None => (self.open()?, self.stores(None)),
+        };
+        let subfolder = repository.as_ref().map_or(Path::new(""), Repository::subfolder);
+        copy::of_snapshot(&root, &stores, subfolder, tree, withheld, dir)
+    }
+
+    /// Copies just these files into `dir`. The digests are of the bytes that were copied.
+    pub fn lay_out_files(&self, paths: &[String], dir: &Path) -> Result<Vec<FileDigest>, Error> {
+        delivery::lay_out(&self.open()?, paths, dir)
+    }
+
+    /// Each path must be relative and name a regular file, through no symbolic link.
+    pub fn digests(&self, paths: &[String]) -> Result<Vec<FileDigest>, Error> {
+        delivery::digests(&self.open()?, paths)
+    }
+
+    /// A file's text and the digest of the same bytes, under the rules of [`Self::digests`].
+    pub fn read_whole(&self, path: &str, limit_bytes: u64) -> Result<(String, FileDigest), Error> {
+        delivery::read_whole(&self.open()?, path, limit_bytes)
+    }
+
+    /// The bytes at each path, or `None` where no file is. Those of a link are its target.
+    pub fn file_at(&self, tree: &TreeId, paths: &[String]) -> Result<Vec<Option<Vec<u8>>>, Error> {
+        let root = self.open()?;
+        let paths: Vec<_> = paths.iter().map(|path| root.literal(path)).collect::<Result<_, _>>()?;
+        self.stores(self.repository()?).with_holder(tree, |store, id| store.look_up(id, &paths))
+    }
+
+    /// Stores `tree` with `changes` made in order. No file of the workspace is touched.
+    pub fn amend(
+        &self,
+        tree: &TreeId,
+        from: &TreeId,
+        changes: &[(String, Amendment)],
+    ) -> Result<TreeId, Error> {
+        amend::amend(&self.open()?, &self.stores(self.repository()?), tree, from, changes)
+    }
+
+    fn candidate_repository(&self) -> Result<Repository, Error> {
+        self.repository()?.ok_or(Error::NothingToCapture)
+    }
+
+    /// The files and objects of the repository from its root, which may lie above the workspace.
+    fn whole(&self, repository: &Repository) -> Result<(Root, Stores), Error> {
+        let whole = repository.whole();
+        Ok((self.open()?.at(&whole.dir)?, self.stores(Some(whole))))
+    }
+
     fn open(&self) -> Result<Root, Error> {
-        Root::open(&self.0.root, [&self.0.marina_home, &self.0.state_dir])
+        Root::open(&self.places.root, [&self.places.marina_home, &self.places.state_dir], self.limits)
     }
 
     fn repository(&self) -> Result<Option<Repository>, Error> {
-        self.0.locator.find(&self.0.root)
+        self.places.locator.find(&self.places.root)
     }
 
     /// Files can be listed and searched where Git is missing or refuses the repository.
@@ -131,6 +233,6 @@ impl Workspace {
     }
 
     fn stores(&self, repository: Option<Repository>) -> Stores {
-        Stores::new(repository, &self.0.state_dir)
+        Stores::new(repository, &self.places.state_dir)
     }
 }

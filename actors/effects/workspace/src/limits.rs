@@ -5,6 +5,32 @@ use std::time::Duration;
 pub(crate) const KIB: usize = 1024;
 pub(crate) const MIB: u64 = 1024 * 1024;
 
+/// The bounds that an operator can change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// In one snapshot or capture, like the next two.
+    pub paths: u64,
+    pub file_bytes: u64,
+    pub total_bytes: u64,
+    pub delivery_file_bytes: u64,
+    pub delivery_total_bytes: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            paths: 200_000,
+            file_bytes: 100 * MIB,
+            total_bytes: 4096 * MIB,
+            delivery_file_bytes: 1024 * MIB,
+            delivery_total_bytes: 4096 * MIB,
+        }
+    }
+}
+
+/// How much of a file is in memory while it is streamed.
+pub(crate) const CHUNK_BYTES: usize = 64 * KIB;
+
 pub(crate) const MAX_LISTED_PATHS: usize = 200;
 /// Files that one listing or search may consider.
 pub(crate) const MAX_BROWSED_PATHS: usize = 1_000_000;
@@ -27,13 +53,14 @@ pub(crate) const MAX_QUOTED_LINES: usize = 12;
 pub(crate) const MAX_QUOTED_LINE_BYTES: usize = 200;
 pub(crate) const MAX_LISTED_PLACES: usize = 10;
 
-pub(crate) const MAX_SNAPSHOT_PATHS: usize = 200_000;
-pub(crate) const MAX_SNAPSHOT_FILE_BYTES: u64 = 100 * MIB;
-pub(crate) const MAX_SNAPSHOT_BYTES: u64 = 4096 * MIB;
 /// How often a snapshot is tried while files keep changing under it.
 pub(crate) const SNAPSHOT_TRIES: usize = 3;
 /// For finding a workspace's files, and again for hashing them.
 pub(crate) const SCAN_TIME: Duration = Duration::from_secs(30);
+
+/// The ignored files that a copy takes from the live workspace.
+pub(crate) const MAX_BORROWED_FILES: usize = 5000;
+pub(crate) const MAX_BORROWED_BYTES: u64 = 256 * MIB;
 
 pub(crate) const GIT_TIME: Duration = Duration::from_secs(120);
 pub(crate) const MAX_GIT_OUTPUT_BYTES: usize = 256 * MIB as usize;

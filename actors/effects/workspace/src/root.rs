@@ -7,14 +7,18 @@
 use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind, Read};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, Metadata, MetadataExt, OpenOptions};
 
 use crate::Error;
 use crate::git::Mode;
-use crate::limits::MAX_LINK_HOPS;
+use crate::limits::{Limits, MAX_LINK_HOPS};
+
+/// The ends of the name of a file that a change keeps only while it is committed.
+pub(crate) const TEMPORARY_PREFIX: &str = ".marina-";
+pub(crate) const TEMPORARY_SUFFIX: &str = ".tmp";
 
 #[derive(Debug)]
 pub(crate) struct Root {
@@ -22,14 +26,38 @@ pub(crate) struct Root {
     dir: Dir,
     /// Marina's own directories, where they lie inside the root.
     private: Vec<PathBuf>,
+    /// The same, wherever they lie.
+    own_dirs: [PathBuf; 2],
+    pub(crate) limits: Limits,
 }
 
 impl Root {
-    pub(crate) fn open(path: &Path, private: [&Path; 2]) -> Result<Self, Error> {
+    pub(crate) fn open(path: &Path, own_dirs: [&Path; 2], limits: Limits) -> Result<Self, Error> {
         let dir =
             Dir::open_ambient_dir(path, cap_std::ambient_authority()).map_err(Error::io("open", path))?;
         let inside = |dir: &Path| Some(real_path(dir)?.strip_prefix(path).ok()?.to_owned());
-        Ok(Self { path: path.into(), dir, private: private.into_iter().filter_map(inside).collect() })
+        let private = own_dirs.into_iter().filter_map(inside).collect();
+        Ok(Self { path: path.into(), dir, private, own_dirs: own_dirs.map(Into::into), limits })
+    }
+
+    /// Another folder under the same rules.
+    pub(crate) fn at(&self, path: &Path) -> Result<Self, Error> {
+        Self::open(path, self.own_dirs.each_ref().map(PathBuf::as_path), self.limits)
+    }
+
+    /// `request` taken literally, with no link followed, as a path below the root.
+    pub(crate) fn literal(&self, request: &str) -> Result<PathBuf, Error> {
+        let names = Path::new(request).components().filter(|name| *name != Component::CurDir);
+        let path: PathBuf = names.clone().collect();
+        if path.as_os_str().is_empty() || names.clone().any(|name| !matches!(name, Component::Normal(_))) {
+            Err(Error::NotRelative(request.into()))
+        } else if path.iter().any(is_git) {
+            Err(Error::InsideGit(request.into()))
+        } else if self.is_private(&path) {
+            Err(Error::InsideHome(request.into()))
+        } else {
+            Ok(path)
+        }
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -84,7 +112,9 @@ impl Root {
 
     /// Whether a relative path from Git or a walk is one that the workspace may use.
     pub(crate) fn admits(&self, path: &Path) -> bool {
-        !self.is_private(path) && path.iter().all(|name| !is_git(name) && name != ".." && name != "/")
+        !self.is_private(path)
+            && !is_temporary(path)
+            && path.iter().all(|name| !is_git(name) && name != ".." && name != "/")
     }
 
     fn is_private(&self, path: &Path) -> bool {
@@ -218,8 +248,14 @@ fn split(path: &Path) -> (&Path, &OsStr) {
 }
 
 /// Any letter case, because some file systems ignore it.
-fn is_git(name: &OsStr) -> bool {
+pub(crate) fn is_git(name: &OsStr) -> bool {
     name.eq_ignore_ascii_case(".git")
+}
+
+/// A crash can leave such a file behind, and it is no part of the project.
+fn is_temporary(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().as_bytes();
+    name.starts_with(TEMPORARY_PREFIX.as_bytes()) && name.ends_with(TEMPORARY_SUFFIX.as_bytes())
 }
 
 /// Like `canonicalize`, for a path whose end may not exist yet.

@@ -12,58 +12,63 @@ use marina_engine::source::{Snapshot, TreeId};
 use rayon::prelude::*;
 
 use crate::Error;
-use crate::git::{Format, Id, Item, Kind, Mode, Pack, Stores, build_trees};
+use crate::git::{Format, Id, Item, Kind, Mode, Pack, Store, Stores, build_trees};
 use crate::inventory::{self, Entry, Standing};
-use crate::limits::{
-    MAX_SNAPSHOT_BYTES, MAX_SNAPSHOT_FILE_BYTES, MAX_SNAPSHOT_PATHS, SCAN_TIME, SNAPSHOT_TRIES,
-};
+use crate::limits::{Limits, SCAN_TIME, SNAPSHOT_TRIES};
 use crate::root::{Files, Root, Stat, shown};
 use crate::walk::heaviest;
 
 pub(crate) fn take(root: &Root, stores: &Stores) -> Result<Snapshot, Error> {
+    until_settled(|| {
+        let entries = inventory::take(root, stores.repository())?;
+        let files = hash(root, stores.current().format(), find(root, &entries)?)?;
+        let (mut nested, mut submodules) = (Vec::new(), Vec::new());
+        for entry in &entries {
+            if let Standing::Nested(commit) = entry.standing {
+                nested.push(shown(&entry.path));
+                let present = matches!(root.files().stat(&entry.path)?, Some(Stat::Directory));
+                submodules.extend(
+                    commit.filter(|_| present).map(|id| (&entry.path, Item { mode: Mode::Submodule, id })),
+                );
+            }
+        }
+        Ok(Snapshot { tree: store(root, stores.current(), &files, submodules)?, nested })
+    })
+}
+
+pub(crate) fn until_settled<T>(attempt: impl Fn() -> Result<T, Error>) -> Result<T, Error> {
     for _ in 1..SNAPSHOT_TRIES {
-        match try_once(root, stores) {
+        match attempt() {
             Err(Error::Unsettled(_)) => {}
             result => return result,
         }
     }
-    try_once(root, stores)
+    attempt()
 }
 
-struct Source<'a> {
-    entry: &'a Entry,
-    mode: Mode,
-    size: u64,
+/// A file or link that is there.
+#[derive(Clone, Copy)]
+pub(crate) struct Source<'a> {
+    pub(crate) entry: &'a Entry,
+    pub(crate) mode: Mode,
+    pub(crate) size: u64,
 }
 
-fn try_once(root: &Root, stores: &Stores) -> Result<Snapshot, Error> {
-    let store = stores.current();
-    let entries = inventory::take(root, stores.repository())?;
-    let sources = measure(root, &entries)?;
-    let ids = hash(root, store.format(), &sources)?;
-
-    let mut items: Vec<(&PathBuf, Item)> = sources
-        .iter()
-        .zip(&ids)
-        .map(|(source, &id)| (&source.entry.path, Item { mode: source.mode, id }))
-        .collect();
-    let mut nested = Vec::new();
-    for entry in &entries {
-        if let Standing::Nested(commit) = entry.standing {
-            nested.push(shown(&entry.path));
-            let present = matches!(root.files().stat(&entry.path)?, Some(Stat::Directory));
-            items.extend(
-                commit.filter(|_| present).map(|id| (&entry.path, Item { mode: Mode::Submodule, id })),
-            );
-        }
-    }
+/// Stores the tree of `files` and `items`. The latter are only named, so their bytes are not stored.
+pub(crate) fn store<'a>(
+    root: &Root,
+    store: Store,
+    files: &[(Source<'a>, Id)],
+    mut items: Vec<(&'a PathBuf, Item)>,
+) -> Result<TreeId, Error> {
+    items.extend(files.iter().map(|&(source, id)| (&source.entry.path, Item { mode: source.mode, id })));
     items.sort_by_key(|(path, _)| path.as_os_str());
     let (tree, mut trees) = build_trees(store.format(), &items);
 
     // What the index names is stored already.
     let is_indexed =
         |source: &Source, id| matches!(source.entry.standing, Standing::Tracked(item) if item.id == id);
-    let mut blobs: Vec<_> = sources.iter().zip(ids).filter(|(source, id)| !is_indexed(source, *id)).collect();
+    let mut blobs: Vec<_> = files.iter().copied().filter(|(source, id)| !is_indexed(source, *id)).collect();
     store.create()?;
     let mut missing =
         store.missing(blobs.iter().map(|blob| blob.1).chain(trees.iter().map(|tree| tree.0)))?;
@@ -76,37 +81,41 @@ fn try_once(root: &Root, stores: &Stores) -> Result<Snapshot, Error> {
         fill(root, &pack, &blobs, &trees)?;
         store.store(pack)?;
     }
-    Ok(Snapshot { tree: TreeId(tree.to_string()), nested })
+    Ok(TreeId(tree.to_string()))
 }
 
-/// Finds the files that are there, and applies the limits before any of them is read.
-fn measure<'a>(root: &Root, entries: &'a [Entry]) -> Result<Vec<Source<'a>>, Error> {
-    if entries.len() > MAX_SNAPSHOT_PATHS {
+pub(crate) fn find<'a>(root: &Root, entries: &'a [Entry]) -> Result<Vec<Source<'a>>, Error> {
+    if entries.len() as u64 > root.limits.paths {
         let culprit = heaviest(entries.iter().map(|entry| (entry.path.as_path(), 1)));
-        return Err(Error::TooManyPaths { limit: MAX_SNAPSHOT_PATHS, culprit });
+        return Err(Error::TooManyPaths { limit: root.limits.paths, culprit });
     }
     let stat = |files: &mut Files, entry: &'a Entry| match files.stat(&entry.path)? {
         Some(Stat::Blob { mode, size, .. }) => Ok(Some(Source { entry, mode, size })),
         _ => Ok(None),
     };
     let found = entries.par_iter().map_init(|| root.files(), stat);
-    let sources: Vec<_> = found.filter_map(Result::transpose).collect::<Result<_, Error>>()?;
-    if let Some(source) = sources.iter().find(|source| source.size > MAX_SNAPSHOT_FILE_BYTES) {
-        return Err(Error::FileOverBudget(source.entry.path.clone()));
-    }
-    if sources.iter().map(|source| source.size).sum::<u64>() > MAX_SNAPSHOT_BYTES {
-        return Err(Error::TreeOverBudget(heaviest(sizes(&sources))));
-    }
-    Ok(sources)
+    found.filter_map(Result::transpose).collect()
 }
 
-fn hash(root: &Root, format: Format, sources: &[Source]) -> Result<Vec<Id>, Error> {
+/// Applies the limits on bytes before any file is read.
+pub(crate) fn hash<'a>(
+    root: &Root,
+    format: Format,
+    sources: Vec<Source<'a>>,
+) -> Result<Vec<(Source<'a>, Id)>, Error> {
+    let Limits { file_bytes, total_bytes, .. } = root.limits;
+    if let Some(source) = sources.iter().find(|source| source.size > file_bytes) {
+        return Err(Error::FileOverBudget { path: source.entry.path.clone(), limit_bytes: file_bytes });
+    }
+    if sources.iter().map(|source| source.size).sum::<u64>() > total_bytes {
+        return Err(Error::TreeOverBudget { culprit: heaviest(sizes(&sources)), limit_bytes: total_bytes });
+    }
     let started = Instant::now();
-    let hash_one = |files: &mut Files, source: &Source| {
+    let hash_one = |files: &mut Files, source: &Source<'a>| {
         if started.elapsed() > SCAN_TIME {
-            return Err(Error::TooSlow(heaviest(sizes(sources))));
+            return Err(Error::TooSlow(heaviest(sizes(&sources))));
         }
-        blob_id(files, format, &source.entry.path, source.mode, source.size)
+        Ok((*source, blob_id(files, format, &source.entry.path, source.mode, source.size)?))
     };
     sources.par_iter().map_init(|| root.files(), hash_one).collect()
 }
@@ -134,7 +143,7 @@ fn take_missing<T>(objects: &mut Vec<T>, id: impl Fn(&T) -> Id, missing: &mut Ha
 }
 
 /// Trees go last, so that a crash never leaves a stored tree whose files are not.
-fn fill(root: &Root, pack: &Pack, blobs: &[(&Source, Id)], trees: &[(Id, Vec<u8>)]) -> Result<(), Error> {
+fn fill(root: &Root, pack: &Pack, blobs: &[(Source, Id)], trees: &[(Id, Vec<u8>)]) -> Result<(), Error> {
     blobs.par_iter().try_for_each_init(
         || (root.files(), pack.writer()),
         |(files, writer), &(source, id)| {

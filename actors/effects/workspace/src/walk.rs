@@ -9,7 +9,7 @@ use ignore::{DirEntry, WalkBuilder, WalkState};
 
 use crate::Error;
 use crate::git::Repository;
-use crate::limits::{MAX_BROWSED_PATHS, MAX_SNAPSHOT_PATHS, SCAN_TIME};
+use crate::limits::{MAX_BROWSED_PATHS, SCAN_TIME};
 use crate::root::Root;
 
 /// An untracked directory with one of these names, or one of these files in it, is a tool's cache.
@@ -36,7 +36,7 @@ pub(crate) fn browse(
     repository: Option<&Repository>,
     scope: &Path,
 ) -> Result<Vec<Entry>, Error> {
-    let walk = Walk { root, repository, scope, enter_nested: true, limit: MAX_BROWSED_PATHS };
+    let walk = Walk { root, repository, scope, enter_nested: true, limit: MAX_BROWSED_PATHS as u64 };
     // Starting at the root lets each `.gitignore` on the way apply.
     let mut entries = walk.from(Path::new(""))?;
     if !entries.iter().any(|entry| entry.path == scope) {
@@ -49,7 +49,11 @@ pub(crate) fn browse(
 /// Everything in a folder that has no repository, in no order.
 pub(crate) fn unversioned(root: &Root) -> Result<Vec<Entry>, Error> {
     let scope = Path::new("");
-    Walk { root, repository: None, scope, enter_nested: false, limit: MAX_SNAPSHOT_PATHS }.from(scope)
+    let walk = Walk { root, repository: None, scope, enter_nested: false, limit: root.limits.paths };
+    walk.from(scope).map_err(|error| match error {
+        Error::TooManyToBrowse { limit, culprit } => Error::TooManyPaths { limit, culprit },
+        other => other,
+    })
 }
 
 struct Walk<'a> {
@@ -57,7 +61,7 @@ struct Walk<'a> {
     repository: Option<&'a Repository>,
     scope: &'a Path,
     enter_nested: bool,
-    limit: usize,
+    limit: u64,
 }
 
 impl Walk<'_> {
@@ -78,13 +82,17 @@ impl Walk<'_> {
                 if entry.path.starts_with(self.scope) {
                     found.push(entry);
                 }
-                if found.len() > self.limit || started.elapsed() > SCAN_TIME { WalkState::Quit } else { next }
+                if found.len() as u64 > self.limit || started.elapsed() > SCAN_TIME {
+                    WalkState::Quit
+                } else {
+                    next
+                }
             })
         });
         let found = found.into_inner().unwrap_or_else(PoisonError::into_inner);
         let culprit = || heaviest(found.iter().map(|entry| (entry.path.as_path(), 1)));
-        if found.len() > self.limit {
-            return Err(Error::TooManyPaths { limit: self.limit, culprit: culprit() });
+        if found.len() as u64 > self.limit {
+            return Err(Error::TooManyToBrowse { limit: self.limit, culprit: culprit() });
         }
         if started.elapsed() > SCAN_TIME {
             return Err(Error::TooSlow(culprit()));
@@ -145,7 +153,7 @@ mod tests {
         for name in (0..20).map(|n| format!("logs/{n}")).chain(["main.rs".into()]) {
             fs::write(dir.path().join(name), "").unwrap();
         }
-        let root = Root::open(dir.path(), [Path::new("/"); 2]).unwrap();
+        let root = Root::open(dir.path(), [Path::new("/"); 2], crate::Limits::default()).unwrap();
         let scope = Path::new("");
         let walk = Walk { root: &root, repository: None, scope, enter_nested: false, limit: 10 };
         assert_eq!(

@@ -6,14 +6,13 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use marina_engine::source::TreeId;
 
 use super::{Content, Step, Version};
 use crate::Error;
-use crate::git::{Mode, Stores, Tree};
+use crate::git::{Mode, Stores};
+use crate::ignore_rules::IgnoreRules;
 use crate::root::{Root, Stat, parents};
-use crate::text::without_bom;
 use crate::walk::{is_cache, is_repository};
 
 pub(super) fn plan(
@@ -75,40 +74,4 @@ pub(super) fn plan(
 fn changes_nothing(Step { path, before, after }: &Step) -> bool {
     let (Some(before), Some(after)) = (before, after) else { return false };
     before.mode == after.mode && matches!((before.bytes(path), after.bytes(path)), (Ok(a), Ok(b)) if a == b)
-}
-
-/// The `.gitignore` files of a snapshot, by their directories.
-struct IgnoreRules<'a>(HashMap<&'a Path, Gitignore>);
-
-impl<'a> IgnoreRules<'a> {
-    fn of(tree: &'a Tree) -> Result<Self, Error> {
-        let paths: Vec<_> =
-            tree.items.keys().filter(|path| path.ends_with(".gitignore")).map(AsRef::as_ref).collect();
-        let mut rules = HashMap::new();
-        for (path, (_, blob)) in tree.blobs(&paths)? {
-            let mut builder = GitignoreBuilder::new(".");
-            for line in String::from_utf8_lossy(without_bom(&blob.load(path)?)).lines() {
-                // To Git, a malformed pattern matches nothing.
-                let _ = builder.add_line(None, line);
-            }
-            let failed = |error| Error::io("apply the rules in", path)(std::io::Error::other(error));
-            rules.insert(path.parent().unwrap_or(path), builder.build().map_err(failed)?);
-        }
-        Ok(Self(rules))
-    }
-
-    /// Nothing under an ignored directory can be included again.
-    fn ignore(&self, file: &Path) -> bool {
-        self.match_one(file, false) || parents(file).any(|dir| self.match_one(dir, true))
-    }
-
-    /// The nearest file with a matching rule decides.
-    fn match_one(&self, path: &Path, is_dir: bool) -> bool {
-        let verdict = |dir| Some(self.0.get(dir)?.matched(path.strip_prefix(dir).ok()?, is_dir));
-        path.ancestors()
-            .skip(1)
-            .filter_map(verdict)
-            .find(|found| !found.is_none())
-            .is_some_and(|m| m.is_ignore())
-    }
 }

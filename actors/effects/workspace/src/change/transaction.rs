@@ -17,7 +17,7 @@ use cap_std::fs::{OpenOptions, OpenOptionsExt, Permissions, PermissionsExt};
 use super::{Step, Version};
 use crate::Error;
 use crate::git::Mode;
-use crate::root::{Root, parents};
+use crate::root::{Root, TEMPORARY_PREFIX, TEMPORARY_SUFFIX, parents};
 
 pub(super) fn apply(root: &Root, steps: &[Step]) -> Result<(), Error> {
     let mut transaction = Transaction { root, undo: Vec::new() };
@@ -220,7 +220,8 @@ fn permissions(kept: u32, mode: Mode) -> u32 {
 fn temporary_beside(path: &Path) -> PathBuf {
     static COUNT: AtomicU64 = AtomicU64::new(0);
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
-    path.with_file_name(format!(".marina-{now:x}-{}.tmp", COUNT.fetch_add(1, Ordering::Relaxed)))
+    let count = COUNT.fetch_add(1, Ordering::Relaxed);
+    path.with_file_name(format!("{TEMPORARY_PREFIX}{now:x}-{count}{TEMPORARY_SUFFIX}"))
 }
 
 #[cfg(test)]
@@ -244,7 +245,7 @@ mod tests {
         for file in files {
             fs::write(dir.path().join(file), "old").unwrap();
         }
-        let root = Root::open(dir.path(), [Path::new("/"); 2]).unwrap();
+        let root = Root::open(dir.path(), [Path::new("/"); 2], crate::Limits::default()).unwrap();
         let steps = [
             step("deleted", true, false),
             step("edited", true, true),

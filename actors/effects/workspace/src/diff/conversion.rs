@@ -5,14 +5,9 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use marina_engine::source::ContentHash;
-
 use crate::Error;
 use crate::git::{Git, Repository, records};
 use crate::text::{self, CRLF, LF};
-
-const LFS_VERSION_LINE: &str = "version https://git-lfs.github.com/spec/v1\n";
-const MAX_LFS_POINTER_BYTES: usize = 1024;
 
 /// The settings that decide whether a working file counts as changed.
 pub(super) struct Settings {
@@ -84,12 +79,4 @@ impl Endings {
             Self::Auto | Self::Normalised => text::with_endings(&working, || LF),
         }
     }
-}
-
-pub(super) fn is_lfs_pointer(bytes: &[u8]) -> bool {
-    bytes.len() <= MAX_LFS_POINTER_BYTES && bytes.starts_with(LFS_VERSION_LINE.as_bytes())
-}
-
-pub(super) fn lfs_pointer(hash: &ContentHash, size: u64) -> Vec<u8> {
-    format!("{LFS_VERSION_LINE}oid sha256:{}\nsize {size}\n", hash.0).into_bytes()
 }

@@ -9,7 +9,7 @@ use std::path::Path;
 use marina_engine::source::{Diff, TreeId};
 
 pub(crate) use render::{Renderer, Side};
-pub(crate) use uncommitted::{git_state, uncommitted};
+pub(crate) use uncommitted::{StatCache, changed_paths, git_state, uncommitted};
 
 use crate::Error;
 use crate::git::{Blob, Mode, Stores};

@@ -9,11 +9,12 @@ use std::path::Path;
 
 use marina_engine::source::{Diff, GitState};
 
-use super::conversion::{Endings, Settings, is_lfs_pointer, lfs_pointer};
+use super::conversion::{Endings, Settings};
 use super::{Renderer, Side};
 use crate::Error;
 use crate::git::{Blob, Git, Id, Item, Kind, Mode, Repository, Stores, records};
 use crate::inventory::{self, Standing};
+use crate::lfs;
 use crate::limits::MAX_TEXT_BYTES;
 use crate::read::hash_file;
 use crate::root::{Files, Root, Stat, path_from, shown};
@@ -22,7 +23,7 @@ use crate::snapshot::blob_id;
 pub(crate) fn uncommitted(root: &Root, stores: &Stores, scope: &Path) -> Result<Diff, Error> {
     let repository = stores.repository().ok_or(Error::NoRepository)?;
     let settings = Settings::load(repository)?;
-    let suspects = suspects(root, repository, &settings, head_tree(repository)?, scope)?;
+    let suspects = suspects(root, repository, &settings, head_tree(repository)?, scope, StatCache::Trusted)?;
     let comparison = Comparison::new(stores, repository, &settings, suspects.iter())?;
     let mut files = root.files();
     let mut renderer = Renderer::default();
@@ -35,9 +36,32 @@ pub(crate) fn uncommitted(root: &Root, stores: &Stores, scope: &Path) -> Result<
 
 pub(crate) fn git_state(root: &Root, stores: &Stores) -> Result<GitState, Error> {
     let Some(repository) = stores.repository() else { return Ok(GitState::NoRepository) };
-    let settings = Settings::load(repository)?;
     let head = head_tree(repository)?;
-    let suspects = suspects(root, repository, &settings, head, Path::new(""))?;
+    let changed = changed_paths(root, stores, head, StatCache::Trusted)?;
+    let branch = repository.git("symbolic-ref").args(["--quiet", "HEAD"]).answer()?.map(|name| {
+        let name = name.trim_ascii_end();
+        String::from_utf8_lossy(name.strip_prefix(b"refs/heads/").unwrap_or(name)).into_owned()
+    });
+    Ok(GitState::Repository { branch, has_commits: head.is_some(), changed })
+}
+
+/// Whether a file whose size and times match the index is taken to be unchanged.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum StatCache {
+    Trusted,
+    Distrusted,
+}
+
+/// The files that differ from `head`. Nested repositories are not looked at.
+pub(crate) fn changed_paths(
+    root: &Root,
+    stores: &Stores,
+    head: Option<Id>,
+    cache: StatCache,
+) -> Result<Vec<String>, Error> {
+    let repository = stores.repository().ok_or(Error::NoRepository)?;
+    let settings = Settings::load(repository)?;
+    let suspects = suspects(root, repository, &settings, head, Path::new(""), cache)?;
     let comparison =
         Comparison::new(stores, repository, &settings, suspects.iter().filter(|s| s.may_be_clean()))?;
     let mut files = root.files();
@@ -50,11 +74,7 @@ pub(crate) fn git_state(root: &Root, stores: &Stores) -> Result<GitState, Error>
             changed.push(shown(suspect.path()));
         }
     }
-    let branch = repository.git("symbolic-ref").args(["--quiet", "HEAD"]).answer()?.map(|name| {
-        let name = name.trim_ascii_end();
-        String::from_utf8_lossy(name.strip_prefix(b"refs/heads/").unwrap_or(name)).into_owned()
-    });
-    Ok(GitState::Repository { branch, has_commits: head.is_some(), changed })
+    Ok(changed)
 }
 
 /// A path whose raw bytes or mode differ from HEAD's.
@@ -77,8 +97,7 @@ impl Suspect {
 }
 
 fn head_tree(repository: &Repository) -> Result<Option<Id>, Error> {
-    let answer = repository.git("rev-parse").args(["--quiet", "--verify", "HEAD^{tree}"]).answer()?;
-    Ok(answer.and_then(|id| Id::parse(id.trim_ascii_end())))
+    repository.resolve("HEAD^{tree}")
 }
 
 fn suspects(
@@ -87,6 +106,7 @@ fn suspects(
     settings: &Settings,
     head: Option<Id>,
     scope: &Path,
+    cache: StatCache,
 ) -> Result<Vec<Suspect>, Error> {
     let mut committed = named_by_git(repository, settings, head)?;
     let mut files = root.files();
@@ -98,6 +118,7 @@ fn suspects(
             (None, Standing::Untracked) => None,
             // A sparse checkout's absent files are not deletions.
             (None, Standing::Unwatched(item)) if files.stat(&entry.path)?.is_some() => Some(item),
+            (None, Standing::Tracked(item)) if cache == StatCache::Distrusted => Some(item),
             (None, _) => continue,
         };
         let mut working = match files.stat(&entry.path)? {
@@ -183,8 +204,8 @@ impl<'a> Comparison<'a> {
         let raw = (size <= MAX_TEXT_BYTES).then(|| files.read(path, mode, MAX_TEXT_BYTES)).transpose()?;
         let bytes = if mode == Mode::Link {
             raw
-        } else if is_lfs_pointer(committed) && !raw.as_deref().is_some_and(is_lfs_pointer) {
-            Some(lfs_pointer(&hash_file(files, path, mode)?, size))
+        } else if lfs::is_pointer(committed) && !raw.as_deref().is_some_and(lfs::is_pointer) {
+            Some(lfs::pointer(&hash_file(files, path, mode)?, size))
         } else {
             raw.map(|raw| self.endings.get(path).unwrap_or(&Endings::Kept).apply(raw, committed))
         };

@@ -1,5 +1,6 @@
 //! Git's objects, and the `git` program that stores them.
 
+mod lookup;
 mod object;
 mod pack;
 mod program;
@@ -11,5 +12,5 @@ pub(crate) use object::{Format, Id, Kind, Mode};
 pub(crate) use pack::Pack;
 pub(crate) use program::{Git, probe, records};
 pub(crate) use repository::{Locator, Repository};
-pub(crate) use store::{Blob, Stores, Tree};
+pub(crate) use store::{Blob, Store, Stores, Tree};
 pub(crate) use tree::{Item, build_trees};

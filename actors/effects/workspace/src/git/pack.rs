@@ -10,11 +10,10 @@ use tempfile::SpooledTempFile;
 
 use super::object::Hasher;
 use super::{Format, Id, Kind};
-use crate::limits::{KIB, MIB};
+use crate::limits::{CHUNK_BYTES, MIB};
 
 /// A larger pack moves to a file, and a larger object is compressed straight into the pack.
 const IN_MEMORY_BYTES: u64 = 8 * MIB;
-const CHUNK_BYTES: usize = 64 * KIB;
 
 /// A pack that several threads may add to.
 pub(crate) struct Pack {

@@ -22,10 +22,12 @@ const SETTINGS: [&str; 7] = [
     "protocol.allow=never",
 ];
 
-const VARIABLES: [(&str, &str); 5] = [
+const VARIABLES: [(&str, &str); 6] = [
     ("GIT_OPTIONAL_LOCKS", "0"),
     ("GIT_NO_LAZY_FETCH", "1"),
     ("GIT_NO_REPLACE_OBJECTS", "1"),
+    // Otherwise some commands make a system call for each line that they print.
+    ("GIT_FLUSH", "0"),
     ("LC_ALL", "C"),
     (EMPTY_VARIABLE, ""),
 ];
@@ -74,6 +76,10 @@ impl Git {
 
     pub(crate) fn args(self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         Self { command: self.command.args(args), ..self }
+    }
+
+    pub(crate) fn env(self, name: &str, value: &str) -> Self {
+        Self { command: self.command.env(name, value), ..self }
     }
 
     pub(crate) fn stdin(self, bytes: impl Into<Vec<u8>>) -> Self {

@@ -5,21 +5,51 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use super::{Format, Git, records};
+use super::{Format, Git, Id, records};
 use crate::Error;
 use crate::root::{parents, path_from};
+use crate::walk::is_repository;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Repository {
     /// The workspace's root. Git runs there, so the paths it prints are the workspace's.
     pub(crate) dir: PathBuf,
     pub(crate) format: Format,
-    is_subfolder: bool,
+    /// The root of the working tree.
+    top: PathBuf,
 }
 
 impl Repository {
     pub(crate) fn git(&self, name: &'static str) -> Git {
         Git::new(&self.dir, name)
+    }
+
+    /// The same repository, seen from the root of its working tree.
+    pub(crate) fn whole(&self) -> Self {
+        Self { dir: self.top.clone(), ..self.clone() }
+    }
+
+    /// The workspace's place in the working tree; empty at its root.
+    pub(crate) fn subfolder(&self) -> &Path {
+        self.dir.strip_prefix(&self.top).unwrap_or(Path::new(""))
+    }
+
+    /// The repository whose working tree starts exactly at `dir`.
+    pub(crate) fn rooted_at(dir: &Path) -> Result<Option<Self>, Error> {
+        let found = if is_repository(dir) { Self::discover(dir)? } else { None };
+        Ok(found.filter(|found| found.top == dir))
+    }
+
+    /// `None` if nothing has that name, as with `HEAD` before the first commit.
+    pub(crate) fn resolve(&self, revision: &str) -> Result<Option<Id>, Error> {
+        let git = self.git("rev-parse").args(["--quiet", "--verify", "--end-of-options", revision]);
+        Ok(git.answer()?.and_then(|id| Id::parse(id.trim_ascii_end())))
+    }
+
+    /// Where the objects are, which linked worktrees share.
+    pub(crate) fn common_dir(&self) -> Result<PathBuf, Error> {
+        let output = self.git("rev-parse").args(["--path-format=absolute", "--git-common-dir"]).output()?;
+        Ok(path_from(output.strip_suffix(b"\n").unwrap_or(&output)))
     }
 
     /// Every directory with a tracked file somewhere under it.
@@ -44,11 +74,12 @@ impl Repository {
             [b"true", b"sha256", up, ..] => (Format::Sha256, up),
             _ => return Err(git.unreadable()),
         };
-        Ok(Some(Self { dir: dir.into(), format, is_subfolder: !up.is_empty() }))
+        let top = dir.ancestors().nth(path_from(up).iter().count()).ok_or_else(|| git.unreadable())?;
+        Ok(Some(Self { dir: dir.into(), format, top: top.into() }))
     }
 
     fn ignores_workspace(&self) -> Result<bool, Error> {
-        Ok(self.is_subfolder && self.git("check-ignore").args(["--quiet", "."]).answer()?.is_some())
+        Ok(self.dir != self.top && self.git("check-ignore").args(["--quiet", "."]).answer()?.is_some())
     }
 }
 

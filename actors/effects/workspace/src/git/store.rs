@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::{DirBuilder, File};
-use std::io::{self, BufRead, BufReader, Seek, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::os::unix::fs::{DirBuilderExt, FileExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use marina_engine::source::TreeId;
 
-use super::{Format, Git, Id, Item, Mode, Pack, Repository, records};
+use super::{Format, Git, Id, Item, Kind, Mode, Pack, Repository, records};
 use crate::Error;
 use crate::root::path_from;
 
@@ -17,6 +17,7 @@ use crate::root::path_from;
 /// as after most edits, go loose, since many small packs slow Git down.
 const MAX_LOOSE_OBJECTS: usize = 12;
 
+#[derive(Debug)]
 pub(crate) struct Stores {
     project: Option<Repository>,
     state_dir: PathBuf,
@@ -53,6 +54,11 @@ impl Stores {
         self.project.as_ref()
     }
 
+    /// The objects of another repository, such as a submodule.
+    pub(crate) fn of(&self, repository: Repository) -> Self {
+        Self::new(Some(repository), &self.state_dir)
+    }
+
     /// The store that new objects go to.
     pub(crate) fn current(&self) -> Store<'_> {
         Store { project: self.project.as_ref(), state_dir: &self.state_dir }
@@ -72,7 +78,7 @@ impl Stores {
 
     /// A tree from before `git init` is still in the private store. Trying first and asking why
     /// afterwards keeps the usual case to one process.
-    fn with_holder<'a, T>(
+    pub(crate) fn with_holder<'a, T>(
         &'a self,
         tree: &TreeId,
         action: impl Fn(Store<'a>, Id) -> Result<T, Error>,
@@ -134,6 +140,25 @@ impl Store<'_> {
         git.stream(pack.finish().map_err(Error::io("write in", self.state_dir))?, io::sink())
     }
 
+    /// Stores those of `objects` that are missing, in their order.
+    pub(crate) fn put(&self, objects: &[(Kind, Id, &[u8])]) -> Result<(), Error> {
+        let mut missing = self.missing(objects.iter().map(|&(_, id, _)| id))?;
+        if missing.is_empty() {
+            return Ok(());
+        }
+        let pack = self.new_pack(missing.len())?;
+        let mut writer = pack.writer();
+        for &(kind, _, bytes) in objects.iter().filter(|(_, id, _)| missing.remove(id)) {
+            writer.add(kind, bytes.len() as u64, bytes).map_err(Error::io("write in", self.state_dir))?;
+        }
+        self.store(pack)
+    }
+
+    /// The folder of the objects, if this is the private store.
+    pub(crate) fn private_objects(&self) -> Option<PathBuf> {
+        self.project.is_none().then(|| self.private_dir().join("objects"))
+    }
+
     /// Every one of `ids`, or an error.
     pub(crate) fn blobs(&self, ids: impl IntoIterator<Item = Id>) -> Result<HashMap<Id, Blob>, Error> {
         let ids: HashSet<_> = ids.into_iter().collect();
@@ -171,7 +196,7 @@ impl Store<'_> {
         records(&git.output()?).map(|record| parse(record).ok_or_else(|| git.unreadable())).collect()
     }
 
-    fn git(&self, name: &'static str) -> Git {
+    pub(super) fn git(&self, name: &'static str) -> Git {
         match self.project {
             Some(repository) => repository.git(name),
             None => Git::with_options(&self.private_dir(), ["--bare".into()], name),
@@ -213,6 +238,19 @@ impl Tree<'_> {
         let held = || paths.iter().filter_map(|&path| Some((path, self.file(path)?)));
         let blobs = self.store.blobs(held().map(|(_, item)| item.id))?;
         Ok(held().map(|(path, item)| (path, (item.mode, blobs[&item.id].clone()))).collect())
+    }
+}
+
+/// Reads on from the start of what is left. Clones do not disturb one another.
+impl Read for Blob {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let wanted = self.size.min(buffer.len() as u64) as usize;
+        if wanted > 0 {
+            self.spool.read_exact_at(&mut buffer[..wanted], self.offset)?;
+        }
+        self.offset += wanted as u64;
+        self.size -= wanted as u64;
+        Ok(wanted)
     }
 }
 

@@ -220,7 +220,7 @@ fn too_much_is_refused_before_anything_is_stored() {
     project.hollow("video", 101);
     assert_eq!(
         refusal(project.workspace.snapshot()),
-        "`video` is over 100 MiB, too large for a snapshot. Untrack it and add it to .gitignore."
+        "`video` is over 100 MiB, too large for a snapshot. Untrack and ignore it, or raise MARINA_CODE_CAPTURE_MAX_FILE_BYTES."
     );
     project.remove("video");
     (0..42).for_each(|n| project.hollow(&format!("data/{n}"), 100));

@@ -1,0 +1,126 @@
+//! Stores a whole repository as a candidate for verification.
+//!
+//! A capture is a snapshot that must stand for the source on its own, so it refuses whatever a tree
+//! would misrepresent. Every refusal comes before the first object is stored.
+
+mod attributes;
+mod credentials;
+mod links;
+mod retention;
+mod submodule;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use marina_engine::source::{Capture, TreeId};
+
+pub(crate) use retention::{is_retained, retain, retire};
+
+use crate::Error;
+use crate::git::{Id, Item, Repository, Store, Stores};
+use crate::inventory::{self, Entry, Standing};
+use crate::lfs;
+use crate::root::{Root, shown};
+use crate::snapshot::{self, Source};
+
+type Items = BTreeMap<PathBuf, Item>;
+
+/// `root` and `stores` are those of the whole repository.
+pub(crate) fn take(root: &Root, stores: &Stores, subfolder: &Path) -> Result<Capture, Error> {
+    let repository = stores.repository().ok_or(Error::NothingToCapture)?;
+    require_portable(subfolder)?;
+    snapshot::until_settled(|| {
+        let (base, entries) =
+            rayon::join(|| full_checkout_head(repository), || inventory::take_with_caches(root, repository));
+        let (base, entries) = (base?, entries?);
+        Ok(Capture {
+            tree: store_working_tree(root, stores, repository, base, &entries)?,
+            base: base.map(|commit| commit.to_string()),
+            repository: shown(root.path()),
+            subfolder: shown(subfolder),
+        })
+    })
+}
+
+fn full_checkout_head(repository: &Repository) -> Result<Option<Id>, Error> {
+    let sparse = repository.git("config").args(["--type=bool", "--get", "core.sparseCheckout"]).answer()?;
+    if sparse.is_some_and(|value| value.starts_with(b"true")) {
+        return Err(Error::SparseCheckout);
+    }
+    repository.resolve("HEAD")
+}
+
+fn store_working_tree(
+    root: &Root,
+    stores: &Stores,
+    repository: &Repository,
+    base: Option<Id>,
+    entries: &[Entry],
+) -> Result<TreeId, Error> {
+    if let Some(entry) = entries.iter().find(|entry| entry.standing == Standing::Unmerged) {
+        return Err(Error::Unmerged(entry.path.clone()));
+    }
+    let (sources, conversions) =
+        rayon::join(|| snapshot::find(root, entries), || attributes::Conversions::of(repository, entries));
+    let (lfs_files, sources) = conversions?.set_lfs_apart(sources?)?;
+
+    // Most repositories have nothing to compare with the base, and are spared listing it.
+    let is_compared =
+        |entry: &Entry| matches!(entry.standing, Standing::Nested(_)) || credentials::is_shaped(&entry.path);
+    let committed = match base {
+        Some(base) if !lfs_files.is_empty() || entries.iter().any(is_compared) => {
+            stores.tree(&TreeId(base.to_string()))?.items
+        }
+        _ => Items::new(),
+    };
+    let mut recorded = submodule::clean_ones(root, stores, entries, &committed)?;
+    for source in lfs_files {
+        recorded.push((&source.entry.path, unchanged_lfs_file(root, source, &committed)?));
+    }
+    screen_and_store(root, stores.current(), sources, recorded, &committed)
+}
+
+/// The working file may be the real one or, where it was never fetched, the pointer itself.
+fn unchanged_lfs_file(root: &Root, source: Source, committed: &Items) -> Result<Item, Error> {
+    let (Source { entry: Entry { path, .. }, mode, size }, mut files) = (source, root.files());
+    match committed.get(path) {
+        Some(&Item { id, .. })
+            if lfs::points_to(id, &mut files, path, size)?
+                || snapshot::blob_id(&mut files, id.format(), path, mode, size)? == id =>
+        {
+            Ok(Item { mode, id })
+        }
+        _ => Err(Error::ChangedLfsFile(path.clone())),
+    }
+}
+
+/// Stores `sources` beside `recorded`. A credential passes only as `known` already has it.
+pub(crate) fn screen_and_store<'a>(
+    root: &Root,
+    store: Store,
+    sources: Vec<Source<'a>>,
+    recorded: Vec<(&'a PathBuf, Item)>,
+    known: &Items,
+) -> Result<TreeId, Error> {
+    let paths = sources.iter().map(|source| &source.entry.path);
+    paths.chain(recorded.iter().map(|&(path, _)| path)).try_for_each(|path| require_portable(path))?;
+    let files = snapshot::hash(root, store.format(), sources)?;
+    for (Source { entry: Entry { path, .. }, mode, .. }, id) in &files {
+        // A link holds no secret of its own, whatever its name.
+        if mode.is_regular()
+            && credentials::is_shaped(path)
+            && known.get(path).is_none_or(|item| item.id != *id)
+        {
+            return Err(Error::Credential(path.clone()));
+        }
+    }
+    links::require_internal(root, &files)?;
+    snapshot::store(root, store, &files, recorded)
+}
+
+fn require_portable(path: &Path) -> Result<(), Error> {
+    match path.to_str() {
+        Some(text) if !text.contains('\n') => Ok(()),
+        _ => Err(Error::UnportablePath(path.into())),
+    }
+}

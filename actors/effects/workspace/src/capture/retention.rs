@@ -1,0 +1,46 @@
+//! The refs that keep candidates across `git gc`.
+
+use marina_engine::source::{Candidate, Capture};
+
+use crate::Error;
+use crate::git::{Id, Repository};
+
+const NAMESPACE: &str = "refs/marina/candidates/";
+const IDENTITY: [(&str, &str); 4] = [
+    ("GIT_AUTHOR_NAME", "Marina"),
+    ("GIT_AUTHOR_EMAIL", "marina@localhost"),
+    ("GIT_COMMITTER_NAME", "Marina"),
+    ("GIT_COMMITTER_EMAIL", "marina@localhost"),
+];
+
+pub(crate) fn retain(repository: &Repository, capture: &Capture, name: &str) -> Result<Candidate, Error> {
+    let git = IDENTITY
+        .into_iter()
+        .fold(repository.git("commit-tree"), |git, (variable, value)| git.env(variable, value))
+        .args(["--no-gpg-sign", "-m", &format!("Marina candidate {name}")])
+        .args(capture.base.iter().flat_map(|base| ["-p", base]))
+        .args([&capture.tree.0]);
+    let commit = Id::parse(git.output()?.trim_ascii_end()).ok_or_else(|| git.unreadable())?.to_string();
+    let reference = format!("{NAMESPACE}{name}");
+    repository.git("update-ref").args(["--no-deref", &reference, &commit]).output()?;
+    Ok(Candidate { capture: capture.clone(), reference, commit })
+}
+
+pub(crate) fn is_retained(repository: &Repository, candidate: &Candidate) -> Result<bool, Error> {
+    let Candidate { reference, commit, .. } = candidate;
+    Ok(reference.starts_with(NAMESPACE)
+        && repository.resolve(reference)?.is_some_and(|id| id.to_string() == *commit))
+}
+
+pub(crate) fn retire(repository: &Repository, candidate: &Candidate) -> Result<(), Error> {
+    if !is_retained(repository, candidate)? {
+        return Ok(());
+    }
+    // Git compares again under its lock. Losing that race is as good as having come later.
+    let git =
+        repository.git("update-ref").args(["--no-deref", "-d", &candidate.reference, &candidate.commit]);
+    match git.output() {
+        Err(error) if is_retained(repository, candidate)? => Err(error),
+        _ => Ok(()),
+    }
+}

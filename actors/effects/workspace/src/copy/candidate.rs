@@ -1,0 +1,138 @@
+//! Lays out a capture from stored objects, so that later edits to the workspace cannot reach it.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use marina_engine::source::{Capture, TreeId};
+use rayon::prelude::*;
+
+use super::git_dir::GitDir;
+use super::successor::{Laid, Original};
+use super::{Copy, Destination};
+use crate::git::{Blob, Item, Mode, Repository, Stores, Tree};
+use crate::root::{Root, Stat};
+use crate::{Error, lfs};
+
+/// `root` and `stores` are those of the whole repository.
+pub(crate) fn of_candidate(
+    root: &Root,
+    stores: Stores,
+    capture: &Capture,
+    dir: &Path,
+) -> Result<Copy, Error> {
+    let repository = stores.repository().ok_or(Error::NothingToCapture)?;
+    let tree = stores.tree(&capture.tree)?;
+    let mut destination = Destination::new(dir)?;
+    let copy = root.at(destination.path())?;
+    let index = tree.items.iter().map(|(path, &item)| (path.as_path(), item)).collect();
+    let git_dir = GitDir { repository, head: capture.base.clone(), more_objects: None, index };
+    let checkout = Checkout { live: root, copy: &copy, stores: &stores, place: Path::new("") };
+    let (laid, created) =
+        rayon::join(|| checkout.write(&tree, &mut destination), || git_dir.create_in(copy.path()));
+    let (laid, items) = (laid?, tree.items);
+    created?;
+    // An empty subfolder is in no tree.
+    destination.make_dir(capture.subfolder.as_ref())?;
+    Ok(Copy {
+        project_dir: destination.place_of(capture.subfolder.as_ref()),
+        original: Some(Original { copy, stores, capture: capture.clone(), items, laid }),
+    })
+}
+
+/// Writes the files of one repository: the project's, or a submodule's.
+#[derive(Clone, Copy)]
+struct Checkout<'a> {
+    live: &'a Root,
+    copy: &'a Root,
+    stores: &'a Stores,
+    /// Where this repository lies in both.
+    place: &'a Path,
+}
+
+impl Checkout<'_> {
+    fn write(&self, tree: &Tree, destination: &mut Destination) -> Result<Vec<Laid>, Error> {
+        let (mut files, mut laid) = (Vec::new(), Vec::new());
+        for (path, &item) in tree.items.iter().filter(|(path, _)| self.copy.admits(path)) {
+            let path = self.place.join(path);
+            if item.mode == Mode::Submodule {
+                laid.extend(self.write_submodule(&path, item, destination)?);
+            } else if destination.claim(&path)? {
+                files.push((path, item));
+            }
+        }
+        let blobs = tree.store.blobs(files.iter().map(|(_, item)| item.id))?;
+        let common_dir = OnceLock::new();
+        let write = |(path, item): (PathBuf, Item)| {
+            let is_lfs = self.write_file(&path, item, &blobs[&item.id], destination, &common_dir)?;
+            Ok(Laid { path, item, is_lfs })
+        };
+        laid.extend(files.into_par_iter().map(write).collect::<Result<Vec<_>, Error>>()?);
+        Ok(laid)
+    }
+
+    /// One that was never checked out is an empty directory here too.
+    fn write_submodule(
+        &self,
+        place: &Path,
+        item: Item,
+        destination: &mut Destination,
+    ) -> Result<Vec<Laid>, Error> {
+        destination.make_dir(place)?;
+        let Some(repository) = Repository::rooted_at(&self.live.path().join(place))? else {
+            return Ok(Vec::new());
+        };
+        let stores = self.stores.of(repository);
+        let tree = stores.tree(&TreeId(item.id.to_string())).map_err(|error| match error {
+            Error::UnknownTree(_) => Error::ChangedSubmodule(place.into()),
+            other => other,
+        })?;
+        Checkout { stores: &stores, place, ..*self }.write(&tree, destination)
+    }
+
+    /// Returns whether the blob was an LFS pointer, and the real file took its place.
+    fn write_file(
+        &self,
+        path: &Path,
+        item: Item,
+        blob: &Blob,
+        destination: &Destination,
+        common_dir: &OnceLock<Option<PathBuf>>,
+    ) -> Result<bool, Error> {
+        if !item.mode.is_regular() || blob.size > lfs::MAX_POINTER_BYTES {
+            return destination.write(path, item.mode, blob.clone()).map(|()| false);
+        }
+        let bytes = blob.load(path)?;
+        let is_live = || self.live.files().read(path, item.mode, blob.size).is_ok_and(|live| live == bytes);
+        if !lfs::is_pointer(&bytes) || is_live() {
+            return destination.write(path, item.mode, &bytes[..]).map(|()| false);
+        }
+        if let Ok(working) = self.live.files().open(path, item.mode) {
+            destination.write(path, item.mode, working)?;
+            if self.keep_if_pointed_to(path, item)? {
+                return Ok(true);
+            }
+        }
+        // The working file has changed since the capture, but LFS may have kept the old one.
+        let common_dir = common_dir.get_or_init(|| self.stores.repository()?.common_dir().ok());
+        let stored = common_dir.as_ref().zip(lfs::object_path(&bytes)).map(|(dir, object)| dir.join(object));
+        if let Some(stored) = stored.and_then(|stored| File::open(stored).ok()) {
+            destination.write(path, item.mode, stored)?;
+            if self.keep_if_pointed_to(path, item)? {
+                return Ok(true);
+            }
+        }
+        Err(Error::ChangedLfsFile(path.into()))
+    }
+
+    /// It is the copy that is hashed, since its source can change at any moment.
+    fn keep_if_pointed_to(&self, path: &Path, pointer: Item) -> Result<bool, Error> {
+        let mut files = self.copy.files();
+        if let Some(Stat::Blob { size, .. }) = files.stat(path)?
+            && lfs::points_to(pointer.id, &mut files, path, size)?
+        {
+            return Ok(true);
+        }
+        fs::remove_file(self.copy.path().join(path)).map(|()| false).map_err(Error::io("copy", path))
+    }
+}

@@ -1,0 +1,125 @@
+//! A directory that is being filled.
+//!
+//! A path is claimed before it is written, and no claim passes through a file or a link. So nothing
+//! is overwritten, and no link that was laid out earlier can lead a write elsewhere.
+
+use std::collections::HashSet;
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufReader, ErrorKind, Read};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use crate::Error;
+use crate::git::Mode;
+use crate::limits::CHUNK_BYTES;
+use crate::root::{Files, Root, parents, path_from};
+
+pub(crate) struct Destination {
+    path: PathBuf,
+    dirs: HashSet<PathBuf>,
+    files: HashSet<PathBuf>,
+}
+
+impl Destination {
+    pub(crate) fn new(dir: &Path) -> Result<Self, Error> {
+        let path = std::path::absolute(dir).map_err(Error::io("open", dir))?;
+        if fs::read_dir(&path).map_err(Error::io("open", dir))?.next().is_some() {
+            return Err(Error::io("fill", dir)(ErrorKind::DirectoryNotEmpty.into()));
+        }
+        Ok(Self { path, dirs: HashSet::from([PathBuf::new()]), files: HashSet::new() })
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Unlike `join`, this adds no slash for the empty path.
+    pub(super) fn place_of(&self, path: &Path) -> PathBuf {
+        self.path.iter().chain(path).collect()
+    }
+
+    pub(super) fn files(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().map(PathBuf::as_path)
+    }
+
+    pub(super) fn holds(&self, path: &Path) -> bool {
+        self.files.contains(path) || self.dirs.contains(path)
+    }
+
+    /// Reserves `path` for a file or a link, and makes its directory. False if something is in the way.
+    pub(crate) fn claim(&mut self, path: &Path) -> Result<bool, Error> {
+        let parent = path.parent().unwrap_or(path);
+        Ok(!self.dirs.contains(path) && self.make_dir(parent)? && self.files.insert(path.into()))
+    }
+
+    /// False if something is in the way.
+    pub(super) fn make_dir(&mut self, dir: &Path) -> Result<bool, Error> {
+        if self.dirs.contains(dir) {
+            return Ok(true);
+        }
+        if self.files.contains(dir) || !self.make_dir(parents(dir).next().unwrap_or(Path::new("")))? {
+            return Ok(false);
+        }
+        let place = self.path.join(dir);
+        match fs::create_dir(&place) {
+            // Where the file system ignores case, two spellings share a directory.
+            Err(_) if place.symlink_metadata().is_ok_and(|found| found.is_dir()) => {}
+            result => result.map_err(Error::io("create", &place))?,
+        }
+        self.dirs.insert(dir.into());
+        Ok(true)
+    }
+
+    /// Opens a claimed path as a regular file.
+    pub(crate) fn create(&self, path: &Path, mode: Mode) -> Result<File, Error> {
+        let place = self.path.join(path);
+        let permissions = Permissions::from_mode(if mode == Mode::Executable { 0o755 } else { 0o644 });
+        let create =
+            || File::create_new(&place).and_then(|file| file.set_permissions(permissions).map(|()| file));
+        create().map_err(Error::io("create", &place))
+    }
+
+    /// Fills a claimed path. The content of a link is its target.
+    pub(super) fn write(&self, path: &Path, mode: Mode, mut content: impl Read) -> Result<(), Error> {
+        if mode == Mode::Link {
+            let mut target = Vec::new();
+            let linked = content
+                .read_to_end(&mut target)
+                .and_then(|_| symlink(path_from(&target), self.path.join(path)));
+            return linked.map_err(Error::io("copy", path));
+        }
+        let mut content = BufReader::with_capacity(CHUNK_BYTES, content);
+        io::copy(&mut content, &mut self.create(path, mode)?).map(drop).map_err(Error::io("copy", path))
+    }
+
+    /// Makes a link, unless something is in the way.
+    pub(super) fn link(&mut self, path: &Path, target: &Path) -> Result<(), Error> {
+        if self.claim(path)? {
+            symlink(target, self.path.join(path)).map_err(Error::io("link", path))?;
+        }
+        Ok(())
+    }
+
+    /// Copies those of `root`'s files that have room here and can still be opened.
+    pub(super) fn copy_live(&mut self, root: &Root, live: Vec<LiveFile>) -> Result<(), Error> {
+        let mut claimed = Vec::new();
+        for file in live {
+            claimed.extend(self.claim(&file.path)?.then_some(file));
+        }
+        let copy = |files: &mut Files, LiveFile { path, mode, size }: &LiveFile| match files.open(path, *mode)
+        {
+            Ok(content) => self.write(path, *mode, content.take(*size)),
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => Ok(()),
+            Err(error) => Err(Error::io("read", path)(error)),
+        };
+        claimed.par_iter().try_for_each_init(|| root.files(), copy)
+    }
+}
+
+pub(super) struct LiveFile {
+    pub(super) path: PathBuf,
+    pub(super) mode: Mode,
+    pub(super) size: u64,
+}

@@ -1,0 +1,42 @@
+//! Copies of the source for checks to run in. Nothing is ever copied back.
+
+mod borrow;
+mod candidate;
+mod destination;
+mod git_dir;
+mod packages;
+mod successor;
+mod surroundings;
+
+use std::path::{Path, PathBuf};
+
+use marina_engine::source::Capture;
+
+pub(crate) use candidate::of_candidate;
+pub(crate) use destination::Destination;
+pub(crate) use surroundings::of_snapshot;
+
+use crate::Error;
+
+/// Source that was laid out in a directory, which this does not own.
+#[derive(Debug)]
+pub struct Copy {
+    project_dir: PathBuf,
+    /// Only a candidate has one.
+    original: Option<successor::Original>,
+}
+
+impl Copy {
+    /// The workspace's place in the copy.
+    pub fn project_dir(&self) -> &Path {
+        &self.project_dir
+    }
+
+    /// If a candidate's files were changed or deleted here: a capture of the copy, stored in the
+    /// project's repository, and their paths from that repository's root. New files alone do not count.
+    ///
+    /// A change that no capture could hold, such as one to a submodule's file, is refused as usual.
+    pub fn successor(&self) -> Result<Option<(Capture, Vec<String>)>, Error> {
+        self.original.as_ref().map_or(Ok(None), successor::Original::successor)
+    }
+}

@@ -1,0 +1,115 @@
+//! Lays out a snapshot amid everything else that a run in the live folder would see.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use marina_engine::source::TreeId;
+use rayon::prelude::*;
+
+use super::borrow::Lender;
+use super::destination::LiveFile;
+use super::git_dir::GitDir;
+use super::{Copy, Destination};
+use crate::Error;
+use crate::git::{Item, Mode, Repository, Stores, Tree};
+use crate::inventory::{self, Entry, Standing};
+use crate::root::{Root, Stat};
+use crate::walk::heaviest;
+
+/// `root` and `stores` are those of the whole repository, if there is one.
+pub(crate) fn of_snapshot(
+    root: &Root,
+    stores: &Stores,
+    subfolder: &Path,
+    tree: &TreeId,
+    withheld: &[String],
+    dir: &Path,
+) -> Result<Copy, Error> {
+    let tree = stores.tree(tree)?;
+    let items: Vec<_> = tree.items.iter().map(|(path, &item)| (subfolder.join(path), item)).collect();
+    let mut destination = Destination::new(dir)?;
+    destination.make_dir(subfolder)?;
+    write_tree(root, &tree, &items, &mut destination)?;
+
+    let entries = inventory::take(root, stores.repository())?;
+    let outside = || entries.iter().filter(|entry| !entry.path.starts_with(subfolder));
+    let mut around: Vec<_> = outside().map(|entry| entry.path.clone()).collect();
+    around.extend(nested_files(root, &entries)?);
+    destination.copy_live(root, measure(root, around)?)?;
+
+    let included: HashSet<_> = entries.iter().map(|entry| entry.path.as_path()).collect();
+    let withheld: Vec<_> =
+        withheld.iter().filter_map(|path| root.literal(path).ok()).map(|path| subfolder.join(path)).collect();
+    Lender { root, included: &included, withheld: &withheld }.lend(&mut destination)?;
+
+    if let Some(repository) = stores.repository() {
+        let held = items.iter().map(|(path, item)| (path.as_path(), *item));
+        // A tree from before `git init` may use another hash function, which no index can mix in.
+        let index = held
+            .filter(|(_, item)| item.id.format() == repository.format)
+            .chain(outside().filter_map(indexed));
+        let head = repository.resolve("HEAD")?.map(|commit| commit.to_string());
+        let more_objects = tree.store.private_objects().filter(|_| tree.store.format() == repository.format);
+        GitDir { repository, head, more_objects, index: index.collect() }.create_in(destination.path())?;
+    }
+    Ok(Copy { project_dir: destination.place_of(subfolder), original: None })
+}
+
+fn write_tree(
+    root: &Root,
+    tree: &Tree,
+    items: &[(PathBuf, Item)],
+    destination: &mut Destination,
+) -> Result<(), Error> {
+    let mut files = Vec::new();
+    for (path, item) in items.iter().filter(|(path, _)| root.admits(path)) {
+        if item.mode == Mode::Submodule {
+            destination.make_dir(path)?;
+        } else if destination.claim(path)? {
+            files.push((path, item));
+        }
+    }
+    let blobs = tree.store.blobs(files.iter().map(|(_, item)| item.id))?;
+    files.par_iter().try_for_each(|(path, item)| destination.write(path, item.mode, blobs[&item.id].clone()))
+}
+
+/// The included files of the repositories among `entries`, at any depth.
+fn nested_files(root: &Root, entries: &[Entry]) -> Result<Vec<PathBuf>, Error> {
+    let mut paths = Vec::new();
+    for Entry { path, .. } in entries.iter().filter(|entry| matches!(entry.standing, Standing::Nested(_))) {
+        if matches!(root.files().stat(path)?, Some(Stat::Directory)) {
+            let inner = root.at(&root.path().join(path))?;
+            // One that Git refuses can still be walked.
+            let repository = Repository::rooted_at(inner.path()).ok().flatten();
+            let entries = inventory::take(&inner, repository.as_ref())?;
+            let deeper = nested_files(&inner, &entries)?;
+            paths.extend(
+                entries.into_iter().map(|entry| entry.path).chain(deeper).map(|file| path.join(file)),
+            );
+        }
+    }
+    Ok(paths)
+}
+
+fn measure(root: &Root, paths: Vec<PathBuf>) -> Result<Vec<LiveFile>, Error> {
+    let (mut files, mut found) = (root.files(), Vec::new());
+    for path in paths {
+        if let Some(Stat::Blob { mode, size, .. }) = files.stat(&path)? {
+            found.push(LiveFile { path, mode, size });
+        }
+    }
+    let limit_bytes = root.limits.total_bytes;
+    if found.iter().map(|file| file.size).sum::<u64>() > limit_bytes {
+        let culprit = heaviest(found.iter().map(|file| (file.path.as_path(), file.size)));
+        return Err(Error::TreeOverBudget { culprit, limit_bytes });
+    }
+    Ok(found)
+}
+
+fn indexed(entry: &Entry) -> Option<(&Path, Item)> {
+    match entry.standing {
+        Standing::Tracked(item) | Standing::Unwatched(item) => Some((&entry.path, item)),
+        Standing::Nested(Some(id)) => Some((&entry.path, Item { mode: Mode::Submodule, id })),
+        Standing::Nested(None) | Standing::Unmerged | Standing::Untracked => None,
+    }
+}
