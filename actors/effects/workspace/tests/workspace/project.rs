@@ -10,6 +10,8 @@ use marina_engine::source::{Change, TreeId};
 use marina_workspace::{Error, Workspace};
 use tempfile::TempDir;
 
+pub(crate) const ABC_SHA256: &str = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
+
 pub(crate) struct Project {
     pub(crate) root: PathBuf,
     pub(crate) workspace: Workspace,
@@ -33,6 +35,24 @@ impl Project {
         project.git("init -b main");
         project.commit();
         project
+    }
+
+    /// Commits a submodule with one file, `lib.c`, at `path`.
+    pub(crate) fn add_submodule(&self, path: &str) {
+        let origin = Self::committed(&[("lib.c", "lib"), (".gitignore", "*.o\n")]);
+        self.git(&format!("-c protocol.file.allow=always submodule add {} {path}", origin.root.display()));
+        self.commit();
+    }
+
+    /// Commits `big.bin`, which holds `abc`, as Git LFS would.
+    pub(crate) fn add_lfs_file(&self) {
+        self.write_all(&[(".gitattributes", "*.bin filter=lfs -text\n"), ("big.bin", "abc")]);
+        let pointer =
+            format!("version https://git-lfs.github.com/spec/v1\noid sha256:{ABC_SHA256}\nsize 3\n");
+        self.write(".git/clean", format!("cat >/dev/null; printf '{pointer}'"));
+        self.chmod(".git/clean", 0o755);
+        self.git("config filter.lfs.clean .git/clean");
+        self.commit();
     }
 
     /// Another workspace, rooted at `dir`.
