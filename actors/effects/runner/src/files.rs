@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use marina_engine::check::NotReady;
 use walkdir::{DirEntry, WalkDir};
@@ -15,18 +15,23 @@ pub(crate) const MAX_WALK_ENTRIES: usize = 200_000;
 
 /// A file's text without its byte-order mark. A file that is absent reads as empty.
 pub(crate) fn read(root: &Path, name: &str) -> Result<String, NotReady> {
+    let bytes = read_bytes(root, name, MAX_TEXT_BYTES)?;
+    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+}
+
+pub(crate) fn read_bytes(root: &Path, name: &str, max_bytes: u64) -> Result<Vec<u8>, NotReady> {
     let path = root.join(name);
     let mut bytes = Vec::new();
     // Opening a named pipe would block.
     if path.is_file() {
         File::open(path)
-            .and_then(|file| file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes))
+            .and_then(|file| file.take(max_bytes + 1).read_to_end(&mut bytes))
             .map_err(|error| NotReady(format!("Cannot read {name}: {error}.")))?;
     }
-    if bytes.len() as u64 > MAX_TEXT_BYTES {
-        return Err(NotReady(format!("Cannot read {name}: it is over {MAX_TEXT_BYTES} bytes.")));
+    if bytes.len() as u64 > max_bytes {
+        return Err(NotReady(format!("Cannot read {name}: it is over {max_bytes} bytes.")));
     }
-    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+    Ok(bytes)
 }
 
 pub(crate) fn mentions(root: &Path, name: &str, words: &str) -> bool {
@@ -48,6 +53,16 @@ pub(crate) fn malformed(name: &str, problem: impl Display) -> NotReady {
 
 pub(crate) fn first_present<'a>(root: &Path, names: &[&'a str]) -> Option<&'a str> {
     names.iter().copied().find(|name| root.join(name).is_file())
+}
+
+/// The path with its links resolved, as far as it exists.
+pub(crate) fn real(path: &Path) -> PathBuf {
+    let resolved = |part: &Path| {
+        let mut real = part.canonicalize().ok()?;
+        real.extend(path.strip_prefix(part).ok()?);
+        Some(real)
+    };
+    path.ancestors().find_map(resolved).unwrap_or_else(|| path.to_owned())
 }
 
 /// The folder and those above it, as far as the top of its repository.
@@ -90,6 +105,11 @@ fn relative(root: &Path, entries: impl Iterator<Item = DirEntry>) -> Vec<String>
 
 pub(crate) fn name_of(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
+/// The name up to its last dot.
+pub(crate) fn stem_of(path: &str) -> &str {
+    name_of(path).rsplit_once('.').map_or(name_of(path), |(stem, _)| stem)
 }
 
 pub(crate) fn has_extension(path: &str, extensions: &[&str]) -> bool {

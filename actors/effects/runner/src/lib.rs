@@ -1,26 +1,47 @@
 //! Detects and runs a project's checks.
 //!
 //! `language` reads a project's files and turns the steps of a recipe into commands as a person
-//! would type them. `launch` starts one so that it exercises the source as it is now, whatever a
-//! cache remembers. `output` reads what it printed for test counts, and for signs that there was
-//! nothing to run. Judging the result is the engine's job. Every call blocks.
+//! would type them. `launch` starts one so that it exercises the source as it is now, in the live
+//! folder or in a copy, whatever a cache remembers. `output` reads what it reported for test counts
+//! and ids, and for signs that there was nothing to run. `install` gives a copy its locked
+//! dependencies, and `surface` tells tests from source. Judging the result is the engine's job.
+//! Every call blocks.
+
+/// Compiles a fixed pattern on first use.
+macro_rules! pattern {
+    ($text:expr) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($text).expect("the pattern is a constant"));
+        &*PATTERN
+    }};
+}
 
 mod files;
+mod install;
 mod language;
 mod launch;
 mod output;
+mod replica;
+mod scratch;
 mod selectors;
+mod surface;
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use marina_engine::allowlist;
-use marina_engine::check::{Argv, Check, NotReady, Plan, Project, Ran, Step};
+use marina_engine::check::{
+    Argv, Cases, Check, CheckKind, Exit, Installation, NotReady, Plan, Project, Ran, Step,
+};
+use marina_engine::options::{Dependencies, Options};
 use marina_process::Cancel;
 
 use crate::language::Planning;
 use crate::launch::{Launch, Unstarted};
-use crate::output::Reader;
+use crate::output::{Reader, Reading};
+pub use crate::replica::Purpose;
+use crate::replica::Replica;
+pub use crate::surface::{Parted, TestSurface, Version};
 
 /// The checks of one project folder.
 #[derive(Clone, Debug)]
@@ -28,13 +49,24 @@ pub struct Runner {
     root: PathBuf,
     cache_dir: PathBuf,
     time_limit: Duration,
+    /// Set when `root` lies in a copy.
+    replica: Option<Replica>,
 }
 
 impl Runner {
     /// `root` must be canonical. `cache_dir` is private to this project, lies outside it and is made
     /// when needed. `time_limit` applies to each command.
     pub fn new(root: PathBuf, cache_dir: PathBuf, time_limit: Duration) -> Self {
-        Self { root, cache_dir, time_limit }
+        Self { root, cache_dir, time_limit, replica: None }
+    }
+
+    /// The same project as laid out in `project_dir`. Its checks use the live folder's tools and
+    /// none of its source.
+    #[must_use]
+    pub fn in_copy(&self, project_dir: PathBuf, purpose: Purpose) -> Self {
+        let root = files::real(&project_dir);
+        let replica = Some(Replica::new(self.live_root(), &root, purpose));
+        Self { root, replica, ..self.clone() }
     }
 
     /// Reads a bounded number of files and starts no process. A malformed manifest gives a project
@@ -46,46 +78,73 @@ impl Runner {
         let mut missing: Vec<String> =
             checks.iter().filter_map(|check| check.argv.0.first().cloned()).collect();
         missing.dedup();
-        missing.retain(|program| launch::locate(&self.root, program).is_none());
+        missing.retain(|program| launch::locate(self, program).is_none());
         let package_manager = language.package_manager(&self.root);
         Some(Project { language: language.name().to_owned(), marker, package_manager, checks, missing })
     }
 
-    /// Every step but [`Step::Detected`] becomes exactly one check.
-    pub fn plan(&self, steps: &[Step], changed: &[String], cancel: &Cancel) -> Result<Plan, NotReady> {
-        let mut planning = Planning::new(self, changed, cancel);
-        let mut checks = Vec::new();
-        for step in steps {
-            for argv in planning.resolve(step)? {
-                checks.push(self.admit(argv)?);
-            }
-        }
-        Ok(Plan { checks, notes: planning.into_notes() })
+    /// Installs locked dependencies into a fresh copy, before [`Self::plan`]. `None` if there is
+    /// nothing to do; an install that failed is told by its exit.
+    pub fn install(
+        &self,
+        dependencies: Dependencies,
+        cancel: &Cancel,
+    ) -> Result<Option<Installation>, NotReady> {
+        install::run(self, dependencies, cancel)
+    }
+
+    /// Every step but [`Step::Detected`] becomes exactly one check, whatever the scope. A proof's
+    /// copy gets the scope that the live folder would, less the tests that it lacks.
+    pub fn plan(
+        &self,
+        steps: &[Step],
+        changed: &[String],
+        options: Options,
+        cancel: &Cancel,
+    ) -> Result<Plan, NotReady> {
+        let mut planning = Planning::new(self, changed, options, cancel);
+        steps.iter().try_for_each(|step| planning.resolve(step))?;
+        Ok(planning.into_plan())
     }
 
     pub fn run(&self, check: &Check, cancel: &Cancel) -> Ran {
         let started = Instant::now();
-        let mut reader = Reader::new(&self.root, check);
-        let finished = Launch::prepare(self, &check.argv, cancel)
-            .and_then(|launch| Ok(launch.command.run(|chunk| reader.push(chunk))?));
-        let (exit, tests, output) = match finished {
-            Ok(finished) => {
-                let (exit, tests) = reader.finish(finished.ending);
-                (exit, tests, finished.output)
-            }
+        let (Reading { exit, tests, cases }, output) = match self.launch(check, cancel) {
+            Ok(ran) => ran,
             Err(Unstarted::Rejected { ending, output }) => {
+                let mut reader = Reader::new(self, check);
                 reader.push(output.as_bytes());
-                (reader.finish(ending).0, None, output)
+                (Reading { tests: None, ..reader.finish(ending, None) }, output)
             }
-            Err(Unstarted::Because(exit)) => (exit, None, String::new()),
+            Err(Unstarted::Because(exit)) => {
+                let cases = matches!(exit, Exit::NoTests(_)).then(Cases::new);
+                (Reading { exit, tests: None, cases }, String::new())
+            }
         };
-        let duration_ms = u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX);
-        Ran { exit, duration_ms, output: output::without_colour(&output).into_owned(), tests }
+        let output = output::without_colour(&output).into_owned();
+        Ran { exit, duration_ms: elapsed_ms(started), output, tests, cases }
+    }
+
+    fn launch(&self, check: &Check, cancel: &Cancel) -> Result<(Reading, String), Unstarted> {
+        let argv = match self.purpose() {
+            Some(Purpose::Proof) if check.kind == CheckKind::Test => {
+                selectors::without_absent(self, &check.argv).ok_or(Unstarted::Because(Exit::NoTests(0)))?
+            }
+            _ => check.argv.clone(),
+        };
+        let launch = Launch::prepare(self, &Check { argv, ..check.clone() }, cancel)?;
+        let mut reader = Reader::new(self, check);
+        let finished = launch.run(|chunk| reader.push(chunk))?;
+        Ok((reader.finish(finished.ending, launch.account()), finished.output))
     }
 
     fn admit(&self, argv: Argv) -> Result<Check, NotReady> {
         let kind = allowlist::classify(&argv).map_err(|refusal| NotReady(refusal.to_string()))?;
         selectors::require_inside(&self.root, selectors::of(&argv))?;
-        Ok(Check { kind, argv })
+        Ok(Check { kind, argv, budget_ms: None })
     }
+}
+
+fn elapsed_ms(started: Instant) -> u64 {
+    u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX)
 }

@@ -2,7 +2,7 @@ use std::path::Path;
 
 use marina_engine::check::{Argv, NotReady};
 
-use super::{Claim, Language, Planning, Tool, argv, map_selectors};
+use super::{Claim, Language, Planning, Relation, Tool, argv, map_selectors};
 
 const TEST: &[&str] = &["go", "test", "-v", "-count=1"];
 const EVERY_PACKAGE: &str = "./...";
@@ -28,6 +28,14 @@ impl Language for Go {
 
     fn expected(&self, _: &Path) -> Vec<Argv> {
         vec![argv(TEST, [EVERY_PACKAGE])]
+    }
+
+    fn chain(&self, planning: &mut Planning<'_>) -> Result<(), NotReady> {
+        planning.add_tests(self)
+    }
+
+    fn relation(&self, _: &Path) -> Option<Relation> {
+        Some(Relation::Folders)
     }
 
     fn test(&self, planning: &mut Planning<'_>, arguments: &[String]) -> Result<Argv, NotReady> {

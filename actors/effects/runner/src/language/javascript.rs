@@ -3,7 +3,7 @@ use std::path::Path;
 use marina_engine::check::{Argv, NotReady};
 
 use super::package::{MANIFEST, Package};
-use super::{Claim, Language, Planning, Tool, argv, map_selectors};
+use super::{Claim, Language, Planning, Relation, Tool, argv, map_selectors};
 use crate::files::{self, MAX_GLANCE_ENTRIES, MAX_WALK_ENTRIES};
 
 pub(crate) const EXTENSIONS: &[&str] = &["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx"];
@@ -38,21 +38,49 @@ impl Language for JavaScript {
         Package::read(root).map(|package| chain(root, &package, without_script)).unwrap_or_default()
     }
 
-    fn chain(&self, planning: &mut Planning<'_>) -> Result<Vec<Argv>, NotReady> {
+    fn chain(&self, planning: &mut Planning<'_>) -> Result<(), NotReady> {
         let root = planning.root();
         let package = Package::read(root)?;
-        let chain = chain(root, &package, || node_test(node_test_files(root, "")));
-        if chain.is_empty() {
+        let has_tests = package.has_script("test") || !node_test_files(root, "").is_empty();
+        if !has_tests && chain(root, &package, || None).is_empty() {
             return Err(no_tests());
         }
-        package.require_installed(root)?;
-        Ok(chain)
+        let runs_compiler = ["typecheck", "lint", "test", "build"].iter().any(|name| {
+            package.words_reached_from(name).iter().any(|word| ["tsc", "vue-tsc", "tsgo"].contains(word))
+        });
+        if planning.checks_types() && package.has_script("typecheck") {
+            planning.add(script(root, "typecheck")?)?;
+        } else if planning.checks_types() && !runs_compiler && root.join("tsconfig.json").is_file() {
+            planning.add_type_checker(Argv::of(&["tsc", "--noEmit"]))?;
+        }
+        if package.has_script("lint") {
+            planning.add(script(root, "lint")?)?;
+        }
+        if has_tests {
+            planning.add_tests(self)?;
+        }
+        if package.has_script("build") {
+            planning.add(script(root, "build")?)?;
+        }
+        Ok(())
+    }
+
+    /// Paths are appended to the script, so it must be one runner that was given none of its own.
+    fn relation(&self, root: &Path) -> Option<Relation> {
+        let takes_paths = pattern!(
+            r"^(?:[A-Z_]+=\S+ +)*(?:jest|vitest(?: +run)?|mocha|bun +test|node(?: +--[a-z-]+)* +--test)(?: +--[\w-]+=\S+| +--(?:ci|run|runInBand|verbose|passWithNoTests))* *$"
+        );
+        let package = Package::read(root).ok()?;
+        package
+            .script("test")
+            .is_none_or(|script| takes_paths.is_match(script))
+            .then_some(Relation::Files { is_test, uses })
     }
 
     fn test(&self, planning: &mut Planning<'_>, arguments: &[String]) -> Result<Argv, NotReady> {
         let root = planning.root();
         let package = Package::read(root)?;
-        let argv = if package.has_script("test") {
+        Ok(if package.has_script("test") {
             let manager = package.manager(root);
             let arguments = arguments.strip_prefix(&["--".to_owned()]).unwrap_or(arguments);
             // The other managers would pass the separator on to the runner.
@@ -66,16 +94,14 @@ impl Language for JavaScript {
                 if found.is_empty() { vec![word.to_owned()] } else { found }
             });
             if arguments.is_empty() { everything } else { argv(&["node", "--test"], selected) }
-        };
-        package.require_installed(root)?;
-        Ok(argv)
+        })
     }
 
     fn tool(&self, root: &Path, tool: Tool) -> Result<Argv, NotReady> {
         let package = Package::read(root)?;
         match tool {
             Tool::Typecheck if !package.has_script("typecheck") && root.join("tsconfig.json").is_file() => {
-                package.require_installed(root).map(|()| Argv::of(&["tsc", "--noEmit"]))
+                Ok(Argv::of(&["tsc", "--noEmit"]))
             }
             Tool::Typecheck => script(root, "typecheck"),
             Tool::Lint => script(root, "lint"),
@@ -89,7 +115,6 @@ pub(super) fn script(root: &Path, name: &str) -> Result<Argv, NotReady> {
     if !package.has_script(name) {
         return Err(NotReady(format!("This project has no `{name}` script. Add one to {MANIFEST}.")));
     }
-    package.require_installed(root)?;
     Ok(Argv::of(&[package.manager(root), "run", name]))
 }
 
@@ -132,6 +157,36 @@ fn glimpse(root: &Path, paths: Vec<String>) -> impl Iterator<Item = String> {
 pub(crate) fn is_named_like_a_test(path: &str) -> bool {
     files::has_extension(path, EXTENSIONS)
         && path.split(['/', '.', '-', '_']).any(|part| ["test", "tests", "spec"].contains(&part))
+}
+
+/// Other files in a test folder may be helpers, or tests: only the whole suite tells.
+fn is_test(path: &str) -> bool {
+    pattern!(r"\.(test|spec)\.[a-z]+$").is_match(path)
+}
+
+fn uses(test: &str, text: &str, source: &str) -> bool {
+    let bare = |path: &str| pattern!(r"(/?\bindex)?(\.[cm]?[jt]sx?)?$").replace(path, "").into_owned();
+    let source = bare(source);
+    let specifiers = pattern!(r#"(?:from|import|require)\s*\(?\s*["']([^"']+)["']"#).captures_iter(text);
+    specifiers.into_iter().any(|found| {
+        let specifier = &found[1];
+        if !specifier.starts_with('.') {
+            // An alias such as `@/lib/a` ends as the path does.
+            return specifier
+                .split_once('/')
+                .is_some_and(|(_, rest)| Path::new(&source).ends_with(bare(rest)));
+        }
+        let mut parts: Vec<&str> = test.split('/').collect();
+        parts.pop();
+        for part in specifier.split('/') {
+            match part {
+                ".." => drop(parts.pop()),
+                "." | "" => {}
+                _ => parts.push(part),
+            }
+        }
+        bare(&parts.join("/")) == source
+    })
 }
 
 fn imports_node_test(root: &Path, path: &str) -> bool {

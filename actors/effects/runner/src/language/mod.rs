@@ -1,22 +1,28 @@
 //! Which language a folder is checked as, and the command that each step means there.
 
 mod go;
+mod java;
 pub(crate) mod javascript;
+pub(crate) mod layout;
 pub(crate) mod package;
+mod planning;
 mod python;
+mod relevant;
 mod rust;
 mod unittest;
 
 use std::cmp::Reverse;
 use std::path::Path;
 
-use marina_engine::check::{Argv, NotReady, Step};
-use marina_process::Cancel;
+use marina_engine::check::{Argv, NotReady};
 
-use crate::{Runner, files, selectors};
+pub(crate) use self::planning::Planning;
+use self::relevant::Relation;
+use crate::files;
 
 /// In the order that settles a tie.
-const LANGUAGES: [&dyn Language; 4] = [&python::Python, &rust::Rust, &go::Go, &javascript::JavaScript];
+const LANGUAGES: [&dyn Language; 5] =
+    [&python::Python, &rust::Rust, &go::Go, &java::Java, &javascript::JavaScript];
 
 pub(crate) trait Language {
     fn name(&self) -> &'static str;
@@ -30,9 +36,11 @@ pub(crate) trait Language {
     /// The whole chain, as far as files alone can tell.
     fn expected(&self, root: &Path) -> Vec<Argv>;
 
-    fn chain(&self, planning: &mut Planning<'_>) -> Result<Vec<Argv>, NotReady> {
-        Ok(vec![self.test(planning, &[])?])
-    }
+    /// Adds the whole chain to a plan.
+    fn chain(&self, planning: &mut Planning<'_>) -> Result<(), NotReady>;
+
+    /// `None` if only the whole suite can be run.
+    fn relation(&self, root: &Path) -> Option<Relation>;
 
     fn test(&self, planning: &mut Planning<'_>, arguments: &[String]) -> Result<Argv, NotReady>;
 
@@ -88,61 +96,23 @@ pub(crate) fn choose(root: &Path, changed: &[String]) -> Option<(&'static dyn La
     Some((language, claim.marker))
 }
 
-/// The making of one plan.
-pub(crate) struct Planning<'a> {
-    runner: &'a Runner,
-    changed: &'a [String],
-    cancel: &'a Cancel,
-    notes: Vec<String>,
-    /// Asked once for each plan, and never kept longer: pytest may be installed at any moment.
-    has_pytest: Option<bool>,
+/// The chosen language, then each other one with a manifest, tests and changed files.
+fn concerned(root: &Path, changed: &[String]) -> Vec<&'static dyn Language> {
+    let Some((first, _)) = choose(root, changed) else { return Vec::new() };
+    let others = LANGUAGES.into_iter().filter(|language| {
+        language.name() != first.name()
+            && changed.iter().any(|path| files::has_extension(path, language.extensions()))
+            && language.claim(root).is_some_and(|claim| claim.strength == Strength::ManifestAndTests)
+    });
+    [first].into_iter().chain(others).collect()
 }
 
-impl<'a> Planning<'a> {
-    pub(crate) fn new(runner: &'a Runner, changed: &'a [String], cancel: &'a Cancel) -> Self {
-        Self { runner, changed, cancel, notes: Vec::new(), has_pytest: None }
-    }
-
-    pub(crate) fn resolve(&mut self, step: &Step) -> Result<Vec<Argv>, NotReady> {
-        let root = self.root();
-        let argv = match step {
-            Step::Detected => return self.language()?.chain(self),
-            Step::Test { arguments } => {
-                selectors::require_inside(root, arguments)?;
-                self.language()?.test(self, arguments)?
-            }
-            Step::Typecheck => self.language()?.tool(root, Tool::Typecheck)?,
-            Step::Lint => self.language()?.tool(root, Tool::Lint)?,
-            Step::Build => self.language()?.tool(root, Tool::Build)?,
-            Step::DashboardBuild => javascript::script(root, "dashboard:build")?,
-            Step::Command(argv) => argv.clone(),
-        };
-        Ok(vec![argv])
-    }
-
-    pub(crate) fn into_notes(self) -> Vec<String> {
-        self.notes
-    }
-
-    fn root(&self) -> &'a Path {
-        &self.runner.root
-    }
-
-    fn language(&self) -> Result<&'static dyn Language, NotReady> {
-        choose(self.root(), self.changed).map(|(language, _)| language).ok_or_else(|| {
-            NotReady(
-                "No tests were found: this folder has no Cargo.toml, go.mod, package.json, pyproject.toml \
-                 or test files. Add a test, or open the project's own folder."
-                    .to_owned(),
-            )
-        })
-    }
-
-    fn note(&mut self, note: String) {
-        if !self.notes.contains(&note) {
-            self.notes.push(note);
-        }
-    }
+/// Not so where a package.json only brings tools to a project in another language.
+pub(crate) fn installs_javascript(root: &Path) -> bool {
+    let own = javascript::JavaScript;
+    root.join(package::MANIFEST).is_file()
+        && (own.claim(root).is_some_and(|claim| claim.strength == Strength::ManifestAndTests)
+            || choose(root, &[]).is_some_and(|(language, _)| language.name() == own.name()))
 }
 
 fn argv(start: &[&str], rest: impl IntoIterator<Item = impl Into<String>>) -> Argv {

@@ -6,7 +6,7 @@ use std::path::Path;
 use marina_engine::check::NotReady;
 use serde_json::{Map, Value};
 
-use crate::files;
+use crate::{Purpose, Runner, files};
 
 pub(crate) const MANIFEST: &str = "package.json";
 
@@ -23,6 +23,7 @@ const LOCKFILES: [(&str, &str); 6] = [
 pub(crate) struct Package {
     scripts: BTreeMap<String, String>,
     dependencies: Vec<String>,
+    has_optional_dependencies: bool,
     has_workspaces: bool,
     manager: Option<&'static str>,
 }
@@ -33,7 +34,13 @@ impl Package {
         if !root.join(MANIFEST).is_file() {
             return Ok(Self::default());
         }
-        let manifest: Map<String, Value> = serde_json::from_str(&files::read(root, MANIFEST)?)
+        let mut package = Self::parse(&files::read(root, MANIFEST)?)?;
+        package.has_workspaces |= root.join("pnpm-workspace.yaml").is_file();
+        Ok(package)
+    }
+
+    pub(crate) fn parse(text: &str) -> Result<Self, NotReady> {
+        let manifest: Map<String, Value> = serde_json::from_str(text.trim_start_matches('\u{feff}'))
             .map_err(|error| files::malformed(MANIFEST, error))?;
         let entries = |key| manifest.get(key).and_then(Value::as_object).into_iter().flatten();
         let declared = manifest.get("packageManager").and_then(|field| field.as_str()?.split('@').next());
@@ -46,7 +53,8 @@ impl Package {
                 .chain(entries("devDependencies"))
                 .map(|(name, _)| name.clone())
                 .collect(),
-            has_workspaces: manifest.contains_key("workspaces") || root.join("pnpm-workspace.yaml").is_file(),
+            has_optional_dependencies: entries("optionalDependencies").next().is_some(),
+            has_workspaces: manifest.contains_key("workspaces"),
             manager: LOCKFILES.iter().map(|&(_, manager)| manager).find(|&manager| declared == Some(manager)),
         })
     }
@@ -55,45 +63,74 @@ impl Package {
         self.scripts.contains_key(name)
     }
 
-    /// The words of a script and of the scripts that it mentions, which show the runners it starts.
-    pub(crate) fn words_reached_from(&self, name: &str) -> BTreeSet<&str> {
-        let mut words = BTreeSet::new();
-        let mut pending = vec![format!("pre{name}"), name.to_owned(), format!("post{name}")];
+    pub(super) fn script(&self, name: &str) -> Option<&str> {
+        self.scripts.get(name).map(String::as_str)
+    }
+
+    pub(crate) fn has_workspaces(&self) -> bool {
+        self.has_workspaces
+    }
+
+    pub(crate) fn needs_nothing(&self) -> bool {
+        self.dependencies.is_empty() && !self.has_optional_dependencies && !self.has_workspaces
+    }
+
+    /// A script, those that it mentions, and those that run before and after any of them, by name.
+    pub(crate) fn scripts_reached_from(&self, name: &str) -> BTreeMap<&str, &str> {
+        let mut reached = BTreeMap::new();
+        let mut pending = vec![name];
         while let Some(name) = pending.pop() {
             let is_named = |script: &str| match name.split_once('*') {
                 Some((start, _)) => start.ends_with(':') && script.starts_with(start),
-                None => script == name,
+                None => script.strip_suffix(name).is_some_and(|start| ["", "pre", "post"].contains(&start)),
             };
-            for (_, text) in self.scripts.iter().filter(|(script, _)| is_named(script)) {
-                let found = text.split(|c: char| c.is_whitespace() || "&|;()\"'=".contains(c));
-                pending.extend(found.filter(|word| words.insert(*word)).map(str::to_owned));
+            for (script, text) in self.scripts.iter().filter(|(script, _)| is_named(script)) {
+                if reached.insert(script.as_str(), text.as_str()).is_none() {
+                    pending.extend(words(text));
+                }
             }
         }
-        words
+        reached
     }
 
-    pub(super) fn manager(&self, root: &Path) -> &'static str {
+    /// The words of those scripts, which show the runners that they start.
+    pub(crate) fn words_reached_from(&self, name: &str) -> BTreeSet<&str> {
+        self.scripts_reached_from(name).into_values().flat_map(words).collect()
+    }
+
+    pub(crate) fn manager(&self, root: &Path) -> &'static str {
         let locked = |folder: &Path| LOCKFILES.iter().find(|(name, _)| folder.join(name).is_file());
         let nearest = || files::up_to_repository(root).find_map(locked).map(|&(_, manager)| manager);
         self.manager.or_else(nearest).unwrap_or("npm")
     }
 
-    pub(super) fn require_installed(&self, root: &Path) -> Result<(), NotReady> {
+    pub(crate) fn require_installed(&self, runner: &Runner) -> Result<(), NotReady> {
+        let root = &runner.root;
         // A node_modules further up may belong to something else, so it must hold what we need.
         let provides = |folder: &Path| {
             let modules = folder.join("node_modules");
             folder.join(".pnp.cjs").is_file()
                 || self.dependencies.iter().any(|name| modules.join(name).exists())
         };
-        let needs_nothing = self.dependencies.is_empty() && !self.has_workspaces;
-        if needs_nothing || root.join("node_modules").is_dir() || root.ancestors().any(provides) {
+        let can_do_without = self.dependencies.is_empty() && !self.has_workspaces;
+        if can_do_without || root.join("node_modules").is_dir() || runner.folders_upward().any(provides) {
             return Ok(());
         }
+        let advice = match runner.purpose() {
+            Some(Purpose::Candidate | Purpose::Delivery) => {
+                "A copy never has the live folder's: add `dependencies:auto`".to_owned()
+            }
+            Some(Purpose::Proof) if runner.live_root().join("node_modules").is_dir() => return Ok(()),
+            _ => format!("Run `{} install`", self.manager(root)),
+        };
         Err(NotReady(format!(
-            "The dependencies in {MANIFEST} are not installed (no node_modules). Run `{} install`.",
-            self.manager(root)
+            "The dependencies in {MANIFEST} are not installed (no node_modules). {advice}."
         )))
     }
+}
+
+fn words(script: &str) -> impl Iterator<Item = &str> {
+    script.split(|c: char| c.is_whitespace() || "&|;()\"'=".contains(c)).filter(|word| !word.is_empty())
 }
 
 /// What `npm init` writes.

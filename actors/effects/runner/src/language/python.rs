@@ -1,9 +1,11 @@
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use marina_engine::check::{Argv, NotReady};
 
+use super::relevant::{self, MAX_TARGETS, Relation};
 use super::{Claim, Language, Planning, Tool, argv, map_selectors, unittest};
-use crate::{files, launch};
+use crate::files;
 
 const DJANGO_ITSELF: &str = "tests/runtests.py";
 const DJANGO_PROJECT: &str = "manage.py";
@@ -47,6 +49,40 @@ impl Language for Python {
         files::read_toml(root, PYPROJECT).map(|_| Argv::of(start)).into_iter().collect()
     }
 
+    fn chain(&self, planning: &mut Planning<'_>) -> Result<(), NotReady> {
+        let root = planning.root();
+        let is_checkable = |path: &&String| {
+            files::has_extension(path, self.extensions())
+                && root.join(path).is_file()
+                && !path.starts_with(['-', '@', '+', '~'])
+        };
+        let changed: Vec<&String> = planning.changed.iter().filter(is_checkable).collect();
+        if planning.checks_types()
+            && !changed.is_empty()
+            && let Ok(whole) = self.tool(root, Tool::Typecheck)
+        {
+            // A bare `mypy` has its targets configured, and files beyond them were never meant to pass.
+            // Two files of one name may be one module twice to it.
+            let stems: BTreeSet<&str> = changed.iter().map(|path| files::stem_of(path)).collect();
+            let is_whole = whole.0 == ["mypy"] || changed.len() > MAX_TARGETS;
+            let is_ambiguous = whole.0[0] == "mypy" && stems.len() < changed.len();
+            let argv = if is_whole || is_ambiguous { whole } else { argv(&[&whole.0[0]], changed) };
+            planning.add_type_checker(argv)?;
+        }
+        planning.add_tests(self)
+    }
+
+    fn relation(&self, root: &Path) -> Option<Relation> {
+        // Naming a file would run it even if the project's settings leave it out.
+        let leaves_out = |name: &&str| {
+            let text = files::read(root, name).unwrap_or_default();
+            pattern!("--ignore|collect_ignore|norecursedirs|python_files").is_match(&text)
+        };
+        let settings = [PYPROJECT, "pytest.ini", "tox.ini", "setup.cfg", "conftest.py", "tests/conftest.py"];
+        (!settings.iter().any(leaves_out))
+            .then_some(Relation::Files { is_test: unittest::is_test_file, uses })
+    }
+
     fn test(&self, planning: &mut Planning<'_>, arguments: &[String]) -> Result<Argv, NotReady> {
         let root = planning.root();
         files::read_toml(root, PYPROJECT)?;
@@ -54,11 +90,7 @@ impl Language for Python {
             let label = |word: &str| vec![unittest::dotted(word.strip_prefix(base).unwrap_or(word))];
             return Ok(argv(start, map_selectors(arguments, &["-v"], label)));
         }
-        let has_pytest = match planning.has_pytest {
-            Some(known) => known,
-            None => *planning.has_pytest.insert(launch::has_pytest(planning.runner, planning.cancel)?),
-        };
-        if has_pytest {
+        if planning.has_pytest()? {
             return Ok(argv(PYTEST, arguments));
         }
         let is_usable = |script: &&&str| root.join(script).is_file() && !imports_pytest(root, script);
@@ -109,6 +141,14 @@ fn django(root: &Path) -> Option<(&'static [&'static str], &'static str)> {
     let script = files::read(root, DJANGO_PROJECT).ok().filter(|_| root.join(DJANGO_PROJECT).is_file())?;
     (!script.contains("flask") || script.contains("django"))
         .then_some((&["python", DJANGO_PROJECT, "test"], ""))
+}
+
+/// Goes by the module's last name, which errs towards running a test.
+fn uses(_: &str, text: &str, source: &str) -> bool {
+    let module = files::stem_of(source.strip_suffix("/__init__.py").unwrap_or(source));
+    let imports = pattern!(r"(?m)^[ \t]*(?:from +\S+ +)?import *(?:\([^)]*\)|.*)");
+    text.contains(module)
+        && imports.find_iter(text).any(|it| relevant::words(it.as_str()).any(|word| word == module))
 }
 
 fn imports_pytest(root: &Path, script: &str) -> bool {

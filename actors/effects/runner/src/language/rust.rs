@@ -2,7 +2,7 @@ use std::path::Path;
 
 use marina_engine::check::{Argv, NotReady};
 
-use super::{Claim, Language, Planning, Tool, argv, map_selectors};
+use super::{Claim, Language, Planning, Relation, Tool, argv, map_selectors};
 use crate::files;
 
 pub(super) struct Rust;
@@ -26,6 +26,14 @@ impl Language for Rust {
 
     fn expected(&self, root: &Path) -> Vec<Argv> {
         test(root, &[]).into_iter().collect()
+    }
+
+    fn chain(&self, planning: &mut Planning<'_>) -> Result<(), NotReady> {
+        planning.add_tests(self)
+    }
+
+    fn relation(&self, _: &Path) -> Option<Relation> {
+        None
     }
 
     fn test(&self, planning: &mut Planning<'_>, arguments: &[String]) -> Result<Argv, NotReady> {

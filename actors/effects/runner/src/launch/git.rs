@@ -6,11 +6,11 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use marina_process::Command;
-use tempfile::TempDir;
+use marina_process::{Cancel, Command};
 
-use super::{Unstarted, ask, unwritable};
+use super::{Unstarted, ask, base, unwritable};
 use crate::Runner;
+use crate::scratch::Scratch;
 
 const SETTINGS: [&str; 3] = ["core.fsmonitor=false", "log.showSignature=false", "core.hooksPath=/dev/null"];
 /// Set when Marina itself runs from a hook, where they name that hook's repository.
@@ -20,7 +20,7 @@ pub(super) fn prepare(
     runner: &Runner,
     git: Command,
     verb: &str,
-    scratch: &mut Option<TempDir>,
+    scratch: &Scratch,
 ) -> Result<Command, Unstarted> {
     let git = NOT_INHERITED.iter().fold(git, Command::env_remove).args(["--no-pager", "--no-optional-locks"]);
     let mut git = git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
@@ -28,10 +28,7 @@ pub(super) fn prepare(
     if verb == "diff" {
         let answer = ask(git.clone().args(["rev-parse", "--git-path", "index"]))?;
         let index = runner.root.join(OsStr::from_bytes(answer.trim_ascii_end()));
-        let cache = &runner.cache_dir;
-        let folder =
-            fs::create_dir_all(cache).and_then(|()| TempDir::new_in(cache)).map_err(unwritable(cache))?;
-        let copy = scratch.insert(folder).path().join("index");
+        let copy = scratch.path().join("index");
         if index.is_file() {
             copy_with_time(&index, &copy).map_err(unwritable(&copy))?;
         }
@@ -43,6 +40,13 @@ pub(super) fn prepare(
         _ => &[],
     };
     Ok(git.arg(verb).args(flags))
+}
+
+/// `None` outside a repository.
+pub(crate) fn has_commit(runner: &Runner, cancel: &Cancel) -> Option<bool> {
+    let git = NOT_INHERITED.iter().fold(base(runner, "git", cancel).ok()?, Command::env_remove);
+    ask(git.clone().args(["rev-parse", "--show-toplevel"])).ok()?;
+    Some(ask(git.args(["rev-parse", "--verify", "HEAD"])).is_ok())
 }
 
 /// Git distrusts the entries that are as new as the index, so the copy must be no newer.

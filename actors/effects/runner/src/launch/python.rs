@@ -9,7 +9,10 @@ use marina_process::{Cancel, Command};
 use super::bytecode::Bytecode;
 use super::{Unstarted, ask, base, locate, prepended, unwritable};
 use crate::Runner;
-use crate::files::{self, MAX_GLANCE_ENTRIES};
+use crate::files;
+use crate::language::layout;
+use crate::output::Role;
+use crate::scratch::Scratch;
 
 pub(super) const PROGRAMS: [&str; 6] = ["python", "python3", "pytest", "mypy", "pyright", "ruff"];
 
@@ -30,24 +33,87 @@ for entry in sys.path:
 const PYTEST_SETTINGS: [&str; 7] =
     ["pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg"];
 
+const INJECTED: [(&str, &str); 5] = [
+    ("sitecustomize.py", include_str!("injected/sitecustomize.py")),
+    ("marina_copy.py", include_str!("injected/marina_copy.py")),
+    ("marina_report.py", include_str!("injected/marina_report.py")),
+    ("marina_pytest.py", include_str!("injected/marina_pytest.py")),
+    ("marina_unittest.py", include_str!("injected/marina_unittest.py")),
+];
+
+/// Which runner the injected code is to listen to.
+#[derive(Clone, Copy)]
+pub(super) enum Reporter {
+    Pytest,
+    Unittest,
+    Django,
+    Script,
+}
+
+impl Reporter {
+    pub(super) fn of(words: &[&str]) -> Option<Self> {
+        match words {
+            ["pytest", ..] | [_, "-m", "pytest", ..] => Some(Self::Pytest),
+            [_, "-m", "unittest", ..] => Some(Self::Unittest),
+            [_, "manage.py", ..] => Some(Self::Django),
+            ["python" | "python3", ..] => Some(Self::Script),
+            _ => None,
+        }
+    }
+
+    pub(super) fn role(self) -> Role {
+        if matches!(self, Self::Script) { Role::Partial } else { Role::Ceiling }
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Pytest => "pytest",
+            Self::Unittest => "unittest",
+            Self::Django => "django",
+            Self::Script => "script",
+        }
+    }
+}
+
 pub(super) fn prepare(
     runner: &Runner,
     mut command: Command,
-    program: &str,
-    arguments: &[&str],
+    words: &[&str],
+    reporter: Option<Reporter>,
+    scratch: &Scratch,
     cancel: &Cancel,
 ) -> Result<Command, Unstarted> {
     let root = &runner.root;
+    let (&program, arguments) = words.split_first().unwrap_or((&"", &[]));
     let bytecode = Bytecode::new(runner);
     if !bytecode.exists() && matches!(program, "python" | "python3" | "pytest") {
         // The answer only saves time. If Python is broken, the check itself will say so.
         let _ = probe(runner, cancel);
     }
     bytecode.forget_source().map_err(unwritable(bytecode.prefix()))?;
-    if let Some(environment) = virtual_environment(root) {
+    if let Some(environment) = virtual_environment(runner.live_root()) {
         let search_path = prepended("PATH", vec![environment.join("bin")]);
         command = command.env("PATH", search_path).env("VIRTUAL_ENV", environment);
     }
+    for (name, text) in INJECTED {
+        scratch.write(name, text).map_err(unwritable(scratch.path()))?;
+    }
+    if let Some(reporter) = reporter {
+        command = command.env("MARINA_RUNNER", reporter.name());
+    }
+    if let Some(replica) = &runner.replica {
+        let live = runner.live_root();
+        let folders = [live.to_owned()]
+            .into_iter()
+            .chain(layout::source_folders(live).into_iter().map(|it| live.join(it)));
+        let folders: Vec<String> = folders.map(|folder| folder.to_string_lossy().into_owned()).collect();
+        command = command
+            .env("MARINA_COPY", &replica.top)
+            .env("MARINA_LIVE", &replica.live_top)
+            .env("MARINA_LIVE_IMPORT_ROOTS", folders.join("\n"))
+            .env("MARINA_DISTRIBUTION", layout::distribution(live).unwrap_or_default());
+    }
+    let import_path = [vec![scratch.path().to_owned()], import_roots(runner, arguments)].concat();
     Ok(command
         .args(arguments)
         .env("PYTHONPYCACHEPREFIX", bytecode.prefix())
@@ -56,7 +122,7 @@ pub(super) fn prepare(
         .env_remove("PYTHONOPTIMIZE")
         // What tests print must come before the summary, not when the buffer is flushed at exit.
         .env("PYTHONUNBUFFERED", "1")
-        .env("PYTHONPATH", prepended("PYTHONPATH", import_roots(root, arguments)))
+        .env("PYTHONPATH", prepended("PYTHONPATH", import_path))
         .env("PYTEST_ADDOPTS", pytest_options(root, &bytecode.scratch("pytest")))
         .env("MYPY_CACHE_DIR", bytecode.scratch("mypy"))
         .env("RUFF_NO_CACHE", "true"))
@@ -69,7 +135,7 @@ pub(crate) fn has_pytest(runner: &Runner, cancel: &Cancel) -> Result<bool, NotRe
             Unstarted::Rejected { .. } if cancel.is_cancelled() => "The checks were stopped.".to_owned(),
             Unstarted::Rejected { ending, output } => format!(
                 "{} cannot be used ({}). Repair or replace it, or create a virtual environment in .venv.",
-                locate(&runner.root, "python").unwrap_or_default().display(),
+                locate(runner, "python").unwrap_or_default().display(),
                 output.lines().next_back().map_or_else(|| format!("it {ending}"), str::to_owned),
             ),
         })
@@ -95,12 +161,13 @@ fn probe(runner: &Runner, cancel: &Cancel) -> Result<bool, Unstarted> {
 }
 
 /// The folders that must come before any installed copy of the project.
-fn import_roots(root: &Path, arguments: &[&str]) -> Vec<PathBuf> {
+fn import_roots(runner: &Runner, arguments: &[&str]) -> Vec<PathBuf> {
+    let root = &runner.root;
     let is_plain = |name: &&str| root.join(name).is_dir() && !root.join(name).join("__init__.py").is_file();
-    let mut folders = Vec::new();
-    if is_plain(&"src") && holds_importable_source(root) {
-        folders.push(root.join("src"));
-    }
+    // A delivery may leave out the file that says where the source is.
+    let mut sources = layout::source_folders(root);
+    sources.extend(layout::source_folders(runner.live_root()));
+    let mut folders: Vec<PathBuf> = sources.iter().map(|folder| root.join(folder)).collect();
     match arguments {
         // Lets tests import their neighbours, as they can under pytest.
         ["-m", "unittest", ..] => {
@@ -108,16 +175,9 @@ fn import_roots(root: &Path, arguments: &[&str]) -> Vec<PathBuf> {
         }
         // `-m` puts the root on the path itself.
         ["-m", ..] => {}
-        _ => folders.push(root.to_owned()),
+        _ => folders.push(root.clone()),
     }
     folders
-}
-
-/// Loose modules in an unpackaged `src` are imported as `src.name`, and may shadow standard ones.
-fn holds_importable_source(root: &Path) -> bool {
-    let is_packaged = files::first_present(root, &["pyproject.toml", "setup.py", "setup.cfg"]).is_some();
-    let ending = if is_packaged { ".py" } else { "/__init__.py" };
-    files::list(root, "src", MAX_GLANCE_ENTRIES).iter().any(|path| path.ends_with(ending))
 }
 
 /// With an empty cache, `--lf` and `--stepwise` select every test.

@@ -14,6 +14,7 @@ enum Toolchain {
     Cargo,
     Go,
     Node,
+    Java,
     Other,
 }
 
@@ -36,6 +37,7 @@ impl Absence {
             "cargo" => Toolchain::Cargo,
             "go" => Toolchain::Go,
             "npm" | "pnpm" | "yarn" | "bun" | "node" | "tsc" => Toolchain::Node,
+            "mvn" | "gradle" => Toolchain::Java,
             _ => Toolchain::Other,
         };
         let is_test = check.kind == CheckKind::Test;
@@ -102,6 +104,14 @@ impl Absence {
                     "Error: no test specified",
                 ]);
             }
+            Toolchain::Java => {
+                self.found_nothing |= starts(&["> No tests found for given includes"]);
+                if line.contains("JAVA_HOME") && (line.contains("not defined") || line.contains("is not set")) {
+                    self.missing = Some("Java was not found. Install a JDK, or set JAVA_HOME.".to_owned());
+                } else if pattern!(r"^\[ERROR\] .*(could not be resolved|Could not resolve dependencies)|^ *> Could not resolve all ").is_match(line) {
+                    self.missing = Some("The build's dependencies could not be fetched. See its output.".to_owned());
+                }
+            }
             Toolchain::Other => {}
         }
     }
@@ -129,6 +139,6 @@ impl Absence {
     }
 }
 
-fn not_in_python(module: &str) -> String {
+pub(crate) fn not_in_python(module: &str) -> String {
     format!("{module} is not installed. Run `python -m pip install {module}` in the project's environment.")
 }

@@ -3,29 +3,28 @@
 //! Tests share the stream with their runner and can print anything. So only the formats that fit
 //! the command are read, and no later line takes back a failure that an earlier one reported.
 
-/// Compiles a fixed pattern on first use.
-macro_rules! pattern {
-    ($text:expr) => {{
-        static PATTERN: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($text).expect("the pattern is a constant"));
-        &*PATTERN
-    }};
-}
-
 mod absence;
+mod account;
 mod cargo;
 mod go;
+mod java;
 mod javascript;
+mod names;
 mod python;
 mod tap;
 
 use std::borrow::Cow;
-use std::path::Path;
 
-use marina_engine::check::{Check, CheckKind, Exit, TestCounts};
+use marina_engine::check::{Cases, Check, CheckKind, Exit, TestCounts};
 use marina_process::Ending;
 
 use self::absence::Absence;
+pub(crate) use self::absence::not_in_python;
+pub(crate) use self::account::{Account, Role};
+pub(crate) use self::java::Reports;
+use self::names::Names;
+pub(crate) use self::names::Roll;
+use crate::Runner;
 use crate::language::package::Package;
 
 /// A longer line loses its start: a runner's report follows whatever a test left unfinished.
@@ -45,15 +44,25 @@ enum Reported {
     Unfinished,
 }
 
+/// What a finished command showed.
+pub(crate) struct Reading {
+    pub(crate) exit: Exit,
+    pub(crate) tests: Option<TestCounts>,
+    pub(crate) cases: Option<Cases>,
+}
+
 pub(crate) struct Reader {
     line: Vec<u8>,
     formats: Vec<Box<dyn Format>>,
+    names: Vec<Box<dyn Names>>,
+    roll: Roll,
     is_script: bool,
     absence: Absence,
 }
 
 impl Reader {
-    pub(crate) fn new(root: &Path, check: &Check) -> Self {
+    pub(crate) fn new(runner: &Runner, check: &Check) -> Self {
+        let root = &runner.root;
         let words: Vec<&str> = check.argv.0.iter().map(String::as_str).collect();
         let is_script = matches!(words.first(), Some(&("npm" | "pnpm" | "yarn" | "bun")));
         let formats: Vec<Box<dyn Format>> = match words.as_slice() {
@@ -66,6 +75,7 @@ impl Reader {
             ["python" | "python3", ..] => vec![Box::new(python::Script::new())],
             ["cargo", ..] => vec![Box::<cargo::Cargo>::default()],
             ["go", ..] => vec![Box::<go::Go>::default()],
+            ["mvn" | "gradle", ..] => vec![Box::<java::Console>::default()],
             ["node", ..] => vec![Box::new(tap::Tap::new(root, Runs::One))],
             ["bun", "test", ..] => javascript::formats(root, &["bun", "test"].into()),
             _ if is_script => {
@@ -73,7 +83,23 @@ impl Reader {
             }
             _ => Vec::new(),
         };
-        Self { line: Vec::new(), formats, is_script, absence: Absence::new(check) }
+        let names: Vec<Box<dyn Names>> = match words.as_slice() {
+            _ if check.kind != CheckKind::Test => Vec::new(),
+            ["cargo", ..] => vec![Box::new(names::Cargo::new(root))],
+            ["go", ..] => vec![Box::<names::Go>::default()],
+            ["mvn" | "gradle", ..] => vec![Box::new(java::Compilation)],
+            ["node", ..] => vec![Box::new(names::Tap::new(root))],
+            _ if is_script => vec![Box::new(names::Tap::new(root)), Box::<names::Bun>::default()],
+            _ => Vec::new(),
+        };
+        Self {
+            line: Vec::new(),
+            formats,
+            names,
+            roll: Roll::new(runner),
+            is_script,
+            absence: Absence::new(check),
+        }
     }
 
     pub(crate) fn push(&mut self, chunk: &[u8]) {
@@ -86,23 +112,24 @@ impl Reader {
         }
     }
 
-    pub(crate) fn finish(mut self, ending: Ending) -> (Exit, Option<TestCounts>) {
+    pub(crate) fn finish(mut self, ending: Ending, account: Option<Account>) -> Reading {
         self.end_line();
         let total = self.formats.iter_mut().try_fold(None, |total, format| match format.finish() {
             Reported::Nothing => Some(total),
             Reported::Counts(counts) => Some(Some(total.unwrap_or_default() + counts)),
             Reported::Unfinished => None,
         });
-        match ending {
-            Ending::Code(0) => (Exit::Code(0), total.flatten()),
-            Ending::Code(code) => match self.absence.explain(code, total.flatten()) {
-                Some(exit @ Exit::Missing { .. }) => (exit, None),
-                exit => (exit.unwrap_or(Exit::Code(code)), total.flatten()),
-            },
-            Ending::Signal(signal) => (Exit::Signal(signal), total.flatten()),
-            Ending::TimedOut => (Exit::TimedOut, total.flatten()),
-            Ending::Cancelled => (Exit::Cancelled, total.flatten()),
+        let printed = total.flatten();
+        let tests = account.as_ref().map_or(printed, |account| account.correct(printed));
+        let exit = match ending {
+            Ending::Code(code) if code != 0 => self.absence.explain(code, tests).unwrap_or(Exit::Code(code)),
+            _ => exit_of(ending),
+        };
+        if matches!(exit, Exit::Missing { .. }) {
+            return Reading { exit, tests: None, cases: None };
         }
+        self.names.iter_mut().for_each(|names| names.finish(&mut self.roll));
+        Reading { exit, tests, cases: cases(self.roll, account, tests) }
     }
 
     fn end_line(&mut self) {
@@ -120,8 +147,29 @@ impl Reader {
         if !line.is_empty() {
             self.absence.read(line);
             self.formats.iter_mut().for_each(|format| format.read(line));
+            self.names.iter_mut().for_each(|names| names.read(line, &mut self.roll));
         }
         self.line.clear();
+    }
+}
+
+/// A runner's own account is preferred to the names that it printed.
+fn cases(mut printed: Roll, account: Option<Account>, tests: Option<TestCounts>) -> Option<Cases> {
+    match account {
+        Some(account) if account.role == Role::Exact => printed.absorb(account.roll),
+        Some(account) => return account.covers(tests).then_some(account.roll)?.into_cases(),
+        None if printed.is_empty() => return tests.filter(|&tests| size(tests) == 0).map(|_| Cases::new()),
+        None => {}
+    }
+    printed.into_cases()
+}
+
+pub(crate) fn exit_of(ending: Ending) -> Exit {
+    match ending {
+        Ending::Code(code) => Exit::Code(code),
+        Ending::Signal(signal) => Exit::Signal(signal),
+        Ending::TimedOut => Exit::TimedOut,
+        Ending::Cancelled => Exit::Cancelled,
     }
 }
 

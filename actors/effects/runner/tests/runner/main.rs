@@ -15,6 +15,7 @@ use std::process::Command;
 use std::time::{Duration, SystemTime};
 
 use marina_engine::check::{Argv, Exit, Plan, Ran, Step};
+use marina_engine::options::Options;
 use marina_process::Cancel;
 use marina_runner::Runner;
 use tempfile::TempDir;
@@ -73,7 +74,7 @@ impl Folder {
     }
 
     fn plan(&self, step: Step) -> Result<Plan, String> {
-        self.runner().plan(&[step], &[], &Cancel::default()).map_err(|reason| reason.0)
+        self.runner().plan(&[step], &[], Options::default(), &Cancel::default()).map_err(|reason| reason.0)
     }
 
     fn planned(&self, step: Step) -> String {

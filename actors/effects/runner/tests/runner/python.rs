@@ -120,7 +120,8 @@ fn the_fallback_is_noted_and_takes_selectors_written_for_pytest() {
     assert_eq!(folder.plan(Step::Detected).unwrap().notes, ["runner: unittest (pytest unavailable)"]);
     assert_eq!(folder.outcome(test("-x tests/test_a.py::Case::test_value")), counted(0, 1, 0, 0));
     let reason = "pytest is not installed. Run `python -m pip install pytest` in the project's environment.";
-    for step in [test("tests/"), command("python -m pytest")] {
+    assert_eq!(folder.plan(command("python -m pytest")), Err(reason.to_owned()));
+    for step in [test("tests/"), command("python3 -m pytest")] {
         assert_eq!(folder.outcome(step), (Exit::Missing { reason: reason.to_owned() }, None));
     }
 }

@@ -1,0 +1,199 @@
+//! Installs a copy's locked dependencies, with nothing of the user's or the project's settings.
+
+mod bun;
+mod npm;
+
+use std::env;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use marina_engine::check::{Argv, Exit, Installation, NotReady};
+use marina_engine::options::Dependencies;
+use marina_engine::text::headline;
+use marina_process::{Cancel, Command};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
+
+use crate::language::package::{MANIFEST, Package};
+use crate::scratch::Scratch;
+use crate::{Purpose, Runner, elapsed_ms, files, language, launch, output};
+
+const TIME_LIMIT: Duration = Duration::from_secs(120);
+const MAX_LOCKFILE_BYTES: u64 = 64 << 20;
+const MAX_NAME_CHARS: usize = 80;
+const REGISTRY: &str = "https://registry.npmjs.org/";
+const POLICY: &str = "locked public packages only; no install scripts, settings or credentials";
+/// What an installer needs to start and to reach the registry. Case is ignored.
+const INHERITED: [&str; 15] = [
+    "PATH",
+    "HOME",
+    "TMPDIR",
+    "LANG",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "ALL_PROXY",
+    "NO_PROXY",
+    "NODE_EXTRA_CA_CERTS",
+    "NODE_USE_SYSTEM_CA",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "ASDF_DATA_DIR",
+    "MISE_DATA_DIR",
+    "VOLTA_HOME",
+];
+
+/// A package manager whose installs can be isolated.
+struct Installer {
+    argv: &'static [&'static str],
+    lockfile: &'static str,
+    /// Judges the folder and its lockfile's text.
+    admit: fn(&Path, &str) -> Result<(), NotReady>,
+    isolate: fn(Command, &Scratch) -> std::io::Result<Command>,
+}
+
+pub(crate) fn run(
+    runner: &Runner,
+    dependencies: Dependencies,
+    cancel: &Cancel,
+) -> Result<Option<Installation>, NotReady> {
+    let Some(installer) = choose(runner, dependencies)? else { return Ok(None) };
+    let Installer { argv, lockfile, .. } = *installer;
+    let is_owner = |folder: &&Path| {
+        folder.join(lockfile).is_file()
+            && (*folder == runner.root || Package::read(folder).is_ok_and(|it| it.has_workspaces()))
+    };
+    let folder = runner.folders_upward().find(is_owner).ok_or_else(|| {
+        NotReady(format!(
+            "The copy has no {lockfile}, and only locked dependencies are installed. Include one."
+        ))
+    })?;
+    if folder.join(".npmrc").exists() {
+        return Err(refusal("the project has an .npmrc"));
+    }
+    let mut entries = WalkDir::new(folder).into_iter().filter_entry(|it| it.file_name() != ".git").flatten();
+    if entries.any(|entry| entry.file_name() == "node_modules") {
+        return Err(refusal("the copy already holds a node_modules, which belongs in .gitignore"));
+    }
+    let bytes = files::read_bytes(folder, lockfile, MAX_LOCKFILE_BYTES)?;
+    require_registry_ranges(folder)?;
+    (installer.admit)(folder, String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'))?;
+    let program = launch::locate(runner, argv[0]).ok_or_else(|| {
+        NotReady(format!("`{}` was not found. Install it or add its folder to PATH.", argv[0]))
+    })?;
+
+    let started = Instant::now();
+    let others = env::vars_os().map(|(name, _)| name);
+    let others = others.filter(|name| !INHERITED.iter().any(|kept| name.eq_ignore_ascii_case(kept)));
+    let command = others.fold(Command::new(program), Command::env_remove).env("CI", "1").env("NO_COLOR", "1");
+    let command = command.args(&argv[1..]).cwd(folder).time_limit(TIME_LIMIT).cancel(cancel);
+    let (exit, output) = match execute(runner, installer, command) {
+        Ok(ended) => ended,
+        Err(error) => (Exit::Broken { reason: format!("Cannot install: {error}") }, String::new()),
+    };
+    Ok(Some(Installation {
+        argv: Argv::of(argv),
+        policy: POLICY.to_owned(),
+        lockfile: lockfile.to_owned(),
+        lockfile_sha256: hex::encode(Sha256::digest(&bytes)),
+        exit,
+        duration_ms: elapsed_ms(started),
+        output,
+    }))
+}
+
+fn execute(
+    runner: &Runner,
+    installer: &Installer,
+    command: Command,
+) -> Result<(Exit, String), Box<dyn std::error::Error>> {
+    let scratch = Scratch::new(&runner.cache_dir)?;
+    let finished = (installer.isolate)(command, &scratch)?.run(|_| {})?;
+    // With only optional packages for other systems, nothing is made that would show the install.
+    if finished.ending.success() {
+        std::fs::create_dir_all(runner.root.join("node_modules"))?;
+    }
+    Ok((output::exit_of(finished.ending), output::without_colour(&finished.output).into_owned()))
+}
+
+fn choose(runner: &Runner, dependencies: Dependencies) -> Result<Option<&'static Installer>, NotReady> {
+    use Dependencies::{Auto, Check, Pip, Uv};
+    if matches!(dependencies, Check | Dependencies::None) || runner.is_proof() {
+        return Ok(None);
+    }
+    let root = &runner.root;
+    let is_javascript = language::installs_javascript(root);
+    match dependencies {
+        Auto if !is_javascript => return Ok(None),
+        Uv | Pip => {
+            return Err(NotReady(format!(
+                "`dependencies:{dependencies}` cannot install in isolation on this machine. Install into the \
+                 project's virtual environment, then use `dependencies:check`."
+            )));
+        }
+        _ if !is_javascript => {
+            return Err(NotReady(format!(
+                "`dependencies:{dependencies}` is for JavaScript, and this is no such project. Leave it out."
+            )));
+        }
+        _ => {}
+    }
+    let package = Package::read(root)?;
+    let is_live = !matches!(runner.purpose(), Some(Purpose::Candidate | Purpose::Delivery));
+    if dependencies == Auto
+        && (package.needs_nothing() || is_live && package.require_installed(runner).is_ok())
+    {
+        return Ok(None);
+    }
+    let manager =
+        if dependencies == Auto { package.manager(root).to_owned() } else { dependencies.to_string() };
+    match manager.as_str() {
+        _ if is_live => Err(NotReady(format!(
+            "Nothing is installed into the live folder. Run `{manager} install`, or `code verify candidate \
+             dependencies:auto`."
+        ))),
+        "npm" | "bun" if package.needs_nothing() => Ok(None),
+        "npm" => Ok(Some(&npm::INSTALLER)),
+        "bun" => Ok(Some(&bun::INSTALLER)),
+        _ => Err(refusal(format_args!("only npm and Bun installs can be isolated, and not {manager}'s"))),
+    }
+}
+
+/// An installer that finds the lockfile out of step would go to wherever the manifest points.
+fn require_registry_ranges(folder: &Path) -> Result<(), NotReady> {
+    let manifest: Value = serde_json::from_str(&files::read(folder, MANIFEST)?)
+        .map_err(|error| files::malformed(MANIFEST, error))?;
+    let lists = ["dependencies", "devDependencies", "optionalDependencies", "peerDependencies"];
+    let mut pending: Vec<&Value> =
+        lists.iter().chain(&["overrides", "resolutions"]).map(|key| &manifest[key]).collect();
+    while let Some(list) = pending.pop() {
+        for (name, range) in list.as_object().into_iter().flatten() {
+            let allowed = pattern!(r"^(workspace:.*|catalog:[^/:]*|npm:(@[^/:]+/)?[^/:]+|[^/:.][^/:]*|)$");
+            match range.as_str() {
+                Some(range) if !allowed.is_match(range) || range.ends_with(".tgz") => {
+                    return Err(not_public(name));
+                }
+                Some(_) => {}
+                None => pending.push(range),
+            }
+        }
+    }
+    Ok(())
+}
+
+fn is_integrity(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| pattern!("^sha(1|256|384|512)-[A-Za-z0-9+/]+=*( |$)").is_match(text))
+}
+
+fn not_public(name: &str) -> NotReady {
+    refusal(format_args!(
+        "`{}` is not an integrity-locked package of the public registry",
+        headline(name, MAX_NAME_CHARS)
+    ))
+}
+
+fn refusal(cause: impl std::fmt::Display) -> NotReady {
+    NotReady(format!(
+        "Dependencies cannot be installed in the copy: {cause}. `code verify` checks the live folder."
+    ))
+}
