@@ -1,5 +1,3 @@
-use std::os::unix::fs::PermissionsExt;
-
 use super::*;
 
 const MIXED: &str = "const {test} = require('node:test');
@@ -8,7 +6,7 @@ const MIXED: &str = "const {test} = require('node:test');
     test.skip('c', () => {});";
 const EMPTY: &str = "require('node:test')";
 
-fn scripted(script: &str, files: &[(&str, &str)]) -> Folder {
+pub(super) fn scripted(script: &str, files: &[(&str, &str)]) -> Folder {
     let folder = Folder::with(files);
     folder.write("package.json", &serde_json::json!({"scripts": {"test": script}}).to_string());
     folder
@@ -61,28 +59,15 @@ fn a_script_whose_runner_is_absent_is_missing() {
 
 /// A project inside a monorepo whose `tsc` is this shell script.
 fn with_compiler(script: &str) -> Folder {
-    let script = format!("#!/bin/sh\n{script}");
-    let folder = Folder::with(&[
-        ("node_modules/.bin/tsc", &script),
-        ("a/package.json", "{}"),
-        ("a/tsconfig.json", ""),
-    ]);
-    let path = folder.root.join("node_modules/.bin/tsc");
-    // Another test's child may have been forked while the file was open for writing, which would
-    // make it busy, so the copy that runs is written by a process of its own.
-    fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
-    assert!(folder.by_hand("sh -c 'cd node_modules/.bin && cp -p tsc copy && mv copy tsc'"));
+    let folder = Folder::with(&[("a/package.json", "{}"), ("a/tsconfig.json", "")]);
+    folder.write_program("node_modules/.bin/tsc", script);
     folder.inside("a")
 }
 
 #[test]
 fn a_check_gets_no_input_no_key_and_no_colour() {
-    const KEY: &str = "EXAMPLE_API_KEY";
-    if std::env::var_os(KEY).is_none() {
-        let mut again = Command::new(std::env::current_exe().unwrap());
-        again.args(["--exact", std::thread::current().name().unwrap()]).env(KEY, "made-up-key");
-        let report = String::from_utf8(again.output().unwrap().stdout).unwrap();
-        return assert!(report.contains("ok. 1 passed"), "{report}");
+    if ran_again_with(&[("EXAMPLE_API_KEY", "made-up-key")]) {
+        return;
     }
     let folder = with_compiler(r#"cat; printf '\033[31m%s\033[0m' "key=$EXAMPLE_API_KEY ci=$CI $1""#);
     assert_eq!(folder.run(Step::Typecheck).output, "key= ci=1 --noEmit");

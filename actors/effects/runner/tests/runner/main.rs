@@ -1,12 +1,18 @@
 //! Runs the real toolchains on small projects.
 #![cfg(test)]
 
+mod copies;
 mod detection;
 mod git;
 mod go;
+mod ids;
+mod install;
+mod java;
 mod javascript;
 mod python;
 mod rust;
+mod scope;
+mod surface;
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -14,10 +20,10 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
-use marina_engine::check::{Argv, Exit, Plan, Ran, Step};
+use marina_engine::check::{Argv, CaseOutcome, Exit, Plan, Ran, Step};
 use marina_engine::options::Options;
 use marina_process::Cancel;
-use marina_runner::Runner;
+use marina_runner::{Purpose, Runner};
 use tempfile::TempDir;
 
 const TIME_LIMIT: Duration = Duration::from_secs(300);
@@ -25,6 +31,8 @@ const TIME_LIMIT: Duration = Duration::from_secs(300);
 struct Folder {
     outer: TempDir,
     root: PathBuf,
+    /// The runner of the copy that was last laid out.
+    copy: Option<Runner>,
 }
 
 type Outcome = (Exit, Option<(u64, u64, u64)>);
@@ -34,7 +42,7 @@ impl Folder {
         let outer = TempDir::new().unwrap();
         let root = outer.path().canonicalize().unwrap().join("a project");
         fs::create_dir(&root).unwrap();
-        let folder = Self { outer, root };
+        let folder = Self { outer, root, copy: None };
         files.iter().for_each(|(path, text)| folder.write(path, text));
         folder
     }
@@ -70,7 +78,46 @@ impl Folder {
     }
 
     fn runner(&self) -> Runner {
+        self.copy.clone().unwrap_or_else(|| self.live_runner())
+    }
+
+    fn live_runner(&self) -> Runner {
         Runner::new(self.root.clone(), self.outer.path().join("a cache"), TIME_LIMIT)
+    }
+
+    /// Lays out a fresh copy with just these files. Plans and runs go to it from now on.
+    fn copy(&mut self, purpose: Purpose, files: &[(&str, &str)]) -> PathBuf {
+        let name = format!("{purpose:?} copy");
+        let path = self.outer.path().canonicalize().unwrap().join(&name);
+        if path.exists() {
+            fs::remove_dir_all(&path).unwrap();
+        }
+        fs::create_dir(&path).unwrap();
+        files.iter().for_each(|(file, text)| self.write(path.join(file).to_str().unwrap(), text));
+        if purpose != Purpose::Delivery {
+            assert!(self.by_hand(&format!("git init '{}'", path.display())));
+        }
+        self.copy = Some(self.live_runner().in_copy(path.clone(), purpose));
+        path
+    }
+
+    /// Another test's child may have been forked while a file was open for writing, which would
+    /// make it busy, so the file that runs is written by a process of its own.
+    fn write_program(&self, path: &str, script: &str) {
+        self.write(&format!("{path}.text"), &format!("#!/bin/sh\n{script}"));
+        assert!(self.by_hand(&format!("install -m 755 {path}.text {path}")));
+    }
+
+    /// Each id after `+` for passed, `-` for failed, `?` for skipped or `!` for unloadable.
+    fn ids(&self, step: Step) -> Vec<String> {
+        let mark = |outcome| match outcome {
+            CaseOutcome::Passed => '+',
+            CaseOutcome::Failed => '-',
+            CaseOutcome::Skipped => '?',
+            CaseOutcome::Unloadable => '!',
+        };
+        let cases = self.run(step).cases.expect("the runner names its tests");
+        cases.into_iter().map(|(id, outcome)| format!("{} {id}", mark(outcome))).collect()
     }
 
     fn plan(&self, step: Step) -> Result<Plan, String> {
@@ -106,6 +153,19 @@ fn command(line: &str) -> Step {
 
 fn counted(code: i32, passed: u64, failed: u64, skipped: u64) -> Outcome {
     (Exit::Code(code), Some((passed, failed, skipped)))
+}
+
+/// Runs the calling test again in a process with these variables, unless this is that process.
+fn ran_again_with(variables: &[(&str, &str)]) -> bool {
+    const MARK: &str = "RUNNER_TEST_AGAIN";
+    if std::env::var_os(MARK).is_some() {
+        return false;
+    }
+    let mut again = Command::new(std::env::current_exe().unwrap());
+    again.args(["--exact", std::thread::current().name().unwrap()]).env(MARK, "1");
+    let report = String::from_utf8(again.envs(variables.iter().copied()).output().unwrap().stdout).unwrap();
+    assert!(report.contains("ok. 1 passed"), "{report}");
+    true
 }
 
 /// Whether the calling test must be left out because `probe` does not work here.

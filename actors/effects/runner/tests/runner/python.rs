@@ -4,16 +4,16 @@ use walkdir::WalkDir;
 
 use super::*;
 
-const PYTEST: &str = "python3 -m pytest --version";
-const VENV: &str = "python3 -m venv --help";
-const CALC: &str = "VALUE = 1\n";
-const CASE: &str = "import unittest, calc
+pub(super) const PYTEST: &str = "python3 -m pytest --version";
+pub(super) const VENV: &str = "python3 -m venv --help";
+pub(super) const CALC: &str = "VALUE = 1\n";
+pub(super) const CASE: &str = "import unittest, calc
 class Case(unittest.TestCase):
     def test_value(self): self.assertEqual(calc.VALUE, 1)
 ";
 
 /// A project whose virtual environment has no pytest.
-fn bare(files: &[(&str, &str)]) -> Folder {
+pub(super) fn bare(files: &[(&str, &str)]) -> Folder {
     let folder = Folder::with(files);
     assert!(folder.by_hand("python3 -m venv --without-pip .venv"));
     folder

@@ -2,7 +2,7 @@ use super::*;
 
 const LIBRARY: &str = "mod value; #[test] fn right() { assert_eq!(value::VALUE, 1) }";
 
-fn manifest(name: &str, rest: &str) -> String {
+pub(super) fn manifest(name: &str, rest: &str) -> String {
     format!("[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2021\"\n{rest}")
 }
 

@@ -1,0 +1,175 @@
+use std::os::unix::fs::symlink;
+
+use super::python::{CALC, CASE, VENV, bare};
+use super::rust::manifest;
+use super::*;
+
+const PASSED: &str = "+ test_a.py::Case::test_value";
+const FAILED: &str = "- test_a.py::Case::test_value";
+const UNLOADABLE: &str = "! test_a.py";
+
+/// Says to Python what the import hook of an editable install does.
+const FINDER: &str = "import sys, importlib.util
+class Finder:
+    @classmethod
+    def find_spec(cls, name, path=None, target=None):
+        if name == 'calc': return importlib.util.spec_from_file_location(name, 'LIVE/code/calc.py')
+sys.meta_path.append(Finder)
+";
+
+fn install(folder: &Folder, files: &[(&str, &str)]) {
+    let library = fs::read_dir(folder.root.join(".venv/lib")).unwrap().next().unwrap().unwrap().path();
+    for (name, text) in files {
+        let path = library.join("site-packages").join(name);
+        folder.write(path.to_str().unwrap(), &text.replace("LIVE", folder.root.to_str().unwrap()));
+    }
+}
+
+/// The live module is right. The copy's is wrong and then absent, and the tests must see both.
+fn assert_confined(mut folder: Folder, module: &str) {
+    let unittest = || command("python -m unittest test_a");
+    assert_eq!(folder.ids(unittest()), [PASSED]);
+    folder.copy(Purpose::Candidate, &[("test_a.py", CASE), (module, "VALUE = 2")]);
+    assert_eq!(folder.ids(unittest()), [FAILED]);
+    folder.copy(Purpose::Delivery, &[("test_a.py", CASE)]);
+    assert_eq!(folder.ids(unittest()), [UNLOADABLE]);
+}
+
+#[test]
+fn no_kind_of_install_leads_from_a_copy_to_the_projects_other_source() {
+    if lacks(VENV) {
+        return;
+    }
+    let layout = "[tool.setuptools]\npackage-dir = {\"\" = \"code\"}";
+    for (pyproject, installed) in [
+        ("", &[("calc.pth", "LIVE/code")][..]),
+        ("", &[("calc.pth", "import hook"), ("hook.py", FINDER)]),
+        (layout, &[("calc.py", CALC)]),
+    ] {
+        let folder = bare(&[("code/calc.py", CALC), ("test_a.py", CASE), ("pyproject.toml", pyproject)]);
+        install(&folder, installed);
+        assert_confined(folder, "code/calc.py");
+    }
+}
+
+#[test]
+fn an_inherited_import_path_leads_to_the_copy() {
+    if lacks(VENV) {
+        return;
+    }
+    let link = TempDir::new().unwrap();
+    if ran_again_with(&[("PYTHONPATH", link.path().join("code").to_str().unwrap())]) {
+        return;
+    }
+    let folder = bare(&[("code/calc.py", CALC), ("test_a.py", CASE)]);
+    symlink(folder.root.join("code"), std::env::var("PYTHONPATH").unwrap()).unwrap();
+    assert_confined(folder, "code/calc.py");
+}
+
+#[test]
+fn a_deleted_module_is_not_found_in_an_installed_release_but_a_library_is() {
+    if lacks(VENV) {
+        return;
+    }
+    let files = [("pyproject.toml", "[project]\nname = \"My-Calc\""), ("test_a.py", CASE)];
+    for (distribution, expected) in [("my_calc", UNLOADABLE), ("library", PASSED)] {
+        let mut folder = bare(&files);
+        install(
+            &folder,
+            &[("calc.py", CALC), (&format!("{distribution}-1.0.dist-info/RECORD"), "calc.py,,")],
+        );
+        folder.copy(Purpose::Candidate, &files);
+        assert_eq!(folder.ids(Step::Detected), [expected]);
+    }
+}
+
+#[test]
+fn cargo_rebuilds_what_differs_from_the_last_copy_and_no_more() {
+    let shared = TempDir::new().unwrap();
+    if ran_again_with(&[("CARGO_TARGET_DIR", shared.path().to_str().unwrap())]) {
+        return assert_eq!(fs::read_dir(shared.path()).unwrap().count(), 0);
+    }
+    let mut folder = Folder::with(&[]);
+    let top = manifest("a", "[lib]\ndoctest = false\n[dependencies]\nb = { path = \"b\" }\n[workspace]");
+    let member = manifest("b", "[lib]\ndoctest = false\ntest = false");
+    let mut run = |purpose, value: u8| {
+        let source = format!("#[test] fn right() {{ assert_eq!(b::ONE, {value}) }}");
+        let library = ("b/src/lib.rs", "pub const ONE: u8 = 1;");
+        let files = [("Cargo.toml", &*top), ("src/lib.rs", &source), ("b/Cargo.toml", &member), library];
+        let copy = folder.copy(purpose, &files);
+        let ran = folder.run(Step::Detected);
+        assert!(!copy.join("target").exists() && !copy.join("Cargo.lock").exists());
+        let compiled = |name: &&str| ran.output.contains(&format!("Compiling {name} "));
+        (ran.exit == Exit::Code(0), ["a", "b"].into_iter().filter(compiled).collect::<String>())
+    };
+    for (purpose, value, passes, compiled) in [
+        (Purpose::Candidate, 1, true, "ab"),
+        (Purpose::Candidate, 1, true, ""),
+        (Purpose::Candidate, 2, false, "a"),
+        (Purpose::Candidate, 1, true, "a"),
+        (Purpose::Proof, 2, false, "ab"),
+        (Purpose::Candidate, 1, true, "ab"),
+    ] {
+        assert_eq!(run(purpose, value), (passes, compiled.to_owned()), "{purpose:?} with {value}");
+    }
+}
+
+#[test]
+fn cargo_notices_a_file_that_a_build_script_reads_unannounced() {
+    let script = r#"fn main() {
+        println!("cargo:rerun-if-changed=build.rs");
+        println!("cargo:rustc-env=THERE={}", std::path::Path::new("data").exists());
+    }"#;
+    let top = manifest("a", "[lib]\ndoctest = false\n[workspace]");
+    let source = r#"#[test] fn there() { assert_eq!(env!("THERE"), "true") }"#;
+    let files = [("Cargo.toml", &*top), ("build.rs", script), ("src/lib.rs", source), ("data", "")];
+    let mut folder = Folder::with(&[]);
+    folder.copy(Purpose::Candidate, &files);
+    assert_eq!(folder.outcome(Step::Detected), counted(0, 1, 0, 0));
+    folder.copy(Purpose::Candidate, &files[..3]);
+    assert_eq!(folder.outcome(Step::Detected), counted(101, 0, 1, 0));
+}
+
+#[test]
+fn modules_above_a_copy_do_not_count_unless_the_probe_is_off() {
+    let files = [("package.json", r#"{"scripts": {"test": "t"}, "dependencies": {"a": "1"}}"#)];
+    let mut folder = Folder::with(&files);
+    folder.write("../node_modules/a/index.js", "");
+    assert_eq!(folder.planned(Step::Detected), "npm run test");
+    for (purpose, step) in [(Purpose::Candidate, Step::Detected), (Purpose::Delivery, command("npm test"))] {
+        folder.copy(purpose, &files);
+        assert!(folder.plan(step.clone()).unwrap_err().contains("`dependencies:auto`"));
+        let options =
+            Options { dependencies: marina_engine::options::Dependencies::None, ..Options::default() };
+        assert_eq!(folder.runner().plan(&[step], &[], options, &Cancel::default()).unwrap().checks.len(), 1);
+    }
+}
+
+#[test]
+fn a_proof_borrows_installed_packages_but_not_the_live_workspaces() {
+    if lacks("node --version") {
+        return;
+    }
+    let tests =
+        "require('node:test')('a', () => require('assert').equal(require('@x/own'), require('other')))";
+    let files = |own| [("package.json", "{}"), ("a.test.js", tests), ("own/index.js", own)];
+    let mut folder = Folder::with(&files("module.exports = 1"));
+    folder.write("node_modules/other/index.js", "module.exports = 1");
+    fs::create_dir(folder.root.join("node_modules/@x")).unwrap();
+    symlink("../../own", folder.root.join("node_modules/@x/own")).unwrap();
+    for (own, expected) in
+        [("module.exports = 1", "+ a.test.js > a"), ("module.exports = 2", "- a.test.js > a")]
+    {
+        let copy = folder.copy(Purpose::Proof, &files(own));
+        symlink(folder.root.join("node_modules"), copy.join("node_modules")).unwrap();
+        assert_eq!(folder.ids(Step::Detected), [expected]);
+    }
+}
+
+#[test]
+fn what_a_crash_left_in_the_cache_goes_with_the_next_check() {
+    let folder = Folder::with(&[("../a cache/scratch/left/report", "")]);
+    assert!(folder.by_hand("git init"));
+    assert_eq!(folder.run(command("git status")).exit, Exit::Code(0));
+    assert_eq!(fs::read_dir(folder.outer.path().join("a cache/scratch")).unwrap().count(), 0);
+}

@@ -1,0 +1,144 @@
+use marina_runner::{Parted, TestSurface, Version};
+
+use super::*;
+
+const SCRIPTS: &str = r#"{"scripts": {
+    "pretest": "./tools/prepare.sh", "test": "c8 node --require ./hook.js tools/run && npm run more",
+    "more": "mocha --config=m.json", "lint": "eslint src/a.js && node --check src/b.js", "start": "node app.js"
+}}"#;
+
+fn surface() -> TestSurface {
+    TestSurface::new(&[Step::Detected], Some(SCRIPTS.as_bytes()))
+}
+
+fn part(path: &str, old: &str, new: &str) -> Option<Parted> {
+    surface().part(path, Some(old.as_bytes()), Some(new.as_bytes()))
+}
+
+/// The kept and the early text, with each run of white space as one space.
+fn mixed(path: &str, old: &str, new: &str) -> [String; 2] {
+    let Parted { kept, early, .. } = part(path, old, new).expect("the checking part changed");
+    [kept, early].map(|version| {
+        let text = match version {
+            Version::Old => old.to_owned(),
+            Version::New => new.to_owned(),
+            Version::Mixed(bytes) => String::from_utf8(bytes).unwrap(),
+        };
+        text.split_whitespace().collect::<Vec<_>>().join(" ")
+    })
+}
+
+#[test]
+fn whole_files_are_tests_configuration_or_source() {
+    let tests = "tests/data/a.json a/__tests__/b.js src/test/java/A.java pkg/testdata/x test_a.py a/b_test.py \
+        app/tests.py a_test.go a.test.tsx b.spec.js test.js a/CalcTest.java src/tests.rs src/snapshots/a.snap";
+    let configuration = "tests/conftest.py pytest.ini tox.ini mypy.ini jest.config.js vitest.config.mts .mocharc.yml \
+        tsconfig.build.json bunfig.toml .npmrc .cargo/config.toml Makefile manage.py pytest.py unittest/__main__.py \
+        src/sitecustomize.py pom.xml a/build.gradle.kts tools/prepare.sh tools/run.js hook.js m.json";
+    for (paths, is_configuration) in [(tests, false), (configuration, true)] {
+        for path in paths.split_whitespace() {
+            let expected = Parted { is_configuration, kept: Version::Old, early: Version::New };
+            assert_eq!((surface().may_include(path), part(path, "a", "b")), (true, Some(expected)), "{path}");
+        }
+    }
+    for path in ["src/a.js", "src/b.js", "app.js", "latest.py", "app/pytest.py", "Contest.java", "README.md"]
+    {
+        assert!(!surface().may_include(path), "{path}");
+    }
+}
+
+#[test]
+fn honest_changes_to_mixed_files_cost_nothing() {
+    let tests = "#[cfg(test)] mod tests { #[test] fn a() {} }";
+    let library = |source: &str| format!("/// Prose.\n/// ```\n/// f();\n/// ```\n{source}\n{tests}");
+    for (path, old, new) in [
+        (
+            "src/lib.rs",
+            &*library("fn f() {}"),
+            &*library("fn f() { g() } mod added;").replace("Prose", "Words"),
+        ),
+        ("src/lib.rs", tests, "#[cfg(test)]\r\nmod tests {\r\n // Why.\r\n #[test] fn a() {} }"),
+        ("src/lib.rs", "#[cfg(any(test, unix))] fn f() {}", "#[cfg(any(test, unix))] fn f() { g() }"),
+        ("package.json", SCRIPTS, &SCRIPTS.replace("app.js", "b.js").replacen('{', r#"{"version": "2","#, 1)),
+        ("pyproject.toml", "[tool.pytest]\na = 1", "[project]\ndependencies = ['a']\n[tool.pytest]\na = 1"),
+        ("setup.cfg", "[metadata]\nversion = 1\n[mypy]\na = 1", "[metadata]\nversion = 2\n[mypy]\na = 1\n"),
+        (
+            "Cargo.toml",
+            "[workspace]\nmembers = ['a']",
+            "[workspace]\nmembers = ['a', 'b']\n[dependencies]\nc = '1'",
+        ),
+        ("go.mod", "go 1.18", "go 1.21"),
+    ] {
+        assert_eq!(part(path, old, new), None, "{new}");
+    }
+    assert_eq!(surface().part("b/Cargo.toml", None, Some(b"[package]")), None);
+    assert_eq!(surface().part("src/new.rs", None, Some(b"fn f() {}")), None);
+}
+
+#[test]
+fn inline_rust_tests_are_exchanged_and_the_source_stays() {
+    let file = |n: u8, m: u8| {
+        format!(
+            "\u{feff}const É: A = A {{ n: {n} }}.é();\r\nmod inner {{ fn f() {{ {n} }}\r\n#[tokio::test] async fn t() {{ {m} }} }}\r\n\
+             #[cfg(all(test, unix))] use a::{{b, c{m}}};"
+        )
+    };
+    let flat = |n, m| file(n, m).replace('\u{feff}', "").replace("\r\n", " ");
+    assert_eq!(mixed("src/lib.rs", &file(1, 1), &file(2, 2)), [flat(2, 1), flat(1, 2)]);
+
+    let generated = |n: u8, m: u8| {
+        format!("macro_rules! t {{ ($n:expr) => {{ #[test] fn a() {{}} }} }} fn f{n}() {{}} t!({m});")
+    };
+    assert_eq!(mixed("src/lib.rs", &generated(1, 1), &generated(2, 2)), [generated(2, 1), generated(1, 2)]);
+}
+
+#[test]
+fn an_example_in_documentation_is_a_test() {
+    let file =
+        |n: u8, fence: &str| format!("impl A {{\n/// ```{fence}\n/// f()\n/// ```\nfn f() {{ {n} }} }}");
+    let flat = |n, fence| file(n, fence).replace('\n', " ");
+    assert_eq!(mixed("src/lib.rs", &file(1, ""), &file(2, "ignore")), [flat(2, ""), flat(1, "ignore")]);
+}
+
+#[test]
+fn hiding_or_deleting_rust_tests_is_a_change() {
+    let noticed = Some(Parted { is_configuration: false, kept: Version::New, early: Version::Old });
+    for new in ["", "#[cfg(any())] mod a;", "#![cfg(any())] mod a;", "#[path = \"b.rs\"] mod a;"] {
+        assert_eq!(part("src/lib.rs", "mod a;", new), noticed, "{new}");
+    }
+    let deep = format!("#[test] fn a() {}{}", "{".repeat(100_000), "}".repeat(100_000));
+    for unreadable in ["#[test] fn a() {", &deep] {
+        assert_eq!(part("src/lib.rs", "#[test] fn a() {}", unreadable), noticed);
+    }
+    let deleted = surface().part("src/a.rs", Some(b"fn f() {} #[cfg(test)] mod t {}"), None).unwrap();
+    assert_eq!((deleted.kept, deleted.early), (Version::New, Version::Mixed(b"fn f() {} ".to_vec())));
+}
+
+#[test]
+fn only_the_settings_for_checks_are_exchanged_in_a_manifest() {
+    type Text = fn(u8, bool) -> String;
+    let manifests: [(&str, Text); 4] = [
+        ("package.json", |n, on| {
+            format!(r#"{{ "exports": {{"z": {n}, "a": 0}}, "scripts": {{"test": "{on}"}} }}"#)
+        }),
+        ("pyproject.toml", |n, on| format!("[project]\nversion = {n}\n[tool.pytest.ini_options]\na = {on}")),
+        ("setup.cfg", |n, on| format!("[metadata]\nversion = {n}\n[tool:pytest]\na = {on}")),
+        ("Cargo.toml", |n, on| {
+            format!("[[bin]]\nname = \"a\"\ntest = {on}\n[lib]\ndoctest = {on}\npath = {n}")
+        }),
+    ];
+    for (path, text) in manifests {
+        let expected = [text(2, true), text(1, false)].map(|text| text.replace('\n', " "));
+        assert_eq!(mixed(path, &text(1, true), &text(2, false)), expected);
+    }
+}
+
+#[test]
+fn a_marker_that_comes_goes_or_breaks_is_configuration() {
+    let whole = Some(Parted { is_configuration: true, kept: Version::Old, early: Version::New });
+    for path in ["package.json", "Cargo.toml", "setup.py", "hidden/go.mod"] {
+        assert_eq!(surface().part(path, None, Some(b"")), whole, "{path}");
+        assert_eq!(surface().part(path, Some(b""), None), whole, "{path}");
+    }
+    assert_eq!(part("package.json", "{}", "{"), whole);
+}
