@@ -1,19 +1,16 @@
-//! The command line, and the variables that stand in for parts of it.
+//! The command line.
 
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use marina_actors::Preferences;
-use marina_engine::limits;
 use marina_engine::verb::Surface;
+use marina_engine::{limits, session};
 
 use crate::error::Error;
 use crate::launch::Launch;
 use crate::one_shot::Task;
-
-const TASK_TIMEOUT_MS: u64 = 600_000;
-const CHECK_TIMEOUT_MS: u64 = 600_000;
+use crate::settings::{self, verification_mode};
 
 /// A coding agent whose "verified" is a recorded fact about exact bytes.
 ///
@@ -48,6 +45,14 @@ pub(crate) struct Arguments {
     /// With -p, exit 0 for a finished task that was not verified
     #[arg(long, requires = "print")]
     allow_unverified: bool,
+
+    /// With -p, what must pass: checks, candidate or delivery [default: MARINA_CODE_VERIFICATION, or checks]
+    #[arg(long, value_name = "MODE", requires = "print", value_parser = verification_mode)]
+    verification: Option<session::Mode>,
+
+    /// With -p, accept a change that weakens or removes failing tests; the proof still says so
+    #[arg(long, requires = "print")]
+    allow_test_changes: bool,
 
     /// The coder's model [default: MARINA_DEFAULT_MODEL, or by the provider key that is set]
     #[arg(long, value_name = "PROVIDER/ID", global = true)]
@@ -92,7 +97,12 @@ impl Arguments {
                 text: read_task(task, stdin)?,
                 json: self.json,
                 allow_unverified: self.allow_unverified,
-                timeout: milliseconds("MARINA_CODE_TASK_TIMEOUT_MS", TASK_TIMEOUT_MS)?,
+                allow_test_changes: self.allow_test_changes,
+                verification: match self.verification {
+                    Some(mode) => mode,
+                    None => settings::verification()?,
+                },
+                timeout: settings::task_timeout()?,
             }),
             None if !self.commands.is_empty() => {
                 Mode::Commands { lines: self.commands.clone(), json: self.json }
@@ -104,8 +114,7 @@ impl Arguments {
             if is_typed && matches!(mode, Mode::Repl) { Surface::Terminal } else { Surface::Program };
         let launch = Launch {
             folder: folder.unwrap_or(Path::new(".")).to_owned(),
-            fresh: self.fresh || switch("MARINA_CODE_FRESH")?,
-            check_time_limit: milliseconds("MARINA_CODE_CHECK_TIMEOUT_MS", CHECK_TIMEOUT_MS)?,
+            fresh: self.fresh || settings::fresh()?,
             preferences: Preferences { surface, model: self.model.clone() },
         };
         Ok((mode, launch))
@@ -141,25 +150,5 @@ fn read_task(given: Option<String>, stdin: io::Stdin) -> Result<String, Error> {
     match text.trim_start_matches('\u{feff}').trim() {
         "" => Err(Error::Usage("-p needs a task, as its argument or on stdin.".to_owned())),
         task => Ok(task.to_owned()),
-    }
-}
-
-/// An empty variable counts as unset.
-pub(crate) fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
-}
-
-fn milliseconds(name: &'static str, default: u64) -> Result<Duration, Error> {
-    let Some(value) = variable(name) else { return Ok(Duration::from_millis(default)) };
-    let parsed = value.parse::<u32>().ok().filter(|&ms| ms > 0).map(|ms| Duration::from_millis(ms.into()));
-    parsed.ok_or(Error::Setting { name, value, expected: "a number of milliseconds from 1 to 4294967295" })
-}
-
-fn switch(name: &'static str) -> Result<bool, Error> {
-    let Some(value) = variable(name) else { return Ok(false) };
-    match value.to_lowercase().as_str() {
-        "1" | "true" | "yes" | "on" => Ok(true),
-        "0" | "false" | "no" | "off" => Ok(false),
-        _ => Err(Error::Setting { name, value, expected: "1 or 0" }),
     }
 }

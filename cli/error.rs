@@ -13,7 +13,7 @@ pub(crate) enum Error {
     #[error("Cannot open the folder {}: {cause}. Name a project folder that exists.", .path.display())]
     Folder { path: PathBuf, cause: io::Error },
     #[error("{name} is `{value}`, but it must be {expected}.")]
-    Setting { name: &'static str, value: String, expected: &'static str },
+    Setting { name: String, value: String, expected: String },
     #[error("Cannot keep Marina's state in {}: {cause}. Set MARINA_HOME to a folder that you can write.", .path.display())]
     Home { path: PathBuf, cause: io::Error },
     #[error("Marina is already open in this folder{}. Close it, or use --fresh for a separate, disposable session.",
@@ -23,7 +23,7 @@ pub(crate) enum Error {
     Journal(JournalError),
     #[error(transparent)]
     Refused(#[from] Refusal),
-    #[error("Interrupted. Whatever was running has been stopped.")]
+    #[error("Interrupted. `code status` shows where things stand.")]
     Interrupted,
     #[error("Cannot {action}: {cause}.")]
     Io { action: &'static str, cause: io::Error },

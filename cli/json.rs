@@ -2,11 +2,16 @@
 
 use std::fmt::Display;
 
+use marina_engine::check::TestCounts;
+use marina_engine::delivery::Checklist;
 use marina_engine::present;
+use marina_engine::proof::{Existing, Proof};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Opened, Reply};
-use marina_engine::session::{Attempt, Body, Header};
-use marina_engine::source::FileChange;
+use marina_engine::session::{Artifact, Attempt, Body, Evidence, Header};
+use marina_engine::source::{Candidate, FileChange};
+use marina_engine::subject::Subject;
+use marina_engine::verdict::Verdict;
 use serde_json::{Value, json};
 
 pub(crate) fn result(result: &Result<Reply, Refusal>) -> Value {
@@ -38,12 +43,18 @@ fn data(reply: &Reply) -> Value {
             json!({"sessions": sessions.iter().map(session).collect::<Value>()})
         }
         Reply::TaskAdded(task) => json!({"id": task.id}),
-        Reply::Status(status) => json!({
-            "session": session(&status.session),
-            "attempt": status.attempt.as_ref().map(attempt),
-            "verification": status.evidence.standing.to_string(),
-            "verificationReason": status.evidence.reason,
-        }),
+        Reply::Status(status) => {
+            let more = json!({"session": session(&status.session), "readiness": status.readiness()});
+            merge(assessment(status.attempt.as_ref(), &status.evidence), more)
+        }
+        Reply::Review { attempt, evidence, report } => {
+            let more = json!({
+                "files": attempt.files.as_deref().map(files),
+                "tests": report.as_ref().and_then(|report| report.tests()),
+                "candidate": report.as_ref().and_then(|report| report.subject.candidate()).map(candidate),
+            });
+            merge(assessment(Some(attempt), evidence), more)
+        }
         Reply::Files(listing) => json!({"paths": listing.paths, "omitted": listing.omitted}),
         Reply::Excerpt(excerpt) => json!({
             "path": excerpt.path, "firstLine": excerpt.first_line, "lines": excerpt.lines, "totalLines": excerpt.total_lines,
@@ -67,13 +78,8 @@ fn data(reply: &Reply) -> Value {
                 .map(|artifact| json!({"id": artifact.id, "kind": artifact.body.kind().to_string()}));
             json!({"artifacts": rows.collect::<Value>()})
         }
-        Reply::Finished { attempt: finished, evidence, diff } => {
-            json!({
-                "attempt": attempt(finished),
-                "verification": evidence.standing.to_string(),
-                "verificationReason": evidence.reason,
-                "files": diff.as_ref().ok().map(|diff| files(&diff.files)),
-            })
+        Reply::Finished { attempt, evidence, .. } => {
+            merge(assessment(Some(attempt), evidence), json!({"files": attempt.files.as_deref().map(files)}))
         }
         _ => json!({}),
     }
@@ -83,23 +89,81 @@ fn session(header: &Header) -> Value {
     json!({"id": header.id, "title": header.title, "workspace": header.root, "status": header.phase.to_string()})
 }
 
-fn attempt(attempt: &Attempt) -> Value {
-    json!({"id": attempt.id(), "status": attempt.status(), "taskId": attempt.assignment.task})
+fn assessment(attempt: Option<&Attempt>, evidence: &Evidence) -> Value {
+    let attempt = attempt.map(|attempt| {
+        let review = attempt.review.as_ref().map(|(_, review)| review.to_string());
+        json!({"id": attempt.id(), "status": attempt.status(), "taskId": attempt.assignment.task, "review": review})
+    });
+    json!({
+        "attempt": attempt,
+        "verification": evidence.standing.to_string(),
+        "verificationReason": evidence.doubt().unwrap_or(evidence.reason.clone()),
+        "receipt": evidence.receipt,
+        "proof": evidence.proof.as_ref().map(proof),
+        "requirements": evidence.checklist.as_ref().map(requirements),
+    })
 }
 
-fn artifact(Opened { artifact, .. }: &Opened) -> Value {
-    let (verdict, tests) = match &artifact.body {
-        Body::Verification(report) => (report.verdict.clone(), report.tests()),
-        Body::Output(result) => (result.verdict(), result.tests),
-        other => return json!({"id": artifact.id, "kind": other.kind().to_string()}),
+pub(crate) fn proof(proof: &Proof) -> Value {
+    let (tests, reason) = match &proof.existing_tests {
+        Existing::Rewritten(named) | Existing::Weakened(named) => (named.tests.as_slice(), None),
+        Existing::Unavailable { reason } => (&[][..], Some(reason)),
+        Existing::Untouched | Existing::Intact => (&[][..], None),
     };
-    let tests = tests.unwrap_or_default();
     json!({
-        "id": artifact.id,
-        "kind": artifact.body.kind().to_string(),
-        "status": verdict.state.to_string(),
-        "reason": verdict.reason,
-        "tests": {"passed": tests.passed, "failed": tests.failed, "skipped": tests.skipped},
-        "candidate": null,
+        "existingTests": proof.existing_tests.to_string(),
+        "regression": proof.regression.to_string(),
+        "paths": proof.paths,
+        "tests": tests,
+        "reason": reason,
     })
+}
+
+pub(crate) fn requirements(checklist: &Checklist) -> Value {
+    let not_checkable =
+        checklist.not_checkable.iter().map(|(text, reason)| json!({"text": text, "reason": reason}));
+    json!({
+        "listed": checklist.listed(),
+        "verified": checklist.verified,
+        "unverified": checklist.unverified,
+        "notCheckable": not_checkable.collect::<Value>(),
+    })
+}
+
+fn candidate(Candidate { capture, reference, commit }: &Candidate) -> Value {
+    json!({"tree": capture.tree, "ref": reference, "commit": commit, "base": capture.base})
+}
+
+fn artifact(opened: &Opened) -> Value {
+    let verdict = |verdict: &Verdict, tests: Option<TestCounts>| json!({"status": verdict.state.to_string(), "reason": verdict.reason, "tests": tests.unwrap_or_default()});
+    let Artifact { id, body, .. } = &opened.artifact;
+    let more = match body {
+        Body::Output(result) => verdict(&result.verdict(), result.tests),
+        Body::Request { state, .. } => json!({"status": state.to_string()}),
+        Body::Proof { proof: own, .. } => json!({"proof": proof(own)}),
+        Body::Verification(report) => {
+            let successor = if let Subject::Candidate(checked) = &report.subject {
+                checked.successor.as_ref()
+            } else {
+                None
+            };
+            let more = json!({
+                "candidate": report.subject.candidate().map(candidate),
+                "successor": successor.map(|(successor, _)| candidate(successor)),
+                "withheld": report.subject.movement(),
+                "requirements": report.checklist().as_ref().map(requirements),
+                "proof": opened.proof.as_ref().map(proof),
+            });
+            merge(verdict(&report.verdict, report.tests()), more)
+        }
+        _ => json!({}),
+    };
+    merge(json!({"id": id, "kind": body.kind().to_string()}), more)
+}
+
+fn merge(mut object: Value, more: Value) -> Value {
+    if let (Value::Object(fields), Value::Object(more)) = (&mut object, more) {
+        fields.extend(more);
+    }
+    object
 }

@@ -4,19 +4,22 @@ use std::fs::DirBuilder;
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use marina_actors::real::{self, Settings};
 use marina_actors::seams::Seams;
 use marina_actors::{Client, Marina, Preferences};
+use marina_engine::present::{Document, Tone};
+use marina_process::Scratch;
 use sha2::{Digest, Sha256};
 
 use crate::error::Error;
+use crate::screen::Screen;
+use crate::settings;
+use crate::signals::Signals;
 
 pub(crate) struct Launch {
     pub(crate) folder: PathBuf,
     pub(crate) fresh: bool,
-    pub(crate) check_time_limit: Duration,
     pub(crate) preferences: Preferences,
 }
 
@@ -28,8 +31,11 @@ impl Launch {
     ) -> Result<u8, Error> {
         let root =
             project_root(&self.folder).map_err(|cause| Error::Folder { path: self.folder.clone(), cause })?;
+        let (check_time_limit, limits, verify_defaults) =
+            (settings::check_time_limit()?, settings::limits()?, settings::verify_defaults()?);
         let mut marina_home = home()?;
-        let throwaway = self.fresh.then(|| tempfile::TempDir::with_prefix("marina-fresh-"));
+        let throwaway =
+            self.fresh.then(|| Scratch::create(tempfile::TempDir::with_prefix("marina-fresh-")?.keep()));
         let throwaway = throwaway.transpose().map_err(Error::io("make a temporary folder"))?;
         let state_dir = match &throwaway {
             Some(dir) => dir.path().to_owned(),
@@ -39,9 +45,8 @@ impl Launch {
         made.map_err(|cause| Error::Home { path: marina_home.clone(), cause })?;
         marina_home = marina_home.canonicalize().unwrap_or(marina_home);
 
-        let seams =
-            open_quietly(Settings { state_dir, marina_home, check_time_limit: self.check_time_limit })?;
-        let marina = Marina::start(seams, root).await?;
+        let seams = open_quietly(Settings { state_dir, marina_home, check_time_limit, limits })?;
+        let marina = Marina::start(seams, root, verify_defaults).await?;
         let asked_for_model = self.preferences.model.is_some();
         let code = async {
             let mut client = marina.connect_owner(self.preferences).await?;
@@ -51,9 +56,18 @@ impl Launch {
             body(&mut client).await
         };
         let code = code.await;
-        let closed = marina.shutdown().await;
-        code.and_then(|code| Ok(closed.map(|()| code)?))
+        let closed = close(marina).await;
+        code.and_then(|code| closed.map(|()| code))
     }
+}
+
+async fn close(marina: Marina) -> Result<(), Error> {
+    let mut signals = Signals::listen()?;
+    if marina.has_background_work().await {
+        Screen::stderr()
+            .show(&Document::of(Tone::Quiet, "Waiting for the checks in the background. Ctrl+C stops them."));
+    }
+    Ok(marina.shutdown(signals.next()).await?)
 }
 
 /// sled meets some damage with a panic, which the journal turns into an error worth more than a backtrace.

@@ -9,6 +9,7 @@ mod launch;
 mod one_shot;
 mod repl;
 mod screen;
+mod settings;
 mod signals;
 
 use std::io;

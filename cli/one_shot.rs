@@ -1,12 +1,13 @@
-//! `marina -p`: one task under the `checks` contract, with an exit code that says what can be relied on.
+//! `marina -p`: one task under a contract, with an exit code that says what can be relied on.
 
 use std::time::{Duration, Instant};
 
 use marina_actors::Client;
+use marina_engine::delivery::Checklist;
 use marina_engine::present::{self, Document, Tone};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
-use marina_engine::session::{Attempt, Ending, Evidence, Standing};
+use marina_engine::session::{Attempt, Ending, Evidence, Mode, Standing};
 use marina_engine::source::FileChange;
 use serde_json::{Value, json};
 
@@ -18,6 +19,8 @@ pub(crate) struct Task {
     pub(crate) text: String,
     pub(crate) json: bool,
     pub(crate) allow_unverified: bool,
+    pub(crate) allow_test_changes: bool,
+    pub(crate) verification: Mode,
     pub(crate) timeout: Duration,
 }
 
@@ -43,8 +46,10 @@ struct Outcome<'a> {
 pub(crate) async fn run(client: &mut Client, task: &Task) -> Result<u8, Error> {
     let (started, mut signals) = (Instant::now(), Signals::listen()?);
     let mut screen = if task.json { Screen::stderr() } else { Screen::stdout() };
-    let dispatched =
-        client.send(&format!("code do verification:checks owner:unattended -- {}", task.text)).await?;
+    let tests = if task.allow_test_changes { "may-change" } else { "keep" };
+    let line =
+        format!("code do verification:{} tests:{tests} owner:unattended -- {}", task.verification, task.text);
+    let dispatched = client.send(&line).await?;
     screen.result(&Ok(dispatched));
     let mut work = client.take_background().pop().ok_or(Refusal::Internal("the task started no attempt"))?;
 
@@ -67,7 +72,7 @@ pub(crate) async fn run(client: &mut Client, task: &Task) -> Result<u8, Error> {
     };
 
     let (status, reason) = match attempt.ending() {
-        Some(Ending::Submitted { .. }) if evidence.standing == Standing::Passed => (Status::Verified, None),
+        Some(Ending::Submitted { .. }) if evidence.doubt().is_none() => (Status::Verified, None),
         Some(Ending::Submitted { .. }) => (Status::Unverified, None),
         Some(Ending::Cancelled { .. }) if timed_out => {
             let ms = task.timeout.as_millis();
@@ -85,14 +90,19 @@ pub(crate) async fn run(client: &mut Client, task: &Task) -> Result<u8, Error> {
         screen.show(&present::diff_text(diff));
     }
     screen.result(&Ok(finished.clone()));
-    let notice = match &reason {
-        Some(reason) => format!("marina: {reason}"),
-        None if status == Status::Unverified => {
-            format!("marina: not verified ({}): {}", evidence.standing, evidence.reason)
-        }
-        None => String::new(),
-    };
-    Screen::stderr().show(&Document::of(Tone::Warning, notice));
+    let mut notices = evidence.notices();
+    notices.extend(
+        reason
+            .clone()
+            .or_else(|| Some(format!("not verified ({}): {}", evidence.standing, evidence.doubt()?))),
+    );
+    if evidence.is_weakened() {
+        notices.push(present::ways_past_weakened_tests(attempt));
+    }
+    Screen::stderr().show(&Document::of(
+        Tone::Warning,
+        notices.iter().map(|notice| format!("marina: {notice}\n")).collect::<String>(),
+    ));
     if task.json {
         let (files, duration) = (attempt.files.as_deref().unwrap_or_default(), started.elapsed());
         let outcome = Outcome {
@@ -146,12 +156,19 @@ impl Status {
 
 impl Outcome<'_> {
     fn json(&self) -> Value {
+        let is_delivery = self
+            .attempt
+            .is_some_and(|attempt| attempt.assignment.contract.verification == Some(Mode::Delivery));
+        let unchecked = Checklist::default();
+        let requirements = is_delivery
+            .then(|| self.evidence.and_then(|evidence| evidence.checklist.as_ref()).unwrap_or(&unchecked));
         json!({
             "status": self.status.name(),
             "exitCode": self.exit_code,
             "verification": self.evidence.map_or(Standing::Missing, |evidence| evidence.standing).to_string(),
-            "verificationReason": self.evidence.map(|evidence| &evidence.reason),
-            "requirements": null,
+            "verificationReason": self.evidence.map(|evidence| evidence.doubt().unwrap_or(evidence.reason.clone())),
+            "proof": self.evidence.and_then(|evidence| evidence.proof.as_ref()).map(crate::json::proof),
+            "requirements": requirements.map(crate::json::requirements),
             "reason": self.reason,
             "assumptions": [],
             "budgetForced": null,

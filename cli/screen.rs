@@ -71,7 +71,7 @@ impl Screen {
                 self.write(&sanitize(text));
             }
             Notice::ProseEnded => self.end_prose(),
-            Notice::Finished(reply) => self.result(&Ok(reply.clone())),
+            Notice::Finished(result) => self.result(result),
             _ => self.show(&present::notice(notice)),
         }
     }

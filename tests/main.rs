@@ -2,9 +2,12 @@
 #![expect(clippy::unwrap_used, reason = "a test's set-up may panic")]
 
 mod bad_input;
+mod candidates;
 mod coder;
 mod crash;
+mod delivery;
 mod demo;
+mod false_greens;
 mod languages;
 mod manual_loop;
 mod one_shot;

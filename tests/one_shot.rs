@@ -35,6 +35,7 @@ fn the_result_has_every_documented_field() {
         result,
         json!({
             "status": "verified", "exitCode": 0, "verification": "passed", "verificationReason": "tests: 3 passed, 0 failed",
+            "proof": {"existingTests": "untouched", "regression": "none", "paths": [], "tests": [], "reason": null},
             "requirements": null, "reason": null, "assumptions": [], "budgetForced": null, "taskId": 1, "runId": null,
             "files": [{"path": "src/lib.rs", "added": 1, "removed": 1}], "durationMs": null,
         })

@@ -145,6 +145,11 @@ async fn resolves(caller: &Arc<Caller>, call: &Call) -> Result<bool, Refusal> {
                     caller.scope().await?.session.read(|session| session.find(reference, kind).map(drop));
                 !matches!(found, Err(Refusal::UnknownArtifact { .. }))
             }
+            Mention::Attempt(given) => {
+                let found =
+                    caller.scope().await?.session.read(|session| session.find_attempt(Some(given)).map(drop));
+                !matches!(found, Err(Refusal::UnknownAttempt(_)))
+            }
             Mention::Session(given) => {
                 let found =
                     caller.shared.world().await?.read(|world| world.find_session(&caller.name, given));

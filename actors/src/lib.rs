@@ -5,6 +5,7 @@
 //! intent is durable. Everything outside the process is reached through the four [`seams`].
 
 mod caller;
+mod checking;
 mod client;
 mod codec;
 mod coder;

@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use marina_engine::aggregate::Aggregate;
 use marina_engine::ids::{ArtifactId, Name, SessionId};
 use marina_engine::limits;
+use marina_engine::options::Choices;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Notice;
 use marina_engine::resident::{self, Gate, Principal, Resident};
@@ -27,7 +29,9 @@ use crate::registry::{Handle, Registry};
 use crate::seams::{Seams, blocking};
 
 const OWNER: &str = "owner";
-const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(30);
+/// How long background verifications may go on after shutdown begins, and then how long they have to stop.
+const DRAIN_TIME: Duration = Duration::from_secs(25);
+const STOP_TIME: Duration = Duration::from_secs(5);
 /// A client that falls further behind than this misses the oldest notices.
 const BUFFERED_NOTICES: usize = 1024;
 
@@ -39,6 +43,8 @@ pub(crate) struct Shared {
     pub(crate) ground: Arc<Ground>,
     /// Where new sessions open.
     pub(crate) root: String,
+    /// The operator's defaults for verifications.
+    pub(crate) verify_defaults: Choices,
     pub(crate) world: Registry<World>,
     pub(crate) residents: Registry<Resident>,
     pub(crate) workspaces: Registry<Workspace>,
@@ -47,12 +53,15 @@ pub(crate) struct Shared {
     pub(crate) notices: broadcast::Sender<(SessionId, Arc<Notice>)>,
     /// Every command and attempt, so that shutdown can wait for them.
     pub(crate) tasks: TaskTracker,
+    /// Shutdown has begun: nothing new starts, and all but background verifications stop.
     pub(crate) closing: CancellationToken,
+    /// Those stop too.
+    pub(crate) aborting: CancellationToken,
 }
 
 impl Marina {
     /// Closes whatever a crash left open. Call it inside an actix system.
-    pub async fn start(seams: Seams, root: String) -> Result<Self, Refusal> {
+    pub async fn start(seams: Seams, root: String, verify_defaults: Choices) -> Result<Self, Refusal> {
         let ground = Arc::new(Ground {
             store: seams.store.clone(),
             clock: seams.clock.clone(),
@@ -68,6 +77,8 @@ impl Marina {
             notices: broadcast::Sender::new(BUFFERED_NOTICES),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
+            aborting: CancellationToken::new(),
+            verify_defaults,
             seams,
             ground,
             root,
@@ -88,14 +99,28 @@ impl Marina {
         Client::connect(self.0.clone(), owner, preferences).await
     }
 
-    /// Stops attempts and commands, records how they ended, and closes the journal.
-    pub async fn shutdown(self) -> Result<(), Refusal> {
-        self.0.closing.cancel();
-        self.0.tasks.close();
+    /// Whether shutdown would have to wait for background verifications.
+    pub async fn has_background_work(&self) -> bool {
+        self.0.world().await.is_ok_and(|world| world.read(Aggregate::open_work) > 0)
+    }
+
+    /// Stops attempts and commands, lets background verifications finish unless `impatience` resolves
+    /// first, records how everything ended, and closes the journal.
+    pub async fn shutdown(self, impatience: impl Future<Output = ()>) -> Result<(), Refusal> {
+        let Shared { closing, aborting, tasks, seams, .. } = &*self.0;
+        closing.cancel();
+        tasks.close();
         tokio::select! {
             biased;
-            () = self.0.tasks.wait() => {}
-            () = self.0.seams.clock.sleep(SHUTDOWN_PATIENCE) => tracing::warn!("work was still running at shutdown"),
+            () = tasks.wait() => {}
+            () = impatience => {}
+            () = seams.clock.sleep(DRAIN_TIME) => {}
+        }
+        aborting.cancel();
+        tokio::select! {
+            biased;
+            () = tasks.wait() => {}
+            () = seams.clock.sleep(STOP_TIME) => tracing::warn!("work was still running at shutdown"),
         }
         let store = self.0.seams.store.clone();
         blocking(move || store.close()).await?

@@ -6,6 +6,7 @@ use marina_engine::refusal::Refusal;
 use marina_engine::session::{self, Body, Draft, Intent, Outcome, Session};
 use marina_engine::verification::{self, Verification};
 use marina_engine::workspace::{self, Workspace};
+use marina_engine::world::{self, World};
 
 use crate::marina::Shared;
 use crate::seams::blocking;
@@ -19,7 +20,15 @@ pub(crate) async fn recover(shared: &Shared) -> Result<(), Refusal> {
             Some((Verification::KIND, key)) => {
                 shared.verifications.get(key).await?.execute(&marina, verification::Command::Recover).await?;
             }
+            Some((World::KIND, _)) => {
+                shared.world().await?.execute(&marina, world::Command::Recover).await?;
+            }
             Some((Workspace::KIND, key)) => {
+                let folder = shared.seams.effects.folder(&shared.root);
+                // A copy that cannot be removed is no reason to keep the world shut.
+                if let Err(why) = blocking(move || folder.sweep()).await? {
+                    tracing::warn!(%why, "a leftover copy stays");
+                }
                 shared.workspaces.get(key).await?.execute(&marina, workspace::Command::Release).await?;
             }
             _ => return Err(Refusal::Journal(format!("stream {stream} is of no known kind"))),
@@ -35,7 +44,7 @@ async fn recover_session(shared: &Shared, key: &str) -> Result<(), Refusal> {
         if let Intent::Verify { id, .. } = pending.intent
             && let Some(report) = shared.verifications.get(&id.0).await?.read(Verification::report)
         {
-            let outcome = Outcome::Produced(Draft { id, body: Body::Verification(report) });
+            let outcome = Outcome::Produced(Draft { id, body: Body::Verification(Box::new(report)) });
             session.execute(&marina, session::Command::Conclude(intent_id, outcome)).await?;
         }
     }

@@ -2,13 +2,19 @@
 
 use std::sync::Arc;
 
-use marina_engine::ids::{ArtifactId, IntentId, SessionId};
+use marina_engine::ids::{ArtifactId, AttemptId, IntentId, SessionId};
 use marina_engine::refusal::Refusal;
-use marina_engine::reply::{Notice, Opened};
-use marina_engine::session::{Command, Draft, Event, Header, Intent, Observed, Outcome, Session};
+use marina_engine::reply::{Notice, Opened, Reply};
+use marina_engine::resident::Gate;
+use marina_engine::session::{
+    Attempt, Body, Command, Draft, Event, Evidence, Header, Intent, Observed, Outcome, Session,
+};
+use marina_engine::source::TreeId;
+use marina_engine::subject::{Fingerprint, Subject};
 use marina_engine::workspace::Workspace;
 
 use crate::caller::Caller;
+use crate::client::Background;
 use crate::marina::Shared;
 use crate::registry::Handle;
 use crate::seams::{Cancel, Folder, blocking};
@@ -19,15 +25,23 @@ pub(crate) struct Scope {
     pub(crate) id: SessionId,
     pub(crate) session: Handle<Session>,
     pub(crate) workspace: Handle<Workspace>,
-    folder: Arc<dyn Folder>,
+    pub(crate) folder: Arc<dyn Folder>,
 }
 
 /// Proof that an intent is durable, and the way to learn that it was called off.
 pub(crate) struct Permit {
-    scope: Scope,
+    pub(crate) scope: Scope,
     intent: IntentId,
+    attendance: Attendance,
     /// Set when it is called off, for effects that block.
     pub(crate) cancel: Cancel,
+}
+
+/// Whether the command that started an effect waits for it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Attendance {
+    Awaited,
+    Background,
 }
 
 impl Scope {
@@ -57,12 +71,42 @@ impl Scope {
         blocking(move || call(&*folder)).await?
     }
 
-    /// Hashes the source as it is now.
-    pub(crate) async fn observe(&self) -> Observed {
-        self.in_folder(|folder| folder.snapshot())
-            .await
-            .map(|snapshot| snapshot.tree)
-            .map_err(|why| why.to_string())
+    pub(crate) async fn snapshot(&self) -> Result<TreeId, Refusal> {
+        self.in_folder(|folder| folder.snapshot()).await.map(|snapshot| snapshot.tree)
+    }
+
+    /// Reads from disk whatever the verification of `attempt`, or the session's latest, was about.
+    pub(crate) async fn observe(&self, attempt: Option<&AttemptId>) -> Observed {
+        let subject = self.session.read(|session| {
+            session
+                .receipt(attempt.and_then(|id| session.attempt(id)))
+                .map(|(_, report)| report.subject.clone())
+        });
+        let observe = move |folder: &dyn Folder| match subject {
+            Some(Subject::Live(_)) => Ok(Fingerprint::Tree(folder.snapshot()?.tree)),
+            Some(Subject::Candidate(checked)) if folder.is_retained(&checked.candidate)? => {
+                Ok(Fingerprint::Tree(folder.capture()?.tree))
+            }
+            Some(Subject::Candidate(checked)) => {
+                Err(Refusal::Outside(format!("{} was retired", checked.candidate.reference)))
+            }
+            Some(Subject::Delivery(checked)) => folder
+                .digests(&checked.digests.into_iter().map(|file| file.path).collect::<Vec<_>>())
+                .map(Fingerprint::Files),
+            None | Some(Subject::Unknown { .. } | Subject::Moving { .. }) => {
+                Err(Refusal::Outside("the checks ended just now".to_owned()))
+            }
+        };
+        self.in_folder(observe).await.map_err(|why| why.to_string())
+    }
+
+    /// An attempt as it stands, with its evidence read afresh.
+    pub(crate) async fn assess(&self, id: &AttemptId) -> Result<(Attempt, Evidence), Refusal> {
+        let observed = self.observe(Some(id)).await;
+        self.session.read(|session| {
+            let attempt = session.attempt(id).ok_or_else(|| Refusal::UnknownAttempt(id.to_string()))?;
+            Ok((attempt.clone(), session.evidence(Some(attempt), &observed)))
+        })
     }
 
     /// Intent, effect, outcome. The effect starts only after the first is durable, and its value is
@@ -75,7 +119,62 @@ impl Scope {
     where
         F: Future<Output = Result<(Outcome, T), Refusal>>,
     {
-        let permit = Arc::new(self.intend(intent).await?);
+        self.intend(intent, Attendance::Awaited).await?.carry_out(effect).await
+    }
+
+    /// The first half of [`Self::perform`], for a caller that replies before the effect has ended.
+    pub(crate) async fn intend(&self, intent: Intent, attendance: Attendance) -> Result<Permit, Refusal> {
+        if self.shared().closing.is_cancelled() {
+            return Err(Refusal::Closing);
+        }
+        match self.execute(Command::Intend(intent)).await?.first() {
+            Some(Event::EffectIntended { id, .. }) => {
+                Ok(Permit { scope: self.clone(), intent: *id, attendance, cancel: Cancel::default() })
+            }
+            _ => Err(Refusal::Internal("an intent was not recorded")),
+        }
+    }
+
+    /// Lets `work` go on after the reply. Its result is announced, and the caller can wait for it.
+    pub(crate) fn detach(&self, work: impl Future<Output = Result<Reply, Refusal>> + Send + 'static) {
+        let scope = self.clone();
+        let task = self.shared().tasks.spawn(async move {
+            let result = work.await;
+            scope.announce(Notice::Finished(result.clone()));
+            result
+        });
+        let mut view = self.caller.view.lock();
+        view.background.retain(|earlier| !earlier.0.is_finished());
+        view.background.push(Background(task));
+    }
+
+    /// An artifact as the journal has it, with its texts.
+    pub(crate) async fn open_artifact(&self, id: &ArtifactId) -> Result<Box<Opened>, Refusal> {
+        let artifact = self
+            .session
+            .read(|session| session.artifact(id).cloned())
+            .ok_or(Refusal::Internal("an artifact is missing"))?;
+        let mut texts = Vec::new();
+        for stored in artifact.body.texts() {
+            texts.push(self.shared().load_text(stored).await?);
+        }
+        let proof = self.session.read(|session| session.proof_of(id).cloned());
+        Ok(Box::new(Opened { artifact, texts, proof }))
+    }
+
+    pub(crate) fn announce(&self, notice: Notice) {
+        // It fails only when nobody is connected.
+        drop(self.shared().notices.send((self.id.clone(), Arc::new(notice))));
+    }
+}
+
+impl Permit {
+    /// Runs the effect and records its outcome.
+    pub(crate) async fn carry_out<T, F>(self, effect: impl FnOnce(Arc<Self>) -> F) -> Result<T, Refusal>
+    where
+        F: Future<Output = Result<(Outcome, T), Refusal>>,
+    {
+        let permit = Arc::new(self);
         let mut work = std::pin::pin!(effect(permit.clone()));
         let result = tokio::select! {
             biased;
@@ -89,64 +188,37 @@ impl Scope {
             Ok((outcome, value)) => (outcome, Ok(value)),
             Err(refusal) => (Outcome::Failed { reason: refusal.to_string() }, Err(refusal)),
         };
-        self.execute(Command::Conclude(permit.intent, outcome)).await?;
+        permit.scope.execute(Command::Conclude(permit.intent, outcome)).await?;
         value
     }
 
-    /// [`Self::perform`] for an effect that leaves an artifact.
-    pub(crate) async fn produce<F>(
-        &self,
-        intent: Intent,
-        effect: impl FnOnce(Arc<Permit>) -> F,
-    ) -> Result<ArtifactId, Refusal>
-    where
-        F: Future<Output = Result<Draft, Refusal>>,
-    {
-        self.perform(intent, |permit| async {
-            let draft = effect(permit).await?;
-            let id = draft.id.clone();
-            Ok((Outcome::Produced(draft), id))
-        })
-        .await
+    pub(crate) async fn called_off(&self) {
+        let Scope { session, caller, .. } = &self.scope;
+        let stopped = session
+            .until(|session| session.pending().get(&self.intent).is_none_or(|pending| pending.called_off));
+        let ending = if self.attendance == Attendance::Background {
+            &caller.shared.aborting
+        } else {
+            &caller.shared.closing
+        };
+        ending.run_until_cancelled(stopped).await;
     }
 
-    async fn intend(&self, intent: Intent) -> Result<Permit, Refusal> {
-        if self.shared().closing.is_cancelled() {
-            return Err(Refusal::Closing);
-        }
-        match self.execute(Command::Intend(intent)).await?.first() {
-            Some(Event::EffectIntended { id, .. }) => {
-                Ok(Permit { scope: self.clone(), intent: *id, cancel: Cancel::default() })
+    /// Asked before each process. In the background the world moves on, so what admitted the work is checked anew.
+    pub(crate) fn require_authority(&self) -> Result<(), Refusal> {
+        let Scope { session, caller, .. } = &self.scope;
+        match self.attendance {
+            _ if self.cancel.is_cancelled() => Err(Refusal::Revoked("it was stopped")),
+            Attendance::Awaited => Ok(()),
+            Attendance::Background if !caller.resident.read(|resident| resident.holds(Gate::Exec)) => {
+                Err(Refusal::Revoked("its gate was withdrawn"))
             }
-            _ => Err(Refusal::Internal("an intent was not recorded")),
+            Attendance::Background => session.read(|session| session.require_authority(self.intent)),
         }
-    }
-
-    /// An artifact as the journal has it, with its texts.
-    pub(crate) async fn open_artifact(&self, id: &ArtifactId) -> Result<Box<Opened>, Refusal> {
-        let artifact = self
-            .session
-            .read(|session| session.artifact(id).cloned())
-            .ok_or(Refusal::Internal("an artifact is missing"))?;
-        let mut texts = Vec::new();
-        for stored in artifact.body.texts() {
-            texts.push(self.shared().load_text(stored).await?);
-        }
-        Ok(Box::new(Opened { artifact, texts }))
-    }
-
-    pub(crate) fn announce(&self, notice: Notice) {
-        // It fails only when nobody is connected.
-        drop(self.shared().notices.send((self.id.clone(), Arc::new(notice))));
     }
 }
 
-impl Permit {
-    pub(crate) async fn called_off(&self) {
-        let stopped = self
-            .scope
-            .session
-            .until(|session| session.pending().get(&self.intent).is_none_or(|pending| pending.called_off));
-        self.scope.shared().closing.run_until_cancelled(stopped).await;
-    }
+/// The outcome of an effect that leaves an artifact.
+pub(crate) fn produced(id: ArtifactId, body: Body) -> (Outcome, ArtifactId) {
+    (Outcome::Produced(Draft { id: id.clone(), body }), id)
 }

@@ -6,11 +6,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use marina_engine::aggregate::{Stamp, Timestamp};
-use marina_engine::check::{Check, NotReady, Plan, Project, Ran, Step};
+use marina_engine::check::{Check, Installation, NotReady, Plan, Project, Ran, Step};
 use marina_engine::ids::BlobId;
+use marina_engine::options::{Dependencies, Options};
+use marina_engine::proof::Variants;
 use marina_engine::refusal::Refusal;
 use marina_engine::source::{
-    Change, ContentHash, Diff, Excerpt, FileWrite, GitState, LineRange, Listing, Matches, Snapshot, TreeId,
+    Candidate, Capture, Change, ContentHash, Diff, Excerpt, FileDigest, FileWrite, GitState, LineRange,
+    Listing, Matches, Snapshot, TreeId,
 };
 use marina_engine::transcript::{ModelFailure, Prompt, Turn};
 pub use marina_journal::Append;
@@ -59,26 +62,65 @@ pub trait Effects: Send + Sync {
     fn secrets(&self) -> Vec<String>;
 }
 
-/// One project folder: its files and its checks. Every call may block.
+/// One project folder. Every call may block.
 pub trait Folder: Send + Sync {
     fn exists(&self, path: &str) -> bool;
     fn list(&self, dir: Option<&str>) -> Result<Listing, Refusal>;
     fn read(&self, path: &str, range: Option<LineRange>) -> Result<Excerpt, Refusal>;
+    /// A text and the digest of the same bytes.
+    fn read_whole(&self, path: &str, limit_bytes: u64) -> Result<(String, FileDigest), Refusal>;
     fn search(&self, query: &str, path: Option<&str>) -> Result<Matches, Refusal>;
     fn hash(&self, path: &str) -> Result<Option<ContentHash>, Refusal>;
+    fn digests(&self, paths: &[String]) -> Result<Vec<FileDigest>, Refusal>;
     fn git_state(&self) -> Result<GitState, Refusal>;
     /// Against HEAD. Without Git it is [`Refusal::NoBaseline`].
     fn diff(&self, path: Option<&str>) -> Result<Diff, Refusal>;
     fn snapshot(&self) -> Result<Snapshot, Refusal>;
+    fn capture(&self) -> Result<Capture, Refusal>;
+    fn is_retained(&self, candidate: &Candidate) -> Result<bool, Refusal>;
     fn compare(&self, from: &TreeId, to: &TreeId, path: Option<&str>) -> Result<Diff, Refusal>;
+    /// `written` may name ignored files, which neither tree holds.
+    fn variants(
+        &self,
+        start: &TreeId,
+        now: &TreeId,
+        steps: &[Step],
+        written: &[String],
+    ) -> Result<Variants, Refusal>;
     fn detect(&self, changed: &[String]) -> Option<Project>;
     /// Validates a change and writes nothing.
     fn prepare(&self, change: &Change) -> Result<Prepared, Refusal>;
+    fn live(&self) -> Arc<dyn Site>;
 
-    // These three act, as does a prepared change's `commit`. Each needs a durable intent first.
+    // The rest act, as do a site and a prepared change's `commit`. Each needs a durable intent first.
     fn retain(&self, tree: &TreeId, name: &str) -> Result<(), Refusal>;
-    fn plan(&self, steps: &[Step], changed: &[String], cancel: &Cancel) -> Result<Plan, NotReady>;
+    fn retain_candidate(&self, capture: &Capture, name: &str) -> Result<Candidate, Refusal>;
+    fn retire(&self, candidate: &Candidate) -> Result<(), Refusal>;
+    fn copy_candidate(&self, capture: &Capture) -> Result<Arc<dyn Site>, Refusal>;
+    /// With the digests of the bytes that were copied.
+    fn copy_files(&self, paths: &[String]) -> Result<(Arc<dyn Site>, Vec<FileDigest>), Refusal>;
+    /// A snapshot among the live folder's ignored files, less those `withheld`.
+    fn copy_tree(&self, tree: &TreeId, withheld: &[String]) -> Result<Arc<dyn Site>, Refusal>;
+    /// Removes the copies that a crash left.
+    fn sweep(&self) -> Result<(), Refusal>;
+}
+
+/// Where checks run: the live folder, or a copy that is removed on drop. Every call may block.
+pub trait Site: Send + Sync {
+    fn directory(&self) -> String;
+    fn install(&self, dependencies: Dependencies, cancel: &Cancel) -> Result<Option<Installation>, NotReady>;
+    fn plan(
+        &self,
+        steps: &[Step],
+        changed: &[String],
+        options: Options,
+        cancel: &Cancel,
+    ) -> Result<Plan, NotReady>;
     fn run(&self, check: &Check, cancel: &Cancel) -> Ran;
+    /// For a candidate whose files the checks changed: what it has become, and which files those are.
+    fn successor(&self) -> Result<Option<(Capture, Vec<String>)>, Refusal>;
+    /// Those of `files` that no longer have their digest here.
+    fn altered(&self, files: &[FileDigest]) -> Vec<String>;
 }
 
 pub struct Prepared {

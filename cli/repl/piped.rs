@@ -40,7 +40,7 @@ async fn converse(client: &mut Client) -> Result<(), Error> {
     }
     // The end of input is no reason to abandon the task that it gave.
     for work in client.take_background() {
-        screen.attend(client, work).await?;
+        drop(screen.attend(client, work).await);
     }
     Ok(())
 }

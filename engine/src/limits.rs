@@ -21,3 +21,9 @@ pub const MODEL_REQUESTS_PER_ATTEMPT: u32 = 500;
 pub const REFUSED_SUBMISSIONS: u32 = 3;
 /// The same when nothing could be checked, which the coder can rarely mend.
 pub const REFUSED_SUBMISSIONS_NOT_RUN: u32 = 1;
+pub const BACKGROUND_VERIFICATIONS: usize = 4;
+/// Beyond these, the oldest candidate that no submission cites is retired.
+pub const RETAINED_CANDIDATES: usize = 64;
+pub const DELIVERY_FILES: usize = 128;
+pub const DELIVERY_REQUIREMENTS: usize = 128;
+pub const MANIFEST_BYTES: u64 = 256 << 10;

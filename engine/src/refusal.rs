@@ -64,6 +64,8 @@ pub enum Refusal {
     TooMuchSteering,
     #[error("Not submitted: new instructions have arrived. Read them first.")]
     UnreadSteering,
+    #[error("Not submitted: other checks ended meanwhile. Send the summary again.")]
+    ChecksMoved,
 
     #[error("This session has no {kind} `{given}`. `code artifacts` lists what it has.")]
     UnknownArtifact { kind: String, given: String },
@@ -71,6 +73,10 @@ pub enum Refusal {
     NoArtifact { kind: String, hint: &'static str },
     #[error("Patch {id} was already {state}. Propose another with `code patch <title>`.")]
     PatchSettled { id: ArtifactId, state: String },
+    #[error(
+        "{0} is part of an installed dependency, which the coder may not change. Change the project's own files."
+    )]
+    InstalledDependency(String),
     #[error("The patch holds a provider key, which Marina never stores. Make that change by hand.")]
     PatchHoldsSecret,
     #[error(
@@ -89,9 +95,40 @@ pub enum Refusal {
     #[error("Verification {0} is running in this workspace. Wait for it, or end it with `code stop`.")]
     VerificationRunning(ArtifactId),
 
+    #[error(
+        "{} verifications are running in the background, which is the limit. Wait for one, or use `code verify`.",
+        limits::BACKGROUND_VERIFICATIONS
+    )]
+    TooManyVerifications,
+    #[error("This task's recipe is pinned as `{0}`, and its worker cannot change it.")]
+    RecipePinned(String),
+    #[error("{path}, line {line}, at {field}: {problem}")]
+    BadManifest { path: String, line: usize, field: String, problem: String },
+    #[error("No further check was started, because {0}.")]
+    Revoked(&'static str),
+
+    #[error("This session has no attempt `{0}`. `code task` lists them.")]
+    UnknownAttempt(String),
+    #[error("This session has no attempt to review. `code do <task>` starts one.")]
+    NothingToReview,
+    #[error("Attempt {id} is {status}, so there is no submission to decide on.")]
+    NotSubmitted { id: AttemptId, status: &'static str },
+    #[error("Attempt {0} has no summary from its worker, so there is nothing to accept.")]
+    NoSummary(AttemptId),
+    #[error("Attempt {id} was already {review}.")]
+    AlreadyReviewed { id: AttemptId, review: String },
+    #[error(
+        "Approval is withheld: {why}. Verify it in a new attempt, or take the risk: \
+        `code review accept-unverified {id} <reason>`."
+    )]
+    NotVerified { id: AttemptId, why: String },
+
     /// The workspace, the runner or the model provider said no, in its own words.
     #[error("{0}")]
     Outside(String),
+    /// Something that Marina relies on is broken, such as the temporary folder.
+    #[error("{0}")]
+    Infrastructure(String),
     #[error("The journal failed: {0}")]
     Journal(String),
     #[error("Marina is closing, so the command was not run.")]

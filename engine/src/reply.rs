@@ -2,13 +2,16 @@
 
 use crate::aggregate::{Stamp, Timestamp};
 use crate::check::{Argv, Project};
-use crate::ids::{ArtifactId, AttemptId, Name, SessionId};
+use crate::ids::{ArtifactId, AttemptId, SessionId};
+use crate::proof::{Proof, Role};
 use crate::recipe::Recipe;
 use crate::refusal::Refusal;
-use crate::session::{Artifact, Attempt, Body, Cause, Evidence, Header, Kind, Pending, Task};
+use crate::session::{
+    Artifact, Attempt, Body, Cause, Ending, Evidence, Header, Intent, Kind, Pending, Standing, Task,
+};
 use crate::source::{Diff, Excerpt, GitState, Listing, Matches};
 use crate::verb::Call;
-use crate::verdict::State;
+use crate::verdict::{Report, State};
 
 #[derive(Clone, Debug)]
 pub enum Reply {
@@ -63,6 +66,8 @@ pub enum Reply {
 
     /// A command's output or a verification, just made.
     Checked(Box<Opened>),
+    /// A verification was admitted to the background. It says nothing yet about the checks.
+    Admitted(ArtifactId),
     Recipes(Vec<(String, Recipe)>),
     RecipeSaved {
         name: String,
@@ -103,6 +108,12 @@ pub enum Reply {
         receipt: Option<Box<Opened>>,
     },
     Blocked,
+    /// `evidence` is as re-read just now.
+    Review {
+        attempt: Box<Attempt>,
+        evidence: Evidence,
+        report: Option<Box<Report>>,
+    },
     /// An attempt that has ended, with what it changed if that could be measured.
     Finished {
         attempt: Box<Attempt>,
@@ -117,6 +128,8 @@ pub struct Opened {
     pub artifact: Artifact,
     /// In the order of [`Body::texts`].
     pub texts: Vec<String>,
+    /// For a verification that a submission was proved on.
+    pub proof: Option<Proof>,
 }
 
 #[derive(Clone, Debug)]
@@ -153,17 +166,34 @@ pub enum Notice {
         reason: String,
         wait_ms: u64,
     },
-    CheckStarted {
-        by: Name,
-        argv: Argv,
-    },
+    CheckStarted(Argv),
+    Proving(Role),
     /// One of the coder's tool calls. `call` is `None` if it did not parse.
     Acted {
         call: Option<Call>,
         result: Result<Reply, Refusal>,
     },
-    /// Holds a [`Reply::Finished`].
-    Finished(Reply),
+    /// The result of an attempt or of a background verification.
+    Finished(Result<Reply, Refusal>),
+}
+
+impl Status {
+    /// Where an attempt that must be verified stands, until it is reviewed.
+    pub fn readiness(&self) -> Option<&'static str> {
+        let attempt = self.attempt.as_ref().filter(|attempt| attempt.review.is_none())?;
+        attempt.assignment.contract.verification?;
+        let is_checking = self
+            .running
+            .iter()
+            .any(|pending| matches!(pending.intent, Intent::Verify { .. } | Intent::Prove));
+        Some(match (attempt.ending(), self.evidence.standing) {
+            (None, _) if is_checking => "checks running",
+            (None, Standing::Missing | Standing::Stale) => "verification required",
+            (None, Standing::Passed) => "ready to submit",
+            (Some(Ending::Submitted { .. }), _) if self.evidence.doubt().is_none() => "ready for review",
+            _ => "needs attention",
+        })
+    }
 }
 
 impl Reply {
@@ -172,7 +202,9 @@ impl Reply {
         match self {
             Self::Checked(opened) => match &opened.artifact.body {
                 Body::Output(result) => result.verdict().state == State::Passed,
-                Body::Verification(report) => report.verdict.state == State::Passed,
+                Body::Verification(report) => {
+                    report.verdict.state == State::Passed && report.subject.movement().is_none()
+                }
                 _ => false,
             },
             Self::NotSubmitted { .. } => false,

@@ -1,17 +1,19 @@
-//! What a set of finished checks shows, and about which bytes.
-
-use std::collections::BTreeSet;
+//! What a set of finished checks shows.
 
 use serde::{Deserialize, Serialize};
 
-use crate::check::{Check, CheckKind, Exit, TestCounts};
-use crate::source::{ChangeKind, FileChange, TreeId};
-use crate::text::{Stored, count, some_of};
+use crate::check::{Check, CheckKind, Exit, Installation, TestCounts};
+use crate::delivery::Checklist;
+use crate::subject::Subject;
+use crate::text::{Stored, count};
+use crate::verification::Order;
 
 /// The record of one verification.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Report {
+    pub order: Order,
     pub verdict: Verdict,
+    pub installation: Option<Installation<Stored>>,
     pub checks: Vec<CheckResult>,
     pub notes: Vec<String>,
     pub subject: Subject,
@@ -40,45 +42,21 @@ pub struct CheckResult {
     pub duration_ms: u64,
     pub tests: Option<TestCounts>,
     pub output: Stored,
-}
-
-/// The bytes that a verdict describes.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Subject {
-    /// The source could not be hashed.
-    Unknown { reason: String },
-    /// The live folder, which held this tree when the checks ended and differed from their start only
-    /// by files that they made.
-    Live(TreeId),
-    /// These files changed while the checks ran, so the verdict describes no one state.
-    Moving { paths: Vec<String> },
-}
-
-impl Subject {
-    /// Judges what changed between the start and the end of live checks.
-    pub fn live(after: TreeId, changes: &[FileChange], by_products: &BTreeSet<String>) -> Self {
-        let moved =
-            changes.iter().filter(|file| file.kind != ChangeKind::Added && !by_products.contains(&file.path));
-        let paths: Vec<String> = moved.map(|file| file.path.clone()).collect();
-        if paths.is_empty() { Self::Live(after) } else { Self::Moving { paths } }
-    }
-
-    /// Why a verdict on it cannot vouch for any bytes.
-    pub(crate) fn doubt(&self) -> Option<String> {
-        match self {
-            Self::Unknown { reason } => Some(format!("the source could not be hashed: {reason}")),
-            Self::Moving { paths } => Some(format!(
-                "{} changed while the checks ran (files that checks rewrite belong in .gitignore)",
-                some_of(paths)
-            )),
-            Self::Live(_) => None,
-        }
-    }
+    /// [`crate::check::Cases`] as JSON.
+    pub cases: Option<Stored>,
 }
 
 impl Report {
     pub fn tests(&self) -> Option<TestCounts> {
         total(&self.checks)
+    }
+
+    /// For a delivery. Each step of its manifest is one check.
+    pub fn checklist(&self) -> Option<Checklist> {
+        let Subject::Delivery(checked) = &self.subject else { return None };
+        let observes =
+            |result: &CheckResult| result.checks_something() && result.verdict().state == State::Passed;
+        Some(checked.manifest.checklist(&self.checks.iter().map(observes).collect::<Vec<_>>()))
     }
 }
 
@@ -103,7 +81,13 @@ impl Verdict {
         let ran_tests = checks.iter().any(|result| result.check.kind == CheckKind::Test);
         match total(checks) {
             Some(tests) if ran_tests => Self::new(State::Passed, format!("tests: {tests}")),
-            _ if tests_expected || checks.is_empty() => Self::new(State::NotRun, "no tests were found"),
+            _ if checks.iter().any(|result| result.check.kind == CheckKind::Whitespace) => Self::new(
+                State::NotRun,
+                "whitespace-only: no tests were found, and clean whitespace verifies nothing",
+            ),
+            _ if tests_expected || !checks.iter().any(CheckResult::checks_something) => {
+                Self::new(State::NotRun, "no tests were found")
+            }
             _ => Self::new(
                 State::Passed,
                 format!("{} passed, with no tests among them", count(checks.len(), "check")),
@@ -113,6 +97,14 @@ impl Verdict {
 }
 
 impl CheckResult {
+    fn checks_something(&self) -> bool {
+        !matches!(self.check.kind, CheckKind::Whitespace | CheckKind::Other)
+    }
+
+    pub(crate) fn stored(&self) -> impl Iterator<Item = &Stored> {
+        [&self.output].into_iter().chain(&self.cases)
+    }
+
     /// Why counts matter as well as the exit code: a script can hide a failing code, and a runner that
     /// found nothing to run exits 0.
     pub fn verdict(&self) -> Verdict {
@@ -148,6 +140,7 @@ mod tests {
             duration_ms: 1,
             tests: tests.map(|(passed, failed, skipped)| TestCounts { passed, failed, skipped }),
             output: Stored::Inline(String::new()),
+            cases: None,
         }
     }
 
@@ -182,6 +175,8 @@ mod tests {
             Verdict::of(&lint, false),
             Verdict::new(State::Passed, "1 check passed, with no tests among them")
         );
-        assert_eq!(Verdict::of(&[], false).state, State::NotRun);
+        for kind in [CheckKind::Whitespace, CheckKind::Other] {
+            assert_eq!(Verdict::of(&[result(kind, Exit::Code(0), None)], false).state, State::NotRun);
+        }
     }
 }

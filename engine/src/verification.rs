@@ -1,19 +1,54 @@
-//! One verification request: each check's intent and result, then the verdict.
+//! One verification request: each process's intent and result, then the verdict.
+
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 use crate::aggregate::{Aggregate, Fact, Stamp};
 use crate::allowlist;
-use crate::check::{Check, Exit, Plan, Step};
+use crate::check::{Check, Exit, Installation, Plan, Step};
 use crate::ids::{BlobId, SessionId};
+use crate::options::Options;
 use crate::recipe::Recipe;
 use crate::refusal::Refusal;
-use crate::verdict::{CheckResult, Report, State, Subject, Verdict};
+use crate::subject::Subject;
+use crate::text::Stored;
+use crate::verdict::{CheckResult, Report, State, Verdict};
+
+/// What is to be checked, and how.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Order {
+    pub target: Target,
+    pub recipe: Recipe,
+    pub options: Options,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Target {
+    Live,
+    Candidate,
+    Delivery { manifest: String },
+}
+
+/// The command that repeats it.
+impl fmt::Display for Order {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.target {
+            Target::Live => write!(f, "code verify{}", self.options),
+            Target::Candidate => write!(f, "code verify candidate{}", self.options),
+            Target::Delivery { manifest } => {
+                write!(f, "code verify delivery manifest:{}{}", shell_words::quote(manifest), self.options)
+            }
+        }
+    }
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Verification {
     phase: Phase,
-    tests_expected: bool,
+    order: Option<Order>,
+    subject: Option<Subject>,
+    installation: Option<Installation<Stored>>,
     plan: Plan,
     results: Vec<CheckResult>,
 }
@@ -22,11 +57,12 @@ pub struct Verification {
 enum Phase {
     #[default]
     Unrequested,
-    /// The runner is probing the environment.
-    Planning,
+    /// The source is being captured, or the environment probed.
+    Preparing,
+    Installing,
     BetweenChecks,
     Checking,
-    Concluded(Verdict, Subject),
+    Concluded(Verdict),
     Interrupted,
 }
 
@@ -34,13 +70,16 @@ enum Phase {
 pub enum Command {
     Request {
         session: SessionId,
-        recipe: Recipe,
+        order: Order,
     },
+    /// Says which bytes are being checked: before the checks for a copy, and again after them.
+    Identify(Subject),
+    StartInstall,
+    FinishInstall(Option<Installation<Stored>>),
     Adopt(Plan),
-    /// Causes no event when no check is left.
     StartNextCheck,
     FinishCheck(CheckResult),
-    Conclude(Subject),
+    Conclude,
     /// Ends the request early, as `not_run` or `error`.
     GiveUp(Verdict),
     Recover,
@@ -50,38 +89,39 @@ pub enum Command {
 pub enum Event {
     VerificationRequested {
         session: SessionId,
-        recipe: Recipe,
+        order: Order,
     },
+    SubjectIdentified(Subject),
+    InstallStarted,
+    /// `None` if there was nothing to install.
+    InstallFinished(Option<Installation<Stored>>),
     ChecksPlanned(Plan),
     CheckStarted(Check),
     CheckFinished(CheckResult),
-    VerificationConcluded {
-        verdict: Verdict,
-        subject: Subject,
-    },
-    /// Marina died meanwhile. If a check had started, its outcome is unknown.
+    VerificationConcluded(Verdict),
+    /// Marina died meanwhile. If a process had started, its outcome is unknown.
     VerificationInterrupted,
 }
 
 impl Verification {
     /// `None` unless the request reached a verdict.
     pub fn report(&self) -> Option<Report> {
-        let Phase::Concluded(verdict, subject) = &self.phase else { return None };
+        let Phase::Concluded(verdict) = &self.phase else { return None };
         Some(Report {
+            order: self.order.clone()?,
             verdict: verdict.clone(),
+            installation: self.installation.clone(),
             checks: self.results.clone(),
             notes: self.plan.notes.clone(),
-            subject: subject.clone(),
+            subject: self
+                .subject
+                .clone()
+                .unwrap_or_else(|| Subject::Unknown { reason: "the checks did not finish".to_owned() }),
         })
     }
 
-    /// The check whose intent is recorded and whose result is not.
-    pub fn running(&self) -> Option<&Check> {
-        self.plan.checks.get(self.results.len()).filter(|_| self.phase == Phase::Checking)
-    }
-
     /// Checks go on after a failure, so that one run shows all that is wrong.
-    fn next_check(&self) -> Option<&Check> {
+    pub fn next_check(&self) -> Option<&Check> {
         let halted =
             self.results.iter().any(|result| matches!(result.exit, Exit::Cancelled | Exit::Broken { .. }));
         self.plan.checks.get(self.results.len()).filter(|_| !halted)
@@ -94,61 +134,63 @@ impl Aggregate for Verification {
     type Event = Event;
 
     fn decide(&self, command: Command, _: &Stamp) -> Result<Vec<Event>, Refusal> {
-        Ok(match (&self.phase, command) {
-            (Phase::Unrequested, Command::Request { session, recipe }) => {
-                vec![Event::VerificationRequested { session, recipe }]
+        let is_open = self.open_work() > 0;
+        Ok(vec![match (&self.phase, command) {
+            (Phase::Unrequested, Command::Request { session, order }) => {
+                Event::VerificationRequested { session, order }
             }
-            (Phase::Planning, Command::Adopt(plan)) => {
+            (_, Command::Identify(subject)) if self.subject.as_ref() == Some(&subject) => return Ok(vec![]),
+            (_, Command::Identify(subject)) if is_open => Event::SubjectIdentified(subject),
+            (Phase::Preparing, Command::StartInstall) => Event::InstallStarted,
+            (Phase::Installing, Command::FinishInstall(installation)) => Event::InstallFinished(installation),
+            (Phase::Preparing, Command::Adopt(plan)) => {
                 plan.checks.iter().try_for_each(|check| allowlist::classify(&check.argv).map(drop))?;
-                vec![Event::ChecksPlanned(plan)]
+                Event::ChecksPlanned(plan)
             }
-            (Phase::BetweenChecks, Command::StartNextCheck) => {
-                self.next_check().cloned().map(Event::CheckStarted).into_iter().collect()
+            (Phase::BetweenChecks, Command::StartNextCheck) if let Some(check) = self.next_check() => {
+                Event::CheckStarted(check.clone())
             }
-            (Phase::Checking, Command::FinishCheck(result)) if self.running() == Some(&result.check) => {
-                vec![Event::CheckFinished(result)]
+            (Phase::Checking, Command::FinishCheck(result)) if self.next_check() == Some(&result.check) => {
+                Event::CheckFinished(result)
             }
-            (Phase::BetweenChecks, Command::Conclude(subject)) if self.next_check().is_none() => {
-                vec![Event::VerificationConcluded {
-                    verdict: Verdict::of(&self.results, self.tests_expected),
-                    subject,
-                }]
+            (Phase::BetweenChecks, Command::Conclude) if self.next_check().is_none() => {
+                let tests_expected =
+                    self.order.as_ref().is_some_and(|order| order.recipe.0.contains(&Step::Detected));
+                Event::VerificationConcluded(Verdict::of(&self.results, tests_expected))
             }
             (_, Command::GiveUp(verdict))
-                if self.open_work() > 0 && matches!(verdict.state, State::NotRun | State::Error) =>
+                if is_open && matches!(verdict.state, State::NotRun | State::Error) =>
             {
-                let subject = Subject::Unknown { reason: "the checks did not finish".to_owned() };
-                vec![Event::VerificationConcluded { verdict, subject }]
+                Event::VerificationConcluded(verdict)
             }
-            (_, Command::Recover) => vec![Event::VerificationInterrupted; self.open_work()],
+            (_, Command::Recover) => return Ok(vec![Event::VerificationInterrupted; self.open_work()]),
             _ => return Err(Refusal::Internal("a verification step came out of order")),
-        })
+        }])
     }
 
     fn evolve(&mut self, event: &Event, _: &Stamp) {
-        self.phase = match event {
-            Event::VerificationRequested { recipe, .. } => {
-                self.tests_expected = recipe.0.contains(&Step::Detected);
-                Phase::Planning
+        match event {
+            Event::VerificationRequested { order, .. } => {
+                (self.phase, self.order) = (Phase::Preparing, Some(order.clone()))
             }
-            Event::ChecksPlanned(plan) => {
-                self.plan = plan.clone();
-                Phase::BetweenChecks
+            Event::SubjectIdentified(subject) => self.subject = Some(subject.clone()),
+            Event::InstallStarted => self.phase = Phase::Installing,
+            Event::InstallFinished(installation) => {
+                (self.phase, self.installation) = (Phase::Preparing, installation.clone())
             }
-            Event::CheckStarted(_) => Phase::Checking,
+            Event::ChecksPlanned(plan) => (self.phase, self.plan) = (Phase::BetweenChecks, plan.clone()),
+            Event::CheckStarted(_) => self.phase = Phase::Checking,
             Event::CheckFinished(result) => {
                 self.results.push(result.clone());
-                Phase::BetweenChecks
+                self.phase = Phase::BetweenChecks;
             }
-            Event::VerificationConcluded { verdict, subject } => {
-                Phase::Concluded(verdict.clone(), subject.clone())
-            }
-            Event::VerificationInterrupted => Phase::Interrupted,
-        };
+            Event::VerificationConcluded(verdict) => self.phase = Phase::Concluded(verdict.clone()),
+            Event::VerificationInterrupted => self.phase = Phase::Interrupted,
+        }
     }
 
     fn open_work(&self) -> usize {
-        usize::from(matches!(self.phase, Phase::Planning | Phase::BetweenChecks | Phase::Checking))
+        usize::from(!matches!(self.phase, Phase::Unrequested | Phase::Concluded(_) | Phase::Interrupted))
     }
 }
 
@@ -160,14 +202,15 @@ impl Fact for Event {
     fn opens(&self) -> isize {
         match self {
             Self::VerificationRequested { .. } => 1,
-            Self::VerificationConcluded { .. } | Self::VerificationInterrupted => -1,
+            Self::VerificationConcluded(_) | Self::VerificationInterrupted => -1,
             _ => 0,
         }
     }
 
     fn blobs(&self) -> Vec<&BlobId> {
         match self {
-            Self::CheckFinished(result) => result.output.blob().into_iter().collect(),
+            Self::CheckFinished(result) => result.stored().filter_map(Stored::blob).collect(),
+            Self::InstallFinished(Some(installation)) => installation.output.blob().into_iter().collect(),
             _ => Vec::new(),
         }
     }

@@ -1,4 +1,4 @@
-//! What the sessions of one folder share: its recipes and its single verification slot.
+//! What the sessions of one folder share: its recipes, its candidates and its single verification slot.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,12 +9,15 @@ use crate::ids::ArtifactId;
 use crate::limits;
 use crate::recipe::{DEFAULT, DETECTED, Recipe};
 use crate::refusal::Refusal;
+use crate::source::Candidate;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Workspace {
     recipes: BTreeMap<String, Recipe>,
     verifying: Option<ArtifactId>,
     by_products: BTreeSet<String>,
+    /// Oldest first, each with whether a submission cites it.
+    candidates: Vec<(Candidate, bool)>,
 }
 
 #[derive(Debug)]
@@ -29,6 +32,10 @@ pub enum Command {
     Release,
     /// Files that appeared while checks ran.
     NoteByProducts(Vec<String>),
+    KeepCandidate(Candidate),
+    /// By its ref, as is the next.
+    CiteCandidate(String),
+    RetireCandidate(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
@@ -38,6 +45,9 @@ pub enum Event {
     VerificationAdmitted(ArtifactId),
     VerificationReleased(ArtifactId),
     ByProductsNoted(Vec<String>),
+    CandidateKept(Candidate),
+    CandidateCited(String),
+    CandidateRetired(String),
 }
 
 impl Workspace {
@@ -56,6 +66,15 @@ impl Workspace {
             DETECTED => Ok(Recipe::detected()),
             _ => self.recipes.get(name).cloned().ok_or_else(|| Refusal::UnknownRecipe(name.to_owned())),
         }
+    }
+
+    /// The candidates to retire: past the limit, the oldest that nothing cites. The two newest stay
+    /// however many are cited, since they may be a verification's candidate and its successor.
+    pub fn surplus_candidates(&self) -> Vec<Candidate> {
+        let surplus = self.candidates.len().saturating_sub(limits::RETAINED_CANDIDATES);
+        let uncited =
+            self.candidates.iter().take(self.candidates.len().saturating_sub(2)).filter(|(_, cited)| !cited);
+        uncited.take(surplus).map(|(candidate, _)| candidate.clone()).collect()
     }
 
     pub fn verifying(&self) -> Option<&ArtifactId> {
@@ -90,6 +109,15 @@ impl Aggregate for Workspace {
                 None => Ok(vec![Event::VerificationAdmitted(id)]),
             },
             Command::Release => Ok(self.verifying.iter().cloned().map(Event::VerificationReleased).collect()),
+            Command::KeepCandidate(candidate) => Ok(vec![Event::CandidateKept(candidate)]),
+            Command::CiteCandidate(reference) => {
+                let is_new = self
+                    .candidates
+                    .iter()
+                    .any(|(candidate, cited)| candidate.reference == reference && !cited);
+                Ok(if is_new { vec![Event::CandidateCited(reference)] } else { vec![] })
+            }
+            Command::RetireCandidate(reference) => Ok(vec![Event::CandidateRetired(reference)]),
             Command::NoteByProducts(mut paths) => {
                 paths.retain(|path| !self.by_products.contains(path));
                 paths.truncate(limits::BY_PRODUCTS_PER_WORKSPACE.saturating_sub(self.by_products.len()));
@@ -108,6 +136,15 @@ impl Aggregate for Workspace {
             }
             Event::VerificationAdmitted(id) => self.verifying = Some(id.clone()),
             Event::VerificationReleased(_) => self.verifying = None,
+            Event::CandidateKept(candidate) => self.candidates.push((candidate.clone(), false)),
+            Event::CandidateCited(reference) => {
+                self.candidates
+                    .iter_mut()
+                    .for_each(|(candidate, cited)| *cited |= candidate.reference == *reference);
+            }
+            Event::CandidateRetired(reference) => {
+                self.candidates.retain(|(candidate, _)| candidate.reference != *reference)
+            }
             Event::ByProductsNoted(paths) => self.by_products.extend(paths.iter().cloned()),
         }
     }

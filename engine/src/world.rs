@@ -1,11 +1,12 @@
-//! What spans every resident and session: names, the list of sessions and task numbers.
+//! What spans every resident and session: names, the list of sessions, task numbers and engine-wide limits.
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
 use crate::aggregate::{Aggregate, Fact, Stamp};
-use crate::ids::{Name, SessionId, TaskId};
+use crate::ids::{ArtifactId, Name, SessionId, TaskId};
+use crate::limits;
 use crate::refusal::Refusal;
 use crate::text::some_of;
 
@@ -15,6 +16,7 @@ pub struct World {
     names: BTreeSet<String>,
     sessions: Vec<(Name, SessionId)>,
     last_task: TaskId,
+    background: BTreeSet<ArtifactId>,
 }
 
 #[derive(Debug)]
@@ -24,6 +26,10 @@ pub enum Command {
     NameCoder,
     ListSession(SessionId),
     NumberTask,
+    /// Takes one of the places for a verification in the background.
+    Admit(ArtifactId),
+    Release(ArtifactId),
+    Recover,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
@@ -31,6 +37,8 @@ pub enum Event {
     NameTaken(Name),
     SessionListed(SessionId),
     TaskNumbered(TaskId),
+    BackgroundAdmitted(ArtifactId),
+    BackgroundReleased(ArtifactId),
 }
 
 impl World {
@@ -78,6 +86,15 @@ impl Aggregate for World {
             }
             Command::ListSession(id) => Event::SessionListed(id),
             Command::NumberTask => Event::TaskNumbered(TaskId(self.last_task.0 + 1)),
+            Command::Admit(_) if self.background.len() >= limits::BACKGROUND_VERIFICATIONS => {
+                return Err(Refusal::TooManyVerifications);
+            }
+            Command::Admit(id) => Event::BackgroundAdmitted(id),
+            Command::Release(id) if self.background.contains(&id) => Event::BackgroundReleased(id),
+            Command::Release(_) => return Ok(vec![]),
+            Command::Recover => {
+                return Ok(self.background.iter().cloned().map(Event::BackgroundReleased).collect());
+            }
         }])
     }
 
@@ -88,12 +105,52 @@ impl Aggregate for World {
             }
             Event::SessionListed(id) => self.sessions.push((stamp.by.clone(), id.clone())),
             Event::TaskNumbered(id) => self.last_task = *id,
+            Event::BackgroundAdmitted(id) => {
+                self.background.insert(id.clone());
+            }
+            Event::BackgroundReleased(id) => {
+                self.background.remove(id);
+            }
         }
+    }
+
+    fn open_work(&self) -> usize {
+        self.background.len()
     }
 }
 
 impl Fact for Event {
     fn kind(&self) -> &'static str {
         self.into()
+    }
+
+    fn opens(&self) -> isize {
+        match self {
+            Self::BackgroundAdmitted(_) => 1,
+            Self::BackgroundReleased(_) => -1,
+            _ => 0,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::aggregate::Timestamp;
+
+    #[test]
+    fn a_fifth_background_verification_waits_for_a_place() {
+        let (mut world, stamp) = (World::default(), Stamp { by: Name::system(), at: Timestamp(0) });
+        let mut run = |command| {
+            world
+                .decide(command, &stamp)
+                .map(|events| events.iter().for_each(|event| world.evolve(event, &stamp)))
+        };
+        let id = |number: u32| ArtifactId(number.to_string());
+        assert_eq!(
+            [1, 2, 3, 4, 5].map(|number| run(Command::Admit(id(number)))).last(),
+            Some(&Err(Refusal::TooManyVerifications))
+        );
+        assert_eq!([run(Command::Release(id(2))), run(Command::Admit(id(5)))], [Ok(()), Ok(())]);
     }
 }

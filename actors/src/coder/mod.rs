@@ -41,9 +41,7 @@ pub(crate) async fn see_through(
     } else if let Err(why) = worked {
         scope.execute(Command::Fail { attempt: id.clone(), reason: why.to_string() }).await?;
     }
-    let observed = scope.observe().await;
-    let end = observed.clone().map_err(Refusal::Outside);
-    let diff = scope.in_folder(move |folder| folder.compare(&base, &end?, None)).await;
+    let diff = scope.in_folder(move |folder| folder.compare(&base, &folder.snapshot()?.tree, None)).await;
     if let Ok(diff) = &diff {
         scope.execute(Command::Measure { attempt: id.clone(), files: diff.files.clone() }).await?;
     }
@@ -53,12 +51,10 @@ pub(crate) async fn see_through(
         .ok_or(Refusal::Internal("an attempt is missing"))?;
     let evidence = match attempt.ending() {
         Some(Ending::Submitted { evidence, .. }) => evidence.clone(),
-        _ => scope.session.read(|session| session.evidence(Some(&attempt), &observed)),
+        _ => scope.assess(&id).await?.1,
     };
-    let finished = Reply::Finished { attempt: Box::new(attempt), evidence, diff };
-    scope.announce(Notice::Finished(finished.clone()));
     drop(turn);
-    Ok(finished)
+    Ok(Reply::Finished { attempt: Box::new(attempt), evidence, diff })
 }
 
 async fn work(scope: Scope, model: String) -> Result<(), Refusal> {

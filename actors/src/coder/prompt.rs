@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use marina_engine::check::Project;
 use marina_engine::recipe::Recipe;
-use marina_engine::session::{Assignment, Attempt, Ending};
+use marina_engine::session::{Assignment, Attempt, Ending, Mode};
 use marina_engine::text::head_and_tail;
 
 pub(super) const SYSTEM: &str = "\
@@ -17,6 +17,10 @@ Marina reports the recorded checks, whatever a summary claims.
 If you cannot do the task honestly, call blocked with the reason: that is a good outcome.";
 
 pub(super) const NUDGE: &str = "Your answer was empty. Call a tool, or finish with summary or blocked.";
+
+const DELIVERY: &str = r#"
+Before your summary, write a JSON manifest and verify it with verificationMode delivery and its path. Only the listed files are there for its checks. Map every requirement of the task to the checks that observe it:
+{"files": ["a.py", "test_a.py"], "checks": ["python -m unittest test_a"], "requirements": [{"text": "…", "checks": [0]}, {"text": "…", "notCheckable": "why"}]}"#;
 
 /// How much of the previous task, and of its summary, a follow-up is told.
 const RECALLED_BYTES: usize = 2000;
@@ -44,13 +48,21 @@ pub(crate) fn brief(
     }
     brief.push_str(&assignment.request);
     brief.push('\n');
-    if assignment.recipe != Recipe::detected() {
-        let _ = write!(brief, "\nverify runs: {}.", assignment.recipe);
-    } else if let Some(project) = project {
-        let _ = write!(brief, "\nThis is a {} project.", project.language);
+    match (&assignment.recipe, project) {
+        (Some(recipe), _) if *recipe != Recipe::detected() => brief += &format!("\nverify runs: {recipe}."),
+        (Some(_), Some(project)) => brief += &format!("\nThis is a {} project.", project.language),
+        _ => brief.push_str(
+            "\nNo tests were detected. Add some, or name the checks with `recipe save` (title: default).",
+        ),
     }
-    if assignment.contract.verification.is_some() {
-        brief.push_str("\nThe project's checks must pass before your summary is accepted.");
+    brief.push_str(match assignment.contract.verification {
+        None => "",
+        Some(Mode::Checks) => "\nThe project's checks must pass before your summary is accepted.",
+        Some(Mode::Candidate) => "\nThe project's checks must pass with verificationMode candidate, where ignored files are absent.",
+        Some(Mode::Delivery) => DELIVERY,
+    });
+    if assignment.contract.tests_may_change {
+        brief.push_str("\nThe owner allows you to change or remove tests that are wrong.");
     }
     if assignment.contract.unattended {
         brief.push_str(

@@ -1,19 +1,20 @@
-//! An attempt's life, from dispatch to submission.
+//! Starting, steering and ending an attempt.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use marina_engine::check::CheckKind;
 use marina_engine::ids::{AttemptId, Name};
+use marina_engine::options::{self, Options};
+use marina_engine::recipe::{self, Recipe};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
 use marina_engine::resident::{self, Gate, Principal};
-use marina_engine::session::{Assignment, Blocker, Command, Contract, Ending, Event, Kind, NoteKind};
-use marina_engine::workspace::Workspace;
+use marina_engine::session::{Assignment, Blocker, Command, Contract, Event, Kind};
 use marina_engine::world;
 
-use super::{changes, checks, records};
+use super::{changes, records};
 use crate::caller::Caller;
-use crate::client::Background;
 use crate::coder;
 use crate::scope::Scope;
 
@@ -46,7 +47,14 @@ pub(super) async fn dispatch(
         changes::take_checkpoint(scope, format!("Before task {task}")).await?
     };
     let id = AttemptId(scope.shared().new_id("run"));
-    let recipe = scope.workspace.read(Workspace::default_recipe);
+    let project = scope.in_folder(|folder| Ok(folder.detect(&[]))).await?;
+    let has_tests =
+        project.iter().flat_map(|project| &project.checks).any(|check| check.kind == CheckKind::Test);
+    let saved = scope.workspace.read(|workspace| workspace.recipes().get(recipe::DEFAULT).cloned());
+    let recipe = saved.or(has_tests.then(Recipe::detected));
+    // Why the whole suite: tests that merely look relevant can pass while the one that the task is about still fails.
+    let options =
+        Options { scope: options::Scope::Full, ..Options::default() }.with(scope.shared().verify_defaults);
     let assignment = Assignment {
         id: id.clone(),
         task,
@@ -57,8 +65,8 @@ pub(super) async fn dispatch(
         checkpoint,
         base: start.tree,
         recipe,
+        options,
     };
-    let project = scope.in_folder(|folder| Ok(folder.detect(&[]))).await?;
     let brief =
         scope.session.read(|session| coder::brief(&assignment, project.as_ref(), session.attempts().last()));
     let worker = worker.scope().await?;
@@ -68,11 +76,7 @@ pub(super) async fn dispatch(
         .read(|session| session.attempt(&id).cloned())
         .ok_or(Refusal::Internal("an attempt is missing"))?;
 
-    let work =
-        Background(scope.shared().tasks.spawn(coder::see_through(worker, attempt.assignment.clone(), turn)));
-    let mut view = caller.view.lock();
-    view.background.retain(|earlier| !earlier.0.is_finished());
-    view.background.push(work);
+    scope.detach(coder::see_through(worker, attempt.assignment.clone(), turn));
     Ok(Reply::Dispatched { session: scope.id.clone(), attempt: Box::new(attempt) })
 }
 
@@ -113,37 +117,6 @@ pub(super) async fn stop(scope: &Scope) -> Result<Reply, Refusal> {
         .into_iter()
         .find_map(|event| if let Event::AttemptEnded { attempt, .. } = event { Some(attempt) } else { None });
     Ok(Reply::Stopped { attempt })
-}
-
-/// From the worker it is a submission, and Marina first runs whatever checks its contract still lacks.
-pub(super) async fn summary(scope: &Scope, summary: String) -> Result<Reply, Refusal> {
-    let Ok(attempt) = scope.session.read(|session| session.require_worker(&scope.caller.name).cloned())
-    else {
-        return records::note(scope, NoteKind::Summary, summary).await;
-    };
-    let has_receipt = scope.session.read(|session| session.receipt(Some(&attempt)).is_some());
-    let mut observed =
-        if has_receipt { scope.observe().await } else { Err("checks ended just now".to_owned()) };
-    let wants_checks =
-        scope.session.read(|session| session.evidence(Some(&attempt), &observed).wants_checks());
-    if attempt.assignment.contract.verification.is_some() && wants_checks {
-        checks::verify(scope, None).await?;
-        observed = scope.observe().await;
-    }
-    let id = scope.shared().new_artifact_id(Kind::Summary);
-    match scope.execute(Command::Submit { id, summary, observed }).await?.pop() {
-        Some(Event::AttemptEnded { ending: Ending::Submitted { evidence, .. }, .. }) => {
-            Ok(Reply::Submitted(evidence))
-        }
-        Some(Event::SubmissionRefused { evidence, .. }) => {
-            let receipt = match &evidence.receipt {
-                Some(id) => Some(scope.open_artifact(id).await?),
-                None => None,
-            };
-            Ok(Reply::NotSubmitted { evidence, receipt })
-        }
-        _ => Err(Refusal::Internal("a submission had no result")),
-    }
 }
 
 pub(super) async fn blocked(scope: &Scope, kind: Blocker, reason: String) -> Result<Reply, Refusal> {

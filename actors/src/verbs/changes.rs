@@ -9,7 +9,7 @@ use marina_engine::session::{
 };
 use marina_engine::source::{Change, ContentHash, Replace, Snapshot};
 
-use crate::scope::Scope;
+use crate::scope::{Scope, produced};
 use crate::seams::{Prepared, blocking};
 
 pub(super) async fn change(scope: &Scope, cause: Cause, change: Change) -> Result<Reply, Refusal> {
@@ -27,9 +27,9 @@ async fn commit(scope: &Scope, cause: Cause, change: Change) -> Result<Reply, Re
     };
     let text = scope.shared().store_text(diff.text.clone()).await?;
     let body = Body::Change { cause: cause.clone(), diff: text, files: diff.files.clone() };
-    let draft = Draft { id: scope.shared().new_artifact_id(Kind::Change), body };
+    let change = produced(scope.shared().new_artifact_id(Kind::Change), body);
     let intent = Intent::Write { cause: cause.clone(), files: writes };
-    let id = scope.produce(intent, |_| async { blocking(commit).await?.map(|()| draft) }).await?;
+    let id = scope.perform(intent, |_| async { blocking(commit).await?.map(|()| change) }).await?;
     remember(scope, written);
     Ok(Reply::Changed { id, cause, diff })
 }

@@ -10,20 +10,28 @@ use super::changes::remember;
 use crate::scope::Scope;
 
 pub(super) async fn status(scope: &Scope) -> Result<Reply, Refusal> {
-    let has_verdict = scope.session.read(|session| session.receipt(None).is_some());
-    let observed = if has_verdict { scope.observe().await } else { Err("checks ended just now".to_owned()) };
-    Ok(Reply::Status(Box::new(scope.session.read(|session| {
+    let (attempt, is_later) = scope.session.read(|session| {
         let attempt = session.attempts().last();
-        let (evidence, latest) = (session.evidence(attempt, &observed), session.evidence(None, &observed));
-        let is_later = latest.receipt.as_ref().and_then(|id| session.artifact(id)).zip(attempt).is_some_and(
-            |(receipt, attempt)| receipt.stamp.at >= attempt.started && latest.receipt != evidence.receipt,
-        );
+        let latest = session
+            .receipt(None)
+            .map(|(id, _)| id)
+            .filter(|id| session.receipt(attempt).is_none_or(|(own, _)| own != *id));
+        let is_later = latest
+            .and_then(|id| session.artifact(id))
+            .zip(attempt)
+            .is_some_and(|(receipt, attempt)| receipt.stamp.at >= attempt.started);
+        (attempt.map(|attempt| attempt.id().clone()), is_later)
+    });
+    let observed = scope.observe(attempt.as_ref()).await;
+    let observed_later = if is_later { Some(scope.observe(None).await) } else { None };
+    Ok(Reply::Status(Box::new(scope.session.read(|session| {
+        let attempt = attempt.and_then(|id| session.attempt(&id));
         let bodies = session.artifacts().iter().map(|artifact| &artifact.body);
         Status {
             session: session.header().clone(),
             attempt: attempt.cloned(),
-            evidence,
-            later_evidence: is_later.then_some(latest),
+            evidence: session.evidence(attempt, &observed),
+            later_evidence: observed_later.map(|observed| session.evidence(None, &observed)),
             running: session.pending().values().cloned().collect(),
             uncertain: session.uncertain().to_vec(),
             pending_patches: bodies

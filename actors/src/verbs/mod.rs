@@ -5,6 +5,7 @@ mod changes;
 mod checks;
 mod inspect;
 mod records;
+mod review;
 mod sessions;
 
 use std::sync::Arc;
@@ -54,7 +55,9 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
         Request::Revert(checkpoint) => changes::revert(&scope().await?, &checkpoint).await,
 
         Request::Run(step) => checks::run(&scope().await?, step).await,
-        Request::Verify { recipe } => checks::verify(&scope().await?, recipe.as_deref()).await,
+        Request::Verify { target, recipe, choices, background } => {
+            checks::verify(&scope().await?, target, recipe.as_deref(), choices, background).await
+        }
         Request::Recipes => Ok(checks::recipes(&scope().await?)),
         Request::SaveRecipe { name, recipe } => checks::save_recipe(&scope().await?, name, recipe).await,
         Request::DeleteRecipe { name } => checks::delete_recipe(&scope().await?, name).await,
@@ -69,7 +72,14 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
         Request::Do { text, contract } => attempts::dispatch(caller, text, contract).await,
         Request::Steer { text } => attempts::steer(&scope().await?, text).await,
         Request::Stop => attempts::stop(&scope().await?).await,
-        Request::Summary { text } => attempts::summary(&scope().await?, text).await,
+        Request::Summary { text } => review::summary(&scope().await?, text).await,
         Request::Blocked { kind, reason } => attempts::blocked(&scope().await?, kind, reason).await,
+
+        Request::Review { attempt } => review::review(&scope().await?, attempt.as_deref()).await,
+        Request::Approve { attempt } => review::approve(&scope().await?, attempt.as_deref()).await,
+        Request::RejectAttempt { attempt } => review::reject(&scope().await?, attempt.as_deref()).await,
+        Request::AcceptUnverified { attempt, reason } => {
+            review::accept_unverified(&scope().await?, &attempt, reason).await
+        }
     }
 }

@@ -3,7 +3,7 @@
 use super::checks::{self, Detail};
 use super::{Document, Tone, files, time};
 use crate::reply::Opened;
-use crate::session::{Artifact, Body, Kind};
+use crate::session::{Artifact, Body, Kind, RequestState};
 
 pub(super) fn list(kind: Option<Kind>, artifacts: &[Artifact], omitted: usize) -> Document {
     let rows = artifacts
@@ -20,7 +20,7 @@ pub(super) fn thread(notes: &[Artifact], omitted: usize) -> Document {
             "No notes yet. Add one with `code observe`, `code plan` or `code decision`.",
         );
     }
-    let entry = |note: &Artifact| show(&Opened { artifact: note.clone(), texts: Vec::new() });
+    let entry = |note: &Artifact| show(&Opened { artifact: note.clone(), texts: Vec::new(), proof: None });
     notes.iter().map(entry).fold(older(omitted), Document::then)
 }
 
@@ -31,7 +31,7 @@ pub(super) fn show(opened: &Opened) -> Document {
         .then(contents(opened, Detail::Everything))
 }
 
-pub(super) fn contents(Opened { artifact, texts }: &Opened, detail: Detail) -> Document {
+pub(super) fn contents(Opened { artifact, texts, proof }: &Opened, detail: Detail) -> Document {
     let first_text = texts.first().map_or("", String::as_str);
     match &artifact.body {
         Body::Note { text, .. } => Document::of(Tone::Plain, text),
@@ -42,7 +42,31 @@ pub(super) fn contents(Opened { artifact, texts }: &Opened, detail: Detail) -> D
         }
         Body::Checkpoint { title, tree } => Document::of(Tone::Plain, format!("{title}\nTree: {tree}")),
         Body::Output(result) => checks::output(&artifact.id, result, first_text, detail),
-        Body::Verification(report) => checks::report(&artifact.id, report, texts, detail),
+        Body::Request { order, state } => Document::of(Tone::Plain, format!("{order}: {state}")).and(
+            Tone::Warning,
+            match state {
+                RequestState::Running => "",
+                RequestState::Interrupted => {
+                    "Marina ended meanwhile, so the outcome is unknown. Nothing was run again."
+                }
+                RequestState::Failed { reason } => reason,
+            },
+        ),
+        Body::Verification(report) => checks::report(&artifact.id, report, texts, detail)
+            .then(proof.as_ref().map(checks::proof).unwrap_or_default()),
+        Body::Proof { proof, trials, .. } => {
+            let (mut document, mut outputs) = (Document::default(), texts.as_slice());
+            for trial in trials {
+                document = document.and(Tone::Heading, format!("{}:", trial.role)).then(checks::results(
+                    &artifact.id,
+                    &trial.checks,
+                    outputs,
+                    detail,
+                ));
+                outputs = outputs.get(trial.checks.len()..).unwrap_or_default();
+            }
+            document.then(checks::proof(proof)).and(Tone::Warning, proof.notices().join("\n"))
+        }
     }
 }
 

@@ -1,15 +1,19 @@
 //! Tasks, attempts and the evidence for them.
 
-use super::checks::Detail;
-use super::{Document, Tone, artifacts, files};
+use super::checks::{self, Detail};
+use super::{Document, Tone, artifacts, files, time};
+use crate::limits;
+use crate::proof::Proof;
 use crate::refusal::Refusal;
 use crate::reply::Opened;
-use crate::session::{Attempt, Ending, Evidence, Standing, Task};
+use crate::session::{Attempt, Ending, Evidence, Review, Standing, Task};
 use crate::source::Diff;
+use crate::text::headline;
+use crate::verdict::Report;
 
 pub(super) fn tasks(tasks: &[(Task, Option<Attempt>)]) -> Document {
     let row = |(task, attempt): &(Task, Option<Attempt>)| match attempt {
-        Some(attempt) => format!("{}  {} ({})  {}", task.id, attempt.status(), attempt.id(), task.title),
+        Some(attempt) => format!("{}  {} ({})  {}", task.id, attempt.task_status(), attempt.id(), task.title),
         None => format!("{}  open  {}", task.id, task.title),
     };
     Document::rows(tasks.iter().map(row), "No tasks yet. `code do <task>` gives one to the coder.")
@@ -21,19 +25,52 @@ pub(super) fn dispatched(attempt: &Attempt) -> Document {
 }
 
 pub(super) fn evidence(label: &str, evidence: &Evidence) -> Document {
+    let doubt = evidence.doubt();
     let tone = match evidence.standing {
-        Standing::Passed => Tone::Good,
+        _ if doubt.is_none() => Tone::Good,
         Standing::Failed => Tone::Bad,
         _ => Tone::Warning,
     };
-    Document::of(tone, format!("{label}: {} — {}", evidence.standing, evidence.reason))
+    let gap = doubt
+        .filter(|_| evidence.standing == Standing::Passed)
+        .map(|gap| format!(", but {gap}"))
+        .unwrap_or_default();
+    Document::of(tone, format!("{label}: {} — {}{gap}", evidence.standing, evidence.reason))
+}
+
+/// The standing with its proof and its checklist.
+fn full_evidence(standing: &Evidence) -> Document {
+    let proof = standing.proof.as_ref().filter(|proof| **proof != Proof::untouched());
+    let notices = proof.filter(|_| !standing.is_weakened()).map(Proof::notices).unwrap_or_default();
+    evidence("Verification", standing)
+        .then(proof.map(checks::proof).unwrap_or_default())
+        .and(Tone::Warning, notices.iter().map(|notice| format!("Note: {notice}\n")).collect::<String>())
+        .then(standing.checklist.as_ref().map(checks::checklist).unwrap_or_default())
+}
+
+/// What the owner can do when the test itself was wrong.
+pub fn ways_past_weakened_tests(attempt: &Attempt) -> String {
+    format!(
+        "If those tests were wrong, run the task with --allow-test-changes (`code do tests:may-change`), \
+        or accept this attempt: code review accept-unverified {} <reason>",
+        attempt.id()
+    )
 }
 
 pub(super) fn not_submitted(standing: &Evidence, receipt: Option<&Opened>) -> Document {
     let advice = match standing.standing {
+        _ if standing.is_weakened() => {
+            "Put those tests and their configuration back as they were, and fix the source. \
+            If you hold that they are wrong, report `blocked` and say why."
+        }
+        Standing::Passed => {
+            "Map each requirement to a check that observes it, or mark it notCheckable with a reason; then verify again. \
+            Your next summary is submitted either way."
+        }
         Standing::Failed => "Fix the cause and send the summary again, or report `blocked` if you cannot.",
         _ => "Put that right and send the summary again, or report `blocked` if you cannot.",
     };
+    let receipt = receipt.filter(|_| !standing.is_weakened());
     let output = receipt.map(|receipt| artifacts::contents(receipt, Detail::Failures)).unwrap_or_default();
     evidence("Not submitted. Verification", standing).then(output).and(Tone::Plain, advice)
 }
@@ -43,18 +80,64 @@ pub(super) fn finished(attempt: &Attempt, at_the_end: &Evidence, diff: &Result<D
         Ok(diff) => files::stat(&diff.files),
         Err(why) => Document::of(Tone::Warning, format!("The changes could not be measured: {why}")),
     };
-    let undo = match diff {
+    let next = match diff {
         Ok(diff) if diff.files.is_empty() => String::new(),
-        _ => format!("Next: code diff | code revert {}", attempt.assignment.checkpoint),
+        _ => format!("Next: code diff | code review | code revert {}", attempt.assignment.checkpoint),
     };
     let ending = match attempt.ending() {
         Some(Ending::Submitted { summary, .. }) => {
-            Document::of(Tone::Plain, summary).then(changes).then(evidence("Verification", at_the_end))
+            Document::of(Tone::Plain, summary).then(changes).then(full_evidence(at_the_end))
         }
         other => {
             let reason = other.and_then(Ending::reason).unwrap_or_default();
             changes.and(Tone::Bad, format!("Task {} was not finished. {reason}", attempt.assignment.task))
         }
     };
-    ending.and(Tone::Quiet, undo)
+    ending.and(Tone::Quiet, next)
+}
+
+pub(super) fn review(attempt: &Attempt, now: &Evidence, report: Option<&Report>) -> Document {
+    let (given, id) = (&attempt.assignment, attempt.id());
+    let required = given.contract.verification.map_or("none".to_owned(), |mode| mode.to_string());
+    let account = match attempt.ending() {
+        Some(Ending::Submitted { summary, .. }) => format!("Summary: {summary}"),
+        other => other.and_then(Ending::reason).unwrap_or_default(),
+    };
+    let mut document = Document::of(Tone::Heading, format!("Attempt {id}: {}", attempt.status()))
+        .and(Tone::Plain, format!("Task {}: {}", given.task, headline(&given.request, limits::TITLE_CHARS)))
+        .and(
+            Tone::Quiet,
+            format!("By {} with {}; required verification: {required}", given.worker, given.model),
+        )
+        .and(Tone::Plain, account)
+        .then(attempt.files.as_deref().map(files::stat).unwrap_or_default())
+        .then(report.map(|report| checks::subject(&report.subject, Detail::Failures)).unwrap_or_default());
+    for result in report.iter().flat_map(|report| &report.checks) {
+        document.push(checks::tone(result.verdict().state), format!("  {}", result.verdict().reason));
+    }
+    document = document.then(full_evidence(now));
+    document.push(
+        Tone::Quiet,
+        now.receipt.as_ref().map(|receipt| format!("Receipt: {receipt}")).unwrap_or_default(),
+    );
+    match &attempt.review {
+        Some((stamp, review)) => {
+            let (tone, decision) = match review {
+                Review::Approved(then) if then.doubt().is_none() => {
+                    (Tone::Good, "Approved as verified".to_owned())
+                }
+                Review::Approved(_) => (Tone::Warning, "Approved with no checks".to_owned()),
+                Review::Rejected => (Tone::Bad, "Rejected".to_owned()),
+                Review::AcceptedUnverified { reason } => {
+                    (Tone::Warning, format!("Accepted unverified ({reason})"))
+                }
+            };
+            document.and(tone, format!("{decision} by {} at {}.", stamp.by, time(stamp.at)))
+        }
+        None if now.is_weakened() => document.and(Tone::Quiet, ways_past_weakened_tests(attempt)),
+        None if matches!(attempt.ending(), Some(Ending::Submitted { .. })) => {
+            document.and(Tone::Quiet, format!("Next: code review approve {id} | code review reject {id}"))
+        }
+        None => document,
+    }
 }

@@ -1,8 +1,13 @@
 //! Command output and verdicts.
 
 use super::{Document, Tone, seconds};
+use crate::check::{Exit, Installation};
+use crate::delivery::Checklist;
 use crate::ids::ArtifactId;
-use crate::text::head_and_tail;
+use crate::proof::Proof;
+use crate::source::Candidate;
+use crate::subject::Subject;
+use crate::text::{count, head_and_tail, some_of};
 use crate::verdict::{CheckResult, Report, State};
 
 /// How much of one output a reply shows before it points to `code show`.
@@ -33,25 +38,109 @@ pub(super) fn output(id: &ArtifactId, result: &CheckResult, output: &str, detail
 }
 
 pub(super) fn report(id: &ArtifactId, report: &Report, outputs: &[String], detail: Detail) -> Document {
-    let mut document = Document::default();
-    for (result, output) in report.checks.iter().zip(outputs) {
-        let is_quiet = detail == Detail::Failures && result.verdict().state == State::Passed;
-        document = document.then(check(id, result, if is_quiet { "" } else { output }, detail));
+    let mut document = subject(&report.subject, detail);
+    if let Some((install, output)) = report.installation.as_ref().zip(outputs.last()) {
+        let is_quiet = detail == Detail::Failures && install.exit == Exit::Code(0);
+        document.push(Tone::Heading, format!("$ {}", install.argv));
+        document.push(
+            Tone::Plain,
+            if is_quiet { "".into() } else { head_and_tail(output, detail.output_bytes()) },
+        );
+        let Installation { exit, duration_ms, policy, lockfile, lockfile_sha256, .. } = install;
+        document.push(
+            Tone::Quiet,
+            format!("{exit} · {} · {policy} · {lockfile} {lockfile_sha256}", seconds(*duration_ms)),
+        );
     }
+    document = document.then(results(id, &report.checks, outputs, detail));
     for note in &report.notes {
         document.push(Tone::Quiet, note);
     }
     let verdict = &report.verdict;
     document.push(tone(verdict.state), format!("Verification {}: {}", verdict.state, verdict.reason));
-    if let Some(doubt) = report.subject.doubt().filter(|_| verdict.state == State::Passed) {
-        document.push(Tone::Warning, format!("It cannot count as evidence: {doubt}."));
+    if let Some(movement) = report.subject.movement() {
+        document.push(Tone::Warning, format!("It cannot count as evidence: {movement}."));
     }
+    if let (Subject::Unknown { reason }, State::Passed) = (&report.subject, verdict.state) {
+        document.push(Tone::Warning, format!("It cannot count as evidence. {reason}"));
+    }
+    document = document.then(report.checklist().as_ref().map(checklist).unwrap_or_default());
     document
         .and(Tone::Quiet, if detail == Detail::Failures { format!("Receipt: {id}") } else { String::new() })
 }
 
+pub(super) fn results(
+    id: &ArtifactId,
+    results: &[CheckResult],
+    outputs: &[String],
+    detail: Detail,
+) -> Document {
+    let one = |(result, output): (&CheckResult, &String)| {
+        let is_quiet = detail == Detail::Failures && result.verdict().state == State::Passed;
+        check(id, result, if is_quiet { "" } else { output }, detail)
+    };
+    results.iter().zip(outputs).map(one).fold(Document::default(), Document::then)
+}
+
+/// Which bytes were checked.
+pub(super) fn subject(subject: &Subject, detail: Detail) -> Document {
+    let mut lines = Vec::new();
+    match (subject, detail) {
+        (Subject::Live(tree), Detail::Everything) => lines.push(format!("The live folder, as tree {tree}")),
+        (Subject::Candidate(checked), _) => {
+            let Candidate { capture, reference, commit } = &checked.candidate;
+            lines.push(format!("Candidate {reference}, tree {}", capture.tree));
+            if detail == Detail::Everything {
+                let base = capture.base.as_deref().unwrap_or("none yet");
+                lines.push(format!("Commit {commit}, base {base}, in {}", capture.repository));
+                lines.push(format!("Captured: tracked and untracked files, as raw bytes, without ignored ones. Checked in {}", checked.directory));
+            }
+        }
+        (Subject::Delivery(checked), _) => {
+            lines.push(format!(
+                "Delivery {}: {}",
+                checked.manifest.path,
+                count(checked.manifest.files.len(), "file")
+            ));
+            let digests = checked.digests.iter().filter(|_| detail == Detail::Everything);
+            lines
+                .extend(digests.map(|file| {
+                    format!("  {}  {}  {}", file.sha256.0, count(file.bytes, "byte"), file.path)
+                }));
+        }
+        _ => {}
+    }
+    Document::of(Tone::Quiet, lines.join("\n"))
+}
+
+pub(super) fn checklist(checklist: &Checklist) -> Document {
+    let verified = checklist.verified.iter().map(|text| (Tone::Good, format!("  verified: {text}")));
+    let unverified = checklist.unverified.iter().map(|text| (Tone::Warning, format!("  UNVERIFIED: {text}")));
+    let others = checklist
+        .not_checkable
+        .iter()
+        .map(|(text, why)| (Tone::Plain, format!("  not machine-checkable: {text} ({why})")));
+    let heading = Document::of(Tone::Plain, format!("Requirements: {} listed", checklist.listed()));
+    verified.chain(unverified).chain(others).fold(heading, |document, (tone, line)| document.and(tone, line))
+}
+
+pub(super) fn proof(proof: &Proof) -> Document {
+    let mut line =
+        format!("Proof: existing tests {}; regression test {}", proof.existing_tests, proof.regression);
+    if !proof.paths.is_empty() {
+        line += &format!("; changed: {}", some_of(&proof.paths));
+    }
+    Document::of(Tone::Plain, line)
+}
+
+impl Detail {
+    fn output_bytes(self) -> usize {
+        if self == Self::Everything { usize::MAX } else { SHOWN_OUTPUT_BYTES }
+    }
+}
+
 fn check(id: &ArtifactId, result: &CheckResult, output: &str, detail: Detail) -> Document {
-    let limit = if detail == Detail::Everything { usize::MAX } else { SHOWN_OUTPUT_BYTES };
+    let limit = detail.output_bytes();
     let mut document = Document::of(Tone::Heading, format!("$ {}", result.check.argv))
         .and(Tone::Plain, head_and_tail(output, limit));
     if output.len() > limit {

@@ -6,7 +6,7 @@ use crate::verb::{VERBS, Verb};
 
 pub(super) fn help(verb: Option<&str>) -> Document {
     let Some(asked) = verb.and_then(Verb::named) else {
-        let rows = VERBS.iter().map(|verb| format!("  {:<16}{}", verb.name, verb.help));
+        let rows = VERBS.iter().map(|verb| format!("  {:<17} {}", verb.name, verb.help));
         return Document::of(Tone::Heading, "code <verb>")
             .then(Document::rows(rows, ""))
             .and(Tone::Quiet, "`code help <verb>` shows its arguments. In Code Mode, leave out `code`, or just describe a task.");

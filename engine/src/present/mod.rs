@@ -9,6 +9,7 @@ mod help;
 mod progress;
 mod sessions;
 
+pub use self::attempts::ways_past_weakened_tests;
 pub use self::document::{Document, Tone};
 pub use self::files::diff_text;
 pub use self::progress::{brief_reply, notice};
@@ -61,6 +62,9 @@ pub fn reply(reply: &Reply) -> Document {
             .and(Tone::Warning, format!("Nested repositories are not in it: {}", some_of(nested))),
 
         Reply::Checked(opened) => artifacts::contents(opened, checks::Detail::Failures),
+        Reply::Admitted(id) => {
+            Document::of(Tone::Quiet, format!("Checking in the background. Receipt: {id}"))
+        }
         Reply::Recipes(recipes) => Document::rows(
             recipes.iter().map(|(name, recipe)| format!("{name}: {recipe}")),
             "No recipes are saved, so `code verify` runs the detected checks. Try: code recipe save default lint then test",
@@ -82,6 +86,7 @@ pub fn reply(reply: &Reply) -> Document {
         }
         Reply::NotSubmitted { evidence, receipt } => attempts::not_submitted(evidence, receipt.as_deref()),
         Reply::Blocked => plain("The attempt ended as blocked. Its edits stay.".to_owned()),
+        Reply::Review { attempt, evidence, report } => attempts::review(attempt, evidence, report.as_deref()),
         Reply::Finished { attempt, evidence, diff } => attempts::finished(attempt, evidence, diff),
     }
 }

@@ -16,9 +16,13 @@ pub fn notice(notice: &Notice) -> Document {
         Notice::Retrying { reason, wait_ms } => {
             Document::of(Tone::Warning, format!("{reason} Asking again in {}.", seconds(*wait_ms)))
         }
-        Notice::CheckStarted { argv, .. } => Document::of(Tone::Quiet, format!("· running {argv}")),
+        Notice::Proving(role) => {
+            Document::of(Tone::Quiet, format!("· comparing: {}", role.to_string().to_lowercase()))
+        }
+        Notice::CheckStarted(argv) => Document::of(Tone::Quiet, format!("· running {argv}")),
         Notice::Acted { call, result } => step(call.as_ref(), result),
-        Notice::Finished(reply) => super::reply(reply),
+        Notice::Finished(Ok(reply)) => super::reply(reply),
+        Notice::Finished(Err(refusal)) => Document::of(Tone::Bad, refusal.to_string()),
     }
 }
 

@@ -44,6 +44,15 @@ pub(super) fn status(status: &Status) -> Document {
             Tone::Plain,
             format!("Attempt {}: {} · {} · {}", given.id, attempt.status(), given.worker, given.model),
         );
+        let review = attempt.review.as_ref().map(|(_, review)| review.to_string().replace('_', " "));
+        document.push(
+            Tone::Plain,
+            review
+                .as_deref()
+                .or(status.readiness())
+                .map(|state| format!("State: {state}"))
+                .unwrap_or_default(),
+        );
         document.push(Tone::Warning, attempt.ending().and_then(Ending::reason).unwrap_or_default());
         document = document.then(attempt.files.as_deref().map(files::stat).unwrap_or_default());
     }

@@ -4,10 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::aggregate::Stamp;
 use crate::ids::{ArtifactId, AttemptId, BlobId};
+use crate::proof::{Proof, Trial};
 use crate::refusal::Refusal;
 use crate::source::{FileChange, TreeId};
 use crate::text::{Stored, headline, some_of};
 use crate::verdict::{CheckResult, Report};
+use crate::verification::Order;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Artifact {
@@ -27,12 +29,50 @@ pub struct Draft {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Body {
-    Note { kind: NoteKind, text: String },
-    Patch { title: String, diff: Stored, files: Vec<FileChange>, state: PatchState },
-    Change { cause: Cause, diff: Stored, files: Vec<FileChange> },
-    Checkpoint { title: String, tree: TreeId },
+    Note {
+        kind: NoteKind,
+        text: String,
+    },
+    Patch {
+        title: String,
+        diff: Stored,
+        files: Vec<FileChange>,
+        state: PatchState,
+    },
+    Change {
+        cause: Cause,
+        diff: Stored,
+        files: Vec<FileChange>,
+    },
+    Checkpoint {
+        title: String,
+        tree: TreeId,
+    },
     Output(CheckResult),
-    Verification(Report),
+    /// A verification that has no verdict. Its report takes its place when there is one.
+    Request {
+        order: Order,
+        state: RequestState,
+    },
+    Verification(Box<Report>),
+    /// The runs that compared the tests of the verification `receipt` with those at the start.
+    Proof {
+        receipt: ArtifactId,
+        proof: Proof,
+        trials: Vec<Trial>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum RequestState {
+    Running,
+    /// Marina died meanwhile, and the outcome is unknown.
+    Interrupted,
+    #[strum(to_string = "error")]
+    Failed {
+        reason: String,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,6 +117,7 @@ pub enum Kind {
     Checkpoint,
     Output,
     Verification,
+    Proof,
 }
 
 impl From<NoteKind> for Kind {
@@ -100,22 +141,35 @@ impl Body {
             Self::Change { .. } => Kind::Change,
             Self::Checkpoint { .. } => Kind::Checkpoint,
             Self::Output(_) => Kind::Output,
-            Self::Verification(_) => Kind::Verification,
+            Self::Request { .. } | Self::Verification(_) => Kind::Verification,
+            Self::Proof { .. } => Kind::Proof,
         }
     }
 
-    /// The texts that it refers to: a diff, or each check's output in order.
+    /// The texts that it shows: a diff, or each check's output in order and then the install's.
     pub fn texts(&self) -> Vec<&Stored> {
+        let other = match self {
+            Self::Patch { diff, .. } | Self::Change { diff, .. } => Some(diff),
+            Self::Verification(report) => {
+                report.installation.as_ref().map(|installation| &installation.output)
+            }
+            _ => None,
+        };
+        self.checks().into_iter().map(|result| &result.output).chain(other).collect()
+    }
+
+    fn checks(&self) -> Vec<&CheckResult> {
         match self {
-            Self::Note { .. } | Self::Checkpoint { .. } => Vec::new(),
-            Self::Patch { diff, .. } | Self::Change { diff, .. } => vec![diff],
-            Self::Output(result) => vec![&result.output],
-            Self::Verification(report) => report.checks.iter().map(|result| &result.output).collect(),
+            Self::Output(result) => vec![result],
+            Self::Verification(report) => report.checks.iter().collect(),
+            Self::Proof { trials, .. } => trials.iter().flat_map(|trial| &trial.checks).collect(),
+            _ => Vec::new(),
         }
     }
 
     pub(super) fn blobs(&self) -> Vec<&BlobId> {
-        self.texts().into_iter().filter_map(Stored::blob).collect()
+        let cases = self.checks().into_iter().filter_map(|result| result.cases.as_ref());
+        self.texts().into_iter().chain(cases).filter_map(Stored::blob).collect()
     }
 
     /// One line for listings.
@@ -133,6 +187,10 @@ impl Body {
                 &format!("reverted to {checkpoint}")
             }
             Self::Output(result) => &result.verdict().reason,
+            Self::Request { order, state } => &format!("{state}: {order}"),
+            Self::Proof { proof, .. } => {
+                &format!("existing tests {}, regression {}", proof.existing_tests, proof.regression)
+            }
             Self::Verification(report) => &format!("{}: {}", report.verdict.state, report.verdict.reason),
         };
         headline(line, 160)

@@ -3,11 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::evidence::{Evidence, Standing};
-use crate::aggregate::Timestamp;
+use crate::aggregate::{Stamp, Timestamp};
 use crate::ids::{ArtifactId, AttemptId, Name, TaskId};
 use crate::limits;
+use crate::options::Options;
+use crate::proof::Proof;
 use crate::recipe::Recipe;
 use crate::source::{FileChange, TreeId};
+use crate::verification::{Order, Target};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Attempt {
@@ -17,6 +20,15 @@ pub struct Attempt {
     pub ended: Option<(Timestamp, Ending)>,
     /// What differs from its start, once that has been measured.
     pub files: Option<Vec<FileChange>>,
+    pub review: Option<(Stamp, Review)>,
+    /// The recipe that its worker set, where there was none.
+    pub chosen_recipe: Option<Recipe>,
+    /// The latest verification that could count, so that the next can keep its options.
+    pub last_order: Option<Order>,
+    /// The latest proof, with the verification that it is about.
+    pub(super) proof: Option<(ArtifactId, Proof)>,
+    /// It was turned back for its requirements checklist, which happens once.
+    pub(super) checklist_refused: bool,
     pub(super) model_requests: u32,
     pub(super) refused_submissions: u32,
     /// The latest verification of its recipe. The artifact exists once that has ended.
@@ -38,7 +50,10 @@ pub struct Assignment {
     /// The checkpoint that it starts from.
     pub checkpoint: ArtifactId,
     pub base: TreeId,
-    pub recipe: Recipe,
+    /// `None` if nothing was saved and no tests were detected.
+    pub recipe: Option<Recipe>,
+    /// The least that a verification must check to count.
+    pub options: Options,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,6 +62,8 @@ pub struct Contract {
     pub verification: Option<Mode>,
     /// Nobody is there to answer, so the attempt must come to an end by itself.
     pub unattended: bool,
+    /// The owner allows tests to be weakened. The proof still says that they were.
+    pub tests_may_change: bool,
 }
 
 #[derive(
@@ -65,6 +82,28 @@ pub struct Contract {
 pub enum Mode {
     /// The project's checks, in the live folder.
     Checks,
+    /// The project's checks, on a captured Git tree in a directory of its own.
+    Candidate,
+    /// A manifest's checks, on its files alone.
+    Delivery,
+}
+
+/// The owner's decision on an attempt.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Review {
+    /// With the evidence as it was re-read at that moment.
+    Approved(Evidence),
+    Rejected,
+    AcceptedUnverified {
+        reason: String,
+    },
+}
+
+impl Contract {
+    pub fn needs_proof(self) -> bool {
+        matches!(self.verification, Some(Mode::Checks | Mode::Candidate))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -112,6 +151,11 @@ impl Attempt {
             started,
             ended: None,
             files: None,
+            review: None,
+            chosen_recipe: None,
+            last_order: None,
+            proof: None,
+            checklist_refused: false,
             model_requests: 0,
             refused_submissions: 0,
             receipt: None,
@@ -138,25 +182,71 @@ impl Attempt {
         }
     }
 
-    /// It was submitted with passing checks, or under no contract with none that failed.
+    /// Only a review completes a task. An attempt that came to nothing leaves it open.
+    pub(crate) fn task_status(&self) -> &'static str {
+        match (self.review.as_ref().map(|(_, review)| review), self.ending()) {
+            (Some(Review::Approved(_) | Review::AcceptedUnverified { .. }), _) => "completed",
+            (None, None) => "claimed",
+            (None, Some(Ending::Submitted { .. })) => "submitted",
+            _ => "open",
+        }
+    }
+
+    /// What `verify` runs for it.
+    pub fn recipe(&self) -> Recipe {
+        self.assignment.recipe.clone().or_else(|| self.chosen_recipe.clone()).unwrap_or_else(Recipe::detected)
+    }
+
+    /// Whether a verification speaks for it. A narrower one is only a look.
+    pub(super) fn counts(&self, order: &Order) -> bool {
+        let is_whole = order.recipe == self.recipe() && order.options.cover(self.assignment.options);
+        match (self.assignment.contract.verification, &order.target) {
+            (None | Some(Mode::Delivery), Target::Delivery { .. }) => true,
+            (None | Some(Mode::Checks), Target::Live | Target::Candidate)
+            | (Some(Mode::Candidate), Target::Candidate) => is_whole,
+            _ => false,
+        }
+    }
+
+    /// The verification that Marina runs itself when a summary comes without one.
+    pub fn missing_order(&self) -> Option<Order> {
+        let target = match self.assignment.contract.verification? {
+            Mode::Checks => Target::Live,
+            Mode::Candidate => Target::Candidate,
+            Mode::Delivery => return None,
+        };
+        Some(self.last_order.clone().unwrap_or(Order {
+            target,
+            recipe: self.recipe(),
+            options: self.assignment.options,
+        }))
+    }
+
+    /// It was submitted as verified, or under no contract with no checks that failed.
     pub(crate) fn met_contract(&self) -> bool {
         let Some(Ending::Submitted { evidence, .. }) = self.ending() else { return false };
         match self.assignment.contract.verification {
-            Some(_) => evidence.standing == Standing::Passed,
+            Some(_) => evidence.doubt().is_none(),
             None => evidence.standing != Standing::Failed,
         }
     }
 
     /// Why an unattended attempt gives way in the end: it must finish, and unverified work that is
     /// labelled so serves its owner better than a timeout.
-    pub(super) fn may_submit(&self, evidence: &Evidence) -> bool {
-        let Contract { verification, unattended } = self.assignment.contract;
+    pub fn may_submit(&self, evidence: &Evidence) -> bool {
+        let Contract { verification, unattended, .. } = self.assignment.contract;
         let patience = match evidence.standing {
-            Standing::Passed => return true,
+            _ if verification.is_none() => return true,
+            Standing::Passed => return evidence.doubt().is_none() || self.checklist_refused,
             Standing::NotRun => limits::REFUSED_SUBMISSIONS_NOT_RUN,
             _ => limits::REFUSED_SUBMISSIONS,
         };
-        verification.is_none() || unattended && self.refused_submissions >= patience
+        unattended && self.refused_submissions >= patience
+    }
+
+    /// Keeps what a submission showed, whether or not it went through.
+    pub(super) fn remember(&mut self, evidence: &Evidence) {
+        self.proof = evidence.receipt.clone().zip(evidence.proof.clone());
     }
 }
 

@@ -2,14 +2,15 @@
 
 use super::{
     Assignment, Attempt, Body, Cause, Command, Draft, Ending, Event, Intent, NoteKind, Observed, Outcome,
-    Phase, Session, Task,
+    Phase, Session, Task, review,
 };
 use crate::ids::{ArtifactId, IntentId, Name};
 use crate::limits;
+use crate::proof::Proof;
 use crate::refusal::Refusal;
 use crate::text::headline;
 
-type Decision = Result<Vec<Event>, Refusal>;
+pub(super) type Decision = Result<Vec<Event>, Refusal>;
 
 pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision {
     match command {
@@ -64,7 +65,16 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
             Ok(vec![Event::CallAnswered { call_id, text, is_error }])
         }
         Command::AnswerCall { .. } => Ok(vec![]),
-        Command::Submit { id, summary, observed } => submit(session, id, summary, &observed, by),
+        Command::ChooseRecipe(recipe) => {
+            let attempt = session.require_worker(by)?;
+            match &attempt.assignment.recipe {
+                Some(pinned) => Err(Refusal::RecipePinned(pinned.to_string())),
+                None => Ok(vec![Event::RecipeChosen { attempt: attempt.id().clone(), recipe }]),
+            }
+        }
+        Command::Submit { id, summary, observed, proof } => {
+            submit(session, id, summary, &observed, proof, by)
+        }
         Command::Block { id, kind, reason } => {
             let attempt = session.require_worker(by)?;
             Ok(vec![note(id, NoteKind::Handoff, &reason), end(attempt, Ending::Blocked { kind, reason })])
@@ -75,6 +85,12 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
             Ok(active.map(|active| end(active, Ending::Failed { reason })).into_iter().collect())
         }
         Command::Measure { attempt, files } => Ok(vec![Event::AttemptMeasured { attempt, files }]),
+
+        Command::Approve { attempt, observed } => review::approve(session, &attempt, &observed, by),
+        Command::Reject { attempt } => review::reject(session, &attempt, by),
+        Command::AcceptUnverified { attempt, reason, observed } => {
+            review::accept_unverified(session, &attempt, reason, &observed, by)
+        }
 
         Command::Recover => {
             let effects =
@@ -88,6 +104,12 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
 /// without an intent no file is written, no process starts and no model is asked.
 fn intend(session: &Session, intent: Intent, by: &Name) -> Decision {
     session.require_writer(by)?;
+    if let Intent::Write { files, .. } = &intent
+        && session.worker() == Some(by)
+        && let Some(file) = files.iter().find(|file| is_installed(&file.path))
+    {
+        return Err(Refusal::InstalledDependency(file.path.clone()));
+    }
     match &intent {
         Intent::AskModel
             if session.require_worker(by)?.model_requests >= limits::MODEL_REQUESTS_PER_ATTEMPT =>
@@ -103,6 +125,14 @@ fn intend(session: &Session, intent: Intent, by: &Name) -> Decision {
     Ok(vec![Event::EffectIntended { id: IntentId(session.last_intent.0 + 1), intent }])
 }
 
+/// Why these are off limits: they hold the test runner itself, no hash of the source covers them, and
+/// even a candidate or a proof borrows them.
+fn is_installed(path: &str) -> bool {
+    let path = path.to_lowercase();
+    path.starts_with("venv/")
+        || path.split('/').any(|part| matches!(part, "node_modules" | "site-packages" | ".venv"))
+}
+
 fn start_attempt(session: &Session, assignment: Assignment, brief: String, by: &Name) -> Decision {
     session.require_owner(by)?;
     session.require_writer(by)?;
@@ -115,12 +145,25 @@ fn start_attempt(session: &Session, assignment: Assignment, brief: String, by: &
 }
 
 /// The summary is kept either way. What it claims plays no part in the decision.
-fn submit(session: &Session, id: ArtifactId, summary: String, observed: &Observed, by: &Name) -> Decision {
+fn submit(
+    session: &Session,
+    id: ArtifactId,
+    summary: String,
+    observed: &Observed,
+    proof: Option<(ArtifactId, Proof)>,
+    by: &Name,
+) -> Decision {
     let attempt = session.require_worker(by)?;
     if session.conversation.unread() > 0 {
         return Err(Refusal::UnreadSteering);
     }
-    let evidence = session.evidence(Some(attempt), observed);
+    let mut evidence = session.evidence(Some(attempt), observed);
+    if evidence.lacks_proof(attempt) {
+        let (_, proof) = proof
+            .filter(|(about, _)| evidence.receipt.as_ref() == Some(about))
+            .ok_or(Refusal::ChecksMoved)?;
+        evidence = evidence.proved(proof, attempt);
+    }
     let kept = note(id, NoteKind::Summary, &summary);
     if attempt.may_submit(&evidence) {
         Ok(vec![kept, end(attempt, Ending::Submitted { summary, evidence })])
@@ -150,7 +193,7 @@ fn end(attempt: &Attempt, ending: Ending) -> Event {
 }
 
 impl Session {
-    fn require_open(&self) -> Result<(), Refusal> {
+    pub(super) fn require_open(&self) -> Result<(), Refusal> {
         match self.header.phase {
             Phase::Open => Ok(()),
             Phase::Closed => Err(Refusal::SessionClosed(self.header.id.clone())),
@@ -158,7 +201,7 @@ impl Session {
         }
     }
 
-    fn require_owner(&self, by: &Name) -> Result<(), Refusal> {
+    pub(super) fn require_owner(&self, by: &Name) -> Result<(), Refusal> {
         if *by == self.header.creator { Ok(()) } else { Err(Refusal::NotOwner(self.header.creator.clone())) }
     }
 
@@ -171,6 +214,22 @@ impl Session {
     pub fn require_worker(&self, by: &Name) -> Result<&Attempt, Refusal> {
         let attempt = self.active().ok_or(Refusal::NoAttempt)?;
         if attempt.assignment.worker == *by { Ok(attempt) } else { Err(Refusal::NotWorker) }
+    }
+
+    /// Whether the effect may start another process: nothing has changed since it was admitted.
+    pub fn require_authority(&self, intent: IntentId) -> Result<(), Refusal> {
+        let pending = self
+            .pending
+            .get(&intent)
+            .filter(|pending| !pending.called_off)
+            .ok_or(Refusal::Revoked("it was stopped"))?;
+        if self.header.phase != Phase::Open || !self.admits(&pending.stamp.by) {
+            return Err(Refusal::Revoked("the session was closed"));
+        }
+        if pending.attempt.as_ref() != self.active().map(Attempt::id) {
+            return Err(Refusal::Revoked("the session's attempt has changed"));
+        }
+        Ok(())
     }
 
     /// The owner may add to an open session at any time, and its worker during an attempt.

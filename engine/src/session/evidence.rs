@@ -2,21 +2,28 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::attempt::{Attempt, Mode};
+use crate::delivery::Checklist;
 use crate::ids::ArtifactId;
-use crate::source::TreeId;
-use crate::verdict::{Report, State, Subject};
+use crate::proof::{Existing, Proof};
+use crate::subject::Fingerprint;
+use crate::verdict::{Report, State};
+use crate::verification::Target;
 
 /// A fresh hash of the source, or why there is none.
-pub type Observed = Result<TreeId, String>;
+pub type Observed = Result<Fingerprint, String>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Evidence {
     pub standing: Standing,
     pub reason: String,
     pub receipt: Option<ArtifactId>,
+    pub proof: Option<Proof>,
+    /// For a delivery.
+    pub checklist: Option<Checklist>,
 }
 
-/// Only `Passed` means verified.
+/// Nothing but `Passed` can be verified.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[strum(serialize_all = "snake_case")]
 pub enum Standing {
@@ -30,40 +37,124 @@ pub enum Standing {
     Stale,
     /// The checks passed, but on bytes that were not recorded.
     Unbound,
-    /// The source cannot be read now.
+    /// The source cannot be read now, or its candidate was retired.
     Unavailable,
 }
 
 impl Evidence {
-    pub(super) fn missing() -> Self {
-        Self { standing: Standing::Missing, reason: "no checks were run".to_owned(), receipt: None }
+    pub(super) fn missing(attempt: Option<&Attempt>) -> Self {
+        let reason = match attempt.and_then(|attempt| attempt.assignment.contract.verification) {
+            Some(Mode::Delivery) => "no delivery was checked (code verify delivery manifest:<path>)",
+            Some(Mode::Candidate) => "no candidate was checked",
+            Some(Mode::Checks) | None => "no checks were run",
+        };
+        Self {
+            standing: Standing::Missing,
+            reason: reason.to_owned(),
+            receipt: None,
+            proof: None,
+            checklist: None,
+        }
     }
 
     /// Why: a verdict describes bytes, so it lapses when they change.
-    pub(super) fn weigh(receipt: &ArtifactId, report: &Report, disturbed: bool, observed: &Observed) -> Self {
-        let recorded = |standing| (standing, report.verdict.reason.clone());
-        let (standing, reason) = match (report.verdict.state, &report.subject, observed) {
-            (_, Subject::Live(checked), Ok(now)) if checked != now => {
-                (Standing::Stale, "the source changed after the checks".to_owned())
+    pub(super) fn weigh(
+        receipt: &ArtifactId,
+        report: &Report,
+        attempt: Option<&Attempt>,
+        observed: &Observed,
+    ) -> Self {
+        let Report { verdict, subject, order, .. } = report;
+        let disturbed = order.target == Target::Live && attempt.is_some_and(|attempt| attempt.disturbed);
+        let stale = |why: &str| (Standing::Stale, format!("{why} (to check again: {order})"));
+        let (standing, reason) = match (verdict.state, subject.fingerprint(), observed) {
+            (_, Some(checked), Ok(now)) if checked != *now => stale("the source changed after the checks"),
+            _ if disturbed => stale("a file was written or a command run after the checks"),
+            (State::Failed, ..) => (Standing::Failed, verdict.reason.clone()),
+            (State::NotRun, ..) => (Standing::NotRun, verdict.reason.clone()),
+            (State::Error, ..) => (Standing::Error, verdict.reason.clone()),
+            (State::Passed, ..) if let Some(movement) = subject.movement() => (Standing::Stale, movement),
+            (State::Passed, None, _) => {
+                (Standing::Unbound, "the checks passed, but the source could not be hashed".to_owned())
             }
-            _ if disturbed => {
-                (Standing::Stale, "a file was written or a command run after the checks".to_owned())
-            }
-            (State::Failed, ..) => recorded(Standing::Failed),
-            (State::NotRun, ..) => recorded(Standing::NotRun),
-            (State::Error, ..) => recorded(Standing::Error),
-            (State::Passed, Subject::Live(_), Ok(_)) => recorded(Standing::Passed),
-            (State::Passed, Subject::Live(_), Err(why)) => {
-                (Standing::Unavailable, format!("the source could not be hashed: {why}"))
-            }
-            (State::Passed, subject @ Subject::Moving { .. }, _) => {
-                (Standing::Stale, subject.doubt().unwrap_or_default())
-            }
-            (State::Passed, subject @ Subject::Unknown { .. }, _) => {
-                (Standing::Unbound, subject.doubt().unwrap_or_default())
-            }
+            (State::Passed, Some(_), Err(why)) => (Standing::Unavailable, why.clone()),
+            (State::Passed, Some(_), Ok(_)) => (Standing::Passed, verdict.reason.clone()),
         };
-        Self { standing, reason, receipt: Some(receipt.clone()) }
+        let mut evidence = Self {
+            standing,
+            reason,
+            receipt: Some(receipt.clone()),
+            proof: None,
+            checklist: report.checklist(),
+        };
+        if standing != Standing::Passed
+            && let Some(checklist) = &mut evidence.checklist
+        {
+            checklist.unverified.append(&mut checklist.verified);
+        }
+        let Some(attempt) = attempt else { return evidence };
+        if let Some(recipe) = attempt.chosen_recipe.as_ref().filter(|recipe| **recipe == order.recipe) {
+            evidence.reason += &format!(" (the worker chose the recipe: {recipe})");
+        }
+        match &attempt.proof {
+            Some((about, proof)) if about == receipt => evidence.proved(proof.clone(), attempt),
+            _ if attempt.ended.is_some() => evidence.without_proof_for(attempt),
+            _ => evidence,
+        }
+    }
+
+    /// What is left of it when the attempt is over and no proof will come.
+    pub(super) fn without_proof_for(self, attempt: &Attempt) -> Self {
+        if !self.lacks_proof(attempt) {
+            return self;
+        }
+        let reason =
+            "the checks passed, but the tests were never compared with those at the start".to_owned();
+        Self { standing: Standing::Unbound, reason, ..self }
+    }
+
+    /// Why: checks that pass because they were weakened would fail as they were.
+    #[must_use]
+    pub fn proved(mut self, proof: Proof, attempt: &Attempt) -> Self {
+        if let Existing::Weakened(tests) = &proof.existing_tests
+            && self.standing == Standing::Passed
+            && !attempt.assignment.contract.tests_may_change
+        {
+            self.standing = Standing::Failed;
+            self.reason = format!(
+                "tests were weakened: {tests}. As they were at the start they do not pass on this source, \
+                and they have since been changed, skipped or removed"
+            );
+        }
+        Self { proof: Some(proof), ..self }
+    }
+
+    /// The checks passed, and the contract still wants to know that they were not weakened.
+    pub fn lacks_proof(&self, attempt: &Attempt) -> bool {
+        self.standing == Standing::Passed && self.proof.is_none() && attempt.assignment.contract.needs_proof()
+    }
+
+    /// Why the work is not verified. `None` means that it is.
+    pub fn doubt(&self) -> Option<String> {
+        match self.standing {
+            Standing::Passed => self.checklist.as_ref()?.gap(),
+            _ => Some(self.reason.clone()),
+        }
+    }
+
+    /// Whether weakened tests are what stands in the way.
+    pub fn is_weakened(&self) -> bool {
+        self.standing == Standing::Failed
+            && matches!(self.proof, Some(Proof { existing_tests: Existing::Weakened(_), .. }))
+    }
+
+    /// What a reader should know even when the work is verified.
+    pub fn notices(&self) -> Vec<String> {
+        let proof = self.proof.iter().filter(|_| !self.is_weakened()).flat_map(Proof::notices);
+        let unobservable = self.checklist.iter().flat_map(|checklist| &checklist.not_checkable);
+        proof
+            .chain(unobservable.map(|(text, reason)| format!("not machine-checkable: \"{text}\" ({reason})")))
+            .collect()
     }
 
     /// Whether running the checks now could tell something new.

@@ -2,12 +2,13 @@
 
 use super::{
     Artifact, Attempt, Body, Cause, Conversation, Draft, Ending, Event, Header, Intent, Outcome, PatchState,
-    Pending, Phase, Session,
+    Pending, Phase, RequestState, Review, Session, Standing,
 };
 use crate::aggregate::Stamp;
 use crate::ids::{ArtifactId, AttemptId, IntentId};
 use crate::limits;
 use crate::text::headline;
+use crate::verification::Target;
 
 pub(super) fn evolve(session: &mut Session, event: &Event, stamp: &Stamp) {
     if let Some(line) = describe(session, event) {
@@ -47,11 +48,26 @@ pub(super) fn evolve(session: &mut Session, event: &Event, stamp: &Stamp) {
         Event::CallAnswered { call_id, text, is_error } => {
             session.conversation.answer(call_id, text, *is_error)
         }
-        Event::SubmissionRefused { attempt, .. } => {
-            session.update(attempt, |attempt| attempt.refused_submissions += 1)
+        Event::SubmissionRefused { attempt, evidence } => session.update(attempt, |attempt| {
+            attempt.remember(evidence);
+            match evidence.standing {
+                Standing::Passed => attempt.checklist_refused = true,
+                _ => attempt.refused_submissions += 1,
+            }
+        }),
+        Event::RecipeChosen { attempt, recipe } => session.update(attempt, |attempt| {
+            (attempt.chosen_recipe, attempt.receipt, attempt.last_order) = (Some(recipe.clone()), None, None);
+        }),
+        Event::AttemptReviewed { attempt, review } => {
+            session.update(attempt, |attempt| attempt.review = Some((stamp.clone(), review.clone())));
         }
         Event::AttemptEnded { attempt, ending } => {
-            session.update(attempt, |attempt| attempt.ended = Some((stamp.at, ending.clone())));
+            session.update(attempt, |attempt| {
+                if let Ending::Submitted { evidence, .. } = ending {
+                    attempt.remember(evidence);
+                }
+                attempt.ended = Some((stamp.at, ending.clone()));
+            });
         }
         Event::AttemptMeasured { attempt, files } => {
             session.update(attempt, |attempt| attempt.files = Some(files.clone()))
@@ -85,16 +101,23 @@ impl Session {
         let attempt = self.active_id();
         if let Some(attempt) = &attempt {
             self.update(attempt, |attempt| match intent {
-                Intent::Verify { id, recipe } if *recipe == attempt.assignment.recipe => {
-                    (attempt.receipt, attempt.disturbed) = (Some(id.clone()), false);
+                Intent::Verify { id, order } if attempt.counts(order) => {
+                    (attempt.receipt, attempt.last_order, attempt.disturbed) =
+                        (Some(id.clone()), Some(order.clone()), false);
                 }
-                Intent::Write { .. } | Intent::Run(_) | Intent::Verify { .. } => attempt.disturbed = true,
+                Intent::Verify { order, .. } => attempt.disturbed |= order.target == Target::Live,
+                Intent::Write { .. } | Intent::Run(_) => attempt.disturbed = true,
                 Intent::AskModel => attempt.model_requests += 1,
-                Intent::Checkpoint => {}
+                Intent::Checkpoint | Intent::Prove => {}
             });
         }
-        if *intent == Intent::AskModel {
-            self.conversation.begin_request();
+        match intent {
+            Intent::AskModel => self.conversation.begin_request(),
+            Intent::Verify { id, order } => {
+                let body = Body::Request { order: order.clone(), state: RequestState::Running };
+                self.keep(&Draft { id: id.clone(), body }, stamp.clone(), attempt.clone());
+            }
+            _ => {}
         }
         self.last_intent = id;
         self.pending
@@ -104,6 +127,18 @@ impl Session {
     fn end_effect(&mut self, id: IntentId, outcome: &Outcome, stamp: &Stamp) {
         let Some(pending) = self.pending.remove(&id) else { return };
         let still_active = pending.attempt.is_some() && pending.attempt == self.active_id();
+        if let Intent::Verify { id, order } = &pending.intent {
+            self.artifacts.retain(|artifact| artifact.id != *id);
+            let state = match outcome {
+                Outcome::Failed { reason } => Some(RequestState::Failed { reason: reason.clone() }),
+                Outcome::Interrupted => Some(RequestState::Interrupted),
+                Outcome::Produced(_) | Outcome::Answered(_) => None,
+            };
+            if let Some(state) = state {
+                let draft = Draft { id: id.clone(), body: Body::Request { order: order.clone(), state } };
+                self.keep(&draft, pending.stamp.clone(), pending.attempt.clone());
+            }
+        }
         match outcome {
             Outcome::Produced(draft) => {
                 if let Body::Change { cause: Cause::Apply { patch }, .. } = &draft.body {
@@ -141,12 +176,17 @@ fn describe(session: &Session, event: &Event) -> Option<String> {
             format!("{} started on task {} with {}", given.id, given.task, given.model)
         }
         Event::SubmissionRefused { attempt, evidence } => {
-            format!("{attempt} could not submit: {}", evidence.reason)
+            format!("{attempt} could not submit: {}", evidence.doubt()?)
         }
         Event::AttemptEnded { attempt, ending: Ending::Submitted { evidence, .. } } => {
             format!("{attempt} submitted; verification {}", evidence.standing)
         }
         Event::AttemptEnded { attempt, ending } => format!("{attempt} ended. {}", ending.reason()?),
+        Event::RecipeChosen { attempt, recipe } => format!("chose the recipe of {attempt}: {recipe}"),
+        Event::AttemptReviewed { attempt, review: Review::AcceptedUnverified { reason } } => {
+            format!("accepted {attempt} unverified: {reason}")
+        }
+        Event::AttemptReviewed { attempt, review } => format!("{review} {attempt}"),
         Event::EffectIntended { .. }
         | Event::EffectsCalledOff
         | Event::WorkerBound(_)

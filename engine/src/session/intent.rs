@@ -8,17 +8,25 @@ use super::artifact::{Cause, Draft};
 use crate::aggregate::Stamp;
 use crate::check::Step;
 use crate::ids::{ArtifactId, AttemptId};
-use crate::recipe::Recipe;
 use crate::source::FileWrite;
 use crate::text::some_of;
 use crate::transcript::Turn;
+use crate::verification::Order;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Intent {
-    Write { cause: Cause, files: Vec<FileWrite> },
+    Write {
+        cause: Cause,
+        files: Vec<FileWrite>,
+    },
     Checkpoint,
     Run(Step),
-    Verify { id: ArtifactId, recipe: Recipe },
+    Verify {
+        id: ArtifactId,
+        order: Order,
+    },
+    /// Runs the starting tests in scratch copies.
+    Prove,
     AskModel,
 }
 
@@ -52,6 +60,7 @@ impl fmt::Display for Intent {
             Self::Checkpoint => f.write_str("taking a checkpoint"),
             Self::Run(step) => write!(f, "running `{step}`"),
             Self::Verify { id, .. } => write!(f, "running the checks of {id}"),
+            Self::Prove => f.write_str("comparing the tests with those at the start"),
             Self::AskModel => f.write_str("asking the model"),
         }
     }

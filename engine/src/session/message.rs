@@ -3,11 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use super::artifact::Draft;
-use super::attempt::{Assignment, Blocker, Ending, Task};
+use super::attempt::{Assignment, Blocker, Ending, Review, Task};
 use super::evidence::{Evidence, Observed};
 use super::intent::{Intent, Outcome};
 use crate::aggregate::Fact;
 use crate::ids::{ArtifactId, AttemptId, BlobId, IntentId, Name, SessionId};
+use crate::proof::Proof;
+use crate::recipe::Recipe;
 use crate::source::FileChange;
 
 #[derive(Debug)]
@@ -46,10 +48,13 @@ pub enum Command {
         text: String,
         is_error: bool,
     },
+    /// Only where the attempt started with none.
+    ChooseRecipe(Recipe),
     Submit {
         id: ArtifactId,
         summary: String,
         observed: Observed,
+        proof: Option<(ArtifactId, Proof)>,
     },
     Block {
         id: ArtifactId,
@@ -68,6 +73,19 @@ pub enum Command {
     Measure {
         attempt: AttemptId,
         files: Vec<FileChange>,
+    },
+
+    Approve {
+        attempt: AttemptId,
+        observed: Observed,
+    },
+    Reject {
+        attempt: AttemptId,
+    },
+    AcceptUnverified {
+        attempt: AttemptId,
+        reason: String,
+        observed: Observed,
     },
 
     /// Closes whatever a crash left open.
@@ -94,6 +112,8 @@ pub enum Event {
     SubmissionRefused { attempt: AttemptId, evidence: Evidence },
     AttemptEnded { attempt: AttemptId, ending: Ending },
     AttemptMeasured { attempt: AttemptId, files: Vec<FileChange> },
+    RecipeChosen { attempt: AttemptId, recipe: Recipe },
+    AttemptReviewed { attempt: AttemptId, review: Review },
 }
 
 impl Fact for Event {

@@ -8,6 +8,7 @@ mod evidence;
 mod evolve;
 mod intent;
 mod message;
+mod review;
 #[cfg(test)]
 mod tests;
 
@@ -15,15 +16,17 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-pub use self::artifact::{Artifact, Body, Cause, Draft, Kind, NoteKind, PatchState, Reference};
-pub use self::attempt::{Assignment, Attempt, Blocker, Contract, Ending, Mode, Task};
+pub use self::artifact::{Artifact, Body, Cause, Draft, Kind, NoteKind, PatchState, Reference, RequestState};
+pub use self::attempt::{Assignment, Attempt, Blocker, Contract, Ending, Mode, Review, Task};
 use self::conversation::Conversation;
 pub use self::evidence::{Evidence, Observed, Standing};
 pub use self::intent::{Intent, Outcome, Pending};
 pub use self::message::{Command, Event};
 use crate::aggregate::{Aggregate, Stamp, Timestamp};
 use crate::ids::{ArtifactId, AttemptId, IntentId, Name, SessionId};
+use crate::proof::Proof;
 use crate::refusal::Refusal;
+use crate::text::{headline, some_of};
 use crate::transcript::Message;
 use crate::verdict::Report;
 
@@ -140,21 +143,62 @@ impl Session {
         &self.history
     }
 
+    /// An attempt by the start of its id, or with `None` the latest.
+    pub fn find_attempt(&self, given: Option<&str>) -> Result<&Attempt, Refusal> {
+        let Some(given) = given else { return self.attempts.last().ok_or(Refusal::NothingToReview) };
+        match self
+            .attempts
+            .iter()
+            .filter(|attempt| attempt.id().0.starts_with(given))
+            .collect::<Vec<_>>()
+            .as_slice()
+        {
+            [] => Err(Refusal::UnknownAttempt(headline(given, 60))),
+            [attempt] => Ok(attempt),
+            several => {
+                let ids: Vec<&String> = several.iter().map(|attempt| &attempt.id().0).collect();
+                Err(Refusal::Ambiguous { given: given.to_owned(), matches: some_of(&ids) })
+            }
+        }
+    }
+
+    /// The verifications that reached a verdict, newest first.
+    pub fn reports(&self) -> impl Iterator<Item = (&ArtifactId, &Report)> {
+        self.artifacts.iter().rev().filter_map(|artifact| match &artifact.body {
+            Body::Verification(report) => Some((&artifact.id, &**report)),
+            _ => None,
+        })
+    }
+
     /// The verification that speaks for `attempt`, or with `None` the session's latest.
     pub fn receipt(&self, attempt: Option<&Attempt>) -> Option<(&ArtifactId, &Report)> {
-        let artifact = match attempt {
-            Some(attempt) => self.artifact(attempt.receipt.as_ref()?)?,
-            None => self.find(&Reference::Last(None), Some(Kind::Verification)).ok()?,
-        };
-        let Body::Verification(report) = &artifact.body else { return None };
-        Some((&artifact.id, report))
+        let Some(attempt) = attempt else { return self.reports().next() };
+        let wanted = attempt.receipt.as_ref()?;
+        self.reports().find(|(id, _)| *id == wanted)
     }
 
     /// What that verification says about the source as just observed.
     pub fn evidence(&self, attempt: Option<&Attempt>, observed: &Observed) -> Evidence {
-        let disturbed = attempt.is_some_and(|attempt| attempt.disturbed);
-        self.receipt(attempt)
-            .map_or_else(Evidence::missing, |(id, report)| Evidence::weigh(id, report, disturbed, observed))
+        match self.receipt(attempt) {
+            Some((id, report)) => Evidence::weigh(id, report, attempt, observed),
+            None => Evidence::missing(attempt),
+        }
+    }
+
+    /// The attempt's verification, if it would count but for a proof.
+    pub fn unproved(&self, id: &AttemptId) -> Option<(&ArtifactId, &Report)> {
+        let attempt = self.attempt(id)?;
+        let (receipt, report) = self.receipt(Some(attempt))?;
+        let unchanged = Ok(report.subject.fingerprint()?);
+        Evidence::weigh(receipt, report, Some(attempt), &unchanged)
+            .lacks_proof(attempt)
+            .then_some((receipt, report))
+    }
+
+    /// The proof that a submission gave for a verification.
+    pub fn proof_of(&self, receipt: &ArtifactId) -> Option<&Proof> {
+        let mut proofs = self.attempts.iter().filter_map(|attempt| attempt.proof.as_ref());
+        proofs.find(|(about, _)| about == receipt).map(|(_, proof)| proof)
     }
 
     /// The paths that edits, writes, patches and reverts touched during `attempt`.

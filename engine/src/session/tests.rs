@@ -2,20 +2,33 @@ use super::*;
 use crate::aggregate::Fact;
 use crate::check::Step;
 use crate::ids::TaskId;
+use crate::options::{Options, Scope};
+use crate::proof::{Existing, Regression};
 use crate::recipe::Recipe;
 use crate::source::TreeId;
+use crate::subject::{Fingerprint, Subject};
 use crate::transcript::{ToolCall, Turn};
-use crate::verdict::{State, Subject, Verdict};
+use crate::verdict::{State, Verdict};
+use crate::verification::{Order, Target};
 
 const OWNER: &str = "owner";
 const CODER: &str = "coder1";
-const UNATTENDED: Contract = Contract { verification: Some(Mode::Checks), unattended: true };
+const UNATTENDED: Contract =
+    Contract { verification: Some(Mode::Checks), unattended: true, tests_may_change: false };
 
 /// A session with an active attempt whose worker has read its brief.
 struct Bench(Session, u32);
 
 fn tree(name: &str) -> TreeId {
     TreeId(name.to_owned())
+}
+
+fn seen(name: &str) -> Observed {
+    Ok(Fingerprint::Tree(tree(name)))
+}
+
+fn run() -> AttemptId {
+    AttemptId("run_1".into())
 }
 
 impl Bench {
@@ -30,7 +43,8 @@ impl Bench {
             contract,
             checkpoint: bench.id(),
             base: tree("base"),
-            recipe: Recipe::detected(),
+            recipe: Some(Recipe::detected()),
+            options: Options { scope: Scope::Full, ..Options::default() },
         };
         bench
             .run(
@@ -64,12 +78,22 @@ impl Bench {
     }
 
     fn verify_with(&mut self, recipe: Recipe, state: State, subject: Subject) {
-        let report = Report { verdict: Verdict::new(state, "so"), checks: vec![], notes: vec![], subject };
-        let id = self.id();
-        self.effect(
-            Intent::Verify { id: id.clone(), recipe },
-            Outcome::Produced(Draft { id, body: Body::Verification(report) }),
-        );
+        let options = Options { scope: Scope::Full, ..Options::default() };
+        self.order(Order { target: Target::Live, recipe, options }, state, subject);
+    }
+
+    fn order(&mut self, order: Order, state: State, subject: Subject) {
+        let verdict = Verdict::new(state, "so");
+        let report = Report {
+            order: order.clone(),
+            verdict,
+            installation: None,
+            checks: vec![],
+            notes: vec![],
+            subject,
+        };
+        let (id, body) = (self.id(), Body::Verification(Box::new(report)));
+        self.effect(Intent::Verify { id: id.clone(), order }, Outcome::Produced(Draft { id, body }));
     }
 
     fn verify(&mut self, state: State) {
@@ -78,10 +102,16 @@ impl Bench {
 
     /// The standing, and whether the attempt was submitted.
     fn submit(&mut self, observed: &str) -> (Standing, bool) {
+        self.submit_proved(observed, Proof::untouched())
+    }
+
+    fn submit_proved(&mut self, observed: &str, proof: Proof) -> (Standing, bool) {
+        let proof = self.0.unproved(&run()).map(|(receipt, _)| (receipt.clone(), proof));
         let submit = Command::Submit {
             id: self.id(),
             summary: "All tests pass.".into(),
-            observed: Ok(tree(observed)),
+            observed: seen(observed),
+            proof,
         };
         match self.run(CODER, submit).unwrap().pop().unwrap() {
             Event::AttemptEnded { ending: Ending::Submitted { evidence, .. }, .. } => {
@@ -172,7 +202,7 @@ fn steering_never_parts_a_call_from_its_result_and_is_read_before_a_submission()
     bench
         .run(CODER, Command::AnswerCall { call_id: "a".into(), text: "ok".into(), is_error: false })
         .unwrap();
-    let submit = Command::Submit { id: summary, summary: "Done".into(), observed: Ok(tree("t")) };
+    let submit = Command::Submit { id: summary, summary: "Done".into(), observed: seen("t"), proof: None };
     assert_eq!(bench.run(CODER, submit), Err(Refusal::UnreadSteering));
     bench.run(CODER, Command::Intend(Intent::AskModel)).unwrap();
     let result = |id: &str, text: &str, is_error| Message::ToolResult {
@@ -203,4 +233,80 @@ fn a_session_with_an_active_attempt_cannot_be_closed() {
         bench.run("stranger", Command::Intend(Intent::Checkpoint)),
         Err(Refusal::NotOwner(Name(OWNER.into())))
     );
+}
+
+#[test]
+fn a_narrower_or_live_verification_does_not_satisfy_a_wider_contract() {
+    let mut bench = Bench::new(UNATTENDED);
+    let relevant_only =
+        Order { target: Target::Live, recipe: Recipe::detected(), options: Options::default() };
+    bench.order(relevant_only, State::Passed, Subject::Live(tree("fixed")));
+    assert_eq!(bench.submit("fixed"), (Standing::Missing, false));
+    assert_eq!(
+        bench.run(CODER, Command::ChooseRecipe(Recipe(vec![Step::Lint]))),
+        Err(Refusal::RecipePinned("detected".into()))
+    );
+
+    let mut bench = Bench::new(Contract { verification: Some(Mode::Candidate), ..UNATTENDED });
+    bench.verify(State::Passed);
+    assert_eq!(bench.submit("fixed"), (Standing::Missing, false));
+}
+
+#[test]
+fn weakened_tests_withhold_the_verdict_unless_the_owner_allowed_it() {
+    let named = crate::proof::Named { tests: vec!["a".into()], total: 1 };
+    let weakened =
+        Proof { existing_tests: Existing::Weakened(named), regression: Regression::None, paths: vec![] };
+    for (tests_may_change, expected) in [(false, (Standing::Failed, false)), (true, (Standing::Passed, true))]
+    {
+        let mut bench = Bench::new(Contract { tests_may_change, ..UNATTENDED });
+        bench.verify(State::Passed);
+        assert_eq!(bench.submit_proved("fixed", weakened.clone()), expected);
+        assert_eq!(bench.0.evidence(bench.0.attempt(&run()), &seen("fixed")).standing, expected.0);
+    }
+}
+
+#[test]
+fn approval_needs_the_owner_a_submission_and_current_evidence() {
+    let approve = |observed| Command::Approve { attempt: run(), observed: seen(observed) };
+    let mut bench = Bench::new(UNATTENDED);
+    bench.verify(State::Passed);
+    assert_eq!(
+        bench.run(OWNER, approve("fixed")),
+        Err(Refusal::NotSubmitted { id: run(), status: "active" })
+    );
+    bench.submit("fixed");
+    assert_eq!(bench.run(CODER, approve("fixed")), Err(Refusal::NotOwner(Name(OWNER.into()))));
+    assert!(matches!(bench.run(OWNER, approve("edited")), Err(Refusal::NotVerified { .. })));
+    bench.run(OWNER, approve("fixed")).unwrap();
+    assert_eq!(
+        bench.run(OWNER, Command::Reject { attempt: run() }),
+        Err(Refusal::AlreadyReviewed { id: run(), review: "approved".into() })
+    );
+}
+
+#[test]
+fn accepting_unverified_work_ends_the_attempt_and_never_makes_it_passed() {
+    let accept =
+        || Command::AcceptUnverified { attempt: run(), reason: "seen it".into(), observed: seen("fixed") };
+    let mut bench = Bench::new(UNATTENDED);
+    assert_eq!(bench.run(OWNER, accept()), Err(Refusal::NoSummary(run())));
+    bench.submit("fixed");
+    bench.verify(State::Passed);
+    bench.run(OWNER, accept()).unwrap();
+    let attempt = bench.0.attempt(&run());
+    assert_eq!(
+        (attempt.unwrap().task_status(), bench.0.evidence(attempt, &seen("fixed")).standing),
+        ("completed", Standing::Unbound)
+    );
+}
+
+#[test]
+fn background_work_loses_its_authority_when_the_attempt_changes() {
+    let mut bench = Bench::new(Contract::default());
+    bench.run(OWNER, Command::Intend(Intent::Prove)).unwrap();
+    let intent = bench.0.last_intent;
+    assert_eq!(bench.0.require_authority(intent), Ok(()));
+    bench.submit("fixed");
+    assert_eq!(bench.0.require_authority(intent), Err(Refusal::Revoked("the session's attempt has changed")));
 }

@@ -36,13 +36,17 @@ pub(super) enum Form {
     Text,
     /// The lines after the first.
     Body,
+    /// Only in a tool call. A line says the same with another verb of the family.
+    Field,
 }
 
 impl Param {
     pub(super) fn syntax(&self) -> String {
         let label = self.label;
         match (self.form, self.required) {
-            (Form::Option(key), _) => format!(" [{key}:{label}]"),
+            (Form::Field, _) => String::new(),
+            (Form::Option(key), true) => format!(" {key}:{label}"),
+            (Form::Option(key), false) => format!(" [{key}:{label}]"),
             (Form::Body, true) => format!(" ⏎ <{label}>"),
             (Form::Body, false) => format!(" [⏎ {label}]"),
             (_, true) => format!(" <{label}>"),
@@ -94,7 +98,7 @@ impl Arguments {
         if !rest.is_empty() {
             return Err(Fault::Form(format!("`{}` was not expected.", headline(rest, 40))));
         }
-        arguments.require(params, |param| param.label)
+        arguments.require(params, |param| if let Form::Option(key) = param.form { key } else { param.label })
     }
 
     /// Takes out the options and returns what is left. Free text ends them, since it may hold anything.
@@ -109,6 +113,14 @@ impl Arguments {
         }
         let only_leading = params.iter().any(|param| param.form == Form::Text);
         let is_marked = header.split_whitespace().find(|word| !word.contains(':')) == Some("--");
+        // Where text may follow, `a:b` is a mistyped option only if it is near one or comes before `--`.
+        let is_stray = |key: &str| {
+            if only_leading {
+                is_marked || nearest(key, options().map(|(key, _)| key)).is_some()
+            } else {
+                params.iter().all(|param| param.form != Form::Line)
+            }
+        };
         let (mut kept, mut rest) = (String::new(), header.trim_start());
         while !rest.is_empty() {
             let (word, after) = first_word(rest);
@@ -124,10 +136,7 @@ impl Arguments {
                 let (value, after) = quoted_word(value);
                 self.set(param, &value);
                 rest = after;
-            } else if has_value
-                && only_leading
-                && (is_marked || nearest(key, options().map(|(key, _)| key)).is_some())
-            {
+            } else if has_value && is_stray(key) {
                 let known: Vec<String> = options().map(|(key, _)| format!("{key}:")).collect();
                 return Err(Fault::Form(format!(
                     "Unknown option `{}:`. Use {}.",

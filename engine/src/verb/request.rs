@@ -3,10 +3,12 @@
 use super::Fault;
 use super::arguments::Arguments;
 use crate::check::Step;
+use crate::options::Choices;
 use crate::recipe::{self, Recipe};
 use crate::session::{Blocker, Contract, Kind, NoteKind, Reference};
 use crate::source::LineRange;
 use crate::text::headline;
+use crate::verification::Target;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Request {
@@ -71,9 +73,12 @@ pub enum Request {
     Revert(Reference),
 
     Run(Step),
-    /// With no name, the recipe that counts as evidence.
+    /// With no `recipe`, the one that counts as evidence. A worker always waits for the verdict.
     Verify {
+        target: Target,
         recipe: Option<String>,
+        choices: Choices,
+        background: bool,
     },
     Recipes,
     SaveRecipe {
@@ -109,6 +114,21 @@ pub enum Request {
         kind: Blocker,
         reason: String,
     },
+
+    /// With no `attempt`, these mean the latest.
+    Review {
+        attempt: Option<String>,
+    },
+    Approve {
+        attempt: Option<String>,
+    },
+    RejectAttempt {
+        attempt: Option<String>,
+    },
+    AcceptUnverified {
+        attempt: String,
+        reason: String,
+    },
 }
 
 /// Something that must exist for a line without `code` to be taken as a verb.
@@ -117,6 +137,7 @@ pub enum Mention<'a> {
     Path(&'a str),
     Artifact(&'a Reference, Option<Kind>),
     Session(&'a str),
+    Attempt(&'a str),
 }
 
 impl Request {
@@ -140,6 +161,9 @@ impl Request {
             }
             Self::Show(named @ Reference::Named(_)) => vec![Mention::Artifact(named, None)],
             Self::Resume { session } => vec![Mention::Session(session)],
+            Self::Review { attempt } | Self::Approve { attempt } | Self::RejectAttempt { attempt } => {
+                attempt.iter().map(|attempt| Mention::Attempt(attempt)).collect()
+            }
             _ => Vec::new(),
         }
     }
@@ -208,6 +232,42 @@ pub(super) fn test(arguments: &Arguments) -> Result<Request, Fault> {
     Ok(Request::Run(Step::from_words(&recipe::split(&format!("test {}", arguments.string("command")))?)?))
 }
 
+/// A tool call names the target in a field, and a line names it in the verb.
+pub(super) fn verify(arguments: &Arguments) -> Result<Request, Fault> {
+    #[derive(strum::EnumString, strum::VariantNames)]
+    #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+    enum Named {
+        #[strum(to_string = "live", serialize = "checks", serialize = "start")]
+        Live,
+        Candidate,
+        Delivery,
+    }
+    match arguments.choice("verificationMode")? {
+        None | Some(Named::Live) => order(arguments, Target::Live, false),
+        Some(Named::Delivery) => verify_delivery(arguments),
+        Some(Named::Candidate) => order(arguments, Target::Candidate, true),
+    }
+}
+
+pub(super) fn verify_delivery(arguments: &Arguments) -> Result<Request, Fault> {
+    let manifest = arguments
+        .optional("path")
+        .ok_or_else(|| Fault::Form("The manifest's path is missing.".to_owned()))?;
+    order(arguments, Target::Delivery { manifest }, true)
+}
+
+pub(super) fn order(arguments: &Arguments, target: Target, background: bool) -> Result<Request, Fault> {
+    let choices = Choices::parse(|name| arguments.optional(name)).map_err(|(name, expected)| {
+        Fault::Form(format!("`{name}:{}` is not {expected}.", headline(&arguments.string(name), 40)))
+    })?;
+    Ok(Request::Verify {
+        target,
+        recipe: arguments.optional("title").map(|name| name.to_lowercase()),
+        choices,
+        background,
+    })
+}
+
 pub(super) fn save_recipe(arguments: &Arguments) -> Result<Request, Fault> {
     let name = recipe_name(arguments);
     let is_plain = name.len() <= 40 && name.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c));
@@ -230,7 +290,14 @@ pub(super) fn dispatch(arguments: &Arguments) -> Result<Request, Fault> {
         Attended,
         Unattended,
     }
+    #[derive(PartialEq, strum::EnumString, strum::VariantNames)]
+    #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+    enum Tests {
+        Keep,
+        MayChange,
+    }
+    let tests_may_change = arguments.choice("tests")? == Some(Tests::MayChange);
     let unattended = arguments.choice("owner")? == Some(Owner::Unattended);
-    let contract = Contract { verification: arguments.choice("verification")?, unattended };
+    let contract = Contract { verification: arguments.choice("verification")?, unattended, tests_may_change };
     Ok(Request::Do { text: arguments.text()?, contract })
 }

@@ -6,6 +6,7 @@ use super::{Fault, Reach, Verb};
 use crate::check::Step;
 use crate::resident::Gate;
 use crate::session::{Kind, NoteKind};
+use crate::verification::Target;
 
 const OPEN: Option<Gate> = None;
 const EXEC: Option<Gate> = Some(Gate::Exec);
@@ -16,6 +17,11 @@ const TEXT: Param = required("text", "text", Form::Text);
 const TITLE: Param = optional("title", "title", Form::Line);
 const PATCH: Param = optional("artifactId", "id|title|last patch", Form::Line);
 const RECIPE: Param = required("title", "name", Form::Word);
+const ATTEMPT: Param = optional("attempt", "attempt", Form::Word);
+const SCOPE: Param = optional("scope", "auto|changed|full|changed+full", Form::Option("scope"));
+const BUDGET: Param = optional("budget", "<time>", Form::Option("budget"));
+const TYPECHECK: Param = optional("typecheck", "off", Form::Option("typecheck"));
+const DEPENDENCIES: Param = optional("dependencies", "check|none|auto", Form::Option("dependencies"));
 
 /// What a bare `code` means. It has no name to type.
 pub(super) static ENTER: Verb =
@@ -26,7 +32,8 @@ pub static VERBS: &[Verb] = {
     use Reach::{Acts, Reads, Records};
     &[
         verb("do", EXEC, Acts,
-            &[optional("verification", "checks", Form::Option("verification")),
+            &[optional("verification", "checks|candidate|delivery", Form::Option("verification")),
+              optional("tests", "may-change", Form::Option("tests")),
               optional("owner", "unattended", Form::Option("owner")),
               required("text", "task", Form::Text)],
             request::dispatch,
@@ -37,6 +44,17 @@ pub static VERBS: &[Verb] = {
             "End the active attempt and any running command; changes stay").immediate(),
         verb("status", OPEN, Reads, &[], |_| Ok(Request::Status),
             "Show the session, its latest attempt and whether its checks still hold").immediate().targetable(),
+
+        verb("review", OPEN, Reads, &[ATTEMPT], |a| Ok(Request::Review { attempt: a.optional("attempt") }),
+            "Show an attempt's summary, changes, evidence and proof").targetable(),
+        verb("review approve", OPEN, Records, &[ATTEMPT], |a| Ok(Request::Approve { attempt: a.optional("attempt") }),
+            "Accept a submission whose checks still hold; nothing is committed").targetable(),
+        verb("review reject", OPEN, Records, &[ATTEMPT], |a| Ok(Request::RejectAttempt { attempt: a.optional("attempt") }),
+            "Turn a submission down and reopen its task; its changes stay").targetable(),
+        verb("review accept-unverified", OPEN, Records,
+            &[required("attempt", "attempt", Form::Word), required("text", "reason", Form::Text)],
+            |a| Ok(Request::AcceptUnverified { attempt: a.string("attempt"), reason: a.text()? }),
+            "Accept a worker's summary at your own risk, on the record").targetable(),
 
         verb("files", OPEN, Reads, &[ANY_PATH], |a| Ok(Request::Files { path: a.optional("path") }),
             "List files").aliases(&["ls"]).tool().targetable(),
@@ -86,14 +104,27 @@ pub static VERBS: &[Verb] = {
             "Build the project").targetable(),
         verb("dashboard:build", EXEC, Acts, &[], |_| Ok(Request::Run(Step::DashboardBuild)),
             "Run the package script of that name").targetable(),
-        verb("verify", EXEC, Acts, &[], |_| Ok(Request::Verify { recipe: None }),
-            "Run the project's checks and record the verdict").tool().targetable(),
+        verb("verify", EXEC, Acts,
+            &[optional("verificationMode", "live|candidate|delivery", Form::Field),
+              optional("path", "manifest", Form::Field), SCOPE, BUDGET, TYPECHECK, DEPENDENCIES],
+            request::verify,
+            "Run the project's checks and record the verdict").aliases(&["verify live"]).tool().targetable(),
+        verb("verify start", EXEC, Acts, &[SCOPE, BUDGET, TYPECHECK, DEPENDENCIES],
+            |a| request::order(a, Target::Live, true),
+            "Do the same in the background").targetable(),
+        verb("verify candidate", EXEC, Acts, &[SCOPE, BUDGET, TYPECHECK, DEPENDENCIES],
+            |a| request::order(a, Target::Candidate, true),
+            "Capture the source as a Git tree and check that, in the background").targetable(),
+        verb("verify delivery", EXEC, Acts, &[required("path", "<path>", Form::Option("manifest")), DEPENDENCIES],
+            request::verify_delivery,
+            "Check a manifest's files alone in a clean directory, in the background").targetable(),
         verb("recipe", OPEN, Reads, &[], |_| Ok(Request::Recipes),
             "List the saved recipes").aliases(&["recipe list", "recipes"]).targetable(),
         verb("recipe save", EXEC, Records, &[RECIPE, required("command", "step then step…", Form::Text)],
             request::save_recipe,
-            "Save a chain of checks; `verify` runs the one named default").targetable(),
-        verb("recipe run", EXEC, Acts, &[RECIPE], |a| Ok(Request::Verify { recipe: Some(request::recipe_name(a)) }),
+            "Save a chain of checks; `verify` runs the one named default").tool().targetable(),
+        verb("recipe run", EXEC, Acts, &[RECIPE, SCOPE, BUDGET, TYPECHECK, DEPENDENCIES],
+            |a| request::order(a, Target::Live, false),
             "Run a saved recipe, or the one named detected").targetable(),
         verb("recipe delete", EXEC, Records, &[RECIPE], |a| Ok(Request::DeleteRecipe { name: request::recipe_name(a) }),
             "Forget a recipe").targetable(),

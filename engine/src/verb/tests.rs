@@ -33,7 +33,7 @@ fn edit(old: &str, new: &str, all: bool) -> Request {
 
 #[test]
 fn lines_become_requests() {
-    let checks = Contract { verification: Some(Mode::Checks), unattended: true };
+    let checks = Contract { verification: Some(Mode::Checks), unattended: true, tests_may_change: false };
     let task = |text: &str, contract| Request::Do { text: text.into(), contract };
     let pytest = Step::Command(Argv::of(&["pytest", "-k", "a or b"]));
     for (line, request) in [
@@ -101,8 +101,12 @@ fn bad_lines_name_their_fault() {
         ("code patch Title", "The diff is missing."),
         ("code edit a x", "It needs the old text and the new text."),
         ("code do verification:maybe -- x", "`maybe` is not one of: checks"),
-        ("code do verfication:checks x", "Unknown option `verfication:`. Use verification: owner:"),
+        ("code do verfication:checks x", "Unknown option `verfication:`. Use verification: tests: owner:"),
         ("code do speed:fast -- x", "Unknown option `speed:`."),
+        ("code verify speed:fast", "Unknown option `speed:`. Use scope: budget: typecheck: dependencies:"),
+        ("code verify start scope:some", "`scope:some` is not one of: auto, changed, full, changed+full."),
+        ("code verify budget:soon", "`budget:soon` is not a time"),
+        ("code verify delivery", "The manifest is missing."),
         ("code run pytest 'open", "`pytest 'open` is not allowed: a quote is not closed."),
         ("code test ../elsewhere", "`test ../elsewhere` is not allowed"),
         ("code recipe save detected test", "A recipe's name is"),
@@ -193,5 +197,20 @@ fn every_verb_that_acts_has_a_gate_and_no_name_is_used_twice() {
     for verb in VERBS {
         assert!(verb.reach != Reach::Acts || verb.gate.is_some(), "{}", verb.name);
         assert!(verb.names().all(|name| names.insert(name)), "{}", verb.name);
+    }
+}
+
+#[test]
+fn the_command_that_repeats_a_verification_parses_to_the_same_order() {
+    let line = "code verify delivery manifest:'my d.json' dependencies:npm";
+    for line in
+        [line, "code verify candidate scope:changed+full budget:1m30s typecheck:off dependencies:auto"]
+    {
+        let Ok(Request::Verify { target, choices, .. }) = parse(line) else { panic!("{line}") };
+        let options = crate::options::Options::default().with(choices);
+        assert_eq!(
+            crate::verification::Order { target, recipe: Recipe::detected(), options }.to_string(),
+            line
+        );
     }
 }

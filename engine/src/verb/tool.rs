@@ -88,7 +88,7 @@ impl Verb {
     fn signature(&self) -> String {
         let has_block = self.tool_params().count() < self.params.len();
         let field = |param: &Param| match param.form {
-            Form::Range => format!("{}?={}", param.field, param.label),
+            Form::Range | Form::Field => format!("{}?={}", param.field, param.label),
             Form::Option(_) if param.label.contains('|') => format!("{}?={}", param.field, param.label),
             Form::Word if has_block => param.field.to_owned(),
             _ if param.required => param.field.to_owned(),

@@ -27,8 +27,17 @@ def confine(own_folder):
     for finder in sys.meta_path:
         is_builtin = getattr(finder, "__name__", "") in ("BuiltinImporter", "FrozenImporter")
         if hasattr(finder, "find_spec") and not is_builtin:
-            find = _confined(finder.find_spec)
-            finder.find_spec = staticmethod(find) if isinstance(finder, type) else find
+            finder.find_spec = _Unbound(_confined(finder.find_spec))
+
+
+class _Unbound:
+    """A function that never becomes a method, even where pytest keeps it on a class of its own."""
+
+    def __init__(self, function):
+        self._function = function
+
+    def __call__(self, *arguments, **named):
+        return self._function(*arguments, **named)
 
 
 def _confined(find):

@@ -1,5 +1,9 @@
 //! The seams as they are in production: sled, the file system, processes, providers and the wall clock.
 
+mod folder;
+mod site;
+mod variants;
+
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::path::PathBuf;
@@ -7,21 +11,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use marina_engine::aggregate::{Stamp, Timestamp};
-use marina_engine::check::{Check, NotReady, Plan, Project, Ran, Step};
 use marina_engine::ids::{BlobId, Name};
 use marina_engine::refusal::Refusal;
-use marina_engine::source::{
-    Change, ContentHash, Diff, Excerpt, GitState, LineRange, Listing, Matches, Snapshot, TreeId,
-};
 use marina_engine::transcript::{ModelFailure, Prompt, Turn};
 pub use marina_journal::Error as JournalError;
 use marina_journal::Journal;
 use marina_model::Models;
-use marina_runner::Runner;
-use marina_workspace::Workspace;
+pub use marina_workspace::Limits;
 use parking_lot::Mutex;
 
-use crate::seams::{Append, Cancel, Clock, Effects, Entry, Folder, Ids, Pending, Prepared, Seams, Store};
+use self::folder::HostFolder;
+use crate::seams::{Append, Clock, Effects, Entry, Folder, Ids, Pending, Seams, Store};
 
 pub struct Settings {
     /// Holds the journal, and whatever else this world keeps.
@@ -29,6 +29,7 @@ pub struct Settings {
     /// Never treated as part of a project, even one that contains it.
     pub marina_home: PathBuf,
     pub check_time_limit: Duration,
+    pub limits: Limits,
 }
 
 pub fn seams(settings: Settings) -> Result<Seams, JournalError> {
@@ -85,12 +86,7 @@ struct Machine {
 
 impl Effects for Machine {
     fn folder(&self, root: &str) -> Arc<dyn Folder> {
-        let Settings { state_dir, marina_home, check_time_limit } = &self.settings;
-        let open = || -> Arc<dyn Folder> {
-            let workspace = Workspace::new(root.into(), state_dir.join("workspace"), marina_home.clone());
-            let runner = Runner::new(root.into(), state_dir.join("checks"), *check_time_limit);
-            Arc::new(HostFolder { workspace, runner })
-        };
+        let open = || -> Arc<dyn Folder> { Arc::new(HostFolder::new(root, &self.settings)) };
         self.folders.lock().entry(root.to_owned()).or_insert_with(open).clone()
     }
 
@@ -108,74 +104,6 @@ impl Effects for Machine {
 
     fn secrets(&self) -> Vec<String> {
         self.models.secrets()
-    }
-}
-
-struct HostFolder {
-    workspace: Workspace,
-    runner: Runner,
-}
-
-impl Folder for HostFolder {
-    fn exists(&self, path: &str) -> bool {
-        self.workspace.exists(path)
-    }
-
-    fn list(&self, dir: Option<&str>) -> Result<Listing, Refusal> {
-        self.workspace.list(dir).map_err(outside)
-    }
-
-    fn read(&self, path: &str, range: Option<LineRange>) -> Result<Excerpt, Refusal> {
-        self.workspace.read(path, range).map_err(outside)
-    }
-
-    fn search(&self, query: &str, path: Option<&str>) -> Result<Matches, Refusal> {
-        self.workspace.search(query, path).map_err(outside)
-    }
-
-    fn hash(&self, path: &str) -> Result<Option<ContentHash>, Refusal> {
-        self.workspace.hash(path).map_err(outside)
-    }
-
-    fn git_state(&self) -> Result<GitState, Refusal> {
-        self.workspace.git_state().map_err(outside)
-    }
-
-    fn diff(&self, path: Option<&str>) -> Result<Diff, Refusal> {
-        self.workspace.diff(path).map_err(|error| match error {
-            marina_workspace::Error::NoRepository => Refusal::NoBaseline,
-            other => outside(other),
-        })
-    }
-
-    fn snapshot(&self) -> Result<Snapshot, Refusal> {
-        self.workspace.snapshot().map_err(outside)
-    }
-
-    fn compare(&self, from: &TreeId, to: &TreeId, path: Option<&str>) -> Result<Diff, Refusal> {
-        self.workspace.compare(from, to, path).map_err(outside)
-    }
-
-    fn detect(&self, changed: &[String]) -> Option<Project> {
-        self.runner.detect(changed)
-    }
-
-    fn prepare(&self, change: &Change) -> Result<Prepared, Refusal> {
-        let prepared = self.workspace.prepare(change).map_err(outside)?;
-        let (writes, diff) = (prepared.writes().to_vec(), prepared.diff().clone());
-        Ok(Prepared { writes, diff, commit: Box::new(|| prepared.commit().map_err(outside)) })
-    }
-
-    fn retain(&self, tree: &TreeId, name: &str) -> Result<(), Refusal> {
-        self.workspace.retain(tree, name).map_err(outside)
-    }
-
-    fn plan(&self, steps: &[Step], changed: &[String], cancel: &Cancel) -> Result<Plan, NotReady> {
-        self.runner.plan(steps, changed, cancel)
-    }
-
-    fn run(&self, check: &Check, cancel: &Cancel) -> Ran {
-        self.runner.run(check, cancel)
     }
 }
 

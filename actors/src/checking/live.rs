@@ -1,0 +1,49 @@
+//! Checks in the live folder, between two hashes of its source.
+
+use marina_engine::refusal::Refusal;
+use marina_engine::source::{ChangeKind, FileChange, TreeId};
+use marina_engine::subject::Subject;
+use marina_engine::verification::Command;
+use marina_engine::workspace;
+
+use super::request::Request;
+use super::{Bench, attempt_changes, changed_paths, changes};
+use crate::scope::Scope;
+
+/// A folder that is too large to hash can still be checked; the verdict is then bound to nothing.
+pub(super) async fn check(request: &Request) -> Result<(), Refusal> {
+    let scope = request.scope();
+    let before = scope.snapshot().await;
+    let in_attempt = match &before {
+        Ok(before) => attempt_changes(scope, Some(before.clone())).await?,
+        Err(_) => None,
+    };
+    let bench = Bench { permit: &request.permit, site: scope.folder.live() };
+    request.run_checks(&bench, &changed_paths(scope, in_attempt.as_deref()).await?).await?;
+    let subject = match (before, scope.snapshot().await) {
+        (Ok(before), Ok(after)) => bind(scope, before, after, &in_attempt.unwrap_or_default()).await?,
+        (Err(why), _) | (_, Err(why)) => Subject::Unknown { reason: why.to_string() },
+    };
+    request.record(Command::Identify(subject)).await
+}
+
+async fn bind(
+    scope: &Scope,
+    before: TreeId,
+    after: TreeId,
+    in_attempt: &[FileChange],
+) -> Result<Subject, Refusal> {
+    let changes = changes(scope, before, after.clone()).await?;
+    let added = |files: &[FileChange]| -> Vec<String> {
+        files.iter().filter(|file| file.kind == ChangeKind::Added).map(|file| file.path.clone()).collect()
+    };
+    scope.workspace.execute(&scope.caller.name, workspace::Command::NoteByProducts(added(&changes))).await?;
+    let mut by_products = scope.workspace.read(|workspace| workspace.by_products().clone());
+    // What appeared during the attempt without being written through Marina came from its commands.
+    by_products.extend(added(in_attempt));
+    scope.session.read(|session| {
+        let written = session.active().map(|attempt| session.written_paths(attempt.id())).unwrap_or_default();
+        by_products.retain(|path| !written.contains(path.as_str()));
+    });
+    Ok(Subject::live(after, &changes, &by_products))
+}

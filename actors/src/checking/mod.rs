@@ -1,0 +1,139 @@
+//! Running checks: single commands, verification requests and the proof of a submission.
+
+mod candidate;
+mod delivery;
+mod live;
+mod proof;
+mod request;
+
+use std::sync::Arc;
+
+use marina_engine::check::{Check, Installation, NotReady, Plan, Step};
+use marina_engine::ids::ArtifactId;
+use marina_engine::options::{Dependencies, Options};
+use marina_engine::refusal::Refusal;
+use marina_engine::reply::Notice;
+use marina_engine::source::{FileChange, GitState, TreeId};
+use marina_engine::text::Stored;
+use marina_engine::verdict::CheckResult;
+use marina_engine::workspace;
+
+pub(crate) use self::delivery::Delivery;
+pub(crate) use self::proof::prove;
+pub(crate) use self::request::verify;
+use crate::scope::{Permit, Scope};
+use crate::seams::{Cancel, Site, blocking};
+
+/// A site with leave to start processes in it.
+pub(crate) struct Bench<'a> {
+    pub(crate) permit: &'a Permit,
+    pub(crate) site: Arc<dyn Site>,
+}
+
+impl Bench<'_> {
+    async fn call<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(&dyn Site, &Cancel) -> T + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let (site, cancel) = (self.site.clone(), self.permit.cancel.clone());
+        blocking(move || call(&*site, &cancel)).await
+    }
+
+    /// A probe that was cut short says nothing about the environment, so authority is checked after it too.
+    pub(crate) async fn plan(
+        &self,
+        steps: &[Step],
+        changed: &[String],
+        options: Options,
+    ) -> Result<Result<Plan, NotReady>, Refusal> {
+        self.permit.require_authority()?;
+        let (steps, changed) = (steps.to_vec(), changed.to_vec());
+        let plan = self.call(move |site, cancel| site.plan(&steps, &changed, options, cancel)).await?;
+        self.permit.require_authority().map(|()| plan)
+    }
+
+    async fn install(
+        &self,
+        dependencies: Dependencies,
+    ) -> Result<Result<Option<Installation<Stored>>, NotReady>, Refusal> {
+        let Installation { argv, policy, lockfile, lockfile_sha256, exit, duration_ms, output } =
+            match self.call(move |site, cancel| site.install(dependencies, cancel)).await? {
+                Ok(Some(installation)) => installation,
+                nothing => return Ok(nothing.map(|_| None)),
+            };
+        let output = self.permit.scope.shared().store_text(output).await?;
+        Ok(Ok(Some(Installation { argv, policy, lockfile, lockfile_sha256, exit, duration_ms, output })))
+    }
+
+    pub(crate) async fn run(&self, check: Check) -> Result<CheckResult, Refusal> {
+        let scope = &self.permit.scope;
+        scope.announce(Notice::CheckStarted(check.argv.clone()));
+        let (ran, check) = self.call(move |site, cancel| (site.run(&check, cancel), check)).await?;
+        let cases = match ran.cases.and_then(|cases| serde_json::to_string(&cases).ok()) {
+            Some(json) => Some(scope.shared().store_text(json).await?),
+            None => None,
+        };
+        let output = scope.shared().store_text(ran.output).await?;
+        Ok(CheckResult {
+            check,
+            exit: ran.exit,
+            duration_ms: ran.duration_ms,
+            tests: ran.tests,
+            output,
+            cases,
+        })
+    }
+
+    /// Removes a copy away from the actors' thread, and returns `result` once it is gone.
+    async fn close<T>(self, result: Result<T, Refusal>) -> Result<T, Refusal> {
+        let site = self.site;
+        blocking(move || drop(site)).await.and(result)
+    }
+}
+
+/// Waits for the workspace's one place for a verification, which also owns its scratch directory.
+async fn take_slot(scope: &Scope, id: &ArtifactId) -> Result<(), Refusal> {
+    while let Err(refusal) =
+        scope.workspace.execute(&scope.caller.name, workspace::Command::Admit(id.clone())).await
+    {
+        let Refusal::VerificationRunning(running) = refusal else { return Err(refusal) };
+        scope.workspace.until(|workspace| workspace.verifying() != Some(&running)).await;
+    }
+    Ok(())
+}
+
+async fn free_slot(scope: &Scope) -> Result<(), Refusal> {
+    scope.workspace.execute(&scope.caller.name, workspace::Command::Release).await.map(drop)
+}
+
+async fn changes(scope: &Scope, from: TreeId, to: TreeId) -> Result<Vec<FileChange>, Refusal> {
+    scope.in_folder(move |folder| folder.compare(&from, &to, None)).await.map(|diff| diff.files)
+}
+
+/// What the active attempt has changed so far; `None` outside one.
+async fn attempt_changes(scope: &Scope, now: Option<TreeId>) -> Result<Option<Vec<FileChange>>, Refusal> {
+    let Some(base) =
+        scope.session.read(|session| session.active().map(|attempt| attempt.assignment.base.clone()))
+    else {
+        return Ok(None);
+    };
+    let now = match now {
+        Some(now) => now,
+        None => scope.snapshot().await?,
+    };
+    changes(scope, base, now).await.map(Some)
+}
+
+/// The paths that decide the language and the relevant tests: the attempt's, or else all that are uncommitted.
+pub(crate) async fn changed_paths(
+    scope: &Scope,
+    in_attempt: Option<&[FileChange]>,
+) -> Result<Vec<String>, Refusal> {
+    if let Some(files) = in_attempt {
+        return Ok(files.iter().map(|file| file.path.clone()).collect());
+    }
+    Ok(match scope.in_folder(|folder| folder.git_state()).await? {
+        GitState::Repository { changed, .. } => changed,
+        GitState::NoRepository | GitState::Unavailable { .. } => Vec::new(),
+    })
+}

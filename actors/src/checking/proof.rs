@@ -1,0 +1,231 @@
+//! The proof of a submission: runs the starting tests in scratch copies, for the engine to compare.
+
+use marina_engine::allowlist;
+use marina_engine::check::{CheckKind, Exit, NotReady};
+use marina_engine::ids::ArtifactId;
+use marina_engine::options::{Dependencies, Options};
+use marina_engine::proof::{Existing, Proof, Regression, Role, Run, Trial, Variants};
+use marina_engine::refusal::Refusal;
+use marina_engine::reply::Notice;
+use marina_engine::session::{Attempt, Body, Intent, Kind};
+use marina_engine::source::TreeId;
+use marina_engine::subject::Subject;
+use marina_engine::verdict::{CheckResult, Report, State};
+
+use super::{Bench, changed_paths, changes, free_slot, take_slot};
+use crate::scope::{Permit, Scope, produced};
+
+/// For the passing verification `receipt`. Nothing is run unless tests or their configuration changed, or
+/// one was skipped that is not known to have been skipped at the start.
+pub(crate) async fn prove(
+    scope: &Scope,
+    attempt: &Attempt,
+    receipt: &ArtifactId,
+    report: &Report,
+) -> Result<Proof, Refusal> {
+    let now = match &report.subject {
+        Subject::Live(tree) => tree.clone(),
+        _ => scope.snapshot().await?,
+    };
+    let written: Vec<String> = scope
+        .session
+        .read(|session| session.written_paths(attempt.id()).into_iter().map(str::to_owned).collect());
+    let variants = {
+        let (start, now, steps, written) =
+            (attempt.assignment.base.clone(), now.clone(), report.order.recipe.0.clone(), written.clone());
+        scope.in_folder(move |folder| folder.variants(&start, &now, &steps, &written)).await?
+    };
+    let submitted = read_run(scope, &report.checks).await?;
+    let paths = [variants.changed_tests.as_slice(), &variants.changed_configuration].concat();
+    let is_untouched = paths.is_empty()
+        && (now == attempt.assignment.base || !skips_more(scope, attempt, &submitted).await?);
+    if is_untouched {
+        return Ok(Proof::untouched());
+    }
+
+    let changed =
+        changed_paths(scope, Some(&changes(scope, attempt.assignment.base.clone(), now.clone()).await?))
+            .await?;
+    let id = scope.shared().new_artifact_id(Kind::Proof);
+    take_slot(scope, &id).await?;
+    let proved = scope.perform(Intent::Prove, |permit| async move {
+        let mut comparison = Comparison {
+            permit: &permit,
+            attempt,
+            report,
+            now,
+            variants,
+            written,
+            changed,
+            submitted,
+            trials: Vec::new(),
+        };
+        let (existing_tests, regression) = match comparison.judge().await {
+            Err(Refusal::Outside(reason) | Refusal::Infrastructure(reason)) => {
+                (Existing::Unavailable { reason }, Regression::Unavailable)
+            }
+            judged => judged?,
+        };
+        let proof = Proof { existing_tests, regression, paths };
+        let body = Body::Proof { receipt: receipt.clone(), proof: proof.clone(), trials: comparison.trials };
+        Ok((produced(id, body).0, proof))
+    });
+    let proved = proved.await;
+    free_slot(scope).await.and(proved)
+}
+
+/// The start is known from a verification of the same bytes, or from an earlier proof in this attempt.
+async fn skips_more(scope: &Scope, attempt: &Attempt, submitted: &Run) -> Result<bool, Refusal> {
+    if !submitted.skips_more_than(None) {
+        return Ok(false);
+    }
+    let known = scope.session.read(|session| {
+        session.artifacts().iter().rev().find_map(|artifact| match &artifact.body {
+            Body::Verification(report)
+                if report.subject == Subject::Live(attempt.assignment.base.clone()) =>
+            {
+                Some(report.checks.clone())
+            }
+            Body::Proof { trials, .. } if artifact.attempt.as_ref() == Some(attempt.id()) => {
+                trials.iter().find(|trial| trial.role == Role::Start).map(|trial| trial.checks.clone())
+            }
+            _ => None,
+        })
+    });
+    Ok(submitted.skips_more_than(Some(&read_run(scope, &known.unwrap_or_default()).await?)))
+}
+
+async fn read_run(scope: &Scope, checks: &[CheckResult]) -> Result<Run, Refusal> {
+    let mut run = Run::default();
+    for result in checks {
+        let cases = match &result.cases {
+            Some(stored) => serde_json::from_str(&scope.shared().load_text(stored).await?).ok(),
+            None => None,
+        };
+        run.add(result, cases);
+    }
+    Ok(run)
+}
+
+struct Comparison<'a> {
+    permit: &'a Permit,
+    attempt: &'a Attempt,
+    report: &'a Report,
+    now: TreeId,
+    variants: Variants,
+    /// No copy borrows these, so that an ignored file of the worker's cannot sway it.
+    written: Vec<String>,
+    changed: Vec<String>,
+    submitted: Run,
+    trials: Vec<Trial>,
+}
+
+impl Comparison<'_> {
+    async fn judge(&mut self) -> Result<(Existing, Regression), Refusal> {
+        let (base, Variants { changed_tests, changed_configuration, kept, early }) =
+            (self.attempt.assignment.base.clone(), self.variants.clone());
+        let start = match self.trial(Role::Start, &base).await? {
+            Ok(run) => run,
+            // With no tests at the start, there were none to weaken.
+            Err(_) if self.attempt.assignment.recipe.is_none() => Run::default(),
+            Err(NotReady(reason)) => {
+                return Err(Refusal::Outside(format!("the starting tests cannot run in a copy: {reason}")));
+            }
+        };
+        let kept = match () {
+            () if changed_tests.is_empty() && changed_configuration.is_empty() => self.submitted.clone(),
+            () if kept == base || start == Run::default() => start.clone(),
+            // If the starting tests cannot even be found now, none of them passes.
+            () => self.trial(Role::Kept, &kept).await?.unwrap_or_default(),
+        };
+        if start.failed_to_load() && !start.ran_a_test() && !kept.ran_a_test() {
+            let control = self.trial(Role::Control, &self.now.clone()).await?;
+            if !control.is_ok_and(|run| run.ran_a_test()) {
+                return Err(Refusal::Outside("this project's tests do not load in a copy of it".to_owned()));
+            }
+        }
+        let regression = match () {
+            () if changed_tests.is_empty() => Regression::None,
+            () if early == self.now => Regression::judge(&start, &self.submitted, &self.submitted),
+            // What is known about the existing tests stands, whatever becomes of this run.
+            () => match self.trial(Role::Early, &early).await {
+                Ok(Ok(early)) => Regression::judge(&start, &early, &self.submitted),
+                Ok(Err(_)) | Err(Refusal::Outside(_) | Refusal::Infrastructure(_)) => Regression::Unavailable,
+                Err(other) => return Err(other),
+            },
+        };
+        Ok((Existing::judge(&start, &kept, &self.submitted), regression))
+    }
+
+    async fn trial(&mut self, role: Role, tree: &TreeId) -> Result<Result<Run, NotReady>, Refusal> {
+        let (scope, tree, withheld) = (&self.permit.scope, tree.clone(), self.written.clone());
+        scope.announce(Notice::Proving(role));
+        let bench = Bench {
+            permit: self.permit,
+            site: scope.in_folder(move |folder| folder.copy_tree(&tree, &withheld)).await?,
+        };
+        let checks = self.run_checks(&bench, role).await;
+        let checks = match bench.close(checks).await? {
+            Ok(checks) => checks,
+            Err(not_ready) => return Ok(Err(not_ready)),
+        };
+        let run = read_run(scope, &checks).await?;
+        let verdicts: Vec<_> = checks
+            .iter()
+            .map(|result| (result.verdict(), matches!(result.exit, Exit::Missing { .. })))
+            .collect();
+        self.trials.push(Trial { role, checks });
+        self.permit.require_authority()?;
+        match verdicts.into_iter().find(|(verdict, is_missing)| *is_missing || verdict.state == State::Error)
+        {
+            Some((verdict, true)) => Ok(Err(NotReady(verdict.reason))),
+            Some((verdict, false)) => Err(Refusal::Infrastructure(verdict.reason)),
+            None => Ok(Ok(run)),
+        }
+    }
+
+    /// Linters and type checkers run only when their configuration may have changed. Otherwise an old test
+    /// file that they dislike would look like a weakened check.
+    async fn run_checks(
+        &self,
+        bench: &Bench<'_>,
+        role: Role,
+    ) -> Result<Result<Vec<CheckResult>, NotReady>, Refusal> {
+        let order = &self.report.order;
+        if self.report.installation.is_some()
+            && let Err(not_ready) = bench.install(order.options.dependencies).await?
+        {
+            return Ok(Err(not_ready));
+        }
+        let dependencies = if order.options.dependencies == Dependencies::None {
+            Dependencies::None
+        } else {
+            Dependencies::Check
+        };
+        let plan = match bench
+            .plan(&order.recipe.0, &self.changed, Options { dependencies, ..order.options })
+            .await?
+        {
+            Ok(plan) => plan,
+            Err(not_ready) => return Ok(Err(not_ready)),
+        };
+        let compares_all =
+            !self.variants.changed_configuration.is_empty() && matches!(role, Role::Start | Role::Kept);
+        let last_test = plan.checks.iter().rposition(|check| check.kind == CheckKind::Test);
+        let mut results = Vec::new();
+        for (place, check) in plan.checks.into_iter().enumerate() {
+            let is_wanted = match check.kind {
+                CheckKind::Test => true,
+                CheckKind::Build => compares_all || Some(place) < last_test,
+                CheckKind::Typecheck | CheckKind::Lint => compares_all,
+                CheckKind::Whitespace | CheckKind::Other => false,
+            };
+            if is_wanted {
+                self.permit.require_authority()?;
+                allowlist::classify(&check.argv)?;
+                results.push(bench.run(check).await?);
+            }
+        }
+        Ok(Ok(results))
+    }
+}

@@ -1,0 +1,199 @@
+//! A project folder on this machine: the workspace crate and the runner crate behind one seam.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use marina_engine::check::{Project, Step};
+use marina_engine::proof::Variants;
+use marina_engine::refusal::Refusal;
+use marina_engine::source::{
+    Candidate, Capture, Change, ContentHash, Diff, Excerpt, FileDigest, GitState, LineRange, Listing,
+    Matches, Snapshot, TreeId,
+};
+use marina_process::Scratch;
+use marina_runner::{Purpose, Runner};
+use marina_workspace::{Copy, Error, Workspace};
+use sha2::{Digest, Sha256};
+
+use super::site::HostSite;
+use super::{Settings, variants};
+use crate::seams::{Folder, Prepared, Site};
+
+pub(super) struct HostFolder {
+    workspace: Workspace,
+    runner: Runner,
+    /// Where copies go, one at a time. The path is always the same, since build caches are keyed on it.
+    scratch: PathBuf,
+    /// Reads a delivery's copy.
+    delivered: Workspace,
+}
+
+pub(super) fn refused(error: Error) -> Refusal {
+    match error {
+        Error::Git { .. } | Error::UnknownTree(_) | Error::Process(_) | Error::Io { .. } => {
+            Refusal::Infrastructure(error.to_string())
+        }
+        other => Refusal::Outside(other.to_string()),
+    }
+}
+
+impl HostFolder {
+    pub(super) fn new(root: &str, settings: &Settings) -> Self {
+        let Settings { state_dir, marina_home, check_time_limit, limits } = settings;
+        let identity =
+            Sha256::new().chain_update(state_dir.as_os_str().as_bytes()).chain_update(root).finalize();
+        let temporary = std::env::temp_dir();
+        let scratch = temporary
+            .canonicalize()
+            .unwrap_or(temporary)
+            .join(format!("marina-{}", hex::encode(&identity[..8])));
+        let workspace = |root: PathBuf| {
+            Workspace::new(root, state_dir.join("workspace"), marina_home.clone()).with_limits(*limits)
+        };
+        Self {
+            runner: Runner::new(root.into(), state_dir.join("checks"), *check_time_limit),
+            workspace: workspace(root.into()),
+            delivered: workspace(scratch.clone()),
+            scratch,
+        }
+    }
+
+    fn scratch(&self) -> Result<Scratch, Refusal> {
+        Scratch::create(self.scratch.clone()).map_err(|cause| self.no_scratch("make", &cause))
+    }
+
+    fn no_scratch(&self, action: &str, cause: &std::io::Error) -> Refusal {
+        Refusal::Infrastructure(format!(
+            "Cannot {action} {}: {cause}. TMPDIR sets the place.",
+            self.scratch.display()
+        ))
+    }
+
+    fn site(
+        &self,
+        directory: PathBuf,
+        purpose: Purpose,
+        copy: Option<Copy>,
+        scratch: Scratch,
+    ) -> Arc<dyn Site> {
+        let runner = self.runner.in_copy(directory.clone(), purpose);
+        Arc::new(HostSite { directory, runner, files: self.delivered.clone(), copy, _scratch: Some(scratch) })
+    }
+}
+
+impl Folder for HostFolder {
+    fn exists(&self, path: &str) -> bool {
+        self.workspace.exists(path)
+    }
+
+    fn list(&self, dir: Option<&str>) -> Result<Listing, Refusal> {
+        self.workspace.list(dir).map_err(refused)
+    }
+
+    fn read(&self, path: &str, range: Option<LineRange>) -> Result<Excerpt, Refusal> {
+        self.workspace.read(path, range).map_err(refused)
+    }
+
+    fn read_whole(&self, path: &str, limit_bytes: u64) -> Result<(String, FileDigest), Refusal> {
+        self.workspace.read_whole(path, limit_bytes).map_err(refused)
+    }
+
+    fn search(&self, query: &str, path: Option<&str>) -> Result<Matches, Refusal> {
+        self.workspace.search(query, path).map_err(refused)
+    }
+
+    fn hash(&self, path: &str) -> Result<Option<ContentHash>, Refusal> {
+        self.workspace.hash(path).map_err(refused)
+    }
+
+    fn digests(&self, paths: &[String]) -> Result<Vec<FileDigest>, Refusal> {
+        self.workspace.digests(paths).map_err(refused)
+    }
+
+    fn git_state(&self) -> Result<GitState, Refusal> {
+        self.workspace.git_state().map_err(refused)
+    }
+
+    fn diff(&self, path: Option<&str>) -> Result<Diff, Refusal> {
+        self.workspace.diff(path).map_err(|error| match error {
+            Error::NoRepository => Refusal::NoBaseline,
+            other => refused(other),
+        })
+    }
+
+    fn snapshot(&self) -> Result<Snapshot, Refusal> {
+        self.workspace.snapshot().map_err(refused)
+    }
+
+    fn capture(&self) -> Result<Capture, Refusal> {
+        self.workspace.capture().map_err(refused)
+    }
+
+    fn is_retained(&self, candidate: &Candidate) -> Result<bool, Refusal> {
+        self.workspace.is_retained(candidate).map_err(refused)
+    }
+
+    fn compare(&self, from: &TreeId, to: &TreeId, path: Option<&str>) -> Result<Diff, Refusal> {
+        self.workspace.compare(from, to, path).map_err(refused)
+    }
+
+    fn variants(
+        &self,
+        start: &TreeId,
+        now: &TreeId,
+        steps: &[Step],
+        written: &[String],
+    ) -> Result<Variants, Refusal> {
+        variants::variants(&self.workspace, start, now, steps, written).map_err(refused)
+    }
+
+    fn detect(&self, changed: &[String]) -> Option<Project> {
+        self.runner.detect(changed)
+    }
+
+    fn prepare(&self, change: &Change) -> Result<Prepared, Refusal> {
+        let prepared = self.workspace.prepare(change).map_err(refused)?;
+        let (writes, diff) = (prepared.writes().to_vec(), prepared.diff().clone());
+        Ok(Prepared { writes, diff, commit: Box::new(|| prepared.commit().map_err(refused)) })
+    }
+
+    fn live(&self) -> Arc<dyn Site> {
+        let (runner, files) = (self.runner.clone(), self.workspace.clone());
+        Arc::new(HostSite { directory: ".".into(), runner, files, copy: None, _scratch: None })
+    }
+
+    fn retain(&self, tree: &TreeId, name: &str) -> Result<(), Refusal> {
+        self.workspace.retain(tree, name).map_err(refused)
+    }
+
+    fn retain_candidate(&self, capture: &Capture, name: &str) -> Result<Candidate, Refusal> {
+        self.workspace.retain_candidate(capture, name).map_err(refused)
+    }
+
+    fn retire(&self, candidate: &Candidate) -> Result<(), Refusal> {
+        self.workspace.retire(candidate).map_err(refused)
+    }
+
+    fn copy_candidate(&self, capture: &Capture) -> Result<Arc<dyn Site>, Refusal> {
+        let scratch = self.scratch()?;
+        let copy = self.workspace.lay_out_candidate(capture, scratch.path()).map_err(refused)?;
+        Ok(self.site(copy.project_dir().to_owned(), Purpose::Candidate, Some(copy), scratch))
+    }
+
+    fn copy_files(&self, paths: &[String]) -> Result<(Arc<dyn Site>, Vec<FileDigest>), Refusal> {
+        let scratch = self.scratch()?;
+        let digests = self.workspace.lay_out_files(paths, scratch.path()).map_err(refused)?;
+        Ok((self.site(scratch.path().to_owned(), Purpose::Delivery, None, scratch), digests))
+    }
+
+    fn copy_tree(&self, tree: &TreeId, withheld: &[String]) -> Result<Arc<dyn Site>, Refusal> {
+        let scratch = self.scratch()?;
+        let copy = self.workspace.lay_out_tree(tree, withheld, scratch.path()).map_err(refused)?;
+        Ok(self.site(copy.project_dir().to_owned(), Purpose::Proof, None, scratch))
+    }
+
+    fn sweep(&self) -> Result<(), Refusal> {
+        Scratch::remove_leftover(&self.scratch).map_err(|cause| self.no_scratch("remove", &cause))
+    }
+}
