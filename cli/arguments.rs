@@ -83,6 +83,7 @@ impl Arguments {
 
     pub(crate) fn interpret(&self, stdin: io::Stdin) -> Result<(Mode, Launch), Error> {
         let (task, folder) = self.task_and_folder()?;
+        let fresh = self.fresh || settings::fresh()?;
         let is_typed = stdin.is_terminal() && io::stdout().is_terminal();
         let mode = match &self.program {
             Some(Program::Demo)
@@ -96,6 +97,7 @@ impl Arguments {
             None if self.is_one_shot() => Mode::OneShot(Task {
                 text: read_task(task, stdin)?,
                 json: self.json,
+                is_throwaway: fresh,
                 allow_unverified: self.allow_unverified,
                 allow_test_changes: self.allow_test_changes,
                 verification: match self.verification {
@@ -114,7 +116,7 @@ impl Arguments {
             if is_typed && matches!(mode, Mode::Repl) { Surface::Terminal } else { Surface::Program };
         let launch = Launch {
             folder: folder.unwrap_or(Path::new(".")).to_owned(),
-            fresh: self.fresh || settings::fresh()?,
+            fresh,
             preferences: Preferences { surface, model: self.model.clone() },
         };
         Ok((mode, launch))
@@ -124,13 +126,19 @@ impl Arguments {
     fn task_and_folder(&self) -> Result<(Option<String>, Option<&Path>), Error> {
         let text = |word: &PathBuf| Some(word.to_string_lossy().into_owned());
         Ok(match (&self.print, self.words.as_slice()) {
-            (Some(Some(word)), []) if Path::new(word).is_dir() => (None, Some(Path::new(word))),
-            (Some(None), [task]) if !task.is_dir() => (text(task), None),
+            (Some(Some(word)), []) if names_folder(Path::new(word)) => (None, Some(Path::new(word))),
+            (Some(None), [task]) if !names_folder(task) => (text(task), None),
             (Some(None), [task, folder]) => (text(task), Some(folder)),
             (task, [] | [_]) => (task.clone().flatten(), self.words.first().map(PathBuf::as_path)),
             _ => return Err(Error::Usage("Give one folder, and put a task in quotes after -p.".to_owned())),
         })
     }
+}
+
+/// One word with a slash is a mistyped folder, and must not become a task for the current one.
+fn names_folder(word: &Path) -> bool {
+    let text = word.to_string_lossy();
+    word.is_dir() || text.contains('/') && !text.contains(char::is_whitespace)
 }
 
 fn read_task(given: Option<String>, stdin: io::Stdin) -> Result<String, Error> {

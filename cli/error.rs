@@ -25,6 +25,8 @@ pub(crate) enum Error {
     Refused(#[from] Refusal),
     #[error("Interrupted. `code status` shows where things stand.")]
     Interrupted,
+    #[error("Timed out after {} ms. MARINA_CODE_TASK_TIMEOUT_MS sets the limit.", .0.as_millis())]
+    TimedOut(std::time::Duration),
     #[error("Cannot {action}: {cause}.")]
     Io { action: &'static str, cause: io::Error },
 }

@@ -44,7 +44,7 @@ fn data(reply: &Reply) -> Value {
         }
         Reply::TaskAdded(task) => json!({"id": task.id}),
         Reply::Status(status) => {
-            let more = json!({"session": session(&status.session), "readiness": status.readiness()});
+            let more = json!({"session": session(&status.session), "readiness": status.readiness(), "latestChecks": status.later_evidence.as_ref().map(|later| later.standing.to_string())});
             merge(assessment(status.attempt.as_ref(), &status.evidence), more)
         }
         Reply::Review { attempt, evidence, report } => {

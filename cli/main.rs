@@ -39,7 +39,7 @@ fn main() -> ExitCode {
                 if arguments.is_one_shot() { one_shot::failure_json(&error) } else { json::failure(&error) };
             Screen::stdout().json(&result);
         }
-        EXIT_FAILED
+        one_shot::Status::of(&error).exit_code()
     });
     ExitCode::from(code)
 }

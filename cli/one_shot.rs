@@ -18,6 +18,7 @@ use crate::signals::Signals;
 pub(crate) struct Task {
     pub(crate) text: String,
     pub(crate) json: bool,
+    pub(crate) is_throwaway: bool,
     pub(crate) allow_unverified: bool,
     pub(crate) allow_test_changes: bool,
     pub(crate) verification: Mode,
@@ -25,7 +26,7 @@ pub(crate) struct Task {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Status {
+pub(crate) enum Status {
     Verified,
     Unverified,
     Failed,
@@ -49,25 +50,31 @@ pub(crate) async fn run(client: &mut Client, task: &Task) -> Result<u8, Error> {
     let tests = if task.allow_test_changes { "may-change" } else { "keep" };
     let line =
         format!("code do verification:{} tests:{tests} owner:unattended -- {}", task.verification, task.text);
-    let dispatched = client.send(&line).await?;
-    screen.result(&Ok(dispatched));
-    let mut work = client.take_background().pop().ok_or(Refusal::Internal("the task started no attempt"))?;
-
-    let mut timed_out = false;
-    let finished = tokio::select! {
-        finished = screen.follow(client, &mut work) => Some(finished),
-        () = tokio::time::sleep(task.timeout.saturating_sub(started.elapsed())) => { timed_out = true; None }
-        () = signals.next() => None,
-    };
-    let finished = match finished {
-        Some(finished) => finished,
-        None => {
+    let (mut timed_out, mut is_stopped) = (false, false);
+    let mut work = client.send(&line);
+    // The command, then the attempt that it starts. A stop must reach whichever is running.
+    let finished = loop {
+        let result = tokio::select! {
+            result = screen.follow(client, &mut work) => Some(result),
+            () = tokio::time::sleep(task.timeout.saturating_sub(started.elapsed())), if !is_stopped => { timed_out = true; None }
+            () = signals.next(), if !is_stopped => None,
+        };
+        match result {
+            Some(dispatched @ Ok(Reply::Dispatched { .. })) => {
+                screen.result(&dispatched);
+                work =
+                    client.take_background().pop().ok_or(Refusal::Internal("the task started no attempt"))?;
+            }
+            Some(Err(_)) if timed_out => return Err(Error::TimedOut(task.timeout)),
+            Some(ended) => break ended?,
+            None => is_stopped = true,
+        }
+        if is_stopped {
             // It is refused if the attempt ended just then, and that ending stands.
             drop(client.send("code stop").await);
-            screen.follow(client, work).await
         }
-    }?;
-    let Reply::Finished { attempt, evidence, diff } = &finished else {
+    };
+    let Reply::Finished { attempt, evidence, diff, .. } = &finished else {
         return Err(Refusal::Internal("an attempt had no end").into());
     };
 
@@ -75,11 +82,7 @@ pub(crate) async fn run(client: &mut Client, task: &Task) -> Result<u8, Error> {
         Some(Ending::Submitted { .. }) if evidence.doubt().is_none() => (Status::Verified, None),
         Some(Ending::Submitted { .. }) => (Status::Unverified, None),
         Some(Ending::Cancelled { .. }) if timed_out => {
-            let ms = task.timeout.as_millis();
-            (
-                Status::Timeout,
-                Some(format!("Timed out after {ms} ms. MARINA_CODE_TASK_TIMEOUT_MS sets the limit.")),
-            )
+            (Status::Timeout, Some(Error::TimedOut(task.timeout).to_string()))
         }
         other => (Status::Failed, other.and_then(Ending::reason)),
     };
@@ -89,13 +92,21 @@ pub(crate) async fn run(client: &mut Client, task: &Task) -> Result<u8, Error> {
     if let Ok(diff) = diff {
         screen.show(&present::diff_text(diff));
     }
-    screen.result(&Ok(finished.clone()));
+    let mut ending = screen.document(&Ok(finished.clone()));
+    // A throwaway journal is gone before any next command could run.
+    ending
+        .blocks
+        .retain(|(tone, text)| !(task.is_throwaway && *tone == Tone::Quiet && text.starts_with("Next: ")));
+    screen.show(&ending);
     let mut notices = evidence.notices();
     notices.extend(
         reason
             .clone()
             .or_else(|| Some(format!("not verified ({}): {}", evidence.standing, evidence.doubt()?))),
     );
+    if status == Status::Verified && attempt.files.as_ref().is_some_and(Vec::is_empty) {
+        notices.push("no file changed; the checks pass on the project as it was".to_owned());
+    }
     if evidence.is_weakened() {
         notices.push(present::ways_past_weakened_tests(attempt));
     }
@@ -121,7 +132,7 @@ pub(crate) async fn run(client: &mut Client, task: &Task) -> Result<u8, Error> {
 
 /// The result of a run that never got as far as an attempt's end.
 pub(crate) fn failure_json(error: &Error) -> Value {
-    let (status, reason) = (Status::Failed, Some(error.to_string()));
+    let (status, reason) = (Status::of(error), Some(error.to_string()));
     Outcome {
         status,
         exit_code: status.exit_code(),
@@ -135,7 +146,11 @@ pub(crate) fn failure_json(error: &Error) -> Value {
 }
 
 impl Status {
-    fn exit_code(self) -> u8 {
+    pub(crate) fn of(error: &Error) -> Self {
+        if matches!(error, Error::TimedOut(_)) { Self::Timeout } else { Self::Failed }
+    }
+
+    pub(crate) fn exit_code(self) -> u8 {
         match self {
             Self::Verified => 0,
             Self::Failed => crate::EXIT_FAILED,

@@ -50,6 +50,10 @@ impl Screen {
     }
 
     pub(crate) fn result(&mut self, result: &Result<Reply, Refusal>) {
+        self.show(&self.document(result));
+    }
+
+    pub(crate) fn document(&self, result: &Result<Reply, Refusal>) -> Document {
         let mut document = match result {
             Ok(reply) => present::brief_reply(reply),
             Err(refusal) => Document::of(Tone::Bad, refusal.to_string()),
@@ -57,7 +61,7 @@ impl Screen {
         if matches!(result, Ok(Reply::Finished { .. })) {
             document.blocks.retain(|(_, block)| block != self.prose.trim());
         }
-        self.show(&document);
+        document
     }
 
     pub(crate) fn notice(&mut self, notice: &Notice) {

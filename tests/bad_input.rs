@@ -24,6 +24,14 @@ fn a_bad_start_exits_1_and_says_why() {
 }
 
 #[test]
+fn a_mistyped_folder_is_not_taken_for_the_task() {
+    assert_has(
+        &Project::discount().piped(&["-p", "../projcet"], "Fix it").stderr,
+        "Cannot open the folder ../projcet",
+    );
+}
+
+#[test]
 fn a_run_that_cannot_start_still_prints_its_json() {
     let mut project = Project::discount();
     assert_has(project.task(&[])["reason"].as_str().unwrap(), "API_KEY");
@@ -49,6 +57,7 @@ fn a_bad_command_changes_nothing() {
         ("code resume code_0000", "no session"),
         ("code run rm -rf .", "not allowed"),
         ("code verify", "not_run"),
+        ("code diff nowhere", "`nowhere` does not exist"),
         ("code steer left", "No attempt is active"),
         ("code stop", "Nothing is running"),
     ] {

@@ -243,7 +243,7 @@ fn closing_the_session_stops_the_checks_that_have_not_started() {
     let shown = project.reply("code show last verification");
     assert_eq!(
         fields(&shown["data"], &["status", "reason"]),
-        json!(["error", "No further check was started, because the session was closed."])
+        json!(["error", "Nothing further was started, because the session was closed."])
     );
     assert!(
         shown["data"]["tests"]["passed"] == 1 && !shown["text"].as_str().unwrap().contains("cargo build")

@@ -155,12 +155,45 @@ fn stop_ends_the_attempt_keeps_its_changes_and_asks_the_model_no_more() {
     let mut input = child.stdin.take().unwrap();
     writeln!(input, "Use digits").unwrap();
     wait_until("the model is asked again", || model.requests().len() == 2);
-    writeln!(input, "done\nstop").unwrap();
+    writeln!(input, "done\nstart another\nstop").unwrap();
     drop(input);
     let exited = Exited::of(child);
-    for part in ["is still active", "Stopped run_", "notes.txt  +1 −1"] {
+    assert_eq!(exited.stdout.matches("is still active").count(), 2);
+    for part in ["Stopped run_", "notes.txt  +1 −1"] {
         assert_has(&exited.stdout, part);
     }
     assert_eq!(project.reply("code status")["data"]["attempt"]["status"], "cancelled");
     assert_eq!((model.requests().len(), project.read("notes.txt").as_str()), (2, "one\n2\n"));
+}
+
+#[test]
+fn reading_part_of_a_file_does_not_allow_replacing_it() {
+    let mut project = notes();
+    let part = Step::call(json!({"action": "read", "path": "notes.txt", "lines": "1-1"}));
+    let _model = project.script(vec![part, write("notes.txt", "1\n"), summary()]);
+    project.ok("code do Use digits");
+    assert_eq!(project.read("notes.txt"), "one\ntwo\n");
+}
+
+#[test]
+fn a_timeout_during_the_opening_checkpoint_asks_no_model() {
+    let mut project = notes();
+    let (bin, real) = (
+        project.home().join("bin"),
+        project.program("sh").args(["-c", "command -v git"]).output().unwrap().stdout,
+    );
+    std::fs::create_dir(&bin).unwrap();
+    std::fs::write(
+        bin.join("git"),
+        format!("#!/bin/sh\nsleep 1\nexec {} \"$@\"\n", String::from_utf8(real).unwrap().trim()),
+    )
+    .unwrap();
+    std::fs::set_permissions(bin.join("git"), PermissionsExt::from_mode(0o755)).unwrap();
+    project.set("PATH", &format!("{}:{}", bin.display(), project.env["PATH"]));
+    project.set("MARINA_CODE_TASK_TIMEOUT_MS", "1000");
+    let model = project.script(vec![summary()]);
+    assert_eq!(
+        (fields(&project.task(&[]), &["status", "exitCode"]), model.requests().len()),
+        (json!(["timeout", 2]), 0)
+    );
 }

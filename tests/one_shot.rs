@@ -189,3 +189,45 @@ fn a_folder_without_git_is_fixed_checked_and_reverted() {
     project.ok("code revert last");
     assert_eq!((project.read("src/lib.rs").as_str(), project.has(".git")), (BROKEN, false));
 }
+
+#[test]
+fn a_source_file_that_appears_while_the_checks_run_was_not_checked() {
+    let project = Project::discount();
+    project.write(
+        "tests/discount.rs",
+        "#[test]\nfn saves() { std::fs::write(\"tests/late.rs\", \"broken(\").unwrap(); }\n",
+    );
+    assert_has(&project.not_ok("code verify"), "tests/late.rs changed while the checks ran");
+}
+
+#[test]
+fn an_ignored_file_that_the_coder_wrote_is_listed_and_said_to_be_beyond_revert() {
+    let mut project = Project::discount();
+    project.write("target/local.cfg", "old\n");
+    let undone = edit("tests/discount.rs", "a_quarter", "one_quarter").and(edit(
+        "tests/discount.rs",
+        "one_quarter",
+        "a_quarter",
+    ));
+    let _model = project.script(vec![edit("target/local.cfg", "old", "new"), undone, summary()]);
+    let reply = project.reply("code do Set it up");
+    assert_eq!(reply["data"]["files"], json!([{"path": "target/local.cfg", "added": 1, "removed": 1}]));
+    assert_has(reply["text"].as_str().unwrap(), "no diff or revert covers them");
+}
+
+#[test]
+fn a_key_is_masked_in_diffs_and_cut_lines_and_its_file_is_never_rewritten_from_the_mask() {
+    let mut project = Project::committed(&[("settings", &format!("KEY={KEY}\nMODE=a\n"))]);
+    project.write("wide.txt", format!("{}{KEY}\n", "x".repeat(2000 - 18)));
+    let model = project.script(vec![
+        read("settings"),
+        write("settings", "KEY=***\n"),
+        read("wide.txt"),
+        edit("settings", "=a", "=b"),
+        summary(),
+    ]);
+    let exited = project.marina(&["-p", TASK]);
+    assert_eq!(project.read("settings"), format!("KEY={KEY}\nMODE=b\n"));
+    let start_of_key = KEY.split_at(16).0;
+    assert!(!exited.stdout.contains(start_of_key) && !model.heard().contains(start_of_key), "{exited:?}");
+}

@@ -68,6 +68,9 @@ fn a_pasted_patch_waits_for_enter_and_its_diff_is_coloured() {
     assert_has(&terminal.tmux(&["capture-pane", "-p", "-e"]), &format!("\x1b[32m+    Some({CURE})"));
     terminal.press(&["apply", "Enter"]);
     terminal.see("Patch applied");
+    terminal.press(&["code write typed.txt", "Enter", "one", "Enter", "Enter", "two", "Enter", ".", "Enter"]);
+    terminal.see("Written.");
+    assert_eq!(project.read("typed.txt"), "one\n\ntwo\n");
     terminal.press(&["C-d"]);
     terminal.see("left with 0\n icanon");
 }

@@ -7,6 +7,8 @@ use memchr::memmem;
 
 /// A shorter key is a placeholder for a local server, such as "none", and masking it would maim ordinary text.
 const SHORTEST_SECRET_BYTES: usize = 20;
+/// Longer than the fixed prefixes that providers give their keys.
+const PIECE_BYTES: usize = 16;
 /// Without a limit, a damaged length would abort the process.
 const EVENT_BYTES: usize = 64 << 20;
 
@@ -16,7 +18,7 @@ pub(crate) struct Codec {
 
 impl Codec {
     pub(crate) fn new(mut secrets: Vec<String>) -> Self {
-        secrets.retain(|secret| secret.len() >= SHORTEST_SECRET_BYTES);
+        secrets.retain(|secret| secret.len() >= SHORTEST_SECRET_BYTES && secret.is_ascii());
         Self { secrets }
     }
 
@@ -32,19 +34,38 @@ impl Codec {
     }
 
     /// Overwrites each secret with as many stars, which keeps encoded lengths true. Says whether there was one.
+    /// A line that was cut may hold only the start or the end of one, so each long enough piece counts.
     pub(crate) fn mask(&self, bytes: &mut [u8]) -> bool {
-        let mut found = false;
-        for secret in &self.secrets {
-            for at in memmem::find_iter(bytes, secret).collect::<Vec<_>>() {
-                bytes[at..at + secret.len()].fill(b'*');
-                found = true;
+        let mut spans = Vec::new();
+        for secret in self.secrets.iter().map(String::as_bytes) {
+            for at in memmem::find_iter(bytes, &secret[..PIECE_BYTES]) {
+                spans.push(at..at + bytes[at..].iter().zip(secret).take_while(|(a, b)| a == b).count());
+            }
+            for end in
+                memmem::find_iter(bytes, &secret[secret.len() - PIECE_BYTES..]).map(|at| at + PIECE_BYTES)
+            {
+                spans.push(
+                    end - bytes[..end]
+                        .iter()
+                        .rev()
+                        .zip(secret.iter().rev())
+                        .take_while(|(a, b)| a == b)
+                        .count()..end,
+                );
             }
         }
-        found
+        spans.iter().for_each(|span| bytes[span.clone()].fill(b'*'));
+        !spans.is_empty()
+    }
+
+    pub(crate) fn masked(&self, text: &str) -> String {
+        let mut bytes = text.as_bytes().to_vec();
+        self.mask(&mut bytes);
+        String::from_utf8_lossy(&bytes).into_owned()
     }
 
     pub(crate) fn holds_secret(&self, text: &str) -> bool {
-        self.secrets.iter().any(|secret| text.contains(secret))
+        self.mask(&mut text.as_bytes().to_vec())
     }
 }
 

@@ -79,6 +79,8 @@ pub trait Folder: Send + Sync {
     fn capture(&self) -> Result<Capture, Refusal>;
     fn is_retained(&self, candidate: &Candidate) -> Result<bool, Refusal>;
     fn compare(&self, from: &TreeId, to: &TreeId, path: Option<&str>) -> Result<Diff, Refusal>;
+    /// Those of `paths` that `tree` holds no file for.
+    fn absent_from(&self, tree: &TreeId, paths: Vec<String>) -> Result<Vec<String>, Refusal>;
     /// `written` may name ignored files, which neither tree holds.
     fn variants(
         &self,

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -44,7 +44,7 @@ impl Editor {
             .use_bracketed_paste(true)
             .with_ansi_colors(colour)
             .with_highlighter(Box::new(SimpleMatchHighlighter::default()))
-            .with_validator(Box::new(Continuation))
+            .with_validator(Box::new(Continuation::default()))
             .with_external_printer(output.clone())
             .with_break_signal(closing.clone())
             .with_poll_interval(FRAME);
@@ -55,7 +55,7 @@ impl Editor {
             loop {
                 let input = match line_editor.read_line(&prompt)? {
                     Signal::Success(line) if line.trim().is_empty() => continue,
-                    Signal::Success(line) => Input::Line(join_continued(line)),
+                    Signal::Success(line) => Input::Line(without_marks(line)),
                     Signal::CtrlC(draft) => Input::Interrupt { had_draft: !draft.is_empty() },
                     Signal::CtrlD | Signal::ExternalBreak(_) => return Ok(()),
                     _ => continue,
@@ -110,20 +110,36 @@ impl ExternalOutput for Output {
     }
 }
 
-struct Continuation;
+/// Decides whether Enter sends. It counts the lines that it has let through, to tell a typed body from a pasted one.
+#[derive(Default)]
+struct Continuation {
+    typed_lines: AtomicUsize,
+}
 
 impl Validator for Continuation {
-    fn validate(&self, line: &str) -> ValidationResult {
-        if line.ends_with('\\') || wants_body(line) {
-            ValidationResult::Incomplete
+    fn validate(&self, entry: &str) -> ValidationResult {
+        let (breaks, last) = (entry.matches('\n').count(), entry.rsplit('\n').next().unwrap_or(entry));
+        let is_open = if has_body(entry) {
+            let is_typed = breaks == 0 || breaks == self.typed_lines.load(Ordering::Relaxed);
+            is_typed && last != "." && !last.starts_with(">>>>>>>")
         } else {
-            ValidationResult::Complete
-        }
+            entry.ends_with('\\')
+        };
+        self.typed_lines.store(if is_open { breaks + 1 } else { 0 }, Ordering::Relaxed);
+        if is_open { ValidationResult::Incomplete } else { ValidationResult::Complete }
     }
 }
 
-/// Backslashes mark continued lines only if every line but the last has one. In a paste they are text.
-fn join_continued(entry: String) -> String {
+fn has_body(entry: &str) -> bool {
+    entry.lines().next().is_some_and(wants_body)
+}
+
+/// Takes out the marks that ended or continued lines. Backslashes count as such only if every line but the
+/// last has one; in a paste or a body they are text.
+fn without_marks(entry: String) -> String {
+    if has_body(&entry) {
+        return entry.strip_suffix("\n.").map_or(entry.clone(), |body| format!("{body}\n"));
+    }
     let is_continued = entry.matches('\n').count() == entry.matches("\\\n").count();
     if is_continued { entry.replace("\\\n", "\n") } else { entry }
 }

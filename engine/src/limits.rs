@@ -27,3 +27,5 @@ pub const RETAINED_CANDIDATES: usize = 64;
 pub const DELIVERY_FILES: usize = 128;
 pub const DELIVERY_REQUIREMENTS: usize = 128;
 pub const MANIFEST_BYTES: u64 = 256 << 10;
+/// A longer line of a file is cut, and with its mark is still longer than this.
+pub const READ_LINE_BYTES: usize = 2000;

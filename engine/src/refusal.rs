@@ -104,7 +104,7 @@ pub enum Refusal {
     RecipePinned(String),
     #[error("{path}, line {line}, at {field}: {problem}")]
     BadManifest { path: String, line: usize, field: String, problem: String },
-    #[error("No further check was started, because {0}.")]
+    #[error("Nothing further was started, because {0}.")]
     Revoked(&'static str),
 
     #[error("This session has no attempt `{0}`. `code task` lists them.")]

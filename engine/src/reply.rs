@@ -119,6 +119,8 @@ pub enum Reply {
         attempt: Box<Attempt>,
         evidence: Evidence,
         diff: Result<Diff, Refusal>,
+        /// Ignored files that it wrote, which no checkpoint holds.
+        unrevertable: Vec<String>,
     },
 }
 

@@ -114,6 +114,14 @@ pub struct Excerpt {
     pub hash: ContentHash,
 }
 
+impl Excerpt {
+    /// Every line is there, and none is cut.
+    pub fn is_whole(&self) -> bool {
+        self.lines.len() as u64 == self.total_lines
+            && self.lines.iter().all(|line| line.len() <= crate::limits::READ_LINE_BYTES)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Matches {
     /// Sorted by path, then line.

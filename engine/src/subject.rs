@@ -53,8 +53,9 @@ pub enum Fingerprint {
 impl Subject {
     /// Judges what changed between the start and the end of live checks.
     pub fn live(after: TreeId, changes: &[FileChange], by_products: &BTreeSet<String>) -> Self {
-        let moved =
-            changes.iter().filter(|file| file.kind != ChangeKind::Added && !by_products.contains(&file.path));
+        let moved = changes.iter().filter(|file| {
+            is_code(&file.path) || file.kind != ChangeKind::Added && !by_products.contains(&file.path)
+        });
         let paths: Vec<String> = moved.map(|file| file.path.clone()).collect();
         if paths.is_empty() { Self::Live(after) } else { Self::Moving { paths } }
     }
@@ -91,4 +92,12 @@ impl Subject {
             Self::Delivery(checked) => Some(format!("the checks changed {}", some_of(&checked.changed))),
         }
     }
+}
+
+/// Why code is never taken for a by-product: nothing shows who wrote a file, and a test or a module that
+/// someone saved while the checks ran was not checked.
+fn is_code(path: &str) -> bool {
+    const ENDINGS: &str = "py pyi rs go js jsx mjs cjs ts tsx mts cts java kt gradle c cc cpp h toml ini cfg";
+    let ending = path.rsplit_once('.').map_or("", |(_, ending)| ending);
+    ENDINGS.split(' ').any(|known| known.eq_ignore_ascii_case(ending)) || path.ends_with("package.json")
 }

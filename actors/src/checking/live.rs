@@ -42,8 +42,8 @@ async fn bind(
     // What appeared during the attempt without being written through Marina came from its commands.
     by_products.extend(added(in_attempt));
     scope.session.read(|session| {
-        let written = session.active().map(|attempt| session.written_paths(attempt.id())).unwrap_or_default();
-        by_products.retain(|path| !written.contains(path.as_str()));
+        let written = session.active().map(|attempt| session.written(attempt.id())).unwrap_or_default();
+        by_products.retain(|path| !written.contains_key(path));
     });
     Ok(Subject::live(after, &changes, &by_products))
 }

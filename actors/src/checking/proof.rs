@@ -27,9 +27,8 @@ pub(crate) async fn prove(
         Subject::Live(tree) => tree.clone(),
         _ => scope.snapshot().await?,
     };
-    let written: Vec<String> = scope
-        .session
-        .read(|session| session.written_paths(attempt.id()).into_iter().map(str::to_owned).collect());
+    let written: Vec<String> =
+        scope.session.read(|session| session.written(attempt.id()).into_keys().collect());
     let variants = {
         let (start, now, steps, written) =
             (attempt.assignment.base.clone(), now.clone(), report.order.recipe.0.clone(), written.clone());

@@ -3,11 +3,12 @@
 mod ask;
 mod prompt;
 
-use marina_engine::ids::Name;
+use marina_engine::ids::{AttemptId, Name};
 use marina_engine::present;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Notice, Reply};
 use marina_engine::session::{Assignment, Command, Ending};
+use marina_engine::source::{ChangeKind, Diff, TreeId};
 use marina_engine::text::head_and_tail;
 use marina_engine::verb::{self, Call};
 use tokio::sync::OwnedMutexGuard;
@@ -41,7 +42,10 @@ pub(crate) async fn see_through(
     } else if let Err(why) = worked {
         scope.execute(Command::Fail { attempt: id.clone(), reason: why.to_string() }).await?;
     }
-    let diff = scope.in_folder(move |folder| folder.compare(&base, &folder.snapshot()?.tree, None)).await;
+    let (diff, unrevertable) = match measure(&scope, &id, base).await {
+        Ok((diff, ignored)) => (Ok(diff), ignored),
+        Err(why) => (Err(why), Vec::new()),
+    };
     if let Ok(diff) = &diff {
         scope.execute(Command::Measure { attempt: id.clone(), files: diff.files.clone() }).await?;
     }
@@ -54,7 +58,28 @@ pub(crate) async fn see_through(
         _ => scope.assess(&id).await?.1,
     };
     drop(turn);
-    Ok(Reply::Finished { attempt: Box::new(attempt), evidence, diff })
+    Ok(Reply::Finished { attempt: Box::new(attempt), evidence, diff, unrevertable })
+}
+
+/// What differs from the attempt's start. Ignored files that it wrote are in no snapshot, so they are
+/// taken from its record of changes, and also named apart.
+async fn measure(scope: &Scope, id: &AttemptId, base: TreeId) -> Result<(Diff, Vec<String>), Refusal> {
+    let mut written = scope.session.read(|session| session.written(id));
+    let measured = scope.in_folder(move |folder| {
+        let mut diff = folder.compare(&base, &folder.snapshot()?.tree, None)?;
+        diff.files.iter().for_each(|file| drop(written.remove(&file.path)));
+        written.retain(|path, file| file.kind != ChangeKind::Added || folder.exists(path));
+        let ignored = if written.is_empty() {
+            Vec::new()
+        } else {
+            folder.absent_from(&base, written.keys().cloned().collect())?
+        };
+        diff.files.extend(ignored.iter().filter_map(|path| written.remove(path)));
+        Ok((diff, ignored))
+    });
+    let (mut diff, ignored) = measured.await?;
+    diff.text = scope.shared().ground.codec.masked(&diff.text);
+    Ok((diff, ignored))
 }
 
 async fn work(scope: Scope, model: String) -> Result<(), Refusal> {

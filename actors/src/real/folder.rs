@@ -138,6 +138,11 @@ impl Folder for HostFolder {
         self.workspace.compare(from, to, path).map_err(refused)
     }
 
+    fn absent_from(&self, tree: &TreeId, paths: Vec<String>) -> Result<Vec<String>, Refusal> {
+        let held = self.workspace.file_at(tree, &paths).map_err(refused)?;
+        Ok(paths.into_iter().zip(held).filter(|(_, bytes)| bytes.is_none()).map(|(path, _)| path).collect())
+    }
+
     fn variants(
         &self,
         start: &TreeId,

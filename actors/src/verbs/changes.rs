@@ -1,5 +1,7 @@
 //! Changing files: edits, patches, checkpoints and reverts. Each holds the workspace's turn while it writes.
 
+use std::sync::Arc;
+
 use marina_engine::ids::ArtifactId;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
@@ -9,7 +11,7 @@ use marina_engine::session::{
 };
 use marina_engine::source::{Change, ContentHash, Replace, Snapshot};
 
-use crate::scope::{Scope, produced};
+use crate::scope::{Permit, Scope, produced};
 use crate::seams::{Prepared, blocking};
 
 pub(super) async fn change(scope: &Scope, cause: Cause, change: Change) -> Result<Reply, Refusal> {
@@ -18,13 +20,15 @@ pub(super) async fn change(scope: &Scope, cause: Cause, change: Change) -> Resul
 }
 
 async fn commit(scope: &Scope, cause: Cause, change: Change) -> Result<Reply, Refusal> {
-    let Prepared { writes, diff, commit } = scope.in_folder(move |folder| folder.prepare(&change)).await?;
+    let Prepared { writes, mut diff, commit } =
+        scope.in_folder(move |folder| folder.prepare(&change)).await?;
     let written: Vec<ContentHash> = {
         let seen = &scope.caller.view.lock().seen;
         let known =
             writes.iter().filter(|file| file.before.as_ref().is_none_or(|before| seen.contains(before)));
         known.filter_map(|file| file.after.clone()).collect()
     };
+    diff.text = scope.shared().ground.codec.masked(&diff.text);
     let text = scope.shared().store_text(diff.text.clone()).await?;
     let body = Body::Change { cause: cause.clone(), diff: text, files: diff.files.clone() };
     let change = produced(scope.shared().new_artifact_id(Kind::Change), body);
@@ -99,12 +103,14 @@ pub(super) async fn checkpoint(scope: &Scope, title: String) -> Result<Reply, Re
 pub(super) async fn take_checkpoint(scope: &Scope, title: String) -> Result<(ArtifactId, Snapshot), Refusal> {
     let id = scope.shared().new_artifact_id(Kind::Checkpoint);
     let name = id.0.clone();
-    let effect = |_| async {
+    let effect = |permit: Arc<Permit>| async move {
         let snapshot = scope
             .in_folder(move |folder| {
                 folder.snapshot().and_then(|snapshot| folder.retain(&snapshot.tree, &name).map(|()| snapshot))
             })
             .await?;
+        // Whatever was to follow the checkpoint, a task or a revert, must not start after a stop.
+        permit.require_authority()?;
         let draft = Draft { id: id.clone(), body: Body::Checkpoint { title, tree: snapshot.tree.clone() } };
         Ok((Outcome::Produced(draft), (id, snapshot)))
     };

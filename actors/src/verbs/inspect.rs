@@ -61,7 +61,11 @@ pub(super) async fn readiness(scope: &Scope) -> Result<Box<Readiness>, Refusal> 
 
 pub(super) async fn read(scope: &Scope, path: String, range: Option<LineRange>) -> Result<Reply, Refusal> {
     let excerpt = scope.in_folder(move |folder| folder.read(&path, range)).await?;
-    remember(scope, [excerpt.hash.clone()]);
+    // Rewriting a file from part of it, or from a copy with its key masked, would lose the rest.
+    if excerpt.is_whole() && !excerpt.lines.iter().any(|line| scope.shared().ground.codec.holds_secret(line))
+    {
+        remember(scope, [excerpt.hash.clone()]);
+    }
     Ok(Reply::Excerpt(excerpt))
 }
 
@@ -79,6 +83,12 @@ pub(super) async fn diff(scope: &Scope, path: Option<String>) -> Result<Reply, R
                 diff: folder.compare(&tree, &folder.snapshot()?.tree, path.as_deref())?,
                 since: Some(id),
             }),
+            (Ok(diff), _)
+                if let Some(path) =
+                    path.as_ref().filter(|path| diff.files.is_empty() && !folder.exists(path)) =>
+            {
+                Err(Refusal::Outside(format!("`{path}` does not exist. `code files` lists what does.")))
+            }
             (diff, _) => Ok(Reply::Diff { diff: diff?, since: None }),
         })
         .await

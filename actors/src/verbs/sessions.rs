@@ -7,7 +7,7 @@ use marina_engine::ids::SessionId;
 use marina_engine::limits;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
-use marina_engine::session::{Body, Command, Draft, Header, Kind, NoteKind};
+use marina_engine::session::{Body, Command, Draft, Header, Kind, NoteKind, Session};
 use marina_engine::world;
 
 use crate::caller::Caller;
@@ -28,6 +28,7 @@ pub(super) fn exit(caller: &Caller) -> Reply {
 
 /// A crash between the steps leaves an empty session that was never acknowledged.
 pub(crate) async fn start(caller: &Caller, mut title: String) -> Result<Header, Refusal> {
+    require_idle(caller)?;
     let (shared, by) = (&caller.shared, &caller.name);
     let (id, root) = (SessionId(shared.new_id("code")), shared.root.clone());
     if title.is_empty() {
@@ -43,6 +44,9 @@ pub(crate) async fn start(caller: &Caller, mut title: String) -> Result<Header, 
 pub(super) async fn resume(caller: &Caller, given: &str) -> Result<Reply, Refusal> {
     let shared = &caller.shared;
     let id = shared.world().await?.read(|world| world.find_session(&caller.name, given))?;
+    if caller.selected().is_some_and(|selected| selected.id != id) {
+        require_idle(caller)?;
+    }
     let session = shared.sessions.get(&id.0).await?;
     session.execute(&caller.name, Command::Reopen).await?;
     caller.select(Some(id)).await?;
@@ -50,6 +54,11 @@ pub(super) async fn resume(caller: &Caller, given: &str) -> Result<Reply, Refusa
         session: session.read(|session| session.header().clone()),
         now: shared.seams.clock.now(),
     })
+}
+
+/// A coder must not go on changing files where nobody sees it.
+fn require_idle(caller: &Caller) -> Result<(), Refusal> {
+    caller.view.lock().session.as_ref().map_or(Ok(()), |session| session.read(Session::require_idle))
 }
 
 pub(super) async fn list(caller: &Caller) -> Result<Reply, Refusal> {

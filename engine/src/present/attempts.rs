@@ -8,7 +8,7 @@ use crate::refusal::Refusal;
 use crate::reply::Opened;
 use crate::session::{Attempt, Ending, Evidence, Review, Standing, Task};
 use crate::source::Diff;
-use crate::text::headline;
+use crate::text::{headline, some_of};
 use crate::verdict::Report;
 
 pub(super) fn tasks(tasks: &[(Task, Option<Attempt>)]) -> Document {
@@ -75,9 +75,21 @@ pub(super) fn not_submitted(standing: &Evidence, receipt: Option<&Opened>) -> Do
     evidence("Not submitted. Verification", standing).then(output).and(Tone::Plain, advice)
 }
 
-pub(super) fn finished(attempt: &Attempt, at_the_end: &Evidence, diff: &Result<Diff, Refusal>) -> Document {
+pub(super) fn finished(
+    attempt: &Attempt,
+    at_the_end: &Evidence,
+    diff: &Result<Diff, Refusal>,
+    unrevertable: &[String],
+) -> Document {
     let changes = match diff {
-        Ok(diff) => files::stat(&diff.files),
+        Ok(diff) if unrevertable.is_empty() => files::stat(&diff.files),
+        Ok(diff) => files::stat(&diff.files).and(
+            Tone::Warning,
+            format!(
+                "Ignored, so no diff or revert covers them (`code artifacts change` has the edits): {}",
+                some_of(unrevertable)
+            ),
+        ),
         Err(why) => Document::of(Tone::Warning, format!("The changes could not be measured: {why}")),
     };
     let next = match diff {

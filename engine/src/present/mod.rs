@@ -87,7 +87,9 @@ pub fn reply(reply: &Reply) -> Document {
         Reply::NotSubmitted { evidence, receipt } => attempts::not_submitted(evidence, receipt.as_deref()),
         Reply::Blocked => plain("The attempt ended as blocked. Its edits stay.".to_owned()),
         Reply::Review { attempt, evidence, report } => attempts::review(attempt, evidence, report.as_deref()),
-        Reply::Finished { attempt, evidence, diff } => attempts::finished(attempt, evidence, diff),
+        Reply::Finished { attempt, evidence, diff, unrevertable } => {
+            attempts::finished(attempt, evidence, diff, unrevertable)
+        }
     }
 }
 

@@ -12,7 +12,7 @@ mod review;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +26,7 @@ use crate::aggregate::{Aggregate, Stamp, Timestamp};
 use crate::ids::{ArtifactId, AttemptId, IntentId, Name, SessionId};
 use crate::proof::Proof;
 use crate::refusal::Refusal;
+use crate::source::FileChange;
 use crate::text::{headline, some_of};
 use crate::transcript::Message;
 use crate::verdict::Report;
@@ -201,14 +202,21 @@ impl Session {
         proofs.find(|(about, _)| about == receipt).map(|(_, proof)| proof)
     }
 
-    /// The paths that edits, writes, patches and reverts touched during `attempt`.
-    pub fn written_paths(&self, attempt: &AttemptId) -> BTreeSet<&str> {
-        let own = self.artifacts.iter().filter(|artifact| artifact.attempt.as_ref() == Some(attempt));
-        let files =
-            own.filter_map(
-                |artifact| if let Body::Change { files, .. } = &artifact.body { Some(files) } else { None },
-            );
-        files.flatten().map(|file| file.path.as_str()).collect()
+    /// What edits, writes and patches did during `attempt`, added up by path.
+    pub fn written(&self, attempt: &AttemptId) -> BTreeMap<String, FileChange> {
+        let mut written = BTreeMap::<String, FileChange>::new();
+        for artifact in self.artifacts.iter().filter(|artifact| artifact.attempt.as_ref() == Some(attempt)) {
+            let Body::Change { files, .. } = &artifact.body else { continue };
+            for file in files {
+                let sum = written.entry(file.path.clone()).or_insert(FileChange {
+                    added: 0,
+                    removed: 0,
+                    ..file.clone()
+                });
+                (sum.added, sum.removed) = (sum.added + file.added, sum.removed + file.removed);
+            }
+        }
+        written
     }
 
     /// Refuses unless `patch` can still be applied or rejected.

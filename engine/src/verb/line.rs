@@ -39,15 +39,32 @@ impl Line {
             return Ok(Self::Call(Call { verb: &ENTER, request: Request::Enter }));
         }
         let started = Verb::starting(rest);
-        if prefixed || !code_mode {
+        // "Code is broken in a.py" starts with no prefix.
+        let is_about_code = code_mode
+            && !text.trim_start().starts_with('/')
+            && matches!(started, Err(Refusal::UnknownVerb { nearest: None, .. }))
+            && rest.split_whitespace().count() > 2;
+        let rest = if prefixed && is_about_code { text } else { rest };
+        if prefixed && !is_about_code || !code_mode {
             return started.and_then(|(verb, arguments)| verb.parse(arguments)).map(Self::Call);
         }
         let verb = started.and_then(|(verb, arguments)| {
             let call = verb.parse(arguments)?;
-            // "do not touch the tests" would lose its first word.
+            let words = arguments.split_whitespace().count();
             let is_prose = match &call.request {
+                // "do not touch the tests" would lose its first word.
                 Request::Do { text, .. } => text == arguments.trim(),
-                _ => verb.free_text && surface == Surface::Terminal && !arguments.trim().is_empty(),
+                // "edit README.md to clarify" would replace "to".
+                Request::Edit { old, .. } => {
+                    !arguments.contains('\n')
+                        && !['"', '\'']
+                            .iter()
+                            .any(|quote| arguments.contains(&format!("{quote}{old}{quote}")))
+                }
+                _ if surface == Surface::Program => false,
+                Request::Search { query, .. } => query == arguments.trim() && query.starts_with("for "),
+                Request::Checkpoint { .. } => words > 1,
+                _ => verb.free_text && words > 0,
             };
             let usage = format!("code {}", verb.syntax());
             if is_prose {

@@ -116,5 +116,5 @@ impl Verb {
 /// The name that `word` is most likely a slip for.
 fn nearest(word: &str, names: impl Iterator<Item = &'static str>) -> Option<&'static str> {
     let distances = names.map(|name| (strsim::damerau_levenshtein(word, name), name));
-    distances.filter(|(distance, name)| *distance <= name.len().div_ceil(4)).min().map(|(_, name)| name)
+    distances.filter(|(distance, name)| *distance <= (name.len() + 1) / 4).min().map(|(_, name)| name)
 }

@@ -150,7 +150,7 @@ pub static VERBS: &[Verb] = {
         verb("blocked", OPEN, Records,
             &[optional("kind", "decision|impossible", Form::Option("kind")), required("text", "reason", Form::Text)],
             |a| Ok(Request::Blocked { kind: a.choice("kind")?.unwrap_or_default(), reason: a.text()? }),
-            "End the attempt because the coder cannot go on").free_text().tool().targetable(),
+            "For the coder: end the attempt because it cannot go on").free_text().tool().targetable(),
         verb("task", OPEN, Records, &[TITLE], |a| Ok(Request::Task { title: a.title("") }),
             "Note a task for later, or list the session's tasks").free_text(),
 

@@ -133,17 +133,34 @@ fn in_code_mode_a_sentence_that_starts_with_a_verb_is_no_verb() {
         "run the app",
         "/usr/bin/env fails",
         "write a test",
+        "edit README.md to clarify",
+        "Code is broken in a.py",
     ] {
         assert!(!is_verb(line, Surface::Program), "{line}");
     }
-    for line in ["observe that it fails", "start with the parser", "plan a rewrite"] {
+    for line in [
+        "observe that it fails",
+        "start with the parser",
+        "plan a rewrite",
+        "search for the bug",
+        "checkpoint handling is broken",
+    ] {
         assert_eq!(
             [is_verb(line, Surface::Program), is_verb(line, Surface::Terminal)],
             [true, false],
             "{line}"
         );
     }
-    for line in ["status", "done", "/observe it fails", "code plan it", "do verification:checks -- fix it"] {
+    for line in [
+        "status",
+        "done",
+        "edit a.py 'x' y",
+        "search off by one",
+        "checkpoint before-fix",
+        "/observe it fails",
+        "code plan it",
+        "do verification:checks -- fix it",
+    ] {
         assert!(is_verb(line, Surface::Terminal), "{line}");
     }
     assert_eq!(parse("test that it works").unwrap().mentions()[0], Mention::Path("that"));

@@ -45,7 +45,9 @@ pub enum Error {
     AmbiguousMatch { path: PathBuf, count: usize, lines: String },
     #[error("That would leave `{0}` as it is, so nothing was written. Check it with `code read {0}`.")]
     NoChange(PathBuf),
-    #[error("`{0}` already exists. Read it first with `code read {0}`, or use `code edit`.")]
+    #[error(
+        "`{0}` already exists, and only a file that was read whole can be replaced. Read it first with `code read {0}`, or use `code edit`."
+    )]
     Unread(PathBuf),
     #[error("`{0}` has changed since it was read. Read it again with `code read {0}`.")]
     Changed(PathBuf),

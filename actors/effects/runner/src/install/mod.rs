@@ -17,7 +17,7 @@ use walkdir::WalkDir;
 
 use crate::language::package::{MANIFEST, Package};
 use crate::scratch::Scratch;
-use crate::{Purpose, Runner, elapsed_ms, files, language, launch, output};
+use crate::{Runner, elapsed_ms, files, language, launch, output};
 
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 const MAX_LOCKFILE_BYTES: u64 = 64 << 20;
@@ -118,7 +118,8 @@ fn execute(
 
 fn choose(runner: &Runner, dependencies: Dependencies) -> Result<Option<&'static Installer>, NotReady> {
     use Dependencies::{Auto, Check, Pip, Uv};
-    if matches!(dependencies, Check | Dependencies::None) || runner.is_proof() {
+    let has_borrowed = runner.is_proof() && runner.root.join("node_modules").exists();
+    if matches!(dependencies, Check | Dependencies::None) || has_borrowed {
         return Ok(None);
     }
     let root = &runner.root;
@@ -139,7 +140,7 @@ fn choose(runner: &Runner, dependencies: Dependencies) -> Result<Option<&'static
         _ => {}
     }
     let package = Package::read(root)?;
-    let is_live = !matches!(runner.purpose(), Some(Purpose::Candidate | Purpose::Delivery));
+    let is_live = runner.purpose().is_none();
     if dependencies == Auto
         && (package.needs_nothing() || is_live && package.require_installed(runner).is_ok())
     {
