@@ -1,8 +1,17 @@
 """Makes imports find the project in its copy, and neither in the live folder nor installed."""
+from __future__ import annotations
+
 import os
 import sys
 from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_file_location
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Collection, Sequence
+    from types import ModuleType
+
+    _FindSpec = Callable[..., ModuleSpec | None]
 
 _COPY = os.environ["MARINA_COPY"]
 _LIVE = os.environ["MARINA_LIVE"]
@@ -11,10 +20,10 @@ _DISTRIBUTION = os.environ["MARINA_DISTRIBUTION"]
 _LIBRARIES = ("site-packages", "dist-packages")
 # These may lie in the live folder without being its source.
 _not_source = [_COPY]
-_installed = {}
+_installed: dict[str, Collection[str]] = {}
 
 
-def confine(own_folder):
+def confine(own_folder: str) -> None:
     prefixes = map(os.path.realpath, [sys.prefix, sys.base_prefix, own_folder])
     _not_source.extend(prefix for prefix in prefixes if not _within(_LIVE, prefix))
     sys.path[:] = map(_moved, sys.path)
@@ -27,21 +36,23 @@ def confine(own_folder):
     for finder in sys.meta_path:
         is_builtin = getattr(finder, "__name__", "") in ("BuiltinImporter", "FrozenImporter")
         if hasattr(finder, "find_spec") and not is_builtin:
-            finder.find_spec = _Unbound(_confined(finder.find_spec))
+            finder.find_spec = _Unbound(_confined(finder.find_spec))  # type: ignore[method-assign]
 
 
 class _Unbound:
     """A function that never becomes a method, even where pytest keeps it on a class of its own."""
 
-    def __init__(self, function):
+    def __init__(self, function: _FindSpec) -> None:
         self._function = function
 
-    def __call__(self, *arguments, **named):
+    def __call__(self, *arguments: object, **named: object) -> ModuleSpec | None:
         return self._function(*arguments, **named)
 
 
-def _confined(find):
-    def find_spec(fullname, path=None, target=None):
+def _confined(find: _FindSpec) -> _FindSpec:
+    def find_spec(
+        fullname: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
         spec = find(fullname, path, target)
         if spec is None:
             return None
@@ -51,7 +62,7 @@ def _confined(find):
                 spec = ModuleSpec(fullname, None, is_package=True)
                 spec.submodule_search_locations = list(map(_moved, folders))
             return spec
-        origin = _moved(spec.origin)
+        origin = _moved(spec.origin)  # type: ignore[arg-type]  # A spec with a location has an origin.
         if origin != spec.origin:
             return spec_from_file_location(fullname, origin) if os.path.isfile(origin) else None
         return None if _is_installed_project(fullname, origin) else spec
@@ -59,11 +70,11 @@ def _confined(find):
     return find_spec
 
 
-def _within(path, folder):
+def _within(path: str, folder: str) -> bool:
     return (path + os.sep).startswith(folder.rstrip(os.sep) + os.sep)
 
 
-def _moved(path):
+def _moved(path: str) -> str:
     if not isinstance(path, str) or not os.path.isabs(path):
         return path
     real = os.path.realpath(path)
@@ -75,7 +86,7 @@ def _moved(path):
     return os.path.normpath(os.path.join(_COPY, inner))
 
 
-def _is_installed_project(name, origin):
+def _is_installed_project(name: str, origin: str) -> bool:
     for library in _LIBRARIES:
         start, found, inner = origin.rpartition(os.sep + library + os.sep)
         if found:
@@ -88,14 +99,14 @@ def _is_installed_project(name, origin):
     return False
 
 
-def _is_in_live_folder(name):
+def _is_in_live_folder(name: str) -> bool:
     stems = [os.path.join(root, name) for root in _LIVE_IMPORT_ROOTS]
     return any(os.path.isfile(stem + ending) for stem in stems for ending in (".py", "/__init__.py"))
 
 
-def _files_of_project(library):
+def _files_of_project(library: str) -> set[str]:
     """What was installed under the project's name or from its folder, deleted modules included."""
-    files = set()
+    files: set[str] = set()
     for entry in os.listdir(library) if os.path.isdir(library) else ():
         info = os.path.join(library, entry)
         if entry.endswith(".dist-info") and _is_project(entry, _read(info, "direct_url.json")):
@@ -103,7 +114,7 @@ def _files_of_project(library):
     return files
 
 
-def _is_project(entry, source):
+def _is_project(entry: str, source: str) -> bool:
     # An editable install holds only the way to the source, and that way leads to the copy now.
     if '"editable":true' in source.replace(" ", ""):
         return False
@@ -116,7 +127,7 @@ def _is_project(entry, source):
     return os.path.realpath(unquote(source.partition('"file://')[2].partition('"')[0])) == _LIVE_IMPORT_ROOTS[0]
 
 
-def _read(folder, name):
+def _read(folder: str, name: str) -> str:
     try:
         with open(os.path.join(folder, name), encoding="utf-8", errors="replace") as file:
             return file.read()

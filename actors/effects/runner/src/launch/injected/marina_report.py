@@ -11,15 +11,15 @@ _write, _getpid = os.write, os.getpid
 _VOLATILE = re.compile(r"(?<= at )0x[0-9a-f]+|(?<=id=')[0-9]+|(?<=/tmp)[a-z0-9_]{8}\b|(?<=/pytest-)[0-9]+")
 
 
-def say(word, test=""):
+def say(word: str, test: str = "") -> None:
     if _getpid() == _PROCESS:
         _write(_FILE, (word + " " + test.replace("\n", "\\n") + "\n").encode("utf-8", "backslashreplace"))
 
 
-def relative(path):
+def relative(path: str) -> str:
     return os.path.relpath(os.path.join(_ROOT, path), _ROOT)
 
 
-def subtest(test, description):
+def subtest(test: str, description: str) -> str:
     """Addresses and temporary names differ from run to run."""
     return test + " " + _VOLATILE.sub("", description)

@@ -1,4 +1,6 @@
 """Reports each test of the outermost suites that unittest runs, for whichever runner."""
+from __future__ import annotations
+
 import atexit
 import os
 import sys
@@ -6,6 +8,12 @@ import unittest
 from unittest import loader, suite
 
 from marina_report import KEEP_GOING, relative, say, subtest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import ModuleType
+    from typing import Any
 
 _OUTCOMES = {
     "addSuccess": "passed",
@@ -17,20 +25,20 @@ _OUTCOMES = {
 }
 _run_suite = suite.BaseTestSuite.__call__
 _load_name = loader.TestLoader.loadTestsFromName
-_running = []
+_running: list[dict[str, list[str]]] = []
 
 
-def install(runner):
+def install(runner: str) -> None:
     if runner != "script":
         say("expect")
     if runner == "django":
         # Its settings may name a runner that does without unittest's suites.
         atexit.register(say, "release")
-    suite.BaseTestSuite.__call__ = run_suite
-    loader.TestLoader.loadTestsFromName = load_name
+    suite.BaseTestSuite.__call__ = run_suite  # type: ignore[method-assign]
+    loader.TestLoader.loadTestsFromName = load_name  # type: ignore[method-assign]
 
 
-def run_suite(self, result, *args, **kwargs):
+def run_suite(self: Any, result: Any, *args: object, **kwargs: object) -> unittest.TestResult:
     if _running:
         return _run_suite(self, result, *args, **kwargs)
     say("begin")
@@ -51,7 +59,7 @@ def run_suite(self, result, *args, **kwargs):
     return returned
 
 
-def load_name(self, name, module=None):
+def load_name(self: loader.TestLoader, name: str, module: ModuleType | None = None) -> suite.TestSuite:
     try:
         tests = _load_name(self, name, module)
     except Exception as error:
@@ -60,17 +68,17 @@ def load_name(self, name, module=None):
             say("skipped" if is_skip else "unloadable", file_of(name))
             raise
         if is_skip:
-            return loader._make_skipped_test(name, error, self.suiteClass)
-        return self.suiteClass([loader._FailedTest(name, error)])
+            return loader._make_skipped_test(name, error, self.suiteClass)  # type: ignore[attr-defined, no-any-return]
+        return self.suiteClass([loader._FailedTest(name, error)])  # type: ignore[attr-defined]
     for test in getattr(tests, "_tests", ()):
-        if isinstance(test, loader._FailedTest):
+        if isinstance(test, loader._FailedTest):  # type: ignore[attr-defined]
             # It is named after the last part only.
             test._marina_name = name
     return tests
 
 
-def listening(method, original):
-    def listen(test, *args, **kwargs):
+def listening(method: str, original: Callable[..., object]) -> Callable[..., object]:
+    def listen(test: object, *args: object, **kwargs: object) -> object:
         if method == "addSubTest":
             record(args[0], "passed" if args[1] is None else "failed")
         else:
@@ -80,11 +88,11 @@ def listening(method, original):
     return listen
 
 
-def record(test, outcome):
+def record(test: Any, outcome: str) -> None:
     if type(test).__module__ == loader.__name__:
         module = getattr(test, "_marina_name", test._testMethodName)
         say("unloadable" if outcome == "failed" else outcome, file_of(module))
-    elif isinstance(test, suite._ErrorHolder):
+    elif isinstance(test, suite._ErrorHolder):  # type: ignore[attr-defined]
         # As in "setUpClass (module.Class)". What befell a fixture befell its tests.
         owner = test.description.partition("(")[2].rstrip(")")
         for name in _running and _running[0].get(owner) or [test.description]:
@@ -98,9 +106,10 @@ def record(test, outcome):
         say(outcome, name_of(test))
 
 
-def by_fixture(tests):
+def by_fixture(tests: suite.BaseTestSuite) -> dict[str, list[str]]:
     """Taken before the run, since a suite lets go of each test that it has run."""
-    names, pending = {}, [tests]
+    names: dict[str, list[str]] = {}
+    pending: list[object] = [tests]
     while pending:
         test = pending.pop()
         if isinstance(test, suite.BaseTestSuite):
@@ -112,7 +121,7 @@ def by_fixture(tests):
     return names
 
 
-def name_of(test):
+def name_of(test: unittest.TestCase) -> str:
     """By file, since a module's name depends on where discovery started."""
     kind, name = type(test), test.id()
     start = "%s.%s." % (kind.__module__, kind.__qualname__)
@@ -122,7 +131,7 @@ def name_of(test):
     return "::".join([relative(path), kind.__qualname__, name[len(start) :]])
 
 
-def file_of(name):
+def file_of(name: str) -> str:
     parts = name.split(".")
     for length in range(len(parts), 0, -1):
         for folder in sys.path:

@@ -6,12 +6,20 @@ const { spec, tap } = require('node:test/reporters');
 const { fileURLToPath } = require('node:url');
 const { say, record, withdraw } = require('./report.cjs');
 
+/** @typedef {import('node:test/reporters').TestEvent} TestEvent */
+
 const FIRST_VERSION_WITH_SPEC_BY_DEFAULT = 23;
 
 withdraw();
 
+/**
+ * @param {AsyncIterable<TestEvent>} events
+ * @returns {AsyncGenerator<TestEvent, void>}
+ */
 async function* recorded(events) {
+  /** @type {string[]} */
   const names = [];
+  /** @type {string | undefined} */
   let file;
   say('begin');
   for await (const event of events) {
@@ -25,13 +33,14 @@ async function* recorded(events) {
       if (!isFile) record(outcome, file, [...names.slice(0, data.nesting), data.name]);
       else if (outcome === 'failed') record('unloadable', file);
       // Node passes a file that exited before its tests could run.
-      else if (/['"]node:test['"]/.test(readFileSync(file, 'utf8'))) record('skipped', file);
+      else if (/['"]node:test['"]/.test(readFileSync(/** @type {string} */ (file), 'utf8'))) record('skipped', file);
     }
     yield event;
   }
   say('end');
 }
 
+/** @param {AsyncIterable<TestEvent>} events */
 module.exports = async function* (events) {
   const isSpec = parseInt(process.versions.node, 10) >= FIRST_VERSION_WITH_SPEC_BY_DEFAULT;
   yield* isSpec ? Readable.from(recorded(events)).pipe(new spec()) : tap(recorded(events));

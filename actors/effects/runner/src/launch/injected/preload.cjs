@@ -3,9 +3,16 @@ const { realpathSync } = require('fs');
 const path = require('path');
 const { say, record, withdraw } = require('./report.cjs');
 
+/** @typedef {{ type?: string, file?: string, title: string, titlePath?: () => string[] }} MochaTest */
+
 const keepGoing = Boolean(process.env.MARINA_KEEP_GOING);
+/** @param {string} flag */
 const has = (flag) => process.argv.some((word) => word.split('=')[0] === flag);
 
+/**
+ * @param {string} flag
+ * @param {string} name
+ */
 function addReporter(flag, name) {
   if (has('--')) return;
   if (!has(flag)) process.argv.push(`${flag}=default`);
@@ -14,11 +21,18 @@ function addReporter(flag, name) {
   withdraw();
 }
 
+/** @param {string} folder */
 function listenToMocha(folder) {
   const Mocha = require(folder);
   const { emit } = Mocha.Runner.prototype;
+  /** @type {Record<string, 'passed' | 'failed' | 'skipped' | undefined>} */
   const outcomes = { pass: 'passed', fail: 'failed', pending: 'skipped' };
+  /** @type {unknown} */
   let outermost;
+  /**
+   * @param {string} event
+   * @param {MochaTest} test
+   */
   Mocha.Runner.prototype.emit = function (event, test) {
     if (event === 'start' && !outermost) {
       outermost = this;

@@ -3,8 +3,10 @@ const { openSync, writeSync } = require('fs');
 const path = require('path');
 
 const root = process.env.MARINA_ROOT || process.cwd();
+/** @type {number | undefined} */
 let file;
 
+/** @param {string} word */
 function say(word, test = '') {
   file = file || openSync(path.join(__dirname, 'report'), 'a');
   writeSync(file, `${word} ${test.replace(/\n/g, '\\n')}\n`);
@@ -12,6 +14,11 @@ function say(word, test = '') {
 
 exports.say = say;
 
+/**
+ * @param {'passed' | 'failed' | 'skipped' | 'unloadable'} outcome
+ * @param {string | undefined} source
+ * @param {string[]} names
+ */
 exports.record = (outcome, source, names = []) =>
   say(outcome, [path.relative(root, path.resolve(source || root)), ...names].join(' > '));
 

@@ -3,7 +3,7 @@ import os
 import sys
 
 
-def _start():
+def _start() -> None:
     here = os.path.dirname(__file__)
     if "MARINA_COPY" in os.environ:
         import marina_copy
