@@ -1,6 +1,6 @@
 use std::os::unix::fs::symlink;
 
-use super::python::{CALC, CASE, VENV, bare};
+use super::python::{CALC, CASE, PYTEST, VENV, bare};
 use super::rust::manifest;
 use super::*;
 
@@ -80,6 +80,26 @@ fn a_deleted_module_is_not_found_in_an_installed_release_but_a_library_is() {
         );
         folder.copy(Purpose::Candidate, &files);
         assert_eq!(folder.ids(Step::Detected), [expected]);
+    }
+}
+
+/// Only a dotted name crashes an import hook that gets its arguments wrong. With a plain one, pytest
+/// silently does without rewriting, and the failure no longer shows its values.
+#[test]
+fn pytest_imports_and_rewrites_the_tests_of_a_copy_in_a_package_or_not() {
+    if lacks(PYTEST) {
+        return;
+    }
+    let tests = "import calc\ndef test_value(): assert calc.VALUE == 1";
+    for neighbour in ["tests/__init__.py", "tests/conftest.py"] {
+        let files = |calc| {
+            [("pyproject.toml", ""), ("calc.py", calc), (neighbour, ""), ("tests/test_paging.py", tests)]
+        };
+        let mut folder = Folder::with(&files(CALC));
+        folder.copy(Purpose::Candidate, &files(CALC));
+        assert_eq!(folder.ids(Step::Detected), ["+ tests/test_paging.py::test_value"], "{neighbour}");
+        folder.copy(Purpose::Candidate, &files("VALUE = 2"));
+        assert!(folder.run(Step::Detected).output.contains("assert 2 == 1"), "{neighbour}");
     }
 }
 
