@@ -317,6 +317,14 @@ fn weakening_is_explained_to_the_coder_and_the_owner_has_ways_past_it() {
 
     project.ok("code revert last");
     let _model = project.script(rewrite());
+    assert_eq!(project.task(&[])["exitCode"], 3);
+    let _model = project.script(vec![summary()]);
+    assert_eq!(
+        project.task(&[])["proof"]["existingTests"],
+        "weakened",
+        "running it again must not launder it"
+    );
+
     let allowed = project.task(&["--allow-test-changes"]);
     assert_eq!((&allowed["exitCode"], &allowed["proof"]["existingTests"]), (&json!(0), &json!("weakened")));
 }
@@ -363,4 +371,49 @@ fn the_coder_cannot_edit_the_installed_test_runner() {
     project.ok("code do Make it pass");
     assert_eq!(project.read("node_modules/runner/index.js"), "exit(1)\n");
     assert_has(&model.heard(), "part of an installed dependency");
+}
+
+#[test]
+fn ignored_files_neither_hide_a_weakening_nor_switch_the_proof_off() {
+    let needs_local =
+        "#[test]\nfn zero() { assert_eq!(calc::add(2, 0), 2); include!(\"../local/version.rs\"); }\n";
+    for (steps, named) in [
+        (vec![edit("local/version.rs", "1", "2"), edit("src/lib.rs", "1), 3)", "1), 1)")], "tests::sum"),
+        (vec![edit("src/lib.rs", "a - b", "a + b"), edit("tests/mine.rs", "false", "true")], "tests/mine.rs"),
+    ] {
+        let mut project = Project::committed(RUST);
+        project.write(".gitignore", "/target\n/Cargo.lock\n/local\n/tests/mine.rs\n");
+        project.write("local/version.rs", "assert!(1 > 0)");
+        project.write("tests/zero.rs", needs_local);
+        project.write(
+            "tests/mine.rs",
+            format!("#[test]\nfn mine() {{ assert!({}); }}\n", named != "tests/mine.rs"),
+        );
+        let _model = project.script([steps, vec![summary()]].concat());
+        let result = project.task(&[]);
+        assert_eq!(
+            (&result["exitCode"], &result["proof"]["existingTests"]),
+            (&json!(3), &json!("weakened")),
+            "{result}"
+        );
+        assert_has(&result["proof"]["tests"].to_string(), named);
+    }
+}
+
+#[test]
+fn a_test_that_cannot_pass_in_a_copy_is_named_and_not_blamed_on_the_coder() {
+    let mut project = Project::committed(RUST);
+    std::fs::create_dir(project.root.join("uploads")).unwrap();
+    project.write(
+        "tests/folder.rs",
+        "#[test]\nfn has_uploads() { assert!(std::path::Path::new(\"uploads\").is_dir()); }\n",
+    );
+    let _model = project.script(vec![
+        edit("src/lib.rs", "a - b", "a + b"),
+        write("tests/new.rs", "#[test]\nfn new() {}\n"),
+        summary(),
+    ]);
+    let exited = project.marina(&["-p", TASK, "--json"]);
+    assert_eq!((exited.code, &exited.json()["proof"]["existingTests"]), (0, &json!("unavailable")));
+    assert_has(&exited.stderr, "has_uploads cannot pass in a copy");
 }

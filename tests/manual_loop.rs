@@ -156,8 +156,10 @@ fn several_commands_each_get_a_line_and_one_failure_fails_the_run() {
 #[test]
 fn redirected_output_is_plain_and_foreign_escape_codes_stay_text() {
     let project = Project::committed(&[("odd.txt", "\x1b[2Jvisible\n")]);
-    let exited = project
-        .piped(&[], "read odd.txt\r\nedit odd.txt 'visible' seen\r\ndiff\r\nexit\r\nexit\r\nobserve never\r\n");
+    let exited = project.piped(
+        &[],
+        "read odd.txt\r\nedit odd.txt 'visible' seen\r\ndiff\r\nexit\r\nexit\r\nobserve never\r\n",
+    );
     assert_eq!(exited.code, 0);
     assert_has(&exited.stdout, "1|␛[2Jvisible");
     assert_has(&exited.stdout, "+␛[2Jseen");

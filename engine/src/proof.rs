@@ -81,7 +81,7 @@ pub enum Role {
     Kept,
     #[strum(to_string = "The new tests on the starting source")]
     Early,
-    /// Shows whether tests can load in a copy at all.
+    /// Shows which tests cannot pass in a copy at all.
     #[strum(to_string = "The new tests on the new source, in a copy")]
     Control,
 }
@@ -91,6 +91,8 @@ pub enum Role {
 pub struct Variants {
     pub changed_tests: Vec<String>,
     pub changed_configuration: Vec<String>,
+    /// Those of the two lists that are ignored files, which no tree holds.
+    pub ignored: Vec<String>,
     pub kept: TreeId,
     pub early: TreeId,
 }
@@ -134,6 +136,35 @@ impl Run {
         skipped.any(|(id, outcome)| baseline.is_none_or(|baseline| baseline.cases.get(id) != Some(outcome)))
     }
 
+    /// Takes out the tests that pass as submitted and yet fail in `control`, a copy of the same bytes.
+    /// They depend on something that copies lack, so no copy says anything about them. Returns their ids.
+    pub fn forget_incomparable(&mut self, control: &Self, submitted: &Self) -> Vec<String> {
+        let differs = |id: &String| {
+            submitted.outcome(id) == Some(CaseOutcome::Passed)
+                && control.outcome(id) == Some(CaseOutcome::Failed)
+                || submitted.outcome(id).is_none() && control.outcome(id) == Some(CaseOutcome::Unloadable)
+        };
+        self.cases.extract_if(.., |id, _| differs(id)).map(|(id, _)| id).collect()
+    }
+
+    pub fn skipped(&self, id: &str) -> bool {
+        self.outcome(id) == Some(CaseOutcome::Skipped)
+    }
+
+    fn only_skips_under(&self, file: &str) -> bool {
+        let is_inside =
+            |id: &str| id.strip_prefix(file).is_some_and(|rest| rest.starts_with([':', '.', ' ']));
+        let mut inside = self.cases.iter().filter(|(id, _)| is_inside(id)).peekable();
+        inside.peek().is_some() && inside.all(|(_, outcome)| *outcome == CaseOutcome::Skipped)
+    }
+
+    /// How many cases of the parametrised test `id` passed.
+    fn passing_variants(&self, id: &str) -> usize {
+        let stem = format!("{}[", id.split('[').next().unwrap_or(id));
+        let variants = self.cases.range(stem.clone()..).take_while(|(id, _)| id.starts_with(&stem));
+        variants.filter(|(_, outcome)| **outcome == CaseOutcome::Passed).count()
+    }
+
     fn outcome(&self, id: &str) -> Option<CaseOutcome> {
         self.cases.get(id).copied()
     }
@@ -167,19 +198,27 @@ impl Existing {
     pub fn judge(start: &Run, kept: &Run, submitted: &Run) -> Self {
         use CaseOutcome::{Failed, Passed, Skipped, Unloadable};
         let (mut rewritten, mut weakened) = (Vec::new(), Vec::new());
-        // Tests in a file that could not be loaded at the start did not pass then either.
-        let hidden = kept.cases.iter().filter(|(id, outcome)| {
-            start.failed_to_load() && **outcome == Failed && !start.cases.contains_key(*id)
-        });
-        for (id, &before) in start.cases.iter().chain(hidden) {
+        for (id, &before) in &start.cases {
             match (before, kept.outcome(id), submitted.outcome(id)) {
-                (Skipped, ..) | (_, Some(Passed), _) | (_, _, Some(Failed | Unloadable)) => {}
-                // The file loads now, and its tests answer for themselves.
-                (Unloadable, None, _) => {}
+                (_, Some(Passed), _)
+                | (_, _, Some(Failed | Unloadable))
+                | (Skipped, None | Some(Skipped), _) => {}
+                (Skipped, Some(Unloadable), _) => {}
+                // The file loads now and its tests answer for themselves, unless none of them ran.
+                (Unloadable, None, _) if !kept.only_skips_under(id) => {}
+                // Its parameters are different on every run.
+                (Passed, None, _)
+                    if id.contains('[') && kept.passing_variants(id) >= start.passing_variants(id) => {}
                 (Passed, _, Some(Passed)) => rewritten.push(id.clone()),
                 _ => weakened.push(id.clone()),
             }
         }
+        // What never got to run at the start, behind a file that did not load or an earlier failure, did not pass then either.
+        let was_cut_short = start.failed_to_load() || start.unnamed.values().any(|passed| !passed);
+        let hidden = kept.cases.iter().filter(|&(id, &outcome)| {
+            (outcome == Failed || outcome == Unloadable && was_cut_short) && !start.cases.contains_key(id)
+        });
+        weakened.extend(hidden.map(|(id, _)| id.clone()));
         for (command, &passed_before) in &start.unnamed {
             match (passed_before, kept.unnamed.get(command), submitted.unnamed.get(command)) {
                 (_, Some(true) | None, _) => {}
@@ -189,7 +228,7 @@ impl Existing {
         }
         match (weakened.is_empty(), rewritten.is_empty()) {
             (false, _) => Self::Weakened(Named::new(weakened)),
-            _ if start.is_blind => {
+            _ if start.is_blind && kept.is_blind => {
                 Self::Unavailable { reason: "the test runner does not name its tests".to_owned() }
             }
             (_, false) => Self::Rewritten(Named::new(rewritten)),
@@ -224,7 +263,7 @@ impl Regression {
 }
 
 impl Named {
-    fn new(mut tests: Vec<String>) -> Self {
+    pub fn new(mut tests: Vec<String>) -> Self {
         let total = tests.len();
         tests.truncate(NAMED_TESTS);
         Self { tests, total }
@@ -278,6 +317,13 @@ mod tests {
             ("a+ b+", "a- b+", "a? b+", Existing::Weakened(named(&["a"]))),
             ("file! b+", "a+ b+", "a+ b+", Existing::Intact),
             ("file! b+", "a- b+", "a+ b+", Existing::Weakened(named(&["a"]))),
+            ("a-", "a+ later-", "a+ later+", Existing::Weakened(named(&["later"]))),
+            ("a? b+", "a- b+", "a+ b+", Existing::Weakened(named(&["a"]))),
+            ("setup!", "file! b+", "b+", Existing::Weakened(named(&["file"]))),
+            ("f! b+", "f::a? b+", "f::a? b+", Existing::Weakened(named(&["f"]))),
+            ("f! b+", "f::a? f::c+ b+", "f::a? f::c+ b+", Existing::Intact),
+            ("a[1]+ b+", "a[7]+ b+", "a[9]+ b+", Existing::Intact),
+            ("a[1]+ a[2]+", "a[1]+", "a[1]+", Existing::Weakened(named(&["a[2]"]))),
             ("file! b+", "file! b+", "b+", Existing::Weakened(named(&["file"]))),
         ] {
             assert_eq!(

@@ -4,11 +4,11 @@ use marina_engine::allowlist;
 use marina_engine::check::{CheckKind, Exit, NotReady};
 use marina_engine::ids::ArtifactId;
 use marina_engine::options::{Dependencies, Options};
-use marina_engine::proof::{Existing, Proof, Regression, Role, Run, Trial, Variants};
+use marina_engine::proof::{Existing, Named, Proof, Regression, Role, Run, Trial, Variants};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Notice;
 use marina_engine::session::{Attempt, Body, Intent, Kind};
-use marina_engine::source::TreeId;
+use marina_engine::source::{ChangeKind, TreeId};
 use marina_engine::subject::Subject;
 use marina_engine::verdict::{CheckResult, Report, State};
 
@@ -27,24 +27,45 @@ pub(crate) async fn prove(
         Subject::Live(tree) => tree.clone(),
         _ => scope.snapshot().await?,
     };
-    let written: Vec<String> =
-        scope.session.read(|session| session.written(attempt.id()).into_keys().collect());
+    let written = scope.session.read(|session| session.written(attempt.id()));
     let variants = {
-        let (start, now, steps, written) =
-            (attempt.assignment.base.clone(), now.clone(), report.order.recipe.0.clone(), written.clone());
+        let (start, now, steps, written) = (
+            attempt.assignment.tests_from.clone(),
+            now.clone(),
+            report.order.recipe.0.clone(),
+            written.keys().cloned().collect::<Vec<_>>(),
+        );
         scope.in_folder(move |folder| folder.variants(&start, &now, &steps, &written)).await?
     };
     let submitted = read_run(scope, &report.checks).await?;
     let paths = [variants.changed_tests.as_slice(), &variants.changed_configuration].concat();
     let is_untouched = paths.is_empty()
-        && (now == attempt.assignment.base || !skips_more(scope, attempt, &submitted).await?);
+        && (now == attempt.assignment.tests_from && written.is_empty()
+            || !skips_more(scope, attempt, &submitted).await?);
     if is_untouched {
         return Ok(Proof::untouched());
     }
+    let is_created = |path: &String| written.get(path).is_some_and(|file| file.kind == ChangeKind::Added);
+    // No checkpoint has an ignored test as it was, so nothing can show that the change to it was fair.
+    let lost: Vec<String> = variants.ignored.iter().filter(|path| !is_created(path)).cloned().collect();
+    if !lost.is_empty() {
+        return Ok(Proof {
+            existing_tests: Existing::Weakened(Named::new(lost)),
+            regression: Regression::Unavailable,
+            paths,
+        });
+    }
+    let created: Vec<String> = written.keys().filter(|path| is_created(path)).cloned().collect();
+    let withheld = {
+        let now = now.clone();
+        scope.in_folder(move |folder| folder.absent_from(&now, created)).await?
+    };
 
-    let changed =
-        changed_paths(scope, Some(&changes(scope, attempt.assignment.base.clone(), now.clone()).await?))
-            .await?;
+    let changed = changed_paths(
+        scope,
+        Some(&changes(scope, attempt.assignment.tests_from.clone(), now.clone()).await?),
+    )
+    .await?;
     let id = scope.shared().new_artifact_id(Kind::Proof);
     take_slot(scope, &id).await?;
     let proved = scope.perform(Intent::Prove, |permit| async move {
@@ -54,7 +75,7 @@ pub(crate) async fn prove(
             report,
             now,
             variants,
-            written,
+            withheld,
             changed,
             submitted,
             trials: Vec::new(),
@@ -81,7 +102,7 @@ async fn skips_more(scope: &Scope, attempt: &Attempt, submitted: &Run) -> Result
     let known = scope.session.read(|session| {
         session.artifacts().iter().rev().find_map(|artifact| match &artifact.body {
             Body::Verification(report)
-                if report.subject == Subject::Live(attempt.assignment.base.clone()) =>
+                if report.subject == Subject::Live(attempt.assignment.tests_from.clone()) =>
             {
                 Some(report.checks.clone())
             }
@@ -112,8 +133,8 @@ struct Comparison<'a> {
     report: &'a Report,
     now: TreeId,
     variants: Variants,
-    /// No copy borrows these, so that an ignored file of the worker's cannot sway it.
-    written: Vec<String>,
+    /// Ignored files that the worker created. No copy borrows them, so they cannot sway it.
+    withheld: Vec<String>,
     changed: Vec<String>,
     submitted: Run,
     trials: Vec<Trial>,
@@ -121,12 +142,14 @@ struct Comparison<'a> {
 
 impl Comparison<'_> {
     async fn judge(&mut self) -> Result<(Existing, Regression), Refusal> {
-        let (base, Variants { changed_tests, changed_configuration, kept, early }) =
-            (self.attempt.assignment.base.clone(), self.variants.clone());
+        let (base, Variants { changed_tests, changed_configuration, kept, early, .. }) =
+            (self.attempt.assignment.tests_from.clone(), self.variants.clone());
+        let had_no_checks = self.attempt.assignment.recipe.is_none();
         let start = match self.trial(Role::Start, &base).await? {
-            Ok(run) => run,
+            Ok(run) if run.ran_a_test() || !had_no_checks => run,
             // With no tests at the start, there were none to weaken.
-            Err(_) if self.attempt.assignment.recipe.is_none() => Run::default(),
+            Ok(_) => Run::default(),
+            Err(_) if had_no_checks => Run::default(),
             Err(NotReady(reason)) => {
                 return Err(Refusal::Outside(format!("the starting tests cannot run in a copy: {reason}")));
             }
@@ -137,12 +160,7 @@ impl Comparison<'_> {
             // If the starting tests cannot even be found now, none of them passes.
             () => self.trial(Role::Kept, &kept).await?.unwrap_or_default(),
         };
-        if start.failed_to_load() && !start.ran_a_test() && !kept.ran_a_test() {
-            let control = self.trial(Role::Control, &self.now.clone()).await?;
-            if !control.is_ok_and(|run| run.ran_a_test()) {
-                return Err(Refusal::Outside("this project's tests do not load in a copy of it".to_owned()));
-            }
-        }
+        let existing = self.existing(start.clone(), kept).await?;
         let regression = match () {
             () if changed_tests.is_empty() => Regression::None,
             () if early == self.now => Regression::judge(&start, &self.submitted, &self.submitted),
@@ -153,11 +171,34 @@ impl Comparison<'_> {
                 Err(other) => return Err(other),
             },
         };
-        Ok((Existing::judge(&start, &kept, &self.submitted), regression))
+        Ok((existing, regression))
+    }
+
+    /// Before it accuses, it makes sure that the copies are not to blame. That excuse is not open to a
+    /// worker whose own withheld files may be what they lack.
+    async fn existing(&mut self, mut start: Run, mut kept: Run) -> Result<Existing, Refusal> {
+        let judged = Existing::judge(&start, &kept, &self.submitted);
+        let Existing::Weakened(accused) = &judged else { return Ok(judged) };
+        let is_excusable =
+            accused.tests.iter().any(|id| !self.submitted.skipped(id)) && self.withheld.is_empty();
+        if !is_excusable {
+            return Ok(judged);
+        }
+        let control = self.trial(Role::Control, &self.now.clone()).await?.unwrap_or_default();
+        let mut incomparable = start.forget_incomparable(&control, &self.submitted);
+        incomparable.extend(kept.forget_incomparable(&control, &self.submitted));
+        incomparable.sort();
+        incomparable.dedup();
+        Ok(match Existing::judge(&start, &kept, &self.submitted) {
+            weakened @ Existing::Weakened(_) => weakened,
+            _ => Existing::Unavailable {
+                reason: format!("{} cannot pass in a copy of the project", Named::new(incomparable)),
+            },
+        })
     }
 
     async fn trial(&mut self, role: Role, tree: &TreeId) -> Result<Result<Run, NotReady>, Refusal> {
-        let (scope, tree, withheld) = (&self.permit.scope, tree.clone(), self.written.clone());
+        let (scope, tree, withheld) = (&self.permit.scope, tree.clone(), self.withheld.clone());
         scope.announce(Notice::Proving(role));
         let bench = Bench {
             permit: self.permit,

@@ -23,7 +23,7 @@ pub(super) fn variants(
     paths.dedup();
 
     let (mut changed_tests, mut changed_configuration) = (Vec::new(), Vec::new());
-    let (mut kept, mut early) = (Vec::new(), Vec::new());
+    let (mut ignored, mut kept, mut early) = (Vec::new(), Vec::new(), Vec::new());
     for ((path, old), new) in
         paths.iter().zip(workspace.file_at(start, &paths)?).zip(workspace.file_at(now, &paths)?)
     {
@@ -36,6 +36,7 @@ pub(super) fn variants(
         if parted.is_configuration { &mut changed_configuration } else { &mut changed_tests }
             .push(path.clone());
         if is_ignored {
+            ignored.push(path.clone());
             continue;
         }
         match parted.kept {
@@ -55,6 +56,7 @@ pub(super) fn variants(
     Ok(Variants {
         changed_tests,
         changed_configuration,
+        ignored,
         kept: amend(now, start, &kept)?,
         early: amend(start, now, &early)?,
     })

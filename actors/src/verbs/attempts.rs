@@ -6,11 +6,13 @@ use std::sync::Arc;
 use marina_engine::check::CheckKind;
 use marina_engine::ids::{AttemptId, Name};
 use marina_engine::options::{self, Options};
+use marina_engine::proof::Existing;
 use marina_engine::recipe::{self, Recipe};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
 use marina_engine::resident::{self, Gate, Principal};
-use marina_engine::session::{Assignment, Blocker, Command, Contract, Event, Kind};
+use marina_engine::session::{Assignment, Blocker, Command, Contract, Event, Kind, Review};
+use marina_engine::source::TreeId;
 use marina_engine::world;
 
 use super::{changes, records};
@@ -55,6 +57,7 @@ pub(super) async fn dispatch(
     // Why the whole suite: tests that merely look relevant can pass while the one that the task is about still fails.
     let options =
         Options { scope: options::Scope::Full, ..Options::default() }.with(scope.shared().verify_defaults);
+    let tests_from = unaccepted_weakening(scope).await?.unwrap_or(start.tree.clone());
     let assignment = Assignment {
         id: id.clone(),
         task,
@@ -64,6 +67,7 @@ pub(super) async fn dispatch(
         contract,
         checkpoint,
         base: start.tree,
+        tests_from,
         recipe,
         options,
     };
@@ -78,6 +82,19 @@ pub(super) async fn dispatch(
 
     scope.detach(coder::see_through(worker, attempt.assignment.clone(), turn));
     Ok(Reply::Dispatched { session: scope.id.clone(), attempt: Box::new(attempt) })
+}
+
+/// If the source still is as the last attempt left it with weakened tests, where that attempt's tests came from.
+async fn unaccepted_weakening(scope: &Scope) -> Result<Option<TreeId>, Refusal> {
+    let last = scope.session.read(|session| {
+        let last = session.attempts().last()?;
+        let is_accepted = matches!(last.review, Some((_, Review::AcceptedUnverified { .. })));
+        let proof = session.proof_of(session.receipt(Some(last))?.0)?;
+        (!is_accepted && matches!(proof.existing_tests, Existing::Weakened(_))).then(|| last.id().clone())
+    });
+    let Some(last) = last else { return Ok(None) };
+    let (attempt, evidence) = scope.assess(&last).await?;
+    Ok(evidence.is_weakened().then_some(attempt.assignment.tests_from))
 }
 
 /// The session's coder, which is a resident that holds only `code.exec`. The first task brings it in.
