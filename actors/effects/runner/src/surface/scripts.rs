@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use marina_engine::check::Step;
 
 use crate::files;
+use crate::language::javascript;
 use crate::language::package::Package;
 
 pub(super) const CHECK_SCRIPTS: [&str; 3] = ["test", "lint", "typecheck"];
@@ -27,10 +28,9 @@ const LOADING_FLAGS: [&str; 9] = [
 /// After one of these, an interpreter runs no file.
 const NOT_RUNNING: [&str; 8] = ["-c", "--check", "-e", "--eval", "-p", "-m", "test", "build"];
 
-pub(super) fn run_by(steps: &[Step], package_json: Option<&[u8]>) -> BTreeSet<String> {
-    let package = package_json.and_then(|bytes| Package::parse(&String::from_utf8_lossy(bytes)).ok());
-    let package = package.unwrap_or_default();
-    let texts = CHECK_SCRIPTS.iter().flat_map(|name| package.scripts_reached_from(name).into_values());
+/// The words of each command in these package scripts and those that they reach, then in the recipe.
+pub(super) fn commands(steps: &[Step], package: &Package, names: &[&str]) -> Vec<Vec<String>> {
+    let texts = names.iter().flat_map(|name| package.scripts_reached_from(name).into_values());
     let lines = texts.flat_map(|text| text.split(['&', '|', ';', '(', ')', '\n']));
     let scripted = lines.map(|line| {
         shell_words::split(line).unwrap_or_else(|_| line.split_whitespace().map(str::to_owned).collect())
@@ -39,7 +39,11 @@ pub(super) fn run_by(steps: &[Step], package_json: Option<&[u8]>) -> BTreeSet<St
         Step::Command(argv) => Some(argv.0.clone()),
         _ => None,
     });
-    let paths = scripted.chain(typed).flat_map(|words| loaded_by(&words));
+    scripted.chain(typed).collect()
+}
+
+pub(super) fn run_by(steps: &[Step], package: &Package) -> BTreeSet<String> {
+    let paths = commands(steps, package, &CHECK_SCRIPTS).into_iter().flat_map(|words| loaded_by(&words));
     paths.map(|path| path.trim_start_matches("./").to_owned()).collect()
 }
 
@@ -52,6 +56,7 @@ pub(super) fn includes(scripts: &BTreeSet<String>, path: &str) -> bool {
 fn loaded_by(words: &[String]) -> Vec<String> {
     let mut paths = Vec::new();
     let (mut has_program, mut wants_script) = (false, false);
+    let searches = words.iter().any(|word| word == "--test");
     let mut words = words.iter().map(String::as_str);
     while let Some(word) = words.next() {
         let (flag, joined) = word.split_once('=').map_or((word, None), |(flag, value)| (flag, Some(value)));
@@ -65,7 +70,8 @@ fn loaded_by(words: &[String]) -> Vec<String> {
             wants_script = INTERPRETERS.contains(&files::name_of(word));
             paths.extend(word.contains('/').then_some(word));
         } else if std::mem::take(&mut wants_script) {
-            paths.push(word);
+            // A folder that is searched for tests is no script, and its index may be source.
+            paths.extend((!searches || files::has_extension(word, javascript::EXTENSIONS)).then_some(word));
         }
     }
     paths.into_iter().map(str::to_owned).collect()

@@ -8,7 +8,7 @@ const SCRIPTS: &str = r#"{"scripts": {
 }}"#;
 
 fn surface() -> TestSurface {
-    TestSurface::new(&[Step::Detected], Some(SCRIPTS.as_bytes()))
+    TestSurface::new(&[Step::Detected], &[("package.json", SCRIPTS.into())])
 }
 
 fn part(path: &str, old: &str, new: &str) -> Option<Parted> {
@@ -30,8 +30,8 @@ fn mixed(path: &str, old: &str, new: &str) -> [String; 2] {
 
 #[test]
 fn whole_files_are_tests_configuration_or_source() {
-    let tests = "tests/data/a.json a/__tests__/b.js src/test/java/A.java pkg/testdata/x test_a.py a/b_test.py \
-        app/tests.py a_test.go a.test.tsx b.spec.js test.js a/CalcTest.java src/tests.rs src/snapshots/a.snap";
+    let tests = "tests/data/a.json a/__tests__/b.js src/test/java/A.java pkg/testdata/x test_a.py \
+        app/tests.py a_test.go a.test.tsx b.spec.js test.js src/tests.rs src/snapshots/a.snap";
     let configuration = "tests/conftest.py pytest.ini tox.ini mypy.ini jest.config.js vitest.config.mts .mocharc.yml \
         tsconfig.build.json bunfig.toml .npmrc .cargo/config.toml Makefile manage.py pytest.py unittest/__main__.py \
         src/sitecustomize.py pom.xml a/build.gradle.kts tools/prepare.sh tools/run.js hook.js m.json";
@@ -141,4 +141,90 @@ fn a_marker_that_comes_goes_or_breaks_is_configuration() {
         assert_eq!(surface().part(path, Some(b""), None), whole, "{path}");
     }
     assert_eq!(part("package.json", "{}", "{"), whole);
+}
+
+const PYTHON_TEST: &str = "def test_sum(): assert add(2, 1) == 3";
+const NODE_TEST: &str = "test('sum', () => assert.equal(add(2, 1), 3));";
+
+/// Whether a file with this text is wholly a test, and is so whether it comes, goes or is emptied.
+fn is_test(surface: &TestSurface, path: &str, text: &str) -> bool {
+    let whole = Some(Parted { is_configuration: false, kept: Version::Old, early: Version::New });
+    let text = Some(text.as_bytes());
+    let answers = [(None, text), (text, None), (text, Some(&b""[..]))]
+        .map(|(old, new)| surface.may_include(path) && surface.part(path, old, new) == whole);
+    assert_eq!(answers, [answers[0]; 3], "{path}");
+    answers[0]
+}
+
+#[test]
+fn a_name_that_source_may_have_is_a_test_only_by_its_content() {
+    for (path, test, source) in [
+        ("web/ab_test.py", PYTHON_TEST, "class ABTest:\n    def add(a, b):\n        assert a"),
+        ("testcalc.py", "class T(unittest.TestCase): pass", "def add(a, b): pass"),
+        ("app/fixtures/league.py", PYTHON_TEST, "def add(a, b): pass"),
+        ("api-spec.js", NODE_TEST, "exports.is = (a) => /a/.test('a' + a);"),
+        ("calc_test.js", "assert.equal(add(2, 1), 3);", "exports.a = 1;"),
+        ("src/fixtures/list.ts", NODE_TEST, "export const a = 1;"),
+        ("src/ab_test.rs", "#[test] fn a() {}", "fn a() {}"),
+        ("src/main/ABTest.java", "class A { @Test void a() {} }", "class ABTest {}"),
+    ] {
+        assert_eq!([test, source].map(|text| is_test(&surface(), path, text)), [true, false], "{path}");
+        assert_eq!(part(path, source, &format!("{source}\n")), None, "{path}");
+    }
+    for path in ["tests/ab_test.py", "fixtures/cases.json", "a/golden/out.txt", "e2e/page.js"] {
+        assert!(is_test(&surface(), path, "a"), "{path}");
+    }
+}
+
+#[test]
+fn the_starting_settings_of_pytest_say_where_tests_are() {
+    let ini = "testpaths = checks src\npython_files =\n  # Why.\n  check_*.py\n  *_spec.py\npython_functions = should_*";
+    let toml = "testpaths = ['checks', 'src']\npython_files = 'check_*.py *_spec.py'\npython_functions = ['should_']";
+    for (name, text) in [
+        ("pytest.ini", format!("[pytest]\n{ini}")),
+        ("tox.ini", format!("[tox]\ntestpaths = qa\n[pytest]\n{ini}")),
+        ("setup.cfg", format!("[tool:pytest]\n{ini}")),
+        ("pyproject.toml", format!("[tool.pytest.ini_options]\n{toml}")),
+        ("pytest.toml", format!("[pytest]\n{toml}")),
+    ] {
+        let surface = TestSurface::new(&[Step::Detected], &[(name, text.into())]);
+        for (path, text, expected) in [
+            ("checks/helper.py", "a = 1", true),
+            ("src/check_calc.py", PYTHON_TEST, true),
+            ("a/calc_spec.py", "def should_add(): pass", true),
+            ("src/api_spec.py", "a = 1", false),
+            ("src/db.py", "def test_connection(): pass", false),
+            ("qa/a.py", "a = 1", false),
+        ] {
+            assert_eq!(is_test(&surface, path, text), expected, "{name}: {path}");
+        }
+    }
+}
+
+#[test]
+fn what_a_command_gives_its_runner_is_tests_unless_it_is_source() {
+    for (arguments, path, text, expected) in [
+        ("checks/", "checks/lib.js", "a", true),
+        ("./acceptance/*.js", "acceptance/sum.js", "a", true),
+        ("'lib/**/*.{check,case}.js'", "lib/a/b.case.js", NODE_TEST, true),
+        ("'lib/**/*.{check,case}.js'", "lib/a/b.js", NODE_TEST, false),
+        ("verify", "verify/sum.js", NODE_TEST, true),
+        ("src", "src/calc.js", "a", false),
+        (".", "calc.js", "a", false),
+        ("*.js", "calc.js", "a", false),
+        ("./checks", "checks/calc.go", "a", false),
+        ("--cov checks", "checks/calc.py", "a", false),
+    ] {
+        let line = format!("node --test {arguments}");
+        let package = format!(r#"{{"scripts": {{"test": "{line}"}}}}"#);
+        for surface in [
+            TestSurface::new(&[Step::Detected], &[("package.json", package.into())]),
+            TestSurface::new(&[command(&line)], &[]),
+            TestSurface::new(&[test(arguments)], &[]),
+        ] {
+            assert_eq!(is_test(&surface, path, text), expected, "{arguments}: {path}");
+        }
+    }
+    let searching = TestSurface::new(&[command("node --test src")], &[]);
+    assert_eq!(searching.part("src/index.js", Some(b"a"), Some(b"b")), None);
 }

@@ -1,0 +1,165 @@
+//! The files that a project's settings and commands point its test runners at.
+
+use regex::Regex;
+
+use super::names::{self, Likeness};
+use crate::files;
+use crate::language::javascript;
+
+/// What follows one of these words says which tests to run.
+const RUNNERS: [&str; 12] = [
+    "--test", "test", "pytest", "unittest", "jest", "vitest", "mocha", "ava", "tap", "tape", "uvu", "jasmine",
+];
+/// Their value is no test.
+const VALUED_FLAGS: [&str; 12] = [
+    "-k",
+    "-m",
+    "-r",
+    "--require",
+    "--import",
+    "--config",
+    "--cov",
+    "--ignore",
+    "--exclude",
+    "--grep",
+    "--reporter",
+    "--test-name-pattern",
+];
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Selection {
+    /// Paths and globs within a folder whose name says that it is only for tests.
+    suites: Vec<Regex>,
+    /// The other globs and files, which may take in source too.
+    globs: Vec<Regex>,
+    /// The other folders. Python's runners search them by name, and JavaScript's may run any file.
+    folders: Vec<Regex>,
+    /// Matches the definitions of what pytest's `python_functions` calls tests.
+    functions: Vec<Regex>,
+}
+
+impl Selection {
+    pub(super) fn add_command(&mut self, words: &[String]) {
+        if let Some(runner) = words.iter().position(|word| RUNNERS.contains(&files::name_of(word))) {
+            self.add_arguments(&words[runner + 1..]);
+        }
+    }
+
+    pub(super) fn add_arguments(&mut self, words: &[String]) {
+        let mut is_value = false;
+        for word in words {
+            if !is_value && !word.starts_with(['-', '!']) {
+                self.add_path(word.split("::").next().unwrap_or(word));
+            }
+            is_value = VALUED_FLAGS.contains(&word.as_str());
+        }
+    }
+
+    pub(super) fn add_pytest_settings(&mut self, name: &str, text: &str) {
+        let setting = |key| {
+            if files::has_extension(name, &["toml"]) {
+                toml_setting(text, key)
+            } else {
+                ini_setting(text, key)
+            }
+        };
+        setting("testpaths").iter().for_each(|path| self.add_path(path));
+        self.globs.extend(setting("python_files").iter().filter_map(|glob| compile("(^|/)", glob, "$")));
+        let definition = |glob: &String| compile(r"(?m)^\s*(async +)?def +", glob.trim_end_matches('*'), "");
+        self.functions.extend(setting("python_functions").iter().filter_map(definition));
+    }
+
+    pub(super) fn likeness(&self, path: &str) -> Likeness {
+        let matches = |patterns: &[Regex]| patterns.iter().any(|pattern| pattern.is_match(path));
+        // A folder that is named to the other runners is a package, with the source in it.
+        if files::has_extension(path, &["go", "rs", "java"]) {
+            Likeness::Unlike
+        } else if matches(&self.suites) {
+            Likeness::Certain
+        } else if matches(&self.globs)
+            || matches(&self.folders) && files::has_extension(path, javascript::EXTENSIONS)
+        {
+            Likeness::Possible
+        } else {
+            Likeness::Unlike
+        }
+    }
+
+    pub(super) fn holds_tests(&self, path: &str, text: &str) -> bool {
+        names::holds_tests(path, text)
+            || path.ends_with(".py") && self.functions.iter().any(|pattern| pattern.is_match(text))
+    }
+
+    fn add_path(&mut self, path: &str) {
+        let path = path.trim_start_matches("./").trim_end_matches('/');
+        let is_suite = pattern!(
+            r"(?xi)^_*(
+                (unit|integration|functional|acceptance|regression|smoke|system|e2e)([_-]?(tests?|specs?))?
+                | tests? | test[_-]?(suite|cases)s? | specs? | checks? | qa | t
+            )_*(/|$)"
+        );
+        if path.is_empty() || path == "." {
+            self.folders.extend(compile("", "", ""));
+        } else if is_suite.is_match(path) {
+            self.suites.extend(compile("^", path, "(/|$)"));
+        } else {
+            // unittest's `-p` takes a glob for names at any depth.
+            let start = if path.contains('*') && !path.contains('/') { "(^|/)" } else { "^" };
+            self.globs.extend(compile(start, path, "$"));
+            self.folders.extend(compile("^", path, "/"));
+        }
+    }
+}
+
+/// `None` for a malformed glob, which selects nothing.
+fn compile(before: &str, glob: &str, after: &str) -> Option<Regex> {
+    let mut depth = 0;
+    let pieces = pattern!(r"(?s)\*\*/?|\[[^\]]+\]|.").find_iter(glob).map(|piece| match piece.as_str() {
+        "**/" => "(.*/)?".to_owned(),
+        "**" => ".*".to_owned(),
+        "*" => "[^/]*".to_owned(),
+        "?" => "[^/]".to_owned(),
+        "{" => {
+            depth += 1;
+            "(".to_owned()
+        }
+        "}" if depth > 0 => {
+            depth -= 1;
+            ")".to_owned()
+        }
+        "," if depth > 0 => "|".to_owned(),
+        class if class.starts_with('[') && class.ends_with(']') => class.replacen("[!", "[^", 1),
+        literal => regex::escape(literal),
+    });
+    Regex::new(&format!("{before}{}{after}", pieces.collect::<String>())).ok()
+}
+
+fn toml_setting(text: &str, key: &str) -> Vec<String> {
+    let table: toml::Table = text.parse().unwrap_or_default();
+    let pytest = table.get("pytest").or_else(|| table.get("tool")?.get("pytest"));
+    match pytest.and_then(|pytest| pytest.get("ini_options").unwrap_or(pytest).get(key)) {
+        Some(toml::Value::String(line)) => shell_words::split(line).unwrap_or_default(),
+        Some(toml::Value::Array(list)) => {
+            list.iter().filter_map(|it| Some(it.as_str()?.to_owned())).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn ini_setting(text: &str, key: &str) -> Vec<String> {
+    let (mut in_section, mut in_setting) = (false, false);
+    let mut words = Vec::new();
+    for line in text.lines().filter(|line| !pattern!(r"^\s*([#;]|$)").is_match(line)) {
+        let mut value = line;
+        if line.starts_with('[') {
+            (in_section, in_setting) = (pattern!(r"^\[(tool:)?pytest\]").is_match(line), false);
+        } else if !line.starts_with([' ', '\t']) {
+            let (name, rest) = line.split_once(['=', ':']).unwrap_or_default();
+            (in_setting, value) = (in_section && name.trim() == key, rest);
+        }
+        if in_setting {
+            words.extend(shell_words::split(value).unwrap_or_default());
+        }
+    }
+    words
+}
