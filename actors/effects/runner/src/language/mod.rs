@@ -65,6 +65,8 @@ pub(crate) struct Claim {
 enum Strength {
     /// A manifest with no tests in sight, which may be there only for tooling.
     Manifest,
+    /// No manifest, and files in a test folder that may only serve the tests of another language.
+    Scripts,
     Tests,
     ManifestAndTests,
 }
@@ -96,13 +98,13 @@ pub(crate) fn choose(root: &Path, changed: &[String]) -> Option<(&'static dyn La
     Some((language, claim.marker))
 }
 
-/// The chosen language, then each other one with a manifest, tests and changed files.
+/// The chosen language, then each other one with tests and changed files.
 fn concerned(root: &Path, changed: &[String]) -> Vec<&'static dyn Language> {
     let Some((first, _)) = choose(root, changed) else { return Vec::new() };
     let others = LANGUAGES.into_iter().filter(|language| {
         language.name() != first.name()
             && changed.iter().any(|path| files::has_extension(path, language.extensions()))
-            && language.claim(root).is_some_and(|claim| claim.strength == Strength::ManifestAndTests)
+            && language.claim(root).is_some_and(|claim| claim.strength >= Strength::Tests)
     });
     [first].into_iter().chain(others).collect()
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 use marina_engine::check::{Argv, NotReady};
 
 use super::relevant::{self, MAX_TARGETS, Relation};
-use super::{Claim, Language, Planning, Tool, argv, map_selectors, unittest};
+use super::{Claim, Language, Planning, Strength, Tool, argv, map_selectors, unittest};
 use crate::files;
 
 const DJANGO_ITSELF: &str = "tests/runtests.py";
@@ -30,13 +30,23 @@ impl Language for Python {
     }
 
     fn claim(&self, root: &Path) -> Option<Claim> {
-        let is_test =
+        let manifest = files::first_present(root, MARKERS);
+        if let Some((start, _)) = django(root) {
+            return Claim::of(manifest, Some(start[1].to_owned()));
+        }
+        let is_possible =
             |path: &String| unittest::is_test_file(path) || path.contains('/') && path.ends_with(".py");
-        let tests = django(root).map(|(start, _)| start[1].to_owned());
-        Claim::of(
-            files::first_present(root, MARKERS),
-            tests.or_else(|| files::glance(root).into_iter().find(is_test)),
-        )
+        let is_test = |path: &&String| {
+            let is_named = unittest::is_test_file(path) || files::name_of(path).starts_with("test");
+            is_named && !unittest::may_be_data(path) || TEST_SCRIPTS.contains(&path.as_str())
+        };
+        let paths: Vec<String> = files::glance(root).into_iter().filter(is_possible).collect();
+        match paths.iter().find(is_test) {
+            None if manifest.is_none() => {
+                Some(Claim { marker: paths.first()?.clone(), strength: Strength::Scripts })
+            }
+            test => Claim::of(manifest, test.or(paths.first()).cloned()),
+        }
     }
 
     fn package_manager(&self, root: &Path) -> Option<String> {

@@ -66,6 +66,10 @@ pub(super) fn is_test_file(path: &str) -> bool {
     name.ends_with("_test.py") || name.ends_with(".py") && name.starts_with("test_") || name == "tests.py"
 }
 
+pub(super) fn may_be_data(path: &str) -> bool {
+    path.split('/').any(|part| NOT_SUITES.contains(&part))
+}
+
 /// `a/b.py::C::d` as `a.b.C.d`. Anything that is not a path stays as it is.
 pub(super) fn dotted(selector: &str) -> String {
     let mut parts = selector.trim_start_matches("./").split("::");
@@ -101,8 +105,7 @@ fn everything_in(root: &Path, folder: &str) -> Vec<String> {
 
 fn test_files(root: &Path, folder: &str) -> Vec<String> {
     let is_data = |path: &str| {
-        let mut parts = path.strip_prefix(folder).unwrap_or(path).split('/');
-        parts.any(|part| NOT_SUITES.contains(&part)) && !is_discovered(root, folder, path)
+        may_be_data(path.strip_prefix(folder).unwrap_or(path)) && !is_discovered(root, folder, path)
     };
     // unittest's own pattern also takes names such as testcalc.py, which elsewhere may be plain source.
     let is_test = |path: &str| {

@@ -153,3 +153,19 @@ fn a_budget_replaces_the_time_limit() {
     let plan = plan(&folder, "", Options { budget_ms: Some(50), ..Options::default() }).unwrap();
     assert_eq!(folder.runner().run(&plan.checks[0], &Cancel::default()).exit, Exit::TimedOut);
 }
+
+#[test]
+fn a_language_with_tests_needs_no_manifest_to_be_checked() {
+    let unprobed =
+        Options { dependencies: marina_engine::options::Dependencies::None, ..options(Scope::Full) };
+    for (path, text, changed, expected) in [
+        ("test_calc.py", "", "a.go b.go calc.py", "; python -m pytest"),
+        ("ui.test.js", "require('node:test')", "a.go b.go ui.js", "; node --test"),
+        ("test_calc.py", "", "a.go", ""),
+        ("tests/generate.py", "", "a.go b.go calc.py", ""),
+        ("tests/fixtures/test_a.py", "", "a.go b.go calc.py", ""),
+    ] {
+        let folder = Folder::with(&[("go.mod", ""), (path, text)]);
+        assert_eq!(planned(&folder, changed, unprobed), format!("go test -v -count=1 ./...{expected}"));
+    }
+}
