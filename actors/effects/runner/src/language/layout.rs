@@ -1,7 +1,7 @@
 //! Where a Python project keeps its importable source, and what it is called once installed.
 
 use std::collections::BTreeSet;
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use toml::Value;
 
@@ -39,6 +39,29 @@ pub(crate) fn source_folders(root: &Path) -> BTreeSet<String> {
         |folder: &str| Path::new(folder).components().all(|it| matches!(it, Component::Normal(_)));
     let folders = folders.iter().map(|folder| folder.trim_start_matches("./").trim_end_matches('/'));
     folders.filter(|folder| !folder.is_empty() && is_inside(folder)).map(str::to_owned).collect()
+}
+
+/// The packages and modules in `folders` that have a namesake at the root, without their extension.
+pub(crate) fn shadowed(root: &Path, folders: &BTreeSet<String>) -> Vec<PathBuf> {
+    let is_package = |stem: &Path| stem.join("__init__.py").is_file();
+    let is_module = |stem: &Path| stem.with_extension("py").is_file();
+    // Where nothing is built, `a` and `src.a` may be two modules that are both in use.
+    let is_built = files::first_present(root, &["setup.py", "setup.cfg"]).is_some()
+        || files::mentions(root, "pyproject.toml", "[build-system]");
+    let mut found = BTreeSet::new();
+    for entry in files::walk(root, 1).take(MAX_GLANCE_ENTRIES) {
+        let name = entry.file_name().to_string_lossy();
+        let name = name.strip_suffix(".py").unwrap_or(&name);
+        let own = root.join(name);
+        // Tests and their settings are loaded by path, and each must stay itself.
+        if !pattern!(r"\.|^(conftest|tests?|test_.*|.*_test|__.*)$").is_match(name)
+            && (is_package(&own) || is_module(&own))
+        {
+            let mut stems = folders.iter().map(|folder| root.join(folder).join(name));
+            found.extend(stems.find(|stem| is_package(stem) || is_built && is_module(stem)));
+        }
+    }
+    found.into_iter().collect()
 }
 
 /// The project's name as an installer spells it.

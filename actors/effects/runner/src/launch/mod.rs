@@ -41,13 +41,14 @@ const PLAIN_OUTPUT: [(&str, &str); 9] = [
 ];
 /// The third makes `node --test` report to a parent runner in a binary format. Ours are set when
 /// Marina itself runs within a check.
-const NOT_INHERITED: [&str; 6] = [
+const NOT_INHERITED: [&str; 7] = [
     "FORCE_COLOR",
     "CLICOLOR_FORCE",
     "NODE_TEST_CONTEXT",
     "MARINA_COPY",
     "MARINA_KEEP_GOING",
     "MARINA_RUNNER",
+    "MARINA_SHADOWED",
 ];
 /// Selecting a class must not fail in the modules that lack it.
 const MAVEN_FLAGS: [&str; 2] = ["-Dsurefire.failIfNoSpecifiedTests=false", "-DfailIfNoTests=false"];

@@ -1,5 +1,6 @@
 //! The interpreter and the import path that a project's Python checks run with.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
 
@@ -33,9 +34,10 @@ for entry in sys.path:
 const PYTEST_SETTINGS: [&str; 7] =
     ["pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg"];
 
-const INJECTED: [(&str, &str); 5] = [
+const INJECTED: [(&str, &str); 6] = [
     ("sitecustomize.py", include_str!("injected/sitecustomize.py")),
     ("marina_copy.py", include_str!("injected/marina_copy.py")),
+    ("marina_source.py", include_str!("injected/marina_source.py")),
     ("marina_report.py", include_str!("injected/marina_report.py")),
     ("marina_pytest.py", include_str!("injected/marina_pytest.py")),
     ("marina_unittest.py", include_str!("injected/marina_unittest.py")),
@@ -113,7 +115,15 @@ pub(super) fn prepare(
             .env("MARINA_LIVE_IMPORT_ROOTS", folders.join("\n"))
             .env("MARINA_DISTRIBUTION", layout::distribution(live).unwrap_or_default());
     }
-    let import_path = [vec![scratch.path().to_owned()], import_roots(runner, arguments)].concat();
+    // A delivery may leave out the file that says where the source is.
+    let mut sources = layout::source_folders(root);
+    sources.extend(layout::source_folders(runner.live_root()));
+    let shadowed: Vec<String> =
+        layout::shadowed(root, &sources).iter().map(|stem| stem.to_string_lossy().into_owned()).collect();
+    if !shadowed.is_empty() {
+        command = command.env("MARINA_SHADOWED", shadowed.join("\n"));
+    }
+    let import_path = [vec![scratch.path().to_owned()], import_roots(root, &sources, arguments)].concat();
     Ok(command
         .args(arguments)
         .env("PYTHONPYCACHEPREFIX", bytecode.prefix())
@@ -142,9 +152,12 @@ pub(crate) fn has_pytest(runner: &Runner, cancel: &Cancel) -> Result<bool, NotRe
     })
 }
 
+/// The nearest one within the repository, or else the active one.
 pub(super) fn virtual_environment(root: &Path) -> Option<PathBuf> {
     let active = env::var_os("VIRTUAL_ENV").filter(|path| !path.is_empty()).map(|path| root.join(path));
-    let mut folders = [root.join(".venv"), root.join("venv")].into_iter().chain(active);
+    let top = root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root);
+    let upward = root.ancestors().take_while(|folder| folder.starts_with(top));
+    let mut folders = upward.flat_map(|folder| [folder.join(".venv"), folder.join("venv")]).chain(active);
     folders.find(|folder| folder.join("bin/python").is_file())
 }
 
@@ -161,12 +174,8 @@ fn probe(runner: &Runner, cancel: &Cancel) -> Result<bool, Unstarted> {
 }
 
 /// The folders that must come before any installed copy of the project.
-fn import_roots(runner: &Runner, arguments: &[&str]) -> Vec<PathBuf> {
-    let root = &runner.root;
+fn import_roots(root: &Path, sources: &BTreeSet<String>, arguments: &[&str]) -> Vec<PathBuf> {
     let is_plain = |name: &&str| root.join(name).is_dir() && !root.join(name).join("__init__.py").is_file();
-    // A delivery may leave out the file that says where the source is.
-    let mut sources = layout::source_folders(root);
-    sources.extend(layout::source_folders(runner.live_root()));
     let mut folders: Vec<PathBuf> = sources.iter().map(|folder| root.join(folder)).collect();
     match arguments {
         // Lets tests import their neighbours, as they can under pytest.
@@ -175,7 +184,7 @@ fn import_roots(runner: &Runner, arguments: &[&str]) -> Vec<PathBuf> {
         }
         // `-m` puts the root on the path itself.
         ["-m", ..] => {}
-        _ => folders.push(root.clone()),
+        _ => folders.push(root.to_owned()),
     }
     folders
 }

@@ -172,3 +172,48 @@ fn a_src_layout_is_imported_before_an_installed_copy_and_only_libraries_stay_com
     assert_eq!(folder.outcome(command("python -m unittest")).1, Some((0, 0, 0)));
     assert_eq!((named(&cache, "library.").is_some(), named(&cache, "test_a.")), (true, None));
 }
+
+#[test]
+fn a_namesake_at_the_root_does_not_stand_in_for_the_source() {
+    if lacks(PYTEST) {
+        return;
+    }
+    for (source, namesake) in [("src/calc/__init__.py", "calc.py"), ("src/calc.py", "calc/__init__.py")] {
+        let files = [
+            ("pyproject.toml", "[build-system]"),
+            ("conftest.py", ""),
+            ("tests/test_a.py", CASE),
+            (source, "VALUE = 2"),
+            (namesake, CALC),
+        ];
+        let mut folder = Folder::with(&files);
+        for step in [Step::Detected, command("python -m unittest discover -s tests")] {
+            assert_eq!(folder.outcome(step), counted(1, 0, 1, 0), "{source}");
+        }
+        folder.write(source, CALC);
+        assert_eq!(folder.outcome(Step::Detected), counted(0, 1, 0, 0), "{source}");
+        folder.copy(Purpose::Candidate, &files);
+        assert_eq!(folder.outcome(Step::Detected), counted(1, 0, 1, 0), "{source}");
+    }
+}
+
+#[test]
+fn the_nearest_virtual_environment_within_the_repository_is_used() {
+    let folder = Folder::with(&[("a/b/test_a.py", "")]);
+    let pretend = |folder: &Folder, place: &str, name: &str| {
+        folder.write_program(&format!("{place}/bin/python"), &format!("echo from {name}"));
+    };
+    pretend(&folder, ".venv", "top");
+    let folder = folder.inside("a/b");
+    let used = || {
+        let output = folder.run(command("python -m unittest")).output;
+        output.trim().strip_prefix("from ").map(str::to_owned)
+    };
+    assert_eq!(used(), None, "there is no repository");
+    assert!(folder.by_hand("git init ../.."));
+    assert_eq!(used().as_deref(), Some("top"));
+    assert!(folder.by_hand("git init .."));
+    assert_eq!(used(), None, "it lies above the repository");
+    pretend(&folder, "../venv", "middle");
+    assert_eq!(used().as_deref(), Some("middle"));
+}

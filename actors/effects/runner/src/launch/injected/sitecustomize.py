@@ -5,6 +5,10 @@ import sys
 
 def _start() -> None:
     here = os.path.dirname(__file__)
+    if "MARINA_SHADOWED" in os.environ:
+        import marina_source
+
+        marina_source.prefer(os.environ["MARINA_SHADOWED"].split("\n"))
     if "MARINA_COPY" in os.environ:
         import marina_copy
 
