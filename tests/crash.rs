@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::Child;
 
 use marina_scripted_model::ScriptedModel;
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use serde_json::json;
 
 use crate::project::*;
@@ -33,8 +33,10 @@ fn stuck_in_a_check() -> (Project, ScriptedModel, Child) {
 /// An orphan may stay a zombie where nothing reaps it.
 fn wait_for_the_check_to_die(project: &Project) {
     for pid in project.read("target/pids").split_whitespace() {
-        let state = || project.program("ps").args(["-o", "stat=", "-p", pid]).output().unwrap().stdout;
-        wait_until("the check's processes are gone", || state().first().is_none_or(|&state| state == b'Z'));
+        let is_zombie =
+            || std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "));
+        let is_gone = || test_kill_process(Pid::from_raw(pid.parse().unwrap()).unwrap()).is_err();
+        wait_until("the check's processes are gone", || is_gone() || is_zombie());
     }
 }
 
