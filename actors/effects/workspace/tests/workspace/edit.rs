@@ -121,7 +121,7 @@ fn a_write_replaces_only_what_its_writer_has_seen() {
     let seen = Replace::Seen(project.workspace.hash("a/b/f").unwrap().unwrap());
     assert_eq!(
         refusal(project.apply(write("a/b/f", "two", Replace::Nothing))),
-        "`a/b/f` already exists. Read it first with `code read a/b/f`, or use `code edit`."
+        "`a/b/f` already exists, and only a file that was read whole can be replaced. Read it first with `code read a/b/f`, or use `code edit`."
     );
     project.apply(write("a/b/f", "two", seen.clone())).unwrap();
     assert!(matches!(project.apply(write("a/b/f", "three", seen)), Err(Error::Changed(_))));
