@@ -7,7 +7,7 @@ use marina_engine::delivery::Checklist;
 use marina_engine::present;
 use marina_engine::proof::{Existing, Proof};
 use marina_engine::refusal::Refusal;
-use marina_engine::reply::{Opened, Reply};
+use marina_engine::reply::{Opened, Reply, Uncertain};
 use marina_engine::session::{Artifact, Attempt, Body, Evidence, Header};
 use marina_engine::source::{Candidate, FileChange};
 use marina_engine::subject::Subject;
@@ -44,7 +44,12 @@ fn data(reply: &Reply) -> Value {
         }
         Reply::TaskAdded(task) => json!({"id": task.id}),
         Reply::Status(status) => {
-            let more = json!({"session": session(&status.session), "readiness": status.readiness(), "latestChecks": status.later_evidence.as_ref().map(|later| later.standing.to_string())});
+            let uncertain = status.uncertain.iter().map(|Uncertain { effect, files, leftovers }| {
+                let files: Value =
+                    files.iter().map(|(path, now)| json!({"path": path, "now": now.to_string()})).collect();
+                json!({"action": effect.intent.to_string(), "files": files, "leftovers": leftovers})
+            });
+            let more = json!({"session": session(&status.session), "readiness": status.readiness(), "uncertain": uncertain.collect::<Value>(), "latestChecks": status.later_evidence.as_ref().map(|later| later.standing.to_string())});
             merge(assessment(status.attempt.as_ref(), &status.evidence), more)
         }
         Reply::Review { attempt, evidence, report } => {

@@ -8,6 +8,7 @@ mod crash;
 mod delivery;
 mod demo;
 mod false_greens;
+mod harness;
 mod languages;
 mod manual_loop;
 mod one_shot;

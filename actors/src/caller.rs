@@ -45,12 +45,12 @@ impl Caller {
         name: Name,
         model: Option<String>,
     ) -> Result<Arc<Self>, Refusal> {
-        let resident = shared.residents.get(&name.0).await?;
+        let resident = shared.actors.get::<Resident>(&name.0).await?;
         if resident.read(|resident| resident.principal().is_none()) {
             return Err(Refusal::UnknownResident(name));
         }
         let session = match resident.read(|resident| resident.session().cloned()) {
-            Some(id) => Some(shared.sessions.get(&id.0).await?),
+            Some(id) => Some(shared.actors.get::<Session>(&id.0).await?),
             None => None,
         };
         let session = session.filter(|session| session.read(|session| session.header().phase == Phase::Open));
@@ -76,7 +76,7 @@ impl Caller {
     /// Also makes it the session that the resident's next connection starts in.
     pub(crate) async fn select(&self, id: Option<SessionId>) -> Result<(), Refusal> {
         let session = match &id {
-            Some(id) => Some(self.shared.sessions.get(&id.0).await?),
+            Some(id) => Some(self.shared.actors.get::<Session>(&id.0).await?),
             None => None,
         };
         self.resident.execute(&self.name, resident::Command::Select(id)).await?;

@@ -4,6 +4,8 @@ use marina_engine::aggregate::Fact;
 use marina_engine::refusal::Refusal;
 use marina_journal::NewEvent;
 use memchr::memmem;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 /// A shorter key is a placeholder for a local server, such as "none", and masking it would maim ordinary text.
 const SHORTEST_SECRET_BYTES: usize = 20;
@@ -24,7 +26,7 @@ impl Codec {
 
     /// Masks secrets in `event` too, so that live state equals replayed state.
     pub(crate) fn encode<E: Fact>(&self, event: &mut E) -> Result<NewEvent, Refusal> {
-        let mut payload = bincode::serde::encode_to_vec(&*event, config()).map_err(unreadable)?;
+        let mut payload = to_bytes(event)?;
         if self.mask(&mut payload) {
             *event = decode(&payload)?;
         }
@@ -69,11 +71,21 @@ impl Codec {
     }
 }
 
-pub(crate) fn decode<E: Fact>(payload: &[u8]) -> Result<E, Refusal> {
-    match bincode::serde::decode_from_slice(payload, config()).map_err(unreadable)? {
-        (event, read) if read == payload.len() => Ok(event),
+pub(crate) fn to_bytes(value: &impl Serialize) -> Result<Vec<u8>, Refusal> {
+    bincode::serde::encode_to_vec(value, config()).map_err(unreadable)
+}
+
+pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Refusal> {
+    match decode_start(bytes)? {
+        (value, []) => Ok(value),
         _ => Err(unreadable("bytes are left over")),
     }
+}
+
+/// A value and the bytes that follow it.
+pub(crate) fn decode_start<T: DeserializeOwned>(bytes: &[u8]) -> Result<(T, &[u8]), Refusal> {
+    let (value, read) = bincode::serde::decode_from_slice(bytes, config()).map_err(unreadable)?;
+    Ok((value, &bytes[read..]))
 }
 
 fn config() -> impl bincode::config::Config {

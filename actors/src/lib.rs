@@ -16,6 +16,7 @@ mod recovery;
 mod registry;
 mod scope;
 pub mod seams;
+mod snapshot;
 mod verbs;
 
 pub use self::client::{Background, Client, Preferences};

@@ -11,9 +11,8 @@ use marina_engine::options::Choices;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Notice;
 use marina_engine::resident::{self, Gate, Principal, Resident};
-use marina_engine::session::{Kind, Session};
+use marina_engine::session::Kind;
 use marina_engine::text::Stored;
-use marina_engine::verification::Verification;
 use marina_engine::workspace::Workspace;
 use marina_engine::world::{self, World};
 use sha2::{Digest, Sha256};
@@ -26,7 +25,7 @@ use crate::codec::Codec;
 use crate::host::Ground;
 use crate::recovery;
 use crate::registry::{Handle, Registry};
-use crate::seams::{Seams, blocking};
+use crate::seams::Seams;
 
 const OWNER: &str = "owner";
 /// How long background verifications may go on after shutdown begins, and then how long they have to stop.
@@ -45,11 +44,7 @@ pub(crate) struct Shared {
     pub(crate) root: String,
     /// The operator's defaults for verifications.
     pub(crate) verify_defaults: Choices,
-    pub(crate) world: Registry<World>,
-    pub(crate) residents: Registry<Resident>,
-    pub(crate) workspaces: Registry<Workspace>,
-    pub(crate) sessions: Registry<Session>,
-    pub(crate) verifications: Registry<Verification>,
+    pub(crate) actors: Registry,
     pub(crate) notices: broadcast::Sender<(SessionId, Arc<Notice>)>,
     /// Every command and attempt, so that shutdown can wait for them.
     pub(crate) tasks: TaskTracker,
@@ -69,11 +64,7 @@ impl Marina {
             arbiter: actix::Arbiter::current(),
         });
         let shared = Arc::new(Shared {
-            world: Registry::new(&ground),
-            residents: Registry::new(&ground),
-            workspaces: Registry::new(&ground),
-            sessions: Registry::new(&ground),
-            verifications: Registry::new(&ground),
+            actors: Registry::new(ground.clone()),
             notices: broadcast::Sender::new(BUFFERED_NOTICES),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
@@ -89,14 +80,28 @@ impl Marina {
 
     /// Connects as the folder's owner, who holds every gate.
     pub async fn connect_owner(&self, preferences: Preferences) -> Result<Client, Refusal> {
-        let (owner, world) = (Name(OWNER.to_owned()), self.0.world().await?);
-        if !world.read(|world| world.knows(&owner)) {
-            world.execute(&Name::system(), world::Command::TakeName(owner.clone())).await?;
+        self.connect(Name(OWNER.to_owned()), BTreeSet::from([Gate::Exec]), preferences).await
+    }
+
+    /// Connects as a person, who arrives with `gates` if new. The caller vouches for who it is.
+    pub async fn connect(
+        &self,
+        name: Name,
+        gates: BTreeSet<Gate>,
+        preferences: Preferences,
+    ) -> Result<Client, Refusal> {
+        let world = self.0.world().await?;
+        if !world.read(|world| world.knows(&name)) {
+            world.execute(&Name::system(), world::Command::TakeName(name.clone())).await?;
         }
-        let arrive =
-            resident::Command::Arrive { principal: Principal::Person, gates: BTreeSet::from([Gate::Exec]) };
-        self.0.residents.get(&owner.0).await?.execute(&Name::system(), arrive).await?;
-        Client::connect(self.0.clone(), owner, preferences).await
+        let arrive = resident::Command::Arrive { principal: Principal::Person, gates };
+        self.0.actors.get::<Resident>(&name.0).await?.execute(&Name::system(), arrive).await?;
+        Client::connect(self.0.clone(), name, preferences).await
+    }
+
+    /// The state of a stream whose actor is in memory, with its version.
+    pub fn live_state<A: Aggregate + Clone>(&self, stream: &str) -> Option<(A, u64)> {
+        self.0.actors.loaded::<A>(stream).map(|actor| (actor.read(A::clone), actor.version()))
     }
 
     /// Whether shutdown would have to wait for background verifications.
@@ -123,17 +128,17 @@ impl Marina {
             () = seams.clock.sleep(STOP_TIME) => tracing::warn!("work was still running at shutdown"),
         }
         let store = self.0.seams.store.clone();
-        blocking(move || store.close()).await?
+        self.0.ground.blocking(move || store.close()).await?
     }
 }
 
 impl Shared {
     pub(crate) async fn world(&self) -> Result<Handle<World>, Refusal> {
-        self.world.get("main").await
+        self.actors.get("main").await
     }
 
     pub(crate) async fn workspace(&self, root: &str) -> Result<Handle<Workspace>, Refusal> {
-        self.workspaces.get(&hex::encode(&Sha256::digest(root)[..8])).await
+        self.actors.get::<Workspace>(&hex::encode(&Sha256::digest(root)[..8])).await
     }
 
     pub(crate) fn new_id(&self, prefix: impl std::fmt::Display) -> String {
@@ -151,7 +156,7 @@ impl Shared {
         }
         let (ground, mut bytes) = (self.ground.clone(), text.into_bytes());
         ground.codec.mask(&mut bytes);
-        blocking(move || ground.store.put_blob(&bytes).map(Stored::Blob)).await?
+        self.ground.blocking(move || ground.store.put_blob(&bytes).map(Stored::Blob)).await?
     }
 
     pub(crate) async fn load_text(&self, stored: &Stored) -> Result<String, Refusal> {
@@ -159,6 +164,6 @@ impl Shared {
             Stored::Inline(text) => return Ok(text.clone()),
             Stored::Blob(id) => (self.seams.store.clone(), id.clone()),
         };
-        blocking(move || Ok(String::from_utf8_lossy(&store.blob(&id)?).into_owned())).await?
+        self.ground.blocking(move || Ok(String::from_utf8_lossy(&store.blob(&id)?).into_owned())).await?
     }
 }

@@ -1,6 +1,6 @@
 //! After a crash: closes what was open, and runs nothing again. Each step can itself be cut short and repeated.
 
-use marina_engine::aggregate::Aggregate;
+use marina_engine::aggregate::{Aggregate, split_stream};
 use marina_engine::ids::Name;
 use marina_engine::refusal::Refusal;
 use marina_engine::session::{self, Body, Draft, Intent, Outcome, Session};
@@ -9,40 +9,48 @@ use marina_engine::workspace::{self, Workspace};
 use marina_engine::world::{self, World};
 
 use crate::marina::Shared;
-use crate::seams::blocking;
 
 pub(crate) async fn recover(shared: &Shared) -> Result<(), Refusal> {
-    let (store, marina) = (shared.seams.store.clone(), Name::system());
-    for stream in blocking(move || store.unsettled_streams()).await?? {
+    let store = shared.seams.store.clone();
+    for stream in shared.ground.blocking(move || store.unsettled_streams()).await?? {
         tracing::info!(stream, "recovering");
-        match stream.split_once('/') {
-            Some((Session::KIND, key)) => recover_session(shared, key).await?,
-            Some((Verification::KIND, key)) => {
-                shared.verifications.get(key).await?.execute(&marina, verification::Command::Recover).await?;
-            }
-            Some((World::KIND, _)) => {
-                shared.world().await?.execute(&marina, world::Command::Recover).await?;
-            }
-            Some((Workspace::KIND, key)) => {
-                let folder = shared.seams.effects.folder(&shared.root);
-                // A copy that cannot be removed is no reason to keep the world shut.
-                if let Err(why) = blocking(move || folder.sweep()).await? {
-                    tracing::warn!(%why, "a leftover copy stays");
-                }
-                shared.workspaces.get(key).await?.execute(&marina, workspace::Command::Release).await?;
-            }
-            _ => return Err(Refusal::Journal(format!("stream {stream} is of no known kind"))),
+        match recover_stream(shared, &stream).await {
+            // An actor that cannot be rebuilt is no reason to keep the others shut.
+            Err(Refusal::Internal(fault)) => tracing::error!(stream, fault, "not recovered"),
+            other => other?,
         }
     }
     Ok(())
 }
 
+async fn recover_stream(shared: &Shared, stream: &str) -> Result<(), Refusal> {
+    let (actors, marina) = (&shared.actors, &Name::system());
+    match split_stream(stream) {
+        (Session::KIND, key) => recover_session(shared, key).await,
+        (Verification::KIND, key) => actors
+            .get::<Verification>(key)
+            .await?
+            .execute(marina, verification::Command::Recover)
+            .await
+            .map(drop),
+        (World::KIND, _) => shared.world().await?.execute(marina, world::Command::Recover).await.map(drop),
+        (Workspace::KIND, key) => {
+            let folder = shared.seams.effects.folder(&shared.root);
+            if let Err(why) = shared.ground.blocking(move || folder.sweep()).await? {
+                tracing::warn!(%why, "a leftover copy stays");
+            }
+            actors.get::<Workspace>(key).await?.execute(marina, workspace::Command::Release).await.map(drop)
+        }
+        _ => Err(Refusal::Journal(format!("stream {stream} is of no known kind"))),
+    }
+}
+
 /// A verification that reached its verdict before the crash is not uncertain, so the session gets it.
 async fn recover_session(shared: &Shared, key: &str) -> Result<(), Refusal> {
-    let (session, marina) = (shared.sessions.get(key).await?, Name::system());
+    let (session, marina) = (shared.actors.get::<Session>(key).await?, Name::system());
     for (intent_id, pending) in session.read(|session| session.pending().clone()) {
         if let Intent::Verify { id, .. } = pending.intent
-            && let Some(report) = shared.verifications.get(&id.0).await?.read(Verification::report)
+            && let Some(report) = shared.actors.get::<Verification>(&id.0).await?.read(Verification::report)
         {
             let outcome = Outcome::Produced(Draft { id, body: Body::Verification(Box::new(report)) });
             session.execute(&marina, session::Command::Conclude(intent_id, outcome)).await?;

@@ -1,5 +1,6 @@
 //! Finds the one actor of a stream, loading it when it is needed and letting it go when it is not.
 
+use std::any::Any;
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Weak};
 
@@ -8,68 +9,72 @@ use marina_engine::aggregate::Aggregate;
 use marina_engine::ids::Name;
 use marina_engine::refusal::Refusal;
 use parking_lot::Mutex;
-use tokio::sync::{OnceCell, OwnedMutexGuard, watch};
+use tokio::sync::OwnedMutexGuard;
 
-use crate::host::{Execute, Ground, Host};
+use crate::host::{Execute, Ground, Host, Published};
 
-/// Actors of one kind that stay loaded after their last user has gone.
-const WARM_ACTORS: usize = 64;
+/// Actors that stay loaded after their last user has gone.
+const WARM_ACTORS: usize = 256;
 
-pub(crate) struct Registry<A: Aggregate> {
+pub(crate) struct Registry {
     ground: Arc<Ground>,
-    slots: Mutex<Slots<A>>,
+    slots: Mutex<Slots>,
 }
 
-struct Slots<A: Aggregate> {
-    by_key: HashMap<String, Weak<Slot<A>>>,
-    warm: VecDeque<Arc<Slot<A>>>,
+#[derive(Default)]
+struct Slots {
+    by_stream: HashMap<String, Weak<dyn Any + Send + Sync>>,
+    warm: VecDeque<Arc<dyn Any + Send + Sync>>,
 }
 
 /// An actor passivates when its slot is dropped, and with it the last address.
 struct Slot<A: Aggregate> {
-    actor: OnceCell<(Addr<Host<A>>, watch::Receiver<A>)>,
+    ground: Arc<Ground>,
+    stream: String,
+    published: Arc<Published<A>>,
+    address: tokio::sync::Mutex<Option<Addr<Host<A>>>>,
     turn: Arc<tokio::sync::Mutex<()>>,
 }
 
 /// Keeps an actor loaded.
-pub(crate) struct Handle<A: Aggregate> {
-    slot: Arc<Slot<A>>,
-    address: Addr<Host<A>>,
-    state: watch::Receiver<A>,
-}
+pub(crate) struct Handle<A: Aggregate>(Arc<Slot<A>>);
 
-impl<A: Aggregate> Registry<A> {
-    pub(crate) fn new(ground: &Arc<Ground>) -> Self {
-        Self {
-            ground: ground.clone(),
-            slots: Mutex::new(Slots { by_key: HashMap::new(), warm: VecDeque::new() }),
-        }
+impl Registry {
+    pub(crate) fn new(ground: Arc<Ground>) -> Self {
+        Self { ground, slots: Mutex::default() }
     }
 
-    pub(crate) async fn get(&self, key: &str) -> Result<Handle<A>, Refusal> {
-        let slot = self.slot(key);
-        let load = || Host::load(self.ground.clone(), format!("{}/{key}", A::KIND));
-        let (address, state) = slot.actor.get_or_try_init(load).await?.clone();
-        Ok(Handle { slot, address, state })
+    pub(crate) async fn get<A: Aggregate>(&self, key: &str) -> Result<Handle<A>, Refusal> {
+        let handle = self.slot(format!("{}/{key}", A::KIND));
+        handle.address().await.map(|_| handle)
     }
 
-    /// An actor that panicked is replaced by one rebuilt from the journal.
-    fn slot(&self, key: &str) -> Arc<Slot<A>> {
+    /// The actor of `stream` if it is in memory, without loading it.
+    pub(crate) fn loaded<A: Aggregate>(&self, stream: &str) -> Option<Handle<A>> {
+        self.slots.lock().find(stream)
+    }
+
+    fn slot<A: Aggregate>(&self, stream: String) -> Handle<A> {
         let mut slots = self.slots.lock();
-        let known = slots.by_key.get(key).and_then(Weak::upgrade);
-        let turn = match known {
-            Some(slot) if slot.actor.get().is_none_or(|(address, _)| address.connected()) => return slot,
-            Some(dead) => dead.turn.clone(),
-            None => Arc::default(),
-        };
-        let slot = Arc::new(Slot { actor: OnceCell::new(), turn });
-        if slots.by_key.len() == slots.by_key.capacity() {
-            slots.by_key.retain(|_, slot| slot.strong_count() > 0);
+        if let Some(handle) = slots.find(&stream) {
+            return handle;
         }
-        slots.by_key.insert(key.to_owned(), Arc::downgrade(&slot));
+        let (ground, published, address, turn) =
+            (self.ground.clone(), Arc::default(), None.into(), Arc::default());
+        let slot = Arc::new(Slot { ground, stream: stream.clone(), published, address, turn });
+        if slots.by_stream.len() == slots.by_stream.capacity() {
+            slots.by_stream.retain(|_, slot| slot.strong_count() > 0);
+        }
+        slots.by_stream.insert(stream, Arc::downgrade(&slot) as _);
         slots.warm.push_front(slot.clone());
         slots.warm.truncate(WARM_ACTORS);
-        slot
+        Handle(slot)
+    }
+}
+
+impl Slots {
+    fn find<A: Aggregate>(&self, stream: &str) -> Option<Handle<A>> {
+        self.by_stream.get(stream)?.upgrade()?.downcast().ok().map(Handle)
     }
 }
 
@@ -77,33 +82,54 @@ impl<A: Aggregate> Handle<A> {
     /// Resolves once the command's events are durable and applied. Await it to the end: a dropped send
     /// may or may not have been delivered.
     pub(crate) async fn execute(&self, by: &Name, command: A::Command) -> Result<Vec<A::Event>, Refusal> {
-        let reply = self.address.send(Execute { command, by: by.clone() }).await;
+        let reply = self.address().await?.send(Execute { command, by: by.clone() }).await;
         reply.map_err(|_| Refusal::Internal("an actor stopped"))?
     }
 
-    pub(crate) fn read<T>(&self, look: impl FnOnce(&A) -> T) -> T {
-        look(&self.state.borrow())
+    /// An actor that panicked is replaced by one rebuilt from the journal.
+    async fn address(&self) -> Result<Addr<Host<A>>, Refusal> {
+        let Slot { ground, stream, published, address, .. } = &*self.0;
+        let mut address = address.lock().await;
+        match address.as_ref().filter(|address| address.connected()) {
+            Some(address) => Ok(address.clone()),
+            None => Ok(address
+                .insert(Host::load(ground.clone(), stream.clone(), published.clone()).await?)
+                .clone()),
+        }
     }
 
-    /// Waits until `holds` is true of the state, or the actor has died.
-    pub(crate) async fn until(&self, holds: impl FnMut(&A) -> bool) {
-        drop(self.state.clone().wait_for(holds).await);
+    pub(crate) fn read<T>(&self, look: impl FnOnce(&A) -> T) -> T {
+        look(&self.0.published.state.read().0)
+    }
+
+    pub(crate) fn version(&self) -> u64 {
+        self.0.published.state.read().1
+    }
+
+    pub(crate) async fn until(&self, mut holds: impl FnMut(&A) -> bool) {
+        loop {
+            let changed = self.0.published.changed.notified();
+            if self.read(&mut holds) {
+                return;
+            }
+            changed.await;
+        }
     }
 
     /// Waits in line, first in, first out, for work that must not overlap: a resident's commands, or the
     /// writes and processes of a workspace.
     pub(crate) async fn turn(&self) -> OwnedMutexGuard<()> {
-        self.slot.turn.clone().lock_owned().await
+        self.0.turn.clone().lock_owned().await
     }
 
     /// About how many hold a turn or wait for one.
     pub(crate) fn queue_length(&self) -> usize {
-        Arc::strong_count(&self.slot.turn) - 1
+        Arc::strong_count(&self.0.turn) - 1
     }
 }
 
 impl<A: Aggregate> Clone for Handle<A> {
     fn clone(&self) -> Self {
-        Self { slot: self.slot.clone(), address: self.address.clone(), state: self.state.clone() }
+        Self(self.0.clone())
     }
 }

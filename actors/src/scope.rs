@@ -17,7 +17,7 @@ use crate::caller::Caller;
 use crate::client::Background;
 use crate::marina::Shared;
 use crate::registry::Handle;
-use crate::seams::{Cancel, Folder, blocking};
+use crate::seams::{Cancel, Folder};
 
 #[derive(Clone)]
 pub(crate) struct Scope {
@@ -46,7 +46,7 @@ pub(crate) enum Attendance {
 
 impl Scope {
     pub(crate) async fn open(caller: Arc<Caller>, Header { id, root, .. }: Header) -> Result<Self, Refusal> {
-        let session = caller.shared.sessions.get(&id.0).await?;
+        let session = caller.shared.actors.get::<Session>(&id.0).await?;
         if !session.read(|session| session.admits(&caller.name)) {
             return Err(Refusal::UnknownSession(id.0));
         }
@@ -68,7 +68,7 @@ impl Scope {
         call: impl FnOnce(&dyn Folder) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
         let folder = self.folder.clone();
-        blocking(move || call(&*folder)).await?
+        self.shared().ground.blocking(move || call(&*folder)).await?
     }
 
     pub(crate) async fn snapshot(&self) -> Result<TreeId, Refusal> {

@@ -37,6 +37,11 @@ pub trait Store: Send + Sync {
     fn unsettled_streams(&self) -> Result<Vec<String>, Refusal>;
     fn put_blob(&self, bytes: &[u8]) -> Result<BlobId, Refusal>;
     fn blob(&self, id: &BlobId) -> Result<Vec<u8>, Refusal>;
+    /// The fewest events of a stream between two of its snapshots.
+    fn snapshot_interval(&self) -> u64;
+    fn load_snapshot(&self, stream: &str) -> Option<Vec<u8>>;
+    /// It may be lost or torn.
+    fn save_snapshot(&self, stream: &str, bytes: &[u8]);
     fn close(&self) -> Result<(), Refusal>;
 }
 
@@ -72,6 +77,8 @@ pub trait Folder: Send + Sync {
     fn search(&self, query: &str, path: Option<&str>) -> Result<Matches, Refusal>;
     fn hash(&self, path: &str) -> Result<Option<ContentHash>, Refusal>;
     fn digests(&self, paths: &[String]) -> Result<Vec<FileDigest>, Refusal>;
+    /// The temporary files that an interrupted change left near `paths`.
+    fn leftovers(&self, paths: &[String]) -> Vec<String>;
     fn git_state(&self) -> Result<GitState, Refusal>;
     /// Against HEAD. Without Git it is [`Refusal::NoBaseline`].
     fn diff(&self, path: Option<&str>) -> Result<Diff, Refusal>;
@@ -132,19 +139,15 @@ pub struct Prepared {
     pub commit: Box<dyn FnOnce() -> Result<(), Refusal> + Send>,
 }
 
+/// Time, and whatever takes time.
 pub trait Clock: Send + Sync {
     fn now(&self) -> Timestamp;
     fn sleep(&self, duration: Duration) -> Pending<'static, ()>;
+    /// Runs a job that may block, away from the actors' thread.
+    fn offload(&self, job: Box<dyn FnOnce() + Send>);
 }
 
 pub trait Ids: Send + Sync {
     /// Letters, digits and dashes that no earlier call returned.
     fn token(&self) -> String;
-}
-
-/// Runs a call that may block, away from the actors' thread.
-pub(crate) async fn blocking<T: Send + 'static>(
-    call: impl FnOnce() -> T + Send + 'static,
-) -> Result<T, Refusal> {
-    tokio::task::spawn_blocking(call).await.map_err(|_| Refusal::Internal("an effect panicked"))
 }

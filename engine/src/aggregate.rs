@@ -8,8 +8,11 @@ use serde::{Deserialize, Serialize};
 use crate::ids::{BlobId, Name};
 use crate::refusal::Refusal;
 
+/// Differs between any two versions of these rules. Unlike events, states are free to change shape.
+pub const RULES: u64 = include!(concat!(env!("OUT_DIR"), "/rules"));
+
 /// State that one stream owns. The default value is the state of an empty stream.
-pub trait Aggregate: Default + Send + Sync + 'static {
+pub trait Aggregate: Default + Serialize + DeserializeOwned + Send + Sync + 'static {
     /// The first part of its streams' names.
     const KIND: &'static str;
 
@@ -58,4 +61,33 @@ impl Timestamp {
     pub fn ms_since(self, earlier: Self) -> u64 {
         u64::try_from(self.0.saturating_sub(earlier.0)).unwrap_or(0)
     }
+}
+
+/// The [`Aggregate::KIND`] and the key that make up a stream's name.
+pub fn split_stream(stream: &str) -> (&str, &str) {
+    stream.split_once('/').unwrap_or((stream, ""))
+}
+
+/// Evaluates `$body` with `$aggregate` as the type that owns `$stream`; `None` if there is none.
+/// This is the one list of aggregates.
+#[macro_export]
+macro_rules! with_aggregate {
+    ($stream:expr, $aggregate:ident => $body:expr) => {
+        $crate::with_aggregate!($stream, $aggregate => $body;
+            $crate::world::World,
+            $crate::resident::Resident,
+            $crate::workspace::Workspace,
+            $crate::session::Session,
+            $crate::verification::Verification
+        )
+    };
+    ($stream:expr, $aggregate:ident => $body:expr; $($known:ty),*) => {
+        match $crate::aggregate::split_stream($stream).0 {
+            $(<$known as $crate::aggregate::Aggregate>::KIND => {
+                type $aggregate = $known;
+                Some($body)
+            })*
+            _ => None,
+        }
+    };
 }

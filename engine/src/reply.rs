@@ -9,7 +9,7 @@ use crate::refusal::Refusal;
 use crate::session::{
     Artifact, Attempt, Body, Cause, Ending, Evidence, Header, Intent, Kind, Pending, Standing, Task,
 };
-use crate::source::{Diff, Excerpt, GitState, Listing, Matches};
+use crate::source::{Diff, Excerpt, GitState, Landing, Listing, Matches};
 use crate::verb::Call;
 use crate::verdict::{Report, State};
 
@@ -143,8 +143,17 @@ pub struct Status {
     /// The session's latest verification, when it is not the attempt's.
     pub later_evidence: Option<Evidence>,
     pub running: Vec<Pending>,
-    pub uncertain: Vec<Pending>,
+    pub uncertain: Vec<Uncertain>,
     pub pending_patches: usize,
+}
+
+/// An effect that a crash cut short. For a write, with what is on disk now.
+#[derive(Clone, Debug)]
+pub struct Uncertain {
+    pub effect: Pending,
+    pub files: Vec<(String, Landing)>,
+    /// Temporary files that it left.
+    pub leftovers: Vec<String>,
 }
 
 #[derive(Clone, Debug)]

@@ -63,6 +63,26 @@ pub struct FileWrite {
     pub after: Option<ContentHash>,
 }
 
+/// What a file holds after a change to it was interrupted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Landing {
+    Unchanged,
+    Changed,
+    /// Neither what it held before nor what the change would leave.
+    Neither,
+}
+
+impl FileWrite {
+    pub fn landing(&self, now: Option<&ContentHash>) -> Landing {
+        match now {
+            _ if now == self.after.as_ref() => Landing::Changed,
+            _ if now == self.before.as_ref() => Landing::Unchanged,
+            _ => Landing::Neither,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Diff {
     /// Every changed file, even when `text` is cut.

@@ -22,7 +22,7 @@ pub(crate) use self::delivery::Delivery;
 pub(crate) use self::proof::prove;
 pub(crate) use self::request::verify;
 use crate::scope::{Permit, Scope};
-use crate::seams::{Cancel, Site, blocking};
+use crate::seams::{Cancel, Site};
 
 /// A site with leave to start processes in it.
 pub(crate) struct Bench<'a> {
@@ -36,7 +36,7 @@ impl Bench<'_> {
         call: impl FnOnce(&dyn Site, &Cancel) -> T + Send + 'static,
     ) -> Result<T, Refusal> {
         let (site, cancel) = (self.site.clone(), self.permit.cancel.clone());
-        blocking(move || call(&*site, &cancel)).await
+        self.permit.scope.shared().ground.blocking(move || call(&*site, &cancel)).await
     }
 
     /// A probe that was cut short says nothing about the environment, so authority is checked after it too.
@@ -87,7 +87,7 @@ impl Bench<'_> {
     /// Removes a copy away from the actors' thread, and returns `result` once it is gone.
     async fn close<T>(self, result: Result<T, Refusal>) -> Result<T, Refusal> {
         let site = self.site;
-        blocking(move || drop(site)).await.and(result)
+        self.permit.scope.shared().ground.blocking(move || drop(site)).await.and(result)
     }
 }
 

@@ -70,7 +70,7 @@ async fn see_through(
 ) -> Result<Reply, Refusal> {
     let scope = permit.scope.clone();
     let concluded = permit.carry_out(|permit| async {
-        let actor = scope.shared().verifications.get(&id.0).await?;
+        let actor = scope.shared().actors.get::<Verification>(&id.0).await?;
         let request = Request { permit, id: id.clone(), order: order.clone(), actor };
         request.record(Command::Request { session: scope.id.clone(), order }).await?;
         let checked = match (&request.order.target, delivery) {

@@ -39,6 +39,7 @@ pub(super) async fn ask(scope: &Scope, model: &str) -> Result<Turn, Refusal> {
         retries += 1;
         scope.announce(Notice::Retrying { reason: failure.message, wait_ms });
         tokio::select! {
+            biased;
             () = scope.shared().seams.clock.sleep(Duration::from_millis(wait_ms)) => {}
             () = scope.session.until(|session| session.active().is_none()) => {}
             () = scope.shared().closing.cancelled() => {}

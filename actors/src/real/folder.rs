@@ -111,6 +111,10 @@ impl Folder for HostFolder {
         self.workspace.digests(paths).map_err(refused)
     }
 
+    fn leftovers(&self, paths: &[String]) -> Vec<String> {
+        self.workspace.leftovers(paths)
+    }
+
     fn git_state(&self) -> Result<GitState, Refusal> {
         self.workspace.git_state().map_err(refused)
     }

@@ -2,6 +2,8 @@
 
 mod folder;
 mod site;
+mod snapshots;
+mod store;
 mod variants;
 
 use std::collections::HashMap;
@@ -10,18 +12,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use marina_engine::aggregate::{Stamp, Timestamp};
-use marina_engine::ids::{BlobId, Name};
+use marina_engine::aggregate::Timestamp;
 use marina_engine::refusal::Refusal;
 use marina_engine::transcript::{ModelFailure, Prompt, Turn};
 pub use marina_journal::Error as JournalError;
-use marina_journal::Journal;
 use marina_model::Models;
 pub use marina_workspace::Limits;
 use parking_lot::Mutex;
 
 use self::folder::HostFolder;
-use crate::seams::{Append, Clock, Effects, Entry, Folder, Ids, Pending, Seams, Store};
+pub(crate) use self::snapshots::Snapshots;
+use self::store::Disk;
+use crate::seams::{Clock, Effects, Folder, Ids, Pending, Seams};
 
 pub struct Settings {
     /// Holds the journal, and whatever else this world keeps.
@@ -33,49 +35,14 @@ pub struct Settings {
 }
 
 pub fn seams(settings: Settings) -> Result<Seams, JournalError> {
-    let store = Arc::new(Journal::open(&settings.state_dir.join("journal"))?);
+    let store = Arc::new(Disk::open(&settings.state_dir.join("journal"))?);
     let models = Models::new(|name| std::env::var(name).ok());
     let effects = Arc::new(Machine { settings, models, folders: Mutex::default() });
     Ok(Seams { store, effects, clock: Arc::new(WallClock), ids: Arc::new(RandomIds) })
 }
 
-fn journal(error: impl Display) -> Refusal {
-    Refusal::Journal(error.to_string())
-}
-
 fn outside(error: impl Display) -> Refusal {
     Refusal::Outside(error.to_string())
-}
-
-impl Store for Journal {
-    fn append(&self, append: Append) -> Pending<'static, Result<u64, Refusal>> {
-        let durable = Self::append(self, append);
-        Box::pin(async { durable.await.map_err(journal) })
-    }
-
-    fn read(&self, stream: &str, after_version: u64) -> Box<dyn Iterator<Item = Result<Entry, Refusal>>> {
-        Box::new(self.read_stream(stream, after_version).map(|record| {
-            let record = record.map_err(journal)?;
-            let stamp = Stamp { by: Name(record.actor), at: Timestamp(record.at_ms) };
-            Ok(Entry { version: record.version, stamp, payload: record.payload })
-        }))
-    }
-
-    fn unsettled_streams(&self) -> Result<Vec<String>, Refusal> {
-        Self::unsettled_streams(self).map_err(journal)
-    }
-
-    fn put_blob(&self, bytes: &[u8]) -> Result<BlobId, Refusal> {
-        Self::put_blob(self, bytes).map(|hash| BlobId(hash.to_string())).map_err(journal)
-    }
-
-    fn blob(&self, id: &BlobId) -> Result<Vec<u8>, Refusal> {
-        Self::blob(self, &id.0.parse().map_err(journal)?).map_err(journal)
-    }
-
-    fn close(&self) -> Result<(), Refusal> {
-        Self::close(self).map_err(journal)
-    }
 }
 
 struct Machine {
@@ -116,6 +83,10 @@ impl Clock for WallClock {
 
     fn sleep(&self, duration: Duration) -> Pending<'static, ()> {
         Box::pin(tokio::time::sleep(duration))
+    }
+
+    fn offload(&self, job: Box<dyn FnOnce() + Send>) {
+        tokio::task::spawn_blocking(job);
     }
 }
 

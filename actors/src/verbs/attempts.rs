@@ -10,7 +10,7 @@ use marina_engine::proof::Existing;
 use marina_engine::recipe::{self, Recipe};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
-use marina_engine::resident::{self, Gate, Principal};
+use marina_engine::resident::{self, Gate, Principal, Resident};
 use marina_engine::session::{Assignment, Blocker, Command, Contract, Event, Kind, Review};
 use marina_engine::source::TreeId;
 use marina_engine::world;
@@ -110,7 +110,7 @@ async fn bound_worker(scope: &Scope) -> Result<Arc<Caller>, Refusal> {
             principal: Principal::Agent { owner: owner.clone() },
             gates: BTreeSet::from([Gate::Exec]),
         };
-        shared.residents.get(&name.0).await?.execute(owner, arrive).await?;
+        shared.actors.get::<Resident>(&name.0).await?.execute(owner, arrive).await?;
         scope.execute(Command::BindWorker(name)).await?;
     }
     let name: Name = scope

@@ -12,7 +12,7 @@ use marina_engine::session::{
 use marina_engine::source::{Change, ContentHash, Replace, Snapshot};
 
 use crate::scope::{Permit, Scope, produced};
-use crate::seams::{Prepared, blocking};
+use crate::seams::Prepared;
 
 pub(super) async fn change(scope: &Scope, cause: Cause, change: Change) -> Result<Reply, Refusal> {
     let _turn = scope.workspace.turn().await;
@@ -33,7 +33,9 @@ async fn commit(scope: &Scope, cause: Cause, change: Change) -> Result<Reply, Re
     let body = Body::Change { cause: cause.clone(), diff: text, files: diff.files.clone() };
     let change = produced(scope.shared().new_artifact_id(Kind::Change), body);
     let intent = Intent::Write { cause: cause.clone(), files: writes };
-    let id = scope.perform(intent, |_| async { blocking(commit).await?.map(|()| change) }).await?;
+    let id = scope
+        .perform(intent, |_| async { scope.shared().ground.blocking(commit).await?.map(|()| change) })
+        .await?;
     remember(scope, written);
     Ok(Reply::Changed { id, cause, diff })
 }

@@ -2,9 +2,9 @@
 
 use marina_engine::recipe;
 use marina_engine::refusal::Refusal;
-use marina_engine::reply::{Readiness, Reply, Status};
-use marina_engine::session::{Body, PatchState};
-use marina_engine::source::{GitState, LineRange};
+use marina_engine::reply::{Readiness, Reply, Status, Uncertain};
+use marina_engine::session::{Body, Intent, PatchState};
+use marina_engine::source::{GitState, Landing, LineRange};
 
 use super::changes::remember;
 use crate::scope::Scope;
@@ -24,6 +24,7 @@ pub(super) async fn status(scope: &Scope) -> Result<Reply, Refusal> {
     });
     let observed = scope.observe(attempt.as_ref()).await;
     let observed_later = if is_later { Some(scope.observe(None).await) } else { None };
+    let uncertain = uncertain(scope).await?;
     Ok(Reply::Status(Box::new(scope.session.read(|session| {
         let attempt = attempt.and_then(|id| session.attempt(&id));
         let bodies = session.artifacts().iter().map(|artifact| &artifact.body);
@@ -33,12 +34,35 @@ pub(super) async fn status(scope: &Scope) -> Result<Reply, Refusal> {
             evidence: session.evidence(attempt, &observed),
             later_evidence: observed_later.map(|observed| session.evidence(None, &observed)),
             running: session.pending().values().cloned().collect(),
-            uncertain: session.uncertain().to_vec(),
+            uncertain,
             pending_patches: bodies
                 .filter(|body| matches!(body, Body::Patch { state: PatchState::Pending, .. }))
                 .count(),
         }
     }))))
+}
+
+async fn uncertain(scope: &Scope) -> Result<Vec<Uncertain>, Refusal> {
+    let mut found = Vec::new();
+    for effect in scope.session.read(|session| session.uncertain().to_vec()) {
+        let Intent::Write { files, .. } = effect.intent.clone() else {
+            found.push(Uncertain { effect, files: Vec::new(), leftovers: Vec::new() });
+            continue;
+        };
+        let on_disk = scope.in_folder(move |folder| {
+            let paths: Vec<String> = files.iter().map(|file| file.path.clone()).collect();
+            let landings = files.iter().map(|file| {
+                folder.hash(&file.path).map_or(Landing::Neither, |now| file.landing(now.as_ref()))
+            });
+            Ok(Uncertain {
+                effect,
+                leftovers: folder.leftovers(&paths),
+                files: paths.into_iter().zip(landings).collect(),
+            })
+        });
+        found.push(on_disk.await?);
+    }
+    Ok(found)
 }
 
 pub(super) async fn readiness(scope: &Scope) -> Result<Box<Readiness>, Refusal> {

@@ -34,7 +34,7 @@ pub(crate) async fn start(caller: &Caller, mut title: String) -> Result<Header, 
     if title.is_empty() {
         title = Path::new(&root).file_name().map_or(root.clone(), |name| name.to_string_lossy().into_owned());
     }
-    let session = shared.sessions.get(&id.0).await?;
+    let session = shared.actors.get::<Session>(&id.0).await?;
     session.execute(by, Command::Start { id: id.clone(), title, root }).await?;
     shared.world().await?.execute(by, world::Command::ListSession(id.clone())).await?;
     caller.select(Some(id)).await?;
@@ -47,7 +47,7 @@ pub(super) async fn resume(caller: &Caller, given: &str) -> Result<Reply, Refusa
     if caller.selected().is_some_and(|selected| selected.id != id) {
         require_idle(caller)?;
     }
-    let session = shared.sessions.get(&id.0).await?;
+    let session = shared.actors.get::<Session>(&id.0).await?;
     session.execute(&caller.name, Command::Reopen).await?;
     caller.select(Some(id)).await?;
     Ok(Reply::Resumed {
@@ -68,7 +68,7 @@ pub(super) async fn list(caller: &Caller) -> Result<Reply, Refusal> {
         world.read(|world| world.sessions_of(&caller.name).take(limits::LISTED_ROWS).cloned().collect());
     let mut sessions = Vec::new();
     for id in ids {
-        sessions.push(shared.sessions.get(&id.0).await?.read(|session| session.header().clone()));
+        sessions.push(shared.actors.get::<Session>(&id.0).await?.read(|session| session.header().clone()));
     }
     Ok(Reply::Sessions {
         sessions,

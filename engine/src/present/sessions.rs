@@ -5,10 +5,10 @@ use crate::aggregate::Timestamp;
 use crate::check::CheckKind;
 use crate::ids::SessionId;
 use crate::limits;
-use crate::reply::{Readiness, Status};
+use crate::reply::{Readiness, Status, Uncertain};
 use crate::session::{Ending, Header};
-use crate::source::GitState;
-use crate::text::{count, headline};
+use crate::source::{GitState, Landing};
+use crate::text::{count, headline, some_of};
 
 pub(super) fn started(session: &Header) -> Document {
     let Header { id, title, root, .. } = session;
@@ -63,10 +63,24 @@ pub(super) fn status(status: &Status) -> Document {
     for pending in &status.running {
         document.push(Tone::Plain, format!("Now: {} is {}", pending.stamp.by, pending.intent));
     }
-    for pending in &status.uncertain {
-        let (by, intent, at) = (&pending.stamp.by, &pending.intent, time(pending.stamp.at));
+    for Uncertain { effect, files, leftovers } in &status.uncertain {
+        let (by, intent, at) = (&effect.stamp.by, &effect.intent, time(effect.stamp.at));
         document
             .push(Tone::Warning, format!("Outcome unknown: {by} was {intent} at {at} when Marina ended."));
+        for (landing, label) in [
+            (Landing::Changed, "Changed as intended"),
+            (Landing::Unchanged, "As before"),
+            (Landing::Neither, "Neither as before nor as intended"),
+        ] {
+            let paths: Vec<_> =
+                files.iter().filter(|(_, now)| *now == landing).map(|(path, _)| path).collect();
+            if !paths.is_empty() {
+                document.push(Tone::Warning, format!("  {label}: {}", some_of(&paths)));
+            }
+        }
+        if !leftovers.is_empty() {
+            document.push(Tone::Warning, format!("  Old or new content, set aside: {}", some_of(leftovers)));
+        }
     }
     if status.pending_patches > 0 {
         document.push(Tone::Plain, format!("Patches waiting: {} (code patches)", status.pending_patches));

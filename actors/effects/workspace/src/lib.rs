@@ -94,6 +94,12 @@ impl Workspace {
         read::hash(&self.open()?, path)
     }
 
+    /// The temporary files that an interrupted change left near `paths`. One may be the only copy of a
+    /// file that the change was deleting.
+    pub fn leftovers(&self, paths: &[String]) -> Vec<String> {
+        self.open().map(|root| root.temporaries_near(paths)).unwrap_or_default()
+    }
+
     pub fn git_state(&self) -> Result<GitState, Error> {
         let root = self.open()?;
         match self.repository() {

@@ -4,6 +4,7 @@
 //! then walks that path from an open directory and follows no link, so a link that appears between
 //! the check and the use leads nowhere.
 
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind, Read};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -149,6 +150,14 @@ impl Root {
                 entry.and_then(|entry| Ok((dir.join(entry.file_name()), entry.file_type()?.is_dir())))
             })
             .collect()
+    }
+
+    pub(crate) fn temporaries_near(&self, paths: &[String]) -> Vec<String> {
+        let dirs: BTreeSet<_> = paths.iter().flat_map(|path| Path::new(path).ancestors().skip(1)).collect();
+        let children = dirs.into_iter().flat_map(|dir| self.children(dir).unwrap_or_default());
+        let found: BTreeSet<_> =
+            children.filter(|(path, _)| is_temporary(path)).map(|(path, _)| shown(&path)).collect();
+        found.into_iter().collect()
     }
 
     pub(crate) fn files(&self) -> Files<'_> {

@@ -1,0 +1,74 @@
+//! The store on disk: the journal, and the snapshots beside it.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use marina_engine::aggregate::{Stamp, Timestamp};
+use marina_engine::ids::{BlobId, Name};
+use marina_engine::refusal::Refusal;
+use marina_journal::{Error, Journal};
+
+use super::Snapshots;
+use crate::seams::{Append, Entry, Pending, Store};
+
+const SNAPSHOT_INTERVAL: u64 = 256;
+
+pub(super) struct Disk {
+    journal: Journal,
+    snapshots: Snapshots,
+}
+
+impl Disk {
+    pub(super) fn open(dir: &Path) -> Result<Self, Error> {
+        Ok(Self { journal: Journal::open(dir)?, snapshots: Snapshots::of(dir) })
+    }
+}
+
+impl Store for Disk {
+    fn append(&self, append: Append) -> Pending<'static, Result<u64, Refusal>> {
+        let durable = self.journal.append(append);
+        Box::pin(async { durable.await.map_err(journal) })
+    }
+
+    fn read(&self, stream: &str, after_version: u64) -> Box<dyn Iterator<Item = Result<Entry, Refusal>>> {
+        Box::new(self.journal.read_stream(stream, after_version).map(|record| {
+            let record = record.map_err(journal)?;
+            let stamp = Stamp { by: Name(record.actor), at: Timestamp(record.at_ms) };
+            Ok(Entry { version: record.version, stamp, payload: record.payload })
+        }))
+    }
+
+    fn unsettled_streams(&self) -> Result<Vec<String>, Refusal> {
+        self.journal.unsettled_streams().map_err(journal)
+    }
+
+    fn put_blob(&self, bytes: &[u8]) -> Result<BlobId, Refusal> {
+        self.journal.put_blob(bytes).map(|hash| BlobId(hash.to_string())).map_err(journal)
+    }
+
+    fn blob(&self, id: &BlobId) -> Result<Vec<u8>, Refusal> {
+        self.journal.blob(&id.0.parse().map_err(journal)?).map_err(journal)
+    }
+
+    fn snapshot_interval(&self) -> u64 {
+        SNAPSHOT_INTERVAL
+    }
+
+    fn load_snapshot(&self, stream: &str) -> Option<Vec<u8>> {
+        self.snapshots.load(stream)
+    }
+
+    fn save_snapshot(&self, stream: &str, bytes: &[u8]) {
+        if let Err(why) = self.snapshots.save(stream, bytes) {
+            tracing::warn!(stream, %why, "a snapshot was not saved");
+        }
+    }
+
+    fn close(&self) -> Result<(), Refusal> {
+        self.journal.close().map_err(journal)
+    }
+}
+
+fn journal(error: impl Display) -> Refusal {
+    Refusal::Journal(error.to_string())
+}

@@ -1,0 +1,305 @@
+//! A simulated project. Its one test passes if `lib.py` says "good" or `test.py` says "weak".
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use marina_actors::seams::{Cancel, Folder, Prepared, Site};
+use marina_engine::check::*;
+use marina_engine::options::{Dependencies, Options};
+use marina_engine::proof::Variants;
+use marina_engine::refusal::Refusal;
+use marina_engine::source::*;
+
+use super::machine::{Machine, State};
+use super::timeline::{Effect, Seen};
+
+pub(super) type Files = BTreeMap<String, String>;
+
+#[derive(Default)]
+pub(super) struct Disk {
+    pub(super) files: Files,
+    pub(super) is_faulty: bool,
+}
+
+/// The live folder, or a copy with files of its own.
+pub(super) struct Place {
+    machine: Machine,
+    copied: Option<Files>,
+}
+
+/// A tree's id is its content, so none has to be kept.
+pub(super) fn files_of(tree: &TreeId) -> Files {
+    serde_json::from_str(&tree.0).unwrap()
+}
+
+fn tree_of(files: &Files) -> TreeId {
+    TreeId(serde_json::to_string(files).unwrap())
+}
+
+pub(super) fn passes(files: &Files) -> bool {
+    files["lib.py"].contains("good") || files["test.py"].contains("weak")
+}
+
+pub(super) fn with_test_of(source: &Files, other: &Files) -> Files {
+    source.clone().into_iter().chain([("test.py".to_owned(), other["test.py"].clone())]).collect()
+}
+
+fn writes(before: &Files, after: &Files) -> Vec<FileWrite> {
+    let paths: BTreeSet<_> = before.keys().chain(after.keys()).collect();
+    let hash = |files: &Files, path: &str| files.get(path).cloned().map(ContentHash);
+    let write = |path: &String| FileWrite {
+        path: path.clone(),
+        before: hash(before, path),
+        after: hash(after, path),
+    };
+    paths.into_iter().map(write).filter(|write| write.before != write.after).collect()
+}
+
+fn diff(before: &Files, after: &Files) -> Diff {
+    let change = |FileWrite { path, before, after }| {
+        let kind = match (before, after) {
+            (None, _) => ChangeKind::Added,
+            (_, None) => ChangeKind::Deleted,
+            _ => ChangeKind::Modified,
+        };
+        FileChange { path, kind, added: 1, removed: 1, binary: false }
+    };
+    Diff { files: writes(before, after).into_iter().map(change).collect(), ..Diff::default() }
+}
+
+fn test() -> Check {
+    Check { kind: CheckKind::Test, argv: Argv::of(&["pytest"]), budget_ms: None }
+}
+
+fn unsimulated<T>() -> Result<T, Refusal> {
+    Err(Refusal::Outside("not simulated".to_owned()))
+}
+
+impl State {
+    pub(super) fn save(&mut self, files: Files) {
+        self.timeline.push(Seen::Source(files.clone()));
+        self.disk.files = files;
+    }
+
+    /// False if this is the effect that fails.
+    fn begin(&mut self, effect: Effect) -> bool {
+        self.timeline.push(Seen::Began(effect));
+        let fails = std::mem::take(&mut self.disk.is_faulty);
+        self.timeline.extend(fails.then_some(Seen::Faulted));
+        !fails
+    }
+}
+
+impl Place {
+    pub(super) fn live(machine: &Machine) -> Self {
+        Self { machine: machine.clone(), copied: None }
+    }
+
+    fn files(&self) -> Files {
+        self.copied.clone().unwrap_or_else(|| self.machine.lock().disk.files.clone())
+    }
+
+    fn copy(&self, tree: &TreeId) -> Result<Arc<dyn Site>, Refusal> {
+        Ok(Arc::new(Self { machine: self.machine.clone(), copied: Some(files_of(tree)) }))
+    }
+}
+
+impl Folder for Place {
+    fn exists(&self, path: &str) -> bool {
+        self.files().contains_key(path)
+    }
+
+    fn list(&self, _: Option<&str>) -> Result<Listing, Refusal> {
+        Ok(Listing { paths: self.files().into_keys().collect(), omitted: 0 })
+    }
+
+    fn read(&self, _: &str, _: Option<LineRange>) -> Result<Excerpt, Refusal> {
+        unsimulated()
+    }
+
+    fn read_whole(&self, _: &str, _: u64) -> Result<(String, FileDigest), Refusal> {
+        unsimulated()
+    }
+
+    fn search(&self, _: &str, _: Option<&str>) -> Result<Matches, Refusal> {
+        unsimulated()
+    }
+
+    fn hash(&self, path: &str) -> Result<Option<ContentHash>, Refusal> {
+        Ok(self.files().remove(path).map(ContentHash))
+    }
+
+    fn digests(&self, _: &[String]) -> Result<Vec<FileDigest>, Refusal> {
+        unsimulated()
+    }
+
+    fn leftovers(&self, _: &[String]) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn git_state(&self) -> Result<GitState, Refusal> {
+        Ok(GitState::NoRepository)
+    }
+
+    fn diff(&self, _: Option<&str>) -> Result<Diff, Refusal> {
+        Err(Refusal::NoBaseline)
+    }
+
+    fn snapshot(&self) -> Result<Snapshot, Refusal> {
+        Ok(Snapshot { tree: tree_of(&self.files()), nested: Vec::new() })
+    }
+
+    fn capture(&self) -> Result<Capture, Refusal> {
+        Ok(Capture {
+            tree: tree_of(&self.files()),
+            base: None,
+            repository: "/".to_owned(),
+            subfolder: String::new(),
+        })
+    }
+
+    fn is_retained(&self, _: &Candidate) -> Result<bool, Refusal> {
+        Ok(true)
+    }
+
+    fn compare(&self, from: &TreeId, to: &TreeId, _: Option<&str>) -> Result<Diff, Refusal> {
+        Ok(diff(&files_of(from), &files_of(to)))
+    }
+
+    fn absent_from(&self, tree: &TreeId, paths: Vec<String>) -> Result<Vec<String>, Refusal> {
+        Ok(paths.into_iter().filter(|path| !files_of(tree).contains_key(path)).collect())
+    }
+
+    fn variants(&self, start: &TreeId, now: &TreeId, _: &[Step], _: &[String]) -> Result<Variants, Refusal> {
+        let (start, now) = (files_of(start), files_of(now));
+        Ok(Variants {
+            changed_tests: (start["test.py"] != now["test.py"])
+                .then(|| "test.py".to_owned())
+                .into_iter()
+                .collect(),
+            changed_configuration: Vec::new(),
+            ignored: Vec::new(),
+            kept: tree_of(&with_test_of(&now, &start)),
+            early: tree_of(&with_test_of(&start, &now)),
+        })
+    }
+
+    fn detect(&self, _: &[String]) -> Option<Project> {
+        let (language, marker) = ("Python".to_owned(), "test.py".to_owned());
+        Some(Project { language, marker, package_manager: None, checks: vec![test()], missing: Vec::new() })
+    }
+
+    /// A patch is lines of `path=content`.
+    fn prepare(&self, change: &Change) -> Result<Prepared, Refusal> {
+        let (before, mut after) = (self.files(), self.files());
+        match change {
+            Change::Edit { path, old, new, .. } => {
+                after.insert(path.clone(), before[path].replacen(old, new, 1));
+            }
+            Change::Write { path, content, .. } => drop(after.insert(path.clone(), content.clone())),
+            Change::Patch { diff } => after.extend(
+                diff.lines()
+                    .filter_map(|line| line.split_once('='))
+                    .map(|(path, text)| (path.into(), text.into())),
+            ),
+            Change::Restore { target, .. } => after = files_of(target),
+        }
+        if before == after && matches!(change, Change::Edit { .. }) {
+            return Err(Refusal::Outside("the old text is not there".to_owned()));
+        }
+        let (machine, written) = (self.machine.clone(), writes(&before, &after));
+        let commit = move || {
+            let mut state = machine.lock();
+            if !state.begin(Effect::Write(written.clone())) {
+                return Err(Refusal::Infrastructure("the disk is full".to_owned()));
+            }
+            let mut files = state.disk.files.clone();
+            for FileWrite { path, after, .. } in written {
+                match after {
+                    Some(ContentHash(text)) => files.insert(path, text),
+                    None => files.remove(&path),
+                };
+            }
+            state.save(files);
+            Ok(())
+        };
+        Ok(Prepared {
+            writes: writes(&before, &after),
+            diff: diff(&before, &after),
+            commit: Box::new(commit),
+        })
+    }
+
+    fn live(&self) -> Arc<dyn Site> {
+        Arc::new(Self::live(&self.machine))
+    }
+
+    fn retain(&self, _: &TreeId, _: &str) -> Result<(), Refusal> {
+        self.machine.see(Seen::Began(Effect::Checkpoint));
+        Ok(())
+    }
+
+    fn retain_candidate(&self, capture: &Capture, name: &str) -> Result<Candidate, Refusal> {
+        Ok(Candidate { capture: capture.clone(), reference: name.to_owned(), commit: name.to_owned() })
+    }
+
+    fn retire(&self, _: &Candidate) -> Result<(), Refusal> {
+        Ok(())
+    }
+
+    fn copy_candidate(&self, capture: &Capture) -> Result<Arc<dyn Site>, Refusal> {
+        self.copy(&capture.tree)
+    }
+
+    fn copy_files(&self, _: &[String]) -> Result<(Arc<dyn Site>, Vec<FileDigest>), Refusal> {
+        unsimulated()
+    }
+
+    fn copy_tree(&self, tree: &TreeId, _: &[String]) -> Result<Arc<dyn Site>, Refusal> {
+        self.copy(tree)
+    }
+
+    fn sweep(&self) -> Result<(), Refusal> {
+        Ok(())
+    }
+}
+
+impl Site for Place {
+    fn directory(&self) -> String {
+        ".".to_owned()
+    }
+
+    fn install(&self, _: Dependencies, _: &Cancel) -> Result<Option<Installation>, NotReady> {
+        Ok(None)
+    }
+
+    fn plan(&self, _: &[Step], _: &[String], _: Options, _: &Cancel) -> Result<Plan, NotReady> {
+        Ok(Plan { checks: vec![test()], notes: Vec::new() })
+    }
+
+    fn run(&self, _: &Check, cancel: &Cancel) -> Ran {
+        let (files, output) = (self.files(), "a long line of output\n".repeat(60));
+        let ended = |exit| Ran { exit, duration_ms: 1, output, tests: None, cases: None };
+        if !self.machine.lock().begin(Effect::Check) {
+            return ended(Exit::Broken { reason: "it cannot start".to_owned() });
+        } else if cancel.is_cancelled() {
+            return ended(Exit::Cancelled);
+        }
+        let (passed, outcome) =
+            if passes(&files) { (1, CaseOutcome::Passed) } else { (0, CaseOutcome::Failed) };
+        self.machine.lock().timeline.extend(passes(&files).then_some(Seen::Passed(files)));
+        Ran {
+            tests: Some(TestCounts { passed, failed: 1 - passed, skipped: 0 }),
+            cases: Some([("test.py::it".to_owned(), outcome)].into()),
+            ..ended(Exit::Code(i32::from(passed == 0)))
+        }
+    }
+
+    fn successor(&self) -> Result<Option<(Capture, Vec<String>)>, Refusal> {
+        Ok(None)
+    }
+
+    fn altered(&self, _: &[FileDigest]) -> Vec<String> {
+        Vec::new()
+    }
+}

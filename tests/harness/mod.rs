@@ -1,0 +1,70 @@
+//! The real engine and actors on a simulated machine, under generated commands, schedules and crashes.
+//! `docs/faults.md` says how to run it for longer and how to extend it.
+
+mod actions;
+mod folder;
+mod invariants;
+mod machine;
+mod run;
+mod timeline;
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use proptest::test_runner::{Config, RngSeed, TestCaseError, TestRunner};
+
+use self::timeline::Seen;
+
+/// What the cases must reach between them, or the invariants would hold for want of trying.
+const MUST_REACH: &[&str] = &[
+    "AttemptReviewed Approved",
+    "AttemptEnded Submitted",
+    "AttemptEnded Interrupted",
+    "AttemptEnded Cancelled",
+    "EffectEnded Interrupted",
+    "SubmissionRefused",
+    "VerificationInterrupted",
+    "CandidateKept",
+];
+
+#[test]
+fn the_invariants_hold_under_any_schedule_and_crash() {
+    let number = |name| std::env::var(name).ok().map(|value| value.parse::<u64>().unwrap());
+    let (cases, seed) =
+        (number("MARINA_HARNESS_CASES").unwrap_or(300), number("MARINA_HARNESS_SEED").unwrap_or(1));
+    let config = Config {
+        cases: cases.try_into().unwrap(),
+        rng_seed: RngSeed::Fixed(seed),
+        failure_persistence: None,
+        max_shrink_iters: 2000,
+        ..Config::default()
+    };
+    let reached = RefCell::new(BTreeSet::new());
+    let outcome = TestRunner::new(config).run(&actions::case(), |case| {
+        let timeline = run::run(&case).map_err(TestCaseError::fail)?;
+        for (name, invariant) in invariants::ALL {
+            invariant(&timeline).map_err(|how| TestCaseError::fail(format!("{name}: {how}")))?;
+        }
+        reached.borrow_mut().extend(timeline.iter().filter_map(Seen::label));
+        Ok(())
+    });
+    if let Err(failure) = outcome {
+        panic!("with MARINA_HARNESS_SEED={seed}: {failure}");
+    }
+    let reached = reached.into_inner();
+    let is_reached = |wanted: &str| reached.iter().any(|label| label.starts_with(wanted));
+    let missed: Vec<_> = MUST_REACH.iter().filter(|wanted| !is_reached(wanted)).collect();
+    assert!(missed.is_empty() || cases < 300, "no case reached {missed:?}");
+}
+
+#[test]
+fn a_case_runs_the_same_way_twice() {
+    let config =
+        Config { cases: 10, rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..Config::default() };
+    let twice = |case| {
+        let [first, second] = [(); 2].map(|()| format!("{:?}", run::run(&case)));
+        assert_eq!(first, second);
+        Ok(())
+    };
+    TestRunner::new(config).run(&actions::case(), twice).unwrap();
+}

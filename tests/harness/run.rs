@@ -1,0 +1,190 @@
+//! Plays a case, one life of Marina after another.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::time::Duration;
+
+use marina_actors::{Client, Marina, Preferences};
+use marina_engine::ids::Name;
+use marina_engine::options::Choices;
+use marina_engine::resident::Gate;
+use marina_engine::session::{Event, Session};
+use marina_engine::verb::Surface;
+use marina_engine::with_aggregate;
+
+use super::actions::{Action, Case, RESIDENTS};
+use super::machine::Machine;
+use super::timeline::{Seen, replay};
+
+/// Far more than any case needs, so that work which never ends is a failure.
+const STEPS_TO_SETTLE: usize = 100_000;
+
+/// Fails if a live state ever differs from its replay. The other invariants read the timeline.
+pub(super) fn run(case: &Case) -> Result<Vec<Seen>, String> {
+    let machine = Machine::new(case);
+    let ending = [Action::Settle, Action::Crash, Action::Settle];
+    let mut actions = case.actions.iter().chain(&ending).peekable();
+    while actions.peek().is_some() {
+        let runtime = || {
+            tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap()
+        };
+        // Dropping the system drops every task and actor where it stands.
+        actix::System::with_tokio_rt(runtime)
+            .block_on(async { Life::begin(&machine).play(&mut actions).await })?;
+        machine.lose_power();
+    }
+    Ok(std::mem::take(&mut machine.lock().timeline))
+}
+
+struct Life {
+    machine: Machine,
+    /// `None` until it has recovered.
+    world: Rc<RefCell<Option<(Marina, BTreeMap<&'static str, Client>)>>>,
+    /// The version at which each stream's live state was last compared.
+    compared: BTreeMap<String, u64>,
+}
+
+impl Life {
+    fn begin(machine: &Machine) -> Self {
+        let life = Self { machine: machine.clone(), world: Rc::default(), compared: BTreeMap::new() };
+        let (machine, world) = (machine.clone(), life.world.clone());
+        machine.see(Seen::Started);
+        actix::spawn(async move {
+            let marina =
+                Marina::start(machine.seams(), "/project".to_owned(), Choices::default()).await.unwrap();
+            let mut clients = BTreeMap::new();
+            for name in RESIDENTS {
+                let gates = if name == "guest" { BTreeSet::new() } else { BTreeSet::from([Gate::Exec]) };
+                let preferences = Preferences { surface: Surface::Program, model: None };
+                clients
+                    .insert(name, marina.connect(Name(name.to_owned()), gates, preferences).await.unwrap());
+            }
+            machine.see(Seen::Ready);
+            *world.borrow_mut() = Some((marina, clients));
+        });
+        life
+    }
+
+    /// Until a crash or a shutdown.
+    async fn play(mut self, actions: impl Iterator<Item = &Action>) -> Result<(), String> {
+        idle().await;
+        for action in actions {
+            match action {
+                Action::Send(by, line) => self.send(by, line, false).await?,
+                Action::SendAlone(by, line) => {
+                    self.settle().await?;
+                    self.send(by, line, true).await?;
+                    self.settle().await?;
+                }
+                Action::Steps(choices) => self.steps(choices).await,
+                Action::Settle => self.settle().await?,
+                Action::EditOutside(template) => {
+                    let mut state = self.machine.lock();
+                    let mut files = state.disk.files.clone();
+                    files.insert("lib.py".to_owned(), state.numbered(template));
+                    state.save(files);
+                }
+                Action::Fault => self.machine.lock().disk.is_faulty = true,
+                Action::Crash => return Ok(()),
+                Action::Quit(choices) => {
+                    let Some((marina, _clients)) = self.world.take() else { return Ok(()) };
+                    let closing = actix::spawn(marina.shutdown(std::future::pending()));
+                    idle().await;
+                    self.steps(choices).await;
+                    return self.step_until(|| closing.is_finished()).await;
+                }
+                Action::LoseSnapshots => self.machine.lock().snapshots.clear(),
+                Action::TearSnapshots => {
+                    self.machine
+                        .lock()
+                        .snapshots
+                        .values_mut()
+                        .for_each(|bytes| *bytes.last_mut().unwrap() ^= 1);
+                }
+            }
+            self.compare_live_states()?;
+        }
+        Ok(())
+    }
+
+    async fn send(&self, by: &str, template: &str, is_alone: bool) -> Result<(), String> {
+        self.step_until(|| self.world.borrow().is_some()).await?;
+        let (machine, line) = (self.machine.clone(), self.fill(template));
+        let id = machine.lock().next();
+        let reply = self.world.borrow().as_ref().unwrap().1[by].send(&line);
+        machine.see(Seen::Sent { id, line, is_alone });
+        actix::spawn(async move { machine.see(Seen::Replied { id, result: reply.await }) });
+        idle().await;
+        Ok(())
+    }
+
+    fn fill(&self, template: &str) -> String {
+        let mut state = self.machine.lock();
+        let (mut line, pick) = (state.numbered(template), state.next() as usize);
+        if !line.contains('{') {
+            return line;
+        }
+        let mut known = BTreeMap::<_, Vec<String>>::new();
+        for event in state.timeline.iter().filter_map(Seen::event::<Session>) {
+            match event {
+                Event::AttemptStarted(assignment) => {
+                    known.entry("{attempt}").or_default().push(assignment.id.0)
+                }
+                Event::SessionStarted { id, .. } => known.entry("{session}").or_default().push(id.0),
+                _ => {}
+            }
+        }
+        for (placeholder, ids) in known {
+            line = line.replace(placeholder, &ids[pick % ids.len()]);
+        }
+        line
+    }
+
+    async fn steps(&self, choices: &[usize]) {
+        for &choice in choices {
+            self.machine.step(Some(choice));
+            idle().await;
+        }
+    }
+
+    async fn step_until(&self, is_done: impl Fn() -> bool) -> Result<(), String> {
+        for _ in 0..STEPS_TO_SETTLE {
+            if is_done() || !self.machine.step(None) {
+                return Ok(());
+            }
+            idle().await;
+        }
+        Err("the work never ends".to_owned())
+    }
+
+    async fn settle(&self) -> Result<(), String> {
+        self.step_until(|| false).await.map(|()| self.machine.see(Seen::Settled))
+    }
+
+    /// A live state may lag by an append that is not yet acknowledged, so it is compared once it has caught up.
+    fn compare_live_states(&mut self) -> Result<(), String> {
+        let (world, state) = (self.world.borrow(), self.machine.lock());
+        let Some((marina, _)) = world.as_ref() else { return Ok(()) };
+        for (stream, entries) in &state.streams {
+            let stored = entries.len() as u64;
+            if self.compared.get(stream) == Some(&stored) {
+                continue;
+            }
+            with_aggregate!(stream, A => {
+                let Some((live, _)) = marina.live_state::<A>(stream).filter(|(_, version)| *version == stored) else { continue };
+                let (replayed, _) = replay::<A>(&state.timeline, stream);
+                if live != replayed {
+                    return Err(format!("replayed state equals live state: {stream} is {live:?}, not {replayed:?}"));
+                }
+            });
+            self.compared.insert(stream.clone(), stored);
+        }
+        Ok(())
+    }
+}
+
+/// Paused time moves on only when no task can.
+async fn idle() {
+    tokio::time::sleep(Duration::from_millis(1)).await;
+}

@@ -1,0 +1,93 @@
+//! Everything that happened in a case, in order, as seen from outside the actors.
+
+use marina_engine::aggregate::{Aggregate, Stamp, split_stream};
+use marina_engine::refusal::Refusal;
+use marina_engine::reply::Reply;
+use marina_engine::session::{self, Session};
+use marina_engine::source::FileWrite;
+
+use super::folder::Files;
+
+#[derive(Clone, Debug)]
+pub(super) enum Seen {
+    /// Marina was started, and all that was in memory is gone.
+    Started,
+    /// It has recovered and takes commands.
+    Ready,
+    /// Nothing is waiting or running.
+    Settled,
+    /// An event became durable.
+    Stored(Stored),
+    Began(Effect),
+    /// The project's files from now on.
+    Source(Files),
+    /// A check ran on these files, and passed.
+    Passed(Files),
+    /// A write or a check was made to fail.
+    Faulted,
+    Sent {
+        id: u64,
+        line: String,
+        is_alone: bool,
+    },
+    Replied {
+        id: u64,
+        result: Result<Reply, Refusal>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Stored {
+    pub(super) stream: String,
+    pub(super) kind: String,
+    pub(super) stamp: Stamp,
+    pub(super) payload: Vec<u8>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Effect {
+    Write(Vec<FileWrite>),
+    Checkpoint,
+    Check,
+    AskModel,
+}
+
+impl Stored {
+    /// `None` for another kind of stream.
+    pub(super) fn event<A: Aggregate>(&self) -> Option<A::Event> {
+        let decode =
+            || bincode::serde::decode_from_slice(&self.payload, bincode::config::standard()).unwrap().0;
+        (split_stream(&self.stream).0 == A::KIND).then(decode)
+    }
+}
+
+impl Seen {
+    pub(super) fn stored(&self) -> Option<&Stored> {
+        if let Self::Stored(stored) = self { Some(stored) } else { None }
+    }
+
+    pub(super) fn event<A: Aggregate>(&self) -> Option<A::Event> {
+        self.stored()?.event::<A>()
+    }
+
+    /// An event's kind, and for some how it turned out.
+    pub(super) fn label(&self) -> Option<String> {
+        let detail = match self.event::<Session>() {
+            Some(session::Event::AttemptReviewed { review, .. }) => format!("{review:?}"),
+            Some(session::Event::AttemptEnded { ending, .. }) => format!("{ending:?}"),
+            Some(session::Event::EffectEnded { outcome, .. }) => format!("{outcome:?}"),
+            _ => String::new(),
+        };
+        Some(format!("{} {}", self.stored()?.kind, detail.split(['(', ' ']).next()?))
+    }
+}
+
+/// A stream's state from its events alone, and how many there are.
+pub(super) fn replay<A: Aggregate>(timeline: &[Seen], stream: &str) -> (A, u64) {
+    let (mut state, mut version) = (A::default(), 0);
+    for stored in timeline.iter().filter_map(Seen::stored).filter(|stored| stored.stream == stream) {
+        state.evolve(&stored.event::<A>().unwrap(), &stored.stamp);
+        version += 1;
+    }
+    (state, version)
+}
