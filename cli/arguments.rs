@@ -8,6 +8,7 @@ use marina_engine::verb::Surface;
 use marina_engine::{limits, session};
 
 use crate::error::Error;
+use crate::journal;
 use crate::launch::Launch;
 use crate::one_shot::Task;
 use crate::settings::{self, verification_mode};
@@ -19,7 +20,7 @@ use crate::settings::{self, verification_mode};
 #[command(
     name = "marina",
     version,
-    override_usage = "marina [OPTIONS] [FOLDER]\n       marina -p [TASK] [FOLDER]\n       marina -c <COMMAND>... [FOLDER]\n       marina demo",
+    override_usage = "marina [OPTIONS] [FOLDER]\n       marina -p [TASK] [FOLDER]\n       marina -c <COMMAND>... [FOLDER]\n       marina journal <COMMAND>\n       marina demo",
     after_help = "Exit codes of -p: 0 verified, 3 finished but not verified, 1 failed, 2 timed out."
 )]
 pub(crate) struct Arguments {
@@ -40,7 +41,7 @@ pub(crate) struct Arguments {
 
     /// With -p or -c, print results as JSON lines and everything else on stderr
     #[arg(long)]
-    pub(crate) json: bool,
+    json: bool,
 
     /// With -p, exit 0 for a finished task that was not verified
     #[arg(long, requires = "print")]
@@ -67,6 +68,8 @@ pub(crate) struct Arguments {
 enum Program {
     /// Watch Marina fix and check a small broken project; needs no key
     Demo,
+    /// Read, check, export or repair a folder's journal
+    Journal(Box<journal::Arguments>),
 }
 
 pub(crate) enum Mode {
@@ -79,6 +82,21 @@ pub(crate) enum Mode {
 impl Arguments {
     pub(crate) fn is_one_shot(&self) -> bool {
         self.print.is_some()
+    }
+
+    pub(crate) fn wants_json(&self) -> bool {
+        self.json || matches!(&self.program, Some(Program::Journal(audit)) if audit.as_json)
+    }
+
+    /// The audit that was asked for, if any. It opens no world, so there is nothing to [`Self::interpret`].
+    pub(crate) fn journal(&self) -> Result<Option<&journal::Arguments>, Error> {
+        let Some(Program::Journal(audit)) = &self.program else { return Ok(None) };
+        if self.is_one_shot() || !self.commands.is_empty() || !self.words.is_empty() || self.fresh {
+            return Err(Error::Usage(
+                "`marina journal` takes its folder as --dir, and no -p, -c or --fresh.".to_owned(),
+            ));
+        }
+        Ok(Some(audit))
     }
 
     pub(crate) fn interpret(&self, stdin: io::Stdin) -> Result<(Mode, Launch), Error> {
@@ -94,7 +112,7 @@ impl Arguments {
                 ));
             }
             Some(Program::Demo) => Mode::Demo,
-            None if self.is_one_shot() => Mode::OneShot(Task {
+            _ if self.is_one_shot() => Mode::OneShot(Task {
                 text: read_task(task, stdin)?,
                 json: self.json,
                 is_throwaway: fresh,
@@ -106,11 +124,11 @@ impl Arguments {
                 },
                 timeout: settings::task_timeout()?,
             }),
-            None if !self.commands.is_empty() => {
+            _ if !self.commands.is_empty() => {
                 Mode::Commands { lines: self.commands.clone(), json: self.json }
             }
-            None if self.json => return Err(Error::Usage("--json goes with -p or -c.".to_owned())),
-            None => Mode::Repl,
+            _ if self.json => return Err(Error::Usage("--json goes with -p or -c.".to_owned())),
+            _ => Mode::Repl,
         };
         let surface =
             if is_typed && matches!(mode, Mode::Repl) { Surface::Terminal } else { Surface::Program };

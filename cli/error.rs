@@ -3,6 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
+use marina_actors::audit;
 use marina_actors::real::JournalError;
 use marina_engine::refusal::Refusal;
 
@@ -21,6 +22,10 @@ pub(crate) enum Error {
     AlreadyOpen { pid: Option<u32> },
     #[error("{0}.")]
     Journal(JournalError),
+    #[error("{0}.")]
+    Audit(audit::Error),
+    #[error("Cannot read {}: {cause}.", .path.display())]
+    File { path: PathBuf, cause: io::Error },
     #[error(transparent)]
     Refused(#[from] Refusal),
     #[error("Interrupted. `code status` shows where things stand.")]
@@ -35,6 +40,15 @@ impl Error {
     /// For `map_err`.
     pub(crate) fn io(action: &'static str) -> impl Fn(io::Error) -> Self {
         move |cause| Self::Io { action, cause }
+    }
+}
+
+impl From<audit::Error> for Error {
+    fn from(error: audit::Error) -> Self {
+        match error {
+            audit::Error::Journal(error) => error.into(),
+            other => Self::Audit(other),
+        }
     }
 }
 

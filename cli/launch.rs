@@ -6,7 +6,6 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use marina_actors::real::{self, Settings};
-use marina_actors::seams::Seams;
 use marina_actors::{Client, Marina, Preferences};
 use marina_engine::present::{Document, Tone};
 use marina_process::Scratch;
@@ -29,23 +28,20 @@ impl Launch {
         self,
         body: impl AsyncFnOnce(&mut Client) -> Result<u8, Error>,
     ) -> Result<u8, Error> {
-        let root =
-            project_root(&self.folder).map_err(|cause| Error::Folder { path: self.folder.clone(), cause })?;
+        let mut place = Place::of(&self.folder)?;
         let (check_time_limit, limits, verify_defaults) =
             (settings::check_time_limit()?, settings::limits()?, settings::verify_defaults()?);
-        let mut marina_home = home()?;
         let throwaway =
             self.fresh.then(|| Scratch::create(tempfile::TempDir::with_prefix("marina-fresh-")?.keep()));
         let throwaway = throwaway.transpose().map_err(Error::io("make a temporary folder"))?;
-        let state_dir = match &throwaway {
-            Some(dir) => dir.path().to_owned(),
-            None => marina_home.join("projects").join(slug(&root)),
-        };
-        let made = DirBuilder::new().recursive(true).mode(0o700).create(&state_dir);
-        made.map_err(|cause| Error::Home { path: marina_home.clone(), cause })?;
-        marina_home = marina_home.canonicalize().unwrap_or(marina_home);
+        if let Some(dir) = &throwaway {
+            place.state_dir = dir.path().to_owned();
+        }
+        place.create()?;
+        let Place { root, home, state_dir } = place;
+        let marina_home = home.canonicalize().unwrap_or(home);
 
-        let seams = open_quietly(Settings { state_dir, marina_home, check_time_limit, limits })?;
+        let seams = quietly(|| real::seams(Settings { state_dir, marina_home, check_time_limit, limits }))?;
         let marina = Marina::start(seams, root, verify_defaults).await?;
         let asked_for_model = self.preferences.model.is_some();
         let code = async {
@@ -61,6 +57,30 @@ impl Launch {
     }
 }
 
+/// A project folder, and where its world is kept.
+pub(crate) struct Place {
+    pub(crate) root: String,
+    home: PathBuf,
+    state_dir: PathBuf,
+}
+
+impl Place {
+    pub(crate) fn of(folder: &Path) -> Result<Self, Error> {
+        let root = project_root(folder).map_err(|cause| Error::Folder { path: folder.to_owned(), cause })?;
+        let home = home()?;
+        Ok(Self { state_dir: home.join("projects").join(slug(&root)), root, home })
+    }
+
+    pub(crate) fn create(&self) -> Result<(), Error> {
+        let made = DirBuilder::new().recursive(true).mode(0o700).create(&self.state_dir);
+        made.map_err(|cause| Error::Home { path: self.home.clone(), cause })
+    }
+
+    pub(crate) fn journal_dir(&self) -> PathBuf {
+        self.state_dir.join("journal")
+    }
+}
+
 async fn close(marina: Marina) -> Result<(), Error> {
     let mut signals = Signals::listen()?;
     if marina.has_background_work().await {
@@ -71,12 +91,12 @@ async fn close(marina: Marina) -> Result<(), Error> {
 }
 
 /// sled meets some damage with a panic, which the journal turns into an error worth more than a backtrace.
-fn open_quietly(settings: Settings) -> Result<Seams, Error> {
+pub(crate) fn quietly<T>(use_sled: impl FnOnce() -> T) -> T {
     let hook = std::panic::take_hook();
     std::panic::set_hook(Box::new(|_| {}));
-    let seams = real::seams(settings);
+    let result = use_sled();
     std::panic::set_hook(hook);
-    Ok(seams?)
+    result
 }
 
 fn project_root(folder: &Path) -> io::Result<String> {

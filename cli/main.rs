@@ -4,6 +4,7 @@ mod arguments;
 mod commands;
 mod demo;
 mod error;
+mod journal;
 mod json;
 mod launch;
 mod one_shot;
@@ -34,7 +35,7 @@ fn main() -> ExitCode {
     };
     let code = run(&arguments).unwrap_or_else(|error| {
         Screen::stderr().show(&Document::of(Tone::Bad, format!("marina: {error}")));
-        if arguments.json {
+        if arguments.wants_json() {
             let result =
                 if arguments.is_one_shot() { one_shot::failure_json(&error) } else { json::failure(&error) };
             Screen::stdout().json(&result);
@@ -45,6 +46,9 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: &Arguments) -> Result<u8, Error> {
+    if let Some(audit) = arguments.journal()? {
+        return journal::run(audit, arguments.wants_json()).map(|()| 0);
+    }
     let (mode, launch) = arguments.interpret(io::stdin())?;
     let system = actix::System::new();
     let code = system.block_on(async {

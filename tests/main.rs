@@ -9,6 +9,7 @@ mod delivery;
 mod demo;
 mod false_greens;
 mod harness;
+mod journal;
 mod languages;
 mod manual_loop;
 mod one_shot;

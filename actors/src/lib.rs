@@ -4,6 +4,7 @@
 //! as a task off every mailbox: it asks actors to decide and record, and starts an effect only once the
 //! intent is durable. Everything outside the process is reached through the four [`seams`].
 
+pub mod audit;
 mod caller;
 mod checking;
 mod client;

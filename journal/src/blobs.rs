@@ -8,6 +8,8 @@ use tempfile::NamedTempFile;
 
 use crate::{BlobHash, Error, folder};
 
+pub(crate) const DIR: &str = "blobs";
+
 pub(crate) struct Blobs {
     dir: PathBuf,
     /// Apart from `dir`, so that what a crash leaves is found without listing every blob.
@@ -15,8 +17,13 @@ pub(crate) struct Blobs {
 }
 
 impl Blobs {
+    /// Touches nothing, so it needs no lock.
+    pub(crate) fn at(journal: &Path) -> Blobs {
+        Blobs { dir: journal.join(DIR), drafts: journal.join("drafts") }
+    }
+
     pub(crate) fn open(journal: &Path) -> Result<Blobs, Error> {
-        let blobs = Blobs { dir: journal.join("blobs"), drafts: journal.join("drafts") };
+        let blobs = Blobs::at(journal);
         for dir in [&blobs.dir, &blobs.drafts] {
             fs::create_dir_all(dir).map_err(Error::io(dir))?;
         }

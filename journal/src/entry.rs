@@ -14,6 +14,8 @@ pub(crate) const MAX_STORED_BYTES: usize = 4096;
 const FIXED_FIELD_BYTES: usize = 192;
 const MAX_INLINE_REFERENCE_BYTES: usize = 32 * HASH_BYTES;
 
+pub(crate) type PutBlob<'a> = &'a dyn Fn(&[u8]) -> Result<BlobHash, Error>;
+
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Entry {
     pub(crate) seq: u64,
@@ -30,8 +32,8 @@ pub(crate) struct Entry {
 }
 
 /// Where a record stands in its append: with this, the records alone give back every index.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Boundary {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Boundary {
     Continues,
     EndsSettled,
     EndsUnsettled,
@@ -46,9 +48,14 @@ pub(crate) enum Content {
 impl Entry {
     /// Moves to blob files whatever would take the record past [`MAX_STORED_BYTES`].
     pub(crate) fn shrink(&mut self, blobs: &Blobs) -> Result<(), Error> {
+        self.shrink_with(&|bytes| blobs.put(bytes))
+    }
+
+    /// The hash covers what was moved, so this rule is as frozen as the shapes: exports rely on it.
+    pub(crate) fn shrink_with(&mut self, put: PutBlob) -> Result<(), Error> {
         let names = self.stream.len() + self.actor.len() + self.kind.len();
-        let references = self.references.fit(MAX_INLINE_REFERENCE_BYTES, blobs)?;
-        self.payload.fit(MAX_STORED_BYTES - FIXED_FIELD_BYTES - names - references, blobs)?;
+        let references = self.references.fit(MAX_INLINE_REFERENCE_BYTES, put)?;
+        self.payload.fit(MAX_STORED_BYTES - FIXED_FIELD_BYTES - names - references, put)?;
         Ok(())
     }
 
@@ -70,21 +77,21 @@ impl Entry {
     }
 
     pub(crate) fn into_record(self, hash: RecordHash, blobs: &Blobs) -> Result<Record, Error> {
-        let Entry { seq, previous, stream, version, actor, at_ms, kind, .. } = self;
+        let Entry { seq, previous, stream, version, actor, at_ms, kind, boundary, .. } = self;
         let payload = self.payload.load(blobs)?;
         let blobs = self.references.load(blobs)?.as_chunks().0.iter().copied().map(BlobHash).collect();
-        Ok(Record { seq, stream, version, actor, at_ms, kind, payload, blobs, hash, previous })
+        Ok(Record { seq, stream, version, actor, at_ms, kind, payload, blobs, boundary, hash, previous })
     }
 }
 
 impl Content {
     /// Returns the number of bytes left inline.
-    fn fit(&mut self, room_bytes: usize, blobs: &Blobs) -> Result<usize, Error> {
+    fn fit(&mut self, room_bytes: usize, put: PutBlob) -> Result<usize, Error> {
         if let Content::Inline(bytes) = self {
             if bytes.len() <= room_bytes {
                 return Ok(bytes.len());
             }
-            *self = Content::Blob(blobs.put(bytes)?);
+            *self = Content::Blob(put(bytes)?);
         }
         Ok(0)
     }

@@ -15,8 +15,18 @@ pub enum Error {
     Locked { pid: Option<u32> },
     #[error("the journal in {} has format {found}, and this Marina reads format {FORMAT}; upgrade Marina", dir.display())]
     NewerFormat { dir: PathBuf, found: u32 },
-    #[error("the journal in {} is damaged: {cause}; its mirror file holds the records", dir.display())]
+    #[error("the journal in {} is damaged: {cause}; run `marina journal repair`", dir.display())]
     Damaged { dir: PathBuf, cause: String },
+    #[error("there is no journal in {}; Marina starts one when it first opens the folder", dir.display())]
+    Absent { dir: PathBuf },
+    #[error("record {seq} {fault}")]
+    BadRecord { seq: u64, fault: String },
+    #[error(
+        "neither sled nor the mirror holds record {seq} intact, so nothing was changed; restore the journal from a backup or an export"
+    )]
+    Lost { seq: u64 },
+    #[error("the journal in {} already has records, and an import needs an empty one", dir.display())]
+    NotEmpty { dir: PathBuf },
     #[error("stream {stream} is at version {actual}, not {expected}; read it again")]
     Conflict { stream: String, expected: u64, actual: u64 },
     #[error("an append to stream {stream} holds no event; it needs at least one")]
@@ -38,6 +48,11 @@ pub enum Error {
 }
 
 impl Error {
+    /// Names the record that `cause`, such as a missing blob, keeps from being read.
+    pub fn unreadable(seq: u64, cause: &impl std::fmt::Display) -> Error {
+        Error::BadRecord { seq, fault: format!("cannot be read: {cause}") }
+    }
+
     /// For `map_err`.
     pub(crate) fn io(path: &Path) -> impl Fn(io::Error) -> Error {
         move |cause| Error::Io { path: path.to_owned(), cause: Arc::new(cause) }

@@ -22,6 +22,15 @@ impl Folder {
     pub(crate) fn claim(dir: &Path) -> Result<Folder, Error> {
         // Before the lock, so that a newer journal is left untouched.
         let formatted = has_format(dir)?;
+        let folder = Folder::lock(dir)?;
+        if !formatted && !has_format(dir)? {
+            write_format(dir)?;
+        }
+        Ok(folder)
+    }
+
+    /// Whatever the format file says: a repair has to get past a damaged one.
+    pub(crate) fn lock(dir: &Path) -> Result<Folder, Error> {
         fs::create_dir_all(dir).map_err(Error::io(dir))?;
         let path = dir.join("lock");
         let mut lock = open_or_create(&path)?;
@@ -31,9 +40,6 @@ impl Folder {
         }
         // A fixed width replaces the last holder's pid in one write.
         lock.write_all(format!("{:<10}\n", std::process::id()).as_bytes()).map_err(Error::io(&path))?;
-        if !formatted && !has_format(dir)? {
-            write_format(dir)?;
-        }
         Ok(Folder { dir: dir.to_owned(), lock })
     }
 
@@ -63,7 +69,13 @@ impl Drop for Folder {
     }
 }
 
-fn has_format(dir: &Path) -> Result<bool, Error> {
+/// Asks the lock itself, since a pid outlives its process. An opener's patience covers the instant that takes.
+pub(crate) fn is_held(dir: &Path) -> bool {
+    File::open(dir.join("lock"))
+        .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
+pub(crate) fn has_format(dir: &Path) -> Result<bool, Error> {
     let damaged = |cause: &str| Error::Damaged { dir: dir.to_owned(), cause: cause.into() };
     // Looked at first: a journal being created elsewhere gets its format before any record.
     let has_records = fs::metadata(dir.join(mirror::FILE)).is_ok_and(|mirror| mirror.len() > 0);
@@ -80,7 +92,7 @@ fn has_format(dir: &Path) -> Result<bool, Error> {
     }
 }
 
-fn write_format(dir: &Path) -> Result<(), Error> {
+pub(crate) fn write_format(dir: &Path) -> Result<(), Error> {
     let draft = dir.join("format.new");
     fs::write(&draft, format!("{FORMAT}\n")).map_err(Error::io(&draft))?;
     sync(&draft)?;

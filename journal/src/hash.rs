@@ -44,6 +44,11 @@ macro_rules! sha256_type {
     };
 }
 
+impl RecordHash {
+    /// What the first record has in place of a predecessor.
+    pub(crate) const ORIGIN: RecordHash = RecordHash([0; HASH_BYTES]);
+}
+
 sha256_type! {
     /// The SHA-256 of a blob's content.
     BlobHash

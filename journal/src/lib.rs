@@ -5,13 +5,17 @@
 //! every record, because sled can lose its tail without noticing. The crate knows no domain type.
 //! `docs/journal.md` describes the files and the guarantees.
 
+mod audit;
 mod blobs;
+mod chain;
+mod compare;
 mod entry;
 mod error;
 mod folder;
 mod hash;
 mod mirror;
 mod reader;
+mod rebuild;
 mod store;
 mod writer;
 
@@ -21,12 +25,17 @@ use std::sync::Arc;
 
 use parking_lot::{MappedRwLockReadGuard, Mutex, RwLock, RwLockReadGuard};
 
+pub use crate::audit::{Audit, Records};
 use crate::blobs::Blobs;
+pub use crate::chain::Chain;
+pub use crate::compare::Comparison;
+pub use crate::entry::Boundary;
 pub use crate::error::Error;
 use crate::folder::Folder;
 pub use crate::hash::{BlobHash, ParseHashError, RecordHash};
 use crate::mirror::Mirror;
 use crate::reader::StreamReader;
+pub use crate::rebuild::{Import, Repair, repair};
 use crate::store::Store;
 use crate::writer::Queue;
 
@@ -77,6 +86,7 @@ pub struct Record {
     pub kind: String,
     pub payload: Vec<u8>,
     pub blobs: Vec<BlobHash>,
+    pub boundary: Boundary,
     pub hash: RecordHash,
     /// The hash of record `seq - 1`; all zeros for the first.
     pub previous: RecordHash,

@@ -17,7 +17,7 @@ const SYNC_INTERVAL: Duration = Duration::from_secs(1);
 /// Bounds the tail that the next opening compares with sled.
 const MAX_UNSYNCED_BYTES: u64 = 1 << 20;
 /// A length before the record and a checksum after it.
-const FRAMING_BYTES: usize = 8;
+pub(crate) const FRAMING_BYTES: usize = 8;
 /// Any stretch of a mirror this long holds a whole frame.
 const OVERLAP_BYTES: u64 = 2 * (MAX_STORED_BYTES + FRAMING_BYTES) as u64;
 
@@ -154,8 +154,14 @@ pub(crate) fn frame(stored: &[u8]) -> Vec<u8> {
     frame
 }
 
+/// The highest sequence number among the whole frames that begin anywhere in `bytes`.
+pub(crate) fn last_seq_within(bytes: &[u8]) -> Option<u64> {
+    let frames = (0..bytes.len()).filter_map(|start| unframe(&bytes[start..]));
+    frames.filter_map(Entry::unseal).map(|(_, entry)| entry.seq).max()
+}
+
 /// The record in the frame that `bytes` begin with, if that frame is whole.
-fn unframe(bytes: &[u8]) -> Option<&[u8]> {
+pub(crate) fn unframe(bytes: &[u8]) -> Option<&[u8]> {
     let (length, rest) = bytes.split_first_chunk()?;
     let length = Some(u32::from_be_bytes(*length) as usize).filter(|length| *length <= MAX_STORED_BYTES)?;
     let (stored, rest) = rest.split_at_checked(length)?;

@@ -9,10 +9,9 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::entry::{self, Entry};
-use crate::hash::HASH_BYTES;
 use crate::{Error, RecordHash, folder};
 
-const DIR: &str = "sled";
+pub(crate) const DIR: &str = "sled";
 /// sled's default is 1 GiB. A stream is read once, when its actor loads, so little is worth keeping.
 const CACHE_BYTES: u64 = 4 << 20;
 const RECORDS_PER_COLLECTION: usize = 16;
@@ -95,12 +94,7 @@ impl Store {
     pub(crate) fn head(&self) -> Result<Head, Error> {
         match guarded(&self.journal, || self.db.get(HEAD_KEY))? {
             Some(bytes) => entry::decode(&bytes).ok_or_else(|| self.damaged("its head is unreadable")),
-            None => Ok(Head {
-                seq: 0,
-                hash: RecordHash([0; HASH_BYTES]),
-                mirror_bytes: 0,
-                mirror_synced_bytes: 0,
-            }),
+            None => Ok(Head { seq: 0, hash: RecordHash::ORIGIN, mirror_bytes: 0, mirror_synced_bytes: 0 }),
         }
     }
 

@@ -1,6 +1,7 @@
 //! The journal through its public interface, on real files and with real processes.
 #![cfg(test)]
 
+mod audits;
 mod blobs;
 mod damage;
 mod processes;

@@ -1,4 +1,4 @@
-use marina_journal::{Append, Error, Journal, MAX_NAME_BYTES, MAX_PAYLOAD_BYTES, Record};
+use marina_journal::{Append, Boundary, Error, Journal, MAX_NAME_BYTES, MAX_PAYLOAD_BYTES, Record};
 use tempfile::tempdir;
 
 use crate::{append, commit, payloads, records};
@@ -27,6 +27,7 @@ fn records_of_all_streams_form_one_chain_across_reopening() {
         kind: "Noted".into(),
         payload: b"3".to_vec(),
         blobs: vec![],
+        boundary: Boundary::EndsSettled,
         hash: ab[0].hash,
         previous: a[1].hash,
     };

@@ -1,0 +1,49 @@
+//! Why an audit has no answer.
+
+use std::{fmt, io};
+
+use marina_journal::RecordHash;
+
+#[derive(Debug)]
+pub enum Error {
+    Journal(marina_journal::Error),
+    NoRecord { seq: u64, last: u64 },
+    NoStream { stream: String, at: Option<u64> },
+    NoAttempt(String),
+    NoHead(RecordHash),
+    BadExport { line: u64, fault: String },
+    Read(io::Error),
+    Write(io::Error),
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Journal(error) => error.fmt(f),
+            Self::NoRecord { seq, last } => {
+                write!(f, "there is no record {seq}; the journal has {last}, from 1")
+            }
+            Self::NoStream { stream, at } => {
+                let when = at.map(|seq| format!(" at record {seq}")).unwrap_or_default();
+                write!(f, "there is no stream {stream}{when}; `marina journal streams` lists them")
+            }
+            Self::NoAttempt(id) => {
+                write!(f, "there is no attempt {id}; `marina journal log --type AttemptStarted` lists them")
+            }
+            Self::NoHead(hash) => {
+                write!(f, "no record has the hash {hash}; this history was cut or rewritten, or is another's")
+            }
+            Self::BadExport { line, fault } => write!(f, "line {line} of the export: {fault}"),
+            Self::Read(cause) => write!(f, "cannot read the export: {cause}"),
+            Self::Write(cause) => write!(f, "cannot write the output: {cause}"),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<marina_journal::Error> for Error {
+    fn from(error: marina_journal::Error) -> Self {
+        Self::Journal(error)
+    }
+}

@@ -1,0 +1,24 @@
+//! Questions about a world, answered from its journal alone. No actor starts and no effect runs.
+//!
+//! Each reads the mirror from its start, a record at a time, so it works beside a running world.
+//! Events and states become JSON through their serde forms, so a new field shows without a change here.
+
+mod blame;
+mod error;
+mod events;
+mod export;
+mod filter;
+mod summary;
+mod uncertain;
+mod verify;
+
+pub use marina_journal::{Audit, Comparison, Record, RecordHash, Repair, repair};
+
+pub use self::blame::{Blame, Change, blame};
+pub use self::error::Error;
+pub use self::events::{describe, parse_time, record, state, time};
+pub use self::export::{export, import};
+pub use self::filter::Filter;
+pub use self::summary::{Stats, Stream, stats, streams};
+pub use self::uncertain::{Action, Doubt, uncertain};
+pub use self::verify::{Verified, verify, verify_export};

@@ -1,0 +1,115 @@
+//! `marina journal …`: audits of a folder's journal. None of them starts the world.
+
+mod arguments;
+mod output;
+mod rows;
+
+use std::fs::File;
+use std::io::{BufReader, ErrorKind, Write};
+use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
+
+use marina_actors::audit::{self, Audit};
+use marina_actors::real::JournalError;
+
+pub(crate) use self::arguments::Arguments;
+use self::arguments::{Action, Log};
+use self::output::Output;
+use crate::error::Error;
+use crate::launch::{self, Place};
+
+const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);
+
+pub(crate) fn run(arguments: &Arguments, as_json: bool) -> Result<(), Error> {
+    let mut out = Output::stdout(as_json);
+    let done = act(arguments, &mut out);
+    let flushed = out.flush().map_err(audit::Error::Write);
+    match done.and_then(|()| Ok(flushed?)) {
+        Err(Error::Audit(audit::Error::Write(cause))) if cause.kind() == ErrorKind::BrokenPipe => Ok(()),
+        other => other,
+    }
+}
+
+fn act(arguments: &Arguments, out: &mut Output) -> Result<(), Error> {
+    let place = || Place::of(arguments.dir.as_deref().unwrap_or(Path::new(".")));
+    let open = || Ok::<_, Error>(Audit::open(&place()?.journal_dir())?);
+    let written = match &arguments.action {
+        Action::Log(options) => log(&open()?, options, out),
+        Action::Show { seq } => show(&open()?, *seq, out),
+        Action::Streams => {
+            out.rows(audit::streams(&open()?)?.iter().map(rows::stream), "The journal is empty.")
+        }
+        Action::Stats => out.row(rows::stats(&audit::stats(&open()?)?)),
+        Action::State { stream, at } => out.row(rows::state(audit::state(&open()?, stream, *at)?)),
+        Action::Blame { path } => {
+            let path = within(Path::new(&place()?.root), path)?;
+            let changes = audit::blame(&open()?, &path)?;
+            out.rows(changes.iter().map(rows::blame), &format!("The journal records no change to {path}."))
+        }
+        Action::Uncertain => out.rows(
+            audit::uncertain(&open()?)?.iter().map(rows::uncertain),
+            "Every action has a known outcome.",
+        ),
+        Action::Verify { file: Some(file), head } => {
+            out.row(rows::verified(&audit::verify_export(read(file)?, *head)?))
+        }
+        Action::Verify { file: None, head } => {
+            let journal = open()?;
+            out.row(rows::verified(&launch::quietly(|| audit::verify(&journal, *head))?))
+        }
+        Action::Export => audit::export(&open()?, out),
+        Action::Import { file } => {
+            let (input, place) = (read(file)?, place()?);
+            place.create()?;
+            out.row(rows::imported(launch::quietly(|| audit::import(&place.journal_dir(), input))?))
+        }
+        Action::Repair => {
+            let dir = place()?.journal_dir();
+            out.row(rows::repaired(&launch::quietly(|| audit::repair(&dir))?))
+        }
+    };
+    Ok(written?)
+}
+
+fn log(journal: &Audit, options: &Log, out: &mut Output) -> Result<(), audit::Error> {
+    let (mut records, mut filter) = (journal.records(), options.filter());
+    loop {
+        for record in &mut records {
+            let record = record?;
+            if filter.admits(&record)? {
+                out.row(rows::logged(&record, audit::describe(&record)?))?;
+            }
+        }
+        if !options.follow {
+            return filter.finish();
+        }
+        out.flush().map_err(audit::Error::Write)?;
+        std::thread::sleep(FOLLOW_INTERVAL);
+    }
+}
+
+fn show(journal: &Audit, seq: u64, out: &mut Output) -> Result<(), audit::Error> {
+    let record = audit::record(journal, seq)?;
+    let blobs = record.blobs.iter().map(|hash| journal.blob(hash)).collect::<Result<Vec<_>, _>>();
+    let blobs = blobs.map_err(|cause| JournalError::unreadable(seq, &cause))?;
+    out.row(rows::shown(&record, audit::describe(&record)?, &blobs))
+}
+
+fn read(path: &Path) -> Result<BufReader<File>, Error> {
+    File::open(path).map(BufReader::new).map_err(|cause| Error::File { path: path.to_owned(), cause })
+}
+
+/// The path as events spell it. The file need not exist any more, so the disk is not asked.
+fn within(root: &Path, path: &Path) -> Result<String, Error> {
+    let mut full = PathBuf::new();
+    for part in root.join(path).components() {
+        match part {
+            Component::ParentDir => drop(full.pop()),
+            part => full.push(part),
+        }
+    }
+    match full.strip_prefix(root) {
+        Ok(inside) if inside != Path::new("") => Ok(inside.to_string_lossy().into_owned()),
+        _ => Err(Error::Usage(format!("{} is not a file in the project folder.", path.display()))),
+    }
+}
