@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 
 use crate::project::*;
 
-const NOTE: &str = "the bug is in paging";
+pub(crate) const NOTE: &str = "the bug is in paging";
 
 /// A world with a note, and a change whose diff is long enough to be a blob.
-fn world() -> Project {
+pub(crate) fn world() -> Project {
     let project = Project::loose(&[("a.txt", "one\n")]);
     project.ok(&format!("code observe {NOTE}"));
     project.ok(&format!("code write b.txt\n{}", "a long line\n".repeat(200)));
@@ -24,31 +24,31 @@ fn run(project: &Project, arguments: &[&str]) -> Exited {
 }
 
 #[track_caller]
-fn text(project: &Project, arguments: &[&str]) -> String {
+pub(crate) fn text(project: &Project, arguments: &[&str]) -> String {
     let exited = run(project, arguments);
     assert_eq!((exited.code, exited.stderr.as_str()), (0, ""), "{arguments:?}");
     exited.stdout
 }
 
 #[track_caller]
-fn rows(project: &Project, arguments: &[&str]) -> Vec<Value> {
+pub(crate) fn rows(project: &Project, arguments: &[&str]) -> Vec<Value> {
     let text = text(project, &[arguments, &["--json"]].concat());
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
 #[track_caller]
-fn refusal(project: &Project, arguments: &[&str]) -> String {
+pub(crate) fn refusal(project: &Project, arguments: &[&str]) -> String {
     let exited = run(project, arguments);
     assert_eq!(exited.code, 1, "{arguments:?}: {exited:?}");
     exited.stderr.trim_start_matches("marina: ").trim_end().to_owned()
 }
 
-fn journal_dir(project: &Project) -> PathBuf {
+pub(crate) fn journal_dir(project: &Project) -> PathBuf {
     let mut worlds = fs::read_dir(project.home().join(".marina/projects")).unwrap();
     worlds.next().unwrap().unwrap().path().join("journal")
 }
 
-fn first_of(project: &Project, kind: &str) -> Value {
+pub(crate) fn first_of(project: &Project, kind: &str) -> Value {
     rows(project, &["log", "--type", kind]).remove(0)
 }
 
@@ -113,51 +113,6 @@ fn a_running_world_can_be_followed_and_verified_but_not_repaired() {
     });
     let follower = Exited::of(follower);
     assert_eq!((follower.code, follower.stderr.as_str(), Exited::of(running).code), (0, "", 0));
-}
-
-#[test]
-fn an_emptied_cut_or_bit_flipped_store_is_found_and_repaired() {
-    let damages: [fn(&mut Vec<u8>); 3] = [
-        Vec::clear,
-        |bytes| bytes.truncate(bytes.windows(NOTE.len()).position(|part| part == NOTE.as_bytes()).unwrap()),
-        |bytes| {
-            let places = (0..bytes.len()).filter(|at| bytes[*at..].starts_with(NOTE.as_bytes()));
-            places.collect::<Vec<_>>().into_iter().for_each(|at| bytes[at] ^= 1);
-        },
-    ];
-    for damage in damages {
-        let project = world();
-        let (log, dir) = (rows(&project, &["log"]), journal_dir(&project));
-        let mut bytes = fs::read(dir.join("sled/db")).unwrap();
-        damage(&mut bytes);
-        fs::write(dir.join("sled/db"), &bytes).unwrap();
-
-        assert_has(&refusal(&project, &["verify"]), "run `marina journal repair`");
-        assert_has(&project.not_ok("code observe after the damage"), "run `marina journal repair`");
-        let (damaged, kept) = (fs::read(dir.join("sled/db")).unwrap(), dir.join("damaged-1"));
-        assert_eq!(
-            rows(&project, &["repair"]),
-            [json!({"ok": true, "records": log.len(), "fromSled": 0, "droppedTail": false, "kept": kept})]
-        );
-        assert!(fs::read(kept.join("sled/db")).unwrap() == damaged);
-        assert_eq!(rows(&project, &["log"]), log);
-        assert_has(&project.ok("code history"), NOTE);
-        assert_eq!(rows(&project, &["verify"])[0]["ok"], true);
-    }
-}
-
-#[test]
-fn a_missing_blob_is_named_with_its_record() {
-    let project = world();
-    let seq = first_of(&project, "EffectEnded")["seq"].to_string();
-    let hash = rows(&project, &["show", &seq])[0]["blobs"][0]["hash"].as_str().unwrap().to_owned();
-    fs::remove_file(journal_dir(&project).join("blobs").join(&hash)).unwrap();
-    let expected = format!(
-        "record {seq} cannot be read: blob {hash} is missing from the journal; restore it from a backup."
-    );
-    for command in ["verify", "export"] {
-        assert_eq!(refusal(&project, &[command]), expected);
-    }
 }
 
 #[test]

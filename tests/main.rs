@@ -15,4 +15,5 @@ mod manual_loop;
 mod one_shot;
 mod project;
 mod reference;
+mod store_faults;
 mod terminal;

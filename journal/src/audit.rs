@@ -9,7 +9,7 @@ use crate::blobs::Blobs;
 use crate::compare::{self, Comparison};
 use crate::entry::{Boundary, Entry, MAX_STORED_BYTES};
 use crate::mirror::{self, FRAMING_BYTES};
-use crate::{BlobHash, Error, Record, RecordHash, folder};
+use crate::{BlobHash, Error, Record, RecordHash, folder, tally};
 
 /// A read-only view of a journal.
 pub struct Audit {
@@ -30,7 +30,11 @@ impl Audit {
     }
 
     pub fn records(&self) -> Records {
-        Records { entries: Entries::new(&self.dir), blobs: Blobs::at(&self.dir) }
+        Records {
+            at_least: tally::read(&self.dir),
+            entries: Entries::new(&self.dir),
+            blobs: Blobs::at(&self.dir),
+        }
     }
 
     /// The content that has this hash, checked against it.
@@ -52,15 +56,28 @@ impl Audit {
 /// Every record of every whole append, each checked against its hash and the one before it.
 /// After `None`, a later call gives what has been appended since. After an error there is nothing more.
 pub struct Records {
+    at_least: u64,
     entries: Entries,
     blobs: Blobs,
+}
+
+impl Records {
+    /// To be asked at the mirror's end.
+    fn cut_short(&self) -> Option<Error> {
+        let (Entries { dir, last: (read, _), failed, .. }, all) = (&self.entries, self.at_least);
+        (!failed && *read < all).then(|| Error::Damaged {
+            dir: dir.clone(),
+            cause: format!("record {} is missing from the mirror, which held {all}", read + 1),
+        })
+    }
 }
 
 impl Iterator for Records {
     type Item = Result<Record, Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let record = self.entries.next()?.and_then(|(hash, entry)| {
+        let next = self.entries.next().or_else(|| self.cut_short().map(Err))?;
+        let record = next.and_then(|(hash, entry)| {
             let seq = entry.seq;
             entry.into_record(hash, &self.blobs).map_err(|error| Error::unreadable(seq, &error))
         });

@@ -17,6 +17,7 @@ mod mirror;
 mod reader;
 mod rebuild;
 mod store;
+mod tally;
 mod writer;
 
 use std::collections::BTreeSet;

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use crate::entry::{Entry, MAX_STORED_BYTES};
 use crate::store::{Head, Store};
-use crate::{Error, folder};
+use crate::{Error, folder, tally};
 
 pub(crate) const FILE: &str = "mirror";
 const SYNC_INTERVAL: Duration = Duration::from_secs(1);
@@ -22,8 +22,10 @@ pub(crate) const FRAMING_BYTES: usize = 8;
 const OVERLAP_BYTES: u64 = 2 * (MAX_STORED_BYTES + FRAMING_BYTES) as u64;
 
 pub(crate) struct Mirror {
+    dir: PathBuf,
     path: PathBuf,
     file: File,
+    records: u64,
     bytes: u64,
     synced_bytes: u64,
     sync_due: Option<Instant>,
@@ -42,8 +44,16 @@ impl Mirror {
         let path = dir.join(FILE);
         let file = folder::open_or_create(&path)?;
         let bytes = file.metadata().map_err(Error::io(&path))?.len();
-        let mut mirror = Mirror { path, file, bytes, synced_bytes: 0, sync_due: None };
-        if bytes > head.mirror_bytes + OVERLAP_BYTES {
+        let mut mirror = Mirror {
+            dir: dir.to_owned(),
+            path,
+            file,
+            records: head.seq,
+            bytes,
+            synced_bytes: 0,
+            sync_due: None,
+        };
+        if head.seq < tally::read(dir) || bytes > head.mirror_bytes + OVERLAP_BYTES {
             return Err(shorter_than_mirror(store, head));
         }
 
@@ -66,8 +76,9 @@ impl Mirror {
         Ok(mirror)
     }
 
-    pub(crate) fn append(&mut self, frames: &[u8]) -> Result<(), Error> {
+    pub(crate) fn append(&mut self, frames: &[u8], last_seq: u64) -> Result<(), Error> {
         self.file.write_all(frames).map_err(Error::io(&self.path))?;
+        self.records = last_seq;
         self.bytes += frames.len() as u64;
         let now = Instant::now();
         let due = self.sync_due.get_or_insert(now + SYNC_INTERVAL);
@@ -90,7 +101,7 @@ impl Mirror {
         self.sync_due = None;
         self.file.sync_data().map_err(Error::io(&self.path))?;
         self.synced_bytes = self.bytes;
-        Ok(())
+        tally::write(&self.dir, self.records)
     }
 
     fn read_from(&mut self, offset: u64) -> io::Result<Vec<u8>> {

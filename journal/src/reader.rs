@@ -38,6 +38,9 @@ impl Iterator for StreamReader {
             return None;
         }
         let item = self.read().transpose();
+        if let Some(Err(damage @ Error::Damaged { .. })) = &item {
+            self.journal.shared.stopped_by.lock().get_or_insert_with(|| damage.clone());
+        }
         self.ended = !matches!(item, Some(Ok(_)));
         item
     }

@@ -12,7 +12,7 @@ use crate::blobs::{self, Blobs};
 use crate::entry::{Boundary, Entry};
 use crate::folder::{self, Folder};
 use crate::store::{self, Batch, Head, Store};
-use crate::{Chain, Error, Record, RecordHash, compare, mirror};
+use crate::{Chain, Error, Record, RecordHash, compare, mirror, tally};
 
 const STAGING: &str = "staging";
 /// Derived from the records by whoever reads them, so they go when the records are replaced.
@@ -55,7 +55,8 @@ pub fn repair(dir: &Path) -> Result<Repair, Error> {
     let held_by_mirror = if mirror_is_damaged { last_seq_in(&path).map_err(Error::io(&path))? } else { 0 };
     let records = rebuild.head.seq;
     let nothing_is_readable = records == 0 && (mirror_is_damaged || held_by_sled.is_none());
-    if records < held_by_mirror.max(held_by_sled.unwrap_or(0)) || nothing_is_readable {
+    let held = held_by_mirror.max(held_by_sled.unwrap_or(0)).max(tally::read(dir));
+    if records < held || nothing_is_readable {
         return Err(Error::Lost { seq: records + 1 });
     }
 
@@ -200,6 +201,8 @@ impl Rebuild {
 
         let snapshots = dir.join(SNAPSHOTS);
         unless_absent(fs::remove_dir_all(&snapshots)).map_err(Error::io(&snapshots))?;
+        // An import may be shorter than what was here before, and must not be measured against that.
+        unless_absent(fs::remove_file(dir.join(tally::FILE))).map_err(Error::io(dir))?;
         fs::rename(staging.join(mirror::FILE), dir.join(mirror::FILE)).map_err(Error::io(dir))?;
         folder::sync(dir)?;
         let (sled, aside) =
@@ -207,7 +210,8 @@ impl Rebuild {
         unless_absent(fs::rename(&sled, aside)).map_err(Error::io(&sled))?;
         keep.map_or(Ok(()), folder::sync)?;
         fs::rename(staging.join(store::DIR), &sled).map_err(Error::io(&sled))?;
-        self.folder.sync_names()
+        self.folder.sync_names()?;
+        tally::write(dir, self.head.seq)
     }
 }
 

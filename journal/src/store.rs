@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
@@ -52,6 +52,7 @@ impl Store {
         if !folder::lock_patiently(&file).map_err(Error::io(&path))? {
             return Err(Error::Locked { pid: None });
         }
+        remove_unfinished_page_tables(&dir).map_err(Error::io(&dir))?;
         file.unlock().map_err(Error::io(&path))?;
         let config = sled::Config::new().path(&dir).cache_capacity(CACHE_BYTES).flush_every_ms(None);
         let db = guarded(journal, || config.open()).map_err(|error| match error {
@@ -154,6 +155,15 @@ impl Batch {
     }
 }
 
+/// sled saves its page table at every opening, through a draft. If a kill or a full disk leaves that behind,
+/// sled takes it for the newest table and calls the whole store corrupt.
+fn remove_unfinished_page_tables(dir: &Path) -> io::Result<()> {
+    fs::read_dir(dir)?.try_for_each(|entry| {
+        let path = entry?.path();
+        if path.extension().is_some_and(|end| end == "generating") { fs::remove_file(path) } else { Ok(()) }
+    })
+}
+
 /// sled copies a page for every write, and frees old copies at a pace set by the number of calls.
 /// Large batches outrun that: without this, writing a million records takes gigabytes.
 fn release_old_pages(records: usize) {
@@ -180,7 +190,12 @@ fn guarded<T>(journal: &Path, call: impl FnOnce() -> sled::Result<T>) -> Result<
     let damaged = |cause| Error::Damaged { dir: journal.to_owned(), cause };
     match catch_unwind(AssertUnwindSafe(call)) {
         Ok(Ok(value)) => Ok(value),
-        Ok(Err(sled::Error::Io(error))) => Err(Error::io(&journal.join(DIR))(error)),
+        Ok(Err(sled::Error::Io(error))) => {
+            // An error that sled has passed between its threads is worded as a struct dump.
+            let is_dump = error.raw_os_error().is_none() && blames_the_disk(error.kind());
+            Err(Error::io(&journal.join(DIR))(if is_dump { error.kind().into() } else { error }))
+        }
+        Ok(Err(sled::Error::Corruption { .. })) => Err(damaged("sled finds its files corrupt".into())),
         Ok(Err(error)) => Err(damaged(format!("sled cannot read it ({error})"))),
         Err(_) => Err(damaged("sled crashed on it".into())),
     }

@@ -192,7 +192,7 @@ impl Writer {
         self.head = group.head;
         self.publish(changed);
         // The appends are durable in sled, so they succeed even if the mirror cannot follow.
-        if let Err(error) = self.mirror.append(&group.frames) {
+        if let Err(error) = self.mirror.append(&group.frames, group.head.seq) {
             self.stop(error);
         }
         Ok(outcomes)

@@ -30,6 +30,8 @@ fn a_reader_sees_whole_appends_only_and_goes_on_when_the_rest_arrives() {
     let dir = journal();
     let file = dir.path().join("mirror");
     let (bytes, all) = (fs::read(&file).unwrap(), mirrored(dir.path()).unwrap());
+    // As while the appends are being written, before any sync.
+    fs::remove_file(dir.path().join("tally")).unwrap();
     for length in 0..bytes.len() {
         fs::write(&file, &bytes[..length]).unwrap();
         let mut reader = Audit::open(dir.path()).unwrap().records();
@@ -44,19 +46,38 @@ fn a_reader_sees_whole_appends_only_and_goes_on_when_the_rest_arrives() {
 #[test]
 fn no_flipped_bit_in_the_mirror_passes_for_an_intact_journal() {
     let dir = journal();
-    let (file, audit) = (dir.path().join("mirror"), Audit::open(dir.path()).unwrap());
+    let file = dir.path().join("mirror");
     for index in 0..fs::read(&file).unwrap().len() {
         flip(&file, index);
-        match mirrored(dir.path()) {
-            // The last frame's length, made longer, looks like a write in progress.
-            Ok(read) => assert_eq!(
-                audit.compare_with_sled(read.len() as u64).unwrap(),
-                Comparison::Agrees { ahead: 2 }
-            ),
-            Err(error) => assert!(matches!(error, Error::Damaged { .. }), "byte {index}: {error}"),
-        }
+        let read = mirrored(dir.path());
+        assert!(matches!(read, Err(Error::Damaged { .. })), "byte {index}: {read:?}");
         flip(&file, index);
     }
+}
+
+#[test]
+fn no_cut_of_a_synced_mirror_reads_as_a_shorter_journal() {
+    let dir = journal();
+    let file = dir.path().join("mirror");
+    let bytes = fs::read(&file).unwrap();
+    for length in 0..bytes.len() {
+        fs::write(&file, &bytes[..length]).unwrap();
+        let read = mirrored(dir.path());
+        assert!(matches!(read, Err(Error::Damaged { .. })), "cut at {length}: {read:?}");
+    }
+}
+
+#[test]
+fn sled_may_be_ahead_of_a_mirror_that_was_never_synced() {
+    let dir = journal();
+    for file in ["mirror", "tally"] {
+        fs::write(dir.path().join(file), b"").unwrap();
+    }
+    assert_eq!(mirrored(dir.path()).unwrap(), []);
+    assert_eq!(
+        Audit::open(dir.path()).unwrap().compare_with_sled(0).unwrap(),
+        Comparison::Agrees { ahead: 4 }
+    );
 }
 
 #[test]

@@ -92,7 +92,7 @@ fn a_mirror_of_other_records_is_not_overwritten() {
 }
 
 #[test]
-fn a_gap_in_a_stream_is_an_error_that_ends_the_reading() {
+fn a_gap_in_a_stream_is_an_error_that_ends_the_reading_and_all_writing() {
     let dir = journal_of(3, b"x");
     let db = sled::Config::new().path(dir.path().join("copy")).flush_every_ms(None);
     // A copy, since sled may not have let go of the original yet and does not wait for it.
@@ -102,11 +102,14 @@ fn a_gap_in_a_stream_is_an_error_that_ends_the_reading() {
     fs::remove_dir_all(dir.path().join("sled")).unwrap();
     fs::rename(dir.path().join("copy"), dir.path().join("sled")).unwrap();
 
-    let read: Vec<_> = Journal::open(dir.path()).unwrap().read_stream("a", 0).collect();
+    let journal = Journal::open(dir.path()).unwrap();
+    let read: Vec<_> = journal.read_stream("a", 0).collect();
     assert!(
         matches!(&read[..], [Ok(_), Err(Error::Damaged { cause, .. })] if cause == "stream a lacks version 2"),
         "{read:?}"
     );
+    let refused = commit(&journal, append("b", 0, &[b"x"])).unwrap_err().to_string();
+    assert!(refused.contains("run `marina journal repair`"), "{refused}");
 }
 
 #[test]

@@ -1,0 +1,25 @@
+//! How many records the mirror held at its last sync.
+//!
+//! sled and the mirror each show what the other has lost. This shows a cut to a reader who has only the
+//! mirror, and to anyone when both were cut. It is never synced: a stale or lost one only claims less.
+
+use std::fs;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use crate::{Error, folder, mirror};
+
+pub(crate) const FILE: &str = "tally";
+
+/// 0 if there is none, or it is torn.
+pub(crate) fn read(dir: &Path) -> u64 {
+    let bytes = fs::read(dir.join(FILE)).unwrap_or_default();
+    mirror::unframe(&bytes).and_then(|number| number.try_into().ok()).map_or(0, u64::from_be_bytes)
+}
+
+/// In place and at a fixed width, so that it needs no room on a full disk.
+pub(crate) fn write(dir: &Path, records: u64) -> Result<(), Error> {
+    let path = dir.join(FILE);
+    let frame = mirror::frame(&records.to_be_bytes());
+    folder::open_or_create(&path)?.write_all_at(&frame, 0).map_err(Error::io(&path))
+}
