@@ -7,6 +7,7 @@ use marina_actors::Preferences;
 use marina_engine::verb::Surface;
 use marina_engine::{limits, session};
 
+use crate::attest;
 use crate::error::Error;
 use crate::journal;
 use crate::launch::Launch;
@@ -20,7 +21,7 @@ use crate::settings::{self, verification_mode};
 #[command(
     name = "marina",
     version,
-    override_usage = "marina [OPTIONS] [FOLDER]\n       marina -p [TASK] [FOLDER]\n       marina -c <COMMAND>... [FOLDER]\n       marina journal <COMMAND>\n       marina demo",
+    override_usage = "marina [OPTIONS] [FOLDER]\n       marina -p [TASK] [FOLDER]\n       marina -c <COMMAND>... [FOLDER]\n       marina journal <COMMAND>\n       marina attest <COMMAND>\n       marina demo",
     after_help = "Exit codes of -p: 0 verified, 3 finished but not verified, 1 failed, 2 timed out."
 )]
 pub(crate) struct Arguments {
@@ -70,6 +71,9 @@ enum Program {
     Demo,
     /// Read, check, export or repair a folder's journal
     Journal(Box<journal::Arguments>),
+    /// Sign what an attempt's checks showed, or check such a signature
+    #[command(subcommand)]
+    Attest(attest::Action),
 }
 
 pub(crate) enum Mode {
@@ -97,6 +101,22 @@ impl Arguments {
             ));
         }
         Ok(Some(audit))
+    }
+
+    /// Like an audit, it opens no world.
+    pub(crate) fn attest(&self) -> Result<Option<&attest::Action>, Error> {
+        let Some(Program::Attest(action)) = &self.program else { return Ok(None) };
+        if self.is_one_shot()
+            || !self.commands.is_empty()
+            || !self.words.is_empty()
+            || self.fresh
+            || self.json
+        {
+            return Err(Error::Usage(
+                "`marina attest` takes its folder as --dir, and no -p, -c, --json or --fresh.".to_owned(),
+            ));
+        }
+        Ok(Some(action))
     }
 
     pub(crate) fn interpret(&self, stdin: io::Stdin) -> Result<(Mode, Launch), Error> {

@@ -27,6 +27,8 @@ pub(crate) enum Error {
     #[error("Cannot read {}: {cause}.", .path.display())]
     File { path: PathBuf, cause: io::Error },
     #[error(transparent)]
+    Attest(#[from] crate::attest::Fault),
+    #[error(transparent)]
     Refused(#[from] Refusal),
     #[error("Interrupted. `code status` shows where things stand.")]
     Interrupted,

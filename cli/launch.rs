@@ -99,7 +99,7 @@ pub(crate) fn quietly<T>(use_sled: impl FnOnce() -> T) -> T {
     result
 }
 
-fn project_root(folder: &Path) -> io::Result<String> {
+pub(crate) fn project_root(folder: &Path) -> io::Result<String> {
     let root = folder.canonicalize()?;
     if !root.is_dir() {
         return Err(io::ErrorKind::NotADirectory.into());
@@ -107,7 +107,7 @@ fn project_root(folder: &Path) -> io::Result<String> {
     root.into_os_string().into_string().map_err(|_| io::Error::other("its path is not valid UTF-8"))
 }
 
-fn home() -> Result<PathBuf, Error> {
+pub(crate) fn home() -> Result<PathBuf, Error> {
     let named = std::env::var_os("MARINA_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
     let path = named.or_else(|| Some(std::env::home_dir()?.join(".marina")));
     let path = path.ok_or_else(|| Error::Home {

@@ -1,6 +1,7 @@
 //! The `marina` binary. It reads arguments, sends commands to a world and shows the replies; it holds no rules.
 
 mod arguments;
+mod attest;
 mod commands;
 mod demo;
 mod error;
@@ -48,6 +49,9 @@ fn main() -> ExitCode {
 fn run(arguments: &Arguments) -> Result<u8, Error> {
     if let Some(audit) = arguments.journal()? {
         return journal::run(audit, arguments.wants_json()).map(|()| 0);
+    }
+    if let Some(action) = arguments.attest()? {
+        return attest::run(action).map(|()| 0);
     }
     let (mode, launch) = arguments.interpret(io::stdin())?;
     let system = actix::System::new();

@@ -1,15 +1,18 @@
 //! The real binary, on real projects, with real Git and test runners. Only the model is scripted.
 #![expect(clippy::unwrap_used, reason = "a test's set-up may panic")]
 
+mod attestations;
 mod bad_input;
 mod candidates;
 mod coder;
+mod compatibility;
 mod crash;
 mod delivery;
 mod demo;
 mod false_greens;
 mod harness;
 mod journal;
+mod kills;
 mod languages;
 mod manual_loop;
 mod one_shot;

@@ -38,6 +38,7 @@ pub use amend::Amendment;
 pub use change::Prepared;
 pub use copy::Copy;
 pub use error::Error;
+pub use git::tree_of_commit;
 pub use limits::Limits;
 
 use git::{Locator, Repository, Stores};

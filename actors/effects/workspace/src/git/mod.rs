@@ -1,5 +1,6 @@
 //! Git's objects, and the `git` program that stores them.
 
+mod commit;
 mod lookup;
 mod object;
 mod pack;
@@ -8,6 +9,7 @@ mod repository;
 mod store;
 mod tree;
 
+pub use commit::tree_of_commit;
 pub(crate) use object::{Format, Id, Kind, Mode};
 pub(crate) use pack::Pack;
 pub(crate) use program::{Git, probe, records};

@@ -1,0 +1,69 @@
+//! Kills the real binary at 200 seeded moments of a task, and times how it and its children end.
+//!
+//! `cargo bench --bench kills [-- <rounds>]`. It fails if a round breaks a promise or a limit is missed.
+#![expect(
+    clippy::print_stdout,
+    clippy::unwrap_used,
+    reason = "a benchmark reports, and its set-up may panic"
+)]
+
+#[path = "../tests/project.rs"]
+#[expect(dead_code, reason = "the tests use the rest")]
+mod project;
+#[path = "../tests/kills/round.rs"]
+mod round;
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use self::project::wait_until;
+use self::round::Pace;
+
+const ROUNDS: u64 = 200;
+const CHILD_LIMIT: Duration = Duration::from_secs(2);
+const DRAIN_LIMIT: Duration = Duration::from_secs(30);
+
+fn main() {
+    let rounds = std::env::args().find_map(|argument| argument.parse().ok()).unwrap_or(ROUNDS);
+    let drained = drain();
+    println!("SIGTERM with a stuck background check: drained in {drained:.2?}");
+
+    let (pace, mut statuses, mut longest) = (Pace::measure(), BTreeMap::new(), Duration::ZERO);
+    for seed in 0..rounds {
+        let (status, outlived) = round::play(&pace, seed);
+        *statuses.entry(status).or_insert(0) += 1;
+        longest = longest.max(outlived);
+    }
+    println!("{rounds} kills, all recovered; attempts: {statuses:?}");
+    println!("Longest life of a child after the kill: {longest:.2?}");
+    assert!(
+        longest < CHILD_LIMIT && drained <= DRAIN_LIMIT,
+        "the limits are {CHILD_LIMIT:?} and {DRAIN_LIMIT:?}"
+    );
+}
+
+/// From the signal until Marina and its children are gone.
+fn drain() -> Duration {
+    let project = round::watched_project();
+    let watch = round::watch_dir(&project);
+    std::fs::write(watch.join("stuck"), "").unwrap();
+    let mut marina = project.start(&[]);
+    // Kept open, since the end of the input would begin the shutdown by itself.
+    let mut input = marina.stdin.take().unwrap();
+    writeln!(input, "code verify start").unwrap();
+    wait_until("the check is stuck", || watch.join("waiting").exists());
+    let signalled = Instant::now();
+    kill_process(Pid::from_child(&marina), Signal::TERM).unwrap();
+    wait_until("Marina has ended", || marina.try_wait().unwrap().is_some());
+    wait_until("its children have ended", || !round::has_children(&project));
+    let drained = signalled.elapsed();
+    assert_eq!(
+        project.marina(&["journal", "uncertain", "--json"]).stdout,
+        "",
+        "the check's end is not recorded"
+    );
+    drained
+}

@@ -1,0 +1,120 @@
+//! The stored bytes of every event. bincode misreads a changed shape without an error, so each sample
+//! keeps its meaning beside it, as JSON.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use marina_actors::audit::{self, Record};
+use marina_engine::aggregate::{Aggregate, Fact};
+use marina_engine::{resident, session, verification, workspace, world};
+use marina_journal::Boundary;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::samples::samples;
+use super::{HOW_TO_ADD, Update, fixture};
+use crate::project::files_under;
+
+const AGGREGATES: &[fn(Update) -> Vec<String>] = &[
+    faults::<world::World>,
+    faults::<resident::Resident>,
+    faults::<workspace::Workspace>,
+    faults::<session::Session>,
+    faults::<verification::Verification>,
+];
+
+/// One line of `events/<kind>.jsonl`.
+#[derive(Clone, Serialize, Deserialize)]
+struct Golden {
+    variant: String,
+    event: Value,
+    bytes: String,
+}
+
+#[test]
+fn every_variant_has_golden_bytes_that_still_mean_the_same() {
+    let faults: Vec<String> = AGGREGATES.iter().flat_map(|faults| faults(Update::asked())).collect();
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn every_aggregate_is_listed() {
+    let sources = files_under(&Path::new(env!("CARGO_MANIFEST_DIR")).join("engine/src"));
+    let sources = sources.iter().filter(|file| file.extension().is_some_and(|ending| ending == "rs"));
+    let found =
+        sources.map(|file| fs::read_to_string(file).unwrap().matches("\nimpl Aggregate for ").count());
+    assert_eq!(found.sum::<usize>(), AGGREGATES.len(), "add the new aggregate to AGGREGATES");
+}
+
+#[test]
+fn bytes_that_would_be_misread_are_noticed() {
+    type Session = session::Session;
+    let started =
+        session::Event::SessionStarted { id: Default::default(), title: "a".into(), root: "b".into() };
+    let golden = Golden::of(String::new(), &started);
+    assert_eq!((golden.bytes.as_str(), golden.check::<Session>()), ("000001610162", Ok(())));
+    // Fields swapped, a variant inserted before, a field removed, a field added.
+    for bytes in ["000001620161", "010001610162", "00000161016200", "00000161"] {
+        assert!(Golden { bytes: bytes.to_owned(), ..golden.clone() }.check::<Session>().is_err(), "{bytes}");
+    }
+}
+
+fn faults<A: Aggregate>(update: Update) -> Vec<String> {
+    let file = fixture(&format!("events/{}.jsonl", A::KIND));
+    let text = fs::read_to_string(&file).unwrap_or_default();
+    let mut stored: Vec<Golden> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let mut faults = Vec::new();
+    stored.retain(|golden| match golden.check::<A>() {
+        Ok(()) => true,
+        Err(_) if update == Update::Rewrite => false,
+        Err(fault) => {
+            faults.push(format!("{} in {} was changed: {fault}", golden.variant, A::KIND));
+            true
+        }
+    });
+    let covered: BTreeSet<String> = stored.iter().map(|golden| golden.variant.clone()).collect();
+    let lacking = samples::<A::Event>().into_iter().filter(|(variant, _)| !covered.contains(variant));
+    if update == Update::Nothing {
+        faults.extend(lacking.map(|(variant, _)| format!("{variant} has no golden bytes: {HOW_TO_ADD}")));
+    } else if faults.is_empty() {
+        stored.extend(lacking.map(|(variant, event)| Golden::of(variant, &event)));
+        stored.sort_by(|a, b| a.variant.cmp(&b.variant));
+        let lines = stored.iter().map(|golden| serde_json::to_string(golden).unwrap() + "\n");
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        fs::write(file, lines.collect::<String>()).unwrap();
+    }
+    faults
+}
+
+impl Golden {
+    fn of(variant: String, event: &impl Fact) -> Self {
+        let bytes = bincode::serde::encode_to_vec(event, bincode::config::standard()).unwrap();
+        Self { variant, event: json!(event), bytes: hex::encode(bytes) }
+    }
+
+    /// The event must be written as the bytes, and Marina's own reader must read them as the event.
+    fn check<A: Aggregate>(&self) -> Result<(), String> {
+        let event: A::Event = serde_json::from_value(self.event.clone()).map_err(|why| why.to_string())?;
+        let written = Self::of(String::new(), &event).bytes;
+        if written != self.bytes {
+            return Err(format!("{} is now written as {written}", self.bytes));
+        }
+        let hash = "0".repeat(64).parse().unwrap();
+        let record = Record {
+            seq: 1,
+            stream: format!("{}/golden", A::KIND),
+            version: 1,
+            actor: String::new(),
+            at_ms: 0,
+            kind: event.kind().to_owned(),
+            payload: hex::decode(&self.bytes).unwrap(),
+            blobs: Vec::new(),
+            boundary: Boundary::EndsSettled,
+            hash,
+            previous: hash,
+        };
+        let read = audit::describe(&record).map_err(|why| why.to_string())?["data"].take();
+        if read == self.event[event.kind()] { Ok(()) } else { Err(format!("it is now read as {read}")) }
+    }
+}

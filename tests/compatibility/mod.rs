@@ -1,0 +1,33 @@
+//! What an earlier Marina stored, this one still reads.
+
+mod golden;
+mod samples;
+mod stored;
+
+use std::path::{Path, PathBuf};
+
+const HOW_TO_ADD: &str = "run the tests with MARINA_UPDATE_FIXTURES=1";
+
+/// What `MARINA_UPDATE_FIXTURES` allows.
+#[derive(Clone, Copy, PartialEq)]
+enum Update {
+    Nothing,
+    Add,
+    /// Breaks every journal that holds the old bytes, so it is only for a format that is not released.
+    Rewrite,
+}
+
+impl Update {
+    fn asked() -> Self {
+        match std::env::var("MARINA_UPDATE_FIXTURES").unwrap_or_default().as_str() {
+            "" => Self::Nothing,
+            "1" => Self::Add,
+            "rewrite" => Self::Rewrite,
+            other => panic!("MARINA_UPDATE_FIXTURES is `{other}`, but it must be 1 or rewrite"),
+        }
+    }
+}
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/format-1").join(name)
+}
