@@ -36,7 +36,9 @@ pub(crate) fn files(files: &[FileChange]) -> Value {
 
 fn data(reply: &Reply) -> Value {
     match reply {
-        Reply::Started(header) | Reply::Resumed { session: header, .. } => {
+        Reply::World(reply) => json!(reply),
+        Reply::Held(approval) => json!({"request": marina_engine::reply::RequestView::from(&**approval)}),
+        Reply::Started(header) | Reply::Resumed { session: header, .. } | Reply::Entered { session: header, .. } => {
             json!({"session": session(header)})
         }
         Reply::Sessions { sessions, .. } => {
@@ -97,7 +99,7 @@ fn session(header: &Header) -> Value {
 fn assessment(attempt: Option<&Attempt>, evidence: &Evidence) -> Value {
     let attempt = attempt.map(|attempt| {
         let review = attempt.review.as_ref().map(|(_, review)| review.to_string());
-        json!({"id": attempt.id(), "status": attempt.status(), "taskId": attempt.assignment.task, "review": review})
+        json!({"id": attempt.id(), "status": attempt.status(), "taskId": attempt.assignment.task, "worker": attempt.assignment.worker, "crew": attempt.assignment.roster, "submittedBy": attempt.submitted_by, "review": review})
     });
     json!({
         "attempt": attempt,

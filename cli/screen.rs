@@ -64,8 +64,8 @@ impl Screen {
         document
     }
 
-    pub(crate) fn notice(&mut self, notice: &Notice) {
-        match notice {
+    pub(crate) fn notice(&mut self, heard: &marina_engine::reply::Heard) {
+        match &heard.notice {
             Notice::Prose(text) => {
                 if !self.prose_is_open {
                     self.prose.clear();
@@ -76,7 +76,7 @@ impl Screen {
             }
             Notice::ProseEnded => self.end_prose(),
             Notice::Finished(result) => self.result(result),
-            _ => self.show(&present::notice(notice)),
+            _ => self.show(&present::heard(heard)),
         }
     }
 
@@ -100,7 +100,7 @@ impl Screen {
         loop {
             tokio::select! {
                 biased;
-                notice = client.notice() => if is_shown(&notice) { self.notice(&notice) },
+                notice = client.notice() => if is_shown(&notice.notice) { self.notice(&notice) },
                 result = &mut work => return result,
             }
         }

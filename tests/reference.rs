@@ -11,7 +11,7 @@ fn the_reference_lists_every_verb() {
     let (prose, table) = page.split_once(TABLE_HEAD).unwrap();
     let row = |verb: &marina_engine::verb::Verb| {
         let gate = verb.gate.map(|gate| format!("`{gate}`")).unwrap_or_default();
-        format!("| `{}` | {} | {gate} |\n", verb.syntax().replace('|', "\\|"), verb.help)
+        format!("| `{}` | {} | {gate} |\n", verb.usage().replace('|', "\\|"), verb.help)
     };
     let expected: String = VERBS.iter().map(row).collect();
     if std::env::var_os("MARINA_UPDATE_DOCS").is_some() {

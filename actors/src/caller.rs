@@ -1,76 +1,144 @@
 //! One resident on one connection, and the single path that all its commands take.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
+use marina_engine::agent::Agent;
 use marina_engine::ids::{Name, SessionId};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
-use marina_engine::resident::{self, Resident};
+use marina_engine::resident::{self, Gate, Resident};
 use marina_engine::session::{Header, Phase, Session};
 use marina_engine::source::ContentHash;
-use marina_engine::verb::Call;
+use marina_engine::verb::{Call, Dialect, Profile};
 use parking_lot::Mutex;
 
+use crate::authority::Lineage;
 use crate::client::Background;
 use crate::marina::Shared;
 use crate::registry::Handle;
 use crate::scope::Scope;
-use crate::verbs;
+use crate::{hold, verbs};
 
+#[derive(Clone)]
 pub(crate) struct Caller {
     pub(crate) shared: Arc<Shared>,
     pub(crate) name: Name,
     pub(crate) resident: Handle<Resident>,
+    pub(crate) lineage: Lineage,
     /// The model that its tasks ask for.
     pub(crate) model: Option<String>,
-    pub(crate) view: Mutex<View>,
+    pub(crate) view: Arc<Mutex<View>>,
+    /// The session that it acts in, whichever is selected.
+    target: Option<Handle<Session>>,
+    /// Gates that an approval has opened for one command.
+    pub(crate) lent: BTreeSet<Gate>,
     /// Held while a session is started for it, so that two commands do not start one each.
-    starting: tokio::sync::Mutex<()>,
+    starting: Arc<tokio::sync::Mutex<()>>,
 }
 
 /// What lasts only as long as the connection.
 #[derive(Default)]
 pub(crate) struct View {
     pub(crate) session: Option<Handle<Session>>,
+    /// The latest sessions that it has addressed, whose progress it also gets.
+    pub(crate) targeted: VecDeque<SessionId>,
     pub(crate) code_mode: bool,
+    /// In place of the resident's.
+    pub(crate) profile: Option<Profile>,
     /// For an agent, the file contents that it has read or written, and so may replace.
     pub(crate) seen: BTreeSet<ContentHash>,
     pub(crate) background: Vec<Background>,
 }
 
 impl Caller {
-    pub(crate) async fn new(
-        shared: Arc<Shared>,
-        name: Name,
-        model: Option<String>,
-    ) -> Result<Arc<Self>, Refusal> {
+    /// With no session selected.
+    pub(crate) async fn new(shared: Arc<Shared>, name: Name, model: Option<String>) -> Result<Self, Refusal> {
         let resident = shared.actors.get::<Resident>(&name.0).await?;
         if resident.read(|resident| resident.principal().is_none()) {
             return Err(Refusal::UnknownResident(name));
         }
-        let session = match resident.read(|resident| resident.session().cloned()) {
-            Some(id) => Some(shared.actors.get::<Session>(&id.0).await?),
-            None => None,
-        };
-        let session = session.filter(|session| session.read(|session| session.header().phase == Phase::Open));
-        let view = Mutex::new(View { session, ..View::default() });
-        Ok(Arc::new(Self { shared, name, resident, model, view, starting: tokio::sync::Mutex::default() }))
+        let lineage = Lineage::of(&shared, &name).await?;
+        Ok(Self { shared, name, resident, lineage, model, view: Arc::default(), target: None, lent: BTreeSet::new(), starting: Arc::default() })
     }
 
-    /// A person's lines and the coder's tool calls both arrive here.
-    pub(crate) async fn execute(self: &Arc<Self>, Call { verb, request }: Call) -> Result<Reply, Refusal> {
+    /// Selects the session that the resident left off in, if that is still open to it.
+    pub(crate) async fn pick_up(&self) -> Result<(), Refusal> {
+        if let Some(id) = self.resident.read(|resident| resident.session().cloned()) {
+            let session = self.shared.actors.get::<Session>(&id.0).await?;
+            let is_open = session.read(|session| session.header().phase == Phase::Open && session.admits(&self.name));
+            self.view.lock().session = is_open.then_some(session);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn aimed_at(&self, session: Handle<Session>) -> Self {
+        Self { target: Some(session), ..self.clone() }
+    }
+
+    pub(crate) fn lending(&self, gates: BTreeSet<Gate>) -> Self {
+        Self { lent: gates, ..self.clone() }
+    }
+
+    /// A person's lines and an agent's tool calls both arrive here.
+    pub(crate) async fn execute(self: &Arc<Self>, call: Call) -> Result<Reply, Refusal> {
         if self.shared.closing.is_cancelled() {
             return Err(Refusal::Closing);
         }
-        if let Some(gate) = verb.gate.filter(|&gate| !self.resident.read(|resident| resident.holds(gate))) {
-            return Err(Refusal::Gated { name: self.name.clone(), verb: verb.name, gate });
+        if call.verb.is_in_project {
+            self.require_access()?;
         }
-        verbs::handle(self, request).await
+        match hold::shut_gates(self, &call).await? {
+            shut if shut.is_empty() => verbs::handle(self, call.request).await,
+            shut => hold::hold(self, call, shut).await,
+        }
+    }
+
+    /// Whether Marina runs it.
+    pub(crate) fn is_hosted(&self) -> bool {
+        self.resident.read(|resident| resident.owner().is_some())
+    }
+
+    pub(crate) fn holds(&self, gate: Gate) -> bool {
+        self.lineage.holds(gate, &self.shared.config)
+    }
+
+    pub(crate) fn passes(&self, gate: Gate) -> bool {
+        self.lent.contains(&gate) || self.lineage.passes(gate, &self.shared.config)
+    }
+
+    pub(crate) fn require(&self, gate: Gate) -> Result<(), Refusal> {
+        if self.passes(gate) { Ok(()) } else { Err(Refusal::Gated { name: self.name.clone(), gate }) }
+    }
+
+    pub(crate) fn require_access(&self) -> Result<(), Refusal> {
+        self.require(Gate::Read).map_err(|_| Refusal::NotAdmitted(self.name.clone()))
+    }
+
+    pub(crate) fn choose_model(&self) -> Result<String, Refusal> {
+        self.shared.seams.effects.choose_model(self.model.as_deref())
+    }
+
+    pub(crate) fn dialect(&self) -> Dialect {
+        let own = self.resident.read(|resident| resident.dialect().clone());
+        Dialect { profile: self.view.lock().profile.unwrap_or(own.profile), ..own }
+    }
+
+    /// Where its new sessions open.
+    pub(crate) fn chosen_root(&self) -> String {
+        let config = &self.shared.config;
+        let chosen = self.resident.read(|resident| resident.root().map(str::to_owned));
+        chosen.filter(|root| config.require_within_roots(root).is_ok()).unwrap_or_else(|| config.default_root.clone())
+    }
+
+    /// A member whose crew has left a session has it selected no longer.
+    pub(crate) fn session(&self) -> Option<Handle<Session>> {
+        let selected = || self.view.lock().session.clone().filter(|session| session.read(|session| session.admits(&self.name)));
+        self.target.clone().or_else(selected)
     }
 
     pub(crate) fn selected(&self) -> Option<Header> {
-        self.view.lock().session.as_ref().map(|session| session.read(|session| session.header().clone()))
+        self.session().map(|session| session.read(|session| self.shared.config.placed(session)))
     }
 
     /// Also makes it the session that the resident's next connection starts in.
@@ -84,14 +152,34 @@ impl Caller {
         Ok(())
     }
 
-    /// The selected session, started if there is none.
+    /// Its session, started if there is none.
     pub(crate) async fn scope(self: &Arc<Self>) -> Result<Scope, Refusal> {
+        self.require_access()?;
         let starting = self.starting.lock().await;
-        let header = match self.selected() {
-            Some(header) => header,
-            None => verbs::start_session(self, String::new()).await?,
-        };
+        if self.session().is_none() && !self.is_hosted() {
+            verbs::start_session(self, String::new()).await?;
+        }
         drop(starting);
-        Scope::open(self.clone(), header).await
+        Scope::open(self.clone(), self.session().ok_or(Refusal::NoSession)?).await
+    }
+
+    /// Lets `work` go on after the reply, where the connection can wait for it.
+    pub(crate) fn detach(&self, work: impl Future<Output = Result<Reply, Refusal>> + Send + 'static) {
+        let task = Background(self.shared.tasks.spawn(work));
+        let mut view = self.view.lock();
+        view.background.retain(|earlier| !earlier.0.is_finished());
+        view.background.push(task);
+    }
+
+    /// For an agent: resolves once it has no more part in what it is doing, or Marina closes.
+    pub(crate) async fn dismissed(&self) {
+        let dismissed = async {
+            if let Some(session) = self.session() {
+                session.until(|session| session.require_worker(&self.name).is_err() && !session.has_member(&self.name)).await;
+            } else if let Ok(agent) = self.shared.actors.get::<Agent>(&self.name.0).await {
+                agent.until(|agent| agent.charter().is_none()).await;
+            }
+        };
+        self.shared.closing.run_until_cancelled(dismissed).await;
     }
 }

@@ -4,29 +4,47 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use marina_engine::ids::{Name, SessionId};
+use marina_engine::ids::{AttemptId, Name, SessionId};
 use marina_engine::refusal::Refusal;
-use marina_engine::reply::{Notice, Reply};
-use marina_engine::verb::{Call, Line, Mention, Surface};
-use tokio::sync::broadcast::{self, error::RecvError};
+use marina_engine::reply::{Heard, Reply};
+use marina_engine::resident::Gate;
+use marina_engine::session::{Attempt, Header, Session};
+use marina_engine::text::headline;
+use marina_engine::verb::{Call, Line, Mention, Profile, Surface};
 use tokio::task::JoinHandle;
 
+use crate::audience::Seat;
 use crate::caller::Caller;
 use crate::marina::Shared;
+use crate::{hold, mail, verbs};
 
 /// Commands of one resident that may wait behind a long one.
 const QUEUED_COMMANDS: usize = 200;
+const FOLLOWED_TARGETS: usize = 64;
 
 pub struct Preferences {
     pub surface: Surface,
     /// Overrides the default model for this connection's tasks.
     pub model: Option<String>,
+    /// Overrides the resident's profile for this connection.
+    pub profile: Option<Profile>,
+    /// It takes messages and chat. Otherwise it gets only its sessions' progress.
+    pub listens: bool,
 }
 
+/// A session to act in without selecting it.
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub session: SessionId,
+    /// It must be the session's active attempt when the command starts.
+    pub attempt: Option<AttemptId>,
+}
+
+/// Dropping it ends the connection and none of its work.
 pub struct Client {
     caller: Arc<Caller>,
     surface: Surface,
-    notices: broadcast::Receiver<(SessionId, Arc<Notice>)>,
+    seat: Arc<Seat>,
 }
 
 /// Work that goes on whether or not anyone waits for its result.
@@ -43,21 +61,31 @@ impl Future for Background {
 }
 
 impl Client {
-    pub(crate) async fn connect(
-        shared: Arc<Shared>,
-        name: Name,
-        preferences: Preferences,
-    ) -> Result<Self, Refusal> {
-        let notices = shared.notices.subscribe();
-        let caller = Caller::new(shared, name, preferences.model).await?;
-        Ok(Self { caller, surface: preferences.surface, notices })
+    pub(crate) async fn connect(shared: Arc<Shared>, name: Name, preferences: Preferences) -> Result<Self, Refusal> {
+        let Preferences { surface, model, profile, listens } = preferences;
+        let caller = Arc::new(Caller::new(shared, name, model).await?);
+        caller.pick_up().await?;
+        caller.view.lock().profile = profile;
+        let seat = caller.shared.audience.join(&caller.name, caller.resident.clone(), listens);
+        let client = Self { caller, surface, seat };
+        if listens {
+            mail::deliver(&client.caller.shared, client.name()).await?;
+            hold::awaiting(&client.caller).await?.into_iter().for_each(|heard| client.seat.give(Arc::new(heard)));
+        }
+        Ok(client)
     }
 
     /// Lines run in the order of these calls, except that immediate verbs and steering go first.
     pub fn send(&self, text: &str) -> Background {
-        let line = Line::parse(text, self.in_code_mode(), self.surface);
+        let line = Line::parse(text, self.in_code_mode(), self.surface, &self.caller.dialect());
         let caller = self.caller.clone();
-        Background(self.caller.shared.tasks.spawn(async move { run(&caller, line?).await }))
+        self.spawn(async move { run(&caller, line?).await })
+    }
+
+    /// Like [`Self::send`], and the selected session and the mode stay as they are.
+    pub fn send_to(&self, text: &str, target: Target) -> Background {
+        let (call, caller) = (Line::call(text, &self.caller.dialect()), self.caller.clone());
+        self.spawn(async move { run_targeted(&caller, call?, target).await })
     }
 
     /// The work that this client's commands have started since the last call, such as attempts.
@@ -65,27 +93,35 @@ impl Client {
         std::mem::take(&mut self.caller.view.lock().background)
     }
 
-    /// The next notice from the selected session. It is safe to drop this future.
-    pub async fn notice(&mut self) -> Arc<Notice> {
+    /// The next notice from the world or a session that it follows. It is safe to drop this future.
+    pub async fn notice(&self) -> Heard {
         loop {
-            match self.notices.recv().await {
-                Ok((session, notice)) if self.follows(&session) => return notice,
-                Ok(_) | Err(RecvError::Lagged(_)) => {}
-                Err(RecvError::Closed) => std::future::pending().await,
+            let heard = self.seat.take().await;
+            if heard.session.as_ref().is_none_or(|session| self.follows(session)) {
+                return Arc::unwrap_or_clone(heard);
             }
         }
+    }
+
+    pub fn name(&self) -> &Name {
+        &self.caller.name
+    }
+
+    pub fn selected(&self) -> Option<Header> {
+        self.caller.selected()
     }
 
     pub fn in_code_mode(&self) -> bool {
         self.caller.view.lock().code_mode
     }
 
-    /// Whether the coder or a command is at work in the selected session.
+    /// Whether an agent or a command is at work in the selected session.
     pub fn is_busy(&self) -> bool {
-        let view = self.caller.view.lock();
-        view.session.as_ref().is_some_and(|session| {
-            session.read(|session| session.active().is_some() || !session.pending().is_empty())
-        })
+        let is_busy = |session: &Session| {
+            let mut members = session.team().into_iter().flat_map(|team| &team.members);
+            session.active().is_some() || !session.pending().is_empty() || members.any(|name| self.caller.shared.workforce.is_awake(name))
+        };
+        self.caller.session().is_some_and(|session| session.read(is_busy))
     }
 
     /// The model that a task would use.
@@ -93,23 +129,56 @@ impl Client {
         self.caller.choose_model()
     }
 
+    fn spawn(&self, command: impl Future<Output = Result<Reply, Refusal>> + Send + 'static) -> Background {
+        let is_evicted = self.seat.is_evicted();
+        Background(self.caller.shared.tasks.spawn(async move { if is_evicted { Err(Refusal::BadToken) } else { command.await } }))
+    }
+
     fn follows(&self, session: &SessionId) -> bool {
-        self.caller.selected().is_some_and(|selected| selected.id == *session)
+        let is_targeted = self.caller.view.lock().targeted.contains(session);
+        (is_targeted || self.selected().is_some_and(|selected| selected.id == *session)) && self.caller.passes(Gate::Read)
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        self.caller.shared.audience.leave(&self.caller.name, &self.seat);
     }
 }
 
 impl Caller {
-    pub(crate) fn choose_model(&self) -> Result<String, Refusal> {
-        self.shared.seams.effects.choose_model(self.model.as_deref())
+    fn has_active_attempt(&self) -> bool {
+        self.session().is_some_and(|session| session.read(|session| session.active().is_some()))
     }
 
-    fn has_active_attempt(&self) -> bool {
-        self.view
-            .lock()
-            .session
-            .as_ref()
-            .is_some_and(|session| session.read(|session| session.active().is_some()))
+    /// Its place in its resident's queue, which an immediate command does without.
+    async fn queue(&self, is_immediate: bool) -> Result<Option<tokio::sync::OwnedMutexGuard<()>>, Refusal> {
+        match is_immediate {
+            true => Ok(None),
+            false if self.resident.queue_length() > QUEUED_COMMANDS => Err(Refusal::Overloaded(self.name.clone())),
+            false => Ok(Some(self.resident.turn().await)),
+        }
     }
+}
+
+async fn run_targeted(caller: &Caller, call: Call, Target { session: id, attempt }: Target) -> Result<Reply, Refusal> {
+    if !call.verb.targetable {
+        return Err(Refusal::NotTargetable(call.verb.command()));
+    }
+    let _turn = caller.queue(call.verb.immediate).await?;
+    let session = verbs::session_by_id(&caller.shared, &id.0).await?;
+    let session = session.filter(|session| session.read(|session| session.may_be_targeted_by(&caller.name)));
+    let session = session.ok_or_else(|| Refusal::UnknownSession(headline(&id.0, 60)))?;
+    if let Some(attempt) = attempt.filter(|wanted| session.read(|session| session.active().map(Attempt::id) != Some(wanted))) {
+        return Err(Refusal::AttemptMoved(attempt));
+    }
+    {
+        let targeted = &mut caller.view.lock().targeted;
+        targeted.retain(|other| *other != id);
+        targeted.push_front(id);
+        targeted.truncate(FOLLOWED_TARGETS);
+    }
+    Arc::new(caller.aimed_at(session)).execute(call).await
 }
 
 /// Nothing before the wait for a turn may suspend, or a later line could overtake this one.
@@ -118,10 +187,7 @@ async fn run(caller: &Arc<Caller>, line: Line) -> Result<Reply, Refusal> {
         Line::Call(call) | Line::Bare { verb: Ok(call), .. } => call.verb.immediate,
         Line::Bare { .. } => caller.has_active_attempt(),
     };
-    if !is_immediate && caller.resident.queue_length() > QUEUED_COMMANDS {
-        return Err(Refusal::Overloaded(caller.name.clone()));
-    }
-    let _turn = if is_immediate { None } else { Some(caller.resident.turn().await) };
+    let _turn = caller.queue(is_immediate).await?;
     let call = match line {
         Line::Call(call) => call,
         Line::Bare { verb: Ok(call), .. } if resolves(caller, &call).await? => call,
@@ -151,8 +217,7 @@ async fn resolves(caller: &Arc<Caller>, call: &Call) -> Result<bool, Refusal> {
                 !matches!(found, Err(Refusal::UnknownAttempt(_)))
             }
             Mention::Session(given) => {
-                let found =
-                    caller.shared.world().await?.read(|world| world.find_session(&caller.name, given));
+                let found = verbs::find_session(caller, given).await;
                 !matches!(found, Err(Refusal::UnknownSession(_)))
             }
         };

@@ -4,14 +4,23 @@
 //! as a task off every mailbox: it asks actors to decide and record, and starts an effect only once the
 //! intent is durable. Everything outside the process is reached through the four [`seams`].
 
+mod audience;
 pub mod audit;
+mod authority;
 mod caller;
 mod checking;
 mod client;
 mod codec;
 mod coder;
+mod config;
+mod crews;
+mod entry;
+mod hiring;
+mod hold;
 mod host;
+mod mail;
 mod marina;
+mod memory;
 pub mod real;
 mod recovery;
 mod registry;
@@ -19,6 +28,9 @@ mod scope;
 pub mod seams;
 mod snapshot;
 mod verbs;
+mod workforce;
 
-pub use self::client::{Background, Client, Preferences};
+pub use self::client::{Background, Client, Preferences, Target};
+pub use self::config::Config;
+pub use self::entry::{Entry, OWNER};
 pub use self::marina::Marina;

@@ -1,51 +1,52 @@
 //! A world from start to shutdown.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use marina_engine::aggregate::Aggregate;
-use marina_engine::ids::{ArtifactId, Name, SessionId};
+use marina_engine::approval::Approvals;
+use marina_engine::board::Board;
+use marina_engine::ids::ArtifactId;
+use marina_engine::inbox::Inbox;
 use marina_engine::limits;
-use marina_engine::options::Choices;
 use marina_engine::refusal::Refusal;
-use marina_engine::reply::Notice;
-use marina_engine::resident::{self, Gate, Principal, Resident};
 use marina_engine::session::Kind;
 use marina_engine::text::Stored;
 use marina_engine::workspace::Workspace;
-use marina_engine::world::{self, World};
+use marina_engine::world::World;
+use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
-use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::audience::Audience;
 use crate::client::{Client, Preferences};
 use crate::codec::Codec;
+use crate::config::Config;
+use crate::entry::{self, Entry};
+use crate::hold::ExecPolicies;
 use crate::host::Ground;
-use crate::recovery;
 use crate::registry::{Handle, Registry};
 use crate::seams::Seams;
+use crate::workforce::Workforce;
+use crate::{coder, recovery};
 
-const OWNER: &str = "owner";
 /// How long background verifications may go on after shutdown begins, and then how long they have to stop.
 const DRAIN_TIME: Duration = Duration::from_secs(25);
-const STOP_TIME: Duration = Duration::from_secs(5);
-/// A client that falls further behind than this misses the oldest notices.
-const BUFFERED_NOTICES: usize = 1024;
+const STOP_TIME: Duration = Duration::from_secs(4);
 
-/// The world of one project folder.
+/// A running world.
+#[derive(Clone)]
 pub struct Marina(Arc<Shared>);
 
 pub(crate) struct Shared {
     pub(crate) seams: Seams,
     pub(crate) ground: Arc<Ground>,
-    /// Where new sessions open.
-    pub(crate) root: String,
-    /// The operator's defaults for verifications.
-    pub(crate) verify_defaults: Choices,
+    pub(crate) config: Config,
     pub(crate) actors: Registry,
-    pub(crate) notices: broadcast::Sender<(SessionId, Arc<Notice>)>,
+    pub(crate) audience: Audience,
+    pub(crate) workforce: Arc<Workforce>,
+    pub(crate) exec_policies: Mutex<ExecPolicies>,
     /// Every command and attempt, so that shutdown can wait for them.
     pub(crate) tasks: TaskTracker,
     /// Shutdown has begun: nothing new starts, and all but background verifications stop.
@@ -56,7 +57,7 @@ pub(crate) struct Shared {
 
 impl Marina {
     /// Closes whatever a crash left open. Call it inside an actix system.
-    pub async fn start(seams: Seams, root: String, verify_defaults: Choices) -> Result<Self, Refusal> {
+    pub async fn start(seams: Seams, config: Config) -> Result<Self, Refusal> {
         let ground = Arc::new(Ground {
             store: seams.store.clone(),
             clock: seams.clock.clone(),
@@ -65,38 +66,39 @@ impl Marina {
         });
         let shared = Arc::new(Shared {
             actors: Registry::new(ground.clone()),
-            notices: broadcast::Sender::new(BUFFERED_NOTICES),
+            audience: Audience::default(), workforce: Arc::default(), exec_policies: Mutex::default(),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
             aborting: CancellationToken::new(),
-            verify_defaults,
-            seams,
-            ground,
-            root,
+            seams, ground, config,
         });
         recovery::recover(&shared).await?;
         Ok(Self(shared))
     }
 
-    /// Connects as the folder's owner, who holds every gate.
+    /// Connects as the owner, who holds every gate. No token changes.
     pub async fn connect_owner(&self, preferences: Preferences) -> Result<Client, Refusal> {
-        self.connect(Name(OWNER.to_owned()), BTreeSet::from([Gate::Exec]), preferences).await
+        Client::connect(self.0.clone(), entry::owner(&self.0).await?, preferences).await
     }
 
-    /// Connects as a person, who arrives with `gates` if new. The caller vouches for who it is.
-    pub async fn connect(
-        &self,
-        name: Name,
-        gates: BTreeSet<Gate>,
-        preferences: Preferences,
-    ) -> Result<Client, Refusal> {
-        let world = self.0.world().await?;
-        if !world.read(|world| world.knows(&name)) {
-            world.execute(&Name::system(), world::Command::TakeName(name.clone())).await?;
+    /// Connects, and gives the token for the next time.
+    pub async fn enter(&self, entry: Entry, preferences: Preferences) -> Result<(Client, String), Refusal> {
+        if self.0.closing.is_cancelled() {
+            return Err(Refusal::Closing);
         }
-        let arrive = resident::Command::Arrive { principal: Principal::Person, gates };
-        self.0.actors.get::<Resident>(&name.0).await?.execute(&Name::system(), arrive).await?;
-        Client::connect(self.0.clone(), name, preferences).await
+        let (name, token) = entry::enter(&self.0, entry).await?;
+        Ok((Client::connect(self.0.clone(), name, preferences).await?, token))
+    }
+
+    /// Wakes the agents that have messages which they had not been given when Marina last ended.
+    pub async fn wake_agents(&self) {
+        let agents = self.0.world().await.map(|world| world.read(|world| world.agents().clone()));
+        for name in agents.unwrap_or_default().keys() {
+            let inbox = self.0.actors.get::<Inbox>(&name.0).await;
+            if inbox.is_ok_and(|inbox| inbox.read(|inbox| inbox.undelivered().next().is_some())) {
+                coder::wake(&self.0, name);
+            }
+        }
     }
 
     /// The state of a stream whose actor is in memory, with its version.
@@ -138,7 +140,15 @@ impl Shared {
     }
 
     pub(crate) async fn workspace(&self, root: &str) -> Result<Handle<Workspace>, Refusal> {
-        self.actors.get::<Workspace>(&hex::encode(&Sha256::digest(root)[..8])).await
+        self.actors.get(&workspace_key(root)).await
+    }
+
+    pub(crate) async fn board(&self) -> Result<Handle<Board>, Refusal> {
+        self.actors.get("main").await
+    }
+
+    pub(crate) async fn approvals(&self) -> Result<Handle<Approvals>, Refusal> {
+        self.actors.get("main").await
     }
 
     pub(crate) fn new_id(&self, prefix: impl std::fmt::Display) -> String {
@@ -166,4 +176,8 @@ impl Shared {
         };
         self.ground.blocking(move || Ok(String::from_utf8_lossy(&store.blob(&id)?).into_owned())).await?
     }
+}
+
+pub(crate) fn workspace_key(root: &str) -> String {
+    hex::encode(&Sha256::digest(root)[..8])
 }

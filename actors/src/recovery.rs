@@ -1,6 +1,9 @@
 //! After a crash: closes what was open, and runs nothing again. Each step can itself be cut short and repeated.
 
+use marina_engine::agent::{self, Agent};
 use marina_engine::aggregate::{Aggregate, split_stream};
+use marina_engine::approval::{self, Approvals};
+use marina_engine::crew;
 use marina_engine::ids::Name;
 use marina_engine::refusal::Refusal;
 use marina_engine::session::{self, Body, Draft, Intent, Outcome, Session};
@@ -8,6 +11,7 @@ use marina_engine::verification::{self, Verification};
 use marina_engine::workspace::{self, Workspace};
 use marina_engine::world::{self, World};
 
+use crate::crews;
 use crate::marina::Shared;
 
 pub(crate) async fn recover(shared: &Shared) -> Result<(), Refusal> {
@@ -34,13 +38,9 @@ async fn recover_stream(shared: &Shared, stream: &str) -> Result<(), Refusal> {
             .await
             .map(drop),
         (World::KIND, _) => shared.world().await?.execute(marina, world::Command::Recover).await.map(drop),
-        (Workspace::KIND, key) => {
-            let folder = shared.seams.effects.folder(&shared.root);
-            if let Err(why) = shared.ground.blocking(move || folder.sweep()).await? {
-                tracing::warn!(%why, "a leftover copy stays");
-            }
-            actors.get::<Workspace>(key).await?.execute(marina, workspace::Command::Release).await.map(drop)
-        }
+        (Workspace::KIND, key) => actors.get::<Workspace>(key).await?.execute(marina, workspace::Command::Release).await.map(drop),
+        (Agent::KIND, key) => actors.get::<Agent>(key).await?.execute(marina, agent::Command::Recover).await.map(drop),
+        (Approvals::KIND, _) => shared.approvals().await?.execute(marina, approval::Command::Recover).await.map(drop),
         _ => Err(Refusal::Journal(format!("stream {stream} is of no known kind"))),
     }
 }
@@ -48,6 +48,14 @@ async fn recover_stream(shared: &Shared, stream: &str) -> Result<(), Refusal> {
 /// A verification that reached its verdict before the crash is not uncertain, so the session gets it.
 async fn recover_session(shared: &Shared, key: &str) -> Result<(), Refusal> {
     let (session, marina) = (shared.actors.get::<Session>(key).await?, Name::system());
+    let (header, team) = session.read(|session| (shared.config.placed(session), session.team().cloned()));
+    let folder = shared.seams.effects.folder(&header.root);
+    if let Err(why) = shared.ground.blocking(move || folder.sweep()).await? {
+        tracing::warn!(%why, "a leftover copy stays");
+    }
+    if let Some(team) = team.filter(|team| team.is_for_attempt) {
+        crews::release(shared, &header.id, &team, crew::Action::Dissolve).await?;
+    }
     for (intent_id, pending) in session.read(|session| session.pending().clone()) {
         if let Intent::Verify { id, .. } = pending.intent
             && let Some(report) = shared.actors.get::<Verification>(&id.0).await?.read(Verification::report)

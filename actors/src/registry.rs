@@ -5,7 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Weak};
 
 use actix::Addr;
-use marina_engine::aggregate::Aggregate;
+use marina_engine::aggregate::{Aggregate, Stamp};
 use marina_engine::ids::Name;
 use marina_engine::refusal::Refusal;
 use parking_lot::Mutex;
@@ -84,6 +84,12 @@ impl<A: Aggregate> Handle<A> {
     pub(crate) async fn execute(&self, by: &Name, command: A::Command) -> Result<Vec<A::Event>, Refusal> {
         let reply = self.address().await?.send(Execute { command, by: by.clone() }).await;
         reply.map_err(|_| Refusal::Internal("an actor stopped"))?
+    }
+
+    /// Whether the command would be refused now. It changes nothing.
+    pub(crate) fn check(&self, by: &Name, command: A::Command) -> Result<(), Refusal> {
+        let stamp = Stamp { by: by.clone(), at: self.0.ground.clock.now() };
+        self.read(|state| state.decide(command, &stamp).map(drop))
     }
 
     /// An actor that panicked is replaced by one rebuilt from the journal.

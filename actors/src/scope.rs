@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use marina_engine::ids::{ArtifactId, AttemptId, IntentId, SessionId};
 use marina_engine::refusal::Refusal;
-use marina_engine::reply::{Notice, Opened, Reply};
+use marina_engine::reply::{Heard, Notice, Opened, Reply};
 use marina_engine::resident::Gate;
 use marina_engine::session::{
-    Attempt, Body, Command, Draft, Event, Evidence, Header, Intent, Observed, Outcome, Session,
+    Attempt, Body, Command, Draft, Event, Evidence, Intent, Observed, Outcome, Session,
 };
 use marina_engine::source::TreeId;
 use marina_engine::subject::{Fingerprint, Subject};
 use marina_engine::workspace::Workspace;
 
+use crate::authority::Lineage;
 use crate::caller::Caller;
-use crate::client::Background;
 use crate::marina::Shared;
 use crate::registry::Handle;
 use crate::seams::{Cancel, Folder};
@@ -24,6 +24,8 @@ pub(crate) struct Scope {
     pub(crate) caller: Arc<Caller>,
     pub(crate) id: SessionId,
     pub(crate) session: Handle<Session>,
+    /// Nobody does more in a session than its creator may.
+    pub(crate) creator: Lineage,
     pub(crate) workspace: Handle<Workspace>,
     pub(crate) folder: Arc<dyn Folder>,
 }
@@ -45,14 +47,35 @@ pub(crate) enum Attendance {
 }
 
 impl Scope {
-    pub(crate) async fn open(caller: Arc<Caller>, Header { id, root, .. }: Header) -> Result<Self, Refusal> {
-        let session = caller.shared.actors.get::<Session>(&id.0).await?;
+    pub(crate) async fn open(caller: Arc<Caller>, session: Handle<Session>) -> Result<Self, Refusal> {
+        let (shared, header) = (&caller.shared, session.read(|session| caller.shared.config.placed(session)));
         if !session.read(|session| session.admits(&caller.name)) {
-            return Err(Refusal::UnknownSession(id.0));
+            return Err(Refusal::UnknownSession(header.id.0));
         }
-        let workspace = caller.shared.workspace(&root).await?;
-        let folder = caller.shared.seams.effects.folder(&root);
-        Ok(Self { caller, id, session, workspace, folder })
+        shared.config.require_within_roots(&header.root)?;
+        let creator = if header.creator == caller.name { caller.lineage.clone() } else { Lineage::of(shared, &header.creator).await? };
+        if !creator.passes(Gate::Read, &shared.config) {
+            return Err(Refusal::NotAdmitted(header.creator));
+        }
+        let workspace = shared.workspace(&header.root).await?;
+        let folder = shared.seams.effects.folder(&header.root);
+        Ok(Self { caller, id: header.id, session, creator, workspace, folder })
+    }
+
+    pub(crate) fn root(&self) -> String {
+        self.session.read(|session| self.shared().config.placed(session).root)
+    }
+
+    pub(crate) fn holds(&self, gate: Gate) -> bool {
+        self.caller.holds(gate) && self.creator.holds(gate, &self.shared().config)
+    }
+
+    pub(crate) fn passes(&self, gate: Gate) -> bool {
+        self.caller.lent.contains(&gate) || self.caller.passes(gate) && self.creator.passes(gate, &self.shared().config)
+    }
+
+    pub(crate) fn is_revoked(&self, gate: Gate) -> bool {
+        [&self.caller.lineage, &self.creator].iter().any(|lineage| !lineage.all(|resident| !resident.is_revoked(gate)))
     }
 
     pub(crate) fn shared(&self) -> &Arc<Shared> {
@@ -127,6 +150,10 @@ impl Scope {
         if self.shared().closing.is_cancelled() {
             return Err(Refusal::Closing);
         }
+        // The verb table has seen to this already. It stands here too, so that no path to an effect can miss it.
+        if intent != Intent::AskModel && !self.passes(Gate::Exec) {
+            return Err(Refusal::Gated { name: self.caller.name.clone(), gate: Gate::Exec });
+        }
         match self.execute(Command::Intend(intent)).await?.first() {
             Some(Event::EffectIntended { id, .. }) => {
                 Ok(Permit { scope: self.clone(), intent: *id, attendance, cancel: Cancel::default() })
@@ -138,14 +165,11 @@ impl Scope {
     /// Lets `work` go on after the reply. Its result is announced, and the caller can wait for it.
     pub(crate) fn detach(&self, work: impl Future<Output = Result<Reply, Refusal>> + Send + 'static) {
         let scope = self.clone();
-        let task = self.shared().tasks.spawn(async move {
+        self.caller.detach(async move {
             let result = work.await;
             scope.announce(Notice::Finished(result.clone()));
             result
         });
-        let mut view = self.caller.view.lock();
-        view.background.retain(|earlier| !earlier.0.is_finished());
-        view.background.push(Background(task));
     }
 
     /// An artifact as the journal has it, with its texts.
@@ -163,8 +187,9 @@ impl Scope {
     }
 
     pub(crate) fn announce(&self, notice: Notice) {
-        // It fails only when nobody is connected.
-        drop(self.shared().notices.send((self.id.clone(), Arc::new(notice))));
+        let by = &self.caller.name;
+        let (audience, is_member) = self.session.read(|session| (session.participants().into_iter().cloned().collect::<Vec<_>>(), session.has_member(by)));
+        self.shared().audience.send(&audience, Heard { session: Some(self.id.clone()), by: by.clone(), is_member, notice });
     }
 }
 
@@ -206,14 +231,13 @@ impl Permit {
 
     /// Asked before each process. In the background the world moves on, so what admitted the work is checked anew.
     pub(crate) fn require_authority(&self) -> Result<(), Refusal> {
-        let Scope { session, caller, .. } = &self.scope;
         match self.attendance {
             _ if self.cancel.is_cancelled() => Err(Refusal::Revoked("it was stopped")),
             Attendance::Awaited => Ok(()),
-            Attendance::Background if !caller.resident.read(|resident| resident.holds(Gate::Exec)) => {
+            Attendance::Background if !self.scope.passes(Gate::Exec) || !self.scope.passes(Gate::Read) => {
                 Err(Refusal::Revoked("its gate was withdrawn"))
             }
-            Attendance::Background => session.read(|session| session.require_authority(self.intent)),
+            Attendance::Background => self.scope.session.read(|session| session.require_authority(self.intent)),
         }
     }
 }

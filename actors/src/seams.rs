@@ -55,6 +55,10 @@ pub struct Entry {
 
 pub trait Effects: Send + Sync {
     fn folder(&self, root: &str) -> Arc<dyn Folder>;
+    /// The real path of a folder that can be a workspace. It may block, as may the next.
+    fn locate(&self, path: &str) -> Result<String, Refusal>;
+    /// The folders in and under `root` that look like projects.
+    fn discover(&self, root: &str) -> Vec<String>;
     /// `provider/model-id`, from the request or from the keys that are present.
     fn choose_model(&self, requested: Option<&str>) -> Result<String, Refusal>;
     /// Dropping the future abandons the request.
@@ -150,4 +154,6 @@ pub trait Clock: Send + Sync {
 pub trait Ids: Send + Sync {
     /// Letters, digits and dashes that no earlier call returned.
     fn token(&self) -> String;
+    /// Letters and digits that nobody can guess.
+    fn secret(&self) -> String;
 }

@@ -19,7 +19,7 @@ use crate::signals::Signals;
 pub(crate) async fn run(client: &mut Client) -> Result<u8, Error> {
     let signals = Signals::listen()?;
     let entered = client.send("code").await?;
-    let (Reply::Started(session) | Reply::Resumed { session, .. }) = &entered else {
+    let Reply::Entered { session, .. } = &entered else {
         return Err(Refusal::Internal("Code Mode has no session").into());
     };
     Screen::stdout().show(&first_screen(session, &entered, &client.model()));
@@ -33,7 +33,7 @@ pub(crate) async fn run(client: &mut Client) -> Result<u8, Error> {
 fn first_screen(session: &Header, entered: &Reply, model: &Result<String, Refusal>) -> Document {
     let title = format!("Marina {} · {}", env!("CARGO_PKG_VERSION"), folder_name(session));
     let opening = match entered {
-        Reply::Resumed { .. } => present::reply(entered).to_string(),
+        Reply::Entered { is_new: false, .. } => present::reply(entered).to_string(),
         _ => format!("New session {}", session.id),
     };
     let (coder, hint) = match model {

@@ -78,7 +78,14 @@ macro_rules! with_aggregate {
             $crate::resident::Resident,
             $crate::workspace::Workspace,
             $crate::session::Session,
-            $crate::verification::Verification
+            $crate::verification::Verification,
+            $crate::inbox::Inbox,
+            $crate::channel::Channel,
+            $crate::board::Board,
+            $crate::pool::Pool,
+            $crate::agent::Agent,
+            $crate::crew::Crew,
+            $crate::approval::Approvals
         )
     };
     ($stream:expr, $aggregate:ident => $body:expr; $($known:ty),*) => {

@@ -30,6 +30,7 @@ const fn shape(start: &'static str, kind: CheckKind, flags: &'static str, select
     Shape { start, kind, flags, selectors }
 }
 
+const OPERATORS: [&str; 6] = ["|", "||", "&&", "&", ";", "<"];
 const PYTEST: &str = "-q -x -v -vv -s -k= --tb= --maxfail= --no-header";
 const CARGO: &str = "-q --quiet --workspace --all --all-targets --all-features --no-default-features --features= \
     -p= --package= --lib --bins --tests --test= --doc --release --locked --offline --no-fail-fast \
@@ -101,6 +102,13 @@ pub(crate) fn require_test_arguments(arguments: &[&str]) -> Result<(), Refusal> 
     Err(refused("it takes selectors inside the workspace and a few inert flags".to_owned()))
 }
 
+/// Whether it would mean what it seems to with no shell. Inside a word, `>` may be part of a script.
+pub(crate) fn could_run_unlisted(words: &[String]) -> bool {
+    let is_redirection = |word: &str| word.trim_start_matches(['1', '2', '&']).starts_with('>');
+    let is_shell_syntax = |word: &String| OPERATORS.contains(&word.as_str()) || is_redirection(word);
+    (1..=limits::WORDS_PER_COMMAND).contains(&words.len()) && words[0] != "test" && !words.iter().any(is_shell_syntax)
+}
+
 /// One line for each shape.
 pub(crate) fn describe() -> impl Iterator<Item = &'static str> {
     SHAPES.iter().map(|shape| shape.start)
@@ -111,7 +119,7 @@ pub(crate) fn refuse(command: &str, why: String) -> Refusal {
 }
 
 fn require_plain(words: &[&str]) -> Result<(), String> {
-    let is_operator = |word: &&&str| ["|", "||", "&&", "&", ";", "<"].contains(word) || word.contains('>');
+    let is_operator = |word: &&&str| OPERATORS.contains(word) || word.contains('>');
     match words.iter().find(is_operator) {
         _ if words.is_empty() => Err("it is empty".to_owned()),
         _ if words.len() > limits::WORDS_PER_COMMAND => {

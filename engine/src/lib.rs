@@ -1,17 +1,25 @@
 //! Marina's rules, free of input and output.
 //!
-//! Each aggregate ([`world`], [`workspace`], [`resident`], [`session`], [`verification`]) decides which
+//! Each aggregate (such as [`world`], [`resident`], [`session`], [`crew`] and [`verification`]) decides which
 //! events a command causes and evolves its state from them. [`verb`] turns a typed line or a tool call
 //! into a request, and [`present`] turns a [`reply`] into text. Nothing here touches a file, a process,
 //! a socket, a clock or a random number: time, ids and observations arrive inside commands.
 
+pub mod agent;
 pub mod aggregate;
 pub mod allowlist;
+pub mod approval;
+pub mod board;
+pub mod channel;
 pub mod check;
+mod conversation;
+pub mod crew;
 pub mod delivery;
 pub mod ids;
+pub mod inbox;
 pub mod limits;
 pub mod options;
+pub mod pool;
 pub mod present;
 pub mod proof;
 pub mod recipe;

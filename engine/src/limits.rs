@@ -29,3 +29,31 @@ pub const DELIVERY_REQUIREMENTS: usize = 128;
 pub const MANIFEST_BYTES: u64 = 256 << 10;
 /// A longer line of a file is cut, and with its mark is still longer than this.
 pub const READ_LINE_BYTES: usize = 2000;
+
+pub const RESIDENTS: usize = 100_000;
+/// Of channels, of pools and of active crews, each.
+pub const LABELS: usize = 1000;
+/// A tell, a line of chat, a note, a skill, or the text of a task on the board.
+pub const MESSAGE_BYTES: usize = 8 << 10;
+/// What an inbox keeps of delivered messages, and a channel of its history.
+pub const KEPT_MESSAGES: usize = 200;
+pub const UNDELIVERED_PER_SENDER: usize = 100;
+pub const UNDELIVERED_PER_INBOX: usize = 1000;
+pub const OPEN_TASKS: usize = 5000;
+pub const OPEN_TASKS_PER_RESIDENT: usize = 500;
+pub const KEPT_ENDED_TASKS: usize = 1000;
+pub const CLAIMS_PER_TASK: usize = 16;
+pub const MEMORIES_PER_POOL: usize = 5000;
+pub const RECALLED_MEMORIES: usize = 10;
+/// The notes and skills in an attempt's first message.
+pub const BRIEFED_MEMORY_BYTES: usize = 4 << 10;
+pub const CREW_MEMBERS: usize = 8;
+pub const AGENTS_PER_OWNER: usize = 100;
+/// Then an agent rests until a person speaks to it, so that agents cannot keep each other spending.
+pub const MODEL_REQUESTS_WITHOUT_A_PERSON: u32 = 100;
+/// An agent that wakes with a longer conversation starts a new one.
+pub const AGENT_MESSAGES: usize = 200;
+pub const PENDING_APPROVALS: usize = 1000;
+pub const PENDING_APPROVALS_PER_RESIDENT: usize = 20;
+pub const KEPT_DECIDED_APPROVALS: usize = 200;
+pub const ALIASES: usize = 64;

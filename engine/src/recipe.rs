@@ -40,14 +40,9 @@ impl Recipe {
 }
 
 impl Step {
-    /// Reads one command: words with shell-style quoting, or `--argv` and a JSON array.
     pub(crate) fn parse(text: &str) -> Result<Self, Refusal> {
-        let Some(json) = text.strip_prefix("--argv") else { return Self::from_words(&split(text)?) };
-        let words: Vec<String> = serde_json::from_str(json).map_err(|error| {
-            allowlist::refuse(text, format!("--argv needs a JSON array of strings ({error})"))
-        })?;
-        Self::from_words(&words)
-    }
+ Self::from_words(&words(text)?)
+ }
 
     pub(crate) fn from_words(words: &[String]) -> Result<Self, Refusal> {
         match words.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
@@ -66,6 +61,13 @@ impl Step {
             }
         }
     }
+}
+
+/// Reads one command: words with shell-style quoting, or `--argv` and a JSON array.
+pub(crate) fn words(text: &str) -> Result<Vec<String>, Refusal> {
+    let Some(json) = text.strip_prefix("--argv") else { return split(text) };
+    serde_json::from_str(json)
+        .map_err(|error| allowlist::refuse(text, format!("--argv needs a JSON array of strings ({error})")))
 }
 
 pub(crate) fn split(text: &str) -> Result<Vec<String>, Refusal> {

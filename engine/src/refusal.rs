@@ -1,8 +1,8 @@
 //! Why a command did nothing. Each message names the cause and the way forward.
 
 use crate::ids::{ArtifactId, AttemptId, Name, SessionId};
-use crate::limits;
 use crate::resident::Gate;
+use crate::{agent, approval, board, channel, crew, limits, pool, session};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
@@ -22,12 +22,46 @@ pub enum Refusal {
     BadName(String),
     #[error("The name {0} is taken. Choose another.")]
     NameTaken(Name),
-    #[error("Nobody named {0} lives in this world.")]
+    #[error("Nobody named {0} lives in this world. `who` lists those who are here.")]
     UnknownResident(Name),
-    #[error(
-        "`code {verb}` needs the {gate} gate, which {name} does not hold. The folder's owner can run it."
-    )]
-    Gated { name: Name, verb: &'static str, gate: Gate },
+    #[error("`{0}` cannot be a name here: use up to 40 letters, digits or dashes.")]
+    BadLabel(String),
+    #[error("There are {limit} {what}, which is the limit.")]
+    Full { what: &'static str, limit: usize },
+    #[error("Unknown command `{word}`. {} `help` lists the commands.", .nearest.as_ref().map_or("Nothing was done.".to_owned(), |command| format!("Did you mean `{command}`?")))]
+    UnknownCommand { word: String, nearest: Option<String> },
+    #[error("{0} already lives here. Log in with its token, which the operator can renew: `resident reset {0}`.")]
+    NeedsToken(Name),
+    #[error("That token is not valid. Each works once; the operator can issue a new one with `resident reset <name>`.")]
+    BadToken,
+    #[error("{name} cannot be changed that way: {why}.")]
+    Protected { name: Name, why: &'static str },
+    #[error("That needs the {gate} gate, which {name} does not hold. The operator can grant it: `resident grant {name} {gate}`.")]
+    Gated { name: Name, gate: Gate },
+    #[error("{0} has no access to the projects here. The owner can give it: `resident admit {0}`.")]
+    NotAdmitted(Name),
+    #[error("{0} is outside this world's workspace roots. `code workspace list` shows them.")]
+    OutsideRoots(String),
+    #[error("`{0}` cannot be addressed to a session. Send it without a target.")]
+    NotTargetable(String),
+    #[error("Attempt {0} is no longer the session's active one, so nothing was done.")]
+    AttemptMoved(AttemptId),
+    #[error("{0} has too many undelivered messages. Try again once they have been read.")]
+    InboxFull(Name),
+    #[error(transparent)]
+    Agent(#[from] agent::Fault),
+    #[error(transparent)]
+    Approval(#[from] approval::Fault),
+    #[error(transparent)]
+    Board(#[from] board::Fault),
+    #[error(transparent)]
+    Channel(#[from] channel::Fault),
+    #[error(transparent)]
+    Crew(#[from] crew::Fault),
+    #[error(transparent)]
+    Pool(#[from] pool::Fault),
+    #[error(transparent)]
+    Team(#[from] session::TeamFault),
     #[error("{0} has too many commands waiting. Let them finish, then send this one again.")]
     Overloaded(Name),
 
@@ -136,4 +170,11 @@ pub enum Refusal {
     /// A step was taken out of order, or an actor died: a fault in Marina, not in the command.
     #[error("Marina met an internal fault ({0}). Look at `code status` before trying again.")]
     Internal(&'static str),
+}
+
+impl Refusal {
+    /// Refuses one more of something when `limit` are `present`.
+    pub(crate) fn unless_room(present: usize, limit: usize, what: &'static str) -> Result<(), Self> {
+        if present < limit { Ok(()) } else { Err(Self::Full { what, limit }) }
+    }
 }

@@ -3,43 +3,111 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantArray, VariantNames};
 
 use crate::aggregate::{Aggregate, Fact, Stamp};
-use crate::ids::{Name, SessionId};
+use crate::ids::{ApprovalId, Name, SessionId, TaskId};
+use crate::limits;
 use crate::refusal::Refusal;
+use crate::verb::{Dialect, Profile};
+
+pub const STANDING_TO_EXEC: usize = 3;
+pub const APPROVALS_TO_EXEC: usize = 3;
+pub const STANDING_TO_SPAWN: usize = 40;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Resident {
     /// `None` until the resident has arrived.
     principal: Option<Principal>,
-    gates: BTreeSet<Gate>,
+    granted: BTreeSet<Gate>,
+    /// Neither standing nor the world's autonomy opens these.
+    revoked: BTreeSet<Gate>,
+    /// The approved tasks that make up its standing.
+    credits: BTreeSet<TaskId>,
+    vouches: BTreeSet<ApprovalId>,
+    token: Option<TokenHash>,
     session: Option<SessionId>,
+    root: Option<String>,
+    dialect: Dialect,
 }
 
+/// Fixed at arrival.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Principal {
     Person,
+    /// An agent that this Marina runs.
     Agent { owner: Name },
+    /// An agent that runs elsewhere and logs in.
+    Visitor,
 }
 
-/// A permission that some verbs need.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+/// A permission that some commands need.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Display, EnumString, VariantArray, VariantNames)]
+#[strum(ascii_case_insensitive)]
 pub enum Gate {
-    /// Changing files, running allowed commands and giving tasks to the coder.
+    /// Changing files, running allowed commands and giving tasks to a coder.
     #[strum(to_string = "code.exec")]
     Exec,
+    /// Running commands outside the allowlist.
+    #[strum(to_string = "code.exec.unrestricted")]
+    Unrestricted,
+    /// Any access to the projects.
+    #[strum(to_string = "code.read")]
+    Read,
+    #[strum(to_string = "agent.spawn")]
+    Spawn,
+    /// Managing residents. It opens every other gate.
+    #[strum(to_string = "world.operate")]
+    Operate,
 }
+
+/// What happens to a command whose resident lacks its gate.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, VariantNames)]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+pub enum Autonomy {
+    /// It is held until someone approves it.
+    #[default]
+    Guarded,
+    /// With `code.exec` missing it runs, and is put up for approval afterwards.
+    Earned,
+    /// Only the gates that need a grant stay shut.
+    Open,
+}
+
+/// The SHA-256 of a token, in hex.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TokenHash(pub String);
 
 #[derive(Debug)]
 pub enum Command {
-    Arrive { principal: Principal, gates: BTreeSet<Gate> },
+    Arrive { name: Name, principal: Principal, gates: BTreeSet<Gate>, token: Option<TokenHash> },
+    IssueToken(TokenHash),
+    /// Spends one token for the next.
+    RotateToken { spent: TokenHash, next: TokenHash },
+    Grant(Gate),
+    Revoke(Gate),
+    Credit(TaskId),
+    /// Someone outside its lineage approved one of its runs.
+    Vouch(ApprovalId),
     Select(Option<SessionId>),
+    ChooseRoot(String),
+    ChooseProfile(Profile),
+    Alias { word: String, verb: Option<String> },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
 pub enum Event {
     Arrived { principal: Principal, gates: BTreeSet<Gate> },
     SessionSelected(Option<SessionId>),
+    TokenIssued(TokenHash),
+    GateGranted(Gate),
+    GateRevoked(Gate),
+    StandingEarned(TaskId),
+    Vouched(ApprovalId),
+    RootChosen(String),
+    ProfileChosen(Profile),
+    AliasSet { word: String, verb: Option<String> },
 }
 
 impl Resident {
@@ -47,13 +115,49 @@ impl Resident {
         self.principal.as_ref()
     }
 
+    pub fn is_person(&self) -> bool {
+        self.principal == Some(Principal::Person)
+    }
+
+    /// For an agent that this Marina runs.
+    pub fn owner(&self) -> Option<&Name> {
+        if let Some(Principal::Agent { owner }) = &self.principal { Some(owner) } else { None }
+    }
+
+    /// By grant or by merit.
     pub fn holds(&self, gate: Gate) -> bool {
-        self.gates.contains(&gate)
+        let is_earned = match gate {
+            Gate::Exec => self.standing() >= STANDING_TO_EXEC || self.vouches() >= APPROVALS_TO_EXEC,
+            Gate::Spawn => self.standing() >= STANDING_TO_SPAWN,
+            Gate::Unrestricted | Gate::Read | Gate::Operate => false,
+        };
+        self.granted.contains(&gate) || self.granted.contains(&Gate::Operate) || is_earned && !self.is_revoked(gate)
+    }
+
+    pub fn is_revoked(&self, gate: Gate) -> bool {
+        self.revoked.contains(&gate)
+    }
+
+    pub fn standing(&self) -> usize {
+        self.credits.len()
+    }
+
+    pub fn vouches(&self) -> usize {
+        self.vouches.len()
     }
 
     /// The session that a new connection starts in.
     pub fn session(&self) -> Option<&SessionId> {
         self.session.as_ref()
+    }
+
+    /// Where its new sessions open, if it has chosen.
+    pub fn root(&self) -> Option<&str> {
+        self.root.as_deref()
+    }
+
+    pub fn dialect(&self) -> &Dialect {
+        &self.dialect
     }
 }
 
@@ -64,10 +168,31 @@ impl Aggregate for Resident {
 
     fn decide(&self, command: Command, _: &Stamp) -> Result<Vec<Event>, Refusal> {
         Ok(match command {
-            Command::Arrive { .. } if self.principal.is_some() => vec![],
-            Command::Arrive { principal, gates } => vec![Event::Arrived { principal, gates }],
+            Command::Arrive { name, .. } if self.principal.is_some() => return Err(Refusal::NeedsToken(name)),
+            Command::Arrive { principal, gates, token, .. } => {
+                [Event::Arrived { principal, gates }].into_iter().chain(token.map(Event::TokenIssued)).collect()
+            }
+            Command::RotateToken { spent, .. } if self.token.as_ref() != Some(&spent) => return Err(Refusal::BadToken),
+            Command::IssueToken(next) | Command::RotateToken { next, .. } => vec![Event::TokenIssued(next)],
+            Command::Grant(gate) if self.granted.contains(&gate) => vec![],
+            Command::Grant(gate) => vec![Event::GateGranted(gate)],
+            Command::Revoke(gate) if self.is_revoked(gate) => vec![],
+            Command::Revoke(gate) => vec![Event::GateRevoked(gate)],
+            Command::Credit(task) if self.credits.contains(&task) => vec![],
+            Command::Credit(task) => vec![Event::StandingEarned(task)],
+            Command::Vouch(id) if self.vouches.contains(&id) || self.vouches() >= APPROVALS_TO_EXEC => vec![],
+            Command::Vouch(id) => vec![Event::Vouched(id)],
             Command::Select(session) if session == self.session => vec![],
             Command::Select(session) => vec![Event::SessionSelected(session)],
+            Command::ChooseRoot(root) => vec![Event::RootChosen(root)],
+            Command::ChooseProfile(profile) => vec![Event::ProfileChosen(profile)],
+            Command::Alias { word, verb } => {
+                let others = self.dialect.aliases.keys().filter(|other| **other != word).count();
+                if verb.is_some() {
+                    Refusal::unless_room(others, limits::ALIASES, "aliases")?;
+                }
+                vec![Event::AliasSet { word, verb }]
+            }
         })
     }
 
@@ -75,9 +200,24 @@ impl Aggregate for Resident {
         match event {
             Event::Arrived { principal, gates } => {
                 self.principal = Some(principal.clone());
-                self.gates.clone_from(gates);
+                self.granted.clone_from(gates);
             }
             Event::SessionSelected(session) => self.session.clone_from(session),
+            Event::TokenIssued(token) => self.token = Some(token.clone()),
+            Event::GateGranted(gate) => {
+                self.revoked.remove(gate);
+                self.granted.insert(*gate);
+            }
+            Event::GateRevoked(gate) => {
+                self.granted.remove(gate);
+                self.revoked.insert(*gate);
+            }
+            Event::StandingEarned(task) => self.credits.extend([*task]),
+            Event::Vouched(id) => self.vouches.extend([id.clone()]),
+            Event::RootChosen(root) => self.root = Some(root.clone()),
+            Event::ProfileChosen(profile) => self.dialect.profile = *profile,
+            Event::AliasSet { word, verb: Some(verb) } => drop(self.dialect.aliases.insert(word.clone(), verb.clone())),
+            Event::AliasSet { word, verb: None } => drop(self.dialect.aliases.remove(word)),
         }
     }
 }

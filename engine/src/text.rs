@@ -72,6 +72,11 @@ pub fn some_of<T: AsRef<str>>(items: &[T]) -> String {
     }
 }
 
+/// "a, b, c", with none left out.
+pub fn names(items: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

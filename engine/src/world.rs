@@ -1,34 +1,54 @@
-//! What spans every resident and session: names, the list of sessions, task numbers and engine-wide limits.
+//! What spans every resident and session: names, lists of what exists, task numbers and engine-wide limits.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use crate::aggregate::{Aggregate, Fact, Stamp};
-use crate::ids::{ArtifactId, Name, SessionId, TaskId};
+use crate::ids::{ArtifactId, Label, Name, SessionId, TaskId};
 use crate::limits;
 use crate::refusal::Refusal;
-use crate::text::some_of;
+use crate::text::{headline, some_of};
+
+/// `marina` is the world's own voice, and `tell inbox` is a command.
+const RESERVED_NAMES: [&str; 2] = ["marina", "inbox"];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct World {
-    /// In lower case.
-    names: BTreeSet<String>,
-    sessions: Vec<(Name, SessionId)>,
+    /// By their lower case.
+    names: BTreeMap<String, Name>,
+    /// By creator, oldest first.
+    sessions: BTreeMap<Name, Vec<SessionId>>,
     last_task: TaskId,
+    /// Other tasks are on the board.
+    coding_tasks: BTreeMap<TaskId, SessionId>,
     background: BTreeSet<ArtifactId>,
+    /// The agents that wake on messages, with their owners.
+    agents: BTreeMap<Name, Name>,
+    listed: BTreeSet<(List, Label)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum List {
+    Channels,
+    Pools,
+    /// The active ones.
+    Crews,
 }
 
 #[derive(Debug)]
 pub enum Command {
     TakeName(Name),
-    /// Takes the first free name of the form `coder<n>`.
-    NameCoder,
+    /// Takes the first free name of the form `<stem><n>`.
+    NumberName(&'static str),
     ListSession(SessionId),
-    NumberTask,
+    NumberTask(Option<SessionId>),
     /// Takes one of the places for a verification in the background.
     Admit(ArtifactId),
     Release(ArtifactId),
+    ListAgent(Name),
+    List(List, Label),
+    Unlist(List, Label),
     Recover,
 }
 
@@ -36,29 +56,67 @@ pub enum Command {
 pub enum Event {
     NameTaken(Name),
     SessionListed(SessionId),
-    TaskNumbered(TaskId),
+    TaskNumbered { id: TaskId, session: Option<SessionId> },
     BackgroundAdmitted(ArtifactId),
     BackgroundReleased(ArtifactId),
+    AgentListed(Name),
+    Listed(List, Label),
+    Unlisted(List, Label),
 }
 
 impl World {
-    pub fn knows(&self, name: &Name) -> bool {
-        self.names.contains(&name.0.to_lowercase())
+    /// A resident's name, from any letter case.
+    pub fn resolve(&self, given: &str) -> Result<Name, Refusal> {
+        let name = self.names.get(&given.to_lowercase()).cloned();
+        name.ok_or_else(|| Refusal::UnknownResident(Name(headline(given, 40))))
+    }
+
+    pub fn names(&self) -> impl ExactSizeIterator<Item = &Name> {
+        self.names.values()
+    }
+
+    /// Each with its owner.
+    pub fn agents(&self) -> &BTreeMap<Name, Name> {
+        &self.agents
+    }
+
+    pub fn listed(&self, list: List) -> impl Iterator<Item = &Label> {
+        self.listed.iter().filter(move |(own, _)| *own == list).map(|(_, label)| label)
+    }
+
+    pub fn session_of_task(&self, task: TaskId) -> Option<&SessionId> {
+        self.coding_tasks.get(&task)
     }
 
     /// Newest first.
-    pub fn sessions_of<'a>(&'a self, creator: &'a Name) -> impl Iterator<Item = &'a SessionId> {
-        self.sessions.iter().rev().filter(move |(by, _)| by == creator).map(|(_, id)| id)
+    pub fn sessions_of(&self, creator: &Name) -> impl Iterator<Item = &SessionId> {
+        self.sessions.get(creator).into_iter().flatten().rev()
     }
 
     /// Finds one of `creator`'s sessions by the start of its id.
     pub fn find_session(&self, creator: &Name, given: &str) -> Result<SessionId, Refusal> {
         let ids = self.sessions_of(creator).map(|id| id.0.as_str());
         match ids.filter(|id| id.starts_with(given)).collect::<Vec<_>>().as_slice() {
-            [] => Err(Refusal::UnknownSession(given.to_owned())),
+            [] => Err(Refusal::UnknownSession(headline(given, 60))),
             [id] => Ok(SessionId((*id).to_owned())),
             several => Err(Refusal::Ambiguous { given: given.to_owned(), matches: some_of(several) }),
         }
+    }
+
+    pub fn require_room_for_agents(&self, owner: &Name, more: usize) -> Result<(), Refusal> {
+        let owned = self.agents.values().filter(|other| *other == owner).count();
+        Refusal::unless_room((owned + more).saturating_sub(1), limits::AGENTS_PER_OWNER, "agents of one owner")
+    }
+
+    fn take_name(&self, name: Name) -> Result<Event, Refusal> {
+        if !(2..=20).contains(&name.0.len()) || !name.0.chars().all(|c| c.is_ascii_alphanumeric()) {
+            return Err(Refusal::BadName(headline(&name.0, 40)));
+        }
+        if self.resolve(&name.0).is_ok() || RESERVED_NAMES.contains(&name.0.to_lowercase().as_str()) {
+            return Err(Refusal::NameTaken(name));
+        }
+        Refusal::unless_room(self.names.len(), limits::RESIDENTS, "residents")?;
+        Ok(Event::NameTaken(name))
     }
 }
 
@@ -69,29 +127,31 @@ impl Aggregate for World {
 
     fn decide(&self, command: Command, _: &Stamp) -> Result<Vec<Event>, Refusal> {
         Ok(vec![match command {
-            Command::TakeName(name) => {
-                if !(2..=20).contains(&name.0.len()) || !name.0.chars().all(|c| c.is_ascii_alphanumeric()) {
-                    return Err(Refusal::BadName(name.0));
-                }
-                if self.knows(&name) || name.0.eq_ignore_ascii_case(&Name::system().0) {
-                    return Err(Refusal::NameTaken(name));
-                }
-                Event::NameTaken(name)
-            }
-            Command::NameCoder => {
-                let mut names = (1..=u32::MAX).map(|number| Name(format!("coder{number}")));
-                Event::NameTaken(
-                    names.find(|name| !self.knows(name)).ok_or(Refusal::Internal("no free name"))?,
-                )
+            Command::TakeName(name) => self.take_name(name)?,
+            Command::NumberName(stem) => {
+                let mut names = (1..=u32::MAX).map(|number| format!("{stem}{number}"));
+                let free = names.find(|name| !self.names.contains_key(name));
+                self.take_name(Name(free.ok_or(Refusal::Internal("no free name"))?))?
             }
             Command::ListSession(id) => Event::SessionListed(id),
-            Command::NumberTask => Event::TaskNumbered(TaskId(self.last_task.0 + 1)),
+            Command::NumberTask(session) => Event::TaskNumbered { id: TaskId(self.last_task.0 + 1), session },
             Command::Admit(_) if self.background.len() >= limits::BACKGROUND_VERIFICATIONS => {
                 return Err(Refusal::TooManyVerifications);
             }
             Command::Admit(id) => Event::BackgroundAdmitted(id),
             Command::Release(id) if self.background.contains(&id) => Event::BackgroundReleased(id),
-            Command::Release(_) => return Ok(vec![]),
+            Command::ListAgent(name) if !self.agents.contains_key(&name) => Event::AgentListed(name),
+            Command::List(list, label) if !self.listed.contains(&(list, label.clone())) => {
+                let what = match list {
+                    List::Channels => "channels",
+                    List::Pools => "pools",
+                    List::Crews => "active crews",
+                };
+                Refusal::unless_room(self.listed(list).count(), limits::LABELS, what)?;
+                Event::Listed(list, label)
+            }
+            Command::Unlist(list, label) if self.listed.contains(&(list, label.clone())) => Event::Unlisted(list, label),
+            Command::Release(_) | Command::ListAgent(_) | Command::List(..) | Command::Unlist(..) => return Ok(vec![]),
             Command::Recover => {
                 return Ok(self.background.iter().cloned().map(Event::BackgroundReleased).collect());
             }
@@ -100,17 +160,17 @@ impl Aggregate for World {
 
     fn evolve(&mut self, event: &Event, stamp: &Stamp) {
         match event {
-            Event::NameTaken(name) => {
-                self.names.insert(name.0.to_lowercase());
+            Event::NameTaken(name) => drop(self.names.insert(name.0.to_lowercase(), name.clone())),
+            Event::SessionListed(id) => self.sessions.entry(stamp.by.clone()).or_default().push(id.clone()),
+            Event::TaskNumbered { id, session } => {
+                self.last_task = *id;
+                self.coding_tasks.extend(session.clone().map(|session| (*id, session)));
             }
-            Event::SessionListed(id) => self.sessions.push((stamp.by.clone(), id.clone())),
-            Event::TaskNumbered(id) => self.last_task = *id,
-            Event::BackgroundAdmitted(id) => {
-                self.background.insert(id.clone());
-            }
-            Event::BackgroundReleased(id) => {
-                self.background.remove(id);
-            }
+            Event::BackgroundAdmitted(id) => self.background.extend([id.clone()]),
+            Event::BackgroundReleased(id) => self.background.retain(|other| other != id),
+            Event::AgentListed(name) => drop(self.agents.insert(name.clone(), stamp.by.clone())),
+            Event::Listed(list, label) => self.listed.extend([(*list, label.clone())]),
+            Event::Unlisted(list, label) => self.listed.retain(|other| (&other.0, &other.1) != (list, label)),
         }
     }
 

@@ -33,6 +33,7 @@ pub(crate) async fn verify(
     attendance: Attendance,
 ) -> Result<Reply, Refusal> {
     let (id, by) = (scope.shared().new_artifact_id(Kind::Verification), &scope.caller.name);
+    scope.session.read(|session| session.require_contributor(by))?;
     match attendance {
         Attendance::Awaited => take_slot(scope, &id).await?,
         Attendance::Background => {

@@ -6,9 +6,10 @@ use marina_engine::refusal::Refusal;
 use marina_engine::reply::Notice;
 use marina_engine::session::{Intent, Outcome};
 use marina_engine::transcript::{FailureKind, ModelFailure, Prompt, Turn};
-use marina_engine::verb;
+use marina_engine::verb::{self, Toolkit};
 
 use super::prompt::SYSTEM;
+use crate::caller::Caller;
 use crate::scope::Scope;
 
 const RETRIES: u32 = 5;
@@ -16,11 +17,19 @@ const FIRST_WAIT_MS: u64 = 250;
 /// A provider that asks for more is not waited for.
 const LONGEST_WAIT_MS: u64 = 60_000;
 
-/// Every try has its own intent, so none is made once the attempt has ended.
+/// For the worker of an attempt.
 pub(super) async fn ask(scope: &Scope, model: &str) -> Result<Turn, Refusal> {
+    persistently(&scope.caller, Some(scope), || request(scope, model)).await
+}
+
+/// Every try has its own intent, so none is made once the agent has been dismissed.
+pub(super) async fn persistently<F>(caller: &Caller, scope: Option<&Scope>, request: impl Fn() -> F) -> Result<Turn, Refusal>
+where
+    F: Future<Output = Result<Result<Turn, ModelFailure>, Refusal>>,
+{
     let mut retries = 0;
     loop {
-        let failure = match request(scope, model).await? {
+        let failure = match request().await? {
             Ok(turn) => return Ok(turn),
             Err(failure) => failure,
         };
@@ -37,24 +46,26 @@ pub(super) async fn ask(scope: &Scope, model: &str) -> Result<Turn, Refusal> {
             )));
         }
         retries += 1;
-        scope.announce(Notice::Retrying { reason: failure.message, wait_ms });
+        if let Some(scope) = scope {
+ scope.announce(Notice::Retrying { reason: failure.message, wait_ms });
+ }
         tokio::select! {
             biased;
-            () = scope.shared().seams.clock.sleep(Duration::from_millis(wait_ms)) => {}
-            () = scope.session.until(|session| session.active().is_none()) => {}
-            () = scope.shared().closing.cancelled() => {}
+            () = caller.shared.seams.clock.sleep(Duration::from_millis(wait_ms)) => {}
+            () = caller.dismissed() => {}
         }
     }
 }
 
 async fn request(scope: &Scope, model: &str) -> Result<Result<Turn, ModelFailure>, Refusal> {
     let effect = |permit: std::sync::Arc<crate::scope::Permit>| async move {
-        let messages = scope.session.read(|session| session.messages().to_vec());
+        let (messages, has_company) = scope.session.read(|session| (session.messages().to_vec(), session.writer().is_some()));
+        let toolkit = if has_company { Toolkit::CodeAndWorld } else { Toolkit::Code };
         let prompt = Prompt {
             model: model.to_owned(),
             system: SYSTEM.to_owned(),
             messages,
-            tools: vec![verb::tool()],
+            tools: vec![verb::tool(toolkit)],
         };
         let mut on_text = |text: &str| scope.announce(Notice::Prose(text.to_owned()));
         let answer = tokio::select! {

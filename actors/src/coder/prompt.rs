@@ -2,10 +2,13 @@
 
 use std::fmt::Write;
 
+use marina_engine::agent::{Charter, ROLES};
 use marina_engine::check::Project;
+use marina_engine::crew::Crew;
+use marina_engine::ids::Name;
 use marina_engine::recipe::Recipe;
 use marina_engine::session::{Assignment, Attempt, Ending, Mode};
-use marina_engine::text::head_and_tail;
+use marina_engine::text::{head_and_tail, names};
 
 pub(super) const SYSTEM: &str = "\
 You are the coder in Marina, working in one project through the marina_code tool. Paths are relative to the project.
@@ -64,10 +67,50 @@ pub(crate) fn brief(
     if assignment.contract.tests_may_change {
         brief.push_str("\nThe owner allows you to change or remove tests that are wrong.");
     }
+    if !assignment.roster.is_empty() {
+        let _ = write!(
+            brief,
+            "\nYou are {}, and lead a crew: {}. You hold the write lock. When your change is ready, ask them to check it \
+             (world: tell <name> <text>), wait for their answers (world: code wait), and act on them before your summary.",
+            assignment.worker,
+            names(&assignment.roster)
+        );
+    }
     if assignment.contract.unattended {
         brief.push_str(
             "\nNobody can answer questions: choose the most defensible reading, and say so in the summary.",
         );
     }
     brief.trim_end().to_owned()
+}
+
+/// The system prompt of an agent that wakes on messages.
+pub(super) fn for_agent(name: &Name, charter: &Charter, crew: Option<&Crew>, lead: Option<&Name>) -> String {
+    let mut prompt = format!(
+        "You are {name}, an agent in Marina, a world that people and agents share. You act through the marina_code tool. \
+         Messages wake you. When you have nothing more to do, answer in plain words with no call: that goes to {}, \
+         and you sleep until the next message. To reach anyone else, use `tell`.",
+        lead.map_or("the person who last wrote to you".to_owned(), ToString::to_string),
+    );
+    if let Some(role) = crew.and_then(|crew| crew.members.get(name)).or(charter.role.as_ref()) {
+        let duty = ROLES.iter().find(|known| known.name == role).map_or("", |known| known.duty);
+        let _ = write!(prompt, "\nYour role: {role}. {duty}");
+    }
+    if let Some(goal) = &charter.goal {
+        let _ = write!(prompt, "\nYour goal: {goal}");
+    }
+    let Some(crew) = crew else { return prompt };
+    let members = names(crew.members.iter().map(|(name, role)| format!("{name} ({role})")));
+    let _ = write!(prompt, "\nYou are in the crew {} of {}: {members}.", crew.name, crew.owner);
+    if crew.session.is_some() {
+        prompt.push_str(
+            "\nThe crew shares one project, in which only the holder of the write lock changes files. Paths are relative to it. \
+             Never skip, weaken or delete a test to make checks pass, and report only what you saw.",
+        );
+    }
+    let _ = match lead {
+        Some(lead) => write!(prompt, "\n{lead} leads, makes the change and submits it. Until there is a change, there is little to do."),
+        None => write!(prompt, "\nOnce the whole goal is met and checked, end the crew with `crew complete`."),
+    };
+    prompt
 }

@@ -48,6 +48,7 @@ impl HostFolder {
             .canonicalize()
             .unwrap_or(temporary)
             .join(format!("marina-{}", hex::encode(&identity[..8])));
+        let state_dir = state_dir.join("folders").join(crate::marina::workspace_key(root));
         let workspace = |root: PathBuf| {
             Workspace::new(root, state_dir.join("workspace"), marina_home.clone()).with_limits(*limits)
         };

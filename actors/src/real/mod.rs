@@ -1,6 +1,7 @@
 //! The seams as they are in production: sled, the file system, processes, providers and the wall clock.
 
 mod folder;
+mod projects;
 mod site;
 mod snapshots;
 mod store;
@@ -57,6 +58,14 @@ impl Effects for Machine {
         self.folders.lock().entry(root.to_owned()).or_insert_with(open).clone()
     }
 
+    fn locate(&self, path: &str) -> Result<String, Refusal> {
+        projects::locate(path, &self.settings.marina_home)
+    }
+
+    fn discover(&self, root: &str) -> Vec<String> {
+        projects::discover(root)
+    }
+
     fn choose_model(&self, requested: Option<&str>) -> Result<String, Refusal> {
         self.models.choose(requested).map_err(outside)
     }
@@ -95,5 +104,9 @@ struct RandomIds;
 impl Ids for RandomIds {
     fn token(&self) -> String {
         uuid::Uuid::new_v4().to_string().chars().take(12).collect()
+    }
+
+    fn secret(&self) -> String {
+        [(); 2].map(|()| uuid::Uuid::new_v4().simple().to_string()).concat()
     }
 }

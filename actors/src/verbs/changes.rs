@@ -5,9 +5,8 @@ use std::sync::Arc;
 use marina_engine::ids::ArtifactId;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
-use marina_engine::resident::Principal;
 use marina_engine::session::{
-    Body, Cause, Command, Draft, Intent, Kind, Outcome, PatchState, Reference, Session,
+    Body, Cause, Command, Draft, Intent, Kind, Outcome, PatchState, Reference,
 };
 use marina_engine::source::{Change, ContentHash, Replace, Snapshot};
 
@@ -43,7 +42,7 @@ async fn commit(scope: &Scope, cause: Cause, change: Change) -> Result<Reply, Re
 /// An agent replaces only a file whose present content it has seen. A person is taken at their word.
 pub(super) async fn write(scope: &Scope, path: String, content: String) -> Result<Reply, Refusal> {
     let mut replace = Replace::Anything;
-    if is_agent(scope) {
+    if scope.caller.is_hosted() {
         let path = path.clone();
         let present = scope.in_folder(move |folder| folder.hash(&path)).await?;
         replace = present
@@ -54,14 +53,11 @@ pub(super) async fn write(scope: &Scope, path: String, content: String) -> Resul
 }
 
 pub(super) fn remember(scope: &Scope, contents: impl IntoIterator<Item = ContentHash>) {
-    if is_agent(scope) {
+    if scope.caller.is_hosted() {
         scope.caller.view.lock().seen.extend(contents);
     }
 }
 
-fn is_agent(scope: &Scope) -> bool {
-    scope.caller.resident.read(|resident| matches!(resident.principal(), Some(Principal::Agent { .. })))
-}
 
 pub(super) async fn propose(scope: &Scope, title: String, text: String) -> Result<Reply, Refusal> {
     // The stored patch would have the key masked, and applying it would write the mask.
@@ -124,7 +120,7 @@ pub(super) async fn revert(scope: &Scope, reference: &Reference) -> Result<Reply
     let Body::Checkpoint { tree, .. } = target.body else {
         return Err(Refusal::Internal("a checkpoint has no tree"));
     };
-    scope.session.read(Session::require_idle)?;
+    scope.session.read(|session| session.require_idle().and(session.require_lock(&scope.caller.name)))?;
     let _turn = scope.workspace.turn().await;
     let (undo, current) = take_checkpoint(scope, format!("Before reverting to {}", target.id)).await?;
     commit(

@@ -1,6 +1,6 @@
 //! The verbs that run commands, verifications and recipes.
 
-use marina_engine::check::Step;
+use marina_engine::check::{Argv, Check, CheckKind, Step};
 use marina_engine::options::{Choices, Options, Scope as Tests};
 use marina_engine::recipe::{DEFAULT, Recipe};
 use marina_engine::refusal::Refusal;
@@ -29,7 +29,20 @@ pub(super) async fn run(scope: &Scope, step: Step) -> Result<Reply, Refusal> {
     scope.open_artifact(&ran.await?).await.map(Reply::Checked)
 }
 
-/// A worker starts from what its attempt pinned, and waits for the verdict.
+/// Its gate or its approval has been seen to. Whatever it does, it is never a check.
+pub(super) async fn run_unlisted(scope: &Scope, argv: Argv) -> Result<Reply, Refusal> {
+    // It may change files.
+    scope.session.read(|session| session.require_lock(&scope.caller.name))?;
+    let _turn = scope.workspace.turn().await;
+    let ran = scope.perform(Intent::Run(Step::Command(argv.clone())), |permit| async move {
+        let bench = Bench { permit: &permit, site: scope.folder.live() };
+        let result = bench.run(Check { kind: CheckKind::Other, argv, budget_ms: None }).await?;
+        Ok(produced(scope.shared().new_artifact_id(Kind::Output), Body::Output(result)))
+    });
+    scope.open_artifact(&ran.await?).await.map(Reply::Checked)
+}
+
+/// A worker and its crew start from what their attempt pinned, and wait for the verdict.
 pub(super) async fn verify(
     scope: &Scope,
     target: Target,
@@ -51,19 +64,23 @@ pub(super) async fn verify(
         Some(attempt) => {
             attempt.last_order.as_ref().map_or(attempt.assignment.options, |order| order.options)
         }
-        None => Options::default().with(scope.shared().verify_defaults),
+        None => Options::default().with(scope.shared().config.verify_defaults),
     };
     let mut options = usual.with(choices);
     if delivery.is_some() {
         options = Options { dependencies: options.dependencies, ..Options::default() };
     }
-    let attendance =
-        if background && attempt.is_none() { Attendance::Background } else { Attendance::Awaited };
+    let is_awaited = !background || attempt.is_some() || scope.caller.is_hosted();
+    if !is_awaited {
+        scope.session.read(|session| session.require_lock(&scope.caller.name))?;
+    }
+    let attendance = if is_awaited { Attendance::Awaited } else { Attendance::Background };
     checking::verify(scope, Order { target, recipe, options }, delivery, attendance).await
 }
 
-pub(super) fn own_attempt(scope: &Scope) -> Option<Attempt> {
-    scope.session.read(|session| session.require_worker(&scope.caller.name).ok().cloned())
+fn own_attempt(scope: &Scope) -> Option<Attempt> {
+    let name = &scope.caller.name;
+    scope.session.read(|session| session.require_worker(name).or_else(|_| session.require_roster(name)).ok().cloned())
 }
 
 pub(super) fn recipes(scope: &Scope) -> Reply {
@@ -72,7 +89,7 @@ pub(super) fn recipes(scope: &Scope) -> Reply {
 
 /// A worker's recipe is for its own attempt, and never outlasts it.
 pub(super) async fn save_recipe(scope: &Scope, name: String, recipe: Recipe) -> Result<Reply, Refusal> {
-    if scope.session.read(|session| session.worker() == Some(&scope.caller.name)) {
+    if scope.session.read(|session| session.header().creator != scope.caller.name) {
         scope.execute(Command::ChooseRecipe(recipe.clone())).await?;
         return Ok(Reply::RecipeSaved { name: DEFAULT.to_owned(), recipe });
     }
@@ -82,6 +99,7 @@ pub(super) async fn save_recipe(scope: &Scope, name: String, recipe: Recipe) -> 
 }
 
 pub(super) async fn delete_recipe(scope: &Scope, name: String) -> Result<Reply, Refusal> {
+    scope.session.read(|session| session.require_owner(&scope.caller.name))?;
     scope.workspace.execute(&scope.caller.name, workspace::Command::DeleteRecipe(name.clone())).await?;
     Ok(Reply::RecipeDeleted { name })
 }

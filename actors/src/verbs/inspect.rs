@@ -29,12 +29,14 @@ pub(super) async fn status(scope: &Scope) -> Result<Reply, Refusal> {
         let attempt = attempt.and_then(|id| session.attempt(&id));
         let bodies = session.artifacts().iter().map(|artifact| &artifact.body);
         Status {
-            session: session.header().clone(),
+            session: scope.shared().config.placed(session),
             attempt: attempt.cloned(),
             evidence: session.evidence(attempt, &observed),
             later_evidence: observed_later.map(|observed| session.evidence(None, &observed)),
             running: session.pending().values().cloned().collect(),
             uncertain,
+ team: session.team().cloned(),
+ writer: session.writer().cloned(),
             pending_patches: bodies
                 .filter(|body| matches!(body, Body::Patch { state: PatchState::Pending, .. }))
                 .count(),
@@ -75,7 +77,7 @@ pub(super) async fn readiness(scope: &Scope) -> Result<Box<Readiness>, Refusal> 
         })
         .await?;
     Ok(Box::new(Readiness {
-        root: scope.session.read(|session| session.header().root.clone()),
+        root: scope.root(),
         git,
         project,
         recipe: scope.workspace.read(|workspace| workspace.recipes().get(recipe::DEFAULT).cloned()),

@@ -1,12 +1,21 @@
 //! One handler for each request.
 
+mod agents;
 mod attempts;
 mod changes;
 mod checks;
+mod consent;
+mod crews;
 mod inspect;
+mod memories;
 mod records;
+mod residents;
 mod review;
 mod sessions;
+mod setup;
+mod talk;
+mod tasks;
+mod teamwork;
 
 use std::sync::Arc;
 
@@ -16,7 +25,8 @@ use marina_engine::session::Cause;
 use marina_engine::source::Change;
 use marina_engine::verb::Request;
 
-pub(crate) use self::sessions::start as start_session;
+pub(crate) use self::review::submitted_attempt;
+pub(crate) use self::sessions::{find as find_session, by_id as session_by_id, start as start_session};
 use crate::caller::Caller;
 
 pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Reply, Refusal> {
@@ -55,6 +65,7 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
         Request::Revert(checkpoint) => changes::revert(&scope().await?, &checkpoint).await,
 
         Request::Run(step) => checks::run(&scope().await?, step).await,
+        Request::RunUnlisted(argv, _) => checks::run_unlisted(&scope().await?, argv).await,
         Request::Verify { target, recipe, choices, background } => {
             checks::verify(&scope().await?, target, recipe.as_deref(), choices, background).await
         }
@@ -69,10 +80,10 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
         Request::Note { kind, text } => records::note(&scope().await?, kind, text).await,
         Request::Task { title } => records::task(&scope().await?, title).await,
 
-        Request::Do { text, contract } => attempts::dispatch(caller, text, contract).await,
+        Request::Do { text, contract, driver, agent } => Box::pin(attempts::dispatch(&scope().await?, text, contract, driver, agent.as_deref())).await,
         Request::Steer { text } => attempts::steer(&scope().await?, text).await,
         Request::Stop => attempts::stop(&scope().await?).await,
-        Request::Summary { text } => review::summary(&scope().await?, text).await,
+        Request::Summary { text, for_crew } => Box::pin(review::summary(&scope().await?, text, for_crew)).await,
         Request::Blocked { kind, reason } => attempts::blocked(&scope().await?, kind, reason).await,
 
         Request::Review { attempt } => review::review(&scope().await?, attempt.as_deref()).await,
@@ -81,5 +92,15 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
         Request::AcceptUnverified { attempt, reason } => {
             review::accept_unverified(&scope().await?, &attempt, reason).await
         }
+
+        Request::Teamwork(request) => Box::pin(teamwork::handle(caller, request)).await.map(Reply::World),
+        Request::Consent(request) => Box::pin(consent::handle(caller, request)).await.map(Reply::World),
+        Request::Setup(request) => setup::handle(caller, request).await.map(Reply::World),
+        Request::Talk(request) => talk::handle(caller, request).await.map(Reply::World),
+        Request::Tasks(request) => Box::pin(tasks::handle(caller, request)).await.map(Reply::World),
+        Request::Crews(request) => Box::pin(crews::handle(caller, request)).await.map(Reply::World),
+        Request::Agents(request) => Box::pin(agents::handle(caller, request)).await.map(Reply::World),
+        Request::Memories(request) => memories::handle(caller, request).await.map(Reply::World),
+        Request::Residents(request) => residents::handle(caller, request).await.map(Reply::World),
     }
 }

@@ -53,15 +53,16 @@ pub(super) async fn task(scope: &Scope, title: String) -> Result<Reply, Refusal>
             tasks.map(|task| (task.clone(), attempt_at(task))).collect()
         })));
     }
+    scope.session.read(|session| session.require_contributor(&scope.caller.name))?;
     let task = Task { id: number_task(scope).await?, title };
     scope.execute(Command::AddTask(task.clone())).await?;
     Ok(Reply::TaskAdded(task))
 }
 
 pub(super) async fn number_task(scope: &Scope) -> Result<TaskId, Refusal> {
-    match scope.shared().world().await?.execute(&scope.caller.name, world::Command::NumberTask).await?.first()
+    match scope.shared().world().await?.execute(&scope.caller.name, world::Command::NumberTask(Some(scope.id.clone()))).await?.first()
     {
-        Some(world::Event::TaskNumbered(id)) => Ok(*id),
+        Some(world::Event::TaskNumbered { id, .. }) => Ok(*id),
         _ => Err(Refusal::Internal("a task got no number")),
     }
 }

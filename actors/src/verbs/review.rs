@@ -3,21 +3,29 @@
 use marina_engine::ids::{ArtifactId, AttemptId};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
-use marina_engine::session::{Command, Ending, Event, Kind, NoteKind};
+use marina_engine::session::{Attempt, Command, Ending, Event, Kind, NoteKind, Review, Session};
 use marina_engine::verdict::Report;
-use marina_engine::workspace;
+use marina_engine::{resident, workspace};
 
-use super::{checks, records};
-use crate::checking;
+use super::{records, teamwork};
+use crate::{authority, checking, coder, mail, memory};
 use crate::scope::{Attendance, Scope};
 
 /// From the worker it is a submission. Marina first runs whatever checks the contract still lacks, and
 /// then the proof that they were not weakened.
-pub(super) async fn summary(scope: &Scope, summary: String) -> Result<Reply, Refusal> {
-    let Some(attempt) = checks::own_attempt(scope) else {
-        return records::note(scope, NoteKind::Summary, summary).await;
+pub(super) async fn summary(scope: &Scope, summary: String, for_crew: bool) -> Result<Reply, Refusal> {
+    let Some(attempt) = submitted_attempt(scope, for_crew)? else {
+        let recorded = records::note(scope, NoteKind::Summary, summary.clone()).await?;
+        // While an attempt is active, it is only progress.
+        if scope.session.read(|session| session.active().is_none()) {
+            memory::deposit(scope, &summary).await?;
+        }
+        return Ok(recorded);
     };
-    let id = attempt.id();
+    if !for_crew && !attempt.assignment.roster.is_empty() && scope.caller.is_hosted() {
+        hear_the_crew_out(scope).await?;
+    }
+    let (id, for_crew) = (attempt.id(), for_crew && attempt.assignment.worker != scope.caller.name);
     if let Some(order) = attempt.missing_order()
         && scope.assess(id).await?.1.wants_checks()
     {
@@ -34,9 +42,18 @@ pub(super) async fn summary(scope: &Scope, summary: String) -> Result<Reply, Ref
         None => None,
     };
     let (observed, kept) = (scope.observe(Some(id)).await, scope.shared().new_artifact_id(Kind::Summary));
-    match scope.execute(Command::Submit { id: kept, summary, observed, proof }).await?.pop() {
-        Some(Event::AttemptEnded { ending: Ending::Submitted { evidence, .. }, .. }) => {
-            cite(scope, id).await.map(|()| Reply::Submitted(evidence))
+    match scope.execute(Command::Submit { id: kept, summary, observed, proof, for_crew }).await?.pop() {
+        Some(Event::AttemptEnded { ending: Ending::Submitted { summary, evidence }, .. }) => {
+            cite(scope, id).await?;
+            // What a summary claims is worth remembering only where the checks bore it out.
+            if evidence.doubt().is_none() {
+                memory::deposit(scope, &summary).await?;
+            }
+            if for_crew {
+                let text = format!("I submitted {id} for the crew; verification {}.", evidence.standing);
+                mail::notify(scope.shared(), &scope.caller.name, &attempt.assignment.worker, text).await;
+            }
+            Ok(Reply::Submitted(evidence))
         }
         Some(Event::SubmissionRefused { evidence, .. }) => {
             let receipt = match &evidence.receipt {
@@ -47,6 +64,22 @@ pub(super) async fn summary(scope: &Scope, summary: String) -> Result<Reply, Ref
         }
         _ => Err(Refusal::Internal("a submission had no result")),
     }
+}
+
+/// The attempt that the caller's summary would submit, if it is more than a note.
+pub(crate) fn submitted_attempt(scope: &Scope, for_crew: bool) -> Result<Option<Attempt>, Refusal> {
+    let name = &scope.caller.name;
+    scope.session.read(|session| match session.require_worker(name) {
+        Err(_) if for_crew => session.require_roster(name).cloned().map(Some),
+        own => Ok(own.ok().cloned()),
+    })
+}
+
+/// A review that is under way is worth its cost only if the lead reads it.
+async fn hear_the_crew_out(scope: &Scope) -> Result<(), Refusal> {
+    teamwork::wait(scope).await?;
+    coder::read_mail(scope).await?;
+    if scope.session.read(Session::has_unread) { Err(Refusal::UnreadSteering) } else { Ok(()) }
 }
 
 /// Keeps the attempt's candidate from being retired. A review does it again, in case a crash came first.
@@ -93,7 +126,12 @@ pub(super) async fn accept_unverified(scope: &Scope, given: &str, reason: String
 }
 
 async fn decide(scope: &Scope, attempt: &AttemptId, decision: Command) -> Result<Reply, Refusal> {
-    scope.execute(decision).await?;
+    let is_accepted = |event: &Event| matches!(event, Event::AttemptReviewed { review, .. } if *review != Review::Rejected);
+    if scope.execute(decision).await?.iter().any(is_accepted)
+        && let Some(given) = scope.session.read(|session| session.attempt(attempt).map(|attempt| attempt.assignment.clone()))
+    {
+        authority::reward(scope.shared(), &given.worker, &scope.caller.name, resident::Command::Credit(given.task)).await?;
+    }
     cite(scope, attempt).await?;
     review(scope, Some(&attempt.0)).await
 }

@@ -7,16 +7,18 @@ use marina_engine::ids::SessionId;
 use marina_engine::limits;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
-use marina_engine::session::{Body, Command, Draft, Header, Kind, NoteKind, Session};
+use marina_engine::session::{Body, Command, Draft, Header, Kind, NoteKind, Phase, Session};
 use marina_engine::world;
 
 use crate::caller::Caller;
+use crate::marina::Shared;
+use crate::memory;
+use crate::registry::Handle;
 
 pub(super) async fn enter(caller: &Arc<Caller>) -> Result<Reply, Refusal> {
-    let reply = match caller.selected() {
-        Some(session) => Reply::Resumed { session, now: caller.shared.seams.clock.now() },
-        None => Reply::Started(caller.scope().await?.session.read(|session| session.header().clone())),
-    };
+    let is_new = caller.session().is_none();
+    let session = caller.scope().await?.session.read(|session| caller.shared.config.placed(session));
+    let reply = Reply::Entered { session, is_new, now: caller.shared.seams.clock.now() };
     caller.view.lock().code_mode = true;
     Ok(reply)
 }
@@ -30,7 +32,7 @@ pub(super) fn exit(caller: &Caller) -> Reply {
 pub(crate) async fn start(caller: &Caller, mut title: String) -> Result<Header, Refusal> {
     require_idle(caller)?;
     let (shared, by) = (&caller.shared, &caller.name);
-    let (id, root) = (SessionId(shared.new_id("code")), shared.root.clone());
+    let (id, root) = (SessionId(shared.new_id("code")), caller.chosen_root());
     if title.is_empty() {
         title = Path::new(&root).file_name().map_or(root.clone(), |name| name.to_string_lossy().into_owned());
     }
@@ -38,27 +40,48 @@ pub(crate) async fn start(caller: &Caller, mut title: String) -> Result<Header, 
     session.execute(by, Command::Start { id: id.clone(), title, root }).await?;
     shared.world().await?.execute(by, world::Command::ListSession(id.clone())).await?;
     caller.select(Some(id)).await?;
-    Ok(session.read(|session| session.header().clone()))
+    Ok(session.read(|session| caller.shared.config.placed(session)))
 }
 
 pub(super) async fn resume(caller: &Caller, given: &str) -> Result<Reply, Refusal> {
     let shared = &caller.shared;
-    let id = shared.world().await?.read(|world| world.find_session(&caller.name, given))?;
+    let id = find(caller, given).await?;
     if caller.selected().is_some_and(|selected| selected.id != id) {
         require_idle(caller)?;
     }
     let session = shared.actors.get::<Session>(&id.0).await?;
-    session.execute(&caller.name, Command::Reopen).await?;
+    let header = session.read(|session| caller.shared.config.placed(session));
+    shared.config.require_within_roots(&header.root)?;
+    if header.phase == Phase::Closed {
+        session.execute(&caller.name, Command::Reopen).await?;
+    }
     caller.select(Some(id)).await?;
     Ok(Reply::Resumed {
-        session: session.read(|session| session.header().clone()),
+        session: session.read(|session| caller.shared.config.placed(session)),
         now: shared.seams.clock.now(),
     })
 }
 
-/// A coder must not go on changing files where nobody sees it.
+/// One of the caller's own by the start of its id, or by its whole id one that they work in.
+pub(crate) async fn find(caller: &Caller, given: &str) -> Result<SessionId, Refusal> {
+    let own = caller.shared.world().await?.read(|world| world.find_session(&caller.name, given));
+    let joined = if own.is_err() { by_id(&caller.shared, given).await? } else { None };
+    match joined.filter(|session| session.read(|session| session.admits(&caller.name))) {
+        Some(_) => Ok(SessionId(given.to_owned())),
+        None => own,
+    }
+}
+
+/// `None` for text that cannot be an id. A session that does not exist admits nobody.
+pub(crate) async fn by_id(shared: &Shared, given: &str) -> Result<Option<Handle<Session>>, Refusal> {
+    let is_id = given.len() <= 128 && given.starts_with("code_") && given.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+    if is_id { shared.actors.get(given).await.map(Some) } else { Ok(None) }
+}
+
+/// Outside a daemon, a coder must not go on changing files where nobody sees it.
 fn require_idle(caller: &Caller) -> Result<(), Refusal> {
-    caller.view.lock().session.as_ref().map_or(Ok(()), |session| session.read(Session::require_idle))
+    let watched = caller.session().filter(|session| !caller.shared.config.is_daemon && session.read(|session| session.header().creator == caller.name));
+    watched.map_or(Ok(()), |session| session.read(Session::require_idle))
 }
 
 pub(super) async fn list(caller: &Caller) -> Result<Reply, Refusal> {
@@ -68,7 +91,7 @@ pub(super) async fn list(caller: &Caller) -> Result<Reply, Refusal> {
         world.read(|world| world.sessions_of(&caller.name).take(limits::LISTED_ROWS).cloned().collect());
     let mut sessions = Vec::new();
     for id in ids {
-        sessions.push(shared.actors.get::<Session>(&id.0).await?.read(|session| session.header().clone()));
+        sessions.push(shared.actors.get::<Session>(&id.0).await?.read(|session| caller.shared.config.placed(session)));
     }
     Ok(Reply::Sessions {
         sessions,
@@ -82,9 +105,10 @@ pub(super) async fn done(caller: &Arc<Caller>, text: String) -> Result<Reply, Re
     let scope = caller.scope().await?;
     let summary = (!text.is_empty()).then(|| Draft {
         id: caller.shared.new_artifact_id(Kind::Summary),
-        body: Body::Note { kind: NoteKind::Summary, text },
+        body: Body::Note { kind: NoteKind::Summary, text: text.clone() },
     });
     scope.execute(Command::Close { summary }).await?;
+    memory::deposit(&scope, &text).await?;
     caller.select(None).await?;
     Ok(Reply::Closed(scope.id))
 }

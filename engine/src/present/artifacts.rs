@@ -70,7 +70,7 @@ pub(super) fn contents(Opened { artifact, texts, proof }: &Opened, detail: Detai
     }
 }
 
-fn older(omitted: usize) -> Document {
+pub(super) fn older(omitted: usize) -> Document {
     Document::of(
         Tone::Quiet,
         if omitted > 0 { format!("… {omitted} older ones are not listed.") } else { String::new() },

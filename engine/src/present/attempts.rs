@@ -8,7 +8,7 @@ use crate::refusal::Refusal;
 use crate::reply::Opened;
 use crate::session::{Attempt, Ending, Evidence, Review, Standing, Task};
 use crate::source::Diff;
-use crate::text::{headline, some_of};
+use crate::text::{headline, names, some_of};
 use crate::verdict::Report;
 
 pub(super) fn tasks(tasks: &[(Task, Option<Attempt>)]) -> Document {
@@ -21,7 +21,8 @@ pub(super) fn tasks(tasks: &[(Task, Option<Attempt>)]) -> Document {
 
 pub(super) fn dispatched(attempt: &Attempt) -> Document {
     let given = &attempt.assignment;
-    Document::of(Tone::Quiet, format!("Task {} · {} · {}", given.task, given.id, given.model))
+    let crew = if given.roster.is_empty() { String::new() } else { format!(" · {} with {}", given.worker, names(&given.roster)) };
+    Document::of(Tone::Quiet, format!("Task {} · {} · {}{crew}", given.task, given.id, given.model))
 }
 
 pub(super) fn evidence(label: &str, evidence: &Evidence) -> Document {
@@ -121,6 +122,7 @@ pub(super) fn review(attempt: &Attempt, now: &Evidence, report: Option<&Report>)
             Tone::Quiet,
             format!("By {} with {}; required verification: {required}", given.worker, given.model),
         )
+        .and(Tone::Plain, attempt.submitted_by.as_ref().map(|name| format!("Submitted by: {name}")).unwrap_or_default())
         .and(Tone::Plain, account)
         .then(attempt.files.as_deref().map(files::stat).unwrap_or_default())
         .then(report.map(|report| checks::subject(&report.subject, Detail::Failures)).unwrap_or_default());

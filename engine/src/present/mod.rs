@@ -8,11 +8,13 @@ mod files;
 mod help;
 mod progress;
 mod sessions;
+mod world;
 
 pub use self::attempts::ways_past_weakened_tests;
 pub use self::document::{Document, Tone};
 pub use self::files::diff_text;
-pub use self::progress::{brief_reply, notice};
+pub use self::progress::{brief_reply, heard};
+pub use self::world::request_row;
 use crate::aggregate::Timestamp;
 use crate::reply::Reply;
 use crate::text::{count, some_of};
@@ -20,8 +22,10 @@ use crate::text::{count, some_of};
 pub fn reply(reply: &Reply) -> Document {
     let plain = |text: String| Document::of(Tone::Plain, text);
     match reply {
-        Reply::Started(session) => sessions::started(session),
-        Reply::Resumed { session, now } => {
+        Reply::World(reply) => world::reply(reply),
+        Reply::Held(approval) => world::held(approval),
+        Reply::Started(session) | Reply::Entered { session, is_new: true, .. } => sessions::started(session),
+        Reply::Resumed { session, now } | Reply::Entered { session, now, .. } => {
             let (id, age, root) = (&session.id, age(session.started, *now), &session.root);
             plain(format!("Resuming session {id} — started {age}, workspace {root}"))
         }
@@ -80,7 +84,7 @@ pub fn reply(reply: &Reply) -> Document {
         Reply::Dispatched { attempt, .. } => attempts::dispatched(attempt),
         Reply::Steered => Document::of(Tone::Quiet, "The coder will read that before its next step."),
         Reply::Stopped { attempt: Some(id) } => plain(format!("Stopped {id}. Its changes stay.")),
-        Reply::Stopped { attempt: None } => plain("Stopped the running command.".to_owned()),
+        Reply::Stopped { attempt: None } => plain("Stopped what was running.".to_owned()),
         Reply::Submitted(evidence) => {
             plain("Submitted.".to_owned()).then(attempts::evidence("Verification", evidence))
         }

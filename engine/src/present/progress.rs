@@ -1,8 +1,8 @@
 //! The coder's steps, a line or a small diff each.
 
-use super::{Document, Tone, attempts, checks, files, seconds};
+use super::{Document, Tone, attempts, checks, files, seconds, world};
 use crate::refusal::Refusal;
-use crate::reply::{Notice, Reply};
+use crate::reply::{Heard, Notice, Reply};
 use crate::session::{Body, Cause};
 use crate::text::headline;
 use crate::verb::{Call, Request};
@@ -10,9 +10,25 @@ use crate::verb::{Call, Request};
 const STEP_CHARS: usize = 160;
 
 /// Prose is left to the caller, which gets it in pieces.
-pub fn notice(notice: &Notice) -> Document {
+pub fn heard(heard: &Heard) -> Document {
+    let mut document = notice(heard);
+    if let Some((_, first)) = document.blocks.first_mut().filter(|(_, first)| heard.is_member && first.starts_with('·')) {
+        *first = format!("{} {first}", heard.by);
+    }
+    document
+}
+
+fn notice(Heard { by, notice, .. }: &Heard) -> Document {
+    let said = |speaker: String, text: &str| Document::of(Tone::Plain, world::spoken(speaker, text));
     match notice {
-        Notice::Prose(_) | Notice::ProseEnded => Document::default(),
+        Notice::Prose(_) | Notice::ProseEnded | Notice::Started(_) => Document::default(),
+        Notice::Remark(text) => said(by.to_string(), text),
+        Notice::Letter(letter) => said(format!("{} tells you", letter.from), &letter.text),
+        Notice::Chat { channel: None, text } => said(format!("{by} says"), text),
+        Notice::Chat { channel: Some(channel), text } => said(format!("#{channel} {by}"), text),
+        Notice::ApprovalWanted(approval) => world::approval_wanted(approval),
+        Notice::Missed => Document::of(Tone::Warning, "Some output was missed. `code history` shows what happened."),
+        Notice::Evicted => Document::of(Tone::Bad, "Your token was reset, so this connection has ended."),
         Notice::Retrying { reason, wait_ms } => {
             Document::of(Tone::Warning, format!("{reason} Asking again in {}.", seconds(*wait_ms)))
         }
@@ -36,7 +52,11 @@ pub fn brief_reply(reply: &Reply) -> Document {
 
 fn step(call: Option<&Call>, result: &Result<Reply, Refusal>) -> Document {
     let label = call.map_or("· a malformed call".to_owned(), |call| {
-        format!("· {} {}", call.verb.name, headline(&object(&call.request), STEP_CHARS)).trim_end().to_owned()
+        let line = match &call.request {
+            _ if !call.source.starts_with('{') => call.source.trim_start_matches("code ").to_owned(),
+            request => format!("{} {}", call.verb.name, object(request)),
+        };
+        format!("· {}", headline(&line, STEP_CHARS))
     });
     match result {
         Err(refusal) => Document::of(
@@ -76,6 +96,7 @@ fn object(request: &Request) -> String {
         | Request::Propose { title: text, .. }
         | Request::Note { text, .. } => text.clone(),
         Request::Run(step) => step.to_string(),
+Request::RunUnlisted(argv, _) => argv.to_string(),
         _ => String::new(),
     }
 }

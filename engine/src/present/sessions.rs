@@ -8,7 +8,7 @@ use crate::limits;
 use crate::reply::{Readiness, Status, Uncertain};
 use crate::session::{Ending, Header};
 use crate::source::{GitState, Landing};
-use crate::text::{count, headline, some_of};
+use crate::text::{count, headline, names, some_of};
 
 pub(super) fn started(session: &Header) -> Document {
     let Header { id, title, root, .. } = session;
@@ -60,6 +60,10 @@ pub(super) fn status(status: &Status) -> Document {
     if let Some(later) = &status.later_evidence {
         document = document.then(attempts::evidence("Latest checks, outside the attempt", later));
     }
+    if let Some(team) = &status.team {
+        document.push(Tone::Plain, format!("Crew {}: {}", team.crew, names(&team.members)));
+    }
+    document.push(Tone::Plain, status.writer.as_ref().map(|name| format!("Write lock: {name}")).unwrap_or_default());
     for pending in &status.running {
         document.push(Tone::Plain, format!("Now: {} is {}", pending.stamp.by, pending.intent));
     }

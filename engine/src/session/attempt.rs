@@ -1,9 +1,12 @@
 //! One worker's try at one task, and the contract that it works under.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::evidence::{Evidence, Standing};
 use crate::aggregate::{Stamp, Timestamp};
+use crate::board::Status;
 use crate::ids::{ArtifactId, AttemptId, Name, TaskId};
 use crate::limits;
 use crate::options::Options;
@@ -18,6 +21,8 @@ pub struct Attempt {
     pub started: Timestamp,
     /// `None` while it is active.
     pub ended: Option<(Timestamp, Ending)>,
+    /// The member who submitted it for the crew.
+    pub submitted_by: Option<Name>,
     /// What differs from its start, once that has been measured.
     pub files: Option<Vec<FileChange>>,
     pub review: Option<(Stamp, Review)>,
@@ -57,6 +62,8 @@ pub struct Assignment {
     pub recipe: Option<Recipe>,
     /// The least that a verification must check to count.
     pub options: Options,
+    /// The crew around its worker.
+    pub roster: BTreeSet<Name>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,6 +74,8 @@ pub struct Contract {
     pub unattended: bool,
     /// The owner allows tests to be weakened. The proof still says that they were.
     pub tests_may_change: bool,
+    /// After this long, the attempt ends.
+    pub budget_ms: Option<u64>,
 }
 
 #[derive(
@@ -153,6 +162,7 @@ impl Attempt {
             assignment,
             started,
             ended: None,
+submitted_by: None,
             files: None,
             review: None,
             chosen_recipe: None,
@@ -186,12 +196,12 @@ impl Attempt {
     }
 
     /// Only a review completes a task. An attempt that came to nothing leaves it open.
-    pub(crate) fn task_status(&self) -> &'static str {
+    pub fn task_status(&self) -> Status {
         match (self.review.as_ref().map(|(_, review)| review), self.ending()) {
-            (Some(Review::Approved(_) | Review::AcceptedUnverified { .. }), _) => "completed",
-            (None, None) => "claimed",
-            (None, Some(Ending::Submitted { .. })) => "submitted",
-            _ => "open",
+            (Some(Review::Approved(_) | Review::AcceptedUnverified { .. }), _) => Status::Completed,
+            (None, None) => Status::Claimed,
+            (None, Some(Ending::Submitted { .. })) => Status::Submitted,
+            _ => Status::Open,
         }
     }
 

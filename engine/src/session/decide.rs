@@ -2,7 +2,7 @@
 
 use super::{
     Assignment, Attempt, Body, Cause, Command, Draft, Ending, Event, Intent, NoteKind, Observed, Outcome,
-    Phase, Session, Task, review,
+    Phase, Session, Task, review, team,
 };
 use crate::ids::{ArtifactId, IntentId, Name};
 use crate::limits;
@@ -22,6 +22,7 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
             session.require_owner(by)?;
             session.require_open()?;
             session.require_idle()?;
+            session.require_no_team()?;
             Ok(summary.map(Event::ArtifactRecorded).into_iter().chain([Event::SessionClosed]).collect())
         }
         Command::Reopen => {
@@ -30,16 +31,16 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
         }
         Command::Record(draft) => match draft.body {
             Body::Note { .. } | Body::Patch { .. } => {
-                session.require_writer(by).map(|()| vec![Event::ArtifactRecorded(draft)])
+                session.require_contributor(by).map(|()| vec![Event::ArtifactRecorded(draft)])
             }
             _ => Err(Refusal::Internal("only an effect can produce that artifact")),
         },
         Command::RejectPatch(patch) => {
-            session.require_writer(by)?;
+            session.require_contributor(by)?;
             session.require_pending_patch(&patch)?;
             Ok(vec![Event::PatchRejected(patch)])
         }
-        Command::AddTask(task) => session.require_writer(by).map(|()| vec![Event::TaskAdded(task)]),
+        Command::AddTask(task) => session.require_contributor(by).map(|()| vec![Event::TaskAdded(task)]),
 
         Command::Intend(intent) => intend(session, intent, by),
         Command::Conclude(id, outcome) if session.pending.contains_key(&id) => {
@@ -49,7 +50,8 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
 
         Command::BindWorker(name) => {
             session.require_owner(by)?;
-            Ok(if session.worker.is_none() { vec![Event::WorkerBound(name)] } else { vec![] })
+            session.require_idle()?;
+            Ok(if session.worker() == Some(&name) { vec![] } else { vec![Event::WorkerBound(name)] })
         }
         Command::StartAttempt { assignment, brief } => start_attempt(session, assignment, brief, by),
         Command::Steer { id, text } => {
@@ -72,8 +74,26 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
                 None => Ok(vec![Event::RecipeChosen { attempt: attempt.id().clone(), recipe }]),
             }
         }
-        Command::Submit { id, summary, observed, proof } => {
-            submit(session, id, summary, &observed, proof, by)
+        Command::Submit { id, summary, observed, proof, for_crew } => {
+            let attempt = if for_crew { session.require_roster(by)? } else { session.require_worker(by)? };
+            if !for_crew && session.has_unread() {
+                return Err(Refusal::UnreadSteering);
+            }
+            submit(session, attempt, id, summary, &observed, proof)
+        }
+        Command::PostCrew { team, writer } => team::post(session, team, writer, by),
+        Command::AddMember(crew, name) => {
+            Ok(session.team().filter(|team| team.crew == crew).map(|_| Event::MemberJoined(name)).into_iter().collect())
+        }
+        Command::DismissMember(name) => Ok(team::dismiss(session, name)),
+        Command::ReleaseCrew(crew) => {
+            Ok(session.team.clone().filter(|team| team.crew == crew).map(Event::CrewReleased).into_iter().collect())
+        }
+        Command::PassLock { to } => team::pass_lock(session, &to, by),
+        Command::HandOff { id, text, to } => team::hand_off(session, id, &text, to.as_deref(), by),
+        Command::ChooseDriver(driver) => {
+            session.require_owner(by)?;
+            Ok(if driver == session.driver { vec![] } else { vec![Event::DriverChosen(driver)] })
         }
         Command::Block { id, kind, reason } => {
             let attempt = session.require_worker(by)?;
@@ -103,12 +123,15 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
 /// Why this is the one gate for effects: once an attempt has ended its worker gets no intent, and
 /// without an intent no file is written, no process starts and no model is asked.
 fn intend(session: &Session, intent: Intent, by: &Name) -> Decision {
-    session.require_writer(by)?;
+    session.require_contributor(by)?;
     if let Intent::Write { files, .. } = &intent
-        && session.worker() == Some(by)
+        && *by != session.header.creator
         && let Some(file) = files.iter().find(|file| is_installed(&file.path))
     {
         return Err(Refusal::InstalledDependency(file.path.clone()));
+    }
+    if let Intent::Write { .. } = intent {
+        session.require_lock(by)?;
     }
     match &intent {
         Intent::AskModel
@@ -135,28 +158,26 @@ fn is_installed(path: &str) -> bool {
 
 fn start_attempt(session: &Session, assignment: Assignment, brief: String, by: &Name) -> Decision {
     session.require_owner(by)?;
-    session.require_writer(by)?;
+    session.require_contributor(by)?;
     session.require_idle()?;
     if session.worker() != Some(&assignment.worker) {
-        return Err(Refusal::Internal("the worker is not bound to the session"));
+        return Err(Refusal::NotWorker);
     }
     let task = Task { id: assignment.task, title: headline(&assignment.request, limits::TITLE_CHARS) };
-    Ok(vec![Event::TaskAdded(task), Event::AttemptStarted(assignment), Event::WorkerTold(brief)])
+    let lock = (session.writer.is_some() || session.team.is_some()).then(|| Event::WriterChanged(assignment.worker.clone()));
+    let started = [Event::TaskAdded(task), Event::AttemptStarted(assignment), Event::WorkerTold(brief)];
+    Ok(started.into_iter().chain(lock).collect())
 }
 
 /// The summary is kept either way. What it claims plays no part in the decision.
 fn submit(
     session: &Session,
+    attempt: &Attempt,
     id: ArtifactId,
     summary: String,
     observed: &Observed,
     proof: Option<(ArtifactId, Proof)>,
-    by: &Name,
 ) -> Decision {
-    let attempt = session.require_worker(by)?;
-    if session.conversation.unread() > 0 {
-        return Err(Refusal::UnreadSteering);
-    }
     let mut evidence = session.evidence(Some(attempt), observed);
     if evidence.lacks_proof(attempt) {
         let (_, proof) = proof
@@ -184,7 +205,7 @@ fn stop(session: &Session, reason: String, by: &Name) -> Decision {
     if events.is_empty() { Err(Refusal::NothingToStop) } else { Ok(events) }
 }
 
-fn note(id: ArtifactId, kind: NoteKind, text: &str) -> Event {
+pub(super) fn note(id: ArtifactId, kind: NoteKind, text: &str) -> Event {
     Event::ArtifactRecorded(Draft { id, body: Body::Note { kind, text: text.to_owned() } })
 }
 
@@ -193,7 +214,7 @@ fn end(attempt: &Attempt, ending: Ending) -> Event {
 }
 
 impl Session {
-    pub(super) fn require_open(&self) -> Result<(), Refusal> {
+    pub fn require_open(&self) -> Result<(), Refusal> {
         match self.header.phase {
             Phase::Open => Ok(()),
             Phase::Closed => Err(Refusal::SessionClosed(self.header.id.clone())),
@@ -201,7 +222,7 @@ impl Session {
         }
     }
 
-    pub(super) fn require_owner(&self, by: &Name) -> Result<(), Refusal> {
+    pub fn require_owner(&self, by: &Name) -> Result<(), Refusal> {
         if *by == self.header.creator { Ok(()) } else { Err(Refusal::NotOwner(self.header.creator.clone())) }
     }
 
@@ -229,15 +250,22 @@ impl Session {
         if pending.attempt.as_ref() != self.active().map(Attempt::id) {
             return Err(Refusal::Revoked("the session's attempt has changed"));
         }
+        if self.require_lock(&pending.stamp.by).is_err() {
+            return Err(Refusal::Revoked("the write lock was passed on"));
+        }
         Ok(())
     }
 
-    /// The owner may add to an open session at any time, and its worker during an attempt.
-    fn require_writer(&self, by: &Name) -> Result<(), Refusal> {
+    /// The owner and the crew may add to an open session at any time, and its worker during an attempt.
+    pub fn require_contributor(&self, by: &Name) -> Result<(), Refusal> {
         self.require_open()?;
         if self.artifacts.len() + self.tasks.len() >= limits::ARTIFACTS_PER_SESSION {
             return Err(Refusal::SessionFull);
         }
-        if self.worker() == Some(by) { self.require_worker(by).map(drop) } else { self.require_owner(by) }
+        match self.worker() {
+            _ if self.has_member(by) => Ok(()),
+            Some(worker) if worker == by => self.require_worker(by).map(drop),
+            _ => self.require_owner(by),
+        }
     }
 }

@@ -1,13 +1,14 @@
 //! How each event changes a session.
 
 use super::{
-    Artifact, Attempt, Body, Cause, Conversation, Draft, Ending, Event, Header, Intent, Outcome, PatchState,
+    Artifact, Attempt, Body, Cause, Draft, Ending, Event, Header, Intent, Outcome, PatchState,
     Pending, Phase, RequestState, Review, Session, Standing,
 };
 use crate::aggregate::Stamp;
+use crate::conversation::Conversation;
 use crate::ids::{ArtifactId, AttemptId, IntentId};
 use crate::limits;
-use crate::text::headline;
+use crate::text::{headline, names};
 use crate::verification::Target;
 
 pub(super) fn evolve(session: &mut Session, event: &Event, stamp: &Stamp) {
@@ -44,6 +45,12 @@ pub(super) fn evolve(session: &mut Session, event: &Event, stamp: &Stamp) {
             session.conversation = Conversation::default();
             session.uncertain.clear();
         }
+        Event::CrewPosted(team) => session.team = Some(team.clone()),
+        Event::MemberJoined(name) => session.team.iter_mut().for_each(|team| team.members.extend([name.clone()])),
+        Event::MemberLeft(name) => session.team.iter_mut().for_each(|team| team.members.retain(|member| member != name)),
+        Event::CrewReleased(_) => (session.team, session.writer) = (None, None),
+        Event::WriterChanged(name) => session.writer = Some(name.clone()),
+        Event::DriverChosen(driver) => session.driver = *driver,
         Event::WorkerTold(text) => session.conversation.tell(text),
         Event::CallAnswered { call_id, text, is_error } => {
             session.conversation.answer(call_id, text, *is_error)
@@ -62,9 +69,14 @@ pub(super) fn evolve(session: &mut Session, event: &Event, stamp: &Stamp) {
             session.update(attempt, |attempt| attempt.review = Some((stamp.clone(), review.clone())));
         }
         Event::AttemptEnded { attempt, ending } => {
+            // A worker with no attempt cannot write, so it would only keep the others out.
+            if session.writer == session.worker {
+                session.writer = session.team.as_ref().map(|_| session.header.creator.clone());
+            }
             session.update(attempt, |attempt| {
                 if let Ending::Submitted { evidence, .. } = ending {
                     attempt.remember(evidence);
+                    attempt.submitted_by = attempt.assignment.roster.get(&stamp.by).cloned();
                 }
                 attempt.ended = Some((stamp.at, ending.clone()));
             });
@@ -87,6 +99,7 @@ impl Session {
     }
 
     fn keep(&mut self, draft: &Draft, stamp: Stamp, attempt: Option<AttemptId>) {
+        self.actors.insert(stamp.by.clone());
         self.artifacts.push(Artifact { id: draft.id.clone(), stamp, attempt, body: draft.body.clone() });
     }
 
@@ -187,6 +200,12 @@ fn describe(session: &Session, event: &Event) -> Option<String> {
             format!("accepted {attempt} unverified: {reason}")
         }
         Event::AttemptReviewed { attempt, review } => format!("{review} {attempt}"),
+        Event::CrewPosted(team) => format!("brought in {}: {}", team.crew, names(&team.members)),
+        Event::MemberJoined(name) => format!("{name} joined the crew"),
+        Event::MemberLeft(name) => format!("{name} left the crew"),
+        Event::CrewReleased(team) => format!("released {}", team.crew),
+        Event::WriterChanged(name) => format!("gave the write lock to {name}"),
+        Event::DriverChosen(driver) => format!("chose the {driver} driver"),
         Event::EffectIntended { .. }
         | Event::EffectsCalledOff
         | Event::WorkerBound(_)

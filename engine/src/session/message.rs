@@ -6,8 +6,9 @@ use super::artifact::Draft;
 use super::attempt::{Assignment, Blocker, Ending, Review, Task};
 use super::evidence::{Evidence, Observed};
 use super::intent::{Intent, Outcome};
+use super::team::{Driver, Team};
 use crate::aggregate::Fact;
-use crate::ids::{ArtifactId, AttemptId, BlobId, IntentId, Name, SessionId};
+use crate::ids::{ArtifactId, AttemptId, BlobId, IntentId, Label, Name, SessionId};
 use crate::proof::Proof;
 use crate::recipe::Recipe;
 use crate::source::FileChange;
@@ -55,6 +56,8 @@ pub enum Command {
         summary: String,
         observed: Observed,
         proof: Option<(ArtifactId, Proof)>,
+        /// A member submits in the worker's stead.
+        for_crew: bool,
     },
     Block {
         id: ArtifactId,
@@ -88,6 +91,14 @@ pub enum Command {
         observed: Observed,
     },
 
+    /// `writer` gets the write lock.
+    PostCrew { team: Team, writer: Option<Name> },
+    AddMember(Label, Name),
+    DismissMember(Name),
+    ReleaseCrew(Label),
+    PassLock { to: String },
+    HandOff { id: ArtifactId, text: String, to: Option<String> },
+    ChooseDriver(Driver),
     /// Closes whatever a crash left open.
     Recover,
 }
@@ -114,6 +125,13 @@ pub enum Event {
     AttemptMeasured { attempt: AttemptId, files: Vec<FileChange> },
     RecipeChosen { attempt: AttemptId, recipe: Recipe },
     AttemptReviewed { attempt: AttemptId, review: Review },
+    CrewPosted(Team),
+    MemberJoined(Name),
+    MemberLeft(Name),
+    /// It also frees the write lock.
+    CrewReleased(Team),
+    WriterChanged(Name),
+    DriverChosen(Driver),
 }
 
 impl Fact for Event {
@@ -125,6 +143,8 @@ impl Fact for Event {
         match self {
             Self::EffectIntended { .. } | Self::AttemptStarted(_) => 1,
             Self::EffectEnded { .. } | Self::AttemptEnded { .. } => -1,
+            Self::CrewPosted(team) => team.is_for_attempt.into(),
+            Self::CrewReleased(team) => -isize::from(team.is_for_attempt),
             _ => 0,
         }
     }

@@ -2,27 +2,28 @@
 
 mod artifact;
 mod attempt;
-mod conversation;
 mod decide;
 mod evidence;
 mod evolve;
 mod intent;
 mod message;
 mod review;
+mod team;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
 pub use self::artifact::{Artifact, Body, Cause, Draft, Kind, NoteKind, PatchState, Reference, RequestState};
 pub use self::attempt::{Assignment, Attempt, Blocker, Contract, Ending, Mode, Review, Task};
-use self::conversation::Conversation;
 pub use self::evidence::{Evidence, Observed, Standing};
 pub use self::intent::{Intent, Outcome, Pending};
 pub use self::message::{Command, Event};
+pub use self::team::{Driver, Team, TeamFault};
 use crate::aggregate::{Aggregate, Stamp, Timestamp};
+use crate::conversation::Conversation;
 use crate::ids::{ArtifactId, AttemptId, IntentId, Name, SessionId};
 use crate::proof::Proof;
 use crate::refusal::Refusal;
@@ -35,6 +36,11 @@ use crate::verdict::Report;
 pub struct Session {
     header: Header,
     worker: Option<Name>,
+    team: Option<Team>,
+    writer: Option<Name>,
+    driver: Driver,
+    /// Whoever has left an artifact here.
+    actors: BTreeSet<Name>,
     tasks: Vec<Task>,
     attempts: Vec<Attempt>,
     artifacts: Vec<Artifact>,
@@ -79,7 +85,7 @@ impl Aggregate for Session {
     }
 
     fn open_work(&self) -> usize {
-        self.pending.len() + self.active().iter().len()
+        self.pending.len() + self.active().iter().len() + self.team.iter().filter(|team| team.is_for_attempt).count()
     }
 }
 
@@ -89,7 +95,16 @@ impl Session {
     }
 
     pub fn admits(&self, name: &Name) -> bool {
+        self.may_be_targeted_by(name) || self.has_member(name)
+    }
+
+    pub fn may_be_targeted_by(&self, name: &Name) -> bool {
         self.header.phase != Phase::Unstarted && (self.header.creator == *name || self.worker() == Some(name))
+    }
+
+    /// Whether the worker's next request has news for it. A worker that runs elsewhere makes none.
+    pub fn has_unread(&self) -> bool {
+        self.conversation.unread() > 0 && !self.messages().is_empty()
     }
 
     pub fn worker(&self) -> Option<&Name> {

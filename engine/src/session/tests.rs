@@ -14,7 +14,7 @@ use crate::verification::{Order, Target};
 const OWNER: &str = "owner";
 const CODER: &str = "coder1";
 const UNATTENDED: Contract =
-    Contract { verification: Some(Mode::Checks), unattended: true, tests_may_change: false };
+    Contract { verification: Some(Mode::Checks), unattended: true, tests_may_change: false, budget_ms: None };
 
 /// A session with an active attempt whose worker has read its brief.
 struct Bench(Session, u32);

@@ -41,6 +41,10 @@ pub(super) enum Form {
 }
 
 impl Param {
+    pub(super) fn json_type(&self) -> &'static str {
+        if self.form == Form::Flag { "boolean" } else { "string" }
+    }
+
     pub(super) fn syntax(&self) -> String {
         let label = self.label;
         match (self.form, self.required) {
@@ -179,6 +183,18 @@ impl Arguments {
     /// The `text` field, within its limit.
     pub(super) fn text(&self) -> Result<String, Refusal> {
         bounded(self.0.get("text").map_or("", |text| text.trim()))
+    }
+
+    /// The `text` field, within the limit for what residents say to each other.
+    pub(super) fn message(&self) -> Result<String, Refusal> {
+        match self.0.get("text").map_or("", |text| text.trim()) {
+            text if text.len() <= limits::MESSAGE_BYTES => Ok(text.to_owned()),
+            _ => Err(Refusal::TooLong { what: "The text", limit: format!("{} KiB", limits::MESSAGE_BYTES >> 10) }),
+        }
+    }
+
+    pub(super) fn required_choice<T: FromStr + VariantNames>(&self, field: &str) -> Result<T, Fault> {
+        self.choice(field)?.ok_or_else(|| Fault::Form(format!("The {field} is missing.")))
     }
 
     pub(super) fn title(&self, default: &str) -> String {

@@ -1,8 +1,8 @@
 //! Reading a typed line: a verb, or in Code Mode perhaps a sentence for the coder.
 
 use super::arguments::{Form, bounded, first_word};
-use super::table::ENTER;
-use super::{Call, Request, Verb};
+use super::table::code::ENTER;
+use super::{Call, Consent, Dialect, Family, Profile, Request, Teamwork, Verb};
 use crate::limits;
 use crate::refusal::Refusal;
 use crate::session::Contract;
@@ -27,18 +27,45 @@ pub enum Line {
 }
 
 impl Line {
-    pub fn parse(text: &str, code_mode: bool, surface: Surface) -> Result<Self, Refusal> {
+    pub fn parse(text: &str, code_mode: bool, surface: Surface, dialect: &Dialect) -> Result<Self, Refusal> {
         if text.len() > limits::COMMAND_BYTES {
             return Err(Refusal::TooLong {
                 what: "The command",
                 limit: format!("{} MiB", limits::COMMAND_BYTES >> 20),
             });
         }
-        let (prefixed, rest) = strip_prefix(text);
-        if prefixed && rest.trim().is_empty() {
-            return Ok(Self::Call(Call { verb: &ENTER, request: Request::Enter }));
+        let text = text.trim_start_matches('\u{feff}').trim_start();
+        let (word, after) = first_word(text);
+        if word.eq_ignore_ascii_case("/world") && !after.trim().is_empty() {
+            return Self::parse_command(after.trim_start(), false, surface, dialect);
         }
-        let started = Verb::starting(rest);
+        Self::parse_command(text, code_mode, surface, dialect)
+    }
+
+    /// The verb of a line that is sure to be one, as it is outside Code Mode.
+    pub fn call(text: &str, dialect: &Dialect) -> Result<Call, Refusal> {
+        match Self::parse(text, false, Surface::Program, dialect)? {
+            Self::Call(call) => Ok(call),
+            Self::Bare { verb, .. } => verb,
+        }
+    }
+
+    /// After a slash or outside Code Mode, a word is the world's if it has it, and otherwise a `code` verb.
+    fn parse_command(text: &str, code_mode: bool, surface: Surface, dialect: &Dialect) -> Result<Self, Refusal> {
+        let (prefixed, rest) = strip_prefix(text);
+        let unslashed = text.strip_prefix('/').unwrap_or(text);
+        if (prefixed || !code_mode) && !first_word(unslashed).0.eq_ignore_ascii_case("code") && !rest.trim().is_empty() {
+            let started = match Verb::starting(Family::World, rest, dialect) {
+                Err(unknown @ Refusal::UnknownCommand { .. }) => Verb::starting(Family::Code, rest, dialect)
+                    .map_err(|why| if matches!(why, Refusal::UnknownVerb { .. }) { unknown } else { why }),
+                known => known,
+            };
+            return started.and_then(|(verb, arguments)| verb.parse(arguments)).map(Self::Call);
+        }
+        if prefixed && rest.trim().is_empty() {
+            return Ok(Self::Call(Call { verb: &ENTER, request: Request::Enter, source: "code".into() }));
+        }
+        let started = Verb::starting(Family::Code, rest, dialect);
         // "Code is broken in a.py" starts with no prefix.
         let is_about_code = code_mode
             && !text.trim_start().starts_with('/')
@@ -53,7 +80,7 @@ impl Line {
             let words = arguments.split_whitespace().count();
             let is_prose = match &call.request {
                 // "do not touch the tests" would lose its first word.
-                Request::Do { text, .. } => text == arguments.trim(),
+                Request::Do { text, agent: None, .. } => text == arguments.trim(),
                 // "edit README.md to clarify" would replace "to".
                 Request::Edit { old, .. } => {
                     !arguments.contains('\n')
@@ -61,12 +88,16 @@ impl Line {
                             .iter()
                             .any(|quote| arguments.contains(&format!("{quote}{old}{quote}")))
                 }
+                Request::RunUnlisted(_, why) => return Err(why.clone()),
+                // "approve it" names no request.
+                Request::Consent(Consent::Approve { id, .. } | Consent::Deny { id, .. }) => !id.contains('_'),
                 _ if surface == Surface::Program => false,
+                Request::Teamwork(Teamwork::Wait) => true,
                 Request::Search { query, .. } => query == arguments.trim() && query.starts_with("for "),
                 Request::Checkpoint { .. } => words > 1,
                 _ => verb.free_text && words > 0,
             };
-            let usage = format!("code {}", verb.syntax());
+            let usage = verb.usage();
             if is_prose {
                 Err(Refusal::Usage { problem: "Put `code` before it.".to_owned(), usage })
             } else {
@@ -75,7 +106,8 @@ impl Line {
         });
         let sentence = bounded(rest.trim()).and_then(|text| {
             let verb = Verb::named("do").ok_or(Refusal::Internal("the verb table lacks `do`"))?;
-            Ok(Call { verb, request: Request::Do { text, contract: Contract::default() } })
+            let source = format!("code do -- {text}").into();
+            Ok(Call { verb, request: Request::Do { text, contract: Contract::default(), driver: None, agent: None }, source })
         });
         Ok(Self::Bare { verb, sentence })
     }
@@ -84,9 +116,10 @@ impl Line {
 /// Whether `line` is a prefixed verb, such as `code patch <title>`, that is incomplete without more lines.
 pub fn wants_body(line: &str) -> bool {
     let (prefixed, rest) = strip_prefix(line);
+    // Of the profiles, only pi's has another name for such a verb.
     prefixed
         && !line.contains('\n')
-        && Verb::starting(rest).is_ok_and(|(verb, arguments)| {
+        && Verb::starting(Family::Code, rest, &Dialect { profile: Profile::Pi, ..Dialect::default() }).is_ok_and(|(verb, arguments)| {
             verb.params.iter().any(|param| param.form == Form::Body)
                 && verb.parse(arguments).is_err()
                 && verb.parse(&format!("{arguments}\n<<<<<<<\n=======\n>>>>>>>")).is_ok()

@@ -1,6 +1,8 @@
 //! The verbs: one table from which parsing, authorization, help and the coder's tool all derive.
 
 mod arguments;
+mod dialect;
+mod groups;
 mod line;
 mod request;
 mod table;
@@ -8,17 +10,24 @@ mod table;
 mod tests;
 mod tool;
 
-use self::arguments::{Arguments, Param};
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+
+use self::arguments::{Arguments, Form, Param, first_word};
+pub use self::dialect::{Dialect, Profile};
+pub use self::groups::{Agents, Consent, Crews, Memories, PoolAction, Residents, Setup, Talk, Tasks, Teamwork};
 pub use self::line::{Line, Surface, wants_body};
 pub use self::request::{Mention, Request};
 pub use self::table::VERBS;
-pub use self::tool::{parse_tool_call, summary_call, tool};
+pub use self::tool::{Toolkit, parse_tool_call, summary_call, tool};
 use crate::refusal::Refusal;
 use crate::resident::Gate;
 
 #[derive(Debug)]
 pub struct Verb {
-    /// One word, or two for a member of a family such as `recipe save`.
+    pub family: Family,
+    /// One word, or two as in `recipe save`.
     pub name: &'static str,
     pub help: &'static str,
     pub gate: Option<Gate>,
@@ -27,13 +36,24 @@ pub struct Verb {
     pub immediate: bool,
     /// It may be addressed to a session without selecting it.
     pub targetable: bool,
-    pub(crate) aliases: &'static [&'static str],
+    /// It needs access to the projects, whatever its gate.
+    pub is_in_project: bool,
+    pub aliases: &'static [&'static str],
     /// Any sentence would parse as its arguments, so on a terminal it needs `code` or `/` before them.
     free_text: bool,
     /// The coder may call it.
     tool: bool,
+    /// An agent that Marina runs may send it as a line.
+    for_agents: bool,
     params: &'static [Param],
     build: fn(&Arguments) -> Result<Request, Fault>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    /// It follows `code`, or stands alone in Code Mode.
+    Code,
+    World,
 }
 
 /// The most that a verb can do.
@@ -51,6 +71,8 @@ pub enum Reach {
 pub struct Call {
     pub verb: &'static Verb,
     pub request: Request,
+    /// As a line that means the same in every dialect, or the arguments of a tool call.
+    pub source: Arc<str>,
 }
 
 /// Why arguments did not make a request.
@@ -67,8 +89,18 @@ impl From<Refusal> for Fault {
 }
 
 impl Verb {
+    /// A `code` verb.
     pub(crate) fn named(word: &str) -> Option<&'static Self> {
-        VERBS.iter().find(|verb| verb.names().any(|name| name.eq_ignore_ascii_case(word)))
+        Self::named_in(Family::Code, word)
+    }
+
+    fn named_in(family: Family, word: &str) -> Option<&'static Self> {
+        VERBS.of(family).find(|verb| verb.names().any(|name| name.eq_ignore_ascii_case(word)))
+    }
+
+    /// The verbs whose name starts with `word`.
+    pub(crate) fn family_of(family: Family, word: &str) -> impl Iterator<Item = &'static Self> {
+        VERBS.of(family).filter(move |verb| first_word(verb.name).0.eq_ignore_ascii_case(word))
     }
 
     fn names(&self) -> impl Iterator<Item = &'static str> + Clone {
@@ -76,19 +108,50 @@ impl Verb {
     }
 
     /// The verb that `text` starts with, and what follows it.
-    fn starting(text: &str) -> Result<(&'static Self, &str), Refusal> {
-        let (first, rest) = arguments::first_word(text);
-        let (second, after_second) = arguments::first_word(rest);
-        if let Some(verb) = Self::named(&format!("{first} {second}")) {
-            return Ok((verb, after_second));
+    fn starting<'a>(family: Family, text: &'a str, dialect: &Dialect) -> Result<(&'static Self, &'a str), Refusal> {
+        let (first, rest) = first_word(text);
+        let (second, after_second) = first_word(rest);
+        let alias = dialect.meaning(first).filter(|_| family == Family::Code);
+        for word in [first].into_iter().chain(alias) {
+            if let Some(verb) = Self::named_in(family, &format!("{word} {second}")) {
+                return Ok((verb, after_second));
+            }
+            // In `channel sned x`, the slip is not in the arguments of `channel list`.
+            let takes_rest = |verb: &&Self| second.is_empty() || !verb.name.contains(' ') || word.contains(' ') || Self::family_of(family, word).count() < 2;
+            if let Some(verb) = Self::named_in(family, word).filter(takes_rest) {
+                return Ok((verb, rest));
+            }
         }
-        Self::named(first).map(|verb| (verb, rest)).ok_or_else(|| Self::unknown(first))
+        let usages: Vec<String> = Self::family_of(family, first).map(Self::usage).collect();
+        Err(match family {
+            _ if !usages.is_empty() => Refusal::Usage {
+                problem: format!("`{first}` needs one of these words after it."),
+                usage: usages.join("\n       "),
+            },
+            Family::Code => Self::unknown(first),
+            Family::World => Self::unknown_command(first),
+        })
     }
 
     fn unknown(word: &str) -> Refusal {
         let word = crate::text::headline(word, 40);
-        let nearest = nearest(&word.to_lowercase(), VERBS.iter().flat_map(Self::names));
+        let nearest = nearest(&word.to_lowercase(), VERBS.of(Family::Code).flat_map(Self::names));
         Refusal::UnknownVerb { word, nearest }
+    }
+
+    fn unknown_command(word: &str) -> Refusal {
+        let word = crate::text::headline(word, 40);
+        let near = |family| nearest(&word.to_lowercase(), VERBS.of(family).flat_map(Self::names));
+        let nearest = near(Family::World).map(str::to_owned).or_else(|| Some(format!("code {}", near(Family::Code)?)));
+        Refusal::UnknownCommand { word, nearest }
+    }
+
+    /// Such as `code search` or `tell`.
+    pub fn command(&self) -> String {
+        match self.family {
+            Family::Code => format!("code {}", self.name),
+            Family::World => self.name.to_owned(),
+        }
     }
 
     /// Such as `search <query> [path:<path>]`.
@@ -96,20 +159,33 @@ impl Verb {
         self.params.iter().fold(self.name.to_owned(), |syntax, param| syntax + &param.syntax())
     }
 
+    pub fn usage(&self) -> String {
+        self.params.iter().fold(self.command(), |usage, param| usage + &param.syntax())
+    }
+
+    /// A JSON Schema for the arguments of its line.
+    pub fn input_schema(&self) -> Value {
+        let params = self.params.iter().filter(|param| param.form != Form::Field);
+        let property = |param: &Param| (param.field.to_owned(), json!({"type": param.json_type(), "description": param.label}));
+        let required: Vec<&str> = params.clone().filter(|param| param.required).map(|param| param.field).collect();
+        json!({"type": "object", "properties": params.map(property).collect::<Map<_, _>>(), "required": required})
+    }
+
     fn call(
         &'static self,
         arguments: Result<Arguments, Fault>,
+        source: &str,
         usage: impl Fn() -> String,
     ) -> Result<Call, Refusal> {
         match arguments.and_then(|arguments| (self.build)(&arguments)) {
-            Ok(request) => Ok(Call { verb: self, request }),
+            Ok(request) => Ok(Call { verb: self, request, source: source.into() }),
             Err(Fault::Form(problem)) => Err(Refusal::Usage { problem, usage: usage() }),
             Err(Fault::Refused(refusal)) => Err(refusal),
         }
     }
 
     fn parse(&'static self, text: &str) -> Result<Call, Refusal> {
-        self.call(Arguments::from_text(self.params, text), || format!("code {}", self.syntax()))
+        self.call(Arguments::from_text(self.params, text), &(self.command() + text), || self.usage())
     }
 }
 

@@ -1,11 +1,13 @@
 //! What a verb asks for, once its arguments are understood.
 
-use super::Fault;
 use super::arguments::Arguments;
-use crate::check::Step;
+use super::{Agents, Consent, Crews, Fault, Memories, Residents, Setup, Talk, Tasks, Teamwork};
+use crate::allowlist;
+use crate::check::{Argv, Step};
+use crate::refusal::Refusal;
 use crate::options::Choices;
 use crate::recipe::{self, Recipe};
-use crate::session::{Blocker, Contract, Kind, NoteKind, Reference};
+use crate::session::{Blocker, Contract, Driver, Kind, NoteKind, Reference};
 use crate::source::LineRange;
 use crate::text::headline;
 use crate::verification::Target;
@@ -73,6 +75,8 @@ pub enum Request {
     Revert(Reference),
 
     Run(Step),
+    /// A command outside the allowlist, with the reason for that.
+    RunUnlisted(Argv, Refusal),
     /// With no `recipe`, the one that counts as evidence. A worker always waits for the verdict.
     Verify {
         target: Target,
@@ -100,11 +104,15 @@ pub enum Request {
     },
     Summary {
         text: String,
+ for_crew: bool,
     },
 
     Do {
         text: String,
         contract: Contract,
+        /// In place of the session's.
+ driver: Option<Driver>,
+ agent: Option<String>,
     },
     Steer {
         text: String,
@@ -129,6 +137,15 @@ pub enum Request {
         attempt: String,
         reason: String,
     },
+    Teamwork(Teamwork),
+    Consent(Consent),
+    Setup(Setup),
+    Talk(Talk),
+    Tasks(Tasks),
+    Crews(Crews),
+    Agents(Agents),
+    Memories(Memories),
+    Residents(Residents),
 }
 
 /// Something that must exist for a line without `code` to be taken as a verb.
@@ -256,10 +273,14 @@ pub(super) fn verify_delivery(arguments: &Arguments) -> Result<Request, Fault> {
     order(arguments, Target::Delivery { manifest }, true)
 }
 
-pub(super) fn order(arguments: &Arguments, target: Target, background: bool) -> Result<Request, Fault> {
-    let choices = Choices::parse(|name| arguments.optional(name)).map_err(|(name, expected)| {
+fn choices(arguments: &Arguments) -> Result<Choices, Fault> {
+    Choices::parse(|name| arguments.optional(name)).map_err(|(name, expected)| {
         Fault::Form(format!("`{name}:{}` is not {expected}.", headline(&arguments.string(name), 40)))
-    })?;
+    })
+}
+
+pub(super) fn order(arguments: &Arguments, target: Target, background: bool) -> Result<Request, Fault> {
+    let choices = choices(arguments)?;
     Ok(Request::Verify {
         target,
         recipe: arguments.optional("title").map(|name| name.to_lowercase()),
@@ -283,7 +304,25 @@ pub(super) fn recipe_name(arguments: &Arguments) -> String {
     arguments.string("title").to_lowercase()
 }
 
-pub(super) fn dispatch(arguments: &Arguments) -> Result<Request, Fault> {
+pub(super) fn run(arguments: &Arguments) -> Result<Request, Fault> {
+    let words = recipe::words(&arguments.string("command"))?;
+    match Step::from_words(&words) {
+        Ok(step) => Ok(Request::Run(step)),
+        Err(why) if allowlist::could_run_unlisted(&words) => Ok(Request::RunUnlisted(Argv(words), why)),
+        Err(why) => Err(why.into()),
+    }
+}
+
+pub(super) fn summary(arguments: &Arguments) -> Result<Request, Fault> {
+    #[derive(strum::EnumString, strum::VariantNames)]
+    #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+    enum Submit {
+        Crew,
+    }
+    Ok(Request::Summary { text: arguments.text()?, for_crew: arguments.choice::<Submit>("submit")?.is_some() })
+}
+
+pub(super) fn dispatch(arguments: &Arguments, agent: Option<String>) -> Result<Request, Fault> {
     #[derive(PartialEq, strum::EnumString, strum::VariantNames)]
     #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
     enum Owner {
@@ -298,6 +337,7 @@ pub(super) fn dispatch(arguments: &Arguments) -> Result<Request, Fault> {
     }
     let tests_may_change = arguments.choice("tests")? == Some(Tests::MayChange);
     let unattended = arguments.choice("owner")? == Some(Owner::Unattended);
-    let contract = Contract { verification: arguments.choice("verification")?, unattended, tests_may_change };
-    Ok(Request::Do { text: arguments.text()?, contract })
+    let (verification, budget_ms) = (arguments.choice("verification")?, choices(arguments)?.budget_ms);
+    let contract = Contract { verification, unattended, tests_may_change, budget_ms };
+    Ok(Request::Do { text: arguments.text()?, contract, driver: arguments.choice("driver")?, agent })
 }

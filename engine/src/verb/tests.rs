@@ -8,7 +8,7 @@ use crate::source::LineRange;
 use crate::transcript::ToolCall;
 
 fn parse(line: &str) -> Result<Request, String> {
-    match Line::parse(line, false, Surface::Program).map_err(|refusal| refusal.to_string())? {
+    match Line::parse(line, false, Surface::Program, &Dialect::default()).map_err(|refusal| refusal.to_string())? {
         Line::Call(call) => Ok(call.request),
         bare => panic!("{bare:?}"),
     }
@@ -33,8 +33,8 @@ fn edit(old: &str, new: &str, all: bool) -> Request {
 
 #[test]
 fn lines_become_requests() {
-    let checks = Contract { verification: Some(Mode::Checks), unattended: true, tests_may_change: false };
-    let task = |text: &str, contract| Request::Do { text: text.into(), contract };
+    let checks = Contract { verification: Some(Mode::Checks), unattended: true, ..Contract::default() };
+    let task = |text: &str, contract| Request::Do { text: text.into(), contract, driver: None, agent: None };
     let pytest = Step::Command(Argv::of(&["pytest", "-k", "a or b"]));
     for (line, request) in [
         ("code", Request::Enter),
@@ -211,7 +211,7 @@ fn tool_calls_become_the_same_requests() {
 #[test]
 fn every_verb_that_acts_has_a_gate_and_no_name_is_used_twice() {
     let mut names = std::collections::BTreeSet::new();
-    for verb in VERBS {
+    for verb in VERBS.iter() {
         assert!(verb.reach != Reach::Acts || verb.gate.is_some(), "{}", verb.name);
         assert!(verb.names().all(|name| names.insert(name)), "{}", verb.name);
     }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use serde_json::{Map, Value, json};
 
 use super::arguments::{Arguments, Form, Param};
-use super::{Call, Fault, VERBS, Verb};
+use super::{Call, Dialect, Family, Fault, Line, VERBS, Verb};
 use crate::limits;
 use crate::refusal::Refusal;
 use crate::text::headline;
@@ -13,17 +13,41 @@ use crate::transcript::{Tool, ToolCall};
 
 const NAME: &str = "marina_code";
 
-pub fn tool() -> Tool {
+/// The action that takes a whole line.
+const WORLD: &str = "world";
+
+/// What an agent is told that it can do. Its gates, and not this, decide what it may.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Toolkit {
+    /// For a coder who works alone.
+    Code,
+    CodeAndWorld,
+    /// For an agent with no session.
+    World,
+}
+
+pub fn tool(toolkit: Toolkit) -> Tool {
     let mut description = String::from("Work in the project. Actions:");
     let mut properties = Map::new();
-    properties.insert("action".to_owned(), json!({"type": "string", "enum": actions()}));
-    for verb in callable() {
+    let mut actions = Vec::new();
+    for verb in callable().filter(|_| toolkit != Toolkit::World) {
+        actions.push(verb.name);
         let _ = write!(description, "\n{}: {}", verb.signature(), verb.help);
         for param in verb.tool_params() {
-            let kind = if param.form == Form::Flag { "boolean" } else { "string" };
-            properties.insert(param.field.to_owned(), json!({"type": kind}));
+            properties.insert(param.field.to_owned(), json!({"type": param.json_type()}));
         }
     }
+    if toolkit != Toolkit::Code {
+        let is_listed = |verb: &&Verb| match verb.family {
+            Family::Code => toolkit == Toolkit::CodeAndWorld && verb.for_agents && !verb.tool,
+            Family::World => verb.for_agents && verb.gate.is_none(),
+        };
+        let usages: Vec<String> = VERBS.iter().filter(is_listed).map(Verb::usage).collect();
+        let _ = write!(description, "\n{WORLD}(command): Send one of these lines:\n{}", usages.join("\n"));
+        properties.insert("command".to_owned(), json!({"type": "string"}));
+        actions.push(WORLD);
+    }
+    properties.insert("action".to_owned(), json!({"type": "string", "enum": actions}));
     let schema = json!({"type": "object", "properties": properties, "required": ["action"]});
     Tool { name: NAME.to_owned(), description, schema }
 }
@@ -40,10 +64,15 @@ pub fn parse_tool_call(call: &ToolCall) -> Result<Call, Refusal> {
     let fields: Map<String, Value> = serde_json::from_str(&call.arguments)
         .map_err(|error| refuse(format!("The arguments are not a JSON object ({error}).")))?;
     let action = fields.get("action").and_then(Value::as_str).unwrap_or_default();
+    if action == WORLD {
+        let line = fields.get("command").and_then(Value::as_str).ok_or_else(|| refuse("`command` is missing.".to_owned()))?;
+        let call = Line::call(line, &Dialect::default())?;
+        return if call.verb.for_agents { Ok(call) } else { Err(refuse(format!("`{}` is not for agents.", call.verb.command()))) };
+    }
     let verb = Verb::named(action)
         .filter(|verb| verb.tool)
         .ok_or_else(|| refuse(format!("`action` must be one of: {}.", actions().join(", "))))?;
-    verb.call(arguments(verb, &fields), || verb.signature())
+    verb.call(arguments(verb, &fields), &call.arguments, || verb.signature())
 }
 
 /// The call that an answer in plain words stands for.

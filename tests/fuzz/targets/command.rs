@@ -14,7 +14,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     for (code_mode, surface) in
         [(false, Surface::Program), (true, Surface::Program), (true, Surface::Terminal)]
     {
-        if let Err(refusal) = Line::parse(text, code_mode, surface) {
+        if let Err(refusal) = Line::parse(text, code_mode, surface, &Default::default()) {
             assert!(!refusal.to_string().is_empty());
         }
     }

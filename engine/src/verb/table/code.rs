@@ -1,19 +1,16 @@
-//! Every verb, with its syntax, its gate and what it may do.
+//! The `code` verbs for working on a project.
 
-use super::arguments::{Arguments, Form, Param};
-use super::request::{self, Request, reference};
-use super::{Fault, Reach, Verb};
+use super::{EXEC, OPEN, TEXT, optional, required, verb};
 use crate::check::Step;
-use crate::resident::Gate;
+use crate::verb::arguments::{Arguments, Form, Param};
+use crate::verb::request::{self, Request, reference};
+use crate::verb::{Fault, Reach, Verb};
 use crate::session::{Kind, NoteKind};
 use crate::verification::Target;
 
-const OPEN: Option<Gate> = None;
-const EXEC: Option<Gate> = Some(Gate::Exec);
 
 const PATH: Param = required("path", "path", Form::Line);
 const ANY_PATH: Param = optional("path", "path", Form::Line);
-const TEXT: Param = required("text", "text", Form::Text);
 const TITLE: Param = optional("title", "title", Form::Line);
 const PATCH: Param = optional("artifactId", "id|title|last patch", Form::Line);
 const RECIPE: Param = required("title", "name", Form::Word);
@@ -24,24 +21,28 @@ const TYPECHECK: Param = optional("typecheck", "off", Form::Option("typecheck"))
 const DEPENDENCIES: Param = optional("dependencies", "check|none|auto", Form::Option("dependencies"));
 
 /// What a bare `code` means. It has no name to type.
-pub(super) static ENTER: Verb =
+pub(in crate::verb) static ENTER: Verb =
     verb("", OPEN, Reach::Records, &[], |_| Ok(Request::Enter), "Enter Code Mode");
 
+pub(in crate::verb) const TASK: &[Param] = &[
+    optional("verification", "checks|candidate|delivery", Form::Option("verification")),
+    optional("tests", "may-change", Form::Option("tests")),
+    optional("owner", "unattended", Form::Option("owner")),
+    BUDGET,
+    optional("driver", "single|crew", Form::Option("driver")),
+    required("text", "task", Form::Text),
+];
+
 #[rustfmt::skip]
-pub static VERBS: &[Verb] = {
+pub(super) static ROWS: &[Verb] = {
     use Reach::{Acts, Reads, Records};
     &[
-        verb("do", EXEC, Acts,
-            &[optional("verification", "checks|candidate|delivery", Form::Option("verification")),
-              optional("tests", "may-change", Form::Option("tests")),
-              optional("owner", "unattended", Form::Option("owner")),
-              required("text", "task", Form::Text)],
-            request::dispatch,
+        verb("do", EXEC, Acts, TASK, |a| request::dispatch(a, None),
             "Give the coder a task; `--` ends the options").targetable(),
         verb("steer", EXEC, Records, &[TEXT], |a| Ok(Request::Steer { text: a.text()? }),
             "Tell the working coder something").immediate().free_text(),
         verb("stop", OPEN, Records, &[], |_| Ok(Request::Stop),
-            "End the active attempt and any running command; changes stay").immediate(),
+            "End the active attempt, the crew and any running command; changes stay").immediate(),
         verb("status", OPEN, Reads, &[], |_| Ok(Request::Status),
             "Show the session, its latest attempt and whether its checks still hold").immediate().targetable(),
 
@@ -92,7 +93,7 @@ pub static VERBS: &[Verb] = {
             "Restore a checkpoint, after taking one of the present state").targetable(),
 
         verb("run", EXEC, Acts, &[required("command", "command", Form::Text)],
-            |a| Ok(Request::Run(Step::parse(&a.string("command"))?)),
+            request::run,
             "Run test, lint, typecheck, build, a test runner or read-only git; no shell").tool().targetable(),
         verb("test", EXEC, Acts, &[optional("command", "selectors", Form::Text)], request::test,
             "Run the project's tests").targetable(),
@@ -145,7 +146,7 @@ pub static VERBS: &[Verb] = {
             "Record a decision").free_text().tool().targetable(),
         verb("observe", OPEN, Records, &[TEXT], |a| note(NoteKind::Observation, a),
             "Record an observation").free_text().tool().targetable(),
-        verb("summary", OPEN, Records, &[TEXT], |a| Ok(Request::Summary { text: a.text()? }),
+        verb("summary", OPEN, Records, &[optional("submit", "crew", Form::Option("submit")), TEXT], request::summary,
             "Record a summary; from the coder, it submits the task").free_text().tool().targetable(),
         verb("blocked", OPEN, Records,
             &[optional("kind", "decision|impossible", Form::Option("kind")), required("text", "reason", Form::Text)],
@@ -165,59 +166,16 @@ pub static VERBS: &[Verb] = {
             |a| Ok(Request::Done { summary: a.text()? }),
             "Close the session").free_text(),
         verb("exit", OPEN, Reads, &[], |_| Ok(Request::Exit),
-            "Leave Code Mode; the session stays open").immediate(),
+            "Leave Code Mode; the session stays open").immediate().anywhere(),
         verb("doctor", OPEN, Reads, &[], |_| Ok(Request::Doctor),
             "Check that the workspace is ready"),
         verb("onboard", OPEN, Reads, &[], |_| Ok(Request::Onboard),
             "Describe the project and suggest first steps"),
         verb("help", OPEN, Reads, &[optional("verb", "verb", Form::Line)], request::help,
-            "List the verbs, or explain one").immediate(),
+            "List the verbs, or explain one").immediate().anywhere(),
     ]
 };
 
 fn note(kind: NoteKind, arguments: &Arguments) -> Result<Request, Fault> {
     Ok(Request::Note { kind, text: arguments.text()? })
-}
-
-const fn required(field: &'static str, label: &'static str, form: Form) -> Param {
-    Param { field, label, form, required: true }
-}
-
-const fn optional(field: &'static str, label: &'static str, form: Form) -> Param {
-    Param { field, label, form, required: false }
-}
-
-/// The gate is an argument, so that no verb exists without stating it.
-const fn verb(
-    name: &'static str,
-    gate: Option<Gate>,
-    reach: Reach,
-    params: &'static [Param],
-    build: fn(&Arguments) -> Result<Request, Fault>,
-    help: &'static str,
-) -> Verb {
-    let (immediate, targetable, free_text, tool) = (false, false, false, false);
-    Verb { name, help, gate, reach, immediate, targetable, aliases: &[], free_text, tool, params, build }
-}
-
-impl Verb {
-    const fn aliases(self, aliases: &'static [&'static str]) -> Self {
-        Self { aliases, ..self }
-    }
-
-    const fn immediate(self) -> Self {
-        Self { immediate: true, ..self }
-    }
-
-    const fn targetable(self) -> Self {
-        Self { targetable: true, ..self }
-    }
-
-    const fn free_text(self) -> Self {
-        Self { free_text: true, ..self }
-    }
-
-    const fn tool(self) -> Self {
-        Self { tool: true, ..self }
-    }
 }

@@ -1,13 +1,18 @@
-//! What commands answer, and what a session announces while it works. Only the edges make text of these.
+//! What commands answer, and what the world announces meanwhile. Only the edges make text of these.
 
+mod world;
+
+pub use self::world::{AgentState, AgentView, Delivery, Presence, RequestView, Spoken, WorldReply};
 use crate::aggregate::{Stamp, Timestamp};
+use crate::approval::Approval;
+use crate::inbox::Letter;
 use crate::check::{Argv, Project};
-use crate::ids::{ArtifactId, AttemptId, SessionId};
+use crate::ids::{ArtifactId, AttemptId, Name, SessionId};
 use crate::proof::{Proof, Role};
 use crate::recipe::Recipe;
 use crate::refusal::Refusal;
 use crate::session::{
-    Artifact, Attempt, Body, Cause, Ending, Evidence, Header, Intent, Kind, Pending, Standing, Task,
+    Artifact, Attempt, Body, Cause, Ending, Evidence, Header, Intent, Kind, Pending, Standing, Task, Team,
 };
 use crate::source::{Diff, Excerpt, GitState, Landing, Listing, Matches};
 use crate::verb::Call;
@@ -20,6 +25,11 @@ pub enum Reply {
         session: Header,
         now: Timestamp,
     },
+    /// Code Mode, in this session.
+    Entered { session: Header, is_new: bool, now: Timestamp },
+    World(WorldReply),
+    /// The command did not run, and waits for approval.
+    Held(Box<Approval>),
     LeftCodeMode,
     Closed(SessionId),
     /// Newest first.
@@ -145,6 +155,8 @@ pub struct Status {
     pub running: Vec<Pending>,
     pub uncertain: Vec<Uncertain>,
     pub pending_patches: usize,
+    pub team: Option<Team>,
+    pub writer: Option<Name>,
 }
 
 /// An effect that a crash cut short. For a write, with what is on disk now.
@@ -166,7 +178,17 @@ pub struct Readiness {
     pub model: Result<String, Refusal>,
 }
 
-/// Progress in a session. It is shown to whoever is there, and never journaled.
+/// A notice, with where it comes from.
+#[derive(Clone, Debug)]
+pub struct Heard {
+    pub session: Option<SessionId>,
+    pub by: Name,
+    /// It is a step of a crew's member, and not of the session's worker.
+    pub is_member: bool,
+    pub notice: Notice,
+}
+
+/// Something that happens meanwhile. It is shown to whoever is there, and never replayed.
 #[derive(Clone, Debug)]
 pub enum Notice {
     /// A piece of the coder's prose, as it arrives.
@@ -184,8 +206,18 @@ pub enum Notice {
         call: Option<Call>,
         result: Result<Reply, Refusal>,
     },
-    /// The result of an attempt or of a background verification.
+    /// The result of an attempt, of a background verification, or of a held command that was approved.
     Finished(Result<Reply, Refusal>),
+    Started(Box<Attempt>),
+    /// A member's prose, whole, since several may speak at once.
+    Remark(String),
+    Letter(Letter),
+    Chat { channel: Option<String>, text: String },
+    ApprovalWanted(Box<Approval>),
+    /// The connection fell too far behind, and notices were dropped.
+    Missed,
+    /// The resident's token was reset, and this connection takes no more commands.
+    Evicted,
 }
 
 impl Status {
@@ -218,7 +250,8 @@ impl Reply {
                 }
                 _ => false,
             },
-            Self::NotSubmitted { .. } => false,
+            Self::NotSubmitted { .. } | Self::Held(_) => false,
+Self::World(WorldReply::Decided { request }) => request.is_ok != Some(false),
             Self::Finished { attempt, .. } => attempt.met_contract(),
             _ => true,
         }

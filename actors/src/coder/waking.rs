@@ -1,0 +1,165 @@
+//! An agent that wakes on messages: it works until it answers in plain words, and then costs nothing.
+
+use std::sync::Arc;
+
+use marina_engine::agent::{Agent, Command, Post};
+use marina_engine::crew::Crew;
+use marina_engine::ids::Name;
+use marina_engine::inbox::Letter;
+use marina_engine::limits;
+use marina_engine::refusal::Refusal;
+use marina_engine::reply::Notice;
+use marina_engine::session::Session;
+use marina_engine::text::head_and_tail;
+use marina_engine::transcript::{ModelFailure, Prompt, Turn};
+use marina_engine::verb::{self, Toolkit};
+
+use super::{act, ask, prompt};
+use crate::caller::Caller;
+use crate::mail;
+use crate::marina::Shared;
+use crate::registry::Handle;
+use crate::scope::Scope;
+use crate::seams::Pending;
+
+/// One time awake, in one post.
+struct Duty {
+    caller: Arc<Caller>,
+    agent: Handle<Agent>,
+    post: Option<Post>,
+    scope: Option<Scope>,
+    model: String,
+    system: String,
+}
+
+pub(crate) fn wake(shared: &Arc<Shared>, name: &Name) {
+    let Some(shift) = shared.workforce.begin_shift(name) else { return };
+    let (world, name) = (shared.clone(), name.clone());
+    // Boxed, because an agent at work can wake another.
+    let work: Pending<'static, ()> = Box::pin(async move {
+        if let Err(why) = attend(world, name.clone()).await {
+            tracing::warn!(%name, %why, "an agent could not work");
+        }
+        drop(shift);
+    });
+    shared.tasks.spawn(work);
+}
+
+async fn attend(shared: Arc<Shared>, name: Name) -> Result<(), Refusal> {
+    let caller = Caller::new(shared, name, None).await?;
+    let _turn = caller.resident.turn().await;
+    let Some(duty) = Duty::begin(caller).await? else { return Ok(()) };
+    match duty.work().await {
+        Err(why) if duty.is_on() => duty.answer(format!("I have stopped: {why}")).await,
+        _ => {}
+    }
+    Ok(())
+}
+
+impl Duty {
+    /// `None` for an agent that has been stopped, or whose mail an attempt is reading.
+    async fn begin(mut caller: Caller) -> Result<Option<Self>, Refusal> {
+        let (shared, name) = (caller.shared.clone(), caller.name.clone());
+        let agent = shared.actors.get::<Agent>(&name.0).await?;
+        let (charter, post) = agent.read(|agent| (agent.charter().cloned(), agent.post().cloned()));
+        let is_engaged = post.is_none() && shared.workforce.session_of(&name).is_some();
+        let Some(charter) = charter.filter(|_| !is_engaged) else { return Ok(None) };
+        let crew = match &post {
+            Some(post) => Some(shared.actors.get::<Crew>(&post.crew.0).await?.read(Crew::clone)),
+            None => None,
+        };
+        let crew = crew.filter(|crew| crew.has_member(&name));
+        if crew.is_none() {
+            // A crash can leave the post of a crew that has ended.
+            agent.execute(&name, Command::Post(None)).await?;
+        }
+        let post = post.filter(|_| crew.is_some());
+        if let Some(id) = post.as_ref().and_then(|post| post.session.as_ref()) {
+            caller = caller.aimed_at(shared.actors.get::<Session>(&id.0).await?);
+        }
+        let caller = Arc::new(caller);
+        let scope = if caller.session().is_some() { Some(caller.scope().await?) } else { None };
+        let lead = scope.as_ref().and_then(lead);
+        let system = prompt::for_agent(&name, &charter, crew.as_ref(), lead.as_ref());
+        Ok(Some(Self { caller, agent, post, scope, model: charter.model, system }))
+    }
+
+    fn is_on(&self) -> bool {
+        !self.caller.shared.closing.is_cancelled() && self.agent.read(|agent| self.is_held_by(agent))
+    }
+
+    fn is_held_by(&self, agent: &Agent) -> bool {
+        agent.charter().is_some() && agent.post() == self.post.as_ref()
+    }
+
+    async fn record(&self, command: Command) -> Result<(), Refusal> {
+        self.agent.execute(&self.caller.name, command).await.map(drop)
+    }
+
+    async fn work(&self) -> Result<(), Refusal> {
+        let mut has_results = false;
+        while self.is_on() {
+            mail::collect(&self.caller, |letter| self.hear(letter)).await?;
+            if !has_results && !self.agent.read(Agent::has_unread) {
+                break;
+            }
+            let turn = ask::persistently(&self.caller, self.scope.as_ref(), || self.request()).await?;
+            has_results = !turn.calls.is_empty();
+            let words = turn.text.trim();
+            if let Some(scope) = self.scope.as_ref().filter(|scope| !words.is_empty() && (has_results || lead(scope).is_some())) {
+                scope.announce(Notice::Remark(words.to_owned()));
+            }
+            if !has_results && !words.is_empty() && self.is_on() {
+                self.answer(words.to_owned()).await;
+            }
+            for call in turn.calls {
+                if self.is_on() {
+                    let (text, is_error) = act(&self.caller, self.scope.as_ref(), verb::parse_tool_call(&call)).await;
+                    self.record(Command::AnswerCall { call_id: call.id, text, is_error }).await?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn hear(&self, letter: Letter) -> Result<(), Refusal> {
+        let answerable = letter.from != Name::system() && !mail::is_hosted(&self.caller.shared, &letter.from).await?;
+        self.record(Command::Hear { letter, answerable }).await
+    }
+
+    /// Plain words go to the lead, or else to whoever last wrote who is not an agent like itself.
+    async fn answer(&self, words: String) {
+        if let Some(to) = self.scope.as_ref().and_then(lead).or_else(|| self.agent.read(|agent| agent.correspondent().cloned())) {
+            let words = head_and_tail(&words, limits::MESSAGE_BYTES).into_owned();
+            mail::notify(&self.caller.shared, &self.caller.name, &to, words).await;
+        }
+    }
+
+    /// Intent, effect, outcome, in the agent's own stream.
+    async fn request(&self) -> Result<Result<Turn, ModelFailure>, Refusal> {
+        let (shared, called_off) = (&self.caller.shared, || Refusal::Revoked("the agent was called off"));
+        if !self.is_on() {
+            return Err(called_off());
+        }
+        self.record(Command::Ask).await?;
+        let prompt = Prompt {
+            model: self.model.clone(),
+            system: self.system.clone(),
+            messages: self.agent.read(|agent| agent.messages().to_vec()),
+            tools: vec![verb::tool(if self.scope.is_some() { Toolkit::CodeAndWorld } else { Toolkit::World })],
+        };
+        let mut unshown = |_: &str| {};
+        let answer = tokio::select! {
+            biased;
+            _ = shared.closing.run_until_cancelled(self.agent.until(|agent| !self.is_held_by(agent))) => None,
+            answer = async { shared.seams.effects.ask(&prompt, &mut unshown).await } => Some(answer),
+        };
+        self.record(Command::Conclude(answer.clone().and_then(Result::ok))).await?;
+        answer.ok_or_else(called_off)
+    }
+}
+
+/// The worker of the attempt that the agent is helping with.
+fn lead(scope: &Scope) -> Option<Name> {
+    scope.session.read(|session| session.require_roster(&scope.caller.name).ok().map(|attempt| attempt.assignment.worker.clone()))
+}

@@ -1,0 +1,52 @@
+//! What the operator decides for a world, before it starts.
+
+use std::path::Path;
+
+use marina_engine::approval::ExecMode;
+use marina_engine::options::Choices;
+use marina_engine::refusal::Refusal;
+use marina_engine::resident::Autonomy;
+use marina_engine::session::{Header, Session};
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// The folders in and under which sessions may open, as real paths.
+    pub roots: Vec<String>,
+    pub default_root: String,
+    /// Every resident may read the projects. In a folder's world, only those admitted.
+    pub is_shared: bool,
+    /// Work goes on with nobody watching, so a resident may leave one busy session for another.
+    pub is_daemon: bool,
+    pub autonomy: Autonomy,
+    /// For sessions that have chosen none.
+    pub exec_mode: ExecMode,
+    pub verify_defaults: Choices,
+}
+
+impl Config {
+    /// The world of one project folder.
+    pub fn folder(root: String) -> Self {
+        Self {
+            roots: vec![root.clone()],
+            default_root: root,
+            is_shared: false,
+            is_daemon: false,
+            autonomy: Autonomy::default(),
+            exec_mode: ExecMode::default(),
+            verify_defaults: Choices::default(),
+        }
+    }
+
+    /// A session's header, with the folder that it works in now. A journal that was imported from
+    /// another folder must not write there.
+    pub(crate) fn placed(&self, session: &Session) -> Header {
+        let header = session.header().clone();
+        let is_foreign = !self.is_shared && self.require_within_roots(&header.root).is_err();
+        if is_foreign { Header { root: self.default_root.clone(), ..header } } else { header }
+    }
+
+    pub(crate) fn require_within_roots(&self, path: &str) -> Result<(), Refusal> {
+        let is_within = self.roots.iter().any(|root| Path::new(path).starts_with(root));
+        if is_within { Ok(()) } else { Err(Refusal::OutsideRoots(path.to_owned())) }
+    }
+}

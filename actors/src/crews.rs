@@ -1,0 +1,158 @@
+//! Forming, changing and ending a crew. Each spans several actors, in steps that can all be repeated.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use marina_engine::agent::{self, Agent, Post};
+use marina_engine::crew::{Action, Crew, Fault};
+use marina_engine::ids::{Label, Name, SessionId};
+use marina_engine::limits;
+use marina_engine::refusal::Refusal;
+use marina_engine::session::{Command, Session, Team};
+use marina_engine::world::{self, List};
+
+use crate::caller::Caller;
+use crate::hiring::{CREW_ROLES, Recruit};
+use crate::mail;
+use crate::marina::Shared;
+use crate::registry::Handle;
+use crate::scope::Scope;
+
+/// A crew's name and, if it works in one, its session.
+pub(crate) enum Home<'a> {
+    World(Label),
+    Session { scope: &'a Scope, is_for_attempt: bool },
+}
+
+/// The session learns of it first, so that whatever a crash leaves can be ended from there.
+pub(crate) async fn form(caller: &Caller, home: Home<'_>, goal: String, recruits: Vec<Recruit>) -> Result<Crew, Refusal> {
+    let (shared, by) = (&caller.shared, &caller.name);
+    let (label, session) = match &home {
+        Home::World(label) => (label.clone(), None),
+        Home::Session { scope, .. } => (Label(format!("crew-{}", shared.seams.ids.token())), Some(scope.id.clone())),
+    };
+    let crew = shared.actors.get::<Crew>(&label.0).await?;
+    let _turn = crew.turn().await;
+    if crew.read(Crew::is_active) {
+        return Err(Fault::Exists(label).into());
+    }
+    require_size(recruits.len())?;
+    let (mut members, mut engagements, mut writer) = (BTreeMap::new(), Vec::new(), None);
+    for recruit in recruits {
+        let role = recruit.role.clone();
+        let (name, engagement) = recruit.take_on(caller, session.as_ref()).await?;
+        writer = writer.or((role == CREW_ROLES[0]).then(|| name.clone()));
+        members.insert(name, role);
+        engagements.push(engagement);
+    }
+    if let Home::Session { scope, is_for_attempt } = home {
+        let team = Team { crew: label.clone(), members: members.keys().cloned().collect(), is_for_attempt };
+        let writer = (!is_for_attempt).then(|| writer.unwrap_or(by.clone()));
+        scope.execute(Command::PostCrew { team, writer }).await?;
+    }
+    let formed = async {
+        shared.world().await?.execute(by, world::Command::List(List::Crews, label.clone())).await?;
+        crew.execute(by, (label.clone(), Action::Form { goal, session: session.clone(), members })).await
+    };
+    if let Err(why) = formed.await {
+        return tidy(shared, by, &label, session.as_ref(), &[]).await.and(Err(why));
+    }
+    let crew = crew.read(Crew::clone);
+    for (name, role) in &crew.members {
+        post(shared, by, name, Some(Post { crew: label.clone(), role: role.clone(), session: session.clone() })).await?;
+    }
+    Ok(crew)
+}
+
+pub(crate) fn require_size(members: usize) -> Result<(), Refusal> {
+    match members {
+        0 => Err(Fault::Empty.into()),
+        _ if members > limits::CREW_MEMBERS => Err(Refusal::Full { what: "members in a crew", limit: limits::CREW_MEMBERS }),
+        _ => Ok(()),
+    }
+}
+
+/// Records `text` and sends it to everyone else in the crew, which wakes its agents.
+pub(crate) async fn dispatch(caller: &Caller, label: &Label, text: String) -> Result<Vec<Name>, Refusal> {
+    let (shared, by) = (&caller.shared, &caller.name);
+    let crew = shared.actors.get::<Crew>(&label.0).await?;
+    crew.execute(by, (label.clone(), Action::Dispatch(text.clone()))).await?;
+    let Crew { owner, members, session, .. } = crew.read(Crew::clone);
+    let recipients: Vec<Name> = members.into_keys().chain([owner]).filter(|name| name != by).collect();
+    for name in &recipients {
+        let way_in = match &session {
+            Some(id) if !mail::is_hosted(shared, name).await? => format!(" (code resume {id})"),
+            _ => String::new(),
+        };
+        mail::notify(shared, by, name, format!("To the crew {label}{way_in}: {text}")).await;
+    }
+    Ok(recipients)
+}
+
+pub(crate) async fn join(shared: &Shared, by: &Name, crew: &Handle<Crew>, label: &Label, name: Name, role: String) -> Result<(), Refusal> {
+    let _turn = crew.turn().await;
+    if crew.execute(by, (label.clone(), Action::Join { name: name.clone(), role: role.clone() })).await?.is_empty() {
+        return Ok(());
+    }
+    let session = crew.read(|crew| crew.session.clone());
+    in_session(shared, by, session.as_ref(), Command::AddMember(label.clone(), name.clone())).await?;
+    post(shared, by, &name, Some(Post { crew: label.clone(), role, session })).await
+}
+
+/// Access to the session goes first.
+pub(crate) async fn leave(shared: &Shared, by: &Name, crew: &Handle<Crew>, label: &Label, name: Name) -> Result<(), Refusal> {
+    let (_turn, command) = (crew.turn().await, (label.clone(), Action::Leave(name.clone())));
+    crew.check(by, command.clone())?;
+    in_session(shared, by, crew.read(|crew| crew.session.clone()).as_ref(), Command::DismissMember(name.clone())).await?;
+    crew.execute(by, command).await?;
+    post(shared, by, &name, None).await
+}
+
+/// `ending` completes or dissolves it.
+pub(crate) async fn end(shared: &Shared, by: &Name, crew: &Handle<Crew>, label: &Label, ending: Action) -> Result<(), Refusal> {
+    let _turn = crew.turn().await;
+    crew.execute(by, (label.clone(), ending)).await?;
+    let Crew { session, members, .. } = crew.read(Crew::clone);
+    tidy(shared, by, label, session.as_ref(), &members.into_keys().collect::<Vec<_>>()).await
+}
+
+/// Ends a session's crew, however far its forming or its ending had come.
+pub(crate) async fn release(shared: &Shared, session: &SessionId, team: &Team, ending: Action) -> Result<(), Refusal> {
+    let (crew, marina) = (shared.actors.get::<Crew>(&team.crew.0).await?, Name::system());
+    let _turn = crew.turn().await;
+    if crew.read(|crew| crew.is_active() && crew.session.as_ref() == Some(session)) {
+        crew.execute(&marina, (team.crew.clone(), ending)).await?;
+    }
+    tidy(shared, &marina, &team.crew, Some(session), &team.members.iter().cloned().collect::<Vec<_>>()).await
+}
+
+async fn tidy(shared: &Shared, by: &Name, label: &Label, session: Option<&SessionId>, members: &[Name]) -> Result<(), Refusal> {
+    for name in members {
+        let agent = shared.actors.get::<Agent>(&name.0).await?;
+        if agent.read(|agent| agent.post().is_some_and(|post| post.crew == *label)) {
+            post(shared, by, name, None).await?;
+        }
+    }
+    shared.world().await?.execute(by, world::Command::Unlist(List::Crews, label.clone())).await?;
+    in_session(shared, by, session, Command::ReleaseCrew(label.clone())).await
+}
+
+async fn in_session(shared: &Shared, by: &Name, session: Option<&SessionId>, command: Command) -> Result<(), Refusal> {
+    let Some(id) = session else { return Ok(()) };
+    shared.actors.get::<Session>(&id.0).await?.execute(by, command).await.map(drop)
+}
+
+/// Only an agent that Marina runs has a post.
+async fn post(shared: &Shared, by: &Name, name: &Name, post: Option<Post>) -> Result<(), Refusal> {
+    if mail::is_hosted(shared, name).await? {
+        mail::set_aside(shared, name).await?;
+        shared.actors.get::<Agent>(&name.0).await?.execute(by, agent::Command::Post(post)).await?;
+    }
+    Ok(())
+}
+
+/// Resolves once none of the session's other members is at work.
+pub(crate) async fn until_idle(shared: &Arc<Shared>, session: &Handle<Session>, except: &Name) {
+    let members = |session: &Session| session.team().into_iter().flat_map(|team| &team.members).filter(|name| *name != except).cloned().collect::<Vec<_>>();
+    shared.workforce.until_asleep(&session.read(members)).await;
+}

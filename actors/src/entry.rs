@@ -1,0 +1,108 @@
+//! Getting in: new residents, and tokens that work once and are stored only as hashes.
+
+use std::collections::BTreeSet;
+
+use marina_engine::ids::Name;
+use marina_engine::refusal::Refusal;
+use marina_engine::resident::{Command, Gate, Principal, Resident, TokenHash};
+use marina_engine::world;
+use sha2::{Digest, Sha256};
+
+use crate::marina::Shared;
+
+/// A folder's owner, and the shared world's operator.
+pub const OWNER: &str = "owner";
+
+pub enum Entry {
+    /// Whoever passes this vouches that it is the owner.
+    Owner,
+    /// Refused for any name that exists.
+    New { name: String, is_person: bool },
+    Token(String),
+}
+
+/// Who it is, and their next token.
+pub(crate) async fn enter(shared: &Shared, entry: Entry) -> Result<(Name, String), Refusal> {
+    match entry {
+        Entry::Owner => {
+            let name = owner(shared).await?;
+            reissue(shared, &name, &name).await.map(|token| (name, token))
+        }
+        Entry::New { name, is_person } => {
+            let principal = if is_person { Principal::Person } else { Principal::Visitor };
+            welcome(shared, &Name::system(), name, principal).await
+        }
+        Entry::Token(spent) => {
+            let given = spent.split_once('.').ok_or(Refusal::BadToken)?.0;
+            let name = shared.world().await?.read(|world| world.resolve(given)).map_err(|_| Refusal::BadToken)?;
+            let next = mint(shared, &name);
+            let rotate = Command::RotateToken { spent: hash(&spent), next: hash(&next) };
+            shared.actors.get::<Resident>(&name.0).await?.execute(&name, rotate).await?;
+            Ok((name, next))
+        }
+    }
+}
+
+/// The owner arrives the first time that it is asked for.
+pub(crate) async fn owner(shared: &Shared) -> Result<Name, Refusal> {
+    let name = Name(OWNER.to_owned());
+    let resident = shared.actors.get::<Resident>(OWNER).await?;
+    if resident.read(|resident| resident.principal().is_none()) {
+        match settle(shared, &Name::system(), &name, Principal::Person, [Gate::Operate].into(), None).await {
+            Ok(()) | Err(Refusal::NeedsToken(_)) => {}
+            Err(why) => return Err(why),
+        }
+    }
+    Ok(name)
+}
+
+/// A new resident with no standing, and its first token.
+pub(crate) async fn welcome(shared: &Shared, by: &Name, given: String, principal: Principal) -> Result<(Name, String), Refusal> {
+    let name = claimable(shared, given).await?;
+    let token = mint(shared, &name);
+    settle(shared, by, &name, principal, BTreeSet::new(), Some(hash(&token))).await?;
+    Ok((name, token))
+}
+
+/// The name in the letter case that it first had. The owner's is taken even before the owner has come.
+pub(crate) async fn claimable(shared: &Shared, given: String) -> Result<Name, Refusal> {
+    if given.eq_ignore_ascii_case(OWNER) {
+        return Err(Refusal::NeedsToken(Name(OWNER.to_owned())));
+    }
+    Ok(shared.world().await?.read(|world| world.resolve(&given)).unwrap_or(Name(given)))
+}
+
+/// A crash between the steps leaves a name with nobody behind it, which the next arrival may have.
+pub(crate) async fn settle(
+    shared: &Shared,
+    by: &Name,
+    name: &Name,
+    principal: Principal,
+    gates: BTreeSet<Gate>,
+    token: Option<TokenHash>,
+) -> Result<(), Refusal> {
+    let world = shared.world().await?;
+    if let Err(why) = world.execute(by, world::Command::TakeName(name.clone())).await
+        && !(matches!(why, Refusal::NameTaken(_)) && world.read(|world| world.resolve(&name.0)).as_ref() == Ok(name))
+    {
+        return Err(why);
+    }
+    let arrive = Command::Arrive { name: name.clone(), principal, gates, token };
+    shared.actors.get::<Resident>(&name.0).await?.execute(by, arrive).await.map(drop)
+}
+
+/// A new token, which ends the one before.
+pub(crate) async fn reissue(shared: &Shared, by: &Name, name: &Name) -> Result<String, Refusal> {
+    let token = mint(shared, name);
+    shared.actors.get::<Resident>(&name.0).await?.execute(by, Command::IssueToken(hash(&token))).await?;
+    Ok(token)
+}
+
+/// It starts with its resident's name, so that no index of tokens is needed.
+fn mint(shared: &Shared, name: &Name) -> String {
+    format!("{name}.{}", shared.seams.ids.secret())
+}
+
+fn hash(token: &str) -> TokenHash {
+    TokenHash(hex::encode(Sha256::digest(token)))
+}

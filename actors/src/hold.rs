@@ -1,0 +1,228 @@
+//! A command meets a shut gate: it is held, and runs once if someone approves it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use marina_engine::approval::{Approval, Ask, Command, ExecMode, Fault, Place, Sequel, State};
+use marina_engine::check::Argv;
+use marina_engine::ids::{ApprovalId, Name, SessionId};
+use marina_engine::refusal::Refusal;
+use marina_engine::reply::{Heard, Notice, Reply, RequestView, WorldReply};
+use marina_engine::resident::{Autonomy, Gate};
+use marina_engine::session::{Attempt, Body, Kind, Session};
+use marina_engine::text::{Stored, headline};
+use marina_engine::verb::{Call, Dialect, Family, Line, Request};
+use marina_engine::{limits, present};
+
+use crate::audience::from_the_world;
+use crate::caller::Caller;
+use crate::marina::Shared;
+use crate::scope::Scope;
+use crate::seams::Pending;
+use crate::{authority, hiring, mail, verbs};
+
+/// What sessions have chosen about commands outside the allowlist. It ends with the process.
+pub(crate) type ExecPolicies = BTreeMap<SessionId, ExecPolicy>;
+
+#[derive(Default)]
+pub(crate) struct ExecPolicy {
+    pub(crate) mode: Option<ExecMode>,
+    /// Approved for the whole session.
+    pub(crate) allowed: Vec<Argv>,
+}
+
+/// The gates that `call` needs and its caller does not pass: its verb's, and those of what it would set off.
+pub(crate) async fn shut_gates(caller: &Arc<Caller>, call: &Call) -> Result<BTreeSet<Gate>, Refusal> {
+    let is_submission = matches!(call.request, Request::Summary { .. });
+    if call.verb.family == Family::World || call.verb.gate.is_none() && !is_submission {
+        return Ok(call.verb.gate.into_iter().filter(|&gate| !caller.passes(gate)).collect());
+    }
+    if let Request::Do { agent: None, .. } = call.request {
+        caller.choose_model()?;
+    }
+    let scope = caller.scope().await?;
+    let mut needed: BTreeSet<Gate> = call.verb.gate.into_iter().collect();
+    match &call.request {
+        // Marina runs the checks that a submission lacks.
+        Request::Summary { for_crew, .. } => {
+            let submitted = verbs::submitted_attempt(&scope, *for_crew)?;
+            needed.extend(submitted.and_then(|attempt| attempt.missing_order()).map(|_| Gate::Exec));
+        }
+        request if !scope.passes(Gate::Spawn) && hiring::would_spawn(&scope, request).await? => needed.extend([Gate::Spawn]),
+        _ => {}
+    }
+    needed.retain(|&gate| !scope.passes(gate));
+    if let Request::RunUnlisted(argv, why) = &call.request && !may_run_unlisted(&scope, argv, why)? {
+        needed.insert(Gate::Unrestricted);
+    }
+    Ok(needed)
+}
+
+pub(crate) fn exec_mode(scope: &Scope) -> ExecMode {
+    let chosen = scope.shared().exec_policies.lock().get(&scope.id).and_then(|policy| policy.mode);
+    chosen.unwrap_or(scope.shared().config.exec_mode)
+}
+
+fn may_run_unlisted(scope: &Scope, argv: &Argv, why: &Refusal) -> Result<bool, Refusal> {
+    let (caller, gate) = (&scope.caller, Gate::Unrestricted);
+    let is_allowed = scope.shared().exec_policies.lock().get(&scope.id).is_some_and(|policy| policy.allowed.contains(argv));
+    match exec_mode(scope) {
+        _ if caller.lent.contains(&gate) => Ok(true),
+        ExecMode::Off => Err(why.clone()),
+        ExecMode::Auto if scope.creator.holds(gate, &scope.shared().config) => Ok(true),
+        ExecMode::Ask | ExecMode::Auto => Ok(is_allowed || caller.resident.read(|resident| resident.is_person() && resident.holds(gate))),
+    }
+}
+
+pub(crate) async fn hold(caller: &Arc<Caller>, call: Call, gates: BTreeSet<Gate>) -> Result<Reply, Refusal> {
+    let shared = &caller.shared;
+    let first = *gates.first().ok_or(Refusal::Internal("a command was held for no gate"))?;
+    // What an approval did not cover is refused, or approving would only lead to another request.
+    if gates.contains(&Gate::Operate) || !caller.lent.is_empty() {
+        return Err(Refusal::Gated { name: caller.name.clone(), gate: first });
+    }
+    caller.require_access()?;
+    let scope = if call.verb.family == Family::Code { Some(caller.scope().await?) } else { None };
+    let is_on_trust = shared.config.autonomy == Autonomy::Earned
+        && gates == BTreeSet::from([Gate::Exec])
+        && scope.as_ref().is_some_and(|scope| !scope.is_revoked(Gate::Exec));
+    if is_on_trust {
+        if !caller.is_hosted() {
+            // With its share of requests waiting already, one more would count for nothing.
+            let ask = describe(caller, scope.as_ref(), &call, &gates, Sequel::Count).await?;
+            drop(request(caller, ask).await);
+        }
+        return run(caller.lending(gates), call).await;
+    }
+    let is_unattended = |session: &Session| {
+        session.header().creator != caller.name && session.active().is_some_and(|attempt| attempt.assignment.contract.unattended)
+    };
+    if caller.session().is_some_and(|session| session.read(is_unattended)) {
+        return Err(Fault::Unattended(first).into());
+    }
+    if shared.ground.codec.holds_secret(&call.source) {
+        return Err(Fault::HoldsSecret.into());
+    }
+    let call = pin(scope.as_ref(), call)?;
+    let sequel = if caller.is_hosted() { Sequel::Resume } else { Sequel::Replay { model: caller.model.clone() } };
+    let approval = request(caller, describe(caller, scope.as_ref(), &call, &gates, sequel).await?).await?;
+    if caller.is_hosted() { await_decision(caller, call, approval).await } else { Ok(Reply::Held(Box::new(approval))) }
+}
+
+/// "last" must mean at approval what it meant when the approver was asked.
+fn pin(scope: Option<&Scope>, call: Call) -> Result<Call, Refusal> {
+    let (scope, reference, kind) = match (scope, &call.request) {
+        (Some(scope), Request::Apply(reference)) => (scope, reference, Kind::Patch),
+        (Some(scope), Request::Revert(reference)) => (scope, reference, Kind::Checkpoint),
+        _ => return Ok(call),
+    };
+    let id = scope.session.read(|session| session.find(reference, Some(kind)).map(|artifact| artifact.id.clone()))?;
+    Line::call(&format!("{} {id}", call.verb.command()), &Dialect::default())
+}
+
+async fn describe(caller: &Caller, scope: Option<&Scope>, call: &Call, gates: &BTreeSet<Gate>, sequel: Sequel) -> Result<Ask, Refusal> {
+    let patch_of = |session: &Session| -> Option<Stored> {
+        let Request::Apply(reference) = &call.request else { return None };
+        if let Body::Patch { diff, .. } = &session.find(reference, Some(Kind::Patch)).ok()?.body { Some(diff.clone()) } else { None }
+    };
+    Ok(Ask {
+        gates: gates.clone(),
+        headline: headline(&call.source, limits::TITLE_CHARS),
+        text: caller.shared.store_text(call.source.to_string()).await?,
+        patch: scope.and_then(|scope| scope.session.read(patch_of)),
+        argv: if let Request::RunUnlisted(argv, _) = &call.request { Some(argv.clone()) } else { None },
+        place: scope.map(place),
+        sequel,
+    })
+}
+
+pub(crate) fn place(scope: &Scope) -> Place {
+    let attempt = scope.session.read(|session| session.active().map(|attempt| attempt.id().clone()));
+    Place { session: scope.id.clone(), root: scope.root(), attempt }
+}
+
+/// Records a request, and shows it to those present who can decide it.
+pub(crate) async fn request(caller: &Caller, ask: Ask) -> Result<Approval, Refusal> {
+    let (shared, id) = (&caller.shared, ApprovalId(caller.shared.new_id("approval")));
+    let approvals = shared.approvals().await?;
+    approvals.execute(&caller.name, Command::Request(id.clone(), ask)).await?;
+    let approval = approvals.read(|approvals| approvals.get(&id).cloned())?;
+    let judges = shared.audience.present(|resident| approval.require_approver(&authority::judge(resident, &shared.config)).is_ok());
+    shared.audience.send(judges.iter().filter(|judge| **judge != caller.name), wanted(&approval));
+    Ok(approval)
+}
+
+/// The requests that a resident who has just come could decide.
+pub(crate) async fn awaiting(caller: &Caller) -> Result<Vec<Heard>, Refusal> {
+    let judge = caller.resident.read(|resident| authority::judge(resident, &caller.shared.config));
+    let is_awaiting = |approval: &&Approval| {
+        approval.state == State::Pending && approval.asked.by != caller.name && approval.require_approver(&judge).is_ok()
+    };
+    Ok(caller.shared.approvals().await?.read(|approvals| approvals.all().iter().filter(is_awaiting).map(wanted).collect()))
+}
+
+fn wanted(approval: &Approval) -> Heard {
+    from_the_world(approval.asked.by.clone(), Notice::ApprovalWanted(Box::new(approval.clone())))
+}
+
+/// An agent waits inside its tool call, so the result reaches its model as that call's.
+async fn await_decision(caller: &Caller, call: Call, Approval { id, ask, .. }: Approval) -> Result<Reply, Refusal> {
+    let approvals = caller.shared.approvals().await?;
+    let state = || approvals.read(|approvals| approvals.get(&id).map(|approval| approval.state.clone()));
+    tokio::select! {
+        biased;
+        () = approvals.until(|approvals| !approvals.get(&id).is_ok_and(|approval| approval.state == State::Pending)) => {}
+        () = caller.dismissed() => {}
+    }
+    approvals.execute(&caller.name, Command::Withdraw(id.clone())).await?;
+    match state()? {
+        State::Running => {
+            let result = run(caller.lending(ask.gates), call).await;
+            approvals.execute(&caller.name, Command::Conclude { id, is_ok: result.as_ref().is_ok_and(Reply::is_ok) }).await?;
+            result
+        }
+        State::Denied { reason } if !reason.is_empty() => Err(Fault::Refused(format!("denied ({reason})")).into()),
+        other => Err(Fault::Refused(other.to_string()).into()),
+    }
+}
+
+/// Runs an approved command for its resident. The output is theirs, and the approver learns only how it ended.
+pub(crate) async fn replay(shared: Arc<Shared>, approval: Approval, model: Option<String>) -> Result<Reply, Refusal> {
+    let (id, requester) = (&approval.id, &approval.asked.by);
+    let caller = Caller::new(shared.clone(), requester.clone(), model).await?.lending(approval.ask.gates.clone());
+    let result = replay_in_turn(caller.clone(), &approval.ask).await;
+    let mut is_ok = result.as_ref().is_ok_and(Reply::is_ok);
+    shared.audience.send([requester], from_the_world(requester.clone(), Notice::Finished(result)));
+    let background = std::mem::take(&mut caller.view.lock().background);
+    for work in background {
+        is_ok &= work.await.is_ok_and(|reply| reply.is_ok());
+    }
+    let approvals = shared.approvals().await?;
+    approvals.execute(requester, Command::Conclude { id: id.clone(), is_ok }).await?;
+    let request = approvals.read(|approvals| approvals.get(id).map(RequestView::from))?;
+    report(&shared, &request).await;
+    Ok(Reply::World(WorldReply::Decided { request }))
+}
+
+async fn replay_in_turn(mut caller: Caller, ask: &Ask) -> Result<Reply, Refusal> {
+    let _turn = caller.resident.turn().await;
+    let call = Line::call(&caller.shared.load_text(&ask.text).await?, &Dialect::default())?;
+    if let Some(Place { session, attempt, .. }) = &ask.place {
+        let session = caller.shared.actors.get::<Session>(&session.0).await?;
+        if let Some(attempt) = attempt.as_ref().filter(|then| session.read(|session| session.active().map(Attempt::id) != Some(then))) {
+            return Err(Refusal::AttemptMoved(attempt.clone()));
+        }
+        caller = caller.aimed_at(session);
+    }
+    run(caller, call).await
+}
+
+/// Tells a requester, who may be away, what became of their request.
+pub(crate) async fn report(shared: &Arc<Shared>, request: &RequestView) {
+    mail::notify(shared, &Name::system(), &request.by, present::request_row(request)).await;
+}
+
+/// Boxed, because the command may be one that led here.
+fn run(caller: Caller, call: Call) -> Pending<'static, Result<Reply, Refusal>> {
+    Box::pin(async move { Arc::new(caller).execute(call).await })
+}

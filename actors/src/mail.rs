@@ -1,0 +1,95 @@
+//! Direct messages: stored first, then shown to a connection or given to an agent.
+
+use std::sync::Arc;
+
+use marina_engine::agent::{Agent, Fault};
+use marina_engine::ids::Name;
+use marina_engine::inbox::{Command, Inbox, Letter};
+use marina_engine::refusal::Refusal;
+use marina_engine::reply::{Delivery, Notice};
+use marina_engine::resident::{Gate, Resident};
+use marina_engine::session::Session;
+
+use crate::audience::from_the_world;
+use crate::caller::Caller;
+use crate::coder;
+use crate::marina::Shared;
+
+/// From a resident, who must be someone that the recipient listens to.
+pub(crate) async fn tell(caller: &Caller, to: &Name, text: String) -> Result<Delivery, Refusal> {
+    if is_hosted(&caller.shared, to).await? {
+        require_earshot(caller, to).await?;
+    }
+    send(&caller.shared, &caller.name, to, text).await
+}
+
+/// A word on the side of something that has already happened, and so cannot refuse it.
+pub(crate) async fn notify(shared: &Arc<Shared>, from: &Name, to: &Name, text: String) {
+    if let Err(why) = send(shared, from, to, text).await {
+        tracing::warn!(%to, %why, "a message was not sent");
+    }
+}
+
+async fn send(shared: &Arc<Shared>, from: &Name, to: &Name, text: String) -> Result<Delivery, Refusal> {
+    let from_person = shared.actors.get::<Resident>(&from.0).await?.read(Resident::is_person);
+    let inbox = shared.actors.get::<Inbox>(&to.0).await?;
+    inbox.execute(from, Command::Receive { to: to.clone(), text, from_person }).await?;
+    if is_hosted(shared, to).await? {
+        coder::wake(shared, to);
+        return Ok(Delivery::Delivered);
+    }
+    deliver(shared, to).await
+}
+
+/// Shows what waits for `name`, if a connection of theirs listens.
+pub(crate) async fn deliver(shared: &Shared, name: &Name) -> Result<Delivery, Refusal> {
+    let inbox = shared.actors.get::<Inbox>(&name.0).await?;
+    let _turn = inbox.turn().await;
+    let show = |letter: &Letter| shared.audience.send([name], from_the_world(letter.from.clone(), Notice::Letter(letter.clone())));
+    let waiting: Vec<Letter> = inbox.read(|inbox| inbox.undelivered().cloned().collect());
+    let shown = waiting.iter().take_while(|letter| show(letter)).last();
+    if let Some(last) = shown {
+        inbox.execute(name, Command::MarkDelivered(last.number)).await?;
+    }
+    Ok(if shown == waiting.last() { Delivery::Delivered } else { Delivery::Stored })
+}
+
+/// Gives an agent's waiting letters to `take`. In a session it hears only those who belong there.
+pub(crate) async fn collect<F>(caller: &Caller, take: impl Fn(Letter) -> F) -> Result<(), Refusal>
+where
+    F: Future<Output = Result<(), Refusal>>,
+{
+    let inbox = caller.shared.actors.get::<Inbox>(&caller.name.0).await?;
+    let waiting: Vec<Letter> = inbox.read(|inbox| inbox.undelivered().cloned().collect());
+    let Some(last) = waiting.last().map(|letter| letter.number) else { return Ok(()) };
+    for letter in waiting {
+        if caller.session().is_none_or(|session| session.read(|session| session.admits(&letter.from))) {
+            take(letter).await?;
+        }
+    }
+    inbox.execute(&caller.name, Command::MarkDelivered(last)).await.map(drop)
+}
+
+/// An agent that leaves its work has no use for what was still being said about it.
+pub(crate) async fn set_aside(shared: &Shared, name: &Name) -> Result<(), Refusal> {
+    let inbox = shared.actors.get::<Inbox>(&name.0).await?;
+    inbox.execute(name, Command::MarkDelivered(inbox.read(Inbox::last))).await.map(drop)
+}
+
+pub(crate) async fn is_hosted(shared: &Shared, name: &Name) -> Result<bool, Refusal> {
+    Ok(shared.actors.get::<Resident>(&name.0).await?.read(|resident| resident.owner().is_some()))
+}
+
+/// Why: an agent in a session can change files, so whoever it listens to can too.
+async fn require_earshot(caller: &Caller, name: &Name) -> Result<(), Refusal> {
+    let shared = &caller.shared;
+    let agent = shared.actors.get::<Agent>(&name.0).await?;
+    let posted = agent.read(|agent| agent.post().and_then(|post| post.session.clone()));
+    let is_heard = match shared.workforce.session_of(name).or(posted) {
+        Some(id) => shared.actors.get::<Session>(&id.0).await?.read(|session| session.admits(&caller.name)),
+        None if agent.read(|agent| agent.charter().is_some()) => return caller.require_access(),
+        None if shared.world().await?.read(|world| world.agents().contains_key(name)) => return Err(Fault::Stopped(name.clone()).into()),
+        None => return Err(Fault::NotAgent(name.clone()).into()),
+    };
+    if is_heard && caller.passes(Gate::Read) { Ok(()) } else { Err(Fault::OutOfEarshot(name.clone()).into()) }
+}

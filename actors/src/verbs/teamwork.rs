@@ -1,0 +1,113 @@
+//! A session's crew, its driver and its write lock.
+
+use std::sync::Arc;
+
+use marina_engine::agent::ROLES;
+use marina_engine::crew::Crew;
+use marina_engine::inbox::Inbox;
+use marina_engine::refusal::Refusal;
+use marina_engine::reply::{Reply, WorldReply};
+use marina_engine::resident::Gate;
+use marina_engine::session::{Command, Event, Kind, Session};
+use marina_engine::verb::Teamwork;
+
+use super::changes;
+use crate::caller::Caller;
+use crate::crews::{self, Home};
+use crate::scope::Scope;
+use crate::{hiring, mail, memory};
+
+pub(super) async fn handle(caller: &Arc<Caller>, request: Teamwork) -> Result<WorldReply, Refusal> {
+    if request == Teamwork::Roles {
+        return Ok(WorldReply::Roles { roles: &ROLES });
+    }
+    let scope = &caller.scope().await?;
+    let writer = || scope.session.read(|session| session.writer().cloned());
+    match request {
+        Teamwork::Crew { text, named } => assemble(scope, &text, named.as_ref()).await,
+        Teamwork::Driver(driver) => {
+            if let Some(driver) = driver {
+                scope.execute(Command::ChooseDriver(driver)).await?;
+            }
+            Ok(WorldReply::Driver { driver: scope.session.read(Session::driver) })
+        }
+        Teamwork::Writer(Some(to)) => {
+            pass(scope, Command::PassLock { to }, "").await?;
+            Ok(WorldReply::Writer { writer: writer() })
+        }
+        Teamwork::Handoff { text, to } => {
+            let id = scope.shared().new_artifact_id(Kind::Handoff);
+            let is_passed = pass(scope, Command::HandOff { id, text: text.clone(), to }, &text).await?;
+            Ok(WorldReply::HandedOff { writer: writer(), is_passed })
+        }
+        Teamwork::Wait => Ok(WorldReply::Waited { is_crew_idle: wait(scope).await? }),
+        Teamwork::Writer(None) | Teamwork::Roles => Ok(WorldReply::Writer { writer: writer() }),
+    }
+}
+
+/// Says whether the lock moved, and then tells its new holder.
+async fn pass(scope: &Scope, command: Command, notes: &str) -> Result<bool, Refusal> {
+    let Some(Event::WriterChanged(holder)) = scope.execute(command).await?.pop() else { return Ok(false) };
+    let is_listening = scope.session.read(|session| session.require_contributor(&holder).is_ok());
+    if holder != scope.caller.name && is_listening {
+        let text = format!("You hold the write lock of {}. {notes}", scope.id);
+        mail::notify(scope.shared(), &scope.caller.name, &holder, text.trim().to_owned()).await;
+    }
+    Ok(true)
+}
+
+/// A task with no contract, under the crew driver.
+pub(super) async fn give_goal(scope: &Scope, goal: String) -> Result<WorldReply, Refusal> {
+    match scope.session.read(|session| session.team().map(|team| team.crew.clone())) {
+        Some(crew) => {
+            let members = crews::dispatch(&scope.caller, &crew, goal).await?;
+            report_when_idle(scope, crew.0.clone());
+            Ok(WorldReply::Dispatched { crew, members })
+        }
+        None => assemble(scope, &goal, None).await,
+    }
+}
+
+async fn assemble(scope: &Scope, text: &str, named: Option<&(String, Vec<String>)>) -> Result<WorldReply, Refusal> {
+    let (caller, name) = (&scope.caller, &scope.caller.name);
+    scope.session.read(|session| session.require_owner(name).and(session.require_open()).and(session.require_idle()))?;
+    let _turn = scope.session.turn().await;
+    scope.session.read(Session::require_no_team)?;
+    let (goal, recruits) = hiring::for_goal(scope, text, named).await?;
+    if recruits.iter().any(hiring::Recruit::is_new) {
+        caller.require(Gate::Spawn)?;
+    }
+    crews::require_size(recruits.len())?;
+    {
+        let _turn = scope.workspace.turn().await;
+        changes::take_checkpoint(scope, "Before the crew".to_owned()).await?;
+    }
+    let brief = goal.clone() + &memory::briefing(scope, &goal, None).await?;
+    let crew = crews::form(caller, Home::Session { scope, is_for_attempt: false }, goal, recruits).await?;
+    crews::dispatch(caller, &crew.name, brief).await?;
+    report_when_idle(scope, crew.name.0.clone());
+    Ok(WorldReply::Crew { crew: Box::new(crew) })
+}
+
+fn report_when_idle(scope: &Scope, crew: String) {
+    let own = scope.clone();
+    scope.detach(async move {
+        crews::until_idle(own.shared(), &own.session, &own.caller.name).await;
+        let crew = own.shared().actors.get::<Crew>(&crew).await?.read(Crew::clone);
+        Ok(Reply::World(WorldReply::Crew { crew: Box::new(crew) }))
+    });
+}
+
+/// Until the crew is idle, which it says, or there is a message to read. A member waits for nobody, or two could wait for each other.
+pub(super) async fn wait(scope: &Scope) -> Result<bool, Refusal> {
+    let (shared, name) = (scope.shared(), &scope.caller.name);
+    let inbox = shared.actors.get::<Inbox>(&name.0).await?;
+    let is_hosted = scope.caller.is_hosted();
+    Ok(tokio::select! {
+        biased;
+        () = crews::until_idle(shared, &scope.session, name) => true,
+        () = inbox.until(|inbox| inbox.undelivered().next().is_some()), if is_hosted => false,
+        () = scope.session.until(|session| session.has_member(name) || session.has_unread()), if is_hosted => false,
+        () = scope.caller.dismissed(), if is_hosted => false,
+    })
+}

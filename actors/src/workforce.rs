@@ -1,0 +1,74 @@
+//! What agents are doing at this moment. None of it outlasts the process, since no work does.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use marina_engine::ids::{Name, SessionId};
+use parking_lot::Mutex;
+use tokio::sync::watch;
+
+#[derive(Default)]
+pub(crate) struct Workforce {
+    engaged: Mutex<BTreeMap<Name, Option<SessionId>>>,
+    /// For each agent that is awake, its shifts: the one under way and perhaps the next.
+    awake: watch::Sender<BTreeMap<Name, u8>>,
+}
+
+/// The sole claim on an agent, while it is recruited and for as long as its attempt lasts.
+pub(crate) struct Engagement(Arc<Workforce>, Name);
+
+/// An agent's time awake, from the message that woke it.
+pub(crate) struct Shift(Arc<Workforce>, Name);
+
+impl Workforce {
+    pub(crate) fn engage(self: &Arc<Self>, name: &Name, session: Option<&SessionId>) -> Option<Engagement> {
+        let mut engaged = self.engaged.lock();
+        (!engaged.contains_key(name)).then(|| {
+            engaged.insert(name.clone(), session.cloned());
+            Engagement(self.clone(), name.clone())
+        })
+    }
+
+    pub(crate) fn session_of(&self, name: &Name) -> Option<SessionId> {
+        self.engaged.lock().get(name).cloned().flatten()
+    }
+
+    /// `None` if a shift is waiting already, which will find the new message too.
+    pub(crate) fn begin_shift(self: &Arc<Self>, name: &Name) -> Option<Shift> {
+        let is_begun = self.awake.send_if_modified(|awake| {
+            let shifts = awake.entry(name.clone()).or_default();
+            let has_room = *shifts < 2;
+            *shifts += u8::from(has_room);
+            has_room
+        });
+        is_begun.then(|| Shift(self.clone(), name.clone()))
+    }
+
+    pub(crate) fn is_awake(&self, name: &Name) -> bool {
+        self.awake.borrow().contains_key(name)
+    }
+
+    pub(crate) fn is_working(&self, name: &Name) -> bool {
+        self.is_awake(name) || self.session_of(name).is_some()
+    }
+
+    pub(crate) async fn until_asleep(&self, names: &[Name]) {
+        drop(self.awake.subscribe().wait_for(|awake| !names.iter().any(|name| awake.contains_key(name))).await);
+    }
+}
+
+impl Drop for Engagement {
+    fn drop(&mut self) {
+        self.0.engaged.lock().remove(&self.1);
+    }
+}
+
+impl Drop for Shift {
+    fn drop(&mut self) {
+        self.0.awake.send_modify(|awake| {
+            if awake.remove(&self.1) == Some(2) {
+                awake.insert(self.1.clone(), 1);
+            }
+        });
+    }
+}

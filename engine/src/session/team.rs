@@ -1,0 +1,132 @@
+//! Who works in a session besides its creator and its worker, and which of them may change files.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::decide::{Decision, note};
+use super::{Attempt, Event, NoteKind, Session};
+use crate::ids::{ArtifactId, Label, Name};
+use crate::refusal::Refusal;
+use crate::text::headline;
+
+/// A crew as its session knows it. Access to the session follows this list.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Team {
+    pub crew: Label,
+    pub members: BTreeSet<Name>,
+    /// It was formed around one attempt, and ends with it.
+    pub is_for_attempt: bool,
+}
+
+/// Who takes the session's tasks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(strum::Display, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+#[serde(rename_all = "snake_case")]
+pub enum Driver {
+    #[default]
+    Single,
+    Crew,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum TeamFault {
+    #[error("{0} holds the write lock. They or the session's creator can pass it on: `code writer <name>`.")]
+    Locked(Name),
+    #[error("{0} takes no part in this session, so the write lock stays where it is.")]
+    NotParticipant(String),
+    #[error("The crew {0} works in this session. Give it more with `crew dispatch {0} <text>`, or end it with `code stop`.")]
+    HasCrew(Label),
+    #[error("Only a member of the crew that the attempt started with can submit for it.")]
+    NotOnRoster,
+}
+
+impl Session {
+    pub fn team(&self) -> Option<&Team> {
+        self.team.as_ref()
+    }
+
+    /// The holder of the write lock. With none, whoever works here may write.
+    pub fn writer(&self) -> Option<&Name> {
+        self.writer.as_ref()
+    }
+
+    pub fn driver(&self) -> Driver {
+        self.driver
+    }
+
+    pub fn has_member(&self, name: &Name) -> bool {
+        self.team.as_ref().is_some_and(|team| team.members.contains(name))
+    }
+
+    /// Everyone who may see the session now.
+    pub fn participants(&self) -> BTreeSet<&Name> {
+        let members = self.team.iter().flat_map(|team| &team.members);
+        members.chain(&self.worker).chain([&self.header.creator]).collect()
+    }
+
+    /// The active attempt, if `by` was in its crew at the start and still is.
+    pub fn require_roster(&self, by: &Name) -> Result<&Attempt, Refusal> {
+        let attempt = self.active().ok_or(Refusal::NoAttempt)?;
+        let is_on_roster = attempt.assignment.roster.contains(by) && self.has_member(by);
+        if is_on_roster { Ok(attempt) } else { Err(TeamFault::NotOnRoster.into()) }
+    }
+
+    pub fn require_lock(&self, by: &Name) -> Result<(), Refusal> {
+        match &self.writer {
+            Some(holder) if holder != by => Err(TeamFault::Locked(holder.clone()).into()),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn require_no_team(&self) -> Result<(), Refusal> {
+        self.team.as_ref().map_or(Ok(()), |team| Err(TeamFault::HasCrew(team.crew.clone()).into()))
+    }
+
+    fn recipient(&self, given: &str) -> Result<Name, TeamFault> {
+        let mut known = self.participants().into_iter().chain(&self.actors);
+        let found = known.find(|name| name.0.eq_ignore_ascii_case(given)).cloned();
+        found.ok_or_else(|| TeamFault::NotParticipant(headline(given, 40)))
+    }
+}
+
+pub(super) fn post(session: &Session, team: Team, writer: Option<Name>, by: &Name) -> Decision {
+    session.require_owner(by)?;
+    session.require_open()?;
+    session.require_idle()?;
+    session.require_no_team()?;
+    Ok([Event::CrewPosted(team)].into_iter().chain(writer.map(Event::WriterChanged)).collect())
+}
+
+/// A lock that a member takes with it would stop all work, so it goes to the worker, or else to the creator.
+pub(super) fn dismiss(session: &Session, name: Name) -> Vec<Event> {
+    if !session.has_member(&name) {
+        return vec![];
+    }
+    let heir = session.active().map_or(&session.header.creator, |attempt| &attempt.assignment.worker);
+    let passed = (session.writer() == Some(&name)).then(|| Event::WriterChanged(heir.clone()));
+    [Event::MemberLeft(name)].into_iter().chain(passed).collect()
+}
+
+/// With nobody to ask, an unattended worker may take back a lock that rests with the owner, and no other.
+pub(super) fn pass_lock(session: &Session, to: &str, by: &Name) -> Decision {
+    session.require_contributor(by)?;
+    let (recipient, creator) = (session.recipient(to)?, &session.header.creator);
+    let is_reclaimed = recipient == *by
+        && session.writer() == Some(creator)
+        && session.require_worker(by).is_ok_and(|attempt| attempt.assignment.contract.unattended);
+    if by != creator && !is_reclaimed {
+        session.require_lock(by)?;
+    }
+    Ok(vec![Event::WriterChanged(recipient)])
+}
+
+/// Without `to:`, the words "to <participant>" pass the lock only if they end the notes.
+pub(super) fn hand_off(session: &Session, id: ArtifactId, text: &str, to: Option<&str>, by: &Name) -> Decision {
+    session.require_contributor(by)?;
+    let mut last_words = text.split_whitespace().rev();
+    let trailing = last_words.next().filter(|name| last_words.next() == Some("to") && session.recipient(name).is_ok());
+    let passed = to.or(trailing).map(|to| pass_lock(session, to, by)).transpose()?;
+    Ok([note(id, NoteKind::Handoff, text)].into_iter().chain(passed.unwrap_or_default()).collect())
+}

@@ -1,0 +1,110 @@
+//! The requests that are about others, in the groups that are handled together.
+
+use super::{Profile, Request};
+use crate::approval::{ExecMode, Topic};
+use crate::ids::{Label, TaskId};
+use crate::resident::Gate;
+use crate::session::Driver;
+use crate::{board, channel};
+
+macro_rules! groups {
+    ($($(#[$doc:meta])* $group:ident $variants:tt)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Eq)]
+        pub enum $group $variants
+
+        impl From<$group> for Request {
+            fn from(request: $group) -> Self {
+                Self::$group(request)
+            }
+        }
+    )*};
+}
+
+groups! {
+    Teamwork {
+        Roles,
+        /// `named` is the goal and the members, if the text ends in what could be a list of them.
+        Crew { text: String, named: Option<(String, Vec<String>)> },
+        Driver(Option<Driver>),
+        Writer(Option<String>),
+        Handoff { text: String, to: Option<String> },
+        Wait,
+    }
+    Consent {
+        List,
+        Show(String),
+        Request { topic: Topic, text: String },
+        Approve { id: String, for_session: bool },
+        Deny { id: String, reason: String },
+        ExecMode(Option<ExecMode>),
+    }
+    /// What outlasts a session.
+    Setup {
+        Skills,
+        AddSkill { name: Label, text: String },
+        DeleteSkill(Label),
+        Workspaces,
+        Discover,
+        UseWorkspace(String),
+        Profile(Option<Profile>),
+        UseProfile(Profile),
+        Alias { word: String, verb: Option<String> },
+    }
+    Talk {
+        Look,
+        Who,
+        Help(Option<&'static str>),
+        Say(String),
+        Tell { to: String, text: String },
+        Inbox,
+        Channel(Label, channel::Action),
+        History(Label, usize),
+        Channels,
+    }
+    Tasks {
+        Post { title: String, description: String },
+        Act(TaskId, board::Action),
+        Info(TaskId),
+        List { only_mine: bool, status: Option<board::Status> },
+    }
+    Crews {
+        Form { name: Label, members: Vec<String>, goal: String },
+        Dispatch(Label, String),
+        Invite(Label, String),
+        Join(Label),
+        Leave(Label, Option<String>),
+        Complete(Label, String),
+        Dissolve(Label),
+        Info(Label),
+        List,
+    }
+    Agents {
+        Spawn { name: String, model: Option<String>, role: Option<String>, goal: Option<String> },
+        Stop(String),
+        Status(String),
+        List,
+    }
+    Memories {
+        Own(PoolAction),
+        Shared(Label, PoolAction),
+        Create(Label),
+        Pools,
+    }
+    Residents {
+        Standing(Option<String>),
+        List,
+        Invite(String),
+        Reset(String),
+        Grant(String, Gate),
+        Revoke(String, Gate),
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum PoolAction {
+    Add { text: String, importance: u8 },
+    Recall(String),
+    List,
+    Forget(u64),
+}
