@@ -90,7 +90,6 @@ macro_rules! integers {
     )*};
 }
 
-#[expect(clippy::unnecessary_fallible_conversions, reason = "one macro serves every width")]
 impl<'de> Deserializer<'de> for Place<'_> {
     type Error = Error;
 

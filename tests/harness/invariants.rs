@@ -169,7 +169,7 @@ fn approvals_are_earned(timeline: &[Seen]) -> Result<(), String> {
         match (seen, seen.event::<Session>()) {
             (Seen::Started, _) => asked.clear(),
             (Seen::Sent { id, line, .. }, _) if line.contains("review approve") => {
-                drop(asked.insert(id, now))
+                asked.insert(id, now);
             }
             (Seen::Replied { id, .. }, _) => drop(asked.remove(id)),
             (_, Some(Event::AttemptStarted(given))) => drop(attempts.insert(given.id.clone(), (now, given))),

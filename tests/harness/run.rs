@@ -37,10 +37,12 @@ pub(super) fn run(case: &Case) -> Result<Vec<Seen>, String> {
     Ok(std::mem::take(&mut machine.lock().timeline))
 }
 
+type Clients = BTreeMap<&'static str, Client>;
+
 struct Life {
     machine: Machine,
     /// `None` until it has recovered.
-    world: Rc<RefCell<Option<(Marina, BTreeMap<&'static str, Client>)>>>,
+    world: Rc<RefCell<Option<(Marina, Clients)>>>,
     /// The version at which each stream's live state was last compared.
     compared: BTreeMap<String, u64>,
 }
