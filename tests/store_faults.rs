@@ -24,7 +24,7 @@ fn places_of_note(bytes: &[u8]) -> Vec<usize> {
     (0..bytes.len()).filter(|at| bytes[*at..].starts_with(NOTE.as_bytes())).collect()
 }
 
-fn alter(file: &Path, change: impl FnOnce(&mut Vec<u8>)) {
+pub(crate) fn alter(file: &Path, change: impl FnOnce(&mut Vec<u8>)) {
     let mut bytes = fs::read(file).unwrap();
     change(&mut bytes);
     fs::write(file, bytes).unwrap();

@@ -42,7 +42,7 @@ pub(super) enum Action {
     },
     /// List every action whose outcome is unknown
     Uncertain,
-    /// Check the hash chain, the blobs, and sled against the mirror
+    /// Check the hash chain, the blobs, snapshots against replay, and sled against the mirror
     Verify {
         /// Check this export instead of the folder's journal
         #[arg(long, value_name = "EXPORT")]

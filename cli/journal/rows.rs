@@ -1,7 +1,8 @@
 //! Each answer of an audit, as text and as JSON.
 
 use marina_actors::audit::{
-    Action, Blame, Change, Comparison, Doubt, Record, RecordHash, Repair, Stats, Stream, Verified, time,
+    Action, Blame, Change, Comparison, Doubt, Record, RecordHash, Repair, SnapshotCounts, Stats, Stream,
+    Verified, time,
 };
 use marina_engine::session::Ending;
 use marina_engine::text::{count, headline};
@@ -127,7 +128,7 @@ pub(super) fn blame(blame: &Blame) -> Row {
     Row { text, json }
 }
 
-pub(super) fn verified(Verified { records, head, anchor_seq, sled }: &Verified) -> Row {
+pub(super) fn verified(Verified { records, head, anchor_seq, sled, snapshots }: &Verified) -> Row {
     let mut text = format!("Intact: {}, with their blobs.\nHead {head}", count(*records, "record"));
     text.extend(anchor_seq.map(|seq| format!("\nThe given hash is that of record {seq}.")));
     let (note, sled) = match sled {
@@ -151,7 +152,15 @@ pub(super) fn verified(Verified { records, head, anchor_seq, sled }: &Verified) 
         }
     };
     text.extend(note.map(|note| format!("\n{note}")));
-    let json = json!({"ok": true, "records": records, "head": head.to_string(), "anchorSeq": anchor_seq, "sled": sled});
+    if let Some(SnapshotCounts { compared, unused }) = *snapshots
+        && compared + unused > 0
+    {
+        text += &format!("\nSnapshots: {compared} equal to replay, {unused} that Marina would not load.");
+    }
+    let json = json!({
+        "ok": true, "records": records, "head": head.to_string(), "anchorSeq": anchor_seq, "sled": sled,
+        "snapshots": snapshots.map(|counts| json!({"compared": counts.compared, "unused": counts.unused})),
+    });
     Row { text, json }
 }
 

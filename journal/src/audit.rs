@@ -29,6 +29,10 @@ impl Audit {
         Ok(audit)
     }
 
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
     pub fn records(&self) -> Records {
         Records {
             at_least: tally::read(&self.dir),

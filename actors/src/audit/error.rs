@@ -1,5 +1,6 @@
 //! Why an audit has no answer.
 
+use std::path::PathBuf;
 use std::{fmt, io};
 
 use marina_journal::RecordHash;
@@ -12,6 +13,7 @@ pub enum Error {
     NoAttempt(String),
     NoHead(RecordHash),
     BadExport { line: u64, fault: String },
+    BadSnapshot { seq: u64, stream: String, file: PathBuf },
     Read(io::Error),
     Write(io::Error),
 }
@@ -34,6 +36,12 @@ impl fmt::Display for Error {
                 write!(f, "no record has the hash {hash}; this history was cut or rewritten, or is another's")
             }
             Self::BadExport { line, fault } => write!(f, "line {line} of the export: {fault}"),
+            Self::BadSnapshot { seq, stream, file } => write!(
+                f,
+                "the snapshot of {stream} differs from its replay at record {seq}; with Marina closed, \
+                delete {}, which is only a cache",
+                file.display()
+            ),
             Self::Read(cause) => write!(f, "cannot read the export: {cause}"),
             Self::Write(cause) => write!(f, "cannot write the output: {cause}"),
         }

@@ -1,35 +1,15 @@
 //! From a record's bytes to its event, by the kind of its stream, and back.
 
 use chrono::{DateTime, NaiveDate, NaiveTime, SecondsFormat};
-use marina_engine::aggregate::{Aggregate, Fact, Stamp, Timestamp};
+use marina_engine::aggregate::{Aggregate, Fact, Stamp, Timestamp, split_stream};
 use marina_engine::ids::Name;
-use marina_engine::resident::Resident;
 use marina_engine::session::{self, Session};
-use marina_engine::verification::Verification;
-use marina_engine::workspace::Workspace;
-use marina_engine::world::World;
+use marina_engine::with_aggregate;
 use marina_journal::{Audit, Error as JournalError, Record};
 use serde_json::{Value, json};
 
 use super::Error;
 use crate::codec::{self, Codec};
-
-/// Evaluates `$body` with `$aggregate` as the type that owns `$stream`; `None` if there is none.
-/// This is the one list of aggregates that audits know.
-macro_rules! with_aggregate {
-    ($stream:expr, $aggregate:ident => $body:expr) => {
-        with_aggregate!($stream, $aggregate => $body; World, Resident, Workspace, Session, Verification)
-    };
-    ($stream:expr, $aggregate:ident => $body:expr; $($known:ty),*) => {
-        match kind_of($stream) {
-            $(<$known>::KIND => {
-                type $aggregate = $known;
-                Some($body)
-            })*
-            _ => None,
-        }
-    };
-}
 
 const UNKNOWN_KIND: &str = "its stream is of no known kind";
 
@@ -93,8 +73,7 @@ fn replay<A: Aggregate>(audit: &Audit, stream: &str, at: Option<u64>) -> Result<
         let record = record?;
         last = record.seq;
         if record.stream == stream {
-            let stamp = Stamp { by: Name(record.actor.clone()), at: Timestamp(record.at_ms) };
-            state.evolve(&event::<A>(&record)?, &stamp);
+            evolve(&mut state, &record)?;
             newest = Some(record);
         }
         if at == Some(last) {
@@ -107,18 +86,23 @@ fn replay<A: Aggregate>(audit: &Audit, stream: &str, at: Option<u64>) -> Result<
     }
 }
 
+/// `record` must be the next of `state`'s stream.
+pub(super) fn evolve<A: Aggregate>(state: &mut A, record: &Record) -> Result<(), Error> {
+    event::<A>(record).map(|event| state.evolve(&event, &stamp(record)))
+}
+
+pub(super) fn stamp(record: &Record) -> Stamp {
+    Stamp { by: Name(record.actor.clone()), at: Timestamp(record.at_ms) }
+}
+
 /// `None` for a record of any other kind of stream.
 pub(super) fn session_event(record: &Record) -> Result<Option<session::Event>, Error> {
-    (kind_of(&record.stream) == Session::KIND).then(|| event::<Session>(record)).transpose()
+    (split_stream(&record.stream).0 == Session::KIND).then(|| event::<Session>(record)).transpose()
 }
 
 fn event<A: Aggregate>(record: &Record) -> Result<A::Event, Error> {
     let unknown = format_args!("it holds no event that this Marina knows");
     codec::decode(&record.payload).map_err(|_| JournalError::unreadable(record.seq, &unknown).into())
-}
-
-pub(super) fn kind_of(stream: &str) -> &str {
-    stream.split_once('/').map_or(stream, |(kind, _)| kind)
 }
 
 /// RFC 3339, in UTC and to the millisecond, so that nothing of the stored time is lost.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use marina_engine::aggregate::Aggregate;
+use marina_engine::aggregate::{Aggregate, split_stream};
 use marina_engine::ids::{AttemptId, IntentId};
 use marina_engine::session::{Event, Intent};
 use marina_engine::verification::Verification;
@@ -41,7 +41,7 @@ impl Filter {
 
     /// Must be shown every record, in order, since earlier ones say which belong to an attempt.
     pub fn admits(&mut self, record: &Record) -> Result<bool, Error> {
-        let is_stream = |name: &String| *name == record.stream || name == events::kind_of(&record.stream);
+        let is_stream = |name: &String| *name == record.stream || name == split_stream(&record.stream).0;
         Ok(self.attempt.as_mut().map_or(Ok(true), |trail| trail.includes(record))?
             && self.stream.as_ref().is_none_or(is_stream)
             && self.actor.as_ref().is_none_or(|actor| actor.eq_ignore_ascii_case(&record.actor))

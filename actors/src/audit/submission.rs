@@ -2,9 +2,8 @@
 
 use std::fmt;
 
-use marina_engine::aggregate::{Aggregate, Stamp, Timestamp};
 use marina_engine::check::Cases;
-use marina_engine::ids::{AttemptId, Name};
+use marina_engine::ids::AttemptId;
 use marina_engine::proof::Existing;
 use marina_engine::session::{Attempt, Ending, Event, Evidence, Session};
 use marina_engine::source::Capture;
@@ -106,10 +105,8 @@ fn replay(audit: &Audit, stream: &str) -> Result<(Session, (u64, RecordHash)), E
     for record in audit.records() {
         let record = record?;
         head = Some((record.seq, record.hash));
-        if record.stream == stream
-            && let Some(event) = events::session_event(&record)?
-        {
-            session.evolve(&event, &Stamp { by: Name(record.actor), at: Timestamp(record.at_ms) });
+        if record.stream == stream {
+            events::evolve(&mut session, &record)?;
         }
     }
     Ok((session, head.ok_or_else(|| Error::NoStream { stream: stream.to_owned(), at: None })?))

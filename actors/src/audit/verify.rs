@@ -4,6 +4,7 @@ use std::io::BufRead;
 
 use marina_journal::{Audit, Chain, Comparison, Error as JournalError, RecordHash};
 
+use super::snapshots::{SnapshotCheck, SnapshotCounts};
 use super::{Error, events, export};
 
 pub struct Verified {
@@ -13,11 +14,14 @@ pub struct Verified {
     pub anchor_seq: Option<u64>,
     /// `None` for an export.
     pub sled: Option<Comparison>,
+    /// `None` for an export.
+    pub snapshots: Option<SnapshotCounts>,
 }
 
-/// Checks the chain, every event and blob, and sled against the mirror. `anchor` is a head noted earlier.
+/// Checks the chain, every event and blob, snapshots against replay, and sled against the mirror.
+/// `anchor` is a head noted earlier.
 pub fn verify(audit: &Audit, anchor: Option<RecordHash>) -> Result<Verified, Error> {
-    let (mut chain, mut anchor_seq) = (Chain::default(), None);
+    let (mut chain, mut snapshots, mut anchor_seq) = (Chain::default(), SnapshotCheck::of(audit), None);
     for record in audit.records() {
         let record = record?;
         chain.extend(&record)?;
@@ -25,11 +29,16 @@ pub fn verify(audit: &Audit, anchor: Option<RecordHash>) -> Result<Verified, Err
         for hash in &record.blobs {
             audit.blob(hash).map_err(|cause| JournalError::unreadable(record.seq, &cause))?;
         }
+        snapshots.see(&record)?;
         anchor_seq = anchor_seq.or((anchor == Some(record.hash)).then_some(record.seq));
     }
     // Afterwards: a record reaches sled before the mirror, so sled must have all that were read.
     let sled = audit.compare_with_sled(chain.head().0)?;
-    conclude(&chain, anchor, anchor_seq, Some(sled))
+    conclude(&chain, anchor, anchor_seq).map(|verified| Verified {
+        sled: Some(sled),
+        snapshots: Some(snapshots.counts()),
+        ..verified
+    })
 }
 
 pub fn verify_export(input: impl BufRead, anchor: Option<RecordHash>) -> Result<Verified, Error> {
@@ -38,18 +47,13 @@ pub fn verify_export(input: impl BufRead, anchor: Option<RecordHash>) -> Result<
         anchor_seq = anchor_seq.or((anchor == Some(record.hash)).then_some(record.seq));
         Ok(())
     })?;
-    conclude(&chain, anchor, anchor_seq, None)
+    conclude(&chain, anchor, anchor_seq)
 }
 
-fn conclude(
-    chain: &Chain,
-    anchor: Option<RecordHash>,
-    anchor_seq: Option<u64>,
-    sled: Option<Comparison>,
-) -> Result<Verified, Error> {
+fn conclude(chain: &Chain, anchor: Option<RecordHash>, anchor_seq: Option<u64>) -> Result<Verified, Error> {
     let (records, head) = chain.head();
     match (anchor, anchor_seq) {
         (Some(hash), None) => Err(Error::NoHead(hash)),
-        _ => Ok(Verified { records, head, anchor_seq, sled }),
+        _ => Ok(Verified { records, head, anchor_seq, sled: None, snapshots: None }),
     }
 }
