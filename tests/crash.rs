@@ -1,6 +1,7 @@
 //! Deaths and signals: children end too, and nothing uncertain is repeated.
 
 use std::io::{BufRead, BufReader, Write};
+use std::os::unix::process::ExitStatusExt;
 use std::process::Child;
 
 use marina_scripted_model::ScriptedModel;
@@ -100,4 +101,41 @@ fn a_second_marina_is_told_who_holds_the_folder_and_a_dead_one_does_not_block() 
     first.kill().unwrap();
     first.wait().unwrap();
     assert_has(&project.ok("code history"), "acknowledged");
+}
+
+#[test]
+fn an_apply_that_was_cut_short_is_reported_with_what_is_on_disk_now() {
+    let long = format!("old\n{}", "a line of filler\n".repeat(60_000));
+    let project = Project::loose(&[("a.txt", "old\n"), ("b.txt", "old\n"), ("c.txt", &long)]);
+    let hunk = |name| format!("--- a/{name}\n+++ b/{name}\n@@ -1 +1 @@\n-old\n+new\n");
+    project.ok(&format!("code patch three files\n{}", ["a.txt", "b.txt", "c.txt"].map(hunk).concat()));
+
+    // The journal fits this limit and the last file does not, so the kernel ends Marina as it writes that.
+    let limited = "ulimit -c 0; ulimit -f 1800; exec \"$0\" -c 'code apply'";
+    let died = project.program("sh").args(["-c", limited, env!("CARGO_BIN_EXE_marina")]).output().unwrap();
+    assert_eq!(died.status.signal(), Some(libc::SIGXFSZ), "{died:?}");
+    let names = std::fs::read_dir(&project.root).unwrap().map(|entry| entry.unwrap().file_name());
+    let mut staged: Vec<_> =
+        names.map(|name| name.into_string().unwrap()).filter(|name| !name.ends_with(".txt")).collect();
+    staged.sort();
+    assert_eq!(staged.len(), 3);
+    let status = project.ok("code status");
+    assert_has(&status, "Outcome unknown: owner was ");
+    assert_has(&status, "\n  As before: a.txt, b.txt, c.txt\n");
+    assert_has(&status, &format!("\n  Old or new content, set aside: {}\n", staged.join(", ")));
+
+    // One rename is made as Marina would have made it, and someone edits another file.
+    std::fs::rename(project.root.join(&staged[0]), project.root.join("a.txt")).unwrap();
+    project.write("b.txt", "by hand\n");
+    let status = project.reply("code status");
+    assert_has(
+        status["text"].as_str().unwrap(),
+        "\n  Changed as intended: a.txt\n  As before: c.txt\n  Neither as before nor as intended: b.txt\n",
+    );
+    let now = |path, now| json!({"path": path, "now": now});
+    assert_eq!(
+        fields(&status["data"]["uncertain"][0], &["files", "leftovers"]),
+        json!([[now("a.txt", "changed"), now("b.txt", "neither"), now("c.txt", "unchanged")], staged[1..]])
+    );
+    assert_eq!(["a.txt", "b.txt", "c.txt"].map(|name| project.read(name)), ["new\n", "by hand\n", &long]);
 }
