@@ -135,7 +135,8 @@ fn nothing_is_signed_without_a_submitted_candidate() {
     for (id, why) in [
         (live.as_str(), "without a checked candidate"),
         (&blocked, "was not submitted; it is blocked"),
-        ("", "several attempts start that way"),
+        ("run_", "several attempts start that way"),
+        ("", "a value is required"),
         ("nothing", "there is no attempt nothing"),
     ] {
         assert_refused(project.marina(&["attest", "create", id]), why);

@@ -71,6 +71,8 @@ fn the_log_its_filters_and_its_summaries_agree_and_change_nothing() {
     assert_eq!(rows(&project, &["log", "--actor", "owner"]), only(&|r| r["actor"] == "owner"));
     assert_eq!(rows(&project, &["log", "--since", &at]), only(&|r| r["at"].as_str() >= Some(&at)));
     assert_eq!(rows(&project, &["log", "--until", &at]), only(&|r| r["at"].as_str() < Some(&at)));
+    assert_eq!(rows(&project, &["log", "--type", "Mistyped"]), [Value::Null; 0]);
+    assert_eq!(text(&project, &["log", "--type", "Mistyped"]), "No record matches.\n");
 
     let (head, streams) = (&log.last().unwrap()["hash"], rows(&project, &["streams"]));
     assert_eq!(
@@ -210,6 +212,15 @@ fn blame_ties_a_change_to_its_attempt_evidence_and_approval() {
 }
 
 #[test]
+fn blame_takes_a_path_that_reaches_the_project_through_a_link() {
+    let project = world();
+    let link = project.root.with_file_name("link");
+    std::os::unix::fs::symlink(&project.root, &link).unwrap();
+    let blamed = rows(&project, &["blame", link.join("b.txt").to_str().unwrap()]);
+    assert_eq!((blamed.len(), &blamed), (1, &rows(&project, &["blame", "b.txt"])));
+}
+
+#[test]
 fn an_action_cut_short_is_uncertain_before_and_after_recovery() {
     let mut project = Project::discount();
     let model = project.script(vec![Step::silent()]);
@@ -240,6 +251,7 @@ fn text_from_the_journal_cannot_steer_a_terminal() {
 fn bad_input_is_named() {
     assert_has(&refusal(&Project::loose(&[]), &["log"]), "there is no journal in");
     let project = world();
+    project.write("docs/a.txt", "");
     let (last, hash) = (rows(&project, &["log"]).len(), "ab".repeat(32));
     let no_record = |seq| format!("there is no record {seq}; the journal has {last}, from 1.");
     for (arguments, cause) in [
@@ -247,12 +259,14 @@ fn bad_input_is_named() {
         (&["state", "world/main", "--at", "999"], &no_record(999)),
         (&["state", "session/none"], "there is no stream session/none"),
         (&["log", "--attempt", "none"], "there is no attempt none"),
+        (&["log", "--attempt", ""], "a value is required"),
         (&["log", "--since", "noon"], "write a date or a time"),
         (&["log", "--dir", "nowhere"], "Cannot open the folder nowhere"),
         (&["verify", "--head", "abc"], "a hash is 64 hexadecimal digits"),
         (&["verify", "--head", &hash], &format!("no record has the hash {hash}")),
         (&["import", "nothing.jsonl"], "Cannot read nothing.jsonl"),
         (&["blame", "../a.txt"], "../a.txt is not a file in the project folder"),
+        (&["blame", "docs"], "docs is not a file in the project folder"),
     ] {
         assert_has(&refusal(&project, arguments), cause);
     }

@@ -8,6 +8,7 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
+use clap::builder::NonEmptyStringValueParser;
 use marina_actors::audit::{self, Audit, Unattestable};
 use marina_engine::present::{Document, Tone};
 use marina_engine::source::TreeId;
@@ -25,6 +26,7 @@ pub(crate) enum Action {
     /// Print a signed statement of what the checks of an attempt's candidate showed
     Create {
         /// The attempt's id, or the start of it; `runId` in the JSON of -p
+        #[arg(value_parser = NonEmptyStringValueParser::new())]
         attempt: String,
         /// The project folder
         #[arg(long, value_name = "FOLDER", default_value = ".")]

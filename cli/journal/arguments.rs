@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use clap::builder::NonEmptyStringValueParser;
 use marina_actors::audit::{self, Filter, RecordHash};
 
 #[derive(clap::Args)]
@@ -77,7 +78,7 @@ pub(super) struct Log {
     #[arg(long, value_name = "TIME", value_parser = time)]
     until: Option<i64>,
     /// Only this attempt and its verifications; the start of its id will do
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
     attempt: Option<String>,
     /// Keep printing records as they are added
     #[arg(short, long)]

@@ -42,9 +42,13 @@ fn act(arguments: &Arguments, out: &mut Output) -> Result<(), Error> {
         Action::Stats => out.row(rows::stats(&audit::stats(&open()?)?)),
         Action::State { stream, at } => out.row(rows::state(audit::state(&open()?, stream, *at)?)),
         Action::Blame { path } => {
-            let path = within(Path::new(&place()?.root), path)?;
-            let changes = audit::blame(&open()?, &path)?;
-            out.rows(changes.iter().map(rows::blame), &format!("The journal records no change to {path}."))
+            let root = PathBuf::from(place()?.root);
+            let file = within(&root, path).ok_or_else(|| not_a_file(path))?;
+            let changes = audit::blame(&open()?, &file)?;
+            if changes.is_empty() && root.join(&file).is_dir() {
+                return Err(not_a_file(path));
+            }
+            out.rows(changes.iter().map(rows::blame), &format!("The journal records no change to {file}."))
         }
         Action::Uncertain => out.rows(
             audit::uncertain(&open()?)?.iter().map(rows::uncertain),
@@ -73,15 +77,19 @@ fn act(arguments: &Arguments, out: &mut Output) -> Result<(), Error> {
 
 fn log(journal: &Audit, options: &Log, out: &mut Output) -> Result<(), audit::Error> {
     let (mut records, mut filter) = (journal.records(), options.filter());
+    let (mut has_records, mut has_match) = (false, false);
     loop {
         for record in &mut records {
             let record = record?;
+            has_records = true;
             if filter.admits(&record)? {
+                has_match = true;
                 out.row(rows::logged(&record, audit::describe(&record)?))?;
             }
         }
         if !options.follow {
-            return filter.finish();
+            filter.finish()?;
+            return if has_records && !has_match { out.note("No record matches.") } else { Ok(()) };
         }
         out.flush().map_err(audit::Error::Write)?;
         std::thread::sleep(FOLLOW_INTERVAL);
@@ -99,8 +107,9 @@ fn read(path: &Path) -> Result<BufReader<File>, Error> {
     File::open(path).map(BufReader::new).map_err(|cause| Error::File { path: path.to_owned(), cause })
 }
 
-/// The path as events spell it. The file need not exist any more, so the disk is not asked.
-fn within(root: &Path, path: &Path) -> Result<String, Error> {
+/// The path as events spell it. The file need not exist any more, so the disk is asked only whether
+/// one of its folders is the project under another name.
+fn within(root: &Path, path: &Path) -> Option<String> {
     let mut full = PathBuf::new();
     for part in root.join(path).components() {
         match part {
@@ -108,8 +117,11 @@ fn within(root: &Path, path: &Path) -> Result<String, Error> {
             part => full.push(part),
         }
     }
-    match full.strip_prefix(root) {
-        Ok(inside) if inside != Path::new("") => Ok(inside.to_string_lossy().into_owned()),
-        _ => Err(Error::Usage(format!("{} is not a file in the project folder.", path.display()))),
-    }
+    let alias = || full.ancestors().find(|folder| folder.canonicalize().is_ok_and(|real| real == root));
+    let inside = full.strip_prefix(root).ok().or_else(|| full.strip_prefix(alias()?).ok())?;
+    (inside != Path::new("")).then(|| inside.to_string_lossy().into_owned())
+}
+
+fn not_a_file(path: &Path) -> Error {
+    Error::Usage(format!("{} is not a file in the project folder.", path.display()))
 }

@@ -34,10 +34,15 @@ impl Output {
         rows: impl ExactSizeIterator<Item = Row>,
         if_none: &str,
     ) -> Result<(), Error> {
-        if rows.len() == 0 && !self.as_json {
-            return self.row(Row { text: if_none.to_owned(), json: Value::Null });
+        if rows.len() == 0 {
+            return self.note(if_none);
         }
         rows.into_iter().try_for_each(|row| self.row(row))
+    }
+
+    /// For a person only.
+    pub(super) fn note(&mut self, text: &str) -> Result<(), Error> {
+        if self.as_json { Ok(()) } else { self.row(Row { text: text.to_owned(), json: Value::Null }) }
     }
 }
 
