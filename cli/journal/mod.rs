@@ -65,7 +65,8 @@ fn act(arguments: &Arguments, out: &mut Output) -> Result<(), Error> {
         Action::Import { file } => {
             let (input, place) = (read(file)?, place()?);
             place.create()?;
-            out.row(rows::imported(launch::quietly(|| audit::import(&place.journal_dir(), input))?))
+            let imported = launch::quietly(|| audit::import(&place.journal_dir(), input))?;
+            out.row(rows::imported(&imported, &place.root))
         }
         Action::Repair => {
             let dir = place()?.journal_dir();
