@@ -57,7 +57,7 @@ fn acknowledged_is_durable(timeline: &[Seen]) -> Result<(), String> {
 /// Each effect uses up one intent that is durable, still open, and from this life.
 fn effects_follow_intents(timeline: &[Seen]) -> Result<(), String> {
     let (mut unused, mut proving) = (BTreeMap::new(), BTreeSet::new());
-    for seen in timeline {
+    for (now, seen) in timeline.iter().enumerate() {
         let key = |intent| (seen.stored().unwrap().stream.clone(), intent);
         match (seen, seen.event::<Session>(), seen.event::<Verification>()) {
             (Seen::Started, ..) => (unused, proving) = Default::default(),
@@ -76,14 +76,24 @@ fn effects_follow_intents(timeline: &[Seen]) -> Result<(), String> {
             // A proof runs several checks under its one intent.
             (Seen::Began(Effect::Check), ..) if !proving.is_empty() => {}
             (Seen::Began(effect), ..) => {
-                let intent =
-                    unused.iter().find(|(_, intended)| *intended == effect).map(|(key, _)| key.clone());
+                // An effect does not say whose it is. Using the intent that ends first finds a pairing if there is one.
+                let fitting =
+                    unused.iter().filter(|(_, intended)| *intended == effect).map(|(key, _)| key.clone());
+                let intent = fitting.min_by_key(|(stream, id)| steps_to_end(&timeline[now..], stream, *id));
                 unused.remove(&intent.ok_or_else(|| format!("{effect:?} began with no intent of its own"))?);
             }
             _ => {}
         }
     }
     Ok(())
+}
+
+fn steps_to_end(timeline: &[Seen], stream: &str, intent: u64) -> usize {
+    let ends_it = |seen: &Seen| {
+        seen.stored().is_some_and(|stored| stored.stream == stream)
+            && matches!(seen.event::<Session>(), Some(Event::EffectEnded { id, .. }) if id.0 == intent)
+    };
+    timeline.iter().position(ends_it).unwrap_or(timeline.len())
 }
 
 /// Only a restart may call an outcome unknown, and a restart may call it nothing else unless a verdict was stored.
