@@ -155,7 +155,12 @@ impl Arguments {
         let launch = Launch {
             folder: folder.unwrap_or(Path::new(".")).to_owned(),
             fresh,
-            preferences: Preferences { surface, model: self.model.clone(), profile: None, listens: matches!(mode, Mode::Repl) },
+            preferences: Preferences {
+                surface,
+                model: self.model.clone(),
+                profile: None,
+                listens: matches!(mode, Mode::Repl),
+            },
         };
         Ok((mode, launch))
     }

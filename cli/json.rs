@@ -38,7 +38,9 @@ fn data(reply: &Reply) -> Value {
     match reply {
         Reply::World(reply) => json!(reply),
         Reply::Held(approval) => json!({"request": marina_engine::reply::RequestView::from(&**approval)}),
-        Reply::Started(header) | Reply::Resumed { session: header, .. } | Reply::Entered { session: header, .. } => {
+        Reply::Started(header)
+        | Reply::Resumed { session: header, .. }
+        | Reply::Entered { session: header, .. } => {
             json!({"session": session(header)})
         }
         Reply::Sessions { sessions, .. } => {

@@ -42,7 +42,11 @@ impl Launch {
         let marina_home = home.canonicalize().unwrap_or(home);
 
         let seams = quietly(|| real::seams(Settings { state_dir, marina_home, check_time_limit, limits }))?;
-        let marina = Marina::start(seams, marina_actors::Config { verify_defaults, ..marina_actors::Config::folder(root) }).await?;
+        let marina = Marina::start(
+            seams,
+            marina_actors::Config { verify_defaults, ..marina_actors::Config::folder(root) },
+        )
+        .await?;
         let asked_for_model = self.preferences.model.is_some();
         let code = async {
             let mut client = marina.connect_owner(self.preferences).await?;

@@ -126,18 +126,16 @@ fn an_export_fills_an_empty_world_with_the_same_records() {
 
     fs::remove_dir_all(project.home().join(".marina")).unwrap();
     assert_eq!(rows(&project, &["verify", "--file", "../world.jsonl"])[0]["ok"], true);
-    assert_eq!(rows(&project, &["import", "../world.jsonl"])[0]["otherFolders"], json!([]));
+    text(&project, &["import", "../world.jsonl"]);
     assert_eq!(text(&project, &["export"]), export);
     assert_has(&project.ok("code show last change"), "+a long line");
 }
 
 #[test]
-fn an_import_elsewhere_names_the_folder_that_its_sessions_work_in() {
+fn a_world_imported_elsewhere_does_not_write_in_the_folder_that_it_came_from() {
     let (origin, auditor) = (world(), Project::loose(&[]));
     auditor.write("../world.jsonl", text(&origin, &["export"]));
-    let said = text(&auditor, &["import", "../world.jsonl"]);
-    assert_has(&said, &format!("run checks in {}, not here", origin.root.display()));
-    auditor.ok("code start");
+    text(&auditor, &["import", "../world.jsonl"]);
     auditor.ok("code write new.txt\ntext");
     assert_eq!((origin.has("new.txt"), auditor.has("new.txt")), (false, true));
 }

@@ -1,17 +1,14 @@
 //! A panic inside one actor. The seams are real, except that the store can be told to panic.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use marina_actors::real::{self, Limits, Settings};
 use marina_actors::seams::{Append, Entry, Pending, Store};
 use marina_actors::{Client, Marina, Preferences};
-use marina_engine::ids::{BlobId, Name};
-use marina_engine::options::Choices;
+use marina_engine::ids::BlobId;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
-use marina_engine::resident::Gate;
 use marina_engine::verb::Surface;
 use marina_journal::Audit;
 use parking_lot::Mutex;
@@ -79,12 +76,16 @@ fn with_world(project: &Project, body: impl AsyncFnOnce(&Fragile, [Client; 2])) 
     seams.store = store.clone();
     actix::System::new().block_on(async {
         let root = project.root.to_str().unwrap().to_owned();
-        let marina = Marina::start(seams, root, Choices::default()).await.unwrap();
-        let connect = async |name: &str| {
-            let preferences = Preferences { surface: Surface::Program, model: None };
-            marina.connect(Name(name.to_owned()), BTreeSet::from([Gate::Exec]), preferences).await.unwrap()
-        };
-        body(&store, [connect("owner").await, connect("peer").await]).await;
+        let marina = Marina::start(seams, marina_actors::Config::folder(root)).await.unwrap();
+        let preferences =
+            || Preferences { surface: Surface::Program, model: None, profile: None, listens: false };
+        let owner = marina.connect_owner(preferences()).await.unwrap();
+        let (peer, _) = marina
+            .enter(marina_actors::Entry::New { name: "peer".to_owned(), is_person: true }, preferences())
+            .await
+            .unwrap();
+        owner.send("resident grant peer world.operate").await.unwrap();
+        body(&store, [owner, peer]).await;
         marina.shutdown(std::future::pending()).await.unwrap();
     });
 }

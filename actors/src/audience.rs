@@ -30,7 +30,13 @@ pub(crate) struct Seat {
 
 impl Audience {
     pub(crate) fn join(&self, name: &Name, resident: Handle<Resident>, listens: bool) -> Arc<Seat> {
-        let seat = Arc::new(Seat { resident, listens, waiting: Mutex::default(), filled: Notify::new(), is_evicted: false.into() });
+        let seat = Arc::new(Seat {
+            resident,
+            listens,
+            waiting: Mutex::default(),
+            filled: Notify::new(),
+            is_evicted: false.into(),
+        });
         self.0.lock().entry(name.clone()).or_default().push(seat.clone());
         seat
     }
@@ -79,7 +85,9 @@ impl Seat {
     /// Prose that waits is joined up, so that a fast model does not make a reader seem slow.
     pub(crate) fn give(&self, heard: Arc<Heard>) {
         let mut waiting = self.waiting.lock();
-        let last = waiting.back_mut().filter(|last| last.session == heard.session && matches!(last.notice, Notice::Prose(_)));
+        let last = waiting
+            .back_mut()
+            .filter(|last| last.session == heard.session && matches!(last.notice, Notice::Prose(_)));
         if let Notice::Prose(more) = &heard.notice
             && let Some(Notice::Prose(text)) = last.map(|last| &mut Arc::make_mut(last).notice)
         {

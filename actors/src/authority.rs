@@ -58,7 +58,12 @@ pub(crate) fn judge(resident: &Resident, config: &Config) -> Judge {
 
 /// Gives `earner` standing or a vouch. Why the approver must hold `code.exec`: names are free, so
 /// otherwise two new ones could approve each other into it.
-pub(crate) async fn reward(shared: &Shared, earner: &Name, approver: &Name, reward: resident::Command) -> Result<(), Refusal> {
+pub(crate) async fn reward(
+    shared: &Shared,
+    earner: &Name,
+    approver: &Name,
+    reward: resident::Command,
+) -> Result<(), Refusal> {
     let (own, other) = (Lineage::of(shared, earner).await?, Lineage::of(shared, approver).await?);
     if own.founder != other.founder && other.holds(Gate::Exec, &shared.config) {
         own.residents[0].execute(approver, reward).await?;

@@ -59,14 +59,25 @@ impl Caller {
             return Err(Refusal::UnknownResident(name));
         }
         let lineage = Lineage::of(&shared, &name).await?;
-        Ok(Self { shared, name, resident, lineage, model, view: Arc::default(), target: None, lent: BTreeSet::new(), starting: Arc::default() })
+        Ok(Self {
+            shared,
+            name,
+            resident,
+            lineage,
+            model,
+            view: Arc::default(),
+            target: None,
+            lent: BTreeSet::new(),
+            starting: Arc::default(),
+        })
     }
 
     /// Selects the session that the resident left off in, if that is still open to it.
     pub(crate) async fn pick_up(&self) -> Result<(), Refusal> {
         if let Some(id) = self.resident.read(|resident| resident.session().cloned()) {
             let session = self.shared.actors.get::<Session>(&id.0).await?;
-            let is_open = session.read(|session| session.header().phase == Phase::Open && session.admits(&self.name));
+            let is_open =
+                session.read(|session| session.header().phase == Phase::Open && session.admits(&self.name));
             self.view.lock().session = is_open.then_some(session);
         }
         Ok(())
@@ -128,12 +139,20 @@ impl Caller {
     pub(crate) fn chosen_root(&self) -> String {
         let config = &self.shared.config;
         let chosen = self.resident.read(|resident| resident.root().map(str::to_owned));
-        chosen.filter(|root| config.require_within_roots(root).is_ok()).unwrap_or_else(|| config.default_root.clone())
+        chosen
+            .filter(|root| config.require_within_roots(root).is_ok())
+            .unwrap_or_else(|| config.default_root.clone())
     }
 
     /// A member whose crew has left a session has it selected no longer.
     pub(crate) fn session(&self) -> Option<Handle<Session>> {
-        let selected = || self.view.lock().session.clone().filter(|session| session.read(|session| session.admits(&self.name)));
+        let selected = || {
+            self.view
+                .lock()
+                .session
+                .clone()
+                .filter(|session| session.read(|session| session.admits(&self.name)))
+        };
         self.target.clone().or_else(selected)
     }
 
@@ -175,7 +194,11 @@ impl Caller {
     pub(crate) async fn dismissed(&self) {
         let dismissed = async {
             if let Some(session) = self.session() {
-                session.until(|session| session.require_worker(&self.name).is_err() && !session.has_member(&self.name)).await;
+                session
+                    .until(|session| {
+                        session.require_worker(&self.name).is_err() && !session.has_member(&self.name)
+                    })
+                    .await;
             } else if let Ok(agent) = self.shared.actors.get::<Agent>(&self.name.0).await {
                 agent.until(|agent| agent.charter().is_none()).await;
             }

@@ -61,7 +61,11 @@ impl Future for Background {
 }
 
 impl Client {
-    pub(crate) async fn connect(shared: Arc<Shared>, name: Name, preferences: Preferences) -> Result<Self, Refusal> {
+    pub(crate) async fn connect(
+        shared: Arc<Shared>,
+        name: Name,
+        preferences: Preferences,
+    ) -> Result<Self, Refusal> {
         let Preferences { surface, model, profile, listens } = preferences;
         let caller = Arc::new(Caller::new(shared, name, model).await?);
         caller.pick_up().await?;
@@ -70,7 +74,10 @@ impl Client {
         let client = Self { caller, surface, seat };
         if listens {
             mail::deliver(&client.caller.shared, client.name()).await?;
-            hold::awaiting(&client.caller).await?.into_iter().for_each(|heard| client.seat.give(Arc::new(heard)));
+            hold::awaiting(&client.caller)
+                .await?
+                .into_iter()
+                .for_each(|heard| client.seat.give(Arc::new(heard)));
         }
         Ok(client)
     }
@@ -119,7 +126,9 @@ impl Client {
     pub fn is_busy(&self) -> bool {
         let is_busy = |session: &Session| {
             let mut members = session.team().into_iter().flat_map(|team| &team.members);
-            session.active().is_some() || !session.pending().is_empty() || members.any(|name| self.caller.shared.workforce.is_awake(name))
+            session.active().is_some()
+                || !session.pending().is_empty()
+                || members.any(|name| self.caller.shared.workforce.is_awake(name))
         };
         self.caller.session().is_some_and(|session| session.read(is_busy))
     }
@@ -131,12 +140,18 @@ impl Client {
 
     fn spawn(&self, command: impl Future<Output = Result<Reply, Refusal>> + Send + 'static) -> Background {
         let is_evicted = self.seat.is_evicted();
-        Background(self.caller.shared.tasks.spawn(async move { if is_evicted { Err(Refusal::BadToken) } else { command.await } }))
+        Background(
+            self.caller
+                .shared
+                .tasks
+                .spawn(async move { if is_evicted { Err(Refusal::BadToken) } else { command.await } }),
+        )
     }
 
     fn follows(&self, session: &SessionId) -> bool {
         let is_targeted = self.caller.view.lock().targeted.contains(session);
-        (is_targeted || self.selected().is_some_and(|selected| selected.id == *session)) && self.caller.passes(Gate::Read)
+        (is_targeted || self.selected().is_some_and(|selected| selected.id == *session))
+            && self.caller.passes(Gate::Read)
     }
 }
 
@@ -155,13 +170,19 @@ impl Caller {
     async fn queue(&self, is_immediate: bool) -> Result<Option<tokio::sync::OwnedMutexGuard<()>>, Refusal> {
         match is_immediate {
             true => Ok(None),
-            false if self.resident.queue_length() > QUEUED_COMMANDS => Err(Refusal::Overloaded(self.name.clone())),
+            false if self.resident.queue_length() > QUEUED_COMMANDS => {
+                Err(Refusal::Overloaded(self.name.clone()))
+            }
             false => Ok(Some(self.resident.turn().await)),
         }
     }
 }
 
-async fn run_targeted(caller: &Caller, call: Call, Target { session: id, attempt }: Target) -> Result<Reply, Refusal> {
+async fn run_targeted(
+    caller: &Caller,
+    call: Call,
+    Target { session: id, attempt }: Target,
+) -> Result<Reply, Refusal> {
     if !call.verb.targetable {
         return Err(Refusal::NotTargetable(call.verb.command()));
     }
@@ -169,7 +190,9 @@ async fn run_targeted(caller: &Caller, call: Call, Target { session: id, attempt
     let session = verbs::session_by_id(&caller.shared, &id.0).await?;
     let session = session.filter(|session| session.read(|session| session.may_be_targeted_by(&caller.name)));
     let session = session.ok_or_else(|| Refusal::UnknownSession(headline(&id.0, 60)))?;
-    if let Some(attempt) = attempt.filter(|wanted| session.read(|session| session.active().map(Attempt::id) != Some(wanted))) {
+    if let Some(attempt) =
+        attempt.filter(|wanted| session.read(|session| session.active().map(Attempt::id) != Some(wanted)))
+    {
         return Err(Refusal::AttemptMoved(attempt));
     }
     {

@@ -25,11 +25,18 @@ pub(crate) enum Home<'a> {
 }
 
 /// The session learns of it first, so that whatever a crash leaves can be ended from there.
-pub(crate) async fn form(caller: &Caller, home: Home<'_>, goal: String, recruits: Vec<Recruit>) -> Result<Crew, Refusal> {
+pub(crate) async fn form(
+    caller: &Caller,
+    home: Home<'_>,
+    goal: String,
+    recruits: Vec<Recruit>,
+) -> Result<Crew, Refusal> {
     let (shared, by) = (&caller.shared, &caller.name);
     let (label, session) = match &home {
         Home::World(label) => (label.clone(), None),
-        Home::Session { scope, .. } => (Label(format!("crew-{}", shared.seams.ids.token())), Some(scope.id.clone())),
+        Home::Session { scope, .. } => {
+            (Label(format!("crew-{}", shared.seams.ids.token())), Some(scope.id.clone()))
+        }
     };
     let crew = shared.actors.get::<Crew>(&label.0).await?;
     let _turn = crew.turn().await;
@@ -59,7 +66,13 @@ pub(crate) async fn form(caller: &Caller, home: Home<'_>, goal: String, recruits
     }
     let crew = crew.read(Crew::clone);
     for (name, role) in &crew.members {
-        post(shared, by, name, Some(Post { crew: label.clone(), role: role.clone(), session: session.clone() })).await?;
+        post(
+            shared,
+            by,
+            name,
+            Some(Post { crew: label.clone(), role: role.clone(), session: session.clone() }),
+        )
+        .await?;
     }
     Ok(crew)
 }
@@ -67,7 +80,9 @@ pub(crate) async fn form(caller: &Caller, home: Home<'_>, goal: String, recruits
 pub(crate) fn require_size(members: usize) -> Result<(), Refusal> {
     match members {
         0 => Err(Fault::Empty.into()),
-        _ if members > limits::CREW_MEMBERS => Err(Refusal::Full { what: "members in a crew", limit: limits::CREW_MEMBERS }),
+        _ if members > limits::CREW_MEMBERS => {
+            Err(Refusal::Full { what: "members in a crew", limit: limits::CREW_MEMBERS })
+        }
         _ => Ok(()),
     }
 }
@@ -89,9 +104,20 @@ pub(crate) async fn dispatch(caller: &Caller, label: &Label, text: String) -> Re
     Ok(recipients)
 }
 
-pub(crate) async fn join(shared: &Shared, by: &Name, crew: &Handle<Crew>, label: &Label, name: Name, role: String) -> Result<(), Refusal> {
+pub(crate) async fn join(
+    shared: &Shared,
+    by: &Name,
+    crew: &Handle<Crew>,
+    label: &Label,
+    name: Name,
+    role: String,
+) -> Result<(), Refusal> {
     let _turn = crew.turn().await;
-    if crew.execute(by, (label.clone(), Action::Join { name: name.clone(), role: role.clone() })).await?.is_empty() {
+    if crew
+        .execute(by, (label.clone(), Action::Join { name: name.clone(), role: role.clone() }))
+        .await?
+        .is_empty()
+    {
         return Ok(());
     }
     let session = crew.read(|crew| crew.session.clone());
@@ -100,16 +126,34 @@ pub(crate) async fn join(shared: &Shared, by: &Name, crew: &Handle<Crew>, label:
 }
 
 /// Access to the session goes first.
-pub(crate) async fn leave(shared: &Shared, by: &Name, crew: &Handle<Crew>, label: &Label, name: Name) -> Result<(), Refusal> {
+pub(crate) async fn leave(
+    shared: &Shared,
+    by: &Name,
+    crew: &Handle<Crew>,
+    label: &Label,
+    name: Name,
+) -> Result<(), Refusal> {
     let (_turn, command) = (crew.turn().await, (label.clone(), Action::Leave(name.clone())));
     crew.check(by, command.clone())?;
-    in_session(shared, by, crew.read(|crew| crew.session.clone()).as_ref(), Command::DismissMember(name.clone())).await?;
+    in_session(
+        shared,
+        by,
+        crew.read(|crew| crew.session.clone()).as_ref(),
+        Command::DismissMember(name.clone()),
+    )
+    .await?;
     crew.execute(by, command).await?;
     post(shared, by, &name, None).await
 }
 
 /// `ending` completes or dissolves it.
-pub(crate) async fn end(shared: &Shared, by: &Name, crew: &Handle<Crew>, label: &Label, ending: Action) -> Result<(), Refusal> {
+pub(crate) async fn end(
+    shared: &Shared,
+    by: &Name,
+    crew: &Handle<Crew>,
+    label: &Label,
+    ending: Action,
+) -> Result<(), Refusal> {
     let _turn = crew.turn().await;
     crew.execute(by, (label.clone(), ending)).await?;
     let Crew { session, members, .. } = crew.read(Crew::clone);
@@ -117,7 +161,12 @@ pub(crate) async fn end(shared: &Shared, by: &Name, crew: &Handle<Crew>, label: 
 }
 
 /// Ends a session's crew, however far its forming or its ending had come.
-pub(crate) async fn release(shared: &Shared, session: &SessionId, team: &Team, ending: Action) -> Result<(), Refusal> {
+pub(crate) async fn release(
+    shared: &Shared,
+    session: &SessionId,
+    team: &Team,
+    ending: Action,
+) -> Result<(), Refusal> {
     let (crew, marina) = (shared.actors.get::<Crew>(&team.crew.0).await?, Name::system());
     let _turn = crew.turn().await;
     if crew.read(|crew| crew.is_active() && crew.session.as_ref() == Some(session)) {
@@ -126,7 +175,13 @@ pub(crate) async fn release(shared: &Shared, session: &SessionId, team: &Team, e
     tidy(shared, &marina, &team.crew, Some(session), &team.members.iter().cloned().collect::<Vec<_>>()).await
 }
 
-async fn tidy(shared: &Shared, by: &Name, label: &Label, session: Option<&SessionId>, members: &[Name]) -> Result<(), Refusal> {
+async fn tidy(
+    shared: &Shared,
+    by: &Name,
+    label: &Label,
+    session: Option<&SessionId>,
+    members: &[Name],
+) -> Result<(), Refusal> {
     for name in members {
         let agent = shared.actors.get::<Agent>(&name.0).await?;
         if agent.read(|agent| agent.post().is_some_and(|post| post.crew == *label)) {
@@ -137,7 +192,12 @@ async fn tidy(shared: &Shared, by: &Name, label: &Label, session: Option<&Sessio
     in_session(shared, by, session, Command::ReleaseCrew(label.clone())).await
 }
 
-async fn in_session(shared: &Shared, by: &Name, session: Option<&SessionId>, command: Command) -> Result<(), Refusal> {
+async fn in_session(
+    shared: &Shared,
+    by: &Name,
+    session: Option<&SessionId>,
+    command: Command,
+) -> Result<(), Refusal> {
     let Some(id) = session else { return Ok(()) };
     shared.actors.get::<Session>(&id.0).await?.execute(by, command).await.map(drop)
 }
@@ -153,6 +213,14 @@ async fn post(shared: &Shared, by: &Name, name: &Name, post: Option<Post>) -> Re
 
 /// Resolves once none of the session's other members is at work.
 pub(crate) async fn until_idle(shared: &Arc<Shared>, session: &Handle<Session>, except: &Name) {
-    let members = |session: &Session| session.team().into_iter().flat_map(|team| &team.members).filter(|name| *name != except).cloned().collect::<Vec<_>>();
+    let members = |session: &Session| {
+        session
+            .team()
+            .into_iter()
+            .flat_map(|team| &team.members)
+            .filter(|name| *name != except)
+            .cloned()
+            .collect::<Vec<_>>()
+    };
     shared.workforce.until_asleep(&session.read(members)).await;
 }

@@ -17,7 +17,10 @@ pub enum Entry {
     /// Whoever passes this vouches that it is the owner.
     Owner,
     /// Refused for any name that exists.
-    New { name: String, is_person: bool },
+    New {
+        name: String,
+        is_person: bool,
+    },
     Token(String),
 }
 
@@ -34,7 +37,8 @@ pub(crate) async fn enter(shared: &Shared, entry: Entry) -> Result<(Name, String
         }
         Entry::Token(spent) => {
             let given = spent.split_once('.').ok_or(Refusal::BadToken)?.0;
-            let name = shared.world().await?.read(|world| world.resolve(given)).map_err(|_| Refusal::BadToken)?;
+            let name =
+                shared.world().await?.read(|world| world.resolve(given)).map_err(|_| Refusal::BadToken)?;
             let next = mint(shared, &name);
             let rotate = Command::RotateToken { spent: hash(&spent), next: hash(&next) };
             shared.actors.get::<Resident>(&name.0).await?.execute(&name, rotate).await?;
@@ -57,7 +61,12 @@ pub(crate) async fn owner(shared: &Shared) -> Result<Name, Refusal> {
 }
 
 /// A new resident with no standing, and its first token.
-pub(crate) async fn welcome(shared: &Shared, by: &Name, given: String, principal: Principal) -> Result<(Name, String), Refusal> {
+pub(crate) async fn welcome(
+    shared: &Shared,
+    by: &Name,
+    given: String,
+    principal: Principal,
+) -> Result<(Name, String), Refusal> {
     let name = claimable(shared, given).await?;
     let token = mint(shared, &name);
     settle(shared, by, &name, principal, BTreeSet::new(), Some(hash(&token))).await?;
@@ -83,7 +92,8 @@ pub(crate) async fn settle(
 ) -> Result<(), Refusal> {
     let world = shared.world().await?;
     if let Err(why) = world.execute(by, world::Command::TakeName(name.clone())).await
-        && !(matches!(why, Refusal::NameTaken(_)) && world.read(|world| world.resolve(&name.0)).as_ref() == Ok(name))
+        && !(matches!(why, Refusal::NameTaken(_))
+            && world.read(|world| world.resolve(&name.0)).as_ref() == Ok(name))
     {
         return Err(why);
     }

@@ -39,18 +39,25 @@ impl Recruit {
     }
 
     /// Brings in a new agent if need be. A session's own coder sleeps between attempts, and others wake on messages.
-    pub(crate) async fn take_on(self, caller: &Caller, session: Option<&SessionId>) -> Result<(Name, Option<Engagement>), Refusal> {
+    pub(crate) async fn take_on(
+        self,
+        caller: &Caller,
+        session: Option<&SessionId>,
+    ) -> Result<(Name, Option<Engagement>), Refusal> {
         let stem = match self.source {
             Source::Resident(name, engagement) => return Ok((name, engagement)),
             Source::New(stem) => stem,
         };
         caller.require(Gate::Spawn)?;
         let shared = &caller.shared;
-        let Some(world::Event::NameTaken(name)) = shared.world().await?.execute(&caller.name, world::Command::NumberName(stem)).await?.pop() else {
+        let Some(world::Event::NameTaken(name)) =
+            shared.world().await?.execute(&caller.name, world::Command::NumberName(stem)).await?.pop()
+        else {
             return Err(Refusal::Internal("an agent got no name"));
         };
         let engagement = shared.workforce.engage(&name, session);
-        let charter = (stem != CODER).then(|| Charter { model: self.model, role: Some(self.role), goal: None });
+        let charter =
+            (stem != CODER).then(|| Charter { model: self.model, role: Some(self.role), goal: None });
         spawn(caller, &name, charter).await?;
         Ok((name, engagement))
     }
@@ -71,23 +78,31 @@ pub(crate) async fn spawn(caller: &Caller, name: &Name, charter: Option<Charter>
 }
 
 /// Whether a task goes to a crew that has yet to be formed, and then whether around a lead.
-pub(crate) fn crew_for_task(scope: &Scope, contract: Contract, driver: Option<Driver>, agent: Option<&str>) -> Option<bool> {
+pub(crate) fn crew_for_task(
+    scope: &Scope,
+    contract: Contract,
+    driver: Option<Driver>,
+    agent: Option<&str>,
+) -> Option<bool> {
     let driver = driver.unwrap_or(scope.session.read(|session| session.driver()));
     (driver == Driver::Crew).then_some(contract != Contract::default() || agent.is_some())
 }
 
 pub(crate) async fn would_spawn(scope: &Scope, request: &Request) -> Result<bool, Refusal> {
-    let (is_busy, has_team) = scope.session.read(|session| (session.active().is_some(), session.team().is_some()));
+    let (is_busy, has_team) =
+        scope.session.read(|session| (session.active().is_some(), session.team().is_some()));
     let recruits = match request {
-        Request::Do { contract, driver, agent, .. } if !is_busy => match crew_for_task(scope, *contract, *driver, agent.as_deref()) {
-            Some(false) if has_team => Vec::new(),
-            Some(false) => for_roles(scope, &CREW_ROLES).await?,
-            led => {
-                let lead = worker(scope, agent.as_deref()).await?;
-                let roles = if led.is_some() && !has_team { &CREW_ROLES[1..] } else { &[] };
-                for_roles(scope, roles).await?.into_iter().chain([lead]).collect()
+        Request::Do { contract, driver, agent, .. } if !is_busy => {
+            match crew_for_task(scope, *contract, *driver, agent.as_deref()) {
+                Some(false) if has_team => Vec::new(),
+                Some(false) => for_roles(scope, &CREW_ROLES).await?,
+                led => {
+                    let lead = worker(scope, agent.as_deref()).await?;
+                    let roles = if led.is_some() && !has_team { &CREW_ROLES[1..] } else { &[] };
+                    for_roles(scope, roles).await?.into_iter().chain([lead]).collect()
+                }
             }
-        },
+        }
         Request::Teamwork(Teamwork::Crew { text, named }) => for_goal(scope, text, named.as_ref()).await?.1,
         _ => Vec::new(),
     };
@@ -107,7 +122,8 @@ pub(crate) async fn worker(scope: &Scope, given: Option<&str>) -> Result<Recruit
     }
     let (model, role) = (caller.choose_model()?, CODER.to_owned());
     if let Some(name) = scope.session.read(|session| session.worker().cloned()) {
-        let is_own_coder = crate::mail::is_hosted(shared, &name).await? && !shared.world().await?.read(|world| world.agents().contains_key(&name));
+        let is_own_coder = crate::mail::is_hosted(shared, &name).await?
+            && !shared.world().await?.read(|world| world.agents().contains_key(&name));
         if let Some(engagement) = shared.workforce.engage(&name, session)
             && (is_own_coder || is_recruitable(shared, &name, &model, &[CODER, CREW_ROLES[0]]).await?)
         {
@@ -131,7 +147,11 @@ pub(crate) async fn for_roles(scope: &Scope, roles: &[&'static str]) -> Result<V
 }
 
 /// The goal and its crew. In "replace tabs with spaces", nobody is named.
-pub(crate) async fn for_goal(scope: &Scope, text: &str, list: Option<&(String, Vec<String>)>) -> Result<(String, Vec<Recruit>), Refusal> {
+pub(crate) async fn for_goal(
+    scope: &Scope,
+    text: &str,
+    list: Option<&(String, Vec<String>)>,
+) -> Result<(String, Vec<Recruit>), Refusal> {
     let world = scope.shared().world().await?;
     match list.filter(|(_, names)| world.read(|world| names.iter().any(|name| world.resolve(name).is_ok()))) {
         Some((goal, names)) => Ok((goal.clone(), all_named(&scope.caller, names, Some(&scope.id)).await?)),
@@ -140,7 +160,11 @@ pub(crate) async fn for_goal(scope: &Scope, text: &str, list: Option<&(String, V
 }
 
 /// In a session, those with no role of their own get a new crew's, in order.
-pub(crate) async fn all_named(caller: &Caller, names: &[String], session: Option<&SessionId>) -> Result<Vec<Recruit>, Refusal> {
+pub(crate) async fn all_named(
+    caller: &Caller,
+    names: &[String],
+    session: Option<&SessionId>,
+) -> Result<Vec<Recruit>, Refusal> {
     let (mut recruits, mut seen) = (Vec::new(), vec![caller.name.0.to_lowercase()]);
     for name in names {
         if !seen.contains(&name.to_lowercase()) {
@@ -153,7 +177,12 @@ pub(crate) async fn all_named(caller: &Caller, names: &[String], session: Option
 }
 
 /// A person or a visiting agent needs only access. An agent that Marina runs must be free, and the caller's to use.
-pub(crate) async fn named(caller: &Caller, given: &str, role: &str, session: Option<&SessionId>) -> Result<Recruit, Refusal> {
+pub(crate) async fn named(
+    caller: &Caller,
+    given: &str,
+    role: &str,
+    session: Option<&SessionId>,
+) -> Result<Recruit, Refusal> {
     let shared = &caller.shared;
     let name = shared.world().await?.read(|world| world.resolve(given))?;
     let other = Caller::new(shared.clone(), name.clone(), None).await?;
@@ -165,7 +194,8 @@ pub(crate) async fn named(caller: &Caller, given: &str, role: &str, session: Opt
         return Ok(Recruit { role, model, source: Source::Resident(name, None) });
     }
     let busy = |why| Refusal::from(Fault::Busy { name: name.clone(), why });
-    let engagement = shared.workforce.engage(&name, session).ok_or_else(|| busy("is working on an attempt"))?;
+    let engagement =
+        shared.workforce.engage(&name, session).ok_or_else(|| busy("is working on an attempt"))?;
     if let Some(owner) = other.resident.read(|resident| resident.owner().cloned()) {
         let charter = shared.actors.get::<Agent>(&name.0).await?.read(|agent| agent.charter().cloned());
         let charter = charter.ok_or_else(|| Fault::NotAgent(name.clone()))?;
@@ -182,7 +212,8 @@ pub(crate) async fn named(caller: &Caller, given: &str, role: &str, session: Opt
 
 /// One's own agents are, and the operator's are for everyone who may run code.
 async fn is_at_disposal(caller: &Caller, owner: &Name) -> Result<bool, Refusal> {
-    let is_common = caller.shared.actors.get::<Resident>(&owner.0).await?.read(|owner| owner.holds(Gate::Operate));
+    let is_common =
+        caller.shared.actors.get::<Resident>(&owner.0).await?.read(|owner| owner.holds(Gate::Operate));
     Ok(*owner == caller.name || is_common && caller.passes(Gate::Exec) && caller.passes(Gate::Read))
 }
 
@@ -204,7 +235,9 @@ async fn free_agent(scope: &Scope, model: &str, roles: &[&str]) -> Result<Option
 /// Why the same model: a task must not reach a provider that its owner did not choose.
 async fn is_recruitable(shared: &Shared, name: &Name, model: &str, roles: &[&str]) -> Result<bool, Refusal> {
     let suits = |charter: &Charter| {
-        charter.model == model && charter.goal.is_none() && charter.role.as_ref().is_none_or(|role| roles.contains(&role.as_str()))
+        charter.model == model
+            && charter.goal.is_none()
+            && charter.role.as_ref().is_none_or(|role| roles.contains(&role.as_str()))
     };
     let suits = shared.actors.get::<Agent>(&name.0).await?.read(|agent| agent.charter().is_some_and(suits));
     Ok(suits && occupation(shared, name).await?.is_none())
@@ -220,6 +253,7 @@ async fn occupation(shared: &Shared, name: &Name) -> Result<Option<&'static str>
     if shared.board().await?.read(|board| board.has_claim(name)) {
         return Ok(Some("has claimed a task"));
     }
-    let has_mail = shared.actors.get::<Inbox>(&name.0).await?.read(|inbox| inbox.undelivered().next().is_some());
+    let has_mail =
+        shared.actors.get::<Inbox>(&name.0).await?.read(|inbox| inbox.undelivered().next().is_some());
     Ok((has_mail || shared.workforce.is_awake(name)).then_some("is answering messages"))
 }

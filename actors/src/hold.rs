@@ -48,11 +48,15 @@ pub(crate) async fn shut_gates(caller: &Arc<Caller>, call: &Call) -> Result<BTre
             let submitted = verbs::submitted_attempt(&scope, *for_crew)?;
             needed.extend(submitted.and_then(|attempt| attempt.missing_order()).map(|_| Gate::Exec));
         }
-        request if !scope.passes(Gate::Spawn) && hiring::would_spawn(&scope, request).await? => needed.extend([Gate::Spawn]),
+        request if !scope.passes(Gate::Spawn) && hiring::would_spawn(&scope, request).await? => {
+            needed.extend([Gate::Spawn])
+        }
         _ => {}
     }
     needed.retain(|&gate| !scope.passes(gate));
-    if let Request::RunUnlisted(argv, why) = &call.request && !may_run_unlisted(&scope, argv, why)? {
+    if let Request::RunUnlisted(argv, why) = &call.request
+        && !may_run_unlisted(&scope, argv, why)?
+    {
         needed.insert(Gate::Unrestricted);
     }
     Ok(needed)
@@ -65,12 +69,19 @@ pub(crate) fn exec_mode(scope: &Scope) -> ExecMode {
 
 fn may_run_unlisted(scope: &Scope, argv: &Argv, why: &Refusal) -> Result<bool, Refusal> {
     let (caller, gate) = (&scope.caller, Gate::Unrestricted);
-    let is_allowed = scope.shared().exec_policies.lock().get(&scope.id).is_some_and(|policy| policy.allowed.contains(argv));
+    let is_allowed = scope
+        .shared()
+        .exec_policies
+        .lock()
+        .get(&scope.id)
+        .is_some_and(|policy| policy.allowed.contains(argv));
     match exec_mode(scope) {
         _ if caller.lent.contains(&gate) => Ok(true),
         ExecMode::Off => Err(why.clone()),
         ExecMode::Auto if scope.creator.holds(gate, &scope.shared().config) => Ok(true),
-        ExecMode::Ask | ExecMode::Auto => Ok(is_allowed || caller.resident.read(|resident| resident.is_person() && resident.holds(gate))),
+        ExecMode::Ask | ExecMode::Auto => {
+            Ok(is_allowed || caller.resident.read(|resident| resident.is_person() && resident.holds(gate)))
+        }
     }
 }
 
@@ -95,7 +106,8 @@ pub(crate) async fn hold(caller: &Arc<Caller>, call: Call, gates: BTreeSet<Gate>
         return run(caller.lending(gates), call).await;
     }
     let is_unattended = |session: &Session| {
-        session.header().creator != caller.name && session.active().is_some_and(|attempt| attempt.assignment.contract.unattended)
+        session.header().creator != caller.name
+            && session.active().is_some_and(|attempt| attempt.assignment.contract.unattended)
     };
     if caller.session().is_some_and(|session| session.read(is_unattended)) {
         return Err(Fault::Unattended(first).into());
@@ -104,9 +116,14 @@ pub(crate) async fn hold(caller: &Arc<Caller>, call: Call, gates: BTreeSet<Gate>
         return Err(Fault::HoldsSecret.into());
     }
     let call = pin(scope.as_ref(), call)?;
-    let sequel = if caller.is_hosted() { Sequel::Resume } else { Sequel::Replay { model: caller.model.clone() } };
+    let sequel =
+        if caller.is_hosted() { Sequel::Resume } else { Sequel::Replay { model: caller.model.clone() } };
     let approval = request(caller, describe(caller, scope.as_ref(), &call, &gates, sequel).await?).await?;
-    if caller.is_hosted() { await_decision(caller, call, approval).await } else { Ok(Reply::Held(Box::new(approval))) }
+    if caller.is_hosted() {
+        await_decision(caller, call, approval).await
+    } else {
+        Ok(Reply::Held(Box::new(approval)))
+    }
 }
 
 /// "last" must mean at approval what it meant when the approver was asked.
@@ -116,14 +133,26 @@ fn pin(scope: Option<&Scope>, call: Call) -> Result<Call, Refusal> {
         (Some(scope), Request::Revert(reference)) => (scope, reference, Kind::Checkpoint),
         _ => return Ok(call),
     };
-    let id = scope.session.read(|session| session.find(reference, Some(kind)).map(|artifact| artifact.id.clone()))?;
+    let id = scope
+        .session
+        .read(|session| session.find(reference, Some(kind)).map(|artifact| artifact.id.clone()))?;
     Line::call(&format!("{} {id}", call.verb.command()), &Dialect::default())
 }
 
-async fn describe(caller: &Caller, scope: Option<&Scope>, call: &Call, gates: &BTreeSet<Gate>, sequel: Sequel) -> Result<Ask, Refusal> {
+async fn describe(
+    caller: &Caller,
+    scope: Option<&Scope>,
+    call: &Call,
+    gates: &BTreeSet<Gate>,
+    sequel: Sequel,
+) -> Result<Ask, Refusal> {
     let patch_of = |session: &Session| -> Option<Stored> {
         let Request::Apply(reference) = &call.request else { return None };
-        if let Body::Patch { diff, .. } = &session.find(reference, Some(Kind::Patch)).ok()?.body { Some(diff.clone()) } else { None }
+        if let Body::Patch { diff, .. } = &session.find(reference, Some(Kind::Patch)).ok()?.body {
+            Some(diff.clone())
+        } else {
+            None
+        }
     };
     Ok(Ask {
         gates: gates.clone(),
@@ -147,7 +176,9 @@ pub(crate) async fn request(caller: &Caller, ask: Ask) -> Result<Approval, Refus
     let approvals = shared.approvals().await?;
     approvals.execute(&caller.name, Command::Request(id.clone(), ask)).await?;
     let approval = approvals.read(|approvals| approvals.get(&id).cloned())?;
-    let judges = shared.audience.present(|resident| approval.require_approver(&authority::judge(resident, &shared.config)).is_ok());
+    let judges = shared
+        .audience
+        .present(|resident| approval.require_approver(&authority::judge(resident, &shared.config)).is_ok());
     shared.audience.send(judges.iter().filter(|judge| **judge != caller.name), wanted(&approval));
     Ok(approval)
 }
@@ -156,9 +187,15 @@ pub(crate) async fn request(caller: &Caller, ask: Ask) -> Result<Approval, Refus
 pub(crate) async fn awaiting(caller: &Caller) -> Result<Vec<Heard>, Refusal> {
     let judge = caller.resident.read(|resident| authority::judge(resident, &caller.shared.config));
     let is_awaiting = |approval: &&Approval| {
-        approval.state == State::Pending && approval.asked.by != caller.name && approval.require_approver(&judge).is_ok()
+        approval.state == State::Pending
+            && approval.asked.by != caller.name
+            && approval.require_approver(&judge).is_ok()
     };
-    Ok(caller.shared.approvals().await?.read(|approvals| approvals.all().iter().filter(is_awaiting).map(wanted).collect()))
+    Ok(caller
+        .shared
+        .approvals()
+        .await?
+        .read(|approvals| approvals.all().iter().filter(is_awaiting).map(wanted).collect()))
 }
 
 fn wanted(approval: &Approval) -> Heard {
@@ -166,7 +203,11 @@ fn wanted(approval: &Approval) -> Heard {
 }
 
 /// An agent waits inside its tool call, so the result reaches its model as that call's.
-async fn await_decision(caller: &Caller, call: Call, Approval { id, ask, .. }: Approval) -> Result<Reply, Refusal> {
+async fn await_decision(
+    caller: &Caller,
+    call: Call,
+    Approval { id, ask, .. }: Approval,
+) -> Result<Reply, Refusal> {
     let approvals = caller.shared.approvals().await?;
     let state = || approvals.read(|approvals| approvals.get(&id).map(|approval| approval.state.clone()));
     tokio::select! {
@@ -178,18 +219,30 @@ async fn await_decision(caller: &Caller, call: Call, Approval { id, ask, .. }: A
     match state()? {
         State::Running => {
             let result = run(caller.lending(ask.gates), call).await;
-            approvals.execute(&caller.name, Command::Conclude { id, is_ok: result.as_ref().is_ok_and(Reply::is_ok) }).await?;
+            approvals
+                .execute(
+                    &caller.name,
+                    Command::Conclude { id, is_ok: result.as_ref().is_ok_and(Reply::is_ok) },
+                )
+                .await?;
             result
         }
-        State::Denied { reason } if !reason.is_empty() => Err(Fault::Refused(format!("denied ({reason})")).into()),
+        State::Denied { reason } if !reason.is_empty() => {
+            Err(Fault::Refused(format!("denied ({reason})")).into())
+        }
         other => Err(Fault::Refused(other.to_string()).into()),
     }
 }
 
 /// Runs an approved command for its resident. The output is theirs, and the approver learns only how it ended.
-pub(crate) async fn replay(shared: Arc<Shared>, approval: Approval, model: Option<String>) -> Result<Reply, Refusal> {
+pub(crate) async fn replay(
+    shared: Arc<Shared>,
+    approval: Approval,
+    model: Option<String>,
+) -> Result<Reply, Refusal> {
     let (id, requester) = (&approval.id, &approval.asked.by);
-    let caller = Caller::new(shared.clone(), requester.clone(), model).await?.lending(approval.ask.gates.clone());
+    let caller =
+        Caller::new(shared.clone(), requester.clone(), model).await?.lending(approval.ask.gates.clone());
     let result = replay_in_turn(caller.clone(), &approval.ask).await;
     let mut is_ok = result.as_ref().is_ok_and(Reply::is_ok);
     shared.audience.send([requester], from_the_world(requester.clone(), Notice::Finished(result)));
@@ -209,7 +262,10 @@ async fn replay_in_turn(mut caller: Caller, ask: &Ask) -> Result<Reply, Refusal>
     let call = Line::call(&caller.shared.load_text(&ask.text).await?, &Dialect::default())?;
     if let Some(Place { session, attempt, .. }) = &ask.place {
         let session = caller.shared.actors.get::<Session>(&session.0).await?;
-        if let Some(attempt) = attempt.as_ref().filter(|then| session.read(|session| session.active().map(Attempt::id) != Some(then))) {
+        if let Some(attempt) = attempt
+            .as_ref()
+            .filter(|then| session.read(|session| session.active().map(Attempt::id) != Some(then)))
+        {
             return Err(Refusal::AttemptMoved(attempt.clone()));
         }
         caller = caller.aimed_at(session);

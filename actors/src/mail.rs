@@ -45,7 +45,9 @@ async fn send(shared: &Arc<Shared>, from: &Name, to: &Name, text: String) -> Res
 pub(crate) async fn deliver(shared: &Shared, name: &Name) -> Result<Delivery, Refusal> {
     let inbox = shared.actors.get::<Inbox>(&name.0).await?;
     let _turn = inbox.turn().await;
-    let show = |letter: &Letter| shared.audience.send([name], from_the_world(letter.from.clone(), Notice::Letter(letter.clone())));
+    let show = |letter: &Letter| {
+        shared.audience.send([name], from_the_world(letter.from.clone(), Notice::Letter(letter.clone())))
+    };
     let waiting: Vec<Letter> = inbox.read(|inbox| inbox.undelivered().cloned().collect());
     let shown = waiting.iter().take_while(|letter| show(letter)).last();
     if let Some(last) = shown {
@@ -88,7 +90,9 @@ async fn require_earshot(caller: &Caller, name: &Name) -> Result<(), Refusal> {
     let is_heard = match shared.workforce.session_of(name).or(posted) {
         Some(id) => shared.actors.get::<Session>(&id.0).await?.read(|session| session.admits(&caller.name)),
         None if agent.read(|agent| agent.charter().is_some()) => return caller.require_access(),
-        None if shared.world().await?.read(|world| world.agents().contains_key(name)) => return Err(Fault::Stopped(name.clone()).into()),
+        None if shared.world().await?.read(|world| world.agents().contains_key(name)) => {
+            return Err(Fault::Stopped(name.clone()).into());
+        }
         None => return Err(Fault::NotAgent(name.clone()).into()),
     };
     if is_heard && caller.passes(Gate::Read) { Ok(()) } else { Err(Fault::OutOfEarshot(name.clone()).into()) }

@@ -66,11 +66,15 @@ impl Marina {
         });
         let shared = Arc::new(Shared {
             actors: Registry::new(ground.clone()),
-            audience: Audience::default(), workforce: Arc::default(), exec_policies: Mutex::default(),
+            audience: Audience::default(),
+            workforce: Arc::default(),
+            exec_policies: Mutex::default(),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
             aborting: CancellationToken::new(),
-            seams, ground, config,
+            seams,
+            ground,
+            config,
         });
         recovery::recover(&shared).await?;
         Ok(Self(shared))

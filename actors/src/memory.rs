@@ -24,7 +24,11 @@ pub(crate) async fn of_resident(shared: &Shared, name: &Name) -> Result<Handle<P
     shared.actors.get(&format!("resident:{name}")).await
 }
 
-pub(crate) async fn recall(shared: &Shared, memories: Vec<Memory>, query: String) -> Result<Vec<Memory>, Refusal> {
+pub(crate) async fn recall(
+    shared: &Shared,
+    memories: Vec<Memory>,
+    query: String,
+) -> Result<Vec<Memory>, Refusal> {
     if memories.is_empty() {
         return Ok(memories);
     }
@@ -49,7 +53,10 @@ pub(crate) async fn deposit(scope: &Scope, summary: &str) -> Result<(), Refusal>
 pub(crate) async fn briefing(scope: &Scope, task: &str, known: Option<&str>) -> Result<String, Refusal> {
     let (shared, mut memories) = (scope.shared(), Vec::new());
     for pool in [of_project(shared, &scope.root()).await?, of_resident(shared, &scope.caller.name).await?] {
-        pool.read(|pool| memories.extend(pool.memories().iter().filter(|memory| Some(memory.text.as_str()) != known).cloned()));
+        pool.read(|pool| {
+            memories
+                .extend(pool.memories().iter().filter(|memory| Some(memory.text.as_str()) != known).cloned())
+        });
     }
     let mut briefing = String::new();
     for memory in recall(shared, memories, head_and_tail(task, limits::MESSAGE_BYTES).into_owned()).await? {
@@ -63,5 +70,9 @@ pub(crate) async fn briefing(scope: &Scope, task: &str, known: Option<&str>) -> 
             let _ = write!(briefing, "\n{line}");
         }
     }
-    Ok(if briefing.is_empty() { briefing } else { format!("\n\nFrom the project's memory, which may be out of date:{briefing}") })
+    Ok(if briefing.is_empty() {
+        briefing
+    } else {
+        format!("\n\nFrom the project's memory, which may be out of date:{briefing}")
+    })
 }

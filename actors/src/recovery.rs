@@ -38,9 +38,15 @@ async fn recover_stream(shared: &Shared, stream: &str) -> Result<(), Refusal> {
             .await
             .map(drop),
         (World::KIND, _) => shared.world().await?.execute(marina, world::Command::Recover).await.map(drop),
-        (Workspace::KIND, key) => actors.get::<Workspace>(key).await?.execute(marina, workspace::Command::Release).await.map(drop),
-        (Agent::KIND, key) => actors.get::<Agent>(key).await?.execute(marina, agent::Command::Recover).await.map(drop),
-        (Approvals::KIND, _) => shared.approvals().await?.execute(marina, approval::Command::Recover).await.map(drop),
+        (Workspace::KIND, key) => {
+            actors.get::<Workspace>(key).await?.execute(marina, workspace::Command::Release).await.map(drop)
+        }
+        (Agent::KIND, key) => {
+            actors.get::<Agent>(key).await?.execute(marina, agent::Command::Recover).await.map(drop)
+        }
+        (Approvals::KIND, _) => {
+            shared.approvals().await?.execute(marina, approval::Command::Recover).await.map(drop)
+        }
         _ => Err(Refusal::Journal(format!("stream {stream} is of no known kind"))),
     }
 }

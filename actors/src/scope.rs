@@ -53,7 +53,11 @@ impl Scope {
             return Err(Refusal::UnknownSession(header.id.0));
         }
         shared.config.require_within_roots(&header.root)?;
-        let creator = if header.creator == caller.name { caller.lineage.clone() } else { Lineage::of(shared, &header.creator).await? };
+        let creator = if header.creator == caller.name {
+            caller.lineage.clone()
+        } else {
+            Lineage::of(shared, &header.creator).await?
+        };
         if !creator.passes(Gate::Read, &shared.config) {
             return Err(Refusal::NotAdmitted(header.creator));
         }
@@ -71,11 +75,14 @@ impl Scope {
     }
 
     pub(crate) fn passes(&self, gate: Gate) -> bool {
-        self.caller.lent.contains(&gate) || self.caller.passes(gate) && self.creator.passes(gate, &self.shared().config)
+        self.caller.lent.contains(&gate)
+            || self.caller.passes(gate) && self.creator.passes(gate, &self.shared().config)
     }
 
     pub(crate) fn is_revoked(&self, gate: Gate) -> bool {
-        [&self.caller.lineage, &self.creator].iter().any(|lineage| !lineage.all(|resident| !resident.is_revoked(gate)))
+        [&self.caller.lineage, &self.creator]
+            .iter()
+            .any(|lineage| !lineage.all(|resident| !resident.is_revoked(gate)))
     }
 
     pub(crate) fn shared(&self) -> &Arc<Shared> {
@@ -188,8 +195,12 @@ impl Scope {
 
     pub(crate) fn announce(&self, notice: Notice) {
         let by = &self.caller.name;
-        let (audience, is_member) = self.session.read(|session| (session.participants().into_iter().cloned().collect::<Vec<_>>(), session.has_member(by)));
-        self.shared().audience.send(&audience, Heard { session: Some(self.id.clone()), by: by.clone(), is_member, notice });
+        let (audience, is_member) = self.session.read(|session| {
+            (session.participants().into_iter().cloned().collect::<Vec<_>>(), session.has_member(by))
+        });
+        self.shared()
+            .audience
+            .send(&audience, Heard { session: Some(self.id.clone()), by: by.clone(), is_member, notice });
     }
 }
 
@@ -237,7 +248,9 @@ impl Permit {
             Attendance::Background if !self.scope.passes(Gate::Exec) || !self.scope.passes(Gate::Read) => {
                 Err(Refusal::Revoked("its gate was withdrawn"))
             }
-            Attendance::Background => self.scope.session.read(|session| session.require_authority(self.intent)),
+            Attendance::Background => {
+                self.scope.session.read(|session| session.require_authority(self.intent))
+            }
         }
     }
 }

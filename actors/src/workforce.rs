@@ -53,7 +53,9 @@ impl Workforce {
     }
 
     pub(crate) async fn until_asleep(&self, names: &[Name]) {
-        drop(self.awake.subscribe().wait_for(|awake| !names.iter().any(|name| awake.contains_key(name))).await);
+        drop(
+            self.awake.subscribe().wait_for(|awake| !names.iter().any(|name| awake.contains_key(name))).await,
+        );
     }
 }
 

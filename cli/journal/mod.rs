@@ -65,8 +65,7 @@ fn act(arguments: &Arguments, out: &mut Output) -> Result<(), Error> {
         Action::Import { file } => {
             let (input, place) = (read(file)?, place()?);
             place.create()?;
-            let imported = launch::quietly(|| audit::import(&place.journal_dir(), input))?;
-            out.row(rows::imported(&imported, &place.root))
+            out.row(rows::imported(launch::quietly(|| audit::import(&place.journal_dir(), input))?))
         }
         Action::Repair => {
             let dir = place()?.journal_dir();

@@ -1,11 +1,11 @@
 //! Each answer of an audit, as text and as JSON.
 
 use marina_actors::audit::{
-    Action, Blame, Change, Comparison, Doubt, Imported, Record, Repair, SnapshotCounts, Stats, Stream,
+    Action, Blame, Change, Comparison, Doubt, Record, RecordHash, Repair, SnapshotCounts, Stats, Stream,
     Verified, time,
 };
 use marina_engine::session::Ending;
-use marina_engine::text::{count, headline, some_of};
+use marina_engine::text::{count, headline};
 use serde_json::{Value, json};
 
 use super::output::Row;
@@ -164,18 +164,10 @@ pub(super) fn verified(Verified { records, head, anchor_seq, sled, snapshots }: 
     Row { text, json }
 }
 
-pub(super) fn imported(Imported { records, head, folders }: &Imported, root: &str) -> Row {
-    let others: Vec<_> = folders.iter().filter(|folder| *folder != root).collect();
-    let mut text = format!("Imported {}.\nHead {head}", count(*records, "record"));
-    if !others.is_empty() {
-        text += &format!(
-            "\nIts sessions write files and run checks in {}, not here. To work here, begin with `code start`.",
-            some_of(&others)
-        );
-    }
+pub(super) fn imported((records, head): (u64, RecordHash)) -> Row {
     Row {
-        text,
-        json: json!({"ok": true, "records": records, "head": head.to_string(), "otherFolders": others}),
+        text: format!("Imported {}.\nHead {head}", count(records, "record")),
+        json: json!({"ok": true, "records": records, "head": head.to_string()}),
     }
 }
 

@@ -12,11 +12,26 @@ use crate::transcript::{Message, Turn};
 
 /// The roles that Marina has a prompt for. A new crew gets the first three.
 pub const ROLES: [Role; 5] = [
-    Role { name: "implementer", duty: "Make the change, as small as the goal allows. When it is ready, tell the reviewer and the tester." },
-    Role { name: "reviewer", duty: "Read the change against the goal. Report faults, risks and missing cases, each with its file and line. Change nothing unless you are handed the write lock." },
-    Role { name: "tester", duty: "Run the project's checks on the change. Report what passed, what failed and what no test covers. Change nothing unless you are handed the write lock." },
-    Role { name: "planner", duty: "Read the code, and break the goal into small ordered steps. Change nothing." },
-    Role { name: "researcher", duty: "Find out how things work today, and answer with files and lines. Change nothing." },
+    Role {
+        name: "implementer",
+        duty: "Make the change, as small as the goal allows. When it is ready, tell the reviewer and the tester.",
+    },
+    Role {
+        name: "reviewer",
+        duty: "Read the change against the goal. Report faults, risks and missing cases, each with its file and line. Change nothing unless you are handed the write lock.",
+    },
+    Role {
+        name: "tester",
+        duty: "Run the project's checks on the change. Report what passed, what failed and what no test covers. Change nothing unless you are handed the write lock.",
+    },
+    Role {
+        name: "planner",
+        duty: "Read the code, and break the goal into small ordered steps. Change nothing.",
+    },
+    Role {
+        name: "researcher",
+        duty: "Find out how things work today, and answer with files and lines. Change nothing.",
+    },
 ];
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -62,11 +77,18 @@ pub enum Command {
     /// Taking or leaving a post starts a new conversation, so nothing passes from one session to another.
     Post(Option<Post>),
     /// `answerable` is false for a letter from an agent that would answer the answer.
-    Hear { letter: Letter, answerable: bool },
+    Hear {
+        letter: Letter,
+        answerable: bool,
+    },
     Ask,
     /// `None` for a request that brought nothing.
     Conclude(Option<Turn>),
-    AnswerCall { call_id: String, text: String, is_error: bool },
+    AnswerCall {
+        call_id: String,
+        text: String,
+        is_error: bool,
+    },
     Recover,
 }
 
@@ -75,12 +97,19 @@ pub enum Event {
     AgentSpawned(Charter),
     AgentStopped,
     AgentPosted(Option<Post>),
-    AgentHeard { letter: Letter, answerable: bool },
+    AgentHeard {
+        letter: Letter,
+        answerable: bool,
+    },
     AgentAsked,
     AgentAnswered(Option<Turn>),
     /// Marina died during the request, which is never made again.
     AgentInterrupted,
-    AgentCallAnswered { call_id: String, text: String, is_error: bool },
+    AgentCallAnswered {
+        call_id: String,
+        text: String,
+        is_error: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -95,7 +124,10 @@ pub enum Fault {
     Busy { name: Name, why: &'static str },
     #[error("{0} listens only to those who work in its session.")]
     OutOfEarshot(Name),
-    #[error("I have made {} model requests since a person last spoke to me, and rest until one does.", limits::MODEL_REQUESTS_WITHOUT_A_PERSON)]
+    #[error(
+        "I have made {} model requests since a person last spoke to me, and rest until one does.",
+        limits::MODEL_REQUESTS_WITHOUT_A_PERSON
+    )]
     Resting,
 }
 
@@ -126,7 +158,8 @@ impl Agent {
     }
 
     fn forget(&mut self) {
-        (self.conversation, self.correspondent, self.requests_since_a_person) = (Conversation::default(), None, 0);
+        (self.conversation, self.correspondent, self.requests_since_a_person) =
+            (Conversation::default(), None, 0);
     }
 }
 
@@ -140,7 +173,9 @@ impl Aggregate for Agent {
             Command::Spawn(charter) => Event::AgentSpawned(charter),
             Command::Stop if self.charter.is_some() => Event::AgentStopped,
             Command::Post(post) if post != self.post => Event::AgentPosted(post),
-            Command::Hear { letter, answerable } if letter.number > self.heard => Event::AgentHeard { letter, answerable },
+            Command::Hear { letter, answerable } if letter.number > self.heard => {
+                Event::AgentHeard { letter, answerable }
+            }
             Command::Ask if self.charter.is_none() => return Err(Fault::Stopped(stamp.by.clone()).into()),
             Command::Ask if self.requests_since_a_person >= limits::MODEL_REQUESTS_WITHOUT_A_PERSON => {
                 return Err(Fault::Resting.into());
@@ -168,7 +203,8 @@ impl Aggregate for Agent {
                 self.forget();
             }
             Event::AgentHeard { letter, answerable } => {
-                let is_between_turns = matches!(self.messages().last(), Some(Message::Assistant(turn)) if turn.calls.is_empty());
+                let is_between_turns =
+                    matches!(self.messages().last(), Some(Message::Assistant(turn)) if turn.calls.is_empty());
                 if is_between_turns && !self.has_unread() && self.messages().len() > limits::AGENT_MESSAGES {
                     self.conversation = Conversation::default();
                 }
@@ -195,7 +231,9 @@ impl Aggregate for Agent {
                 }
             }
             Event::AgentInterrupted => self.is_asking = false,
-            Event::AgentCallAnswered { call_id, text, is_error } => self.conversation.answer(call_id, text, *is_error),
+            Event::AgentCallAnswered { call_id, text, is_error } => {
+                self.conversation.answer(call_id, text, *is_error)
+            }
         }
     }
 

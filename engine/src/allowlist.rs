@@ -106,7 +106,9 @@ pub(crate) fn require_test_arguments(arguments: &[&str]) -> Result<(), Refusal> 
 pub(crate) fn could_run_unlisted(words: &[String]) -> bool {
     let is_redirection = |word: &str| word.trim_start_matches(['1', '2', '&']).starts_with('>');
     let is_shell_syntax = |word: &String| OPERATORS.contains(&word.as_str()) || is_redirection(word);
-    (1..=limits::WORDS_PER_COMMAND).contains(&words.len()) && words[0] != "test" && !words.iter().any(is_shell_syntax)
+    (1..=limits::WORDS_PER_COMMAND).contains(&words.len())
+        && words[0] != "test"
+        && !words.iter().any(is_shell_syntax)
 }
 
 /// One line for each shape.

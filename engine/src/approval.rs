@@ -63,8 +63,18 @@ pub enum Sequel {
     Answer(Topic),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[derive(strum::Display, strum::EnumString, strum::VariantNames)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 pub enum Topic {
     Shell,
@@ -81,16 +91,30 @@ pub enum State {
     Pending,
     Approved,
     Running,
-    Ran { is_ok: bool },
+    Ran {
+        is_ok: bool,
+    },
     /// Marina died after the approval. The command is never run again.
     Interrupted,
-    Denied { reason: String },
+    Denied {
+        reason: String,
+    },
     Withdrawn,
 }
 
 /// What happens to a command outside the allowlist.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[derive(strum::Display, strum::EnumString, strum::VariantNames)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 #[serde(rename_all = "snake_case")]
 pub enum ExecMode {
@@ -118,19 +142,31 @@ pub enum Command {
     /// Its requester may also deny it.
     Deny(ApprovalId, Judge, String),
     Withdraw(ApprovalId),
-    Conclude { id: ApprovalId, is_ok: bool },
+    Conclude {
+        id: ApprovalId,
+        is_ok: bool,
+    },
     Recover,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
 pub enum Event {
-    ApprovalRequested { id: ApprovalId, ask: Ask },
+    ApprovalRequested {
+        id: ApprovalId,
+        ask: Ask,
+    },
     ApprovalGranted(ApprovalId),
-    ApprovalDenied { id: ApprovalId, reason: String },
+    ApprovalDenied {
+        id: ApprovalId,
+        reason: String,
+    },
     ApprovalWithdrawn(ApprovalId),
     /// These two bracket what a crash would cut short: an agent's wait, and an approved run.
     HoldOpened(ApprovalId),
-    HoldClosed { id: ApprovalId, state: Option<State> },
+    HoldClosed {
+        id: ApprovalId,
+        state: Option<State>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -147,7 +183,9 @@ pub enum Fault {
     Unattended(Gate),
     #[error("The request was {0}, so nothing was done.")]
     Refused(String),
-    #[error("The command holds a provider key, which Marina never stores, so it cannot be held for approval.")]
+    #[error(
+        "The command holds a provider key, which Marina never stores, so it cannot be held for approval."
+    )]
     HoldsSecret,
     #[error("Only a command outside the allowlist can be approved for the whole session.")]
     NotShell,
@@ -162,7 +200,9 @@ impl Approval {
     /// Why: being a person is a claim that anyone can make, so it counts only beside the gate itself.
     pub fn require_approver(&self, judge: &Judge) -> Result<(), Fault> {
         let mut needed = self.ask.gates.iter().chain(self.ask.place.as_ref().map(|_| &Gate::Read));
-        needed.find(|gate| !judge.is_person || !judge.gates.contains(gate)).map_or(Ok(()), |gate| Err(Fault::NotApprover(*gate)))
+        needed
+            .find(|gate| !judge.is_person || !judge.gates.contains(gate))
+            .map_or(Ok(()), |gate| Err(Fault::NotApprover(*gate)))
     }
 
     pub fn is_visible_to(&self, name: &Name, judge: &Judge) -> bool {
@@ -187,12 +227,18 @@ impl Approvals {
     }
 
     pub fn get(&self, id: &ApprovalId) -> Result<&Approval, Refusal> {
-        Ok(self.all.iter().rfind(|approval| approval.id == *id).ok_or_else(|| Fault::Unknown(id.to_string()))?)
+        Ok(self
+            .all
+            .iter()
+            .rfind(|approval| approval.id == *id)
+            .ok_or_else(|| Fault::Unknown(id.to_string()))?)
     }
 
     /// One that `name` can see, by the start of its id.
     pub fn find(&self, given: &str, name: &Name, judge: &Judge) -> Result<&Approval, Refusal> {
-        let is_meant = |approval: &&Approval| given.contains('_') && approval.id.0.starts_with(given) && approval.is_visible_to(name, judge);
+        let is_meant = |approval: &&Approval| {
+            given.contains('_') && approval.id.0.starts_with(given) && approval.is_visible_to(name, judge)
+        };
         match self.all.iter().filter(is_meant).collect::<Vec<_>>().as_slice() {
             [] => Err(Fault::Unknown(headline(given, 60)).into()),
             [approval] => Ok(approval),
@@ -226,7 +272,8 @@ impl Approvals {
             return Err(Fault::OwnRequest.into());
         }
         approval.require_approver(judge)?;
-        let opened = matches!(approval.ask.sequel, Sequel::Replay { .. }).then(|| Event::HoldOpened(id.clone()));
+        let opened =
+            matches!(approval.ask.sequel, Sequel::Replay { .. }).then(|| Event::HoldOpened(id.clone()));
         Ok([Event::ApprovalGranted(id)].into_iter().chain(opened).collect())
     }
 
@@ -262,16 +309,18 @@ impl Aggregate for Approvals {
                 }
                 Ok(approval.end(Event::ApprovalDenied { id, reason }))
             }
-            Command::Withdraw(id) => {
-                Ok(self.pending(&id).map(|approval| approval.end(Event::ApprovalWithdrawn(id))).unwrap_or_default())
-            }
+            Command::Withdraw(id) => Ok(self
+                .pending(&id)
+                .map(|approval| approval.end(Event::ApprovalWithdrawn(id)))
+                .unwrap_or_default()),
             Command::Conclude { id, is_ok } if self.get(&id)?.state == State::Running => {
                 Ok(vec![Event::HoldClosed { id, state: Some(State::Ran { is_ok }) }])
             }
             Command::Conclude { .. } => Err(Refusal::Internal("an approved run ended twice")),
             Command::Recover => {
                 let close = |approval: &Approval| {
-                    let state = if approval.state == State::Running { State::Interrupted } else { State::Withdrawn };
+                    let state =
+                        if approval.state == State::Running { State::Interrupted } else { State::Withdrawn };
                     Event::HoldClosed { id: approval.id.clone(), state: Some(state) }
                 };
                 Ok(self.all.iter().filter(|approval| approval.is_open()).map(close).collect())
@@ -283,13 +332,21 @@ impl Aggregate for Approvals {
         match event.clone() {
             Event::ApprovalRequested { id, ask } => {
                 self.forget_the_oldest_decided();
-                self.all.push(Approval { id, asked: stamp.clone(), ask, state: State::Pending, decided_by: None });
+                self.all.push(Approval {
+                    id,
+                    asked: stamp.clone(),
+                    ask,
+                    state: State::Pending,
+                    decided_by: None,
+                });
             }
             Event::ApprovalGranted(id) => self.settle(&id, Some(&stamp.by), |ask| match ask.sequel {
                 Sequel::Replay { .. } | Sequel::Resume => State::Running,
                 Sequel::Count | Sequel::Answer(_) => State::Approved,
             }),
-            Event::ApprovalDenied { id, reason } => self.settle(&id, Some(&stamp.by), |_| State::Denied { reason }),
+            Event::ApprovalDenied { id, reason } => {
+                self.settle(&id, Some(&stamp.by), |_| State::Denied { reason })
+            }
             Event::ApprovalWithdrawn(id) => self.settle(&id, None, |_| State::Withdrawn),
             Event::HoldClosed { id, state: Some(state) } => self.settle(&id, None, |_| state),
             Event::HoldOpened(_) | Event::HoldClosed { state: None, .. } => {}

@@ -28,8 +28,18 @@ pub struct Posting {
     pub claims: BTreeMap<Name, Option<String>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[derive(strum::Display, strum::EnumString, strum::VariantNames)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
@@ -42,7 +52,10 @@ pub enum Status {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Action {
-    Post { title: String, description: String },
+    Post {
+        title: String,
+        description: String,
+    },
     Claim,
     Submit(String),
     /// With no claimant, these mean the only one who has submitted.
@@ -75,7 +88,9 @@ pub enum Fault {
     NoSubmission(TaskId),
     #[error("Several have submitted to task {0}: {1}. Name one after the number.")]
     SeveralSubmissions(TaskId, String),
-    #[error("Task {0} belongs to a coding session. Work on it there, with `code do`, `code summary` and `code stop`.")]
+    #[error(
+        "Task {0} belongs to a coding session. Work on it there, with `code do`, `code summary` and `code stop`."
+    )]
     InSession(TaskId),
 }
 
@@ -100,7 +115,12 @@ impl Board {
         Refusal::unless_room(open().count(), limits::OPEN_TASKS, "open tasks")
     }
 
-    fn update(&mut self, id: TaskId, ending: Option<Status>, change: impl FnOnce(&mut BTreeMap<Name, Option<String>>)) {
+    fn update(
+        &mut self,
+        id: TaskId,
+        ending: Option<Status>,
+        change: impl FnOnce(&mut BTreeMap<Name, Option<String>>),
+    ) {
         let Some(posting) = self.postings.get_mut(&id) else { return };
         change(&mut posting.claims);
         posting.status = ending.unwrap_or(match posting.claims.values().map(Option::is_some).max() {
@@ -109,7 +129,9 @@ impl Board {
             Some(true) => Status::Submitted,
         });
         self.ended.extend(ending.map(|_| id));
-        if self.ended.len() > limits::KEPT_ENDED_TASKS && let Some(oldest) = self.ended.pop_front() {
+        if self.ended.len() > limits::KEPT_ENDED_TASKS
+            && let Some(oldest) = self.ended.pop_front()
+        {
             self.postings.remove(&oldest);
         }
     }
@@ -128,7 +150,8 @@ impl Posting {
     fn judged(&self, given: Option<&str>, by: &Name) -> Result<Name, Fault> {
         self.require_creator(by)?;
         let submitters = self.claims.iter().filter(|(_, text)| text.is_some()).map(|(name, _)| &name.0);
-        let meant: Vec<_> = submitters.filter(|name| given.is_none_or(|given| name.eq_ignore_ascii_case(given))).collect();
+        let meant: Vec<_> =
+            submitters.filter(|name| given.is_none_or(|given| name.eq_ignore_ascii_case(given))).collect();
         match meant.as_slice() {
             [] => Err(Fault::NoSubmission(self.id)),
             [name] => Ok(Name((*name).clone())),
@@ -142,7 +165,11 @@ impl Aggregate for Board {
     type Command = (TaskId, Action);
     type Event = Event;
 
-    fn decide(&self, (id, action): (TaskId, Action), Stamp { by, .. }: &Stamp) -> Result<Vec<Event>, Refusal> {
+    fn decide(
+        &self,
+        (id, action): (TaskId, Action),
+        Stamp { by, .. }: &Stamp,
+    ) -> Result<Vec<Event>, Refusal> {
         let open = || match self.posting(id)? {
             posting if posting.has_ended() => Err(Refusal::from(Fault::Ended(id, posting.status))),
             posting => Ok(posting),
@@ -159,8 +186,12 @@ impl Aggregate for Board {
             }
             Action::Submit(text) if open()?.claims.contains_key(by) => Event::TaskSubmitted { id, text },
             Action::Submit(_) => return Err(Fault::NotClaimed(id).into()),
-            Action::Approve(given) => Event::TaskApproved { id, claimant: open()?.judged(given.as_deref(), by)? },
-            Action::Reject(given) => Event::TaskRejected { id, claimant: open()?.judged(given.as_deref(), by)? },
+            Action::Approve(given) => {
+                Event::TaskApproved { id, claimant: open()?.judged(given.as_deref(), by)? }
+            }
+            Action::Reject(given) => {
+                Event::TaskRejected { id, claimant: open()?.judged(given.as_deref(), by)? }
+            }
             Action::Cancel => open()?.require_creator(by).map(|()| Event::TaskCancelled(id))?,
         }])
     }
@@ -172,11 +203,15 @@ impl Aggregate for Board {
                 self.postings.insert(id, Posting { id, title, description, creator, status, claims });
             }
             Event::TaskClaimed(id) => self.update(id, None, |claims| drop(claims.insert(by.clone(), None))),
-            Event::TaskSubmitted { id, text } => self.update(id, None, |claims| drop(claims.insert(by.clone(), Some(text)))),
+            Event::TaskSubmitted { id, text } => {
+                self.update(id, None, |claims| drop(claims.insert(by.clone(), Some(text))))
+            }
             Event::TaskApproved { id, claimant } => {
                 self.update(id, Some(Status::Completed), |claims| claims.retain(|name, _| *name == claimant));
             }
-            Event::TaskRejected { id, claimant } => self.update(id, None, |claims| drop(claims.remove(&claimant))),
+            Event::TaskRejected { id, claimant } => {
+                self.update(id, None, |claims| drop(claims.remove(&claimant)))
+            }
             Event::TaskCancelled(id) => self.update(id, Some(Status::Cancelled), BTreeMap::clear),
         }
     }

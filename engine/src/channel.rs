@@ -74,7 +74,9 @@ impl Aggregate for Channel {
             Action::Join if self.members.contains(&stamp.by) => Ok(vec![]),
             Action::Join => Ok(vec![Event::ChannelJoined]),
             Action::Leave => self.require_member(&label, &stamp.by).map(|()| vec![Event::ChannelLeft]),
-            Action::Send(text) => self.require_member(&label, &stamp.by).map(|()| vec![Event::ChannelMessageSent(text)]),
+            Action::Send(text) => {
+                self.require_member(&label, &stamp.by).map(|()| vec![Event::ChannelMessageSent(text)])
+            }
         }
     }
 

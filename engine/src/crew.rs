@@ -36,11 +36,18 @@ pub enum Status {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Action {
-    Form { goal: String, session: Option<SessionId>, members: BTreeMap<Name, String> },
+    Form {
+        goal: String,
+        session: Option<SessionId>,
+        members: BTreeMap<Name, String>,
+    },
     Dispatch(String),
     Invite(Name),
     /// An invited resident joins, or the owner brings in an agent.
-    Join { name: Name, role: String },
+    Join {
+        name: Name,
+        role: String,
+    },
     /// A member leaves, or the owner removes it.
     Leave(Name),
     Complete(String),
@@ -90,7 +97,11 @@ impl Crew {
     }
 
     fn require_owner(&self, by: &Name) -> Result<(), Fault> {
-        if self.owner == *by || *by == Name::system() { Ok(()) } else { Err(Fault::NotOwner(self.owner.clone())) }
+        if self.owner == *by || *by == Name::system() {
+            Ok(())
+        } else {
+            Err(Fault::NotOwner(self.owner.clone()))
+        }
     }
 
     fn require_member(&self, name: &Name) -> Result<(), Fault> {
@@ -111,7 +122,11 @@ impl Aggregate for Crew {
     type Command = (Label, Action);
     type Event = Event;
 
-    fn decide(&self, (label, action): (Label, Action), Stamp { by, .. }: &Stamp) -> Result<Vec<Event>, Refusal> {
+    fn decide(
+        &self,
+        (label, action): (Label, Action),
+        Stamp { by, .. }: &Stamp,
+    ) -> Result<Vec<Event>, Refusal> {
         Ok(vec![match action {
             Action::Form { .. } if self.is_active() => return Err(Fault::Exists(label).into()),
             Action::Form { goal, session, members } => {
@@ -148,7 +163,15 @@ impl Aggregate for Crew {
     fn evolve(&mut self, event: &Event, stamp: &Stamp) {
         match event.clone() {
             Event::CrewFormed { name, goal, session, members } => {
-                *self = Self { name, owner: stamp.by.clone(), goal, session, members, status: Status::Active, ..Self::default() };
+                *self = Self {
+                    name,
+                    owner: stamp.by.clone(),
+                    goal,
+                    session,
+                    members,
+                    status: Status::Active,
+                    ..Self::default()
+                };
             }
             Event::CrewDispatched(_) => {}
             Event::CrewInvited(name) => self.invited.extend([name]),

@@ -30,7 +30,11 @@ pub struct Letter {
 
 #[derive(Debug)]
 pub enum Command {
-    Receive { to: Name, text: String, from_person: bool },
+    Receive {
+        to: Name,
+        text: String,
+        from_person: bool,
+    },
     /// Every letter up to this number.
     MarkDelivered(u64),
 }
@@ -73,12 +77,16 @@ impl Aggregate for Inbox {
         match command {
             Command::Receive { to, text, from_person } => {
                 let own = self.undelivered().filter(|letter| letter.from == stamp.by).count();
-                if own >= limits::UNDELIVERED_PER_SENDER || self.undelivered().count() >= limits::UNDELIVERED_PER_INBOX {
+                if own >= limits::UNDELIVERED_PER_SENDER
+                    || self.undelivered().count() >= limits::UNDELIVERED_PER_INBOX
+                {
                     return Err(Refusal::InboxFull(to));
                 }
                 Ok(vec![Event::LetterReceived { text, from_person }])
             }
-            Command::MarkDelivered(number) if number > self.delivered => Ok(vec![Event::LettersDelivered(number)]),
+            Command::MarkDelivered(number) if number > self.delivered => {
+                Ok(vec![Event::LettersDelivered(number)])
+            }
             Command::MarkDelivered(_) => Ok(vec![]),
         }
     }

@@ -42,8 +42,15 @@ pub enum Kind {
 #[derive(Debug)]
 pub enum Command {
     /// A skill takes the place of its namesake.
-    Remember { kind: Kind, text: String, importance: u8 },
-    Forget { id: u64, is_operator: bool },
+    Remember {
+        kind: Kind,
+        text: String,
+        importance: u8,
+    },
+    Forget {
+        id: u64,
+        is_operator: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
@@ -84,7 +91,9 @@ pub fn recall(memories: Vec<Memory>, query: &str, now: Timestamp) -> Vec<Memory>
         Kind::Skill(name) => words(&format!("{name} {}", memory.text)),
         Kind::Note | Kind::Summary => words(&memory.text),
     });
-    let hits = SearchEngineBuilder::<u32>::with_corpus(Language::English, corpus).build().search(&words(query), None);
+    let hits = SearchEngineBuilder::<u32>::with_corpus(Language::English, corpus)
+        .build()
+        .search(&words(query), None);
     let best = hits.first().map_or(1.0, |hit| f64::from(hit.score));
     let score = |relevance: f32, memory: &Memory| {
         let recency = 0.5_f64.powf(now.ms_since(memory.at) as f64 / HALF_LIFE_MS);
@@ -111,16 +120,28 @@ impl Aggregate for Pool {
                 let is_full = self.memories.len() >= limits::MEMORIES_PER_POOL;
                 let displaced = namesake.or_else(|| first(&Kind::Summary).filter(|_| is_full));
                 if displaced.is_none() {
-                    Refusal::unless_room(self.memories.len(), limits::MEMORIES_PER_POOL, "notes in this pool")?;
+                    Refusal::unless_room(
+                        self.memories.len(),
+                        limits::MEMORIES_PER_POOL,
+                        "notes in this pool",
+                    )?;
                 }
                 let remembered = Event::Remembered { id: self.last + 1, kind, text, importance };
-                Ok(displaced.map(|memory| Event::Forgotten(memory.id)).into_iter().chain([remembered]).collect())
+                Ok(displaced
+                    .map(|memory| Event::Forgotten(memory.id))
+                    .into_iter()
+                    .chain([remembered])
+                    .collect())
             }
-            Command::Forget { id, is_operator } => match self.memories.iter().find(|memory| memory.id == id) {
-                None => Err(Fault::UnknownMemory(id).into()),
-                Some(memory) if is_operator || memory.author == stamp.by => Ok(vec![Event::Forgotten(id)]),
-                Some(memory) => Err(Fault::NotAuthor(memory.author.clone()).into()),
-            },
+            Command::Forget { id, is_operator } => {
+                match self.memories.iter().find(|memory| memory.id == id) {
+                    None => Err(Fault::UnknownMemory(id).into()),
+                    Some(memory) if is_operator || memory.author == stamp.by => {
+                        Ok(vec![Event::Forgotten(id)])
+                    }
+                    Some(memory) => Err(Fault::NotAuthor(memory.author.clone()).into()),
+                }
+            }
         }
     }
 
@@ -128,7 +149,14 @@ impl Aggregate for Pool {
         match event.clone() {
             Event::Remembered { id, kind, text, importance } => {
                 self.last = id;
-                self.memories.push(Memory { id, author: stamp.by.clone(), at: stamp.at, kind, text, importance });
+                self.memories.push(Memory {
+                    id,
+                    author: stamp.by.clone(),
+                    at: stamp.at,
+                    kind,
+                    text,
+                    importance,
+                });
             }
             Event::Forgotten(id) => self.memories.retain(|memory| memory.id != id),
         }
@@ -167,6 +195,9 @@ mod tests {
         let ids = |query| -> Vec<u64> {
             recall(memories.clone(), query, Timestamp(300 * DAY)).iter().map(|memory| memory.id).collect()
         };
-        assert_eq!([ids("Parsers tab"), ids("config"), ids("the"), ids("")], [vec![3, 2, 1, 5], vec![5], vec![], vec![]]);
+        assert_eq!(
+            [ids("Parsers tab"), ids("config"), ids("the"), ids("")],
+            [vec![3, 2, 1, 5], vec![5], vec![], vec![]]
+        );
     }
 }

@@ -41,8 +41,8 @@ impl Recipe {
 
 impl Step {
     pub(crate) fn parse(text: &str) -> Result<Self, Refusal> {
- Self::from_words(&words(text)?)
- }
+        Self::from_words(&words(text)?)
+    }
 
     pub(crate) fn from_words(words: &[String]) -> Result<Self, Refusal> {
         match words.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {

@@ -30,13 +30,19 @@ pub enum Refusal {
     Full { what: &'static str, limit: usize },
     #[error("Unknown command `{word}`. {} `help` lists the commands.", .nearest.as_ref().map_or("Nothing was done.".to_owned(), |command| format!("Did you mean `{command}`?")))]
     UnknownCommand { word: String, nearest: Option<String> },
-    #[error("{0} already lives here. Log in with its token, which the operator can renew: `resident reset {0}`.")]
+    #[error(
+        "{0} already lives here. Log in with its token, which the operator can renew: `resident reset {0}`."
+    )]
     NeedsToken(Name),
-    #[error("That token is not valid. Each works once; the operator can issue a new one with `resident reset <name>`.")]
+    #[error(
+        "That token is not valid. Each works once; the operator can issue a new one with `resident reset <name>`."
+    )]
     BadToken,
     #[error("{name} cannot be changed that way: {why}.")]
     Protected { name: Name, why: &'static str },
-    #[error("That needs the {gate} gate, which {name} does not hold. The operator can grant it: `resident grant {name} {gate}`.")]
+    #[error(
+        "That needs the {gate} gate, which {name} does not hold. The operator can grant it: `resident grant {name} {gate}`."
+    )]
     Gated { name: Name, gate: Gate },
     #[error("{0} has no access to the projects here. The owner can give it: `resident admit {0}`.")]
     NotAdmitted(Name),

@@ -36,14 +36,29 @@ pub struct Resident {
 pub enum Principal {
     Person,
     /// An agent that this Marina runs.
-    Agent { owner: Name },
+    Agent {
+        owner: Name,
+    },
     /// An agent that runs elsewhere and logs in.
     Visitor,
 }
 
 /// A permission that some commands need.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[derive(Display, EnumString, VariantArray, VariantNames)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    Display,
+    EnumString,
+    VariantArray,
+    VariantNames,
+)]
 #[strum(ascii_case_insensitive)]
 pub enum Gate {
     /// Changing files, running allowed commands and giving tasks to a coder.
@@ -81,10 +96,18 @@ pub struct TokenHash(pub String);
 
 #[derive(Debug)]
 pub enum Command {
-    Arrive { name: Name, principal: Principal, gates: BTreeSet<Gate>, token: Option<TokenHash> },
+    Arrive {
+        name: Name,
+        principal: Principal,
+        gates: BTreeSet<Gate>,
+        token: Option<TokenHash>,
+    },
     IssueToken(TokenHash),
     /// Spends one token for the next.
-    RotateToken { spent: TokenHash, next: TokenHash },
+    RotateToken {
+        spent: TokenHash,
+        next: TokenHash,
+    },
     Grant(Gate),
     Revoke(Gate),
     Credit(TaskId),
@@ -93,7 +116,10 @@ pub enum Command {
     Select(Option<SessionId>),
     ChooseRoot(String),
     ChooseProfile(Profile),
-    Alias { word: String, verb: Option<String> },
+    Alias {
+        word: String,
+        verb: Option<String>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
@@ -131,7 +157,9 @@ impl Resident {
             Gate::Spawn => self.standing() >= STANDING_TO_SPAWN,
             Gate::Unrestricted | Gate::Read | Gate::Operate => false,
         };
-        self.granted.contains(&gate) || self.granted.contains(&Gate::Operate) || is_earned && !self.is_revoked(gate)
+        self.granted.contains(&gate)
+            || self.granted.contains(&Gate::Operate)
+            || is_earned && !self.is_revoked(gate)
     }
 
     pub fn is_revoked(&self, gate: Gate) -> bool {
@@ -168,11 +196,16 @@ impl Aggregate for Resident {
 
     fn decide(&self, command: Command, _: &Stamp) -> Result<Vec<Event>, Refusal> {
         Ok(match command {
-            Command::Arrive { name, .. } if self.principal.is_some() => return Err(Refusal::NeedsToken(name)),
-            Command::Arrive { principal, gates, token, .. } => {
-                [Event::Arrived { principal, gates }].into_iter().chain(token.map(Event::TokenIssued)).collect()
+            Command::Arrive { name, .. } if self.principal.is_some() => {
+                return Err(Refusal::NeedsToken(name));
             }
-            Command::RotateToken { spent, .. } if self.token.as_ref() != Some(&spent) => return Err(Refusal::BadToken),
+            Command::Arrive { principal, gates, token, .. } => [Event::Arrived { principal, gates }]
+                .into_iter()
+                .chain(token.map(Event::TokenIssued))
+                .collect(),
+            Command::RotateToken { spent, .. } if self.token.as_ref() != Some(&spent) => {
+                return Err(Refusal::BadToken);
+            }
             Command::IssueToken(next) | Command::RotateToken { next, .. } => vec![Event::TokenIssued(next)],
             Command::Grant(gate) if self.granted.contains(&gate) => vec![],
             Command::Grant(gate) => vec![Event::GateGranted(gate)],
@@ -216,7 +249,9 @@ impl Aggregate for Resident {
             Event::Vouched(id) => self.vouches.extend([id.clone()]),
             Event::RootChosen(root) => self.root = Some(root.clone()),
             Event::ProfileChosen(profile) => self.dialect.profile = *profile,
-            Event::AliasSet { word, verb: Some(verb) } => drop(self.dialect.aliases.insert(word.clone(), verb.clone())),
+            Event::AliasSet { word, verb: Some(verb) } => {
+                drop(self.dialect.aliases.insert(word.clone(), verb.clone()))
+            }
             Event::AliasSet { word, verb: None } => drop(self.dialect.aliases.remove(word)),
         }
     }

@@ -105,7 +105,11 @@ impl World {
 
     pub fn require_room_for_agents(&self, owner: &Name, more: usize) -> Result<(), Refusal> {
         let owned = self.agents.values().filter(|other| *other == owner).count();
-        Refusal::unless_room((owned + more).saturating_sub(1), limits::AGENTS_PER_OWNER, "agents of one owner")
+        Refusal::unless_room(
+            (owned + more).saturating_sub(1),
+            limits::AGENTS_PER_OWNER,
+            "agents of one owner",
+        )
     }
 
     fn take_name(&self, name: Name) -> Result<Event, Refusal> {
@@ -150,8 +154,12 @@ impl Aggregate for World {
                 Refusal::unless_room(self.listed(list).count(), limits::LABELS, what)?;
                 Event::Listed(list, label)
             }
-            Command::Unlist(list, label) if self.listed.contains(&(list, label.clone())) => Event::Unlisted(list, label),
-            Command::Release(_) | Command::ListAgent(_) | Command::List(..) | Command::Unlist(..) => return Ok(vec![]),
+            Command::Unlist(list, label) if self.listed.contains(&(list, label.clone())) => {
+                Event::Unlisted(list, label)
+            }
+            Command::Release(_) | Command::ListAgent(_) | Command::List(..) | Command::Unlist(..) => {
+                return Ok(vec![]);
+            }
             Command::Recover => {
                 return Ok(self.background.iter().cloned().map(Event::BackgroundReleased).collect());
             }

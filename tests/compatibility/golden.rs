@@ -7,7 +7,9 @@ use std::path::Path;
 
 use marina_actors::audit::{self, Record};
 use marina_engine::aggregate::{Aggregate, Fact};
-use marina_engine::{resident, session, verification, workspace, world};
+use marina_engine::{
+    agent, approval, board, channel, crew, inbox, pool, resident, session, verification, workspace, world,
+};
 use marina_journal::Boundary;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -22,6 +24,13 @@ const AGGREGATES: &[fn(Update) -> Vec<String>] = &[
     faults::<workspace::Workspace>,
     faults::<session::Session>,
     faults::<verification::Verification>,
+    faults::<inbox::Inbox>,
+    faults::<channel::Channel>,
+    faults::<board::Board>,
+    faults::<pool::Pool>,
+    faults::<agent::Agent>,
+    faults::<crew::Crew>,
+    faults::<approval::Approvals>,
 ];
 
 /// One line of `events/<kind>.jsonl`.

@@ -195,6 +195,14 @@ impl Effects for Machine {
         Arc::new(Place::live(self))
     }
 
+    fn locate(&self, path: &str) -> Result<String, Refusal> {
+        Ok(path.to_owned())
+    }
+
+    fn discover(&self, root: &str) -> Vec<String> {
+        vec![root.to_owned()]
+    }
+
     fn choose_model(&self, _: Option<&str>) -> Result<String, Refusal> {
         Ok("simulated/model".to_owned())
     }
@@ -249,5 +257,10 @@ impl Clock for Machine {
 impl Ids for Machine {
     fn token(&self) -> String {
         format!("{:06}", self.lock().next())
+    }
+
+    /// Always the same, so that a resident can come back after any crash.
+    fn secret(&self) -> String {
+        "secret".to_owned()
     }
 }

@@ -1,14 +1,13 @@
 //! Plays a case, one life of Marina after another.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;
 
-use marina_actors::{Client, Marina, Preferences};
-use marina_engine::ids::Name;
-use marina_engine::options::Choices;
-use marina_engine::resident::Gate;
+use marina_actors::{Client, Config, Entry, Marina, OWNER, Preferences};
+use marina_engine::approval::ExecMode;
+use marina_engine::refusal::Refusal;
 use marina_engine::session::{Event, Session};
 use marina_engine::verb::Surface;
 use marina_engine::with_aggregate;
@@ -53,14 +52,17 @@ impl Life {
         let (machine, world) = (machine.clone(), life.world.clone());
         machine.see(Seen::Started);
         actix::spawn(async move {
-            let marina =
-                Marina::start(machine.seams(), "/project".to_owned(), Choices::default()).await.unwrap();
+            let config =
+                Config { is_shared: true, exec_mode: ExecMode::Ask, ..Config::folder("/project".to_owned()) };
+            let marina = Marina::start(machine.seams(), config).await.unwrap();
             let mut clients = BTreeMap::new();
             for name in RESIDENTS {
-                let gates = if name == "guest" { BTreeSet::new() } else { BTreeSet::from([Gate::Exec]) };
-                let preferences = Preferences { surface: Surface::Program, model: None };
-                clients
-                    .insert(name, marina.connect(Name(name.to_owned()), gates, preferences).await.unwrap());
+                clients.insert(name, enter(&marina, name).await);
+            }
+            if !machine.lock().timeline.iter().any(|seen| matches!(seen, Seen::Ready)) {
+                for gate in ["code.exec", "agent.spawn"] {
+                    clients[OWNER].send(&format!("resident grant peer {gate}")).await.unwrap();
+                }
             }
             machine.see(Seen::Ready);
             *world.borrow_mut() = Some((marina, clients));
@@ -189,4 +191,19 @@ impl Life {
 /// Paused time moves on only when no task can.
 async fn idle() {
     tokio::time::sleep(Duration::from_millis(1)).await;
+}
+
+async fn enter(marina: &Marina, name: &str) -> Client {
+    let preferences =
+        || Preferences { surface: Surface::Program, model: None, profile: None, listens: name != "guest" };
+    if name == OWNER {
+        return marina.connect_owner(preferences()).await.unwrap();
+    }
+    let entered = match marina.enter(Entry::Token(format!("{name}.secret")), preferences()).await {
+        Err(Refusal::BadToken) => {
+            marina.enter(Entry::New { name: name.to_owned(), is_person: true }, preferences()).await
+        }
+        returned => returned,
+    };
+    entered.unwrap().0
 }

@@ -2,11 +2,9 @@
 //!
 //! There is no second, opaque copy of an event: what a person reads is what gets hashed again.
 
-use std::collections::BTreeSet;
 use std::io::{BufRead, Read, Write};
 use std::path::Path;
 
-use marina_engine::session::Event;
 use marina_journal::{Audit, BlobHash, Boundary, Chain, Error as JournalError, Import, Record, RecordHash};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -41,25 +39,12 @@ pub fn export(audit: &Audit, out: &mut impl Write) -> Result<(), Error> {
     write(trailer(&chain, &digest), &mut digest)
 }
 
-pub struct Imported {
-    pub records: u64,
-    pub head: RecordHash,
-    /// Where its sessions work, whichever folder's world they are in now.
-    pub folders: BTreeSet<String>,
-}
-
-/// Fills the empty journal in `dir`, wholly or not at all.
-pub fn import(dir: &Path, input: impl BufRead) -> Result<Imported, Error> {
-    let (mut import, mut folders) = (Import::begin(dir)?, BTreeSet::new());
-    let chain = read(input, |record, blobs| {
-        if let Some(Event::SessionStarted { root, .. }) = events::session_event(record)? {
-            folders.insert(root);
-        }
-        Ok(import.push(record, blobs)?)
-    })?;
+/// Fills the empty journal in `dir`, wholly or not at all. Returns the number of records and the head.
+pub fn import(dir: &Path, input: impl BufRead) -> Result<(u64, RecordHash), Error> {
+    let mut import = Import::begin(dir)?;
+    let chain = read(input, |record, blobs| Ok(import.push(record, blobs)?))?;
     import.finish()?;
-    let (records, head) = chain.head();
-    Ok(Imported { records, head, folders })
+    Ok(chain.head())
 }
 
 /// Checks an export to its last byte, giving `each` every record that holds, with its blobs.

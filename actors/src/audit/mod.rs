@@ -19,7 +19,7 @@ pub use marina_journal::{Audit, Comparison, Record, RecordHash, Repair, repair};
 pub use self::blame::{Blame, Change, blame};
 pub use self::error::Error;
 pub use self::events::{describe, parse_time, record, state, time};
-pub use self::export::{Imported, export, import};
+pub use self::export::{export, import};
 pub use self::filter::Filter;
 pub use self::snapshots::SnapshotCounts;
 pub use self::submission::{Grade, Submission, Unattestable, submission};

@@ -23,7 +23,11 @@ pub(super) async fn ask(scope: &Scope, model: &str) -> Result<Turn, Refusal> {
 }
 
 /// Every try has its own intent, so none is made once the agent has been dismissed.
-pub(super) async fn persistently<F>(caller: &Caller, scope: Option<&Scope>, request: impl Fn() -> F) -> Result<Turn, Refusal>
+pub(super) async fn persistently<F>(
+    caller: &Caller,
+    scope: Option<&Scope>,
+    request: impl Fn() -> F,
+) -> Result<Turn, Refusal>
 where
     F: Future<Output = Result<Result<Turn, ModelFailure>, Refusal>>,
 {
@@ -47,8 +51,8 @@ where
         }
         retries += 1;
         if let Some(scope) = scope {
- scope.announce(Notice::Retrying { reason: failure.message, wait_ms });
- }
+            scope.announce(Notice::Retrying { reason: failure.message, wait_ms });
+        }
         tokio::select! {
             biased;
             () = caller.shared.seams.clock.sleep(Duration::from_millis(wait_ms)) => {}
@@ -59,7 +63,8 @@ where
 
 async fn request(scope: &Scope, model: &str) -> Result<Result<Turn, ModelFailure>, Refusal> {
     let effect = |permit: std::sync::Arc<crate::scope::Permit>| async move {
-        let (messages, has_company) = scope.session.read(|session| (session.messages().to_vec(), session.writer().is_some()));
+        let (messages, has_company) =
+            scope.session.read(|session| (session.messages().to_vec(), session.writer().is_some()));
         let toolkit = if has_company { Toolkit::CodeAndWorld } else { Toolkit::Code };
         let prompt = Prompt {
             model: model.to_owned(),

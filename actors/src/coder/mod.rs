@@ -34,7 +34,11 @@ pub(crate) struct Tenure {
 }
 
 /// Sees an attempt to its end, whoever ends it, then measures what changed.
-pub(crate) async fn see_through(scope: Scope, assignment: Assignment, tenure: Tenure) -> Result<Reply, Refusal> {
+pub(crate) async fn see_through(
+    scope: Scope,
+    assignment: Assignment,
+    tenure: Tenure,
+) -> Result<Reply, Refusal> {
     let Assignment { id, model, base, contract, .. } = assignment;
     let (shared, worker) = (scope.shared(), &scope.caller);
     let turn = if worker.is_hosted() { Some(worker.resident.turn().await) } else { None };
@@ -54,7 +58,9 @@ pub(crate) async fn see_through(scope: Scope, assignment: Assignment, tenure: Te
             work.await
         }
     };
-    if let Err(why) = worked.unwrap_or(Err(Refusal::Internal("the coder panicked"))) && !shared.closing.is_cancelled() {
+    if let Err(why) = worked.unwrap_or(Err(Refusal::Internal("the coder panicked")))
+        && !shared.closing.is_cancelled()
+    {
         turn_to_the_crew(&scope, &why).await;
         scope.execute(Command::Fail { attempt: id.clone(), reason: why.to_string() }).await?;
     }
@@ -117,7 +123,8 @@ async fn turn_to_the_crew(scope: &Scope, why: &Refusal) {
         roster.filter(|name| session.has_member(name)).cloned().collect::<Vec<_>>()
     });
     for member in &roster {
-        let text = format!("I cannot go on ({why}). If the task is done, submit it: summary with submit crew.");
+        let text =
+            format!("I cannot go on ({why}). If the task is done, submit it: summary with submit crew.");
         mail::notify(shared, lead, member, text).await;
     }
     tokio::select! {
@@ -129,9 +136,15 @@ async fn turn_to_the_crew(scope: &Scope, why: &Refusal) {
 
 /// Ends the crew that was formed around the attempt.
 async fn wind_up(scope: &Scope, id: &AttemptId) -> Result<(), Refusal> {
-    let (team, ending) = scope.session.read(|session| (session.team().cloned(), session.attempt(id).and_then(Attempt::ending).cloned()));
+    let (team, ending) = scope
+        .session
+        .read(|session| (session.team().cloned(), session.attempt(id).and_then(Attempt::ending).cloned()));
     if let Some(team) = team.filter(|team| team.is_for_attempt) {
-        let ending = if let Some(Ending::Submitted { summary, .. }) = ending { crew::Action::Complete(summary) } else { crew::Action::Dissolve };
+        let ending = if let Some(Ending::Submitted { summary, .. }) = ending {
+            crew::Action::Complete(summary)
+        } else {
+            crew::Action::Dissolve
+        };
         crews::release(scope.shared(), &scope.id, &team, ending).await?;
     }
     if scope.caller.is_hosted() {
@@ -142,7 +155,10 @@ async fn wind_up(scope: &Scope, id: &AttemptId) -> Result<(), Refusal> {
 
 /// Puts the messages that have come for a worker into its conversation.
 pub(crate) async fn read_mail(scope: &Scope) -> Result<(), Refusal> {
-    mail::collect(&scope.caller, async |letter| scope.execute(Command::Remind(letter.quoted())).await.map(drop)).await
+    mail::collect(&scope.caller, async |letter| {
+        scope.execute(Command::Remind(letter.quoted())).await.map(drop)
+    })
+    .await
 }
 
 async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(), Refusal> {
@@ -196,7 +212,8 @@ async fn act(caller: &Arc<Caller>, scope: Option<&Scope>, call: Result<Call, Ref
         Err(refusal) => (refusal.to_string(), true),
     };
     // What an agent learns from the world is not for everyone in its session.
-    let is_private = |call: &Call| call.verb.family == verb::Family::World && call.verb.reach == verb::Reach::Reads;
+    let is_private =
+        |call: &Call| call.verb.family == verb::Family::World && call.verb.reach == verb::Reach::Reads;
     if let Some(scope) = scope.filter(|_| !call.as_ref().is_ok_and(is_private)) {
         scope.announce(Notice::Acted { call: call.ok(), result });
     }

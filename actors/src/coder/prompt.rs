@@ -109,8 +109,13 @@ pub(super) fn for_agent(name: &Name, charter: &Charter, crew: Option<&Crew>, lea
         );
     }
     let _ = match lead {
-        Some(lead) => write!(prompt, "\n{lead} leads, makes the change and submits it. Until there is a change, there is little to do."),
-        None => write!(prompt, "\nOnce the whole goal is met and checked, end the crew with `crew complete`."),
+        Some(lead) => write!(
+            prompt,
+            "\n{lead} leads, makes the change and submits it. Until there is a change, there is little to do."
+        ),
+        None => {
+            write!(prompt, "\nOnce the whole goal is met and checked, end the crew with `crew complete`.")
+        }
     };
     prompt
 }

@@ -106,7 +106,11 @@ impl Duty {
             let turn = ask::persistently(&self.caller, self.scope.as_ref(), || self.request()).await?;
             has_results = !turn.calls.is_empty();
             let words = turn.text.trim();
-            if let Some(scope) = self.scope.as_ref().filter(|scope| !words.is_empty() && (has_results || lead(scope).is_some())) {
+            if let Some(scope) = self
+                .scope
+                .as_ref()
+                .filter(|scope| !words.is_empty() && (has_results || lead(scope).is_some()))
+            {
                 scope.announce(Notice::Remark(words.to_owned()));
             }
             if !has_results && !words.is_empty() && self.is_on() {
@@ -114,7 +118,8 @@ impl Duty {
             }
             for call in turn.calls {
                 if self.is_on() {
-                    let (text, is_error) = act(&self.caller, self.scope.as_ref(), verb::parse_tool_call(&call)).await;
+                    let (text, is_error) =
+                        act(&self.caller, self.scope.as_ref(), verb::parse_tool_call(&call)).await;
                     self.record(Command::AnswerCall { call_id: call.id, text, is_error }).await?;
                 }
             }
@@ -123,13 +128,19 @@ impl Duty {
     }
 
     async fn hear(&self, letter: Letter) -> Result<(), Refusal> {
-        let answerable = letter.from != Name::system() && !mail::is_hosted(&self.caller.shared, &letter.from).await?;
+        let answerable =
+            letter.from != Name::system() && !mail::is_hosted(&self.caller.shared, &letter.from).await?;
         self.record(Command::Hear { letter, answerable }).await
     }
 
     /// Plain words go to the lead, or else to whoever last wrote who is not an agent like itself.
     async fn answer(&self, words: String) {
-        if let Some(to) = self.scope.as_ref().and_then(lead).or_else(|| self.agent.read(|agent| agent.correspondent().cloned())) {
+        if let Some(to) = self
+            .scope
+            .as_ref()
+            .and_then(lead)
+            .or_else(|| self.agent.read(|agent| agent.correspondent().cloned()))
+        {
             let words = head_and_tail(&words, limits::MESSAGE_BYTES).into_owned();
             mail::notify(&self.caller.shared, &self.caller.name, &to, words).await;
         }
@@ -146,7 +157,11 @@ impl Duty {
             model: self.model.clone(),
             system: self.system.clone(),
             messages: self.agent.read(|agent| agent.messages().to_vec()),
-            tools: vec![verb::tool(if self.scope.is_some() { Toolkit::CodeAndWorld } else { Toolkit::World })],
+            tools: vec![verb::tool(if self.scope.is_some() {
+                Toolkit::CodeAndWorld
+            } else {
+                Toolkit::World
+            })],
         };
         let mut unshown = |_: &str| {};
         let answer = tokio::select! {
@@ -161,5 +176,7 @@ impl Duty {
 
 /// The worker of the attempt that the agent is helping with.
 fn lead(scope: &Scope) -> Option<Name> {
-    scope.session.read(|session| session.require_roster(&scope.caller.name).ok().map(|attempt| attempt.assignment.worker.clone()))
+    scope.session.read(|session| {
+        session.require_roster(&scope.caller.name).ok().map(|attempt| attempt.assignment.worker.clone())
+    })
 }

@@ -4,14 +4,24 @@ use std::path::Path;
 
 use marina_engine::refusal::Refusal;
 
-const MARKERS: [&str; 9] =
-    [".git", "Cargo.toml", "package.json", "pyproject.toml", "setup.py", "go.mod", "pom.xml", "build.gradle", "build.gradle.kts"];
+const MARKERS: [&str; 9] = [
+    ".git",
+    "Cargo.toml",
+    "package.json",
+    "pyproject.toml",
+    "setup.py",
+    "go.mod",
+    "pom.xml",
+    "build.gradle",
+    "build.gradle.kts",
+];
 const DEPTH: usize = 3;
 /// Entries looked at under one root.
 const ENTRIES: usize = 20_000;
 
 pub(super) fn locate(path: &str, marina_home: &Path) -> Result<String, Refusal> {
-    let refuse = |why: &dyn std::fmt::Display| Refusal::Outside(format!("{path} cannot be a workspace: {why}."));
+    let refuse =
+        |why: &dyn std::fmt::Display| Refusal::Outside(format!("{path} cannot be a workspace: {why}."));
     let real = Path::new(path).canonicalize().map_err(|cause| refuse(&cause))?;
     if !real.is_dir() {
         return Err(refuse(&"it is not a folder"));
@@ -25,8 +35,15 @@ pub(super) fn locate(path: &str, marina_home: &Path) -> Result<String, Refusal> 
 /// Hidden and ignored folders are passed over, and links are not followed.
 pub(super) fn discover(root: &str) -> Vec<String> {
     let mut walk = ignore::WalkBuilder::new(root);
-    walk.max_depth(Some(DEPTH)).require_git(false).filter_entry(|entry| entry.file_name() != "node_modules").sort_by_file_name(Ord::cmp);
-    let folders = walk.build().take(ENTRIES).flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_dir()));
+    walk.max_depth(Some(DEPTH))
+        .require_git(false)
+        .filter_entry(|entry| entry.file_name() != "node_modules")
+        .sort_by_file_name(Ord::cmp);
+    let folders = walk
+        .build()
+        .take(ENTRIES)
+        .flatten()
+        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_dir()));
     let projects = folders.filter(|entry| MARKERS.iter().any(|marker| entry.path().join(marker).exists()));
     projects.filter_map(|entry| entry.path().to_str().map(str::to_owned)).collect()
 }

@@ -16,13 +16,15 @@ use crate::{crews, entry, hiring, mail};
 pub(super) async fn handle(caller: &Caller, request: Agents) -> Result<WorldReply, Refusal> {
     let name = match request {
         Agents::Spawn { name, model, role, goal } => {
-            let model = caller.shared.seams.effects.choose_model(model.as_deref().or(caller.model.as_deref()))?;
+            let model =
+                caller.shared.seams.effects.choose_model(model.as_deref().or(caller.model.as_deref()))?;
             spawn(caller, name, Charter { model, role, goal }).await?
         }
         Agents::Stop(given) => stop(caller, &given).await?,
         Agents::Status(given) => find(caller, &given).await?.0,
         Agents::List => {
-            let mut all: Vec<(Name, Name)> = caller.shared.world().await?.read(|world| world.agents().clone().into_iter().collect());
+            let mut all: Vec<(Name, Name)> =
+                caller.shared.world().await?.read(|world| world.agents().clone().into_iter().collect());
             all.sort_by_key(|(_, owner)| *owner == caller.name);
             let (omitted, mut agents) = (all.len().saturating_sub(2 * limits::AGENTS_PER_OWNER), Vec::new());
             for (name, _) in all.split_off(omitted) {
@@ -47,7 +49,9 @@ async fn find(caller: &Caller, given: &str) -> Result<(Name, Name), Refusal> {
 async fn spawn(caller: &Caller, given: String, charter: Charter) -> Result<Name, Refusal> {
     let (shared, world) = (&caller.shared, caller.shared.world().await?);
     caller.require_access()?;
-    let name = entry::claimable(shared, given).await.map_err(|_| Refusal::NameTaken(Name(entry::OWNER.to_owned())))?;
+    let name = entry::claimable(shared, given)
+        .await
+        .map_err(|_| Refusal::NameTaken(Name(entry::OWNER.to_owned())))?;
     if world.read(|world| world.resolve(&name.0).is_err()) {
         world.read(|world| world.require_room_for_agents(&caller.name, 1))?;
     } else if world.read(|world| world.agents().get(&name) != Some(&caller.name))
@@ -84,7 +88,14 @@ async fn stop(caller: &Caller, given: &str) -> Result<Name, Refusal> {
         let session = shared.actors.get::<Session>(&id.0).await?;
         if session.read(|session| session.require_worker(&name).is_ok()) {
             // It is refused only if the attempt has just ended by itself.
-            drop(session.execute(&marina, session::Command::Stop { reason: format!("{} stopped {name}.", caller.name) }).await);
+            drop(
+                session
+                    .execute(
+                        &marina,
+                        session::Command::Stop { reason: format!("{} stopped {name}.", caller.name) },
+                    )
+                    .await,
+            );
         }
     }
     Ok(name)

@@ -11,7 +11,9 @@ use marina_engine::recipe::{self, Recipe};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Notice, Reply};
 use marina_engine::resident::Gate;
-use marina_engine::session::{Assignment, Attempt, Blocker, Command, Contract, Driver, Ending, Event, Kind, Review};
+use marina_engine::session::{
+    Assignment, Attempt, Blocker, Command, Contract, Driver, Ending, Event, Kind, Review,
+};
 use marina_engine::source::TreeId;
 
 use super::{changes, records, teamwork};
@@ -31,7 +33,9 @@ pub(super) async fn dispatch(
     agent: Option<&str>,
 ) -> Result<Reply, Refusal> {
     scope.session.read(|session| session.require_owner(&scope.caller.name).and(session.require_open()))?;
-    if let Some(active) = scope.session.read(|session| session.active().map(|active| active.assignment.clone())) {
+    if let Some(active) =
+        scope.session.read(|session| session.active().map(|active| active.assignment.clone()))
+    {
         let is_other_worker = agent.is_some_and(|agent| !agent.eq_ignore_ascii_case(&active.worker.0));
         if is_other_worker || contract != Contract::default() && contract != active.contract {
             return Err(Refusal::AttemptActive(active.id));
@@ -47,7 +51,13 @@ pub(super) async fn dispatch(
     }
 }
 
-async fn start(scope: &Scope, request: String, contract: Contract, agent: Option<&str>, wants_crew: bool) -> Result<Reply, Refusal> {
+async fn start(
+    scope: &Scope,
+    request: String,
+    contract: Contract,
+    agent: Option<&str>,
+    wants_crew: bool,
+) -> Result<Reply, Refusal> {
     let (caller, shared) = (&scope.caller, scope.shared());
     // The last attempt may still be winding down.
     let turn = scope.session.turn().await;
@@ -60,12 +70,22 @@ async fn start(scope: &Scope, request: String, contract: Contract, agent: Option
     let (mut assignment, project) = prepare(scope, request, contract, recruit.model.clone()).await?;
     let (name, engagement) = recruit.take_on(caller, Some(&scope.id)).await?;
     scope.execute(Command::BindWorker(name.clone())).await?;
-    let worker = Arc::new(Caller::new(shared.clone(), name.clone(), None).await?.aimed_at(scope.session.clone())).scope().await?;
+    let worker =
+        Arc::new(Caller::new(shared.clone(), name.clone(), None).await?.aimed_at(scope.session.clone()))
+            .scope()
+            .await?;
     if needs_crew {
-        crews::form(caller, Home::Session { scope, is_for_attempt: true }, assignment.request.clone(), helpers).await?;
+        crews::form(
+            caller,
+            Home::Session { scope, is_for_attempt: true },
+            assignment.request.clone(),
+            helpers,
+        )
+        .await?;
     }
     let team = scope.session.read(|session| session.team().cloned());
-    assignment.roster = team.iter().flat_map(|team| &team.members).filter(|member| **member != name).cloned().collect();
+    assignment.roster =
+        team.iter().flat_map(|team| &team.members).filter(|member| **member != name).cloned().collect();
     assignment.worker = name;
     let attempt = match begin(scope, &worker.caller, assignment, project).await {
         Ok(attempt) => attempt,
@@ -79,24 +99,42 @@ async fn start(scope: &Scope, request: String, contract: Contract, agent: Option
     let given = &attempt.assignment;
     if let Some(team) = team.filter(|_| wants_crew) {
         // It is refused if the attempt was stopped just now, which the attempt's own end reports.
-        drop(crews::dispatch(caller, &team.crew, format!("{} leads this task: {}", given.worker, given.request)).await);
+        drop(
+            crews::dispatch(
+                caller,
+                &team.crew,
+                format!("{} leads this task: {}", given.worker, given.request),
+            )
+            .await,
+        );
     }
-    scope.detach(coder::see_through(worker, given.clone(), Tenure { _engagement: engagement, _session: turn }));
+    scope.detach(coder::see_through(
+        worker,
+        given.clone(),
+        Tenure { _engagement: engagement, _session: turn },
+    ));
     Ok(Reply::Dispatched { session: scope.id.clone(), attempt: Box::new(attempt) })
 }
 
 /// Takes the starting checkpoint, and fixes all of an assignment but who works on it.
-async fn prepare(scope: &Scope, request: String, contract: Contract, model: String) -> Result<(Assignment, Option<Project>), Refusal> {
+async fn prepare(
+    scope: &Scope,
+    request: String,
+    contract: Contract,
+    model: String,
+) -> Result<(Assignment, Option<Project>), Refusal> {
     let task = records::number_task(scope).await?;
     let (checkpoint, start) = {
         let _turn = scope.workspace.turn().await;
         changes::take_checkpoint(scope, format!("Before task {task}")).await?
     };
     let project = scope.in_folder(|folder| Ok(folder.detect(&[]))).await?;
-    let has_tests = project.iter().flat_map(|project| &project.checks).any(|check| check.kind == CheckKind::Test);
+    let has_tests =
+        project.iter().flat_map(|project| &project.checks).any(|check| check.kind == CheckKind::Test);
     let saved = scope.workspace.read(|workspace| workspace.recipes().get(recipe::DEFAULT).cloned());
     // Why the whole suite: tests that merely look relevant can pass while the one that the task is about still fails.
-    let options = Options { scope: options::Scope::Full, ..Options::default() }.with(scope.shared().config.verify_defaults);
+    let options = Options { scope: options::Scope::Full, ..Options::default() }
+        .with(scope.shared().config.verify_defaults);
     let assignment = Assignment {
         id: AttemptId(scope.shared().new_id("run")),
         task,
@@ -115,16 +153,31 @@ async fn prepare(scope: &Scope, request: String, contract: Contract, model: Stri
 }
 
 /// A worker that runs elsewhere gets its brief as a message.
-async fn begin(scope: &Scope, worker: &Caller, assignment: Assignment, project: Option<Project>) -> Result<Attempt, Refusal> {
+async fn begin(
+    scope: &Scope,
+    worker: &Caller,
+    assignment: Assignment,
+    project: Option<Project>,
+) -> Result<Attempt, Refusal> {
     let previous = scope.session.read(|session| session.attempts().last().cloned());
-    let known = if let Some(Ending::Submitted { summary, .. }) = previous.as_ref().and_then(Attempt::ending) { Some(summary.as_str()) } else { None };
-    let brief = coder::brief(&assignment, project.as_ref(), previous.as_ref()) + &memory::briefing(scope, &assignment.request, known).await?;
+    let known = if let Some(Ending::Submitted { summary, .. }) = previous.as_ref().and_then(Attempt::ending) {
+        Some(summary.as_str())
+    } else {
+        None
+    };
+    let brief = coder::brief(&assignment, project.as_ref(), previous.as_ref())
+        + &memory::briefing(scope, &assignment.request, known).await?;
     let (id, session) = (assignment.id.clone(), &scope.id);
     scope.execute(Command::StartAttempt { assignment, brief: brief.clone() }).await?;
-    let attempt = scope.session.read(|session| session.attempt(&id).cloned()).ok_or(Refusal::Internal("an attempt is missing"))?;
+    let attempt = scope
+        .session
+        .read(|session| session.attempt(&id).cloned())
+        .ok_or(Refusal::Internal("an attempt is missing"))?;
     scope.announce(Notice::Started(Box::new(attempt.clone())));
     if !worker.is_hosted() {
-        let text = format!("You have attempt {id}. Work in it after `code resume {session}`, and end it with `code summary` or `code blocked`.\n{brief}");
+        let text = format!(
+            "You have attempt {id}. Work in it after `code resume {session}`, and end it with `code summary` or `code blocked`.\n{brief}"
+        );
         mail::notify(scope.shared(), &scope.caller.name, &worker.name, text).await;
     }
     Ok(attempt)
@@ -144,7 +197,9 @@ async fn unaccepted_weakening(scope: &Scope) -> Result<Option<TreeId>, Refusal> 
 }
 
 pub(super) async fn steer(scope: &Scope, text: String) -> Result<Reply, Refusal> {
-    scope.execute(Command::Steer { id: scope.shared().new_artifact_id(Kind::Steering), text: text.clone() }).await?;
+    scope
+        .execute(Command::Steer { id: scope.shared().new_artifact_id(Kind::Steering), text: text.clone() })
+        .await?;
     if let Some(worker) = scope.session.read(|session| session.worker().cloned())
         && !mail::is_hosted(scope.shared(), &worker).await?
     {
@@ -154,7 +209,8 @@ pub(super) async fn steer(scope: &Scope, text: String) -> Result<Reply, Refusal>
 }
 
 pub(super) async fn stop(scope: &Scope) -> Result<Reply, Refusal> {
-    let (reason, team) = (format!("Stopped by {}.", scope.caller.name), scope.session.read(|session| session.team().cloned()));
+    let (reason, team) =
+        (format!("Stopped by {}.", scope.caller.name), scope.session.read(|session| session.team().cloned()));
     let mut stopped = scope.execute(Command::Stop { reason: reason.clone() }).await;
     if let Some(team) = team.filter(|_| matches!(stopped, Ok(_) | Err(Refusal::NothingToStop))) {
         crews::release(scope.shared(), &scope.id, &team, crew::Action::Dissolve).await?;
@@ -162,7 +218,9 @@ pub(super) async fn stop(scope: &Scope) -> Result<Reply, Refusal> {
         let late = scope.execute(Command::Stop { reason }).await.unwrap_or_default();
         stopped = Ok(stopped.into_iter().flatten().chain(late).collect());
     }
-    let attempt = stopped?.into_iter().find_map(|event| if let Event::AttemptEnded { attempt, .. } = event { Some(attempt) } else { None });
+    let attempt = stopped?
+        .into_iter()
+        .find_map(|event| if let Event::AttemptEnded { attempt, .. } = event { Some(attempt) } else { None });
     Ok(Reply::Stopped { attempt })
 }
 

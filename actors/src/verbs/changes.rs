@@ -5,9 +5,7 @@ use std::sync::Arc;
 use marina_engine::ids::ArtifactId;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
-use marina_engine::session::{
-    Body, Cause, Command, Draft, Intent, Kind, Outcome, PatchState, Reference,
-};
+use marina_engine::session::{Body, Cause, Command, Draft, Intent, Kind, Outcome, PatchState, Reference};
 use marina_engine::source::{Change, ContentHash, Replace, Snapshot};
 
 use crate::scope::{Permit, Scope, produced};
@@ -57,7 +55,6 @@ pub(super) fn remember(scope: &Scope, contents: impl IntoIterator<Item = Content
         scope.caller.view.lock().seen.extend(contents);
     }
 }
-
 
 pub(super) async fn propose(scope: &Scope, title: String, text: String) -> Result<Reply, Refusal> {
     // The stored patch would have the key masked, and applying it would write the mask.

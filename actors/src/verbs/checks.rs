@@ -80,7 +80,9 @@ pub(super) async fn verify(
 
 fn own_attempt(scope: &Scope) -> Option<Attempt> {
     let name = &scope.caller.name;
-    scope.session.read(|session| session.require_worker(name).or_else(|_| session.require_roster(name)).ok().cloned())
+    scope
+        .session
+        .read(|session| session.require_worker(name).or_else(|_| session.require_roster(name)).ok().cloned())
 }
 
 pub(super) fn recipes(scope: &Scope) -> Reply {

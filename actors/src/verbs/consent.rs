@@ -21,8 +21,11 @@ pub(super) async fn handle(caller: &Arc<Caller>, request: Consent) -> Result<Wor
     let find = |given: &str| approvals.read(|approvals| approvals.find(given, name, &judge).cloned());
     let decided = match request {
         Consent::List => {
-            let is_listed = |approval: &&Approval| approval.state == State::Pending && approval.is_visible_to(name, &judge);
-            let requests = approvals.read(|approvals| approvals.all().iter().filter(is_listed).map(RequestView::from).collect());
+            let is_listed = |approval: &&Approval| {
+                approval.state == State::Pending && approval.is_visible_to(name, &judge)
+            };
+            let requests = approvals
+                .read(|approvals| approvals.all().iter().filter(is_listed).map(RequestView::from).collect());
             return Ok(WorldReply::Requests { requests });
         }
         Consent::Show(given) => return show(caller, &find(&given)?).await,
@@ -36,7 +39,8 @@ pub(super) async fn handle(caller: &Arc<Caller>, request: Consent) -> Result<Wor
         Consent::Approve { id, for_session } => {
             let approval = find(&id)?;
             let standing_leave = approval.ask.argv.clone().zip(approval.ask.place.clone());
-            let standing_leave = if for_session { Some(standing_leave.ok_or(Fault::NotShell)?) } else { None };
+            let standing_leave =
+                if for_session { Some(standing_leave.ok_or(Fault::NotShell)?) } else { None };
             approvals.execute(name, Command::Approve(approval.id.clone(), judge.clone())).await?;
             if let Some((argv, place)) = standing_leave {
                 shared.exec_policies.lock().entry(place.session).or_default().allowed.push(argv);
@@ -44,7 +48,13 @@ pub(super) async fn handle(caller: &Arc<Caller>, request: Consent) -> Result<Wor
             let request = RequestView::from(&find(&approval.id.0)?);
             let is_run = !matches!(approval.ask.sequel, Sequel::Answer(_));
             let vouched = if is_run && approval.ask.gates.contains(&Gate::Exec) {
-                authority::reward(shared, &approval.asked.by, name, resident::Command::Vouch(approval.id.clone())).await
+                authority::reward(
+                    shared,
+                    &approval.asked.by,
+                    name,
+                    resident::Command::Vouch(approval.id.clone()),
+                )
+                .await
             } else {
                 Ok(())
             };
@@ -68,7 +78,11 @@ async fn show(caller: &Caller, approval: &Approval) -> Result<WorldReply, Refusa
         Some(diff) => Some(caller.shared.load_text(diff).await?),
         None => None,
     };
-    Ok(WorldReply::Request { request: approval.into(), text: caller.shared.load_text(&approval.ask.text).await?, patch })
+    Ok(WorldReply::Request {
+        request: approval.into(),
+        text: caller.shared.load_text(&approval.ask.text).await?,
+        patch,
+    })
 }
 
 async fn ask(scope: &Scope, topic: Topic, text: String) -> Result<WorldReply, Refusal> {
@@ -102,8 +116,13 @@ async fn exec_mode(scope: &Scope, mode: Option<ExecMode>) -> Result<WorldReply, 
     shared.exec_policies.lock().entry(scope.id.clone()).or_default().mode = Some(mode);
     if mode == ExecMode::Off {
         let approvals = shared.approvals().await?;
-        let is_here = |approval: &&Approval| approval.ask.argv.is_some() && approval.ask.place.as_ref().is_some_and(|place| place.session == scope.id);
-        for id in approvals.read(|approvals| approvals.all().iter().filter(is_here).map(|approval| approval.id.clone()).collect::<Vec<_>>()) {
+        let is_here = |approval: &&Approval| {
+            approval.ask.argv.is_some()
+                && approval.ask.place.as_ref().is_some_and(|place| place.session == scope.id)
+        };
+        for id in approvals.read(|approvals| {
+            approvals.all().iter().filter(is_here).map(|approval| approval.id.clone()).collect::<Vec<_>>()
+        }) {
             approvals.execute(&caller.name, Command::Withdraw(id)).await?;
         }
     }

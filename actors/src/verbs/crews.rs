@@ -38,7 +38,10 @@ pub(super) async fn handle(caller: &Caller, request: Crews) -> Result<WorldReply
             crews::dispatch(caller, label, goal).await?;
         }
         Crews::Dispatch(_, text) => {
-            return Ok(WorldReply::Dispatched { members: crews::dispatch(caller, label, text).await?, crew: label.clone() });
+            return Ok(WorldReply::Dispatched {
+                members: crews::dispatch(caller, label, text).await?,
+                crew: label.clone(),
+            });
         }
         Crews::Invite(_, given) => invite(caller, crew, label, &given).await?,
         Crews::Join(_) => crews::join(shared, by, crew, label, by.clone(), ROLE.to_owned()).await?,
@@ -61,12 +64,16 @@ pub(super) async fn handle(caller: &Caller, request: Crews) -> Result<WorldReply
 
 /// An agent goes on to serve others, so it keeps no view of a crew that has ended.
 fn is_visible(caller: &Caller, crew: &Crew) -> bool {
-    crew.is_visible_to(&caller.name) && (crew.is_active() || !caller.is_hosted()) && (crew.session.is_none() || caller.require_access().is_ok())
+    crew.is_visible_to(&caller.name)
+        && (crew.is_active() || !caller.is_hosted())
+        && (crew.session.is_none() || caller.require_access().is_ok())
 }
 
 async fn list(caller: &Caller) -> Result<WorldReply, Refusal> {
     let mut crews = Vec::new();
-    for label in caller.shared.world().await?.read(|world| world.listed(List::Crews).cloned().collect::<Vec<_>>()) {
+    for label in
+        caller.shared.world().await?.read(|world| world.listed(List::Crews).cloned().collect::<Vec<_>>())
+    {
         let crew = caller.shared.actors.get::<Crew>(&label.0).await?;
         crews.extend(crew.read(|crew| (crew.is_active() && is_visible(caller, crew)).then(|| crew.clone())));
     }

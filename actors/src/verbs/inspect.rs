@@ -35,8 +35,8 @@ pub(super) async fn status(scope: &Scope) -> Result<Reply, Refusal> {
             later_evidence: observed_later.map(|observed| session.evidence(None, &observed)),
             running: session.pending().values().cloned().collect(),
             uncertain,
- team: session.team().cloned(),
- writer: session.writer().cloned(),
+            team: session.team().cloned(),
+            writer: session.writer().cloned(),
             pending_patches: bodies
                 .filter(|body| matches!(body, Body::Patch { state: PatchState::Pending, .. }))
                 .count(),

@@ -26,7 +26,7 @@ use marina_engine::source::Change;
 use marina_engine::verb::Request;
 
 pub(crate) use self::review::submitted_attempt;
-pub(crate) use self::sessions::{find as find_session, by_id as session_by_id, start as start_session};
+pub(crate) use self::sessions::{by_id as session_by_id, find as find_session, start as start_session};
 use crate::caller::Caller;
 
 pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Reply, Refusal> {
@@ -80,10 +80,14 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
         Request::Note { kind, text } => records::note(&scope().await?, kind, text).await,
         Request::Task { title } => records::task(&scope().await?, title).await,
 
-        Request::Do { text, contract, driver, agent } => Box::pin(attempts::dispatch(&scope().await?, text, contract, driver, agent.as_deref())).await,
+        Request::Do { text, contract, driver, agent } => {
+            Box::pin(attempts::dispatch(&scope().await?, text, contract, driver, agent.as_deref())).await
+        }
         Request::Steer { text } => attempts::steer(&scope().await?, text).await,
         Request::Stop => attempts::stop(&scope().await?).await,
-        Request::Summary { text, for_crew } => Box::pin(review::summary(&scope().await?, text, for_crew)).await,
+        Request::Summary { text, for_crew } => {
+            Box::pin(review::summary(&scope().await?, text, for_crew)).await
+        }
         Request::Blocked { kind, reason } => attempts::blocked(&scope().await?, kind, reason).await,
 
         Request::Review { attempt } => review::review(&scope().await?, attempt.as_deref()).await,

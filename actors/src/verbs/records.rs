@@ -60,7 +60,13 @@ pub(super) async fn task(scope: &Scope, title: String) -> Result<Reply, Refusal>
 }
 
 pub(super) async fn number_task(scope: &Scope) -> Result<TaskId, Refusal> {
-    match scope.shared().world().await?.execute(&scope.caller.name, world::Command::NumberTask(Some(scope.id.clone()))).await?.first()
+    match scope
+        .shared()
+        .world()
+        .await?
+        .execute(&scope.caller.name, world::Command::NumberTask(Some(scope.id.clone())))
+        .await?
+        .first()
     {
         Some(world::Event::TaskNumbered { id, .. }) => Ok(*id),
         _ => Err(Refusal::Internal("a task got no number")),

@@ -16,7 +16,11 @@ pub(super) async fn handle(caller: &Caller, request: Residents) -> Result<WorldR
     let resolve = |given: &str| world.read(|world| world.resolve(given));
     let protected = |name, why| Err(Refusal::Protected { name, why });
     let (name, change) = match request {
-        Residents::List => return Ok(WorldReply::Residents { residents: world.read(|world| world.names().cloned().collect()) }),
+        Residents::List => {
+            return Ok(WorldReply::Residents {
+                residents: world.read(|world| world.names().cloned().collect()),
+            });
+        }
         Residents::Invite(given) => {
             let (name, token) = entry::welcome(shared, by, given, Principal::Person).await?;
             return Ok(WorldReply::Token { name, token });
@@ -36,14 +40,17 @@ pub(super) async fn handle(caller: &Caller, request: Residents) -> Result<WorldR
         Residents::Standing(given) => (resolve(given.as_ref().unwrap_or(&by.0))?, None),
         Residents::Grant(given, gate) => {
             let name = resolve(&given)?;
-            if gate == Gate::Operate && !shared.actors.get::<Resident>(&name.0).await?.read(Resident::is_person) {
+            if gate == Gate::Operate
+                && !shared.actors.get::<Resident>(&name.0).await?.read(Resident::is_person)
+            {
                 return protected(name, "only a person can be an operator");
             }
             (name, Some(Command::Grant(gate)))
         }
         Residents::Revoke(given, gate) => {
             let name = resolve(&given)?;
-            let is_operator = shared.actors.get::<Resident>(&name.0).await?.read(|resident| resident.holds(Gate::Operate));
+            let is_operator =
+                shared.actors.get::<Resident>(&name.0).await?.read(|resident| resident.holds(Gate::Operate));
             if name.0 == OWNER || is_operator && gate != Gate::Operate {
                 return protected(name, "an operator holds every gate");
             }
@@ -59,5 +66,10 @@ async fn standing(caller: &Caller, name: Name, change: Option<Command>) -> Resul
         other.resident.execute(&caller.name, change).await?;
     }
     let gates = Gate::VARIANTS.iter().filter(|&&gate| other.holds(gate)).map(ToString::to_string).collect();
-    Ok(other.resident.read(|resident| WorldReply::Standing { name, standing: resident.standing(), approvals: resident.vouches(), gates }))
+    Ok(other.resident.read(|resident| WorldReply::Standing {
+        name,
+        standing: resident.standing(),
+        approvals: resident.vouches(),
+        gates,
+    }))
 }

@@ -8,8 +8,8 @@ use marina_engine::verdict::Report;
 use marina_engine::{resident, workspace};
 
 use super::{records, teamwork};
-use crate::{authority, checking, coder, mail, memory};
 use crate::scope::{Attendance, Scope};
+use crate::{authority, checking, coder, mail, memory};
 
 /// From the worker it is a submission. Marina first runs whatever checks the contract still lacks, and
 /// then the proof that they were not weakened.
@@ -126,11 +126,19 @@ pub(super) async fn accept_unverified(scope: &Scope, given: &str, reason: String
 }
 
 async fn decide(scope: &Scope, attempt: &AttemptId, decision: Command) -> Result<Reply, Refusal> {
-    let is_accepted = |event: &Event| matches!(event, Event::AttemptReviewed { review, .. } if *review != Review::Rejected);
+    let is_accepted =
+        |event: &Event| matches!(event, Event::AttemptReviewed { review, .. } if *review != Review::Rejected);
     if scope.execute(decision).await?.iter().any(is_accepted)
-        && let Some(given) = scope.session.read(|session| session.attempt(attempt).map(|attempt| attempt.assignment.clone()))
+        && let Some(given) =
+            scope.session.read(|session| session.attempt(attempt).map(|attempt| attempt.assignment.clone()))
     {
-        authority::reward(scope.shared(), &given.worker, &scope.caller.name, resident::Command::Credit(given.task)).await?;
+        authority::reward(
+            scope.shared(),
+            &given.worker,
+            &scope.caller.name,
+            resident::Command::Credit(given.task),
+        )
+        .await?;
     }
     cite(scope, attempt).await?;
     review(scope, Some(&attempt.0)).await

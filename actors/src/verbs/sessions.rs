@@ -74,13 +74,17 @@ pub(crate) async fn find(caller: &Caller, given: &str) -> Result<SessionId, Refu
 
 /// `None` for text that cannot be an id. A session that does not exist admits nobody.
 pub(crate) async fn by_id(shared: &Shared, given: &str) -> Result<Option<Handle<Session>>, Refusal> {
-    let is_id = given.len() <= 128 && given.starts_with("code_") && given.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+    let is_id = given.len() <= 128
+        && given.starts_with("code_")
+        && given.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
     if is_id { shared.actors.get(given).await.map(Some) } else { Ok(None) }
 }
 
 /// Outside a daemon, a coder must not go on changing files where nobody sees it.
 fn require_idle(caller: &Caller) -> Result<(), Refusal> {
-    let watched = caller.session().filter(|session| !caller.shared.config.is_daemon && session.read(|session| session.header().creator == caller.name));
+    let watched = caller.session().filter(|session| {
+        !caller.shared.config.is_daemon && session.read(|session| session.header().creator == caller.name)
+    });
     watched.map_or(Ok(()), |session| session.read(Session::require_idle))
 }
 
@@ -91,7 +95,9 @@ pub(super) async fn list(caller: &Caller) -> Result<Reply, Refusal> {
         world.read(|world| world.sessions_of(&caller.name).take(limits::LISTED_ROWS).cloned().collect());
     let mut sessions = Vec::new();
     for id in ids {
-        sessions.push(shared.actors.get::<Session>(&id.0).await?.read(|session| caller.shared.config.placed(session)));
+        sessions.push(
+            shared.actors.get::<Session>(&id.0).await?.read(|session| caller.shared.config.placed(session)),
+        );
     }
     Ok(Reply::Sessions {
         sessions,

@@ -17,7 +17,8 @@ pub(super) async fn handle(caller: &Caller, request: Talk) -> Result<WorldReply,
     let (shared, name, world) = (&caller.shared, &caller.name, caller.shared.world().await?);
     Ok(match request {
         Talk::Look => {
-            let open_tasks = shared.board().await?.read(|board| board.postings().filter(|task| !task.has_ended()).count());
+            let open_tasks =
+                shared.board().await?.read(|board| board.postings().filter(|task| !task.has_ended()).count());
             let present = present(caller).await?.len();
             world.read(|world| WorldReply::Look {
                 you: name.clone(),
@@ -53,26 +54,45 @@ pub(super) async fn handle(caller: &Caller, request: Talk) -> Result<WorldReply,
             let messages = shared.actors.get::<Channel>(&label.0).await?.read(|channel| {
                 let history = channel.history(&label, name)?;
                 let latest = history.iter().skip(history.len().saturating_sub(count));
-                Ok::<_, Refusal>(latest.map(|(stamp, text)| Spoken { from: stamp.by.clone(), at: stamp.at, text: text.clone() }).collect())
+                Ok::<_, Refusal>(
+                    latest
+                        .map(|(stamp, text)| Spoken {
+                            from: stamp.by.clone(),
+                            at: stamp.at,
+                            text: text.clone(),
+                        })
+                        .collect(),
+                )
             })?;
             WorldReply::History { channel: label, messages }
         }
-        Talk::Channels => WorldReply::Channels { channels: world.read(|world| world.listed(List::Channels).cloned().collect()) },
+        Talk::Channels => WorldReply::Channels {
+            channels: world.read(|world| world.listed(List::Channels).cloned().collect()),
+        },
     })
 }
 
 /// Those who are connected, and the agents that are at work.
 async fn present(caller: &Caller) -> Result<Vec<Presence>, Refusal> {
     let shared = &caller.shared;
-    let people = shared.audience.present(|resident| resident.is_person()).into_iter().map(|name| Presence { name, kind: "person" });
+    let people = shared
+        .audience
+        .present(|resident| resident.is_person())
+        .into_iter()
+        .map(|name| Presence { name, kind: "person" });
     let mut agents = shared.audience.present(|resident| !resident.is_person());
-    shared.world().await?.read(|world| agents.extend(world.agents().keys().filter(|name| shared.workforce.is_working(name)).cloned()));
+    shared.world().await?.read(|world| {
+        agents.extend(world.agents().keys().filter(|name| shared.workforce.is_working(name)).cloned())
+    });
     Ok(people.chain(agents.into_iter().map(|name| Presence { name, kind: "agent" })).collect())
 }
 
 fn chat(caller: &Caller, hearers: &[Name], channel: Option<&Label>, text: &str) {
     let notice = Notice::Chat { channel: channel.map(ToString::to_string), text: text.to_owned() };
-    caller.shared.audience.send(hearers.iter().filter(|name| **name != caller.name), from_the_world(caller.name.clone(), notice));
+    caller.shared.audience.send(
+        hearers.iter().filter(|name| **name != caller.name),
+        from_the_world(caller.name.clone(), notice),
+    );
 }
 
 async fn in_channel(caller: &Caller, label: Label, action: Action) -> Result<WorldReply, Refusal> {
@@ -82,8 +102,11 @@ async fn in_channel(caller: &Caller, label: Label, action: Action) -> Result<Wor
         world.execute(name, world::Command::List(List::Channels, label.clone())).await?;
     }
     channel.execute(name, (label.clone(), action.clone())).await?;
-    let Action::Send(text) = action else { return Ok(WorldReply::Membership { channel: label, is_member: action != Action::Leave }) };
-    let members: Vec<Name> = channel.read(|channel| channel.members().iter().filter(|member| *member != name).cloned().collect());
+    let Action::Send(text) = action else {
+        return Ok(WorldReply::Membership { channel: label, is_member: action != Action::Leave });
+    };
+    let members: Vec<Name> =
+        channel.read(|channel| channel.members().iter().filter(|member| *member != name).cloned().collect());
     chat(caller, &members, Some(&label), &text);
     for agent in members.iter().filter(|member| world.read(|world| world.agents().contains_key(member))) {
         // An agent that is stopped, or at work in someone else's session, does not hear it.

@@ -24,7 +24,9 @@ pub(super) async fn handle(caller: &Arc<Caller>, request: Tasks) -> Result<World
         Tasks::Post { title, description } => {
             board.read(|board| board.require_room(name))?;
             match caller.shared.world().await?.execute(name, world::Command::NumberTask(None)).await?.pop() {
-                Some(world::Event::TaskNumbered { id, .. }) => (id, Some(Action::Post { title, description })),
+                Some(world::Event::TaskNumbered { id, .. }) => {
+                    (id, Some(Action::Post { title, description }))
+                }
                 _ => return Err(Refusal::Internal("a task got no number")),
             }
         }
@@ -38,8 +40,12 @@ pub(super) async fn handle(caller: &Arc<Caller>, request: Tasks) -> Result<World
     };
     let task = board.read(|board| board.posting(id).cloned())?;
     let news = match &event {
-        Some(Event::TaskSubmitted { .. }) => Some((&task.creator, format!("I have submitted to task {id}. See `task info {id}`."))),
-        Some(Event::TaskRejected { claimant, .. }) => Some((claimant, format!("I rejected your work on task {id}."))),
+        Some(Event::TaskSubmitted { .. }) => {
+            Some((&task.creator, format!("I have submitted to task {id}. See `task info {id}`.")))
+        }
+        Some(Event::TaskRejected { claimant, .. }) => {
+            Some((claimant, format!("I rejected your work on task {id}.")))
+        }
         Some(Event::TaskApproved { claimant, .. }) => {
             authority::reward(&caller.shared, claimant, name, resident::Command::Credit(id)).await?;
             Some((claimant, format!("I approved your work on task {id}.")))
@@ -61,9 +67,15 @@ async fn list(caller: &Caller, only_mine: bool, status: Option<Status>) -> Resul
         None if only_mine => is_mine(task),
         None => !task.has_ended(),
     };
-    let mut tasks: Vec<Posting> = caller.shared.board().await?.read(|board| board.postings().filter(|task| is_wanted(task)).cloned().collect());
+    let mut tasks: Vec<Posting> = caller
+        .shared
+        .board()
+        .await?
+        .read(|board| board.postings().filter(|task| is_wanted(task)).cloned().collect());
     if let Some(session) = caller.session().filter(|_| caller.require_access().is_ok()) {
-        session.read(|session| tasks.extend(session.tasks().iter().map(|task| posting(session, task)).filter(is_wanted)));
+        session.read(|session| {
+            tasks.extend(session.tasks().iter().map(|task| posting(session, task)).filter(is_wanted))
+        });
     }
     tasks.sort_by_key(|task| task.id);
     let omitted = tasks.len().saturating_sub(limits::LISTED_ROWS);
@@ -72,7 +84,9 @@ async fn list(caller: &Caller, only_mine: bool, status: Option<Status>) -> Resul
 
 /// To anyone outside its session, a coding task is as unknown as a number never given.
 async fn session_of(caller: &Arc<Caller>, id: TaskId) -> Result<Option<Scope>, Refusal> {
-    let Some(session) = caller.shared.world().await?.read(|world| world.session_of_task(id).cloned()) else { return Ok(None) };
+    let Some(session) = caller.shared.world().await?.read(|world| world.session_of_task(id).cloned()) else {
+        return Ok(None);
+    };
     let is_elsewhere = caller.is_hosted() && caller.selected().is_none_or(|own| own.id != session);
     let session = caller.shared.actors.get::<Session>(&session.0).await?;
     Ok(Arc::new(caller.aimed_at(session)).scope().await.ok().filter(|_| !is_elsewhere))
@@ -85,12 +99,16 @@ async fn in_session(scope: &Scope, id: TaskId, action: Option<Action>) -> Result
         (Some(Action::Reject(_)), Some(attempt)) => drop(review::reject(scope, Some(&attempt)).await?),
         // It is the creator's own judgement, so it goes through either way, and is recorded as what it is.
         (Some(Action::Approve(_)), Some(attempt)) => match review::approve(scope, Some(&attempt)).await {
-            Err(Refusal::NotVerified { why, .. }) => drop(review::accept_unverified(scope, &attempt, format!("task approve; {why}")).await?),
+            Err(Refusal::NotVerified { why, .. }) => {
+                drop(review::accept_unverified(scope, &attempt, format!("task approve; {why}")).await?)
+            }
             approved => drop(approved?),
         },
         (Some(_), _) => return Err(Fault::InSession(id).into()),
     }
-    let task = scope.session.read(|session| session.tasks().iter().find(|task| task.id == id).map(|task| posting(session, task)));
+    let task = scope
+        .session
+        .read(|session| session.tasks().iter().find(|task| task.id == id).map(|task| posting(session, task)));
     Ok(WorldReply::Task { task: task.ok_or(Fault::Unknown(id))? })
 }
 
@@ -102,14 +120,23 @@ fn posting(session: &Session, task: &Task) -> Posting {
     let attempt = attempt_at(session, task.id);
     let status = attempt.map_or(Status::Open, Attempt::task_status);
     let claim = |attempt: &Attempt| -> (Name, Option<String>) {
-        let Some(Ending::Submitted { summary, evidence }) = attempt.ending() else { return (attempt.assignment.worker.clone(), None) };
-        let by = attempt.submitted_by.as_ref().map(|name| format!("\nSubmitted by: {name}")).unwrap_or_default();
-        (attempt.assignment.worker.clone(), Some(format!("{summary}\nVerification at submission: {}{by}", evidence.standing)))
+        let Some(Ending::Submitted { summary, evidence }) = attempt.ending() else {
+            return (attempt.assignment.worker.clone(), None);
+        };
+        let by =
+            attempt.submitted_by.as_ref().map(|name| format!("\nSubmitted by: {name}")).unwrap_or_default();
+        (
+            attempt.assignment.worker.clone(),
+            Some(format!("{summary}\nVerification at submission: {}{by}", evidence.standing)),
+        )
     };
     Posting {
         id: task.id,
         title: task.title.clone(),
-        description: attempt.map(|attempt| attempt.assignment.request.clone()).filter(|request| *request != task.title).unwrap_or_default(),
+        description: attempt
+            .map(|attempt| attempt.assignment.request.clone())
+            .filter(|request| *request != task.title)
+            .unwrap_or_default(),
         creator: session.header().creator.clone(),
         status,
         claims: attempt.filter(|_| status != Status::Open).map(claim).into_iter().collect(),

@@ -68,9 +68,15 @@ pub(super) async fn give_goal(scope: &Scope, goal: String) -> Result<WorldReply,
     }
 }
 
-async fn assemble(scope: &Scope, text: &str, named: Option<&(String, Vec<String>)>) -> Result<WorldReply, Refusal> {
+async fn assemble(
+    scope: &Scope,
+    text: &str,
+    named: Option<&(String, Vec<String>)>,
+) -> Result<WorldReply, Refusal> {
     let (caller, name) = (&scope.caller, &scope.caller.name);
-    scope.session.read(|session| session.require_owner(name).and(session.require_open()).and(session.require_idle()))?;
+    scope.session.read(|session| {
+        session.require_owner(name).and(session.require_open()).and(session.require_idle())
+    })?;
     let _turn = scope.session.turn().await;
     scope.session.read(Session::require_no_team)?;
     let (goal, recruits) = hiring::for_goal(scope, text, named).await?;

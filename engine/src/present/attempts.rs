@@ -21,7 +21,11 @@ pub(super) fn tasks(tasks: &[(Task, Option<Attempt>)]) -> Document {
 
 pub(super) fn dispatched(attempt: &Attempt) -> Document {
     let given = &attempt.assignment;
-    let crew = if given.roster.is_empty() { String::new() } else { format!(" · {} with {}", given.worker, names(&given.roster)) };
+    let crew = if given.roster.is_empty() {
+        String::new()
+    } else {
+        format!(" · {} with {}", given.worker, names(&given.roster))
+    };
     Document::of(Tone::Quiet, format!("Task {} · {} · {}{crew}", given.task, given.id, given.model))
 }
 
@@ -122,7 +126,10 @@ pub(super) fn review(attempt: &Attempt, now: &Evidence, report: Option<&Report>)
             Tone::Quiet,
             format!("By {} with {}; required verification: {required}", given.worker, given.model),
         )
-        .and(Tone::Plain, attempt.submitted_by.as_ref().map(|name| format!("Submitted by: {name}")).unwrap_or_default())
+        .and(
+            Tone::Plain,
+            attempt.submitted_by.as_ref().map(|name| format!("Submitted by: {name}")).unwrap_or_default(),
+        )
         .and(Tone::Plain, account)
         .then(attempt.files.as_deref().map(files::stat).unwrap_or_default())
         .then(report.map(|report| checks::subject(&report.subject, Detail::Failures)).unwrap_or_default());

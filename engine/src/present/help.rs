@@ -6,11 +6,13 @@ use crate::verb::{Family, VERBS, Verb};
 
 pub(super) fn help(verb: Option<&str>) -> Document {
     let Some(asked) = verb.and_then(Verb::named) else {
-                return Document::of(Tone::Heading, "code <verb>")
+        return Document::of(Tone::Heading, "code <verb>")
             .then(overview(Family::Code))
             .and(Tone::Quiet, "`code help <verb>` shows its arguments. In Code Mode, leave out `code`, or just describe a task. `/help` lists the world's commands.");
     };
-    let family = VERBS.of(Family::Code).filter(|verb| verb.name == asked.name || verb.name.split(' ').next() == Some(asked.name));
+    let family = VERBS
+        .of(Family::Code)
+        .filter(|verb| verb.name == asked.name || verb.name.split(' ').next() == Some(asked.name));
     let mut document = family.map(explain).fold(Document::default(), Document::then);
     if asked.name == "run" {
         document.push(Tone::Plain, "Quotes group words, and `--argv [\"a\", \"b\"]` gives them exactly. Beside test, lint, typecheck and build, these can run:");
@@ -37,6 +39,5 @@ fn explain(verb: &Verb) -> Document {
     let aliases =
         if verb.aliases.is_empty() { String::new() } else { format!(" Also: {}.", verb.aliases.join(", ")) };
     let gate = verb.gate.map(|gate| format!(" Needs {gate}.")).unwrap_or_default();
-    Document::of(Tone::Heading, verb.usage())
-        .and(Tone::Plain, format!("  {}.{aliases}{gate}", verb.help))
+    Document::of(Tone::Heading, verb.usage()).and(Tone::Plain, format!("  {}.{aliases}{gate}", verb.help))
 }

@@ -12,7 +12,9 @@ const STEP_CHARS: usize = 160;
 /// Prose is left to the caller, which gets it in pieces.
 pub fn heard(heard: &Heard) -> Document {
     let mut document = notice(heard);
-    if let Some((_, first)) = document.blocks.first_mut().filter(|(_, first)| heard.is_member && first.starts_with('·')) {
+    if let Some((_, first)) =
+        document.blocks.first_mut().filter(|(_, first)| heard.is_member && first.starts_with('·'))
+    {
         *first = format!("{} {first}", heard.by);
     }
     document
@@ -27,7 +29,9 @@ fn notice(Heard { by, notice, .. }: &Heard) -> Document {
         Notice::Chat { channel: None, text } => said(format!("{by} says"), text),
         Notice::Chat { channel: Some(channel), text } => said(format!("#{channel} {by}"), text),
         Notice::ApprovalWanted(approval) => world::approval_wanted(approval),
-        Notice::Missed => Document::of(Tone::Warning, "Some output was missed. `code history` shows what happened."),
+        Notice::Missed => {
+            Document::of(Tone::Warning, "Some output was missed. `code history` shows what happened.")
+        }
         Notice::Evicted => Document::of(Tone::Bad, "Your token was reset, so this connection has ended."),
         Notice::Retrying { reason, wait_ms } => {
             Document::of(Tone::Warning, format!("{reason} Asking again in {}.", seconds(*wait_ms)))
@@ -96,7 +100,7 @@ fn object(request: &Request) -> String {
         | Request::Propose { title: text, .. }
         | Request::Note { text, .. } => text.clone(),
         Request::Run(step) => step.to_string(),
-Request::RunUnlisted(argv, _) => argv.to_string(),
+        Request::RunUnlisted(argv, _) => argv.to_string(),
         _ => String::new(),
     }
 }

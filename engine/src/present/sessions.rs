@@ -63,7 +63,10 @@ pub(super) fn status(status: &Status) -> Document {
     if let Some(team) = &status.team {
         document.push(Tone::Plain, format!("Crew {}: {}", team.crew, names(&team.members)));
     }
-    document.push(Tone::Plain, status.writer.as_ref().map(|name| format!("Write lock: {name}")).unwrap_or_default());
+    document.push(
+        Tone::Plain,
+        status.writer.as_ref().map(|name| format!("Write lock: {name}")).unwrap_or_default(),
+    );
     for pending in &status.running {
         document.push(Tone::Plain, format!("Now: {} is {}", pending.stamp.by, pending.intent));
     }

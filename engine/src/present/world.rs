@@ -13,50 +13,81 @@ use crate::text::{count, headline, names};
 pub(super) fn reply(reply: &WorldReply) -> Document {
     let plain = |text: String| Document::of(Tone::Plain, text);
     match reply {
-        WorldReply::Look { you, residents, present, channels, open_tasks, crews } => Document::of(Tone::Heading, "Marina")
-            .and(Tone::Plain, format!(
-                "You are {you}. {present} of {} here, with {}, {} and {}.",
-                count(*residents, "resident"), count(*channels, "channel"), count(*open_tasks, "open task"), count(*crews, "crew"),
-            ))
-            .and(Tone::Quiet, "Try: who | task list | code | help"),
-        WorldReply::Who { present } => Document::rows(present.iter().map(|one| format!("{} ({})", one.name, one.kind)), "Nobody is here."),
+        WorldReply::Look { you, residents, present, channels, open_tasks, crews } => {
+            Document::of(Tone::Heading, "Marina")
+                .and(
+                    Tone::Plain,
+                    format!(
+                        "You are {you}. {present} of {} here, with {}, {} and {}.",
+                        count(*residents, "resident"),
+                        count(*channels, "channel"),
+                        count(*open_tasks, "open task"),
+                        count(*crews, "crew"),
+                    ),
+                )
+                .and(Tone::Quiet, "Try: who | task list | code | help")
+        }
+        WorldReply::Who { present } => Document::rows(
+            present.iter().map(|one| format!("{} ({})", one.name, one.kind)),
+            "Nobody is here.",
+        ),
         WorldReply::Help { command } => help::world(*command),
         WorldReply::Said { text } => plain(spoken("You say", text)),
         WorldReply::Told { to, delivery: Delivery::Delivered } => plain(format!("Delivered to {to}.")),
-        WorldReply::Told { to, delivery: Delivery::Stored } => plain(format!("{to} is away, and will get it on returning.")),
+        WorldReply::Told { to, delivery: Delivery::Stored } => {
+            plain(format!("{to} is away, and will get it on returning."))
+        }
         WorldReply::Inbox { letters } => Document::rows(
-            letters.iter().map(|letter| spoken(format!("{}  {}", time(letter.at), letter.from), &letter.text)),
+            letters
+                .iter()
+                .map(|letter| spoken(format!("{}  {}", time(letter.at), letter.from), &letter.text)),
             "No messages.",
         ),
         WorldReply::Membership { channel, is_member: true } => plain(format!("You are in #{channel}.")),
         WorldReply::Membership { channel, is_member: false } => plain(format!("You left #{channel}.")),
         WorldReply::Sent { channel, text } => plain(spoken(format!("#{channel} you"), text)),
         WorldReply::History { messages, .. } => Document::rows(
-            messages.iter().map(|message| spoken(format!("{}  {}", time(message.at), message.from), &message.text)),
+            messages
+                .iter()
+                .map(|message| spoken(format!("{}  {}", time(message.at), message.from), &message.text)),
             "Nothing has been said there yet.",
         ),
-        WorldReply::Channels { channels } => {
-            Document::rows(channels.iter().map(|name| format!("#{name}")), "No channels yet. `channel create <name>` makes one.")
-        }
+        WorldReply::Channels { channels } => Document::rows(
+            channels.iter().map(|name| format!("#{name}")),
+            "No channels yet. `channel create <name>` makes one.",
+        ),
         WorldReply::Task { task } => posting(task),
-        WorldReply::Tasks { tasks, omitted } => {
-            artifacts::older(*omitted).then(Document::rows(tasks.iter().map(task_row), "No such tasks. `task create <title>` posts one."))
-        }
+        WorldReply::Tasks { tasks, omitted } => artifacts::older(*omitted).then(Document::rows(
+            tasks.iter().map(task_row),
+            "No such tasks. `task create <title>` posts one.",
+        )),
         WorldReply::Crew { crew: one } => crew(one),
         WorldReply::Crews { crews } => Document::rows(
-            crews.iter().map(|crew| format!("{}  {}  {}", crew.name, names(crew.members.keys()), headline(&crew.goal, TITLE_CHARS))),
+            crews.iter().map(|crew| {
+                format!(
+                    "{}  {}  {}",
+                    crew.name,
+                    names(crew.members.keys()),
+                    headline(&crew.goal, TITLE_CHARS)
+                )
+            }),
             "You are in no active crew.",
         ),
-        WorldReply::Dispatched { crew, members } => plain(format!("Sent to the crew {crew}: {}.", names(members))),
+        WorldReply::Dispatched { crew, members } => {
+            plain(format!("Sent to the crew {crew}: {}.", names(members)))
+        }
         WorldReply::Agent { agent } => plain(agent_row(agent))
             .and(Tone::Plain, agent.goal.as_ref().map(|goal| spoken("Goal", goal)).unwrap_or_default())
             .and(Tone::Quiet, format!("{} outside attempts.", count(agent.requests, "model request"))),
-        WorldReply::Agents { agents, omitted } => {
-            artifacts::older(*omitted).then(Document::rows(agents.iter().map(agent_row), "No agents yet. `agent spawn <name>` starts one."))
-        }
+        WorldReply::Agents { agents, omitted } => artifacts::older(*omitted).then(Document::rows(
+            agents.iter().map(agent_row),
+            "No agents yet. `agent spawn <name>` starts one.",
+        )),
         WorldReply::Remembered { id } => plain(format!("Remembered as #{id}.")),
         WorldReply::Forgotten { id } => plain(format!("Forgot #{id}.")),
-        WorldReply::Memories { memories, omitted } => artifacts::older(*omitted).then(Document::rows(memories.iter().map(memory), "Nothing found.")),
+        WorldReply::Memories { memories, omitted } => {
+            artifacts::older(*omitted).then(Document::rows(memories.iter().map(memory), "Nothing found."))
+        }
         WorldReply::Pools { pools } => plain(format!("Pools: {}", names(pools))),
         WorldReply::Standing { name, standing, approvals, gates } => {
             let gates = if gates.is_empty() { "none".to_owned() } else { names(gates) };
@@ -66,33 +97,58 @@ pub(super) fn reply(reply: &WorldReply) -> Document {
             )
         }
         WorldReply::Residents { residents } => plain(names(residents)),
-        WorldReply::Token { name, token } => plain(format!("Token for {name}: {token}"))
-            .and(Tone::Quiet, format!("It is shown only now, and works once: MARINA_TOKEN=<token> marina connect {name} --url <url>")),
-        WorldReply::Roles { roles } => Document::rows(roles.iter().map(|role| format!("{:<12} {}", role.name, role.duty)), ""),
+        WorldReply::Token { name, token } => plain(format!("Token for {name}: {token}")).and(
+            Tone::Quiet,
+            format!(
+                "It is shown only now, and works once: MARINA_TOKEN=<token> marina connect {name} --url <url>"
+            ),
+        ),
+        WorldReply::Roles { roles } => {
+            Document::rows(roles.iter().map(|role| format!("{:<12} {}", role.name, role.duty)), "")
+        }
         WorldReply::Driver { driver } => plain(format!("Driver: {driver}")),
         WorldReply::Writer { writer: Some(name) } => plain(format!("{name} holds the write lock.")),
         WorldReply::Writer { writer: None } => plain("Nobody holds the write lock.".to_owned()),
-        WorldReply::HandedOff { writer: Some(name), is_passed: true } => plain(format!("Handoff recorded. {name} holds the write lock.")),
+        WorldReply::HandedOff { writer: Some(name), is_passed: true } => {
+            plain(format!("Handoff recorded. {name} holds the write lock."))
+        }
         WorldReply::HandedOff { .. } => plain("Handoff recorded. The write lock was left alone.".to_owned()),
         WorldReply::Waited { is_crew_idle: true } => plain("No agent of the crew is at work.".to_owned()),
         WorldReply::Waited { is_crew_idle: false } => plain("The crew is still at work.".to_owned()),
-        WorldReply::Requests { requests } => Document::rows(requests.iter().map(request_row), "No requests are pending."),
+        WorldReply::Requests { requests } => {
+            Document::rows(requests.iter().map(request_row), "No requests are pending.")
+        }
         WorldReply::Request { request, text, patch } => Document::of(Tone::Heading, request_row(request))
-            .and(Tone::Quiet, format!("Needs {}{}", names(&request.gates), request.workspace.as_ref().map(|root| format!(", in {root}")).unwrap_or_default()))
+            .and(
+                Tone::Quiet,
+                format!(
+                    "Needs {}{}",
+                    names(&request.gates),
+                    request.workspace.as_ref().map(|root| format!(", in {root}")).unwrap_or_default()
+                ),
+            )
             .and(Tone::Plain, text)
             .and(Tone::Diff, patch.clone().unwrap_or_default()),
         WorldReply::Decided { request } => plain(request_row(request)),
-        WorldReply::ExecMode { mode } => plain(format!("Exec mode {mode}: {}", match mode {
-            ExecMode::Off => "only the allowlist runs.",
-            ExecMode::Ask => "other commands wait for approval.",
-            ExecMode::Auto => "any command runs without asking.",
-        })),
-        WorldReply::Workspaces { roots, chosen } => plain(format!("Roots: {}\nYour new sessions open in {chosen}", names(roots))),
-        WorldReply::Projects { projects } => Document::rows(projects.iter().cloned(), "No project was found under the roots."),
-        WorldReply::Profile { profile, is_in_use, aliases } => {
-            Document::of(Tone::Heading, format!("Profile {profile}{}", if *is_in_use { " (in use)" } else { "" }))
-                .then(Document::rows(aliases.iter().map(|(word, verb)| format!("  {word} → {verb}")), ""))
+        WorldReply::ExecMode { mode } => plain(format!(
+            "Exec mode {mode}: {}",
+            match mode {
+                ExecMode::Off => "only the allowlist runs.",
+                ExecMode::Ask => "other commands wait for approval.",
+                ExecMode::Auto => "any command runs without asking.",
+            }
+        )),
+        WorldReply::Workspaces { roots, chosen } => {
+            plain(format!("Roots: {}\nYour new sessions open in {chosen}", names(roots)))
         }
+        WorldReply::Projects { projects } => {
+            Document::rows(projects.iter().cloned(), "No project was found under the roots.")
+        }
+        WorldReply::Profile { profile, is_in_use, aliases } => Document::of(
+            Tone::Heading,
+            format!("Profile {profile}{}", if *is_in_use { " (in use)" } else { "" }),
+        )
+        .then(Document::rows(aliases.iter().map(|(word, verb)| format!("  {word} → {verb}")), "")),
     }
 }
 
@@ -137,7 +193,9 @@ fn posting(task: &Posting) -> Document {
         Some(text) => spoken(format!("{name} submitted"), text),
         None => format!("{name} has claimed it."),
     });
-    Document::of(Tone::Heading, task_row(task)).and(Tone::Plain, &task.description).then(Document::rows(claims, ""))
+    Document::of(Tone::Heading, task_row(task))
+        .and(Tone::Plain, &task.description)
+        .then(Document::rows(claims, ""))
 }
 
 fn crew(crew: &Crew) -> Document {

@@ -5,9 +5,9 @@ mod world;
 pub use self::world::{AgentState, AgentView, Delivery, Presence, RequestView, Spoken, WorldReply};
 use crate::aggregate::{Stamp, Timestamp};
 use crate::approval::Approval;
-use crate::inbox::Letter;
 use crate::check::{Argv, Project};
 use crate::ids::{ArtifactId, AttemptId, Name, SessionId};
+use crate::inbox::Letter;
 use crate::proof::{Proof, Role};
 use crate::recipe::Recipe;
 use crate::refusal::Refusal;
@@ -26,7 +26,11 @@ pub enum Reply {
         now: Timestamp,
     },
     /// Code Mode, in this session.
-    Entered { session: Header, is_new: bool, now: Timestamp },
+    Entered {
+        session: Header,
+        is_new: bool,
+        now: Timestamp,
+    },
     World(WorldReply),
     /// The command did not run, and waits for approval.
     Held(Box<Approval>),
@@ -212,7 +216,10 @@ pub enum Notice {
     /// A member's prose, whole, since several may speak at once.
     Remark(String),
     Letter(Letter),
-    Chat { channel: Option<String>, text: String },
+    Chat {
+        channel: Option<String>,
+        text: String,
+    },
     ApprovalWanted(Box<Approval>),
     /// The connection fell too far behind, and notices were dropped.
     Missed,
@@ -251,7 +258,7 @@ impl Reply {
                 _ => false,
             },
             Self::NotSubmitted { .. } | Self::Held(_) => false,
-Self::World(WorldReply::Decided { request }) => request.is_ok != Some(false),
+            Self::World(WorldReply::Decided { request }) => request.is_ok != Some(false),
             Self::Finished { attempt, .. } => attempt.met_contract(),
             _ => true,
         }

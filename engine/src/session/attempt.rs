@@ -162,7 +162,7 @@ impl Attempt {
             assignment,
             started,
             ended: None,
-submitted_by: None,
+            submitted_by: None,
             files: None,
             review: None,
             chosen_recipe: None,

@@ -82,13 +82,20 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
             submit(session, attempt, id, summary, &observed, proof)
         }
         Command::PostCrew { team, writer } => team::post(session, team, writer, by),
-        Command::AddMember(crew, name) => {
-            Ok(session.team().filter(|team| team.crew == crew).map(|_| Event::MemberJoined(name)).into_iter().collect())
-        }
+        Command::AddMember(crew, name) => Ok(session
+            .team()
+            .filter(|team| team.crew == crew)
+            .map(|_| Event::MemberJoined(name))
+            .into_iter()
+            .collect()),
         Command::DismissMember(name) => Ok(team::dismiss(session, name)),
-        Command::ReleaseCrew(crew) => {
-            Ok(session.team.clone().filter(|team| team.crew == crew).map(Event::CrewReleased).into_iter().collect())
-        }
+        Command::ReleaseCrew(crew) => Ok(session
+            .team
+            .clone()
+            .filter(|team| team.crew == crew)
+            .map(Event::CrewReleased)
+            .into_iter()
+            .collect()),
         Command::PassLock { to } => team::pass_lock(session, &to, by),
         Command::HandOff { id, text, to } => team::hand_off(session, id, &text, to.as_deref(), by),
         Command::ChooseDriver(driver) => {
@@ -164,7 +171,8 @@ fn start_attempt(session: &Session, assignment: Assignment, brief: String, by: &
         return Err(Refusal::NotWorker);
     }
     let task = Task { id: assignment.task, title: headline(&assignment.request, limits::TITLE_CHARS) };
-    let lock = (session.writer.is_some() || session.team.is_some()).then(|| Event::WriterChanged(assignment.worker.clone()));
+    let lock = (session.writer.is_some() || session.team.is_some())
+        .then(|| Event::WriterChanged(assignment.worker.clone()));
     let started = [Event::TaskAdded(task), Event::AttemptStarted(assignment), Event::WorkerTold(brief)];
     Ok(started.into_iter().chain(lock).collect())
 }

@@ -1,8 +1,8 @@
 //! How each event changes a session.
 
 use super::{
-    Artifact, Attempt, Body, Cause, Draft, Ending, Event, Header, Intent, Outcome, PatchState,
-    Pending, Phase, RequestState, Review, Session, Standing,
+    Artifact, Attempt, Body, Cause, Draft, Ending, Event, Header, Intent, Outcome, PatchState, Pending,
+    Phase, RequestState, Review, Session, Standing,
 };
 use crate::aggregate::Stamp;
 use crate::conversation::Conversation;
@@ -46,8 +46,12 @@ pub(super) fn evolve(session: &mut Session, event: &Event, stamp: &Stamp) {
             session.uncertain.clear();
         }
         Event::CrewPosted(team) => session.team = Some(team.clone()),
-        Event::MemberJoined(name) => session.team.iter_mut().for_each(|team| team.members.extend([name.clone()])),
-        Event::MemberLeft(name) => session.team.iter_mut().for_each(|team| team.members.retain(|member| member != name)),
+        Event::MemberJoined(name) => {
+            session.team.iter_mut().for_each(|team| team.members.extend([name.clone()]))
+        }
+        Event::MemberLeft(name) => {
+            session.team.iter_mut().for_each(|team| team.members.retain(|member| member != name))
+        }
         Event::CrewReleased(_) => (session.team, session.writer) = (None, None),
         Event::WriterChanged(name) => session.writer = Some(name.clone()),
         Event::DriverChosen(driver) => session.driver = *driver,

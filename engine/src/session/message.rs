@@ -92,12 +92,21 @@ pub enum Command {
     },
 
     /// `writer` gets the write lock.
-    PostCrew { team: Team, writer: Option<Name> },
+    PostCrew {
+        team: Team,
+        writer: Option<Name>,
+    },
     AddMember(Label, Name),
     DismissMember(Name),
     ReleaseCrew(Label),
-    PassLock { to: String },
-    HandOff { id: ArtifactId, text: String, to: Option<String> },
+    PassLock {
+        to: String,
+    },
+    HandOff {
+        id: ArtifactId,
+        text: String,
+        to: Option<String>,
+    },
     ChooseDriver(Driver),
     /// Closes whatever a crash left open.
     Recover,
@@ -105,26 +114,55 @@ pub enum Command {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
 pub enum Event {
-    SessionStarted { id: SessionId, title: String, root: String },
+    SessionStarted {
+        id: SessionId,
+        title: String,
+        root: String,
+    },
     SessionClosed,
     SessionReopened,
     ArtifactRecorded(Draft),
     PatchRejected(ArtifactId),
     TaskAdded(Task),
 
-    EffectIntended { id: IntentId, intent: Intent },
-    EffectEnded { id: IntentId, outcome: Outcome },
+    EffectIntended {
+        id: IntentId,
+        intent: Intent,
+    },
+    EffectEnded {
+        id: IntentId,
+        outcome: Outcome,
+    },
     EffectsCalledOff,
 
     WorkerBound(Name),
     AttemptStarted(Assignment),
     WorkerTold(String),
-    CallAnswered { call_id: String, text: String, is_error: bool },
-    SubmissionRefused { attempt: AttemptId, evidence: Evidence },
-    AttemptEnded { attempt: AttemptId, ending: Ending },
-    AttemptMeasured { attempt: AttemptId, files: Vec<FileChange> },
-    RecipeChosen { attempt: AttemptId, recipe: Recipe },
-    AttemptReviewed { attempt: AttemptId, review: Review },
+    CallAnswered {
+        call_id: String,
+        text: String,
+        is_error: bool,
+    },
+    SubmissionRefused {
+        attempt: AttemptId,
+        evidence: Evidence,
+    },
+    AttemptEnded {
+        attempt: AttemptId,
+        ending: Ending,
+    },
+    AttemptMeasured {
+        attempt: AttemptId,
+        files: Vec<FileChange>,
+    },
+    RecipeChosen {
+        attempt: AttemptId,
+        recipe: Recipe,
+    },
+    AttemptReviewed {
+        attempt: AttemptId,
+        review: Review,
+    },
     CrewPosted(Team),
     MemberJoined(Name),
     MemberLeft(Name),

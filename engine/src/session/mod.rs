@@ -85,7 +85,9 @@ impl Aggregate for Session {
     }
 
     fn open_work(&self) -> usize {
-        self.pending.len() + self.active().iter().len() + self.team.iter().filter(|team| team.is_for_attempt).count()
+        self.pending.len()
+            + self.active().iter().len()
+            + self.team.iter().filter(|team| team.is_for_attempt).count()
     }
 }
 

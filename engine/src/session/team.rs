@@ -20,8 +20,19 @@ pub struct Team {
 }
 
 /// Who takes the session's tasks.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[derive(strum::Display, strum::EnumString, strum::VariantNames)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 #[serde(rename_all = "snake_case")]
 pub enum Driver {
@@ -36,7 +47,9 @@ pub enum TeamFault {
     Locked(Name),
     #[error("{0} takes no part in this session, so the write lock stays where it is.")]
     NotParticipant(String),
-    #[error("The crew {0} works in this session. Give it more with `crew dispatch {0} <text>`, or end it with `code stop`.")]
+    #[error(
+        "The crew {0} works in this session. Give it more with `crew dispatch {0} <text>`, or end it with `code stop`."
+    )]
     HasCrew(Label),
     #[error("Only a member of the crew that the attempt started with can submit for it.")]
     NotOnRoster,
@@ -123,10 +136,17 @@ pub(super) fn pass_lock(session: &Session, to: &str, by: &Name) -> Decision {
 }
 
 /// Without `to:`, the words "to <participant>" pass the lock only if they end the notes.
-pub(super) fn hand_off(session: &Session, id: ArtifactId, text: &str, to: Option<&str>, by: &Name) -> Decision {
+pub(super) fn hand_off(
+    session: &Session,
+    id: ArtifactId,
+    text: &str,
+    to: Option<&str>,
+    by: &Name,
+) -> Decision {
     session.require_contributor(by)?;
     let mut last_words = text.split_whitespace().rev();
-    let trailing = last_words.next().filter(|name| last_words.next() == Some("to") && session.recipient(name).is_ok());
+    let trailing =
+        last_words.next().filter(|name| last_words.next() == Some("to") && session.recipient(name).is_ok());
     let passed = to.or(trailing).map(|to| pass_lock(session, to, by)).transpose()?;
     Ok([note(id, NoteKind::Handoff, text)].into_iter().chain(passed.unwrap_or_default()).collect())
 }

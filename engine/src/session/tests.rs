@@ -46,6 +46,7 @@ impl Bench {
             tests_from: tree("base"),
             recipe: Some(Recipe::detected()),
             options: Options { scope: Scope::Full, ..Options::default() },
+            roster: Default::default(),
         };
         bench
             .run(
@@ -109,6 +110,7 @@ impl Bench {
     fn submit_proved(&mut self, observed: &str, proof: Proof) -> (Standing, bool) {
         let proof = self.0.unproved(&run()).map(|(receipt, _)| (receipt.clone(), proof));
         let submit = Command::Submit {
+            for_crew: false,
             id: self.id(),
             summary: "All tests pass.".into(),
             observed: seen(observed),
@@ -203,7 +205,13 @@ fn steering_never_parts_a_call_from_its_result_and_is_read_before_a_submission()
     bench
         .run(CODER, Command::AnswerCall { call_id: "a".into(), text: "ok".into(), is_error: false })
         .unwrap();
-    let submit = Command::Submit { id: summary, summary: "Done".into(), observed: seen("t"), proof: None };
+    let submit = Command::Submit {
+        id: summary,
+        summary: "Done".into(),
+        observed: seen("t"),
+        proof: None,
+        for_crew: false,
+    };
     assert_eq!(bench.run(CODER, submit), Err(Refusal::UnreadSteering));
     bench.run(CODER, Command::Intend(Intent::AskModel)).unwrap();
     let result = |id: &str, text: &str, is_error| Message::ToolResult {
@@ -298,7 +306,7 @@ fn accepting_unverified_work_ends_the_attempt_and_never_makes_it_passed() {
     let attempt = bench.0.attempt(&run());
     assert_eq!(
         (attempt.unwrap().task_status(), bench.0.evidence(attempt, &seen("fixed")).standing),
-        ("completed", Standing::Unbound)
+        (crate::board::Status::Completed, Standing::Unbound)
     );
 }
 

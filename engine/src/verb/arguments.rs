@@ -189,7 +189,10 @@ impl Arguments {
     pub(super) fn message(&self) -> Result<String, Refusal> {
         match self.0.get("text").map_or("", |text| text.trim()) {
             text if text.len() <= limits::MESSAGE_BYTES => Ok(text.to_owned()),
-            _ => Err(Refusal::TooLong { what: "The text", limit: format!("{} KiB", limits::MESSAGE_BYTES >> 10) }),
+            _ => Err(Refusal::TooLong {
+                what: "The text",
+                limit: format!("{} KiB", limits::MESSAGE_BYTES >> 10),
+            }),
         }
     }
 

@@ -11,8 +11,20 @@ pub struct Dialect {
     pub aliases: BTreeMap<String, String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[derive(strum::Display, strum::EnumString, strum::VariantArray, strum::VariantNames)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+    strum::VariantNames,
+)]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 #[serde(rename_all = "snake_case")]
 pub enum Profile {
@@ -50,7 +62,8 @@ impl Profile {
 impl Dialect {
     pub(super) fn meaning(&self, word: &str) -> Option<&str> {
         let word = word.to_lowercase();
-        let of_profile = || self.profile.aliases().iter().find(|(alias, _)| *alias == word).map(|(_, verb)| *verb);
+        let of_profile =
+            || self.profile.aliases().iter().find(|(alias, _)| *alias == word).map(|(_, verb)| *verb);
         self.aliases.get(&word).map(String::as_str).or_else(of_profile)
     }
 }

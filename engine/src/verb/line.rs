@@ -51,10 +51,18 @@ impl Line {
     }
 
     /// After a slash or outside Code Mode, a word is the world's if it has it, and otherwise a `code` verb.
-    fn parse_command(text: &str, code_mode: bool, surface: Surface, dialect: &Dialect) -> Result<Self, Refusal> {
+    fn parse_command(
+        text: &str,
+        code_mode: bool,
+        surface: Surface,
+        dialect: &Dialect,
+    ) -> Result<Self, Refusal> {
         let (prefixed, rest) = strip_prefix(text);
         let unslashed = text.strip_prefix('/').unwrap_or(text);
-        if (prefixed || !code_mode) && !first_word(unslashed).0.eq_ignore_ascii_case("code") && !rest.trim().is_empty() {
+        if (prefixed || !code_mode)
+            && !first_word(unslashed).0.eq_ignore_ascii_case("code")
+            && !rest.trim().is_empty()
+        {
             let started = match Verb::starting(Family::World, rest, dialect) {
                 Err(unknown @ Refusal::UnknownCommand { .. }) => Verb::starting(Family::Code, rest, dialect)
                     .map_err(|why| if matches!(why, Refusal::UnknownVerb { .. }) { unknown } else { why }),
@@ -107,7 +115,11 @@ impl Line {
         let sentence = bounded(rest.trim()).and_then(|text| {
             let verb = Verb::named("do").ok_or(Refusal::Internal("the verb table lacks `do`"))?;
             let source = format!("code do -- {text}").into();
-            Ok(Call { verb, request: Request::Do { text, contract: Contract::default(), driver: None, agent: None }, source })
+            Ok(Call {
+                verb,
+                request: Request::Do { text, contract: Contract::default(), driver: None, agent: None },
+                source,
+            })
         });
         Ok(Self::Bare { verb, sentence })
     }
@@ -119,11 +131,12 @@ pub fn wants_body(line: &str) -> bool {
     // Of the profiles, only pi's has another name for such a verb.
     prefixed
         && !line.contains('\n')
-        && Verb::starting(Family::Code, rest, &Dialect { profile: Profile::Pi, ..Dialect::default() }).is_ok_and(|(verb, arguments)| {
-            verb.params.iter().any(|param| param.form == Form::Body)
-                && verb.parse(arguments).is_err()
-                && verb.parse(&format!("{arguments}\n<<<<<<<\n=======\n>>>>>>>")).is_ok()
-        })
+        && Verb::starting(Family::Code, rest, &Dialect { profile: Profile::Pi, ..Dialect::default() })
+            .is_ok_and(|(verb, arguments)| {
+                verb.params.iter().any(|param| param.form == Form::Body)
+                    && verb.parse(arguments).is_err()
+                    && verb.parse(&format!("{arguments}\n<<<<<<<\n=======\n>>>>>>>")).is_ok()
+            })
 }
 
 /// Takes off `/`, `code` or both. A slash that starts a path, as in "/usr/bin/env fails", is no prefix.

@@ -16,7 +16,9 @@ use serde_json::{Map, Value, json};
 
 use self::arguments::{Arguments, Form, Param, first_word};
 pub use self::dialect::{Dialect, Profile};
-pub use self::groups::{Agents, Consent, Crews, Memories, PoolAction, Residents, Setup, Talk, Tasks, Teamwork};
+pub use self::groups::{
+    Agents, Consent, Crews, Memories, PoolAction, Residents, Setup, Talk, Tasks, Teamwork,
+};
 pub use self::line::{Line, Surface, wants_body};
 pub use self::request::{Mention, Request};
 pub use self::table::VERBS;
@@ -108,7 +110,11 @@ impl Verb {
     }
 
     /// The verb that `text` starts with, and what follows it.
-    fn starting<'a>(family: Family, text: &'a str, dialect: &Dialect) -> Result<(&'static Self, &'a str), Refusal> {
+    fn starting<'a>(
+        family: Family,
+        text: &'a str,
+        dialect: &Dialect,
+    ) -> Result<(&'static Self, &'a str), Refusal> {
         let (first, rest) = first_word(text);
         let (second, after_second) = first_word(rest);
         let alias = dialect.meaning(first).filter(|_| family == Family::Code);
@@ -117,7 +123,12 @@ impl Verb {
                 return Ok((verb, after_second));
             }
             // In `channel sned x`, the slip is not in the arguments of `channel list`.
-            let takes_rest = |verb: &&Self| second.is_empty() || !verb.name.contains(' ') || word.contains(' ') || Self::family_of(family, word).count() < 2;
+            let takes_rest = |verb: &&Self| {
+                second.is_empty()
+                    || !verb.name.contains(' ')
+                    || word.contains(' ')
+                    || Self::family_of(family, word).count() < 2
+            };
             if let Some(verb) = Self::named_in(family, word).filter(takes_rest) {
                 return Ok((verb, rest));
             }
@@ -142,7 +153,8 @@ impl Verb {
     fn unknown_command(word: &str) -> Refusal {
         let word = crate::text::headline(word, 40);
         let near = |family| nearest(&word.to_lowercase(), VERBS.of(family).flat_map(Self::names));
-        let nearest = near(Family::World).map(str::to_owned).or_else(|| Some(format!("code {}", near(Family::Code)?)));
+        let nearest =
+            near(Family::World).map(str::to_owned).or_else(|| Some(format!("code {}", near(Family::Code)?)));
         Refusal::UnknownCommand { word, nearest }
     }
 
@@ -166,8 +178,11 @@ impl Verb {
     /// A JSON Schema for the arguments of its line.
     pub fn input_schema(&self) -> Value {
         let params = self.params.iter().filter(|param| param.form != Form::Field);
-        let property = |param: &Param| (param.field.to_owned(), json!({"type": param.json_type(), "description": param.label}));
-        let required: Vec<&str> = params.clone().filter(|param| param.required).map(|param| param.field).collect();
+        let property = |param: &Param| {
+            (param.field.to_owned(), json!({"type": param.json_type(), "description": param.label}))
+        };
+        let required: Vec<&str> =
+            params.clone().filter(|param| param.required).map(|param| param.field).collect();
         json!({"type": "object", "properties": params.map(property).collect::<Map<_, _>>(), "required": required})
     }
 

@@ -4,9 +4,9 @@ use super::arguments::Arguments;
 use super::{Agents, Consent, Crews, Fault, Memories, Residents, Setup, Talk, Tasks, Teamwork};
 use crate::allowlist;
 use crate::check::{Argv, Step};
-use crate::refusal::Refusal;
 use crate::options::Choices;
 use crate::recipe::{self, Recipe};
+use crate::refusal::Refusal;
 use crate::session::{Blocker, Contract, Driver, Kind, NoteKind, Reference};
 use crate::source::LineRange;
 use crate::text::headline;
@@ -104,15 +104,15 @@ pub enum Request {
     },
     Summary {
         text: String,
- for_crew: bool,
+        for_crew: bool,
     },
 
     Do {
         text: String,
         contract: Contract,
         /// In place of the session's.
- driver: Option<Driver>,
- agent: Option<String>,
+        driver: Option<Driver>,
+        agent: Option<String>,
     },
     Steer {
         text: String,
@@ -319,7 +319,10 @@ pub(super) fn summary(arguments: &Arguments) -> Result<Request, Fault> {
     enum Submit {
         Crew,
     }
-    Ok(Request::Summary { text: arguments.text()?, for_crew: arguments.choice::<Submit>("submit")?.is_some() })
+    Ok(Request::Summary {
+        text: arguments.text()?,
+        for_crew: arguments.choice::<Submit>("submit")?.is_some(),
+    })
 }
 
 pub(super) fn dispatch(arguments: &Arguments, agent: Option<String>) -> Result<Request, Fault> {

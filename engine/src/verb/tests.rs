@@ -8,7 +8,9 @@ use crate::source::LineRange;
 use crate::transcript::ToolCall;
 
 fn parse(line: &str) -> Result<Request, String> {
-    match Line::parse(line, false, Surface::Program, &Dialect::default()).map_err(|refusal| refusal.to_string())? {
+    match Line::parse(line, false, Surface::Program, &Dialect::default())
+        .map_err(|refusal| refusal.to_string())?
+    {
         Line::Call(call) => Ok(call.request),
         bare => panic!("{bare:?}"),
     }
@@ -124,7 +126,10 @@ fn bad_lines_name_their_fault() {
 #[test]
 fn in_code_mode_a_sentence_that_starts_with_a_verb_is_no_verb() {
     let is_verb = |line, surface| {
-        matches!(Line::parse(line, true, surface), Ok(Line::Call(_) | Line::Bare { verb: Ok(_), .. }))
+        matches!(
+            Line::parse(line, true, surface, &Dialect::default()),
+            Ok(Line::Call(_) | Line::Bare { verb: Ok(_), .. })
+        )
     };
     for line in [
         "stop editing the tests",
@@ -213,7 +218,7 @@ fn every_verb_that_acts_has_a_gate_and_no_name_is_used_twice() {
     let mut names = std::collections::BTreeSet::new();
     for verb in VERBS.iter() {
         assert!(verb.reach != Reach::Acts || verb.gate.is_some(), "{}", verb.name);
-        assert!(verb.names().all(|name| names.insert(name)), "{}", verb.name);
+        assert!(verb.names().all(|name| names.insert((verb.family == Family::World, name))), "{}", verb.name);
     }
 }
 

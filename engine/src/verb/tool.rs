@@ -65,9 +65,16 @@ pub fn parse_tool_call(call: &ToolCall) -> Result<Call, Refusal> {
         .map_err(|error| refuse(format!("The arguments are not a JSON object ({error}).")))?;
     let action = fields.get("action").and_then(Value::as_str).unwrap_or_default();
     if action == WORLD {
-        let line = fields.get("command").and_then(Value::as_str).ok_or_else(|| refuse("`command` is missing.".to_owned()))?;
+        let line = fields
+            .get("command")
+            .and_then(Value::as_str)
+            .ok_or_else(|| refuse("`command` is missing.".to_owned()))?;
         let call = Line::call(line, &Dialect::default())?;
-        return if call.verb.for_agents { Ok(call) } else { Err(refuse(format!("`{}` is not for agents.", call.verb.command()))) };
+        return if call.verb.for_agents {
+            Ok(call)
+        } else {
+            Err(refuse(format!("`{}` is not for agents.", call.verb.command())))
+        };
     }
     let verb = Verb::named(action)
         .filter(|verb| verb.tool)

@@ -10,7 +10,7 @@ use std::fs;
 use std::sync::LazyLock;
 
 use marina_engine::aggregate::Fact;
-use marina_engine::{resident, session, verification, workspace, world};
+use marina_engine::{agent, approval, board, channel, crew, inbox, pool, resident, session, verification, workspace, world};
 use marina_journal::Audit;
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
@@ -51,6 +51,13 @@ fn decode_as_each(payload: &[u8]) {
     decode::<workspace::Event>(payload);
     decode::<session::Event>(payload);
     decode::<verification::Event>(payload);
+    decode::<inbox::Event>(payload);
+    decode::<channel::Event>(payload);
+    decode::<board::Event>(payload);
+    decode::<pool::Event>(payload);
+    decode::<agent::Event>(payload);
+    decode::<crew::Event>(payload);
+    decode::<approval::Event>(payload);
 }
 
 /// Whatever decodes must survive an export, which is JSON.

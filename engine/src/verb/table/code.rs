@@ -2,12 +2,11 @@
 
 use super::{EXEC, OPEN, TEXT, optional, required, verb};
 use crate::check::Step;
+use crate::session::{Kind, NoteKind};
 use crate::verb::arguments::{Arguments, Form, Param};
 use crate::verb::request::{self, Request, reference};
 use crate::verb::{Fault, Reach, Verb};
-use crate::session::{Kind, NoteKind};
 use crate::verification::Target;
-
 
 const PATH: Param = required("path", "path", Form::Line);
 const ANY_PATH: Param = optional("path", "path", Form::Line);

@@ -44,7 +44,22 @@ const fn verb(
     help: &'static str,
 ) -> Verb {
     let (immediate, targetable, free_text, tool, for_agents) = (false, false, false, false, false);
-    Verb { family: Family::Code, is_in_project: true, for_agents, name, help, gate, reach, immediate, targetable, aliases: &[], free_text, tool, params, build }
+    Verb {
+        family: Family::Code,
+        is_in_project: true,
+        for_agents,
+        name,
+        help,
+        gate,
+        reach,
+        immediate,
+        targetable,
+        aliases: &[],
+        free_text,
+        tool,
+        params,
+        build,
+    }
 }
 
 impl Verb {

@@ -38,7 +38,7 @@ pub(super) static ROWS: &[Verb] = {
     verb("approval request", OPEN, Records, &[required("topic", "shell|network|secret|commit|spawn|other", Form::Word), TEXT],
         |a| Ok(Consent::Request { topic: a.required_choice("topic")?, text: a.message()? }.into()),
         "Ask for a decision, on the record").for_agents(),
-    verb("approve", OPEN, Acts, &[ID, optional("scope", "session", Form::Flag)],
+    verb("approve", OPEN, Records, &[ID, optional("scope", "session", Form::Flag)],
         |a| Ok(Consent::Approve { id: a.string("id"), for_session: a.optional("scope").is_some() }.into()),
         "Let a held command run once; with `session`, that same command runs freely there").aliases(&["exec-approve"]).immediate().anywhere(),
     verb("deny", OPEN, Records, &[ID, optional("text", "reason", Form::Text)],
@@ -84,6 +84,8 @@ fn alias(arguments: &Arguments) -> Result<Request, Fault> {
     if Verb::named(&word).is_some() || word == "code" {
         return Err(Fault::Form(format!("`{word}` is a verb already.")));
     }
-    let canonical = |given: String| Verb::named(&given).map(|verb| verb.name.to_owned()).ok_or_else(|| Verb::unknown(&given));
+    let canonical = |given: String| {
+        Verb::named(&given).map(|verb| verb.name.to_owned()).ok_or_else(|| Verb::unknown(&given))
+    };
     Ok(Setup::Alias { word, verb: arguments.optional("verb").map(canonical).transpose()? }.into())
 }

@@ -6,7 +6,9 @@ use crate::pool::{HIGHEST_IMPORTANCE, USUAL_IMPORTANCE};
 use crate::resident::Gate;
 use crate::text::headline;
 use crate::verb::arguments::{Arguments, Form, Param, first_word};
-use crate::verb::{Agents, Crews, Family, Fault, Memories, PoolAction, Reach, Request, Residents, Talk, Tasks, Verb};
+use crate::verb::{
+    Agents, Crews, Family, Fault, Memories, PoolAction, Reach, Request, Residents, Talk, Tasks, Verb,
+};
 use crate::{board, channel, limits};
 
 const SPAWN: Option<Gate> = Some(Gate::Spawn);
@@ -99,7 +101,9 @@ fn label(arguments: &Arguments) -> Result<Label, Fault> {
 }
 
 fn number<T: std::str::FromStr>(text: &str) -> Result<T, Fault> {
-    text.trim_start_matches('#').parse().map_err(|_| Fault::Form(format!("`{}` is not a number.", headline(text, 40))))
+    text.trim_start_matches('#')
+        .parse()
+        .map_err(|_| Fault::Form(format!("`{}` is not a number.", headline(text, 40))))
 }
 
 fn task_id(arguments: &Arguments) -> Result<TaskId, Fault> {
@@ -116,7 +120,8 @@ fn help(arguments: &Arguments) -> Result<Request, Fault> {
         (Some(verb), _) => Ok(Talk::Help(verb.name.split(' ').next()).into()),
         (None, Some("")) => Ok(Request::Help { verb: None }),
         (None, rest) => {
-            let verb = Verb::named(rest.unwrap_or(&given).trim()).ok_or_else(|| Verb::unknown_command(word))?;
+            let verb =
+                Verb::named(rest.unwrap_or(&given).trim()).ok_or_else(|| Verb::unknown_command(word))?;
             Ok(Request::Help { verb: Some(verb.name) })
         }
     }
@@ -169,17 +174,24 @@ fn spawn(arguments: &Arguments) -> Result<Request, Fault> {
             "model" if !value.is_empty() => model = Some(value.to_owned()),
             "role" if !value.is_empty() => role = Some(Label::parse(value)?.0),
             "goal" if !after.trim().is_empty() => (goal, rest) = (Some(after.trim().to_owned()), ""),
-            _ => return Err(Fault::Form(format!("`{}` is not model, role or goal with a value.", headline(key, 40)))),
+            _ => {
+                return Err(Fault::Form(format!(
+                    "`{}` is not model, role or goal with a value.",
+                    headline(key, 40)
+                )));
+            }
         }
     }
     Ok(Agents::Spawn { name: arguments.string("name"), model, role, goal }.into())
 }
 
 fn remember(text: &str) -> Result<PoolAction, Fault> {
-    let rated = text.rsplit_once(" importance ").and_then(|(text, rating)| Some((text, rating.parse::<i64>().ok()?)));
+    let rated =
+        text.rsplit_once(" importance ").and_then(|(text, rating)| Some((text, rating.parse::<i64>().ok()?)));
     let (text, rating) = rated.unwrap_or((text, USUAL_IMPORTANCE.into()));
     let importance = u8::try_from(rating).ok().filter(|rating| (1..=HIGHEST_IMPORTANCE).contains(rating));
-    let importance = importance.ok_or_else(|| Fault::Form(format!("Importance goes from 1 to {HIGHEST_IMPORTANCE}.")))?;
+    let importance =
+        importance.ok_or_else(|| Fault::Form(format!("Importance goes from 1 to {HIGHEST_IMPORTANCE}.")))?;
     Ok(PoolAction::Add { text: text.trim().to_owned(), importance })
 }
 
