@@ -8,7 +8,7 @@ use marina_actors::seams::{Append, Entry, Pending, Store};
 use marina_actors::{Client, Marina, Preferences};
 use marina_engine::ids::BlobId;
 use marina_engine::refusal::Refusal;
-use marina_engine::reply::Reply;
+use marina_engine::reply::{Reply, WorldReply};
 use marina_engine::verb::Surface;
 use marina_journal::Audit;
 use parking_lot::Mutex;
@@ -80,10 +80,12 @@ fn with_world(project: &Project, body: impl AsyncFnOnce(&Fragile, [Client; 2])) 
         let preferences =
             || Preferences { surface: Surface::Program, model: None, profile: None, listens: false };
         let owner = marina.connect_owner(preferences()).await.unwrap();
-        let (peer, _) = marina
-            .enter(marina_actors::Entry::New { name: "peer".to_owned(), is_person: true }, preferences())
-            .await
-            .unwrap();
+        let issued = owner.send("resident invite peer").await;
+        let Ok(Reply::World(WorldReply::Token { token, .. })) = owner.send("resident reset peer").await
+        else {
+            panic!("{issued:?}")
+        };
+        let (peer, _) = marina.enter(marina_actors::Entry::Token(token), preferences()).await.unwrap();
         owner.send("resident grant peer world.operate").await.unwrap();
         body(&store, [owner, peer]).await;
         marina.shutdown(std::future::pending()).await.unwrap();

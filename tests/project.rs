@@ -126,6 +126,12 @@ impl Project {
         self.script_as("openai", steps)
     }
 
+    pub(crate) fn cast(&mut self, parts: Vec<(&'static str, Vec<Step>)>) -> ScriptedModel {
+        let model = ScriptedModel::cast(parts);
+        self.env.extend(model.env("openai"));
+        model
+    }
+
     pub(crate) fn start(&self, arguments: &[&str]) -> Child {
         let mut command = self.program(env!("CARGO_BIN_EXE_marina"));
         command
@@ -206,6 +212,11 @@ pub(crate) fn edit(path: &str, old: &str, new: &str) -> Step {
 
 pub(crate) fn write(path: &str, content: &str) -> Step {
     Step::call(json!({"action": "write", "path": path, "content": content}))
+}
+
+/// An agent sends a line.
+pub(crate) fn line(command: &str) -> Step {
+    Step::call(json!({"action": "world", "command": command}))
 }
 
 pub(crate) fn fix() -> Step {

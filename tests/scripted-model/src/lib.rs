@@ -33,8 +33,8 @@ pub struct ScriptedModel {
 
 #[derive(Default)]
 struct Script {
-    steps: Vec<Step>,
-    played: usize,
+    /// Each with its cue, and how many of its steps were played.
+    parts: Vec<(&'static str, Vec<Step>, usize)>,
     bodies: Vec<String>,
     /// Kept open, so that their clients go on waiting.
     unanswered: Vec<TcpStream>,
@@ -44,10 +44,16 @@ struct Script {
 impl ScriptedModel {
     /// After the last step it repeats the last step.
     pub fn start(steps: Vec<Step>) -> Self {
-        assert!(!steps.is_empty(), "a script needs a step");
+        Self::cast(vec![("", steps)])
+    }
+
+    /// For several agents at once: a request plays the first script whose cue is in its body.
+    pub fn cast(parts: Vec<(&'static str, Vec<Step>)>) -> Self {
+        assert!(parts.iter().all(|(_, steps)| !steps.is_empty()), "a script needs a step");
+        let parts = parts.into_iter().map(|(cue, steps)| (cue, steps, 0)).collect();
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("a free loopback port");
         let address = listener.local_addr().expect("a bound listener has an address");
-        let script = Arc::new(Mutex::new(Script { steps, ..Script::default() }));
+        let script = Arc::new(Mutex::new(Script { parts, ..Script::default() }));
         let shared = Arc::clone(&script);
         let listener = thread::spawn(move || {
             for connection in listener.incoming().take_while(|_| !lock(&shared).stopped).flatten() {
@@ -117,8 +123,12 @@ fn serve(mut connection: TcpStream, script: &Mutex<Script>) -> io::Result<()> {
     }
     let (number, step) = {
         let mut script = lock(script);
-        script.played += 1;
-        (script.played, script.steps[script.played.min(script.steps.len()) - 1].clone())
+        let Some((_, steps, played)) = script.parts.iter_mut().find(|(cue, ..)| request.body.contains(cue))
+        else {
+            return http::send_json(connection, 400, None, &error("no script has a cue in this request"));
+        };
+        *played += 1;
+        (*played, steps[(*played).min(steps.len()) - 1].clone())
     };
     if let Some(action) = &step.before {
         action();
