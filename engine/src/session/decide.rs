@@ -195,7 +195,13 @@ fn submit(
     }
     let kept = note(id, NoteKind::Summary, &summary);
     if attempt.may_submit(&evidence) {
-        Ok(vec![kept, end(attempt, Ending::Submitted { summary, evidence })])
+        // When a member submits, the worker may be in the middle of something.
+        let called_off = (!session.pending.is_empty()).then_some(Event::EffectsCalledOff);
+        Ok([kept]
+            .into_iter()
+            .chain(called_off)
+            .chain([end(attempt, Ending::Submitted { summary, evidence })])
+            .collect())
     } else {
         Ok(vec![kept, Event::SubmissionRefused { attempt: attempt.id().clone(), evidence }])
     }
