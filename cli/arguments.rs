@@ -4,7 +4,9 @@ use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use marina_actors::Preferences;
-use marina_engine::verb::Surface;
+use marina_engine::approval::ExecMode;
+use marina_engine::session::Driver;
+use marina_engine::verb::{Profile, Surface};
 use marina_engine::{limits, session};
 
 use crate::attest;
@@ -12,7 +14,10 @@ use crate::error::Error;
 use crate::journal;
 use crate::launch::Launch;
 use crate::one_shot::Task;
-use crate::settings::{self, verification_mode};
+use crate::remote::{Destination, Purpose};
+use crate::serve;
+use crate::settings::{self, choice};
+use crate::talk::Talk;
 
 /// A coding agent whose "verified" is a recorded fact about exact bytes.
 ///
@@ -21,7 +26,7 @@ use crate::settings::{self, verification_mode};
 #[command(
     name = "marina",
     version,
-    override_usage = "marina [OPTIONS] [FOLDER]\n       marina -p [TASK] [FOLDER]\n       marina -c <COMMAND>... [FOLDER]\n       marina journal <COMMAND>\n       marina attest <COMMAND>\n       marina demo",
+    override_usage = "marina [OPTIONS] [FOLDER]\n       marina -p [TASK] [FOLDER]\n       marina -c <COMMAND>... [FOLDER]\n       marina serve [FOLDER]\n       marina connect [NAME]\n       marina attach [URL]\n       marina journal <COMMAND>\n       marina attest <COMMAND>\n       marina demo",
     after_help = "Exit codes of -p: 0 verified, 3 finished but not verified, 1 failed, 2 timed out."
 )]
 pub(crate) struct Arguments {
@@ -49,7 +54,7 @@ pub(crate) struct Arguments {
     allow_unverified: bool,
 
     /// With -p, what must pass: checks, candidate or delivery [default: MARINA_CODE_VERIFICATION, or checks]
-    #[arg(long, value_name = "MODE", requires = "print", value_parser = verification_mode)]
+    #[arg(long, value_name = "MODE", requires = "print", value_parser = choice::<session::Mode>)]
     verification: Option<session::Mode>,
 
     /// With -p, accept a change that weakens or removes failing tests; the proof still says so
@@ -63,12 +68,64 @@ pub(crate) struct Arguments {
     /// Use a throwaway journal, deleted at exit [env: MARINA_CODE_FRESH=1]
     #[arg(long)]
     fresh: bool,
+
+    /// Whose names for the verbs to understand too: marina, claude, codex or pi
+    #[arg(long, value_name = "PROFILE", global = true, value_parser = choice::<Profile>)]
+    profile: Option<Profile>,
+
+    /// Who works on a task: single (one coder) or crew
+    #[arg(long, value_name = "DRIVER", global = true, value_parser = choice::<Driver>)]
+    driver: Option<Driver>,
+
+    /// Let commands outside the allowlist run: ask (each needs your approval) or auto
+    #[arg(long, value_name = "MODE", global = true, value_parser = choice::<ExecMode>)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "ask")]
+    allow_exec: Option<ExecMode>,
+
+    /// Attach to a session on this server; `marina attach` finds what these three name [env: MARINA_URL]
+    #[arg(long)]
+    url: Option<String>,
+
+    /// As this resident
+    #[arg(long)]
+    name: Option<String>,
+
+    /// To this session
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
 }
 
 #[derive(clap::Subcommand)]
 enum Program {
     /// Watch Marina fix and check a small broken project; needs no key
     Demo,
+    /// Run the shared world, or a folder's, for other terminals and programs
+    Serve(serve::Options),
+    /// Enter a running world as a resident
+    Connect {
+        /// A new name, or one of yours [default: your only one there]
+        name: Option<String>,
+        /// The server [default: MARINA_URL, or the only one that you have visited, or ws://127.0.0.1:3300]
+        #[arg(long)]
+        url: Option<String>,
+        /// Run a command and exit; may be repeated
+        #[arg(short, long = "command", value_name = "COMMAND")]
+        commands: Vec<String>,
+        /// With -c, print results as JSON lines
+        #[arg(long, requires = "commands")]
+        json: bool,
+    },
+    /// Follow and steer one of your coding sessions in a running world
+    Attach {
+        /// The server [default: MARINA_URL, or the only one that you have visited]
+        url: Option<String>,
+        /// The resident [default: your only one there]
+        #[arg(long)]
+        name: Option<String>,
+        /// The session [default: your only open one]
+        #[arg(long, value_name = "ID")]
+        session: Option<String>,
+    },
     /// Read, check, export or repair a folder's journal
     Journal(Box<journal::Arguments>),
     /// Sign what an attempt's checks showed, or check such a signature
@@ -77,9 +134,10 @@ enum Program {
 }
 
 pub(crate) enum Mode {
-    Repl,
-    Commands { lines: Vec<String>, json: bool },
+    Folder(Talk, Option<Driver>),
+    Remote(Destination, Talk, Option<Driver>),
     OneShot(Task),
+    Serve(serve::Options),
     Demo,
 }
 
@@ -89,7 +147,11 @@ impl Arguments {
     }
 
     pub(crate) fn wants_json(&self) -> bool {
-        self.json || matches!(&self.program, Some(Program::Journal(audit)) if audit.as_json)
+        match &self.program {
+            Some(Program::Journal(audit)) => self.json || audit.as_json,
+            Some(Program::Connect { json, .. }) => *json,
+            _ => self.json,
+        }
     }
 
     /// The audit that was asked for, if any. It opens no world, so there is nothing to [`Self::interpret`].
@@ -132,6 +194,34 @@ impl Arguments {
                 ));
             }
             Some(Program::Demo) => Mode::Demo,
+            Some(_)
+                if self.has_folder_options()
+                    || !self.commands.is_empty()
+                    || self.json
+                    || self.names_session() =>
+            {
+                return Err(Error::Usage("Put the options after `serve`, `connect` or `attach`.".to_owned()));
+            }
+            Some(Program::Serve(_)) if self.driver.is_some() => {
+                return Err(Error::Usage(
+                    "--driver is a session's choice: use `code driver` there.".to_owned(),
+                ));
+            }
+            Some(Program::Serve(options)) => Mode::Serve(options.clone()),
+            Some(Program::Connect { name, url, commands, json }) => {
+                let talk = Talk::commands(commands, *json).unwrap_or(Talk::World);
+                self.remote(url.as_ref(), name.as_ref(), Purpose::Connect, talk)?
+            }
+            Some(Program::Attach { url, name, session }) => self.remote(
+                url.as_ref(),
+                name.as_ref(),
+                Purpose::Attach { session: session.clone() },
+                Talk::Code,
+            )?,
+            _ if self.json && !self.is_one_shot() && self.commands.is_empty() => {
+                return Err(Error::Usage("--json goes with -p or -c.".to_owned()));
+            }
+            _ if self.names_session() => self.explicit_attachment()?,
             _ if self.is_one_shot() => Mode::OneShot(Task {
                 text: read_task(task, stdin)?,
                 json: self.json,
@@ -142,27 +232,76 @@ impl Arguments {
                     Some(mode) => mode,
                     None => settings::verification()?,
                 },
+                driver: self.driver,
                 timeout: settings::task_timeout()?,
             }),
-            _ if !self.commands.is_empty() => {
-                Mode::Commands { lines: self.commands.clone(), json: self.json }
-            }
-            _ if self.json => return Err(Error::Usage("--json goes with -p or -c.".to_owned())),
-            _ => Mode::Repl,
+            _ => Mode::Folder(self.talk(), self.driver),
         };
-        let surface =
-            if is_typed && matches!(mode, Mode::Repl) { Surface::Terminal } else { Surface::Program };
+        let is_conversation = matches!(&mode, Mode::Folder(talk, _) | Mode::Remote(_, talk, _) if !matches!(talk, Talk::Commands { .. }));
         let launch = Launch {
             folder: folder.unwrap_or(Path::new(".")).to_owned(),
             fresh,
+            exec_mode: self.allow_exec,
             preferences: Preferences {
-                surface,
+                surface: if is_typed && is_conversation { Surface::Terminal } else { Surface::Program },
                 model: self.model.clone(),
-                profile: None,
-                listens: matches!(mode, Mode::Repl),
+                profile: self.profile,
+                listens: is_conversation,
             },
         };
         Ok((mode, launch))
+    }
+
+    fn talk(&self) -> Talk {
+        Talk::commands(&self.commands, self.json).unwrap_or(Talk::Code)
+    }
+
+    fn has_folder_options(&self) -> bool {
+        self.is_one_shot() || !self.words.is_empty() || self.fresh
+    }
+
+    fn names_session(&self) -> bool {
+        self.url.is_some() || self.name.is_some() || self.session.is_some()
+    }
+
+    /// `--url --name --session`, which guesses nothing.
+    fn explicit_attachment(&self) -> Result<Mode, Error> {
+        if self.has_folder_options() {
+            return Err(Error::Usage("A session on a server takes no folder, -p or --fresh.".to_owned()));
+        }
+        let url = self.url.clone().or_else(settings::url);
+        let pieces = [("--url (or MARINA_URL)", &url), ("--name", &self.name), ("--session", &self.session)];
+        let missing: Vec<&str> =
+            pieces.iter().filter(|(_, given)| given.is_none()).map(|(flag, _)| *flag).collect();
+        if !missing.is_empty() {
+            let missing = missing.join(" and ");
+            return Err(Error::Usage(format!(
+                "Missing {missing}. `marina attach` finds what you leave out."
+            )));
+        }
+        self.remote(
+            url.as_ref(),
+            self.name.as_ref(),
+            Purpose::Attach { session: self.session.clone() },
+            self.talk(),
+        )
+    }
+
+    fn remote(
+        &self,
+        url: Option<&String>,
+        name: Option<&String>,
+        purpose: Purpose,
+        talk: Talk,
+    ) -> Result<Mode, Error> {
+        if self.allow_exec.is_some() {
+            return Err(Error::Usage(
+                "--allow-exec is for the server to give: pass it to `marina serve`.".to_owned(),
+            ));
+        }
+        let destination =
+            Destination { url: url.cloned().or_else(settings::url), name: name.cloned(), purpose };
+        Ok(Mode::Remote(destination, talk, self.driver))
     }
 
     /// Flags may stand between -p and its task, and a piped task leaves only the folder after -p.

@@ -5,11 +5,11 @@ use std::path::Path;
 
 use marina_actors::Client;
 use marina_engine::present::{Document, Tone};
-use marina_engine::reply::Reply;
 use marina_process::Command;
 
 use crate::error::Error;
 use crate::launch::Launch;
+use crate::link::Link;
 use crate::screen::Screen;
 use crate::signals::Signals;
 use crate::{EXIT_FAILED, commands};
@@ -30,10 +30,10 @@ pub(crate) async fn run(launch: Launch) -> Result<u8, Error> {
     lay_out(folder.path()).map_err(Error::io("set up the demo project"))?;
     let folder = folder.keep();
     let mut signals = Signals::listen()?;
-    let narrate = async |client: &mut Client| {
-        let mut narrator = Narrator { client, screen: Screen::stdout() };
+    let narrate = async |client: Client| {
+        let mut narrator = Narrator { link: Link::in_process(client), screen: Screen::stdout() };
         tokio::select! {
-            fixed = narrator.tell(&folder) => Ok(if fixed { 0 } else { EXIT_FAILED }),
+            fixed = narrator.tell(&folder) => Ok(if fixed? { 0 } else { EXIT_FAILED }),
             () = signals.next() => Err(Error::Interrupted),
         }
     };
@@ -64,54 +64,54 @@ fn lay_out(folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
-struct Narrator<'a> {
-    client: &'a mut Client,
+struct Narrator {
+    link: Link,
     screen: Screen,
 }
 
-impl Narrator<'_> {
+impl Narrator {
     /// Returns whether the project was fixed and verified.
-    async fn tell(&mut self, folder: &Path) -> bool {
+    async fn tell(&mut self, folder: &Path) -> Result<bool, Error> {
         self.say(&format!("A small Rust project with one bug is now in {}.", folder.display()));
-        self.type_in("code read src/lib.rs").await;
+        self.type_in("code read src/lib.rs").await?;
         self.say("First, what do its own tests say?");
-        self.type_in("code verify").await;
-        let fixed = match self.client.model() {
+        self.type_in("code verify").await?;
+        let fixed = match self.link.state().model.clone() {
             Ok(model) => {
                 self.say(&format!(
                     "The coder ({model}) gets the task. It cannot submit until the checks pass."
                 ));
-                self.type_in(&format!("code do verification:checks owner:unattended -- {TASK}")).await
+                self.type_in(&format!("code do verification:checks owner:unattended -- {TASK}")).await?
             }
             Err(why) => {
                 self.say(&format!(
                     "{why}\nSo no model works here: the demo applies a prepared patch. The checks are real."
                 ));
                 self.type_in(&format!("code patch Treat the percentage as a share of 100\n{PREPARED_FIX}"))
-                    .await;
-                self.type_in("code apply last patch").await;
-                self.type_in("code verify").await
+                    .await?;
+                self.type_in("code apply last patch").await?;
+                self.type_in("code verify").await?
             }
         };
         if !fixed {
             self.say("The checks did not pass, and Marina says so. The reason is above.");
-            return false;
+            return Ok(false);
         }
         self.say("That verdict is about exact bytes. Change any, even in a comment, and it lapses:");
-        self.type_in("code write NOTES.md\nWritten after the checks.\n").await;
-        self.type_in("code status").await;
+        self.type_in("code write NOTES.md\nWritten after the checks.\n").await?;
+        self.type_in("code status").await?;
         self.say(&format!("The project is yours to explore or delete: marina {}", folder.display()));
-        true
+        Ok(true)
     }
 
     fn say(&mut self, text: &str) {
         self.screen.show(&Document::of(Tone::Heading, format!("\n{text}")));
     }
 
-    async fn type_in(&mut self, line: &str) -> bool {
+    async fn type_in(&mut self, line: &str) -> Result<bool, Error> {
         self.screen.show(&Document::of(Tone::Quiet, format!("› {}", line.lines().next().unwrap_or(line))));
-        let result = commands::complete(self.client, &mut self.screen, line).await;
-        self.screen.result(&result);
-        result.as_ref().is_ok_and(Reply::is_ok)
+        let answer = commands::complete(&mut self.link, &mut self.screen, line).await?;
+        self.screen.display(&answer.display());
+        Ok(answer.is_ok)
     }
 }

@@ -20,6 +20,22 @@ pub(crate) enum Error {
     #[error("Marina is already open in this folder{}. Close it, or use --fresh for a separate, disposable session.",
         .pid.map(|pid| format!(", as process {pid}")).unwrap_or_default())]
     AlreadyOpen { pid: Option<u32> },
+    #[error("The shared world is already being served{}. Stop that, or set MARINA_HOME for another world.",
+        .pid.map(|pid| format!(", by process {pid}")).unwrap_or_default())]
+    AlreadyServed { pid: Option<u32> },
+    #[error("Cannot listen on {address}: {cause}. Choose another address with --listen.")]
+    Listen { address: String, cause: io::Error },
+    #[error("Cannot reach {url}: {cause}. Is `marina serve` running there?")]
+    Unreachable { url: String, cause: String },
+    #[error(
+        "The connection ended: {0}. Nothing is sent again: look at `code status` and `code history` before you repeat a command."
+    )]
+    Lost(String),
+    /// A world's refusal, in its own words.
+    #[error("{0}")]
+    Declined(String),
+    #[error(transparent)]
+    Remote(#[from] crate::remote::Fault),
     #[error("{0}.")]
     Journal(JournalError),
     #[error("{0}.")]

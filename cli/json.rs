@@ -1,27 +1,16 @@
-//! Replies as JSON, for `-c --json`.
+//! Replies as JSON, for `-c --json` and the wire's `details`.
 
 use std::fmt::Display;
 
 use marina_engine::check::TestCounts;
 use marina_engine::delivery::Checklist;
-use marina_engine::present;
 use marina_engine::proof::{Existing, Proof};
-use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Opened, Reply, Uncertain};
 use marina_engine::session::{Artifact, Attempt, Body, Evidence, Header};
 use marina_engine::source::{Candidate, FileChange};
 use marina_engine::subject::Subject;
 use marina_engine::verdict::Verdict;
 use serde_json::{Value, json};
-
-pub(crate) fn result(result: &Result<Reply, Refusal>) -> Value {
-    match result {
-        Ok(reply) => {
-            json!({"ok": reply.is_ok(), "text": present::reply(reply).to_string(), "data": data(reply)})
-        }
-        Err(refusal) => failure(refusal),
-    }
-}
 
 pub(crate) fn failure(why: &impl Display) -> Value {
     json!({"ok": false, "text": why.to_string(), "data": {}})
@@ -34,14 +23,15 @@ pub(crate) fn files(files: &[FileChange]) -> Value {
         .collect()
 }
 
-fn data(reply: &Reply) -> Value {
+pub(crate) fn data(reply: &Reply) -> Value {
     match reply {
         Reply::World(reply) => json!(reply),
         Reply::Held(approval) => json!({"request": marina_engine::reply::RequestView::from(&**approval)}),
-        Reply::Started(header)
-        | Reply::Resumed { session: header, .. }
-        | Reply::Entered { session: header, .. } => {
+        Reply::Started(header) | Reply::Resumed { session: header, .. } => {
             json!({"session": session(header)})
+        }
+        Reply::Entered { session: header, is_new, .. } => {
+            json!({"session": session(header), "isNew": is_new})
         }
         Reply::Sessions { sessions, .. } => {
             json!({"sessions": sessions.iter().map(session).collect::<Value>()})

@@ -1,63 +1,153 @@
-//! Opening a folder's world, and closing it whatever happened in between.
+//! Opening a world, and closing it whatever happened in between.
 
 use std::fs::DirBuilder;
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use marina_actors::real::{self, Settings};
-use marina_actors::{Client, Marina, Preferences};
+use marina_actors::{Client, Config, Marina, Preferences};
+use marina_engine::approval::ExecMode;
 use marina_engine::present::{Document, Tone};
 use marina_process::Scratch;
 use sha2::{Digest, Sha256};
 
 use crate::error::Error;
+use crate::link::Link;
+use crate::private_socket::{self, PrivateSocket};
 use crate::screen::Screen;
 use crate::settings;
 use crate::signals::Signals;
 
+/// A holder that is starting or closing has the folder's lock, and no socket.
+const HOLDER_PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(Clone)]
 pub(crate) struct Launch {
     pub(crate) folder: PathBuf,
     pub(crate) fresh: bool,
+    pub(crate) exec_mode: Option<ExecMode>,
     pub(crate) preferences: Preferences,
+}
+
+/// A world that runs in this process.
+pub(crate) struct World {
+    pub(crate) marina: Marina,
+    socket: Option<PrivateSocket>,
+    _throwaway: Option<Scratch>,
 }
 
 impl Launch {
     /// Gives `body` a connection as the folder's owner.
-    pub(crate) async fn run(
-        self,
-        body: impl AsyncFnOnce(&mut Client) -> Result<u8, Error>,
+    pub(crate) async fn run(&self, body: impl AsyncFnOnce(Client) -> Result<u8, Error>) -> Result<u8, Error> {
+        self.run_in(self.open().await?, body).await
+    }
+
+    /// Like [`Self::run`], but if another process holds the folder, `body` is linked to that one.
+    pub(crate) async fn share(&self, body: impl AsyncFnOnce(Link) -> Result<u8, Error>) -> Result<u8, Error> {
+        let (state_dir, began) = (Place::of(&self.folder)?.state_dir, Instant::now());
+        loop {
+            if !self.fresh
+                && let Some(link) = private_socket::join(&state_dir, &self.preferences).await
+            {
+                if self.exec_mode.is_some() {
+                    return Err(Error::Usage(
+                        "Another Marina has this folder open, so --allow-exec is for it to give.".to_owned(),
+                    ));
+                }
+                link.require_model(&self.preferences)?;
+                return body(link).await;
+            }
+            match self.open().await {
+                Err(Error::AlreadyOpen { .. }) if began.elapsed() < HOLDER_PATIENCE => {}
+                world => {
+                    return self.run_in(world?, async |client| body(Link::in_process(client)).await).await;
+                }
+            }
+        }
+    }
+
+    /// What every kind of world takes from the flags and the environment.
+    pub(crate) fn config(&self, root: &str) -> Result<Config, Error> {
+        Ok(Config {
+            autonomy: settings::autonomy()?,
+            exec_mode: self.exec_mode.unwrap_or_default(),
+            verify_defaults: settings::verify_defaults()?,
+            ..Config::folder(root.to_owned())
+        })
+    }
+
+    async fn open(&self) -> Result<World, Error> {
+        let place = Place::of(&self.folder)?;
+        let config = self.config(&place.root)?;
+        World::open(place, config, self.fresh).await
+    }
+
+    async fn run_in(
+        &self,
+        world: World,
+        body: impl AsyncFnOnce(Client) -> Result<u8, Error>,
     ) -> Result<u8, Error> {
-        let mut place = Place::of(&self.folder)?;
-        let (check_time_limit, limits, verify_defaults) =
-            (settings::check_time_limit()?, settings::limits()?, settings::verify_defaults()?);
+        let code = async {
+            let client = world.marina.connect_owner(self.preferences.clone()).await?;
+            if self.preferences.model.is_some() {
+                client.model()?;
+            }
+            body(client).await
+        };
+        let code = code.await;
+        let closed = world.leave(!matches!(code, Err(Error::Interrupted))).await;
+        code.and_then(|code| closed.map(|()| code))
+    }
+}
+
+impl World {
+    pub(crate) async fn open(mut place: Place, config: Config, is_fresh: bool) -> Result<Self, Error> {
+        let (check_time_limit, limits) = (settings::check_time_limit()?, settings::limits()?);
         let throwaway =
-            self.fresh.then(|| Scratch::create(tempfile::TempDir::with_prefix("marina-fresh-")?.keep()));
+            is_fresh.then(|| Scratch::create(tempfile::TempDir::with_prefix("marina-fresh-")?.keep()));
         let throwaway = throwaway.transpose().map_err(Error::io("make a temporary folder"))?;
         if let Some(dir) = &throwaway {
             place.state_dir = dir.path().to_owned();
         }
         place.create()?;
-        let Place { root, home, state_dir } = place;
+        let Place { home, state_dir, .. } = place;
         let marina_home = home.canonicalize().unwrap_or(home);
 
-        let seams = quietly(|| real::seams(Settings { state_dir, marina_home, check_time_limit, limits }))?;
-        let marina = Marina::start(
-            seams,
-            marina_actors::Config { verify_defaults, ..marina_actors::Config::folder(root) },
-        )
-        .await?;
-        let asked_for_model = self.preferences.model.is_some();
-        let code = async {
-            let mut client = marina.connect_owner(self.preferences).await?;
-            if asked_for_model {
-                client.model()?;
+        let settings = Settings { state_dir: state_dir.clone(), marina_home, check_time_limit, limits };
+        let is_findable = !is_fresh && !config.is_shared;
+        let marina = Marina::start(quietly(|| real::seams(settings))?, config).await?;
+        // Some file systems hold no sockets. There `-c` is told who has the folder, like a second terminal.
+        let socket = is_findable.then(|| PrivateSocket::listen(&state_dir, marina.clone()).ok()).flatten();
+        Ok(Self { marina, socket, _throwaway: throwaway })
+    }
+
+    /// Stops what is running. Background verifications may finish until `impatience` resolves.
+    pub(crate) async fn close(self, impatience: impl Future<Output = ()>) -> Result<(), Error> {
+        let gateway = self.socket.map(PrivateSocket::withdraw);
+        let closed = self.marina.shutdown(impatience).await;
+        if let Some(gateway) = gateway {
+            gateway.close().await;
+        }
+        Ok(closed?)
+    }
+
+    /// Closes for a terminal, saying what takes time.
+    async fn leave(self, waits_for_guests: bool) -> Result<(), Error> {
+        let mut signals = Signals::listen()?;
+        let say = |text| Screen::stderr().show(&Document::of(Tone::Quiet, text));
+        if waits_for_guests && let Some(socket) = &self.socket {
+            let announce = || say("Waiting for another terminal's command in this folder. Ctrl+C stops it.");
+            tokio::select! {
+                () = socket.until_guests_leave(announce) => {}
+                () = signals.next() => {}
             }
-            body(&mut client).await
-        };
-        let code = code.await;
-        let closed = close(marina).await;
-        code.and_then(|code| closed.map(|()| code))
+        }
+        if self.marina.has_background_work().await {
+            say("Waiting for the checks in the background. Ctrl+C stops them.");
+        }
+        self.close(signals.next()).await
     }
 }
 
@@ -75,6 +165,11 @@ impl Place {
         Ok(Self { state_dir: home.join("projects").join(slug(&root)), root, home })
     }
 
+    /// The shared world, seen from the same folder.
+    pub(crate) fn shared(self) -> Self {
+        Self { state_dir: self.home.join("world"), ..self }
+    }
+
     pub(crate) fn create(&self) -> Result<(), Error> {
         let made = DirBuilder::new().recursive(true).mode(0o700).create(&self.state_dir);
         made.map_err(|cause| Error::Home { path: self.home.clone(), cause })
@@ -83,15 +178,6 @@ impl Place {
     pub(crate) fn journal_dir(&self) -> PathBuf {
         self.state_dir.join("journal")
     }
-}
-
-async fn close(marina: Marina) -> Result<(), Error> {
-    let mut signals = Signals::listen()?;
-    if marina.has_background_work().await {
-        Screen::stderr()
-            .show(&Document::of(Tone::Quiet, "Waiting for the checks in the background. Ctrl+C stops them."));
-    }
-    Ok(marina.shutdown(signals.next()).await?)
 }
 
 /// sled meets some damage with a panic, which the journal turns into an error worth more than a backtrace.

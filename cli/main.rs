@@ -5,14 +5,21 @@ mod attest;
 mod commands;
 mod demo;
 mod error;
+mod gateway;
 mod journal;
 mod json;
 mod launch;
+mod link;
 mod one_shot;
+mod private_socket;
+mod remote;
 mod repl;
 mod screen;
+mod serve;
 mod settings;
 mod signals;
+mod talk;
+mod wire;
 
 use std::io;
 use std::process::ExitCode;
@@ -21,7 +28,9 @@ use marina_engine::present::{Document, Tone};
 
 use self::arguments::{Arguments, Mode};
 use self::error::Error;
+use self::link::Link;
 use self::screen::Screen;
+use self::talk::Talk;
 
 /// Also for usage errors, since 2 means a timeout.
 const EXIT_FAILED: u8 = 1;
@@ -58,11 +67,17 @@ fn run(arguments: &Arguments) -> Result<u8, Error> {
     let code = system.block_on(async {
         match mode {
             Mode::Demo => demo::run(launch).await,
-            Mode::Commands { lines, json } => {
-                launch.run(async |client| commands::run(client, &lines, json).await).await
+            Mode::Serve(options) => serve::run(options, launch).await,
+            Mode::OneShot(task) => launch.run(async |client| one_shot::run(&client, &task).await).await,
+            Mode::Folder(talk @ Talk::Commands { .. }, driver) => {
+                launch.share(async |link| talk.run(link, driver).await).await
             }
-            Mode::OneShot(task) => launch.run(async |client| one_shot::run(client, &task).await).await,
-            Mode::Repl => launch.run(repl::run).await,
+            Mode::Folder(talk, driver) => {
+                launch.run(async |client| talk.run(Link::in_process(client), driver).await).await
+            }
+            Mode::Remote(destination, talk, driver) => {
+                talk.run(remote::reach(destination, &launch.preferences).await?, driver).await
+            }
         }
     });
     // Dropping the runtime would wait for an effect that outlasted the shutdown's patience.

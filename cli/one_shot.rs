@@ -2,18 +2,19 @@
 
 use std::time::{Duration, Instant};
 
-use marina_actors::Client;
+use marina_actors::{Background, Client};
 use marina_engine::delivery::Checklist;
 use marina_engine::present::{self, Document, Tone};
 use marina_engine::refusal::Refusal;
-use marina_engine::reply::Reply;
-use marina_engine::session::{Attempt, Ending, Evidence, Mode, Standing};
+use marina_engine::reply::{Notice, Reply};
+use marina_engine::session::{Attempt, Driver, Ending, Evidence, Mode, Standing};
 use marina_engine::source::FileChange;
 use serde_json::{Value, json};
 
 use crate::error::Error;
 use crate::screen::Screen;
 use crate::signals::Signals;
+use crate::wire::Display;
 
 pub(crate) struct Task {
     pub(crate) text: String,
@@ -22,6 +23,7 @@ pub(crate) struct Task {
     pub(crate) allow_unverified: bool,
     pub(crate) allow_test_changes: bool,
     pub(crate) verification: Mode,
+    pub(crate) driver: Option<Driver>,
     pub(crate) timeout: Duration,
 }
 
@@ -44,24 +46,25 @@ struct Outcome<'a> {
     duration: Duration,
 }
 
-pub(crate) async fn run(client: &mut Client, task: &Task) -> Result<u8, Error> {
+pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
     let (started, mut signals) = (Instant::now(), Signals::listen()?);
     let mut screen = if task.json { Screen::stderr() } else { Screen::stdout() };
     let tests = if task.allow_test_changes { "may-change" } else { "keep" };
-    let line =
-        format!("code do verification:{} tests:{tests} owner:unattended -- {}", task.verification, task.text);
+    let driver = task.driver.map(|driver| format!("driver:{driver} ")).unwrap_or_default();
+    let contract = format!("verification:{} tests:{tests} owner:unattended", task.verification);
+    let line = format!("code do {driver}{contract} -- {}", task.text);
     let (mut timed_out, mut is_stopped) = (false, false);
     let mut work = client.send(&line);
     // The command, then the attempt that it starts. A stop must reach whichever is running.
     let finished = loop {
         let result = tokio::select! {
-            result = screen.follow(client, &mut work) => Some(result),
+            result = follow(client, &mut screen, &mut work) => Some(result),
             () = tokio::time::sleep(task.timeout.saturating_sub(started.elapsed())), if !is_stopped => { timed_out = true; None }
             () = signals.next(), if !is_stopped => None,
         };
         match result {
             Some(dispatched @ Ok(Reply::Dispatched { .. })) => {
-                screen.result(&dispatched);
+                screen.display(&Display::of_result(&dispatched));
                 work =
                     client.take_background().pop().ok_or(Refusal::Internal("the task started no attempt"))?;
             }
@@ -92,7 +95,7 @@ pub(crate) async fn run(client: &mut Client, task: &Task) -> Result<u8, Error> {
     if let Ok(diff) = diff {
         screen.show(&present::diff_text(diff));
     }
-    let mut ending = screen.document(&Ok(finished.clone()));
+    let mut ending = screen.document(&Display::of_result(&Ok(finished.clone())));
     // A throwaway journal is gone before any next command could run.
     ending
         .blocks
@@ -128,6 +131,19 @@ pub(crate) async fn run(client: &mut Client, task: &Task) -> Result<u8, Error> {
         Screen::stdout().json(&outcome.json());
     }
     Ok(exit_code)
+}
+
+/// Shows the progress of `work`, but not its end.
+async fn follow(client: &Client, screen: &mut Screen, work: &mut Background) -> Result<Reply, Refusal> {
+    loop {
+        tokio::select! {
+            biased;
+            heard = client.notice() => if !matches!(heard.notice, Notice::Finished(_)) {
+                screen.display(&Display::of_heard(&heard));
+            },
+            result = &mut *work => return result,
+        }
+    }
 }
 
 /// The result of a run that never got as far as an attempt's end.

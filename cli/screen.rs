@@ -2,12 +2,13 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use marina_actors::Client;
-use marina_engine::present::{self, Document, Tone};
-use marina_engine::refusal::Refusal;
-use marina_engine::reply::{Notice, Reply};
+use marina_engine::present::{Document, Tone};
 use marina_engine::text::sanitize;
 use nu_ansi_term::{Color, Style};
+
+use crate::error::Error;
+use crate::link::{Answer, Event, Link};
+use crate::wire::{Display, RequestId};
 
 pub(crate) struct Screen {
     out: Box<dyn Write>,
@@ -49,24 +50,9 @@ impl Screen {
         }
     }
 
-    pub(crate) fn result(&mut self, result: &Result<Reply, Refusal>) {
-        self.show(&self.document(result));
-    }
-
-    pub(crate) fn document(&self, result: &Result<Reply, Refusal>) -> Document {
-        let mut document = match result {
-            Ok(reply) => present::brief_reply(reply),
-            Err(refusal) => Document::of(Tone::Bad, refusal.to_string()),
-        };
-        if matches!(result, Ok(Reply::Finished { .. })) {
-            document.blocks.retain(|(_, block)| block != self.prose.trim());
-        }
-        document
-    }
-
-    pub(crate) fn notice(&mut self, heard: &marina_engine::reply::Heard) {
-        match &heard.notice {
-            Notice::Prose(text) => {
+    pub(crate) fn display(&mut self, display: &Display) {
+        match display {
+            Display::Prose(text) => {
                 if !self.prose_is_open {
                     self.prose.clear();
                 }
@@ -74,34 +60,53 @@ impl Screen {
                 self.prose += text;
                 self.write(&sanitize(text));
             }
-            Notice::ProseEnded => self.end_prose(),
-            Notice::Finished(result) => self.result(result),
-            _ => self.show(&present::heard(heard)),
+            Display::ProseEnded => self.end_prose(),
+            Display::Text(_) | Display::Ending(_) => self.show(&self.document(display)),
         }
     }
 
-    /// Shows every notice until `work` is done.
-    pub(crate) async fn attend<T>(&mut self, client: &mut Client, work: impl Future<Output = T>) -> T {
-        self.show_until(client, work, |_| true).await
+    pub(crate) fn document(&self, display: &Display) -> Document {
+        let mut document = display.document();
+        if matches!(display, Display::Ending(_)) {
+            document.blocks.retain(|(_, block)| block != self.prose.trim());
+        }
+        document
+    }
+
+    pub(crate) fn event(&mut self, event: &Event) {
+        match event {
+            Event::Heard(data) => data.display.iter().for_each(|display| self.display(display)),
+            Event::Answered(_, answer) => self.display(&answer.display()),
+        }
+    }
+
+    /// Shows all that happens until `request` is answered.
+    pub(crate) async fn attend(&mut self, link: &mut Link, request: RequestId) -> Result<Answer, Error> {
+        self.show_until(link, request, true).await
     }
 
     /// Like [`Self::attend`], for a caller that awaits an attempt's end and reports it itself.
-    pub(crate) async fn follow<T>(&mut self, client: &mut Client, work: impl Future<Output = T>) -> T {
-        self.show_until(client, work, |notice| !matches!(notice, Notice::Finished(_))).await
+    pub(crate) async fn follow(&mut self, link: &mut Link, request: RequestId) -> Result<Answer, Error> {
+        self.show_until(link, request, false).await
     }
 
-    async fn show_until<T>(
+    /// Runs a command that the program itself needs. Its reply is not shown, and its refusal is an error.
+    pub(crate) async fn require(&mut self, link: &mut Link, line: &str) -> Result<Answer, Error> {
+        let sent = link.send(line);
+        self.attend(link, sent).await?.required()
+    }
+
+    async fn show_until(
         &mut self,
-        client: &mut Client,
-        work: impl Future<Output = T>,
-        is_shown: fn(&Notice) -> bool,
-    ) -> T {
-        let mut work = std::pin::pin!(work);
+        link: &mut Link,
+        request: RequestId,
+        endings: bool,
+    ) -> Result<Answer, Error> {
         loop {
-            tokio::select! {
-                biased;
-                notice = client.notice() => if is_shown(&notice.notice) { self.notice(&notice) },
-                result = &mut work => return result,
+            match link.next().await? {
+                Event::Answered(id, answer) if id == request => return Ok(answer),
+                Event::Heard(data) if !endings && matches!(data.display, Some(Display::Ending(_))) => {}
+                event => self.event(&event),
             }
         }
     }

@@ -1,26 +1,33 @@
-//! The `MARINA_CODE_*` variables. An empty one counts as unset, and a malformed one stops the start.
+//! The `MARINA_*` variables. An empty one counts as unset, and a malformed one stops the start.
 
+use std::path::Path;
+use std::str::FromStr;
 use std::time::Duration;
 
 use marina_actors::real::Limits;
 use marina_engine::options::Choices;
+use marina_engine::resident::Autonomy;
 use marina_engine::session::Mode;
+use strum::VariantNames;
+use tracing::level_filters::LevelFilter;
 
 use crate::error::Error;
+use crate::gateway;
+use crate::launch::project_root;
 
-const TASK_TIMEOUT_MS: u32 = 600_000;
-const CHECK_TIMEOUT_MS: u32 = 600_000;
+const TASK_TIMEOUT: Duration = Duration::from_secs(600);
+const CHECK_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub(crate) fn task_timeout() -> Result<Duration, Error> {
-    milliseconds("TASK_TIMEOUT_MS", TASK_TIMEOUT_MS)
+    read("CODE_TASK_TIMEOUT_MS", TASK_TIMEOUT, duration)
 }
 
 pub(crate) fn check_time_limit() -> Result<Duration, Error> {
-    milliseconds("CHECK_TIMEOUT_MS", CHECK_TIMEOUT_MS)
+    read("CODE_CHECK_TIMEOUT_MS", CHECK_TIMEOUT, duration)
 }
 
 pub(crate) fn fresh() -> Result<bool, Error> {
-    read("FRESH", false, |value| match value.to_lowercase().as_str() {
+    read("CODE_FRESH", false, |value| match value.to_lowercase().as_str() {
         "1" | "true" | "yes" | "on" => Ok(true),
         "0" | "false" | "no" | "off" => Ok(false),
         _ => Err("1 or 0".to_owned()),
@@ -28,39 +35,91 @@ pub(crate) fn fresh() -> Result<bool, Error> {
 }
 
 pub(crate) fn verification() -> Result<Mode, Error> {
-    read("VERIFICATION", Mode::Checks, verification_mode)
+    read("CODE_VERIFICATION", Mode::Checks, choice)
 }
 
-pub(crate) fn verification_mode(value: &str) -> Result<Mode, String> {
-    value.parse().map_err(|_| "one of: checks, candidate, delivery".to_owned())
+pub(crate) fn autonomy() -> Result<Autonomy, Error> {
+    read("AUTONOMY", Autonomy::default(), choice)
+}
+
+/// Says what it expected.
+pub(crate) fn choice<T: FromStr + VariantNames>(value: &str) -> Result<T, String> {
+    value.parse().map_err(|_| format!("one of: {}", T::VARIANTS.join(", ")))
+}
+
+/// The shared world's roots, and the folder where its new sessions open.
+pub(crate) fn roots() -> Result<(Vec<String>, String), Error> {
+    let folder = |path: &str| {
+        project_root(Path::new(path)).map_err(|cause| format!("made of folders that exist ({path}: {cause})"))
+    };
+    let paths =
+        |list: &str| list.split(',').map(str::trim).filter(|path| !path.is_empty()).map(folder).collect();
+    let roots: Vec<String> = read("CODE_ROOTS", Vec::new(), paths)?;
+    let default = read("CODE_DEFAULT_ROOT", roots.first().cloned(), |path| match folder(path)? {
+        root if roots.is_empty() || roots.iter().any(|outer| Path::new(&root).starts_with(outer)) => {
+            Ok(Some(root))
+        }
+        _ => Err("inside one of MARINA_CODE_ROOTS".to_owned()),
+    })?;
+    let default = match default {
+        Some(root) => root,
+        None => project_root(Path::new(".")).map_err(|cause| Error::Folder { path: ".".into(), cause })?,
+    };
+    Ok((if roots.is_empty() { vec![default.clone()] } else { roots }, default))
+}
+
+pub(crate) fn gateway_limits() -> Result<gateway::Limits, Error> {
+    let usual = gateway::Limits::default();
+    let rate = |value: &str| match value {
+        "unlimited" => Ok(None),
+        _ => positive(value).map(Some).map_err(|number| format!("{number}, or unlimited")),
+    };
+    Ok(gateway::Limits {
+        connections: read("MAX_CONNECTIONS", usual.connections, positive)?,
+        commands_per_second: read("COMMAND_RATE", usual.commands_per_second, rate)?,
+        idle_time: read("IDLE_TIMEOUT_MS", usual.idle_time, duration)?,
+    })
+}
+
+pub(crate) fn log_level(default: LevelFilter) -> Result<LevelFilter, Error> {
+    read("LOG", default, |value| {
+        value.parse().map_err(|_| "one of: off, error, warn, info, debug".to_owned())
+    })
+}
+
+pub(crate) fn url() -> Option<String> {
+    variable("URL")
+}
+
+pub(crate) fn token() -> Option<String> {
+    variable("TOKEN")
 }
 
 pub(crate) fn verify_defaults() -> Result<Choices, Error> {
-    let suffix = |option: &str| format!("VERIFY_{}", option.to_uppercase());
+    let suffix = |option: &str| format!("CODE_VERIFY_{}", option.to_uppercase());
     Choices::parse(|option| variable(&suffix(option)))
         .map_err(|(option, expected)| malformed(&suffix(option), expected))
 }
 
 pub(crate) fn limits() -> Result<Limits, Error> {
-    let positive = |suffix, default| {
-        read(suffix, default, |value| {
-            value.parse().ok().filter(|&number| number > 0).ok_or("a whole number above 0".to_owned())
-        })
-    };
+    let positive = |suffix, default| read(suffix, default, positive);
     let usual = Limits::default();
     Ok(Limits {
-        paths: positive("CAPTURE_MAX_PATHS", usual.paths)?,
-        file_bytes: positive("CAPTURE_MAX_FILE_BYTES", usual.file_bytes)?,
-        total_bytes: positive("CAPTURE_MAX_TOTAL_BYTES", usual.total_bytes)?,
-        delivery_file_bytes: positive("DELIVERY_MAX_FILE_BYTES", usual.delivery_file_bytes)?,
-        delivery_total_bytes: positive("DELIVERY_MAX_TOTAL_BYTES", usual.delivery_total_bytes)?,
+        paths: positive("CODE_CAPTURE_MAX_PATHS", usual.paths)?,
+        file_bytes: positive("CODE_CAPTURE_MAX_FILE_BYTES", usual.file_bytes)?,
+        total_bytes: positive("CODE_CAPTURE_MAX_TOTAL_BYTES", usual.total_bytes)?,
+        delivery_file_bytes: positive("CODE_DELIVERY_MAX_FILE_BYTES", usual.delivery_file_bytes)?,
+        delivery_total_bytes: positive("CODE_DELIVERY_MAX_TOTAL_BYTES", usual.delivery_total_bytes)?,
     })
 }
 
-fn milliseconds(suffix: &str, default: u32) -> Result<Duration, Error> {
-    let expected = || format!("a number of milliseconds from 1 to {}", u32::MAX);
-    let ms = read(suffix, default, |value| value.parse().ok().filter(|&ms| ms > 0).ok_or_else(expected))?;
-    Ok(Duration::from_millis(ms.into()))
+fn positive<T: FromStr + Default + PartialOrd>(value: &str) -> Result<T, String> {
+    value.parse().ok().filter(|number| *number > T::default()).ok_or("a whole number above 0".to_owned())
+}
+
+fn duration(milliseconds: &str) -> Result<Duration, String> {
+    let expected = |_| format!("a number of milliseconds from 1 to {}", u32::MAX);
+    Ok(Duration::from_millis(positive::<u32>(milliseconds).map_err(expected)?.into()))
 }
 
 /// `parse` says what it expected.
@@ -79,5 +138,5 @@ fn malformed(suffix: &str, expected: String) -> Error {
 }
 
 fn name(suffix: &str) -> String {
-    format!("MARINA_CODE_{suffix}")
+    format!("MARINA_{suffix}")
 }

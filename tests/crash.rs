@@ -94,9 +94,10 @@ fn a_second_marina_is_told_who_holds_the_folder_and_a_dead_one_does_not_block() 
     let mut lines = BufReader::new(first.stdout.take().unwrap()).lines();
     assert!(lines.any(|line| line.unwrap().starts_with("Recorded")));
 
-    let second = project.marina(&["-c", "code status"]);
-    assert_eq!(second.code, 1);
-    assert_has(&second.stderr, &format!("already open in this folder, as process {}", first.id()));
+    for second in [project.marina(&[]), project.marina(&["-p", TASK])] {
+        assert_eq!(second.code, 1);
+        assert_has(&second.stderr, &format!("already open in this folder, as process {}", first.id()));
+    }
 
     first.kill().unwrap();
     first.wait().unwrap();

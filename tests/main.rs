@@ -1,12 +1,15 @@
 //! The real binary, on real projects, with real Git and test runners. Only the model is scripted.
 #![expect(clippy::unwrap_used, reason = "a test's set-up may panic")]
 
+mod attach;
 mod attestations;
 mod bad_input;
 mod candidates;
 mod coder;
 mod compatibility;
 mod crash;
+mod daemon;
+mod daemon_limits;
 mod delivery;
 mod demo;
 mod false_greens;
@@ -16,9 +19,11 @@ mod kills;
 mod languages;
 mod manual_loop;
 mod one_shot;
+mod open_folder;
 mod panics;
 mod project;
 mod reference;
 mod snapshots;
 mod store_faults;
 mod terminal;
+mod wire;

@@ -4,25 +4,21 @@ use marina_scripted_model::Step;
 
 use crate::project::*;
 
-struct Terminal<'a>(&'a Project);
+pub(crate) struct Terminal<'a>(&'a Project);
 
 impl<'a> Terminal<'a> {
     fn open(project: &'a Project) -> Self {
-        let terminal = Self(project);
-        let script = "\"$0\"; echo \"left with $?\"; stty -a | grep -o ' icanon'; sleep 600";
-        terminal.tmux(&[
-            "new-session",
-            "-d",
-            "-x",
-            "120",
-            "-y",
-            "50",
-            "sh",
-            "-c",
-            script,
-            env!("CARGO_BIN_EXE_marina"),
-        ]);
+        let terminal = Self::run(project, &[]);
         terminal.see("my projéct ›");
+        terminal
+    }
+
+    pub(crate) fn run(project: &'a Project, arguments: &[&str]) -> Self {
+        let terminal = Self(project);
+        let script = "\"$0\" \"$@\"; echo \"left with $?\"; stty -a | grep -o ' icanon'; sleep 600";
+        let window = ["new-session", "-d", "-x", "120", "-y", "50"];
+        terminal
+            .tmux(&[&window, &["sh", "-c", script, env!("CARGO_BIN_EXE_marina")][..], arguments].concat());
         terminal
     }
 
@@ -34,12 +30,12 @@ impl<'a> Terminal<'a> {
         .unwrap()
     }
 
-    fn press(&self, keys: &[&str]) {
+    pub(crate) fn press(&self, keys: &[&str]) {
         self.tmux(&[&["send-keys"], keys].concat());
     }
 
     #[track_caller]
-    fn see(&self, text: &str) {
+    pub(crate) fn see(&self, text: &str) {
         let screen = || self.tmux(&["capture-pane", "-p"]);
         comes_true(|| screen().contains(text));
         assert_has(&screen(), text);

@@ -14,6 +14,10 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "FOLDER", global = true)]
     pub(super) dir: Option<PathBuf>,
 
+    /// The shared world of `marina serve`, instead of a folder's
+    #[arg(long, global = true)]
+    pub(super) world: bool,
+
     /// Print JSON, one value a line
     #[arg(long = "json", global = true)]
     pub(crate) as_json: bool,

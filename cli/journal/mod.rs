@@ -31,7 +31,10 @@ pub(crate) fn run(arguments: &Arguments, as_json: bool) -> Result<(), Error> {
 }
 
 fn act(arguments: &Arguments, out: &mut Output) -> Result<(), Error> {
-    let place = || Place::of(arguments.dir.as_deref().unwrap_or(Path::new(".")));
+    let place = || {
+        let place = Place::of(arguments.dir.as_deref().unwrap_or(Path::new(".")));
+        place.map(|place| if arguments.world { place.shared() } else { place })
+    };
     let open = || Ok::<_, Error>(Audit::open(&place()?.journal_dir())?);
     let written = match &arguments.action {
         Action::Log(options) => log(&open()?, options, out),

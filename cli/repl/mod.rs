@@ -1,4 +1,4 @@
-//! The conversation about a folder: on a terminal through a line editor, otherwise as plain lines.
+//! The conversation: on a terminal through a line editor, otherwise as plain lines.
 
 mod editor;
 mod piped;
@@ -6,52 +6,77 @@ mod terminal;
 
 use std::io::{self, IsTerminal};
 
-use marina_actors::Client;
-use marina_engine::present::{self, Document, Tone};
-use marina_engine::refusal::Refusal;
-use marina_engine::reply::Reply;
-use marina_engine::session::Header;
+use marina_engine::present::{Document, Tone};
 
 use crate::error::Error;
+use crate::link::{Answer, Link};
 use crate::screen::Screen;
 use crate::signals::Signals;
 
-pub(crate) async fn run(client: &mut Client) -> Result<u8, Error> {
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// `prepare` runs once there is a session.
+pub(crate) async fn in_code_mode(
+    link: &mut Link,
+    prepare: impl AsyncFnOnce(&mut Link) -> Result<(), Error>,
+) -> Result<u8, Error> {
+    let (signals, mut screen) = (Signals::listen()?, Screen::stdout());
+    let entered = screen.require(link, "/code").await?;
+    prepare(link).await?;
+    screen.show(&first_screen(link, &entered));
+    converse(link, signals).await
+}
+
+pub(crate) async fn in_world(
+    link: &mut Link,
+    prepare: impl AsyncFnOnce(&mut Link) -> Result<(), Error>,
+) -> Result<u8, Error> {
     let signals = Signals::listen()?;
-    let entered = client.send("code").await?;
-    let Reply::Entered { session, .. } = &entered else {
-        return Err(Refusal::Internal("Code Mode has no session").into());
-    };
-    Screen::stdout().show(&first_screen(session, &entered, &client.model()));
+    prepare(link).await?;
+    let title = Document::of(Tone::Heading, format!("Marina {VERSION} · connected as {}", link.name()));
+    Screen::stdout()
+        .show(&title.and(Tone::Quiet, "Try look, who or help. `code` enters Code Mode, and Ctrl+D leaves."));
+    converse(link, signals).await
+}
+
+async fn converse(link: &mut Link, signals: Signals) -> Result<u8, Error> {
     if io::stdin().is_terminal() && io::stdout().is_terminal() {
-        terminal::run(client, folder_name(session), signals).await
+        terminal::run(link, signals).await
     } else {
-        piped::run(client, signals).await
+        piped::run(link, signals).await
     }
 }
 
-fn first_screen(session: &Header, entered: &Reply, model: &Result<String, Refusal>) -> Document {
-    let title = format!("Marina {} · {}", env!("CARGO_PKG_VERSION"), folder_name(session));
-    let opening = match entered {
-        Reply::Entered { is_new: false, .. } => present::reply(entered).to_string(),
-        _ => format!("New session {}", session.id),
+fn first_screen(link: &Link, entered: &Answer) -> Document {
+    let title = format!("Marina {VERSION} · {}", place(link));
+    let (opening, leaving) = match &link.state().session {
+        Some(session) if link.is_remote() => (
+            format!("Attached to {} as {}\nServer workspace: {}", session.id, link.name(), session.workspace),
+            "Ctrl+D detaches, and the work goes on.",
+        ),
+        Some(session) if entered.details()["isNew"] == true => {
+            (format!("New session {}", session.id), "Ctrl+D leaves.")
+        }
+        _ => (entered.text().to_owned(), "Ctrl+D leaves."),
     };
-    let (coder, hint) = match model {
+    let (coder, hint) = match &link.state().model {
         Ok(model) => (Document::of(Tone::Plain, format!("Coder: {model}")), "Describe a task, or type help."),
-        Err(why) => (Document::of(Tone::Warning, why.to_string()), "The verbs work without one: type help."),
+        Err(why) => (Document::of(Tone::Warning, why), "The verbs work without one: type help."),
     };
     Document::of(Tone::Heading, title)
         .and(Tone::Quiet, opening)
         .then(coder)
-        .and(Tone::Quiet, format!("{hint} Ctrl+D leaves."))
+        .and(Tone::Quiet, format!("{hint} {leaving}"))
 }
 
-fn folder_name(session: &Header) -> &str {
-    session.root.rsplit('/').find(|part| !part.is_empty()).unwrap_or("/")
+/// The selected session's folder, or without one the resident.
+fn place(link: &Link) -> &str {
+    let Some(session) = &link.state().session else { return link.name() };
+    session.workspace.rsplit('/').find(|part| !part.is_empty()).unwrap_or("/")
 }
 
 /// In Code Mode, `exit` only leaves the mode.
-fn is_quit(line: &str, client: &Client) -> bool {
+fn is_quit(line: &str, link: &Link) -> bool {
     let word = line.trim().to_lowercase();
-    matches!(word.as_str(), "/quit" | "/exit" | "quit") || word == "exit" && !client.in_code_mode()
+    matches!(word.as_str(), "/quit" | "/exit" | "quit") || word == "exit" && !link.state().code_mode
 }

@@ -2,24 +2,24 @@
 
 use std::io::{self, BufRead, Read};
 
-use marina_actors::Client;
 use marina_engine::limits;
 use marina_engine::verb::wants_body;
 use tokio::sync::mpsc;
 
 use super::is_quit;
 use crate::error::Error;
+use crate::link::Link;
 use crate::screen::Screen;
 use crate::signals::Signals;
 
-pub(super) async fn run(client: &mut Client, mut signals: Signals) -> Result<u8, Error> {
+pub(super) async fn run(link: &mut Link, mut signals: Signals) -> Result<u8, Error> {
     tokio::select! {
-        ended = converse(client) => ended.map(|()| 0),
+        ended = converse(link) => ended.map(|()| 0),
         () = signals.next() => Err(Error::Interrupted),
     }
 }
 
-async fn converse(client: &mut Client) -> Result<(), Error> {
+async fn converse(link: &mut Link) -> Result<(), Error> {
     let mut screen = Screen::stdout();
     let (sender, mut entries) = mpsc::channel(1);
     std::thread::spawn(move || {
@@ -27,20 +27,30 @@ async fn converse(client: &mut Client) -> Result<(), Error> {
         std::iter::from_fn(|| read_entry(&mut input).transpose())
             .try_for_each(|entry| sender.blocking_send(entry))
     });
-    while let Some(entry) = screen.attend(client, entries.recv()).await {
-        let entry = entry.map_err(Error::io("read the input"))?;
-        if is_quit(&entry, client) {
-            return Ok(());
-        }
-        if !entry.trim().is_empty() {
-            let sent = client.send(&entry);
-            let result = screen.attend(client, sent).await;
-            screen.result(&result);
+    loop {
+        let entry = tokio::select! {
+            biased;
+            event = link.next() => {
+                screen.event(&event?);
+                continue;
+            }
+            entry = entries.recv() => entry.transpose().map_err(Error::io("read the input"))?,
+        };
+        match entry {
+            None => break,
+            Some(entry) if is_quit(&entry, link) => return Ok(()),
+            Some(entry) if entry.trim().is_empty() => {}
+            Some(entry) => {
+                let sent = link.send(&entry);
+                let answer = screen.attend(link, sent).await?;
+                screen.display(&answer.display());
+            }
         }
     }
     // The end of input is no reason to abandon the task that it gave.
-    for work in client.take_background() {
-        drop(screen.attend(client, work).await);
+    if !link.is_remote() {
+        let waiting = link.wait_for_work();
+        screen.attend(link, waiting).await?;
     }
     Ok(())
 }

@@ -2,50 +2,72 @@
 
 use std::io;
 
-use marina_actors::Client;
 use marina_engine::present::{Document, Tone};
-use tokio::task::JoinSet;
 
 use super::editor::{Editor, Input};
-use super::is_quit;
+use super::{is_quit, place};
 use crate::error::Error;
+use crate::link::{Event, Link};
 use crate::screen::{Screen, wants_colour};
 use crate::signals::Signals;
 
-pub(super) async fn run(client: &mut Client, folder: &str, mut signals: Signals) -> Result<u8, Error> {
+pub(super) async fn run(link: &mut Link, signals: Signals) -> Result<u8, Error> {
     let colour = wants_colour(&io::stdout());
-    let mut editor = Editor::start(colour, format!("{folder} "));
+    let mut editor = Editor::start(colour, prompt(link));
     let mut screen = Screen::new(editor.output(), colour);
-    let mut replies = JoinSet::new();
-    let mut was_interrupted = false;
+    let ended = converse(link, &mut editor, &mut screen, signals).await;
+    editor.close().map_err(Error::io("use the terminal"))?;
+    ended.map(|()| 0)
+}
+
+async fn converse(
+    link: &mut Link,
+    editor: &mut Editor,
+    screen: &mut Screen,
+    mut signals: Signals,
+) -> Result<(), Error> {
+    let (mut was_interrupted, mut unanswered) = (false, 0_usize);
     loop {
-        let mode = if client.in_code_mode() { "" } else { "· world " };
-        let state = if client.is_busy() { "· working " } else { "" };
-        editor.set_prompt(format!("{folder} {mode}{state}"));
-        tokio::select! {
+        editor.set_prompt(prompt(link));
+        // A command may be at work before anything has said so.
+        let is_busy = link.state().busy || unanswered > 0;
+        let line = tokio::select! {
             biased;
-            () = signals.next() => break,
-            notice = client.notice() => screen.notice(&notice),
-            Some(Ok(result)) = replies.join_next() => screen.result(&result),
+            () = signals.next() => return Ok(()),
+            event = link.next() => {
+                let event = event?;
+                unanswered = unanswered.saturating_sub(matches!(event, Event::Answered(..)).into());
+                screen.event(&event);
+                continue;
+            }
             input = editor.next() => match input {
-                Input::End => break,
-                Input::Line(line) if is_quit(&line, client) => break,
+                Input::End => return Ok(()),
+                Input::Line(line) if is_quit(&line, link) => return Ok(()),
                 Input::Line(line) => {
                     was_interrupted = false;
-                    replies.spawn(client.send(&line));
+                    Some(line)
                 }
-                Input::Interrupt { had_draft: true } if !client.is_busy() => was_interrupted = false,
-                Input::Interrupt { had_draft: false } if was_interrupted => break,
+                Input::Interrupt { had_draft: true } if !is_busy => {
+                    was_interrupted = false;
+                    None
+                }
+                Input::Interrupt { had_draft: false } if was_interrupted => return Ok(()),
                 Input::Interrupt { .. } => {
                     was_interrupted = true;
-                    if client.is_busy() {
-                        replies.spawn(client.send("code stop"));
-                    }
                     screen.show(&Document::of(Tone::Quiet, "Press Ctrl+C again to leave."));
+                    is_busy.then(|| "/code stop".to_owned())
                 }
             },
+        };
+        if let Some(line) = line {
+            link.send(&line);
+            unanswered += 1;
         }
     }
-    editor.close().map_err(Error::io("use the terminal"))?;
-    Ok(0)
+}
+
+fn prompt(link: &Link) -> String {
+    let mode = if link.state().code_mode { "" } else { "· world " };
+    let state = if link.state().busy { "· working " } else { "" };
+    format!("{} {mode}{state}", place(link))
 }

@@ -1,0 +1,197 @@
+//! One WebSocket, from the welcome to the close.
+
+use std::net::IpAddr;
+use std::time::{Duration, Instant};
+
+use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
+use futures_util::SinkExt;
+use tokio::time::{sleep, timeout};
+use tokio_tungstenite::tungstenite;
+
+use super::encode::{self, Rejection};
+use super::login::{self, Claim};
+use super::{Conversation, Ended, FAREWELL_TIME, Shared, catalog};
+use crate::wire::{ClientFrame, Data, Frame, Greeting, Kind, PROTOCOL, RequestId};
+
+/// Nothing is queued for a client: one whose socket stays full for this long is dropped.
+const STALL_TIME: Duration = Duration::from_secs(30);
+/// The resident's own queue is shorter, but immediate verbs pass it.
+const UNANSWERED_COMMANDS: usize = 256;
+
+pub(super) struct Peer {
+    /// `None` on a private socket.
+    pub(super) address: Option<IpAddr>,
+    /// It came by a way that only the owner knows.
+    pub(super) is_owners_door: bool,
+}
+
+struct Connection<'a> {
+    shared: &'a Shared,
+    peer: Peer,
+    conversation: Option<Conversation>,
+    /// It sent `quit`, and stays until its commands are answered.
+    is_leaving: bool,
+}
+
+/// Why a connection ends: a close code and its reason.
+struct Close(u16, &'static str);
+
+pub(super) async fn run(mut socket: WebSocket, shared: &Shared, peer: Peer) {
+    let mut connection = Connection { shared, peer, conversation: None, is_leaving: false };
+    let Err(Close(code, reason)) = connection.converse(&mut socket).await;
+    let resident = connection.conversation.take().map(|conversation| conversation.name().0.clone());
+    tracing::info!(resident, address = ?connection.peer.address, reason, "disconnected");
+    let farewell = async {
+        // Sending fails if the client closed first, and then the flush answers its close.
+        drop(socket.feed(Message::Close(Some(CloseFrame { code, reason: reason.into() }))).await);
+        socket.flush().await
+    };
+    drop(timeout(FAREWELL_TIME, farewell).await);
+}
+
+impl Connection<'_> {
+    async fn converse(&mut self, socket: &mut WebSocket) -> Result<std::convert::Infallible, Close> {
+        let idle_time = self.shared.settings.limits.idle_time;
+        let mut silence = std::pin::pin!(sleep(idle_time));
+        let mut closing = std::pin::pin!(self.shared.closing.cancelled());
+        let mut frames = vec![catalog::welcome()];
+        loop {
+            timeout(STALL_TIME.min(idle_time), send(socket, frames))
+                .await
+                .map_err(|_| Close(close_code::POLICY, "The client stopped reading."))??;
+            if self.is_leaving && self.conversation.as_ref().is_none_or(|own| own.unanswered() == 0) {
+                return Err(Close(close_code::NORMAL, "The client quit."));
+            }
+            frames = tokio::select! {
+                // Output first, so that a closing server has said all that it knows.
+                biased;
+                frames = output(&mut self.conversation) => frames?,
+                () = &mut closing => return Err(Close(close_code::AWAY, "The server is shutting down.")),
+                message = socket.recv() => {
+                    let frames = self.receive(message).await?;
+                    // Until it logs in, nothing that a client sends keeps its seat.
+                    if self.conversation.is_some() {
+                        silence.as_mut().reset(tokio::time::Instant::now() + idle_time);
+                    }
+                    frames
+                }
+                () = &mut silence => return Err(Close(close_code::NORMAL, "The connection was silent for too long.")),
+            };
+        }
+    }
+
+    /// The frames that answer at once.
+    async fn receive(&mut self, message: Option<Result<Message, axum::Error>>) -> Result<Vec<Frame>, Close> {
+        let parsed = match message {
+            Some(Ok(Message::Text(text))) => ClientFrame::parse(&text),
+            Some(Ok(Message::Binary(_))) => Err(("it is binary, and must be text".to_owned(), None)),
+            Some(Ok(Message::Ping(_) | Message::Pong(_))) => return Ok(Vec::new()),
+            Some(Ok(Message::Close(_))) | None => return Err(Close::LEFT),
+            Some(Err(error)) => return Err(Close::after(error)),
+        };
+        Ok(match parsed {
+            Err((problem, id)) => encode::rejected(
+                Rejection::Malformed,
+                format!("That is no frame of {PROTOCOL}: {problem}."),
+                id,
+            ),
+            Ok(ClientFrame::Ping) => Vec::new(),
+            Ok(ClientFrame::Login { name, greeting }) => self.log_in(Claim::Name(name), greeting).await,
+            Ok(ClientFrame::Auth { token, greeting }) => self.log_in(Claim::Token(token), greeting).await,
+            Ok(ClientFrame::Capabilities { request_id, capability_key }) => {
+                vec![catalog::capabilities(request_id, capability_key.as_deref())]
+            }
+            Ok(ClientFrame::Command(command)) if self.is_quit(&command.command) => {
+                self.is_leaving = true;
+                command.request_id.map(|id| encode::end_of(id, None)).into_iter().collect()
+            }
+            Ok(ClientFrame::Command(command)) => {
+                self.admit(command.request_id.clone(), |conversation| conversation.run(command))
+            }
+            Ok(ClientFrame::Wait { request_id }) => {
+                self.admit(Some(request_id.clone()), |conversation| conversation.wait(request_id))
+            }
+        })
+    }
+
+    /// A terminal leaves by itself, and its lines mean the same over the wire as in process.
+    fn is_quit(&self, line: &str) -> bool {
+        let is_terminal = self.conversation.as_ref().is_some_and(|own| own.state().is_some());
+        !is_terminal && line.trim().trim_start_matches('/').eq_ignore_ascii_case("quit")
+    }
+
+    async fn log_in(&mut self, claim: Claim, greeting: Greeting) -> Vec<Frame> {
+        let entered = match &self.conversation {
+            Some(own) => Err(format!("This connection belongs to {}. Open another.", own.name())),
+            // Boxed, so that each connection does not carry room for a login all its life.
+            None => Box::pin(login::log_in(self.shared, &self.peer, claim, greeting)).await,
+        };
+        match entered {
+            Ok((conversation, frames)) => {
+                self.conversation = Some(conversation);
+                frames
+            }
+            Err(why) => vec![Frame::new(Kind::AuthError, Data::text(why))],
+        }
+    }
+
+    fn admit(&mut self, id: Option<RequestId>, start: impl FnOnce(&mut Conversation)) -> Vec<Frame> {
+        let Some(conversation) = &mut self.conversation else {
+            return encode::rejected(Rejection::Anonymous, "Log in first: send `login` or `auth`.", id);
+        };
+        if conversation.unanswered() >= UNANSWERED_COMMANDS {
+            let why = format!(
+                "{UNANSWERED_COMMANDS} commands are unanswered. Send this one again when some are done."
+            );
+            return encode::rejected(Rejection::Overloaded, why, id);
+        }
+        if let Some(throttle) = &self.shared.commands {
+            let (name, now) = (conversation.name(), Instant::now());
+            if !throttle.allows(name, now) {
+                let why = format!("{name} is sending commands too fast. Send this one again in a moment.");
+                return encode::rejected(Rejection::Overloaded, why, id);
+            }
+            throttle.spend(name, now);
+        }
+        start(conversation);
+        Vec::new()
+    }
+}
+
+async fn output(conversation: &mut Option<Conversation>) -> Result<Vec<Frame>, Close> {
+    let Some(conversation) = conversation else { return std::future::pending().await };
+    conversation.next().await.map_err(|ended| match ended {
+        Ended::Missed => Close(close_code::POLICY, "The client fell too far behind."),
+        Ended::Evicted => Close(close_code::POLICY, "This resident's token was reset."),
+    })
+}
+
+/// All in one write.
+async fn send(socket: &mut WebSocket, frames: Vec<Frame>) -> Result<(), Close> {
+    if frames.is_empty() {
+        return Ok(());
+    }
+    for frame in frames {
+        let text =
+            serde_json::to_string(&frame).map_err(|_| Close(close_code::ERROR, "A frame has no JSON."))?;
+        socket.feed(Message::text(text)).await.map_err(Close::after)?;
+    }
+    socket.flush().await.map_err(Close::after)
+}
+
+impl Close {
+    const LEFT: Self = Self(close_code::NORMAL, "The client left.");
+
+    fn after(error: axum::Error) -> Self {
+        use tungstenite::error::{Error, ProtocolError};
+        match error.into_inner().downcast_ref() {
+            Some(Error::Capacity(_)) => Self(close_code::SIZE, "A frame is over the limit of 8 MiB."),
+            Some(Error::Utf8(_)) => Self(close_code::INVALID, "A text frame is not UTF-8."),
+            Some(Error::Protocol(ProtocolError::ResetWithoutClosingHandshake)) => Self::LEFT,
+            Some(Error::Protocol(_)) => {
+                Self(close_code::PROTOCOL, "The client broke the WebSocket protocol.")
+            }
+            _ => Self::LEFT,
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! A resident's exchange with the world, as frames. It knows no socket, so a terminal in this process uses it too.
+
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use marina_actors::{Client, Target};
+use marina_engine::ids::{AttemptId, Name, SessionId};
+use marina_engine::refusal::Refusal;
+use marina_engine::reply::{Notice, Reply};
+
+use super::encode::{self, Encoder};
+use crate::wire::{CodingTarget, Command, Data, Frame, Kind, RequestId, State};
+
+/// The end of another connection's command is announced to nobody, so a busy session is looked at again.
+const BUSY_POLL_INTERVAL: Duration = Duration::from_millis(250);
+
+/// `None` when there was nothing to wait for.
+type Answer = Option<Result<Reply, Refusal>>;
+
+pub(crate) struct Conversation {
+    client: Client,
+    encoder: Encoder,
+    /// Oldest first.
+    unanswered: Vec<Request>,
+    /// For a terminal, what it was last told.
+    state: Option<State>,
+}
+
+struct Request {
+    id: Option<RequestId>,
+    /// The session that it was addressed to.
+    target: Option<SessionId>,
+    answer: Pin<Box<dyn Future<Output = Answer> + Send>>,
+}
+
+pub(crate) enum Ended {
+    /// Notices were lost, because they were not taken in time.
+    Missed,
+    /// The resident's token was reset.
+    Evicted,
+}
+
+impl Conversation {
+    pub(crate) fn new(client: Client, is_terminal: bool) -> Self {
+        let state = is_terminal.then(|| State::of(&client));
+        Self { client, encoder: Encoder::new(is_terminal), unanswered: Vec::new(), state }
+    }
+
+    pub(crate) fn name(&self) -> &Name {
+        self.client.name()
+    }
+
+    pub(crate) fn state(&self) -> Option<&State> {
+        self.state.as_ref()
+    }
+
+    pub(super) fn unanswered(&self) -> usize {
+        self.unanswered.len()
+    }
+
+    pub(crate) fn run(&mut self, Command { command, request_id, coding_target }: Command) {
+        let (sent, target) = match coding_target {
+            None => (self.client.send(&command), None),
+            Some(CodingTarget { session_id, run_id }) => {
+                let (session, attempt) = (SessionId(session_id.0), run_id.map(|id| AttemptId(id.0)));
+                (self.client.send_to(&command, Target { session: session.clone(), attempt }), Some(session))
+            }
+        };
+        self.unanswered.push(Request {
+            id: request_id,
+            target,
+            answer: Box::pin(async { Some(sent.await) }),
+        });
+    }
+
+    pub(crate) fn wait(&mut self, id: RequestId) {
+        let background = self.client.take_background();
+        let answer = Box::pin(async {
+            let mut last = None;
+            for work in background {
+                last = Some(work.await);
+            }
+            last
+        });
+        self.unanswered.push(Request { id: Some(id), target: None, answer });
+    }
+
+    /// At least one frame. It is safe to drop this future.
+    pub(crate) async fn next(&mut self) -> Result<Vec<Frame>, Ended> {
+        loop {
+            let is_busy = self.state.as_ref().is_some_and(|state| state.busy);
+            let mut frames = tokio::select! {
+                // A command's progress comes before its answer.
+                biased;
+                heard = self.client.notice() => match heard.notice {
+                    Notice::Missed => return Err(Ended::Missed),
+                    Notice::Evicted => return Err(Ended::Evicted),
+                    _ => self.encoder.heard(&heard).into_iter().collect(),
+                },
+                (request, answer) = poll_fn(|context| first_answered(&mut self.unanswered, context)) => {
+                    self.answer(request, answer)
+                }
+                () = tokio::time::sleep(BUSY_POLL_INTERVAL), if is_busy => Vec::new(),
+            };
+            if let Some(told) = &mut self.state
+                && let now = State::of(&self.client)
+                && now != *told
+            {
+                told.clone_from(&now);
+                frames.insert(0, Frame::new(Kind::System, Data { state: Some(now), ..Data::default() }));
+            }
+            if !frames.is_empty() {
+                return Ok(frames);
+            }
+        }
+    }
+
+    fn answer(&self, Request { id, target, .. }: Request, answer: Answer) -> Vec<Frame> {
+        let Some(result) = answer else { return id.map(|id| encode::end_of(id, None)).into_iter().collect() };
+        let session = || target.or_else(|| self.client.selected().map(|selected| selected.id));
+        self.encoder.answer(&result, session, id)
+    }
+}
+
+/// Looks in order, so that commands that ran one after the other are answered so.
+fn first_answered(requests: &mut Vec<Request>, context: &mut Context<'_>) -> Poll<(Request, Answer)> {
+    for at in 0..requests.len() {
+        if let Poll::Ready(answer) = requests[at].answer.as_mut().poll(context) {
+            return Poll::Ready((requests.remove(at), answer));
+        }
+    }
+    Poll::Pending
+}

@@ -1,0 +1,94 @@
+//! Turning a name or a token into a resident's conversation.
+
+use std::time::Instant;
+
+use marina_actors::{Entry, OWNER, Preferences};
+use marina_engine::verb::Surface;
+
+use super::connection::Peer;
+use super::{Access, Conversation, Shared, catalog};
+use crate::wire::{Data, Frame, Greeting, Kind, PROTOCOL, Principal};
+
+/// What other implementations' folder servers call their owner, and so some clients assume.
+const CUSTOMARY_OWNER: &str = "coder";
+
+pub(super) enum Claim {
+    Name(String),
+    Token(String),
+}
+
+/// The conversation with its first frames, or why not.
+pub(super) async fn log_in(
+    shared: &Shared,
+    peer: &Peer,
+    claim: Claim,
+    greeting: Greeting,
+) -> Result<(Conversation, Vec<Frame>), String> {
+    if peer.address.is_some_and(|address| !shared.failed_logins.allows(&address, Instant::now())) {
+        return Err("Too many logins from this address have failed. Try again in a minute.".to_owned());
+    }
+    let entered = enter(shared, peer, claim, greeting).await;
+    if let (Err(why), Some(address)) = (&entered, peer.address) {
+        shared.failed_logins.spend(&address, Instant::now());
+        tracing::warn!(%address, ?why, "refused a login");
+    }
+    entered
+}
+
+async fn enter(
+    shared: &Shared,
+    peer: &Peer,
+    claim: Claim,
+    Greeting { principal, model, terminal }: Greeting,
+) -> Result<(Conversation, Vec<Frame>), String> {
+    let (settings, is_terminal) = (&shared.settings, terminal.is_some());
+    let mut preferences = match terminal {
+        Some(options) => options.preferences()?,
+        None => Preferences { surface: Surface::Program, model: None, profile: None, listens: true },
+    };
+    preferences.model = preferences.model.or(settings.model.clone());
+    preferences.profile = preferences.profile.or(settings.profile);
+
+    let names_owner = |name: &str| [OWNER, CUSTOMARY_OWNER].iter().any(|own| own.eq_ignore_ascii_case(name));
+    let entry = match claim {
+        Claim::Token(token) => Entry::Token(token),
+        Claim::Name(name) if peer.is_owners_door && names_owner(&name) => Entry::Owner,
+        Claim::Name(name) if settings.access.takes_new_names() => {
+            Entry::New { name, is_person: principal == Some(Principal::Person) }
+        }
+        Claim::Name(_) => {
+            return Err("This world takes new residents by invitation. Ask its operator to run \
+                `resident invite <name>`, and come back with the token that it prints."
+                .to_owned());
+        }
+    };
+    let entered = match (entry, &settings.access) {
+        // A passing `marina -c` must not use up the token of the owner's other client.
+        (Entry::Owner, Access::Private) => {
+            shared.marina.connect_owner(preferences).await.map(|own| (own, None))
+        }
+        (entry, _) => shared.marina.enter(entry, preferences).await.map(|(own, token)| (own, Some(token))),
+    };
+    let (client, token) = entered.map_err(|refusal| refusal.to_string())?;
+
+    let name = client.name().0.clone();
+    let model = model.map(|model| marina_engine::text::headline(&model, marina_engine::limits::TITLE_CHARS));
+    tracing::info!(resident = name, address = ?peer.address, model, "logged in");
+    let conversation = Conversation::new(client, is_terminal);
+    let id = format!("e_{}", name.to_lowercase());
+    let session = Data {
+        entity_id: Some(id.clone()),
+        name: Some(name.clone()),
+        token,
+        protocol: Some(PROTOCOL.into()),
+        command_protocol: Some("correlated-v1".into()),
+        world_command_protocol: Some("slash-v1".into()),
+        coding_target_protocol: Some("session-run-v1".into()),
+        state: conversation.state().cloned(),
+        ..Data::text(format!("Logged in as {name}."))
+    };
+    let mut frames = vec![Frame::new(Kind::System, session)];
+    // A terminal has a first screen of its own.
+    frames.extend((!is_terminal).then(|| catalog::onboarding(id, name)));
+    Ok((conversation, frames))
+}

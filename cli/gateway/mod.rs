@@ -1,0 +1,173 @@
+//! A world's listening side: `marina.wire.v1` over WebSocket, and the few HTTP pages beside it.
+//!
+//! It decides who may connect and how much they may send. What a command does is the world's business.
+
+mod access;
+mod catalog;
+mod coding;
+mod connection;
+mod conversation;
+mod encode;
+mod http;
+mod login;
+mod throttle;
+
+use std::io;
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use marina_actors::Marina;
+use marina_engine::ids::Name;
+use marina_engine::verb::Profile;
+use tokio::net::{TcpListener, TcpStream, UnixListener, UnixStream};
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+use tokio_util::either::Either;
+use tokio_util::sync::CancellationToken;
+
+pub(crate) use self::access::{Access, Hosts};
+pub(crate) use self::conversation::{Conversation, Ended};
+use self::throttle::Throttle;
+
+/// How long connections have, at the very end, to take their last frames.
+const FAREWELL_TIME: Duration = Duration::from_secs(1);
+/// Accepting fails when descriptors run out, and would fail again at once.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+const FAILED_LOGINS_PER_MINUTE: u32 = 10;
+/// A resident may send this many seconds' worth of commands at once.
+const BURST_SECONDS: u32 = 4;
+
+pub(crate) struct Gateway {
+    shared: Arc<Shared>,
+    accepting: JoinHandle<()>,
+}
+
+pub(crate) struct Settings {
+    pub(crate) access: Access,
+    pub(crate) limits: Limits,
+    /// For connections that choose none.
+    pub(crate) model: Option<String>,
+    pub(crate) profile: Option<Profile>,
+}
+
+pub(crate) struct Limits {
+    pub(crate) connections: usize,
+    /// For each resident. `None` lifts the limit.
+    pub(crate) commands_per_second: Option<u32>,
+    /// How long a connection may be silent.
+    pub(crate) idle_time: Duration,
+}
+
+pub(crate) enum Listener {
+    Network(TcpListener),
+    Private(UnixListener),
+}
+
+struct Shared {
+    marina: Marina,
+    settings: Settings,
+    commands: Option<Throttle<Name>>,
+    failed_logins: Throttle<IpAddr>,
+    connections: watch::Sender<usize>,
+    closing: CancellationToken,
+}
+
+/// A place among the connections, given back when dropped.
+struct Seat(Arc<Shared>);
+
+type Stream = Either<TcpStream, UnixStream>;
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { connections: 4096, commands_per_second: Some(50), idle_time: Duration::from_secs(255) }
+    }
+}
+
+impl Gateway {
+    pub(crate) fn start(marina: Marina, listener: Listener, settings: Settings) -> Self {
+        let commands = settings.limits.commands_per_second;
+        let shared = Arc::new(Shared {
+            commands: commands
+                .map(|rate| Throttle::new(rate.saturating_mul(BURST_SECONDS), Duration::from_secs(1) / rate)),
+            failed_logins: Throttle::new(
+                FAILED_LOGINS_PER_MINUTE,
+                Duration::from_secs(60) / FAILED_LOGINS_PER_MINUTE,
+            ),
+            connections: watch::Sender::new(0),
+            closing: CancellationToken::new(),
+            marina,
+            settings,
+        });
+        Self { accepting: tokio::spawn(accept(listener, shared.clone())), shared }
+    }
+
+    pub(crate) async fn until_deserted(&self) {
+        drop(self.shared.connections.subscribe().wait_for(|&count| count == 0).await);
+    }
+
+    /// Those who are connected stay, and hear how their commands end.
+    pub(crate) fn stop_accepting(&self) {
+        self.accepting.abort();
+    }
+
+    pub(crate) async fn close(self) {
+        self.stop_accepting();
+        self.shared.closing.cancel();
+        drop(tokio::time::timeout(FAREWELL_TIME, self.until_deserted()).await);
+    }
+}
+
+async fn accept(listener: Listener, shared: Arc<Shared>) {
+    // Most folders are opened and closed without a single connection.
+    let mut routes = None;
+    loop {
+        match listener.accept().await {
+            Ok((stream, address)) => match Seat::take(&shared) {
+                Some(seat) => {
+                    let routes = routes.get_or_insert_with(|| http::routes(&shared)).clone();
+                    tokio::spawn(http::serve(stream, address, seat, routes));
+                }
+                None => {
+                    tracing::warn!(?address, "turned away: the limit on connections is reached");
+                    tokio::spawn(http::turn_away(stream));
+                }
+            },
+            Err(error) => {
+                tracing::warn!(%error, "cannot accept a connection");
+                tokio::time::sleep(ACCEPT_PAUSE).await;
+            }
+        }
+    }
+}
+
+impl Listener {
+    async fn accept(&self) -> io::Result<(Stream, Option<IpAddr>)> {
+        match self {
+            Self::Network(listener) => {
+                let (stream, address) = listener.accept().await?;
+                // It fails only for a peer that has already gone.
+                drop(stream.set_nodelay(true));
+                Ok((Either::Left(stream), Some(address.ip().to_canonical())))
+            }
+            Self::Private(listener) => Ok((Either::Right(listener.accept().await?.0), None)),
+        }
+    }
+}
+
+impl Seat {
+    fn take(shared: &Arc<Shared>) -> Option<Self> {
+        let is_taken = shared.connections.send_if_modified(|count| {
+            let is_free = *count < shared.settings.limits.connections;
+            *count += usize::from(is_free);
+            is_free
+        });
+        is_taken.then(|| Self(shared.clone()))
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        self.0.connections.send_modify(|count| *count -= 1);
+    }
+}

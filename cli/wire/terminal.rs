@@ -1,0 +1,143 @@
+//! What Marina's own terminal adds to the protocol, so that it shows a far world just as it shows its own.
+
+use marina_actors::{Client, Preferences};
+use marina_engine::present::{self, Document, Tone};
+use marina_engine::refusal::Refusal;
+use marina_engine::reply::{Heard, Notice, Reply};
+use marina_engine::verb::Surface;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+#[skip_serializing_none]
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(crate) struct TerminalOptions {
+    /// A person types the lines, so in Code Mode they are often sentences.
+    typed: bool,
+    /// It takes delivery of tells and chat.
+    listens: bool,
+    /// The coder's model for this connection's tasks.
+    model: Option<String>,
+    profile: Option<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Display {
+    Text(Vec<Block>),
+    /// The result of an attempt or of other background work.
+    Ending(Vec<Block>),
+    /// A piece of the coder's prose, as it arrives.
+    Prose(String),
+    ProseEnded,
+}
+
+/// Whole lines of foreign text, which the receiver must sanitise.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Block {
+    #[serde(with = "ToneName")]
+    tone: Tone,
+    text: String,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Tone", rename_all = "snake_case")]
+enum ToneName {
+    Plain,
+    Heading,
+    Quiet,
+    Good,
+    Bad,
+    Warning,
+    Diff,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct State {
+    pub(crate) session: Option<Selected>,
+    pub(crate) code_mode: bool,
+    /// The coder or a command is at work in the selected session.
+    pub(crate) busy: bool,
+    /// The model that a task would use, or why there is none.
+    pub(crate) model: Result<String, String>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Selected {
+    pub(crate) id: String,
+    /// A path on the server.
+    pub(crate) workspace: String,
+}
+
+impl TerminalOptions {
+    pub(super) fn of(preferences: &Preferences) -> Self {
+        Self {
+            typed: preferences.surface == Surface::Terminal,
+            listens: preferences.listens,
+            model: preferences.model.clone(),
+            profile: preferences.profile.map(|profile| profile.to_string()),
+        }
+    }
+
+    pub(crate) fn preferences(self) -> Result<Preferences, String> {
+        let profile = self.profile.as_deref().map(crate::settings::choice).transpose();
+        Ok(Preferences {
+            surface: if self.typed { Surface::Terminal } else { Surface::Program },
+            model: self.model,
+            profile: profile.map_err(|expected| format!("The profile must be {expected}."))?,
+            listens: self.listens,
+        })
+    }
+}
+
+impl Display {
+    pub(crate) fn text(document: Document) -> Self {
+        Self::Text(blocks(document))
+    }
+
+    pub(crate) fn of_result(result: &Result<Reply, Refusal>) -> Self {
+        match result {
+            Ok(Reply::Finished { .. }) => Self::Ending(result_blocks(result)),
+            _ => Self::Text(result_blocks(result)),
+        }
+    }
+
+    pub(crate) fn of_heard(heard: &Heard) -> Self {
+        match &heard.notice {
+            Notice::Prose(text) => Self::Prose(text.clone()),
+            Notice::ProseEnded => Self::ProseEnded,
+            Notice::Finished(result) => Self::Ending(result_blocks(result)),
+            _ => Self::text(present::heard(heard)),
+        }
+    }
+
+    /// Empty for prose, which comes in pieces.
+    pub(crate) fn document(&self) -> Document {
+        let (Self::Text(blocks) | Self::Ending(blocks)) = self else { return Document::default() };
+        Document { blocks: blocks.iter().map(|block| (block.tone, block.text.clone())).collect() }
+    }
+}
+
+fn result_blocks(result: &Result<Reply, Refusal>) -> Vec<Block> {
+    blocks(match result {
+        Ok(reply) => present::brief_reply(reply),
+        Err(refusal) => Document::of(Tone::Bad, refusal.to_string()),
+    })
+}
+
+fn blocks(document: Document) -> Vec<Block> {
+    document.blocks.into_iter().map(|(tone, text)| Block { tone, text }).collect()
+}
+
+impl State {
+    pub(crate) fn of(client: &Client) -> Self {
+        Self {
+            session: client.selected().map(|header| Selected { id: header.id.0, workspace: header.root }),
+            code_mode: client.in_code_mode(),
+            busy: client.is_busy(),
+            model: client.model().map_err(|why| why.to_string()),
+        }
+    }
+}
