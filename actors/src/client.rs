@@ -22,6 +22,7 @@ use crate::{hold, mail, verbs};
 const QUEUED_COMMANDS: usize = 200;
 const FOLLOWED_TARGETS: usize = 64;
 
+#[derive(Clone)]
 pub struct Preferences {
     pub surface: Surface,
     /// Overrides the default model for this connection's tasks.
