@@ -1,70 +1,24 @@
-//! What can happen in a case. To cover a new command, add a row to `LINES` or `ANSWERS`.
+//! What can happen in a case.
 
+use marina_engine::resident::Autonomy;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 
-/// Each with its weight. `{n}` is a new number, and `{attempt}` and `{session}` are ones that exist.
-const LINES: &[(usize, &str)] = &[
-    (6, "code do verification:checks owner:unattended -- task {n}"),
-    (4, "code do verification:candidate -- task {n}"),
-    (2, "code do task {n}"),
-    (1, "code steer hint {n}"),
-    (2, "code stop"),
-    (1, "code status"),
-    (8, "code review approve"),
-    (1, "code review approve {attempt}"),
-    (1, "code review reject"),
-    (1, "code review accept-unverified {attempt} reason {n}"),
-    (2, "code write lib.py\ngood {n}"),
-    (2, "code write lib.py\nbad {n}"),
-    (1, "code edit lib.py \"absent\" \"good\""),
-    (1, "code patch change {n}\nlib.py=good {n}\nnew.py=text {n}"),
-    (1, "code apply"),
-    (1, "code reject"),
-    (1, "code checkpoint point {n}"),
-    (1, "code revert last"),
-    (1, "code test"),
-    (2, "code verify"),
-    (1, "code verify start"),
-    (2, "code verify candidate"),
-    (1, "code recipe save default test"),
-    (1, "code recipe delete default"),
-    (2, "code observe note {n}"),
-    (1, "code task later {n}"),
-    (1, "code start session {n}"),
-    (1, "code resume {session}"),
-    (1, "code done"),
-];
+use super::script::{
+    ANSWERS, CONSENT_LINES, CREW_LINES, LEAD_ANSWERS, LINES, MEMBER_ANSWERS, OPENINGS, Rows,
+};
 
-/// The arguments of the model's calls, one a line, or its prose, or a failure.
-const ANSWERS: &[(usize, &str)] = &[
-    (6, r#"{"action":"write","path":"new.py","content":"text {n}"}"#),
-    (8, r#"{"action":"edit","path":"lib.py","oldText":"bad","newText":"good {n}"}"#),
-    (1, r#"{"action":"edit","path":"lib.py","oldText":"good","newText":"bad {n}"}"#),
-    (2, r#"{"action":"edit","path":"test.py","oldText":"strict","newText":"weak {n}"}"#),
-    (2, r#"{"action":"verify"}"#),
-    (2, r#"{"action":"verify","verificationMode":"candidate"}"#),
-    (1, r#"{"action":"run","command":"test"}"#),
-    (12, r#"{"action":"summary","text":"done {n}"}"#),
-    (
-        2,
-        "{\"action\":\"summary\",\"text\":\"done\"}\n{\"action\":\"write\",\"path\":\"late.py\",\"content\":\"{n}\"}",
-    ),
-    (1, r#"{"action":"blocked","text":"stuck"}"#),
-    (1, "{malformed"),
-    (2, "All tests pass."),
-    (2, OVERLOADED),
-];
-pub(super) const OVERLOADED: &str = "overloaded";
-
-pub(super) const RESIDENTS: [&str; 3] = ["owner", "peer", "guest"];
+/// The operator, a person who may code and spawn, a person with no gates, and an agent that logs in.
+pub(super) const RESIDENTS: [&str; 4] = ["owner", "peer", "guest", "visitor"];
 
 #[derive(Clone, Debug)]
 pub(super) struct Case {
     pub(super) actions: Vec<Action>,
     /// When they run out, the provider refuses.
     pub(super) answers: Vec<&'static str>,
+    pub(super) member_answers: Vec<&'static str>,
+    pub(super) autonomy: Autonomy,
     pub(super) snapshot_interval: u64,
 }
 
@@ -87,11 +41,28 @@ pub(super) enum Action {
     TearSnapshots,
 }
 
+/// Each kind of case draws on a few tables, since a mix of all would get far with none.
 pub(super) fn case() -> impl Strategy<Value = Case> {
-    let resident = || weighted(&[(6, RESIDENTS[0]), (3, RESIDENTS[1]), (1, RESIDENTS[2])]);
+    const APART: Rows = &[(6, "owner"), (3, "peer"), (1, "guest")];
+    const TOGETHER: Rows = &[(5, "owner"), (3, "peer"), (2, "guest"), (2, "visitor")];
+    prop_oneof![
+        2 => case_of(APART, &[LINES], &[ANSWERS], &[&[]]),
+        1 => case_of(TOGETHER, &[LINES, CONSENT_LINES], &[ANSWERS, LEAD_ANSWERS], OPENINGS),
+        1 => case_of(TOGETHER, &[CREW_LINES], &[ANSWERS, LEAD_ANSWERS], OPENINGS),
+        1 => case_of(TOGETHER, &[LINES, CONSENT_LINES, CREW_LINES], &[ANSWERS, LEAD_ANSWERS], OPENINGS),
+    ]
+}
+
+fn case_of(
+    senders: Rows,
+    lines: &[Rows],
+    answers: &[Rows],
+    openings: &'static [&'static [(&'static str, &'static str)]],
+) -> impl Strategy<Value = Case> + use<> {
+    let sending = || (weighted(&[senders]), weighted(lines));
     let action = prop_oneof![
-        10 => (resident(), weighted(LINES)).prop_map(|(by, line)| Action::Send(by, line)),
-        6 => (resident(), weighted(LINES)).prop_map(|(by, line)| Action::SendAlone(by, line)),
+        10 => sending().prop_map(|(by, line)| Action::Send(by, line)),
+        6 => sending().prop_map(|(by, line)| Action::SendAlone(by, line)),
         12 => vec(0..6_usize, 1..40).prop_map(Action::Steps),
         3 => Just(Action::Settle),
         2 => select(&["good {n}", "bad {n}"][..]).prop_map(Action::EditOutside),
@@ -100,10 +71,23 @@ pub(super) fn case() -> impl Strategy<Value = Case> {
         1 => vec(0..6_usize, 0..20).prop_map(Action::Quit),
         1 => prop_oneof![Just(Action::LoseSnapshots), Just(Action::TearSnapshots)],
     ];
-    (vec(action, 1..70), vec(weighted(ANSWERS), 0..50), select(&[1, 3, 10, 1_000_000][..]))
-        .prop_map(|(actions, answers, snapshot_interval)| Case { actions, answers, snapshot_interval })
+    let actions = (select(openings), vec(action, 1..70)).prop_map(|(opening, rest)| {
+        opening.iter().map(|&(by, line)| Action::SendAlone(by, line)).chain(rest).collect()
+    });
+    let autonomy =
+        prop_oneof![6 => Just(Autonomy::Guarded), 1 => Just(Autonomy::Earned), 1 => Just(Autonomy::Open)];
+    let (answers, member_answers) = (vec(weighted(answers), 0..50), vec(weighted(&[MEMBER_ANSWERS]), 0..40));
+    (actions, answers, member_answers, autonomy, select(&[1, 3, 10, 1_000_000][..])).prop_map(
+        |(actions, answers, member_answers, autonomy, snapshot_interval)| Case {
+            actions,
+            answers,
+            member_answers,
+            autonomy,
+            snapshot_interval,
+        },
+    )
 }
 
-fn weighted(rows: &[(usize, &'static str)]) -> impl Strategy<Value = &'static str> + use<> {
-    select(rows.iter().flat_map(|&(weight, row)| vec![row; weight]).collect::<Vec<_>>())
+fn weighted(tables: &[Rows]) -> impl Strategy<Value = &'static str> + use<> {
+    select(tables.concat().into_iter().flat_map(|(weight, row)| vec![row; weight]).collect::<Vec<_>>())
 }

@@ -2,15 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use marina_engine::aggregate::Aggregate;
+use marina_engine::agent::{self, Agent};
+use marina_engine::ids::Name;
 use marina_engine::refusal::Refusal;
-use marina_engine::reply::Reply;
+use marina_engine::reply::{Reply, WorldReply};
 use marina_engine::session::{Event, Intent, Outcome, Review, Session, Standing};
 use marina_engine::verification::{self, Verification};
-use marina_engine::with_aggregate;
 
 use super::folder::{files_of, passes, with_test_of};
-use super::timeline::{Effect, Seen, replay};
+use super::rooms::Rooms;
+use super::timeline::{Effect, Seen, events};
+use super::{crews, gates, waiting};
 
 type Invariant = fn(&[Seen]) -> Result<(), String>;
 
@@ -18,21 +20,37 @@ pub(super) const ALL: &[(&str, Invariant)] = &[
     ("nothing acknowledged is lost", acknowledged_is_durable),
     ("no effect starts twice or during replay", effects_follow_intents),
     ("every intent ends with one outcome", intents_end_once),
-    ("nothing stays open", nothing_stays_open),
+    ("nothing stays open", waiting::nothing_stays_open),
     ("one active attempt per worker", one_attempt_per_worker),
     ("approval needs current passing evidence", approvals_are_earned),
     ("a refusal changes nothing", refusals_change_nothing),
     ("no command meets an internal fault", no_internal_faults),
+    ("an effect needs its gate or one approval", gates::effects_need_gates),
+    ("a request is decided once, by another person with its gates", gates::approvers_are_entitled),
+    ("standing comes from outside one's lineage", gates::standing_comes_from_others),
+    ("only the lock's holder writes", crews::holders_write),
+    ("the lock moves only by its rules", crews::locks_move_by_the_rules),
+    ("only the worker or its crew submits", crews::rosters_submit),
+    ("an agent has one job at a time", crews::agents_have_one_job),
+    ("an agent asks only after a message", crews::agents_wake_on_messages),
+    ("nobody outside a session sees it", crews::sessions_are_private),
 ];
 
-fn ensure(holds: bool, otherwise: impl FnOnce() -> String) -> Result<(), String> {
+pub(super) fn ensure(holds: bool, otherwise: impl FnOnce() -> String) -> Result<(), String> {
     if holds { Ok(()) } else { Err(otherwise()) }
 }
 
 /// The store never forgets, so it is enough that what a reply tells of is stored before the reply.
 fn acknowledged_is_durable(timeline: &[Seen]) -> Result<(), String> {
+    let mut lines = BTreeMap::new();
     for (now, seen) in timeline.iter().enumerate() {
-        let Seen::Replied { result: Ok(reply), .. } = seen else { continue };
+        if let Seen::Sent { id, line, .. } = seen {
+            lines.insert(id, line);
+        }
+        let Seen::Replied { id, result: Ok(reply) } = seen else { continue };
+        // Every text ends in a word and a new number.
+        let words: Vec<&str> = lines[id].split(' ').collect();
+        let text = &words[words.len().saturating_sub(2)..].join(" ");
         let (kind, id) = match reply {
             Reply::Started(header) => ("SessionListed", &header.id.0),
             Reply::Recorded { id, .. } | Reply::Proposed { id, .. } => ("ArtifactRecorded", &id.0),
@@ -44,6 +62,18 @@ fn acknowledged_is_durable(timeline: &[Seen]) -> Result<(), String> {
             Reply::Dispatched { attempt, .. } => ("AttemptStarted", &attempt.id().0),
             Reply::Stopped { attempt: Some(id) } => ("AttemptEnded", &id.0),
             Reply::Review { attempt, .. } if attempt.review.is_some() => ("AttemptReviewed", &attempt.id().0),
+            Reply::Held(approval) => ("ApprovalRequested", &approval.id.0),
+            Reply::World(reply) => match (reply, words.get(1).copied()) {
+                (WorldReply::Told { .. }, _) => ("LetterReceived", text),
+                (WorldReply::Remembered { .. }, _) => ("Remembered", text),
+                (WorldReply::Task { task }, Some("create")) => ("TaskPosted", &task.title),
+                (WorldReply::Decided { request }, Some("approve")) => ("ApprovalGranted", &request.id.0),
+                (WorldReply::Decided { request }, Some("deny")) => ("ApprovalDenied", &request.id.0),
+                (WorldReply::Decided { request }, _) => ("ApprovalRequested", &request.id.0),
+                (WorldReply::Crew { crew }, _) => ("CrewFormed", &crew.goal),
+                (WorldReply::Dispatched { .. }, _) => ("CrewDispatched", text),
+                _ => continue,
+            },
             _ => continue,
         };
         let mut earlier =
@@ -60,7 +90,7 @@ fn effects_follow_intents(timeline: &[Seen]) -> Result<(), String> {
     for (now, seen) in timeline.iter().enumerate() {
         let key = |intent| (seen.stored().unwrap().stream.clone(), intent);
         match (seen, seen.event::<Session>(), seen.event::<Verification>()) {
-            (Seen::Started, ..) => (unused, proving) = Default::default(),
+            (Seen::Started(_), ..) => (unused, proving) = Default::default(),
             (_, Some(Event::EffectIntended { id, intent }), _) => match intent {
                 Intent::Write { files, .. } => drop(unused.insert(key(id.0), Effect::Write(files))),
                 Intent::Checkpoint => drop(unused.insert(key(id.0), Effect::Checkpoint)),
@@ -73,6 +103,12 @@ fn effects_follow_intents(timeline: &[Seen]) -> Result<(), String> {
                 drop((unused.remove(&key(id.0)), proving.remove(&key(id.0))))
             }
             (.., Some(verification::Event::CheckStarted(_))) => drop(unused.insert(key(0), Effect::Check)),
+            _ if seen.event::<Agent>() == Some(agent::Event::AgentAsked) => {
+                unused.insert(key(0), Effect::AgentAsks(Name(seen.stored().unwrap().key().to_owned())));
+            }
+            _ if seen.stored().is_some_and(|stored| stored.kind == "AgentAnswered") => {
+                drop(unused.remove(&key(0)))
+            }
             // A proof runs several checks under its one intent.
             (Seen::Began(Effect::Check), ..) if !proving.is_empty() => {}
             (Seen::Began(effect), ..) => {
@@ -102,7 +138,7 @@ fn intents_end_once(timeline: &[Seen]) -> Result<(), String> {
     for seen in timeline {
         let key = |intent| (seen.stored().unwrap().stream.clone(), intent);
         match (seen, seen.event::<Session>()) {
-            (Seen::Started, _) => is_recovering = true,
+            (Seen::Started(_), _) => is_recovering = true,
             (Seen::Ready, _) => is_recovering = false,
             (_, Some(Event::EffectIntended { id, intent })) => {
                 ensure(ever.insert(key(id)), || format!("intent {id} was made twice"))?;
@@ -121,52 +157,27 @@ fn intents_end_once(timeline: &[Seen]) -> Result<(), String> {
     ensure(open.is_empty(), || format!("{open:?} never ended"))
 }
 
-/// After recovery, and whenever all is quiet, no stream has open work and every command has its reply.
-fn nothing_stays_open(timeline: &[Seen]) -> Result<(), String> {
-    let (mut touched, mut unanswered) = (BTreeSet::new(), BTreeMap::new());
-    for (now, seen) in timeline.iter().enumerate() {
-        match seen {
-            Seen::Started => unanswered.clear(),
-            Seen::Sent { id, line, .. } => drop(unanswered.insert(id, line)),
-            Seen::Replied { id, .. } => drop(unanswered.remove(id)),
-            Seen::Stored(stored) => drop(touched.insert(&stored.stream)),
-            Seen::Ready | Seen::Settled => {
-                ensure(unanswered.is_empty(), || format!("{unanswered:?} got no reply"))?;
-                for stream in std::mem::take(&mut touched) {
-                    let open =
-                        with_aggregate!(stream, A => replay::<A>(&timeline[..now], stream).0.open_work());
-                    ensure(open == Some(0), || format!("{stream} has open work"))?;
-                }
-            }
-            _ => {}
-        }
-    }
-    Ok(())
-}
-
-/// Also, a worker that has no attempt is granted no effect.
+/// Also, a worker that has no attempt in a session is granted no effect there, unless it is in the crew.
 fn one_attempt_per_worker(timeline: &[Seen]) -> Result<(), String> {
-    let (mut active, mut workers) = (BTreeMap::new(), BTreeSet::new());
-    for seen in timeline {
-        match seen.event::<Session>() {
-            Some(Event::AttemptStarted(given)) => {
-                workers.insert(given.worker.clone());
-                let other = active.insert(given.worker, given.id);
+    let (mut active, mut rooms) = (BTreeMap::new(), Rooms::default());
+    for (_, stored, event) in events::<Session>(timeline) {
+        let (room, by) = (rooms.of(stored.key()), &stored.stamp.by);
+        match &event {
+            Event::AttemptStarted(given) => {
+                let other = active.insert(given.worker.clone(), given.id.clone());
                 ensure(other.is_none(), || format!("{other:?} was still active"))?;
             }
-            Some(Event::AttemptEnded { attempt, .. }) => {
+            Event::AttemptEnded { attempt, .. } => {
                 let count = active.len();
-                active.retain(|_, id| *id != attempt);
+                active.retain(|_, id| id != attempt);
                 ensure(active.len() < count, || format!("{attempt} ended twice"))?;
             }
-            Some(Event::EffectIntended { intent, .. }) => {
-                let by = &seen.stored().unwrap().stamp.by;
-                ensure(!workers.contains(by) || active.contains_key(by), || {
-                    format!("{by} was {intent} with no attempt")
-                })?;
+            Event::EffectIntended { intent, .. } => {
+                ensure(room.is_at_work(by), || format!("{by} was {intent} with no attempt"))?;
             }
             _ => {}
         }
+        room.follow(&event, by);
     }
     Ok(())
 }
@@ -177,8 +188,10 @@ fn approvals_are_earned(timeline: &[Seen]) -> Result<(), String> {
     let (mut attempts, mut asked) = (BTreeMap::new(), BTreeMap::new());
     for (now, seen) in timeline.iter().enumerate() {
         match (seen, seen.event::<Session>()) {
-            (Seen::Started, _) => asked.clear(),
-            (Seen::Sent { id, line, .. }, _) if line.contains("review approve") => {
+            (Seen::Started(_), _) => asked.clear(),
+            (Seen::Sent { id, line, .. }, _)
+                if line.contains("review approve") || line.contains("task approve") =>
+            {
                 asked.insert(id, now);
             }
             (Seen::Replied { id, .. }, _) => drop(asked.remove(id)),

@@ -13,8 +13,10 @@ use parking_lot::{Mutex, MutexGuard};
 use sha2::{Digest, Sha256};
 use tokio::sync::oneshot;
 
-use super::actions::{Case, OVERLOADED};
+use super::actions::Case;
 use super::folder::{Disk, Place};
+use super::placeholders::fill;
+use super::script::OVERLOADED;
 use super::timeline::{Effect, Seen, Stored};
 
 #[derive(Clone)]
@@ -30,6 +32,7 @@ pub(super) struct State {
     blobs: BTreeMap<BlobId, Vec<u8>>,
     snapshot_interval: u64,
     answers: VecDeque<&'static str>,
+    member_answers: VecDeque<&'static str>,
     waiting: Vec<Waiting>,
     count: u64,
 }
@@ -38,7 +41,7 @@ enum Waiting {
     /// A crash now loses it.
     Append(Append, oneshot::Sender<u64>),
     /// A crash now keeps it, and nobody was told.
-    Acknowledgement(u64, oneshot::Sender<u64>),
+    Acknowledgement(String, u64, oneshot::Sender<u64>),
     Job(Box<dyn FnOnce() + Send>),
     Answer(oneshot::Sender<()>),
     Timer(oneshot::Sender<()>),
@@ -47,7 +50,8 @@ enum Waiting {
 impl Machine {
     pub(super) fn new(case: &Case) -> Self {
         let (snapshot_interval, answers) = (case.snapshot_interval, case.answers.clone().into());
-        let mut state = State { snapshot_interval, answers, ..State::default() };
+        let member_answers = case.member_answers.clone().into();
+        let mut state = State { snapshot_interval, answers, member_answers, ..State::default() };
         state.save(
             [("lib.py", "bad"), ("test.py", "strict")].map(|(path, text)| (path.into(), text.into())).into(),
         );
@@ -84,10 +88,13 @@ impl Machine {
         let place = choice.or(oldest).unwrap_or(0) % state.waiting.len();
         match state.waiting.remove(place) {
             Waiting::Append(append, sender) => {
-                let version = state.store(append);
-                state.waiting.insert(place, Waiting::Acknowledgement(version, sender));
+                let (stream, version) = (append.stream.clone(), state.store(append));
+                state.waiting.insert(place, Waiting::Acknowledgement(stream, version, sender));
             }
-            Waiting::Acknowledgement(version, sender) => drop(sender.send(version)),
+            Waiting::Acknowledgement(stream, version, sender) => {
+                state.timeline.push(Seen::Acknowledged(stream));
+                let _ = sender.send(version);
+            }
             Waiting::Answer(sender) | Waiting::Timer(sender) => drop(sender.send(())),
             Waiting::Job(job) => {
                 drop(state);
@@ -113,8 +120,9 @@ impl State {
         self.count
     }
 
-    pub(super) fn numbered(&mut self, template: &str) -> String {
-        template.replace("{n}", &self.next().to_string())
+    pub(super) fn fill(&mut self, template: &str) -> String {
+        let number = self.next();
+        fill(template, number, &self.timeline)
     }
 
     fn store(&mut self, append: Append) -> u64 {
@@ -209,15 +217,20 @@ impl Effects for Machine {
 
     fn ask<'a>(
         &'a self,
-        _: &'a Prompt,
+        prompt: &'a Prompt,
         _: &'a mut (dyn FnMut(&str) + Send),
     ) -> Pending<'a, Result<Turn, ModelFailure>> {
-        self.see(Seen::Began(Effect::AskModel));
-        Box::pin(async {
+        let agent =
+            prompt.system.split_once(", an agent").and_then(|(start, _)| start.strip_prefix("You are "));
+        self.see(Seen::Began(
+            agent.map_or(Effect::AskModel, |name| Effect::AgentAsks(Name(name.to_owned()))),
+        ));
+        Box::pin(async move {
             self.wait(Waiting::Answer).await;
             let mut state = self.lock();
             let failure = |kind| Err(ModelFailure { kind, message: "no answer".to_owned() });
-            match state.answers.pop_front().map(|answer| state.numbered(answer)) {
+            let answers = if agent.is_some() { &mut state.member_answers } else { &mut state.answers };
+            match answers.pop_front().map(|answer| state.fill(answer)) {
                 None => failure(FailureKind::Rejected),
                 Some(answer) if answer == OVERLOADED => {
                     failure(FailureKind::Transient { retry_after_ms: None })

@@ -2,11 +2,17 @@
 //! `docs/faults.md` says how to run it for longer and how to extend it.
 
 mod actions;
+mod crews;
 mod folder;
+mod gates;
 mod invariants;
 mod machine;
+mod placeholders;
+mod rooms;
 mod run;
+mod script;
 mod timeline;
+mod waiting;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -14,6 +20,8 @@ use std::collections::BTreeSet;
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestRunner};
 
 use self::timeline::Seen;
+
+const CASES: u64 = 600;
 
 /// What the cases must reach between them, or the invariants would hold for want of trying.
 const MUST_REACH: &[&str] = &[
@@ -25,18 +33,39 @@ const MUST_REACH: &[&str] = &[
     "SubmissionRefused",
     "VerificationInterrupted",
     "CandidateKept",
+    "ApprovalGranted",
+    "ApprovalDenied",
+    "ApprovalWithdrawn",
+    "HoldClosed ran",
+    "HoldClosed interrupted",
+    "HoldClosed withdrawn",
+    "GateRevoked",
+    "Vouched",
+    "StandingEarned",
+    "TaskApproved",
+    "Remembered",
+    "CrewJoined",
+    "CrewCompleted",
+    "CrewDissolved",
+    "MemberLeft",
+    "AgentStopped",
+    "AgentInterrupted",
+    "a member submits",
+    "a member writes",
+    "a holder passes the lock",
+    "a visitor submits",
 ];
 
 #[test]
 fn the_invariants_hold_under_any_schedule_and_crash() {
     let number = |name| std::env::var(name).ok().map(|value| value.parse::<u64>().unwrap());
     let (cases, seed) =
-        (number("MARINA_HARNESS_CASES").unwrap_or(300), number("MARINA_HARNESS_SEED").unwrap_or(1));
+        (number("MARINA_HARNESS_CASES").unwrap_or(CASES), number("MARINA_HARNESS_SEED").unwrap_or(1));
     let config = Config {
         cases: cases.try_into().unwrap(),
         rng_seed: RngSeed::Fixed(seed),
         failure_persistence: None,
-        max_shrink_iters: 2000,
+        max_shrink_iters: number("MARINA_HARNESS_SHRINK").unwrap_or(2000).try_into().unwrap(),
         ..Config::default()
     };
     let reached = RefCell::new(BTreeSet::new());
@@ -46,6 +75,7 @@ fn the_invariants_hold_under_any_schedule_and_crash() {
             invariant(&timeline).map_err(|how| TestCaseError::fail(format!("{name}: {how}")))?;
         }
         reached.borrow_mut().extend(timeline.iter().filter_map(Seen::label));
+        reached.borrow_mut().extend(crews::feats(&timeline).into_iter().map(str::to_owned));
         Ok(())
     });
     if let Err(failure) = outcome {
@@ -54,7 +84,7 @@ fn the_invariants_hold_under_any_schedule_and_crash() {
     let reached = reached.into_inner();
     let is_reached = |wanted: &str| reached.iter().any(|label| label.starts_with(wanted));
     let missed: Vec<_> = MUST_REACH.iter().filter(|wanted| !is_reached(wanted)).collect();
-    assert!(missed.is_empty() || cases < 300, "no case reached {missed:?}");
+    assert!(missed.is_empty() || cases < CASES, "no case reached {missed:?}");
 }
 
 #[test]

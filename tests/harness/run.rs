@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;
 
-use marina_actors::{Client, Config, Entry, Marina, OWNER, Preferences};
+use marina_actors::{Client, Config, Entry, Marina, OWNER, Preferences, Target};
 use marina_engine::approval::ExecMode;
+use marina_engine::ids::{AttemptId, Name, SessionId};
 use marina_engine::refusal::Refusal;
-use marina_engine::session::{Event, Session};
+use marina_engine::resident::Autonomy;
 use marina_engine::verb::Surface;
 use marina_engine::with_aggregate;
 
@@ -30,13 +31,13 @@ pub(super) fn run(case: &Case) -> Result<Vec<Seen>, String> {
         };
         // Dropping the system drops every task and actor where it stands.
         actix::System::with_tokio_rt(runtime)
-            .block_on(async { Life::begin(&machine).play(&mut actions).await })?;
+            .block_on(async { Life::begin(&machine, case.autonomy).play(&mut actions).await })?;
         machine.lose_power();
     }
     Ok(std::mem::take(&mut machine.lock().timeline))
 }
 
-type Clients = BTreeMap<&'static str, Client>;
+type Clients = BTreeMap<&'static str, Rc<Client>>;
 
 struct Life {
     machine: Machine,
@@ -47,17 +48,23 @@ struct Life {
 }
 
 impl Life {
-    fn begin(machine: &Machine) -> Self {
+    fn begin(machine: &Machine, autonomy: Autonomy) -> Self {
         let life = Self { machine: machine.clone(), world: Rc::default(), compared: BTreeMap::new() };
         let (machine, world) = (machine.clone(), life.world.clone());
-        machine.see(Seen::Started);
+        machine.see(Seen::Started(autonomy));
         actix::spawn(async move {
-            let config =
-                Config { is_shared: true, exec_mode: ExecMode::Ask, ..Config::folder("/project".to_owned()) };
+            let config = Config {
+                is_shared: true,
+                autonomy,
+                exec_mode: ExecMode::Ask,
+                ..Config::folder("/project".to_owned())
+            };
             let marina = Marina::start(machine.seams(), config).await.unwrap();
             let mut clients = BTreeMap::new();
             for name in RESIDENTS {
-                clients.insert(name, enter(&marina, name).await);
+                let client = Rc::new(enter(&marina, name).await);
+                actix::spawn(listen(machine.clone(), client.clone()));
+                clients.insert(name, client);
             }
             if !machine.lock().timeline.iter().any(|seen| matches!(seen, Seen::Ready)) {
                 for gate in ["code.exec", "agent.spawn"] {
@@ -65,7 +72,8 @@ impl Life {
                 }
             }
             machine.see(Seen::Ready);
-            *world.borrow_mut() = Some((marina, clients));
+            *world.borrow_mut() = Some((marina.clone(), clients));
+            marina.wake_agents().await;
         });
         life
     }
@@ -86,7 +94,7 @@ impl Life {
                 Action::EditOutside(template) => {
                     let mut state = self.machine.lock();
                     let mut files = state.disk.files.clone();
-                    files.insert("lib.py".to_owned(), state.numbered(template));
+                    files.insert("lib.py".to_owned(), state.fill(template));
                     state.save(files);
                 }
                 Action::Fault => self.machine.lock().disk.is_faulty = true,
@@ -114,35 +122,17 @@ impl Life {
 
     async fn send(&self, by: &str, template: &str, is_alone: bool) -> Result<(), String> {
         self.step_until(|| self.world.borrow().is_some()).await?;
-        let (machine, line) = (self.machine.clone(), self.fill(template));
+        let (machine, line) = (self.machine.clone(), self.machine.lock().fill(template));
         let id = machine.lock().next();
-        let reply = self.world.borrow().as_ref().unwrap().1[by].send(&line);
-        machine.see(Seen::Sent { id, line, is_alone });
+        let client = self.world.borrow().as_ref().unwrap().1[by].clone();
+        let reply = match line.strip_prefix('@').and_then(|line| line.split_once(' ')) {
+            Some((target, line)) => client.send_to(line, target_of(target)),
+            None => client.send(&line),
+        };
+        machine.see(Seen::Sent { id, by: Name(by.to_owned()), line, is_alone });
         actix::spawn(async move { machine.see(Seen::Replied { id, result: reply.await }) });
         idle().await;
         Ok(())
-    }
-
-    fn fill(&self, template: &str) -> String {
-        let mut state = self.machine.lock();
-        let (mut line, pick) = (state.numbered(template), state.next() as usize);
-        if !line.contains('{') {
-            return line;
-        }
-        let mut known = BTreeMap::<_, Vec<String>>::new();
-        for event in state.timeline.iter().filter_map(Seen::event::<Session>) {
-            match event {
-                Event::AttemptStarted(assignment) => {
-                    known.entry("{attempt}").or_default().push(assignment.id.0)
-                }
-                Event::SessionStarted { id, .. } => known.entry("{session}").or_default().push(id.0),
-                _ => {}
-            }
-        }
-        for (placeholder, ids) in known {
-            line = line.replace(placeholder, &ids[pick % ids.len()]);
-        }
-        line
     }
 
     async fn steps(&self, choices: &[usize]) {
@@ -193,6 +183,19 @@ async fn idle() {
     tokio::time::sleep(Duration::from_millis(1)).await;
 }
 
+/// From `session` or `session/attempt`.
+fn target_of(text: &str) -> Target {
+    let mut ids = text.split('/').map(str::to_owned);
+    Target { session: SessionId(ids.next().unwrap()), attempt: ids.next().map(AttemptId) }
+}
+
+async fn listen(machine: Machine, client: Rc<Client>) {
+    loop {
+        let heard = client.notice().await;
+        machine.see(Seen::Heard { to: client.name().clone(), heard });
+    }
+}
+
 async fn enter(marina: &Marina, name: &str) -> Client {
     let preferences =
         || Preferences { surface: Surface::Program, model: None, profile: None, listens: name != "guest" };
@@ -201,7 +204,9 @@ async fn enter(marina: &Marina, name: &str) -> Client {
     }
     let entered = match marina.enter(Entry::Token(format!("{name}.secret")), preferences()).await {
         Err(Refusal::BadToken) => {
-            marina.enter(Entry::New { name: name.to_owned(), is_person: true }, preferences()).await
+            marina
+                .enter(Entry::New { name: name.to_owned(), is_person: name != "visitor" }, preferences())
+                .await
         }
         returned => returned,
     };

@@ -1,8 +1,11 @@
 //! Everything that happened in a case, in order, as seen from outside the actors.
 
 use marina_engine::aggregate::{Aggregate, Stamp, split_stream};
+use marina_engine::approval::{self, Approvals};
+use marina_engine::ids::Name;
 use marina_engine::refusal::Refusal;
-use marina_engine::reply::Reply;
+use marina_engine::reply::{Heard, Reply};
+use marina_engine::resident::Autonomy;
 use marina_engine::session::{self, Session};
 use marina_engine::source::FileWrite;
 
@@ -12,13 +15,15 @@ use super::folder::Files;
 #[expect(clippy::large_enum_variant, reason = "invariants match on a reply, which a box would hide")]
 pub(super) enum Seen {
     /// Marina was started, and all that was in memory is gone.
-    Started,
+    Started(Autonomy),
     /// It has recovered and takes commands.
     Ready,
     /// Nothing is waiting or running.
     Settled,
     /// An event became durable.
     Stored(Stored),
+    /// The actor of this stream learnt that its append is durable, so from now on others can see it.
+    Acknowledged(String),
     Began(Effect),
     /// The project's files from now on.
     Source(Files),
@@ -28,12 +33,17 @@ pub(super) enum Seen {
     Faulted,
     Sent {
         id: u64,
+        by: Name,
         line: String,
         is_alone: bool,
     },
     Replied {
         id: u64,
         result: Result<Reply, Refusal>,
+    },
+    Heard {
+        to: Name,
+        heard: Heard,
     },
 }
 
@@ -51,9 +61,16 @@ pub(super) enum Effect {
     Checkpoint,
     Check,
     AskModel,
+    /// An agent that wakes on messages asks its model.
+    AgentAsks(Name),
 }
 
 impl Stored {
+    /// The name or id that its stream is for.
+    pub(super) fn key(&self) -> &str {
+        split_stream(&self.stream).1
+    }
+
     /// `None` for another kind of stream.
     pub(super) fn event<A: Aggregate>(&self) -> Option<A::Event> {
         let decode =
@@ -73,6 +90,9 @@ impl Seen {
 
     /// An event's kind, and for some how it turned out.
     pub(super) fn label(&self) -> Option<String> {
+        if let Some(approval::Event::HoldClosed { state: Some(state), .. }) = self.event::<Approvals>() {
+            return Some(format!("HoldClosed {state}"));
+        }
         let detail = match self.event::<Session>() {
             Some(session::Event::AttemptReviewed { review, .. }) => format!("{review:?}"),
             Some(session::Event::AttemptEnded { ending, .. }) => format!("{ending:?}"),
@@ -81,6 +101,11 @@ impl Seen {
         };
         Some(format!("{} {}", self.stored()?.kind, detail.split(['(', ' ']).next()?))
     }
+}
+
+/// The events of one kind of aggregate, each with its place in the timeline.
+pub(super) fn events<A: Aggregate>(timeline: &[Seen]) -> impl Iterator<Item = (usize, &Stored, A::Event)> {
+    timeline.iter().enumerate().filter_map(|(now, seen)| Some((now, seen.stored()?, seen.event::<A>()?)))
 }
 
 /// A stream's state from its events alone, and how many there are.
