@@ -98,12 +98,14 @@ pub(crate) async fn hold(caller: &Arc<Caller>, call: Call, gates: BTreeSet<Gate>
         && gates == BTreeSet::from([Gate::Exec])
         && scope.as_ref().is_some_and(|scope| !scope.is_revoked(Gate::Exec));
     if is_on_trust {
-        if !caller.is_hosted() {
-            // With its share of requests waiting already, one more would count for nothing.
-            let ask = describe(caller, scope.as_ref(), &call, &gates, Sequel::Count).await?;
+        let reply = run(caller.lending(gates.clone()), call.clone()).await?;
+        // With its share of requests waiting already, one more would count for nothing.
+        if !caller.is_hosted()
+            && let Ok(ask) = describe(caller, scope.as_ref(), &call, &gates, Sequel::Count).await
+        {
             drop(request(caller, ask).await);
         }
-        return run(caller.lending(gates), call).await;
+        return Ok(reply);
     }
     let is_unattended = |session: &Session| {
         session.header().creator != caller.name
