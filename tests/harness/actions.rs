@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::script::{
-    ANSWERS, CONSENT_LINES, CREW_LINES, LEAD_ANSWERS, LINES, MEMBER_ANSWERS, OPENINGS, Rows,
+    ANSWERS, CONSENT_LINES, CREW_LINES, LEAD_ANSWERS, LINES, MEMBER_ANSWERS, OPENINGS, RACING_LINES, Rows,
 };
 
 /// The operator, a person who may code and spawn, a person with no gates, and an agent that logs in.
@@ -27,6 +27,8 @@ pub(super) enum Action {
     Send(&'static str, &'static str),
     /// Sends with nothing else going on, so that whatever changes is this line's doing.
     SendAlone(&'static str, &'static str),
+    /// Sends with nothing else going on, and crashes after this many steps.
+    CutShort(&'static str, &'static str, usize),
     /// For each number, lets that one of the waiting appends, jobs, answers and timers take a step.
     Steps(Vec<usize>),
     Settle,
@@ -49,6 +51,8 @@ pub(super) fn case() -> impl Strategy<Value = Case> {
         2 => case_of(APART, &[LINES], &[ANSWERS], &[&[]]),
         1 => case_of(TOGETHER, &[LINES, CONSENT_LINES], &[ANSWERS, LEAD_ANSWERS], OPENINGS),
         1 => case_of(TOGETHER, &[CREW_LINES], &[ANSWERS, LEAD_ANSWERS], OPENINGS),
+        1 => case_of(TOGETHER, &[CONSENT_LINES], &[ANSWERS], OPENINGS),
+        1 => case_of(TOGETHER, &[RACING_LINES], &[ANSWERS, LEAD_ANSWERS], &OPENINGS[OPENINGS.len() - 2..]),
         1 => case_of(TOGETHER, &[LINES, CONSENT_LINES, CREW_LINES], &[ANSWERS, LEAD_ANSWERS], OPENINGS),
     ]
 }
@@ -64,6 +68,7 @@ fn case_of(
         10 => sending().prop_map(|(by, line)| Action::Send(by, line)),
         6 => sending().prop_map(|(by, line)| Action::SendAlone(by, line)),
         12 => vec(0..6_usize, 1..40).prop_map(Action::Steps),
+        3 => (sending(), 0..40_usize).prop_map(|((by, line), steps)| Action::CutShort(by, line, steps)),
         3 => Just(Action::Settle),
         2 => select(&["good {n}", "bad {n}"][..]).prop_map(Action::EditOutside),
         1 => Just(Action::Fault),

@@ -127,10 +127,50 @@ impl Crews {
             crew::Event::CrewFormed { members, .. } => *present = members.into_keys().collect(),
             crew::Event::CrewJoined { name, .. } => present.extend([name]),
             crew::Event::CrewLeft(name) => drop(present.remove(&name)),
-            crew::Event::CrewCompleted(_) | crew::Event::CrewDissolved => present.clear(),
+            crew::Event::CrewCompleted(_) | crew::Event::CrewDissolved => drop(self.0.remove(crew)),
             crew::Event::CrewDispatched(_) | crew::Event::CrewInvited(_) => {}
         }
     }
+}
+
+/// Whenever all is quiet, a session admits just the members of its active crew, and each agent that
+/// Marina runs has its post in the crew that it is in.
+pub(super) fn crews_agree(timeline: &[Seen]) -> Result<(), String> {
+    let (mut crews, mut rooms) = (Crews::default(), Rooms::default());
+    let (mut homes, mut posts) = (BTreeSet::new(), BTreeMap::new());
+    for seen in timeline {
+        let key = || seen.stored().unwrap().key();
+        if let Some(event) = seen.event::<Crew>() {
+            if let crew::Event::CrewFormed { session: Some(session), .. } = &event {
+                homes.insert((key().to_owned(), session.0.clone()));
+            }
+            crews.follow(key(), event);
+        } else if let Some(event) = seen.event::<Session>() {
+            if let Event::CrewPosted(team) = &event {
+                homes.insert((team.crew.0.clone(), key().to_owned()));
+            }
+            rooms.of(key()).follow(&event, &seen.stored().unwrap().stamp.by);
+        } else if let Some(agent::Event::AgentPosted(post)) = seen.event::<Agent>() {
+            posts.insert(Name(key().to_owned()), post.map(|post| post.crew.0));
+        } else if let Seen::Ready | Seen::Settled = seen {
+            for (crew, session) in &homes {
+                let room = rooms.of(session);
+                let admitted = room.crew.as_ref().filter(|own| own.0 == *crew).map(|_| &room.members);
+                let members = crews.0.get(crew);
+                ensure(admitted == members, || {
+                    format!("{crew} has {members:?}, and {session} {admitted:?}")
+                })?;
+            }
+            let placed =
+                crews.0.iter().flat_map(|(crew, members)| members.iter().map(move |name| (name, crew)));
+            for (name, crew) in placed.filter(|(name, _)| !RESIDENTS.contains(&name.0.as_str())) {
+                ensure(posts.get(name) == Some(&Some(crew.clone())), || {
+                    format!("{name} has no post in {crew}")
+                })?;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Of the agents that Marina runs. A visitor chooses its own crews.

@@ -31,6 +31,7 @@ pub(super) const ALL: &[(&str, Invariant)] = &[
     ("only the lock's holder writes", crews::holders_write),
     ("the lock moves only by its rules", crews::locks_move_by_the_rules),
     ("only the worker or its crew submits", crews::rosters_submit),
+    ("a crew, its session and its agents agree", crews::crews_agree),
     ("an agent has one job at a time", crews::agents_have_one_job),
     ("an agent asks only after a message", crews::agents_wake_on_messages),
     ("nobody outside a session sees it", crews::sessions_are_private),

@@ -89,6 +89,12 @@ impl Life {
                     self.send(by, line, true).await?;
                     self.settle().await?;
                 }
+                Action::CutShort(by, line, steps) => {
+                    self.settle().await?;
+                    self.send(by, line, false).await?;
+                    self.steps(&vec![0; *steps]).await;
+                    return Ok(());
+                }
                 Action::Steps(choices) => self.steps(choices).await,
                 Action::Settle => self.settle().await?,
                 Action::EditOutside(template) => {

@@ -123,6 +123,27 @@ pub(super) const CREW_LINES: Rows = &[
     (3, "crew dissolve {crew}"),
 ];
 
+/// The few that contend for one attempt, one lock and two agents.
+pub(super) const RACING_LINES: Rows = &[
+    (4, "code summary submit:crew -- done {n}"),
+    (1, "code summary done {n}"),
+    (3, "code write lib.py\ngood {n}"),
+    (3, "code writer {resident}"),
+    (3, "code assign visitor task {n}"),
+    (2, "code assign {agent} task {n}"),
+    (3, "code crew goal {n} with peer,guest"),
+    (2, "code crew goal {n} with {agent},peer"),
+    (2, "crew create band {agent} -- goal {n}"),
+    (3, "crew invite {crew} {agent}"),
+    (2, "crew leave {crew} {resident}"),
+    (1, "crew leave {crew} {agent}"),
+    (2, "crew dissolve {crew}"),
+    (1, "code stop"),
+    (1, "agent stop {agent}"),
+    (1, "agent spawn ada"),
+    (2, "tell {agent} word {n}"),
+];
+
 /// What a coder may also call when it has company.
 pub(super) const LEAD_ANSWERS: Rows = &[
     (4, r#"{"action":"world","command":"tell {agent} look {n}"}"#),
@@ -159,7 +180,7 @@ pub(super) const MEMBER_ANSWERS: Rows = &[
     (1, OVERLOADED),
 ];
 
-/// Who sends what first, to reach states that chance seldom would.
+/// Who sends what first, to reach states that chance seldom would. The last two suit `RACING_LINES`.
 pub(super) const OPENINGS: &[&[(&str, &str)]] = &[
     &[],
     &[("owner", "code driver crew")],
@@ -167,8 +188,14 @@ pub(super) const OPENINGS: &[&[(&str, &str)]] = &[
     &[("guest", "code do task {n}"), ("peer", "code approve {approval}")],
     &[("guest", "code write lib.py\ngood {n}"), ("visitor", "code test"), ("peer", "code run deploy {n}")],
     &[("owner", "task create chore {n}"), ("guest", "task claim {task}"), ("guest", "task submit {task} it")],
-    &[("owner", "code crew goal {n} with peer,guest"), ("peer", "code resume {session}")],
     &[
+        ("owner", "agent spawn ada"),
+        ("owner", "agent spawn bob"),
+        ("owner", "code crew goal {n} with peer,guest"),
+        ("peer", "code resume {session}"),
+    ],
+    &[
+        ("owner", "agent spawn ada"),
         ("owner", "resident grant visitor code.exec"),
         ("owner", "code crew goal {n} with peer,guest"),
         ("owner", "code assign visitor task {n}"),
