@@ -24,7 +24,7 @@ pub(crate) enum Home<'a> {
     Session { scope: &'a Scope, is_for_attempt: bool },
 }
 
-/// The session learns of it first, so that whatever a crash leaves can be ended from there.
+/// The world lists it first, so that recovery finds whatever a crash leaves.
 pub(crate) async fn form(
     caller: &Caller,
     home: Home<'_>,
@@ -52,29 +52,51 @@ pub(crate) async fn form(
         members.insert(name, role);
         engagements.push(engagement);
     }
-    if let Home::Session { scope, is_for_attempt } = home {
-        let team = Team { crew: label.clone(), members: members.keys().cloned().collect(), is_for_attempt };
-        let writer = (!is_for_attempt).then(|| writer.unwrap_or(by.clone()));
-        scope.execute(Command::PostCrew { team, writer }).await?;
-    }
+    let names = members.keys().cloned().collect();
+    shared.world().await?.execute(by, world::Command::List(List::Crews, label.clone())).await?;
     let formed = async {
-        shared.world().await?.execute(by, world::Command::List(List::Crews, label.clone())).await?;
-        crew.execute(by, (label.clone(), Action::Form { goal, session: session.clone(), members })).await
+        crew.execute(by, (label.clone(), Action::Form { goal, session, members })).await?;
+        let Home::Session { scope, is_for_attempt } = home else { return Ok(()) };
+        let team = Team { crew: label.clone(), members: names, is_for_attempt };
+        let writer = (!is_for_attempt).then(|| writer.unwrap_or(by.clone()));
+        scope.execute(Command::PostCrew { team, writer }).await.map(drop)
     };
-    if let Err(why) = formed.await {
-        return tidy(shared, by, &label, session.as_ref(), &[]).await.and(Err(why));
+    let formed = formed.await;
+    reconcile(shared, by, &crew, &label).await.and(formed)?;
+    Ok(crew.read(Crew::clone))
+}
+
+/// Finishes or undoes whatever change to a crew a crash cut short.
+pub(crate) async fn recover(shared: &Shared) -> Result<(), Refusal> {
+    for label in shared.world().await?.read(|world| world.listed(List::Crews).cloned().collect::<Vec<_>>()) {
+        reconcile(shared, &Name::system(), &shared.actors.get(&label.0).await?, &label).await?;
     }
-    let crew = crew.read(Crew::clone);
-    for (name, role) in &crew.members {
-        post(
-            shared,
-            by,
-            name,
-            Some(Post { crew: label.clone(), role: role.clone(), session: session.clone() }),
-        )
-        .await?;
+    Ok(())
+}
+
+/// A crew keeps only those whom its session admits, and its agents get their posts. One that has
+/// ended, or that its session does not know, is cleared away.
+async fn reconcile(shared: &Shared, by: &Name, handle: &Handle<Crew>, label: &Label) -> Result<(), Refusal> {
+    let crew = handle.read(Crew::clone);
+    let admitted = match &crew.session {
+        Some(id) => shared.actors.get::<Session>(&id.0).await?.read(|session| {
+            session.team().filter(|team| team.crew == *label).map(|team| team.members.clone())
+        }),
+        None => Some(crew.members.keys().cloned().collect()),
+    };
+    let Some(admitted) = admitted.filter(|_| crew.is_active()) else {
+        return finish(shared, by, handle, label, Action::Dissolve).await;
+    };
+    for (name, role) in crew.members {
+        if admitted.contains(&name) {
+            post(shared, by, &name, Some(Post { crew: label.clone(), role, session: crew.session.clone() }))
+                .await?;
+        } else {
+            handle.execute(by, (label.clone(), Action::Leave(name.clone()))).await?;
+            post(shared, by, &name, None).await?;
+        }
     }
-    Ok(crew)
+    Ok(())
 }
 
 pub(crate) fn require_size(members: usize) -> Result<(), Refusal> {
@@ -155,41 +177,37 @@ pub(crate) async fn end(
     ending: Action,
 ) -> Result<(), Refusal> {
     let _turn = crew.turn().await;
-    crew.execute(by, (label.clone(), ending)).await?;
-    let Crew { session, members, .. } = crew.read(Crew::clone);
-    tidy(shared, by, label, session.as_ref(), &members.into_keys().collect::<Vec<_>>()).await
+    crew.check(by, (label.clone(), ending.clone()))?;
+    finish(shared, by, crew, label, ending).await
 }
 
-/// Ends a session's crew, however far its forming or its ending had come.
-pub(crate) async fn release(
-    shared: &Shared,
-    session: &SessionId,
-    team: &Team,
-    ending: Action,
-) -> Result<(), Refusal> {
-    let (crew, marina) = (shared.actors.get::<Crew>(&team.crew.0).await?, Name::system());
+/// Ends a session's crew, unless that has just happened.
+pub(crate) async fn release(shared: &Shared, team: &Team, ending: Action) -> Result<(), Refusal> {
+    let crew = shared.actors.get::<Crew>(&team.crew.0).await?;
     let _turn = crew.turn().await;
-    if crew.read(|crew| crew.is_active() && crew.session.as_ref() == Some(session)) {
-        crew.execute(&marina, (team.crew.clone(), ending)).await?;
-    }
-    tidy(shared, &marina, &team.crew, Some(session), &team.members.iter().cloned().collect::<Vec<_>>()).await
+    finish(shared, &Name::system(), &crew, &team.crew, ending).await
 }
 
-async fn tidy(
+/// Access to the session goes first, and the world's listing last. The caller holds the crew's turn.
+async fn finish(
     shared: &Shared,
     by: &Name,
+    crew: &Handle<Crew>,
     label: &Label,
-    session: Option<&SessionId>,
-    members: &[Name],
+    ending: Action,
 ) -> Result<(), Refusal> {
-    for name in members {
+    let Crew { session, members, .. } = crew.read(Crew::clone);
+    in_session(shared, by, session.as_ref(), Command::ReleaseCrew(label.clone())).await?;
+    if crew.read(Crew::is_active) {
+        crew.execute(by, (label.clone(), ending)).await?;
+    }
+    for name in members.keys() {
         let agent = shared.actors.get::<Agent>(&name.0).await?;
         if agent.read(|agent| agent.post().is_some_and(|post| post.crew == *label)) {
             post(shared, by, name, None).await?;
         }
     }
-    shared.world().await?.execute(by, world::Command::Unlist(List::Crews, label.clone())).await?;
-    in_session(shared, by, session, Command::ReleaseCrew(label.clone())).await
+    shared.world().await?.execute(by, world::Command::Unlist(List::Crews, label.clone())).await.map(drop)
 }
 
 async fn in_session(
@@ -205,8 +223,11 @@ async fn in_session(
 /// Only an agent that Marina runs has a post.
 async fn post(shared: &Shared, by: &Name, name: &Name, post: Option<Post>) -> Result<(), Refusal> {
     if mail::is_hosted(shared, name).await? {
-        mail::set_aside(shared, name).await?;
-        shared.actors.get::<Agent>(&name.0).await?.execute(by, agent::Command::Post(post)).await?;
+        let agent = shared.actors.get::<Agent>(&name.0).await?;
+        if agent.read(|agent| agent.post() != post.as_ref()) {
+            mail::set_aside(shared, name).await?;
+            agent.execute(by, agent::Command::Post(post)).await?;
+        }
     }
     Ok(())
 }

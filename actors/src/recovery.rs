@@ -24,6 +24,10 @@ pub(crate) async fn recover(shared: &Shared) -> Result<(), Refusal> {
             other => other?,
         }
     }
+    match crews::recover(shared).await {
+        Err(Refusal::Internal(fault)) => tracing::error!(fault, "crews not recovered"),
+        other => other?,
+    }
     Ok(())
 }
 
@@ -60,7 +64,7 @@ async fn recover_session(shared: &Shared, key: &str) -> Result<(), Refusal> {
         tracing::warn!(%why, "a leftover copy stays");
     }
     if let Some(team) = team.filter(|team| team.is_for_attempt) {
-        crews::release(shared, &header.id, &team, crew::Action::Dissolve).await?;
+        crews::release(shared, &team, crew::Action::Dissolve).await?;
     }
     for (intent_id, pending) in session.read(|session| session.pending().clone()) {
         if let Intent::Verify { id, .. } = pending.intent

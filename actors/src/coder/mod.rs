@@ -145,7 +145,7 @@ async fn wind_up(scope: &Scope, id: &AttemptId) -> Result<(), Refusal> {
         } else {
             crew::Action::Dissolve
         };
-        crews::release(scope.shared(), &scope.id, &team, ending).await?;
+        crews::release(scope.shared(), &team, ending).await?;
     }
     if scope.caller.is_hosted() {
         mail::set_aside(scope.shared(), &scope.caller.name).await?;

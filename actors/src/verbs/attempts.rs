@@ -91,7 +91,7 @@ async fn start(
         Ok(attempt) => attempt,
         Err(why) => {
             if let Some(team) = team.filter(|_| needs_crew) {
-                crews::release(shared, &scope.id, &team, crew::Action::Dissolve).await?;
+                crews::release(shared, &team, crew::Action::Dissolve).await?;
             }
             return Err(why);
         }
@@ -213,7 +213,7 @@ pub(super) async fn stop(scope: &Scope) -> Result<Reply, Refusal> {
         (format!("Stopped by {}.", scope.caller.name), scope.session.read(|session| session.team().cloned()));
     let mut stopped = scope.execute(Command::Stop { reason: reason.clone() }).await;
     if let Some(team) = team.filter(|_| matches!(stopped, Ok(_) | Err(Refusal::NothingToStop))) {
-        crews::release(scope.shared(), &scope.id, &team, crew::Action::Dissolve).await?;
+        crews::release(scope.shared(), &team, crew::Action::Dissolve).await?;
         // A member may have begun something before it was released.
         let late = scope.execute(Command::Stop { reason }).await.unwrap_or_default();
         stopped = Ok(stopped.into_iter().flatten().chain(late).collect());
