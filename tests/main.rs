@@ -11,6 +11,7 @@ mod crash;
 mod crews;
 mod daemon;
 mod daemon_limits;
+mod data_roots;
 mod delivery;
 mod demo;
 mod false_greens;

@@ -12,8 +12,8 @@ use marina_engine::options::{Dependencies, Options};
 use marina_engine::proof::Variants;
 use marina_engine::refusal::Refusal;
 use marina_engine::source::{
-    Candidate, Capture, Change, ContentHash, Diff, Excerpt, FileDigest, FileWrite, GitState, LineRange,
-    Listing, Matches, Snapshot, TreeId,
+    Candidate, Capture, Change, ContentHash, DataRoots, Diff, Excerpt, FileDigest, FileWrite, GitState,
+    LineRange, Listing, Matches, Snapshot, TreeId,
 };
 use marina_engine::transcript::{ModelFailure, Prompt, Turn};
 pub use marina_journal::Append;
@@ -59,6 +59,8 @@ pub trait Effects: Send + Sync {
     fn locate(&self, path: &str) -> Result<String, Refusal>;
     /// The folders in and under `root` that look like projects.
     fn discover(&self, root: &str) -> Vec<String>;
+    /// What every [`Folder`] also reaches, by absolute path.
+    fn data_roots(&self) -> DataRoots;
     /// `provider/model-id`, from the request or from the keys that are present.
     fn choose_model(&self, requested: Option<&str>) -> Result<String, Refusal>;
     /// Dropping the future abandons the request.

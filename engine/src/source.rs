@@ -116,6 +116,27 @@ pub struct Listing {
     pub omitted: u64,
 }
 
+/// Real paths of the folders of task data. They are no part of any workspace, so their files go by
+/// absolute paths, and no snapshot holds them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct DataRoots {
+    pub inputs: Vec<String>,
+    pub outputs: Vec<String>,
+}
+
+impl DataRoots {
+    /// Whether the path of a changed file is in an output root and not in the workspace.
+    pub fn is_output(changed: &str) -> bool {
+        changed.starts_with('/')
+    }
+
+    /// A line for each.
+    pub fn lines(&self) -> Vec<String> {
+        let inputs = self.inputs.iter().map(|root| format!("Input root (read-only): {root}"));
+        inputs.chain(self.outputs.iter().map(|root| format!("Output root: {root}"))).collect()
+    }
+}
+
 /// Lines counted from 1, both ends included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LineRange {

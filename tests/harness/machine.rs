@@ -8,6 +8,7 @@ use marina_actors::seams::{Append, Clock, Effects, Entry, Folder, Ids, Pending, 
 use marina_engine::aggregate::{Stamp, Timestamp};
 use marina_engine::ids::{BlobId, Name};
 use marina_engine::refusal::Refusal;
+use marina_engine::source::DataRoots;
 use marina_engine::transcript::{FailureKind, ModelFailure, Prompt, ToolCall, Turn};
 use parking_lot::{Mutex, MutexGuard};
 use sha2::{Digest, Sha256};
@@ -209,6 +210,10 @@ impl Effects for Machine {
 
     fn discover(&self, root: &str) -> Vec<String> {
         vec![root.to_owned()]
+    }
+
+    fn data_roots(&self) -> DataRoots {
+        DataRoots::default()
     }
 
     fn choose_model(&self, _: Option<&str>) -> Result<String, Refusal> {

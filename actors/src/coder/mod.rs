@@ -17,7 +17,7 @@ use marina_engine::verb::{self, Call};
 use marina_engine::{crew, present};
 use tokio::sync::OwnedMutexGuard;
 
-pub(crate) use self::prompt::brief;
+pub(crate) use self::prompt::{brief, data_briefing};
 pub(crate) use self::waking::wake;
 use crate::caller::Caller;
 use crate::scope::Scope;
@@ -87,7 +87,7 @@ pub(crate) async fn see_through(
     Ok(Reply::Finished { attempt: Box::new(attempt), evidence, diff, unrevertable })
 }
 
-/// What differs from the attempt's start. Ignored files that it wrote are in no snapshot, so they are
+/// What differs from the attempt's start. Ignored files and outputs that it wrote are in no snapshot, so they are
 /// taken from its record of changes, and also named apart.
 async fn measure(scope: &Scope, id: &AttemptId, base: TreeId) -> Result<(Diff, Vec<String>), Refusal> {
     let mut written = scope.session.read(|session| session.written(id));

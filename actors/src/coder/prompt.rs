@@ -8,6 +8,7 @@ use marina_engine::crew::Crew;
 use marina_engine::ids::Name;
 use marina_engine::recipe::Recipe;
 use marina_engine::session::{Assignment, Attempt, Ending, Mode};
+use marina_engine::source::DataRoots;
 use marina_engine::text::{head_and_tail, names};
 
 pub(super) const SYSTEM: &str = "\
@@ -82,6 +83,16 @@ pub(crate) fn brief(
         );
     }
     brief.trim_end().to_owned()
+}
+
+/// What follows a brief where there are folders of task data.
+pub(crate) fn data_briefing(roots: &DataRoots) -> String {
+    match roots.lines().join("\n") {
+        lines if lines.is_empty() => lines,
+        lines => format!(
+            "\nTask data is outside the project. Give its absolute paths to files, read and search, and for outputs to write and edit.\n{lines}"
+        ),
+    }
 }
 
 /// The system prompt of an agent that wakes on messages.

@@ -8,14 +8,15 @@ use marina_engine::check::{Project, Step};
 use marina_engine::proof::Variants;
 use marina_engine::refusal::Refusal;
 use marina_engine::source::{
-    Candidate, Capture, Change, ContentHash, Diff, Excerpt, FileDigest, GitState, LineRange, Listing,
-    Matches, Snapshot, TreeId,
+    Candidate, Capture, Change, ContentHash, DataRoots, Diff, Excerpt, FileDigest, GitState, LineRange,
+    Listing, Matches, Snapshot, TreeId,
 };
 use marina_process::Scratch;
 use marina_runner::{Purpose, Runner};
 use marina_workspace::{Copy, Error, Workspace};
 use sha2::{Digest, Sha256};
 
+use super::data_roots::DataFolder;
 use super::site::HostSite;
 use super::{Settings, variants};
 use crate::seams::{Folder, Prepared, Site};
@@ -27,6 +28,7 @@ pub(super) struct HostFolder {
     scratch: PathBuf,
     /// Reads a delivery's copy.
     delivered: Workspace,
+    data: Vec<DataFolder>,
 }
 
 pub(super) fn refused(error: Error) -> Refusal {
@@ -38,9 +40,13 @@ pub(super) fn refused(error: Error) -> Refusal {
     }
 }
 
+fn without_outputs(changed: &[String]) -> Vec<String> {
+    changed.iter().filter(|path| !DataRoots::is_output(path)).cloned().collect()
+}
+
 impl HostFolder {
     pub(super) fn new(root: &str, settings: &Settings) -> Self {
-        let Settings { state_dir, marina_home, check_time_limit, limits } = settings;
+        let Settings { state_dir, marina_home, check_time_limit, limits, data_roots } = settings;
         let identity =
             Sha256::new().chain_update(state_dir.as_os_str().as_bytes()).chain_update(root).finalize();
         let temporary = std::env::temp_dir();
@@ -56,8 +62,14 @@ impl HostFolder {
             runner: Runner::new(root.into(), state_dir.join("checks"), *check_time_limit),
             workspace: workspace(root.into()),
             delivered: workspace(scratch.clone()),
+            data: DataFolder::all(data_roots, workspace),
             scratch,
         }
+    }
+
+    /// The data root that a path is in, if any.
+    fn data_at(&self, path: Option<&str>) -> Option<&DataFolder> {
+        self.data.iter().find(|data| path.is_some_and(|path| data.holds(path)))
     }
 
     fn scratch(&self) -> Result<Scratch, Refusal> {
@@ -85,15 +97,21 @@ impl HostFolder {
 
 impl Folder for HostFolder {
     fn exists(&self, path: &str) -> bool {
-        self.workspace.exists(path)
+        self.data_at(Some(path)).map_or_else(|| self.workspace.exists(path), |data| data.exists(path))
     }
 
     fn list(&self, dir: Option<&str>) -> Result<Listing, Refusal> {
-        self.workspace.list(dir).map_err(refused)
+        match self.data_at(dir) {
+            Some(data) => data.list(dir),
+            None => self.workspace.list(dir).map_err(refused),
+        }
     }
 
     fn read(&self, path: &str, range: Option<LineRange>) -> Result<Excerpt, Refusal> {
-        self.workspace.read(path, range).map_err(refused)
+        match self.data_at(Some(path)) {
+            Some(data) => data.read(path, range),
+            None => self.workspace.read(path, range).map_err(refused),
+        }
     }
 
     fn read_whole(&self, path: &str, limit_bytes: u64) -> Result<(String, FileDigest), Refusal> {
@@ -101,11 +119,17 @@ impl Folder for HostFolder {
     }
 
     fn search(&self, query: &str, path: Option<&str>) -> Result<Matches, Refusal> {
-        self.workspace.search(query, path).map_err(refused)
+        match self.data_at(path) {
+            Some(data) => data.search(query, path),
+            None => self.workspace.search(query, path).map_err(refused),
+        }
     }
 
     fn hash(&self, path: &str) -> Result<Option<ContentHash>, Refusal> {
-        self.workspace.hash(path).map_err(refused)
+        match self.data_at(Some(path)) {
+            Some(data) => data.hash(path),
+            None => self.workspace.hash(path).map_err(refused),
+        }
     }
 
     fn digests(&self, paths: &[String]) -> Result<Vec<FileDigest>, Refusal> {
@@ -113,7 +137,8 @@ impl Folder for HostFolder {
     }
 
     fn leftovers(&self, paths: &[String]) -> Vec<String> {
-        self.workspace.leftovers(paths)
+        let in_data = self.data.iter().flat_map(|data| data.leftovers(paths));
+        self.workspace.leftovers(&without_outputs(paths)).into_iter().chain(in_data).collect()
     }
 
     fn git_state(&self) -> Result<GitState, Refusal> {
@@ -144,8 +169,15 @@ impl Folder for HostFolder {
     }
 
     fn absent_from(&self, tree: &TreeId, paths: Vec<String>) -> Result<Vec<String>, Refusal> {
-        let held = self.workspace.file_at(tree, &paths).map_err(refused)?;
-        Ok(paths.into_iter().zip(held).filter(|(_, bytes)| bytes.is_none()).map(|(path, _)| path).collect())
+        let (outputs, own): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| DataRoots::is_output(path));
+        let held = self.workspace.file_at(tree, &own).map_err(refused)?;
+        Ok(own
+            .into_iter()
+            .zip(held)
+            .filter(|(_, bytes)| bytes.is_none())
+            .map(|(path, _)| path)
+            .chain(outputs)
+            .collect())
     }
 
     fn variants(
@@ -155,7 +187,7 @@ impl Folder for HostFolder {
         steps: &[Step],
         written: &[String],
     ) -> Result<Variants, Refusal> {
-        variants::variants(&self.workspace, start, now, steps, written).map_err(refused)
+        variants::variants(&self.workspace, start, now, steps, &without_outputs(written)).map_err(refused)
     }
 
     fn detect(&self, changed: &[String]) -> Option<Project> {
@@ -163,6 +195,11 @@ impl Folder for HostFolder {
     }
 
     fn prepare(&self, change: &Change) -> Result<Prepared, Refusal> {
+        if let Change::Edit { path, .. } | Change::Write { path, .. } = change
+            && let Some(data) = self.data_at(Some(path))
+        {
+            return data.prepare(change);
+        }
         let prepared = self.workspace.prepare(change).map_err(refused)?;
         let (writes, diff) = (prepared.writes().to_vec(), prepared.diff().clone());
         Ok(Prepared { writes, diff, commit: Box::new(|| prepared.commit().map_err(refused)) })

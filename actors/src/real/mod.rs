@@ -1,5 +1,6 @@
 //! The seams as they are in production: sled, the file system, processes, providers and the wall clock.
 
+mod data_roots;
 mod folder;
 mod projects;
 mod site;
@@ -15,12 +16,14 @@ use std::time::Duration;
 
 use marina_engine::aggregate::Timestamp;
 use marina_engine::refusal::Refusal;
+use marina_engine::source::DataRoots;
 use marina_engine::transcript::{ModelFailure, Prompt, Turn};
 pub use marina_journal::Error as JournalError;
 use marina_model::Models;
 pub use marina_workspace::Limits;
 use parking_lot::Mutex;
 
+pub use self::data_roots::data_roots;
 use self::folder::HostFolder;
 pub(crate) use self::snapshots::Snapshots;
 use self::store::Disk;
@@ -33,6 +36,7 @@ pub struct Settings {
     pub marina_home: PathBuf,
     pub check_time_limit: Duration,
     pub limits: Limits,
+    pub data_roots: DataRoots,
 }
 
 pub fn seams(settings: Settings) -> Result<Seams, JournalError> {
@@ -64,6 +68,10 @@ impl Effects for Machine {
 
     fn discover(&self, root: &str) -> Vec<String> {
         projects::discover(root)
+    }
+
+    fn data_roots(&self) -> DataRoots {
+        self.settings.data_roots.clone()
     }
 
     fn choose_model(&self, requested: Option<&str>) -> Result<String, Refusal> {

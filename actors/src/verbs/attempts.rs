@@ -166,6 +166,7 @@ async fn begin(
         None
     };
     let brief = coder::brief(&assignment, project.as_ref(), previous.as_ref())
+        + &coder::data_briefing(&scope.shared().seams.effects.data_roots())
         + &memory::briefing(scope, &assignment.request, known).await?;
     let (id, session) = (assignment.id.clone(), &scope.id);
     scope.execute(Command::StartAttempt { assignment, brief: brief.clone() }).await?;

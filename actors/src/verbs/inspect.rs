@@ -30,6 +30,7 @@ pub(super) async fn status(scope: &Scope) -> Result<Reply, Refusal> {
         let bodies = session.artifacts().iter().map(|artifact| &artifact.body);
         Status {
             session: scope.shared().config.placed(session),
+            data_roots: scope.shared().seams.effects.data_roots(),
             attempt: attempt.cloned(),
             evidence: session.evidence(attempt, &observed),
             later_evidence: observed_later.map(|observed| session.evidence(None, &observed)),

@@ -15,7 +15,7 @@ use super::changes;
 use crate::caller::Caller;
 use crate::crews::{self, Home};
 use crate::scope::Scope;
-use crate::{hiring, mail, memory};
+use crate::{coder, hiring, mail, memory};
 
 pub(super) async fn handle(caller: &Arc<Caller>, request: Teamwork) -> Result<WorldReply, Refusal> {
     if request == Teamwork::Roles {
@@ -88,7 +88,9 @@ async fn assemble(
         let _turn = scope.workspace.turn().await;
         changes::take_checkpoint(scope, "Before the crew".to_owned()).await?;
     }
-    let brief = goal.clone() + &memory::briefing(scope, &goal, None).await?;
+    let brief = goal.clone()
+        + &coder::data_briefing(&scope.shared().seams.effects.data_roots())
+        + &memory::briefing(scope, &goal, None).await?;
     let crew = crews::form(caller, Home::Session { scope, is_for_attempt: false }, goal, recruits).await?;
     crews::dispatch(caller, &crew.name, brief).await?;
     report_when_idle(scope, crew.name.0.clone());

@@ -7,7 +7,7 @@ use crate::proof::Proof;
 use crate::refusal::Refusal;
 use crate::reply::Opened;
 use crate::session::{Attempt, Ending, Evidence, Review, Standing, Task};
-use crate::source::Diff;
+use crate::source::{DataRoots, Diff};
 use crate::text::{headline, names, some_of};
 use crate::verdict::Report;
 
@@ -86,15 +86,19 @@ pub(super) fn finished(
     diff: &Result<Diff, Refusal>,
     unrevertable: &[String],
 ) -> Document {
-    let changes = match diff {
-        Ok(diff) if unrevertable.is_empty() => files::stat(&diff.files),
-        Ok(diff) => files::stat(&diff.files).and(
-            Tone::Warning,
-            format!(
-                "Ignored, so no diff or revert covers them (`code artifacts change` has the edits): {}",
-                some_of(unrevertable)
-            ),
+    let (outputs, ignored): (Vec<_>, Vec<_>) =
+        unrevertable.iter().partition(|path| DataRoots::is_output(path));
+    let uncovered = |why: &str, paths: &[&String]| match paths {
+        [] => String::new(),
+        _ => format!(
+            "{why}, so no diff or revert covers them (`code artifacts change` has the edits): {}",
+            some_of(paths)
         ),
+    };
+    let changes = match diff {
+        Ok(diff) => files::stat(&diff.files)
+            .and(Tone::Warning, uncovered("Ignored", &ignored))
+            .and(Tone::Plain, uncovered("Outputs", &outputs)),
         Err(why) => Document::of(Tone::Warning, format!("The changes could not be measured: {why}")),
     };
     let next = match diff {

@@ -34,6 +34,7 @@ pub(super) fn status(status: &Status) -> Document {
     let Header { id, title, root, phase, .. } = &status.session;
     let mut document = Document::of(Tone::Heading, format!("Session {id} ({phase}): {title}"))
         .and(Tone::Plain, format!("Workspace: {root}"));
+    status.data_roots.lines().into_iter().for_each(|line| document.push(Tone::Plain, line));
     if let Some(attempt) = &status.attempt {
         let given = &attempt.assignment;
         document.push(

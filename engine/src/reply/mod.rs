@@ -14,7 +14,7 @@ use crate::refusal::Refusal;
 use crate::session::{
     Artifact, Attempt, Body, Cause, Ending, Evidence, Header, Intent, Kind, Pending, Standing, Task, Team,
 };
-use crate::source::{Diff, Excerpt, GitState, Landing, Listing, Matches};
+use crate::source::{DataRoots, Diff, Excerpt, GitState, Landing, Listing, Matches};
 use crate::verb::Call;
 use crate::verdict::{Report, State};
 
@@ -133,7 +133,7 @@ pub enum Reply {
         attempt: Box<Attempt>,
         evidence: Evidence,
         diff: Result<Diff, Refusal>,
-        /// Ignored files that it wrote, which no checkpoint holds.
+        /// Ignored files and outputs that it wrote, which no checkpoint holds.
         unrevertable: Vec<String>,
     },
 }
@@ -151,6 +151,7 @@ pub struct Opened {
 #[derive(Clone, Debug)]
 pub struct Status {
     pub session: Header,
+    pub data_roots: DataRoots,
     pub attempt: Option<Attempt>,
     /// For that attempt, or without one for the session's latest verification.
     pub evidence: Evidence,
