@@ -13,6 +13,7 @@ use marina_engine::session::{Ending, Event, Intent, Session};
 use super::actions::RESIDENTS;
 use super::invariants::ensure;
 use super::rooms::{Room, Rooms};
+use super::script::is_unlisted;
 use super::timeline::{Seen, Stored, events};
 
 /// Shows `check` each session event, with its session as it was just before.
@@ -54,14 +55,14 @@ pub(super) fn feats(timeline: &[Seen]) -> BTreeSet<&'static str> {
     feats
 }
 
+/// A program outside the allowlist counts as a write.
 pub(super) fn holders_write(timeline: &[Seen]) -> Result<(), String> {
     walk(timeline, |_, stored, event, room| {
-        let Event::EffectIntended { intent: Intent::Write { .. }, .. } = event else { return Ok(()) };
-        let by = &stored.stamp.by;
-        let may_write = room.holder.as_ref().map_or(room.crew.is_none(), |holder| holder == by);
-        // A crew that forms around an attempt has no lock until the attempt starts, nor any work.
-        ensure(may_write || room.holder.is_none() && room.creator == *by, || {
-            format!("{by} wrote while the lock was with {:?}", room.holder)
+        let Event::EffectIntended { intent, .. } = event else { return Ok(()) };
+        let (by, may_change_files) =
+            (&stored.stamp.by, matches!(intent, Intent::Write { .. }) || is_unlisted(intent));
+        ensure(!may_change_files || room.holder.as_ref().is_none_or(|holder| holder == by), || {
+            format!("{by} was {intent} while the lock was with {:?}", room.holder)
         })
     })
 }

@@ -4,14 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use marina_engine::approval::{self, Approvals, Ask, Sequel};
 use marina_engine::board::{self, Board};
-use marina_engine::check::Step;
 use marina_engine::ids::{ApprovalId, Name};
 use marina_engine::resident::{self, Autonomy, Gate, Principal, Resident};
 use marina_engine::session::{self, Intent, Outcome, Review, Session};
 
 use super::invariants::ensure;
 use super::rooms::Rooms;
-use super::script::UNLISTED;
+use super::script::is_unlisted;
 use super::timeline::{Seen, events};
 
 /// Every change to every resident. A revocation does not undo a command that has passed the gate, so
@@ -184,7 +183,7 @@ pub(super) fn effects_need_gates(timeline: &[Seen]) -> Result<(), String> {
         if !answerable.iter().all(|name| ledger.held(name, Gate::Exec, autonomy, since, now)) {
             shut.insert(Gate::Exec);
         }
-        if matches!(&intent, Intent::Run(Step::Command(argv)) if argv.to_string().starts_with(UNLISTED))
+        if is_unlisted(&intent)
             && !(ledger.principals[by] == Principal::Person
                 && ledger.held(by, Gate::Unrestricted, autonomy, since, now))
         {

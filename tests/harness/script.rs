@@ -1,5 +1,8 @@
 //! What residents and models may say. `placeholders.rs` fills in the words in braces.
 
+use marina_engine::check::Step;
+use marina_engine::session::Intent;
+
 /// Each row with its weight.
 pub(super) type Rows = &'static [(usize, &'static str)];
 
@@ -57,8 +60,10 @@ pub(super) const ANSWERS: Rows = &[
 ];
 pub(super) const OVERLOADED: &str = "overloaded";
 
-/// A program outside the allowlist.
-pub(super) const UNLISTED: &str = "deploy";
+/// Whether it runs the one program here that is outside the allowlist.
+pub(super) fn is_unlisted(intent: &Intent) -> bool {
+    matches!(intent, Intent::Run(Step::Command(argv)) if argv.to_string().starts_with("deploy"))
+}
 
 /// Gates and approvals.
 pub(super) const CONSENT_LINES: Rows = &[
@@ -128,7 +133,9 @@ pub(super) const RACING_LINES: Rows = &[
     (4, "code summary submit:crew -- done {n}"),
     (1, "code summary done {n}"),
     (3, "code write lib.py\ngood {n}"),
-    (3, "code writer {resident}"),
+    (4, "code writer {resident}"),
+    (2, "code writer owner"),
+    (4, "code run deploy {n}"),
     (3, "code assign visitor task {n}"),
     (2, "code assign {agent} task {n}"),
     (3, "code crew goal {n} with peer,guest"),
@@ -187,7 +194,12 @@ pub(super) const OPENINGS: &[&[(&str, &str)]] = &[
     &[("peer", "code driver crew"), ("owner", "agent spawn ada")],
     &[("guest", "code do task {n}"), ("peer", "code approve {approval}")],
     &[("guest", "code write lib.py\ngood {n}"), ("visitor", "code test"), ("peer", "code run deploy {n}")],
-    &[("owner", "task create chore {n}"), ("guest", "task claim {task}"), ("guest", "task submit {task} it")],
+    &[
+        ("owner", "task create chore {n}"),
+        ("guest", "task claim {task}"),
+        ("guest", "task submit {task} it"),
+        ("owner", "task approve {task}"),
+    ],
     &[
         ("owner", "agent spawn ada"),
         ("owner", "agent spawn bob"),
