@@ -115,13 +115,18 @@ fn an_attempt_that_writes_outputs_is_verified_and_lists_them() {
     let report = format!("{output}/tests/report.rs");
     let work =
         read(&format!("{input}/sales.csv")).and(write(&report, "// 6\n")).and(write(&report, "// 7\n"));
-    let model = project.script(vec![work.and(fix()), summary()]);
+    let new_test = write("tests/more.rs", "#[test]\nfn more() {}\n");
+    let model = project.script(vec![work.and(fix()).and(new_test), summary()]);
     let result = project.task(&["--verification", "candidate"]);
     assert_eq!(fields(&result, &["status", "verification"]), json!(["verified", "passed"]), "{result}");
-    assert_eq!(result["proof"]["existingTests"], "untouched");
+    assert_eq!(result["proof"]["paths"], json!(["tests/more.rs"]), "{result}");
     assert_eq!(
         result["files"],
-        json!([{"path": "src/lib.rs", "added": 1, "removed": 1}, {"path": report, "added": 2, "removed": 1}])
+        json!([
+            {"path": "src/lib.rs", "added": 1, "removed": 1},
+            {"path": "tests/more.rs", "added": 2, "removed": 0},
+            {"path": report, "added": 2, "removed": 1},
+        ])
     );
     assert_eq!(content(&report), "// 7\n");
     let brief = model.requests()[0].to_string();

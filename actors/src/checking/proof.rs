@@ -8,7 +8,7 @@ use marina_engine::proof::{Existing, Named, Proof, Regression, Role, Run, Trial,
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Notice;
 use marina_engine::session::{Attempt, Body, Intent, Kind};
-use marina_engine::source::{ChangeKind, TreeId};
+use marina_engine::source::{ChangeKind, DataRoots, TreeId};
 use marina_engine::subject::Subject;
 use marina_engine::verdict::{CheckResult, Report, State};
 
@@ -27,7 +27,8 @@ pub(crate) async fn prove(
         Subject::Live(tree) => tree.clone(),
         _ => scope.snapshot().await?,
     };
-    let written = scope.session.read(|session| session.written(attempt.id()));
+    let mut written = scope.session.read(|session| session.written(attempt.id()));
+    written.retain(|path, _| !DataRoots::is_output(path));
     let variants = {
         let (start, now, steps, written) = (
             attempt.assignment.tests_from.clone(),

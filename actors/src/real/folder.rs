@@ -40,10 +40,6 @@ pub(super) fn refused(error: Error) -> Refusal {
     }
 }
 
-fn without_outputs(changed: &[String]) -> Vec<String> {
-    changed.iter().filter(|path| !DataRoots::is_output(path)).cloned().collect()
-}
-
 impl HostFolder {
     pub(super) fn new(root: &str, settings: &Settings) -> Self {
         let Settings { state_dir, marina_home, check_time_limit, limits, data_roots } = settings;
@@ -138,7 +134,8 @@ impl Folder for HostFolder {
 
     fn leftovers(&self, paths: &[String]) -> Vec<String> {
         let in_data = self.data.iter().flat_map(|data| data.leftovers(paths));
-        self.workspace.leftovers(&without_outputs(paths)).into_iter().chain(in_data).collect()
+        let own: Vec<_> = paths.iter().filter(|path| !DataRoots::is_output(path)).cloned().collect();
+        self.workspace.leftovers(&own).into_iter().chain(in_data).collect()
     }
 
     fn git_state(&self) -> Result<GitState, Refusal> {
@@ -187,7 +184,7 @@ impl Folder for HostFolder {
         steps: &[Step],
         written: &[String],
     ) -> Result<Variants, Refusal> {
-        variants::variants(&self.workspace, start, now, steps, &without_outputs(written)).map_err(refused)
+        variants::variants(&self.workspace, start, now, steps, written).map_err(refused)
     }
 
     fn detect(&self, changed: &[String]) -> Option<Project> {
