@@ -29,6 +29,8 @@ pub(super) enum Action {
     SendAlone(&'static str, &'static str),
     /// Sends with nothing else going on, and crashes after this many steps.
     CutShort(&'static str, &'static str, usize),
+    /// Sends each line while those before it are under way, with these steps after it.
+    Race(Vec<((&'static str, &'static str), Vec<usize>)>),
     /// For each number, lets that one of the waiting appends, jobs, answers and timers take a step.
     Steps(Vec<usize>),
     Settle,
@@ -69,6 +71,7 @@ fn case_of(
         6 => sending().prop_map(|(by, line)| Action::SendAlone(by, line)),
         12 => vec(0..6_usize, 1..40).prop_map(Action::Steps),
         3 => (sending(), 0..40_usize).prop_map(|((by, line), steps)| Action::CutShort(by, line, steps)),
+        3 => vec((sending(), vec(0..6_usize, 0..5)), 2..5).prop_map(Action::Race),
         3 => Just(Action::Settle),
         2 => select(&["good {n}", "bad {n}"][..]).prop_map(Action::EditOutside),
         1 => Just(Action::Fault),

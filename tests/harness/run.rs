@@ -95,6 +95,13 @@ impl Life {
                     self.steps(&vec![0; *steps]).await;
                     return Ok(());
                 }
+                Action::Race(lines) => {
+                    self.settle().await?;
+                    for ((by, line), choices) in lines {
+                        self.send(by, line, false).await?;
+                        self.steps(choices).await;
+                    }
+                }
                 Action::Steps(choices) => self.steps(choices).await,
                 Action::Settle => self.settle().await?,
                 Action::EditOutside(template) => {

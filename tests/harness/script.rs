@@ -130,8 +130,8 @@ pub(super) const CREW_LINES: Rows = &[
 
 /// The few that contend for one attempt, one lock and two agents.
 pub(super) const RACING_LINES: Rows = &[
-    (4, "code summary submit:crew -- done {n}"),
-    (1, "code summary done {n}"),
+    (5, "code summary submit:crew -- done {n}"),
+    (3, "code summary done {n}"),
     (3, "code write lib.py\ngood {n}"),
     (4, "code writer {resident}"),
     (2, "code writer owner"),
