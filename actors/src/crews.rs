@@ -89,11 +89,11 @@ async fn reconcile(shared: &Shared, by: &Name, handle: &Handle<Crew>, label: &La
     };
     for (name, role) in crew.members {
         if admitted.contains(&name) {
-            post(shared, by, &name, Some(Post { crew: label.clone(), role, session: crew.session.clone() }))
+            post(shared, by, &name, Post { crew: label.clone(), role, session: crew.session.clone() })
                 .await?;
         } else {
             handle.execute(by, (label.clone(), Action::Leave(name.clone()))).await?;
-            post(shared, by, &name, None).await?;
+            unpost(shared, by, &name, label).await?;
         }
     }
     Ok(())
@@ -144,7 +144,7 @@ pub(crate) async fn join(
     }
     let session = crew.read(|crew| crew.session.clone());
     in_session(shared, by, session.as_ref(), Command::AddMember(label.clone(), name.clone())).await?;
-    post(shared, by, &name, Some(Post { crew: label.clone(), role, session })).await
+    post(shared, by, &name, Post { crew: label.clone(), role, session }).await
 }
 
 /// Access to the session goes first.
@@ -165,7 +165,7 @@ pub(crate) async fn leave(
     )
     .await?;
     crew.execute(by, command).await?;
-    post(shared, by, &name, None).await
+    unpost(shared, by, &name, label).await
 }
 
 /// `ending` completes or dissolves it.
@@ -202,10 +202,7 @@ async fn finish(
         crew.execute(by, (label.clone(), ending)).await?;
     }
     for name in members.keys() {
-        let agent = shared.actors.get::<Agent>(&name.0).await?;
-        if agent.read(|agent| agent.post().is_some_and(|post| post.crew == *label)) {
-            post(shared, by, name, None).await?;
-        }
+        unpost(shared, by, name, label).await?;
     }
     shared.world().await?.execute(by, world::Command::Unlist(List::Crews, label.clone())).await.map(drop)
 }
@@ -221,13 +218,22 @@ async fn in_session(
 }
 
 /// Only an agent that Marina runs has a post.
-async fn post(shared: &Shared, by: &Name, name: &Name, post: Option<Post>) -> Result<(), Refusal> {
+async fn post(shared: &Shared, by: &Name, name: &Name, post: Post) -> Result<(), Refusal> {
     if mail::is_hosted(shared, name).await? {
         let agent = shared.actors.get::<Agent>(&name.0).await?;
-        if agent.read(|agent| agent.post() != post.as_ref()) {
+        if agent.read(|agent| agent.post() != Some(&post)) {
             mail::set_aside(shared, name).await?;
             agent.execute(by, agent::Command::Post(post)).await?;
         }
+    }
+    Ok(())
+}
+
+async fn unpost(shared: &Shared, by: &Name, name: &Name, crew: &Label) -> Result<(), Refusal> {
+    let agent = shared.actors.get::<Agent>(&name.0).await?;
+    if agent.read(|agent| agent.post().is_some_and(|post| post.crew == *crew)) {
+        mail::set_aside(shared, name).await?;
+        agent.execute(by, agent::Command::Unpost(crew.clone())).await?;
     }
     Ok(())
 }

@@ -75,7 +75,9 @@ pub enum Command {
     Spawn(Charter),
     Stop,
     /// Taking or leaving a post starts a new conversation, so nothing passes from one session to another.
-    Post(Option<Post>),
+    Post(Post),
+    /// Leaves its post in this crew, and not one that it has been given since.
+    Unpost(Label),
     /// `answerable` is false for a letter from an agent that would answer the answer.
     Hear {
         letter: Letter,
@@ -172,7 +174,10 @@ impl Aggregate for Agent {
         Ok(vec![match command {
             Command::Spawn(charter) => Event::AgentSpawned(charter),
             Command::Stop if self.charter.is_some() => Event::AgentStopped,
-            Command::Post(post) if post != self.post => Event::AgentPosted(post),
+            Command::Post(post) if self.post() != Some(&post) => Event::AgentPosted(Some(post)),
+            Command::Unpost(crew) if self.post().is_some_and(|post| post.crew == crew) => {
+                Event::AgentPosted(None)
+            }
             Command::Hear { letter, answerable } if letter.number > self.heard => {
                 Event::AgentHeard { letter, answerable }
             }

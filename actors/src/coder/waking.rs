@@ -69,9 +69,9 @@ impl Duty {
             None => None,
         };
         let crew = crew.filter(|crew| crew.has_member(&name));
-        if crew.is_none() {
+        if let Some(post) = post.as_ref().filter(|_| crew.is_none()) {
             // A crash can leave the post of a crew that has ended.
-            agent.execute(&name, Command::Post(None)).await?;
+            agent.execute(&name, Command::Unpost(post.crew.clone())).await?;
         }
         let post = post.filter(|_| crew.is_some());
         if let Some(id) = post.as_ref().and_then(|post| post.session.as_ref()) {
