@@ -31,8 +31,6 @@ pub(super) async fn run(scope: &Scope, step: Step) -> Result<Reply, Refusal> {
 
 /// Its gate or its approval has been seen to. Whatever it does, it is never a check.
 pub(super) async fn run_unlisted(scope: &Scope, argv: Argv) -> Result<Reply, Refusal> {
-    // It may change files.
-    scope.session.read(|session| session.require_lock(&scope.caller.name))?;
     let _turn = scope.workspace.turn().await;
     let ran = scope.perform(Intent::Run(Step::Command(argv.clone())), |permit| async move {
         let bench = Bench { permit: &permit, site: scope.folder.live() };

@@ -4,11 +4,12 @@ use super::{
     Assignment, Attempt, Body, Cause, Command, Draft, Ending, Event, Intent, NoteKind, Observed, Outcome,
     Phase, Session, Task, review, team,
 };
+use crate::check::Step;
 use crate::ids::{ArtifactId, IntentId, Name};
-use crate::limits;
 use crate::proof::Proof;
 use crate::refusal::Refusal;
 use crate::text::headline;
+use crate::{allowlist, limits};
 
 pub(super) type Decision = Result<Vec<Event>, Refusal>;
 
@@ -137,7 +138,12 @@ fn intend(session: &Session, intent: Intent, by: &Name) -> Decision {
     {
         return Err(Refusal::InstalledDependency(file.path.clone()));
     }
-    if let Intent::Write { .. } = intent {
+    let may_change_files = match &intent {
+        Intent::Write { .. } => true,
+        Intent::Run(Step::Command(argv)) => allowlist::classify(argv).is_err(),
+        _ => false,
+    };
+    if may_change_files {
         session.require_lock(by)?;
     }
     match &intent {
