@@ -46,7 +46,8 @@ impl Room {
             Event::WorkerBound(name) => self.bound = Some(name),
             Event::AttemptStarted(given) => self.attempt = Some(given),
             Event::AttemptEnded { .. } => {
-                if self.attempt.take().map(|given| given.worker) == self.holder {
+                let worker = self.attempt.take().map(|given| given.worker);
+                if worker == self.holder {
                     self.holder = self.crew.is_some().then(|| self.creator.clone());
                 }
             }

@@ -12,7 +12,6 @@ use marina_engine::source::FileWrite;
 use super::folder::Files;
 
 #[derive(Clone, Debug)]
-#[expect(clippy::large_enum_variant, reason = "invariants match on a reply, which a box would hide")]
 pub(super) enum Seen {
     /// Marina was started, and all that was in memory is gone.
     Started(Autonomy),
