@@ -90,3 +90,13 @@ fn work_appears_above_the_draft_and_ctrl_c_stops_it() {
     assert_has(&model.heard(), "plan and make the fix");
     assert!(!model.heard().contains("half a thought"));
 }
+
+#[test]
+fn closing_the_window_ends_marina_and_frees_the_folder() {
+    if !available(&["tmux", "-V"]) {
+        return;
+    }
+    let project = Project::discount();
+    drop(Terminal::open(&project));
+    wait_until("another conversation can start", || project.marina(&[]).code == 0);
+}

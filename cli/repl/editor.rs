@@ -1,7 +1,7 @@
 //! The line editor, on a thread of its own, and the way to print above it.
 
 use std::borrow::Cow;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread::JoinHandle;
@@ -83,6 +83,13 @@ impl Editor {
     /// Gives the terminal back as it was found.
     pub(super) fn close(self) -> io::Result<()> {
         self.closing.store(true, Ordering::SeqCst);
+        while !self.thread.is_finished() {
+            // crossterm never returns from reading a terminal that has hung up, and there is none to give back.
+            if !io::stdin().is_terminal() {
+                return Ok(());
+            }
+            std::thread::sleep(FRAME / 4);
+        }
         self.thread.join().map_err(|_| io::Error::other("the line editor panicked"))??;
         io::stdout().write_all(&[b"\n", self.output.0.lock().as_slice()].concat())
     }
