@@ -52,11 +52,13 @@ pub(crate) struct Options {
 }
 
 pub(crate) async fn run(options: Options, launch: Launch) -> Result<u8, Error> {
-    let mut signals = Signals::listen()?;
+    let mut signals = Signals::listen_as_daemon()?;
     // The program that started it may never read stderr, and a full pipe would stop the world.
     let is_child = options.json && options.folder.is_some();
     let level = settings::log_level(if is_child { LevelFilter::OFF } else { LevelFilter::INFO })?;
-    tracing_subscriber::fmt().with_max_level(level).with_target(false).with_writer(io::stderr).init();
+    // Reporting a failed write to stderr would panic.
+    let log = tracing_subscriber::fmt().log_internal_errors(false).with_writer(io::stderr);
+    log.with_max_level(level).with_target(false).init();
 
     let (world, root) = open(&options, &launch).await?;
     let gateway = match start(&world, &root, &options, launch).await {

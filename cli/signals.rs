@@ -1,28 +1,29 @@
 //! Requests from outside for the program to end.
 
+use futures_util::future::select_all;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::error::Error;
 
-/// While this exists, SIGINT, SIGTERM and SIGHUP no longer end the process by themselves.
-pub(crate) struct Signals([Signal; 3]);
+/// While this exists, its signals no longer end the process by themselves.
+pub(crate) struct Signals(Vec<Signal>);
 
 impl Signals {
     pub(crate) fn listen() -> Result<Self, Error> {
-        let listen = |kind| signal(kind).map_err(Error::io("listen for signals"));
-        Ok(Self([
-            listen(SignalKind::interrupt())?,
-            listen(SignalKind::terminate())?,
-            listen(SignalKind::hangup())?,
-        ]))
+        Self::of(&[SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()])
+    }
+
+    /// SIGHUP is left as it was inherited, since handling it would undo `nohup`.
+    pub(crate) fn listen_as_daemon() -> Result<Self, Error> {
+        Self::of(&[SignalKind::interrupt(), SignalKind::terminate()])
     }
 
     pub(crate) async fn next(&mut self) {
-        let [interrupt, terminate, hangup] = &mut self.0;
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-            _ = hangup.recv() => {}
-        }
+        select_all(self.0.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
+    }
+
+    fn of(kinds: &[SignalKind]) -> Result<Self, Error> {
+        let signals = kinds.iter().map(|&kind| signal(kind)).collect::<Result<_, _>>();
+        signals.map(Self).map_err(Error::io("listen for signals"))
     }
 }

@@ -210,6 +210,6 @@ fn a_terminal_offers_numbered_choices_and_shows_tells_above_its_prompt() {
     terminal.press(&["half a thought"]);
     run_as(&project, &daemon, "owner", "tell Ben lunch is here");
     terminal.see("lunch is here\nmy projéct › half a thought");
-    terminal.press(&["C-c", "C-d"]);
+    terminal.press(&["C-u", "/quit", "Enter"]);
     terminal.see("left with 0\n icanon");
 }

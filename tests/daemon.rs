@@ -1,7 +1,11 @@
 //! `marina serve`: the protocol as a well-behaved client meets it.
 
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
 use marina_engine::verb::VERBS;
 use marina_scripted_model::Step;
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use crate::project::*;
@@ -211,10 +215,12 @@ fn a_target_reaches_ones_own_session_without_selecting_it() {
 
 #[test]
 fn a_command_outside_the_allowlist_asks_through_a_frame() {
-    let project = notes();
+    let mut project = notes();
+    let _model =
+        project.script(vec![Step::call(json!({"action": "run", "command": "touch made.txt"})), summary()]);
     let daemon = Daemon::folder(&project, &["--allow-exec"]);
     let mut owner = daemon.owner();
-    owner.not_ok("/code run touch made.txt");
+    owner.ok("/code do -- Make the file.");
     let asked = owner.wait(|frame| frame["data"]["execApproval"].is_object())["data"]["execApproval"].take();
     assert_eq!(
         fields(&asked, &["argv", "cwd", "rendered"]),
@@ -285,6 +291,21 @@ fn a_signal_ends_runs_and_tells_their_clients_before_closing() {
     assert_eq!(fields(&owner.run_result(), &["phase", "outcome"]), json!(["failed", "cancelled"]));
     assert_eq!(owner.until_closed(), Some(1001));
     assert_has(&daemon.log(), "logged in resident=\"owner\"");
+}
+
+#[test]
+fn under_nohup_it_outlives_its_terminal_and_its_log() {
+    let project = notes();
+    let mut command = project.program("nohup");
+    command.args([env!("CARGO_BIN_EXE_marina"), "serve", "--listen", "127.0.0.1:0"]);
+    let mut child =
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let first = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    drop(child.stderr.take());
+    kill_process(Pid::from_child(&child), Signal::HUP).unwrap();
+    let exited = project.marina(&["connect", "--url", first.rsplit(' ').next().unwrap(), "-c", "who"]);
+    kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
+    assert_eq!((exited.code, child.wait().unwrap().code()), (0, Some(0)), "{exited:?}");
 }
 
 #[test]

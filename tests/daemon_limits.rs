@@ -164,3 +164,11 @@ fn connections_past_the_limit_are_turned_away_until_one_leaves() {
     drop(ben);
     wait_until("there is room", || Wire::open(&daemon.url, &[]).is_ok());
 }
+
+#[test]
+fn a_command_that_ran_is_reported_so_even_at_the_rate_limit() {
+    let (daemon, project) = serve(&[("MARINA_COMMAND_RATE", "1")], &[]);
+    let lines = ["-c", "code observe one more"].repeat(4);
+    let exited = project.marina(&[&["connect", "--url", &daemon.url], &lines[..]].concat());
+    assert_eq!((exited.code, exited.stdout.matches("Recorded").count()), (0, 4), "{exited:?}");
+}

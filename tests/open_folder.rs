@@ -87,3 +87,14 @@ fn a_home_too_deep_for_a_socket_path_still_works_and_no_token_is_spent() {
     project.ok("code observe from outside");
     assert_has(&daemon.auth(&token).ok("/code history"), "from outside");
 }
+
+#[test]
+fn the_driver_flag_chooses_for_the_session() {
+    let project = Project::loose(&[("a.txt", "")]);
+    assert_eq!(project.marina(&["--driver", "crew"]).code, 0);
+    let (holder, _lines) = hold(&project);
+    assert_eq!(project.reply("code driver")["data"]["driver"], "crew");
+    let chosen = project.marina(&["--driver", "single", "--json", "-c", "code driver"]);
+    assert_eq!(chosen.json()["data"]["driver"], "single");
+    assert_eq!(Exited::of(holder).code, 0);
+}

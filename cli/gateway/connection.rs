@@ -5,11 +5,13 @@ use std::time::{Duration, Instant};
 
 use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
 use futures_util::SinkExt;
+use marina_engine::ids::Name;
 use tokio::time::{sleep, timeout};
 use tokio_tungstenite::tungstenite;
 
 use super::encode::{self, Rejection};
 use super::login::{self, Claim};
+use super::throttle::Throttle;
 use super::{Conversation, Ended, FAREWELL_TIME, Shared, catalog};
 use crate::wire::{ClientFrame, Data, Frame, Greeting, Kind, PROTOCOL, RequestId};
 
@@ -106,10 +108,13 @@ impl Connection<'_> {
                 command.request_id.map(|id| encode::end_of(id, None)).into_iter().collect()
             }
             Ok(ClientFrame::Command(command)) => {
-                self.admit(command.request_id.clone(), |conversation| conversation.run(command))
+                self.admit(command.request_id.clone(), self.shared.commands.as_ref(), |conversation| {
+                    conversation.run(command)
+                })
             }
+            // It starts nothing, and refusing it would hide how an admitted command ended.
             Ok(ClientFrame::Wait { request_id }) => {
-                self.admit(Some(request_id.clone()), |conversation| conversation.wait(request_id))
+                self.admit(Some(request_id.clone()), None, |conversation| conversation.wait(request_id))
             }
         })
     }
@@ -135,7 +140,12 @@ impl Connection<'_> {
         }
     }
 
-    fn admit(&mut self, id: Option<RequestId>, start: impl FnOnce(&mut Conversation)) -> Vec<Frame> {
+    fn admit(
+        &mut self,
+        id: Option<RequestId>,
+        throttle: Option<&Throttle<Name>>,
+        start: impl FnOnce(&mut Conversation),
+    ) -> Vec<Frame> {
         let Some(conversation) = &mut self.conversation else {
             return encode::rejected(Rejection::Anonymous, "Log in first: send `login` or `auth`.", id);
         };
@@ -145,7 +155,7 @@ impl Connection<'_> {
             );
             return encode::rejected(Rejection::Overloaded, why, id);
         }
-        if let Some(throttle) = &self.shared.commands {
+        if let Some(throttle) = throttle {
             let (name, now) = (conversation.name(), Instant::now());
             if !throttle.allows(name, now) {
                 let why = format!("{name} is sending commands too fast. Send this one again in a moment.");

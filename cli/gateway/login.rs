@@ -24,11 +24,13 @@ pub(super) async fn log_in(
     claim: Claim,
     greeting: Greeting,
 ) -> Result<(Conversation, Vec<Frame>), String> {
-    if peer.address.is_some_and(|address| !shared.failed_logins.allows(&address, Instant::now())) {
+    // A stranger on this machine must not lock a folder's owner out.
+    let watched = peer.address.filter(|_| !peer.is_owners_door);
+    if watched.is_some_and(|address| !shared.failed_logins.allows(&address, Instant::now())) {
         return Err("Too many logins from this address have failed. Try again in a minute.".to_owned());
     }
     let entered = enter(shared, peer, claim, greeting).await;
-    if let (Err(why), Some(address)) = (&entered, peer.address) {
+    if let (Err(why), Some(address)) = (&entered, watched) {
         shared.failed_logins.spend(&address, Instant::now());
         tracing::warn!(%address, ?why, "refused a login");
     }
