@@ -174,9 +174,11 @@ fn a_held_command_survives_a_restart_and_runs_once_as_it_was_asked() {
     let project = Project::committed(&[("a.txt", "a\n")]);
     let daemon = Daemon::shared(&project, &[]);
     let mut ada = daemon.login("Ada");
-    ada.ok(&format!("code patch shown\n{PATCH}"));
+    let shown = ada.details(&format!("code patch shown\n{PATCH}"))["id"].take();
     let id = held(&mut ada, "code apply last patch");
-    ada.ok(&format!("code patch swapped\n{}", PATCH.replace("patched", "swapped")));
+    for title in ["swapped", shown.as_str().unwrap()] {
+        ada.ok(&format!("code patch {title}\n{}", PATCH.replace("patched", "swapped")));
+    }
     ada.ok("code start another");
     drop(daemon);
 

@@ -246,11 +246,12 @@ impl Reference {
             }
             Self::Named(given) => {
                 let title = given.to_lowercase();
-                let exact = |artifact: &&Artifact| {
-                    artifact.id.0 == *given
-                        || artifact.body.title().is_some_and(|own| own.to_lowercase() == title)
+                let has_title = |artifact: &&Artifact| {
+                    artifact.body.title().is_some_and(|own| own.to_lowercase() == title)
                 };
-                if let Some(artifact) = newest_first(wanted).find(exact) {
+                // An approver was shown what an id stands for, so no later title may take its place.
+                let by_id = newest_first(wanted).find(|artifact| artifact.id.0 == *given);
+                if let Some(artifact) = by_id.or_else(|| newest_first(wanted).find(has_title)) {
                     return Ok(artifact);
                 }
                 // Without its underscore, "check" would be the start of every checkpoint's id.
