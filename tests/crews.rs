@@ -354,3 +354,27 @@ fn an_attempt_ends_when_its_budget_runs_out() {
     let _model = project.script(vec![Step::silent()]);
     assert_has(&project.not_ok("code do budget:200ms -- Fix the discount"), "time budget ran out");
 }
+
+#[test]
+fn a_member_without_code_exec_cannot_have_the_crews_agents_write() {
+    let mut project = Project::committed(&[("a.txt", "a\n")]);
+    let model = project.cast(vec![
+        ("WRITE IT", vec![write("b.txt", "b"), Step::text("Written.")]),
+        ("", vec![Step::text("")]),
+    ]);
+    let daemon = Daemon::shared(&project, &[]);
+    let (mut owner, mut bo) = (daemon.owner(), daemon.login("Bo"));
+    owner.ok("agent spawn helper");
+    let crew = owner.details("code crew Tidy up with helper,bo")["crew"]["name"].take();
+    let dispatch = format!("crew dispatch {} WRITE IT", crew.as_str().unwrap());
+
+    assert_has(&bo.not_ok("tell helper WRITE IT"), "hold code.exec");
+    assert_eq!(bo.details(&dispatch)["members"], json!(["owner"]));
+    until_asleep(&mut owner);
+    assert_eq!((project.has("b.txt"), model.heard().contains("WRITE IT")), (false, false));
+
+    owner.ok("resident grant bo code.exec");
+    assert_eq!(bo.details(&dispatch)["members"], json!(["helper", "owner"]));
+    told(&mut bo, "Written.");
+    assert_eq!(project.read("b.txt"), "b");
+}

@@ -109,19 +109,21 @@ pub(crate) fn require_size(members: usize) -> Result<(), Refusal> {
     }
 }
 
-/// Records `text` and sends it to everyone else in the crew, which wakes its agents.
+/// Records `text` and sends it to everyone else in the crew who listens, which wakes its agents.
 pub(crate) async fn dispatch(caller: &Caller, label: &Label, text: String) -> Result<Vec<Name>, Refusal> {
     let (shared, by) = (&caller.shared, &caller.name);
     let crew = shared.actors.get::<Crew>(&label.0).await?;
     crew.execute(by, (label.clone(), Action::Dispatch(text.clone()))).await?;
     let Crew { owner, members, session, .. } = crew.read(Crew::clone);
-    let recipients: Vec<Name> = members.into_keys().chain([owner]).filter(|name| name != by).collect();
-    for name in &recipients {
+    let mut recipients = Vec::new();
+    for name in members.into_keys().chain([owner]).filter(|name| name != by) {
         let way_in = match &session {
-            Some(id) if !mail::is_hosted(shared, name).await? => format!(" (code resume {id})"),
+            Some(id) if !mail::is_hosted(shared, &name).await? => format!(" (code resume {id})"),
+            Some(id) if !mail::is_heeded(shared, &shared.actors.get(&id.0).await?, by).await? => continue,
             _ => String::new(),
         };
-        mail::notify(shared, by, name, format!("To the crew {label}{way_in}: {text}")).await;
+        mail::notify(shared, by, &name, format!("To the crew {label}{way_in}: {text}")).await;
+        recipients.push(name);
     }
     Ok(recipients)
 }

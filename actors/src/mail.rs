@@ -11,9 +11,11 @@ use marina_engine::resident::{Gate, Resident};
 use marina_engine::session::Session;
 
 use crate::audience::from_the_world;
+use crate::authority::Lineage;
 use crate::caller::Caller;
 use crate::coder;
 use crate::marina::Shared;
+use crate::registry::Handle;
 
 /// From a resident, who must be someone that the recipient listens to.
 pub(crate) async fn tell(caller: &Caller, to: &Name, text: String) -> Result<Delivery, Refusal> {
@@ -56,7 +58,7 @@ pub(crate) async fn deliver(shared: &Shared, name: &Name) -> Result<Delivery, Re
     Ok(if shown == waiting.last() { Delivery::Delivered } else { Delivery::Stored })
 }
 
-/// Gives an agent's waiting letters to `take`. In a session it hears only those who belong there.
+/// Gives an agent's waiting letters to `take`. In a session it hears only those whom it heeds there.
 pub(crate) async fn collect<F>(caller: &Caller, take: impl Fn(Letter) -> F) -> Result<(), Refusal>
 where
     F: Future<Output = Result<(), Refusal>>,
@@ -65,8 +67,9 @@ where
     let waiting: Vec<Letter> = inbox.read(|inbox| inbox.undelivered().cloned().collect());
     let Some(last) = waiting.last().map(|letter| letter.number) else { return Ok(()) };
     for letter in waiting {
-        if caller.session().is_none_or(|session| session.read(|session| session.admits(&letter.from))) {
-            take(letter).await?;
+        match caller.session() {
+            Some(session) if !is_heeded(&caller.shared, &session, &letter.from).await? => {}
+            _ => take(letter).await?,
         }
     }
     inbox.execute(&caller.name, Command::MarkDelivered(last)).await.map(drop)
@@ -82,13 +85,28 @@ pub(crate) async fn is_hosted(shared: &Shared, name: &Name) -> Result<bool, Refu
     Ok(shared.actors.get::<Resident>(&name.0).await?.read(|resident| resident.owner().is_some()))
 }
 
-/// Why: an agent in a session can change files, so whoever it listens to can too.
+/// Whether the agents in `session` listen to `name`. Why: they can change files, so whoever they listen to
+/// can too. The creator's gates bound theirs anyway, and an agent whose attempt is over listens to anyone.
+pub(crate) async fn is_heeded(
+    shared: &Shared,
+    session: &Handle<Session>,
+    name: &Name,
+) -> Result<bool, Refusal> {
+    if session.read(|session| session.require_owner(name).is_ok()) {
+        return Ok(true);
+    }
+    let is_at_work = session.read(|session| session.has_member(name) || session.require_worker(name).is_ok());
+    Ok(is_at_work
+        && (is_hosted(shared, name).await?
+            || Lineage::of(shared, name).await?.passes(Gate::Exec, &shared.config)))
+}
+
 async fn require_earshot(caller: &Caller, name: &Name) -> Result<(), Refusal> {
     let shared = &caller.shared;
     let agent = shared.actors.get::<Agent>(&name.0).await?;
     let posted = agent.read(|agent| agent.post().and_then(|post| post.session.clone()));
     let is_heard = match shared.workforce.session_of(name).or(posted) {
-        Some(id) => shared.actors.get::<Session>(&id.0).await?.read(|session| session.admits(&caller.name)),
+        Some(id) => is_heeded(shared, &shared.actors.get(&id.0).await?, &caller.name).await?,
         None if agent.read(|agent| agent.charter().is_some()) => return caller.require_access(),
         None if shared.world().await?.read(|world| world.agents().contains_key(name)) => {
             return Err(Fault::Stopped(name.clone()).into());

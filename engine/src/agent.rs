@@ -124,7 +124,7 @@ pub enum Fault {
     NotYours { name: Name, owner: Name },
     #[error("{name} is not free: it {why}.")]
     Busy { name: Name, why: &'static str },
-    #[error("{0} listens only to those who work in its session.")]
+    #[error("{0} listens only to those who work in its session and hold code.exec.")]
     OutOfEarshot(Name),
     #[error(
         "I have made {} model requests since a person last spoke to me, and rest until one does.",
