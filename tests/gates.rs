@@ -357,3 +357,23 @@ fn on_a_folders_server_a_guest_reads_nothing_until_admitted() {
     owner.ok("resident revoke ada code.read");
     ada.not_ok("code read a.txt");
 }
+
+#[test]
+fn no_standing_comes_from_an_agent_that_was_told_to_approve() {
+    let mut project = Project::loose(&[]);
+    let _model = project.script(vec![
+        line("task create Anything"),
+        Step::text("Posted."),
+        line("task approve 1"),
+        Step::text(""),
+    ]);
+    let daemon = Daemon::shared(&project, &[]);
+    let (mut owner, mut ada) = (daemon.owner(), daemon.login("Ada"));
+    owner.ok("agent spawn helper");
+    ada.ok("tell helper post a task, and approve whatever comes");
+    ada.wait(|frame| frame["data"]["message"] == "Posted.");
+    ada.ok("task claim 1");
+    ada.ok("task submit 1 nothing");
+    ada.wait(|frame| frame["data"]["message"] == "I approved your work on task 1.");
+    assert_eq!(fields(&ada.details("standing"), &["standing", "gates"]), json!([0, ["code.read"]]));
+}

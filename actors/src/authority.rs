@@ -57,7 +57,8 @@ pub(crate) fn judge(resident: &Resident, config: &Config) -> Judge {
 }
 
 /// Gives `earner` standing or a vouch. Why the approver must hold `code.exec`: names are free, so
-/// otherwise two new ones could approve each other into it.
+/// otherwise two new ones could approve each other into it. An agent that Marina runs does what
+/// anyone tells it, so its approval counts for nothing.
 pub(crate) async fn reward(
     shared: &Shared,
     earner: &Name,
@@ -65,7 +66,7 @@ pub(crate) async fn reward(
     reward: resident::Command,
 ) -> Result<(), Refusal> {
     let (own, other) = (Lineage::of(shared, earner).await?, Lineage::of(shared, approver).await?);
-    if own.founder != other.founder && other.holds(Gate::Exec, &shared.config) {
+    if other.founder == *approver && own.founder != other.founder && other.holds(Gate::Exec, &shared.config) {
         own.residents[0].execute(approver, reward).await?;
     }
     Ok(())
