@@ -377,3 +377,32 @@ fn no_standing_comes_from_an_agent_that_was_told_to_approve() {
     ada.wait(|frame| frame["data"]["message"] == "I approved your work on task 1.");
     assert_eq!(fields(&ada.details("standing"), &["standing", "gates"]), json!([0, ["code.read"]]));
 }
+
+#[test]
+fn an_approved_task_keeps_the_driver_that_it_was_asked_with() {
+    let mut project = Project::loose(&[]);
+    let _model = project.script(vec![Step::text("Done.")]);
+    let daemon = Daemon::shared(&project, &[]);
+    let (mut owner, mut ada) = (daemon.owner(), daemon.login("Ada"));
+    owner.ok("resident grant ada code.exec");
+    let id = held(&mut ada, "code do Look around");
+    ada.ok("code driver crew");
+    owner.ok(&format!("code approve {id}"));
+    settled(&mut owner, &id);
+    assert_eq!(owner.details("resident list")["residents"], json!(["Ada", "coder1", "owner"]));
+    assert_eq!(ada.details("task info 1")["task"]["title"], "Look around");
+}
+
+#[test]
+fn leave_for_a_whole_session_takes_the_unrestricted_gate() {
+    let project = Project::loose(&[]);
+    let daemon = Daemon::shared(&project, &["--allow-exec=auto"]);
+    let (mut owner, mut ada, mut bo) = (daemon.owner(), daemon.login("Ada"), daemon.login("Bo"));
+    owner.ok("resident grant bo code.exec");
+    let session = owner.details("code crew Tidy up with ada")["crew"]["session"].take();
+    ada.ok(&format!("code resume {}", session.as_str().unwrap()));
+    let id = held(&mut ada, "code run touch made");
+    assert_has(&bo.not_ok(&format!("code approve {id} session")), "code.exec.unrestricted");
+    bo.ok(&format!("code approve {id}"));
+    assert_eq!((settled(&mut bo, &id), project.has("made")), (json!(["ran", true]), true));
+}

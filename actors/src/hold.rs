@@ -117,7 +117,7 @@ pub(crate) async fn hold(caller: &Arc<Caller>, call: Call, gates: BTreeSet<Gate>
     if shared.ground.codec.holds_secret(&call.source) {
         return Err(Fault::HoldsSecret.into());
     }
-    let call = pin(scope.as_ref(), call)?;
+    let call = pin(scope.as_ref(), call, &gates)?;
     let sequel =
         if caller.is_hosted() { Sequel::Resume } else { Sequel::Replay { model: caller.model.clone() } };
     let approval = request(caller, describe(caller, scope.as_ref(), &call, &gates, sequel).await?).await?;
@@ -128,11 +128,16 @@ pub(crate) async fn hold(caller: &Arc<Caller>, call: Call, gates: BTreeSet<Gate>
     }
 }
 
-/// "last" must mean at approval what it meant when the approver was asked.
-fn pin(scope: Option<&Scope>, call: Call) -> Result<Call, Refusal> {
+/// "last" must mean at approval what it meant when the approver was asked, and a task must start no more agents.
+fn pin(scope: Option<&Scope>, call: Call, gates: &BTreeSet<Gate>) -> Result<Call, Refusal> {
     let (scope, reference, kind) = match (scope, &call.request) {
         (Some(scope), Request::Apply(reference)) => (scope, reference, Kind::Patch),
         (Some(scope), Request::Revert(reference)) => (scope, reference, Kind::Checkpoint),
+        (Some(scope), Request::Do { driver: None, agent: None, .. }) if gates.contains(&Gate::Spawn) => {
+            let (command, driver) = (call.verb.command(), scope.session.read(Session::driver));
+            let line = call.source.replacen(&command, &format!("{command} driver:{driver}"), 1);
+            return Line::call(&line, &Dialect::default());
+        }
         _ => return Ok(call),
     };
     let id = scope

@@ -41,6 +41,10 @@ pub(super) async fn handle(caller: &Arc<Caller>, request: Consent) -> Result<Wor
             let standing_leave = approval.ask.argv.clone().zip(approval.ask.place.clone());
             let standing_leave =
                 if for_session { Some(standing_leave.ok_or(Fault::NotShell)?) } else { None };
+            // Under `auto` the request may lack only `code.exec`, and the leave would outlast that mode.
+            if for_session {
+                caller.require(Gate::Unrestricted)?;
+            }
             approvals.execute(name, Command::Approve(approval.id.clone(), judge.clone())).await?;
             if let Some((argv, place)) = standing_leave {
                 shared.exec_policies.lock().entry(place.session).or_default().allowed.push(argv);
