@@ -406,3 +406,15 @@ fn leave_for_a_whole_session_takes_the_unrestricted_gate() {
     bo.ok(&format!("code approve {id}"));
     assert_eq!((settled(&mut bo, &id), project.has("made")), (json!(["ran", true]), true));
 }
+
+#[test]
+fn an_invited_agent_is_no_approver() {
+    let project = Project::loose(&[]);
+    let daemon = Daemon::shared(&project, &[]);
+    let (mut owner, mut ada) = (daemon.owner(), daemon.login("Ada"));
+    let mut bot = daemon.auth(&owner.details("resident invite Bot agent")["token"]);
+    owner.ok("resident grant bot code.exec");
+    let id = held(&mut ada, "code write a.txt\ntext");
+    assert_has(&bot.not_ok(&format!("code approve {id}")), "no request");
+    owner.ok("code assign bot Look around");
+}

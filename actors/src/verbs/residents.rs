@@ -21,8 +21,9 @@ pub(super) async fn handle(caller: &Caller, request: Residents) -> Result<WorldR
                 residents: world.read(|world| world.names().cloned().collect()),
             });
         }
-        Residents::Invite(given) => {
-            let (name, token) = entry::welcome(shared, by, given, Principal::Person).await?;
+        Residents::Invite { name, is_person } => {
+            let principal = if is_person { Principal::Person } else { Principal::Visitor };
+            let (name, token) = entry::welcome(shared, by, name, principal).await?;
             return Ok(WorldReply::Token { name, token });
         }
         Residents::Reset(given) => {

@@ -94,7 +94,7 @@ groups! {
     Residents {
         Standing(Option<String>),
         List,
-        Invite(String),
+        Invite { name: String, is_person: bool },
         Reset(String),
         Grant(String, Gate),
         Revoke(String, Gate),
