@@ -378,3 +378,19 @@ fn a_member_without_code_exec_cannot_have_the_crews_agents_write() {
     told(&mut bo, "Written.");
     assert_eq!(project.read("b.txt"), "b");
 }
+
+#[test]
+fn a_crew_takes_only_those_who_were_meant() {
+    let mut project = Project::loose(&[]);
+    let _model = project.script(vec![Step::text("")]);
+    let daemon = Daemon::shared(&project, &[]);
+    let (mut owner, _ada, mut bo) = (daemon.owner(), daemon.login("Ada"), daemon.login("Bo"));
+    assert_has(&owner.not_ok("code crew Tidy up with adda,bob"), "Nobody named adda");
+    assert_eq!(owner.details("agent list")["agents"], json!([]));
+
+    let crew = owner.details("code crew Tidy up with ada")["crew"]["name"].take();
+    let crew = crew.as_str().unwrap();
+    owner.ok(&format!("crew invite {crew} bo"));
+    assert_eq!(owner.details(&format!("crew leave {crew} bo"))["crew"]["invited"], json!([]));
+    assert_has(&bo.not_ok(&format!("crew join {crew}")), "no crew named");
+}

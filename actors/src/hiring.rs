@@ -146,14 +146,19 @@ pub(crate) async fn for_roles(scope: &Scope, roles: &[&'static str]) -> Result<V
     Ok(recruits)
 }
 
-/// The goal and its crew. In "replace tabs with spaces", nobody is named.
+/// The goal and its crew. In "replace tabs with spaces", nobody is named. "with a,b" always names, so
+/// that a slip in the names starts no agents in their place.
 pub(crate) async fn for_goal(
     scope: &Scope,
     text: &str,
     list: Option<&(String, Vec<String>)>,
 ) -> Result<(String, Vec<Recruit>), Refusal> {
     let world = scope.shared().world().await?;
-    match list.filter(|(_, names)| world.read(|world| names.iter().any(|name| world.resolve(name).is_ok()))) {
+    let is_roster = |names: &[String]| {
+        names.len() > 1 && text.ends_with(&names.join(","))
+            || world.read(|world| names.iter().any(|name| world.resolve(name).is_ok()))
+    };
+    match list.filter(|(_, names)| is_roster(names)) {
         Some((goal, names)) => Ok((goal.clone(), all_named(&scope.caller, names, Some(&scope.id)).await?)),
         None => Ok((text.to_owned(), for_roles(scope, &CREW_ROLES).await?)),
     }

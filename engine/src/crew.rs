@@ -48,7 +48,7 @@ pub enum Action {
         name: Name,
         role: String,
     },
-    /// A member leaves, or the owner removes it.
+    /// A member leaves, or the owner removes it. An invitation ends in the same ways.
     Leave(Name),
     Complete(String),
     Dissolve,
@@ -153,7 +153,10 @@ impl Aggregate for Crew {
                 if name != *by {
                     self.require_owner(by)?;
                 }
-                self.require_member(&name).map(|()| Event::CrewLeft(name))?
+                if !self.invited.contains(&name) {
+                    self.require_member(&name)?;
+                }
+                Event::CrewLeft(name)
             }
             Action::Complete(summary) => self.require_inside(by).map(|()| Event::CrewCompleted(summary))?,
             Action::Dissolve => self.require_owner(by).map(|()| Event::CrewDissolved)?,
