@@ -43,7 +43,8 @@ pub(crate) fn data(reply: &Reply) -> Value {
                     files.iter().map(|(path, now)| json!({"path": path, "now": now.to_string()})).collect();
                 json!({"action": effect.intent.to_string(), "files": files, "leftovers": leftovers})
             });
-            let more = json!({"session": session(&status.session), "readiness": status.readiness(), "uncertain": uncertain.collect::<Value>(), "latestChecks": status.later_evidence.as_ref().map(|later| later.standing.to_string())});
+            let roots = json!({"inputs": status.data_roots.inputs, "outputs": status.data_roots.outputs});
+            let more = json!({"session": session(&status.session), "dataRoots": roots, "readiness": status.readiness(), "uncertain": uncertain.collect::<Value>(), "latestChecks": status.later_evidence.as_ref().map(|later| later.standing.to_string())});
             merge(assessment(status.attempt.as_ref(), &status.evidence), more)
         }
         Reply::Review { attempt, evidence, report } => {

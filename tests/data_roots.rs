@@ -42,6 +42,10 @@ fn inputs_are_read_by_absolute_path_and_never_changed() {
     let status = project.ok("code status");
     assert_has(&status, &format!("Input root (read-only): {input}\n"));
     assert_has(&status, &format!("Output root: {output}\n"));
+    assert_eq!(
+        project.reply("code status")["data"]["dataRoots"],
+        json!({"inputs": [beside(&project, "spare"), input], "outputs": [output]})
+    );
 
     for line in [
         format!("code write {sales}\nnothing"),
