@@ -36,7 +36,9 @@ fn a_crew_of_three_finishes_a_verified_task_while_two_people_chat() {
     let chatted = Arc::new(Barrier::new(2));
     let meet = |barrier: &Arc<Barrier>| {
         let barrier = barrier.clone();
-        move || drop(barrier.wait())
+        move || {
+            barrier.wait();
+        }
     };
     let model = project.cast(vec![
         (

@@ -57,7 +57,7 @@ impl Recruit {
         };
         let engagement = shared.workforce.engage(&name, session);
         let charter =
-            (stem != CODER).then(|| Charter { model: self.model, role: Some(self.role), goal: None });
+            (stem != CODER).then_some(Charter { model: self.model, role: Some(self.role), goal: None });
         spawn(caller, &name, charter).await?;
         Ok((name, engagement))
     }

@@ -153,7 +153,7 @@ pub enum Command {
 pub enum Event {
     ApprovalRequested {
         id: ApprovalId,
-        ask: Ask,
+        ask: Box<Ask>,
     },
     ApprovalGranted(ApprovalId),
     ApprovalDenied {
@@ -262,7 +262,7 @@ impl Approvals {
         Refusal::unless_room(own, limits::PENDING_APPROVALS_PER_RESIDENT, "requests of yours waiting")?;
         Refusal::unless_room(pending().count(), limits::PENDING_APPROVALS, "requests waiting")?;
         let opened = (ask.sequel == Sequel::Resume).then(|| Event::HoldOpened(id.clone()));
-        Ok([Event::ApprovalRequested { id, ask }].into_iter().chain(opened).collect())
+        Ok([Event::ApprovalRequested { id, ask: Box::new(ask) }].into_iter().chain(opened).collect())
     }
 
     /// Only a pending request can be approved, and approval ends that: one approval, one run.
@@ -335,7 +335,7 @@ impl Aggregate for Approvals {
                 self.all.push(Approval {
                     id,
                     asked: stamp.clone(),
-                    ask,
+                    ask: *ask,
                     state: State::Pending,
                     decided_by: None,
                 });

@@ -149,7 +149,7 @@ fn runs(timeline: &[Seen]) -> Vec<Run> {
                 let held = asked
                     .remove(&granted)
                     .filter(|(_, ask)| matches!(ask.sequel, Sequel::Replay { .. } | Sequel::Resume));
-                runs.extend(held.map(|(by, ask)| Run { by, ask, span: now..end, spent: Vec::new() }));
+                runs.extend(held.map(|(by, ask)| Run { by, ask: *ask, span: now..end, spent: Vec::new() }));
             }
             _ => {}
         }
@@ -225,7 +225,7 @@ pub(super) fn approvers_are_entitled(timeline: &[Seen]) -> Result<(), String> {
         let by = &stored.stamp.by;
         let (id, is_granted) = match event {
             approval::Event::ApprovalRequested { id, ask } => {
-                pending.insert(id, (by, ask));
+                pending.insert(id, (by, *ask));
                 continue;
             }
             approval::Event::ApprovalWithdrawn(id) | approval::Event::HoldClosed { id, .. } => {
