@@ -80,7 +80,7 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
             if !for_crew && session.has_unread() {
                 return Err(Refusal::UnreadSteering);
             }
-            submit(session, attempt, id, summary, &observed, proof)
+            submit(session, attempt, id, summary, &observed, proof, for_crew)
         }
         Command::PostCrew { team, writer } => team::post(session, team, writer, by),
         Command::AddMember(crew, name) => Ok(session
@@ -191,6 +191,7 @@ fn submit(
     summary: String,
     observed: &Observed,
     proof: Option<(ArtifactId, Proof)>,
+    for_crew: bool,
 ) -> Decision {
     let mut evidence = session.evidence(Some(attempt), observed);
     if evidence.lacks_proof(attempt) {
@@ -202,7 +203,7 @@ fn submit(
     let kept = note(id, NoteKind::Summary, &summary);
     if attempt.may_submit(&evidence) {
         // When a member submits, the worker may be in the middle of something.
-        let called_off = (!session.pending.is_empty()).then_some(Event::EffectsCalledOff);
+        let called_off = (for_crew && !session.pending.is_empty()).then_some(Event::EffectsCalledOff);
         Ok([kept]
             .into_iter()
             .chain(called_off)
