@@ -6,7 +6,7 @@ use marina_engine::check::TestCounts;
 use marina_engine::delivery::Checklist;
 use marina_engine::proof::{Existing, Proof};
 use marina_engine::reply::{Opened, Reply, Uncertain};
-use marina_engine::session::{Artifact, Attempt, Body, Evidence, Header};
+use marina_engine::session::{Artifact, Attempt, Body, Evidence, Forced, Header};
 use marina_engine::source::{Candidate, FileChange};
 use marina_engine::subject::Subject;
 use marina_engine::verdict::Verdict;
@@ -78,6 +78,24 @@ pub(crate) fn data(reply: &Reply) -> Value {
                 .map(|artifact| json!({"id": artifact.id, "kind": artifact.body.kind().to_string()}));
             json!({"artifacts": rows.collect::<Value>()})
         }
+        Reply::Cost(cost) => json!({
+            "today": spend(cost.today),
+            "models": cost.by_model.iter().map(|(model, own)| (model.clone(), spend(*own))).collect::<serde_json::Map<_, _>>(),
+            "attempt": cost.attempt.as_ref().map(|(id, own)| merge(json!({"id": id}), spend(*own))),
+            "dailyCapUsd": cost.caps.daily.map(Money::dollars),
+            "taskCapUsd": cost.caps.per_task.map(Money::dollars),
+        }),
+        Reply::Models { chosen, reachable } => {
+            let row = |facts: &ModelFacts| {
+                let price = facts.price.map(|price| json!({"input": Money(price.input).dollars(), "output": Money(price.output).dollars()}));
+                json!({"model": facts.model, "windowTokens": facts.window_tokens, "usdPerMillionTokens": price})
+            };
+            json!({"model": chosen.as_ref().ok(), "models": reachable.iter().map(row).collect::<Value>()})
+        }
+        Reply::Compacted(done) => json!({"archive": done.as_ref().map(|(id, ..)| id)}),
+        Reply::ShownLines { id, first_line, lines, total_lines } => {
+            json!({"id": id, "firstLine": first_line, "lines": lines, "totalLines": total_lines})
+        }
         Reply::Finished { attempt, evidence, .. } => {
             merge(assessment(Some(attempt), evidence), json!({"files": attempt.files.as_deref().map(files)}))
         }
@@ -92,7 +110,7 @@ fn session(header: &Header) -> Value {
 fn assessment(attempt: Option<&Attempt>, evidence: &Evidence) -> Value {
     let attempt = attempt.map(|attempt| {
         let review = attempt.review.as_ref().map(|(_, review)| review.to_string());
-        json!({"id": attempt.id(), "status": attempt.status(), "taskId": attempt.assignment.task, "worker": attempt.assignment.worker, "crew": attempt.assignment.roster, "submittedBy": attempt.submitted_by, "review": review})
+        json!({"id": attempt.id(), "status": attempt.status(), "taskId": attempt.assignment.task, "worker": attempt.assignment.worker, "crew": attempt.assignment.roster, "assumptions": assumptions(attempt), "budgetForced": attempt.forced.map(forced), "submittedBy": attempt.submitted_by, "review": review})
     });
     json!({
         "attempt": attempt,
@@ -102,6 +120,36 @@ fn assessment(attempt: Option<&Attempt>, evidence: &Evidence) -> Value {
         "proof": evidence.proof.as_ref().map(proof),
         "requirements": evidence.checklist.as_ref().map(requirements),
     })
+}
+
+/// `usd` is null unless every call had a price.
+pub(crate) fn spend(spend: Spend) -> Value {
+    json!({
+        "usd": spend.cost().map(Money::dollars),
+        "calls": spend.calls,
+        "unpricedCalls": spend.unpriced_calls,
+        "inputTokens": spend.usage.input_tokens,
+        "cachedInputTokens": spend.usage.cached_input_tokens,
+        "outputTokens": spend.usage.output_tokens,
+    })
+}
+
+pub(crate) fn assumptions(attempt: &Attempt) -> Value {
+    attempt
+        .assumptions
+        .iter()
+        .map(|made| json!({"text": made.text, "source": if made.is_block { "block" } else { "worker" }}))
+        .collect()
+}
+
+/// In milliseconds, or in US dollars.
+pub(crate) fn forced(forced: Forced) -> Value {
+    match forced {
+        Forced::Deadline { used_ms, cap_ms } => json!({"reason": "deadline", "used": used_ms, "cap": cap_ms}),
+        Forced::Spend { used, cap } => {
+            json!({"reason": "spend", "used": used.map(Money::dollars), "cap": cap.map(Money::dollars)})
+        }
+    }
 }
 
 pub(crate) fn proof(proof: &Proof) -> Value {
@@ -139,6 +187,9 @@ fn artifact(opened: &Opened) -> Value {
     let Artifact { id, body, .. } = &opened.artifact;
     let more = match body {
         Body::Output(result) => verdict(&result.verdict(), result.tests),
+        Body::Visual { image, question, model, .. } => {
+            json!({"path": image.path, "sha256": image.sha256, "question": question, "model": model, "observation": opened.texts.concat()})
+        }
         Body::Request { state, .. } => json!({"status": state.to_string()}),
         Body::Proof { proof: own, .. } => json!({"proof": proof(own)}),
         Body::Verification(report) => {

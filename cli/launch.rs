@@ -72,6 +72,7 @@ impl Launch {
     pub(crate) fn config(&self, root: &str) -> Result<Config, Error> {
         Ok(Config {
             autonomy: settings::autonomy()?,
+            caps: settings::caps()?,
             exec_mode: self.exec_mode.unwrap_or_default(),
             verify_defaults: settings::verify_defaults()?,
             ..Config::folder(root.to_owned())

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use marina_actors::{Background, Client};
 use marina_engine::delivery::Checklist;
+use marina_engine::ledger::Spend;
 use marina_engine::present::{self, Document, Tone};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Notice, Reply};
@@ -15,6 +16,10 @@ use crate::error::Error;
 use crate::screen::Screen;
 use crate::signals::Signals;
 use crate::wire::Display;
+
+/// The most by which the coder's budget falls short of the timeout.
+const WRAP_UP_TIME: Duration = Duration::from_secs(5);
+const LONGEST_BUDGET: Duration = Duration::from_secs(24 * 3600);
 
 pub(crate) struct Task {
     pub(crate) text: String,
@@ -44,6 +49,7 @@ struct Outcome<'a> {
     evidence: Option<&'a Evidence>,
     files: &'a [FileChange],
     duration: Duration,
+    spend: Spend,
 }
 
 pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
@@ -51,7 +57,10 @@ pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
     let mut screen = if task.json { Screen::stderr() } else { Screen::stdout() };
     let tests = if task.allow_test_changes { "may-change" } else { "keep" };
     let driver = task.driver.map(|driver| format!("driver:{driver} ")).unwrap_or_default();
-    let contract = format!("verification:{} tests:{tests} owner:unattended", task.verification);
+    let budget = task.timeout - (task.timeout / 20).min(WRAP_UP_TIME);
+    let budget_ms = budget.min(LONGEST_BUDGET).as_millis().max(1);
+    let contract =
+        format!("verification:{} tests:{tests} owner:unattended budget:{budget_ms}ms", task.verification);
     let line = format!("code do {driver}{contract} -- {}", task.text);
     let (mut timed_out, mut is_stopped) = (false, false);
     let mut work = client.send(&line);
@@ -77,14 +86,14 @@ pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
             drop(client.send("code stop").await);
         }
     };
-    let Reply::Finished { attempt, evidence, diff, .. } = &finished else {
+    let Reply::Finished { attempt, evidence, diff, spend, .. } = &finished else {
         return Err(Refusal::Internal("an attempt had no end").into());
     };
 
     let (status, reason) = match attempt.ending() {
         Some(Ending::Submitted { .. }) if evidence.doubt().is_none() => (Status::Verified, None),
         Some(Ending::Submitted { .. }) => (Status::Unverified, None),
-        Some(Ending::Cancelled { .. }) if timed_out => {
+        Some(Ending::Cancelled { .. }) if timed_out || attempt.forced.is_some() => {
             (Status::Timeout, Some(Error::TimedOut(task.timeout).to_string()))
         }
         other => (Status::Failed, other.and_then(Ending::reason)),
@@ -127,6 +136,7 @@ pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
             evidence: Some(evidence),
             files,
             duration,
+            spend: *spend,
         };
         Screen::stdout().json(&outcome.json());
     }
@@ -157,6 +167,7 @@ pub(crate) fn failure_json(error: &Error) -> Value {
         evidence: None,
         files: &[],
         duration: Duration::ZERO,
+        spend: Spend::default(),
     }
     .json()
 }
@@ -201,8 +212,9 @@ impl Outcome<'_> {
             "proof": self.evidence.and_then(|evidence| evidence.proof.as_ref()).map(crate::json::proof),
             "requirements": requirements.map(crate::json::requirements),
             "reason": self.reason,
-            "assumptions": [],
-            "budgetForced": null,
+            "assumptions": self.attempt.map_or(json!([]), crate::json::assumptions),
+            "budgetForced": self.attempt.and_then(|attempt| attempt.forced).map(crate::json::forced),
+            "cost": crate::json::spend(self.spend),
             "taskId": self.attempt.map(|attempt| attempt.assignment.task),
             "runId": self.attempt.map(Attempt::id),
             "files": crate::json::files(self.files),

@@ -5,6 +5,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use marina_actors::real::Limits;
+use marina_engine::ledger::{Caps, Money};
 use marina_engine::options::Choices;
 use marina_engine::resident::Autonomy;
 use marina_engine::session::Mode;
@@ -36,6 +37,15 @@ pub(crate) fn fresh() -> Result<bool, Error> {
 
 pub(crate) fn verification() -> Result<Mode, Error> {
     read("CODE_VERIFICATION", Mode::Checks, choice)
+}
+
+pub(crate) fn caps() -> Result<Caps, Error> {
+    let dollars =
+        |value: &str| Money::parse(value).map(Some).ok_or("an amount of US dollars, such as 2.50".to_owned());
+    Ok(Caps {
+        daily: read("DAILY_SPEND_CAP_USD", None, dollars)?,
+        per_task: read("TASK_SPEND_CAP_USD", None, dollars)?,
+    })
 }
 
 pub(crate) fn autonomy() -> Result<Autonomy, Error> {

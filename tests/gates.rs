@@ -47,11 +47,11 @@ fn run(command: &str) -> Step {
 fn arguments(verb: &Verb, session: &str) -> String {
     let text = match verb.command().as_str() {
         "code do" | "code crew" | "code steer" | "code plan" | "code decision" | "code observe"
-        | "code summary" | "code blocked" | "code handoff" | "code search" | "say" | "note" | "recall"
-        | "task create" => "words",
+        | "code summary" | "code blocked" | "code assume" | "code handoff" | "code search" | "say"
+        | "note" | "recall" | "task create" => "words",
         "code assign" => "helper words",
         "code review accept-unverified" => "run_ reason",
-        "code read" => "package.json",
+        "code read" | "code see" => "package.json",
         "code edit" => "package.json lint lent",
         "code write" => "written.txt\ntext",
         "code patch" => return format!("title\n{PATCH}"),

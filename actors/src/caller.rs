@@ -1,15 +1,15 @@
 //! One resident on one connection, and the single path that all its commands take.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use marina_engine::agent::Agent;
+use marina_engine::conversation::Sight;
 use marina_engine::ids::{Name, SessionId};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
 use marina_engine::resident::{self, Gate, Resident};
 use marina_engine::session::{Header, Phase, Session};
-use marina_engine::source::ContentHash;
 use marina_engine::verb::{Call, Dialect, Profile};
 use parking_lot::Mutex;
 
@@ -26,8 +26,6 @@ pub(crate) struct Caller {
     pub(crate) name: Name,
     pub(crate) resident: Handle<Resident>,
     pub(crate) lineage: Lineage,
-    /// The model that its tasks ask for.
-    pub(crate) model: Option<String>,
     pub(crate) view: Arc<Mutex<View>>,
     /// The session that it acts in, whichever is selected.
     target: Option<Handle<Session>>,
@@ -44,10 +42,12 @@ pub(crate) struct View {
     /// The latest sessions that it has addressed, whose progress it also gets.
     pub(crate) targeted: VecDeque<SessionId>,
     pub(crate) code_mode: bool,
+    /// In place of the session's.
+    pub(crate) model: Option<String>,
     /// In place of the resident's.
     pub(crate) profile: Option<Profile>,
-    /// For an agent, the file contents that it has read or written, and so may replace.
-    pub(crate) seen: BTreeSet<ContentHash>,
+    /// For an agent, the files that it has read or written and that no conversation has recorded yet.
+    pub(crate) seen: BTreeMap<String, Sight>,
     pub(crate) background: Vec<Background>,
 }
 
@@ -64,8 +64,7 @@ impl Caller {
             name,
             resident,
             lineage,
-            model,
-            view: Arc::default(),
+            view: Arc::new(Mutex::new(View { model, ..View::default() })),
             target: None,
             lent: BTreeSet::new(),
             starting: Arc::default(),
@@ -99,6 +98,12 @@ impl Caller {
         if call.verb.is_in_project {
             self.require_access()?;
         }
+        if let Some(session) = self.session() {
+            let now = self.shared.seams.clock.now();
+            session.read(|session| {
+                session.attempt_of(&self.name).map_or(Ok(()), |attempt| attempt.permit(&call, now))
+            })?;
+        }
         match hold::shut_gates(self, &call).await? {
             shut if shut.is_empty() => verbs::handle(self, call.request).await,
             shut => hold::hold(self, call, shut).await,
@@ -126,8 +131,14 @@ impl Caller {
         self.require(Gate::Read).map_err(|_| Refusal::NotAdmitted(self.name.clone()))
     }
 
+    /// The connection's, or else its session's, or else the default.
     pub(crate) fn choose_model(&self) -> Result<String, Refusal> {
-        self.shared.seams.effects.choose_model(self.model.as_deref())
+        let of_session = || self.session()?.read(|session| session.model().map(str::to_owned));
+        self.shared.seams.effects.choose_model(self.model().or_else(of_session).as_deref())
+    }
+
+    pub(crate) fn model(&self) -> Option<String> {
+        self.view.lock().model.clone()
     }
 
     pub(crate) fn dialect(&self) -> Dialect {

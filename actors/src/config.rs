@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use marina_engine::approval::ExecMode;
+use marina_engine::ledger::Caps;
 use marina_engine::options::Choices;
 use marina_engine::refusal::Refusal;
 use marina_engine::resident::Autonomy;
@@ -21,6 +22,7 @@ pub struct Config {
     /// For sessions that have chosen none.
     pub exec_mode: ExecMode,
     pub verify_defaults: Choices,
+    pub caps: Caps,
 }
 
 impl Config {
@@ -34,6 +36,7 @@ impl Config {
             autonomy: Autonomy::default(),
             exec_mode: ExecMode::default(),
             verify_defaults: Choices::default(),
+            caps: Caps::default(),
         }
     }
 

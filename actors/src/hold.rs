@@ -118,8 +118,7 @@ pub(crate) async fn hold(caller: &Arc<Caller>, call: Call, gates: BTreeSet<Gate>
         return Err(Fault::HoldsSecret.into());
     }
     let call = pin(scope.as_ref(), call, &gates)?;
-    let sequel =
-        if caller.is_hosted() { Sequel::Resume } else { Sequel::Replay { model: caller.model.clone() } };
+    let sequel = if caller.is_hosted() { Sequel::Resume } else { Sequel::Replay { model: caller.model() } };
     let approval = request(caller, describe(caller, scope.as_ref(), &call, &gates, sequel).await?).await?;
     if caller.is_hosted() {
         await_decision(caller, call, approval).await

@@ -27,6 +27,7 @@ mod registry;
 mod scope;
 pub mod seams;
 mod snapshot;
+mod spending;
 mod verbs;
 mod workforce;
 

@@ -8,6 +8,7 @@ use marina_engine::approval::Approvals;
 use marina_engine::board::Board;
 use marina_engine::ids::ArtifactId;
 use marina_engine::inbox::Inbox;
+use marina_engine::ledger::Ledger;
 use marina_engine::limits;
 use marina_engine::refusal::Refusal;
 use marina_engine::session::Kind;
@@ -148,6 +149,10 @@ impl Shared {
     }
 
     pub(crate) async fn board(&self) -> Result<Handle<Board>, Refusal> {
+        self.actors.get("main").await
+    }
+
+    pub(crate) async fn ledger(&self) -> Result<Handle<Ledger>, Refusal> {
         self.actors.get("main").await
     }
 

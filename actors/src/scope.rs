@@ -158,7 +158,7 @@ impl Scope {
             return Err(Refusal::Closing);
         }
         // The verb table has seen to this already. It stands here too, so that no path to an effect can miss it.
-        if intent != Intent::AskModel && !self.passes(Gate::Exec) {
+        if intent.acts() && !self.passes(Gate::Exec) {
             return Err(Refusal::Gated { name: self.caller.name.clone(), gate: Gate::Exec });
         }
         match self.execute(Command::Intend(intent)).await?.first() {

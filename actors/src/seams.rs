@@ -8,6 +8,7 @@ use std::time::Duration;
 use marina_engine::aggregate::{Stamp, Timestamp};
 use marina_engine::check::{Check, Installation, NotReady, Plan, Project, Ran, Step};
 use marina_engine::ids::BlobId;
+use marina_engine::instructions::Instruction;
 use marina_engine::options::{Dependencies, Options};
 use marina_engine::proof::Variants;
 use marina_engine::refusal::Refusal;
@@ -15,7 +16,7 @@ use marina_engine::source::{
     Candidate, Capture, Change, ContentHash, DataRoots, Diff, Excerpt, FileDigest, FileWrite, GitState,
     LineRange, Listing, Matches, Snapshot, TreeId,
 };
-use marina_engine::transcript::{ModelFailure, Prompt, Turn};
+use marina_engine::transcript::{Image, ModelFacts, ModelFailure, Prompt, Turn};
 pub use marina_journal::Append;
 pub use marina_process::Cancel;
 
@@ -63,6 +64,9 @@ pub trait Effects: Send + Sync {
     fn data_roots(&self) -> DataRoots;
     /// `provider/model-id`, from the request or from the keys that are present.
     fn choose_model(&self, requested: Option<&str>) -> Result<String, Refusal>;
+    fn model_facts(&self, model: &str) -> ModelFacts;
+    /// The known models of each provider that has a key.
+    fn reachable_models(&self) -> Vec<ModelFacts>;
     /// Dropping the future abandons the request.
     fn ask<'a>(
         &'a self,
@@ -80,6 +84,9 @@ pub trait Folder: Send + Sync {
     fn read(&self, path: &str, range: Option<LineRange>) -> Result<Excerpt, Refusal>;
     /// A text and the digest of the same bytes.
     fn read_whole(&self, path: &str, limit_bytes: u64) -> Result<(String, FileDigest), Refusal>;
+    fn image(&self, path: &str) -> Result<(Image, FileDigest), Refusal>;
+    /// Those that apply to a file or folder, from the root down.
+    fn instructions(&self, path: &str) -> Vec<Instruction>;
     fn search(&self, query: &str, path: Option<&str>) -> Result<Matches, Refusal>;
     fn hash(&self, path: &str) -> Result<Option<ContentHash>, Refusal>;
     fn digests(&self, paths: &[String]) -> Result<Vec<FileDigest>, Refusal>;

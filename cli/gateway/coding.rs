@@ -94,6 +94,8 @@ fn ended(attempt: &Attempt, evidence: &Evidence) -> Coding {
         reason: attempt.ending().and_then(Ending::reason),
         summary,
         submitted_by: attempt.submitted_by.as_ref().map(Name::to_string),
+        budget_forced: attempt.forced.map(crate::json::forced),
+        assumptions: Some(crate::json::assumptions(attempt)),
         verification: Some(evidence.standing.to_string()),
         verification_reason: Some(evidence.doubt().unwrap_or(evidence.reason.clone())),
         ..Metadata::default()

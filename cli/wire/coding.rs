@@ -51,6 +51,10 @@ pub(crate) struct Metadata {
     /// `passed`, `failed`, `not_run`, `error`, `missing`, `stale`, `unbound` or `unavailable`.
     pub(crate) verification: Option<String>,
     pub(crate) verification_reason: Option<String>,
+    /// `reason` (`deadline` or `spend`), `used` and `cap`.
+    pub(crate) budget_forced: Option<serde_json::Value>,
+    /// Each with its `text` and `source`.
+    pub(crate) assumptions: Option<serde_json::Value>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::aggregate::{Aggregate, Fact, Stamp};
-use crate::conversation::Conversation;
+use crate::conversation::{Compaction, Conversation};
 use crate::ids::{Label, Name, SessionId};
 use crate::inbox::Letter;
+use crate::instructions::Instruction;
 use crate::limits;
 use crate::refusal::Refusal;
 use crate::transcript::{Message, Turn};
@@ -91,6 +92,8 @@ pub enum Command {
         text: String,
         is_error: bool,
     },
+    Instruct(Vec<Instruction>),
+    Compact(Compaction),
     Recover,
 }
 
@@ -112,6 +115,8 @@ pub enum Event {
         text: String,
         is_error: bool,
     },
+    AgentInstructed(Vec<Instruction>),
+    AgentCompacted(Compaction),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -140,6 +145,10 @@ impl Agent {
 
     pub fn post(&self) -> Option<&Post> {
         self.post.as_ref()
+    }
+
+    pub fn conversation(&self) -> &Conversation {
+        &self.conversation
     }
 
     pub fn messages(&self) -> &[Message] {
@@ -188,6 +197,8 @@ impl Aggregate for Agent {
             Command::Ask if self.is_asking => return Err(Refusal::Internal("an agent asked twice at once")),
             Command::Ask => Event::AgentAsked,
             Command::Conclude(turn) if self.is_asking => Event::AgentAnswered(turn),
+            Command::Instruct(given) if !given.is_empty() => Event::AgentInstructed(given),
+            Command::Compact(compaction) => Event::AgentCompacted(compaction),
             Command::Recover if self.is_asking => Event::AgentInterrupted,
             Command::AnswerCall { call_id, text, is_error } if self.conversation.awaits(&call_id) => {
                 Event::AgentCallAnswered { call_id, text, is_error }
@@ -208,12 +219,12 @@ impl Aggregate for Agent {
                 self.forget();
             }
             Event::AgentHeard { letter, answerable } => {
-                let is_between_turns =
-                    matches!(self.messages().last(), Some(Message::Assistant(turn)) if turn.calls.is_empty());
-                if is_between_turns && !self.has_unread() && self.messages().len() > limits::AGENT_MESSAGES {
-                    self.conversation = Conversation::default();
+                // The first message in a post is its task.
+                if self.post.is_some() && self.messages().is_empty() && !self.has_unread() {
+                    self.conversation.pin(&letter.quoted());
+                } else {
+                    self.conversation.tell(&letter.quoted());
                 }
-                self.conversation.tell(&letter.quoted());
                 self.heard = letter.number;
                 if *answerable {
                     self.correspondent = Some(letter.from.clone());
@@ -235,6 +246,8 @@ impl Aggregate for Agent {
                     self.conversation.hear(turn);
                 }
             }
+            Event::AgentInstructed(given) => self.conversation.instruct(given),
+            Event::AgentCompacted(compaction) => self.conversation.compact(compaction, None),
             Event::AgentInterrupted => self.is_asking = false,
             Event::AgentCallAnswered { call_id, text, is_error } => {
                 self.conversation.answer(call_id, text, *is_error)

@@ -85,7 +85,8 @@ macro_rules! with_aggregate {
             $crate::pool::Pool,
             $crate::agent::Agent,
             $crate::crew::Crew,
-            $crate::approval::Approvals
+            $crate::approval::Approvals,
+            $crate::ledger::Ledger
         )
     };
     ($stream:expr, $aggregate:ident => $body:expr; $($known:ty),*) => {

@@ -51,9 +51,17 @@ pub const CREW_MEMBERS: usize = 8;
 pub const AGENTS_PER_OWNER: usize = 100;
 /// Then an agent rests until a person speaks to it, so that agents cannot keep each other spending.
 pub const MODEL_REQUESTS_WITHOUT_A_PERSON: u32 = 100;
-/// An agent that wakes with a longer conversation starts a new one.
-pub const AGENT_MESSAGES: usize = 200;
 pub const PENDING_APPROVALS: usize = 1000;
 pub const PENDING_APPROVALS_PER_RESIDENT: usize = 20;
 pub const KEPT_DECIDED_APPROVALS: usize = 200;
 pub const ALIASES: usize = 64;
+
+pub const INSTRUCTION_FILE_BYTES: usize = 4 << 10;
+/// Of all the files for one path, and of those that a compaction carries over.
+pub const INSTRUCTION_BYTES: usize = 16 << 10;
+pub const INSTRUCTION_LEVELS: usize = 32;
+pub const IMAGE_BYTES: u64 = 5 << 20;
+/// Questions of an unattended attempt that Marina answers itself.
+pub const AUTOMATIC_ANSWERS: usize = 2;
+/// The ledger keeps the totals of this many attempts.
+pub const COSTED_ATTEMPTS: usize = 1000;

@@ -54,6 +54,20 @@ pub enum Refusal {
     AttemptMoved(AttemptId),
     #[error("{0} has too many undelivered messages. Try again once they have been read.")]
     InboxFull(Name),
+    #[error("This attempt only plans, so `{0}` is refused. Describe the change in your summary.")]
+    OnlyPlanning(String),
+    #[error("Time is almost up, so only summary, blocked and assume are taken. Submit what you have now.")]
+    TimeIsUp,
+    #[error("{0} has changed since you last read it. Read it again, then edit.")]
+    ChangedSinceRead(String),
+    #[error("No attempt of this session has changes left to undo.")]
+    NothingToUndo,
+    #[error(
+        "Attempt {attempt} ended without its changes being measured. `code revert {checkpoint}` restores all files to its start."
+    )]
+    Unmeasured { attempt: AttemptId, checkpoint: ArtifactId },
+    #[error(transparent)]
+    Model(#[from] crate::transcript::ModelFailure),
     #[error(transparent)]
     Agent(#[from] agent::Fault),
     #[error(transparent)]

@@ -44,6 +44,11 @@ pub enum Change {
         target: TreeId,
         current: TreeId,
     },
+    /// Takes back what changed from `before` to `after`, and keeps what has changed since.
+    Undo {
+        before: TreeId,
+        after: TreeId,
+    },
 }
 
 /// What a write may replace.

@@ -54,6 +54,28 @@ pub fn head_and_tail(text: &str, bytes: usize) -> Cow<'_, str> {
     format!("{head}\n[… {} bytes left out …]\n{tail}", cut.len()).into()
 }
 
+/// Like [`head_and_tail`], led by the lines from the middle that report a failure, each with its number.
+pub(crate) fn failures_first(output: &str, bytes: usize) -> Cow<'_, str> {
+    const MARKS: [&str; 8] =
+        ["FAIL", "ERROR", "error:", "error[", "Error:", "panicked at", "not ok ", "(fail)"];
+    if output.len() <= bytes {
+        return output.into();
+    }
+    let (rest, mut failures) = (head_and_tail(output, bytes / 4 * 3), String::new());
+    for (line, number) in
+        output.lines().zip(1..).filter(|(line, _)| MARKS.iter().any(|mark| line.contains(mark)))
+    {
+        if failures.len() < bytes / 4 && !rest.contains(line) {
+            failures += &format!("{number}: {}\n", headline(line, 200));
+        }
+    }
+    if failures.is_empty() {
+        head_and_tail(output, bytes)
+    } else {
+        format!("Failures in the part that is left out:\n{failures}\n{rest}").into()
+    }
+}
+
 /// "1 file", "2 files".
 pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
     match number.try_into().unwrap_or(u64::MAX) {

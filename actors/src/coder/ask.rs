@@ -1,5 +1,6 @@
 //! One answer from the model, with the only retry layer.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use marina_engine::refusal::Refusal;
@@ -10,23 +11,32 @@ use marina_engine::verb::{self, Toolkit};
 
 use super::prompt::SYSTEM;
 use crate::caller::Caller;
-use crate::scope::Scope;
+use crate::scope::{Permit, Scope};
+use crate::spending;
 
 const RETRIES: u32 = 5;
 const FIRST_WAIT_MS: u64 = 250;
 /// A provider that asks for more is not waited for.
 const LONGEST_WAIT_MS: u64 = 60_000;
 
-/// For the worker of an attempt.
+/// For the worker of an attempt. Every try has its own intent, so none is made once the attempt has ended.
 pub(super) async fn ask(scope: &Scope, model: &str) -> Result<Turn, Refusal> {
-    persistently(&scope.caller, Some(scope), || request(scope, model)).await
+    persistently(&scope.caller, Some(scope), || request(scope, model), || scope.caller.dismissed()).await
 }
 
-/// Every try has its own intent, so none is made once the agent has been dismissed.
-pub(super) async fn persistently<F>(
+/// A request that is no part of the conversation, under an intent that is already durable.
+pub(crate) async fn ask_aside(permit: &Permit, prompt: &Prompt) -> Result<Turn, Refusal> {
+    let (scope, caller) = (&permit.scope, &permit.scope.caller);
+    let request = || async { spending::ask(caller, prompt, &mut |_| {}, permit.called_off()).await };
+    persistently(caller, Some(scope), request, || permit.called_off()).await
+}
+
+/// A wait ends early when `called_off` resolves, and `request` must then refuse.
+pub(super) async fn persistently<F, C: Future>(
     caller: &Caller,
     scope: Option<&Scope>,
     request: impl Fn() -> F,
+    called_off: impl Fn() -> C,
 ) -> Result<Turn, Refusal>
 where
     F: Future<Output = Result<Result<Turn, ModelFailure>, Refusal>>,
@@ -41,7 +51,7 @@ where
             FailureKind::Transient { retry_after_ms } if retries < RETRIES => {
                 retry_after_ms.unwrap_or(FIRST_WAIT_MS << retries)
             }
-            _ => return Err(Refusal::Outside(failure.message)),
+            _ => return Err(failure.into()),
         };
         if wait_ms > LONGEST_WAIT_MS {
             return Err(Refusal::Outside(format!(
@@ -56,28 +66,20 @@ where
         tokio::select! {
             biased;
             () = caller.shared.seams.clock.sleep(Duration::from_millis(wait_ms)) => {}
-            () = caller.dismissed() => {}
+            _ = called_off() => {}
         }
     }
 }
 
 async fn request(scope: &Scope, model: &str) -> Result<Result<Turn, ModelFailure>, Refusal> {
-    let effect = |permit: std::sync::Arc<crate::scope::Permit>| async move {
+    let effect = |permit: Arc<Permit>| async move {
         let (messages, has_company) =
             scope.session.read(|session| (session.messages().to_vec(), session.writer().is_some()));
-        let toolkit = if has_company { Toolkit::CodeAndWorld } else { Toolkit::Code };
-        let prompt = Prompt {
-            model: model.to_owned(),
-            system: SYSTEM.to_owned(),
-            messages,
-            tools: vec![verb::tool(toolkit)],
-        };
+        let tools = verb::tools(if has_company { Toolkit::CodeAndWorld } else { Toolkit::Code });
+        let prompt =
+            Prompt { model: model.to_owned(), system: SYSTEM.to_owned(), messages, tools, image: None };
         let mut on_text = |text: &str| scope.announce(Notice::Prose(text.to_owned()));
-        let answer = tokio::select! {
-            biased;
-            () = permit.called_off() => Err(Refusal::Outside("the request was called off".to_owned())),
-            answer = async { scope.shared().seams.effects.ask(&prompt, &mut on_text).await } => Ok(answer),
-        };
+        let answer = spending::ask(&scope.caller, &prompt, &mut on_text, permit.called_off()).await;
         scope.announce(Notice::ProseEnded);
         Ok(match answer? {
             Ok(turn) => (Outcome::Answered(turn.clone()), Ok(turn)),

@@ -1,31 +1,33 @@
-//! The coder's loop: ask the model, run its calls as commands, repeat until the attempt ends.
+//! An attempt from its start to its end, and the agents that work on it.
 
 mod ask;
+mod calls;
+mod context;
 mod prompt;
 mod waking;
+mod work;
 
-use std::sync::Arc;
 use std::time::Duration;
 
+use marina_engine::crew;
 use marina_engine::ids::{AttemptId, Name};
 use marina_engine::refusal::Refusal;
-use marina_engine::reply::{Notice, Reply};
-use marina_engine::session::{Assignment, Attempt, Command, Ending};
+use marina_engine::reply::Reply;
+use marina_engine::session::{Assignment, Attempt, Blocker, Command, Ending, Forced};
 use marina_engine::source::{ChangeKind, Diff, TreeId};
-use marina_engine::text::head_and_tail;
-use marina_engine::verb::{self, Call};
-use marina_engine::{crew, present};
+use marina_engine::text::some_of;
+use marina_engine::transcript::{FailureKind, ModelFailure};
 use tokio::sync::OwnedMutexGuard;
 
+pub(crate) use self::ask::ask_aside;
+pub(crate) use self::context::{SHORT_CONVERSATION_TOKENS, compact};
 pub(crate) use self::prompt::{brief, data_briefing};
 pub(crate) use self::waking::wake;
-use crate::caller::Caller;
+pub(crate) use self::work::read_mail;
 use crate::scope::Scope;
+use crate::seams::Pending;
 use crate::workforce::Engagement;
-use crate::{crews, mail};
-
-const TOOL_RESULT_BYTES: usize = 64 << 10;
-const EMPTY_ANSWERS_IN_A_ROW: u32 = 3;
+use crate::{crews, mail, spending, verbs};
 
 /// What an attempt holds until it has been measured, so that nothing else starts in its session or for its worker.
 pub(crate) struct Tenure {
@@ -43,7 +45,7 @@ pub(crate) async fn see_through(
     let (shared, worker) = (scope.shared(), &scope.caller);
     let turn = if worker.is_hosted() { Some(worker.resident.turn().await) } else { None };
     // In a task of its own, a panic ends the attempt as failed and does not leave it active for ever.
-    let mut work = tokio::spawn(work(scope.clone(), id.clone(), model));
+    let mut work = tokio::spawn(work::work(scope.clone(), id.clone(), model));
     let out_of_time = async {
         match contract.budget_ms {
             Some(ms) => shared.seams.clock.sleep(Duration::from_millis(ms)).await,
@@ -54,11 +56,19 @@ pub(crate) async fn see_through(
         biased;
         worked = &mut work => worked,
         () = out_of_time => {
-            stop(&scope, "Its time budget ran out.").await?;
+            let cap_ms = contract.budget_ms.unwrap_or_default();
+            let ending = Ending::Cancelled { reason: "Its time budget ran out.".to_owned() };
+            scope.execute(Command::GiveOut { forced: Forced::Deadline { used_ms: cap_ms, cap_ms }, ending }).await?;
             work.await
         }
     };
-    if let Err(why) = worked.unwrap_or(Err(Refusal::Internal("the coder panicked")))
+    let worked = match worked.unwrap_or(Err(Refusal::Internal("the coder panicked"))) {
+        Err(Refusal::Model(ModelFailure { kind: FailureKind::Quota, message })) => {
+            end_for_money(&scope, &id, &message).await
+        }
+        other => other,
+    };
+    if let Err(why) = worked
         && !shared.closing.is_cancelled()
     {
         turn_to_the_crew(&scope, &why).await;
@@ -67,14 +77,16 @@ pub(crate) async fn see_through(
     if shared.closing.is_cancelled() {
         stop(&scope, "Marina was closed.").await?;
     }
-    wind_up(&scope, &id).await?;
+    if let Err(why) = wind_up(&scope, &id).await {
+        tracing::warn!(%id, %why, "an attempt's crew was not released");
+    }
     let (diff, unrevertable) = match measure(&scope, &id, base).await {
-        Ok((diff, ignored)) => (Ok(diff), ignored),
+        Ok((diff, ignored, end)) => {
+            scope.execute(Command::Measure { attempt: id.clone(), files: diff.files.clone(), end }).await?;
+            (Ok(diff), ignored)
+        }
         Err(why) => (Err(why), Vec::new()),
     };
-    if let Ok(diff) = &diff {
-        scope.execute(Command::Measure { attempt: id.clone(), files: diff.files.clone() }).await?;
-    }
     let attempt = scope
         .session
         .read(|session| session.attempt(&id).cloned())
@@ -83,16 +95,22 @@ pub(crate) async fn see_through(
         Some(Ending::Submitted { evidence, .. }) => evidence.clone(),
         _ => scope.assess(&id).await?.1,
     };
+    let spend = shared.ledger().await?.read(|ledger| ledger.of_attempt(&id));
     drop((turn, tenure));
-    Ok(Reply::Finished { attempt: Box::new(attempt), evidence, diff, unrevertable })
+    Ok(Reply::Finished { attempt: Box::new(attempt), evidence, diff, unrevertable, spend })
 }
 
 /// What differs from the attempt's start. Ignored files and outputs that it wrote are in no snapshot, so they are
 /// taken from its record of changes, and also named apart.
-async fn measure(scope: &Scope, id: &AttemptId, base: TreeId) -> Result<(Diff, Vec<String>), Refusal> {
+async fn measure(
+    scope: &Scope,
+    id: &AttemptId,
+    base: TreeId,
+) -> Result<(Diff, Vec<String>, TreeId), Refusal> {
     let mut written = scope.session.read(|session| session.written(id));
     let measured = scope.in_folder(move |folder| {
-        let mut diff = folder.compare(&base, &folder.snapshot()?.tree, None)?;
+        let end = folder.snapshot()?.tree;
+        let mut diff = folder.compare(&base, &end, None)?;
         diff.files.iter().for_each(|file| drop(written.remove(&file.path)));
         written.retain(|path, file| file.kind != ChangeKind::Added || folder.exists(path));
         let ignored = if written.is_empty() {
@@ -101,11 +119,11 @@ async fn measure(scope: &Scope, id: &AttemptId, base: TreeId) -> Result<(Diff, V
             folder.absent_from(&base, written.keys().cloned().collect())?
         };
         diff.files.extend(ignored.iter().filter_map(|path| written.remove(path)));
-        Ok((diff, ignored))
+        Ok((diff, ignored, end))
     });
-    let (mut diff, ignored) = measured.await?;
+    let (mut diff, ignored, end) = measured.await?;
     diff.text = scope.shared().ground.codec.masked(&diff.text);
-    Ok((diff, ignored))
+    Ok((diff, ignored, end))
 }
 
 async fn stop(scope: &Scope, reason: &str) -> Result<(), Refusal> {
@@ -153,74 +171,28 @@ async fn wind_up(scope: &Scope, id: &AttemptId) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// Puts the messages that have come for a worker into its conversation.
-pub(crate) async fn read_mail(scope: &Scope) -> Result<(), Refusal> {
-    mail::collect(&scope.caller, async |letter| {
-        scope.execute(Command::Remind(letter.quoted())).await.map(drop)
-    })
-    .await
-}
-
-async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(), Refusal> {
-    if !scope.caller.is_hosted() {
-        scope.caller.dismissed().await;
+/// No model can be asked to finish, so what has changed is submitted as it stands.
+async fn end_for_money(scope: &Scope, id: &AttemptId, why: &str) -> Result<(), Refusal> {
+    let Some(attempt) =
+        scope.session.read(|session| session.active().filter(|active| active.id() == id).cloned())
+    else {
         return Ok(());
-    }
-    let is_active = || scope.session.read(|session| session.active().map(Attempt::id) == Some(&id));
-    let act = async |call| act(&scope.caller, Some(&scope), call).await;
-    let mut empty_answers = 0;
-    while is_active() {
-        read_mail(&scope).await?;
-        let turn = ask::ask(&scope, &model).await?;
-        empty_answers =
-            if turn.calls.is_empty() && turn.text.trim().is_empty() { empty_answers + 1 } else { 0 };
-        if empty_answers >= EMPTY_ANSWERS_IN_A_ROW {
-            return Err(Refusal::Outside(format!(
-                "{model} gave {EMPTY_ANSWERS_IN_A_ROW} empty answers in a row."
-            )));
-        }
-        if turn.calls.is_empty() && is_active() {
-            // An answer with no call is the model's last word, so it is held to the same contract as a summary.
-            let reminder = match empty_answers {
-                0 => act(verb::summary_call(&turn.text)).await.0,
-                _ => prompt::NUDGE.to_owned(),
-            };
-            if is_active() {
-                scope.execute(Command::Remind(reminder)).await?;
-            }
-        }
-        // In order, so that two edits of one file cannot race.
-        for call in turn.calls {
-            if !is_active() {
-                break;
-            }
-            let (text, is_error) = act(verb::parse_tool_call(&call)).await;
-            scope.execute(Command::AnswerCall { call_id: call.id, text, is_error }).await?;
-        }
-    }
-    Ok(())
-}
-
-/// Runs one call. Returns what the model is told, and whether that is an error.
-async fn act(caller: &Arc<Caller>, scope: Option<&Scope>, call: Result<Call, Refusal>) -> (String, bool) {
-    let result = match call.clone() {
-        Ok(call) => execute(caller, call).await,
-        Err(refusal) => Err(refusal),
     };
-    let (text, is_error) = match &result {
-        Ok(reply) => (present::reply(reply).to_string(), !reply.is_ok()),
-        Err(refusal) => (refusal.to_string(), true),
+    let forced = match spending::exhausted(&scope.caller).await? {
+        Some(cap) => Forced::Spend { used: Some(cap.used), cap: Some(cap.cap) },
+        None => Forced::Spend {
+            used: scope.shared().ledger().await?.read(|ledger| ledger.of_attempt(id).cost()),
+            cap: None,
+        },
     };
-    // What an agent learns from the world is not for everyone in its session.
-    let is_private =
-        |call: &Call| call.verb.family == verb::Family::World && call.verb.reach == verb::Reach::Reads;
-    if let Some(scope) = scope.filter(|_| !call.as_ref().is_ok_and(is_private)) {
-        scope.announce(Notice::Acted { call: call.ok(), result });
+    let (diff, ..) = measure(scope, id, attempt.assignment.base.clone()).await?;
+    if diff.files.is_empty() {
+        let ending = Ending::Blocked { kind: Blocker::Impossible, reason: why.to_owned() };
+        return scope.execute(Command::GiveOut { forced, ending }).await.map(drop);
     }
-    (head_and_tail(&text, TOOL_RESULT_BYTES).into_owned(), is_error)
-}
-
-/// Boxed, because the command that started this loop is among those that a call could name.
-fn execute(caller: &Arc<Caller>, call: Call) -> crate::seams::Pending<'_, Result<Reply, Refusal>> {
-    Box::pin(caller.execute(call))
+    let paths: Vec<&String> = diff.files.iter().map(|file| &file.path).collect();
+    let summary =
+        format!("{why} The work may be unfinished. Marina submitted the changes to {}.", some_of(&paths));
+    let submitted: Pending<'_, _> = Box::pin(verbs::submit(scope, &attempt, summary, false, Some(forced)));
+    submitted.await.map(drop)
 }

@@ -14,13 +14,17 @@ use marina_engine::text::head_and_tail;
 use marina_engine::transcript::{ModelFailure, Prompt, Turn};
 use marina_engine::verb::{self, Toolkit};
 
-use super::{act, ask, prompt};
+use super::calls::{Answer, Hands};
+use super::context::Window;
+use super::{ask, prompt};
 use crate::caller::Caller;
 use crate::mail;
 use crate::marina::Shared;
 use crate::registry::Handle;
 use crate::scope::Scope;
 use crate::seams::Pending;
+use crate::spending;
+use marina_engine::instructions::Instruction;
 
 /// One time awake, in one post.
 struct Duty {
@@ -97,13 +101,17 @@ impl Duty {
     }
 
     async fn work(&self) -> Result<(), Refusal> {
-        let mut has_results = false;
+        let (mut has_results, mut hands) = (false, Hands::new(self.caller.clone(), self.scope.clone()));
+        let mut window = Window(self.caller.shared.seams.effects.model_facts(&self.model).window_tokens);
         while self.is_on() {
             mail::collect(&self.caller, |letter| self.hear(letter)).await?;
             if !has_results && !self.agent.read(Agent::has_unread) {
                 break;
             }
-            let turn = ask::persistently(&self.caller, self.scope.as_ref(), || self.request()).await?;
+            if !has_results {
+                self.instruct(hands.instructions(String::new()).await).await?;
+            }
+            let turn = self.ask_within(&mut window).await?;
             has_results = !turn.calls.is_empty();
             let words = turn.text.trim();
             if let Some(scope) = self
@@ -118,13 +126,48 @@ impl Duty {
             }
             for call in turn.calls {
                 if self.is_on() {
-                    let (text, is_error) =
-                        act(&self.caller, self.scope.as_ref(), verb::parse_tool_call(&call)).await;
+                    let Answer { text, is_error, instructions } = hands.run(&call).await;
                     self.record(Command::AnswerCall { call_id: call.id, text, is_error }).await?;
+                    self.instruct(instructions).await?;
+                    hands.require_progress()?;
                 }
             }
         }
         Ok(())
+    }
+
+    async fn instruct(&self, found: Vec<Instruction>) -> Result<(), Refusal> {
+        let given = self.agent.read(|agent| agent.conversation().unknown(found));
+        if self.is_on() { self.record(Command::Instruct(given)).await } else { Ok(()) }
+    }
+
+    async fn ask_within(&self, window: &mut Window) -> Result<Turn, Refusal> {
+        let ask = || {
+            ask::persistently(
+                &self.caller,
+                self.scope.as_ref(),
+                || self.request(),
+                || self.caller.dismissed(),
+            )
+        };
+        if self.agent.read(|agent| window.is_crowded_by(agent.conversation())) {
+            self.compact(*window).await?;
+        }
+        match ask().await {
+            Err(why) if window.learn(&why, self.agent.read(|agent| agent.conversation().tokens())) => {
+                if self.compact(*window).await? { ask().await } else { Err(why) }
+            }
+            answer => answer,
+        }
+    }
+
+    /// Its stream is its archive, and its summary needs no model.
+    async fn compact(&self, window: Window) -> Result<bool, Refusal> {
+        let Some(compaction) = self.agent.read(|agent| window.plain_compaction(agent.conversation())) else {
+            return Ok(false);
+        };
+        self.caller.view.lock().seen.values_mut().for_each(|sight| sight.is_whole = false);
+        self.record(Command::Compact(compaction)).await.map(|()| true)
     }
 
     async fn hear(&self, letter: Letter) -> Result<(), Refusal> {
@@ -148,29 +191,22 @@ impl Duty {
 
     /// Intent, effect, outcome, in the agent's own stream.
     async fn request(&self) -> Result<Result<Turn, ModelFailure>, Refusal> {
-        let (shared, called_off) = (&self.caller.shared, || Refusal::Revoked("the agent was called off"));
+        let shared = &self.caller.shared;
         if !self.is_on() {
-            return Err(called_off());
+            return Err(Refusal::Revoked("the agent was called off"));
         }
         self.record(Command::Ask).await?;
         let prompt = Prompt {
+            image: None,
             model: self.model.clone(),
             system: self.system.clone(),
             messages: self.agent.read(|agent| agent.messages().to_vec()),
-            tools: vec![verb::tool(if self.scope.is_some() {
-                Toolkit::CodeAndWorld
-            } else {
-                Toolkit::World
-            })],
+            tools: verb::tools(if self.scope.is_some() { Toolkit::CodeAndWorld } else { Toolkit::World }),
         };
-        let mut unshown = |_: &str| {};
-        let answer = tokio::select! {
-            biased;
-            _ = shared.closing.run_until_cancelled(self.agent.until(|agent| !self.is_held_by(agent))) => None,
-            answer = async { shared.seams.effects.ask(&prompt, &mut unshown).await } => Some(answer),
-        };
-        self.record(Command::Conclude(answer.clone().and_then(Result::ok))).await?;
-        answer.ok_or_else(called_off)
+        let relieved = shared.closing.run_until_cancelled(self.agent.until(|agent| !self.is_held_by(agent)));
+        let answer = spending::ask(&self.caller, &prompt, &mut |_| {}, relieved).await;
+        self.record(Command::Conclude(answer.clone().ok().and_then(Result::ok))).await?;
+        answer
     }
 }
 

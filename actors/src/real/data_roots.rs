@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use marina_engine::refusal::Refusal;
-use marina_engine::source::{Change, ContentHash, DataRoots, Excerpt, LineRange, Listing, Matches};
+use marina_engine::source::{
+    Change, ContentHash, DataRoots, Excerpt, FileDigest, LineRange, Listing, Matches,
+};
 use marina_workspace::{Error, Workspace};
 
 use super::folder::refused;
@@ -81,6 +83,13 @@ impl DataFolder {
         let mut excerpt = self.files.read(path, range).map_err(|error| self.refused(error))?;
         self.make_absolute(&mut excerpt.path);
         Ok(excerpt)
+    }
+
+    pub(super) fn read_bytes(&self, path: &str, limit_bytes: u64) -> Result<(Vec<u8>, FileDigest), Refusal> {
+        let (bytes, mut digest) =
+            self.files.read_bytes(path, limit_bytes).map_err(|error| self.refused(error))?;
+        self.make_absolute(&mut digest.path);
+        Ok((bytes, digest))
     }
 
     pub(super) fn search(&self, query: &str, path: Option<&str>) -> Result<Matches, Refusal> {

@@ -18,10 +18,14 @@ use sha2::{Digest, Sha256};
 
 use super::data_roots::DataFolder;
 use super::site::HostSite;
-use super::{Settings, variants};
+use super::{Settings, instructions, variants};
 use crate::seams::{Folder, Prepared, Site};
+use marina_engine::instructions::Instruction;
+use marina_engine::limits::IMAGE_BYTES;
+use marina_engine::transcript::Image;
 
 pub(super) struct HostFolder {
+    root: PathBuf,
     workspace: Workspace,
     runner: Runner,
     /// Where copies go, one at a time. The path is always the same, since build caches are keyed on it.
@@ -55,6 +59,7 @@ impl HostFolder {
             Workspace::new(root, state_dir.join("workspace"), marina_home.clone()).with_limits(*limits)
         };
         Self {
+            root: root.into(),
             runner: Runner::new(root.into(), state_dir.join("checks"), *check_time_limit),
             workspace: workspace(root.into()),
             delivered: workspace(scratch.clone()),
@@ -112,6 +117,23 @@ impl Folder for HostFolder {
 
     fn read_whole(&self, path: &str, limit_bytes: u64) -> Result<(String, FileDigest), Refusal> {
         self.workspace.read_whole(path, limit_bytes).map_err(refused)
+    }
+
+    fn image(&self, path: &str) -> Result<(Image, FileDigest), Refusal> {
+        let (bytes, digest) = match self.data_at(Some(path)) {
+            Some(data) => data.read_bytes(path, IMAGE_BYTES)?,
+            None => self.workspace.read_bytes(path, IMAGE_BYTES).map_err(refused)?,
+        };
+        let media_type = infer::get(&bytes).map(|kind| kind.mime_type());
+        let media_type =
+            media_type.filter(|found| ["image/png", "image/jpeg", "image/gif", "image/webp"].contains(found));
+        let media_type = media_type
+            .ok_or_else(|| Refusal::Outside(format!("`{path}` is not a PNG, JPEG, GIF or WebP image.")))?;
+        Ok((Image { media_type, bytes }, digest))
+    }
+
+    fn instructions(&self, path: &str) -> Vec<Instruction> {
+        instructions::along(&self.root, path)
     }
 
     fn search(&self, query: &str, path: Option<&str>) -> Result<Matches, Refusal> {

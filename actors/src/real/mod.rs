@@ -2,6 +2,7 @@
 
 mod data_roots;
 mod folder;
+mod instructions;
 mod projects;
 mod site;
 mod snapshots;
@@ -17,7 +18,7 @@ use std::time::Duration;
 use marina_engine::aggregate::Timestamp;
 use marina_engine::refusal::Refusal;
 use marina_engine::source::DataRoots;
-use marina_engine::transcript::{ModelFailure, Prompt, Turn};
+use marina_engine::transcript::{ModelFacts, ModelFailure, Prompt, Turn};
 pub use marina_journal::Error as JournalError;
 use marina_model::Models;
 pub use marina_workspace::Limits;
@@ -76,6 +77,14 @@ impl Effects for Machine {
 
     fn choose_model(&self, requested: Option<&str>) -> Result<String, Refusal> {
         self.models.choose(requested).map_err(outside)
+    }
+
+    fn model_facts(&self, model: &str) -> ModelFacts {
+        self.models.facts(model)
+    }
+
+    fn reachable_models(&self) -> Vec<ModelFacts> {
+        self.models.reachable()
     }
 
     fn ask<'a>(

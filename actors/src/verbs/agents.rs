@@ -16,8 +16,7 @@ use crate::{crews, entry, hiring, mail};
 pub(super) async fn handle(caller: &Caller, request: Agents) -> Result<WorldReply, Refusal> {
     let name = match request {
         Agents::Spawn { name, model, role, goal } => {
-            let model =
-                caller.shared.seams.effects.choose_model(model.as_deref().or(caller.model.as_deref()))?;
+            let model = caller.shared.seams.effects.choose_model(model.or(caller.model()).as_deref())?;
             spawn(caller, name, Charter { model, role, goal }).await?
         }
         Agents::Stop(given) => stop(caller, &given).await?,

@@ -165,7 +165,8 @@ async fn begin(
     } else {
         None
     };
-    let brief = coder::brief(&assignment, project.as_ref(), previous.as_ref())
+    let remembers = scope.session.read(|session| !session.messages().is_empty());
+    let brief = coder::brief(&assignment, project.as_ref(), previous.as_ref(), remembers)
         + &coder::data_briefing(&scope.shared().seams.effects.data_roots())
         + &memory::briefing(scope, &assignment.request, known).await?;
     let (id, session) = (assignment.id.clone(), &scope.id);
@@ -179,6 +180,8 @@ async fn begin(
         let text = format!(
             "You have attempt {id}. Work in it after `code resume {session}`, and end it with `code summary` or `code blocked`.\n{brief}"
         );
+        let instructions = scope.in_folder(|folder| Ok(folder.instructions("."))).await.unwrap_or_default();
+        let text = instructions.iter().fold(text, |text, instruction| format!("{text}\n{instruction}"));
         mail::notify(scope.shared(), &scope.caller.name, &worker.name, text).await;
     }
     Ok(attempt)
@@ -226,6 +229,17 @@ pub(super) async fn stop(scope: &Scope) -> Result<Reply, Refusal> {
 }
 
 pub(super) async fn blocked(scope: &Scope, kind: Blocker, reason: String) -> Result<Reply, Refusal> {
-    scope.execute(Command::Block { id: scope.shared().new_artifact_id(Kind::Handoff), kind, reason }).await?;
-    Ok(Reply::Blocked)
+    let is_answered =
+        scope.session.read(|session| session.active().is_some_and(|attempt| attempt.would_answer(kind)));
+    let id = scope.shared().new_artifact_id(if is_answered { Kind::Assumption } else { Kind::Handoff });
+    match scope.execute(Command::Block { id, kind, reason }).await?.pop() {
+        Some(Event::Assumed { .. }) => Ok(Reply::Answered),
+        _ => Ok(Reply::Blocked),
+    }
+}
+
+pub(super) async fn assume(scope: &Scope, text: String) -> Result<Reply, Refusal> {
+    let id = scope.shared().new_artifact_id(Kind::Assumption);
+    scope.execute(Command::Assume { id: id.clone(), text }).await?;
+    Ok(Reply::Recorded { id, kind: Kind::Assumption })
 }

@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
+use marina_engine::conversation::Sight;
 use marina_engine::ids::ArtifactId;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
-use marina_engine::session::{Body, Cause, Command, Draft, Intent, Kind, Outcome, PatchState, Reference};
-use marina_engine::source::{Change, ContentHash, Replace, Snapshot};
+use marina_engine::session::{
+    Assignment, Attempt, Body, Cause, Command, Draft, Intent, Kind, Outcome, PatchState, Reference,
+};
+use marina_engine::source::{Change, FileWrite, Replace, Snapshot};
 
 use crate::scope::{Permit, Scope, produced};
 use crate::seams::Prepared;
@@ -19,12 +22,20 @@ pub(super) async fn change(scope: &Scope, cause: Cause, change: Change) -> Resul
 async fn commit(scope: &Scope, cause: Cause, change: Change) -> Result<Reply, Refusal> {
     let Prepared { writes, mut diff, commit } =
         scope.in_folder(move |folder| folder.prepare(&change)).await?;
-    let written: Vec<ContentHash> = {
-        let seen = &scope.caller.view.lock().seen;
-        let known =
-            writes.iter().filter(|file| file.before.as_ref().is_none_or(|before| seen.contains(before)));
-        known.filter_map(|file| file.after.clone()).collect()
+    let is_stale =
+        |file: &&FileWrite| sight(scope, &file.path).is_some_and(|sight| Some(sight.hash) != file.before);
+    if let Some(file) = writes.iter().find(is_stale).filter(|_| cause == Cause::Edit) {
+        return Err(Refusal::ChangedSinceRead(file.path.clone()));
+    }
+    let after = |file: &FileWrite| {
+        let is_known =
+            sight(scope, &file.path).is_some_and(|sight| sight.is_whole && Some(sight.hash) == file.before);
+        Some((
+            file.path.clone(),
+            Sight { hash: file.after.clone()?, is_whole: is_known || file.before.is_none() },
+        ))
     };
+    let written: Vec<_> = writes.iter().filter_map(after).collect();
     diff.text = scope.shared().ground.codec.masked(&diff.text);
     let text = scope.shared().store_text(diff.text.clone()).await?;
     let body = Body::Change { cause: cause.clone(), diff: text, files: diff.files.clone() };
@@ -41,19 +52,36 @@ async fn commit(scope: &Scope, cause: Cause, change: Change) -> Result<Reply, Re
 pub(super) async fn write(scope: &Scope, path: String, content: String) -> Result<Reply, Refusal> {
     let mut replace = Replace::Anything;
     if scope.caller.is_hosted() {
-        let path = path.clone();
-        let present = scope.in_folder(move |folder| folder.hash(&path)).await?;
-        replace = present
-            .filter(|hash| scope.caller.view.lock().seen.contains(hash))
-            .map_or(Replace::Nothing, Replace::Seen);
+        // The file's real path is known only once the write has been worked out.
+        let trial = Change::Write { path: path.clone(), content: content.clone(), replace };
+        let writes = scope.in_folder(move |folder| folder.prepare(&trial)).await?.writes;
+        let known = |file: &FileWrite| {
+            sight(scope, &file.path)
+                .filter(|sight| sight.is_whole && Some(&sight.hash) == file.before.as_ref())
+        };
+        replace = writes.first().and_then(known).map_or(Replace::Nothing, |sight| Replace::Seen(sight.hash));
     }
     change(scope, Cause::Write, Change::Write { path, content, replace }).await
 }
 
-pub(super) fn remember(scope: &Scope, contents: impl IntoIterator<Item = ContentHash>) {
+pub(super) fn remember(scope: &Scope, sights: impl IntoIterator<Item = (String, Sight)>) {
     if scope.caller.is_hosted() {
-        scope.caller.view.lock().seen.extend(contents);
+        scope.caller.view.lock().seen.extend(sights);
     }
+}
+
+/// The file as the caller last saw it, if that is an agent.
+pub(super) fn sight(scope: &Scope, path: &str) -> Option<Sight> {
+    let recent = scope.caller.view.lock().seen.get(path).cloned();
+    recent.or_else(|| {
+        scope.session.read(|session| {
+            session
+                .conversation()
+                .sight(path)
+                .filter(|_| session.worker() == Some(&scope.caller.name))
+                .cloned()
+        })
+    })
 }
 
 pub(super) async fn propose(scope: &Scope, title: String, text: String) -> Result<Reply, Refusal> {
@@ -126,4 +154,26 @@ pub(super) async fn revert(scope: &Scope, reference: &Reference) -> Result<Reply
         Change::Restore { target: tree, current: current.tree },
     )
     .await
+}
+
+/// Each time it goes one attempt further back.
+pub(super) async fn undo(scope: &Scope) -> Result<Reply, Refusal> {
+    let name = &scope.caller.name;
+    scope.session.read(|session| {
+        session.require_owner(name).and(session.require_idle()).and(session.require_lock(name))
+    })?;
+    // The last attempt may not have been measured yet.
+    let (_measured, _turn) = (scope.session.turn().await, scope.workspace.turn().await);
+    let attempt = scope.session.read(|session| {
+        let has_changes =
+            |attempt: &&Attempt| !attempt.is_undone && attempt.end.as_ref() != Some(&attempt.assignment.base);
+        session.attempts().iter().rfind(has_changes).cloned().ok_or(Refusal::NothingToUndo)
+    })?;
+    let Assignment { id, base: before, checkpoint, .. } = attempt.assignment;
+    let Some(after) = attempt.end else { return Err(Refusal::Unmeasured { attempt: id, checkpoint }) };
+    let change = Change::Undo { before, after };
+    let trial = change.clone();
+    scope.in_folder(move |folder| folder.prepare(&trial).map(drop)).await?;
+    let (redo, _) = take_checkpoint(scope, format!("Before undoing {id}")).await?;
+    commit(scope, Cause::Undo { attempt: id, redo }, change).await
 }

@@ -6,8 +6,9 @@ use marina_engine::reply::{Readiness, Reply, Status, Uncertain};
 use marina_engine::session::{Body, Intent, PatchState};
 use marina_engine::source::{GitState, Landing, LineRange};
 
-use super::changes::remember;
+use super::changes::{remember, sight};
 use crate::scope::Scope;
+use marina_engine::conversation::Sight;
 
 pub(super) async fn status(scope: &Scope) -> Result<Reply, Refusal> {
     let (attempt, is_later) = scope.session.read(|session| {
@@ -89,10 +90,14 @@ pub(super) async fn readiness(scope: &Scope) -> Result<Box<Readiness>, Refusal> 
 pub(super) async fn read(scope: &Scope, path: String, range: Option<LineRange>) -> Result<Reply, Refusal> {
     let excerpt = scope.in_folder(move |folder| folder.read(&path, range)).await?;
     // Rewriting a file from part of it, or from a copy with its key masked, would lose the rest.
-    if excerpt.is_whole() && !excerpt.lines.iter().any(|line| scope.shared().ground.codec.holds_secret(line))
-    {
-        remember(scope, [excerpt.hash.clone()]);
-    }
+    let is_whole = excerpt.is_whole()
+        && !excerpt.lines.iter().any(|line| scope.shared().ground.codec.holds_secret(line));
+    let was_whole =
+        sight(scope, &excerpt.path).is_some_and(|sight| sight.is_whole && sight.hash == excerpt.hash);
+    remember(
+        scope,
+        [(excerpt.path.clone(), Sight { hash: excerpt.hash.clone(), is_whole: is_whole || was_whole })],
+    );
     Ok(Reply::Excerpt(excerpt))
 }
 

@@ -8,6 +8,7 @@ mod consent;
 mod crews;
 mod inspect;
 mod memories;
+mod models;
 mod records;
 mod residents;
 mod review;
@@ -25,7 +26,7 @@ use marina_engine::session::Cause;
 use marina_engine::source::Change;
 use marina_engine::verb::Request;
 
-pub(crate) use self::review::submitted_attempt;
+pub(crate) use self::review::{submit, submitted_attempt};
 pub(crate) use self::sessions::{by_id as session_by_id, find as find_session, start as start_session};
 use crate::caller::Caller;
 
@@ -64,6 +65,14 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
         Request::Checkpoint { title } => changes::checkpoint(&scope().await?, title).await,
         Request::Revert(checkpoint) => changes::revert(&scope().await?, &checkpoint).await,
 
+        Request::Undo => changes::undo(&scope().await?).await,
+
+        Request::Model(choice) => models::choose(&scope().await?, choice).await,
+        Request::Cost => models::cost(caller).await,
+        Request::Compact => Box::pin(models::compact(&scope().await?)).await,
+        Request::See { path, question } => Box::pin(models::see(&scope().await?, path, question)).await,
+        Request::Assume(text) => attempts::assume(&scope().await?, text).await,
+
         Request::Run(step) => checks::run(&scope().await?, step).await,
         Request::RunUnlisted(argv, _) => checks::run_unlisted(&scope().await?, argv).await,
         Request::Verify { target, recipe, choices, background } => {
@@ -75,7 +84,7 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
 
         Request::History => Ok(records::history(&scope().await?)),
         Request::Artifacts { kind } => Ok(records::artifacts(&scope().await?, kind)),
-        Request::Show(reference) => records::show(&scope().await?, &reference).await,
+        Request::Show(reference, range) => records::show(&scope().await?, &reference, range).await,
         Request::Thread => Ok(records::thread(&scope().await?)),
         Request::Note { kind, text } => records::note(&scope().await?, kind, text).await,
         Request::Task { title } => records::task(&scope().await?, title).await,

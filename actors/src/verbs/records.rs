@@ -4,7 +4,9 @@ use marina_engine::ids::TaskId;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
 use marina_engine::session::{Artifact, Body, Command, Draft, Kind, NoteKind, Reference, Task};
-use marina_engine::{limits, world};
+use marina_engine::source::LineRange;
+use marina_engine::text::count;
+use marina_engine::{limits, present, world};
 
 use crate::scope::Scope;
 
@@ -31,10 +33,30 @@ fn latest(scope: &Scope, wanted: impl Fn(&Body) -> bool) -> (Vec<Artifact>, usiz
     })
 }
 
-pub(super) async fn show(scope: &Scope, reference: &Reference) -> Result<Reply, Refusal> {
+pub(super) async fn show(
+    scope: &Scope,
+    reference: &Reference,
+    range: Option<LineRange>,
+) -> Result<Reply, Refusal> {
     let id =
         scope.session.read(|session| session.find(reference, None).map(|artifact| artifact.id.clone()))?;
-    scope.open_artifact(&id).await.map(Reply::Shown)
+    let opened = scope.open_artifact(&id).await?;
+    let Some(LineRange { first, last }) = range else { return Ok(Reply::Shown(opened)) };
+    let text = if opened.texts.is_empty() {
+        present::reply(&Reply::Shown(opened)).to_string()
+    } else {
+        opened.texts.join("\n")
+    };
+    let total_lines = text.lines().count() as u64;
+    if first > total_lines {
+        return Err(Refusal::Outside(format!("{id} has only {}.", count(total_lines, "line"))));
+    }
+    let lines = text
+        .lines()
+        .zip(1..=last.unwrap_or(u64::MAX))
+        .filter(|(_, number)| *number >= first)
+        .map(|(line, _)| line.to_owned());
+    Ok(Reply::ShownLines { id, first_line: first, lines: lines.collect(), total_lines })
 }
 
 pub(super) async fn note(scope: &Scope, kind: NoteKind, text: String) -> Result<Reply, Refusal> {

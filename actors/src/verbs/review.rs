@@ -3,7 +3,7 @@
 use marina_engine::ids::{ArtifactId, AttemptId};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
-use marina_engine::session::{Attempt, Command, Ending, Event, Kind, NoteKind, Review, Session};
+use marina_engine::session::{Attempt, Command, Ending, Event, Forced, Kind, NoteKind, Review, Session};
 use marina_engine::verdict::Report;
 use marina_engine::{resident, workspace};
 
@@ -22,11 +22,23 @@ pub(super) async fn summary(scope: &Scope, summary: String, for_crew: bool) -> R
         }
         return Ok(recorded);
     };
-    if !for_crew && !attempt.assignment.roster.is_empty() && scope.caller.is_hosted() {
+    let overdue = || attempt.overdue(scope.shared().seams.clock.now());
+    if !for_crew && !attempt.assignment.roster.is_empty() && scope.caller.is_hosted() && overdue().is_none() {
         hear_the_crew_out(scope).await?;
     }
+    submit(scope, &attempt, summary, for_crew, overdue()).await
+}
+
+/// A `forced` submission has no budget left for more checks, so it goes with those that it has.
+pub(crate) async fn submit(
+    scope: &Scope,
+    attempt: &Attempt,
+    summary: String,
+    for_crew: bool,
+    forced: Option<Forced>,
+) -> Result<Reply, Refusal> {
     let (id, for_crew) = (attempt.id(), for_crew && attempt.assignment.worker != scope.caller.name);
-    if let Some(order) = attempt.missing_order()
+    if let Some(order) = attempt.missing_order().filter(|_| forced.is_none())
         && scope.assess(id).await?.1.wants_checks()
     {
         checking::verify(scope, order, None, Attendance::Awaited).await?;
@@ -37,16 +49,17 @@ pub(super) async fn summary(scope: &Scope, summary: String, for_crew: bool) -> R
         .read(|session| session.unproved(id).map(|(receipt, report)| (receipt.clone(), report.clone())));
     let proof = match unproved {
         Some((receipt, report)) => {
-            Some((receipt.clone(), checking::prove(scope, &attempt, &receipt, &report).await?))
+            Some((receipt.clone(), checking::prove(scope, attempt, &receipt, &report).await?))
         }
         None => None,
     };
     let (observed, kept) = (scope.observe(Some(id)).await, scope.shared().new_artifact_id(Kind::Summary));
-    match scope.execute(Command::Submit { id: kept, summary, observed, proof, for_crew }).await?.pop() {
+    match scope.execute(Command::Submit { id: kept, summary, observed, proof, for_crew, forced }).await?.pop()
+    {
         Some(Event::AttemptEnded { ending: Ending::Submitted { summary, evidence }, .. }) => {
             cite(scope, id).await?;
             // What a summary claims is worth remembering only where the checks bore it out.
-            if evidence.doubt().is_none() {
+            if evidence.doubt().is_none() && !matches!(forced, Some(Forced::Spend { .. })) {
                 memory::deposit(scope, &summary).await?;
             }
             if for_crew {

@@ -1,6 +1,7 @@
 //! A session's crew, its driver and its write lock.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use marina_engine::agent::ROLES;
 use marina_engine::crew::Crew;
@@ -111,11 +112,14 @@ pub(super) async fn wait(scope: &Scope) -> Result<bool, Refusal> {
     let (shared, name) = (scope.shared(), &scope.caller.name);
     let inbox = shared.actors.get::<Inbox>(&name.0).await?;
     let is_hosted = scope.caller.is_hosted();
+    let time_left =
+        scope.session.read(|session| session.attempt_of(name)?.ms_to_reserve(shared.seams.clock.now()));
     Ok(tokio::select! {
         biased;
         () = crews::until_idle(shared, &scope.session, name) => true,
         () = inbox.until(|inbox| inbox.undelivered().next().is_some()), if is_hosted => false,
         () = scope.session.until(|session| session.has_member(name) || session.has_unread()), if is_hosted => false,
         () = scope.caller.dismissed(), if is_hosted => false,
+        () = async { shared.seams.clock.sleep(Duration::from_millis(time_left.unwrap_or(0))).await }, if time_left.is_some() => false,
     })
 }

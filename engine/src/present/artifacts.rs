@@ -40,6 +40,12 @@ pub(super) fn contents(Opened { artifact, texts, proof }: &Opened, detail: Detai
                 .then(files::stat(files))
                 .and(Tone::Diff, first_text)
         }
+        Body::Archive { .. } => Document::of(Tone::Plain, first_text),
+        Body::Visual { image, question, model, .. } => {
+            Document::of(Tone::Quiet, format!("{} (SHA-256 {}): {question}", image.path, image.sha256.0))
+                .and(Tone::Plain, first_text)
+                .and(Tone::Quiet, format!("That is {model}'s word, unchecked. Kept as {}.", artifact.id))
+        }
         Body::Checkpoint { title, tree } => Document::of(Tone::Plain, format!("{title}\nTree: {tree}")),
         Body::Output(result) => checks::output(&artifact.id, result, first_text, detail),
         Body::Request { order, state } => Document::of(Tone::Plain, format!("{order}: {state}")).and(

@@ -2,6 +2,7 @@
 
 use super::checks::{self, Detail};
 use super::{Document, Tone, artifacts, files, time};
+use crate::ledger::Spend;
 use crate::limits;
 use crate::proof::Proof;
 use crate::refusal::Refusal;
@@ -85,6 +86,7 @@ pub(super) fn finished(
     at_the_end: &Evidence,
     diff: &Result<Diff, Refusal>,
     unrevertable: &[String],
+    spend: Spend,
 ) -> Document {
     let (outputs, ignored): (Vec<_>, Vec<_>) =
         unrevertable.iter().partition(|path| DataRoots::is_output(path));
@@ -103,18 +105,40 @@ pub(super) fn finished(
     };
     let next = match diff {
         Ok(diff) if diff.files.is_empty() => String::new(),
-        _ => format!("Next: code diff | code review | code revert {}", attempt.assignment.checkpoint),
+        _ => "Next: code diff | code review | code undo".to_owned(),
     };
     let ending = match attempt.ending() {
-        Some(Ending::Submitted { summary, .. }) => {
-            Document::of(Tone::Plain, summary).then(changes).then(full_evidence(at_the_end))
+        Some(Ending::Submitted { summary, .. }) if attempt.assignment.contract.is_plan => {
+            Document::of(Tone::Plain, summary)
+                .then(caveats(attempt))
+                .and(Tone::Quiet, "That is a plan. Ask for it to be carried out.")
         }
+        Some(Ending::Submitted { summary, .. }) => Document::of(Tone::Plain, summary)
+            .then(caveats(attempt))
+            .then(changes)
+            .then(full_evidence(at_the_end)),
         other => {
             let reason = other.and_then(Ending::reason).unwrap_or_default();
-            changes.and(Tone::Bad, format!("Task {} was not finished. {reason}", attempt.assignment.task))
+            caveats(attempt)
+                .then(changes)
+                .and(Tone::Bad, format!("Task {} was not finished. {reason}", attempt.assignment.task))
         }
     };
-    ending.and(Tone::Quiet, next)
+    ending
+        .and(Tone::Quiet, if spend.calls == 0 { String::new() } else { format!("Cost: {spend}") })
+        .and(Tone::Quiet, next)
+}
+
+/// What was assumed, and which budget cut it short.
+fn caveats(attempt: &Attempt) -> Document {
+    let lines = attempt
+        .assumptions
+        .iter()
+        .map(|made| format!("{}: {}\n", if made.is_block { "Asked nobody" } else { "Assumed" }, made.text));
+    Document::of(Tone::Warning, lines.collect::<String>()).and(
+        Tone::Warning,
+        attempt.forced.map(|forced| format!("Cut short by {forced}.")).unwrap_or_default(),
+    )
 }
 
 pub(super) fn review(attempt: &Attempt, now: &Evidence, report: Option<&Report>) -> Document {
@@ -135,6 +159,7 @@ pub(super) fn review(attempt: &Attempt, now: &Evidence, report: Option<&Report>)
             attempt.submitted_by.as_ref().map(|name| format!("Submitted by: {name}")).unwrap_or_default(),
         )
         .and(Tone::Plain, account)
+        .then(caveats(attempt))
         .then(attempt.files.as_deref().map(files::stat).unwrap_or_default())
         .then(report.map(|report| checks::subject(&report.subject, Detail::Failures)).unwrap_or_default());
     for result in report.iter().flat_map(|report| &report.checks) {

@@ -7,7 +7,7 @@ use crate::ids::ArtifactId;
 use crate::proof::Proof;
 use crate::source::Candidate;
 use crate::subject::Subject;
-use crate::text::{count, head_and_tail, some_of};
+use crate::text::{count, failures_first, head_and_tail, some_of};
 use crate::verdict::{CheckResult, Report, State};
 
 /// How much of one output a reply shows before it points to `code show`.
@@ -141,8 +141,13 @@ impl Detail {
 
 fn check(id: &ArtifactId, result: &CheckResult, output: &str, detail: Detail) -> Document {
     let limit = detail.output_bytes();
-    let mut document = Document::of(Tone::Heading, format!("$ {}", result.check.argv))
-        .and(Tone::Plain, head_and_tail(output, limit));
+    let shown = if result.verdict().state == State::Passed {
+        head_and_tail(output, limit)
+    } else {
+        failures_first(output, limit)
+    };
+    let mut document =
+        Document::of(Tone::Heading, format!("$ {}", result.check.argv)).and(Tone::Plain, shown);
     if output.len() > limit {
         document.push(Tone::Quiet, format!("The rest: code show {id}"));
     }

@@ -111,6 +111,9 @@ pub(super) fn changed(cause: &Cause, diff: &Diff) -> Document {
         Cause::Apply { patch } => {
             Document::of(Tone::Plain, format!("Patch applied: {patch}")).then(stat(&diff.files))
         }
+        Cause::Undo { attempt, redo } => Document::of(Tone::Plain, format!("Undid {attempt}"))
+            .then(stat(&diff.files))
+            .and(Tone::Quiet, format!("To take this back: code revert {redo}")),
         Cause::Revert { checkpoint, undo } => Document::of(Tone::Plain, format!("Reverted to {checkpoint}"))
             .then(stat(&diff.files))
             .and(Tone::Quiet, format!("To take this back: code revert {undo}")),

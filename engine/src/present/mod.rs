@@ -6,6 +6,7 @@ mod checks;
 mod document;
 mod files;
 mod help;
+mod models;
 mod progress;
 mod sessions;
 mod world;
@@ -89,10 +90,20 @@ pub fn reply(reply: &Reply) -> Document {
             plain("Submitted.".to_owned()).then(attempts::evidence("Verification", evidence))
         }
         Reply::NotSubmitted { evidence, receipt } => attempts::not_submitted(evidence, receipt.as_deref()),
+        Reply::Answered => plain(
+            "Nobody can answer. Take the most defensible interpretation, record it with `assume`, and finish the task. \
+             This allows nothing that was refused. If it cannot be done at all, report blocked with kind impossible.".to_owned(),
+        ),
+        Reply::Compacted(None) => plain("The conversation is short, so it was left as it is.".to_owned()),
+        Reply::Compacted(Some((id, before, after))) => plain(format!("Compacted from about {before} to {after} tokens. The old messages: code show {id}")),
+        Reply::Cost(cost) => models::cost(cost),
+        Reply::Models { chosen, reachable } => models::list(chosen, reachable),
+        Reply::ShownLines { id, first_line, lines, total_lines } => plain(lines.join("\n"))
+            .and(Tone::Quiet, format!("Lines {first_line}-{} of {total_lines} in {id}.", first_line + lines.len() as u64 - 1)),
         Reply::Blocked => plain("The attempt ended as blocked. Its edits stay.".to_owned()),
         Reply::Review { attempt, evidence, report } => attempts::review(attempt, evidence, report.as_deref()),
-        Reply::Finished { attempt, evidence, diff, unrevertable } => {
-            attempts::finished(attempt, evidence, diff, unrevertable)
+        Reply::Finished { attempt, evidence, diff, unrevertable, spend } => {
+            attempts::finished(attempt, evidence, diff, unrevertable, *spend)
         }
     }
 }

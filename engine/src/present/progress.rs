@@ -39,6 +39,7 @@ fn notice(Heard { by, notice, .. }: &Heard) -> Document {
         Notice::Proving(role) => {
             Document::of(Tone::Quiet, format!("· comparing: {}", role.to_string().to_lowercase()))
         }
+        Notice::Compacting => Document::of(Tone::Quiet, "· compacting the conversation"),
         Notice::CheckStarted(argv) => Document::of(Tone::Quiet, format!("· running {argv}")),
         Notice::Acted { call, result } => step(call.as_ref(), result),
         Notice::Finished(Ok(reply)) => super::reply(reply),
@@ -95,7 +96,11 @@ fn hunks(diff: &str) -> Document {
 fn object(request: &Request) -> String {
     match request {
         Request::Files { path } | Request::Diff { path } => path.clone().unwrap_or_default(),
-        Request::Read { path, .. } | Request::Edit { path, .. } | Request::Write { path, .. } => path.clone(),
+        Request::See { path, .. }
+        | Request::Assume(path)
+        | Request::Read { path, .. }
+        | Request::Edit { path, .. }
+        | Request::Write { path, .. } => path.clone(),
         Request::Search { query: text, .. }
         | Request::Propose { title: text, .. }
         | Request::Note { text, .. } => text.clone(),

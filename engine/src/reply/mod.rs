@@ -8,6 +8,7 @@ use crate::approval::Approval;
 use crate::check::{Argv, Project};
 use crate::ids::{ArtifactId, AttemptId, Name, SessionId};
 use crate::inbox::Letter;
+use crate::ledger::{Caps, Spend};
 use crate::proof::{Proof, Role};
 use crate::recipe::Recipe;
 use crate::refusal::Refusal;
@@ -15,6 +16,7 @@ use crate::session::{
     Artifact, Attempt, Body, Cause, Ending, Evidence, Header, Intent, Kind, Pending, Standing, Task, Team,
 };
 use crate::source::{DataRoots, Diff, Excerpt, GitState, Landing, Listing, Matches};
+use crate::transcript::ModelFacts;
 use crate::verb::Call;
 use crate::verdict::{Report, State};
 
@@ -122,6 +124,23 @@ pub enum Reply {
         receipt: Option<Box<Opened>>,
     },
     Blocked,
+    /// The question of an unattended worker, which goes on.
+    Answered,
+    /// The archive, and about how many tokens the conversation had before and has now. `None` if it was too short.
+    Compacted(Option<(ArtifactId, u64, u64)>),
+    Cost(Box<Cost>),
+    /// `chosen` is what the session's next task would use.
+    Models {
+        chosen: Result<String, Refusal>,
+        reachable: Vec<ModelFacts>,
+    },
+    /// Part of a long artifact.
+    ShownLines {
+        id: ArtifactId,
+        first_line: u64,
+        lines: Vec<String>,
+        total_lines: u64,
+    },
     /// `evidence` is as re-read just now.
     Review {
         attempt: Box<Attempt>,
@@ -135,7 +154,17 @@ pub enum Reply {
         diff: Result<Diff, Refusal>,
         /// Ignored files and outputs that it wrote, which no checkpoint holds.
         unrevertable: Vec<String>,
+        spend: Spend,
     },
+}
+
+#[derive(Clone, Debug)]
+pub struct Cost {
+    pub today: Spend,
+    pub by_model: Vec<(String, Spend)>,
+    pub caps: Caps,
+    /// The selected session's latest.
+    pub attempt: Option<(AttemptId, Spend)>,
 }
 
 /// An artifact with the texts that it refers to.
@@ -206,6 +235,7 @@ pub enum Notice {
     },
     CheckStarted(Argv),
     Proving(Role),
+    Compacting,
     /// One of the coder's tool calls. `call` is `None` if it did not parse.
     Acted {
         call: Option<Call>,

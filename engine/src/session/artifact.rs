@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use crate::aggregate::Stamp;
+use crate::conversation::Compaction;
 use crate::ids::{ArtifactId, AttemptId, BlobId};
 use crate::proof::{Proof, Trial};
 use crate::refusal::Refusal;
-use crate::source::{FileChange, TreeId};
+use crate::source::{FileChange, FileDigest, TreeId};
 use crate::text::{Stored, headline, some_of};
 use crate::verdict::{CheckResult, Report};
 use crate::verification::Order;
@@ -61,6 +62,19 @@ pub enum Body {
         proof: Proof,
         trials: Vec<Trial>,
     },
+    /// The messages that a compaction replaced.
+    Archive {
+        transcript: Stored,
+        compaction: Compaction,
+        is_by_model: bool,
+    },
+    /// What a model said that it saw in exactly these bytes. Nothing has checked that.
+    Visual {
+        image: FileDigest,
+        question: String,
+        model: String,
+        observation: Stored,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -83,6 +97,7 @@ pub enum NoteKind {
     Summary,
     Steering,
     Handoff,
+    Assumption,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -98,8 +113,18 @@ pub enum PatchState {
 pub enum Cause {
     Edit,
     Write,
-    Apply { patch: ArtifactId },
-    Revert { checkpoint: ArtifactId, undo: ArtifactId },
+    Apply {
+        patch: ArtifactId,
+    },
+    Revert {
+        checkpoint: ArtifactId,
+        undo: ArtifactId,
+    },
+    /// `redo` is the checkpoint from just before.
+    Undo {
+        attempt: AttemptId,
+        redo: ArtifactId,
+    },
 }
 
 /// The word for an artifact in commands, and the start of its id.
@@ -118,6 +143,9 @@ pub enum Kind {
     Output,
     Verification,
     Proof,
+    Assumption,
+    Archive,
+    VisualEvidence,
 }
 
 impl From<NoteKind> for Kind {
@@ -129,6 +157,7 @@ impl From<NoteKind> for Kind {
             NoteKind::Summary => Self::Summary,
             NoteKind::Steering => Self::Steering,
             NoteKind::Handoff => Self::Handoff,
+            NoteKind::Assumption => Self::Assumption,
         }
     }
 }
@@ -143,6 +172,8 @@ impl Body {
             Self::Output(_) => Kind::Output,
             Self::Request { .. } | Self::Verification(_) => Kind::Verification,
             Self::Proof { .. } => Kind::Proof,
+            Self::Archive { .. } => Kind::Archive,
+            Self::Visual { .. } => Kind::VisualEvidence,
         }
     }
 
@@ -150,6 +181,7 @@ impl Body {
     pub fn texts(&self) -> Vec<&Stored> {
         let other = match self {
             Self::Patch { diff, .. } | Self::Change { diff, .. } => Some(diff),
+            Self::Archive { transcript: text, .. } | Self::Visual { observation: text, .. } => Some(text),
             Self::Verification(report) => {
                 report.installation.as_ref().map(|installation| &installation.output)
             }
@@ -173,7 +205,7 @@ impl Body {
     }
 
     /// One line for listings.
-    pub(crate) fn headline(&self) -> String {
+    pub fn headline(&self) -> String {
         let paths = |files: &[FileChange]| some_of(&files.iter().map(|file| &file.path).collect::<Vec<_>>());
         let line = match self {
             Self::Note { text, .. } | Self::Checkpoint { title: text, .. } => text,
@@ -186,6 +218,13 @@ impl Body {
             Self::Change { cause: Cause::Revert { checkpoint, .. }, .. } => {
                 &format!("reverted to {checkpoint}")
             }
+            Self::Change { cause: Cause::Undo { attempt, .. }, .. } => &format!("undid {attempt}"),
+            Self::Archive { compaction, is_by_model, .. } => &format!(
+                "compacted {} messages, {} a model",
+                compaction.kept_from,
+                if *is_by_model { "with" } else { "without" }
+            ),
+            Self::Visual { image, question, .. } => &format!("{}: {question}", image.path),
             Self::Output(result) => &result.verdict().reason,
             Self::Request { order, state } => &format!("{state}: {order}"),
             Self::Proof { proof, .. } => {

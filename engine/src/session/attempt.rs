@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::budget::Forced;
 use super::evidence::{Evidence, Standing};
 use crate::aggregate::{Stamp, Timestamp};
 use crate::board::Status;
@@ -23,6 +24,11 @@ pub struct Attempt {
     pub ended: Option<(Timestamp, Ending)>,
     /// The member who submitted it for the crew.
     pub submitted_by: Option<Name>,
+    pub assumptions: Vec<Assumption>,
+    pub forced: Option<Forced>,
+    /// The workspace as it left it, once that has been measured.
+    pub end: Option<TreeId>,
+    pub is_undone: bool,
     /// What differs from its start, once that has been measured.
     pub files: Option<Vec<FileChange>>,
     pub review: Option<(Stamp, Review)>,
@@ -41,6 +47,14 @@ pub struct Attempt {
     /// A write or a command followed the start of that verification. It may have changed an ignored
     /// file or a service, which no hash of the source would show.
     pub(super) disturbed: bool,
+}
+
+/// An interpretation that was made where nobody could be asked.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Assumption {
+    pub text: String,
+    /// It is a question that Marina answered, and not the worker's own statement.
+    pub is_block: bool,
 }
 
 /// What is fixed when an attempt starts.
@@ -76,6 +90,8 @@ pub struct Contract {
     pub tests_may_change: bool,
     /// After this long, the attempt ends.
     pub budget_ms: Option<u64>,
+    /// It only reads, and its summary is a proposal.
+    pub is_plan: bool,
 }
 
 #[derive(
@@ -163,6 +179,10 @@ impl Attempt {
             started,
             ended: None,
             submitted_by: None,
+            assumptions: Vec::new(),
+            forced: None,
+            end: None,
+            is_undone: false,
             files: None,
             review: None,
             chosen_recipe: None,
@@ -203,6 +223,17 @@ impl Attempt {
             (None, Some(Ending::Submitted { .. })) => Status::Submitted,
             _ => Status::Open,
         }
+    }
+
+    pub(super) fn automatic_answers(&self) -> usize {
+        self.assumptions.iter().filter(|assumption| assumption.is_block).count()
+    }
+
+    /// With nobody to ask, a question need not end the attempt. The answer opens no gate.
+    pub fn would_answer(&self, kind: Blocker) -> bool {
+        self.assignment.contract.unattended
+            && kind == Blocker::Decision
+            && self.automatic_answers() < limits::AUTOMATIC_ANSWERS
     }
 
     /// What `verify` runs for it.

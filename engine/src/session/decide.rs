@@ -1,8 +1,8 @@
 //! A session's rules: which events each command causes.
 
 use super::{
-    Assignment, Attempt, Body, Cause, Command, Draft, Ending, Event, Intent, NoteKind, Observed, Outcome,
-    Phase, Session, Task, review, team,
+    Assignment, Assumption, Attempt, Blocker, Body, Cause, Command, Draft, Ending, Event, Forced, Intent,
+    NoteKind, Observed, Outcome, Phase, Session, Task, review, team,
 };
 use crate::check::Step;
 use crate::ids::{ArtifactId, IntentId, Name};
@@ -61,11 +61,31 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
             if session.conversation.unread() >= limits::UNREAD_MESSAGES {
                 return Err(Refusal::TooMuchSteering);
             }
-            Ok(vec![note(id, NoteKind::Steering, &text), Event::WorkerTold(text)])
+            Ok(vec![note(id, NoteKind::Steering, &text), Event::WorkerBriefed(text)])
         }
         Command::Remind(text) => session.require_worker(by).map(|_| vec![Event::WorkerTold(text)]),
-        Command::AnswerCall { call_id, text, is_error } if session.conversation.awaits(&call_id) => {
-            Ok(vec![Event::CallAnswered { call_id, text, is_error }])
+        Command::AnswerCall { call_id, text, is_error, seen } if session.conversation.awaits(&call_id) => {
+            let seen = (!seen.is_empty()).then_some(Event::FilesSeen(seen));
+            Ok([Event::CallAnswered { call_id, text, is_error }].into_iter().chain(seen).collect())
+        }
+        Command::Instruct(found) => {
+            let given = session.conversation.unknown(found);
+            Ok(if given.is_empty() || session.require_worker(by).is_err() {
+                vec![]
+            } else {
+                vec![Event::InstructionsGiven(given)]
+            })
+        }
+        Command::Assume { id, text } => {
+            Ok(assume(session.attempt_of(by).ok_or(Refusal::NotWorker)?, id, text, false))
+        }
+        Command::ChooseModel(model) => session.require_owner(by).map(|()| vec![Event::ModelChosen(model)]),
+        Command::GiveOut { forced, ending } => {
+            let called_off = (!session.pending.is_empty()).then_some(Event::EffectsCalledOff);
+            let ended = |attempt| {
+                [force(attempt, forced), end(attempt, ending)].into_iter().chain(called_off).collect()
+            };
+            Ok(session.require_worker(by).map(ended).unwrap_or_default())
         }
         Command::AnswerCall { .. } => Ok(vec![]),
         Command::ChooseRecipe(recipe) => {
@@ -75,12 +95,12 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
                 None => Ok(vec![Event::RecipeChosen { attempt: attempt.id().clone(), recipe }]),
             }
         }
-        Command::Submit { id, summary, observed, proof, for_crew } => {
+        Command::Submit { id, summary, observed, proof, for_crew, forced } => {
             let attempt = if for_crew { session.require_roster(by)? } else { session.require_worker(by)? };
-            if !for_crew && session.has_unread() {
+            if !for_crew && forced.is_none() && session.has_unread() {
                 return Err(Refusal::UnreadSteering);
             }
-            submit(session, attempt, id, summary, &observed, proof, for_crew)
+            submit(session, attempt, id, summary, &observed, proof, (for_crew, forced))
         }
         Command::PostCrew { team, writer } => team::post(session, team, writer, by),
         Command::AddMember(crew, name) => Ok(session
@@ -103,16 +123,13 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
             session.require_owner(by)?;
             Ok(if driver == session.driver { vec![] } else { vec![Event::DriverChosen(driver)] })
         }
-        Command::Block { id, kind, reason } => {
-            let attempt = session.require_worker(by)?;
-            Ok(vec![note(id, NoteKind::Handoff, &reason), end(attempt, Ending::Blocked { kind, reason })])
-        }
+        Command::Block { id, kind, reason } => Ok(block(session.require_worker(by)?, id, kind, reason)),
         Command::Stop { reason } => stop(session, reason, by),
         Command::Fail { attempt, reason } => {
             let active = session.active().filter(|active| *active.id() == attempt);
             Ok(active.map(|active| end(active, Ending::Failed { reason })).into_iter().collect())
         }
-        Command::Measure { attempt, files } => Ok(vec![Event::AttemptMeasured { attempt, files }]),
+        Command::Measure { attempt, files, end } => Ok(vec![Event::AttemptMeasured { attempt, files, end }]),
 
         Command::Approve { attempt, observed } => review::approve(session, &attempt, &observed, by),
         Command::Reject { attempt } => review::reject(session, &attempt, by),
@@ -146,6 +163,9 @@ fn intend(session: &Session, intent: Intent, by: &Name) -> Decision {
     if may_change_files {
         session.require_lock(by)?;
     }
+    if intent.acts() && session.attempt_of(by).is_some_and(|attempt| attempt.assignment.contract.is_plan) {
+        return Err(Refusal::OnlyPlanning(intent.to_string()));
+    }
     match &intent {
         Intent::AskModel
             if session.require_worker(by)?.model_requests >= limits::MODEL_REQUESTS_PER_ATTEMPT =>
@@ -153,7 +173,9 @@ fn intend(session: &Session, intent: Intent, by: &Name) -> Decision {
             return Err(Refusal::TooManyRequests);
         }
         Intent::Write { cause: Cause::Apply { patch }, .. } => session.require_pending_patch(patch)?,
-        Intent::Write { cause: Cause::Revert { .. }, .. } if *by == session.header.creator => {
+        Intent::Write { cause: Cause::Revert { .. } | Cause::Undo { .. }, .. }
+            if *by == session.header.creator =>
+        {
             session.require_idle()?
         }
         _ => {}
@@ -179,7 +201,7 @@ fn start_attempt(session: &Session, assignment: Assignment, brief: String, by: &
     let task = Task { id: assignment.task, title: headline(&assignment.request, limits::TITLE_CHARS) };
     let lock = (session.writer.is_some() || session.team.is_some())
         .then(|| Event::WriterChanged(assignment.worker.clone()));
-    let started = [Event::TaskAdded(task), Event::AttemptStarted(assignment), Event::WorkerTold(brief)];
+    let started = [Event::TaskAdded(task), Event::AttemptStarted(assignment), Event::WorkerBriefed(brief)];
     Ok(started.into_iter().chain(lock).collect())
 }
 
@@ -191,27 +213,49 @@ fn submit(
     summary: String,
     observed: &Observed,
     proof: Option<(ArtifactId, Proof)>,
-    for_crew: bool,
+    (for_crew, forced): (bool, Option<Forced>),
 ) -> Decision {
     let mut evidence = session.evidence(Some(attempt), observed);
     if evidence.lacks_proof(attempt) {
-        let (_, proof) = proof
-            .filter(|(about, _)| evidence.receipt.as_ref() == Some(about))
-            .ok_or(Refusal::ChecksMoved)?;
-        evidence = evidence.proved(proof, attempt);
+        evidence = match proof.filter(|(about, _)| evidence.receipt.as_ref() == Some(about)) {
+            Some((_, proof)) => evidence.proved(proof, attempt),
+            None if forced.is_some() => evidence.without_proof_for(attempt),
+            None => return Err(Refusal::ChecksMoved),
+        };
     }
     let kept = note(id, NoteKind::Summary, &summary);
-    if attempt.may_submit(&evidence) {
+    if forced.is_some() || attempt.may_submit(&evidence) {
         // When a member submits, the worker may be in the middle of something.
         let called_off = (for_crew && !session.pending.is_empty()).then_some(Event::EffectsCalledOff);
         Ok([kept]
             .into_iter()
             .chain(called_off)
+            .chain(forced.map(|forced| force(attempt, forced)))
             .chain([end(attempt, Ending::Submitted { summary, evidence })])
             .collect())
     } else {
         Ok(vec![kept, Event::SubmissionRefused { attempt: attempt.id().clone(), evidence }])
     }
+}
+
+fn block(attempt: &Attempt, id: ArtifactId, kind: Blocker, reason: String) -> Vec<Event> {
+    let reason = match attempt.automatic_answers() {
+        _ if attempt.would_answer(kind) => return assume(attempt, id, reason, true),
+        answers if answers > 0 && kind == Blocker::Decision => {
+            format!("{reason} (after {answers} automatic answers)")
+        }
+        _ => reason,
+    };
+    vec![note(id, NoteKind::Handoff, &reason), end(attempt, Ending::Blocked { kind, reason })]
+}
+
+fn assume(attempt: &Attempt, id: ArtifactId, text: String, is_block: bool) -> Vec<Event> {
+    let kept = note(id, NoteKind::Assumption, &text);
+    vec![kept, Event::Assumed { attempt: attempt.id().clone(), assumption: Assumption { text, is_block } }]
+}
+
+fn force(attempt: &Attempt, forced: Forced) -> Event {
+    Event::BudgetForced { attempt: attempt.id().clone(), forced }
 }
 
 fn stop(session: &Session, reason: String, by: &Name) -> Decision {

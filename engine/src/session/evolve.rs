@@ -39,10 +39,22 @@ pub(super) fn evolve(session: &mut Session, event: &Event, stamp: &Stamp) {
         Event::EffectEnded { id, outcome } => session.end_effect(*id, outcome, stamp),
         Event::EffectsCalledOff => session.pending.values_mut().for_each(|pending| pending.called_off = true),
 
-        Event::WorkerBound(name) => session.worker = Some(name.clone()),
+        Event::WorkerBound(name) => {
+            (session.worker, session.conversation) = (Some(name.clone()), Conversation::default())
+        }
+        Event::WorkerBriefed(text) => session.conversation.pin(text),
+        Event::InstructionsGiven(given) => session.conversation.instruct(given),
+        Event::FilesSeen(sights) => session.conversation.see(sights),
+        Event::Assumed { attempt, assumption } => {
+            session.update(attempt, |attempt| attempt.assumptions.push(assumption.clone()))
+        }
+        Event::BudgetForced { attempt, forced } => {
+            session.update(attempt, |attempt| attempt.forced = Some(*forced))
+        }
+        Event::ModelChosen(model) => session.model.clone_from(model),
         Event::AttemptStarted(assignment) => {
             session.attempts.push(Attempt::new(assignment.clone(), stamp.at));
-            session.conversation = Conversation::default();
+            session.conversation.begin_task();
             session.uncertain.clear();
         }
         Event::CrewPosted(team) => session.team = Some(team.clone()),
@@ -85,9 +97,9 @@ pub(super) fn evolve(session: &mut Session, event: &Event, stamp: &Stamp) {
                 attempt.ended = Some((stamp.at, ending.clone()));
             });
         }
-        Event::AttemptMeasured { attempt, files } => {
-            session.update(attempt, |attempt| attempt.files = Some(files.clone()))
-        }
+        Event::AttemptMeasured { attempt, files, end } => session.update(attempt, |attempt| {
+            (attempt.files, attempt.end) = (Some(files.clone()), Some(end.clone()))
+        }),
     }
 }
 
@@ -125,7 +137,7 @@ impl Session {
                 Intent::Verify { order, .. } => attempt.disturbed |= order.target == Target::Live,
                 Intent::Write { .. } | Intent::Run(_) => attempt.disturbed = true,
                 Intent::AskModel => attempt.model_requests += 1,
-                Intent::Checkpoint | Intent::Prove => {}
+                Intent::Checkpoint | Intent::Prove | Intent::Compact | Intent::See(_) => {}
             });
         }
         match intent {
@@ -158,8 +170,17 @@ impl Session {
         }
         match outcome {
             Outcome::Produced(draft) => {
-                if let Body::Change { cause: Cause::Apply { patch }, .. } = &draft.body {
-                    self.settle(patch, PatchState::Applied);
+                match &draft.body {
+                    Body::Change { cause: Cause::Apply { patch }, .. } => {
+                        self.settle(patch, PatchState::Applied)
+                    }
+                    Body::Change { cause: Cause::Undo { attempt, .. }, .. } => {
+                        self.update(attempt, |attempt| attempt.is_undone = true)
+                    }
+                    Body::Archive { compaction, .. } => {
+                        self.conversation.compact(compaction, Some(&draft.id.0))
+                    }
+                    _ => {}
                 }
                 self.keep(draft, Stamp { by: pending.stamp.by, at: stamp.at }, pending.attempt);
             }
@@ -210,7 +231,15 @@ fn describe(session: &Session, event: &Event) -> Option<String> {
         Event::CrewReleased(team) => format!("released {}", team.crew),
         Event::WriterChanged(name) => format!("gave the write lock to {name}"),
         Event::DriverChosen(driver) => format!("chose the {driver} driver"),
+        Event::InstructionsGiven(given) => {
+            format!("was given {}", names(given.iter().map(|instruction| &instruction.path)))
+        }
+        Event::BudgetForced { attempt, forced } => format!("{attempt} was cut short by {forced}"),
+        Event::ModelChosen(model) => format!("chose {}", model.as_deref().unwrap_or("the default model")),
         Event::EffectIntended { .. }
+        | Event::WorkerBriefed(_)
+        | Event::FilesSeen(_)
+        | Event::Assumed { .. }
         | Event::EffectsCalledOff
         | Event::WorkerBound(_)
         | Event::WorkerTold(_)

@@ -28,6 +28,10 @@ pub enum Intent {
     /// Runs the starting tests in scratch copies.
     Prove,
     AskModel,
+    /// It may ask a model for the summary.
+    Compact,
+    /// Asks a model about the image at this path.
+    See(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,6 +55,13 @@ pub struct Pending {
     pub called_off: bool,
 }
 
+impl Intent {
+    /// Whether it touches the project or starts a process, and does not just ask a model.
+    pub fn acts(&self) -> bool {
+        !matches!(self, Self::AskModel | Self::Compact | Self::See(_))
+    }
+}
+
 impl fmt::Display for Intent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -62,6 +73,8 @@ impl fmt::Display for Intent {
             Self::Verify { id, .. } => write!(f, "running the checks of {id}"),
             Self::Prove => f.write_str("comparing the tests with those at the start"),
             Self::AskModel => f.write_str("asking the model"),
+            Self::Compact => f.write_str("compacting the conversation"),
+            Self::See(path) => write!(f, "asking a model about {path}"),
         }
     }
 }

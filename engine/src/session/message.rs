@@ -1,17 +1,22 @@
 //! A session's commands and events.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::artifact::Draft;
-use super::attempt::{Assignment, Blocker, Ending, Review, Task};
+use super::attempt::{Assignment, Assumption, Blocker, Ending, Review, Task};
+use super::budget::Forced;
 use super::evidence::{Evidence, Observed};
 use super::intent::{Intent, Outcome};
 use super::team::{Driver, Team};
 use crate::aggregate::Fact;
+use crate::conversation::Sight;
 use crate::ids::{ArtifactId, AttemptId, BlobId, IntentId, Label, Name, SessionId};
+use crate::instructions::Instruction;
 use crate::proof::Proof;
 use crate::recipe::Recipe;
-use crate::source::FileChange;
+use crate::source::{FileChange, TreeId};
 
 #[derive(Debug)]
 pub enum Command {
@@ -48,6 +53,20 @@ pub enum Command {
         call_id: String,
         text: String,
         is_error: bool,
+        /// The files that the call read or wrote.
+        seen: BTreeMap<String, Sight>,
+    },
+    /// Gives the worker those that it does not have.
+    Instruct(Vec<Instruction>),
+    Assume {
+        id: ArtifactId,
+        text: String,
+    },
+    ChooseModel(Option<String>),
+    /// Ends the active attempt, which has nothing to submit, for a budget.
+    GiveOut {
+        forced: Forced,
+        ending: Ending,
     },
     /// Only where the attempt started with none.
     ChooseRecipe(Recipe),
@@ -58,6 +77,8 @@ pub enum Command {
         proof: Option<(ArtifactId, Proof)>,
         /// A member submits in the worker's stead.
         for_crew: bool,
+        /// It goes through with whatever evidence there is.
+        forced: Option<Forced>,
     },
     Block {
         id: ArtifactId,
@@ -76,8 +97,8 @@ pub enum Command {
     Measure {
         attempt: AttemptId,
         files: Vec<FileChange>,
+        end: TreeId,
     },
-
     Approve {
         attempt: AttemptId,
         observed: Observed,
@@ -154,6 +175,7 @@ pub enum Event {
     AttemptMeasured {
         attempt: AttemptId,
         files: Vec<FileChange>,
+        end: TreeId,
     },
     RecipeChosen {
         attempt: AttemptId,
@@ -170,6 +192,19 @@ pub enum Event {
     CrewReleased(Team),
     WriterChanged(Name),
     DriverChosen(Driver),
+    /// A task or steering, which the worker's conversation keeps word for word.
+    WorkerBriefed(String),
+    InstructionsGiven(Vec<Instruction>),
+    FilesSeen(BTreeMap<String, Sight>),
+    Assumed {
+        attempt: AttemptId,
+        assumption: Assumption,
+    },
+    BudgetForced {
+        attempt: AttemptId,
+        forced: Forced,
+    },
+    ModelChosen(Option<String>),
 }
 
 impl Fact for Event {

@@ -2,6 +2,7 @@
 
 mod artifact;
 mod attempt;
+mod budget;
 mod decide;
 mod evidence;
 mod evolve;
@@ -17,7 +18,8 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use serde::{Deserialize, Serialize};
 
 pub use self::artifact::{Artifact, Body, Cause, Draft, Kind, NoteKind, PatchState, Reference, RequestState};
-pub use self::attempt::{Assignment, Attempt, Blocker, Contract, Ending, Mode, Review, Task};
+pub use self::attempt::{Assignment, Assumption, Attempt, Blocker, Contract, Ending, Mode, Review, Task};
+pub use self::budget::{Forced, Pace};
 pub use self::evidence::{Evidence, Observed, Standing};
 pub use self::intent::{Intent, Outcome, Pending};
 pub use self::message::{Command, Event};
@@ -39,6 +41,7 @@ pub struct Session {
     team: Option<Team>,
     writer: Option<Name>,
     driver: Driver,
+    model: Option<String>,
     /// Whoever has left an artifact here.
     actors: BTreeSet<Name>,
     tasks: Vec<Task>,
@@ -149,6 +152,20 @@ impl Session {
 
     pub fn uncertain(&self) -> &[Pending] {
         &self.uncertain
+    }
+
+    /// The model that was chosen for its tasks.
+    pub fn model(&self) -> Option<&str> {
+        self.model.as_deref()
+    }
+
+    pub fn conversation(&self) -> &Conversation {
+        &self.conversation
+    }
+
+    /// The active attempt, if `name` is its worker or in its crew.
+    pub fn attempt_of(&self, name: &Name) -> Option<&Attempt> {
+        self.active().filter(|attempt| attempt.assignment.worker == *name || self.has_member(name))
     }
 
     /// What the next model request carries.

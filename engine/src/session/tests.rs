@@ -13,8 +13,13 @@ use crate::verification::{Order, Target};
 
 const OWNER: &str = "owner";
 const CODER: &str = "coder1";
-const UNATTENDED: Contract =
-    Contract { verification: Some(Mode::Checks), unattended: true, tests_may_change: false, budget_ms: None };
+const UNATTENDED: Contract = Contract {
+    verification: Some(Mode::Checks),
+    unattended: true,
+    tests_may_change: false,
+    budget_ms: None,
+    is_plan: false,
+};
 
 /// A session with an active attempt whose worker has read its brief.
 struct Bench(Session, u32);
@@ -111,6 +116,7 @@ impl Bench {
         let proof = self.0.unproved(&run()).map(|(receipt, _)| (receipt.clone(), proof));
         let submit = Command::Submit {
             for_crew: false,
+            forced: None,
             id: self.id(),
             summary: "All tests pass.".into(),
             observed: seen(observed),
@@ -211,6 +217,7 @@ fn steering_never_parts_a_call_from_its_result_and_is_read_before_a_submission()
         observed: seen("t"),
         proof: None,
         for_crew: false,
+        forced: None,
     };
     assert_eq!(bench.run(CODER, submit), Err(Refusal::UnreadSteering));
     bench.run(CODER, Command::Intend(Intent::AskModel)).unwrap();

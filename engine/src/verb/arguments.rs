@@ -102,7 +102,11 @@ impl Arguments {
         if !rest.is_empty() {
             return Err(Fault::Form(format!("`{}` was not expected.", headline(rest, 40))));
         }
-        arguments.require(params, |param| if let Form::Option(key) = param.form { key } else { param.label })
+        arguments.require(params, |param| match param.form {
+            Form::Option(key) => key,
+            Form::Word if param.label.contains('|') => param.field,
+            _ => param.label,
+        })
     }
 
     /// Takes out the options and returns what is left. Free text ends them, since it may hold anything.

@@ -43,7 +43,7 @@ impl Profile {
             Self::Marina => &[("note", "steer")],
             Self::Claude => &[
                 ("accept", "apply"), ("bash", "run"), ("shell", "run"), ("open", "read"), ("grep", "search"),
-                ("compact", "summary"), ("note", "steer"), ("think", "steer"),
+                ("note", "steer"), ("think", "steer"),
             ],
             Self::Codex => &[
                 ("accept", "apply"), ("exec", "run"), ("shell", "run"), ("check", "verify"), ("open", "read"),

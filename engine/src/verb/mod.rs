@@ -20,9 +20,9 @@ pub use self::groups::{
     Agents, Consent, Crews, Memories, PoolAction, Residents, Setup, Talk, Tasks, Teamwork,
 };
 pub use self::line::{Line, Surface, wants_body};
-pub use self::request::{Mention, Request};
+pub use self::request::{Mention, ModelChoice, Request};
 pub use self::table::VERBS;
-pub use self::tool::{Toolkit, parse_tool_call, summary_call, tool};
+pub use self::tool::{Toolkit, parse_tool_call, summary_call, tools};
 use crate::refusal::Refusal;
 use crate::resident::Gate;
 

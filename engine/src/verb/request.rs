@@ -73,7 +73,16 @@ pub enum Request {
         title: String,
     },
     Revert(Reference),
-
+    Undo,
+    Assume(String),
+    Compact,
+    Cost,
+    /// With no choice, lists the models.
+    Model(Option<ModelChoice>),
+    See {
+        path: String,
+        question: String,
+    },
     Run(Step),
     /// A command outside the allowlist, with the reason for that.
     RunUnlisted(Argv, Refusal),
@@ -96,7 +105,7 @@ pub enum Request {
     Artifacts {
         kind: Option<Kind>,
     },
-    Show(Reference),
+    Show(Reference, Option<LineRange>),
     Thread,
     Note {
         kind: NoteKind,
@@ -148,6 +157,13 @@ pub enum Request {
     Residents(Residents),
 }
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ModelChoice {
+    Named(String),
+    Cheapest,
+    Default,
+}
+
 /// Something that must exist for a line without `code` to be taken as a verb.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Mention<'a> {
@@ -163,7 +179,9 @@ impl Request {
             Self::Files { path } | Self::Diff { path } | Self::Search { path, .. } => {
                 path.iter().map(|path| Mention::Path(path)).collect()
             }
-            Self::Read { path, .. } | Self::Edit { path, .. } => vec![Mention::Path(path)],
+            Self::Read { path, .. } | Self::Edit { path, .. } | Self::See { path, .. } => {
+                vec![Mention::Path(path)]
+            }
             // A new file cannot exist yet, so looking like a path has to do.
             Self::Write { path, .. } if !path.contains(['.', '/']) => vec![Mention::Path(path)],
             Self::Run(Step::Test { arguments }) => {
@@ -176,7 +194,7 @@ impl Request {
             Self::Revert(named @ Reference::Named(_)) => {
                 vec![Mention::Artifact(named, Some(Kind::Checkpoint))]
             }
-            Self::Show(named @ Reference::Named(_)) => vec![Mention::Artifact(named, None)],
+            Self::Show(named @ Reference::Named(_), _) => vec![Mention::Artifact(named, None)],
             Self::Resume { session } => vec![Mention::Session(session)],
             Self::Review { attempt } | Self::Approve { attempt } | Self::RejectAttempt { attempt } => {
                 attempt.iter().map(|attempt| Mention::Attempt(attempt)).collect()
@@ -193,7 +211,7 @@ pub(super) fn help(arguments: &Arguments) -> Result<Request, Fault> {
     Ok(Request::Help { verb: arguments.optional("verb").map(named).transpose()? })
 }
 
-pub(super) fn read(arguments: &Arguments) -> Result<Request, Fault> {
+pub(super) fn lines(arguments: &Arguments) -> Result<Option<LineRange>, Fault> {
     let parse = |text: &str| {
         let (first, last) = text.split_once('-').unwrap_or((text, ""));
         let first = first.trim().parse().ok().filter(|&first| first > 0)?;
@@ -206,8 +224,24 @@ pub(super) fn read(arguments: &Arguments) -> Result<Request, Fault> {
     };
     let bad =
         |text: &str| Fault::Form(format!("`{}` is not a range of lines, such as 10-40.", headline(text, 40)));
-    let range = arguments.optional("lines").map(|text| parse(&text).ok_or_else(|| bad(&text))).transpose()?;
-    Ok(Request::Read { path: arguments.string("path"), range })
+    arguments.optional("lines").map(|text| parse(&text).ok_or_else(|| bad(&text))).transpose()
+}
+
+pub(super) fn model(arguments: &Arguments) -> Result<Request, Fault> {
+    let choice = |name: String| match name.to_lowercase().as_str() {
+        "default" => Ok(ModelChoice::Default),
+        "cheapest" | "fast" => Ok(ModelChoice::Cheapest),
+        _ if name.contains('/') => Ok(ModelChoice::Named(name)),
+        _ => Err(Fault::Form("A model is written as provider/model-id.".to_owned())),
+    };
+    Ok(Request::Model(arguments.optional("model").map(choice).transpose()?))
+}
+
+pub(super) fn see(arguments: &Arguments) -> Result<Request, Fault> {
+    let source = arguments.string("source");
+    let path = source.strip_prefix("workspace:").unwrap_or(&source).to_owned();
+    let question = arguments.optional("question").unwrap_or("Describe this image.".to_owned());
+    Ok(Request::See { path, question: super::arguments::bounded(&question)? })
 }
 
 /// Texts of several lines come between markers; `all` then takes the place of the first text.
@@ -338,9 +372,19 @@ pub(super) fn dispatch(arguments: &Arguments, agent: Option<String>) -> Result<R
         Keep,
         MayChange,
     }
+    #[derive(PartialEq, strum::EnumString, strum::VariantNames)]
+    #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+    enum Mode {
+        Act,
+        Plan,
+    }
     let tests_may_change = arguments.choice("tests")? == Some(Tests::MayChange);
     let unattended = arguments.choice("owner")? == Some(Owner::Unattended);
     let (verification, budget_ms) = (arguments.choice("verification")?, choices(arguments)?.budget_ms);
-    let contract = Contract { verification, unattended, tests_may_change, budget_ms };
+    let is_plan = arguments.choice("mode")? == Some(Mode::Plan);
+    if is_plan && verification.is_some() {
+        return Err(Fault::Form("A plan changes nothing, so it takes no `verification:`.".to_owned()));
+    }
+    let contract = Contract { verification, unattended, tests_may_change, budget_ms, is_plan };
     Ok(Request::Do { text: arguments.text()?, contract, driver: arguments.choice("driver")?, agent })
 }

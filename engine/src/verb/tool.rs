@@ -1,4 +1,4 @@
-//! The verb table as the coder sees it: one tool whose `action` is a verb.
+//! The verb table as the coder sees it: one tool whose `action` is a verb, and one for images.
 
 use std::fmt::Write;
 
@@ -12,6 +12,7 @@ use crate::text::headline;
 use crate::transcript::{Tool, ToolCall};
 
 const NAME: &str = "marina_code";
+const SEE: &str = "marina_see";
 
 /// The action that takes a whole line.
 const WORLD: &str = "world";
@@ -26,7 +27,16 @@ pub enum Toolkit {
     World,
 }
 
-pub fn tool(toolkit: Toolkit) -> Tool {
+pub fn tools(toolkit: Toolkit) -> Vec<Tool> {
+    let see = Tool {
+        name: SEE.to_owned(),
+        description: "Ask a question about a PNG, JPEG, GIF or WebP file in the project.".to_owned(),
+        schema: json!({"type": "object", "properties": {"source": {"type": "string"}, "question": {"type": "string"}}, "required": ["source"]}),
+    };
+    [code_tool(toolkit)].into_iter().chain((toolkit != Toolkit::World).then_some(see)).collect()
+}
+
+fn code_tool(toolkit: Toolkit) -> Tool {
     let mut description = String::from("Work in the project. Actions:");
     let mut properties = Map::new();
     let mut actions = Vec::new();
@@ -39,7 +49,9 @@ pub fn tool(toolkit: Toolkit) -> Tool {
     }
     if toolkit != Toolkit::Code {
         let is_listed = |verb: &&Verb| match verb.family {
-            Family::Code => toolkit == Toolkit::CodeAndWorld && verb.for_agents && !verb.tool,
+            Family::Code => {
+                toolkit == Toolkit::CodeAndWorld && verb.for_agents && !verb.tool && verb.name != "see"
+            }
             Family::World => verb.for_agents && verb.gate.is_none(),
         };
         let usages: Vec<String> = VERBS.iter().filter(is_listed).map(Verb::usage).collect();
@@ -55,7 +67,7 @@ pub fn tool(toolkit: Toolkit) -> Tool {
 /// Fields that the action does not use are ignored, since some models fill in every one.
 pub fn parse_tool_call(call: &ToolCall) -> Result<Call, Refusal> {
     let refuse = |problem: String| Refusal::ToolCall(format!("{problem} Nothing was done."));
-    if call.name != NAME {
+    if call.name != NAME && call.name != SEE {
         return Err(refuse(format!("There is no tool `{}`; call {NAME}.", headline(&call.name, 40))));
     }
     if call.arguments.len() > limits::COMMAND_BYTES {
@@ -63,7 +75,11 @@ pub fn parse_tool_call(call: &ToolCall) -> Result<Call, Refusal> {
     }
     let fields: Map<String, Value> = serde_json::from_str(&call.arguments)
         .map_err(|error| refuse(format!("The arguments are not a JSON object ({error}).")))?;
-    let action = fields.get("action").and_then(Value::as_str).unwrap_or_default();
+    let action = if call.name == SEE {
+        "see"
+    } else {
+        fields.get("action").and_then(Value::as_str).unwrap_or_default()
+    };
     if action == WORLD {
         let line = fields
             .get("command")
@@ -77,7 +93,7 @@ pub fn parse_tool_call(call: &ToolCall) -> Result<Call, Refusal> {
         };
     }
     let verb = Verb::named(action)
-        .filter(|verb| verb.tool)
+        .filter(|verb| verb.tool || call.name == SEE)
         .ok_or_else(|| refuse(format!("`action` must be one of: {}.", actions().join(", "))))?;
     verb.call(arguments(verb, &fields), &call.arguments, || verb.signature())
 }
@@ -98,7 +114,7 @@ fn arguments(verb: &Verb, fields: &Map<String, Value>) -> Result<Arguments, Faul
             (Form::Flag, _) => continue,
             (_, Some(Value::String(text))) if text.is_empty() && !may_be_empty => continue,
             (_, Some(Value::String(text))) => text.clone(),
-            (Form::Range, Some(Value::Number(line))) => line.to_string(),
+            (Form::Range | Form::Option("lines"), Some(Value::Number(line))) => line.to_string(),
             _ => return Err(Fault::Form(format!("`{}` must be a string.", param.field))),
         };
         arguments.0.insert(param.field, value);

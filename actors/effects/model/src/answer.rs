@@ -192,6 +192,7 @@ fn usage(usage: chat::Usage) -> Usage {
     // When Gemini has only thought, genai gives no completion count.
     let reasoning = usage.completion_tokens_details.and_then(|details| details.reasoning_tokens);
     Usage {
+        cache_write_tokens: 0,
         input_tokens: count(usage.prompt_tokens),
         cached_input_tokens: count(usage.prompt_tokens_details.and_then(|details| details.cached_tokens)),
         output_tokens: count(usage.completion_tokens.or(reasoning)),

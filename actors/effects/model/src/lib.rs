@@ -16,7 +16,7 @@ mod settings;
 use std::fmt;
 use std::sync::Arc;
 
-use marina_engine::transcript::{FailureKind, ModelFailure, Prompt, Turn};
+use marina_engine::transcript::{FailureKind, ModelFacts, ModelFailure, Prompt, Turn};
 
 use crate::http::Clients;
 pub use crate::settings::ChoiceError;
@@ -40,6 +40,16 @@ impl Models {
     pub fn choose(&self, requested: Option<&str>) -> Result<String, ChoiceError> {
         let model = requested.map(str::to_owned).or_else(|| self.settings.default_model());
         Ok(self.settings.route(&model.ok_or(ChoiceError::NoProvider)?)?.model())
+    }
+
+    /// An unknown model is taken to have a window of 128,000 tokens.
+    pub fn facts(&self, model: &str) -> ModelFacts {
+        ModelFacts { model: model.to_owned(), window_tokens: 128_000, price: None }
+    }
+
+    /// The known models of each provider that has a key.
+    pub fn reachable(&self) -> Vec<ModelFacts> {
+        self.choose(None).iter().map(|model| self.facts(model)).collect()
     }
 
     /// The keys, so that callers can redact them.

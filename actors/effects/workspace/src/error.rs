@@ -137,6 +137,10 @@ pub enum Error {
         "`{0}` is named like a credential file, and is new or changed. Add it to .gitignore, or commit it if it holds no secret."
     )]
     Credential(PathBuf),
+    #[error(
+        "Nothing was undone, because later edits overlap the attempt's in: {0}. Take those back by hand, or use `code revert`."
+    )]
+    UndoConflict(String),
 
     #[error("`{0}` is not a plain relative path. Name a file from the workspace's root, without `..`.")]
     NotRelative(PathBuf),

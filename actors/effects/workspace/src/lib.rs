@@ -199,6 +199,11 @@ impl Workspace {
         delivery::read_whole(&self.open()?, path, limit_bytes)
     }
 
+    /// A regular file's bytes, with their digest under its real path.
+    pub fn read_bytes(&self, path: &str, limit_bytes: u64) -> Result<(Vec<u8>, FileDigest), Error> {
+        read::bytes(&self.open()?, path, limit_bytes)
+    }
+
     /// The bytes at each path, or `None` where no file is. Those of a link are its target.
     pub fn file_at(&self, tree: &TreeId, paths: &[String]) -> Result<Vec<Option<Vec<u8>>>, Error> {
         let root = self.open()?;

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use marina_engine::source::{ContentHash, Excerpt, LineRange};
+use marina_engine::source::{ContentHash, Excerpt, FileDigest, LineRange};
 use sha2::{Digest, Sha256};
 
 use crate::Error;
@@ -34,6 +34,13 @@ pub(crate) fn read(root: &Root, request: &str, range: Option<LineRange>) -> Resu
         })
         .collect();
     Ok(Excerpt { path: shown(&path), first_line: first, lines, total_lines, hash: hash_bytes(&file.bytes) })
+}
+
+pub(crate) fn bytes(root: &Root, request: &str, limit_bytes: u64) -> Result<(Vec<u8>, FileDigest), Error> {
+    let path = root.resolve(request)?;
+    let Loaded { bytes, .. } = load(root, &path)?.ok_or_else(|| Error::NotFound(request.into()))?;
+    let digest = FileDigest { path: shown(&path), bytes: bytes.len() as u64, sha256: hash_bytes(&bytes) };
+    if digest.bytes > limit_bytes { Err(Error::TooLong { path, limit_bytes }) } else { Ok((bytes, digest)) }
 }
 
 pub(crate) fn hash(root: &Root, request: &str) -> Result<Option<ContentHash>, Error> {

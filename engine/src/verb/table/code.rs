@@ -4,7 +4,7 @@ use super::{EXEC, OPEN, TEXT, optional, required, verb};
 use crate::check::Step;
 use crate::session::{Kind, NoteKind};
 use crate::verb::arguments::{Arguments, Form, Param};
-use crate::verb::request::{self, Request, reference};
+use crate::verb::request::{self, ModelChoice, Request, reference};
 use crate::verb::{Fault, Reach, Verb};
 use crate::verification::Target;
 
@@ -28,6 +28,7 @@ pub(in crate::verb) const TASK: &[Param] = &[
     optional("tests", "may-change", Form::Option("tests")),
     optional("owner", "unattended", Form::Option("owner")),
     BUDGET,
+    optional("mode", "plan", Form::Option("mode")),
     optional("driver", "single|crew", Form::Option("driver")),
     required("text", "task", Form::Text),
 ];
@@ -58,7 +59,7 @@ pub(super) static ROWS: &[Verb] = {
 
         verb("files", OPEN, Reads, &[ANY_PATH], |a| Ok(Request::Files { path: a.optional("path") }),
             "List files").aliases(&["ls"]).tool().targetable(),
-        verb("read", OPEN, Reads, &[PATH, optional("lines", "first-last", Form::Range)], request::read,
+        verb("read", OPEN, Reads, &[PATH, optional("lines", "first-last", Form::Range)], |a| Ok(Request::Read { path: a.string("path"), range: request::lines(a)? }),
             "Read a file, or some of its lines").aliases(&["cat"]).tool().targetable(),
         verb("search", OPEN, Reads,
             &[required("query", "query", Form::Line), optional("path", "<path>", Form::Option("path"))],
@@ -91,7 +92,11 @@ pub(super) static ROWS: &[Verb] = {
             |a| Ok(Request::Revert(reference(a))),
             "Restore a checkpoint, after taking one of the present state").targetable(),
 
-        verb("run", EXEC, Acts, &[required("command", "command", Form::Text)],
+        verb("undo", EXEC, Acts, &[], |_| Ok(Request::Undo),
+        "Take back the last attempt's changes, and keep your own later ones").targetable(),
+    verb("see", EXEC, Records, &[required("source", "image", Form::Word), optional("question", "question", Form::Text)], request::see,
+        "Ask the model about a PNG, JPEG, GIF or WebP file, and keep its answer").for_agents().targetable(),
+    verb("run", EXEC, Acts, &[required("command", "command", Form::Text)],
             request::run,
             "Run test, lint, typecheck, build, a test runner or read-only git; no shell").tool().targetable(),
         verb("test", EXEC, Acts, &[optional("command", "selectors", Form::Text)], request::test,
@@ -132,9 +137,8 @@ pub(super) static ROWS: &[Verb] = {
         verb("artifacts", OPEN, Reads, &[optional("flag", "kind", Form::Flag), optional("kind", "name", Form::Word)],
             |a| Ok(Request::Artifacts { kind: a.choice("kind")? }),
             "List what the session has recorded").targetable(),
-        verb("show", OPEN, Reads, &[required("artifactId", "id|title|last [kind]", Form::Line)],
-            |a| Ok(Request::Show(reference(a))),
-            "Show an artifact in full").tool().targetable(),
+        verb("show", OPEN, Reads, &[required("artifactId", "id|title|last [kind]", Form::Line), optional("lines", "<first-last>", Form::Option("lines"))], |a| Ok(Request::Show(reference(a), request::lines(a)?)),
+        "Show an artifact in full, or some of its lines").tool().targetable(),
         verb("thread", OPEN, Reads, &[], |_| Ok(Request::Thread),
             "Read the session's notes, steering and summaries in order").targetable(),
         verb("history", OPEN, Reads, &[], |_| Ok(Request::History),
@@ -151,7 +155,17 @@ pub(super) static ROWS: &[Verb] = {
             &[optional("kind", "decision|impossible", Form::Option("kind")), required("text", "reason", Form::Text)],
             |a| Ok(Request::Blocked { kind: a.choice("kind")?.unwrap_or_default(), reason: a.text()? }),
             "For the coder: end the attempt because it cannot go on").free_text().tool().targetable(),
-        verb("task", OPEN, Records, &[TITLE], |a| Ok(Request::Task { title: a.title("") }),
+        verb("assume", OPEN, Records, &[TEXT], |a| Ok(Request::Assume(a.message()?)),
+        "For the coder: record an interpretation made where nobody could be asked").free_text().tool().targetable(),
+    verb("model", OPEN, Records, &[optional("model", "provider/id|cheapest|default", Form::Word)], request::model,
+        "List the models, or choose one for the session's next tasks"),
+    verb("fast", OPEN, Records, &[], |_| Ok(Request::Model(Some(ModelChoice::Cheapest))),
+        "Choose the cheapest model that you have a key for"),
+    verb("cost", OPEN, Reads, &[], |_| Ok(Request::Cost),
+        "Show today's model spend against its cap, and the last attempt's").aliases(&["usage"]).immediate(),
+    verb("compact", EXEC, Records, &[], |_| Ok(Request::Compact),
+        "Summarise the older part of the coder's conversation, after archiving it"),
+    verb("task", OPEN, Records, &[TITLE], |a| Ok(Request::Task { title: a.title("") }),
             "Note a task for later, or list the session's tasks").free_text(),
 
         verb("start", OPEN, Records, &[TITLE], |a| Ok(Request::Start { title: a.title("") }),

@@ -32,7 +32,8 @@ async fn every_provider_streams_text_calls_and_usage() {
         let calls: Vec<_> = turn.calls.iter().map(|call| (&*call.name, &*call.arguments)).collect();
         assert_eq!(calls, [("marina_code", r#"{"action":"read"}"#), ("marina_code", r#"{"path":"é"}"#)]);
         assert_ne!(turn.calls[0].id, turn.calls[1].id, "{provider}");
-        let usage = Usage { input_tokens: 1000, cached_input_tokens: 200, output_tokens: 50 };
+        let usage =
+            Usage { input_tokens: 1000, cached_input_tokens: 200, cache_write_tokens: 0, output_tokens: 50 };
         assert_eq!(turn.usage, usage, "{provider}");
     }
 }

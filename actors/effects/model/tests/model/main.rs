@@ -32,6 +32,7 @@ impl Chat {
         let models = models(&server.env(provider));
         let schema = json!({"type": "object", "properties": {"action": {"type": "string"}}});
         let prompt = Prompt {
+            image: None,
             model: models.choose(None).unwrap(),
             system: "Be brief.".into(),
             messages: vec![Message::User("Fix it.".into())],

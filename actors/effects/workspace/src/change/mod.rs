@@ -5,6 +5,7 @@ mod hint;
 mod patch;
 mod restore;
 mod transaction;
+mod undo;
 mod write;
 
 use std::borrow::Cow;
@@ -61,6 +62,7 @@ pub(crate) fn prepare(
         Change::Edit { path, old, new, all } => vec![edit::plan(&root, path, old, new, *all)?],
         Change::Write { path, content, replace } => vec![write::plan(&root, path, content, replace)?],
         Change::Patch { diff } => patch::plan(&root, diff)?,
+        Change::Undo { before, after } => undo::plan(&root, &stores()?, before, after)?,
         Change::Restore { target, current } if target == current => Vec::new(),
         Change::Restore { target, current } => restore::plan(&root, &stores()?, target, current)?,
     };
