@@ -4,11 +4,13 @@ use std::fmt::Display;
 
 use marina_engine::check::TestCounts;
 use marina_engine::delivery::Checklist;
+use marina_engine::ledger::{Money, Spend};
 use marina_engine::proof::{Existing, Proof};
 use marina_engine::reply::{Opened, Reply, Uncertain};
 use marina_engine::session::{Artifact, Attempt, Body, Evidence, Forced, Header};
 use marina_engine::source::{Candidate, FileChange};
 use marina_engine::subject::Subject;
+use marina_engine::transcript::ModelFacts;
 use marina_engine::verdict::Verdict;
 use serde_json::{Value, json};
 

@@ -190,6 +190,15 @@ impl Folder for Place {
     }
 
     /// A patch is lines of `path=content`.
+    fn image(&self, _: &str) -> Result<(marina_engine::transcript::Image, FileDigest), Refusal> {
+        Err(Refusal::Outside("it is no image".to_owned()))
+    }
+
+    fn instructions(&self, _: &str) -> Vec<marina_engine::instructions::Instruction> {
+        let excerpt = Err("it is a link".to_owned());
+        vec![marina_engine::instructions::Instruction { path: "AGENTS.md".to_owned(), excerpt }]
+    }
+
     fn prepare(&self, change: &Change) -> Result<Prepared, Refusal> {
         let (before, mut after) = (self.files(), self.files());
         match change {
@@ -203,6 +212,8 @@ impl Folder for Place {
                     .map(|(path, text)| (path.into(), text.into())),
             ),
             Change::Restore { target, .. } => after = files_of(target),
+            Change::Undo { before: start, after: end } if files_of(end) == before => after = files_of(start),
+            Change::Undo { .. } => return Err(Refusal::Outside("later edits overlap".to_owned())),
         }
         if before == after && matches!(change, Change::Edit { .. }) {
             return Err(Refusal::Outside("the old text is not there".to_owned()));

@@ -174,7 +174,7 @@ pub(super) fn effects_need_gates(timeline: &[Seen]) -> Result<(), String> {
         let (room, by) = (rooms.of(stored.key()), &stored.stamp.by);
         room.follow(&event, by);
         let session::Event::EffectIntended { intent, .. } = event else { continue };
-        if intent == Intent::AskModel {
+        if matches!(intent, Intent::AskModel | Intent::Compact) {
             continue;
         }
         let since = began(&runs, by, now);

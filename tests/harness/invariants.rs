@@ -96,7 +96,9 @@ fn effects_follow_intents(timeline: &[Seen]) -> Result<(), String> {
                 Intent::Write { files, .. } => drop(unused.insert(key(id.0), Effect::Write(files))),
                 Intent::Checkpoint => drop(unused.insert(key(id.0), Effect::Checkpoint)),
                 Intent::Run(_) => drop(unused.insert(key(id.0), Effect::Check)),
-                Intent::AskModel => drop(unused.insert(key(id.0), Effect::AskModel)),
+                Intent::AskModel | Intent::Compact | Intent::See(_) => {
+                    drop(unused.insert(key(id.0), Effect::AskModel))
+                }
                 Intent::Prove => drop(proving.insert(key(id.0))),
                 Intent::Verify { .. } => {}
             },

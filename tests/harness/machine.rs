@@ -9,7 +9,7 @@ use marina_engine::aggregate::{Stamp, Timestamp};
 use marina_engine::ids::{BlobId, Name};
 use marina_engine::refusal::Refusal;
 use marina_engine::source::DataRoots;
-use marina_engine::transcript::{FailureKind, ModelFailure, Prompt, ToolCall, Turn};
+use marina_engine::transcript::{FailureKind, Message, ModelFacts, ModelFailure, Prompt, ToolCall, Turn};
 use parking_lot::{Mutex, MutexGuard};
 use sha2::{Digest, Sha256};
 use tokio::sync::oneshot;
@@ -17,7 +17,7 @@ use tokio::sync::oneshot;
 use super::actions::Case;
 use super::folder::{Disk, Place};
 use super::placeholders::fill;
-use super::script::OVERLOADED;
+use super::script::{NO_MONEY, OVERFLOW, OVERLOADED};
 use super::timeline::{Effect, Seen, Stored};
 
 #[derive(Clone)]
@@ -220,11 +220,21 @@ impl Effects for Machine {
         Ok("simulated/model".to_owned())
     }
 
+    /// So small that conversations are compacted.
+    fn model_facts(&self, model: &str) -> ModelFacts {
+        ModelFacts { model: model.to_owned(), window_tokens: 500, price: None }
+    }
+
+    fn reachable_models(&self) -> Vec<ModelFacts> {
+        Vec::new()
+    }
+
     fn ask<'a>(
         &'a self,
         prompt: &'a Prompt,
         _: &'a mut (dyn FnMut(&str) + Send),
     ) -> Pending<'a, Result<Turn, ModelFailure>> {
+        assert_is_valid(prompt);
         let agent =
             prompt.system.split_once(", an agent").and_then(|(start, _)| start.strip_prefix("You are "));
         self.see(Seen::Began(
@@ -234,12 +244,17 @@ impl Effects for Machine {
             self.wait(Waiting::Answer).await;
             let mut state = self.lock();
             let failure = |kind| Err(ModelFailure { kind, message: "no answer".to_owned() });
+            if prompt.tools.is_empty() {
+                return Ok(Turn { text: "In short.".to_owned(), ..Turn::default() });
+            }
             let answers = if agent.is_some() { &mut state.member_answers } else { &mut state.answers };
             match answers.pop_front().map(|answer| state.fill(answer)) {
                 None => failure(FailureKind::Rejected),
                 Some(answer) if answer == OVERLOADED => {
                     failure(FailureKind::Transient { retry_after_ms: None })
                 }
+                Some(answer) if answer == OVERFLOW => failure(FailureKind::Overflow),
+                Some(answer) if answer == NO_MONEY => failure(FailureKind::Quota),
                 Some(text) if !text.starts_with('{') => Ok(Turn { text, ..Turn::default() }),
                 Some(calls) => {
                     let call = |arguments: &str| ToolCall {
@@ -256,6 +271,23 @@ impl Effects for Machine {
     fn secrets(&self) -> Vec<String> {
         Vec::new()
     }
+}
+
+/// As a provider demands: each call has its result at once, and nothing else does.
+fn assert_is_valid(prompt: &Prompt) {
+    let mut unanswered = Vec::new();
+    for message in &prompt.messages {
+        match message {
+            Message::ToolResult { call_id, .. } => {
+                let place = unanswered.iter().position(|id| *id == call_id);
+                unanswered.remove(place.unwrap_or_else(|| panic!("a result has no call in {prompt:?}")));
+            }
+            _ if !unanswered.is_empty() => break,
+            Message::Assistant(turn) => unanswered = turn.calls.iter().map(|call| &call.id).collect(),
+            Message::User(_) => {}
+        }
+    }
+    assert!(unanswered.is_empty(), "a call has no result in {prompt:?}");
 }
 
 impl Clock for Machine {

@@ -33,6 +33,7 @@ const MUST_REACH: &[&str] = &[
     "SubmissionRefused",
     "VerificationInterrupted",
     "CandidateKept",
+    "BudgetForced",
     "ApprovalGranted",
     "ApprovalDenied",
     "ApprovalWithdrawn",

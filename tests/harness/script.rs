@@ -26,6 +26,8 @@ pub(super) const LINES: Rows = &[
     (1, "code reject"),
     (1, "code checkpoint point {n}"),
     (1, "code revert last"),
+    (2, "code undo"),
+    (1, "code do mode:plan budget:1h -- task {n}"),
     (1, "code test"),
     (2, "code verify"),
     (1, "code verify start"),
@@ -57,7 +59,11 @@ pub(super) const ANSWERS: Rows = &[
     (1, "{malformed"),
     (2, "All tests pass."),
     (2, OVERLOADED),
+    (1, OVERFLOW),
+    (1, NO_MONEY),
 ];
+pub(super) const OVERFLOW: &str = "overflow";
+pub(super) const NO_MONEY: &str = "no money";
 pub(super) const OVERLOADED: &str = "overloaded";
 
 /// Whether it runs the one program here that is outside the allowlist.

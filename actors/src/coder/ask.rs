@@ -21,22 +21,18 @@ const LONGEST_WAIT_MS: u64 = 60_000;
 
 /// For the worker of an attempt. Every try has its own intent, so none is made once the attempt has ended.
 pub(super) async fn ask(scope: &Scope, model: &str) -> Result<Turn, Refusal> {
-    persistently(&scope.caller, Some(scope), || request(scope, model), || scope.caller.dismissed()).await
+    persistently(&scope.caller, Some(scope), || request(scope, model)).await
 }
 
-/// A request that is no part of the conversation, under an intent that is already durable.
+/// One request that is no part of the conversation, under an intent that is already durable.
 pub(crate) async fn ask_aside(permit: &Permit, prompt: &Prompt) -> Result<Turn, Refusal> {
-    let (scope, caller) = (&permit.scope, &permit.scope.caller);
-    let request = || async { spending::ask(caller, prompt, &mut |_| {}, permit.called_off()).await };
-    persistently(caller, Some(scope), request, || permit.called_off()).await
+    Ok(spending::ask(&permit.scope.caller, prompt, &mut |_| {}, permit.called_off()).await??)
 }
 
-/// A wait ends early when `called_off` resolves, and `request` must then refuse.
-pub(super) async fn persistently<F, C: Future>(
+pub(super) async fn persistently<F>(
     caller: &Caller,
     scope: Option<&Scope>,
     request: impl Fn() -> F,
-    called_off: impl Fn() -> C,
 ) -> Result<Turn, Refusal>
 where
     F: Future<Output = Result<Result<Turn, ModelFailure>, Refusal>>,
@@ -66,7 +62,7 @@ where
         tokio::select! {
             biased;
             () = caller.shared.seams.clock.sleep(Duration::from_millis(wait_ms)) => {}
-            _ = called_off() => {}
+            () = caller.dismissed() => {}
         }
     }
 }

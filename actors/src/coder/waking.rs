@@ -142,14 +142,7 @@ impl Duty {
     }
 
     async fn ask_within(&self, window: &mut Window) -> Result<Turn, Refusal> {
-        let ask = || {
-            ask::persistently(
-                &self.caller,
-                self.scope.as_ref(),
-                || self.request(),
-                || self.caller.dismissed(),
-            )
-        };
+        let ask = || ask::persistently(&self.caller, self.scope.as_ref(), || self.request());
         if self.agent.read(|agent| window.is_crowded_by(agent.conversation())) {
             self.compact(*window).await?;
         }

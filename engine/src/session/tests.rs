@@ -209,7 +209,15 @@ fn steering_never_parts_a_call_from_its_result_and_is_read_before_a_submission()
     let (steer, summary) = (bench.id(), bench.id());
     bench.run(OWNER, Command::Steer { id: steer, text: "Mind the docs".into() }).unwrap();
     bench
-        .run(CODER, Command::AnswerCall { call_id: "a".into(), text: "ok".into(), is_error: false })
+        .run(
+            CODER,
+            Command::AnswerCall {
+                seen: Default::default(),
+                call_id: "a".into(),
+                text: "ok".into(),
+                is_error: false,
+            },
+        )
         .unwrap();
     let submit = Command::Submit {
         id: summary,
@@ -325,4 +333,17 @@ fn background_work_loses_its_authority_when_the_attempt_changes() {
     assert_eq!(bench.0.require_authority(intent), Ok(()));
     bench.submit("fixed");
     assert_eq!(bench.0.require_authority(intent), Err(Refusal::Revoked("the session's attempt has changed")));
+}
+
+#[test]
+fn a_budget_has_its_notice_at_three_quarters_and_its_reserve_within_bounds() {
+    let at = |ms| crate::aggregate::Timestamp(ms);
+    for (budget_s, converge_s, reserve_s) in
+        [(20, 10, 10), (100, 75, 85), (600, 450, 540), (3600, 2700, 3480)]
+    {
+        let bench = Bench::new(Contract { budget_ms: Some(budget_s * 1000), ..UNATTENDED });
+        let attempt = bench.0.active().unwrap();
+        let first = |pace| (0..).find(|second| attempt.pace(at(attempt.started.0 + second * 1000)) >= pace);
+        assert_eq!([first(Pace::Converge), first(Pace::Reserve)], [Some(converge_s), Some(reserve_s)]);
+    }
 }

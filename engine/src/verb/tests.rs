@@ -64,7 +64,7 @@ fn lines_become_requests() {
             Request::Propose { title: "It's fixed".into(), diff: "-a\n+b".into() },
         ),
         ("code apply", Request::Apply(Reference::Last(None))),
-        ("code show last patch", Request::Show(Reference::Last(Some(Kind::Patch)))),
+        ("code show last patch", Request::Show(Reference::Last(Some(Kind::Patch)), None)),
         ("code revert before the refactor", Request::Revert(Reference::Named("before the refactor".into()))),
         ("code artifacts kind patch", Request::Artifacts { kind: Some(Kind::Patch) }),
         ("code run pytest -k 'a or b'", Request::Run(pytest.clone())),
