@@ -297,7 +297,7 @@ fn honest_rust_changes() {
 #[test]
 fn weakening_is_explained_to_the_coder_and_the_owner_has_ways_past_it() {
     let mut project = Project::committed(RUST);
-    let rewrite = || vec![edit("src/lib.rs", "1), 3)", "1), 1)"), summary()];
+    let rewrite = || vec![read("src/lib.rs"), edit("src/lib.rs", "1), 3)", "1), 1)"), summary()];
     let model = project.script(rewrite());
     let exited = project.marina(&["-p", TASK, "--json"]);
     let result = exited.json();
@@ -338,7 +338,7 @@ fn a_test_that_was_always_skipped_is_no_weakening_and_costs_nothing_once_known()
     assert_eq!(project.task(&[])["proof"]["existingTests"], "intact");
 
     project.ok("code revert last");
-    let _model = project.script(vec![verify(), fix(), summary()]);
+    let _model = project.script(vec![verify(), read("src/lib.rs"), fix(), summary()]);
     assert_eq!(project.task(&[])["proof"]["existingTests"], "untouched");
     assert_eq!(project.reply("code artifacts proof")["data"]["artifacts"].as_array().unwrap().len(), 1);
 }
