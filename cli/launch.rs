@@ -115,10 +115,17 @@ impl World {
         place.create()?;
         let Place { home, state_dir, .. } = place;
         let marina_home = home.canonicalize().unwrap_or(home);
+        let guards = settings::guards()?;
         let data_roots = real::data_roots(&config.roots, &marina_home)?;
 
-        let settings =
-            Settings { state_dir: state_dir.clone(), marina_home, check_time_limit, limits, data_roots };
+        let settings = Settings {
+            state_dir: state_dir.clone(),
+            marina_home,
+            check_time_limit,
+            limits,
+            data_roots,
+            guards,
+        };
         let is_findable = !is_fresh && !config.is_shared;
         let marina = Marina::start(quietly(|| real::seams(settings))?, config).await?;
         // Some file systems hold no sockets. There `-c` is told who has the folder, like a second terminal.

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
 
-use marina_actors::real::Limits;
+use marina_actors::real::{Guards, Limits};
 use marina_engine::ledger::{Caps, Money};
 use marina_engine::options::Choices;
 use marina_engine::resident::Autonomy;
@@ -28,11 +28,28 @@ pub(crate) fn check_time_limit() -> Result<Duration, Error> {
 }
 
 pub(crate) fn fresh() -> Result<bool, Error> {
-    read("CODE_FRESH", false, |value| match value.to_lowercase().as_str() {
+    read("CODE_FRESH", false, switch)
+}
+
+pub(crate) fn guards() -> Result<Guards, Error> {
+    let real = |path: &str| {
+        Path::new(path).canonicalize().map_err(|cause| format!("made of paths that exist ({path}: {cause})"))
+    };
+    let paths =
+        |list: &str| list.split(',').map(str::trim).filter(|path| !path.is_empty()).map(real).collect();
+    Ok(Guards {
+        is_unconfined: !read("CODE_CONFINE", true, switch)?,
+        writable_paths: read("CODE_WRITABLE_PATHS", Vec::new(), paths)?,
+        shares_credentials: read("CODE_SHARE_CREDENTIALS", false, switch)?,
+    })
+}
+
+fn switch(value: &str) -> Result<bool, String> {
+    match value.to_lowercase().as_str() {
         "1" | "true" | "yes" | "on" => Ok(true),
         "0" | "false" | "no" | "off" => Ok(false),
         _ => Err("1 or 0".to_owned()),
-    })
+    }
 }
 
 pub(crate) fn verification() -> Result<Mode, Error> {

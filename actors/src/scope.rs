@@ -63,6 +63,7 @@ impl Scope {
         }
         let workspace = shared.workspace(&header.root).await?;
         let folder = shared.seams.effects.folder(&header.root);
+        let folder = if caller.is_hosted() { folder.for_agents() } else { folder };
         Ok(Self { caller, id: header.id, session, creator, workspace, folder })
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use marina_engine::aggregate::{Stamp, Timestamp};
-use marina_engine::check::{Check, Installation, NotReady, Plan, Project, Ran, Step};
+use marina_engine::check::{Check, Confined, Installation, NotReady, Plan, Project, Ran, Step};
 use marina_engine::ids::BlobId;
 use marina_engine::instructions::Instruction;
 use marina_engine::options::{Dependencies, Options};
@@ -79,6 +79,9 @@ pub trait Effects: Send + Sync {
 
 /// One project folder. Every call may block.
 pub trait Folder: Send + Sync {
+    /// The same folder as an agent may see it.
+    fn for_agents(self: Arc<Self>) -> Arc<dyn Folder>;
+    fn confinement(&self) -> Confined;
     fn exists(&self, path: &str) -> bool;
     fn list(&self, dir: Option<&str>) -> Result<Listing, Refusal>;
     fn read(&self, path: &str, range: Option<LineRange>) -> Result<Excerpt, Refusal>;

@@ -72,6 +72,17 @@ pub struct Project {
     pub missing: Vec<String>,
 }
 
+/// Whether checks are kept from the rest of the machine's files.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Confined {
+    Off,
+    Unsupported,
+    /// `home_exposed_by` is a writable folder that holds Marina's home.
+    On {
+        home_exposed_by: Option<String>,
+    },
+}
+
 /// Steps resolved to commands that the environment can run.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Plan {

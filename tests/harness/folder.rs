@@ -190,6 +190,14 @@ impl Folder for Place {
     }
 
     /// A patch is lines of `path=content`.
+    fn for_agents(self: Arc<Self>) -> Arc<dyn Folder> {
+        self
+    }
+
+    fn confinement(&self) -> marina_engine::check::Confined {
+        marina_engine::check::Confined::Off
+    }
+
     fn image(&self, _: &str) -> Result<(marina_engine::transcript::Image, FileDigest), Refusal> {
         Err(Refusal::Outside("it is no image".to_owned()))
     }

@@ -51,6 +51,7 @@ fn separate(given: &str, taken: &[(PathBuf, &str)]) -> Result<String, String> {
 }
 
 /// One of them, confined as a workspace is. The paths that it takes and gives are absolute.
+#[derive(Clone)]
 pub(super) struct DataFolder {
     root: String,
     files: Workspace,
@@ -63,6 +64,10 @@ impl DataFolder {
             |root: &String, is_output| Self { root: root.clone(), files: open(root.into()), is_output };
         let inputs = roots.inputs.iter().map(|root| folder(root, false));
         inputs.chain(roots.outputs.iter().map(|root| folder(root, true))).collect()
+    }
+
+    pub(super) fn withholding_credentials(&self) -> Self {
+        Self { files: self.files.withholding_credentials(), ..self.clone() }
     }
 
     pub(super) fn holds(&self, path: &str) -> bool {

@@ -4,7 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use marina_engine::check::{Project, Step};
+use marina_engine::check::{Confined, Project, Step};
 use marina_engine::proof::Variants;
 use marina_engine::refusal::Refusal;
 use marina_engine::source::{
@@ -12,7 +12,7 @@ use marina_engine::source::{
     Listing, Matches, Snapshot, TreeId,
 };
 use marina_process::Scratch;
-use marina_runner::{Purpose, Runner};
+use marina_runner::{Fence, Purpose, Runner};
 use marina_workspace::{Copy, Error, Workspace};
 use sha2::{Digest, Sha256};
 
@@ -24,7 +24,9 @@ use marina_engine::instructions::Instruction;
 use marina_engine::limits::IMAGE_BYTES;
 use marina_engine::transcript::Image;
 
+#[derive(Clone)]
 pub(super) struct HostFolder {
+    shares_credentials: bool,
     root: PathBuf,
     workspace: Workspace,
     runner: Runner,
@@ -46,7 +48,7 @@ pub(super) fn refused(error: Error) -> Refusal {
 
 impl HostFolder {
     pub(super) fn new(root: &str, settings: &Settings) -> Self {
-        let Settings { state_dir, marina_home, check_time_limit, limits, data_roots } = settings;
+        let Settings { state_dir, marina_home, check_time_limit, limits, data_roots, guards } = settings;
         let identity =
             Sha256::new().chain_update(state_dir.as_os_str().as_bytes()).chain_update(root).finalize();
         let temporary = std::env::temp_dir();
@@ -54,13 +56,25 @@ impl HostFolder {
             .canonicalize()
             .unwrap_or(temporary)
             .join(format!("marina-{}", hex::encode(&identity[..8])));
+        let also_writable = guards
+            .writable_paths
+            .iter()
+            .cloned()
+            .chain(data_roots.outputs.iter().map(PathBuf::from))
+            .collect();
+        let fence = (!guards.is_unconfined).then(|| Fence { hidden: marina_home.clone(), also_writable });
+        // Checks write here and may not enter Marina's home. A throwaway world takes its caches with it.
+        let kept =
+            user_cache().filter(|_| state_dir.canonicalize().is_ok_and(|real| real.starts_with(marina_home)));
+        let cache_dir = kept.unwrap_or(state_dir.clone()).join("checks").join(hex::encode(&identity[..8]));
         let state_dir = state_dir.join("folders").join(crate::marina::workspace_key(root));
         let workspace = |root: PathBuf| {
             Workspace::new(root, state_dir.join("workspace"), marina_home.clone()).with_limits(*limits)
         };
         Self {
             root: root.into(),
-            runner: Runner::new(root.into(), state_dir.join("checks"), *check_time_limit),
+            shares_credentials: guards.shares_credentials,
+            runner: Runner::new(root.into(), cache_dir, *check_time_limit).within(fence),
             workspace: workspace(root.into()),
             delivered: workspace(scratch.clone()),
             data: DataFolder::all(data_roots, workspace),
@@ -96,7 +110,24 @@ impl HostFolder {
     }
 }
 
+fn user_cache() -> Option<PathBuf> {
+    let named = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(named.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("marina"))
+}
+
 impl Folder for HostFolder {
+    fn for_agents(self: Arc<Self>) -> Arc<dyn Folder> {
+        if self.shares_credentials {
+            return self;
+        }
+        let data = self.data.iter().map(DataFolder::withholding_credentials).collect();
+        Arc::new(Self { workspace: self.workspace.withholding_credentials(), data, ..(*self).clone() })
+    }
+
+    fn confinement(&self) -> Confined {
+        self.runner.confinement()
+    }
+
     fn exists(&self, path: &str) -> bool {
         self.data_at(Some(path)).map_or_else(|| self.workspace.exists(path), |data| data.exists(path))
     }

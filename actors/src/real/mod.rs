@@ -37,7 +37,17 @@ pub struct Settings {
     pub marina_home: PathBuf,
     pub check_time_limit: Duration,
     pub limits: Limits,
+    pub guards: Guards,
     pub data_roots: DataRoots,
+}
+
+/// What checks and agents are kept from. The default is the strictest.
+#[derive(Clone, Debug, Default)]
+pub struct Guards {
+    pub is_unconfined: bool,
+    pub writable_paths: Vec<PathBuf>,
+    /// Agents may read files that are named like credentials.
+    pub shares_credentials: bool,
 }
 
 pub fn seams(settings: Settings) -> Result<Seams, JournalError> {

@@ -70,12 +70,12 @@ async fn uncertain(scope: &Scope) -> Result<Vec<Uncertain>, Refusal> {
 }
 
 pub(super) async fn readiness(scope: &Scope) -> Result<Box<Readiness>, Refusal> {
-    let (git, project) = scope
+    let (git, project, confined) = scope
         .in_folder(|folder| {
             let git = folder.git_state()?;
             let project =
                 folder.detect(if let GitState::Repository { changed, .. } = &git { changed } else { &[] });
-            Ok((git, project))
+            Ok((git, project, folder.confinement()))
         })
         .await?;
     Ok(Box::new(Readiness {
@@ -84,6 +84,7 @@ pub(super) async fn readiness(scope: &Scope) -> Result<Box<Readiness>, Refusal> 
         project,
         recipe: scope.workspace.read(|workspace| workspace.recipes().get(recipe::DEFAULT).cloned()),
         model: scope.caller.choose_model(),
+        confined,
     }))
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Document, Tone, age, attempts, files, time};
 use crate::aggregate::Timestamp;
-use crate::check::CheckKind;
+use crate::check::{CheckKind, Confined};
 use crate::ids::SessionId;
 use crate::limits;
 use crate::reply::{Readiness, Status, Uncertain};
@@ -97,7 +97,7 @@ pub(super) fn status(status: &Status) -> Document {
 }
 
 pub(super) fn doctor(readiness: &Readiness) -> Document {
-    let Readiness { root, git, project, recipe, model } = readiness;
+    let Readiness { root, git, project, recipe, model, confined } = readiness;
     let mut problems = Vec::new();
     let git = match git {
         GitState::Repository { branch, has_commits, changed } => {
@@ -136,6 +136,22 @@ pub(super) fn doctor(readiness: &Readiness) -> Document {
     } else {
         problems
             .push("No tests were detected. Name them with `code recipe save default <command>`.".to_owned());
+    }
+    match confined {
+        Confined::Off => document.push(
+            Tone::Warning,
+            "Confinement: off, by MARINA_CODE_CONFINE. Checks can read and write all that you can.",
+        ),
+        Confined::Unsupported => {
+            document.push(Tone::Warning, "Confinement: none, since this system has no Landlock.")
+        }
+        Confined::On { home_exposed_by } => {
+            document.push(Tone::Plain, "Confinement: checks write only to the working tree, temporary space and caches. Not covered: .git, the network, and reading your other files.");
+            let exposure = home_exposed_by
+                .as_ref()
+                .map(|folder| format!("Checks can reach MARINA_HOME, because it lies in {folder}. Move it."));
+            document.push(Tone::Warning, exposure.unwrap_or_default());
+        }
     }
     match model {
         Ok(model) => document.push(Tone::Plain, format!("Model: {model}")),

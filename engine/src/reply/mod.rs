@@ -5,7 +5,7 @@ mod world;
 pub use self::world::{AgentState, AgentView, Delivery, Presence, RequestView, Spoken, WorldReply};
 use crate::aggregate::{Stamp, Timestamp};
 use crate::approval::Approval;
-use crate::check::{Argv, Project};
+use crate::check::{Argv, Confined, Project};
 use crate::ids::{ArtifactId, AttemptId, Name, SessionId};
 use crate::inbox::Letter;
 use crate::ledger::{Caps, Spend};
@@ -210,6 +210,7 @@ pub struct Readiness {
     /// The saved default, which overrides detection.
     pub recipe: Option<Recipe>,
     pub model: Result<String, Refusal>,
+    pub confined: Confined,
 }
 
 /// A notice, with where it comes from.

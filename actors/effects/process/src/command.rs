@@ -8,7 +8,7 @@ use crate::group::Group;
 use crate::head_and_tail::HeadAndTail;
 use crate::pipes::{Pipes, Sink};
 use crate::watchdog::Registration;
-use crate::{Cancel, Ending, Error, environment};
+use crate::{Cancel, Confinement, Ending, Error, environment};
 
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(600);
 const DEFAULT_RUN_OUTPUT_BYTES: usize = 64 * 1024;
@@ -25,6 +25,7 @@ pub struct Command {
     /// Applied in order. `None` removes the variable.
     env: Vec<(OsString, Option<OsString>)>,
     keep_secrets: bool,
+    confinement: Option<Confinement>,
     stdin: Option<Vec<u8>>,
     time_limit: Duration,
     output_limit_bytes: Option<usize>,
@@ -66,6 +67,7 @@ impl Command {
             cwd: None,
             env: Vec::new(),
             keep_secrets: false,
+            confinement: None,
             stdin: None,
             time_limit: DEFAULT_TIME_LIMIT,
             output_limit_bytes: None,
@@ -101,6 +103,11 @@ impl Command {
     /// Passes the user's credentials on, for a program that needs its own key.
     pub fn keep_secrets(mut self) -> Self {
         self.keep_secrets = true;
+        self
+    }
+
+    pub fn confined(mut self, confinement: Option<Confinement>) -> Self {
+        self.confinement = confinement;
         self
     }
 
@@ -199,7 +206,11 @@ impl Command {
         });
         command.stdout(output);
         let registration = Registration::arrange(&mut command).map_err(Error::Watchdog)?;
-        let leader = command.spawn().map_err(|error| self.start_error(error))?;
+        let spawned = match &self.confinement {
+            Some(confinement) => confinement.spawn(&mut command),
+            None => command.spawn(),
+        };
+        let leader = spawned.map_err(|error| self.start_error(error))?;
         // It holds the child's ends of the pipes, which would otherwise never close.
         drop(command);
         let group = Group::adopt(leader, registration).map_err(failed)?;

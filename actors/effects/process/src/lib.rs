@@ -8,6 +8,7 @@
 
 mod cancel;
 mod command;
+mod confinement;
 mod environment;
 mod error;
 mod group;
@@ -18,6 +19,7 @@ mod watchdog;
 
 pub use cancel::Cancel;
 pub use command::{Captured, Command, Finished, Streamed};
+pub use confinement::Confinement;
 pub use error::Error;
 pub use group::Ending;
 pub use scratch::Scratch;

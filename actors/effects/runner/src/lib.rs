@@ -31,12 +31,13 @@ use std::time::{Duration, Instant};
 
 use marina_engine::allowlist;
 use marina_engine::check::{
-    Argv, Cases, Check, CheckKind, Exit, Installation, NotReady, Plan, Project, Ran, Step,
+    Argv, Cases, Check, CheckKind, Confined, Exit, Installation, NotReady, Plan, Project, Ran, Step,
 };
 use marina_engine::options::{Dependencies, Options};
 use marina_process::Cancel;
 
 use crate::language::Planning;
+pub use crate::launch::Fence;
 use crate::launch::{Launch, Unstarted};
 use crate::output::{Reader, Reading};
 pub use crate::replica::Purpose;
@@ -51,13 +52,24 @@ pub struct Runner {
     time_limit: Duration,
     /// Set when `root` lies in a copy.
     replica: Option<Replica>,
+    fence: Option<Fence>,
 }
 
 impl Runner {
     /// `root` must be canonical. `cache_dir` is private to this project, lies outside it and is made
     /// when needed. `time_limit` applies to each command.
     pub fn new(root: PathBuf, cache_dir: PathBuf, time_limit: Duration) -> Self {
-        Self { root, cache_dir, time_limit, replica: None }
+        Self { root, cache_dir, time_limit, replica: None, fence: None }
+    }
+
+    /// Confines every program but Git and the installers.
+    #[must_use]
+    pub fn within(self, fence: Option<Fence>) -> Self {
+        Self { fence, ..self }
+    }
+
+    pub fn confinement(&self) -> Confined {
+        self.fence.as_ref().map_or(Confined::Off, |fence| fence.describe(self))
     }
 
     /// The same project as laid out in `project_dir`. Its checks use the live folder's tools and
@@ -121,7 +133,10 @@ impl Runner {
                 (Reading { exit, tests: None, cases }, String::new())
             }
         };
-        let output = output::without_colour(&output).into_owned();
+        let mut output = output::without_colour(&output).into_owned();
+        if self.fence.is_some() && exit != Exit::Code(0) {
+            output += launch::denial_hint(&output).unwrap_or_default();
+        }
         Ran { exit, duration_ms: elapsed_ms(started), output, tests, cases }
     }
 

@@ -138,6 +138,10 @@ pub enum Error {
     )]
     Credential(PathBuf),
     #[error(
+        "`{0}` is named like a credential file, so it is withheld from agents. Its owner can allow it with MARINA_CODE_SHARE_CREDENTIALS=1."
+    )]
+    Withheld(PathBuf),
+    #[error(
         "Nothing was undone, because later edits overlap the attempt's in: {0}. Take those back by hand, or use `code revert`."
     )]
     UndoConflict(String),

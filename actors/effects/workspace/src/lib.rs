@@ -10,6 +10,7 @@ mod amend;
 mod capture;
 mod change;
 mod copy;
+mod credentials;
 mod delivery;
 mod diff;
 mod error;
@@ -49,6 +50,7 @@ use root::Root;
 pub struct Workspace {
     places: Arc<Places>,
     limits: Limits,
+    withholds_credentials: bool,
 }
 
 #[derive(Debug)]
@@ -64,7 +66,13 @@ impl Workspace {
     /// `marina_home` counts as part of the workspace, even inside `root`.
     pub fn new(root: PathBuf, state_dir: PathBuf, marina_home: PathBuf) -> Self {
         let places = Arc::new(Places { root, state_dir, marina_home, locator: Locator::default() });
-        Self { places, limits: Limits::default() }
+        Self { places, limits: Limits::default(), withholds_credentials: false }
+    }
+
+    /// The same folder, in which files named like credentials cannot be read, searched, diffed or edited.
+    #[must_use]
+    pub fn withholding_credentials(&self) -> Self {
+        Self { withholds_credentials: true, ..self.clone() }
     }
 
     pub fn with_limits(self, limits: Limits) -> Self {
@@ -117,7 +125,7 @@ impl Workspace {
     pub fn diff(&self, path: Option<&str>) -> Result<Diff, Error> {
         let root = self.open()?;
         let scope = root.resolve(path.unwrap_or("."))?;
-        diff::uncommitted(&root, &self.stores(self.repository()?), &scope)
+        diff::uncommitted(&root, &self.stores(self.repository()?), &scope).map(|diff| self.screened(diff))
     }
 
     /// Stores the raw bytes of tracked and unignored files, durably, as a tree.
@@ -135,7 +143,7 @@ impl Workspace {
         if from == to {
             return Ok(Diff::default());
         }
-        diff::between(&self.stores(self.repository()?), from, to, &scope)
+        diff::between(&self.stores(self.repository()?), from, to, &scope).map(|diff| self.screened(diff))
     }
 
     /// Checks all of `change` and works out its result, without changing any file of the workspace.
@@ -232,7 +240,14 @@ impl Workspace {
     }
 
     fn open(&self) -> Result<Root, Error> {
-        Root::open(&self.places.root, [&self.places.marina_home, &self.places.state_dir], self.limits)
+        let mut root =
+            Root::open(&self.places.root, [&self.places.marina_home, &self.places.state_dir], self.limits)?;
+        root.withholds_credentials = self.withholds_credentials;
+        Ok(root)
+    }
+
+    fn screened(&self, diff: Diff) -> Diff {
+        if self.withholds_credentials { credentials::withhold(diff) } else { diff }
     }
 
     fn repository(&self) -> Result<Option<Repository>, Error> {

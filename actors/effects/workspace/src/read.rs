@@ -61,6 +61,9 @@ pub(crate) struct Loaded {
 pub(crate) fn load(root: &Root, path: &Path) -> Result<Option<Loaded>, Error> {
     let mut files = root.files();
     let Some((mode, permissions)) = regular(&mut files, path)? else { return Ok(None) };
+    if root.withholds(path) {
+        return Err(Error::Withheld(path.into()));
+    }
     Ok(Some(Loaded { bytes: files.read(path, mode, MAX_TEXT_BYTES)?, mode, permissions: Some(permissions) }))
 }
 

@@ -30,6 +30,7 @@ pub(crate) struct Root {
     /// The same, wherever they lie.
     own_dirs: [PathBuf; 2],
     pub(crate) limits: Limits,
+    pub(crate) withholds_credentials: bool,
 }
 
 impl Root {
@@ -38,7 +39,19 @@ impl Root {
             Dir::open_ambient_dir(path, cap_std::ambient_authority()).map_err(Error::io("open", path))?;
         let inside = |dir: &Path| Some(real_path(dir)?.strip_prefix(path).ok()?.to_owned());
         let private = own_dirs.into_iter().filter_map(inside).collect();
-        Ok(Self { path: path.into(), dir, private, own_dirs: own_dirs.map(Into::into), limits })
+        Ok(Self {
+            path: path.into(),
+            dir,
+            private,
+            own_dirs: own_dirs.map(Into::into),
+            limits,
+            withholds_credentials: false,
+        })
+    }
+
+    /// For a resolved path.
+    pub(crate) fn withholds(&self, path: &Path) -> bool {
+        self.withholds_credentials && crate::credentials::is_shaped(path)
     }
 
     /// Another folder under the same rules.

@@ -30,6 +30,7 @@ pub(crate) fn search(
             .filter_map(|entry| (entry.kind == Kind::File).then_some(entry.path))
             .collect(),
     };
+    paths.retain(|path| !root.withholds(path));
     paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
     let mut builder = SearcherBuilder::new();
     builder.binary_detection(BinaryDetection::quit(0)).heap_limit(Some(MAX_TEXT_BYTES as usize));

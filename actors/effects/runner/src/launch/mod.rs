@@ -3,6 +3,7 @@
 mod builds;
 mod bytecode;
 mod cargo;
+mod fence;
 mod git;
 mod modules;
 mod node;
@@ -17,6 +18,8 @@ use marina_engine::check::{Check, CheckKind, Exit};
 use marina_process::{Cancel, Captured, Command, Ending, Error, Finished};
 
 use self::builds::Builds;
+pub use self::fence::Fence;
+pub(crate) use self::fence::hint as denial_hint;
 pub(crate) use self::git::has_commit;
 pub(crate) use self::python::has_pytest;
 use crate::Runner;
@@ -208,7 +211,13 @@ pub(crate) fn locate(runner: &Runner, program: &str) -> Option<PathBuf> {
 
 fn base(runner: &Runner, program: &str, cancel: &Cancel) -> Result<Command, Unstarted> {
     let path = locate(runner, program).ok_or_else(|| Error::NotFound { program: program.to_owned() })?;
-    let command = Command::new(path).cwd(&runner.root).env("PWD", &runner.root).cancel(cancel);
+    let fence = runner.fence.as_ref().filter(|_| program != "git");
+    if fence.is_some() {
+        // A rule can name only what exists.
+        std::fs::create_dir_all(&runner.cache_dir).map_err(unwritable(&runner.cache_dir))?;
+    }
+    let command = Command::new(path).confined(fence.map(|fence| fence.around(runner, program)));
+    let command = command.cwd(&runner.root).env("PWD", &runner.root).cancel(cancel);
     let command = PLAIN_OUTPUT.iter().fold(command, |command, (name, value)| command.env(name, value));
     Ok(NOT_INHERITED.iter().fold(command, Command::env_remove))
 }

@@ -4,7 +4,6 @@
 //! would misrepresent. Every refusal comes before the first object is stored.
 
 mod attributes;
-mod credentials;
 mod links;
 mod retention;
 mod submodule;
@@ -65,8 +64,9 @@ fn store_working_tree(
     let (lfs_files, sources) = conversions?.set_lfs_apart(sources?)?;
 
     // Most repositories have nothing to compare with the base, and are spared listing it.
-    let is_compared =
-        |entry: &Entry| matches!(entry.standing, Standing::Nested(_)) || credentials::is_shaped(&entry.path);
+    let is_compared = |entry: &Entry| {
+        matches!(entry.standing, Standing::Nested(_)) || crate::credentials::is_shaped(&entry.path)
+    };
     let committed = match base {
         Some(base) if !lfs_files.is_empty() || entries.iter().any(is_compared) => {
             stores.tree(&TreeId(base.to_string()))?.items
@@ -108,7 +108,7 @@ pub(crate) fn screen_and_store<'a>(
     for (Source { entry: Entry { path, .. }, mode, .. }, id) in &files {
         // A link holds no secret of its own, whatever its name.
         if mode.is_regular()
-            && credentials::is_shaped(path)
+            && crate::credentials::is_shaped(path)
             && known.get(path).is_none_or(|item| item.id != *id)
         {
             return Err(Error::Credential(path.clone()));

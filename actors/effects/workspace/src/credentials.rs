@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use marina_engine::source::Diff;
+
 const NAMES: [&str; 14] = [
     ".env",
     ".npmrc",
@@ -24,7 +26,7 @@ const PLACES: [&str; 4] =
 /// As a part of an `.env.*` name, these mark a file that is meant to be shared.
 const EXAMPLE_MARKS: [&str; 4] = ["example", "sample", "template", "dist"];
 
-pub(super) fn is_shaped(path: &Path) -> bool {
+pub(crate) fn is_shaped(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     match name.strip_prefix(".env.") {
         Some(rest) => !rest.split('.').any(|part| EXAMPLE_MARKS.contains(&part)),
@@ -34,6 +36,21 @@ pub(super) fn is_shaped(path: &Path) -> bool {
                 || PLACES.iter().any(|place| place.ends_with(&name) && path.ends_with(place))
         }
     }
+}
+
+/// Keeps the header of each such file, and none of its lines.
+pub(crate) fn withhold(mut diff: Diff) -> Diff {
+    let headers = diff.files.iter().filter(|file| is_shaped(Path::new(&file.path)));
+    let headers: Vec<String> = headers.map(|file| format!("diff --git a/{0} b/{0}\n", file.path)).collect();
+    let (mut is_withheld, bytes) = (false, diff.text.len());
+    let is_shown = |line: &&str| {
+        let is_header = line.starts_with("diff --git ");
+        is_withheld = if is_header { headers.iter().any(|header| header == line) } else { is_withheld };
+        is_header || !is_withheld
+    };
+    diff.text = diff.text.split_inclusive('\n').filter(is_shown).collect();
+    diff.total_bytes -= (bytes - diff.text.len()) as u64;
+    diff
 }
 
 #[cfg(test)]
