@@ -83,7 +83,7 @@ impl Stream {
         let mut last = chunk(json!([{"index": 0, "delta": {}, "finish_reason": reason}]));
         let usage = json!({
             "prompt_tokens": 1000, "completion_tokens": 50, "total_tokens": 1050,
-            "prompt_tokens_details": {"cached_tokens": 200},
+            "prompt_tokens_details": {"cached_tokens": 200, "cache_write_tokens": turn.cache_write_tokens},
         });
         if dialect == Dialect::Groq {
             last["x_groq"] = json!({"usage": usage});
@@ -133,7 +133,7 @@ impl Stream {
         response["output"] = output.into();
         response["usage"] = json!({
             "input_tokens": 1000, "output_tokens": 50, "total_tokens": 1050,
-            "input_tokens_details": {"cached_tokens": 200},
+            "input_tokens_details": {"cached_tokens": 200, "cache_write_tokens": turn.cache_write_tokens},
         });
         self.push(json!({"type": "response.completed", "response": response}));
     }
@@ -143,7 +143,10 @@ impl Stream {
             |index, block| json!({"type": "content_block_start", "index": index, "content_block": block});
         let delta = |index, delta| json!({"type": "content_block_delta", "index": index, "delta": delta});
         let stop = |index| json!({"type": "content_block_stop", "index": index});
-        let usage = json!({"input_tokens": 800, "cache_read_input_tokens": 200, "output_tokens": 1});
+        let usage = json!({
+            "input_tokens": 800 - turn.cache_write_tokens, "cache_read_input_tokens": 200,
+            "cache_creation_input_tokens": turn.cache_write_tokens, "output_tokens": 1,
+        });
         self.push(
             json!({"type": "message_start", "message": {"id": "msg", "role": "assistant", "usage": usage}}),
         );

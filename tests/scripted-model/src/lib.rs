@@ -133,6 +133,9 @@ fn serve(mut connection: TcpStream, script: &Mutex<Script>) -> io::Result<()> {
     if let Some(action) = &step.before {
         action();
     }
+    if step.stays_open {
+        lock(script).unanswered.push(connection.try_clone()?);
+    }
     match step.answer {
         Answer::Turn(turn) => http::send_events(connection, &events::render(wire, &turn, number, step.cut)),
         Answer::Events(events) => http::send_events(connection, &events),

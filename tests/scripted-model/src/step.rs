@@ -8,6 +8,7 @@ pub struct Step {
     pub(crate) answer: Answer,
     pub(crate) retry_after_seconds: Option<u64>,
     pub(crate) cut: bool,
+    pub(crate) stays_open: bool,
     pub(crate) before: Option<Arc<dyn Fn() + Send + Sync>>,
 }
 
@@ -19,11 +20,12 @@ pub(crate) enum Answer {
     Silence,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Turn {
     pub(crate) text: String,
     /// The arguments of each call.
     pub(crate) calls: Vec<String>,
+    pub(crate) cache_write_tokens: u64,
 }
 
 impl Step {
@@ -34,11 +36,11 @@ impl Step {
 
     /// A call whose arguments need not be JSON. Gemini's format can carry those only as a string.
     pub fn raw_call(arguments: &str) -> Self {
-        Self::new(Answer::Turn(Turn { text: String::new(), calls: vec![arguments.into()] }))
+        Self::new(Answer::Turn(Turn { calls: vec![arguments.into()], ..Turn::default() }))
     }
 
     pub fn text(text: &str) -> Self {
-        Self::new(Answer::Turn(Turn { text: text.into(), calls: Vec::new() }))
+        Self::new(Answer::Turn(Turn { text: text.into(), ..Turn::default() }))
     }
 
     /// Exactly these values as server-sent events, whatever the path. A string is sent bare.
@@ -76,12 +78,24 @@ impl Step {
         Step { cut: true, ..self }
     }
 
+    /// Falls silent where [`Self::cut`] would close the connection.
+    pub fn stall(self) -> Self {
+        Step { cut: true, stays_open: true, ..self }
+    }
+
+    /// Reports that so many of the turn's 800 uncached input tokens were written to the cache.
+    pub fn writing_cache(mut self, tokens: u64) -> Self {
+        let Answer::Turn(turn) = &mut self.answer else { panic!("only text and calls have a usage") };
+        turn.cache_write_tokens = tokens;
+        self
+    }
+
     /// Runs `action` when the request arrives, before answering.
     pub fn before(self, action: impl Fn() + Send + Sync + 'static) -> Self {
         Step { before: Some(Arc::new(action)), ..self }
     }
 
     fn new(answer: Answer) -> Self {
-        Step { answer, retry_after_seconds: None, cut: false, before: None }
+        Step { answer, retry_after_seconds: None, cut: false, stays_open: false, before: None }
     }
 }

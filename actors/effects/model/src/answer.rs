@@ -36,14 +36,36 @@ pub(crate) async fn ask(
     prompt: &Prompt,
     on_text: &mut (dyn FnMut(&str) + Send),
 ) -> Result<Turn, Fault> {
+    let blocks_from = blocks::first_to_send(&prompt.messages, &route.model());
+    match ask_once(client, route, prompt, blocks_from, on_text).await {
+        // A signature may be bound to all that came before it, which a compaction replaces.
+        Err(fault) if blocks_from.is_some() && fault.blames_reasoning() => {
+            let turn = ask_once(client, route, prompt, None, on_text).await?;
+            Ok(Turn { provider_blocks: blocks::after_fresh_start(turn.provider_blocks.as_deref()), ..turn })
+        }
+        answer => answer,
+    }
+}
+
+async fn ask_once(
+    client: &genai::Client,
+    route: &Route,
+    prompt: &Prompt,
+    blocks_from: Option<usize>,
+    on_text: &mut (dyn FnMut(&str) + Send),
+) -> Result<Turn, Fault> {
     let frames = Arc::new(Mutex::new(Frames::default()));
     let observer = Arc::clone(&frames);
-    let options = request::options(route)
+    let options = request::options(route, prompt)
         .with_stream_header_timeout(idle_limit(route))
         .with_stream_read_timeout(idle_limit(route))
         .with_raw_frame_fn(move |_, frame| lock(&observer).observe(frame.data));
     let response = client
-        .exec_chat_stream(request::target(route), request::request(route, prompt), Some(&options))
+        .exec_chat_stream(
+            request::target(route),
+            request::request(route, prompt, blocks_from),
+            Some(&options),
+        )
         .await?;
     let end = tokio::time::timeout(REQUEST_LIMIT, read(response.stream, &frames, on_text)).await;
 
@@ -191,10 +213,11 @@ fn usage(usage: chat::Usage) -> Usage {
     let count = |tokens: Option<i32>| tokens.and_then(|tokens| tokens.try_into().ok()).unwrap_or(0);
     // When Gemini has only thought, genai gives no completion count.
     let reasoning = usage.completion_tokens_details.and_then(|details| details.reasoning_tokens);
+    let cache = usage.prompt_tokens_details.unwrap_or_default();
     Usage {
-        cache_write_tokens: 0,
         input_tokens: count(usage.prompt_tokens),
-        cached_input_tokens: count(usage.prompt_tokens_details.and_then(|details| details.cached_tokens)),
+        cached_input_tokens: count(cache.cached_tokens),
+        cache_write_tokens: count(cache.cache_creation_tokens),
         output_tokens: count(usage.completion_tokens.or(reasoning)),
     }
 }

@@ -1,5 +1,6 @@
 //! The content of `Turn::provider_blocks`. It is journaled, so its shape is ours and not genai's.
 
+use marina_engine::transcript::Message;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -15,6 +16,9 @@ pub(crate) enum Block {
     },
     /// In the provider's own JSON.
     Verbatim(Value),
+    /// The provider rejected the blocks of earlier turns, and this turn was made without them.
+    /// Kept in the conversation, it holds for every later request, after a restart too.
+    FreshStart,
 }
 
 pub(crate) fn encode(blocks: &[Block]) -> Option<String> {
@@ -24,4 +28,24 @@ pub(crate) fn encode(blocks: &[Block]) -> Option<String> {
 /// Blocks that cannot be read are left out: the conversation is still worth continuing.
 pub(crate) fn decode(text: Option<&str>) -> Vec<Block> {
     text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+}
+
+/// The position of the first message whose blocks `model` may be sent, if it has any to be sent.
+pub(crate) fn first_to_send(messages: &[Message], model: &str) -> Option<usize> {
+    let mut first = None;
+    for (position, message) in messages.iter().enumerate().rev() {
+        let Message::Assistant(turn) = message else { continue };
+        for block in decode(turn.provider_blocks.as_deref().filter(|_| turn.model == model)).iter().rev() {
+            match block {
+                Block::FreshStart => return first,
+                _ => first = Some(position),
+            }
+        }
+    }
+    first
+}
+
+/// A turn's blocks, behind the mark that none from before it are to be sent.
+pub(crate) fn after_fresh_start(text: Option<&str>) -> Option<String> {
+    encode(&std::iter::once(Block::FreshStart).chain(decode(text)).collect::<Vec<_>>())
 }

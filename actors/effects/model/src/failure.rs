@@ -16,8 +16,22 @@ const TRANSIENT: FailureKind = FailureKind::Transient { retry_after_ms: None };
 
 // Statuses do not tell these apart: an empty account is 400, 402 or 429, and a bad Gemini key is 400.
 const KEY_SIGNS: &[&str] = &["api_key_invalid", "invalid_api_key", "authentication_error"];
-const QUOTA_SIGNS: &[&str] =
-    &["insufficient_quota", "credit balance", "billing_hard_limit", "usage limit", "per day", "perday"];
+const QUOTA_SIGNS: &[&str] = &[
+    "insufficient_quota",
+    "credit balance",
+    "credit_balance",
+    "billing_hard_limit",
+    "billing_error",
+    "spend_limit",
+    "usage limit",
+    "usage_limit",
+    "per day",
+    "perday",
+];
+const REASONING_SIGNS: &[&str] =
+    &["signature", "thinking block", "redacted_thinking", "encrypted content", "encrypted_content"];
+/// Groq refuses the request when its own model writes a malformed call. The body repeats that call.
+const MALFORMED_CALL_SIGNS: &[&str] = &["tool_use_failed"];
 const OVERFLOW_SIGNS: &[&str] = &[
     "context_length_exceeded",
     "context length",
@@ -86,6 +100,13 @@ impl Fault {
         Fault::Reported { status: status.map(|code| code as u16), body: body.to_string(), retry_after: None }
     }
 
+    pub(crate) fn blames_reasoning(&self) -> bool {
+        let Fault::Reported { status, body, .. } = self else { return false };
+        let words = body.to_lowercase();
+        classify(*status, body, None) == FailureKind::Rejected
+            && REASONING_SIGNS.iter().any(|sign| words.contains(sign))
+    }
+
     pub(crate) fn explain(self, route: &Route, secrets: &[String]) -> ModelFailure {
         let quote = |text: &str| quote(text, secrets);
         let minutes = |limit: Duration| limit.as_secs() / 60;
@@ -137,19 +158,20 @@ fn classify(status: Option<u16>, body: &str, retry_after: Option<Duration>) -> F
         Some(401) => FailureKind::Unauthorized,
         Some(402) => FailureKind::Quota,
         Some(413) => FailureKind::Overflow,
+        _ if shows(MALFORMED_CALL_SIGNS) => TRANSIENT,
         _ if out_of_quota => FailureKind::Quota,
         Some(429) => FailureKind::Transient { retry_after_ms },
         _ if shows(OVERFLOW_SIGNS) => FailureKind::Overflow,
         _ if status == Some(403) || shows(KEY_SIGNS) => FailureKind::Unauthorized,
         None if shows(&["invalid_request", "invalid_prompt"]) => FailureKind::Rejected,
-        None | Some(408 | 409 | 500 | 502..) => FailureKind::Transient { retry_after_ms },
+        None | Some(408 | 409 | 498 | 500 | 502..) => FailureKind::Transient { retry_after_ms },
         Some(_) => FailureKind::Rejected,
     }
 }
 
 fn describe(kind: FailureKind, status: Option<u16>, words: &str, route: &Route) -> String {
     let what = match (kind, status) {
-        (FailureKind::Unauthorized, _) => format!("refused the key; check {}", route.provider.key_variable),
+        (FailureKind::Unauthorized, _) => format!("refused the key; check {}", route.key_place),
         (FailureKind::Quota, _) => "has no quota left for this account".into(),
         (FailureKind::Overflow, _) => "cannot fit the conversation in the model's window".into(),
         (FailureKind::Transient { .. }, Some(429)) => "is limiting the rate of requests".into(),

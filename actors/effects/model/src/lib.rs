@@ -6,6 +6,7 @@
 
 mod answer;
 mod blocks;
+mod facts;
 mod failure;
 mod frames;
 mod http;
@@ -13,26 +14,47 @@ mod provider;
 mod request;
 mod settings;
 
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
 use marina_engine::transcript::{FailureKind, ModelFacts, ModelFailure, Prompt, Turn};
 
+pub use crate::facts::Override;
 use crate::http::Clients;
-pub use crate::settings::ChoiceError;
+pub use crate::provider::{PROVIDERS, Provider};
 use crate::settings::Settings;
+pub use crate::settings::{ChoiceError, model_name, validate};
 
-/// The providers that the environment configures.
+/// The providers that the variables configure.
 #[derive(Clone)]
 pub struct Models {
     settings: Arc<Settings>,
     clients: Arc<Clients>,
+    overrides: BTreeMap<String, Override>,
+    key_places: BTreeMap<String, String>,
 }
 
 impl Models {
     /// Reads the variables and does nothing else.
     pub fn new(env: impl Fn(&str) -> Option<String>) -> Self {
-        Models { settings: Arc::new(Settings::read(env)), clients: Arc::default() }
+        Models {
+            settings: Arc::new(Settings::read(env)),
+            clients: Arc::default(),
+            overrides: BTreeMap::new(),
+            key_places: BTreeMap::new(),
+        }
+    }
+
+    /// Each is listed under its [`model_name`].
+    pub fn with_overrides(self, overrides: BTreeMap<String, Override>) -> Self {
+        Models { overrides, ..self }
+    }
+
+    /// Keys from outside the environment, each with the place to check if it is refused. All are
+    /// secrets, in use or not.
+    pub fn with_key_places(self, key_places: BTreeMap<String, String>) -> Self {
+        Models { key_places, ..self }
     }
 
     /// `requested`, else `MARINA_DEFAULT_MODEL`, else the default model of the first provider that
@@ -44,26 +66,36 @@ impl Models {
 
     /// An unknown model is taken to have a window of 128,000 tokens.
     pub fn facts(&self, model: &str) -> ModelFacts {
-        ModelFacts { model: model.to_owned(), window_tokens: 128_000, price: None }
+        let built_in = self.settings.route(model).ok().and_then(|route| facts::built_in(&route));
+        facts::combine(model, built_in, self.overrides.get(model).copied().unwrap_or_default())
     }
 
-    /// The known models of each provider that has a key.
+    /// The default model, then those built in or configured whose provider can be asked.
     pub fn reachable(&self) -> Vec<ModelFacts> {
-        self.choose(None).iter().map(|model| self.facts(model)).collect()
+        let route = |model: &String| self.settings.route(model).ok();
+        let built_in = facts::built_in_models().filter(|model| route(model).is_some_and(|to| to.hosted));
+        let configured = self.overrides.keys().filter(|model| route(model).is_some()).cloned();
+        let mut seen = HashSet::new();
+        let models = self.choose(None).into_iter().chain(built_in).chain(configured);
+        models.filter(|model| seen.insert(model.clone())).map(|model| self.facts(&model)).collect()
     }
 
     /// The keys, so that callers can redact them.
     pub fn secrets(&self) -> Vec<String> {
-        self.settings.keys()
+        let mut keys = self.settings.keys();
+        keys.retain(|key| !self.key_places.contains_key(key));
+        keys.extend(self.key_places.keys().cloned());
+        keys
     }
 
-    /// One streamed request, with no retries. Dropping the future abandons it.
+    /// One streamed request. It is repeated only if its signed reasoning is rejected: once, without that.
+    /// Dropping the future abandons it.
     pub async fn complete(
         &self,
         prompt: &Prompt,
         on_text: &mut (dyn FnMut(&str) + Send),
     ) -> Result<Turn, ModelFailure> {
-        let route = self.settings.route(&prompt.model).map_err(|error| {
+        let mut route = self.settings.route(&prompt.model).map_err(|error| {
             let kind = match error {
                 ChoiceError::MissingKey { .. } | ChoiceError::MalformedKey { .. } => {
                     FailureKind::Unauthorized
@@ -72,6 +104,9 @@ impl Models {
             };
             ModelFailure { kind, message: error.to_string() }
         })?;
+        if let Some(place) = route.key.as_ref().and_then(|key| self.key_places.get(key)) {
+            route.key_place.clone_from(place);
+        }
         let turn = async { answer::ask(self.clients.get(&route.base_url)?, &route, prompt, on_text).await };
         turn.await.map_err(|fault| fault.explain(&route, &self.secrets()))
     }

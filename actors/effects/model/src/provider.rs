@@ -2,6 +2,8 @@
 
 use url::Url;
 
+use crate::settings::ChoiceError;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Wire {
     Chat,
@@ -10,15 +12,15 @@ pub(crate) enum Wire {
     Gemini,
 }
 
-pub(crate) struct Provider {
-    pub(crate) name: &'static str,
-    pub(crate) title: &'static str,
-    pub(crate) key_variable: &'static str,
-    pub(crate) url_variable: &'static str,
-    pub(crate) default_url: &'static str,
+pub struct Provider {
+    pub name: &'static str,
+    pub title: &'static str,
+    pub key_variable: &'static str,
+    pub url_variable: &'static str,
+    pub default_url: &'static str,
     /// What the provider's own SDK puts between a base URL and an endpoint.
     version_path: &'static [&'static str],
-    pub(crate) default_model: Option<&'static str>,
+    pub default_model: Option<&'static str>,
     pub(crate) wire: Wire,
 }
 
@@ -34,7 +36,7 @@ const OPENAI: Provider = Provider {
 };
 
 /// In the order in which a default is chosen.
-pub(crate) static PROVIDERS: [Provider; 7] = [
+pub static PROVIDERS: [Provider; 7] = [
     Provider {
         name: "anthropic",
         title: "Anthropic",
@@ -90,7 +92,13 @@ pub(crate) static PROVIDERS: [Provider; 7] = [
 ];
 
 impl Provider {
-    pub(crate) fn is_ollama(&self) -> bool {
+    /// In any letter case.
+    pub fn named(name: &str) -> Result<&'static Provider, ChoiceError> {
+        let found = PROVIDERS.iter().find(|provider| provider.name.eq_ignore_ascii_case(name));
+        found.ok_or_else(|| ChoiceError::UnknownProvider { name: name.into() })
+    }
+
+    pub fn is_ollama(&self) -> bool {
         self.name == "ollama"
     }
 

@@ -5,11 +5,14 @@
 
 use std::collections::{HashMap, HashSet};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use genai::adapter::AdapterKind;
-use genai::chat::{self, ChatMessage, ChatOptions, ChatRequest, ContentPart, CustomPart, ReasoningEffort};
+use genai::chat::{
+    self, CacheControl, ChatMessage, ChatOptions, ChatRequest, ContentPart, CustomPart, ReasoningEffort,
+};
 use genai::resolver::{AuthData, Endpoint};
 use genai::{ModelIden, ServiceTarget};
-use marina_engine::transcript::{Message, Prompt, Turn};
+use marina_engine::transcript::{Image, Message, Prompt, Turn};
 use serde_json::{Value, json};
 
 use crate::blocks::{self, Block};
@@ -18,6 +21,8 @@ use crate::settings::Route;
 
 /// genai insists on a key. A server that needs none ignores it.
 const NO_KEY: &str = "none";
+/// Gemini wants a signature on a turn's first call, and takes this for one that it did not make.
+const NO_SIGNATURE: &str = "skip_thought_signature_validator";
 
 pub(crate) fn target(route: &Route) -> ServiceTarget {
     let adapter = match route.wire {
@@ -36,7 +41,25 @@ pub(crate) fn target(route: &Route) -> ServiceTarget {
     }
 }
 
-pub(crate) fn options(route: &Route) -> ChatOptions {
+pub(crate) fn options(route: &Route, prompt: &Prompt) -> ChatOptions {
+    let options = wire_options(route);
+    // At the top level, this breakpoint follows the conversation's end, and no message has to change.
+    let moving_breakpoint = json!({"cache_control": {"type": "ephemeral"}});
+    match route.wire {
+        // A request without tools is never continued, and writing to the cache costs extra.
+        _ if prompt.tools.is_empty() => options,
+        // A second breakpoint, after the tools and the system prompt, outlasts compactions.
+        Wire::Anthropic => {
+            options.with_cache_control(CacheControl::Ephemeral).with_extra_body(moving_breakpoint)
+        }
+        Wire::Chat if route.provider.name == "openrouter" && route.id.contains("anthropic/") => {
+            options.with_extra_body(moving_breakpoint)
+        }
+        _ => options,
+    }
+}
+
+fn wire_options(route: &Route) -> ChatOptions {
     let options = ChatOptions::default()
         .with_capture_content(true)
         .with_capture_tool_calls(true)
@@ -62,17 +85,23 @@ pub(crate) fn options(route: &Route) -> ChatOptions {
     }
 }
 
-pub(crate) fn request(route: &Route, prompt: &Prompt) -> ChatRequest {
+/// Provider blocks go with the messages from the position `blocks_from` on.
+pub(crate) fn request(route: &Route, prompt: &Prompt, blocks_from: Option<usize>) -> ChatRequest {
     let mut conversation =
         Conversation { route, messages: Vec::new(), sent_ids: HashMap::new(), used_ids: HashSet::new() };
-    for message in &prompt.messages {
+    for (position, message) in prompt.messages.iter().enumerate() {
         match message {
             Message::User(text) => conversation.messages.push(ChatMessage::user(not_blank(text))),
-            Message::Assistant(turn) => conversation.add_turn(turn),
+            Message::Assistant(turn) => {
+                conversation.add_turn(turn, blocks_from.is_some_and(|first| position >= first))
+            }
             Message::ToolResult { call_id, text, is_error } => {
                 conversation.add_result(call_id, text, *is_error)
             }
         }
+    }
+    if let Some(image) = &prompt.image {
+        conversation.add_image(image);
     }
     let mut request = ChatRequest::new(conversation.messages);
     if !prompt.system.is_empty() {
@@ -93,7 +122,7 @@ struct Conversation<'a> {
 }
 
 impl<'a> Conversation<'a> {
-    fn add_turn(&mut self, turn: &'a Turn) {
+    fn add_turn(&mut self, turn: &'a Turn, with_blocks: bool) {
         let has_text = !turn.text.trim().is_empty();
         // Providers refuse an empty message, and reasoning that leads to nothing.
         if !has_text && turn.calls.is_empty() {
@@ -109,8 +138,16 @@ impl<'a> Conversation<'a> {
             })
             .collect();
         let mut parts = Vec::new();
-        for block in blocks::decode(turn.provider_blocks.as_deref().filter(|_| own)) {
+        let blocks = blocks::decode(turn.provider_blocks.as_deref().filter(|_| own && with_blocks));
+        if self.route.wire == Wire::Gemini
+            && blocks.iter().all(|block| matches!(block, Block::FreshStart))
+            && let Some(call) = calls.first_mut()
+        {
+            call.thought_signatures = Some(vec![NO_SIGNATURE.into()]);
+        }
+        for block in blocks {
             match block {
+                Block::FreshStart => {}
                 Block::Reasoning(text) => parts.push(ContentPart::ReasoningContent(text)),
                 Block::Signature(signature) => parts.push(ContentPart::ThoughtSignature(signature)),
                 Block::Verbatim(data) => parts.push(verbatim(data)),
@@ -124,6 +161,15 @@ impl<'a> Conversation<'a> {
         parts.extend(has_text.then(|| ContentPart::from_text(&turn.text)));
         parts.extend(calls.into_iter().map(ContentPart::ToolCall));
         self.messages.push(ChatMessage::assistant(parts));
+    }
+
+    fn add_image(&mut self, image: &Image) {
+        let part =
+            ContentPart::from_binary_base64(image.media_type, BASE64_STANDARD.encode(&image.bytes), None);
+        match self.messages.last_mut() {
+            Some(last) if last.role == chat::ChatRole::User => last.content.push(part),
+            _ => self.messages.push(ChatMessage::user(vec![part])),
+        }
     }
 
     /// Providers differ in the ids they accept, and all but Gemini want them unique in a request.

@@ -12,11 +12,11 @@ const DEFAULT_MODEL_VARIABLE: &str = "MARINA_DEFAULT_MODEL";
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ChoiceError {
     #[error(
-        "No model provider is configured: set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, \
-         GROQ_API_KEY, OPENROUTER_API_KEY or MARINA_DEFAULT_MODEL=ollama/<id>"
+        "No model provider is configured: run `marina init`, or set ANTHROPIC_API_KEY, OPENAI_API_KEY, \
+         GEMINI_API_KEY, GROQ_API_KEY, OPENROUTER_API_KEY or MARINA_DEFAULT_MODEL=ollama/<id>"
     )]
     NoProvider,
-    #[error("{model} needs a key: set {variable}")]
+    #[error("{model} needs a key: run `marina init`, or set {variable}")]
     MissingKey { model: String, variable: &'static str },
     #[error("Unknown model provider \"{name}\": use one of {}", provider_names())]
     UnknownProvider { name: String },
@@ -32,6 +32,39 @@ fn provider_names() -> String {
     PROVIDERS.each_ref().map(|provider| provider.name).join(", ")
 }
 
+/// `model` as Marina writes it, with its provider in lower case.
+pub fn model_name(model: &str) -> Result<String, ChoiceError> {
+    split(model).map(|(provider, id)| format!("{}/{id}", provider.name))
+}
+
+/// Whether `value` would do for `variable`, if that is one which this crate reads.
+pub fn validate(variable: &str, value: &str) -> Result<(), ChoiceError> {
+    match PROVIDERS.iter().find(|provider| [provider.key_variable, provider.url_variable].contains(&variable))
+    {
+        Some(provider) if variable == provider.key_variable => require_plain_key(provider, value),
+        Some(provider) => base_url(provider, value).map(drop),
+        None if variable == DEFAULT_MODEL_VARIABLE => split(value).map(drop),
+        None => Ok(()),
+    }
+}
+
+fn split(model: &str) -> Result<(&'static Provider, &str), ChoiceError> {
+    let parts = model.trim().split_once('/').filter(|(_, id)| !id.is_empty());
+    let (name, id) = parts.ok_or_else(|| ChoiceError::MalformedModel { model: model.into() })?;
+    Ok((Provider::named(name)?, id))
+}
+
+fn base_url(provider: &Provider, text: &str) -> Result<Url, ChoiceError> {
+    let malformed =
+        ChoiceError::MalformedUrl { variable: provider.url_variable, example: provider.default_url };
+    provider.base_url(text).ok_or(malformed)
+}
+
+fn require_plain_key(provider: &Provider, key: &str) -> Result<(), ChoiceError> {
+    let is_plain = key.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+    if is_plain { Ok(()) } else { Err(ChoiceError::MalformedKey { variable: provider.key_variable }) }
+}
+
 /// The variables that are set and not blank.
 pub(crate) struct Settings(BTreeMap<&'static str, String>);
 
@@ -42,6 +75,8 @@ pub(crate) struct Route {
     pub(crate) wire: Wire,
     pub(crate) base_url: Url,
     pub(crate) key: Option<String>,
+    /// Where the user put the key.
+    pub(crate) key_place: String,
     /// False for a server of the user's choosing, which may be a small machine.
     pub(crate) hosted: bool,
 }
@@ -69,38 +104,27 @@ impl Settings {
     }
 
     pub(crate) fn route(&self, model: &str) -> Result<Route, ChoiceError> {
-        let (name, id) = model
-            .trim()
-            .split_once('/')
-            .filter(|(_, id)| !id.is_empty())
-            .ok_or_else(|| ChoiceError::MalformedModel { model: model.into() })?;
-        let provider = PROVIDERS
-            .iter()
-            .find(|provider| provider.name.eq_ignore_ascii_case(name))
-            .ok_or_else(|| ChoiceError::UnknownProvider { name: name.into() })?;
-
+        let (provider, id) = split(model)?;
         let custom_url = self.0.get(provider.url_variable).map(String::as_str);
-        let base_url = provider.base_url(custom_url.unwrap_or(provider.default_url)).ok_or(
-            ChoiceError::MalformedUrl { variable: provider.url_variable, example: provider.default_url },
-        )?;
+        let base_url = base_url(provider, custom_url.unwrap_or(provider.default_url))?;
         let compatible_server = provider.name == "openai" && custom_url.is_some();
         let route = Route {
             provider,
             id: id.into(),
             wire: if compatible_server { Wire::Chat } else { provider.wire },
+            hosted: !provider.is_ollama()
+                && provider.base_url(provider.default_url).as_ref() == Some(&base_url),
             base_url,
             key: self.0.get(provider.key_variable).cloned(),
-            hosted: custom_url.is_none() && !provider.is_ollama(),
+            key_place: provider.key_variable.into(),
         };
         let variable = provider.key_variable;
         match &route.key {
             None if !compatible_server && !provider.is_ollama() => {
                 Err(ChoiceError::MissingKey { model: route.model(), variable })
             }
-            Some(key) if !key.bytes().all(|byte| matches!(byte, b' '..=b'~')) => {
-                Err(ChoiceError::MalformedKey { variable })
-            }
-            _ => Ok(route),
+            Some(key) => require_plain_key(provider, key).map(|()| route),
+            None => Ok(route),
         }
     }
 }

@@ -14,7 +14,7 @@ fn a_model_that_cannot_be_asked_is_refused_with_the_way_forward() {
     let providers = "anthropic, openai, openai-responses, gemini, groq, openrouter, ollama";
     let models = models(&[("GROQ_BASE_URL", "localhost:1"), ("GEMINI_API_KEY", "a\nb")]);
     for (model, message) in [
-        ("openai/m", "openai/m needs a key: set OPENAI_API_KEY".to_owned()),
+        ("openai/m", "openai/m needs a key: run `marina init`, or set OPENAI_API_KEY".to_owned()),
         ("acme/m", format!("Unknown model provider \"acme\": use one of {providers}")),
         (
             "groq/",

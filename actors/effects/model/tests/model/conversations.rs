@@ -1,4 +1,4 @@
-use marina_engine::transcript::{Message, Usage};
+use marina_engine::transcript::{Image, Message, Usage};
 use marina_scripted_model::Step;
 use serde_json::{Value, json};
 
@@ -191,5 +191,73 @@ async fn a_call_without_a_result_is_rejected_in_every_format() {
         *chat.prompt.messages.last_mut().unwrap() = Message::User("Never mind.".into());
         let message = chat.ask().await.unwrap_err().message;
         assert!(message.contains("rejected the request (HTTP 400: tool call "), "{message}");
+    }
+}
+
+#[tokio::test]
+async fn claude_is_asked_to_cache_a_conversation_but_not_a_single_question() {
+    let breakpoint = json!({"type": "ephemeral"});
+    let request = second_request("anthropic").await;
+    assert_eq!(request["cache_control"], breakpoint);
+    assert_eq!(
+        request["system"],
+        json!([{"type": "text", "text": "Be brief.", "cache_control": breakpoint}])
+    );
+
+    for (model, has_tools, expected) in [
+        ("anthropic/claude", false, false),
+        ("openrouter/anthropic/claude", true, true),
+        ("openrouter/anthropic/claude", false, false),
+        ("openrouter/openai/gpt", true, false),
+        ("openai/anthropic/claude", true, false),
+    ] {
+        let mut chat = Chat::start(model.split('/').next().unwrap(), vec![Step::text("Hi.")]);
+        chat.prompt.model = model.into();
+        chat.prompt.tools.truncate(usize::from(has_tools));
+        chat.advance().await;
+        assert_eq!(chat.server.heard().contains("cache_control"), expected, "{model}");
+    }
+}
+
+#[tokio::test]
+async fn tokens_written_to_the_cache_are_counted_within_the_input() {
+    // Gemini reports no such count.
+    for provider in PROVIDERS.into_iter().filter(|provider| *provider != "gemini") {
+        let mut chat = Chat::start(provider, vec![Step::text("Hi.").writing_cache(300)]);
+        let usage = Usage {
+            input_tokens: 1000,
+            cached_input_tokens: 200,
+            cache_write_tokens: 300,
+            output_tokens: 50,
+        };
+        assert_eq!(chat.advance().await.usage, usage, "{provider}");
+    }
+}
+
+#[tokio::test]
+async fn an_image_goes_with_the_last_message_in_every_format() {
+    let (data, url) = ("iVBORw==", "data:image/png;base64,iVBORw==");
+    for provider in PROVIDERS {
+        let mut chat = Chat::start(provider, vec![Step::text("Hi.")]);
+        chat.advance().await;
+        chat.say("What is this?");
+        chat.prompt.image = Some(Image { media_type: "image/png", bytes: b"\x89PNG".to_vec() });
+        chat.advance().await;
+        let (parts, image) = match provider {
+            "anthropic" => (
+                "/messages/2/content",
+                json!({"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": data}}),
+            ),
+            "gemini" => {
+                ("/contents/2/parts", json!({"inline_data": {"mime_type": "image/png", "data": data}}))
+            }
+            "openai-responses" => {
+                ("/input/3/content", json!({"type": "input_image", "detail": "auto", "image_url": url}))
+            }
+            _ => ("/messages/3/content", json!({"type": "image_url", "image_url": {"url": url}})),
+        };
+        let request = chat.last_request();
+        let parts = request.pointer(parts).unwrap_or_else(|| panic!("{request}"));
+        assert_eq!((&parts[0]["text"], &parts[1]), (&json!("What is this?"), &image), "{request}");
     }
 }

@@ -70,6 +70,13 @@ async fn error_responses_are_told_apart() {
         ("gemini", error(400, json!({"details": [{"reason": "API_KEY_INVALID"}]})), Unauthorized),
         ("gemini", gemini_limit("RequestsPerMinute"), Transient { retry_after_ms: Some(2500) }),
         ("gemini", gemini_limit("RequestsPerDay"), Quota),
+        ("anthropic", error(429, json!({"details": {"error_code": "enforced_spend_limit_reached"}})), Quota),
+        ("openai", error(429, json!({"code": "credit_balance_exhausted"})), Quota),
+        ("openai", error(429, json!({"code": "project_spend_limit_exceeded"})), Quota),
+        ("openai", error(429, json!({"code": "organization_usage_limit_exceeded"})), Quota),
+        ("openai", error(429, json!({"code": "slow_down"})), TRANSIENT),
+        ("groq", error(498, json!({"code": "capacity_exceeded"})), TRANSIENT),
+        ("groq", error(400, json!({"code": "tool_use_failed", "failed_generation": "per day"})), TRANSIENT),
     ]
     .into_iter()
     .enumerate()
@@ -125,6 +132,22 @@ async fn a_silent_server_is_given_up_on() {
     tokio::time::pause();
     let expected = ModelFailure { kind: TRANSIENT, message: "Ollama sent nothing for 15 minutes".into() };
     assert_eq!(asking.await.unwrap(), expected);
+}
+
+#[tokio::test]
+async fn a_stream_that_stalls_halfway_is_given_up_on() {
+    for provider in PROVIDERS {
+        let chat = Chat::start(provider, vec![Step::text("Half of this.").stall()]);
+        let mut skip_the_wait = |text: &str| {
+            if !text.is_empty() {
+                tokio::time::pause();
+            }
+        };
+        let ModelFailure { kind, message } =
+            chat.models.complete(&chat.prompt, &mut skip_the_wait).await.unwrap_err();
+        tokio::time::resume();
+        assert!(kind == TRANSIENT && message.ends_with(" sent nothing for 15 minutes"), "{message}");
+    }
 }
 
 #[tokio::test]

@@ -3,7 +3,9 @@
 
 mod choosing;
 mod conversations;
+mod facts;
 mod failures;
+mod signatures;
 
 use marina_engine::transcript::{Message, ModelFailure, Prompt, Tool, Turn};
 use marina_model::Models;
