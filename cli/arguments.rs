@@ -11,6 +11,7 @@ use marina_engine::{limits, session};
 
 use crate::attest;
 use crate::error::Error;
+use crate::init;
 use crate::journal;
 use crate::launch::Launch;
 use crate::one_shot::Task;
@@ -26,7 +27,7 @@ use crate::talk::Talk;
 #[command(
     name = "marina",
     version,
-    override_usage = "marina [OPTIONS] [FOLDER]\n       marina -p [TASK] [FOLDER]\n       marina -c <COMMAND>... [FOLDER]\n       marina serve [FOLDER]\n       marina connect [NAME]\n       marina attach [URL]\n       marina journal <COMMAND>\n       marina attest <COMMAND>\n       marina demo",
+    override_usage = "marina [OPTIONS] [FOLDER]\n       marina -p [TASK] [FOLDER]\n       marina -c <COMMAND>... [FOLDER]\n       marina init\n       marina serve [FOLDER]\n       marina connect [NAME]\n       marina attach [URL]\n       marina journal <COMMAND>\n       marina attest <COMMAND>\n       marina demo",
     after_help = "Exit codes of -p: 0 verified, 3 finished but not verified, 1 failed, 2 timed out."
 )]
 pub(crate) struct Arguments {
@@ -97,6 +98,8 @@ pub(crate) struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Program {
+    /// Choose a model provider, check its key and store it
+    Init(init::Options),
     /// Watch Marina fix and check a small broken project; needs no key
     Demo,
     /// Run the shared world, or a folder's, for other terminals and programs
@@ -179,6 +182,17 @@ impl Arguments {
             ));
         }
         Ok(Some(action))
+    }
+
+    /// With the model, if one was named. It opens no world either.
+    pub(crate) fn init(&self) -> Result<Option<(&init::Options, Option<&str>)>, Error> {
+        let Some(Program::Init(options)) = &self.program else { return Ok(None) };
+        if self.has_folder_options() || !self.commands.is_empty() || self.json || self.names_session() {
+            return Err(Error::Usage(
+                "`marina init` takes only --provider, --model and --base-url. For a folder named init, write ./init.".to_owned(),
+            ));
+        }
+        Ok(Some((options, self.model.as_deref())))
     }
 
     pub(crate) fn interpret(&self, stdin: io::Stdin) -> Result<(Mode, Launch), Error> {

@@ -15,6 +15,8 @@ pub(crate) enum Error {
     Folder { path: PathBuf, cause: io::Error },
     #[error("{name} is `{value}`, but it must be {expected}.")]
     Setting { name: String, value: String, expected: String },
+    #[error(transparent)]
+    Configuration(#[from] crate::configuration::Fault),
     #[error("Cannot keep Marina's state in {}: {cause}. Set MARINA_HOME to a folder that you can write.", .path.display())]
     Home { path: PathBuf, cause: io::Error },
     #[error("Marina is already open in this folder{}. Close it, or use --fresh for a separate, disposable session.",

@@ -13,6 +13,7 @@ use marina_engine::present::{Document, Tone};
 use marina_process::Scratch;
 use sha2::{Digest, Sha256};
 
+use crate::configuration;
 use crate::error::Error;
 use crate::link::Link;
 use crate::private_socket::{self, PrivateSocket};
@@ -68,7 +69,7 @@ impl Launch {
         }
     }
 
-    /// What every kind of world takes from the flags and the environment.
+    /// What every kind of world takes from the flags and the settings.
     pub(crate) fn config(&self, root: &str) -> Result<Config, Error> {
         Ok(Config {
             autonomy: settings::autonomy()?,
@@ -116,7 +117,10 @@ impl World {
         let Place { home, state_dir, .. } = place;
         let marina_home = home.canonicalize().unwrap_or(home);
         let guards = settings::guards()?;
-        let data_roots = real::data_roots(&config.roots, &marina_home)?;
+        let setting =
+            |variable: &str| configuration::lookup(variable).map(|given| (given.place, given.value));
+        let data_roots = real::data_roots(&config.roots, &marina_home, setting)?;
+        let models = configuration::models()?;
 
         let settings = Settings {
             state_dir: state_dir.clone(),
@@ -125,6 +129,7 @@ impl World {
             limits,
             data_roots,
             guards,
+            models,
         };
         let is_findable = !is_fresh && !config.is_shared;
         let marina = Marina::start(quietly(|| real::seams(settings))?, config).await?;

@@ -3,9 +3,11 @@
 mod arguments;
 mod attest;
 mod commands;
+mod configuration;
 mod demo;
 mod error;
 mod gateway;
+mod init;
 mod journal;
 mod json;
 mod launch;
@@ -61,6 +63,10 @@ fn run(arguments: &Arguments) -> Result<u8, Error> {
     }
     if let Some(action) = arguments.attest()? {
         return attest::run(action).map(|()| 0);
+    }
+    configuration::load()?;
+    if let Some((options, model)) = arguments.init()? {
+        return init::run(options, model).map(|()| 0);
     }
     let (mode, launch) = arguments.interpret(io::stdin())?;
     let system = actix::System::new();

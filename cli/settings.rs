@@ -1,4 +1,6 @@
-//! The `MARINA_*` variables. An empty one counts as unset, and a malformed one stops the start.
+//! The `MARINA_*` settings, from the environment or the configuration file.
+//!
+//! An empty one counts as unset, and a malformed one stops the start.
 
 use std::path::Path;
 use std::str::FromStr;
@@ -12,6 +14,7 @@ use marina_engine::session::Mode;
 use strum::VariantNames;
 use tracing::level_filters::LevelFilter;
 
+use crate::configuration::{self, Given};
 use crate::error::Error;
 use crate::gateway;
 use crate::launch::project_root;
@@ -156,12 +159,13 @@ fn read<T>(suffix: &str, default: T, parse: impl Fn(&str) -> Result<T, String>) 
 }
 
 fn variable(suffix: &str) -> Option<String> {
-    let value = std::env::var_os(name(suffix))?.to_string_lossy().trim().to_owned();
-    (!value.is_empty()).then_some(value)
+    configuration::value(&name(suffix))
 }
 
 fn malformed(suffix: &str, expected: String) -> Error {
-    Error::Setting { name: name(suffix), value: variable(suffix).unwrap_or_default(), expected }
+    let unset = || Given { value: String::new(), place: name(suffix) };
+    let Given { value, place } = configuration::lookup(&name(suffix)).unwrap_or_else(unset);
+    Error::Setting { name: place, value, expected }
 }
 
 fn name(suffix: &str) -> String {

@@ -34,11 +34,14 @@ impl<'a> Terminal<'a> {
         self.tmux(&[&["send-keys"], keys].concat());
     }
 
+    pub(crate) fn screen(&self) -> String {
+        self.tmux(&["capture-pane", "-p"])
+    }
+
     #[track_caller]
     pub(crate) fn see(&self, text: &str) {
-        let screen = || self.tmux(&["capture-pane", "-p"]);
-        comes_true(|| screen().contains(text));
-        assert_has(&screen(), text);
+        comes_true(|| self.screen().contains(text));
+        assert_has(&self.screen(), text);
     }
 }
 

@@ -14,17 +14,21 @@ use crate::seams::Prepared;
 const INPUTS: &str = "MARINA_CODE_INPUT_ROOTS";
 const OUTPUTS: &str = "MARINA_CODE_OUTPUT_ROOTS";
 
-/// Reads the two variables. `workspaces` and `marina_home` are real paths.
-pub fn data_roots(workspaces: &[String], marina_home: &Path) -> Result<DataRoots, Refusal> {
+/// `workspaces` and `marina_home` are real paths. `setting` gives where a variable is set, and its value.
+pub fn data_roots(
+    workspaces: &[String],
+    marina_home: &Path,
+    setting: impl Fn(&str) -> Option<(String, String)>,
+) -> Result<DataRoots, Refusal> {
     let mut taken: Vec<(PathBuf, &str)> =
         workspaces.iter().map(|root| (root.into(), "the workspace root")).collect();
     taken.push((marina_home.to_owned(), "MARINA_HOME,"));
     let mut read = |variable: &str, role| {
-        let list = std::env::var_os(variable).unwrap_or_default();
+        let (place, list) = setting(variable).unwrap_or_default();
         let mut roots = Vec::new();
-        for given in list.to_string_lossy().split(',').map(str::trim).filter(|given| !given.is_empty()) {
+        for given in list.split(',').map(str::trim).filter(|given| !given.is_empty()) {
             let root = separate(given, &taken)
-                .map_err(|why| Refusal::Outside(format!("{variable} cannot hold `{given}`: {why}.")))?;
+                .map_err(|why| Refusal::Outside(format!("{place} cannot hold `{given}`: {why}.")))?;
             taken.push((root.clone().into(), role));
             roots.push(root);
         }

@@ -48,7 +48,7 @@ pub(super) fn refused(error: Error) -> Refusal {
 
 impl HostFolder {
     pub(super) fn new(root: &str, settings: &Settings) -> Self {
-        let Settings { state_dir, marina_home, check_time_limit, limits, data_roots, guards } = settings;
+        let Settings { state_dir, marina_home, check_time_limit, limits, data_roots, guards, .. } = settings;
         let identity =
             Sha256::new().chain_update(state_dir.as_os_str().as_bytes()).chain_update(root).finalize();
         let temporary = std::env::temp_dir();

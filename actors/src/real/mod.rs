@@ -39,6 +39,7 @@ pub struct Settings {
     pub limits: Limits,
     pub guards: Guards,
     pub data_roots: DataRoots,
+    pub models: Models,
 }
 
 /// What checks and agents are kept from. The default is the strictest.
@@ -52,8 +53,7 @@ pub struct Guards {
 
 pub fn seams(settings: Settings) -> Result<Seams, JournalError> {
     let store = Arc::new(Disk::open(&settings.state_dir.join("journal"))?);
-    let models = Models::new(|name| std::env::var(name).ok());
-    let effects = Arc::new(Machine { settings, models, folders: Mutex::default() });
+    let effects = Arc::new(Machine { settings, folders: Mutex::default() });
     Ok(Seams { store, effects, clock: Arc::new(WallClock), ids: Arc::new(RandomIds) })
 }
 
@@ -63,7 +63,6 @@ fn outside(error: impl Display) -> Refusal {
 
 struct Machine {
     settings: Settings,
-    models: Models,
     folders: Mutex<HashMap<String, Arc<dyn Folder>>>,
 }
 
@@ -86,15 +85,15 @@ impl Effects for Machine {
     }
 
     fn choose_model(&self, requested: Option<&str>) -> Result<String, Refusal> {
-        self.models.choose(requested).map_err(outside)
+        self.settings.models.choose(requested).map_err(outside)
     }
 
     fn model_facts(&self, model: &str) -> ModelFacts {
-        self.models.facts(model)
+        self.settings.models.facts(model)
     }
 
     fn reachable_models(&self) -> Vec<ModelFacts> {
-        self.models.reachable()
+        self.settings.models.reachable()
     }
 
     fn ask<'a>(
@@ -102,11 +101,11 @@ impl Effects for Machine {
         prompt: &'a Prompt,
         on_text: &'a mut (dyn FnMut(&str) + Send),
     ) -> Pending<'a, Result<Turn, ModelFailure>> {
-        Box::pin(self.models.complete(prompt, on_text))
+        Box::pin(self.settings.models.complete(prompt, on_text))
     }
 
     fn secrets(&self) -> Vec<String> {
-        self.models.secrets()
+        self.settings.models.secrets()
     }
 }
 
