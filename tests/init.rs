@@ -104,10 +104,11 @@ fn on_a_terminal_it_asks_and_does_not_show_the_key() {
         terminal.press(&[answer, "Enter"]);
     }
     terminal.see("OpenAI key (not shown):");
+    wait_until("typing is hidden", || !terminal.echoes());
     terminal.press(&[KEY, "Enter"]);
     terminal.see("left with 0");
     terminal.see(" icanon");
-    assert!(!terminal.screen().contains(KEY));
+    assert!(terminal.echoes() && !terminal.screen().contains(KEY));
     assert_eq!(
         stored(&project),
         format!("default_model = \"openai/local\"\n\n[openai]\napi_key = \"{KEY}\"\n")

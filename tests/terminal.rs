@@ -34,6 +34,12 @@ impl<'a> Terminal<'a> {
         self.tmux(&[&["send-keys"], keys].concat());
     }
 
+    pub(crate) fn echoes(&self) -> bool {
+        let device = self.tmux(&["display-message", "-p", "#{pane_tty}"]);
+        let modes = self.0.program("sh").args(["-c", "stty -a < \"$0\"", device.trim()]).output().unwrap();
+        !String::from_utf8(modes.stdout).unwrap().split_whitespace().any(|mode| mode == "-echo")
+    }
+
     pub(crate) fn screen(&self) -> String {
         self.tmux(&["capture-pane", "-p"])
     }

@@ -156,6 +156,9 @@ fn classify(status: Option<u16>, body: &str, retry_after: Option<Duration>) -> F
     let retry_after_ms = retry_after.map(|wait| wait.as_millis().try_into().unwrap_or(u64::MAX));
     match status {
         Some(401) => FailureKind::Unauthorized,
+        // OpenRouter's budget for requests in flight.
+        Some(402) if retry_after.is_some() => FailureKind::Transient { retry_after_ms },
+        Some(403) if shows(&["moderation", "flagged", "guardrail"]) => FailureKind::Rejected,
         Some(402) => FailureKind::Quota,
         Some(413) => FailureKind::Overflow,
         _ if shows(MALFORMED_CALL_SIGNS) => TRANSIENT,

@@ -64,6 +64,13 @@ async fn error_responses_are_told_apart() {
         ("openai", Step::status(502, json!("<html>")), TRANSIENT),
         ("ollama", Step::status(404, json!({"error": "model not found"})), Rejected),
         ("openrouter", said(402, "Insufficient credits"), Quota),
+        (
+            "openrouter",
+            said(402, "In-flight budget").retry_after(3),
+            Transient { retry_after_ms: Some(3000) },
+        ),
+        ("openrouter", said(403, "This model requires moderation, and your input was flagged"), Rejected),
+        ("openrouter", said(403, "Forbidden"), Unauthorized),
         ("anthropic", said(529, "Overloaded"), TRANSIENT),
         ("anthropic", said(400, "Your credit balance is too low"), Quota),
         ("anthropic", said(400, "prompt is too long: 210000 tokens > 200000 maximum"), Overflow),
