@@ -27,7 +27,8 @@ fn temporary_entries(project: &Project) -> usize {
 
 /// A project whose test says that it has started, and then waits to be released.
 fn held() -> Project {
-    let project = fixed();
+    let mut project = fixed();
+    project.set("MARINA_CODE_WRITABLE_PATHS", &project.env["HOME"].clone());
     let (started, release) = (project.home().join("started"), project.home().join("release"));
     let wait = format!(
         "while !std::path::Path::new({release:?}).exists() {{ std::thread::sleep(std::time::Duration::from_millis(10)); }}"

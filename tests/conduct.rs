@@ -120,6 +120,32 @@ fn out_of_money_the_work_is_submitted_with_the_checks_that_it_had() {
 }
 
 #[test]
+fn a_cap_stops_the_next_request_and_a_daily_one_the_next_task_too() {
+    for (cap, next_task_asks) in [("MARINA_TASK_SPEND_CAP_USD", true), ("MARINA_DAILY_SPEND_CAP_USD", false)]
+    {
+        let mut project = Project::discount();
+        // Each scripted answer uses 1,000 tokens of input and 50 of output.
+        project.set("MARINA_MODELS", "'openai/scripted' = { input = 100, output = 1000 }");
+        project.set(cap, "0.25");
+        let model = project.script(vec![read("src/lib.rs"), fix(), summary()]);
+        let result = project.task(&[]);
+        assert_eq!(
+            fields(&result, &["status", "budgetForced"]),
+            json!(["unverified", {"reason": "spend", "used": 0.3, "cap": 0.25}])
+        );
+        assert_eq!(
+            (project.reply("code cost")["data"]["today"]["usd"].take(), model.requests().len()),
+            (json!(0.3), 2)
+        );
+        let next = project.task(&[]);
+        assert_eq!(
+            (model.requests().len() > 2, next["status"] == "verified"),
+            (next_task_asks, next_task_asks)
+        );
+    }
+}
+
+#[test]
 fn an_unknown_price_is_never_shown_as_zero() {
     let mut project = Project::discount();
     project.set("MARINA_DAILY_SPEND_CAP_USD", "$1");
@@ -193,6 +219,7 @@ fn an_image_is_asked_about_once_and_the_answer_is_kept_with_its_digest() {
     assert_has(&project.ok("code artifacts kind visual_evidence"), "What is it?");
     assert_has(&project.ok("code show last visual_evidence"), "A login form.");
     assert_has(&project.not_ok("code see fake.png"), "not a PNG");
+    assert_has(&model.heard(), "data:image/png;base64,iVBORw0KGgo");
     project.write("../outside.png", png);
     project.not_ok("code see ../outside.png");
     assert_eq!(model.requests().len(), 1);

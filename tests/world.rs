@@ -264,3 +264,17 @@ fn a_long_command_holds_up_only_its_own_residents_later_ones() {
     project.write("go", "");
     assert!(owner.finish(&long).ok && owner.finish(&later).ok);
 }
+
+#[test]
+fn a_write_that_must_wait_for_the_folder_says_so() {
+    let project = Project::loose(&[]);
+    let daemon = Daemon::shared(&project, &["--allow-exec"]);
+    let (mut owner, mut ada) = (daemon.owner(), daemon.login("Ada"));
+    owner.ok("resident grant ada code.exec");
+    owner.start("code run sh -c 'touch started; until test -e go; do sleep 0.02; done'", json!({}));
+    wait_until("it has started", || project.has("started"));
+    let write = ada.start("code write a.txt\ntext", json!({}));
+    hear(&mut ada, "waiting for another command in this folder");
+    project.write("go", "");
+    assert!(ada.finish(&write).ok);
+}

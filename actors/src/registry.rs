@@ -128,6 +128,10 @@ impl<A: Aggregate> Handle<A> {
         self.0.turn.clone().lock_owned().await
     }
 
+    pub(crate) fn free_turn(&self) -> Option<OwnedMutexGuard<()>> {
+        self.0.turn.clone().try_lock_owned().ok()
+    }
+
     /// About how many hold a turn or wait for one.
     pub(crate) fn queue_length(&self) -> usize {
         Arc::strong_count(&self.0.turn) - 1

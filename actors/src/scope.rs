@@ -12,6 +12,7 @@ use marina_engine::session::{
 use marina_engine::source::TreeId;
 use marina_engine::subject::{Fingerprint, Subject};
 use marina_engine::workspace::Workspace;
+use tokio::sync::OwnedMutexGuard;
 
 use crate::authority::Lineage;
 use crate::caller::Caller;
@@ -100,6 +101,15 @@ impl Scope {
     ) -> Result<T, Refusal> {
         let folder = self.folder.clone();
         self.shared().ground.blocking(move || call(&*folder)).await?
+    }
+
+    /// The folder's writes and processes go one at a time, whoever's they are.
+    pub(crate) async fn workspace_turn(&self) -> OwnedMutexGuard<()> {
+        if let Some(turn) = self.workspace.free_turn() {
+            return turn;
+        }
+        self.announce(Notice::WaitingForWorkspace);
+        self.workspace.turn().await
     }
 
     pub(crate) async fn snapshot(&self) -> Result<TreeId, Refusal> {

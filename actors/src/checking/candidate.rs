@@ -12,7 +12,7 @@ use crate::scope::Scope;
 
 pub(super) async fn check(request: &Request) -> Result<(), Refusal> {
     let scope = request.scope();
-    let turn = scope.workspace.turn().await;
+    let turn = scope.workspace_turn().await;
     let capture = scope.in_folder(|folder| folder.capture()).await?;
     let changed = changed_paths(scope, attempt_changes(scope, None).await?.as_deref()).await?;
     drop(turn);

@@ -125,7 +125,7 @@ async fn prepare(
 ) -> Result<(Assignment, Option<Project>), Refusal> {
     let task = records::number_task(scope).await?;
     let (checkpoint, start) = {
-        let _turn = scope.workspace.turn().await;
+        let _turn = scope.workspace_turn().await;
         changes::take_checkpoint(scope, format!("Before task {task}")).await?
     };
     let project = scope.in_folder(|folder| Ok(folder.detect(&[]))).await?;

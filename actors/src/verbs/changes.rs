@@ -15,7 +15,7 @@ use crate::scope::{Permit, Scope, produced};
 use crate::seams::Prepared;
 
 pub(super) async fn change(scope: &Scope, cause: Cause, change: Change) -> Result<Reply, Refusal> {
-    let _turn = scope.workspace.turn().await;
+    let _turn = scope.workspace_turn().await;
     commit(scope, cause, change).await
 }
 
@@ -117,7 +117,7 @@ fn pending_patch(scope: &Scope, reference: &Reference) -> Result<ArtifactId, Ref
 }
 
 pub(super) async fn checkpoint(scope: &Scope, title: String) -> Result<Reply, Refusal> {
-    let _turn = scope.workspace.turn().await;
+    let _turn = scope.workspace_turn().await;
     let (id, Snapshot { nested, .. }) = take_checkpoint(scope, title.clone()).await?;
     Ok(Reply::Checkpointed { id, title, nested })
 }
@@ -146,7 +146,7 @@ pub(super) async fn revert(scope: &Scope, reference: &Reference) -> Result<Reply
         return Err(Refusal::Internal("a checkpoint has no tree"));
     };
     scope.session.read(|session| session.require_idle().and(session.require_lock(&scope.caller.name)))?;
-    let _turn = scope.workspace.turn().await;
+    let _turn = scope.workspace_turn().await;
     let (undo, current) = take_checkpoint(scope, format!("Before reverting to {}", target.id)).await?;
     commit(
         scope,
@@ -163,7 +163,7 @@ pub(super) async fn undo(scope: &Scope) -> Result<Reply, Refusal> {
         session.require_owner(name).and(session.require_idle()).and(session.require_lock(name))
     })?;
     // The last attempt may not have been measured yet.
-    let (_measured, _turn) = (scope.session.turn().await, scope.workspace.turn().await);
+    let (_measured, _turn) = (scope.session.turn().await, scope.workspace_turn().await);
     let attempt = scope.session.read(|session| {
         let has_changes =
             |attempt: &&Attempt| !attempt.is_undone && attempt.end.as_ref() != Some(&attempt.assignment.base);

@@ -86,7 +86,7 @@ async fn assemble(
     }
     crews::require_size(recruits.len())?;
     {
-        let _turn = scope.workspace.turn().await;
+        let _turn = scope.workspace_turn().await;
         changes::take_checkpoint(scope, "Before the crew".to_owned()).await?;
     }
     let brief = goal.clone()

@@ -39,6 +39,9 @@ fn notice(Heard { by, notice, .. }: &Heard) -> Document {
         Notice::Proving(role) => {
             Document::of(Tone::Quiet, format!("· comparing: {}", role.to_string().to_lowercase()))
         }
+        Notice::WaitingForWorkspace => {
+            Document::of(Tone::Quiet, "· waiting for another command in this folder")
+        }
         Notice::Compacting => Document::of(Tone::Quiet, "· compacting the conversation"),
         Notice::CheckStarted(argv) => Document::of(Tone::Quiet, format!("· running {argv}")),
         Notice::Acted { call, result } => step(call.as_ref(), result),

@@ -237,6 +237,7 @@ pub enum Notice {
     CheckStarted(Argv),
     Proving(Role),
     Compacting,
+    WaitingForWorkspace,
     /// One of the coder's tool calls. `call` is `None` if it did not parse.
     Acted {
         call: Option<Call>,
