@@ -81,6 +81,7 @@ fn two_unattended_questions_become_assumptions_and_the_third_ends_the_attempt() 
     let _model = project.script(vec![
         say("blocked", "round up?"),
         say("assume", "round down"),
+        say("assume", "round down"),
         say("blocked", "cap it?"),
         fix(),
         summary(),

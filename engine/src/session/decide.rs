@@ -250,8 +250,13 @@ fn block(attempt: &Attempt, id: ArtifactId, kind: Blocker, reason: String) -> Ve
 }
 
 fn assume(attempt: &Attempt, id: ArtifactId, text: String, is_block: bool) -> Vec<Event> {
-    let kept = note(id, NoteKind::Assumption, &text);
-    vec![kept, Event::Assumed { attempt: attempt.id().clone(), assumption: Assumption { text, is_block } }]
+    let (kept, assumption) = (note(id, NoteKind::Assumption, &text), Assumption { text, is_block });
+    // Every question counts toward the automatic answers, but a statement is listed once.
+    let is_new = is_block || !attempt.assumptions.contains(&assumption);
+    [kept]
+        .into_iter()
+        .chain(is_new.then(|| Event::Assumed { attempt: attempt.id().clone(), assumption }))
+        .collect()
 }
 
 fn force(attempt: &Attempt, forced: Forced) -> Event {
