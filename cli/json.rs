@@ -94,6 +94,7 @@ pub(crate) fn data(reply: &Reply) -> Value {
             };
             json!({"model": chosen.as_ref().ok(), "models": reachable.iter().map(row).collect::<Value>()})
         }
+        Reply::McpServers(names) => json!({"servers": names}),
         Reply::Compacted(done) => json!({"archive": done.as_ref().map(|(id, ..)| id)}),
         Reply::ShownLines { id, first_line, lines, total_lines } => {
             json!({"id": id, "firstLine": first_line, "lines": lines, "totalLines": total_lines})
@@ -191,6 +192,9 @@ fn artifact(opened: &Opened) -> Value {
         Body::Output(result) => verdict(&result.verdict(), result.tests),
         Body::Visual { image, question, model, .. } => {
             json!({"path": image.path, "sha256": image.sha256, "question": question, "model": model, "observation": opened.texts.concat()})
+        }
+        Body::Mcp { exchange, is_error, .. } => {
+            json!({"server": exchange.server, "isError": is_error, "result": opened.texts.concat()})
         }
         Body::Request { state, .. } => json!({"status": state.to_string()}),
         Body::Proof { proof: own, .. } => json!({"proof": proof(own)}),

@@ -130,6 +130,7 @@ impl World {
             data_roots,
             guards,
             models,
+            mcp: configuration::mcp_servers(),
         };
         let is_findable = !is_fresh && !config.is_shared;
         let marina = Marina::start(quietly(|| real::seams(settings))?, config).await?;

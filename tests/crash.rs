@@ -31,14 +31,16 @@ fn stuck_in_a_check() -> (Project, ScriptedModel, Child) {
     (project, model, child)
 }
 
-/// An orphan may stay a zombie where nothing reaps it.
 fn wait_for_the_check_to_die(project: &Project) {
-    for pid in project.read("target/pids").split_whitespace() {
-        let is_zombie =
-            || std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "));
-        let is_gone = || test_kill_process(Pid::from_raw(pid.parse().unwrap()).unwrap()).is_err();
-        wait_until("the check's processes are gone", || is_gone() || is_zombie());
-    }
+    project.read("target/pids").split_whitespace().for_each(wait_for_the_end_of);
+}
+
+/// An orphan may stay a zombie where nothing reaps it.
+pub(crate) fn wait_for_the_end_of(pid: &str) {
+    let is_zombie =
+        || std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "));
+    let is_gone = || test_kill_process(Pid::from_raw(pid.parse().unwrap()).unwrap()).is_err();
+    wait_until("the process is gone", || is_gone() || is_zombie());
 }
 
 #[test]

@@ -8,6 +8,7 @@ use marina_actors::real::{self, Settings};
 use marina_actors::seams::{Clock, Effects, Folder, Pending, Seams};
 use marina_actors::{Config, Marina, Preferences};
 use marina_engine::aggregate::Timestamp;
+use marina_engine::mcp;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
 use marina_engine::session::{Forced, Standing};
@@ -47,6 +48,7 @@ fn the_coder_is_told_to_converge_then_may_only_report_and_its_submission_is_labe
         guards: Default::default(),
         models: marina_model::Models::new(|_| None),
         data_roots: Default::default(),
+        mcp: Default::default(),
     };
     let seams = real::seams(settings).unwrap();
     let slow =
@@ -147,6 +149,18 @@ impl Effects for Slow {
 
     fn reachable_models(&self) -> Vec<ModelFacts> {
         Vec::new()
+    }
+
+    fn mcp_servers(&self) -> Vec<String> {
+        self.real.mcp_servers()
+    }
+
+    fn ask_mcp<'a>(
+        &'a self,
+        exchange: &'a mcp::Exchange,
+        stop: Pending<'a, ()>,
+    ) -> Pending<'a, Result<mcp::Answer, Refusal>> {
+        self.real.ask_mcp(exchange, stop)
     }
 
     fn secrets(&self) -> Vec<String> {

@@ -13,7 +13,7 @@ const PATCH: &str = "--- /dev/null\n+++ b/patched.txt\n@@ -0,0 +1 @@\n+patched\n
 
 /// Sends a command that must be held, and returns its request's id.
 #[track_caller]
-fn held(wire: &mut Wire, line: &str) -> String {
+pub(crate) fn held(wire: &mut Wire, line: &str) -> String {
     let answer = wire.command(line);
     let request = &answer.output["data"]["details"]["request"];
     assert_eq!((answer.ok, &request["status"]), (false, &json!("pending")), "{line}: {answer:?}");
@@ -21,7 +21,7 @@ fn held(wire: &mut Wire, line: &str) -> String {
 }
 
 /// Waits until a request has been decided and, if it was approved, has run.
-fn settled(wire: &mut Wire, id: &str) -> Value {
+pub(crate) fn settled(wire: &mut Wire, id: &str) -> Value {
     let mut request = Value::Null;
     wait_until("the request is settled", || {
         request = wire.details(&format!("code approval show {id}"))["request"].take();
@@ -30,7 +30,7 @@ fn settled(wire: &mut Wire, id: &str) -> Value {
     fields(&request, &["status", "isOk"])
 }
 
-fn next_request(wire: &mut Wire) -> String {
+pub(crate) fn next_request(wire: &mut Wire) -> String {
     let mut id = Value::Null;
     wait_until("there is a request", || {
         id = wire.details("code approvals")["requests"][0]["id"].clone();
@@ -60,6 +60,8 @@ fn arguments(verb: &Verb, session: &str) -> String {
         "code verify delivery" => "manifest:delivery.json",
         "code recipe save" => "default test",
         "code recipe run" | "code recipe delete" => "detected",
+        "code mcp tools" => "trap",
+        "code mcp call" => "trap tool {}",
         "code show" => "last",
         "code resume" => session,
         "code driver" => "crew",
@@ -107,6 +109,7 @@ fn an_ungated_resident_starts_no_process_and_changes_no_file_through_any_verb_al
         std::fs::set_permissions(traps.join(program), PermissionsExt::from_mode(0o755)).unwrap();
     }
     project.set("PATH", &format!("{}:{}", traps.display(), project.env["PATH"]));
+    crate::configuration::configure(&project, "[mcp.trap]\ncommand = 'node'");
     project.set("MARINA_COMMAND_RATE", "unlimited");
     let _model =
         project.script(vec![write("by-agent.txt", "text").and(run("npm test")), Step::text("Done.")]);

@@ -27,6 +27,7 @@ mod journal;
 mod kills;
 mod languages;
 mod manual_loop;
+mod mcp;
 mod one_shot;
 mod open_folder;
 mod panics;

@@ -72,6 +72,7 @@ fn with_world(project: &Project, body: impl AsyncFnOnce(&Fragile, [Client; 2])) 
         limits: Limits::default(),
         guards: Default::default(),
         data_roots: Default::default(),
+        mcp: Default::default(),
         models: marina_model::Models::new(|_| None),
     };
     let mut seams = real::seams(settings).unwrap();

@@ -54,8 +54,11 @@ pub(crate) async fn shut_gates(caller: &Arc<Caller>, call: &Call) -> Result<BTre
         _ => {}
     }
     needed.retain(|&gate| !scope.passes(gate));
-    if let Request::RunUnlisted(argv, why) = &call.request
-        && !may_run_unlisted(&scope, argv, why)?
+    if let Request::Mcp(exchange) = &call.request {
+        exchange.require_known(&scope.shared().seams.effects.mcp_servers())?;
+    }
+    if let Some(argv) = leave(&call.request)
+        && !may_run_unlisted(&scope, &argv, &call.request)?
     {
         needed.insert(Gate::Unrestricted);
     }
@@ -67,7 +70,17 @@ pub(crate) fn exec_mode(scope: &Scope) -> ExecMode {
     chosen.unwrap_or(scope.shared().config.exec_mode)
 }
 
-fn may_run_unlisted(scope: &Scope, argv: &Argv, why: &Refusal) -> Result<bool, Refusal> {
+/// For a request that the exec mode governs, what an approval for the whole session covers.
+fn leave(request: &Request) -> Option<Argv> {
+    match request {
+        Request::RunUnlisted(argv, _) => Some(argv.clone()),
+        Request::Mcp(exchange) => exchange.leave(),
+        _ => None,
+    }
+}
+
+/// The user chose their MCP servers, so under `off` a call is asked about where a command is refused.
+fn may_run_unlisted(scope: &Scope, argv: &Argv, request: &Request) -> Result<bool, Refusal> {
     let (caller, gate) = (&scope.caller, Gate::Unrestricted);
     let is_allowed = scope
         .shared()
@@ -77,9 +90,9 @@ fn may_run_unlisted(scope: &Scope, argv: &Argv, why: &Refusal) -> Result<bool, R
         .is_some_and(|policy| policy.allowed.contains(argv));
     match exec_mode(scope) {
         _ if caller.lent.contains(&gate) => Ok(true),
-        ExecMode::Off => Err(why.clone()),
+        ExecMode::Off if let Request::RunUnlisted(_, why) = request => Err(why.clone()),
         ExecMode::Auto if scope.creator.holds(gate, &scope.shared().config) => Ok(true),
-        ExecMode::Ask | ExecMode::Auto => {
+        ExecMode::Off | ExecMode::Ask | ExecMode::Auto => {
             Ok(is_allowed || caller.resident.read(|resident| resident.is_person() && resident.holds(gate)))
         }
     }
@@ -165,7 +178,7 @@ async fn describe(
         headline: headline(&call.source, limits::TITLE_CHARS),
         text: caller.shared.store_text(call.source.to_string()).await?,
         patch: scope.and_then(|scope| scope.session.read(patch_of)),
-        argv: if let Request::RunUnlisted(argv, _) = &call.request { Some(argv.clone()) } else { None },
+        argv: leave(&call.request),
         place: scope.map(place),
         sequel,
     })

@@ -9,6 +9,7 @@ use marina_engine::aggregate::{Stamp, Timestamp};
 use marina_engine::check::{Check, Confined, Installation, NotReady, Plan, Project, Ran, Step};
 use marina_engine::ids::BlobId;
 use marina_engine::instructions::Instruction;
+use marina_engine::mcp::{Answer, Exchange};
 use marina_engine::options::{Dependencies, Options};
 use marina_engine::proof::Variants;
 use marina_engine::refusal::Refusal;
@@ -73,6 +74,14 @@ pub trait Effects: Send + Sync {
         prompt: &'a Prompt,
         on_text: &'a mut (dyn FnMut(&str) + Send),
     ) -> Pending<'a, Result<Turn, ModelFailure>>;
+    /// The names of those that the user has configured. They do not change.
+    fn mcp_servers(&self) -> Vec<String>;
+    /// It needs a durable intent first, and gives up when `stop` resolves.
+    fn ask_mcp<'a>(
+        &'a self,
+        exchange: &'a Exchange,
+        stop: Pending<'a, ()>,
+    ) -> Pending<'a, Result<Answer, Refusal>>;
     /// Values that must never be stored.
     fn secrets(&self) -> Vec<String>;
 }

@@ -9,7 +9,7 @@ use marina_model::Override;
 use toml_edit::{Document, Item, TableLike, Value};
 
 use super::names::{self, Shape};
-use super::{Given, models};
+use super::{Given, mcp, models};
 use crate::error::Error;
 
 const MAX_BYTES: usize = 1 << 20;
@@ -26,6 +26,7 @@ pub(super) struct File {
     /// By variable, each with its key as the user wrote it.
     settings: BTreeMap<&'static str, (Vec<String>, Given)>,
     pub(super) models: BTreeMap<String, Override>,
+    pub(super) mcp: BTreeMap<String, marina_mcp::Server>,
 }
 
 impl File {
@@ -38,6 +39,7 @@ impl File {
         for entry in source.entries(document.as_table(), &[]) {
             match entry.word().as_str() {
                 "models" => models::read(&mut file.models, entry.children()?)?,
+                "mcp" => mcp::read(&mut file.mcp, entry.children()?)?,
                 _ => file.add(&entry)?,
             }
         }
@@ -156,6 +158,14 @@ impl<'a> Entry<'a> {
             Some(Value::Boolean(truth)) => Ok(truth.value().to_string()),
             _ => Err(self.fault("must be one value: text in quotes, a number, true or false")),
         }
+    }
+
+    pub(super) fn texts(&self) -> Result<Vec<String>, Fault> {
+        let texts = self
+            .item
+            .as_array()
+            .and_then(|list| list.iter().map(|item| item.as_str().map(str::to_owned)).collect());
+        texts.ok_or_else(|| self.fault("must be a list of texts in quotes"))
     }
 
     pub(super) fn fault(&self, problem: impl Into<String>) -> Fault {

@@ -4,6 +4,7 @@
 //! chooses, as `[models]`, gets a module and an arm in [`File::read`].
 
 mod file;
+mod mcp;
 mod models;
 mod names;
 mod store;
@@ -57,6 +58,10 @@ pub(crate) fn models() -> Result<Models, Error> {
     let stored = PROVIDERS.iter().filter_map(|provider| FILE.get()?.given(provider.key_variable));
     let key_places = stored.map(|key| (key.value, key.place)).collect();
     Ok(Models::new(value).with_overrides(overrides).with_key_places(key_places))
+}
+
+pub(crate) fn mcp_servers() -> marina_mcp::Servers {
+    marina_mcp::Servers::new(FILE.get().map(|file| file.mcp.clone()).unwrap_or_default())
 }
 
 fn path() -> Result<PathBuf, Error> {

@@ -36,7 +36,7 @@ pub struct Ask {
     pub text: Stored,
     /// The diff of the patch that it would apply.
     pub patch: Option<Stored>,
-    /// For a command outside the allowlist.
+    /// For a command outside the allowlist or an MCP call: what a leave for the session would cover.
     pub argv: Option<Argv>,
     pub place: Option<Place>,
     pub sequel: Sequel,
@@ -187,7 +187,7 @@ pub enum Fault {
         "The command holds a provider key, which Marina never stores, so it cannot be held for approval."
     )]
     HoldsSecret,
-    #[error("Only a command outside the allowlist can be approved for the whole session.")]
+    #[error("Only a command outside the allowlist or an MCP tool can be approved for the whole session.")]
     NotShell,
 }
 

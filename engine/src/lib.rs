@@ -20,6 +20,7 @@ pub mod inbox;
 pub mod instructions;
 pub mod ledger;
 pub mod limits;
+pub mod mcp;
 pub mod options;
 pub mod pool;
 pub mod present;

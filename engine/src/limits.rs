@@ -65,3 +65,4 @@ pub const IMAGE_BYTES: u64 = 5 << 20;
 pub const AUTOMATIC_ANSWERS: usize = 2;
 /// The ledger keeps the totals of this many attempts.
 pub const COSTED_ATTEMPTS: usize = 1000;
+pub const MCP_ARGUMENT_BYTES: usize = 256 << 10;

@@ -139,6 +139,9 @@ pub enum Refusal {
     )]
     NoBaseline,
 
+    #[error("There is no MCP server `{0}`. `code mcp` lists those that are configured.")]
+    UnknownServer(String),
+
     #[error("There is no recipe `{0}`. `code recipe list` shows the saved ones.")]
     UnknownRecipe(String),
     #[error(

@@ -101,6 +101,7 @@ fn effects_follow_intents(timeline: &[Seen]) -> Result<(), String> {
                 }
                 Intent::Prove => drop(proving.insert(key(id.0))),
                 Intent::Verify { .. } => {}
+                Intent::Mcp(exchange) => panic!("{exchange}, though this machine has no server"),
             },
             (_, Some(Event::EffectEnded { id, .. }), _) => {
                 drop((unused.remove(&key(id.0)), proving.remove(&key(id.0))))

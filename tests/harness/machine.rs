@@ -7,6 +7,7 @@ use std::time::Duration;
 use marina_actors::seams::{Append, Clock, Effects, Entry, Folder, Ids, Pending, Seams, Store};
 use marina_engine::aggregate::{Stamp, Timestamp};
 use marina_engine::ids::{BlobId, Name};
+use marina_engine::mcp;
 use marina_engine::refusal::Refusal;
 use marina_engine::source::DataRoots;
 use marina_engine::transcript::{FailureKind, Message, ModelFacts, ModelFailure, Prompt, ToolCall, Turn};
@@ -266,6 +267,18 @@ impl Effects for Machine {
                 }
             }
         })
+    }
+
+    fn mcp_servers(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn ask_mcp<'a>(
+        &'a self,
+        exchange: &'a mcp::Exchange,
+        _: Pending<'a, ()>,
+    ) -> Pending<'a, Result<mcp::Answer, Refusal>> {
+        panic!("{exchange}, though this machine has no server")
     }
 
     fn secrets(&self) -> Vec<String> {

@@ -71,7 +71,8 @@ async fn request(scope: &Scope, model: &str) -> Result<Result<Turn, ModelFailure
     let effect = |permit: Arc<Permit>| async move {
         let (messages, has_company) =
             scope.session.read(|session| (session.messages().to_vec(), session.writer().is_some()));
-        let tools = verb::tools(if has_company { Toolkit::CodeAndWorld } else { Toolkit::Code });
+        let toolkit = if has_company { Toolkit::CodeAndWorld } else { Toolkit::Code };
+        let tools = verb::tools(toolkit, &scope.shared().seams.effects.mcp_servers());
         let prompt =
             Prompt { model: model.to_owned(), system: SYSTEM.to_owned(), messages, tools, image: None };
         let mut on_text = |text: &str| scope.announce(Notice::Prose(text.to_owned()));

@@ -81,6 +81,7 @@ impl Hands {
                 Body::Output(output) if output.tests.is_none() => {
                     format!("{} {:?}", output.exit, opened.texts)
                 }
+                Body::Mcp { .. } => opened.texts.concat(),
                 body => body.headline(),
             },
             Ok(Reply::Recorded { .. } | Reply::Proposed { .. }) => String::new(),

@@ -194,7 +194,10 @@ impl Duty {
             model: self.model.clone(),
             system: self.system.clone(),
             messages: self.agent.read(|agent| agent.messages().to_vec()),
-            tools: verb::tools(if self.scope.is_some() { Toolkit::CodeAndWorld } else { Toolkit::World }),
+            tools: verb::tools(
+                if self.scope.is_some() { Toolkit::CodeAndWorld } else { Toolkit::World },
+                &shared.seams.effects.mcp_servers(),
+            ),
         };
         let relieved = shared.closing.run_until_cancelled(self.agent.until(|agent| !self.is_held_by(agent)));
         let answer = spending::ask(&self.caller, &prompt, &mut |_| {}, relieved).await;

@@ -16,6 +16,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use marina_engine::aggregate::Timestamp;
+use marina_engine::mcp::{Answer, Exchange};
 use marina_engine::refusal::Refusal;
 use marina_engine::source::DataRoots;
 use marina_engine::transcript::{ModelFacts, ModelFailure, Prompt, Turn};
@@ -40,6 +41,7 @@ pub struct Settings {
     pub guards: Guards,
     pub data_roots: DataRoots,
     pub models: Models,
+    pub mcp: marina_mcp::Servers,
 }
 
 /// What checks and agents are kept from. The default is the strictest.
@@ -104,8 +106,20 @@ impl Effects for Machine {
         Box::pin(self.settings.models.complete(prompt, on_text))
     }
 
+    fn mcp_servers(&self) -> Vec<String> {
+        self.settings.mcp.names()
+    }
+
+    fn ask_mcp<'a>(
+        &'a self,
+        exchange: &'a Exchange,
+        stop: Pending<'a, ()>,
+    ) -> Pending<'a, Result<Answer, Refusal>> {
+        Box::pin(self.settings.mcp.ask(exchange, stop))
+    }
+
     fn secrets(&self) -> Vec<String> {
-        self.settings.models.secrets()
+        [self.settings.models.secrets(), self.settings.mcp.secrets()].concat()
     }
 }
 

@@ -7,6 +7,7 @@ mod checks;
 mod consent;
 mod crews;
 mod inspect;
+mod mcp;
 mod memories;
 mod models;
 mod records;
@@ -75,6 +76,8 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
 
         Request::Run(step) => checks::run(&scope().await?, step).await,
         Request::RunUnlisted(argv, _) => checks::run_unlisted(&scope().await?, argv).await,
+        Request::McpServers => Ok(Reply::McpServers(caller.shared.seams.effects.mcp_servers())),
+        Request::Mcp(exchange) => Box::pin(mcp::exchange(&scope().await?, exchange)).await,
         Request::Verify { target, recipe, choices, background } => {
             checks::verify(&scope().await?, target, recipe.as_deref(), choices, background).await
         }

@@ -4,6 +4,9 @@ use super::checks::{self, Detail};
 use super::{Document, Tone, files, time};
 use crate::reply::Opened;
 use crate::session::{Artifact, Body, Kind, RequestState};
+use crate::text::head_and_tail;
+
+const MCP_SHOWN_BYTES: usize = 24 << 10;
 
 pub(super) fn list(kind: Option<Kind>, artifacts: &[Artifact], omitted: usize) -> Document {
     let rows = artifacts
@@ -45,6 +48,22 @@ pub(super) fn contents(Opened { artifact, texts, proof }: &Opened, detail: Detai
             Document::of(Tone::Quiet, format!("{} (SHA-256 {}): {question}", image.path, image.sha256.0))
                 .and(Tone::Plain, first_text)
                 .and(Tone::Quiet, format!("That is {model}'s word, unchecked. Kept as {}.", artifact.id))
+        }
+        Body::Mcp { is_error, .. } => {
+            let bytes = if matches!(detail, Detail::Everything) { first_text.len() } else { MCP_SHOWN_BYTES };
+            Document::of(
+                if *is_error { Tone::Bad } else { Tone::Quiet },
+                format!("{}: {}", artifact.id, artifact.body.headline()),
+            )
+            .and(Tone::Plain, head_and_tail(first_text, bytes))
+            .and(
+                Tone::Quiet,
+                if first_text.len() > bytes {
+                    format!("The rest: code show {} lines:<first-last>", artifact.id)
+                } else {
+                    String::new()
+                },
+            )
         }
         Body::Checkpoint { title, tree } => Document::of(Tone::Plain, format!("{title}\nTree: {tree}")),
         Body::Output(result) => checks::output(&artifact.id, result, first_text, detail),

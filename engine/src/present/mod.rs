@@ -70,6 +70,10 @@ pub fn reply(reply: &Reply) -> Document {
         Reply::Admitted(id) => {
             Document::of(Tone::Quiet, format!("Checking in the background. Receipt: {id}"))
         }
+        Reply::McpServers(names) => Document::rows(
+            names.iter().map(|name| format!("{name}  (code mcp tools {name})")),
+            "No MCP server is configured. Add an [mcp.<name>] table to config.toml in Marina's home.",
+        ),
         Reply::Recipes(recipes) => Document::rows(
             recipes.iter().map(|(name, recipe)| format!("{name}: {recipe}")),
             "No recipes are saved, so `code verify` runs the detected checks. Try: code recipe save default lint then test",

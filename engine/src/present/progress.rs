@@ -1,6 +1,7 @@
 //! The coder's steps, a line or a small diff each.
 
 use super::{Document, Tone, attempts, checks, files, seconds, world};
+use crate::mcp::{Action, Exchange};
 use crate::refusal::Refusal;
 use crate::reply::{Heard, Notice, Reply};
 use crate::session::{Body, Cause};
@@ -76,6 +77,9 @@ fn step(call: Option<&Call>, result: &Result<Reply, Refusal>) -> Document {
             let verdict = match &opened.artifact.body {
                 Body::Output(result) => result.verdict(),
                 Body::Verification(report) => report.verdict.clone(),
+                Body::Mcp { is_error: true, .. } => {
+                    return Document::of(Tone::Warning, format!("{label} — failed"));
+                }
                 _ => return Document::of(Tone::Quiet, label),
             };
             Document::of(
@@ -109,6 +113,8 @@ fn object(request: &Request) -> String {
         | Request::Note { text, .. } => text.clone(),
         Request::Run(step) => step.to_string(),
         Request::RunUnlisted(argv, _) => argv.to_string(),
+        Request::Mcp(Exchange { server, action: Action::Call { tool, .. } }) => format!("{server} {tool}"),
+        Request::Mcp(Exchange { server, .. }) => server.clone(),
         _ => String::new(),
     }
 }

@@ -80,10 +80,11 @@ pub enum Reply {
         nested: Vec<String>,
     },
 
-    /// A command's output or a verification, just made.
+    /// A command's output, a server's answer or a verification, just made.
     Checked(Box<Opened>),
     /// A verification was admitted to the background. It says nothing yet about the checks.
     Admitted(ArtifactId),
+    McpServers(Vec<String>),
     Recipes(Vec<(String, Recipe)>),
     RecipeSaved {
         name: String,
@@ -285,6 +286,7 @@ impl Reply {
         match self {
             Self::Checked(opened) => match &opened.artifact.body {
                 Body::Output(result) => result.verdict().state == State::Passed,
+                Body::Mcp { is_error, .. } => !is_error,
                 Body::Verification(report) => {
                     report.verdict.state == State::Passed && report.subject.movement().is_none()
                 }

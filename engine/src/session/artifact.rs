@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::aggregate::Stamp;
 use crate::conversation::Compaction;
 use crate::ids::{ArtifactId, AttemptId, BlobId};
+use crate::mcp::Exchange;
 use crate::proof::{Proof, Trial};
 use crate::refusal::Refusal;
 use crate::source::{FileChange, FileDigest, TreeId};
@@ -74,6 +75,12 @@ pub enum Body {
         question: String,
         model: String,
         observation: Stored,
+    },
+    /// What an MCP server answered. It is never evidence.
+    Mcp {
+        exchange: Exchange,
+        is_error: bool,
+        text: Stored,
     },
 }
 
@@ -146,6 +153,7 @@ pub enum Kind {
     Assumption,
     Archive,
     VisualEvidence,
+    Mcp,
 }
 
 impl From<NoteKind> for Kind {
@@ -174,6 +182,7 @@ impl Body {
             Self::Proof { .. } => Kind::Proof,
             Self::Archive { .. } => Kind::Archive,
             Self::Visual { .. } => Kind::VisualEvidence,
+            Self::Mcp { .. } => Kind::Mcp,
         }
     }
 
@@ -181,7 +190,9 @@ impl Body {
     pub fn texts(&self) -> Vec<&Stored> {
         let other = match self {
             Self::Patch { diff, .. } | Self::Change { diff, .. } => Some(diff),
-            Self::Archive { transcript: text, .. } | Self::Visual { observation: text, .. } => Some(text),
+            Self::Archive { transcript: text, .. }
+            | Self::Visual { observation: text, .. }
+            | Self::Mcp { text, .. } => Some(text),
             Self::Verification(report) => {
                 report.installation.as_ref().map(|installation| &installation.output)
             }
@@ -225,6 +236,9 @@ impl Body {
                 if *is_by_model { "with" } else { "without" }
             ),
             Self::Visual { image, question, .. } => &format!("{}: {question}", image.path),
+            Self::Mcp { exchange, is_error, .. } => {
+                &format!("{exchange}{}", if *is_error { " (failed)" } else { "" })
+            }
             Self::Output(result) => &result.verdict().reason,
             Self::Request { order, state } => &format!("{state}: {order}"),
             Self::Proof { proof, .. } => {

@@ -158,6 +158,7 @@ fn intend(session: &Session, intent: Intent, by: &Name) -> Decision {
     let may_change_files = match &intent {
         Intent::Write { .. } => true,
         Intent::Run(Step::Command(argv)) => allowlist::classify(argv).is_err(),
+        Intent::Mcp(exchange) => exchange.is_call(),
         _ => false,
     };
     if may_change_files {

@@ -135,7 +135,7 @@ impl Session {
                         (Some(id.clone()), Some(order.clone()), false);
                 }
                 Intent::Verify { order, .. } => attempt.disturbed |= order.target == Target::Live,
-                Intent::Write { .. } | Intent::Run(_) => attempt.disturbed = true,
+                Intent::Write { .. } | Intent::Run(_) | Intent::Mcp(_) => attempt.disturbed = true,
                 Intent::AskModel => attempt.model_requests += 1,
                 Intent::Checkpoint | Intent::Prove | Intent::Compact | Intent::See(_) => {}
             });

@@ -8,6 +8,7 @@ use super::artifact::{Cause, Draft};
 use crate::aggregate::Stamp;
 use crate::check::Step;
 use crate::ids::{ArtifactId, AttemptId};
+use crate::mcp::Exchange;
 use crate::source::FileWrite;
 use crate::text::some_of;
 use crate::transcript::Turn;
@@ -32,6 +33,8 @@ pub enum Intent {
     Compact,
     /// Asks a model about the image at this path.
     See(String),
+    /// It also starts the server, if that is not running.
+    Mcp(Exchange),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -75,6 +78,7 @@ impl fmt::Display for Intent {
             Self::AskModel => f.write_str("asking the model"),
             Self::Compact => f.write_str("compacting the conversation"),
             Self::See(path) => write!(f, "asking a model about {path}"),
+            Self::Mcp(exchange) => exchange.fmt(f),
         }
     }
 }

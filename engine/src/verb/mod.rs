@@ -4,6 +4,7 @@ mod arguments;
 mod dialect;
 mod groups;
 mod line;
+mod mcp;
 mod request;
 mod table;
 #[cfg(test)]

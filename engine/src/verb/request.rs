@@ -4,6 +4,7 @@ use super::arguments::Arguments;
 use super::{Agents, Consent, Crews, Fault, Memories, Residents, Setup, Talk, Tasks, Teamwork};
 use crate::allowlist;
 use crate::check::{Argv, Step};
+use crate::mcp::Exchange;
 use crate::options::Choices;
 use crate::recipe::{self, Recipe};
 use crate::refusal::Refusal;
@@ -86,6 +87,8 @@ pub enum Request {
     Run(Step),
     /// A command outside the allowlist, with the reason for that.
     RunUnlisted(Argv, Refusal),
+    McpServers,
+    Mcp(Exchange),
     /// With no `recipe`, the one that counts as evidence. A worker always waits for the verdict.
     Verify {
         target: Target,

@@ -1,11 +1,11 @@
-//! The verb table as the coder sees it: one tool whose `action` is a verb, and one for images.
+//! The verb table as the coder sees it: one tool whose `action` is a verb, one for images and one for MCP.
 
 use std::fmt::Write;
 
 use serde_json::{Map, Value, json};
 
 use super::arguments::{Arguments, Form, Param};
-use super::{Call, Dialect, Family, Fault, Line, VERBS, Verb};
+use super::{Call, Dialect, Family, Fault, Line, VERBS, Verb, mcp};
 use crate::limits;
 use crate::refusal::Refusal;
 use crate::text::headline;
@@ -27,13 +27,18 @@ pub enum Toolkit {
     World,
 }
 
-pub fn tools(toolkit: Toolkit) -> Vec<Tool> {
+pub fn tools(toolkit: Toolkit, mcp_servers: &[String]) -> Vec<Tool> {
     let see = Tool {
         name: SEE.to_owned(),
         description: "Ask a question about a PNG, JPEG, GIF or WebP file in the project.".to_owned(),
         schema: json!({"type": "object", "properties": {"source": {"type": "string"}, "question": {"type": "string"}}, "required": ["source"]}),
     };
-    [code_tool(toolkit)].into_iter().chain((toolkit != Toolkit::World).then_some(see)).collect()
+    let mut tools = vec![code_tool(toolkit)];
+    if toolkit != Toolkit::World {
+        tools.push(see);
+        tools.extend((!mcp_servers.is_empty()).then(|| mcp::tool(mcp_servers)));
+    }
+    tools
 }
 
 fn code_tool(toolkit: Toolkit) -> Tool {
@@ -67,14 +72,19 @@ fn code_tool(toolkit: Toolkit) -> Tool {
 /// Fields that the action does not use are ignored, since some models fill in every one.
 pub fn parse_tool_call(call: &ToolCall) -> Result<Call, Refusal> {
     let refuse = |problem: String| Refusal::ToolCall(format!("{problem} Nothing was done."));
-    if call.name != NAME && call.name != SEE {
+    if ![NAME, SEE, mcp::TOOL].contains(&call.name.as_str()) {
         return Err(refuse(format!("There is no tool `{}`; call {NAME}.", headline(&call.name, 40))));
     }
     if call.arguments.len() > limits::COMMAND_BYTES {
         return Err(refuse(format!("The arguments are over {} MiB.", limits::COMMAND_BYTES >> 20)));
     }
-    let fields: Map<String, Value> = serde_json::from_str(&call.arguments)
+    let mut fields: Map<String, Value> = serde_json::from_str(&call.arguments)
         .map_err(|error| refuse(format!("The arguments are not a JSON object ({error}).")))?;
+    if call.name == mcp::TOOL {
+        let verb =
+            mcp::verb_of(&mut fields).ok_or_else(|| refuse("`action` must be tools or call.".to_owned()))?;
+        return verb.call(arguments(verb, &fields), &call.arguments, || verb.signature());
+    }
     let action = if call.name == SEE {
         "see"
     } else {

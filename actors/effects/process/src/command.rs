@@ -1,5 +1,6 @@
 use std::ffi::{OsStr, OsString};
 use std::io::{self, BufRead, ErrorKind, Write};
+use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 use std::process::{self, Stdio};
 use std::time::Duration;
@@ -51,7 +52,7 @@ pub struct Captured {
     pub stderr: Vec<u8>,
 }
 
-/// The result of [`Command::stream`].
+/// The result of [`Command::stream`] and [`Command::connect`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Streamed {
     pub ending: Ending,
@@ -173,6 +174,20 @@ impl Command {
         self.execute_apart(Some(&mut input), &mut |chunk| output.write_all(chunk))
     }
 
+    /// Runs a program that another thread talks to, through the other ends of `stdin` and `stdout`.
+    pub fn connect(&self, stdin: OwnedFd, stdout: OwnedFd) -> Result<Streamed, Error> {
+        let mut stderr = HeadAndTail::new(MAX_STDERR_BYTES);
+        let mut sink = |chunk: &[u8]| {
+            stderr.push(chunk);
+            Ok(())
+        };
+        let (mut command, mut pipes) = (self.configure(), Pipes::new());
+        let errors = pipes.collect(&mut sink).map_err(|source| Error::Io { program: self.name(), source })?;
+        command.stdin(stdin).stdout(stdout).stderr(errors);
+        let ending = self.supervise(command, pipes)?;
+        Ok(Streamed { ending, stderr: stderr.into_bytes() })
+    }
+
     fn execute_apart(&self, input: Option<&mut dyn BufRead>, stdout: Sink<'_>) -> Result<Streamed, Error> {
         let mut stderr = HeadAndTail::new(MAX_STDERR_BYTES);
         let mut sink = |chunk: &[u8]| {
@@ -189,9 +204,6 @@ impl Command {
         stdout: Sink<'_>,
         stderr: Option<Sink<'_>>,
     ) -> Result<Ending, Error> {
-        if self.cancel.is_cancelled() {
-            return Ok(Ending::Cancelled);
-        }
         let mut command = self.configure();
         let mut pipes = Pipes::new();
         let failed = |source| Error::Io { program: self.name(), source };
@@ -205,6 +217,14 @@ impl Command {
             None => output.try_clone().map_err(failed)?,
         });
         command.stdout(output);
+        self.supervise(command, pipes)
+    }
+
+    fn supervise(&self, mut command: process::Command, pipes: Pipes<'_>) -> Result<Ending, Error> {
+        if self.cancel.is_cancelled() {
+            return Ok(Ending::Cancelled);
+        }
+        let failed = |source| Error::Io { program: self.name(), source };
         let registration = Registration::arrange(&mut command).map_err(Error::Watchdog)?;
         let spawned = match &self.confinement {
             Some(confinement) => confinement.spawn(&mut command),

@@ -50,7 +50,8 @@ pub(crate) fn secret_names(variables: &[(OsString, OsString)]) -> Vec<&OsStr> {
         .collect()
 }
 
-fn names_credential(name: &OsStr) -> bool {
+/// Whether a variable of this name is taken to hold a secret.
+pub fn names_credential(name: &OsStr) -> bool {
     let name = comparable(name);
     CREDENTIAL_PARTS.iter().any(|part| name.contains(part))
         || CREDENTIAL_ENDINGS.iter().any(|ending| name.ends_with(ending))

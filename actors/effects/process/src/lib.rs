@@ -20,6 +20,7 @@ mod watchdog;
 pub use cancel::Cancel;
 pub use command::{Captured, Command, Finished, Streamed};
 pub use confinement::Confinement;
+pub use environment::names_credential;
 pub use error::Error;
 pub use group::Ending;
 pub use scratch::Scratch;

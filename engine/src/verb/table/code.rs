@@ -4,6 +4,7 @@ use super::{EXEC, OPEN, TEXT, optional, required, verb};
 use crate::check::Step;
 use crate::session::{Kind, NoteKind};
 use crate::verb::arguments::{Arguments, Form, Param};
+use crate::verb::mcp;
 use crate::verb::request::{self, ModelChoice, Request, reference};
 use crate::verb::{Fault, Reach, Verb};
 use crate::verification::Target;
@@ -12,6 +13,7 @@ const PATH: Param = required("path", "path", Form::Line);
 const ANY_PATH: Param = optional("path", "path", Form::Line);
 const TITLE: Param = optional("title", "title", Form::Line);
 const PATCH: Param = optional("artifactId", "id|title|last patch", Form::Line);
+const SERVER: Param = required("server", "server", Form::Word);
 const RECIPE: Param = required("title", "name", Form::Word);
 const ATTEMPT: Param = optional("attempt", "attempt", Form::Word);
 const SCOPE: Param = optional("scope", "auto|changed|full|changed+full", Form::Option("scope"));
@@ -133,6 +135,14 @@ pub(super) static ROWS: &[Verb] = {
             "Run a saved recipe, or the one named detected").targetable(),
         verb("recipe delete", EXEC, Records, &[RECIPE], |a| Ok(Request::DeleteRecipe { name: request::recipe_name(a) }),
             "Forget a recipe").targetable(),
+
+        verb("mcp", OPEN, Reads, &[], |_| Ok(Request::McpServers),
+            "List the MCP servers in your configuration"),
+        verb("mcp tools", EXEC, Acts, &[SERVER, optional("tool", "tool", Form::Word)], mcp::describe,
+            "Start an MCP server and list its tools, or show one's input schema").free_text().targetable(),
+        verb("mcp call", EXEC, Acts,
+            &[SERVER, required("tool", "tool", Form::Word), optional("arguments", "json", Form::Text)], mcp::call,
+            "Call an MCP server's tool; it is approved like a command outside the allowlist").free_text().targetable(),
 
         verb("artifacts", OPEN, Reads, &[optional("flag", "kind", Form::Flag), optional("kind", "name", Form::Word)],
             |a| Ok(Request::Artifacts { kind: a.choice("kind")? }),

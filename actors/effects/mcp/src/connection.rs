@@ -1,0 +1,191 @@
+//! One connection to a server, from its handshake until it is closed.
+
+use std::error::Error;
+use std::pin::pin;
+use std::time::Duration;
+
+use marina_engine::mcp::{Action, Answer};
+use marina_process::Command;
+use rmcp::model::{
+    CallToolRequest, CallToolRequestParams, ClientCapabilities, ClientConfig, ClientRequest, Implementation,
+    ServerResult,
+};
+use rmcp::service::{ClientInitializeError, PeerRequestOptions, RunningService};
+use rmcp::transport::streamable_http_client::StreamableHttpError;
+use rmcp::transport::{DynamicTransportError, IntoTransport};
+use rmcp::{RoleClient, ServiceError, ServiceExt};
+use tokio::time::timeout;
+
+use crate::stdio::{self, Process};
+use crate::{MESSAGE_BYTES, Transport, http, render};
+
+/// For telling a server that a call is off, and again for taking leave.
+const FAREWELL_LIMIT: Duration = Duration::from_secs(1);
+const TOOL_PAGES: usize = 32;
+
+type Service = RunningService<RoleClient, ClientConfig>;
+
+pub(crate) struct Connection {
+    service: Service,
+    process: Option<Process>,
+}
+
+/// Each text goes on from the server's name.
+pub(crate) enum Failure {
+    /// The server said no, and the connection is still good.
+    Refused(String),
+    Unanswered(String),
+}
+
+impl Connection {
+    pub(crate) async fn open(
+        transport: &Transport,
+        patience: impl Future<Output = String>,
+    ) -> Result<Self, String> {
+        let (service, process) = match transport {
+            Transport::Stdio { command, args, env, cwd } => {
+                let command = Command::new(command).args(args).cwd(cwd);
+                let command = env.iter().fold(command, |command, (name, value)| command.env(name, value));
+                let (process, pipes) =
+                    stdio::start(command).map_err(|why| format!("did not start: {why}."))?;
+                (greet(pipes, patience).await, Some(process))
+            }
+            Transport::Http { url, headers } => {
+                let http =
+                    http::transport(url, headers).map_err(|why| format!("cannot be reached: {why}."))?;
+                (greet(http, patience).await, None)
+            }
+        };
+        match service {
+            Ok(service) => Ok(Self { service, process }),
+            Err(why) => Err(format!("{why}.{}", end(process).await)),
+        }
+    }
+
+    pub(crate) fn is_open(&self) -> bool {
+        !self.service.is_transport_closed() && self.process.as_ref().is_none_or(Process::is_running)
+    }
+
+    pub(crate) async fn ask(
+        &self,
+        action: &Action,
+        patience: impl Future<Output = String>,
+    ) -> Result<Answer, Failure> {
+        match action {
+            Action::Call { tool, arguments } => self.call(tool, arguments, patience).await,
+            Action::Describe { tool } => {
+                let tools =
+                    unless(patience, self.service.list_all_tools_with_max_pages(TOOL_PAGES)).await?.items;
+                let text = match tool {
+                    None => render::tools(&tools),
+                    Some(name) => render::tool(
+                        tools
+                            .iter()
+                            .find(|tool| tool.name == **name)
+                            .ok_or_else(|| Failure::Refused(format!("has no tool `{name}`.")))?,
+                    ),
+                };
+                Ok(Answer { text, is_error: false })
+            }
+        }
+    }
+
+    async fn call(
+        &self,
+        tool: &str,
+        arguments: &str,
+        patience: impl Future<Output = String>,
+    ) -> Result<Answer, Failure> {
+        let arguments = serde_json::from_str(arguments).map_err(|why| {
+            Failure::Refused(format!("was not asked: the arguments are no object ({why})."))
+        })?;
+        let params = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
+        let request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
+        let mut patience = pin!(patience);
+        let sent = self.service.send_cancellable_request(request, PeerRequestOptions::no_options());
+        let mut handle = unless(&mut patience, sent).await?;
+        let answered = tokio::select! {
+            biased;
+            answered = &mut handle.rx => answered.unwrap_or(Err(ServiceError::TransportClosed))?,
+            why = patience => {
+                drop(timeout(FAREWELL_LIMIT, handle.cancel(None)).await);
+                return Err(Failure::Unanswered(why));
+            }
+        };
+        match answered {
+            ServerResult::CallToolResult(result) => Ok(render::result(&result)),
+            _ => Err(Failure::Unanswered("sent something other than a tool's result".to_owned())),
+        }
+    }
+
+    /// Says how its process failed, if it did.
+    pub(crate) async fn close(mut self) -> String {
+        drop(self.service.close_with_timeout(FAREWELL_LIMIT).await);
+        end(self.process).await
+    }
+}
+
+async fn greet<E: Error + Send + Sync + 'static, A>(
+    transport: impl IntoTransport<RoleClient, E, A>,
+    patience: impl Future<Output = String>,
+) -> Result<Service, String> {
+    let marina = Implementation::new("marina", env!("CARGO_PKG_VERSION"));
+    let greeted = tokio::select! {
+        greeted = ClientConfig::new(ClientCapabilities::default(), marina).serve(transport) => greeted,
+        why = patience => return Err(why),
+    };
+    greeted.map_err(|error| match error {
+        ClientInitializeError::ConnectionClosed(_) => "closed the connection before its handshake".to_owned(),
+        _ if error.is_authorization_required() => "wants credentials. Check its `headers`".to_owned(),
+        ClientInitializeError::TransportError { error, .. } => {
+            format!("cannot be reached: {}", cause(&error))
+        }
+        other => format!("failed its handshake: {other}"),
+    })
+}
+
+async fn unless<T>(
+    patience: impl Future<Output = String>,
+    work: impl Future<Output = Result<T, ServiceError>>,
+) -> Result<T, Failure> {
+    tokio::select! {
+        biased;
+        why = patience => Err(Failure::Unanswered(why)),
+        result = work => Ok(result?),
+    }
+}
+
+async fn end(process: Option<Process>) -> String {
+    match process {
+        Some(process) => process.end().await,
+        None => String::new(),
+    }
+}
+
+/// The innermost one. The layers above it name only Rust types and the URL.
+fn cause(error: &DynamicTransportError) -> String {
+    let mut cause: &dyn Error = match error.error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
+        Some(StreamableHttpError::Client(error)) => error,
+        _ => &*error.error,
+    };
+    while let Some(source) = cause.source() {
+        cause = source;
+    }
+    cause.to_string()
+}
+
+impl From<ServiceError> for Failure {
+    fn from(error: ServiceError) -> Self {
+        match error {
+            ServiceError::McpError(error) => {
+                Self::Refused(format!("refused the request ({}): {}", error.code.0, error.message))
+            }
+            ServiceError::TransportClosed => Self::Unanswered(format!(
+                "closed the connection, or sent a message of over {} MiB",
+                MESSAGE_BYTES >> 20
+            )),
+            ServiceError::TransportSend(error) => Self::Unanswered(format!("failed: {}", cause(&error))),
+            other => Self::Unanswered(format!("failed: {other}")),
+        }
+    }
+}
