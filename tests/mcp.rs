@@ -64,16 +64,16 @@ fn lists_and_calls_the_reference_tools(project: &Project) {
     assert_has(&project.not_ok("code mcp tools all ecko"), "MCP server all has no tool `ecko`.");
     let sum = project.reply(r#"code mcp call all get-sum {"a": 19, "b": 23}"#);
     assert_eq!(fields(&sum["data"], &["result", "isError"]), json!(["The sum of 19 and 23 is 42.", false]));
-    assert_has(&project.ok("code show last mcp"), "is 42.");
+    assert_has(&project.ok("code show last mcp"), "Arguments: {\"a\":19,\"b\":23}\nThe sum");
     assert_has(&project.ok("code mcp call all get-tiny-image"), "[image/png left out]");
     assert_has(&project.not_ok(r#"code mcp call all get-sum {"a": "x"}"#), "Invalid arguments");
     assert_has(&project.ok("code history"), "calling get-sum on MCP server all");
 
     project.ok(&format!(r#"code mcp call all echo {{"message": "{TOKEN}"}}"#));
-    for file in files_under(&project.home().join(".marina/projects")) {
-        let stored = String::from_utf8_lossy(&std::fs::read(&file).unwrap()).into_owned();
-        assert!(!stored.contains(TOKEN), "{file:?}");
-    }
+    let files = files_under(&project.home().join(".marina/projects"));
+    let stored: Vec<u8> = files.iter().flat_map(|file| std::fs::read(file).unwrap()).collect();
+    let stored = String::from_utf8_lossy(&stored);
+    assert_eq!([stored.contains("Echo: ****"), stored.contains(TOKEN)], [true, false]);
 }
 
 #[test]
@@ -131,6 +131,9 @@ fn the_reference_server_works_over_http_with_its_headers() {
     wait_until("the call can be stopped", || owner.command("code stop").ok);
     assert!(!owner.finish(&slow).ok);
     owner.ok("code mcp call all get-tiny-image");
+    project.write("expire", "");
+    owner.ok("code mcp call all get-tiny-image");
+    assert!(!project.has("expire"));
     drop(server);
     owner.not_ok("code mcp call all get-tiny-image");
     assert_has(&owner.not_ok("code mcp tools all"), "MCP server all cannot be reached: Connection refused");

@@ -118,7 +118,7 @@ pub enum State {
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 #[serde(rename_all = "snake_case")]
 pub enum ExecMode {
-    /// It is refused.
+    /// It is refused. An MCP call is treated as under `Ask`.
     #[default]
     Off,
     /// It is held, unless a person who holds `code.exec.unrestricted` typed it.

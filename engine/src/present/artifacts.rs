@@ -2,6 +2,7 @@
 
 use super::checks::{self, Detail};
 use super::{Document, Tone, files, time};
+use crate::mcp::{Action, Exchange};
 use crate::reply::Opened;
 use crate::session::{Artifact, Body, Kind, RequestState};
 use crate::text::head_and_tail;
@@ -49,22 +50,7 @@ pub(super) fn contents(Opened { artifact, texts, proof }: &Opened, detail: Detai
                 .and(Tone::Plain, first_text)
                 .and(Tone::Quiet, format!("That is {model}'s word, unchecked. Kept as {}.", artifact.id))
         }
-        Body::Mcp { is_error, .. } => {
-            let bytes = if matches!(detail, Detail::Everything) { first_text.len() } else { MCP_SHOWN_BYTES };
-            Document::of(
-                if *is_error { Tone::Bad } else { Tone::Quiet },
-                format!("{}: {}", artifact.id, artifact.body.headline()),
-            )
-            .and(Tone::Plain, head_and_tail(first_text, bytes))
-            .and(
-                Tone::Quiet,
-                if first_text.len() > bytes {
-                    format!("The rest: code show {} lines:<first-last>", artifact.id)
-                } else {
-                    String::new()
-                },
-            )
-        }
+        Body::Mcp { exchange, is_error, .. } => answer(artifact, exchange, *is_error, first_text, detail),
         Body::Checkpoint { title, tree } => Document::of(Tone::Plain, format!("{title}\nTree: {tree}")),
         Body::Output(result) => checks::output(&artifact.id, result, first_text, detail),
         Body::Request { order, state } => Document::of(Tone::Plain, format!("{order}: {state}")).and(
@@ -92,6 +78,20 @@ pub(super) fn contents(Opened { artifact, texts, proof }: &Opened, detail: Detai
             }
             document.then(checks::proof(proof)).and(Tone::Warning, proof.notices().join("\n"))
         }
+    }
+}
+
+fn answer(artifact: &Artifact, exchange: &Exchange, is_error: bool, text: &str, detail: Detail) -> Document {
+    let (id, tone) = (&artifact.id, if is_error { Tone::Bad } else { Tone::Quiet });
+    let heading = Document::of(tone, format!("{id}: {}", artifact.body.headline()));
+    match (detail, &exchange.action) {
+        (Detail::Everything, Action::Call { arguments, .. }) => {
+            heading.and(Tone::Quiet, format!("Arguments: {arguments}")).and(Tone::Plain, text)
+        }
+        (Detail::Failures, _) if text.len() > MCP_SHOWN_BYTES => heading
+            .and(Tone::Plain, head_and_tail(text, MCP_SHOWN_BYTES))
+            .and(Tone::Quiet, format!("The rest: code show {id} lines:<first-last>")),
+        _ => heading.and(Tone::Plain, text),
     }
 }
 

@@ -17,7 +17,7 @@ use rmcp::{RoleClient, ServiceError, ServiceExt};
 use tokio::time::timeout;
 
 use crate::stdio::{self, Process};
-use crate::{MESSAGE_BYTES, Transport, http, render};
+use crate::{Transport, http, render};
 
 /// For telling a server that a call is off, and again for taking leave.
 const FAREWELL_LIMIT: Duration = Duration::from_secs(1);
@@ -180,10 +180,7 @@ impl From<ServiceError> for Failure {
             ServiceError::McpError(error) => {
                 Self::Refused(format!("refused the request ({}): {}", error.code.0, error.message))
             }
-            ServiceError::TransportClosed => Self::Unanswered(format!(
-                "closed the connection, or sent a message of over {} MiB",
-                MESSAGE_BYTES >> 20
-            )),
+            ServiceError::TransportClosed => Self::Unanswered("closed the connection".to_owned()),
             ServiceError::TransportSend(error) => Self::Unanswered(format!("failed: {}", cause(&error))),
             other => Self::Unanswered(format!("failed: {other}")),
         }

@@ -51,8 +51,8 @@ pub(crate) fn transport(
         .custom_headers(headers)
         .max_sse_event_size(MESSAGE_BYTES)
         .max_json_response_size(MESSAGE_BYTES)
-        // It would send the request again.
-        .reinit_on_expired_session(false);
+        // A server that has forgotten the session turns the request away unread, so it can be sent again.
+        .reinit_on_expired_session(true);
     Ok(StreamableHttpClientTransport::with_client(builder.build().map_err(|why| why.to_string())?, config))
 }
 

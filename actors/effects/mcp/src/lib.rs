@@ -1,7 +1,7 @@
 //! A client of Model Context Protocol servers, over stdio and streamable HTTP.
 //!
 //! A server is started or reached when it is first asked something, and the connection is kept. It has one
-//! exchange at a time. No request is sent twice: after one that got no answer the connection is closed, and
+//! exchange at a time. A request that got no answer is never sent again: the connection is closed, and
 //! the next exchange opens another. The client offers servers nothing: no sampling, roots or elicitation.
 
 mod connection;
