@@ -98,7 +98,7 @@ impl Encoder {
                 let token = approval.id.to_string();
                 Some(match approval.shell() {
                     Some((argv, cwd)) => {
-                        let (cwd, rendered) = (cwd.to_owned(), argv.to_string());
+                        let (cwd, rendered) = (cwd.to_owned(), approval.rendered());
                         let exec_approval = Some(ExecApproval { token, argv: argv.0.clone(), cwd, rendered });
                         Frame::new(Kind::Message, Data { exec_approval, ..text() }).tagged("code")
                     }

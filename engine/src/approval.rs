@@ -197,6 +197,13 @@ impl Approval {
         Some((self.ask.argv.as_ref()?, &self.ask.place.as_ref()?.root))
     }
 
+    /// What an approver is shown at once. An MCP call's `argv` lacks its arguments, which matter most.
+    pub fn rendered(&self) -> String {
+        let command =
+            self.ask.argv.as_ref().filter(|argv| argv.0.first().is_some_and(|word| word != crate::mcp::CALL));
+        command.map_or(self.ask.headline.clone(), ToString::to_string)
+    }
+
     /// Why: being a person is a claim that anyone can make, so it counts only beside the gate itself.
     pub fn require_approver(&self, judge: &Judge) -> Result<(), Fault> {
         let mut needed = self.ask.gates.iter().chain(self.ask.place.as_ref().map(|_| &Gate::Read));

@@ -8,6 +8,8 @@ use crate::check::Argv;
 use crate::refusal::Refusal;
 use crate::text::headline;
 
+pub(crate) const CALL: &str = "code mcp call";
+
 /// One exchange with a server, which is started first if need be.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Exchange {
@@ -35,7 +37,7 @@ impl Exchange {
     /// The first word has spaces, so that it is no program's name.
     pub fn leave(&self) -> Option<Argv> {
         let Action::Call { tool, .. } = &self.action else { return None };
-        Some(Argv(vec!["code mcp call".to_owned(), self.server.clone(), tool.clone()]))
+        Some(Argv(vec![CALL.to_owned(), self.server.clone(), tool.clone()]))
     }
 
     pub fn is_call(&self) -> bool {

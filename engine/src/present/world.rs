@@ -162,13 +162,13 @@ pub(super) fn held(Approval { id, ask, .. }: &Approval) -> Document {
         .and(Tone::Quiet, format!("It runs once when a person who holds that sends `code approve {id}`."))
 }
 
-pub(super) fn approval_wanted(Approval { id, asked, ask, .. }: &Approval) -> Document {
+pub(super) fn approval_wanted(approval @ Approval { id, asked, ask, .. }: &Approval) -> Document {
     let wish = match ask.sequel {
         Sequel::Replay { .. } | Sequel::Resume => "asks to run",
         Sequel::Count => "ran",
         Sequel::Answer(_) => "asks",
     };
-    let whole = ask.argv.as_ref().map_or(ask.headline.clone(), ToString::to_string);
+    let whole = approval.rendered();
     Document::of(Tone::Warning, spoken(format!("{} {wish}", asked.by), &whole))
         .and(Tone::Quiet, format!("code approve {id} | code deny {id} | code approval show {id}"))
 }
