@@ -296,9 +296,11 @@ fn only_idle_agents_are_recruited() {
 #[test]
 fn an_agent_spends_only_when_spoken_to_and_two_cannot_keep_each_other_awake() {
     let mut project = Project::loose(&[]);
+    // The same words each time would be stopped sooner, as a loop.
+    let rally = |to: &str| (0..100).map(|number| line(&format!("tell {to} again {number}"))).collect();
     let model = project.cast(vec![
-        ("You are ping", vec![line("tell pong again")]),
-        ("You are pong", vec![line("tell ping again")]),
+        ("You are ping", rally("pong")),
+        ("You are pong", rally("ping")),
         ("You are sage", vec![Step::text("Forty-two.")]),
     ]);
     let daemon = Daemon::shared(&project, &[]);
