@@ -98,6 +98,16 @@ fn a_subfolders_checks_build_at_the_top_of_their_repository() {
 }
 
 #[test]
+fn cargo_builds_in_the_target_folder_of_the_users_own_settings() {
+    let mut project = Project::discount();
+    project.write("src/lib.rs", BROKEN.replace(BUG, CURE));
+    project.write("../home/.cargo/config.toml", "[build]\ntarget-dir = \"builds\"\n");
+    project.set("CARGO_HOME", &project.home().join(".cargo").display().to_string());
+    project.ok("code test");
+    assert!(project.home().join("builds/debug").is_dir());
+}
+
+#[test]
 fn doctor_says_when_the_home_lies_in_temporary_space() {
     if has_landlock() {
         let mut project = Project::discount();

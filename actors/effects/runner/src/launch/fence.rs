@@ -7,7 +7,7 @@ use marina_engine::check::Confined;
 use marina_process::Confinement;
 
 use crate::Runner;
-use crate::files::real;
+use crate::files::{read_toml, real};
 
 const DEVICES: [&str; 8] = [
     "/dev/null",
@@ -22,11 +22,12 @@ const DEVICES: [&str; 8] = [
 const TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
 /// The program that needs a cache, the variable that moves it, its place under the home folder
 /// otherwise, and the part of it that is writable. None holds programs that a shell would find.
-const CACHES: [(&str, &str, &str, &str); 13] = [
+const CACHES: [(&str, &str, &str, &str); 14] = [
     ("", "XDG_CACHE_HOME", ".cache", ""),
     ("cargo", "CARGO_HOME", ".cargo", "registry"),
     ("cargo", "CARGO_HOME", ".cargo", "git"),
     ("cargo", "CARGO_TARGET_DIR", "", ""),
+    ("cargo", "CARGO_BUILD_TARGET_DIR", "", ""),
     ("go", "GOPATH", "go", "pkg"),
     ("go", "GOMODCACHE", "", ""),
     ("go", "GOCACHE", "", ""),
@@ -97,19 +98,28 @@ fn caches(program: &str) -> Vec<PathBuf> {
         let named = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
         named.or_else(|| Some(env::home_dir()?.join(usual)).filter(|_| !usual.is_empty()))
     };
+    let cargo_home = place("CARGO_HOME", ".cargo");
+    let listed = CACHES
+        .iter()
+        .filter_map(|(user, variable, usual, part)| Some((*user, place(variable, usual)?.join(part))));
     let mut paths = Vec::new();
-    for (user, variable, usual, part) in CACHES {
-        let Some(path) = place(variable, usual).map(|folder| folder.join(part)) else { continue };
+    for (user, path) in
+        listed.chain(cargo_home.as_deref().and_then(shared_target).map(|path| ("cargo", path)))
+    {
         if user.is_empty() || user == program {
             // One that cannot be made is one that the program could not have used anyway.
             drop(fs::create_dir_all(&path));
         }
         paths.push(path);
     }
-    paths.extend(
-        place("CARGO_HOME", ".cargo").iter().flat_map(|home| CARGO_FILES.map(|name| home.join(name))),
-    );
+    paths.extend(cargo_home.iter().flat_map(|home| CARGO_FILES.map(|name| home.join(name))));
     paths
+}
+
+/// Only the user's own settings count: a project's could name any folder.
+fn shared_target(cargo_home: &Path) -> Option<PathBuf> {
+    let settings = read_toml(cargo_home, "config.toml").ok()?;
+    Some(cargo_home.parent()?.join(settings.get("build")?.get("target-dir")?.as_str()?))
 }
 
 /// What to add to the output of a confined command that failed.
