@@ -55,6 +55,16 @@ fn an_overlapping_later_edit_stops_the_whole_undo() {
 }
 
 #[test]
+fn a_new_file_where_the_attempt_deleted_one_is_an_overlap() {
+    let project = worked();
+    project.write("gone.txt", "written anew");
+    assert_has(&project.not_ok("code undo"), "in: gone.txt.");
+    project.write("gone.txt", "kept");
+    project.ok("code undo");
+    assert_eq!(project.git(&["status", "--porcelain"]), "?? mine.txt");
+}
+
+#[test]
 fn each_undo_goes_one_attempt_back_without_git_too_and_the_coder_is_told() {
     let mut project = Project::loose(&[("a.txt", "0")]);
     let done = || Step::text("Done.");
@@ -67,4 +77,15 @@ fn each_undo_goes_one_attempt_back_without_git_too_and_the_coder_is_told() {
     }
     project.ok("code do Next");
     assert_has(&model.heard(), "undone, so its changes are gone");
+}
+
+#[test]
+fn edits_made_while_the_coder_only_planned_are_not_undone() {
+    let mut project = Project::committed(&[("a.txt", "old")]);
+    let file = project.root.join("a.txt");
+    let _model =
+        project.script(vec![Step::text("A plan.").before(move || std::fs::write(&file, "mine").unwrap())]);
+    project.ok("code do mode:plan -- How?");
+    assert_has(&project.not_ok("code undo"), "left to undo");
+    assert_eq!(project.read("a.txt"), "mine");
 }

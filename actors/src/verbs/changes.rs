@@ -165,8 +165,12 @@ pub(super) async fn undo(scope: &Scope) -> Result<Reply, Refusal> {
     // The last attempt may not have been measured yet.
     let (_measured, _turn) = (scope.session.turn().await, scope.workspace_turn().await);
     let attempt = scope.session.read(|session| {
-        let has_changes =
-            |attempt: &&Attempt| !attempt.is_undone && attempt.end.as_ref() != Some(&attempt.assignment.base);
+        // What changed during a plan is someone else's work.
+        let has_changes = |attempt: &&Attempt| {
+            !attempt.is_undone
+                && !attempt.assignment.contract.is_plan
+                && attempt.end.as_ref() != Some(&attempt.assignment.base)
+        };
         session.attempts().iter().rfind(has_changes).cloned().ok_or(Refusal::NothingToUndo)
     })?;
     let Assignment { id, base: before, checkpoint, .. } = attempt.assignment;

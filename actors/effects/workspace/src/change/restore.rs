@@ -21,6 +21,17 @@ pub(super) fn plan(
     target: &TreeId,
     current: &TreeId,
 ) -> Result<Vec<Step>, Error> {
+    plan_around(root, stores, target, current, |_| true)
+}
+
+/// Of a file that is on disk but not in `current`, `was_passed_over` says whether it was there then too.
+pub(super) fn plan_around(
+    root: &Root,
+    stores: &Stores,
+    target: &TreeId,
+    current: &TreeId,
+    was_passed_over: impl Fn(&Path) -> bool,
+) -> Result<Vec<Step>, Error> {
     let (target, current) = (stores.tree(target)?, stores.tree(current)?);
     let differences = current.differences(&target);
     let rules = IgnoreRules::of(&target)?;
@@ -43,7 +54,7 @@ pub(super) fn plan(
         let on_disk = files.stat(path)?;
         let is_ignored = match (current.file(path), target.file(path)) {
             // It is there, yet the snapshot just taken passed over it.
-            (None, _) => matches!(on_disk, Some(Stat::Blob { .. } | Stat::Special)),
+            (None, _) => matches!(on_disk, Some(Stat::Blob { .. } | Stat::Special)) && was_passed_over(path),
             // The target may lack it only because it was ignored then.
             (Some(_), None) => rules.ignore(path) || parents(path).any(was_cache),
             (Some(_), Some(_)) => false,

@@ -5,6 +5,7 @@ use marina_engine::source::TreeId;
 use super::{Content, Step, Version, restore};
 use crate::Error;
 use crate::git::Stores;
+use crate::ignore_rules::IgnoreRules;
 use crate::root::{Root, Stat, shown};
 
 pub(super) fn plan(
@@ -14,7 +15,10 @@ pub(super) fn plan(
     after: &TreeId,
 ) -> Result<Vec<Step>, Error> {
     let (mut files, mut steps, mut conflicts) = (root.files(), Vec::new(), Vec::new());
-    for Step { path, before: left, after: wanted } in restore::plan(root, stores, before, after)? {
+    // A file that `after` lacks without ignoring it was deleted, so one that is there now is a later edit.
+    let rules = IgnoreRules::of(&stores.tree(after)?)?;
+    let changes = restore::plan_around(root, stores, before, after, |path| rules.ignore(path))?;
+    for Step { path, before: left, after: wanted } in changes {
         let found = match files.stat(&path)? {
             Some(Stat::Blob { mode, permissions, .. }) => {
                 let content = Content::Bytes(files.read(&path, mode, root.limits.file_bytes)?);
