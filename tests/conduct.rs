@@ -225,3 +225,12 @@ fn an_image_is_asked_about_once_and_the_answer_is_kept_with_its_digest() {
     project.not_ok("code see ../outside.png");
     assert_eq!(model.requests().len(), 1);
 }
+
+#[test]
+fn a_question_about_an_image_outlasts_a_rate_limit() {
+    let mut project = Project::committed(&[("a.txt", "")]);
+    project.write("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR");
+    let model = project.script(vec![Step::status(429, json!({})).retry_after(0), Step::text("A form.")]);
+    assert_has(&project.ok("code see a.png"), "A form.");
+    assert_eq!(model.requests().len(), 2);
+}

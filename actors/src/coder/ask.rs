@@ -21,18 +21,27 @@ const LONGEST_WAIT_MS: u64 = 60_000;
 
 /// For the worker of an attempt. Every try has its own intent, so none is made once the attempt has ended.
 pub(super) async fn ask(scope: &Scope, model: &str) -> Result<Turn, Refusal> {
-    persistently(&scope.caller, Some(scope), || request(scope, model)).await
+    persistently(&scope.caller, Some(scope), || request(scope, model), || scope.caller.dismissed()).await
 }
 
 /// One request that is no part of the conversation, under an intent that is already durable.
-pub(crate) async fn ask_aside(permit: &Permit, prompt: &Prompt) -> Result<Turn, Refusal> {
+pub(super) async fn ask_aside(permit: &Permit, prompt: &Prompt) -> Result<Turn, Refusal> {
     Ok(spending::ask(&permit.scope.caller, prompt, &mut |_| {}, permit.called_off()).await??)
 }
 
-pub(super) async fn persistently<F>(
+/// The same with retries, for a question that nothing else can answer.
+pub(crate) async fn insist_aside(permit: &Permit, prompt: &Prompt) -> Result<Turn, Refusal> {
+    let caller = &permit.scope.caller;
+    let request = || async { spending::ask(caller, prompt, &mut |_| {}, permit.called_off()).await };
+    persistently(caller, Some(&permit.scope), request, || permit.called_off()).await
+}
+
+/// `called_off` cuts a wait short, and `request` must then refuse.
+pub(super) async fn persistently<F, C: Future<Output = ()>>(
     caller: &Caller,
     scope: Option<&Scope>,
     request: impl Fn() -> F,
+    called_off: impl Fn() -> C,
 ) -> Result<Turn, Refusal>
 where
     F: Future<Output = Result<Result<Turn, ModelFailure>, Refusal>>,
@@ -62,7 +71,7 @@ where
         tokio::select! {
             biased;
             () = caller.shared.seams.clock.sleep(Duration::from_millis(wait_ms)) => {}
-            () = caller.dismissed() => {}
+            () = called_off() => {}
         }
     }
 }

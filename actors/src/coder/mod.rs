@@ -19,7 +19,7 @@ use marina_engine::text::some_of;
 use marina_engine::transcript::{FailureKind, ModelFailure};
 use tokio::sync::OwnedMutexGuard;
 
-pub(crate) use self::ask::ask_aside;
+pub(crate) use self::ask::insist_aside;
 pub(crate) use self::context::{SHORT_CONVERSATION_TOKENS, compact};
 pub(crate) use self::prompt::{brief, data_briefing};
 pub(crate) use self::waking::wake;

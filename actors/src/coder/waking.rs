@@ -142,7 +142,14 @@ impl Duty {
     }
 
     async fn ask_within(&self, window: &mut Window) -> Result<Turn, Refusal> {
-        let ask = || ask::persistently(&self.caller, self.scope.as_ref(), || self.request());
+        let ask = || {
+            ask::persistently(
+                &self.caller,
+                self.scope.as_ref(),
+                || self.request(),
+                || self.caller.dismissed(),
+            )
+        };
         if self.agent.read(|agent| window.is_crowded_by(agent.conversation())) {
             self.compact(*window).await?;
         }

@@ -93,7 +93,7 @@ pub(super) async fn see(scope: &Scope, path: String, question: String) -> Result
         image: Some(image),
     };
     let seen = scope.perform(Intent::See(digest.path.clone()), |permit| async move {
-        let turn = coder::ask_aside(&permit, &prompt).await?;
+        let turn = coder::insist_aside(&permit, &prompt).await?;
         let observation = scope.shared().store_text(turn.text).await?;
         Ok(produced(
             scope.shared().new_artifact_id(Kind::VisualEvidence),
