@@ -115,6 +115,38 @@ fn an_overflow_that_no_compaction_can_mend_fails_the_attempt() {
 }
 
 #[test]
+fn a_task_too_long_for_the_window_does_not_fail_the_next_one() {
+    let mut project = big_files(0);
+    let model = project
+        .cast(vec![(SUMMARISE, vec![overflow()]), ("", vec![overflow(), overflow(), Step::text("Done.")])]);
+    project.not_ok(&format!("code do {}", "word ".repeat(20_000)));
+    project.ok("code do TASK: a short one");
+    let last = turns(&model)[2].to_string();
+    assert!(last.len() < 8000 && last.contains("TASK: a short one"), "{last}");
+}
+
+#[test]
+fn in_a_small_window_results_are_cut_to_fit_and_no_compaction_drops_them_unread() {
+    let mut project = big_files(8);
+    project.write("long.txt", format!("FIRST\n{}LAST\n", "a line in the middle\n".repeat(1500)));
+    project.set("MARINA_MODELS", "'openai/scripted' = { window = 8192 }");
+    let long = read("long.txt").and(write("long.txt", "replaced"));
+    let model = project.cast(vec![
+        (SUMMARISE, vec![Step::text("SUMMARY.")]),
+        ("", [reads(0..8), vec![long, Step::text("Done.")]].concat()),
+    ]);
+    project.ok("code do Read");
+    let turns: Vec<String> = turns(&model).iter().map(Value::to_string).collect();
+    for number in 0..8 {
+        assert_has(&turns[number + 1], &format!("400|line of file {number}"));
+    }
+    for kept in ["SUMMARY.", "|FIRST", "|LAST", "fewer `lines`"] {
+        assert_has(&turns[9], kept);
+    }
+    assert!(project.read("long.txt").starts_with("FIRST"), "it replaced a file that it saw only part of");
+}
+
+#[test]
 fn compact_on_request_leaves_a_short_conversation_alone_and_waits_for_the_coder() {
     let mut project = big_files(6);
     let steps = [vec![Step::text("Hello.")], reads(0..6), vec![Step::text("Read."), Step::silent()]].concat();

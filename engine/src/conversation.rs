@@ -71,23 +71,26 @@ impl Conversation {
             + unread
     }
 
-    /// Where to cut so that the latest whole turns stay, within `keep_tokens`. `None` if little would be gained.
-    pub fn cut(&self, keep_tokens: u64) -> Option<usize> {
+    /// Where to cut so that the latest whole turns stay, within `keep_tokens`. The last turn may take
+    /// `last_turn_tokens`, since its results have not been read yet. `None` if little would be gained.
+    pub fn cut(&self, keep_tokens: u64, last_turn_tokens: u64) -> Option<usize> {
         let whole = estimate(&self.messages);
         let (mut cut, mut kept) = (self.messages.len(), 0);
         for (index, message) in self.messages.iter().enumerate().rev() {
             kept += estimate(std::slice::from_ref(message));
-            if kept > keep_tokens.min(whole / 4) {
+            let room = if cut == self.messages.len() { last_turn_tokens } else { keep_tokens.min(whole / 4) };
+            if kept > room {
                 break;
             }
             if let Message::Assistant(_) = message {
                 cut = index;
             }
         }
-        let first_turn = self.messages.iter().position(|message| matches!(message, Message::Assistant(_)))?;
+        let carried: Vec<String> = self.carried().collect();
         let is_carried =
-            |message: &&Message| matches!(message, Message::User(text) if self.pinned.contains(text));
-        let dropped = self.messages.get(first_turn..cut)?.iter().filter(|message| !is_carried(message));
+            |message: &&Message| matches!(message, Message::User(text) if carried.contains(text));
+        let after_summary = usize::from(!self.summary.is_empty());
+        let dropped = self.messages.get(after_summary..cut)?.iter().filter(|message| !is_carried(message));
         (dropped.map(|message| estimate(std::slice::from_ref(message))).sum::<u64>() * 5 > whole)
             .then_some(cut)
     }
@@ -201,6 +204,10 @@ impl Conversation {
         });
     }
 
+    fn carried(&self) -> impl Iterator<Item = String> {
+        self.instructions.iter().map(ToString::to_string).chain(self.pinned.iter().cloned())
+    }
+
     /// The pinned texts and the instructions that would go with the old messages come first in the new ones.
     pub(crate) fn compact(&mut self, Compaction { summary, kept_from }: &Compaction, archive: Option<&str>) {
         let kept = self
@@ -219,12 +226,7 @@ impl Conversation {
             self.unread.contains(text)
                 || kept.iter().any(|message| matches!(message, Message::User(own) if own == text))
         };
-        let carried = self
-            .instructions
-            .iter()
-            .map(ToString::to_string)
-            .chain(self.pinned.iter().cloned())
-            .filter(|text| !survives(text));
+        let carried = self.carried().filter(|text| !survives(text));
         let archive = archive.map(|id| format!(" `show` with {id} has it whole.")).unwrap_or_default();
         let opening = format!("The conversation so far was compacted.{archive} In short:\n{summary}");
         self.messages = [opening].into_iter().chain(carried).map(Message::User).chain(kept.clone()).collect();

@@ -11,11 +11,14 @@ use marina_engine::text::head_and_tail;
 use marina_engine::transcript::ToolCall;
 use marina_engine::verb::{self, Call, Family, Reach, Request};
 
+use super::context::Window;
 use crate::caller::Caller;
 use crate::scope::Scope;
 use crate::seams::Pending;
 
 const TOOL_RESULT_BYTES: usize = 64 << 10;
+/// What a result may have when those before it in its turn have used up the room.
+const SHORTEST_CUT_BYTES: usize = 2 << 10;
 const WARNED_REPEATS: u32 = 3;
 const FATAL_REPEATS: u32 = 8;
 
@@ -24,6 +27,8 @@ pub(super) struct Hands {
     scope: Option<Scope>,
     /// The latest call with its result, and how often they have come in a row.
     last: (String, u32),
+    /// What is left for the results of this turn.
+    room_bytes: usize,
 }
 
 /// What the model is told of a call.
@@ -36,12 +41,17 @@ pub(super) struct Answer {
 
 impl Hands {
     pub(super) fn new(caller: Arc<Caller>, scope: Option<Scope>) -> Self {
-        Self { caller, scope, last: Default::default() }
+        Self { caller, scope, last: Default::default(), room_bytes: usize::MAX }
+    }
+
+    pub(super) fn begin_turn(&mut self, window: Window) {
+        self.room_bytes = window.result_bytes();
     }
 
     pub(super) async fn run(&mut self, call: &ToolCall) -> Answer {
         let parsed = verb::parse_tool_call(call);
         let (mut answer, gist) = self.act(parsed.clone()).await;
+        self.room_bytes = self.room_bytes.saturating_sub(answer.text.len());
         // How often a summary is turned back is the contract's business.
         let request = parsed.map(|call| call.request);
         let is_summary = matches!(request, Ok(Request::Summary { .. }));
@@ -99,12 +109,30 @@ impl Hands {
             Some(path) => self.instructions(path).await,
             None => Vec::new(),
         };
+        let text = self.fit(text, result.as_ref().ok());
         // What an agent learns from the world is not for everyone in its session.
         let is_private = |call: &Call| call.verb.family == Family::World && call.verb.reach == Reach::Reads;
         if let Some(scope) = self.scope.as_ref().filter(|_| !call.as_ref().is_ok_and(is_private)) {
             scope.announce(Notice::Acted { call: call.ok(), result });
         }
-        (Answer { text: head_and_tail(&text, TOOL_RESULT_BYTES).into_owned(), is_error, instructions }, gist)
+        (Answer { text, is_error, instructions }, gist)
+    }
+
+    fn fit(&self, text: String, reply: Option<&Reply>) -> String {
+        let bytes = self.room_bytes.clamp(SHORTEST_CUT_BYTES, TOOL_RESULT_BYTES);
+        if text.len() <= bytes {
+            return text;
+        }
+        // Rewriting the file from what is left would lose the rest.
+        if let Some(Reply::Excerpt(excerpt)) = reply
+            && let Some(sight) = self.caller.view.lock().seen.get_mut(&excerpt.path)
+        {
+            sight.is_whole = false;
+        }
+        format!(
+            "{}\nThat was too long for your window. Ask for fewer `lines` at a time.",
+            head_and_tail(&text, bytes)
+        )
     }
 
     pub(super) async fn instructions(&self, path: String) -> Vec<Instruction> {

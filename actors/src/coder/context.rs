@@ -38,11 +38,16 @@ impl Window {
 
     /// A compaction that needs no model, if there is anything to gain.
     pub(super) fn plain_compaction(self, conversation: &Conversation) -> Option<Compaction> {
-        let cut = conversation.cut(self.0 / 5)?;
+        let cut = conversation.cut(self.0 / 5, self.0 / 5 * 2)?;
         Some(Compaction {
             summary: conversation.plain_summary(cut, self.summary_bytes()),
             kept_from: cut as u64,
         })
+    }
+
+    /// For all the results of one turn: about a quarter of the window, so that a compaction can keep them.
+    pub(super) fn result_bytes(self) -> usize {
+        usize::try_from(self.0).unwrap_or(usize::MAX)
     }
 
     fn summary_bytes(self) -> usize {

@@ -112,6 +112,7 @@ impl Duty {
                 self.instruct(hands.instructions(String::new()).await).await?;
             }
             let turn = self.ask_within(&mut window).await?;
+            hands.begin_turn(window);
             has_results = !turn.calls.is_empty();
             let words = turn.text.trim();
             if let Some(scope) = self

@@ -36,6 +36,7 @@ pub(super) async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(
             scope.execute(Command::Remind(prompt::hurry(pace).to_owned())).await?;
         }
         let turn = ask_within(&scope, &model, &mut window).await?;
+        hands.begin_turn(window);
         empty_answers =
             if turn.calls.is_empty() && turn.text.trim().is_empty() { empty_answers + 1 } else { 0 };
         if empty_answers >= EMPTY_ANSWERS_IN_A_ROW {
