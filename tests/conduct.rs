@@ -160,6 +160,23 @@ fn an_unknown_price_is_never_shown_as_zero() {
 }
 
 #[test]
+fn a_task_says_once_when_its_cap_cannot_count_it() {
+    let (cap, price) = (
+        ("MARINA_TASK_SPEND_CAP_USD", "1"),
+        ("MARINA_MODELS", "'openai/scripted' = { input = 1, output = 1 }"),
+    );
+    for (settings, warnings) in [(vec![], 0), (vec![cap], 1), (vec![cap, price], 0)] {
+        let mut project = Project::committed(&[("a.txt", "")]);
+        for (name, value) in settings {
+            project.set(name, value);
+        }
+        let _model = project.script(vec![read("a.txt"), Step::text("Done.")]);
+        let shown = project.marina(&["-c", "code do Look"]).stderr;
+        assert_eq!(shown.matches("spend cap will not stop this task").count(), warnings, "{shown}");
+    }
+}
+
+#[test]
 fn a_session_keeps_the_model_that_was_chosen_for_it() {
     let mut project = Project::committed(&[("a.txt", "")]);
     let model = project.script(vec![Step::text("Done.")]);

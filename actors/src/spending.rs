@@ -1,7 +1,7 @@
 //! The one way to a model: no request once a cap is reached, and each answer charged to the ledger.
 
 use marina_engine::ids::AttemptId;
-use marina_engine::ledger::{Charge, Exhausted, Money};
+use marina_engine::ledger::{Caps, Charge, Exhausted, Money};
 use marina_engine::refusal::Refusal;
 use marina_engine::transcript::{FailureKind, ModelFailure, Prompt, Turn, Usage};
 
@@ -44,6 +44,14 @@ pub(crate) async fn exhausted(caller: &Caller) -> Result<Option<Exhausted>, Refu
         .ledger()
         .await?
         .read(|ledger| ledger.exhausted(shared.config.caps, attempt.as_ref(), shared.seams.clock.now())))
+}
+
+/// There is a cap, and the caller's attempt has made a request that it could not count.
+pub(crate) async fn escapes_caps(caller: &Caller) -> Result<bool, Refusal> {
+    let Some(attempt) = attempt_of(caller).filter(|_| caller.shared.config.caps != Caps::default()) else {
+        return Ok(false);
+    };
+    Ok(caller.shared.ledger().await?.read(|ledger| ledger.of_attempt(&attempt).cost().is_none()))
 }
 
 fn attempt_of(caller: &Caller) -> Option<AttemptId> {

@@ -2,6 +2,7 @@
 
 use marina_engine::ids::AttemptId;
 use marina_engine::refusal::Refusal;
+use marina_engine::reply::Notice;
 use marina_engine::session::{Attempt, Command, Pace};
 use marina_engine::transcript::Turn;
 use marina_engine::verb;
@@ -9,8 +10,8 @@ use marina_engine::verb;
 use super::calls::{Answer, Hands};
 use super::context::{self, Window};
 use super::{ask, prompt};
-use crate::mail;
 use crate::scope::Scope;
+use crate::{mail, spending};
 
 const EMPTY_ANSWERS_IN_A_ROW: u32 = 3;
 const OVERFLOWS_IN_A_ROW: u32 = 3;
@@ -24,7 +25,7 @@ pub(super) async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(
     let is_active = || scope.session.read(|session| session.active().map(Attempt::id) == Some(&id));
     let mut hands = Hands::new(scope.caller.clone(), Some(scope.clone()));
     let mut window = Window(shared.seams.effects.model_facts(&model).window_tokens);
-    let (mut empty_answers, mut told_pace) = (0, Pace::Free);
+    let (mut empty_answers, mut told_pace, mut told_of_cap) = (0, Pace::Free, false);
     scope.execute(Command::Instruct(hands.instructions(String::new()).await)).await?;
     while is_active() {
         read_mail(&scope).await?;
@@ -37,6 +38,10 @@ pub(super) async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(
         }
         let turn = ask_within(&scope, &model, &mut window).await?;
         hands.begin_turn(window);
+        if !told_of_cap && spending::escapes_caps(&scope.caller).await? {
+            told_of_cap = true;
+            scope.announce(Notice::Uncapped { model: model.clone() });
+        }
         empty_answers =
             if turn.calls.is_empty() && turn.text.trim().is_empty() { empty_answers + 1 } else { 0 };
         if empty_answers >= EMPTY_ANSWERS_IN_A_ROW {

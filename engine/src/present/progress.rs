@@ -43,6 +43,13 @@ fn notice(Heard { by, notice, .. }: &Heard) -> Document {
         Notice::WaitingForWorkspace => {
             Document::of(Tone::Quiet, "· waiting for another command in this folder")
         }
+        Notice::Uncapped { model } => Document::of(
+            Tone::Warning,
+            format!(
+                "Your spend cap will not stop this task: {model} has no known price, or reports no usage. \
+                 A price goes under [models.\"{model}\"] in config.toml."
+            ),
+        ),
         Notice::Compacting => Document::of(Tone::Quiet, "· compacting the conversation"),
         Notice::CheckStarted(argv) => Document::of(Tone::Quiet, format!("· running {argv}")),
         Notice::Acted { call, result } => step(call.as_ref(), result),

@@ -238,6 +238,10 @@ pub enum Notice {
     CheckStarted(Argv),
     Proving(Role),
     Compacting,
+    /// A spend cap is set, but the cost of this model's requests is unknown.
+    Uncapped {
+        model: String,
+    },
     WaitingForWorkspace,
     /// One of the coder's tool calls. `call` is `None` if it did not parse.
     Acted {
