@@ -4,10 +4,10 @@
 use std::sync::LazyLock;
 
 use marina_engine::transcript::{Tool, ToolCall};
-use marina_engine::verb::{Line, Surface, parse_tool_call, tool, wants_body};
+use marina_engine::verb::{Line, Surface, Toolkit, parse_tool_call, tools, wants_body};
 use serde_json::{Map, Value};
 
-static TOOL: LazyLock<Tool> = LazyLock::new(tool);
+static TOOL: LazyLock<Tool> = LazyLock::new(|| tools(Toolkit::Code, &[]).remove(0));
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     wants_body(text);
