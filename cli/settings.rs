@@ -38,13 +38,16 @@ pub(crate) fn guards() -> Result<Guards, Error> {
     let real = |path: &str| {
         Path::new(path).canonicalize().map_err(|cause| format!("made of paths that exist ({path}: {cause})"))
     };
-    let paths =
-        |list: &str| list.split(',').map(str::trim).filter(|path| !path.is_empty()).map(real).collect();
+    let paths = |list: &str| entries(list).map(real).collect();
     Ok(Guards {
         is_unconfined: !read("CODE_CONFINE", true, switch)?,
         writable_paths: read("CODE_WRITABLE_PATHS", Vec::new(), paths)?,
         shares_credentials: read("CODE_SHARE_CREDENTIALS", false, switch)?,
     })
+}
+
+fn entries(list: &str) -> impl Iterator<Item = &str> {
+    list.split(',').map(str::trim).filter(|entry| !entry.is_empty())
 }
 
 fn switch(value: &str) -> Result<bool, String> {
@@ -82,8 +85,7 @@ pub(crate) fn roots() -> Result<(Vec<String>, String), Error> {
     let folder = |path: &str| {
         project_root(Path::new(path)).map_err(|cause| format!("made of folders that exist ({path}: {cause})"))
     };
-    let paths =
-        |list: &str| list.split(',').map(str::trim).filter(|path| !path.is_empty()).map(folder).collect();
+    let paths = |list: &str| entries(list).map(folder).collect();
     let roots: Vec<String> = read("CODE_ROOTS", Vec::new(), paths)?;
     let default = read("CODE_DEFAULT_ROOT", roots.first().cloned(), |path| match folder(path)? {
         root if roots.is_empty() || roots.iter().any(|outer| Path::new(&root).starts_with(outer)) => {

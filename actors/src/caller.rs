@@ -205,11 +205,7 @@ impl Caller {
     pub(crate) async fn dismissed(&self) {
         let dismissed = async {
             if let Some(session) = self.session() {
-                session
-                    .until(|session| {
-                        session.require_worker(&self.name).is_err() && !session.has_member(&self.name)
-                    })
-                    .await;
+                session.until(|session| !session.is_at_work(&self.name)).await;
             } else if let Ok(agent) = self.shared.actors.get::<Agent>(&self.name.0).await {
                 agent.until(|agent| agent.charter().is_none()).await;
             }

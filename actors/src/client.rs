@@ -8,7 +8,7 @@ use marina_engine::ids::{AttemptId, Name, SessionId};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Heard, Reply};
 use marina_engine::resident::Gate;
-use marina_engine::session::{Attempt, Header, Session};
+use marina_engine::session::{Header, Session};
 use marina_engine::text::headline;
 use marina_engine::verb::{Call, Line, Mention, Profile, Surface};
 use tokio::task::JoinHandle;
@@ -126,10 +126,9 @@ impl Client {
     /// Whether an agent or a command is at work in the selected session.
     pub fn is_busy(&self) -> bool {
         let is_busy = |session: &Session| {
-            let mut members = session.team().into_iter().flat_map(|team| &team.members);
             session.active().is_some()
                 || !session.pending().is_empty()
-                || members.any(|name| self.caller.shared.workforce.is_awake(name))
+                || session.members().any(|name| self.caller.shared.workforce.is_awake(name))
         };
         self.caller.session().is_some_and(|session| session.read(is_busy))
     }
@@ -191,10 +190,8 @@ async fn run_targeted(
     let session = verbs::session_by_id(&caller.shared, &id.0).await?;
     let session = session.filter(|session| session.read(|session| session.may_be_targeted_by(&caller.name)));
     let session = session.ok_or_else(|| Refusal::UnknownSession(headline(&id.0, 60)))?;
-    if let Some(attempt) =
-        attempt.filter(|wanted| session.read(|session| session.active().map(Attempt::id) != Some(wanted)))
-    {
-        return Err(Refusal::AttemptMoved(attempt));
+    if let Some(attempt) = attempt {
+        session.read(|session| session.require_active(&attempt).map(drop))?;
     }
     {
         let targeted = &mut caller.view.lock().targeted;

@@ -242,14 +242,7 @@ async fn unpost(shared: &Shared, by: &Name, name: &Name, crew: &Label) -> Result
 
 /// Resolves once none of the session's other members is at work.
 pub(crate) async fn until_idle(shared: &Arc<Shared>, session: &Handle<Session>, except: &Name) {
-    let members = |session: &Session| {
-        session
-            .team()
-            .into_iter()
-            .flat_map(|team| &team.members)
-            .filter(|name| *name != except)
-            .cloned()
-            .collect::<Vec<_>>()
-    };
+    let members =
+        |session: &Session| session.members().filter(|name| *name != except).cloned().collect::<Vec<_>>();
     shared.workforce.until_asleep(&session.read(members)).await;
 }

@@ -258,7 +258,6 @@ async fn occupation(shared: &Shared, name: &Name) -> Result<Option<&'static str>
     if shared.board().await?.read(|board| board.has_claim(name)) {
         return Ok(Some("has claimed a task"));
     }
-    let has_mail =
-        shared.actors.get::<Inbox>(&name.0).await?.read(|inbox| inbox.undelivered().next().is_some());
+    let has_mail = shared.actors.get::<Inbox>(&name.0).await?.read(Inbox::has_undelivered);
     Ok((has_mail || shared.workforce.is_awake(name)).then_some("is answering messages"))
 }

@@ -9,7 +9,7 @@ use marina_engine::ids::{ApprovalId, Name, SessionId};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Heard, Notice, Reply, RequestView, WorldReply};
 use marina_engine::resident::{Autonomy, Gate};
-use marina_engine::session::{Attempt, Body, Kind, Session};
+use marina_engine::session::{Body, Kind, Session};
 use marina_engine::text::{Stored, headline};
 use marina_engine::verb::{Call, Dialect, Family, Line, Request};
 use marina_engine::{limits, present};
@@ -281,11 +281,8 @@ async fn replay_in_turn(mut caller: Caller, ask: &Ask) -> Result<Reply, Refusal>
     let call = Line::call(&caller.shared.load_text(&ask.text).await?, &Dialect::default())?;
     if let Some(Place { session, attempt, .. }) = &ask.place {
         let session = caller.shared.actors.get::<Session>(&session.0).await?;
-        if let Some(attempt) = attempt
-            .as_ref()
-            .filter(|then| session.read(|session| session.active().map(Attempt::id) != Some(then)))
-        {
-            return Err(Refusal::AttemptMoved(attempt.clone()));
+        if let Some(attempt) = attempt {
+            session.read(|session| session.require_active(attempt).map(drop))?;
         }
         caller = caller.aimed_at(session);
     }

@@ -95,8 +95,7 @@ pub(crate) async fn is_heeded(
     if session.read(|session| session.require_owner(name).is_ok()) {
         return Ok(true);
     }
-    let is_at_work = session.read(|session| session.has_member(name) || session.require_worker(name).is_ok());
-    Ok(is_at_work
+    Ok(session.read(|session| session.is_at_work(name))
         && (is_hosted(shared, name).await?
             || Lineage::of(shared, name).await?.passes(Gate::Exec, &shared.config)))
 }

@@ -100,7 +100,7 @@ impl Marina {
         let agents = self.0.world().await.map(|world| world.read(|world| world.agents().clone()));
         for name in agents.unwrap_or_default().keys() {
             let inbox = self.0.actors.get::<Inbox>(&name.0).await;
-            if inbox.is_ok_and(|inbox| inbox.read(|inbox| inbox.undelivered().next().is_some())) {
+            if inbox.is_ok_and(|inbox| inbox.read(Inbox::has_undelivered)) {
                 coder::wake(&self.0, name);
             }
         }

@@ -62,6 +62,10 @@ impl Inbox {
         self.letters.iter().filter(|letter| letter.number > self.delivered)
     }
 
+    pub fn has_undelivered(&self) -> bool {
+        self.undelivered().next().is_some()
+    }
+
     /// The number of the latest letter.
     pub fn last(&self) -> u64 {
         self.letters.back().map_or(0, |letter| letter.number)

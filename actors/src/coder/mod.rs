@@ -173,9 +173,7 @@ async fn wind_up(scope: &Scope, id: &AttemptId) -> Result<(), Refusal> {
 
 /// No model can be asked to finish, so what has changed is submitted as it stands.
 async fn end_for_money(scope: &Scope, id: &AttemptId, why: &str) -> Result<(), Refusal> {
-    let Some(attempt) =
-        scope.session.read(|session| session.active().filter(|active| active.id() == id).cloned())
-    else {
+    let Ok(attempt) = scope.session.read(|session| session.require_active(id).cloned()) else {
         return Ok(());
     };
     let forced = match spending::exhausted(&scope.caller).await? {

@@ -3,7 +3,7 @@
 use marina_engine::ids::AttemptId;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Notice;
-use marina_engine::session::{Attempt, Command, Pace};
+use marina_engine::session::{Command, Pace};
 use marina_engine::transcript::Turn;
 use marina_engine::verb;
 
@@ -22,7 +22,7 @@ pub(super) async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(
         return Ok(());
     }
     let shared = scope.shared();
-    let is_active = || scope.session.read(|session| session.active().map(Attempt::id) == Some(&id));
+    let is_active = || scope.session.read(|session| session.require_active(&id).is_ok());
     let mut hands = Hands::new(scope.caller.clone(), Some(scope.clone()));
     let mut window = Window(shared.seams.effects.model_facts(&model).window_tokens);
     let (mut empty_answers, mut told_pace, mut told_of_cap) = (0, Pace::Free, false);

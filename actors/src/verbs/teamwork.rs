@@ -117,7 +117,7 @@ pub(super) async fn wait(scope: &Scope) -> Result<bool, Refusal> {
     Ok(tokio::select! {
         biased;
         () = crews::until_idle(shared, &scope.session, name) => true,
-        () = inbox.until(|inbox| inbox.undelivered().next().is_some()), if is_hosted => false,
+        () = inbox.until(Inbox::has_undelivered), if is_hosted => false,
         () = scope.session.until(|session| session.has_member(name) || session.has_unread()), if is_hosted => false,
         () = scope.caller.dismissed(), if is_hosted => false,
         () = async { shared.seams.clock.sleep(Duration::from_millis(time_left.unwrap_or(0))).await }, if time_left.is_some() => false,

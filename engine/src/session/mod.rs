@@ -133,6 +133,11 @@ impl Session {
         self.attempts.last().filter(|attempt| attempt.ended.is_none())
     }
 
+    /// The attempt `id`, if it is still the active one.
+    pub fn require_active(&self, id: &AttemptId) -> Result<&Attempt, Refusal> {
+        self.active().filter(|active| active.id() == id).ok_or_else(|| Refusal::AttemptMoved(id.clone()))
+    }
+
     /// Oldest first.
     pub fn artifacts(&self) -> &[Artifact] {
         &self.artifacts

@@ -69,14 +69,22 @@ impl Session {
         self.driver
     }
 
+    pub fn members(&self) -> impl Iterator<Item = &Name> {
+        self.team.iter().flat_map(|team| &team.members)
+    }
+
+    /// Whether `name` is in the crew or works on the active attempt.
+    pub fn is_at_work(&self, name: &Name) -> bool {
+        self.has_member(name) || self.require_worker(name).is_ok()
+    }
+
     pub fn has_member(&self, name: &Name) -> bool {
         self.team.as_ref().is_some_and(|team| team.members.contains(name))
     }
 
     /// Everyone who may see the session now.
     pub fn participants(&self) -> BTreeSet<&Name> {
-        let members = self.team.iter().flat_map(|team| &team.members);
-        members.chain(&self.worker).chain([&self.header.creator]).collect()
+        self.members().chain(&self.worker).chain([&self.header.creator]).collect()
     }
 
     /// The active attempt, if `by` was in its crew at the start and still is.
