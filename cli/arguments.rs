@@ -14,20 +14,22 @@ use crate::error::Error;
 use crate::init;
 use crate::journal;
 use crate::launch::Launch;
+use crate::manual;
 use crate::one_shot::Task;
 use crate::remote::{Destination, Purpose};
+use crate::repl;
 use crate::serve;
 use crate::settings::{self, choice};
 use crate::talk::Talk;
 
 /// A coding agent whose "verified" is a recorded fact about exact bytes.
 ///
-/// With no -p or -c, opens a conversation about the folder: describe a task, or type `help`.
+/// With no -p or -c, opens a conversation about the folder: describe a task, or type /help.
 #[derive(clap::Parser)]
 #[command(
     name = "marina",
     version,
-    override_usage = "marina [OPTIONS] [FOLDER]\n       marina -p [TASK] [FOLDER]\n       marina -c <COMMAND>... [FOLDER]\n       marina init\n       marina serve [FOLDER]\n       marina connect [NAME]\n       marina attach [URL]\n       marina journal <COMMAND>\n       marina attest <COMMAND>\n       marina demo",
+    override_usage = "marina [OPTIONS] [FOLDER]\n       marina -p [TASK] [FOLDER]\n       marina -c <COMMAND>... [FOLDER]\n       marina init\n       marina serve [FOLDER]\n       marina connect [NAME]\n       marina attach [URL]\n       marina journal <COMMAND>\n       marina attest <COMMAND>\n       marina demo\n       marina completions <SHELL>\n       marina man",
     after_help = "Exit codes of -p: 0 verified, 3 finished but not verified, 1 failed, 2 timed out."
 )]
 pub(crate) struct Arguments {
@@ -65,6 +67,14 @@ pub(crate) struct Arguments {
     /// The coder's model [default: MARINA_DEFAULT_MODEL, or by the provider key that is set]
     #[arg(long, value_name = "PROVIDER/ID", global = true)]
     model: Option<String>,
+
+    /// Open the fullscreen workspace
+    #[arg(long, global = true)]
+    tui: bool,
+
+    /// Also show where the folder, its journal and its server are
+    #[arg(long, global = true)]
+    verbose: bool,
 
     /// Use a throwaway journal, deleted at exit [env: MARINA_CODE_FRESH=1]
     #[arg(long)]
@@ -134,6 +144,8 @@ enum Program {
     /// Sign what an attempt's checks showed, or check such a signature
     #[command(subcommand)]
     Attest(attest::Action),
+    #[command(flatten)]
+    Manual(manual::Page),
 }
 
 pub(crate) enum Mode {
@@ -155,6 +167,10 @@ impl Arguments {
             Some(Program::Connect { json, .. }) => *json,
             _ => self.json,
         }
+    }
+
+    pub(crate) fn manual(&self) -> Option<manual::Page> {
+        if let Some(Program::Manual(page)) = self.program { Some(page) } else { None }
     }
 
     /// The audit that was asked for, if any. It opens no world, so there is nothing to [`Self::interpret`].
@@ -198,7 +214,7 @@ impl Arguments {
     pub(crate) fn interpret(&self, stdin: io::Stdin) -> Result<(Mode, Launch), Error> {
         let (task, folder) = self.task_and_folder()?;
         let fresh = self.fresh || settings::fresh()?;
-        let is_typed = stdin.is_terminal() && io::stdout().is_terminal();
+        let is_typed = repl::is_on_terminal();
         let mode = match &self.program {
             Some(Program::Demo)
                 if self.is_one_shot() || !self.commands.is_empty() || folder.is_some() || self.json =>
@@ -223,14 +239,14 @@ impl Arguments {
             }
             Some(Program::Serve(options)) => Mode::Serve(options.clone()),
             Some(Program::Connect { name, url, commands, json }) => {
-                let talk = Talk::commands(commands, *json).unwrap_or(Talk::World);
+                let talk = Talk::commands(commands, *json).unwrap_or(Talk::World(self.conversation()));
                 self.remote(url.as_ref(), name.as_ref(), Purpose::Connect, talk)?
             }
             Some(Program::Attach { url, name, session }) => self.remote(
                 url.as_ref(),
                 name.as_ref(),
                 Purpose::Attach { session: session.clone() },
-                Talk::Code,
+                Talk::Code(self.conversation()),
             )?,
             _ if self.json && !self.is_one_shot() && self.commands.is_empty() => {
                 return Err(Error::Usage("--json goes with -p or -c.".to_owned()));
@@ -252,6 +268,9 @@ impl Arguments {
             _ => Mode::Folder(self.talk(), self.driver),
         };
         let is_conversation = matches!(&mode, Mode::Folder(talk, _) | Mode::Remote(_, talk, _) if !matches!(talk, Talk::Commands { .. }));
+        if self.tui && !(is_conversation && is_typed) {
+            return Err(Error::Usage("--tui is for a conversation whose input and output are a terminal.".to_owned()));
+        }
         let launch = Launch {
             folder: folder.unwrap_or(Path::new(".")).to_owned(),
             fresh,
@@ -267,7 +286,12 @@ impl Arguments {
     }
 
     fn talk(&self) -> Talk {
-        Talk::commands(&self.commands, self.json).unwrap_or(Talk::Code)
+        Talk::commands(&self.commands, self.json).unwrap_or(Talk::Code(self.conversation()))
+    }
+
+    fn conversation(&self) -> repl::Options {
+        let is_throwaway = self.fresh || settings::fresh().unwrap_or_default();
+        repl::Options { is_fullscreen: self.tui, is_verbose: self.verbose, is_throwaway }
     }
 
     fn has_folder_options(&self) -> bool {

@@ -5,9 +5,10 @@ use std::fmt::Display;
 use marina_engine::check::TestCounts;
 use marina_engine::delivery::Checklist;
 use marina_engine::ledger::{Money, Spend};
+use marina_engine::present;
 use marina_engine::proof::{Existing, Proof};
 use marina_engine::reply::{Opened, Reply, Uncertain};
-use marina_engine::session::{Artifact, Attempt, Body, Evidence, Forced, Header};
+use marina_engine::session::{Artifact, Attempt, Body, Evidence, Forced, Header, Task};
 use marina_engine::source::{Candidate, FileChange};
 use marina_engine::subject::Subject;
 use marina_engine::transcript::ModelFacts;
@@ -37,6 +38,14 @@ pub(crate) fn data(reply: &Reply) -> Value {
         }
         Reply::Sessions { sessions, .. } => {
             json!({"sessions": sessions.iter().map(session).collect::<Value>()})
+        }
+        Reply::Tasks(tasks) => {
+            let row = |(task, attempt): &(Task, Option<Attempt>)| json!({"id": task.id, "title": task.title, "attempt": attempt.as_ref().map(Attempt::id)});
+            json!({"tasks": tasks.iter().map(row).collect::<Value>()})
+        }
+        Reply::Doctor(readiness) => {
+            let checks = present::verification(readiness.project.as_ref(), readiness.recipe.as_ref());
+            json!({"checks": checks.as_ref().ok(), "checksProblem": checks.as_ref().err()})
         }
         Reply::TaskAdded(task) => json!({"id": task.id}),
         Reply::Status(status) => {

@@ -36,6 +36,7 @@ pub(crate) struct Launch {
 pub(crate) struct World {
     pub(crate) marina: Marina,
     socket: Option<PrivateSocket>,
+    whereabouts: String,
     _throwaway: Option<Scratch>,
 }
 
@@ -43,6 +44,13 @@ impl Launch {
     /// Gives `body` a connection as the folder's owner.
     pub(crate) async fn run(&self, body: impl AsyncFnOnce(Client) -> Result<u8, Error>) -> Result<u8, Error> {
         self.run_in(self.open().await?, body).await
+    }
+
+    /// The same, as a link that knows where its world is.
+    pub(crate) async fn link(&self, body: impl AsyncFnOnce(Link) -> Result<u8, Error>) -> Result<u8, Error> {
+        let world = self.open().await?;
+        let whereabouts = world.whereabouts.clone();
+        self.run_in(world, async |client| body(Link::in_process(client).located(whereabouts)).await).await
     }
 
     /// Like [`Self::run`], but if another process holds the folder, `body` is linked to that one.
@@ -114,6 +122,7 @@ impl World {
             place.state_dir = dir.path().to_owned();
         }
         place.create()?;
+        let mut whereabouts = format!("Folder: {}\nJournal: {}", place.root, place.journal_dir().display());
         let Place { home, state_dir, .. } = place;
         let marina_home = home.canonicalize().unwrap_or(home);
         let guards = settings::guards()?;
@@ -136,7 +145,8 @@ impl World {
         let marina = Marina::start(quietly(|| real::seams(settings))?, config).await?;
         // Some file systems hold no sockets. There `-c` is told who has the folder, like a second terminal.
         let socket = is_findable.then(|| PrivateSocket::listen(&state_dir, marina.clone()).ok()).flatten();
-        Ok(Self { marina, socket, _throwaway: throwaway })
+        whereabouts.extend(socket.iter().map(|socket| format!("\nSocket: {}", socket.path().display())));
+        Ok(Self { marina, socket, whereabouts, _throwaway: throwaway })
     }
 
     /// Stops what is running. Background verifications may finish until `impatience` resolves.
@@ -224,7 +234,7 @@ pub(crate) fn home() -> Result<PathBuf, Error> {
 }
 
 /// The folder's name, for people, and a hash of its path, for telling namesakes apart.
-fn slug(root: &str) -> String {
+pub(crate) fn slug(root: &str) -> String {
     let name = root.rsplit('/').next().unwrap_or_default().chars().take(40);
     let name: String = name.map(|c| if c.is_alphanumeric() { c } else { '-' }).collect();
     format!("{}-{}", name.trim_matches('-'), hex::encode(&Sha256::digest(root)[..6]))

@@ -12,7 +12,9 @@ mod journal;
 mod json;
 mod launch;
 mod link;
+mod manual;
 mod one_shot;
+mod paint;
 mod private_socket;
 mod remote;
 mod repl;
@@ -30,7 +32,6 @@ use marina_engine::present::{Document, Tone};
 
 use self::arguments::{Arguments, Mode};
 use self::error::Error;
-use self::link::Link;
 use self::screen::Screen;
 use self::talk::Talk;
 
@@ -58,6 +59,9 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: &Arguments) -> Result<u8, Error> {
+    if let Some(page) = arguments.manual() {
+        return manual::print(page).map(|()| 0);
+    }
     if let Some(audit) = arguments.journal()? {
         return journal::run(audit, arguments.wants_json()).map(|()| 0);
     }
@@ -79,7 +83,7 @@ fn run(arguments: &Arguments) -> Result<u8, Error> {
                 launch.share(async |link| talk.run(link, driver).await).await
             }
             Mode::Folder(talk, driver) => {
-                launch.run(async |client| talk.run(Link::in_process(client), driver).await).await
+                launch.link(async |link| talk.run(link, driver).await).await
             }
             Mode::Remote(destination, talk, driver) => {
                 talk.run(remote::reach(destination, &launch.preferences).await?, driver).await

@@ -39,6 +39,10 @@ impl PrivateSocket {
         Ok(Self { path, gateway: Gateway::start(marina, listener, settings) })
     }
 
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
     pub(crate) async fn until_guests_leave(&self, announce: impl FnOnce()) {
         if tokio::time::timeout(QUIET_WAIT, self.gateway.until_deserted()).await.is_err() {
             announce();

@@ -2,12 +2,12 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use marina_engine::present::{Document, Tone};
+use marina_engine::present::Document;
 use marina_engine::text::sanitize;
-use nu_ansi_term::{Color, Style};
 
 use crate::error::Error;
 use crate::link::{Answer, Event, Link};
+use crate::paint;
 use crate::wire::{Display, RequestId};
 
 pub(crate) struct Screen {
@@ -23,7 +23,7 @@ pub(crate) fn wants_colour(stream: &impl IsTerminal) -> bool {
 }
 
 impl Screen {
-    pub(crate) fn new(out: impl Write + 'static, colour: bool) -> Self {
+    fn new(out: impl Write + 'static, colour: bool) -> Self {
         Self { out: Box::new(out), colour, prose: String::new(), prose_is_open: false }
     }
 
@@ -36,14 +36,7 @@ impl Screen {
     }
 
     pub(crate) fn show(&mut self, document: &Document) {
-        let mut text = String::new();
-        for (tone, block) in &document.blocks {
-            let mut in_hunk = false;
-            for line in sanitize(block).split('\n') {
-                let style = if self.colour { style(*tone, line, &mut in_hunk) } else { Style::new() };
-                text += &format!("{}\n", style.paint(line));
-            }
-        }
+        let text: String = paint::lines(document).iter().map(|line| line.ansi(self.colour) + "\n").collect();
         if !text.is_empty() {
             self.end_prose();
             self.write(&text);
@@ -124,51 +117,5 @@ impl Screen {
     /// A reader that has gone, such as `head`, is no reason to abandon work.
     fn write(&mut self, text: &str) {
         drop(self.out.write_all(text.as_bytes()).and_then(|()| self.out.flush()));
-    }
-}
-
-/// `in_hunk` tells a removed line that starts with `--` from a file header.
-fn style(tone: Tone, line: &str, in_hunk: &mut bool) -> Style {
-    match tone {
-        Tone::Plain => Style::new(),
-        Tone::Heading => Style::new().bold(),
-        Tone::Quiet => Style::new().dimmed(),
-        Tone::Good => Color::Green.normal(),
-        Tone::Bad => Color::Red.normal(),
-        Tone::Warning => Color::Yellow.normal(),
-        Tone::Diff => {
-            *in_hunk = line.starts_with("@@") || *in_hunk && !line.starts_with("diff ");
-            match line.chars().next() {
-                _ if !*in_hunk => Style::new().bold(),
-                Some('@') => Color::Cyan.normal(),
-                Some('+') => Color::Green.normal(),
-                Some('-') => Color::Red.normal(),
-                _ => Style::new(),
-            }
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_diff_is_coloured_by_what_each_line_is() {
-        let mut in_hunk = false;
-        let lines = [
-            "diff --git a/q b/q",
-            "--- a/q",
-            "@@ -1 +1 @@",
-            "--- a comment",
-            "+new",
-            " same",
-            "diff --git a/r b/r",
-        ];
-        let (bold, plain) = (Style::new().bold(), Style::new());
-        assert_eq!(
-            lines.map(|line| style(Tone::Diff, line, &mut in_hunk)),
-            [bold, bold, Color::Cyan.normal(), Color::Red.normal(), Color::Green.normal(), plain, bold]
-        );
     }
 }

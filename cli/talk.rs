@@ -9,9 +9,9 @@ use crate::{commands, repl};
 
 pub(crate) enum Talk {
     /// The conversation, in Code Mode.
-    Code,
+    Code(repl::Options),
     /// The conversation, outside it.
-    World,
+    World(repl::Options),
     Commands {
         lines: Vec<String>,
         json: bool,
@@ -29,8 +29,8 @@ impl Talk {
             None => Ok(()),
         };
         let code = match self {
-            Self::Code => repl::in_code_mode(&mut link, choose_driver).await,
-            Self::World => repl::in_world(&mut link, choose_driver).await,
+            Self::Code(options) => repl::in_code_mode(&mut link, &options, choose_driver).await,
+            Self::World(options) => repl::in_world(&mut link, &options, choose_driver).await,
             Self::Commands { lines, json } => {
                 choose_driver(&mut link).await?;
                 commands::run(&mut link, &lines, json).await

@@ -4,18 +4,20 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
+use marina_engine::approval::{Approval, Approvals};
 use marina_engine::ids::{AttemptId, Name, SessionId};
 use marina_engine::refusal::Refusal;
-use marina_engine::reply::{Heard, Reply};
+use marina_engine::reply::{Activity, Heard, Reply};
 use marina_engine::resident::Gate;
-use marina_engine::session::{Header, Session};
+use marina_engine::session::{Header, Intent, Session};
 use marina_engine::text::headline;
-use marina_engine::verb::{Call, Line, Mention, Profile, Surface};
+use marina_engine::verb::{Call, Line, Mention, Profile, Reach, Surface};
 use tokio::task::JoinHandle;
 
 use crate::audience::Seat;
 use crate::caller::Caller;
 use crate::marina::Shared;
+use crate::registry::Handle;
 use crate::{hold, mail, verbs};
 
 /// Commands of one resident that may wait behind a long one.
@@ -46,6 +48,8 @@ pub struct Client {
     caller: Arc<Caller>,
     surface: Surface,
     seat: Arc<Seat>,
+    /// For one that listens.
+    approvals: Option<Handle<Approvals>>,
 }
 
 /// Work that goes on whether or not anyone waits for its result.
@@ -72,13 +76,11 @@ impl Client {
         caller.pick_up().await?;
         caller.view.lock().profile = profile;
         let seat = caller.shared.audience.join(&caller.name, caller.resident.clone(), listens);
-        let client = Self { caller, surface, seat };
+        let approvals = if listens { Some(caller.shared.approvals().await?) } else { None };
+        let client = Self { caller, surface, seat, approvals };
         if listens {
             mail::deliver(&client.caller.shared, client.name()).await?;
-            hold::awaiting(&client.caller)
-                .await?
-                .into_iter()
-                .for_each(|heard| client.seat.give(Arc::new(heard)));
+            client.requests().iter().for_each(|approval| client.seat.give(Arc::new(hold::wanted(approval))));
         }
         Ok(client)
     }
@@ -131,6 +133,30 @@ impl Client {
                 || session.members().any(|name| self.caller.shared.workforce.is_awake(name))
         };
         self.caller.session().is_some_and(|session| session.read(is_busy))
+    }
+
+    pub fn activity(&self) -> Activity {
+        let Some(session) = self.caller.session() else { return Activity::Ready };
+        let id = session.read(|session| session.header().id.clone());
+        let pause = self.approvals.as_ref().and_then(|approvals| hold::pause(&self.caller.shared, approvals, &id));
+        let is_busy = self.is_busy();
+        session.read(|session| Activity::of(session, is_busy, pause.as_ref()))
+    }
+
+    /// The latest effect that is under way in the selected session.
+    pub fn doing(&self) -> Option<Intent> {
+        self.caller.session()?.read(|session| Some(session.pending().values().last()?.intent.clone()))
+    }
+
+    /// Those of others that it could decide, oldest first. Only a connection that listens has any.
+    pub fn requests(&self) -> Vec<Approval> {
+        self.approvals.iter().flat_map(|approvals| hold::awaiting(&self.caller, approvals)).collect()
+    }
+
+    /// Resolves when any request is made or decided.
+    pub async fn requests_changed(&self) {
+        let Some(approvals) = &self.approvals else { return std::future::pending().await };
+        approvals.changed().await;
     }
 
     /// The model that a task would use.
@@ -213,6 +239,7 @@ async fn run(caller: &Arc<Caller>, line: Line) -> Result<Reply, Refusal> {
         Line::Call(call) => call,
         Line::Bare { verb: Ok(call), .. } if resolves(caller, &call).await? => call,
         Line::Bare { verb: Err(Refusal::UnknownVerb { nearest: None, .. }), sentence } => sentence?,
+        Line::Bare { verb: Ok(call), sentence } if call.verb.reach == Reach::Acts => sentence?,
         // With no coder to take a sentence, the line was meant as a verb, and its own fault helps most.
         Line::Bare { verb, .. } if caller.choose_model().is_err() && !caller.has_active_attempt() => verb?,
         Line::Bare { sentence, .. } => sentence?,

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use marina_engine::approval::{Approval, Ask, Command, ExecMode, Fault, Place, Sequel, State};
+use marina_engine::approval::{Approval, Approvals, Ask, Command, ExecMode, Fault, Place, Sequel, State};
 use marina_engine::check::Argv;
 use marina_engine::ids::{ApprovalId, Name, SessionId};
 use marina_engine::refusal::Refusal;
-use marina_engine::reply::{Heard, Notice, Reply, RequestView, WorldReply};
+use marina_engine::reply::{Heard, Notice, Pause, Reply, RequestView, WorldReply};
 use marina_engine::resident::{Autonomy, Gate};
 use marina_engine::session::{Body, Kind, Session};
 use marina_engine::text::{Stored, headline};
@@ -17,6 +17,7 @@ use marina_engine::{limits, present};
 use crate::audience::from_the_world;
 use crate::caller::Caller;
 use crate::marina::Shared;
+use crate::registry::Handle;
 use crate::scope::Scope;
 use crate::seams::Pending;
 use crate::{authority, hiring, mail, verbs};
@@ -202,22 +203,29 @@ pub(crate) async fn request(caller: &Caller, ask: Ask) -> Result<Approval, Refus
     Ok(approval)
 }
 
-/// The requests that a resident who has just come could decide.
-pub(crate) async fn awaiting(caller: &Caller) -> Result<Vec<Heard>, Refusal> {
+/// The requests of others that a resident could decide.
+pub(crate) fn awaiting(caller: &Caller, approvals: &Handle<Approvals>) -> Vec<Approval> {
     let judge = caller.resident.read(|resident| authority::judge(resident, &caller.shared.config));
     let is_awaiting = |approval: &&Approval| {
         approval.state == State::Pending
             && approval.asked.by != caller.name
             && approval.require_approver(&judge).is_ok()
     };
-    Ok(caller
-        .shared
-        .approvals()
-        .await?
-        .read(|approvals| approvals.all().iter().filter(is_awaiting).map(wanted).collect()))
+    approvals.read(|approvals| approvals.all().iter().filter(is_awaiting).cloned().collect())
 }
 
-fn wanted(approval: &Approval) -> Heard {
+/// What an agent in the session is waiting for.
+pub(crate) fn pause(shared: &Shared, approvals: &Handle<Approvals>, session: &SessionId) -> Option<Pause> {
+    let is_awaited = |approval: &&Approval| {
+        approval.state == State::Pending
+            && approval.ask.sequel == Sequel::Resume
+            && approval.ask.place.as_ref().is_some_and(|place| place.session == *session)
+    };
+    let awaited = approvals.read(|approvals| Some(approvals.all().iter().find(is_awaited)?.id.clone()));
+    awaited.map(Pause::Approval).or_else(|| shared.workforce.setback(session).map(Pause::Provider))
+}
+
+pub(crate) fn wanted(approval: &Approval) -> Heard {
     from_the_world(approval.asked.by.clone(), Notice::ApprovalWanted(Box::new(approval.clone())))
 }
 

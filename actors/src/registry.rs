@@ -112,6 +112,10 @@ impl<A: Aggregate> Handle<A> {
         self.0.published.state.read().1
     }
 
+    pub(crate) async fn changed(&self) {
+        self.0.published.changed.notified().await;
+    }
+
     pub(crate) async fn until(&self, mut holds: impl FnMut(&A) -> bool) {
         loop {
             let changed = self.0.published.changed.notified();

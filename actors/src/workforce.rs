@@ -12,7 +12,11 @@ pub(crate) struct Workforce {
     engaged: Mutex<BTreeMap<Name, Option<SessionId>>>,
     /// For each agent that is awake, its shifts: the one under way and perhaps the next.
     awake: watch::Sender<BTreeMap<Name, u8>>,
+    setbacks: Mutex<BTreeMap<SessionId, String>>,
 }
+
+/// A wait for a provider that has failed.
+pub(crate) struct Setback<'a>(&'a Workforce, SessionId);
 
 /// The sole claim on an agent, while it is recruited and for as long as its attempt lasts.
 pub(crate) struct Engagement(Arc<Workforce>, Name);
@@ -44,6 +48,15 @@ impl Workforce {
         is_begun.then(|| Shift(self.clone(), name.clone()))
     }
 
+    pub(crate) fn begin_setback(&self, session: &SessionId, why: String) -> Setback<'_> {
+        self.setbacks.lock().insert(session.clone(), why);
+        Setback(self, session.clone())
+    }
+
+    pub(crate) fn setback(&self, session: &SessionId) -> Option<String> {
+        self.setbacks.lock().get(session).cloned()
+    }
+
     pub(crate) fn is_awake(&self, name: &Name) -> bool {
         self.awake.borrow().contains_key(name)
     }
@@ -72,5 +85,11 @@ impl Drop for Shift {
                 awake.insert(self.1.clone(), 1);
             }
         });
+    }
+}
+
+impl Drop for Setback<'_> {
+    fn drop(&mut self) {
+        self.0.setbacks.lock().remove(&self.1);
     }
 }

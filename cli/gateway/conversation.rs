@@ -90,8 +90,12 @@ impl Conversation {
     /// At least one frame. It is safe to drop this future.
     pub(crate) async fn next(&mut self) -> Result<Vec<Frame>, Ended> {
         loop {
+            // Nothing may suspend between this look and the wait, or a change could fall between them.
+            if let Some(news) = self.news() {
+                return Ok(vec![news]);
+            }
             let is_busy = self.state.as_ref().is_some_and(|state| state.busy);
-            let mut frames = tokio::select! {
+            let frames: Vec<Frame> = tokio::select! {
                 // A command's progress comes before its answer.
                 biased;
                 heard = self.client.notice() => match heard.notice {
@@ -102,19 +106,21 @@ impl Conversation {
                 (request, answer) = poll_fn(|context| first_answered(&mut self.unanswered, context)) => {
                     self.answer(request, answer)
                 }
+                () = self.client.requests_changed(), if self.state.is_some() => Vec::new(),
                 () = tokio::time::sleep(BUSY_POLL_INTERVAL), if is_busy => Vec::new(),
             };
-            if let Some(told) = &mut self.state
-                && let now = State::of(&self.client)
-                && now != *told
-            {
-                told.clone_from(&now);
-                frames.insert(0, Frame::new(Kind::System, Data { state: Some(now), ..Data::default() }));
-            }
             if !frames.is_empty() {
-                return Ok(frames);
+                return Ok(self.news().into_iter().chain(frames).collect());
             }
         }
+    }
+
+    /// For a terminal, its state if that is not what it was last told.
+    fn news(&mut self) -> Option<Frame> {
+        let told = self.state.as_mut()?;
+        let now = Some(State::of(&self.client)).filter(|now| now != told)?;
+        told.clone_from(&now);
+        Some(Frame::new(Kind::System, Data { state: Some(now), ..Data::default() }))
     }
 
     fn answer(&self, Request { id, target, .. }: Request, answer: Answer) -> Vec<Frame> {

@@ -11,7 +11,7 @@ use marina_engine::text::head_and_tail;
 use super::coding;
 use crate::json;
 use crate::wire::{
-    Code, Coding, CommandResult, Data, Display, ExecApproval, Frame, Kind, Principal, RequestId,
+    Code, Coding, CommandResult, Data, Display, ExecApproval, Frame, Kind, Label, Principal, RequestId,
 };
 
 /// Of a result's `error`, which repeats the output before it.
@@ -56,6 +56,7 @@ impl Encoder {
             }
         };
         frame.data.display = self.is_terminal.then(|| Display::of_result(result));
+        frame.data.label = result.as_ref().ok().filter(|_| self.is_terminal).and_then(Label::of_reply);
         answered(frame, result.as_ref().is_ok_and(Reply::is_ok), id)
     }
 
@@ -118,6 +119,7 @@ impl Encoder {
         }
         let mut frame = frame.unwrap_or_else(|| Frame::new(Kind::Message, Data::default()));
         frame.data.display = Some(Display::of_heard(heard));
+        frame.data.label = Label::of_notice(&heard.notice);
         Some(frame)
     }
 }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 pub(crate) use self::socket::Socket;
 use crate::error::Error;
 use crate::gateway::{Conversation, Ended};
-use crate::wire::{ClientFrame, Command, Data, Display, Frame, Kind, RequestId, State};
+use crate::wire::{ClientFrame, Command, Data, Display, Frame, Kind, Label, RequestId, State};
 
 pub(crate) struct Link {
     transport: Transport,
@@ -22,6 +22,7 @@ pub(crate) struct Link {
     /// The output of commands that have not ended yet.
     outputs: HashMap<RequestId, Frame>,
     requests: u64,
+    whereabouts: String,
 }
 
 enum Transport {
@@ -59,7 +60,16 @@ impl Link {
     }
 
     fn new(transport: Transport, name: String, state: State) -> Self {
-        Self { transport, name, state, arrived: VecDeque::new(), outputs: HashMap::new(), requests: 0 }
+        Self { transport, name, state, arrived: VecDeque::new(), outputs: HashMap::new(), requests: 0, whereabouts: String::new() }
+    }
+
+    /// Adds lines that say where the world is, for `--verbose`.
+    pub(crate) fn located(self, whereabouts: String) -> Self {
+        Self { whereabouts, ..self }
+    }
+
+    pub(crate) fn whereabouts(&self) -> &str {
+        &self.whereabouts
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -175,6 +185,10 @@ impl Answer {
         // A command that the server turned away at its door comes with text alone.
         let plain = || Display::text(Document::of(Tone::Bad, self.text()));
         self.data().and_then(|data| data.display.clone()).unwrap_or_else(plain)
+    }
+
+    pub(crate) fn label(&self) -> Option<Label> {
+        self.data()?.label
     }
 
     /// For a command that the program itself sent, and cannot go on without.

@@ -78,7 +78,7 @@ pub(crate) async fn reach(destination: Destination, preferences: &Preferences) -
         };
         Screen::stderr().require(&mut link, &format!("/code resume {session}")).await?;
     }
-    Ok(link)
+    Ok(link.located(format!("Server: {server}")))
 }
 
 /// Leaves the operator's credential where `connect` and `attach` look.

@@ -1,7 +1,12 @@
-//! The conversation: on a terminal through a line editor, otherwise as plain lines.
+//! The conversation: on a terminal in scrollback or fullscreen, otherwise as plain lines.
 
-mod editor;
+mod console;
+mod draft;
+mod fullscreen;
 mod piped;
+mod scrollback;
+mod slash;
+mod suggest;
 mod terminal;
 
 use std::io::{self, IsTerminal};
@@ -12,43 +17,59 @@ use crate::error::Error;
 use crate::link::{Answer, Link};
 use crate::screen::Screen;
 use crate::signals::Signals;
+use crate::wire::State;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// reedline's name for the list of completions.
+const MENU: &str = "suggestions";
+
+#[derive(Clone, Copy)]
+pub(crate) struct Options {
+    pub(crate) is_fullscreen: bool,
+    pub(crate) is_verbose: bool,
+    /// No history is kept.
+    pub(crate) is_throwaway: bool,
+}
 
 /// `prepare` runs once there is a session.
 pub(crate) async fn in_code_mode(
     link: &mut Link,
+    options: &Options,
     prepare: impl AsyncFnOnce(&mut Link) -> Result<(), Error>,
 ) -> Result<u8, Error> {
-    let (signals, mut screen) = (Signals::listen()?, Screen::stdout());
-    let entered = screen.require(link, "/code").await?;
+    let signals = Signals::listen()?;
+    let entered = Screen::stdout().require(link, "/code").await?;
     prepare(link).await?;
-    screen.show(&first_screen(link, &entered));
-    converse(link, signals).await
+    converse(link, signals, &first_screen(link, &entered, options), options).await
 }
 
 pub(crate) async fn in_world(
     link: &mut Link,
+    options: &Options,
     prepare: impl AsyncFnOnce(&mut Link) -> Result<(), Error>,
 ) -> Result<u8, Error> {
     let signals = Signals::listen()?;
     prepare(link).await?;
-    let title = Document::of(Tone::Heading, format!("Marina {VERSION} · connected as {}", link.name()));
-    Screen::stdout()
-        .show(&title.and(Tone::Quiet, "Try look, who or help. `code` enters Code Mode, and Ctrl+D leaves."));
-    converse(link, signals).await
+    let first_screen = Document::of(Tone::Heading, format!("Marina {VERSION} · connected as {}", link.name()))
+        .then(whereabouts(link, options))
+        .and(Tone::Quiet, "Try look, who or help. `code` enters Code Mode, and Ctrl+D leaves.");
+    converse(link, signals, &first_screen, options).await
 }
 
-async fn converse(link: &mut Link, signals: Signals) -> Result<u8, Error> {
-    if io::stdin().is_terminal() && io::stdout().is_terminal() {
-        terminal::run(link, signals).await
-    } else {
-        piped::run(link, signals).await
+pub(crate) fn is_on_terminal() -> bool {
+    io::stdin().is_terminal() && io::stdout().is_terminal()
+}
+
+async fn converse(link: &mut Link, signals: Signals, first_screen: &Document, options: &Options) -> Result<u8, Error> {
+    if is_on_terminal() {
+        return terminal::run(link, signals, first_screen, options).await;
     }
+    Screen::stdout().show(first_screen);
+    piped::run(link, signals).await
 }
 
-fn first_screen(link: &Link, entered: &Answer) -> Document {
-    let title = format!("Marina {VERSION} · {}", place(link));
+fn first_screen(link: &Link, entered: &Answer, options: &Options) -> Document {
+    let title = format!("Marina {VERSION} · {}", place(link.name(), link.state()));
     let (opening, leaving) = match &link.state().session {
         Some(session) if link.is_remote() => (
             format!("Attached to {} as {}\nServer workspace: {}", session.id, link.name(), session.workspace),
@@ -60,23 +81,22 @@ fn first_screen(link: &Link, entered: &Answer) -> Document {
         _ => (entered.text().to_owned(), "Ctrl+D leaves."),
     };
     let (coder, hint) = match &link.state().model {
-        Ok(model) => (Document::of(Tone::Plain, format!("Coder: {model}")), "Describe a task, or type help."),
-        Err(why) => (Document::of(Tone::Warning, why), "The verbs work without one: type help."),
+        Ok(model) => (Document::of(Tone::Plain, format!("Coder: {model}")), "Describe a task, or type /help."),
+        Err(why) => (Document::of(Tone::Warning, why), "The verbs work without one: type /help."),
     };
     Document::of(Tone::Heading, title)
-        .and(Tone::Quiet, opening)
         .then(coder)
+        .and(Tone::Quiet, opening)
+        .then(whereabouts(link, options))
         .and(Tone::Quiet, format!("{hint} {leaving}"))
 }
 
-/// The selected session's folder, or without one the resident.
-fn place(link: &Link) -> &str {
-    let Some(session) = &link.state().session else { return link.name() };
-    session.workspace.rsplit('/').find(|part| !part.is_empty()).unwrap_or("/")
+fn whereabouts(link: &Link, options: &Options) -> Document {
+    Document::of(Tone::Quiet, if options.is_verbose { link.whereabouts() } else { "" })
 }
 
-/// In Code Mode, `exit` only leaves the mode.
-fn is_quit(line: &str, link: &Link) -> bool {
-    let word = line.trim().to_lowercase();
-    matches!(word.as_str(), "/quit" | "/exit" | "quit") || word == "exit" && !link.state().code_mode
+/// The selected session's folder, or without one the resident.
+fn place<'a>(resident: &'a str, state: &'a State) -> &'a str {
+    let Some(session) = &state.session else { return resident };
+    session.workspace.rsplit('/').find(|part| !part.is_empty()).unwrap_or("/")
 }

@@ -3,10 +3,12 @@
 use std::io::{self, BufRead, Read};
 
 use marina_engine::limits;
+use marina_engine::present::{Document, Tone};
 use marina_engine::verb::wants_body;
 use tokio::sync::mpsc;
 
-use super::is_quit;
+use super::console::View;
+use super::slash::{self, Wish};
 use crate::error::Error;
 use crate::link::Link;
 use crate::screen::Screen;
@@ -36,15 +38,20 @@ async fn converse(link: &mut Link) -> Result<(), Error> {
             }
             entry = entries.recv() => entry.transpose().map_err(Error::io("read the input"))?,
         };
-        match entry {
-            None => break,
-            Some(entry) if is_quit(&entry, link) => return Ok(()),
-            Some(entry) if entry.trim().is_empty() => {}
-            Some(entry) => {
-                let sent = link.send(&entry);
+        let Some(entry) = entry else { break };
+        match slash::interpret(&entry, if link.state().code_mode { View::Coding } else { View::World }) {
+            _ if entry.trim().is_empty() => {}
+            Ok(Wish::Quit) => return Ok(()),
+            Ok(Wish::Command(line) | Wish::Coding(line)) => {
+                let sent = link.send(&line);
                 let answer = screen.attend(link, sent).await?;
                 screen.display(&answer.display());
             }
+            Ok(Wish::Help { is_whole }) => screen.show(&slash::help_screen(is_whole)),
+            Ok(Wish::Focus(_) | Wish::Page(_) | Wish::Layout(_)) => {
+                screen.show(&Document::of(Tone::Warning, "Views need a terminal. Redirected output is one stream."));
+            }
+            Err(problem) => screen.show(&Document::of(Tone::Bad, problem)),
         }
     }
     // The end of input is no reason to abandon the task that it gave.

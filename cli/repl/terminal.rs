@@ -1,73 +1,161 @@
-//! The conversation on a terminal: replies and the coder's work appear above a prompt that stays usable.
+//! The conversation on a terminal. A renderer has a thread of its own, and this side feeds its console from the link.
 
-use std::io;
+use std::collections::HashMap;
+use std::io::{self, IsTerminal};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::JoinHandle;
+use std::time::Duration;
 
 use marina_engine::present::{Document, Tone};
+use parking_lot::Mutex;
+use tokio::sync::mpsc;
 
-use super::editor::{Editor, Input};
-use super::{is_quit, place};
+use super::console::{Console, Outcome, Purpose, View};
+use super::draft::{History, Pastes};
+use super::{Options, fullscreen, scrollback};
 use crate::error::Error;
 use crate::link::{Event, Link};
-use crate::screen::{Screen, wants_colour};
+use crate::screen::wants_colour;
 use crate::signals::Signals;
+use crate::{configuration, launch};
 
-pub(super) async fn run(link: &mut Link, signals: Signals) -> Result<u8, Error> {
-    let colour = wants_colour(&io::stdout());
-    let mut editor = Editor::start(colour, prompt(link));
-    let mut screen = Screen::new(editor.output(), colour);
-    let ended = converse(link, &mut editor, &mut screen, signals).await;
-    editor.close().map_err(Error::io("use the terminal"))?;
-    ended.map(|()| 0)
+/// crossterm sleeps for whole milliseconds and spins through what is left, so this is just over one frame.
+pub(super) const FRAME: Duration = Duration::from_micros(16_050);
+
+/// What a renderer works with.
+pub(super) struct Seat {
+    pub(super) console: Arc<Mutex<Console>>,
+    pub(super) pastes: Pastes,
+    pub(super) histories: [History; 3],
+    pub(super) is_closing: Arc<AtomicBool>,
 }
 
-async fn converse(
-    link: &mut Link,
-    editor: &mut Editor,
-    screen: &mut Screen,
-    mut signals: Signals,
-) -> Result<(), Error> {
-    let (mut was_interrupted, mut unanswered) = (false, 0_usize);
-    loop {
-        editor.set_prompt(prompt(link));
-        // A command may be at work before anything has said so.
-        let is_busy = link.state().busy || unanswered > 0;
-        let line = tokio::select! {
+/// Dropping it, in a panic too, gives the terminal back as it was found.
+struct Renderer {
+    is_closing: Arc<AtomicBool>,
+    thread: Option<JoinHandle<io::Result<()>>>,
+}
+
+pub(super) async fn run(link: &mut Link, mut signals: Signals, first_screen: &Document, options: &Options) -> Result<u8, Error> {
+    let (outbox, unsent) = mpsc::unbounded_channel();
+    let (name, state, colour) = (link.name().to_owned(), link.state().clone(), wants_colour(&io::stdout()));
+    let console = Arc::new(Mutex::new(Console::new(name, state, colour, first_screen, outbox)));
+    let seat = Seat {
+        console: console.clone(),
+        pastes: Pastes::default(),
+        histories: histories(link, options)?,
+        is_closing: Arc::default(),
+    };
+    let (is_closing, (running, has_ended)) = (seat.is_closing.clone(), tokio::sync::oneshot::channel::<()>());
+    let render = if options.is_fullscreen { fullscreen::run } else { scrollback::run };
+    let thread = std::thread::spawn(move || {
+        let _running = running;
+        render(seat)
+    });
+    let mut renderer = Renderer { is_closing, thread: Some(thread) };
+    tokio::select! {
+        biased;
+        () = signals.next() => {}
+        () = relay(link, &console, unsent) => {}
+        _ = has_ended => {}
+    }
+    renderer.close().map_err(Error::io("use the terminal"))?;
+    console.lock().lost().map_or(Ok(0), |why| Err(Error::Lost(why.to_owned())))
+}
+
+/// It never returns. Once the connection is lost it only waits, so that the user can read on and keep their draft.
+async fn relay(link: &mut Link, console: &Mutex<Console>, mut unsent: mpsc::UnboundedReceiver<(String, Purpose)>) {
+    let mut purposes = HashMap::new();
+    let lost = loop {
+        let event = tokio::select! {
             biased;
-            () = signals.next() => return Ok(()),
-            event = link.next() => {
-                let event = event?;
-                unanswered = unanswered.saturating_sub(matches!(event, Event::Answered(..)).into());
-                screen.event(&event);
+            Some((line, purpose)) = unsent.recv() => {
+                purposes.insert(link.send(&line), purpose);
                 continue;
             }
-            input = editor.next() => match input {
-                Input::End => return Ok(()),
-                Input::Line(line) if is_quit(&line, link) => return Ok(()),
-                Input::Line(line) => {
-                    was_interrupted = false;
-                    Some(line)
-                }
-                Input::Interrupt { had_draft: true } if !is_busy => {
-                    was_interrupted = false;
-                    None
-                }
-                Input::Interrupt { had_draft: false } if was_interrupted => return Ok(()),
-                Input::Interrupt { .. } => {
-                    was_interrupted = true;
-                    screen.show(&Document::of(Tone::Quiet, "Press Ctrl+C again to leave."));
-                    is_busy.then(|| "/code stop".to_owned())
-                }
-            },
+            event = link.next() => event,
         };
-        if let Some(line) = line {
-            link.send(&line);
-            unanswered += 1;
+        {
+            let mut console = console.lock();
+            console.set_state(link.state());
+            match event {
+                Ok(Event::Heard(data)) => console.hear(&data),
+                Ok(Event::Answered(id, answer)) => {
+                    purposes.remove(&id).into_iter().for_each(|purpose| console.answered(purpose, &answer));
+                }
+                Err(Error::Lost(why)) => break why,
+                Err(other) => break other.to_string(),
+            }
         }
+        tokio::task::coop::consume_budget().await;
+    };
+    console.lock().lose(lost);
+    std::future::pending().await
+}
+
+/// One for each place and view. Answers to requests have none.
+fn histories(link: &Link, options: &Options) -> Result<[History; 3], Error> {
+    let secrets = [configuration::models()?.secrets(), configuration::mcp_servers().secrets()].concat();
+    let folder = launch::home()?.join("history");
+    Ok(View::ALL.map(|view| {
+        let place = match &link.state().session {
+            Some(session) if view == View::Coding => &session.workspace,
+            _ => link.name(),
+        };
+        let file = folder.join(format!("{}.{}", launch::slug(place), view.to_string().to_lowercase()));
+        if view == View::Requests || options.is_throwaway { History::default() } else { History::open(file, secrets.clone()) }
+    }))
+}
+
+impl Seat {
+    /// Sends the focused view's draft.
+    pub(super) fn submit(&mut self, console: &mut Console, draft: &str) -> Outcome {
+        match self.pastes.entry(draft) {
+            Ok(entry) => {
+                if console.focus() != View::Requests {
+                    self.histories[console.focus() as usize].add(draft, &entry);
+                }
+                console.submit(&entry)
+            }
+            Err(why) => {
+                console.say(Tone::Bad, why);
+                Outcome::Keep
+            }
+        }
+    }
+
+    /// What could not be sent waits in the history for the next run.
+    pub(super) fn keep_if_lost(&mut self, view: View, draft: &str) {
+        if self.console.lock().lost().is_some()
+            && let Ok(entry) = self.pastes.entry(draft)
+        {
+            self.histories[view as usize].add(draft, &entry);
+        }
+    }
+
+    pub(super) fn is_closing(&self) -> bool {
+        self.is_closing.load(Ordering::SeqCst)
     }
 }
 
-fn prompt(link: &Link) -> String {
-    let mode = if link.state().code_mode { "" } else { "· world " };
-    let state = if link.state().busy { "· working " } else { "" };
-    format!("{} {mode}{state}", place(link))
+impl Renderer {
+    fn close(&mut self) -> io::Result<()> {
+        self.is_closing.store(true, Ordering::SeqCst);
+        let Some(thread) = self.thread.take() else { return Ok(()) };
+        // crossterm may never return from reading a terminal that has hung up, and there is none to give back.
+        while io::stdin().is_terminal() {
+            if thread.is_finished() {
+                return thread.join().map_err(|_| io::Error::other("its renderer panicked"))?;
+            }
+            std::thread::sleep(FRAME / 4);
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Renderer {
+    fn drop(&mut self) {
+        drop(self.close());
+    }
 }

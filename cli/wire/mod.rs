@@ -12,7 +12,7 @@ pub(crate) use self::server::{
     Action, Capabilities, Code, CommandResult, CommandSpec, Data, Entity, ExecApproval, Form, Frame, Kind,
     Onboarding,
 };
-pub(crate) use self::terminal::{Display, State, TerminalOptions};
+pub(crate) use self::terminal::{Display, Label, Question, State, TerminalOptions};
 
 pub(crate) const PROTOCOL: &str = "marina.wire.v1";
 

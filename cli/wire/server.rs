@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_with::skip_serializing_none;
 
-use super::{Coding, Display, Principal, RequestId, State, Word};
+use super::{Coding, Display, Label, Principal, RequestId, State, Word};
 
 #[skip_serializing_none]
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -81,6 +81,8 @@ pub(crate) struct Data {
 
     /// For a terminal: how to show this frame.
     pub(crate) display: Option<Display>,
+    /// For a terminal: what the frame is about.
+    pub(crate) label: Option<Label>,
     /// For a terminal: its connection's state, at login and whenever it changes.
     pub(crate) state: Option<State>,
 }

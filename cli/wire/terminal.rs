@@ -1,9 +1,13 @@
 //! What Marina's own terminal adds to the protocol, so that it shows a far world just as it shows its own.
 
 use marina_actors::{Client, Preferences};
+use marina_engine::approval::Approval;
+use marina_engine::limits;
 use marina_engine::present::{self, Document, Tone};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Heard, Notice, Reply};
+use marina_engine::session::{Body, Ending};
+use marina_engine::text::headline;
 use marina_engine::verb::Surface;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -50,6 +54,27 @@ enum ToneName {
     Bad,
     Warning,
     Diff,
+    Prose,
+}
+
+/// What a frame is about, where a terminal sets that apart.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Label {
+    /// A tell, or chat.
+    World,
+    /// Someone wants approval.
+    Request,
+    /// The receipt of a verification.
+    Checks,
+    /// A command's output.
+    Result,
+    Review,
+    /// This and the rest end a task.
+    Verified,
+    Unverified,
+    Unfinished,
+    Plan,
 }
 
 #[skip_serializing_none]
@@ -60,6 +85,12 @@ pub(crate) struct State {
     pub(crate) code_mode: bool,
     /// The coder or a command is at work in the selected session.
     pub(crate) busy: bool,
+    /// Such as `ready`, `working`, `checks running` or `paused for approval`.
+    pub(crate) activity: String,
+    /// The latest effect that is under way, such as `asking the model`.
+    pub(crate) doing: Option<String>,
+    /// Those that this resident could decide, oldest first.
+    pub(crate) requests: Vec<Question>,
     /// The model that a task would use, or why there is none.
     pub(crate) model: Result<String, String>,
 }
@@ -69,6 +100,39 @@ pub(crate) struct Selected {
     pub(crate) id: String,
     /// A path on the server.
     pub(crate) workspace: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Question {
+    pub(crate) id: String,
+    pub(crate) by: String,
+    pub(crate) headline: String,
+}
+
+impl Label {
+    pub(crate) fn of_reply(reply: &Reply) -> Option<Self> {
+        Some(match reply {
+            Reply::Checked(opened) if matches!(opened.artifact.body, Body::Verification(_)) => Self::Checks,
+            Reply::Checked(_) => Self::Result,
+            Reply::Review { .. } => Self::Review,
+            Reply::Finished { attempt, evidence, .. } => match attempt.ending() {
+                Some(Ending::Submitted { .. }) if attempt.assignment.contract.is_plan => Self::Plan,
+                Some(Ending::Submitted { .. }) if evidence.doubt().is_none() => Self::Verified,
+                Some(Ending::Submitted { .. }) => Self::Unverified,
+                _ => Self::Unfinished,
+            },
+            _ => return None,
+        })
+    }
+
+    pub(crate) fn of_notice(notice: &Notice) -> Option<Self> {
+        match notice {
+            Notice::Letter(_) | Notice::Chat { .. } => Some(Self::World),
+            Notice::ApprovalWanted(_) => Some(Self::Request),
+            Notice::Finished(Ok(reply)) => Self::of_reply(reply),
+            _ => None,
+        }
+    }
 }
 
 impl TerminalOptions {
@@ -133,7 +197,15 @@ fn blocks(document: Document) -> Vec<Block> {
 
 impl State {
     pub(crate) fn of(client: &Client) -> Self {
+        let question = |approval: &Approval| Question {
+            id: approval.id.to_string(),
+            by: approval.asked.by.to_string(),
+            headline: headline(&approval.rendered(), limits::TITLE_CHARS),
+        };
         Self {
+            activity: client.activity().to_string(),
+            doing: client.doing().map(|intent| intent.to_string()),
+            requests: client.requests().iter().map(question).collect(),
             session: client.selected().map(|header| Selected { id: header.id.0, workspace: header.root }),
             code_mode: client.in_code_mode(),
             busy: client.is_busy(),

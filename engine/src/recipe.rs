@@ -23,6 +23,11 @@ impl Recipe {
         Self(vec![Step::Detected])
     }
 
+    /// Git can check whitespace, and nothing about what the code does.
+    pub(crate) fn is_whitespace_only(&self) -> bool {
+        self.0.iter().all(|step| matches!(step, Step::Command(argv) if argv.0.first().is_some_and(|program| program == "git")))
+    }
+
     /// Reads steps joined by `then`, such as `typecheck then cargo test`.
     pub(crate) fn parse(text: &str) -> Result<Self, Refusal> {
         let words = split(text)?;

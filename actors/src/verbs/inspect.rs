@@ -1,5 +1,6 @@
 //! Looking at the workspace and the session. These record nothing, so they wait for no sync.
 
+use marina_engine::conversation::Sight;
 use marina_engine::recipe;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Readiness, Reply, Status, Uncertain};
@@ -7,8 +8,8 @@ use marina_engine::session::{Body, Intent, PatchState};
 use marina_engine::source::{GitState, Landing, LineRange};
 
 use super::changes::{remember, sight};
+use crate::hold;
 use crate::scope::Scope;
-use marina_engine::conversation::Sight;
 
 pub(super) async fn status(scope: &Scope) -> Result<Reply, Refusal> {
     let (attempt, is_later) = scope.session.read(|session| {
@@ -26,6 +27,7 @@ pub(super) async fn status(scope: &Scope) -> Result<Reply, Refusal> {
     let observed = scope.observe(attempt.as_ref()).await;
     let observed_later = if is_later { Some(scope.observe(None).await) } else { None };
     let uncertain = uncertain(scope).await?;
+    let pause = hold::pause(scope.shared(), &scope.shared().approvals().await?, &scope.id);
     Ok(Reply::Status(Box::new(scope.session.read(|session| {
         let attempt = attempt.and_then(|id| session.attempt(&id));
         let bodies = session.artifacts().iter().map(|artifact| &artifact.body);
@@ -36,6 +38,7 @@ pub(super) async fn status(scope: &Scope) -> Result<Reply, Refusal> {
             evidence: session.evidence(attempt, &observed),
             later_evidence: observed_later.map(|observed| session.evidence(None, &observed)),
             running: session.pending().values().cloned().collect(),
+            pause,
             uncertain,
             team: session.team().cloned(),
             writer: session.writer().cloned(),
@@ -70,12 +73,12 @@ async fn uncertain(scope: &Scope) -> Result<Vec<Uncertain>, Refusal> {
 }
 
 pub(super) async fn readiness(scope: &Scope) -> Result<Box<Readiness>, Refusal> {
-    let (git, project, confined) = scope
+    let (git, project, confined, instructions) = scope
         .in_folder(|folder| {
             let git = folder.git_state()?;
             let project =
                 folder.detect(if let GitState::Repository { changed, .. } = &git { changed } else { &[] });
-            Ok((git, project, folder.confinement()))
+            Ok((git, project, folder.confinement(), folder.instructions(".")))
         })
         .await?;
     Ok(Box::new(Readiness {
@@ -85,6 +88,7 @@ pub(super) async fn readiness(scope: &Scope) -> Result<Box<Readiness>, Refusal> 
         recipe: scope.workspace.read(|workspace| workspace.recipes().get(recipe::DEFAULT).cloned()),
         model: scope.caller.choose_model(),
         confined,
+        instructions,
     }))
 }
 

@@ -64,6 +64,11 @@ pub(super) async fn resume(caller: &Caller, given: &str) -> Result<Reply, Refusa
 
 /// One of the caller's own by the start of its id, or by its whole id one that they work in.
 pub(crate) async fn find(caller: &Caller, given: &str) -> Result<SessionId, Refusal> {
+    if given.eq_ignore_ascii_case("last") {
+        let root = caller.selected().map_or_else(|| caller.chosen_root(), |selected| selected.root);
+        let newest = headers(caller).await?.into_iter().find(|session| session.root == root);
+        return newest.map(|session| session.id).ok_or_else(|| Refusal::UnknownSession(given.to_owned()));
+    }
     let own = caller.shared.world().await?.read(|world| world.find_session(&caller.name, given));
     let joined = if own.is_err() { by_id(&caller.shared, given).await? } else { None };
     match joined.filter(|session| session.read(|session| session.admits(&caller.name))) {
@@ -89,21 +94,24 @@ fn require_idle(caller: &Caller) -> Result<(), Refusal> {
 }
 
 pub(super) async fn list(caller: &Caller) -> Result<Reply, Refusal> {
+    Ok(Reply::Sessions {
+        sessions: headers(caller).await?,
+        selected: caller.selected().map(|session| session.id),
+        now: caller.shared.seams.clock.now(),
+    })
+}
+
+/// The caller's newest sessions, newest first.
+async fn headers(caller: &Caller) -> Result<Vec<Header>, Refusal> {
     let shared = &caller.shared;
     let world = shared.world().await?;
     let ids: Vec<SessionId> =
         world.read(|world| world.sessions_of(&caller.name).take(limits::LISTED_ROWS).cloned().collect());
     let mut sessions = Vec::new();
     for id in ids {
-        sessions.push(
-            shared.actors.get::<Session>(&id.0).await?.read(|session| caller.shared.config.placed(session)),
-        );
+        sessions.push(shared.actors.get::<Session>(&id.0).await?.read(|session| shared.config.placed(session)));
     }
-    Ok(Reply::Sessions {
-        sessions,
-        selected: caller.selected().map(|session| session.id),
-        now: shared.seams.clock.now(),
-    })
+    Ok(sessions)
 }
 
 pub(super) async fn done(caller: &Arc<Caller>, text: String) -> Result<Reply, Refusal> {

@@ -46,7 +46,7 @@ pub(super) fn evidence(label: &str, evidence: &Evidence) -> Document {
 
 /// The standing with its proof and its checklist.
 fn full_evidence(standing: &Evidence) -> Document {
-    let proof = standing.proof.as_ref().filter(|proof| **proof != Proof::untouched());
+    let proof = standing.proof.as_ref();
     let notices = proof.filter(|_| !standing.is_weakened()).map(Proof::notices).unwrap_or_default();
     evidence("Verification", standing)
         .then(proof.map(checks::proof).unwrap_or_default())
@@ -109,11 +109,11 @@ pub(super) fn finished(
     };
     let ending = match attempt.ending() {
         Some(Ending::Submitted { summary, .. }) if attempt.assignment.contract.is_plan => {
-            Document::of(Tone::Plain, summary)
+            Document::of(Tone::Prose, summary)
                 .then(caveats(attempt))
                 .and(Tone::Quiet, "That is a plan. Ask for it to be carried out.")
         }
-        Some(Ending::Submitted { summary, .. }) => Document::of(Tone::Plain, summary)
+        Some(Ending::Submitted { summary, .. }) => Document::of(Tone::Prose, summary)
             .then(caveats(attempt))
             .then(changes)
             .then(full_evidence(at_the_end)),
@@ -135,10 +135,11 @@ fn caveats(attempt: &Attempt) -> Document {
         .assumptions
         .iter()
         .map(|made| format!("{}: {}\n", if made.is_block { "Asked nobody" } else { "Assumed" }, made.text));
-    Document::of(Tone::Warning, lines.collect::<String>()).and(
-        Tone::Warning,
-        attempt.forced.map(|forced| format!("Cut short by {forced}.")).unwrap_or_default(),
-    )
+    Document::of(Tone::Warning, lines.collect::<String>()).and(Tone::Warning, cut_short(attempt))
+}
+
+pub(super) fn cut_short(attempt: &Attempt) -> String {
+    attempt.forced.map(|forced| format!("Cut short by {forced}.")).unwrap_or_default()
 }
 
 pub(super) fn review(attempt: &Attempt, now: &Evidence, report: Option<&Report>) -> Document {

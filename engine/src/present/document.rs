@@ -18,6 +18,8 @@ pub enum Tone {
     Warning,
     /// A unified diff.
     Diff,
+    /// An agent's own words, in Markdown.
+    Prose,
 }
 
 impl Document {

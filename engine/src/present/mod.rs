@@ -15,6 +15,7 @@ pub use self::attempts::ways_past_weakened_tests;
 pub use self::document::{Document, Tone};
 pub use self::files::diff_text;
 pub use self::progress::{brief_reply, heard};
+pub use self::sessions::verification;
 pub use self::world::request_row;
 use crate::aggregate::Timestamp;
 use crate::reply::Reply;

@@ -2,10 +2,11 @@
 
 use super::{Document, Tone, age, attempts, files, time};
 use crate::aggregate::Timestamp;
-use crate::check::{CheckKind, Confined};
+use crate::check::{CheckKind, Confined, Project};
 use crate::ids::SessionId;
 use crate::limits;
-use crate::reply::{Readiness, Status, Uncertain};
+use crate::recipe::Recipe;
+use crate::reply::{Pause, Readiness, Status, Uncertain};
 use crate::session::{Ending, Header};
 use crate::source::{GitState, Landing};
 use crate::text::{count, headline, names, some_of};
@@ -55,6 +56,7 @@ pub(super) fn status(status: &Status) -> Document {
                 .unwrap_or_default(),
         );
         document.push(Tone::Warning, attempt.ending().and_then(Ending::reason).unwrap_or_default());
+        document.push(Tone::Warning, attempts::cut_short(attempt));
         document = document.then(attempt.files.as_deref().map(files::stat).unwrap_or_default());
     }
     document = document.then(attempts::evidence("Verification", &status.evidence));
@@ -68,6 +70,11 @@ pub(super) fn status(status: &Status) -> Document {
         Tone::Plain,
         status.writer.as_ref().map(|name| format!("Write lock: {name}")).unwrap_or_default(),
     );
+    let pause = status.pause.as_ref().map(|pause| match pause {
+        Pause::Approval(id) => format!("Paused until {id} is decided: code approval show {id}"),
+        Pause::Provider(why) => format!("Waiting to ask the provider again. {why}"),
+    });
+    document.push(Tone::Warning, pause.unwrap_or_default());
     for pending in &status.running {
         document.push(Tone::Plain, format!("Now: {} is {}", pending.stamp.by, pending.intent));
     }
@@ -97,7 +104,7 @@ pub(super) fn status(status: &Status) -> Document {
 }
 
 pub(super) fn doctor(readiness: &Readiness) -> Document {
-    let Readiness { root, git, project, recipe, model, confined } = readiness;
+    let Readiness { root, git, project, recipe, model, confined, instructions } = readiness;
     let mut problems = Vec::new();
     let git = match git {
         GitState::Repository { branch, has_commits, changed } => {
@@ -127,16 +134,17 @@ pub(super) fn doctor(readiness: &Readiness) -> Document {
             project.missing.iter().map(|program| format!("Install `{program}`, which the checks need.")),
         );
     }
-    let detected = project.iter().flat_map(|project| &project.checks);
-    if let Some(recipe) = recipe {
-        document.push(Tone::Plain, format!("Verification: {recipe} (the saved default recipe)"));
-    } else if detected.clone().any(|check| check.kind == CheckKind::Test) {
-        let commands: Vec<String> = detected.map(|check| check.argv.to_string()).collect();
-        document.push(Tone::Plain, format!("Verification: {} (detected)", commands.join(", then ")));
-    } else {
-        problems
-            .push("No tests were detected. Name them with `code recipe save default <command>`.".to_owned());
+    match verification(project.as_ref(), recipe.as_ref()) {
+        Ok(checks) => document.push(Tone::Plain, format!("Verification: {checks}")),
+        Err(problem) => problems.push(problem.to_owned()),
     }
+    let sources = instructions.iter().map(|instruction| match &instruction.excerpt {
+        Ok(excerpt) if excerpt.omitted_bytes > 0 => format!("{} (its start only)", instruction.path),
+        Ok(_) => instruction.path.clone(),
+        Err(why) => format!("{} (not loaded: {why})", instruction.path),
+    });
+    let sources = if instructions.is_empty() { "none".to_owned() } else { names(sources) };
+    document.push(Tone::Plain, format!("Instructions: {sources}\nCommands run: on the workspace's host"));
     match confined {
         Confined::Off => document.push(
             Tone::Warning,
@@ -172,4 +180,20 @@ pub(super) fn onboard(readiness: &Readiness) -> Document {
         \x20 code do verification:checks -- <task>                 have the coder make a checked change\n\
         \x20 code diff · code status · code revert last            review it, or take it back",
     )
+}
+
+/// What `verify` would run, or why that would show nothing.
+pub fn verification(project: Option<&Project>, recipe: Option<&Recipe>) -> Result<String, &'static str> {
+    let detected = project.iter().flat_map(|project| &project.checks);
+    match recipe {
+        Some(recipe) if recipe.is_whitespace_only() => Err(
+            "The saved default recipe checks only whitespace. Name real checks, as in `code recipe save default typecheck then test`.",
+        ),
+        Some(recipe) => Ok(format!("{recipe} (the saved default recipe)")),
+        None if detected.clone().any(|check| check.kind == CheckKind::Test) => {
+            let commands: Vec<String> = detected.map(|check| check.argv.to_string()).collect();
+            Ok(format!("{} (detected)", commands.join(", then ")))
+        }
+        None => Err("No tests were detected. Name them with `code recipe save default <command>`."),
+    }
 }

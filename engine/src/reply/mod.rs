@@ -1,19 +1,22 @@
 //! What commands answer, and what the world announces meanwhile. Only the edges make text of these.
 
+mod activity;
 mod world;
 
+pub use self::activity::{Activity, Pause};
 pub use self::world::{AgentState, AgentView, Delivery, Presence, RequestView, Spoken, WorldReply};
 use crate::aggregate::{Stamp, Timestamp};
 use crate::approval::Approval;
 use crate::check::{Argv, Confined, Project};
 use crate::ids::{ArtifactId, AttemptId, Name, SessionId};
 use crate::inbox::Letter;
+use crate::instructions::Instruction;
 use crate::ledger::{Caps, Spend};
 use crate::proof::{Proof, Role};
 use crate::recipe::Recipe;
 use crate::refusal::Refusal;
 use crate::session::{
-    Artifact, Attempt, Body, Cause, Ending, Evidence, Header, Intent, Kind, Pending, Standing, Task, Team,
+    Artifact, Attempt, Body, Cause, Evidence, Header, Kind, Pending, Task, Team,
 };
 use crate::source::{DataRoots, Diff, Excerpt, GitState, Landing, Listing, Matches};
 use crate::transcript::ModelFacts;
@@ -188,6 +191,7 @@ pub struct Status {
     /// The session's latest verification, when it is not the attempt's.
     pub later_evidence: Option<Evidence>,
     pub running: Vec<Pending>,
+    pub pause: Option<Pause>,
     pub uncertain: Vec<Uncertain>,
     pub pending_patches: usize,
     pub team: Option<Team>,
@@ -212,6 +216,8 @@ pub struct Readiness {
     pub recipe: Option<Recipe>,
     pub model: Result<String, Refusal>,
     pub confined: Confined,
+    /// The root's.
+    pub instructions: Vec<Instruction>,
 }
 
 /// A notice, with where it comes from.
@@ -263,25 +269,6 @@ pub enum Notice {
     Missed,
     /// The resident's token was reset, and this connection takes no more commands.
     Evicted,
-}
-
-impl Status {
-    /// Where an attempt that must be verified stands, until it is reviewed.
-    pub fn readiness(&self) -> Option<&'static str> {
-        let attempt = self.attempt.as_ref().filter(|attempt| attempt.review.is_none())?;
-        attempt.assignment.contract.verification?;
-        let is_checking = self
-            .running
-            .iter()
-            .any(|pending| matches!(pending.intent, Intent::Verify { .. } | Intent::Prove));
-        Some(match (attempt.ending(), self.evidence.standing) {
-            (None, _) if is_checking => "checks running",
-            (None, Standing::Missing | Standing::Stale) => "verification required",
-            (None, Standing::Passed) => "ready to submit",
-            (Some(Ending::Submitted { .. }), _) if self.evidence.doubt().is_none() => "ready for review",
-            _ => "needs attention",
-        })
-    }
 }
 
 impl Reply {

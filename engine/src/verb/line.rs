@@ -7,6 +7,10 @@ use crate::limits;
 use crate::refusal::Refusal;
 use crate::session::Contract;
 
+/// After `search`, these begin a wish and not a query.
+const SENTENCE_OPENERS: [&str; 6] = ["for", "the", "through", "all", "my", "our"];
+const IMAGE_ENDINGS: [&str; 5] = [".png", ".jpg", ".jpeg", ".gif", ".webp"];
+
 /// Where lines come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Surface {
@@ -101,7 +105,13 @@ impl Line {
                 Request::Consent(Consent::Approve { id, .. } | Consent::Deny { id, .. }) => !id.contains('_'),
                 _ if surface == Surface::Program => false,
                 Request::Teamwork(Teamwork::Wait) => true,
-                Request::Search { query, .. } => query == arguments.trim() && query.starts_with("for "),
+                Request::Search { query, .. } => {
+                    query == arguments.trim() && words > 1 && SENTENCE_OPENERS.contains(&first_word(query).0)
+                }
+                // "see src/a.rs for the bug"
+                Request::See { path, .. } => {
+                    !IMAGE_ENDINGS.iter().any(|ending| path.to_lowercase().ends_with(ending))
+                }
                 Request::Checkpoint { .. } => words > 1,
                 _ => verb.free_text && words > 0,
             };

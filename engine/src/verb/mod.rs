@@ -1,6 +1,7 @@
 //! The verbs: one table from which parsing, authorization, help and the coder's tool all derive.
 
 mod arguments;
+mod complete;
 mod dialect;
 mod groups;
 mod line;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 use self::arguments::{Arguments, Form, Param, first_word};
+pub use self::complete::{Sequels, Subject, sequels};
 pub use self::dialect::{Dialect, Profile};
 pub use self::groups::{
     Agents, Consent, Crews, Memories, PoolAction, Residents, Setup, Talk, Tasks, Teamwork,

@@ -180,9 +180,9 @@ pub(super) static ROWS: &[Verb] = {
 
         verb("start", OPEN, Records, &[TITLE], |a| Ok(Request::Start { title: a.title("") }),
             "Start a session").aliases(&["new"]).free_text(),
-        verb("resume", OPEN, Records, &[required("session", "id", Form::Word)],
+        verb("resume", OPEN, Records, &[required("session", "id or last", Form::Word)],
             |a| Ok(Request::Resume { session: a.string("session") }),
-            "Go back to a session").aliases(&["use"]),
+            "Go back to a session, or to your newest in this workspace").aliases(&["use"]),
         verb("list", OPEN, Reads, &[], |_| Ok(Request::List),
             "List your sessions").aliases(&["sessions"]),
         verb("done", OPEN, Records, &[optional("text", "summary", Form::Text)],

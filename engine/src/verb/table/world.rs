@@ -47,7 +47,7 @@ pub(super) static ROWS: &[Verb] = {
     world("task reject", OPEN, Records, &[ID, CLAIMANT], |a| on_task(a, board::Action::Reject(a.optional("claimant"))), "Turn a submission to your task down"),
     world("task cancel", OPEN, Records, &[ID], |a| on_task(a, board::Action::Cancel), "Withdraw your task"),
     world("task info", OPEN, Reads, &[ID], |a| Ok(Tasks::Info(task_id(a)?).into()), "Show a task"),
-    world("task list", OPEN, Reads, &[optional("filter", "status|mine", Form::Word)], list_tasks, "List tasks, by default those that have not ended").aliases(&["task"]),
+    world("task list", OPEN, Reads, &[optional("filter", "mine|open|claimed|submitted|completed|cancelled", Form::Word)], list_tasks, "List tasks, by default those that have not ended").aliases(&["task"]),
 
     world("crew create", OPEN, Records, &[NAME, required("text", "a,b -- goal", Form::Text)], form_crew, "Form a crew and give it a goal"),
     world("crew dispatch", OPEN, Records, &[NAME, TEXT], |a| Ok(Crews::Dispatch(label(a)?, a.message()?).into()), "Send a message to every member"),

@@ -1,0 +1,37 @@
+//! Setting results apart. An agent's words are always indented, so they cannot pass for a verdict.
+
+use marina_engine::present::{Document, Tone};
+use nu_ansi_term::Style;
+
+use super::{Line, Span, accent, lines, style};
+use crate::wire::Label;
+
+pub(crate) fn labelled(document: &Document, label: Option<Label>) -> Vec<Line> {
+    let tagged = |tag: &str, style| {
+        let mut lines = lines(document).into_iter();
+        let first = lines.next().map(|line| line.behind(Span::new(style, format!("[{tag}] ")), "  "));
+        first.into_iter().chain(lines).collect()
+    };
+    match label {
+        None => lines(document),
+        Some(Label::World) => tagged("world", accent()),
+        Some(Label::Request) => tagged("request", style(Tone::Warning)),
+        Some(Label::Checks) => tagged("checks", accent()),
+        Some(Label::Result) => tagged("result", accent()),
+        Some(Label::Review) => card("Review", Tone::Quiet, document),
+        Some(Label::Plan) => card("Plan", Tone::Quiet, document),
+        Some(Label::Verified) => card("Submitted · verified", Tone::Good, document),
+        Some(Label::Unverified) => card("Submitted · not verified", Tone::Warning, document),
+        Some(Label::Unfinished) => card("Not finished", Tone::Bad, document),
+    }
+}
+
+/// It has no right edge, which a resize would break.
+fn card(title: &str, tone: Tone, document: &Document) -> Vec<Line> {
+    let (edge, mut body) = (style(tone), lines(document));
+    let last = body.pop().unwrap_or_default();
+    let mut card = vec![Line::default(), Line::of(edge, "╭ ").and(Style { is_dimmed: false, ..edge }.bold(), title)];
+    card.extend(body.into_iter().map(|line| line.behind(Span::new(edge, "│ "), "│   ")));
+    card.extend([last.behind(Span::new(edge, "╰ "), "    "), Line::default()]);
+    card
+}

@@ -1,0 +1,185 @@
+//! All that a terminal knows and shows, for either renderer. Keys and frames come in, and lines go out to be
+//! sent; it does no input or output itself.
+
+mod input;
+mod output;
+mod requests;
+mod status;
+#[cfg(test)]
+pub(super) mod tests;
+mod transcript;
+
+use std::time::Instant;
+
+use marina_engine::present::{Document, Tone};
+use tokio::sync::mpsc;
+
+pub(super) use self::input::{Control, Outcome};
+use self::requests::Asking;
+pub(super) use self::transcript::Transcript;
+use super::suggest::{Known, Suggestions};
+use crate::paint::{self, Line, Markdown};
+use crate::wire::State;
+
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
+pub(super) enum View {
+    Coding,
+    World,
+    Requests,
+}
+
+pub(super) struct Console {
+    pub(super) colour: bool,
+    name: String,
+    state: State,
+    /// Why the connection ended.
+    lost: Option<String>,
+    outbox: mpsc::UnboundedSender<(String, Purpose)>,
+    unanswered: usize,
+    busy_since: Option<Instant>,
+    /// Coding or World. It stays while Requests is open.
+    conversation: View,
+    asking: Asking,
+    panes: [Pane; 3],
+    known: Known,
+    /// The coder's answer that is arriving.
+    prose: Option<Markdown>,
+    /// The source of its latest answer, which is not shown again if it is the summary too.
+    said: String,
+    /// A diff that was just asked for, for a renderer that has a view for one.
+    pub(super) diff: Option<Document>,
+    /// The draft at the last Ctrl+C. Another press with that same draft leaves.
+    interrupted: Option<String>,
+    /// It grows with every change that does not come from a key.
+    revision: u64,
+}
+
+#[derive(Default)]
+struct Pane {
+    transcript: Transcript,
+    unread: usize,
+}
+
+/// What to do with a command's answer.
+#[derive(Debug, PartialEq)]
+pub(super) enum Purpose {
+    Show(View),
+    Diff(View),
+    /// It enters Code Mode for this line.
+    Enter(String),
+    /// It inspects the project, for the first screen.
+    Inspect,
+    /// It fetches the request with this id.
+    Details(String),
+}
+
+impl View {
+    pub(super) const ALL: [Self; 3] = [Self::Coding, Self::World, Self::Requests];
+
+    fn other(self) -> Self {
+        if self == Self::Coding { Self::World } else { Self::Coding }
+    }
+}
+
+impl Console {
+    pub(super) fn new(
+        name: String,
+        state: State,
+        colour: bool,
+        first_screen: &Document,
+        outbox: mpsc::UnboundedSender<(String, Purpose)>,
+    ) -> Self {
+        let mut console = Self {
+            colour,
+            name,
+            lost: None,
+            outbox,
+            unanswered: 0,
+            busy_since: state.busy.then(Instant::now),
+            conversation: if state.code_mode { View::Coding } else { View::World },
+            asking: Asking::Closed,
+            panes: Default::default(),
+            known: Known::default(),
+            prose: None,
+            said: String::new(),
+            diff: None,
+            interrupted: None,
+            revision: 0,
+            state,
+        };
+        console.add(console.conversation, paint::lines(first_screen));
+        if console.state.code_mode {
+            console.send("/world code doctor".to_owned(), Purpose::Inspect);
+        }
+        console
+    }
+
+    /// The view that takes the input.
+    pub(super) fn focus(&self) -> View {
+        if self.asking == Asking::Closed { self.conversation } else { View::Requests }
+    }
+
+    pub(super) fn transcript(&self, view: View) -> &Transcript {
+        &self.panes[view as usize].transcript
+    }
+
+    pub(super) fn unread(&self, view: View) -> usize {
+        self.panes[view as usize].unread
+    }
+
+    pub(super) fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    pub(super) fn lost(&self) -> Option<&str> {
+        self.lost.as_deref()
+    }
+
+    pub(super) fn suggest(&self, before_cursor: &str) -> Suggestions {
+        self.known.suggest(before_cursor, self.focus())
+    }
+
+    /// The end of the line that the coder is writing.
+    pub(super) fn unfinished_line(&self, bytes: usize) -> Option<Line> {
+        self.prose.as_ref()?.tail(bytes)
+    }
+
+    /// A word from the terminal itself, where the user is looking.
+    pub(super) fn say(&mut self, tone: Tone, text: impl Into<String>) {
+        self.add(self.focus(), paint::lines(&Document::of(tone, text)));
+    }
+
+    fn turn_to(&mut self, view: View) {
+        match view {
+            View::Requests => self.open_request(None),
+            conversation => (self.conversation, self.asking) = (conversation, Asking::Closed),
+        }
+        self.panes[self.focus() as usize].unread = 0;
+    }
+
+    /// One entry, which counts as unread if the user is elsewhere.
+    fn add(&mut self, view: View, lines: Vec<Line>) {
+        let is_unread = view != self.focus() && !lines.is_empty();
+        self.panes[view as usize].unread += usize::from(is_unread);
+        self.append(view, lines);
+    }
+
+    fn append(&mut self, view: View, lines: Vec<Line>) {
+        self.panes[view as usize].transcript.extend(lines);
+        self.revision += 1;
+    }
+
+    fn send(&mut self, line: String, purpose: Purpose) {
+        self.unanswered += usize::from(purpose != Purpose::Inspect);
+        // Without a receiver, the terminal is closing.
+        drop(self.outbox.send((line, purpose)));
+        self.time_work();
+    }
+
+    /// A command may be at work before anything has said so.
+    fn time_work(&mut self) {
+        let is_busy = self.lost.is_none() && (self.state.busy || self.unanswered > 0);
+        self.busy_since = is_busy.then(|| self.busy_since.unwrap_or_else(Instant::now));
+        self.revision += 1;
+    }
+}

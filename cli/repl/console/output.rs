@@ -1,0 +1,114 @@
+//! Putting what the world sends into the right view.
+
+use marina_engine::present::{Document, Tone};
+use serde_json::Value;
+
+use super::{Console, Purpose, View};
+use crate::error::Error;
+use crate::link::Answer;
+use crate::paint::{self, Line, Markdown};
+use crate::wire::{Data, Display, Label, State};
+
+impl Console {
+    pub(in crate::repl) fn set_state(&mut self, state: &State) {
+        if *state == self.state {
+            return;
+        }
+        let before = std::mem::replace(&mut self.state, state.clone());
+        if before.session != state.session {
+            self.known.leave_session();
+        }
+        if before.code_mode != state.code_mode && self.focus() != View::Requests {
+            self.turn_to(if state.code_mode { View::Coding } else { View::World });
+        }
+        self.known.set_requests(state.requests.iter().map(|request| request.id.clone()).collect());
+        self.drop_ended_request();
+        self.time_work();
+    }
+
+    pub(in crate::repl) fn hear(&mut self, data: &Data) {
+        let Some(display) = &data.display else { return };
+        self.known.learn(data.details.as_ref().unwrap_or(&Value::Null));
+        match data.label {
+            Some(Label::World) => self.show(View::World, display, data.label),
+            Some(Label::Request) => self.announce_request(display.document()),
+            label => self.show(View::Coding, display, label),
+        }
+    }
+
+    pub(in crate::repl) fn answered(&mut self, purpose: Purpose, answer: &Answer) {
+        self.unanswered -= usize::from(purpose != Purpose::Inspect);
+        let (display, details) = (answer.display(), answer.details());
+        self.known.learn(&details);
+        match purpose {
+            Purpose::Show(view) => self.show(self.open_or_conversation(view), &display, answer.label()),
+            Purpose::Diff(view) => {
+                self.diff = Some(display.document()).filter(|diff| diff.blocks.iter().any(|(tone, _)| *tone == Tone::Diff));
+                self.show(self.open_or_conversation(view), &display, None);
+            }
+            Purpose::Enter(line) => {
+                self.show(View::Coding, &display, None);
+                if answer.is_ok {
+                    self.send(line, Purpose::Show(View::Coding));
+                }
+            }
+            Purpose::Inspect => {
+                let checks = details["checks"].as_str().map(|checks| format!("Checks: {checks}"));
+                let report = Document::of(Tone::Quiet, checks.unwrap_or_default())
+                    .and(Tone::Warning, details["checksProblem"].as_str().unwrap_or_default());
+                self.append(View::Coding, paint::lines(&report));
+            }
+            Purpose::Details(id) => self.show_request(&id, answer),
+        }
+        self.time_work();
+    }
+
+    pub(in crate::repl) fn lose(&mut self, why: String) {
+        self.end_prose();
+        self.state.requests.clear();
+        self.drop_ended_request();
+        self.say(Tone::Bad, Error::Lost(why.clone()).to_string());
+        self.say(Tone::Quiet, "Your draft is kept. After Ctrl+C twice and `marina attach`, Up brings it back.");
+        self.lost = Some(why);
+        self.time_work();
+    }
+
+    fn open_or_conversation(&self, view: View) -> View {
+        if view == View::Requests { self.focus() } else { view }
+    }
+
+    pub(super) fn show(&mut self, view: View, display: &Display, label: Option<Label>) {
+        match display {
+            Display::Prose(piece) => self.write_prose(piece),
+            Display::ProseEnded => self.end_prose(),
+            Display::Text(_) | Display::Ending(_) => {
+                let (prose, blocks): (Vec<_>, Vec<_>) =
+                    display.document().blocks.into_iter().partition(|(tone, _)| *tone == Tone::Prose);
+                let mut lines = Vec::new();
+                for (_, summary) in prose.iter().filter(|(_, summary)| summary.trim() != self.said.trim()) {
+                    let mut markdown = Markdown::new(self.colour);
+                    lines.push(Line::default());
+                    lines.extend(markdown.push(summary));
+                    lines.extend(markdown.finish());
+                }
+                lines.extend(paint::labelled(&Document { blocks }, label));
+                self.add(view, lines);
+            }
+        }
+    }
+
+    fn write_prose(&mut self, piece: &str) {
+        if self.prose.is_none() {
+            self.said.clear();
+            self.add(View::Coding, vec![Line::default()]);
+        }
+        self.said += piece;
+        let lines = self.prose.get_or_insert_with(|| Markdown::new(self.colour)).push(piece);
+        self.append(View::Coding, lines);
+    }
+
+    fn end_prose(&mut self) {
+        let lines = self.prose.take().map(Markdown::finish).unwrap_or_default();
+        self.append(View::Coding, lines);
+    }
+}

@@ -1,0 +1,84 @@
+//! Consent. A request is opened only by the user, and an answer goes only to the one that is on the screen.
+
+use marina_engine::present::{Document, Tone};
+
+use super::{Console, Purpose, View};
+use crate::link::Answer;
+use crate::paint;
+use crate::wire::{Label, Question};
+
+/// The state of the Requests view.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Asking {
+    Closed,
+    /// It stays open when its request ends, so that a late `y` lands in no draft and on no other request.
+    Nothing,
+    Fetching(Question),
+    Shown(Question),
+}
+
+impl Console {
+    /// The request that `y` would allow. When this changes, a half-typed answer is thrown away.
+    pub(in crate::repl) fn question(&self) -> Option<&Question> {
+        if let Asking::Shown(question) = &self.asking { Some(question) } else { None }
+    }
+
+    /// The one after that which is open, so that F7 goes round them all.
+    pub(super) fn open_request(&mut self, answered: Option<&Question>) {
+        let pending = self.state.requests.iter().filter(|request| Some(*request) != answered);
+        let later = pending.clone().skip_while(|request| Some(*request) != self.question()).nth(1);
+        match later.or(pending.clone().next()).cloned() {
+            Some(next) => {
+                self.panes[View::Requests as usize].transcript.clear();
+                self.send(format!("/code approval show {}", next.id), Purpose::Details(next.id.clone()));
+                self.asking = Asking::Fetching(next);
+            }
+            None => {
+                self.turn_to(self.conversation);
+                if answered.is_none() {
+                    self.say(Tone::Quiet, "No requests are pending.");
+                }
+            }
+        }
+    }
+
+    pub(super) fn show_request(&mut self, id: &str, details: &Answer) {
+        let Asking::Fetching(question) = self.asking.clone() else { return };
+        if question.id == id {
+            self.asking = if details.is_ok { Asking::Shown(question) } else { Asking::Nothing };
+            self.show(View::Requests, &details.display(), None);
+        }
+    }
+
+    pub(super) fn announce_request(&mut self, mut notice: Document) {
+        // Its last line lists the commands that decide it.
+        notice.blocks.pop();
+        let lines = paint::labelled(&notice.and(Tone::Quiet, "F7 opens it."), Some(Label::Request));
+        self.add(self.conversation, lines);
+    }
+
+    pub(super) fn drop_ended_request(&mut self) {
+        if let Asking::Fetching(question) | Asking::Shown(question) = &self.asking
+            && !self.state.requests.contains(question)
+        {
+            self.asking = Asking::Nothing;
+            self.say(Tone::Warning, "That request is no longer pending. F7 opens the next, and Escape goes back.");
+        }
+    }
+
+    /// Anything but y or yes denies, and words other than no are the reason.
+    pub(super) fn answer(&mut self, entry: &str) {
+        let question = match self.asking.clone() {
+            Asking::Shown(question) => question,
+            Asking::Fetching(_) => return,
+            Asking::Nothing | Asking::Closed => return self.turn_to(self.conversation),
+        };
+        let line = match entry.trim().to_lowercase().as_str() {
+            "y" | "yes" => format!("/code approve {}", question.id),
+            "n" | "no" => format!("/code deny {}", question.id),
+            _ => format!("/code deny {} {entry}", question.id),
+        };
+        self.send(line, Purpose::Show(self.conversation));
+        self.open_request(Some(&question));
+    }
+}

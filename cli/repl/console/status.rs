@@ -1,0 +1,89 @@
+//! The words of the prompt, the header and the spinner.
+
+use std::time::Duration;
+
+use marina_engine::present::Tone;
+use marina_engine::text::{count, sanitize};
+
+use super::{Console, View};
+use crate::paint::{Line, accent, clip, style, width};
+use crate::repl::place;
+
+/// Shorter work shows none, so that a quick command does not flicker.
+const SPINNER_DELAY: Duration = Duration::from_millis(400);
+const SPINNER_STEP: Duration = Duration::from_millis(100);
+const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
+const SHORTEST_PLACE: usize = 8;
+const SEPARATOR: &str = " · ";
+
+impl Console {
+    /// Such as `myapp · ready · 1 request · World 3`. The place gives way first where there is no room.
+    pub(in crate::repl) fn standing(&self, columns: usize) -> Line {
+        let (state, other) = (&self.state, self.conversation.other());
+        let activity = match state.activity.as_str() {
+            _ if self.lost.is_some() => (Tone::Bad, "disconnected"),
+            _ if state.session.is_none() => (Tone::Quiet, ""),
+            word @ ("ready for review" | "approved") => (Tone::Good, word),
+            word @ ("ready" | "working" | "checks running") => (Tone::Quiet, word),
+            word => (Tone::Warning, word),
+        };
+        let mut parts = vec![(activity.0, one_line(activity.1))];
+        parts.retain(|(_, word)| !word.is_empty());
+        parts.extend((!state.requests.is_empty()).then(|| (Tone::Warning, count(state.requests.len(), "request"))));
+        parts.extend((self.unread(other) > 0).then(|| (Tone::Heading, format!("{other} {}", self.unread(other)))));
+
+        let needed = |parts: &[(Tone, String)]| parts.iter().map(|(_, part)| width(SEPARATOR) + width(part)).sum::<usize>();
+        let room = columns.saturating_sub(needed(&parts));
+        if room >= SHORTEST_PLACE.min(width(place(&self.name, state))) {
+            parts.insert(0, (Tone::Heading, clip(&one_line(place(&self.name, state)), room)));
+        }
+        while parts.len() > 1 && needed(&parts) > columns + width(SEPARATOR) {
+            parts.remove(0);
+        }
+        let mut line = Line::default();
+        for (tone, part) in parts {
+            let separator = if line.spans.is_empty() { "" } else { SEPARATOR };
+            line = line.and(style(Tone::Quiet), separator).and(style(tone), clip(&part, columns));
+        }
+        line
+    }
+
+    pub(in crate::repl) fn model(&self) -> String {
+        one_line(self.state.model.as_deref().unwrap_or("no model"))
+    }
+
+    /// What stands before the draft.
+    pub(in crate::repl) fn invitation(&self) -> &'static str {
+        match self.focus() {
+            View::Coding => "› ",
+            View::World => "world › ",
+            View::Requests if self.question().is_some() => "Allow? [y/N] ",
+            View::Requests => "requests › ",
+        }
+    }
+
+    /// How long the work has lasted.
+    pub(in crate::repl) fn elapsed(&self) -> Option<Duration> {
+        self.busy_since.map(|since| since.elapsed())
+    }
+
+    pub(in crate::repl) fn spinner(&self, elapsed: Option<Duration>, columns: usize) -> Option<Line> {
+        let elapsed = elapsed.filter(|elapsed| *elapsed >= SPINNER_DELAY)?;
+        let mark = SPINNER[(elapsed.as_millis() / SPINNER_STEP.as_millis()) as usize % SPINNER.len()];
+        let time = match elapsed.as_secs() {
+            seconds @ ..60 => format!("{seconds}s"),
+            seconds => format!("{}m {:02}s", seconds / 60, seconds % 60),
+        };
+        let doing = match &self.state.doing {
+            Some(doing) => doing,
+            None if self.state.busy => &self.state.activity,
+            None => "working",
+        };
+        let text = clip(&format!("{time} · {} · Ctrl+C stops", one_line(doing)), columns.saturating_sub(2));
+        Some(Line::of(accent(), format!("{mark} ")).and(style(Tone::Quiet), text))
+    }
+}
+
+fn one_line(text: &str) -> String {
+    sanitize(text).replace(['\n', '\t'], " ")
+}

@@ -1,0 +1,11 @@
+//! What both renderers do with a draft: keys, pastes, further lines and history.
+
+mod continuation;
+mod history;
+mod keys;
+mod pastes;
+
+pub(super) use self::continuation::Continuation;
+pub(super) use self::history::History;
+pub(super) use self::keys::{Keys, is_input_waiting};
+pub(super) use self::pastes::Pastes;

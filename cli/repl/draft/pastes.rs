@@ -1,0 +1,86 @@
+//! A big paste stands in the draft as a short marker, so that the draft stays small and quick to draw.
+
+use std::sync::Arc;
+
+use marina_engine::limits;
+use marina_engine::text::count;
+use parking_lot::Mutex;
+
+use super::continuation::without_marks;
+
+const UNFOLDED_LINES: usize = 20;
+const UNFOLDED_BYTES: usize = 2000;
+const KEPT_BYTES: usize = 32 << 20;
+
+/// Each marker with its text, until newer pastes need the room.
+#[derive(Clone, Default)]
+pub(in crate::repl) struct Pastes(Arc<Mutex<Vec<Paste>>>);
+
+struct Paste {
+    marker: String,
+    text: Option<String>,
+}
+
+impl Pastes {
+    /// What to put in the draft. `None` if no command could hold it.
+    pub(super) fn fold(&self, pasted: &str) -> Option<String> {
+        let text = pasted.replace("\r\n", "\n").replace('\r', "\n");
+        let lines = text.lines().count();
+        if lines <= UNFOLDED_LINES && text.len() <= UNFOLDED_BYTES {
+            return Some(text);
+        }
+        if text.len() > limits::COMMAND_BYTES {
+            return None;
+        }
+        let mut pastes = self.0.lock();
+        let marker = format!("[paste {}: {}, {} KB]", pastes.len() + 1, count(lines, "line"), text.len().div_ceil(1000));
+        pastes.push(Paste { marker: marker.clone(), text: Some(text) });
+        let mut bytes = 0;
+        for paste in pastes.iter_mut().rev() {
+            bytes += paste.text.as_ref().map_or(0, String::len);
+            paste.text.take_if(|_| bytes > KEPT_BYTES);
+        }
+        Some(marker)
+    }
+
+    /// It goes through the draft once, so a marker inside a pasted text stays text.
+    pub(super) fn unfold(&self, draft: &str) -> Result<String, String> {
+        let (pastes, mut entry, mut rest) = (self.0.lock(), String::new(), draft);
+        let next = |rest: &str| pastes.iter().filter_map(|paste| Some((rest.find(&paste.marker)?, paste))).min_by_key(|(at, _)| *at);
+        while let Some((_, Paste { marker, text })) = next(rest) {
+            let (before, after) = rest.split_once(marker).unwrap_or((rest, ""));
+            entry += before;
+            entry += text.as_ref().ok_or_else(|| format!("Not sent: {marker} is no longer kept. Paste it again."))?;
+            rest = after;
+        }
+        Ok(entry + rest)
+    }
+
+    /// The line that a draft stands for.
+    pub(in crate::repl) fn entry(&self, draft: &str) -> Result<String, String> {
+        self.unfold(&without_marks(draft.to_owned()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_big_paste_is_a_marker_until_it_is_sent() {
+        let (pastes, text) = (Pastes::default(), "é \\\r\n".repeat(30));
+        assert_eq!(pastes.fold("a\r\nb\r").as_deref(), Some("a\nb\n"));
+        let marker = pastes.fold(&text).unwrap();
+        assert_eq!(marker, "[paste 1: 30 lines, 1 KB]");
+        assert_eq!(pastes.entry(&format!("fix \\\n{marker}!")), Ok(format!("fix \n{}!", "é \\\n".repeat(30))));
+    }
+
+    #[test]
+    fn a_paste_that_is_too_big_or_too_old_is_refused() {
+        let (pastes, text) = (Pastes::default(), "x".repeat(limits::COMMAND_BYTES));
+        assert_eq!(pastes.fold(&format!("{text}x")), None);
+        let markers: Vec<String> = (0..9).map(|_| pastes.fold(&text).unwrap()).collect();
+        assert_eq!(pastes.entry(&markers[0]).unwrap_err(), "Not sent: [paste 1: 1 line, 4195 KB] is no longer kept. Paste it again.");
+        assert!(pastes.entry(&markers[1]) == Ok(text));
+    }
+}

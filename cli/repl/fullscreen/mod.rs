@@ -1,0 +1,90 @@
+//! The fullscreen renderer: `--tui`.
+
+mod composer;
+mod draw;
+mod reader;
+mod scroll;
+#[cfg(test)]
+mod tests;
+mod workspace;
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use crossterm::event::{
+    self, DisableBracketedPaste, EnableBracketedPaste, KeyboardEnhancementFlags, PopKeyboardEnhancementFlags,
+    PushKeyboardEnhancementFlags,
+};
+use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
+use parking_lot::Mutex;
+use ratatui::Terminal;
+use ratatui::backend::CrosstermBackend;
+
+use self::workspace::Workspace;
+use super::draft::is_input_waiting;
+use super::terminal::{FRAME, Seat};
+
+const KEPT_PANICS: usize = 20;
+
+/// The alternate screen, until this is dropped.
+struct Takeover<W: Write> {
+    out: W,
+    /// A panic's message would vanish with the alternate screen, so it waits for the shell's.
+    panics: Arc<Mutex<Vec<String>>>,
+}
+
+pub(super) fn run(seat: Seat) -> io::Result<()> {
+    let takeover = Takeover::begin(io::stdout())?;
+    terminal::enable_raw_mode()?;
+    let (earlier, panics) = (std::panic::take_hook(), Arc::downgrade(&takeover.panics));
+    std::panic::set_hook(Box::new(move |panic| match panics.upgrade() {
+        Some(panics) => {
+            let mut panics = panics.lock();
+            panics.truncate(KEPT_PANICS);
+            panics.push(panic.to_string());
+        }
+        None => earlier(panic),
+    }));
+
+    let (console, mut workspace) = (seat.console.clone(), Workspace::new(seat, is_input_waiting));
+    let mut screen = Terminal::new(CrosstermBackend::new(io::stdout()))?;
+    let mut drawn = None;
+    while !workspace.is_over() {
+        let (revision, elapsed) = {
+            let console = console.lock();
+            (console.revision(), console.elapsed())
+        };
+        let now = Some((revision, elapsed.map(|elapsed| elapsed.as_millis() / 100)));
+        if drawn != now && !workspace.is_taking_paste() {
+            screen.draw(|frame| workspace.draw(frame, &mut console.lock(), elapsed))?;
+            drawn = now;
+        }
+        if event::poll(FRAME)? {
+            workspace.handle(event::read()?);
+            drawn = None;
+        } else if workspace.end_paste() {
+            drawn = None;
+        }
+    }
+    workspace.keep_drafts_if_lost();
+    Ok(())
+}
+
+impl<W: Write> Takeover<W> {
+    /// A terminal that does not know the keyboard flags ignores them, and cannot send Shift+Enter.
+    fn begin(out: W) -> io::Result<Self> {
+        let mut takeover = Self { out, panics: Arc::default() };
+        let keyboard = PushKeyboardEnhancementFlags(KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES);
+        crossterm::execute!(takeover.out, EnterAlternateScreen, EnableBracketedPaste, keyboard)?;
+        Ok(takeover)
+    }
+}
+
+impl<W: Write> Drop for Takeover<W> {
+    fn drop(&mut self) {
+        let show = crossterm::cursor::Show;
+        drop(crossterm::execute!(self.out, PopKeyboardEnhancementFlags, DisableBracketedPaste, LeaveAlternateScreen, show));
+        drop(terminal::disable_raw_mode());
+        self.panics.lock().iter().for_each(|panic| drop(writeln!(self.out, "marina {panic}")));
+    }
+}

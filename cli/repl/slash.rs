@@ -1,0 +1,309 @@
+//! The terminal's own commands. Most are a shorter way to say a verb, and none has rules of its own.
+
+use marina_engine::present::{Document, Tone};
+use strum::VariantNames;
+
+use super::console::View;
+use crate::settings::choice;
+
+pub(super) struct Slash {
+    pub(super) name: &'static str,
+    pub(super) arguments: &'static str,
+    pub(super) help: &'static str,
+    /// It is on the first screen of help.
+    is_essential: bool,
+    pub(super) means: Means,
+}
+
+pub(super) enum Means {
+    /// This `code` verb, with the same arguments.
+    Verb(&'static str),
+    /// With the words that may come first.
+    Own(fn(&str) -> Result<Wish, String>, &'static [&'static str]),
+}
+
+/// What a line asks for.
+#[derive(Debug, PartialEq)]
+pub(super) enum Wish {
+    /// A line that means the same in every mode.
+    Command(String),
+    /// A line for Code Mode: a verb or a sentence.
+    Coding(String),
+    Help { is_whole: bool },
+    Focus(View),
+    Page(Page),
+    Layout(Layout),
+    Quit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, strum::EnumString)]
+#[strum(ascii_case_insensitive)]
+pub(super) enum Page {
+    Older,
+    Newer,
+    Latest,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub(super) enum Layout {
+    Auto,
+    Focus,
+    Split,
+}
+
+const VIEWS: &[&str] = &["coding", "world", "approvals", "older", "newer", "latest"];
+
+#[rustfmt::skip]
+pub(super) static SLASHES: &[Slash] = {
+    use Means::{Own, Verb};
+    &[
+    essential("task", "<request>", "Give a task that must pass its checks", Own(task, &[])),
+    essential("plan", "<request>", "Research and propose; write nothing", Own(plan, &[])),
+    essential("status", "", "Show the task, and whether its checks hold", Verb("status")),
+    essential("diff", "[path]", "Show the working changes", Verb("diff")),
+    essential("verify", "[live|candidate]", "Run the checks in the background", Own(verify, &["candidate", "live", "delivery"])),
+    essential("review", "[approve|reject] [id]", "Inspect an attempt, or decide on it", Verb("review")),
+    essential("undo", "", "Take back the last task's changes", Verb("undo")),
+    essential("stop", "", "Stop the coder; its changes stay", Verb("stop")),
+    essential("model", "[id]", "List the models, or choose one", Verb("model")),
+    essential("world", "<command>", "Send a world command, such as who", Own(world, &[])),
+    essential("help", "[all|<command>]", "Show this, or every control", Own(help, &["all"])),
+    essential("quit", "", "Leave", Own(quit, &[])),
+    other("project", "", "Inspect the folder, its checks and instructions", Verb("doctor")),
+    other("checks", "", "List the recorded verifications", Verb("artifacts kind verification")),
+    other("history", "", "List recent tasks and their attempts", Own(history, &[])),
+    other("show", "<artifact>", "Open a recorded artifact", Verb("show")),
+    other("fast", "", "Choose the cheapest model that you can reach", Verb("fast")),
+    other("compact", "", "Summarise the older conversation now", Verb("compact")),
+    other("cost", "", "Show today's spend against its cap", Verb("cost")),
+    other("usage", "", "The same as /cost", Verb("cost")),
+    other("continue", "", "Resume this folder's newest session", Verb("resume last")),
+    other("memory", "[save|recall <text>]", "Remember and recall this folder", Own(memory, &["save", "recall"])),
+    other("view", "<view|page>", "coding, world, approvals; older, newer, latest", Own(view, VIEWS)),
+    other("layout", "<auto|focus|split>", "Arrange the panes of --tui", Own(layout, Layout::VARIANTS)),
+    other("exit", "", "The same as /quit", Own(quit, &[])),
+    ]
+};
+
+const KEYS: [(&str, &str); 5] = [
+    ("Tab", "Complete a command or a listed name"),
+    ("\\ then Enter", "Add a line; so does Alt+Enter"),
+    ("F6", "Switch between Coding and World"),
+    ("F7", "Open the pending requests"),
+    ("Ctrl+C", "Stop the coder; again, leave"),
+];
+const MORE_KEYS: [(&str, &str); 7] = [
+    ("Up, Down", "Recall earlier lines; Ctrl+R searches, outside --tui"),
+    ("Ctrl+Z, Ctrl+G", "Undo and redo in the draft"),
+    ("Ctrl+D", "Leave, from an empty draft"),
+    ("F1", "Show this"),
+    ("F2", "In --tui, cycle the layouts"),
+    ("PageUp, PageDown", "In --tui, scroll the focused pane"),
+    ("Alt+Up, Alt+Down", "Show an older or a newer page"),
+];
+
+const fn essential(name: &'static str, arguments: &'static str, help: &'static str, means: Means) -> Slash {
+    Slash { name, arguments, help, is_essential: true, means }
+}
+
+const fn other(name: &'static str, arguments: &'static str, help: &'static str, means: Means) -> Slash {
+    Slash { name, arguments, help, is_essential: false, means }
+}
+
+impl Slash {
+    /// The one that `line` starts with, and the rest. In World, `/task` is the world's.
+    pub(super) fn starting(line: &str, view: View) -> Option<(&'static Self, &str)> {
+        let (word, rest) = first_word(line.trim_start().strip_prefix('/')?);
+        let slash = SLASHES.iter().find(|slash| slash.name.eq_ignore_ascii_case(word))?;
+        (view != View::World || slash.name != "task").then_some((slash, rest))
+    }
+
+    pub(super) fn usage(&self) -> String {
+        format!("/{} {}", self.name, self.arguments).trim_end().to_owned()
+    }
+}
+
+/// An error says what to type instead.
+pub(super) fn interpret(line: &str, view: View) -> Result<Wish, String> {
+    let line = line.trim_start_matches('\u{feff}');
+    let is = |word: &str| line.trim().eq_ignore_ascii_case(word);
+    match Slash::starting(line, view) {
+        Some((Slash { name: "review", .. }, rest))
+            if ["approve", "reject"].iter().any(|word| rest.trim().eq_ignore_ascii_case(word)) =>
+        {
+            Err(format!("Name the attempt: /review {} <attempt>. /review shows its id.", rest.trim()))
+        }
+        Some((Slash { means: Means::Verb(verb), .. }, rest)) => command(format!("code {verb} {rest}")),
+        Some((slash @ Slash { means: Means::Own(read, _), .. }, rest)) => {
+            read(rest).map_err(|problem| format!("{problem} Usage: {}", slash.usage()))
+        }
+        None if is("quit") || view == View::World && is("exit") => Ok(Wish::Quit),
+        None if view == View::Coding && is("help") => Ok(Wish::Help { is_whole: false }),
+        None if view == View::Coding => Ok(Wish::Coding(line.to_owned())),
+        None => command(line.trim_start().to_owned()),
+    }
+}
+
+pub(super) fn help_screen(is_whole: bool) -> Document {
+    let row = |name: &str, help: &str| format!("  {name:<30} {help}\n");
+    let slashes = SLASHES.iter().filter(|slash| is_whole || slash.is_essential);
+    let keys = KEYS.iter().chain(MORE_KEYS.iter().filter(|_| is_whole));
+    let more = if is_whole {
+        "`code help` lists every coding verb, and `/world help` the world's commands."
+    } else {
+        "/help all lists every control."
+    };
+    Document::of(Tone::Heading, "Describe a task in your own words, or:")
+        .and(Tone::Plain, slashes.map(|slash| row(&slash.usage(), slash.help)).collect::<String>())
+        .and(Tone::Heading, "Keys")
+        .and(Tone::Plain, keys.map(|(key, help)| row(key, help)).collect::<String>())
+        .and(Tone::Quiet, more)
+}
+
+fn first_word(text: &str) -> (&str, &str) {
+    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
+}
+
+fn command(line: String) -> Result<Wish, String> {
+    Ok(Wish::Command(format!("/world {}", line.trim_end_matches(' '))))
+}
+
+fn dispatch(options: &str, request: &str) -> Result<Wish, String> {
+    if request.is_empty() {
+        return Err("Say what you want.".to_owned());
+    }
+    command(format!("code do {options} -- {request}"))
+}
+
+fn task(request: &str) -> Result<Wish, String> {
+    // Nobody means that as a task for the coder.
+    if request.trim().eq_ignore_ascii_case("list") {
+        return command("task list".to_owned());
+    }
+    dispatch("verification:candidate", request)
+}
+
+fn plan(request: &str) -> Result<Wish, String> {
+    dispatch("mode:plan", request)
+}
+
+fn verify(text: &str) -> Result<Wish, String> {
+    let (word, rest) = first_word(text);
+    command(match word.to_lowercase().as_str() {
+        "live" | "start" => format!("code verify start {rest}"),
+        "candidate" | "delivery" => format!("code verify {text}"),
+        _ => format!("code verify candidate {text}"),
+    })
+}
+
+fn world(line: &str) -> Result<Wish, String> {
+    if line.is_empty() { Ok(Wish::Focus(View::World)) } else { command(line.to_owned()) }
+}
+
+fn help(topic: &str) -> Result<Wish, String> {
+    let topic = topic.trim().trim_start_matches('/').to_lowercase();
+    match topic.as_str() {
+        "" => Ok(Wish::Help { is_whole: false }),
+        "all" => Ok(Wish::Help { is_whole: true }),
+        _ => match Slash::starting(&format!("/{topic}"), View::Coding) {
+            Some((Slash { means: Means::Verb(verb), .. }, _)) => command(format!("code help {}", first_word(verb).0)),
+            Some(_) => Ok(Wish::Help { is_whole: true }),
+            None => command(format!("help {topic}")),
+        },
+    }
+}
+
+fn alone(rest: &str) -> Result<(), String> {
+    if rest.is_empty() { Ok(()) } else { Err("It takes nothing after it.".to_owned()) }
+}
+
+fn quit(rest: &str) -> Result<Wish, String> {
+    alone(rest).map(|()| Wish::Quit)
+}
+
+fn history(rest: &str) -> Result<Wish, String> {
+    alone(rest).and_then(|()| command("code task".to_owned()))
+}
+
+fn memory(text: &str) -> Result<Wish, String> {
+    let (word, rest) = first_word(text);
+    let action = match (word.to_lowercase().as_str(), rest) {
+        ("", _) => "list",
+        ("save" | "recall" | "forget", "") => return Err(format!("Say what to {word}.")),
+        ("save", _) => "add",
+        ("recall", _) => "recall",
+        ("forget", _) => "forget",
+        _ => return Err("Begin with save or recall.".to_owned()),
+    };
+    command(format!("pool project {action} {rest}"))
+}
+
+fn view(name: &str) -> Result<Wish, String> {
+    match name.trim().to_lowercase().as_str() {
+        "coding" => Ok(Wish::Focus(View::Coding)),
+        "world" => Ok(Wish::Focus(View::World)),
+        "approvals" | "requests" => Ok(Wish::Focus(View::Requests)),
+        page => page.parse().map(Wish::Page).map_err(|_| format!("Choose one of: {}.", VIEWS.join(", "))),
+    }
+}
+
+fn layout(name: &str) -> Result<Wish, String> {
+    choice(name.trim()).map(Wish::Layout).map_err(|expected| format!("The layout must be {expected}."))
+}
+
+#[cfg(test)]
+mod tests {
+    use marina_engine::verb::{Dialect, Line};
+
+    use super::*;
+
+    #[test]
+    fn each_shortcut_becomes_a_command_that_parses() {
+        for (typed, meant) in [
+            ("/task list the files\nand more", "code do verification:candidate -- list the files\nand more"),
+            ("/task list", "task list"),
+            ("/PLAN mode:act it", "code do mode:plan -- mode:act it"),
+            ("/project", "code doctor"),
+            ("/verify", "code verify candidate"),
+            ("/verify scope:full", "code verify candidate scope:full"),
+            ("/verify live", "code verify start"),
+            ("/verify candidate dependencies:bun", "code verify candidate dependencies:bun"),
+            ("/review approve run_1", "code review approve run_1"),
+            ("/checks", "code artifacts kind verification"),
+            ("/history", "code task"),
+            ("/continue", "code resume last"),
+            ("/usage", "code cost"),
+            ("/memory", "pool project list"),
+            ("/memory save use tabs", "pool project add use tabs"),
+            ("/memory recall tabs", "pool project recall tabs"),
+            ("/help diff", "code help diff"),
+            ("/world who", "who"),
+        ] {
+            assert_eq!(interpret(typed, View::Coding), command(meant.to_owned()), "{typed}");
+            assert!(Line::call(meant, &Dialect::default()).is_ok(), "{meant}");
+        }
+    }
+
+    #[test]
+    fn a_line_means_what_its_view_makes_of_it() {
+        assert_eq!(interpret("/usr/bin/env fails", View::Coding), Ok(Wish::Coding("/usr/bin/env fails".into())));
+        assert_eq!(interpret("exit", View::Coding), Ok(Wish::Coding("exit".into())));
+        assert_eq!(interpret("exit", View::World), Ok(Wish::Quit));
+        assert_eq!(interpret("/task claim 1", View::World), command("/task claim 1".into()));
+    }
+
+    #[test]
+    fn a_slip_is_answered_with_the_usage() {
+        let problem = |line| interpret(line, View::Coding).unwrap_err();
+        assert_eq!(problem("/task"), "Say what you want. Usage: /task <request>");
+        assert_eq!(problem("/review approve"), "Name the attempt: /review approve <attempt>. /review shows its id.");
+        assert_eq!(problem("/quit now"), "It takes nothing after it. Usage: /quit");
+    }
+
+    #[test]
+    fn the_help_screens() {
+        insta::assert_snapshot!("help", help_screen(false));
+        insta::assert_snapshot!("help_all", help_screen(true));
+    }
+}
