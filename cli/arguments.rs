@@ -269,7 +269,9 @@ impl Arguments {
         };
         let is_conversation = matches!(&mode, Mode::Folder(talk, _) | Mode::Remote(_, talk, _) if !matches!(talk, Talk::Commands { .. }));
         if self.tui && !(is_conversation && is_typed) {
-            return Err(Error::Usage("--tui is for a conversation whose input and output are a terminal.".to_owned()));
+            return Err(Error::Usage(
+                "--tui is for a conversation whose input and output are a terminal.".to_owned(),
+            ));
         }
         let launch = Launch {
             folder: folder.unwrap_or(Path::new(".")).to_owned(),

@@ -82,9 +82,7 @@ fn run(arguments: &Arguments) -> Result<u8, Error> {
             Mode::Folder(talk @ Talk::Commands { .. }, driver) => {
                 launch.share(async |link| talk.run(link, driver).await).await
             }
-            Mode::Folder(talk, driver) => {
-                launch.link(async |link| talk.run(link, driver).await).await
-            }
+            Mode::Folder(talk, driver) => launch.link(async |link| talk.run(link, driver).await).await,
             Mode::Remote(destination, talk, driver) => {
                 talk.run(remote::reach(destination, &launch.preferences).await?, driver).await
             }

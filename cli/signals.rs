@@ -10,7 +10,12 @@ pub(crate) struct Signals(Vec<Signal>);
 
 impl Signals {
     pub(crate) fn listen() -> Result<Self, Error> {
-        Self::of(&[SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()])
+        Self::of(&[
+            SignalKind::interrupt(),
+            SignalKind::terminate(),
+            SignalKind::hangup(),
+            SignalKind::quit(),
+        ])
     }
 
     /// SIGHUP is left as it was inherited, since handling it would undo `nohup`.

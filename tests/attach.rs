@@ -9,7 +9,7 @@ use marina_scripted_model::Step;
 use serde_json::{Value, json};
 
 use crate::project::*;
-use crate::terminal::Terminal;
+use crate::tmux::Terminal;
 use crate::wire::Daemon;
 
 /// Another user of the same machine, with a home of their own.
@@ -190,7 +190,7 @@ fn a_bad_address_or_credential_file_is_named() {
 }
 
 #[test]
-fn a_terminal_offers_numbered_choices_and_shows_tells_above_its_prompt() {
+fn a_terminal_offers_numbered_choices_and_counts_tells_in_its_prompt() {
     if !available(&["tmux", "-V"]) {
         return;
     }
@@ -206,10 +206,37 @@ fn a_terminal_offers_numbered_choices_and_shows_tells_above_its_prompt() {
     terminal.see(&format!("  2. {older}  older"));
     terminal.press(&["2", "Enter"]);
     terminal.see(&format!("Attached to {older} as Ben"));
-    terminal.see("my projéct ›");
-    terminal.press(&["half a thought"]);
+    terminal.see("my projéct · ready ›");
+    terminal.write("half a thought");
     run_as(&project, &daemon, "owner", "tell Ben lunch is here");
-    terminal.see("lunch is here\nmy projéct › half a thought");
-    terminal.press(&["C-u", "/quit", "Enter"]);
+    terminal.see("my projéct · ready · World 1 › half a thought");
+    terminal.press(&["F6"]);
+    terminal.see("[world] owner tells you: lunch is here\nmy projéct · ready · world ›");
+    terminal.send("/quit");
     terminal.see("left with 0\n icanon");
+}
+
+#[test]
+fn a_lost_connection_is_told_and_the_draft_is_kept() {
+    if !available(&["tmux", "-V"]) {
+        return;
+    }
+    for mode in [&["attach"][..], &["attach", "--tui"]] {
+        let (project, user) = (Project::discount(), visitor());
+        let daemon = Daemon::shared(&project, &[]);
+        start_session(&user, &daemon, "Ada", "work");
+        let terminal = Terminal::open(&user, mode);
+        terminal.write("half a thought");
+        drop(daemon);
+        terminal.see("my projéct · disconnected");
+        terminal.see("The connection ended: ");
+        terminal.press(&["Enter"]);
+        terminal.see("Not sent: the connection has ended.");
+        terminal.write(" more");
+        terminal.see("› half a thought more");
+        terminal.press(&["C-c", "C-d"]);
+        terminal.see("left with 1\n icanon");
+        let history = files_under(&user.home().join(".marina/history"));
+        assert_has(&std::fs::read_to_string(&history[0]).unwrap(), "\"half a thought more\"\n");
+    }
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::configuration::{configure, file, url};
 use crate::project::*;
-use crate::terminal::Terminal;
+use crate::tmux::Terminal;
 
 fn mode(path: &Path) -> u32 {
     path.metadata().unwrap().permissions().mode() & 0o777

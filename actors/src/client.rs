@@ -138,7 +138,8 @@ impl Client {
     pub fn activity(&self) -> Activity {
         let Some(session) = self.caller.session() else { return Activity::Ready };
         let id = session.read(|session| session.header().id.clone());
-        let pause = self.approvals.as_ref().and_then(|approvals| hold::pause(&self.caller.shared, approvals, &id));
+        let pause =
+            self.approvals.as_ref().and_then(|approvals| hold::pause(&self.caller.shared, approvals, &id));
         let is_busy = self.is_busy();
         session.read(|session| Activity::of(session, is_busy, pause.as_ref()))
     }

@@ -176,7 +176,10 @@ async fn describe(
     };
     Ok(Ask {
         gates: gates.clone(),
-        headline: headline(&call.source, limits::TITLE_CHARS),
+        headline: match &call.request {
+            Request::RunUnlisted(argv, _) => headline(&format!("code run {argv}"), limits::TITLE_CHARS),
+            _ => headline(&call.source, limits::TITLE_CHARS),
+        },
         text: caller.shared.store_text(call.source.to_string()).await?,
         patch: scope.and_then(|scope| scope.session.read(patch_of)),
         argv: leave(&call.request),

@@ -60,7 +60,15 @@ impl Link {
     }
 
     fn new(transport: Transport, name: String, state: State) -> Self {
-        Self { transport, name, state, arrived: VecDeque::new(), outputs: HashMap::new(), requests: 0, whereabouts: String::new() }
+        Self {
+            transport,
+            name,
+            state,
+            arrived: VecDeque::new(),
+            outputs: HashMap::new(),
+            requests: 0,
+            whereabouts: String::new(),
+        }
     }
 
     /// Adds lines that say where the world is, for `--verbose`.
@@ -165,6 +173,11 @@ impl Transport {
 }
 
 impl Answer {
+    #[cfg(test)]
+    pub(crate) fn of(data: Data) -> Self {
+        Self { is_ok: true, output: Some(Frame::new(Kind::Message, data)) }
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.output.is_none()
     }

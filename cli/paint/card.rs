@@ -13,7 +13,13 @@ pub(crate) fn labelled(document: &Document, label: Option<Label>) -> Vec<Line> {
         first.into_iter().chain(lines).collect()
     };
     match label {
-        None => lines(document),
+        None | Some(Label::Progress) => lines(document),
+        // Of all that a card would say, only the cost is news.
+        Some(Label::Unchanged) => {
+            let blocks = document.blocks.iter().filter(|(_, text)| !text.starts_with("Verification: "));
+            let text: Vec<&str> = blocks.map(|(_, text)| text.as_str()).collect();
+            lines(&Document::of(Tone::Quiet, text.join(" "))).into_iter().chain([Line::default()]).collect()
+        }
         Some(Label::World) => tagged("world", accent()),
         Some(Label::Request) => tagged("request", style(Tone::Warning)),
         Some(Label::Checks) => tagged("checks", accent()),
@@ -30,7 +36,8 @@ pub(crate) fn labelled(document: &Document, label: Option<Label>) -> Vec<Line> {
 fn card(title: &str, tone: Tone, document: &Document) -> Vec<Line> {
     let (edge, mut body) = (style(tone), lines(document));
     let last = body.pop().unwrap_or_default();
-    let mut card = vec![Line::default(), Line::of(edge, "╭ ").and(Style { is_dimmed: false, ..edge }.bold(), title)];
+    let mut card =
+        vec![Line::default(), Line::of(edge, "╭ ").and(Style { is_dimmed: false, ..edge }.bold(), title)];
     card.extend(body.into_iter().map(|line| line.behind(Span::new(edge, "│ "), "│   ")));
     card.extend([last.behind(Span::new(edge, "╰ "), "    "), Line::default()]);
     card

@@ -68,8 +68,11 @@ impl Line {
         if self.spans.iter().map(|span| width(&span.text)).sum::<usize>() <= columns {
             return vec![Self { spans: self.spans.clone(), ..Self::default() }];
         }
-        let cells: Vec<(Style, &str)> =
-            self.spans.iter().flat_map(|span| span.text.graphemes(true).map(|cell| (span.style, cell))).collect();
+        let cells: Vec<(Style, &str)> = self
+            .spans
+            .iter()
+            .flat_map(|span| span.text.graphemes(true).map(|cell| (span.style, cell)))
+            .collect();
         let hang = Some(&self.hang).filter(|hang| width(&hang.text) < columns / 2);
         let (mut rows, mut rest) = (Vec::new(), cells.as_slice());
         while !rest.is_empty() {
@@ -81,7 +84,8 @@ impl Line {
             }
             rows.push(row);
             // The space at which a full row was broken.
-            let is_at_space = taken.last().is_some_and(|cell| cell.1 != " ") && later.first().is_some_and(|cell| cell.1 == " ");
+            let is_at_space = taken.last().is_some_and(|cell| cell.1 != " ")
+                && later.first().is_some_and(|cell| cell.1 == " ");
             rest = &later[usize::from(is_at_space)..];
         }
         rows
@@ -129,7 +133,8 @@ mod tests {
 
     #[test]
     fn rows_break_between_words_and_hang() {
-        let line = Line::of(Style::new(), "one two three four five").behind(Span::new(Style::new(), "- "), "  ");
+        let line =
+            Line::of(Style::new(), "one two three four five").behind(Span::new(Style::new(), "- "), "  ");
         assert_eq!(rows(&line, 12), ["- one two ", "  three four", "  five"]);
     }
 

@@ -28,7 +28,14 @@ struct Fence {
 
 impl Markdown {
     pub(crate) fn new(is_rendered: bool) -> Self {
-        Self { is_rendered, unfinished: String::new(), fence: None, table: Vec::new(), has_begun: false, owes_blank: false }
+        Self {
+            is_rendered,
+            unfinished: String::new(),
+            fence: None,
+            table: Vec::new(),
+            has_begun: false,
+            owes_blank: false,
+        }
     }
 
     /// The lines that `piece` completes.
@@ -53,7 +60,9 @@ impl Markdown {
 
     /// The end of the line that is still arriving, as it was written.
     pub(crate) fn tail(&self, bytes: usize) -> Option<Line> {
-        let (_, end) = self.unfinished.split_at(self.unfinished.ceil_char_boundary(self.unfinished.len().saturating_sub(bytes)));
+        let (_, end) = self
+            .unfinished
+            .split_at(self.unfinished.ceil_char_boundary(self.unfinished.len().saturating_sub(bytes)));
         let line = Line::of(Style::new(), sanitize(end).replace('\t', " "));
         (!end.is_empty()).then(|| line.behind(self.lead(), "  "))
     }
@@ -123,7 +132,8 @@ impl Markdown {
         if rows.len() + 1 != source.len() {
             return source.iter().map(|row| inline(row)).collect();
         }
-        let widest = |column: usize| rows.iter().filter_map(|row| Some(width(&row.get(column)?.text()))).max();
+        let widest =
+            |column: usize| rows.iter().filter_map(|row| Some(width(&row.get(column)?.text()))).max();
         let widths: Vec<usize> = (0..).map_while(widest).collect();
         let aligned = |row: Vec<Line>| {
             let mut line = Line::default();

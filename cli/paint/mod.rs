@@ -16,7 +16,9 @@ pub(crate) fn lines(document: &Document) -> Vec<Line> {
     let mut lines = Vec::new();
     for (tone, block) in &document.blocks {
         let mut in_hunk = false;
-        lines.extend(sanitize(block).split('\n').map(|line| Line::of(line_style(*tone, line, &mut in_hunk), line)));
+        lines.extend(
+            sanitize(block).split('\n').map(|line| Line::of(line_style(*tone, line, &mut in_hunk), line)),
+        );
     }
     lines
 }

@@ -50,9 +50,10 @@ pub(crate) async fn in_world(
 ) -> Result<u8, Error> {
     let signals = Signals::listen()?;
     prepare(link).await?;
-    let first_screen = Document::of(Tone::Heading, format!("Marina {VERSION} · connected as {}", link.name()))
-        .then(whereabouts(link, options))
-        .and(Tone::Quiet, "Try look, who or help. `code` enters Code Mode, and Ctrl+D leaves.");
+    let first_screen =
+        Document::of(Tone::Heading, format!("Marina {VERSION} · connected as {}", link.name()))
+            .then(whereabouts(link, options))
+            .and(Tone::Quiet, "Try look, who or help. `code` enters Code Mode, and Ctrl+D leaves.");
     converse(link, signals, &first_screen, options).await
 }
 
@@ -60,7 +61,12 @@ pub(crate) fn is_on_terminal() -> bool {
     io::stdin().is_terminal() && io::stdout().is_terminal()
 }
 
-async fn converse(link: &mut Link, signals: Signals, first_screen: &Document, options: &Options) -> Result<u8, Error> {
+async fn converse(
+    link: &mut Link,
+    signals: Signals,
+    first_screen: &Document,
+    options: &Options,
+) -> Result<u8, Error> {
     if is_on_terminal() {
         return terminal::run(link, signals, first_screen, options).await;
     }
@@ -81,7 +87,9 @@ fn first_screen(link: &Link, entered: &Answer, options: &Options) -> Document {
         _ => (entered.text().to_owned(), "Ctrl+D leaves."),
     };
     let (coder, hint) = match &link.state().model {
-        Ok(model) => (Document::of(Tone::Plain, format!("Coder: {model}")), "Describe a task, or type /help."),
+        Ok(model) => {
+            (Document::of(Tone::Plain, format!("Coder: {model}")), "Describe a task, or type /help.")
+        }
         Err(why) => (Document::of(Tone::Warning, why), "The verbs work without one: type /help."),
     };
     Document::of(Tone::Heading, title)

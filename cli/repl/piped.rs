@@ -49,7 +49,10 @@ async fn converse(link: &mut Link) -> Result<(), Error> {
             }
             Ok(Wish::Help { is_whole }) => screen.show(&slash::help_screen(is_whole)),
             Ok(Wish::Focus(_) | Wish::Page(_) | Wish::Layout(_)) => {
-                screen.show(&Document::of(Tone::Warning, "Views need a terminal. Redirected output is one stream."));
+                screen.show(&Document::of(
+                    Tone::Warning,
+                    "Views need a terminal. Redirected output is one stream.",
+                ));
             }
             Err(problem) => screen.show(&Document::of(Tone::Bad, problem)),
         }

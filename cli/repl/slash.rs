@@ -29,7 +29,9 @@ pub(super) enum Wish {
     Command(String),
     /// A line for Code Mode: a verb or a sentence.
     Coding(String),
-    Help { is_whole: bool },
+    Help {
+        is_whole: bool,
+    },
     Focus(View),
     Page(Page),
     Layout(Layout),
@@ -207,7 +209,9 @@ fn help(topic: &str) -> Result<Wish, String> {
         "" => Ok(Wish::Help { is_whole: false }),
         "all" => Ok(Wish::Help { is_whole: true }),
         _ => match Slash::starting(&format!("/{topic}"), View::Coding) {
-            Some((Slash { means: Means::Verb(verb), .. }, _)) => command(format!("code help {}", first_word(verb).0)),
+            Some((Slash { means: Means::Verb(verb), .. }, _)) => {
+                command(format!("code help {}", first_word(verb).0))
+            }
             Some(_) => Ok(Wish::Help { is_whole: true }),
             None => command(format!("help {topic}")),
         },
@@ -287,7 +291,10 @@ mod tests {
 
     #[test]
     fn a_line_means_what_its_view_makes_of_it() {
-        assert_eq!(interpret("/usr/bin/env fails", View::Coding), Ok(Wish::Coding("/usr/bin/env fails".into())));
+        assert_eq!(
+            interpret("/usr/bin/env fails", View::Coding),
+            Ok(Wish::Coding("/usr/bin/env fails".into()))
+        );
         assert_eq!(interpret("exit", View::Coding), Ok(Wish::Coding("exit".into())));
         assert_eq!(interpret("exit", View::World), Ok(Wish::Quit));
         assert_eq!(interpret("/task claim 1", View::World), command("/task claim 1".into()));
@@ -297,7 +304,10 @@ mod tests {
     fn a_slip_is_answered_with_the_usage() {
         let problem = |line| interpret(line, View::Coding).unwrap_err();
         assert_eq!(problem("/task"), "Say what you want. Usage: /task <request>");
-        assert_eq!(problem("/review approve"), "Name the attempt: /review approve <attempt>. /review shows its id.");
+        assert_eq!(
+            problem("/review approve"),
+            "Name the attempt: /review approve <attempt>. /review shows its id."
+        );
         assert_eq!(problem("/quit now"), "It takes nothing after it. Usage: /quit");
     }
 

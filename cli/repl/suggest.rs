@@ -91,10 +91,13 @@ fn sequels(whole: &str, partial: &str, view: View) -> Sequels {
         Some((slash, rest)) => {
             let sequels = match slash.means {
                 Means::Verb(verb) => verb::sequels(Family::Code, &format!("{verb} {rest}")),
-                Means::Own(_, words) if rest.is_empty() => {
-                    Sequels { words: words.iter().map(|word| ((*word).to_owned(), "")).collect(), ..Sequels::default() }
+                Means::Own(_, words) if rest.is_empty() => Sequels {
+                    words: words.iter().map(|word| ((*word).to_owned(), "")).collect(),
+                    ..Sequels::default()
+                },
+                Means::Own(..) if slash.name == "verify" => {
+                    verb::sequels(Family::Code, &format!("verify {rest}"))
                 }
-                Means::Own(..) if slash.name == "verify" => verb::sequels(Family::Code, &format!("verify {rest}")),
                 Means::Own(..) => Sequels::default(),
             };
             let words = if slash.arguments.is_empty() { Vec::new() } else { sequels.words };
@@ -141,7 +144,10 @@ mod tests {
         assert_eq!(words("/co"), ["/compact", "/cost", "/continue"]);
         assert_eq!(words("/review "), ["approve", "reject", "accept-unverified"]);
         assert_eq!(words("/verify l"), ["live"]);
-        assert_eq!(words("/verify candidate dependencies:"), ["dependencies:check", "dependencies:none", "dependencies:auto"]);
+        assert_eq!(
+            words("/verify candidate dependencies:"),
+            ["dependencies:check", "dependencies:none", "dependencies:auto"]
+        );
         assert_eq!(words("/world channel s"), ["send"]);
         assert_eq!(words("code exec-mode a"), ["ask", "auto"]);
         assert_eq!(words("fix the\u{3000}pa"), [""; 0]);

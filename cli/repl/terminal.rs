@@ -11,7 +11,7 @@ use marina_engine::present::{Document, Tone};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
-use super::console::{Console, Outcome, Purpose, View};
+use super::console::{Console, Control, Outcome, Purpose, View};
 use super::draft::{History, Pastes};
 use super::{Options, fullscreen, scrollback};
 use crate::error::Error;
@@ -37,7 +37,12 @@ struct Renderer {
     thread: Option<JoinHandle<io::Result<()>>>,
 }
 
-pub(super) async fn run(link: &mut Link, mut signals: Signals, first_screen: &Document, options: &Options) -> Result<u8, Error> {
+pub(super) async fn run(
+    link: &mut Link,
+    mut signals: Signals,
+    first_screen: &Document,
+    options: &Options,
+) -> Result<u8, Error> {
     let (outbox, unsent) = mpsc::unbounded_channel();
     let (name, state, colour) = (link.name().to_owned(), link.state().clone(), wants_colour(&io::stdout()));
     let console = Arc::new(Mutex::new(Console::new(name, state, colour, first_screen, outbox)));
@@ -65,7 +70,11 @@ pub(super) async fn run(link: &mut Link, mut signals: Signals, first_screen: &Do
 }
 
 /// It never returns. Once the connection is lost it only waits, so that the user can read on and keep their draft.
-async fn relay(link: &mut Link, console: &Mutex<Console>, mut unsent: mpsc::UnboundedReceiver<(String, Purpose)>) {
+async fn relay(
+    link: &mut Link,
+    console: &Mutex<Console>,
+    mut unsent: mpsc::UnboundedReceiver<(String, Purpose)>,
+) {
     let mut purposes = HashMap::new();
     let lost = loop {
         let event = tokio::select! {
@@ -104,7 +113,11 @@ fn histories(link: &Link, options: &Options) -> Result<[History; 3], Error> {
             _ => link.name(),
         };
         let file = folder.join(format!("{}.{}", launch::slug(place), view.to_string().to_lowercase()));
-        if view == View::Requests || options.is_throwaway { History::default() } else { History::open(file, secrets.clone()) }
+        if view == View::Requests || options.is_throwaway {
+            History::default()
+        } else {
+            History::open(file, secrets.clone())
+        }
     }))
 }
 
@@ -125,9 +138,16 @@ impl Seat {
         }
     }
 
+    pub(super) fn press(&mut self, console: &mut Console, control: Control, draft: &str) -> Outcome {
+        if control == Control::Interrupt {
+            self.keep_if_lost(console, console.focus(), draft);
+        }
+        console.press(control, draft)
+    }
+
     /// What could not be sent waits in the history for the next run.
-    pub(super) fn keep_if_lost(&mut self, view: View, draft: &str) {
-        if self.console.lock().lost().is_some()
+    pub(super) fn keep_if_lost(&mut self, console: &Console, view: View, draft: &str) {
+        if console.lost().is_some()
             && let Ok(entry) = self.pastes.entry(draft)
         {
             self.histories[view as usize].add(draft, &entry);

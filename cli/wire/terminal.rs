@@ -6,7 +6,7 @@ use marina_engine::limits;
 use marina_engine::present::{self, Document, Tone};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Heard, Notice, Reply};
-use marina_engine::session::{Body, Ending};
+use marina_engine::session::{Body, Ending, Standing};
 use marina_engine::text::headline;
 use marina_engine::verb::Surface;
 use schemars::JsonSchema;
@@ -65,6 +65,8 @@ pub(crate) enum Label {
     World,
     /// Someone wants approval.
     Request,
+    /// Something has begun, and its result will follow.
+    Progress,
     /// The receipt of a verification.
     Checks,
     /// A command's output.
@@ -74,6 +76,8 @@ pub(crate) enum Label {
     Verified,
     Unverified,
     Unfinished,
+    /// It required no checks and changed no file, like the answer to a question.
+    Unchanged,
     Plan,
 }
 
@@ -118,6 +122,13 @@ impl Label {
             Reply::Finished { attempt, evidence, .. } => match attempt.ending() {
                 Some(Ending::Submitted { .. }) if attempt.assignment.contract.is_plan => Self::Plan,
                 Some(Ending::Submitted { .. }) if evidence.doubt().is_none() => Self::Verified,
+                Some(Ending::Submitted { .. })
+                    if attempt.assignment.contract.verification.is_none()
+                        && evidence.standing == Standing::Missing
+                        && attempt.files.as_ref().is_some_and(Vec::is_empty) =>
+                {
+                    Self::Unchanged
+                }
                 Some(Ending::Submitted { .. }) => Self::Unverified,
                 _ => Self::Unfinished,
             },
@@ -129,6 +140,7 @@ impl Label {
         match notice {
             Notice::Letter(_) | Notice::Chat { .. } => Some(Self::World),
             Notice::ApprovalWanted(_) => Some(Self::Request),
+            Notice::CheckStarted(_) | Notice::Proving(_) => Some(Self::Progress),
             Notice::Finished(Ok(reply)) => Self::of_reply(reply),
             _ => None,
         }

@@ -65,7 +65,8 @@ where
             )));
         }
         retries += 1;
-        let _setback = scope.map(|scope| caller.shared.workforce.begin_setback(&scope.id, failure.message.clone()));
+        let _setback =
+            scope.map(|scope| caller.shared.workforce.begin_setback(&scope.id, failure.message.clone()));
         if let Some(scope) = scope {
             scope.announce(Notice::Retrying { reason: failure.message, wait_ms });
         }

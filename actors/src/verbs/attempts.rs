@@ -12,9 +12,9 @@ use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Notice, Reply};
 use marina_engine::resident::Gate;
 use marina_engine::session::{
-    Assignment, Attempt, Blocker, Command, Contract, Driver, Ending, Event, Kind, Review,
+    Assignment, Attempt, Blocker, Command, Contract, Driver, Ending, Event, Kind, Mode, Review,
 };
-use marina_engine::source::TreeId;
+use marina_engine::source::{GitState, TreeId};
 
 use super::{changes, records, teamwork};
 use crate::caller::Caller;
@@ -123,6 +123,15 @@ async fn prepare(
     contract: Contract,
     model: String,
 ) -> Result<(Assignment, Option<Project>), Refusal> {
+    // An attended worker would be turned back for ever.
+    if contract.verification == Some(Mode::Candidate)
+        && !contract.unattended
+        && matches!(scope.in_folder(|folder| folder.git_state()).await?, GitState::NoRepository)
+    {
+        return Err(Refusal::Outside(
+            "A candidate needs a Git repository. Run `git init`, or use `code do verification:checks -- <task>`.".to_owned(),
+        ));
+    }
     let task = records::number_task(scope).await?;
     let (checkpoint, start) = {
         let _turn = scope.workspace_turn().await;

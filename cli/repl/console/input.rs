@@ -97,7 +97,9 @@ impl Console {
                 self.say(Tone::Warning, "A paste is no answer. Type y or n.");
                 return Outcome::ClearDraft;
             }
-            Control::Oversized => self.say(Tone::Bad, format!("The paste was left out: {}.", over_the_limit())),
+            Control::Oversized => {
+                self.say(Tone::Bad, format!("The paste was left out: {}.", over_the_limit()))
+            }
         }
         Outcome::Done
     }

@@ -16,6 +16,7 @@ use tokio::sync::mpsc;
 
 pub(super) use self::input::{Control, Outcome};
 use self::requests::Asking;
+pub(super) use self::status::Moment;
 pub(super) use self::transcript::Transcript;
 use super::suggest::{Known, Suggestions};
 use crate::paint::{self, Line, Markdown};
@@ -37,6 +38,8 @@ pub(super) struct Console {
     outbox: mpsc::UnboundedSender<(String, Purpose)>,
     unanswered: usize,
     busy_since: Option<Instant>,
+    /// The check that is running.
+    progress: Option<String>,
     /// Coding or World. It stays while Requests is open.
     conversation: View,
     asking: Asking,
@@ -95,6 +98,7 @@ impl Console {
             lost: None,
             outbox,
             unanswered: 0,
+            progress: None,
             busy_since: state.busy.then(Instant::now),
             conversation: if state.code_mode { View::Coding } else { View::World },
             asking: Asking::Closed,
@@ -125,10 +129,6 @@ impl Console {
 
     pub(super) fn unread(&self, view: View) -> usize {
         self.panes[view as usize].unread
-    }
-
-    pub(super) fn revision(&self) -> u64 {
-        self.revision
     }
 
     pub(super) fn lost(&self) -> Option<&str> {

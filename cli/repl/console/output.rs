@@ -15,6 +15,9 @@ impl Console {
             return;
         }
         let before = std::mem::replace(&mut self.state, state.clone());
+        if before.doing != state.doing {
+            self.progress = None;
+        }
         if before.session != state.session {
             self.known.leave_session();
         }
@@ -32,6 +35,9 @@ impl Console {
         match data.label {
             Some(Label::World) => self.show(View::World, display, data.label),
             Some(Label::Request) => self.announce_request(display.document()),
+            Some(Label::Progress) => {
+                self.progress = Some(display.document().to_string().replacen("· ", "", 1))
+            }
             label => self.show(View::Coding, display, label),
         }
     }
@@ -43,7 +49,8 @@ impl Console {
         match purpose {
             Purpose::Show(view) => self.show(self.open_or_conversation(view), &display, answer.label()),
             Purpose::Diff(view) => {
-                self.diff = Some(display.document()).filter(|diff| diff.blocks.iter().any(|(tone, _)| *tone == Tone::Diff));
+                self.diff = Some(display.document())
+                    .filter(|diff| diff.blocks.iter().any(|(tone, _)| *tone == Tone::Diff));
                 self.show(self.open_or_conversation(view), &display, None);
             }
             Purpose::Enter(line) => {
@@ -68,7 +75,7 @@ impl Console {
         self.state.requests.clear();
         self.drop_ended_request();
         self.say(Tone::Bad, Error::Lost(why.clone()).to_string());
-        self.say(Tone::Quiet, "Your draft is kept. After Ctrl+C twice and `marina attach`, Up brings it back.");
+        self.say(Tone::Quiet, "Your draft is kept: leave with Ctrl+C, attach again, and Up brings it back.");
         self.lost = Some(why);
         self.time_work();
     }

@@ -62,7 +62,10 @@ impl Console {
             && !self.state.requests.contains(question)
         {
             self.asking = Asking::Nothing;
-            self.say(Tone::Warning, "That request is no longer pending. F7 opens the next, and Escape goes back.");
+            self.say(
+                Tone::Warning,
+                "That request is no longer pending. F7 opens the next, and Escape goes back.",
+            );
         }
     }
 

@@ -16,7 +16,15 @@ const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '�
 const SHORTEST_PLACE: usize = 8;
 const SEPARATOR: &str = " · ";
 
+/// While it stays the same, and no key comes, there is nothing new to draw.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(in crate::repl) struct Moment(u64, Option<u128>);
+
 impl Console {
+    pub(in crate::repl) fn moment(&self) -> Moment {
+        Moment(self.revision, self.elapsed().map(|elapsed| elapsed.as_millis() / SPINNER_STEP.as_millis()))
+    }
+
     /// Such as `myapp · ready · 1 request · World 3`. The place gives way first where there is no room.
     pub(in crate::repl) fn standing(&self, columns: usize) -> Line {
         let (state, other) = (&self.state, self.conversation.other());
@@ -29,10 +37,16 @@ impl Console {
         };
         let mut parts = vec![(activity.0, one_line(activity.1))];
         parts.retain(|(_, word)| !word.is_empty());
-        parts.extend((!state.requests.is_empty()).then(|| (Tone::Warning, count(state.requests.len(), "request"))));
-        parts.extend((self.unread(other) > 0).then(|| (Tone::Heading, format!("{other} {}", self.unread(other)))));
+        parts.extend(
+            (!state.requests.is_empty()).then(|| (Tone::Warning, count(state.requests.len(), "request"))),
+        );
+        parts.extend(
+            (self.unread(other) > 0).then(|| (Tone::Heading, format!("{other} {}", self.unread(other)))),
+        );
 
-        let needed = |parts: &[(Tone, String)]| parts.iter().map(|(_, part)| width(SEPARATOR) + width(part)).sum::<usize>();
+        let needed = |parts: &[(Tone, String)]| {
+            parts.iter().map(|(_, part)| width(SEPARATOR) + width(part)).sum::<usize>()
+        };
         let room = columns.saturating_sub(needed(&parts));
         if room >= SHORTEST_PLACE.min(width(place(&self.name, state))) {
             parts.insert(0, (Tone::Heading, clip(&one_line(place(&self.name, state)), room)));
@@ -74,7 +88,7 @@ impl Console {
             seconds @ ..60 => format!("{seconds}s"),
             seconds => format!("{}m {:02}s", seconds / 60, seconds % 60),
         };
-        let doing = match &self.state.doing {
+        let doing = match self.progress.as_ref().or(self.state.doing.as_ref()) {
             Some(doing) => doing,
             None if self.state.busy => &self.state.activity,
             None => "working",

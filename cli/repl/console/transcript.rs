@@ -62,7 +62,8 @@ fn pieces(line: Line) -> Vec<Line> {
     if size(&line) <= LINE_BYTES {
         return vec![line];
     }
-    let (mut pieces, mut piece, mut used) = (Vec::new(), Line { spans: Vec::new(), hang: line.hang.clone() }, 0);
+    let (mut pieces, mut piece, mut used) =
+        (Vec::new(), Line { spans: Vec::new(), hang: line.hang.clone() }, 0);
     for Span { style, text } in &line.spans {
         let mut rest = text.as_str();
         while used + rest.len() > LINE_BYTES {

@@ -47,4 +47,3 @@ pub(super) fn without_marks(entry: String) -> String {
     let is_continued = entry.matches('\n').count() == entry.matches("\\\n").count();
     if is_continued { entry.replace("\\\n", "\n") } else { entry }
 }
-

@@ -23,7 +23,8 @@ impl History {
     /// History is a convenience, so a file or a line that cannot be read counts as none.
     pub(in crate::repl) fn open(file: PathBuf, secrets: Vec<String>) -> Self {
         let text = String::from_utf8_lossy(&fs::read(&file).unwrap_or_default()).into_owned();
-        let mut drafts: Vec<String> = text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+        let mut drafts: Vec<String> =
+            text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
         let is_overgrown = drafts.len() > 2 * Self::ENTRIES;
         drafts.drain(..drafts.len().saturating_sub(Self::ENTRIES));
         if is_overgrown {
@@ -75,9 +76,14 @@ mod tests {
         let open = || History::open(folder.path().join("new/coding"), vec!["sk-1".to_owned()]);
         let mut history = open();
         let lines = (0..2000).map(|number| number.to_string());
-        lines.chain(["two\nlines", "two\nlines", "use sk-1", " private"].map(String::from)).for_each(|line| history.add(&line, &line));
+        lines
+            .chain(["two\nlines", "two\nlines", "use sk-1", " private"].map(String::from))
+            .for_each(|line| history.add(&line, &line));
         assert_eq!(history.drafts().len(), History::ENTRIES);
         assert_eq!(open().drafts()[998..], ["1999", "two\nlines"]);
-        assert_eq!(fs::read_to_string(folder.path().join("new/coding")).unwrap().lines().count(), History::ENTRIES);
+        assert_eq!(
+            fs::read_to_string(folder.path().join("new/coding")).unwrap().lines().count(),
+            History::ENTRIES
+        );
     }
 }

@@ -1,11 +1,13 @@
 //! Keys as edits and controls, and telling typing from a paste that has no brackets.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
-use reedline::{EditCommand, EditMode, Emacs, PasteBurstHook, PromptEditMode, ReedlineEvent, ReedlineRawEvent};
+use parking_lot::Mutex;
+use reedline::{
+    EditCommand, EditMode, Emacs, PasteBurstHook, PromptEditMode, ReedlineEvent, ReedlineRawEvent,
+};
 
 use super::Pastes;
 use crate::repl::console::{Control, View};
@@ -26,11 +28,27 @@ pub(in crate::repl) struct Keys {
     is_dropping: bool,
 }
 
-/// How many characters in a row have had more input right behind them.
 #[derive(Clone)]
 pub(in crate::repl) struct Burst {
-    run: Arc<AtomicUsize>,
+    counts: Arc<Mutex<Counts>>,
     pastes: Pastes,
+}
+
+#[derive(Default)]
+struct Counts {
+    /// Characters in a row that have had more input right behind them.
+    run: usize,
+    /// reedline may read several keys before it hands over the first: their number, and how many it has.
+    batch: usize,
+    handed_over: usize,
+}
+
+impl Burst {
+    /// Whatever is read from here on did not come with the keys so far, unless it was waiting behind them.
+    pub(in crate::repl) fn end_batch(&self) {
+        let mut counts = self.counts.lock();
+        (counts.batch, counts.handed_over) = (0, 0);
+    }
 }
 
 /// Nobody types within two milliseconds. A busy machine makes typing look pasted, and never the reverse.
@@ -40,7 +58,7 @@ pub(in crate::repl) fn is_input_waiting() -> bool {
 
 impl Keys {
     pub(in crate::repl) fn new(view: View, pastes: Pastes, is_input_waiting: fn() -> bool) -> Self {
-        let burst = Burst { run: Arc::default(), pastes };
+        let burst = Burst { counts: Arc::default(), pastes };
         Self { emacs: Emacs::default(), view, burst, is_input_waiting, is_dropping: false }
     }
 
@@ -54,7 +72,9 @@ impl Keys {
             Event::Key(key) => self.unbracketed(key).or_else(|| self.control(key)),
             _ => None,
         };
-        special.unwrap_or_else(|| event.try_into().map_or(ReedlineEvent::None, |event| self.emacs.parse_event(event)))
+        special.unwrap_or_else(|| {
+            event.try_into().map_or(ReedlineEvent::None, |event| self.emacs.parse_event(event))
+        })
     }
 
     pub(in crate::repl) fn paste(&self, text: &str) -> ReedlineEvent {
@@ -72,15 +92,19 @@ impl Keys {
             (KeyCode::Tab, KeyModifiers::NONE) => '\t',
             (KeyCode::Char(c), KeyModifiers::NONE | KeyModifiers::SHIFT) => c,
             _ => {
-                self.burst.settle();
+                self.burst.counts.lock().run = 0;
                 self.is_dropping = false;
                 return None;
             }
         };
-        let (run, has_more) = (self.burst.run.load(Ordering::Relaxed), (self.is_input_waiting)());
-        self.burst.run.store(if has_more { run + 1 } else { 0 }, Ordering::Relaxed);
-        let is_pasted = has_more || run > 0 && c != '\t';
-        if self.view == View::Requests && (self.is_dropping || is_pasted && (c == '\n' || run > ANSWER_CHARS)) {
+        let mut counts = self.burst.counts.lock();
+        let (run, is_joined) = (counts.run, counts.run > 0 || counts.handed_over > 0);
+        counts.handed_over += 1;
+        let has_more = counts.handed_over < counts.batch || (self.is_input_waiting)();
+        counts.run = if has_more { run + 1 } else { 0 };
+        let is_pasted = has_more || is_joined && c != '\t';
+        if self.view == View::Requests && (self.is_dropping || is_pasted && (c == '\n' || run > ANSWER_CHARS))
+        {
             self.is_dropping = has_more;
             return Some(if has_more { ReedlineEvent::None } else { host(Control::Pasted) });
         }
@@ -125,14 +149,18 @@ impl EditMode for Keys {
 
 /// [`Keys`] does the detecting. This only spares a repaint for each character.
 impl PasteBurstHook for Burst {
-    fn on_char(&self, _: char) {}
+    fn on_char(&self, _: char) {
+        self.counts.lock().batch += 1;
+    }
 
     fn enter_is_newline(&self) -> bool {
         false
     }
 
     fn is_burst_active(&self) -> bool {
-        self.run.load(Ordering::Relaxed) >= BURST_CHARS
+        // reedline asks again after a batch, and would settle a run that has only just grown long.
+        let counts = self.counts.lock();
+        counts.handed_over == 0 && counts.run.max(counts.batch) >= BURST_CHARS
     }
 
     fn poll_timeout(&self) -> Duration {
@@ -140,7 +168,7 @@ impl PasteBurstHook for Burst {
     }
 
     fn settle(&self) {
-        self.run.store(0, Ordering::Relaxed);
+        *self.counts.lock() = Counts::default();
     }
 
     fn resolve_burst(&self, text: &str) -> Option<String> {
@@ -159,6 +187,7 @@ mod tests {
             for (at, c) in arrival.char_indices() {
                 keys.is_input_waiting = if at + 1 < arrival.len() { || true } else { || false };
                 let code = if c == '\n' { KeyCode::Enter } else { KeyCode::Char(c) };
+                keys.burst.end_batch();
                 events.push(keys.read(Event::Key(code.into())));
             }
         }
@@ -176,11 +205,24 @@ mod tests {
     }
 
     #[test]
+    fn keys_that_were_read_together_are_a_paste_too() {
+        let mut keys = Keys::new(View::Requests, Pastes::default(), || false);
+        let events = [KeyCode::Char('y'), KeyCode::Enter].map(|code| keys.read(Event::Key(code.into())));
+        assert_eq!(events, [insert('y'), host(Control::Pasted)]);
+    }
+
+    #[test]
     fn no_paste_answers_a_request() {
         let (nothing, refused) = (ReedlineEvent::None, host(Control::Pasted));
         assert_eq!(events(View::Requests, &["y\n"]), [insert('y'), refused.clone()]);
-        assert_eq!(events(View::Requests, &["\ny\ny"]), [nothing.clone(), nothing.clone(), nothing, refused.clone()]);
-        assert_eq!(Keys::new(View::Requests, Pastes::default(), || false).read(Event::Paste("y".into())), refused);
+        assert_eq!(
+            events(View::Requests, &["\ny\ny"]),
+            [nothing.clone(), nothing.clone(), nothing, refused.clone()]
+        );
+        assert_eq!(
+            Keys::new(View::Requests, Pastes::default(), || false).read(Event::Paste("y".into())),
+            refused
+        );
         assert_eq!(events(View::Requests, &["y", "\n"]), [insert('y'), ReedlineEvent::Enter]);
     }
 }

@@ -33,7 +33,12 @@ impl Pastes {
             return None;
         }
         let mut pastes = self.0.lock();
-        let marker = format!("[paste {}: {}, {} KB]", pastes.len() + 1, count(lines, "line"), text.len().div_ceil(1000));
+        let marker = format!(
+            "[paste {}: {}, {} KB]",
+            pastes.len() + 1,
+            count(lines, "line"),
+            text.len().div_ceil(1000)
+        );
         pastes.push(Paste { marker: marker.clone(), text: Some(text) });
         let mut bytes = 0;
         for paste in pastes.iter_mut().rev() {
@@ -46,11 +51,18 @@ impl Pastes {
     /// It goes through the draft once, so a marker inside a pasted text stays text.
     pub(super) fn unfold(&self, draft: &str) -> Result<String, String> {
         let (pastes, mut entry, mut rest) = (self.0.lock(), String::new(), draft);
-        let next = |rest: &str| pastes.iter().filter_map(|paste| Some((rest.find(&paste.marker)?, paste))).min_by_key(|(at, _)| *at);
+        let next = |rest: &str| {
+            pastes
+                .iter()
+                .filter_map(|paste| Some((rest.find(&paste.marker)?, paste)))
+                .min_by_key(|(at, _)| *at)
+        };
         while let Some((_, Paste { marker, text })) = next(rest) {
             let (before, after) = rest.split_once(marker).unwrap_or((rest, ""));
             entry += before;
-            entry += text.as_ref().ok_or_else(|| format!("Not sent: {marker} is no longer kept. Paste it again."))?;
+            entry += text
+                .as_ref()
+                .ok_or_else(|| format!("Not sent: {marker} is no longer kept. Paste it again."))?;
             rest = after;
         }
         Ok(entry + rest)
@@ -72,7 +84,10 @@ mod tests {
         assert_eq!(pastes.fold("a\r\nb\r").as_deref(), Some("a\nb\n"));
         let marker = pastes.fold(&text).unwrap();
         assert_eq!(marker, "[paste 1: 30 lines, 1 KB]");
-        assert_eq!(pastes.entry(&format!("fix \\\n{marker}!")), Ok(format!("fix \n{}!", "é \\\n".repeat(30))));
+        assert_eq!(
+            pastes.entry(&format!("fix \\\n{marker}!")),
+            Ok(format!("fix \n{}!", "é \\\n".repeat(30)))
+        );
     }
 
     #[test]
@@ -80,7 +95,10 @@ mod tests {
         let (pastes, text) = (Pastes::default(), "x".repeat(limits::COMMAND_BYTES));
         assert_eq!(pastes.fold(&format!("{text}x")), None);
         let markers: Vec<String> = (0..9).map(|_| pastes.fold(&text).unwrap()).collect();
-        assert_eq!(pastes.entry(&markers[0]).unwrap_err(), "Not sent: [paste 1: 1 line, 4195 KB] is no longer kept. Paste it again.");
+        assert_eq!(
+            pastes.entry(&markers[0]).unwrap_err(),
+            "Not sent: [paste 1: 1 line, 4195 KB] is no longer kept. Paste it again."
+        );
         assert!(pastes.entry(&markers[1]) == Ok(text));
     }
 }

@@ -82,7 +82,8 @@ impl Composer {
         let (mut rows, mut row, mut used, mut cursor) = (Vec::new(), String::new(), 0, None);
         // The last cell is the place after the draft.
         for (at, cell) in self.draft().grapheme_indices(true).chain([(self.draft().len(), "\n")]) {
-            let shown = if cell.ends_with('\n') { " ".to_owned() } else { sanitize(cell).replace('\t', "    ") };
+            let shown =
+                if cell.ends_with('\n') { " ".to_owned() } else { sanitize(cell).replace('\t', "    ") };
             if used > 0 && used + width(&shown) > columns {
                 rows.push(std::mem::take(&mut row));
                 used = 0;

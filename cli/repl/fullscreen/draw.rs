@@ -36,7 +36,8 @@ impl Workspace {
         let (draft, cursor) = self.composers[focus as usize].rows(columns.saturating_sub(width(mark)));
         let draft_rows = draft.len().min(DRAFT_ROWS).min(usize::from(area.height / 3).max(1));
         let heights = [1, 0, 1, 1, draft_rows as u16, 1];
-        let constraints = heights.map(|rows| if rows == 0 { Constraint::Fill(1) } else { Constraint::Length(rows) });
+        let constraints =
+            heights.map(|rows| if rows == 0 { Constraint::Fill(1) } else { Constraint::Length(rows) });
         let [header, body, status, label, composer, footer] = Split::vertical(constraints).areas(area);
 
         canvas.rows(header, [header_line(console, columns)]);
@@ -53,7 +54,9 @@ impl Workspace {
                 Layout::Focus => false,
             };
         if is_split {
-            let [left, divider, right] = Split::horizontal([Constraint::Fill(2), Constraint::Length(3), Constraint::Fill(1)]).areas(body);
+            let [left, divider, right] =
+                Split::horizontal([Constraint::Fill(2), Constraint::Length(3), Constraint::Fill(1)])
+                    .areas(body);
             self.pane(canvas, left, console, if focus == View::Requests { focus } else { View::Coding });
             let marks = std::iter::once("─┬─").chain(std::iter::repeat(" │ "));
             canvas.rows(divider, marks.map(|mark| Line::of(style(Tone::Quiet), mark)));
@@ -64,7 +67,9 @@ impl Workspace {
 
         let (listed, typed) = (self.listed(console), self.composers[focus as usize].around_cursor().0);
         let hint = match &listed {
-            Some((Suggestions { words, start: 0, .. }, selected)) => Slash::starting(&words[*selected].0, focus).map(|(slash, _)| slash.usage()),
+            Some((Suggestions { words, start: 0, .. }, selected)) => {
+                Slash::starting(&words[*selected].0, focus).map(|(slash, _)| slash.usage())
+            }
             _ => console.suggest(typed).hint,
         };
         let hint = hint.map(|hint| Line::of(style(Tone::Quiet), clip(&hint, columns)));
@@ -73,12 +78,21 @@ impl Workspace {
             canvas.dropdown(body, &suggestions, selected);
         }
 
-        let destination = console.question().map_or(format!("To {focus}"), |question| format!("Answer {}", question.id));
+        let destination =
+            console.question().map_or(format!("To {focus}"), |question| format!("Answer {}", question.id));
         canvas.rows(label, [rule(&destination, false, columns)]);
         let hidden = (cursor.1 + 1).saturating_sub(draft_rows);
         let marks = std::iter::once(mark.to_owned()).chain(std::iter::repeat(" ".repeat(width(mark))));
-        canvas.rows(composer, marks.zip(draft).skip(hidden).map(|(mark, row)| Line::of(accent().bold(), mark).and(Style::new(), row)));
-        canvas.frame.set_cursor_position(((width(mark) + cursor.0) as u16, composer.y + (cursor.1 - hidden) as u16));
+        canvas.rows(
+            composer,
+            marks
+                .zip(draft)
+                .skip(hidden)
+                .map(|(mark, row)| Line::of(accent().bold(), mark).and(Style::new(), row)),
+        );
+        canvas
+            .frame
+            .set_cursor_position(((width(mark) + cursor.0) as u16, composer.y + (cursor.1 - hidden) as u16));
         canvas.rows(footer, [keys_line(&self.keys(focus, is_split), columns)]);
     }
 
@@ -86,17 +100,22 @@ impl Workspace {
         let ([title, text], columns) = (titled(area), usize::from(area.width));
         let (scroll, transcript) = (&mut self.scrolls[view as usize], console.transcript(view));
         let mut rows = scroll.window(transcript, columns, text.height.into());
-        if let Some(line) = console.unfinished_line(4 * columns).filter(|_| view == View::Coding && scroll.is_following()) {
+        if let Some(line) =
+            console.unfinished_line(4 * columns).filter(|_| view == View::Coding && scroll.is_following())
+        {
             rows.extend(line.rows(columns));
             rows.drain(..rows.len().saturating_sub(text.height.into()));
         }
         if rows.is_empty() && view == View::World {
             rows = Line::of(style(Tone::Quiet), "Messages appear here. Try who, or help.").rows(columns);
         }
-        let unread = Some(console.unread(view)).filter(|unread| *unread > 0).map(|unread| format!(" · {unread} new"));
+        let unread =
+            Some(console.unread(view)).filter(|unread| *unread > 0).map(|unread| format!(" · {unread} new"));
         let place = match scroll.top_line(transcript) {
             _ if scroll.is_following() => "",
-            top if top > 0 && top == transcript.first() && view != View::Requests => " · older lines are no longer kept",
+            top if top > 0 && top == transcript.first() && view != View::Requests => {
+                " · older lines are no longer kept"
+            }
             _ => " · scrolled back",
         };
         let name = format!("{view}{}{place}", unread.unwrap_or_default());
@@ -109,7 +128,9 @@ impl Workspace {
         let layout = format!("F2 layout: {}{fallback}", self.layout);
         match focus {
             View::Requests => "y allows · Esc back · F7 next request · PgUp PgDn scroll".to_owned(),
-            _ => format!("F1 help · F6 switch · F7 requests · {layout} · / commands · PgUp scroll · Ctrl+D quit"),
+            _ => format!(
+                "F1 help · F6 switch · F7 requests · {layout} · / commands · PgUp scroll · Ctrl+D quit"
+            ),
         }
     }
 }
@@ -118,7 +139,10 @@ impl Canvas<'_, '_> {
     fn rows(&mut self, area: Rect, rows: impl IntoIterator<Item = Line>) {
         for (area, row) in area.rows().zip(rows) {
             let spans = row.spans.into_iter().map(|span| {
-                ratatui::text::Span::styled(span.text, if self.colour { converted(span.style) } else { drawn::Style::new() })
+                ratatui::text::Span::styled(
+                    span.text,
+                    if self.colour { converted(span.style) } else { drawn::Style::new() },
+                )
             });
             self.frame.render_widget(spans.collect::<ratatui::text::Line<'_>>(), area);
         }
@@ -127,14 +151,20 @@ impl Canvas<'_, '_> {
     /// It lies over the foot of the panes.
     fn dropdown(&mut self, body: Rect, Suggestions { words, .. }: &Suggestions, selected: usize) {
         let rows = words.len().min(DROPDOWN_ROWS).min(usize::from(body.height).saturating_sub(1));
-        let [_, title, list] = Split::vertical([Constraint::Fill(1), Constraint::Length(1), Constraint::Length(rows as u16)]).areas(body);
+        let [_, title, list] =
+            Split::vertical([Constraint::Fill(1), Constraint::Length(1), Constraint::Length(rows as u16)])
+                .areas(body);
         let widest = words.iter().map(|(word, _)| width(word)).max().unwrap_or_default();
         let row = |(at, (word, help)): (usize, &(String, &str))| {
             let (mark, ink) = if at == selected { ("▸", accent().bold()) } else { (" ", Style::new()) };
-            Line::of(ink, format!("{mark} {word}{}", " ".repeat(widest + 2 - width(word)))).and(style(Tone::Quiet), *help)
+            Line::of(ink, format!("{mark} {word}{}", " ".repeat(widest + 2 - width(word))))
+                .and(style(Tone::Quiet), *help)
         };
         self.frame.render_widget(Clear, title.union(list));
-        self.rows(title, [rule(&format!("{} of {} · Tab inserts", selected + 1, words.len()), false, body.width.into())]);
+        self.rows(
+            title,
+            [rule(&format!("{} of {} · Tab inserts", selected + 1, words.len()), false, body.width.into())],
+        );
         self.rows(list, words.iter().enumerate().skip((selected + 1).saturating_sub(rows)).map(row));
     }
 }
@@ -188,6 +218,7 @@ fn converted(style: Style) -> drawn::Style {
         (style.is_underline, Modifier::UNDERLINED),
         (style.is_strikethrough, Modifier::CROSSED_OUT),
     ];
-    let add_modifier = modifiers.into_iter().filter_map(|(is_set, modifier)| is_set.then_some(modifier)).collect();
+    let add_modifier =
+        modifiers.into_iter().filter_map(|(is_set, modifier)| is_set.then_some(modifier)).collect();
     drawn::Style { fg: colour, add_modifier, ..drawn::Style::new() }
 }

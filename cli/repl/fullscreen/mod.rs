@@ -50,12 +50,9 @@ pub(super) fn run(seat: Seat) -> io::Result<()> {
     let mut screen = Terminal::new(CrosstermBackend::new(io::stdout()))?;
     let mut drawn = None;
     while !workspace.is_over() {
-        let (revision, elapsed) = {
-            let console = console.lock();
-            (console.revision(), console.elapsed())
-        };
-        let now = Some((revision, elapsed.map(|elapsed| elapsed.as_millis() / 100)));
+        let now = Some(console.lock().moment());
         if drawn != now && !workspace.is_taking_paste() {
+            let elapsed = console.lock().elapsed();
             screen.draw(|frame| workspace.draw(frame, &mut console.lock(), elapsed))?;
             drawn = now;
         }
@@ -83,7 +80,13 @@ impl<W: Write> Takeover<W> {
 impl<W: Write> Drop for Takeover<W> {
     fn drop(&mut self) {
         let show = crossterm::cursor::Show;
-        drop(crossterm::execute!(self.out, PopKeyboardEnhancementFlags, DisableBracketedPaste, LeaveAlternateScreen, show));
+        drop(crossterm::execute!(
+            self.out,
+            PopKeyboardEnhancementFlags,
+            DisableBracketedPaste,
+            LeaveAlternateScreen,
+            show
+        ));
         drop(terminal::disable_raw_mode());
         self.panics.lock().iter().for_each(|panic| drop(writeln!(self.out, "marina {panic}")));
     }

@@ -53,8 +53,13 @@ impl Reader {
     /// No line of a hunk starts like a header, since each has a sign or a space first.
     fn jump(&mut self, header: &str, is_forward: bool) {
         let top = self.scroll.top_line(&self.text);
-        let is_header = |line: &usize| self.text.get(*line).is_some_and(|line| line.text().starts_with(header));
-        let found = if is_forward { (top + 1..self.text.end()).find(is_header) } else { (0..top).rfind(is_header).or(Some(0)) };
+        let is_header =
+            |line: &usize| self.text.get(*line).is_some_and(|line| line.text().starts_with(header));
+        let found = if is_forward {
+            (top + 1..self.text.end()).find(is_header)
+        } else {
+            (0..top).rfind(is_header).or(Some(0))
+        };
         found.into_iter().for_each(|line| self.scroll.go_to(line));
     }
 }

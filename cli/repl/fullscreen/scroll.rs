@@ -47,7 +47,12 @@ impl Scroll {
     pub(super) fn window(&mut self, transcript: &Transcript, columns: usize, rows: usize) -> Vec<Line> {
         (self.columns, self.rows) = (columns, rows);
         let (line, row) = self.start(transcript);
-        (line..).map_while(|line| transcript.get(line)).flat_map(|line| line.rows(columns)).skip(row).take(rows).collect()
+        (line..)
+            .map_while(|line| transcript.get(line))
+            .flat_map(|line| line.rows(columns))
+            .skip(row)
+            .take(rows)
+            .collect()
     }
 
     fn start(&self, transcript: &Transcript) -> (usize, usize) {
@@ -58,7 +63,12 @@ impl Scroll {
         self.above(transcript, (transcript.end(), 0), self.rows)
     }
 
-    fn above(&self, transcript: &Transcript, (mut line, mut row): (usize, usize), rows: usize) -> (usize, usize) {
+    fn above(
+        &self,
+        transcript: &Transcript,
+        (mut line, mut row): (usize, usize),
+        rows: usize,
+    ) -> (usize, usize) {
         while row < rows && line > transcript.first() {
             line -= 1;
             row += self.height(transcript, line);

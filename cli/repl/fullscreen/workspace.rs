@@ -32,7 +32,9 @@ pub(super) enum Dropdown {
     Automatic,
     /// Escape closed it, until the next edit.
     Dismissed,
-    Open { selected: usize },
+    Open {
+        selected: usize,
+    },
 }
 
 impl Workspace {
@@ -61,7 +63,7 @@ impl Workspace {
 
     pub(super) fn keep_drafts_if_lost(&mut self) {
         for (view, composer) in View::ALL.into_iter().zip(&self.composers) {
-            self.seat.keep_if_lost(view, composer.draft());
+            self.seat.keep_if_lost(&self.seat.console.clone().lock(), view, composer.draft());
         }
     }
 
@@ -108,6 +110,7 @@ impl Workspace {
             return;
         }
         let (view, keys) = (self.seen.0, &mut self.composers[self.seen.0 as usize].keys);
+        keys.burst().end_batch();
         let is_burst = keys.burst().is_burst_active() && view != View::Requests;
         let meant = keys.read(event);
         if let ReedlineEvent::Edit(edits) = &meant
@@ -145,7 +148,9 @@ impl Workspace {
         let (view, listed) = (self.seen.0, self.listed(console));
         let composer = &mut self.composers[view as usize];
         match (event, listed) {
-            (ReedlineEvent::UntilFound(events), _) => return events.into_iter().any(|event| self.apply(console, event)),
+            (ReedlineEvent::UntilFound(events), _) => {
+                return events.into_iter().any(|event| self.apply(console, event));
+            }
             (ReedlineEvent::Menu(_) | ReedlineEvent::Enter, Some((suggestions, selected))) => {
                 composer.complete(suggestions.start, &suggestions.words[selected].0);
                 self.dropdown = Dropdown::Automatic;
@@ -161,7 +166,10 @@ impl Workspace {
             (ReedlineEvent::MenuDown, Some((Suggestions { words, .. }, selected))) => {
                 self.dropdown = Dropdown::Open { selected: (selected + 1) % words.len() };
             }
-            (ReedlineEvent::MenuUp | ReedlineEvent::MenuPrevious, Some((Suggestions { words, .. }, selected))) => {
+            (
+                ReedlineEvent::MenuUp | ReedlineEvent::MenuPrevious,
+                Some((Suggestions { words, .. }, selected)),
+            ) => {
                 self.dropdown = Dropdown::Open { selected: (selected + words.len() - 1) % words.len() };
             }
             (ReedlineEvent::Esc, Some(_)) => self.dropdown = Dropdown::Dismissed,
@@ -181,7 +189,7 @@ impl Workspace {
             (ReedlineEvent::CtrlD, _) => composer.edit(&[EditCommand::Delete]),
             (ReedlineEvent::Enter, None) if view == console.focus() => self.submit(console, view),
             (ReedlineEvent::ExecuteHostCommand(name), _) if let Ok(control) = name.parse::<Control>() => {
-                let outcome = console.press(control, composer.draft());
+                let outcome = self.seat.press(console, control, composer.draft());
                 self.carry_out(console, outcome);
             }
             _ => return false,

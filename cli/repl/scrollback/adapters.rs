@@ -15,7 +15,8 @@ use reedline::{
 
 use super::printer::{self, Printer};
 use crate::paint::{self, Line, clip};
-use crate::repl::console::Console;
+use crate::repl::console::{Console, Moment};
+use crate::repl::draft::Burst;
 use crate::repl::terminal::Seat;
 
 /// Keys are read between two batches, so that a flood of output does not delay them.
@@ -32,13 +33,32 @@ pub(super) struct Adapter {
     repaint: RepaintSignal,
     /// A draft that fills the window would erase what is printed above it, so output waits.
     is_draft_tall: Arc<AtomicBool>,
+    burst: Burst,
+    refreshed: Moment,
     colour: bool,
 }
 
 impl Adapter {
-    pub(super) fn new(seat: &Seat, printer: Arc<Mutex<Printer>>, wake: Arc<AtomicBool>, repaint: RepaintSignal) -> Self {
-        let (console, is_closing, colour) = (seat.console.clone(), seat.is_closing.clone(), seat.console.lock().colour);
-        Self { printer, console, is_closing, wake, repaint, is_draft_tall: Arc::default(), colour }
+    pub(super) fn new(
+        seat: &Seat,
+        printer: Arc<Mutex<Printer>>,
+        wake: Arc<AtomicBool>,
+        repaint: RepaintSignal,
+        burst: Burst,
+    ) -> Self {
+        let (console, is_closing, colour) =
+            (seat.console.clone(), seat.is_closing.clone(), seat.console.lock().colour);
+        Self {
+            printer,
+            console,
+            is_closing,
+            wake,
+            repaint,
+            is_draft_tall: Arc::default(),
+            burst,
+            refreshed: Default::default(),
+            colour,
+        }
     }
 }
 
@@ -46,6 +66,7 @@ impl Adapter {
 impl ExternalOutput for Adapter {
     fn drain(&mut self) -> io::Result<Vec<String>> {
         let (mut printer, console) = (self.printer.lock(), self.console.lock());
+        self.burst.end_batch();
         if self.is_closing.load(Ordering::SeqCst) || printer.is_behind(&console) {
             self.wake.store(true, Ordering::SeqCst);
             return Ok(Vec::new());
@@ -53,7 +74,9 @@ impl ExternalOutput for Adapter {
         if self.is_draft_tall.load(Ordering::Relaxed) {
             return Ok(Vec::new());
         }
-        if printer.refresh(&console) {
+        if std::mem::replace(&mut self.refreshed, console.moment()) != self.refreshed
+            && printer.refresh(&console)
+        {
             self.repaint.request_repaint();
         }
         Ok(printer.take_lines(&console, LINES_A_FRAME).into_iter().map(|line| line + "\n").collect())
@@ -62,7 +85,12 @@ impl ExternalOutput for Adapter {
 
 impl Highlighter for Adapter {
     fn highlight(&self, draft: &str, _: usize) -> StyledText {
-        let rows = printer::rows(&self.printer.lock().prompt(), draft);
+        let mut printer = self.printer.lock();
+        // reedline finds its rows after a resize by the prompt's width, so that may change only at the repaint after.
+        if std::mem::replace(&mut printer.columns, printer::size().0) == printer.columns {
+            printer.refresh(&self.console.lock());
+        }
+        let rows = printer::rows(&printer.prompt(), draft);
         self.is_draft_tall.store(rows > 1 && rows + 2 >= printer::size().1, Ordering::Relaxed);
         StyledText { buffer: vec![(Style::new(), draft.to_owned())] }
     }
@@ -71,8 +99,12 @@ impl Highlighter for Adapter {
 impl StatusLine for Adapter {
     fn status(&mut self, draft: &str, cursor: usize, columns: u16, _: bool) -> String {
         let hint = self.console.lock().suggest(draft.split_at(cursor).0).hint;
-        let hint = hint.map(|hint| Line::of(paint::style(Tone::Quiet), clip(&hint, usize::from(columns).saturating_sub(1))));
-        hint.or_else(|| self.printer.lock().spinner().cloned()).map(|line| line.ansi(self.colour)).unwrap_or_default()
+        let hint = hint.map(|hint| {
+            Line::of(paint::style(Tone::Quiet), clip(&hint, usize::from(columns).saturating_sub(1)))
+        });
+        hint.or_else(|| self.printer.lock().spinner().cloned())
+            .map(|line| line.ansi(self.colour))
+            .unwrap_or_default()
     }
 }
 

@@ -12,7 +12,8 @@ use crossterm::terminal::{Clear, ClearType};
 use marina_engine::present::Tone;
 use parking_lot::Mutex;
 use reedline::{
-    EditCommand, FileBackedHistory, History as _, HistoryItem, IdeMenu, MenuBuilder, Reedline, ReedlineMenu, Signal,
+    EditCommand, FileBackedHistory, History as _, HistoryItem, IdeMenu, MenuBuilder, Reedline, ReedlineMenu,
+    Signal,
 };
 
 use self::adapters::Adapter;
@@ -29,16 +30,21 @@ const SWITCH_ROWS: usize = 4;
 pub(super) fn run(mut seat: Seat) -> io::Result<()> {
     let printer = Arc::new(Mutex::new(Printer::new(&seat.console.lock())));
     // Each view has an editor of its own, or undo would cross between them.
-    let mut editors = View::ALL.into_iter().map(|view| editor(&seat, &printer, view)).collect::<io::Result<Vec<_>>>()?;
+    let mut editors =
+        View::ALL.into_iter().map(|view| editor(&seat, &printer, view)).collect::<io::Result<Vec<_>>>()?;
     let ended = converse(&mut seat, &printer, &mut editors);
     for (view, (editor, _)) in View::ALL.into_iter().zip(&editors) {
-        seat.keep_if_lost(view, editor.current_buffer_contents());
+        seat.keep_if_lost(&seat.console.clone().lock(), view, editor.current_buffer_contents());
     }
     ended?;
     print(&printer.lock().take_lines(&seat.console.lock(), usize::MAX))
 }
 
-fn converse(seat: &mut Seat, printer: &Mutex<Printer>, editors: &mut [(Reedline, Adapter)]) -> io::Result<()> {
+fn converse(
+    seat: &mut Seat,
+    printer: &Mutex<Printer>,
+    editors: &mut [(Reedline, Adapter)],
+) -> io::Result<()> {
     let console = seat.console.clone();
     print(&printer.lock().take_lines(&console.lock(), usize::MAX))?;
     loop {
@@ -63,9 +69,9 @@ fn converse(seat: &mut Seat, printer: &Mutex<Printer>, editors: &mut [(Reedline,
                 }
                 outcome
             }
-            Signal::HostCommand(name) => {
-                name.parse::<Control>().map_or(Outcome::Done, |control| console.press(control, editor.current_buffer_contents()))
-            }
+            Signal::HostCommand(name) => name.parse::<Control>().map_or(Outcome::Done, |control| {
+                seat.press(&mut console, control, editor.current_buffer_contents())
+            }),
             _ => Outcome::Done,
         };
         let is_leaving = console.focus() != view || outcome == Outcome::Quit;
@@ -78,7 +84,9 @@ fn converse(seat: &mut Seat, printer: &Mutex<Printer>, editors: &mut [(Reedline,
             Outcome::ClearDraft => editor.run_edit_commands(&[EditCommand::Clear]),
             Outcome::Help => drop(console.submit("/help all")),
             Outcome::Page(page) => printer.turn_page(&mut console, page),
-            Outcome::Layout(_) => console.say(Tone::Quiet, "Layouts belong to the fullscreen workspace: marina --tui"),
+            Outcome::Layout(_) => {
+                console.say(Tone::Quiet, "Layouts belong to the fullscreen workspace: marina --tui")
+            }
         }
         if (console.focus(), console.question()) != (view, question.as_ref()) {
             editors[View::Requests as usize].0.run_edit_commands(&[EditCommand::Clear]);
@@ -91,9 +99,10 @@ fn editor(seat: &Seat, printer: &Arc<Mutex<Printer>>, view: View) -> io::Result<
     let (colour, wake) = (seat.console.lock().colour, Arc::<AtomicBool>::default());
     let keys = Keys::new(view, seat.pastes.clone(), is_input_waiting);
     let mut editor = Reedline::create().use_bracketed_paste(true).with_ansi_colors(colour);
-    let adapter = Adapter::new(seat, printer.clone(), wake.clone(), editor.repaint_signal());
+    let adapter = Adapter::new(seat, printer.clone(), wake.clone(), editor.repaint_signal(), keys.burst());
     // An answer is never recalled or completed.
-    let mut history = FileBackedHistory::new(if view == View::Requests { 0 } else { History::ENTRIES }).map_err(io::Error::other)?;
+    let mut history = FileBackedHistory::new(if view == View::Requests { 0 } else { History::ENTRIES })
+        .map_err(io::Error::other)?;
     for draft in seat.histories[view as usize].drafts() {
         history.save(HistoryItem::from_command_line(draft)).map_err(io::Error::other)?;
     }
@@ -134,7 +143,8 @@ fn erase(editor: &Reedline, prompt: &str, will_resume: bool) -> io::Result<()> {
     }
     crossterm::execute!(io::stdout(), MoveToColumn(0), Clear(ClearType::FromCursorDown))?;
     // reedline resumes on its old rows if the cursor is still among them, over whatever was printed there since.
-    let padding = if will_resume { (printer::rows(prompt, draft) + 2).saturating_sub(SWITCH_ROWS) } else { 0 };
+    let padding =
+        if will_resume { (printer::rows(prompt, draft) + 2).saturating_sub(SWITCH_ROWS) } else { 0 };
     print(&vec![String::new(); padding])
 }
 

@@ -28,6 +28,8 @@ pub(super) struct Printer {
     standing: Line,
     invitation: &'static str,
     spinner: Option<Line>,
+    /// As of the last repaint.
+    pub(super) columns: usize,
     colour: bool,
 }
 
@@ -43,6 +45,7 @@ impl Printer {
             standing: Line::default(),
             invitation: "",
             spinner: None,
+            columns: size().0,
             colour: console.colour,
         };
         printer.refresh(console);
@@ -69,11 +72,14 @@ impl Printer {
 
     /// Says whether the prompt or the spinner has changed.
     pub(super) fn refresh(&mut self, console: &Console) -> bool {
-        let (columns, invitation) = (size().0, console.invitation());
+        let (columns, invitation) = (self.columns, console.invitation());
         let room = columns.saturating_sub(width(invitation) + 1 + DRAFT_COLUMNS.min(columns / 3));
         let standing = if self.view == View::Requests { Line::default() } else { console.standing(room) };
-        let spinner = console.spinner(console.elapsed(), columns.saturating_sub(1)).filter(|_| self.view != View::Requests);
-        let is_changed = (&standing, &spinner, invitation) != (&self.standing, &self.spinner, self.invitation);
+        let spinner = console
+            .spinner(console.elapsed(), columns.saturating_sub(1))
+            .filter(|_| self.view != View::Requests);
+        let is_changed =
+            (&standing, &spinner, invitation) != (&self.standing, &self.spinner, self.invitation);
         (self.standing, self.spinner, self.invitation) = (standing, spinner, invitation);
         is_changed
     }
@@ -111,22 +117,31 @@ impl Printer {
     pub(super) fn take_lines(&mut self, console: &Console, most: usize) -> Vec<String> {
         let (view, transcript) = (self.view, console.transcript(self.view));
         let next = &mut self.printed[view as usize];
+        if *next == transcript.end() && self.extra.is_empty() {
+            return Vec::new();
+        }
         let mut lines = Vec::new();
         if *next < transcript.first() && view != View::Requests {
             let missed = count(transcript.first() - *next, "line");
-            lines.push(Line::of(paint::style(Tone::Warning), format!("… {missed} did not fit the local history.")));
+            lines.push(Line::of(
+                paint::style(Tone::Warning),
+                format!("… {missed} did not fit the local history."),
+            ));
         }
         let start = transcript.first().max(*next);
         *next = transcript.end().min(start.saturating_add(most));
-        let is_due = |number: &usize| !self.echoes.iter().any(|(of, range)| *of == view && range.contains(number));
+        let is_due =
+            |number: &usize| !self.echoes.iter().any(|(of, range)| *of == view && range.contains(number));
         lines.extend((start..*next).filter(is_due).filter_map(|number| transcript.get(number).cloned()));
         self.echoes.retain(|(of, range)| *of != view || range.end > *next);
         if *next == transcript.end() {
             lines.append(&mut self.extra);
         }
         // Code and output are left for the terminal to wrap, so that they can be copied.
-        let columns = if lines.is_empty() { 0 } else { size().0.saturating_sub(1) };
-        let rows = lines.into_iter().flat_map(|line| if line.hang.text.is_empty() { vec![line] } else { line.rows(columns) });
+        let columns = size().0.saturating_sub(1);
+        let rows = lines
+            .into_iter()
+            .flat_map(|line| if line.hang.text.is_empty() { vec![line] } else { line.rows(columns) });
         rows.map(|row| row.ansi(self.colour)).collect()
     }
 
@@ -163,7 +178,8 @@ pub(super) fn size() -> (usize, usize) {
 /// How many rows reedline gives a draft, with the cursor at its end.
 pub(super) fn rows(prompt: &str, draft: &str) -> usize {
     let (columns, marks) = (size().0, std::iter::once(prompt).chain(std::iter::repeat("… ")));
-    let mut widths: Vec<usize> = marks.zip(draft.split('\n')).map(|(mark, line)| width(mark) + width(line)).collect();
+    let mut widths: Vec<usize> =
+        marks.zip(draft.split('\n')).map(|(mark, line)| width(mark) + width(line)).collect();
     let last = widths.pop().unwrap_or_default();
     widths.iter().map(|width| width.div_ceil(columns).max(1)).sum::<usize>() + last / columns + 1
 }

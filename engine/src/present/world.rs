@@ -127,7 +127,7 @@ pub(super) fn reply(reply: &WorldReply) -> Document {
                     request.workspace.as_ref().map(|root| format!(", in {root}")).unwrap_or_default()
                 ),
             )
-            .and(Tone::Plain, text)
+            .and(Tone::Plain, if request.headline.ends_with('…') { text } else { "" })
             .and(Tone::Diff, patch.clone().unwrap_or_default()),
         WorldReply::Decided { request } => plain(request_row(request)),
         WorldReply::ExecMode { mode } => plain(format!(

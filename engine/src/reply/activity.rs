@@ -52,9 +52,7 @@ impl Activity {
             (Some(Review::Approved(_)), _) => Self::Approved,
             (Some(Review::Rejected), _) => Self::Rejected,
             (Some(Review::AcceptedUnverified { .. }), _) => Self::AcceptedUnverified,
-            _ if attempt.forced.is_some() => {
-                Self::BudgetSpent
-            }
+            _ if attempt.forced.is_some() => Self::BudgetSpent,
             (_, Some(Ending::Cancelled { .. })) => Self::Ready,
             _ if !attempt.met_contract() => Self::NeedsAttention,
             _ if attempt.assignment.contract.verification.is_some() => Self::ReadyForReview,

@@ -15,9 +15,7 @@ use crate::ledger::{Caps, Spend};
 use crate::proof::{Proof, Role};
 use crate::recipe::Recipe;
 use crate::refusal::Refusal;
-use crate::session::{
-    Artifact, Attempt, Body, Cause, Evidence, Header, Kind, Pending, Task, Team,
-};
+use crate::session::{Artifact, Attempt, Body, Cause, Evidence, Header, Kind, Pending, Task, Team};
 use crate::source::{DataRoots, Diff, Excerpt, GitState, Landing, Listing, Matches};
 use crate::transcript::ModelFacts;
 use crate::verb::Call;

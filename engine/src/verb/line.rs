@@ -103,14 +103,14 @@ impl Line {
                 Request::RunUnlisted(_, why) => return Err(why.clone()),
                 // "approve it" names no request.
                 Request::Consent(Consent::Approve { id, .. } | Consent::Deny { id, .. }) => !id.contains('_'),
+                // "see src/a.rs for the bug"
+                Request::See { path, .. } => {
+                    !IMAGE_ENDINGS.iter().any(|ending| path.to_lowercase().ends_with(ending))
+                }
                 _ if surface == Surface::Program => false,
                 Request::Teamwork(Teamwork::Wait) => true,
                 Request::Search { query, .. } => {
                     query == arguments.trim() && words > 1 && SENTENCE_OPENERS.contains(&first_word(query).0)
-                }
-                // "see src/a.rs for the bug"
-                Request::See { path, .. } => {
-                    !IMAGE_ENDINGS.iter().any(|ending| path.to_lowercase().ends_with(ending))
                 }
                 Request::Checkpoint { .. } => words > 1,
                 _ => verb.free_text && words > 0,
