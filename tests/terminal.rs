@@ -37,7 +37,7 @@ fn a_task_goes_from_its_request_to_approval() {
         terminal.see("Checks: cargo test");
         terminal.send("/task Fix the discount");
         terminal.see("my projéct · ready for review");
-        terminal.see("╰ Next: code diff");
+        terminal.see("╰ Next: /diff");
         if mode == SCROLLBACK {
             insta::assert_snapshot!("a_task_in_scrollback", steady(&terminal.screen()));
         }
@@ -226,7 +226,9 @@ fn a_draft_as_tall_as_the_window_erases_no_output() {
     terminal.resize(120, 10);
     terminal.press(&["F6"]);
     terminal.see("world ›");
-    terminal.paste(&("tall\n".repeat(14) + "end"), true);
+    ["tall\n".repeat(5), "tall\n".repeat(5), "tall\n".repeat(4) + "end"]
+        .iter()
+        .for_each(|text| terminal.paste(text, true));
     terminal.see("end");
     project.ok("say lunch is here");
     project.ok("tell owner and so is tea");
@@ -275,5 +277,21 @@ fn closing_the_window_ends_marina_and_frees_the_folder() {
         let project = Project::discount();
         drop(Terminal::open(&project, mode));
         wait_until("another conversation can start", || project.marina(&[]).code == 0);
+    });
+}
+
+#[test]
+fn f6_switches_past_an_open_list() {
+    in_both(|mode| {
+        let project = Project::discount();
+        let terminal = Terminal::open(&project, mode);
+        terminal.write("/co");
+        if mode == SCROLLBACK {
+            terminal.press(&["Tab"]);
+        }
+        terminal.see("/continue");
+        terminal.press(&["F6"]);
+        terminal.see(if mode == SCROLLBACK { "world ›" } else { "To World" });
+        assert!(!terminal.screen().contains("/continue"));
     });
 }

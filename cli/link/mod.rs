@@ -26,7 +26,7 @@ pub(crate) struct Link {
 }
 
 enum Transport {
-    InProcess(Conversation),
+    InProcess(Box<Conversation>),
     Socket(Socket),
 }
 
@@ -45,7 +45,7 @@ pub(crate) struct Answer {
 impl Link {
     pub(crate) fn in_process(client: Client) -> Self {
         let (name, state) = (client.name().0.clone(), State::of(&client));
-        Self::new(Transport::InProcess(Conversation::new(client, true)), name, state)
+        Self::new(Transport::InProcess(Box::new(Conversation::new(client, true))), name, state)
     }
 
     /// Sends a `login` or an `auth`. Also returns the token for next time.

@@ -35,10 +35,16 @@ pub(crate) fn labelled(document: &Document, label: Option<Label>) -> Vec<Line> {
 /// It has no right edge, which a resize would break.
 fn card(title: &str, tone: Tone, document: &Document) -> Vec<Line> {
     let (edge, mut body) = (style(tone), lines(document));
-    let last = body.pop().unwrap_or_default();
+    let mut last = Line { hang: Span::default(), ..body.pop().unwrap_or_default() };
+    for next in last.spans.iter_mut().filter(|span| span.text.starts_with("Next: code ")) {
+        next.text = next.text.replace(" | code ", " · /").replacen("code ", "/", 1);
+    }
     let mut card =
         vec![Line::default(), Line::of(edge, "╭ ").and(Style { is_dimmed: false, ..edge }.bold(), title)];
-    card.extend(body.into_iter().map(|line| line.behind(Span::new(edge, "│ "), "│   ")));
+    card.extend(
+        body.into_iter()
+            .map(|line| Line { hang: Span::default(), ..line }.behind(Span::new(edge, "│ "), "│   ")),
+    );
     card.extend([last.behind(Span::new(edge, "╰ "), "    "), Line::default()]);
     card
 }

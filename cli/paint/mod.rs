@@ -16,9 +16,14 @@ pub(crate) fn lines(document: &Document) -> Vec<Line> {
     let mut lines = Vec::new();
     for (tone, block) in &document.blocks {
         let mut in_hunk = false;
-        lines.extend(
-            sanitize(block).split('\n').map(|line| Line::of(line_style(*tone, line, &mut in_hunk), line)),
+        // Marina's own sentences hang, which has them wrapped between words.
+        let hang = Span::new(
+            Style::new(),
+            if matches!(tone, Tone::Quiet | Tone::Warning | Tone::Bad) { "  " } else { "" },
         );
+        let line =
+            |text| Line { hang: hang.clone(), ..Line::of(line_style(*tone, text, &mut in_hunk), text) };
+        lines.extend(sanitize(block).split('\n').map(line));
     }
     lines
 }

@@ -108,3 +108,9 @@ fn place<'a>(resident: &'a str, state: &'a State) -> &'a str {
     let Some(session) = &state.session else { return resident };
     session.workspace.rsplit('/').find(|part| !part.is_empty()).unwrap_or("/")
 }
+
+/// Columns and rows.
+fn window_size() -> (usize, usize) {
+    let size = crossterm::terminal::window_size().ok().filter(|size| size.columns > 0 && size.rows > 0);
+    size.map_or((80, 24), |size| (size.columns.into(), size.rows.into()))
+}

@@ -47,7 +47,7 @@ async fn converse(link: &mut Link) -> Result<(), Error> {
                 let answer = screen.attend(link, sent).await?;
                 screen.display(&answer.display());
             }
-            Ok(Wish::Help { is_whole }) => screen.show(&slash::help_screen(is_whole)),
+            Ok(Wish::Help(help)) => screen.show(&help),
             Ok(Wish::Focus(_) | Wish::Page(_) | Wish::Layout(_)) => {
                 screen.show(&Document::of(
                     Tone::Warning,

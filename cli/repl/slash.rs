@@ -1,6 +1,8 @@
 //! The terminal's own commands. Most are a shorter way to say a verb, and none has rules of its own.
 
 use marina_engine::present::{Document, Tone};
+use marina_engine::refusal::Refusal;
+use marina_engine::verb::{Dialect, Line};
 use strum::VariantNames;
 
 use super::console::View;
@@ -29,9 +31,7 @@ pub(super) enum Wish {
     Command(String),
     /// A line for Code Mode: a verb or a sentence.
     Coding(String),
-    Help {
-        is_whole: bool,
-    },
+    Help(Document),
     Focus(View),
     Page(Page),
     Layout(Layout),
@@ -140,8 +140,11 @@ pub(super) fn interpret(line: &str, view: View) -> Result<Wish, String> {
         Some((slash @ Slash { means: Means::Own(read, _), .. }, rest)) => {
             read(rest).map_err(|problem| format!("{problem} Usage: {}", slash.usage()))
         }
+        None if let Some(meant) = slip(line) => {
+            Err(format!("There is no {}. Did you mean /{meant}?", line.trim()))
+        }
         None if is("quit") || view == View::World && is("exit") => Ok(Wish::Quit),
-        None if view == View::Coding && is("help") => Ok(Wish::Help { is_whole: false }),
+        None if view == View::Coding && is("help") => Ok(Wish::Help(help_screen(false))),
         None if view == View::Coding => Ok(Wish::Coding(line.to_owned())),
         None => command(line.trim_start().to_owned()),
     }
@@ -161,6 +164,16 @@ pub(super) fn help_screen(is_whole: bool) -> Document {
         .and(Tone::Heading, "Keys")
         .and(Tone::Plain, keys.map(|(key, help)| row(key, help)).collect::<String>())
         .and(Tone::Quiet, more)
+}
+
+/// The shortcut that a lone word after a slash is a slip for, if it is no verb either.
+fn slip(line: &str) -> Option<&'static str> {
+    let word = line.trim().strip_prefix('/').filter(|word| word.len() > 2 && word.len() < 20)?.to_lowercase();
+    let is_unknown = matches!(Line::call(&word, &Dialect::default()), Err(Refusal::UnknownCommand { .. }));
+    let is_near = |name: &&str| {
+        name.starts_with(&word) || word.len() > 4 && strsim::damerau_levenshtein(&word, name) == 1
+    };
+    SLASHES.iter().map(|slash| slash.name).find(is_near).filter(|_| is_unknown)
 }
 
 fn first_word(text: &str) -> (&str, &str) {
@@ -206,13 +219,15 @@ fn world(line: &str) -> Result<Wish, String> {
 fn help(topic: &str) -> Result<Wish, String> {
     let topic = topic.trim().trim_start_matches('/').to_lowercase();
     match topic.as_str() {
-        "" => Ok(Wish::Help { is_whole: false }),
-        "all" => Ok(Wish::Help { is_whole: true }),
+        "" => Ok(Wish::Help(help_screen(false))),
+        "all" => Ok(Wish::Help(help_screen(true))),
         _ => match Slash::starting(&format!("/{topic}"), View::Coding) {
             Some((Slash { means: Means::Verb(verb), .. }, _)) => {
                 command(format!("code help {}", first_word(verb).0))
             }
-            Some(_) => Ok(Wish::Help { is_whole: true }),
+            Some((slash, _)) => Ok(Wish::Help(
+                Document::of(Tone::Heading, slash.usage()).and(Tone::Plain, format!("  {}.", slash.help)),
+            )),
             None => command(format!("help {topic}")),
         },
     }
@@ -258,8 +273,6 @@ fn layout(name: &str) -> Result<Wish, String> {
 
 #[cfg(test)]
 mod tests {
-    use marina_engine::verb::{Dialect, Line};
-
     use super::*;
 
     #[test]
@@ -308,6 +321,7 @@ mod tests {
             problem("/review approve"),
             "Name the attempt: /review approve <attempt>. /review shows its id."
         );
+        assert_eq!(problem("/stauts"), "There is no /stauts. Did you mean /status?");
         assert_eq!(problem("/quit now"), "It takes nothing after it. Usage: /quit");
     }
 

@@ -103,13 +103,13 @@ async fn relay(
     std::future::pending().await
 }
 
-/// One for each place and view. Answers to requests have none.
+/// One for each view, and for each folder or each name on servers. Answers to requests have none.
 fn histories(link: &Link, options: &Options) -> Result<[History; 3], Error> {
     let secrets = [configuration::models()?.secrets(), configuration::mcp_servers().secrets()].concat();
     let folder = launch::home()?.join("history");
     Ok(View::ALL.map(|view| {
         let place = match &link.state().session {
-            Some(session) if view == View::Coding => &session.workspace,
+            Some(session) if !link.is_remote() => &session.workspace,
             _ => link.name(),
         };
         let file = folder.join(format!("{}.{}", launch::slug(place), view.to_string().to_lowercase()));
@@ -142,14 +142,23 @@ impl Seat {
         if control == Control::Interrupt {
             self.keep_if_lost(console, console.focus(), draft);
         }
-        console.press(control, draft)
+        let outcome = console.press(control, draft);
+        // One Ctrl+C too many must not cost the draft.
+        if outcome == Outcome::Quit {
+            self.keep(console.focus(), draft);
+        }
+        outcome
     }
 
     /// What could not be sent waits in the history for the next run.
     pub(super) fn keep_if_lost(&mut self, console: &Console, view: View, draft: &str) {
-        if console.lost().is_some()
-            && let Ok(entry) = self.pastes.entry(draft)
-        {
+        if console.lost().is_some() {
+            self.keep(view, draft);
+        }
+    }
+
+    fn keep(&mut self, view: View, draft: &str) {
+        if let Ok(entry) = self.pastes.entry(draft) {
             self.histories[view as usize].add(draft, &entry);
         }
     }

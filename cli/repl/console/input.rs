@@ -1,5 +1,7 @@
 //! What the user's lines and keys lead to.
 
+use std::time::{Duration, Instant};
+
 use marina_engine::limits;
 use marina_engine::present::Tone;
 use marina_engine::text::{head_and_tail, sanitize};
@@ -10,6 +12,7 @@ use super::{Console, Purpose, View};
 use crate::paint::{self, Line, Span, accent};
 use crate::repl::slash::{self, Layout, Page, Wish};
 
+const SECOND_PRESS: Duration = Duration::from_secs(10);
 const ECHO_BYTES: usize = 4 << 10;
 
 /// A key that is not for the draft.
@@ -70,7 +73,7 @@ impl Console {
             Ok(Wish::Page(page)) => return Outcome::Page(page),
             Ok(Wish::Layout(layout)) => return Outcome::Layout(Some(layout)),
             Ok(Wish::Focus(view)) => self.turn_to(view),
-            Ok(Wish::Help { is_whole }) => self.add(view, paint::lines(&slash::help_screen(is_whole))),
+            Ok(Wish::Help(help)) => self.add(view, paint::lines(&help)),
             Ok(Wish::Command(line) | Wish::Coding(line)) if let Some(why) = self.obstacle(&line) => {
                 self.say(Tone::Bad, format!("Not sent: {why}."));
                 return Outcome::Keep;
@@ -106,7 +109,7 @@ impl Console {
 
     /// Stopping the coder leaves the draft alone.
     fn interrupt(&mut self, draft: &str) -> Outcome {
-        if self.interrupted.take().is_some_and(|then| then == draft) {
+        if self.interrupted.take().is_some_and(|(at, then)| at.elapsed() < SECOND_PRESS && then == draft) {
             return Outcome::Quit;
         }
         if self.busy_since.is_some() {
@@ -114,7 +117,7 @@ impl Console {
         } else if !draft.is_empty() {
             return Outcome::ClearDraft;
         }
-        self.interrupted = Some(draft.to_owned());
+        self.interrupted = Some((Instant::now(), draft.to_owned()));
         self.say(Tone::Quiet, "Press Ctrl+C again to leave.");
         Outcome::Done
     }

@@ -51,8 +51,8 @@ pub(super) struct Console {
     said: String,
     /// A diff that was just asked for, for a renderer that has a view for one.
     pub(super) diff: Option<Document>,
-    /// The draft at the last Ctrl+C. Another press with that same draft leaves.
-    interrupted: Option<String>,
+    /// The last Ctrl+C, with the draft then. Another soon after, with that same draft, leaves.
+    interrupted: Option<(Instant, String)>,
     /// It grows with every change that does not come from a key.
     revision: u64,
 }

@@ -47,6 +47,7 @@ impl Console {
         let (display, details) = (answer.display(), answer.details());
         self.known.learn(&details);
         match purpose {
+            Purpose::Show(_) if details.get("isNew").is_some() => self.show(View::Coding, &display, None),
             Purpose::Show(view) => self.show(self.open_or_conversation(view), &display, answer.label()),
             Purpose::Diff(view) => {
                 self.diff = Some(display.document())
@@ -75,7 +76,10 @@ impl Console {
         self.state.requests.clear();
         self.drop_ended_request();
         self.say(Tone::Bad, Error::Lost(why.clone()).to_string());
-        self.say(Tone::Quiet, "Your draft is kept: leave with Ctrl+C, attach again, and Up brings it back.");
+        self.say(
+            Tone::Quiet,
+            "Your draft stays here. When you leave it goes into the history, if it is under 16 KiB.",
+        );
         self.lost = Some(why);
         self.time_work();
     }

@@ -26,7 +26,13 @@ pub(in crate::repl) struct Keys {
     is_input_waiting: fn() -> bool,
     /// The rest of a paste into an answer is dropped.
     is_dropping: bool,
+    /// In an answer, the characters that have come together.
+    together: String,
+    deferred: Deferred,
 }
+
+/// A control whose key has so far only closed a menu, which the next view could not have cleared away.
+pub(in crate::repl) type Deferred = Arc<Mutex<Option<Control>>>;
 
 #[derive(Clone)]
 pub(in crate::repl) struct Burst {
@@ -59,11 +65,23 @@ pub(in crate::repl) fn is_input_waiting() -> bool {
 impl Keys {
     pub(in crate::repl) fn new(view: View, pastes: Pastes, is_input_waiting: fn() -> bool) -> Self {
         let burst = Burst { counts: Arc::default(), pastes };
-        Self { emacs: Emacs::default(), view, burst, is_input_waiting, is_dropping: false }
+        Self {
+            emacs: Emacs::default(),
+            view,
+            burst,
+            is_input_waiting,
+            is_dropping: false,
+            together: String::new(),
+            deferred: Arc::default(),
+        }
     }
 
     pub(in crate::repl) fn burst(&self) -> Burst {
         self.burst.clone()
+    }
+
+    pub(in crate::repl) fn deferred(&self) -> Deferred {
+        self.deferred.clone()
     }
 
     pub(in crate::repl) fn read(&mut self, event: Event) -> ReedlineEvent {
@@ -103,8 +121,13 @@ impl Keys {
         let has_more = counts.handed_over < counts.batch || (self.is_input_waiting)();
         counts.run = if has_more { run + 1 } else { 0 };
         let is_pasted = has_more || is_joined && c != '\t';
-        if self.view == View::Requests && (self.is_dropping || is_pasted && (c == '\n' || run > ANSWER_CHARS))
-        {
+        if self.view == View::Requests && !self.is_dropping {
+            self.together.retain(|_| is_joined);
+            self.together.push(c);
+            let is_yes = !has_more && ["y", "yes"].contains(&self.together.trim().to_lowercase().as_str());
+            self.is_dropping = is_pasted && (c == '\n' || is_yes || run > ANSWER_CHARS);
+        }
+        if self.is_dropping {
             self.is_dropping = has_more;
             return Some(if has_more { ReedlineEvent::None } else { host(Control::Pasted) });
         }
@@ -119,7 +142,7 @@ impl Keys {
             (KeyCode::F(7), _) => Control::Requests,
             (KeyCode::Up, KeyModifiers::ALT) => Control::Older,
             (KeyCode::Down, KeyModifiers::ALT) => Control::Newer,
-            (KeyCode::Char('c'), KeyModifiers::CONTROL) => return Some(host(Control::Interrupt)),
+            (KeyCode::Char('c'), KeyModifiers::CONTROL) => Control::Interrupt,
             (KeyCode::Esc, _) if self.view == View::Requests => Control::Back,
             (KeyCode::Tab, _) => {
                 let open = ReedlineEvent::Menu(crate::repl::MENU.to_owned());
@@ -128,7 +151,8 @@ impl Keys {
             (KeyCode::BackTab, _) => return Some(ReedlineEvent::MenuPrevious),
             _ => return None,
         };
-        // An open menu is closed first, since the next view could not clear it away.
+        // With a menu or a search open, Ctrl+C means only that.
+        *self.deferred.lock() = Some(control).filter(|control| *control != Control::Interrupt);
         Some(ReedlineEvent::UntilFound(vec![ReedlineEvent::Esc, host(control)]))
     }
 }
@@ -223,6 +247,7 @@ mod tests {
             Keys::new(View::Requests, Pastes::default(), || false).read(Event::Paste("y".into())),
             refused
         );
+        assert_eq!(events(View::Requests, &["Yes"]), [insert('Y'), insert('e'), host(Control::Pasted)]);
         assert_eq!(events(View::Requests, &["y", "\n"]), [insert('y'), ReedlineEvent::Enter]);
     }
 }

@@ -7,5 +7,5 @@ mod pastes;
 
 pub(super) use self::continuation::Continuation;
 pub(super) use self::history::History;
-pub(super) use self::keys::{Burst, Keys, is_input_waiting};
+pub(super) use self::keys::{Burst, Deferred, Keys, is_input_waiting};
 pub(super) use self::pastes::Pastes;

@@ -7,6 +7,7 @@ use marina_engine::text::count;
 use parking_lot::Mutex;
 
 use super::continuation::without_marks;
+use crate::repl::window_size;
 
 const UNFOLDED_LINES: usize = 20;
 const UNFOLDED_BYTES: usize = 2000;
@@ -26,7 +27,8 @@ impl Pastes {
     pub(super) fn fold(&self, pasted: &str) -> Option<String> {
         let text = pasted.replace("\r\n", "\n").replace('\r', "\n");
         let lines = text.lines().count();
-        if lines <= UNFOLDED_LINES && text.len() <= UNFOLDED_BYTES {
+        let (columns, rows) = window_size();
+        if lines <= UNFOLDED_LINES.min(rows / 2) && text.len() <= UNFOLDED_BYTES.min(columns * rows / 2) {
             return Some(text);
         }
         if text.len() > limits::COMMAND_BYTES {

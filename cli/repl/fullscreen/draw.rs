@@ -112,10 +112,9 @@ impl Workspace {
         let unread =
             Some(console.unread(view)).filter(|unread| *unread > 0).map(|unread| format!(" · {unread} new"));
         let place = match scroll.top_line(transcript) {
-            _ if scroll.is_following() => "",
-            top if top > 0 && top == transcript.first() && view != View::Requests => {
-                " · older lines are no longer kept"
-            }
+            _ if !scroll.has_more_below(transcript) => "",
+            _ if view == View::Requests => " · more below: PgDn",
+            top if top > 0 && top == transcript.first() => " · older lines are no longer kept",
             _ => " · scrolled back",
         };
         let name = format!("{view}{}{place}", unread.unwrap_or_default());
@@ -127,7 +126,7 @@ impl Workspace {
         let fallback = if self.layout == Layout::Split && !is_split { " (no room)" } else { "" };
         let layout = format!("F2 layout: {}{fallback}", self.layout);
         match focus {
-            View::Requests => "y allows · Esc back · F7 next request · PgUp PgDn scroll".to_owned(),
+            View::Requests => "Esc back · F7 next request · PgUp PgDn scroll".to_owned(),
             _ => format!(
                 "F1 help · F6 switch · F7 requests · {layout} · / commands · PgUp scroll · Ctrl+D quit"
             ),

@@ -1,7 +1,7 @@
 //! A diff or the help, over the panes until it is closed.
 
 use crossterm::event::KeyCode;
-use marina_engine::present::Document;
+use marina_engine::present::{Document, Tone};
 
 use super::scroll::Scroll;
 use crate::paint;
@@ -16,7 +16,13 @@ pub(super) struct Reader {
 
 impl Reader {
     pub(super) fn of_diff(diff: &Document) -> Self {
-        Self::new("Diff", "q close · n/p file · ]/[ hunk · ↑↓ PgUp PgDn scroll", diff)
+        // The notice itself is at the end.
+        let is_cut = diff.blocks.last().is_some_and(|(tone, _)| *tone == Tone::Warning);
+        Self::new(
+            if is_cut { "Diff · cut short: /diff <path> shows one file" } else { "Diff" },
+            "q close · n/p file · ]/[ hunk · ↑↓ PgUp PgDn scroll",
+            diff,
+        )
     }
 
     pub(super) fn of_help(help: &Document) -> Self {
@@ -41,8 +47,8 @@ impl Reader {
             KeyCode::Char('[') => self.jump("@@", false),
             KeyCode::Up | KeyCode::Char('k') => self.scroll.up(text, 1),
             KeyCode::Down | KeyCode::Char('j') => self.scroll.down(text, 1),
-            KeyCode::PageUp => self.scroll.up(text, page),
-            KeyCode::PageDown | KeyCode::Char(' ') => self.scroll.down(text, page),
+            KeyCode::PageUp | KeyCode::Char('u' | 'b') => self.scroll.up(text, page),
+            KeyCode::PageDown | KeyCode::Char(' ' | 'd' | 'f') => self.scroll.down(text, page),
             KeyCode::Home => self.scroll.go_to(0),
             KeyCode::End => self.scroll.follow(),
             _ => {}

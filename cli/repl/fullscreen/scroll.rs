@@ -17,6 +17,10 @@ impl Scroll {
         self.top.is_none()
     }
 
+    pub(super) fn has_more_below(&self, transcript: &Transcript) -> bool {
+        self.start(transcript) < self.last_start(transcript)
+    }
+
     pub(super) fn follow(&mut self) {
         self.top = None;
     }

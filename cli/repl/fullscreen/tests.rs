@@ -261,3 +261,17 @@ fn a_panic_gives_the_shell_back_with_its_message() {
         "\x1b[?1049h\x1b[?2004h\x1b[>1u\x1b[<1u\x1b[?2004l\x1b[?1049l\x1b[?25hmarina panicked at here\n"
     );
 }
+
+#[test]
+fn a_long_request_opens_at_its_start_and_no_key_reaches_a_hidden_draft() {
+    let mut window = Window::at_work(60, 10);
+    window.press(KeyCode::F(1));
+    "udj".chars().for_each(|c| window.press(KeyEvent::new(KeyCode::Char(c), KeyModifiers::CONTROL)));
+    window.write("q");
+    assert_eq!((window.draft().as_str(), window.workspace.is_over()), ("› half a thought 🙂", false));
+
+    window.press(KeyCode::F(7));
+    window.answer(text(&format!("rm everything{}", "\nharmless".repeat(20))));
+    assert_eq!(window.row(2), "rm everything");
+    assert!(window.row(1).starts_with("─ ▸ Requests · more below: PgDn ─"));
+}

@@ -72,7 +72,8 @@ impl Workspace {
         let now = (console.focus(), console.question().cloned());
         if self.seen != now {
             self.composers[View::Requests as usize].edit(&[EditCommand::Clear]);
-            self.scrolls[View::Requests as usize].follow();
+            // What a request would do comes first in it.
+            self.scrolls[View::Requests as usize].go_to(console.transcript(View::Requests).first());
             (self.seen, self.dropdown) = (now, Dropdown::Automatic);
         }
         if let Some(diff) = console.diff.take() {
@@ -101,13 +102,21 @@ impl Workspace {
 
     pub(super) fn handle(&mut self, event: Event) {
         let key = event.as_key_press_event();
-        if let Some(reader) = &mut self.reader
-            && key.is_none_or(|key| !key.modifiers.contains(KeyModifiers::CONTROL))
-        {
+        let is_control = key.is_some_and(|key| {
+            matches!(
+                (key.code, key.modifiers),
+                (KeyCode::F(2..), _) | (KeyCode::Char('c'), KeyModifiers::CONTROL)
+            )
+        });
+        if is_control {
+            (self.reader, self.dropdown) = (None, Dropdown::Dismissed);
+        } else if let Some(reader) = &mut self.reader {
             if key.is_some_and(|key| !reader.press(key.code)) {
                 self.reader = None;
             }
             return;
+        } else if key.is_some_and(|key| key.code == KeyCode::F(1) || key.modifiers == KeyModifiers::ALT) {
+            self.dropdown = Dropdown::Dismissed;
         }
         let (view, keys) = (self.seen.0, &mut self.composers[self.seen.0 as usize].keys);
         keys.burst().end_batch();

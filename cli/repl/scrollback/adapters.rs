@@ -16,8 +16,9 @@ use reedline::{
 use super::printer::{self, Printer};
 use crate::paint::{self, Line, clip};
 use crate::repl::console::{Console, Moment};
-use crate::repl::draft::Burst;
+use crate::repl::draft::{Burst, Deferred, Keys};
 use crate::repl::terminal::Seat;
+use crate::repl::window_size;
 
 /// Keys are read between two batches, so that a flood of output does not delay them.
 const LINES_A_FRAME: usize = 250;
@@ -34,6 +35,7 @@ pub(super) struct Adapter {
     /// A draft that fills the window would erase what is printed above it, so output waits.
     is_draft_tall: Arc<AtomicBool>,
     burst: Burst,
+    pub(super) deferred: Deferred,
     refreshed: Moment,
     colour: bool,
 }
@@ -44,7 +46,7 @@ impl Adapter {
         printer: Arc<Mutex<Printer>>,
         wake: Arc<AtomicBool>,
         repaint: RepaintSignal,
-        burst: Burst,
+        keys: &Keys,
     ) -> Self {
         let (console, is_closing, colour) =
             (seat.console.clone(), seat.is_closing.clone(), seat.console.lock().colour);
@@ -55,7 +57,8 @@ impl Adapter {
             wake,
             repaint,
             is_draft_tall: Arc::default(),
-            burst,
+            burst: keys.burst(),
+            deferred: keys.deferred(),
             refreshed: Default::default(),
             colour,
         }
@@ -67,17 +70,20 @@ impl ExternalOutput for Adapter {
     fn drain(&mut self) -> io::Result<Vec<String>> {
         let (mut printer, console) = (self.printer.lock(), self.console.lock());
         self.burst.end_batch();
-        if self.is_closing.load(Ordering::SeqCst) || printer.is_behind(&console) {
+        if self.is_closing.load(Ordering::SeqCst)
+            || printer.is_behind(&console)
+            || self.deferred.lock().is_some()
+        {
             self.wake.store(true, Ordering::SeqCst);
-            return Ok(Vec::new());
-        }
-        if self.is_draft_tall.load(Ordering::Relaxed) {
             return Ok(Vec::new());
         }
         if std::mem::replace(&mut self.refreshed, console.moment()) != self.refreshed
             && printer.refresh(&console)
         {
             self.repaint.request_repaint();
+        }
+        if self.is_draft_tall.load(Ordering::Relaxed) {
+            return Ok(Vec::new());
         }
         Ok(printer.take_lines(&console, LINES_A_FRAME).into_iter().map(|line| line + "\n").collect())
     }
@@ -87,11 +93,11 @@ impl Highlighter for Adapter {
     fn highlight(&self, draft: &str, _: usize) -> StyledText {
         let mut printer = self.printer.lock();
         // reedline finds its rows after a resize by the prompt's width, so that may change only at the repaint after.
-        if std::mem::replace(&mut printer.columns, printer::size().0) == printer.columns {
+        if std::mem::replace(&mut printer.columns, window_size().0) == printer.columns {
             printer.refresh(&self.console.lock());
         }
         let rows = printer::rows(&printer.prompt(), draft);
-        self.is_draft_tall.store(rows > 1 && rows + 2 >= printer::size().1, Ordering::Relaxed);
+        self.is_draft_tall.store(rows > 1 && rows + 2 >= window_size().1, Ordering::Relaxed);
         StyledText { buffer: vec![(Style::new(), draft.to_owned())] }
     }
 }

@@ -50,7 +50,10 @@ fn converse(
     loop {
         let (view, question) = printer.lock().subject();
         let (editor, adapter) = &mut editors[view as usize];
-        let signal = editor.read_line(adapter)?;
+        let signal = match (editor.read_line(adapter)?, adapter.deferred.lock().take()) {
+            (Signal::ExternalBreak(_), Some(control)) => Signal::HostCommand(control.to_string()),
+            (signal, _) => signal,
+        };
         let (mut printer, mut console) = (printer.lock(), console.lock());
         let is_suspended = matches!(signal, Signal::HostCommand(_) | Signal::ExternalBreak(_));
         let outcome = match signal {
@@ -83,7 +86,7 @@ fn converse(
             Outcome::Done | Outcome::Keep => {}
             Outcome::ClearDraft => editor.run_edit_commands(&[EditCommand::Clear]),
             Outcome::Help => drop(console.submit("/help all")),
-            Outcome::Page(page) => printer.turn_page(&mut console, page),
+            Outcome::Page(page) => printer.turn_page(&console, page),
             Outcome::Layout(_) => {
                 console.say(Tone::Quiet, "Layouts belong to the fullscreen workspace: marina --tui")
             }
@@ -99,7 +102,7 @@ fn editor(seat: &Seat, printer: &Arc<Mutex<Printer>>, view: View) -> io::Result<
     let (colour, wake) = (seat.console.lock().colour, Arc::<AtomicBool>::default());
     let keys = Keys::new(view, seat.pastes.clone(), is_input_waiting);
     let mut editor = Reedline::create().use_bracketed_paste(true).with_ansi_colors(colour);
-    let adapter = Adapter::new(seat, printer.clone(), wake.clone(), editor.repaint_signal(), keys.burst());
+    let adapter = Adapter::new(seat, printer.clone(), wake.clone(), editor.repaint_signal(), &keys);
     // An answer is never recalled or completed.
     let mut history = FileBackedHistory::new(if view == View::Requests { 0 } else { History::ENTRIES })
         .map_err(io::Error::other)?;

@@ -5,9 +5,10 @@ use std::ops::Range;
 use marina_engine::present::Tone;
 use marina_engine::text::count;
 
-use crate::paint::{self, Line, accent, width};
+use crate::paint::{self, Line, Span, accent, width};
 use crate::repl::console::{Console, View};
 use crate::repl::slash::Page;
+use crate::repl::window_size;
 use crate::wire::Question;
 
 /// What the prompt leaves for the draft, where the window allows.
@@ -45,7 +46,7 @@ impl Printer {
             standing: Line::default(),
             invitation: "",
             spinner: None,
-            columns: size().0,
+            columns: window_size().0,
             colour: console.colour,
         };
         printer.refresh(console);
@@ -138,15 +139,15 @@ impl Printer {
             lines.append(&mut self.extra);
         }
         // Code and output are left for the terminal to wrap, so that they can be copied.
-        let columns = size().0.saturating_sub(1);
+        let columns = window_size().0.saturating_sub(1);
         let rows = lines
             .into_iter()
-            .flat_map(|line| if line.hang.text.is_empty() { vec![line] } else { line.rows(columns) });
+            .flat_map(|line| if line.hang == Span::default() { vec![line] } else { line.rows(columns) });
         rows.map(|row| row.ansi(self.colour)).collect()
     }
 
     pub(super) fn turn_page(&mut self, console: &Console, page: Page) {
-        let (transcript, length) = (console.transcript(self.view), size().1.saturating_sub(4).max(1));
+        let (transcript, length) = (console.transcript(self.view), window_size().1.saturating_sub(4).max(1));
         let latest = transcript.end().saturating_sub(length);
         let shown = &mut self.pages[self.view as usize];
         let start = match page {
@@ -169,15 +170,9 @@ impl Printer {
     }
 }
 
-/// Columns and rows.
-pub(super) fn size() -> (usize, usize) {
-    let size = crossterm::terminal::window_size().ok().filter(|size| size.columns > 0 && size.rows > 0);
-    size.map_or((80, 24), |size| (size.columns.into(), size.rows.into()))
-}
-
 /// How many rows reedline gives a draft, with the cursor at its end.
 pub(super) fn rows(prompt: &str, draft: &str) -> usize {
-    let (columns, marks) = (size().0, std::iter::once(prompt).chain(std::iter::repeat("… ")));
+    let (columns, marks) = (window_size().0, std::iter::once(prompt).chain(std::iter::repeat("… ")));
     let mut widths: Vec<usize> =
         marks.zip(draft.split('\n')).map(|(mark, line)| width(mark) + width(line)).collect();
     let last = widths.pop().unwrap_or_default();

@@ -192,7 +192,12 @@ pub fn verification(project: Option<&Project>, recipe: Option<&Recipe>) -> Resul
         Some(recipe) => Ok(format!("{recipe} (the saved default recipe)")),
         None if detected.clone().any(|check| check.kind == CheckKind::Test) => {
             let commands: Vec<String> = detected.map(|check| check.argv.to_string()).collect();
-            Ok(format!("{} (detected)", commands.join(", then ")))
+            let fallback = if commands.iter().any(|command| command.contains("-m pytest")) {
+                "; unittest if pytest is missing"
+            } else {
+                ""
+            };
+            Ok(format!("{} (detected{fallback})", commands.join(", then ")))
         }
         None => Err("No tests were detected. Name them with `code recipe save default <command>`."),
     }
