@@ -29,7 +29,7 @@ use crate::talk::Talk;
 #[command(
     name = "marina",
     version,
-    override_usage = "marina [OPTIONS] [FOLDER]\n       marina -p [TASK] [FOLDER]\n       marina -c <COMMAND>... [FOLDER]\n       marina init\n       marina serve [FOLDER]\n       marina connect [NAME]\n       marina attach [URL]\n       marina journal <COMMAND>\n       marina attest <COMMAND>\n       marina demo\n       marina completions <SHELL>\n       marina man",
+    override_usage = "marina [OPTIONS] [FOLDER]\n       marina -p [TASK] [FOLDER]\n       marina -c <COMMAND>... [FOLDER]\n       marina init\n       marina serve [FOLDER]\n       marina connect [NAME]\n       marina attach [URL]\n       marina journal <COMMAND>\n       marina attest <COMMAND>\n       marina mcp [FOLDER]\n       marina acp\n       marina demo\n       marina completions <SHELL>\n       marina man",
     after_help = "Exit codes of -p: 0 verified, 3 finished but not verified, 1 failed, 2 timed out."
 )]
 pub(crate) struct Arguments {
@@ -139,6 +139,16 @@ enum Program {
         #[arg(long, value_name = "ID")]
         session: Option<String>,
     },
+    /// Serve a folder's commands as MCP tools, over stdio
+    Mcp {
+        /// The project folder [default: the current one]
+        folder: Option<PathBuf>,
+        /// The agent that the client is in the folder's world
+        #[arg(long, default_value = "mcp")]
+        name: String,
+    },
+    /// Be the coding agent of an editor that speaks the Agent Client Protocol, over stdio
+    Acp,
     /// Read, check, export or repair a folder's journal
     Journal(Box<journal::Arguments>),
     /// Sign what an attempt's checks showed, or check such a signature
@@ -153,6 +163,8 @@ pub(crate) enum Mode {
     Remote(Destination, Talk, Option<Driver>),
     OneShot(Task),
     Serve(serve::Options),
+    Mcp,
+    Acp,
     Demo,
 }
 
@@ -230,7 +242,7 @@ impl Arguments {
                     || self.json
                     || self.names_session() =>
             {
-                return Err(Error::Usage("Put the options after `serve`, `connect` or `attach`.".to_owned()));
+                return Err(Error::Usage("Put the options after the subcommand.".to_owned()));
             }
             Some(Program::Serve(_)) if self.driver.is_some() => {
                 return Err(Error::Usage(
@@ -238,6 +250,8 @@ impl Arguments {
                 ));
             }
             Some(Program::Serve(options)) => Mode::Serve(options.clone()),
+            Some(Program::Mcp { .. }) => Mode::Mcp,
+            Some(Program::Acp) => Mode::Acp,
             Some(Program::Connect { name, url, commands, json }) => {
                 let talk = Talk::commands(commands, *json).unwrap_or(Talk::World(self.conversation()));
                 self.remote(url.as_ref(), name.as_ref(), Purpose::Connect, talk)?
@@ -273,7 +287,12 @@ impl Arguments {
                 "--tui is for a conversation whose input and output are a terminal.".to_owned(),
             ));
         }
+        let (folder, guest) = match &self.program {
+            Some(Program::Mcp { folder, name }) => (folder.as_deref(), Some(name.clone())),
+            _ => (folder, None),
+        };
         let launch = Launch {
+            guest,
             folder: folder.unwrap_or(Path::new(".")).to_owned(),
             fresh,
             exec_mode: self.allow_exec,

@@ -30,6 +30,8 @@ pub(crate) struct Launch {
     pub(crate) fresh: bool,
     pub(crate) exec_mode: Option<ExecMode>,
     pub(crate) preferences: Preferences,
+    /// An agent of the owner's to be, in place of the owner.
+    pub(crate) guest: Option<String>,
 }
 
 /// A world that runs in this process.
@@ -58,7 +60,8 @@ impl Launch {
         let (state_dir, began) = (Place::of(&self.folder)?.state_dir, Instant::now());
         loop {
             if !self.fresh
-                && let Some(link) = private_socket::join(&state_dir, &self.preferences).await
+                && let Some(link) =
+                    private_socket::join(&state_dir, self.guest.as_deref(), &self.preferences).await?
             {
                 if self.exec_mode.is_some() {
                     return Err(Error::Usage(
@@ -100,7 +103,10 @@ impl Launch {
         body: impl AsyncFnOnce(Client) -> Result<u8, Error>,
     ) -> Result<u8, Error> {
         let code = async {
-            let client = world.marina.connect_owner(self.preferences.clone()).await?;
+            let client = match &self.guest {
+                Some(name) => world.marina.connect_guest(name, self.preferences.clone()).await?,
+                None => world.marina.connect_owner(self.preferences.clone()).await?,
+            };
             if self.preferences.model.is_some() {
                 client.model()?;
             }

@@ -77,6 +77,8 @@ fn run(arguments: &Arguments) -> Result<u8, Error> {
     let code = system.block_on(async {
         match mode {
             Mode::Demo => demo::run(launch).await,
+            Mode::Mcp => gateway::mcp::run(launch).await,
+            Mode::Acp => gateway::acp::run(launch).await,
             Mode::Serve(options) => serve::run(options, launch).await,
             Mode::OneShot(task) => launch.run(async |client| one_shot::run(&client, &task).await).await,
             Mode::Folder(talk @ Talk::Commands { .. }, driver) => {

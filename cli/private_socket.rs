@@ -13,6 +13,7 @@ use std::time::Duration;
 use marina_actors::{Marina, OWNER, Preferences};
 use tokio::net::{UnixListener, UnixStream};
 
+use crate::error::Error;
 use crate::gateway::{Access, Gateway, Limits, Listener, Settings};
 use crate::link::{Link, Socket};
 use crate::wire::{ClientFrame, Greeting};
@@ -59,13 +60,24 @@ impl PrivateSocket {
 }
 
 /// `None` if no holder answers. No command has been sent by then, so it is safe to try again.
-pub(crate) async fn join(state_dir: &Path, preferences: &Preferences) -> Option<Link> {
+pub(crate) async fn join(
+    state_dir: &Path,
+    guest: Option<&str>,
+    preferences: &Preferences,
+) -> Result<Option<Link>, Error> {
+    let Some(socket) = open(state_dir).await else { return Ok(None) };
+    let (name, greeting) = (guest.unwrap_or(OWNER).to_owned(), Greeting::of_terminal(preferences));
+    match Link::log_in(socket, ClientFrame::Login { name, greeting }).await {
+        Err(refused @ Error::Declined(_)) if guest.is_some() => Err(refused),
+        joined => Ok(joined.ok().map(|(link, _)| link)),
+    }
+}
+
+async fn open(state_dir: &Path) -> Option<Socket> {
     let stream = by_short_path(state_dir, |path| net::UnixStream::connect(path)).ok()?;
     stream.set_nonblocking(true).ok()?;
     let handshake = tokio_tungstenite::client_async("ws://localhost/ws", UnixStream::from_std(stream).ok()?);
-    let socket = Socket::open(FILE, handshake).await.ok()?;
-    let login = ClientFrame::Login { name: OWNER.to_owned(), greeting: Greeting::of_terminal(preferences) };
-    Some(Link::log_in(socket, login).await.ok()?.0)
+    Socket::open(FILE, handshake).await.ok()
 }
 
 /// A socket's path may have about 100 bytes. A longer one is reached through its directory's descriptor.

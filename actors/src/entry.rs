@@ -60,6 +60,24 @@ pub(crate) async fn owner(shared: &Shared) -> Result<Name, Refusal> {
     Ok(name)
 }
 
+/// It may read, change and check the project, and as an agent it approves nothing. A person's name is refused.
+pub(crate) async fn guest(shared: &Shared, given: &str) -> Result<Name, Refusal> {
+    let name = claimable(shared, given.to_owned()).await?;
+    let is_known = shared.world().await?.read(|world| world.resolve(given).is_ok());
+    let principal = match is_known {
+        true => shared.actors.get::<Resident>(&name.0).await?.read(|resident| resident.principal().cloned()),
+        false => None,
+    };
+    match principal {
+        None => {
+            let (by, gates) = (owner(shared).await?, [Gate::Read, Gate::Exec].into());
+            settle(shared, &by, &name, Principal::Visitor, gates, None).await.map(|()| name)
+        }
+        Some(Principal::Visitor) => Ok(name),
+        Some(_) => Err(Refusal::NameTaken(name)),
+    }
+}
+
 /// A new resident with no standing, and its first token.
 pub(crate) async fn welcome(
     shared: &Shared,

@@ -86,6 +86,11 @@ impl Marina {
         Client::connect(self.0.clone(), entry::owner(&self.0).await?, preferences).await
     }
 
+    /// Connects as an agent that the owner runs on this machine. Whoever calls this vouches for that.
+    pub async fn connect_guest(&self, name: &str, preferences: Preferences) -> Result<Client, Refusal> {
+        Client::connect(self.0.clone(), entry::guest(&self.0, name).await?, preferences).await
+    }
+
     /// Connects, and gives the token for the next time.
     pub async fn enter(&self, entry: Entry, preferences: Preferences) -> Result<(Client, String), Refusal> {
         if self.0.closing.is_cancelled() {

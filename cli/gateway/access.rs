@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use url::{Host, Url};
 
 pub(crate) enum Access {
-    /// A socket that only its user can open: whoever connects is the owner.
+    /// A socket that only its user can open: whoever connects is the owner, or an agent of theirs.
     Private,
     Network {
         hosts: Hosts,

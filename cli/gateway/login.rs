@@ -55,7 +55,9 @@ async fn enter(
     let entry = match claim {
         Claim::Token(token) => Entry::Token(token),
         Claim::Name(name) if peer.is_owners_door && names_owner(&name) => Entry::Owner,
-        Claim::Name(name) if settings.access.takes_new_names() => {
+        Claim::Name(name)
+            if settings.access.takes_new_names() || matches!(settings.access, Access::Private) =>
+        {
             Entry::New { name, is_person: principal == Some(Principal::Person) }
         }
         Claim::Name(_) => {
@@ -68,6 +70,9 @@ async fn enter(
         // A passing `marina -c` must not use up the token of the owner's other client.
         (Entry::Owner, Access::Private) => {
             shared.marina.connect_owner(preferences).await.map(|own| (own, None))
+        }
+        (Entry::New { name, .. }, Access::Private) => {
+            shared.marina.connect_guest(&name, preferences).await.map(|guest| (guest, None))
         }
         (entry, _) => shared.marina.enter(entry, preferences).await.map(|(own, token)| (own, Some(token))),
     };

@@ -3,6 +3,7 @@
 //! It decides who may connect and how much they may send. What a command does is the world's business.
 
 mod access;
+pub(crate) mod acp;
 mod catalog;
 mod coding;
 mod connection;
@@ -10,6 +11,7 @@ mod conversation;
 mod encode;
 mod http;
 mod login;
+pub(crate) mod mcp;
 mod throttle;
 
 use std::io;
