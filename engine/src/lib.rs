@@ -21,6 +21,7 @@ pub mod instructions;
 pub mod ledger;
 pub mod limits;
 pub mod mcp;
+pub mod native;
 pub mod options;
 pub mod pool;
 pub mod present;

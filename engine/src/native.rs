@@ -1,0 +1,144 @@
+//! Other makers' coding agents, in the terms that all their protocols share.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::check::Argv;
+use crate::ledger::Money;
+use crate::text::headline;
+use crate::transcript::Usage;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Runtime {
+    /// Marina's own coder, which needs no process.
+    #[default]
+    Marina,
+    Claude,
+    Codex,
+    Pi,
+    Opencode,
+    /// Any command that speaks the Agent Client Protocol.
+    Acp(Argv),
+}
+
+/// What a native agent's process starts with.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Launch {
+    pub runtime: Runtime,
+    /// A real path.
+    pub directory: String,
+    /// In the runtime's own spelling.
+    pub model: Option<String>,
+    /// The id of the conversation to go on with. No other may take its place.
+    pub resume: Option<String>,
+    /// Its name in the world.
+    pub name: String,
+}
+
+/// What Marina tells a native agent.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Order {
+    /// Starts a turn, as soon as the agent is ready. Each gets exactly one `TurnEnded`, unless `Exited` comes first.
+    Prompt(String),
+    /// With the reason, it denies.
+    Answer { id: u64, decision: Result<(), String> },
+    /// The result of a `Calls`.
+    Reply { id: u64, text: String, is_error: bool },
+    Interrupt,
+}
+
+/// What a native agent does.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Signal {
+    /// It has started, and takes prompts.
+    Ready,
+    /// The id of its conversation, once it has confirmed that.
+    Opened(String),
+    /// A piece of its prose.
+    Text(String),
+    TextEnded,
+    /// A tool call that has ended.
+    Step(Step),
+    Asks { id: u64, permission: Permission },
+    /// It no longer waits for that answer.
+    Withdraws { id: u64 },
+    /// It sends a world command, and waits for the `Reply`.
+    Calls { id: u64, command: String },
+    /// Its provider failed, and it will try again.
+    Retrying(String),
+    TurnEnded { end: TurnEnd, usage: Usage, cost: Option<Money> },
+    /// Always the last. Unless Marina ended it, with why, and its own last words.
+    Exited(Option<String>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Step {
+    /// One line, such as `edit src/a.rs`.
+    pub title: String,
+    pub is_error: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Permission {
+    /// One line, such as `edit src/a.rs` or `run make`.
+    pub title: String,
+    /// The tool's whole input, as JSON.
+    pub input: String,
+    pub edit: Option<Edit>,
+}
+
+/// What a request to change files would do.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edit {
+    /// Unified, against the files as they are now, with a `diff --git` line for each.
+    pub diff: String,
+    /// Why the diff shows just the requested replacement for some file, if it does.
+    pub caveat: Option<String>,
+    /// Every file that it writes, moves or deletes, with links resolved: relative if in the directory, else absolute.
+    pub paths: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum TurnEnd {
+    Finished,
+    Interrupted,
+    Failed(String),
+}
+
+impl Runtime {
+    pub const NAMED: [(&str, Self); 5] = [
+        ("marina", Self::Marina),
+        ("claude", Self::Claude),
+        ("codex", Self::Codex),
+        ("pi", Self::Pi),
+        ("opencode", Self::Opencode),
+    ];
+
+    /// One word, of which a worker's name can be made.
+    pub fn word(&self) -> &'static str {
+        Self::NAMED.iter().find(|(_, runtime)| runtime == self).map_or("acp", |(word, _)| word)
+    }
+}
+
+impl fmt::Display for Runtime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Acp(argv) => write!(f, "acp:{argv}"),
+            named => f.write_str(named.word()),
+        }
+    }
+}
+
+impl FromStr for Runtime {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let named = Self::NAMED.into_iter().find(|(word, _)| word.eq_ignore_ascii_case(text.trim()));
+        let command = || shell_words::split(text.strip_prefix("acp:")?).ok().filter(|words| !words.is_empty());
+        named.map(|(_, runtime)| runtime).or_else(|| command().map(|words| Self::Acp(Argv(words)))).ok_or_else(|| {
+            format!("`{}` is no runtime. Use marina, claude, codex, pi, opencode or \"acp:<command>\".", headline(text, 40))
+        })
+    }
+}
