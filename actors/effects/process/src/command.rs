@@ -25,6 +25,7 @@ pub struct Command {
     cwd: Option<PathBuf>,
     /// Applied in order. `None` removes the variable.
     env: Vec<(OsString, Option<OsString>)>,
+    inherits: bool,
     keep_secrets: bool,
     confinement: Option<Confinement>,
     stdin: Option<Vec<u8>>,
@@ -67,6 +68,7 @@ impl Command {
             args: Vec::new(),
             cwd: None,
             env: Vec::new(),
+            inherits: true,
             keep_secrets: false,
             confinement: None,
             stdin: None,
@@ -98,6 +100,13 @@ impl Command {
 
     pub fn env_remove(mut self, name: impl AsRef<OsStr>) -> Self {
         self.env.push((name.as_ref().into(), None));
+        self
+    }
+
+    /// Gives it these variables and none of Marina's own.
+    pub fn environment(mut self, variables: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
+        self.inherits = false;
+        self.env.extend(variables.into_iter().map(|(name, value)| (name, Some(value))));
         self
     }
 
@@ -239,6 +248,9 @@ impl Command {
 
     fn configure(&self) -> process::Command {
         let mut command = process::Command::new(&self.program);
+        if !self.inherits {
+            command.env_clear();
+        }
         command.args(&self.args).envs(environment::NO_PROMPTS);
         if let Some(dir) = &self.cwd {
             command.current_dir(dir);

@@ -4,7 +4,8 @@
 //! credentials in its environment, a time limit and bounded output. Its whole process group ends
 //! when it exits, times out or is cancelled, and a watchdog ends the group if Marina dies first.
 //! A descendant that starts a session of its own has left the group: it is neither ended nor
-//! waited for. A [`Scratch`] directory goes the same way, once the groups have. Every call blocks.
+//! waited for. A [`Scratch`] directory goes the same way, once the groups have. Every call blocks,
+//! except those of a `Peer`.
 
 mod cancel;
 mod command;
@@ -13,6 +14,8 @@ mod environment;
 mod error;
 mod group;
 mod head_and_tail;
+#[cfg(feature = "peer")]
+mod peer;
 mod pipes;
 mod scratch;
 mod watchdog;
@@ -23,4 +26,6 @@ pub use confinement::Confinement;
 pub use environment::names_credential;
 pub use error::Error;
 pub use group::Ending;
+#[cfg(feature = "peer")]
+pub use peer::Peer;
 pub use scratch::Scratch;
