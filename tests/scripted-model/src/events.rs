@@ -3,10 +3,9 @@
 
 use serde_json::{Value, json};
 
-use crate::step::Turn;
+use crate::step::{Call, Turn};
 use crate::wire::{Dialect, Wire};
 
-const TOOL: &str = "marina_code";
 const PIECES: usize = 3;
 const THOUGHT: [&str; 2] = ["Let me ", "think."];
 
@@ -70,10 +69,10 @@ impl Stream {
             self.push(delta(json!({"reasoning": THOUGHT.concat()})));
         }
         self.in_pieces(&turn.text, |text| delta(json!({"content": text})));
-        for (index, arguments) in turn.calls.iter().enumerate() {
+        for (index, Call { tool, arguments, .. }) in turn.calls.iter().enumerate() {
             self.push(delta(json!({"tool_calls": [{
                 "index": index, "id": call_id(number, index), "type": "function",
-                "function": {"name": TOOL, "arguments": ""},
+                "function": {"name": tool, "arguments": ""},
             }]})));
             self.in_pieces(arguments, |piece| {
                 delta(json!({"tool_calls": [{"index": index, "function": {"arguments": piece}}]}))
@@ -118,9 +117,16 @@ impl Stream {
             self.push(item_event("done", 1, &item));
             output.push(item);
         }
-        for (call, arguments) in turn.calls.iter().enumerate() {
+        for (call, Call { tool, arguments, is_freeform }) in turn.calls.iter().enumerate() {
             let (index, id) = (output.len(), call_id(number, call));
-            let mut item = json!({"type": "function_call", "call_id": id, "name": TOOL, "arguments": ""});
+            if *is_freeform {
+                let item =
+                    json!({"type": "custom_tool_call", "call_id": id, "name": tool, "input": arguments});
+                self.push(item_event("done", index, &item));
+                output.push(item);
+                continue;
+            }
+            let mut item = json!({"type": "function_call", "call_id": id, "name": tool, "arguments": ""});
             self.push(item_event("added", index, &item));
             self.in_pieces(arguments, |piece| {
                 json!({"type": "response.function_call_arguments.delta", "output_index": index, "delta": piece})
@@ -147,9 +153,10 @@ impl Stream {
             "input_tokens": 800 - turn.cache_write_tokens, "cache_read_input_tokens": 200,
             "cache_creation_input_tokens": turn.cache_write_tokens, "output_tokens": 1,
         });
-        self.push(
-            json!({"type": "message_start", "message": {"id": "msg", "role": "assistant", "usage": usage}}),
-        );
+        self.push(json!({"type": "message_start", "message": {
+            "id": format!("msg_{number}"), "type": "message", "role": "assistant", "model": "scripted",
+            "content": [], "usage": usage,
+        }}));
         self.push(json!({"type": "ping"}));
         self.push(start(0, json!({"type": "thinking", "thinking": ""})));
         for text in THOUGHT {
@@ -164,9 +171,9 @@ impl Stream {
             self.push(stop(index));
             index += 1;
         }
-        for (call, arguments) in turn.calls.iter().enumerate() {
+        for (call, Call { tool, arguments, .. }) in turn.calls.iter().enumerate() {
             let (index, id) = (index + call, call_id(number, call));
-            self.push(start(index, json!({"type": "tool_use", "id": id, "name": TOOL, "input": {}})));
+            self.push(start(index, json!({"type": "tool_use", "id": id, "name": tool, "input": {}})));
             self.in_pieces(arguments, |piece| {
                 delta(index, json!({"type": "input_json_delta", "partial_json": piece}))
             });
@@ -188,9 +195,9 @@ impl Stream {
             }
             chunk(part)
         };
-        for arguments in &turn.calls {
+        for Call { tool, arguments, .. } in &turn.calls {
             let arguments = serde_json::from_str(arguments).unwrap_or_else(|_| json!(arguments));
-            self.push(signed(json!({"functionCall": {"name": TOOL, "args": arguments}})));
+            self.push(signed(json!({"functionCall": {"name": tool, "args": arguments}})));
             self.cut_after = self.events.len();
         }
         let mut last = signed(json!({"text": ""}));

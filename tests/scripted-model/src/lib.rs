@@ -4,6 +4,7 @@
 //! Like a real provider it streams in small pieces, signs its reasoning, and refuses a request
 //! that has no key or leaves a tool call without a result. A refused request uses up no step.
 
+pub mod agent;
 mod events;
 mod http;
 mod step;
@@ -16,9 +17,10 @@ use std::thread::{self, JoinHandle};
 
 use serde_json::{Value, json};
 
+pub use crate::agent::Agent;
 use crate::http::Request;
-use crate::step::Answer;
 pub use crate::step::Step;
+use crate::step::{Answer, Turn};
 use crate::wire::Wire;
 
 /// The key that [`ScriptedModel::env`] hands out.
@@ -114,8 +116,18 @@ fn lock(script: &Mutex<Script>) -> MutexGuard<'_, Script> {
 
 fn serve(mut connection: TcpStream, script: &Mutex<Script>) -> io::Result<()> {
     let request = Request::read(&mut connection)?;
-    lock(script).bodies.push(request.body.clone());
-    let Some(wire) = Wire::at(&request.path) else {
+    let agents_path = request.path.strip_prefix(agent::PREFIX);
+    let wire = Wire::at(agents_path.unwrap_or(&request.path));
+    let tools = agents_path.map(|_| agent::offered_tools(&request.body));
+    // An agent's requests on the side, such as for a title, offer no tools. They are no part of the script.
+    if let (Some(wire), Some([])) = (wire, tools.as_deref()) {
+        let turn = Turn { text: "Aside".into(), ..Turn::default() };
+        return http::send_events(connection, &events::render(wire, &turn, 0, false));
+    }
+    if wire.is_some() || agents_path.is_none() {
+        lock(script).bodies.push(request.body.clone());
+    }
+    let Some(wire) = wire else {
         return http::send_json(connection, 404, None, &error(&format!("no such path: {}", request.path)));
     };
     if let Some(objection) = wire.objection(&request) {
@@ -137,7 +149,10 @@ fn serve(mut connection: TcpStream, script: &Mutex<Script>) -> io::Result<()> {
         lock(script).unanswered.push(connection.try_clone()?);
     }
     match step.answer {
-        Answer::Turn(turn) => http::send_events(connection, &events::render(wire, &turn, number, step.cut)),
+        Answer::Turn(mut turn) => {
+            agent::qualify(&mut turn, &tools.unwrap_or_default());
+            http::send_events(connection, &events::render(wire, &turn, number, step.cut))
+        }
         Answer::Events(events) => http::send_events(connection, &events),
         Answer::Status(code, body) => http::send_json(connection, code, step.retry_after_seconds, &body),
         Answer::Silence => {

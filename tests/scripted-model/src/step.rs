@@ -23,9 +23,16 @@ pub(crate) enum Answer {
 #[derive(Clone, Default)]
 pub(crate) struct Turn {
     pub(crate) text: String,
-    /// The arguments of each call.
-    pub(crate) calls: Vec<String>,
+    pub(crate) calls: Vec<Call>,
     pub(crate) cache_write_tokens: u64,
+}
+
+#[derive(Clone)]
+pub(crate) struct Call {
+    pub(crate) tool: String,
+    pub(crate) arguments: String,
+    /// Its input is plain text, which only the Responses format can say.
+    pub(crate) is_freeform: bool,
 }
 
 impl Step {
@@ -36,7 +43,16 @@ impl Step {
 
     /// A call whose arguments need not be JSON. Gemini's format can carry those only as a string.
     pub fn raw_call(arguments: &str) -> Self {
-        Self::new(Answer::Turn(Turn { calls: vec![arguments.into()], ..Turn::default() }))
+        Self::calling(Call { tool: "marina_code".into(), arguments: arguments.into(), is_freeform: false })
+    }
+
+    /// A call of any other tool.
+    pub fn tool(name: &str, arguments: Value) -> Self {
+        Self::calling(Call { tool: name.into(), arguments: arguments.to_string(), is_freeform: false })
+    }
+
+    pub(crate) fn calling(call: Call) -> Self {
+        Self::new(Answer::Turn(Turn { calls: vec![call], ..Turn::default() }))
     }
 
     pub fn text(text: &str) -> Self {

@@ -36,7 +36,7 @@ impl Wire {
             "/api/v1/chat/completions" => Wire::Chat(Dialect::OpenRouter),
             "/ollama/v1/chat/completions" => Wire::Chat(Dialect::Ollama),
             "/v1/responses" => Wire::Responses,
-            "/v1/messages" => Wire::Anthropic,
+            "/v1/messages" | "/v1/messages?beta=true" => Wire::Anthropic,
             _ if path.starts_with("/v1beta/models/") && path.ends_with(":streamGenerateContent?alt=sse") => {
                 Wire::Gemini
             }
@@ -70,8 +70,8 @@ impl Wire {
                 }
             }
             Wire::Responses => items.extend(list(&body["input"]).map(|item| match item["type"].as_str() {
-                Some("function_call") => Item::Call(&item["call_id"]),
-                Some("function_call_output") => Item::Result(&item["call_id"]),
+                Some("function_call" | "custom_tool_call") => Item::Call(&item["call_id"]),
+                Some("function_call_output" | "custom_tool_call_output") => Item::Result(&item["call_id"]),
                 _ => Item::Speech,
             })),
             Wire::Anthropic => {
