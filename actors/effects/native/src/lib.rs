@@ -1,10 +1,34 @@
 //! Other makers' coding agents as child processes, behind one set of orders and signals.
+//!
+//! Each protocol is a state machine that never touches the process: it reads messages, and writes to a
+//! `Conversation`, which holds the rules that all of them share. The `driver` moves the bytes and keeps the time.
 
-use std::ffi::OsString;
+mod acp;
+mod claude;
+mod codex;
+mod conversation;
+mod driver;
+mod json;
+mod last_words;
+mod paths;
+mod pi;
+mod preview;
+mod program;
+mod rpc;
+mod world_tool;
+
+use std::ffi::{OsStr, OsString};
+use std::io;
 use std::time::Duration;
 
-use marina_engine::native::{Launch, Order, Signal};
+use marina_engine::native::{Launch, Order, Runtime, Signal};
+use marina_process::{Command, Peer};
 use tokio::sync::mpsc;
+
+use crate::conversation::{Conversation, Protocol};
+
+/// With so many signals unread, the agent's output is left in its pipe.
+const MAX_UNREAD_SIGNALS: usize = 256;
 
 #[derive(Clone)]
 pub struct Settings {
@@ -18,9 +42,47 @@ pub struct Settings {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Error {}
+pub enum Error {
+    #[error(
+        "Marina's own coder is no separate program. Choose claude, codex, pi, opencode or \"acp:<command>\"."
+    )]
+    NotNative,
+    #[error("`{program}` is not on PATH. {advice}")]
+    NotInstalled { program: String, advice: String },
+    #[error("Cannot start an agent in {0}: that folder does not exist.")]
+    NoDirectory(String),
+    #[error("Claude has no recorded session `{id}` in {directory}. Start a new agent instead.")]
+    NoSession { id: String, directory: String },
+    #[error("Cannot start `{program}`: {source}")]
+    Start { program: String, source: io::Error },
+}
 
 /// Call it inside a Tokio runtime. Dropping the sender ends the process.
-pub fn start(_: &Launch, _: &Settings) -> Result<(mpsc::UnboundedSender<Order>, mpsc::Receiver<Signal>), Error> {
-    Ok((mpsc::unbounded_channel().0, mpsc::channel(1).1))
+pub fn start(
+    launch: &Launch,
+    settings: &Settings,
+) -> Result<(mpsc::UnboundedSender<Order>, mpsc::Receiver<Signal>), Error> {
+    let (program, command) = program::command(launch, settings)?;
+    let failed = |source| Error::Start { program: program.clone(), source };
+    let (command, protocol): (Command, Box<dyn Protocol>) = match &launch.runtime {
+        Runtime::Marina => return Err(Error::NotNative),
+        Runtime::Claude => claude::prepare(command, launch, settings)?,
+        Runtime::Codex => codex::prepare(command),
+        Runtime::Pi => pi::prepare(command, launch).map_err(failed)?,
+        Runtime::Opencode => acp::prepare(acp::opencode(command, settings), settings),
+        Runtime::Acp(_) => acp::prepare(command, settings),
+    };
+    let process = Peer::start(command).map_err(failed)?;
+    let (orders, ordered) = mpsc::unbounded_channel();
+    let (signal, signals) = mpsc::channel(MAX_UNREAD_SIGNALS);
+    let conversation = Conversation::new(program, launch.clone());
+    tokio::spawn(driver::drive(process, protocol, conversation, settings.patience, ordered, signal));
+    Ok((orders, signals))
+}
+
+impl Settings {
+    fn variable(&self, name: &str) -> Option<&OsStr> {
+        let (_, value) = self.environment.iter().rfind(|(found, _)| found == name)?;
+        (!value.is_empty()).then_some(value)
+    }
 }
