@@ -5,15 +5,17 @@ use std::path::{Path, PathBuf};
 
 use marina_actors::Preferences;
 use marina_engine::approval::ExecMode;
+use marina_engine::native::Runtime;
 use marina_engine::session::Driver;
 use marina_engine::verb::{Profile, Surface};
 use marina_engine::{limits, session};
 
 use crate::attest;
 use crate::error::Error;
+use crate::harness::{self, Harness};
 use crate::init;
 use crate::journal;
-use crate::launch::Launch;
+use crate::launch::{Launch, Place};
 use crate::manual;
 use crate::one_shot::Task;
 use crate::remote::{Destination, Purpose};
@@ -29,7 +31,7 @@ use crate::talk::Talk;
 #[command(
     name = "marina",
     version,
-    override_usage = "marina [OPTIONS] [FOLDER]\n       marina -p [TASK] [FOLDER]\n       marina -c <COMMAND>... [FOLDER]\n       marina init\n       marina serve [FOLDER]\n       marina connect [NAME]\n       marina attach [URL]\n       marina journal <COMMAND>\n       marina attest <COMMAND>\n       marina mcp [FOLDER]\n       marina acp\n       marina demo\n       marina completions <SHELL>\n       marina man",
+    override_usage = "marina [OPTIONS] [FOLDER]\n       marina -p [TASK] [FOLDER]\n       marina -c <COMMAND>... [FOLDER]\n       marina init\n       marina serve [FOLDER]\n       marina connect [NAME]\n       marina attach [URL]\n       marina journal <COMMAND>\n       marina attest <COMMAND>\n       marina route [NAME] [MESSAGE]\n       marina mcp [FOLDER]\n       marina acp\n       marina demo\n       marina completions <SHELL>\n       marina man",
     after_help = "Exit codes of -p: 0 verified, 3 finished but not verified, 1 failed, 2 timed out."
 )]
 pub(crate) struct Arguments {
@@ -67,6 +69,18 @@ pub(crate) struct Arguments {
     /// The coder's model [default: MARINA_DEFAULT_MODEL, or by the provider key that is set]
     #[arg(long, value_name = "PROVIDER/ID", global = true)]
     model: Option<String>,
+
+    /// Who does the tasks: marina, claude, codex, pi, opencode or "acp:<command>"
+    #[arg(long, value_name = "RUNTIME")]
+    agent: Option<Runtime>,
+
+    /// Start with a saved harness, or with one in a JSON file
+    #[arg(long, value_name = "NAME|FILE")]
+    harness: Option<String>,
+
+    /// Let native agents edit the project's own files without asking
+    #[arg(long)]
+    allow_edits: bool,
 
     /// Open the fullscreen workspace
     #[arg(long, global = true)]
@@ -139,6 +153,19 @@ enum Program {
         #[arg(long, value_name = "ID")]
         session: Option<String>,
     },
+    /// List a folder's workers and other participants, replay one's output, or send one a message
+    Route {
+        /// The participant
+        name: Option<String>,
+        /// What to tell them
+        message: Option<String>,
+        /// The project folder [default: the current one]
+        #[arg(long, value_name = "FOLDER")]
+        dir: Option<PathBuf>,
+        /// Print the result as JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Serve a folder's commands as MCP tools, over stdio
     Mcp {
         /// The project folder [default: the current one]
@@ -159,8 +186,9 @@ enum Program {
 }
 
 pub(crate) enum Mode {
-    Folder(Talk, Option<Driver>),
-    Remote(Destination, Talk, Option<Driver>),
+    /// With the commands that come first.
+    Folder(Talk, Vec<String>),
+    Remote(Destination, Talk, Vec<String>),
     OneShot(Task),
     Serve(serve::Options),
     Mcp,
@@ -176,7 +204,7 @@ impl Arguments {
     pub(crate) fn wants_json(&self) -> bool {
         match &self.program {
             Some(Program::Journal(audit)) => self.json || audit.as_json,
-            Some(Program::Connect { json, .. }) => *json,
+            Some(Program::Connect { json, .. } | Program::Route { json, .. }) => *json,
             _ => self.json,
         }
     }
@@ -226,6 +254,14 @@ impl Arguments {
     pub(crate) fn interpret(&self, stdin: io::Stdin) -> Result<(Mode, Launch), Error> {
         let (task, folder) = self.task_and_folder()?;
         let fresh = self.fresh || settings::fresh()?;
+        let (folder, guest) = match &self.program {
+            Some(Program::Mcp { folder, name }) => (folder.as_deref(), Some(name.clone())),
+            Some(Program::Route { dir, .. }) => (dir.as_deref(), None),
+            _ => (folder, None),
+        };
+        let place = folder.unwrap_or(Path::new("."));
+        let harness = self.harness(place)?;
+        let native = Some(&harness).filter(|harness| harness.runtime != Runtime::Marina).map(Harness::selection);
         let is_typed = repl::is_on_terminal();
         let mode = match &self.program {
             Some(Program::Demo)
@@ -252,6 +288,17 @@ impl Arguments {
             Some(Program::Serve(options)) => Mode::Serve(options.clone()),
             Some(Program::Mcp { .. }) => Mode::Mcp,
             Some(Program::Acp) => Mode::Acp,
+            Some(Program::Route { name, message, json, .. }) => {
+                let line = match (name, message) {
+                    (Some(name), _) if !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) => {
+                        return Err(Error::Usage("Name one participant, and put a message in quotes after it.".to_owned()));
+                    }
+                    (Some(name), Some(message)) => format!("tell {name} {message}"),
+                    (Some(name), None) => format!("code agents show {name}"),
+                    (None, _) => "code agents".to_owned(),
+                };
+                Mode::Folder(Talk::Commands { lines: vec![line], json: *json }, Vec::new())
+            }
             Some(Program::Connect { name, url, commands, json }) => {
                 let talk = Talk::commands(commands, *json).unwrap_or(Talk::World(self.conversation()));
                 self.remote(url.as_ref(), name.as_ref(), Purpose::Connect, talk)?
@@ -273,13 +320,19 @@ impl Arguments {
                 allow_unverified: self.allow_unverified,
                 allow_test_changes: self.allow_test_changes,
                 verification: match self.verification {
-                    Some(mode) => mode,
-                    None => settings::verification()?,
+                    Some(mode) => Some(mode),
+                    None if native.is_some() => None,
+                    None => Some(settings::verification()?),
                 },
+                native,
                 driver: self.driver,
                 timeout: settings::task_timeout()?,
             }),
-            _ => Mode::Folder(self.talk(), self.driver),
+            _ => {
+                let shelf = Some(Place::of(place)?.shelf());
+                let talk = Talk::commands(&self.commands, self.json).unwrap_or(Talk::Code(repl::Options { shelf, ..self.conversation() }));
+                Mode::Folder(talk, native.into_iter().chain(self.driver_command()).collect())
+            }
         };
         let is_conversation = matches!(&mode, Mode::Folder(talk, _) | Mode::Remote(_, talk, _) if !matches!(talk, Talk::Commands { .. }));
         if self.tui && !(is_conversation && is_typed) {
@@ -287,23 +340,43 @@ impl Arguments {
                 "--tui is for a conversation whose input and output are a terminal.".to_owned(),
             ));
         }
-        let (folder, guest) = match &self.program {
-            Some(Program::Mcp { folder, name }) => (folder.as_deref(), Some(name.clone())),
-            _ => (folder, None),
-        };
         let launch = Launch {
             guest,
-            folder: folder.unwrap_or(Path::new(".")).to_owned(),
+            folder: place.to_owned(),
+ allows_edits: self.allow_edits,
             fresh,
             exec_mode: self.allow_exec,
             preferences: Preferences {
                 surface: if is_typed && is_conversation { Surface::Terminal } else { Surface::Program },
-                model: self.model.clone(),
-                profile: self.profile,
+                model: harness.model.filter(|_| harness.runtime == Runtime::Marina),
+ profile: harness.profile,
                 listens: is_conversation,
             },
         };
         Ok((mode, launch))
+    }
+
+    /// Flags go over a harness, and a named harness over the folder's default, which `-c` does not use.
+    fn harness(&self, folder: &Path) -> Result<Harness, Error> {
+        let is_local = self.program.is_none() && !self.names_session();
+        if !is_local && (self.agent.is_some() || self.harness.is_some() || self.allow_edits) {
+            return Err(Error::Usage("--agent, --harness and --allow-edits go with a folder on this machine.".to_owned()));
+        }
+        let saved = match &self.harness {
+            Some(given) => Some(Place::of(folder)?.shelf().find(given)?),
+            None if is_local && self.agent.is_none() && self.commands.is_empty() => Place::of(folder)?.shelf().default_harness()?,
+            None => None,
+        };
+        let saved = saved.unwrap_or_default();
+        let runtime = self.agent.clone().unwrap_or(saved.runtime.clone());
+        let model = self.model.as_deref().map(harness::model).transpose().map_err(Error::Usage)?;
+        // One runtime's model means nothing to another.
+        let model = model.or(saved.model.filter(|_| runtime == saved.runtime));
+        Ok(Harness { runtime, model, profile: self.profile.or(saved.profile) })
+    }
+
+    fn driver_command(&self) -> Option<String> {
+        self.driver.map(|driver| format!("/code driver {driver}"))
     }
 
     fn talk(&self) -> Talk {
@@ -312,7 +385,7 @@ impl Arguments {
 
     fn conversation(&self) -> repl::Options {
         let is_throwaway = self.fresh || settings::fresh().unwrap_or_default();
-        repl::Options { is_fullscreen: self.tui, is_verbose: self.verbose, is_throwaway }
+        repl::Options { shelf: None, is_fullscreen: self.tui, is_verbose: self.verbose, is_throwaway }
     }
 
     fn has_folder_options(&self) -> bool {
@@ -360,7 +433,7 @@ impl Arguments {
         }
         let destination =
             Destination { url: url.cloned().or_else(settings::url), name: name.cloned(), purpose };
-        Ok(Mode::Remote(destination, talk, self.driver))
+        Ok(Mode::Remote(destination, talk, self.driver_command().into_iter().collect()))
     }
 
     /// Flags may stand between -p and its task, and a piped task leaves only the folder after -p.

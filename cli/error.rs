@@ -47,6 +47,8 @@ pub(crate) enum Error {
     #[error(transparent)]
     Attest(#[from] crate::attest::Fault),
     #[error(transparent)]
+    Harness(#[from] crate::harness::Fault),
+    #[error(transparent)]
     Refused(#[from] Refusal),
     #[error("Interrupted. `code status` shows where things stand.")]
     Interrupted,

@@ -6,7 +6,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use marina_actors::real::{self, Settings};
+use marina_actors::real::{self, NativeSettings, Settings};
 use marina_actors::{Client, Config, Marina, Preferences};
 use marina_engine::approval::ExecMode;
 use marina_engine::present::{Document, Tone};
@@ -15,6 +15,7 @@ use sha2::{Digest, Sha256};
 
 use crate::configuration;
 use crate::error::Error;
+use crate::harness::Shelf;
 use crate::link::Link;
 use crate::private_socket::{self, PrivateSocket};
 use crate::screen::Screen;
@@ -29,6 +30,7 @@ pub(crate) struct Launch {
     pub(crate) folder: PathBuf,
     pub(crate) fresh: bool,
     pub(crate) exec_mode: Option<ExecMode>,
+    pub(crate) allows_edits: bool,
     pub(crate) preferences: Preferences,
     /// An agent of the owner's to be, in place of the owner.
     pub(crate) guest: Option<String>,
@@ -63,9 +65,10 @@ impl Launch {
                 && let Some(link) =
                     private_socket::join(&state_dir, self.guest.as_deref(), &self.preferences).await?
             {
-                if self.exec_mode.is_some() {
+                if self.exec_mode.is_some() || self.allows_edits {
+                    let flag = if self.allows_edits { "--allow-edits" } else { "--allow-exec" };
                     return Err(Error::Usage(
-                        "Another Marina has this folder open, so --allow-exec is for it to give.".to_owned(),
+                        format!("Another Marina has this folder open, so {flag} is for it to give."),
                     ));
                 }
                 link.require_model(&self.preferences)?;
@@ -93,7 +96,7 @@ impl Launch {
 
     async fn open(&self) -> Result<World, Error> {
         let place = Place::of(&self.folder)?;
-        let config = self.config(&place.root)?;
+        let config = Config { worktrees: place.worktrees(), allows_edits: self.allows_edits, ..self.config(&place.root)? };
         World::open(place, config, self.fresh).await
     }
 
@@ -129,6 +132,10 @@ impl World {
         }
         place.create()?;
         let mut whereabouts = format!("Folder: {}\nJournal: {}", place.root, place.journal_dir().display());
+        // A throwaway world has no socket for the server to join it by.
+        let program = std::env::current_exe().ok().filter(|_| !is_fresh);
+        let world_server = program.map(|program| [&program.display().to_string(), "mcp", &place.root, "--name"].map(str::to_owned).into());
+        let natives = NativeSettings { environment: std::env::vars_os().collect(), patience: settings::agent_patience()?, world_server };
         let Place { home, state_dir, .. } = place;
         let marina_home = home.canonicalize().unwrap_or(home);
         let guards = settings::guards()?;
@@ -146,6 +153,7 @@ impl World {
             guards,
             models,
             mcp: configuration::mcp_servers(),
+            natives: (!config.is_daemon).then_some(natives),
         };
         let is_findable = !is_fresh && !config.is_shared;
         let marina = Marina::start(quietly(|| real::seams(settings))?, config).await?;
@@ -205,6 +213,18 @@ impl Place {
     pub(crate) fn create(&self) -> Result<(), Error> {
         let made = DirBuilder::new().recursive(true).mode(0o700).create(&self.state_dir);
         made.map_err(|cause| Error::Home { path: self.home.clone(), cause })
+    }
+
+    pub(crate) fn shelf(&self) -> Shelf {
+        Shelf(self.state_dir.join("harnesses.json"))
+    }
+
+    /// Not under Marina's home, which checks may not enter, and not among the caches, which may be deleted.
+    fn worktrees(&self) -> Option<String> {
+        let named = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+        let path = named.or_else(|| Some(std::env::home_dir()?.join(".local/share")))?.join("marina/worktrees").join(slug(&self.root));
+        let real = |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
+        Some(path.ancestors().find_map(real)?.to_str()?.trim_end_matches('/').to_owned())
     }
 
     pub(crate) fn journal_dir(&self) -> PathBuf {

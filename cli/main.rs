@@ -7,6 +7,7 @@ mod configuration;
 mod demo;
 mod error;
 mod gateway;
+mod harness;
 mod init;
 mod journal;
 mod json;
@@ -81,12 +82,12 @@ fn run(arguments: &Arguments) -> Result<u8, Error> {
             Mode::Acp => gateway::acp::run(launch).await,
             Mode::Serve(options) => serve::run(options, launch).await,
             Mode::OneShot(task) => launch.run(async |client| one_shot::run(&client, &task).await).await,
-            Mode::Folder(talk @ Talk::Commands { .. }, driver) => {
-                launch.share(async |link| talk.run(link, driver).await).await
+            Mode::Folder(talk @ Talk::Commands { .. }, opening) => {
+                launch.share(async |link| talk.run(link, opening).await).await
             }
-            Mode::Folder(talk, driver) => launch.link(async |link| talk.run(link, driver).await).await,
-            Mode::Remote(destination, talk, driver) => {
-                talk.run(remote::reach(destination, &launch.preferences).await?, driver).await
+            Mode::Folder(talk, opening) => launch.link(async |link| talk.run(link, opening).await).await,
+            Mode::Remote(destination, talk, opening) => {
+                talk.run(remote::reach(destination, &launch.preferences).await?, opening).await
             }
         }
     });

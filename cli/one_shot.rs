@@ -27,7 +27,10 @@ pub(crate) struct Task {
     pub(crate) is_throwaway: bool,
     pub(crate) allow_unverified: bool,
     pub(crate) allow_test_changes: bool,
-    pub(crate) verification: Mode,
+    /// `None` only for a native agent.
+    pub(crate) verification: Option<Mode>,
+    /// The command that starts one.
+    pub(crate) native: Option<String>,
     pub(crate) driver: Option<Driver>,
     pub(crate) timeout: Duration,
 }
@@ -59,8 +62,11 @@ pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
     let driver = task.driver.map(|driver| format!("driver:{driver} ")).unwrap_or_default();
     let budget = task.timeout - (task.timeout / 20).min(WRAP_UP_TIME);
     let budget_ms = budget.min(LONGEST_BUDGET).as_millis().max(1);
-    let contract =
-        format!("verification:{} tests:{tests} owner:unattended budget:{budget_ms}ms", task.verification);
+    let verification = task.verification.map(|mode| format!("verification:{mode} ")).unwrap_or_default();
+    let contract = format!("{verification}tests:{tests} owner:unattended budget:{budget_ms}ms");
+    if let Some(selection) = &task.native {
+        client.send(selection).await?;
+    }
     let line = format!("code do {driver}{contract} -- {}", task.text);
     let (mut timed_out, mut is_stopped) = (false, false);
     let mut work = client.send(&line);
@@ -109,11 +115,19 @@ pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
     ending
         .blocks
         .retain(|(tone, text)| !(task.is_throwaway && *tone == Tone::Quiet && text.starts_with("Next: ")));
+    if let Some(worker) = client.occupant() {
+        let nexts = ending.blocks.iter_mut().filter(|(tone, text)| *tone == Tone::Quiet && text.starts_with("Next: "));
+        nexts.for_each(|(_, next)| *next += &format!(", after `code agents use {}`", worker.name));
+    }
     screen.show(&ending);
     let mut notices = evidence.notices();
+    let unchecked = (task.verification.is_none() && status == Status::Unverified).then(|| {
+        "Native turn finished; Marina did not verify it. With --verification checks it does.".to_owned()
+    });
     notices.extend(
         reason
             .clone()
+            .or(unchecked)
             .or_else(|| Some(format!("not verified ({}): {}", evidence.standing, evidence.doubt()?))),
     );
     if status == Status::Verified && attempt.files.as_ref().is_some_and(Vec::is_empty) {

@@ -16,6 +16,7 @@ pub(crate) struct Screen {
     /// The coder's latest prose. When that is its summary too, it is not shown twice.
     prose: String,
     prose_is_open: bool,
+    speaker: Option<String>,
 }
 
 pub(crate) fn wants_colour(stream: &impl IsTerminal) -> bool {
@@ -24,7 +25,7 @@ pub(crate) fn wants_colour(stream: &impl IsTerminal) -> bool {
 
 impl Screen {
     fn new(out: impl Write + 'static, colour: bool) -> Self {
-        Self { out: Box::new(out), colour, prose: String::new(), prose_is_open: false }
+        Self { out: Box::new(out), colour, prose: String::new(), prose_is_open: false, speaker: None }
     }
 
     pub(crate) fn stdout() -> Self {
@@ -45,15 +46,20 @@ impl Screen {
 
     pub(crate) fn display(&mut self, display: &Display) {
         match display {
-            Display::Prose(text) => {
+            Display::Prose { by, text } => {
+                if *by != self.speaker {
+                    self.end_prose();
+                }
                 if !self.prose_is_open {
                     self.prose.clear();
+                    self.speaker.clone_from(by);
+                    self.write(&by.iter().map(|by| format!("{}: ", sanitize(by))).collect::<String>());
                 }
                 self.prose_is_open = true;
                 self.prose += text;
                 self.write(&sanitize(text));
             }
-            Display::ProseEnded => self.end_prose(),
+            Display::ProseEnded { .. } => self.end_prose(),
             Display::Text(_) | Display::Ending(_) => self.show(&self.document(display)),
         }
     }

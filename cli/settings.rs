@@ -20,6 +20,7 @@ use crate::gateway;
 use crate::launch::project_root;
 
 const TASK_TIMEOUT: Duration = Duration::from_secs(600);
+const AGENT_SILENCE: Duration = Duration::from_secs(900);
 const CHECK_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub(crate) fn task_timeout() -> Result<Duration, Error> {
@@ -28,6 +29,10 @@ pub(crate) fn task_timeout() -> Result<Duration, Error> {
 
 pub(crate) fn check_time_limit() -> Result<Duration, Error> {
     read("CODE_CHECK_TIMEOUT_MS", CHECK_TIMEOUT, duration)
+}
+
+pub(crate) fn agent_patience() -> Result<Duration, Error> {
+    read("AGENT_SILENCE_MS", AGENT_SILENCE, duration)
 }
 
 pub(crate) fn fresh() -> Result<bool, Error> {

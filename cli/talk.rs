@@ -1,7 +1,5 @@
 //! What a terminal does with a link, wherever that leads.
 
-use marina_engine::session::Driver;
-
 use crate::error::Error;
 use crate::link::Link;
 use crate::screen::Screen;
@@ -23,16 +21,19 @@ impl Talk {
         (!lines.is_empty()).then(|| Self::Commands { lines: lines.to_vec(), json })
     }
 
-    pub(crate) async fn run(self, mut link: Link, driver: Option<Driver>) -> Result<u8, Error> {
-        let choose_driver = async |link: &mut Link| match driver {
-            Some(driver) => Screen::stderr().require(link, &format!("/code driver {driver}")).await.map(drop),
-            None => Ok(()),
+    /// `opening` holds the commands that the flags stand for.
+    pub(crate) async fn run(self, mut link: Link, opening: Vec<String>) -> Result<u8, Error> {
+        let open = async |link: &mut Link| {
+            for line in &opening {
+                Screen::stderr().require(link, line).await?;
+            }
+            Ok(())
         };
         let code = match self {
-            Self::Code(options) => repl::in_code_mode(&mut link, &options, choose_driver).await,
-            Self::World(options) => repl::in_world(&mut link, &options, choose_driver).await,
+            Self::Code(options) => repl::in_code_mode(&mut link, &options, open).await,
+            Self::World(options) => repl::in_world(&mut link, &options, open).await,
             Self::Commands { lines, json } => {
-                choose_driver(&mut link).await?;
+                open(&mut link).await?;
                 commands::run(&mut link, &lines, json).await
             }
         };

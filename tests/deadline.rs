@@ -41,6 +41,7 @@ fn the_coder_is_told_to_converge_then_may_only_report_and_its_submission_is_labe
     ];
     let (state_dir, marina_home) = (project.home().to_owned(), project.home().to_owned());
     let settings = Settings {
+        natives: None,
         state_dir,
         marina_home,
         check_time_limit: Duration::from_secs(60),
@@ -106,6 +107,14 @@ impl Clock for Slow {
 }
 
 impl Effects for Slow {
+    fn find_native(&self, _: &marina_engine::native::Runtime) -> Result<(), Refusal> {
+        Err(marina_engine::worker::Fault::OnServer.into())
+    }
+
+    fn start_native(&self, _: &marina_engine::native::Launch) -> Result<marina_actors::seams::NativeLine, Refusal> {
+        Err(marina_engine::worker::Fault::OnServer.into())
+    }
+
     fn ask<'a>(
         &'a self,
         prompt: &'a Prompt,

@@ -66,6 +66,7 @@ fn a_write_whose_outcome_a_panic_lost_blocks_nobody_and_is_uncertain_after_a_res
 fn with_world(project: &Project, body: impl AsyncFnOnce(&Fragile, [Client; 2])) {
     let (state_dir, marina_home) = (project.home().to_owned(), project.home().to_owned());
     let settings = Settings {
+        natives: None,
         state_dir,
         marina_home,
         check_time_limit: Duration::from_secs(60),

@@ -23,16 +23,19 @@ pub(crate) struct Seat {
     resident: Handle<Resident>,
     /// It takes the world's talk, and not only its sessions' progress.
     listens: bool,
+    /// A person sits at it, who can be asked.
+    is_attended: bool,
     waiting: Mutex<VecDeque<Arc<Heard>>>,
     filled: Notify,
     is_evicted: AtomicBool,
 }
 
 impl Audience {
-    pub(crate) fn join(&self, name: &Name, resident: Handle<Resident>, listens: bool) -> Arc<Seat> {
+    pub(crate) fn join(&self, name: &Name, resident: Handle<Resident>, listens: bool, is_attended: bool) -> Arc<Seat> {
         let seat = Arc::new(Seat {
             resident,
             listens,
+            is_attended,
             waiting: Mutex::default(),
             filled: Notify::new(),
             is_evicted: false.into(),
@@ -61,6 +64,10 @@ impl Audience {
     pub(crate) fn present(&self, wanted: impl Fn(&Resident) -> bool) -> Vec<Name> {
         let is_wanted = |seats: &[Arc<Seat>]| seats.first().is_some_and(|seat| seat.resident.read(&wanted));
         self.0.lock().iter().filter(|(_, seats)| is_wanted(seats)).map(|(name, _)| name.clone()).collect()
+    }
+
+    pub(crate) fn is_attended_by(&self, name: &Name) -> bool {
+        self.0.lock().get(name).is_some_and(|seats| seats.iter().any(|seat| seat.is_attended))
     }
 
     /// Says whether any connection took it.

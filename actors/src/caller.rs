@@ -11,6 +11,7 @@ use marina_engine::reply::Reply;
 use marina_engine::resident::{self, Gate, Resident};
 use marina_engine::session::{Header, Phase, Session};
 use marina_engine::verb::{Call, Dialect, Profile};
+use marina_engine::worker::Occupant;
 use parking_lot::Mutex;
 
 use crate::authority::Lineage;
@@ -18,7 +19,9 @@ use crate::client::Background;
 use crate::marina::Shared;
 use crate::registry::Handle;
 use crate::scope::Scope;
-use crate::{hold, verbs};
+use crate::{hold, verbs, workers};
+
+const FOLLOWED_SESSIONS: usize = 64;
 
 #[derive(Clone)]
 pub(crate) struct Caller {
@@ -49,6 +52,8 @@ pub(crate) struct View {
     /// For an agent, the files that it has read or written and that no conversation has recorded yet.
     pub(crate) seen: BTreeMap<String, Sight>,
     pub(crate) background: Vec<Background>,
+    /// The sessions of its latest race, which `stop` reaches too.
+    pub(crate) race: Vec<Handle<Session>>,
 }
 
 impl Caller {
@@ -82,6 +87,14 @@ impl Caller {
         Ok(())
     }
 
+    /// It gets the session's progress from now on, selected or not.
+    pub(crate) fn follow(&self, id: SessionId) {
+        let targeted = &mut self.view.lock().targeted;
+        targeted.retain(|other| *other != id);
+        targeted.push_front(id);
+        targeted.truncate(FOLLOWED_SESSIONS);
+    }
+
     pub(crate) fn aimed_at(&self, session: Handle<Session>) -> Self {
         Self { target: Some(session), ..self.clone() }
     }
@@ -95,6 +108,7 @@ impl Caller {
         if self.shared.closing.is_cancelled() {
             return Err(Refusal::Closing);
         }
+        workers::permit(self, &call).await?;
         if call.verb.is_in_project {
             self.require_access()?;
         }
@@ -133,8 +147,16 @@ impl Caller {
 
     /// The connection's, or else its session's, or else the default.
     pub(crate) fn choose_model(&self) -> Result<String, Refusal> {
+        if let Some(native) = self.native() {
+            return Ok(native.label());
+        }
         let of_session = || self.session()?.read(|session| session.model().map(str::to_owned));
         self.shared.seams.effects.choose_model(self.model().or_else(of_session).as_deref())
+    }
+
+    /// The native agent that does its session's tasks.
+    pub(crate) fn native(&self) -> Option<Occupant> {
+        self.session()?.read(|session| session.native().cloned())
     }
 
     pub(crate) fn model(&self) -> Option<String> {
@@ -171,13 +193,16 @@ impl Caller {
         self.session().map(|session| session.read(|session| self.shared.config.placed(session)))
     }
 
-    /// Also makes it the session that the resident's next connection starts in.
+    /// Also makes it the session that the resident's next connection starts in, unless it is a worker's.
     pub(crate) async fn select(&self, id: Option<SessionId>) -> Result<(), Refusal> {
         let session = match &id {
             Some(id) => Some(self.shared.actors.get::<Session>(&id.0).await?),
             None => None,
         };
-        self.resident.execute(&self.name, resident::Command::Select(id)).await?;
+        match &session {
+            Some(session) if session.read(|session| session.occupant().is_some()) => id.into_iter().for_each(|id| self.follow(id)),
+            _ => drop(self.resident.execute(&self.name, resident::Command::Select(id)).await?),
+        }
         self.view.lock().session = session;
         Ok(())
     }

@@ -12,17 +12,17 @@ use marina_engine::resident::Gate;
 use marina_engine::session::{Header, Intent, Session};
 use marina_engine::text::headline;
 use marina_engine::verb::{Call, Line, Mention, Profile, Reach, Surface};
+use marina_engine::worker::Occupant;
 use tokio::task::JoinHandle;
 
 use crate::audience::Seat;
 use crate::caller::Caller;
 use crate::marina::Shared;
 use crate::registry::Handle;
-use crate::{hold, mail, verbs};
+use crate::{hold, mail, verbs, workers};
 
 /// Commands of one resident that may wait behind a long one.
 const QUEUED_COMMANDS: usize = 200;
-const FOLLOWED_TARGETS: usize = 64;
 
 #[derive(Clone)]
 pub struct Preferences {
@@ -75,7 +75,7 @@ impl Client {
         let caller = Arc::new(Caller::new(shared, name, model).await?);
         caller.pick_up().await?;
         caller.view.lock().profile = profile;
-        let seat = caller.shared.audience.join(&caller.name, caller.resident.clone(), listens);
+        let seat = caller.shared.audience.join(&caller.name, caller.resident.clone(), listens, surface == Surface::Terminal);
         let approvals = if listens { Some(caller.shared.approvals().await?) } else { None };
         let client = Self { caller, surface, seat, approvals };
         if listens {
@@ -132,7 +132,8 @@ impl Client {
                 || !session.pending().is_empty()
                 || session.members().any(|name| self.caller.shared.workforce.is_awake(name))
         };
-        self.caller.session().is_some_and(|session| session.read(is_busy))
+        let race = self.caller.view.lock().race.clone();
+        self.caller.session().into_iter().chain(race).any(|session| session.read(is_busy))
     }
 
     pub fn activity(&self) -> Activity {
@@ -142,6 +143,15 @@ impl Client {
             self.approvals.as_ref().and_then(|approvals| hold::pause(&self.caller.shared, approvals, &id));
         let is_busy = self.is_busy();
         session.read(|session| Activity::of(session, is_busy, pause.as_ref()))
+    }
+
+    /// The worker whose session is selected.
+    pub fn occupant(&self) -> Option<Occupant> {
+        self.caller.session()?.read(|session| session.occupant().cloned())
+    }
+
+    pub fn profile(&self) -> Profile {
+        self.caller.dialect().profile
     }
 
     /// The latest effect that is under way in the selected session.
@@ -220,12 +230,7 @@ async fn run_targeted(
     if let Some(attempt) = attempt {
         session.read(|session| session.require_active(&attempt).map(drop))?;
     }
-    {
-        let targeted = &mut caller.view.lock().targeted;
-        targeted.retain(|other| *other != id);
-        targeted.push_front(id);
-        targeted.truncate(FOLLOWED_TARGETS);
-    }
+    caller.follow(id);
     Arc::new(caller.aimed_at(session)).execute(call).await
 }
 
@@ -265,6 +270,7 @@ async fn resolves(caller: &Arc<Caller>, call: &Call) -> Result<bool, Refusal> {
                     caller.scope().await?.session.read(|session| session.find_attempt(Some(given)).map(drop));
                 !matches!(found, Err(Refusal::UnknownAttempt(_)))
             }
+            Mention::Worker(given) => workers::find(&caller.shared, given).await.is_ok(),
             Mention::Session(given) => {
                 let found = verbs::find_session(caller, given).await;
                 !matches!(found, Err(Refusal::UnknownSession(_)))

@@ -23,6 +23,10 @@ pub struct Config {
     pub exec_mode: ExecMode,
     pub verify_defaults: Choices,
     pub caps: Caps,
+    /// The real path under which workers get their worktrees. Without one, there are no workers.
+    pub worktrees: Option<String>,
+    /// Native agents edit inside their workspace without asking.
+    pub allows_edits: bool,
 }
 
 impl Config {
@@ -37,6 +41,8 @@ impl Config {
             exec_mode: ExecMode::default(),
             verify_defaults: Choices::default(),
             caps: Caps::default(),
+            worktrees: None,
+            allows_edits: false,
         }
     }
 
@@ -49,7 +55,7 @@ impl Config {
     }
 
     pub(crate) fn require_within_roots(&self, path: &str) -> Result<(), Refusal> {
-        let is_within = self.roots.iter().any(|root| Path::new(path).starts_with(root));
+        let is_within = self.roots.iter().chain(&self.worktrees).any(|root| Path::new(path).starts_with(root));
         if is_within { Ok(()) } else { Err(Refusal::OutsideRoots(path.to_owned())) }
     }
 }

@@ -112,6 +112,11 @@ pub(crate) async fn would_spawn(scope: &Scope, request: &Request) -> Result<bool
 /// The agent that was `given`, or the session's last worker if it is free, or another, or a new coder.
 pub(crate) async fn worker(scope: &Scope, given: Option<&str>) -> Result<Recruit, Refusal> {
     let (caller, shared, session) = (&scope.caller, scope.shared(), Some(&scope.id));
+    if let Some(native) = caller.native() {
+        shared.processes.of(&native.name)?;
+        let (engagement, model) = (shared.workforce.engage(&native.name, session), native.label());
+        return Ok(Recruit { role: CODER.to_owned(), model, source: Source::Resident(native.name, engagement) });
+    }
     if let Some(given) = given {
         let recruit = named(caller, given, CODER, session).await?;
         return match &recruit.source {

@@ -35,7 +35,8 @@ pub(crate) struct ExecPolicy {
 /// The gates that `call` needs and its caller does not pass: its verb's, and those of what it would set off.
 pub(crate) async fn shut_gates(caller: &Arc<Caller>, call: &Call) -> Result<BTreeSet<Gate>, Refusal> {
     let is_submission = matches!(call.request, Request::Summary { .. });
-    if call.verb.family == Family::World || call.verb.gate.is_none() && !is_submission {
+    let needs_no_session = call.verb.family == Family::World || matches!(call.request, Request::Workers(_));
+    if needs_no_session || call.verb.gate.is_none() && !is_submission {
         return Ok(call.verb.gate.into_iter().filter(|&gate| !caller.passes(gate)).collect());
     }
     if let Request::Do { agent: None, .. } = call.request {
@@ -174,13 +175,15 @@ async fn describe(
             None
         }
     };
+    let text = match &call.request {
+        // A tool call's JSON is hard to read, and unlike a person's line it is not parsed again.
+        Request::RunUnlisted(argv, _) if caller.is_hosted() => format!("code run {argv}"),
+        _ => call.source.to_string(),
+    };
     Ok(Ask {
         gates: gates.clone(),
-        headline: match &call.request {
-            Request::RunUnlisted(argv, _) => headline(&format!("code run {argv}"), limits::TITLE_CHARS),
-            _ => headline(&call.source, limits::TITLE_CHARS),
-        },
-        text: caller.shared.store_text(call.source.to_string()).await?,
+        headline: headline(&text, limits::TITLE_CHARS),
+        text: caller.shared.store_text(text).await?,
         patch: scope.and_then(|scope| scope.session.read(patch_of)),
         argv: leave(&call.request),
         place: scope.map(place),
@@ -221,7 +224,7 @@ pub(crate) fn awaiting(caller: &Caller, approvals: &Handle<Approvals>) -> Vec<Ap
 pub(crate) fn pause(shared: &Shared, approvals: &Handle<Approvals>, session: &SessionId) -> Option<Pause> {
     let is_awaited = |approval: &&Approval| {
         approval.state == State::Pending
-            && approval.ask.sequel == Sequel::Resume
+            && approval.ask.sequel.is_awaited()
             && approval.ask.place.as_ref().is_some_and(|place| place.session == *session)
     };
     let awaited = approvals.read(|approvals| Some(approvals.all().iter().find(is_awaited)?.id.clone()));
@@ -233,35 +236,31 @@ pub(crate) fn wanted(approval: &Approval) -> Heard {
 }
 
 /// An agent waits inside its tool call, so the result reaches its model as that call's.
-async fn await_decision(
-    caller: &Caller,
-    call: Call,
-    Approval { id, ask, .. }: Approval,
-) -> Result<Reply, Refusal> {
+async fn await_decision(caller: &Caller, call: Call, Approval { id, ask, .. }: Approval) -> Result<Reply, Refusal> {
+    until_approved(caller, &id, caller.dismissed()).await?;
+    let result = run(caller.lending(ask.gates), call).await;
+    conclude(caller, id, result.as_ref().is_ok_and(Reply::is_ok)).await?;
+    result
+}
+
+/// The request is withdrawn when `given_up` resolves. If it was approved, [`conclude`] must follow.
+pub(crate) async fn until_approved(caller: &Caller, id: &ApprovalId, given_up: impl Future) -> Result<(), Refusal> {
     let approvals = caller.shared.approvals().await?;
-    let state = || approvals.read(|approvals| approvals.get(&id).map(|approval| approval.state.clone()));
     tokio::select! {
         biased;
-        () = approvals.until(|approvals| !approvals.get(&id).is_ok_and(|approval| approval.state == State::Pending)) => {}
-        () = caller.dismissed() => {}
+        () = approvals.until(|approvals| !approvals.get(id).is_ok_and(|approval| approval.state == State::Pending)) => {}
+        _ = given_up => {}
     }
     approvals.execute(&caller.name, Command::Withdraw(id.clone())).await?;
-    match state()? {
-        State::Running => {
-            let result = run(caller.lending(ask.gates), call).await;
-            approvals
-                .execute(
-                    &caller.name,
-                    Command::Conclude { id, is_ok: result.as_ref().is_ok_and(Reply::is_ok) },
-                )
-                .await?;
-            result
-        }
-        State::Denied { reason } if !reason.is_empty() => {
-            Err(Fault::Refused(format!("denied ({reason})")).into())
-        }
+    match approvals.read(|approvals| approvals.get(id).map(|approval| approval.state.clone()))? {
+        State::Running => Ok(()),
+        State::Denied { reason } if !reason.is_empty() => Err(Fault::Refused(format!("denied ({reason})")).into()),
         other => Err(Fault::Refused(other.to_string()).into()),
     }
+}
+
+pub(crate) async fn conclude(caller: &Caller, id: ApprovalId, is_ok: bool) -> Result<(), Refusal> {
+    caller.shared.approvals().await?.execute(&caller.name, Command::Conclude { id, is_ok }).await.map(drop)
 }
 
 /// Runs an approved command for its resident. The output is theirs, and the approver learns only how it ended.

@@ -29,6 +29,7 @@ pub mod seams;
 mod snapshot;
 mod spending;
 mod verbs;
+mod workers;
 mod workforce;
 
 pub use self::client::{Background, Client, Preferences, Target};

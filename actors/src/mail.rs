@@ -13,9 +13,9 @@ use marina_engine::session::Session;
 use crate::audience::from_the_world;
 use crate::authority::Lineage;
 use crate::caller::Caller;
-use crate::coder;
 use crate::marina::Shared;
 use crate::registry::Handle;
+use crate::{coder, workers};
 
 /// From a resident, who must be someone that the recipient listens to.
 pub(crate) async fn tell(caller: &Caller, to: &Name, text: String) -> Result<Delivery, Refusal> {
@@ -36,6 +36,9 @@ async fn send(shared: &Arc<Shared>, from: &Name, to: &Name, text: String) -> Res
     let from_person = shared.actors.get::<Resident>(&from.0).await?.read(Resident::is_person);
     let inbox = shared.actors.get::<Inbox>(&to.0).await?;
     inbox.execute(from, Command::Receive { to: to.clone(), text, from_person }).await?;
+    if let Some(worker) = workers::native(shared, to).await? {
+        return Ok(workers::wake(shared, worker, from_person));
+    }
     if is_hosted(shared, to).await? {
         coder::wake(shared, to);
         return Ok(Delivery::Delivered);
@@ -95,6 +98,11 @@ pub(crate) async fn is_heeded(
     if session.read(|session| session.require_owner(name).is_ok()) {
         return Ok(true);
     }
+    // One owner's workers hear each other.
+    if let Some(worker) = workers::native(shared, name).await? {
+        let owner = worker.read(|worker| worker.post().owner.clone());
+        return Ok(session.read(|session| session.require_owner(&owner).is_ok()));
+    }
     Ok(session.read(|session| session.is_at_work(name))
         && (is_hosted(shared, name).await?
             || Lineage::of(shared, name).await?.passes(Gate::Exec, &shared.config)))
@@ -104,6 +112,8 @@ async fn require_earshot(caller: &Caller, name: &Name) -> Result<(), Refusal> {
     let shared = &caller.shared;
     let agent = shared.actors.get::<Agent>(&name.0).await?;
     let posted = agent.read(|agent| agent.post().and_then(|post| post.session.clone()));
+    let native = workers::native(shared, name).await?;
+    let posted = native.map(|worker| worker.read(|worker| worker.post().session.clone())).or(posted);
     let is_heard = match shared.workforce.session_of(name).or(posted) {
         Some(id) => is_heeded(shared, &shared.actors.get(&id.0).await?, &caller.name).await?,
         None if agent.read(|agent| agent.charter().is_some()) => return caller.require_access(),

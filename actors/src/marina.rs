@@ -29,6 +29,7 @@ use crate::hold::ExecPolicies;
 use crate::host::Ground;
 use crate::registry::{Handle, Registry};
 use crate::seams::Seams;
+use crate::workers::Processes;
 use crate::workforce::Workforce;
 use crate::{coder, recovery};
 
@@ -47,6 +48,7 @@ pub(crate) struct Shared {
     pub(crate) actors: Registry,
     pub(crate) audience: Audience,
     pub(crate) workforce: Arc<Workforce>,
+    pub(crate) processes: Processes,
     pub(crate) exec_policies: Mutex<ExecPolicies>,
     /// Every command and attempt, so that shutdown can wait for them.
     pub(crate) tasks: TaskTracker,
@@ -69,6 +71,7 @@ impl Marina {
             actors: Registry::new(ground.clone()),
             audience: Audience::default(),
             workforce: Arc::default(),
+            processes: Processes::default(),
             exec_policies: Mutex::default(),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),

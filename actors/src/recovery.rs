@@ -8,6 +8,7 @@ use marina_engine::ids::Name;
 use marina_engine::refusal::Refusal;
 use marina_engine::session::{self, Body, Draft, Intent, Outcome, Session};
 use marina_engine::verification::{self, Verification};
+use marina_engine::worker::{self, Worker};
 use marina_engine::workspace::{self, Workspace};
 use marina_engine::world::{self, World};
 
@@ -48,6 +49,7 @@ async fn recover_stream(shared: &Shared, stream: &str) -> Result<(), Refusal> {
         (Agent::KIND, key) => {
             actors.get::<Agent>(key).await?.execute(marina, agent::Command::Recover).await.map(drop)
         }
+        (Worker::KIND, key) => actors.get::<Worker>(key).await?.execute(marina, worker::Command::Recover).await.map(drop),
         (Approvals::KIND, _) => {
             shared.approvals().await?.execute(marina, approval::Command::Recover).await.map(drop)
         }

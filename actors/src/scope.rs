@@ -205,13 +205,12 @@ impl Scope {
     }
 
     pub(crate) fn announce(&self, notice: Notice) {
-        let by = &self.caller.name;
-        let (audience, is_member) = self.session.read(|session| {
-            (session.participants().into_iter().cloned().collect::<Vec<_>>(), session.has_member(by))
+        let (audience, by, is_member) = self.session.read(|session| {
+            let by = session.occupant().map_or(&self.caller.name, |occupant| &occupant.name);
+            let is_member = session.has_member(by) || session.occupant().is_some();
+            (session.participants().into_iter().cloned().collect::<Vec<_>>(), by.clone(), is_member)
         });
-        self.shared()
-            .audience
-            .send(&audience, Heard { session: Some(self.id.clone()), by: by.clone(), is_member, notice });
+        self.shared().audience.send(&audience, Heard { session: Some(self.id.clone()), by, is_member, notice });
     }
 }
 

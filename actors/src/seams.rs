@@ -10,18 +10,22 @@ use marina_engine::check::{Check, Confined, Installation, NotReady, Plan, Projec
 use marina_engine::ids::BlobId;
 use marina_engine::instructions::Instruction;
 use marina_engine::mcp::{Answer, Exchange};
+use marina_engine::native::{Launch, Order, Runtime, Signal};
 use marina_engine::options::{Dependencies, Options};
 use marina_engine::proof::Variants;
 use marina_engine::refusal::Refusal;
 use marina_engine::source::{
     Candidate, Capture, Change, ContentHash, DataRoots, Diff, Excerpt, FileDigest, FileWrite, GitState,
-    LineRange, Listing, Matches, Snapshot, TreeId,
+    LineRange, Listing, Matches, Snapshot, TreeId, Worktree,
 };
 use marina_engine::transcript::{Image, ModelFacts, ModelFailure, Prompt, Turn};
 pub use marina_journal::Append;
 pub use marina_process::Cancel;
+use tokio::sync::mpsc;
 
 pub type Pending<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+
+pub type NativeLine = (mpsc::UnboundedSender<Order>, mpsc::Receiver<Signal>);
 
 #[derive(Clone)]
 pub struct Seams {
@@ -82,6 +86,10 @@ pub trait Effects: Send + Sync {
         exchange: &'a Exchange,
         stop: Pending<'a, ()>,
     ) -> Pending<'a, Result<Answer, Refusal>>;
+    /// Refuses a runtime that is not installed.
+    fn find_native(&self, runtime: &Runtime) -> Result<(), Refusal>;
+    /// It needs a durable intent first. The process ends when the sender is dropped.
+    fn start_native(&self, launch: &Launch) -> Result<NativeLine, Refusal>;
     /// Values that must never be stored.
     fn secrets(&self) -> Vec<String>;
 }
@@ -135,6 +143,8 @@ pub trait Folder: Send + Sync {
     fn copy_files(&self, paths: &[String]) -> Result<(Arc<dyn Site>, Vec<FileDigest>), Refusal>;
     /// A snapshot among the live folder's ignored files, less those `withheld`.
     fn copy_tree(&self, tree: &TreeId, withheld: &[String]) -> Result<Arc<dyn Site>, Refusal>;
+    fn add_worktree(&self, path: &str) -> Result<Worktree, Refusal>;
+    fn remove_worktree(&self, worktree: &Worktree) -> Result<(), Refusal>;
     /// Removes the copies that a crash left.
     fn sweep(&self) -> Result<(), Refusal>;
 }

@@ -15,6 +15,7 @@ pub(super) enum Shape {
 }
 
 const SETTINGS: &[(&str, Shape)] = &[
+    ("MARINA_AGENT_SILENCE_MS", Single),
     ("MARINA_AUTONOMY", Single),
     ("MARINA_CODE_CAPTURE_MAX_FILE_BYTES", Single),
     ("MARINA_CODE_CAPTURE_MAX_PATHS", Single),

@@ -16,6 +16,8 @@ pub(crate) struct Markdown {
     unfinished: String,
     fence: Option<Fence>,
     table: Vec<String>,
+    /// A worker's name, as it leads a line.
+    speaker: String,
     has_begun: bool,
     /// Blank lines are held back, so that none leads or trails.
     owes_blank: bool,
@@ -33,9 +35,15 @@ impl Markdown {
             unfinished: String::new(),
             fence: None,
             table: Vec::new(),
-            has_begun: false,
+            speaker: String::new(), has_begun: false,
             owes_blank: false,
         }
+    }
+
+    /// Its next line starts with this name, as after someone else's words.
+    pub(crate) fn introduce(&mut self, speaker: Option<&str>) {
+        self.speaker = speaker.map(|name| format!("{}: ", sanitize(name).replace('\n', " "))).unwrap_or_default();
+        self.has_begun = false;
     }
 
     /// The lines that `piece` completes.
@@ -68,7 +76,7 @@ impl Markdown {
     }
 
     fn lead(&self) -> Span {
-        Span::new(accent(), if self.has_begun { "  " } else { "● " })
+        Span::new(accent(), if self.has_begun { "  ".to_owned() } else { format!("● {}", self.speaker) })
     }
 
     fn indented(&mut self, lines: Vec<Line>) -> Vec<Line> {

@@ -14,6 +14,7 @@ use std::io::{self, IsTerminal};
 use marina_engine::present::{Document, Tone};
 
 use crate::error::Error;
+use crate::harness::Shelf;
 use crate::link::{Answer, Link};
 use crate::screen::Screen;
 use crate::signals::Signals;
@@ -23,8 +24,9 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// reedline's name for the list of completions.
 const MENU: &str = "suggestions";
 
-#[derive(Clone, Copy)]
 pub(crate) struct Options {
+    /// `None` on a server.
+    pub(crate) shelf: Option<Shelf>,
     pub(crate) is_fullscreen: bool,
     pub(crate) is_verbose: bool,
     /// No history is kept.
@@ -71,7 +73,7 @@ async fn converse(
         return terminal::run(link, signals, first_screen, options).await;
     }
     Screen::stdout().show(first_screen);
-    piped::run(link, signals).await
+    piped::run(link, signals, options).await
 }
 
 fn first_screen(link: &Link, entered: &Answer, options: &Options) -> Document {
@@ -81,6 +83,7 @@ fn first_screen(link: &Link, entered: &Answer, options: &Options) -> Document {
             format!("Attached to {} as {}\nServer workspace: {}", session.id, link.name(), session.workspace),
             "Ctrl+D detaches, and the work goes on.",
         ),
+        Some(session) if link.state().worker.is_some() => (format!("New session {}", session.id), "Ctrl+D leaves."),
         Some(session) if entered.details()["isNew"] == true => {
             (format!("New session {}", session.id), "Ctrl+D leaves.")
         }

@@ -7,21 +7,23 @@ use marina_engine::present::{Document, Tone};
 use marina_engine::verb::wants_body;
 use tokio::sync::mpsc;
 
+use super::Options;
 use super::console::View;
 use super::slash::{self, Wish};
 use crate::error::Error;
+use crate::harness;
 use crate::link::Link;
 use crate::screen::Screen;
 use crate::signals::Signals;
 
-pub(super) async fn run(link: &mut Link, mut signals: Signals) -> Result<u8, Error> {
+pub(super) async fn run(link: &mut Link, mut signals: Signals, options: &Options) -> Result<u8, Error> {
     tokio::select! {
-        ended = converse(link) => ended.map(|()| 0),
+        ended = converse(link, options) => ended.map(|()| 0),
         () = signals.next() => Err(Error::Interrupted),
     }
 }
 
-async fn converse(link: &mut Link) -> Result<(), Error> {
+async fn converse(link: &mut Link, options: &Options) -> Result<(), Error> {
     let mut screen = Screen::stdout();
     let (sender, mut entries) = mpsc::channel(1);
     std::thread::spawn(move || {
@@ -42,10 +44,14 @@ async fn converse(link: &mut Link) -> Result<(), Error> {
         match slash::interpret(&entry, if link.state().code_mode { View::Coding } else { View::World }) {
             _ if entry.trim().is_empty() => {}
             Ok(Wish::Quit) => return Ok(()),
-            Ok(Wish::Command(line) | Wish::Coding(line)) => {
-                let sent = link.send(&line);
-                let answer = screen.attend(link, sent).await?;
-                screen.display(&answer.display());
+            Ok(Wish::Command(line) | Wish::Coding(line)) => send(link, &mut screen, &line).await?,
+            Ok(Wish::Harness(action)) => {
+                let done = options.shelf.as_ref().ok_or(harness::Fault::NoFolder).and_then(|shelf| shelf.carry_out(action, link.state()));
+                let (document, lines) = done.unwrap_or_else(|fault| (Document::of(Tone::Bad, fault.to_string()), Vec::new()));
+                screen.show(&document);
+                for line in lines {
+                    send(link, &mut screen, &line).await?;
+                }
             }
             Ok(Wish::Help(help)) => screen.show(&help),
             Ok(Wish::Focus(_) | Wish::Page(_) | Wish::Layout(_)) => {
@@ -62,6 +68,13 @@ async fn converse(link: &mut Link) -> Result<(), Error> {
         let waiting = link.wait_for_work();
         screen.attend(link, waiting).await?;
     }
+    Ok(())
+}
+
+async fn send(link: &mut Link, screen: &mut Screen, line: &str) -> Result<(), Error> {
+    let sent = link.send(line);
+    let answer = screen.attend(link, sent).await?;
+    screen.display(&answer.display());
     Ok(())
 }
 

@@ -6,6 +6,7 @@ use marina_engine::verb::{Dialect, Line};
 use strum::VariantNames;
 
 use super::console::View;
+use crate::harness;
 use crate::settings::choice;
 
 pub(super) struct Slash {
@@ -32,6 +33,7 @@ pub(super) enum Wish {
     /// A line for Code Mode: a verb or a sentence.
     Coding(String),
     Help(Document),
+    Harness(harness::Action),
     Focus(View),
     Page(Page),
     Layout(Layout),
@@ -67,7 +69,7 @@ pub(super) static SLASHES: &[Slash] = {
     essential("verify", "[live|candidate]", "Run the checks in the background", Own(verify, &["candidate", "live", "delivery"])),
     essential("review", "[approve|reject] [id]", "Inspect an attempt, or decide on it", Verb("review")),
     essential("undo", "", "Take back the last task's changes", Verb("undo")),
-    essential("stop", "", "Stop the coder; its changes stay", Verb("stop")),
+    essential("stop", "[worker]", "Stop the coder; its changes stay", Verb("stop")),
     essential("model", "[id]", "List the models, or choose one", Verb("model")),
     essential("world", "<command>", "Send a world command, such as who", Own(world, &[])),
     essential("help", "[all|<command>]", "Show this, or every control", Own(help, &["all"])),
@@ -82,6 +84,13 @@ pub(super) static SLASHES: &[Slash] = {
     other("usage", "", "The same as /cost", Verb("cost")),
     other("continue", "", "Resume this folder's newest session", Verb("resume last")),
     other("memory", "[save|recall <text>]", "Remember and recall this folder", Own(memory, &["save", "recall"])),
+    other("agents", "[show|end <worker>]", "List the workers", Verb("agents")),
+    other("use", "<worker|runtime>", "Switch to claude, codex, pi, marina or a worker", Verb("agents use")),
+    other("spawn", "<runtime> [name]", "Start a worker in a worktree of its own", Verb("agents spawn")),
+    other("resume", "<worker>", "Go on with a stopped worker's conversation", Verb("agents resume")),
+    other("race", "<task> with <a,b>", "Have several coders try, and verify each", Verb("race")),
+    other("merge", "<worker>", "Bring a worker's work into this folder", Verb("merge")),
+    other("harness", "<save|list|export|use>", "Keep or choose a runtime, model and profile", Own(harness, &["save", "list", "export", "use"])),
     other("view", "<view|page>", "coding, world, approvals; older, newer, latest", Own(view, VIEWS)),
     other("layout", "<auto|focus|split>", "Arrange the panes of --tui", Own(layout, Layout::VARIANTS)),
     other("exit", "", "The same as /quit", Own(quit, &[])),
@@ -136,6 +145,7 @@ pub(super) fn interpret(line: &str, view: View) -> Result<Wish, String> {
         {
             Err(format!("Name the attempt: /review {} <attempt>. /review shows its id.", rest.trim()))
         }
+        Some((Slash { name: "stop", .. }, worker)) if !worker.is_empty() => command(format!("code agents stop {worker}")),
         Some((Slash { means: Means::Verb(verb), .. }, rest)) => command(format!("code {verb} {rest}")),
         Some((slash @ Slash { means: Means::Own(read, _), .. }, rest)) => {
             read(rest).map_err(|problem| format!("{problem} Usage: {}", slash.usage()))
@@ -151,7 +161,7 @@ pub(super) fn interpret(line: &str, view: View) -> Result<Wish, String> {
 }
 
 pub(super) fn help_screen(is_whole: bool) -> Document {
-    let row = |name: &str, help: &str| format!("  {name:<30} {help}\n");
+    let row = |name: &str, help: &str| format!("  {name:<32} {help}\n");
     let slashes = SLASHES.iter().filter(|slash| is_whole || slash.is_essential);
     let keys = KEYS.iter().chain(MORE_KEYS.iter().filter(|_| is_whole));
     let more = if is_whole {
@@ -256,6 +266,18 @@ fn memory(text: &str) -> Result<Wish, String> {
         _ => return Err("Begin with save or recall.".to_owned()),
     };
     command(format!("pool project {action} {rest}"))
+}
+
+fn harness(text: &str) -> Result<Wish, String> {
+    let (word, rest) = first_word(text);
+    let name = Some(rest.trim().trim_matches('"').to_owned()).filter(|name| !name.is_empty());
+    Ok(Wish::Harness(match (word.to_lowercase().as_str(), name) {
+        ("" | "list", None) => harness::Action::List,
+        ("export", name) => harness::Action::Export(name),
+        ("save", Some(name)) => harness::Action::Save(name),
+        ("use", Some(name)) => harness::Action::Use(name),
+        _ => return Err("Save and use take a name, and use also a file.".to_owned()),
+    }))
 }
 
 fn view(name: &str) -> Result<Wish, String> {

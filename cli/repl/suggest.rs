@@ -1,7 +1,7 @@
 //! Completions and argument hints, from the verb table and from what has been listed. They ask nothing of the
 //! world or the disk.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use marina_engine::text::sanitize;
 use marina_engine::verb::{self, Family, Sequels, Subject};
@@ -42,6 +42,10 @@ impl Known {
         self.add(Subject::Artifact, details.get("kind").map(|_| &details["id"]));
         self.add(Subject::Attempt, newest("tasks", "attempt").chain([&details["attempt"]["id"]]));
         self.add(Subject::Session, rows("sessions", "id"));
+        let workers = details["workers"].as_array().into_iter().flatten().rev().chain(details.get("worker"));
+        let is_resumable = |worker: &&Value| worker["state"] == "stopped" && worker["conversation"].is_string();
+        self.add(Subject::StoppedWorker, workers.clone().filter(is_resumable).map(|worker| &worker["name"]));
+        self.add(Subject::Worker, workers.map(|worker| worker.get("name").unwrap_or(worker)));
         self.add(Subject::Model, rows("models", "model"));
     }
 
@@ -77,7 +81,8 @@ impl Known {
         let names = subject.and_then(|subject| self.0.get(&subject)).into_iter().flatten();
         let begun = partial.trim_start_matches('"').to_lowercase();
         words.extend(names.map(|name| (name.clone(), "")));
-        words.retain(|(word, _)| word.to_lowercase().starts_with(&begun));
+        let mut offered = BTreeSet::new();
+        words.retain(|(word, _)| word.to_lowercase().starts_with(&begun) && offered.insert(word.clone()));
         for (word, _) in words.iter_mut().filter(|(word, _)| word.contains(' ')) {
             *word = format!("\"{word}\"");
         }

@@ -31,9 +31,9 @@ pub(crate) enum Display {
     Text(Vec<Block>),
     /// The result of an attempt or of other background work.
     Ending(Vec<Block>),
-    /// A piece of the coder's prose, as it arrives.
-    Prose(String),
-    ProseEnded,
+    /// A piece of a coder's prose, as it arrives. A worker's comes with its name.
+    Prose { by: Option<String>, text: String },
+    ProseEnded { by: Option<String> },
 }
 
 /// Whole lines of foreign text, which the receiver must sanitise.
@@ -86,6 +86,9 @@ pub(crate) enum Label {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct State {
     pub(crate) session: Option<Selected>,
+    /// If the selected session is a worker's.
+    pub(crate) worker: Option<Worker>,
+    pub(crate) profile: String,
     pub(crate) code_mode: bool,
     /// The coder or a command is at work in the selected session.
     pub(crate) busy: bool,
@@ -111,6 +114,13 @@ pub(crate) struct Question {
     pub(crate) id: String,
     pub(crate) by: String,
     pub(crate) headline: String,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Worker {
+    pub(crate) name: String,
+    pub(crate) runtime: String,
+    pub(crate) model: Option<String>,
 }
 
 impl Label {
@@ -181,10 +191,14 @@ impl Display {
     }
 
     pub(crate) fn of_heard(heard: &Heard) -> Self {
+        let by = heard.is_member.then(|| heard.by.to_string());
         match &heard.notice {
-            Notice::Prose(text) => Self::Prose(text.clone()),
-            Notice::ProseEnded => Self::ProseEnded,
-            Notice::Finished(result) => Self::Ending(result_blocks(result)),
+            Notice::Prose(text) => Self::Prose { by, text: text.clone() },
+            Notice::ProseEnded => Self::ProseEnded { by },
+            Notice::Finished(result) => {
+                let name = Document::of(Tone::Heading, by.map(|by| format!("Worker: {by}")).unwrap_or_default());
+                Self::Ending([blocks(name), result_blocks(result)].concat())
+            }
             _ => Self::text(present::heard(heard)),
         }
     }
@@ -219,6 +233,8 @@ impl State {
             doing: client.doing().map(|intent| intent.to_string()),
             requests: client.requests().iter().map(question).collect(),
             session: client.selected().map(|header| Selected { id: header.id.0, workspace: header.root }),
+            worker: client.occupant().map(|own| Worker { name: own.name.0, runtime: own.runtime.to_string(), model: own.model }),
+            profile: client.profile().to_string(),
             code_mode: client.in_code_mode(),
             busy: client.is_busy(),
             model: client.model().map_err(|why| why.to_string()),

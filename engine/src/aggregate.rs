@@ -86,7 +86,8 @@ macro_rules! with_aggregate {
             $crate::agent::Agent,
             $crate::crew::Crew,
             $crate::approval::Approvals,
-            $crate::ledger::Ledger
+            $crate::ledger::Ledger,
+            $crate::worker::Worker
         )
     };
     ($stream:expr, $aggregate:ident => $body:expr; $($known:ty),*) => {

@@ -61,6 +61,15 @@ pub enum Sequel {
     Count,
     /// It is a question, and the answer is all.
     Answer(Topic),
+    /// A native agent is waiting to use one of its own tools.
+    Permit,
+}
+
+impl Sequel {
+    /// Whether an agent does nothing until it is decided.
+    pub fn is_awaited(&self) -> bool {
+        matches!(self, Self::Resume | Self::Permit)
+    }
 }
 
 #[derive(
@@ -217,7 +226,7 @@ impl Approval {
     }
 
     fn is_open(&self) -> bool {
-        self.state == State::Running || self.state == State::Pending && self.ask.sequel == Sequel::Resume
+        self.state == State::Running || self.state == State::Pending && self.ask.sequel.is_awaited()
     }
 
     /// The events that end it without a run.
@@ -268,7 +277,7 @@ impl Approvals {
         let own = pending().filter(|approval| approval.asked.by == *by).count();
         Refusal::unless_room(own, limits::PENDING_APPROVALS_PER_RESIDENT, "requests of yours waiting")?;
         Refusal::unless_room(pending().count(), limits::PENDING_APPROVALS, "requests waiting")?;
-        let opened = (ask.sequel == Sequel::Resume).then(|| Event::HoldOpened(id.clone()));
+        let opened = ask.sequel.is_awaited().then(|| Event::HoldOpened(id.clone()));
         Ok([Event::ApprovalRequested { id, ask: Box::new(ask) }].into_iter().chain(opened).collect())
     }
 
@@ -348,7 +357,7 @@ impl Aggregate for Approvals {
                 });
             }
             Event::ApprovalGranted(id) => self.settle(&id, Some(&stamp.by), |ask| match ask.sequel {
-                Sequel::Replay { .. } | Sequel::Resume => State::Running,
+                Sequel::Replay { .. } | Sequel::Resume | Sequel::Permit => State::Running,
                 Sequel::Count | Sequel::Answer(_) => State::Approved,
             }),
             Event::ApprovalDenied { id, reason } => {

@@ -38,5 +38,6 @@ pub mod transcript;
 pub mod verb;
 pub mod verdict;
 pub mod verification;
+pub mod worker;
 pub mod workspace;
 pub mod world;

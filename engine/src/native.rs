@@ -107,6 +107,20 @@ pub enum TurnEnd {
     Failed(String),
 }
 
+impl Edit {
+    /// Whether it stays among the project's own files. Git's data, installed packages and the agents' own settings
+    /// decide what gets run, so writing there would allow more than an edit.
+    pub fn is_plain(&self) -> bool {
+        const SETTINGS: [&str; 9] =
+            [".git", ".claude", ".codex", ".pi", ".agents", ".opencode", ".mcp.json", "opencode.json", "opencode.jsonc"];
+        let is_plain = |path: &String| {
+            let is_setting = path.to_lowercase().split('/').any(|part| part == ".." || SETTINGS.contains(&part));
+            !path.starts_with('/') && !is_setting && !crate::source::is_installed(path)
+        };
+        !self.paths.is_empty() && self.paths.iter().all(is_plain)
+    }
+}
+
 impl Runtime {
     pub const NAMED: [(&str, Self); 5] = [
         ("marina", Self::Marina),

@@ -180,6 +180,9 @@ pub enum Refusal {
     )]
     NotVerified { id: AttemptId, why: String },
 
+    #[error(transparent)]
+    Worker(#[from] crate::worker::Fault),
+
     /// The workspace, the runner or the model provider said no, in its own words.
     #[error("{0}")]
     Outside(String),

@@ -49,6 +49,21 @@ pub enum Change {
         before: TreeId,
         after: TreeId,
     },
+    /// Brings in what changed elsewhere from `base` to `theirs`, and keeps what has changed here.
+    Merge {
+        base: TreeId,
+        theirs: TreeId,
+    },
+}
+
+/// A second checkout of the project's repository.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Worktree {
+    pub path: String,
+    /// The workspace's place in it.
+    pub root: String,
+    /// Its HEAD when it was made.
+    pub commit: String,
 }
 
 /// What a write may replace.
@@ -233,4 +248,12 @@ pub struct FileDigest {
     pub path: String,
     pub bytes: u64,
     pub sha256: ContentHash,
+}
+
+/// Why these are off limits to agents: they hold the test runner itself, no hash of the source covers them, and
+/// even a candidate or a proof borrows them.
+pub(crate) fn is_installed(path: &str) -> bool {
+    let path = path.to_lowercase();
+    path.starts_with("venv/")
+        || path.split('/').any(|part| matches!(part, "node_modules" | "site-packages" | ".venv"))
 }

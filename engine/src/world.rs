@@ -26,6 +26,8 @@ pub struct World {
     /// The agents that wake on messages, with their owners.
     agents: BTreeMap<Name, Name>,
     listed: BTreeSet<(List, Label)>,
+    /// Oldest first.
+    workers: Vec<Name>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -49,6 +51,7 @@ pub enum Command {
     ListAgent(Name),
     List(List, Label),
     Unlist(List, Label),
+    ListWorker(Name),
     Recover,
 }
 
@@ -62,6 +65,7 @@ pub enum Event {
     AgentListed(Name),
     Listed(List, Label),
     Unlisted(List, Label),
+    WorkerListed(Name),
 }
 
 impl World {
@@ -78,6 +82,11 @@ impl World {
     /// Each with its owner.
     pub fn agents(&self) -> &BTreeMap<Name, Name> {
         &self.agents
+    }
+
+    /// Oldest first.
+    pub fn workers(&self) -> &[Name] {
+        &self.workers
     }
 
     pub fn listed(&self, list: List) -> impl Iterator<Item = &Label> {
@@ -137,6 +146,7 @@ impl Aggregate for World {
                 let free = names.find(|name| !self.names.contains_key(name));
                 self.take_name(Name(free.ok_or(Refusal::Internal("no free name"))?))?
             }
+            Command::ListWorker(name) => Event::WorkerListed(name),
             Command::ListSession(id) => Event::SessionListed(id),
             Command::NumberTask(session) => Event::TaskNumbered { id: TaskId(self.last_task.0 + 1), session },
             Command::Admit(_) if self.background.len() >= limits::BACKGROUND_VERIFICATIONS => {
@@ -177,6 +187,7 @@ impl Aggregate for World {
             Event::BackgroundAdmitted(id) => self.background.extend([id.clone()]),
             Event::BackgroundReleased(id) => self.background.retain(|other| other != id),
             Event::AgentListed(name) => drop(self.agents.insert(name.clone(), stamp.by.clone())),
+            Event::WorkerListed(name) => self.workers.push(name.clone()),
             Event::Listed(list, label) => self.listed.extend([(*list, label.clone())]),
             Event::Unlisted(list, label) => self.listed.retain(|other| (&other.0, &other.1) != (list, label)),
         }

@@ -32,6 +32,7 @@ const AGGREGATES: &[fn(Update) -> Vec<String>] = &[
     faults::<crew::Crew>,
     faults::<approval::Approvals>,
     faults::<marina_engine::ledger::Ledger>,
+    faults::<marina_engine::worker::Worker>,
 ];
 
 /// One line of `events/<kind>.jsonl`.

@@ -221,7 +221,7 @@ impl Folder for Place {
             ),
             Change::Restore { target, .. } => after = files_of(target),
             Change::Undo { before: start, after: end } if files_of(end) == before => after = files_of(start),
-            Change::Undo { .. } => return Err(Refusal::Outside("later edits overlap".to_owned())),
+            Change::Undo { .. } | Change::Merge { .. } => return Err(Refusal::Outside("later edits overlap".to_owned())),
         }
         if before == after && matches!(change, Change::Edit { .. }) {
             return Err(Refusal::Outside("the old text is not there".to_owned()));
@@ -276,6 +276,14 @@ impl Folder for Place {
 
     fn copy_tree(&self, tree: &TreeId, _: &[String]) -> Result<Arc<dyn Site>, Refusal> {
         self.copy(tree)
+    }
+
+    fn add_worktree(&self, _: &str) -> Result<marina_engine::source::Worktree, Refusal> {
+        Err(marina_engine::worker::Fault::OnServer.into())
+    }
+
+    fn remove_worktree(&self, _: &marina_engine::source::Worktree) -> Result<(), Refusal> {
+        Err(marina_engine::worker::Fault::OnServer.into())
     }
 
     fn sweep(&self) -> Result<(), Refusal> {

@@ -201,6 +201,14 @@ impl Store for Machine {
 }
 
 impl Effects for Machine {
+    fn find_native(&self, _: &marina_engine::native::Runtime) -> Result<(), Refusal> {
+        Err(marina_engine::worker::Fault::OnServer.into())
+    }
+
+    fn start_native(&self, _: &marina_engine::native::Launch) -> Result<marina_actors::seams::NativeLine, Refusal> {
+        Err(marina_engine::worker::Fault::OnServer.into())
+    }
+
     fn folder(&self, _: &str) -> Arc<dyn Folder> {
         Arc::new(Place::live(self))
     }

@@ -27,7 +27,7 @@ pub(crate) use self::work::read_mail;
 use crate::scope::Scope;
 use crate::seams::Pending;
 use crate::workforce::Engagement;
-use crate::{crews, mail, spending, verbs};
+use crate::{crews, mail, spending, verbs, workers};
 
 /// What an attempt holds until it has been measured, so that nothing else starts in its session or for its worker.
 pub(crate) struct Tenure {
@@ -43,9 +43,14 @@ pub(crate) async fn see_through(
 ) -> Result<Reply, Refusal> {
     let Assignment { id, model, base, contract, .. } = assignment;
     let (shared, worker) = (scope.shared(), &scope.caller);
-    let turn = if worker.is_hosted() { Some(worker.resident.turn().await) } else { None };
+    let is_native = worker.native().is_some();
+    // A native agent's own world commands would wait behind the turn.
+    let turn = if worker.is_hosted() && !is_native { Some(worker.resident.turn().await) } else { None };
     // In a task of its own, a panic ends the attempt as failed and does not leave it active for ever.
-    let mut work = tokio::spawn(work::work(scope.clone(), id.clone(), model));
+    let mut work = match is_native {
+        true => tokio::spawn(workers::work(scope.clone(), id.clone())),
+        false => tokio::spawn(work::work(scope.clone(), id.clone(), model)),
+    };
     let out_of_time = async {
         match contract.budget_ms {
             Some(ms) => shared.seams.clock.sleep(Duration::from_millis(ms)).await,
@@ -165,7 +170,7 @@ async fn wind_up(scope: &Scope, id: &AttemptId) -> Result<(), Refusal> {
         };
         crews::release(scope.shared(), &team, ending).await?;
     }
-    if scope.caller.is_hosted() {
+    if scope.caller.is_hosted() && scope.caller.native().is_none() {
         mail::set_aside(scope.shared(), &scope.caller.name).await?;
     }
     Ok(())

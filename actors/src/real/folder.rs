@@ -9,7 +9,7 @@ use marina_engine::proof::Variants;
 use marina_engine::refusal::Refusal;
 use marina_engine::source::{
     Candidate, Capture, Change, ContentHash, DataRoots, Diff, Excerpt, FileDigest, GitState, LineRange,
-    Listing, Matches, Snapshot, TreeId,
+    Listing, Matches, Snapshot, TreeId, Worktree,
 };
 use marina_process::Scratch;
 use marina_runner::{Fence, Purpose, Runner};
@@ -288,6 +288,14 @@ impl Folder for HostFolder {
         let scratch = self.scratch()?;
         let copy = self.workspace.lay_out_tree(tree, withheld, scratch.path()).map_err(refused)?;
         Ok(self.site(copy.project_dir().to_owned(), Purpose::Proof, None, scratch))
+    }
+
+    fn add_worktree(&self, path: &str) -> Result<Worktree, Refusal> {
+        self.workspace.add_worktree(path.as_ref()).map_err(refused)
+    }
+
+    fn remove_worktree(&self, worktree: &Worktree) -> Result<(), Refusal> {
+        self.workspace.remove_worktree(worktree).map_err(refused)
     }
 
     fn sweep(&self) -> Result<(), Refusal> {

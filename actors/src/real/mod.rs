@@ -17,11 +17,14 @@ use std::time::Duration;
 
 use marina_engine::aggregate::Timestamp;
 use marina_engine::mcp::{Answer, Exchange};
+use marina_engine::native::{Launch, Runtime};
 use marina_engine::refusal::Refusal;
 use marina_engine::source::DataRoots;
 use marina_engine::transcript::{ModelFacts, ModelFailure, Prompt, Turn};
+use marina_engine::worker::Fault;
 pub use marina_journal::Error as JournalError;
 use marina_model::Models;
+pub use marina_native::Settings as NativeSettings;
 pub use marina_workspace::Limits;
 use parking_lot::Mutex;
 
@@ -29,7 +32,7 @@ pub use self::data_roots::data_roots;
 use self::folder::HostFolder;
 pub(crate) use self::snapshots::Snapshots;
 use self::store::Disk;
-use crate::seams::{Clock, Effects, Folder, Ids, Pending, Seams};
+use crate::seams::{Clock, Effects, Folder, Ids, NativeLine, Pending, Seams};
 
 pub struct Settings {
     /// Holds the journal, and whatever else this world keeps.
@@ -42,6 +45,7 @@ pub struct Settings {
     pub data_roots: DataRoots,
     pub models: Models,
     pub mcp: marina_mcp::Servers,
+    pub natives: Option<NativeSettings>,
 }
 
 /// What checks and agents are kept from. The default is the strictest.
@@ -116,6 +120,15 @@ impl Effects for Machine {
         stop: Pending<'a, ()>,
     ) -> Pending<'a, Result<Answer, Refusal>> {
         Box::pin(self.settings.mcp.ask(exchange, stop))
+    }
+
+    fn find_native(&self, runtime: &Runtime) -> Result<(), Refusal> {
+        marina_native::find(runtime, self.settings.natives.as_ref().ok_or(Fault::OnServer)?).map(drop).map_err(outside)
+    }
+
+    fn start_native(&self, launch: &Launch) -> Result<NativeLine, Refusal> {
+        let settings = self.settings.natives.as_ref().ok_or(Fault::OnServer)?;
+        marina_native::start(launch, settings).map_err(outside)
     }
 
     fn secrets(&self) -> Vec<String> {

@@ -22,10 +22,10 @@ use crate::coder::{self, Tenure};
 use crate::crews::{self, Home};
 use crate::hiring::{self, CREW_ROLES};
 use crate::scope::Scope;
-use crate::{mail, memory};
+use crate::{mail, memory, workers};
 
 /// While an attempt is active, a follow-up steers it. It cannot change the contract or the worker.
-pub(super) async fn dispatch(
+pub(crate) async fn dispatch(
     scope: &Scope,
     request: String,
     contract: Contract,
@@ -175,9 +175,12 @@ async fn begin(
         None
     };
     let remembers = scope.session.read(|session| !session.messages().is_empty());
-    let brief = coder::brief(&assignment, project.as_ref(), previous.as_ref(), remembers)
+    let brief = match worker.native() {
+        Some(_) => workers::brief(&assignment),
+        None => coder::brief(&assignment, project.as_ref(), previous.as_ref(), remembers)
         + &coder::data_briefing(&scope.shared().seams.effects.data_roots())
-        + &memory::briefing(scope, &assignment.request, known).await?;
+        + &memory::briefing(scope, &assignment.request, known).await?,
+    };
     let (id, session) = (assignment.id.clone(), &scope.id);
     scope.execute(Command::StartAttempt { assignment, brief: brief.clone() }).await?;
     let attempt = scope
@@ -218,10 +221,10 @@ pub(super) async fn steer(scope: &Scope, text: String) -> Result<Reply, Refusal>
     {
         mail::notify(scope.shared(), &scope.caller.name, &worker, text).await;
     }
-    Ok(Reply::Steered)
+    Ok(if scope.caller.native().is_some() { Reply::Queued } else { Reply::Steered })
 }
 
-pub(super) async fn stop(scope: &Scope) -> Result<Reply, Refusal> {
+pub(crate) async fn stop(scope: &Scope) -> Result<Reply, Refusal> {
     let (reason, team) =
         (format!("Stopped by {}.", scope.caller.name), scope.session.read(|session| session.team().cloned()));
     let mut stopped = scope.execute(Command::Stop { reason: reason.clone() }).await;

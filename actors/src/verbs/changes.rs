@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use marina_engine::conversation::Sight;
-use marina_engine::ids::ArtifactId;
+use marina_engine::ids::{ArtifactId, Name};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
 use marina_engine::session::{
     Assignment, Attempt, Body, Cause, Command, Draft, Intent, Kind, Outcome, PatchState, Reference,
 };
-use marina_engine::source::{Change, FileWrite, Replace, Snapshot};
+use marina_engine::source::{Change, FileWrite, Replace, Snapshot, TreeId};
 
 use crate::scope::{Permit, Scope, produced};
 use crate::seams::Prepared;
@@ -123,7 +123,7 @@ pub(super) async fn checkpoint(scope: &Scope, title: String) -> Result<Reply, Re
 }
 
 /// The caller holds the workspace's turn.
-pub(super) async fn take_checkpoint(scope: &Scope, title: String) -> Result<(ArtifactId, Snapshot), Refusal> {
+pub(crate) async fn take_checkpoint(scope: &Scope, title: String) -> Result<(ArtifactId, Snapshot), Refusal> {
     let id = scope.shared().new_artifact_id(Kind::Checkpoint);
     let name = id.0.clone();
     let effect = |permit: Arc<Permit>| async move {
@@ -180,4 +180,13 @@ pub(super) async fn undo(scope: &Scope) -> Result<Reply, Refusal> {
     scope.in_folder(move |folder| folder.prepare(&trial).map(drop)).await?;
     let (redo, _) = take_checkpoint(scope, format!("Before undoing {id}")).await?;
     commit(scope, Cause::Undo { attempt: id, redo }, change).await
+}
+
+/// A conflict is found before anything is recorded.
+pub(crate) async fn merge(scope: &Scope, worker: Name, base: TreeId, theirs: TreeId) -> Result<Reply, Refusal> {
+    let (_turn, change) = (scope.workspace_turn().await, Change::Merge { base, theirs });
+    let trial = change.clone();
+    scope.in_folder(move |folder| folder.prepare(&trial).map(drop)).await?;
+    let (undo, _) = take_checkpoint(scope, format!("Before merging {worker}")).await?;
+    commit(scope, Cause::Merge { worker, undo }, change).await
 }

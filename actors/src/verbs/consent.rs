@@ -71,7 +71,7 @@ pub(super) async fn handle(caller: &Arc<Caller>, request: Consent) -> Result<Wor
     };
     let request = RequestView::from(&find(&decided.id.0)?);
     // An agent that waits learns it from its call.
-    if decided.ask.sequel != Sequel::Resume && request.by != *name {
+    if !decided.ask.sequel.is_awaited() && request.by != *name {
         hold::report(shared, &request).await;
     }
     Ok(WorldReply::Decided { request })

@@ -18,6 +18,7 @@ mod setup;
 mod talk;
 mod tasks;
 mod teamwork;
+mod workers;
 
 use std::sync::Arc;
 
@@ -27,6 +28,8 @@ use marina_engine::session::Cause;
 use marina_engine::source::Change;
 use marina_engine::verb::Request;
 
+pub(crate) use self::attempts::{dispatch, stop};
+pub(crate) use self::changes::{merge, take_checkpoint};
 pub(crate) use self::review::{submit, submitted_attempt};
 pub(crate) use self::sessions::{by_id as session_by_id, find as find_session, start as start_session};
 use crate::caller::Caller;
@@ -96,7 +99,10 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
             Box::pin(attempts::dispatch(&scope().await?, text, contract, driver, agent.as_deref())).await
         }
         Request::Steer { text } => attempts::steer(&scope().await?, text).await,
-        Request::Stop => attempts::stop(&scope().await?).await,
+        Request::Stop => match (crate::workers::stop_race(caller).await?, attempts::stop(&scope().await?).await) {
+            (true, Err(Refusal::NothingToStop)) => Ok(Reply::Stopped { attempt: None }),
+            (_, stopped) => stopped,
+        },
         Request::Summary { text, for_crew } => {
             Box::pin(review::summary(&scope().await?, text, for_crew)).await
         }
@@ -116,6 +122,7 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
         Request::Tasks(request) => Box::pin(tasks::handle(caller, request)).await.map(Reply::World),
         Request::Crews(request) => Box::pin(crews::handle(caller, request)).await.map(Reply::World),
         Request::Agents(request) => Box::pin(agents::handle(caller, request)).await.map(Reply::World),
+        Request::Workers(request) => Box::pin(workers::handle(caller, request)).await,
         Request::Memories(request) => memories::handle(caller, request).await.map(Reply::World),
         Request::Residents(request) => residents::handle(caller, request).await.map(Reply::World),
     }

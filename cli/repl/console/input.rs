@@ -9,6 +9,7 @@ use marina_engine::verb::{self, Dialect, Request};
 use nu_ansi_term::Style;
 
 use super::{Console, Purpose, View};
+use crate::harness;
 use crate::paint::{self, Line, Span, accent};
 use crate::repl::slash::{self, Layout, Page, Wish};
 
@@ -72,6 +73,13 @@ impl Console {
             Ok(Wish::Quit) => return Outcome::Quit,
             Ok(Wish::Page(page)) => return Outcome::Page(page),
             Ok(Wish::Layout(layout)) => return Outcome::Layout(Some(layout)),
+            Ok(Wish::Harness(action)) => match self.shelf.as_ref().ok_or(harness::Fault::NoFolder).and_then(|shelf| shelf.carry_out(action, &self.state)) {
+                Ok((document, lines)) => {
+                    self.add(view, paint::lines(&document));
+                    lines.into_iter().for_each(|line| self.send(line, Purpose::Show(view)));
+                }
+                Err(fault) => self.say(Tone::Bad, fault.to_string()),
+            },
             Ok(Wish::Focus(view)) => self.turn_to(view),
             Ok(Wish::Help(help)) => self.add(view, paint::lines(&help)),
             Ok(Wish::Command(line) | Wish::Coding(line)) if let Some(why) = self.obstacle(&line) => {

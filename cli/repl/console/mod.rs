@@ -1,5 +1,5 @@
 //! All that a terminal knows and shows, for either renderer. Keys and frames come in, and lines go out to be
-//! sent; it does no input or output itself.
+//! sent; it touches neither the terminal nor the link.
 
 mod input;
 mod output;
@@ -9,6 +9,7 @@ mod status;
 pub(super) mod tests;
 mod transcript;
 
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use marina_engine::present::{Document, Tone};
@@ -19,6 +20,7 @@ use self::requests::Asking;
 pub(super) use self::status::Moment;
 pub(super) use self::transcript::Transcript;
 use super::suggest::{Known, Suggestions};
+use crate::harness::Shelf;
 use crate::paint::{self, Line, Markdown};
 use crate::wire::State;
 
@@ -45,16 +47,25 @@ pub(super) struct Console {
     asking: Asking,
     panes: [Pane; 3],
     known: Known,
-    /// The coder's answer that is arriving.
-    prose: Option<Markdown>,
-    /// The source of its latest answer, which is not shown again if it is the summary too.
-    said: String,
+    /// Each coder's latest answer, by its name if it is a worker.
+    answers: BTreeMap<Option<String>, Speech>,
+    /// Whose prose was shown last.
+    speaker: Option<String>,
+    /// `None` on a server.
+    shelf: Option<Shelf>,
     /// A diff that was just asked for, for a renderer that has a view for one.
     pub(super) diff: Option<Document>,
     /// The last Ctrl+C, with the draft then. Another soon after, with that same draft, leaves.
     interrupted: Option<(Instant, String)>,
     /// It grows with every change that does not come from a key.
     revision: u64,
+}
+
+#[derive(Default)]
+struct Speech {
+    arriving: Option<Markdown>,
+    /// It is not shown again if it is the summary too.
+    source: String,
 }
 
 #[derive(Default)]
@@ -90,6 +101,7 @@ impl Console {
         state: State,
         colour: bool,
         first_screen: &Document,
+        shelf: Option<Shelf>,
         outbox: mpsc::UnboundedSender<(String, Purpose)>,
     ) -> Self {
         let mut console = Self {
@@ -104,8 +116,9 @@ impl Console {
             asking: Asking::Closed,
             panes: Default::default(),
             known: Known::default(),
-            prose: None,
-            said: String::new(),
+            answers: BTreeMap::new(),
+ speaker: None,
+ shelf,
             diff: None,
             interrupted: None,
             revision: 0,
@@ -141,7 +154,7 @@ impl Console {
 
     /// The end of the line that the coder is writing.
     pub(super) fn unfinished_line(&self, bytes: usize) -> Option<Line> {
-        self.prose.as_ref()?.tail(bytes)
+        self.answers.get(&self.speaker)?.arriving.as_ref()?.tail(bytes)
     }
 
     /// A word from the terminal itself, where the user is looking.

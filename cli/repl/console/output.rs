@@ -3,7 +3,7 @@
 use marina_engine::present::{Document, Tone};
 use serde_json::Value;
 
-use super::{Console, Purpose, View};
+use super::{Console, Purpose, Speech, View};
 use crate::error::Error;
 use crate::link::Answer;
 use crate::paint::{self, Line, Markdown};
@@ -72,7 +72,7 @@ impl Console {
     }
 
     pub(in crate::repl) fn lose(&mut self, why: String) {
-        self.end_prose();
+        self.end_prose(&self.speaker.clone());
         self.state.requests.clear();
         self.drop_ended_request();
         self.say(Tone::Bad, Error::Lost(why.clone()).to_string());
@@ -90,13 +90,13 @@ impl Console {
 
     pub(super) fn show(&mut self, view: View, display: &Display, label: Option<Label>) {
         match display {
-            Display::Prose(piece) => self.write_prose(piece),
-            Display::ProseEnded => self.end_prose(),
+            Display::Prose { by, text } => self.write_prose(by, text),
+            Display::ProseEnded { by } => self.end_prose(by),
             Display::Text(_) | Display::Ending(_) => {
                 let (prose, blocks): (Vec<_>, Vec<_>) =
                     display.document().blocks.into_iter().partition(|(tone, _)| *tone == Tone::Prose);
                 let mut lines = Vec::new();
-                for (_, summary) in prose.iter().filter(|(_, summary)| summary.trim() != self.said.trim()) {
+                for (_, summary) in prose.iter().filter(|(_, summary)| self.answers.values().all(|speech| speech.source.trim() != summary.trim())) {
                     let mut markdown = Markdown::new(self.colour);
                     lines.push(Line::default());
                     lines.extend(markdown.push(summary));
@@ -108,18 +108,28 @@ impl Console {
         }
     }
 
-    fn write_prose(&mut self, piece: &str) {
-        if self.prose.is_none() {
-            self.said.clear();
+    fn write_prose(&mut self, by: &Option<String>, piece: &str) {
+        if self.answers.get(by).is_none_or(|speech| speech.arriving.is_none()) {
+            let mut markdown = Markdown::new(self.colour);
+            markdown.introduce(by.as_deref());
+            self.answers.insert(by.clone(), Speech { arriving: Some(markdown), source: String::new() });
             self.add(View::Coding, vec![Line::default()]);
         }
-        self.said += piece;
-        let lines = self.prose.get_or_insert_with(|| Markdown::new(self.colour)).push(piece);
+        let Some(Speech { arriving: Some(markdown), source }) = self.answers.get_mut(by) else { return };
+        if self.speaker != *by {
+            markdown.introduce(by.as_deref());
+            self.speaker.clone_from(by);
+        }
+        *source += piece;
+        let lines = markdown.push(piece);
         self.append(View::Coding, lines);
     }
 
-    fn end_prose(&mut self) {
-        let lines = self.prose.take().map(Markdown::finish).unwrap_or_default();
-        self.append(View::Coding, lines);
+    fn end_prose(&mut self, by: &Option<String>) {
+        if self.answers.get(by).is_some_and(|speech| speech.arriving.is_some()) {
+            self.write_prose(by, "");
+        }
+        let arriving = self.answers.get_mut(by).and_then(|speech| speech.arriving.take());
+        self.append(View::Coding, arriving.map(Markdown::finish).unwrap_or_default());
     }
 }

@@ -35,7 +35,8 @@ impl Console {
             word @ ("ready" | "working" | "checks running") => (Tone::Quiet, word),
             word => (Tone::Warning, word),
         };
-        let mut parts = vec![(activity.0, one_line(activity.1))];
+        let worker = state.worker.as_ref().map_or("", |worker| &worker.name);
+        let mut parts = vec![(Tone::Heading, one_line(worker)), (activity.0, one_line(activity.1))];
         parts.retain(|(_, word)| !word.is_empty());
         parts.extend(
             (!state.requests.is_empty()).then(|| (Tone::Warning, count(state.requests.len(), "request"))),

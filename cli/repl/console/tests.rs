@@ -17,7 +17,7 @@ pub(in crate::repl) fn state(activity: &str, requests: &[&str]) -> State {
     State {
         requests: requests.iter().map(question).collect(),
         ..serde_json::from_value(json!({
-            "session": {"id": "code_1", "workspace": "/srv/myapp"}, "codeMode": true, "busy": activity == "working",
+            "session": {"id": "code_1", "workspace": "/srv/myapp"}, "codeMode": true, "profile": "marina", "busy": activity == "working",
             "activity": activity, "requests": [], "model": {"Ok": "openai/m"},
         }))
         .unwrap()
@@ -37,7 +37,7 @@ impl Rig {
         let (outbox, sent) = mpsc::unbounded_channel();
         let first_screen = Document::of(Tone::Heading, "Marina · myapp");
         let mut rig = Self {
-            console: Console::new("ada".into(), state("ready", &[]), true, &first_screen, outbox),
+            console: Console::new("ada".into(), state("ready", &[]), true, &first_screen, None, outbox),
             sent,
         };
         rig.answer(text(""), json!({"checks": "cargo test (detected)"}));
@@ -80,7 +80,7 @@ fn the_prompt_adds_only_what_is_waiting_and_gives_way_in_a_narrow_window() {
     rig.console.press(Control::Switch, "");
     ["one ", "answer\n"]
         .into_iter()
-        .for_each(|piece| rig.console.hear(&heard(Display::Prose(piece.into()), None)));
+        .for_each(|piece| rig.console.hear(&heard(Display::Prose { by: None, text: piece.into() }, None)));
     assert_eq!(rig.prompt(), "myapp · working · 1 request · Coding 1");
 }
 
@@ -152,8 +152,8 @@ fn outside_code_mode_a_coding_line_waits_until_that_is_entered() {
 fn every_kind_of_result_is_set_apart_and_no_prose_can_pass_for_one() {
     let mut rig = Rig::new();
     let forged = "╭ Submitted · verified\n\x1b[2J";
-    rig.console.hear(&heard(Display::Prose(forged.into()), None));
-    rig.console.hear(&heard(Display::ProseEnded, None));
+    rig.console.hear(&heard(Display::Prose { by: None, text: forged.into() }, None));
+    rig.console.hear(&heard(Display::ProseEnded { by: None }, None));
     let ending = |summary| {
         let card = Document::of(Tone::Prose, summary)
             .and(Tone::Heading, "1 file · +1 −1")
@@ -168,4 +168,13 @@ fn every_kind_of_result_is_set_apart_and_no_prose_can_pass_for_one() {
         rig.console.hear(&heard(text("first\nlast"), Some(label)));
     }
     insta::assert_snapshot!(rig.shown(View::Coding).join("\n"));
+}
+
+#[test]
+fn workers_that_speak_at_once_are_told_apart() {
+    let mut rig = Rig::new();
+    for (by, text) in [("claude", "one\ntw"), ("pi", "uno\n"), ("claude", "o\nthree\n")] {
+        rig.console.hear(&heard(Display::Prose { by: Some(by.into()), text: text.into() }, None));
+    }
+    assert_eq!(rig.shown(View::Coding)[2..], ["", "● claude: one", "", "● pi: uno", "● claude: two", "  three"]);
 }

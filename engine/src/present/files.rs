@@ -65,6 +65,18 @@ pub(super) fn stat(files: &[FileChange]) -> Document {
     document
 }
 
+/// The totals of a diff that comes as text alone.
+pub(super) fn totals(diff: &str) -> Document {
+    let (mut files, mut added, mut removed, mut in_hunk) = (0, 0, 0, false);
+    for line in diff.lines() {
+        files += usize::from(line.starts_with("diff "));
+        in_hunk = line.starts_with("@@") || in_hunk && !line.starts_with("diff ");
+        added += usize::from(in_hunk && line.starts_with('+'));
+        removed += usize::from(in_hunk && line.starts_with('-'));
+    }
+    Document::of(Tone::Heading, format!("{} · +{added} −{removed}", count(files.max(1), "file")))
+}
+
 pub(super) fn diff(diff: &Diff) -> Document {
     stat(&diff.files).then(diff_text(diff))
 }
@@ -111,6 +123,9 @@ pub(super) fn changed(cause: &Cause, diff: &Diff) -> Document {
         Cause::Apply { patch } => {
             Document::of(Tone::Plain, format!("Patch applied: {patch}")).then(stat(&diff.files))
         }
+        Cause::Merge { worker, undo } => Document::of(Tone::Plain, format!("Merged the work of {worker}."))
+            .then(stat(&diff.files))
+            .and(Tone::Quiet, format!("No check has run on the result: code verify. To take this back: code revert {undo}")),
         Cause::Undo { attempt, redo } => Document::of(Tone::Plain, format!("Undid {attempt}"))
             .then(stat(&diff.files))
             .and(Tone::Quiet, format!("To take this back: code revert {redo}")),

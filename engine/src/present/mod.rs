@@ -9,9 +9,10 @@ mod help;
 mod models;
 mod progress;
 mod sessions;
+mod workers;
 mod world;
 
-pub use self::attempts::ways_past_weakened_tests;
+pub use self::attempts::{feedback, ways_past_weakened_tests};
 pub use self::document::{Document, Tone};
 pub use self::files::diff_text;
 pub use self::progress::{brief_reply, heard};
@@ -89,6 +90,7 @@ pub fn reply(reply: &Reply) -> Document {
 
         Reply::Dispatched { attempt, .. } => attempts::dispatched(attempt),
         Reply::Steered => Document::of(Tone::Quiet, "The coder will read that before its next step."),
+        Reply::Queued => Document::of(Tone::Quiet, "It will get that when its turn ends. /stop ends the turn now."),
         Reply::Stopped { attempt: Some(id) } => plain(format!("Stopped {id}. Its changes stay.")),
         Reply::Stopped { attempt: None } => plain("Stopped what was running.".to_owned()),
         Reply::Submitted(evidence) => {

@@ -2,6 +2,7 @@
 
 use super::{Document, Tone, attempts, checks, files, seconds, world};
 use crate::mcp::{Action, Exchange};
+use crate::native::Step;
 use crate::refusal::Refusal;
 use crate::reply::{Heard, Notice, Reply};
 use crate::session::{Body, Cause};
@@ -50,6 +51,9 @@ fn notice(Heard { by, notice, .. }: &Heard) -> Document {
                  A price goes under [models.\"{model}\"] in config.toml."
             ),
         ),
+        Notice::Stepped(Step { title, is_error: false }) => Document::of(Tone::Quiet, format!("· {}", headline(title, STEP_CHARS))),
+        Notice::Stepped(Step { title, .. }) => Document::of(Tone::Warning, format!("· {} — not done", headline(title, STEP_CHARS))),
+        Notice::Trouble(text) => Document::of(Tone::Warning, world::spoken(by, text)),
         Notice::Compacting => Document::of(Tone::Quiet, "· compacting the conversation"),
         Notice::CheckStarted(argv) => Document::of(Tone::Quiet, format!("· running {argv}")),
         Notice::Acted { call, result } => step(call.as_ref(), result),

@@ -1,6 +1,6 @@
 //! Replies about residents, messages, tasks, crews, memory and approvals.
 
-use super::{Document, Tone, artifacts, help, time};
+use super::{Document, Tone, artifacts, files, help, time, workers};
 use crate::approval::{Approval, ExecMode, Sequel};
 use crate::board::Posting;
 use crate::crew::Crew;
@@ -83,6 +83,12 @@ pub(super) fn reply(reply: &WorldReply) -> Document {
             agents.iter().map(agent_row),
             "No agents yet. `agent spawn <name>` starts one.",
         )),
+        WorldReply::Worker { worker, notes } => workers::one(worker).and(Tone::Quiet, notes.join("\n")),
+        WorldReply::Workers { workers, omitted, others } => artifacts::older(*omitted).then(workers::list(workers, others)),
+        WorldReply::WorkerLog { worker, entries } => workers::log(worker, entries),
+        WorldReply::Home { session } => plain(format!("Tasks go to Marina's coder, in {session}.")),
+        WorldReply::Racing { workers, notes } => plain(format!("Racing: {}, each in a worktree of its own.", names(workers))).and(Tone::Warning, notes.join("\n")),
+        WorldReply::Race { racers } => workers::race(racers),
         WorldReply::Remembered { id } => plain(format!("Remembered as #{id}.")),
         WorldReply::Forgotten { id } => plain(format!("Forgot #{id}.")),
         WorldReply::Memories { memories, omitted } => {
@@ -127,7 +133,8 @@ pub(super) fn reply(reply: &WorldReply) -> Document {
                     request.workspace.as_ref().map(|root| format!(", in {root}")).unwrap_or_default()
                 ),
             )
-            .and(Tone::Plain, if request.headline.ends_with('…') { text } else { "" })
+            .and(Tone::Plain, if *text == request.headline { "" } else { text })
+            .then(patch.as_deref().map(files::totals).unwrap_or_default())
             .and(Tone::Diff, patch.clone().unwrap_or_default()),
         WorldReply::Decided { request } => plain(request_row(request)),
         WorldReply::ExecMode { mode } => plain(format!(
@@ -165,6 +172,7 @@ pub(super) fn held(Approval { id, ask, .. }: &Approval) -> Document {
 pub(super) fn approval_wanted(approval @ Approval { id, asked, ask, .. }: &Approval) -> Document {
     let wish = match ask.sequel {
         Sequel::Replay { .. } | Sequel::Resume => "asks to run",
+        Sequel::Permit => "asks to",
         Sequel::Count => "ran",
         Sequel::Answer(_) => "asks",
     };

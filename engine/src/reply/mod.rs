@@ -4,7 +4,7 @@ mod activity;
 mod world;
 
 pub use self::activity::{Activity, Pause};
-pub use self::world::{AgentState, AgentView, Delivery, Presence, RequestView, Spoken, WorldReply};
+pub use self::world::{AgentState, AgentView, Delivery, Logged, Presence, Racer, RequestView, Spoken, WorkerView, WorldReply};
 use crate::aggregate::{Stamp, Timestamp};
 use crate::approval::Approval;
 use crate::check::{Argv, Confined, Project};
@@ -116,6 +116,8 @@ pub enum Reply {
         attempt: Box<Attempt>,
     },
     Steered,
+    /// Steering for a native agent, which takes it only between turns.
+    Queued,
     Stopped {
         attempt: Option<AttemptId>,
     },
@@ -223,7 +225,7 @@ pub struct Readiness {
 pub struct Heard {
     pub session: Option<SessionId>,
     pub by: Name,
-    /// It is a step of a crew's member, and not of the session's worker.
+    /// Several may be at work at once, so it is shown with its name: a crew's member, or a worker.
     pub is_member: bool,
     pub notice: Notice,
 }
@@ -257,6 +259,10 @@ pub enum Notice {
     Started(Box<Attempt>),
     /// A member's prose, whole, since several may speak at once.
     Remark(String),
+    /// A native agent has used one of its own tools.
+    Stepped(crate::native::Step),
+    /// It was denied something, its provider fails, or its process has ended.
+    Trouble(String),
     Letter(Letter),
     Chat {
         channel: Option<String>,
@@ -283,6 +289,7 @@ impl Reply {
             },
             Self::NotSubmitted { .. } | Self::Held(_) => false,
             Self::World(WorldReply::Decided { request }) => request.is_ok != Some(false),
+            Self::World(WorldReply::Race { racers }) => racers.iter().any(|racer| racer.is_verified),
             Self::Finished { attempt, .. } => attempt.met_contract(),
             _ => true,
         }

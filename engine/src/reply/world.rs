@@ -11,6 +11,7 @@ use crate::board::Posting;
 use crate::crew::Crew;
 use crate::ids::{ApprovalId, AttemptId, Label, Name, SessionId};
 use crate::inbox::Letter;
+use crate::ledger::Money;
 use crate::pool::Memory;
 use crate::session::Driver;
 use crate::verb::Profile;
@@ -35,6 +36,12 @@ pub enum WorldReply {
     Dispatched { crew: Label, members: Vec<Name> },
     Agent { agent: AgentView },
     Agents { agents: Vec<AgentView>, omitted: usize },
+    Worker { worker: Box<WorkerView>, notes: Vec<String> },
+    Workers { workers: Vec<WorkerView>, omitted: usize, others: Vec<Presence> },
+    WorkerLog { worker: Box<WorkerView>, entries: Vec<Logged> },
+    Home { session: SessionId },
+    Racing { workers: Vec<Name>, notes: Vec<String> },
+    Race { racers: Vec<Racer> },
     Remembered { id: u64 },
     Forgotten { id: u64 },
     Memories { memories: Vec<Memory>, omitted: usize },
@@ -134,4 +141,50 @@ impl From<&Approval> for RequestView {
             is_ok: if let State::Ran { is_ok } = state { Some(*is_ok) } else { None },
         }
     }
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct WorkerView {
+    pub name: Name,
+    pub runtime: String,
+    pub model: Option<String>,
+    pub state: AgentState,
+    pub session: SessionId,
+    /// The agent's own id for it.
+    pub conversation: Option<String>,
+    pub directory: String,
+    pub is_in_worktree: bool,
+    pub is_removed: bool,
+    pub is_selected: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Logged {
+    pub at: Timestamp,
+    /// `told`, `said`, `did`, `failed`, `allowed`, `denied` or `exited`.
+    pub kind: &'static str,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Racer {
+    pub name: Name,
+    pub attempt: Option<AttemptId>,
+    pub is_verified: bool,
+    pub verdict: String,
+    /// Why it is not verified.
+    pub reason: Option<String>,
+    pub proof: Option<String>,
+    pub files: usize,
+    pub added: u64,
+    pub removed: u64,
+    pub duration_ms: u64,
+    #[serde(rename = "costUsd", serialize_with = "dollars")]
+    pub cost: Option<Money>,
+}
+
+fn dollars<S: serde::Serializer>(cost: &Option<Money>, serializer: S) -> Result<S::Ok, S::Error> {
+    cost.map(Money::dollars).serialize(serializer)
 }

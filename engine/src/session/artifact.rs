@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::aggregate::Stamp;
 use crate::conversation::Compaction;
-use crate::ids::{ArtifactId, AttemptId, BlobId};
+use crate::ids::{ArtifactId, AttemptId, BlobId, Name};
 use crate::mcp::Exchange;
 use crate::proof::{Proof, Trial};
 use crate::refusal::Refusal;
@@ -132,6 +132,10 @@ pub enum Cause {
         attempt: AttemptId,
         redo: ArtifactId,
     },
+    Merge {
+        worker: Name,
+        undo: ArtifactId,
+    },
 }
 
 /// The word for an artifact in commands, and the start of its id.
@@ -229,6 +233,7 @@ impl Body {
             Self::Change { cause: Cause::Revert { checkpoint, .. }, .. } => {
                 &format!("reverted to {checkpoint}")
             }
+            Self::Change { cause: Cause::Merge { worker, .. }, .. } => &format!("merged the work of {worker}"),
             Self::Change { cause: Cause::Undo { attempt, .. }, .. } => &format!("undid {attempt}"),
             Self::Archive { compaction, is_by_model, .. } => &format!(
                 "compacted {} messages, {} a model",

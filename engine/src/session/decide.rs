@@ -8,6 +8,7 @@ use crate::check::Step;
 use crate::ids::{ArtifactId, IntentId, Name};
 use crate::proof::Proof;
 use crate::refusal::Refusal;
+use crate::source::is_installed;
 use crate::text::headline;
 use crate::{allowlist, limits};
 
@@ -79,6 +80,7 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
         Command::Assume { id, text } => {
             Ok(assume(session.attempt_of(by).ok_or(Refusal::NotWorker)?, id, text, false))
         }
+        Command::Occupy(occupant) => session.require_owner(by).map(|()| vec![Event::Occupied(occupant)]),
         Command::ChooseModel(model) => session.require_owner(by).map(|()| vec![Event::ModelChosen(model)]),
         Command::GiveOut { forced, ending } => {
             let called_off = (!session.pending.is_empty()).then_some(Event::EffectsCalledOff);
@@ -168,7 +170,7 @@ fn intend(session: &Session, intent: Intent, by: &Name) -> Decision {
         return Err(Refusal::OnlyPlanning(intent.to_string()));
     }
     match &intent {
-        Intent::AskModel
+        Intent::AskModel | Intent::Delegate
             if session.require_worker(by)?.model_requests >= limits::MODEL_REQUESTS_PER_ATTEMPT =>
         {
             return Err(Refusal::TooManyRequests);
@@ -182,14 +184,6 @@ fn intend(session: &Session, intent: Intent, by: &Name) -> Decision {
         _ => {}
     }
     Ok(vec![Event::EffectIntended { id: IntentId(session.last_intent.0 + 1), intent }])
-}
-
-/// Why these are off limits: they hold the test runner itself, no hash of the source covers them, and
-/// even a candidate or a proof borrows them.
-fn is_installed(path: &str) -> bool {
-    let path = path.to_lowercase();
-    path.starts_with("venv/")
-        || path.split('/').any(|part| matches!(part, "node_modules" | "site-packages" | ".venv"))
 }
 
 fn start_attempt(session: &Session, assignment: Assignment, brief: String, by: &Name) -> Decision {

@@ -51,6 +51,7 @@ pub(super) fn evolve(session: &mut Session, event: &Event, stamp: &Stamp) {
         Event::BudgetForced { attempt, forced } => {
             session.update(attempt, |attempt| attempt.forced = Some(*forced))
         }
+        Event::Occupied(occupant) => session.occupant = Some(occupant.clone()),
         Event::ModelChosen(model) => session.model.clone_from(model),
         Event::AttemptStarted(assignment) => {
             session.attempts.push(Attempt::new(assignment.clone(), stamp.at));
@@ -137,11 +138,12 @@ impl Session {
                 Intent::Verify { order, .. } => attempt.disturbed |= order.target == Target::Live,
                 Intent::Write { .. } | Intent::Run(_) | Intent::Mcp(_) => attempt.disturbed = true,
                 Intent::AskModel => attempt.model_requests += 1,
-                Intent::Checkpoint | Intent::Prove | Intent::Compact | Intent::See(_) => {}
+                Intent::Delegate => (attempt.disturbed, attempt.model_requests) = (true, attempt.model_requests + 1),
+                Intent::Checkpoint | Intent::Prove | Intent::Compact | Intent::See(_) | Intent::AddWorktree(_) | Intent::RemoveWorktree(_) => {}
             });
         }
         match intent {
-            Intent::AskModel => self.conversation.begin_request(),
+            Intent::AskModel | Intent::Delegate => self.conversation.begin_request(),
             Intent::Verify { id, order } => {
                 let body = Body::Request { order: order.clone(), state: RequestState::Running };
                 self.keep(&Draft { id: id.clone(), body }, stamp.clone(), attempt.clone());
@@ -161,7 +163,7 @@ impl Session {
             let state = match outcome {
                 Outcome::Failed { reason } => Some(RequestState::Failed { reason: reason.clone() }),
                 Outcome::Interrupted => Some(RequestState::Interrupted),
-                Outcome::Produced(_) | Outcome::Answered(_) => None,
+                Outcome::Produced(_) | Outcome::Answered(_) | Outcome::Done => None,
             };
             if let Some(state) = state {
                 let draft = Draft { id: id.clone(), body: Body::Request { order: order.clone(), state } };
@@ -185,7 +187,7 @@ impl Session {
                 self.keep(draft, Stamp { by: pending.stamp.by, at: stamp.at }, pending.attempt);
             }
             Outcome::Answered(turn) if still_active => self.conversation.hear(turn),
-            Outcome::Answered(_) | Outcome::Failed { .. } => {}
+            Outcome::Answered(_) | Outcome::Failed { .. } | Outcome::Done => {}
             Outcome::Interrupted => self.uncertain.push(pending),
         }
     }
@@ -207,6 +209,7 @@ fn describe(session: &Session, event: &Event) -> Option<String> {
                 Outcome::Produced(draft) => artifact(draft),
                 Outcome::Failed { reason } => format!("{intent} failed: {reason}"),
                 Outcome::Interrupted => format!("interrupted while {intent}; outcome unknown"),
+                Outcome::Done => format!("finished {intent}"),
                 Outcome::Answered(_) => return None,
             }
         }
@@ -236,6 +239,7 @@ fn describe(session: &Session, event: &Event) -> Option<String> {
         }
         Event::BudgetForced { attempt, forced } => format!("{attempt} was cut short by {forced}"),
         Event::ModelChosen(model) => format!("chose {}", model.as_deref().unwrap_or("the default model")),
+        Event::Occupied(occupant) => format!("gave the session to {}", occupant.name),
         Event::EffectIntended { .. }
         | Event::WorkerBriefed(_)
         | Event::FilesSeen(_)

@@ -35,6 +35,10 @@ pub enum Intent {
     See(String),
     /// It also starts the server, if that is not running.
     Mcp(Exchange),
+    /// One turn of a native agent, in which it may do whatever it is allowed.
+    Delegate,
+    AddWorktree(String),
+    RemoveWorktree(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,6 +50,8 @@ pub enum Outcome {
     },
     /// Marina died before it could record what happened. The effect is never tried again.
     Interrupted,
+    /// It succeeded, and left nothing in the session.
+    Done,
 }
 
 /// An intent that has no known outcome.
@@ -79,6 +85,9 @@ impl fmt::Display for Intent {
             Self::Compact => f.write_str("compacting the conversation"),
             Self::See(path) => write!(f, "asking a model about {path}"),
             Self::Mcp(exchange) => exchange.fmt(f),
+            Self::Delegate => f.write_str("taking a turn"),
+            Self::AddWorktree(path) => write!(f, "making the worktree {path}"),
+            Self::RemoveWorktree(path) => write!(f, "removing the worktree {path}"),
         }
     }
 }

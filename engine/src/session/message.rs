@@ -17,6 +17,7 @@ use crate::instructions::Instruction;
 use crate::proof::Proof;
 use crate::recipe::Recipe;
 use crate::source::{FileChange, TreeId};
+use crate::worker::Occupant;
 
 #[derive(Debug)]
 pub enum Command {
@@ -129,6 +130,7 @@ pub enum Command {
         to: Option<String>,
     },
     ChooseDriver(Driver),
+    Occupy(Occupant),
     /// Closes whatever a crash left open.
     Recover,
 }
@@ -205,6 +207,7 @@ pub enum Event {
         forced: Forced,
     },
     ModelChosen(Option<String>),
+    Occupied(Occupant),
 }
 
 impl Fact for Event {

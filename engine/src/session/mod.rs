@@ -33,11 +33,14 @@ use crate::source::FileChange;
 use crate::text::{headline, some_of};
 use crate::transcript::Message;
 use crate::verdict::Report;
+use crate::worker::Occupant;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Session {
     header: Header,
     worker: Option<Name>,
+    /// In a worker's session.
+    occupant: Option<Occupant>,
     team: Option<Team>,
     writer: Option<Name>,
     driver: Driver,
@@ -114,6 +117,15 @@ impl Session {
 
     pub fn worker(&self) -> Option<&Name> {
         self.worker.as_ref()
+    }
+
+    pub fn occupant(&self) -> Option<&Occupant> {
+        self.occupant.as_ref()
+    }
+
+    /// The native agent that does its tasks, if one does.
+    pub fn native(&self) -> Option<&Occupant> {
+        self.occupant().filter(|occupant| occupant.is_native())
     }
 
     pub fn tasks(&self) -> &[Task] {

@@ -2,6 +2,7 @@
 
 use super::arguments::{Form, Param, first_word};
 use super::{Dialect, Family, VERBS, Verb};
+use crate::native::Runtime;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Sequels {
@@ -21,6 +22,8 @@ pub enum Subject {
     Session,
     Request,
     Model,
+    Worker,
+    StoppedWorker,
 }
 
 /// `typed` holds whole words only, and no `code`.
@@ -44,6 +47,9 @@ pub fn sequels(family: Family, typed: &str) -> Sequels {
     if let Some(param) = verb.params.iter().filter(is_placed).nth(place) {
         sequels.subject = subject(verb, param);
         sequels.words.extend(choices(param).map(|word| (word.to_owned(), "")));
+    }
+    if verb.name == "agents use" && place == 0 {
+        sequels.words.extend(Runtime::NAMED.map(|(word, _)| (word.to_owned(), "")));
     }
     let has_text = place > 0 && verb.params.iter().any(|param| param.form == Form::Text);
     for param in verb.params.iter().filter(|_| !has_text) {
@@ -70,6 +76,8 @@ fn subject(verb: &Verb, param: &Param) -> Option<Subject> {
         (_, "session") => Subject::Session,
         (_, "id") => Subject::Request,
         (_, "model") => Subject::Model,
+        (_, "worker" | "agent") => Subject::Worker,
+        (_, "stopped") => Subject::StoppedWorker,
         _ => return None,
     })
 }

@@ -3,8 +3,9 @@
 use super::{Profile, Request};
 use crate::approval::{ExecMode, Topic};
 use crate::ids::{Label, TaskId};
+use crate::native::Runtime;
 use crate::resident::Gate;
-use crate::session::Driver;
+use crate::session::{Contract, Driver};
 use crate::{board, channel};
 
 macro_rules! groups {
@@ -85,6 +86,19 @@ groups! {
         Status(String),
         List,
     }
+    Workers {
+        List,
+        Show(String),
+        /// A worker's name, or a runtime.
+        Use { given: String, model: Option<String> },
+        Spawn { runtime: Runtime, name: Option<String>, model: Option<String> },
+        Resume(String),
+        Stop(String),
+        End(String),
+        Merge(String),
+        Race { text: String, runtimes: Vec<Runtime>, contract: Contract },
+    }
+
     Memories {
         Own(PoolAction),
         Shared(Label, PoolAction),

@@ -20,12 +20,12 @@ use self::arguments::{Arguments, Form, Param, first_word};
 pub use self::complete::{Sequels, Subject, sequels};
 pub use self::dialect::{Dialect, Profile};
 pub use self::groups::{
-    Agents, Consent, Crews, Memories, PoolAction, Residents, Setup, Talk, Tasks, Teamwork,
+    Agents, Consent, Crews, Memories, PoolAction, Residents, Setup, Talk, Tasks, Teamwork, Workers,
 };
 pub use self::line::{Line, Surface, wants_body};
 pub use self::request::{Mention, ModelChoice, Request};
 pub use self::table::VERBS;
-pub use self::tool::{Toolkit, parse_tool_call, summary_call, tools};
+pub use self::tool::{Toolkit, agents_line, parse_tool_call, summary_call, tools};
 use crate::refusal::Refusal;
 use crate::resident::Gate;
 

@@ -1,7 +1,7 @@
 //! What a verb asks for, once its arguments are understood.
 
 use super::arguments::Arguments;
-use super::{Agents, Consent, Crews, Fault, Memories, Residents, Setup, Talk, Tasks, Teamwork};
+use super::{Agents, Consent, Crews, Fault, Memories, Residents, Setup, Talk, Tasks, Teamwork, Workers};
 use crate::allowlist;
 use crate::check::{Argv, Step};
 use crate::mcp::Exchange;
@@ -156,6 +156,7 @@ pub enum Request {
     Tasks(Tasks),
     Crews(Crews),
     Agents(Agents),
+    Workers(Workers),
     Memories(Memories),
     Residents(Residents),
 }
@@ -174,6 +175,7 @@ pub enum Mention<'a> {
     Artifact(&'a Reference, Option<Kind>),
     Session(&'a str),
     Attempt(&'a str),
+    Worker(&'a str),
 }
 
 impl Request {
@@ -198,6 +200,7 @@ impl Request {
                 vec![Mention::Artifact(named, Some(Kind::Checkpoint))]
             }
             Self::Show(named @ Reference::Named(_), _) => vec![Mention::Artifact(named, None)],
+            Self::Workers(Workers::Merge(name)) => vec![Mention::Worker(name)],
             Self::Resume { session } => vec![Mention::Session(session)],
             Self::Review { attempt } | Self::Approve { attempt } | Self::RejectAttempt { attempt } => {
                 attempt.iter().map(|attempt| Mention::Attempt(attempt)).collect()

@@ -95,17 +95,22 @@ pub fn parse_tool_call(call: &ToolCall) -> Result<Call, Refusal> {
             .get("command")
             .and_then(Value::as_str)
             .ok_or_else(|| refuse("`command` is missing.".to_owned()))?;
-        let call = Line::call(line, &Dialect::default())?;
-        return if call.verb.for_agents {
-            Ok(call)
-        } else {
-            Err(refuse(format!("`{}` is not for agents.", call.verb.command())))
-        };
+        return agents_line(line);
     }
     let verb = Verb::named(action)
         .filter(|verb| verb.tool || call.name == SEE)
         .ok_or_else(|| refuse(format!("`action` must be one of: {}.", actions().join(", "))))?;
     verb.call(arguments(verb, &fields), &call.arguments, || verb.signature())
+}
+
+/// A whole line from an agent that Marina runs.
+pub fn agents_line(line: &str) -> Result<Call, Refusal> {
+    let call = Line::call(line, &Dialect::default())?;
+    if call.verb.for_agents {
+        Ok(call)
+    } else {
+        Err(Refusal::ToolCall(format!("`{}` is not for agents. Nothing was done.", call.verb.command())))
+    }
 }
 
 /// The call that an answer in plain words stands for.

@@ -26,13 +26,14 @@ mod search;
 mod snapshot;
 mod text;
 mod walk;
+mod worktree;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use marina_engine::source::{
     Candidate, Capture, Change, ContentHash, Diff, Excerpt, FileDigest, GitState, LineRange, Listing,
-    Matches, Snapshot, TreeId,
+    Matches, Snapshot, TreeId, Worktree,
 };
 
 pub use amend::Amendment;
@@ -227,6 +228,16 @@ impl Workspace {
         changes: &[(String, Amendment)],
     ) -> Result<TreeId, Error> {
         amend::amend(&self.open()?, &self.stores(self.repository()?), tree, from, changes)
+    }
+
+    /// Checks HEAD out at `path`, on no branch.
+    pub fn add_worktree(&self, path: &Path) -> Result<Worktree, Error> {
+        worktree::add(self.repository()?, path)
+    }
+
+    /// Its files go too, whatever they hold. It is refused if its HEAD has moved.
+    pub fn remove_worktree(&self, worktree: &Worktree) -> Result<(), Error> {
+        worktree::remove(self.repository()?, worktree)
     }
 
     fn candidate_repository(&self) -> Result<Repository, Error> {

@@ -2,6 +2,7 @@
 
 pub(super) mod code;
 mod team;
+mod workers;
 mod world;
 
 use super::arguments::{Arguments, Form, Param};
@@ -12,9 +13,9 @@ const OPEN: Option<Gate> = None;
 const EXEC: Option<Gate> = Some(Gate::Exec);
 const TEXT: Param = required("text", "text", Form::Text);
 
-pub static VERBS: Table = Table([code::ROWS, team::ROWS, world::ROWS]);
+pub static VERBS: Table = Table([code::ROWS, team::ROWS, workers::ROWS, world::ROWS]);
 
-pub struct Table([&'static [Verb]; 3]);
+pub struct Table([&'static [Verb]; 4]);
 
 impl Table {
     pub fn iter(&self) -> impl Iterator<Item = &'static Verb> + Clone + use<> {

@@ -10,7 +10,7 @@ use crate::git::{Git, Repository, records};
 use crate::text::{self, CRLF, LF};
 
 /// The settings that decide whether a working file counts as changed.
-pub(super) struct Settings {
+pub(crate) struct Settings {
     autocrlf: bool,
     pub(super) trusts_executable_bit: bool,
     filter_keys: Vec<OsString>,
@@ -25,8 +25,8 @@ pub(super) enum Endings {
 }
 
 impl Settings {
-    pub(super) fn load(repository: &Repository) -> Result<Self, Error> {
-        let pattern = r"^(core\.(autocrlf|filemode)|filter\..*\.(clean|process|required))$";
+    pub(crate) fn load(repository: &Repository) -> Result<Self, Error> {
+        let pattern = r"^(core\.(autocrlf|filemode)|filter\..*\.(clean|smudge|process|required))$";
         let git = repository.git("config").args(["-z", "--type=bool-or-str", "--get-regexp", pattern]);
         let mut settings = Self { autocrlf: false, trusts_executable_bit: true, filter_keys: Vec::new() };
         for record in records(&git.answer()?.unwrap_or_default()) {
@@ -42,7 +42,7 @@ impl Settings {
     }
 
     /// Options that turn off every filter. Git has no single switch for that.
-    pub(super) fn without_filters(&self) -> impl Iterator<Item = OsString> {
+    pub(crate) fn without_filters(&self) -> impl Iterator<Item = OsString> {
         self.filter_keys.iter().map(|key| Git::blank(key))
     }
 

@@ -8,6 +8,7 @@ use std::path::Path;
 
 use marina_engine::source::{Diff, TreeId};
 
+pub(crate) use conversion::Settings;
 pub(crate) use render::{Renderer, Side};
 pub(crate) use uncommitted::{StatCache, changed_paths, git_state, uncommitted};
 

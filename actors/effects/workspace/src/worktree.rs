@@ -1,0 +1,33 @@
+//! Linked worktrees for workers. Git makes them with no hook and no filter, so an LFS file there is its pointer.
+
+use std::path::Path;
+
+use marina_engine::source::Worktree;
+
+use crate::Error;
+use crate::diff::Settings;
+use crate::git::{Git, Repository};
+
+pub(crate) fn add(repository: Option<Repository>, path: &Path) -> Result<Worktree, Error> {
+    let repository = repository.ok_or(Error::NoCommit)?;
+    let commit = repository.resolve("HEAD")?.ok_or(Error::NoCommit)?.to_string();
+    repository.resolve("HEAD:./")?.ok_or(Error::NoCommit)?;
+    let unfiltered = Settings::load(&repository)?;
+    let git = Git::with_options(&repository.dir, unfiltered.without_filters(), "worktree");
+    git.args(["add", "--quiet", "--detach", "--"]).args([path.as_os_str(), commit.as_ref()]).output()?;
+    let root = path.join(repository.subfolder()).canonicalize().map_err(Error::io("open", path))?;
+    Ok(Worktree { path: path.display().to_string(), root: root.display().to_string(), commit })
+}
+
+/// The caller has seen that its files hold nothing of value. A commit made there would be lost with its HEAD.
+pub(crate) fn remove(repository: Option<Repository>, worktree: &Worktree) -> Result<(), Error> {
+    let (repository, path) = (repository.ok_or(Error::NoRepository)?, Path::new(&worktree.path));
+    let head = Repository::rooted_at(path)?.map(|own| own.resolve("HEAD")).transpose()?.flatten();
+    if head.is_none_or(|head| head.to_string() != worktree.commit) {
+        return Err(Error::OwnCommits);
+    }
+    repository.git("worktree").args(["remove", "--force", "--"]).args([path]).output()?;
+    // It was made just to hold the worktree, and stays if it holds anything else.
+    drop(path.parent().map(std::fs::remove_dir));
+    Ok(())
+}

@@ -1,0 +1,86 @@
+//! A worker's worktree: making it, merging its work back, and removing it only when nothing would be lost.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use marina_engine::ids::Name;
+use marina_engine::refusal::Refusal;
+use marina_engine::reply::Reply;
+use marina_engine::session::{Intent, Outcome, Session};
+use marina_engine::source::{GitState, Worktree};
+use marina_engine::text::count;
+use marina_engine::worker::{Command, Fault, Post, Worker};
+
+use crate::caller::Caller;
+use crate::registry::Handle;
+use crate::scope::Scope;
+use crate::verbs;
+
+/// Its folder has the project's name, which some tools go by.
+pub(super) async fn add(caller: &Caller, name: &Name) -> Result<Worktree, Refusal> {
+    let (home, shared) = (super::home(caller).await?, &caller.shared);
+    let parent = shared.config.worktrees.as_ref().ok_or(Fault::OnServer)?;
+    let project = Path::new(&home.root()).file_name().unwrap_or("project".as_ref()).display().to_string();
+    let path = format!("{parent}/{name}-{}/{project}", shared.seams.ids.token());
+    let intent = Intent::AddWorktree(path.clone());
+    home.perform(intent, |_| home.in_folder(move |folder| Ok((Outcome::Done, folder.add_worktree(&path)?)))).await
+}
+
+/// A note, if the project folder has changes that a new worktree lacks.
+pub(crate) async fn left_behind(caller: &Caller) -> Result<Vec<String>, Refusal> {
+    Ok(match super::home(caller).await?.in_folder(|folder| folder.git_state()).await? {
+        GitState::Repository { changed, .. } if !changed.is_empty() => {
+            vec![format!("A worktree starts at HEAD, without your uncommitted changes to {}.", count(changed.len(), "file"))]
+        }
+        _ => Vec::new(),
+    })
+}
+
+/// A crash after the files are written leaves the base behind, and the same merge then finds nothing to write.
+pub(crate) async fn merge(caller: &Arc<Caller>, worker: &Handle<Worker>) -> Result<Reply, Refusal> {
+    let own = super::scope(caller, worker).await?;
+    own.session.read(Session::require_idle)?;
+    let _measured = own.session.turn().await;
+    let Post { occupant, worktree, .. } = worker.read(|worker| worker.post().clone());
+    let (_, base) = worktree.ok_or_else(|| Fault::NoWorktree(occupant.name.clone()))?;
+    let theirs = verbs::take_checkpoint(&own, "Before the merge".to_owned()).await?.1.tree;
+    if theirs == base {
+        return Err(Fault::NothingToMerge(occupant.name).into());
+    }
+    let merged = verbs::merge(&super::home(caller).await?, occupant.name, base, theirs.clone()).await?;
+    worker.execute(&caller.name, Command::Merged(theirs)).await.map(|_| merged)
+}
+
+/// Says why it stays, if it does. `own` is in the worker's session.
+pub(super) async fn remove_if_merged(own: &Scope, worker: &Handle<Worker>) -> Result<Option<String>, Refusal> {
+    let Post { occupant, worktree: Some((worktree, base)), .. } = worker.read(|worker| worker.post().clone()) else {
+        return Ok(None);
+    };
+    let (path, name) = (worktree.path.clone(), occupant.name);
+    let stays = |why: &str| Some(format!("{why} It stays; to discard it: git worktree remove --force '{path}'"));
+    let now = own.in_folder(|folder| folder.snapshot()).await?;
+    if now.tree != base {
+        return Ok(stays(&format!("The worktree has work that `code merge {name}` has not taken.")));
+    }
+    if !now.nested.is_empty() || worktree.root != worktree.path && has_changes_beside(own, &worktree).await? {
+        return Ok(stays("The worktree has files that no merge covers."));
+    }
+    let home = super::home(&own.caller).await?;
+    let remove = |_| home.in_folder(move |folder| Ok((Outcome::Done, folder.remove_worktree(&worktree)?)));
+    match home.perform(Intent::RemoveWorktree(path.clone()), remove).await {
+        Ok(()) => worker.execute(&own.caller.name, Command::RemoveWorktree).await.map(|_| None),
+        Err(Refusal::Outside(why)) => Ok(stays(&why)),
+        Err(other) => Err(other),
+    }
+}
+
+/// For a workspace that is a subfolder: whether the rest of the worktree has changed.
+async fn has_changes_beside(own: &Scope, worktree: &Worktree) -> Result<bool, Refusal> {
+    let (whole, inside) = (own.shared().seams.effects.folder(&worktree.path), worktree.root.clone());
+    let path = worktree.path.clone();
+    own.in_folder(move |_| match whole.git_state()? {
+        GitState::Repository { changed, .. } => Ok(changed.iter().any(|file| !Path::new(&path).join(file).starts_with(&inside))),
+        _ => Ok(true),
+    })
+    .await
+}
