@@ -80,7 +80,7 @@ model_providers.scripted = {{ name = "scripted", base_url = "{url}", wire_api = 
                     "provider": {"scripted": {
                         "npm": "@ai-sdk/openai-compatible",
                         "options": {"baseURL": url, "apiKey": KEY},
-                        "models": {"model": {}, "other": {}},
+                        "models": {"model": {}, "gpt-5.5": {}},
                     }},
                 });
                 write(".config/opencode", "opencode.json", config.to_string());

@@ -150,9 +150,13 @@ impl Driver {
 
     /// Returns the last signals once the process is gone, so that whoever reads `Exited` may resume at once.
     async fn end(mut self, stop: Stop) -> impl Iterator<Item = Signal> {
+        if matches!(self.talk.phase, Phase::Turn(_)) {
+            self.talk.obey(Order::Interrupt, &mut *self.protocol);
+        }
         // A last interrupt or denial goes out if the pipe has room for it.
         let _ = self.input.try_write(self.talk.unsent.make_contiguous());
-        drop(self.input);
+        // In mid-turn, Claude takes the end of its input for a denial and calls its model again.
+        let _open_input = (!matches!(self.talk.phase, Phase::Idle)).then_some(self.input);
         let grace = if matches!(stop, Stop::Left) { EXIT_GRACE } else { Duration::ZERO };
         // An agent that saves its conversation as it ends must not block on a full pipe, or die of a closed one.
         let discard =

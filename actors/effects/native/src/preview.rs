@@ -107,7 +107,7 @@ impl Change<'_> {
             (Self::Delete, _) => return Ok(None),
             (Self::MoveTo(_) | Self::Touch, text) => return Ok(text),
             (Self::Write(new), _) | (Self::Replace { old: "", new, .. }, None) => (*new).into(),
-            (_, None) => return Err("it does not exist"),
+            (Self::Replace { .. }, None) => return Err("it does not exist"),
             (Self::Replace { old, new, everywhere }, Some(text)) => match text.matches(old).count() {
                 0 => return Err(ABSENT),
                 2.. if !everywhere || old.is_empty() => {
@@ -116,9 +116,9 @@ impl Change<'_> {
                 count if count.saturating_mul(new.len()) > MAX_FILE_BYTES => return Err(TOO_LARGE),
                 _ => text.replace(old, new),
             },
-            (Self::Hunks(hunks), Some(text)) => {
+            (Self::Hunks(hunks), text) => {
                 let patch = diffy::Patch::from_str(hunks).map_err(|_| "the patch cannot be read")?;
-                diffy::apply(&text, &patch).map_err(|_| ABSENT)?
+                diffy::apply(&text.unwrap_or_default(), &patch).map_err(|_| ABSENT)?
             }
         }))
     }

@@ -27,8 +27,9 @@ pub(super) fn merge(update: &Value, talk: &mut Conversation) -> Value {
 
 pub(super) fn title(call: &Value, talk: &Conversation) -> String {
     let (kind, input) = (call["kind"].text(), &call["rawInput"]);
-    match (kind, call["locations"][0]["path"].as_str()) {
-        ("read" | "edit" | "delete" | "move", Some(path)) => format!("{kind} {}", talk.shown(path)),
+    let paths = locations(call).map(|path| talk.shown(path)).reduce(|all, one| all + ", " + &one);
+    match (kind, paths) {
+        ("read" | "edit" | "delete" | "move", Some(paths)) => format!("{kind} {paths}"),
         ("execute", _) if input["command"].is_string() => talk.title(kind, input),
         ("other" | "", _) if call["firstTitle"].text().ends_with(world_tool::NAME) => {
             talk.title(world_tool::NAME, input)
@@ -49,19 +50,40 @@ pub(super) fn edit(call: &Value, talk: &Conversation) -> Option<Edit> {
     if !matches!(call["kind"].text(), "edit" | "delete") || !input["grantRoot"].is_null() {
         return None;
     }
-    let mut changes = Vec::new();
-    for diff in call["content"].items().iter().filter(|content| content["type"] == "diff") {
+    let mut changes = match input["files"].items() {
+        [] => diffs(call)?,
+        files => patch(files)?,
+    };
+    changes.extend(locations(call).map(|path| (path, Change::Touch)));
+    preview(&talk.launch.directory, &changes)
+}
+
+fn locations(call: &Value) -> impl Iterator<Item = &str> {
+    call["locations"].items().iter().filter_map(|location| location["path"].as_str())
+}
+
+fn diffs(call: &Value) -> Option<Vec<(&str, Change<'_>)>> {
+    let diffs = call["content"].items().iter().filter(|content| content["type"] == "diff");
+    let changes = diffs.map(|diff| {
         let new = diff["newText"].as_str()?;
         let change = match diff["oldText"].text() {
             _ if call["kind"] == "delete" => Change::Delete,
             "" => Change::Write(new),
-            old => Change::Replace { old, new, everywhere: input["replace_all"] == true },
+            old => Change::Replace { old, new, everywhere: call["rawInput"]["replace_all"] == true },
         };
-        changes.push((diff["path"].as_str()?, change));
+        Some((diff["path"].as_str()?, change))
+    });
+    changes.collect()
+}
+
+/// The protocol's diffs cannot say that a file moves or goes, but the input of opencode's patch tool does.
+fn patch(files: &[Value]) -> Option<Vec<(&str, Change<'_>)>> {
+    let mut changes = Vec::new();
+    for file in files {
+        let (path, patch) = (file["filePath"].as_str()?, file["patch"].as_str()?);
+        let hunks = patch.find("\n@@").and_then(|start| patch.get(start + 1..)).unwrap_or_default();
+        changes.push((path, if file["type"] == "delete" { Change::Delete } else { Change::Hunks(hunks) }));
+        changes.extend(file["movePath"].as_str().map(|target| (path, Change::MoveTo(target))));
     }
-    // Only in its input does opencode name all the files of a patch.
-    let patched = input["files"].items().iter().flat_map(|file| [&file["filePath"], &file["movePath"]]);
-    let named = call["locations"].items().iter().map(|location| &location["path"]).chain(patched);
-    changes.extend(named.filter_map(Value::as_str).map(|path| (path, Change::Touch)));
-    preview(&talk.launch.directory, &changes)
+    Some(changes)
 }

@@ -24,7 +24,8 @@ struct Claude {
     session: Option<String>,
     /// The message whose text has come in pieces, and so is not repeated when it comes whole.
     streamed: Value,
-    total_cost: Money,
+    /// Of the whole conversation. After a resume it is unknown until Claude has told it.
+    total_cost: Option<Money>,
 }
 
 pub(crate) fn prepare(
@@ -48,7 +49,7 @@ impl Protocol for Claude {
         if talk.launch.resume.is_some() {
             request["hooks"] = json!({"PreToolUse": [{"hookCallbackIds": ["resume"]}]});
         }
-        talk.send(json!({"type": "control_request", "request_id": "initialize", "request": request}));
+        control("initialize", request, talk);
     }
 
     fn receive(&mut self, message: &Value, talk: &mut Conversation) {
@@ -57,8 +58,18 @@ impl Protocol for Claude {
             ("control_response", _) if message["response"]["request_id"] == "initialize" => {
                 match message["response"]["error"].as_str() {
                     Some(error) => talk.refused(error),
-                    None => talk.ready(),
+                    None if talk.launch.resume.is_some() => {
+                        control("usage", json!({"subtype": "get_usage", "skip_behaviors": true}), talk);
+                    }
+                    None => {
+                        self.total_cost = Some(Money(0));
+                        talk.ready();
+                    }
                 }
+            }
+            ("control_response", _) if message["response"]["request_id"] == "usage" => {
+                self.total_cost = message["response"]["response"]["session"]["total_cost_usd"].dollars();
+                talk.ready();
             }
             ("control_request", _) => self.serve(&message["request_id"], &message["request"], talk),
             ("control_cancel_request", _) => {
@@ -105,8 +116,7 @@ impl Protocol for Claude {
     }
 
     fn interrupt(&mut self, talk: &mut Conversation) {
-        let id = uuid::Uuid::new_v4().to_string();
-        talk.send(json!({"type": "control_request", "request_id": id, "request": {"subtype": "interrupt"}}));
+        control(&uuid::Uuid::new_v4().to_string(), json!({"subtype": "interrupt"}), talk);
     }
 
     fn answer(&mut self, request: &Request, decision: Result<(), String>, talk: &mut Conversation) {
@@ -221,9 +231,11 @@ impl Claude {
             cache_write_tokens: written,
             output_tokens: count("output_tokens"),
         };
-        let total = result["total_cost_usd"].dollars().unwrap_or(self.total_cost);
+        let total = result["total_cost_usd"].dollars().or(self.total_cost);
         // A lower total has started again, as after `/clear`.
-        talk.spend(usage, Some(total.0.checked_sub(self.total_cost.0).map_or(total, Money)));
+        let cost =
+            total.zip(self.total_cost).map(|(now, before)| now.0.checked_sub(before.0).map_or(now, Money));
+        talk.spend(usage, cost);
         self.total_cost = total;
         talk.end_turn(match failure {
             _ if result["terminal_reason"].text().starts_with("aborted") => TurnEnd::Interrupted,
@@ -231,6 +243,10 @@ impl Claude {
             None => TurnEnd::Finished,
         });
     }
+}
+
+fn control(id: &str, request: Value, talk: &mut Conversation) {
+    talk.send(json!({"type": "control_request", "request_id": id, "request": request}));
 }
 
 fn respond(id: &Value, response: Value, talk: &mut Conversation) {

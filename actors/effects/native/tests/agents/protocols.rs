@@ -16,7 +16,9 @@ const RECORDED: &str = "11111111-1111-4111-8111-111111111111";
 
 #[tokio::test]
 async fn claude_runs_no_tool_in_a_conversation_that_is_not_the_recorded_one() {
-    let script = r#"say '{"type":"control_request","request_id":"a","request":{"subtype":"can_use_tool","tool_name":"Bash"}}'
+    let script = r#"say '{"type":"control_response","response":{"request_id":"usage","error":"Unknown."}}'
+read -r _
+say '{"type":"control_request","request_id":"a","request":{"subtype":"can_use_tool","tool_name":"Bash"}}'
 head -n 1 >replies
 say '{"type":"control_request","request_id":"b","request":{"subtype":"hook_callback"}}'
 head -n 1 >>replies

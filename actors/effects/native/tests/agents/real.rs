@@ -30,6 +30,8 @@ with_each_agent!(
     a_denied_edit_or_command_changes_nothing,
     an_interrupt_ends_only_the_turn,
     a_conversation_resumes_only_as_it_was,
+    an_interrupt_may_follow_the_prompt_at_once,
+    a_conversation_outlives_an_end_in_mid_turn,
     a_provider_error_fails_the_turn,
     the_world_tool_needs_no_permission,
 );
@@ -129,6 +131,33 @@ async fn a_conversation_resumes_only_as_it_was(agent: Agent, mut rig: Rig) {
     assert!(reason.contains(&format!("{}/project", rig.root.display())), "{reason}");
 }
 
+async fn an_interrupt_may_follow_the_prompt_at_once(agent: Agent, mut rig: Rig) {
+    let _model = rig.script(agent, vec![Step::silent()]);
+    let mut running = rig.start().prompt("Think it over.");
+    running.until(|signal| (signal == Signal::Ready).then_some(())).await;
+    running.order(Order::Interrupt);
+    assert_eq!(running.turn_end().await, TurnEnd::Interrupted);
+    running.dismiss().await;
+}
+
+async fn a_conversation_outlives_an_end_in_mid_turn(agent: Agent, mut rig: Rig) {
+    let edit = agent.edit(&rig.file, "two", "TWO");
+    let model =
+        rig.script(agent, vec![agent.read(&rig.file), edit, agent.read(&rig.file), Step::text("Back.")]);
+    let mut first = rig.start().prompt("Shout like a curlew.");
+    first.asks().await;
+    first.dismiss().await;
+    assert_eq!((rig.read("a.txt").as_str(), model.requests().len()), (ORIGINAL, 2));
+
+    rig.launch.resume = first.opened().pop();
+    let mut second = rig.start().prompt("Where were we?");
+    assert_eq!(second.turn_end().await, TurnEnd::Finished);
+    assert!(second.story().ends_with("Back.\n"), "{}", second.story());
+    assert!(model.requests()[2].to_string().contains("curlew"));
+    assert_eq!(rig.read("a.txt"), ORIGINAL);
+    second.dismiss().await;
+}
+
 async fn refusal(rig: &Rig) -> String {
     match marina_native::start(&rig.launch, &rig.settings) {
         Err(error) => error.to_string(),
@@ -142,7 +171,7 @@ async fn refusal(rig: &Rig) -> String {
 async fn a_provider_error_fails_the_turn(agent: Agent, mut rig: Rig) {
     let error = |kind, message| json!({"type": "error", "error": {"type": kind, "message": message}});
     let mut steps = vec![Step::status(400, error("invalid_request_error", "The moon is wrong."))];
-    // Codex first retries in silence, and ACP has no word for a retry.
+    // Codex retries a status in silence, and ACP has no word for a retry.
     let failures = match agent {
         Agent::Codex => Step::text("Cut short").cut(),
         _ => Step::status(503, error("overloaded_error", "Overloaded")).retry_after(0),
@@ -195,4 +224,24 @@ async fn the_world_tool_needs_no_permission(agent: Agent, mut rig: Rig) {
         running.dismiss().await;
         rig.launch.resume = running.opened().pop();
     }
+}
+
+#[tokio::test]
+async fn a_patch_of_opencode_shows_its_moves_and_deletions() {
+    let Some(mut rig) = Rig::real(Agent::Opencode) else { return };
+    // It offers its patch tool only to models with such a name.
+    rig.launch.model = Some("scripted/gpt-5.5".into());
+    fs::write(rig.root.join("project/d.txt"), "old\n").unwrap();
+    let patch = "*** Begin Patch\n*** Update File: a.txt\n*** Move to: sub/b.txt\n@@\n-two\n+2\n\
+                 *** Add File: c.txt\n+new\n*** Delete File: d.txt\n*** End Patch";
+    let model = rig.script(Agent::Opencode, vec![Step::tool("apply_patch", json!({"patchText": patch}))]);
+    let mut running = rig.start().prompt("Tidy up.");
+    let (_, permission) = running.asks().await;
+    let diff = "diff --git a/a.txt b/sub/b.txt\n--- a/a.txt\n+++ b/sub/b.txt\n@@ -1,3 +1,3 @@\n one\n-two\n+2\n three\n\
+                diff --git a/c.txt b/c.txt\n--- /dev/null\n+++ b/c.txt\n@@ -0,0 +1 @@\n+new\n\
+                diff --git a/d.txt b/d.txt\n--- a/d.txt\n+++ /dev/null\n@@ -1 +0,0 @@\n-old\n";
+    let paths = ["a.txt", "sub/b.txt", "c.txt", "d.txt"].map(String::from).into();
+    assert_eq!(permission.edit, Some(Edit { diff: diff.into(), caveat: None, paths }));
+    assert_eq!(model.requests()[0]["model"], "gpt-5.5");
+    running.dismiss().await;
 }
