@@ -261,7 +261,8 @@ impl Arguments {
         };
         let place = folder.unwrap_or(Path::new("."));
         let harness = self.harness(place)?;
-        let native = Some(&harness).filter(|harness| harness.runtime != Runtime::Marina).map(Harness::selection);
+        let native =
+            Some(&harness).filter(|harness| harness.runtime != Runtime::Marina).map(Harness::selection);
         let is_typed = repl::is_on_terminal();
         let mode = match &self.program {
             Some(Program::Demo)
@@ -290,8 +291,12 @@ impl Arguments {
             Some(Program::Acp) => Mode::Acp,
             Some(Program::Route { name, message, json, .. }) => {
                 let line = match (name, message) {
-                    (Some(name), _) if !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) => {
-                        return Err(Error::Usage("Name one participant, and put a message in quotes after it.".to_owned()));
+                    (Some(name), _)
+                        if !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) =>
+                    {
+                        return Err(Error::Usage(
+                            "Name one participant, and put a message in quotes after it.".to_owned(),
+                        ));
                     }
                     (Some(name), Some(message)) => format!("tell {name} {message}"),
                     (Some(name), None) => format!("code agents show {name}"),
@@ -330,7 +335,8 @@ impl Arguments {
             }),
             _ => {
                 let shelf = Some(Place::of(place)?.shelf());
-                let talk = Talk::commands(&self.commands, self.json).unwrap_or(Talk::Code(repl::Options { shelf, ..self.conversation() }));
+                let talk = Talk::commands(&self.commands, self.json)
+                    .unwrap_or(Talk::Code(repl::Options { shelf, ..self.conversation() }));
                 Mode::Folder(talk, native.into_iter().chain(self.driver_command()).collect())
             }
         };
@@ -343,13 +349,13 @@ impl Arguments {
         let launch = Launch {
             guest,
             folder: place.to_owned(),
- allows_edits: self.allow_edits,
+            allows_edits: self.allow_edits,
             fresh,
             exec_mode: self.allow_exec,
             preferences: Preferences {
                 surface: if is_typed && is_conversation { Surface::Terminal } else { Surface::Program },
                 model: harness.model.filter(|_| harness.runtime == Runtime::Marina),
- profile: harness.profile,
+                profile: harness.profile,
                 listens: is_conversation,
             },
         };
@@ -360,11 +366,15 @@ impl Arguments {
     fn harness(&self, folder: &Path) -> Result<Harness, Error> {
         let is_local = self.program.is_none() && !self.names_session();
         if !is_local && (self.agent.is_some() || self.harness.is_some() || self.allow_edits) {
-            return Err(Error::Usage("--agent, --harness and --allow-edits go with a folder on this machine.".to_owned()));
+            return Err(Error::Usage(
+                "--agent, --harness and --allow-edits go with a folder on this machine.".to_owned(),
+            ));
         }
         let saved = match &self.harness {
             Some(given) => Some(Place::of(folder)?.shelf().find(given)?),
-            None if is_local && self.agent.is_none() && self.commands.is_empty() => Place::of(folder)?.shelf().default_harness()?,
+            None if is_local && self.agent.is_none() && self.commands.is_empty() => {
+                Place::of(folder)?.shelf().default_harness()?
+            }
             None => None,
         };
         let saved = saved.unwrap_or_default();

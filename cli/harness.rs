@@ -79,7 +79,11 @@ impl Harness {
     fn of(state: &State) -> Self {
         let profile = state.profile.parse().ok().filter(|profile| *profile != Profile::default());
         match &state.worker {
-            Some(worker) => Self { runtime: worker.runtime.parse().unwrap_or_default(), model: worker.model.clone(), profile },
+            Some(worker) => Self {
+                runtime: worker.runtime.parse().unwrap_or_default(),
+                model: worker.model.clone(),
+                profile,
+            },
             None => Self { runtime: Runtime::Marina, model: state.model.clone().ok(), profile },
         }
     }
@@ -110,8 +114,13 @@ impl Definition {
 
 /// A model's name goes into a command line, and from there to another program's arguments.
 pub(crate) fn model(name: &str) -> Result<String, String> {
-    let is_plain = |name: &&str| !name.is_empty() && !name.starts_with('-') && !name.contains(|c: char| c == '"' || c.is_control());
-    Some(name.trim()).filter(is_plain).map(str::to_owned).ok_or_else(|| format!("`{}` is no model's name.", headline(name, 60)))
+    let is_plain = |name: &&str| {
+        !name.is_empty() && !name.starts_with('-') && !name.contains(|c: char| c == '"' || c.is_control())
+    };
+    Some(name.trim())
+        .filter(is_plain)
+        .map(str::to_owned)
+        .ok_or_else(|| format!("`{}` is no model's name.", headline(name, 60)))
 }
 
 impl Shelf {
@@ -126,7 +135,8 @@ impl Shelf {
             return read::<Definition>(Path::new(given))?.harness(Path::new(given));
         }
         let saved = self.read()?;
-        let unknown = || Fault::Unknown { name: headline(given, NAME_CHARS), known: names(saved.harnesses.keys()) };
+        let unknown =
+            || Fault::Unknown { name: headline(given, NAME_CHARS), known: names(saved.harnesses.keys()) };
         saved.harnesses.get(&given.to_lowercase()).ok_or_else(unknown)?.harness(&self.0)
     }
 
@@ -138,7 +148,10 @@ impl Shelf {
                 let harness = self.find(&given)?;
                 let profile = format!("/code profile use {}", harness.profile.unwrap_or_default());
                 let is_new_profile = harness.profile != Harness::of(state).profile;
-                return Ok((Document::default(), [harness.selection()].into_iter().chain(is_new_profile.then_some(profile)).collect()));
+                return Ok((
+                    Document::default(),
+                    [harness.selection()].into_iter().chain(is_new_profile.then_some(profile)).collect(),
+                ));
             }
             Action::Export(None) => json(&Harness::of(state).definition()),
             Action::Export(Some(name)) => json(&self.find(&name)?.definition()),
@@ -149,8 +162,15 @@ impl Shelf {
             Action::List => {
                 let Saved { default, harnesses, .. } = self.read()?;
                 let mark = |name: &String| if Some(name) == default.as_ref() { '*' } else { ' ' };
-                let rows: String = harnesses.iter().map(|(name, own)| format!("{} {name}  {}\n", mark(name), json(own))).collect();
-                if rows.is_empty() { "None is saved. `/harness save <name>` keeps the present one.".to_owned() } else { rows }
+                let rows: String = harnesses
+                    .iter()
+                    .map(|(name, own)| format!("{} {name}  {}\n", mark(name), json(own)))
+                    .collect();
+                if rows.is_empty() {
+                    "None is saved. `/harness save <name>` keeps the present one.".to_owned()
+                } else {
+                    rows
+                }
             }
         };
         Ok((Document::of(Tone::Plain, text), Vec::new()))
@@ -166,7 +186,9 @@ impl Shelf {
     }
 
     fn save(&self, name: &str, harness: &Harness) -> Result<(), Fault> {
-        if !(1..=NAME_CHARS).contains(&name.len()) || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
+        if !(1..=NAME_CHARS).contains(&name.len())
+            || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+        {
             return Err(Fault::BadName);
         }
         let mut saved = self.read()?;
@@ -188,10 +210,16 @@ impl Shelf {
 fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Fault> {
     let text = std::fs::File::open(path).and_then(|file| io::read_to_string(file.take(FILE_BYTES)));
     let text = text.map_err(|cause| Fault::File { path: path.to_owned(), cause })?;
-    let malformed = |problem: serde_json::Error| Fault::Malformed { path: path.to_owned(), problem: format!("{problem}.") };
+    let malformed = |problem: serde_json::Error| Fault::Malformed {
+        path: path.to_owned(),
+        problem: format!("{problem}."),
+    };
     let value: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(malformed)?;
     if let Some(found) = value.get("version").filter(|found| **found != VERSION) {
-        return Err(Fault::Version { path: path.to_owned(), found: headline(&found.to_string(), NAME_CHARS) });
+        return Err(Fault::Version {
+            path: path.to_owned(),
+            found: headline(&found.to_string(), NAME_CHARS),
+        });
     }
     serde_json::from_value(value).map_err(malformed)
 }

@@ -67,9 +67,9 @@ impl Launch {
             {
                 if self.exec_mode.is_some() || self.allows_edits {
                     let flag = if self.allows_edits { "--allow-edits" } else { "--allow-exec" };
-                    return Err(Error::Usage(
-                        format!("Another Marina has this folder open, so {flag} is for it to give."),
-                    ));
+                    return Err(Error::Usage(format!(
+                        "Another Marina has this folder open, so {flag} is for it to give."
+                    )));
                 }
                 link.require_model(&self.preferences)?;
                 return body(link).await;
@@ -96,7 +96,11 @@ impl Launch {
 
     async fn open(&self) -> Result<World, Error> {
         let place = Place::of(&self.folder)?;
-        let config = Config { worktrees: place.worktrees(), allows_edits: self.allows_edits, ..self.config(&place.root)? };
+        let config = Config {
+            worktrees: place.worktrees(),
+            allows_edits: self.allows_edits,
+            ..self.config(&place.root)?
+        };
         World::open(place, config, self.fresh).await
     }
 
@@ -134,8 +138,14 @@ impl World {
         let mut whereabouts = format!("Folder: {}\nJournal: {}", place.root, place.journal_dir().display());
         // A throwaway world has no socket for the server to join it by.
         let program = std::env::current_exe().ok().filter(|_| !is_fresh);
-        let world_server = program.map(|program| [&program.display().to_string(), "mcp", &place.root, "--name"].map(str::to_owned).into());
-        let natives = NativeSettings { environment: std::env::vars_os().collect(), patience: settings::agent_patience()?, world_server };
+        let world_server = program.map(|program| {
+            [&program.display().to_string(), "mcp", &place.root, "--name"].map(str::to_owned).into()
+        });
+        let natives = NativeSettings {
+            environment: std::env::vars_os().collect(),
+            patience: settings::agent_patience()?,
+            world_server,
+        };
         let Place { home, state_dir, .. } = place;
         let marina_home = home.canonicalize().unwrap_or(home);
         let guards = settings::guards()?;
@@ -222,7 +232,10 @@ impl Place {
     /// Not under Marina's home, which checks may not enter, and not among the caches, which may be deleted.
     fn worktrees(&self) -> Option<String> {
         let named = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-        let path = named.or_else(|| Some(std::env::home_dir()?.join(".local/share")))?.join("marina/worktrees").join(slug(&self.root));
+        let path = named
+            .or_else(|| Some(std::env::home_dir()?.join(".local/share")))?
+            .join("marina/worktrees")
+            .join(slug(&self.root));
         let real = |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
         Some(path.ancestors().find_map(real)?.to_str()?.trim_end_matches('/').to_owned())
     }

@@ -116,7 +116,10 @@ pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
         .blocks
         .retain(|(tone, text)| !(task.is_throwaway && *tone == Tone::Quiet && text.starts_with("Next: ")));
     if let Some(worker) = client.occupant() {
-        let nexts = ending.blocks.iter_mut().filter(|(tone, text)| *tone == Tone::Quiet && text.starts_with("Next: "));
+        let nexts = ending
+            .blocks
+            .iter_mut()
+            .filter(|(tone, text)| *tone == Tone::Quiet && text.starts_with("Next: "));
         nexts.for_each(|(_, next)| *next += &format!(", after `code agents use {}`", worker.name));
     }
     screen.show(&ending);

@@ -240,3 +240,11 @@ fn a_lost_connection_is_told_and_the_draft_is_kept() {
         assert_has(&std::fs::read_to_string(&history[0]).unwrap(), "\"half a thought more\"\n");
     }
 }
+
+#[test]
+fn a_server_starts_no_worker() {
+    let project = Project::discount();
+    let daemon = Daemon::shared(&project, &[]);
+    let exited = project.marina(&["connect", "owner", "--url", &daemon.url, "-c", "code agents use claude"]);
+    assert_has(&exited.stderr, "Workers run on the machine of their terminal, so a server starts none.");
+}

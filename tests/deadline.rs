@@ -111,7 +111,10 @@ impl Effects for Slow {
         Err(marina_engine::worker::Fault::OnServer.into())
     }
 
-    fn start_native(&self, _: &marina_engine::native::Launch) -> Result<marina_actors::seams::NativeLine, Refusal> {
+    fn start_native(
+        &self,
+        _: &marina_engine::native::Launch,
+    ) -> Result<marina_actors::seams::NativeLine, Refusal> {
         Err(marina_engine::worker::Fault::OnServer.into())
     }
 

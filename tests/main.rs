@@ -40,4 +40,5 @@ mod terminal;
 mod tmux;
 mod undo;
 mod wire;
+mod workers;
 mod world;

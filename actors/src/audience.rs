@@ -31,7 +31,13 @@ pub(crate) struct Seat {
 }
 
 impl Audience {
-    pub(crate) fn join(&self, name: &Name, resident: Handle<Resident>, listens: bool, is_attended: bool) -> Arc<Seat> {
+    pub(crate) fn join(
+        &self,
+        name: &Name,
+        resident: Handle<Resident>,
+        listens: bool,
+        is_attended: bool,
+    ) -> Arc<Seat> {
         let seat = Arc::new(Seat {
             resident,
             listens,

@@ -200,7 +200,9 @@ impl Caller {
             None => None,
         };
         match &session {
-            Some(session) if session.read(|session| session.occupant().is_some()) => id.into_iter().for_each(|id| self.follow(id)),
+            Some(session) if session.read(|session| session.occupant().is_some()) => {
+                id.into_iter().for_each(|id| self.follow(id))
+            }
             _ => drop(self.resident.execute(&self.name, resident::Command::Select(id)).await?),
         }
         self.view.lock().session = session;

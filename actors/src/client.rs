@@ -75,7 +75,12 @@ impl Client {
         let caller = Arc::new(Caller::new(shared, name, model).await?);
         caller.pick_up().await?;
         caller.view.lock().profile = profile;
-        let seat = caller.shared.audience.join(&caller.name, caller.resident.clone(), listens, surface == Surface::Terminal);
+        let seat = caller.shared.audience.join(
+            &caller.name,
+            caller.resident.clone(),
+            listens,
+            surface == Surface::Terminal,
+        );
         let approvals = if listens { Some(caller.shared.approvals().await?) } else { None };
         let client = Self { caller, surface, seat, approvals };
         if listens {

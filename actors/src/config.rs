@@ -55,7 +55,8 @@ impl Config {
     }
 
     pub(crate) fn require_within_roots(&self, path: &str) -> Result<(), Refusal> {
-        let is_within = self.roots.iter().chain(&self.worktrees).any(|root| Path::new(path).starts_with(root));
+        let is_within =
+            self.roots.iter().chain(&self.worktrees).any(|root| Path::new(path).starts_with(root));
         if is_within { Ok(()) } else { Err(Refusal::OutsideRoots(path.to_owned())) }
     }
 }

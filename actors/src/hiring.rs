@@ -115,7 +115,11 @@ pub(crate) async fn worker(scope: &Scope, given: Option<&str>) -> Result<Recruit
     if let Some(native) = caller.native() {
         shared.processes.of(&native.name)?;
         let (engagement, model) = (shared.workforce.engage(&native.name, session), native.label());
-        return Ok(Recruit { role: CODER.to_owned(), model, source: Source::Resident(native.name, engagement) });
+        return Ok(Recruit {
+            role: CODER.to_owned(),
+            model,
+            source: Source::Resident(native.name, engagement),
+        });
     }
     if let Some(given) = given {
         let recruit = named(caller, given, CODER, session).await?;

@@ -236,7 +236,11 @@ pub(crate) fn wanted(approval: &Approval) -> Heard {
 }
 
 /// An agent waits inside its tool call, so the result reaches its model as that call's.
-async fn await_decision(caller: &Caller, call: Call, Approval { id, ask, .. }: Approval) -> Result<Reply, Refusal> {
+async fn await_decision(
+    caller: &Caller,
+    call: Call,
+    Approval { id, ask, .. }: Approval,
+) -> Result<Reply, Refusal> {
     until_approved(caller, &id, caller.dismissed()).await?;
     let result = run(caller.lending(ask.gates), call).await;
     conclude(caller, id, result.as_ref().is_ok_and(Reply::is_ok)).await?;
@@ -244,7 +248,11 @@ async fn await_decision(caller: &Caller, call: Call, Approval { id, ask, .. }: A
 }
 
 /// The request is withdrawn when `given_up` resolves. If it was approved, [`conclude`] must follow.
-pub(crate) async fn until_approved(caller: &Caller, id: &ApprovalId, given_up: impl Future) -> Result<(), Refusal> {
+pub(crate) async fn until_approved(
+    caller: &Caller,
+    id: &ApprovalId,
+    given_up: impl Future,
+) -> Result<(), Refusal> {
     let approvals = caller.shared.approvals().await?;
     tokio::select! {
         biased;
@@ -254,7 +262,9 @@ pub(crate) async fn until_approved(caller: &Caller, id: &ApprovalId, given_up: i
     approvals.execute(&caller.name, Command::Withdraw(id.clone())).await?;
     match approvals.read(|approvals| approvals.get(id).map(|approval| approval.state.clone()))? {
         State::Running => Ok(()),
-        State::Denied { reason } if !reason.is_empty() => Err(Fault::Refused(format!("denied ({reason})")).into()),
+        State::Denied { reason } if !reason.is_empty() => {
+            Err(Fault::Refused(format!("denied ({reason})")).into())
+        }
         other => Err(Fault::Refused(other.to_string()).into()),
     }
 }

@@ -49,7 +49,9 @@ async fn recover_stream(shared: &Shared, stream: &str) -> Result<(), Refusal> {
         (Agent::KIND, key) => {
             actors.get::<Agent>(key).await?.execute(marina, agent::Command::Recover).await.map(drop)
         }
-        (Worker::KIND, key) => actors.get::<Worker>(key).await?.execute(marina, worker::Command::Recover).await.map(drop),
+        (Worker::KIND, key) => {
+            actors.get::<Worker>(key).await?.execute(marina, worker::Command::Recover).await.map(drop)
+        }
         (Approvals::KIND, _) => {
             shared.approvals().await?.execute(marina, approval::Command::Recover).await.map(drop)
         }

@@ -210,7 +210,9 @@ impl Scope {
             let is_member = session.has_member(by) || session.occupant().is_some();
             (session.participants().into_iter().cloned().collect::<Vec<_>>(), by.clone(), is_member)
         });
-        self.shared().audience.send(&audience, Heard { session: Some(self.id.clone()), by, is_member, notice });
+        self.shared()
+            .audience
+            .send(&audience, Heard { session: Some(self.id.clone()), by, is_member, notice });
     }
 }
 

@@ -35,14 +35,16 @@ impl Markdown {
             unfinished: String::new(),
             fence: None,
             table: Vec::new(),
-            speaker: String::new(), has_begun: false,
+            speaker: String::new(),
+            has_begun: false,
             owes_blank: false,
         }
     }
 
     /// Its next line starts with this name, as after someone else's words.
     pub(crate) fn introduce(&mut self, speaker: Option<&str>) {
-        self.speaker = speaker.map(|name| format!("{}: ", sanitize(name).replace('\n', " "))).unwrap_or_default();
+        self.speaker =
+            speaker.map(|name| format!("{}: ", sanitize(name).replace('\n', " "))).unwrap_or_default();
         self.has_begun = false;
     }
 

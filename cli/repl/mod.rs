@@ -83,7 +83,9 @@ fn first_screen(link: &Link, entered: &Answer, options: &Options) -> Document {
             format!("Attached to {} as {}\nServer workspace: {}", session.id, link.name(), session.workspace),
             "Ctrl+D detaches, and the work goes on.",
         ),
-        Some(session) if link.state().worker.is_some() => (format!("New session {}", session.id), "Ctrl+D leaves."),
+        Some(session) if link.state().worker.is_some() => {
+            (format!("New session {}", session.id), "Ctrl+D leaves.")
+        }
         Some(session) if entered.details()["isNew"] == true => {
             (format!("New session {}", session.id), "Ctrl+D leaves.")
         }

@@ -46,8 +46,13 @@ async fn converse(link: &mut Link, options: &Options) -> Result<(), Error> {
             Ok(Wish::Quit) => return Ok(()),
             Ok(Wish::Command(line) | Wish::Coding(line)) => send(link, &mut screen, &line).await?,
             Ok(Wish::Harness(action)) => {
-                let done = options.shelf.as_ref().ok_or(harness::Fault::NoFolder).and_then(|shelf| shelf.carry_out(action, link.state()));
-                let (document, lines) = done.unwrap_or_else(|fault| (Document::of(Tone::Bad, fault.to_string()), Vec::new()));
+                let done = options
+                    .shelf
+                    .as_ref()
+                    .ok_or(harness::Fault::NoFolder)
+                    .and_then(|shelf| shelf.carry_out(action, link.state()));
+                let (document, lines) =
+                    done.unwrap_or_else(|fault| (Document::of(Tone::Bad, fault.to_string()), Vec::new()));
                 screen.show(&document);
                 for line in lines {
                     send(link, &mut screen, &line).await?;

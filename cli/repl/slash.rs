@@ -145,7 +145,9 @@ pub(super) fn interpret(line: &str, view: View) -> Result<Wish, String> {
         {
             Err(format!("Name the attempt: /review {} <attempt>. /review shows its id.", rest.trim()))
         }
-        Some((Slash { name: "stop", .. }, worker)) if !worker.is_empty() => command(format!("code agents stop {worker}")),
+        Some((Slash { name: "stop", .. }, worker)) if !worker.is_empty() => {
+            command(format!("code agents stop {worker}"))
+        }
         Some((Slash { means: Means::Verb(verb), .. }, rest)) => command(format!("code {verb} {rest}")),
         Some((slash @ Slash { means: Means::Own(read, _), .. }, rest)) => {
             read(rest).map_err(|problem| format!("{problem} Usage: {}", slash.usage()))

@@ -43,7 +43,8 @@ impl Known {
         self.add(Subject::Attempt, newest("tasks", "attempt").chain([&details["attempt"]["id"]]));
         self.add(Subject::Session, rows("sessions", "id"));
         let workers = details["workers"].as_array().into_iter().flatten().rev().chain(details.get("worker"));
-        let is_resumable = |worker: &&Value| worker["state"] == "stopped" && worker["conversation"].is_string();
+        let is_resumable =
+            |worker: &&Value| worker["state"] == "stopped" && worker["conversation"].is_string();
         self.add(Subject::StoppedWorker, workers.clone().filter(is_resumable).map(|worker| &worker["name"]));
         self.add(Subject::Worker, workers.map(|worker| worker.get("name").unwrap_or(worker)));
         self.add(Subject::Model, rows("models", "model"));

@@ -45,7 +45,8 @@ pub(super) async fn run(
 ) -> Result<u8, Error> {
     let (outbox, unsent) = mpsc::unbounded_channel();
     let (name, state, colour) = (link.name().to_owned(), link.state().clone(), wants_colour(&io::stdout()));
-    let console = Arc::new(Mutex::new(Console::new(name, state, colour, first_screen, options.shelf.clone(), outbox)));
+    let console =
+        Arc::new(Mutex::new(Console::new(name, state, colour, first_screen, options.shelf.clone(), outbox)));
     let seat = Seat {
         console: console.clone(),
         pastes: Pastes::default(),

@@ -32,8 +32,13 @@ pub(crate) enum Display {
     /// The result of an attempt or of other background work.
     Ending(Vec<Block>),
     /// A piece of a coder's prose, as it arrives. A worker's comes with its name.
-    Prose { by: Option<String>, text: String },
-    ProseEnded { by: Option<String> },
+    Prose {
+        by: Option<String>,
+        text: String,
+    },
+    ProseEnded {
+        by: Option<String>,
+    },
 }
 
 /// Whole lines of foreign text, which the receiver must sanitise.
@@ -196,7 +201,8 @@ impl Display {
             Notice::Prose(text) => Self::Prose { by, text: text.clone() },
             Notice::ProseEnded => Self::ProseEnded { by },
             Notice::Finished(result) => {
-                let name = Document::of(Tone::Heading, by.map(|by| format!("Worker: {by}")).unwrap_or_default());
+                let name =
+                    Document::of(Tone::Heading, by.map(|by| format!("Worker: {by}")).unwrap_or_default());
                 Self::Ending([blocks(name), result_blocks(result)].concat())
             }
             _ => Self::text(present::heard(heard)),
@@ -233,7 +239,11 @@ impl State {
             doing: client.doing().map(|intent| intent.to_string()),
             requests: client.requests().iter().map(question).collect(),
             session: client.selected().map(|header| Selected { id: header.id.0, workspace: header.root }),
-            worker: client.occupant().map(|own| Worker { name: own.name.0, runtime: own.runtime.to_string(), model: own.model }),
+            worker: client.occupant().map(|own| Worker {
+                name: own.name.0,
+                runtime: own.runtime.to_string(),
+                model: own.model,
+            }),
             profile: client.profile().to_string(),
             code_mode: client.in_code_mode(),
             busy: client.is_busy(),

@@ -43,9 +43,16 @@ pub enum Order {
     /// Starts a turn, as soon as the agent is ready. Each gets exactly one `TurnEnded`, unless `Exited` comes first.
     Prompt(String),
     /// With the reason, it denies.
-    Answer { id: u64, decision: Result<(), String> },
+    Answer {
+        id: u64,
+        decision: Result<(), String>,
+    },
     /// The result of a `Calls`.
-    Reply { id: u64, text: String, is_error: bool },
+    Reply {
+        id: u64,
+        text: String,
+        is_error: bool,
+    },
     Interrupt,
 }
 
@@ -61,14 +68,26 @@ pub enum Signal {
     TextEnded,
     /// A tool call that has ended.
     Step(Step),
-    Asks { id: u64, permission: Permission },
+    Asks {
+        id: u64,
+        permission: Permission,
+    },
     /// It no longer waits for that answer.
-    Withdraws { id: u64 },
+    Withdraws {
+        id: u64,
+    },
     /// It sends a world command, and waits for the `Reply`.
-    Calls { id: u64, command: String },
+    Calls {
+        id: u64,
+        command: String,
+    },
     /// Its provider failed, and it will try again.
     Retrying(String),
-    TurnEnded { end: TurnEnd, usage: Usage, cost: Option<Money> },
+    TurnEnded {
+        end: TurnEnd,
+        usage: Usage,
+        cost: Option<Money>,
+    },
     /// Always the last. Unless Marina ended it, with why, and its own last words.
     Exited(Option<String>),
 }
@@ -111,10 +130,20 @@ impl Edit {
     /// Whether it stays among the project's own files. Git's data, installed packages and the agents' own settings
     /// decide what gets run, so writing there would allow more than an edit.
     pub fn is_plain(&self) -> bool {
-        const SETTINGS: [&str; 9] =
-            [".git", ".claude", ".codex", ".pi", ".agents", ".opencode", ".mcp.json", "opencode.json", "opencode.jsonc"];
+        const SETTINGS: [&str; 9] = [
+            ".git",
+            ".claude",
+            ".codex",
+            ".pi",
+            ".agents",
+            ".opencode",
+            ".mcp.json",
+            "opencode.json",
+            "opencode.jsonc",
+        ];
         let is_plain = |path: &String| {
-            let is_setting = path.to_lowercase().split('/').any(|part| part == ".." || SETTINGS.contains(&part));
+            let is_setting =
+                path.to_lowercase().split('/').any(|part| part == ".." || SETTINGS.contains(&part));
             !path.starts_with('/') && !is_setting && !crate::source::is_installed(path)
         };
         !self.paths.is_empty() && self.paths.iter().all(is_plain)
@@ -150,9 +179,16 @@ impl FromStr for Runtime {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let named = Self::NAMED.into_iter().find(|(word, _)| word.eq_ignore_ascii_case(text.trim()));
-        let command = || shell_words::split(text.strip_prefix("acp:")?).ok().filter(|words| !words.is_empty());
-        named.map(|(_, runtime)| runtime).or_else(|| command().map(|words| Self::Acp(Argv(words)))).ok_or_else(|| {
-            format!("`{}` is no runtime. Use marina, claude, codex, pi, opencode or \"acp:<command>\".", headline(text, 40))
-        })
+        let command =
+            || shell_words::split(text.strip_prefix("acp:")?).ok().filter(|words| !words.is_empty());
+        named
+            .map(|(_, runtime)| runtime)
+            .or_else(|| command().map(|words| Self::Acp(Argv(words))))
+            .ok_or_else(|| {
+                format!(
+                    "`{}` is no runtime. Use marina, claude, codex, pi, opencode or \"acp:<command>\".",
+                    headline(text, 40)
+                )
+            })
     }
 }

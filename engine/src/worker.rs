@@ -48,7 +48,10 @@ pub enum Entry {
     Said(Stored),
     Did(Step),
     /// It is durable before the agent hears of it.
-    Decided { title: String, denial: Option<String> },
+    Decided {
+        title: String,
+        denial: Option<String>,
+    },
     /// With the reason, unless Marina ended it.
     Exited(Option<String>),
 }
@@ -80,13 +83,19 @@ pub enum Event {
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Fault {
-    #[error("No worker is named `{0}`. `code agents` lists them, and the runtimes are claude, codex, pi and opencode.")]
+    #[error(
+        "No worker is named `{0}`. `code agents` lists them, and the runtimes are claude, codex, pi and opencode."
+    )]
     Unknown(String),
-    #[error("{0} is stopped. `/resume {0}` goes on with its conversation, and `/use marina` returns to Marina's coder.")]
+    #[error(
+        "{0} is stopped. `/resume {0}` goes on with its conversation, and `/use marina` returns to Marina's coder."
+    )]
     Stopped(Name),
     #[error("{0} is running already.")]
     Running(Name),
-    #[error("{0} never confirmed a conversation, so there is none to resume. `/use` or `/spawn` starts a new one.")]
+    #[error(
+        "{0} never confirmed a conversation, so there is none to resume. `/use` or `/spawn` starts a new one."
+    )]
     NoConversation(Name),
     #[error("{0} is Marina's own coder, which has no process to resume. `/use {0}` gives it tasks.")]
     NotNative(Name),
@@ -96,7 +105,9 @@ pub enum Fault {
     NoWorktree(Name),
     #[error("The worktree of {0} holds nothing that was not merged.")]
     NothingToMerge(Name),
-    #[error("{name} is a native agent with its own tools, so {what} is not for it. `/use marina` returns to Marina's coder.")]
+    #[error(
+        "{name} is a native agent with its own tools, so {what} is not for it. `/use marina` returns to Marina's coder."
+    )]
     OwnTools { name: Name, what: &'static str },
     #[error("A native agent sends only world commands, such as `tell`.")]
     OnlyWorld,
@@ -150,9 +161,11 @@ impl Aggregate for Worker {
         Ok(vec![match command {
             Command::Post(post) if self.post == Post::default() => Event::WorkerPosted(Box::new(post)),
             Command::Post(_) => return Err(Refusal::Internal("a worker's name was used twice")),
-            Command::Start if self.is_running => return Err(Fault::Running(self.post.occupant.name.clone()).into()),
+            Command::Start if self.is_running => {
+                return Err(Fault::Running(self.post.occupant.name.clone()).into());
+            }
             Command::Start => Event::ProcessIntended,
-            Command::Open(id) if self.conversation.is_none() => Event::ConversationOpened(id),
+            Command::Open(id) if self.conversation() != Some(&id) => Event::ConversationOpened(id),
             Command::Log(entry) => Event::WorkerLogged(entry),
             Command::End(why) if self.is_running => Event::ProcessEnded(why),
             Command::Merged(tree) => Event::WorkMerged(tree),
@@ -176,7 +189,9 @@ impl Aggregate for Worker {
                 self.is_running = false;
                 self.note(stamp, Entry::Exited(Some("Marina ended while it ran.".to_owned())));
             }
-            Event::WorkMerged(tree) => self.post.worktree.iter_mut().for_each(|(_, base)| base.clone_from(&tree)),
+            Event::WorkMerged(tree) => {
+                self.post.worktree.iter_mut().for_each(|(_, base)| base.clone_from(&tree))
+            }
             Event::WorktreeRemoved => (self.post.worktree, self.post.is_removed) = (None, true),
         }
     }

@@ -221,7 +221,9 @@ impl Folder for Place {
             ),
             Change::Restore { target, .. } => after = files_of(target),
             Change::Undo { before: start, after: end } if files_of(end) == before => after = files_of(start),
-            Change::Undo { .. } | Change::Merge { .. } => return Err(Refusal::Outside("later edits overlap".to_owned())),
+            Change::Undo { .. } | Change::Merge { .. } => {
+                return Err(Refusal::Outside("later edits overlap".to_owned()));
+            }
         }
         if before == after && matches!(change, Change::Edit { .. }) {
             return Err(Refusal::Outside("the old text is not there".to_owned()));

@@ -101,6 +101,9 @@ fn effects_follow_intents(timeline: &[Seen]) -> Result<(), String> {
                 }
                 Intent::Prove => drop(proving.insert(key(id.0))),
                 Intent::Verify { .. } => {}
+                Intent::Delegate | Intent::AddWorktree(_) | Intent::RemoveWorktree(_) => {
+                    panic!("{intent}, though it has no workers")
+                }
                 Intent::Mcp(exchange) => panic!("{exchange}, though this machine has no server"),
             },
             (_, Some(Event::EffectEnded { id, .. }), _) => {

@@ -123,7 +123,9 @@ impl Effects for Machine {
     }
 
     fn find_native(&self, runtime: &Runtime) -> Result<(), Refusal> {
-        marina_native::find(runtime, self.settings.natives.as_ref().ok_or(Fault::OnServer)?).map(drop).map_err(outside)
+        marina_native::find(runtime, self.settings.natives.as_ref().ok_or(Fault::OnServer)?)
+            .map(drop)
+            .map_err(outside)
     }
 
     fn start_native(&self, launch: &Launch) -> Result<NativeLine, Refusal> {

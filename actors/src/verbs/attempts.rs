@@ -177,9 +177,11 @@ async fn begin(
     let remembers = scope.session.read(|session| !session.messages().is_empty());
     let brief = match worker.native() {
         Some(_) => workers::brief(&assignment),
-        None => coder::brief(&assignment, project.as_ref(), previous.as_ref(), remembers)
-        + &coder::data_briefing(&scope.shared().seams.effects.data_roots())
-        + &memory::briefing(scope, &assignment.request, known).await?,
+        None => {
+            coder::brief(&assignment, project.as_ref(), previous.as_ref(), remembers)
+                + &coder::data_briefing(&scope.shared().seams.effects.data_roots())
+                + &memory::briefing(scope, &assignment.request, known).await?
+        }
     };
     let (id, session) = (assignment.id.clone(), &scope.id);
     scope.execute(Command::StartAttempt { assignment, brief: brief.clone() }).await?;

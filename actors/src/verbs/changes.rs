@@ -183,7 +183,12 @@ pub(super) async fn undo(scope: &Scope) -> Result<Reply, Refusal> {
 }
 
 /// A conflict is found before anything is recorded.
-pub(crate) async fn merge(scope: &Scope, worker: Name, base: TreeId, theirs: TreeId) -> Result<Reply, Refusal> {
+pub(crate) async fn merge(
+    scope: &Scope,
+    worker: Name,
+    base: TreeId,
+    theirs: TreeId,
+) -> Result<Reply, Refusal> {
     let (_turn, change) = (scope.workspace_turn().await, Change::Merge { base, theirs });
     let trial = change.clone();
     scope.in_folder(move |folder| folder.prepare(&trial).map(drop)).await?;

@@ -99,10 +99,12 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
             Box::pin(attempts::dispatch(&scope().await?, text, contract, driver, agent.as_deref())).await
         }
         Request::Steer { text } => attempts::steer(&scope().await?, text).await,
-        Request::Stop => match (crate::workers::stop_race(caller).await?, attempts::stop(&scope().await?).await) {
-            (true, Err(Refusal::NothingToStop)) => Ok(Reply::Stopped { attempt: None }),
-            (_, stopped) => stopped,
-        },
+        Request::Stop => {
+            match (crate::workers::stop_race(caller).await?, attempts::stop(&scope().await?).await) {
+                (true, Err(Refusal::NothingToStop)) => Ok(Reply::Stopped { attempt: None }),
+                (_, stopped) => stopped,
+            }
+        }
         Request::Summary { text, for_crew } => {
             Box::pin(review::summary(&scope().await?, text, for_crew)).await
         }

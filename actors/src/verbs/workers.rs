@@ -20,17 +20,25 @@ pub(super) async fn handle(caller: &Arc<Caller>, request: Workers) -> Result<Rep
     let (worker, notes) = match request {
         Workers::List => return list(caller).await.map(Reply::World),
         Workers::Show(given) => return show(caller, &find(&given).await?).await.map(Reply::World),
-        Workers::Stop(given) => return super::stop(&workers::scope(caller, &find(&given).await?).await?).await,
+        Workers::Stop(given) => {
+            return super::stop(&workers::scope(caller, &find(&given).await?).await?).await;
+        }
         Workers::Merge(given) => return workers::merge(caller, &find(&given).await?).await,
-        Workers::Race { text, runtimes, contract } => return workers::race(caller, text, runtimes, contract).await,
-        Workers::Use { given, model } if given.parse() == Ok(Runtime::Marina) => return go_home(caller, model).await,
+        Workers::Race { text, runtimes, contract } => {
+            return workers::race(caller, text, runtimes, contract).await;
+        }
+        Workers::Use { given, model } if given.parse() == Ok(Runtime::Marina) => {
+            return go_home(caller, model).await;
+        }
         Workers::Use { given, model } => {
             let (worker, notes) = choose(caller, &given, model).await?;
             select(caller, &worker).await?;
             (worker, notes)
         }
         Workers::Spawn { runtime, name, model } => {
-            let worker = workers::hire(caller, Hire { runtime, name, model, has_worktree: true, allows_edits: false }).await?;
+            let worker =
+                workers::hire(caller, Hire { runtime, name, model, has_worktree: true, allows_edits: false })
+                    .await?;
             (worker, workers::left_behind(caller).await?)
         }
         Workers::Resume(given) => {
@@ -63,7 +71,11 @@ async fn go_home(caller: &Arc<Caller>, model: Option<String>) -> Result<Reply, R
 }
 
 /// A runtime means its newest running worker, or a new one. A stopped worker is only looked at.
-async fn choose(caller: &Arc<Caller>, given: &str, model: Option<String>) -> Result<(Handle<Worker>, Vec<String>), Refusal> {
+async fn choose(
+    caller: &Arc<Caller>,
+    given: &str,
+    model: Option<String>,
+) -> Result<(Handle<Worker>, Vec<String>), Refusal> {
     let Ok(runtime) = given.parse::<Runtime>() else {
         let worker = workers::find(&caller.shared, given).await?;
         let occupant = worker.read(|worker| worker.post().occupant.clone());
@@ -82,7 +94,8 @@ async fn choose(caller: &Arc<Caller>, given: &str, model: Option<String>) -> Res
         return Ok((worker.clone(), Vec::new()));
     }
     let has_worktree = running.iter().any(|worker| worker.read(|worker| worker.post().worktree.is_none()));
-    let worker = workers::hire(caller, Hire { runtime, name: None, model, has_worktree, allows_edits: false }).await?;
+    let worker =
+        workers::hire(caller, Hire { runtime, name: None, model, has_worktree, allows_edits: false }).await?;
     Ok((worker, if has_worktree { workers::left_behind(caller).await? } else { Vec::new() }))
 }
 
@@ -94,10 +107,16 @@ async fn list(caller: &Caller) -> Result<WorldReply, Refusal> {
         workers.push(view(caller, &shared.actors.get(&name.0).await?).await?);
     }
     let present = |kind, is_person| {
-        let names = shared.audience.present(|resident: &Resident| resident.is_person() == is_person && resident.owner().is_none());
+        let names = shared
+            .audience
+            .present(|resident: &Resident| resident.is_person() == is_person && resident.owner().is_none());
         names.into_iter().filter(|name| *name != caller.name).map(move |name| Presence { name, kind })
     };
-    Ok(WorldReply::Workers { workers, omitted, others: present("person", true).chain(present("agent", false)).collect() })
+    Ok(WorldReply::Workers {
+        workers,
+        omitted,
+        others: present("person", true).chain(present("agent", false)).collect(),
+    })
 }
 
 async fn show(caller: &Caller, worker: &Handle<Worker>) -> Result<WorldReply, Refusal> {
@@ -117,8 +136,9 @@ async fn show(caller: &Caller, worker: &Handle<Worker>) -> Result<WorldReply, Re
 }
 
 async fn view(caller: &Caller, worker: &Handle<Worker>) -> Result<WorkerView, Refusal> {
-    let (post, conversation, is_running) =
-        worker.read(|worker| (worker.post().clone(), worker.conversation().map(str::to_owned), worker.is_running()));
+    let (post, conversation, is_running) = worker.read(|worker| {
+        (worker.post().clone(), worker.conversation().map(str::to_owned), worker.is_running())
+    });
     let session = caller.shared.actors.get::<Session>(&post.session.0).await?;
     Ok(WorkerView {
         state: match session.read(|session| session.active().is_some()) {

@@ -27,7 +27,9 @@ pub(crate) fn brief(Assignment { request, contract, .. }: &Assignment) -> String
     let checks = match contract.verification {
         None => "",
         Some(_) if contract.tests_may_change => "\n\nThe project's checks will be run on your change.",
-        Some(_) => "\n\nThe project's checks will be run on your change. Do not skip, weaken or remove tests.",
+        Some(_) => {
+            "\n\nThe project's checks will be run on your change. Do not skip, weaken or remove tests."
+        }
     };
     format!("{request}{checks}")
 }
@@ -51,7 +53,10 @@ pub(crate) async fn work(scope: Scope, id: AttemptId) -> Result<(), Refusal> {
         let (standing, doubt) = (evidence.standing, evidence.doubt().unwrap_or_default());
         // An unattended attempt never gets this far: its last summary goes through as unverified.
         if feedbacks == limits::REFUSED_SUBMISSIONS {
-            let (id, reason) = (scope.shared().new_artifact_id(Kind::Handoff), format!("after {feedbacks} more turns, {doubt}"));
+            let (id, reason) = (
+                scope.shared().new_artifact_id(Kind::Handoff),
+                format!("after {feedbacks} more turns, {doubt}"),
+            );
             return scope.execute(Command::Block { id, kind: Blocker::Impossible, reason }).await.map(drop);
         }
         feedbacks += 1;
@@ -76,14 +81,27 @@ async fn turn(scope: &Scope, process: &Process, attempt: &AttemptId) -> Result<S
             });
             texts.collect::<Vec<_>>().join("\n\n")
         });
-        process.worker.execute(&caller.name, worker::Command::Log(Entry::Told(shared.store_text(prompt.clone()).await?))).await?;
+        process
+            .worker
+            .execute(
+                &caller.name,
+                worker::Command::Log(Entry::Told(shared.store_text(prompt.clone()).await?)),
+            )
+            .await?;
         let turn = process.take_turn(prompt, permit.called_off()).await?;
-        let charge = Charge { model: model.clone(), usage: turn.usage, cost: turn.cost, attempt: Some(attempt.clone()) };
+        let charge = Charge {
+            model: model.clone(),
+            usage: turn.usage,
+            cost: turn.cost,
+            attempt: Some(attempt.clone()),
+        };
         shared.ledger().await?.execute(&caller.name, charge).await?;
         let text = match turn.end {
             TurnEnd::Finished if turn.text.trim().is_empty() => "The turn ended with no words.".to_owned(),
             TurnEnd::Finished => turn.text,
-            TurnEnd::Interrupted => return Err(Refusal::Outside(format!("The turn of {} was interrupted.", caller.name))),
+            TurnEnd::Interrupted => {
+                return Err(Refusal::Outside(format!("The turn of {} was interrupted.", caller.name)));
+            }
             TurnEnd::Failed(why) => return Err(Refusal::Outside(format!("{} failed: {why}", caller.name))),
         };
         Ok((Outcome::Answered(transcript::Turn { model, text: text.clone(), ..Default::default() }), text))
@@ -97,7 +115,8 @@ pub(crate) fn wake(shared: &Arc<Shared>, worker: Handle<Worker>, is_from_person:
     let Ok(process) = shared.processes.of(&name) else { return Delivery::Stored };
     if is_from_person {
         process.hear_from_a_person();
-    } else if process.turns_without_a_person.fetch_add(1, Ordering::Relaxed) >= limits::TURNS_WITHOUT_A_PERSON {
+    } else if process.turns_without_a_person.fetch_add(1, Ordering::Relaxed) >= limits::TURNS_WITHOUT_A_PERSON
+    {
         return Delivery::Stored;
     }
     let world = shared.clone();

@@ -72,7 +72,10 @@ pub(crate) async fn home(caller: &Caller) -> Result<Scope, Refusal> {
 
 /// A native agent changes files only with its own tools, which ask first. Its session has no model of Marina's.
 pub(crate) async fn permit(caller: &Caller, call: &Call) -> Result<(), Refusal> {
-    if call.verb.family == Family::Code && caller.is_hosted() && native(&caller.shared, &caller.name).await?.is_some() {
+    if call.verb.family == Family::Code
+        && caller.is_hosted()
+        && native(&caller.shared, &caller.name).await?.is_some()
+    {
         return Err(Fault::OnlyWorld.into());
     }
     let Some(native) = caller.native() else { return Ok(()) };

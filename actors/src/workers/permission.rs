@@ -15,15 +15,25 @@ use crate::hold;
 use crate::scope::Scope;
 
 /// Whatever goes wrong denies, and an allowance is durable before the agent has it.
-pub(super) async fn decide(process: &Process, scope: &Scope, permission: Permission, withdrawn: CancellationToken) -> Result<(), String> {
+pub(super) async fn decide(
+    process: &Process,
+    scope: &Scope,
+    permission: Permission,
+    withdrawn: CancellationToken,
+) -> Result<(), String> {
     let title = headline(&permission.title, limits::TITLE_CHARS);
-    let (owner, contract) =
-        scope.session.read(|session| (session.header().creator.clone(), session.active().map(|attempt| attempt.assignment.contract)));
+    let (owner, contract) = scope.session.read(|session| {
+        (session.header().creator.clone(), session.active().map(|attempt| attempt.assignment.contract))
+    });
     let decision = match contract {
         None => Err("Its task is over.".to_owned()),
         Some(_) if process.allows_edits && permission.edit.as_ref().is_some_and(Edit::is_plain) => Ok(()),
         Some(contract) if contract.unattended || !scope.shared().audience.is_attended_by(&owner) => {
-            let hint = if permission.edit.is_some() && !process.allows_edits { " --allow-edits allows edits." } else { "" };
+            let hint = if permission.edit.is_some() && !process.allows_edits {
+                " --allow-edits allows edits."
+            } else {
+                ""
+            };
             scope.announce(Notice::Trouble(format!("denied, with nobody there to ask: {title}.{hint}")));
             Err("Nobody is there to allow that. Go on without it.".to_owned())
         }
@@ -34,10 +44,17 @@ pub(super) async fn decide(process: &Process, scope: &Scope, permission: Permiss
     decision
 }
 
-async fn ask(scope: &Scope, title: String, permission: Permission, withdrawn: CancellationToken) -> Result<(), Refusal> {
+async fn ask(
+    scope: &Scope,
+    title: String,
+    permission: Permission,
+    withdrawn: CancellationToken,
+) -> Result<(), Refusal> {
     let (caller, shared) = (&scope.caller, scope.shared());
     let (text, patch) = match permission.edit {
-        Some(Edit { diff, caveat, .. }) => (caveat.unwrap_or(title.clone()), Some(shared.store_text(diff).await?)),
+        Some(Edit { diff, caveat, .. }) => {
+            (caveat.unwrap_or(title.clone()), Some(shared.store_text(diff).await?))
+        }
         None => (permission.input, None),
     };
     let ask = Ask {

@@ -77,14 +77,24 @@ impl Processes {
 
     pub(super) fn require_room(&self) -> Result<(), Refusal> {
         let limit = limits::RUNNING_WORKERS;
-        if self.0.lock().len() < limit { Ok(()) } else { Err(Refusal::Full { what: "workers running", limit }) }
+        if self.0.lock().len() < limit {
+            Ok(())
+        } else {
+            Err(Refusal::Full { what: "workers running", limit })
+        }
     }
 }
 
-pub(super) async fn start(shared: &Arc<Shared>, worker: &Handle<Worker>, allows_edits: bool) -> Result<Arc<Process>, Refusal> {
-    let (post, resume) = worker.read(|worker| (worker.post().clone(), worker.conversation().map(str::to_owned)));
+pub(super) async fn start(
+    shared: &Arc<Shared>,
+    worker: &Handle<Worker>,
+    allows_edits: bool,
+) -> Result<Arc<Process>, Refusal> {
+    let (post, resume) =
+        worker.read(|worker| (worker.post().clone(), worker.conversation().map(str::to_owned)));
     let (name, session) = (post.occupant.name, shared.actors.get::<Session>(&post.session.0).await?);
-    let scope = Arc::new(Caller::new(shared.clone(), name.clone(), None).await?.aimed_at(session)).scope().await?;
+    let scope =
+        Arc::new(Caller::new(shared.clone(), name.clone(), None).await?.aimed_at(session)).scope().await?;
     worker.execute(&post.owner, Command::Start).await?;
     let (runtime, model) = (post.occupant.runtime, post.occupant.model);
     let launch = Launch { runtime, directory: post.directory, model, resume, name: name.0.clone() };
@@ -102,7 +112,13 @@ pub(super) async fn start(shared: &Arc<Shared>, worker: &Handle<Worker>, allows_
         life: watch::Sender::new(Life::Starting),
     });
     shared.processes.0.lock().push(process.clone());
-    let listener = Listener { process: process.clone(), scope, saying: String::new(), said: String::new(), asking: BTreeMap::new() };
+    let listener = Listener {
+        process: process.clone(),
+        scope,
+        saying: String::new(),
+        said: String::new(),
+        asking: BTreeMap::new(),
+    };
     shared.tasks.spawn(listener.listen(signals));
     Ok(process)
 }
@@ -175,10 +191,12 @@ impl Listener {
                 Some(Signal::Exited(why)) => break why,
                 None => break None,
                 // What cannot be recorded must not go on.
-                Some(signal) => if let Err(why) = self.take(signal).await {
-                    fault.get_or_insert(why.to_string());
-                    process.orders.lock().take();
-                },
+                Some(signal) => {
+                    if let Err(why) = self.take(signal).await {
+                        fault.get_or_insert(why.to_string());
+                        process.orders.lock().take();
+                    }
+                }
             }
         };
         let why = fault.or(last_words);
@@ -189,7 +207,9 @@ impl Listener {
         }
         shared.processes.0.lock().retain(|other| !Arc::ptr_eq(other, &process));
         // An attempt reports the end as its own.
-        if let Some(why) = why.clone().filter(|_| self.scope.session.read(|session| session.active().is_none())) {
+        if let Some(why) =
+            why.clone().filter(|_| self.scope.session.read(|session| session.active().is_none()))
+        {
             self.scope.announce(Notice::Trouble(why));
         }
         process.life.send_replace(Life::Ended(why.unwrap_or(format!("{} was ended.", process.name))));
@@ -210,12 +230,17 @@ impl Listener {
                 self.record(Command::Log(Entry::Did(step.clone()))).await?;
                 self.scope.announce(Notice::Stepped(step));
             }
-            Signal::Retrying(why) => self.scope.announce(Notice::Trouble(format!("{why} It will ask again."))),
+            Signal::Retrying(why) => {
+                self.scope.announce(Notice::Trouble(format!("{why} It will ask again.")))
+            }
             Signal::Asks { id, permission } => {
                 let (process, scope) = (self.process.clone(), self.scope.clone());
                 let withdrawn = self.asking.entry(id).or_default().clone();
                 self.aside(async move {
-                    Order::Answer { id, decision: permission::decide(&process, &scope, permission, withdrawn).await }
+                    Order::Answer {
+                        id,
+                        decision: permission::decide(&process, &scope, permission, withdrawn).await,
+                    }
                 });
             }
             Signal::Withdraws { id } => self.asking.remove(&id).iter().for_each(CancellationToken::cancel),

@@ -18,7 +18,12 @@ use crate::scope::Scope;
 use crate::verbs;
 
 /// A runtime that is missing refuses the whole race. One that fails later only loses it.
-pub(crate) async fn race(caller: &Arc<Caller>, text: String, runtimes: Vec<Runtime>, contract: Contract) -> Result<Reply, Refusal> {
+pub(crate) async fn race(
+    caller: &Arc<Caller>,
+    text: String,
+    runtimes: Vec<Runtime>,
+    contract: Contract,
+) -> Result<Reply, Refusal> {
     for runtime in &runtimes {
         roster::require_possible(caller, runtime, None).await?;
     }
@@ -62,23 +67,35 @@ async fn begin(scope: &Scope, text: String, contract: Contract) -> Result<Backgr
     scope.caller.view.lock().background.pop().ok_or(Refusal::Internal("the task started no attempt"))
 }
 
-async fn finish(caller: Arc<Caller>, running: Vec<(Handle<Worker>, Result<Background, Refusal>)>) -> Result<Reply, Refusal> {
+async fn finish(
+    caller: Arc<Caller>,
+    running: Vec<(Handle<Worker>, Result<Background, Refusal>)>,
+) -> Result<Reply, Refusal> {
     let mut racers = Vec::new();
     for (worker, attempt) in running {
         let result = async { attempt?.await }.await;
         process::end(&caller.shared, &worker).await;
-        let (name, session) = worker.read(|worker| (worker.post().occupant.name.clone(), worker.post().session.clone()));
+        let (name, session) =
+            worker.read(|worker| (worker.post().occupant.name.clone(), worker.post().session.clone()));
         caller.view.lock().race.retain(|other| other.read(|other| other.header().id != session));
         racers.push(row(name, result));
     }
     let result = Ok(Reply::World(WorldReply::Race { racers }));
-    caller.shared.audience.send([&caller.name], from_the_world(caller.name.clone(), Notice::Finished(result.clone())));
+    caller
+        .shared
+        .audience
+        .send([&caller.name], from_the_world(caller.name.clone(), Notice::Finished(result.clone())));
     result
 }
 
 fn row(name: Name, result: Result<Reply, Refusal>) -> Racer {
     let Ok(Reply::Finished { attempt, evidence, spend, .. }) = result else {
-        return Racer { name, verdict: "failed".to_owned(), reason: result.err().map(|why| why.to_string()), ..Racer::default() };
+        return Racer {
+            name,
+            verdict: "failed".to_owned(),
+            reason: result.err().map(|why| why.to_string()),
+            ..Racer::default()
+        };
     };
     let (verdict, reason) = match attempt.ending() {
         Some(Ending::Submitted { .. }) if evidence.doubt().is_none() => ("verified", None),
@@ -92,7 +109,9 @@ fn row(name: Name, result: Result<Reply, Refusal>) -> Racer {
         is_verified: verdict == "verified",
         verdict: verdict.to_owned(),
         reason,
-        proof: evidence.proof.map(|proof| format!("tests {}, regression {}", proof.existing_tests, proof.regression)),
+        proof: evidence
+            .proof
+            .map(|proof| format!("tests {}, regression {}", proof.existing_tests, proof.regression)),
         files: files.len(),
         added: files.iter().map(|file| file.added).sum(),
         removed: files.iter().map(|file| file.removed).sum(),

@@ -38,7 +38,12 @@ pub(crate) async fn hire(caller: &Arc<Caller>, hire: Hire) -> Result<Handle<Work
     let id = SessionId(shared.new_id("code"));
     let directory = worktree.as_ref().map_or_else(|| caller.chosen_root(), |worktree| worktree.root.clone());
     let session = shared.actors.get::<Session>(&id.0).await?;
-    session.execute(owner, session::Command::Start { id: id.clone(), title: name.0.clone(), root: directory.clone() }).await?;
+    session
+        .execute(
+            owner,
+            session::Command::Start { id: id.clone(), title: name.0.clone(), root: directory.clone() },
+        )
+        .await?;
     session.execute(owner, session::Command::Occupy(occupant.clone())).await?;
     let binding = match occupant.is_native() {
         true => session::Command::BindWorker(name.clone()),
@@ -54,7 +59,8 @@ pub(crate) async fn hire(caller: &Arc<Caller>, hire: Hire) -> Result<Handle<Work
     };
 
     let (worker, is_native) = (shared.actors.get::<Worker>(&name.0).await?, occupant.is_native());
-    let post = Post { occupant, owner: owner.clone(), session: id.clone(), directory, worktree, is_removed: false };
+    let post =
+        Post { occupant, owner: owner.clone(), session: id.clone(), directory, worktree, is_removed: false };
     worker.execute(owner, Command::Post(post)).await?;
     shared.world().await?.execute(owner, world::Command::ListWorker(name)).await?;
     caller.follow(id);
@@ -66,7 +72,11 @@ pub(crate) async fn hire(caller: &Arc<Caller>, hire: Hire) -> Result<Handle<Work
 }
 
 /// Refuses before anything is recorded. Gives the model that the worker will have.
-pub(super) async fn require_possible(caller: &Caller, runtime: &Runtime, model: Option<String>) -> Result<Option<String>, Refusal> {
+pub(super) async fn require_possible(
+    caller: &Caller,
+    runtime: &Runtime,
+    model: Option<String>,
+) -> Result<Option<String>, Refusal> {
     let shared = &caller.shared;
     if shared.config.worktrees.is_none() {
         return Err(Fault::OnServer.into());
@@ -74,18 +84,26 @@ pub(super) async fn require_possible(caller: &Caller, runtime: &Runtime, model: 
     match (runtime, model) {
         (Runtime::Marina, Some(model)) => shared.seams.effects.choose_model(Some(&model)).map(Some),
         (Runtime::Marina, None) => super::home(caller).await?.caller.choose_model().map(Some),
-        (_, model) => shared.processes.require_room().and(shared.seams.effects.find_native(runtime)).map(|()| model),
+        (_, model) => {
+            shared.processes.require_room().and(shared.seams.effects.find_native(runtime)).map(|()| model)
+        }
     }
 }
 
 async fn choose_name(caller: &Caller, runtime: &Runtime, given: Option<String>) -> Result<Name, Refusal> {
     let world = caller.shared.world().await?;
     let take = match given {
-        Some(name) if name.parse::<Runtime>().is_ok_and(|named| named != *runtime) || name.eq_ignore_ascii_case(entry::OWNER) => {
+        Some(name)
+            if name.parse::<Runtime>().is_ok_and(|named| named != *runtime)
+                || name.eq_ignore_ascii_case(entry::OWNER) =>
+        {
             return Err(Refusal::NameTaken(Name(name)));
         }
         Some(name) => world::Command::TakeName(Name(name)),
-        None if world.check(&caller.name, world::Command::TakeName(Name(runtime.word().to_owned()))).is_ok() => {
+        None if world
+            .check(&caller.name, world::Command::TakeName(Name(runtime.word().to_owned())))
+            .is_ok() =>
+        {
             world::Command::TakeName(Name(runtime.word().to_owned()))
         }
         None => world::Command::NumberName(runtime.word()),
@@ -116,7 +134,10 @@ pub(crate) async fn resume(caller: &Arc<Caller>, worker: &Handle<Worker>) -> Res
 }
 
 /// Says why its worktree stays, if it does.
-pub(crate) async fn dismiss(caller: &Arc<Caller>, worker: &Handle<Worker>) -> Result<Option<String>, Refusal> {
+pub(crate) async fn dismiss(
+    caller: &Arc<Caller>,
+    worker: &Handle<Worker>,
+) -> Result<Option<String>, Refusal> {
     let scope = super::scope(caller, worker).await?;
     match verbs::stop(&scope).await {
         Ok(_) | Err(Refusal::NothingToStop) => {}

@@ -23,14 +23,18 @@ pub(super) async fn add(caller: &Caller, name: &Name) -> Result<Worktree, Refusa
     let project = Path::new(&home.root()).file_name().unwrap_or("project".as_ref()).display().to_string();
     let path = format!("{parent}/{name}-{}/{project}", shared.seams.ids.token());
     let intent = Intent::AddWorktree(path.clone());
-    home.perform(intent, |_| home.in_folder(move |folder| Ok((Outcome::Done, folder.add_worktree(&path)?)))).await
+    home.perform(intent, |_| home.in_folder(move |folder| Ok((Outcome::Done, folder.add_worktree(&path)?))))
+        .await
 }
 
 /// A note, if the project folder has changes that a new worktree lacks.
 pub(crate) async fn left_behind(caller: &Caller) -> Result<Vec<String>, Refusal> {
     Ok(match super::home(caller).await?.in_folder(|folder| folder.git_state()).await? {
         GitState::Repository { changed, .. } if !changed.is_empty() => {
-            vec![format!("A worktree starts at HEAD, without your uncommitted changes to {}.", count(changed.len(), "file"))]
+            vec![format!(
+                "A worktree starts at HEAD, without your uncommitted changes to {}.",
+                count(changed.len(), "file")
+            )]
         }
         _ => Vec::new(),
     })
@@ -52,12 +56,17 @@ pub(crate) async fn merge(caller: &Arc<Caller>, worker: &Handle<Worker>) -> Resu
 }
 
 /// Says why it stays, if it does. `own` is in the worker's session.
-pub(super) async fn remove_if_merged(own: &Scope, worker: &Handle<Worker>) -> Result<Option<String>, Refusal> {
-    let Post { occupant, worktree: Some((worktree, base)), .. } = worker.read(|worker| worker.post().clone()) else {
+pub(super) async fn remove_if_merged(
+    own: &Scope,
+    worker: &Handle<Worker>,
+) -> Result<Option<String>, Refusal> {
+    let Post { occupant, worktree: Some((worktree, base)), .. } = worker.read(|worker| worker.post().clone())
+    else {
         return Ok(None);
     };
     let (path, name) = (worktree.path.clone(), occupant.name);
-    let stays = |why: &str| Some(format!("{why} It stays; to discard it: git worktree remove --force '{path}'"));
+    let stays =
+        |why: &str| Some(format!("{why} It stays; to discard it: git worktree remove --force '{path}'"));
     let now = own.in_folder(|folder| folder.snapshot()).await?;
     if now.tree != base {
         return Ok(stays(&format!("The worktree has work that `code merge {name}` has not taken.")));
@@ -79,7 +88,9 @@ async fn has_changes_beside(own: &Scope, worktree: &Worktree) -> Result<bool, Re
     let (whole, inside) = (own.shared().seams.effects.folder(&worktree.path), worktree.root.clone());
     let path = worktree.path.clone();
     own.in_folder(move |_| match whole.git_state()? {
-        GitState::Repository { changed, .. } => Ok(changed.iter().any(|file| !Path::new(&path).join(file).starts_with(&inside))),
+        GitState::Repository { changed, .. } => {
+            Ok(changed.iter().any(|file| !Path::new(&path).join(file).starts_with(&inside)))
+        }
         _ => Ok(true),
     })
     .await

@@ -73,7 +73,12 @@ impl Console {
             Ok(Wish::Quit) => return Outcome::Quit,
             Ok(Wish::Page(page)) => return Outcome::Page(page),
             Ok(Wish::Layout(layout)) => return Outcome::Layout(Some(layout)),
-            Ok(Wish::Harness(action)) => match self.shelf.as_ref().ok_or(harness::Fault::NoFolder).and_then(|shelf| shelf.carry_out(action, &self.state)) {
+            Ok(Wish::Harness(action)) => match self
+                .shelf
+                .as_ref()
+                .ok_or(harness::Fault::NoFolder)
+                .and_then(|shelf| shelf.carry_out(action, &self.state))
+            {
                 Ok((document, lines)) => {
                     self.add(view, paint::lines(&document));
                     lines.into_iter().for_each(|line| self.send(line, Purpose::Show(view)));

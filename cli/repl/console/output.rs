@@ -96,7 +96,9 @@ impl Console {
                 let (prose, blocks): (Vec<_>, Vec<_>) =
                     display.document().blocks.into_iter().partition(|(tone, _)| *tone == Tone::Prose);
                 let mut lines = Vec::new();
-                for (_, summary) in prose.iter().filter(|(_, summary)| self.answers.values().all(|speech| speech.source.trim() != summary.trim())) {
+                for (_, summary) in prose.iter().filter(|(_, summary)| {
+                    self.answers.values().all(|speech| speech.source.trim() != summary.trim())
+                }) {
                     let mut markdown = Markdown::new(self.colour);
                     lines.push(Line::default());
                     lines.extend(markdown.push(summary));

@@ -176,5 +176,8 @@ fn workers_that_speak_at_once_are_told_apart() {
     for (by, text) in [("claude", "one\ntw"), ("pi", "uno\n"), ("claude", "o\nthree\n")] {
         rig.console.hear(&heard(Display::Prose { by: Some(by.into()), text: text.into() }, None));
     }
-    assert_eq!(rig.shown(View::Coding)[2..], ["", "● claude: one", "", "● pi: uno", "● claude: two", "  three"]);
+    assert_eq!(
+        rig.shown(View::Coding)[2..],
+        ["", "● claude: one", "", "● pi: uno", "● claude: two", "  three"]
+    );
 }

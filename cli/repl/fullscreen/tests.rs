@@ -41,7 +41,10 @@ impl Window {
         window.console.lock().set_state(&state("working", &["approval_1"]));
         window.hear(text("bo tells you: lunch is here"), Some(Label::World));
         window.hear(
-            Display::Prose { by: None, text: "The **offset** is wrong:\n- it skips a page, and that is a long story\nSo I".into() },
+            Display::Prose {
+                by: None,
+                text: "The **offset** is wrong:\n- it skips a page, and that is a long story\nSo I".into(),
+            },
             None,
         );
         window.write("half a thought 🙂");

@@ -83,7 +83,9 @@ pub(super) fn not_submitted(standing: &Evidence, receipt: Option<&Opened>) -> Do
 
 /// For a native agent, which has none of Marina's verbs.
 pub fn feedback(standing: &Evidence, receipt: Option<&Opened>) -> Document {
-    let output = receipt.filter(|_| !standing.is_weakened()).map(|receipt| artifacts::contents(receipt, Detail::Failures));
+    let output = receipt
+        .filter(|_| !standing.is_weakened())
+        .map(|receipt| artifacts::contents(receipt, Detail::Failures));
     evidence("Marina ran the project's checks on your change. Verification", standing).then(output.unwrap_or_default()).and(
         Tone::Plain,
         "Fix the cause, and leave the tests and their configuration as strict as they were. The checks run again when your turn ends.",

@@ -123,9 +123,12 @@ pub(super) fn changed(cause: &Cause, diff: &Diff) -> Document {
         Cause::Apply { patch } => {
             Document::of(Tone::Plain, format!("Patch applied: {patch}")).then(stat(&diff.files))
         }
-        Cause::Merge { worker, undo } => Document::of(Tone::Plain, format!("Merged the work of {worker}."))
-            .then(stat(&diff.files))
-            .and(Tone::Quiet, format!("No check has run on the result: code verify. To take this back: code revert {undo}")),
+        Cause::Merge { worker, undo } => {
+            Document::of(Tone::Plain, format!("Merged the work of {worker}.")).then(stat(&diff.files)).and(
+                Tone::Quiet,
+                format!("No check has run on the result: code verify. To take this back: code revert {undo}"),
+            )
+        }
         Cause::Undo { attempt, redo } => Document::of(Tone::Plain, format!("Undid {attempt}"))
             .then(stat(&diff.files))
             .and(Tone::Quiet, format!("To take this back: code revert {redo}")),

@@ -51,8 +51,12 @@ fn notice(Heard { by, notice, .. }: &Heard) -> Document {
                  A price goes under [models.\"{model}\"] in config.toml."
             ),
         ),
-        Notice::Stepped(Step { title, is_error: false }) => Document::of(Tone::Quiet, format!("· {}", headline(title, STEP_CHARS))),
-        Notice::Stepped(Step { title, .. }) => Document::of(Tone::Warning, format!("· {} — not done", headline(title, STEP_CHARS))),
+        Notice::Stepped(Step { title, is_error: false }) => {
+            Document::of(Tone::Quiet, format!("· {}", headline(title, STEP_CHARS)))
+        }
+        Notice::Stepped(Step { title, .. }) => {
+            Document::of(Tone::Warning, format!("· {} — not done", headline(title, STEP_CHARS)))
+        }
         Notice::Trouble(text) => Document::of(Tone::Warning, world::spoken(by, text)),
         Notice::Compacting => Document::of(Tone::Quiet, "· compacting the conversation"),
         Notice::CheckStarted(argv) => Document::of(Tone::Quiet, format!("· running {argv}")),

@@ -12,22 +12,38 @@ pub(super) fn one(worker: &WorkerView) -> Document {
 pub(super) fn list(workers: &[WorkerView], others: &[Presence]) -> Document {
     let row = |worker: &WorkerView| format!("{} {}", if worker.is_selected { '*' } else { ' ' }, row(worker));
     let others = names(others.iter().map(|other| format!("{} ({})", other.name, other.kind)));
-    Document::rows(workers.iter().map(row), "No workers yet. `/use claude` starts one; so do codex, pi and opencode.")
-        .and(Tone::Quiet, if others.is_empty() { others } else { format!("Also here: {others}") })
+    Document::rows(
+        workers.iter().map(row),
+        "No workers yet. `/use claude` starts one; so do codex, pi and opencode.",
+    )
+    .and(Tone::Quiet, if others.is_empty() { others } else { format!("Also here: {others}") })
 }
 
 pub(super) fn log(worker: &WorkerView, entries: &[Logged]) -> Document {
     let entry = |entry: &Logged| spoken(format!("{}  {}", time(entry.at), entry.kind), &entry.text);
     Document::of(Tone::Heading, row(worker))
-        .and(Tone::Quiet, worker.conversation.as_ref().map(|id| format!("Conversation: {id}")).unwrap_or_default())
-        .then(Document::rows(entries.iter().map(entry), "Nothing is recorded. Marina's own coder has `code history`."))
+        .and(
+            Tone::Quiet,
+            worker.conversation.as_ref().map(|id| format!("Conversation: {id}")).unwrap_or_default(),
+        )
+        .then(Document::rows(
+            entries.iter().map(entry),
+            "Nothing is recorded. Marina's own coder has `code history`.",
+        ))
 }
 
 pub(super) fn race(racers: &[Racer]) -> Document {
     let cells = |racer: &Racer| {
         let size = format!("{} · +{} −{}", racer.files, racer.added, racer.removed);
         let cost = racer.cost.map_or("unknown".to_owned(), |cost| cost.to_string());
-        [racer.name.to_string(), racer.verdict.clone(), racer.proof.clone().unwrap_or("none".to_owned()), size, seconds(racer.duration_ms), cost]
+        [
+            racer.name.to_string(),
+            racer.verdict.clone(),
+            racer.proof.clone().unwrap_or("none".to_owned()),
+            size,
+            seconds(racer.duration_ms),
+            cost,
+        ]
     };
     let heading = ["Worker", "Verdict", "Proof", "Files", "Time", "Cost"].map(str::to_owned);
     let rows: Vec<[String; 6]> = [heading].into_iter().chain(racers.iter().map(cells)).collect();
@@ -39,7 +55,9 @@ pub(super) fn race(racers: &[Racer]) -> Document {
         document.push(tone, padded.collect::<String>().trim_end());
     }
     let reasons = racers.iter().filter_map(|racer| Some(spoken(&racer.name, racer.reason.as_ref()?)));
-    document.then(Document::rows(reasons, "")).and(Tone::Quiet, "`/use <worker>` and `/diff` show a result, and `code merge <worker>` takes it.")
+    document
+        .then(Document::rows(reasons, ""))
+        .and(Tone::Quiet, "`/use <worker>` and `/diff` show a result, and `code merge <worker>` takes it.")
 }
 
 fn row(worker: &WorkerView) -> String {

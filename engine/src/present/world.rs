@@ -84,10 +84,15 @@ pub(super) fn reply(reply: &WorldReply) -> Document {
             "No agents yet. `agent spawn <name>` starts one.",
         )),
         WorldReply::Worker { worker, notes } => workers::one(worker).and(Tone::Quiet, notes.join("\n")),
-        WorldReply::Workers { workers, omitted, others } => artifacts::older(*omitted).then(workers::list(workers, others)),
+        WorldReply::Workers { workers, omitted, others } => {
+            artifacts::older(*omitted).then(workers::list(workers, others))
+        }
         WorldReply::WorkerLog { worker, entries } => workers::log(worker, entries),
         WorldReply::Home { session } => plain(format!("Tasks go to Marina's coder, in {session}.")),
-        WorldReply::Racing { workers, notes } => plain(format!("Racing: {}, each in a worktree of its own.", names(workers))).and(Tone::Warning, notes.join("\n")),
+        WorldReply::Racing { workers, notes } => {
+            plain(format!("Racing: {}, each in a worktree of its own.", names(workers)))
+                .and(Tone::Warning, notes.join("\n"))
+        }
         WorldReply::Race { racers } => workers::race(racers),
         WorldReply::Remembered { id } => plain(format!("Remembered as #{id}.")),
         WorldReply::Forgotten { id } => plain(format!("Forgot #{id}.")),

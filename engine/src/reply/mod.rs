@@ -4,7 +4,9 @@ mod activity;
 mod world;
 
 pub use self::activity::{Activity, Pause};
-pub use self::world::{AgentState, AgentView, Delivery, Logged, Presence, Racer, RequestView, Spoken, WorkerView, WorldReply};
+pub use self::world::{
+    AgentState, AgentView, Delivery, Logged, Presence, Racer, RequestView, Spoken, WorkerView, WorldReply,
+};
 use crate::aggregate::{Stamp, Timestamp};
 use crate::approval::Approval;
 use crate::check::{Argv, Confined, Project};

@@ -233,7 +233,9 @@ impl Body {
             Self::Change { cause: Cause::Revert { checkpoint, .. }, .. } => {
                 &format!("reverted to {checkpoint}")
             }
-            Self::Change { cause: Cause::Merge { worker, .. }, .. } => &format!("merged the work of {worker}"),
+            Self::Change { cause: Cause::Merge { worker, .. }, .. } => {
+                &format!("merged the work of {worker}")
+            }
             Self::Change { cause: Cause::Undo { attempt, .. }, .. } => &format!("undid {attempt}"),
             Self::Archive { compaction, is_by_model, .. } => &format!(
                 "compacted {} messages, {} a model",

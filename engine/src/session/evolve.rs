@@ -138,8 +138,15 @@ impl Session {
                 Intent::Verify { order, .. } => attempt.disturbed |= order.target == Target::Live,
                 Intent::Write { .. } | Intent::Run(_) | Intent::Mcp(_) => attempt.disturbed = true,
                 Intent::AskModel => attempt.model_requests += 1,
-                Intent::Delegate => (attempt.disturbed, attempt.model_requests) = (true, attempt.model_requests + 1),
-                Intent::Checkpoint | Intent::Prove | Intent::Compact | Intent::See(_) | Intent::AddWorktree(_) | Intent::RemoveWorktree(_) => {}
+                Intent::Delegate => {
+                    (attempt.disturbed, attempt.model_requests) = (true, attempt.model_requests + 1)
+                }
+                Intent::Checkpoint
+                | Intent::Prove
+                | Intent::Compact
+                | Intent::See(_)
+                | Intent::AddWorktree(_)
+                | Intent::RemoveWorktree(_) => {}
             });
         }
         match intent {

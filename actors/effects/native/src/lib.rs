@@ -26,6 +26,7 @@ use marina_process::{Command, Peer};
 use tokio::sync::mpsc;
 
 use crate::conversation::{Conversation, Protocol};
+pub use crate::program::find;
 
 /// With so many signals unread, the agent's output is left in its pipe.
 const MAX_UNREAD_SIGNALS: usize = 256;

@@ -145,9 +145,13 @@ pub enum Error {
         "Nothing was undone, because later edits overlap the attempt's in: {0}. Take those back by hand, or use `code revert`."
     )]
     UndoConflict(String),
-    #[error("Nothing was merged, because the project folder has other changes at the same places in: {0}. The worktree keeps its work.")]
+    #[error(
+        "Nothing was merged, because the project folder has other changes at the same places in: {0}. The worktree keeps its work."
+    )]
     MergeConflict(String),
-    #[error("A worktree needs a Git repository with a commit that holds this folder. Commit the project first.")]
+    #[error(
+        "A worktree needs a Git repository with a commit that holds this folder. Commit the project first."
+    )]
     NoCommit,
     #[error("The worktree has commits of its own.")]
     OwnCommits,

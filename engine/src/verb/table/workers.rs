@@ -51,7 +51,9 @@ fn race(arguments: &Arguments) -> Result<Request, Fault> {
     let Request::Do { text, contract, .. } = request::dispatch(arguments, None)? else {
         return Err(Fault::Form("The task is missing.".to_owned()));
     };
-    let (task, list) = text.rsplit_once(" with ").ok_or_else(|| Fault::Form("End it with `with` and the runtimes.".to_owned()))?;
+    let (task, list) = text
+        .rsplit_once(" with ")
+        .ok_or_else(|| Fault::Form("End it with `with` and the runtimes.".to_owned()))?;
     let runtimes = list.split(',').map(|word| runtime(word.trim())).collect::<Result<Vec<_>, _>>()?;
     if runtimes.len() > limits::RACERS {
         return Err(Fault::Form(format!("A race has at most {} runtimes.", limits::RACERS)));
@@ -59,6 +61,7 @@ fn race(arguments: &Arguments) -> Result<Request, Fault> {
     if contract.verification == Some(Mode::Delivery) {
         return Err(Fault::Form("A race is verified by checks or candidate.".to_owned()));
     }
-    let contract = Contract { verification: contract.verification.or(Some(Mode::Checks)), unattended: true, ..contract };
+    let contract =
+        Contract { verification: contract.verification.or(Some(Mode::Checks)), unattended: true, ..contract };
     Ok(Workers::Race { text: task.trim().to_owned(), runtimes, contract }.into())
 }

@@ -1,0 +1,142 @@
+//! Worktrees, merges and races.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::*;
+
+/// A worker for Marina's own coder needs no other program.
+fn spawn(project: &Project, name: &str) -> PathBuf {
+    project.reply(&format!("code agents spawn marina {name}"))["data"]["worker"]["directory"]
+        .as_str()
+        .unwrap()
+        .into()
+}
+
+#[test]
+fn a_merge_is_three_way_and_a_conflict_changes_nothing() {
+    let mut project = Project::committed(&[("a.txt", "1\n2\n3\n4\n5\n6\n7\n"), ("gone.txt", "x\n")]);
+    let _model = project.script(vec![summary()]);
+    project.write("a.txt", "mine\n2\n3\n4\n5\n6\n7\n");
+    assert_has(&project.ok("code agents spawn marina rival"), "without your uncommitted changes to 1 file");
+    let (index, worktree) =
+        (std::fs::read(project.root.join(".git/index")).unwrap(), spawn(&project, "helper"));
+    assert_has(&project.not_ok("code merge helper"), "holds nothing that was not merged");
+
+    std::fs::write(worktree.join("a.txt"), "theirs\n2\n3\n4\n5\n6\n7\n").unwrap();
+    std::fs::write(worktree.join("new é.txt"), "new\n").unwrap();
+    std::fs::remove_file(worktree.join("gone.txt")).unwrap();
+    assert_has(&project.not_ok("code merge helper"), "other changes at the same places in: a.txt");
+    assert_eq!((project.has("new é.txt"), project.has("gone.txt")), (false, true));
+    assert_has(&project.ok("code agents end helper"), "has work that `code merge helper` has not taken");
+
+    std::fs::write(worktree.join("a.txt"), "1\n2\n3\n4\n5\n6\ntheirs\n").unwrap();
+    assert_has(&project.ok("code merge helper"), "3 files · +2 −2");
+    assert_eq!(
+        (project.read("a.txt").as_str(), project.has("new é.txt"), project.has("gone.txt")),
+        ("mine\n2\n3\n4\n5\n6\ntheirs\n", true, false)
+    );
+    assert_eq!(std::fs::read(project.root.join(".git/index")).unwrap(), index);
+    assert_has(&project.ok("code agents end helper"), "no worktree any more");
+    assert!(!worktree.exists());
+}
+
+#[test]
+fn a_worktree_with_a_commit_or_with_changes_beside_the_workspace_stays() {
+    let mut project = Project::committed(&[("app/a.txt", "a\n"), ("lib/b.txt", "b\n")]);
+    let _model = project.script(vec![summary()]);
+    project.root.push("app");
+    let (beside, committed) = (spawn(&project, "beside"), spawn(&project, "committed"));
+    assert!(beside.join("a.txt").exists());
+    std::fs::write(beside.join("../lib/b.txt"), "work\n").unwrap();
+    project.git(&["-C", committed.to_str().unwrap(), "commit", "-q", "--allow-empty", "-m", "work"]);
+    assert_has(&project.ok("code agents end beside"), "files that no merge covers");
+    assert_has(&project.ok("code agents end committed"), "commits of its own");
+    assert!(beside.exists() && committed.exists());
+}
+
+#[test]
+fn without_a_commit_there_is_no_worktree() {
+    let mut project = Project::loose(&[("a.txt", "a\n")]);
+    let _model = project.script(vec![summary()]);
+    project.git(&["init", "-q"]);
+    assert_has(
+        &project.not_ok("code agents spawn marina"),
+        "A worktree needs a Git repository with a commit",
+    );
+    assert_eq!(project.reply("code agents")["data"]["workers"], json!([]));
+}
+
+#[test]
+fn the_first_agent_has_the_folder_and_the_next_a_worktree_and_they_hear_each_other() {
+    for_each(&[Agent::Claude], |claude, mut project| {
+        let steps = vec![claude.world("tell reviewer please look"), Step::text("Asked.")];
+        let model = ScriptedModel::cast(vec![
+            ("ask the reviewer", steps),
+            ("please look", vec![Step::text("Looks fine.")]),
+        ]);
+        project.env.extend(claude.set_up(&model, project.home()));
+        let mut child = project.start(&["--agent", "claude"]);
+        let mut input = child.stdin.take().unwrap();
+        std::io::Write::write_all(&mut input, b"/spawn claude reviewer\nask the reviewer\n").unwrap();
+        wait_until("it has the folder", || model.heard().contains("ask the reviewer"));
+        wait_until("the reviewer answers", || {
+            project.marina(&["route", "reviewer"]).stdout.contains("said: Looks fine.")
+        });
+        let workers = project.reply("code agents")["data"]["workers"].take();
+        assert_eq!(
+            [0, 1].map(|at| fields(&workers[at], &["name", "isInWorktree"])),
+            [json!(["claude", false]), json!(["reviewer", true])]
+        );
+        drop(input);
+        assert_has(&Exited::of(child).stdout, "reviewer: Looks fine.");
+    });
+}
+
+#[test]
+fn a_race_verifies_each_result_and_the_owner_merges_one() {
+    if !available(&["sh", "-c", "command -v codex"]) {
+        return;
+    }
+    for_each(&[Agent::Claude], |claude, mut project| {
+        let ((bug, cure), path) = (lines(), std::path::Path::new("src/lib.rs"));
+        let _coder = project.script(vec![fix(), summary()]);
+        let _claude = script(&mut project, claude, vec![Step::text("It looks right to me.")]);
+        let _codex = script(
+            &mut project,
+            Agent::Codex,
+            vec![Agent::Codex.edit(path, &bug, &cure), Step::text("Mended.")],
+        );
+        let race = project.reply("code race Fix the discount with care with marina,claude,codex");
+        let racers = race["data"]["racers"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|racer| fields(racer, &["name", "verdict", "files"]));
+        assert_eq!(
+            racers.collect::<Vec<_>>(),
+            [
+                json!(["marina1", "verified", 1]),
+                json!(["claude", "unverified", 0]),
+                json!(["codex", "verified", 1])
+            ],
+            "{race}"
+        );
+        assert_has(race["text"].as_str().unwrap(), "Worker   Verdict     Proof");
+        assert_eq!(project.read("src/lib.rs"), BROKEN);
+        project.ok("code merge codex");
+        assert_eq!(project.read("src/lib.rs"), BROKEN.replace(BUG, CURE));
+    });
+}
+
+#[test]
+fn a_race_is_refused_whole_or_stopped_whole() {
+    let mut project = Project::discount();
+    let model = project.script(vec![Step::silent()]);
+    assert_has(&project.not_ok("code race Fix it with marina,acp:absent"), "`absent` is not on PATH");
+    assert_eq!(project.git(&["worktree", "list"]).lines().count(), 1);
+    let shown = project.piped(&[], "/race Fix it with marina,marina\n/stop\n").stdout;
+    assert_has(&shown, "Stopped what was running.");
+    assert_eq!(shown.matches(" cancelled ").count(), 2, "{shown}{}", model.heard());
+}
