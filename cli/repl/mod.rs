@@ -5,6 +5,7 @@ mod draft;
 mod fullscreen;
 mod piped;
 mod scrollback;
+pub(crate) mod shortcuts;
 mod slash;
 mod suggest;
 mod terminal;
