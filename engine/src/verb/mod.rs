@@ -3,6 +3,7 @@
 mod arguments;
 mod complete;
 mod dialect;
+mod fields;
 mod groups;
 mod line;
 mod mcp;
