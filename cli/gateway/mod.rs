@@ -12,6 +12,7 @@ mod encode;
 mod http;
 mod login;
 pub(crate) mod mcp;
+mod threads;
 mod throttle;
 
 use std::io;
