@@ -19,6 +19,7 @@ mod data_roots;
 mod deadline;
 mod delivery;
 mod demo;
+mod editors;
 mod false_greens;
 mod gates;
 mod harness;
