@@ -173,6 +173,9 @@ enum Program {
         /// The agent that the client is in the folder's world
         #[arg(long, default_value = "mcp")]
         name: String,
+        /// Marina passes this for the ACP workers that it starts
+        #[arg(long, hide = true)]
+        worker: bool,
     },
     /// Be the coding agent of an editor that speaks the Agent Client Protocol, over stdio
     Acp,
@@ -191,7 +194,9 @@ pub(crate) enum Mode {
     Remote(Destination, Talk, Vec<String>),
     OneShot(Task),
     Serve(serve::Options),
-    Mcp,
+    Mcp {
+        is_for_worker: bool,
+    },
     Acp,
     Demo,
 }
@@ -255,7 +260,7 @@ impl Arguments {
         let (task, folder) = self.task_and_folder()?;
         let fresh = self.fresh || settings::fresh()?;
         let (folder, guest) = match &self.program {
-            Some(Program::Mcp { folder, name }) => (folder.as_deref(), Some(name.clone())),
+            Some(Program::Mcp { folder, name, .. }) => (folder.as_deref(), Some(name.clone())),
             Some(Program::Route { dir, .. }) => (dir.as_deref(), None),
             _ => (folder, None),
         };
@@ -287,7 +292,7 @@ impl Arguments {
                 ));
             }
             Some(Program::Serve(options)) => Mode::Serve(options.clone()),
-            Some(Program::Mcp { .. }) => Mode::Mcp,
+            Some(Program::Mcp { worker, .. }) => Mode::Mcp { is_for_worker: *worker },
             Some(Program::Acp) => Mode::Acp,
             Some(Program::Route { name, message, json, .. }) => {
                 let line = match (name, message) {

@@ -139,7 +139,9 @@ impl World {
         // A throwaway world has no socket for the server to join it by.
         let program = std::env::current_exe().ok().filter(|_| !is_fresh);
         let world_server = program.map(|program| {
-            [&program.display().to_string(), "mcp", &place.root, "--name"].map(str::to_owned).into()
+            [&program.display().to_string(), "mcp", &place.root, "--worker", "--name"]
+                .map(str::to_owned)
+                .into()
         });
         let natives = NativeSettings {
             environment: std::env::vars_os().collect(),

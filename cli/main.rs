@@ -78,7 +78,7 @@ fn run(arguments: &Arguments) -> Result<u8, Error> {
     let code = system.block_on(async {
         match mode {
             Mode::Demo => demo::run(launch).await,
-            Mode::Mcp => gateway::mcp::run(launch).await,
+            Mode::Mcp { is_for_worker } => gateway::mcp::run(launch, is_for_worker).await,
             Mode::Acp => gateway::acp::run(launch).await,
             Mode::Serve(options) => serve::run(options, launch).await,
             Mode::OneShot(task) => launch.run(async |client| one_shot::run(&client, &task).await).await,

@@ -68,6 +68,8 @@ fn arguments(verb: &Verb, session: &str) -> String {
         "code writer" => "Ada",
         "code approval show" | "code approve" | "code deny" => "approval_",
         "code approval request" => "shell touch it",
+        "code agents spawn" | "code agents use" => "acp:node",
+        "code race" => "write a file with marina,acp:node",
         "code exec-mode" => "auto",
         "code skill add" => "rule always write a file",
         "code skill delete" => "rule",

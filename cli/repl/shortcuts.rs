@@ -3,8 +3,11 @@
 use super::console::View;
 use super::slash::{self, SLASHES, Slash, Wish};
 
-/// These arrange or leave the terminal, describe its keys, or turn it to another session.
-const TERMINAL_ONLY: [&str; 6] = ["help", "quit", "exit", "view", "layout", "continue"];
+/// These arrange or leave the terminal, describe its keys, turn it to another session, or manage its workers.
+const TERMINAL_ONLY: [&str; 13] = [
+    "help", "quit", "exit", "view", "layout", "continue", "harness", "agents", "use", "spawn", "resume",
+    "race", "merge",
+];
 
 /// The name, the arguments and the help of each.
 pub(crate) fn all() -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {

@@ -4,11 +4,14 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::check::Argv;
 use crate::ledger::Money;
 use crate::text::headline;
 use crate::transcript::Usage;
+
+pub const WORLD_TOOL: &str = "marina_world";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Runtime {
@@ -191,4 +194,20 @@ impl FromStr for Runtime {
                 )
             })
     }
+}
+
+/// As an MCP server would list it.
+pub fn world_tool(resident: &str) -> Value {
+    json!({
+        "name": WORLD_TOOL,
+        "description": format!(
+            "You are {resident} in Marina, a world shared with people and other agents. Send it one command, \
+             such as `who`, `tell <name> <text>`, `task list` or `help`, and read its answer."
+        ),
+        "inputSchema": {
+            "type": "object",
+            "properties": {"command": {"type": "string", "description": "One world command."}},
+            "required": ["command"],
+        },
+    })
 }

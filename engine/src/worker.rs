@@ -91,6 +91,8 @@ pub enum Fault {
         "{0} is stopped. `/resume {0}` goes on with its conversation, and `/use marina` returns to Marina's coder."
     )]
     Stopped(Name),
+    #[error("{name} has ended. {why}")]
+    Exited { name: Name, why: String },
     #[error("{0} is running already.")]
     Running(Name),
     #[error(

@@ -124,7 +124,7 @@ fn a_bad_program_is_reported_in_its_own_words_and_nothing_takes_its_place() {
 
 #[test]
 fn an_agent_sends_world_messages_and_no_coding_verb() {
-    for_each(&[Agent::Claude, Agent::Codex, Agent::Pi], |agent, mut project| {
+    for_each(&[Agent::Claude, Agent::Codex, Agent::Pi, Agent::Opencode], |agent, mut project| {
         let steps = vec![
             agent.world("tell owner the parser is mine"),
             agent.world("code write made.txt\nx"),

@@ -44,7 +44,10 @@ fn an_edit_is_denied_then_allowed_a_turn_is_interrupted_and_a_restart_resumes() 
             terminal.send(task);
             terminal.see("paused for approval · 1 request");
             terminal.press(&["F7"]);
-            wait_until("it asks", || terminal.screen().trim_end().ends_with("Allow? [y/N]"));
+            wait_until("it asks", || {
+                terminal.screen().trim_end().ends_with(" }\nAllow? [y/N]")
+                    || terminal.screen().trim_end().ends_with(&format!("{cure}\nAllow? [y/N]"))
+            });
             let request = terminal.screen().rsplit_once("── Requests ──").unwrap().1.to_owned();
             [&format!("{name}: edit src/lib.rs"), "1 file · +1 −1", &format!("-{bug}\n+{cure}")]
                 .iter()

@@ -87,8 +87,15 @@ pub(crate) async fn by_id(shared: &Shared, given: &str) -> Result<Option<Handle<
 
 /// Outside a daemon, a coder must not go on changing files where nobody sees it.
 fn require_idle(caller: &Caller) -> Result<(), Refusal> {
+    // A connection that has only just picked its session up is not the one that watches it.
+    let is_watching = {
+        let view = caller.view.lock();
+        view.code_mode || !view.background.is_empty()
+    };
     let watched = caller.session().filter(|session| {
-        !caller.shared.config.is_daemon && session.read(|session| session.header().creator == caller.name)
+        is_watching
+            && !caller.shared.config.is_daemon
+            && session.read(|session| session.header().creator == caller.name)
     });
     watched.map_or(Ok(()), |session| session.read(Session::require_idle))
 }

@@ -27,7 +27,11 @@ use crate::seams::Pending;
 
 /// Those that run, oldest first. None outlasts Marina.
 #[derive(Default)]
-pub(crate) struct Processes(Mutex<Vec<Arc<Process>>>);
+pub(crate) struct Processes {
+    running: Mutex<Vec<Arc<Process>>>,
+    /// Why each has ended that did so by itself.
+    last_words: Mutex<BTreeMap<Name, String>>,
+}
 
 pub(crate) struct Process {
     name: Name,
@@ -67,17 +71,21 @@ struct Listener {
 
 impl Processes {
     pub(crate) fn of(&self, name: &Name) -> Result<Arc<Process>, Refusal> {
-        let found = self.0.lock().iter().find(|process| process.name == *name).cloned();
-        found.ok_or_else(|| Fault::Stopped(name.clone()).into())
+        let found = self.running.lock().iter().find(|process| process.name == *name).cloned();
+        let fault = || match self.last_words.lock().get(name) {
+            Some(why) => Fault::Exited { name: name.clone(), why: why.clone() },
+            None => Fault::Stopped(name.clone()),
+        };
+        found.ok_or_else(|| fault().into())
     }
 
     pub(crate) fn workers(&self) -> Vec<Handle<Worker>> {
-        self.0.lock().iter().map(|process| process.worker.clone()).collect()
+        self.running.lock().iter().map(|process| process.worker.clone()).collect()
     }
 
     pub(super) fn require_room(&self) -> Result<(), Refusal> {
         let limit = limits::RUNNING_WORKERS;
-        if self.0.lock().len() < limit {
+        if self.running.lock().len() < limit {
             Ok(())
         } else {
             Err(Refusal::Full { what: "workers running", limit })
@@ -111,7 +119,8 @@ pub(super) async fn start(
         turn: Mutex::default(),
         life: watch::Sender::new(Life::Starting),
     });
-    shared.processes.0.lock().push(process.clone());
+    shared.processes.last_words.lock().remove(&process.name);
+    shared.processes.running.lock().push(process.clone());
     let listener = Listener {
         process: process.clone(),
         scope,
@@ -205,7 +214,8 @@ impl Listener {
         if let Err(why) = flushed.and(self.record(Command::End(why.clone())).await) {
             tracing::warn!(name = %process.name, %why, "a worker's end was not recorded");
         }
-        shared.processes.0.lock().retain(|other| !Arc::ptr_eq(other, &process));
+        shared.processes.last_words.lock().extend(why.clone().map(|why| (process.name.clone(), why)));
+        shared.processes.running.lock().retain(|other| !Arc::ptr_eq(other, &process));
         // An attempt reports the end as its own.
         if let Some(why) =
             why.clone().filter(|_| self.scope.session.read(|session| session.active().is_none()))

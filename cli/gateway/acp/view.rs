@@ -43,8 +43,8 @@ impl View {
             if let Some(Code::Coding(coding)) = &data.code { coding.metadata.as_ref() } else { None };
         let step = metadata.and_then(|metadata| Some((metadata.activity.as_ref()?, &metadata.kind)));
         match (display, step) {
-            (Display::Prose(text), _) => self.prose(text),
-            (Display::ProseEnded, _) => self.end_prose(),
+            (Display::Prose { text, .. }, _) => self.prose(text),
+            (Display::ProseEnded { .. }, _) => self.end_prose(),
             (_, Some((activity, kind))) => {
                 self.step(activity, matches!(kind, Some(OutputKind::Tool)), display)
             }

@@ -2,9 +2,10 @@
 
 mod tools;
 
-use marina_engine::limits;
+use marina_engine::native::WORLD_TOOL;
 use marina_engine::present::{Document, Tone};
 use marina_engine::text::headline;
+use marina_engine::{limits, verb};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig,
@@ -32,16 +33,18 @@ const INSTRUCTIONS: &str = "Marina works in one project folder and records what 
 struct Server {
     launch: Launch,
     calls: Threads,
+    /// It serves a worker that speaks ACP, which gets one tool for the world's commands.
+    is_for_worker: bool,
 }
 
-pub(crate) async fn run(launch: Launch) -> Result<u8, Error> {
+pub(crate) async fn run(launch: Launch, is_for_worker: bool) -> Result<u8, Error> {
     if launch.fresh {
         return Err(Error::Usage("With --fresh, each MCP call would forget the last.".to_owned()));
     }
     Place::of(&launch.folder)?;
     let (calls, mut signals) = (Threads::default(), Signals::listen()?);
     let served = tokio::select! {
-        served = serve(Server { launch, calls: calls.clone() }) => served,
+        served = serve(Server { launch, calls: calls.clone(), is_for_worker }) => served,
         () = signals.next() => Ok(()),
     };
     calls.finish().await;
@@ -63,7 +66,7 @@ impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("marina", env!("CARGO_PKG_VERSION")))
-            .with_instructions(INSTRUCTIONS)
+            .with_instructions(if self.is_for_worker { "" } else { INSTRUCTIONS })
     }
 
     async fn list_tools(
@@ -71,7 +74,8 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(tools::all()))
+        let worker = self.launch.guest.as_deref().filter(|_| self.is_for_worker);
+        Ok(ListToolsResult::with_all_items(worker.map_or_else(tools::all, tools::of_worker)))
     }
 
     async fn call_tool(
@@ -79,6 +83,12 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        if self.is_for_worker && request.name == WORLD_TOOL {
+            let command = request.arguments.as_ref().and_then(|fields| fields.get("command")?.as_str());
+            let answer =
+                async { self.call(verb::agents_line(command.unwrap_or("help"))?.source.to_string()).await };
+            return Ok(answer.await.map_or_else(|why| failure(&why), |answer| result(&answer)).into());
+        }
         let verb = tools::verb_of(&request.name).ok_or_else(|| {
             ErrorData::invalid_params(format!("There is no tool `{}`.", headline(&request.name, 60)), None)
         })?;

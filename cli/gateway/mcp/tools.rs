@@ -11,6 +11,10 @@ pub(super) fn all() -> Vec<Tool> {
     offered().map(tool).collect()
 }
 
+pub(super) fn of_worker(name: &str) -> Vec<Tool> {
+    serde_json::from_value(marina_engine::native::world_tool(name)).into_iter().collect()
+}
+
 pub(super) fn verb_of(tool: &str) -> Option<&'static Verb> {
     offered().find(|verb| name(verb) == tool)
 }
