@@ -74,7 +74,7 @@ pub(crate) async fn guest(shared: &Shared, given: &str) -> Result<Name, Refusal>
             settle(shared, &by, &name, Principal::Visitor, gates, None).await.map(|()| name)
         }
         Some(Principal::Visitor) => Ok(name),
-        Some(_) if crate::workers::native(shared, &name).await?.is_some() => Ok(name),
+        Some(_) if shared.processes.of(&name).is_ok() => Ok(name),
         Some(_) => Err(Refusal::NameTaken(name)),
     }
 }

@@ -112,6 +112,8 @@ pub trait Folder: Send + Sync {
     fn digests(&self, paths: &[String]) -> Result<Vec<FileDigest>, Refusal>;
     /// The temporary files that an interrupted change left near `paths`.
     fn leftovers(&self, paths: &[String]) -> Vec<String>;
+    /// In the whole repository, without caches and installed packages.
+    fn ignored_files(&self) -> Result<Vec<String>, Refusal>;
     fn git_state(&self) -> Result<GitState, Refusal>;
     /// Against HEAD. Without Git it is [`Refusal::NoBaseline`].
     fn diff(&self, path: Option<&str>) -> Result<Diff, Refusal>;

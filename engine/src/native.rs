@@ -130,23 +130,13 @@ pub enum TurnEnd {
 }
 
 impl Edit {
-    /// Whether it stays among the project's own files. Git's data, installed packages and the agents' own settings
-    /// decide what gets run, so writing there would allow more than an edit.
+    /// Whether it stays among the project's own files. Installed packages and hidden settings, such as Git's data,
+    /// hooks and the agents' own, decide what gets run, so writing there would allow more than an edit.
     pub fn is_plain(&self) -> bool {
-        const SETTINGS: [&str; 9] = [
-            ".git",
-            ".claude",
-            ".codex",
-            ".pi",
-            ".agents",
-            ".opencode",
-            ".mcp.json",
-            "opencode.json",
-            "opencode.jsonc",
-        ];
         let is_plain = |path: &String| {
             let is_setting =
-                path.to_lowercase().split('/').any(|part| part == ".." || SETTINGS.contains(&part));
+                |part: &str| part.starts_with('.') || ["opencode.json", "opencode.jsonc"].contains(&part);
+            let is_setting = path.to_lowercase().split('/').any(is_setting);
             !path.starts_with('/') && !is_setting && !crate::source::is_installed(path)
         };
         !self.paths.is_empty() && self.paths.iter().all(is_plain)
@@ -210,4 +200,12 @@ pub fn world_tool(resident: &str) -> Value {
             "required": ["command"],
         },
     })
+}
+
+#[test]
+fn hidden_settings_are_no_plain_edit() {
+    let is_plain = |path: &str| Edit { paths: vec![path.to_owned()], ..Edit::default() }.is_plain();
+    let refused =
+        [".husky/pre-commit", "app/.envrc", ".git/config", "../x", "/x", "OpenCode.json", "node_modules/a"];
+    assert_eq!((refused.map(is_plain), is_plain("src/a.b.rs")), ([false; 7], true));
 }

@@ -19,6 +19,8 @@ pub struct Worker {
     /// The agent's own id for its conversation.
     conversation: Option<String>,
     is_running: bool,
+    /// Its worktree's files at each merge, oldest first.
+    merged: Vec<TreeId>,
     /// The latest, oldest first. The journal has them all.
     log: VecDeque<(Stamp, Entry)>,
 }
@@ -29,7 +31,7 @@ pub struct Post {
     pub owner: Name,
     pub session: SessionId,
     pub directory: String,
-    /// With its files as they were when it was made or last merged. `None` in the project's own folder.
+    /// With its files as they were when it was made. `None` in the project's own folder.
     pub worktree: Option<(Worktree, TreeId)>,
     pub is_removed: bool,
 }
@@ -113,6 +115,8 @@ pub enum Fault {
     OwnTools { name: Name, what: &'static str },
     #[error("A native agent sends only world commands, such as `tell`.")]
     OnlyWorld,
+    #[error("In a race each works alone, so it sends no commands.")]
+    Racing,
     #[error("Workers run on the machine of their terminal, so a server starts none. Use `marina <folder>`.")]
     OnServer,
 }
@@ -140,6 +144,10 @@ impl Worker {
 
     pub fn is_running(&self) -> bool {
         self.is_running
+    }
+
+    pub fn merged(&self) -> &[TreeId] {
+        &self.merged
     }
 
     pub fn log(&self) -> &VecDeque<(Stamp, Entry)> {
@@ -191,9 +199,7 @@ impl Aggregate for Worker {
                 self.is_running = false;
                 self.note(stamp, Entry::Exited(Some("Marina ended while it ran.".to_owned())));
             }
-            Event::WorkMerged(tree) => {
-                self.post.worktree.iter_mut().for_each(|(_, base)| base.clone_from(&tree))
-            }
+            Event::WorkMerged(tree) => self.merged.push(tree),
             Event::WorktreeRemoved => (self.post.worktree, self.post.is_removed) = (None, true),
         }
     }

@@ -280,6 +280,10 @@ impl Folder for Place {
         self.copy(tree)
     }
 
+    fn ignored_files(&self) -> Result<Vec<String>, Refusal> {
+        Ok(Vec::new())
+    }
+
     fn add_worktree(&self, _: &str) -> Result<marina_engine::source::Worktree, Refusal> {
         Err(marina_engine::worker::Fault::OnServer.into())
     }

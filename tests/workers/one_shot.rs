@@ -132,7 +132,7 @@ fn an_agent_sends_world_messages_and_no_coding_verb() {
         ];
         let model = script(&mut project, agent, steps);
         project.task(&flags(agent));
-        assert_has(&project.ok("tell inbox"), &format!("{}: the parser is mine", agent.program()));
+        assert_has(&project.ok("tell inbox"), &format!("{}1: the parser is mine", agent.program()));
         assert_has(&model.heard(), "A native agent sends only world commands");
         assert!(!project.has("made.txt"));
     });

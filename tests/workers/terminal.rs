@@ -22,7 +22,7 @@ fn an_edit_is_denied_then_allowed_a_turn_is_interrupted_and_a_restart_resumes() 
         return;
     }
     for_each(&AGENTS, |agent, mut project| {
-        let (name, (bug, cure)) = (agent.program(), lines());
+        let (name, (bug, cure)) = (format!("{}1", agent.program()), lines());
         let edit = replace(&project, agent, &bug, &cure);
         let steps = [
             &edit[..],
@@ -100,7 +100,7 @@ fn a_crash_ends_the_agent_and_a_conversation_that_is_gone_is_not_replaced() {
         wait_until("the agent has ended", || agents_of(&project).is_empty());
 
         let asked = model.requests().len();
-        assert_has(&project.marina(&["route"]).stdout, &format!("{name}  stopped"));
+        assert_has(&project.marina(&["route"]).stdout, &format!("{name}1  stopped"));
         assert_has(&project.marina(&["route", name]).stdout, "exited: Marina ended while it ran.");
         let status = project.marina(&[
             "-c",
@@ -111,7 +111,7 @@ fn a_crash_ends_the_agent_and_a_conversation_that_is_gone_is_not_replaced() {
             "-c",
             "code status",
         ]);
-        assert_has(&status.stdout, &format!("Outcome unknown: {name} was taking a turn"));
+        assert_has(&status.stdout, &format!("Outcome unknown: {name}1 was taking a turn"));
         for records in [".claude/projects", ".codex/sessions", ".pi/agent/sessions"] {
             drop(std::fs::remove_dir_all(project.home().join(records)));
         }

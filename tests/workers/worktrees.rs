@@ -29,7 +29,10 @@ fn a_merge_is_three_way_and_a_conflict_changes_nothing() {
     std::fs::remove_file(worktree.join("gone.txt")).unwrap();
     assert_has(&project.not_ok("code merge helper"), "other changes at the same places in: a.txt");
     assert_eq!((project.has("new é.txt"), project.has("gone.txt")), (false, true));
-    assert_has(&project.ok("code agents end helper"), "has work that `code merge helper` has not taken");
+    assert_has(
+        &project.ok("code agents end helper"),
+        "has work that the project lacks; `code merge helper` takes it",
+    );
 
     std::fs::write(worktree.join("a.txt"), "1\n2\n3\n4\n5\n6\ntheirs\n").unwrap();
     assert_has(&project.ok("code merge helper"), "3 files · +2 −2");
@@ -40,6 +43,56 @@ fn a_merge_is_three_way_and_a_conflict_changes_nothing() {
     assert_eq!(std::fs::read(project.root.join(".git/index")).unwrap(), index);
     assert_has(&project.ok("code agents end helper"), "no worktree any more");
     assert!(!worktree.exists());
+}
+
+#[test]
+fn a_merge_that_was_taken_back_can_be_made_again_and_keeps_its_worktree() {
+    let mut project = Project::committed(&[("a.txt", "old\n")]);
+    let _model = project.script(vec![summary()]);
+    let worktree = spawn(&project, "helper");
+    for text in ["first\n", "second\n"] {
+        let before = project.read("a.txt");
+        std::fs::write(worktree.join("a.txt"), text).unwrap();
+        project.ok("code merge helper");
+        assert_has(&project.not_ok("code merge helper"), "holds nothing that was not merged");
+        project.write("a.txt", before);
+        assert_has(&project.ok("code agents end helper"), "has work that the project lacks");
+        let shown = project.marina(&[
+            "-c",
+            "code agents use helper",
+            "-c",
+            "code merge helper",
+            "-c",
+            "code write here\n1",
+        ]);
+        assert_eq!(
+            (project.read("a.txt").as_str(), worktree.join("here").exists()),
+            (text, false),
+            "{shown:?}"
+        );
+        std::fs::remove_file(project.root.join("here")).unwrap();
+    }
+    std::fs::remove_dir_all(&worktree).unwrap();
+    assert_has(&project.ok("code agents end helper"), "no worktree any more");
+}
+
+#[test]
+fn ignored_files_are_neither_removed_nor_passed_over_in_silence() {
+    let mut project = Project::committed(&[(".gitignore", "*.out\nnode_modules\n")]);
+    let _model = project.script(vec![summary()]);
+    let worktree = spawn(&project, "helper");
+    std::fs::create_dir(worktree.join("node_modules")).unwrap();
+    for name in ["result.out", "node_modules/package.js", "plain.txt"] {
+        std::fs::write(worktree.join(name), "theirs\n").unwrap();
+    }
+    let merged = project.marina(&["-c", "code merge helper"]);
+    assert_has(&(merged.stdout + &merged.stderr), "Ignored files are not merged: result.out.");
+    assert_has(&project.ok("code agents end helper"), "which no merge covers: result.out. It stays");
+
+    project.write("result.out", "mine\n");
+    std::fs::write(worktree.join(".gitignore"), "node_modules\n").unwrap();
+    assert_has(&project.not_ok("code merge helper"), "at the same places in: result.out");
+    assert_eq!(project.read("result.out"), "mine\n");
 }
 
 #[test]
@@ -87,7 +140,7 @@ fn the_first_agent_has_the_folder_and_the_next_a_worktree_and_they_hear_each_oth
         let workers = project.reply("code agents")["data"]["workers"].take();
         assert_eq!(
             [0, 1].map(|at| fields(&workers[at], &["name", "isInWorktree"])),
-            [json!(["claude", false]), json!(["reviewer", true])]
+            [json!(["claude1", false]), json!(["reviewer", true])]
         );
         drop(input);
         assert_has(&Exited::of(child).stdout, "reviewer: Looks fine.");
@@ -102,7 +155,8 @@ fn a_race_verifies_each_result_and_the_owner_merges_one() {
     for_each(&[Agent::Claude], |claude, mut project| {
         let ((bug, cure), path) = (lines(), std::path::Path::new("src/lib.rs"));
         let _coder = project.script(vec![fix(), summary()]);
-        let _claude = script(&mut project, claude, vec![Step::text("It looks right to me.")]);
+        let meddling = vec![claude.world("tell codex1 undo it"), Step::text("It looks right to me.")];
+        let meddler = script(&mut project, claude, meddling);
         let _codex = script(
             &mut project,
             Agent::Codex,
@@ -118,14 +172,16 @@ fn a_race_verifies_each_result_and_the_owner_merges_one() {
             racers.collect::<Vec<_>>(),
             [
                 json!(["marina1", "verified", 1]),
-                json!(["claude", "unverified", 0]),
-                json!(["codex", "verified", 1])
+                json!(["claude1", "unverified", 0]),
+                json!(["codex1", "verified", 1])
             ],
             "{race}"
         );
         assert_has(race["text"].as_str().unwrap(), "Worker   Verdict     Proof");
         assert_eq!(project.read("src/lib.rs"), BROKEN);
-        project.ok("code merge codex");
+        assert_has(&meddler.heard(), "In a race each works alone");
+        assert_has(&project.marina(&["-c", "code agents use codex1", "-c", "code diff"]).stdout, &cure);
+        project.ok("code merge codex1");
         assert_eq!(project.read("src/lib.rs"), BROKEN.replace(BUG, CURE));
     });
 }

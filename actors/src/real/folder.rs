@@ -290,6 +290,10 @@ impl Folder for HostFolder {
         Ok(self.site(copy.project_dir().to_owned(), Purpose::Proof, None, scratch))
     }
 
+    fn ignored_files(&self) -> Result<Vec<String>, Refusal> {
+        self.workspace.ignored_files().map_err(refused)
+    }
+
     fn add_worktree(&self, path: &str) -> Result<Worktree, Refusal> {
         self.workspace.add_worktree(path.as_ref()).map_err(refused)
     }

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use marina_engine::inbox::{Inbox, Letter};
 use marina_engine::limits;
 use marina_engine::native::{Runtime, Step};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{AgentState, Logged, Presence, Reply, WorkerView, WorldReply};
 use marina_engine::resident::Resident;
 use marina_engine::session::Session;
+use marina_engine::text::headline;
 use marina_engine::verb::Workers;
 use marina_engine::worker::{Entry, Fault, Worker};
 
@@ -37,7 +39,7 @@ pub(super) async fn handle(caller: &Arc<Caller>, request: Workers) -> Result<Rep
         }
         Workers::Spawn { runtime, name, model } => {
             let worker =
-                workers::hire(caller, Hire { runtime, name, model, has_worktree: true, allows_edits: false })
+                workers::hire(caller, Hire { runtime, name, model, has_worktree: true, is_racer: false })
                     .await?;
             (worker, workers::left_behind(caller).await?)
         }
@@ -45,7 +47,10 @@ pub(super) async fn handle(caller: &Arc<Caller>, request: Workers) -> Result<Rep
             let worker = find(&given).await?;
             workers::resume(caller, &worker).await?;
             select(caller, &worker).await?;
-            (worker, vec!["No earlier task was sent again.".to_owned()])
+            let notes = ["No earlier task was sent again.".to_owned()]
+                .into_iter()
+                .chain(waiting(caller, &worker).await?);
+            (worker, notes.collect())
         }
         Workers::End(given) => {
             let worker = find(&given).await?;
@@ -54,6 +59,20 @@ pub(super) async fn handle(caller: &Arc<Caller>, request: Workers) -> Result<Rep
         }
     };
     Ok(Reply::World(WorldReply::Worker { worker: Box::new(view(caller, &worker).await?), notes }))
+}
+
+/// A note for each message that came while it was stopped.
+async fn waiting(caller: &Caller, worker: &Handle<Worker>) -> Result<Vec<String>, Refusal> {
+    let name = worker.read(|worker| worker.post().occupant.name.clone());
+    let note = |letter: &Letter| {
+        format!("It will get this with its next task: {}", headline(&letter.quoted().replace('\n', " "), 200))
+    };
+    Ok(caller
+        .shared
+        .actors
+        .get::<Inbox>(&name.0)
+        .await?
+        .read(|inbox| inbox.undelivered().map(note).collect()))
 }
 
 async fn select(caller: &Caller, worker: &Handle<Worker>) -> Result<(), Refusal> {
@@ -95,7 +114,7 @@ async fn choose(
     }
     let has_worktree = running.iter().any(|worker| worker.read(|worker| worker.post().worktree.is_none()));
     let worker =
-        workers::hire(caller, Hire { runtime, name: None, model, has_worktree, allows_edits: false }).await?;
+        workers::hire(caller, Hire { runtime, name: None, model, has_worktree, is_racer: false }).await?;
     Ok((worker, if has_worktree { workers::left_behind(caller).await? } else { Vec::new() }))
 }
 

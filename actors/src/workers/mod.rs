@@ -13,11 +13,12 @@ mod worktrees;
 use std::sync::Arc;
 
 use marina_engine::ids::Name;
+use marina_engine::native::Runtime;
 use marina_engine::refusal::Refusal;
 use marina_engine::session::{Driver, Mode, Session};
 use marina_engine::text::headline;
 use marina_engine::verb::{Call, Family, Request, Teamwork};
-use marina_engine::worker::{Fault, Worker};
+use marina_engine::worker::{Fault, Post, Worker};
 
 pub(crate) use self::attempt::{brief, wake, work};
 pub(crate) use self::process::Processes;
@@ -29,17 +30,23 @@ use crate::marina::Shared;
 use crate::registry::Handle;
 use crate::scope::Scope;
 
-/// By its exact name, or by the whole id of its session or of its conversation.
+/// By its exact name, or by the whole id of its session or of its conversation. A runtime means its newest worker.
 pub(crate) async fn find(shared: &Shared, given: &str) -> Result<Handle<Worker>, Refusal> {
     let names = shared.world().await?.read(|world| world.workers().to_vec());
     if let Some(name) = names.iter().find(|name| name.0.eq_ignore_ascii_case(given)) {
         return shared.actors.get(&name.0).await;
     }
-    let has_id = |worker: &Worker| worker.post().session.0 == given || worker.conversation() == Some(given);
+    let runtime = given.parse::<Runtime>().ok();
+    let is_meant = |worker: &Worker| {
+        let Post { session, occupant, .. } = worker.post();
+        session.0 == given
+            || worker.conversation() == Some(given)
+            || runtime.as_ref() == Some(&occupant.runtime)
+    };
     // No name holds a mark, and every id does.
-    for name in names.iter().rev().filter(|_| given.contains(['-', '_'])) {
+    for name in names.iter().rev().filter(|_| runtime.is_some() || given.contains(['-', '_'])) {
         let worker = shared.actors.get::<Worker>(&name.0).await?;
-        if worker.read(has_id) {
+        if worker.read(is_meant) {
             return Ok(worker);
         }
     }
@@ -77,6 +84,9 @@ pub(crate) async fn permit(caller: &Caller, call: &Call) -> Result<(), Refusal> 
         && native(&caller.shared, &caller.name).await?.is_some()
     {
         return Err(Fault::OnlyWorld.into());
+    }
+    if caller.shared.processes.of(&caller.name).is_ok_and(|process| process.is_racer) {
+        return Err(Fault::Racing.into());
     }
     let Some(native) = caller.native() else { return Ok(()) };
     let what = match &call.request {

@@ -36,6 +36,7 @@ pub(crate) struct Processes {
 pub(crate) struct Process {
     name: Name,
     pub(super) worker: Handle<Worker>,
+    pub(super) is_racer: bool,
     pub(super) allows_edits: bool,
     pub(super) turns_without_a_person: AtomicU32,
     /// Taking it ends the process.
@@ -96,7 +97,7 @@ impl Processes {
 pub(super) async fn start(
     shared: &Arc<Shared>,
     worker: &Handle<Worker>,
-    allows_edits: bool,
+    is_racer: bool,
 ) -> Result<Arc<Process>, Refusal> {
     let (post, resume) =
         worker.read(|worker| (worker.post().clone(), worker.conversation().map(str::to_owned)));
@@ -113,7 +114,8 @@ pub(super) async fn start(
     let process = Arc::new(Process {
         name,
         worker: worker.clone(),
-        allows_edits: allows_edits || shared.config.allows_edits,
+        is_racer,
+        allows_edits: is_racer || shared.config.allows_edits,
         turns_without_a_person: AtomicU32::new(0),
         orders: Mutex::new(Some(orders)),
         turn: Mutex::default(),

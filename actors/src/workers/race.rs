@@ -30,7 +30,7 @@ pub(crate) async fn race(
     let (mut entrants, mut names) = (Vec::new(), Vec::new());
     caller.view.lock().race.clear();
     for runtime in runtimes {
-        let hire = Hire { runtime, name: None, model: None, has_worktree: true, allows_edits: true };
+        let hire = Hire { runtime, name: None, model: None, has_worktree: true, is_racer: true };
         let worker = match roster::hire(caller, hire).await {
             Ok(worker) => worker,
             Err(why) => {
@@ -71,10 +71,18 @@ async fn finish(
     caller: Arc<Caller>,
     running: Vec<(Handle<Worker>, Result<Background, Refusal>)>,
 ) -> Result<Reply, Refusal> {
-    let mut racers = Vec::new();
-    for (worker, attempt) in running {
-        let result = async { attempt?.await }.await;
-        process::end(&caller.shared, &worker).await;
+    // Each ends with its attempt, or a message could have it change what was verified.
+    let end = |(worker, attempt): (Handle<Worker>, Result<Background, Refusal>)| {
+        let shared = caller.shared.clone();
+        tokio::spawn(async move {
+            let result = async { attempt?.await }.await;
+            process::end(&shared, &worker).await;
+            (worker, result)
+        })
+    };
+    let (endings, mut racers): (Vec<_>, _) = (running.into_iter().map(end).collect(), Vec::new());
+    for ending in endings {
+        let (worker, result) = ending.await.map_err(|_| Refusal::Internal("a racer panicked"))?;
         let (name, session) =
             worker.read(|worker| (worker.post().occupant.name.clone(), worker.post().session.clone()));
         caller.view.lock().race.retain(|other| other.read(|other| other.header().id != session));

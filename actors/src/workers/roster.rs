@@ -20,8 +20,8 @@ pub(crate) struct Hire {
     pub(crate) name: Option<String>,
     pub(crate) model: Option<String>,
     pub(crate) has_worktree: bool,
-    /// Even where the world does not allow them for all.
-    pub(crate) allows_edits: bool,
+    /// A racer edits unasked, and speaks to nobody.
+    pub(crate) is_racer: bool,
 }
 
 /// The worker is listed last, so a crash before that leaves at most a name, a session and a clean worktree.
@@ -66,7 +66,7 @@ pub(crate) async fn hire(caller: &Arc<Caller>, hire: Hire) -> Result<Handle<Work
     caller.follow(id);
     if is_native {
         // Whether it comes up is told later, so that its start overlaps the first task's checkpoint.
-        drop(process::start(shared, &worker, hire.allows_edits).await?);
+        drop(process::start(shared, &worker, hire.is_racer).await?);
     }
     Ok(worker)
 }
@@ -93,19 +93,11 @@ pub(super) async fn require_possible(
 async fn choose_name(caller: &Caller, runtime: &Runtime, given: Option<String>) -> Result<Name, Refusal> {
     let world = caller.shared.world().await?;
     let take = match given {
-        Some(name)
-            if name.parse::<Runtime>().is_ok_and(|named| named != *runtime)
-                || name.eq_ignore_ascii_case(entry::OWNER) =>
-        {
+        // `/use claude` must never have two meanings.
+        Some(name) if name.parse::<Runtime>().is_ok() || name.eq_ignore_ascii_case(entry::OWNER) => {
             return Err(Refusal::NameTaken(Name(name)));
         }
         Some(name) => world::Command::TakeName(Name(name)),
-        None if world
-            .check(&caller.name, world::Command::TakeName(Name(runtime.word().to_owned())))
-            .is_ok() =>
-        {
-            world::Command::TakeName(Name(runtime.word().to_owned()))
-        }
         None => world::Command::NumberName(runtime.word()),
     };
     match world.execute(&caller.name, take).await?.pop() {

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use marina_engine::ids::Name;
 use marina_engine::refusal::Refusal;
-use marina_engine::reply::Reply;
+use marina_engine::reply::{Notice, Reply};
 use marina_engine::session::{Intent, Outcome, Session};
-use marina_engine::source::{GitState, Worktree};
-use marina_engine::text::count;
+use marina_engine::source::{Change, GitState, TreeId, Worktree};
+use marina_engine::text::{count, some_of};
 use marina_engine::worker::{Command, Fault, Post, Worker};
 
 use crate::caller::Caller;
@@ -46,13 +46,47 @@ pub(crate) async fn merge(caller: &Arc<Caller>, worker: &Handle<Worker>) -> Resu
     own.session.read(Session::require_idle)?;
     let _measured = own.session.turn().await;
     let Post { occupant, worktree, .. } = worker.read(|worker| worker.post().clone());
-    let (_, base) = worktree.ok_or_else(|| Fault::NoWorktree(occupant.name.clone()))?;
+    let (_, origin) = worktree.ok_or_else(|| Fault::NoWorktree(occupant.name.clone()))?;
     let theirs = verbs::take_checkpoint(&own, "Before the merge".to_owned()).await?.1.tree;
+    let project = project_scope(caller).await?;
+    let base = last_kept(&project, origin, worker.read(|worker| worker.merged().to_vec())).await;
     if theirs == base {
         return Err(Fault::NothingToMerge(occupant.name).into());
     }
-    let merged = verbs::merge(&super::home(caller).await?, occupant.name, base, theirs.clone()).await?;
-    worker.execute(&caller.name, Command::Merged(theirs)).await.map(|_| merged)
+    let merged = verbs::merge(&project, occupant.name, base, theirs.clone()).await?;
+    worker.execute(&caller.name, Command::Merged(theirs)).await?;
+    // What the reply suggests next must act on the project, and not on a worktree.
+    caller.select(Some(project.id.clone())).await?;
+    let ignored = own.in_folder(|folder| folder.ignored_files()).await?;
+    if !ignored.is_empty() {
+        project.announce(Notice::Trouble(format!("Ignored files are not merged: {}.", some_of(&ignored))));
+    }
+    Ok(merged)
+}
+
+/// The selected session if it is in the project folder, and else the one that no worker has.
+async fn project_scope(caller: &Arc<Caller>) -> Result<Scope, Refusal> {
+    let home = super::home(caller).await?;
+    match caller.selected() {
+        Some(selected) if selected.root == home.root() => caller.scope().await,
+        _ => Ok(home),
+    }
+}
+
+/// The newest of `merged` that was not taken back since. One was if it could be made again without a conflict.
+async fn last_kept(project: &Scope, origin: TreeId, mut merged: Vec<TreeId>) -> TreeId {
+    while let Some(last) = merged.pop() {
+        let before = merged.last().unwrap_or(&origin).clone();
+        if before != last && !would_write(project, before, last.clone()).await.unwrap_or(false) {
+            return last;
+        }
+    }
+    origin
+}
+
+async fn would_write(project: &Scope, base: TreeId, theirs: TreeId) -> Result<bool, Refusal> {
+    let change = Change::Merge { base, theirs };
+    project.in_folder(move |folder| Ok(folder.prepare(&change)?.writes.iter().any(|write| write.before != write.after))).await
 }
 
 /// Says why it stays, if it does. `own` is in the worker's session.
@@ -67,14 +101,26 @@ pub(super) async fn remove_if_merged(
     let (path, name) = (worktree.path.clone(), occupant.name);
     let stays =
         |why: &str| Some(format!("{why} It stays; to discard it: git worktree remove --force '{path}'"));
-    let now = own.in_folder(|folder| folder.snapshot()).await?;
-    if now.tree != base {
-        return Ok(stays(&format!("The worktree has work that `code merge {name}` has not taken.")));
+    if !own.in_folder(|folder| Ok(folder.exists("."))).await? {
+        return worker.execute(&own.caller.name, Command::RemoveWorktree).await.map(|_| None);
+    }
+    let (home, now) = (super::home(&own.caller).await?, own.in_folder(|folder| folder.snapshot()).await?);
+    let was_merged = worker.read(|worker| worker.merged().last() == Some(&now.tree));
+    if now.tree != base && (!was_merged || would_write(&home, base, now.tree).await.unwrap_or(true)) {
+        return Ok(stays(&format!(
+            "The worktree has work that the project lacks; `code merge {name}` takes it."
+        )));
     }
     if !now.nested.is_empty() || worktree.root != worktree.path && has_changes_beside(own, &worktree).await? {
         return Ok(stays("The worktree has files that no merge covers."));
     }
-    let home = super::home(&own.caller).await?;
+    let ignored = own.in_folder(|folder| folder.ignored_files()).await?;
+    if !ignored.is_empty() {
+        return Ok(stays(&format!(
+            "The worktree has ignored files, which no merge covers: {}.",
+            some_of(&ignored)
+        )));
+    }
     let remove = |_| home.in_folder(move |folder| Ok((Outcome::Done, folder.remove_worktree(&worktree)?)));
     match home.perform(Intent::RemoveWorktree(path.clone()), remove).await {
         Ok(()) => worker.execute(&own.caller.name, Command::RemoveWorktree).await.map(|_| None),

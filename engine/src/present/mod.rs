@@ -90,7 +90,7 @@ pub fn reply(reply: &Reply) -> Document {
 
         Reply::Dispatched { attempt, .. } => attempts::dispatched(attempt),
         Reply::Steered => Document::of(Tone::Quiet, "The coder will read that before its next step."),
-        Reply::Queued => Document::of(Tone::Quiet, "It will get that when its turn ends. /stop ends the turn now."),
+        Reply::Queued => Document::of(Tone::Quiet, "It will get that when its turn ends. /stop ends the turn, and drops it."),
         Reply::Stopped { attempt: Some(id) } => plain(format!("Stopped {id}. Its changes stay.")),
         Reply::Stopped { attempt: None } => plain("Stopped what was running.".to_owned()),
         Reply::Submitted(evidence) => {

@@ -126,7 +126,8 @@ impl Arguments {
             if only_leading {
                 is_marked || nearest(key, options().map(|(key, _)| key)).is_some()
             } else {
-                params.iter().all(|param| param.form != Form::Line)
+                let prefix = format!("|{}:", key.trim_start_matches(['"', '\'']));
+                params.iter().all(|param| param.form != Form::Line && !param.label.contains(&prefix))
             }
         };
         let (mut kept, mut rest) = (String::new(), header.trim_start());

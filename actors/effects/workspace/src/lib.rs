@@ -235,6 +235,11 @@ impl Workspace {
         worktree::add(self.repository()?, path)
     }
 
+    /// What the whole repository ignores, without caches and installed packages.
+    pub fn ignored_files(&self) -> Result<Vec<String>, Error> {
+        self.repository()?.map_or(Ok(Vec::new()), |repository| worktree::ignored(&repository.whole()))
+    }
+
     /// Its files go too, whatever they hold. It is refused if its HEAD has moved.
     pub fn remove_worktree(&self, worktree: &Worktree) -> Result<(), Error> {
         worktree::remove(self.repository()?, worktree)

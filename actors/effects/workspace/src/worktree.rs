@@ -1,12 +1,14 @@
 //! Linked worktrees for workers. Git makes them with no hook and no filter, so an LFS file there is its pointer.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use marina_engine::source::Worktree;
 
 use crate::Error;
 use crate::diff::Settings;
-use crate::git::{Git, Repository};
+use crate::git::{Git, Repository, records};
+use crate::root::{parents, path_from, shown};
+use crate::walk::is_cache;
 
 pub(crate) fn add(repository: Option<Repository>, path: &Path) -> Result<Worktree, Error> {
     let repository = repository.ok_or(Error::NoCommit)?;
@@ -17,6 +19,16 @@ pub(crate) fn add(repository: Option<Repository>, path: &Path) -> Result<Worktre
     git.args(["add", "--quiet", "--detach", "--"]).args([path.as_os_str(), commit.as_ref()]).output()?;
     let root = path.join(repository.subfolder()).canonicalize().map_err(Error::io("open", path))?;
     Ok(Worktree { path: path.display().to_string(), root: root.display().to_string(), commit })
+}
+
+pub(crate) fn ignored(repository: &Repository) -> Result<Vec<String>, Error> {
+    let git = repository.git("ls-files").args(["-z", "--others", "--ignored", "--exclude-standard"]);
+    let is_cached = |path: &PathBuf| parents(path).any(|dir| is_cache(&repository.dir.join(dir)));
+    Ok(records(&git.output()?)
+        .map(path_from)
+        .filter(|path| !is_cached(path))
+        .map(|path| shown(&path))
+        .collect())
 }
 
 /// The caller has seen that its files hold nothing of value. A commit made there would be lost with its HEAD.

@@ -25,7 +25,7 @@ pub(super) static ROWS: &[Verb] = {
     verb("agents use", OPERATE, Acts, &[required("agent", "worker or runtime", Form::Line), MODEL],
         |a| Ok(Workers::Use { given: a.string("agent"), model: a.optional("model") }.into()),
         "Give your tasks to a worker, starting it if a runtime is named; marina goes back").free_text(),
-    verb("agents spawn", OPERATE, Acts, &[required("runtime", "claude|codex|pi|opencode|marina", Form::Word), optional("name", "name", Form::Word), MODEL],
+    verb("agents spawn", OPERATE, Acts, &[required("runtime", "claude|codex|pi|opencode|marina|acp:…", Form::Word), optional("name", "name", Form::Word), MODEL],
         |a| Ok(Workers::Spawn { runtime: runtime(&a.string("runtime"))?, name: a.optional("name"), model: a.optional("model") }.into()),
         "Start a worker in a new worktree of HEAD").free_text(),
     verb("agents resume", OPERATE, Acts, &[required("stopped", "worker or id", Form::Word)], |a| Ok(Workers::Resume(a.string("stopped")).into()),

@@ -63,13 +63,7 @@ pub(crate) fn prepare(
         Change::Write { path, content, replace } => vec![write::plan(&root, path, content, replace)?],
         Change::Patch { diff } => patch::plan(&root, diff)?,
         Change::Undo { before, after } => undo::plan(&root, &stores()?, before, after)?,
-        // To go from `base` to `theirs` is to undo the way from `theirs` to `base`.
-        Change::Merge { base, theirs } => {
-            undo::plan(&root, &stores()?, theirs, base).map_err(|error| match error {
-                Error::UndoConflict(paths) => Error::MergeConflict(paths),
-                other => other,
-            })?
-        }
+        Change::Merge { base, theirs } => undo::merge(&root, &stores()?, base, theirs)?,
         Change::Restore { target, current } if target == current => Vec::new(),
         Change::Restore { target, current } => restore::plan(&root, &stores()?, target, current)?,
     };

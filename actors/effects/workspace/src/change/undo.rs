@@ -1,4 +1,7 @@
-//! Takes back the changes between two snapshots, around whatever has been edited since.
+//! Takes back or brings in the changes between two snapshots, around whatever else has been edited.
+
+use std::collections::HashSet;
+use std::path::Path;
 
 use marina_engine::source::TreeId;
 
@@ -14,10 +17,37 @@ pub(super) fn plan(
     before: &TreeId,
     after: &TreeId,
 ) -> Result<Vec<Step>, Error> {
-    let (mut files, mut steps, mut conflicts) = (root.files(), Vec::new(), Vec::new());
     // A file that `after` lacks without ignoring it was deleted, so one that is there now is a later edit.
     let rules = IgnoreRules::of(&stores.tree(after)?)?;
     let changes = restore::plan_around(root, stores, before, after, |path| rules.ignore(path))?;
+    combine(root, changes, Vec::new(), Error::UndoConflict)
+}
+
+/// To go from `base` to `theirs` is to undo the way from `theirs` to `base`, except that nothing may be passed over.
+pub(super) fn merge(
+    root: &Root,
+    stores: &Stores,
+    base: &TreeId,
+    theirs: &TreeId,
+) -> Result<Vec<Step>, Error> {
+    let changes = restore::plan_around(root, stores, theirs, base, |_| false)?;
+    let planned: HashSet<&Path> = changes.iter().map(|step| step.path.as_path()).collect();
+    let (base, theirs) = (stores.tree(base)?, stores.tree(theirs)?);
+    let is_settled = |path: &Path| theirs.file(path).is_none() && matches!(root.files().stat(path), Ok(None));
+    let passed_over =
+        base.differences(&theirs).into_iter().filter(|path| !planned.contains(path) && !is_settled(path));
+    let conflicts = passed_over.map(shown).collect();
+    combine(root, changes, conflicts, Error::MergeConflict)
+}
+
+/// Makes each change to the file as it is now.
+fn combine(
+    root: &Root,
+    changes: Vec<Step>,
+    mut conflicts: Vec<String>,
+    refuse: fn(String) -> Error,
+) -> Result<Vec<Step>, Error> {
+    let (mut files, mut steps) = (root.files(), Vec::new());
     for Step { path, before: left, after: wanted } in changes {
         let found = match files.stat(&path)? {
             Some(Stat::Blob { mode, permissions, .. }) => {
@@ -53,9 +83,5 @@ pub(super) fn plan(
             _ => conflicts.push(shown(&path)),
         }
     }
-    if conflicts.is_empty() {
-        Ok(steps)
-    } else {
-        Err(Error::UndoConflict(marina_engine::text::some_of(&conflicts)))
-    }
+    if conflicts.is_empty() { Ok(steps) } else { Err(refuse(marina_engine::text::some_of(&conflicts))) }
 }
