@@ -204,7 +204,8 @@ pub fn world_tool(resident: &str) -> Value {
 
 #[test]
 fn hidden_settings_are_no_plain_edit() {
-    let is_plain = |path: &str| Edit { paths: vec![path.to_owned()], ..Edit::default() }.is_plain();
+    let is_plain =
+        |path: &str| Edit { paths: vec![path.to_owned()], diff: String::new(), caveat: None }.is_plain();
     let refused =
         [".husky/pre-commit", "app/.envrc", ".git/config", "../x", "/x", "OpenCode.json", "node_modules/a"];
     assert_eq!((refused.map(is_plain), is_plain("src/a.b.rs")), ([false; 7], true));

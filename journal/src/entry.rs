@@ -41,7 +41,7 @@ pub enum Boundary {
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Content {
-    Inline(Vec<u8>),
+    Inline(#[serde(with = "serde_bytes")] Vec<u8>),
     Blob(BlobHash),
 }
 

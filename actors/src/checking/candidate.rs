@@ -13,8 +13,9 @@ use crate::scope::Scope;
 pub(super) async fn check(request: &Request) -> Result<(), Refusal> {
     let scope = request.scope();
     let turn = scope.workspace_turn().await;
-    let capture = scope.in_folder(|folder| folder.capture()).await?;
-    let changed = changed_paths(scope, attempt_changes(scope, None).await?.as_deref()).await?;
+    let changed = async { changed_paths(scope, attempt_changes(scope, None).await?.as_deref()).await };
+    let (capture, changed) = tokio::join!(biased; scope.in_folder(|folder| folder.capture()), changed);
+    let (capture, changed) = (capture?, changed?);
     drop(turn);
 
     let candidate = keep(scope, capture.clone(), request.id.0.clone()).await?;

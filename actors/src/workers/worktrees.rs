@@ -86,7 +86,11 @@ async fn last_kept(project: &Scope, origin: TreeId, mut merged: Vec<TreeId>) -> 
 
 async fn would_write(project: &Scope, base: TreeId, theirs: TreeId) -> Result<bool, Refusal> {
     let change = Change::Merge { base, theirs };
-    project.in_folder(move |folder| Ok(folder.prepare(&change)?.writes.iter().any(|write| write.before != write.after))).await
+    project
+        .in_folder(move |folder| {
+            Ok(folder.prepare(&change)?.writes.iter().any(|write| write.before != write.after))
+        })
+        .await
 }
 
 /// Says why it stays, if it does. `own` is in the worker's session.

@@ -1,6 +1,7 @@
 use std::ffi::{OsStr, OsString};
 use std::io::{self, BufRead, ErrorKind, Write};
 use std::os::fd::OwnedFd;
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{self, Stdio};
 use std::time::Duration;
@@ -27,6 +28,7 @@ pub struct Command {
     env: Vec<(OsString, Option<OsString>)>,
     inherits: bool,
     keep_secrets: bool,
+    is_brief: bool,
     confinement: Option<Confinement>,
     stdin: Option<Vec<u8>>,
     time_limit: Duration,
@@ -70,6 +72,7 @@ impl Command {
             env: Vec::new(),
             inherits: true,
             keep_secrets: false,
+            is_brief: false,
             confinement: None,
             stdin: None,
             time_limit: DEFAULT_TIME_LIMIT,
@@ -113,6 +116,13 @@ impl Command {
     /// Passes the user's credentials on, for a program that needs its own key.
     pub fn keep_secrets(mut self) -> Self {
         self.keep_secrets = true;
+        self
+    }
+
+    /// For a trusted program that ends by itself, usually at once, and leaves no child behind. It starts without a
+    /// fork of Marina, and the watchdog learns of it only if it is still running after a moment.
+    pub fn brief(mut self) -> Self {
+        self.is_brief = true;
         self
     }
 
@@ -234,7 +244,12 @@ impl Command {
             return Ok(Ending::Cancelled);
         }
         let failed = |source| Error::Io { program: self.name(), source };
-        let registration = Registration::arrange(&mut command).map_err(Error::Watchdog)?;
+        let registration = if self.is_brief {
+            command.process_group(0);
+            None
+        } else {
+            Some(Registration::arrange(&mut command).map_err(Error::Watchdog)?)
+        };
         let spawned = match &self.confinement {
             Some(confinement) => confinement.spawn(&mut command),
             None => command.spawn(),

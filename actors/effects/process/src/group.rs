@@ -54,13 +54,13 @@ pub(crate) struct Group {
     status: Receiver<io::Result<ExitStatus>>,
     /// An empty group's id may be given to a stranger, so it is never signalled again.
     gone: bool,
-    _registration: Registration,
+    registration: Option<Registration>,
 }
 
 impl Group {
-    pub(crate) fn adopt(mut leader: Child, registration: Registration) -> io::Result<Self> {
+    pub(crate) fn adopt(mut leader: Child, registration: Option<Registration>) -> io::Result<Self> {
         let id = Pid::from_child(&leader);
-        registration.started(id);
+        registration.iter().for_each(|registration| registration.started(id));
         let (report, status) = mpsc::channel();
         let watch = io::pipe().and_then(|(exited, alive)| {
             thread::Builder::new().name("marina-reaper".into()).spawn(move || {
@@ -72,7 +72,7 @@ impl Group {
         let exited = watch.inspect_err(|_| {
             let _ = kill_process_group(id, Signal::KILL);
         })?;
-        Ok(Self { id, exited, status, gone: false, _registration: registration })
+        Ok(Self { id, exited, status, gone: false, registration })
     }
 
     /// Moves input and output until the leader exits or must stop, then ends the whole group.
@@ -91,6 +91,8 @@ impl Group {
                 break Ending::Cancelled;
             } else if started.elapsed() >= time_limit {
                 break Ending::TimedOut;
+            } else if self.registration.is_none() && started.elapsed() >= LOOK_INTERVAL {
+                self.registration = Some(Registration::of_running(self.id)?);
             }
         };
         self.terminate(&mut pipes)?;
@@ -103,9 +105,11 @@ impl Group {
         self.signal(Signal::TERM);
         // A stopped process handles TERM only once it runs again.
         self.signal(Signal::CONT);
-        let started = Instant::now();
+        let (started, mut is_led) = (Instant::now(), true);
         while !self.gone && started.elapsed() < TERM_GRACE {
-            pipes.pump(None, LOOK_INTERVAL)?;
+            // Once the leader has exited, that event would wake us without pause.
+            let event = is_led.then(|| self.exited.as_fd());
+            is_led &= !pipes.pump(event, LOOK_INTERVAL)?;
             self.gone = test_kill_process_group(self.id).is_err();
         }
         self.kill();

@@ -59,14 +59,25 @@ impl Registration {
     /// The child registers itself, and holds the pipe open until it has. So there is no moment at
     /// which Marina can die and leave a child that the watchdog does not learn of.
     pub(crate) fn arrange(command: &mut Command) -> io::Result<Self> {
+        let registration = Self::reserve()?;
+        let (ticket, writer) = (registration.ticket, Arc::clone(&registration.writer));
+        // SAFETY: the closure makes two system calls, and neither allocates nor locks.
+        unsafe { command.pre_exec(move || register(&writer, ticket, setsid()?)) };
+        Ok(registration)
+    }
+
+    pub(crate) fn of_running(group: Pid) -> io::Result<Self> {
+        let registration = Self::reserve()?;
+        register(&registration.writer, registration.ticket, group)?;
+        registration.started(group);
+        Ok(registration)
+    }
+
+    fn reserve() -> io::Result<Self> {
         let mut slot = lock();
         let watchdog = Watchdog::running(&mut slot)?;
         watchdog.next_ticket += 1;
-        let ticket = watchdog.next_ticket;
-        let writer = Arc::clone(&watchdog.writer);
-        // SAFETY: the closure makes two system calls, and neither allocates nor locks.
-        unsafe { command.pre_exec(move || register(&writer, ticket, setsid()?)) };
-        Ok(Self { ticket, writer: Arc::clone(&watchdog.writer) })
+        Ok(Self { ticket: watchdog.next_ticket, writer: Arc::clone(&watchdog.writer) })
     }
 
     /// Remembers the group, in case the shell has to be replaced while it runs.

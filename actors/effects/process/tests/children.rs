@@ -208,6 +208,24 @@ fn groups_end_when_their_owner_is_killed() {
 }
 
 #[test]
+fn a_brief_command_that_lingers_ends_with_its_owner_too() {
+    const NAME: &str = "a_brief_command_that_lingers_ends_with_its_owner_too";
+    if understudy_dir().is_some() {
+        // The second line is read only after the watchdog has been told.
+        let script = format!("sleep 0.1; echo; sleep 0.1; echo pid $$; {FOREVER}");
+        sh(&script).brief().run(|chunk| print!("{}", String::from_utf8_lossy(chunk))).unwrap();
+        return;
+    }
+    let mut owner = understudy(NAME, Path::new("/")).spawn().unwrap();
+    let mut lines = BufReader::new(owner.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let child = pid(lines.find(|line| line.starts_with("pid ")).unwrap().rsplit(' ').next().unwrap());
+    assert!(!has_ended(child));
+    owner.kill().unwrap();
+    owner.wait().unwrap();
+    wait_until(|| has_ended(child));
+}
+
+#[test]
 fn a_detached_process_that_holds_the_pipe_does_not_hold_the_call() {
     const NAME: &str = "a_detached_process_that_holds_the_pipe_does_not_hold_the_call";
     if let Some(dir) = understudy_dir() {

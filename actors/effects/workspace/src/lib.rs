@@ -20,6 +20,7 @@ mod inventory;
 mod lfs;
 mod limits;
 mod list;
+mod query;
 mod read;
 mod root;
 mod search;
@@ -60,13 +61,20 @@ struct Places {
     state_dir: PathBuf,
     marina_home: PathBuf,
     locator: Locator,
+    comparisons: diff::Comparisons,
 }
 
 impl Workspace {
     /// `root` must be canonical. `state_dir` is created when it is first needed. Neither it nor
     /// `marina_home` counts as part of the workspace, even inside `root`.
     pub fn new(root: PathBuf, state_dir: PathBuf, marina_home: PathBuf) -> Self {
-        let places = Arc::new(Places { root, state_dir, marina_home, locator: Locator::default() });
+        let places = Arc::new(Places {
+            root,
+            state_dir,
+            marina_home,
+            locator: Locator::default(),
+            comparisons: Default::default(),
+        });
         Self { places, limits: Limits::default(), withholds_credentials: false }
     }
 
@@ -144,7 +152,8 @@ impl Workspace {
         if from == to {
             return Ok(Diff::default());
         }
-        diff::between(&self.stores(self.repository()?), from, to, &scope).map(|diff| self.screened(diff))
+        let diff = self.places.comparisons.between(&self.stores(self.repository()?), from, to, scope)?;
+        Ok(self.screened(diff))
     }
 
     /// Checks all of `change` and works out its result, without changing any file of the workspace.

@@ -1,14 +1,16 @@
+use std::cell::RefCell;
 use std::path::Path;
 
 use grep_matcher::Matcher;
-use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
 use marina_engine::source::{Hit, Matches};
 use rayon::prelude::*;
+use thread_local::ThreadLocal;
 
 use crate::Error;
 use crate::git::{Mode, Repository};
 use crate::limits::{MAX_HIT_BYTES, MAX_HITS, MAX_TEXT_BYTES};
+use crate::query::Query;
 use crate::root::{Files, Root, Stat, shown};
 use crate::text;
 use crate::walk::{self, Kind};
@@ -22,7 +24,7 @@ pub(crate) fn search(
     query: &str,
     path: Option<&str>,
 ) -> Result<Matches, Error> {
-    let matcher = matcher(query)?;
+    let matcher = Query::new(query)?;
     let mut paths = match root.resolve_existing(path.unwrap_or("."))? {
         (path, Stat::Special) => return Err(Error::NotRegular(path)),
         (path, Stat::Blob { .. }) => vec![path],
@@ -34,11 +36,15 @@ pub(crate) fn search(
     paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
     let mut builder = SearcherBuilder::new();
     builder.binary_detection(BinaryDetection::quit(0)).heap_limit(Some(MAX_TEXT_BYTES as usize));
-    let mut hits = Vec::new();
+    // A regex keeps its scratch space behind a lock, so each thread has a copy of its own.
+    let (mut hits, tools) = (Vec::new(), ThreadLocal::new());
     for batch in paths.chunks(BATCH_FILES) {
         let found = batch.par_iter().map_init(
-            || (root.files(), builder.build()),
-            |(files, searcher), path| search_file(files, searcher, &matcher, path),
+            || root.files(),
+            |files, path| {
+                let (searcher, matcher) = tools.get_or(|| (RefCell::new(builder.build()), matcher.clone()));
+                search_file(files, &mut searcher.borrow_mut(), matcher, path)
+            },
         );
         hits.par_extend(found.flatten_iter());
         if hits.len() > MAX_HITS {
@@ -49,29 +55,7 @@ pub(crate) fn search(
     Ok(Matches { hits, cut: false })
 }
 
-fn matcher(query: &str) -> Result<RegexMatcher, Error> {
-    if query.is_empty() || query.contains('\n') {
-        return Err(Error::BadQuery("the query is empty or spans lines".into()));
-    }
-    let mut builder = RegexMatcherBuilder::new();
-    builder.case_insensitive(!query.chars().any(char::is_uppercase)).multi_line(true);
-    builder.crlf(true).line_terminator(Some(b'\n'));
-    let literal = regex_syntax::escape(query);
-    // As a regex, `a || b` matches every line, which would bury the lines that hold it literally.
-    let matches_anything =
-        |regex: &RegexMatcher| [&b""[..], b"\x01"].iter().all(|s| regex.is_match(s) == Ok(true));
-    let is_regex =
-        regex_syntax::parse(query).is_ok() && builder.build(query).is_ok_and(|r| !matches_anything(&r));
-    let patterns = if is_regex { &[&literal, query][..] } else { &[literal.as_str()] };
-    builder.build_many(patterns).map_err(|error| Error::BadQuery(error.to_string()))
-}
-
-fn search_file(
-    files: &mut Files<'_>,
-    searcher: &mut Searcher,
-    matcher: &RegexMatcher,
-    path: &Path,
-) -> Vec<Hit> {
+fn search_file(files: &mut Files<'_>, searcher: &mut Searcher, matcher: &Query, path: &Path) -> Vec<Hit> {
     let mut hits = Vec::new();
     let sink = sinks::Bytes(|line, bytes| {
         let bytes = text::lines(bytes).next().map_or(bytes, |line| line.text);

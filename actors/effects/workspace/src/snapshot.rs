@@ -65,22 +65,26 @@ pub(crate) fn store<'a>(
     items.sort_by_key(|(path, _)| path.as_os_str());
     let (tree, mut trees) = build_trees(store.format(), &items);
 
-    // What the index names is stored already.
-    let is_indexed =
-        |source: &Source, id| matches!(source.entry.standing, Standing::Tracked(item) if item.id == id);
-    let mut blobs: Vec<_> = files.iter().copied().filter(|(source, id)| !is_indexed(source, *id)).collect();
-    store.create()?;
-    let mut missing =
-        store.missing(blobs.iter().map(|blob| blob.1).chain(trees.iter().map(|tree| tree.0)))?;
-    // Git claims to have the empty tree even where it does not, and `git fsck` then minds the reference.
-    missing.extend(items.is_empty().then_some(tree));
-    if !missing.is_empty() {
-        let pack = store.new_pack(missing.len())?;
-        take_missing(&mut blobs, |blob| blob.1, &mut missing);
-        take_missing(&mut trees, |tree| tree.0, &mut missing);
-        fill(root, &pack, &blobs, &trees)?;
-        store.store(pack)?;
-    }
+    store.once(tree, || {
+        // What the index names is stored already.
+        let is_indexed =
+            |source: &Source, id| matches!(source.entry.standing, Standing::Tracked(item) if item.id == id);
+        let mut blobs: Vec<_> =
+            files.iter().copied().filter(|(source, id)| !is_indexed(source, *id)).collect();
+        store.create()?;
+        let mut missing =
+            store.missing(blobs.iter().map(|blob| blob.1).chain(trees.iter().map(|tree| tree.0)))?;
+        // Git claims to have the empty tree even where it does not, and `git fsck` then minds the reference.
+        missing.extend(items.is_empty().then_some(tree));
+        if !missing.is_empty() {
+            let pack = store.new_pack(missing.len())?;
+            take_missing(&mut blobs, |blob| blob.1, &mut missing);
+            take_missing(&mut trees, |tree| tree.0, &mut missing);
+            fill(root, &pack, &blobs, &trees)?;
+            store.store(pack)?;
+        }
+        Ok(())
+    })?;
     Ok(TreeId(tree.to_string()))
 }
 

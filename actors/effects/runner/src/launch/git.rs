@@ -6,7 +6,7 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use marina_process::{Cancel, Command};
+use marina_process::{Cancel, Command, Ending};
 
 use super::{Unstarted, ask, base, unwritable};
 use crate::Runner;
@@ -26,7 +26,7 @@ pub(super) fn prepare(
     let mut git = git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
     // `git diff` locks and refreshes the index even with optional locks off, so it gets a copy.
     if verb == "diff" {
-        let answer = ask(git.clone().args(["rev-parse", "--git-path", "index"]))?;
+        let answer = ask(git.clone().brief().args(["rev-parse", "--git-path", "index"]))?;
         let index = runner.root.join(OsStr::from_bytes(answer.trim_ascii_end()));
         let copy = scratch.path().join("index");
         if index.is_file() {
@@ -45,8 +45,16 @@ pub(super) fn prepare(
 /// `None` outside a repository.
 pub(crate) fn has_commit(runner: &Runner, cancel: &Cancel) -> Option<bool> {
     let git = NOT_INHERITED.iter().fold(base(runner, "git", cancel).ok()?, Command::env_remove);
-    ask(git.clone().args(["rev-parse", "--show-toplevel"])).ok()?;
-    Some(ask(git.args(["rev-parse", "--verify", "HEAD"])).is_ok())
+    match git
+        .brief()
+        .args(["rev-parse", "--show-toplevel", "--quiet", "--verify", "HEAD"])
+        .capture()
+        .ok()?
+        .ending
+    {
+        Ending::Code(code @ (0 | 1)) => Some(code == 0),
+        _ => None,
+    }
 }
 
 /// Git distrusts the entries that are as new as the index, so the copy must be no newer.

@@ -24,10 +24,11 @@ pub(super) struct GitDir<'a> {
 
 impl GitDir<'_> {
     pub(super) fn create_in(mut self, copy: &Path) -> Result<(), Error> {
-        let common_dir = self.repository.common_dir()?;
         // Version plugins derive a version from the tags.
         let git = self.repository.git("for-each-ref");
-        let tags = git.args(["--format=%(objectname) %(refname)", "refs/tags"]).output()?;
+        let git = git.args(["--format=%(objectname) %(refname)", "refs/tags"]);
+        let (common_dir, tags) = rayon::join(|| self.repository.common_dir(), || git.output());
+        let (common_dir, tags) = (common_dir?, tags?);
         let dir = copy.join(".git");
         self.write_files(&dir, &common_dir, &tags).map_err(Error::io("create", &dir))?;
 

@@ -4,7 +4,8 @@ mod conversion;
 mod render;
 mod uncommitted;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use marina_engine::source::{Diff, TreeId};
 
@@ -15,11 +16,38 @@ pub(crate) use uncommitted::{StatCache, changed_paths, git_state, uncommitted};
 use crate::Error;
 use crate::git::{Blob, Mode, Stores};
 
-pub(crate) fn between(stores: &Stores, from: &TreeId, to: &TreeId, scope: &Path) -> Result<Diff, Error> {
-    let (from, to) = (stores.tree(from)?, stores.tree(to)?);
+/// Remembers the last one, which the checks, the proof and the report of a task all ask for. Trees never change.
+#[derive(Debug, Default)]
+pub(crate) struct Comparisons(Mutex<Option<(Question, Diff)>>);
+
+type Question = (TreeId, TreeId, PathBuf);
+
+impl Comparisons {
+    pub(crate) fn between(
+        &self,
+        stores: &Stores,
+        from: &TreeId,
+        to: &TreeId,
+        scope: PathBuf,
+    ) -> Result<Diff, Error> {
+        let (last, question) =
+            (|| self.0.lock().unwrap_or_else(PoisonError::into_inner), (from.clone(), to.clone(), scope));
+        if let Some((_, diff)) = last().as_ref().filter(|(asked, _)| *asked == question) {
+            return Ok(diff.clone());
+        }
+        let diff = between(stores, from, to, &question.2)?;
+        *last() = Some((question, diff.clone()));
+        Ok(diff)
+    }
+}
+
+fn between(stores: &Stores, from: &TreeId, to: &TreeId, scope: &Path) -> Result<Diff, Error> {
+    let (from, to) = rayon::join(|| stores.tree(from), || stores.tree(to));
+    let (from, to) = (from?, to?);
     let mut paths = from.differences(&to);
     paths.retain(|path| path.starts_with(scope));
-    let (old, new) = (from.blobs(&paths)?, to.blobs(&paths)?);
+    let (old, new) = rayon::join(|| from.blobs(&paths), || to.blobs(&paths));
+    let (old, new) = (old?, new?);
     let mut renderer = Renderer::default();
     for path in paths {
         let side = |(mode, blob): &(Mode, Blob)| Side::stored(path, *mode, blob);

@@ -3,12 +3,16 @@
 use std::collections::HashSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use super::{Format, Git, Id, records};
 use crate::Error;
 use crate::root::{parents, path_from};
 use crate::walk::is_repository;
+
+/// Only `git gc --prune=now` removes objects this new, and it can do so just after any snapshot too.
+const TRUSTED_AS_STORED: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Repository {
@@ -17,6 +21,8 @@ pub(crate) struct Repository {
     pub(crate) format: Format,
     /// The root of the working tree.
     top: PathBuf,
+    /// The tree that was last found whole in it, and when.
+    last_stored: Arc<Mutex<Option<(Id, Instant)>>>,
 }
 
 impl Repository {
@@ -32,6 +38,20 @@ impl Repository {
     /// The workspace's place in the working tree; empty at its root.
     pub(crate) fn subfolder(&self) -> &Path {
         self.dir.strip_prefix(&self.top).unwrap_or(Path::new(""))
+    }
+
+    /// Runs `store`, unless it has just succeeded for the same tree. A submission hashes the same files several times.
+    pub(crate) fn store_once(
+        &self,
+        tree: Id,
+        store: impl FnOnce() -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let last = || self.last_stored.lock().unwrap_or_else(PoisonError::into_inner);
+        if !last().is_some_and(|(stored, at)| stored == tree && at.elapsed() < TRUSTED_AS_STORED) {
+            store()?;
+            *last() = Some((tree, Instant::now()));
+        }
+        Ok(())
     }
 
     /// The repository whose working tree starts exactly at `dir`.
@@ -75,7 +95,7 @@ impl Repository {
             _ => return Err(git.unreadable()),
         };
         let top = dir.ancestors().nth(path_from(up).iter().count()).ok_or_else(|| git.unreadable())?;
-        Ok(Some(Self { dir: dir.into(), format, top: top.into() }))
+        Ok(Some(Self { dir: dir.into(), format, top: top.into(), last_stored: Arc::default() }))
     }
 
     fn ignores_workspace(&self) -> Result<bool, Error> {

@@ -121,6 +121,13 @@ impl Store<'_> {
         create().map_err(Error::io("create", &dir))
     }
 
+    pub(crate) fn once(&self, tree: Id, store: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
+        match self.project {
+            Some(repository) => repository.store_once(tree, store),
+            None => store(),
+        }
+    }
+
     pub(crate) fn missing(&self, ids: impl IntoIterator<Item = Id>) -> Result<HashSet<Id>, Error> {
         let git = self.git("cat-file").args(["--batch-check=%(objectname)", "--buffer"]);
         let output = git.stdin(one_a_line(ids)).output()?;

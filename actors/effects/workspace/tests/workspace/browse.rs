@@ -124,6 +124,15 @@ fn a_query_counts_as_text_and_as_a_regex_with_smart_case() {
 }
 
 #[test]
+fn hits_of_the_literal_and_of_the_regex_come_in_line_order() {
+    let project = Project::plain(&[]);
+    project.write("both", "a+b\naab\nother\nA+B\nab\n");
+    project.write("regex", "other\nab");
+    let expected = ["both:1:a+b", "both:2:aab", "both:4:A+B", "both:5:ab", "regex:2:ab"];
+    assert_eq!(hits(&project.workspace, "a+b", None), expected);
+}
+
+#[test]
 fn a_search_keeps_the_first_hits_in_path_order() {
     let project = Project::plain(&[]);
     (0..60).for_each(|n| project.write(format!("{n:02}"), "x\nx\n"));

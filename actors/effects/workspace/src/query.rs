@@ -1,0 +1,71 @@
+//! What a search looks for: the query as it stands, or the query as a regex.
+
+use std::collections::BTreeSet;
+
+use grep_matcher::{LineMatchKind, LineTerminator, Match, Matcher, NoCaptures, NoError};
+use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+
+use crate::Error;
+
+/// The two are kept apart, since as one alternation neither could skip ahead to its own rarest text.
+#[derive(Clone)]
+pub(crate) struct Query {
+    literal: RegexMatcher,
+    /// Its punctuation, which has no other case. Most text lacks some of it, and that is quickly seen.
+    marks: BTreeSet<u8>,
+    regex: Option<RegexMatcher>,
+}
+
+impl Query {
+    pub(crate) fn new(query: &str) -> Result<Self, Error> {
+        if query.is_empty() || query.contains('\n') {
+            return Err(Error::BadQuery("the query is empty or spans lines".into()));
+        }
+        let mut builder = RegexMatcherBuilder::new();
+        builder.case_insensitive(!query.chars().any(char::is_uppercase)).multi_line(true);
+        builder.crlf(true).line_terminator(Some(b'\n'));
+        let literal = regex_syntax::escape(query);
+        // As a regex, `a || b` matches every line, which would bury the lines that hold it literally.
+        let matches_anything =
+            |regex: &RegexMatcher| [&b""[..], b"\x01"].iter().all(|s| regex.is_match(s) == Ok(true));
+        let regex = regex_syntax::parse(query)
+            .ok()
+            .filter(|_| literal != query)
+            .and_then(|_| builder.build(query).ok());
+        Ok(Self {
+            literal: builder.build(&literal).map_err(|error| Error::BadQuery(error.to_string()))?,
+            marks: query.bytes().filter(u8::is_ascii_punctuation).collect(),
+            regex: regex.filter(|regex| !matches_anything(regex)),
+        })
+    }
+
+    /// The literal one first.
+    fn readings(&self) -> impl Iterator<Item = &RegexMatcher> {
+        [&self.literal].into_iter().chain(&self.regex)
+    }
+}
+
+impl Matcher for Query {
+    type Captures = NoCaptures;
+    type Error = NoError;
+
+    fn find_at(&self, haystack: &[u8], at: usize) -> Result<Option<Match>, NoError> {
+        Ok(self.readings().filter_map(|reading| reading.find_at(haystack, at).ok()?).min_by_key(Match::start))
+    }
+
+    fn new_captures(&self) -> Result<NoCaptures, NoError> {
+        Ok(NoCaptures::new())
+    }
+
+    /// With one, the searcher goes through many lines at once.
+    fn line_terminator(&self) -> Option<LineTerminator> {
+        self.readings().map(Matcher::line_terminator).reduce(Option::and).flatten()
+    }
+
+    fn find_candidate_line(&self, haystack: &[u8]) -> Result<Option<LineMatchKind>, NoError> {
+        let lacks_a_mark = self.marks.iter().any(|&mark| memchr::memchr(mark, haystack).is_none());
+        let readings = self.readings().skip(lacks_a_mark.into());
+        let found = readings.filter_map(|reading| reading.find_candidate_line(haystack).ok()?);
+        Ok(found.min_by_key(|(LineMatchKind::Confirmed(at) | LineMatchKind::Candidate(at))| *at))
+    }
+}
