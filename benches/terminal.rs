@@ -20,6 +20,7 @@ use serde_json::json;
 
 const TURNS: usize = 100;
 const LINES_A_TURN: usize = 100;
+const IDLE_TIME: Duration = Duration::from_secs(5);
 
 struct Terminal {
     keys: File,
@@ -28,6 +29,9 @@ struct Terminal {
 }
 
 fn main() {
+    // Under `cargo test` it only shows that it works.
+    let is_full_size = std::env::args().any(|argument| argument == "--bench");
+    let (turns, idle_time) = if is_full_size { (TURNS, IDLE_TIME) } else { (2, IDLE_TIME / 50) };
     for mode in [&[][..], &["--tui"]] {
         let turn = |turn: usize| {
             let lines = (0..LINES_A_TURN)
@@ -35,7 +39,7 @@ fn main() {
             Step::text(&lines.collect::<String>())
                 .and(Step::call(json!({"action": "observe", "text": turn.to_string()})))
         };
-        let model = ScriptedModel::start((0..TURNS).map(turn).chain([Step::text("THE-END")]).collect());
+        let model = ScriptedModel::start((0..turns).map(turn).chain([Step::text("THE-END")]).collect());
         let (home, folder) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
         let mut command = Command::new(env!("CARGO_BIN_EXE_marina"));
         command.env_clear().env("PATH", std::env::var("PATH").unwrap()).env("HOME", home.path());
@@ -43,8 +47,8 @@ fn main() {
         terminal.until("detected");
 
         let before = terminal.processor_time();
-        std::thread::sleep(Duration::from_secs(5));
-        let idle = (terminal.processor_time() - before).as_secs_f64() / 5.0 * 100.0;
+        std::thread::sleep(idle_time);
+        let idle = (terminal.processor_time() - before).div_duration_f64(idle_time) * 100.0;
 
         terminal.press("§");
         terminal.keys.write_all(b"\r").unwrap();

@@ -1,0 +1,66 @@
+//! Marina beside its peers. `docs/performance.md` gives each method.
+//!
+//! `cargo bench --bench performance [-- <part>…] [--write]` prints the rows of that page's tables, and `--write`
+//! puts them there. Under `cargo test` every part runs at a tiny size, which shows only that it works.
+#![expect(
+    clippy::print_stdout,
+    clippy::unwrap_used,
+    reason = "a benchmark reports, and its set-up may panic"
+)]
+
+mod agents;
+mod client;
+mod journal;
+mod measure;
+#[path = "../../tests/project.rs"]
+#[expect(dead_code, reason = "the tests use the rest")]
+mod project;
+mod report;
+mod soak;
+mod tree;
+mod verification;
+#[path = "../../tests/wire.rs"]
+#[expect(dead_code, reason = "the tests use the rest")]
+mod wire;
+mod world;
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+use self::report::Report;
+
+type Part = fn(&mut Report);
+
+const PARTS: [(&str, Part); 12] = [
+    ("task", agents::task),
+    ("native", agents::native),
+    ("turns", agents::turns),
+    ("writes", world::writes),
+    ("status", world::status),
+    ("crowd", world::crowd),
+    ("capture", tree::capture),
+    ("search", tree::search),
+    ("files", tree::growth),
+    ("verification", verification::second),
+    ("journal", journal::long),
+    ("soak", soak::soak),
+];
+
+fn main() {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+    match arguments.as_slice() {
+        [measure::TASK, rest @ ..] => return measure::as_child(rest),
+        [journal::TASK, rest @ ..] => return journal::as_child(rest),
+        _ => {}
+    }
+    let files = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).unwrap();
+    let (flags, wanted): (Vec<&str>, Vec<&str>) = arguments.iter().partition(|word| word.starts_with('-'));
+    let names = PARTS.map(|(name, _)| name);
+    assert!(wanted.iter().all(|name| names.contains(name)), "the parts are {}", names.join(", "));
+    let is_full_size = flags.contains(&"--bench");
+    let mut report = Report::new(is_full_size, is_full_size && flags.contains(&"--write"));
+    for (_, part) in PARTS.iter().filter(|(name, _)| wanted.is_empty() || wanted.contains(name)) {
+        part(&mut report);
+    }
+}
