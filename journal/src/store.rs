@@ -121,7 +121,9 @@ impl Store {
     /// The sequence number of the stream's first record after `version`.
     pub(crate) fn seq_after(&self, stream: &str, version: u64) -> Result<Option<u64>, Error> {
         // A lookup is much cheaper than a search, which is needed only to tell the end from a gap.
-        if let Some(seq) = guarded(&self.journal, || self.db.get(version_key(stream, version + 1)))? {
+        if let Some(seq) =
+            guarded(&self.journal, || self.db.get(version_key(stream, version.saturating_add(1))))?
+        {
             return self.number(&seq).map(Some);
         }
         let next = guarded(&self.journal, || self.db.get_gt(version_key(stream, version)))?;
