@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 use std::fs;
+use std::process::Command;
 use std::time::Duration;
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/performance.md");
@@ -43,6 +44,17 @@ impl Report {
         let cores = std::thread::available_parallelism().unwrap();
         report.row("Processor", &[format!("{cores} cores, {}", field("/proc/cpuinfo", "model name"))]);
         report.row("Memory", &[field("/proc/meminfo", "MemTotal")]);
+        let says = |script: &str| {
+            let output = Command::new("sh").args(["-c", script]).output().unwrap();
+            [String::from_utf8(output.stdout).unwrap().trim().to_owned()]
+        };
+        report.row(
+            "System",
+            &says(
+                r#"echo "$(uname -s) $(uname -r | cut -d- -f1), $(findmnt -no FSTYPE -T "${TMPDIR:-/tmp}")""#,
+            ),
+        );
+        report.row("Tools", &says(r"for tool in git rg cargo; do $tool --version | head -1 | sed 's/ (.*//; s/ version//'; done | paste -sd, | sed 's/,/, /g'"));
         report
     }
 

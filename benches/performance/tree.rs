@@ -75,7 +75,9 @@ pub(crate) fn growth(report: &mut Report) {
 fn project_of(files: usize) -> Project {
     let project = Project::loose(&[]);
     for file in 0..files {
-        let line = |line| format!("pub const VALUE_{file}_{line}: usize = {};\n", file * line);
+        let line = |line| {
+            format!("pub const VALUE_{file}_{line}: (usize, &str) = ({}, \"a.b [c]*\\n\");\n", file * line)
+        };
         let path = format!("module{}/{file}.rs", file / FILES_PER_DIR);
         project.write(&path, (0..LINES_PER_FILE).map(line).collect::<String>());
     }

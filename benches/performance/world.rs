@@ -14,6 +14,8 @@ use crate::project::{Project, wait_until};
 use crate::report::{Cost, Figure, Must, Report};
 
 const WRITERS: usize = 50;
+/// For a crowd of up to 1,000 residents and 10,000 sessions.
+const MOST_BYTES: u64 = 200_000_000;
 /// About one stored note.
 const RECORD_BYTES: usize = 200;
 /// Between two looks at the status, as a busy dashboard might leave.
@@ -116,10 +118,9 @@ fn gather(residents: usize, sessions_each: usize) -> Cost {
             client.command("/code list").await;
             clients.push(client);
         }
-        Cost {
-            time: started.elapsed(),
-            peak_bytes: making_kib.max(status_field(daemon.child.id(), "VmHWM")) * 1024,
-        }
+        let peak_bytes = making_kib.max(status_field(daemon.child.id(), "VmHWM")) * 1024;
+        assert!(peak_bytes <= MOST_BYTES, "{residents} residents took {peak_bytes} bytes");
+        Cost { time: started.elapsed(), peak_bytes }
     })
 }
 

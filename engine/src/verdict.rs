@@ -47,11 +47,6 @@ pub struct CheckResult {
 }
 
 impl Report {
-    /// Then `order` would find none again in the same bytes, whatever has been installed since.
-    pub fn found_no_project(&self, order: &Order) -> bool {
-        self.order == *order && matches!(&self.checks[..], [only] if only.check.kind == CheckKind::Whitespace)
-    }
-
     pub fn tests(&self) -> Option<TestCounts> {
         total(&self.checks)
     }

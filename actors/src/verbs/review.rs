@@ -3,9 +3,7 @@
 use marina_engine::ids::{ArtifactId, AttemptId};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
-use marina_engine::session::{
-    Attempt, Command, Ending, Event, Forced, Kind, NoteKind, Review, Session, Standing,
-};
+use marina_engine::session::{Attempt, Command, Ending, Event, Forced, Kind, NoteKind, Review, Session};
 use marina_engine::verdict::Report;
 use marina_engine::{resident, workspace};
 
@@ -41,10 +39,7 @@ pub(crate) async fn submit(
 ) -> Result<Reply, Refusal> {
     let (id, for_crew) = (attempt.id(), for_crew && attempt.assignment.worker != scope.caller.name);
     if let Some(order) = attempt.missing_order().filter(|_| forced.is_none())
-        && let (_, evidence) = scope.assess(id).await?
-        && evidence.wants_checks()
-        && !(evidence.standing == Standing::NotRun
-            && receipt(scope, id).is_some_and(|(_, report)| report.found_no_project(&order)))
+        && scope.assess(id).await?.1.wants_checks()
     {
         checking::verify(scope, order, None, Attendance::Awaited).await?;
     }

@@ -1,7 +1,5 @@
 //! What a search looks for: the query as it stands, or the query as a regex.
 
-use std::collections::BTreeSet;
-
 use grep_matcher::{LineMatchKind, LineTerminator, Match, Matcher, NoCaptures, NoError};
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 
@@ -11,8 +9,8 @@ use crate::Error;
 #[derive(Clone)]
 pub(crate) struct Query {
     literal: RegexMatcher,
-    /// Its punctuation, which has no other case. Most text lacks some of it, and that is quickly seen.
-    marks: BTreeSet<u8>,
+    /// The literal from its first special character on. If it was meant as a regex, text lacks that, as is quickly seen.
+    tail: RegexMatcher,
     regex: Option<RegexMatcher>,
 }
 
@@ -32,14 +30,17 @@ impl Query {
             .ok()
             .filter(|_| literal != query)
             .and_then(|_| builder.build(query).ok());
+        let build = |text: &str| {
+            builder.build(&regex_syntax::escape(text)).map_err(|error| Error::BadQuery(error.to_string()))
+        };
+        let (_, tail) = query.split_at(query.find(regex_syntax::is_meta_character).unwrap_or(0));
         Ok(Self {
-            literal: builder.build(&literal).map_err(|error| Error::BadQuery(error.to_string()))?,
-            marks: query.bytes().filter(u8::is_ascii_punctuation).collect(),
+            literal: build(query)?,
+            tail: build(tail)?,
             regex: regex.filter(|regex| !matches_anything(regex)),
         })
     }
 
-    /// The literal one first.
     fn readings(&self) -> impl Iterator<Item = &RegexMatcher> {
         [&self.literal].into_iter().chain(&self.regex)
     }
@@ -63,9 +64,18 @@ impl Matcher for Query {
     }
 
     fn find_candidate_line(&self, haystack: &[u8]) -> Result<Option<LineMatchKind>, NoError> {
-        let lacks_a_mark = self.marks.iter().any(|&mark| memchr::memchr(mark, haystack).is_none());
-        let readings = self.readings().skip(lacks_a_mark.into());
-        let found = readings.filter_map(|reading| reading.find_candidate_line(haystack).ok()?);
-        Ok(found.min_by_key(|(LineMatchKind::Confirmed(at) | LineMatchKind::Candidate(at))| *at))
+        let Some(regex) = &self.regex else { return self.literal.find_candidate_line(haystack) };
+        let by_regex = regex.find_candidate_line(haystack)?;
+        // The search goes on after that line, so to look further would be to look twice.
+        let end = by_regex
+            .and_then(|found| Some(offset(found) + memchr::memchr(b'\n', &haystack[offset(found)..])?));
+        let before = &haystack[..end.unwrap_or(haystack.len())];
+        let by_literal =
+            if self.tail.is_match(before)? { self.literal.find_candidate_line(before)? } else { None };
+        Ok(by_literal.or(by_regex))
     }
+}
+
+fn offset((LineMatchKind::Confirmed(at) | LineMatchKind::Candidate(at)): LineMatchKind) -> usize {
+    at
 }

@@ -55,7 +55,11 @@ impl Git {
         name: &'static str,
     ) -> Self {
         let mut command =
-            Command::new("git").brief().cwd(dir).time_limit(GIT_TIME).output_limit(MAX_GIT_OUTPUT_BYTES);
+            Command::new("git").cwd(dir).time_limit(GIT_TIME).output_limit(MAX_GIT_OUTPUT_BYTES);
+        // The others touch no working file, and write only atomically, so one that outlives Marina does no harm.
+        if name != "worktree" {
+            command = command.brief();
+        }
         for (variable, _) in std::env::vars_os() {
             let has = |prefix: &str| variable.as_encoded_bytes().starts_with(prefix.as_bytes());
             if has("GIT_") && !KEPT_PREFIXES.into_iter().any(has) {
