@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use marina_engine::check::TestCounts;
+use marina_engine::container::Placement;
 use marina_engine::delivery::Checklist;
 use marina_engine::ledger::{Money, Spend};
 use marina_engine::present;
@@ -47,6 +48,15 @@ pub(crate) fn data(reply: &Reply) -> Value {
             let checks = present::verification(readiness.project.as_ref(), readiness.recipe.as_ref());
             json!({"checks": checks.as_ref().ok(), "checksProblem": checks.as_ref().err()})
         }
+        Reply::Runner(view) => match &view.placement {
+            Placement::Container(container) => json!({
+                "runner": "container", "image": container.image, "sync": container.sync.to_string(), "workdir": container.workdir,
+                "network": container.has_network, "cpus": container.cpus(), "memoryMb": container.memory_mb, "timeoutMs": container.timeout_ms,
+                "limitsEnforced": view.engine.as_ref().and_then(|engine| Some(engine.as_ref().ok()?.enforces_limits)),
+            }),
+            Placement::Host => json!({"runner": "local"}),
+            Placement::Nowhere => json!({"runner": null}),
+        },
         Reply::TaskAdded(task) => json!({"id": task.id}),
         Reply::Status(status) => {
             let uncertain = status.uncertain.iter().map(|Uncertain { effect, files, leftovers }| {

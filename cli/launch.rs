@@ -88,6 +88,7 @@ impl Launch {
         Ok(Config {
             autonomy: settings::autonomy()?,
             caps: settings::caps()?,
+            containers: settings::container_policy()?,
             exec_mode: self.exec_mode.unwrap_or_default(),
             verify_defaults: settings::verify_defaults()?,
             ..Config::folder(root.to_owned())
@@ -163,6 +164,7 @@ impl World {
             limits,
             data_roots,
             guards,
+            containers: settings::containers()?,
             models,
             mcp: configuration::mcp_servers(),
             natives: (!config.is_daemon).then_some(natives),

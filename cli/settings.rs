@@ -6,7 +6,8 @@ use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
 
-use marina_actors::real::{Guards, Limits};
+use marina_actors::real::{Containers, Guards, Limits};
+use marina_engine::container::{self, Policy};
 use marina_engine::ledger::{Caps, Money};
 use marina_engine::options::Choices;
 use marina_engine::resident::Autonomy;
@@ -48,6 +49,27 @@ pub(crate) fn guards() -> Result<Guards, Error> {
         is_unconfined: !read("CODE_CONFINE", true, switch)?,
         writable_paths: read("CODE_WRITABLE_PATHS", Vec::new(), paths)?,
         shares_credentials: read("CODE_SHARE_CREDENTIALS", false, switch)?,
+    })
+}
+
+/// An image is required unless the operator says otherwise.
+pub(crate) fn container_policy() -> Result<Policy, Error> {
+    let suffix = |option: &str| format!("CODE_CONTAINER_{}", option.to_uppercase());
+    let defaults = container::Choices::parse(|option| variable(&suffix(option)))
+        .map_err(|(option, expected)| malformed(&suffix(option), expected.to_owned()))?;
+    Ok(Policy { is_required: read("CODE_CONTAINER_REQUIRED", defaults.image.is_some(), switch)?, defaults })
+}
+
+pub(crate) fn containers() -> Result<Containers, Error> {
+    let absolute = |path: &str| {
+        Path::new(path).is_absolute().then(|| Some(path.into())).ok_or("an absolute path".to_owned())
+    };
+    Ok(Containers {
+        runtime: read("CODE_CONTAINER_RUNTIME", None, |value| choice(value).map(Some))?,
+        init: variable("CODE_CONTAINER_INIT"),
+        storage: read("CODE_CONTAINER_STORAGE", None, absolute)?,
+        runroot: read("CODE_CONTAINER_RUNROOT", None, absolute)?,
+        ..Containers::default()
     })
 }
 

@@ -46,6 +46,7 @@ fn the_coder_is_told_to_converge_then_may_only_report_and_its_submission_is_labe
         marina_home,
         check_time_limit: Duration::from_secs(60),
         limits: Default::default(),
+        containers: Default::default(),
         guards: Default::default(),
         models: marina_model::Models::new(|_| None),
         data_roots: Default::default(),

@@ -74,6 +74,7 @@ fn arguments(verb: &Verb, session: &str) -> String {
         "code skill add" => "rule always write a file",
         "code skill delete" => "rule",
         "code workspace use" => ".",
+        "code workspace runner" => "local",
         "code profile use" => "codex",
         "code profile alias" => "go run",
         "tell" => "helper write a file",

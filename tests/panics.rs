@@ -71,6 +71,7 @@ fn with_world(project: &Project, body: impl AsyncFnOnce(&Fragile, [Client; 2])) 
         marina_home,
         check_time_limit: Duration::from_secs(60),
         limits: Limits::default(),
+        containers: Default::default(),
         guards: Default::default(),
         data_roots: Default::default(),
         mcp: Default::default(),

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use marina_engine::approval::ExecMode;
+use marina_engine::container::Policy;
 use marina_engine::ledger::Caps;
 use marina_engine::options::Choices;
 use marina_engine::refusal::Refusal;
@@ -23,6 +24,7 @@ pub struct Config {
     pub exec_mode: ExecMode,
     pub verify_defaults: Choices,
     pub caps: Caps,
+    pub containers: Policy,
     /// The real path under which workers get their worktrees. Without one, there are no workers.
     pub worktrees: Option<String>,
     /// Native agents edit inside their workspace without asking.
@@ -41,6 +43,7 @@ impl Config {
             exec_mode: ExecMode::default(),
             verify_defaults: Choices::default(),
             caps: Caps::default(),
+            containers: Policy::default(),
             worktrees: None,
             allows_edits: false,
         }

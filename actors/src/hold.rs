@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use marina_engine::approval::{Approval, Approvals, Ask, Command, ExecMode, Fault, Place, Sequel, State};
 use marina_engine::check::Argv;
+use marina_engine::container::Runner;
 use marina_engine::ids::{ApprovalId, Name, SessionId};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Heard, Notice, Pause, Reply, RequestView, WorldReply};
@@ -49,6 +50,9 @@ pub(crate) async fn shut_gates(caller: &Arc<Caller>, call: &Call) -> Result<BTre
         Request::Summary { for_crew, .. } => {
             let submitted = verbs::submitted_attempt(&scope, *for_crew)?;
             needed.extend(submitted.and_then(|attempt| attempt.missing_order()).map(|_| Gate::Exec));
+        }
+        Request::Runner(Some(Runner::Container(choices))) if choices.is_unrestricted() => {
+            needed.extend([Gate::Unrestricted])
         }
         request if !scope.passes(Gate::Spawn) && hiring::would_spawn(&scope, request).await? => {
             needed.extend([Gate::Spawn])

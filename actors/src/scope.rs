@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use marina_engine::container::Placement;
 use marina_engine::ids::{ArtifactId, AttemptId, IntentId, SessionId};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Heard, Notice, Opened, Reply};
@@ -28,6 +29,7 @@ pub(crate) struct Scope {
     /// Nobody does more in a session than its creator may.
     pub(crate) creator: Lineage,
     pub(crate) workspace: Handle<Workspace>,
+    pub(crate) placement: Placement,
     pub(crate) folder: Arc<dyn Folder>,
 }
 
@@ -63,9 +65,10 @@ impl Scope {
             return Err(Refusal::NotAdmitted(header.creator));
         }
         let workspace = shared.workspace(&header.root).await?;
-        let folder = shared.seams.effects.folder(&header.root);
+        let placement = session.read(|session| shared.config.containers.place(session.runner()));
+        let folder = shared.seams.effects.folder(&header.root).placed(&placement);
         let folder = if caller.is_hosted() { folder.for_agents() } else { folder };
-        Ok(Self { caller, id: header.id, session, creator, workspace, folder })
+        Ok(Self { caller, id: header.id, session, creator, workspace, placement, folder })
     }
 
     pub(crate) fn root(&self) -> String {

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use marina_engine::aggregate::{Stamp, Timestamp};
 use marina_engine::check::{Check, Confined, Installation, NotReady, Plan, Project, Ran, Step};
+use marina_engine::container::{Engine, Placement};
 use marina_engine::ids::BlobId;
 use marina_engine::instructions::Instruction;
 use marina_engine::mcp::{Answer, Exchange};
@@ -98,6 +99,10 @@ pub trait Effects: Send + Sync {
 pub trait Folder: Send + Sync {
     /// The same folder as an agent may see it.
     fn for_agents(self: Arc<Self>) -> Arc<dyn Folder>;
+    /// The same folder, with its commands run there.
+    fn placed(self: Arc<Self>, placement: &Placement) -> Arc<dyn Folder>;
+    /// What would run containers of `image`.
+    fn container_engine(&self, image: &str) -> Result<Engine, String>;
     fn confinement(&self) -> Confined;
     fn exists(&self, path: &str) -> bool;
     fn list(&self, dir: Option<&str>) -> Result<Listing, Refusal>;
@@ -147,7 +152,13 @@ pub trait Folder: Send + Sync {
     fn copy_tree(&self, tree: &TreeId, withheld: &[String]) -> Result<Arc<dyn Site>, Refusal>;
     fn add_worktree(&self, path: &str) -> Result<Worktree, Refusal>;
     fn remove_worktree(&self, worktree: &Worktree) -> Result<(), Refusal>;
-    /// Removes the copies that a crash left.
+    fn fetch_image(
+        &self,
+        image: &str,
+        progress: &mut dyn FnMut(&str),
+        cancel: &Cancel,
+    ) -> Result<(), Refusal>;
+    /// Removes the copies and containers that a crash left.
     fn sweep(&self) -> Result<(), Refusal>;
 }
 

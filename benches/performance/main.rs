@@ -10,8 +10,12 @@
 
 mod agents;
 mod client;
+mod container;
 mod journal;
 mod measure;
+#[path = "../../tests/podman.rs"]
+#[expect(dead_code, reason = "the tests use the rest")]
+mod podman;
 #[path = "../../tests/project.rs"]
 #[expect(dead_code, reason = "the tests use the rest")]
 mod project;
@@ -30,7 +34,7 @@ use self::report::Report;
 
 type Part = fn(&mut Report);
 
-const PARTS: [(&str, Part); 12] = [
+const PARTS: [(&str, Part); 13] = [
     ("task", agents::task),
     ("native", agents::native),
     ("turns", agents::turns),
@@ -41,6 +45,7 @@ const PARTS: [(&str, Part); 12] = [
     ("search", tree::search),
     ("files", tree::growth),
     ("verification", verification::second),
+    ("container", container::command),
     ("journal", journal::long),
     ("soak", soak::soak),
 ];

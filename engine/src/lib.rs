@@ -12,6 +12,7 @@ pub mod approval;
 pub mod board;
 pub mod channel;
 pub mod check;
+pub mod container;
 pub mod conversation;
 pub mod crew;
 pub mod delivery;

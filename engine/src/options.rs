@@ -99,7 +99,7 @@ impl Choices {
 }
 
 /// The one grammar for durations. In lower case, so that `10M` is not ten months.
-fn duration_ms(text: &str) -> Option<u64> {
+pub(crate) fn duration_ms(text: &str) -> Option<u64> {
     let ms = u64::try_from(humantime::parse_duration(&text.to_lowercase()).ok()?.as_millis()).ok()?;
     (1..=24 * 3_600_000).contains(&ms).then_some(ms)
 }

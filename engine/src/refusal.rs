@@ -182,6 +182,8 @@ pub enum Refusal {
 
     #[error(transparent)]
     Worker(#[from] crate::worker::Fault),
+    #[error(transparent)]
+    Container(#[from] crate::container::Fault),
 
     /// The workspace, the runner or the model provider said no, in its own words.
     #[error("{0}")]

@@ -194,6 +194,18 @@ impl Folder for Place {
         self
     }
 
+    fn placed(self: Arc<Self>, _: &marina_engine::container::Placement) -> Arc<dyn Folder> {
+        self
+    }
+
+    fn container_engine(&self, _: &str) -> Result<marina_engine::container::Engine, String> {
+        Err("this machine has no containers".to_owned())
+    }
+
+    fn fetch_image(&self, image: &str, _: &mut dyn FnMut(&str), _: &Cancel) -> Result<(), Refusal> {
+        self.container_engine(image).map(drop).map_err(Refusal::Infrastructure)
+    }
+
     fn confinement(&self) -> marina_engine::check::Confined {
         marina_engine::check::Confined::Off
     }

@@ -104,6 +104,7 @@ fn effects_follow_intents(timeline: &[Seen]) -> Result<(), String> {
                 Intent::Delegate | Intent::AddWorktree(_) | Intent::RemoveWorktree(_) => {
                     panic!("{intent}, though it has no workers")
                 }
+                Intent::FetchImage(_) => panic!("{intent}, though it has no containers"),
                 Intent::Mcp(exchange) => panic!("{exchange}, though this machine has no server"),
             },
             (_, Some(Event::EffectEnded { id, .. }), _) => {

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use marina_engine::agent::{Charter, ROLES};
 use marina_engine::check::Project;
+use marina_engine::container::Placement;
 use marina_engine::crew::Crew;
 use marina_engine::ids::Name;
 use marina_engine::recipe::Recipe;
@@ -121,8 +122,8 @@ pub(crate) fn brief(
 }
 
 /// What follows a brief where there are folders of task data.
-pub(crate) fn data_briefing(roots: &DataRoots) -> String {
-    match roots.lines().join("\n") {
+pub(crate) fn data_briefing(roots: &DataRoots, placement: &Placement) -> String {
+    match [roots.lines(), placement.data_lines(roots)].concat().join("\n") {
         lines if lines.is_empty() => lines,
         lines => format!(
             "\nTask data is outside the project. Give its absolute paths to files, read and search, and for outputs to write and edit.\n{lines}"

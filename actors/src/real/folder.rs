@@ -12,14 +12,15 @@ use marina_engine::source::{
     Listing, Matches, Snapshot, TreeId, Worktree,
 };
 use marina_process::Scratch;
-use marina_runner::{Fence, Purpose, Runner};
+use marina_runner::{Containers, Fence, Purpose, Runner};
 use marina_workspace::{Copy, Error, Workspace};
 use sha2::{Digest, Sha256};
 
 use super::data_roots::DataFolder;
 use super::site::HostSite;
 use super::{Settings, instructions, variants};
-use crate::seams::{Folder, Prepared, Site};
+use crate::seams::{Cancel, Folder, Prepared, Site};
+use marina_engine::container::{Engine, Placement};
 use marina_engine::instructions::Instruction;
 use marina_engine::limits::IMAGE_BYTES;
 use marina_engine::transcript::Image;
@@ -32,8 +33,6 @@ pub(super) struct HostFolder {
     runner: Runner,
     /// Where copies go, one at a time. The path is always the same, since build caches are keyed on it.
     scratch: PathBuf,
-    /// Reads a delivery's copy.
-    delivered: Workspace,
     data: Vec<DataFolder>,
 }
 
@@ -74,9 +73,10 @@ impl HostFolder {
         Self {
             root: root.into(),
             shares_credentials: guards.shares_credentials,
-            runner: Runner::new(root.into(), cache_dir, *check_time_limit).within(fence),
+            runner: Runner::new(root.into(), cache_dir, *check_time_limit).within(fence).with_containers(
+                Containers { data_roots: data_roots.clone(), ..settings.containers.clone() },
+            ),
             workspace: workspace(root.into()),
-            delivered: workspace(scratch.clone()),
             data: DataFolder::all(data_roots, workspace),
             scratch,
         }
@@ -106,7 +106,8 @@ impl HostFolder {
         scratch: Scratch,
     ) -> Arc<dyn Site> {
         let runner = self.runner.in_copy(directory.clone(), purpose);
-        Arc::new(HostSite { directory, runner, files: self.delivered.clone(), copy, _scratch: Some(scratch) })
+        let files = self.workspace.at(directory.clone());
+        Arc::new(HostSite { directory, runner, files, copy, _scratch: Some(scratch) })
     }
 }
 
@@ -122,6 +123,26 @@ impl Folder for HostFolder {
         }
         let data = self.data.iter().map(DataFolder::withholding_credentials).collect();
         Arc::new(Self { workspace: self.workspace.withholding_credentials(), data, ..(*self).clone() })
+    }
+
+    fn placed(self: Arc<Self>, placement: &Placement) -> Arc<dyn Folder> {
+        if *placement == Placement::Host {
+            return self;
+        }
+        Arc::new(Self { runner: self.runner.placed(placement.clone()), ..(*self).clone() })
+    }
+
+    fn container_engine(&self, image: &str) -> Result<Engine, String> {
+        self.runner.containers().describe(image)
+    }
+
+    fn fetch_image(
+        &self,
+        image: &str,
+        progress: &mut dyn FnMut(&str),
+        cancel: &Cancel,
+    ) -> Result<(), Refusal> {
+        self.runner.containers().fetch(image, progress, cancel).map_err(Refusal::Infrastructure)
     }
 
     fn confinement(&self) -> Confined {
@@ -303,6 +324,9 @@ impl Folder for HostFolder {
     }
 
     fn sweep(&self) -> Result<(), Refusal> {
-        Scratch::remove_leftover(&self.scratch).map_err(|cause| self.no_scratch("remove", &cause))
+        let containers = self.runner.sweep().map_err(Refusal::Infrastructure);
+        Scratch::remove_leftover(&self.scratch)
+            .map_err(|cause| self.no_scratch("remove", &cause))
+            .and(containers)
     }
 }

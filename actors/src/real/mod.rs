@@ -25,6 +25,7 @@ use marina_engine::worker::Fault;
 pub use marina_journal::Error as JournalError;
 use marina_model::Models;
 pub use marina_native::Settings as NativeSettings;
+pub use marina_runner::Containers;
 pub use marina_workspace::Limits;
 use parking_lot::Mutex;
 
@@ -42,6 +43,7 @@ pub struct Settings {
     pub check_time_limit: Duration,
     pub limits: Limits,
     pub guards: Guards,
+    pub containers: Containers,
     pub data_roots: DataRoots,
     pub models: Models,
     pub mcp: marina_mcp::Servers,

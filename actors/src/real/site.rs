@@ -1,11 +1,11 @@
-//! A directory on this machine in which checks run.
+//! A directory on this machine whose checks run, here or in a container.
 
 use std::path::PathBuf;
 
-use marina_engine::check::{Check, Installation, NotReady, Plan, Ran, Step};
+use marina_engine::check::{Check, Exit, Installation, NotReady, Plan, Ran, Step};
 use marina_engine::options::{Dependencies, Options};
 use marina_engine::refusal::Refusal;
-use marina_engine::source::{Capture, FileDigest};
+use marina_engine::source::{Capture, FileDigest, GitState};
 use marina_process::Scratch;
 use marina_runner::Runner;
 use marina_workspace::{Copy, Workspace};
@@ -42,7 +42,20 @@ impl Site for HostSite {
     }
 
     fn run(&self, check: &Check, cancel: &Cancel) -> Ran {
-        self.runner.run(check, cancel)
+        if !self.runner.needs_changes() {
+            return self.runner.run(check, cancel);
+        }
+        let reason = match self.files.git_state() {
+            Ok(GitState::Repository { changed, .. }) => {
+                return self.runner.with_changes(changed).run(check, cancel);
+            }
+            Ok(GitState::NoRepository) => {
+                "sync:patch needs a Git repository, to tell what has changed".to_owned()
+            }
+            Ok(GitState::Unavailable { reason }) => reason,
+            Err(error) => error.to_string(),
+        };
+        Ran { exit: Exit::Broken { reason }, duration_ms: 0, output: String::new(), tests: None, cases: None }
     }
 
     fn successor(&self) -> Result<Option<(Capture, Vec<String>)>, Refusal> {

@@ -179,7 +179,7 @@ async fn begin(
         Some(_) => workers::brief(&assignment),
         None => {
             coder::brief(&assignment, project.as_ref(), previous.as_ref(), remembers)
-                + &coder::data_briefing(&scope.shared().seams.effects.data_roots())
+                + &coder::data_briefing(&scope.shared().seams.effects.data_roots(), &scope.placement)
                 + &memory::briefing(scope, &assignment.request, known).await?
         }
     };

@@ -33,6 +33,7 @@ pub(super) async fn status(scope: &Scope) -> Result<Reply, Refusal> {
         let bodies = session.artifacts().iter().map(|artifact| &artifact.body);
         Status {
             session: scope.shared().config.placed(session),
+            placement: scope.placement.clone(),
             data_roots: scope.shared().seams.effects.data_roots(),
             attempt: attempt.cloned(),
             evidence: session.evidence(attempt, &observed),
@@ -87,6 +88,7 @@ pub(super) async fn readiness(scope: &Scope) -> Result<Box<Readiness>, Refusal> 
         project,
         recipe: scope.workspace.read(|workspace| workspace.recipes().get(recipe::DEFAULT).cloned()),
         model: scope.caller.choose_model(),
+        runner: super::runner::view(scope, scope.placement.clone()).await?,
         confined,
         instructions,
     }))

@@ -13,6 +13,7 @@ mod models;
 mod records;
 mod residents;
 mod review;
+mod runner;
 mod sessions;
 mod setup;
 mod talk;
@@ -79,6 +80,7 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
 
         Request::Run(step) => checks::run(&scope().await?, step).await,
         Request::RunUnlisted(argv, _) => checks::run_unlisted(&scope().await?, argv).await,
+        Request::Runner(chosen) => Box::pin(runner::choose(&scope().await?, chosen)).await,
         Request::McpServers => Ok(Reply::McpServers(caller.shared.seams.effects.mcp_servers())),
         Request::Mcp(exchange) => Box::pin(mcp::exchange(&scope().await?, exchange)).await,
         Request::Verify { target, recipe, choices, background } => {

@@ -90,7 +90,7 @@ async fn assemble(
         changes::take_checkpoint(scope, "Before the crew".to_owned()).await?;
     }
     let brief = goal.clone()
-        + &coder::data_briefing(&scope.shared().seams.effects.data_roots())
+        + &coder::data_briefing(&scope.shared().seams.effects.data_roots(), &scope.placement)
         + &memory::briefing(scope, &goal, None).await?;
     let crew = crews::form(caller, Home::Session { scope, is_for_attempt: false }, goal, recruits).await?;
     crews::dispatch(caller, &crew.name, brief).await?;

@@ -45,6 +45,14 @@ pub(crate) async fn hire(caller: &Arc<Caller>, hire: Hire) -> Result<Handle<Work
         )
         .await?;
     session.execute(owner, session::Command::Occupy(occupant.clone())).await?;
+    // Its checks must not be a way onto the host.
+    let own = match caller.session() {
+        Some(own) => own,
+        None => super::home(caller).await?.session,
+    };
+    if let Some(runner) = own.read(|own| own.runner().cloned()) {
+        session.execute(owner, session::Command::ChooseRunner(runner)).await?;
+    }
     let binding = match occupant.is_native() {
         true => session::Command::BindWorker(name.clone()),
         false => session::Command::ChooseModel(occupant.model.clone()),

@@ -8,6 +8,7 @@ mod files;
 mod help;
 mod models;
 mod progress;
+mod runner;
 mod sessions;
 mod workers;
 mod world;
@@ -81,6 +82,7 @@ pub fn reply(reply: &Reply) -> Document {
             "No recipes are saved, so `code verify` runs the detected checks. Try: code recipe save default lint then test",
         ),
         Reply::RecipeSaved { name, recipe } => plain(format!("Recipe saved: {name}: {recipe}")),
+        Reply::Runner(view) => runner::view(view),
         Reply::RecipeDeleted { name } => plain(format!("Recipe deleted: {name}")),
 
         Reply::Artifacts { kind, artifacts, omitted } => artifacts::list(*kind, artifacts, *omitted),

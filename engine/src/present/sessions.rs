@@ -3,6 +3,7 @@
 use super::{Document, Tone, age, attempts, files, time};
 use crate::aggregate::Timestamp;
 use crate::check::{CheckKind, Confined, Project};
+use crate::container::Placement;
 use crate::ids::SessionId;
 use crate::limits;
 use crate::recipe::Recipe;
@@ -35,7 +36,13 @@ pub(super) fn status(status: &Status) -> Document {
     let Header { id, title, root, phase, .. } = &status.session;
     let mut document = Document::of(Tone::Heading, format!("Session {id} ({phase}): {title}"))
         .and(Tone::Plain, format!("Workspace: {root}"));
-    status.data_roots.lines().into_iter().for_each(|line| document.push(Tone::Plain, line));
+    if status.placement != Placement::Host {
+        document.push(Tone::Plain, format!("Commands run: {}", status.placement));
+    }
+    document.push(
+        Tone::Plain,
+        [status.data_roots.lines(), status.placement.data_lines(&status.data_roots)].concat().join("\n"),
+    );
     if let Some(attempt) = &status.attempt {
         let given = &attempt.assignment;
         document.push(
@@ -104,8 +111,8 @@ pub(super) fn status(status: &Status) -> Document {
 }
 
 pub(super) fn doctor(readiness: &Readiness) -> Document {
-    let Readiness { root, git, project, recipe, model, confined, instructions } = readiness;
-    let mut problems = Vec::new();
+    let Readiness { root, git, project, recipe, model, runner, confined, instructions } = readiness;
+    let mut problems = Vec::from_iter(super::runner::problem(runner));
     let git = match git {
         GitState::Repository { branch, has_commits, changed } => {
             let place =
@@ -144,8 +151,10 @@ pub(super) fn doctor(readiness: &Readiness) -> Document {
         Err(why) => format!("{} (not loaded: {why})", instruction.path),
     });
     let sources = if instructions.is_empty() { "none".to_owned() } else { names(sources) };
-    document.push(Tone::Plain, format!("Instructions: {sources}\nCommands run: on the workspace's host"));
+    document.push(Tone::Plain, format!("Instructions: {sources}"));
+    document = document.then(super::runner::facts(runner));
     match confined {
+        _ if runner.placement != Placement::Host => {}
         Confined::Off => document.push(
             Tone::Warning,
             "Confinement: off, by MARINA_CODE_CONFINE. Checks can read and write all that you can.",

@@ -10,6 +10,7 @@ pub use self::world::{
 use crate::aggregate::{Stamp, Timestamp};
 use crate::approval::Approval;
 use crate::check::{Argv, Confined, Project};
+use crate::container::{Engine, Placement};
 use crate::ids::{ArtifactId, AttemptId, Name, SessionId};
 use crate::inbox::Letter;
 use crate::instructions::Instruction;
@@ -52,6 +53,7 @@ pub enum Reply {
     TaskAdded(Task),
     Status(Box<Status>),
     History(Vec<(Stamp, String)>),
+    Runner(Box<RunnerView>),
     Doctor(Box<Readiness>),
     Onboard(Box<Readiness>),
     Help {
@@ -186,6 +188,7 @@ pub struct Opened {
 #[derive(Clone, Debug)]
 pub struct Status {
     pub session: Header,
+    pub placement: Placement,
     pub data_roots: DataRoots,
     pub attempt: Option<Attempt>,
     /// For that attempt, or without one for the session's latest verification.
@@ -217,9 +220,17 @@ pub struct Readiness {
     /// The saved default, which overrides detection.
     pub recipe: Option<Recipe>,
     pub model: Result<String, Refusal>,
+    pub runner: RunnerView,
     pub confined: Confined,
     /// The root's.
     pub instructions: Vec<Instruction>,
+}
+
+#[derive(Clone, Debug)]
+pub struct RunnerView {
+    pub placement: Placement,
+    /// For a container: its engine, or why that does not answer.
+    pub engine: Option<Result<Engine, String>>,
 }
 
 /// A notice, with where it comes from.
@@ -251,6 +262,8 @@ pub enum Notice {
         model: String,
     },
     WaitingForWorkspace,
+    /// A line of the engine's, while it pulls an image.
+    Pulling(String),
     /// One of the coder's tool calls. `call` is `None` if it did not parse.
     Acted {
         call: Option<Call>,

@@ -81,6 +81,10 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
             Ok(assume(session.attempt_of(by).ok_or(Refusal::NotWorker)?, id, text, false))
         }
         Command::Occupy(occupant) => session.require_owner(by).map(|()| vec![Event::Occupied(occupant)]),
+        // Why idle: a proof compares runs, so all of an attempt's must have one environment.
+        Command::ChooseRunner(runner) => {
+            session.require_owner(by).and(session.require_idle()).map(|()| vec![Event::RunnerChosen(runner)])
+        }
         Command::ChooseModel(model) => session.require_owner(by).map(|()| vec![Event::ModelChosen(model)]),
         Command::GiveOut { forced, ending } => {
             let called_off = (!session.pending.is_empty()).then_some(Event::EffectsCalledOff);

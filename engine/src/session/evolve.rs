@@ -5,6 +5,7 @@ use super::{
     Phase, RequestState, Review, Session, Standing,
 };
 use crate::aggregate::Stamp;
+use crate::container::Runner;
 use crate::conversation::Conversation;
 use crate::ids::{ArtifactId, AttemptId, IntentId};
 use crate::limits;
@@ -52,6 +53,7 @@ pub(super) fn evolve(session: &mut Session, event: &Event, stamp: &Stamp) {
             session.update(attempt, |attempt| attempt.forced = Some(*forced))
         }
         Event::Occupied(occupant) => session.occupant = Some(occupant.clone()),
+        Event::RunnerChosen(runner) => session.runner = Some(runner.clone()),
         Event::ModelChosen(model) => session.model.clone_from(model),
         Event::AttemptStarted(assignment) => {
             session.attempts.push(Attempt::new(assignment.clone(), stamp.at));
@@ -146,7 +148,8 @@ impl Session {
                 | Intent::Compact
                 | Intent::See(_)
                 | Intent::AddWorktree(_)
-                | Intent::RemoveWorktree(_) => {}
+                | Intent::RemoveWorktree(_)
+                | Intent::FetchImage(_) => {}
             });
         }
         match intent {
@@ -246,6 +249,10 @@ fn describe(session: &Session, event: &Event) -> Option<String> {
         }
         Event::BudgetForced { attempt, forced } => format!("{attempt} was cut short by {forced}"),
         Event::ModelChosen(model) => format!("chose {}", model.as_deref().unwrap_or("the default model")),
+        Event::RunnerChosen(Runner::Local) => "chose to run commands on the host".to_owned(),
+        Event::RunnerChosen(Runner::Container(choices)) => {
+            format!("chose to run commands in {}", choices.image.as_deref().unwrap_or("the operator's image"))
+        }
         Event::Occupied(occupant) => format!("gave the session to {}", occupant.name),
         Event::EffectIntended { .. }
         | Event::WorkerBriefed(_)

@@ -39,6 +39,8 @@ pub enum Intent {
     Delegate,
     AddWorktree(String),
     RemoveWorktree(String),
+    /// It is pulled only if it is not there.
+    FetchImage(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,6 +87,7 @@ impl fmt::Display for Intent {
             Self::Compact => f.write_str("compacting the conversation"),
             Self::See(path) => write!(f, "asking a model about {path}"),
             Self::Mcp(exchange) => exchange.fmt(f),
+            Self::FetchImage(image) => write!(f, "fetching the image {image}"),
             Self::Delegate => f.write_str("taking a turn"),
             Self::AddWorktree(path) => write!(f, "making the worktree {path}"),
             Self::RemoveWorktree(path) => write!(f, "removing the worktree {path}"),

@@ -11,6 +11,7 @@ use super::evidence::{Evidence, Observed};
 use super::intent::{Intent, Outcome};
 use super::team::{Driver, Team};
 use crate::aggregate::Fact;
+use crate::container::Runner;
 use crate::conversation::Sight;
 use crate::ids::{ArtifactId, AttemptId, BlobId, IntentId, Label, Name, SessionId};
 use crate::instructions::Instruction;
@@ -64,6 +65,7 @@ pub enum Command {
         text: String,
     },
     ChooseModel(Option<String>),
+    ChooseRunner(Runner),
     /// Ends the active attempt, which has nothing to submit, for a budget.
     GiveOut {
         forced: Forced,
@@ -208,6 +210,7 @@ pub enum Event {
     },
     ModelChosen(Option<String>),
     Occupied(Occupant),
+    RunnerChosen(Runner),
 }
 
 impl Fact for Event {

@@ -25,6 +25,7 @@ pub use self::intent::{Intent, Outcome, Pending};
 pub use self::message::{Command, Event};
 pub use self::team::{Driver, Team, TeamFault};
 use crate::aggregate::{Aggregate, Stamp, Timestamp};
+use crate::container::Runner;
 use crate::conversation::Conversation;
 use crate::ids::{ArtifactId, AttemptId, IntentId, Name, SessionId};
 use crate::proof::Proof;
@@ -45,6 +46,7 @@ pub struct Session {
     writer: Option<Name>,
     driver: Driver,
     model: Option<String>,
+    runner: Option<Runner>,
     /// Whoever has left an artifact here.
     actors: BTreeSet<Name>,
     tasks: Vec<Task>,
@@ -174,6 +176,10 @@ impl Session {
     /// The model that was chosen for its tasks.
     pub fn model(&self) -> Option<&str> {
         self.model.as_deref()
+    }
+
+    pub fn runner(&self) -> Option<&Runner> {
+        self.runner.as_ref()
     }
 
     pub fn conversation(&self) -> &Conversation {

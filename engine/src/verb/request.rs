@@ -4,6 +4,7 @@ use super::arguments::Arguments;
 use super::{Agents, Consent, Crews, Fault, Memories, Residents, Setup, Talk, Tasks, Teamwork, Workers};
 use crate::allowlist;
 use crate::check::{Argv, Step};
+use crate::container::Runner;
 use crate::mcp::Exchange;
 use crate::options::Choices;
 use crate::recipe::{self, Recipe};
@@ -87,6 +88,8 @@ pub enum Request {
     Run(Step),
     /// A command outside the allowlist, with the reason for that.
     RunUnlisted(Argv, Refusal),
+    /// With no choice, says where commands run.
+    Runner(Option<Runner>),
     McpServers,
     Mcp(Exchange),
     /// With no `recipe`, the one that counts as evidence. A worker always waits for the verdict.

@@ -17,6 +17,9 @@ const DEFAULT_RUN_OUTPUT_BYTES: usize = 64 * 1024;
 const DEFAULT_CAPTURE_STDOUT_BYTES: usize = 64 * 1024 * 1024;
 const MAX_STDERR_BYTES: usize = 16 * 1024;
 
+/// A name with its value, or with `None` to remove it.
+type Variable = (OsString, Option<OsString>);
+
 /// A program and its arguments, run without a shell.
 #[derive(Clone)]
 #[must_use]
@@ -24,8 +27,8 @@ pub struct Command {
     program: OsString,
     args: Vec<OsString>,
     cwd: Option<PathBuf>,
-    /// Applied in order. `None` removes the variable.
-    env: Vec<(OsString, Option<OsString>)>,
+    /// Applied in order.
+    env: Vec<Variable>,
     inherits: bool,
     keep_secrets: bool,
     is_brief: bool,
@@ -152,6 +155,14 @@ impl Command {
     pub fn cancel(mut self, cancel: &Cancel) -> Self {
         self.cancel = cancel.clone();
         self
+    }
+
+    /// For a command that another program is to start elsewhere: a command for that program, with the same limits,
+    /// then the words of this one and the variables that it sets.
+    pub fn delegate(self, program: impl AsRef<OsStr>) -> (Self, Vec<OsString>, Vec<Variable>) {
+        let Self { time_limit, output_limit_bytes, cancel, .. } = self;
+        let words = [self.program].into_iter().chain(self.args).collect();
+        (Self { time_limit, output_limit_bytes, cancel, ..Self::new(program) }, words, self.env)
     }
 
     /// Runs with stdout and stderr in one pipe. `on_output` sees every byte, kept or not.

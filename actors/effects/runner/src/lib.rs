@@ -4,7 +4,7 @@
 //! would type them. `launch` starts one so that it exercises the source as it is now, in the live
 //! folder or in a copy, whatever a cache remembers. `output` reads what it reported for test counts
 //! and ids, and for signs that there was nothing to run. `install` gives a copy its locked
-//! dependencies, and `surface` tells tests from source. Judging the result is the engine's job.
+//! dependencies, `container` moves a command off the host, and `surface` tells tests from source. Judging the result is the engine's job.
 //! Every call blocks.
 
 /// Compiles a fixed pattern on first use.
@@ -16,6 +16,7 @@ macro_rules! pattern {
     }};
 }
 
+mod container;
 mod files;
 mod install;
 mod language;
@@ -33,9 +34,11 @@ use marina_engine::allowlist;
 use marina_engine::check::{
     Argv, Cases, Check, CheckKind, Confined, Exit, Installation, NotReady, Plan, Project, Ran, Step,
 };
+use marina_engine::container::Placement;
 use marina_engine::options::{Dependencies, Options};
 use marina_process::Cancel;
 
+pub use crate::container::{Containers, Runtime};
 use crate::language::Planning;
 pub use crate::launch::Fence;
 use crate::launch::{Launch, Unstarted};
@@ -53,19 +56,57 @@ pub struct Runner {
     /// Set when `root` lies in a copy.
     replica: Option<Replica>,
     fence: Option<Fence>,
+    containers: Containers,
+    placement: Placement,
+    /// What an image that holds the project lacks.
+    changes: Vec<String>,
 }
 
 impl Runner {
     /// `root` must be canonical. `cache_dir` is private to this project, lies outside it and is made
     /// when needed. `time_limit` applies to each command.
     pub fn new(root: PathBuf, cache_dir: PathBuf, time_limit: Duration) -> Self {
-        Self { root, cache_dir, time_limit, replica: None, fence: None }
+        Self {
+            root,
+            cache_dir,
+            time_limit,
+            replica: None,
+            fence: None,
+            containers: Containers::default(),
+            placement: Placement::Host,
+            changes: Vec::new(),
+        }
     }
 
     /// Confines every program but Git and the installers.
     #[must_use]
     pub fn within(self, fence: Option<Fence>) -> Self {
         Self { fence, ..self }
+    }
+
+    #[must_use]
+    pub fn with_containers(self, containers: Containers) -> Self {
+        Self { containers, ..self }
+    }
+
+    pub fn containers(&self) -> &Containers {
+        &self.containers
+    }
+
+    #[must_use]
+    pub fn placed(&self, placement: Placement) -> Self {
+        let own_limit =
+            if let Placement::Container(container) = &placement { container.timeout_ms } else { None };
+        Self {
+            placement,
+            time_limit: own_limit.map_or(self.time_limit, Duration::from_millis),
+            ..self.clone()
+        }
+    }
+
+    /// Removes the containers that a crash left.
+    pub fn sweep(&self) -> Result<(), String> {
+        self.containers.sweep(&self.cache_dir)
     }
 
     pub fn confinement(&self) -> Confined {
@@ -116,7 +157,9 @@ impl Runner {
     ) -> Result<Plan, NotReady> {
         let mut planning = Planning::new(self, changed, options, cancel);
         steps.iter().try_for_each(|step| planning.resolve(step))?;
-        Ok(planning.into_plan())
+        let mut plan = planning.into_plan();
+        plan.notes.extend(self.is_contained().then(|| format!("commands ran {}", self.placement)));
+        Ok(plan)
     }
 
     pub fn run(&self, check: &Check, cancel: &Cancel) -> Ran {
@@ -134,7 +177,7 @@ impl Runner {
             }
         };
         let mut output = output::without_colour(&output).into_owned();
-        if self.fence.is_some() && exit != Exit::Code(0) {
+        if self.fence.is_some() && !self.is_contained() && exit != Exit::Code(0) {
             output += launch::denial_hint(&output).unwrap_or_default();
         }
         Ran { exit, duration_ms: elapsed_ms(started), output, tests, cases }
@@ -149,7 +192,7 @@ impl Runner {
         };
         let launch = Launch::prepare(self, &Check { argv, ..check.clone() }, cancel)?;
         let mut reader = Reader::new(self, check);
-        let finished = launch.run(|chunk| reader.push(chunk))?;
+        let finished = launch.run(self, |chunk| reader.push(chunk))?;
         Ok((reader.finish(finished.ending, launch.account()), finished.output))
     }
 

@@ -84,6 +84,13 @@ impl Workspace {
         Self { withholds_credentials: true, ..self.clone() }
     }
 
+    /// Another folder, with the same limits and the same place for state.
+    #[must_use]
+    pub fn at(&self, root: PathBuf) -> Self {
+        Self::new(root, self.places.state_dir.clone(), self.places.marina_home.clone())
+            .with_limits(self.limits)
+    }
+
     pub fn with_limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
     }

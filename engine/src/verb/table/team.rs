@@ -2,6 +2,7 @@
 
 use super::code::TASK;
 use super::{EXEC, OPEN, TEXT, optional, required, verb};
+use crate::container::{Choices, Runner};
 use crate::ids::Label;
 use crate::verb::arguments::{Arguments, Form, Param};
 use crate::verb::request::{self, Request};
@@ -9,6 +10,18 @@ use crate::verb::{Consent, Fault, Reach, Setup, Teamwork, Verb};
 
 const ID: Param = required("id", "id", Form::Word);
 const SKILL: Param = required("name", "name", Form::Word);
+
+const RUNNER: &[Param] = &[
+    optional("runner", "local|container", Form::Word),
+    option("image", "<ref>"),
+    option("sync", "mount|patch"),
+    option("workdir", "<path>"),
+    option("shell", "sh|bash"),
+    option("network", "on|off"),
+    option("cpus", "<n>"),
+    option("memory", "<MB>"),
+    option("timeout", "<time>"),
+];
 
 #[rustfmt::skip]
 pub(super) static ROWS: &[Verb] = {
@@ -59,6 +72,8 @@ pub(super) static ROWS: &[Verb] = {
         "Find likely projects under the roots"),
     verb("workspace use", OPEN, Records, &[required("path", "path", Form::Line)], |a| Ok(Setup::UseWorkspace(a.string("path")).into()),
         "Choose where your new sessions open"),
+    verb("workspace runner", EXEC, Acts, RUNNER, runner,
+        "Show or choose where this session's commands run: on the host or in a container"),
     verb("profile help", OPEN, Reads, &[optional("profile", "marina|claude|codex|pi", Form::Word)], |a| Ok(Setup::Profile(a.choice("profile")?).into()),
         "Show a profile's aliases and your own").aliases(&["profile"]).anywhere(),
     verb("profile use", OPEN, Records, &[required("profile", "marina|claude|codex|pi", Form::Word)], |a| Ok(Setup::UseProfile(a.required_choice("profile")?).into()),
@@ -88,4 +103,19 @@ fn alias(arguments: &Arguments) -> Result<Request, Fault> {
         Verb::named(&given).map(|verb| verb.name.to_owned()).ok_or_else(|| Verb::unknown(&given))
     };
     Ok(Setup::Alias { word, verb: arguments.optional("verb").map(canonical).transpose()? }.into())
+}
+
+const fn option(name: &'static str, label: &'static str) -> Param {
+    optional(name, label, Form::Option(name))
+}
+
+fn runner(arguments: &Arguments) -> Result<Request, Fault> {
+    let choices = Choices::parse(|name| arguments.optional(name))
+        .map_err(|(name, expected)| Fault::Form(format!("`{name}:` takes {expected}.")))?;
+    match (arguments.string("runner").to_lowercase().as_str(), choices == Choices::default()) {
+        ("container", _) => Ok(Request::Runner(Some(Runner::Container(choices)))),
+        ("local", true) => Ok(Request::Runner(Some(Runner::Local))),
+        ("", true) => Ok(Request::Runner(None)),
+        _ => Err(Fault::Form("Choose `local`, or `container` and its options.".to_owned())),
+    }
 }

@@ -1,6 +1,7 @@
 //! Installs a copy's locked dependencies, with nothing of the user's or the project's settings.
 
 mod bun;
+mod contained;
 mod npm;
 
 use std::env;
@@ -57,6 +58,9 @@ pub(crate) fn run(
     dependencies: Dependencies,
     cancel: &Cancel,
 ) -> Result<Option<Installation>, NotReady> {
+    if runner.is_contained() {
+        return contained::run(runner, dependencies, cancel);
+    }
     let Some(installer) = choose(runner, dependencies)? else { return Ok(None) };
     let Installer { argv, lockfile, .. } = *installer;
     let is_owner = |folder: &&Path| {

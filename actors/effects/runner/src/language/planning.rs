@@ -160,6 +160,8 @@ impl<'a> Planning<'a> {
         let purpose = self.runner.purpose();
         let has_commit = match purpose {
             Some(Purpose::Delivery) => None,
+            // It would need Git in the image, and on the host a filter of Git's could run the project's code.
+            _ if self.runner.is_contained() => None,
             _ => launch::has_commit(self.runner, self.cancel),
         };
         let words = match has_commit.ok_or_else(no_project)? && purpose.is_none() {
@@ -180,8 +182,11 @@ impl<'a> Planning<'a> {
         let words: Vec<&str> = argv.0.iter().map(String::as_str).collect();
         match words.as_slice() {
             _ if !self.probes() => Ok(()),
-            ["python", "-m", "pytest", ..] if !self.has_pytest()? => Err(NotReady(not_in_python("pytest"))),
-            ["npm" | "pnpm" | "yarn" | "bun" | "node" | "tsc", ..] => {
+            // In a container, asking would cost as much as running.
+            ["python", "-m", "pytest", ..] if !self.runner.is_contained() && !self.has_pytest()? => {
+                Err(NotReady(not_in_python("pytest")))
+            }
+            ["npm" | "pnpm" | "yarn" | "bun" | "node" | "tsc", ..] if !self.runner.needs_changes() => {
                 Package::read(self.root())?.require_installed(self.runner)
             }
             _ => Ok(()),

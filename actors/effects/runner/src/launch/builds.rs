@@ -60,7 +60,8 @@ impl Builds {
         may_lend_lockfile: bool,
         cancel: &Cancel,
     ) -> Result<Self, Unstarted> {
-        let answer = ask(cargo.clone().args(["locate-project", "--workspace", "--message-format=plain"]))?;
+        let answer =
+            ask(runner, cargo.clone().args(["locate-project", "--workspace", "--message-format=plain"]))?;
         let lockfile = Path::new(OsStr::from_bytes(answer.trim_ascii_end())).with_file_name(LOCKFILE);
         let Some(live_lockfile) = replica.in_live(&lockfile) else {
             let reason = "The copy lacks the Cargo.toml of its workspace. Include it.".to_owned();

@@ -38,11 +38,6 @@ impl<'a> Bytecode<'a> {
         self.prefix.is_dir()
     }
 
-    /// A place for a tool's cache that is emptied along with the project's bytecode.
-    pub(super) fn scratch(&self, tool: &str) -> PathBuf {
-        self.prefix.join(format!("{tool}-cache"))
-    }
-
     /// Deletes all but the libraries: a sibling package in a monorepo is edited as often as the root.
     pub(super) fn forget_source(&self) -> io::Result<()> {
         fs::create_dir_all(&self.prefix)?;

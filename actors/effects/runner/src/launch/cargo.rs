@@ -21,7 +21,8 @@ use crate::Runner;
 use crate::files::{self, MAX_WALK_ENTRIES};
 
 pub(super) fn expose_changes(runner: &Runner, cargo: &Command) -> Result<(), Unstarted> {
-    let answer = ask(cargo.clone().args(["metadata", "--no-deps", "--offline", "--format-version=1"]))?;
+    let answer =
+        ask(runner, cargo.clone().args(["metadata", "--no-deps", "--offline", "--format-version=1"]))?;
     let layout: Layout = serde_json::from_slice(&answer)
         .map_err(|error| broken(format!("Cannot read the output of `cargo metadata`: {error}.")))?;
     let path = runner.cache_dir.join("cargo-sources.json");

@@ -4,8 +4,9 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use marina_engine::container::Placement;
 use marina_process::{Cancel, Command, Ending};
 
 use super::{Unstarted, ask, base, unwritable};
@@ -25,8 +26,8 @@ pub(super) fn prepare(
     let git = NOT_INHERITED.iter().fold(git, Command::env_remove).args(["--no-pager", "--no-optional-locks"]);
     let mut git = git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
     // `git diff` locks and refreshes the index even with optional locks off, so it gets a copy.
-    if verb == "diff" {
-        let answer = ask(git.clone().brief().args(["rev-parse", "--git-path", "index"]))?;
+    if verb == "diff" && !runner.is_contained() {
+        let answer = ask(runner, git.clone().brief().args(["rev-parse", "--git-path", "index"]))?;
         let index = runner.root.join(OsStr::from_bytes(answer.trim_ascii_end()));
         let copy = scratch.path().join("index");
         if index.is_file() {
@@ -55,6 +56,19 @@ pub(crate) fn has_commit(runner: &Runner, cancel: &Cancel) -> Option<bool> {
         Ending::Code(code @ (0 | 1)) => Some(code == 0),
         _ => None,
     }
+}
+
+/// Each path in the index, and whether it is a submodule. It reads no working file, so it runs no filter.
+pub(crate) fn tracked(runner: &Runner) -> Result<Vec<(PathBuf, bool)>, Unstarted> {
+    let host = runner.placed(Placement::Host);
+    let git = NOT_INHERITED.iter().fold(base(&host, "git", &Cancel::default())?, Command::env_remove).brief();
+    let git = git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+    let listed = ask(&host, git.args(["ls-files", "-z", "--stage"]))?;
+    let entry = |record: &[u8]| {
+        let path = record.splitn(2, |&byte| byte == b'\t').nth(1)?;
+        Some((OsStr::from_bytes(path).into(), record.starts_with(b"160000")))
+    };
+    Ok(listed.split(|&byte| byte == 0).filter_map(entry).collect())
 }
 
 /// Git distrusts the entries that are as new as the index, so the copy must be no newer.

@@ -20,11 +20,11 @@ use marina_process::{Cancel, Captured, Command, Ending, Error, Finished};
 use self::builds::Builds;
 pub use self::fence::Fence;
 pub(crate) use self::fence::hint as denial_hint;
-pub(crate) use self::git::has_commit;
+pub(crate) use self::git::{has_commit, tracked};
 pub(crate) use self::python::has_pytest;
-use crate::Runner;
 use crate::output::{Account, Reports, Role, Roll};
 use crate::scratch::Scratch;
+use crate::{Runner, container};
 
 const MAX_OUTPUT_BYTES: usize = 64 * 1024;
 /// For the commands that only ask a toolchain about itself.
@@ -61,6 +61,7 @@ const GRADLE_FLAGS: [&str; 5] =
 
 pub(crate) struct Launch {
     command: Command,
+    time_limit: Duration,
     roll: Roll,
     source: Option<Source>,
     /// Cargo was asked to be quiet, but names its tests only when it is not.
@@ -93,6 +94,7 @@ impl Launch {
         };
         if let Some(replica) = &runner.replica
             && runner.is_proof()
+            && !runner.needs_changes()
             && node::PROGRAMS.contains(&program)
         {
             modules::borrow(replica).map_err(unwritable(&replica.top))?;
@@ -112,7 +114,7 @@ impl Launch {
             }
             _ if node::PROGRAMS.contains(&program) => {
                 let mut command = node::confine(runner, base);
-                if is_test {
+                if is_test && !runner.needs_changes() {
                     let role = if program == "node" { Role::Ceiling } else { Role::Partial };
                     source = Some(Source::Injected { role, numbers_duplicates: true });
                     command = node::report(runner, command, program, &scratch, cancel)?;
@@ -120,7 +122,12 @@ impl Launch {
                 command.args(arguments)
             }
             ("cargo", [verb, rest @ ..]) if *verb != "fmt" => {
-                if let Some(replica) = &runner.replica {
+                if runner.is_contained() {
+                    // The folder's own builds are the host's, and an image's may be trusted as they are.
+                    let target = runner.mounted().map(|_| runner.seen_scratch(&scratch).join("target"));
+                    base =
+                        target.into_iter().fold(base, |cargo, target| cargo.env("CARGO_TARGET_DIR", target));
+                } else if let Some(replica) = &runner.replica {
                     let claimed = Builds::claim(runner, replica, &base, !rest.contains(&"--locked"), cancel)?;
                     base = builds.insert(claimed).direct(base);
                 } else {
@@ -147,11 +154,22 @@ impl Launch {
         };
         let time_limit = check.budget_ms.map_or(runner.time_limit, Duration::from_millis);
         let command = command.time_limit(time_limit).output_limit(MAX_OUTPUT_BYTES);
-        Ok(Self { command, roll: Roll::new(runner), source, hides_progress, scratch, _builds: builds })
+        Ok(Self {
+            command,
+            time_limit,
+            roll: Roll::new(runner),
+            source,
+            hides_progress,
+            scratch,
+            _builds: builds,
+        })
     }
 
-    pub(crate) fn run(&self, on_output: impl FnMut(&[u8])) -> Result<Finished, Error> {
-        let mut finished = self.command.run(on_output)?;
+    pub(crate) fn run(&self, runner: &Runner, on_output: impl FnMut(&[u8])) -> Result<Finished, Unstarted> {
+        let mut finished = match runner.is_contained() {
+            true => container::run(runner, self.command.clone(), self.time_limit, &self.scratch, on_output)?,
+            false => self.command.run(on_output)?,
+        };
         if self.hides_progress {
             let progress =
                 pattern!(r"(?m)^(test .* \.\.\. ok| +(Compiling|Finished|Running|Doc-tests) .*)\n");
@@ -173,7 +191,7 @@ impl Launch {
 
 /// Go's build cache goes by content, so copies can share one.
 fn go(runner: &Runner, mut go: Command, arguments: &[&str]) -> Command {
-    if runner.replica.is_some() {
+    if runner.replica.is_some() && !runner.is_contained() {
         let work = runner.folders_upward().map(|folder| folder.join("go.work")).find(|path| path.is_file());
         let is_off = env::var_os("GOWORK").is_some_and(|value| value == "off");
         go = go.env("GOWORK", work.filter(|_| !is_off).unwrap_or_else(|| "off".into()));
@@ -200,7 +218,20 @@ pub(crate) fn locate(runner: &Runner, program: &str) -> Option<PathBuf> {
             python::virtual_environment(runner.live_root()).map(|environment| environment.join("bin")),
         );
     }
-    let search_path = prepended("PATH", own);
+    if runner.is_contained() {
+        // Whether the image has it is learnt when it runs.
+        let wrapper = matches!(program, "mvn" | "gradle").then(|| root.join(format!("{program}w")));
+        let installed =
+            own.iter().filter(|folder| folder.ends_with(".bin")).map(|folder| folder.join(program));
+        return Some(
+            wrapper
+                .into_iter()
+                .chain(installed)
+                .find(|path| path.is_file())
+                .map_or(program.into(), |path| runner.seen(&path)),
+        );
+    }
+    let search_path = prepended(runner, "PATH", own);
     let find = |name: &str| which::which_in(name, Some(&search_path), root).ok();
     match program {
         "mvn" | "gradle" => which::which(root.join(format!("{program}w"))).ok().or_else(|| find(program)),
@@ -211,19 +242,29 @@ pub(crate) fn locate(runner: &Runner, program: &str) -> Option<PathBuf> {
 
 fn base(runner: &Runner, program: &str, cancel: &Cancel) -> Result<Command, Unstarted> {
     let path = locate(runner, program).ok_or_else(|| Error::NotFound { program: program.to_owned() })?;
-    let fence = runner.fence.as_ref().filter(|_| program != "git");
+    let fence = runner.fence.as_ref().filter(|_| program != "git" && !runner.is_contained());
     if fence.is_some() {
         // A rule can name only what exists.
         std::fs::create_dir_all(&runner.cache_dir).map_err(unwritable(&runner.cache_dir))?;
     }
     let command = Command::new(path).confined(fence.map(|fence| fence.around(runner, program)));
-    let command = command.cwd(&runner.root).env("PWD", &runner.root).cancel(cancel);
+    let command = command.cwd(&runner.root).env("PWD", runner.seen(&runner.root)).cancel(cancel);
     let command = PLAIN_OUTPUT.iter().fold(command, |command, (name, value)| command.env(name, value));
     Ok(NOT_INHERITED.iter().fold(command, Command::env_remove))
 }
 
 /// The standard output of a question that must be answered.
-fn ask(command: Command) -> Result<Vec<u8>, Unstarted> {
+fn ask(runner: &Runner, command: Command) -> Result<Vec<u8>, Unstarted> {
+    if runner.is_contained() {
+        let scratch = Scratch::new(&runner.cache_dir).map_err(unwritable(&runner.cache_dir))?;
+        let Finished { ending, output, .. } =
+            container::run(runner, command, PROBE_TIME_LIMIT, &scratch, |_| {})?;
+        return if ending.success() {
+            Ok(output.into_bytes())
+        } else {
+            Err(Unstarted::Rejected { ending, output })
+        };
+    }
     match command.time_limit(PROBE_TIME_LIMIT).capture()? {
         Captured { ending: Ending::Code(0), stdout, .. } => Ok(stdout),
         Captured { ending, stderr, .. } => {
@@ -233,17 +274,17 @@ fn ask(command: Command) -> Result<Vec<u8>, Unstarted> {
 }
 
 /// A search path with `folders` before the inherited ones. A name with a colon cannot be in one.
-fn prepended(variable: &str, folders: Vec<PathBuf>) -> OsString {
-    let inherited = env::var_os(variable).filter(|value| !value.is_empty());
+fn prepended(runner: &Runner, variable: &str, folders: Vec<PathBuf>) -> OsString {
+    let inherited = runner.inherited(variable);
     let own = folders.into_iter().filter(|folder| env::join_paths([folder]).is_ok());
     env::join_paths(own.chain(inherited.iter().flat_map(env::split_paths))).unwrap_or_default()
 }
 
-fn broken(reason: String) -> Unstarted {
+pub(crate) fn broken(reason: String) -> Unstarted {
     Unstarted::Because(Exit::Broken { reason })
 }
 
-fn unwritable(path: &Path) -> impl FnOnce(io::Error) -> Unstarted {
+pub(crate) fn unwritable(path: &Path) -> impl FnOnce(io::Error) -> Unstarted {
     move |error| {
         broken(format!("Cannot write {}: {error}. Check its permissions and free space.", path.display()))
     }

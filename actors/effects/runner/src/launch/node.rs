@@ -26,7 +26,7 @@ pub(super) const PROGRAMS: [&str; 6] = ["node", "npm", "pnpm", "yarn", "bun", "t
 
 /// Leads an inherited module path from the live folder to the copy.
 pub(super) fn confine(runner: &Runner, command: Command) -> Command {
-    let (Some(replica), Some(inherited)) = (&runner.replica, env::var_os("NODE_PATH")) else {
+    let (Some(replica), Some(inherited)) = (&runner.replica, runner.inherited("NODE_PATH")) else {
         return command;
     };
     let moved = |path: PathBuf| replica.in_copy(&path).filter(|_| path.is_absolute()).unwrap_or(path);
@@ -44,10 +44,15 @@ pub(super) fn report(
         scratch.write(name, text).map_err(unwritable(scratch.path()))?;
     }
     let option = |flag: &str, name: &str| {
-        let path = scratch.path().join(name).to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
+        let path = runner
+            .seen_scratch(scratch)
+            .join(name)
+            .to_string_lossy()
+            .replace('\\', r"\\")
+            .replace('"', "\\\"");
         format!(" {flag}=\"{path}\"")
     };
-    let inherited = env::var("NODE_OPTIONS").unwrap_or_default();
+    let inherited = runner.inherited("NODE_OPTIONS").unwrap_or_default().display().to_string();
     let package = Package::read(&runner.root).unwrap_or_default();
     let words = package.words_reached_from("test");
     // Node wants a destination for each reporter once there are two.
@@ -62,11 +67,12 @@ pub(super) fn report(
         .fold(command, Command::env_remove)
         .env("NODE_OPTIONS", inherited + &ours)
         .env("MARINA_NODE_OPTIONS", ours)
-        .env("MARINA_ROOT", &runner.root))
+        .env("MARINA_ROOT", runner.seen(&runner.root)))
 }
 
 fn takes_reporters(runner: &Runner, cancel: &Cancel) -> bool {
-    let answer = base(runner, "node", cancel).and_then(|node| ask(node.arg("--version"))).unwrap_or_default();
+    let answer =
+        base(runner, "node", cancel).and_then(|node| ask(runner, node.arg("--version"))).unwrap_or_default();
     let answer = String::from_utf8_lossy(&answer);
     let major = answer.trim_start_matches('v').split('.').next().and_then(|major| major.parse::<u32>().ok());
     major.is_some_and(|major| major >= FIRST_VERSION_WITH_REPORTERS)

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
 
-use marina_engine::check::NotReady;
+use marina_engine::check::{Exit, NotReady};
 use marina_process::{Cancel, Command};
 
 use super::bytecode::Bytecode;
@@ -31,6 +31,8 @@ for entry in sys.path:
     if entry.endswith('-packages'): print('library', entry)
 ";
 
+/// It is empty at every start.
+const CONTAINER_CACHES: &str = "/tmp/marina-python";
 const PYTEST_SETTINGS: [&str; 7] =
     ["pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg"];
 
@@ -87,14 +89,10 @@ pub(super) fn prepare(
 ) -> Result<Command, Unstarted> {
     let root = &runner.root;
     let (&program, arguments) = words.split_first().unwrap_or((&"", &[]));
-    let bytecode = Bytecode::new(runner);
-    if !bytecode.exists() && matches!(program, "python" | "python3" | "pytest") {
-        // The answer only saves time. If Python is broken, the check itself will say so.
-        let _ = probe(runner, cancel);
-    }
-    bytecode.forget_source().map_err(unwritable(bytecode.prefix()))?;
-    if let Some(environment) = virtual_environment(runner.live_root()) {
-        let search_path = prepended("PATH", vec![environment.join("bin")]);
+    let caches =
+        if runner.is_contained() { CONTAINER_CACHES.into() } else { fresh_caches(runner, program, cancel)? };
+    if let Some(environment) = virtual_environment(runner.live_root()).filter(|_| !runner.is_contained()) {
+        let search_path = prepended(runner, "PATH", vec![environment.join("bin")]);
         command = command.env("PATH", search_path).env("VIRTUAL_ENV", environment);
     }
     for (name, text) in INJECTED {
@@ -105,41 +103,69 @@ pub(super) fn prepare(
     }
     if let Some(replica) = &runner.replica {
         let live = runner.live_root();
+        // A container has no live folder, but its image may have the project installed.
+        let seen = |path: &Path| {
+            if runner.is_contained() {
+                runner.seen(&replica.in_copy(path).unwrap_or(path.to_owned()))
+            } else {
+                path.to_owned()
+            }
+        };
         let folders = [live.to_owned()]
             .into_iter()
             .chain(layout::source_folders(live).into_iter().map(|it| live.join(it)));
-        let folders: Vec<String> = folders.map(|folder| folder.to_string_lossy().into_owned()).collect();
+        let folders: Vec<String> =
+            folders.map(|folder| seen(&folder).to_string_lossy().into_owned()).collect();
         command = command
-            .env("MARINA_COPY", &replica.top)
-            .env("MARINA_LIVE", &replica.live_top)
+            .env("MARINA_COPY", runner.seen(&replica.top))
+            .env("MARINA_LIVE", seen(&replica.live_top))
             .env("MARINA_LIVE_IMPORT_ROOTS", folders.join("\n"))
             .env("MARINA_DISTRIBUTION", layout::distribution(live).unwrap_or_default());
     }
     // A delivery may leave out the file that says where the source is.
     let mut sources = layout::source_folders(root);
     sources.extend(layout::source_folders(runner.live_root()));
-    let shadowed: Vec<String> =
-        layout::shadowed(root, &sources).iter().map(|stem| stem.to_string_lossy().into_owned()).collect();
+    let shadowed: Vec<String> = layout::shadowed(root, &sources)
+        .iter()
+        .map(|stem| runner.seen(stem).to_string_lossy().into_owned())
+        .collect();
     if !shadowed.is_empty() {
         command = command.env("MARINA_SHADOWED", shadowed.join("\n"));
     }
-    let import_path = [vec![scratch.path().to_owned()], import_roots(root, &sources, arguments)].concat();
+    let own = import_roots(root, &sources, arguments).into_iter().map(|folder| runner.seen(&folder));
+    let import_path = [runner.seen_scratch(scratch)].into_iter().chain(own).collect();
     Ok(command
         .args(arguments)
-        .env("PYTHONPYCACHEPREFIX", bytecode.prefix())
+        .env("PYTHONPYCACHEPREFIX", &caches)
         .env_remove("PYTHONDONTWRITEBYTECODE")
         // It strips `assert`, and with it what many tests check.
         .env_remove("PYTHONOPTIMIZE")
         // What tests print must come before the summary, not when the buffer is flushed at exit.
         .env("PYTHONUNBUFFERED", "1")
-        .env("PYTHONPATH", prepended("PYTHONPATH", import_path))
-        .env("PYTEST_ADDOPTS", pytest_options(root, &bytecode.scratch("pytest")))
-        .env("MYPY_CACHE_DIR", bytecode.scratch("mypy"))
+        .env("PYTHONPATH", prepended(runner, "PYTHONPATH", import_path))
+        .env("PYTEST_ADDOPTS", pytest_options(runner, &caches.join("pytest-cache")))
+        .env("MYPY_CACHE_DIR", caches.join("mypy-cache"))
         .env("RUFF_NO_CACHE", "true"))
 }
 
+/// The folder for bytecode and tools' caches, with nothing left in it that came from the project's source.
+fn fresh_caches(runner: &Runner, program: &str, cancel: &Cancel) -> Result<PathBuf, Unstarted> {
+    let bytecode = Bytecode::new(runner);
+    if !bytecode.exists() && matches!(program, "python" | "python3" | "pytest") {
+        // The answer only saves time. If Python is broken, the check itself will say so.
+        let _ = probe(runner, cancel);
+    }
+    bytecode.forget_source().map_err(unwritable(bytecode.prefix()))?;
+    Ok(bytecode.prefix().to_owned())
+}
+
 pub(crate) fn has_pytest(runner: &Runner, cancel: &Cancel) -> Result<bool, NotReady> {
-    probe(runner, cancel).map_err(|unstarted| {
+    let probed = match probe(runner, cancel) {
+        // The check will meet the same fault, and report it as the infrastructure's.
+        Err(Unstarted::Because(Exit::Broken { .. })) if runner.is_contained() => Ok(true),
+        probed => probed,
+    };
+    probed.map_err(|unstarted| {
         NotReady(match unstarted {
             Unstarted::Because(exit) => exit.to_string(),
             Unstarted::Rejected { .. } if cancel.is_cancelled() => "The checks were stopped.".to_owned(),
@@ -163,10 +189,10 @@ pub(super) fn virtual_environment(root: &Path) -> Option<PathBuf> {
 
 /// Says whether pytest is importable, and on the first call fills the bytecode cache.
 fn probe(runner: &Runner, cancel: &Cancel) -> Result<bool, Unstarted> {
-    let answer = ask(base(runner, "python", cancel)?.args(["-B", "-c", PROBE]))?;
+    let answer = ask(runner, base(runner, "python", cancel)?.args(["-B", "-c", PROBE]))?;
     let answer = String::from_utf8_lossy(&answer);
     let bytecode = Bytecode::new(runner);
-    if !bytecode.exists() {
+    if !bytecode.exists() && !runner.is_contained() {
         let libraries = answer.lines().filter_map(|line| line.strip_prefix("library ")).map(Path::new);
         bytecode.borrow(&libraries.collect::<Vec<_>>());
     }
@@ -190,9 +216,10 @@ fn import_roots(root: &Path, sources: &BTreeSet<String>, arguments: &[&str]) -> 
 }
 
 /// With an empty cache, `--lf` and `--stepwise` select every test.
-fn pytest_options(root: &Path, cache: &Path) -> String {
+fn pytest_options(runner: &Runner, cache: &Path) -> String {
     const NO_CACHE: &str = "no:cacheprovider";
-    let inherited = env::var("PYTEST_ADDOPTS").unwrap_or_default();
+    let (root, inherited) =
+        (&runner.root, runner.inherited("PYTEST_ADDOPTS").unwrap_or_default().display().to_string());
     // Without that plugin the setting is unknown, which a strict configuration makes an error.
     if inherited.contains(NO_CACHE)
         || PYTEST_SETTINGS.iter().any(|name| files::mentions(root, name, NO_CACHE))

@@ -40,6 +40,8 @@ impl Account {
     /// test, or one word: `begin` and `end` enclose a run, `expect` promises one, `release` takes
     /// that back. Python reports a test once for each phase; JavaScript tests may share a name.
     pub(crate) fn read(path: &Path, roll: Roll, role: Role, numbers_duplicates: bool) -> Option<Self> {
+        // The command could have left a link there, or a pipe that would block.
+        path.symlink_metadata().ok().filter(|found| found.is_file())?;
         let mut file = BufReader::new(File::open(path).ok()?.take(MAX_REPORT_BYTES));
         let mut account = Self::new(roll, role);
         let (mut is_expected, mut begun, mut ended) = (false, 0_u64, 0_u64);

@@ -57,6 +57,8 @@ pub(crate) struct Reader {
     names: Vec<Box<dyn Names>>,
     roll: Roll,
     is_script: bool,
+    /// The root as a container names it, and as it is here. Some readers look at the files that a line names.
+    roots: Option<[String; 2]>,
     absence: Absence,
 }
 
@@ -98,6 +100,9 @@ impl Reader {
             names,
             roll: Roll::new(runner),
             is_script,
+            roots: runner
+                .is_contained()
+                .then(|| [&runner.seen(root), root].map(|root| format!(" {}/", root.display()))),
             absence: Absence::new(check),
         }
     }
@@ -134,7 +139,10 @@ impl Reader {
 
     fn end_line(&mut self) {
         let text = String::from_utf8_lossy(&self.line);
-        let text = without_colour(&text);
+        let mut text = without_colour(&text);
+        if let Some([theirs, ours]) = &self.roots {
+            text = text.replace(theirs, ours).into();
+        }
         // As on a terminal, a carriage return starts the line again.
         let mut line = text.trim_end().rsplit('\r').next().unwrap_or_default();
         // pnpm and Turborepo put the package's name before each line.

@@ -1,0 +1,247 @@
+//! Podman or Docker, as the user has set it up.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use marina_engine::container::{self, Container};
+use marina_engine::source::DataRoots;
+use marina_engine::text::headline;
+use marina_process::{Cancel, Captured, Command, Finished};
+use rustix::process::{getegid, geteuid};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+use tempfile::TempPath;
+
+const QUESTION_TIME: Duration = Duration::from_secs(60);
+const PULL_TIME: Duration = Duration::from_secs(3600);
+/// Podman ends a container by itself this long after its time limit, in case Marina is no longer there to.
+const LAST_RESORT: Duration = Duration::from_secs(10);
+const MAX_REASON_CHARS: usize = 300;
+/// Holds a file for each container that may exist, so that recovery asks the engine only when it must.
+const CLAIMS: &str = "containers";
+
+/// The operator's settings.
+#[derive(Clone, Debug, Default)]
+pub struct Containers {
+    /// Without one, Podman if it is installed and else Docker.
+    pub runtime: Option<Runtime>,
+    /// Shell text that runs before each command.
+    pub init: Option<String>,
+    pub storage: Option<PathBuf>,
+    pub runroot: Option<PathBuf>,
+    pub data_roots: DataRoots,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Runtime {
+    Podman,
+    Docker,
+}
+
+pub(super) struct Engine<'a> {
+    runtime: Runtime,
+    settings: &'a Containers,
+}
+
+/// The name of one container. Unless it is released, the container is removed on drop.
+pub(super) struct Claim<'a> {
+    pub(super) name: String,
+    label: String,
+    engine: &'a Engine<'a>,
+    note: Option<TempPath>,
+}
+
+impl Containers {
+    pub fn describe(&self, image: &str) -> Result<container::Engine, String> {
+        let engine = self.find()?;
+        let info: Value = serde_json::from_slice(&engine.ask(&["info", "--format", "{{json .}}"])?)
+            .map_err(|error| format!("Cannot read the answer of `{} info`: {error}.", engine.runtime))?;
+        let (storage, enforces_limits) = match engine.runtime {
+            Runtime::Podman => {
+                let host = &info["host"];
+                let controls = |name| {
+                    host["cgroupControllers"].as_array().is_some_and(|all| all.iter().any(|one| one == name))
+                };
+                (
+                    &info["store"]["graphRoot"],
+                    host["security"]["rootless"] == false
+                        || ["cpu", "memory", "pids"].into_iter().all(controls),
+                )
+            }
+            Runtime::Docker => (
+                &info["DockerRootDir"],
+                ["CpuCfsQuota", "MemoryLimit", "PidsLimit"].iter().all(|name| info[name] == true),
+            ),
+        };
+        let storage = storage.as_str().unwrap_or_default().to_owned();
+        let is_storage_temporary = is_temporary(Path::new(&storage));
+        Ok(container::Engine {
+            program: engine.program(),
+            storage,
+            is_storage_temporary,
+            enforces_limits,
+            has_image: engine.has(image),
+        })
+    }
+
+    /// The only place that pulls. `progress` gets each line of the engine's.
+    pub fn fetch(&self, image: &str, progress: &mut dyn FnMut(&str), cancel: &Cancel) -> Result<(), String> {
+        let engine = self.find()?;
+        if engine.has(image) {
+            return Ok(());
+        }
+        progress(&format!("pulling {image}"));
+        let pull = engine.command().args(["pull", image]).time_limit(PULL_TIME).cancel(cancel);
+        let show = |chunk: &[u8]| {
+            String::from_utf8_lossy(chunk)
+                .lines()
+                .filter(|line| !line.starts_with("Error"))
+                .for_each(|line| progress(&headline(line, MAX_REASON_CHARS)))
+        };
+        let finished = pull.run(show).map_err(|error| error.to_string())?;
+        if finished.ending.success() {
+            Ok(())
+        } else {
+            Err(format!("Cannot pull {image}: {}", last_words(&finished)))
+        }
+    }
+
+    /// Removes the containers that a crash left. None of this folder's may be in use.
+    pub(crate) fn sweep(&self, cache_dir: &Path) -> Result<(), String> {
+        let claims = cache_dir.join(CLAIMS);
+        if fs::read_dir(&claims).into_iter().flatten().next().is_none() {
+            return Ok(());
+        }
+        let engine = self.find()?;
+        let left =
+            engine.ask(&["ps", "--all", "--quiet", &format!("--filter=label={}", label(cache_dir))])?;
+        String::from_utf8_lossy(&left).lines().try_for_each(|id| engine.remove(id))?;
+        fs::remove_dir_all(&claims).map_err(|error| format!("Cannot clear {}: {error}.", claims.display()))
+    }
+
+    pub(super) fn find(&self) -> Result<Engine<'_>, String> {
+        let wanted = self.runtime.map_or(vec![Runtime::Podman, Runtime::Docker], |runtime| vec![runtime]);
+        let found = wanted.iter().find(|runtime| which::which(runtime.to_string()).is_ok());
+        let names: Vec<String> = wanted.iter().map(|runtime| format!("`{runtime}`")).collect();
+        let missing =
+            || format!("A container needs {} on the PATH. Nothing was run on the host.", names.join(" or "));
+        found.map(|&runtime| Engine { runtime, settings: self }).ok_or_else(missing)
+    }
+}
+
+impl Engine<'_> {
+    pub(super) fn program(&self) -> String {
+        self.runtime.to_string()
+    }
+
+    /// The engine keeps the user's environment, for its settings and logins. It passes none of that on.
+    pub(super) fn configure(&self, mut command: Command) -> Command {
+        let folders = [("--root", &self.settings.storage), ("--runroot", &self.settings.runroot)];
+        for (flag, folder) in folders.into_iter().filter(|_| self.runtime == Runtime::Podman) {
+            command = command.args(folder.iter().flat_map(|folder| [flag.as_ref(), folder.as_os_str()]));
+        }
+        command.keep_secrets()
+    }
+
+    pub(super) fn claim(&self, cache_dir: &Path) -> io::Result<Claim<'_>> {
+        let claims = cache_dir.join(CLAIMS);
+        fs::create_dir_all(&claims)?;
+        let note =
+            tempfile::Builder::new().prefix("marina-").rand_bytes(16).tempfile_in(claims)?.into_temp_path();
+        let name = note.file_name().unwrap_or_default().display().to_string();
+        Ok(Claim { name, label: label(cache_dir), engine: self, note: Some(note) })
+    }
+
+    pub(super) fn run_arguments(&self, claim: &Claim, time_limit: Duration) -> Vec<String> {
+        let mut arguments: Vec<String> =
+            ["run", "--rm", "--pull=never", "--sig-proxy=false", "--log-driver=none"]
+                .map(str::to_owned)
+                .into();
+        arguments.extend([format!("--name={}", claim.name), format!("--label={}", claim.label)]);
+        if self.runtime == Runtime::Podman {
+            arguments.extend([
+                "--env-host=false".to_owned(),
+                "--http-proxy=false".to_owned(),
+                format!("--timeout={}", (time_limit + LAST_RESORT).as_secs()),
+            ]);
+        }
+        arguments
+    }
+
+    /// So that what it writes in a mount is the user's.
+    pub(super) fn as_user(&self) -> Vec<String> {
+        let keeps_id = self.runtime == Runtime::Podman && !geteuid().is_root();
+        let user = format!("--user={}:{}", geteuid().as_raw(), getegid().as_raw());
+        [user].into_iter().chain(keeps_id.then(|| "--userns=keep-id".to_owned())).collect()
+    }
+
+    /// For a container in which the command never started.
+    pub(super) fn explain(&self, Container { image, .. }: &Container, finished: &Finished) -> String {
+        if self.ask(&["images", "--quiet"]).is_ok() && !self.has(image) {
+            return format!(
+                "the image {image} is not here, and runs never pull. `code workspace runner container` pulls it"
+            );
+        }
+        format!("the container of {image} was not ready for the command: {}", last_words(finished))
+    }
+
+    fn command(&self) -> Command {
+        self.configure(Command::new(self.program())).time_limit(QUESTION_TIME)
+    }
+
+    fn has(&self, image: &str) -> bool {
+        self.ask(&["image", "inspect", "--format={{.Id}}", image]).is_ok()
+    }
+
+    fn remove(&self, name: &str) -> Result<(), String> {
+        let at_once: &[&str] = if self.runtime == Runtime::Podman { &["--time=0", "--ignore"] } else { &[] };
+        self.ask(&[&["rm", "--force", "--volumes"], at_once, &[name]].concat()).map(drop)
+    }
+
+    fn ask(&self, arguments: &[&str]) -> Result<Vec<u8>, String> {
+        let Captured { ending, stdout, stderr } =
+            self.command().args(arguments).capture().map_err(|error| error.to_string())?;
+        let failure =
+            Finished { ending, output: String::from_utf8_lossy(&stderr).into_owned(), total_bytes: 0 };
+        if ending.success() {
+            Ok(stdout)
+        } else {
+            Err(format!("`{} {}` failed: {}", self.runtime, arguments[0], last_words(&failure)))
+        }
+    }
+}
+
+impl Claim<'_> {
+    /// An engine that ended by itself has removed its container.
+    pub(super) fn release(mut self, is_removed: bool) {
+        self.note.take_if(|_| is_removed);
+    }
+}
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        if let Some(note) = self.note.take()
+            && self.engine.remove(&self.name).is_err()
+        {
+            // The next recovery tries again.
+            drop(note.keep());
+        }
+    }
+}
+
+fn label(cache_dir: &Path) -> String {
+    format!("marina.folder={}", hex::encode(&Sha256::digest(cache_dir.as_os_str().as_encoded_bytes())[..8]))
+}
+
+fn last_words(finished: &Finished) -> String {
+    let line = finished.output.lines().rfind(|line| !line.trim().is_empty());
+    line.map_or_else(|| format!("it {}", finished.ending), |line| headline(line, MAX_REASON_CHARS))
+}
+
+fn is_temporary(folder: &Path) -> bool {
+    const TMPFS: u64 = 0x0102_1994;
+    folder.starts_with("/tmp") || rustix::fs::statfs(folder).is_ok_and(|system| system.f_type as u64 == TMPFS)
+}

@@ -1,0 +1,49 @@
+//! Showing and choosing where a session's commands run.
+
+use std::sync::Arc;
+
+use marina_engine::container::{Container, Placement, Runner};
+use marina_engine::refusal::Refusal;
+use marina_engine::reply::{Notice, Reply, RunnerView};
+use marina_engine::session::{Command, Intent, Outcome};
+
+use crate::scope::{Permit, Scope};
+
+/// An image that cannot be had leaves the runner as it was, and the refusal says so.
+pub(super) async fn choose(scope: &Scope, runner: Option<Runner>) -> Result<Reply, Refusal> {
+    let (policy, mut placement) = (&scope.shared().config.containers, scope.placement.clone());
+    if let Some(runner) = runner {
+        policy.admit(&runner)?;
+        scope.session.check(&scope.caller.name, Command::ChooseRunner(runner.clone()))?;
+        placement = policy.place(Some(&runner));
+        if let Placement::Container(Container { image, .. }) = &placement {
+            fetch(scope, image.clone()).await.map_err(|why| match why {
+                Refusal::Infrastructure(why) => {
+                    Refusal::Outside(format!("{why}\nCommands still run {}.", scope.placement))
+                }
+                other => other,
+            })?;
+        }
+        scope.execute(Command::ChooseRunner(runner)).await?;
+    }
+    view(scope, placement).await.map(|view| Reply::Runner(Box::new(view)))
+}
+
+pub(super) async fn view(scope: &Scope, placement: Placement) -> Result<RunnerView, Refusal> {
+    let Placement::Container(Container { image, .. }) = placement.clone() else {
+        return Ok(RunnerView { placement, engine: None });
+    };
+    let engine = scope.in_folder(move |folder| Ok(folder.container_engine(&image))).await?;
+    Ok(RunnerView { placement, engine: Some(engine) })
+}
+
+async fn fetch(scope: &Scope, image: String) -> Result<(), Refusal> {
+    let intent = Intent::FetchImage(image.clone());
+    let effect = |permit: Arc<Permit>| {
+        scope.in_folder(move |folder| {
+            let mut progress = |line: &str| permit.scope.announce(Notice::Pulling(line.to_owned()));
+            folder.fetch_image(&image, &mut progress, &permit.cancel).map(|()| (Outcome::Done, ()))
+        })
+    };
+    scope.perform(intent, effect).await
+}

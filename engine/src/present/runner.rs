@@ -1,0 +1,36 @@
+//! Where commands run.
+
+use super::{Document, Tone};
+use crate::container::{Container, Fault, Placement};
+use crate::reply::RunnerView;
+
+pub(super) fn view(view: &RunnerView) -> Document {
+    facts(view).and(Tone::Bad, problem(view).unwrap_or_default())
+}
+
+pub(super) fn facts(RunnerView { placement, engine }: &RunnerView) -> Document {
+    let mut document = Document::of(Tone::Plain, format!("Commands run: {placement}"));
+    let Some(Ok(engine)) = engine else { return document };
+    document.push(Tone::Plain, format!("Engine: {}, with its images in {}", engine.program, engine.storage));
+    if engine.is_storage_temporary {
+        document.push(Tone::Warning, "That is temporary space, where images can fill the memory. MARINA_CODE_CONTAINER_STORAGE moves Podman's.");
+    }
+    if !engine.enforces_limits {
+        document.push(Tone::Warning, "The CPU, memory and process limits are not enforced: the engine has no control of cgroups, as when it is rootless.");
+    }
+    document
+}
+
+/// Why every command would fail.
+pub(super) fn problem(view: &RunnerView) -> Option<String> {
+    match (&view.placement, &view.engine) {
+        (Placement::Nowhere, _) => Some(Fault::NoImage.to_string()),
+        (_, Some(Err(why))) => Some(why.clone()),
+        (Placement::Container(Container { image, .. }), Some(Ok(engine))) if !engine.has_image => {
+            Some(format!(
+                "The image {image} is not here, and runs never pull. `code workspace runner container` pulls the operator's."
+            ))
+        }
+        _ => None,
+    }
+}
