@@ -35,6 +35,7 @@ impl Pace {
         assert!(task.marina.wait().unwrap().success(), "{:?}", Exited::of(task.marina));
         moments.extend(task.requests.try_iter().chain([Instant::now()]));
         assert_eq!(told_of_success(&task.model), EDITS.len());
+        assert_ne!(started(&task.project), "", "no start of a check is logged");
         Self(moments.windows(2).map(|pair| pair[1] - pair[0]).collect())
     }
 
@@ -132,6 +133,7 @@ pub(crate) fn watched_project() -> Project {
     fs::write(&cargo, CARGO).unwrap();
     fs::set_permissions(cargo, Permissions::from_mode(0o755)).unwrap();
     project.set("PATH", &format!("{}:{}", watch_dir(&project).display(), project.env["PATH"]));
+    project.set("MARINA_CODE_WRITABLE_PATHS", &watch_dir(&project).display().to_string());
     project
 }
 
