@@ -80,22 +80,25 @@ pub(crate) fn run(
         return Err(broken(Fault::NoImage.to_string()));
     };
     let (containers, engine) = (&runner.containers, runner.containers.find().map_err(broken)?);
-    let (command, words, variables) = command.time_limit(time_limit).delegate(engine.program());
-    let claim = engine.claim(&runner.cache_dir).map_err(unwritable(&runner.cache_dir))?;
-    let overlay = runner.needs_changes().then(|| Overlay::of(runner, container, scratch)).transpose()?;
-    let script = Script::new(runner, container, &claim.name, &variables, overlay.as_ref());
-    let mut command =
-        engine.configure(command).args(engine.run_arguments(&claim, time_limit)).args(isolation(container));
-    command = match runner.mounted() {
-        Some(_) => command.args(engine.as_user()).args(mounts(runner, container, scratch)?),
+    // Refusals come before the claim, which asks the engine for a removal when it is dropped.
+    let (access, overlay) = match runner.mounted() {
+        Some(_) => ([engine.as_user(), mounts(runner, container, scratch)?].concat(), None),
         None if containers.data_roots != Default::default() => {
             return Err(broken(
                 "sync:patch mounts nothing, so it cannot have input or output roots. Use sync:mount."
                     .to_owned(),
             ));
         }
-        None => command.arg("--interactive"),
+        None => (vec!["--interactive".to_owned()], Some(Overlay::of(runner, container, scratch)?)),
     };
+    let (command, words, variables) = command.time_limit(time_limit).delegate(engine.program());
+    let claim = engine.claim(&runner.cache_dir).map_err(unwritable(&runner.cache_dir))?;
+    let script = Script::new(runner, container, &claim.name, &variables, overlay.as_ref());
+    let command = engine
+        .configure(command)
+        .args(engine.run_arguments(&claim, time_limit))
+        .args(isolation(container))
+        .args(access);
     let command = command.arg(format!("--entrypoint={}", container.shell)).args([
         &container.image,
         "-c",
