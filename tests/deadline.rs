@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
-use marina_actors::real::{self, Settings};
 use marina_actors::seams::{Clock, Effects, Folder, Pending, Seams};
 use marina_actors::{Config, Marina, Preferences};
 use marina_engine::aggregate::Timestamp;
@@ -18,6 +17,7 @@ use marina_engine::verb::Surface;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
+use crate::in_process::real_seams;
 use crate::project::*;
 
 /// Each answer, with the second at which it arrives.
@@ -39,20 +39,7 @@ fn the_coder_is_told_to_converge_then_may_only_report_and_its_submission_is_labe
         (545, json!({"action": "assume", "text": "it is right"})),
         (550, json!({"action": "summary", "text": "All tests pass."})),
     ];
-    let (state_dir, marina_home) = (project.home().to_owned(), project.home().to_owned());
-    let settings = Settings {
-        natives: None,
-        state_dir,
-        marina_home,
-        check_time_limit: Duration::from_secs(60),
-        limits: Default::default(),
-        containers: Default::default(),
-        guards: Default::default(),
-        models: marina_model::Models::new(|_| None),
-        data_roots: Default::default(),
-        mcp: Default::default(),
-    };
-    let seams = real::seams(settings).unwrap();
+    let seams = real_seams(&project);
     let slow =
         Arc::new(Slow { real: seams.effects.clone(), now_ms: 0.into(), answers, asked: Mutex::default() });
     let finished = actix::System::new().block_on(async {

@@ -24,6 +24,7 @@ mod editors;
 mod false_greens;
 mod gates;
 mod harness;
+mod in_process;
 mod init;
 mod journal;
 mod kills;

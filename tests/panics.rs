@@ -1,9 +1,7 @@
 //! A panic inside one actor. The seams are real, except that the store can be told to panic.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use marina_actors::real::{self, Limits, Settings};
 use marina_actors::seams::{Append, Entry, Pending, Store};
 use marina_actors::{Client, Marina, Preferences};
 use marina_engine::ids::BlobId;
@@ -13,6 +11,7 @@ use marina_engine::verb::Surface;
 use marina_journal::Audit;
 use parking_lot::Mutex;
 
+use crate::in_process::real_seams;
 use crate::project::*;
 
 const STOPPED: Refusal = Refusal::Internal("an actor stopped");
@@ -64,20 +63,7 @@ fn a_write_whose_outcome_a_panic_lost_blocks_nobody_and_is_uncertain_after_a_res
 
 /// One life of the world, with two people in it.
 fn with_world(project: &Project, body: impl AsyncFnOnce(&Fragile, [Client; 2])) {
-    let (state_dir, marina_home) = (project.home().to_owned(), project.home().to_owned());
-    let settings = Settings {
-        natives: None,
-        state_dir,
-        marina_home,
-        check_time_limit: Duration::from_secs(60),
-        limits: Limits::default(),
-        containers: Default::default(),
-        guards: Default::default(),
-        data_roots: Default::default(),
-        mcp: Default::default(),
-        models: marina_model::Models::new(|_| None),
-    };
-    let mut seams = real::seams(settings).unwrap();
+    let mut seams = real_seams(project);
     let store = Arc::new(Fragile { real: seams.store, panic_at: None.into(), loaded: Mutex::default() });
     seams.store = store.clone();
     actix::System::new().block_on(async {

@@ -206,26 +206,16 @@ impl Command {
 
     /// Runs a program that another thread talks to, through the other ends of `stdin` and `stdout`.
     pub fn connect(&self, stdin: OwnedFd, stdout: OwnedFd) -> Result<Streamed, Error> {
-        let mut stderr = HeadAndTail::new(MAX_STDERR_BYTES);
-        let mut sink = |chunk: &[u8]| {
-            stderr.push(chunk);
-            Ok(())
-        };
-        let (mut command, mut pipes) = (self.configure(), Pipes::new());
-        let errors = pipes.collect(&mut sink).map_err(|source| Error::Io { program: self.name(), source })?;
-        command.stdin(stdin).stdout(stdout).stderr(errors);
-        let ending = self.supervise(command, pipes)?;
-        Ok(Streamed { ending, stderr: stderr.into_bytes() })
+        keeping_stderr(|sink| {
+            let (mut command, mut pipes) = (self.configure(), Pipes::new());
+            let errors = pipes.collect(sink).map_err(|source| Error::Io { program: self.name(), source })?;
+            command.stdin(stdin).stdout(stdout).stderr(errors);
+            self.supervise(command, pipes)
+        })
     }
 
     fn execute_apart(&self, input: Option<&mut dyn BufRead>, stdout: Sink<'_>) -> Result<Streamed, Error> {
-        let mut stderr = HeadAndTail::new(MAX_STDERR_BYTES);
-        let mut sink = |chunk: &[u8]| {
-            stderr.push(chunk);
-            Ok(())
-        };
-        let ending = self.execute(input, stdout, Some(&mut sink))?;
-        Ok(Streamed { ending, stderr: stderr.into_bytes() })
+        keeping_stderr(|sink| self.execute(input, stdout, Some(sink)))
     }
 
     fn execute(
@@ -308,4 +298,13 @@ impl Command {
     fn name(&self) -> String {
         self.program.to_string_lossy().into_owned()
     }
+}
+
+fn keeping_stderr(run: impl FnOnce(Sink<'_>) -> Result<Ending, Error>) -> Result<Streamed, Error> {
+    let mut stderr = HeadAndTail::new(MAX_STDERR_BYTES);
+    let ending = run(&mut |chunk| {
+        stderr.push(chunk);
+        Ok(())
+    })?;
+    Ok(Streamed { ending, stderr: stderr.into_bytes() })
 }

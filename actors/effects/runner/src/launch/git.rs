@@ -23,8 +23,7 @@ pub(super) fn prepare(
     verb: &str,
     scratch: &Scratch,
 ) -> Result<Command, Unstarted> {
-    let git = NOT_INHERITED.iter().fold(git, Command::env_remove).args(["--no-pager", "--no-optional-locks"]);
-    let mut git = git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+    let mut git = reading(git);
     // `git diff` locks and refreshes the index even with optional locks off, so it gets a copy.
     if verb == "diff" && !runner.is_contained() {
         let answer = ask(runner, git.clone().brief().args(["rev-parse", "--git-path", "index"]))?;
@@ -45,7 +44,7 @@ pub(super) fn prepare(
 
 /// `None` outside a repository.
 pub(crate) fn has_commit(runner: &Runner, cancel: &Cancel) -> Option<bool> {
-    let git = NOT_INHERITED.iter().fold(base(runner, "git", cancel).ok()?, Command::env_remove);
+    let git = reading(base(runner, "git", cancel).ok()?);
     match git
         .brief()
         .args(["rev-parse", "--show-toplevel", "--quiet", "--verify", "HEAD"])
@@ -61,14 +60,18 @@ pub(crate) fn has_commit(runner: &Runner, cancel: &Cancel) -> Option<bool> {
 /// Each path in the index, and whether it is a submodule. It reads no working file, so it runs no filter.
 pub(crate) fn tracked(runner: &Runner) -> Result<Vec<(PathBuf, bool)>, Unstarted> {
     let host = runner.placed(Placement::Host);
-    let git = NOT_INHERITED.iter().fold(base(&host, "git", &Cancel::default())?, Command::env_remove).brief();
-    let git = git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+    let git = reading(base(&host, "git", &Cancel::default())?).brief();
     let listed = ask(&host, git.args(["ls-files", "-z", "--stage"]))?;
     let entry = |record: &[u8]| {
         let path = record.splitn(2, |&byte| byte == b'\t').nth(1)?;
         Some((OsStr::from_bytes(path).into(), record.starts_with(b"160000")))
     };
     Ok(listed.split(|&byte| byte == 0).filter_map(entry).collect())
+}
+
+fn reading(git: Command) -> Command {
+    let git = NOT_INHERITED.iter().fold(git, Command::env_remove).args(["--no-pager", "--no-optional-locks"]);
+    git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
 }
 
 /// Git distrusts the entries that are as new as the index, so the copy must be no newer.
