@@ -13,6 +13,8 @@ use crate::report::{Cost, Figure, Must, Report};
 const PEERS: [Agent; 3] = [Agent::Claude, Agent::Codex, Agent::Pi];
 const TASK: &str = "Raise the limit in each module.";
 const LINES_PER_FILE: usize = 40;
+/// How long the paced model takes over each answer.
+const PACE: Duration = Duration::from_millis(100);
 /// The project has no tests, so Marina finds nothing to vouch for.
 const UNVERIFIED: i32 = 3;
 
@@ -32,7 +34,7 @@ struct Outcome {
 
 pub(crate) fn task(report: &mut Report) {
     let workers = [&[Worker::Coder][..], &PEERS.map(Worker::Alone)].concat();
-    let round = |_| workers.iter().map(|worker| worker.edit(report.size(1, 10))).collect();
+    let round = |_| workers.iter().map(|worker| worker.edit(report.size(1, 10), Duration::ZERO)).collect();
     let rounds: Vec<Vec<Outcome>> = (0..report.size(1, 9)).map(round).collect();
     let row = |work: &str, figure: fn(Outcome) -> Figure, bound: f64| {
         let of = |worker: usize| median(rounds.iter().map(|round| figure(round[worker])));
@@ -47,18 +49,19 @@ pub(crate) fn task(report: &mut Report) {
 }
 
 pub(crate) fn native(report: &mut Report) {
-    for agent in PEERS {
-        let time = |worker: Worker| Figure::Time(worker.edit(report.size(1, 10)).cost.time);
+    let models = [(Duration::ZERO, ""), (PACE, ", at 0.1 s an answer")];
+    for ((pace, model), agent) in models.into_iter().flat_map(|model| PEERS.map(|agent| (model, agent))) {
+        let time = |worker: Worker| Figure::Time(worker.edit(report.size(1, 10), pace).cost.time);
         let round = || [Worker::UnderMarina(agent), Worker::Alone(agent)].map(time);
         let [under, alone] = medians(report.size(1, 9), round);
-        let work = format!("That task by {} under Marina", agent.program());
+        let work = format!("That task by {} under Marina{model}", agent.program());
         report.compare(&work, under, ("alone", alone), Must::AtMost(1.1));
     }
 }
 
 pub(crate) fn turns(report: &mut Report) {
     report.growth("Turns in a conversation", report.size(2, 20), |turns| {
-        median_cost(report.size(1, 5), || Worker::Coder.edit(turns / 2).cost)
+        median_cost(report.size(1, 5), || Worker::Coder.edit(turns / 2, Duration::ZERO).cost)
     });
 }
 
@@ -72,7 +75,7 @@ pub(crate) fn median_cost(rounds: usize, run: impl FnMut() -> Cost) -> Cost {
 
 impl Worker {
     /// Reads each of so many files and changes a line in it, in a new repository and a new home.
-    fn edit(self, files: usize) -> Outcome {
+    fn edit(self, files: usize, pace: Duration) -> Outcome {
         let mut project = Project::committed(&[]);
         let (old, new) = ("pub const LIMIT: usize = 10;", "pub const LIMIT: usize = 20;");
         let names: Vec<String> = (0..files).map(|file| format!("src/module{file}.rs")).collect();
@@ -91,9 +94,12 @@ impl Worker {
         project.commit();
         let first_request = Arc::new(OnceLock::new());
         let noted = Arc::clone(&first_request);
-        steps[0] = steps[0].clone().before(move || _ = noted.set(SystemTime::now()));
         steps.push(Step::text("Every limit is now 20."));
-        let model = ScriptedModel::start(steps);
+        let think = move || {
+            _ = noted.set(SystemTime::now());
+            std::thread::sleep(pace);
+        };
+        let model = ScriptedModel::start(steps.into_iter().map(|step| step.before(think.clone())).collect());
         let (command, code) = self.command(&mut project, &model);
         let run = Run::of(&command, code);
         assert!(names.iter().all(|name| project.read(name).starts_with(new)), "an edit is missing");

@@ -119,3 +119,33 @@ fn a_crash_ends_the_agent_and_a_conversation_that_is_gone_is_not_replaced() {
         assert_eq!(model.requests().len(), asked);
     });
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn what_an_agent_left_in_the_background_ends_with_marina() {
+    for is_crash in [false, true].into_iter().filter(|_| available(&["tmux", "-V"])) {
+        for_each(&[Agent::Claude, Agent::Pi], |agent, mut project| {
+            // It is in a session of its own, has lost its parent, and ignores TERM.
+            let stray = r#"setsid sh -c 'trap "" TERM; echo $$ >stray.pid; exec sleep 600' >/dev/null 2>&1 </dev/null & sleep 0.3"#;
+            let _model = script(&mut project, agent, vec![agent.run(stray), Step::text("Started.")]);
+            let terminal = Terminal::open(&project, &flags(agent));
+            terminal.send("start it");
+            terminal.see("paused for approval · 1 request");
+            terminal.press(&["F7"]);
+            wait_until("it asks", || terminal.screen().trim_end().ends_with("}\nAllow? [y/N]"));
+            terminal.send("y");
+            terminal.see("Started.");
+            let process = std::path::Path::new("/proc").join(project.read("stray.pid").trim());
+            assert!(process.exists(), "{}", agent.program());
+            if is_crash {
+                let kill = r#"kill -KILL "$(cat "$TMPDIR/pid")""#;
+                assert!(project.program("sh").args(["-c", kill]).status().unwrap().success());
+                wait_until("the stray has ended", || !process.exists());
+            } else {
+                terminal.send("/quit");
+                terminal.see("left with 0");
+                assert!(!process.exists(), "{}", agent.program());
+            }
+        });
+    }
+}

@@ -17,6 +17,7 @@ pub(crate) fn command(launch: &Launch, settings: &Settings) -> Result<(String, C
     let command = Command::new(path)
         .args(arguments.iter().skip(1))
         .cwd(&launch.directory)
+        .shepherded()
         .environment(settings.environment.clone())
         // Some agents trust this over their real directory.
         .env("PWD", &launch.directory);

@@ -10,7 +10,7 @@ use crate::group::Group;
 use crate::head_and_tail::HeadAndTail;
 use crate::pipes::{Pipes, Sink};
 use crate::watchdog::Registration;
-use crate::{Cancel, Confinement, Ending, Error, environment};
+use crate::{Cancel, Confinement, Ending, Error, environment, shepherd};
 
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(600);
 const DEFAULT_RUN_OUTPUT_BYTES: usize = 64 * 1024;
@@ -32,6 +32,7 @@ pub struct Command {
     inherits: bool,
     keep_secrets: bool,
     is_brief: bool,
+    is_shepherded: bool,
     confinement: Option<Confinement>,
     stdin: Option<Vec<u8>>,
     time_limit: Duration,
@@ -76,6 +77,7 @@ impl Command {
             inherits: true,
             keep_secrets: false,
             is_brief: false,
+            is_shepherded: false,
             confinement: None,
             stdin: None,
             time_limit: DEFAULT_TIME_LIMIT,
@@ -126,6 +128,13 @@ impl Command {
     /// fork of Marina, and the watchdog learns of it only if it is still running after a moment.
     pub fn brief(mut self) -> Self {
         self.is_brief = true;
+        self
+    }
+
+    /// On Linux, also ends its descendants that have left its group. Give the program's whole path: one that
+    /// cannot start shows only in its exit code.
+    pub fn shepherded(mut self) -> Self {
+        self.is_shepherded = true;
         self
     }
 
@@ -263,7 +272,11 @@ impl Command {
     }
 
     fn configure(&self) -> process::Command {
-        let mut command = process::Command::new(&self.program);
+        let mut command = if self.is_shepherded {
+            shepherd::command(&self.program)
+        } else {
+            process::Command::new(&self.program)
+        };
         if !self.inherits {
             command.env_clear();
         }

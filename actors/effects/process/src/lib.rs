@@ -3,9 +3,9 @@
 //! Every child of Marina starts here. It runs in a session of its own, with no terminal, no
 //! credentials in its environment, a time limit and bounded output. Its whole process group ends
 //! when it exits, times out or is cancelled, and a watchdog ends the group if Marina dies first.
-//! A descendant that starts a session of its own has left the group: it is neither ended nor
-//! waited for. A [`Scratch`] directory goes the same way, once the groups have. Every call blocks,
-//! except those of a `Peer`.
+//! A descendant that starts a session of its own has left the group: unless the command is
+//! shepherded, it is neither ended nor waited for. A [`Scratch`] directory goes the same way, once the
+//! groups have. Every call blocks, except those of a `Peer`.
 
 mod cancel;
 mod command;
@@ -18,6 +18,7 @@ mod head_and_tail;
 mod peer;
 mod pipes;
 mod scratch;
+mod shepherd;
 mod watchdog;
 
 pub use cancel::Cancel;
