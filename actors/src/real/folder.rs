@@ -4,6 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use marina_container::Containers;
 use marina_engine::check::{Confined, Project, Step};
 use marina_engine::proof::Variants;
 use marina_engine::refusal::Refusal;
@@ -12,7 +13,7 @@ use marina_engine::source::{
     Listing, Matches, Snapshot, TreeId, Worktree,
 };
 use marina_process::Scratch;
-use marina_runner::{Containers, Fence, Purpose, Runner};
+use marina_runner::{Fence, Purpose, Runner};
 use marina_workspace::{Copy, Error, Workspace};
 use sha2::{Digest, Sha256};
 

@@ -15,6 +15,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use marina_container::Containers;
 use marina_engine::aggregate::Timestamp;
 use marina_engine::mcp::{Answer, Exchange};
 use marina_engine::native::{Launch, Runtime};
@@ -25,7 +26,6 @@ use marina_engine::worker::Fault;
 pub use marina_journal::Error as JournalError;
 use marina_model::Models;
 pub use marina_native::Settings as NativeSettings;
-pub use marina_runner::Containers;
 pub use marina_workspace::Limits;
 use parking_lot::Mutex;
 

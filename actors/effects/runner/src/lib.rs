@@ -30,6 +30,7 @@ mod surface;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use marina_container::Containers;
 use marina_engine::allowlist;
 use marina_engine::check::{
     Argv, Cases, Check, CheckKind, Confined, Exit, Installation, NotReady, Plan, Project, Ran, Step,
@@ -38,7 +39,6 @@ use marina_engine::container::Placement;
 use marina_engine::options::{Dependencies, Options};
 use marina_process::Cancel;
 
-pub use crate::container::{Containers, Runtime};
 use crate::language::Planning;
 pub use crate::launch::Fence;
 use crate::launch::{Launch, Unstarted};

@@ -1,6 +1,5 @@
 //! Runs a command in a container that is removed after it. Whatever goes wrong, nothing runs on the host.
 
-mod engine;
 mod overlay;
 mod script;
 
@@ -12,7 +11,6 @@ use marina_engine::check::Exit;
 use marina_engine::container::{Container, Fault, Placement, Sync, data_mounts};
 use marina_process::{Command, Ending, Finished};
 
-pub use self::engine::{Containers, Runtime};
 use self::overlay::Overlay;
 pub(crate) use self::script::SITE_PACKAGES;
 use self::script::Script;
@@ -127,21 +125,9 @@ pub(crate) fn run(
 }
 
 fn isolation(container: &Container) -> Vec<String> {
-    let mut arguments = vec![
-        "--cap-drop=all".to_owned(),
-        "--security-opt=no-new-privileges".to_owned(),
-        format!("--pids-limit={MAX_PROCESSES}"),
-        // Docker refuses more than the machine has.
-        format!(
-            "--cpus={}",
-            std::thread::available_parallelism()
-                .map_or(f64::MAX, |cores| cores.get() as f64)
-                .min(container.cpus())
-        ),
-        format!("--memory={}m", container.memory_mb),
-        format!("--memory-swap={}m", container.memory_mb),
-        format!("--workdir={}", container.workdir),
-    ];
+    let mut arguments =
+        marina_container::restrictions(container.cpus(), container.memory_mb, MAX_PROCESSES).to_vec();
+    arguments.push(format!("--workdir={}", container.workdir));
     arguments.extend((!container.has_network).then(|| "--network=none".to_owned()));
     arguments
 }

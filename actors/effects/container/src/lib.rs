@@ -1,4 +1,5 @@
-//! Podman or Docker, as the user has set it up.
+//! Podman or Docker, as the user has set it up. Checks, sandboxes and Kits all reach it through here.
+//! Every call blocks.
 
 use std::fs;
 use std::io;
@@ -41,14 +42,14 @@ pub enum Runtime {
     Docker,
 }
 
-pub(super) struct Engine<'a> {
+pub struct Engine<'a> {
     runtime: Runtime,
     settings: &'a Containers,
 }
 
 /// The name of one container. Unless it is released, the container is removed on drop.
-pub(super) struct Claim<'a> {
-    pub(super) name: String,
+pub struct Claim<'a> {
+    pub name: String,
     label: String,
     engine: &'a Engine<'a>,
     note: Option<TempPath>,
@@ -110,7 +111,7 @@ impl Containers {
     }
 
     /// Removes the containers that a crash left. None of this folder's may be in use.
-    pub(crate) fn sweep(&self, cache_dir: &Path) -> Result<(), String> {
+    pub fn sweep(&self, cache_dir: &Path) -> Result<(), String> {
         let claims = cache_dir.join(CLAIMS);
         if fs::read_dir(&claims).into_iter().flatten().next().is_none() {
             return Ok(());
@@ -122,7 +123,7 @@ impl Containers {
         fs::remove_dir_all(&claims).map_err(|error| format!("Cannot clear {}: {error}.", claims.display()))
     }
 
-    pub(super) fn find(&self) -> Result<Engine<'_>, String> {
+    pub fn find(&self) -> Result<Engine<'_>, String> {
         let wanted = self.runtime.map_or(vec![Runtime::Podman, Runtime::Docker], |runtime| vec![runtime]);
         let found = wanted.iter().find(|runtime| which::which(runtime.to_string()).is_ok());
         let names: Vec<String> = wanted.iter().map(|runtime| format!("`{runtime}`")).collect();
@@ -132,13 +133,31 @@ impl Containers {
     }
 }
 
+/// What every container gets: no privileges, and limits.
+pub fn restrictions(cpus: f64, memory_mb: u32, processes: u32) -> [String; 6] {
+    // Docker refuses more than the machine has.
+    let cpus = std::thread::available_parallelism().map_or(cpus, |cores| cpus.min(cores.get() as f64));
+    [
+        "--cap-drop=all".to_owned(),
+        "--security-opt=no-new-privileges".to_owned(),
+        format!("--pids-limit={processes}"),
+        format!("--cpus={cpus}"),
+        format!("--memory={memory_mb}m"),
+        format!("--memory-swap={memory_mb}m"),
+    ]
+}
+
 impl Engine<'_> {
-    pub(super) fn program(&self) -> String {
+    pub fn runtime(&self) -> Runtime {
+        self.runtime
+    }
+
+    pub fn program(&self) -> String {
         self.runtime.to_string()
     }
 
     /// The engine keeps the user's environment, for its settings and logins. It passes none of that on.
-    pub(super) fn configure(&self, mut command: Command) -> Command {
+    pub fn configure(&self, mut command: Command) -> Command {
         let folders = [("--root", &self.settings.storage), ("--runroot", &self.settings.runroot)];
         for (flag, folder) in folders.into_iter().filter(|_| self.runtime == Runtime::Podman) {
             command = command.args(folder.iter().flat_map(|folder| [flag.as_ref(), folder.as_os_str()]));
@@ -146,7 +165,7 @@ impl Engine<'_> {
         command.keep_secrets()
     }
 
-    pub(super) fn claim(&self, cache_dir: &Path) -> io::Result<Claim<'_>> {
+    pub fn claim(&self, cache_dir: &Path) -> io::Result<Claim<'_>> {
         let claims = cache_dir.join(CLAIMS);
         fs::create_dir_all(&claims)?;
         let note =
@@ -155,7 +174,7 @@ impl Engine<'_> {
         Ok(Claim { name, label: label(cache_dir), engine: self, note: Some(note) })
     }
 
-    pub(super) fn run_arguments(&self, claim: &Claim, time_limit: Duration) -> Vec<String> {
+    pub fn run_arguments(&self, claim: &Claim, time_limit: Duration) -> Vec<String> {
         let mut arguments: Vec<String> =
             ["run", "--rm", "--pull=never", "--sig-proxy=false", "--log-driver=none"]
                 .map(str::to_owned)
@@ -172,14 +191,14 @@ impl Engine<'_> {
     }
 
     /// So that what it writes in a mount is the user's.
-    pub(super) fn as_user(&self) -> Vec<String> {
+    pub fn as_user(&self) -> Vec<String> {
         let keeps_id = self.runtime == Runtime::Podman && !geteuid().is_root();
         let user = format!("--user={}:{}", geteuid().as_raw(), getegid().as_raw());
         [user].into_iter().chain(keeps_id.then(|| "--userns=keep-id".to_owned())).collect()
     }
 
     /// For a container in which the command never started.
-    pub(super) fn explain(&self, Container { image, .. }: &Container, finished: &Finished) -> String {
+    pub fn explain(&self, Container { image, .. }: &Container, finished: &Finished) -> String {
         if self.ask(&["images", "--quiet"]).is_ok() && !self.has(image) {
             return format!(
                 "the image {image} is not here, and runs never pull. `code workspace runner container` pulls it"
@@ -188,20 +207,20 @@ impl Engine<'_> {
         format!("the container of {image} was not ready for the command: {}", last_words(finished))
     }
 
-    fn command(&self) -> Command {
+    pub fn command(&self) -> Command {
         self.configure(Command::new(self.program())).time_limit(QUESTION_TIME)
     }
 
-    fn has(&self, image: &str) -> bool {
+    pub fn has(&self, image: &str) -> bool {
         self.ask(&["image", "inspect", "--format={{.Id}}", image]).is_ok()
     }
 
-    fn remove(&self, name: &str) -> Result<(), String> {
+    pub fn remove(&self, name: &str) -> Result<(), String> {
         let at_once: &[&str] = if self.runtime == Runtime::Podman { &["--time=0", "--ignore"] } else { &[] };
         self.ask(&[&["rm", "--force", "--volumes"], at_once, &[name]].concat()).map(drop)
     }
 
-    fn ask(&self, arguments: &[&str]) -> Result<Vec<u8>, String> {
+    pub fn ask(&self, arguments: &[&str]) -> Result<Vec<u8>, String> {
         let Captured { ending, stdout, stderr } =
             self.command().args(arguments).capture().map_err(|error| error.to_string())?;
         let failure =
@@ -216,7 +235,7 @@ impl Engine<'_> {
 
 impl Claim<'_> {
     /// An engine that ended by itself has removed its container.
-    pub(super) fn release(mut self, is_removed: bool) {
+    pub fn release(mut self, is_removed: bool) {
         self.note.take_if(|_| is_removed);
     }
 }
