@@ -19,6 +19,7 @@ use crate::launch::{Launch, Place};
 use crate::manual;
 use crate::one_shot::Task;
 use crate::remote::{Destination, Purpose};
+use crate::remote_worker;
 use crate::repl;
 use crate::serve;
 use crate::settings::{self, choice};
@@ -31,7 +32,7 @@ use crate::talk::Talk;
 #[command(
     name = "marina",
     version,
-    override_usage = "marina [OPTIONS] [FOLDER]\n       marina -p [TASK] [FOLDER]\n       marina -c <COMMAND>... [FOLDER]\n       marina init\n       marina serve [FOLDER]\n       marina connect [NAME]\n       marina attach [URL]\n       marina journal <COMMAND>\n       marina attest <COMMAND>\n       marina route [NAME] [MESSAGE]\n       marina mcp [FOLDER]\n       marina acp\n       marina demo\n       marina completions <SHELL>\n       marina man",
+    override_usage = "marina [OPTIONS] [FOLDER]\n       marina -p [TASK] [FOLDER]\n       marina -c <COMMAND>... [FOLDER]\n       marina init\n       marina serve [FOLDER]\n       marina worker\n       marina connect [NAME]\n       marina attach [URL]\n       marina journal <COMMAND>\n       marina attest <COMMAND>\n       marina route [NAME] [MESSAGE]\n       marina mcp [FOLDER]\n       marina acp\n       marina demo\n       marina completions <SHELL>\n       marina man",
     after_help = "Exit codes of -p: 0 verified, 3 finished but not verified, 1 failed, 2 timed out."
 )]
 pub(crate) struct Arguments {
@@ -128,6 +129,8 @@ enum Program {
     Demo,
     /// Run the shared world, or a folder's, for other terminals and programs
     Serve(serve::Options),
+    /// Run the checks that other machines send through Temporal
+    Worker(remote_worker::Options),
     /// Enter a running world as a resident
     Connect {
         /// A new name, or one of yours [default: your only one there]
@@ -194,6 +197,7 @@ pub(crate) enum Mode {
     Remote(Destination, Talk, Vec<String>),
     OneShot(Task),
     Serve(serve::Options),
+    Worker(remote_worker::Options),
     Mcp {
         is_for_worker: bool,
     },
@@ -292,6 +296,7 @@ impl Arguments {
                 ));
             }
             Some(Program::Serve(options)) => Mode::Serve(options.clone()),
+            Some(Program::Worker(options)) => Mode::Worker(options.clone()),
             Some(Program::Mcp { worker, .. }) => Mode::Mcp { is_for_worker: *worker },
             Some(Program::Acp) => Mode::Acp,
             Some(Program::Route { name, message, json, .. }) => {

@@ -13,7 +13,7 @@ use marina_engine::session::{Artifact, Attempt, Body, Evidence, Forced, Header, 
 use marina_engine::source::{Candidate, FileChange};
 use marina_engine::subject::Subject;
 use marina_engine::transcript::ModelFacts;
-use marina_engine::verdict::Verdict;
+use marina_engine::verdict::{Venue, Verdict};
 use serde_json::{Value, json};
 
 pub(crate) fn failure(why: &impl Display) -> Value {
@@ -48,7 +48,12 @@ pub(crate) fn data(reply: &Reply) -> Value {
             let checks = present::verification(readiness.project.as_ref(), readiness.recipe.as_ref());
             json!({"checks": checks.as_ref().ok(), "checksProblem": checks.as_ref().err()})
         }
+        Reply::Sandbox(reply) => json!(reply),
+        Reply::Runner(view) if let Some((queue, workers)) = &view.queue => {
+            json!({"runner": "temporal", "queue": queue, "workers": workers.as_ref().ok()})
+        }
         Reply::Runner(view) => match &view.placement {
+            Placement::Sandbox => json!({"runner": "sandbox"}),
             Placement::Container(container) => json!({
                 "runner": "container", "image": container.image, "sync": container.sync.to_string(), "workdir": container.workdir,
                 "network": container.has_network, "cpus": container.cpus(), "memoryMb": container.memory_mb, "timeoutMs": container.timeout_ms,
@@ -200,6 +205,11 @@ pub(crate) fn requirements(checklist: &Checklist) -> Value {
     })
 }
 
+fn venue(Venue { image, queue, worker }: &Venue) -> Value {
+    let kind = if queue.is_some() { "temporal" } else { image.as_ref().map_or("local", |_| "container") };
+    json!({"kind": kind, "image": image, "queue": queue, "worker": worker})
+}
+
 fn candidate(Candidate { capture, reference, commit }: &Candidate) -> Value {
     json!({"tree": capture.tree, "ref": reference, "commit": commit, "base": capture.base})
 }
@@ -215,6 +225,7 @@ fn artifact(opened: &Opened) -> Value {
         Body::Mcp { exchange, is_error, .. } => {
             json!({"server": exchange.server, "isError": is_error, "result": opened.texts.concat()})
         }
+        Body::Export { blob, bytes, .. } => json!({"sha256": blob, "bytes": bytes}),
         Body::Request { state, .. } => json!({"status": state.to_string()}),
         Body::Proof { proof: own, .. } => json!({"proof": proof(own)}),
         Body::Verification(report) => {
@@ -226,6 +237,7 @@ fn artifact(opened: &Opened) -> Value {
             let more = json!({
                 "candidate": report.subject.candidate().map(candidate),
                 "successor": successor.map(|(successor, _)| candidate(successor)),
+                "executionRunner": venue(&report.venue),
                 "withheld": report.subject.movement(),
                 "requirements": report.checklist().as_ref().map(requirements),
                 "proof": opened.proof.as_ref().map(proof),

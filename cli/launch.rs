@@ -89,6 +89,7 @@ impl Launch {
             autonomy: settings::autonomy()?,
             caps: settings::caps()?,
             containers: settings::container_policy()?,
+            sandboxes: settings::sandbox_policy()?,
             exec_mode: self.exec_mode.unwrap_or_default(),
             verify_defaults: settings::verify_defaults()?,
             ..Config::folder(root.to_owned())
@@ -128,7 +129,6 @@ impl Launch {
 
 impl World {
     pub(crate) async fn open(mut place: Place, config: Config, is_fresh: bool) -> Result<Self, Error> {
-        let (check_time_limit, limits) = (settings::check_time_limit()?, settings::limits()?);
         let throwaway =
             is_fresh.then(|| Scratch::create(tempfile::TempDir::with_prefix("marina-fresh-")?.keep()));
         let throwaway = throwaway.transpose().map_err(Error::io("make a temporary folder"))?;
@@ -149,30 +149,13 @@ impl World {
             patience: settings::agent_patience()?,
             world_server,
         };
-        let Place { home, state_dir, .. } = place;
-        let marina_home = home.canonicalize().unwrap_or(home);
-        let guards = settings::guards()?;
-        let setting =
-            |variable: &str| configuration::lookup(variable).map(|given| (given.place, given.value));
-        let data_roots = real::data_roots(&config.roots, &marina_home, setting)?;
-        let models = configuration::models()?;
-
-        let settings = Settings {
-            state_dir: state_dir.clone(),
-            marina_home,
-            check_time_limit,
-            limits,
-            data_roots,
-            guards,
-            containers: settings::containers()?,
-            models,
-            mcp: configuration::mcp_servers(),
-            natives: (!config.is_daemon).then_some(natives),
-        };
+        let settings =
+            Settings { natives: (!config.is_daemon).then_some(natives), ..place.settings(&config.roots)? };
         let is_findable = !is_fresh && !config.is_shared;
         let marina = Marina::start(quietly(|| real::seams(settings))?, config).await?;
         // Some file systems hold no sockets. There `-c` is told who has the folder, like a second terminal.
-        let socket = is_findable.then(|| PrivateSocket::listen(&state_dir, marina.clone()).ok()).flatten();
+        let socket =
+            is_findable.then(|| PrivateSocket::listen(&place.state_dir, marina.clone()).ok()).flatten();
         whereabouts.extend(socket.iter().map(|socket| format!("\nSocket: {}", socket.path().display())));
         Ok(Self { marina, socket, whereabouts, _throwaway: throwaway })
     }
@@ -222,6 +205,32 @@ impl Place {
     /// The shared world, seen from the same folder.
     pub(crate) fn shared(self) -> Self {
         Self { state_dir: self.home.join("world"), ..self }
+    }
+
+    #[cfg(feature = "temporal")]
+    pub(crate) fn of_worker(self, name: &str) -> Self {
+        Self { state_dir: self.home.join("workers").join(name), ..self }
+    }
+
+    /// For the real effects, without native agents. The place must have been created.
+    pub(crate) fn settings(&self, roots: &[String]) -> Result<Settings, Error> {
+        let marina_home = self.home.canonicalize().unwrap_or(self.home.clone());
+        let setting =
+            |variable: &str| configuration::lookup(variable).map(|given| (given.place, given.value));
+        Ok(Settings {
+            state_dir: self.state_dir.clone(),
+            check_time_limit: settings::check_time_limit()?,
+            limits: settings::limits()?,
+            guards: settings::guards()?,
+            data_roots: real::data_roots(roots, &marina_home, setting)?,
+            containers: settings::containers()?,
+            models: configuration::models()?,
+            mcp: configuration::mcp_servers(),
+            natives: None,
+            temporal: settings::temporal()?,
+            sandboxes: settings::sandboxes()?,
+            marina_home,
+        })
     }
 
     pub(crate) fn create(&self) -> Result<(), Error> {

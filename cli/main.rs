@@ -18,6 +18,7 @@ mod one_shot;
 mod paint;
 mod private_socket;
 mod remote;
+mod remote_worker;
 mod repl;
 mod screen;
 mod serve;
@@ -80,6 +81,7 @@ fn run(arguments: &Arguments) -> Result<u8, Error> {
             Mode::Demo => demo::run(launch).await,
             Mode::Mcp { is_for_worker } => gateway::mcp::run(launch, is_for_worker).await,
             Mode::Acp => gateway::acp::run(launch).await,
+            Mode::Worker(options) => remote_worker::run(options).await,
             Mode::Serve(options) => serve::run(options, launch).await,
             Mode::OneShot(task) => launch.run(async |client| one_shot::run(&client, &task).await).await,
             Mode::Folder(talk @ Talk::Commands { .. }, opening) => {

@@ -6,11 +6,12 @@ use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
 
-use marina_actors::real::{Containers, Guards, Limits};
+use marina_actors::real::{Containers, Flywheel, Guards, Limits, SandboxSettings, Temporal};
 use marina_engine::container::{self, Policy};
 use marina_engine::ledger::{Caps, Money};
 use marina_engine::options::Choices;
 use marina_engine::resident::Autonomy;
+use marina_engine::sandbox;
 use marina_engine::session::Mode;
 use strum::VariantNames;
 use tracing::level_filters::LevelFilter;
@@ -22,6 +23,8 @@ use crate::launch::project_root;
 
 const TASK_TIMEOUT: Duration = Duration::from_secs(600);
 const AGENT_SILENCE: Duration = Duration::from_secs(900);
+const WORKER_SILENCE: Duration = Duration::from_secs(30);
+const SANDBOX_MEMORY_MB: u32 = 2048;
 const CHECK_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub(crate) fn task_timeout() -> Result<Duration, Error> {
@@ -71,6 +74,67 @@ pub(crate) fn containers() -> Result<Containers, Error> {
         runroot: read("CODE_CONTAINER_RUNROOT", None, absolute)?,
         ..Containers::default()
     })
+}
+
+pub(crate) fn temporal() -> Result<Temporal, Error> {
+    let address = |value: &str| {
+        http_url(&if value.contains("://") { value.to_owned() } else { format!("http://{value}") })
+    };
+    let at_least_two = |value: &str| {
+        duration(value).ok().filter(|time| time.as_secs() >= 2).ok_or("at least 2000".to_owned())
+    };
+    Ok(Temporal {
+        address: read("TEMPORAL_ADDRESS", "http://localhost:7233".to_owned(), address)?,
+        namespace: variable("TEMPORAL_NAMESPACE").unwrap_or("default".to_owned()),
+        api_key: variable("TEMPORAL_API_KEY"),
+        trees: variable("TEMPORAL_TREES"),
+        silence: read("TEMPORAL_SILENCE_MS", WORKER_SILENCE, at_least_two)?,
+    })
+}
+
+pub(crate) fn sandboxes() -> Result<SandboxSettings, Error> {
+    let image =
+        |value: &str| match container::Choices::parse(|option| (option == "image").then(|| value.to_owned()))
+        {
+            Ok(choices) => Ok(choices.image),
+            Err((_, expected)) => Err(expected.to_owned()),
+        };
+    let own = |name: &str| configuration::from_environment(name).map(|given| given.value);
+    let url = own("FLYWHEEL_RPC_URL").unwrap_or("http://localhost:8088/rpc".to_owned());
+    let flywheel = |token| {
+        let bad =
+            |expected| Error::Setting { name: "FLYWHEEL_RPC_URL".to_owned(), value: url.clone(), expected };
+        let image = own("FLYWHEEL_IMAGE").unwrap_or("localhost/h2oai/flywheel-agentd:latest".to_owned());
+        http_url(&url).map(|url| Flywheel { token, url, image }).map_err(bad)
+    };
+    Ok(SandboxSettings {
+        image: read("SANDBOX_IMAGE", None, image)?,
+        has_network: read("SANDBOX_NETWORK", false, switch)?,
+        memory_mb: read("SANDBOX_MEMORY", SANDBOX_MEMORY_MB, positive)?,
+        time_limit: check_time_limit()?,
+        flywheel: own("FLYWHEEL_TOKEN").map(flywheel).transpose()?,
+    })
+}
+
+/// It holds for both providers, under either's name.
+pub(crate) fn sandbox_policy() -> Result<sandbox::Policy, Error> {
+    let number = |name: &str, usual: u64| {
+        read(&format!("SANDBOX_{name}"), read(&format!("FLYWHEEL_{name}"), usual, positive)?, positive)
+    };
+    let usual = sandbox::Policy::default();
+    Ok(sandbox::Policy {
+        sandboxes: number("MAX_SANDBOXES", usual.sandboxes)?,
+        running: number("MAX_RUNNING_SANDBOXES", usual.running)?,
+        idle_ms: number("IDLE_HIBERNATE_MS", usual.idle_ms)?,
+        lifetime_ms: number("ABSOLUTE_LIFETIME_MS", usual.lifetime_ms)?,
+        retention_ms: number("TELEMETRY_RETENTION_MS", usual.retention_ms)?,
+        lease_ms: number("PUBLICATION_TTL_MS", usual.lease_ms)?,
+    })
+}
+
+fn http_url(value: &str) -> Result<String, String> {
+    let is_http = url::Url::parse(value).is_ok_and(|url| ["http", "https"].contains(&url.scheme()));
+    is_http.then(|| value.trim_end_matches('/').to_owned()).ok_or("an http or https address".to_owned())
 }
 
 fn entries(list: &str) -> impl Iterator<Item = &str> {

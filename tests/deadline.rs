@@ -99,6 +99,17 @@ impl Effects for Slow {
         Err(marina_engine::worker::Fault::OnServer.into())
     }
 
+    fn queues(&self) -> Result<Arc<dyn marina_actors::seams::Queues>, Refusal> {
+        Err(marina_engine::remote::Fault::NotBuilt.into())
+    }
+
+    fn sandboxes(
+        &self,
+        _: Option<marina_engine::sandbox::Provider>,
+    ) -> Result<Arc<dyn marina_actors::seams::Sandboxes>, Refusal> {
+        Err(marina_engine::sandbox::Fault::NoImage.into())
+    }
+
     fn start_native(
         &self,
         _: &marina_engine::native::Launch,

@@ -9,6 +9,8 @@ use crate::project::Project;
 
 pub(crate) fn real_seams(project: &Project) -> Seams {
     let settings = Settings {
+        sandboxes: Default::default(),
+        temporal: Default::default(),
         natives: None,
         state_dir: project.home().to_owned(),
         marina_home: project.home().to_owned(),

@@ -37,9 +37,16 @@ mod panics;
 mod podman;
 mod project;
 mod reference;
+#[cfg(feature = "temporal")]
+mod remote;
+#[cfg(not(feature = "temporal"))]
+mod remote_unbuilt;
+mod sandboxes;
 mod shortcuts;
 mod snapshots;
 mod store_faults;
+#[cfg(feature = "temporal")]
+mod temporal;
 mod terminal;
 mod tmux;
 mod undo;

@@ -104,7 +104,7 @@ impl Caller {
     }
 
     /// A person's lines and an agent's tool calls both arrive here.
-    pub(crate) async fn execute(self: &Arc<Self>, call: Call) -> Result<Reply, Refusal> {
+    pub(crate) async fn execute(self: &Arc<Self>, mut call: Call) -> Result<Reply, Refusal> {
         if self.shared.closing.is_cancelled() {
             return Err(Refusal::Closing);
         }
@@ -117,6 +117,10 @@ impl Caller {
             session.read(|session| {
                 session.attempt_of(&self.name).map_or(Ok(()), |attempt| attempt.permit(&call, now))
             })?;
+        }
+        // Settled before the gates, so that a command which passed them for the sandbox can run nowhere else.
+        if self.session().is_some_and(|session| session.read(Session::is_sandboxed)) {
+            call.request = call.request.in_sandbox();
         }
         match hold::shut_gates(self, &call).await? {
             shut if shut.is_empty() => verbs::handle(self, call.request).await,

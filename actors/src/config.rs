@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use marina_engine::approval::ExecMode;
-use marina_engine::container::Policy;
+use marina_engine::container::{Placement, Policy};
 use marina_engine::ledger::Caps;
 use marina_engine::options::Choices;
 use marina_engine::refusal::Refusal;
 use marina_engine::resident::Autonomy;
+use marina_engine::sandbox;
 use marina_engine::session::{Header, Session};
 
 #[derive(Clone, Debug)]
@@ -25,6 +26,7 @@ pub struct Config {
     pub verify_defaults: Choices,
     pub caps: Caps,
     pub containers: Policy,
+    pub sandboxes: sandbox::Policy,
     /// The real path under which workers get their worktrees. Without one, there are no workers.
     pub worktrees: Option<String>,
     /// Native agents edit inside their workspace without asking.
@@ -44,6 +46,7 @@ impl Config {
             verify_defaults: Choices::default(),
             caps: Caps::default(),
             containers: Policy::default(),
+            sandboxes: sandbox::Policy::default(),
             worktrees: None,
             allows_edits: false,
         }
@@ -55,6 +58,10 @@ impl Config {
         let header = session.header().clone();
         let is_foreign = !self.is_shared && self.require_within_roots(&header.root).is_err();
         if is_foreign { Header { root: self.default_root.clone(), ..header } } else { header }
+    }
+
+    pub(crate) fn placement(&self, session: &Session) -> Placement {
+        if session.is_sandboxed() { Placement::Sandbox } else { self.containers.place(session.runner()) }
     }
 
     pub(crate) fn require_within_roots(&self, path: &str) -> Result<(), Refusal> {

@@ -24,6 +24,7 @@ mod memory;
 pub mod real;
 mod recovery;
 mod registry;
+mod sandboxes;
 mod scope;
 pub mod seams;
 mod snapshot;

@@ -31,7 +31,7 @@ use crate::registry::{Handle, Registry};
 use crate::seams::Seams;
 use crate::workers::Processes;
 use crate::workforce::Workforce;
-use crate::{coder, recovery};
+use crate::{coder, recovery, sandboxes};
 
 /// How long background verifications may go on after shutdown begins, and then how long they have to stop.
 const DRAIN_TIME: Duration = Duration::from_secs(25);
@@ -49,6 +49,7 @@ pub(crate) struct Shared {
     pub(crate) audience: Audience,
     pub(crate) workforce: Arc<Workforce>,
     pub(crate) processes: Processes,
+    pub(crate) sandbox_turns: sandboxes::Turns,
     pub(crate) exec_policies: Mutex<ExecPolicies>,
     /// Every command and attempt, so that shutdown can wait for them.
     pub(crate) tasks: TaskTracker,
@@ -72,6 +73,7 @@ impl Marina {
             audience: Audience::default(),
             workforce: Arc::default(),
             processes: Processes::default(),
+            sandbox_turns: sandboxes::Turns::default(),
             exec_policies: Mutex::default(),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),

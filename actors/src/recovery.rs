@@ -1,21 +1,31 @@
 //! After a crash: closes what was open, and runs nothing again. Each step can itself be cut short and repeated.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use marina_engine::agent::{self, Agent};
 use marina_engine::aggregate::{Aggregate, split_stream};
 use marina_engine::approval::{self, Approvals};
 use marina_engine::crew;
 use marina_engine::ids::Name;
 use marina_engine::refusal::Refusal;
+use marina_engine::sandbox::Sandboxes;
 use marina_engine::session::{self, Body, Draft, Intent, Outcome, Session};
 use marina_engine::verification::{self, Verification};
 use marina_engine::worker::{self, Worker};
 use marina_engine::workspace::{self, Workspace};
 use marina_engine::world::{self, World};
 
-use crate::crews;
+use crate::caller::Caller;
 use crate::marina::Shared;
+use crate::registry::Handle;
+use crate::scope::{Permit, Scope};
+use crate::{checking, crews, sandboxes};
 
-pub(crate) async fn recover(shared: &Shared) -> Result<(), Refusal> {
+/// How long a start waits for a worker's receipt, so that the first command sees one that is ready.
+const COLLECT_TIME: Duration = Duration::from_secs(1);
+
+pub(crate) async fn recover(shared: &Arc<Shared>) -> Result<(), Refusal> {
     let store = shared.seams.store.clone();
     for stream in shared.ground.blocking(move || store.unsettled_streams()).await?? {
         tracing::info!(stream, "recovering");
@@ -32,16 +42,16 @@ pub(crate) async fn recover(shared: &Shared) -> Result<(), Refusal> {
     Ok(())
 }
 
-async fn recover_stream(shared: &Shared, stream: &str) -> Result<(), Refusal> {
+async fn recover_stream(shared: &Arc<Shared>, stream: &str) -> Result<(), Refusal> {
     let (actors, marina) = (&shared.actors, &Name::system());
     match split_stream(stream) {
         (Session::KIND, key) => recover_session(shared, key).await,
-        (Verification::KIND, key) => actors
-            .get::<Verification>(key)
-            .await?
-            .execute(marina, verification::Command::Recover)
-            .await
-            .map(drop),
+        (Verification::KIND, key) => match actors.get::<Verification>(key).await? {
+            // Its session decides.
+            request if request.read(Verification::is_delegated) => Ok(()),
+            request => request.execute(marina, verification::Command::Recover).await.map(drop),
+        },
+        (Sandboxes::KIND, _) => sandboxes::recover(shared).await,
         (World::KIND, _) => shared.world().await?.execute(marina, world::Command::Recover).await.map(drop),
         (Workspace::KIND, key) => {
             actors.get::<Workspace>(key).await?.execute(marina, workspace::Command::Release).await.map(drop)
@@ -60,7 +70,7 @@ async fn recover_stream(shared: &Shared, stream: &str) -> Result<(), Refusal> {
 }
 
 /// A verification that reached its verdict before the crash is not uncertain, so the session gets it.
-async fn recover_session(shared: &Shared, key: &str) -> Result<(), Refusal> {
+async fn recover_session(shared: &Arc<Shared>, key: &str) -> Result<(), Refusal> {
     let (session, marina) = (shared.actors.get::<Session>(key).await?, Name::system());
     let (header, team) = session.read(|session| (shared.config.placed(session), session.team().cloned()));
     let folder = shared.seams.effects.folder(&header.root);
@@ -70,13 +80,34 @@ async fn recover_session(shared: &Shared, key: &str) -> Result<(), Refusal> {
     if let Some(team) = team.filter(|team| team.is_for_attempt) {
         crews::release(shared, &team, crew::Action::Dissolve).await?;
     }
+    let mut resumed = Vec::new();
     for (intent_id, pending) in session.read(|session| session.pending().clone()) {
-        if let Intent::Verify { id, .. } = pending.intent
-            && let Some(report) = shared.actors.get::<Verification>(&id.0).await?.read(Verification::report)
-        {
+        let Intent::Verify { id, order } = pending.intent else { continue };
+        let request = shared.actors.get::<Verification>(&id.0).await?;
+        if let Some(report) = request.read(Verification::report) {
             let outcome = Outcome::Produced(Draft { id, body: Body::Verification(Box::new(report)) });
             session.execute(&marina, session::Command::Conclude(intent_id, outcome)).await?;
+        } else if request.read(Verification::is_delegated) {
+            match creators_scope(shared, &session).await {
+                Ok(scope) => resumed.push((intent_id, scope, id, order)),
+                Err(_) => drop(request.execute(&marina, verification::Command::Recover).await?),
+            }
         }
     }
-    session.execute(&marina, session::Command::Recover).await.map(drop)
+    let spared = resumed.iter().map(|(intent, ..)| *intent).collect();
+    session.execute(&marina, session::Command::Recover { spared }).await?;
+    for (intent, scope, id, order) in resumed {
+        scope.detach(checking::resume(Permit::resumed(scope.clone(), intent), id, order));
+        tokio::select! {
+            () = session.until(|session| !session.pending().contains_key(&intent)) => {}
+            () = shared.seams.clock.sleep(COLLECT_TIME) => {}
+        }
+    }
+    Ok(())
+}
+
+async fn creators_scope(shared: &Arc<Shared>, session: &Handle<Session>) -> Result<Scope, Refusal> {
+    let creator =
+        Caller::new(shared.clone(), session.read(|session| session.header().creator.clone()), None).await?;
+    Scope::open(Arc::new(creator), session.clone()).await
 }

@@ -5,13 +5,15 @@ use std::sync::Arc;
 use marina_engine::container::Placement;
 use marina_engine::ids::{ArtifactId, AttemptId, IntentId, SessionId};
 use marina_engine::refusal::Refusal;
+use marina_engine::remote;
 use marina_engine::reply::{Heard, Notice, Opened, Reply};
 use marina_engine::resident::Gate;
 use marina_engine::session::{
-    Attempt, Body, Command, Draft, Event, Evidence, Intent, Observed, Outcome, Session,
+    Attempt, Body, Command, Draft, Event, Evidence, Export, Intent, Observed, Outcome, Session,
 };
 use marina_engine::source::TreeId;
 use marina_engine::subject::{Fingerprint, Subject};
+use marina_engine::text::Stored;
 use marina_engine::workspace::Workspace;
 use tokio::sync::OwnedMutexGuard;
 
@@ -65,7 +67,7 @@ impl Scope {
             return Err(Refusal::NotAdmitted(header.creator));
         }
         let workspace = shared.workspace(&header.root).await?;
-        let placement = session.read(|session| shared.config.containers.place(session.runner()));
+        let placement = session.read(|session| shared.config.placement(session));
         let folder = shared.seams.effects.folder(&header.root).placed(&placement);
         let folder = if caller.is_hosted() { folder.for_agents() } else { folder };
         Ok(Self { caller, id: header.id, session, creator, workspace, placement, folder })
@@ -73,6 +75,13 @@ impl Scope {
 
     pub(crate) fn root(&self) -> String {
         self.session.read(|session| self.shared().config.placed(session).root)
+    }
+
+    /// The task queue that a candidate's checks go to, if any.
+    pub(crate) fn queue(&self) -> Option<String> {
+        let chosen =
+            |session: &Session| self.shared().config.containers.queue(session.runner()).map(str::to_owned);
+        self.session.read(chosen).filter(|_| self.placement != Placement::Sandbox)
     }
 
     pub(crate) fn holds(&self, gate: Gate) -> bool {
@@ -203,6 +212,9 @@ impl Scope {
         for stored in artifact.body.texts() {
             texts.push(self.shared().load_text(stored).await?);
         }
+        if let Body::Export { kind: Export::Patch, blob, .. } = &artifact.body {
+            texts.push(self.shared().load_text(&Stored::Blob(blob.clone())).await?);
+        }
         let proof = self.session.read(|session| session.proof_of(id).cloned());
         Ok(Box::new(Opened { artifact, texts, proof }))
     }
@@ -220,7 +232,12 @@ impl Scope {
 }
 
 impl Permit {
-    /// Runs the effect and records its outcome.
+    /// For an intent from before a restart, whose effect has gone on elsewhere.
+    pub(crate) fn resumed(scope: Scope, intent: IntentId) -> Self {
+        Self { scope, intent, attendance: Attendance::Background, cancel: Cancel::default() }
+    }
+
+    /// Runs the effect and records its outcome, unless it goes on after Marina.
     pub(crate) async fn carry_out<T, F>(self, effect: impl FnOnce(Arc<Self>) -> F) -> Result<T, Refusal>
     where
         F: Future<Output = Result<(Outcome, T), Refusal>>,
@@ -237,6 +254,7 @@ impl Permit {
         };
         let (outcome, value) = match result {
             Ok((outcome, value)) => (outcome, Ok(value)),
+            Err(left @ Refusal::Remote(remote::Fault::Left)) => return Err(left),
             Err(refusal) => (Outcome::Failed { reason: refusal.to_string() }, Err(refusal)),
         };
         permit.scope.execute(Command::Conclude(permit.intent, outcome)).await?;
@@ -244,15 +262,17 @@ impl Permit {
     }
 
     pub(crate) async fn called_off(&self) {
-        let Scope { session, caller, .. } = &self.scope;
-        let stopped = session
-            .until(|session| session.pending().get(&self.intent).is_none_or(|pending| pending.called_off));
-        let ending = if self.attendance == Attendance::Background {
-            &caller.shared.aborting
-        } else {
-            &caller.shared.closing
-        };
-        ending.run_until_cancelled(stopped).await;
+        let shared = self.scope.shared();
+        let ending =
+            if self.attendance == Attendance::Background { &shared.aborting } else { &shared.closing };
+        ending.run_until_cancelled(self.stopped()).await;
+    }
+
+    /// By someone in the session, and not by Marina's closing.
+    pub(crate) async fn stopped(&self) {
+        let is_stopped =
+            |session: &Session| session.pending().get(&self.intent).is_none_or(|pending| pending.called_off);
+        self.scope.session.until(is_stopped).await;
     }
 
     /// Asked before each process. In the background the world moves on, so what admitted the work is checked anew.

@@ -8,13 +8,15 @@ use std::time::Duration;
 use marina_engine::aggregate::{Stamp, Timestamp};
 use marina_engine::check::{Check, Confined, Installation, NotReady, Plan, Project, Ran, Step};
 use marina_engine::container::{Engine, Placement};
-use marina_engine::ids::BlobId;
+use marina_engine::ids::{ArtifactId, BlobId};
 use marina_engine::instructions::Instruction;
 use marina_engine::mcp::{Answer, Exchange};
 use marina_engine::native::{Launch, Order, Runtime, Signal};
 use marina_engine::options::{Dependencies, Options};
 use marina_engine::proof::Variants;
 use marina_engine::refusal::Refusal;
+use marina_engine::remote::{Job, Receipt};
+use marina_engine::sandbox;
 use marina_engine::source::{
     Candidate, Capture, Change, ContentHash, DataRoots, Diff, Excerpt, FileDigest, FileWrite, GitState,
     LineRange, Listing, Matches, Snapshot, TreeId, Worktree,
@@ -22,6 +24,7 @@ use marina_engine::source::{
 use marina_engine::transcript::{Image, ModelFacts, ModelFailure, Prompt, Turn};
 pub use marina_journal::Append;
 pub use marina_process::Cancel;
+pub use marina_sandbox::Provider as Sandboxes;
 use tokio::sync::mpsc;
 
 pub type Pending<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
@@ -91,8 +94,24 @@ pub trait Effects: Send + Sync {
     fn find_native(&self, runtime: &Runtime) -> Result<(), Refusal>;
     /// It needs a durable intent first. The process ends when the sender is dropped.
     fn start_native(&self, launch: &Launch) -> Result<NativeLine, Refusal>;
+    /// Refuses unless remote verification is built and set up.
+    fn queues(&self) -> Result<Arc<dyn Queues>, Refusal>;
+    /// Refuses unless that provider is set up. With `None` it is the one for new sandboxes.
+    fn sandboxes(&self, provider: Option<sandbox::Provider>) -> Result<Arc<dyn Sandboxes>, Refusal>;
     /// Values that must never be stored.
     fn secrets(&self) -> Vec<String>;
+}
+
+/// Task queues, which workers on other machines serve.
+pub trait Queues: Send + Sync {
+    fn workers<'a>(&'a self, queue: &'a str) -> Pending<'a, Result<Vec<String>, Refusal>>;
+    /// Puts a tree of the folder `root` where workers can fetch it. It may block, as may the next.
+    fn offer(&self, root: &str, job: &Job, cancel: &Cancel) -> Result<(), Refusal>;
+    fn withdraw(&self, root: &str, request: &ArtifactId) -> Result<(), Refusal>;
+    fn send<'a>(&'a self, queue: &'a str, job: Job) -> Pending<'a, Result<(), Refusal>>;
+    /// It runs nothing, so it may be dropped and begun again, even after a restart.
+    fn collect<'a>(&'a self, request: &'a ArtifactId) -> Pending<'a, Result<Receipt, Refusal>>;
+    fn call_off<'a>(&'a self, request: &'a ArtifactId) -> Pending<'a, Result<(), Refusal>>;
 }
 
 /// One project folder. Every call may block.
@@ -109,6 +128,7 @@ pub trait Folder: Send + Sync {
     fn read(&self, path: &str, range: Option<LineRange>) -> Result<Excerpt, Refusal>;
     /// A text and the digest of the same bytes.
     fn read_whole(&self, path: &str, limit_bytes: u64) -> Result<(String, FileDigest), Refusal>;
+    fn read_bytes(&self, path: &str, limit_bytes: u64) -> Result<(Vec<u8>, FileDigest), Refusal>;
     fn image(&self, path: &str) -> Result<(Image, FileDigest), Refusal>;
     /// Those that apply to a file or folder, from the root down.
     fn instructions(&self, path: &str) -> Vec<Instruction>;

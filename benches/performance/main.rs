@@ -19,8 +19,13 @@ mod podman;
 #[path = "../../tests/project.rs"]
 #[expect(dead_code, reason = "the tests use the rest")]
 mod project;
+#[cfg(feature = "temporal")]
+mod remote;
 mod report;
 mod soak;
+#[cfg(feature = "temporal")]
+#[path = "../../tests/temporal.rs"]
+mod temporal;
 mod tree;
 mod verification;
 #[path = "../../tests/wire.rs"]
@@ -34,7 +39,7 @@ use self::report::Report;
 
 type Part = fn(&mut Report);
 
-const PARTS: [(&str, Part); 13] = [
+const PARTS: &[(&str, Part)] = &[
     ("task", agents::task),
     ("native", agents::native),
     ("turns", agents::turns),
@@ -46,6 +51,8 @@ const PARTS: [(&str, Part); 13] = [
     ("files", tree::growth),
     ("verification", verification::second),
     ("container", container::command),
+    #[cfg(feature = "temporal")]
+    ("remote", remote::queue),
     ("journal", journal::long),
     ("soak", soak::soak),
 ];
@@ -61,7 +68,7 @@ fn main() {
     let files = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).unwrap();
     let (flags, wanted): (Vec<&str>, Vec<&str>) = arguments.iter().partition(|word| word.starts_with('-'));
-    let names = PARTS.map(|(name, _)| name);
+    let names: Vec<&str> = PARTS.iter().map(|(name, _)| *name).collect();
     assert!(wanted.iter().all(|name| names.contains(name)), "the parts are {}", names.join(", "));
     let is_full_size = flags.contains(&"--bench");
     let mut report = Report::new(is_full_size, is_full_size && flags.contains(&"--write"));

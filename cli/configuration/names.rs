@@ -53,15 +53,34 @@ const SETTINGS: &[(&str, Shape)] = &[
     ("MARINA_COMMAND_RATE", Single),
     ("MARINA_DAILY_SPEND_CAP_USD", Single),
     ("MARINA_DEFAULT_MODEL", Single),
+    ("MARINA_FLYWHEEL_ABSOLUTE_LIFETIME_MS", Single),
+    ("MARINA_FLYWHEEL_IDLE_HIBERNATE_MS", Single),
+    ("MARINA_FLYWHEEL_MAX_RUNNING_SANDBOXES", Single),
+    ("MARINA_FLYWHEEL_MAX_SANDBOXES", Single),
+    ("MARINA_FLYWHEEL_PUBLICATION_TTL_MS", Single),
+    ("MARINA_FLYWHEEL_TELEMETRY_RETENTION_MS", Single),
     ("MARINA_IDLE_TIMEOUT_MS", Single),
     ("MARINA_LOG", Single),
     ("MARINA_MAX_CONNECTIONS", Single),
+    ("MARINA_SANDBOX_ABSOLUTE_LIFETIME_MS", Single),
+    ("MARINA_SANDBOX_IDLE_HIBERNATE_MS", Single),
+    ("MARINA_SANDBOX_IMAGE", Single),
+    ("MARINA_SANDBOX_MAX_RUNNING_SANDBOXES", Single),
+    ("MARINA_SANDBOX_MAX_SANDBOXES", Single),
+    ("MARINA_SANDBOX_MEMORY", Single),
+    ("MARINA_SANDBOX_NETWORK", Single),
+    ("MARINA_SANDBOX_PUBLICATION_TTL_MS", Single),
+    ("MARINA_SANDBOX_TELEMETRY_RETENTION_MS", Single),
     ("MARINA_TASK_SPEND_CAP_USD", Single),
+    ("MARINA_TEMPORAL_ADDRESS", Single),
+    ("MARINA_TEMPORAL_NAMESPACE", Single),
+    ("MARINA_TEMPORAL_SILENCE_MS", Single),
+    ("MARINA_TEMPORAL_TREES", Single),
     ("MARINA_URL", Single),
 ];
 
 /// The file cannot say where it is, and a token is replaced when it is used.
-const ENVIRONMENT_ONLY: [&str; 2] = ["MARINA_HOME", "MARINA_TOKEN"];
+const ENVIRONMENT_ONLY: [&str; 3] = ["MARINA_HOME", "MARINA_TEMPORAL_API_KEY", "MARINA_TOKEN"];
 
 /// Holds what the file has under `[models]`.
 pub(super) const MODELS: &str = "MARINA_MODELS";

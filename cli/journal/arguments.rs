@@ -29,6 +29,8 @@ pub(super) enum Action {
     Log(Log),
     /// Show one record in full, with its blobs
     Show { seq: u64 },
+    /// Print one blob's bytes, such as an exported archive or a screenshot
+    Blob { sha256: audit::BlobHash },
     /// List the streams
     Streams,
     /// Count the records, and print the head's hash

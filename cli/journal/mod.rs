@@ -5,7 +5,7 @@ mod output;
 mod rows;
 
 use std::fs::File;
-use std::io::{BufReader, ErrorKind, Write};
+use std::io::{BufReader, ErrorKind, IsTerminal, Write};
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
@@ -39,6 +39,10 @@ fn act(arguments: &Arguments, out: &mut Output) -> Result<(), Error> {
     let written = match &arguments.action {
         Action::Log(options) => log(&open()?, options, out),
         Action::Show { seq } => show(&open()?, *seq, out),
+        Action::Blob { .. } if std::io::stdout().is_terminal() => {
+            return Err(Error::Usage("A blob may not be text. Send it to a file with `>`.".to_owned()));
+        }
+        Action::Blob { sha256 } => out.write_all(&open()?.blob(sha256)?).map_err(audit::Error::Write),
         Action::Streams => {
             out.rows(audit::streams(&open()?)?.iter().map(rows::stream), "The journal is empty.")
         }

@@ -87,6 +87,7 @@ macro_rules! with_aggregate {
             $crate::crew::Crew,
             $crate::approval::Approvals,
             $crate::ledger::Ledger,
+            $crate::sandbox::Sandboxes,
             $crate::worker::Worker
         )
     };

@@ -5,6 +5,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::refusal::Refusal;
+
 /// A program and its arguments. No shell ever reads it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Argv(pub Vec<String>);
@@ -89,6 +91,8 @@ pub struct Plan {
     pub checks: Vec<Check>,
     /// What a reader of the verdict should know, such as "runner: unittest (pytest unavailable)".
     pub notes: Vec<String>,
+    /// The container image that they run in.
+    pub image: Option<String>,
 }
 
 /// Why nothing can be checked, and the way forward.
@@ -125,7 +129,7 @@ pub struct TestCounts {
 }
 
 /// One finished command.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ran {
     pub exit: Exit,
     pub duration_ms: u64,
@@ -161,6 +165,30 @@ pub struct Installation<Output = String> {
     pub exit: Exit,
     pub duration_ms: u64,
     pub output: Output,
+}
+
+impl Exit {
+    /// Whether no further check should start.
+    pub fn halts(&self) -> bool {
+        matches!(self, Self::Cancelled | Self::Broken { .. })
+    }
+}
+
+impl<Output> Installation<Output> {
+    pub fn with_output<Other>(self, output: Other) -> Installation<Other> {
+        let Self { argv, policy, lockfile, lockfile_sha256, exit, duration_ms, .. } = self;
+        Installation { argv, policy, lockfile, lockfile_sha256, exit, duration_ms, output }
+    }
+
+    /// A fault of the machine's is told from an install that failed.
+    pub fn require_success(&self) -> Result<(), Refusal> {
+        let failure = format!("the dependencies were not installed: `{}`: {}", self.argv, self.exit);
+        match self.exit {
+            Exit::Code(0) => Ok(()),
+            Exit::Broken { .. } => Err(Refusal::Infrastructure(failure)),
+            _ => Err(Refusal::Outside(failure)),
+        }
+    }
 }
 
 impl fmt::Display for Exit {

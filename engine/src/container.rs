@@ -19,6 +19,10 @@ const RESERVED_FOLDERS: [&str; 5] = ["dev", "proc", "sys", "tmp", "marina-task"]
 pub enum Runner {
     Local,
     Container(Choices),
+    /// A candidate's checks go to a task queue. Other commands run where they would without a choice.
+    Temporal {
+        queue: String,
+    },
 }
 
 /// What is not chosen is the operator's, or else the usual.
@@ -63,6 +67,8 @@ pub enum Placement {
     Container(Container),
     /// A container is called for, and no image is known. Every command fails.
     Nowhere,
+    /// In the sandbox of the session's creator, which has files of its own.
+    Sandbox,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -89,7 +95,7 @@ pub struct Engine {
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Fault {
-    #[error("The operator requires a container, so commands cannot run on the host.")]
+    #[error("The operator requires a container, so commands cannot run on this host or a worker's.")]
     Required,
     #[error("The operator has chosen the container. A session may change only cpus:, memory: and timeout:.")]
     Fixed,
@@ -140,7 +146,7 @@ impl Choices {
 impl Policy {
     pub fn admit(&self, runner: &Runner) -> Result<(), Fault> {
         match runner {
-            Runner::Local if self.is_required => Err(Fault::Required),
+            Runner::Local | Runner::Temporal { .. } if self.is_required => Err(Fault::Required),
             Runner::Container(choices) if self.is_fixed() && *choices != choices.only_limits() => {
                 Err(Fault::Fixed)
             }
@@ -156,8 +162,8 @@ impl Policy {
             Some(Runner::Container(choices)) if self.is_fixed() => choices.only_limits(),
             Some(Runner::Container(choices)) => choices.clone(),
             _ if self.is_required => Choices::default(),
-            None if usual.image.is_some() => Choices::default(),
-            None | Some(Runner::Local) => return Placement::Host,
+            None | Some(Runner::Temporal { .. }) if usual.image.is_some() => Choices::default(),
+            None | Some(Runner::Local | Runner::Temporal { .. }) => return Placement::Host,
         };
         let Some(image) = own.image.or(usual.image.clone()) else { return Placement::Nowhere };
         Placement::Container(Container {
@@ -170,6 +176,15 @@ impl Policy {
             memory_mb: own.memory_mb.or(usual.memory_mb).unwrap_or(MEMORY_MB),
             timeout_ms: own.timeout_ms.or(usual.timeout_ms),
         })
+    }
+
+    /// The task queue that a candidate's checks go to, if any.
+    pub fn queue<'a>(&self, chosen: Option<&'a Runner>) -> Option<&'a str> {
+        if let Some(Runner::Temporal { queue }) = chosen.filter(|_| !self.is_required) {
+            Some(queue)
+        } else {
+            None
+        }
     }
 
     fn is_fixed(&self) -> bool {
@@ -204,6 +219,9 @@ impl fmt::Display for Placement {
             Self::Host => return f.write_str("on the workspace's host"),
             Self::Nowhere => {
                 return f.write_str("nowhere, since a container is called for and no image is chosen");
+            }
+            Self::Sandbox => {
+                return f.write_str("in the sandbox, whose files are not the workspace's. The host's instruction files are not loaded");
             }
             Self::Container(container) => container,
         };

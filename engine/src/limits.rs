@@ -70,3 +70,9 @@ pub const RUNNING_WORKERS: usize = 32;
 pub const RACERS: usize = 8;
 /// Then a native agent's messages wait for its next task, so that agents cannot keep each other spending.
 pub const TURNS_WITHOUT_A_PERSON: u32 = 20;
+
+pub const SANDBOX_PROJECTS: usize = 64;
+pub const SANDBOX_SERVICES: usize = 32;
+pub const KEPT_PROBES: usize = 50;
+/// A project's archive, compressed.
+pub const ARCHIVE_BYTES: u64 = 32 << 20;

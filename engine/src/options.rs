@@ -71,6 +71,12 @@ pub enum Dependencies {
     Pip,
 }
 
+impl Dependencies {
+    pub fn installs(self) -> bool {
+        !matches!(self, Self::Check | Self::None)
+    }
+}
+
 impl Choices {
     /// Each is also an operator's default, as `MARINA_CODE_VERIFY_<NAME>`.
     pub const NAMES: [&str; 4] = ["scope", "budget", "typecheck", "dependencies"];

@@ -1,5 +1,6 @@
 //! Why a command did nothing. Each message names the cause and the way forward.
 
+use crate::check::NotReady;
 use crate::ids::{ArtifactId, AttemptId, Name, SessionId};
 use crate::resident::Gate;
 use crate::{agent, approval, board, channel, crew, limits, pool, session};
@@ -184,6 +185,10 @@ pub enum Refusal {
     Worker(#[from] crate::worker::Fault),
     #[error(transparent)]
     Container(#[from] crate::container::Fault),
+    #[error(transparent)]
+    Remote(#[from] crate::remote::Fault),
+    #[error(transparent)]
+    Sandbox(#[from] crate::sandbox::Fault),
 
     /// The workspace, the runner or the model provider said no, in its own words.
     #[error("{0}")]
@@ -198,6 +203,12 @@ pub enum Refusal {
     /// A step was taken out of order, or an actor died: a fault in Marina, not in the command.
     #[error("Marina met an internal fault ({0}). Look at `code status` before trying again.")]
     Internal(&'static str),
+}
+
+impl From<NotReady> for Refusal {
+    fn from(NotReady(reason): NotReady) -> Self {
+        Self::Outside(reason)
+    }
 }
 
 impl Refusal {

@@ -17,6 +17,17 @@ pub struct Report {
     pub checks: Vec<CheckResult>,
     pub notes: Vec<String>,
     pub subject: Subject,
+    pub venue: Venue,
+}
+
+/// Where checks ran. By default that is the workspace's host.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Venue {
+    pub image: Option<String>,
+    /// The task queue that they were sent to.
+    pub queue: Option<String>,
+    /// Who answered from that queue.
+    pub worker: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -99,6 +110,10 @@ impl Verdict {
 impl CheckResult {
     fn checks_something(&self) -> bool {
         !matches!(self.check.kind, CheckKind::Whitespace | CheckKind::Other)
+    }
+
+    pub(crate) fn halts(&self) -> bool {
+        self.exit.halts()
     }
 
     pub(crate) fn stored(&self) -> impl Iterator<Item = &Stored> {

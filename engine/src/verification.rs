@@ -6,14 +6,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::aggregate::{Aggregate, Fact, Stamp};
 use crate::allowlist;
-use crate::check::{Check, Exit, Installation, Plan, Step};
+use crate::check::{Check, Installation, Plan, Step};
 use crate::ids::{BlobId, SessionId};
 use crate::options::Options;
 use crate::recipe::Recipe;
 use crate::refusal::Refusal;
+use crate::remote::{Receipt, StoredReceipt};
 use crate::subject::Subject;
 use crate::text::Stored;
-use crate::verdict::{CheckResult, Report, State, Verdict};
+use crate::verdict::{CheckResult, Report, State, Venue, Verdict};
 
 /// What is to be checked, and how.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,6 +52,8 @@ pub struct Verification {
     installation: Option<Installation<Stored>>,
     plan: Plan,
     results: Vec<CheckResult>,
+    queue: Option<String>,
+    worker: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -62,6 +65,8 @@ enum Phase {
     Installing,
     BetweenChecks,
     Checking,
+    /// Its checks are, or may be, on a task queue. That outlasts a crash.
+    Delegated,
     Concluded(Verdict),
     Interrupted,
 }
@@ -80,6 +85,9 @@ pub enum Command {
     StartNextCheck,
     FinishCheck(CheckResult),
     Conclude,
+    /// To this task queue.
+    Delegate(String),
+    Collect(Box<StoredReceipt>),
     /// Ends the request early, as `not_run` or `error`.
     GiveUp(Verdict),
     Recover,
@@ -101,6 +109,10 @@ pub enum Event {
     VerificationConcluded(Verdict),
     /// Marina died meanwhile. If a process had started, its outcome is unknown.
     VerificationInterrupted,
+    ChecksDelegated {
+        queue: String,
+    },
+    ReceiptCollected(Box<StoredReceipt>),
 }
 
 impl Verification {
@@ -113,6 +125,11 @@ impl Verification {
             installation: self.installation.clone(),
             checks: self.results.clone(),
             notes: self.plan.notes.clone(),
+            venue: Venue {
+                image: self.plan.image.clone(),
+                queue: self.queue.clone(),
+                worker: self.worker.clone(),
+            },
             subject: self
                 .subject
                 .clone()
@@ -122,9 +139,32 @@ impl Verification {
 
     /// Checks go on after a failure, so that one run shows all that is wrong.
     pub fn next_check(&self) -> Option<&Check> {
-        let halted =
-            self.results.iter().any(|result| matches!(result.exit, Exit::Cancelled | Exit::Broken { .. }));
-        self.plan.checks.get(self.results.len()).filter(|_| !halted)
+        self.plan.checks.get(self.results.len()).filter(|_| !self.results.iter().any(CheckResult::halts))
+    }
+
+    pub fn is_delegated(&self) -> bool {
+        self.phase == Phase::Delegated
+    }
+
+    fn judge(&self, results: &[CheckResult]) -> Verdict {
+        Verdict::of(
+            results,
+            self.order.as_ref().is_some_and(|order| order.recipe.0.contains(&Step::Detected)),
+        )
+    }
+
+    /// Why the verdict is made here: a worker only reports, so every machine judges by the same rules.
+    fn collect(&self, receipt: Box<StoredReceipt>) -> Result<Vec<Event>, Refusal> {
+        let candidate = self.subject.as_ref().and_then(Subject::candidate);
+        let tree = &candidate.ok_or(Refusal::Internal("only a candidate is delegated"))?.capture.tree;
+        let verdict = receipt.objection(tree).unwrap_or_else(|| self.judge(&receipt.results));
+        let moved = (!receipt.altered.is_empty())
+            .then(|| Event::SubjectIdentified(Subject::Moving { paths: receipt.altered.clone() }));
+        Ok([Event::ReceiptCollected(receipt)]
+            .into_iter()
+            .chain(moved)
+            .chain([Event::VerificationConcluded(verdict)])
+            .collect())
     }
 }
 
@@ -154,10 +194,10 @@ impl Aggregate for Verification {
                 Event::CheckFinished(result)
             }
             (Phase::BetweenChecks, Command::Conclude) if self.next_check().is_none() => {
-                let tests_expected =
-                    self.order.as_ref().is_some_and(|order| order.recipe.0.contains(&Step::Detected));
-                Event::VerificationConcluded(Verdict::of(&self.results, tests_expected))
+                Event::VerificationConcluded(self.judge(&self.results))
             }
+            (Phase::Preparing, Command::Delegate(queue)) => Event::ChecksDelegated { queue },
+            (Phase::Delegated, Command::Collect(receipt)) => return self.collect(receipt),
             (_, Command::GiveUp(verdict))
                 if is_open && matches!(verdict.state, State::NotRun | State::Error) =>
             {
@@ -186,6 +226,14 @@ impl Aggregate for Verification {
             }
             Event::VerificationConcluded(verdict) => self.phase = Phase::Concluded(verdict.clone()),
             Event::VerificationInterrupted => self.phase = Phase::Interrupted,
+            Event::ChecksDelegated { queue } => {
+                (self.phase, self.queue) = (Phase::Delegated, Some(queue.clone()))
+            }
+            Event::ReceiptCollected(receipt) => {
+                let Receipt { worker, installation, plan, results, .. } = (**receipt).clone();
+                (self.worker, self.installation, self.plan, self.results) =
+                    (Some(worker), installation, plan, results);
+            }
         }
     }
 
@@ -211,6 +259,16 @@ impl Fact for Event {
         match self {
             Self::CheckFinished(result) => result.stored().filter_map(Stored::blob).collect(),
             Self::InstallFinished(Some(installation)) => installation.output.blob().into_iter().collect(),
+            Self::ReceiptCollected(receipt) => {
+                let installed = receipt.installation.iter().map(|installation| &installation.output);
+                receipt
+                    .results
+                    .iter()
+                    .flat_map(CheckResult::stored)
+                    .chain(installed)
+                    .filter_map(Stored::blob)
+                    .collect()
+            }
             _ => Vec::new(),
         }
     }

@@ -31,6 +31,7 @@ const AGGREGATES: &[fn(Update) -> Vec<String>] = &[
     faults::<agent::Agent>,
     faults::<crew::Crew>,
     faults::<approval::Approvals>,
+    faults::<marina_engine::sandbox::Sandboxes>,
     faults::<marina_engine::ledger::Ledger>,
     faults::<marina_engine::worker::Worker>,
 ];

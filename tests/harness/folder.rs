@@ -121,6 +121,10 @@ impl Folder for Place {
         unsimulated()
     }
 
+    fn read_bytes(&self, _: &str, _: u64) -> Result<(Vec<u8>, FileDigest), Refusal> {
+        unsimulated()
+    }
+
     fn search(&self, _: &str, _: Option<&str>) -> Result<Matches, Refusal> {
         unsimulated()
     }
@@ -319,7 +323,7 @@ impl Site for Place {
     }
 
     fn plan(&self, _: &[Step], _: &[String], _: Options, _: &Cancel) -> Result<Plan, NotReady> {
-        Ok(Plan { checks: vec![test()], notes: Vec::new() })
+        Ok(Plan { checks: vec![test()], ..Plan::default() })
     }
 
     fn run(&self, _: &Check, cancel: &Cancel) -> Ran {

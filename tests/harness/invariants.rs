@@ -106,6 +106,7 @@ fn effects_follow_intents(timeline: &[Seen]) -> Result<(), String> {
                 }
                 Intent::FetchImage(_) => panic!("{intent}, though it has no containers"),
                 Intent::Mcp(exchange) => panic!("{exchange}, though this machine has no server"),
+                Intent::Sandbox(action) => panic!("{action}, though this machine has no sandbox"),
             },
             (_, Some(Event::EffectEnded { id, .. }), _) => {
                 drop((unused.remove(&key(id.0)), proving.remove(&key(id.0))))

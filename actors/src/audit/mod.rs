@@ -14,7 +14,7 @@ mod summary;
 mod uncertain;
 mod verify;
 
-pub use marina_journal::{Audit, Comparison, Record, RecordHash, Repair, repair};
+pub use marina_journal::{Audit, BlobHash, Comparison, Record, RecordHash, Repair, repair};
 
 pub use self::blame::{Blame, Change, blame};
 pub use self::error::Error;

@@ -7,7 +7,7 @@ use marina_engine::verification::Command;
 use marina_engine::workspace::{self, Workspace};
 
 use super::request::Request;
-use super::{Bench, attempt_changes, changed_paths};
+use super::{Bench, attempt_changes, changed_paths, remote};
 use crate::scope::Scope;
 
 pub(super) async fn check(request: &Request) -> Result<(), Refusal> {
@@ -19,6 +19,9 @@ pub(super) async fn check(request: &Request) -> Result<(), Refusal> {
     drop(turn);
 
     let candidate = keep(scope, capture.clone(), request.id.0.clone()).await?;
+    if let Some(queue) = scope.queue() {
+        return remote::check(request, queue, candidate, changed).await;
+    }
     let bench = Bench {
         permit: &request.permit,
         site: scope.in_folder(move |folder| folder.copy_candidate(&capture)).await?,

@@ -4,11 +4,12 @@ mod candidate;
 mod delivery;
 mod live;
 mod proof;
+mod remote;
 mod request;
 
 use std::sync::Arc;
 
-use marina_engine::check::{Check, Installation, NotReady, Plan, Step};
+use marina_engine::check::{Check, Installation, NotReady, Plan, Ran, Step};
 use marina_engine::ids::ArtifactId;
 use marina_engine::options::{Dependencies, Options};
 use marina_engine::refusal::Refusal;
@@ -20,7 +21,8 @@ use marina_engine::workspace;
 
 pub(crate) use self::delivery::Delivery;
 pub(crate) use self::proof::prove;
-pub(crate) use self::request::verify;
+pub(crate) use self::request::{resume, verify};
+use crate::marina::Shared;
 use crate::scope::{Permit, Scope};
 use crate::seams::{Cancel, Site};
 
@@ -56,32 +58,19 @@ impl Bench<'_> {
         &self,
         dependencies: Dependencies,
     ) -> Result<Result<Option<Installation<Stored>>, NotReady>, Refusal> {
-        let Installation { argv, policy, lockfile, lockfile_sha256, exit, duration_ms, output } =
-            match self.call(move |site, cancel| site.install(dependencies, cancel)).await? {
-                Ok(Some(installation)) => installation,
-                nothing => return Ok(nothing.map(|_| None)),
-            };
-        let output = self.permit.scope.shared().store_text(output).await?;
-        Ok(Ok(Some(Installation { argv, policy, lockfile, lockfile_sha256, exit, duration_ms, output })))
+        let installation = match self.call(move |site, cancel| site.install(dependencies, cancel)).await? {
+            Ok(Some(installation)) => installation,
+            nothing => return Ok(nothing.map(|_| None)),
+        };
+        let output = self.permit.scope.shared().store_text(installation.output.clone()).await?;
+        Ok(Ok(Some(installation.with_output(output))))
     }
 
     pub(crate) async fn run(&self, check: Check) -> Result<CheckResult, Refusal> {
         let scope = &self.permit.scope;
         scope.announce(Notice::CheckStarted(check.argv.clone()));
         let (ran, check) = self.call(move |site, cancel| (site.run(&check, cancel), check)).await?;
-        let cases = match ran.cases.and_then(|cases| serde_json::to_string(&cases).ok()) {
-            Some(json) => Some(scope.shared().store_text(json).await?),
-            None => None,
-        };
-        let output = scope.shared().store_text(ran.output).await?;
-        Ok(CheckResult {
-            check,
-            exit: ran.exit,
-            duration_ms: ran.duration_ms,
-            tests: ran.tests,
-            output,
-            cases,
-        })
+        store_result(scope.shared(), check, ran).await
     }
 
     /// Removes a copy away from the actors' thread, and returns `result` once it is gone.
@@ -89,6 +78,15 @@ impl Bench<'_> {
         let site = self.site;
         self.permit.scope.shared().ground.blocking(move || drop(site)).await.and(result)
     }
+}
+
+pub(crate) async fn store_result(shared: &Shared, check: Check, ran: Ran) -> Result<CheckResult, Refusal> {
+    let Ran { exit, duration_ms, output, tests, cases } = ran;
+    let cases = match cases.and_then(|cases| serde_json::to_string(&cases).ok()) {
+        Some(json) => Some(shared.store_text(json).await?),
+        None => None,
+    };
+    Ok(CheckResult { check, exit, duration_ms, tests, output: shared.store_text(output).await?, cases })
 }
 
 /// Waits for the workspace's one place for a verification, which also owns its scratch directory.

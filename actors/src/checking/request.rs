@@ -2,17 +2,16 @@
 
 use std::sync::Arc;
 
-use marina_engine::check::{Exit, NotReady};
 use marina_engine::ids::ArtifactId;
-use marina_engine::options::Dependencies;
 use marina_engine::refusal::Refusal;
+use marina_engine::remote::Fault;
 use marina_engine::reply::Reply;
-use marina_engine::session::{Body, Intent, Kind};
+use marina_engine::session::{Body, Intent, Kind, Outcome};
 use marina_engine::verdict::{State, Verdict};
 use marina_engine::verification::{Command, Order, Target, Verification};
 use marina_engine::{workspace, world};
 
-use super::{Bench, Delivery, candidate, delivery, free_slot, live, take_slot};
+use super::{Bench, Delivery, candidate, delivery, free_slot, live, remote, take_slot};
 use crate::registry::Handle;
 use crate::scope::{Attendance, Permit, Scope, produced};
 
@@ -71,8 +70,7 @@ async fn see_through(
 ) -> Result<Reply, Refusal> {
     let scope = permit.scope.clone();
     let concluded = permit.carry_out(|permit| async {
-        let actor = scope.shared().actors.get::<Verification>(&id.0).await?;
-        let request = Request { permit, id: id.clone(), order: order.clone(), actor };
+        let request = Request::open(permit, id.clone(), order.clone()).await?;
         request.record(Command::Request { session: scope.id.clone(), order }).await?;
         let checked = match (&request.order.target, delivery) {
             (_, Some(delivery)) => delivery::check(&request, delivery).await,
@@ -80,25 +78,48 @@ async fn see_through(
             (Target::Live, None) => live::check(&request).await,
             (Target::Delivery { .. }, None) => Err(Refusal::Internal("a delivery has no manifest")),
         };
-        let last = match checked {
-            Ok(()) => Command::Conclude,
-            // The source or the environment was declined, which is neither a fault nor a failure.
-            Err(Refusal::Outside(reason)) => Command::GiveUp(Verdict::new(State::NotRun, reason)),
-            Err(fault) => Command::GiveUp(Verdict::new(State::Error, fault.to_string())),
-        };
-        request.record(last).await?;
-        let report = request
-            .actor
-            .read(Verification::report)
-            .ok_or(Refusal::Internal("a verification has no verdict"))?;
-        Ok(produced(request.id, Body::Verification(Box::new(report))))
+        request.conclude(checked).await
     });
     let concluded = concluded.await;
     release(&scope, &id).await?;
     scope.open_artifact(&concluded?).await.map(Reply::Checked)
 }
 
+/// Collects the result of a request that was on a task queue when Marina last ended.
+pub(crate) async fn resume(permit: Permit, id: ArtifactId, order: Order) -> Result<Reply, Refusal> {
+    let scope = permit.scope.clone();
+    let concluded = permit.carry_out(|permit| async {
+        let request = Request::open(permit, id, order).await?;
+        request.conclude(remote::collect(&request).await).await
+    });
+    scope.open_artifact(&concluded.await?).await.map(Reply::Checked)
+}
+
 impl Request {
+    async fn open(permit: Arc<Permit>, id: ArtifactId, order: Order) -> Result<Self, Refusal> {
+        let actor = permit.scope.shared().actors.get::<Verification>(&id.0).await?;
+        Ok(Self { permit, id, order, actor })
+    }
+
+    async fn conclude(&self, checked: Result<(), Refusal>) -> Result<(Outcome, ArtifactId), Refusal> {
+        match checked {
+            // A worker's receipt is judged as it is recorded.
+            Ok(()) if self.actor.read(Verification::report).is_some() => {}
+            Ok(()) => self.record(Command::Conclude).await?,
+            Err(left @ Refusal::Remote(Fault::Left)) => return Err(left),
+            // The source or the environment was declined, which is neither a fault nor a failure.
+            Err(Refusal::Outside(reason)) => {
+                self.record(Command::GiveUp(Verdict::new(State::NotRun, reason))).await?
+            }
+            Err(fault) => self.record(Command::GiveUp(Verdict::new(State::Error, fault.to_string()))).await?,
+        }
+        let report = self
+            .actor
+            .read(Verification::report)
+            .ok_or(Refusal::Internal("a verification has no verdict"))?;
+        Ok(produced(self.id.clone(), Body::Verification(Box::new(report))))
+    }
+
     pub(super) fn scope(&self) -> &Scope {
         &self.permit.scope
     }
@@ -110,10 +131,10 @@ impl Request {
     /// Installs, plans and runs every check, each with its own intent.
     pub(super) async fn run_checks(&self, bench: &Bench<'_>, changed: &[String]) -> Result<(), Refusal> {
         let Order { target, recipe, options } = &self.order;
-        if !matches!(options.dependencies, Dependencies::Check | Dependencies::None) {
+        if options.dependencies.installs() {
             self.install(bench).await?;
         }
-        let plan = bench.plan(&recipe.0, changed, *options).await?.map_err(declined)?;
+        let plan = bench.plan(&recipe.0, changed, *options).await??;
         self.record(Command::Adopt(plan)).await?;
         while let Some(check) = self.actor.read(|request| request.next_check().cloned()) {
             // A copy is out of everyone's way, so only live checks keep writers waiting.
@@ -132,17 +153,6 @@ impl Request {
         let installed = bench.install(self.order.options.dependencies).await?;
         self.record(Command::FinishInstall(installed.clone().unwrap_or_default())).await?;
         self.permit.require_authority()?;
-        let Some(installation) = installed.map_err(declined)? else { return Ok(()) };
-        let failure =
-            format!("the dependencies were not installed: `{}`: {}", installation.argv, installation.exit);
-        match installation.exit {
-            Exit::Code(0) => Ok(()),
-            Exit::Broken { .. } => Err(Refusal::Infrastructure(failure)),
-            _ => Err(Refusal::Outside(failure)),
-        }
+        installed?.map_or(Ok(()), |installation| installation.require_success())
     }
-}
-
-fn declined(NotReady(reason): NotReady) -> Refusal {
-    Refusal::Outside(reason)
 }

@@ -124,6 +124,11 @@ pub(crate) fn brief(
 /// What follows a brief where there are folders of task data.
 pub(crate) fn data_briefing(roots: &DataRoots, placement: &Placement) -> String {
     match [roots.lines(), placement.data_lines(roots)].concat().join("\n") {
+        _ if *placement == Placement::Sandbox => {
+            format!(
+                "\nCommands run {placement}. Any command may run there; the other tools see only the workspace."
+            )
+        }
         lines if lines.is_empty() => lines,
         lines => format!(
             "\nTask data is outside the project. Give its absolute paths to files, read and search, and for outputs to write and edit.\n{lines}"

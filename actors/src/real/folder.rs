@@ -29,8 +29,9 @@ use marina_engine::transcript::Image;
 #[derive(Clone)]
 pub(super) struct HostFolder {
     shares_credentials: bool,
+    is_sandboxed: bool,
     root: PathBuf,
-    workspace: Workspace,
+    pub(super) workspace: Workspace,
     runner: Runner,
     /// Where copies go, one at a time. The path is always the same, since build caches are keyed on it.
     scratch: PathBuf,
@@ -73,6 +74,7 @@ impl HostFolder {
         };
         Self {
             root: root.into(),
+            is_sandboxed: false,
             shares_credentials: guards.shares_credentials,
             runner: Runner::new(root.into(), cache_dir, *check_time_limit).within(fence).with_containers(
                 Containers { data_roots: data_roots.clone(), ..settings.containers.clone() },
@@ -81,6 +83,23 @@ impl HostFolder {
             data: DataFolder::all(data_roots, workspace),
             scratch,
         }
+    }
+
+    pub(super) fn placed_at(&self, placement: &Placement) -> Self {
+        let (runner, is_sandboxed) =
+            (self.runner.placed(placement.clone()), *placement == Placement::Sandbox);
+        Self { runner, is_sandboxed, ..self.clone() }
+    }
+
+    pub(super) fn lay_out_candidate(
+        &self,
+        capture: &Capture,
+        explain: fn(Error) -> Error,
+    ) -> Result<Arc<dyn Site>, Refusal> {
+        let scratch = self.scratch()?;
+        let copy =
+            self.workspace.lay_out_candidate(capture, scratch.path()).map_err(explain).map_err(refused)?;
+        Ok(self.site(copy.project_dir().to_owned(), Purpose::Candidate, Some(copy), scratch))
     }
 
     /// The data root that a path is in, if any.
@@ -112,7 +131,7 @@ impl HostFolder {
     }
 }
 
-fn user_cache() -> Option<PathBuf> {
+pub(super) fn user_cache() -> Option<PathBuf> {
     let named = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
     Some(named.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("marina"))
 }
@@ -127,10 +146,7 @@ impl Folder for HostFolder {
     }
 
     fn placed(self: Arc<Self>, placement: &Placement) -> Arc<dyn Folder> {
-        if *placement == Placement::Host {
-            return self;
-        }
-        Arc::new(Self { runner: self.runner.placed(placement.clone()), ..(*self).clone() })
+        if *placement == Placement::Host { self } else { Arc::new(self.placed_at(placement)) }
     }
 
     fn container_engine(&self, image: &str) -> Result<Engine, String> {
@@ -172,11 +188,15 @@ impl Folder for HostFolder {
         self.workspace.read_whole(path, limit_bytes).map_err(refused)
     }
 
+    fn read_bytes(&self, path: &str, limit_bytes: u64) -> Result<(Vec<u8>, FileDigest), Refusal> {
+        match self.data_at(Some(path)) {
+            Some(data) => data.read_bytes(path, limit_bytes),
+            None => self.workspace.read_bytes(path, limit_bytes).map_err(refused),
+        }
+    }
+
     fn image(&self, path: &str) -> Result<(Image, FileDigest), Refusal> {
-        let (bytes, digest) = match self.data_at(Some(path)) {
-            Some(data) => data.read_bytes(path, IMAGE_BYTES)?,
-            None => self.workspace.read_bytes(path, IMAGE_BYTES).map_err(refused)?,
-        };
+        let (bytes, digest) = self.read_bytes(path, IMAGE_BYTES)?;
         let media_type = infer::get(&bytes).map(|kind| kind.mime_type());
         let media_type =
             media_type.filter(|found| ["image/png", "image/jpeg", "image/gif", "image/webp"].contains(found));
@@ -186,7 +206,7 @@ impl Folder for HostFolder {
     }
 
     fn instructions(&self, path: &str) -> Vec<Instruction> {
-        instructions::along(&self.root, path)
+        if self.is_sandboxed { Vec::new() } else { instructions::along(&self.root, path) }
     }
 
     fn search(&self, query: &str, path: Option<&str>) -> Result<Matches, Refusal> {
@@ -295,9 +315,7 @@ impl Folder for HostFolder {
     }
 
     fn copy_candidate(&self, capture: &Capture) -> Result<Arc<dyn Site>, Refusal> {
-        let scratch = self.scratch()?;
-        let copy = self.workspace.lay_out_candidate(capture, scratch.path()).map_err(refused)?;
-        Ok(self.site(copy.project_dir().to_owned(), Purpose::Candidate, Some(copy), scratch))
+        self.lay_out_candidate(capture, |error| error)
     }
 
     fn copy_files(&self, paths: &[String]) -> Result<(Arc<dyn Site>, Vec<FileDigest>), Refusal> {

@@ -4,6 +4,10 @@ mod data_roots;
 mod folder;
 mod instructions;
 mod projects;
+#[cfg(feature = "temporal")]
+mod queues;
+#[cfg(feature = "temporal")]
+mod remote_worker;
 mod site;
 mod snapshots;
 mod store;
@@ -31,9 +35,13 @@ use parking_lot::Mutex;
 
 pub use self::data_roots::data_roots;
 use self::folder::HostFolder;
+#[cfg(feature = "temporal")]
+pub use self::remote_worker::RemoteWorker;
 pub(crate) use self::snapshots::Snapshots;
 use self::store::Disk;
-use crate::seams::{Clock, Effects, Folder, Ids, NativeLine, Pending, Seams};
+use crate::seams::{Clock, Effects, Folder, Ids, NativeLine, Pending, Queues, Sandboxes, Seams};
+use marina_engine::{remote, sandbox};
+pub use marina_sandbox::{FlywheelSettings as Flywheel, Settings as SandboxSettings};
 
 pub struct Settings {
     /// Holds the journal, and whatever else this world keeps.
@@ -48,6 +56,20 @@ pub struct Settings {
     pub models: Models,
     pub mcp: marina_mcp::Servers,
     pub natives: Option<NativeSettings>,
+    pub temporal: Temporal,
+    pub sandboxes: SandboxSettings,
+}
+
+/// Remote verification.
+#[derive(Clone, Default)]
+pub struct Temporal {
+    pub address: String,
+    pub namespace: String,
+    pub api_key: Option<String>,
+    /// The Git remote that trees travel through. Without one there is no remote verification.
+    pub trees: Option<String>,
+    /// A worker that is silent for this long is lost.
+    pub silence: Duration,
 }
 
 /// What checks and agents are kept from. The default is the strictest.
@@ -61,7 +83,14 @@ pub struct Guards {
 
 pub fn seams(settings: Settings) -> Result<Seams, JournalError> {
     let store = Arc::new(Disk::open(&settings.state_dir.join("journal"))?);
-    let effects = Arc::new(Machine { settings, folders: Mutex::default() });
+    #[cfg(feature = "temporal")]
+    let queues = queues::TemporalQueues::new(&settings)
+        .map(|queues| Arc::new(queues) as _)
+        .ok_or(remote::Fault::NoTrees);
+    #[cfg(not(feature = "temporal"))]
+    let queues = Err(remote::Fault::NotBuilt);
+    let sandboxes = settings.sandboxes.providers(&settings.containers);
+    let effects = Arc::new(Machine { settings, folders: Mutex::default(), queues, sandboxes });
     Ok(Seams { store, effects, clock: Arc::new(WallClock), ids: Arc::new(RandomIds) })
 }
 
@@ -72,6 +101,9 @@ fn outside(error: impl Display) -> Refusal {
 struct Machine {
     settings: Settings,
     folders: Mutex<HashMap<String, Arc<dyn Folder>>>,
+    queues: Result<Arc<dyn Queues>, remote::Fault>,
+    /// The first is the one for new sandboxes.
+    sandboxes: Vec<Arc<dyn Sandboxes>>,
 }
 
 impl Effects for Machine {
@@ -135,8 +167,19 @@ impl Effects for Machine {
         marina_native::start(launch, settings).map_err(outside)
     }
 
+    fn queues(&self) -> Result<Arc<dyn Queues>, Refusal> {
+        Ok(self.queues.clone()?)
+    }
+
+    fn sandboxes(&self, provider: Option<sandbox::Provider>) -> Result<Arc<dyn Sandboxes>, Refusal> {
+        let found = self.sandboxes.iter().find(|known| provider.is_none_or(|wanted| known.kind() == wanted));
+        Ok(found.cloned().ok_or(sandbox::Fault::NoToken)?)
+    }
+
     fn secrets(&self) -> Vec<String> {
-        [self.settings.models.secrets(), self.settings.mcp.secrets()].concat()
+        let Settings { models, mcp, temporal, sandboxes, .. } = &self.settings;
+        let keys = temporal.api_key.iter().chain(sandboxes.flywheel.iter().map(|flywheel| &flywheel.token));
+        [models.secrets(), mcp.secrets(), keys.cloned().collect()].concat()
     }
 }
 

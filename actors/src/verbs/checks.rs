@@ -21,7 +21,7 @@ pub(super) async fn run(scope: &Scope, step: Step) -> Result<Reply, Refusal> {
             checking::changed_paths(scope, None).await?,
             Options { scope: Tests::Full, ..Options::default() },
         );
-        let plan = bench.plan(&steps, &changed, options).await?.map_err(|why| Refusal::Outside(why.0))?;
+        let plan = bench.plan(&steps, &changed, options).await??;
         let check = plan.checks.into_iter().next().ok_or(Refusal::Internal("a step named no command"))?;
         allowlist::classify(&check.argv)?;
         Ok(produced(scope.shared().new_artifact_id(Kind::Output), Body::Output(bench.run(check).await?)))

@@ -34,6 +34,7 @@ pub(crate) use self::changes::{merge, take_checkpoint};
 pub(crate) use self::review::{submit, submitted_attempt};
 pub(crate) use self::sessions::{by_id as session_by_id, find as find_session, start as start_session};
 use crate::caller::Caller;
+use crate::sandboxes;
 
 pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Reply, Refusal> {
     let scope = || caller.scope();
@@ -127,6 +128,9 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
         Request::Crews(request) => Box::pin(crews::handle(caller, request)).await.map(Reply::World),
         Request::Agents(request) => Box::pin(agents::handle(caller, request)).await.map(Reply::World),
         Request::Workers(request) => Box::pin(workers::handle(caller, request)).await,
+        Request::Sandboxes(request) => Box::pin(sandboxes::lifecycle(&scope().await?, request)).await,
+        Request::Projects(request) => Box::pin(sandboxes::projects(&scope().await?, request)).await,
+        Request::Services(request) => Box::pin(sandboxes::services(&scope().await?, request)).await,
         Request::Memories(request) => memories::handle(caller, request).await.map(Reply::World),
         Request::Residents(request) => residents::handle(caller, request).await.map(Reply::World),
     }

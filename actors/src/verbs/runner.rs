@@ -16,6 +16,9 @@ pub(super) async fn choose(scope: &Scope, runner: Option<Runner>) -> Result<Repl
         policy.admit(&runner)?;
         scope.session.check(&scope.caller.name, Command::ChooseRunner(runner.clone()))?;
         placement = policy.place(Some(&runner));
+        if let Runner::Temporal { queue } = &runner {
+            scope.shared().seams.effects.queues()?.workers(queue).await?;
+        }
         if let Placement::Container(Container { image, .. }) = &placement {
             fetch(scope, image.clone()).await.map_err(|why| match why {
                 Refusal::Infrastructure(why) => {
@@ -30,18 +33,23 @@ pub(super) async fn choose(scope: &Scope, runner: Option<Runner>) -> Result<Repl
 }
 
 pub(super) async fn view(scope: &Scope, placement: Placement) -> Result<RunnerView, Refusal> {
-    let Placement::Container(Container { image, .. }) = placement.clone() else {
-        return Ok(RunnerView { placement, engine: None });
-    };
-    let engine = scope.in_folder(move |folder| Ok(folder.container_engine(&image))).await?;
-    Ok(RunnerView { placement, engine: Some(engine) })
+    let mut view = RunnerView { placement, engine: None, queue: None };
+    if let Placement::Container(Container { image, .. }) = view.placement.clone() {
+        view.engine = Some(scope.in_folder(move |folder| Ok(folder.container_engine(&image))).await?);
+    }
+    if let Some(queue) = scope.queue() {
+        let workers = async { scope.shared().seams.effects.queues()?.workers(&queue).await };
+        let workers = workers.await.map_err(|why| why.to_string());
+        view.queue = Some((queue, workers));
+    }
+    Ok(view)
 }
 
 async fn fetch(scope: &Scope, image: String) -> Result<(), Refusal> {
     let intent = Intent::FetchImage(image.clone());
     let effect = |permit: Arc<Permit>| {
         scope.in_folder(move |folder| {
-            let mut progress = |line: &str| permit.scope.announce(Notice::Pulling(line.to_owned()));
+            let mut progress = |line: &str| permit.scope.announce(Notice::Progress(line.to_owned()));
             folder.fetch_image(&image, &mut progress, &permit.cancel).map(|()| (Outcome::Done, ()))
         })
     };

@@ -4,10 +4,10 @@ use super::checks::{self, Detail};
 use super::{Document, Tone, files, time};
 use crate::mcp::{Action, Exchange};
 use crate::reply::Opened;
-use crate::session::{Artifact, Body, Kind, RequestState};
-use crate::text::head_and_tail;
+use crate::session::{Artifact, Body, Export, Kind, RequestState};
+use crate::text::{count, head_and_tail};
 
-const MCP_SHOWN_BYTES: usize = 24 << 10;
+const SHOWN_BYTES: usize = 24 << 10;
 
 pub(super) fn list(kind: Option<Kind>, artifacts: &[Artifact], omitted: usize) -> Document {
     let rows = artifacts
@@ -43,6 +43,19 @@ pub(super) fn contents(Opened { artifact, texts, proof }: &Opened, detail: Detai
             Document::of(Tone::Plain, artifact.body.headline())
                 .then(files::stat(files))
                 .and(Tone::Diff, first_text)
+        }
+        Body::Export { kind, title, blob, bytes } => {
+            let ending = match kind {
+                Export::Patch => "patch",
+                Export::Archive => "tar.gz",
+                Export::Screenshot => "png",
+            };
+            Document::of(Tone::Plain, format!("{}: {title}, {}", artifact.id, count(*bytes, "byte")))
+                .and(Tone::Diff, head_and_tail(first_text, SHOWN_BYTES))
+                .and(
+                    Tone::Quiet,
+                    format!("To save it: marina journal blob {blob} > {}.{ending}", artifact.id),
+                )
         }
         Body::Archive { .. } => Document::of(Tone::Plain, first_text),
         Body::Visual { image, question, model, .. } => {
@@ -88,8 +101,8 @@ fn answer(artifact: &Artifact, exchange: &Exchange, is_error: bool, text: &str, 
         (Detail::Everything, Action::Call { arguments, .. }) => {
             heading.and(Tone::Quiet, format!("Arguments: {arguments}")).and(Tone::Plain, text)
         }
-        (Detail::Failures, _) if text.len() > MCP_SHOWN_BYTES => heading
-            .and(Tone::Plain, head_and_tail(text, MCP_SHOWN_BYTES))
+        (Detail::Failures, _) if text.len() > SHOWN_BYTES => heading
+            .and(Tone::Plain, head_and_tail(text, SHOWN_BYTES))
             .and(Tone::Quiet, format!("The rest: code show {id} lines:<first-last>")),
         _ => heading.and(Tone::Plain, text),
     }

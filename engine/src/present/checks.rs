@@ -53,6 +53,9 @@ pub(super) fn report(id: &ArtifactId, report: &Report, outputs: &[String], detai
         );
     }
     document = document.then(results(id, &report.checks, outputs, detail));
+    if let Some((worker, queue)) = report.venue.worker.as_ref().zip(report.venue.queue.as_ref()) {
+        document.push(Tone::Quiet, format!("checked by the worker {worker}, from the queue {queue}"));
+    }
     for note in &report.notes {
         document.push(Tone::Quiet, note);
     }

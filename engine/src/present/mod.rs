@@ -9,6 +9,7 @@ mod help;
 mod models;
 mod progress;
 mod runner;
+mod sandbox;
 mod sessions;
 mod workers;
 mod world;
@@ -27,6 +28,7 @@ pub fn reply(reply: &Reply) -> Document {
     let plain = |text: String| Document::of(Tone::Plain, text);
     match reply {
         Reply::World(reply) => world::reply(reply),
+        Reply::Sandbox(reply) => sandbox::reply(reply),
         Reply::Held(approval) => world::held(approval),
         Reply::Started(session) | Reply::Entered { session, is_new: true, .. } => sessions::started(session),
         Reply::Resumed { session, now } | Reply::Entered { session, now, .. } => {

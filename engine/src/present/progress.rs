@@ -41,7 +41,7 @@ fn notice(Heard { by, notice, .. }: &Heard) -> Document {
         Notice::Proving(role) => {
             Document::of(Tone::Quiet, format!("· comparing: {}", role.to_string().to_lowercase()))
         }
-        Notice::Pulling(line) => Document::of(Tone::Quiet, format!("· {line}")),
+        Notice::Progress(line) => Document::of(Tone::Quiet, format!("· {line}")),
         Notice::WaitingForWorkspace => {
             Document::of(Tone::Quiet, "· waiting for another command in this folder")
         }

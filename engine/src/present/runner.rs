@@ -3,13 +3,26 @@
 use super::{Document, Tone};
 use crate::container::{Container, Fault, Placement};
 use crate::reply::RunnerView;
+use crate::text::names;
 
 pub(super) fn view(view: &RunnerView) -> Document {
     facts(view).and(Tone::Bad, problem(view).unwrap_or_default())
 }
 
-pub(super) fn facts(RunnerView { placement, engine }: &RunnerView) -> Document {
+pub(super) fn facts(RunnerView { placement, engine, queue }: &RunnerView) -> Document {
     let mut document = Document::of(Tone::Plain, format!("Commands run: {placement}"));
+    if let Some((queue, workers)) = queue {
+        document.push(
+            Tone::Plain,
+            format!("A candidate's checks run: on the workers of Temporal's queue {queue}"),
+        );
+        match workers.as_deref() {
+            Ok([]) => document
+                .push(Tone::Warning, "No worker is there, so checks will wait. `marina worker` starts one."),
+            Ok(workers) => document.push(Tone::Plain, format!("Workers seen lately: {}", names(workers))),
+            Err(_) => {}
+        }
+    }
     let Some(Ok(engine)) = engine else { return document };
     document.push(Tone::Plain, format!("Engine: {}, with its images in {}", engine.program, engine.storage));
     if engine.is_storage_temporary {
@@ -31,6 +44,6 @@ pub(super) fn problem(view: &RunnerView) -> Option<String> {
                 "The image {image} is not here, and runs never pull. `code workspace runner container` pulls the operator's."
             ))
         }
-        _ => None,
+        _ => view.queue.as_ref().and_then(|(_, workers)| workers.clone().err()),
     }
 }

@@ -1,9 +1,11 @@
 //! What commands answer, and what the world announces meanwhile. Only the edges make text of these.
 
 mod activity;
+mod sandbox;
 mod world;
 
 pub use self::activity::{Activity, Pause};
+pub use self::sandbox::{ProjectView, SandboxReply, SandboxView, ServiceView};
 pub use self::world::{
     AgentState, AgentView, Delivery, Logged, Presence, Racer, RequestView, Spoken, WorkerView, WorldReply,
 };
@@ -38,6 +40,7 @@ pub enum Reply {
         now: Timestamp,
     },
     World(WorldReply),
+    Sandbox(Box<SandboxReply>),
     /// The command did not run, and waits for approval.
     Held(Box<Approval>),
     LeftCodeMode,
@@ -231,6 +234,8 @@ pub struct RunnerView {
     pub placement: Placement,
     /// For a container: its engine, or why that does not answer.
     pub engine: Option<Result<Engine, String>>,
+    /// The task queue of a candidate's checks, with its workers or why Temporal does not answer.
+    pub queue: Option<(String, Result<Vec<String>, String>)>,
 }
 
 /// A notice, with where it comes from.
@@ -262,8 +267,8 @@ pub enum Notice {
         model: String,
     },
     WaitingForWorkspace,
-    /// A line of the engine's, while it pulls an image.
-    Pulling(String),
+    /// How something slow is going, such as the pull of an image.
+    Progress(String),
     /// One of the coder's tool calls. `call` is `None` if it did not parse.
     Acted {
         call: Option<Call>,
@@ -297,6 +302,7 @@ impl Reply {
             Self::Checked(opened) => match &opened.artifact.body {
                 Body::Output(result) => result.verdict().state == State::Passed,
                 Body::Mcp { is_error, .. } => !is_error,
+                Body::Export { .. } => true,
                 Body::Verification(report) => {
                     report.verdict.state == State::Passed && report.subject.movement().is_none()
                 }
@@ -305,6 +311,7 @@ impl Reply {
             Self::NotSubmitted { .. } | Self::Held(_) => false,
             Self::World(WorldReply::Decided { request }) => request.is_ok != Some(false),
             Self::World(WorldReply::Race { racers }) => racers.iter().any(|racer| racer.is_verified),
+            Self::Sandbox(reply) => reply.is_ok(),
             Self::Finished { attempt, .. } => attempt.met_contract(),
             _ => true,
         }

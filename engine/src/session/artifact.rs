@@ -82,6 +82,30 @@ pub enum Body {
         is_error: bool,
         text: Stored,
     },
+    /// Bytes that came out of a sandbox.
+    Export {
+        kind: Export,
+        title: String,
+        blob: BlobId,
+        bytes: u64,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Export {
+    Patch,
+    Archive,
+    Screenshot,
+}
+
+impl From<Export> for Kind {
+    fn from(export: Export) -> Self {
+        match export {
+            Export::Patch => Self::ProjectPatch,
+            Export::Archive => Self::ProjectArchive,
+            Export::Screenshot => Self::Screenshot,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -158,6 +182,9 @@ pub enum Kind {
     Archive,
     VisualEvidence,
     Mcp,
+    ProjectPatch,
+    ProjectArchive,
+    Screenshot,
 }
 
 impl From<NoteKind> for Kind {
@@ -187,6 +214,7 @@ impl Body {
             Self::Archive { .. } => Kind::Archive,
             Self::Visual { .. } => Kind::VisualEvidence,
             Self::Mcp { .. } => Kind::Mcp,
+            Self::Export { kind, .. } => (*kind).into(),
         }
     }
 
@@ -216,14 +244,17 @@ impl Body {
 
     pub(super) fn blobs(&self) -> Vec<&BlobId> {
         let cases = self.checks().into_iter().filter_map(|result| result.cases.as_ref());
-        self.texts().into_iter().chain(cases).filter_map(Stored::blob).collect()
+        let export = if let Self::Export { blob, .. } = self { Some(blob) } else { None };
+        self.texts().into_iter().chain(cases).filter_map(Stored::blob).chain(export).collect()
     }
 
     /// One line for listings.
     pub fn headline(&self) -> String {
         let paths = |files: &[FileChange]| some_of(&files.iter().map(|file| &file.path).collect::<Vec<_>>());
         let line = match self {
-            Self::Note { text, .. } | Self::Checkpoint { title: text, .. } => text,
+            Self::Note { text, .. }
+            | Self::Checkpoint { title: text, .. }
+            | Self::Export { title: text, .. } => text,
             Self::Patch { title, state, .. } => &format!("{title} ({state})"),
             Self::Change { cause: Cause::Edit, files, .. } => &format!("edited {}", paths(files)),
             Self::Change { cause: Cause::Write, files, .. } => &format!("wrote {}", paths(files)),

@@ -82,6 +82,11 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
         }
         Command::Occupy(occupant) => session.require_owner(by).map(|()| vec![Event::Occupied(occupant)]),
         // Why idle: a proof compares runs, so all of an attempt's must have one environment.
+        Command::ChooseSandbox(is_chosen) => session
+            .require_owner(by)
+            .and(session.require_idle())
+            .map(|()| vec![Event::SandboxChosen(is_chosen)]),
+        Command::ChooseRunner(_) if session.is_sandboxed => Err(crate::sandbox::Fault::InUse.into()),
         Command::ChooseRunner(runner) => {
             session.require_owner(by).and(session.require_idle()).map(|()| vec![Event::RunnerChosen(runner)])
         }
@@ -143,9 +148,12 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
             review::accept_unverified(session, &attempt, reason, &observed, by)
         }
 
-        Command::Recover => {
-            let effects =
-                session.pending.keys().map(|&id| Event::EffectEnded { id, outcome: Outcome::Interrupted });
+        Command::Recover { spared } => {
+            let effects = session
+                .pending
+                .keys()
+                .filter(|id| !spared.contains(id))
+                .map(|&id| Event::EffectEnded { id, outcome: Outcome::Interrupted });
             Ok(effects.chain(session.active().map(|attempt| end(attempt, Ending::Interrupted))).collect())
         }
     }

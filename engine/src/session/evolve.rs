@@ -54,6 +54,7 @@ pub(super) fn evolve(session: &mut Session, event: &Event, stamp: &Stamp) {
         }
         Event::Occupied(occupant) => session.occupant = Some(occupant.clone()),
         Event::RunnerChosen(runner) => session.runner = Some(runner.clone()),
+        Event::SandboxChosen(is_chosen) => session.is_sandboxed = *is_chosen,
         Event::ModelChosen(model) => session.model.clone_from(model),
         Event::AttemptStarted(assignment) => {
             session.attempts.push(Attempt::new(assignment.clone(), stamp.at));
@@ -149,7 +150,8 @@ impl Session {
                 | Intent::See(_)
                 | Intent::AddWorktree(_)
                 | Intent::RemoveWorktree(_)
-                | Intent::FetchImage(_) => {}
+                | Intent::FetchImage(_)
+                | Intent::Sandbox(_) => {}
             });
         }
         match intent {
@@ -253,6 +255,11 @@ fn describe(session: &Session, event: &Event) -> Option<String> {
         Event::RunnerChosen(Runner::Container(choices)) => {
             format!("chose to run commands in {}", choices.image.as_deref().unwrap_or("the operator's image"))
         }
+        Event::RunnerChosen(Runner::Temporal { queue }) => {
+            format!("chose to check candidates on the queue {queue}")
+        }
+        Event::SandboxChosen(true) => "chose to run commands in the sandbox".to_owned(),
+        Event::SandboxChosen(false) => "left the sandbox".to_owned(),
         Event::Occupied(occupant) => format!("gave the session to {}", occupant.name),
         Event::EffectIntended { .. }
         | Event::WorkerBriefed(_)

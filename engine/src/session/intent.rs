@@ -41,6 +41,8 @@ pub enum Intent {
     RemoveWorktree(String),
     /// It is pulled only if it is not there.
     FetchImage(String),
+    /// Anything done to or in a sandbox, as the words that follow "while".
+    Sandbox(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -88,6 +90,7 @@ impl fmt::Display for Intent {
             Self::See(path) => write!(f, "asking a model about {path}"),
             Self::Mcp(exchange) => exchange.fmt(f),
             Self::FetchImage(image) => write!(f, "fetching the image {image}"),
+            Self::Sandbox(action) => f.write_str(action),
             Self::Delegate => f.write_str("taking a turn"),
             Self::AddWorktree(path) => write!(f, "making the worktree {path}"),
             Self::RemoveWorktree(path) => write!(f, "removing the worktree {path}"),

@@ -66,6 +66,7 @@ pub enum Command {
     },
     ChooseModel(Option<String>),
     ChooseRunner(Runner),
+    ChooseSandbox(bool),
     /// Ends the active attempt, which has nothing to submit, for a budget.
     GiveOut {
         forced: Forced,
@@ -133,8 +134,10 @@ pub enum Command {
     },
     ChooseDriver(Driver),
     Occupy(Occupant),
-    /// Closes whatever a crash left open.
-    Recover,
+    /// Closes whatever a crash left open, but for effects that go on elsewhere.
+    Recover {
+        spared: Vec<IntentId>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
@@ -211,6 +214,7 @@ pub enum Event {
     ModelChosen(Option<String>),
     Occupied(Occupant),
     RunnerChosen(Runner),
+    SandboxChosen(bool),
 }
 
 impl Fact for Event {

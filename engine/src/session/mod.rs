@@ -17,7 +17,9 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-pub use self::artifact::{Artifact, Body, Cause, Draft, Kind, NoteKind, PatchState, Reference, RequestState};
+pub use self::artifact::{
+    Artifact, Body, Cause, Draft, Export, Kind, NoteKind, PatchState, Reference, RequestState,
+};
 pub use self::attempt::{Assignment, Assumption, Attempt, Blocker, Contract, Ending, Mode, Review, Task};
 pub use self::budget::{Forced, Pace};
 pub use self::evidence::{Evidence, Observed, Standing};
@@ -47,6 +49,7 @@ pub struct Session {
     driver: Driver,
     model: Option<String>,
     runner: Option<Runner>,
+    is_sandboxed: bool,
     /// Whoever has left an artifact here.
     actors: BTreeSet<Name>,
     tasks: Vec<Task>,
@@ -180,6 +183,11 @@ impl Session {
 
     pub fn runner(&self) -> Option<&Runner> {
         self.runner.as_ref()
+    }
+
+    /// It outranks the runner, which applies again once the sandbox is left.
+    pub fn is_sandboxed(&self) -> bool {
+        self.is_sandboxed
     }
 
     pub fn conversation(&self) -> &Conversation {

@@ -92,6 +92,7 @@ impl Bench {
     fn order(&mut self, order: Order, state: State, subject: Subject) {
         let verdict = Verdict::new(state, "so");
         let report = Report {
+            venue: Default::default(),
             order: order.clone(),
             verdict,
             installation: None,
@@ -192,12 +193,12 @@ fn recovery_closes_what_was_open_and_is_then_done() {
         Event::EffectEnded { id: IntentId(2), outcome: Outcome::Interrupted },
         Event::AttemptEnded { attempt: AttemptId("run_1".into()), ending: Ending::Interrupted },
     ];
-    assert_eq!(bench.run("marina", Command::Recover).unwrap(), closed);
+    assert_eq!(bench.run("marina", Command::Recover { spared: vec![] }).unwrap(), closed);
     assert_eq!(
         bench.0.uncertain().iter().map(|pending| &pending.intent).collect::<Vec<_>>(),
         [&Intent::Run(Step::Build)]
     );
-    assert_eq!(bench.run("marina", Command::Recover), Ok(vec![]));
+    assert_eq!(bench.run("marina", Command::Recover { spared: vec![] }), Ok(vec![]));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use super::{Profile, Request};
 use crate::approval::{ExecMode, Topic};
+use crate::check::Argv;
 use crate::ids::{Label, TaskId};
 use crate::native::Runtime;
 use crate::resident::Gate;
@@ -99,6 +100,45 @@ groups! {
         Race { text: String, runtimes: Vec<Runtime>, contract: Contract },
     }
 
+    Sandboxes {
+        Start,
+        Status,
+        /// Whether the session's commands run there.
+        Use(bool),
+        Hibernate,
+        Resume,
+        Stop { is_confirmed: bool },
+        Network,
+        Credentials { binds: bool },
+        Inventory,
+        Reclaim { is_confirmed: bool },
+        Run(Argv),
+    }
+    Projects {
+        Init(Label),
+        Clone(Label, String),
+        /// From an artifact, or else a file of the workspace.
+        Import(Label, String),
+        List,
+        Status,
+        Diff,
+        Switch(Label),
+        Export { is_archive: bool },
+        Delete { name: Label, is_confirmed: bool, discards: bool },
+        Reconcile,
+    }
+    Services {
+        Start { name: Label, port: Option<u16>, argv: Argv },
+        Restart(Label),
+        Stop(Label),
+        List,
+        Logs(Label),
+        Probe(Label, String),
+        Probes(Label),
+        Screenshot(Label, String),
+        Publish(Label),
+        Revoke(Label),
+    }
     Memories {
         Own(PoolAction),
         Shared(Label, PoolAction),

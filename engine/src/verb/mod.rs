@@ -21,7 +21,8 @@ use self::arguments::{Arguments, Form, Param, first_word};
 pub use self::complete::{Sequels, Subject, sequels};
 pub use self::dialect::{Dialect, Profile};
 pub use self::groups::{
-    Agents, Consent, Crews, Memories, PoolAction, Residents, Setup, Talk, Tasks, Teamwork, Workers,
+    Agents, Consent, Crews, Memories, PoolAction, Projects, Residents, Sandboxes, Services, Setup, Talk,
+    Tasks, Teamwork, Workers,
 };
 pub use self::line::{Line, Surface, wants_body};
 pub use self::request::{Mention, ModelChoice, Request};

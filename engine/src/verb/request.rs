@@ -1,7 +1,10 @@
 //! What a verb asks for, once its arguments are understood.
 
 use super::arguments::Arguments;
-use super::{Agents, Consent, Crews, Fault, Memories, Residents, Setup, Talk, Tasks, Teamwork, Workers};
+use super::{
+    Agents, Consent, Crews, Fault, Memories, Projects, Residents, Sandboxes, Services, Setup, Talk, Tasks,
+    Teamwork, Workers,
+};
 use crate::allowlist;
 use crate::check::{Argv, Step};
 use crate::container::Runner;
@@ -160,6 +163,9 @@ pub enum Request {
     Crews(Crews),
     Agents(Agents),
     Workers(Workers),
+    Sandboxes(Sandboxes),
+    Projects(Projects),
+    Services(Services),
     Memories(Memories),
     Residents(Residents),
 }
@@ -182,6 +188,15 @@ pub enum Mention<'a> {
 }
 
 impl Request {
+    /// In a sandbox, any command may run, so the allowlist has no say.
+    #[must_use]
+    pub fn in_sandbox(self) -> Self {
+        match self {
+            Self::Run(Step::Command(argv)) | Self::RunUnlisted(argv, _) => Sandboxes::Run(argv).into(),
+            other => other,
+        }
+    }
+
     pub fn mentions(&self) -> Vec<Mention<'_>> {
         match self {
             Self::Files { path } | Self::Diff { path } | Self::Search { path, .. } => {

@@ -37,6 +37,7 @@ use marina_engine::check::{
 };
 use marina_engine::container::Placement;
 use marina_engine::options::{Dependencies, Options};
+use marina_engine::sandbox;
 use marina_process::Cancel;
 
 use crate::language::Planning;
@@ -143,6 +144,7 @@ impl Runner {
         dependencies: Dependencies,
         cancel: &Cancel,
     ) -> Result<Option<Installation>, NotReady> {
+        self.require_own_files()?;
         install::run(self, dependencies, cancel)
     }
 
@@ -155,10 +157,16 @@ impl Runner {
         options: Options,
         cancel: &Cancel,
     ) -> Result<Plan, NotReady> {
+        self.require_own_files()?;
         let mut planning = Planning::new(self, changed, options, cancel);
         steps.iter().try_for_each(|step| planning.resolve(step))?;
         let mut plan = planning.into_plan();
         plan.notes.extend(self.is_contained().then(|| format!("commands ran {}", self.placement)));
+        plan.image = if let Placement::Container(container) = &self.placement {
+            Some(container.image.clone())
+        } else {
+            None
+        };
         Ok(plan)
     }
 
@@ -194,6 +202,14 @@ impl Runner {
         let mut reader = Reader::new(self, check);
         let finished = launch.run(self, |chunk| reader.push(chunk))?;
         Ok((reader.finish(finished.ending, launch.account()), finished.output))
+    }
+
+    fn require_own_files(&self) -> Result<(), NotReady> {
+        if self.placement == Placement::Sandbox {
+            Err(NotReady(sandbox::Fault::NoChecks.to_string()))
+        } else {
+            Ok(())
+        }
     }
 
     fn admit(&self, argv: Argv) -> Result<Check, NotReady> {

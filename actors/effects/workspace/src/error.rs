@@ -123,6 +123,8 @@ pub enum Error {
         "The Git LFS file `{0}` is new or changed, which a candidate cannot hold. Commit it, or use `code verify`."
     )]
     ChangedLfsFile(PathBuf),
+    #[error("{} is a submodule or an LFS file, which do not travel to workers. Use `code workspace runner local`.", .0.display())]
+    NotTransferred(PathBuf),
     #[error(
         "`{path}` has the Git attribute `{attribute}`, so Git would not store its actual bytes. Remove that, or use `code verify`."
     )]

@@ -38,6 +38,7 @@ use marina_engine::source::{
 };
 
 pub use amend::Amendment;
+pub use capture::Parcel;
 pub use change::Prepared;
 pub use copy::Copy;
 pub use error::Error;
@@ -189,6 +190,20 @@ impl Workspace {
     /// Deletes the ref, unless it is gone or someone has moved it.
     pub fn retire(&self, candidate: &Candidate) -> Result<(), Error> {
         self.repository()?.map_or(Ok(()), |repository| capture::retire(&repository, candidate))
+    }
+
+    /// Puts a captured tree on a remote, as a commit with no parent.
+    pub fn push_tree(&self, tree: &TreeId, parcel: Parcel<'_>) -> Result<(), Error> {
+        parcel.push(&self.candidate_repository()?, tree)
+    }
+
+    pub fn withdraw_tree(&self, parcel: Parcel<'_>) -> Result<(), Error> {
+        parcel.withdraw(&self.candidate_repository()?)
+    }
+
+    /// Makes this folder a repository that holds `tree`, and refuses a parcel that is another.
+    pub fn fetch_tree(&self, tree: &TreeId, parcel: Parcel<'_>) -> Result<(), Error> {
+        parcel.fetch(&self.places.root, tree, |repository| self.stores(Some(repository)))
     }
 
     /// Fills the empty `dir` with exactly what was captured.

@@ -1,6 +1,7 @@
 //! Every command, with its syntax, its gate and what it may do.
 
 pub(super) mod code;
+mod sandbox;
 mod team;
 mod workers;
 mod world;
@@ -13,9 +14,9 @@ const OPEN: Option<Gate> = None;
 const EXEC: Option<Gate> = Some(Gate::Exec);
 const TEXT: Param = required("text", "text", Form::Text);
 
-pub static VERBS: Table = Table([code::ROWS, team::ROWS, workers::ROWS, world::ROWS]);
+pub static VERBS: Table = Table([code::ROWS, team::ROWS, workers::ROWS, sandbox::ROWS, world::ROWS]);
 
-pub struct Table([&'static [Verb]; 4]);
+pub struct Table([&'static [Verb]; 5]);
 
 impl Table {
     pub fn iter(&self) -> impl Iterator<Item = &'static Verb> + Clone + use<> {

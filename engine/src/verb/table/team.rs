@@ -4,6 +4,7 @@ use super::code::TASK;
 use super::{EXEC, OPEN, TEXT, optional, required, verb};
 use crate::container::{Choices, Runner};
 use crate::ids::Label;
+use crate::remote::DEFAULT_QUEUE;
 use crate::verb::arguments::{Arguments, Form, Param};
 use crate::verb::request::{self, Request};
 use crate::verb::{Consent, Fault, Reach, Setup, Teamwork, Verb};
@@ -12,7 +13,7 @@ const ID: Param = required("id", "id", Form::Word);
 const SKILL: Param = required("name", "name", Form::Word);
 
 const RUNNER: &[Param] = &[
-    optional("runner", "local|container", Form::Word),
+    optional("runner", "local|container|temporal", Form::Word),
     option("image", "<ref>"),
     option("sync", "mount|patch"),
     option("workdir", "<path>"),
@@ -21,6 +22,7 @@ const RUNNER: &[Param] = &[
     option("cpus", "<n>"),
     option("memory", "<MB>"),
     option("timeout", "<time>"),
+    option("queue", "<name>"),
 ];
 
 #[rustfmt::skip]
@@ -73,7 +75,7 @@ pub(super) static ROWS: &[Verb] = {
     verb("workspace use", OPEN, Records, &[required("path", "path", Form::Line)], |a| Ok(Setup::UseWorkspace(a.string("path")).into()),
         "Choose where your new sessions open"),
     verb("workspace runner", EXEC, Acts, RUNNER, runner,
-        "Show or choose where this session's commands run: on the host or in a container"),
+        "Show or choose where this session's commands run: on the host, in a container, or on workers"),
     verb("profile help", OPEN, Reads, &[optional("profile", "marina|claude|codex|pi", Form::Word)], |a| Ok(Setup::Profile(a.choice("profile")?).into()),
         "Show a profile's aliases and your own").aliases(&["profile"]).anywhere(),
     verb("profile use", OPEN, Records, &[required("profile", "marina|claude|codex|pi", Form::Word)], |a| Ok(Setup::UseProfile(a.required_choice("profile")?).into()),
@@ -112,10 +114,15 @@ const fn option(name: &'static str, label: &'static str) -> Param {
 fn runner(arguments: &Arguments) -> Result<Request, Fault> {
     let choices = Choices::parse(|name| arguments.optional(name))
         .map_err(|(name, expected)| Fault::Form(format!("`{name}:` takes {expected}.")))?;
+    let queue = arguments.optional("queue").map(|queue| Label::parse(&queue)).transpose()?;
     match (arguments.string("runner").to_lowercase().as_str(), choices == Choices::default()) {
+        ("temporal", true) => Ok(Request::Runner(Some(Runner::Temporal {
+            queue: queue.map_or(DEFAULT_QUEUE.to_owned(), |queue| queue.0),
+        }))),
+        _ if queue.is_some() => Err(Fault::Form("`queue:` goes with `temporal` alone.".to_owned())),
         ("container", _) => Ok(Request::Runner(Some(Runner::Container(choices)))),
         ("local", true) => Ok(Request::Runner(Some(Runner::Local))),
         ("", true) => Ok(Request::Runner(None)),
-        _ => Err(Fault::Form("Choose `local`, or `container` and its options.".to_owned())),
+        _ => Err(Fault::Form("Choose `local`, `temporal`, or `container` and its options.".to_owned())),
     }
 }

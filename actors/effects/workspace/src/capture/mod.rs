@@ -7,6 +7,7 @@ mod attributes;
 mod links;
 mod retention;
 mod submodule;
+mod transfer;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 use marina_engine::source::{Capture, TreeId};
 
 pub(crate) use retention::{is_retained, retain, retire};
+pub use transfer::Parcel;
 
 use crate::Error;
 use crate::git::{Id, Item, Repository, Store, Stores};

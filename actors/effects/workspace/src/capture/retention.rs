@@ -1,6 +1,6 @@
 //! The refs that keep candidates across `git gc`.
 
-use marina_engine::source::{Candidate, Capture};
+use marina_engine::source::{Candidate, Capture, TreeId};
 
 use crate::Error;
 use crate::git::{Id, Repository};
@@ -13,14 +13,23 @@ const IDENTITY: [(&str, &str); 4] = [
     ("GIT_COMMITTER_EMAIL", "marina@localhost"),
 ];
 
-pub(crate) fn retain(repository: &Repository, capture: &Capture, name: &str) -> Result<Candidate, Error> {
+pub(super) fn commit(
+    repository: &Repository,
+    tree: &TreeId,
+    parent: Option<&str>,
+    name: &str,
+) -> Result<String, Error> {
     let git = IDENTITY
         .into_iter()
         .fold(repository.git("commit-tree"), |git, (variable, value)| git.env(variable, value))
         .args(["--no-gpg-sign", "-m", &format!("Marina candidate {name}")])
-        .args(capture.base.iter().flat_map(|base| ["-p", base]))
-        .args([&capture.tree.0]);
-    let commit = Id::parse(git.output()?.trim_ascii_end()).ok_or_else(|| git.unreadable())?.to_string();
+        .args(parent.iter().flat_map(|parent| ["-p", parent]))
+        .args([&tree.0]);
+    Ok(Id::parse(git.output()?.trim_ascii_end()).ok_or_else(|| git.unreadable())?.to_string())
+}
+
+pub(crate) fn retain(repository: &Repository, capture: &Capture, name: &str) -> Result<Candidate, Error> {
+    let commit = commit(repository, &capture.tree, capture.base.as_deref(), name)?;
     let reference = format!("{NAMESPACE}{name}");
     repository.git("update-ref").args(["--no-deref", &reference, &commit]).output()?;
     Ok(Candidate { capture: capture.clone(), reference, commit })

@@ -5,7 +5,7 @@ use std::io::{BufRead, Write};
 use std::path::Path;
 use std::time::Duration;
 
-use marina_process::{Captured, Command, Ending};
+use marina_process::{Cancel, Captured, Command, Ending};
 
 use crate::Error;
 use crate::limits::{GIT_TIME, MAX_GIT_OUTPUT_BYTES};
@@ -71,6 +71,17 @@ impl Git {
         }
         let settings = SETTINGS.into_iter().flat_map(|setting| ["-c", setting]);
         Self { name, command: command.args(settings).args(options).arg(name) }
+    }
+
+    /// The one kind of command that leaves this machine. It has the user's credentials, and their way to run `ssh`.
+    pub(crate) fn remote(dir: &Path, name: &'static str, cancel: &Cancel) -> Self {
+        let settings = ["protocol.allow=user", "transfer.fsckObjects=true", "gc.autoDetach=false"];
+        let options = settings.into_iter().flat_map(|setting| ["-c".into(), setting.into()]);
+        let command = Self::with_options(dir, options, name).command.keep_secrets().cancel(cancel);
+        let own = ["GIT_SSH", "GIT_SSH_COMMAND"]
+            .into_iter()
+            .filter_map(|name| Some((name, std::env::var_os(name)?)));
+        Self { name, command: own.fold(command, |command, (name, value)| command.env(name, value)) }
     }
 
     /// An option that empties a setting. Unlike `-c`, it allows `=` in the key.

@@ -1,0 +1,109 @@
+//! Remote verification from the worker's side. It has no world and no journal: Temporal's history is its intent.
+
+use std::fs::{self, File};
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use marina_engine::container::{Placement, Policy};
+use marina_engine::refusal::Refusal;
+use marina_engine::remote::{Fault, Job, Obstacle, Receipt};
+use marina_engine::source::Capture;
+use marina_workspace::{Error, Parcel};
+
+use super::Settings;
+use super::folder::{HostFolder, refused, user_cache};
+use crate::marina::workspace_key;
+use crate::seams::{Cancel, Folder};
+
+pub struct RemoteWorker {
+    name: String,
+    settings: Settings,
+    trees: String,
+    placement: Placement,
+    /// Holds a repository for each project. Checks read its objects, so it is not under Marina's home.
+    repositories: PathBuf,
+    /// Copies and caches are kept by name, so two workers must not share one.
+    _lock: File,
+}
+
+impl RemoteWorker {
+    pub fn new(name: String, settings: Settings, policy: &Policy) -> Result<Self, Refusal> {
+        let trees = settings.temporal.trees.clone().ok_or(Fault::NoTrees)?;
+        let repositories = user_cache().unwrap_or(settings.state_dir.clone()).join("trees").join(&name);
+        fs::create_dir_all(&repositories).map_err(unwritable(&repositories))?;
+        let lock = File::create(repositories.join("lock")).map_err(unwritable(&repositories))?;
+        lock.try_lock().map_err(|_| {
+            Refusal::Outside(format!(
+                "A worker named {name} is running on this machine. Give this one another --name."
+            ))
+        })?;
+        let repositories = repositories.canonicalize().map_err(unwritable(&repositories))?;
+        Ok(Self { name, settings, trees, placement: policy.place(None), repositories, _lock: lock })
+    }
+
+    /// `report` gets a line for each step. After `stop` it finishes the job in hand.
+    pub async fn serve(
+        self,
+        queue: &str,
+        report: fn(&str),
+        stop: impl Future<Output = ()>,
+    ) -> Result<(), Refusal> {
+        let (server, name) = (self.settings.temporal.server(), self.name.clone());
+        let ready = format!("Worker {name} serves the queue {queue}. Checks run {}.", self.placement);
+        let work = move |job: &Job, cancel: &Cancel| {
+            report(&format!("{}: checking the tree {}", job.request, job.tree));
+            let mut receipt = Receipt::empty(self.name.clone());
+            receipt.obstacle = self.check(job, cancel, &mut receipt).err().map(|why| match why {
+                Refusal::Outside(why) => Obstacle::Declined(why),
+                fault => Obstacle::Fault(fault.to_string()),
+            });
+            report(&format!(
+                "{}: {}",
+                job.request,
+                if cancel.is_cancelled() { "called off" } else { "answered" }
+            ));
+            receipt
+        };
+        marina_temporal::serve(&server, (&name, queue), work, || report(&ready), stop)
+            .await
+            .map_err(Refusal::Infrastructure)
+    }
+
+    fn check(&self, job: &Job, cancel: &Cancel, receipt: &mut Receipt) -> Result<(), Refusal> {
+        if !Path::new(&job.subfolder).components().all(|part| matches!(part, Component::Normal(_))) {
+            return Err(Refusal::Infrastructure("the job's folder is outside its tree".to_owned()));
+        }
+        let root = self.repositories.join(workspace_key(&job.project));
+        fs::create_dir_all(&root).map_err(unwritable(&root))?;
+        let repository = root.display().to_string();
+        let folder = Arc::new(HostFolder::new(&repository, &self.settings));
+        folder.sweep()?;
+        let parcel = Parcel { remote: &self.trees, name: &job.request.0, cancel };
+        folder.workspace.fetch_tree(&job.tree, parcel).map_err(refused)?;
+        receipt.tree = Some(job.tree.clone());
+
+        let capture =
+            Capture { tree: job.tree.clone(), base: None, repository, subfolder: job.subfolder.clone() };
+        let site = folder.placed_at(&self.placement).lay_out_candidate(&capture, |error| match error {
+            Error::ChangedLfsFile(path) => Error::NotTransferred(path),
+            other => other,
+        })?;
+        if job.options.dependencies.installs() {
+            receipt.installation = site.install(job.options.dependencies, cancel)?;
+            receipt.installation.iter().try_for_each(|installation| installation.require_success())?;
+        }
+        receipt.plan = site.plan(&job.recipe.0, &job.changed, job.options, cancel)?;
+        for check in &receipt.plan.checks {
+            receipt.results.push(site.run(check, cancel));
+            if receipt.results.iter().any(|ran| ran.exit.halts()) {
+                break;
+            }
+        }
+        receipt.altered = site.successor()?.map(|(_, paths)| paths).unwrap_or_default();
+        Ok(())
+    }
+}
+
+fn unwritable(folder: &Path) -> impl Fn(std::io::Error) -> Refusal {
+    move |cause| Refusal::Infrastructure(format!("Cannot write in {}: {cause}.", folder.display()))
+}

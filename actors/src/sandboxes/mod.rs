@@ -1,0 +1,160 @@
+//! Sandboxes: the steps between a verb, the record of them and their provider.
+//!
+//! A session works in its creator's sandbox, one verb at a time. Each call to the guest has an intent in that
+//! session, and what it established is recorded with the sandbox afterwards.
+
+mod lifecycle;
+mod projects;
+mod publishing;
+mod services;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use marina_engine::ids::Name;
+use marina_engine::refusal::Refusal;
+use marina_engine::reply::{Reply, SandboxReply};
+use marina_engine::sandbox::{Address, Change, Holding, Order, Sandboxes};
+use marina_engine::session::{Body, Export, Intent, Outcome};
+use marina_sandbox::Guest;
+use tokio::sync::{Mutex, OwnedMutexGuard};
+
+pub(crate) use self::lifecycle::handle as lifecycle;
+pub(crate) use self::projects::handle as projects;
+pub(crate) use self::publishing::recover;
+pub(crate) use self::services::handle as services;
+use crate::marina::Shared;
+use crate::registry::Handle;
+use crate::scope::{Permit, Scope, produced};
+use crate::seams;
+
+/// One lock for each owner who has used a sandbox since Marina started.
+#[derive(Default)]
+pub(crate) struct Turns(parking_lot::Mutex<HashMap<Name, Arc<Mutex<()>>>>);
+
+/// One owner's record, to read and to add to.
+#[derive(Clone)]
+struct Berth {
+    shared: Arc<Shared>,
+    actor: Handle<Sandboxes>,
+    owner: Name,
+    by: Name,
+}
+
+/// A session's turn in the sandbox.
+struct Visit<'a> {
+    scope: &'a Scope,
+    berth: Berth,
+    _turn: OwnedMutexGuard<()>,
+}
+
+impl Berth {
+    async fn of(shared: &Arc<Shared>, owner: Name, by: Name) -> Result<Self, Refusal> {
+        Ok(Self { shared: shared.clone(), actor: shared.actors.get("main").await?, owner, by })
+    }
+
+    fn turn(&self) -> Arc<Mutex<()>> {
+        self.shared.sandbox_turns.0.lock().entry(self.owner.clone()).or_default().clone()
+    }
+
+    fn holding(&self) -> Holding {
+        self.actor.read(|all| all.of(&self.owner))
+    }
+
+    async fn order(&self, order: Order) -> Result<(), Refusal> {
+        self.actor
+            .execute(&self.by, (self.owner.clone(), order, self.shared.config.sandboxes))
+            .await
+            .map(drop)
+    }
+
+    async fn record(&self, change: Change) -> Result<(), Refusal> {
+        self.order(Order::Change(change)).await
+    }
+
+    fn check(&self, change: Change) -> Result<(), Refusal> {
+        self.actor.check(&self.by, (self.owner.clone(), Order::Change(change), self.shared.config.sandboxes))
+    }
+
+    async fn ask<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(&dyn seams::Sandboxes, &Address) -> Result<T, Refusal> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let address = self.holding().sandbox()?.address.clone();
+        let provider = self.shared.seams.effects.sandboxes(Some(address.provider))?;
+        self.shared.ground.blocking(move || call(&*provider, &address)).await?
+    }
+
+    async fn in_guest<T: Send + 'static>(
+        &self,
+        permit: &Permit,
+        call: impl FnOnce(Guest<'_>) -> Result<T, Refusal> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let cancel = permit.cancel.clone();
+        self.ask(move |provider, address| call(Guest { provider, address, cancel: &cancel })).await
+    }
+}
+
+impl<'a> Visit<'a> {
+    async fn begin(scope: &'a Scope) -> Result<Self, Refusal> {
+        let owner = scope.session.read(|session| session.header().creator.clone());
+        let berth = Berth::of(scope.shared(), owner, scope.caller.name.clone()).await?;
+        Ok(Self { scope, _turn: berth.turn().lock_owned().await, berth })
+    }
+
+    fn holding(&self) -> Holding {
+        self.berth.holding()
+    }
+
+    fn require_owner(&self) -> Result<(), Refusal> {
+        self.scope.session.read(|session| session.require_owner(&self.scope.caller.name))
+    }
+
+    /// `action` is as it reads after "while".
+    async fn act<T>(
+        &self,
+        action: String,
+        effect: impl Future<Output = Result<T, Refusal>>,
+    ) -> Result<T, Refusal> {
+        self.scope
+            .perform(Intent::Sandbox(action), |_| async { effect.await.map(|value| (Outcome::Done, value)) })
+            .await
+    }
+
+    async fn in_guest<T: Send + 'static>(
+        &self,
+        action: String,
+        call: impl FnOnce(Guest<'_>) -> Result<T, Refusal> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        self.holding().running()?;
+        let effect = |permit: Arc<Permit>| async move {
+            Ok((Outcome::Done, self.berth.in_guest(&permit, call).await?))
+        };
+        self.scope.perform(Intent::Sandbox(action), effect).await
+    }
+
+    /// Keeps what the guest gives as an artifact.
+    async fn export(
+        &self,
+        kind: Export,
+        title: String,
+        call: impl FnOnce(Guest<'_>) -> Result<Vec<u8>, Refusal> + Send + 'static,
+    ) -> Result<Reply, Refusal> {
+        self.holding().running()?;
+        let (shared, intent) = (self.scope.shared(), Intent::Sandbox(format!("making {title}")));
+        let effect = |permit: Arc<Permit>| async move {
+            let (made, store) = (self.berth.in_guest(&permit, call).await?, shared.seams.store.clone());
+            if kind == Export::Patch && shared.ground.codec.holds_secret(&String::from_utf8_lossy(&made)) {
+                return Err(Refusal::PatchHoldsSecret);
+            }
+            let (bytes, blob) =
+                (made.len() as u64, shared.ground.blocking(move || store.put_blob(&made)).await??);
+            Ok(produced(shared.new_artifact_id(kind.into()), Body::Export { kind, title, blob, bytes }))
+        };
+        self.scope.open_artifact(&self.scope.perform(intent, effect).await?).await.map(Reply::Checked)
+    }
+}
+
+fn reply(reply: SandboxReply) -> Result<Reply, Refusal> {
+    Ok(Reply::Sandbox(Box::new(reply)))
+}

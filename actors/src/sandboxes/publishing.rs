@@ -1,0 +1,100 @@
+//! A service's address outside its sandbox: approved once, leased, and never outlasting Marina.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use marina_engine::aggregate::Timestamp;
+use marina_engine::approval::{Approval, Sequel, State, Topic};
+use marina_engine::ids::{Label, Name};
+use marina_engine::refusal::Refusal;
+use marina_engine::sandbox::{Change, Fault, Publication, Sandboxes};
+use marina_engine::text::Stored;
+
+use super::{Berth, Visit};
+use crate::marina::Shared;
+
+/// After a provider has failed to end a lease.
+const RETRY_WAIT: Duration = Duration::from_secs(30);
+
+pub(super) async fn publish(visit: &Visit<'_>, name: &Label, port: u16) -> Result<(), Refusal> {
+    let (berth, shared, holding) = (&visit.berth, visit.scope.shared(), visit.holding());
+    let service = holding.service(name)?;
+    if service.publication.is_some() {
+        return Ok(());
+    }
+    let wanted = Stored::Inline(format!("publish:{}", service.id));
+    let allows = |approval: &&Approval| {
+        (&approval.state, &approval.ask.sequel, &approval.ask.text)
+            == (&State::Approved, &Sequel::Answer(Topic::Network), &wanted)
+            && !holding.spent.contains(&approval.id)
+    };
+    let approval = shared
+        .approvals()
+        .await?
+        .read(|approvals| approvals.all().iter().find(allows).map(|approval| approval.id.clone()));
+    let approval = approval.ok_or_else(|| Fault::Unapproved(service.id.clone()))?;
+    let effect = async {
+        berth.record(Change::ApprovalSpent(approval)).await?;
+        let (url, key) = berth.ask(move |provider, address| provider.publish(address, port)).await?;
+        let lease_ms = shared.config.sandboxes.lease_ms;
+        let expires_at = Timestamp(shared.seams.clock.now().0.saturating_add_unsigned(lease_ms));
+        berth
+            .record(Change::Published(name.clone(), Publication { url, key: key.clone(), expires_at }))
+            .await?;
+        shared.tasks.spawn(berth.clone().end_lease(name.clone(), key, Duration::from_millis(lease_ms)));
+        Ok(())
+    };
+    visit.act(format!("publishing the service {name}"), effect).await
+}
+
+/// Ends the publications that a crash left, each on its own, so that a provider which is down keeps nobody waiting.
+pub(crate) async fn recover(shared: &Arc<Shared>) -> Result<(), Refusal> {
+    let all = shared.actors.get::<Sandboxes>("main").await?.read(Sandboxes::clone);
+    for (owner, holding) in all.all() {
+        for (name, Publication { key, .. }) in holding.publications() {
+            let berth = Berth::of(shared, owner.clone(), Name::system()).await?;
+            shared.tasks.spawn(berth.end_lease(name.clone(), key.clone(), Duration::ZERO));
+        }
+    }
+    Ok(())
+}
+
+impl Berth {
+    /// The publication's own event is the intent, and doing this twice does no harm.
+    pub(super) async fn unpublish(&self, name: &Label) -> Result<(), Refusal> {
+        let Some(Publication { key, .. }) = self.holding().service(name)?.publication.clone() else {
+            return Ok(());
+        };
+        self.ask(move |provider, address| provider.unpublish(address, &key)).await?;
+        self.record(Change::Unpublished(name.clone())).await
+    }
+
+    pub(super) async fn unpublish_all(&self) -> Result<(), Refusal> {
+        for name in self.holding().services.keys() {
+            self.unpublish(name).await?;
+        }
+        Ok(())
+    }
+
+    /// It takes no turn, so that a long command in the sandbox cannot prolong the lease.
+    async fn end_lease(mut self, name: Label, key: String, mut wait: Duration) {
+        self.by = Name::system();
+        let is_over = |all: &Sandboxes| {
+            all.of(&self.owner).publications().all(|(_, publication)| publication.key != key)
+        };
+        loop {
+            tokio::select! {
+                biased;
+                () = self.actor.until(is_over) => return,
+                () = self.shared.closing.cancelled() => {}
+                () = self.shared.seams.clock.sleep(wait) => {}
+            }
+            let Err(why) = self.unpublish(&name).await else { return };
+            tracing::warn!(%name, %why, "a service is still published");
+            if self.shared.closing.is_cancelled() {
+                return;
+            }
+            wait = RETRY_WAIT;
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! A candidate's checks on another machine: what a worker is asked, and what it answers.
+//!
+//! Both travel as JSON between programs that may differ in version, so a field may only be added, with a default.
+
+use serde::{Deserialize, Serialize};
+
+use crate::check::{Installation, Plan, Ran};
+use crate::ids::ArtifactId;
+use crate::options::Options;
+use crate::recipe::Recipe;
+use crate::source::TreeId;
+use crate::text::Stored;
+use crate::verdict::{CheckResult, State, Verdict};
+
+pub const DEFAULT_QUEUE: &str = "marina";
+
+/// It names the tree and holds none of it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Job {
+    pub request: ArtifactId,
+    /// The same for every job of one folder, so that a worker can keep its build caches.
+    pub project: String,
+    pub tree: TreeId,
+    pub subfolder: String,
+    pub recipe: Recipe,
+    pub options: Options,
+    pub changed: Vec<String>,
+}
+
+/// What a worker saw. The verdict is not its to give.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Receipt<Text = String, Result = Ran> {
+    pub worker: String,
+    /// The hash of what it fetched; `None` if that failed.
+    pub tree: Option<TreeId>,
+    pub installation: Option<Installation<Text>>,
+    pub plan: Plan,
+    pub results: Vec<Result>,
+    /// The tree's files that the checks changed.
+    pub altered: Vec<String>,
+    /// Why it did not get to the end.
+    pub obstacle: Option<Obstacle>,
+}
+
+/// A receipt whose texts are in the journal.
+pub type StoredReceipt = Receipt<Stored, CheckResult>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Obstacle {
+    /// The source or the environment was declined.
+    Declined(String),
+    Fault(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Fault {
+    #[error("This Marina was built without remote verification. Build it with `--features temporal`.")]
+    NotBuilt,
+    #[error(
+        "Remote verification needs MARINA_TEMPORAL_TREES: a Git remote that this machine can push to and the workers can fetch from."
+    )]
+    NoTrees,
+    #[error("The worker {0} was lost while it checked. The outcome is unknown, and nothing was run again.")]
+    Lost(String),
+    #[error("Temporal has no record of this request. The outcome is unknown, and nothing was sent again.")]
+    Unknown,
+    #[error("Marina is closing. The checks go on, and its next start collects the result.")]
+    Left,
+}
+
+impl<Text, Result> Receipt<Text, Result> {
+    pub fn empty(worker: String) -> Self {
+        let (plan, results, altered) = (Plan::default(), Vec::new(), Vec::new());
+        Self { worker, tree: None, installation: None, plan, results, altered, obstacle: None }
+    }
+}
+
+impl StoredReceipt {
+    /// Why it cannot stand for the checks of `tree`, if it cannot.
+    pub(crate) fn objection(&self, tree: &TreeId) -> Option<Verdict> {
+        let said =
+            |state, why: &str| Some(Verdict::new(state, format!("on the worker {}: {why}", self.worker)));
+        let ran = self.results.iter().map(|result| &result.check);
+        let is_whole =
+            self.results.len() == self.plan.checks.len() || self.results.iter().any(CheckResult::halts);
+        match &self.obstacle {
+            Some(Obstacle::Declined(why)) => said(State::NotRun, why),
+            Some(Obstacle::Fault(why)) => said(State::Error, why),
+            None if self.tree.as_ref() != Some(tree) => said(State::Error, "its receipt is for another tree"),
+            None if !is_whole || !ran.eq(self.plan.checks.iter().take(self.results.len())) => {
+                said(State::Error, "its results are not those of its plan")
+            }
+            None => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::check::{Argv, Check, CheckKind, Exit};
+
+    #[test]
+    fn a_receipt_counts_only_for_its_tree_and_with_every_result() {
+        let tree = TreeId("a".repeat(40));
+        let check = Check { kind: CheckKind::Lint, argv: Argv::of(&["lint"]), budget_ms: None };
+        let (output, exit) = (Stored::Inline(String::new()), Exit::Code(0));
+        let result =
+            CheckResult { check: check.clone(), exit, duration_ms: 1, tests: None, output, cases: None };
+        let plan = Plan { checks: vec![check; 2], ..Plan::default() };
+        let whole = Receipt {
+            tree: Some(tree.clone()),
+            plan,
+            results: vec![result; 2],
+            ..Receipt::empty("w".into())
+        };
+        let error = |why| Some(Verdict::new(State::Error, format!("on the worker w: {why}")));
+        assert_eq!(whole.objection(&tree), None);
+        assert_eq!(whole.objection(&TreeId("b".repeat(40))), error("its receipt is for another tree"));
+        let short = Receipt { results: whole.results[..1].to_vec(), ..whole.clone() };
+        assert_eq!(short.objection(&tree), error("its results are not those of its plan"));
+    }
+}
