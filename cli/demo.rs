@@ -8,6 +8,7 @@ use marina_engine::present::{Document, Tone};
 use marina_process::Command;
 
 use crate::error::Error;
+use crate::gateway::Door;
 use crate::launch::Launch;
 use crate::link::Link;
 use crate::screen::Screen;
@@ -31,7 +32,7 @@ pub(crate) async fn run(launch: Launch) -> Result<u8, Error> {
     let folder = folder.keep();
     let mut signals = Signals::listen()?;
     let narrate = async |client: Client| {
-        let mut narrator = Narrator { link: Link::in_process(client), screen: Screen::stdout() };
+        let mut narrator = Narrator { link: Link::in_process(client, Door::Shut), screen: Screen::stdout() };
         tokio::select! {
             fixed = narrator.tell(&folder) => Ok(if fixed? { 0 } else { EXIT_FAILED }),
             () = signals.next() => Err(Error::Interrupted),

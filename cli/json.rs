@@ -9,11 +9,11 @@ use marina_engine::ledger::{Money, Spend};
 use marina_engine::present;
 use marina_engine::proof::{Existing, Proof};
 use marina_engine::reply::{Opened, Reply, Uncertain};
-use marina_engine::session::{Artifact, Attempt, Body, Evidence, Forced, Header, Task};
+use marina_engine::session::{Artifact, Attempt, Body, Ending, Evidence, Forced, Header, Review, Task};
 use marina_engine::source::{Candidate, FileChange};
 use marina_engine::subject::Subject;
 use marina_engine::transcript::ModelFacts;
-use marina_engine::verdict::{Venue, Verdict};
+use marina_engine::verdict::{CheckResult, Report, Venue, Verdict};
 use serde_json::{Value, json};
 
 pub(crate) fn failure(why: &impl Display) -> Value {
@@ -49,6 +49,7 @@ pub(crate) fn data(reply: &Reply) -> Value {
             json!({"checks": checks.as_ref().ok(), "checksProblem": checks.as_ref().err()})
         }
         Reply::Sandbox(reply) => json!(reply),
+        Reply::View(reply) => json!(reply),
         Reply::Runner(view) if let Some((queue, workers)) = &view.queue => {
             json!({"runner": "temporal", "queue": queue, "workers": workers.as_ref().ok()})
         }
@@ -73,8 +74,13 @@ pub(crate) fn data(reply: &Reply) -> Value {
             let more = json!({"session": session(&status.session), "dataRoots": roots, "readiness": status.readiness(), "uncertain": uncertain.collect::<Value>(), "latestChecks": status.later_evidence.as_ref().map(|later| later.standing.to_string())});
             merge(assessment(status.attempt.as_ref(), &status.evidence), more)
         }
-        Reply::Review { attempt, evidence, report } => {
+        Reply::Review { attempt, evidence, report, spend: cost, observed } => {
             let more = json!({
+                "account": account(attempt),
+                "isVerified": evidence.doubt().is_none(),
+                "notices": evidence.notices(),
+                "observedAt": observed,
+                "cost": spend(*cost),
                 "files": attempt.files.as_deref().map(files),
                 "tests": report.as_ref().and_then(|report| report.tests()),
                 "candidate": report.as_ref().and_then(|report| report.subject.candidate()).map(candidate),
@@ -97,6 +103,9 @@ pub(crate) fn data(reply: &Reply) -> Value {
         Reply::Checkpointed { id, .. } | Reply::Recorded { id, .. } | Reply::Rejected(id) => {
             json!({"id": id})
         }
+        Reply::Shown(opened) if let Body::Verification(report) = &opened.artifact.body => {
+            merge(artifact(opened), checks(report, &opened.texts))
+        }
         Reply::Checked(opened) | Reply::Shown(opened) => artifact(opened),
         Reply::Artifacts { artifacts, .. } | Reply::Thread { notes: artifacts, .. } => {
             let rows = artifacts
@@ -108,6 +117,7 @@ pub(crate) fn data(reply: &Reply) -> Value {
             "today": spend(cost.today),
             "models": cost.by_model.iter().map(|(model, own)| (model.clone(), spend(*own))).collect::<serde_json::Map<_, _>>(),
             "attempt": cost.attempt.as_ref().map(|(id, own)| merge(json!({"id": id}), spend(*own))),
+            "days": cost.by_day.iter().map(|(start, own)| merge(json!({"startsAt": start, "pricedUsd": own.priced.dollars()}), spend(*own))).collect::<Value>(),
             "dailyCapUsd": cost.caps.daily.map(Money::dollars),
             "taskCapUsd": cost.caps.per_task.map(Money::dollars),
         }),
@@ -146,6 +156,53 @@ fn assessment(attempt: Option<&Attempt>, evidence: &Evidence) -> Value {
         "receipt": evidence.receipt,
         "proof": evidence.proof.as_ref().map(proof),
         "requirements": evidence.checklist.as_ref().map(requirements),
+    })
+}
+
+/// What was asked for, what came of it, and who decided.
+fn account(attempt: &Attempt) -> Value {
+    let (given, ending) = (&attempt.assignment, attempt.ending());
+    let summary = if let Some(Ending::Submitted { summary, .. }) = ending { Some(summary) } else { None };
+    let decision = attempt.review.as_ref().map(|(stamp, review)| {
+        let reason = if let Review::AcceptedUnverified { reason } = review { Some(reason) } else { None };
+        let was_verified = matches!(review, Review::Approved(then) if then.doubt().is_none());
+        json!({"by": stamp.by, "at": stamp.at, "reason": reason, "wasVerified": was_verified})
+    });
+    json!({
+        "request": given.request,
+        "model": given.model,
+        "requiredVerification": given.contract.verification.map(|mode| mode.to_string()),
+        "startedAt": attempt.started,
+        "endedAt": attempt.ended.as_ref().map(|(at, _)| at),
+        "summary": summary,
+        "unfinished": ending.and_then(Ending::reason),
+        "cutShort": attempt.forced.map(|forced| forced.to_string()),
+        "decision": decision,
+    })
+}
+
+/// `outputs` are in the order of [`Body::texts`].
+fn checks(report: &Report, outputs: &[String]) -> Value {
+    let check = |(result, output): (&CheckResult, &String)| {
+        json!({
+            "command": result.check.argv.to_string(),
+            "status": result.verdict().state.to_string(),
+            "exit": result.exit.to_string(),
+            "tests": result.tests,
+            "durationMs": result.duration_ms,
+            "output": output,
+        })
+    };
+    let installation = report.installation.as_ref().map(|install| {
+        json!({"command": install.argv.to_string(), "exit": install.exit.to_string(), "durationMs": install.duration_ms, "output": outputs.last()})
+    });
+    let digests =
+        if let Subject::Delivery(checked) = &report.subject { checked.digests.as_slice() } else { &[] };
+    json!({
+        "checks": report.checks.iter().zip(outputs).map(check).collect::<Value>(),
+        "installation": installation,
+        "notes": report.notes,
+        "digests": digests,
     })
 }
 

@@ -15,6 +15,7 @@ use sha2::{Digest, Sha256};
 
 use crate::configuration;
 use crate::error::Error;
+use crate::gateway::Door;
 use crate::harness::Shelf;
 use crate::link::Link;
 use crate::private_socket::{self, PrivateSocket};
@@ -40,6 +41,7 @@ pub(crate) struct Launch {
 pub(crate) struct World {
     pub(crate) marina: Marina,
     socket: Option<PrivateSocket>,
+    door: Door,
     whereabouts: String,
     _throwaway: Option<Scratch>,
 }
@@ -53,8 +55,9 @@ impl Launch {
     /// The same, as a link that knows where its world is.
     pub(crate) async fn link(&self, body: impl AsyncFnOnce(Link) -> Result<u8, Error>) -> Result<u8, Error> {
         let world = self.open().await?;
-        let whereabouts = world.whereabouts.clone();
-        self.run_in(world, async |client| body(Link::in_process(client).located(whereabouts)).await).await
+        let (whereabouts, door) = (world.whereabouts.clone(), world.door.clone());
+        self.run_in(world, async |client| body(Link::in_process(client, door).located(whereabouts)).await)
+            .await
     }
 
     /// Like [`Self::run`], but if another process holds the folder, `body` is linked to that one.
@@ -77,7 +80,9 @@ impl Launch {
             match self.open().await {
                 Err(Error::AlreadyOpen { .. }) if began.elapsed() < HOLDER_PATIENCE => {}
                 world => {
-                    return self.run_in(world?, async |client| body(Link::in_process(client)).await).await;
+                    return self
+                        .run_in(world?, async |client| body(Link::in_process(client, Door::Shut)).await)
+                        .await;
                 }
             }
         }
@@ -103,7 +108,7 @@ impl Launch {
             allows_edits: self.allows_edits,
             ..self.config(&place.root)?
         };
-        World::open(place, config, self.fresh).await
+        World::open(place, config, self.fresh, &self.preferences).await
     }
 
     async fn run_in(
@@ -128,7 +133,12 @@ impl Launch {
 }
 
 impl World {
-    pub(crate) async fn open(mut place: Place, config: Config, is_fresh: bool) -> Result<Self, Error> {
+    pub(crate) async fn open(
+        mut place: Place,
+        config: Config,
+        is_fresh: bool,
+        preferences: &Preferences,
+    ) -> Result<Self, Error> {
         let throwaway =
             is_fresh.then(|| Scratch::create(tempfile::TempDir::with_prefix("marina-fresh-")?.keep()));
         let throwaway = throwaway.transpose().map_err(Error::io("make a temporary folder"))?;
@@ -153,11 +163,13 @@ impl World {
             Settings { natives: (!config.is_daemon).then_some(natives), ..place.settings(&config.roots)? };
         let is_findable = !is_fresh && !config.is_shared;
         let marina = Marina::start(quietly(|| real::seams(settings))?, config).await?;
+        let door = Door::local(marina.clone(), preferences.clone());
         // Some file systems hold no sockets. There `-c` is told who has the folder, like a second terminal.
-        let socket =
-            is_findable.then(|| PrivateSocket::listen(&place.state_dir, marina.clone()).ok()).flatten();
+        let socket = is_findable
+            .then(|| PrivateSocket::listen(&place.state_dir, marina.clone(), door.clone()).ok())
+            .flatten();
         whereabouts.extend(socket.iter().map(|socket| format!("\nSocket: {}", socket.path().display())));
-        Ok(Self { marina, socket, whereabouts, _throwaway: throwaway })
+        Ok(Self { marina, socket, door, whereabouts, _throwaway: throwaway })
     }
 
     /// Stops what is running. Background verifications may finish until `impatience` resolves.
@@ -167,6 +179,7 @@ impl World {
         if let Some(gateway) = gateway {
             gateway.close().await;
         }
+        self.door.close().await;
         Ok(closed?)
     }
 

@@ -82,11 +82,14 @@ async fn open(options: &Options, launch: &Launch) -> Result<(World, String), Err
     if let Some(folder) = &options.folder {
         let place = Place::of(folder)?;
         let (config, root) = (Config { is_daemon: true, ..launch.config(&place.root)? }, place.root.clone());
-        return Ok((World::open(place, config, options.fresh || launch.fresh).await?, root));
+        return Ok((
+            World::open(place, config, options.fresh || launch.fresh, &launch.preferences).await?,
+            root,
+        ));
     }
     let (roots, root) = settings::roots()?;
     let config = Config { roots, is_shared: true, is_daemon: true, ..launch.config(&root)? };
-    match World::open(Place::of(Path::new(&root))?.shared(), config, false).await {
+    match World::open(Place::of(Path::new(&root))?.shared(), config, false, &launch.preferences).await {
         Err(Error::AlreadyOpen { pid }) => Err(Error::AlreadyServed { pid }),
         world => Ok((world?, root)),
     }
@@ -114,7 +117,7 @@ async fn start(world: &World, root: &str, options: &Options, launch: Launch) -> 
         is_loopback: address.ip().to_canonical().is_loopback(),
         public: options.public_hosts.clone(),
     };
-    let access = Access::Network { hosts, owner_path };
+    let access = Access::Network { hosts, owner_path, is_by_invitation: false };
     let settings = Settings { access, limits, model: preferences.model, profile: preferences.profile };
     world.marina.wake_agents().await;
     let gateway = Gateway::start(world.marina.clone(), Listener::Network(listener), settings);
@@ -141,8 +144,11 @@ fn announce(base: &str, root: &str, options: &Options) {
         }
         None => ("the shared world", format!("You are its operator: marina connect {OWNER} --url {url}")),
     };
-    Screen::stdout()
-        .show(&Document::of(Tone::Heading, format!("Serving {what} at {url}")).and(Tone::Plain, how));
+    Screen::stdout().show(
+        &Document::of(Tone::Heading, format!("Serving {what} at {url}"))
+            .and(Tone::Plain, how)
+            .and(Tone::Plain, format!("Dashboard: http://{base}/ (/dashboard in a terminal signs you in)")),
+    );
 }
 
 /// How this machine reaches a listener, which may be on every interface.

@@ -110,10 +110,13 @@ fn a_restarted_daemon_collects_the_result_without_running_anything_again() {
             let mut owner = daemon.owner();
             run.write_all(b"!").unwrap();
             wait_until("the result is collected", || {
-                owner.details("code artifacts kind verification")["artifacts"].as_array().unwrap().len()
-                    == round
+                owner.details("code show last verification")["status"] != "running"
             });
             assert_eq!(outcome(&owner.details("code show last verification")), json!(["passed", "one"]));
+            assert_eq!(
+                owner.details("code artifacts kind verification")["artifacts"].as_array().unwrap().len(),
+                round
+            );
             assert_eq!(worker.log().matches("checking").count(), round);
         }
         assert_eq!(project.marina(&["journal", "uncertain", "--json"]).stdout, "");
@@ -151,7 +154,10 @@ fn a_worker_runs_nothing_from_a_tree_with_another_hash() {
         ]);
         let _worker = temporal.worker("one");
         let reply = Exited::of(waiting).json();
-        assert_eq!(fields(&reply["data"], &["status", "tests"]), json!(["error", null]));
+        assert_eq!(
+            fields(&reply["data"], &["status", "tests"]),
+            json!(["error", {"passed": 0, "failed": 0, "skipped": 0}])
+        );
         assert_has(reply["text"].as_str().unwrap(), "the remote has the tree");
     });
 }

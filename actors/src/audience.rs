@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use marina_engine::ids::Name;
 use marina_engine::reply::{Heard, Notice};
-use marina_engine::resident::Resident;
+use marina_engine::resident::{Resident, TokenHash};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
@@ -21,6 +21,8 @@ pub(crate) struct Audience(Mutex<BTreeMap<Name, Vec<Arc<Seat>>>>);
 /// One connection.
 pub(crate) struct Seat {
     resident: Handle<Resident>,
+    /// For a dashboard's view, its credential.
+    pass: Option<TokenHash>,
     /// It takes the world's talk, and not only its sessions' progress.
     listens: bool,
     /// A person sits at it, who can be asked.
@@ -35,11 +37,13 @@ impl Audience {
         &self,
         name: &Name,
         resident: Handle<Resident>,
+        pass: Option<TokenHash>,
         listens: bool,
         is_attended: bool,
     ) -> Arc<Seat> {
         let seat = Arc::new(Seat {
             resident,
+            pass,
             listens,
             is_attended,
             waiting: Mutex::default(),
@@ -59,8 +63,11 @@ impl Audience {
         }
     }
 
-    pub(crate) fn evict(&self, name: &Name) {
-        for seat in self.0.lock().remove(name).into_iter().flatten() {
+    /// Ends the connections of `name` that are meant, each shown by its credential if it is a dashboard's view.
+    pub(crate) fn evict(&self, name: &Name, is_meant: impl Fn(Option<&TokenHash>) -> bool) {
+        let seats = self.0.lock().get(name).cloned().unwrap_or_default();
+        for seat in seats.into_iter().filter(|seat| is_meant(seat.pass.as_ref())) {
+            self.leave(name, &seat);
             seat.is_evicted.store(true, Ordering::SeqCst);
             seat.give(Arc::new(from_the_world(Name::system(), Notice::Evicted)));
         }

@@ -8,7 +8,7 @@ use marina_engine::conversation::Sight;
 use marina_engine::ids::{Name, SessionId};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
-use marina_engine::resident::{self, Gate, Resident};
+use marina_engine::resident::{self, Gate, Resident, TokenHash};
 use marina_engine::session::{Header, Phase, Session};
 use marina_engine::verb::{Call, Dialect, Profile};
 use marina_engine::worker::Occupant;
@@ -45,6 +45,8 @@ pub(crate) struct View {
     /// The latest sessions that it has addressed, whose progress it also gets.
     pub(crate) targeted: VecDeque<SessionId>,
     pub(crate) code_mode: bool,
+    /// For a dashboard's view, its credential.
+    pub(crate) pass: Option<TokenHash>,
     /// In place of the session's.
     pub(crate) model: Option<String>,
     /// In place of the resident's.
@@ -93,6 +95,13 @@ impl Caller {
         targeted.retain(|other| *other != id);
         targeted.push_front(id);
         targeted.truncate(FOLLOWED_SESSIONS);
+    }
+
+    /// A dashboard shows a session's progress wherever it shows the session. A terminal has no place for it.
+    pub(crate) fn watch(&self, id: &SessionId) {
+        if self.view.lock().pass.is_some() {
+            self.follow(id.clone());
+        }
     }
 
     pub(crate) fn aimed_at(&self, session: Handle<Session>) -> Self {

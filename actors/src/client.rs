@@ -8,7 +8,7 @@ use marina_engine::approval::{Approval, Approvals};
 use marina_engine::ids::{AttemptId, Name, SessionId};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Activity, Heard, Reply};
-use marina_engine::resident::Gate;
+use marina_engine::resident::{Gate, TokenHash};
 use marina_engine::session::{Header, Intent, Session};
 use marina_engine::text::headline;
 use marina_engine::verb::{Call, Line, Mention, Profile, Reach, Surface};
@@ -69,15 +69,18 @@ impl Client {
     pub(crate) async fn connect(
         shared: Arc<Shared>,
         name: Name,
+        pass: Option<TokenHash>,
         preferences: Preferences,
     ) -> Result<Self, Refusal> {
         let Preferences { surface, model, profile, listens } = preferences;
         let caller = Arc::new(Caller::new(shared, name, model).await?);
         caller.pick_up().await?;
         caller.view.lock().profile = profile;
+        caller.view.lock().pass.clone_from(&pass);
         let seat = caller.shared.audience.join(
             &caller.name,
             caller.resident.clone(),
+            pass,
             listens,
             surface == Surface::Terminal,
         );
@@ -132,11 +135,7 @@ impl Client {
 
     /// Whether an agent or a command is at work in the selected session.
     pub fn is_busy(&self) -> bool {
-        let is_busy = |session: &Session| {
-            session.active().is_some()
-                || !session.pending().is_empty()
-                || session.members().any(|name| self.caller.shared.workforce.is_awake(name))
-        };
+        let is_busy = |session: &Session| self.caller.shared.workforce.is_busy(session);
         let race = self.caller.view.lock().race.clone();
         self.caller.session().into_iter().chain(race).any(|session| session.read(is_busy))
     }
@@ -208,6 +207,11 @@ impl Caller {
         self.session().is_some_and(|session| session.read(|session| session.active().is_some()))
     }
 
+    /// A page must not stand still while its person's terminal runs something long.
+    fn passes_queue(&self, call: &Call) -> bool {
+        call.verb.immediate || call.verb.reach == Reach::Reads && self.view.lock().pass.is_some()
+    }
+
     /// Its place in its resident's queue, which an immediate command does without.
     async fn queue(&self, is_immediate: bool) -> Result<Option<tokio::sync::OwnedMutexGuard<()>>, Refusal> {
         match is_immediate {
@@ -228,7 +232,7 @@ async fn run_targeted(
     if !call.verb.targetable {
         return Err(Refusal::NotTargetable(call.verb.command()));
     }
-    let _turn = caller.queue(call.verb.immediate).await?;
+    let _turn = caller.queue(caller.passes_queue(&call)).await?;
     let session = verbs::session_by_id(&caller.shared, &id.0).await?;
     let session = session.filter(|session| session.read(|session| session.may_be_targeted_by(&caller.name)));
     let session = session.ok_or_else(|| Refusal::UnknownSession(headline(&id.0, 60)))?;
@@ -242,7 +246,7 @@ async fn run_targeted(
 /// Nothing before the wait for a turn may suspend, or a later line could overtake this one.
 async fn run(caller: &Arc<Caller>, line: Line) -> Result<Reply, Refusal> {
     let is_immediate = match &line {
-        Line::Call(call) | Line::Bare { verb: Ok(call), .. } => call.verb.immediate,
+        Line::Call(call) | Line::Bare { verb: Ok(call), .. } => caller.passes_queue(call),
         Line::Bare { .. } => caller.has_active_attempt(),
     };
     let _turn = caller.queue(is_immediate).await?;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use marina_engine::dashboard::{self, Dashboard};
 use marina_engine::ids::Name;
 use marina_engine::refusal::Refusal;
 use marina_engine::resident::{Command, Gate, Principal, Resident, TokenHash};
@@ -12,6 +13,8 @@ use crate::marina::Shared;
 
 /// A folder's owner, and the shared world's operator.
 pub const OWNER: &str = "owner";
+
+const PASS_MARK: &str = ".view.";
 
 pub enum Entry {
     /// Whoever passes this vouches that it is the owner.
@@ -39,6 +42,12 @@ pub(crate) async fn enter(shared: &Shared, entry: Entry) -> Result<(Name, String
             let given = spent.split_once('.').ok_or(Refusal::BadToken)?.0;
             let name =
                 shared.world().await?.read(|world| world.resolve(given)).map_err(|_| Refusal::BadToken)?;
+            if let Some(shown) = pass_of(&spent) {
+                let next = mint_pass(shared, &name);
+                let enter = dashboard::Command::Enter { shown, next: hash(&next) };
+                let exchange = shared.actors.get::<Dashboard>(&name.0).await?.execute(&name, enter).await?;
+                return Ok((name, if exchange.is_empty() { spent } else { next }));
+            }
             let next = mint(shared, &name);
             let rotate = Command::RotateToken { spent: hash(&spent), next: hash(&next) };
             shared.actors.get::<Resident>(&name.0).await?.execute(&name, rotate).await?;
@@ -125,6 +134,35 @@ pub(crate) async fn reissue(shared: &Shared, by: &Name, name: &Name) -> Result<S
     let token = mint(shared, name);
     shared.actors.get::<Resident>(&name.0).await?.execute(by, Command::IssueToken(hash(&token))).await?;
     Ok(token)
+}
+
+/// The credential in a link to `name`'s dashboard.
+pub(crate) async fn issue_link(shared: &Shared, name: &Name) -> Result<String, Refusal> {
+    let pass = mint_pass(shared, name);
+    let dashboard = shared.actors.get::<Dashboard>(&name.0).await?;
+    dashboard.execute(name, dashboard::Command::IssueLink(hash(&pass))).await.map(|_| pass)
+}
+
+/// Revokes one view of `name`'s, or with `None` all, and says how many.
+pub(crate) async fn close_views(
+    shared: &Shared,
+    by: &Name,
+    name: &Name,
+    which: Option<TokenHash>,
+) -> Result<usize, Refusal> {
+    let dashboard = shared.actors.get::<Dashboard>(&name.0).await?;
+    let ended = dashboard.execute(by, dashboard::Command::Close(which.clone())).await?;
+    shared.audience.evict(name, |pass| pass.is_some() && (which.is_none() || pass == which.as_ref()));
+    Ok(ended.len())
+}
+
+/// What names a token, if it is a dashboard's.
+pub(crate) fn pass_of(token: &str) -> Option<TokenHash> {
+    token.contains(PASS_MARK).then(|| hash(token))
+}
+
+fn mint_pass(shared: &Shared, name: &Name) -> String {
+    format!("{name}{PASS_MARK}{}", shared.seams.ids.secret())
 }
 
 /// It starts with its resident's name, so that no index of tokens is needed.

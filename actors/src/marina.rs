@@ -21,6 +21,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::audience::Audience;
+use crate::audit::Timeline;
 use crate::client::{Client, Preferences};
 use crate::codec::Codec;
 use crate::config::Config;
@@ -51,6 +52,8 @@ pub(crate) struct Shared {
     pub(crate) processes: Processes,
     pub(crate) sandbox_turns: sandboxes::Turns,
     pub(crate) exec_policies: Mutex<ExecPolicies>,
+    /// Made when it is first asked for.
+    pub(crate) timeline: Arc<Mutex<Option<Timeline>>>,
     /// Every command and attempt, so that shutdown can wait for them.
     pub(crate) tasks: TaskTracker,
     /// Shutdown has begun: nothing new starts, and all but background verifications stop.
@@ -75,6 +78,7 @@ impl Marina {
             processes: Processes::default(),
             sandbox_turns: sandboxes::Turns::default(),
             exec_policies: Mutex::default(),
+            timeline: Arc::default(),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
             aborting: CancellationToken::new(),
@@ -88,12 +92,12 @@ impl Marina {
 
     /// Connects as the owner, who holds every gate. No token changes.
     pub async fn connect_owner(&self, preferences: Preferences) -> Result<Client, Refusal> {
-        Client::connect(self.0.clone(), entry::owner(&self.0).await?, preferences).await
+        Client::connect(self.0.clone(), entry::owner(&self.0).await?, None, preferences).await
     }
 
     /// Connects as an agent that the owner runs on this machine. Whoever calls this vouches for that.
     pub async fn connect_guest(&self, name: &str, preferences: Preferences) -> Result<Client, Refusal> {
-        Client::connect(self.0.clone(), entry::guest(&self.0, name).await?, preferences).await
+        Client::connect(self.0.clone(), entry::guest(&self.0, name).await?, None, preferences).await
     }
 
     /// Connects, and gives the token for the next time.
@@ -102,7 +106,7 @@ impl Marina {
             return Err(Refusal::Closing);
         }
         let (name, token) = entry::enter(&self.0, entry).await?;
-        Ok((Client::connect(self.0.clone(), name, preferences).await?, token))
+        Ok((Client::connect(self.0.clone(), name, entry::pass_of(&token), preferences).await?, token))
     }
 
     /// Wakes the agents that have messages which they had not been given when Marina last ended.

@@ -22,7 +22,7 @@ use marina_engine::source::{
     LineRange, Listing, Matches, Snapshot, TreeId, Worktree,
 };
 use marina_engine::transcript::{Image, ModelFacts, ModelFailure, Prompt, Turn};
-pub use marina_journal::Append;
+pub use marina_journal::{Append, Records};
 pub use marina_process::Cancel;
 pub use marina_sandbox::Provider as Sandboxes;
 use tokio::sync::mpsc;
@@ -52,6 +52,10 @@ pub trait Store: Send + Sync {
     fn load_snapshot(&self, stream: &str) -> Option<Vec<u8>>;
     /// It may be lost or torn.
     fn save_snapshot(&self, stream: &str, bytes: &[u8]);
+    /// Every stream in the journal's own order, with its hash chain.
+    fn records(&self) -> Result<Records, Refusal> {
+        Err(Refusal::Outside("This world's journal is not on disk, so it has no timeline.".to_owned()))
+    }
     fn close(&self) -> Result<(), Refusal>;
 }
 
@@ -146,6 +150,10 @@ pub trait Folder: Send + Sync {
     fn capture(&self) -> Result<Capture, Refusal>;
     fn is_retained(&self, candidate: &Candidate) -> Result<bool, Refusal>;
     fn compare(&self, from: &TreeId, to: &TreeId, path: Option<&str>) -> Result<Diff, Refusal>;
+    /// With far more of its text, for a reader who turns pages.
+    fn compare_at_length(&self, from: &TreeId, to: &TreeId) -> Result<Diff, Refusal> {
+        self.compare(from, to, None)
+    }
     /// Those of `paths` that `tree` holds no file for.
     fn absent_from(&self, tree: &TreeId, paths: Vec<String>) -> Result<Vec<String>, Refusal>;
     /// `written` may name ignored files, which neither tree holds.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use marina_engine::ids::{Name, SessionId};
+use marina_engine::session::Session;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
@@ -59,6 +60,13 @@ impl Workforce {
 
     pub(crate) fn is_awake(&self, name: &Name) -> bool {
         self.awake.borrow().contains_key(name)
+    }
+
+    /// Whether an agent or a command is at work in the session.
+    pub(crate) fn is_busy(&self, session: &Session) -> bool {
+        session.active().is_some()
+            || !session.pending().is_empty()
+            || session.members().any(|name| self.is_awake(name))
     }
 
     pub(crate) fn is_working(&self, name: &Name) -> bool {

@@ -97,7 +97,7 @@ fn first_answer(project: &Project) -> Duration {
 }
 
 /// With the journal's folder. Each step is a note and a write: three events.
-fn filled(steps: usize, events: usize) -> (Project, PathBuf) {
+pub(crate) fn filled(steps: usize, events: usize) -> (Project, PathBuf) {
     let project = Project::loose(&[]);
     let mut marina = project.program(MARINA);
     for step in 0..steps {

@@ -9,10 +9,15 @@
 )]
 
 mod agents;
+#[path = "../../tests/dashboard/browser.rs"]
+mod browser;
 mod client;
 mod container;
+mod dashboard;
 mod journal;
 mod measure;
+#[path = "../../tests/node.rs"]
+mod node;
 #[path = "../../tests/podman.rs"]
 #[expect(dead_code, reason = "the tests use the rest")]
 mod podman;
@@ -54,6 +59,7 @@ const PARTS: &[(&str, Part)] = &[
     #[cfg(feature = "temporal")]
     ("remote", remote::queue),
     ("journal", journal::long),
+    ("dashboard", dashboard::paging),
     ("soak", soak::soak),
 ];
 

@@ -4,13 +4,17 @@ use std::net::IpAddr;
 
 use url::{Host, Url};
 
+use super::Door;
+
 pub(crate) enum Access {
     /// A socket that only its user can open: whoever connects is the owner, or an agent of theirs.
-    Private,
+    Private(Door),
     Network {
         hosts: Hosts,
         /// An unguessable path, such as `/3f…`, under which the owner's name logs in without a token.
         owner_path: Option<String>,
+        /// It takes no new names, even on loopback.
+        is_by_invitation: bool,
     },
 }
 
@@ -24,7 +28,7 @@ pub(crate) struct Hosts {
 impl Access {
     /// Whether a stranger can become a resident by naming themselves.
     pub(super) fn takes_new_names(&self) -> bool {
-        matches!(self, Self::Network { hosts, .. } if hosts.is_loopback && hosts.public.is_empty())
+        matches!(self, Self::Network { hosts, is_by_invitation: false, .. } if hosts.is_loopback && hosts.public.is_empty())
     }
 }
 
@@ -72,7 +76,7 @@ mod tests {
         let verdicts = |hosts: Hosts| {
             let admitted =
                 ["[::1]:1", "192.0.2.7:1", "rebound.example:1"].map(|host| hosts.admit(host, None));
-            (admitted, Access::Network { hosts, owner_path: None }.takes_new_names())
+            (admitted, Access::Network { hosts, owner_path: None, is_by_invitation: false }.takes_new_names())
         };
         assert_eq!(verdicts(hosts(true)), ([Ok(()), Err("Host"), Err("Host")], true));
         assert_eq!(verdicts(hosts(false)), ([Ok(()), Ok(()), Err("Host")], false));

@@ -12,7 +12,7 @@ use tokio_tungstenite::tungstenite;
 use super::encode::{self, Rejection};
 use super::login::{self, Claim};
 use super::throttle::Throttle;
-use super::{Conversation, Ended, FAREWELL_TIME, Shared, catalog};
+use super::{Conversation, Door, Ended, FAREWELL_TIME, Shared, catalog};
 use crate::wire::{ClientFrame, Data, Frame, Greeting, Kind, PROTOCOL, RequestId};
 
 /// Nothing is queued for a client: one whose socket stays full for this long is dropped.
@@ -25,6 +25,7 @@ pub(super) struct Peer {
     pub(super) address: Option<IpAddr>,
     /// It came by a way that only the owner knows.
     pub(super) is_owners_door: bool,
+    pub(super) door: Door,
 }
 
 struct Connection<'a> {
@@ -172,7 +173,7 @@ async fn output(conversation: &mut Option<Conversation>) -> Result<Vec<Frame>, C
     let Some(conversation) = conversation else { return std::future::pending().await };
     conversation.next().await.map_err(|ended| match ended {
         Ended::Missed => Close(close_code::POLICY, "The client fell too far behind."),
-        Ended::Evicted => Close(close_code::POLICY, "This resident's token was reset."),
+        Ended::Evicted => Close(close_code::POLICY, "This connection's credential was revoked."),
     })
 }
 

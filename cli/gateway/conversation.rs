@@ -8,8 +8,9 @@ use std::time::Duration;
 use marina_actors::{Client, Target};
 use marina_engine::ids::{AttemptId, Name, SessionId};
 use marina_engine::refusal::Refusal;
-use marina_engine::reply::{Notice, Reply};
+use marina_engine::reply::{Notice, Reply, ViewReply};
 
+use super::Door;
 use super::encode::{self, Encoder};
 use crate::wire::{CodingTarget, Command, Data, Frame, Kind, RequestId, State};
 
@@ -22,6 +23,7 @@ type Answer = Option<Result<Reply, Refusal>>;
 pub(crate) struct Conversation {
     client: Client,
     encoder: Encoder,
+    door: Door,
     /// Oldest first.
     unanswered: Vec<Request>,
     /// For a terminal, what it was last told.
@@ -38,14 +40,14 @@ struct Request {
 pub(crate) enum Ended {
     /// Notices were lost, because they were not taken in time.
     Missed,
-    /// The resident's token was reset.
+    /// The resident's token was reset, or this view was disconnected.
     Evicted,
 }
 
 impl Conversation {
-    pub(crate) fn new(client: Client, is_terminal: bool) -> Self {
+    pub(crate) fn new(client: Client, is_terminal: bool, door: Door) -> Self {
         let state = is_terminal.then(|| State::of(&client));
-        Self { client, encoder: Encoder::new(is_terminal), unanswered: Vec::new(), state }
+        Self { client, encoder: Encoder::new(is_terminal), door, unanswered: Vec::new(), state }
     }
 
     pub(crate) fn name(&self) -> &Name {
@@ -126,6 +128,14 @@ impl Conversation {
     fn answer(&self, Request { id, target, .. }: Request, answer: Answer) -> Vec<Frame> {
         let Some(result) = answer else { return id.map(|id| encode::end_of(id, None)).into_iter().collect() };
         let session = || target.or_else(|| self.client.selected().map(|selected| selected.id));
+        let result = result.and_then(|mut reply| {
+            if let Reply::View(view) = &mut reply
+                && let ViewReply::Link { pass, dashboard_url } = &mut **view
+            {
+                *dashboard_url = Some(self.door.link(pass)?);
+            }
+            Ok(reply)
+        });
         self.encoder.answer(&result, session, id)
     }
 }

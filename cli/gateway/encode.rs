@@ -120,6 +120,7 @@ impl Encoder {
         let mut frame = frame.unwrap_or_else(|| Frame::new(Kind::Message, Data::default()));
         frame.data.display = Some(Display::of_heard(heard));
         frame.data.label = Label::of_notice(&heard.notice);
+        frame.data.session_id = heard.session.as_ref().map(ToString::to_string);
         Some(frame)
     }
 }

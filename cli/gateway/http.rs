@@ -19,7 +19,7 @@ use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::connection::{self, Peer};
-use super::{Access, Seat, Shared, Stream, catalog};
+use super::{Access, Door, Seat, Shared, Stream, catalog, pages};
 use crate::wire::PROTOCOL;
 
 /// Room for the longest command with its escapes.
@@ -66,7 +66,7 @@ pub(super) async fn turn_away(mut stream: Stream) {
 
 pub(super) fn routes(shared: &Arc<Shared>) -> Router {
     let routes = match &shared.settings.access {
-        Access::Private => routes_under("", true),
+        Access::Private(_) => routes_under("", true),
         Access::Network { owner_path: None, .. } => routes_under("", false),
         Access::Network { owner_path: Some(path), .. } => {
             routes_under("", false).merge(routes_under(path, true))
@@ -76,13 +76,21 @@ pub(super) fn routes(shared: &Arc<Shared>) -> Router {
 }
 
 fn routes_under(base: &str, is_owners_door: bool) -> Router<Arc<Shared>> {
-    let socket = get(async move |Extension(arrival), upgrade| open(arrival, is_owners_door, upgrade));
+    let socket = get(async move |Extension(arrival), headers, upgrade| {
+        open(arrival, is_owners_door, &headers, upgrade)
+    });
+    let front = get(async move |Extension(arrival), headers, upgrade: Result<_, _>| match upgrade {
+        Ok(_) => open(arrival, is_owners_door, &headers, upgrade),
+        Err(_) => pages::index(),
+    });
     let health =
         async || Json(json!({"status": "ok", "protocol": PROTOCOL, "version": env!("CARGO_PKG_VERSION")}));
     let skill = async || ([(header::CONTENT_TYPE, "text/markdown; charset=utf-8")], catalog::skill());
     let connect = async |State(shared): State<Arc<Shared>>| Json(catalog::server(&shared.settings));
     let routes = Router::new()
-        .route(&format!("{base}/"), socket.clone())
+        .route(&format!("{base}/"), front)
+        .route(&format!("{base}/chat"), get(async || pages::index()))
+        .route(&format!("{base}/assets/{{name}}"), get(pages::asset))
         .route(&format!("{base}/ws"), socket.clone())
         .route(&format!("{base}/health"), get(health))
         .route(&format!("{base}{}", catalog::SCHEMA_PATH), get(async || Json(catalog::schema())))
@@ -120,6 +128,7 @@ fn last<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
 fn open(
     Arrival { address, seat }: Arrival,
     is_owners_door: bool,
+    headers: &HeaderMap,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Response {
     let Ok(upgrade) = upgrade else {
@@ -128,7 +137,14 @@ fn open(
     };
     let upgrade =
         upgrade.read_buffer_size(READ_BUFFER_BYTES).max_frame_size(FRAME_BYTES).max_message_size(FRAME_BYTES);
+    let door = match &seat.0.settings.access {
+        Access::Private(door) => door.clone(),
+        Access::Network { .. } => {
+            let scheme = if last(headers, "x-forwarded-proto") == Some("https") { "https" } else { "http" };
+            Door::At(format!("{scheme}://{}", last(headers, "host").unwrap_or_default()))
+        }
+    };
     upgrade.on_upgrade(async move |socket| {
-        connection::run(socket, &seat.0, Peer { address, is_owners_door }).await
+        connection::run(socket, &seat.0, Peer { address, is_owners_door, door }).await
     })
 }

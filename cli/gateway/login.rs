@@ -56,7 +56,7 @@ async fn enter(
         Claim::Token(token) => Entry::Token(token),
         Claim::Name(name) if peer.is_owners_door && names_owner(&name) => Entry::Owner,
         Claim::Name(name)
-            if settings.access.takes_new_names() || matches!(settings.access, Access::Private) =>
+            if settings.access.takes_new_names() || matches!(settings.access, Access::Private(_)) =>
         {
             Entry::New { name, is_person: principal == Some(Principal::Person) }
         }
@@ -68,10 +68,10 @@ async fn enter(
     };
     let entered = match (entry, &settings.access) {
         // A passing `marina -c` must not use up the token of the owner's other client.
-        (Entry::Owner, Access::Private) => {
+        (Entry::Owner, Access::Private(_)) => {
             shared.marina.connect_owner(preferences).await.map(|own| (own, None))
         }
-        (Entry::New { name, .. }, Access::Private) => {
+        (Entry::New { name, .. }, Access::Private(_)) => {
             shared.marina.connect_guest(&name, preferences).await.map(|guest| (guest, None))
         }
         (entry, _) => shared.marina.enter(entry, preferences).await.map(|(own, token)| (own, Some(token))),
@@ -81,7 +81,7 @@ async fn enter(
     let name = client.name().0.clone();
     let model = model.map(|model| marina_engine::text::headline(&model, marina_engine::limits::TITLE_CHARS));
     tracing::info!(resident = name, address = ?peer.address, model, "logged in");
-    let conversation = Conversation::new(client, is_terminal);
+    let conversation = Conversation::new(client, is_terminal, peer.door.clone());
     let id = format!("e_{}", name.to_lowercase());
     let session = Data {
         entity_id: Some(id.clone()),

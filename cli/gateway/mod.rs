@@ -1,4 +1,4 @@
-//! A world's listening side: `marina.wire.v1` over WebSocket, and the few HTTP pages beside it.
+//! A world's listening side: `marina.wire.v1` over WebSocket, and the dashboard and the few HTTP pages beside it.
 //!
 //! It decides who may connect and how much they may send. What a command does is the world's business.
 
@@ -8,10 +8,12 @@ mod catalog;
 mod coding;
 mod connection;
 mod conversation;
+mod door;
 mod encode;
 mod http;
 mod login;
 pub(crate) mod mcp;
+mod pages;
 mod threads;
 mod throttle;
 
@@ -31,6 +33,7 @@ use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::access::{Access, Hosts};
 pub(crate) use self::conversation::{Conversation, Ended};
+pub(crate) use self::door::Door;
 use self::throttle::Throttle;
 
 /// How long connections have, at the very end, to take their last frames.

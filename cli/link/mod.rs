@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 
 pub(crate) use self::socket::Socket;
 use crate::error::Error;
-use crate::gateway::{Conversation, Ended};
-use crate::wire::{ClientFrame, Command, Data, Display, Frame, Kind, Label, RequestId, State};
+use crate::gateway::{Conversation, Door, Ended};
+use crate::wire::{ClientFrame, CodingTarget, Command, Data, Display, Frame, Kind, Label, RequestId, State};
 
 pub(crate) struct Link {
     transport: Transport,
@@ -43,9 +43,9 @@ pub(crate) struct Answer {
 }
 
 impl Link {
-    pub(crate) fn in_process(client: Client) -> Self {
+    pub(crate) fn in_process(client: Client, door: Door) -> Self {
         let (name, state) = (client.name().0.clone(), State::of(&client));
-        Self::new(Transport::InProcess(Box::new(Conversation::new(client, true))), name, state)
+        Self::new(Transport::InProcess(Box::new(Conversation::new(client, true, door))), name, state)
     }
 
     /// Sends a `login` or an `auth`. Also returns the token for next time.
@@ -102,8 +102,12 @@ impl Link {
     }
 
     pub(crate) fn send(&mut self, line: &str) -> RequestId {
+        self.send_to(line, None)
+    }
+
+    pub(crate) fn send_to(&mut self, line: &str, coding_target: Option<CodingTarget>) -> RequestId {
         let id = self.next_id();
-        let command = Command { command: line.to_owned(), request_id: Some(id.clone()), coding_target: None };
+        let command = Command { command: line.to_owned(), request_id: Some(id.clone()), coding_target };
         match &mut self.transport {
             Transport::InProcess(conversation) => conversation.run(command),
             Transport::Socket(socket) => socket.send(ClientFrame::Command(command)),

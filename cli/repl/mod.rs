@@ -1,8 +1,10 @@
 //! The conversation: on a terminal in scrollback or fullscreen, otherwise as plain lines.
 
+mod browser;
 mod console;
 mod draft;
 mod fullscreen;
+mod panels;
 mod piped;
 mod scrollback;
 pub(crate) mod shortcuts;

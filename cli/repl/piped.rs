@@ -9,6 +9,7 @@ use tokio::sync::mpsc;
 
 use super::Options;
 use super::console::View;
+use super::panels::{Panels, Step};
 use super::slash::{self, Wish};
 use crate::error::Error;
 use crate::harness;
@@ -24,7 +25,7 @@ pub(super) async fn run(link: &mut Link, mut signals: Signals, options: &Options
 }
 
 async fn converse(link: &mut Link, options: &Options) -> Result<(), Error> {
-    let mut screen = Screen::stdout();
+    let (mut screen, mut panels) = (Screen::stdout(), Panels::default());
     let (sender, mut entries) = mpsc::channel(1);
     std::thread::spawn(move || {
         let mut input = io::stdin().lock();
@@ -58,8 +59,17 @@ async fn converse(link: &mut Link, options: &Options) -> Result<(), Error> {
                     send(link, &mut screen, &line).await?;
                 }
             }
+            Ok(Wish::Panel(order)) => {
+                let Step { shown, sent } = panels.carry_out(order, link.state());
+                screen.show(&shown);
+                if let Some((line, errand)) = sent {
+                    let sent = link.send_to(&line, errand.target());
+                    let answer = screen.attend(link, sent).await?;
+                    screen.show(&panels.answered(errand, &answer));
+                }
+            }
             Ok(Wish::Help(help)) => screen.show(&help),
-            Ok(Wish::Focus(_) | Wish::Page(_) | Wish::Layout(_)) => {
+            Ok(Wish::Focus(_) | Wish::FocusPanel | Wish::Page(_) | Wish::Layout(_)) => {
                 screen.show(&Document::of(
                     Tone::Warning,
                     "Views need a terminal. Redirected output is one stream.",

@@ -4,9 +4,22 @@ use super::console::View;
 use super::slash::{self, SLASHES, Slash, Wish};
 
 /// These arrange or leave the terminal, describe its keys, turn it to another session, or manage its workers.
-const TERMINAL_ONLY: [&str; 13] = [
-    "help", "quit", "exit", "view", "layout", "continue", "harness", "agents", "use", "spawn", "resume",
-    "race", "merge",
+const TERMINAL_ONLY: [&str; 15] = [
+    "help",
+    "quit",
+    "exit",
+    "view",
+    "layout",
+    "continue",
+    "harness",
+    "agents",
+    "use",
+    "spawn",
+    "resume",
+    "race",
+    "merge",
+    "panel",
+    "dashboard",
 ];
 
 /// The name, the arguments and the help of each.

@@ -6,6 +6,7 @@ use marina_engine::verb::{Dialect, Line};
 use strum::VariantNames;
 
 use super::console::View;
+use super::panels::{ORDERS, Order};
 use crate::harness;
 use crate::settings::choice;
 
@@ -34,7 +35,9 @@ pub(super) enum Wish {
     Coding(String),
     Help(Document),
     Harness(harness::Action),
+    Panel(Order),
     Focus(View),
+    FocusPanel,
     Page(Page),
     Layout(Layout),
     Quit,
@@ -56,7 +59,7 @@ pub(super) enum Layout {
     Split,
 }
 
-const VIEWS: &[&str] = &["coding", "world", "approvals", "older", "newer", "latest"];
+const VIEWS: &[&str] = &["coding", "world", "approvals", "panel", "older", "newer", "latest"];
 
 #[rustfmt::skip]
 pub(super) static SLASHES: &[Slash] = {
@@ -91,7 +94,9 @@ pub(super) static SLASHES: &[Slash] = {
     other("race", "<task> with <a,b>", "Have several coders try, and verify each", Verb("race")),
     other("merge", "<worker>", "Bring a worker's work into this folder", Verb("merge")),
     other("harness", "<save|list|export|use>", "Keep or choose a runtime, model and profile", Own(harness, &["save", "list", "export", "use"])),
-    other("view", "<view|page>", "coding, world, approvals; older, newer, latest", Own(view, VIEWS)),
+    other("dashboard", "[close all]", "Open the dashboard in your browser", Own(|rest| command(format!("dashboard {rest}")), &["close"])),
+        other("panel", "[desk|list|open|act|…]", "Keep a session's desk beside your work", Own(|rest| Order::parse(rest).map(Wish::Panel), ORDERS)),
+        other("view", "<view|page>", "coding, world, approvals, panel; older, newer, latest", Own(view, VIEWS)),
     other("layout", "<auto|focus|split>", "Arrange the panes of --tui", Own(layout, Layout::VARIANTS)),
     other("exit", "", "The same as /quit", Own(quit, &[])),
     ]
@@ -104,12 +109,13 @@ const KEYS: [(&str, &str); 5] = [
     ("F7", "Open the pending requests"),
     ("Ctrl+C", "Stop the coder; again, leave"),
 ];
-const MORE_KEYS: [(&str, &str); 7] = [
+const MORE_KEYS: [(&str, &str); 8] = [
     ("Up, Down", "Recall earlier lines; Ctrl+R searches, outside --tui"),
     ("Ctrl+Z, Ctrl+G", "Undo and redo in the draft"),
     ("Ctrl+D", "Leave, from an empty draft"),
     ("F1", "Show this"),
     ("F2", "In --tui, cycle the layouts"),
+    ("F8", "Show the panel; in --tui, as a form"),
     ("PageUp, PageDown", "In --tui, scroll the focused pane"),
     ("Alt+Up, Alt+Down", "Show an older or a newer page"),
 ];
@@ -188,7 +194,7 @@ fn slip(line: &str) -> Option<&'static str> {
     SLASHES.iter().map(|slash| slash.name).find(is_near).filter(|_| is_unknown)
 }
 
-fn first_word(text: &str) -> (&str, &str) {
+pub(super) fn first_word(text: &str) -> (&str, &str) {
     text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
 }
 
@@ -286,6 +292,7 @@ fn view(name: &str) -> Result<Wish, String> {
     match name.trim().to_lowercase().as_str() {
         "coding" => Ok(Wish::Focus(View::Coding)),
         "world" => Ok(Wish::Focus(View::World)),
+        "panel" => Ok(Wish::FocusPanel),
         "approvals" | "requests" => Ok(Wish::Focus(View::Requests)),
         page => page.parse().map(Wish::Page).map_err(|_| format!("Choose one of: {}.", VIEWS.join(", "))),
     }

@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 
 use super::console::{Console, Control, Outcome, Purpose, View};
 use super::draft::{History, Pastes};
-use super::{Options, fullscreen, scrollback};
+use super::{Options, browser, fullscreen, scrollback};
 use crate::error::Error;
 use crate::link::{Event, Link};
 use crate::screen::wants_colour;
@@ -22,6 +22,8 @@ use crate::{configuration, launch};
 
 /// crossterm sleeps for whole milliseconds and spins through what is left, so this is just over one frame.
 pub(super) const FRAME: Duration = Duration::from_micros(16_050);
+
+const PANEL_INTERVAL: Duration = Duration::from_secs(1);
 
 /// What a renderer works with.
 pub(super) struct Seat {
@@ -76,12 +78,16 @@ async fn relay(
     console: &Mutex<Console>,
     mut unsent: mpsc::UnboundedReceiver<(String, Purpose)>,
 ) {
-    let mut purposes = HashMap::new();
+    let (mut purposes, mut ticks) = (HashMap::new(), tokio::time::interval(PANEL_INTERVAL));
     let lost = loop {
         let event = tokio::select! {
             biased;
             Some((line, purpose)) = unsent.recv() => {
-                purposes.insert(link.send(&line), purpose);
+                purposes.insert(link.send_to(&line, purpose.target()), purpose);
+                continue;
+            }
+            _ = ticks.tick() => {
+                console.lock().refresh_panel();
                 continue;
             }
             event = link.next() => event,
@@ -93,6 +99,12 @@ async fn relay(
                 Ok(Event::Heard(data)) => console.hear(&data),
                 Ok(Event::Answered(id, answer)) => {
                     purposes.remove(&id).into_iter().for_each(|purpose| console.answered(purpose, &answer));
+                    if let Some(Err(why)) = answer.details()["dashboardUrl"].as_str().map(browser::open) {
+                        console.say(
+                            Tone::Warning,
+                            format!("No browser was started ({why}). Open the link yourself."),
+                        );
+                    }
                 }
                 Err(Error::Lost(why)) => break why,
                 Err(other) => break other.to_string(),

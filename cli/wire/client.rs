@@ -24,7 +24,8 @@ pub(crate) enum ClientFrame {
         #[serde(flatten)]
         greeting: Greeting,
     },
-    /// Come back. A token works once, and the reply carries the next.
+    /// Come back. A token works once, and the reply carries the next. A dashboard's link is spent for a token that
+    /// works until it is revoked or expires.
     Auth {
         token: String,
         #[serde(flatten)]
@@ -76,7 +77,7 @@ pub(crate) struct Command {
 
 /// Runs the command in this session without selecting it.
 #[skip_serializing_none]
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 // A misspelt `runId` must not drop the precondition.
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct CodingTarget {
@@ -90,7 +91,7 @@ pub(crate) struct CodingTarget {
 #[schemars(extend("minLength" = 1, "maxLength" = REQUEST_ID_CHARS))]
 pub(crate) struct RequestId(String);
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(extend("pattern" = "^[A-Za-z0-9_-]{1,128}$"))]
 pub(crate) struct Id(pub(crate) String);

@@ -6,7 +6,7 @@ mod coding;
 mod server;
 mod terminal;
 
-pub(crate) use self::client::{ClientFrame, CodingTarget, Command, Greeting, Principal, RequestId};
+pub(crate) use self::client::{ClientFrame, CodingTarget, Command, Greeting, Id, Principal, RequestId};
 pub(crate) use self::coding::{Activity, ActivityKind, Coding, Metadata, Outcome, OutputKind};
 pub(crate) use self::server::{
     Action, Capabilities, Code, CommandResult, CommandSpec, Data, Entity, ExecApproval, Form, Frame, Kind,

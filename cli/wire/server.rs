@@ -83,6 +83,8 @@ pub(crate) struct Data {
     pub(crate) display: Option<Display>,
     /// For a terminal: what the frame is about.
     pub(crate) label: Option<Label>,
+    /// For a terminal: the session that this happened in.
+    pub(crate) session_id: Option<String>,
     /// For a terminal: its connection's state, at login and whenever it changes.
     pub(crate) state: Option<State>,
 }

@@ -87,6 +87,8 @@ macro_rules! with_aggregate {
             $crate::crew::Crew,
             $crate::approval::Approvals,
             $crate::ledger::Ledger,
+            $crate::canvas::Canvases,
+            $crate::dashboard::Dashboard,
             $crate::sandbox::Sandboxes,
             $crate::worker::Worker
         )

@@ -1,4 +1,4 @@
-//! What the world's model requests have cost, today and for each recent attempt.
+//! What the world's model requests have cost: today by model, and for each recent day and attempt.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
@@ -17,6 +17,7 @@ pub struct Ledger {
     /// Days since the epoch, in UTC.
     day: i64,
     by_model: BTreeMap<String, Spend>,
+    by_day: BTreeMap<i64, Spend>,
     /// The most recently charged is last.
     by_attempt: VecDeque<(AttemptId, Spend)>,
 }
@@ -63,8 +64,10 @@ pub enum Event {
     ModelCharged(Charge),
 }
 
+const DAY_MS: i64 = 24 * 3_600_000;
+
 fn day(at: Timestamp) -> i64 {
-    at.0.div_euclid(24 * 3_600_000)
+    at.0.div_euclid(DAY_MS)
 }
 
 impl Ledger {
@@ -74,6 +77,11 @@ impl Ledger {
 
     pub fn total_today(&self, now: Timestamp) -> Spend {
         self.today(now).fold(Spend::default(), |sum, (_, spend)| sum.and(*spend))
+    }
+
+    /// Each by its start, oldest first.
+    pub fn days(&self) -> impl Iterator<Item = (Timestamp, Spend)> {
+        self.by_day.iter().map(|(day, spend)| (Timestamp(day * DAY_MS), *spend))
     }
 
     pub fn of_attempt(&self, id: &AttemptId) -> Spend {
@@ -187,6 +195,11 @@ impl Aggregate for Ledger {
         };
         let of_model = self.by_model.entry(charge.model.clone()).or_default();
         *of_model = of_model.and(spend);
+        let of_day = self.by_day.entry(self.day).or_default();
+        *of_day = of_day.and(spend);
+        if self.by_day.len() > limits::COSTED_DAYS {
+            self.by_day.pop_first();
+        }
         if let Some(id) = &charge.attempt {
             let sum = self.of_attempt(id).and(spend);
             self.by_attempt.retain(|(other, _)| other != id);
@@ -225,6 +238,9 @@ mod tests {
         assert_eq!(charge(1, None), [None, None]);
         assert_eq!(charge(MIDNIGHT - 1, Some(Money(10))), [Some((true, 10)), None]);
         assert_eq!(charge(MIDNIGHT, Some(Money(5))), [Some((false, 15)); 2]);
+        let days: Vec<_> =
+            ledger.days().map(|(start, spend)| (start.0, spend.calls, spend.priced.0)).collect();
+        assert_eq!(days, [(0, 2, 10), (MIDNIGHT, 1, 5)]);
         assert_eq!(
             ledger.of_attempt(&run).to_string(),
             "$0.000015 and 1 call of unknown price · 3 calls · 0 tokens in (0 cached), 0 out"

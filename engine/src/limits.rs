@@ -56,6 +56,18 @@ pub const PENDING_APPROVALS_PER_RESIDENT: usize = 20;
 pub const KEPT_DECIDED_APPROVALS: usize = 200;
 pub const ALIASES: usize = 64;
 
+/// Of one person, with the links that have not been opened.
+pub const DASHBOARD_VIEWS: usize = 16;
+pub const DASHBOARD_LINK_MS: i64 = 10 * 60_000;
+pub const DASHBOARD_VIEW_MS: i64 = 7 * 24 * 3_600_000;
+pub const DASHBOARD_LAYOUTS: usize = 16;
+pub const CANVASES: usize = 100;
+pub const DESKS_PER_CANVAS: usize = 64;
+pub const DIFF_PAGE_ROWS: usize = 500;
+pub const TIMELINE_PAGE_ROWS: usize = 200;
+/// The ledger keeps the totals of this many days on which something was spent.
+pub const COSTED_DAYS: usize = 90;
+
 pub const INSTRUCTION_FILE_BYTES: usize = 4 << 10;
 /// Of all the files for one path, and of those that a compaction carries over.
 pub const INSTRUCTION_BYTES: usize = 16 << 10;

@@ -76,7 +76,11 @@ pub enum Refusal {
     #[error(transparent)]
     Board(#[from] board::Fault),
     #[error(transparent)]
+    Canvas(#[from] crate::canvas::Fault),
+    #[error(transparent)]
     Channel(#[from] channel::Fault),
+    #[error(transparent)]
+    Dashboard(#[from] crate::dashboard::Fault),
     #[error(transparent)]
     Crew(#[from] crew::Fault),
     #[error(transparent)]

@@ -33,6 +33,8 @@ const AGGREGATES: &[fn(Update) -> Vec<String>] = &[
     faults::<approval::Approvals>,
     faults::<marina_engine::sandbox::Sandboxes>,
     faults::<marina_engine::ledger::Ledger>,
+    faults::<marina_engine::canvas::Canvases>,
+    faults::<marina_engine::dashboard::Dashboard>,
     faults::<marina_engine::worker::Worker>,
 ];
 

@@ -11,7 +11,8 @@ use std::time::Duration;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::project::{Project, available};
+use crate::node;
+use crate::project::Project;
 
 /// It only keeps a broken build from hanging.
 const PATIENCE: Duration = Duration::from_secs(90);
@@ -24,22 +25,10 @@ struct Peer {
 }
 
 impl Peer {
-    /// Runs a client script on `marina`. `None` unless `package` is beside a `node_modules/.bin` on PATH.
+    /// Runs a client script on `marina`.
     fn client(project: &Project, script: &str, package: &str, arguments: &[&str]) -> Option<Self> {
-        let path = std::env::var_os("PATH").unwrap();
-        let mut prefixes = std::env::split_paths(&path).filter_map(|bin| Some(bin.parent()?.to_owned()));
-        let modules =
-            prefixes.find(|modules| modules.join(package).is_dir()).unwrap_or("node_modules".into());
-        if !available(&["node", "--version"]) || !available(&["test", "-d", modules.join(package).to_str()?])
-        {
-            return None;
-        }
-        // A module finds packages only in the folders above it.
-        let folder = TempDir::new().unwrap();
-        std::os::unix::fs::symlink(modules, folder.path().join("node_modules")).unwrap();
-        std::fs::write(folder.path().join("client.mjs"), script).unwrap();
-        let mut node = project.program("node");
-        node.arg(folder.path().join("client.mjs")).arg(env!("CARGO_BIN_EXE_marina")).args(arguments);
+        let (mut node, folder) = node::script(project, &[("client.mjs", script)], package)?;
+        node.arg(env!("CARGO_BIN_EXE_marina")).args(arguments);
         let child = node.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         Some(Self::of(child, Some(folder)))
     }

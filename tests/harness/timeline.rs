@@ -12,6 +12,7 @@ use marina_engine::source::FileWrite;
 use super::folder::Files;
 
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "most of what is seen is of the large kinds")]
 pub(super) enum Seen {
     /// Marina was started, and all that was in memory is gone.
     Started(Autonomy),

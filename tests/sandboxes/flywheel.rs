@@ -80,7 +80,10 @@ impl Flywheel {
             "MintCapability" => return json!({"token": CAPABILITY, "expiresAt": "2100-01-01T00:00:00Z"}),
             "CreateSandbox" => {
                 let image = request["image"].as_str().unwrap();
-                turn("running", &["run", "-d", "--network=none", "--name=box", image, "sleep", "3600"]);
+                turn(
+                    "running",
+                    &["run", "-d", "--network=none", "--tmpfs=/tmp", "--name=box", image, "sleep", "3600"],
+                );
                 return json!({"sandboxId": "box", "keepAlive": true});
             }
             "ListSandboxes" => {

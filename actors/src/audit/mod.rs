@@ -1,6 +1,6 @@
 //! Questions about a world, answered from its journal alone. No actor starts and no effect runs.
 //!
-//! Each reads the mirror from its start, a record at a time, so it works beside a running world.
+//! Each but the timeline reads the mirror from its start, a record at a time, so it works beside a running world.
 //! Events and states become JSON through their serde forms, so a new field shows without a change here.
 
 mod blame;
@@ -11,6 +11,8 @@ mod filter;
 mod snapshots;
 mod submission;
 mod summary;
+mod timeline;
+mod trail;
 mod uncertain;
 mod verify;
 
@@ -24,5 +26,6 @@ pub use self::filter::Filter;
 pub use self::snapshots::SnapshotCounts;
 pub use self::submission::{Grade, Submission, Unattestable, submission};
 pub use self::summary::{Stats, Stream, stats, streams};
+pub(crate) use self::timeline::Timeline;
 pub use self::uncertain::{Action, Doubt, uncertain};
 pub use self::verify::{Verified, verify, verify_export};

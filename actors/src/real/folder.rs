@@ -260,6 +260,10 @@ impl Folder for HostFolder {
         self.workspace.compare(from, to, path).map_err(refused)
     }
 
+    fn compare_at_length(&self, from: &TreeId, to: &TreeId) -> Result<Diff, Refusal> {
+        self.workspace.compare_at_length(from, to).map_err(refused)
+    }
+
     fn absent_from(&self, tree: &TreeId, paths: Vec<String>) -> Result<Vec<String>, Refusal> {
         let (outputs, own): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| DataRoots::is_output(path));
         let held = self.workspace.file_at(tree, &own).map_err(refused)?;

@@ -1,12 +1,12 @@
 //! The store on disk: the journal, and the snapshots beside it.
 
 use std::fmt::Display;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use marina_engine::aggregate::{Stamp, Timestamp};
 use marina_engine::ids::{BlobId, Name};
 use marina_engine::refusal::Refusal;
-use marina_journal::{Error, Journal};
+use marina_journal::{Audit, Error, Journal, Records};
 
 use super::Snapshots;
 use crate::seams::{Append, Entry, Pending, Store};
@@ -14,13 +14,14 @@ use crate::seams::{Append, Entry, Pending, Store};
 const SNAPSHOT_INTERVAL: u64 = 256;
 
 pub(super) struct Disk {
+    dir: PathBuf,
     journal: Journal,
     snapshots: Snapshots,
 }
 
 impl Disk {
     pub(super) fn open(dir: &Path) -> Result<Self, Error> {
-        Ok(Self { journal: Journal::open(dir)?, snapshots: Snapshots::of(dir) })
+        Ok(Self { dir: dir.to_owned(), journal: Journal::open(dir)?, snapshots: Snapshots::of(dir) })
     }
 }
 
@@ -62,6 +63,10 @@ impl Store for Disk {
         if let Err(why) = self.snapshots.save(stream, bytes) {
             tracing::warn!(stream, %why, "a snapshot was not saved");
         }
+    }
+
+    fn records(&self) -> Result<Records, Refusal> {
+        Audit::open(&self.dir).map(|audit| audit.records()).map_err(journal)
     }
 
     fn close(&self) -> Result<(), Refusal> {

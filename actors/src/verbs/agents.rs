@@ -100,7 +100,7 @@ async fn stop(caller: &Caller, given: &str) -> Result<Name, Refusal> {
     Ok(name)
 }
 
-async fn view(caller: &Caller, name: Name) -> Result<AgentView, Refusal> {
+pub(super) async fn view(caller: &Caller, name: Name) -> Result<AgentView, Refusal> {
     let (name, owner) = find(caller, &name.0).await?;
     let is_insider = owner == caller.name || caller.holds(Gate::Operate);
     let is_working = caller.shared.workforce.is_working(&name);

@@ -6,7 +6,10 @@ mod changes;
 mod checks;
 mod consent;
 mod crews;
+mod dashboards;
+mod desks;
 mod inspect;
+mod journal;
 mod mcp;
 mod memories;
 mod models;
@@ -16,6 +19,7 @@ mod review;
 mod runner;
 mod sessions;
 mod setup;
+mod streams;
 mod talk;
 mod tasks;
 mod teamwork;
@@ -114,6 +118,9 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
         Request::Blocked { kind, reason } => attempts::blocked(&scope().await?, kind, reason).await,
 
         Request::Review { attempt } => review::review(&scope().await?, attempt.as_deref()).await,
+        Request::ReviewDiff { attempt, page } => {
+            review::diff(&scope().await?, attempt.as_deref(), page).await
+        }
         Request::Approve { attempt } => review::approve(&scope().await?, attempt.as_deref()).await,
         Request::RejectAttempt { attempt } => review::reject(&scope().await?, attempt.as_deref()).await,
         Request::AcceptUnverified { attempt, reason } => {
@@ -132,6 +139,10 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
         Request::Projects(request) => Box::pin(sandboxes::projects(&scope().await?, request)).await,
         Request::Services(request) => Box::pin(sandboxes::services(&scope().await?, request)).await,
         Request::Memories(request) => memories::handle(caller, request).await.map(Reply::World),
+        Request::Dashboards(request) => dashboards::handle(caller, request).await.map(Reply::from),
+        Request::Desks(request) => Box::pin(desks::handle(caller, request)).await.map(Reply::from),
+        Request::Streams(request) => Box::pin(streams::handle(caller, request)).await,
+        Request::Journal(request) => journal::handle(caller, request).await.map(Reply::from),
         Request::Residents(request) => residents::handle(caller, request).await.map(Reply::World),
     }
 }

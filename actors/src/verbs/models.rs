@@ -52,6 +52,7 @@ pub(super) async fn cost(caller: &Caller) -> Result<Reply, Refusal> {
         Box::new(Cost {
             today: ledger.total_today(now),
             by_model: ledger.today(now).map(|(model, spend)| (model.clone(), *spend)).collect(),
+            by_day: ledger.days().collect(),
             caps: shared.config.caps,
             attempt: attempt.map(|id| (id.clone(), ledger.of_attempt(&id))),
         })

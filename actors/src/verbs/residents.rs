@@ -35,7 +35,8 @@ pub(super) async fn handle(caller: &Caller, request: Residents) -> Result<WorldR
                 return protected(name, "the owner's credential is made anew at each start");
             }
             let token = entry::reissue(shared, by, &name).await?;
-            shared.audience.evict(&name);
+            entry::close_views(shared, by, &name, None).await?;
+            shared.audience.evict(&name, |_| true);
             return Ok(WorldReply::Token { name, token });
         }
         Residents::Standing(given) => (resolve(given.as_ref().unwrap_or(&by.0))?, None),

@@ -2,7 +2,7 @@
 
 use marina_engine::ids::{ArtifactId, AttemptId};
 use marina_engine::refusal::Refusal;
-use marina_engine::reply::Reply;
+use marina_engine::reply::{DiffPage, Reply, ViewReply};
 use marina_engine::session::{Attempt, Command, Ending, Event, Forced, Kind, NoteKind, Review, Session};
 use marina_engine::verdict::Report;
 use marina_engine::{resident, workspace};
@@ -118,7 +118,21 @@ pub(super) async fn review(scope: &Scope, given: Option<&str>) -> Result<Reply, 
         attempt: Box::new(attempt),
         evidence,
         report: receipt(scope, &id).map(|(_, report)| Box::new(report)),
+        spend: scope.shared().ledger().await?.read(|ledger| ledger.of_attempt(&id)),
+        observed: scope.shared().seams.clock.now(),
     })
+}
+
+/// From its start to its end, whatever has happened to the files since. Until that is measured, to the present.
+pub(super) async fn diff(scope: &Scope, given: Option<&str>, page: usize) -> Result<Reply, Refusal> {
+    let trees = |attempt: &Attempt| (attempt.assignment.base.clone(), attempt.end.clone());
+    let (base, end) = scope.session.read(|session| session.find_attempt(given).map(trees))?;
+    let end = match end {
+        Some(end) => end,
+        None => scope.snapshot().await?,
+    };
+    let diff = scope.in_folder(move |folder| DiffPage::of(&folder.compare_at_length(&base, &end)?, page));
+    Ok(ViewReply::Diff { diff: diff.await? }.into())
 }
 
 pub(super) async fn approve(scope: &Scope, given: Option<&str>) -> Result<Reply, Refusal> {

@@ -139,6 +139,11 @@ async fn list(caller: &Caller) -> Result<WorldReply, Refusal> {
 }
 
 async fn show(caller: &Caller, worker: &Handle<Worker>) -> Result<WorldReply, Refusal> {
+    let entries = log(caller, worker).await?;
+    Ok(WorldReply::WorkerLog { worker: Box::new(view(caller, worker).await?), entries })
+}
+
+pub(super) async fn log(caller: &Caller, worker: &Handle<Worker>) -> Result<Vec<Logged>, Refusal> {
     let mut entries = Vec::new();
     for (stamp, entry) in worker.read(|worker| worker.log().clone()) {
         let (kind, text) = match entry {
@@ -149,9 +154,9 @@ async fn show(caller: &Caller, worker: &Handle<Worker>) -> Result<WorldReply, Re
             Entry::Decided { title, denial: Some(why) } => ("denied", format!("{title}: {why}")),
             Entry::Exited(why) => ("exited", why.unwrap_or("Marina ended it.".to_owned())),
         };
-        entries.push(Logged { at: stamp.at, kind, text });
+        entries.push(Logged { at: Some(stamp.at), kind, text });
     }
-    Ok(WorldReply::WorkerLog { worker: Box::new(view(caller, worker).await?), entries })
+    Ok(entries)
 }
 
 async fn view(caller: &Caller, worker: &Handle<Worker>) -> Result<WorkerView, Refusal> {

@@ -21,7 +21,9 @@ pub(super) fn verb_of(tool: &str) -> Option<&'static Verb> {
 
 /// A verb behind any other shut gate is offered, since the owner can approve it.
 fn offered() -> impl Iterator<Item = &'static Verb> {
-    VERBS.iter().filter(|verb| verb.gate != Some(Gate::Operate) && !DECISIONS.contains(&&*verb.command()))
+    VERBS.iter().filter(|verb| {
+        !verb.is_for_screens && verb.gate != Some(Gate::Operate) && !DECISIONS.contains(&&*verb.command())
+    })
 }
 
 fn name(verb: &Verb) -> String {

@@ -23,6 +23,7 @@ pub(in crate::repl) enum Control {
     Layout,
     Switch,
     Requests,
+    Panel,
     Older,
     Newer,
     Interrupt,
@@ -42,6 +43,7 @@ pub(in crate::repl) enum Outcome {
     Keep,
     ClearDraft,
     Help,
+    Panel,
     Page(Page),
     /// `None` is the next one.
     Layout(Option<Layout>),
@@ -85,6 +87,8 @@ impl Console {
                 }
                 Err(fault) => self.say(Tone::Bad, fault.to_string()),
             },
+            Ok(Wish::Panel(order)) => self.order_panel(order),
+            Ok(Wish::FocusPanel) => return Outcome::Panel,
             Ok(Wish::Focus(view)) => self.turn_to(view),
             Ok(Wish::Help(help)) => self.add(view, paint::lines(&help)),
             Ok(Wish::Command(line) | Wish::Coding(line)) if let Some(why) = self.obstacle(&line) => {
@@ -102,6 +106,7 @@ impl Console {
     pub(in crate::repl) fn press(&mut self, control: Control, draft: &str) -> Outcome {
         match control {
             Control::Help => return Outcome::Help,
+            Control::Panel => return Outcome::Panel,
             Control::Layout => return Outcome::Layout(None),
             Control::Older => return Outcome::Page(Page::Older),
             Control::Newer => return Outcome::Page(Page::Newer),

@@ -1,6 +1,7 @@
 //! All that a terminal knows and shows, for either renderer. Keys and frames come in, and lines go out to be
 //! sent; it touches neither the terminal nor the link.
 
+mod desks;
 mod input;
 mod output;
 mod requests;
@@ -9,7 +10,7 @@ mod status;
 pub(super) mod tests;
 mod transcript;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 use marina_engine::present::{Document, Tone};
@@ -19,10 +20,11 @@ pub(super) use self::input::{Control, Outcome};
 use self::requests::Asking;
 pub(super) use self::status::Moment;
 pub(super) use self::transcript::Transcript;
+use super::panels::{Errand, Panels};
 use super::suggest::{Known, Suggestions};
 use crate::harness::Shelf;
 use crate::paint::{self, Line, Markdown};
-use crate::wire::State;
+use crate::wire::{CodingTarget, State};
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
 pub(super) enum View {
@@ -46,6 +48,11 @@ pub(super) struct Console {
     conversation: View,
     asking: Asking,
     panes: [Pane; 3],
+    pub(super) panels: Panels,
+    /// The fullscreen form has the keys.
+    pub(super) is_on_panel: bool,
+    /// The sessions that desks have sent something to.
+    addressed: BTreeSet<String>,
     known: Known,
     /// Each coder's latest answer, by its name if it is a worker.
     answers: BTreeMap<Option<String>, Speech>,
@@ -85,6 +92,18 @@ pub(super) enum Purpose {
     Inspect,
     /// It fetches the request with this id.
     Details(String),
+    Panel(Errand),
+}
+
+impl Purpose {
+    pub(super) fn target(&self) -> Option<CodingTarget> {
+        if let Self::Panel(errand) = self { errand.target() } else { None }
+    }
+
+    /// What the terminal asks by itself shows no spinner.
+    fn is_awaited(&self) -> bool {
+        !matches!(self, Self::Inspect | Self::Panel(Errand::Refresh(_)))
+    }
 }
 
 impl View {
@@ -115,6 +134,9 @@ impl Console {
             conversation: if state.code_mode { View::Coding } else { View::World },
             asking: Asking::Closed,
             panes: Default::default(),
+            panels: Panels::default(),
+            is_on_panel: false,
+            addressed: BTreeSet::new(),
             known: Known::default(),
             answers: BTreeMap::new(),
             speaker: None,
@@ -183,7 +205,7 @@ impl Console {
     }
 
     fn send(&mut self, line: String, purpose: Purpose) {
-        self.unanswered += usize::from(purpose != Purpose::Inspect);
+        self.unanswered += usize::from(purpose.is_awaited());
         // Without a receiver, the terminal is closing.
         drop(self.outbox.send((line, purpose)));
         self.time_work();

@@ -30,7 +30,7 @@ impl Console {
     }
 
     pub(in crate::repl) fn hear(&mut self, data: &Data) {
-        let Some(display) = &data.display else { return };
+        let Some(display) = data.display.as_ref().filter(|_| !self.is_a_desks_progress(data)) else { return };
         self.known.learn(data.details.as_ref().unwrap_or(&Value::Null));
         match data.label {
             Some(Label::World) => self.show(View::World, display, data.label),
@@ -38,12 +38,24 @@ impl Console {
             Some(Label::Progress) => {
                 self.progress = Some(display.document().to_string().replacen("· ", "", 1))
             }
-            label => self.show(View::Coding, display, label),
+            label => {
+                let is_elsewhere =
+                    |id: &&String| self.state.session.as_ref().is_none_or(|own| own.id != **id);
+                if let Some(id) =
+                    data.session_id.as_ref().filter(|id| is_elsewhere(id) && self.addressed.contains(*id))
+                {
+                    self.append(
+                        View::Coding,
+                        paint::lines(&Document::of(Tone::Heading, format!("At the desk of {id}:"))),
+                    );
+                }
+                self.show(View::Coding, display, label);
+            }
         }
     }
 
     pub(in crate::repl) fn answered(&mut self, purpose: Purpose, answer: &Answer) {
-        self.unanswered -= usize::from(purpose != Purpose::Inspect);
+        self.unanswered -= usize::from(purpose.is_awaited());
         let (display, details) = (answer.display(), answer.details());
         self.known.learn(&details);
         match purpose {
@@ -66,6 +78,7 @@ impl Console {
                     .and(Tone::Warning, details["checksProblem"].as_str().unwrap_or_default());
                 self.append(View::Coding, paint::lines(&report));
             }
+            Purpose::Panel(errand) => self.panel_answered(errand, answer),
             Purpose::Details(id) => self.show_request(&id, answer),
         }
         self.time_work();

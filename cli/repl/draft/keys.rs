@@ -140,6 +140,7 @@ impl Keys {
             (KeyCode::F(2), _) => Control::Layout,
             (KeyCode::F(6), _) => Control::Switch,
             (KeyCode::F(7), _) => Control::Requests,
+            (KeyCode::F(8), _) => Control::Panel,
             (KeyCode::Up, KeyModifiers::ALT) => Control::Older,
             (KeyCode::Down, KeyModifiers::ALT) => Control::Newer,
             (KeyCode::Char('c'), KeyModifiers::CONTROL) => Control::Interrupt,

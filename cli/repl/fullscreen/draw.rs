@@ -9,6 +9,7 @@ use ratatui::layout::{Constraint, Layout as Split, Rect};
 use ratatui::style::{self as drawn, Modifier};
 use ratatui::widgets::Clear;
 
+use super::form;
 use super::workspace::Workspace;
 use crate::paint::{Line, accent, clip, style, width};
 use crate::repl::console::{Console, View};
@@ -53,13 +54,16 @@ impl Workspace {
                 Layout::Split => area.width >= SPLIT_COLUMNS,
                 Layout::Focus => false,
             };
+        if console.is_on_panel {
+            self.panel(canvas, body.union(composer), console, is_split);
+            return canvas.rows(footer, [keys_line(form::keys(console), columns)]);
+        }
         if is_split {
             let [left, divider, right] =
                 Split::horizontal([Constraint::Fill(2), Constraint::Length(3), Constraint::Fill(1)])
                     .areas(body);
             self.pane(canvas, left, console, if focus == View::Requests { focus } else { View::Coding });
-            let marks = std::iter::once("─┬─").chain(std::iter::repeat(" │ "));
-            canvas.rows(divider, marks.map(|mark| Line::of(style(Tone::Quiet), mark)));
+            canvas.divider(divider);
             self.pane(canvas, right, console, View::World);
         } else {
             self.pane(canvas, body, console, focus);
@@ -96,6 +100,20 @@ impl Workspace {
         canvas.rows(footer, [keys_line(&self.keys(focus, is_split), columns)]);
     }
 
+    fn panel(&mut self, canvas: &mut Canvas<'_, '_>, mut area: Rect, console: &Console, is_split: bool) {
+        if is_split {
+            let [left, divider, right] =
+                Split::horizontal([Constraint::Fill(1), Constraint::Length(3), Constraint::Fill(1)])
+                    .areas(area);
+            self.pane(canvas, left, console, console.focus());
+            canvas.divider(divider);
+            area = right;
+        }
+        let ([title, text], columns) = (titled(area), usize::from(area.width));
+        canvas.rows(title, [rule("Panel", true, columns)]);
+        canvas.rows(text, form::rows(console, columns, text.height.into()));
+    }
+
     fn pane(&mut self, canvas: &mut Canvas<'_, '_>, area: Rect, console: &Console, view: View) {
         let ([title, text], columns) = (titled(area), usize::from(area.width));
         let (scroll, transcript) = (&mut self.scrolls[view as usize], console.transcript(view));
@@ -118,7 +136,7 @@ impl Workspace {
             _ => " · scrolled back",
         };
         let name = format!("{view}{}{place}", unread.unwrap_or_default());
-        canvas.rows(title, [rule(&name, view == console.focus(), columns)]);
+        canvas.rows(title, [rule(&name, view == console.focus() && !console.is_on_panel, columns)]);
         canvas.rows(text, rows);
     }
 
@@ -145,6 +163,11 @@ impl Canvas<'_, '_> {
             });
             self.frame.render_widget(spans.collect::<ratatui::text::Line<'_>>(), area);
         }
+    }
+
+    fn divider(&mut self, area: Rect) {
+        let marks = std::iter::once("─┬─").chain(std::iter::repeat(" │ "));
+        self.rows(area, marks.map(|mark| Line::of(style(Tone::Quiet), mark)));
     }
 
     /// It lies over the foot of the panes.

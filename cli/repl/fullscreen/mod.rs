@@ -2,6 +2,7 @@
 
 mod composer;
 mod draw;
+mod form;
 mod reader;
 mod scroll;
 #[cfg(test)]

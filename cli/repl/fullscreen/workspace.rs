@@ -1,12 +1,15 @@
 //! What the fullscreen renderer has beside the console, and what each key does to it.
 
 use crossterm::event::{Event, KeyCode, KeyModifiers};
+use marina_engine::present::Tone;
 use reedline::{EditCommand, PasteBurstHook, ReedlineEvent};
 
 use super::composer::Composer;
+use super::form;
 use super::reader::Reader;
 use super::scroll::Scroll;
 use crate::repl::console::{Console, Control, Outcome, View};
+use crate::repl::panels;
 use crate::repl::slash::{self, Layout, Page};
 use crate::repl::suggest::Suggestions;
 use crate::repl::terminal::Seat;
@@ -23,6 +26,9 @@ pub(super) struct Workspace {
     seen: (View, Option<Question>),
     /// The rest of a paste that has no brackets, while it arrives.
     pasted: String,
+    is_input_waiting: fn() -> bool,
+    /// In the form: the last key had more input right behind it.
+    is_in_burst: bool,
     has_quit: bool,
 }
 
@@ -48,6 +54,8 @@ impl Workspace {
             dropdown: Dropdown::Automatic,
             seen: (focus, None),
             pasted: String::new(),
+            is_input_waiting,
+            is_in_burst: false,
             has_quit: false,
             seat,
         }
@@ -108,6 +116,9 @@ impl Workspace {
                 (KeyCode::F(2..), _) | (KeyCode::Char('c'), KeyModifiers::CONTROL)
             )
         });
+        if self.reader.is_none() && self.give_to_form(&event, is_control) {
+            return;
+        }
         if is_control {
             (self.reader, self.dropdown) = (None, Dropdown::Dismissed);
         } else if let Some(reader) = &mut self.reader {
@@ -141,6 +152,30 @@ impl Workspace {
             Some(KeyCode::PageDown) => scroll.down(transcript, scroll.rows.div_ceil(2)),
             _ => drop(self.apply(console, meant)),
         }
+    }
+
+    /// Says whether the form has the keys, and took this one.
+    fn give_to_form(&mut self, event: &Event, is_control: bool) -> bool {
+        let console = self.seat.console.clone();
+        if !console.lock().is_on_panel {
+            return false;
+        }
+        match event.as_key_press_event().map(|key| key.code) {
+            Some(KeyCode::F(1 | 2)) => return false,
+            code if is_control => {
+                console.lock().is_on_panel = false;
+                // Ctrl+C would stop the selected session, which need not be the desk's.
+                return code != Some(KeyCode::F(7));
+            }
+            _ => {}
+        }
+        let has_more = (self.is_input_waiting)();
+        form::handle(
+            &mut console.lock(),
+            event,
+            std::mem::replace(&mut self.is_in_burst, has_more) || has_more,
+        );
+        true
     }
 
     /// Says whether there was one.
@@ -233,6 +268,13 @@ impl Workspace {
             Outcome::Quit => self.has_quit = true,
             Outcome::ClearDraft => self.composers[view as usize].edit(&[EditCommand::Clear]),
             Outcome::Help => self.reader = Some(Reader::of_help(&slash::help_screen(true))),
+            Outcome::Panel if console.panels.current().is_none() => {
+                console.say(Tone::Quiet, panels::NONE_OPEN)
+            }
+            Outcome::Panel => {
+                console.is_on_panel = true;
+                console.refresh_panel();
+            }
             Outcome::Page(Page::Older) => scroll.up(transcript, scroll.rows),
             Outcome::Page(Page::Newer) => scroll.down(transcript, scroll.rows),
             Outcome::Page(Page::Latest) => scroll.follow(),

@@ -21,6 +21,7 @@ use self::printer::Printer;
 use super::MENU;
 use super::console::{Control, Outcome, View};
 use super::draft::{Continuation, History, Keys, is_input_waiting};
+use super::panels::Order;
 use super::terminal::{FRAME, Seat};
 use crate::paint;
 
@@ -86,6 +87,7 @@ fn converse(
             Outcome::Done | Outcome::Keep => {}
             Outcome::ClearDraft => editor.run_edit_commands(&[EditCommand::Clear]),
             Outcome::Help => drop(console.submit("/help all")),
+            Outcome::Panel => console.order_panel(Order::Show),
             Outcome::Page(page) => printer.turn_page(&console, page),
             Outcome::Layout(_) => {
                 console.say(Tone::Quiet, "Layouts belong to the fullscreen workspace: marina --tui")

@@ -11,6 +11,7 @@ mod progress;
 mod runner;
 mod sandbox;
 mod sessions;
+mod views;
 mod workers;
 mod world;
 
@@ -29,6 +30,7 @@ pub fn reply(reply: &Reply) -> Document {
     match reply {
         Reply::World(reply) => world::reply(reply),
         Reply::Sandbox(reply) => sandbox::reply(reply),
+        Reply::View(reply) => views::reply(reply),
         Reply::Held(approval) => world::held(approval),
         Reply::Started(session) | Reply::Entered { session, is_new: true, .. } => sessions::started(session),
         Reply::Resumed { session, now } | Reply::Entered { session, now, .. } => {
@@ -112,7 +114,7 @@ pub fn reply(reply: &Reply) -> Document {
         Reply::ShownLines { id, first_line, lines, total_lines } => plain(lines.join("\n"))
             .and(Tone::Quiet, format!("Lines {first_line}-{} of {total_lines} in {id}.", first_line + lines.len() as u64 - 1)),
         Reply::Blocked => plain("The attempt ended as blocked. Its edits stay.".to_owned()),
-        Reply::Review { attempt, evidence, report } => attempts::review(attempt, evidence, report.as_deref()),
+        Reply::Review { attempt, evidence, report, .. } => attempts::review(attempt, evidence, report.as_deref()),
         Reply::Finished { attempt, evidence, diff, unrevertable, spend } => {
             attempts::finished(attempt, evidence, diff, unrevertable, *spend)
         }

@@ -6,7 +6,7 @@ use crate::refusal::Refusal;
 use crate::reply::Cost;
 use crate::transcript::ModelFacts;
 
-pub(super) fn cost(Cost { today, by_model, caps, attempt }: &Cost) -> Document {
+pub(super) fn cost(Cost { today, by_model, caps, attempt, .. }: &Cost) -> Document {
     let cap = |cap: Option<Money>| cap.map_or("no cap".to_owned(), |cap| format!("cap {cap}"));
     let is_blind = today.unpriced_calls > 0 && (caps.daily.is_some() || caps.per_task.is_some());
     Document::of(Tone::Heading, format!("Today (UTC, {}): {today}", cap(caps.daily)))

@@ -20,16 +20,19 @@ pub(super) fn list(workers: &[WorkerView], others: &[Presence]) -> Document {
 }
 
 pub(super) fn log(worker: &WorkerView, entries: &[Logged]) -> Document {
-    let entry = |entry: &Logged| spoken(format!("{}  {}", time(entry.at), entry.kind), &entry.text);
     Document::of(Tone::Heading, row(worker))
         .and(
             Tone::Quiet,
             worker.conversation.as_ref().map(|id| format!("Conversation: {id}")).unwrap_or_default(),
         )
         .then(Document::rows(
-            entries.iter().map(entry),
+            entries.iter().map(logged),
             "Nothing is recorded. Marina's own coder has `code history`.",
         ))
+}
+
+pub(super) fn logged(Logged { at, kind, text }: &Logged) -> String {
+    spoken(at.map_or((*kind).to_owned(), |at| format!("{}  {kind}", time(at))), text)
 }
 
 pub(super) fn race(racers: &[Racer]) -> Document {

@@ -1,11 +1,17 @@
 //! What commands answer, and what the world announces meanwhile. Only the edges make text of these.
 
 mod activity;
+mod desk;
+mod diff_page;
 mod sandbox;
+mod views;
 mod world;
 
 pub use self::activity::{Activity, Pause};
+pub use self::desk::{Action, Desk, Field, FieldKind, SessionRow};
+pub use self::diff_page::DiffPage;
 pub use self::sandbox::{ProjectView, SandboxReply, SandboxView, ServiceView};
+pub use self::views::{ChainStatus, Delivered, Participant, ParticipantKind, Stream, TimelineRow, ViewReply};
 pub use self::world::{
     AgentState, AgentView, Delivery, Logged, Presence, Racer, RequestView, Spoken, WorkerView, WorldReply,
 };
@@ -41,6 +47,7 @@ pub enum Reply {
     },
     World(WorldReply),
     Sandbox(Box<SandboxReply>),
+    View(Box<ViewReply>),
     /// The command did not run, and waits for approval.
     Held(Box<Approval>),
     LeftCodeMode,
@@ -157,6 +164,9 @@ pub enum Reply {
         attempt: Box<Attempt>,
         evidence: Evidence,
         report: Option<Box<Report>>,
+        spend: Spend,
+        /// When the source was read for that.
+        observed: Timestamp,
     },
     /// An attempt that has ended, with what it changed if that could be measured.
     Finished {
@@ -173,6 +183,8 @@ pub enum Reply {
 pub struct Cost {
     pub today: Spend,
     pub by_model: Vec<(String, Spend)>,
+    /// Each by its start, oldest first.
+    pub by_day: Vec<(Timestamp, Spend)>,
     pub caps: Caps,
     /// The selected session's latest.
     pub attempt: Option<(AttemptId, Spend)>,
@@ -295,6 +307,12 @@ pub enum Notice {
     Evicted,
 }
 
+impl From<ViewReply> for Reply {
+    fn from(reply: ViewReply) -> Self {
+        Self::View(Box::new(reply))
+    }
+}
+
 impl Reply {
     /// False for checks that did not pass and for an attempt that did not submit as it had to.
     pub fn is_ok(&self) -> bool {
@@ -312,6 +330,9 @@ impl Reply {
             Self::World(WorldReply::Decided { request }) => request.is_ok != Some(false),
             Self::World(WorldReply::Race { racers }) => racers.iter().any(|racer| racer.is_verified),
             Self::Sandbox(reply) => reply.is_ok(),
+            Self::View(reply) => {
+                !matches!(**reply, ViewReply::Chain { chain: ChainStatus { fault: Some(_), .. } })
+            }
             Self::Finished { attempt, .. } => attempt.met_contract(),
             _ => true,
         }

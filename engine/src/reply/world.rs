@@ -161,8 +161,9 @@ pub struct WorkerView {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Logged {
-    pub at: Timestamp,
-    /// `told`, `said`, `did`, `failed`, `allowed`, `denied` or `exited`.
+    /// A model's conversation keeps no times.
+    pub at: Option<Timestamp>,
+    /// `told`, `said`, `did`, `got`, `failed`, `allowed`, `denied` or `exited`.
     pub kind: &'static str,
     pub text: String,
 }

@@ -139,6 +139,37 @@ groups! {
         Publish(Label),
         Revoke(Label),
     }
+    Dashboards {
+        Open,
+        Close { all: bool },
+        Layouts,
+        /// With `None`, forgets it.
+        Save(Label, Option<String>),
+    }
+
+    Desks {
+        List,
+        /// With `None`, the selected session's.
+        Open(Option<String>),
+        Canvases,
+        CreateCanvas(Label),
+        Publish { canvas: Label, session: Option<String>, task: Option<TaskId>, participant: Option<String> },
+        OpenPublished(Label, u64),
+        Remove(Label, Option<u64>),
+    }
+
+    Streams {
+        List,
+        Show(String),
+        Stop(String),
+    }
+
+    Journal {
+        Timeline(Selection),
+        Event(u64),
+        Chain,
+    }
+
     Memories {
         Own(PoolAction),
         Shared(Label, PoolAction),
@@ -161,4 +192,19 @@ pub enum PoolAction {
     Recall(String),
     List,
     Forget(u64),
+}
+
+/// Which records a timeline shows. A record must meet every condition that is given.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Selection {
+    /// The start of its id.
+    pub attempt: Option<String>,
+    pub kind: Option<String>,
+    pub actor: Option<String>,
+    /// A stream's name, or its kind.
+    pub stream: Option<String>,
+    pub only_uncertain: bool,
+    /// The page ends just before this record. With neither this nor `after`, it is the latest.
+    pub before: Option<u64>,
+    pub after: Option<u64>,
 }

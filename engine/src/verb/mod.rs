@@ -21,8 +21,8 @@ use self::arguments::{Arguments, Form, Param, first_word};
 pub use self::complete::{Sequels, Subject, sequels};
 pub use self::dialect::{Dialect, Profile};
 pub use self::groups::{
-    Agents, Consent, Crews, Memories, PoolAction, Projects, Residents, Sandboxes, Services, Setup, Talk,
-    Tasks, Teamwork, Workers,
+    Agents, Consent, Crews, Dashboards, Desks, Journal, Memories, PoolAction, Projects, Residents, Sandboxes,
+    Selection, Services, Setup, Streams, Talk, Tasks, Teamwork, Workers,
 };
 pub use self::line::{Line, Surface, wants_body};
 pub use self::request::{Mention, ModelChoice, Request};
@@ -45,6 +45,8 @@ pub struct Verb {
     pub targetable: bool,
     /// It needs access to the projects, whatever its gate.
     pub is_in_project: bool,
+    /// It serves the dashboard or a panel, so no tool is made of it.
+    pub is_for_screens: bool,
     pub aliases: &'static [&'static str],
     /// Any sentence would parse as its arguments, so on a terminal it needs `code` or `/` before them.
     free_text: bool,

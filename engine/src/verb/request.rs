@@ -2,8 +2,8 @@
 
 use super::arguments::Arguments;
 use super::{
-    Agents, Consent, Crews, Fault, Memories, Projects, Residents, Sandboxes, Services, Setup, Talk, Tasks,
-    Teamwork, Workers,
+    Agents, Consent, Crews, Dashboards, Desks, Fault, Journal, Memories, Projects, Residents, Sandboxes,
+    Services, Setup, Streams, Talk, Tasks, Teamwork, Workers,
 };
 use crate::allowlist;
 use crate::check::{Argv, Step};
@@ -145,6 +145,10 @@ pub enum Request {
     Review {
         attempt: Option<String>,
     },
+    ReviewDiff {
+        attempt: Option<String>,
+        page: usize,
+    },
     Approve {
         attempt: Option<String>,
     },
@@ -168,6 +172,10 @@ pub enum Request {
     Services(Services),
     Memories(Memories),
     Residents(Residents),
+    Dashboards(Dashboards),
+    Desks(Desks),
+    Streams(Streams),
+    Journal(Journal),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -220,7 +228,10 @@ impl Request {
             Self::Show(named @ Reference::Named(_), _) => vec![Mention::Artifact(named, None)],
             Self::Workers(Workers::Merge(name)) => vec![Mention::Worker(name)],
             Self::Resume { session } => vec![Mention::Session(session)],
-            Self::Review { attempt } | Self::Approve { attempt } | Self::RejectAttempt { attempt } => {
+            Self::Review { attempt }
+            | Self::ReviewDiff { attempt, .. }
+            | Self::Approve { attempt }
+            | Self::RejectAttempt { attempt } => {
                 attempt.iter().map(|attempt| Mention::Attempt(attempt)).collect()
             }
             _ => Vec::new(),

@@ -156,11 +156,27 @@ impl Workspace {
     }
 
     pub fn compare(&self, from: &TreeId, to: &TreeId, path: Option<&str>) -> Result<Diff, Error> {
+        self.compare_up_to(from, to, path, limits::MAX_DIFF_BYTES)
+    }
+
+    /// With far more of its text, for a reader who turns pages.
+    pub fn compare_at_length(&self, from: &TreeId, to: &TreeId) -> Result<Diff, Error> {
+        self.compare_up_to(from, to, None, limits::MAX_PAGED_DIFF_BYTES)
+    }
+
+    fn compare_up_to(
+        &self,
+        from: &TreeId,
+        to: &TreeId,
+        path: Option<&str>,
+        bytes: usize,
+    ) -> Result<Diff, Error> {
         let scope = self.open()?.resolve(path.unwrap_or("."))?;
         if from == to {
             return Ok(Diff::default());
         }
-        let diff = self.places.comparisons.between(&self.stores(self.repository()?), from, to, scope)?;
+        let diff =
+            self.places.comparisons.between(&self.stores(self.repository()?), from, to, scope, bytes)?;
         Ok(self.screened(diff))
     }
 

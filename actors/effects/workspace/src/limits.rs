@@ -45,6 +45,8 @@ pub(crate) const MAX_HITS: usize = 100;
 pub(crate) const MAX_HIT_BYTES: usize = 300;
 
 pub(crate) const MAX_DIFF_BYTES: usize = 64 * KIB;
+/// Of one that is read in pages.
+pub(crate) const MAX_PAGED_DIFF_BYTES: usize = 16 * KIB * KIB;
 /// Past this, one file's diff is still correct but no longer the shortest.
 pub(crate) const FILE_DIFF_TIME: Duration = Duration::from_secs(1);
 

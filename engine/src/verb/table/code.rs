@@ -1,5 +1,6 @@
 //! The `code` verbs for working on a project.
 
+use super::world::number;
 use super::{EXEC, OPEN, TEXT, optional, required, verb};
 use crate::check::Step;
 use crate::session::{Kind, NoteKind};
@@ -50,6 +51,9 @@ pub(super) static ROWS: &[Verb] = {
 
         verb("review", OPEN, Reads, &[ATTEMPT], |a| Ok(Request::Review { attempt: a.optional("attempt") }),
             "Show an attempt's summary, changes, evidence and proof").targetable(),
+        verb("review diff", OPEN, Reads, &[ATTEMPT, optional("page", "<n>", Form::Option("page"))],
+            |a| Ok(Request::ReviewDiff { attempt: a.optional("attempt"), page: a.optional("page").map_or(Ok(1), |page| number(&page))? }),
+            "Show what an attempt changed, a page at a time").targetable(),
         verb("review approve", OPEN, Records, &[ATTEMPT], |a| Ok(Request::Approve { attempt: a.optional("attempt") }),
             "Accept a submission whose checks still hold; nothing is committed").targetable(),
         verb("review reject", OPEN, Records, &[ATTEMPT], |a| Ok(Request::RejectAttempt { attempt: a.optional("attempt") }),

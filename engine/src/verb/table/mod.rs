@@ -3,6 +3,7 @@
 pub(super) mod code;
 mod sandbox;
 mod team;
+mod views;
 mod workers;
 mod world;
 
@@ -12,11 +13,13 @@ use crate::resident::Gate;
 
 const OPEN: Option<Gate> = None;
 const EXEC: Option<Gate> = Some(Gate::Exec);
+const OPERATE: Option<Gate> = Some(Gate::Operate);
 const TEXT: Param = required("text", "text", Form::Text);
 
-pub static VERBS: Table = Table([code::ROWS, team::ROWS, workers::ROWS, sandbox::ROWS, world::ROWS]);
+pub static VERBS: Table =
+    Table([code::ROWS, team::ROWS, workers::ROWS, sandbox::ROWS, world::ROWS, views::ROWS]);
 
-pub struct Table([&'static [Verb]; 5]);
+pub struct Table([&'static [Verb]; 6]);
 
 impl Table {
     pub fn iter(&self) -> impl Iterator<Item = &'static Verb> + Clone + use<> {
@@ -49,6 +52,7 @@ const fn verb(
     Verb {
         family: Family::Code,
         is_in_project: true,
+        is_for_screens: false,
         for_agents,
         name,
         help,
@@ -91,6 +95,10 @@ impl Verb {
 
     const fn not_for_agents(self) -> Self {
         Self { for_agents: false, ..self }
+    }
+
+    const fn for_screens(self) -> Self {
+        Self { is_for_screens: true, for_agents: false, ..self }
     }
 
     const fn anywhere(self) -> Self {

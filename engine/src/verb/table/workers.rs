@@ -1,16 +1,14 @@
 //! The `code` verbs for native agents, worktrees and races. An agent runs unconfined with the operator's own
 //! environment, so all of them are the operator's.
 
-use super::{optional, required, verb};
+use super::{OPERATE, optional, required, verb};
 use crate::limits;
 use crate::native::Runtime;
-use crate::resident::Gate;
 use crate::session::{Contract, Mode};
 use crate::verb::arguments::{Arguments, Form, Param};
 use crate::verb::request::{self, Request};
 use crate::verb::{Fault, Reach, Verb, Workers};
 
-const OPERATE: Option<Gate> = Some(Gate::Operate);
 const WORKER: Param = required("worker", "worker", Form::Word);
 const MODEL: Param = optional("model", "<model>", Form::Option("model"));
 

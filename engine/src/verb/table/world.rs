@@ -1,6 +1,6 @@
 //! The world's commands.
 
-use super::{OPEN, TEXT, optional, required, verb};
+use super::{OPEN, OPERATE, TEXT, optional, required, verb};
 use crate::ids::{Label, TaskId};
 use crate::pool::{HIGHEST_IMPORTANCE, USUAL_IMPORTANCE};
 use crate::resident::Gate;
@@ -12,7 +12,6 @@ use crate::verb::{
 use crate::{board, channel, limits};
 
 const SPAWN: Option<Gate> = Some(Gate::Spawn);
-const OPERATE: Option<Gate> = Some(Gate::Operate);
 
 const NAME: Param = required("name", "name", Form::Word);
 const RESIDENT: Param = required("resident", "resident", Form::Word);
@@ -87,7 +86,7 @@ pub(super) static ROWS: &[Verb] = {
     ]
 };
 
-const fn world(
+pub(super) const fn world(
     name: &'static str,
     gate: Option<Gate>,
     reach: Reach,
@@ -98,11 +97,11 @@ const fn world(
     Verb { family: Family::World, ..verb(name, gate, reach, params, build, help) }.anywhere().for_agents()
 }
 
-fn label(arguments: &Arguments) -> Result<Label, Fault> {
+pub(super) fn label(arguments: &Arguments) -> Result<Label, Fault> {
     Ok(Label::parse(arguments.string("name").trim_start_matches('#'))?)
 }
 
-fn number<T: std::str::FromStr>(text: &str) -> Result<T, Fault> {
+pub(super) fn number<T: std::str::FromStr>(text: &str) -> Result<T, Fault> {
     text.trim_start_matches('#')
         .parse()
         .map_err(|_| Fault::Form(format!("`{}` is not a number.", headline(text, 40))))

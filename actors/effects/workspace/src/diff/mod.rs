@@ -4,7 +4,7 @@ mod conversion;
 mod render;
 mod uncommitted;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use marina_engine::source::{Diff, TreeId};
@@ -20,7 +20,7 @@ use crate::git::{Blob, Mode, Stores};
 #[derive(Debug, Default)]
 pub(crate) struct Comparisons(Mutex<Option<(Question, Diff)>>);
 
-type Question = (TreeId, TreeId, PathBuf);
+type Question = (TreeId, TreeId, PathBuf, usize);
 
 impl Comparisons {
     pub(crate) fn between(
@@ -29,26 +29,29 @@ impl Comparisons {
         from: &TreeId,
         to: &TreeId,
         scope: PathBuf,
+        limit_bytes: usize,
     ) -> Result<Diff, Error> {
-        let (last, question) =
-            (|| self.0.lock().unwrap_or_else(PoisonError::into_inner), (from.clone(), to.clone(), scope));
+        let (last, question) = (
+            || self.0.lock().unwrap_or_else(PoisonError::into_inner),
+            (from.clone(), to.clone(), scope, limit_bytes),
+        );
         if let Some((_, diff)) = last().as_ref().filter(|(asked, _)| *asked == question) {
             return Ok(diff.clone());
         }
-        let diff = between(stores, from, to, &question.2)?;
+        let diff = between(stores, &question)?;
         *last() = Some((question, diff.clone()));
         Ok(diff)
     }
 }
 
-fn between(stores: &Stores, from: &TreeId, to: &TreeId, scope: &Path) -> Result<Diff, Error> {
+fn between(stores: &Stores, (from, to, scope, limit_bytes): &Question) -> Result<Diff, Error> {
     let (from, to) = rayon::join(|| stores.tree(from), || stores.tree(to));
     let (from, to) = (from?, to?);
     let mut paths = from.differences(&to);
     paths.retain(|path| path.starts_with(scope));
     let (old, new) = rayon::join(|| from.blobs(&paths), || to.blobs(&paths));
     let (old, new) = (old?, new?);
-    let mut renderer = Renderer::default();
+    let mut renderer = Renderer::up_to(*limit_bytes);
     for path in paths {
         let side = |(mode, blob): &(Mode, Blob)| Side::stored(path, *mode, blob);
         renderer.add(path, old.get(path).map(side).transpose()?, new.get(path).map(side).transpose()?);

@@ -28,12 +28,22 @@ impl Side<'_> {
     }
 }
 
-#[derive(Default)]
 pub(crate) struct Renderer {
     diff: Diff,
+    limit_bytes: usize,
+}
+
+impl Default for Renderer {
+    fn default() -> Self {
+        Self::up_to(MAX_DIFF_BYTES)
+    }
 }
 
 impl Renderer {
+    pub(crate) fn up_to(limit_bytes: usize) -> Self {
+        Self { diff: Diff::default(), limit_bytes }
+    }
+
     /// Adds nothing if the two sides are the same.
     pub(crate) fn add(&mut self, path: &Path, old: Option<Side>, new: Option<Side>) {
         let (old_bytes, new_bytes) = (content(&old), content(&new));
@@ -105,7 +115,7 @@ impl Renderer {
     /// Takes whole lines. Once one does not fit, the rest are only counted.
     fn push(&mut self, lines: &str) {
         self.diff.total_bytes += lines.len() as u64;
-        if self.diff.total_bytes <= MAX_DIFF_BYTES as u64 {
+        if self.diff.total_bytes <= self.limit_bytes as u64 {
             self.diff.text.push_str(lines);
         }
     }

@@ -1,0 +1,135 @@
+// Canvases, and publishing desks on them.
+
+import { form, outcome, propose } from "./confirm.js";
+import { keep } from "./desks.js";
+import { h } from "./dom.js";
+import { button, card, empty, heading, labelled, loaded, submits, time } from "./parts.js";
+import { query } from "./queries.js";
+import { bound, draft, route } from "./store.js";
+import { participants } from "./streams.js";
+import { sessions } from "./work.js";
+
+const PLACE = "canvas";
+
+/** @type {Action} */
+const CREATE = {
+  name: "create",
+  label: "Create canvas",
+  effect: "Makes an empty canvas that everyone in this world can see.",
+  command: "canvas create",
+  fields: [{ name: "new", label: "Name", kind: "path", prefix: " ", isRequired: true }],
+};
+
+/** @returns {Child} */
+export function canvasPage() {
+  /** @type {Fetched<{canvases: Record<string, {nodes: Published[]}>}>} */
+  const fetched = query("canvas list");
+  return [
+    heading(
+      "Canvas",
+      "Published panels. Everyone sees that a desk is there, and only its session's people see into it.",
+    ),
+    outcome(PLACE, true),
+    loaded(fetched, ({ canvases }) =>
+      h(
+        "div.columns",
+        {},
+        h(
+          "div.stack",
+          {},
+          Object.entries(canvases).map(([name, { nodes }]) => canvas(name, nodes)),
+        ),
+        h(
+          "div.stack",
+          {},
+          card(
+            "Create coding desk",
+            null,
+            loaded(sessions(), (own) => publication(Object.keys(canvases), own.sessions)),
+          ),
+          card("New canvas", null, form(PLACE, CREATE)),
+        ),
+      ),
+    ),
+  ];
+}
+
+/** @param {string} name @param {Published[]} nodes @returns {VNode} */
+function canvas(name, nodes) {
+  const remove = (/** @type {string} */ what) =>
+    propose({
+      place: PLACE,
+      title: "Remove from the canvases",
+      effect: "No session is stopped or changed.",
+      command: `canvas remove ${what}`,
+    });
+  const titleOf = (/** @type {string} */ id) =>
+    sessions().data?.sessions.find((session) => session.id === id)?.title ?? "Coding desk";
+  const row = (/** @type {Published} */ { id, by, at, desk }) =>
+    h(
+      "li.item",
+      { key: id },
+      h(
+        "span.grow",
+        {},
+        h("span.clamp", {}, titleOf(desk.session)),
+        h("span.quiet.small", {}, `Desk ${id} · by ${by} · `, time(at)),
+      ),
+      button(".link", "Remove", () => remove(`${name} ${id}`)),
+      button("", "Open desk", () => keep(`${name} ${id}`)),
+    );
+  return card(
+    name,
+    nodes.length === 0 && name !== "main" && button(".link", "Remove", () => remove(name)),
+    nodes.length === 0
+      ? empty("Nothing is published here", "Create a coding desk to share a session's place on this canvas.")
+      : h("ul.list", {}, nodes.map(row)),
+  );
+}
+
+/** @param {string[]} canvases @param {SessionRow[]} own @returns {Child} */
+function publication(canvases, own) {
+  if (own.length === 0)
+    return h(
+      "p.quiet",
+      {},
+      "A desk shows one of your sessions. Start one in ",
+      h("a", { href: route("work") }, "Work"),
+      ".",
+    );
+  const names = participants().data?.participants.map(({ name }) => name) ?? [];
+  /** @type {Record<string, [string, string][]>} */
+  const choices = {
+    Canvas: canvases.map((name) => [name, name]),
+    Session: own.map(({ id, title }) => [id, `${title} (${id})`]),
+    Participant: ["", ...new Set(names)].map((name) => [name, name || "None"]),
+  };
+  const chosen = (/** @type {string} */ label) =>
+    (choices[label]?.find(([value]) => value === draft(`${PLACE}:${label}`)) ?? choices[label]?.[0])?.[0] ?? "";
+  const select = (/** @type {[string, [string, string][]]} */ [label, options]) =>
+    labelled(
+      label,
+      h(
+        "select",
+        { ...bound(`${PLACE}:${label}`), value: chosen(label) },
+        options.map(([value, text]) => h("option", { key: value, value }, text)),
+      ),
+    );
+  const review = () => {
+    const [name, task, participant] = [chosen("Canvas"), draft(`${PLACE}:task`), chosen("Participant")];
+    propose({
+      place: PLACE,
+      title: "Publish the desk",
+      effect: "Everyone will see that it is there. That gives nobody access to the session.",
+      command: `canvas publish ${name} ${chosen("Session")}${task && ` task:${task}`}${participant && ` participant:${participant}`}`,
+      answered: ({ ok, details }) => ok && keep(`${name} ${/** @type {{node: Published}} */ (details).node.id}`),
+    });
+  };
+  return h(
+    "form.stack",
+    submits(review),
+    Object.entries(choices).map(select),
+    labelled("Task number, if any", h("input", { ...bound(`${PLACE}:task`), inputmode: "numeric", pattern: "[0-9]*" })),
+    h("button.primary", { type: "submit" }, "Publish and open desk"),
+  );
+}

@@ -1,0 +1,113 @@
+// Talk with the world, and what is heard of it meanwhile.
+
+import { h } from "./dom.js";
+import { card, document, empty, log, submits, time } from "./parts.js";
+import { hurry, query } from "./queries.js";
+import { bound, draft, redraw, setDraft } from "./store.js";
+import { link, listen, sendLine } from "./wire.js";
+
+const KEPT_LINES = 500;
+const LIVE_CHARS = 20_000;
+const PLACE = "chat";
+
+/** @typedef {{number: number, at: number, kind: "world" | "own" | "answer", blocks: Block[]}} Line */
+
+/** @type {Line[]} */
+const lines = [];
+/** The prose that is arriving in each session. @type {Map<string, string>} */
+const arriving = new Map();
+/** The latest steps in each session, which are shown and never replayed. @type {Map<string, Block[]>} */
+const steps = new Map();
+let numbered = 0;
+
+listen(({ data: { display, label, sessionId = "" } }) => {
+  const blocks = display?.text ?? display?.ending;
+  const isInChat = link.state.codeMode && sessionId === link.state.session?.id;
+  if (display?.prose)
+    arriving.set(sessionId, ((arriving.get(sessionId) ?? "") + display.prose.text).slice(-LIVE_CHARS));
+  if (display?.prose_ended) {
+    if (isInChat && arriving.has(sessionId)) add("answer", [{ tone: "prose", text: arriving.get(sessionId) ?? "" }]);
+    arriving.delete(sessionId);
+  }
+  if (!blocks?.length) return;
+  if (sessionId) steps.set(sessionId, display?.ending ? [] : blocks);
+  if (label === "world") add("world", blocks);
+  else if (isInChat || (!sessionId && label !== "request")) add("answer", blocks);
+});
+
+/** What is being written in a session, or else the step that it last took. @param {string} session @returns {Child} */
+export function live(session) {
+  const prose = arriving.get(session);
+  const blocks = prose ? [{ tone: "prose", text: prose }] : (steps.get(session) ?? []);
+  return blocks.length > 0 && h("div.entry.live", {}, h("span.kind", {}, "live"), document(blocks));
+}
+
+/** @returns {Child} */
+export function feed() {
+  const heard = lines.filter((line) => line.kind === "world").slice(-20);
+  if (heard.length === 0)
+    return empty("The world is quiet", "What is said and told while this tab is open appears here.");
+  return log("World feed", heard.map(entry));
+}
+
+/** @returns {VNode} */
+export function chat() {
+  /** @type {Fetched<{present: {name: string}[]}>} */
+  const who = query("who", { everyMs: 5000 });
+  const hint = link.state.codeMode
+    ? "Describe a task, or /exit to leave Code Mode"
+    : "Say something, or type a /command";
+  const advice = [
+    "A line goes to everyone here. Try ",
+    h("code", {}, "/tell <name> <text>"),
+    ", ",
+    h("code", {}, "/tell inbox"),
+    " or ",
+    h("code", {}, "/help"),
+    ".",
+  ];
+  const session = link.state.codeMode && link.state.session?.id;
+  const present = who.data?.present.map(({ name }) => name) ?? [];
+  const others = present.length > 6 ? ` and ${present.length - 6} more` : "";
+  return card(
+    "Chat",
+    present.length > 0 && h("span.quiet.small", {}, "Here: ", present.slice(0, 6).join(", "), others),
+    log(
+      "Messages",
+      lines.length === 0 && empty("Nothing has been said yet", advice),
+      lines.map(entry),
+      session && arriving.has(session) && live(session),
+    ),
+    h(
+      "form.action",
+      submits(speak),
+      h("input.grow", { ...bound(PLACE), placeholder: hint, "aria-label": "Message or command", autocomplete: "off" }),
+      h("button.primary", { type: "submit" }, "Send"),
+    ),
+  );
+}
+
+/** @returns {Promise<void>} */
+async function speak() {
+  const typed = draft(PLACE).trim();
+  if (!typed) return;
+  const isCommand = typed.startsWith("/") || link.state.codeMode;
+  setDraft(PLACE, "");
+  if (isCommand) add("own", [{ tone: "heading", text: typed }]);
+  const answer = await sendLine(isCommand ? typed : `say ${typed}`);
+  if (!answer.ok && !draft(PLACE) && (answer.isLost || !isCommand)) setDraft(PLACE, typed);
+  add(isCommand || !answer.ok ? "answer" : "own", answer.blocks);
+  hurry();
+}
+
+/** @param {Line["kind"]} kind @param {Block[]} blocks @returns {void} */
+function add(kind, blocks) {
+  lines.push({ number: numbered++, at: Date.now(), kind, blocks });
+  lines.splice(0, lines.length - KEPT_LINES);
+  redraw();
+}
+
+/** @param {Line} line @returns {VNode} */
+function entry({ number, at, kind, blocks }) {
+  return h("div.message", { key: number, class: kind }, document(blocks), kind !== "answer" && time(at));
+}

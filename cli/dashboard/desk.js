@@ -1,0 +1,129 @@
+// One coding desk: a session's activity, artifacts and recorded verification, and requests to that exact session.
+
+import { feed, live } from "./chat.js";
+import { form, outcome } from "./confirm.js";
+import { h } from "./dom.js";
+import { badge, button, count, document, empty, fold, loaded, log, tabs, time } from "./parts.js";
+import { query } from "./queries.js";
+import { requestsOf } from "./requests.js";
+import { draft, route, setDraft } from "./store.js";
+
+const IMAGE = /\.(png|jpe?g|gif|webp)$/i;
+
+/** @param {string} place It owns the drafts. @param {Desk} own @returns {Child} */
+export function desk(place, own) {
+  const { session, doing, actions } = own;
+  const action = (/** @type {string} */ name) => actions.find((action) => action.name === name);
+  const [request, stop] = [action("request"), action("stop")];
+  const others = actions.filter((action) => action !== request && action !== stop);
+  return [
+    h(
+      "div.row",
+      {},
+      badge(session.status === "open" ? session.activity : session.status),
+      h("span.quiet.grow", {}, doing),
+      stop && form(place, stop),
+    ),
+    requestsOf((request) => request.session === session.id),
+    request
+      ? form(place, request, {
+          isMain: true,
+          hint: request.runId ? "Tell the working coder something" : "Describe a task for this session",
+        })
+      : h("p.quiet", {}, "This session takes no requests from you now."),
+    outcome(place),
+    tabs(`${place}:tab`, {
+      Activity: () => activity(own),
+      "Artifacts & verification": () => evidence(place, own),
+      Files: () => [
+        others.map((action) => form(place, action)),
+        files(place, session.id, action("image") !== undefined),
+      ],
+      World: feed,
+    }),
+  ];
+}
+
+/** @param {string} session @param {AttemptRow} attempt @returns {VNode} */
+export function attemptLink(session, { id, title, status, review, worker, startedAt }) {
+  const text = h(
+    "span.grow",
+    {},
+    h("span.clamp", {}, title),
+    h("span.quiet.small", {}, worker, " · ", time(startedAt)),
+  );
+  return h("li", { key: id }, h("a.item", { href: route("work", session, id) }, text, badge(review ?? status)));
+}
+
+/** @param {Desk} own @returns {VNode} */
+function activity({ history, session }) {
+  const lines = history
+    .toReversed()
+    .map(({ at, by, text }) =>
+      h("div.entry", {}, h("span.kind", {}, time(at)), h("span", {}, h("strong", {}, by), " ", text)),
+    );
+  return log("Activity", lines, live(session.id));
+}
+
+/** @param {string} place @param {Desk} own @returns {Child} */
+function evidence(place, { session, verification, artifacts }) {
+  const row = (/** @type {Desk["artifacts"][0]} */ { id, kind, headline, at }) =>
+    fold(
+      `${place}:${id}`,
+      [badge(kind, "quiet"), h("span.grow.clamp", {}, headline), h("span.quiet.small", {}, time(at))],
+      () => {
+        // A verification that is running has the id that its receipt will have.
+        const shown = query(`code show ${id}`, {
+          session: session.id,
+          everyMs: headline.startsWith("running") ? 2000 : 60_000,
+        });
+        return loaded(shown, () => h("div.output", { tabindex: 0 }, document(shown.blocks ?? [])));
+      },
+    );
+  return [
+    verification
+      ? h(
+          "div.notice",
+          {},
+          h("p", {}, badge(verification.status), " ", verification.reason),
+          h(
+            "p.quiet.small",
+            {},
+            "As recorded. An attempt's review shows whether it still holds for the present files.",
+          ),
+        )
+      : h("p.quiet", {}, "No verification is recorded."),
+    artifacts.length === 0
+      ? empty("No artifacts yet", "Changes, notes, checkpoints and receipts appear here.")
+      : h("div", {}, artifacts.map(row)),
+  ];
+}
+
+/** @param {string} place @param {string} session @param {boolean} canInspect @returns {Child} */
+function files(place, session, canInspect) {
+  const folder = draft(`${place}:folder`);
+  /** @type {Fetched<{paths: string[], omitted: number}>} */
+  const listing = query(folder ? `code files "${folder}"` : "code files", { session, everyMs: 10_000 });
+  const go = (/** @type {string} */ path) => setDraft(`${place}:folder`, path);
+  const row = (/** @type {string} */ path) =>
+    h(
+      "li.row",
+      { key: path },
+      path.endsWith("/") ? button(".link", path, () => go(path)) : h("code.grow", {}, path),
+      canInspect && IMAGE.test(path) && button(".link", "Inspect image", () => setDraft(`${place}:image`, path)),
+    );
+  return [
+    folder &&
+      h(
+        "p",
+        {},
+        button(".link", "Top folder", () => go("")),
+        " / ",
+        folder,
+      ),
+    loaded(listing, ({ paths, omitted }) => [
+      h("ul.files", {}, paths.map(row)),
+      omitted > 0 && h("p.quiet", {}, count(omitted, "more file"), " not listed."),
+    ]),
+  ];
+}

@@ -1,0 +1,98 @@
+// What an attempt changed, a page at a time.
+
+import { h } from "./dom.js";
+import { badge, button, card, count, fold, loaded } from "./parts.js";
+import { query } from "./queries.js";
+import { draft, setDraft } from "./store.js";
+
+const LISTED_FILES = 300;
+/** @type {Record<string, string>} */
+const KINDS = { "+": "added", "-": "removed", "@": "hunk", "\\": "hunk" };
+
+/** The last that was shown stays until the next has come, and so does the focus. @type {{attempt: string, diff: DiffPage} | undefined} */
+let shown;
+
+/** @param {string} session @param {string} attempt @param {boolean} isActive @returns {VNode} */
+export function changes(session, attempt, isActive) {
+  const place = `${attempt}:page`;
+  const page = `page:${draft(place) || 1}`;
+  // The two lines mean the same. The second is asked anew, since the first may be from before the end.
+  const command = isActive ? `code review diff ${page} ${attempt}` : `code review diff ${attempt} ${page}`;
+  /** @type {Fetched<{diff: DiffPage}>} */
+  const { data, error } = query(command, { session, everyMs: isActive ? 5000 : Infinity });
+  if (data) shown = { attempt, diff: data.diff };
+  const diff = shown?.attempt === attempt && !error ? shown.diff : undefined;
+  const turn = (/** @type {number} */ page) => setDraft(place, String(page));
+  const total = (/** @type {"added" | "removed"} */ side) =>
+    diff?.files.reduce((sum, file) => sum + file[side], 0) ?? 0;
+  return card(
+    "Changes",
+    diff && h("span.quiet", {}, count(diff.files.length, "file"), " ", tally(total("added"), total("removed"))),
+    error && draft(place) && button(".link", "Back to the first page", () => turn(1)),
+    loaded({ data: diff, error }, (own) => [
+      own.files.length === 0 && h("p.quiet", {}, "No file has changed."),
+      own.pages > 1 && [fold(`${attempt}:files`, "Go to a file", () => index(own, turn)), pager(own, turn)],
+      own.sections.map(({ path, rows }) =>
+        h(
+          "div.file",
+          { key: `${own.page} ${path}` },
+          h("h3", {}, h("code", {}, path)),
+          h("table.diff", {}, h("tbody", {}, rows.map(row))),
+        ),
+      ),
+      own.isCut && h("p.notice.warning", {}, "The diff is over 16 MiB, so its end is left out."),
+      own.pages > 1 && pager(own, turn),
+    ]),
+  );
+}
+
+/** @param {DiffPage} diff @param {(page: number) => void} turn @returns {Child} */
+function index({ files }, turn) {
+  const entry = (/** @type {DiffPage["files"][0]} */ { path, kind, added, removed, page }) =>
+    h(
+      "li.row",
+      {},
+      badge(kind, "quiet"),
+      h("span.grow", {}, page ? button(".link", path, () => turn(page)) : path),
+      tally(added, removed),
+    );
+  return [
+    h("ul.files", {}, files.slice(0, LISTED_FILES).map(entry)),
+    files.length > LISTED_FILES && h("p.quiet", {}, "The pages hold the rest."),
+  ];
+}
+
+/** @param {DiffPage} diff @param {(page: number) => void} turn @returns {VNode} */
+function pager({ page, pages }, turn) {
+  const step = (/** @type {string} */ label, /** @type {number} */ to) =>
+    button("", label, () => turn(to), { disabled: to < 1 || to > pages });
+  const after = (/** @type {HTMLElement} */ element) => {
+    if (element.dataset.page && element.dataset.page !== String(page)) element.parentElement?.scrollIntoView();
+    element.dataset.page = String(page);
+  };
+  return h(
+    "nav.row.pager",
+    { "aria-label": "Pages of the diff", after },
+    step("Previous", page - 1),
+    h("span.quiet", {}, `Page ${page} of ${pages}`),
+    step("Next", page + 1),
+  );
+}
+
+/** @param {number} added @param {number} removed @returns {VNode} */
+function tally(added, removed) {
+  return h("span.small", {}, h("span.good", {}, `+${added}`), " ", h("span.bad", {}, `−${removed}`));
+}
+
+/** @param {DiffRow} own @returns {VNode} */
+function row({ sign, old, new: now, text }) {
+  const isHeader = KINDS[sign] === "hunk";
+  return h(
+    "tr",
+    { class: KINDS[sign] },
+    h("td.number", {}, old),
+    h("td.number", {}, now),
+    h("td.sign", {}, !isHeader && sign),
+    h("td", {}, sign === "@" && sign, text.replace(/\r$/, sign === " " ? "" : "␍")),
+  );
+}

@@ -1,0 +1,153 @@
+// The journal as a timeline: its records, what is uncertain among them, the state after each, and the chain.
+
+import { outcome, propose } from "./confirm.js";
+import { h } from "./dom.js";
+import { badge, button, count, empty, fold, heading, labelled, loaded, output, submits, tabs, time } from "./parts.js";
+import { query } from "./queries.js";
+import { bound, draft, route, setDraft } from "./store.js";
+
+/** The last that was shown stays until the next has come, and so does the focus. @type {{place: string, timeline: Timeline} | undefined} */
+let shown;
+
+/** @param {string[]} path @returns {Child} */
+export function journalPage([attempt]) {
+  const place = `journal ${attempt}`;
+  const option = (/** @type {string} */ name) => {
+    const word = draft(`${place}:${name}`).replace(/[^\w/-]/g, "");
+    return word && ` ${name}:${word}`;
+  };
+  const options = [
+    attempt ? ` attempt:${attempt}` : "",
+    ...["type", "actor", "stream"].map(option),
+    draft(`${place}:cursor`),
+    draft(`${place}:uncertain`),
+  ];
+  /** @type {Fetched<Timeline>} */
+  const { data, error } = query(`journal timeline${options.join("")}`, { everyMs: 3000 });
+  if (data) shown = { place, timeline: data };
+  const about = attempt
+    ? ["The records of ", h("code", {}, attempt), "."]
+    : "Every record of this world. An attempt's review leads to its own.";
+  return [
+    heading("Journal", about, attempt && h("a.button", { href: route("journal") }, "Every record")),
+    loaded({ data: shown?.place === place && !error ? shown.timeline : undefined, error }, (timeline) => [
+      chain(timeline),
+      h(
+        "section.card",
+        { "aria-label": "Timeline", "aria-busy": String(!data) },
+        filters(place, timeline),
+        pager(place, timeline),
+        timeline.rows.length === 0
+          ? empty("No record matches", "Clear a filter to see more.")
+          : h("div.timeline", {}, timeline.rows.map(record)),
+      ),
+    ]),
+  ];
+}
+
+/** @param {Timeline} timeline @returns {VNode} */
+function chain({ chain: { records, head, fault }, uncertain }) {
+  const again = () =>
+    propose({
+      place: "chain",
+      title: "Check the chain again",
+      effect: "Reads every record from the start, and checks each against its hash. Nothing changes.",
+      command: "journal chain",
+    });
+  return h(
+    "section.verdict",
+    { class: fault ? "bad" : "good", "aria-label": "Chain" },
+    h(
+      "div.row",
+      {},
+      h(
+        "div.grow",
+        {},
+        h("h2", {}, fault ? "The chain is broken" : "The chain is intact"),
+        h(
+          "p",
+          {},
+          count(records, "record"),
+          " checked as they were read",
+          head && [", up to ", h("code", { title: head }, head.slice(0, 16))],
+          ". ",
+          fault,
+        ),
+      ),
+      uncertain > 0 && badge(count(uncertain, "uncertain action"), "warning"),
+      button("", "Check again", again),
+    ),
+    outcome("chain"),
+  );
+}
+
+/** @param {string} place @param {Timeline} timeline @returns {VNode} */
+function filters(place, { types }) {
+  const rewind = () => setDraft(`${place}:cursor`, "");
+  const onchange = () => {
+    setDraft(`${place}:uncertain`, draft(`${place}:uncertain`) ? "" : " uncertain");
+    rewind();
+  };
+  const kinds = ["", ...types].map((value) => h("option", { key: value, value }, value || "Any"));
+  return h(
+    "form.action",
+    { role: "search", ...submits(() => {}) },
+    h("div.grow", {}, labelled("Event", h("select", bound(`${place}:type`, rewind), kinds))),
+    h(
+      "div.grow",
+      {},
+      labelled("Actor", h("input", { ...bound(`${place}:actor`, rewind), placeholder: "A whole name" })),
+    ),
+    h(
+      "div.grow",
+      {},
+      labelled("Stream", h("input", { ...bound(`${place}:stream`, rewind), placeholder: "Such as session" })),
+    ),
+    h(
+      "label.check",
+      {},
+      h("input", { type: "checkbox", checked: draft(`${place}:uncertain`) !== "", onchange }),
+      "Only uncertain",
+    ),
+  );
+}
+
+/** @param {string} place @param {Timeline} timeline @returns {VNode} */
+function pager(place, { rows, older, newer }) {
+  const step = (/** @type {string} */ label, /** @type {number} */ beyond, /** @type {string} */ cursor) =>
+    button("", label, () => setDraft(`${place}:cursor`, cursor), { disabled: beyond === 0 });
+  const range =
+    rows.length > 0 ? `${(older + 1).toLocaleString("en")}–${(older + rows.length).toLocaleString("en")} of ` : "";
+  return h(
+    "nav.row.pager",
+    { "aria-label": "Pages of the timeline" },
+    step("Oldest", older, " after:0"),
+    step("Older", older, ` before:${rows[0]?.seq ?? 0}`),
+    h("span.quiet", {}, range, count(older + rows.length + newer, "record")),
+    step("Newer", newer, ` after:${rows.at(-1)?.seq ?? 0}`),
+    step("Latest", newer, ""),
+  );
+}
+
+/** @param {TimelineRow} row @returns {VNode} */
+function record({ seq, at, stream, actor, type, preview, doubt }) {
+  const mark = doubt && (doubt === "interrupted" ? badge("outcome unknown", "warning") : badge(doubt));
+  const summary = [
+    h("span.seq", {}, seq),
+    h("span.when", {}, time(at)),
+    h("span.who", {}, actor),
+    h("strong.what", {}, type),
+    h("span.grow.clamp", {}, mark, " ", preview),
+  ];
+  return fold(`record ${seq}`, summary, () => {
+    /** @type {Fetched<{data: unknown, state: unknown}>} */
+    const fetched = query(`journal event ${seq}`, { everyMs: Infinity });
+    return loaded(fetched, ({ data, state }) => [
+      h("p.quiet.small", {}, "In the stream ", h("code", {}, stream), ". Long lists and texts are cut."),
+      tabs(`record ${seq}:tab`, {
+        Event: () => output(JSON.stringify(data, null, 2), "The event"),
+        "State after it": () => output(JSON.stringify(state, null, 2), "The state"),
+      }),
+    ]);
+  });
+}

@@ -1,0 +1,238 @@
+// One attempt with its evidence, and the decision on it. The world reads the source again before it approves.
+
+import { form, outcome, propose } from "./confirm.js";
+import { changes } from "./diff.js";
+import { h } from "./dom.js";
+import { badge, button, card, count, dollars, duration, facts, fold, heading, loaded, output, time } from "./parts.js";
+import { query } from "./queries.js";
+import { requestsOf } from "./requests.js";
+import { route } from "./store.js";
+
+/** @type {Record<string, string>} */
+const VERDICTS = { failed: "The checks failed", stale: "The evidence is stale", missing: "Nothing has been checked" };
+
+/** @param {string} session @param {string} id @returns {Child} */
+export function reviewPage(session, id) {
+  /** @type {Fetched<Review>} */
+  const fetched = query(`code review ${id}`, { session, everyMs: 5000 });
+  return [
+    h(
+      "nav.crumbs",
+      { "aria-label": "Breadcrumbs" },
+      h("a", { href: route("work") }, "Work"),
+      h("a", { href: route("work", session) }, "Session"),
+    ),
+    loaded(fetched, (review) => {
+      const { attempt, account } = review;
+      const [title = "", ...rest] = account.request.split("\n");
+      return [
+        heading(
+          h("span.clamp", {}, title),
+          [badge(attempt.review ?? attempt.status), ` Task ${attempt.taskId} · ${attempt.worker} · ${account.model}`],
+          h("a.button", { href: route("journal", attempt.id) }, "Timeline"),
+        ),
+        verdict(session, review),
+        requestsOf((request) => request.session === session),
+        h(
+          "div.columns",
+          {},
+          h(
+            "div.stack",
+            {},
+            (rest.length > 0 || title.length > 120) && card("Request", null, h("p.text", {}, account.request)),
+            card(
+              "Summary",
+              null,
+              h(
+                "p.text",
+                { class: !account.summary && "quiet" },
+                account.summary ?? account.unfinished ?? "The coder is still at work.",
+              ),
+            ),
+            changes(session, attempt.id, attempt.status === "active"),
+            checks(session, review.receipt),
+          ),
+          h("div.stack", {}, proof(review), requirements(review), assumptions(review), cost(review)),
+        ),
+      ];
+    }),
+  ];
+}
+
+/** @param {string} session @param {Review} review @returns {VNode} */
+function verdict(session, review) {
+  const { attempt, account, verification, isVerified } = review;
+  const tone = isVerified ? "good" : verification === "failed" ? "bad" : "warning";
+  const notes = [...review.notices, account.cutShort && `Cut short by ${account.cutShort}.`];
+  return h(
+    "section.verdict",
+    { class: tone, "aria-label": "Verdict" },
+    h(
+      "div.row",
+      {},
+      h(
+        "div.grow",
+        {},
+        h("h2", {}, isVerified ? "Verified" : (VERDICTS[verification] ?? "Not verified")),
+        h("p", {}, review.verificationReason),
+        review.receipt &&
+          h(
+            "p.quiet.small",
+            {},
+            "The source was last compared with the checked bytes at ",
+            time(review.observedAt),
+            ".",
+          ),
+      ),
+      attempt.review === null && attempt.status === "submitted" && choices(session, attempt.id, isVerified),
+    ),
+    notes.map((note) => note && h("p.warning", {}, note)),
+    account.decision ? decision(attempt.review, account.decision) : acceptance(session, attempt.id),
+    outcome(attempt.id, true),
+  );
+}
+
+/** @param {string} sessionId @param {string} id @param {boolean} isVerified @returns {VNode} */
+function choices(sessionId, id, isVerified) {
+  const decide = (/** @type {string} */ verb, /** @type {string} */ title, /** @type {string} */ effect) => () =>
+    propose({ place: id, title, effect, command: `code review ${verb} ${id}`, target: { sessionId } });
+  return h(
+    "div.row",
+    {},
+    button(
+      "",
+      "Reject",
+      decide("reject", "Reject the attempt", "Its task opens again. Its changes stay in the files."),
+    ),
+    button(
+      isVerified ? ".primary" : "",
+      "Approve",
+      decide(
+        "approve",
+        "Approve the attempt",
+        "It is approved only if its checks still hold for the present source. Nothing is committed.",
+      ),
+    ),
+  );
+}
+
+/** @param {string} sessionId @param {string} id @returns {VNode} */
+function acceptance(sessionId, id) {
+  return fold(`${id}:accepting`, "Accept it without evidence…", () =>
+    form(id, {
+      name: "accept",
+      label: "Accept unverified",
+      sessionId,
+      command: `code review accept-unverified ${id}`,
+      effect: "You take the risk. The journal records your reason, and that the work was not verified.",
+      fields: [{ name: "reason", label: "Reason", kind: "text", prefix: " ", isRequired: true }],
+    }),
+  );
+}
+
+/** @param {string | null} review @param {NonNullable<Review["account"]["decision"]>} decided @returns {VNode} */
+function decision(review, { by, at, reason, wasVerified }) {
+  const approved = wasVerified ? "Approved as verified" : "Approved with no checks";
+  const words = review === "approved" ? approved : review === "rejected" ? "Rejected" : "Accepted unverified";
+  return h("p.decision", {}, h("strong", {}, words), ` by ${by} at `, time(at), reason && `: ${reason}`);
+}
+
+/** @param {string} session @param {string | null} receipt @returns {VNode} */
+function checks(session, receipt) {
+  if (!receipt) return card("Checks", null, h("p.quiet", {}, "No checks have been recorded for this attempt."));
+  /** @type {Fetched<Receipt>} */
+  const fetched = query(`code show ${receipt}`, { session, everyMs: Infinity });
+  const row = (
+    /** @type {Check} */ { command, status, exit, tests, durationMs, output: text },
+    /** @type {number} */ at,
+  ) => {
+    const counts = tests ? `${tests.passed} passed, ${tests.failed} failed, ${tests.skipped} skipped` : exit;
+    const summary = [
+      status ? badge(status) : badge("install", "quiet"),
+      h("code.grow", {}, command),
+      h("span.quiet.small", {}, counts, " · ", duration(durationMs)),
+    ];
+    return fold(
+      `${receipt}:${at}`,
+      summary,
+      () => output(`${text.trimEnd() || "It printed nothing."}\n\n${exit}`, `Output of ${command}`),
+      status !== undefined && status !== "passed",
+    );
+  };
+  return card(
+    "Checks",
+    h("code.quiet.small", {}, receipt),
+    loaded(fetched, ({ checks = [], installation, notes = [], digests = [] }) => [
+      h("div", {}, [...(installation ? [installation] : []), ...checks].map(row)),
+      notes.map((note) => h("p.quiet", {}, note)),
+      digests.length > 0 &&
+        output(
+          digests.map(({ sha256, bytes, path }) => `${sha256}  ${count(bytes, "byte")}  ${path}`).join("\n"),
+          "The delivered files",
+        ),
+    ]),
+  );
+}
+
+/** @param {Review} review @returns {VNode} */
+function proof({ proof, candidate, account }) {
+  return card(
+    "Proof",
+    null,
+    !proof && h("p.quiet", {}, "The tests were not compared with those at the start."),
+    facts([
+      ["Required", account.requiredVerification ?? "nothing"],
+      ["Existing tests", proof && badge(proof.existingTests)],
+      ["Regression test", proof?.regression.replaceAll("_", " ")],
+      ["Test files changed", proof?.paths.join(", ")],
+      ["Tests concerned", proof?.tests.join(", ")],
+      ["Why", proof?.reason],
+      ["Checked tree", candidate && h("code", { title: candidate.tree }, candidate.tree.slice(0, 12))],
+    ]),
+  );
+}
+
+/** @param {Review} review @returns {VNode} */
+function requirements({ requirements }) {
+  const row = (/** @type {string} */ status, /** @type {string} */ text) => h("li", {}, badge(status), " ", text);
+  return card(
+    "Requirements",
+    null,
+    requirements
+      ? h(
+          "ul.files",
+          {},
+          requirements.verified.map((text) => row("verified", text)),
+          requirements.unverified.map((text) => row("unverified", text)),
+          requirements.notCheckable.map(({ text, reason }) => row("not checkable", `${text} (${reason})`)),
+        )
+      : h("p.quiet", {}, "None are listed. A delivery's manifest lists them."),
+  );
+}
+
+/** @param {Review} review @returns {VNode} */
+function assumptions({ attempt }) {
+  const row = (/** @type {{text: string, source: string}} */ { text, source }) =>
+    h("li.text", {}, source === "block" && [badge("asked nobody"), " "], text);
+  return card(
+    "Assumptions",
+    null,
+    attempt.assumptions.length > 0
+      ? h("ul.files", {}, attempt.assumptions.map(row))
+      : h("p.quiet", {}, "The coder recorded none."),
+  );
+}
+
+/** @param {Review} review @returns {VNode} */
+function cost({ cost, account }) {
+  return card(
+    "Cost",
+    h("strong", {}, cost.calls > 0 ? dollars(cost.usd) : "None recorded"),
+    facts([
+      ["Model calls", String(cost.calls)],
+      ["Tokens in", `${cost.inputTokens.toLocaleString("en")} (${cost.cachedInputTokens.toLocaleString("en")} cached)`],
+      ["Tokens out", cost.outputTokens.toLocaleString("en")],
+      ["Time", account.endedAt !== null && duration(account.endedAt - account.startedAt)],
+    ]),
+  );
+}

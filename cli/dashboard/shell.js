@@ -1,0 +1,101 @@
+// What surrounds every page.
+
+import { canvasPage } from "./canvas.js";
+import { chat } from "./chat.js";
+import { dialog, outcome, propose } from "./confirm.js";
+import { desksPage } from "./desks.js";
+import { h } from "./dom.js";
+import { journalPage } from "./journal.js";
+import { button, heading } from "./parts.js";
+import { requestsPage } from "./requests.js";
+import { keepsake, signIn } from "./sign-in.js";
+import { spendPage } from "./spend.js";
+import { here, route } from "./store.js";
+import { streamsPage } from "./streams.js";
+import { forget, link } from "./wire.js";
+import { workPage } from "./work.js";
+
+/** @type {[string, (path: string[]) => Child][]} */
+const PAGES = [
+  ["Work", workPage],
+  ["Streams", streamsPage],
+  ["Requests", requestsPage],
+  ["Desks", desksPage],
+  ["Canvas", canvasPage],
+  ["Journal", journalPage],
+  ["Spend", spendPage],
+  ["Chat", () => [heading("Chat", "Talk with everyone here, or send the world a command."), h("div.tall", {}, chat())]],
+];
+
+/** @returns {{title: string, contents: Child[]}} */
+export function shell() {
+  if (link.phase === "signed out") return { title: "Sign in", contents: [signIn()] };
+  const [given, ...path] = here();
+  const isChat = location.pathname.endsWith("/chat");
+  const [title, page] = isChat
+    ? ["Chat", () => h("div.tall", {}, chat())]
+    : (PAGES.find(([name]) => name.toLowerCase() === given) ?? ["Work", () => workPage([])]);
+  const waiting = link.state.requests.length;
+  const item = (/** @type {string} */ name) =>
+    h(
+      "a",
+      { href: route(name.toLowerCase()), "aria-current": name === title && "page" },
+      name,
+      name === "Requests" && waiting > 0 && h("span.count", { "aria-label": `${waiting} waiting` }, waiting),
+    );
+  const bar = h(
+    "header.bar",
+    {},
+    button(".skip", "Skip to the page", focusPage),
+    h("a.brand", { href: isChat ? "./" : route("work") }, h("img", { src: "assets/icon.svg", alt: "" }), "Marina"),
+    !isChat &&
+      h(
+        "nav",
+        { "aria-label": "Pages" },
+        PAGES.map(([name]) => item(name)),
+      ),
+    h(
+      "div.account",
+      {},
+      h("span.presence", { class: link.phase }, link.name || "Connecting…"),
+      button(".link", "Disconnect this view", disconnect),
+    ),
+  );
+  const main = h(
+    "main",
+    { tabindex: -1 },
+    link.phase === "reconnecting" &&
+      h(
+        "p.notice.warning.sticky",
+        { role: "status" },
+        "Marina does not answer, so what you see may be old. Trying again; your drafts are kept.",
+      ),
+    keepsake(),
+    outcome("view", true),
+    h("div.stack.page", { key: location.hash }, page(path)),
+  );
+  return {
+    title: waiting > 0 ? `(${waiting}) ${title}` : title,
+    contents: [h("div.shell", { class: isChat && "compact" }, bar, main), dialog()],
+  };
+}
+
+/** @returns {void} */
+export function focusPage() {
+  document.querySelector("main")?.focus({ preventScroll: true });
+}
+
+/** @returns {void} */
+function disconnect() {
+  const isConnected = link.phase === "connected";
+  propose({
+    place: "view",
+    title: "Disconnect this view",
+    effect: isConnected
+      ? "Revokes this tab's credential and drops its drafts. Your terminal and all work go on."
+      : "With no connection, this tab can only forget its credential. `dashboard close all` in a terminal revokes it.",
+    command: "dashboard close",
+    // Revoking ends the connection, often before the answer.
+    answered: ({ ok, isLost }) => (ok || isLost) && forget(),
+  });
+}

@@ -1,0 +1,58 @@
+// The page without a credential.
+
+import { h } from "./dom.js";
+import { button, labelled, output, submits } from "./parts.js";
+import { bound, draft, redraw, setDraft } from "./store.js";
+import { enter, link } from "./wire.js";
+
+const PLACE = "sign-in";
+
+/** @returns {VNode} */
+export function signIn() {
+  const submit = () => {
+    const given = draft(PLACE)
+      .trim()
+      .replace(/^.*#view=/, "");
+    enter(given.includes(".") ? { type: "auth", token: given } : { type: "login", name: given });
+    setDraft(PLACE, "");
+  };
+  return h(
+    "main.gate",
+    {},
+    h(
+      "section.card",
+      {},
+      h("h1.brand", {}, h("img", { src: "assets/icon.svg", alt: "" }), "Marina"),
+      link.problem && h("p.notice.bad", { role: "alert" }, link.problem),
+      h("p", {}, "Type ", h("code", {}, "/dashboard"), " in Marina's terminal, and it opens this page as you."),
+      keepsake(),
+      h(
+        "form.stack",
+        submits(submit),
+        labelled(
+          "Or give a link, your token, or a new name",
+          h("input", { ...bound(PLACE), required: true, autocomplete: "off", spellcheck: "false" }),
+        ),
+        h("button.primary", { type: "submit" }, "Sign in"),
+      ),
+    ),
+  );
+}
+
+/** @returns {Child} */
+export function keepsake() {
+  const dismiss = () => {
+    link.keepsake = "";
+    redraw();
+  };
+  return (
+    link.keepsake &&
+    h(
+      "div.notice.warning.stack",
+      { role: "status" },
+      h("p", {}, "Keep this token. It is how you sign in next time, it works once, and it is not shown again."),
+      output(link.keepsake, "Your token"),
+      h("div.row", {}, button("", "I have kept it", dismiss)),
+    )
+  );
+}

@@ -1,0 +1,54 @@
+// What the page keeps between one drawing and the next. It is in memory, so it outlasts a reconnection and not a reload.
+
+/** Whatever was typed or chosen and not sent, by the name of its place. @type {Map<string, string>} */
+const drafts = new Map();
+let draw = () => {};
+let isDue = false;
+
+/** @param {() => void} drawing @returns {void} */
+export function drawWith(drawing) {
+  draw = drawing;
+}
+
+/** However often it is called, it draws once a frame. @returns {void} */
+export function redraw() {
+  if (isDue) return;
+  isDue = true;
+  requestAnimationFrame(() => {
+    isDue = false;
+    draw();
+  });
+}
+
+/** @param {string} place @returns {string} */
+export function draft(place) {
+  return drafts.get(place) ?? "";
+}
+
+/** @param {string} place @param {string} value @returns {void} */
+export function setDraft(place, value) {
+  drafts.set(place, value);
+  redraw();
+}
+
+/** The props that tie an input to a draft. @param {string} place @param {() => void} [changed] @returns {VNode["props"]} */
+export function bound(place, changed) {
+  const oninput = (/** @type {Event} */ event) => {
+    setDraft(place, /** @type {HTMLInputElement} */ (event.target).value);
+    changed?.();
+  };
+  return { value: draft(place), oninput };
+}
+
+/** @param {string[]} parts @returns {string} */
+export function route(...parts) {
+  return `#/${parts.map(encodeURIComponent).join("/")}`;
+}
+
+/** An address can come from anyone, and its parts go into commands, so each must be a plain word. @returns {string[]} */
+export function here() {
+  return location.hash
+    .slice(2)
+    .split("/")
+    .filter((part) => /^[\w-]+$/.test(part));
+}

@@ -1,0 +1,118 @@
+// Following a participant: its output as it comes and as it was, its messages, its requests, and stopping it.
+
+import { live } from "./chat.js";
+import { form, outcome } from "./confirm.js";
+import { h } from "./dom.js";
+import { badge, count, empty, fold, heading, loaded, log, tabs, time } from "./parts.js";
+import { query } from "./queries.js";
+import { requestsOf } from "./requests.js";
+import { route } from "./store.js";
+
+const FOLDED_LINES = 6;
+const FOLDED_CHARS = 400;
+
+/** @returns {Fetched<{participants: Participant[]}>} */
+export function participants() {
+  return query("stream list");
+}
+
+/** @param {string[]} path @returns {Child} */
+export function streamsPage([given]) {
+  const advice = [
+    "A coder appears here with its first task. Give one in ",
+    h("a", { href: route("work") }, "Work"),
+    " or in the terminal.",
+  ];
+  return [
+    heading("Streams", "What each participant says and does, live and replayed."),
+    loaded(participants(), (own) => {
+      const chosen = given ?? own.participants[0]?.id;
+      if (!chosen) return empty("Nobody is at work yet", advice);
+      const row = (/** @type {Participant} */ { id, name, kind, about, state }) =>
+        h(
+          "li",
+          { key: id },
+          h(
+            "a.item",
+            { href: route("streams", id), "aria-current": id === chosen && "true" },
+            h("span.grow", {}, h("strong", {}, name), h("span.quiet.small.clamp", {}, kind, about && ` · ${about}`)),
+            badge(state),
+          ),
+        );
+      return h(
+        "div.columns.flipped",
+        {},
+        h("nav.card", { "aria-label": "Participants" }, h("ul.list", {}, own.participants.map(row))),
+        h("section.card.tall", { key: chosen, "aria-label": "Stream" }, loaded(query(`stream show ${chosen}`), stream)),
+      );
+    }),
+  ];
+}
+
+/** @param {{stream: Stream}} reply @returns {Child} */
+function stream({ stream: { participant, entries, omitted, deliveries, actions } }) {
+  const { id, name, state, session } = participant;
+  const place = `stream ${id}`;
+  const [buttons, forms] = [true, false].map((isBare) =>
+    actions.filter(({ fields }) => (fields.length === 0) === isBare).map((action) => form(place, action)),
+  );
+  const silence = empty(
+    "No output to show",
+    participant.kind === "resident"
+      ? "A resident's own work is theirs. What passed between you is under Deliveries."
+      : "It has not been given anything yet.",
+  );
+  return [
+    h(
+      "header",
+      {},
+      h("h2", {}, name, " ", badge(state)),
+      h("div.row", {}, session && h("a.button", { href: route("work", session) }, "Open its desk"), buttons),
+    ),
+    outcome(place),
+    requestsOf((request) => request.by === name || (session !== null && request.session === session)),
+    tabs(`${place}:tab`, {
+      Output: () =>
+        log(
+          "Output",
+          omitted > 0 && h("p.quiet", {}, count(omitted, "older message"), " left out. The journal has them."),
+          entries.length === 0 && silence,
+          entries.map((own, at) => entry(`${place}:${omitted + at}`, own)),
+          session && live(session),
+        ),
+      Deliveries: () =>
+        deliveries.length === 0
+          ? empty("No messages", "What it is told, and what it tells you, is listed here with whether it has arrived.")
+          : log(
+              "Deliveries",
+              deliveries.map(({ from, to, at, text, isDelivered }) =>
+                h(
+                  "div.entry",
+                  {},
+                  h("span.kind", {}, time(at)),
+                  h(
+                    "div",
+                    {},
+                    h("p", {}, h("strong", {}, `${from} → ${to} `), badge(isDelivered ? "delivered" : "waiting")),
+                    h("p.text", {}, text),
+                  ),
+                ),
+              ),
+            ),
+    }),
+    forms,
+  ];
+}
+
+/** @param {string} place @param {Stream["entries"][0]} own @returns {VNode} */
+function entry(place, { at, kind, text }) {
+  const lines = text.split("\n");
+  const body = () => h(["told", "said"].includes(kind) ? "p.text" : "pre.text", {}, text);
+  const isLong = kind !== "said" && (lines.length > FOLDED_LINES || text.length > FOLDED_CHARS);
+  return h(
+    "div.entry",
+    { class: kind },
+    h("span.kind", { title: at && new Date(at).toLocaleString() }, kind),
+    isLong ? fold(place, h("span.grow.clamp", {}, lines[0]), body) : body(),
+  );
+}

@@ -1,0 +1,247 @@
+// The shapes that the pages share. Those from the world follow the `details` of its replies.
+
+interface VNode {
+  tag: string;
+  props: Record<string, unknown>;
+  children: Child[];
+}
+type Child = VNode | string | number | false | null | undefined | Child[];
+type Tone = "good" | "bad" | "warning" | "quiet" | "active";
+
+interface Block {
+  tone: string;
+  text: string;
+}
+interface Display {
+  text?: Block[];
+  ending?: Block[];
+  prose?: { by: string | null; text: string };
+  prose_ended?: object;
+}
+interface Standing {
+  session?: { id: string };
+  codeMode: boolean;
+  requests: { id: string }[];
+}
+interface FrameData {
+  text?: string;
+  details?: unknown;
+  display?: Display;
+  label?: string;
+  sessionId?: string;
+  state?: Standing;
+  entityId?: string;
+  name?: string;
+  token?: string;
+  command_result?: { request_id: string; ok: boolean };
+}
+interface Frame {
+  kind: string;
+  timestamp: number;
+  command_request_id?: string;
+  data: FrameData;
+}
+interface Target {
+  sessionId: string;
+  runId?: string;
+}
+interface Answer {
+  ok: boolean;
+  blocks: Block[];
+  text: string;
+  details?: unknown;
+  /** The world never answered. */
+  isLost?: boolean;
+}
+/** Neither is there while it loads. */
+interface Fetched<T> {
+  data?: T;
+  error?: string;
+  blocks?: Block[];
+}
+
+interface Field {
+  name: string;
+  label: string;
+  kind: "text" | "path" | "checkbox";
+  prefix: string;
+  isRequired: boolean;
+}
+interface Action {
+  name: string;
+  label: string;
+  effect: string;
+  command: string;
+  fields: Field[];
+  /** It follows the fields. */
+  suffix?: string;
+  sessionId?: string | null;
+  runId?: string | null;
+}
+
+interface AttemptRow {
+  id: string;
+  title: string;
+  status: string;
+  review: string | null;
+  worker: string;
+  startedAt: number;
+}
+interface SessionRow {
+  id: string;
+  title: string;
+  workspace: string;
+  status: string;
+  activity: string;
+  startedAt: number;
+  attemptCount: number;
+  latest: AttemptRow | null;
+}
+interface Desk {
+  session: SessionRow;
+  doing: string | null;
+  attempts: AttemptRow[];
+  history: { at: number; by: string; text: string }[];
+  artifacts: { id: string; kind: string; headline: string; by: string; at: number }[];
+  verification: { receipt: string; status: string; reason: string } | null;
+  actions: Action[];
+}
+interface Published {
+  id: number;
+  by: string;
+  at: number;
+  desk: { session: string; task: number | null; participant: string | null };
+}
+interface Panel {
+  node?: Published;
+  desk: Desk | null;
+  task?: { id: number; title: string; status: string } | null;
+  participant?: Participant | null;
+}
+/** A desk's place in a layout. It names a session, or a canvas and a desk's number on it. */
+interface Slot {
+  reference: string;
+  isWide: boolean;
+}
+
+interface Spend {
+  usd: number | null;
+  calls: number;
+  unpricedCalls: number;
+  inputTokens: number;
+  cachedInputTokens: number;
+  outputTokens: number;
+}
+interface Cost {
+  today: Spend;
+  models: Record<string, Spend>;
+  days: (Spend & { startsAt: number; pricedUsd: number })[];
+  dailyCapUsd: number | null;
+}
+
+interface Review {
+  attempt: {
+    id: string;
+    status: string;
+    taskId: number;
+    worker: string;
+    review: string | null;
+    assumptions: { text: string; source: string }[];
+  };
+  account: {
+    request: string;
+    model: string;
+    requiredVerification: string | null;
+    startedAt: number;
+    endedAt: number | null;
+    summary: string | null;
+    unfinished: string | null;
+    cutShort: string | null;
+    decision: { by: string; at: number; reason: string | null; wasVerified: boolean } | null;
+  };
+  verification: string;
+  verificationReason: string;
+  isVerified: boolean;
+  observedAt: number;
+  notices: string[];
+  receipt: string | null;
+  candidate: { tree: string } | null;
+  proof: { existingTests: string; regression: string; paths: string[]; tests: string[]; reason: string | null } | null;
+  requirements: { verified: string[]; unverified: string[]; notCheckable: { text: string; reason: string }[] } | null;
+  cost: Spend;
+}
+interface Check {
+  command: string;
+  status?: string;
+  exit: string;
+  tests?: { passed: number; failed: number; skipped: number } | null;
+  durationMs: number;
+  output: string;
+}
+interface Receipt {
+  checks?: Check[];
+  installation?: Check | null;
+  notes?: string[];
+  digests?: { path: string; bytes: number; sha256: string }[];
+}
+interface DiffRow {
+  sign: string;
+  old: number | null;
+  new: number | null;
+  text: string;
+}
+interface DiffPage {
+  page: number;
+  pages: number;
+  files: { path: string; kind: string; added: number; removed: number; page: number | null }[];
+  sections: { path: string; rows: DiffRow[] }[];
+  isCut: boolean;
+}
+
+interface Approval {
+  id: string;
+  by: string;
+  status: string;
+  headline: string;
+  gates: string[];
+  workspace: string | null;
+  session: string | null;
+}
+interface Participant {
+  id: string;
+  name: string;
+  kind: string;
+  about: string;
+  state: string;
+  session: string | null;
+}
+interface Stream {
+  participant: Participant;
+  entries: { at: number | null; kind: string; text: string }[];
+  omitted: number;
+  deliveries: { from: string; to: string; at: number; text: string; isDelivered: boolean }[];
+  actions: Action[];
+}
+
+interface TimelineRow {
+  seq: number;
+  at: number;
+  stream: string;
+  actor: string;
+  type: string;
+  preview: string;
+  doubt: string | null;
+}
+interface Chain {
+  records: number;
+  head: string | null;
+  fault: string | null;
+}
+interface Timeline {
+  rows: TimelineRow[];
+  older: number;
+  newer: number;
+  types: string[];
+  uncertain: number;
+  chain: Chain;
+}

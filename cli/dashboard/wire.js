@@ -1,0 +1,146 @@
+// The page's one connection, in `marina.wire.v1`. It comes back by itself, and never sends a command twice.
+
+import { redraw } from "./store.js";
+
+const STORED = "marina.view";
+const PING_MS = 30_000;
+const LONGEST_WAIT_MS = 5000;
+
+export const link = {
+  /** @type {"signed out" | "connecting" | "connected" | "reconnecting"} */
+  phase: "signed out",
+  name: "",
+  /** Why it is signed out. */
+  problem: "",
+  /** A resident's own next token, which only its person can keep. */
+  keepsake: "",
+  /** @type {Standing} */
+  state: { codeMode: false, requests: [] },
+};
+
+/** @type {Map<string, {resolve: (answer: Answer) => void, output?: FrameData}>} */
+const unanswered = new Map();
+/** @type {((frame: Frame) => void)[]} */
+const listeners = [];
+/** @type {WebSocket | undefined} */
+let socket;
+let requests = 0;
+let failures = 0;
+
+/** It hears every frame that answers no command. @param {(frame: Frame) => void} listener @returns {void} */
+export function listen(listener) {
+  listeners.push(listener);
+}
+
+/** Takes a link's credential out of the address before anything else happens. @returns {void} */
+export function start() {
+  const pass = /^#view=(.*)/.exec(location.hash)?.[1];
+  if (pass) {
+    history.replaceState(null, "", location.pathname.endsWith("/") ? "#/streams" : location.pathname);
+    sessionStorage.setItem(STORED, pass);
+  }
+  const token = sessionStorage.getItem(STORED);
+  if (token && (pass || !socket)) enter({ type: "auth", token });
+}
+
+/** @param {{type: "auth", token: string} | {type: "login", name: string}} claim @returns {void} */
+export function enter(claim) {
+  hangUp();
+  const url = new URL("ws", location.href);
+  url.protocol = url.protocol.replace("http", "ws");
+  const own = new WebSocket(url);
+  socket = own;
+  if (link.phase !== "reconnecting") link.phase = "connecting";
+  own.onopen = () =>
+    own.send(JSON.stringify({ ...claim, principal: "person", terminal: { typed: true, listens: true } }));
+  own.onmessage = (message) => receive(JSON.parse(message.data));
+  own.onclose = () => {
+    hangUp();
+    if (!sessionStorage.getItem(STORED)) return signOut("Marina does not answer. Is it still running?");
+    link.phase = "reconnecting";
+    setTimeout(start, Math.min(LONGEST_WAIT_MS, 250 * 2 ** failures++));
+    redraw();
+  };
+  redraw();
+}
+
+/** A command, whatever mode the chat is in. @param {string} command @param {Target} [target] @returns {Promise<Answer>} */
+export function send(command, target) {
+  return sendLine(`/world ${command}`, target);
+}
+
+/** @param {string} command @param {Target} [target] @returns {Promise<Answer>} */
+export function sendLine(command, target) {
+  if (link.phase !== "connected") return Promise.resolve(lost("Not sent: there is no connection."));
+  const id = String(++requests);
+  socket?.send(JSON.stringify({ type: "command", command, request_id: id, coding_target: target }));
+  return new Promise((resolve) => unanswered.set(id, { resolve }));
+}
+
+/** Forgets all that this tab holds. The reload empties its memory too. @returns {void} */
+export function forget() {
+  sessionStorage.clear();
+  history.replaceState(null, "", location.pathname);
+  location.reload();
+}
+
+/** @param {Frame} frame @returns {void} */
+function receive(frame) {
+  const { data } = frame;
+  link.state = data.state ?? link.state;
+  const waiting = unanswered.get(frame.command_request_id ?? data.command_result?.request_id ?? "");
+  if (frame.kind === "auth_error") signOut(data.text ?? "");
+  else if (data.entityId) welcome(data);
+  else if (waiting && data.command_result) {
+    unanswered.delete(data.command_result.request_id);
+    const { text = "", details, display } = waiting.output ?? {};
+    const blocks = display?.text ?? display?.ending ?? [{ tone: "bad", text }];
+    waiting.resolve({ ok: data.command_result.ok, text, details, blocks });
+  } else if (waiting) waiting.output = data;
+  else for (const listener of listeners) listener(frame);
+  redraw();
+}
+
+/** @param {FrameData} session @returns {Promise<void>} */
+async function welcome({ name = "", token = "" }) {
+  // What one person drafted or read must not be there for the next.
+  const isAnother = link.name !== "" && link.name !== name;
+  Object.assign(link, { phase: "connected", name: link.name || name, problem: "" });
+  failures = 0;
+  if (token.includes(".view.")) {
+    sessionStorage.setItem(STORED, token);
+    if (isAnother && !link.keepsake) location.reload();
+    link.name = name;
+    return;
+  }
+  // A resident's own token works once, so a tab that kept it would take the identity with it when it closed.
+  link.keepsake = token;
+  const answer = await send("dashboard");
+  if (answer.ok) enter({ type: "auth", token: /** @type {{pass: string}} */ (answer.details).pass });
+  else signOut(answer.text);
+}
+
+/** @param {string} problem @returns {void} */
+function signOut(problem) {
+  hangUp();
+  sessionStorage.removeItem(STORED);
+  Object.assign(link, { phase: "signed out", problem });
+  redraw();
+}
+
+/** @returns {void} */
+function hangUp() {
+  if (socket) Object.assign(socket, { onclose: null, onmessage: null }).close();
+  socket = undefined;
+  for (const { resolve } of unanswered.values()) {
+    resolve(lost("The connection ended before the answer, so the outcome is unknown. It is not sent again."));
+  }
+  unanswered.clear();
+}
+
+/** @param {string} text @returns {Answer} */
+function lost(text) {
+  return { ok: false, isLost: true, text, blocks: [{ tone: "warning", text }] };
+}
+
+setInterval(() => link.phase === "connected" && socket?.send('{"type":"ping"}'), PING_MS);
