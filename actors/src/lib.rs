@@ -18,6 +18,7 @@ mod entry;
 mod hiring;
 mod hold;
 mod host;
+mod jobs;
 mod mail;
 mod marina;
 mod memory;

@@ -8,6 +8,7 @@ use marina_engine::approval::Approvals;
 use marina_engine::board::Board;
 use marina_engine::ids::ArtifactId;
 use marina_engine::inbox::Inbox;
+use marina_engine::kit::job;
 use marina_engine::ledger::Ledger;
 use marina_engine::limits;
 use marina_engine::refusal::Refusal;
@@ -32,7 +33,7 @@ use crate::registry::{Handle, Registry};
 use crate::seams::Seams;
 use crate::workers::Processes;
 use crate::workforce::Workforce;
-use crate::{coder, recovery, sandboxes};
+use crate::{coder, jobs, recovery, sandboxes};
 
 /// How long background verifications may go on after shutdown begins, and then how long they have to stop.
 const DRAIN_TIME: Duration = Duration::from_secs(25);
@@ -118,6 +119,11 @@ impl Marina {
                 coder::wake(&self.0, name);
             }
         }
+    }
+
+    /// Records a step of a Kit's job that the owner runs in another process. Whoever calls this vouches for that.
+    pub async fn record_job(&self, id: &str, command: job::Command) -> Result<(), Refusal> {
+        jobs::record(&self.0.actors, id, command).await
     }
 
     /// The state of a stream whose actor is in memory, with its version.

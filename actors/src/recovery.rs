@@ -8,6 +8,7 @@ use marina_engine::aggregate::{Aggregate, split_stream};
 use marina_engine::approval::{self, Approvals};
 use marina_engine::crew;
 use marina_engine::ids::Name;
+use marina_engine::kit::job::Job;
 use marina_engine::refusal::Refusal;
 use marina_engine::sandbox::Sandboxes;
 use marina_engine::session::{self, Body, Draft, Intent, Outcome, Session};
@@ -20,7 +21,7 @@ use crate::caller::Caller;
 use crate::marina::Shared;
 use crate::registry::Handle;
 use crate::scope::{Permit, Scope};
-use crate::{checking, crews, sandboxes};
+use crate::{checking, crews, jobs, sandboxes};
 
 /// How long a start waits for a worker's receipt, so that the first command sees one that is ready.
 const COLLECT_TIME: Duration = Duration::from_secs(1);
@@ -52,6 +53,7 @@ async fn recover_stream(shared: &Arc<Shared>, stream: &str) -> Result<(), Refusa
             request => request.execute(marina, verification::Command::Recover).await.map(drop),
         },
         (Sandboxes::KIND, _) => sandboxes::recover(shared).await,
+        (Job::KIND, id) => jobs::recover(shared, id).await,
         (World::KIND, _) => shared.world().await?.execute(marina, world::Command::Recover).await.map(drop),
         (Workspace::KIND, key) => {
             actors.get::<Workspace>(key).await?.execute(marina, workspace::Command::Release).await.map(drop)

@@ -102,6 +102,10 @@ pub trait Effects: Send + Sync {
     fn queues(&self) -> Result<Arc<dyn Queues>, Refusal>;
     /// Refuses unless that provider is set up. With `None` it is the one for new sandboxes.
     fn sandboxes(&self, provider: Option<sandbox::Provider>) -> Result<Arc<dyn Sandboxes>, Refusal>;
+    /// Whether the process of a Kit's job is still there. It may block.
+    fn is_job_running(&self, _id: &str) -> bool {
+        false
+    }
     /// Values that must never be stored.
     fn secrets(&self) -> Vec<String>;
 }

@@ -36,6 +36,7 @@ fn act(arguments: &Arguments, out: &mut Output) -> Result<(), Error> {
         place.map(|place| if arguments.world { place.shared() } else { place })
     };
     let open = || Ok::<_, Error>(Audit::open(&place()?.journal_dir())?);
+    let is_job_running = |id: &str| launch::home().is_ok_and(|home| marina_kit::is_running(&home, id));
     let written = match &arguments.action {
         Action::Log(options) => log(&open()?, options, out),
         Action::Show { seq } => show(&open()?, *seq, out),
@@ -58,7 +59,7 @@ fn act(arguments: &Arguments, out: &mut Output) -> Result<(), Error> {
             out.rows(changes.iter().map(rows::blame), &format!("The journal records no change to {file}."))
         }
         Action::Uncertain => out.rows(
-            audit::uncertain(&open()?)?.iter().map(rows::uncertain),
+            audit::uncertain(&open()?, is_job_running)?.iter().map(rows::uncertain),
             "Every action has a known outcome.",
         ),
         Action::Verify { file: Some(file), head } => {

@@ -90,6 +90,7 @@ macro_rules! with_aggregate {
             $crate::canvas::Canvases,
             $crate::dashboard::Dashboard,
             $crate::sandbox::Sandboxes,
+            $crate::kit::job::Job,
             $crate::worker::Worker
         )
     };

@@ -21,6 +21,7 @@ pub mod delivery;
 pub mod ids;
 pub mod inbox;
 pub mod instructions;
+pub mod kit;
 pub mod ledger;
 pub mod limits;
 pub mod mcp;

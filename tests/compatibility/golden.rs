@@ -32,6 +32,7 @@ const AGGREGATES: &[fn(Update) -> Vec<String>] = &[
     faults::<crew::Crew>,
     faults::<approval::Approvals>,
     faults::<marina_engine::sandbox::Sandboxes>,
+    faults::<marina_engine::kit::job::Job>,
     faults::<marina_engine::ledger::Ledger>,
     faults::<marina_engine::canvas::Canvases>,
     faults::<marina_engine::dashboard::Dashboard>,

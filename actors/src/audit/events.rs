@@ -100,7 +100,7 @@ pub(super) fn session_event(record: &Record) -> Result<Option<session::Event>, E
     (split_stream(&record.stream).0 == Session::KIND).then(|| event::<Session>(record)).transpose()
 }
 
-fn event<A: Aggregate>(record: &Record) -> Result<A::Event, Error> {
+pub(super) fn event<A: Aggregate>(record: &Record) -> Result<A::Event, Error> {
     let unknown = format_args!("it holds no event that this Marina knows");
     codec::decode(&record.payload).map_err(|_| JournalError::unreadable(record.seq, &unknown).into())
 }

@@ -1,8 +1,11 @@
 //! Effects that began and have no known outcome.
 
 use std::collections::HashMap;
+use std::fmt;
 
+use marina_engine::aggregate::{Aggregate, split_stream};
 use marina_engine::ids::AttemptId;
+use marina_engine::kit::job::{self, Job};
 use marina_engine::session::{Event, Intent, Outcome};
 use marina_journal::Audit;
 
@@ -15,7 +18,14 @@ pub struct Action {
     pub stream: String,
     pub actor: String,
     pub attempt: Option<AttemptId>,
-    pub intent: Intent,
+    pub intent: Deed,
+}
+
+#[derive(serde::Serialize)]
+pub enum Deed {
+    Job(job::Intent),
+    #[serde(untagged)]
+    InSession(Intent),
 }
 
 #[derive(Clone, Copy)]
@@ -29,17 +39,32 @@ pub enum Doubt {
 }
 
 /// Oldest first. Unlike a session's state, this forgets none when the next attempt starts.
-pub fn uncertain(audit: &Audit) -> Result<Vec<(Action, Doubt)>, Error> {
+pub fn uncertain(audit: &Audit, is_job_running: impl Fn(&str) -> bool) -> Result<Vec<(Action, Doubt)>, Error> {
     let (mut active, mut open, mut found) = (HashMap::new(), HashMap::new(), Vec::new());
+    let mut jobs = HashMap::new();
     for record in audit.records() {
         let record = record?;
+        if split_stream(&record.stream).0 == Job::KIND {
+            match events::event::<Job>(&record)? {
+                job::Event::JobIntended(intent) => {
+                    let (seq, at_ms, stream, actor) = (record.seq, record.at_ms, record.stream, record.actor);
+                    let intent = Deed::Job(intent);
+                    jobs.insert(stream.clone(), Action { seq, at_ms, stream, actor, attempt: None, intent });
+                }
+                job::Event::JobEnded(outcome) => {
+                    let action = jobs.remove(&record.stream).filter(|_| outcome.ending == job::Ending::Interrupted);
+                    found.extend(action.map(|action| (action, Doubt::Interrupted)));
+                }
+            }
+            continue;
+        }
         match events::session_event(&record)? {
             Some(Event::AttemptStarted(assignment)) => drop(active.insert(record.stream, assignment.id)),
             Some(Event::AttemptEnded { .. }) => drop(active.remove(&record.stream)),
             Some(Event::EffectIntended { id, intent, .. }) => {
                 let (attempt, key) = (active.get(&record.stream).cloned(), (record.stream.clone(), id));
                 let (seq, at_ms, stream, actor) = (record.seq, record.at_ms, record.stream, record.actor);
-                open.insert(key, Action { seq, at_ms, stream, actor, attempt, intent });
+                open.insert(key, Action { seq, at_ms, stream, actor, attempt, intent: Deed::InSession(intent) });
             }
             Some(Event::EffectEnded { id, outcome, .. }) => {
                 let action =
@@ -51,6 +76,18 @@ pub fn uncertain(audit: &Audit) -> Result<Vec<(Action, Doubt)>, Error> {
     }
     let doubt = if audit.has_writer() { Doubt::InFlight } else { Doubt::Unrecovered };
     found.extend(open.into_values().map(|action| (action, doubt)));
+    found.extend(jobs.into_iter().map(|(stream, action)| {
+        (action, if is_job_running(split_stream(&stream).1) { Doubt::InFlight } else { Doubt::Unrecovered })
+    }));
     found.sort_by_key(|(action, _)| action.seq);
     Ok(found)
+}
+
+impl fmt::Display for Deed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Job(intent) => intent.fmt(f),
+            Self::InSession(intent) => intent.fmt(f),
+        }
+    }
 }

@@ -3,6 +3,7 @@
 mod data_roots;
 mod folder;
 mod instructions;
+mod job_log;
 mod projects;
 #[cfg(feature = "temporal")]
 mod queues;
@@ -35,6 +36,7 @@ use parking_lot::Mutex;
 
 pub use self::data_roots::data_roots;
 use self::folder::HostFolder;
+pub use self::job_log::JobLog;
 #[cfg(feature = "temporal")]
 pub use self::remote_worker::RemoteWorker;
 pub(crate) use self::snapshots::Snapshots;
@@ -174,6 +176,10 @@ impl Effects for Machine {
     fn sandboxes(&self, provider: Option<sandbox::Provider>) -> Result<Arc<dyn Sandboxes>, Refusal> {
         let found = self.sandboxes.iter().find(|known| provider.is_none_or(|wanted| known.kind() == wanted));
         Ok(found.cloned().ok_or(sandbox::Fault::NoToken)?)
+    }
+
+    fn is_job_running(&self, id: &str) -> bool {
+        marina_kit::is_running(&self.settings.marina_home, id)
     }
 
     fn secrets(&self) -> Vec<String> {

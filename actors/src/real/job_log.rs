@@ -1,0 +1,33 @@
+//! A journal that is opened for one record of a Kit job. No world starts, so the folder is held only for a moment.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use marina_engine::kit::job::Command;
+use marina_engine::refusal::Refusal;
+
+use super::{Disk, JournalError, WallClock};
+use crate::codec::Codec;
+use crate::host::Ground;
+use crate::jobs;
+use crate::registry::Registry;
+use crate::seams::Store;
+
+pub struct JobLog(Arc<Disk>);
+
+impl JobLog {
+    pub fn open(journal_dir: &Path) -> Result<Self, JournalError> {
+        Disk::open(journal_dir).map(Arc::new).map(Self)
+    }
+
+    /// Call it inside an actix system. The caller has kept secrets out of `command`.
+    pub async fn record(self, id: &str, command: Command) -> Result<(), Refusal> {
+        let ground = Ground {
+            store: self.0.clone(),
+            clock: Arc::new(WallClock),
+            codec: Codec::new(Vec::new()),
+            arbiter: actix::Arbiter::current(),
+        };
+        jobs::record(&Registry::new(Arc::new(ground)), id, command).await.and(self.0.close())
+    }
+}
