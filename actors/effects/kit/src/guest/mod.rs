@@ -1,0 +1,71 @@
+//! Marina inside a job's container: its first process, and the registered commands.
+
+mod init;
+pub(crate) mod lending;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::{env, fs, thread};
+
+use crate::channel::{self, COMMANDS, Call, MOUNT, SOCKET};
+use crate::job::{EXIT_REFUSED, Report, passed_signals};
+
+/// The first argument of Marina in a container. The second is [`INIT`], [`CALL`] or [`MARINA`].
+pub(crate) const FLAG: &str = "--inside-kit";
+pub(crate) const INIT: &str = "init";
+pub(crate) const CALL: &str = "call";
+pub(crate) const MARINA: &str = "marina";
+
+/// The exit status, if this process was started inside a job. Call it before anything else.
+pub fn inside() -> Option<u8> {
+    let mut words = env::args_os().skip(1);
+    words.next().filter(|first| first == FLAG)?;
+    let words: Vec<OsString> = words.collect();
+    let leading: Vec<&str> = words.iter().map_while(|word| word.to_str()).collect();
+    let done = match leading[..] {
+        [INIT] => connect().and_then(init::run),
+        [CALL, kit, ..] => call(kit, &words[2..]),
+        [MARINA, "kit", "run", kit, "--", ..] => call(kit, &words[5..]),
+        [MARINA, "kit", "run", kit] => call(kit, &words[4..]),
+        [MARINA, "kit", "list"] => list(),
+        _ => Err(io::Error::other("Inside a job there is only `marina kit list` and `marina kit run NAME -- ARGS`.")),
+    };
+    Some(done.unwrap_or_else(|error| {
+        say(&error.to_string());
+        EXIT_REFUSED
+    }))
+}
+
+fn call(kit: &str, arguments: &[OsString]) -> io::Result<u8> {
+    let (host, mut signals) = (connect()?, passed_signals()?);
+    let directory = env::current_dir().unwrap_or_default().into();
+    let request = Call { kit: kit.to_owned(), arguments: arguments.to_vec(), directory };
+    let turned_away = |_| io::Error::other("Marina did not take the call: too many are waiting.");
+    channel::send(&host, &request, &[io::stdin().as_fd(), io::stdout().as_fd(), io::stderr().as_fd()])
+        .map_err(turned_away)?;
+    let forward = host.try_clone()?;
+    thread::Builder::new()
+        .spawn(move || signals.forever().try_for_each(|signal| channel::send(&forward, &signal, &[])))?;
+    let (Report { status, notices }, _) = channel::receive(&host).map_err(turned_away)?;
+    notices.iter().for_each(|notice| say(notice));
+    Ok(status)
+}
+
+fn list() -> io::Result<u8> {
+    let entries = fs::read_dir(Path::new(MOUNT).join(COMMANDS))?.flatten();
+    let mut names: Vec<_> = entries.map(|entry| entry.file_name()).filter(|name| name != MARINA).collect();
+    names.sort();
+    names.iter().try_for_each(|name| writeln!(io::stdout(), "{}", name.display())).map(|()| 0)
+}
+
+fn connect() -> io::Result<UnixStream> {
+    UnixStream::connect(Path::new(MOUNT).join(SOCKET))
+        .map_err(|error| io::Error::other(format!("Cannot reach Marina on the host: {error}.")))
+}
+
+fn say(text: &str) {
+    drop(writeln!(io::stderr(), "marina: {}", marina_engine::text::sanitize(text)));
+}

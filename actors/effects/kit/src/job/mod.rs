@@ -1,0 +1,203 @@
+//! One call of a Kit: what is refused comes first, then the intent, the container, its removal and the outcome.
+
+mod caller;
+mod container;
+mod streams;
+mod supervisor;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use marina_engine::kit::job::{Command, Ending, Intent, Outcome};
+use marina_engine::kit::{Credential, JOB_DEPTH, KitName, Limits};
+use marina_engine::text::{count, headline, some_of};
+use serde::{Deserialize, Serialize};
+
+pub use self::caller::Caller;
+pub(crate) use self::caller::passed_signals;
+use crate::image::Image;
+use crate::slots::Slot;
+use crate::split::Split;
+use crate::{Error, Kits, Secrets};
+
+/// As with the engines themselves: the status of a job that Marina could not run, or had to end.
+pub const EXIT_REFUSED: u8 = 125;
+const EXIT_TIMED_OUT: u8 = 124;
+const EXIT_KILLED: u8 = 137;
+const RECORDED_CHARS: usize = 2000;
+/// A shorter one stands for no key at all, and masking it would maim ordinary words.
+const SHORTEST_SECRET_BYTES: usize = 8;
+
+pub struct Project {
+    /// Canonical.
+    pub root: PathBuf,
+    /// Holds its journal.
+    pub state_dir: PathBuf,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Report {
+    pub status: u8,
+    /// What Marina has to say, after the program's own output.
+    pub notices: Vec<String>,
+}
+
+struct Request<'a> {
+    kit: &'a KitName,
+    arguments: &'a [OsString],
+    project: &'a Project,
+    /// Where it starts, in the container.
+    directory: &'a Path,
+    is_split: bool,
+    parent: Option<&'a Job<'a>>,
+}
+
+/// A request that nothing stands in the way of.
+struct Job<'a> {
+    kits: &'a Kits,
+    request: &'a Request<'a>,
+    slot: &'a Slot,
+    depth: usize,
+    image: Image,
+    limits: Limits,
+    /// Each with its secret.
+    credentials: Vec<(Credential, String)>,
+    /// What is mounted at the project's path.
+    files: PathBuf,
+}
+
+impl Kits {
+    pub fn run(&self, kit: &KitName, arguments: &[OsString], project: &Project, is_split: bool, caller: Caller) -> Report {
+        let swept = self.reset(None).unwrap_or_default().into_iter();
+        let request = Request { kit, arguments, project, directory: &project.root, is_split, parent: None };
+        let mut report = self.start(&request, caller).unwrap_or_else(Report::from);
+        report.notices.extend(swept.map(|swept| swept.unwrap_or_else(|error| error.to_string())));
+        report
+    }
+
+    fn start(&self, request: &Request, caller: Caller) -> Result<Report, Error> {
+        let (kit, Project { root, state_dir }) = (request.kit, request.project);
+        let depth = request.parent.map_or(1, |parent| parent.depth + 1);
+        if depth > JOB_DEPTH {
+            return Err(Error::TooDeep);
+        }
+        let origin = self.origin(kit)?;
+        container::require_mountable(root, &self.home)?;
+        self.require_unexposed(&origin, Some(root))?;
+        let mut image = self.image(kit, &origin)?;
+        if image.entrypoint.is_empty() && image.command.is_empty() && request.arguments.is_empty() {
+            return Err(Error::NothingToRun(kit.clone()));
+        }
+        let limits = image.grants.limits(self.limits);
+        let limits = limits.map_err(|fault| Error::Descriptor { kit: kit.to_string(), fault })?;
+        let secrets = Secrets::of(&self.home).read()?;
+        let credentials = bind(kit, &mut image, &secrets)?;
+
+        let slot = self.take_slot(kit, state_dir)?;
+        let files = request.parent.map_or(root, |parent| &parent.files).clone();
+        let job = Job { kits: self, request, slot: &slot, depth, image, limits, credentials, files };
+        let mask = |text: &str| masked(text, secrets.values().chain(&self.withheld));
+        if let Err(why) = (self.log)(state_dir, &slot.id, Command::Begin(job.intent(mask))) {
+            self.release(slot);
+            return Err(Error::Journal(why));
+        }
+        let mut outcome = job.perform(caller);
+        outcome.blocked.iter_mut().for_each(|host| *host = mask(host));
+        let (mut report, is_removed) = (Report::of(&outcome, limits), outcome.is_removed);
+        match (self.log)(state_dir, &slot.id, Command::End(outcome)) {
+            Ok(()) if is_removed => self.release(slot),
+            Ok(()) => {}
+            Err(why) => report.notices.push(format!("The job ran, but its outcome was not recorded. {why}")),
+        }
+        Ok(report)
+    }
+}
+
+impl Job<'_> {
+    fn intent(&self, mask: impl Fn(&str) -> String) -> Intent {
+        let Request { kit, arguments, is_split, parent, .. } = self.request;
+        let line = shell_words::join(arguments.iter().map(|word| mask(&word.to_string_lossy())));
+        Intent {
+            kit: kit.to_string(),
+            image: self.image.id.clone(),
+            arguments: headline(&line.replace('\n', "\\n"), RECORDED_CHARS),
+            parent: parent.map(|parent| parent.slot.id.clone()),
+            is_split: *is_split,
+            hosts: self.image.grants.network.allowed.iter().map(ToString::to_string).collect(),
+            services: self.credentials.iter().map(|(credential, _)| credential.service.clone()).collect(),
+            skipped: self.image.grants.skipped.clone(),
+        }
+    }
+
+    fn perform(mut self, caller: Caller) -> Outcome {
+        let unstarted = |error: Error| Outcome { is_removed: true, ..Outcome::of(Ending::Failed(error.to_string())) };
+        let split = match self.request.is_split.then(|| Split::of(self.request.project, &self.slot.id)) {
+            Some(Err(error)) => return unstarted(error),
+            split => split.and_then(Result::ok),
+        };
+        self.files = split.as_ref().map_or(self.files, Split::copy);
+        let mut outcome = supervisor::run(&self, caller).unwrap_or_else(unstarted);
+        match split.map(Split::finish) {
+            Some(Ok(patch)) => outcome.patch = Some(patch),
+            Some(Err(why)) => outcome.ending = Ending::Failed(why),
+            None => {}
+        }
+        outcome
+    }
+}
+
+/// An optional credential that has no secret is noted among what the job does not get.
+fn bind(kit: &KitName, image: &mut Image, secrets: &BTreeMap<String, String>) -> Result<Vec<(Credential, String)>, Error> {
+    let mut bound = Vec::new();
+    for credential in &image.grants.credentials {
+        let service = credential.service.clone();
+        match secrets.get(&service) {
+            Some(secret) => bound.push((credential.clone(), secret.clone())),
+            None if credential.is_optional => image.grants.skipped.push(format!("the secret {service}")),
+            None => return Err(Error::NeedsSecret { kit: kit.clone(), service }),
+        }
+    }
+    Ok(bound)
+}
+
+fn masked<'a>(text: &str, secrets: impl Iterator<Item = &'a String>) -> String {
+    let secrets = secrets.filter(|secret| secret.len() >= SHORTEST_SECRET_BYTES);
+    secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "[secret]"))
+}
+
+impl Report {
+    fn of(outcome: &Outcome, limits: Limits) -> Self {
+        let over = |limit: String| Some(format!("The job was ended at its limit of {limit}."));
+        let (status, why) = match &outcome.ending {
+            Ending::Exited(EXIT_KILLED) => {
+                let memory = format!("{} MB of memory (MARINA_KIT_MEMORY)", limits.memory_mb);
+                (EXIT_KILLED, Some(format!("The job was killed, as happens past its {memory}.")))
+            }
+            Ending::Exited(status) => (*status, None),
+            Ending::TimedOut => {
+                (EXIT_TIMED_OUT, over(format!("{} ms (MARINA_KIT_TIMEOUT_MS)", limits.time.as_millis())))
+            }
+            Ending::TooMuchOutput => {
+                (EXIT_REFUSED, over(format!("{} bytes of output (MARINA_KIT_OUTPUT_BYTES)", limits.output_bytes)))
+            }
+            Ending::Failed(why) => (EXIT_REFUSED, Some(why.clone())),
+            Ending::Abandoned | Ending::Interrupted => (EXIT_REFUSED, None),
+        };
+        let blocked = Some(&outcome.blocked).filter(|hosts| !hosts.is_empty());
+        let blocked = blocked.map(|hosts| format!("The Kit's network policy blocked {}.", some_of(hosts)));
+        let left = "The job's container could not be removed. `marina kit reset all` tries again.";
+        let patch = outcome.patch.as_ref().map(|patch| match patch.files {
+            0 => "The job changed no file.".to_owned(),
+            files => format!("The job changed {}: git apply {}", count(files, "file"), shell_words::quote(&patch.path)),
+        });
+        let notices = [why, blocked, (!outcome.is_removed).then(|| left.to_owned()), patch];
+        Self { status, notices: notices.into_iter().flatten().collect() }
+    }
+}
+
+impl From<Error> for Report {
+    fn from(error: Error) -> Self {
+        Self { status: EXIT_REFUSED, notices: vec![error.to_string()] }
+    }
+}
