@@ -15,6 +15,7 @@ use crate::error::Error;
 use crate::harness::{self, Harness};
 use crate::init;
 use crate::journal;
+use crate::kit;
 use crate::launch::{Launch, Place};
 use crate::manual;
 use crate::one_shot::Task;
@@ -32,7 +33,7 @@ use crate::talk::Talk;
 #[command(
     name = "marina",
     version,
-    override_usage = "marina [OPTIONS] [FOLDER]\n       marina -p [TASK] [FOLDER]\n       marina -c <COMMAND>... [FOLDER]\n       marina init\n       marina serve [FOLDER]\n       marina worker\n       marina connect [NAME]\n       marina attach [URL]\n       marina journal <COMMAND>\n       marina attest <COMMAND>\n       marina route [NAME] [MESSAGE]\n       marina mcp [FOLDER]\n       marina acp\n       marina demo\n       marina completions <SHELL>\n       marina man",
+    override_usage = "marina [OPTIONS] [FOLDER]\n       marina -p [TASK] [FOLDER]\n       marina -c <COMMAND>... [FOLDER]\n       marina init\n       marina serve [FOLDER]\n       marina worker\n       marina connect [NAME]\n       marina attach [URL]\n       marina journal <COMMAND>\n       marina attest <COMMAND>\n       marina kit <COMMAND>\n       marina secret <COMMAND>\n       marina route [NAME] [MESSAGE]\n       marina mcp [FOLDER]\n       marina acp\n       marina demo\n       marina completions <SHELL>\n       marina man",
     after_help = "Exit codes of -p: 0 verified, 3 finished but not verified, 1 failed, 2 timed out."
 )]
 pub(crate) struct Arguments {
@@ -188,6 +189,8 @@ enum Program {
     #[command(subcommand)]
     Attest(attest::Action),
     #[command(flatten)]
+    Kit(kit::Program),
+    #[command(flatten)]
     Manual(manual::Page),
 }
 
@@ -247,6 +250,15 @@ impl Arguments {
             ));
         }
         Ok(Some(action))
+    }
+
+    /// A job runs beside its folder's world, and opens none.
+    pub(crate) fn kit(&self) -> Result<Option<&kit::Program>, Error> {
+        let Some(Program::Kit(program)) = &self.program else { return Ok(None) };
+        if self.has_folder_options() || !self.commands.is_empty() || self.json || self.names_session() {
+            return Err(Error::Usage("Put the options after the subcommand.".to_owned()));
+        }
+        Ok(Some(program))
     }
 
     /// With the model, if one was named. It opens no world either.

@@ -49,6 +49,8 @@ pub(crate) enum Error {
     #[error(transparent)]
     Harness(#[from] crate::harness::Fault),
     #[error(transparent)]
+    Kit(#[from] marina_kit::Error),
+    #[error(transparent)]
     Refused(#[from] Refusal),
     #[error("Interrupted. `code status` shows where things stand.")]
     Interrupted,

@@ -266,6 +266,10 @@ impl Place {
         Some(path.ancestors().find_map(real)?.to_str()?.trim_end_matches('/').to_owned())
     }
 
+    pub(crate) fn state_dir(&self) -> &Path {
+        &self.state_dir
+    }
+
     pub(crate) fn journal_dir(&self) -> PathBuf {
         self.state_dir.join("journal")
     }

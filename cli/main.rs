@@ -11,6 +11,7 @@ mod harness;
 mod init;
 mod journal;
 mod json;
+mod kit;
 mod launch;
 mod link;
 mod manual;
@@ -41,6 +42,9 @@ use self::talk::Talk;
 const EXIT_FAILED: u8 = 1;
 
 fn main() -> ExitCode {
+    if let Some(code) = marina_kit::inside() {
+        return ExitCode::from(code);
+    }
     let arguments = match <Arguments as clap::Parser>::try_parse() {
         Ok(arguments) => arguments,
         Err(usage) => {
@@ -73,6 +77,9 @@ fn run(arguments: &Arguments) -> Result<u8, Error> {
     configuration::load()?;
     if let Some((options, model)) = arguments.init()? {
         return init::run(options, model).map(|()| 0);
+    }
+    if let Some(program) = arguments.kit()? {
+        return kit::run(program);
     }
     let (mode, launch) = arguments.interpret(io::stdin())?;
     let system = actix::System::new();

@@ -74,10 +74,14 @@ pub(crate) async fn join(
 }
 
 async fn open(state_dir: &Path) -> Option<Socket> {
+    let handshake = tokio_tungstenite::client_async("ws://localhost/ws", connect(state_dir)?);
+    Socket::open(FILE, handshake).await.ok()
+}
+
+pub(crate) fn connect(state_dir: &Path) -> Option<UnixStream> {
     let stream = by_short_path(state_dir, |path| net::UnixStream::connect(path)).ok()?;
     stream.set_nonblocking(true).ok()?;
-    let handshake = tokio_tungstenite::client_async("ws://localhost/ws", UnixStream::from_std(stream).ok()?);
-    Socket::open(FILE, handshake).await.ok()
+    UnixStream::from_std(stream).ok()
 }
 
 /// A socket's path may have about 100 bytes. A longer one is reached through its directory's descriptor.

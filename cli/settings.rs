@@ -236,17 +236,17 @@ pub(crate) fn limits() -> Result<Limits, Error> {
     })
 }
 
-fn positive<T: FromStr + Default + PartialOrd>(value: &str) -> Result<T, String> {
+pub(crate) fn positive<T: FromStr + Default + PartialOrd>(value: &str) -> Result<T, String> {
     value.parse().ok().filter(|number| *number > T::default()).ok_or("a whole number above 0".to_owned())
 }
 
-fn duration(milliseconds: &str) -> Result<Duration, String> {
+pub(crate) fn duration(milliseconds: &str) -> Result<Duration, String> {
     let expected = |_| format!("a number of milliseconds from 1 to {}", u32::MAX);
     Ok(Duration::from_millis(positive::<u32>(milliseconds).map_err(expected)?.into()))
 }
 
 /// `parse` says what it expected.
-fn read<T>(suffix: &str, default: T, parse: impl Fn(&str) -> Result<T, String>) -> Result<T, Error> {
+pub(crate) fn read<T>(suffix: &str, default: T, parse: impl Fn(&str) -> Result<T, String>) -> Result<T, Error> {
     variable(suffix)
         .map_or(Ok(default), |value| parse(&value).map_err(|expected| malformed(suffix, expected)))
 }

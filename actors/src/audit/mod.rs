@@ -27,5 +27,5 @@ pub use self::snapshots::SnapshotCounts;
 pub use self::submission::{Grade, Submission, Unattestable, submission};
 pub use self::summary::{Stats, Stream, stats, streams};
 pub(crate) use self::timeline::Timeline;
-pub use self::uncertain::{Action, Doubt, uncertain};
+pub use self::uncertain::{Action, Deed, Doubt, uncertain};
 pub use self::verify::{Verified, verify, verify_export};

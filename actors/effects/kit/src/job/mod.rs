@@ -27,7 +27,7 @@ const EXIT_TIMED_OUT: u8 = 124;
 const EXIT_KILLED: u8 = 137;
 const RECORDED_CHARS: usize = 2000;
 /// A shorter one stands for no key at all, and masking it would maim ordinary words.
-const SHORTEST_SECRET_BYTES: usize = 8;
+pub(crate) const SHORTEST_SECRET_BYTES: usize = 8;
 
 pub struct Project {
     /// Canonical.

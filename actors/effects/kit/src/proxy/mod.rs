@@ -30,6 +30,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
 use self::forward::{Body, Refused, forward, splice};
 use self::tls::Tls;
+use crate::job::SHORTEST_SECRET_BYTES;
 
 /// Further ones wait.
 const CONNECTIONS: usize = 256;
@@ -86,6 +87,7 @@ impl Proxy {
                 headers.push((host.clone(), header.parse().map_err(io::Error::other)?, value));
             }
         }
+        secrets.retain(|secret| secret.len() >= SHORTEST_SECRET_BYTES);
         let tls = (!headers.is_empty()).then(Tls::new).transpose()?;
         Ok(Self { network, headers, secrets, tls, blocked: Mutex::default() })
     }

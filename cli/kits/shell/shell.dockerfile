@@ -1,0 +1,2 @@
+FROM docker.io/library/debian:bookworm-slim
+ENTRYPOINT ["/bin/sh"]
