@@ -246,7 +246,11 @@ pub(crate) fn duration(milliseconds: &str) -> Result<Duration, String> {
 }
 
 /// `parse` says what it expected.
-pub(crate) fn read<T>(suffix: &str, default: T, parse: impl Fn(&str) -> Result<T, String>) -> Result<T, Error> {
+pub(crate) fn read<T>(
+    suffix: &str,
+    default: T,
+    parse: impl Fn(&str) -> Result<T, String>,
+) -> Result<T, Error> {
     variable(suffix)
         .map_or(Ok(default), |value| parse(&value).map_err(|expected| malformed(suffix, expected)))
 }

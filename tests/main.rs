@@ -29,6 +29,7 @@ mod in_process;
 mod init;
 mod journal;
 mod kills;
+mod kits;
 mod languages;
 mod manual_loop;
 mod mcp;

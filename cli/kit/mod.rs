@@ -207,7 +207,8 @@ fn described(grants: &Grants) -> String {
         let hosts = credential.injections.iter().map(|injection| &injection.host);
         format!("  The secret `{}` goes to {}.", credential.service, names(hosts))
     }));
-    lines.extend(grants.skipped.iter().map(|skipped| format!("  Runs without {skipped}, which is optional.")));
+    lines
+        .extend(grants.skipped.iter().map(|skipped| format!("  Runs without {skipped}, which is optional.")));
     lines.join("\n")
 }
 

@@ -31,7 +31,8 @@ pub(crate) fn routes<S: Clone + Send + Sync + 'static>(marina: Marina) -> Router
     let record = async move |Json((id, command)): Json<(String, Command)>| {
         // As a task, since a client that leaves must not drop a command halfway.
         let recorded = tokio::spawn(async move { marina.record_job(&id, command).await }).await;
-        let failure = recorded.map_or_else(|fault| Err(fault.to_string()), |done| done.map_err(|why| why.to_string()));
+        let failure =
+            recorded.map_or_else(|fault| Err(fault.to_string()), |done| done.map_err(|why| why.to_string()));
         failure.map_err(|why| (StatusCode::SERVICE_UNAVAILABLE, why))
     };
     Router::new().route(PATH, post(record))
@@ -65,6 +66,8 @@ async fn ask_holder(state_dir: &Path, id: &str, command: &Command) -> Option<Res
     let response = sender.send_request(request).await.ok()?;
     let status = response.status();
     let why = to_bytes(Body::new(response.into_body()), ANSWER_BYTES).await.ok()?;
-    let refusal = || format!("The Marina that has this folder open answered {status}. {}", String::from_utf8_lossy(&why));
+    let refusal = || {
+        format!("The Marina that has this folder open answered {status}. {}", String::from_utf8_lossy(&why))
+    };
     Some(status.is_success().then_some(()).ok_or_else(refusal))
 }

@@ -37,7 +37,8 @@ pub(super) fn run(action: &Action) -> Result<(), Error> {
     match action {
         // The parser's own refusal would quote it.
         Action::Set { mistaken, .. } if !mistaken.is_empty() => {
-            let how = "A secret is not an argument: give only the service, then type the secret or pipe it in.";
+            let how =
+                "A secret is not an argument: give only the service, then type the secret or pipe it in.";
             return Err(Error::Usage(how.to_owned()));
         }
         Action::Set { service: given, .. } => {
@@ -67,9 +68,11 @@ fn ask(service: &str) -> io::Result<String> {
 }
 
 fn import(secrets: &Secrets) -> Result<(), Error> {
-    let of_providers = PROVIDERS.iter().map(|one| (one.name, one.key_variable, configuration::value(one.key_variable)));
-    let others = OTHER_VARIABLES
-        .map(|(name, variable)| (name, variable, configuration::from_environment(variable).map(|given| given.value)));
+    let of_providers =
+        PROVIDERS.iter().map(|one| (one.name, one.key_variable, configuration::value(one.key_variable)));
+    let others = OTHER_VARIABLES.map(|(name, variable)| {
+        (name, variable, configuration::from_environment(variable).map(|given| given.value))
+    });
     let (mut found, mut variables) = (Vec::<(String, String)>::new(), Vec::new());
     for (name, variable, value) in of_providers.chain(others) {
         // Two providers may share one key.
@@ -79,7 +82,10 @@ fn import(secrets: &Secrets) -> Result<(), Error> {
         }
     }
     if found.is_empty() {
-        return Err(Error::Declined(format!("There is nothing to import: none of {} is set.", names(variables))));
+        return Err(Error::Declined(format!(
+            "There is nothing to import: none of {} is set.",
+            names(variables)
+        )));
     }
     secrets.set(&found)?;
     say(Tone::Good, format!("Stored the secrets of {}.", names(found.iter().map(|(name, _)| name))));

@@ -8,7 +8,11 @@ use crate::settings::{duration, positive, read};
 pub(super) fn limits() -> Result<Limits, Error> {
     let usual = Limits::default();
     let cpus = |value: &str| {
-        value.parse().ok().filter(|cpus: &f64| cpus.is_finite() && *cpus >= 0.01).ok_or("0.01 or more".to_owned())
+        value
+            .parse()
+            .ok()
+            .filter(|cpus: &f64| cpus.is_finite() && *cpus >= 0.01)
+            .ok_or("0.01 or more".to_owned())
     };
     Ok(Limits {
         cpus: read("KIT_CPUS", usual.cpus, cpus)?,

@@ -39,7 +39,10 @@ pub enum Doubt {
 }
 
 /// Oldest first. Unlike a session's state, this forgets none when the next attempt starts.
-pub fn uncertain(audit: &Audit, is_job_running: impl Fn(&str) -> bool) -> Result<Vec<(Action, Doubt)>, Error> {
+pub fn uncertain(
+    audit: &Audit,
+    is_job_running: impl Fn(&str) -> bool,
+) -> Result<Vec<(Action, Doubt)>, Error> {
     let (mut active, mut open, mut found) = (HashMap::new(), HashMap::new(), Vec::new());
     let mut jobs = HashMap::new();
     for record in audit.records() {
@@ -52,7 +55,8 @@ pub fn uncertain(audit: &Audit, is_job_running: impl Fn(&str) -> bool) -> Result
                     jobs.insert(stream.clone(), Action { seq, at_ms, stream, actor, attempt: None, intent });
                 }
                 job::Event::JobEnded(outcome) => {
-                    let action = jobs.remove(&record.stream).filter(|_| outcome.ending == job::Ending::Interrupted);
+                    let action =
+                        jobs.remove(&record.stream).filter(|_| outcome.ending == job::Ending::Interrupted);
                     found.extend(action.map(|action| (action, Doubt::Interrupted)));
                 }
             }
@@ -64,7 +68,10 @@ pub fn uncertain(audit: &Audit, is_job_running: impl Fn(&str) -> bool) -> Result
             Some(Event::EffectIntended { id, intent, .. }) => {
                 let (attempt, key) = (active.get(&record.stream).cloned(), (record.stream.clone(), id));
                 let (seq, at_ms, stream, actor) = (record.seq, record.at_ms, record.stream, record.actor);
-                open.insert(key, Action { seq, at_ms, stream, actor, attempt, intent: Deed::InSession(intent) });
+                open.insert(
+                    key,
+                    Action { seq, at_ms, stream, actor, attempt, intent: Deed::InSession(intent) },
+                );
             }
             Some(Event::EffectEnded { id, outcome, .. }) => {
                 let action =

@@ -93,7 +93,11 @@ impl Descriptor {
             return Err(malformed(format!("args.{name} needs a value, and Marina gives only defaults")));
         }
         let mut document = Value::Object(fields);
-        expand(&mut document, &arguments, &Regex::new(r"\$\{\{\s*kit\.args\.(\w+)\s*\}\}").map_err(malformed)?)?;
+        expand(
+            &mut document,
+            &arguments,
+            &Regex::new(r"\$\{\{\s*kit\.args\.(\w+)\s*\}\}").map_err(malformed)?,
+        )?;
         let document: Document = decode("", document)?;
         document.require_lone_workload()?;
         let values = |target: fn(&Argument) -> &Option<String>| -> Result<Vec<_>, Fault> {
@@ -111,7 +115,10 @@ impl Descriptor {
 impl Document {
     fn require_lone_workload(&self) -> Result<(), Fault> {
         if self.schema_version != "3" && self.schema_version != 3 {
-            return Err(malformed(format!("schemaVersion is {}, and Marina reads \"3\"", self.schema_version)));
+            return Err(malformed(format!(
+                "schemaVersion is {}, and Marina reads \"3\"",
+                self.schema_version
+            )));
         }
         if !["workload", "sandbox"].contains(&self.kind.as_str()) {
             return Err(malformed(format!("its kind is `{}`, and only a `workload` can run", self.kind)));

@@ -125,7 +125,10 @@ struct Resources {
 }
 
 impl Grants {
-    pub(super) fn of(capabilities: Vec<Capability>, environment: Vec<(String, String)>) -> Result<Self, Fault> {
+    pub(super) fn of(
+        capabilities: Vec<Capability>,
+        environment: Vec<(String, String)>,
+    ) -> Result<Self, Fault> {
         for singleton in ["network-policy", "resources"] {
             let prefix = format!("com.docker.sandbox/{singleton}@");
             if capabilities.iter().filter(|capability| capability.r#type.starts_with(&prefix)).count() > 1 {
@@ -141,9 +144,9 @@ impl Grants {
         }
         let mut injections = grants.credentials.iter().flat_map(|credential| &credential.injections);
         match injections.find(|injection| !grants.network.covers(&injection.host)) {
-            Some(Injection { host, .. }) => {
-                Err(malformed(format!("a credential goes to {host}, which its network policy does not allow")))
-            }
+            Some(Injection { host, .. }) => Err(malformed(format!(
+                "a credential goes to {host}, which its network policy does not allow"
+            ))),
             None => Ok(grants),
         }
     }
@@ -171,7 +174,8 @@ impl Grants {
             Some("sbx@1") if capability.config.is_null() => {}
             Some("sbx@1") => return Err(malformed(format!("at {place}: sbx@1 takes none"))),
             Some("network-policy@1" | "network-policy@2") => {
-                let Lists { allow, deny } = decode::<NetworkConfig>(place, config)?.runtime.unwrap_or_default();
+                let Lists { allow, deny } =
+                    decode::<NetworkConfig>(place, config)?.runtime.unwrap_or_default();
                 let lists = patterns(allow, place)?.zip(patterns(deny, place)?);
                 let (allowed, denied) = lists.ok_or(cannot(Some("it has rules for methods or paths")))?;
                 self.network = Network { allowed, denied };
@@ -184,7 +188,8 @@ impl Grants {
                 }
                 if phases.iter().any(|phase| phase == "runtime") {
                     let key = api_key.filter(|key| !key.inject.is_empty());
-                    let key = key.ok_or(cannot(Some("only an apiKey with `inject` rules can stay on the host")))?;
+                    let key =
+                        key.ok_or(cannot(Some("only an apiKey with `inject` rules can stay on the host")))?;
                     self.credentials.push(Credential {
                         service: service(&name)?,
                         variable: Some(key.name).filter(|name| !name.is_empty()).map(variable).transpose()?,
@@ -218,7 +223,9 @@ impl Injection {
         let is_format = format.contains("%s") && format.chars().all(|c| c == ' ' || c.is_ascii_graphic());
         let authorization = "authorization".to_owned();
         let (header, presentation) = match (scheme.map(|scheme| scheme.to_lowercase()).as_deref(), header) {
-            _ if host.is_wild() => return Err(malformed(format!("a credential goes to {host}: name each host"))),
+            _ if host.is_wild() => {
+                return Err(malformed(format!("a credential goes to {host}: name each host")));
+            }
             (Some("basic"), None) => (authorization, Presentation::Basic(username.unwrap_or_default())),
             (Some("bearer"), None) => (authorization, Presentation::Format("Bearer %s".to_owned())),
             (None, Some(header)) if is_header(&header) && is_format => {
@@ -255,6 +262,7 @@ fn megabytes(size: &str) -> Result<u32, Fault> {
     let bytes = units.into_iter().find_map(|(unit, power)| {
         Some(plain.strip_suffix(unit)?.trim().parse::<f64>().ok()? * 2_f64.powi(power))
     });
-    let megabytes = bytes.filter(|&bytes| bytes >= 0.0).map(|bytes| (bytes / f64::from(1 << 20)).ceil() as u32);
+    let megabytes =
+        bytes.filter(|&bytes| bytes >= 0.0).map(|bytes| (bytes / f64::from(1 << 20)).ceil() as u32);
     megabytes.ok_or_else(|| malformed(format!("`{}` is not a size such as 4096m or 8g", quoted(size))))
 }

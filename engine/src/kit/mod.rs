@@ -102,7 +102,8 @@ impl Source {
             let hex = digest.strip_prefix("sha256:");
             hex.is_some_and(|hex| hex.len() == 64 && hex.chars().all(|c| c.is_ascii_hexdigit()))
         };
-        let pinned = text.trim().split_once('@').map(|(repository, digest)| (repository, digest.to_lowercase()));
+        let pinned =
+            text.trim().split_once('@').map(|(repository, digest)| (repository, digest.to_lowercase()));
         let (repository, digest) =
             pinned.filter(|(_, digest)| is_pin(digest)).ok_or_else(|| Fault::NotPinned(quoted(text)))?;
         // An engine reads `dir:/path` and its like as a place on this machine.
@@ -122,7 +123,8 @@ impl Commands {
     pub fn parse(text: &str) -> Result<Self, Fault> {
         match text.trim_start_matches('\u{feff}') {
             text if text.trim().is_empty() => Ok(Self::default()),
-            text => serde_json::from_str(text).map_err(|fault| Fault::Malformed(headline(&fault.to_string(), 400))),
+            text => serde_json::from_str(text)
+                .map_err(|fault| Fault::Malformed(headline(&fault.to_string(), 400))),
         }
     }
 

@@ -3,7 +3,8 @@ use super::*;
 const HEAD: &str = "schemaVersion: \"3\"\nkind: workload\n";
 
 fn with(capabilities: &[&str]) -> Result<Grants, Fault> {
-    let entries: String = capabilities.iter().map(|one| format!("  - {{type: com.docker.sandbox/{one}}}\n")).collect();
+    let entries: String =
+        capabilities.iter().map(|one| format!("  - {{type: com.docker.sandbox/{one}}}\n")).collect();
     Descriptor::parse(&format!("{HEAD}capabilities:\n{entries}")).map(|descriptor| descriptor.grants)
 }
 
@@ -76,12 +77,18 @@ fn only_allowed_hosts_are_reached_and_a_denial_wins() {
 
 #[test]
 fn a_wildcard_admits_only_public_addresses() {
-    let network = with(&["network-policy@1, config: {runtime: {allow: ['*'], deny: [192.0.2.9]}}"]).unwrap().network;
+    let network =
+        with(&["network-policy@1, config: {runtime: {allow: ['*'], deny: [192.0.2.9]}}"]).unwrap().network;
     let admits = |reach, address: &str| network.admits(reach, address.parse().unwrap(), 443);
-    for address in ["127.0.0.1", "0.0.0.0", "10.1.2.3", "169.254.0.1", "100.64.0.1", "::1", "::ffff:10.0.0.1", "fd00::1"] {
+    for address in
+        ["127.0.0.1", "0.0.0.0", "10.1.2.3", "169.254.0.1", "100.64.0.1", "::1", "::ffff:10.0.0.1", "fd00::1"]
+    {
         assert_eq!((admits(Reach::Public, address), admits(Reach::Any, address)), (false, true), "{address}");
     }
-    assert_eq!(["192.0.2.1", "2001:db8::1", "192.0.2.9"].map(|one| admits(Reach::Public, one)), [true, true, false]);
+    assert_eq!(
+        ["192.0.2.1", "2001:db8::1", "192.0.2.9"].map(|one| admits(Reach::Public, one)),
+        [true, true, false]
+    );
 }
 
 #[test]
@@ -133,17 +140,24 @@ fn arguments_take_their_defaults() {
     );
     let Descriptor { grants, recipe, build_arguments } = Descriptor::parse(&text).unwrap();
     assert_eq!(recipe, Recipe::File("v2.dockerfile".to_owned()));
-    assert_eq!([build_arguments, grants.environment], [[("V".into(), "2".into())], [("T".into(), "x".into())]]);
+    assert_eq!(
+        [build_arguments, grants.environment],
+        [[("V".into(), "2".into())], [("T".into(), "x".into())]]
+    );
 }
 
 #[test]
 fn a_kit_gets_less_than_the_limits_but_never_more() {
-    let (usual, limits) = (Limits::default(), |capability| with(&[capability]).unwrap().limits(Limits::default()));
+    let (usual, limits) =
+        (Limits::default(), |capability| with(&[capability]).unwrap().limits(Limits::default()));
     assert_eq!(
         limits("resources@1, config: {cpu: 0.5, memory: 1.5GiB}"),
         Ok(Limits { cpus: 0.5, memory_mb: 1536, ..usual })
     );
     assert_eq!(limits("resources@1, config: {cpu: 0, memory: '0'}"), Ok(usual));
     assert_eq!(limits("resources@1, optional: true, config: {cpu: 64, memory: 1t}"), Ok(usual));
-    assert_says(limits("resources@1, config: {memory: 9g}"), "9216 MB of memory, and MARINA_KIT_MEMORY allows 8192");
+    assert_says(
+        limits("resources@1, config: {memory: 9g}"),
+        "9216 MB of memory, and MARINA_KIT_MEMORY allows 8192",
+    );
 }

@@ -11,8 +11,8 @@ use std::os::unix::net::UnixStream;
 
 use rustix::io::retry_on_intr;
 use rustix::net::{
-    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
-    recvmsg, sendmsg,
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage,
+    SendFlags, recvmsg, sendmsg,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -38,7 +38,10 @@ pub(crate) struct Launch {
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Wiring {
     /// The host gets the terminal's master, twice.
-    Terminal { rows: u16, columns: u16 },
+    Terminal {
+        rows: u16,
+        columns: u16,
+    },
     /// The caller's stdout and stderr are one file, and one pipe keeps their order.
     Merged,
     Apart,
@@ -59,7 +62,8 @@ pub(crate) fn send(mut socket: &UnixStream, message: &impl Serialize, fds: &[Bor
     if !fds.is_empty() {
         attached.push(SendAncillaryMessage::ScmRights(fds));
     }
-    let sent = retry_on_intr(|| sendmsg(socket, &[IoSlice::new(&length)], &mut attached, SendFlags::empty()))?;
+    let sent =
+        retry_on_intr(|| sendmsg(socket, &[IoSlice::new(&length)], &mut attached, SendFlags::empty()))?;
     socket.write_all(&[&length[sent..], &body].concat())
 }
 

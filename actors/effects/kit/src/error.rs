@@ -21,7 +21,9 @@ pub enum Error {
     Packaged(KitName),
     #[error("The image of `{0}` is not here, and runs never pull or build. `marina kit load {0}` gets it.")]
     NotLoaded(KitName),
-    #[error("The image of `{0}` has no entrypoint or command. Give a program: `marina kit run {0} -- PROGRAM`.")]
+    #[error(
+        "The image of `{0}` has no entrypoint or command. Give a program: `marina kit run {0} -- PROGRAM`."
+    )]
     NothingToRun(KitName),
     #[error("The Kit `{kit}` needs the secret `{service}`. Store it with `marina secret set {service}`.")]
     NeedsSecret { kit: KitName, service: String },

@@ -24,12 +24,19 @@ enum Content<'a> {
 
 impl Kits {
     /// The only place that pulls or builds, and only what is absent.
-    pub fn load(&self, name: &KitName, origin: &Origin, progress: &mut dyn FnMut(&str)) -> Result<Grants, Error> {
+    pub fn load(
+        &self,
+        name: &KitName,
+        origin: &Origin,
+        progress: &mut dyn FnMut(&str),
+    ) -> Result<Grants, Error> {
         let image = match self.image(name, origin) {
             Err(Error::NotLoaded(_)) => {
                 match origin.content()? {
                     Content::Published(reference) => {
-                        self.containers.fetch(reference, progress, &Cancel::default()).map_err(Error::Engine)?;
+                        self.containers
+                            .fetch(reference, progress, &Cancel::default())
+                            .map_err(Error::Engine)?;
                     }
                     Content::Built(sources) => {
                         sources.build(&self.containers.find().map_err(Error::Engine)?, progress)?;
@@ -39,7 +46,10 @@ impl Kits {
             }
             image => image?,
         };
-        image.grants.limits(self.limits).map_err(|fault| Error::Descriptor { kit: name.to_string(), fault })?;
+        image
+            .grants
+            .limits(self.limits)
+            .map_err(|fault| Error::Descriptor { kit: name.to_string(), fault })?;
         Ok(image.grants)
     }
 
@@ -54,7 +64,8 @@ impl Kits {
             return Err(Error::NotLoaded(name.clone()));
         };
         let facts = &serde_json::from_slice::<Value>(&answer).unwrap_or_default()[0];
-        let unreadable = || Error::Engine(format!("Cannot read the answer of `{} image inspect`.", engine.program()));
+        let unreadable =
+            || Error::Engine(format!("Cannot read the answer of `{} image inspect`.", engine.program()));
         // Podman shows a manifest's annotations. Docker does only with the containerd store.
         let published = || {
             let text = facts["Annotations"][ANNOTATION].as_str();

@@ -84,8 +84,10 @@ impl Kits {
         let given = Path::new(given);
         let real = given.canonicalize().map_err(Error::io("open", given))?;
         let guest_home = self.guest_home();
-        let mut mounted = project.map(|path| ("project", path)).into_iter().chain([("guest home", &*guest_home)]);
-        let overlaps = |mount: &Path| given.starts_with(mount) || real.starts_with(mount) || mount.starts_with(&real);
+        let mut mounted =
+            project.map(|path| ("project", path)).into_iter().chain([("guest home", &*guest_home)]);
+        let overlaps =
+            |mount: &Path| given.starts_with(mount) || real.starts_with(mount) || mount.starts_with(&real);
         mounted.find(|(_, mount)| overlaps(mount)).map_or(Ok(()), |(what, mount)| {
             let why = format!("it must be outside the {what}, {}, which jobs can write", mount.display());
             Err(Error::Source { path: given.to_owned(), why })

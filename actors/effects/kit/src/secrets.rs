@@ -56,7 +56,10 @@ impl Secrets {
         Ok(stored)
     }
 
-    fn change(&self, edit: impl FnOnce(&mut BTreeMap<String, String>) -> Result<(), Error>) -> Result<(), Error> {
+    fn change(
+        &self,
+        edit: impl FnOnce(&mut BTreeMap<String, String>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         let _lock = lock(&self.home)?;
         let mut stored = self.read()?;
         edit(&mut stored)?;

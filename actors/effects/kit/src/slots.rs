@@ -36,7 +36,11 @@ impl Kits {
     /// Clears up after the dead jobs of one Kit, or of all. Says what became of each.
     pub fn reset(&self, kit: Option<&KitName>) -> Result<Vec<Result<String, Error>>, Error> {
         let _lock = lock(&self.home.join(JOBS))?;
-        Ok(self.job_dirs().filter(|dir| !is_held(dir)).filter_map(|dir| self.sweep(&dir, kit).transpose()).collect())
+        Ok(self
+            .job_dirs()
+            .filter(|dir| !is_held(dir))
+            .filter_map(|dir| self.sweep(&dir, kit).transpose())
+            .collect())
     }
 
     pub fn empty_guest_home(&self) -> Result<(), Error> {
@@ -58,7 +62,10 @@ impl Kits {
         let write = || {
             let mut file = File::create_new(dir.join(NOTE))?;
             file.lock()?;
-            file.write_all(&serde_json::to_vec(&Note { kit: kit.to_string(), state_dir: state_dir.to_owned() })?)?;
+            file.write_all(&serde_json::to_vec(&Note {
+                kit: kit.to_string(),
+                state_dir: state_dir.to_owned(),
+            })?)?;
             Ok(file)
         };
         Ok(Slot { _note: write().map_err(Error::io("write in", &dir))?, id, dir })
@@ -72,7 +79,8 @@ impl Kits {
 
     fn sweep(&self, dir: &Path, kit: Option<&KitName>) -> Result<Option<String>, Error> {
         let id = dir.file_name().unwrap_or_default().to_string_lossy();
-        let note = fs::read(dir.join(NOTE)).ok().and_then(|bytes| serde_json::from_slice::<Note>(&bytes).ok());
+        let note =
+            fs::read(dir.join(NOTE)).ok().and_then(|bytes| serde_json::from_slice::<Note>(&bytes).ok());
         if note.as_ref().zip(kit).is_some_and(|(note, kit)| note.kit != kit.as_str()) {
             return Ok(None);
         }
@@ -86,7 +94,10 @@ impl Kits {
         Ok(note.map(|Note { kit, state_dir }| {
             let copy = Some(split::copy_dir(&state_dir, &id)).filter(|copy| copy.exists());
             let kept = copy.map(|copy| format!(" Its copy of the project is kept in {}.", copy.display()));
-            format!("Cleared up after {id} of `{kit}`, which did not end cleanly.{}", kept.unwrap_or_default())
+            format!(
+                "Cleared up after {id} of `{kit}`, which did not end cleanly.{}",
+                kept.unwrap_or_default()
+            )
         }))
     }
 
@@ -97,5 +108,6 @@ impl Kits {
 }
 
 fn is_held(dir: &Path) -> bool {
-    File::open(dir.join(NOTE)).is_ok_and(|note| matches!(note.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    File::open(dir.join(NOTE))
+        .is_ok_and(|note| matches!(note.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }

@@ -53,7 +53,9 @@ impl Sources {
 
     pub(crate) fn read(dir: &Path) -> Result<Self, Error> {
         let (mut sources, mut total_bytes) = (Self { place: dir.to_owned(), files: BTreeMap::new() }, 0);
-        for entry in WalkDir::new(dir).min_depth(1).into_iter().filter_entry(|entry| entry.file_name() != ".git") {
+        for entry in
+            WalkDir::new(dir).min_depth(1).into_iter().filter_entry(|entry| entry.file_name() != ".git")
+        {
             let found = entry.and_then(|entry| Ok((entry.metadata()?, entry.into_path())));
             let (metadata, path) = found.map_err(io::Error::from).map_err(Error::io("read", dir))?;
             let name = path.strip_prefix(dir).unwrap_or(&path).to_owned();
@@ -64,10 +66,14 @@ impl Sources {
             if !metadata.is_file() {
                 return Err(sources.refused(format!("{} is a link or a special file", name.display())));
             } else if total_bytes > MAX_BYTES || sources.files.len() == MAX_FILES {
-                return Err(sources.refused(format!("it is over {MAX_FILES} files or {} MiB", MAX_BYTES >> 20)));
+                return Err(
+                    sources.refused(format!("it is over {MAX_FILES} files or {} MiB", MAX_BYTES >> 20))
+                );
             }
             let bytes = fs::read(&path).map_err(Error::io("read", &path))?;
-            sources.files.insert(name, File { bytes, is_executable: metadata.permissions().mode() & 0o100 != 0 });
+            sources
+                .files
+                .insert(name, File { bytes, is_executable: metadata.permissions().mode() & 0o100 != 0 });
         }
         Ok(sources)
     }
@@ -94,22 +100,29 @@ impl Sources {
         }
         match found[..] {
             [(path, file)] if file.bytes.len() <= DESCRIPTOR_BYTES => {
-                let refused = |fault| Error::Descriptor { kit: self.place.join(path).display().to_string(), fault };
+                let refused =
+                    |fault| Error::Descriptor { kit: self.place.join(path).display().to_string(), fault };
                 Ok((path, Descriptor::parse(&String::from_utf8_lossy(&file.bytes)).map_err(refused)?))
             }
-            [(path, _)] => Err(self.refused(format!("{} is over {} KiB", path.display(), DESCRIPTOR_BYTES >> 10))),
-            _ => Err(self.refused("it must hold one descriptor, a .yaml file with a schemaVersion".to_owned())),
+            [(path, _)] => {
+                Err(self.refused(format!("{} is over {} KiB", path.display(), DESCRIPTOR_BYTES >> 10)))
+            }
+            _ => {
+                Err(self.refused("it must hold one descriptor, a .yaml file with a schemaVersion".to_owned()))
+            }
         }
     }
 
     pub(crate) fn build(&self, engine: &Engine, progress: &mut dyn FnMut(&str)) -> Result<(), Error> {
         let (path, descriptor) = self.descriptor()?;
         let recipe = self.recipe(path, &descriptor.recipe)?;
-        let scratch = tempfile::TempDir::with_prefix("marina-kit-").and_then(|dir| Scratch::create(dir.keep()));
+        let scratch =
+            tempfile::TempDir::with_prefix("marina-kit-").and_then(|dir| Scratch::create(dir.keep()));
         let scratch = scratch.map_err(Error::system("make a temporary folder"))?;
         let (context, dockerfile) = (scratch.path().join("context"), scratch.path().join("Dockerfile"));
         self.lay_out(&context).and(fs::write(&dockerfile, recipe)).map_err(Error::io("write", &context))?;
-        let arguments = descriptor.build_arguments.iter().map(|(name, value)| format!("--build-arg={name}={value}"));
+        let arguments =
+            descriptor.build_arguments.iter().map(|(name, value)| format!("--build-arg={name}={value}"));
         let build = engine.command().args(["build", "--force-rm", "--tag", &self.tag()]).args(arguments);
         let build = build.arg("--file").args([dockerfile, context]).time_limit(BUILD_TIME);
         let show = |chunk: &[u8]| {
@@ -128,7 +141,8 @@ impl Sources {
             Recipe::Companion => descriptor.with_extension("dockerfile"),
         };
         let is_wanted = |path: &Path| path.as_os_str().eq_ignore_ascii_case(&wanted);
-        let file = self.files.get(&wanted).or_else(|| Some(self.files.iter().find(|(path, _)| is_wanted(path))?.1));
+        let file =
+            self.files.get(&wanted).or_else(|| Some(self.files.iter().find(|(path, _)| is_wanted(path))?.1));
         let file = file.ok_or_else(|| self.refused(format!("it has no {}", wanted.display())))?;
         Ok(String::from_utf8_lossy(&file.bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n"))
     }
@@ -139,7 +153,10 @@ impl Sources {
             let path = dir.join(name);
             fs::create_dir_all(path.parent().unwrap_or(dir))?;
             fs::write(&path, &file.bytes)?;
-            fs::set_permissions(&path, Permissions::from_mode(if file.is_executable { 0o755 } else { 0o644 }))?;
+            fs::set_permissions(
+                &path,
+                Permissions::from_mode(if file.is_executable { 0o755 } else { 0o644 }),
+            )?;
             for parent in name.ancestors().skip(1) {
                 fs::set_permissions(dir.join(parent), Permissions::from_mode(0o755))?;
             }

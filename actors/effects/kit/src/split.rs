@@ -58,7 +58,9 @@ impl Split {
 
     /// The copy is removed only once its changes are safe in the patch.
     pub(crate) fn finish(self) -> Result<Patch, String> {
-        let kept = |error| format!("Cannot make the patch: {error}. The job's copy is kept in {}.", self.copy().display());
+        let kept = |error| {
+            format!("Cannot make the patch: {error}. The job's copy is kept in {}.", self.copy().display())
+        };
         let patch = self.compare().map_err(kept)?;
         drop(Scratch::remove_leftover(&self.dir));
         Ok(patch)
@@ -80,9 +82,11 @@ impl Split {
         }
         self.paths = self.files(root, listed)?;
         let tree = self.store(root, &self.paths)?;
-        let commit = line(self.base(root).args(["commit-tree", "-m", "The project when the job began", &tree]))?;
+        let commit =
+            line(self.base(root).args(["commit-tree", "-m", "The project when the job began", &tree]))?;
         output(self.base(root).args(["update-ref", "HEAD", &commit]))?;
-        let clone = ["clone", "--quiet", "--no-checkout", "--no-hardlinks", "--template=", "base.git", "project"];
+        let clone =
+            ["clone", "--quiet", "--no-checkout", "--no-hardlinks", "--template=", "base.git", "project"];
         output(git(&self.dir).args(clone))?;
         output(self.base(&self.copy()).args(["checkout-index", "--all"]))?;
         output(git(&self.copy()).args(["remote", "remove", "origin"]))?;
@@ -98,7 +102,8 @@ impl Split {
         let files = paths(diff().args(["-z", "--name-only"]))?.len() as u64;
         let prefixes = [format!("--src-prefix=a/{}", self.prefix), format!("--dst-prefix=b/{}", self.prefix)];
         let (file, mut hash) = (File::create(&self.patch)?, Sha256::new());
-        let written = diff().arg("--binary").args(prefixes).stream(io::empty(), &file).map_err(io::Error::other)?;
+        let written =
+            diff().arg("--binary").args(prefixes).stream(io::empty(), &file).map_err(io::Error::other)?;
         if !written.ending.success() {
             return Err(failure(written.ending, &written.stderr));
         }
@@ -120,7 +125,10 @@ impl Split {
                 pending.extend(self.unignored(&full)?.into_iter().map(|inner| path.join(inner)));
             }
             if seen > MAX_PATHS || bytes > MAX_BYTES {
-                return Err(io::Error::other(format!("it is over {MAX_PATHS} files or {} GiB", MAX_BYTES >> 30)));
+                return Err(io::Error::other(format!(
+                    "it is over {MAX_PATHS} files or {} GiB",
+                    MAX_BYTES >> 30
+                )));
             }
         }
         Ok(files)
@@ -133,7 +141,8 @@ impl Split {
 
     /// Returns their tree.
     fn store(&self, root: &Path, paths: &BTreeSet<PathBuf>) -> io::Result<String> {
-        let names: Vec<u8> = paths.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat()).collect();
+        let names: Vec<u8> =
+            paths.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat()).collect();
         output(self.base(root).args(["read-tree", "--empty"]))?;
         output(self.base(root).args(["update-index", "--add", "-z", "--stdin"]).stdin(names))?;
         line(self.base(root).arg("write-tree"))
@@ -153,14 +162,22 @@ fn size(root: &Path, path: &Path) -> Option<u64> {
 }
 
 fn git(dir: &Path) -> Command {
-    let inherited = std::env::vars_os().map(|(name, _)| name).filter(|name| name.as_bytes().starts_with(b"GIT_"));
+    let inherited =
+        std::env::vars_os().map(|(name, _)| name).filter(|name| name.as_bytes().starts_with(b"GIT_"));
     let command = inherited.fold(Command::new("git"), Command::env_remove).cwd(dir).args(SETTINGS);
-    command.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_OPTIONAL_LOCKS", "0")
+    command
+        .env("GIT_CONFIG_GLOBAL", "/dev/null")
+        .env("GIT_CONFIG_NOSYSTEM", "1")
+        .env("GIT_OPTIONAL_LOCKS", "0")
 }
 
 fn output(command: Command) -> io::Result<Vec<u8>> {
     let captured = command.capture().map_err(io::Error::other)?;
-    if captured.ending.success() { Ok(captured.stdout) } else { Err(failure(captured.ending, &captured.stderr)) }
+    if captured.ending.success() {
+        Ok(captured.stdout)
+    } else {
+        Err(failure(captured.ending, &captured.stderr))
+    }
 }
 
 fn line(command: Command) -> io::Result<String> {

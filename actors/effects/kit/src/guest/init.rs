@@ -36,15 +36,20 @@ pub(super) fn run(host: UnixStream) -> io::Result<u8> {
     // Found on the image's own PATH, where a Kit that is named like its program does not find itself.
     let program = locate(name, &path);
     let mut command = Command::new(program.as_deref().unwrap_or(name.as_ref()));
-    command.arg0(name).args(arguments).envs(launch.environment).env("PATH", format!("{MOUNT}/{COMMANDS}:{path}"));
+    command
+        .arg0(name)
+        .args(arguments)
+        .envs(launch.environment)
+        .env("PATH", format!("{MOUNT}/{COMMANDS}:{path}"));
     if launch.has_proxy {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let url = format!("http://{}", listener.local_addr()?);
         command.envs(PROXY_VARIABLES.map(|variable| (variable, &url)));
         handed.push(listener.into());
     }
-    env::set_current_dir(&launch.directory)
-        .map_err(|error| io::Error::other(format!("Cannot enter {}: {error}.", launch.directory.display())))?;
+    env::set_current_dir(&launch.directory).map_err(|error| {
+        io::Error::other(format!("Cannot enter {}: {error}.", launch.directory.display()))
+    })?;
     channel::send(&host, &(), &handed.iter().map(AsFd::as_fd).collect::<Vec<_>>())?;
     drop(handed);
 
@@ -97,7 +102,8 @@ fn locate(name: &OsStr, path: &str) -> Option<PathBuf> {
     if name.as_encoded_bytes().contains(&b'/') {
         return Some(name.into());
     }
-    let can_run = |file: &PathBuf| file.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
+    let can_run =
+        |file: &PathBuf| file.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
     path.split(':').map(|dir| Path::new(dir).join(name)).find(can_run)
 }
 

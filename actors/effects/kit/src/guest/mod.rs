@@ -31,7 +31,9 @@ pub fn inside() -> Option<u8> {
         [MARINA, "kit", "run", kit, "--", ..] => call(kit, &words[5..]),
         [MARINA, "kit", "run", kit] => call(kit, &words[4..]),
         [MARINA, "kit", "list"] => list(),
-        _ => Err(io::Error::other("Inside a job there is only `marina kit list` and `marina kit run NAME -- ARGS`.")),
+        _ => Err(io::Error::other(
+            "Inside a job there is only `marina kit list` and `marina kit run NAME -- ARGS`.",
+        )),
     };
     Some(done.unwrap_or_else(|error| {
         say(&error.to_string());

@@ -27,11 +27,16 @@ impl Caller {
     /// From here on, signals no longer end the process: they are the job's.
     pub fn this_process() -> Result<Self, Error> {
         let attach = || {
-            let streams = [io::stdin().as_fd(), io::stdout().as_fd(), io::stderr().as_fd()].map(|fd| fd.try_clone_to_owned());
+            let streams = [io::stdin().as_fd(), io::stdout().as_fd(), io::stderr().as_fd()]
+                .map(|fd| fd.try_clone_to_owned());
             let [stdin, stdout, stderr] = streams;
             // Reading its terminal would stop a process that is in the background.
             let is_behind = tcgetpgrp(io::stdin()).is_ok_and(|front| front != getpgrp());
-            let mut caller = Self::of([if is_behind { File::open("/dev/null")?.into() } else { stdin? }, stdout?, stderr?]);
+            let mut caller = Self::of([
+                if is_behind { File::open("/dev/null")?.into() } else { stdin? },
+                stdout?,
+                stderr?,
+            ]);
             if caller.stdio.iter().all(File::is_terminal) {
                 let size = tcgetwinsize(&caller.stdio[0])?;
                 caller.wiring = Wiring::Terminal { rows: size.ws_row, columns: size.ws_col };
@@ -39,7 +44,8 @@ impl Caller {
             let (mut signals, events) = (passed_signals()?, caller.events.0.clone());
             signals.add_signal(SIGWINCH)?;
             let event = |signal| if signal == SIGWINCH { Event::Resized } else { Event::Signal(signal) };
-            Builder::new().spawn(move || signals.forever().try_for_each(|signal| events.send(event(signal))))?;
+            Builder::new()
+                .spawn(move || signals.forever().try_for_each(|signal| events.send(event(signal))))?;
             Ok(caller)
         };
         attach().map_err(Error::system("pass on this process's streams and signals"))

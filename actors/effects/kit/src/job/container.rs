@@ -53,7 +53,8 @@ pub(super) fn prepare(job: &Job, engine: &Engine, trust: Option<&str>) -> Result
     let kits: Vec<String> = job.kits.origins()?.keys().map(ToString::to_string).collect();
     let listener = lay_out(&given, &lent, &kits, trust).map_err(Error::io("write in", &given))?;
 
-    let mut arguments = marina_container::restrictions(limits.cpus, limits.memory_mb, limits.processes).to_vec();
+    let mut arguments =
+        marina_container::restrictions(limits.cpus, limits.memory_mb, limits.processes).to_vec();
     arguments.extend(user(engine)?);
     // No storage driver but one can bound a container's own layer, so all that is writable there is this.
     let temporary = format!("--tmpfs=/tmp:rw,exec,mode=1777,size={}m", limits.writable_mb);
@@ -97,7 +98,8 @@ pub(super) fn launch(job: &Job, wiring: Wiring, has_trust: bool) -> Launch {
     let has_proxy = !image.grants.network.allowed.is_empty();
     if has_proxy {
         // A job's own servers need no proxy. A policy that names loopback means the host's.
-        let own = ["localhost", "127.0.0.1", "::1"].into_iter().filter(|host| !image.grants.network.names(host));
+        let own =
+            ["localhost", "127.0.0.1", "::1"].into_iter().filter(|host| !image.grants.network.names(host));
         let own = own.collect::<Vec<_>>().join(",");
         ["NO_PROXY", "no_proxy"].into_iter().for_each(|name| set(name, &own));
         set("NODE_USE_ENV_PROXY", "1");
@@ -137,7 +139,8 @@ fn user(engine: &Engine) -> Result<Vec<String>, Error> {
 }
 
 fn volume(host: &Path, guest: &Path, access: &str) -> Result<String, Error> {
-    let unmountable = || Error::Unmountable { path: host.to_owned(), why: "its name has a colon, or is not UTF-8" };
+    let unmountable =
+        || Error::Unmountable { path: host.to_owned(), why: "its name has a colon, or is not UTF-8" };
     let host = host.to_str().filter(|host| !host.contains(':')).ok_or_else(unmountable)?;
     Ok(format!("--volume={host}:{}:{access}", guest.display()))
 }

@@ -68,7 +68,14 @@ struct Job<'a> {
 }
 
 impl Kits {
-    pub fn run(&self, kit: &KitName, arguments: &[OsString], project: &Project, is_split: bool, caller: Caller) -> Report {
+    pub fn run(
+        &self,
+        kit: &KitName,
+        arguments: &[OsString],
+        project: &Project,
+        is_split: bool,
+        caller: Caller,
+    ) -> Report {
         let swept = self.reset(None).unwrap_or_default().into_iter();
         let request = Request { kit, arguments, project, directory: &project.root, is_split, parent: None };
         let mut report = self.start(&request, caller).unwrap_or_else(Report::from);
@@ -131,7 +138,8 @@ impl Job<'_> {
     }
 
     fn perform(mut self, caller: Caller) -> Outcome {
-        let unstarted = |error: Error| Outcome { is_removed: true, ..Outcome::of(Ending::Failed(error.to_string())) };
+        let unstarted =
+            |error: Error| Outcome { is_removed: true, ..Outcome::of(Ending::Failed(error.to_string())) };
         let split = match self.request.is_split.then(|| Split::of(self.request.project, &self.slot.id)) {
             Some(Err(error)) => return unstarted(error),
             split => split.and_then(Result::ok),
@@ -148,7 +156,11 @@ impl Job<'_> {
 }
 
 /// An optional credential that has no secret is noted among what the job does not get.
-fn bind(kit: &KitName, image: &mut Image, secrets: &BTreeMap<String, String>) -> Result<Vec<(Credential, String)>, Error> {
+fn bind(
+    kit: &KitName,
+    image: &mut Image,
+    secrets: &BTreeMap<String, String>,
+) -> Result<Vec<(Credential, String)>, Error> {
     let mut bound = Vec::new();
     for credential in &image.grants.credentials {
         let service = credential.service.clone();
@@ -178,9 +190,10 @@ impl Report {
             Ending::TimedOut => {
                 (EXIT_TIMED_OUT, over(format!("{} ms (MARINA_KIT_TIMEOUT_MS)", limits.time.as_millis())))
             }
-            Ending::TooMuchOutput => {
-                (EXIT_REFUSED, over(format!("{} bytes of output (MARINA_KIT_OUTPUT_BYTES)", limits.output_bytes)))
-            }
+            Ending::TooMuchOutput => (
+                EXIT_REFUSED,
+                over(format!("{} bytes of output (MARINA_KIT_OUTPUT_BYTES)", limits.output_bytes)),
+            ),
             Ending::Failed(why) => (EXIT_REFUSED, Some(why.clone())),
             Ending::Abandoned | Ending::Interrupted => (EXIT_REFUSED, None),
         };
@@ -189,7 +202,11 @@ impl Report {
         let left = "The job's container could not be removed. `marina kit reset all` tries again.";
         let patch = outcome.patch.as_ref().map(|patch| match patch.files {
             0 => "The job changed no file.".to_owned(),
-            files => format!("The job changed {}: git apply {}", count(files, "file"), shell_words::quote(&patch.path)),
+            files => format!(
+                "The job changed {}: git apply {}",
+                count(files, "file"),
+                shell_words::quote(&patch.path)
+            ),
         });
         let notices = [why, blocked, (!outcome.is_removed).then(|| left.to_owned()), patch];
         Self { status, notices: notices.into_iter().flatten().collect() }

@@ -117,15 +117,22 @@ impl Shared {
     }
 
     /// How many bytes `act` moved, or `None` at the stream's end. A caller's streams may be non-blocking.
-    fn when_ready(&self, file: &File, flags: PollFlags, mut act: impl FnMut(&File) -> io::Result<usize>) -> Option<usize> {
+    fn when_ready(
+        &self,
+        file: &File,
+        flags: PollFlags,
+        mut act: impl FnMut(&File) -> io::Result<usize>,
+    ) -> Option<usize> {
         loop {
-            let is_ready = poll(&mut [PollFd::new(file, flags)], Some(&LOOK_INTERVAL)).is_ok_and(|ready| ready > 0);
+            let is_ready =
+                poll(&mut [PollFd::new(file, flags)], Some(&LOOK_INTERVAL)).is_ok_and(|ready| ready > 0);
             if self.is_over.load(Ordering::Relaxed) {
                 return None;
             }
             match is_ready.then(|| act(file)) {
                 None => {}
-                Some(Err(error)) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
+                Some(Err(error))
+                    if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
                 Some(moved) => return moved.ok().filter(|&count| count > 0),
             }
         }

@@ -73,7 +73,8 @@ pub(super) fn run(job: &Job, caller: Caller) -> Result<Outcome, Error> {
         scope.spawn(|| drop(events.send(Event::EngineEnded(command.run(|_| {})))));
         scope.spawn(|| drop(admit(&listener, &launch, &events)));
         let (running, verdict, children) = (None, None, Vec::new());
-        let mut supervisor = Supervisor { scope, job, caller: &caller, cancel, proxy, running, verdict, children };
+        let mut supervisor =
+            Supervisor { scope, job, caller: &caller, cancel, proxy, running, verdict, children };
         let finished = supervisor.until_the_engine_ends();
         // That wakes the thread that waits for a connection.
         let _ = rustix::net::shutdown(&listener, rustix::net::Shutdown::Both);
@@ -98,10 +99,12 @@ impl Supervisor<'_, '_> {
         for event in &self.caller.events.1 {
             match (event, &mut self.running) {
                 (Event::EngineEnded(finished), _) => return finished.map_err(|error| error.to_string()),
-                (Event::Ready(init, handed), _) if self.verdict.is_none() => match self.attach(init, handed) {
-                    Ok(running) => self.running = Some(running),
-                    Err(error) => self.end(Ending::Failed(format!("Cannot attach to the job: {error}."))),
-                },
+                (Event::Ready(init, handed), _) if self.verdict.is_none() => {
+                    match self.attach(init, handed) {
+                        Ok(running) => self.running = Some(running),
+                        Err(error) => self.end(Ending::Failed(format!("Cannot attach to the job: {error}."))),
+                    }
+                }
                 (Event::Called(socket), _) => drop(self.start_child(socket)),
                 (Event::Signal(signal), Some(running)) => drop(channel::send(&running.init, &signal, &[])),
                 (Event::Signal(signal), None) => self.end(Ending::Exited(128_u8.wrapping_add(signal as u8))),
@@ -116,8 +119,13 @@ impl Supervisor<'_, '_> {
     }
 
     fn attach(&mut self, init: UnixStream, mut handed: Vec<OwnedFd>) -> io::Result<Running> {
-        let proxy = self.proxy.take().and_then(|proxy| Some(proxy.serve(handed.pop()?.into()))).transpose()?;
-        Ok(Running { streams: Streams::join(self.caller, handed, self.job.limits.output_bytes)?, init, proxy })
+        let proxy =
+            self.proxy.take().and_then(|proxy| Some(proxy.serve(handed.pop()?.into()))).transpose()?;
+        Ok(Running {
+            streams: Streams::join(self.caller, handed, self.job.limits.output_bytes)?,
+            init,
+            proxy,
+        })
     }
 
     fn end(&mut self, why: Ending) {
@@ -131,7 +139,9 @@ impl Supervisor<'_, '_> {
     /// The container ends when its first process loses the socket, and each child when it loses its caller.
     fn hang_up(&self) {
         let sockets = self.running.iter().map(|running| &running.init);
-        sockets.chain(self.children.iter().map(|(socket, _)| socket)).for_each(|socket| drop(socket.shutdown(Shutdown::Both)));
+        sockets
+            .chain(self.children.iter().map(|(socket, _)| socket))
+            .for_each(|socket| drop(socket.shutdown(Shutdown::Both)));
     }
 
     fn start_child(&mut self, socket: UnixStream) -> io::Result<()> {
@@ -169,7 +179,10 @@ impl Supervisor<'_, '_> {
             }
             Ok(Finished { ending, output, .. }) => {
                 let said = output.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
-                Ending::Failed(format!("The job's container failed, and {ending}. {}", headline(said, REASON_CHARS)))
+                Ending::Failed(format!(
+                    "The job's container failed, and {ending}. {}",
+                    headline(said, REASON_CHARS)
+                ))
             }
             Err(why) => Ending::Failed(why),
         });
@@ -185,9 +198,17 @@ fn serve_call(parent: &Job, socket: &UnixStream) -> io::Result<()> {
     let (Call { kit, arguments, directory }, stdio) = channel::receive(socket)?;
     let stdio = stdio.try_into().map_err(|_| io::ErrorKind::InvalidData)?;
     let (caller, project) = (Caller::inside_a_job(socket.try_clone()?, stdio)?, parent.request.project);
-    let directory = Some(Path::new(&directory)).filter(|own| own.starts_with(&project.root)).unwrap_or(&project.root);
+    let directory =
+        Some(Path::new(&directory)).filter(|own| own.starts_with(&project.root)).unwrap_or(&project.root);
     let report = KitName::parse(&kit).map_err(Error::from).and_then(|kit| {
-        let request = Request { kit: &kit, arguments: &arguments, project, directory, is_split: false, parent: Some(parent) };
+        let request = Request {
+            kit: &kit,
+            arguments: &arguments,
+            project,
+            directory,
+            is_split: false,
+            parent: Some(parent),
+        };
         parent.kits.start(&request, caller)
     });
     channel::send(socket, &report.unwrap_or_else(Report::from), &[])

@@ -60,7 +60,11 @@ pub(super) async fn forward(
     Ok(response.map(|body| masked(body, mask)))
 }
 
-pub(super) async fn splice(job: OnUpgrade, mut upstream: impl AsyncRead + AsyncWrite + Unpin, _client: Client) {
+pub(super) async fn splice(
+    job: OnUpgrade,
+    mut upstream: impl AsyncRead + AsyncWrite + Unpin,
+    _client: Client,
+) {
     if let Ok(job) = job.await {
         drop(copy_bidirectional(&mut TokioIo::new(job), &mut upstream).await);
     }
@@ -91,7 +95,8 @@ impl Refused {
     }
 
     pub(super) fn into_response(self) -> Response<Body> {
-        let mut response = Response::new(Full::from(self.1 + "\n").map_err(|never| match never {}).boxed_unsync());
+        let mut response =
+            Response::new(Full::from(self.1 + "\n").map_err(|never| match never {}).boxed_unsync());
         *response.status_mut() = self.0;
         response
     }

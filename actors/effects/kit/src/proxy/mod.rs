@@ -129,7 +129,8 @@ impl Proxy {
         let reach = self.network.reach(host, *port).ok_or_else(|| self.block(target))?;
         let attempt = async {
             let found = lookup_host((target.name(), *port)).await.map_err(Refused::upstream)?;
-            let admitted: Vec<SocketAddr> = found.filter(|one| self.network.admits(reach, one.ip(), *port)).collect();
+            let admitted: Vec<SocketAddr> =
+                found.filter(|one| self.network.admits(reach, one.ip(), *port)).collect();
             if admitted.is_empty() {
                 return Err(self.block(target));
             }
@@ -170,9 +171,14 @@ impl Target {
 impl Client {
     async fn answer(self, request: Request<Incoming>) -> Result<Response<Body>, Refused> {
         let (uri, is_tunnel) = (request.uri(), request.method() == Method::CONNECT);
-        let port = if is_tunnel { uri.port_u16() } else { (uri.scheme_str() == Some("http")).then(|| uri.port_u16().unwrap_or(80)) };
+        let port = if is_tunnel {
+            uri.port_u16()
+        } else {
+            (uri.scheme_str() == Some("http")).then(|| uri.port_u16().unwrap_or(80))
+        };
         let target = uri.host().zip(port).map(|(host, port)| Target { host: host.to_owned(), port });
-        let target = target.ok_or(Refused::bad("This is a proxy. Send an http:// URL, or CONNECT host:port."))?;
+        let target =
+            target.ok_or(Refused::bad("This is a proxy. Send an http:// URL, or CONNECT host:port."))?;
         let has_credential = self.proxy.headers_for(&target).next().is_some();
         if is_tunnel && has_credential {
             self.proxy.network.reach(&target.host, target.port).ok_or_else(|| self.proxy.block(&target))?;
@@ -200,8 +206,10 @@ impl Client {
         let tls = tls.ok_or(Refused::bad("That method cannot carry a credential."))?;
         let upstream = tls.connect(target.name(), proxy.connect(&target).await?);
         let upstream = tokio::time::timeout(CONNECT_TIME, upstream).await.map_err(Refused::upstream)?;
-        let headers: Vec<_> = proxy.headers_for(&target).map(|(name, value)| (name.clone(), value.clone())).collect();
-        forward(request, &target, upstream.map_err(Refused::upstream)?, headers, proxy.secrets.clone(), self).await
+        let headers: Vec<_> =
+            proxy.headers_for(&target).map(|(name, value)| (name.clone(), value.clone())).collect();
+        forward(request, &target, upstream.map_err(Refused::upstream)?, headers, proxy.secrets.clone(), self)
+            .await
     }
 }
 
@@ -214,5 +222,11 @@ async fn converse<Answer: Future<Output = Result<Response<Body>, Refused>>>(
         async { Ok::<_, Infallible>(answer.await.unwrap_or_else(Refused::into_response)) }
     });
     // The job learns of a broken connection by itself.
-    drop(http1::Builder::new().half_close(true).serve_connection(TokioIo::new(stream), service).with_upgrades().await);
+    drop(
+        http1::Builder::new()
+            .half_close(true)
+            .serve_connection(TokioIo::new(stream), service)
+            .with_upgrades()
+            .await,
+    );
 }
