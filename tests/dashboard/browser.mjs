@@ -36,14 +36,22 @@ export async function see(part, text) {
   try {
     await part.getByText(text).first().waitFor();
   } catch {
-    const all = await ("page" in part ? part.page() : part).locator("body").innerText();
-    assert.fail(`${text} is not in:\n${all}\n${faults.join("\n")}`);
+    assert.fail(`${text} is not in:\n${await state(part)}`);
   }
 }
 
+/** What a failed step reports. @param {Part} part */
+async function state(part) {
+  return [await ("page" in part ? part.page() : part).locator("body").innerText(), ...faults].join("\n");
+}
+
 /** @param {Part} part @param {string} name */
-export function press(part, name) {
-  return part.getByRole("button", { name, exact: true }).first().click();
+export async function press(part, name) {
+  try {
+    await part.getByRole("button", { name, exact: true }).first().click();
+  } catch (cause) {
+    assert.fail(`${cause} in:\n${await state(part)}`);
+  }
 }
 
 /** @param {Page} page @param {string} name */

@@ -27,7 +27,7 @@ fn a_task_goes_from_dispatch_to_approval_and_a_stale_approval_is_withheld() {
         Step::call(json!({"action": "summary", "text": text})),
     ];
     let _model = project.script(steps);
-    configure(&project, "model = 'openai/scripted'\n[models.'openai/scripted']\ninput = 3.0\noutput = 15.0");
+    configure(&project, "default_model = 'openai/scripted'\n[models.'openai/scripted']\ninput = 3.0\noutput = 15.0");
     let daemon = Daemon::folder(&project, &[]);
     let mut owner = daemon.owner();
     let Some(token) =

@@ -56,7 +56,7 @@ fn the_fullscreen_form_reviews_on_cancel_and_stays_live() {
     if !available(&["tmux", "-V"]) {
         return;
     }
-    let mut project = Project::loose(&[]);
+    let mut project = Project::committed(&[("a.txt", "a\n")]);
     let model = project.script(vec![Step::silent()]);
     let [other, _] = sessions(&project, ["Other", "Mine"]);
     let terminal = Terminal::open(&project, &["--tui"]);
