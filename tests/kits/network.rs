@@ -140,3 +140,23 @@ fn an_upgraded_connection_carries_the_credential_too() {
     assert_eq!(bench.sh("agent", &script).stdout, "hello\n");
     assert_has(&server.heard()[0], &format!("x-key: {SECRET}\r\n"));
 }
+
+#[test]
+fn an_answer_may_end_by_closing_unless_it_promised_more() {
+    let Some(mut bench) = bench() else { return };
+    let server = Upstream::start(Some(&certify(&mut bench.project)), |request| {
+        let framing =
+            if request.starts_with("GET /cut") { "transfer-encoding: chunked\r\n\r\n9" } else { "" };
+        format!("HTTP/1.1 200 OK\r\n{framing}\r\nall\n").into()
+    });
+    bench.install(
+        "agent",
+        &(allowing("allow: [localhost]") + &credential("K", "{domain: localhost, header: x-key}")),
+    );
+    bench.project.piped(&["secret", "set", "acme"], SECRET);
+    let script = format!(
+        "curl -s https://localhost:{0} && ! curl -s -o /dev/null https://localhost:{0}/cut",
+        server.port
+    );
+    assert_eq!((bench.sh("agent", &script).parts(), server.heard().len()), ((0, "all\n", ""), 2));
+}

@@ -29,7 +29,10 @@ pub(super) fn certify(project: &mut Project) -> Arc<ServerConfig> {
     project.set("SSL_CERT_FILE", file.to_str().unwrap());
     let leaf = CertificateParams::new(["localhost".to_owned()]).unwrap();
     let chain = vec![leaf.signed_by(&key, &Issuer::new(authority, own_key)).unwrap().der().clone()];
-    let config = ServerConfig::builder().with_no_client_auth();
+    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but aws-lc takes minutes to build")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let config = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
+    let config = config.unwrap().with_no_client_auth();
     Arc::new(config.with_single_cert(chain, PrivatePkcs8KeyDer::from(key.serialize_der()).into()).unwrap())
 }
 

@@ -1,12 +1,16 @@
 //! One request, on a connection of its own, with its answer streamed back.
 
+use std::error::Error;
 use std::fmt::Display;
+use std::io;
 
 use futures_util::stream;
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full, StreamBody};
 use hyper::body::{Bytes, Frame, Incoming};
-use hyper::header::{ACCEPT_ENCODING, HOST, HeaderName, HeaderValue, PROXY_AUTHORIZATION};
+use hyper::header::{
+    ACCEPT_ENCODING, CONTENT_LENGTH, HOST, HeaderName, HeaderValue, PROXY_AUTHORIZATION, TRANSFER_ENCODING,
+};
 use hyper::upgrade::OnUpgrade;
 use hyper::{Request, Response, StatusCode};
 use hyper_util::rt::TokioIo;
@@ -57,7 +61,9 @@ pub(super) async fn forward(
     for value in response.headers_mut().values_mut() {
         *value = HeaderValue::from_bytes(&mask.whole(value.as_bytes())).map_err(Refused::upstream)?;
     }
-    Ok(response.map(|body| masked(body, mask)))
+    let ends_by_closing =
+        ![CONTENT_LENGTH, TRANSFER_ENCODING].iter().any(|name| response.headers().contains_key(name));
+    Ok(response.map(|body| masked(body, mask, ends_by_closing)))
 }
 
 pub(super) async fn splice(
@@ -70,11 +76,16 @@ pub(super) async fn splice(
     }
 }
 
-fn masked(body: Incoming, mask: Mask) -> Body {
-    let frames = stream::unfold(Some((body, mask)), |state| async {
+/// Many servers close without TLS's farewell. A client takes that as the end of an answer that has no stated length.
+fn masked(body: Incoming, mask: Mask, ends_by_closing: bool) -> Body {
+    let is_end = move |error: &hyper::Error| {
+        let cause = error.source().and_then(|cause| cause.downcast_ref::<io::Error>());
+        ends_by_closing && cause.is_some_and(|cause| cause.kind() == io::ErrorKind::UnexpectedEof)
+    };
+    let frames = stream::unfold(Some((body, mask)), move |state| async move {
         let (mut body, mut mask) = state?;
         let data = |bytes: Vec<u8>| Frame::data(Bytes::from(bytes));
-        Some(match body.frame().await {
+        Some(match body.frame().await.filter(|frame| !frame.as_ref().is_err_and(is_end)) {
             Some(frame) => {
                 let shown = frame.map(|frame| data(mask.next(&frame.into_data().unwrap_or_default())));
                 (shown, Some((body, mask)))
