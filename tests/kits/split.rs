@@ -11,7 +11,8 @@ fn split(bench: &Bench, folder: &str, script: &str) -> (String, String) {
     let exited =
         bench.project.marina(&["kit", "run", "box", "--split", "--dir", folder, "--", "sh", "-ec", script]);
     assert_eq!(exited.code, 0, "{exited:?}");
-    let patch = bench.records("JobEnded").pop().unwrap()["data"]["patch"].take();
+    let log = bench.ok(&["journal", "log", "--json", "--type", "JobEnded", "--dir", folder]);
+    let patch = serde_json::from_str::<Value>(log.lines().last().unwrap()).unwrap()["data"]["patch"].take();
     let path = patch["path"].as_str().unwrap();
     assert_has(&exited.stderr, if patch["files"] == 0 { "changed no file" } else { path });
     assert_eq!(patch["sha256"], hex::encode(Sha256::digest(fs::read(path).unwrap())));
