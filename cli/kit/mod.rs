@@ -8,6 +8,7 @@ mod settings;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use marina_engine::container::UNENFORCED_LIMITS;
 use marina_engine::kit::{Grants, KitName, Source};
 use marina_engine::present::{Document, Tone};
 use marina_engine::text::names;
@@ -106,12 +107,20 @@ pub(crate) fn run(program: &Program) -> Result<u8, Error> {
 fn install(kits: &Kits, name: &KitName, from: &str) -> Result<(), Error> {
     let source = match launch::project_root(Path::new(from)) {
         Ok(directory) if !from.contains("@sha256:") => Source::Directory(directory),
+        Err(_) if from.starts_with('.') => {
+            return Err(marina_kit::Error::Source {
+                path: from.into(),
+                why: "there is no such folder".to_owned(),
+            }
+            .into());
+        }
         _ => Source::parse(from).map_err(marina_kit::Error::from)?,
     };
     let project = PathBuf::from(Place::of(Path::new("."))?.root);
     let grants = kits.install(name, source, &project, &mut |line| remark(Tone::Quiet, line))?;
     say(Tone::Good, format!("Installed `{name}`. Run it with `marina kit run {name} -- ARGS`."));
     say(Tone::Plain, described(&grants));
+    warn_of_limits(kits);
     Ok(())
 }
 
@@ -142,6 +151,7 @@ fn list(kits: &Kits, as_json: bool) -> Result<(), Error> {
     if !as_json {
         say(Tone::Quiet, format!("Installed Kits are named in {}.", kits.commands_file().display()));
     }
+    warn_of_limits(kits);
     Ok(())
 }
 
@@ -157,7 +167,16 @@ fn load(kits: &Kits, wanted: &[String]) -> Result<u8, Error> {
         let grants = kits.load(&name, &origin, &mut |line| remark(Tone::Quiet, line))?;
         Ok(format!("`{name}` is ready.\n{}", described(&grants)))
     };
-    Ok(show_each(chosen.into_iter().map(load)))
+    let code = show_each(chosen.into_iter().map(load));
+    warn_of_limits(kits);
+    Ok(code)
+}
+
+/// Not at each run, whose stderr is the program's, and for which the question takes too long.
+fn warn_of_limits(kits: &Kits) {
+    if kits.containers.ignores_limits() {
+        remark(Tone::Warning, UNENFORCED_LIMITS);
+    }
 }
 
 fn call(name: &str, arguments: &[OsString], folder: Option<&Path>, is_split: bool) -> Result<Report, Error> {

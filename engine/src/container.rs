@@ -83,6 +83,8 @@ pub struct Container {
     pub timeout_ms: Option<u64>,
 }
 
+pub const UNENFORCED_LIMITS: &str = "The CPU, memory and process limits are not enforced: the engine has no control of cgroups, as when it is rootless.";
+
 /// What Podman or Docker says of itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Engine {

@@ -6,6 +6,7 @@ mod jobs;
 mod network;
 mod records;
 mod registry;
+mod rootless;
 mod split;
 mod upstream;
 

@@ -25,6 +25,7 @@ fn a_bad_name_or_source_is_refused_before_an_engine_is_asked() {
         ("claude", &pinned, "The Kit `claude` exists"),
         ("tool", "kit", "must be outside the project"),
         ("tool", "/absent", "Cannot open /absent"),
+        ("tool", "../absent", "there is no such folder"),
         ("tool", &pinned, "needs `podman` or `docker`"),
     ] {
         assert_refused(project.marina(&["kit", "install", name, "--from", source]), 1, cause);

@@ -1,7 +1,7 @@
 //! Where commands run.
 
 use super::{Document, Tone};
-use crate::container::{Container, Fault, Placement};
+use crate::container::{Container, Fault, Placement, UNENFORCED_LIMITS};
 use crate::reply::RunnerView;
 use crate::text::names;
 
@@ -29,7 +29,7 @@ pub(super) fn facts(RunnerView { placement, engine, queue }: &RunnerView) -> Doc
         document.push(Tone::Warning, "That is temporary space, where images can fill the memory. MARINA_CODE_CONTAINER_STORAGE moves Podman's.");
     }
     if !engine.enforces_limits {
-        document.push(Tone::Warning, "The CPU, memory and process limits are not enforced: the engine has no control of cgroups, as when it is rootless.");
+        document.push(Tone::Warning, UNENFORCED_LIMITS);
     }
     document
 }

@@ -58,24 +58,10 @@ pub struct Claim<'a> {
 impl Containers {
     pub fn describe(&self, image: &str) -> Result<container::Engine, String> {
         let engine = self.find()?;
-        let info: Value = serde_json::from_slice(&engine.ask(&["info", "--format", "{{json .}}"])?)
-            .map_err(|error| format!("Cannot read the answer of `{} info`: {error}.", engine.runtime))?;
-        let (storage, enforces_limits) = match engine.runtime {
-            Runtime::Podman => {
-                let host = &info["host"];
-                let controls = |name| {
-                    host["cgroupControllers"].as_array().is_some_and(|all| all.iter().any(|one| one == name))
-                };
-                (
-                    &info["store"]["graphRoot"],
-                    host["security"]["rootless"] == false
-                        || ["cpu", "memory", "pids"].into_iter().all(controls),
-                )
-            }
-            Runtime::Docker => (
-                &info["DockerRootDir"],
-                ["CpuCfsQuota", "MemoryLimit", "PidsLimit"].iter().all(|name| info[name] == true),
-            ),
+        let info = engine.info()?;
+        let storage = match engine.runtime {
+            Runtime::Podman => &info["store"]["graphRoot"],
+            Runtime::Docker => &info["DockerRootDir"],
         };
         let storage = storage.as_str().unwrap_or_default().to_owned();
         let is_storage_temporary = is_temporary(Path::new(&storage));
@@ -83,9 +69,14 @@ impl Containers {
             program: engine.program(),
             storage,
             is_storage_temporary,
-            enforces_limits,
+            enforces_limits: engine.enforces_limits(&info),
             has_image: engine.has(image),
         })
+    }
+
+    /// An engine that is absent or broken is reported by whatever needs it.
+    pub fn ignores_limits(&self) -> bool {
+        self.find().is_ok_and(|engine| engine.info().is_ok_and(|info| !engine.enforces_limits(&info)))
     }
 
     /// The only place that pulls. `progress` gets each line of the engine's.
@@ -229,6 +220,26 @@ impl Engine<'_> {
             Ok(stdout)
         } else {
             Err(format!("`{} {}` failed: {}", self.runtime, arguments[0], last_words(&failure)))
+        }
+    }
+
+    fn info(&self) -> Result<Value, String> {
+        serde_json::from_slice(&self.ask(&["info", "--format", "{{json .}}"])?)
+            .map_err(|error| format!("Cannot read the answer of `{} info`: {error}.", self.runtime))
+    }
+
+    fn enforces_limits(&self, info: &Value) -> bool {
+        match self.runtime {
+            Runtime::Podman => {
+                let host = &info["host"];
+                let controls = |name| {
+                    host["cgroupControllers"].as_array().is_some_and(|all| all.iter().any(|one| one == name))
+                };
+                host["security"]["rootless"] == false || ["cpu", "memory", "pids"].into_iter().all(controls)
+            }
+            Runtime::Docker => {
+                ["CpuCfsQuota", "MemoryLimit", "PidsLimit"].iter().all(|name| info[name] == true)
+            }
         }
     }
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use marina_container::{Containers, Engine, Runtime};
+use marina_engine::container::UNENFORCED_LIMITS;
 use marina_engine::refusal::Refusal;
 use marina_engine::sandbox::{self, Address, Fault, PROJECTS, State};
 use marina_engine::text::headline;
@@ -75,6 +76,9 @@ impl Provider for Local {
     ) -> Result<String, Refusal> {
         let (image, name) = (self.image()?, address.reservation.as_str());
         self.containers.fetch(&image, progress, cancel).map_err(broken)?;
+        if self.containers.ignores_limits() {
+            progress(UNENFORCED_LIMITS);
+        }
         let restrictions = marina_container::restrictions(CPUS, self.settings.memory_mb, MAX_PROCESSES);
         let mut run =
             vec!["run", "--detach", "--pull=never", "--log-driver=none", "--user=0:0", "--name", name];
