@@ -30,6 +30,28 @@ fn work_is_never_left_or_deleted_until_it_is_exported() {
 }
 
 #[test]
+fn another_branch_and_a_stash_are_work_that_only_an_archive_exports() {
+    with_podman(|project, _| {
+        enter(project);
+        project.ok("code project init one");
+        project.ok(&shell(
+            "git config user.name A; git config user.email a@localhost; git commit --allow-empty -m 0",
+        ));
+        assert_eq!(project.reply("code project status")["data"]["isExported"], true);
+        for aside in [
+            "git checkout -b side && touch a && git add a && git commit -m 1 && git checkout -",
+            "touch b && git stash --include-untracked",
+        ] {
+            project.ok(&shell(aside));
+            assert_has(&project.not_ok("code project delete one confirm"), "unexported work");
+            project.ok("code project export archive");
+            assert_eq!(project.reply("code project status")["data"]["isExported"], true);
+        }
+        project.ok("code project delete one confirm");
+    });
+}
+
+#[test]
 fn a_bad_archive_or_address_makes_no_project() {
     with_podman(|project, _| {
         enter(project);

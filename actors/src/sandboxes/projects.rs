@@ -133,7 +133,7 @@ async fn export(visit: &Visit<'_>, is_archive: bool) -> Result<Reply, Refusal> {
     } else {
         let title = format!(
             "a patch of {name}{}",
-            if tracked == whole { "" } else { ", without its untracked files" }
+            if tracked == whole { "" } else { ", without what is untracked, stashed or on other branches" }
         );
         (
             visit

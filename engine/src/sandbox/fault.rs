@@ -30,7 +30,7 @@ pub enum Fault {
     ProjectExists(Label),
     #[error("No project is active. Use `code project init <name>`, `clone <url>` or `switch <name>`.")]
     NoProject,
-    #[error("The project {0} has unexported work. `code project export` keeps it{1}.")]
+    #[error("The project {0} has unexported work. `code project export archive` keeps it all{1}.")]
     Unexported(Label, String),
     #[error(
         "A project is cloned from a public https:// address, with no user, password, query or fragment in it."

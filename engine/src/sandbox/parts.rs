@@ -63,7 +63,7 @@ pub struct Project {
     pub origin: String,
     /// The Git tree that a diff and a patch start from.
     pub base: String,
-    /// The Git tree that was last exported, or else the base. Any other holds unexported work.
+    /// The hash of the work that was last exported, or else of the base. Any other holds unexported work.
     pub saved: String,
 }
 

@@ -9,6 +9,7 @@ use crate::{Guest, archive, broken};
 
 const MAX_PATCH_BYTES: u64 = 4 << 20;
 /// `tree -A` hashes all that is not ignored, and `tree -u` what is tracked. Neither touches the real index.
+/// `whole` is the first, unless other branches or stashes hold commits that HEAD and the remotes lack.
 const TREE: &str = r#"export GIT_TERMINAL_PROMPT=0 GIT_CEILING_DIRECTORIES=/workspace/projects
 tree() (
   index=$(git rev-parse --git-path index) && copy=$(mktemp -d) || exit
@@ -18,6 +19,11 @@ tree() (
   git add "$1" >"$copy/log" 2>&1 || { cat "$copy/log" >&2; exit 1; }
   git write-tree
 )
+whole() (
+  files=$(tree -A) || exit
+  aside=$(git rev-list --branches $(git stash list --format=%H) --not --remotes $(git rev-parse -q --verify HEAD) --) || exit
+  if [ -z "$aside" ]; then echo "$files"; else echo $files $aside | git hash-object --stdin; fi
+)
 "#;
 /// It is filled beside the others under a name that no project can have, and then takes its place in one step.
 const STAGED: &str = r#"name=$1; shift
@@ -25,14 +31,15 @@ const STAGED: &str = r#"name=$1; shift
 stage=$PWD/.staged; rm -rf "$stage"; mkdir "$stage" || exit
 trap 'rm -rf "$stage"' EXIT
 cd "$stage" && fill "$@" && { [ -e .git ] || { git init -q 2>/dev/null && git add -A; }; } || exit
-base=$(tree -u) && saved=$(tree -A) && git update-ref refs/marina/base "$base" || exit
+base=$(tree -u) && saved=$(whole) && git update-ref refs/marina/base "$base" || exit
 cd .. && mv "$stage" "./$name" && printf '\n%s %s' "$base" "$saved"
 "#;
 
-/// The Git trees of a project's files.
+/// Hashes of a project's work.
 pub struct Standing {
+    /// The Git tree of its tracked files.
     pub tracked: String,
-    /// With the untracked ones that are not ignored.
+    /// The same, unless there are untracked files that are not ignored, or commits on other branches or in stashes.
     pub whole: String,
 }
 
@@ -58,7 +65,7 @@ impl Guest<'_> {
     /// With the lines of `git status`.
     pub fn survey_project(&self, name: &Label) -> Result<(Standing, String), Refusal> {
         let script = format!(
-            r#"{TREE} git status --short && tracked=$(tree -u) && whole=$(tree -A) && printf '\n%s %s' "$tracked" "$whole""#
+            r#"{TREE} git status --short && tracked=$(tree -u) && whole=$(whole) && printf '\n%s %s' "$tracked" "$whole""#
         );
         standing(&self.text(&directory(name), &script, &[])?)
     }
