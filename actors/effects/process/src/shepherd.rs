@@ -8,6 +8,7 @@ use std::process::Command;
 
 /// The TERM that ends the group only defers the shell. Each `sleep` lets it reap the dead. It gives up on TERM
 /// in time to send KILL before it is killed itself. Its own stderr is closed, since it would report each signal.
+/// At the end it dies of the signal that the status stands for, unless that one would only stop it.
 #[cfg(target_os = "linux")]
 const SCRIPT: &str = r#"
 trap : HUP INT TERM
@@ -25,7 +26,8 @@ while strays=; read -r strays </proc/$$/task/$$/children; [ -n "$strays" ] && [ 
   sleep 0.02
   round=$((round + 1))
 done
-[ $status -gt 128 ] && trap - HUP INT TERM && kill -$((status - 128)) $$
+[ $status -gt 128 ] && case $(kill -l $status) in STOP | TSTP | TTIN | TTOU) false; esac &&
+  trap - HUP INT TERM && kill -$((status - 128)) $$
 exit $status
 "#;
 
