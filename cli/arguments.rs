@@ -16,7 +16,7 @@ use crate::harness::{self, Harness};
 use crate::init;
 use crate::journal;
 use crate::kit;
-use crate::launch::{Launch, Place};
+use crate::launch::{Keeping, Launch, Place};
 use crate::manual;
 use crate::one_shot::Task;
 use crate::remote::{Destination, Purpose};
@@ -24,6 +24,7 @@ use crate::remote_worker;
 use crate::repl;
 use crate::serve;
 use crate::settings::{self, choice};
+use crate::shot;
 use crate::talk::Talk;
 
 /// A coding agent whose "verified" is a recorded fact about exact bytes.
@@ -33,7 +34,7 @@ use crate::talk::Talk;
 #[command(
     name = "marina",
     version,
-    override_usage = "marina [OPTIONS] [FOLDER]\n       marina -p [TASK] [FOLDER]\n       marina -c <COMMAND>... [FOLDER]\n       marina init\n       marina serve [FOLDER]\n       marina worker\n       marina connect [NAME]\n       marina attach [URL]\n       marina journal <COMMAND>\n       marina attest <COMMAND>\n       marina kit <COMMAND>\n       marina secret <COMMAND>\n       marina route [NAME] [MESSAGE]\n       marina mcp [FOLDER]\n       marina acp\n       marina demo\n       marina completions <SHELL>\n       marina man",
+    override_usage = "marina [OPTIONS] [FOLDER]\n       marina -p [TASK] [FOLDER]\n       marina -c <COMMAND>... [FOLDER]\n       marina init\n       marina serve [FOLDER]\n       marina worker\n       marina connect [NAME]\n       marina attach [URL]\n       marina journal <COMMAND>\n       marina attest <COMMAND>\n       marina kit <COMMAND>\n       marina secret <COMMAND>\n       marina route [NAME] [MESSAGE]\n       marina shot <FILE|URL>...\n       marina mcp [FOLDER]\n       marina acp\n       marina demo\n       marina completions <SHELL>\n       marina man",
     after_help = "Exit codes of -p: 0 verified, 3 finished but not verified, 1 failed, 2 timed out."
 )]
 pub(crate) struct Arguments {
@@ -95,6 +96,9 @@ pub(crate) struct Arguments {
     /// Use a throwaway journal, deleted at exit [env: MARINA_CODE_FRESH=1]
     #[arg(long)]
     fresh: bool,
+    /// Show what would be run, written and asked of a model, and do none of it
+    #[arg(long, conflicts_with = "fresh")]
+    dry_run: bool,
 
     /// Whose names for the verbs to understand too: marina, claude, codex or pi
     #[arg(long, value_name = "PROFILE", global = true, value_parser = choice::<Profile>)]
@@ -170,6 +174,8 @@ enum Program {
         #[arg(long)]
         json: bool,
     },
+    /// Take pictures of web pages in a headless Chromium, and keep them as evidence
+    Shot(shot::Options),
     /// Serve a folder's commands as MCP tools, over stdio
     Mcp {
         /// The project folder [default: the current one]
@@ -217,8 +223,17 @@ impl Arguments {
         match &self.program {
             Some(Program::Journal(audit)) => self.json || audit.as_json,
             Some(Program::Connect { json, .. } | Program::Route { json, .. }) => *json,
+            Some(Program::Shot(options)) => options.json,
             _ => self.json,
         }
+    }
+
+    /// Comes before all else, since whatever ignored the flag would really act.
+    pub(crate) fn require_sound_dry_run(&self) -> Result<(), Error> {
+        if self.dry_run && (self.program.is_some() || self.names_session()) {
+            return Err(Error::Usage("--dry-run goes with a folder's conversation, -c or -p.".to_owned()));
+        }
+        Ok(())
     }
 
     pub(crate) fn manual(&self) -> Option<manual::Page> {
@@ -274,7 +289,11 @@ impl Arguments {
 
     pub(crate) fn interpret(&self, stdin: io::Stdin) -> Result<(Mode, Launch), Error> {
         let (task, folder) = self.task_and_folder()?;
-        let fresh = self.fresh || settings::fresh()?;
+        let keeping = match self.fresh || settings::fresh()? {
+            _ if self.dry_run => Keeping::DryRun,
+            true => Keeping::Fresh,
+            false => Keeping::Journal,
+        };
         let (folder, guest) = match &self.program {
             Some(Program::Mcp { folder, name, .. }) => (folder.as_deref(), Some(name.clone())),
             Some(Program::Route { dir, .. }) => (dir.as_deref(), None),
@@ -311,6 +330,7 @@ impl Arguments {
             Some(Program::Worker(options)) => Mode::Worker(options.clone()),
             Some(Program::Mcp { worker, .. }) => Mode::Mcp { is_for_worker: *worker },
             Some(Program::Acp) => Mode::Acp,
+            Some(Program::Shot(options)) => Mode::Folder(options.talk()?, Vec::new()),
             Some(Program::Route { name, message, json, .. }) => {
                 let line = match (name, message) {
                     (Some(name), _)
@@ -343,7 +363,7 @@ impl Arguments {
             _ if self.is_one_shot() => Mode::OneShot(Task {
                 text: read_task(task, stdin)?,
                 json: self.json,
-                is_throwaway: fresh,
+                is_throwaway: keeping != Keeping::Journal,
                 allow_unverified: self.allow_unverified,
                 allow_test_changes: self.allow_test_changes,
                 verification: match self.verification {
@@ -356,7 +376,7 @@ impl Arguments {
                 timeout: settings::task_timeout()?,
             }),
             _ => {
-                let shelf = Some(Place::of(place)?.shelf());
+                let shelf = Some(Place::of(place)?.shelf()).filter(|_| !self.dry_run);
                 let talk = Talk::commands(&self.commands, self.json)
                     .unwrap_or(Talk::Code(repl::Options { shelf, ..self.conversation() }));
                 Mode::Folder(talk, native.into_iter().chain(self.driver_command()).collect())
@@ -372,7 +392,7 @@ impl Arguments {
             guest,
             folder: place.to_owned(),
             allows_edits: self.allow_edits,
-            fresh,
+            keeping,
             exec_mode: self.allow_exec,
             preferences: Preferences {
                 surface: if is_typed && is_conversation { Surface::Terminal } else { Surface::Program },
@@ -416,7 +436,7 @@ impl Arguments {
     }
 
     fn conversation(&self) -> repl::Options {
-        let is_throwaway = self.fresh || settings::fresh().unwrap_or_default();
+        let is_throwaway = self.fresh || self.dry_run || settings::fresh().unwrap_or_default();
         repl::Options { shelf: None, is_fullscreen: self.tui, is_verbose: self.verbose, is_throwaway }
     }
 

@@ -9,7 +9,7 @@ use marina_process::Command;
 
 use crate::error::Error;
 use crate::gateway::Door;
-use crate::launch::Launch;
+use crate::launch::{Keeping, Launch};
 use crate::link::Link;
 use crate::screen::Screen;
 use crate::signals::Signals;
@@ -38,7 +38,7 @@ pub(crate) async fn run(launch: Launch) -> Result<u8, Error> {
             () = signals.next() => Err(Error::Interrupted),
         }
     };
-    Launch { folder: folder.clone(), fresh: true, ..launch }.run(narrate).await
+    Launch { folder: folder.clone(), keeping: Keeping::Fresh, ..launch }.run(narrate).await
 }
 
 fn lay_out(folder: &Path) -> io::Result<()> {

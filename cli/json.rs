@@ -48,6 +48,8 @@ pub(crate) fn data(reply: &Reply) -> Value {
             let checks = present::verification(readiness.project.as_ref(), readiness.recipe.as_ref());
             json!({"checks": checks.as_ref().ok(), "checksProblem": checks.as_ref().err()})
         }
+        Reply::Comment(reply) => json!(reply),
+        Reply::Shots(shots) => json!({"shots": shots}),
         Reply::Sandbox(reply) => json!(reply),
         Reply::View(reply) => json!(reply),
         Reply::Runner(view) if let Some((queue, workers)) = &view.queue => {

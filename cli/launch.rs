@@ -6,8 +6,8 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use marina_actors::real::{self, NativeSettings, Settings};
-use marina_actors::{Client, Config, Marina, Preferences};
+use marina_actors::real::{self, HeadlessOptions, NativeSettings, Settings};
+use marina_actors::{Client, Config, Marina, Preferences, dry};
 use marina_engine::approval::ExecMode;
 use marina_engine::present::{Document, Tone};
 use marina_process::Scratch;
@@ -29,12 +29,22 @@ const HOLDER_PATIENCE: Duration = Duration::from_secs(5);
 #[derive(Clone)]
 pub(crate) struct Launch {
     pub(crate) folder: PathBuf,
-    pub(crate) fresh: bool,
+    pub(crate) keeping: Keeping,
     pub(crate) exec_mode: Option<ExecMode>,
     pub(crate) allows_edits: bool,
     pub(crate) preferences: Preferences,
     /// An agent of the owner's to be, in place of the owner.
     pub(crate) guest: Option<String>,
+}
+
+/// What becomes of all that happens in a world.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Keeping {
+    Journal,
+    /// It starts empty, and its journal is deleted at exit.
+    Fresh,
+    /// It starts from the folder's journal, and none of it really happens.
+    DryRun,
 }
 
 /// A world that runs in this process.
@@ -55,6 +65,7 @@ impl Launch {
     /// The same, as a link that knows where its world is.
     pub(crate) async fn link(&self, body: impl AsyncFnOnce(Link) -> Result<u8, Error>) -> Result<u8, Error> {
         let world = self.open().await?;
+        world.marina.resume_mentions().await;
         let (whereabouts, door) = (world.whereabouts.clone(), world.door.clone());
         self.run_in(world, async |client| body(Link::in_process(client, door).located(whereabouts)).await)
             .await
@@ -64,7 +75,7 @@ impl Launch {
     pub(crate) async fn share(&self, body: impl AsyncFnOnce(Link) -> Result<u8, Error>) -> Result<u8, Error> {
         let (state_dir, began) = (Place::of(&self.folder)?.state_dir, Instant::now());
         loop {
-            if !self.fresh
+            if self.keeping == Keeping::Journal
                 && let Some(link) =
                     private_socket::join(&state_dir, self.guest.as_deref(), &self.preferences).await?
             {
@@ -97,18 +108,15 @@ impl Launch {
             sandboxes: settings::sandbox_policy()?,
             exec_mode: self.exec_mode.unwrap_or_default(),
             verify_defaults: settings::verify_defaults()?,
+            mentions: settings::mentions(),
             ..Config::folder(root.to_owned())
         })
     }
 
     async fn open(&self) -> Result<World, Error> {
         let place = Place::of(&self.folder)?;
-        let config = Config {
-            worktrees: place.worktrees(),
-            allows_edits: self.allows_edits,
-            ..self.config(&place.root)?
-        };
-        World::open(place, config, self.fresh, &self.preferences).await
+        let config = Config { allows_edits: self.allows_edits, ..self.config(&place.root)? };
+        World::open(place, config, self.keeping, &self.preferences).await
     }
 
     async fn run_in(
@@ -136,9 +144,11 @@ impl World {
     pub(crate) async fn open(
         mut place: Place,
         config: Config,
-        is_fresh: bool,
+        keeping: Keeping,
         preferences: &Preferences,
     ) -> Result<Self, Error> {
+        let (is_fresh, journal) = (keeping != Keeping::Journal, place.journal_dir());
+        let config = Config { worktrees: place.worktrees(), ..config };
         let throwaway =
             is_fresh.then(|| Scratch::create(tempfile::TempDir::with_prefix("marina-fresh-")?.keep()));
         let throwaway = throwaway.transpose().map_err(Error::io("make a temporary folder"))?;
@@ -158,12 +168,20 @@ impl World {
             environment: std::env::vars_os().collect(),
             patience: settings::agent_patience()?,
             world_server,
+            headless: HeadlessOptions {
+                subagents: settings::subagents().unwrap_or_default(),
+                logs: place.state_dir.join("mention-logs"),
+            },
         };
-        let settings =
-            Settings { natives: (!config.is_daemon).then_some(natives), ..place.settings(&config.roots)? };
+        let settings = Settings { natives: Some(natives), ..place.settings(&config.roots)? };
         let is_findable = !is_fresh && !config.is_shared;
-        let marina = Marina::start(quietly(|| real::seams(settings))?, config).await?;
-        let door = Door::local(marina.clone(), preferences.clone());
+        let (marina, door) = if keeping == Keeping::DryRun {
+            whereabouts = format!("Folder: {}\nJournal: in memory", place.root);
+            (dry::start(settings, &journal, config).await?, Door::Shut)
+        } else {
+            let marina = Marina::start(quietly(|| real::seams(settings))?, config).await?;
+            (marina.clone(), Door::local(marina, preferences.clone()))
+        };
         // Some file systems hold no sockets. There `-c` is told who has the folder, like a second terminal.
         let socket = is_findable
             .then(|| PrivateSocket::listen(&place.state_dir, marina.clone(), door.clone()).ok())
@@ -240,6 +258,7 @@ impl Place {
             models: configuration::models()?,
             mcp: configuration::mcp_servers(),
             natives: None,
+            chrome: settings::chrome(),
             temporal: settings::temporal()?,
             sandboxes: settings::sandboxes()?,
             marina_home,

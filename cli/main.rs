@@ -24,6 +24,7 @@ mod repl;
 mod screen;
 mod serve;
 mod settings;
+mod shot;
 mod signals;
 mod talk;
 mod wire;
@@ -65,6 +66,7 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: &Arguments) -> Result<u8, Error> {
+    arguments.require_sound_dry_run()?;
     if let Some(page) = arguments.manual() {
         return manual::print(page).map(|()| 0);
     }

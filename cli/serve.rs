@@ -16,7 +16,7 @@ use url::Host;
 
 use crate::error::Error;
 use crate::gateway::{Access, Gateway, Hosts, Listener, Settings};
-use crate::launch::{Launch, Place, World};
+use crate::launch::{Keeping, Launch, Place, World};
 use crate::remote::{self, Server};
 use crate::screen::Screen;
 use crate::settings;
@@ -83,13 +83,21 @@ async fn open(options: &Options, launch: &Launch) -> Result<(World, String), Err
         let place = Place::of(folder)?;
         let (config, root) = (Config { is_daemon: true, ..launch.config(&place.root)? }, place.root.clone());
         return Ok((
-            World::open(place, config, options.fresh || launch.fresh, &launch.preferences).await?,
+            World::open(
+                place,
+                config,
+                if options.fresh { Keeping::Fresh } else { launch.keeping },
+                &launch.preferences,
+            )
+            .await?,
             root,
         ));
     }
     let (roots, root) = settings::roots()?;
     let config = Config { roots, is_shared: true, is_daemon: true, ..launch.config(&root)? };
-    match World::open(Place::of(Path::new(&root))?.shared(), config, false, &launch.preferences).await {
+    match World::open(Place::of(Path::new(&root))?.shared(), config, Keeping::Journal, &launch.preferences)
+        .await
+    {
         Err(Error::AlreadyOpen { pid }) => Err(Error::AlreadyServed { pid }),
         world => Ok((world?, root)),
     }
@@ -104,9 +112,12 @@ async fn start(world: &World, root: &str, options: &Options, launch: Launch) -> 
     let listener = TcpListener::bind(wanted).await.map_err(unusable)?;
     let address = listener.local_addr().map_err(unusable)?;
 
+    let owner = world.marina.connect_owner(preferences.clone()).await?;
     if preferences.model.is_some() {
-        world.marina.connect_owner(preferences.clone()).await?.model()?;
+        owner.model()?;
     }
+    let mentions = owner.mentions().await;
+    drop(owner);
     let owner_path = options.folder.is_some().then(unguessable_path).transpose()?;
     let base = format!("{}{}", reachable(address), owner_path.as_deref().unwrap_or_default());
     if options.folder.is_none() {
@@ -120,13 +131,14 @@ async fn start(world: &World, root: &str, options: &Options, launch: Launch) -> 
     let access = Access::Network { hosts, owner_path, is_by_invitation: false };
     let settings = Settings { access, limits, model: preferences.model, profile: preferences.profile };
     world.marina.wake_agents().await;
+    world.marina.resume_mentions().await;
     let gateway = Gateway::start(world.marina.clone(), Listener::Network(listener), settings);
     tracing::info!(%address, root, "listening");
-    announce(&base, root, options);
+    announce(&base, root, options, mentions);
     Ok(gateway)
 }
 
-fn announce(base: &str, root: &str, options: &Options) {
+fn announce(base: &str, root: &str, options: &Options, mentions: String) {
     let url = format!("ws://{base}");
     if options.json {
         return Screen::stdout().json(&json!({
@@ -147,7 +159,8 @@ fn announce(base: &str, root: &str, options: &Options) {
     Screen::stdout().show(
         &Document::of(Tone::Heading, format!("Serving {what} at {url}"))
             .and(Tone::Plain, how)
-            .and(Tone::Plain, format!("Dashboard: http://{base}/ (/dashboard in a terminal signs you in)")),
+            .and(Tone::Plain, format!("Dashboard: http://{base}/ (/dashboard in a terminal signs you in)"))
+            .and(Tone::Plain, mentions),
     );
 }
 

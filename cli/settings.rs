@@ -6,9 +6,11 @@ use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
 
+use marina_actors::Mentions;
 use marina_actors::real::{Containers, Flywheel, Guards, Limits, SandboxSettings, Temporal};
 use marina_engine::container::{self, Policy};
 use marina_engine::ledger::{Caps, Money};
+use marina_engine::native::Runtime;
 use marina_engine::options::Choices;
 use marina_engine::resident::Autonomy;
 use marina_engine::sandbox;
@@ -37,6 +39,35 @@ pub(crate) fn check_time_limit() -> Result<Duration, Error> {
 
 pub(crate) fn agent_patience() -> Result<Duration, Error> {
     read("AGENT_SILENCE_MS", AGENT_SILENCE, duration)
+}
+
+/// A setting that is malformed may have been the one to switch them off, so it does that, and stops nothing else.
+pub(crate) fn mentions() -> Mentions {
+    let agent = |value: &str| match value.to_lowercase().as_str() {
+        "auto" => Ok(Ok(None)),
+        "marina" => Ok(Ok(Some(Runtime::Marina))),
+        _ if switch(value) == Ok(false) => Ok(Err("MARINA_MENTIONS_AGENT says so.".to_owned())),
+        _ => choice(value)
+            .map(|harness| Ok(Some(Runtime::Headless(harness))))
+            .map_err(|others| format!("auto, off, marina or {others}")),
+    };
+    let at_once = |value: &str| {
+        value.parse().ok().filter(|count| (1..=16).contains(count)).ok_or("from 1 to 16".to_owned())
+    };
+    let usual = Mentions::default();
+    let chosen = subagents().and_then(|_| {
+        let concurrency = read("MENTIONS_CONCURRENCY", usual.concurrency, at_once)?;
+        Ok(Mentions { agent: read("MENTIONS_AGENT", Ok(None), agent)?, concurrency })
+    });
+    chosen.unwrap_or_else(|why| Mentions { agent: Err(why.to_string()), ..usual })
+}
+
+pub(crate) fn subagents() -> Result<bool, Error> {
+    read("MENTIONS_SUBAGENTS", true, switch)
+}
+
+pub(crate) fn chrome() -> Option<String> {
+    variable("CHROME")
 }
 
 pub(crate) fn fresh() -> Result<bool, Error> {

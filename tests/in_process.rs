@@ -9,6 +9,7 @@ use crate::project::Project;
 
 pub(crate) fn real_seams(project: &Project) -> Seams {
     let settings = Settings {
+        chrome: None,
         sandboxes: Default::default(),
         temporal: Default::default(),
         natives: None,

@@ -83,6 +83,11 @@ impl Audience {
         self.0.lock().get(name).is_some_and(|seats| seats.iter().any(|seat| seat.is_attended))
     }
 
+    pub(crate) fn send_to_all(&self, heard: Heard) {
+        let heard = Arc::new(heard);
+        self.0.lock().values().flatten().for_each(|seat| seat.give(heard.clone()));
+    }
+
     /// Says whether any connection took it.
     pub(crate) fn send<'a>(&self, to: impl IntoIterator<Item = &'a Name>, heard: Heard) -> bool {
         let (present, heard) = (self.0.lock(), Arc::new(heard));

@@ -32,6 +32,8 @@ pub(crate) struct Caller {
     pub(crate) view: Arc<Mutex<View>>,
     /// The session that it acts in, whichever is selected.
     target: Option<Handle<Session>>,
+    /// Its session in the project, where that is not the one that its resident left off in.
+    pub(crate) home: Option<Handle<Session>>,
     /// Gates that an approval has opened for one command.
     pub(crate) lent: BTreeSet<Gate>,
     /// Held while a session is started for it, so that two commands do not start one each.
@@ -73,6 +75,7 @@ impl Caller {
             lineage,
             view: Arc::new(Mutex::new(View { model, ..View::default() })),
             target: None,
+            home: None,
             lent: BTreeSet::new(),
             starting: Arc::default(),
         })
@@ -106,6 +109,10 @@ impl Caller {
 
     pub(crate) fn aimed_at(&self, session: Handle<Session>) -> Self {
         Self { target: Some(session), ..self.clone() }
+    }
+
+    pub(crate) fn at_home_in(&self, session: Handle<Session>) -> Self {
+        Self { home: Some(session), ..self.clone() }
     }
 
     pub(crate) fn lending(&self, gates: BTreeSet<Gate>) -> Self {

@@ -174,6 +174,11 @@ impl Client {
         approvals.changed().await;
     }
 
+    /// Who answers a tag, in words.
+    pub async fn mentions(&self) -> String {
+        crate::mentions::standing(&self.caller).await
+    }
+
     /// The model that a task would use.
     pub fn model(&self) -> Result<String, Refusal> {
         self.caller.choose_model()

@@ -11,6 +11,8 @@ use marina_engine::resident::Autonomy;
 use marina_engine::sandbox;
 use marina_engine::session::{Header, Session};
 
+use crate::mentions::Mentions;
+
 #[derive(Clone, Debug)]
 pub struct Config {
     /// The folders in and under which sessions may open, as real paths.
@@ -31,6 +33,7 @@ pub struct Config {
     pub worktrees: Option<String>,
     /// Native agents edit inside their workspace without asking.
     pub allows_edits: bool,
+    pub mentions: Mentions,
 }
 
 impl Config {
@@ -49,6 +52,7 @@ impl Config {
             sandboxes: sandbox::Policy::default(),
             worktrees: None,
             allows_edits: false,
+            mentions: Mentions::default(),
         }
     }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use marina_engine::aggregate::Aggregate;
 use marina_engine::approval::Approvals;
 use marina_engine::board::Board;
+use marina_engine::comment::Threads;
 use marina_engine::ids::ArtifactId;
 use marina_engine::inbox::Inbox;
 use marina_engine::kit::job;
@@ -33,7 +34,7 @@ use crate::registry::{Handle, Registry};
 use crate::seams::Seams;
 use crate::workers::Processes;
 use crate::workforce::Workforce;
-use crate::{coder, jobs, recovery, sandboxes};
+use crate::{coder, jobs, mentions, recovery, sandboxes};
 
 /// How long background verifications may go on after shutdown begins, and then how long they have to stop.
 const DRAIN_TIME: Duration = Duration::from_secs(25);
@@ -41,7 +42,7 @@ const STOP_TIME: Duration = Duration::from_secs(4);
 
 /// A running world.
 #[derive(Clone)]
-pub struct Marina(Arc<Shared>);
+pub struct Marina(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
     pub(crate) seams: Seams,
@@ -51,6 +52,7 @@ pub(crate) struct Shared {
     pub(crate) audience: Audience,
     pub(crate) workforce: Arc<Workforce>,
     pub(crate) processes: Processes,
+    pub(crate) mentions: mentions::Attended,
     pub(crate) sandbox_turns: sandboxes::Turns,
     pub(crate) exec_policies: Mutex<ExecPolicies>,
     /// Made when it is first asked for.
@@ -77,6 +79,7 @@ impl Marina {
             audience: Audience::default(),
             workforce: Arc::default(),
             processes: Processes::default(),
+            mentions: Mutex::default(),
             sandbox_turns: sandboxes::Turns::default(),
             exec_policies: Mutex::default(),
             timeline: Arc::default(),
@@ -118,6 +121,13 @@ impl Marina {
             if inbox.is_ok_and(|inbox| inbox.read(Inbox::has_undelivered)) {
                 coder::wake(&self.0, name);
             }
+        }
+    }
+
+    /// Goes on with the tags that were waiting when Marina last ended.
+    pub async fn resume_mentions(&self) {
+        for job in mentions::unattended(&self.0).await.unwrap_or_default() {
+            self.0.tasks.spawn(job);
         }
     }
 
@@ -169,6 +179,10 @@ impl Shared {
     }
 
     pub(crate) async fn board(&self) -> Result<Handle<Board>, Refusal> {
+        self.actors.get("main").await
+    }
+
+    pub(crate) async fn threads(&self) -> Result<Handle<Threads>, Refusal> {
         self.actors.get("main").await
     }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use marina_engine::agent::{self, Agent};
 use marina_engine::aggregate::{Aggregate, split_stream};
 use marina_engine::approval::{self, Approvals};
+use marina_engine::comment::Threads;
 use marina_engine::crew;
 use marina_engine::ids::Name;
 use marina_engine::kit::job::Job;
@@ -21,7 +22,7 @@ use crate::caller::Caller;
 use crate::marina::Shared;
 use crate::registry::Handle;
 use crate::scope::{Permit, Scope};
-use crate::{checking, crews, jobs, sandboxes};
+use crate::{checking, crews, jobs, mentions, sandboxes};
 
 /// How long a start waits for a worker's receipt, so that the first command sees one that is ready.
 const COLLECT_TIME: Duration = Duration::from_secs(1);
@@ -53,6 +54,7 @@ async fn recover_stream(shared: &Arc<Shared>, stream: &str) -> Result<(), Refusa
             request => request.execute(marina, verification::Command::Recover).await.map(drop),
         },
         (Sandboxes::KIND, _) => sandboxes::recover(shared).await,
+        (Threads::KIND, _) => mentions::recover(shared).await,
         (Job::KIND, id) => jobs::recover(shared, id).await,
         (World::KIND, _) => shared.world().await?.execute(marina, world::Command::Recover).await.map(drop),
         (Workspace::KIND, key) => {

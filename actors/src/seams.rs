@@ -11,12 +11,13 @@ use marina_engine::container::{Engine, Placement};
 use marina_engine::ids::{ArtifactId, BlobId};
 use marina_engine::instructions::Instruction;
 use marina_engine::mcp::{Answer, Exchange};
-use marina_engine::native::{Launch, Order, Runtime, Signal};
+use marina_engine::native::{Harness, Launch, Order, Runtime, Signal};
 use marina_engine::options::{Dependencies, Options};
 use marina_engine::proof::Variants;
 use marina_engine::refusal::Refusal;
 use marina_engine::remote::{Job, Receipt};
 use marina_engine::sandbox;
+use marina_engine::shot::{Batch, Taken};
 use marina_engine::source::{
     Candidate, Capture, Change, ContentHash, DataRoots, Diff, Excerpt, FileDigest, FileWrite, GitState,
     LineRange, Listing, Matches, Snapshot, TreeId, Worktree,
@@ -96,6 +97,10 @@ pub trait Effects: Send + Sync {
     ) -> Pending<'a, Result<Answer, Refusal>>;
     /// Refuses a runtime that is not installed.
     fn find_native(&self, runtime: &Runtime) -> Result<(), Refusal>;
+    /// An installed agent that can run headless.
+    fn detect_harness(&self) -> Option<Harness> {
+        None
+    }
     /// It needs a durable intent first. The process ends when the sender is dropped.
     fn start_native(&self, launch: &Launch) -> Result<NativeLine, Refusal>;
     /// Refuses unless remote verification is built and set up.
@@ -190,6 +195,9 @@ pub trait Folder: Send + Sync {
         progress: &mut dyn FnMut(&str),
         cancel: &Cancel,
     ) -> Result<(), Refusal>;
+    fn shoot(&self, _batch: &Batch, _cancel: &Cancel) -> Result<Vec<Taken>, Refusal> {
+        Err(Refusal::Outside("There is no browser here.".to_owned()))
+    }
     /// Removes the copies and containers that a crash left.
     fn sweep(&self) -> Result<(), Refusal>;
 }
@@ -232,4 +240,6 @@ pub trait Ids: Send + Sync {
     fn token(&self) -> String;
     /// Letters and digits that nobody can guess.
     fn secret(&self) -> String;
+    /// Stands for this journal on this machine. A copy of it, even here, has another.
+    fn machine(&self) -> String;
 }

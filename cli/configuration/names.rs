@@ -17,6 +17,7 @@ pub(super) enum Shape {
 const SETTINGS: &[(&str, Shape)] = &[
     ("MARINA_AGENT_SILENCE_MS", Single),
     ("MARINA_AUTONOMY", Single),
+    ("MARINA_CHROME", Single),
     ("MARINA_CODE_CAPTURE_MAX_FILE_BYTES", Single),
     ("MARINA_CODE_CAPTURE_MAX_PATHS", Single),
     ("MARINA_CODE_CAPTURE_MAX_TOTAL_BYTES", Single),
@@ -68,6 +69,9 @@ const SETTINGS: &[(&str, Shape)] = &[
     ("MARINA_KIT_WRITABLE", Single),
     ("MARINA_LOG", Single),
     ("MARINA_MAX_CONNECTIONS", Single),
+    ("MARINA_MENTIONS_AGENT", Single),
+    ("MARINA_MENTIONS_CONCURRENCY", Single),
+    ("MARINA_MENTIONS_SUBAGENTS", Single),
     ("MARINA_SANDBOX_ABSOLUTE_LIFETIME_MS", Single),
     ("MARINA_SANDBOX_IDLE_HIBERNATE_MS", Single),
     ("MARINA_SANDBOX_IMAGE", Single),

@@ -1,5 +1,6 @@
 // What an attempt changed, a page at a time.
 
+import { composer, link, threads } from "./comments.js";
 import { h } from "./dom.js";
 import { badge, button, card, count, fold, loaded } from "./parts.js";
 import { query } from "./queries.js";
@@ -22,6 +23,8 @@ export function changes(session, attempt, isActive) {
   const { data, error } = query(command, { session, everyMs: isActive ? 5000 : Infinity });
   if (data) shown = { attempt, diff: data.diff };
   const diff = shown?.attempt === attempt && !error ? shown.diff : undefined;
+  const listed = threads().data?.threads ?? [];
+  const open = (/** @type {string} */ path) => listed.filter((thread) => thread.path === path && !thread.resolved);
   const turn = (/** @type {number} */ page) => setDraft(place, String(page));
   const total = (/** @type {"added" | "removed"} */ side) =>
     diff?.files.reduce((sum, file) => sum + file[side], 0) ?? 0;
@@ -36,8 +39,8 @@ export function changes(session, attempt, isActive) {
         h(
           "div.file",
           { key: `${own.page} ${path}` },
-          h("h3", {}, h("code", {}, path)),
-          h("table.diff", {}, h("tbody", {}, rows.map(row))),
+          h("h3", {}, h("code", {}, path), " ", open(path).some(({ state }) => state === "working") && badge("working")),
+          h("table.diff", {}, h("tbody", {}, rows.map((own) => row(session, path, own, open(path))))),
         ),
       ),
       own.isCut && h("p.notice.warning", {}, "The diff is over 16 MiB, so its end is left out."),
@@ -84,15 +87,20 @@ function tally(added, removed) {
   return h("span.small", {}, h("span.good", {}, `+${added}`), " ", h("span.bad", {}, `−${removed}`));
 }
 
-/** @param {DiffRow} own @returns {VNode} */
-function row({ sign, old, new: now, text }) {
-  const isHeader = KINDS[sign] === "hunk";
-  return h(
+/** With its threads under it. @param {string} session @param {string} path @param {DiffRow} own @param {Thread[]} open @returns {Child} */
+function row(session, path, { sign, old, new: now, text }, open) {
+  const [isHeader, subject, place] = [KINDS[sign] === "hunk", `${path}:${now}`, `${session}:commenting`];
+  const [isComposing, pinned] = [draft(place) === subject, open.filter(({ line }) => now && line === now)];
+  const toggle = () => setDraft(place, isComposing ? "" : subject);
+  const line = h(
     "tr",
     { class: KINDS[sign] },
     h("td.number", {}, old),
-    h("td.number", {}, now),
+    h("td.number", {}, now && button(".link", now, toggle, { "aria-label": `Comment on line ${now}`, title: "Comment" })),
     h("td.sign", {}, !isHeader && sign),
     h("td", {}, sign === "@" && sign, text.replace(/\r$/, sign === " " ? "" : "␍")),
   );
+  if (!isComposing && pinned.length === 0) return line;
+  const talk = [pinned.map((thread) => link(thread)), isComposing && composer(session, subject, text, () => setDraft(place, ""))];
+  return [line, h("tr", {}, h("td.talk", { colspan: 4 }, h("div.stack", {}, talk)))];
 }

@@ -2,6 +2,7 @@
 
 import { canvasPage } from "./canvas.js";
 import { chat } from "./chat.js";
+import { commentsPage } from "./comments.js";
 import { dialog, outcome, propose } from "./confirm.js";
 import { desksPage } from "./desks.js";
 import { h } from "./dom.js";
@@ -19,6 +20,7 @@ import { workPage } from "./work.js";
 const PAGES = [
   ["Work", workPage],
   ["Streams", streamsPage],
+  ["Comments", commentsPage],
   ["Requests", requestsPage],
   ["Desks", desksPage],
   ["Canvas", canvasPage],

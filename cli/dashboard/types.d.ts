@@ -245,3 +245,28 @@ interface Timeline {
   uncertain: number;
   chain: Chain;
 }
+interface Thread {
+  id: number;
+  on: string;
+  path: string | null;
+  line: number | null;
+  excerpt: string | null;
+  resolved: boolean;
+  state: string;
+  worker: string | null;
+  messages: {
+    by: string;
+    at: number;
+    kind: string;
+    text: string;
+    provenance: { user: string; harness: string | null; model: string | null } | null;
+    change: {
+      diff: string | null;
+      verification: string;
+      verificationReason: string;
+      isVerified: boolean;
+      fate: string;
+      account: string;
+    } | null;
+  }[];
+}

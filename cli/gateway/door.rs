@@ -45,7 +45,7 @@ impl Door {
                 format!("http://{}", local.listen().map_err(failed)?)
             }
             Self::Shut => {
-                let why = "No Marina stays open here to serve a dashboard. Run `marina` and type /dashboard, \
+                let why = "No Marina stays open here to serve a dashboard, or this is a dry run. Run `marina` and type /dashboard, \
                            or run this again beside `marina serve .`.";
                 return Err(Refusal::Outside(why.to_owned()));
             }

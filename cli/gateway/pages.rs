@@ -16,6 +16,7 @@ const ASSETS: &[(&str, &str)] = assets![
     "style.css",
     "canvas.js",
     "chat.js",
+    "comments.js",
     "confirm.js",
     "desk.js",
     "desks.js",

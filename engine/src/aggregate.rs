@@ -88,6 +88,7 @@ macro_rules! with_aggregate {
             $crate::approval::Approvals,
             $crate::ledger::Ledger,
             $crate::canvas::Canvases,
+            $crate::comment::Threads,
             $crate::dashboard::Dashboard,
             $crate::sandbox::Sandboxes,
             $crate::kit::job::Job,

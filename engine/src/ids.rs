@@ -45,6 +45,15 @@ id!(
     TaskId(u64)
 );
 id!(
+    #[derive(Copy)]
+    ThreadId(u64)
+);
+id!(
+    /// Of the work that a tag starts.
+    #[derive(Copy)]
+    JobId(u64)
+);
+id!(
     /// Counts from 1 within a session.
     #[derive(Copy)]
     IntentId(u64)

@@ -78,6 +78,9 @@ pub const AUTOMATIC_ANSWERS: usize = 2;
 /// The ledger keeps the totals of this many attempts.
 pub const COSTED_ATTEMPTS: usize = 1000;
 pub const MCP_ARGUMENT_BYTES: usize = 256 << 10;
+pub const THREADS: usize = 2000;
+pub const WAITING_MENTIONS: usize = 200;
+pub const PAGES_PER_SHOT: usize = 32;
 pub const RUNNING_WORKERS: usize = 32;
 pub const RACERS: usize = 8;
 /// Then a native agent's messages wait for its next task, so that agents cannot keep each other spending.

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::check::Argv;
 use crate::ledger::Money;
+use crate::shot::{Batch, Taken};
 use crate::text::headline;
 use crate::transcript::Usage;
 
@@ -24,6 +25,33 @@ pub enum Runtime {
     Opencode,
     /// Any command that speaks the Agent Client Protocol.
     Acp(Argv),
+    /// For a tag's job: a process for each turn, which asks nothing and has no open shell.
+    Headless(Harness),
+}
+
+/// The agents that can be run headless, in the order that they are looked for.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::IntoStaticStr,
+    strum::EnumString,
+    strum::VariantArray,
+    strum::VariantNames,
+)]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+pub enum Harness {
+    Claude,
+    Codex,
+    Cursor,
+    Droid,
+    Opencode,
+    Grok,
+    Pi,
 }
 
 /// What a native agent's process starts with.
@@ -57,6 +85,11 @@ pub enum Order {
         is_error: bool,
     },
     Interrupt,
+    /// The result of a `Shoots`.
+    Pictures {
+        id: u64,
+        taken: Result<Vec<Taken>, String>,
+    },
 }
 
 /// What a native agent does.
@@ -84,6 +117,13 @@ pub enum Signal {
         id: u64,
         command: String,
     },
+    /// It asks for pictures of pages, and waits for the `Pictures`.
+    Shoots {
+        id: u64,
+        batch: Batch,
+    },
+    /// The model that it says it uses.
+    Model(String),
     /// Its provider failed, and it will try again.
     Retrying(String),
     TurnEnded {
@@ -154,6 +194,9 @@ impl Runtime {
 
     /// One word, of which a worker's name can be made.
     pub fn word(&self) -> &'static str {
+        if let Self::Headless(harness) = self {
+            return harness.into();
+        }
         Self::NAMED.iter().find(|(_, runtime)| runtime == self).map_or("acp", |(word, _)| word)
     }
 }

@@ -80,6 +80,8 @@ pub enum Refusal {
     #[error(transparent)]
     Channel(#[from] channel::Fault),
     #[error(transparent)]
+    Comment(#[from] crate::comment::Fault),
+    #[error(transparent)]
     Dashboard(#[from] crate::dashboard::Fault),
     #[error(transparent)]
     Crew(#[from] crew::Fault),

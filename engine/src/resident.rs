@@ -75,6 +75,9 @@ pub enum Gate {
     /// Managing residents. It opens every other gate.
     #[strum(to_string = "world.operate")]
     Operate,
+    /// Starting a job with a tag. The job runs as the owner's.
+    #[strum(to_string = "code.mention")]
+    Mention,
 }
 
 /// What happens to a command whose resident lacks its gate.
@@ -155,7 +158,7 @@ impl Resident {
         let is_earned = match gate {
             Gate::Exec => self.standing() >= STANDING_TO_EXEC || self.vouches() >= APPROVALS_TO_EXEC,
             Gate::Spawn => self.standing() >= STANDING_TO_SPAWN,
-            Gate::Unrestricted | Gate::Read | Gate::Operate => false,
+            Gate::Unrestricted | Gate::Read | Gate::Operate | Gate::Mention => false,
         };
         self.granted.contains(&gate)
             || self.granted.contains(&Gate::Operate)

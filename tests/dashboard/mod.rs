@@ -27,7 +27,10 @@ fn a_task_goes_from_dispatch_to_approval_and_a_stale_approval_is_withheld() {
         Step::call(json!({"action": "summary", "text": text})),
     ];
     let _model = project.script(steps);
-    configure(&project, "default_model = 'openai/scripted'\n[models.'openai/scripted']\ninput = 3.0\noutput = 15.0");
+    configure(
+        &project,
+        "default_model = 'openai/scripted'\n[models.'openai/scripted']\ninput = 3.0\noutput = 15.0",
+    );
     let daemon = Daemon::folder(&project, &[]);
     let mut owner = daemon.owner();
     let Some(token) =
@@ -90,5 +93,19 @@ fn a_stream_is_followed_live_and_its_participant_stopped_and_resumed() {
     owner.ok("agent spawn helper");
     if drive(&project, include_str!("live.mjs"), json!({"link": link(&mut owner)})).is_some() {
         assert_eq!(owner.details("code status")["attempt"]["status"], "cancelled");
+    }
+}
+
+#[test]
+fn a_comment_on_a_line_of_a_diff_starts_a_job() {
+    let mut project = Project::committed(&[("a.txt", "a\n")]);
+    let _model = project.cast(vec![
+        ("louder", vec![read("hello.txt"), edit("hello.txt", "say \"hello\"", "HELLO"), summary()]),
+        ("", vec![write("hello.txt", "first\nsay \"hello\"\n"), summary()]),
+    ]);
+    project.ok("code do Write a greeting");
+    let daemon = Daemon::folder(&project, &[]);
+    if drive(&project, include_str!("comments.mjs"), json!({"link": link(&mut daemon.owner())})).is_some() {
+        assert_eq!(project.read("hello.txt"), "first\nHELLO\n");
     }
 }

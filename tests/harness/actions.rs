@@ -5,6 +5,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 
+use super::mentions;
 use super::script::{
     ANSWERS, CONSENT_LINES, CREW_LINES, LEAD_ANSWERS, LINES, MEMBER_ANSWERS, OPENINGS, RACING_LINES, Rows,
 };
@@ -39,6 +40,8 @@ pub(super) enum Action {
     /// The next write or check fails.
     Fault,
     Crash,
+    /// Crashes, and goes on with the journal on another machine.
+    Move,
     /// Shuts down under this schedule.
     Quit(Vec<usize>),
     LoseSnapshots,
@@ -53,6 +56,7 @@ pub(super) fn case() -> impl Strategy<Value = Case> {
         2 => case_of(APART, &[LINES], &[ANSWERS], &[&[]]),
         1 => case_of(TOGETHER, &[LINES, CONSENT_LINES], &[ANSWERS, LEAD_ANSWERS], OPENINGS),
         1 => case_of(TOGETHER, &[CREW_LINES], &[ANSWERS, LEAD_ANSWERS], OPENINGS),
+        1 => case_of(TOGETHER, &[mentions::LINES], &[ANSWERS], &[&[]]),
         1 => case_of(TOGETHER, &[CONSENT_LINES], &[ANSWERS], OPENINGS),
         1 => case_of(TOGETHER, &[RACING_LINES], &[ANSWERS, LEAD_ANSWERS], &OPENINGS[OPENINGS.len() - 2..]),
         1 => case_of(TOGETHER, &[LINES, CONSENT_LINES, CREW_LINES], &[ANSWERS, LEAD_ANSWERS], OPENINGS),
@@ -75,7 +79,7 @@ fn case_of(
         3 => Just(Action::Settle),
         2 => select(&["good {n}", "bad {n}"][..]).prop_map(Action::EditOutside),
         1 => Just(Action::Fault),
-        3 => Just(Action::Crash),
+        3 => prop_oneof![4 => Just(Action::Crash), 1 => Just(Action::Move)],
         1 => vec(0..6_usize, 0..20).prop_map(Action::Quit),
         1 => prop_oneof![Just(Action::LoseSnapshots), Just(Action::TearSnapshots)],
     ];

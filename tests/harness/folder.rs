@@ -19,12 +19,18 @@ pub(super) type Files = BTreeMap<String, String>;
 pub(super) struct Disk {
     pub(super) files: Files,
     pub(super) is_faulty: bool,
+    worktrees: BTreeMap<String, Files>,
 }
 
 /// The live folder, or a copy with files of its own.
 pub(super) struct Place {
     machine: Machine,
+    root: String,
     copied: Option<Files>,
+}
+
+pub(super) fn committed() -> Files {
+    [("lib.py", "bad"), ("test.py", "strict")].map(|(path, text)| (path.into(), text.into())).into()
 }
 
 /// A tree's id is its content, so none has to be kept.
@@ -81,6 +87,10 @@ impl State {
         self.disk.files = files;
     }
 
+    fn files_at(&self, root: &str) -> Files {
+        self.disk.worktrees.get(root).unwrap_or(&self.disk.files).clone()
+    }
+
     /// False if this is the effect that fails.
     fn begin(&mut self, effect: Effect) -> bool {
         self.timeline.push(Seen::Began(effect));
@@ -91,22 +101,22 @@ impl State {
 }
 
 impl Place {
-    pub(super) fn live(machine: &Machine) -> Self {
-        Self { machine: machine.clone(), copied: None }
+    pub(super) fn live(machine: &Machine, root: &str) -> Self {
+        Self { machine: machine.clone(), root: root.to_owned(), copied: None }
     }
 
     fn files(&self) -> Files {
-        self.copied.clone().unwrap_or_else(|| self.machine.lock().disk.files.clone())
+        self.copied.clone().unwrap_or_else(|| self.machine.lock().files_at(&self.root))
     }
 
     fn copy(&self, tree: &TreeId) -> Result<Arc<dyn Site>, Refusal> {
-        Ok(Arc::new(Self { machine: self.machine.clone(), copied: Some(files_of(tree)) }))
+        Ok(Arc::new(Self { copied: Some(files_of(tree)), ..Self::live(&self.machine, &self.root) }))
     }
 }
 
 impl Folder for Place {
     fn exists(&self, path: &str) -> bool {
-        self.files().contains_key(path)
+        path == "." || self.files().contains_key(path)
     }
 
     fn list(&self, _: Option<&str>) -> Result<Listing, Refusal> {
@@ -121,8 +131,12 @@ impl Folder for Place {
         unsimulated()
     }
 
-    fn read_bytes(&self, _: &str, _: u64) -> Result<(Vec<u8>, FileDigest), Refusal> {
-        unsimulated()
+    fn read_bytes(&self, path: &str, _: u64) -> Result<(Vec<u8>, FileDigest), Refusal> {
+        let text = self.files().remove(path).unwrap_or_default();
+        Ok((
+            text.clone().into(),
+            FileDigest { path: path.to_owned(), bytes: text.len() as u64, sha256: ContentHash(text) },
+        ))
     }
 
     fn search(&self, _: &str, _: Option<&str>) -> Result<Matches, Refusal> {
@@ -237,27 +251,36 @@ impl Folder for Place {
             ),
             Change::Restore { target, .. } => after = files_of(target),
             Change::Undo { before: start, after: end } if files_of(end) == before => after = files_of(start),
-            Change::Undo { .. } | Change::Merge { .. } => {
-                return Err(Refusal::Outside("later edits overlap".to_owned()));
+            Change::Undo { .. } => return Err(Refusal::Outside("later edits overlap".to_owned())),
+            Change::Merge { base, theirs } => {
+                for FileWrite { path, before: was, after: is } in writes(&files_of(base), &files_of(theirs)) {
+                    if ![&was, &is].contains(&&before.get(&path).cloned().map(ContentHash)) {
+                        return Err(Refusal::Outside("later edits overlap".to_owned()));
+                    }
+                    after.extend(is.map(|ContentHash(text)| (path, text)));
+                }
             }
         }
         if before == after && matches!(change, Change::Edit { .. }) {
             return Err(Refusal::Outside("the old text is not there".to_owned()));
         }
-        let (machine, written) = (self.machine.clone(), writes(&before, &after));
+        let (machine, root, written) = (self.machine.clone(), self.root.clone(), writes(&before, &after));
         let commit = move || {
             let mut state = machine.lock();
             if !state.begin(Effect::Write(written.clone())) {
                 return Err(Refusal::Infrastructure("the disk is full".to_owned()));
             }
-            let mut files = state.disk.files.clone();
+            let mut files = state.files_at(&root);
             for FileWrite { path, after, .. } in written {
                 match after {
                     Some(ContentHash(text)) => files.insert(path, text),
                     None => files.remove(&path),
                 };
             }
-            state.save(files);
+            match state.disk.worktrees.get_mut(&root) {
+                Some(worktree) => *worktree = files,
+                None => state.save(files),
+            }
             Ok(())
         };
         Ok(Prepared {
@@ -268,7 +291,7 @@ impl Folder for Place {
     }
 
     fn live(&self) -> Arc<dyn Site> {
-        Arc::new(Self::live(&self.machine))
+        Arc::new(Self::live(&self.machine, &self.root))
     }
 
     fn retain(&self, _: &TreeId, _: &str) -> Result<(), Refusal> {
@@ -300,12 +323,16 @@ impl Folder for Place {
         Ok(Vec::new())
     }
 
-    fn add_worktree(&self, _: &str) -> Result<marina_engine::source::Worktree, Refusal> {
-        Err(marina_engine::worker::Fault::OnServer.into())
+    fn add_worktree(&self, path: &str) -> Result<Worktree, Refusal> {
+        let mut state = self.machine.lock();
+        state.timeline.push(Seen::Began(Effect::Worktree(path.to_owned())));
+        state.disk.worktrees.insert(path.to_owned(), committed());
+        Ok(Worktree { path: path.to_owned(), root: path.to_owned(), commit: String::new() })
     }
 
-    fn remove_worktree(&self, _: &marina_engine::source::Worktree) -> Result<(), Refusal> {
-        Err(marina_engine::worker::Fault::OnServer.into())
+    fn remove_worktree(&self, worktree: &Worktree) -> Result<(), Refusal> {
+        self.machine.see(Seen::Began(Effect::Worktree(worktree.path.clone())));
+        Ok(())
     }
 
     fn sweep(&self) -> Result<(), Refusal> {

@@ -12,7 +12,7 @@ use marina_engine::verification::{self, Verification};
 use super::folder::{files_of, passes, with_test_of};
 use super::rooms::Rooms;
 use super::timeline::{Effect, Seen, events};
-use super::{crews, gates, waiting};
+use super::{crews, gates, mentions, waiting};
 
 type Invariant = fn(&[Seen]) -> Result<(), String>;
 
@@ -35,6 +35,9 @@ pub(super) const ALL: &[(&str, Invariant)] = &[
     ("an agent has one job at a time", crews::agents_have_one_job),
     ("an agent asks only after a message", crews::agents_wake_on_messages),
     ("nobody outside a session sees it", crews::sessions_are_private),
+    ("only an entitled tag starts a job, and only once", mentions::tags_start_jobs),
+    ("a file has one job at a time", mentions::jobs_keep_apart),
+    ("a job's reply is true", mentions::replies_are_true),
 ];
 
 pub(super) fn ensure(holds: bool, otherwise: impl FnOnce() -> String) -> Result<(), String> {
@@ -64,6 +67,7 @@ fn acknowledged_is_durable(timeline: &[Seen]) -> Result<(), String> {
             Reply::Stopped { attempt: Some(id) } => ("AttemptEnded", &id.0),
             Reply::Review { attempt, .. } if attempt.review.is_some() => ("AttemptReviewed", &attempt.id().0),
             Reply::Held(approval) => ("ApprovalRequested", &approval.id.0),
+            Reply::Comment(_) if ["new", "reply"].contains(&words[1]) => ("Commented", text),
             Reply::World(reply) => match (reply, words.get(1).copied()) {
                 (WorldReply::Told { .. }, _) => ("LetterReceived", text),
                 (WorldReply::Remembered { .. }, _) => ("Remembered", text),
@@ -101,9 +105,10 @@ fn effects_follow_intents(timeline: &[Seen]) -> Result<(), String> {
                 }
                 Intent::Prove => drop(proving.insert(key(id.0))),
                 Intent::Verify { .. } => {}
-                Intent::Delegate | Intent::AddWorktree(_) | Intent::RemoveWorktree(_) => {
-                    panic!("{intent}, though it has no workers")
+                Intent::AddWorktree(path) | Intent::RemoveWorktree(path) => {
+                    drop(unused.insert(key(id.0), Effect::Worktree(path)))
                 }
+                Intent::Delegate | Intent::Shoot(_) => panic!("{intent}, though it has no such program"),
                 Intent::FetchImage(_) => panic!("{intent}, though it has no containers"),
                 Intent::Mcp(exchange) => panic!("{exchange}, though this machine has no server"),
                 Intent::Sandbox(action) => panic!("{action}, though this machine has no sandbox"),

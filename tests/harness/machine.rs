@@ -16,7 +16,7 @@ use sha2::{Digest, Sha256};
 use tokio::sync::oneshot;
 
 use super::actions::Case;
-use super::folder::{Disk, Place};
+use super::folder::{Disk, Place, committed};
 use super::placeholders::fill;
 use super::script::{NO_MONEY, OVERFLOW, OVERLOADED};
 use super::timeline::{Effect, Seen, Stored};
@@ -54,9 +54,7 @@ impl Machine {
         let (snapshot_interval, answers) = (case.snapshot_interval, case.answers.clone().into());
         let member_answers = case.member_answers.clone().into();
         let mut state = State { snapshot_interval, answers, member_answers, ..State::default() };
-        state.save(
-            [("lib.py", "bad"), ("test.py", "strict")].map(|(path, text)| (path.into(), text.into())).into(),
-        );
+        state.save(committed());
         Self(Arc::new(Mutex::new(state)))
     }
 
@@ -223,8 +221,8 @@ impl Effects for Machine {
         Err(marina_engine::worker::Fault::OnServer.into())
     }
 
-    fn folder(&self, _: &str) -> Arc<dyn Folder> {
-        Arc::new(Place::live(self))
+    fn folder(&self, root: &str) -> Arc<dyn Folder> {
+        Arc::new(Place::live(self, root))
     }
 
     fn locate(&self, path: &str) -> Result<String, Refusal> {
@@ -347,5 +345,9 @@ impl Ids for Machine {
     /// Always the same, so that a resident can come back after any crash.
     fn secret(&self) -> String {
         "secret".to_owned()
+    }
+
+    fn machine(&self) -> String {
+        self.lock().timeline.iter().filter(|seen| matches!(seen, Seen::Moved)).count().to_string()
     }
 }

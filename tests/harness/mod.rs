@@ -7,6 +7,7 @@ mod folder;
 mod gates;
 mod invariants;
 mod machine;
+mod mentions;
 mod placeholders;
 mod rooms;
 mod run;
@@ -51,6 +52,11 @@ const MUST_REACH: &[&str] = &[
     "MemberLeft",
     "AgentStopped",
     "AgentInterrupted",
+    "MentionInterrupted",
+    "a job is merged",
+    "a job conflicts",
+    "a job is tried again",
+    "a job waits through a restart",
     "a member submits",
     "a member writes",
     "a holder passes the lock",
@@ -76,7 +82,9 @@ fn the_invariants_hold_under_any_schedule_and_crash() {
             invariant(&timeline).map_err(|how| TestCaseError::fail(format!("{name}: {how}")))?;
         }
         reached.borrow_mut().extend(timeline.iter().filter_map(Seen::label));
-        reached.borrow_mut().extend(crews::feats(&timeline).into_iter().map(str::to_owned));
+        reached
+            .borrow_mut()
+            .extend(crews::feats(&timeline).into_iter().chain(mentions::feats(&timeline)).map(str::to_owned));
         Ok(())
     });
     if let Err(failure) = outcome {

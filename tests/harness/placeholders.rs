@@ -1,6 +1,7 @@
 //! Fills a line's placeholders from what has happened so far. One with nothing to name stays as it is.
 
 use marina_engine::approval::{self, Approvals};
+use marina_engine::comment::{self, Threads};
 use marina_engine::resident::{self, Principal, Resident};
 use marina_engine::session::{self, Session};
 use marina_engine::world::{self, World};
@@ -11,7 +12,11 @@ use super::timeline::Seen;
 type Finder = fn(&Seen) -> Option<String>;
 
 /// Each with how many of the latest it chooses among, since older ones have mostly ended.
-const PLACEHOLDERS: [(&str, usize, Finder); 6] = [
+const PLACEHOLDERS: [(&str, usize, Finder); 7] = [
+    ("{thread}", 3, |seen| match seen.event::<Threads>()? {
+        comment::Event::ThreadOpened(id, _) => Some(id.to_string()),
+        _ => None,
+    }),
     ("{session}", usize::MAX, |seen| Some(key_if(seen, "SessionStarted")?.to_owned())),
     ("{crew}", 2, |seen| Some(key_if(seen, "CrewFormed")?.to_owned())),
     ("{attempt}", usize::MAX, |seen| match seen.event::<Session>()? {

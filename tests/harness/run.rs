@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;
 
-use marina_actors::{Client, Config, Entry, Marina, OWNER, Preferences, Target};
+use marina_actors::{Client, Config, Entry, Marina, Mentions, OWNER, Preferences, Target};
 use marina_engine::approval::ExecMode;
 use marina_engine::ids::{AttemptId, Name, SessionId};
 use marina_engine::refusal::Refusal;
@@ -15,6 +15,7 @@ use marina_engine::with_aggregate;
 
 use super::actions::{Action, Case, RESIDENTS};
 use super::machine::Machine;
+use super::mentions;
 use super::timeline::{Seen, replay};
 
 /// Far more than any case needs, so that work which never ends is a failure.
@@ -57,6 +58,8 @@ impl Life {
                 is_shared: true,
                 autonomy,
                 exec_mode: ExecMode::Ask,
+                worktrees: Some("/worktrees".to_owned()),
+                mentions: Mentions { concurrency: mentions::CONCURRENCY, ..Mentions::default() },
                 ..Config::folder("/project".to_owned())
             };
             let marina = Marina::start(machine.seams(), config).await.unwrap();
@@ -74,6 +77,7 @@ impl Life {
             machine.see(Seen::Ready);
             *world.borrow_mut() = Some((marina.clone(), clients));
             marina.wake_agents().await;
+            marina.resume_mentions().await;
         });
         life
     }
@@ -112,6 +116,10 @@ impl Life {
                 }
                 Action::Fault => self.machine.lock().disk.is_faulty = true,
                 Action::Crash => return Ok(()),
+                Action::Move => {
+                    self.machine.see(Seen::Moved);
+                    return Ok(());
+                }
                 Action::Quit(choices) => {
                     let Some((marina, _clients)) = self.world.take() else { return Ok(()) };
                     let closing = actix::spawn(marina.shutdown(std::future::pending()));

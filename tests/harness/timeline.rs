@@ -16,6 +16,8 @@ use super::folder::Files;
 pub(super) enum Seen {
     /// Marina was started, and all that was in memory is gone.
     Started(Autonomy),
+    /// The journal was taken to another machine.
+    Moved,
     /// It has recovered and takes commands.
     Ready,
     /// Nothing is waiting or running.
@@ -59,6 +61,8 @@ pub(super) struct Stored {
 pub(super) enum Effect {
     Write(Vec<FileWrite>),
     Checkpoint,
+    /// It is made or removed.
+    Worktree(String),
     Check,
     AskModel,
     /// An agent that wakes on messages asks its model.

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use marina_engine::aggregate::{Aggregate, split_stream};
 use marina_engine::approval::{Approval, Approvals, Sequel, State};
+use marina_engine::comment::Threads;
 use marina_engine::ids::Name;
 use marina_engine::session::Session;
 use marina_engine::with_aggregate;
@@ -28,7 +29,11 @@ pub(super) fn nothing_stays_open(timeline: &[Seen]) -> Result<(), String> {
                     with_aggregate!(stream, A => replay::<A>(past, stream).0.open_work()) != Some(0)
                 });
                 for stream in &touched {
-                    let is_waiting = matches!(seen, Seen::Settled) && is_waiting(past, stream);
+                    let is_waiting = if matches!(seen, Seen::Settled) {
+                        is_waiting(past, stream)
+                    } else {
+                        is_queue(past, stream)
+                    };
                     ensure(is_waiting, || format!("{stream} has open work"))?;
                 }
             }
@@ -36,6 +41,12 @@ pub(super) fn nothing_stays_open(timeline: &[Seen]) -> Result<(), String> {
         }
     }
     Ok(())
+}
+
+/// Jobs that had not begun go on after a restart.
+fn is_queue(past: &[Seen], stream: &str) -> bool {
+    split_stream(stream).0 == Threads::KIND
+        && replay::<Threads>(past, stream).0.jobs().values().all(|job| !job.is_started)
 }
 
 fn is_waiting(past: &[Seen], stream: &str) -> bool {

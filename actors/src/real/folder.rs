@@ -8,6 +8,7 @@ use marina_container::Containers;
 use marina_engine::check::{Confined, Project, Step};
 use marina_engine::proof::Variants;
 use marina_engine::refusal::Refusal;
+use marina_engine::shot::{Batch, Taken};
 use marina_engine::source::{
     Candidate, Capture, Change, ContentHash, DataRoots, Diff, Excerpt, FileDigest, GitState, LineRange,
     Listing, Matches, Snapshot, TreeId, Worktree,
@@ -18,6 +19,7 @@ use marina_workspace::{Copy, Error, Workspace};
 use sha2::{Digest, Sha256};
 
 use super::data_roots::DataFolder;
+use super::shots::Camera;
 use super::site::HostSite;
 use super::{Settings, instructions, variants};
 use crate::seams::{Cancel, Folder, Prepared, Site};
@@ -36,6 +38,7 @@ pub(super) struct HostFolder {
     /// Where copies go, one at a time. The path is always the same, since build caches are keyed on it.
     scratch: PathBuf,
     data: Vec<DataFolder>,
+    camera: Camera,
 }
 
 pub(super) fn refused(error: Error) -> Refusal {
@@ -82,6 +85,7 @@ impl HostFolder {
             workspace: workspace(root.into()),
             data: DataFolder::all(data_roots, workspace),
             scratch,
+            camera: Camera { chrome: settings.chrome.clone(), copies: settings.state_dir.join("shots") },
         }
     }
 
@@ -344,6 +348,10 @@ impl Folder for HostFolder {
 
     fn remove_worktree(&self, worktree: &Worktree) -> Result<(), Refusal> {
         self.workspace.remove_worktree(worktree).map_err(refused)
+    }
+
+    fn shoot(&self, batch: &Batch, cancel: &Cancel) -> Result<Vec<Taken>, Refusal> {
+        self.camera.shoot(self, batch, cancel)
     }
 
     fn sweep(&self) -> Result<(), Refusal> {

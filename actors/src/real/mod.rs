@@ -9,6 +9,7 @@ mod projects;
 mod queues;
 #[cfg(feature = "temporal")]
 mod remote_worker;
+mod shots;
 mod site;
 mod snapshots;
 mod store;
@@ -16,23 +17,25 @@ mod variants;
 
 use std::collections::HashMap;
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 pub use marina_container::Containers;
 use marina_engine::aggregate::Timestamp;
 use marina_engine::mcp::{Answer, Exchange};
-use marina_engine::native::{Launch, Runtime};
+use marina_engine::native::{Harness, Launch, Runtime};
 use marina_engine::refusal::Refusal;
 use marina_engine::source::DataRoots;
 use marina_engine::transcript::{ModelFacts, ModelFailure, Prompt, Turn};
 use marina_engine::worker::Fault;
 pub use marina_journal::Error as JournalError;
 use marina_model::Models;
-pub use marina_native::Settings as NativeSettings;
+pub use marina_native::{HeadlessOptions, Settings as NativeSettings};
 pub use marina_workspace::Limits;
 use parking_lot::Mutex;
+use sha2::{Digest, Sha256};
 
 pub use self::data_roots::data_roots;
 use self::folder::HostFolder;
@@ -41,7 +44,7 @@ pub use self::job_log::JobLog;
 pub use self::remote_worker::RemoteWorker;
 pub(crate) use self::snapshots::Snapshots;
 use self::store::Disk;
-use crate::seams::{Clock, Effects, Folder, Ids, NativeLine, Pending, Queues, Sandboxes, Seams};
+use crate::seams::{Clock, Effects, Folder, Ids, NativeLine, Pending, Queues, Sandboxes, Seams, Store};
 use marina_engine::{remote, sandbox};
 pub use marina_sandbox::{FlywheelSettings as Flywheel, Settings as SandboxSettings};
 
@@ -58,6 +61,8 @@ pub struct Settings {
     pub models: Models,
     pub mcp: marina_mcp::Servers,
     pub natives: Option<NativeSettings>,
+    /// The browser for pictures of pages, if the user has named one.
+    pub chrome: Option<String>,
     pub temporal: Temporal,
     pub sandboxes: SandboxSettings,
 }
@@ -84,7 +89,12 @@ pub struct Guards {
 }
 
 pub fn seams(settings: Settings) -> Result<Seams, JournalError> {
-    let store = Arc::new(Disk::open(&settings.state_dir.join("journal"))?);
+    let journal = settings.state_dir.join("journal");
+    Ok(around(Arc::new(Disk::open(&journal)?), &journal, settings))
+}
+
+/// `store` holds what the folder `journal` does.
+pub(crate) fn around(store: Arc<dyn Store>, journal: &Path, settings: Settings) -> Seams {
     #[cfg(feature = "temporal")]
     let queues = queues::TemporalQueues::new(&settings)
         .map(|queues| Arc::new(queues) as _)
@@ -93,7 +103,15 @@ pub fn seams(settings: Settings) -> Result<Seams, JournalError> {
     let queues = Err(remote::Fault::NotBuilt);
     let sandboxes = settings.sandboxes.providers(&settings.containers);
     let effects = Arc::new(Machine { settings, folders: Mutex::default(), queues, sandboxes });
-    Ok(Seams { store, effects, clock: Arc::new(WallClock), ids: Arc::new(RandomIds) })
+    Seams { store, effects, clock: Arc::new(WallClock), ids: Arc::new(RandomIds { machine: stamp(journal) }) }
+}
+
+/// It is worked out and not stored, so that it cannot be copied. A folder that is copied or imported is born anew.
+fn stamp(journal: &Path) -> String {
+    let host =
+        std::fs::read("/etc/machine-id").unwrap_or_else(|_| gethostname::gethostname().into_encoded_bytes());
+    let birth = journal.metadata().map(|folder| (folder.ino(), folder.created().ok()));
+    hex::encode(&Sha256::new().chain_update(host).chain_update(format!("{:?}", birth.ok())).finalize()[..16])
 }
 
 fn outside(error: impl Display) -> Refusal {
@@ -164,6 +182,10 @@ impl Effects for Machine {
             .map_err(outside)
     }
 
+    fn detect_harness(&self) -> Option<Harness> {
+        marina_native::detect(self.settings.natives.as_ref()?)
+    }
+
     fn start_native(&self, launch: &Launch) -> Result<NativeLine, Refusal> {
         let settings = self.settings.natives.as_ref().ok_or(Fault::OnServer)?;
         marina_native::start(launch, settings).map_err(outside)
@@ -205,11 +227,17 @@ impl Clock for WallClock {
     }
 }
 
-struct RandomIds;
+struct RandomIds {
+    machine: String,
+}
 
 impl Ids for RandomIds {
     fn token(&self) -> String {
         uuid::Uuid::new_v4().to_string().chars().take(12).collect()
+    }
+
+    fn machine(&self) -> String {
+        self.machine.clone()
     }
 
     fn secret(&self) -> String {

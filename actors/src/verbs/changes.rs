@@ -195,3 +195,13 @@ pub(crate) async fn merge(
     let (undo, _) = take_checkpoint(scope, format!("Before merging {worker}")).await?;
     commit(scope, Cause::Merge { worker, undo }, change).await
 }
+
+/// Makes a new worktree hold what the project did at its `checkpoint`.
+pub(crate) async fn catch_up(scope: &Scope, checkpoint: ArtifactId, target: TreeId) -> Result<(), Refusal> {
+    let _turn = scope.workspace_turn().await;
+    let (undo, Snapshot { tree: current, .. }) = take_checkpoint(scope, "As committed".to_owned()).await?;
+    if current != target {
+        commit(scope, Cause::Revert { checkpoint, undo }, Change::Restore { target, current }).await?;
+    }
+    Ok(())
+}

@@ -4,6 +4,7 @@ mod agents;
 mod attempts;
 mod changes;
 mod checks;
+mod comments;
 mod consent;
 mod crews;
 mod dashboards;
@@ -19,6 +20,7 @@ mod review;
 mod runner;
 mod sessions;
 mod setup;
+mod shots;
 mod streams;
 mod talk;
 mod tasks;
@@ -34,9 +36,10 @@ use marina_engine::source::Change;
 use marina_engine::verb::Request;
 
 pub(crate) use self::attempts::{dispatch, stop};
-pub(crate) use self::changes::{merge, take_checkpoint};
+pub(crate) use self::changes::{catch_up, merge, take_checkpoint};
 pub(crate) use self::review::{submit, submitted_attempt};
 pub(crate) use self::sessions::{by_id as session_by_id, find as find_session, start as start_session};
+pub(crate) use self::shots::shoot;
 use crate::caller::Caller;
 use crate::sandboxes;
 
@@ -139,6 +142,8 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
         Request::Projects(request) => Box::pin(sandboxes::projects(&scope().await?, request)).await,
         Request::Services(request) => Box::pin(sandboxes::services(&scope().await?, request)).await,
         Request::Memories(request) => memories::handle(caller, request).await.map(Reply::World),
+        Request::Comments(request) => Box::pin(comments::handle(caller, request)).await,
+        Request::Shot(batch) => Box::pin(shots::handle(&scope().await?, batch)).await,
         Request::Dashboards(request) => dashboards::handle(caller, request).await.map(Reply::from),
         Request::Desks(request) => Box::pin(desks::handle(caller, request)).await.map(Reply::from),
         Request::Streams(request) => Box::pin(streams::handle(caller, request)).await,

@@ -84,7 +84,10 @@ pub(super) async fn see(scope: &Scope, path: String, question: String) -> Result
     });
     let model =
         of_attempt.filter(|_| scope.caller.is_hosted()).map_or_else(|| scope.caller.choose_model(), Ok)?;
-    let (image, digest) = scope.in_folder(move |folder| folder.image(&path)).await?;
+    let (image, digest) = match super::shots::recall(scope, &path).await? {
+        Some(kept) => kept,
+        None => scope.in_folder(move |folder| folder.image(&path)).await?,
+    };
     let prompt = Prompt {
         model: model.clone(),
         system: "Answer from the image alone. Quote its text exactly, and say what you cannot make out."

@@ -38,7 +38,9 @@ pub(crate) async fn submit(
     forced: Option<Forced>,
 ) -> Result<Reply, Refusal> {
     let (id, for_crew) = (attempt.id(), for_crew && attempt.assignment.worker != scope.caller.name);
-    if let Some(order) = attempt.missing_order().filter(|_| forced.is_none())
+    let given = &attempt.assignment;
+    let is_only_words = given.contract.may_change_nothing && scope.snapshot().await? == given.base;
+    if let Some(order) = attempt.missing_order().filter(|_| forced.is_none() && !is_only_words)
         && scope.assess(id).await?.1.wants_checks()
     {
         checking::verify(scope, order, None, Attendance::Awaited).await?;
@@ -54,7 +56,10 @@ pub(crate) async fn submit(
         None => None,
     };
     let (observed, kept) = (scope.observe(Some(id)).await, scope.shared().new_artifact_id(Kind::Summary));
-    match scope.execute(Command::Submit { id: kept, summary, observed, proof, for_crew, forced }).await?.pop()
+    match scope
+        .execute(Command::Submit { id: kept, summary, observed, proof, for_crew, forced, is_only_words })
+        .await?
+        .pop()
     {
         Some(Event::AttemptEnded { ending: Ending::Submitted { summary, evidence }, .. }) => {
             cite(scope, id).await?;

@@ -38,9 +38,11 @@ pub(super) async fn handle(caller: &Arc<Caller>, request: Workers) -> Result<Rep
             (worker, notes)
         }
         Workers::Spawn { runtime, name, model } => {
-            let worker =
-                workers::hire(caller, Hire { runtime, name, model, has_worktree: true, is_racer: false })
-                    .await?;
+            let worker = workers::hire(
+                caller,
+                Hire { runtime, name, model, has_worktree: true, is_racer: false, start: None },
+            )
+            .await?;
             (worker, workers::left_behind(caller).await?)
         }
         Workers::Resume(given) => {
@@ -54,7 +56,7 @@ pub(super) async fn handle(caller: &Arc<Caller>, request: Workers) -> Result<Rep
         }
         Workers::End(given) => {
             let worker = find(&given).await?;
-            let kept = workers::dismiss(caller, &worker).await?;
+            let kept = workers::dismiss(caller, &worker, true).await?;
             (worker, kept.into_iter().collect())
         }
     };
@@ -113,8 +115,11 @@ async fn choose(
         return Ok((worker.clone(), Vec::new()));
     }
     let has_worktree = running.iter().any(|worker| worker.read(|worker| worker.post().worktree.is_none()));
-    let worker =
-        workers::hire(caller, Hire { runtime, name: None, model, has_worktree, is_racer: false }).await?;
+    let worker = workers::hire(
+        caller,
+        Hire { runtime, name: None, model, has_worktree, is_racer: false, start: None },
+    )
+    .await?;
     Ok((worker, if has_worktree { workers::left_behind(caller).await? } else { Vec::new() }))
 }
 

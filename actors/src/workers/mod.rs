@@ -1,4 +1,4 @@
-//! Workers: native agents, and Marina's coder in a race.
+//! Workers: native agents, and Marina's coder in a race or a tag's job.
 //!
 //! Each has a session of its own, and each of its tasks is an attempt there. So checkpoints, verification, proof,
 //! review and undo are the same as for Marina's coder, and only the work in between is the agent's.
@@ -21,10 +21,10 @@ use marina_engine::verb::{Call, Family, Request, Teamwork};
 use marina_engine::worker::{Fault, Post, Worker};
 
 pub(crate) use self::attempt::{brief, wake, work};
-pub(crate) use self::process::Processes;
-pub(crate) use self::race::{race, stop_race};
+pub(crate) use self::process::{Processes, end};
+pub(crate) use self::race::{begin, race, stop_race};
 pub(crate) use self::roster::{Hire, dismiss, hire, resume};
-pub(crate) use self::worktrees::{left_behind, merge};
+pub(crate) use self::worktrees::{left_behind, merge, merge_into};
 use crate::caller::Caller;
 use crate::marina::Shared;
 use crate::registry::Handle;
@@ -66,13 +66,17 @@ pub(crate) async fn native(shared: &Shared, name: &Name) -> Result<Option<Handle
 pub(crate) async fn scope(caller: &Caller, worker: &Handle<Worker>) -> Result<Scope, Refusal> {
     let id = worker.read(|worker| worker.post().session.clone());
     let session = caller.shared.actors.get::<Session>(&id.0).await?;
-    let apart = Caller::new(caller.shared.clone(), caller.name.clone(), None).await?;
+    let mut apart = Caller::new(caller.shared.clone(), caller.name.clone(), None).await?;
+    apart.home.clone_from(&caller.home);
     Arc::new(apart.aimed_at(session)).scope().await
 }
 
 /// `caller` in the session that it has when no worker is selected.
 pub(crate) async fn home(caller: &Caller) -> Result<Scope, Refusal> {
     let apart = Caller::new(caller.shared.clone(), caller.name.clone(), caller.model()).await?;
+    if let Some(session) = caller.home.clone() {
+        return Scope::open(Arc::new(apart), session).await;
+    }
     apart.pick_up().await?;
     Arc::new(apart).scope().await
 }

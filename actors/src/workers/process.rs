@@ -10,7 +10,7 @@ use marina_engine::native::{Launch, Order, Signal, TurnEnd};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Notice;
 use marina_engine::session::Session;
-use marina_engine::text::head_and_tail;
+use marina_engine::text::{head_and_tail, headline};
 use marina_engine::transcript::Usage;
 use marina_engine::worker::{Command, Entry, Fault, Worker};
 use marina_engine::{limits, present, verb};
@@ -39,6 +39,7 @@ pub(crate) struct Process {
     pub(super) is_racer: bool,
     pub(super) allows_edits: bool,
     pub(super) turns_without_a_person: AtomicU32,
+    model: Mutex<Option<String>>,
     /// Taking it ends the process.
     orders: Mutex<Option<mpsc::UnboundedSender<Order>>>,
     turn: Mutex<Option<oneshot::Sender<Turn>>>,
@@ -118,6 +119,7 @@ pub(super) async fn start(
         allows_edits: is_racer || shared.config.allows_edits,
         turns_without_a_person: AtomicU32::new(0),
         orders: Mutex::new(Some(orders)),
+        model: Mutex::default(),
         turn: Mutex::default(),
         life: watch::Sender::new(Life::Starting),
     });
@@ -135,7 +137,7 @@ pub(super) async fn start(
 }
 
 /// Returns once it has ended.
-pub(super) async fn end(shared: &Shared, worker: &Handle<Worker>) {
+pub(crate) async fn end(shared: &Shared, worker: &Handle<Worker>) {
     if let Ok(process) = shared.processes.of(&worker.read(|worker| worker.post().occupant.name.clone())) {
         process.orders.lock().take();
         process.ended().await;
@@ -145,6 +147,10 @@ pub(super) async fn end(shared: &Shared, worker: &Handle<Worker>) {
 impl Process {
     pub(super) fn hear_from_a_person(&self) {
         self.turns_without_a_person.store(0, Ordering::Relaxed);
+    }
+
+    pub(crate) fn reported_model(&self) -> Option<String> {
+        self.model.lock().clone()
     }
 
     pub(super) async fn ready(&self) -> Result<(), Refusal> {
@@ -252,6 +258,17 @@ impl Listener {
                     Order::Answer {
                         id,
                         decision: permission::decide(&process, &scope, permission, withdrawn).await,
+                    }
+                });
+            }
+            Signal::Model(model) => *self.process.model.lock() = Some(headline(&model, limits::TITLE_CHARS)),
+            Signal::Shoots { id, batch } => {
+                let scope = self.scope.clone();
+                self.aside(async move {
+                    let taken = crate::verbs::shoot(&scope, batch).await;
+                    Order::Pictures {
+                        id,
+                        taken: taken.map(|(_, taken)| taken).map_err(|why| why.to_string()),
                     }
                 });
             }

@@ -24,18 +24,19 @@ pub(crate) async fn race(
     runtimes: Vec<Runtime>,
     contract: Contract,
 ) -> Result<Reply, Refusal> {
+    roster::require_terminal(caller)?;
     for runtime in &runtimes {
         roster::require_possible(caller, runtime, None).await?;
     }
     let (mut entrants, mut names) = (Vec::new(), Vec::new());
     caller.view.lock().race.clear();
     for runtime in runtimes {
-        let hire = Hire { runtime, name: None, model: None, has_worktree: true, is_racer: true };
+        let hire = Hire { runtime, name: None, model: None, has_worktree: true, is_racer: true, start: None };
         let worker = match roster::hire(caller, hire).await {
             Ok(worker) => worker,
             Err(why) => {
                 for (worker, _) in &entrants {
-                    roster::dismiss(caller, worker).await?;
+                    roster::dismiss(caller, worker, true).await?;
                 }
                 return Err(why);
             }
@@ -62,7 +63,7 @@ pub(crate) async fn stop_race(caller: &Arc<Caller>) -> Result<bool, Refusal> {
     Ok(was_racing)
 }
 
-async fn begin(scope: &Scope, text: String, contract: Contract) -> Result<Background, Refusal> {
+pub(crate) async fn begin(scope: &Scope, text: String, contract: Contract) -> Result<Background, Refusal> {
     Box::pin(verbs::dispatch(scope, text, contract, None, None)).await?;
     scope.caller.view.lock().background.pop().ok_or(Refusal::Internal("the task started no attempt"))
 }

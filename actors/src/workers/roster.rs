@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use marina_engine::ids::{Name, SessionId};
+use marina_engine::ids::{ArtifactId, Name, SessionId};
 use marina_engine::native::Runtime;
 use marina_engine::refusal::Refusal;
 use marina_engine::session::{self, Session};
+use marina_engine::source::TreeId;
 use marina_engine::worker::{Command, Fault, Occupant, Post, Worker};
 use marina_engine::world;
 
@@ -22,11 +23,16 @@ pub(crate) struct Hire {
     pub(crate) has_worktree: bool,
     /// A racer edits unasked, and speaks to nobody.
     pub(crate) is_racer: bool,
+    /// For a tag's job, the checkpoint of the project that its worktree starts as.
+    pub(crate) start: Option<(ArtifactId, TreeId)>,
 }
 
 /// The worker is listed last, so a crash before that leaves at most a name, a session and a clean worktree.
 pub(crate) async fn hire(caller: &Arc<Caller>, hire: Hire) -> Result<Handle<Worker>, Refusal> {
     let (shared, owner) = (&caller.shared, &caller.name);
+    if hire.start.is_none() {
+        require_terminal(caller)?;
+    }
     let model = require_possible(caller, &hire.runtime, hire.model).await?;
     let name = choose_name(caller, &hire.runtime, hire.name).await?;
     let worktree = if hire.has_worktree { Some(worktrees::add(caller, &name).await?) } else { None };
@@ -61,6 +67,9 @@ pub(crate) async fn hire(caller: &Arc<Caller>, hire: Hire) -> Result<Handle<Work
     let worktree = match worktree {
         Some(worktree) => {
             let scope = Scope::open(caller.clone(), session).await?;
+            if let Some((checkpoint, tree)) = hire.start {
+                verbs::catch_up(&scope, checkpoint, tree).await?;
+            }
             Some((worktree, verbs::take_checkpoint(&scope, "As checked out".to_owned()).await?.1.tree))
         }
         None => None,
@@ -79,6 +88,11 @@ pub(crate) async fn hire(caller: &Arc<Caller>, hire: Hire) -> Result<Handle<Work
     Ok(worker)
 }
 
+pub(super) fn require_terminal(caller: &Caller) -> Result<(), Fault> {
+    let config = &caller.shared.config;
+    if config.is_daemon || config.worktrees.is_none() { Err(Fault::OnServer) } else { Ok(()) }
+}
+
 /// Refuses before anything is recorded. Gives the model that the worker will have.
 pub(super) async fn require_possible(
     caller: &Caller,
@@ -86,9 +100,6 @@ pub(super) async fn require_possible(
     model: Option<String>,
 ) -> Result<Option<String>, Refusal> {
     let shared = &caller.shared;
-    if shared.config.worktrees.is_none() {
-        return Err(Fault::OnServer.into());
-    }
     match (runtime, model) {
         (Runtime::Marina, Some(model)) => shared.seams.effects.choose_model(Some(&model)).map(Some),
         (Runtime::Marina, None) => super::home(caller).await?.caller.choose_model().map(Some),
@@ -129,14 +140,16 @@ pub(crate) async fn resume(caller: &Arc<Caller>, worker: &Handle<Worker>) -> Res
     if scope.root() != directory || !scope.in_folder(|folder| Ok(folder.exists("."))).await? {
         return Err(Fault::Moved { name, directory }.into());
     }
+    require_terminal(caller)?;
     require_possible(caller, &occupant.runtime, None).await?;
     process::start(&caller.shared, worker, false).await?.ready().await
 }
 
-/// Says why its worktree stays, if it does.
+/// Says why its worktree stays, if it does. With `spares_ignored`, files that Git ignores are a reason.
 pub(crate) async fn dismiss(
     caller: &Arc<Caller>,
     worker: &Handle<Worker>,
+    spares_ignored: bool,
 ) -> Result<Option<String>, Refusal> {
     let scope = super::scope(caller, worker).await?;
     match verbs::stop(&scope).await {
@@ -145,5 +158,5 @@ pub(crate) async fn dismiss(
     }
     let _measured = scope.session.turn().await;
     process::end(&caller.shared, worker).await;
-    worktrees::remove_if_merged(&scope, worker).await
+    worktrees::remove_if_merged(&scope, worker, spares_ignored).await
 }

@@ -40,21 +40,9 @@ pub(crate) async fn left_behind(caller: &Caller) -> Result<Vec<String>, Refusal>
     })
 }
 
-/// A crash after the files are written leaves the base behind, and the same merge then finds nothing to write.
 pub(crate) async fn merge(caller: &Arc<Caller>, worker: &Handle<Worker>) -> Result<Reply, Refusal> {
-    let own = super::scope(caller, worker).await?;
-    own.session.read(Session::require_idle)?;
-    let _measured = own.session.turn().await;
-    let Post { occupant, worktree, .. } = worker.read(|worker| worker.post().clone());
-    let (_, origin) = worktree.ok_or_else(|| Fault::NoWorktree(occupant.name.clone()))?;
-    let theirs = verbs::take_checkpoint(&own, "Before the merge".to_owned()).await?.1.tree;
-    let project = project_scope(caller).await?;
-    let base = last_kept(&project, origin, worker.read(|worker| worker.merged().to_vec())).await;
-    if theirs == base {
-        return Err(Fault::NothingToMerge(occupant.name).into());
-    }
-    let merged = verbs::merge(&project, occupant.name, base, theirs.clone()).await?;
-    worker.execute(&caller.name, Command::Merged(theirs)).await?;
+    let (own, project) = (super::scope(caller, worker).await?, project_scope(caller).await?);
+    let merged = merge_into(&project, &own, worker).await?;
     // What the reply suggests next must act on the project, and not on a worktree.
     caller.select(Some(project.id.clone())).await?;
     let ignored = own.in_folder(|folder| folder.ignored_files()).await?;
@@ -62,6 +50,25 @@ pub(crate) async fn merge(caller: &Arc<Caller>, worker: &Handle<Worker>) -> Resu
         project.announce(Notice::Trouble(format!("Ignored files are not merged: {}.", some_of(&ignored))));
     }
     Ok(merged)
+}
+
+/// A crash after the files are written leaves the base behind, and the same merge then finds nothing to write.
+pub(crate) async fn merge_into(
+    project: &Scope,
+    own: &Scope,
+    worker: &Handle<Worker>,
+) -> Result<Reply, Refusal> {
+    own.session.read(Session::require_idle)?;
+    let _measured = own.session.turn().await;
+    let Post { occupant, worktree, .. } = worker.read(|worker| worker.post().clone());
+    let (_, origin) = worktree.ok_or_else(|| Fault::NoWorktree(occupant.name.clone()))?;
+    let theirs = verbs::take_checkpoint(own, "Before the merge".to_owned()).await?.1.tree;
+    let base = last_kept(project, origin, worker.read(|worker| worker.merged().to_vec())).await;
+    if theirs == base {
+        return Err(Fault::NothingToMerge(occupant.name).into());
+    }
+    let merged = verbs::merge(project, occupant.name, base, theirs.clone()).await?;
+    worker.execute(&project.caller.name, Command::Merged(theirs)).await.map(|_| merged)
 }
 
 /// The selected session if it is in the project folder, and else the one that no worker has.
@@ -97,6 +104,7 @@ async fn would_write(project: &Scope, base: TreeId, theirs: TreeId) -> Result<bo
 pub(super) async fn remove_if_merged(
     own: &Scope,
     worker: &Handle<Worker>,
+    spares_ignored: bool,
 ) -> Result<Option<String>, Refusal> {
     let Post { occupant, worktree: Some((worktree, base)), .. } = worker.read(|worker| worker.post().clone())
     else {
@@ -119,7 +127,7 @@ pub(super) async fn remove_if_merged(
         return Ok(stays("The worktree has files that no merge covers."));
     }
     let ignored = own.in_folder(|folder| folder.ignored_files()).await?;
-    if !ignored.is_empty() {
+    if spares_ignored && !ignored.is_empty() {
         return Ok(stays(&format!(
             "The worktree has ignored files, which no merge covers: {}.",
             some_of(&ignored)

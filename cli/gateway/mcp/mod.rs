@@ -18,7 +18,7 @@ use tokio::sync::oneshot;
 use super::threads::Threads;
 use crate::commands;
 use crate::error::Error;
-use crate::launch::{Launch, Place};
+use crate::launch::{Keeping, Launch, Place};
 use crate::link::{Answer, Link};
 use crate::screen::Screen;
 use crate::signals::Signals;
@@ -38,7 +38,7 @@ struct Server {
 }
 
 pub(crate) async fn run(launch: Launch, is_for_worker: bool) -> Result<u8, Error> {
-    if launch.fresh {
+    if launch.keeping != Keeping::Journal {
         return Err(Error::Usage("With --fresh, each MCP call would forget the last.".to_owned()));
     }
     Place::of(&launch.folder)?;

@@ -3,6 +3,7 @@
 mod artifacts;
 mod attempts;
 mod checks;
+mod comments;
 mod document;
 mod files;
 mod help;
@@ -29,6 +30,8 @@ pub fn reply(reply: &Reply) -> Document {
     let plain = |text: String| Document::of(Tone::Plain, text);
     match reply {
         Reply::World(reply) => world::reply(reply),
+        Reply::Comment(reply) => comments::reply(reply),
+        Reply::Shots(shots) => comments::shots(shots),
         Reply::Sandbox(reply) => sandbox::reply(reply),
         Reply::View(reply) => views::reply(reply),
         Reply::Held(approval) => world::held(approval),

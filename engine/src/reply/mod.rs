@@ -1,6 +1,7 @@
 //! What commands answer, and what the world announces meanwhile. Only the edges make text of these.
 
 mod activity;
+mod comments;
 mod desk;
 mod diff_page;
 mod sandbox;
@@ -8,6 +9,7 @@ mod views;
 mod world;
 
 pub use self::activity::{Activity, Pause};
+pub use self::comments::{ChangeView, CommentReply, MessageView, Shot, ThreadState, ThreadView};
 pub use self::desk::{Action, Desk, Field, FieldKind, SessionRow};
 pub use self::diff_page::DiffPage;
 pub use self::sandbox::{ProjectView, SandboxReply, SandboxView, ServiceView};
@@ -46,6 +48,8 @@ pub enum Reply {
         now: Timestamp,
     },
     World(WorldReply),
+    Comment(Box<CommentReply>),
+    Shots(Vec<Shot>),
     Sandbox(Box<SandboxReply>),
     View(Box<ViewReply>),
     /// The command did not run, and waits for approval.
@@ -329,6 +333,8 @@ impl Reply {
             Self::NotSubmitted { .. } | Self::Held(_) => false,
             Self::World(WorldReply::Decided { request }) => request.is_ok != Some(false),
             Self::World(WorldReply::Race { racers }) => racers.iter().any(|racer| racer.is_verified),
+            Self::Comment(reply) => reply.is_ok(),
+            Self::Shots(shots) => shots.iter().all(|shot| shot.error.is_none()),
             Self::Sandbox(reply) => reply.is_ok(),
             Self::View(reply) => {
                 !matches!(**reply, ViewReply::Chain { chain: ChainStatus { fault: Some(_), .. } })

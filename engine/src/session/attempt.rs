@@ -92,6 +92,8 @@ pub struct Contract {
     pub budget_ms: Option<u64>,
     /// It only reads, and its summary is a proposal.
     pub is_plan: bool,
+    /// Words alone may answer it, and then there is nothing to check.
+    pub may_change_nothing: bool,
 }
 
 #[derive(

@@ -1,8 +1,8 @@
 //! A session's rules: which events each command causes.
 
 use super::{
-    Assignment, Assumption, Attempt, Blocker, Body, Cause, Command, Draft, Ending, Event, Forced, Intent,
-    NoteKind, Observed, Outcome, Phase, Session, Task, review, team,
+    Assignment, Assumption, Attempt, Blocker, Body, Cause, Command, Draft, Ending, Event, Export, Forced,
+    Intent, NoteKind, Observed, Outcome, Phase, Session, Task, review, team,
 };
 use crate::check::Step;
 use crate::ids::{ArtifactId, IntentId, Name};
@@ -34,6 +34,12 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
         Command::Record(draft) => match draft.body {
             Body::Note { .. } | Body::Patch { .. } => {
                 session.require_contributor(by).map(|()| vec![Event::ArtifactRecorded(draft)])
+            }
+            // One browser takes several pictures, and an intent has only one outcome.
+            Body::Export { kind: Export::Screenshot, .. }
+                if session.pending.values().any(|pending| matches!(pending.intent, Intent::Shoot(_))) =>
+            {
+                Ok(vec![Event::ArtifactRecorded(draft)])
             }
             _ => Err(Refusal::Internal("only an effect can produce that artifact")),
         },
@@ -106,12 +112,12 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
                 None => Ok(vec![Event::RecipeChosen { attempt: attempt.id().clone(), recipe }]),
             }
         }
-        Command::Submit { id, summary, observed, proof, for_crew, forced } => {
+        Command::Submit { id, summary, observed, proof, for_crew, forced, is_only_words } => {
             let attempt = if for_crew { session.require_roster(by)? } else { session.require_worker(by)? };
             if !for_crew && forced.is_none() && session.has_unread() {
                 return Err(Refusal::UnreadSteering);
             }
-            submit(session, attempt, id, summary, &observed, proof, (for_crew, forced))
+            submit(session, attempt, id, summary, &observed, proof, (for_crew, forced, is_only_words))
         }
         Command::PostCrew { team, writer } => team::post(session, team, writer, by),
         Command::AddMember(crew, name) => Ok(session
@@ -220,7 +226,7 @@ fn submit(
     summary: String,
     observed: &Observed,
     proof: Option<(ArtifactId, Proof)>,
-    (for_crew, forced): (bool, Option<Forced>),
+    (for_crew, forced, is_only_words): (bool, Option<Forced>, bool),
 ) -> Decision {
     let mut evidence = session.evidence(Some(attempt), observed);
     if evidence.lacks_proof(attempt) {
@@ -231,7 +237,7 @@ fn submit(
         };
     }
     let kept = note(id, NoteKind::Summary, &summary);
-    if forced.is_some() || attempt.may_submit(&evidence) {
+    if forced.is_some() || is_only_words || attempt.may_submit(&evidence) {
         // When a member submits, the worker may be in the middle of something.
         let called_off = (for_crew && !session.pending.is_empty()).then_some(Event::EffectsCalledOff);
         Ok([kept]

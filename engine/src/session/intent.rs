@@ -43,6 +43,8 @@ pub enum Intent {
     FetchImage(String),
     /// Anything done to or in a sandbox, as the words that follow "while".
     Sandbox(String),
+    /// Opens these pages in a browser.
+    Shoot(Vec<String>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,6 +93,7 @@ impl fmt::Display for Intent {
             Self::Mcp(exchange) => exchange.fmt(f),
             Self::FetchImage(image) => write!(f, "fetching the image {image}"),
             Self::Sandbox(action) => f.write_str(action),
+            Self::Shoot(pages) => write!(f, "taking pictures of {}", some_of(pages)),
             Self::Delegate => f.write_str("taking a turn"),
             Self::AddWorktree(path) => write!(f, "making the worktree {path}"),
             Self::RemoveWorktree(path) => write!(f, "removing the worktree {path}"),

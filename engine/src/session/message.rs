@@ -83,6 +83,8 @@ pub enum Command {
         for_crew: bool,
         /// It goes through with whatever evidence there is.
         forced: Option<Forced>,
+        /// So does one that has changed nothing, where its contract allows that.
+        is_only_words: bool,
     },
     Block {
         id: ArtifactId,

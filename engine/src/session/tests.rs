@@ -19,6 +19,7 @@ const UNATTENDED: Contract = Contract {
     tests_may_change: false,
     budget_ms: None,
     is_plan: false,
+    may_change_nothing: false,
 };
 
 /// A session with an active attempt whose worker has read its brief.
@@ -116,6 +117,7 @@ impl Bench {
     fn submit_proved(&mut self, observed: &str, proof: Proof) -> (Standing, bool) {
         let proof = self.0.unproved(&run()).map(|(receipt, _)| (receipt.clone(), proof));
         let submit = Command::Submit {
+            is_only_words: false,
             for_crew: false,
             forced: None,
             id: self.id(),
@@ -221,6 +223,7 @@ fn steering_never_parts_a_call_from_its_result_and_is_read_before_a_submission()
         )
         .unwrap();
     let submit = Command::Submit {
+        is_only_words: false,
         id: summary,
         summary: "Done".into(),
         observed: seen("t"),

@@ -26,6 +26,12 @@ pub(super) enum Form {
     Word,
     /// `key:value`, before any `--`.
     Option(&'static str),
+    /// `--field value`. A verb that has this or a `Switch` reads its line as a shell's programs do.
+    Dashed,
+    /// `--field`, present or not.
+    Switch,
+    /// One or more words, beside `Dashed` options. The field has them on a line each.
+    Words,
     /// A fixed last word, present or not.
     Flag,
     /// The rest of the first line, without quotes that enclose all of it.
@@ -41,8 +47,12 @@ pub(super) enum Form {
 }
 
 impl Param {
+    pub(super) fn is_dashed(&self) -> bool {
+        matches!(self.form, Form::Dashed | Form::Switch)
+    }
+
     pub(super) fn json_type(&self) -> &'static str {
-        if self.form == Form::Flag { "boolean" } else { "string" }
+        if matches!(self.form, Form::Flag | Form::Switch) { "boolean" } else { "string" }
     }
 
     pub(super) fn syntax(&self) -> String {
@@ -51,6 +61,9 @@ impl Param {
             (Form::Field, _) => String::new(),
             (Form::Option(key), true) => format!(" {key}:{label}"),
             (Form::Option(key), false) => format!(" [{key}:{label}]"),
+            (Form::Dashed, _) => format!(" [--{} {label}]", self.field),
+            (Form::Switch, _) => format!(" [--{}]", self.field),
+            (Form::Words, _) => format!(" <{label}>…"),
             (Form::Body, true) => format!(" ⏎ <{label}>"),
             (Form::Body, false) => format!(" [⏎ {label}]"),
             (_, true) => format!(" <{label}>"),
@@ -64,6 +77,9 @@ pub(super) struct Arguments(pub(super) BTreeMap<&'static str, String>);
 
 impl Arguments {
     pub(super) fn from_text(params: &'static [Param], text: &str) -> Result<Self, Fault> {
+        if params.iter().any(Param::is_dashed) {
+            return Self::from_dashed(params, text)?.require(params, |param| param.label);
+        }
         let mut arguments = Self::default();
         let of_form = |form| params.iter().find(|param| param.form == form);
         let (header, body) = match of_form(Form::Text) {
@@ -107,6 +123,55 @@ impl Arguments {
             Form::Word if param.label.contains('|') => param.field,
             _ => param.label,
         })
+    }
+
+    /// The text begins after `--`, or else with the first word that nothing else takes.
+    fn from_dashed(params: &'static [Param], text: &str) -> Result<Self, Fault> {
+        let (mut arguments, mut rest) = (Self::default(), text.trim());
+        while !rest.is_empty() {
+            let (word, after) = quoted_word(rest);
+            let is_next = |param: &&Param| match param.form {
+                Form::Word => !arguments.0.contains_key(param.field),
+                form => form == Form::Words,
+            };
+            rest = match (
+                word.strip_prefix("--").filter(|_| rest.starts_with("--")),
+                params.iter().find(is_next),
+            ) {
+                (Some(""), _) => return arguments.ending_in(params, after),
+                (Some(name), _) => arguments.take_dashed(params, name, after)?,
+                (None, Some(param)) => {
+                    let words =
+                        arguments.optional(param.field).map_or(word.clone(), |so_far| so_far + "\n" + &word);
+                    arguments.0.insert(param.field, words);
+                    after
+                }
+                (None, None) => return arguments.ending_in(params, rest),
+            };
+        }
+        Ok(arguments)
+    }
+
+    fn take_dashed<'a>(&mut self, params: &[Param], name: &str, after: &'a str) -> Result<&'a str, Fault> {
+        let param = params.iter().find(|param| param.is_dashed() && param.field.eq_ignore_ascii_case(name));
+        let param =
+            param.ok_or_else(|| Fault::Form(format!("Unknown option `--{}`.", headline(name, 40))))?;
+        let (value, rest) =
+            if param.form == Form::Switch { (param.label.to_owned(), after) } else { quoted_word(after) };
+        if value.is_empty() || param.form == Form::Dashed && after.starts_with("--") {
+            return Err(Fault::Form(format!("`--{}` needs a value.", param.field)));
+        }
+        self.set(param, &value);
+        Ok(rest)
+    }
+
+    fn ending_in(mut self, params: &[Param], text: &str) -> Result<Self, Fault> {
+        match params.iter().find(|param| param.form == Form::Text) {
+            Some(param) => self.set(param, text),
+            None if text.is_empty() => {}
+            None => return Err(Fault::Form(format!("`{}` was not expected.", headline(text, 40)))),
+        }
+        Ok(self)
     }
 
     /// Takes out the options and returns what is left. Free text ends them, since it may hold anything.

@@ -83,9 +83,11 @@ impl Verb {
                 Fault::Form(format!("There is no field `{}`. It takes: {known}.", headline(name, 40)))
             })?;
             let text = match (param.form, value) {
-                (_, Value::Null) | (Form::Flag, Value::Bool(false)) => continue,
-                (Form::Flag, Value::Bool(true)) => param.label.to_owned(),
-                (Form::Flag, _) => return Err(Fault::Form(format!("`{name}` must be true or false."))),
+                (_, Value::Null) | (Form::Flag | Form::Switch, Value::Bool(false)) => continue,
+                (Form::Flag | Form::Switch, Value::Bool(true)) => param.label.to_owned(),
+                (Form::Flag | Form::Switch, _) => {
+                    return Err(Fault::Form(format!("`{name}` must be true or false.")));
+                }
                 (_, Value::String(text)) if text.is_empty() && !self.needs(param) => continue,
                 (_, Value::String(text)) => text.clone(),
                 (_, Value::Number(number)) if number.is_u64() => number.to_string(),
@@ -104,6 +106,10 @@ impl Verb {
                 Form::Word if spelling == Spelling::Block && !param.required => block.push(value.as_str()),
                 Form::Word => rest += &format!(" {}", word(value, spelling)),
                 Form::Line if spelling != Spelling::Plain => rest += &format!(" {}", word(value, spelling)),
+                Form::Dashed => rest += &format!(" --{} {}", param.field, word(value, spelling)),
+                Form::Switch => rest += &format!(" --{}", param.field),
+                Form::Words => rest.extend(value.lines().map(|line| format!(" {}", word(line, spelling)))),
+                Form::Text if self.params.iter().any(Param::is_dashed) => rest += &format!(" -- {value}"),
                 Form::Body => rest += &format!("\n{value}"),
                 _ => rest += &format!(" {value}"),
             }
@@ -154,6 +160,12 @@ mod tests {
             ("code search", json!({"query": "\"a\""}), "code search -- \"\"a\"\""),
             ("code review", json!({"attempt": "approve"}), "code review \"approve\""),
             ("code read", json!({"path": "notes 12"}), "code read \"notes 12\""),
+            (
+                "comment new",
+                json!({"subject": "a b:2", "on": "--ask", "fyi": true, "text": "--nth 2"}),
+                "comment new \"a b:2\" --on \"--ask\" --fyi -- --nth 2",
+            ),
+            ("code shot", json!({"path": "a b\nc", "scale": 1}), "code shot \"a b\" c --scale 1"),
             ("code read", json!({"path": "a", "lines": 12}), "code read a 12"),
             ("tell", json!({"resident": "inbox", "text": "a\ncode undo"}), "tell \"inbox\" a\ncode undo"),
             ("code write", json!({"path": "a b", "content": "\n x\r\n"}), "code write \"a b\"\n\n x\r\n"),

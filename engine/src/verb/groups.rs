@@ -3,7 +3,8 @@
 use super::{Profile, Request};
 use crate::approval::{ExecMode, Topic};
 use crate::check::Argv;
-use crate::ids::{Label, TaskId};
+use crate::comment::{Pin, Voice};
+use crate::ids::{Label, TaskId, ThreadId};
 use crate::native::Runtime;
 use crate::resident::Gate;
 use crate::session::{Contract, Driver};
@@ -32,6 +33,15 @@ groups! {
         Writer(Option<String>),
         Handoff { text: String, to: Option<String> },
         Wait,
+    }
+    Comments {
+        New(Pin, Voice, String),
+        Reply(ThreadId, Voice, String),
+        Move(ThreadId, Pin),
+        Resolve(ThreadId),
+        Show(ThreadId),
+        List { only_open: bool },
+        Marks,
     }
     Consent {
         List,

@@ -21,8 +21,8 @@ use self::arguments::{Arguments, Form, Param, first_word};
 pub use self::complete::{Sequels, Subject, sequels};
 pub use self::dialect::{Dialect, Profile};
 pub use self::groups::{
-    Agents, Consent, Crews, Dashboards, Desks, Journal, Memories, PoolAction, Projects, Residents, Sandboxes,
-    Selection, Services, Setup, Streams, Talk, Tasks, Teamwork, Workers,
+    Agents, Comments, Consent, Crews, Dashboards, Desks, Journal, Memories, PoolAction, Projects, Residents,
+    Sandboxes, Selection, Services, Setup, Streams, Talk, Tasks, Teamwork, Workers,
 };
 pub use self::line::{Line, Surface, wants_body};
 pub use self::request::{Mention, ModelChoice, Request};
@@ -175,11 +175,17 @@ impl Verb {
 
     /// Such as `search <query> [path:<path>]`.
     pub fn syntax(&self) -> String {
-        self.params.iter().fold(self.name.to_owned(), |syntax, param| syntax + &param.syntax())
+        self.name.to_owned() + &self.parameters()
     }
 
     pub fn usage(&self) -> String {
-        self.params.iter().fold(self.command(), |usage, param| usage + &param.syntax())
+        self.command() + &self.parameters()
+    }
+
+    fn parameters(&self) -> String {
+        let is_dashed = self.params.iter().any(Param::is_dashed);
+        let mark = |param: &Param| if is_dashed && param.form == Form::Text { " --" } else { "" };
+        self.params.iter().map(|param| mark(param).to_owned() + &param.syntax()).collect()
     }
 
     /// A JSON Schema for the arguments of its line.

@@ -2,8 +2,8 @@
 
 use super::arguments::Arguments;
 use super::{
-    Agents, Consent, Crews, Dashboards, Desks, Fault, Journal, Memories, Projects, Residents, Sandboxes,
-    Services, Setup, Streams, Talk, Tasks, Teamwork, Workers,
+    Agents, Comments, Consent, Crews, Dashboards, Desks, Fault, Journal, Memories, Projects, Residents,
+    Sandboxes, Services, Setup, Streams, Talk, Tasks, Teamwork, Workers,
 };
 use crate::allowlist;
 use crate::check::{Argv, Step};
@@ -172,6 +172,8 @@ pub enum Request {
     Services(Services),
     Memories(Memories),
     Residents(Residents),
+    Comments(Comments),
+    Shot(crate::shot::Batch),
     Dashboards(Dashboards),
     Desks(Desks),
     Streams(Streams),

@@ -102,6 +102,7 @@ impl Conversation {
                     protocol.reply(&request, &text, is_error, self);
                 }
             }
+            Order::Pictures { .. } => {}
             Order::Interrupt => match &mut self.phase {
                 Phase::Turn(Turn { interrupted_at: at @ None, .. }) => {
                     *at = Some(Instant::now());
@@ -278,14 +279,8 @@ impl Conversation {
     }
 
     pub(crate) fn spend(&mut self, usage: Usage, cost: Option<Money>) {
-        let Phase::Turn(turn) = &mut self.phase else { return };
-        turn.usage.input_tokens += usage.input_tokens;
-        turn.usage.cached_input_tokens += usage.cached_input_tokens;
-        turn.usage.cache_write_tokens += usage.cache_write_tokens;
-        turn.usage.output_tokens += usage.output_tokens;
-        // Agents report zero for a model whose price they do not know.
-        if let Some(Money(cost @ 1..)) = cost {
-            turn.cost = Some(Money(turn.cost.unwrap_or_default().0.saturating_add(cost)));
+        if let Phase::Turn(turn) = &mut self.phase {
+            tally((&mut turn.usage, &mut turn.cost), usage, cost);
         }
     }
 
@@ -302,5 +297,16 @@ impl Conversation {
         self.tools.clear();
         self.phase = Phase::Idle;
         self.signal(Signal::TurnEnded { end, usage, cost });
+    }
+}
+
+pub(crate) fn tally((total, paid): (&mut Usage, &mut Option<Money>), usage: Usage, cost: Option<Money>) {
+    total.input_tokens += usage.input_tokens;
+    total.cached_input_tokens += usage.cached_input_tokens;
+    total.cache_write_tokens += usage.cache_write_tokens;
+    total.output_tokens += usage.output_tokens;
+    // Agents report zero for a model whose price they do not know.
+    if let Some(Money(cost @ 1..)) = cost {
+        *paid = Some(Money(paid.unwrap_or_default().0.saturating_add(cost)));
     }
 }

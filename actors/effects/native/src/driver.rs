@@ -15,12 +15,12 @@ use crate::last_words::LastWords;
 
 const MIB: usize = 1024 * 1024;
 /// A line can hold an image, or a file twice.
-const MAX_LINE_BYTES: usize = 32 * MIB;
+pub(crate) const MAX_LINE_BYTES: usize = 32 * MIB;
 const MAX_UNSENT_BYTES: usize = 32 * MIB;
 const MAX_START_TIME: Duration = Duration::from_secs(60);
 const MAX_INTERRUPT_TIME: Duration = Duration::from_secs(5);
 /// How long an exit and the end of output wait for each other. A stray descendant can hold the pipe open.
-const EXIT_GRACE: Duration = Duration::from_millis(500);
+pub(crate) const EXIT_GRACE: Duration = Duration::from_millis(500);
 
 enum Stop {
     Dismissed,

@@ -8,6 +8,7 @@ mod claude;
 mod codex;
 mod conversation;
 mod driver;
+mod headless;
 mod json;
 mod last_words;
 mod paths;
@@ -26,7 +27,9 @@ use marina_process::{Command, Peer};
 use tokio::sync::mpsc;
 
 use crate::conversation::{Conversation, Protocol};
-pub use crate::program::find;
+use crate::headless::Headless;
+pub use crate::headless::Options as HeadlessOptions;
+pub use crate::program::{detect, find};
 
 /// With so many signals unread, the agent's output is left in its pipe.
 const MAX_UNREAD_SIGNALS: usize = 256;
@@ -40,6 +43,7 @@ pub struct Settings {
     /// For an agent that can be given the world's tool only as an MCP server: that server's command, to which
     /// the agent's name is added.
     pub world_server: Option<Vec<String>>,
+    pub headless: HeadlessOptions,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -65,8 +69,16 @@ pub fn start(
 ) -> Result<(mpsc::UnboundedSender<Order>, mpsc::Receiver<Signal>), Error> {
     let (program, command) = program::command(launch, settings)?;
     let failed = |source| Error::Start { program: program.clone(), source };
+    let (orders, ordered) = mpsc::unbounded_channel();
+    let (signal, signals) = mpsc::channel(MAX_UNREAD_SIGNALS);
     let (command, protocol): (Command, Box<dyn Protocol>) = match &launch.runtime {
         Runtime::Marina => return Err(Error::NotNative),
+        Runtime::Headless(harness) => {
+            let agent =
+                Headless::new(*harness, program.clone(), command, launch, settings).map_err(failed)?;
+            tokio::spawn(agent.drive(ordered, signal));
+            return Ok((orders, signals));
+        }
         Runtime::Claude => claude::prepare(command, launch, settings)?,
         Runtime::Codex => codex::prepare(command),
         Runtime::Pi => pi::prepare(command, launch).map_err(failed)?,
@@ -74,8 +86,6 @@ pub fn start(
         Runtime::Acp(_) => acp::prepare(command, settings),
     };
     let process = Peer::start(command).map_err(failed)?;
-    let (orders, ordered) = mpsc::unbounded_channel();
-    let (signal, signals) = mpsc::channel(MAX_UNREAD_SIGNALS);
     let conversation = Conversation::new(program, launch.clone());
     tokio::spawn(driver::drive(process, protocol, conversation, settings.patience, ordered, signal));
     Ok((orders, signals))

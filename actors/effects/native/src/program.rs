@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use marina_engine::native::{Launch, Runtime};
+use marina_engine::native::{Harness, Launch, Runtime};
 use marina_process::Command;
+use strum::VariantArray;
 
 use crate::{Error, Settings};
 
@@ -28,21 +29,42 @@ pub(crate) fn command(launch: &Launch, settings: &Settings) -> Result<(String, C
 pub fn find(runtime: &Runtime, settings: &Settings) -> Result<(String, PathBuf), Error> {
     let (package, named) = match runtime {
         Runtime::Marina => return Err(Error::NotNative),
-        Runtime::Claude => (Some("@anthropic-ai/claude-code"), None),
-        Runtime::Codex => (Some("@openai/codex"), None),
-        Runtime::Pi => (Some("@earendil-works/pi-coding-agent"), None),
-        Runtime::Opencode => (Some("opencode-ai"), None),
-        Runtime::Acp(argv) => (None, argv.0.first()),
+        Runtime::Claude | Runtime::Headless(Harness::Claude) => (Some("@anthropic-ai/claude-code"), None),
+        Runtime::Codex | Runtime::Headless(Harness::Codex) => (Some("@openai/codex"), None),
+        Runtime::Pi | Runtime::Headless(Harness::Pi) => (Some("@earendil-works/pi-coding-agent"), None),
+        Runtime::Opencode | Runtime::Headless(Harness::Opencode) => (Some("opencode-ai"), None),
+        // Its other name, `agent`, is grok's too.
+        Runtime::Headless(Harness::Cursor) => (None, Some("cursor-agent")),
+        Runtime::Headless(Harness::Droid | Harness::Grok) => (None, None),
+        Runtime::Acp(argv) => (None, argv.0.first().map(String::as_str)),
     };
-    let program = named.map_or(runtime.word(), String::as_str).to_owned();
+    let program = named.unwrap_or(runtime.word()).to_owned();
     let Ok(path) =
         which::which_in(&program, settings.variable("PATH"), std::env::current_dir().unwrap_or_default())
     else {
         let advice = match package {
             Some(package) => format!("Install it with `npm install -g {package}`."),
+            None if matches!(runtime, Runtime::Headless(_)) => "Install it.".into(),
             None => "Install it, or give its whole path.".into(),
         };
         return Err(Error::NotInstalled { program, advice });
     };
     Ok((program, path))
+}
+
+/// The agent that started Marina, going by the variable that it sets, or else the first that is installed.
+pub fn detect(settings: &Settings) -> Option<Harness> {
+    let marks = [
+        ("CLAUDECODE", Harness::Claude),
+        ("CODEX_SANDBOX", Harness::Codex),
+        ("CURSOR_AGENT", Harness::Cursor),
+        ("OPENCODE", Harness::Opencode),
+        ("PI_CODING_AGENT", Harness::Pi),
+    ];
+    let parents =
+        marks.iter().filter(|(name, _)| settings.variable(name).is_some()).map(|(_, harness)| harness);
+    parents
+        .chain(Harness::VARIANTS)
+        .copied()
+        .find(|harness| find(&Runtime::Headless(*harness), settings).is_ok())
 }

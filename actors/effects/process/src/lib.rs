@@ -14,6 +14,7 @@ mod environment;
 mod error;
 mod group;
 mod head_and_tail;
+mod keepsakes;
 #[cfg(feature = "peer")]
 mod peer;
 mod pipes;
@@ -27,6 +28,7 @@ pub use confinement::Confinement;
 pub use environment::names_credential;
 pub use error::Error;
 pub use group::Ending;
+pub use keepsakes::make_room;
 #[cfg(feature = "peer")]
 pub use peer::Peer;
 pub use scratch::Scratch;

@@ -1,6 +1,7 @@
 //! Every command, with its syntax, its gate and what it may do.
 
 pub(super) mod code;
+mod comments;
 mod sandbox;
 mod team;
 mod views;
@@ -17,9 +18,9 @@ const OPERATE: Option<Gate> = Some(Gate::Operate);
 const TEXT: Param = required("text", "text", Form::Text);
 
 pub static VERBS: Table =
-    Table([code::ROWS, team::ROWS, workers::ROWS, sandbox::ROWS, world::ROWS, views::ROWS]);
+    Table([code::ROWS, team::ROWS, workers::ROWS, sandbox::ROWS, world::ROWS, views::ROWS, comments::ROWS]);
 
-pub struct Table([&'static [Verb]; 6]);
+pub struct Table([&'static [Verb]; 7]);
 
 impl Table {
     pub fn iter(&self) -> impl Iterator<Item = &'static Verb> + Clone + use<> {

@@ -223,19 +223,11 @@ impl Claude {
         {
             return talk.refused(reason);
         }
-        let count = |name: &str| result["usage"][name].count();
-        let (cached, written) = (count("cache_read_input_tokens"), count("cache_creation_input_tokens"));
-        let usage = Usage {
-            input_tokens: count("input_tokens") + cached + written,
-            cached_input_tokens: cached,
-            cache_write_tokens: written,
-            output_tokens: count("output_tokens"),
-        };
         let total = result["total_cost_usd"].dollars().or(self.total_cost);
         // A lower total has started again, as after `/clear`.
         let cost =
             total.zip(self.total_cost).map(|(now, before)| now.0.checked_sub(before.0).map_or(now, Money));
-        talk.spend(usage, cost);
+        talk.spend(usage(result), cost);
         self.total_cost = total;
         talk.end_turn(match failure {
             _ if result["terminal_reason"].text().starts_with("aborted") => TurnEnd::Interrupted,
@@ -271,4 +263,15 @@ fn edit(tool: &str, input: &Value, talk: &Conversation) -> Option<Edit> {
         _ => return None,
     };
     preview(&talk.launch.directory, &changes)
+}
+
+pub(crate) fn usage(result: &Value) -> Usage {
+    let count = |name: &str| result["usage"][name].count();
+    let (cached, written) = (count("cache_read_input_tokens"), count("cache_creation_input_tokens"));
+    Usage {
+        input_tokens: count("input_tokens") + cached + written,
+        cached_input_tokens: cached,
+        cache_write_tokens: written,
+        output_tokens: count("output_tokens"),
+    }
 }

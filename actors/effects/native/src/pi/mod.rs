@@ -135,15 +135,8 @@ impl Pi {
     }
 
     fn spoke(&mut self, message: &Value, talk: &mut Conversation) {
-        let count = |name: &str| message["usage"][name].count();
-        let usage = Usage {
-            input_tokens: count("input") + count("cacheRead") + count("cacheWrite"),
-            cached_input_tokens: count("cacheRead"),
-            cache_write_tokens: count("cacheWrite"),
-            output_tokens: count("output"),
-        };
         talk.end_text();
-        talk.spend(usage, message["usage"]["cost"]["total"].dollars());
+        talk.spend(usage(message), message["usage"]["cost"]["total"].dollars());
         self.end = match message["stopReason"].text() {
             "error" => TurnEnd::Failed(message["errorMessage"].text().into()),
             "aborted" => TurnEnd::Interrupted,
@@ -170,4 +163,14 @@ fn edit(tool: &str, input: &Value, talk: &Conversation) -> Option<Edit> {
         _ => return None,
     };
     preview(&talk.launch.directory, &changes)
+}
+
+pub(crate) fn usage(message: &Value) -> Usage {
+    let count = |name: &str| message["usage"][name].count();
+    Usage {
+        input_tokens: count("input") + count("cacheRead") + count("cacheWrite"),
+        cached_input_tokens: count("cacheRead"),
+        cache_write_tokens: count("cacheWrite"),
+        output_tokens: count("output"),
+    }
 }

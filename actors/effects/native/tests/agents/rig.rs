@@ -36,7 +36,12 @@ impl Rig {
             vec![("HOME".into(), root.join("home").into()), ("TMPDIR".into(), root.join("tmp").into())];
         Self {
             launch: Launch { runtime, directory, model: None, resume: None, name: "Wren".into() },
-            settings: Settings { environment, patience: Duration::from_secs(60), world_server: None },
+            settings: Settings {
+                environment,
+                patience: Duration::from_secs(60),
+                world_server: None,
+                headless: Default::default(),
+            },
             _folder: folder,
             root,
             file,

@@ -1,0 +1,283 @@
+//! A project folder that is really read, and in which nothing is written or run.
+//!
+//! Storing a tree would add objects to Git, so every snapshot is one made-up tree. No recorded verdict is about that.
+
+use std::sync::Arc;
+
+use marina_engine::check::{
+    Check, CheckKind, Confined, Exit, Installation, NotReady, Plan, Project, Ran, Step,
+};
+use marina_engine::container::{Engine, Placement};
+use marina_engine::instructions::Instruction;
+use marina_engine::options::{Dependencies, Options};
+use marina_engine::proof::Variants;
+use marina_engine::refusal::Refusal;
+use marina_engine::shot::{Batch, Taken};
+use marina_engine::source::{
+    Candidate, Capture, Change, ContentHash, Diff, Excerpt, FileDigest, GitState, LineRange, Listing,
+    Matches, Snapshot, TreeId, Worktree,
+};
+use marina_engine::text::some_of;
+use marina_engine::transcript::Image;
+
+use super::Stage;
+use crate::seams::{Cancel, Folder, Prepared, Site};
+
+const UNSTORED: &str = "dry-run";
+
+#[derive(Clone)]
+pub(super) struct DryFolder {
+    pub(super) real: Arc<dyn Folder>,
+    pub(super) root: String,
+    pub(super) stage: Arc<Stage>,
+}
+
+fn unstored() -> TreeId {
+    TreeId(UNSTORED.to_owned())
+}
+
+fn left_out(what: &str) -> Refusal {
+    Refusal::Outside(format!("a dry run {what}"))
+}
+
+impl Folder for DryFolder {
+    fn for_agents(self: Arc<Self>) -> Arc<dyn Folder> {
+        Arc::new(Self { real: self.real.clone().for_agents(), ..(*self).clone() })
+    }
+
+    fn placed(self: Arc<Self>, placement: &Placement) -> Arc<dyn Folder> {
+        Arc::new(Self { real: self.real.clone().placed(placement), ..(*self).clone() })
+    }
+
+    fn container_engine(&self, _: &str) -> Result<Engine, String> {
+        Err("a dry run asks no container engine".to_owned())
+    }
+
+    fn confinement(&self) -> Confined {
+        self.real.confinement()
+    }
+
+    fn exists(&self, path: &str) -> bool {
+        self.real.exists(path)
+    }
+
+    fn list(&self, dir: Option<&str>) -> Result<Listing, Refusal> {
+        self.real.list(dir)
+    }
+
+    fn read(&self, path: &str, range: Option<LineRange>) -> Result<Excerpt, Refusal> {
+        self.real.read(path, range)
+    }
+
+    fn read_whole(&self, path: &str, limit_bytes: u64) -> Result<(String, FileDigest), Refusal> {
+        self.real.read_whole(path, limit_bytes)
+    }
+
+    fn read_bytes(&self, path: &str, limit_bytes: u64) -> Result<(Vec<u8>, FileDigest), Refusal> {
+        self.real.read_bytes(path, limit_bytes)
+    }
+
+    fn image(&self, path: &str) -> Result<(Image, FileDigest), Refusal> {
+        self.real.image(path)
+    }
+
+    fn instructions(&self, path: &str) -> Vec<Instruction> {
+        self.real.instructions(path)
+    }
+
+    fn search(&self, query: &str, path: Option<&str>) -> Result<Matches, Refusal> {
+        self.real.search(query, path)
+    }
+
+    fn hash(&self, path: &str) -> Result<Option<ContentHash>, Refusal> {
+        self.real.hash(path)
+    }
+
+    fn leftovers(&self, paths: &[String]) -> Vec<String> {
+        self.real.leftovers(paths)
+    }
+
+    fn ignored_files(&self) -> Result<Vec<String>, Refusal> {
+        self.real.ignored_files()
+    }
+
+    fn git_state(&self) -> Result<GitState, Refusal> {
+        self.real.git_state()
+    }
+
+    fn diff(&self, path: Option<&str>) -> Result<Diff, Refusal> {
+        self.real.diff(path)
+    }
+
+    fn detect(&self, changed: &[String]) -> Option<Project> {
+        self.real.detect(changed)
+    }
+
+    fn digests(&self, _: &[String]) -> Result<Vec<FileDigest>, Refusal> {
+        Err(left_out("vouches for no delivery"))
+    }
+
+    fn snapshot(&self) -> Result<Snapshot, Refusal> {
+        Ok(Snapshot { tree: unstored(), nested: Vec::new() })
+    }
+
+    fn capture(&self) -> Result<Capture, Refusal> {
+        Ok(Capture { tree: unstored(), base: None, repository: self.root.clone(), subfolder: String::new() })
+    }
+
+    fn is_retained(&self, _: &Candidate) -> Result<bool, Refusal> {
+        Ok(true)
+    }
+
+    fn compare(&self, from: &TreeId, to: &TreeId, path: Option<&str>) -> Result<Diff, Refusal> {
+        if from == to {
+            Ok(Diff::default())
+        } else if [from, to].contains(&&unstored()) {
+            Err(left_out("stores no tree to compare with"))
+        } else {
+            self.real.compare(from, to, path)
+        }
+    }
+
+    fn absent_from(&self, _: &TreeId, _: Vec<String>) -> Result<Vec<String>, Refusal> {
+        Ok(Vec::new())
+    }
+
+    fn variants(&self, _: &TreeId, _: &TreeId, _: &[Step], _: &[String]) -> Result<Variants, Refusal> {
+        Err(left_out("proves nothing"))
+    }
+
+    fn prepare(&self, change: &Change) -> Result<Prepared, Refusal> {
+        let (writes, diff, action) = match change {
+            Change::Edit { .. } | Change::Write { .. } | Change::Patch { .. } => {
+                let Prepared { writes, diff, .. } = self.real.prepare(change)?;
+                let action =
+                    format!("write {}", some_of(&writes.iter().map(|file| &file.path).collect::<Vec<_>>()));
+                (writes, diff, action)
+            }
+            Change::Restore { .. } => {
+                (Vec::new(), Diff::default(), "restore a checkpoint's files".to_owned())
+            }
+            Change::Undo { .. } => (Vec::new(), Diff::default(), "take an attempt's changes back".to_owned()),
+            Change::Merge { .. } => (Vec::new(), Diff::default(), "merge a worktree's changes".to_owned()),
+        };
+        let stage = self.stage.clone();
+        let commit = move || {
+            stage.would(action);
+            Ok(())
+        };
+        Ok(Prepared { writes, diff, commit: Box::new(commit) })
+    }
+
+    fn live(&self) -> Arc<dyn Site> {
+        Arc::new(self.clone())
+    }
+
+    fn retain(&self, _: &TreeId, name: &str) -> Result<(), Refusal> {
+        self.stage.would(format!("keep the files as {name}"));
+        Ok(())
+    }
+
+    fn retain_candidate(&self, capture: &Capture, name: &str) -> Result<Candidate, Refusal> {
+        self.retain(&capture.tree, name)?;
+        Ok(Candidate {
+            capture: capture.clone(),
+            reference: UNSTORED.to_owned(),
+            commit: UNSTORED.to_owned(),
+        })
+    }
+
+    fn retire(&self, candidate: &Candidate) -> Result<(), Refusal> {
+        self.stage.would(format!("remove {}", candidate.reference));
+        Ok(())
+    }
+
+    fn copy_candidate(&self, _: &Capture) -> Result<Arc<dyn Site>, Refusal> {
+        Ok(self.live())
+    }
+
+    fn copy_files(&self, paths: &[String]) -> Result<(Arc<dyn Site>, Vec<FileDigest>), Refusal> {
+        Ok((self.live(), self.real.digests(paths)?))
+    }
+
+    fn copy_tree(&self, _: &TreeId, _: &[String]) -> Result<Arc<dyn Site>, Refusal> {
+        Ok(self.live())
+    }
+
+    fn add_worktree(&self, path: &str) -> Result<Worktree, Refusal> {
+        self.stage.would(format!("make the worktree {path}"));
+        self.stage.worktrees.lock().insert(path.to_owned(), self.root.clone());
+        Ok(Worktree { path: path.to_owned(), root: path.to_owned(), commit: UNSTORED.to_owned() })
+    }
+
+    fn remove_worktree(&self, worktree: &Worktree) -> Result<(), Refusal> {
+        self.stage.would(format!("remove the worktree {}", worktree.path));
+        Ok(())
+    }
+
+    fn fetch_image(&self, image: &str, _: &mut dyn FnMut(&str), _: &Cancel) -> Result<(), Refusal> {
+        self.stage.would(format!("fetch the image {image}"));
+        Ok(())
+    }
+
+    fn shoot(&self, _: &Batch, _: &Cancel) -> Result<Vec<Taken>, Refusal> {
+        Err(Refusal::Outside("A dry run starts no browser.".to_owned()))
+    }
+
+    fn sweep(&self) -> Result<(), Refusal> {
+        Ok(())
+    }
+}
+
+impl Site for DryFolder {
+    fn directory(&self) -> String {
+        self.root.clone()
+    }
+
+    fn install(&self, _: Dependencies, _: &Cancel) -> Result<Option<Installation>, NotReady> {
+        self.stage.would("install the locked dependencies");
+        Ok(None)
+    }
+
+    /// From the project's files alone, since a real plan asks its tools.
+    fn plan(&self, steps: &[Step], changed: &[String], _: Options, _: &Cancel) -> Result<Plan, NotReady> {
+        let detected = self.real.detect(changed).map(|project| project.checks).unwrap_or_default();
+        let of_kind = |kind| detected.iter().filter(|check| check.kind == kind).cloned().collect::<Vec<_>>();
+        let checks = |step: &Step| match step {
+            Step::Detected => detected.clone(),
+            Step::Test { arguments } => {
+                let mut tests = of_kind(CheckKind::Test);
+                tests.iter_mut().for_each(|test| test.argv.0.extend_from_slice(arguments));
+                tests
+            }
+            Step::Typecheck => of_kind(CheckKind::Typecheck),
+            Step::Lint => of_kind(CheckKind::Lint),
+            Step::Build | Step::DashboardBuild => of_kind(CheckKind::Build),
+            Step::Command(argv) => {
+                vec![Check { kind: CheckKind::Other, argv: argv.clone(), budget_ms: None }]
+            }
+        };
+        match steps.iter().flat_map(checks).collect::<Vec<_>>() {
+            checks if checks.is_empty() => Err(NotReady("the project's files name no such check".to_owned())),
+            checks => Ok(Plan { checks, ..Plan::default() }),
+        }
+    }
+
+    /// A check must not pass. Any other command is taken to succeed, so that what follows it is shown too.
+    fn run(&self, check: &Check, _: &Cancel) -> Ran {
+        self.stage.would(format!("run {}", check.argv));
+        let exit = match check.kind {
+            CheckKind::Other => Exit::Code(0),
+            _ => Exit::Missing { reason: "a dry run runs no check".to_owned() },
+        };
+        Ran { exit, duration_ms: 0, output: String::new(), tests: None, cases: None }
+    }
+
+    fn successor(&self) -> Result<Option<(Capture, Vec<String>)>, Refusal> {
+        Ok(None)
+    }
+
+    fn altered(&self, _: &[FileDigest]) -> Vec<String> {
+        Vec::new()
+    }
+}

@@ -1,0 +1,141 @@
+//! The dry run: the same world on other seams, which read what is really there and only say what they would do.
+
+mod folder;
+mod store;
+mod words;
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::{Arc, OnceLock, Weak};
+
+use marina_engine::ids::Name;
+use marina_engine::mcp::{Answer, Exchange};
+use marina_engine::native::{Harness, Launch, Runtime};
+use marina_engine::refusal::Refusal;
+use marina_engine::reply::Notice;
+use marina_engine::sandbox;
+use marina_engine::source::DataRoots;
+use marina_engine::transcript::{ModelFacts, ModelFailure, Prompt, Turn};
+use parking_lot::Mutex;
+
+use self::folder::DryFolder;
+use self::store::Memory;
+use crate::audience::from_the_world;
+use crate::marina::Shared;
+use crate::seams::{Effects, Folder, NativeLine, Pending, Queues, Sandboxes, Seams};
+use crate::{Config, Marina, real};
+
+/// Where no provider has a key.
+const NO_MODEL: &str = "dry-run/echo";
+
+/// A world that begins as the one in the folder `journal` is now, if there is one. `settings` name a throwaway place.
+pub async fn start(settings: real::Settings, journal: &Path, config: Config) -> Result<Marina, Refusal> {
+    let seams = real::around(Arc::new(Memory::copy_of(journal)?), journal, settings);
+    let stage = Arc::new(Stage::default());
+    let effects = Arc::new(DryEffects { real: seams.effects.clone(), stage: stage.clone() });
+    let marina = Marina::start(Seams { effects, ..seams }, config).await?;
+    stage.world.get_or_init(|| Arc::downgrade(&marina.0));
+    Ok(marina)
+}
+
+/// What the dry effects share.
+#[derive(Default)]
+struct Stage {
+    world: OnceLock<Weak<Shared>>,
+    /// For each worktree that was not made, the project that is read in its place.
+    worktrees: Mutex<HashMap<String, String>>,
+}
+
+impl Stage {
+    fn would(&self, action: impl std::fmt::Display) {
+        if let Some(world) = self.world.get().and_then(Weak::upgrade) {
+            let notice = Notice::Progress(format!("dry run: would {action}"));
+            world.audience.send_to_all(from_the_world(Name::system(), notice));
+        }
+    }
+}
+
+struct DryEffects {
+    real: Arc<dyn Effects>,
+    stage: Arc<Stage>,
+}
+
+impl Effects for DryEffects {
+    fn folder(&self, root: &str) -> Arc<dyn Folder> {
+        let root = self.stage.worktrees.lock().get(root).cloned().unwrap_or(root.to_owned());
+        Arc::new(DryFolder { real: self.real.folder(&root), root, stage: self.stage.clone() })
+    }
+
+    fn locate(&self, path: &str) -> Result<String, Refusal> {
+        self.real.locate(path)
+    }
+
+    fn discover(&self, root: &str) -> Vec<String> {
+        self.real.discover(root)
+    }
+
+    fn data_roots(&self) -> DataRoots {
+        self.real.data_roots()
+    }
+
+    fn choose_model(&self, requested: Option<&str>) -> Result<String, Refusal> {
+        Ok(self.real.choose_model(requested).unwrap_or(requested.unwrap_or(NO_MODEL).to_owned()))
+    }
+
+    fn model_facts(&self, model: &str) -> ModelFacts {
+        self.real.model_facts(model)
+    }
+
+    fn reachable_models(&self) -> Vec<ModelFacts> {
+        self.real.reachable_models()
+    }
+
+    fn ask<'a>(
+        &'a self,
+        prompt: &'a Prompt,
+        on_text: &'a mut (dyn FnMut(&str) + Send),
+    ) -> Pending<'a, Result<Turn, ModelFailure>> {
+        let turn = words::echo(prompt);
+        self.stage.would(format!("ask {}", prompt.model));
+        on_text(&turn.text);
+        Box::pin(std::future::ready(Ok(turn)))
+    }
+
+    fn mcp_servers(&self) -> Vec<String> {
+        self.real.mcp_servers()
+    }
+
+    fn ask_mcp<'a>(
+        &'a self,
+        exchange: &'a Exchange,
+        _: Pending<'a, ()>,
+    ) -> Pending<'a, Result<Answer, Refusal>> {
+        self.stage.would(format!("be {exchange}"));
+        Box::pin(std::future::ready(Ok(Answer { text: String::new(), is_error: false })))
+    }
+
+    fn find_native(&self, runtime: &Runtime) -> Result<(), Refusal> {
+        self.real.find_native(runtime)
+    }
+
+    fn detect_harness(&self) -> Option<Harness> {
+        self.real.detect_harness()
+    }
+
+    fn start_native(&self, launch: &Launch) -> Result<NativeLine, Refusal> {
+        self.stage.would(format!("start {}", launch.runtime));
+        Ok(words::echoing_agent())
+    }
+
+    fn queues(&self) -> Result<Arc<dyn Queues>, Refusal> {
+        Err(Refusal::Outside("A dry run sends nothing to other machines.".to_owned()))
+    }
+
+    fn sandboxes(&self, _: Option<sandbox::Provider>) -> Result<Arc<dyn Sandboxes>, Refusal> {
+        Err(Refusal::Outside("A dry run does nothing in a sandbox.".to_owned()))
+    }
+
+    fn secrets(&self) -> Vec<String> {
+        self.real.secrets()
+    }
+}

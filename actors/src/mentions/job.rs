@@ -1,0 +1,187 @@
+//! One job: a worker in a worktree of the project as it is now, its attempt, and the merge.
+
+use std::sync::Arc;
+
+use marina_engine::comment::{self, Change, Command, Fate, Job, Post, Provenance, Spot, Thread, Voice};
+use marina_engine::ids::{JobId, Name, SessionId};
+use marina_engine::native::Runtime;
+use marina_engine::refusal::Refusal;
+use marina_engine::reply::Reply;
+use marina_engine::resident::Gate;
+use marina_engine::session::{self, Attempt, Blocker, Cause, Contract, Ending, Mode, Session};
+use marina_engine::text::head_and_tail;
+use marina_engine::worker::Worker;
+use marina_engine::{limits, present};
+
+use crate::caller::Caller;
+use crate::marina::Shared;
+use crate::registry::Handle;
+use crate::scope::Scope;
+use crate::verbs;
+use crate::workers::{self, Hire};
+
+struct Try {
+    by: Name,
+    post: Post,
+    /// It failed, and is known to have changed nothing.
+    may_be_repeated: bool,
+}
+
+/// Gives its reply, and whose that is.
+pub(super) async fn run(shared: Arc<Shared>, id: JobId, job: Job) -> Result<(Name, Post), Refusal> {
+    // While it waited, its gate may have been shut or mentions switched off.
+    Caller::new(shared.clone(), job.by.clone(), None).await?.require(Gate::Mention)?;
+    shared
+        .config
+        .mentions
+        .agent
+        .clone()
+        .map_err(|why| Refusal::Outside(format!("Mentions are off: {why}")))?;
+    let thread = shared.threads().await?.read(|threads| threads.thread(job.thread).cloned())?;
+    let project = open(&shared, &job, &thread).await?;
+    let brief = comment::brief(&thread, &job, &artifact(&project.caller, &thread).await?);
+
+    let mut last = Box::pin(attempt(&project, id, &job, &brief)).await?;
+    if last.may_be_repeated && !shared.closing.is_cancelled() {
+        last = Box::pin(attempt(&project, id, &job, &brief)).await?;
+        if last.may_be_repeated {
+            last.post.text += " That was its second try.";
+        }
+    }
+    Ok((last.by, last.post))
+}
+
+/// A session of the job's own for what it does in the project, so that `last` and `stop` in the owner's keep their meaning.
+async fn open(shared: &Arc<Shared>, job: &Job, thread: &Thread) -> Result<Scope, Refusal> {
+    let owner = super::as_owner(shared, job.order.model.clone()).await?;
+    let (id, root) = (SessionId(shared.new_id("code")), thread.anchor.root.clone());
+    let session = shared.actors.get::<Session>(&id.0).await?;
+    session
+        .execute(&owner.name, session::Command::Start { id, title: format!("Thread {}", job.thread), root })
+        .await?;
+    Scope::open(Arc::new(owner.at_home_in(session.clone())), session).await
+}
+
+async fn artifact(owner: &Arc<Caller>, thread: &Thread) -> Result<String, Refusal> {
+    let Spot::Artifact { session, id } = &thread.anchor.spot else { return Ok(String::new()) };
+    let session = owner.shared.actors.get::<Session>(&session.0).await?;
+    let creator =
+        Caller::new(owner.shared.clone(), session.read(|session| session.header().creator.clone()), None)
+            .await?;
+    let opened = Scope::open(Arc::new(creator), session).await?.open_artifact(id).await?;
+    Ok(present::reply(&Reply::Shown(opened)).to_string())
+}
+
+async fn attempt(project: &Scope, id: JobId, job: &Job, brief: &str) -> Result<Try, Refusal> {
+    let (caller, shared, order) = (&project.caller, project.shared(), job.order.clone());
+    let (checkpoint, snapshot) = {
+        let _turn = project.workspace_turn().await;
+        verbs::take_checkpoint(project, "Before the job".to_owned()).await?
+    };
+    let start = Some((checkpoint, snapshot.tree));
+    let hire = Hire {
+        runtime: order.agent,
+        name: None,
+        model: order.model,
+        has_worktree: true,
+        is_racer: true,
+        start,
+    };
+    let worker = workers::hire(caller, hire).await?;
+    let by = worker.read(|worker| worker.post().occupant.name.clone());
+    let process = shared.processes.of(&by).ok();
+    let worked = async {
+        shared.threads().await?.execute(&caller.name, Command::Assign(id, by.clone())).await?;
+        let contract = Contract {
+            verification: Some(Mode::Checks),
+            unattended: true,
+            may_change_nothing: true,
+            ..Contract::default()
+        };
+        let own = workers::scope(caller, &worker).await?;
+        let finished = workers::begin(&own, brief.to_owned(), contract).await?.await?;
+        // Or a message could have it change what was verified.
+        workers::end(shared, &worker).await;
+        conclude(project, &own, &worker, finished).await
+    };
+    let worked = worked.await;
+    let has_ignored_work = !matches!(worked, Ok((_, _, false)));
+    if let Err(why) = workers::dismiss(caller, &worker, has_ignored_work).await {
+        tracing::warn!(%by, %why, "a job's worktree stays");
+    }
+    let (post, may_be_repeated, _) = worked?;
+    let model = match job.order.agent {
+        Runtime::Marina => job.order.model.clone(),
+        _ => process.and_then(|process| process.reported_model()),
+    };
+    let provenance =
+        Provenance { user: job.by.clone(), harness: Some(job.order.agent.word().to_owned()), model };
+    Ok(Try { by, post: Post { provenance: Some(provenance), ..post }, may_be_repeated })
+}
+
+/// With whether it may be repeated, and whether it wrote files that Git ignores.
+async fn conclude(
+    project: &Scope,
+    own: &Scope,
+    worker: &Handle<Worker>,
+    finished: Reply,
+) -> Result<(Post, bool, bool), Refusal> {
+    let Reply::Finished { attempt, evidence, diff, unrevertable, .. } = finished else {
+        return Err(Refusal::Internal("a job's attempt had no result"));
+    };
+    let (diff, (voice, mut text)) = (diff?, words(&attempt));
+    if !unrevertable.is_empty() {
+        text += &format!(
+            "\nGit ignores {}, so no merge covers that.",
+            marina_engine::text::some_of(&unrevertable)
+        );
+    }
+    let may_be_repeated = diff.files.is_empty() && matches!(attempt.ending(), Some(Ending::Failed { .. }));
+    let mut post = Post { text, voice, ..Post::default() };
+    if !diff.files.is_empty() {
+        let is_finished = matches!(attempt.ending(), Some(Ending::Submitted { .. }))
+            && attempt.end.as_ref() != Some(&attempt.assignment.base);
+        let fate = if is_finished { merge(project, own, worker, &attempt).await? } else { Fate::Kept };
+        let (session, stored) = (own.id.clone(), project.shared().store_text(diff.text).await?);
+        post.change = Some(Box::new(Change {
+            session,
+            attempt: attempt.id().clone(),
+            diff: stored,
+            files: diff.files,
+            evidence,
+            fate,
+        }));
+    }
+    Ok((post, may_be_repeated, !unrevertable.is_empty()))
+}
+
+fn words(attempt: &Attempt) -> (Voice, String) {
+    let (voice, text) = match attempt.ending() {
+        Some(Ending::Submitted { summary, .. }) if comment::is_question(summary) => {
+            (Voice::Question, summary.clone())
+        }
+        Some(Ending::Submitted { summary, .. }) => (Voice::Answer, summary.clone()),
+        Some(Ending::Blocked { kind: Blocker::Decision, reason }) => (Voice::Question, reason.clone()),
+        other => (
+            Voice::Failure,
+            format!("The job was not finished. {}", other.and_then(Ending::reason).unwrap_or_default()),
+        ),
+    };
+    (voice, head_and_tail(&text, limits::MESSAGE_BYTES).into_owned())
+}
+
+async fn merge(
+    project: &Scope,
+    own: &Scope,
+    worker: &Handle<Worker>,
+    attempt: &Attempt,
+) -> Result<Fate, Refusal> {
+    match workers::merge_into(project, own, worker).await {
+        Ok(Reply::Changed { cause: Cause::Merge { undo, .. }, .. }) => {
+            let is_exact = project.snapshot().await.is_ok_and(|now| Some(now) == attempt.end);
+            Ok(Fate::Merged { undo: (project.id.clone(), undo), is_exact })
+        }
+        Ok(_) => Err(Refusal::Internal("a merge had no result")),
+        Err(why) => Ok(Fate::Conflict(why.to_string())),
+    }
+}

@@ -1,0 +1,371 @@
+//! Comment threads, and the jobs that a tag in one of them starts.
+//!
+//! One stream holds them all, since the rule that no file has two jobs spans threads.
+
+mod anchor;
+mod brief;
+mod tag;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::anchor::{Anchor, Pin, Spot};
+pub use self::brief::{brief, is_question};
+pub use self::tag::has_tag;
+use crate::aggregate::{Aggregate, Fact, Stamp, Timestamp};
+use crate::ids::{ArtifactId, AttemptId, BlobId, JobId, Name, SessionId, ThreadId};
+use crate::limits;
+use crate::native::Runtime;
+use crate::refusal::Refusal;
+use crate::session::Evidence;
+use crate::source::FileChange;
+use crate::text::Stored;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Threads {
+    threads: BTreeMap<ThreadId, Thread>,
+    /// Those that have not ended.
+    jobs: BTreeMap<JobId, Job>,
+    last_thread: u64,
+    last_job: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Thread {
+    pub anchor: Anchor,
+    /// Never empty.
+    pub messages: Vec<Message>,
+    pub is_resolved: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    pub by: Name,
+    pub at: Timestamp,
+    pub post: Post,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Post {
+    pub text: String,
+    pub voice: Voice,
+    /// For an agent's words.
+    pub provenance: Option<Provenance>,
+    pub change: Option<Box<Change>>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Voice {
+    /// A person's words. No other kind can start a job.
+    #[default]
+    Comment,
+    Note,
+    Question,
+    /// A job's result.
+    Answer,
+    Failure,
+}
+
+/// Whom an agent acted for. What is not known stays empty.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Provenance {
+    pub user: Name,
+    pub harness: Option<String>,
+    pub model: Option<String>,
+}
+
+/// What a job changed in its worktree, and what became of that.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub session: SessionId,
+    pub attempt: AttemptId,
+    pub diff: Stored,
+    pub files: Vec<FileChange>,
+    /// It is about the worktree's bytes.
+    pub evidence: Evidence,
+    pub fate: Fate,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Fate {
+    Merged {
+        /// The session that wrote it, and its checkpoint from just before.
+        undo: (SessionId, ArtifactId),
+        /// The project then held the very bytes of the worktree.
+        is_exact: bool,
+    },
+    Conflict(String),
+    /// Work that was not finished stays in its worktree.
+    Kept,
+}
+
+/// All that is settled when a tag is written, so that nothing else can take its place.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Order {
+    pub agent: Runtime,
+    pub model: Option<String>,
+    /// Where it was written. Anywhere else it is dropped.
+    pub machine: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Job {
+    pub thread: ThreadId,
+    /// How many of the thread's messages it is given. The last holds its tag.
+    pub messages: usize,
+    pub by: Name,
+    pub order: Order,
+    pub is_started: bool,
+    /// One for each try.
+    pub workers: Vec<Name>,
+}
+
+#[derive(Debug)]
+pub enum Command {
+    Open(Anchor, Post, Option<Order>),
+    Reply(ThreadId, Post, Option<Order>),
+    Move(ThreadId, Anchor),
+    Resolve(ThreadId),
+    /// Nothing happens while it has to wait.
+    Start {
+        job: JobId,
+        concurrency: usize,
+    },
+    Assign(JobId, Name),
+    Finish(JobId, Post),
+    Recover {
+        machine: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
+pub enum Event {
+    ThreadOpened(ThreadId, Anchor),
+    /// A person's comment also reopens its thread.
+    Commented(ThreadId, Post),
+    ThreadMoved(ThreadId, Anchor),
+    ThreadResolved(ThreadId),
+    /// The oldest resolved thread makes way for a new one.
+    ThreadForgotten(ThreadId),
+    MentionQueued {
+        job: JobId,
+        thread: ThreadId,
+        order: Order,
+    },
+    MentionStarted(JobId),
+    MentionAssigned(JobId, Name),
+    MentionEnded(JobId),
+    /// Marina died while it ran. It is never tried again.
+    MentionInterrupted(JobId),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Fault {
+    #[error("There is no thread {0}. `comment list` shows them.")]
+    Unknown(ThreadId),
+    #[error("A job is at work on thread {0}, so it cannot move until that ends.")]
+    Working(ThreadId),
+    #[error("Only a person resolves a thread. Reply to it instead.")]
+    NotPerson,
+    #[error("{path} has {lines} lines, so there is no line {line}.")]
+    NoLine { path: String, line: u64, lines: usize },
+    #[error("{place} does not hold \"{words}\".{shows}")]
+    NoWords { place: String, words: String, shows: String },
+    #[error(
+        "\"{words}\" stands {count} times in {path}, on the lines {lines}. Choose with --nth, from 1 to {count}."
+    )]
+    WhichWords { path: String, words: String, count: usize, lines: String },
+    #[error("`{0}` is neither a file of the project nor an artifact of this session.")]
+    NoSubject(String),
+    #[error("An artifact has no lines or words to pin a comment on.")]
+    PinOnArtifact,
+}
+
+impl Post {
+    pub fn failure(text: impl Into<String>) -> Self {
+        Self { text: text.into(), voice: Voice::Failure, ..Self::default() }
+    }
+}
+
+impl Thread {
+    /// An agent has asked, and since then only people have written.
+    pub fn is_answered(&self) -> bool {
+        let mut newest_first = self.messages.iter().rev().map(|message| message.post.voice).peekable();
+        !self.is_resolved
+            && newest_first.peek() == Some(&Voice::Comment)
+            && newest_first.find(|voice| *voice != Voice::Comment) == Some(Voice::Question)
+    }
+}
+
+impl Threads {
+    pub fn all(&self) -> &BTreeMap<ThreadId, Thread> {
+        &self.threads
+    }
+
+    pub fn jobs(&self) -> &BTreeMap<JobId, Job> {
+        &self.jobs
+    }
+
+    pub fn thread(&self, id: ThreadId) -> Result<&Thread, Fault> {
+        self.threads.get(&id).ok_or(Fault::Unknown(id))
+    }
+
+    /// The oldest first.
+    pub fn jobs_of(&self, thread: ThreadId) -> impl Iterator<Item = (&JobId, &Job)> {
+        self.jobs.iter().filter(move |(_, job)| job.thread == thread)
+    }
+
+    /// A file's jobs go one at a time, in the order of their tags.
+    pub fn may_start(&self, id: JobId, concurrency: usize) -> bool {
+        let Some(job) = self.jobs.get(&id).filter(|job| !job.is_started) else { return false };
+        let anchor = |job: &Job| self.threads.get(&job.thread).map(|thread| &thread.anchor);
+        let is_in_the_way = |(other_id, other): (&JobId, &Job)| {
+            (other.is_started || *other_id < id)
+                && anchor(job).zip(anchor(other)).is_some_and(|(own, other)| own.shares_subject(other))
+        };
+        self.jobs.values().filter(|job| job.is_started).count() < concurrency
+            && !self.jobs.iter().any(is_in_the_way)
+    }
+
+    fn post(&self, thread: ThreadId, post: Post, order: Option<Order>) -> Result<Vec<Event>, Refusal> {
+        let order = order.filter(|_| post.voice == Voice::Comment && has_tag(&post.text));
+        if order.is_some() {
+            Refusal::unless_room(self.jobs.len(), limits::WAITING_MENTIONS, "jobs waiting")?;
+        }
+        let queued = order.map(|order| Event::MentionQueued { job: JobId(self.last_job + 1), thread, order });
+        Ok([Event::Commented(thread, post)].into_iter().chain(queued).collect())
+    }
+
+    fn make_room(&self) -> Result<Option<Event>, Refusal> {
+        let Err(full) = Refusal::unless_room(self.threads.len(), limits::THREADS, "open threads") else {
+            return Ok(None);
+        };
+        let is_done =
+            |(id, thread): &(&ThreadId, &Thread)| thread.is_resolved && self.jobs_of(**id).count() == 0;
+        self.threads.iter().find(is_done).map(|(id, _)| Some(Event::ThreadForgotten(*id))).ok_or(full)
+    }
+
+    fn recover(&self, machine: &str) -> Vec<Event> {
+        let close = |(id, job): (&JobId, &Job)| {
+            let said = |text: String| Event::Commented(job.thread, Post::failure(text));
+            if job.is_started {
+                let work = job.workers.last().map_or(String::new(), |worker| {
+                    format!(" `code merge {worker}` takes whatever of its work the project lacks.")
+                });
+                let text = format!("Marina ended while this job ran, and did not start it again.{work}");
+                return vec![said(text), Event::MentionInterrupted(*id)];
+            }
+            if job.order.machine == machine {
+                return Vec::new();
+            }
+            let text = "That tag came with a journal from elsewhere, so it starts nothing. Write it again.";
+            vec![said(text.to_owned()), Event::MentionEnded(*id)]
+        };
+        self.jobs.iter().flat_map(close).collect()
+    }
+}
+
+impl Aggregate for Threads {
+    const KIND: &'static str = "threads";
+    type Command = Command;
+    type Event = Event;
+
+    fn decide(&self, command: Command, _: &Stamp) -> Result<Vec<Event>, Refusal> {
+        Ok(match command {
+            Command::Open(anchor, post, order) => {
+                let id = ThreadId(self.last_thread + 1);
+                let opened = self.make_room()?.into_iter().chain([Event::ThreadOpened(id, anchor)]);
+                opened.chain(self.post(id, post, order)?).collect()
+            }
+            Command::Reply(id, post, order) => {
+                let messages = self.thread(id)?.messages.len();
+                Refusal::unless_room(messages, limits::KEPT_MESSAGES, "messages in that thread")?;
+                self.post(id, post, order)?
+            }
+            Command::Move(id, _) if self.jobs_of(id).any(|(_, job)| job.is_started) => {
+                return Err(Fault::Working(id).into());
+            }
+            Command::Move(id, anchor) => self.thread(id).map(|_| vec![Event::ThreadMoved(id, anchor)])?,
+            Command::Resolve(id) if self.thread(id)?.is_resolved => Vec::new(),
+            Command::Resolve(id) => {
+                let waiting = self.jobs_of(id).filter(|(_, job)| !job.is_started);
+                waiting.map(|(job, _)| Event::MentionEnded(*job)).chain([Event::ThreadResolved(id)]).collect()
+            }
+            Command::Start { job, concurrency } => {
+                self.may_start(job, concurrency).then_some(Event::MentionStarted(job)).into_iter().collect()
+            }
+            Command::Assign(job, worker) => vec![Event::MentionAssigned(job, worker)],
+            Command::Finish(id, post) => {
+                let job = self.jobs.get(&id).ok_or(Refusal::Internal("a job ended twice"))?;
+                vec![Event::Commented(job.thread, post), Event::MentionEnded(id)]
+            }
+            Command::Recover { machine } => self.recover(&machine),
+        })
+    }
+
+    fn evolve(&mut self, event: &Event, Stamp { by, at }: &Stamp) {
+        match event.clone() {
+            Event::ThreadOpened(id, anchor) => {
+                self.last_thread = id.0;
+                self.threads.insert(id, Thread { anchor, messages: Vec::new(), is_resolved: false });
+            }
+            Event::Commented(id, post) => {
+                self.threads.entry(id).and_modify(|thread| {
+                    thread.is_resolved &= post.voice != Voice::Comment;
+                    thread.messages.push(Message { by: by.clone(), at: *at, post });
+                });
+            }
+            Event::ThreadMoved(id, anchor) => {
+                self.threads.entry(id).and_modify(|thread| thread.anchor = anchor);
+            }
+            Event::ThreadResolved(id) => {
+                self.threads.entry(id).and_modify(|thread| thread.is_resolved = true);
+            }
+            Event::ThreadForgotten(id) => drop(self.threads.remove(&id)),
+            Event::MentionQueued { job, thread, order } => {
+                let messages = self.threads.get(&thread).map_or(0, |thread| thread.messages.len());
+                self.last_job = job.0;
+                let by = by.clone();
+                self.jobs
+                    .insert(job, Job { thread, messages, by, order, is_started: false, workers: Vec::new() });
+            }
+            Event::MentionStarted(id) => {
+                self.jobs.entry(id).and_modify(|job| job.is_started = true);
+            }
+            Event::MentionAssigned(id, worker) => {
+                self.jobs.entry(id).and_modify(|job| job.workers.push(worker));
+            }
+            Event::MentionEnded(id) | Event::MentionInterrupted(id) => drop(self.jobs.remove(&id)),
+        }
+    }
+
+    fn open_work(&self) -> usize {
+        self.jobs.len()
+    }
+}
+
+impl Fact for Event {
+    fn kind(&self) -> &'static str {
+        self.into()
+    }
+
+    fn opens(&self) -> isize {
+        match self {
+            Self::MentionQueued { .. } => 1,
+            Self::MentionEnded(_) | Self::MentionInterrupted(_) => -1,
+            _ => 0,
+        }
+    }
+
+    fn blobs(&self) -> Vec<&BlobId> {
+        match self {
+            Self::Commented(_, Post { change: Some(change), .. }) => change.diff.blob().into_iter().collect(),
+            _ => Vec::new(),
+        }
+    }
+}
