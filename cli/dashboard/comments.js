@@ -18,7 +18,8 @@ export function commentsPage([given]) {
   return loaded(threads(), (own) => {
     const rows = own.threads.toSorted((a, b) => Number(a.resolved) - Number(b.resolved) || b.id - a.id);
     const chosen = given ?? rows[0]?.id;
-    const row = (/** @type {Thread} */ thread) => h("li", { key: thread.id }, link(thread, `${thread.id}` === `${chosen}`));
+    const row = (/** @type {Thread} */ thread) =>
+      h("li", { key: thread.id }, link(thread, `${thread.id}` === `${chosen}`));
     return [
       heading("Comments", own.mentions),
       chosen === undefined
@@ -50,12 +51,21 @@ export function link({ id, on, state, messages }, isCurrent = false) {
  * @param {() => void} done @returns {Child}
  */
 export function composer(session, subject, words, done) {
-  const [place, longest] = [`comment ${session} ${subject}`, words.split(/["']/).toSorted((a, b) => b.length - a.length)[0]?.trim()];
+  const [place, longest] = [
+    `comment ${session} ${subject}`,
+    words
+      .split(/["']/)
+      .toSorted((a, b) => b.length - a.length)[0]
+      ?.trim(),
+  ];
   // With its quotes out of the way, any name is one word.
   const quoted = subject.includes('"') ? `'${subject}'` : `"${subject}"`;
   const command = `comment new ${quoted}${longest ? ` --on "${longest}" --nth 1` : ""}`;
   const answered = (/** @type {Answer} */ { ok }) => ok && done();
-  return [form(place, { ...writing("Review comment", command), sessionId: session }, { isMain: true, answered }), outcome(place, true)];
+  return [
+    form(place, { ...writing("Review comment", command), sessionId: session }, { isMain: true, answered }),
+    outcome(place, true),
+  ];
 }
 
 /** @param {string} label @param {string} command @returns {Action} */
@@ -75,22 +85,37 @@ function shown({ thread: { id, on, excerpt, state, worker, resolved, messages } 
     h("div.row", {}, worker && h("span.quiet", {}, worker), badge(state), !resolved && form(place, resolve)),
     excerpt && h("pre.text.quiet", {}, excerpt),
     messages.map(message),
-    form(place, writing("Review reply", `comment reply ${id}`), { isMain: true, hint: "Tag @marina to have it worked on" }),
+    form(place, writing("Review reply", `comment reply ${id}`), {
+      isMain: true,
+      hint: "Tag @marina to have it worked on",
+    }),
     outcome(place),
   );
 }
 
 /** @param {Thread["messages"][0]} own @returns {VNode} */
 function message({ by, at, kind, text, provenance, change }) {
-  const origin = provenance && [provenance.harness, provenance.model, `for ${provenance.user}`].filter(Boolean).join(", ");
+  const origin =
+    provenance && [provenance.harness, provenance.model, `for ${provenance.user}`].filter(Boolean).join(", ");
   return h(
     "article.remark",
     {},
-    h("p.row", {}, h("strong", {}, by), kind !== "comment" && badge(kind), h("span.quiet.small", {}, time(at), origin && ` · ${origin}`)),
+    h(
+      "p.row",
+      {},
+      h("strong", {}, by),
+      kind !== "comment" && badge(kind),
+      h("span.quiet.small", {}, time(at), origin && ` · ${origin}`),
+    ),
     h("p.text", {}, text),
     change && [
       document([{ tone: "diff", text: change.diff ?? "" }]),
-      h("p", {}, badge(change.isVerified ? "verified" : change.verification), ` In its worktree: ${change.verificationReason}`),
+      h(
+        "p",
+        {},
+        badge(change.isVerified ? "verified" : change.verification),
+        ` In its worktree: ${change.verificationReason}`,
+      ),
       h("p.quiet", {}, badge(change.fate), ` ${change.account}`),
     ],
   );

@@ -39,8 +39,22 @@ export function changes(session, attempt, isActive) {
         h(
           "div.file",
           { key: `${own.page} ${path}` },
-          h("h3", {}, h("code", {}, path), " ", open(path).some(({ state }) => state === "working") && badge("working")),
-          h("table.diff", {}, h("tbody", {}, rows.map((own) => row(session, path, own, open(path))))),
+          h(
+            "h3",
+            {},
+            h("code", {}, path),
+            " ",
+            open(path).some(({ state }) => state === "working") && badge("working"),
+          ),
+          h(
+            "table.diff",
+            {},
+            h(
+              "tbody",
+              {},
+              rows.map((own) => row(session, path, own, open(path))),
+            ),
+          ),
         ),
       ),
       own.isCut && h("p.notice.warning", {}, "The diff is over 16 MiB, so its end is left out."),
@@ -96,11 +110,18 @@ function row(session, path, { sign, old, new: now, text }, open) {
     "tr",
     { class: KINDS[sign] },
     h("td.number", {}, old),
-    h("td.number", {}, now && button(".link", now, toggle, { "aria-label": `Comment on line ${now}`, title: "Comment" })),
+    h(
+      "td.number",
+      {},
+      now && button(".link", now, toggle, { "aria-label": `Comment on line ${now}`, title: "Comment" }),
+    ),
     h("td.sign", {}, !isHeader && sign),
     h("td", {}, sign === "@" && sign, text.replace(/\r$/, sign === " " ? "" : "␍")),
   );
   if (!isComposing && pinned.length === 0) return line;
-  const talk = [pinned.map((thread) => link(thread)), isComposing && composer(session, subject, text, () => setDraft(place, ""))];
+  const talk = [
+    pinned.map((thread) => link(thread)),
+    isComposing && composer(session, subject, text, () => setDraft(place, "")),
+  ];
   return [line, h("tr", {}, h("td.talk", { colspan: 4 }, h("div.stack", {}, talk)))];
 }

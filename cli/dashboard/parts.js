@@ -5,7 +5,18 @@ import { draft, setDraft } from "./store.js";
 
 /** @type {Record<Tone, string[]>} */
 const TONES = {
-  good: ["passed", "approved", "ready for review", "verified", "delivered", "intact", "untouched", "here", "allowed", "merged"],
+  good: [
+    "passed",
+    "approved",
+    "ready for review",
+    "verified",
+    "delivered",
+    "intact",
+    "untouched",
+    "here",
+    "allowed",
+    "merged",
+  ],
   bad: ["failed", "rejected", "error", "weakened", "denied", "interrupted", "failure", "conflict"],
   active: ["working", "active", "checks running", "submitted", "in flight", "queued"],
   quiet: ["ready", "idle", "stopped", "closed", "away", "cancelled", "open", "resolved", "note", "answer"],

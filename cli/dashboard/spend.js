@@ -13,7 +13,7 @@ export function spendPage() {
   /** @type {Fetched<Cost>} */
   const fetched = query("code cost", { everyMs: 5000 });
   return [
-    heading("Spend", "Marina's own model requests, by day in UTC. Native agents keep their own bills."),
+    heading("Spend", "By day in UTC. Other makers' agents count as far as they report their cost."),
     loaded(fetched, ({ today, models, days, dailyCapUsd }) =>
       days.length === 0
         ? empty("Nothing has been spent", "The first task's requests will appear here.")

@@ -105,7 +105,8 @@ function stream({ stream: { participant, entries, omitted, deliveries, actions }
 }
 
 /** @param {string} place @param {Stream["entries"][0]} own @returns {VNode} */
-function entry(place, { at, kind, text }) {
+function entry(place, { at, kind, text: given }) {
+  const text = kind === "did" ? call(given) : given;
   const lines = text.split("\n");
   const body = () => h(["told", "said"].includes(kind) ? "p.text" : "pre.text", {}, text);
   const isLong = kind !== "said" && (lines.length > FOLDED_LINES || text.length > FOLDED_CHARS);
@@ -115,4 +116,17 @@ function entry(place, { at, kind, text }) {
     h("span.kind", { title: at && new Date(at).toLocaleString() }, kind),
     isLong ? fold(place, h("span.grow.clamp", {}, lines[0]), body) : body(),
   );
+}
+
+/** A tool call's JSON as its action and then its fields. Anything else stays as it is. @param {string} text @returns {string} */
+function call(text) {
+  try {
+    const { action = "", path = "", ...rest } = JSON.parse(text);
+    const fields = Object.entries(rest).map(
+      ([name, value]) => `\n  ${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`,
+    );
+    return `${action} ${path}${fields.join("")}`.trim();
+  } catch {
+    return text;
+  }
 }

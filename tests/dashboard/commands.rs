@@ -95,7 +95,7 @@ fn a_link_needs_a_marina_that_stays_open() {
 #[test]
 fn publishing_gives_no_access_and_opening_records_nothing() {
     let mut project = Project::loose(&[]);
-    let _model = project.script(Vec::new());
+    let _model = project.script(vec![summary()]);
     let daemon = Daemon::shared(&project, &[]);
     let (mut owner, mut ada) = (daemon.owner(), daemon.login("Ada"));
     let session = owner.details("code start Secret")["session"]["id"].as_str().unwrap().to_owned();

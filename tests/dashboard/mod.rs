@@ -90,7 +90,7 @@ fn a_stream_is_followed_live_and_its_participant_stopped_and_resumed() {
     let daemon = Daemon::shared(&project, &[]);
     let (mut owner, _ada) = (daemon.owner(), daemon.login("Ada"));
     owner.ok("code start Slow");
-    owner.ok("agent spawn helper");
+    owner.ok("agent spawn helper role reviewer");
     if drive(&project, include_str!("live.mjs"), json!({"link": link(&mut owner)})).is_some() {
         assert_eq!(owner.details("code status")["attempt"]["status"], "cancelled");
     }

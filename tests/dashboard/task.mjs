@@ -38,9 +38,9 @@ await verdict.getByRole("heading", { name: "Verified", exact: true }).waitFor();
 await see(changes.locator("tr.added"), given.cure);
 await see(page, "A discount is rounded in the customer's favour");
 await see(page.getByRole("region", { name: "Proof" }), "untouched");
+await look(page, "review");
 await page.getByRole("button", { name: "cargo test" }).click();
 await see(page, "test result: ok");
-await look(page, "review");
 
 const source = readFileSync("src/lib.rs", "utf8");
 writeFileSync("src/lib.rs", `${source}// An edit after the checks.\n`);
