@@ -57,7 +57,7 @@ pub(crate) async fn run(options: Options, launch: Launch) -> Result<u8, Error> {
     let is_child = options.json && options.folder.is_some();
     let level = settings::log_level(if is_child { LevelFilter::OFF } else { LevelFilter::INFO })?;
     // Reporting a failed write to stderr would panic.
-    let log = tracing_subscriber::fmt().log_internal_errors(false).with_writer(io::stderr);
+    let log = tracing_subscriber::fmt().with_ansi(false).log_internal_errors(false).with_writer(io::stderr);
     log.with_max_level(level).with_target(false).init();
 
     let (world, root) = open(&options, &launch).await?;

@@ -45,7 +45,7 @@ impl Keys {
             Gate::Exec => autonomy != Autonomy::Guarded || self.standing >= 3 || self.vouches >= 3,
             Gate::Spawn => autonomy == Autonomy::Open || self.standing >= 40,
             Gate::Read => true,
-            Gate::Unrestricted | Gate::Operate => false,
+            Gate::Unrestricted | Gate::Operate | Gate::Mention => false,
         };
         self.granted.contains(&gate)
             || self.granted.contains(&Gate::Operate)

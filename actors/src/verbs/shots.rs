@@ -39,7 +39,14 @@ async fn keep(scope: &Scope, (page, picture): Taken) -> Result<Shot, Refusal> {
     let picture = match picture {
         Ok(picture) => picture,
         Err(why) => {
-            return Ok(Shot { page, id: None, sha256: None, path: None, notes: Vec::new(), error: Some(why) });
+            return Ok(Shot {
+                page,
+                id: None,
+                sha256: None,
+                path: None,
+                notes: Vec::new(),
+                error: Some(why),
+            });
         }
     };
     let (shared, bytes) = (scope.shared(), picture.png.len() as u64);

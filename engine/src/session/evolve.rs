@@ -148,6 +148,7 @@ impl Session {
                 | Intent::Prove
                 | Intent::Compact
                 | Intent::See(_)
+                | Intent::Shoot(_)
                 | Intent::AddWorktree(_)
                 | Intent::RemoveWorktree(_)
                 | Intent::FetchImage(_)

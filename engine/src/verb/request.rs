@@ -422,6 +422,7 @@ pub(super) fn dispatch(arguments: &Arguments, agent: Option<String>) -> Result<R
     if is_plan && verification.is_some() {
         return Err(Fault::Form("A plan changes nothing, so it takes no `verification:`.".to_owned()));
     }
-    let contract = Contract { verification, unattended, tests_may_change, budget_ms, is_plan };
+    let contract =
+        Contract { verification, unattended, tests_may_change, budget_ms, is_plan, ..Contract::default() };
     Ok(Request::Do { text: arguments.text()?, contract, driver: arguments.choice("driver")?, agent })
 }
