@@ -26,7 +26,13 @@ pub(super) const LINES: Rows = &[
     (1, "comment list"),
     (2, "resident grant {resident} code.mention"),
     (1, "resident revoke peer code.mention"),
-    (2, "code write lib.py\nbad {n}"),
+    (8, "code write lib.py\nbad {n}"),
+];
+
+/// So that many jobs get as far as a merge.
+pub(super) const ANSWERS: Rows = &[
+    (30, r#"{"action":"edit","path":"lib.py","oldText":"bad","newText":"good {n}"}"#),
+    (30, r#"{"action":"summary","text":"done {n}"}"#),
 ];
 
 pub(super) fn tags_start_jobs(timeline: &[Seen]) -> Result<(), String> {
