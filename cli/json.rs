@@ -50,6 +50,7 @@ pub(crate) fn data(reply: &Reply) -> Value {
         }
         Reply::Comment(reply) => json!(reply),
         Reply::Shots(shots) => json!({"shots": shots}),
+        Reply::Automation(reply) => json!(reply),
         Reply::Sandbox(reply) => json!(reply),
         Reply::View(reply) => json!(reply),
         Reply::Runner(view) if let Some((queue, workers)) = &view.queue => {

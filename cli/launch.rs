@@ -62,10 +62,11 @@ impl Launch {
         self.run_in(self.open().await?, body).await
     }
 
-    /// The same, as a link that knows where its world is.
+    /// The same, as a link that knows where its world is. It is for a conversation, so triggers are armed.
     pub(crate) async fn link(&self, body: impl AsyncFnOnce(Link) -> Result<u8, Error>) -> Result<u8, Error> {
         let world = self.open().await?;
         world.marina.resume_mentions().await;
+        world.marina.arm_automations(self.preferences.model.clone()).await;
         let (whereabouts, door) = (world.whereabouts.clone(), world.door.clone());
         self.run_in(world, async |client| body(Link::in_process(client, door).located(whereabouts)).await)
             .await

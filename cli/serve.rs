@@ -132,6 +132,7 @@ async fn start(world: &World, root: &str, options: &Options, launch: Launch) -> 
     let settings = Settings { access, limits, model: preferences.model, profile: preferences.profile };
     world.marina.wake_agents().await;
     world.marina.resume_mentions().await;
+    world.marina.arm_automations(settings.model.clone()).await;
     let gateway = Gateway::start(world.marina.clone(), Listener::Network(listener), settings);
     tracing::info!(%address, root, "listening");
     announce(&base, root, options, mentions);

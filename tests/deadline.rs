@@ -99,6 +99,10 @@ impl Effects for Slow {
         Err(marina_engine::worker::Fault::OnServer.into())
     }
 
+    fn monitors(&self) -> Arc<dyn marina_actors::seams::Monitors> {
+        self.real.monitors()
+    }
+
     fn queues(&self) -> Result<Arc<dyn marina_actors::seams::Queues>, Refusal> {
         Err(marina_engine::remote::Fault::NotBuilt.into())
     }

@@ -91,3 +91,19 @@ fn whatever_would_not_honour_the_flag_refuses_it() {
         assert_has(&project.marina(&[&["--dry-run"], words].concat()).stderr, "--dry-run goes with");
     }
 }
+
+#[test]
+fn a_stored_automation_runs_dry_and_leaves_no_run_parked() {
+    let project = Project::discount();
+    let steps = r#"["code write made.txt\nx", { ask = "Go on?" }]"#;
+    project.write("auto.toml", format!("[[automation]]\nname = 'once'\nsteps = {steps}\n"));
+    project.ok("auto add auto.toml");
+    let before = all_bytes(&project);
+
+    let exited = dry(&project, &["auto run once"]);
+
+    assert_has(&exited.stderr, "dry run: would write made.txt");
+    assert_has(&exited.stdout, "Go on?");
+    assert!(all_bytes(&project) == before);
+    assert_eq!(project.reply("auto runs once")["data"]["runs"], json!([]));
+}

@@ -65,6 +65,8 @@ fn arguments(verb: &Verb, session: &str) -> String {
         "code show" => "last",
         "code resume" | "stream show" | "stream stop" => session,
         "dashboard save" => "ours []",
+        "auto add" => "automations.toml",
+        "auto answer" => "ours yes",
         "canvas open" => "main 1",
         "comment new" => "package.json -- @marina write a file",
         "comment reply" => "1 -- @marina write a file",

@@ -3,6 +3,7 @@
 
 mod attach;
 mod attestations;
+mod automation;
 mod bad_input;
 mod candidates;
 mod coder;

@@ -47,6 +47,8 @@ pub(crate) struct View {
     /// The latest sessions that it has addressed, whose progress it also gets.
     pub(crate) targeted: VecDeque<SessionId>,
     pub(crate) code_mode: bool,
+    /// For a step of an automation: a shut gate refuses it, since nobody waits for an approval.
+    pub(crate) is_unattended: bool,
     /// For a dashboard's view, its credential.
     pub(crate) pass: Option<TokenHash>,
     /// In place of the session's.

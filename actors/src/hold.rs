@@ -107,6 +107,9 @@ fn may_run_unlisted(scope: &Scope, argv: &Argv, request: &Request) -> Result<boo
 pub(crate) async fn hold(caller: &Arc<Caller>, call: Call, gates: BTreeSet<Gate>) -> Result<Reply, Refusal> {
     let shared = &caller.shared;
     let first = *gates.first().ok_or(Refusal::Internal("a command was held for no gate"))?;
+    if caller.view.lock().is_unattended {
+        return Err(Refusal::Gated { name: caller.name.clone(), gate: first });
+    }
     // What an approval did not cover is refused, or approving would only lead to another request.
     if gates.contains(&Gate::Operate) || !caller.lent.is_empty() {
         return Err(Refusal::Gated { name: caller.name.clone(), gate: first });

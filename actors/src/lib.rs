@@ -7,6 +7,7 @@
 mod audience;
 pub mod audit;
 mod authority;
+mod automations;
 mod caller;
 mod checking;
 mod client;

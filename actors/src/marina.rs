@@ -24,6 +24,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::audience::Audience;
 use crate::audit::Timeline;
+use crate::automations::{self, Triggers};
 use crate::client::{Client, Preferences};
 use crate::codec::Codec;
 use crate::config::Config;
@@ -53,6 +54,7 @@ pub(crate) struct Shared {
     pub(crate) workforce: Arc<Workforce>,
     pub(crate) processes: Processes,
     pub(crate) mentions: mentions::Attended,
+    pub(crate) triggers: Triggers,
     pub(crate) sandbox_turns: sandboxes::Turns,
     pub(crate) exec_policies: Mutex<ExecPolicies>,
     /// Made when it is first asked for.
@@ -80,6 +82,7 @@ impl Marina {
             workforce: Arc::default(),
             processes: Processes::default(),
             mentions: Mutex::default(),
+            triggers: Triggers::default(),
             sandbox_turns: sandboxes::Turns::default(),
             exec_policies: Mutex::default(),
             timeline: Arc::default(),
@@ -111,6 +114,14 @@ impl Marina {
         }
         let (name, token) = entry::enter(&self.0, entry).await?;
         Ok((Client::connect(self.0.clone(), name, entry::pass_of(&token), preferences).await?, token))
+    }
+
+    /// Watches the automations' triggers until shutdown. It is for a process that stays, and `model` is for
+    /// their tasks in place of the default.
+    pub async fn arm_automations(&self, model: Option<String>) {
+        if let Err(why) = automations::arm(&self.0, model).await {
+            tracing::error!(%why, "automations are not armed");
+        }
     }
 
     /// Wakes the agents that have messages which they had not been given when Marina last ended.

@@ -6,6 +6,7 @@ use std::time::Duration;
 use marina_engine::agent::{self, Agent};
 use marina_engine::aggregate::{Aggregate, split_stream};
 use marina_engine::approval::{self, Approvals};
+use marina_engine::automation::Automations;
 use marina_engine::comment::Threads;
 use marina_engine::crew;
 use marina_engine::ids::Name;
@@ -53,6 +54,7 @@ async fn recover_stream(shared: &Arc<Shared>, stream: &str) -> Result<(), Refusa
             request if request.read(Verification::is_delegated) => Ok(()),
             request => request.execute(marina, verification::Command::Recover).await.map(drop),
         },
+        (Automations::KIND, _) => crate::automations::recover(shared).await,
         (Sandboxes::KIND, _) => sandboxes::recover(shared).await,
         (Threads::KIND, _) => mentions::recover(shared).await,
         (Job::KIND, id) => jobs::recover(shared, id).await,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use marina_engine::aggregate::{Stamp, Timestamp};
+use marina_engine::automation::{FileGlob, Schedule};
 use marina_engine::check::{Check, Confined, Installation, NotReady, Plan, Project, Ran, Step};
 use marina_engine::container::{Engine, Placement};
 use marina_engine::ids::{ArtifactId, BlobId};
@@ -107,12 +108,33 @@ pub trait Effects: Send + Sync {
     fn queues(&self) -> Result<Arc<dyn Queues>, Refusal>;
     /// Refuses unless that provider is set up. With `None` it is the one for new sandboxes.
     fn sandboxes(&self, provider: Option<sandbox::Provider>) -> Result<Arc<dyn Sandboxes>, Refusal>;
+    fn monitors(&self) -> Arc<dyn Monitors>;
     /// Whether the process of a Kit's job is still there. It may block.
     fn is_job_running(&self, _id: &str) -> bool {
         false
     }
     /// Values that must never be stored.
     fn secrets(&self) -> Vec<String>;
+}
+
+/// What triggers are watched with. They only read, so they need no intent.
+pub trait Monitors: Send + Sync {
+    /// Every change after this returns is seen. It may block.
+    fn watch(&self, root: &str, glob: FileGlob) -> Result<Arc<dyn Watch>, Refusal>;
+    /// The status of a GET, and a digest of its body. Dropping the future abandons the request.
+    fn look<'a>(&'a self, url: &'a str) -> Pending<'a, Result<(u16, String), Refusal>>;
+}
+
+/// The files in a folder that match a glob.
+pub trait Watch: Send + Sync {
+    /// Resolves if one has changed since it last resolved. It is safe to drop this future.
+    fn stirred(&self) -> Pending<'_, ()>;
+    /// Those that have changed since the last call.
+    fn take(&self) -> Vec<String>;
+    /// Blocks until every change so far can be taken, from any watch on this folder.
+    fn catch_up(&self);
+    /// Why changes may be missed.
+    fn trouble(&self) -> Option<String>;
 }
 
 /// Task queues, which workers on other machines serve.
@@ -231,6 +253,10 @@ pub struct Prepared {
 pub trait Clock: Send + Sync {
     fn now(&self) -> Timestamp;
     fn sleep(&self, duration: Duration) -> Pending<'static, ()>;
+    /// The first after now, in this clock's time zone.
+    fn next_tick(&self, schedule: &Schedule) -> Option<Timestamp> {
+        schedule.next_after(self.now(), &chrono::Utc)
+    }
     /// Runs a job that may block, away from the actors' thread.
     fn offload(&self, job: Box<dyn FnOnce() + Send>);
 }

@@ -16,6 +16,7 @@ mod container;
 mod dashboard;
 mod journal;
 mod measure;
+mod monitors;
 #[path = "../../tests/node.rs"]
 mod node;
 #[path = "../../tests/podman.rs"]
@@ -60,6 +61,7 @@ const PARTS: &[(&str, Part)] = &[
     ("remote", remote::queue),
     ("journal", journal::long),
     ("dashboard", dashboard::paging),
+    ("monitors", monitors::idle),
     ("soak", soak::soak),
 ];
 

@@ -72,7 +72,7 @@ pub(crate) fn growth(report: &mut Report) {
     });
 }
 
-fn project_of(files: usize) -> Project {
+pub(crate) fn project_of(files: usize) -> Project {
     let project = Project::loose(&[]);
     for file in 0..files {
         let line = |line| {

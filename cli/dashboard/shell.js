@@ -1,5 +1,6 @@
 // What surrounds every page.
 
+import { automationsPage, questionCount } from "./automations.js";
 import { canvasPage } from "./canvas.js";
 import { chat } from "./chat.js";
 import { commentsPage } from "./comments.js";
@@ -22,6 +23,7 @@ const PAGES = [
   ["Streams", streamsPage],
   ["Comments", commentsPage],
   ["Requests", requestsPage],
+  ["Automations", automationsPage],
   ["Desks", desksPage],
   ["Canvas", canvasPage],
   ["Journal", journalPage],
@@ -38,12 +40,14 @@ export function shell() {
     ? ["Chat", () => h("div.tall", {}, chat())]
     : (PAGES.find(([name]) => name.toLowerCase() === given) ?? ["Work", () => workPage([])]);
   const waiting = link.state.requests.length;
+  const asking = isChat ? 0 : questionCount();
   const item = (/** @type {string} */ name) =>
     h(
       "a",
       { href: route(name.toLowerCase()), "aria-current": name === title && "page" },
       name,
       name === "Requests" && waiting > 0 && h("span.count", { "aria-label": `${waiting} waiting` }, waiting),
+      name === "Automations" && asking > 0 && h("span.count", { "aria-label": `${asking} waiting` }, asking),
     );
   const bar = h(
     "header.bar",

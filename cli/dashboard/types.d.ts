@@ -270,3 +270,32 @@ interface Thread {
     } | null;
   }[];
 }
+
+interface Automation {
+  name: string;
+  author: string;
+  on: string;
+  status: string;
+  steps: string[];
+  recover: string[];
+  nextAt: number | null;
+  skipped: number;
+  trouble: string | null;
+  latest: AutomationRun | null;
+}
+interface AutomationRun {
+  automation: string;
+  number: number;
+  status: string;
+  cause: string;
+  session: string | null;
+  startedAt: number;
+  endedAt: number | null;
+  steps: { title: string; status: string; output: string }[];
+  parked: Parking | null;
+}
+interface Parking {
+  ticket: number;
+  question: string | null;
+  until: number | null;
+}

@@ -14,6 +14,7 @@ macro_rules! assets {
 const ASSETS: &[(&str, &str)] = assets![
     "icon.svg",
     "style.css",
+    "automations.js",
     "canvas.js",
     "chat.js",
     "comments.js",

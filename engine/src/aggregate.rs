@@ -87,6 +87,7 @@ macro_rules! with_aggregate {
             $crate::crew::Crew,
             $crate::approval::Approvals,
             $crate::ledger::Ledger,
+            $crate::automation::Automations,
             $crate::canvas::Canvases,
             $crate::comment::Threads,
             $crate::dashboard::Dashboard,

@@ -9,6 +9,7 @@ pub mod agent;
 pub mod aggregate;
 pub mod allowlist;
 pub mod approval;
+pub mod automation;
 pub mod board;
 pub mod canvas;
 pub mod channel;

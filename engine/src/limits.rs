@@ -61,6 +61,15 @@ pub const DASHBOARD_VIEWS: usize = 16;
 pub const DASHBOARD_LINK_MS: i64 = 10 * 60_000;
 pub const DASHBOARD_VIEW_MS: i64 = 7 * 24 * 3_600_000;
 pub const DASHBOARD_LAYOUTS: usize = 16;
+pub const AUTOMATIONS: usize = 256;
+pub const AUTOMATION_FILE_BYTES: u64 = 256 << 10;
+/// In `steps`, and again in `recover`.
+pub const AUTOMATION_STEPS: usize = 32;
+pub const STEP_RETRIES: u8 = 5;
+/// What a run keeps of a step's reply. Its session has the whole.
+pub const STEP_OUTPUT_BYTES: usize = 1024;
+pub const KEPT_RUNS: usize = 20;
+pub const SHORTEST_INTERVAL_MS: u64 = 1000;
 pub const CANVASES: usize = 100;
 pub const DESKS_PER_CANVAS: usize = 64;
 pub const DIFF_PAGE_ROWS: usize = 500;

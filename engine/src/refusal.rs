@@ -190,6 +190,8 @@ pub enum Refusal {
     #[error(transparent)]
     Worker(#[from] crate::worker::Fault),
     #[error(transparent)]
+    Automation(#[from] crate::automation::Fault),
+    #[error(transparent)]
     Container(#[from] crate::container::Fault),
     #[error(transparent)]
     Remote(#[from] crate::remote::Fault),

@@ -34,6 +34,7 @@ const AGGREGATES: &[fn(Update) -> Vec<String>] = &[
     faults::<marina_engine::sandbox::Sandboxes>,
     faults::<marina_engine::kit::job::Job>,
     faults::<marina_engine::ledger::Ledger>,
+    faults::<marina_engine::automation::Automations>,
     faults::<marina_engine::canvas::Canvases>,
     faults::<marina_engine::comment::Threads>,
     faults::<marina_engine::dashboard::Dashboard>,

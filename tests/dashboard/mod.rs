@@ -8,6 +8,7 @@ use marina_scripted_model::Step;
 use serde_json::json;
 
 use self::browser::{drive, link};
+use crate::automation::job;
 use crate::configuration::configure;
 use crate::gates::{held, settled};
 use crate::project::*;
@@ -45,6 +46,21 @@ fn a_task_goes_from_dispatch_to_approval_and_a_stale_approval_is_withheld() {
         json!([1, "approved", null])
     );
     assert_eq!(daemon.connect().enter(json!({"type": "auth", "token": token.trim()}))["kind"], "auth_error");
+}
+
+#[test]
+fn a_parked_run_is_answered_from_the_dashboard() {
+    let question = "Write <b>it</b>?";
+    let steps = format!("steps = ['code observe first', {{ ask = '{question}' }}, \"code write b.txt\\nb\"]");
+    let project =
+        Project::committed(&[("auto.toml", &job(&format!("on = {{ cron = '0 3 1 1 *' }}\n{steps}")))]);
+    project.ok("auto add auto.toml");
+    project.ok("auto run job");
+    let daemon = Daemon::folder(&project, &[]);
+    let given = json!({"link": link(&mut daemon.owner()), "question": question});
+    if drive(&project, include_str!("automations.mjs"), given).is_some() {
+        assert_eq!(project.read("b.txt"), "b");
+    }
 }
 
 #[test]

@@ -5,6 +5,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 
+use super::automations;
 use super::mentions;
 use super::script::{
     ANSWERS, CONSENT_LINES, CREW_LINES, LEAD_ANSWERS, LINES, MEMBER_ANSWERS, OPENINGS, RACING_LINES, Rows,
@@ -57,6 +58,7 @@ pub(super) fn case() -> impl Strategy<Value = Case> {
         1 => case_of(TOGETHER, &[LINES, CONSENT_LINES], &[ANSWERS, LEAD_ANSWERS], OPENINGS),
         1 => case_of(TOGETHER, &[CREW_LINES], &[ANSWERS, LEAD_ANSWERS], OPENINGS),
         1 => case_of(TOGETHER, &[mentions::LINES], &[ANSWERS, mentions::ANSWERS], &[&[]]),
+        1 => case_of(APART, &[automations::LINES], &[ANSWERS], automations::OPENINGS),
         1 => case_of(TOGETHER, &[CONSENT_LINES], &[ANSWERS], OPENINGS),
         1 => case_of(TOGETHER, &[RACING_LINES], &[ANSWERS, LEAD_ANSWERS], &OPENINGS[OPENINGS.len() - 2..]),
         1 => case_of(TOGETHER, &[LINES, CONSENT_LINES, CREW_LINES], &[ANSWERS, LEAD_ANSWERS], OPENINGS),

@@ -20,6 +20,7 @@ pub(super) struct Disk {
     pub(super) files: Files,
     pub(super) is_faulty: bool,
     worktrees: BTreeMap<String, Files>,
+    pub(super) watchers: Vec<Arc<tokio::sync::Notify>>,
 }
 
 /// The live folder, or a copy with files of its own.
@@ -85,6 +86,7 @@ impl State {
     pub(super) fn save(&mut self, files: Files) {
         self.timeline.push(Seen::Source(files.clone()));
         self.disk.files = files;
+        self.disk.watchers.iter().for_each(|watcher| watcher.notify_one());
     }
 
     fn files_at(&self, root: &str) -> Files {
@@ -127,8 +129,8 @@ impl Folder for Place {
         unsimulated()
     }
 
-    fn read_whole(&self, _: &str, _: u64) -> Result<(String, FileDigest), Refusal> {
-        unsimulated()
+    fn read_whole(&self, path: &str, _: u64) -> Result<(String, FileDigest), Refusal> {
+        super::monitors::read(path).map_or_else(unsimulated, Ok)
     }
 
     fn read_bytes(&self, path: &str, _: u64) -> Result<(Vec<u8>, FileDigest), Refusal> {

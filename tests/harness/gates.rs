@@ -8,6 +8,7 @@ use marina_engine::ids::{ApprovalId, Name};
 use marina_engine::resident::{self, Autonomy, Gate, Principal, Resident};
 use marina_engine::session::{self, Intent, Outcome, Review, Session};
 
+use super::automations::step_began;
 use super::invariants::ensure;
 use super::rooms::Rooms;
 use super::script::is_unlisted;
@@ -168,7 +169,10 @@ pub(super) fn effects_need_gates(timeline: &[Seen]) -> Result<(), String> {
     let (ledger, mut runs, mut rooms) = (Ledger::of(timeline), runs(timeline), Rooms::default());
     let began = |runs: &[Run], by: &Name, now| {
         let running = runs.iter().filter(|run| run.by == *by && run.span.contains(&now));
-        running.map(|run| run.span.start).fold(ledger.began(by, now), usize::min)
+        running
+            .map(|run| run.span.start)
+            .chain(step_began(timeline, by, now))
+            .fold(ledger.began(by, now), usize::min)
     };
     for (now, stored, event) in events::<Session>(timeline) {
         let (room, by) = (rooms.of(stored.key()), &stored.stamp.by);

@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use marina_engine::agent::{self, Agent};
 use marina_engine::ids::Name;
 use marina_engine::refusal::Refusal;
-use marina_engine::reply::{Reply, WorldReply};
+use marina_engine::reply::{AutomationReply, Reply, WorldReply};
 use marina_engine::session::{Event, Intent, Outcome, Review, Session, Standing};
 use marina_engine::verification::{self, Verification};
 
 use super::folder::{files_of, passes, with_test_of};
 use super::rooms::Rooms;
 use super::timeline::{Effect, Seen, events};
-use super::{crews, gates, mentions, waiting};
+use super::{automations, crews, gates, mentions, waiting};
 
 type Invariant = fn(&[Seen]) -> Result<(), String>;
 
@@ -28,6 +28,10 @@ pub(super) const ALL: &[(&str, Invariant)] = &[
     ("an effect needs its gate or one approval", gates::effects_need_gates),
     ("a request is decided once, by another person with its gates", gates::approvers_are_entitled),
     ("standing comes from outside one's lineage", gates::standing_comes_from_others),
+    ("a parked run waits for its answer or its time", automations::parked_runs_wait),
+    ("a step runs once, or within its retries", automations::steps_run_once),
+    ("runs with one key never overlap", automations::keys_do_not_overlap),
+    ("a tick follows someone else's change", automations::ticks_have_causes),
     ("only the lock's holder writes", crews::holders_write),
     ("the lock moves only by its rules", crews::locks_move_by_the_rules),
     ("only the worker or its crew submits", crews::rosters_submit),
@@ -66,6 +70,14 @@ fn acknowledged_is_durable(timeline: &[Seen]) -> Result<(), String> {
             Reply::Dispatched { attempt, .. } => ("AttemptStarted", &attempt.id().0),
             Reply::Stopped { attempt: Some(id) } => ("AttemptEnded", &id.0),
             Reply::Review { attempt, .. } if attempt.review.is_some() => ("AttemptReviewed", &attempt.id().0),
+            Reply::Automation(reply) => match &**reply {
+                AutomationReply::Added { automations } if let Some(first) = automations.first() => {
+                    ("AutomationAdded", &first.name.0)
+                }
+                AutomationReply::Run { run } if let Some(session) = &run.session => ("RunBegan", &session.0),
+                AutomationReply::Removed { removed } => ("AutomationRemoved", &removed.0),
+                _ => continue,
+            },
             Reply::Held(approval) => ("ApprovalRequested", &approval.id.0),
             Reply::Comment(_) if ["new", "reply"].contains(&words[1]) => ("Commented", text),
             Reply::World(reply) => match (reply, words.get(1).copied()) {

@@ -203,6 +203,10 @@ impl Effects for Machine {
         Err(marina_engine::worker::Fault::OnServer.into())
     }
 
+    fn monitors(&self) -> Arc<dyn marina_actors::seams::Monitors> {
+        Arc::new(self.clone())
+    }
+
     fn queues(&self) -> Result<Arc<dyn marina_actors::seams::Queues>, Refusal> {
         Err(marina_engine::remote::Fault::NotBuilt.into())
     }

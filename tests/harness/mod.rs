@@ -2,12 +2,14 @@
 //! `docs/faults.md` says how to run it for longer and how to extend it.
 
 mod actions;
+mod automations;
 mod crews;
 mod folder;
 mod gates;
 mod invariants;
 mod machine;
 mod mentions;
+mod monitors;
 mod placeholders;
 mod rooms;
 mod run;
@@ -57,6 +59,14 @@ const MUST_REACH: &[&str] = &[
     "a job conflicts",
     "a job is tried again",
     "a job waits through a restart",
+    "RunCalledOff",
+    "a trigger fires",
+    "an answer comes after a restart",
+    "a pause ends after a restart",
+    "a run ends Succeeded",
+    "a run ends Failed",
+    "a run ends Cancelled",
+    "a run ends Orphaned",
     "a member submits",
     "a member writes",
     "a holder passes the lock",
@@ -82,6 +92,7 @@ fn the_invariants_hold_under_any_schedule_and_crash() {
             invariant(&timeline).map_err(|how| TestCaseError::fail(format!("{name}: {how}")))?;
         }
         reached.borrow_mut().extend(timeline.iter().filter_map(Seen::label));
+        reached.borrow_mut().extend(automations::feats(&timeline));
         reached
             .borrow_mut()
             .extend(crews::feats(&timeline).into_iter().chain(mentions::feats(&timeline)).map(str::to_owned));

@@ -78,6 +78,7 @@ impl Life {
             *world.borrow_mut() = Some((marina.clone(), clients));
             marina.wake_agents().await;
             marina.resume_mentions().await;
+            marina.arm_automations(None).await;
         });
         life
     }
@@ -109,10 +110,9 @@ impl Life {
                 Action::Steps(choices) => self.steps(choices).await,
                 Action::Settle => self.settle().await?,
                 Action::EditOutside(template) => {
-                    let mut state = self.machine.lock();
-                    let mut files = state.disk.files.clone();
-                    files.insert("lib.py".to_owned(), state.fill(template));
-                    state.save(files);
+                    self.edit_outside(template);
+                    // A monitor must have woken before anything counts as settled.
+                    idle().await;
                 }
                 Action::Fault => self.machine.lock().disk.is_faulty = true,
                 Action::Crash => return Ok(()),
@@ -154,6 +154,13 @@ impl Life {
         actix::spawn(async move { machine.see(Seen::Replied { id, result: reply.await }) });
         idle().await;
         Ok(())
+    }
+
+    fn edit_outside(&self, template: &str) {
+        let mut state = self.machine.lock();
+        let mut files = state.disk.files.clone();
+        files.insert("lib.py".to_owned(), state.fill(template));
+        state.save(files);
     }
 
     async fn steps(&self, choices: &[usize]) {

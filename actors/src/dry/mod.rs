@@ -22,7 +22,7 @@ use self::folder::DryFolder;
 use self::store::Memory;
 use crate::audience::from_the_world;
 use crate::marina::Shared;
-use crate::seams::{Effects, Folder, NativeLine, Pending, Queues, Sandboxes, Seams};
+use crate::seams::{Effects, Folder, Monitors, NativeLine, Pending, Queues, Sandboxes, Seams};
 use crate::{Config, Marina, real};
 
 /// Where no provider has a key.
@@ -133,6 +133,10 @@ impl Effects for DryEffects {
 
     fn sandboxes(&self, _: Option<sandbox::Provider>) -> Result<Arc<dyn Sandboxes>, Refusal> {
         Err(Refusal::Outside("A dry run does nothing in a sandbox.".to_owned()))
+    }
+
+    fn monitors(&self) -> Arc<dyn Monitors> {
+        self.real.monitors()
     }
 
     fn secrets(&self) -> Vec<String> {

@@ -4,6 +4,7 @@ mod data_roots;
 mod folder;
 mod instructions;
 mod job_log;
+mod monitors;
 mod projects;
 #[cfg(feature = "temporal")]
 mod queues;
@@ -24,6 +25,7 @@ use std::time::Duration;
 
 pub use marina_container::Containers;
 use marina_engine::aggregate::Timestamp;
+use marina_engine::automation::Schedule;
 use marina_engine::mcp::{Answer, Exchange};
 use marina_engine::native::{Harness, Launch, Runtime};
 use marina_engine::refusal::Refusal;
@@ -40,11 +42,14 @@ use sha2::{Digest, Sha256};
 pub use self::data_roots::data_roots;
 use self::folder::HostFolder;
 pub use self::job_log::JobLog;
+use self::monitors::HostMonitors;
 #[cfg(feature = "temporal")]
 pub use self::remote_worker::RemoteWorker;
 pub(crate) use self::snapshots::Snapshots;
 use self::store::Disk;
-use crate::seams::{Clock, Effects, Folder, Ids, NativeLine, Pending, Queues, Sandboxes, Seams, Store};
+use crate::seams::{
+    Clock, Effects, Folder, Ids, Monitors, NativeLine, Pending, Queues, Sandboxes, Seams, Store,
+};
 use marina_engine::{remote, sandbox};
 pub use marina_sandbox::{FlywheelSettings as Flywheel, Settings as SandboxSettings};
 
@@ -102,14 +107,15 @@ pub(crate) fn around(store: Arc<dyn Store>, journal: &Path, settings: Settings) 
     #[cfg(not(feature = "temporal"))]
     let queues = Err(remote::Fault::NotBuilt);
     let sandboxes = settings.sandboxes.providers(&settings.containers);
-    let effects = Arc::new(Machine { settings, folders: Mutex::default(), queues, sandboxes });
+    let monitors = Arc::new(HostMonitors::new(&settings.marina_home));
+    let effects = Arc::new(Machine { settings, folders: Mutex::default(), queues, sandboxes, monitors });
     Seams { store, effects, clock: Arc::new(WallClock), ids: Arc::new(RandomIds { machine: stamp(journal) }) }
 }
 
 /// It is worked out and not stored, so that it cannot be copied. A folder that is copied or imported is born anew.
 fn stamp(journal: &Path) -> String {
-    let host =
-        std::fs::read("/etc/machine-id").unwrap_or_else(|_| gethostname::gethostname().into_encoded_bytes());
+    let host = std::fs::read("/etc/machine-id").ok().filter(|id| !id.trim_ascii().is_empty());
+    let host = host.unwrap_or_else(|| gethostname::gethostname().into_encoded_bytes());
     let birth = journal.metadata().map(|folder| (folder.ino(), folder.created().ok()));
     hex::encode(&Sha256::new().chain_update(host).chain_update(format!("{:?}", birth.ok())).finalize()[..16])
 }
@@ -124,6 +130,7 @@ struct Machine {
     queues: Result<Arc<dyn Queues>, remote::Fault>,
     /// The first is the one for new sandboxes.
     sandboxes: Vec<Arc<dyn Sandboxes>>,
+    monitors: Arc<dyn Monitors>,
 }
 
 impl Effects for Machine {
@@ -200,6 +207,10 @@ impl Effects for Machine {
         Ok(found.cloned().ok_or(sandbox::Fault::NoToken)?)
     }
 
+    fn monitors(&self) -> Arc<dyn Monitors> {
+        self.monitors.clone()
+    }
+
     fn is_job_running(&self, id: &str) -> bool {
         marina_kit::is_running(&self.settings.marina_home, id)
     }
@@ -220,6 +231,10 @@ impl Clock for WallClock {
 
     fn sleep(&self, duration: Duration) -> Pending<'static, ()> {
         Box::pin(tokio::time::sleep(duration))
+    }
+
+    fn next_tick(&self, schedule: &Schedule) -> Option<Timestamp> {
+        schedule.next_after(self.now(), &chrono::Local)
     }
 
     fn offload(&self, job: Box<dyn FnOnce() + Send>) {

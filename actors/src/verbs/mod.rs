@@ -2,6 +2,7 @@
 
 mod agents;
 mod attempts;
+mod automations;
 mod changes;
 mod checks;
 mod comments;
@@ -138,6 +139,7 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
         Request::Crews(request) => Box::pin(crews::handle(caller, request)).await.map(Reply::World),
         Request::Agents(request) => Box::pin(agents::handle(caller, request)).await.map(Reply::World),
         Request::Workers(request) => Box::pin(workers::handle(caller, request)).await,
+        Request::Automate(request) => Box::pin(automations::handle(caller, request)).await.map(Reply::from),
         Request::Sandboxes(request) => Box::pin(sandboxes::lifecycle(&scope().await?, request)).await,
         Request::Projects(request) => Box::pin(sandboxes::projects(&scope().await?, request)).await,
         Request::Services(request) => Box::pin(sandboxes::services(&scope().await?, request)).await,

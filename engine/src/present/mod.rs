@@ -2,6 +2,7 @@
 
 mod artifacts;
 mod attempts;
+mod automations;
 mod checks;
 mod comments;
 mod document;
@@ -17,6 +18,7 @@ mod workers;
 mod world;
 
 pub use self::attempts::{feedback, ways_past_weakened_tests};
+pub use self::automations::run_letter;
 pub use self::document::{Document, Tone};
 pub use self::files::diff_text;
 pub use self::progress::{brief_reply, heard};
@@ -32,6 +34,7 @@ pub fn reply(reply: &Reply) -> Document {
         Reply::World(reply) => world::reply(reply),
         Reply::Comment(reply) => comments::reply(reply),
         Reply::Shots(shots) => comments::shots(shots),
+        Reply::Automation(reply) => automations::reply(reply),
         Reply::Sandbox(reply) => sandbox::reply(reply),
         Reply::View(reply) => views::reply(reply),
         Reply::Held(approval) => world::held(approval),

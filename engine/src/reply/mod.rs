@@ -1,6 +1,7 @@
 //! What commands answer, and what the world announces meanwhile. Only the edges make text of these.
 
 mod activity;
+mod automation;
 mod comments;
 mod desk;
 mod diff_page;
@@ -9,6 +10,7 @@ mod views;
 mod world;
 
 pub use self::activity::{Activity, Pause};
+pub use self::automation::{Arming, AutomationReply, AutomationView, MonitorView, Parking, RunView, TryView};
 pub use self::comments::{ChangeView, CommentReply, MessageView, Shot, ThreadState, ThreadView};
 pub use self::desk::{Action, Desk, Field, FieldKind, SessionRow};
 pub use self::diff_page::DiffPage;
@@ -50,6 +52,7 @@ pub enum Reply {
     World(WorldReply),
     Comment(Box<CommentReply>),
     Shots(Vec<Shot>),
+    Automation(Box<AutomationReply>),
     Sandbox(Box<SandboxReply>),
     View(Box<ViewReply>),
     /// The command did not run, and waits for approval.
@@ -335,6 +338,7 @@ impl Reply {
             Self::World(WorldReply::Race { racers }) => racers.iter().any(|racer| racer.is_verified),
             Self::Comment(reply) => reply.is_ok(),
             Self::Shots(shots) => shots.iter().all(|shot| shot.error.is_none()),
+            Self::Automation(reply) => reply.is_ok(),
             Self::Sandbox(reply) => reply.is_ok(),
             Self::View(reply) => {
                 !matches!(**reply, ViewReply::Chain { chain: ChainStatus { fault: Some(_), .. } })

@@ -110,6 +110,17 @@ groups! {
         Race { text: String, runtimes: Vec<Runtime>, contract: Contract },
     }
 
+    Automate {
+        Add(String),
+        List,
+        Run(Label),
+        /// With a number, only that run.
+        Runs(Label, Option<u64>),
+        Answer { name: Label, ticket: Option<u64>, is_yes: bool, note: String },
+        Cancel(Label),
+        SetPaused(Label, bool),
+        Remove(Label),
+    }
     Sandboxes {
         Start,
         Status,

@@ -21,8 +21,8 @@ use self::arguments::{Arguments, Form, Param, first_word};
 pub use self::complete::{Sequels, Subject, sequels};
 pub use self::dialect::{Dialect, Profile};
 pub use self::groups::{
-    Agents, Comments, Consent, Crews, Dashboards, Desks, Journal, Memories, PoolAction, Projects, Residents,
-    Sandboxes, Selection, Services, Setup, Streams, Talk, Tasks, Teamwork, Workers,
+    Agents, Automate, Comments, Consent, Crews, Dashboards, Desks, Journal, Memories, PoolAction, Projects,
+    Residents, Sandboxes, Selection, Services, Setup, Streams, Talk, Tasks, Teamwork, Workers,
 };
 pub use self::line::{Line, Surface, wants_body};
 pub use self::request::{Mention, ModelChoice, Request};

@@ -2,8 +2,8 @@
 
 use super::arguments::Arguments;
 use super::{
-    Agents, Comments, Consent, Crews, Dashboards, Desks, Fault, Journal, Memories, Projects, Residents,
-    Sandboxes, Services, Setup, Streams, Talk, Tasks, Teamwork, Workers,
+    Agents, Automate, Comments, Consent, Crews, Dashboards, Desks, Fault, Journal, Memories, Projects,
+    Residents, Sandboxes, Services, Setup, Streams, Talk, Tasks, Teamwork, Workers,
 };
 use crate::allowlist;
 use crate::check::{Argv, Step};
@@ -167,6 +167,7 @@ pub enum Request {
     Crews(Crews),
     Agents(Agents),
     Workers(Workers),
+    Automate(Automate),
     Sandboxes(Sandboxes),
     Projects(Projects),
     Services(Services),

@@ -1,5 +1,6 @@
 //! Every command, with its syntax, its gate and what it may do.
 
+mod automations;
 pub(super) mod code;
 mod comments;
 mod sandbox;
@@ -17,10 +18,18 @@ const EXEC: Option<Gate> = Some(Gate::Exec);
 const OPERATE: Option<Gate> = Some(Gate::Operate);
 const TEXT: Param = required("text", "text", Form::Text);
 
-pub static VERBS: Table =
-    Table([code::ROWS, team::ROWS, workers::ROWS, sandbox::ROWS, world::ROWS, views::ROWS, comments::ROWS]);
+pub static VERBS: Table = Table([
+    code::ROWS,
+    team::ROWS,
+    workers::ROWS,
+    sandbox::ROWS,
+    world::ROWS,
+    automations::ROWS,
+    comments::ROWS,
+    views::ROWS,
+]);
 
-pub struct Table([&'static [Verb]; 7]);
+pub struct Table([&'static [Verb]; 8]);
 
 impl Table {
     pub fn iter(&self) -> impl Iterator<Item = &'static Verb> + Clone + use<> {

@@ -53,7 +53,7 @@ pub(super) static ROWS: &[Verb] = {
     ]
 };
 
-fn counted(arguments: &Arguments, field: &str) -> Result<Option<u64>, Fault> {
+pub(super) fn counted(arguments: &Arguments, field: &str) -> Result<Option<u64>, Fault> {
     arguments.optional(field).map(|text| number(&text)).transpose()
 }
 
