@@ -157,6 +157,7 @@ mod tests {
             write(path, "after");
         }
         fs::rename(root.join("old"), root.join("new")).unwrap();
+        write("new/.marina-1-0.tmp", "half");
         deep.catch_up();
         assert_eq!(
             [deep.take(), top.take(), new.take()],

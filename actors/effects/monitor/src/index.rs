@@ -97,7 +97,7 @@ impl Index {
                 scopes.range::<Path, _>(from(path)).next().is_some_and(|to| to.starts_with(path));
             (leads_there || is_within(&scopes, path))
                 && entry.path() != excluded
-                && !NEVER_WATCHED.iter().any(|name| entry.file_name() == *name)
+                && is_source(&entry.file_name().to_string_lossy())
         });
         builder.build()
     }
@@ -118,6 +118,12 @@ impl Stamp {
     fn of(file: &Metadata) -> Self {
         Self { inode: file.ino(), bytes: file.len(), modified: (file.mtime(), file.mtime_nsec()) }
     }
+}
+
+/// Marina's own writes pass through temporary files beside their targets.
+fn is_source(name: &str) -> bool {
+    let is_temporary = name.starts_with(".marina-") && name.ends_with(".tmp");
+    !is_temporary && !NEVER_WATCHED.contains(&name)
 }
 
 fn is_within(scopes: &BTreeSet<PathBuf>, path: &Path) -> bool {
