@@ -71,7 +71,9 @@ pub(crate) enum Fault {
     Unknown { name: String, known: String },
     #[error("A harness's name is up to {NAME_CHARS} letters, digits or dashes.")]
     BadName,
-    #[error("Harnesses are saved with a folder. A server's session keeps its own model and profile.")]
+    #[error(
+        "Harnesses are saved with a folder. A server's session keeps its own model and profile, and a dry run saves nothing."
+    )]
     NoFolder,
 }
 

@@ -133,6 +133,9 @@ impl Launch {
             if self.preferences.model.is_some() {
                 client.model()?;
             }
+            if self.keeping == Keeping::DryRun {
+                dry::greet(&world.marina);
+            }
             body(client).await
         };
         let code = code.await;
@@ -212,6 +215,9 @@ impl World {
                 () = socket.until_guests_leave(announce) => {}
                 () = signals.next() => {}
             }
+        }
+        if self.marina.running_mentions().await > 0 {
+            say("Stopping the jobs that tags started. `comment list --open` will show how far each came.");
         }
         if self.marina.has_background_work().await {
             say("Waiting for the checks in the background. Ctrl+C stops them.");

@@ -46,7 +46,9 @@ pub(crate) fn mentions() -> Mentions {
     let agent = |value: &str| match value.to_lowercase().as_str() {
         "auto" => Ok(Ok(None)),
         "marina" => Ok(Ok(Some(Runtime::Marina))),
-        _ if switch(value) == Ok(false) => Ok(Err("MARINA_MENTIONS_AGENT says so.".to_owned())),
+        _ if switch(value) == Ok(false) => {
+            Ok(Err("the setting `mentions.agent` (MARINA_MENTIONS_AGENT) says so.".to_owned()))
+        }
         _ => choice(value)
             .map(|harness| Ok(Some(Runtime::Headless(harness))))
             .map_err(|others| format!("auto, off, marina or {others}")),

@@ -287,3 +287,18 @@ fn the_operators_policy_binds_every_session_and_needs_no_engine_to_refuse() {
     project.set("MARINA_CODE_CONTAINER_SYNC", "copy");
     assert_has(&project.marina(&["-c", "code status"]).stderr, "mount or patch");
 }
+
+#[test]
+fn a_tags_job_is_checked_in_the_container_of_the_session_that_it_came_from() {
+    with_podman(&[], |project, _| {
+        let _model = project.script(vec![edit("maths.py", "+", "*"), summary()]);
+        choose(project, "");
+        let daemon = Daemon::folder(project, &[]);
+        let mut contained = daemon.owner();
+        daemon.owner().ok("code start On the host");
+        contained.ok("comment new maths.py -- @marina it should double");
+        let reply = |frame: &Value| frame["data"]["details"]["thread"]["messages"][1].clone();
+        let answer = reply(&contained.wait(|frame| reply(frame).is_object()));
+        assert_eq!(answer["change"]["verificationReason"], "tests: 2 passed, 0 failed");
+    });
+}

@@ -32,6 +32,7 @@ fn all_is_printed_and_no_byte_changes_anywhere() {
         &project,
         &[
             "code write new.txt\ntext",
+            "code doctor",
             "code checkpoint here",
             "code run test",
             "code verify",
@@ -60,6 +61,7 @@ fn all_is_printed_and_no_byte_changes_anywhere() {
     assert_eq!(fields(&one_shot, &["status", "verification"]), json!(["unverified", "not_run"]));
     assert_has(&typed.stdout, "dry run: would write new.txt");
     assert!(model.requests().is_empty());
+    assert_eq!(std::fs::read_dir(project.home()).unwrap().count(), 0);
     assert!(
         all_bytes(&project) == before,
         "{:?}",

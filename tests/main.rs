@@ -1,6 +1,7 @@
 //! The real binary, on real projects, with real Git and test runners. Only the model is scripted.
 #![expect(clippy::unwrap_used, reason = "a test's set-up may panic")]
 
+mod arrows;
 mod attach;
 mod attestations;
 mod automation;
@@ -33,6 +34,7 @@ mod journal;
 mod kills;
 mod kits;
 mod languages;
+mod manual;
 mod manual_loop;
 mod mcp;
 mod mentions;

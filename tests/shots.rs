@@ -66,12 +66,16 @@ fn a_page_is_taken_whole_at_its_scale_and_theme_and_kept_as_evidence() {
     assert_ne!(plain["sha256"], dark["sha256"]);
     assert_eq!(project.reply("code show last screenshot")["data"]["sha256"], dark["sha256"]);
     assert_eq!(project.git(&["status", "--short"]), "");
+    assert_eq!(std::fs::read_dir(&project.env["TMPDIR"]).unwrap().count(), 0);
 }
 
 #[test]
 fn a_page_that_fails_is_an_error_and_the_rest_of_its_batch_is_taken() {
     let Some(project) = site() else { return };
-    project.write("unmounted.html", "<div id=app></div><script>mount()</script>");
+    project.write(
+        "unmounted.html",
+        "<div id=app><section style=height:100vh></section></div><script>mount()</script>",
+    );
     project.write("asking.html", "<script>alert(1)</script><p>x</p><img src=gone.png>");
     let ((url, _hanging), shut) = (serve(), TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
     let taken = shots(

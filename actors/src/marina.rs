@@ -152,6 +152,12 @@ impl Marina {
         self.0.actors.loaded::<A>(stream).map(|actor| (actor.read(A::clone), actor.version()))
     }
 
+    /// The jobs from tags that shutdown would end.
+    pub async fn running_mentions(&self) -> usize {
+        let running = |threads: &Threads| threads.jobs().values().filter(|job| job.is_started).count();
+        self.0.threads().await.map_or(0, |threads| threads.read(running))
+    }
+
     /// Whether shutdown would have to wait for background verifications.
     pub async fn has_background_work(&self) -> bool {
         self.0.world().await.is_ok_and(|world| world.read(Aggregate::open_work) > 0)

@@ -38,6 +38,11 @@ impl Workforce {
         self.engaged.lock().get(name).cloned().flatten()
     }
 
+    /// Those that an agent is engaged in.
+    pub(crate) fn sessions(&self) -> Vec<SessionId> {
+        self.engaged.lock().values().flatten().cloned().collect()
+    }
+
     /// `None` if a shift is waiting already, which will find the new message too.
     pub(crate) fn begin_shift(self: &Arc<Self>, name: &Name) -> Option<Shift> {
         let is_begun = self.awake.send_if_modified(|awake| {

@@ -19,7 +19,7 @@ const TONES = {
   ],
   bad: ["failed", "rejected", "error", "weakened", "denied", "interrupted", "failure", "conflict"],
   active: ["working", "active", "checks running", "submitted", "in flight", "queued"],
-  quiet: ["ready", "idle", "stopped", "closed", "away", "cancelled", "open", "resolved", "note", "answer"],
+  quiet: ["ready", "idle", "stopped", "closed", "away", "cancelled", "open", "resolved", "undone", "note", "answer"],
   warning: [],
 };
 

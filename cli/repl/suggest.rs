@@ -148,7 +148,7 @@ mod tests {
     fn commands_and_their_words_come_from_the_tables() {
         let words = |before| words(&Known::default(), before, View::Coding);
         assert_eq!(words("/co"), ["/compact", "/cost", "/continue"]);
-        assert_eq!(words("/review "), ["approve", "reject", "accept-unverified"]);
+        assert_eq!(words("/review "), ["diff", "approve", "reject", "accept-unverified"]);
         assert_eq!(words("/verify l"), ["live"]);
         assert_eq!(
             words("/verify candidate dependencies:"),

@@ -83,6 +83,9 @@ impl Batch {
 
 impl Page {
     fn parse(text: &str) -> Result<Self, String> {
+        if text.starts_with("localhost:") || text.starts_with("127.0.0.1:") {
+            return Self::parse(&format!("http://{text}"));
+        }
         if !text.contains("://") {
             return Ok(Self::File(text.to_owned()));
         }

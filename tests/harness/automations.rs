@@ -23,7 +23,7 @@ pub(super) const LINES: Rows = &[
     (1, "auto answer asking yes ticket:1"),
     (1, "auto answer nightly no not like that"),
     (1, "auto answer asking no"),
-    (2, "auto cancel nightly"),
+    (5, "auto cancel nightly"),
     (1, "auto cancel asking"),
     (1, "auto cancel watch"),
     (1, "auto pause watch"),

@@ -23,6 +23,7 @@ pub(super) const LINES: Rows = &[
     (1, "comment reply {thread} -- > @marina quoted {n}"),
     (1, "comment move {thread} lib.py"),
     (1, "comment resolve {thread}"),
+    (1, "comment undo {thread}"),
     (1, "comment list"),
     (2, "resident grant {resident} code.mention"),
     (1, "resident revoke peer code.mention"),
@@ -112,7 +113,7 @@ pub(super) fn feats(timeline: &[Seen]) -> Vec<&'static str> {
             Event::Commented(_, post) => match post.change?.fate {
                 Fate::Merged { .. } => Some("a job is merged"),
                 Fate::Conflict(_) => Some("a job conflicts"),
-                Fate::Kept => None,
+                Fate::Kept | Fate::Undone => None,
             },
             Event::MentionQueued { job, .. } => (!queued_now.insert(job)).then_some("a job is queued twice"),
             Event::MentionStarted(job) => {

@@ -117,7 +117,10 @@ impl Life {
                 Action::Fault => self.machine.lock().disk.is_faulty = true,
                 Action::Crash => return Ok(()),
                 Action::Move => {
-                    self.machine.see(Seen::Moved);
+                    // Elsewhere an automation does nothing more, which would leave its cases little to reach.
+                    if !self.machine.lock().streams.contains_key("automations/main") {
+                        self.machine.see(Seen::Moved);
+                    }
                     return Ok(());
                 }
                 Action::Quit(choices) => {

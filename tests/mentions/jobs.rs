@@ -24,9 +24,65 @@ fn a_job_starts_from_the_working_state_and_its_verified_change_is_merged() {
     assert_eq!(project.read("src/lib.rs"), format!("{}// Not committed.\n", BROKEN.replace(BUG, CURE)));
     assert_eq!((worktrees(&project), &reply["data"]["thread"]["resolved"]), (1, &json!(false)));
 
-    let way_back = change["account"].as_str().unwrap().split_once("To go back: ").unwrap().1;
-    way_back.split(", then ").for_each(|line| drop(project.ok(line)));
-    assert_eq!(project.read("src/lib.rs"), format!("{BROKEN}// Not committed.\n"));
+    assert_eq!(project.reply("desk list")["data"]["sessions"].as_array().unwrap().len(), 1);
+
+    project.write("untracked.txt", "later\n");
+    project.ok("comment undo 1");
+    assert_eq!(
+        [project.read("src/lib.rs"), project.read("untracked.txt")],
+        [format!("{BROKEN}// Not committed.\n"), "later\n".into()]
+    );
+    assert_has(&project.not_ok("comment undo 1"), "No job of thread 1 has a merged change");
+}
+
+#[test]
+fn a_job_is_held_to_the_projects_recipe_and_weakened_tests_are_not_merged() {
+    let mut project = Project::discount();
+    project.write("tests/strict.rs", "#[test]\n#[ignore]\nfn fails() { panic!() }\n");
+    project.ok("code recipe save default cargo test --test strict -- --ignored");
+    let _model = project.script(vec![read("src/lib.rs"), fix(), summary()]);
+    assert_eq!(answer(&project, TAG)["change"]["verification"], "failed");
+
+    let mut project = Project::discount();
+    let _model = project.script(vec![
+        read("tests/discount.rs"),
+        write("tests/discount.rs", "#[test]\nfn nothing() {}\n"),
+        summary(),
+    ]);
+    assert_eq!(
+        (answer(&project, TAG)["change"]["fate"].take(), project.read("tests/discount.rs")),
+        (json!("kept"), TESTS.into())
+    );
+}
+
+#[test]
+fn a_merge_waits_for_the_owners_attempt_and_a_waiting_job_is_not_others_to_redirect() {
+    let mut project = Project::committed(&[("a.txt", "a\n"), ("b.txt", "b\n")]);
+    let model = project
+        .cast(vec![("asks of you", vec![write("job.txt", "j\n"), summary()]), ("", vec![Step::silent()])]);
+    let daemon = Daemon::shared(&project, &[]);
+    let (mut owner, mut ada) = (daemon.owner(), daemon.login("Ada"));
+    owner.ok("code do Think");
+    ada.ok("comment new a.txt -- Ada's");
+    owner.ok("comment new a.txt -- @marina first");
+    owner.ok("comment reply 1 -- @marina second");
+    for (line, why) in [
+        ("move 2 b.txt", "Only owner"),
+        ("resolve 2", "Only owner"),
+        ("move 1 b.txt", "has a job"),
+        ("resolve 1", "has a job"),
+    ] {
+        assert_has(&ada.not_ok(&format!("comment {line}")), why);
+    }
+    wait_until("the job has submitted", || {
+        owner.details("code agents")["workers"][0]["state"] == "idle" && model.requests().len() == 4
+    });
+    assert_has(&owner.ok("code status"), "Jobs from tags: 2");
+    assert!(!project.has("job.txt"));
+
+    owner.ok("code stop");
+    wait_until("it is merged", || project.has("job.txt"));
+    assert_eq!(owner.details("code review")["files"], json!([]));
 }
 
 #[test]
@@ -52,7 +108,7 @@ fn edits_made_meanwhile_are_kept_and_a_conflict_is_reported() {
         assert_eq!((project.read("src/lib.rs"), worktrees(&project)), (own.replace(BUG, CURE), trees));
         assert_has(
             reply["text"].as_str().unwrap(),
-            if trees == 1 { "with which it was not checked" } else { "Not merged." },
+            if trees == 1 { "with which it was not checked" } else { "Tag again" },
         );
     }
 }

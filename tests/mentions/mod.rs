@@ -101,7 +101,7 @@ fn only_the_plain_tag_of_a_person_with_the_gate_starts_a_job() {
 #[test]
 fn the_agent_is_never_swapped_and_a_broken_setting_only_switches_mentions_off() {
     for (name, value, why) in [
-        ("MARINA_MENTIONS_AGENT", "off", "MARINA_MENTIONS_AGENT says so"),
+        ("MARINA_MENTIONS_AGENT", "off", "(MARINA_MENTIONS_AGENT) says so"),
         ("MARINA_MENTIONS_AGENT", "Cursor", "`cursor-agent` is not on PATH"),
         ("MARINA_MENTIONS_AGENT", "clade", "auto, off, marina or one of: claude, codex, cursor"),
         ("MARINA_MENTIONS_CONCURRENCY", "17", "from 1 to 16"),

@@ -4,6 +4,7 @@
 
 use std::sync::Arc;
 
+use marina_engine::allowlist;
 use marina_engine::check::{
     Check, CheckKind, Confined, Exit, Installation, NotReady, Plan, Project, Ran, Step,
 };
@@ -254,7 +255,11 @@ impl Site for DryFolder {
             Step::Lint => of_kind(CheckKind::Lint),
             Step::Build | Step::DashboardBuild => of_kind(CheckKind::Build),
             Step::Command(argv) => {
-                vec![Check { kind: CheckKind::Other, argv: argv.clone(), budget_ms: None }]
+                vec![Check {
+                    kind: allowlist::classify(argv).unwrap_or(CheckKind::Other),
+                    argv: argv.clone(),
+                    budget_ms: None,
+                }]
             }
         };
         match steps.iter().flat_map(checks).collect::<Vec<_>>() {

@@ -38,6 +38,12 @@ pub async fn start(settings: real::Settings, journal: &Path, config: Config) -> 
     Ok(marina)
 }
 
+/// Tells those who are connected what kind of world this is.
+pub fn greet(marina: &Marina) {
+    let notice = Notice::Trouble("dry run: nothing here is written, run or sent to a model".to_owned());
+    marina.0.audience.send_to_all(from_the_world(Name::system(), notice));
+}
+
 /// What the dry effects share.
 #[derive(Default)]
 struct Stage {

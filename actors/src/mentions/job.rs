@@ -8,7 +8,7 @@ use marina_engine::native::Runtime;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
 use marina_engine::resident::Gate;
-use marina_engine::session::{self, Attempt, Blocker, Cause, Contract, Ending, Mode, Session};
+use marina_engine::session::{self, Attempt, Blocker, Contract, Ending, Mode, Session};
 use marina_engine::text::head_and_tail;
 use marina_engine::worker::Worker;
 use marina_engine::{limits, present};
@@ -17,8 +17,8 @@ use crate::caller::Caller;
 use crate::marina::Shared;
 use crate::registry::Handle;
 use crate::scope::Scope;
-use crate::verbs;
 use crate::workers::{self, Hire};
+use crate::{entry, verbs};
 
 struct Try {
     by: Name,
@@ -53,12 +53,15 @@ pub(super) async fn run(shared: Arc<Shared>, id: JobId, job: Job) -> Result<(Nam
 
 /// A session of the job's own for what it does in the project, so that `last` and `stop` in the owner's keep their meaning.
 async fn open(shared: &Arc<Shared>, job: &Job, thread: &Thread) -> Result<Scope, Refusal> {
-    let owner = super::as_owner(shared, job.order.model.clone()).await?;
+    let owner = Caller::new(shared.clone(), entry::owner(shared).await?, job.order.model.clone()).await?;
     let (id, root) = (SessionId(shared.new_id("code")), thread.anchor.root.clone());
     let session = shared.actors.get::<Session>(&id.0).await?;
     session
         .execute(&owner.name, session::Command::Start { id, title: format!("Thread {}", job.thread), root })
         .await?;
+    if let Some(runner) = job.order.runner.clone() {
+        session.execute(&owner.name, session::Command::ChooseRunner(runner)).await?;
+    }
     Scope::open(Arc::new(owner.at_home_in(session.clone())), session).await
 }
 
@@ -106,10 +109,11 @@ async fn attempt(project: &Scope, id: JobId, job: &Job, brief: &str) -> Result<T
     };
     let worked = worked.await;
     let has_ignored_work = !matches!(worked, Ok((_, _, false)));
-    if let Err(why) = workers::dismiss(caller, &worker, has_ignored_work).await {
-        tracing::warn!(%by, %why, "a job's worktree stays");
+    let dismissed = workers::dismiss(caller, &worker, has_ignored_work).await;
+    let (mut post, may_be_repeated, _) = worked?;
+    if dismissed.is_err() && post.change.is_none() {
+        post.text += &format!("\n`code agents end {by}` removes its worktree.");
     }
-    let (post, may_be_repeated, _) = worked?;
     let model = match job.order.agent {
         Runtime::Marina => job.order.model.clone(),
         _ => process.and_then(|process| process.reported_model()),
@@ -141,7 +145,11 @@ async fn conclude(
     if !diff.files.is_empty() {
         let is_finished = matches!(attempt.ending(), Some(Ending::Submitted { .. }))
             && attempt.end.as_ref() != Some(&attempt.assignment.base);
-        let fate = if is_finished { merge(project, own, worker, &attempt).await? } else { Fate::Kept };
+        let fate = if is_finished && !evidence.is_weakened() {
+            merge(project, own, worker, &attempt).await?
+        } else {
+            Fate::Kept
+        };
         let (session, stored) = (own.id.clone(), project.shared().store_text(diff.text).await?);
         post.change = Some(Box::new(Change {
             session,
@@ -176,12 +184,20 @@ async fn merge(
     worker: &Handle<Worker>,
     attempt: &Attempt,
 ) -> Result<Fate, Refusal> {
-    match workers::merge_into(project, own, worker).await {
-        Ok(Reply::Changed { cause: Cause::Merge { undo, .. }, .. }) => {
-            let is_exact = project.snapshot().await.is_ok_and(|now| Some(now) == attempt.end);
-            Ok(Fate::Merged { undo: (project.id.clone(), undo), is_exact })
+    let (shared, Some(end)) = (project.shared(), attempt.end.clone()) else { return Ok(Fate::Kept) };
+    // An attempt is measured by all that changes meanwhile, and its undo would take this change with it.
+    for id in shared.workforce.sessions() {
+        let session = shared.actors.get::<Session>(&id.0).await?;
+        if session.read(|session| shared.config.placed(session).root) == project.root() {
+            drop(session.turn().await);
         }
-        Ok(_) => Err(Refusal::Internal("a merge had no result")),
+    }
+    match workers::merge_into(project, own, worker).await {
+        Err(Refusal::Closing) => Ok(Fate::Kept),
+        Ok(_) => {
+            let is_exact = project.snapshot().await.is_ok_and(|now| now == end);
+            Ok(Fate::Merged { trees: (attempt.assignment.base.clone(), end), is_exact })
+        }
         Err(why) => Ok(Fate::Conflict(why.to_string())),
     }
 }

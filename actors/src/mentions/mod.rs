@@ -11,6 +11,7 @@ use marina_engine::native::Runtime;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{CommentReply, Notice, Reply, ThreadView};
 use marina_engine::resident::Gate;
+use marina_engine::session::Session;
 use parking_lot::Mutex;
 
 use crate::audience::from_the_world;
@@ -54,15 +55,26 @@ pub(crate) fn agent_of(Order { agent, model, .. }: &Order) -> String {
     model.as_ref().map_or(agent.to_string(), |model| format!("Marina's coder, {model}"))
 }
 
-/// A job is the owner's, so nobody else's choice of model counts.
+/// A job is the owner's, so nobody else's choice of model or runner counts.
 async fn choose(caller: &Caller) -> Result<Order, String> {
     let (shared, effects) = (&caller.shared, &caller.shared.seams.effects);
     let named = shared.config.mentions.agent.clone()?;
-    let model = async {
-        let own = caller.model().filter(|_| caller.name.0 == OWNER);
-        as_owner(shared, own).await?.choose_model()
+    let owner = match caller.name.0 == OWNER {
+        true => caller.clone(),
+        false => as_owner(shared).await.map_err(|why| why.to_string())?,
     };
-    let (agent, model) = match (named, model.await) {
+    let session = owner.session();
+    if session.as_ref().is_some_and(|session| session.read(Session::is_sandboxed)) {
+        return Err(
+            "a job works on this machine's files, and the owner's session is in a sandbox.".to_owned()
+        );
+    }
+    let runner = session.and_then(|session| session.read(|session| session.runner().cloned()));
+    let model = match owner.native() {
+        Some(_) => effects.choose_model(owner.model().as_deref()),
+        None => owner.choose_model(),
+    };
+    let (agent, model) = match (named, model) {
         (None | Some(Runtime::Marina), Ok(model)) => (Runtime::Marina, Some(model)),
         (Some(Runtime::Marina), Err(why)) => return Err(why.to_string()),
         (Some(agent), _) => {
@@ -73,11 +85,12 @@ async fn choose(caller: &Caller) -> Result<Order, String> {
             (Runtime::Headless(effects.detect_harness().ok_or(none)?), None)
         }
     };
-    Ok(Order { agent, model, machine: shared.seams.ids.machine() })
+    Ok(Order { agent, model, runner, machine: shared.seams.ids.machine() })
 }
 
-async fn as_owner(shared: &Arc<Shared>, model: Option<String>) -> Result<Caller, Refusal> {
-    let owner = Caller::new(shared.clone(), entry::owner(shared).await?, model).await?;
+/// In the session that they left off in.
+async fn as_owner(shared: &Arc<Shared>) -> Result<Caller, Refusal> {
+    let owner = Caller::new(shared.clone(), entry::owner(shared).await?, None).await?;
     owner.pick_up().await.map(|()| owner)
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use marina_engine::conversation::Sight;
-use marina_engine::ids::{ArtifactId, Name};
+use marina_engine::ids::{ArtifactId, AttemptId, Name};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
 use marina_engine::session::{
@@ -175,6 +175,16 @@ pub(super) async fn undo(scope: &Scope) -> Result<Reply, Refusal> {
     })?;
     let Assignment { id, base: before, checkpoint, .. } = attempt.assignment;
     let Some(after) = attempt.end else { return Err(Refusal::Unmeasured { attempt: id, checkpoint }) };
+    take_back(scope, id, before, after).await
+}
+
+/// The caller holds the workspace's turn.
+pub(super) async fn take_back(
+    scope: &Scope,
+    id: AttemptId,
+    before: TreeId,
+    after: TreeId,
+) -> Result<Reply, Refusal> {
     let change = Change::Undo { before, after };
     let trial = change.clone();
     scope.in_folder(move |folder| folder.prepare(&trial).map(drop)).await?;

@@ -9,8 +9,8 @@ use marina_engine::ids::ThreadId;
 use marina_engine::limits;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{CommentReply, Reply, ThreadView};
-use marina_engine::resident::Resident;
-use marina_engine::session::Reference;
+use marina_engine::resident::{Gate, Resident};
+use marina_engine::session::{Reference, Session};
 use marina_engine::text::headline;
 use marina_engine::verb::Comments;
 
@@ -37,7 +37,7 @@ pub(super) async fn handle(caller: &Arc<Caller>, request: Comments) -> Result<Re
         }
         Comments::Marks => return list(caller, Thread::is_answered).await,
         Comments::Move(id, pin) => {
-            threads.read(|threads| threads.thread(id).map(drop))?;
+            threads.read(|threads| require_say(caller, threads.thread(id)?))?;
             threads
                 .execute(by, Command::Move(id, anchor(&caller.scope().await?, pin).await?))
                 .await
@@ -46,10 +46,36 @@ pub(super) async fn handle(caller: &Arc<Caller>, request: Comments) -> Result<Re
         Comments::Resolve(_) if !caller.resident.read(Resident::is_person) => {
             return Err(Fault::NotPerson.into());
         }
-        Comments::Resolve(id) => threads.execute(by, Command::Resolve(id)).await.map(|_| id)?,
+        Comments::Resolve(id) => {
+            threads.read(|threads| require_say(caller, threads.thread(id)?))?;
+            threads
+                .execute(by, Command::Resolve { thread: id, may_drop_jobs: caller.holds(Gate::Mention) })
+                .await
+                .map(|_| id)?
+        }
+        Comments::Undo(id) => {
+            let scope = caller.scope().await?;
+            let merged =
+                threads.read(|threads| threads.thread_in(id, &scope.root()).map(Thread::last_merged))?;
+            let (attempt, (before, after)) = merged.ok_or(Fault::NothingMerged(id))?;
+            scope.session.read(Session::require_idle)?;
+            let _turn = scope.workspace_turn().await;
+            let undone = super::changes::take_back(&scope, attempt.clone(), before, after).await?;
+            return threads.execute(by, Command::Undo(id, attempt)).await.map(|_| undone);
+        }
         Comments::Show(id) => id,
     };
     Ok(Reply::Comment(Box::new(CommentReply::Thread { thread: mentions::view(shared, shown).await? })))
+}
+
+/// Moving a thread changes what its next job is about, and resolving it drops those that wait.
+fn require_say(caller: &Caller, thread: &Thread) -> Result<(), Fault> {
+    match thread.messages.first() {
+        Some(first) if first.by != caller.name && !caller.holds(Gate::Mention) => {
+            Err(Fault::NotYours(first.by.clone()))
+        }
+        _ => Ok(()),
+    }
 }
 
 async fn anchor(scope: &Scope, pin: Pin) -> Result<Anchor, Refusal> {

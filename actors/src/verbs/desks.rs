@@ -86,7 +86,8 @@ pub(super) async fn own_sessions(caller: &Caller) -> Result<Vec<Handle<Session>>
         .read(|world| world.workers().iter().rev().take(limits::LISTED_ROWS).cloned().collect::<Vec<_>>())
     {
         let post = actors.get::<Worker>(&name.0).await?.read(|worker| worker.post().clone());
-        ids.extend((post.owner == caller.name).then_some(post.session));
+        // With its worktree gone there is nothing to review or to work in.
+        ids.extend((post.owner == caller.name && !post.is_removed).then_some(post.session));
     }
     let mut sessions = Vec::new();
     for id in ids {

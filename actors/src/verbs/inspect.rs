@@ -27,6 +27,7 @@ pub(super) async fn status(scope: &Scope) -> Result<Reply, Refusal> {
     let observed = scope.observe(attempt.as_ref()).await;
     let observed_later = if is_later { Some(scope.observe(None).await) } else { None };
     let uncertain = uncertain(scope).await?;
+    let mentions = scope.shared().threads().await?.read(|threads| threads.jobs().len());
     let pause = hold::pause(scope.shared(), &scope.shared().approvals().await?, &scope.id);
     Ok(Reply::Status(Box::new(scope.session.read(|session| {
         let attempt = attempt.and_then(|id| session.attempt(&id));
@@ -40,6 +41,7 @@ pub(super) async fn status(scope: &Scope) -> Result<Reply, Refusal> {
             later_evidence: observed_later.map(|observed| session.evidence(None, &observed)),
             running: session.pending().values().cloned().collect(),
             pause,
+            mentions,
             uncertain,
             team: session.team().cloned(),
             writer: session.writer().cloned(),

@@ -146,6 +146,12 @@ async fn native(caller: &Caller, session: &Handle<Session>) -> Result<Option<Han
     caller.shared.actors.get(&occupant.name.0).await.map(Some)
 }
 
+async fn is_resumable(caller: &Caller, session: &Handle<Session>) -> Result<bool, Refusal> {
+    Ok(native(caller, session)
+        .await?
+        .is_some_and(|worker| worker.read(|worker| worker.conversation().is_some())))
+}
+
 async fn is_stopped(caller: &Caller, session: &Handle<Session>) -> Result<bool, Refusal> {
     Ok(native(caller, session).await?.is_some_and(|worker| !worker.read(Worker::is_running)))
 }
@@ -222,6 +228,11 @@ async fn actions(caller: &Caller, source: &Source, name: &Name) -> Result<Vec<Ac
     )
     .with(FieldKind::Text, "message", "Message", " ");
     Ok(match source {
+        Source::Session(session)
+            if is_stopped(caller, session).await? && !is_resumable(caller, session).await? =>
+        {
+            Vec::new()
+        }
         Source::Session(session) if is_stopped(caller, session).await? => {
             vec![resume(
                 "Starts it on its old conversation. No task is sent.",

@@ -8,7 +8,7 @@ use marina_engine::refusal::Refusal;
 use marina_engine::session::{self, Session};
 use marina_engine::source::TreeId;
 use marina_engine::worker::{Command, Fault, Occupant, Post, Worker};
-use marina_engine::world;
+use marina_engine::{workspace, world};
 
 use super::{process, worktrees};
 use crate::caller::Caller;
@@ -67,6 +67,12 @@ pub(crate) async fn hire(caller: &Arc<Caller>, hire: Hire) -> Result<Handle<Work
     let worktree = match worktree {
         Some(worktree) => {
             let scope = Scope::open(caller.clone(), session).await?;
+            // The project's recipes say what verifies it, wherever it is checked.
+            for (name, recipe) in
+                super::home(caller).await?.workspace.read(|project| project.recipes().clone())
+            {
+                scope.workspace.execute(owner, workspace::Command::SaveRecipe { name, recipe }).await?;
+            }
             if let Some((checkpoint, tree)) = hire.start {
                 verbs::catch_up(&scope, checkpoint, tree).await?;
             }

@@ -7,6 +7,7 @@ mod brief;
 mod tag;
 #[cfg(test)]
 mod tests;
+mod thread;
 
 use std::collections::BTreeMap;
 
@@ -15,14 +16,13 @@ use serde::{Deserialize, Serialize};
 pub use self::anchor::{Anchor, Pin, Spot};
 pub use self::brief::{brief, is_question};
 pub use self::tag::has_tag;
-use crate::aggregate::{Aggregate, Fact, Stamp, Timestamp};
-use crate::ids::{ArtifactId, AttemptId, BlobId, JobId, Name, SessionId, ThreadId};
+pub use self::thread::{Change, Fate, Message, Post, Provenance, Thread, Voice};
+use crate::aggregate::{Aggregate, Fact, Stamp};
+use crate::container::Runner;
+use crate::ids::{AttemptId, BlobId, JobId, Name, ThreadId};
 use crate::limits;
 use crate::native::Runtime;
 use crate::refusal::Refusal;
-use crate::session::Evidence;
-use crate::source::FileChange;
-use crate::text::Stored;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Threads {
@@ -33,82 +33,13 @@ pub struct Threads {
     last_job: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Thread {
-    pub anchor: Anchor,
-    /// Never empty.
-    pub messages: Vec<Message>,
-    pub is_resolved: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Message {
-    pub by: Name,
-    pub at: Timestamp,
-    pub post: Post,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Post {
-    pub text: String,
-    pub voice: Voice,
-    /// For an agent's words.
-    pub provenance: Option<Provenance>,
-    pub change: Option<Box<Change>>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Voice {
-    /// A person's words. No other kind can start a job.
-    #[default]
-    Comment,
-    Note,
-    Question,
-    /// A job's result.
-    Answer,
-    Failure,
-}
-
-/// Whom an agent acted for. What is not known stays empty.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Provenance {
-    pub user: Name,
-    pub harness: Option<String>,
-    pub model: Option<String>,
-}
-
-/// What a job changed in its worktree, and what became of that.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Change {
-    pub session: SessionId,
-    pub attempt: AttemptId,
-    pub diff: Stored,
-    pub files: Vec<FileChange>,
-    /// It is about the worktree's bytes.
-    pub evidence: Evidence,
-    pub fate: Fate,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Fate {
-    Merged {
-        /// The session that wrote it, and its checkpoint from just before.
-        undo: (SessionId, ArtifactId),
-        /// The project then held the very bytes of the worktree.
-        is_exact: bool,
-    },
-    Conflict(String),
-    /// Work that was not finished stays in its worktree.
-    Kept,
-}
-
 /// All that is settled when a tag is written, so that nothing else can take its place.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Order {
     pub agent: Runtime,
     pub model: Option<String>,
+    /// That of the owner's session, so that a job is no way onto the host.
+    pub runner: Option<Runner>,
     /// Where it was written. Anywhere else it is dropped.
     pub machine: String,
 }
@@ -130,7 +61,13 @@ pub enum Command {
     Open(Anchor, Post, Option<Order>),
     Reply(ThreadId, Post, Option<Order>),
     Move(ThreadId, Anchor),
-    Resolve(ThreadId),
+    /// It drops the jobs that wait, so where there are any it needs leave to.
+    Resolve {
+        thread: ThreadId,
+        may_drop_jobs: bool,
+    },
+    /// The merged change of this attempt was taken back.
+    Undo(ThreadId, AttemptId),
     /// Nothing happens while it has to wait.
     Start {
         job: JobId,
@@ -162,14 +99,21 @@ pub enum Event {
     MentionEnded(JobId),
     /// Marina died while it ran. It is never tried again.
     MentionInterrupted(JobId),
+    MentionUndone(ThreadId, AttemptId),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Fault {
     #[error("There is no thread {0}. `comment list` shows them.")]
     Unknown(ThreadId),
-    #[error("A job is at work on thread {0}, so it cannot move until that ends.")]
+    #[error("Thread {0} has a job. Wait until that has ended.")]
     Working(ThreadId),
+    #[error("Thread {0} is about the workspace {1}. Do that from a session there.")]
+    Elsewhere(ThreadId, String),
+    #[error("Only {0}, who began the thread, or someone with code.mention can do that.")]
+    NotYours(Name),
+    #[error("No job of thread {0} has a merged change to take back.")]
+    NothingMerged(ThreadId),
     #[error("Only a person resolves a thread. Reply to it instead.")]
     NotPerson,
     #[error("{path} has {lines} lines, so there is no line {line}.")]
@@ -186,22 +130,6 @@ pub enum Fault {
     PinOnArtifact,
 }
 
-impl Post {
-    pub fn failure(text: impl Into<String>) -> Self {
-        Self { text: text.into(), voice: Voice::Failure, ..Self::default() }
-    }
-}
-
-impl Thread {
-    /// An agent has asked, and since then only people have written.
-    pub fn is_answered(&self) -> bool {
-        let mut newest_first = self.messages.iter().rev().map(|message| message.post.voice).peekable();
-        !self.is_resolved
-            && newest_first.peek() == Some(&Voice::Comment)
-            && newest_first.find(|voice| *voice != Voice::Comment) == Some(Voice::Question)
-    }
-}
-
 impl Threads {
     pub fn all(&self) -> &BTreeMap<ThreadId, Thread> {
         &self.threads
@@ -213,6 +141,15 @@ impl Threads {
 
     pub fn thread(&self, id: ThreadId) -> Result<&Thread, Fault> {
         self.threads.get(&id).ok_or(Fault::Unknown(id))
+    }
+
+    pub fn thread_in(&self, id: ThreadId, root: &str) -> Result<&Thread, Fault> {
+        let thread = self.thread(id)?;
+        if thread.anchor.root == root {
+            Ok(thread)
+        } else {
+            Err(Fault::Elsewhere(id, thread.anchor.root.clone()))
+        }
     }
 
     /// The oldest first.
@@ -287,12 +224,18 @@ impl Aggregate for Threads {
                 Refusal::unless_room(messages, limits::KEPT_MESSAGES, "messages in that thread")?;
                 self.post(id, post, order)?
             }
-            Command::Move(id, _) if self.jobs_of(id).any(|(_, job)| job.is_started) => {
+            Command::Move(id, _) if self.jobs_of(id).count() > 0 => {
                 return Err(Fault::Working(id).into());
             }
-            Command::Move(id, anchor) => self.thread(id).map(|_| vec![Event::ThreadMoved(id, anchor)])?,
-            Command::Resolve(id) if self.thread(id)?.is_resolved => Vec::new(),
-            Command::Resolve(id) => {
+            Command::Move(id, anchor) => {
+                self.thread_in(id, &anchor.root).map(|_| vec![Event::ThreadMoved(id, anchor)])?
+            }
+            Command::Undo(id, attempt) => vec![Event::MentionUndone(id, attempt)],
+            Command::Resolve { thread: id, .. } if self.thread(id)?.is_resolved => Vec::new(),
+            Command::Resolve { thread: id, may_drop_jobs: false } if self.jobs_of(id).count() > 0 => {
+                return Err(Fault::Working(id).into());
+            }
+            Command::Resolve { thread: id, .. } => {
                 let waiting = self.jobs_of(id).filter(|(_, job)| !job.is_started);
                 waiting.map(|(job, _)| Event::MentionEnded(*job)).chain([Event::ThreadResolved(id)]).collect()
             }
@@ -333,6 +276,13 @@ impl Aggregate for Threads {
                 let by = by.clone();
                 self.jobs
                     .insert(job, Job { thread, messages, by, order, is_started: false, workers: Vec::new() });
+            }
+            Event::MentionUndone(id, attempt) => {
+                let messages = self.threads.get_mut(&id).into_iter().flat_map(|thread| &mut thread.messages);
+                let changes = messages.filter_map(|message| message.post.change.as_mut());
+                changes
+                    .filter(|change| change.attempt == attempt)
+                    .for_each(|change| change.fate = Fate::Undone);
             }
             Event::MentionStarted(id) => {
                 self.jobs.entry(id).and_modify(|job| job.is_started = true);

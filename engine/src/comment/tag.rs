@@ -15,13 +15,20 @@ pub fn has_tag(text: &str) -> bool {
             (None, Some(mark)) => fence = Some(mark),
             (Some(_), _) => {}
             (None, None) => {
-                let prose = line.split('`').filter(|part| !part.is_empty());
-                let is_in_code_first = usize::from(line.starts_with('`'));
-                return !line.starts_with('>') && prose.skip(is_in_code_first).step_by(2).any(names_marina);
+                return !line.starts_with('>') && names_marina(&without_code(line));
             }
         }
         false
     })
+}
+
+/// A backtick that nothing closes is an ordinary character.
+fn without_code(line: &str) -> String {
+    let Some((before, rest)) = line.split_once('`') else { return line.to_owned() };
+    match rest.trim_start_matches('`').split_once('`') {
+        Some((_, after)) => format!("{before} {}", without_code(after.trim_start_matches('`'))),
+        None => line.to_owned(),
+    }
 }
 
 /// An address such as `me@marina.example`, or a package such as `@marina/sdk`, is no tag.

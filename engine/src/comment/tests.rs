@@ -1,4 +1,5 @@
 use super::*;
+use crate::aggregate::Timestamp;
 
 fn apply(threads: &mut Threads, command: Command) -> Vec<&'static str> {
     let stamp = Stamp { by: Name("owner".into()), at: Timestamp(0) };
@@ -9,7 +10,7 @@ fn apply(threads: &mut Threads, command: Command) -> Vec<&'static str> {
 
 fn open(path: &str, voice: Voice, machine: &str) -> Command {
     let anchor = Anchor { root: "/p".into(), spot: Spot::File { path: path.into(), line: None } };
-    let order = Order { agent: Runtime::Marina, model: None, machine: machine.into() };
+    let order = Order { agent: Runtime::Marina, model: None, runner: None, machine: machine.into() };
     Command::Open(anchor, Post { text: "@marina go".into(), voice, ..Post::default() }, Some(order))
 }
 
@@ -23,6 +24,7 @@ fn only_a_plain_tag_counts() {
         "@marina",
         "Do it, @Marina.",
         "(@marina) go",
+        "it`s odd, @marina",
         "`a` @marina",
         "> a\n@marina",
         "```\na\n```\r\n@marina",
@@ -39,7 +41,7 @@ fn only_a_plain_tag_counts() {
         "````\n```\n@marina\n````",
         "~~~\n```\n@marina",
     ];
-    assert_eq!((tags.map(has_tag), others.map(has_tag)), ([true; 6], [false; 10]));
+    assert_eq!((tags.map(has_tag), others.map(has_tag)), ([true; 7], [false; 10]));
 }
 
 #[test]
@@ -51,7 +53,10 @@ fn a_file_has_one_job_at_a_time_and_the_world_only_so_many() {
     assert_eq!([2, 1, 2, 3, 4].map(|job| start(&mut threads, job)), [false, true, false, true, false]);
     apply(&mut threads, Command::Finish(JobId(1), Post::failure("no")));
     assert_eq!([2, 4].map(|job| start(&mut threads, job)), [true, false]);
-    assert_eq!(apply(&mut threads, Command::Resolve(ThreadId(4))), ["MentionEnded", "ThreadResolved"]);
+    assert_eq!(
+        apply(&mut threads, Command::Resolve { thread: ThreadId(4), may_drop_jobs: true }),
+        ["MentionEnded", "ThreadResolved"]
+    );
     assert_eq!(apply(&mut threads, open("d", Voice::Note, "here")), ["ThreadOpened", "Commented"]);
 }
 

@@ -13,7 +13,7 @@ pub(super) fn reply(reply: &CommentReply) -> Document {
                     thread.messages.last().map(|last| format!("{}: {}", last.by, headline(&last.text, 80)));
                 format!("{}  {}", title(thread), last.unwrap_or_default())
             };
-            let none = "No such threads. Start one: comment new <path[:line]> -- <text>";
+            let none = "None. `comment new <path[:line]> -- <text>` starts a thread.";
             artifacts::older(*omitted)
                 .then(Document::rows(threads.iter().map(row), none))
                 .and(Tone::Quiet, mentions)
@@ -72,5 +72,5 @@ fn changed(change: &ChangeView) -> Document {
     };
     Document::of(Tone::Diff, diff.clone().unwrap_or_default())
         .and(tone, verdict)
-        .and(if *fate == "merged" { Tone::Quiet } else { Tone::Bad }, account)
+        .and(if ["merged", "undone"].contains(fate) { Tone::Quiet } else { Tone::Bad }, account)
 }

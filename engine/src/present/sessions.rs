@@ -77,6 +77,9 @@ pub(super) fn status(status: &Status) -> Document {
         Tone::Plain,
         status.writer.as_ref().map(|name| format!("Write lock: {name}")).unwrap_or_default(),
     );
+    if status.mentions > 0 {
+        document.push(Tone::Plain, format!("Jobs from tags: {} (comment list --open)", status.mentions));
+    }
     let pause = status.pause.as_ref().map(|pause| match pause {
         Pause::Approval(id) => format!("Paused until {id} is decided: code approval show {id}"),
         Pause::Provider(why) => format!("Waiting to ask the provider again. {why}"),

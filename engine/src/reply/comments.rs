@@ -77,7 +77,7 @@ pub struct ChangeView {
     pub verification: String,
     pub verification_reason: String,
     pub is_verified: bool,
-    /// `merged`, `conflict` or `kept`.
+    /// `merged`, `conflict`, `kept` or `undone`.
     pub fate: &'static str,
     /// The merge left the project with the very bytes that were checked.
     pub is_exact: bool,
@@ -133,34 +133,42 @@ impl ThreadView {
             resolved: thread.is_resolved,
             state,
             worker: job.and_then(|job| job.workers.last().cloned()),
-            messages: thread.messages.iter().map(message).collect(),
+            messages: thread.messages.iter().map(|own| message(own, id, &thread.anchor.root)).collect(),
         }
     }
 }
 
-fn message(Message { by, at, post }: &Message) -> MessageView {
+fn message(Message { by, at, post }: &Message, thread: ThreadId, root: &str) -> MessageView {
     MessageView {
         by: by.clone(),
         at: *at,
         kind: post.voice,
         text: post.text.clone(),
         provenance: post.provenance.clone(),
-        change: post.change.as_deref().map(|own| change(own, by)),
+        change: post.change.as_deref().map(|own| change(own, by, thread, root)),
     }
 }
 
-fn change(Change { session, attempt, files, evidence, fate, .. }: &Change, worker: &Name) -> ChangeView {
-    let stays = format!("It stays in its worktree, and `code merge {worker}` takes it.");
+fn change(
+    Change { session, attempt, files, evidence, fate, .. }: &Change,
+    worker: &Name,
+    thread: ThreadId,
+    root: &str,
+) -> ChangeView {
     let (word, account) = match fate {
-        Fate::Merged { undo: (session, checkpoint), is_exact } => {
-            let beside = if *is_exact { "" } else { " beside other changes, with which it was not checked" };
-            (
-                "merged",
-                format!("Merged{beside}. To go back: code resume {session}, then code revert {checkpoint}"),
-            )
+        Fate::Merged { is_exact, .. } => {
+            let beside = if *is_exact { "" } else { ", beside other changes with which it was not checked" };
+            ("merged", format!("Merged into {root}{beside}. `comment undo {thread}` takes it back."))
         }
-        Fate::Conflict(why) => ("conflict", format!("Not merged. {why} {stays}")),
-        Fate::Kept => ("kept", format!("Not merged. {stays}")),
+        Fate::Conflict(why) => {
+            let next =
+                format!("Tag again to have it done anew, or clear the way and send `code merge {worker}`.");
+            ("conflict", format!("{why}\n{next}"))
+        }
+        Fate::Kept => {
+            ("kept", format!("Not merged. It stays in its worktree, and `code merge {worker}` takes it."))
+        }
+        Fate::Undone => ("undone", "It was merged, and then taken back.".to_owned()),
     };
     ChangeView {
         session: session.clone(),

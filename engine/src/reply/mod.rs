@@ -221,6 +221,8 @@ pub struct Status {
     pub pause: Option<Pause>,
     pub uncertain: Vec<Uncertain>,
     pub pending_patches: usize,
+    /// The world's jobs from tags that wait or run.
+    pub mentions: usize,
     pub team: Option<Team>,
     pub writer: Option<Name>,
 }

@@ -39,6 +39,7 @@ groups! {
         Reply(ThreadId, Voice, String),
         Move(ThreadId, Pin),
         Resolve(ThreadId),
+        Undo(ThreadId),
         Show(ThreadId),
         List { only_open: bool },
         Marks,

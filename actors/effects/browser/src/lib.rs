@@ -65,6 +65,7 @@ pub fn shoot(
         let mut pipe = Pipe::open(input, output, cancel);
         let take = |page: &Page| Tab::open(&mut pipe, files)?.take(page, batch);
         let rendered: Vec<_> = batch.pages.iter().map(take).collect();
+        pipe.close();
         stop.cancel();
         match browser.join() {
             _ if pipe.has_answered() => Ok(rendered),

@@ -9,6 +9,7 @@ use marina_process::Cancel;
 use serde_json::{Value, json};
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(50);
+const CLOSE_TIME: Duration = Duration::from_secs(5);
 const GONE: &str = "The browser has ended.";
 
 pub(crate) struct Pipe {
@@ -33,6 +34,13 @@ impl Pipe {
 
     pub(crate) fn has_answered(&self) -> bool {
         self.has_answered
+    }
+
+    /// Lets the browser end by itself, so that it removes its temporary files.
+    pub(crate) fn close(&mut self) {
+        let deadline = Instant::now() + CLOSE_TIME;
+        drop(self.send(&Value::Null, "Browser.close", json!({})));
+        while let Ok(Some(_)) = self.receive(deadline) {}
     }
 
     /// Gives the id that its answer will have. A null `session` is the browser itself.

@@ -26,10 +26,6 @@ const PROJECT: &str = "http://project.localhost/";
 const INSPECTION: &str = "({
     status: performance.getEntriesByType('navigation')[0]?.responseStatus,
     height: document.documentElement?.scrollHeight,
-    shows: !document.body || !!document.body.innerText.trim() || [...document.body.querySelectorAll('*')]
-        .some((element) => element.getBoundingClientRect().width * element.getBoundingClientRect().height > 0
-            && (!element.matches('div, main') || getComputedStyle(element).backgroundImage !== 'none'
-                || getComputedStyle(element).backgroundColor !== 'rgba(0, 0, 0, 0)')),
 })";
 
 pub(crate) struct Tab<'a> {
@@ -106,7 +102,6 @@ impl<'a> Tab<'a> {
         match facts["status"].as_u64() {
             Some(status @ 400..) => Err(format!("It did not load: HTTP {status}.")),
             Some(0) => Err("It went on to a page that did not load.".to_owned()),
-            _ if facts["shows"] != true => Err("It loaded, but shows nothing.".to_owned()),
             _ => Ok(facts["height"].as_u64().unwrap_or_default().max(HEIGHT)),
         }
     }
@@ -135,7 +130,11 @@ impl<'a> Tab<'a> {
         let taken =
             self.call("Page.captureScreenshot", json!({"clip": clip, "captureBeyondViewport": true}))?;
         let png = BASE64_STANDARD.decode(taken["data"].as_str().unwrap_or_default()).ok();
-        png.filter(|png| !png.is_empty()).ok_or_else(|| "The browser gave no picture.".to_owned())
+        match png.and_then(|png| Some((is_blank(&png).ok()?, png))) {
+            Some((false, png)) => Ok(png),
+            Some((true, _)) => Err("It loaded, but shows nothing.".to_owned()),
+            None => Err("The browser gave no picture.".to_owned()),
+        }
     }
 
     fn reaches(&mut self, stage: &str, deadline: Instant) -> Result<bool, String> {
@@ -220,4 +219,18 @@ impl<'a> Tab<'a> {
             self.notes.insert(headline(&text, 200));
         }
     }
+}
+
+/// Whether it is all of one colour.
+fn is_blank(png: &[u8]) -> Result<bool, png::DecodingError> {
+    let mut rows = png::Decoder::new(std::io::Cursor::new(png)).read_info()?;
+    let (pixel_bytes, mut first) = (rows.info().bytes_per_pixel(), None);
+    while let Some(row) = rows.next_row()? {
+        let first =
+            first.get_or_insert_with(|| row.data().iter().take(pixel_bytes).copied().collect::<Vec<u8>>());
+        if row.data().chunks(pixel_bytes).any(|pixel| pixel != first.as_slice()) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }

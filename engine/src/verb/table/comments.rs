@@ -25,6 +25,8 @@ pub(super) static ROWS: &[Verb] = {
             "Add to a thread; only @marina starts a job").immediate(),
         comment("comment move", Records, &[ID, SUBJECT, ON, NTH], |a| Ok(Comments::Move(id(a)?, pin(a)?).into()), "Pin a thread elsewhere").immediate(),
         comment("comment resolve", Records, &[ID], |a| Ok(Comments::Resolve(id(a)?).into()), "Close a thread, and drop its jobs that wait").immediate().not_for_agents(),
+        Verb { gate: EXEC, ..comment("comment undo", Acts, &[ID], |a| Ok(Comments::Undo(id(a)?).into()),
+            "Take back a thread's last merged change, and keep what has changed since") }.not_for_agents(),
         comment("comment show", Reads, &[ID], |a| Ok(Comments::Show(id(a)?).into()), "Read a thread, with its diffs").immediate(),
         comment("comment list", Reads, &[optional("open", "only the open ones", Form::Switch)], |a| Ok(Comments::List { only_open: a.optional("open").is_some() }.into()),
             "List the threads, and say who answers a tag").aliases(&["comment"]).immediate(),

@@ -87,12 +87,12 @@ impl Fence {
             return Confined::Unsupported;
         }
         let exposing =
-            self.around(runner, "git").writable.into_iter().find(|path| self.hidden.starts_with(real(path)));
+            self.around(runner, "").writable.into_iter().find(|path| self.hidden.starts_with(real(path)));
         Confined::On { home_exposed_by: exposing.map(|path| path.display().to_string()) }
     }
 }
 
-/// A confined program could not make its own cache, so that is made for it.
+/// A confined program could not make its own cache, so that is made for it. With no program, none is.
 fn caches(program: &str) -> Vec<PathBuf> {
     let place = |variable: &str, usual: &str| {
         let named = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
@@ -106,7 +106,7 @@ fn caches(program: &str) -> Vec<PathBuf> {
     for (user, path) in
         listed.chain(cargo_home.as_deref().and_then(shared_target).map(|path| ("cargo", path)))
     {
-        if user.is_empty() || user == program {
+        if !program.is_empty() && (user.is_empty() || user == program) {
             // One that cannot be made is one that the program could not have used anyway.
             drop(fs::create_dir_all(&path));
         }

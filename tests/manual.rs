@@ -1,0 +1,57 @@
+//! The manual's examples run, and its links lead somewhere.
+
+use std::path::Path;
+
+use pulldown_cmark::{Event, Parser, Tag};
+
+use crate::project::*;
+
+#[test]
+fn the_first_task_works_as_written() {
+    let page = include_str!("../docs/first-task.md");
+    let script: String =
+        page.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap()).collect();
+    let mut project = Project::loose(&[]);
+    let _model = project
+        .script(vec![edit("src/lib.rs", "cents - percent", "cents - cents * percent / 100"), summary()]);
+    let bin = Path::new(env!("CARGO_BIN_EXE_marina")).parent().unwrap();
+    project.set("PATH", &format!("{}:{}", bin.display(), project.env["PATH"]));
+
+    let output = project.program("sh").args(["-ec", &script]).output().unwrap();
+
+    let said = String::from_utf8_lossy(&output.stdout);
+    assert_eq!((output.status.code(), said.matches("as expected").count()), (Some(0), 2), "{output:?}");
+    assert_has(&String::from_utf8_lossy(&output.stderr), "Approval is withheld");
+}
+
+#[test]
+fn every_link_leads_to_a_page_and_a_heading_and_the_readme_lists_every_page() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let text = |path: &Path| std::fs::read_to_string(path).unwrap();
+    let slug = |heading: &str| -> String {
+        let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        words.chars().filter(|c| c.is_alphanumeric() || "-_".contains(*c)).collect()
+    };
+    let (readme, mut faults) = (root.join("README.md"), Vec::new());
+    let pages = files_under(&root.join("docs")).into_iter().filter(|path| path.extension().unwrap() == "md");
+    for page in pages.chain([readme.clone()]) {
+        let name = page.file_name().unwrap().to_str().unwrap().to_owned();
+        if page != readme && !text(&readme).contains(&format!("(docs/{name})")) {
+            faults.push(format!("the README lacks {name}"));
+        }
+        for event in Parser::new(&text(&page)) {
+            let Event::Start(Tag::Link { dest_url: link, .. } | Tag::Image { dest_url: link, .. }) = event
+            else {
+                continue;
+            };
+            let (file, heading) = link.split_once('#').unwrap_or((&link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let has_heading =
+                || text(&target).lines().any(|line| line.starts_with('#') && slug(line) == heading);
+            if !(link.contains("://") || target.exists() && (heading.is_empty() || has_heading())) {
+                faults.push(format!("{name}: {link}"));
+            }
+        }
+    }
+    assert_eq!(faults, [""; 0]);
+}
