@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::project::*;
 
 const PAGE: &str = "<!doctype html><link rel=stylesheet href='a%20b.css'><h1>Héllo</h1>";
-const STYLE: &str = "body { margin: 0 } h1 { height: 1000px; margin: 0 } @media (prefers-color-scheme: dark) { body { background: #000 } }";
+const STYLE: &str = "body { margin: 0 } h1 { height: 1000px; margin: 0 } @media (prefers-color-scheme: dark) { body { background: #000; color: #fff } }";
 
 fn site() -> Option<Project> {
     available(&["chromium", "--version"])

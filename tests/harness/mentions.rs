@@ -13,6 +13,8 @@ use super::timeline::{Seen, events, replay};
 
 pub(super) const CONCURRENCY: usize = 2;
 
+pub(super) const SENDERS: Rows = &[(12, "owner"), (2, "peer"), (1, "guest"), (1, "visitor")];
+
 pub(super) const LINES: Rows = &[
     (6, "comment new lib.py -- @marina task {n}"),
     (3, "comment new test.py:1 -- @marina task {n}"),

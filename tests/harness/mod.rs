@@ -24,7 +24,7 @@ use proptest::test_runner::{Config, RngSeed, TestCaseError, TestRunner};
 
 use self::timeline::Seen;
 
-const CASES: u64 = 500;
+const CASES: u64 = 700;
 
 /// What the cases must reach between them, or the invariants would hold for want of trying.
 const MUST_REACH: &[&str] = &[

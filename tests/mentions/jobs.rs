@@ -38,8 +38,8 @@ fn a_job_starts_from_the_working_state_and_its_verified_change_is_merged() {
 #[test]
 fn a_job_is_held_to_the_projects_recipe_and_weakened_tests_are_not_merged() {
     let mut project = Project::discount();
-    project.write("tests/strict.rs", "#[test]\n#[ignore]\nfn fails() { panic!() }\n");
-    project.ok("code recipe save default cargo test --test strict -- --ignored");
+    project.write("examples/strict.rs", "fn main() {}\n#[test]\nfn fails() { panic!() }\n");
+    project.ok("code recipe save default cargo test --all-targets");
     let _model = project.script(vec![read("src/lib.rs"), fix(), summary()]);
     assert_eq!(answer(&project, TAG)["change"]["verification"], "failed");
 
