@@ -90,6 +90,10 @@ impl Client {
             mail::deliver(&client.caller.shared, client.name()).await?;
             client.requests().iter().for_each(|approval| client.seat.give(Arc::new(hold::wanted(approval))));
         }
+        if surface == Surface::Terminal {
+            let questions = crate::automations::questions(&client.caller.shared, client.name()).await?;
+            questions.into_iter().for_each(|heard| client.seat.give(Arc::new(heard)));
+        }
         Ok(client)
     }
 

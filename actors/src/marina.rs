@@ -13,7 +13,7 @@ use marina_engine::kit::job;
 use marina_engine::ledger::Ledger;
 use marina_engine::limits;
 use marina_engine::refusal::Refusal;
-use marina_engine::session::Kind;
+use marina_engine::session::{Kind, Session};
 use marina_engine::text::Stored;
 use marina_engine::workspace::Workspace;
 use marina_engine::world::World;
@@ -209,6 +209,17 @@ impl Shared {
 
     pub(crate) async fn approvals(&self) -> Result<Handle<Approvals>, Refusal> {
         self.actors.get("main").await
+    }
+
+    /// Waits for the attempts that are under way in a folder. Each is measured by all that changes there meanwhile.
+    pub(crate) async fn until_attempts_end(&self, root: &str) -> Result<(), Refusal> {
+        for id in self.workforce.sessions() {
+            let session = self.actors.get::<Session>(&id.0).await?;
+            if session.read(|session| self.config.placed(session).root) == root {
+                drop(session.turn().await);
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn new_id(&self, prefix: impl std::fmt::Display) -> String {

@@ -15,5 +15,5 @@ pub(super) fn open(link: &str) -> io::Result<()> {
     let (mut page, path) = (tempfile::NamedTempFile::new_in(&home)?, home.join("dashboard.html"));
     write!(page, "<!doctype html><title>Marina</title><meta http-equiv=refresh content=\"0;url={quoted}\">")?;
     page.persist(&path)?;
-    open::that_detached(path)
+    open::that_detached(path).map_err(|_| io::Error::other("this machine has no default one"))
 }

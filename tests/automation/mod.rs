@@ -216,3 +216,39 @@ fn steps_run_with_the_gates_that_their_author_holds_then() {
     reached(&mut ada, "job", 2, "succeeded");
     assert_eq!(project.read("b.txt"), "b");
 }
+
+#[test]
+fn checks_that_did_not_run_start_no_recovery() {
+    let project = added(plain(), "steps = ['code verify']\nrecover = ['code observe recovered']");
+    assert_eq!(course(&project.reply("auto run job")["data"]["run"]), json!(["failed", ["refused"]]));
+}
+
+#[test]
+fn a_run_keeps_its_exec_mode_through_a_restart_and_its_question_greets_the_next_terminal() {
+    let project = added(plain(), "steps = ['code exec-mode auto', { ask = 'Shall I?' }, 'code run touch made']");
+    project.ok("auto run job");
+    if available(&["tmux", "-V"]) {
+        let terminal = crate::tmux::Terminal::open(&project, &[]);
+        terminal.see("Shall I?");
+        terminal.press(&["C-d"]);
+        terminal.see("left with 0");
+    }
+    project.ok("auto answer job yes");
+    assert!(project.has("made"));
+}
+
+#[test]
+fn a_runs_task_and_the_owners_never_overlap() {
+    let mut project = added(plain(), "steps = ['code do Nightly work']");
+    let model = project.script(vec![marina_scripted_model::Step::silent()]);
+    let daemon = Daemon::folder(&project, &[]);
+    let mut owner = daemon.owner();
+    owner.ok("code do Mine");
+    owner.ok("auto run job");
+    wait_until("the owner's task has asked", || model.requests().len() == 1);
+    assert!(!model.heard().contains("Nightly work"));
+
+    owner.ok("code stop");
+    wait_until("the run's task has asked", || model.heard().contains("Nightly work"));
+    assert_has(&owner.not_ok("code do Mine again"), "auto cancel job");
+}

@@ -7,8 +7,9 @@ use marina_engine::automation::{Outcome, Phase, Step};
 use marina_engine::present;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
-use marina_engine::session::{self, Session};
-use marina_engine::verb::{Dialect, Line, Request};
+use marina_engine::session::{self, Body, Session};
+use marina_engine::verb::{Call, Consent, Dialect, Line, Request};
+use marina_engine::verdict::State;
 use tokio_util::sync::CancellationToken;
 
 use super::Runner;
@@ -26,11 +27,21 @@ pub(super) async fn try_once(runner: &Runner) -> (Outcome, String) {
         Ok(reply) if reply.is_ok() => Outcome::Done,
         // Closing stops the command, so its failure says nothing and must start no recovery.
         _ if runner.shared.closing.is_cancelled() => Outcome::Interrupted,
+        Ok(Reply::Checked(opened)) if !has_failed(&opened.artifact.body) => Outcome::Refused,
         Ok(_) => Outcome::Failed,
         Err(_) => Outcome::Refused,
     };
     let output = result.map_or_else(|why| why.to_string(), |reply| present::reply(&reply).to_string());
     (outcome, runner.shared.ground.codec.masked(&output))
+}
+
+/// Checks that did not run, or whose source moved under them, say nothing against the source.
+fn has_failed(body: &Body) -> bool {
+    match body {
+        Body::Verification(report) => report.verdict.state == State::Failed && report.subject.movement().is_none(),
+        Body::Output(result) => result.verdict().state == State::Failed,
+        _ => true,
+    }
 }
 
 async fn perform(runner: &Runner) -> Result<Reply, Refusal> {
@@ -49,12 +60,22 @@ async fn perform(runner: &Runner) -> Result<Reply, Refusal> {
         }
     }
     let (caller, session) = author(runner).await?;
+    restore_exec_mode(runner, &caller).await?;
+    let call = Line::call(&line, &Dialect::default())?;
+    if matches!(call.request, Request::Do { .. }) {
+        let root = runner.read(|own, _| own.home.root.clone())?;
+        tokio::select! {
+            biased;
+            () = runner.until(is_called_off) => {}
+            ended = shared.until_attempts_end(&root) => ended?,
+        }
+    }
     if runner.read(|_, run| is_called_off(run.phase))? {
         return Err(Refusal::Revoked("the run was cancelled"));
     }
     // In a task of its own, a panic fails the step and does not leave the run open for ever.
     let (work, done) =
-        (Background(shared.tasks.spawn(complete(caller.clone(), line))), CancellationToken::new());
+        (Background(shared.tasks.spawn(complete(caller.clone(), call))), CancellationToken::new());
     let finish = async {
         let _done = done.clone().drop_guard();
         work.await
@@ -86,9 +107,26 @@ async fn author(runner: &Runner) -> Result<(Arc<Caller>, Handle<Session>), Refus
     Ok((Arc::new(caller.aimed_at(session.clone())), session))
 }
 
+/// An exec mode ends with its process, and a parked run does not. It is chosen anew, under its author's present gates.
+async fn restore_exec_mode(runner: &Runner, caller: &Arc<Caller>) -> Result<(), Refusal> {
+    let (session, chosen) = runner.read(|own, run| {
+        let done = run.tries.iter().rev().filter(|earlier| matches!(earlier.ended, Some((Outcome::Done, _))));
+        let mut calls = done.filter_map(|earlier| match own.definition.step(earlier.step)? {
+            Step::Command { line, .. } => Line::call(line, &Dialect::default()).ok(),
+            _ => None,
+        });
+        (run.session.clone(), calls.find(|call| matches!(call.request, Request::Consent(Consent::ExecMode(Some(_))))))
+    })?;
+    let is_lost = !runner.shared.exec_policies.lock().contains_key(&session);
+    match chosen.filter(|_| is_lost) {
+        Some(call) => Box::pin(caller.execute(call)).await.map(drop),
+        None => Ok(()),
+    }
+}
+
 /// A command's reply, or the result of the background work that it starts.
-async fn complete(caller: Arc<Caller>, line: String) -> Result<Reply, Refusal> {
-    let mut result = caller.execute(Line::call(&line, &Dialect::default())?).await;
+async fn complete(caller: Arc<Caller>, call: Call) -> Result<Reply, Refusal> {
+    let mut result = caller.execute(call).await;
     let background = std::mem::take(&mut caller.view.lock().background);
     for work in background {
         result = work.await;

@@ -185,13 +185,8 @@ async fn merge(
     attempt: &Attempt,
 ) -> Result<Fate, Refusal> {
     let (shared, Some(end)) = (project.shared(), attempt.end.clone()) else { return Ok(Fate::Kept) };
-    // An attempt is measured by all that changes meanwhile, and its undo would take this change with it.
-    for id in shared.workforce.sessions() {
-        let session = shared.actors.get::<Session>(&id.0).await?;
-        if session.read(|session| shared.config.placed(session).root) == project.root() {
-            drop(session.turn().await);
-        }
-    }
+    // Or the undo of that attempt would take this change with it.
+    shared.until_attempts_end(&project.root()).await?;
     match workers::merge_into(project, own, worker).await {
         Err(Refusal::Closing) => Ok(Fate::Kept),
         Ok(_) => {

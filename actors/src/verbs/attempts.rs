@@ -61,6 +61,7 @@ async fn start(
     let (caller, shared) = (&scope.caller, scope.shared());
     // The last attempt may still be winding down.
     let turn = scope.session.turn().await;
+    crate::automations::require_no_task_beside(scope).await?;
     let recruit = hiring::worker(scope, agent).await?;
     let needs_crew = wants_crew && scope.session.read(|session| session.team().is_none());
     let helpers = hiring::for_roles(scope, if needs_crew { &CREW_ROLES[1..] } else { &[] }).await?;

@@ -54,6 +54,7 @@ pub(super) async fn handle(caller: &Arc<Caller>, request: Comments) -> Result<Re
                 .map(|_| id)?
         }
         Comments::Undo(id) => {
+            threads.read(|threads| require_say(caller, threads.thread(id)?))?;
             let scope = caller.scope().await?;
             let merged =
                 threads.read(|threads| threads.thread_in(id, &scope.root()).map(Thread::last_merged))?;

@@ -95,8 +95,14 @@ impl Schedule {
 impl FileGlob {
     pub fn parse(text: &str) -> Result<Self, String> {
         let pattern = text.trim_start_matches("./").trim_end_matches('/');
-        if pattern.split('/').any(|part| ["", ".", ".."].contains(&part)) {
+        if pattern.starts_with("~/") || pattern.split('/').any(|part| ["", ".", ".."].contains(&part)) {
             return Err("it must lead down from the workspace's root".to_owned());
+        }
+        if pattern.starts_with('!') || pattern.contains('\\') {
+            return Err("it takes no `!` before it, and `/` between folders".to_owned());
+        }
+        if let Some(part) = pattern.split('/').find(|part| [".git", "node_modules", "__pycache__"].contains(part)) {
+            return Err(format!("{part} is never watched"));
         }
         let glob = GlobBuilder::new(pattern).literal_separator(true).build();
         glob.map(|glob| Self(glob.compile_matcher())).map_err(|why| why.kind().to_string())

@@ -6,11 +6,12 @@ use url::Url;
 
 use super::{Definition, Fault, FileGlob, Schedule, Step, Trigger};
 use crate::aggregate::Timestamp;
+use crate::comment::{Voice, has_tag};
 use crate::ids::Label;
-use crate::limits;
 use crate::options::duration_ms;
 use crate::text::{headline, names};
-use crate::verb::{Consent, Dialect, Line, Request, Residents, Workers};
+use crate::verb::{Comments, Consent, Dialect, Line, Request, Residents, Tasks, Workers};
+use crate::{board, limits};
 
 const USUAL_POLL_MS: u64 = 60_000;
 
@@ -98,7 +99,19 @@ fn steps(value: &Value) -> Result<Vec<Step>, Flaw> {
     if !(1..=limits::AUTOMATION_STEPS).contains(&steps.len()) {
         return Err(flaw(value, format!("A list has 1 to {} steps.", limits::AUTOMATION_STEPS)));
     }
-    steps.iter().map(step).collect()
+    let parsed = steps.iter().map(step).collect::<Result<Vec<_>, _>>()?;
+    let mut unasked = parsed.iter().take_while(|step| !matches!(step, Step::Question(_)));
+    match unasked.position(approves) {
+        Some(at) => Err(flaw(&steps[at], "Only a person approves a task, so put an `ask` before this step.")),
+        None => Ok(parsed),
+    }
+}
+
+fn approves(step: &Step) -> bool {
+    let Step::Command { line, .. } = step else { return false };
+    Line::call(line, &Dialect::default()).is_ok_and(|call| {
+        matches!(call.request, Request::Approve { .. } | Request::AcceptUnverified { .. } | Request::Tasks(Tasks::Act(_, board::Action::Approve(_))))
+    })
 }
 
 fn step(value: &Value) -> Result<Step, Flaw> {
@@ -126,12 +139,15 @@ fn command(value: &Value) -> Result<String, Flaw> {
         Request::Dashboards(_) | Request::Residents(Residents::Invite { .. } | Residents::Reset(_)) => {
             "it handles credentials, and a step's output is kept"
         }
+        Request::Comments(Comments::New(_, Voice::Comment, text) | Comments::Reply(_, Voice::Comment, text)) if has_tag(&text) => {
+            "cancelling the run would not stop its job; use `code do`"
+        }
         Request::Enter
         | Request::Exit
         | Request::Start { .. }
         | Request::Resume { .. }
         | Request::Done { .. }
-        | Request::Workers(Workers::Use { .. } | Workers::Resume(_) | Workers::Merge(_)) => {
+        | Request::Workers(Workers::Use { .. } | Workers::Resume(_) | Workers::Merge(_) | Workers::Race { .. }) => {
             "a run stays in a session of its own"
         }
         _ => return Ok(line.to_owned()),
@@ -153,7 +169,7 @@ fn interval(value: &Value) -> Result<u64, Flaw> {
 
 fn duration(value: &Value) -> Result<u64, Flaw> {
     let text = text(value)?;
-    let problem = || format!("`{}` is not a time of up to 24h, such as 90s or 10m.", headline(text, 40));
+    let problem = || format!("`{}` is not a time above 0 and up to 24h, such as 90s or 10m.", headline(text, 40));
     duration_ms(text.trim()).ok_or_else(|| flaw(value, problem()))
 }
 
@@ -164,7 +180,7 @@ fn label(value: &Value) -> Result<Label, Flaw> {
 fn checked(value: &Value, what: &str, check: impl Fn(&str) -> Result<(), String>) -> Result<String, Flaw> {
     let text = text(value)?.trim();
     // A URL may hold a password.
-    let shown = if text.contains('@') { "This".to_owned() } else { format!("`{}`", headline(text, 80)) };
+    let shown = if text.contains('@') && !text.starts_with('@') { "This".to_owned() } else { format!("`{}`", headline(text, 80)) };
     let problem = |why: String| flaw(value, format!("{shown} is not {what}: {}.", why.trim_end_matches('.')));
     check(text).map(|()| text.to_owned()).map_err(problem)
 }

@@ -87,6 +87,10 @@ fn what_is_wrong_in_a_file_is_named_with_its_line() {
     let on = |on: &str| format!("[[automation]]\nname = 'a'\non = {on}\nsteps = ['look']");
     let step = |step: &str| format!("[[automation]]\nname = 'a'\nsteps = [\n  'look',\n  {step},\n]");
     for (text, expected_line, part) in [
+        (step("'code review approve'"), 5, "put an `ask` before"),
+        (step("'comment new a -- @marina go'"), 5, "use `code do`"),
+        (on("{ files = '.git/HEAD' }"), 3, ".git is never watched"),
+        (on("{ files = '!*.py' }"), 3, "takes no `!`"),
         (String::new(), 1, "no [[automation]] table"),
         ("\n[automation]\nname = 'a'".to_owned(), 2, "Expected [[automation]] tables"),
         ("\n[[automation]]\nname = 'a'".to_owned(), 2, "has no `steps`"),

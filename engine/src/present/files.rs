@@ -88,7 +88,7 @@ pub fn diff_text(diff: &Diff) -> Document {
         let (shown, total) = (diff.text.len(), diff.total_bytes);
         document.push(
             Tone::Warning,
-            format!("Cut: {shown} of {total} bytes are shown. `code diff <path>` shows one file."),
+            format!("Cut: {shown} of {total} bytes are shown. `code diff <path>` shows one file, and `git diff` all."),
         );
     }
     document

@@ -66,7 +66,10 @@ impl Evidence {
     ) -> Self {
         let Report { verdict, subject, order, .. } = report;
         let disturbed = order.target == Target::Live && attempt.is_some_and(|attempt| attempt.disturbed);
-        let stale = |why: &str| (Standing::Stale, format!("{why} (to check again: {order})"));
+        // Later checks no longer count for an attempt that has ended.
+        let is_open = attempt.is_none_or(|attempt| attempt.ending().is_none());
+        let again = if is_open { format!(" (to check again: {order})") } else { String::new() };
+        let stale = |why: &str| (Standing::Stale, format!("{why}{again}"));
         let (standing, reason) = match (verdict.state, subject.fingerprint(), observed) {
             (_, Some(checked), Ok(now)) if checked != *now => stale("the source changed after the checks"),
             _ if disturbed => stale("a file was written or a command run after the checks"),
