@@ -109,7 +109,9 @@ fn attach_finds_what_is_left_out_and_names_what_it_cannot_choose() {
     );
 
     run_as(&user, &daemon, "Ada", "who");
-    let none = format!("No active coding sessions for Ada on {url}. Start one there with `marina connect`, then `code start`.");
+    let none = format!(
+        "No active coding sessions for Ada on {url}. Start one there with `marina connect`, then `code start`."
+    );
     assert_has(&refusal(&user, &["attach"]), &none);
     assert_eq!(run_as(&user, &daemon, "Ada", "code list")["sessions"], json!([]));
 

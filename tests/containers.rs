@@ -232,6 +232,37 @@ fn dependencies_are_installed_only_with_the_network_and_an_empty_test_file_is_no
 }
 
 #[test]
+fn checks_use_what_uv_has_installed_from_the_lockfile() {
+    const WHEEL: &str = "import zipfile\nw = zipfile.ZipFile('six-1-py3-none-any.whl', 'w')\nw.writestr('six.py', 'SIX = 6')\n\
+        w.writestr('six-1.dist-info/METADATA', 'Metadata-Version: 2.1\\nName: six\\nVersion: 1\\n')\n\
+        w.writestr('six-1.dist-info/WHEEL', 'Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n')\n\
+        w.writestr('six-1.dist-info/RECORD', '')\nw.close()";
+    let manifest = "[project]\nname = 'a'\nversion = '1'\nrequires-python = '>=3'\ndependencies = ['six']\n\
+        [tool.uv]\noffline = true\nsources.six.path = 'six-1-py3-none-any.whl'\n";
+    let test = "import six, unittest\nclass Six(unittest.TestCase):\n    def test_it(self): self.assertEqual(six.SIX, 6)\n";
+    let mut project = Project::committed(&[("pyproject.toml", manifest), ("test_six.py", test)]);
+    if !available(&["uv", "--version"]) {
+        return;
+    }
+    let prepare = r#"python3 -c "$0" && uv lock -q && mkdir -p "$1/opt" && cp "$(command -v uv)" "$1/opt""#;
+    let prepared = project
+        .program("sh")
+        .args(["-c", prepare, WHEEL])
+        .arg(project.scratch.path().join("image"))
+        .output()
+        .unwrap();
+    assert!(prepared.status.success(), "{prepared:?}");
+    let Some(_podman) = Podman::set_up(&mut project, &[]) else { return };
+    project.set("MARINA_CODE_CONTAINER_INIT", "PATH=$PATH:/opt");
+    choose(&project, "network:on");
+
+    let reply = project.reply("code verify candidate dependencies:uv");
+
+    assert_eq!(reply["data"]["tests"], json!({"passed": 1, "failed": 0, "skipped": 0}), "{reply}");
+    assert!(!project.has(".venv"));
+}
+
+#[test]
 fn an_image_is_pulled_when_it_is_chosen_and_only_with_the_gate() {
     with_podman(&[], |project, _| {
         let archive = project.scratch.path().join("saved.tar");

@@ -57,7 +57,9 @@ pub(crate) enum Fault {
     OtherResident { wanted: String, found: String },
     #[error("The credential file {} is damaged. Delete it.", .0.display())]
     DamagedIdentity(PathBuf),
-    #[error("No active coding sessions for {name} on {server}. Start one there with `marina connect`, then `code start`.")]
+    #[error(
+        "No active coding sessions for {name} on {server}. Start one there with `marina connect`, then `code start`."
+    )]
     NoSession { server: Server, name: String },
     #[error("{name} has several active coding sessions on {server}. Choose one with --session:\n{sessions}")]
     SeveralSessions { server: Server, name: String, sessions: String },

@@ -225,7 +225,8 @@ fn checks_that_did_not_run_start_no_recovery() {
 
 #[test]
 fn a_run_keeps_its_exec_mode_through_a_restart_and_its_question_greets_the_next_terminal() {
-    let project = added(plain(), "steps = ['code exec-mode auto', { ask = 'Shall I?' }, 'code run touch made']");
+    let project =
+        added(plain(), "steps = ['code exec-mode auto', { ask = 'Shall I?' }, 'code run touch made']");
     project.ok("auto run job");
     if available(&["tmux", "-V"]) {
         let terminal = crate::tmux::Terminal::open(&project, &[]);

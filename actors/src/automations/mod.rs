@@ -35,16 +35,23 @@ impl Shared {
 pub(crate) async fn require_no_task_beside(scope: &Scope) -> Result<(), Refusal> {
     let (engaged, root) = (scope.shared().workforce.sessions(), scope.root());
     let is_beside = |own: &&Automation| {
-        own.home.root == root && own.open_run().is_some_and(|run| run.session != scope.id && engaged.contains(&run.session))
+        own.home.root == root
+            && own.open_run().is_some_and(|run| run.session != scope.id && engaged.contains(&run.session))
     };
-    let found = scope.shared().automations().await?.read(|all| Some(all.all().find(is_beside)?.definition.name.clone()));
+    let found = scope
+        .shared()
+        .automations()
+        .await?
+        .read(|all| Some(all.all().find(is_beside)?.definition.name.clone()));
     found.map_or(Ok(()), |name| Err(Fault::AtWork(name).into()))
 }
 
 /// The runs of `author` that wait for an answer, for a connection that has just come.
 pub(crate) async fn questions(shared: &Shared, author: &Name) -> Result<Vec<Heard>, Refusal> {
     let question = |own: &Automation| {
-        let run = own.open_run().filter(|run| own.author == *author && matches!(run.phase, Phase::Parked { until: None, .. }))?;
+        let run = own
+            .open_run()
+            .filter(|run| own.author == *author && matches!(run.phase, Phase::Parked { until: None, .. }))?;
         Some(from_the_world(Name::system(), Notice::Trouble(present::run_letter(&RunView::of(own, run)))))
     };
     Ok(shared.automations().await?.read(|all| all.all().filter_map(question).collect()))

@@ -38,7 +38,9 @@ pub(super) async fn try_once(runner: &Runner) -> (Outcome, String) {
 /// Checks that did not run, or whose source moved under them, say nothing against the source.
 fn has_failed(body: &Body) -> bool {
     match body {
-        Body::Verification(report) => report.verdict.state == State::Failed && report.subject.movement().is_none(),
+        Body::Verification(report) => {
+            report.verdict.state == State::Failed && report.subject.movement().is_none()
+        }
         Body::Output(result) => result.verdict().state == State::Failed,
         _ => true,
     }
@@ -115,7 +117,10 @@ async fn restore_exec_mode(runner: &Runner, caller: &Arc<Caller>) -> Result<(), 
             Step::Command { line, .. } => Line::call(line, &Dialect::default()).ok(),
             _ => None,
         });
-        (run.session.clone(), calls.find(|call| matches!(call.request, Request::Consent(Consent::ExecMode(Some(_))))))
+        (
+            run.session.clone(),
+            calls.find(|call| matches!(call.request, Request::Consent(Consent::ExecMode(Some(_))))),
+        )
     })?;
     let is_lost = !runner.shared.exec_policies.lock().contains_key(&session);
     match chosen.filter(|_| is_lost) {

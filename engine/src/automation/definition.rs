@@ -101,7 +101,9 @@ impl FileGlob {
         if pattern.starts_with('!') || pattern.contains('\\') {
             return Err("it takes no `!` before it, and `/` between folders".to_owned());
         }
-        if let Some(part) = pattern.split('/').find(|part| [".git", "node_modules", "__pycache__"].contains(part)) {
+        if let Some(part) =
+            pattern.split('/').find(|part| [".git", "node_modules", "__pycache__"].contains(part))
+        {
             return Err(format!("{part} is never watched"));
         }
         let glob = GlobBuilder::new(pattern).literal_separator(true).build();

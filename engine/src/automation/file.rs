@@ -110,7 +110,12 @@ fn steps(value: &Value) -> Result<Vec<Step>, Flaw> {
 fn approves(step: &Step) -> bool {
     let Step::Command { line, .. } = step else { return false };
     Line::call(line, &Dialect::default()).is_ok_and(|call| {
-        matches!(call.request, Request::Approve { .. } | Request::AcceptUnverified { .. } | Request::Tasks(Tasks::Act(_, board::Action::Approve(_))))
+        matches!(
+            call.request,
+            Request::Approve { .. }
+                | Request::AcceptUnverified { .. }
+                | Request::Tasks(Tasks::Act(_, board::Action::Approve(_)))
+        )
     })
 }
 
@@ -139,17 +144,17 @@ fn command(value: &Value) -> Result<String, Flaw> {
         Request::Dashboards(_) | Request::Residents(Residents::Invite { .. } | Residents::Reset(_)) => {
             "it handles credentials, and a step's output is kept"
         }
-        Request::Comments(Comments::New(_, Voice::Comment, text) | Comments::Reply(_, Voice::Comment, text)) if has_tag(&text) => {
-            "cancelling the run would not stop its job; use `code do`"
-        }
+        Request::Comments(
+            Comments::New(_, Voice::Comment, text) | Comments::Reply(_, Voice::Comment, text),
+        ) if has_tag(&text) => "cancelling the run would not stop its job; use `code do`",
         Request::Enter
         | Request::Exit
         | Request::Start { .. }
         | Request::Resume { .. }
         | Request::Done { .. }
-        | Request::Workers(Workers::Use { .. } | Workers::Resume(_) | Workers::Merge(_) | Workers::Race { .. }) => {
-            "a run stays in a session of its own"
-        }
+        | Request::Workers(
+            Workers::Use { .. } | Workers::Resume(_) | Workers::Merge(_) | Workers::Race { .. },
+        ) => "a run stays in a session of its own",
         _ => return Ok(line.to_owned()),
     };
     Err(flaw(value, format!("`{}` cannot be a step: {why}.", call.verb.command().trim_end())))
@@ -169,7 +174,8 @@ fn interval(value: &Value) -> Result<u64, Flaw> {
 
 fn duration(value: &Value) -> Result<u64, Flaw> {
     let text = text(value)?;
-    let problem = || format!("`{}` is not a time above 0 and up to 24h, such as 90s or 10m.", headline(text, 40));
+    let problem =
+        || format!("`{}` is not a time above 0 and up to 24h, such as 90s or 10m.", headline(text, 40));
     duration_ms(text.trim()).ok_or_else(|| flaw(value, problem()))
 }
 
@@ -180,7 +186,11 @@ fn label(value: &Value) -> Result<Label, Flaw> {
 fn checked(value: &Value, what: &str, check: impl Fn(&str) -> Result<(), String>) -> Result<String, Flaw> {
     let text = text(value)?.trim();
     // A URL may hold a password.
-    let shown = if text.contains('@') && !text.starts_with('@') { "This".to_owned() } else { format!("`{}`", headline(text, 80)) };
+    let shown = if text.contains('@') && !text.starts_with('@') {
+        "This".to_owned()
+    } else {
+        format!("`{}`", headline(text, 80))
+    };
     let problem = |why: String| flaw(value, format!("{shown} is not {what}: {}.", why.trim_end_matches('.')));
     check(text).map(|()| text.to_owned()).map_err(problem)
 }

@@ -92,7 +92,9 @@ pub enum Event {
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Fault {
-    #[error("The automation {0} has a task under way in this folder, and each would take the other's edits as its own. Wait, or use `auto cancel {0}`.")]
+    #[error(
+        "The automation {0} has a task under way in this folder, and each would take the other's edits as its own. Wait, or use `auto cancel {0}`."
+    )]
     AtWork(Label),
     #[error("{path}, line {line}: {problem}\nNothing was added.")]
     BadFile { path: String, line: usize, problem: String },

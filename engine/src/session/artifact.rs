@@ -329,7 +329,9 @@ impl Reference {
             Self::Last(said) => {
                 let kind = wanted.or(*said);
                 let hint = match kind {
-                    Some(Kind::Patch) => "`code patch <title>` proposes one, and `code show last change` shows an edit.",
+                    Some(Kind::Patch) => {
+                        "`code patch <title>` proposes one, and `code show last change` shows an edit."
+                    }
                     Some(Kind::Checkpoint) => "Take one with `code checkpoint [title]`.",
                     _ => "`code artifacts` lists what it has.",
                 };

@@ -12,8 +12,8 @@ use marina_engine::container::{Container, Fault, Placement, Sync, data_mounts};
 use marina_process::{Command, Ending, Finished};
 
 use self::overlay::Overlay;
-pub(crate) use self::script::SITE_PACKAGES;
 use self::script::Script;
+pub(crate) use self::script::{SITE_PACKAGES, UV_ENVIRONMENT};
 use crate::launch::{Unstarted, broken, tracked, unwritable};
 use crate::scratch::Scratch;
 use crate::{Purpose, Runner};

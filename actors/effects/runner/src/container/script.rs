@@ -11,6 +11,8 @@ use crate::Runner;
 
 /// Where `dependencies:pip` installs, in a copy.
 pub(crate) const SITE_PACKAGES: &str = ".venv/marina-site-packages";
+/// The same for `dependencies:uv`.
+pub(crate) const UV_ENVIRONMENT: &str = ".venv/marina-uv";
 
 pub(super) struct Script {
     pub(super) text: String,
@@ -34,6 +36,11 @@ impl Script {
             text += &format!("{} || exit\n", overlay.script());
         } else if runner.replica.is_some() && runner.root.join(SITE_PACKAGES).is_dir() {
             text += &export("PYTHONPATH", &format!("{}/{SITE_PACKAGES}", container.workdir));
+        } else if runner.replica.is_some() && runner.root.join(UV_ENVIRONMENT).is_dir() {
+            text += &format!(
+                "export PATH={}:\"$PATH\"\n",
+                quote(&format!("{}/{UV_ENVIRONMENT}/bin", container.workdir))
+            );
         }
         for (name, value) in variables {
             let name = name.to_string_lossy();

@@ -8,13 +8,14 @@ use marina_process::{Cancel, Command};
 use sha2::{Digest, Sha256};
 
 use super::MAX_LOCKFILE_BYTES;
-use crate::container::{self, SITE_PACKAGES};
+use crate::container::{self, SITE_PACKAGES, UV_ENVIRONMENT};
 use crate::language::package::Package;
 use crate::launch::{Unstarted, unwritable};
 use crate::scratch::Scratch;
 use crate::{Runner, elapsed_ms, files, language, output};
 
 const POLICY: &str = "locked packages only, in the container; no install scripts";
+const UV_POLICY: &str = "locked packages only, in the container, where those with no wheel are built";
 
 pub(super) fn run(
     runner: &Runner,
@@ -31,6 +32,7 @@ pub(super) fn run(
         "pnpm" => (frozen("pnpm"), "pnpm-lock.yaml"),
         "yarn" => (frozen("yarn"), "yarn.lock"),
         "bun" => (frozen("bun"), "bun.lock"),
+        "uv" => (vec!["uv", "sync", "--frozen"], "uv.lock"),
         "pip" => {
             let flags = [
                 "--require-hashes",
@@ -61,6 +63,7 @@ pub(super) fn run(
     }
     let (bytes, started) = (files::read_bytes(&runner.root, lockfile, MAX_LOCKFILE_BYTES)?, Instant::now());
     let command = Command::new(argv[0]).args(&argv[1..]).env("CI", "1").env("NO_COLOR", "1").cancel(cancel);
+    let command = command.env("UV_PROJECT_ENVIRONMENT", UV_ENVIRONMENT);
     let scratch = Scratch::new(&runner.cache_dir).map_err(unwritable(&runner.cache_dir));
     let (exit, output) = match scratch
         .and_then(|scratch| container::run(runner, command, runner.time_limit, &scratch, |_| {}))
@@ -69,13 +72,13 @@ pub(super) fn run(
         Err(Unstarted::Rejected { ending, output }) => (output::exit_of(ending), output),
         Err(Unstarted::Because(exit)) => (exit, String::new()),
     };
-    if exit == Exit::Code(0) && manager != "pip" {
+    if exit == Exit::Code(0) && !["pip", "uv"].contains(&manager.as_str()) {
         // With only optional packages for other systems, nothing is made that would show the install.
         drop(std::fs::create_dir(runner.root.join("node_modules")));
     }
     Ok(Some(Installation {
         argv: Argv::of(&argv),
-        policy: POLICY.to_owned(),
+        policy: if manager == "uv" { UV_POLICY } else { POLICY }.to_owned(),
         lockfile: lockfile.to_owned(),
         lockfile_sha256: hex::encode(Sha256::digest(&bytes)),
         exit,
