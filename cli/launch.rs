@@ -1,9 +1,6 @@
 //! Opening a world, and closing it whatever happened in between.
 
-use std::fs::DirBuilder;
-use std::io;
-use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use marina_actors::real::{self, HeadlessOptions, NativeSettings, Settings};
@@ -11,13 +8,12 @@ use marina_actors::{Client, Config, Marina, Preferences, dry};
 use marina_engine::approval::ExecMode;
 use marina_engine::present::{Document, Tone};
 use marina_process::Scratch;
-use sha2::{Digest, Sha256};
 
-use crate::configuration;
 use crate::error::Error;
 use crate::gateway::Door;
-use crate::harness::Shelf;
 use crate::link::Link;
+use crate::panics::quietly;
+use crate::place::Place;
 use crate::private_socket::{self, PrivateSocket};
 use crate::screen::Screen;
 use crate::settings;
@@ -74,11 +70,11 @@ impl Launch {
 
     /// Like [`Self::run`], but if another process holds the folder, `body` is linked to that one.
     pub(crate) async fn share(&self, body: impl AsyncFnOnce(Link) -> Result<u8, Error>) -> Result<u8, Error> {
-        let (state_dir, began) = (Place::of(&self.folder)?.state_dir, Instant::now());
+        let (place, began) = (Place::of(&self.folder)?, Instant::now());
         loop {
             if self.keeping == Keeping::Journal
                 && let Some(link) =
-                    private_socket::join(&state_dir, self.guest.as_deref(), &self.preferences).await?
+                    private_socket::join(place.state_dir(), self.guest.as_deref(), &self.preferences).await?
             {
                 if self.exec_mode.is_some() || self.allows_edits {
                     let flag = if self.allows_edits { "--allow-edits" } else { "--allow-exec" };
@@ -157,7 +153,7 @@ impl World {
             is_fresh.then(|| Scratch::create(tempfile::TempDir::with_prefix("marina-fresh-")?.keep()));
         let throwaway = throwaway.transpose().map_err(Error::io("make a temporary folder"))?;
         if let Some(dir) = &throwaway {
-            place.state_dir = dir.path().to_owned();
+            place = place.kept_in(dir.path());
         }
         place.create()?;
         let mut whereabouts = format!("Folder: {}\nJournal: {}", place.root, place.journal_dir().display());
@@ -174,7 +170,7 @@ impl World {
             world_server,
             headless: HeadlessOptions {
                 subagents: settings::subagents().unwrap_or_default(),
-                logs: place.state_dir.join("mention-logs"),
+                logs: place.state_dir().join("mention-logs"),
             },
         };
         let settings = Settings { natives: Some(natives), ..place.settings(&config.roots)? };
@@ -188,7 +184,7 @@ impl World {
         };
         // Some file systems hold no sockets. There `-c` is told who has the folder, like a second terminal.
         let socket = is_findable
-            .then(|| PrivateSocket::listen(&place.state_dir, marina.clone(), door.clone()).ok())
+            .then(|| PrivateSocket::listen(place.state_dir(), marina.clone(), door.clone()).ok())
             .flatten();
         whereabouts.extend(socket.iter().map(|socket| format!("\nSocket: {}", socket.path().display())));
         Ok(Self { marina, socket, door, whereabouts, _throwaway: throwaway })
@@ -224,113 +220,4 @@ impl World {
         }
         self.close(signals.next()).await
     }
-}
-
-/// A project folder, and where its world is kept.
-pub(crate) struct Place {
-    pub(crate) root: String,
-    home: PathBuf,
-    state_dir: PathBuf,
-}
-
-impl Place {
-    pub(crate) fn of(folder: &Path) -> Result<Self, Error> {
-        let root = project_root(folder).map_err(|cause| Error::Folder { path: folder.to_owned(), cause })?;
-        let home = home()?;
-        Ok(Self { state_dir: home.join("projects").join(slug(&root)), root, home })
-    }
-
-    /// The shared world, seen from the same folder.
-    pub(crate) fn shared(self) -> Self {
-        Self { state_dir: self.home.join("world"), ..self }
-    }
-
-    #[cfg(feature = "temporal")]
-    pub(crate) fn of_worker(self, name: &str) -> Self {
-        Self { state_dir: self.home.join("workers").join(name), ..self }
-    }
-
-    /// For the real effects, without native agents. The place must have been created.
-    pub(crate) fn settings(&self, roots: &[String]) -> Result<Settings, Error> {
-        let marina_home = self.home.canonicalize().unwrap_or(self.home.clone());
-        let setting =
-            |variable: &str| configuration::lookup(variable).map(|given| (given.place, given.value));
-        Ok(Settings {
-            state_dir: self.state_dir.clone(),
-            check_time_limit: settings::check_time_limit()?,
-            limits: settings::limits()?,
-            guards: settings::guards()?,
-            data_roots: real::data_roots(roots, &marina_home, setting)?,
-            containers: settings::containers()?,
-            models: configuration::models()?,
-            mcp: configuration::mcp_servers(),
-            natives: None,
-            chrome: settings::chrome(),
-            temporal: settings::temporal()?,
-            sandboxes: settings::sandboxes()?,
-            marina_home,
-        })
-    }
-
-    pub(crate) fn create(&self) -> Result<(), Error> {
-        let made = DirBuilder::new().recursive(true).mode(0o700).create(&self.state_dir);
-        made.map_err(|cause| Error::Home { path: self.home.clone(), cause })
-    }
-
-    pub(crate) fn shelf(&self) -> Shelf {
-        Shelf(self.state_dir.join("harnesses.json"))
-    }
-
-    /// Not under Marina's home, which checks may not enter, and not among the caches, which may be deleted.
-    fn worktrees(&self) -> Option<String> {
-        let named = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-        let path = named
-            .or_else(|| Some(std::env::home_dir()?.join(".local/share")))?
-            .join("marina/worktrees")
-            .join(slug(&self.root));
-        let real = |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
-        Some(path.ancestors().find_map(real)?.to_str()?.trim_end_matches('/').to_owned())
-    }
-
-    pub(crate) fn state_dir(&self) -> &Path {
-        &self.state_dir
-    }
-
-    pub(crate) fn journal_dir(&self) -> PathBuf {
-        self.state_dir.join("journal")
-    }
-}
-
-/// sled meets some damage with a panic, which the journal turns into an error worth more than a backtrace.
-pub(crate) fn quietly<T>(use_sled: impl FnOnce() -> T) -> T {
-    let hook = std::panic::take_hook();
-    std::panic::set_hook(Box::new(|_| {}));
-    let result = use_sled();
-    std::panic::set_hook(hook);
-    result
-}
-
-pub(crate) fn project_root(folder: &Path) -> io::Result<String> {
-    let root = folder.canonicalize()?;
-    if !root.is_dir() {
-        return Err(io::ErrorKind::NotADirectory.into());
-    }
-    root.into_os_string().into_string().map_err(|_| io::Error::other("its path is not valid UTF-8"))
-}
-
-pub(crate) fn home() -> Result<PathBuf, Error> {
-    let named = std::env::var_os("MARINA_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
-    let path = named.or_else(|| Some(std::env::home_dir()?.join(".marina")));
-    let path = path.ok_or_else(|| Error::Home {
-        path: "~/.marina".into(),
-        cause: io::Error::other("HOME is not set"),
-    })?;
-    std::path::absolute(&path).map_err(|cause| Error::Home { path, cause })
-}
-
-/// The folder's name, for people, and a hash of its path, for telling namesakes apart.
-pub(crate) fn slug(root: &str) -> String {
-    let name = root.rsplit('/').next().unwrap_or_default().chars().take(40);
-    let name: String = name.map(|c| if c.is_alphanumeric() { c } else { '-' }).collect();
-    format!("{}-{}", name.trim_matches('-'), hex::encode(&Sha256::digest(root)[..6]))
 }

@@ -2,12 +2,14 @@
 
 mod arguments;
 mod attest;
+mod bridge;
 mod commands;
 mod configuration;
 mod demo;
 mod error;
 mod gateway;
 mod harness;
+mod home;
 mod init;
 mod journal;
 mod json;
@@ -17,6 +19,8 @@ mod link;
 mod manual;
 mod one_shot;
 mod paint;
+mod panics;
+mod place;
 mod private_socket;
 mod remote;
 mod remote_worker;
@@ -32,6 +36,7 @@ mod wire;
 use std::io;
 use std::process::ExitCode;
 
+use clap::{CommandFactory, Parser};
 use marina_engine::present::{Document, Tone};
 
 use self::arguments::{Arguments, Mode};
@@ -46,7 +51,7 @@ fn main() -> ExitCode {
     if let Some(code) = marina_kit::inside() {
         return ExitCode::from(code);
     }
-    let arguments = match <Arguments as clap::Parser>::try_parse() {
+    let arguments = match Arguments::try_parse() {
         Ok(arguments) => arguments,
         Err(usage) => {
             drop(usage.print());
@@ -68,7 +73,7 @@ fn main() -> ExitCode {
 fn run(arguments: &Arguments) -> Result<u8, Error> {
     arguments.require_sound_dry_run()?;
     if let Some(page) = arguments.manual() {
-        return manual::print(page).map(|()| 0);
+        return manual::print(page, Arguments::command()).map(|()| 0);
     }
     if let Some(audit) = arguments.journal()? {
         return journal::run(audit, arguments.wants_json()).map(|()| 0);
@@ -88,8 +93,8 @@ fn run(arguments: &Arguments) -> Result<u8, Error> {
     let code = system.block_on(async {
         match mode {
             Mode::Demo => demo::run(launch).await,
-            Mode::Mcp { is_for_worker } => gateway::mcp::run(launch, is_for_worker).await,
-            Mode::Acp => gateway::acp::run(launch).await,
+            Mode::Mcp { is_for_worker } => bridge::mcp::run(launch, is_for_worker).await,
+            Mode::Acp => bridge::acp::run(launch).await,
             Mode::Worker(options) => remote_worker::run(options).await,
             Mode::Serve(options) => serve::run(options, launch).await,
             Mode::OneShot(task) => launch.run(async |client| one_shot::run(&client, &task).await).await,

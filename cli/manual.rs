@@ -2,10 +2,8 @@
 
 use std::io::{self, Write};
 
-use clap::CommandFactory;
 use clap_complete::Shell;
 
-use crate::arguments::Arguments;
 use crate::error::Error;
 
 #[derive(Clone, Copy, clap::Subcommand)]
@@ -16,8 +14,8 @@ pub(crate) enum Page {
     Man,
 }
 
-pub(crate) fn print(page: Page) -> Result<(), Error> {
-    let (mut command, mut text) = (Arguments::command(), Vec::new());
+pub(crate) fn print(page: Page, mut command: clap::Command) -> Result<(), Error> {
+    let mut text = Vec::new();
     match page {
         Page::Completions { shell } => clap_complete::generate(shell, &mut command, "marina", &mut text),
         Page::Man => man_page(command, &mut text).map_err(Error::io("make the man page"))?,

@@ -31,7 +31,7 @@ pub(crate) async fn run(Options { queue, name }: Options) -> Result<u8, Error> {
     use marina_actors::real::RemoteWorker;
     use marina_engine::present::{Document, Tone};
 
-    use crate::launch::Place;
+    use crate::place::Place;
     use crate::screen::Screen;
     use crate::settings;
     use crate::signals::Signals;

@@ -16,13 +16,13 @@ use url::Host;
 
 use crate::error::Error;
 use crate::gateway::{Access, Gateway, Hosts, Listener, Settings};
-use crate::launch::{Keeping, Launch, Place, World};
-use crate::remote::{self, Server};
+use crate::launch::{Keeping, Launch, World};
+use crate::place::Place;
+use crate::remote::{self, SHARED_ADDRESS, Server};
 use crate::screen::Screen;
 use crate::settings;
 use crate::signals::Signals;
 
-pub(crate) const SHARED_ADDRESS: &str = "127.0.0.1:3300";
 const FOLDER_ADDRESS: &str = "127.0.0.1:0";
 /// With the time to stop them and to close connections, shutdown stays under 30 s.
 const BACKGROUND_PATIENCE: Duration = Duration::from_secs(22);

@@ -21,7 +21,7 @@ use tracing::level_filters::LevelFilter;
 use crate::configuration::{self, Given};
 use crate::error::Error;
 use crate::gateway;
-use crate::launch::project_root;
+use crate::home::project_root;
 
 const TASK_TIMEOUT: Duration = Duration::from_secs(600);
 const AGENT_SILENCE: Duration = Duration::from_secs(900);

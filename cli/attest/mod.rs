@@ -16,7 +16,8 @@ use marina_engine::text::sanitize;
 
 use self::statement::Claim;
 use crate::error::Error;
-use crate::launch::{self, Place};
+use crate::home;
+use crate::place::Place;
 use crate::screen::Screen;
 
 const FILE_BYTES: u64 = 64 << 20;
@@ -73,7 +74,7 @@ pub(crate) enum Fault {
 pub(crate) fn run(action: &Action) -> Result<(), Error> {
     let text = match action {
         Action::Create { attempt, dir } => create(attempt, dir)?,
-        Action::Key => key::public_pem(&launch::home()?)?,
+        Action::Key => key::public_pem(&home::dir()?)?,
         Action::Verify { file, key, commit, dir } => verify(file, key, commit, dir)?,
     };
     // Not through a screen, which would let a cut envelope pass for a whole one.
@@ -87,7 +88,7 @@ fn create(attempt: &str, dir: &Path) -> Result<String, Error> {
     let journal = Audit::open(&Place::of(dir)?.journal_dir())?;
     let submission = audit::submission(&journal, attempt).map_err(Fault::Unattestable)?;
     let statement = statement::of(&submission).to_string();
-    let key = key::signing(&launch::home()?)?;
+    let key = key::signing(&home::dir()?)?;
     if let Err(fault) = Claim::read(statement.as_bytes())?.require_passed() {
         Screen::stderr().show(&Document::of(Tone::Bad, format!("marina: {fault}")));
     }
@@ -98,7 +99,7 @@ fn verify(file: &Path, key: &Path, commit: &str, dir: &Path) -> Result<String, E
     let (envelope, key) = (read_text(file)?, key::public(key)?);
     let claim = Claim::read(&envelope::open(&envelope, &key)?)?;
     claim.require_passed()?;
-    let root = launch::project_root(dir).map_err(|cause| Error::Folder { path: dir.to_owned(), cause })?;
+    let root = home::project_root(dir).map_err(|cause| Error::Folder { path: dir.to_owned(), cause })?;
     let found = marina_workspace::tree_of_commit(Path::new(&root), commit).map_err(Fault::Git)?;
     let found = found.ok_or_else(|| Fault::NoCommit(commit.to_owned()))?;
     if found != claim.tree {

@@ -66,7 +66,7 @@ pub(super) async fn turn_away(mut stream: Stream) {
 
 pub(super) fn routes(shared: &Arc<Shared>) -> Router {
     let routes = match &shared.settings.access {
-        Access::Private(_) => routes_under("", true).merge(crate::kit::record::routes(shared.marina.clone())),
+        Access::Private(_) => routes_under("", true).merge(super::jobs::routes(shared.marina.clone())),
         Access::Network { owner_path: None, .. } => routes_under("", false),
         Access::Network { owner_path: Some(path), .. } => {
             routes_under("", false).merge(routes_under(path, true))

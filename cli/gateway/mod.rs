@@ -3,7 +3,6 @@
 //! It decides who may connect and how much they may send. What a command does is the world's business.
 
 mod access;
-pub(crate) mod acp;
 mod catalog;
 mod coding;
 mod connection;
@@ -11,10 +10,9 @@ mod conversation;
 mod door;
 mod encode;
 mod http;
+pub(crate) mod jobs;
 mod login;
-pub(crate) mod mcp;
 mod pages;
-mod threads;
 mod throttle;
 
 use std::io;

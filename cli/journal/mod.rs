@@ -16,7 +16,9 @@ pub(crate) use self::arguments::Arguments;
 use self::arguments::{Action, Log};
 use self::output::Output;
 use crate::error::Error;
-use crate::launch::{self, Place};
+use crate::home;
+use crate::panics::quietly;
+use crate::place::Place;
 
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -36,7 +38,7 @@ fn act(arguments: &Arguments, out: &mut Output) -> Result<(), Error> {
         place.map(|place| if arguments.world { place.shared() } else { place })
     };
     let open = || Ok::<_, Error>(Audit::open(&place()?.journal_dir())?);
-    let is_job_running = |id: &str| launch::home().is_ok_and(|home| marina_kit::is_running(&home, id));
+    let is_job_running = |id: &str| home::dir().is_ok_and(|home| marina_kit::is_running(&home, id));
     let written = match &arguments.action {
         Action::Log(options) => log(&open()?, options, out),
         Action::Show { seq } => show(&open()?, *seq, out),
@@ -67,17 +69,17 @@ fn act(arguments: &Arguments, out: &mut Output) -> Result<(), Error> {
         }
         Action::Verify { file: None, head } => {
             let journal = open()?;
-            out.row(rows::verified(&launch::quietly(|| audit::verify(&journal, *head))?))
+            out.row(rows::verified(&quietly(|| audit::verify(&journal, *head))?))
         }
         Action::Export => audit::export(&open()?, out),
         Action::Import { file } => {
             let (input, place) = (read(file)?, place()?);
             place.create()?;
-            out.row(rows::imported(launch::quietly(|| audit::import(&place.journal_dir(), input))?))
+            out.row(rows::imported(quietly(|| audit::import(&place.journal_dir(), input))?))
         }
         Action::Repair => {
             let dir = place()?.journal_dir();
-            out.row(rows::repaired(&launch::quietly(|| audit::repair(&dir))?))
+            out.row(rows::repaired(&quietly(|| audit::repair(&dir))?))
         }
     };
     Ok(written?)

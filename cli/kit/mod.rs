@@ -1,7 +1,7 @@
 //! `marina kit …` and `marina secret …`. Neither starts a world.
 
 mod packaged;
-pub(crate) mod record;
+mod record;
 mod secret;
 mod settings;
 
@@ -16,7 +16,8 @@ use marina_kit::{Caller, EXIT_REFUSED, Kits, Listed, Origin, Project, Report};
 use serde_json::json;
 
 use crate::error::Error;
-use crate::launch::{self, Place};
+use crate::home;
+use crate::place::Place;
 use crate::screen::Screen;
 use crate::{EXIT_FAILED, configuration};
 
@@ -105,7 +106,7 @@ pub(crate) fn run(program: &Program) -> Result<u8, Error> {
 }
 
 fn install(kits: &Kits, name: &KitName, from: &str) -> Result<(), Error> {
-    let source = match launch::project_root(Path::new(from)) {
+    let source = match home::project_root(Path::new(from)) {
         Ok(directory) if !from.contains("@sha256:") => Source::Directory(directory),
         Err(_) if from.starts_with('.') => {
             return Err(marina_kit::Error::Source {
@@ -244,7 +245,7 @@ fn kits() -> Result<Kits, Error> {
 
 fn created_home() -> Result<PathBuf, Error> {
     use std::os::unix::fs::DirBuilderExt;
-    let path = launch::home()?;
+    let path = home::dir()?;
     let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&path);
     made.and_then(|()| path.canonicalize()).map_err(|cause| Error::Home { path, cause })
 }

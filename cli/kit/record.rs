@@ -5,19 +5,16 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use axum::body::{Body, to_bytes};
-use axum::http::{Request, StatusCode, header};
-use axum::routing::post;
-use axum::{Json, Router};
+use axum::http::{Request, header};
 use hyper_util::rt::TokioIo;
-use marina_actors::Marina;
 use marina_actors::real::{JobLog, JournalError};
 use marina_engine::kit::job::Command;
 use parking_lot::Mutex;
 
-use crate::launch::quietly;
+use crate::gateway::jobs::PATH;
+use crate::panics::quietly;
 use crate::private_socket;
 
-const PATH: &str = "/jobs";
 /// A holder that is starting or closing has the journal's lock, and no socket.
 const PATIENCE: Duration = Duration::from_secs(40);
 const ANSWER_TIME: Duration = Duration::from_secs(10);
@@ -25,18 +22,6 @@ const ANSWER_BYTES: usize = 64 << 10;
 
 /// A job and its children would otherwise wait on each other's lock of the journal.
 static TURN: Mutex<()> = Mutex::new(());
-
-/// The holder's side. It belongs only on the private socket, which nobody but the owner reaches.
-pub(crate) fn routes<S: Clone + Send + Sync + 'static>(marina: Marina) -> Router<S> {
-    let record = async move |Json((id, command)): Json<(String, Command)>| {
-        // As a task, since a client that leaves must not drop a command halfway.
-        let recorded = tokio::spawn(async move { marina.record_job(&id, command).await }).await;
-        let failure =
-            recorded.map_or_else(|fault| Err(fault.to_string()), |done| done.map_err(|why| why.to_string()));
-        failure.map_err(|why| (StatusCode::SERVICE_UNAVAILABLE, why))
-    };
-    Router::new().route(PATH, post(record))
-}
 
 /// A record that is sent twice is stored once, so a holder that ends without answering costs only another try.
 pub(super) fn record(state_dir: &Path, id: &str, command: Command) -> Result<(), String> {

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::{Fault, Server};
 use crate::error::Error;
-use crate::launch;
+use crate::home;
 
 /// One name at whatever address, so that a daemon that moves leaves no identity behind.
 const OPERATOR_FILE: &str = "operator.json";
@@ -28,7 +28,7 @@ pub(super) struct Identities {
 
 impl Identities {
     pub(super) fn of_user() -> Result<Self, Error> {
-        Ok(Self { dir: launch::home()?.join("sessions") })
+        Ok(Self { dir: home::dir()?.join("sessions") })
     }
 
     /// In the order of their servers and names.

@@ -14,8 +14,10 @@ pub(crate) use self::server::Server;
 use crate::error::Error;
 use crate::link::{Link, Socket};
 use crate::screen::Screen;
+use crate::settings;
 use crate::wire::{ClientFrame, Greeting};
-use crate::{serve, settings};
+
+pub(crate) const SHARED_ADDRESS: &str = "127.0.0.1:3300";
 
 /// What the user gave. The rest is found.
 pub(crate) struct Destination {
@@ -102,7 +104,7 @@ impl Destination {
         known.dedup_by(|one, other| one.url == other.url);
         match (known.as_slice(), &self.purpose) {
             ([only], _) => Ok(only.url.clone()),
-            ([], Purpose::Connect) => Ok(Server::parse(serve::SHARED_ADDRESS)?),
+            ([], Purpose::Connect) => Ok(Server::parse(SHARED_ADDRESS)?),
             ([], Purpose::Attach { .. }) => Err(Fault::NoServer.into()),
             (several, _) => {
                 let urls: Vec<String> = several.iter().map(|identity| identity.url.to_string()).collect();

@@ -4,14 +4,14 @@ use std::io::{self, Write};
 
 use url::Url;
 
-use crate::launch;
+use crate::home;
 
 /// Why through a file that only the user can read: everyone on the machine can read a program's arguments.
 pub(super) fn open(link: &str) -> io::Result<()> {
     let url = Url::parse(link).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
     let url = url.ok_or_else(|| io::Error::other("the server sent no web address"))?;
     let quoted = url.as_str().replace('&', "&amp;").replace('"', "&quot;");
-    let home = launch::home().map_err(|error| io::Error::other(error.to_string()))?;
+    let home = home::dir().map_err(|error| io::Error::other(error.to_string()))?;
     let (mut page, path) = (tempfile::NamedTempFile::new_in(&home)?, home.join("dashboard.html"));
     write!(page, "<!doctype html><title>Marina</title><meta http-equiv=refresh content=\"0;url={quoted}\">")?;
     page.persist(&path)?;

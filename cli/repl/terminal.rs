@@ -18,7 +18,7 @@ use crate::error::Error;
 use crate::link::{Event, Link};
 use crate::screen::wants_colour;
 use crate::signals::Signals;
-use crate::{configuration, launch};
+use crate::{configuration, home};
 
 /// crossterm sleeps for whole milliseconds and spins through what is left, so this is just over one frame.
 pub(super) const FRAME: Duration = Duration::from_micros(16_050);
@@ -119,13 +119,13 @@ async fn relay(
 /// One for each view, and for each folder or each name on servers. Answers to requests have none.
 fn histories(link: &Link, options: &Options) -> Result<[History; 3], Error> {
     let secrets = [configuration::models()?.secrets(), configuration::mcp_servers().secrets()].concat();
-    let folder = launch::home()?.join("history");
+    let folder = home::dir()?.join("history");
     Ok(View::ALL.map(|view| {
         let place = match &link.state().session {
             Some(session) if !link.is_remote() => &session.workspace,
             _ => link.name(),
         };
-        let file = folder.join(format!("{}.{}", launch::slug(place), view.to_string().to_lowercase()));
+        let file = folder.join(format!("{}.{}", home::slug(place), view.to_string().to_lowercase()));
         if view == View::Requests || options.is_throwaway {
             History::default()
         } else {

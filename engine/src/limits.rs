@@ -7,75 +7,75 @@ pub const TEXT_BYTES: usize = 256 << 10;
 pub const TITLE_CHARS: usize = 200;
 /// A longer text is stored as a blob.
 pub const INLINE_TEXT_BYTES: usize = 1024;
-pub const ARTIFACTS_PER_SESSION: usize = 50_000;
+pub(crate) const ARTIFACTS_PER_SESSION: usize = 50_000;
 /// Rows in a listing of history, artifacts, tasks or sessions.
 pub const LISTED_ROWS: usize = 50;
-pub const RECIPES_PER_WORKSPACE: usize = 64;
-pub const STEPS_PER_RECIPE: usize = 8;
+pub(crate) const RECIPES_PER_WORKSPACE: usize = 64;
+pub(crate) const STEPS_PER_RECIPE: usize = 8;
 pub const WORDS_PER_COMMAND: usize = 64;
-pub const BY_PRODUCTS_PER_WORKSPACE: usize = 10_000;
+pub(crate) const BY_PRODUCTS_PER_WORKSPACE: usize = 10_000;
 /// Steering that the coder has not read yet.
-pub const UNREAD_MESSAGES: usize = 64;
-pub const MODEL_REQUESTS_PER_ATTEMPT: u32 = 500;
+pub(crate) const UNREAD_MESSAGES: usize = 64;
+pub(crate) const MODEL_REQUESTS_PER_ATTEMPT: u32 = 500;
 /// After this many refused summaries, an unattended attempt's next one is submitted as unverified.
 pub const REFUSED_SUBMISSIONS: u32 = 3;
 /// The same when nothing could be checked, which the coder can rarely mend.
-pub const REFUSED_SUBMISSIONS_NOT_RUN: u32 = 1;
-pub const BACKGROUND_VERIFICATIONS: usize = 4;
+pub(crate) const REFUSED_SUBMISSIONS_NOT_RUN: u32 = 1;
+pub(crate) const BACKGROUND_VERIFICATIONS: usize = 4;
 /// Beyond these, the oldest candidate that no submission cites is retired.
-pub const RETAINED_CANDIDATES: usize = 64;
-pub const DELIVERY_FILES: usize = 128;
-pub const DELIVERY_REQUIREMENTS: usize = 128;
+pub(crate) const RETAINED_CANDIDATES: usize = 64;
+pub(crate) const DELIVERY_FILES: usize = 128;
+pub(crate) const DELIVERY_REQUIREMENTS: usize = 128;
 pub const MANIFEST_BYTES: u64 = 256 << 10;
 /// A longer line of a file is cut, and with its mark is still longer than this.
 pub const READ_LINE_BYTES: usize = 2000;
 
 pub const RESIDENTS: usize = 100_000;
 /// Of channels, of pools and of active crews, each.
-pub const LABELS: usize = 1000;
+pub(crate) const LABELS: usize = 1000;
 /// A tell, a line of chat, a note, a skill, or the text of a task on the board.
 pub const MESSAGE_BYTES: usize = 8 << 10;
 /// What an inbox keeps of delivered messages, and a channel of its history.
 pub const KEPT_MESSAGES: usize = 200;
-pub const UNDELIVERED_PER_SENDER: usize = 100;
-pub const UNDELIVERED_PER_INBOX: usize = 1000;
-pub const OPEN_TASKS: usize = 5000;
-pub const OPEN_TASKS_PER_RESIDENT: usize = 500;
-pub const KEPT_ENDED_TASKS: usize = 1000;
-pub const CLAIMS_PER_TASK: usize = 16;
-pub const MEMORIES_PER_POOL: usize = 5000;
-pub const RECALLED_MEMORIES: usize = 10;
+pub(crate) const UNDELIVERED_PER_SENDER: usize = 100;
+pub(crate) const UNDELIVERED_PER_INBOX: usize = 1000;
+pub(crate) const OPEN_TASKS: usize = 5000;
+pub(crate) const OPEN_TASKS_PER_RESIDENT: usize = 500;
+pub(crate) const KEPT_ENDED_TASKS: usize = 1000;
+pub(crate) const CLAIMS_PER_TASK: usize = 16;
+pub(crate) const MEMORIES_PER_POOL: usize = 5000;
+pub(crate) const RECALLED_MEMORIES: usize = 10;
 /// The notes and skills in an attempt's first message.
 pub const BRIEFED_MEMORY_BYTES: usize = 4 << 10;
 pub const CREW_MEMBERS: usize = 8;
 pub const AGENTS_PER_OWNER: usize = 100;
 /// Then an agent rests until a person speaks to it, so that agents cannot keep each other spending.
-pub const MODEL_REQUESTS_WITHOUT_A_PERSON: u32 = 100;
-pub const PENDING_APPROVALS: usize = 1000;
-pub const PENDING_APPROVALS_PER_RESIDENT: usize = 20;
-pub const KEPT_DECIDED_APPROVALS: usize = 200;
-pub const ALIASES: usize = 64;
+pub(crate) const MODEL_REQUESTS_WITHOUT_A_PERSON: u32 = 100;
+pub(crate) const PENDING_APPROVALS: usize = 1000;
+pub(crate) const PENDING_APPROVALS_PER_RESIDENT: usize = 20;
+pub(crate) const KEPT_DECIDED_APPROVALS: usize = 200;
+pub(crate) const ALIASES: usize = 64;
 
 /// Of one person, with the links that have not been opened.
-pub const DASHBOARD_VIEWS: usize = 16;
-pub const DASHBOARD_LINK_MS: i64 = 10 * 60_000;
-pub const DASHBOARD_VIEW_MS: i64 = 7 * 24 * 3_600_000;
-pub const DASHBOARD_LAYOUTS: usize = 16;
-pub const AUTOMATIONS: usize = 256;
+pub(crate) const DASHBOARD_VIEWS: usize = 16;
+pub(crate) const DASHBOARD_LINK_MS: i64 = 10 * 60_000;
+pub(crate) const DASHBOARD_VIEW_MS: i64 = 7 * 24 * 3_600_000;
+pub(crate) const DASHBOARD_LAYOUTS: usize = 16;
+pub(crate) const AUTOMATIONS: usize = 256;
 pub const AUTOMATION_FILE_BYTES: u64 = 256 << 10;
 /// In `steps`, and again in `recover`.
-pub const AUTOMATION_STEPS: usize = 32;
-pub const STEP_RETRIES: u8 = 5;
+pub(crate) const AUTOMATION_STEPS: usize = 32;
+pub(crate) const STEP_RETRIES: u8 = 5;
 /// What a run keeps of a step's reply. Its session has the whole.
-pub const STEP_OUTPUT_BYTES: usize = 1024;
-pub const KEPT_RUNS: usize = 20;
-pub const SHORTEST_INTERVAL_MS: u64 = 1000;
-pub const CANVASES: usize = 100;
-pub const DESKS_PER_CANVAS: usize = 64;
-pub const DIFF_PAGE_ROWS: usize = 500;
+pub(crate) const STEP_OUTPUT_BYTES: usize = 1024;
+pub(crate) const KEPT_RUNS: usize = 20;
+pub(crate) const SHORTEST_INTERVAL_MS: u64 = 1000;
+pub(crate) const CANVASES: usize = 100;
+pub(crate) const DESKS_PER_CANVAS: usize = 64;
+pub(crate) const DIFF_PAGE_ROWS: usize = 500;
 pub const TIMELINE_PAGE_ROWS: usize = 200;
 /// The ledger keeps the totals of this many days on which something was spent.
-pub const COSTED_DAYS: usize = 90;
+pub(crate) const COSTED_DAYS: usize = 90;
 
 pub const INSTRUCTION_FILE_BYTES: usize = 4 << 10;
 /// Of all the files for one path, and of those that a compaction carries over.
@@ -83,20 +83,20 @@ pub const INSTRUCTION_BYTES: usize = 16 << 10;
 pub const INSTRUCTION_LEVELS: usize = 32;
 pub const IMAGE_BYTES: u64 = 5 << 20;
 /// Questions of an unattended attempt that Marina answers itself.
-pub const AUTOMATIC_ANSWERS: usize = 2;
+pub(crate) const AUTOMATIC_ANSWERS: usize = 2;
 /// The ledger keeps the totals of this many attempts.
-pub const COSTED_ATTEMPTS: usize = 1000;
-pub const MCP_ARGUMENT_BYTES: usize = 256 << 10;
-pub const THREADS: usize = 2000;
-pub const WAITING_MENTIONS: usize = 200;
-pub const PAGES_PER_SHOT: usize = 32;
+pub(crate) const COSTED_ATTEMPTS: usize = 1000;
+pub(crate) const MCP_ARGUMENT_BYTES: usize = 256 << 10;
+pub(crate) const THREADS: usize = 2000;
+pub(crate) const WAITING_MENTIONS: usize = 200;
+pub(crate) const PAGES_PER_SHOT: usize = 32;
 pub const RUNNING_WORKERS: usize = 32;
-pub const RACERS: usize = 8;
+pub(crate) const RACERS: usize = 8;
 /// Then a native agent's messages wait for its next task, so that agents cannot keep each other spending.
 pub const TURNS_WITHOUT_A_PERSON: u32 = 20;
 
-pub const SANDBOX_PROJECTS: usize = 64;
-pub const SANDBOX_SERVICES: usize = 32;
-pub const KEPT_PROBES: usize = 50;
+pub(crate) const SANDBOX_PROJECTS: usize = 64;
+pub(crate) const SANDBOX_SERVICES: usize = 32;
+pub(crate) const KEPT_PROBES: usize = 50;
 /// A project's archive, compressed.
 pub const ARCHIVE_BYTES: u64 = 32 << 20;

@@ -184,7 +184,7 @@ impl Edit {
 }
 
 impl Runtime {
-    pub const NAMED: [(&str, Self); 5] = [
+    pub(crate) const NAMED: [(&str, Self); 5] = [
         ("marina", Self::Marina),
         ("claude", Self::Claude),
         ("codex", Self::Codex),

@@ -126,7 +126,7 @@ impl Run {
             || self.cases.values().any(|outcome| matches!(outcome, CaseOutcome::Passed | CaseOutcome::Failed))
     }
 
-    pub fn failed_to_load(&self) -> bool {
+    pub(crate) fn failed_to_load(&self) -> bool {
         self.cases.values().any(|outcome| *outcome == CaseOutcome::Unloadable)
     }
 

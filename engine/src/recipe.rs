@@ -12,7 +12,7 @@ use crate::refusal::Refusal;
 /// The saved recipe that `code verify` prefers to detection.
 pub const DEFAULT: &str = "default";
 /// The project's own chain, which needs no saving.
-pub const DETECTED: &str = "detected";
+pub(crate) const DETECTED: &str = "detected";
 
 /// The steps of a verification, in order.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -11,9 +11,9 @@ use crate::limits;
 use crate::refusal::Refusal;
 use crate::verb::{Dialect, Profile};
 
-pub const STANDING_TO_EXEC: usize = 3;
-pub const APPROVALS_TO_EXEC: usize = 3;
-pub const STANDING_TO_SPAWN: usize = 40;
+pub(crate) const STANDING_TO_EXEC: usize = 3;
+pub(crate) const APPROVALS_TO_EXEC: usize = 3;
+pub(crate) const STANDING_TO_SPAWN: usize = 40;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Resident {

@@ -56,7 +56,7 @@ impl Workspace {
     }
 
     /// What `code verify` runs: the saved default, or else the detected chain.
-    pub fn default_recipe(&self) -> Recipe {
+    pub(crate) fn default_recipe(&self) -> Recipe {
         self.recipes.get(DEFAULT).cloned().unwrap_or_else(Recipe::detected)
     }
 

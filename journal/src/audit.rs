@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use crate::blobs::Blobs;
 use crate::compare::{self, Comparison};
 use crate::entry::{Boundary, Entry, MAX_STORED_BYTES};
-use crate::mirror::{self, FRAMING_BYTES};
+use crate::framing::{self, FRAMING_BYTES};
+use crate::mirror;
 use crate::{BlobHash, Error, Record, RecordHash, folder, tally};
 
 /// A read-only view of a journal.
@@ -125,7 +126,7 @@ impl Entries {
                 return Ok(());
             }
             let stored =
-                mirror::unframe(&frame).ok_or_else(|| damaged("fails its checksum in the mirror"))?;
+                framing::unframe(&frame).ok_or_else(|| damaged("fails its checksum in the mirror"))?;
             let (hash, entry) =
                 Entry::unseal(stored).ok_or_else(|| damaged("does not match its hash in the mirror"))?;
             if (entry.seq, entry.previous) != (seq, last.1) {

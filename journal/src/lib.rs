@@ -12,6 +12,7 @@ mod compare;
 mod entry;
 mod error;
 mod folder;
+mod framing;
 mod hash;
 mod mirror;
 mod reader;

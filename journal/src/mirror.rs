@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use crate::entry::{Entry, MAX_STORED_BYTES};
+use crate::framing::{FRAMING_BYTES, frame, unframe};
 use crate::store::{Head, Store};
 use crate::{Error, folder, tally};
 
@@ -16,8 +17,6 @@ pub(crate) const FILE: &str = "mirror";
 const SYNC_INTERVAL: Duration = Duration::from_secs(1);
 /// Bounds the tail that the next opening compares with sled.
 const MAX_UNSYNCED_BYTES: u64 = 1 << 20;
-/// A length before the record and a checksum after it.
-pub(crate) const FRAMING_BYTES: usize = 8;
 /// Any stretch of a mirror this long holds a whole frame.
 const OVERLAP_BYTES: u64 = 2 * (MAX_STORED_BYTES + FRAMING_BYTES) as u64;
 
@@ -157,27 +156,10 @@ fn shorter_than_mirror(store: &Store, head: &Head) -> Error {
     store.damaged(format!("sled holds only the first {} records", head.seq))
 }
 
-pub(crate) fn frame(stored: &[u8]) -> Vec<u8> {
-    let mut frame = Vec::with_capacity(stored.len() + FRAMING_BYTES);
-    frame.extend((stored.len() as u32).to_be_bytes());
-    frame.extend(stored);
-    frame.extend(crc32fast::hash(&frame).to_be_bytes());
-    frame
-}
-
 /// The highest sequence number among the whole frames that begin anywhere in `bytes`.
 pub(crate) fn last_seq_within(bytes: &[u8]) -> Option<u64> {
     let frames = (0..bytes.len()).filter_map(|start| unframe(&bytes[start..]));
     frames.filter_map(Entry::unseal).map(|(_, entry)| entry.seq).max()
-}
-
-/// The record in the frame that `bytes` begin with, if that frame is whole.
-pub(crate) fn unframe(bytes: &[u8]) -> Option<&[u8]> {
-    let (length, rest) = bytes.split_first_chunk()?;
-    let length = Some(u32::from_be_bytes(*length) as usize).filter(|length| *length <= MAX_STORED_BYTES)?;
-    let (stored, rest) = rest.split_at_checked(length)?;
-    let checksum = u32::from_be_bytes(*rest.first_chunk()?);
-    (checksum == crc32fast::hash(&bytes[..bytes.len() - rest.len()])).then_some(stored)
 }
 
 #[cfg(test)]

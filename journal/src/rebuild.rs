@@ -11,6 +11,7 @@ use crate::audit::Entries;
 use crate::blobs::{self, Blobs};
 use crate::entry::{Boundary, Entry};
 use crate::folder::{self, Folder};
+use crate::framing;
 use crate::store::{self, Batch, Head, Store};
 use crate::{Chain, Error, Record, RecordHash, compare, mirror, tally};
 
@@ -154,7 +155,7 @@ impl Rebuild {
 
     fn push(&mut self, entry: &Entry) -> Result<(), Error> {
         let (hash, stored) = entry.seal();
-        let frame = mirror::frame(&stored);
+        let frame = framing::frame(&stored);
         self.mirror.write_all(&frame).map_err(Error::io(&self.staging.0))?;
         self.batch.add(entry, stored);
         if entry.boundary != Boundary::Continues {

@@ -7,19 +7,19 @@ use std::fs;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use crate::{Error, folder, mirror};
+use crate::{Error, folder, framing};
 
 pub(crate) const FILE: &str = "tally";
 
 /// 0 if there is none, or it is torn.
 pub(crate) fn read(dir: &Path) -> u64 {
     let bytes = fs::read(dir.join(FILE)).unwrap_or_default();
-    mirror::unframe(&bytes).and_then(|number| number.try_into().ok()).map_or(0, u64::from_be_bytes)
+    framing::unframe(&bytes).and_then(|number| number.try_into().ok()).map_or(0, u64::from_be_bytes)
 }
 
 /// In place and at a fixed width, so that it needs no room on a full disk.
 pub(crate) fn write(dir: &Path, records: u64) -> Result<(), Error> {
     let path = dir.join(FILE);
-    let frame = mirror::frame(&records.to_be_bytes());
+    let frame = framing::frame(&records.to_be_bytes());
     folder::open_or_create(&path)?.write_all_at(&frame, 0).map_err(Error::io(&path))
 }

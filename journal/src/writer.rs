@@ -13,7 +13,8 @@ use tokio::sync::oneshot;
 
 use crate::entry::{Boundary, Content, Entry};
 use crate::folder::Folder;
-use crate::mirror::{self, Mirror};
+use crate::framing;
+use crate::mirror::Mirror;
 use crate::store::{Batch, Head, Store};
 use crate::{Append, Error, Shared};
 
@@ -236,7 +237,7 @@ impl Group {
             };
             entry.shrink(&shared.blobs)?;
             let (hash, stored) = entry.seal();
-            let frame = mirror::frame(&stored);
+            let frame = framing::frame(&stored);
             self.head.seq = entry.seq;
             self.head.hash = hash;
             self.head.mirror_bytes += frame.len() as u64;

@@ -118,7 +118,7 @@ impl Default for Policy {
 }
 
 impl Probe {
-    pub fn is_healthy(&self) -> bool {
+    pub(crate) fn is_healthy(&self) -> bool {
         self.status.is_some_and(|status| (200..400).contains(&status))
     }
 

@@ -133,7 +133,7 @@ impl Evidence {
     }
 
     /// The checks passed, and the contract still wants to know that they were not weakened.
-    pub fn lacks_proof(&self, attempt: &Attempt) -> bool {
+    pub(crate) fn lacks_proof(&self, attempt: &Attempt) -> bool {
         self.standing == Standing::Passed && self.proof.is_none() && attempt.assignment.contract.needs_proof()
     }
 

@@ -49,7 +49,7 @@ pub struct Kits {
 pub type Log = fn(state_dir: &Path, job: &str, Command) -> Result<(), String>;
 
 impl Kits {
-    pub fn guest_home(&self) -> PathBuf {
+    pub(crate) fn guest_home(&self) -> PathBuf {
         self.home.join("kits/home")
     }
 }

@@ -7,6 +7,9 @@ use marina_engine::kit::service;
 
 use crate::{Error, lock, read_text, replace};
 
+/// A shorter one stands for no key at all, and masking it would maim ordinary words.
+pub(crate) const SHORTEST_SECRET_BYTES: usize = 8;
+
 const FILE_BYTES: u64 = 4 << 20;
 
 pub struct Secrets {

@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
 use futures_util::StreamExt;
 use genai::chat::{self, ChatStream, ChatStreamEvent, ContentPart, StopReason, StreamEnd};
@@ -12,23 +11,15 @@ use serde_json::Value;
 use crate::blocks::{self, Block};
 use crate::failure::Fault;
 use crate::frames::Frames;
+use crate::patience::{REQUEST_LIMIT, idle_limit};
 use crate::provider::Wire;
 use crate::request;
 use crate::settings::Route;
 
-const HOSTED_IDLE_LIMIT: Duration = Duration::from_secs(5 * 60);
-/// A small machine may read a long prompt for many minutes before its first token.
-const OWN_SERVER_IDLE_LIMIT: Duration = Duration::from_secs(15 * 60);
-/// Ends a stream that only ever sends keep-alives.
-pub(crate) const REQUEST_LIMIT: Duration = Duration::from_secs(60 * 60);
 /// Text, arguments and reasoning blocks together.
 const MAX_ANSWER_BYTES: usize = 4 << 20;
 /// The events that carry them, at some hundreds of bytes a token.
 const MAX_STREAM_BYTES: usize = 64 << 20;
-
-pub(crate) fn idle_limit(route: &Route) -> Duration {
-    if route.hosted { HOSTED_IDLE_LIMIT } else { OWN_SERVER_IDLE_LIMIT }
-}
 
 pub(crate) async fn ask(
     client: &genai::Client,

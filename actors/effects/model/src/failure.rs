@@ -7,7 +7,7 @@ use marina_engine::transcript::{FailureKind, ModelFailure};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use crate::answer::{REQUEST_LIMIT, idle_limit};
+use crate::patience::{REQUEST_LIMIT, idle_limit};
 use crate::settings::Route;
 
 /// How much of a server's own words a message repeats.

@@ -10,6 +10,7 @@ mod facts;
 mod failure;
 mod frames;
 mod http;
+mod patience;
 mod provider;
 mod request;
 mod settings;
@@ -22,9 +23,9 @@ use marina_engine::transcript::{FailureKind, ModelFacts, ModelFailure, Prompt, T
 
 pub use crate::facts::Override;
 use crate::http::Clients;
-pub use crate::provider::{PROVIDERS, Provider};
+pub use crate::provider::{ChoiceError, PROVIDERS, Provider};
 use crate::settings::Settings;
-pub use crate::settings::{ChoiceError, model_name, validate};
+pub use crate::settings::{model_name, validate};
 
 /// The providers that the variables configure.
 #[derive(Clone)]

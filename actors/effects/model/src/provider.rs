@@ -2,8 +2,6 @@
 
 use url::Url;
 
-use crate::settings::ChoiceError;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Wire {
     Chat,
@@ -119,4 +117,28 @@ impl Provider {
         url.path_segments_mut().ok()?.pop_if_empty().extend(missing).push("");
         Some(url)
     }
+}
+
+/// No variant holds the value of a key or URL variable, since either may be a secret.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ChoiceError {
+    #[error(
+        "No model provider is configured: run `marina init`, or set ANTHROPIC_API_KEY, OPENAI_API_KEY, \
+         GEMINI_API_KEY, GROQ_API_KEY, OPENROUTER_API_KEY or MARINA_DEFAULT_MODEL=ollama/<id>"
+    )]
+    NoProvider,
+    #[error("{model} needs a key: run `marina init`, or set {variable}")]
+    MissingKey { model: String, variable: &'static str },
+    #[error("Unknown model provider \"{name}\": use one of {}", provider_names())]
+    UnknownProvider { name: String },
+    #[error("\"{model}\" does not name a model: write provider/model-id, with one of {}", provider_names())]
+    MalformedModel { model: String },
+    #[error("{variable} holds characters that no key has: set it again")]
+    MalformedKey { variable: &'static str },
+    #[error("{variable} is not a base URL: write it like {example}")]
+    MalformedUrl { variable: &'static str, example: &'static str },
+}
+
+fn provider_names() -> String {
+    PROVIDERS.each_ref().map(|provider| provider.name).join(", ")
 }

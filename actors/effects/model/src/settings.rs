@@ -4,33 +4,9 @@ use std::collections::BTreeMap;
 
 use url::Url;
 
-use crate::provider::{PROVIDERS, Provider, Wire};
+use crate::provider::{ChoiceError, PROVIDERS, Provider, Wire};
 
 const DEFAULT_MODEL_VARIABLE: &str = "MARINA_DEFAULT_MODEL";
-
-/// No variant holds the value of a key or URL variable, since either may be a secret.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum ChoiceError {
-    #[error(
-        "No model provider is configured: run `marina init`, or set ANTHROPIC_API_KEY, OPENAI_API_KEY, \
-         GEMINI_API_KEY, GROQ_API_KEY, OPENROUTER_API_KEY or MARINA_DEFAULT_MODEL=ollama/<id>"
-    )]
-    NoProvider,
-    #[error("{model} needs a key: run `marina init`, or set {variable}")]
-    MissingKey { model: String, variable: &'static str },
-    #[error("Unknown model provider \"{name}\": use one of {}", provider_names())]
-    UnknownProvider { name: String },
-    #[error("\"{model}\" does not name a model: write provider/model-id, with one of {}", provider_names())]
-    MalformedModel { model: String },
-    #[error("{variable} holds characters that no key has: set it again")]
-    MalformedKey { variable: &'static str },
-    #[error("{variable} is not a base URL: write it like {example}")]
-    MalformedUrl { variable: &'static str, example: &'static str },
-}
-
-fn provider_names() -> String {
-    PROVIDERS.each_ref().map(|provider| provider.name).join(", ")
-}
 
 /// `model` as Marina writes it, with its provider in lower case.
 pub fn model_name(model: &str) -> Result<String, ChoiceError> {

@@ -8,7 +8,7 @@ use std::time::Instant;
 use ignore::{DirEntry, WalkBuilder, WalkState};
 
 use crate::Error;
-use crate::git::Repository;
+use crate::git::{Repository, is_repository};
 use crate::limits::{MAX_BROWSED_PATHS, SCAN_TIME};
 use crate::root::Root;
 
@@ -124,11 +124,6 @@ impl Walk<'_> {
 pub(crate) fn is_cache(dir: &Path) -> bool {
     CACHE_NAMES.iter().any(|name| dir.ends_with(name))
         || CACHE_MARKERS.iter().any(|marker| dir.join(marker).is_file())
-}
-
-pub(crate) fn is_repository(dir: &Path) -> bool {
-    let git = dir.join(".git");
-    git.is_file() || git.join("HEAD").exists()
 }
 
 /// The top-level name with the most weight under it: the one to blame for a broken limit.

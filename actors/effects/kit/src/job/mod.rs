@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use self::caller::Caller;
 pub(crate) use self::caller::passed_signals;
 use crate::image::Image;
+use crate::secrets::SHORTEST_SECRET_BYTES;
 use crate::slots::Slot;
 use crate::split::Split;
 use crate::{Error, Kits, Secrets};
@@ -26,8 +27,6 @@ pub const EXIT_REFUSED: u8 = 125;
 const EXIT_TIMED_OUT: u8 = 124;
 const EXIT_KILLED: u8 = 137;
 const RECORDED_CHARS: usize = 2000;
-/// A shorter one stands for no key at all, and masking it would maim ordinary words.
-pub(crate) const SHORTEST_SECRET_BYTES: usize = 8;
 
 pub struct Project {
     /// Canonical.

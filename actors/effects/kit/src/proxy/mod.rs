@@ -30,7 +30,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
 use self::forward::{Body, Refused, forward, splice};
 use self::tls::Tls;
-use crate::job::SHORTEST_SECRET_BYTES;
+use crate::secrets::SHORTEST_SECRET_BYTES;
 
 /// Further ones wait.
 const CONNECTIONS: usize = 256;

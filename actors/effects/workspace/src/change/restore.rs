@@ -10,10 +10,11 @@ use marina_engine::source::TreeId;
 
 use super::{Content, Step, Version};
 use crate::Error;
+use crate::git::is_repository;
 use crate::git::{Mode, Stores};
 use crate::ignore_rules::IgnoreRules;
 use crate::root::{Root, Stat, parents};
-use crate::walk::{is_cache, is_repository};
+use crate::walk::is_cache;
 
 pub(super) fn plan(
     root: &Root,

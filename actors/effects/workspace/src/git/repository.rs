@@ -9,7 +9,6 @@ use std::time::{Duration, Instant};
 use super::{Format, Git, Id, records};
 use crate::Error;
 use crate::root::{parents, path_from};
-use crate::walk::is_repository;
 
 /// Only `git gc --prune=now` removes objects this new, and it can do so just after any snapshot too.
 const TRUSTED_AS_STORED: Duration = Duration::from_secs(1);
@@ -126,4 +125,9 @@ impl Locator {
         drop(known);
         Ok((!repository.ignores_workspace()?).then_some(repository))
     }
+}
+
+pub(crate) fn is_repository(dir: &Path) -> bool {
+    let git = dir.join(".git");
+    git.is_file() || git.join("HEAD").exists()
 }

@@ -1,204 +1,22 @@
-//! The command line.
+//! What the arguments ask for, and which of them do not go together.
 
-use std::io::{self, IsTerminal, Read};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::Path;
 
 use marina_actors::Preferences;
-use marina_engine::approval::ExecMode;
 use marina_engine::native::Runtime;
-use marina_engine::session::Driver;
-use marina_engine::verb::{Profile, Surface};
-use marina_engine::{limits, session};
+use marina_engine::verb::Surface;
 
-use crate::attest;
+use super::task::read_task;
+use super::{Arguments, Program};
 use crate::error::Error;
 use crate::harness::{self, Harness};
-use crate::init;
-use crate::journal;
-use crate::kit;
-use crate::launch::{Keeping, Launch, Place};
-use crate::manual;
+use crate::launch::{Keeping, Launch};
 use crate::one_shot::Task;
+use crate::place::Place;
 use crate::remote::{Destination, Purpose};
-use crate::remote_worker;
-use crate::repl;
-use crate::serve;
-use crate::settings::{self, choice};
-use crate::shot;
 use crate::talk::Talk;
-
-/// A coding agent whose "verified" is a recorded fact about exact bytes.
-///
-/// With no -p or -c, opens a conversation about the folder: describe a task, or type /help.
-#[derive(clap::Parser)]
-#[command(
-    name = "marina",
-    version,
-    override_usage = "marina [OPTIONS] [FOLDER]\n       marina -p [TASK] [FOLDER]\n       marina -c <COMMAND>... [FOLDER]\n       marina init\n       marina serve [FOLDER]\n       marina worker\n       marina connect [NAME]\n       marina attach [URL]\n       marina journal <COMMAND>\n       marina attest <COMMAND>\n       marina kit <COMMAND>\n       marina secret <COMMAND>\n       marina route [NAME] [MESSAGE]\n       marina shot <FILE|URL>...\n       marina mcp [FOLDER]\n       marina acp\n       marina demo\n       marina completions <SHELL>\n       marina man",
-    after_help = "Exit codes of -p: 0 verified, 3 finished but not verified, 1 failed, 2 timed out."
-)]
-pub(crate) struct Arguments {
-    #[command(subcommand)]
-    program: Option<Program>,
-
-    /// The project folder [default: the current one]
-    #[arg(value_name = "FOLDER", num_args = 0..=2)]
-    words: Vec<PathBuf>,
-
-    /// Do one task, check it, print the change and exit; without TASK, read it from stdin
-    #[arg(short, long, value_name = "TASK", conflicts_with = "commands")]
-    print: Option<Option<String>>,
-
-    /// Run a command such as "code verify" and exit; may be repeated
-    #[arg(short, long = "command", value_name = "COMMAND")]
-    commands: Vec<String>,
-
-    /// With -p or -c, print results as JSON lines and everything else on stderr
-    #[arg(long)]
-    json: bool,
-
-    /// With -p, exit 0 for a finished task that was not verified
-    #[arg(long, requires = "print")]
-    allow_unverified: bool,
-
-    /// With -p, what must pass: checks, candidate or delivery [default: MARINA_CODE_VERIFICATION, or checks]
-    #[arg(long, value_name = "MODE", requires = "print", value_parser = choice::<session::Mode>)]
-    verification: Option<session::Mode>,
-
-    /// With -p, accept a change that weakens or removes failing tests; the proof still says so
-    #[arg(long, requires = "print")]
-    allow_test_changes: bool,
-
-    /// The coder's model [default: MARINA_DEFAULT_MODEL, or by the provider key that is set]
-    #[arg(long, value_name = "PROVIDER/ID", global = true)]
-    model: Option<String>,
-
-    /// Who does the tasks: marina, claude, codex, pi, opencode or "acp:<command>"
-    #[arg(long, value_name = "RUNTIME")]
-    agent: Option<Runtime>,
-
-    /// Start with a saved harness, or with one in a JSON file
-    #[arg(long, value_name = "NAME|FILE")]
-    harness: Option<String>,
-
-    /// Let native agents edit the project's own files without asking
-    #[arg(long)]
-    allow_edits: bool,
-
-    /// Open the fullscreen workspace
-    #[arg(long, global = true)]
-    tui: bool,
-
-    /// Also show where the folder, its journal and its server are
-    #[arg(long, global = true)]
-    verbose: bool,
-
-    /// Use a throwaway journal, deleted at exit [env: MARINA_CODE_FRESH=1]
-    #[arg(long)]
-    fresh: bool,
-    /// Show what would be run, written and asked of a model, and do none of it
-    #[arg(long, conflicts_with = "fresh")]
-    dry_run: bool,
-
-    /// Whose names for the verbs to understand too: marina, claude, codex or pi
-    #[arg(long, value_name = "PROFILE", global = true, value_parser = choice::<Profile>)]
-    profile: Option<Profile>,
-
-    /// Who works on a task: single (one coder) or crew
-    #[arg(long, value_name = "DRIVER", global = true, value_parser = choice::<Driver>)]
-    driver: Option<Driver>,
-
-    /// Let commands outside the allowlist run: ask (each needs your approval) or auto
-    #[arg(long, value_name = "MODE", global = true, value_parser = choice::<ExecMode>)]
-    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "ask")]
-    allow_exec: Option<ExecMode>,
-
-    /// Attach to a session on this server; `marina attach` finds what these three name [env: MARINA_URL]
-    #[arg(long)]
-    url: Option<String>,
-
-    /// As this resident
-    #[arg(long)]
-    name: Option<String>,
-
-    /// To this session
-    #[arg(long, value_name = "ID")]
-    session: Option<String>,
-}
-
-#[derive(clap::Subcommand)]
-enum Program {
-    /// Choose a model provider, check its key and store it
-    Init(init::Options),
-    /// Watch Marina fix and check a small broken project; needs no key
-    Demo,
-    /// Run the shared world, or a folder's, for other terminals and programs
-    Serve(serve::Options),
-    /// Run the checks that other machines send through Temporal
-    Worker(remote_worker::Options),
-    /// Enter a running world as a resident
-    Connect {
-        /// A new name, or one of yours [default: your only one there]
-        name: Option<String>,
-        /// The server [default: MARINA_URL, or the only one that you have visited, or ws://127.0.0.1:3300]
-        #[arg(long)]
-        url: Option<String>,
-        /// Run a command and exit; may be repeated
-        #[arg(short, long = "command", value_name = "COMMAND")]
-        commands: Vec<String>,
-        /// With -c, print results as JSON lines
-        #[arg(long, requires = "commands")]
-        json: bool,
-    },
-    /// Follow and steer one of your coding sessions in a running world
-    Attach {
-        /// The server [default: MARINA_URL, or the only one that you have visited]
-        url: Option<String>,
-        /// The resident [default: your only one there]
-        #[arg(long)]
-        name: Option<String>,
-        /// The session [default: your only open one]
-        #[arg(long, value_name = "ID")]
-        session: Option<String>,
-    },
-    /// List a folder's workers and other participants, replay one's output, or send one a message
-    Route {
-        /// The participant
-        name: Option<String>,
-        /// What to tell them
-        message: Option<String>,
-        /// The project folder [default: the current one]
-        #[arg(long, value_name = "FOLDER")]
-        dir: Option<PathBuf>,
-        /// Print the result as JSON
-        #[arg(long)]
-        json: bool,
-    },
-    /// Take pictures of web pages in a headless Chromium, and keep them as evidence
-    Shot(shot::Options),
-    /// Serve a folder's commands as MCP tools, over stdio
-    Mcp {
-        /// The project folder [default: the current one]
-        folder: Option<PathBuf>,
-        /// The agent that the client is in the folder's world
-        #[arg(long, default_value = "mcp")]
-        name: String,
-        /// Marina passes this for the ACP workers that it starts
-        #[arg(long, hide = true)]
-        worker: bool,
-    },
-    /// Be the coding agent of an editor that speaks the Agent Client Protocol, over stdio
-    Acp,
-    /// Read, check, export or repair a folder's journal
-    Journal(Box<journal::Arguments>),
-    /// Sign what an attempt's checks showed, or check such a signature
-    #[command(subcommand)]
-    Attest(attest::Action),
-    #[command(flatten)]
-    Kit(kit::Program),
-    #[command(flatten)]
-    Manual(manual::Page),
-}
+use crate::{attest, init, journal, kit, manual, remote_worker, repl, serve, settings};
 
 pub(crate) enum Mode {
     /// With the commands that come first.
@@ -486,43 +304,5 @@ impl Arguments {
         let destination =
             Destination { url: url.cloned().or_else(settings::url), name: name.cloned(), purpose };
         Ok(Mode::Remote(destination, talk, self.driver_command().into_iter().collect()))
-    }
-
-    /// Flags may stand between -p and its task, and a piped task leaves only the folder after -p.
-    fn task_and_folder(&self) -> Result<(Option<String>, Option<&Path>), Error> {
-        let text = |word: &PathBuf| Some(word.to_string_lossy().into_owned());
-        Ok(match (&self.print, self.words.as_slice()) {
-            (Some(Some(word)), []) if names_folder(Path::new(word)) => (None, Some(Path::new(word))),
-            (Some(None), [task]) if !names_folder(task) => (text(task), None),
-            (Some(None), [task, folder]) => (text(task), Some(folder)),
-            (task, [] | [_]) => (task.clone().flatten(), self.words.first().map(PathBuf::as_path)),
-            _ => return Err(Error::Usage("Give one folder, and put a task in quotes after -p.".to_owned())),
-        })
-    }
-}
-
-/// One word with a slash is a mistyped folder, and must not become a task for the current one.
-fn names_folder(word: &Path) -> bool {
-    let text = word.to_string_lossy();
-    word.is_dir() || text.contains('/') && !text.contains(char::is_whitespace)
-}
-
-fn read_task(given: Option<String>, stdin: io::Stdin) -> Result<String, Error> {
-    let text = match given.filter(|task| task != "-") {
-        Some(task) => task,
-        None if stdin.is_terminal() => String::new(),
-        // A little past the limit, so that the engine can name it.
-        None => {
-            let mut bytes = Vec::new();
-            stdin
-                .take(2 * limits::TEXT_BYTES as u64)
-                .read_to_end(&mut bytes)
-                .map_err(Error::io("read the task from stdin"))?;
-            String::from_utf8_lossy(&bytes).into_owned()
-        }
-    };
-    match text.trim_start_matches('\u{feff}').trim() {
-        "" => Err(Error::Usage("-p needs a task, as its argument or on stdin.".to_owned())),
-        task => Ok(task.to_owned()),
     }
 }

@@ -18,8 +18,9 @@ use tokio::sync::oneshot;
 use super::threads::Threads;
 use crate::commands;
 use crate::error::Error;
-use crate::launch::{Keeping, Launch, Place};
+use crate::launch::{Keeping, Launch};
 use crate::link::{Answer, Link};
+use crate::place::Place;
 use crate::screen::Screen;
 use crate::signals::Signals;
 

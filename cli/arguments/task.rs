@@ -1,0 +1,49 @@
+//! The task of `-p`, which shares its place on the command line with the folder.
+
+use std::io::{self, IsTerminal, Read};
+use std::path::{Path, PathBuf};
+
+use marina_engine::limits;
+
+use super::Arguments;
+use crate::error::Error;
+
+impl Arguments {
+    /// Flags may stand between -p and its task, and a piped task leaves only the folder after -p.
+    pub(super) fn task_and_folder(&self) -> Result<(Option<String>, Option<&Path>), Error> {
+        let text = |word: &PathBuf| Some(word.to_string_lossy().into_owned());
+        Ok(match (&self.print, self.words.as_slice()) {
+            (Some(Some(word)), []) if names_folder(Path::new(word)) => (None, Some(Path::new(word))),
+            (Some(None), [task]) if !names_folder(task) => (text(task), None),
+            (Some(None), [task, folder]) => (text(task), Some(folder)),
+            (task, [] | [_]) => (task.clone().flatten(), self.words.first().map(PathBuf::as_path)),
+            _ => return Err(Error::Usage("Give one folder, and put a task in quotes after -p.".to_owned())),
+        })
+    }
+}
+
+/// One word with a slash is a mistyped folder, and must not become a task for the current one.
+fn names_folder(word: &Path) -> bool {
+    let text = word.to_string_lossy();
+    word.is_dir() || text.contains('/') && !text.contains(char::is_whitespace)
+}
+
+pub(super) fn read_task(given: Option<String>, stdin: io::Stdin) -> Result<String, Error> {
+    let text = match given.filter(|task| task != "-") {
+        Some(task) => task,
+        None if stdin.is_terminal() => String::new(),
+        // A little past the limit, so that the engine can name it.
+        None => {
+            let mut bytes = Vec::new();
+            stdin
+                .take(2 * limits::TEXT_BYTES as u64)
+                .read_to_end(&mut bytes)
+                .map_err(Error::io("read the task from stdin"))?;
+            String::from_utf8_lossy(&bytes).into_owned()
+        }
+    };
+    match text.trim_start_matches('\u{feff}').trim() {
+        "" => Err(Error::Usage("-p needs a task, as its argument or on stdin.".to_owned())),
+        task => Ok(task.to_owned()),
+    }
+}
