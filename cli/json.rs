@@ -45,7 +45,7 @@ pub(crate) fn data(reply: &Reply) -> Value {
             json!({"tasks": tasks.iter().map(row).collect::<Value>()})
         }
         Reply::Doctor(readiness) => {
-            let checks = present::verification(readiness.project.as_ref(), readiness.recipe.as_ref());
+            let checks = present::verification(readiness);
             json!({"checks": checks.as_ref().ok(), "checksProblem": checks.as_ref().err()})
         }
         Reply::Comment(reply) => json!(reply),

@@ -135,6 +135,19 @@ fn a_saved_default_recipe_overrides_detection() {
 }
 
 #[test]
+fn the_doctor_names_a_saved_recipe_that_cannot_run() {
+    let project = Project::committed(&[("package.json", r#"{"scripts": {"test": "node --test"}}"#)]);
+    project.ok("code recipe save default lint then test");
+
+    let refused = project.reply("code verify");
+    let report = project.reply("code doctor");
+
+    let reason = refused["data"]["reason"].as_str().unwrap();
+    let problem = format!("The saved default recipe, `lint then test`, cannot run. {reason}");
+    assert_eq!(report["data"], serde_json::json!({"checks": null, "checksProblem": problem}));
+}
+
+#[test]
 fn a_filter_that_matches_no_test_is_not_a_pass() {
     let project = Project::discount();
     assert_eq!(project.reply("code test mistyped")["data"]["status"], "not_run");

@@ -196,6 +196,10 @@ pub trait Folder: Send + Sync {
         written: &[String],
     ) -> Result<Variants, Refusal>;
     fn detect(&self, changed: &[String]) -> Option<Project>;
+    /// Why the steps could not run, as far as files show it.
+    fn obstacle(&self, _steps: &[Step], _changed: &[String]) -> Option<NotReady> {
+        None
+    }
     /// Validates a change and writes nothing.
     fn prepare(&self, change: &Change) -> Result<Prepared, Refusal>;
     fn live(&self) -> Arc<dyn Site>;

@@ -114,6 +114,10 @@ impl Folder for DryFolder {
         self.real.detect(changed)
     }
 
+    fn obstacle(&self, steps: &[Step], changed: &[String]) -> Option<NotReady> {
+        self.real.obstacle(steps, changed)
+    }
+
     fn digests(&self, _: &[String]) -> Result<Vec<FileDigest>, Refusal> {
         Err(left_out("vouches for no delivery"))
     }

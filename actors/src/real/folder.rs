@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use marina_container::Containers;
-use marina_engine::check::{Confined, Project, Step};
+use marina_engine::check::{Confined, NotReady, Project, Step};
 use marina_engine::proof::Variants;
 use marina_engine::refusal::Refusal;
 use marina_engine::shot::{Batch, Taken};
@@ -292,6 +292,10 @@ impl Folder for HostFolder {
 
     fn detect(&self, changed: &[String]) -> Option<Project> {
         self.runner.detect(changed)
+    }
+
+    fn obstacle(&self, steps: &[Step], changed: &[String]) -> Option<NotReady> {
+        self.runner.obstacle(steps, changed)
     }
 
     fn prepare(&self, change: &Change) -> Result<Prepared, Refusal> {

@@ -76,19 +76,23 @@ async fn uncertain(scope: &Scope) -> Result<Vec<Uncertain>, Refusal> {
 }
 
 pub(super) async fn readiness(scope: &Scope) -> Result<Box<Readiness>, Refusal> {
-    let (git, project, confined, instructions) = scope
-        .in_folder(|folder| {
+    let recipe = scope.workspace.read(|workspace| workspace.recipes().get(recipe::DEFAULT).cloned());
+    let steps = recipe.clone().map(|recipe| recipe.0).unwrap_or_default();
+    let (git, project, obstacle, confined, instructions) = scope
+        .in_folder(move |folder| {
             let git = folder.git_state()?;
-            let project =
-                folder.detect(if let GitState::Repository { changed, .. } = &git { changed } else { &[] });
-            Ok((git, project, folder.confinement(), folder.instructions(".")))
+            let changed =
+                if let GitState::Repository { changed, .. } = &git { changed.as_slice() } else { &[] };
+            let (project, obstacle) = (folder.detect(changed), folder.obstacle(&steps, changed));
+            Ok((git, project, obstacle, folder.confinement(), folder.instructions(".")))
         })
         .await?;
     Ok(Box::new(Readiness {
         root: scope.root(),
         git,
         project,
-        recipe: scope.workspace.read(|workspace| workspace.recipes().get(recipe::DEFAULT).cloned()),
+        recipe,
+        obstacle,
         model: scope.caller.choose_model(),
         runner: super::runner::view(scope, scope.placement.clone()).await?,
         confined,

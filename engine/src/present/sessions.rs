@@ -2,11 +2,10 @@
 
 use super::{Document, Tone, age, attempts, files, time};
 use crate::aggregate::Timestamp;
-use crate::check::{CheckKind, Confined, Project};
+use crate::check::{CheckKind, Confined};
 use crate::container::Placement;
 use crate::ids::SessionId;
 use crate::limits;
-use crate::recipe::Recipe;
 use crate::reply::{Pause, Readiness, Status, Uncertain};
 use crate::session::{Ending, Header};
 use crate::source::{GitState, Landing};
@@ -114,7 +113,7 @@ pub(super) fn status(status: &Status) -> Document {
 }
 
 pub(super) fn doctor(readiness: &Readiness) -> Document {
-    let Readiness { root, git, project, recipe, model, runner, confined, instructions } = readiness;
+    let Readiness { root, git, project, model, runner, confined, instructions, .. } = readiness;
     let mut problems = Vec::from_iter(super::runner::problem(runner));
     let git = match git {
         GitState::Repository { branch, has_commits, changed } => {
@@ -144,9 +143,9 @@ pub(super) fn doctor(readiness: &Readiness) -> Document {
             project.missing.iter().map(|program| format!("Install `{program}`, which the checks need.")),
         );
     }
-    match verification(project.as_ref(), recipe.as_ref()) {
+    match verification(readiness) {
         Ok(checks) => document.push(Tone::Plain, format!("Verification: {checks}")),
-        Err(problem) => problems.push(problem.to_owned()),
+        Err(problem) => problems.push(problem),
     }
     let sources = instructions.iter().map(|instruction| match &instruction.excerpt {
         Ok(excerpt) if excerpt.omitted_bytes > 0 => format!("{} (its start only)", instruction.path),
@@ -195,12 +194,15 @@ pub(super) fn onboard(readiness: &Readiness) -> Document {
 }
 
 /// What `verify` would run, or why that would show nothing.
-pub fn verification(project: Option<&Project>, recipe: Option<&Recipe>) -> Result<String, &'static str> {
-    let detected = project.iter().flat_map(|project| &project.checks);
-    match recipe {
+pub fn verification(readiness: &Readiness) -> Result<String, String> {
+    let detected = readiness.project.iter().flat_map(|project| &project.checks);
+    match &readiness.recipe {
         Some(recipe) if recipe.is_whitespace_only() => Err(
-            "The saved default recipe checks only whitespace. Name real checks, as in `code recipe save default typecheck then test`.",
+            "The saved default recipe checks only whitespace. Name real checks, as in `code recipe save default typecheck then test`.".to_owned(),
         ),
+        Some(recipe) if let Some(why) = &readiness.obstacle => {
+            Err(format!("The saved default recipe, `{recipe}`, cannot run. {why}"))
+        }
         Some(recipe) => Ok(format!("{recipe} (the saved default recipe)")),
         None if detected.clone().any(|check| check.kind == CheckKind::Test) => {
             let commands: Vec<String> = detected.map(|check| check.argv.to_string()).collect();
@@ -211,6 +213,6 @@ pub fn verification(project: Option<&Project>, recipe: Option<&Recipe>) -> Resul
             };
             Ok(format!("{} (detected{fallback})", commands.join(", then ")))
         }
-        None => Err("No tests were detected. Name them with `code recipe save default <command>`."),
+        None => Err("No tests were detected. Name them with `code recipe save default <command>`.".to_owned()),
     }
 }

@@ -21,7 +21,7 @@ pub use self::world::{
 };
 use crate::aggregate::{Stamp, Timestamp};
 use crate::approval::Approval;
-use crate::check::{Argv, Confined, Project};
+use crate::check::{Argv, Confined, NotReady, Project};
 use crate::container::{Engine, Placement};
 use crate::ids::{ArtifactId, AttemptId, Name, SessionId};
 use crate::inbox::Letter;
@@ -243,6 +243,8 @@ pub struct Readiness {
     pub project: Option<Project>,
     /// The saved default, which overrides detection.
     pub recipe: Option<Recipe>,
+    /// Why that recipe cannot run.
+    pub obstacle: Option<NotReady>,
     pub model: Result<String, Refusal>,
     pub runner: RunnerView,
     pub confined: Confined,

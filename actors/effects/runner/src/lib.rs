@@ -137,6 +137,21 @@ impl Runner {
         Some(Project { language: language.name().to_owned(), marker, package_manager, checks, missing })
     }
 
+    /// Why a recipe's steps could not run, as far as files show it. It starts no process.
+    pub fn obstacle(&self, steps: &[Step], changed: &[String]) -> Option<NotReady> {
+        self.require_own_files().ok()?;
+        let (options, cancel) =
+            (Options { dependencies: Dependencies::None, ..Options::default() }, Cancel::default());
+        let mut planning = Planning::new(self, changed, options, &cancel);
+        let mut named = steps.iter().filter(|step| **step != Step::Detected);
+        named.find_map(|step| planning.resolve(step).err()).or_else(|| {
+            let mut programs =
+                planning.into_plan().checks.into_iter().filter_map(|check| check.argv.0.into_iter().next());
+            let missing = programs.find(|program| launch::locate(self, program).is_none())?;
+            Some(NotReady(format!("Install `{missing}`.")))
+        })
+    }
+
     /// Installs locked dependencies into a fresh copy, before [`Self::plan`]. `None` if there is
     /// nothing to do; an install that failed is told by its exit.
     pub fn install(
