@@ -6,6 +6,12 @@ use pulldown_cmark::{Event, Parser, Tag};
 
 use crate::project::*;
 
+fn shell(project: &mut Project, script: &str) -> std::process::Output {
+    let bin = Path::new(env!("CARGO_BIN_EXE_marina")).parent().unwrap();
+    project.set("PATH", &format!("{}:{}", bin.display(), project.env["PATH"]));
+    project.program("sh").args(["-ec", script]).output().unwrap()
+}
+
 #[test]
 fn the_first_task_works_as_written() {
     let page = include_str!("../docs/first-task.md");
@@ -14,14 +20,28 @@ fn the_first_task_works_as_written() {
     let mut project = Project::loose(&[]);
     let _model = project
         .script(vec![edit("src/lib.rs", "cents - percent", "cents - cents * percent / 100"), summary()]);
-    let bin = Path::new(env!("CARGO_BIN_EXE_marina")).parent().unwrap();
-    project.set("PATH", &format!("{}:{}", bin.display(), project.env["PATH"]));
 
-    let output = project.program("sh").args(["-ec", &script]).output().unwrap();
+    let output = shell(&mut project, &script);
 
     let said = String::from_utf8_lossy(&output.stdout);
     assert_eq!((output.status.code(), said.matches("as expected").count()), (Some(0), 2), "{output:?}");
     assert_has(&String::from_utf8_lossy(&output.stderr), "Approval is withheld");
+}
+
+#[test]
+fn the_readmes_ways_to_give_a_task_work_as_written() {
+    for (start, typed) in [("marina -p ", ""), ("marina ~/", "echo 'fix the failing test' | ")] {
+        let example = include_str!("../README.md").lines().find(|line| line.starts_with(start)).unwrap();
+        let mut project = Project::discount();
+        let _model = project.script(vec![fix(), verify(), summary()]);
+        std::fs::create_dir(project.home().join("code")).unwrap();
+        std::os::unix::fs::symlink(&project.root, project.home().join("code/acme")).unwrap();
+
+        let output = shell(&mut project, &format!("cd; {typed}{example}"));
+
+        assert_eq!(output.status.code(), Some(0), "{output:?}");
+        assert_eq!(project.reply("code status")["data"]["verification"], "passed", "{output:?}");
+    }
 }
 
 #[test]
