@@ -1,6 +1,8 @@
 //! Marina's home, and the names by which it knows a project.
 
+use std::fs::DirBuilder;
 use std::io;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
@@ -23,6 +25,11 @@ pub(crate) fn dir() -> Result<PathBuf, Error> {
         cause: io::Error::other("HOME is not set"),
     })?;
     std::path::absolute(&path).map_err(|cause| Error::Home { path, cause })
+}
+
+/// Makes a folder, and any above it, that only the user can enter.
+pub(crate) fn create_private(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
 /// The folder's name, for people, and a hash of its path, for telling namesakes apart.

@@ -1,7 +1,5 @@
 //! A project folder, and where its world is kept.
 
-use std::fs::DirBuilder;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use marina_actors::real::{self, Settings};
@@ -62,7 +60,7 @@ impl Place {
     }
 
     pub(crate) fn create(&self) -> Result<(), Error> {
-        let made = DirBuilder::new().recursive(true).mode(0o700).create(&self.state_dir);
+        let made = home::create_private(&self.state_dir);
         made.map_err(|cause| Error::Home { path: self.home.clone(), cause })
     }
 

@@ -1,9 +1,9 @@
 //! The user's Ed25519 key, in the PEM forms that OpenSSL reads.
 
 use std::fmt::Display;
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use ed25519_dalek::pkcs8::spki::der::pem::LineEnding;
@@ -15,6 +15,7 @@ use tempfile::NamedTempFile;
 
 use super::{Fault, read_text};
 use crate::error::Error;
+use crate::home;
 
 const FILE: &str = "attestation.key";
 
@@ -47,7 +48,7 @@ fn create(home: &Path) -> io::Result<()> {
     // With the public half inside it would be PKCS#8 version 2, which many tools cannot read.
     let mut key = KeypairBytes { secret_key: [0; 32], public_key: None };
     getrandom::fill(&mut key.secret_key).map_err(io::Error::other)?;
-    DirBuilder::new().recursive(true).mode(0o700).create(home)?;
+    home::create_private(home)?;
     let mut draft = NamedTempFile::new_in(home)?;
     draft.write_all(key.to_pkcs8_pem(LineEnding::LF).map_err(io::Error::other)?.as_bytes())?;
     draft.as_file().sync_all()?;

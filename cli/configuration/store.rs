@@ -1,8 +1,6 @@
 //! Changing settings in the file, and nothing else in it.
 
-use std::fs::DirBuilder;
 use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
@@ -11,6 +9,7 @@ use toml_edit::{Item, Value};
 use super::file::{File, Source, text_of};
 use super::names;
 use crate::error::Error;
+use crate::home;
 
 /// Sets each variable's key, and returns the file's path. Afterwards only its owner can read it.
 pub(crate) fn store(settings: &[(&str, String)]) -> Result<PathBuf, Error> {
@@ -44,7 +43,7 @@ pub(crate) fn store(settings: &[(&str, String)]) -> Result<PathBuf, Error> {
 fn replace(path: &Path, text: &str) -> io::Result<()> {
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let folder = path.parent().ok_or(io::ErrorKind::NotFound)?;
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    home::create_private(folder)?;
     let mut file = NamedTempFile::new_in(folder)?;
     file.write_all(text.as_bytes())?;
     file.as_file().sync_all()?;

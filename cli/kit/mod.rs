@@ -244,9 +244,8 @@ fn kits() -> Result<Kits, Error> {
 }
 
 fn created_home() -> Result<PathBuf, Error> {
-    use std::os::unix::fs::DirBuilderExt;
     let path = home::dir()?;
-    let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&path);
+    let made = home::create_private(&path);
     made.and_then(|()| path.canonicalize()).map_err(|cause| Error::Home { path, cause })
 }
 

@@ -1,8 +1,7 @@
 //! The credentials that this user holds, a private file for each resident of each server.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -54,7 +53,7 @@ impl Identities {
     /// before a token is spent, that this folder can be written.
     pub(super) fn lock(&self) -> Result<File, Error> {
         let lock = || {
-            DirBuilder::new().recursive(true).mode(0o700).create(&self.dir)?;
+            home::create_private(&self.dir)?;
             tempfile::tempfile_in(&self.dir)?;
             let dir = File::open(&self.dir)?;
             dir.lock().map(|()| dir)

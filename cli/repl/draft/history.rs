@@ -1,9 +1,11 @@
 //! The lines that were sent from a view, kept between runs as one JSON string a line.
 
-use std::fs::{self, DirBuilder, OpenOptions};
+use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
+
+use crate::home;
 
 /// A longer entry is not stored.
 const ENTRY_BYTES: usize = 16 << 10;
@@ -56,7 +58,7 @@ fn stored(entry: &str) -> String {
 }
 
 fn append(file: &Path, entry: &str) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(file.parent().unwrap_or(file))?;
+    home::create_private(file.parent().unwrap_or(file))?;
     OpenOptions::new().create(true).append(true).mode(0o600).open(file)?.write_all(stored(entry).as_bytes())
 }
 

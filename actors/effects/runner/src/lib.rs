@@ -129,10 +129,7 @@ impl Runner {
         let (language, marker) = language::choose(&self.root, changed)?;
         let checks: Vec<Check> =
             language.expected(&self.root).into_iter().filter_map(|argv| self.admit(argv).ok()).collect();
-        let mut missing: Vec<String> =
-            checks.iter().filter_map(|check| check.argv.0.first().cloned()).collect();
-        missing.dedup();
-        missing.retain(|program| launch::locate(self, program).is_none());
+        let missing = self.missing_programs(&checks);
         let package_manager = language.package_manager(&self.root);
         Some(Project { language: language.name().to_owned(), marker, package_manager, checks, missing })
     }
@@ -140,16 +137,15 @@ impl Runner {
     /// Why a recipe's steps could not run, as far as files show it. It starts no process.
     pub fn obstacle(&self, steps: &[Step], changed: &[String]) -> Option<NotReady> {
         self.require_own_files().ok()?;
-        let (options, cancel) =
-            (Options { dependencies: Dependencies::None, ..Options::default() }, Cancel::default());
-        let mut planning = Planning::new(self, changed, options, &cancel);
-        let mut named = steps.iter().filter(|step| **step != Step::Detected);
-        named.find_map(|step| planning.resolve(step).err()).or_else(|| {
-            let mut programs =
-                planning.into_plan().checks.into_iter().filter_map(|check| check.argv.0.into_iter().next());
-            let missing = programs.find(|program| launch::locate(self, program).is_none())?;
-            Some(NotReady(format!("Install `{missing}`.")))
-        })
+        let named: Vec<Step> = steps.iter().filter(|step| **step != Step::Detected).cloned().collect();
+        let unprobed = Options { dependencies: Dependencies::None, ..Options::default() };
+        match self.plan(&named, changed, unprobed, &Cancel::default()) {
+            Ok(plan) => self
+                .missing_programs(&plan.checks)
+                .first()
+                .map(|program| NotReady(format!("Install `{program}`."))),
+            Err(why) => Some(why),
+        }
     }
 
     /// Installs locked dependencies into a fresh copy, before [`Self::plan`]. `None` if there is
@@ -225,6 +221,14 @@ impl Runner {
         } else {
             Ok(())
         }
+    }
+
+    fn missing_programs(&self, checks: &[Check]) -> Vec<String> {
+        let mut programs: Vec<String> =
+            checks.iter().filter_map(|check| check.argv.0.first().cloned()).collect();
+        programs.dedup();
+        programs.retain(|program| launch::locate(self, program).is_none());
+        programs
     }
 
     fn admit(&self, argv: Argv) -> Result<Check, NotReady> {

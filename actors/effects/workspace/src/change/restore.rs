@@ -10,8 +10,7 @@ use marina_engine::source::TreeId;
 
 use super::{Content, Step, Version};
 use crate::Error;
-use crate::git::is_repository;
-use crate::git::{Mode, Stores};
+use crate::git::{Mode, Stores, is_repository};
 use crate::ignore_rules::IgnoreRules;
 use crate::root::{Root, Stat, parents};
 use crate::walk::is_cache;
