@@ -15,8 +15,6 @@ pub(crate) enum Error {
     Folder { path: PathBuf, cause: io::Error },
     #[error("{name} is `{value}`, but it must be {expected}.")]
     Setting { name: String, value: String, expected: String },
-    #[error(transparent)]
-    Configuration(#[from] crate::configuration::Fault),
     #[error("Cannot keep Marina's state in {}: {cause}. Set MARINA_HOME to a folder that you can write.", .path.display())]
     Home { path: PathBuf, cause: io::Error },
     #[error("Marina is already open in this folder{}. Close it, or use --fresh for a separate, disposable session.",
@@ -36,18 +34,15 @@ pub(crate) enum Error {
     /// A world's refusal, in its own words.
     #[error("{0}")]
     Declined(String),
-    #[error(transparent)]
-    Remote(#[from] crate::remote::Fault),
     #[error("{0}.")]
     Journal(JournalError),
     #[error("{0}.")]
     Audit(audit::Error),
     #[error("Cannot read {}: {cause}.", .path.display())]
     File { path: PathBuf, cause: io::Error },
+    /// What a part of the program has its own enum for.
     #[error(transparent)]
-    Attest(#[from] crate::attest::Fault),
-    #[error(transparent)]
-    Harness(#[from] crate::harness::Fault),
+    Fault(Box<dyn std::error::Error + Send + Sync>),
     #[error(transparent)]
     Kit(#[from] marina_kit::Error),
     #[error(transparent)]

@@ -5,16 +5,17 @@ use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
+use marina_engine::dialect::Profile;
 use marina_engine::native::Runtime;
+use marina_engine::options::choice;
 use marina_engine::present::{Document, Tone};
 use marina_engine::text::{headline, names};
-use marina_engine::verb::Profile;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_with::skip_serializing_none;
 
-use crate::settings::choice;
+use crate::error::Error;
 use crate::wire::State;
 
 const VERSION: u64 = 1;
@@ -75,6 +76,12 @@ pub(crate) enum Fault {
         "Harnesses are saved with a folder. A server's session keeps its own model and profile, and a dry run saves nothing."
     )]
     NoFolder,
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(Box::new(fault))
+    }
 }
 
 impl Harness {

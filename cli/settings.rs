@@ -11,11 +11,10 @@ use marina_actors::real::{Containers, Flywheel, Guards, Limits, SandboxSettings,
 use marina_engine::container::{self, Policy};
 use marina_engine::ledger::{Caps, Money};
 use marina_engine::native::Runtime;
-use marina_engine::options::Choices;
+use marina_engine::options::{Choices, choice};
 use marina_engine::resident::Autonomy;
 use marina_engine::sandbox;
 use marina_engine::session::Mode;
-use strum::VariantNames;
 use tracing::level_filters::LevelFilter;
 
 use crate::configuration::{self, Given};
@@ -197,11 +196,6 @@ pub(crate) fn caps() -> Result<Caps, Error> {
 
 pub(crate) fn autonomy() -> Result<Autonomy, Error> {
     read("AUTONOMY", Autonomy::default(), choice)
-}
-
-/// Says what it expected.
-pub(crate) fn choice<T: FromStr + VariantNames>(value: &str) -> Result<T, String> {
-    value.parse().map_err(|_| format!("one of: {}", T::VARIANTS.join(", ")))
 }
 
 /// The shared world's roots, and the folder where its new sessions open.

@@ -2,7 +2,8 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use marina_engine::verb::{Dialect, Family, Line, Profile, VERBS, Verb};
+use marina_engine::dialect::{Dialect, Profile};
+use marina_engine::verb::{Family, Line, VERBS, Verb};
 use marina_scripted_model::Step;
 use serde_json::{Value, json};
 

@@ -1,25 +1,23 @@
 //! What a terminal or a program holds: lines go in, and replies and notices come out.
 
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
 
 use marina_engine::approval::{Approval, Approvals};
+use marina_engine::dialect::Profile;
+use marina_engine::gate::Gate;
 use marina_engine::ids::{AttemptId, Name, SessionId};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Activity, Heard, Reply};
-use marina_engine::resident::{Gate, TokenHash};
+use marina_engine::resident::TokenHash;
 use marina_engine::session::{Header, Intent, Session};
 use marina_engine::text::headline;
-use marina_engine::verb::{Call, Line, Mention, Profile, Reach, Surface};
+use marina_engine::verb::{Call, Line, Mention, Reach, Surface};
 use marina_engine::worker::Occupant;
-use tokio::task::JoinHandle;
 
 use crate::audience::Seat;
-use crate::caller::Caller;
-use crate::marina::Shared;
+use crate::context::{Background, Caller, Shared};
 use crate::registry::Handle;
-use crate::{hold, mail, verbs, workers};
+use crate::{dispatch, hold, mail, verbs, workers};
 
 /// Commands of one resident that may wait behind a long one.
 const QUEUED_COMMANDS: usize = 200;
@@ -50,19 +48,6 @@ pub struct Client {
     seat: Arc<Seat>,
     /// For one that listens.
     approvals: Option<Handle<Approvals>>,
-}
-
-/// Work that goes on whether or not anyone waits for its result.
-pub struct Background(pub(crate) JoinHandle<Result<Reply, Refusal>>);
-
-impl Future for Background {
-    type Output = Result<Reply, Refusal>;
-
-    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        Pin::new(&mut self.0)
-            .poll(context)
-            .map(|joined| joined.unwrap_or(Err(Refusal::Internal("a command panicked"))))
-    }
 }
 
 impl Client {
@@ -249,7 +234,7 @@ async fn run_targeted(
         session.read(|session| session.require_active(&attempt).map(drop))?;
     }
     caller.follow(id);
-    Arc::new(caller.aimed_at(session)).execute(call).await
+    dispatch::execute(&Arc::new(caller.aimed_at(session)), call).await
 }
 
 /// Nothing before the wait for a turn may suspend, or a later line could overtake this one.
@@ -268,7 +253,7 @@ async fn run(caller: &Arc<Caller>, line: Line) -> Result<Reply, Refusal> {
         Line::Bare { verb, .. } if caller.choose_model().is_err() && !caller.has_active_attempt() => verb?,
         Line::Bare { sentence, .. } => sentence?,
     };
-    caller.execute(call).await
+    dispatch::execute(caller, call).await
 }
 
 async fn resolves(caller: &Arc<Caller>, call: &Call) -> Result<bool, Refusal> {

@@ -5,13 +5,15 @@ use std::path::Path;
 use marina_engine::approval::ExecMode;
 use marina_engine::container::{Placement, Policy};
 use marina_engine::ledger::Caps;
+use marina_engine::native::Runtime;
 use marina_engine::options::Choices;
 use marina_engine::refusal::Refusal;
 use marina_engine::resident::Autonomy;
 use marina_engine::sandbox;
 use marina_engine::session::{Header, Session};
 
-use crate::mentions::Mentions;
+/// A folder's owner, and the shared world's operator.
+pub const OWNER: &str = "owner";
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -72,5 +74,19 @@ impl Config {
         let is_within =
             self.roots.iter().chain(&self.worktrees).any(|root| Path::new(path).starts_with(root));
         if is_within { Ok(()) } else { Err(Refusal::OutsideRoots(path.to_owned())) }
+    }
+}
+
+/// Who answers a tag, and how many jobs run at once.
+#[derive(Clone, Debug)]
+pub struct Mentions {
+    /// `None` leaves it to what is there. The error says why they are off.
+    pub agent: Result<Option<Runtime>, String>,
+    pub concurrency: usize,
+}
+
+impl Default for Mentions {
+    fn default() -> Self {
+        Self { agent: Ok(None), concurrency: 6 }
     }
 }

@@ -11,12 +11,10 @@ use marina_engine::refusal::Refusal;
 use marina_engine::session::{Command, Session, Team};
 use marina_engine::world::{self, List};
 
-use crate::caller::Caller;
+use crate::context::{Caller, Scope, Shared};
 use crate::hiring::{CREW_ROLES, Recruit};
 use crate::mail;
-use crate::marina::Shared;
 use crate::registry::Handle;
-use crate::scope::Scope;
 
 /// A crew's name and, if it works in one, its session.
 pub(crate) enum Home<'a> {
@@ -118,7 +116,7 @@ pub(crate) async fn dispatch(caller: &Caller, label: &Label, text: String) -> Re
     let mut recipients = Vec::new();
     for name in members.into_keys().chain([owner]).filter(|name| name != by) {
         let way_in = match &session {
-            Some(id) if !mail::is_hosted(shared, &name).await? => format!(" (code resume {id})"),
+            Some(id) if !shared.is_hosted(&name).await? => format!(" (code resume {id})"),
             Some(id) if !mail::is_heeded(shared, &shared.actors.get(&id.0).await?, by).await? => continue,
             _ => String::new(),
         };
@@ -221,7 +219,7 @@ async fn in_session(
 
 /// Only an agent that Marina runs has a post.
 async fn post(shared: &Shared, by: &Name, name: &Name, post: Post) -> Result<(), Refusal> {
-    if mail::is_hosted(shared, name).await? {
+    if shared.is_hosted(name).await? {
         let agent = shared.actors.get::<Agent>(&name.0).await?;
         if agent.read(|agent| agent.post() != Some(&post)) {
             mail::set_aside(shared, name).await?;

@@ -3,16 +3,15 @@
 use std::collections::BTreeSet;
 
 use marina_engine::dashboard::{self, Dashboard};
+use marina_engine::gate::Gate;
 use marina_engine::ids::Name;
 use marina_engine::refusal::Refusal;
-use marina_engine::resident::{Command, Gate, Principal, Resident, TokenHash};
+use marina_engine::resident::{Command, Principal, Resident, TokenHash};
 use marina_engine::world;
 use sha2::{Digest, Sha256};
 
-use crate::marina::Shared;
-
-/// A folder's owner, and the shared world's operator.
-pub const OWNER: &str = "owner";
+use crate::config::OWNER;
+use crate::context::Shared;
 
 const PASS_MARK: &str = ".view.";
 

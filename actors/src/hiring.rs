@@ -2,18 +2,17 @@
 
 use marina_engine::agent::{self, Agent, Charter, Fault, ROLES};
 use marina_engine::crew::Crew;
+use marina_engine::gate::Gate;
 use marina_engine::ids::{Name, SessionId};
 use marina_engine::inbox::Inbox;
 use marina_engine::refusal::Refusal;
-use marina_engine::resident::{Gate, Principal, Resident};
+use marina_engine::resident::{Principal, Resident};
 use marina_engine::session::{Contract, Driver};
 use marina_engine::verb::{Request, Teamwork};
 use marina_engine::world;
 
-use crate::caller::Caller;
+use crate::context::{Caller, Scope, Shared};
 use crate::entry;
-use crate::marina::Shared;
-use crate::scope::Scope;
 use crate::workforce::Engagement;
 
 /// A new crew's roles. A task's lead takes the first.
@@ -131,7 +130,7 @@ pub(crate) async fn worker(scope: &Scope, given: Option<&str>) -> Result<Recruit
     }
     let (model, role) = (caller.choose_model()?, CODER.to_owned());
     if let Some(name) = scope.session.read(|session| session.worker().cloned()) {
-        let is_own_coder = crate::mail::is_hosted(shared, &name).await?
+        let is_own_coder = shared.is_hosted(&name).await?
             && !shared.world().await?.read(|world| world.agents().contains_key(&name));
         if let Some(engagement) = shared.workforce.engage(&name, session)
             && (is_own_coder || is_recruitable(shared, &name, &model, &[CODER, CREW_ROLES[0]]).await?)

@@ -1,37 +1,26 @@
 //! A command meets a shut gate: it is held, and runs once if someone approves it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use marina_engine::approval::{Approval, Approvals, Ask, Command, ExecMode, Fault, Place, Sequel, State};
 use marina_engine::check::Argv;
 use marina_engine::container::Runner;
+use marina_engine::dialect::Dialect;
+use marina_engine::gate::Gate;
 use marina_engine::ids::{ApprovalId, Name, SessionId};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Heard, Notice, Pause, Reply, RequestView, WorldReply};
-use marina_engine::resident::{Autonomy, Gate};
+use marina_engine::resident::Autonomy;
 use marina_engine::session::{Body, Kind, Session};
 use marina_engine::text::{Stored, headline};
-use marina_engine::verb::{Call, Dialect, Family, Line, Request};
+use marina_engine::verb::{Call, Family, Line, Request};
 use marina_engine::{limits, present};
 
 use crate::audience::from_the_world;
-use crate::caller::Caller;
-use crate::marina::Shared;
+use crate::context::{Caller, Scope, Shared, authority};
 use crate::registry::Handle;
-use crate::scope::Scope;
-use crate::seams::Pending;
-use crate::{authority, hiring, mail, verbs};
-
-/// What sessions have chosen about commands outside the allowlist. It ends with the process.
-pub(crate) type ExecPolicies = BTreeMap<SessionId, ExecPolicy>;
-
-#[derive(Default)]
-pub(crate) struct ExecPolicy {
-    pub(crate) mode: Option<ExecMode>,
-    /// Approved for the whole session.
-    pub(crate) allowed: Vec<Argv>,
-}
+use crate::{hiring, mail, submission};
 
 /// The gates that `call` needs and its caller does not pass: its verb's, and those of what it would set off.
 pub(crate) async fn shut_gates(caller: &Arc<Caller>, call: &Call) -> Result<BTreeSet<Gate>, Refusal> {
@@ -48,7 +37,7 @@ pub(crate) async fn shut_gates(caller: &Arc<Caller>, call: &Call) -> Result<BTre
     match &call.request {
         // Marina runs the checks that a submission lacks.
         Request::Summary { for_crew, .. } => {
-            let submitted = verbs::submitted_attempt(&scope, *for_crew)?;
+            let submitted = submission::submitted_attempt(&scope, *for_crew)?;
             needed.extend(submitted.and_then(|attempt| attempt.missing_order()).map(|_| Gate::Exec));
         }
         Request::Runner(Some(Runner::Container(choices))) if choices.is_unrestricted() => {
@@ -120,7 +109,7 @@ pub(crate) async fn hold(caller: &Arc<Caller>, call: Call, gates: BTreeSet<Gate>
         && gates == BTreeSet::from([Gate::Exec])
         && scope.as_ref().is_some_and(|scope| !scope.is_revoked(Gate::Exec));
     if is_on_trust {
-        let reply = run(caller.lending(gates.clone()), call.clone()).await?;
+        let reply = Arc::new(caller.lending(gates.clone())).execute(call.clone()).await?;
         // With its share of requests waiting already, one more would count for nothing.
         if !caller.is_hosted()
             && let Ok(ask) = describe(caller, scope.as_ref(), &call, &gates, Sequel::Count).await
@@ -249,7 +238,7 @@ async fn await_decision(
     Approval { id, ask, .. }: Approval,
 ) -> Result<Reply, Refusal> {
     until_approved(caller, &id, caller.dismissed()).await?;
-    let result = run(caller.lending(ask.gates), call).await;
+    let result = Arc::new(caller.lending(ask.gates)).execute(call).await;
     conclude(caller, id, result.as_ref().is_ok_and(Reply::is_ok)).await?;
     result
 }
@@ -313,15 +302,10 @@ async fn replay_in_turn(mut caller: Caller, ask: &Ask) -> Result<Reply, Refusal>
         }
         caller = caller.aimed_at(session);
     }
-    run(caller, call).await
+    Arc::new(caller).execute(call).await
 }
 
 /// Tells a requester, who may be away, what became of their request.
 pub(crate) async fn report(shared: &Arc<Shared>, request: &RequestView) {
     mail::notify(shared, &Name::system(), &request.by, present::request_row(request)).await;
-}
-
-/// Boxed, because the command may be one that led here.
-fn run(caller: Caller, call: Call) -> Pending<'static, Result<Reply, Refusal>> {
-    Box::pin(async move { Arc::new(caller).execute(call).await })
 }

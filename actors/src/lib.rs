@@ -4,17 +4,19 @@
 //! as a task off every mailbox: it asks actors to decide and record, and starts an effect only once the
 //! intent is durable. Everything outside the process is reached through the four [`seams`].
 
+mod attempts;
 mod audience;
 pub mod audit;
-mod authority;
 mod automations;
-mod caller;
+mod changes;
 mod checking;
 mod client;
 mod codec;
 mod coder;
 mod config;
+mod context;
 mod crews;
+mod dispatch;
 pub mod dry;
 mod entry;
 mod hiring;
@@ -25,20 +27,24 @@ mod mail;
 mod marina;
 mod memory;
 mod mentions;
+mod native;
+mod processes;
 pub mod real;
 mod recovery;
 mod registry;
 mod sandboxes;
-mod scope;
 pub mod seams;
+mod shots;
 mod snapshot;
 mod spending;
+mod submission;
+mod triggers;
 mod verbs;
 mod workers;
 mod workforce;
 
-pub use self::client::{Background, Client, Preferences, Target};
-pub use self::config::Config;
-pub use self::entry::{Entry, OWNER};
+pub use self::client::{Client, Preferences, Target};
+pub use self::config::{Config, Mentions, OWNER};
+pub use self::context::Background;
+pub use self::entry::Entry;
 pub use self::marina::Marina;
-pub use self::mentions::Mentions;

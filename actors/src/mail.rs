@@ -3,23 +3,22 @@
 use std::sync::Arc;
 
 use marina_engine::agent::{Agent, Fault};
+use marina_engine::gate::Gate;
 use marina_engine::ids::Name;
 use marina_engine::inbox::{Command, Inbox, Letter};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Delivery, Notice};
-use marina_engine::resident::{Gate, Resident};
-use marina_engine::session::Session;
+use marina_engine::resident::Resident;
+use marina_engine::session::{self, Session};
 
 use crate::audience::from_the_world;
-use crate::authority::Lineage;
-use crate::caller::Caller;
-use crate::marina::Shared;
+use crate::context::authority::Lineage;
+use crate::context::{Caller, Scope, Shared, Sleeper};
 use crate::registry::Handle;
-use crate::{coder, workers};
 
 /// From a resident, who must be someone that the recipient listens to.
 pub(crate) async fn tell(caller: &Caller, to: &Name, text: String) -> Result<Delivery, Refusal> {
-    if is_hosted(&caller.shared, to).await? {
+    if caller.shared.is_hosted(to).await? {
         require_earshot(caller, to).await?;
     }
     send(&caller.shared, &caller.name, to, text).await
@@ -36,12 +35,11 @@ async fn send(shared: &Arc<Shared>, from: &Name, to: &Name, text: String) -> Res
     let from_person = shared.actors.get::<Resident>(&from.0).await?.read(Resident::is_person);
     let inbox = shared.actors.get::<Inbox>(&to.0).await?;
     inbox.execute(from, Command::Receive { to: to.clone(), text, from_person }).await?;
-    if let Some(worker) = workers::native(shared, to).await? {
-        return Ok(workers::wake(shared, worker, from_person));
+    if let Some(worker) = shared.native_worker(to).await? {
+        return Ok((shared.reentry.wake)(shared, Sleeper::Native { worker, is_from_person: from_person }));
     }
-    if is_hosted(shared, to).await? {
-        coder::wake(shared, to);
-        return Ok(Delivery::Delivered);
+    if shared.is_hosted(to).await? {
+        return Ok((shared.reentry.wake)(shared, Sleeper::Hosted(to.clone())));
     }
     deliver(shared, to).await
 }
@@ -84,10 +82,6 @@ pub(crate) async fn set_aside(shared: &Shared, name: &Name) -> Result<(), Refusa
     inbox.execute(name, Command::MarkDelivered(inbox.read(Inbox::last))).await.map(drop)
 }
 
-pub(crate) async fn is_hosted(shared: &Shared, name: &Name) -> Result<bool, Refusal> {
-    Ok(shared.actors.get::<Resident>(&name.0).await?.read(|resident| resident.owner().is_some()))
-}
-
 /// Whether the agents in `session` listen to `name`. Why: they can change files, so whoever they listen to
 /// can too. The creator's gates bound theirs anyway, and an agent whose attempt is over listens to anyone.
 pub(crate) async fn is_heeded(
@@ -99,12 +93,12 @@ pub(crate) async fn is_heeded(
         return Ok(true);
     }
     // One owner's workers hear each other.
-    if let Some(worker) = workers::native(shared, name).await? {
+    if let Some(worker) = shared.native_worker(name).await? {
         let owner = worker.read(|worker| worker.post().owner.clone());
         return Ok(session.read(|session| session.require_owner(&owner).is_ok()));
     }
     Ok(session.read(|session| session.is_at_work(name))
-        && (is_hosted(shared, name).await?
+        && (shared.is_hosted(name).await?
             || Lineage::of(shared, name).await?.passes(Gate::Exec, &shared.config)))
 }
 
@@ -112,7 +106,7 @@ async fn require_earshot(caller: &Caller, name: &Name) -> Result<(), Refusal> {
     let shared = &caller.shared;
     let agent = shared.actors.get::<Agent>(&name.0).await?;
     let posted = agent.read(|agent| agent.post().and_then(|post| post.session.clone()));
-    let native = workers::native(shared, name).await?;
+    let native = shared.native_worker(name).await?;
     let posted = native.map(|worker| worker.read(|worker| worker.post().session.clone())).or(posted);
     let is_heard = match shared.workforce.session_of(name).or(posted) {
         Some(id) => is_heeded(shared, &shared.actors.get(&id.0).await?, &caller.name).await?,
@@ -123,4 +117,12 @@ async fn require_earshot(caller: &Caller, name: &Name) -> Result<(), Refusal> {
         None => return Err(Fault::NotAgent(name.clone()).into()),
     };
     if is_heard && caller.passes(Gate::Read) { Ok(()) } else { Err(Fault::OutOfEarshot(name.clone()).into()) }
+}
+
+/// Puts the messages that have come for a worker into its conversation.
+pub(crate) async fn read_out(scope: &Scope) -> Result<(), Refusal> {
+    collect(&scope.caller, async |letter| {
+        scope.execute(session::Command::Remind(letter.quoted())).await.map(drop)
+    })
+    .await
 }

@@ -4,38 +4,26 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use marina_engine::aggregate::Aggregate;
-use marina_engine::approval::Approvals;
-use marina_engine::board::Board;
 use marina_engine::comment::Threads;
-use marina_engine::ids::ArtifactId;
 use marina_engine::inbox::Inbox;
 use marina_engine::kit::job;
-use marina_engine::ledger::Ledger;
-use marina_engine::limits;
 use marina_engine::refusal::Refusal;
-use marina_engine::session::{Kind, Session};
-use marina_engine::text::Stored;
-use marina_engine::workspace::Workspace;
-use marina_engine::world::World;
 use parking_lot::Mutex;
-use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::audience::Audience;
-use crate::audit::Timeline;
-use crate::automations::{self, Triggers};
 use crate::client::{Client, Preferences};
 use crate::codec::Codec;
 use crate::config::Config;
+use crate::context::Shared;
 use crate::entry::{self, Entry};
-use crate::hold::ExecPolicies;
 use crate::host::Ground;
-use crate::registry::{Handle, Registry};
+use crate::processes::Processes;
+use crate::registry::Registry;
 use crate::seams::Seams;
-use crate::workers::Processes;
-use crate::workforce::Workforce;
-use crate::{coder, jobs, mentions, recovery, sandboxes};
+use crate::triggers::Triggers;
+use crate::{automations, coder, dispatch, jobs, mentions, recovery};
 
 /// How long background verifications may go on after shutdown begins, and then how long they have to stop.
 const DRAIN_TIME: Duration = Duration::from_secs(25);
@@ -44,28 +32,6 @@ const STOP_TIME: Duration = Duration::from_secs(4);
 /// A running world.
 #[derive(Clone)]
 pub struct Marina(pub(crate) Arc<Shared>);
-
-pub(crate) struct Shared {
-    pub(crate) seams: Seams,
-    pub(crate) ground: Arc<Ground>,
-    pub(crate) config: Config,
-    pub(crate) actors: Registry,
-    pub(crate) audience: Audience,
-    pub(crate) workforce: Arc<Workforce>,
-    pub(crate) processes: Processes,
-    pub(crate) mentions: mentions::Attended,
-    pub(crate) triggers: Triggers,
-    pub(crate) sandbox_turns: sandboxes::Turns,
-    pub(crate) exec_policies: Mutex<ExecPolicies>,
-    /// Made when it is first asked for.
-    pub(crate) timeline: Arc<Mutex<Option<Timeline>>>,
-    /// Every command and attempt, so that shutdown can wait for them.
-    pub(crate) tasks: TaskTracker,
-    /// Shutdown has begun: nothing new starts, and all but background verifications stop.
-    pub(crate) closing: CancellationToken,
-    /// Those stop too.
-    pub(crate) aborting: CancellationToken,
-}
 
 impl Marina {
     /// Closes whatever a crash left open. Call it inside an actix system.
@@ -83,12 +49,13 @@ impl Marina {
             processes: Processes::default(),
             mentions: Mutex::default(),
             triggers: Triggers::default(),
-            sandbox_turns: sandboxes::Turns::default(),
+            sandbox_turns: Mutex::default(),
             exec_policies: Mutex::default(),
             timeline: Arc::default(),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
             aborting: CancellationToken::new(),
+            reentry: dispatch::REENTRY,
             seams,
             ground,
             config,
@@ -184,71 +151,4 @@ impl Marina {
         let store = self.0.seams.store.clone();
         self.0.ground.blocking(move || store.close()).await?
     }
-}
-
-impl Shared {
-    pub(crate) async fn world(&self) -> Result<Handle<World>, Refusal> {
-        self.actors.get("main").await
-    }
-
-    pub(crate) async fn workspace(&self, root: &str) -> Result<Handle<Workspace>, Refusal> {
-        self.actors.get(&workspace_key(root)).await
-    }
-
-    pub(crate) async fn board(&self) -> Result<Handle<Board>, Refusal> {
-        self.actors.get("main").await
-    }
-
-    pub(crate) async fn threads(&self) -> Result<Handle<Threads>, Refusal> {
-        self.actors.get("main").await
-    }
-
-    pub(crate) async fn ledger(&self) -> Result<Handle<Ledger>, Refusal> {
-        self.actors.get("main").await
-    }
-
-    pub(crate) async fn approvals(&self) -> Result<Handle<Approvals>, Refusal> {
-        self.actors.get("main").await
-    }
-
-    /// Waits for the attempts that are under way in a folder. Each is measured by all that changes there meanwhile.
-    pub(crate) async fn until_attempts_end(&self, root: &str) -> Result<(), Refusal> {
-        for id in self.workforce.sessions() {
-            let session = self.actors.get::<Session>(&id.0).await?;
-            if session.read(|session| self.config.placed(session).root) == root {
-                drop(session.turn().await);
-            }
-        }
-        Ok(())
-    }
-
-    pub(crate) fn new_id(&self, prefix: impl std::fmt::Display) -> String {
-        format!("{prefix}_{}", self.seams.ids.token())
-    }
-
-    pub(crate) fn new_artifact_id(&self, kind: Kind) -> ArtifactId {
-        ArtifactId(self.new_id(kind))
-    }
-
-    /// Makes a text fit for an event. A blob is durable before this returns.
-    pub(crate) async fn store_text(&self, text: String) -> Result<Stored, Refusal> {
-        if text.len() <= limits::INLINE_TEXT_BYTES {
-            return Ok(Stored::Inline(text));
-        }
-        let (ground, mut bytes) = (self.ground.clone(), text.into_bytes());
-        ground.codec.mask(&mut bytes);
-        self.ground.blocking(move || ground.store.put_blob(&bytes).map(Stored::Blob)).await?
-    }
-
-    pub(crate) async fn load_text(&self, stored: &Stored) -> Result<String, Refusal> {
-        let (store, id) = match stored {
-            Stored::Inline(text) => return Ok(text.clone()),
-            Stored::Blob(id) => (self.seams.store.clone(), id.clone()),
-        };
-        self.ground.blocking(move || Ok(String::from_utf8_lossy(&store.blob(&id)?).into_owned())).await?
-    }
-}
-
-pub(crate) fn workspace_key(root: &str) -> String {
-    hex::encode(&Sha256::digest(root)[..8])
 }

@@ -2,16 +2,15 @@
 
 use std::fmt::Write;
 
+use marina_engine::gate::Gate;
 use marina_engine::ids::Name;
 use marina_engine::limits;
 use marina_engine::pool::{self, Command, Kind, Memory, Pool, USUAL_IMPORTANCE};
 use marina_engine::refusal::Refusal;
-use marina_engine::resident::Gate;
 use marina_engine::text::head_and_tail;
 
-use crate::marina::{Shared, workspace_key};
-use crate::registry::Handle;
-use crate::scope::Scope;
+use crate::context::{Scope, Shared};
+use crate::registry::{Handle, workspace_key};
 
 /// So that one long memory leaves room for others.
 const BYTES_OF_ONE: usize = limits::BRIEFED_MEMORY_BYTES / 2;

@@ -10,7 +10,7 @@ use marina_engine::automation::Automations;
 use marina_engine::comment::Threads;
 use marina_engine::crew;
 use marina_engine::ids::Name;
-use marina_engine::kit::job::Job;
+use marina_engine::kit::job::{self, Job};
 use marina_engine::refusal::Refusal;
 use marina_engine::sandbox::Sandboxes;
 use marina_engine::session::{self, Body, Draft, Intent, Outcome, Session};
@@ -19,10 +19,8 @@ use marina_engine::worker::{self, Worker};
 use marina_engine::workspace::{self, Workspace};
 use marina_engine::world::{self, World};
 
-use crate::caller::Caller;
-use crate::marina::Shared;
+use crate::context::{Caller, Permit, Scope, Shared};
 use crate::registry::Handle;
-use crate::scope::{Permit, Scope};
 use crate::{checking, crews, jobs, mentions, sandboxes};
 
 /// How long a start waits for a worker's receipt, so that the first command sees one that is ready.
@@ -57,7 +55,7 @@ async fn recover_stream(shared: &Arc<Shared>, stream: &str) -> Result<(), Refusa
         (Automations::KIND, _) => crate::automations::recover(shared).await,
         (Sandboxes::KIND, _) => sandboxes::recover(shared).await,
         (Threads::KIND, _) => mentions::recover(shared).await,
-        (Job::KIND, id) => jobs::recover(shared, id).await,
+        (Job::KIND, id) => recover_job(shared, id).await,
         (World::KIND, _) => shared.world().await?.execute(marina, world::Command::Recover).await.map(drop),
         (Workspace::KIND, key) => {
             actors.get::<Workspace>(key).await?.execute(marina, workspace::Command::Release).await.map(drop)
@@ -116,4 +114,13 @@ async fn creators_scope(shared: &Arc<Shared>, session: &Handle<Session>) -> Resu
     let creator =
         Caller::new(shared.clone(), session.read(|session| session.header().creator.clone()), None).await?;
     Scope::open(Arc::new(creator), session.clone()).await
+}
+
+/// An open job may have outlived the last process that held the journal.
+async fn recover_job(shared: &Arc<Shared>, id: &str) -> Result<(), Refusal> {
+    let (effects, asked) = (shared.seams.effects.clone(), id.to_owned());
+    if shared.ground.blocking(move || effects.is_job_running(&asked)).await? {
+        return Ok(());
+    }
+    jobs::record(&shared.actors, id, job::Command::End(job::Outcome::of(job::Ending::Interrupted))).await
 }

@@ -9,6 +9,7 @@ use marina_engine::aggregate::{Aggregate, Stamp};
 use marina_engine::ids::Name;
 use marina_engine::refusal::Refusal;
 use parking_lot::Mutex;
+use sha2::{Digest, Sha256};
 use tokio::sync::OwnedMutexGuard;
 
 use crate::host::{Execute, Ground, Host, Published};
@@ -146,4 +147,8 @@ impl<A: Aggregate> Clone for Handle<A> {
     fn clone(&self) -> Self {
         Self(self.0.clone())
     }
+}
+
+pub(crate) fn workspace_key(root: &str) -> String {
+    hex::encode(&Sha256::digest(root)[..8])
 }

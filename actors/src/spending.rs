@@ -5,7 +5,7 @@ use marina_engine::ledger::{Caps, Charge, Exhausted, Money};
 use marina_engine::refusal::Refusal;
 use marina_engine::transcript::{FailureKind, ModelFailure, Prompt, Turn, Usage};
 
-use crate::caller::Caller;
+use crate::context::Caller;
 
 /// The request's intent must be durable. It is abandoned when `called_off` resolves.
 pub(crate) async fn ask(

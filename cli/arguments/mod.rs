@@ -6,12 +6,12 @@ mod task;
 use std::path::PathBuf;
 
 use marina_engine::approval::ExecMode;
+use marina_engine::dialect::Profile;
 use marina_engine::native::Runtime;
+use marina_engine::options::choice;
 use marina_engine::session::{self, Driver};
-use marina_engine::verb::Profile;
 
 pub(crate) use self::mode::Mode;
-use crate::settings::choice;
 use crate::{attest, init, journal, kit, manual, remote_worker, serve, shot};
 
 /// A coding agent whose "verified" is a recorded fact about exact bytes.

@@ -71,6 +71,12 @@ pub(crate) enum Fault {
     Git(#[from] marina_workspace::Error),
 }
 
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(Box::new(fault))
+    }
+}
+
 pub(crate) fn run(action: &Action) -> Result<(), Error> {
     let text = match action {
         Action::Create { attempt, dir } => create(attempt, dir)?,

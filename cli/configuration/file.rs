@@ -21,6 +21,12 @@ pub(crate) struct Fault {
     problem: String,
 }
 
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(Box::new(fault))
+    }
+}
+
 #[derive(Default)]
 pub(super) struct File {
     /// By variable, each with its key as the user wrote it.

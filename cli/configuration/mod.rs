@@ -14,7 +14,6 @@ use std::sync::OnceLock;
 
 use marina_model::{Models, PROVIDERS};
 
-pub(crate) use self::file::Fault;
 use self::file::File;
 pub(crate) use self::store::store;
 use crate::error::Error;

@@ -21,8 +21,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use marina_actors::Marina;
+use marina_engine::dialect::Profile;
 use marina_engine::ids::Name;
-use marina_engine::verb::Profile;
 use tokio::net::{TcpListener, TcpStream, UnixListener, UnixStream};
 use tokio::sync::watch;
 use tokio::task::JoinHandle;

@@ -67,6 +67,12 @@ pub(crate) enum Fault {
     SeveralSessions { server: Server, name: String, sessions: String },
 }
 
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(Box::new(fault))
+    }
+}
+
 /// A link that is logged in and, for an attachment, has its session selected.
 pub(crate) async fn reach(destination: Destination, preferences: &Preferences) -> Result<Link, Error> {
     let identities = Identities::of_user()?;

@@ -1,14 +1,15 @@
 //! The terminal's own commands. Most are a shorter way to say a verb, and none has rules of its own.
 
+use marina_engine::dialect::Dialect;
+use marina_engine::options::choice;
 use marina_engine::present::{Document, Tone};
 use marina_engine::refusal::Refusal;
-use marina_engine::verb::{Dialect, Line};
+use marina_engine::verb::Line;
 use strum::VariantNames;
 
 use super::console::View;
 use super::panels::{ORDERS, Order};
 use crate::harness;
-use crate::settings::choice;
 
 pub(super) struct Slash {
     pub(super) name: &'static str,

@@ -173,7 +173,7 @@ impl TerminalOptions {
     }
 
     pub(crate) fn preferences(self) -> Result<Preferences, String> {
-        let profile = self.profile.as_deref().map(crate::settings::choice).transpose();
+        let profile = self.profile.as_deref().map(marina_engine::options::choice).transpose();
         Ok(Preferences {
             surface: if self.typed { Surface::Terminal } else { Surface::Program },
             model: self.model,

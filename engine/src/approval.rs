@@ -6,10 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::aggregate::{Aggregate, Fact, Stamp};
 use crate::check::Argv;
+use crate::gate::Gate;
 use crate::ids::{ApprovalId, AttemptId, BlobId, Name, SessionId};
 use crate::limits;
 use crate::refusal::Refusal;
-use crate::resident::Gate;
+pub use crate::refusal::approval::Fault;
 use crate::text::{Stored, headline, some_of};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -178,28 +179,6 @@ pub enum Event {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Fault {
-    #[error("There is no request `{0}` that you can see. `code approvals` lists them.")]
-    Unknown(String),
-    #[error("{0} is no longer pending: it is {1}.")]
-    Decided(ApprovalId, State),
-    #[error("Only a person who holds {0} can decide that.")]
-    NotApprover(Gate),
-    #[error("Someone else must approve your request.")]
-    OwnRequest,
-    #[error("That needs the {0} gate or an approval, and nobody is there to give one. Go on without it.")]
-    Unattended(Gate),
-    #[error("The request was {0}, so nothing was done.")]
-    Refused(String),
-    #[error(
-        "The command holds a provider key, which Marina never stores, so it cannot be held for approval."
-    )]
-    HoldsSecret,
-    #[error("Only a command outside the allowlist or an MCP tool can be approved for the whole session.")]
-    NotShell,
-}
-
 impl Approval {
     /// The command outside the allowlist that it asks for, and where that would run.
     pub fn shell(&self) -> Option<(&Argv, &str)> {
@@ -268,7 +247,7 @@ impl Approvals {
     fn pending(&self, id: &ApprovalId) -> Result<&Approval, Refusal> {
         match self.get(id)? {
             approval if approval.state == State::Pending => Ok(approval),
-            approval => Err(Fault::Decided(id.clone(), approval.state.clone()).into()),
+            approval => Err(Fault::Decided(id.clone(), approval.state.to_string()).into()),
         }
     }
 

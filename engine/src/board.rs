@@ -8,6 +8,7 @@ use crate::aggregate::{Aggregate, Fact, Stamp};
 use crate::ids::{Name, TaskId};
 use crate::limits;
 use crate::refusal::Refusal;
+pub use crate::refusal::board::Fault;
 use crate::text::some_of;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -72,26 +73,6 @@ pub enum Event {
     TaskApproved { id: TaskId, claimant: Name },
     TaskRejected { id: TaskId, claimant: Name },
     TaskCancelled(TaskId),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Fault {
-    #[error("There is no task {0} that you can see. `task list` shows the open ones.")]
-    Unknown(TaskId),
-    #[error("Task {0} is {1}.")]
-    Ended(TaskId, Status),
-    #[error("Only {0}, who created the task, can do that.")]
-    NotCreator(Name),
-    #[error("Claim it first: `task claim {0}`.")]
-    NotClaimed(TaskId),
-    #[error("Task {0} has no such submission. `task info {0}` shows what it has.")]
-    NoSubmission(TaskId),
-    #[error("Several have submitted to task {0}: {1}. Name one after the number.")]
-    SeveralSubmissions(TaskId, String),
-    #[error(
-        "Task {0} belongs to a coding session. Work on it there, with `code do`, `code summary` and `code stop`."
-    )]
-    InSession(TaskId),
 }
 
 impl Board {
@@ -171,7 +152,9 @@ impl Aggregate for Board {
         Stamp { by, .. }: &Stamp,
     ) -> Result<Vec<Event>, Refusal> {
         let open = || match self.posting(id)? {
-            posting if posting.has_ended() => Err(Refusal::from(Fault::Ended(id, posting.status))),
+            posting if posting.has_ended() => {
+                Err(Refusal::from(Fault::Ended(id, posting.status.to_string())))
+            }
             posting => Ok(posting),
         };
         Ok(vec![match action {

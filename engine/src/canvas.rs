@@ -8,6 +8,7 @@ use crate::aggregate::{Aggregate, Fact, Stamp, Timestamp};
 use crate::ids::{Label, Name, SessionId, TaskId};
 use crate::limits;
 use crate::refusal::Refusal;
+pub use crate::refusal::canvas::Fault;
 
 /// Every world has this canvas.
 const MAIN: &str = "main";
@@ -59,20 +60,6 @@ pub enum Event {
     CanvasRemoved(Label),
     DeskPublished { canvas: Label, id: u64, desk: Publication },
     DeskWithdrawn { canvas: Label, id: u64 },
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Fault {
-    #[error("There is no canvas {0}. `canvas list` shows them, and `canvas create {0}` makes it.")]
-    Unknown(Label),
-    #[error("The canvas {0} exists already.")]
-    Exists(Label),
-    #[error("The canvas {0} has no desk {1}. `canvas list` shows those that are published.")]
-    NoNode(Label, u64),
-    #[error("Only {0}, who put it there, or the operator can remove it.")]
-    NotYours(Name),
-    #[error("The canvas {0} stays, because {1}.")]
-    Stays(Label, &'static str),
 }
 
 impl Default for Canvases {

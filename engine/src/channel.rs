@@ -8,6 +8,7 @@ use crate::aggregate::{Aggregate, Fact, Stamp};
 use crate::ids::{Label, Name};
 use crate::limits;
 use crate::refusal::Refusal;
+pub use crate::refusal::channel::Fault;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Channel {
@@ -30,18 +31,6 @@ pub enum Event {
     ChannelJoined,
     ChannelLeft,
     ChannelMessageSent(String),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Fault {
-    #[error(
-        "There is no channel {0}. `channel list` shows those that exist, and `channel create {0}` makes it."
-    )]
-    Unknown(Label),
-    #[error("The channel {0} exists. Join it with `channel join {0}`.")]
-    Exists(Label),
-    #[error("You are not in {0}. Join it with `channel join {0}`.")]
-    NotMember(Label),
 }
 
 impl Channel {

@@ -224,3 +224,9 @@ impl std::ops::Add for TestCounts {
         }
     }
 }
+
+impl From<NotReady> for Refusal {
+    fn from(NotReady(reason): NotReady) -> Self {
+        Self::Outside(reason)
+    }
+}

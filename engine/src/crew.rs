@@ -8,6 +8,7 @@ use crate::aggregate::{Aggregate, Fact, Stamp};
 use crate::ids::{Label, Name, SessionId};
 use crate::limits;
 use crate::refusal::Refusal;
+pub use crate::refusal::crew::Fault;
 
 /// Once it has ended, its name is free for another.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -65,22 +66,6 @@ pub enum Event {
     CrewDissolved,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Fault {
-    #[error("You are in no crew named {0}. `crew list` shows yours.")]
-    Unknown(Label),
-    #[error("A crew named {0} is active. Choose another name.")]
-    Exists(Label),
-    #[error("The crew {0} is {1}.")]
-    Ended(Label, Status),
-    #[error("Only {0}, who formed the crew, can do that.")]
-    NotOwner(Name),
-    #[error("{0} is not a member of this crew.")]
-    NotMember(Name),
-    #[error("A crew needs a member besides its owner.")]
-    Empty,
-}
-
 impl Crew {
     pub fn is_active(&self) -> bool {
         self.status == Status::Active
@@ -134,7 +119,7 @@ impl Aggregate for Crew {
                 Event::CrewFormed { name: label, goal, session, members }
             }
             _ if !self.is_visible_to(by) && *by != Name::system() => return Err(Fault::Unknown(label).into()),
-            _ if !self.is_active() => return Err(Fault::Ended(label, self.status).into()),
+            _ if !self.is_active() => return Err(Fault::Ended(label, self.status.to_string()).into()),
             Action::Dispatch(text) => self.require_inside(by).map(|()| Event::CrewDispatched(text))?,
             Action::Invite(name) => {
                 self.require_owner(by)?;

@@ -10,6 +10,7 @@ use crate::aggregate::{Aggregate, Fact, Stamp, Timestamp};
 use crate::ids::Label;
 use crate::limits;
 use crate::refusal::Refusal;
+pub use crate::refusal::dashboard::Fault;
 use crate::resident::TokenHash;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -47,20 +48,6 @@ pub enum Event {
     PassIssued(Pass),
     PassEnded(TokenHash),
     LayoutSaved { name: Label, layout: Option<String> },
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Fault {
-    #[error(
-        "That link was used already, or has expired or been revoked. Type /dashboard in Marina for a new one."
-    )]
-    BadPass,
-    #[error("A dashboard is for people. An agent has its own connection.")]
-    NotPerson,
-    #[error("This connection is no dashboard view. `dashboard close all` disconnects every one of yours.")]
-    NoView,
-    #[error("You have no layout {0}. `dashboard layouts` lists them.")]
-    NoLayout(Label),
 }
 
 impl Dashboard {

@@ -4,9 +4,6 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::refusal::Refusal;
-use crate::text::headline;
-
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident($inner:ty)) => {
         $(#[$doc])*
@@ -63,16 +60,5 @@ impl Name {
     /// Stands for Marina itself, as in recovery. No resident can take it.
     pub fn system() -> Self {
         Self("marina".to_owned())
-    }
-}
-
-impl Label {
-    pub(crate) fn parse(text: &str) -> Result<Self, Refusal> {
-        let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
-        if is_plain && (1..=40).contains(&text.len()) {
-            Ok(Self(text.to_lowercase()))
-        } else {
-            Err(Refusal::BadLabel(headline(text, 40)))
-        }
     }
 }

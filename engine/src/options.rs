@@ -87,9 +87,7 @@ impl Choices {
             name: &'static str,
             value: Option<String>,
         ) -> Result<Option<T>, (&'static str, String)> {
-            value
-                .map(|value| value.parse().map_err(|_| (name, format!("one of: {}", T::VARIANTS.join(", ")))))
-                .transpose()
+            value.map(|value| choice(&value).map_err(|expected| (name, expected))).transpose()
         }
         let [scope, budget, typecheck, dependencies] = Self::NAMES;
         let duration = |text: String| {
@@ -143,4 +141,9 @@ impl Options {
             dependencies: choices.dependencies.unwrap_or(self.dependencies),
         }
     }
+}
+
+/// One of the names of an enum. The error says what was expected.
+pub fn choice<T: FromStr + VariantNames>(value: &str) -> Result<T, String> {
+    value.parse().map_err(|_| format!("one of: {}", T::VARIANTS.join(", ")))
 }

@@ -7,6 +7,7 @@ use crate::aggregate::{Aggregate, Fact, Stamp, Timestamp};
 use crate::ids::{Label, Name};
 use crate::limits;
 use crate::refusal::Refusal;
+pub use crate::refusal::pool::Fault;
 
 pub const USUAL_IMPORTANCE: u8 = 5;
 pub(crate) const HIGHEST_IMPORTANCE: u8 = 10;
@@ -57,20 +58,6 @@ pub enum Command {
 pub enum Event {
     Remembered { id: u64, kind: Kind, text: String, importance: u8 },
     Forgotten(u64),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Fault {
-    #[error("There is no pool {0}. `pool list` shows those that exist.")]
-    Unknown(Label),
-    #[error("The pool {0} exists. Add to it with `pool {0} add <text>`.")]
-    Exists(Label),
-    #[error("This project has no skill {0}. `code skill list` shows those it has.")]
-    UnknownSkill(Label),
-    #[error("Nothing there has the number {0}.")]
-    UnknownMemory(u64),
-    #[error("Only {0}, who wrote it, or the operator can remove it.")]
-    NotAuthor(Name),
 }
 
 impl Pool {

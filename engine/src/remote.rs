@@ -8,6 +8,7 @@ use crate::check::{Installation, Plan, Ran};
 use crate::ids::ArtifactId;
 use crate::options::Options;
 use crate::recipe::Recipe;
+pub use crate::refusal::remote::Fault;
 use crate::source::TreeId;
 use crate::text::Stored;
 use crate::verdict::{CheckResult, State, Verdict};
@@ -50,22 +51,6 @@ pub enum Obstacle {
     /// The source or the environment was declined.
     Declined(String),
     Fault(String),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Fault {
-    #[error("This Marina was built without remote verification. Build it with `--features temporal`.")]
-    NotBuilt,
-    #[error(
-        "Remote verification needs MARINA_TEMPORAL_TREES: a Git remote that this machine can push to and the workers can fetch from."
-    )]
-    NoTrees,
-    #[error("The worker {0} was lost while it checked. The outcome is unknown, and nothing was run again.")]
-    Lost(String),
-    #[error("Temporal has no record of this request. The outcome is unknown, and nothing was sent again.")]
-    Unknown,
-    #[error("Marina is closing. The checks go on, and its next start collects the result.")]
-    Left,
 }
 
 impl<Text, Result> Receipt<Text, Result> {

@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString, VariantArray, VariantNames};
+use strum::{Display, EnumString, VariantNames};
 
 use crate::aggregate::{Aggregate, Fact, Stamp};
+use crate::dialect::{Dialect, Profile};
+use crate::gate::Gate;
 use crate::ids::{ApprovalId, Name, SessionId, TaskId};
 use crate::limits;
 use crate::refusal::Refusal;
-use crate::verb::{Dialect, Profile};
 
 pub(crate) const STANDING_TO_EXEC: usize = 3;
 pub(crate) const APPROVALS_TO_EXEC: usize = 3;
@@ -41,43 +42,6 @@ pub enum Principal {
     },
     /// An agent that runs elsewhere and logs in.
     Visitor,
-}
-
-/// A permission that some commands need.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    Display,
-    EnumString,
-    VariantArray,
-    VariantNames,
-)]
-#[strum(ascii_case_insensitive)]
-pub enum Gate {
-    /// Changing files, running allowed commands and giving tasks to a coder.
-    #[strum(to_string = "code.exec")]
-    Exec,
-    /// Running commands outside the allowlist.
-    #[strum(to_string = "code.exec.unrestricted")]
-    Unrestricted,
-    /// Any access to the projects.
-    #[strum(to_string = "code.read")]
-    Read,
-    #[strum(to_string = "agent.spawn")]
-    Spawn,
-    /// Managing residents. It opens every other gate.
-    #[strum(to_string = "world.operate")]
-    Operate,
-    /// Starting a job with a tag. The job runs as the owner's.
-    #[strum(to_string = "code.mention")]
-    Mention,
 }
 
 /// What happens to a command whose resident lacks its gate.

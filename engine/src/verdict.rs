@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::check::{Check, CheckKind, Exit, Installation, TestCounts};
 use crate::delivery::Checklist;
+use crate::order::Order;
 use crate::subject::Subject;
 use crate::text::{Stored, count};
-use crate::verification::Order;
 
 /// The record of one verification.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

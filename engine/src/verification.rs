@@ -1,48 +1,17 @@
 //! One verification request: each process's intent and result, then the verdict.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use crate::aggregate::{Aggregate, Fact, Stamp};
 use crate::allowlist;
 use crate::check::{Check, Installation, Plan, Step};
 use crate::ids::{BlobId, SessionId};
-use crate::options::Options;
-use crate::recipe::Recipe;
+use crate::order::Order;
 use crate::refusal::Refusal;
 use crate::remote::{Receipt, StoredReceipt};
 use crate::subject::Subject;
 use crate::text::Stored;
 use crate::verdict::{CheckResult, Report, State, Venue, Verdict};
-
-/// What is to be checked, and how.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Order {
-    pub target: Target,
-    pub recipe: Recipe,
-    pub options: Options,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Target {
-    Live,
-    Candidate,
-    Delivery { manifest: String },
-}
-
-/// The command that repeats it.
-impl fmt::Display for Order {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.target {
-            Target::Live => write!(f, "code verify{}", self.options),
-            Target::Candidate => write!(f, "code verify candidate{}", self.options),
-            Target::Delivery { manifest } => {
-                write!(f, "code verify delivery manifest:{}{}", shell_words::quote(manifest), self.options)
-            }
-        }
-    }
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Verification {

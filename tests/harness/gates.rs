@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use marina_engine::approval::{self, Approvals, Ask, Sequel};
 use marina_engine::board::{self, Board};
+use marina_engine::gate::Gate;
 use marina_engine::ids::{ApprovalId, Name};
-use marina_engine::resident::{self, Autonomy, Gate, Principal, Resident};
+use marina_engine::resident::{self, Autonomy, Principal, Resident};
 use marina_engine::session::{self, Intent, Outcome, Review, Session};
 
 use super::automations::step_began;

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use marina_engine::comment::{Event, Fate, Spot, Threads};
-use marina_engine::resident::{self, Gate, Resident};
+use marina_engine::gate::Gate;
+use marina_engine::resident::{self, Resident};
 use marina_engine::session::Session;
 
 use super::folder::{files_of, passes};

@@ -4,19 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use marina_engine::aggregate::Timestamp;
-use marina_engine::automation::{Automation, Automations, Fault, FileGlob, Schedule, Trigger};
-use marina_engine::ids::{Label, Name};
+use marina_engine::automation::{Automations, Fault, FileGlob, Schedule, Trigger};
+use marina_engine::ids::Name;
 use marina_engine::refusal::Refusal;
-use marina_engine::reply::MonitorView;
 use marina_engine::text::{headline, some_of};
 use parking_lot::Mutex;
-use tokio_util::sync::CancellationToken;
 
 use super::Runner;
 use super::runner::sleep_until;
-use crate::caller::Caller;
-use crate::marina::Shared;
+use crate::context::{Caller, Shared};
 use crate::seams::Watch;
+use crate::triggers::{Brief, Monitor};
 
 /// A save or a checkout is many changes. They are one tick, once files have been left alone for this long.
 const QUIET_TIME: Duration = Duration::from_millis(200);
@@ -27,28 +25,7 @@ const LATEST_TICK_MS: u64 = 300_000;
 const REQUEST_TIME: Duration = Duration::from_secs(30);
 const CAUSE_CHARS: usize = 200;
 
-pub(super) struct Monitor {
-    pub(super) brief: Brief,
-    pub(super) watch: Option<Arc<dyn Watch>>,
-    seen: Mutex<MonitorView>,
-    stopped: CancellationToken,
-}
-
-/// What a monitor needs of its automation. If that changes, another monitor takes its place.
-#[derive(PartialEq)]
-pub(super) struct Brief {
-    pub(super) name: Label,
-    trigger: Trigger,
-    author: Name,
-    root: String,
-}
-
 impl Brief {
-    pub(super) fn of(Automation { definition, author, home, .. }: &Automation) -> Self {
-        let (name, trigger) = (definition.name.clone(), definition.trigger.clone());
-        Self { name, trigger, author: author.clone(), root: home.root.clone() }
-    }
-
     async fn watch(&self, shared: &Shared) -> Result<Option<Arc<dyn Watch>>, Refusal> {
         let Trigger::Files(glob) = &self.trigger else { return Ok(None) };
         let (glob, root) = (FileGlob::parse(glob).map_err(Refusal::Outside)?, self.root.clone());
@@ -76,25 +53,6 @@ impl Monitor {
             Err(why) => monitor.give_up(&why),
         }
         monitor
-    }
-
-    pub(super) fn stop(&self) {
-        self.stopped.cancel();
-    }
-
-    pub(super) fn has_given_up(&self) -> bool {
-        self.stopped.is_cancelled()
-    }
-
-    pub(super) fn view(&self) -> MonitorView {
-        let seen = self.seen.lock().clone();
-        MonitorView { trouble: seen.trouble.or_else(|| self.watch.as_ref()?.trouble()), ..seen }
-    }
-
-    fn give_up(&self, why: &Refusal) {
-        tracing::warn!(name = %self.brief.name, %why, "a trigger is not watched");
-        self.seen.lock().trouble = Some(format!("{why} `auto resume {}` tries again.", self.brief.name));
-        self.stop();
     }
 
     async fn keep_watch(&self, shared: &Arc<Shared>, model: Option<String>) -> Result<(), Refusal> {

@@ -11,9 +11,9 @@ use marina_engine::present;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::RunView;
 
-use super::{step, triggers};
+use super::step;
+use crate::context::Shared;
 use crate::mail;
-use crate::marina::Shared;
 use crate::registry::Handle;
 use crate::seams::{Clock, Pending};
 
@@ -79,13 +79,13 @@ impl Runner {
         Ok((automation, run.ok_or_else(|| Fault::NoRun(self.name.clone(), self.number))?))
     }
 
-    /// From the `last` event of a command, until the run parks or ends. Boxed, because a step is a command too.
+    /// From the `last` event of a command, until the run parks or ends. Boxed, because the end of a pause comes back here.
     pub(crate) fn carry_on(self, mut last: Event) -> Pending<'static, Result<RunView, Refusal>> {
         Box::pin(async move {
             while let Event::StepBegan { name, .. } = last {
                 let (outcome, output) = step::try_once(&self).await;
                 // While the run is still open, or its edits would pass for someone else's.
-                triggers::overlook_changes(&self.shared, &name).await;
+                overlook_changes(&self.shared, &name).await;
                 let ended = Command::EndStep { name, outcome, output };
                 let next = self.automations.execute(&Name::system(), ended).await?.pop();
                 last = next.ok_or(Refusal::Internal("a step led nowhere"))?;
@@ -147,5 +147,21 @@ impl Runner {
 pub(super) async fn sleep_until(clock: &dyn Clock, moment: Timestamp) {
     while let ms @ 1.. = moment.ms_since(clock.now()) {
         clock.sleep(Duration::from_millis(ms.min(LONGEST_SLEEP_MS))).await;
+    }
+}
+
+/// Drops the changes made so far from the file monitors of an automation and of those that share its key.
+async fn overlook_changes(shared: &Shared, name: &Label) {
+    let Ok(automations) = shared.automations().await else { return };
+    let watches: Vec<_> = automations.read(|all| {
+        let monitors = shared.triggers.monitors.lock();
+        let kin = all.all().filter(|other| all.get(name).is_ok_and(|own| own.shares_key_with(other)));
+        kin.filter_map(|other| monitors.get(&other.definition.name)?.watch.clone()).collect()
+    });
+    // They are all in one folder.
+    if let Some(first) = watches.first().cloned()
+        && shared.ground.blocking(move || first.catch_up()).await.is_ok()
+    {
+        watches.iter().for_each(|watch| drop(watch.take()));
     }
 }

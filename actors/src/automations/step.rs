@@ -4,19 +4,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use marina_engine::automation::{Outcome, Phase, Step};
+use marina_engine::dialect::Dialect;
 use marina_engine::present;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
 use marina_engine::session::{self, Body, Session};
-use marina_engine::verb::{Call, Consent, Dialect, Line, Request};
+use marina_engine::verb::{Call, Consent, Line, Request};
 use marina_engine::verdict::State;
 use tokio_util::sync::CancellationToken;
 
 use super::Runner;
-use crate::caller::Caller;
-use crate::client::Background;
+use crate::attempts;
+use crate::context::{Background, Caller};
 use crate::registry::Handle;
-use crate::verbs;
 
 /// It doubles with each further retry.
 const FIRST_RETRY_WAIT: Duration = Duration::from_secs(1);
@@ -124,7 +124,7 @@ async fn restore_exec_mode(runner: &Runner, caller: &Arc<Caller>) -> Result<(), 
     })?;
     let is_lost = !runner.shared.exec_policies.lock().contains_key(&session);
     match chosen.filter(|_| is_lost) {
-        Some(call) => Box::pin(caller.execute(call)).await.map(drop),
+        Some(call) => caller.execute(call).await.map(drop),
         None => Ok(()),
     }
 }
@@ -140,7 +140,7 @@ async fn complete(caller: Arc<Caller>, call: Call) -> Result<Reply, Refusal> {
 }
 
 async fn stop(caller: &Arc<Caller>) -> Result<Reply, Refusal> {
-    Box::pin(verbs::handle(caller, Request::Stop)).await
+    attempts::stop(&caller.scope().await?).await
 }
 
 fn has_unstopped_work(session: &Session) -> bool {

@@ -8,7 +8,7 @@ use marina_engine::workspace::{self, Workspace};
 
 use super::request::Request;
 use super::{Bench, attempt_changes, changed_paths, remote};
-use crate::scope::Scope;
+use crate::context::Scope;
 
 pub(super) async fn check(request: &Request) -> Result<(), Refusal> {
     let scope = request.scope();

@@ -9,7 +9,7 @@ use marina_engine::verification::Command;
 
 use super::Bench;
 use super::request::Request;
-use crate::scope::Scope;
+use crate::context::Scope;
 
 /// A manifest, with the digest of the bytes that it was read from.
 pub(crate) struct Delivery {

@@ -8,7 +8,7 @@ use marina_engine::workspace;
 
 use super::request::Request;
 use super::{Bench, attempt_changes, changed_paths, changes};
-use crate::scope::Scope;
+use crate::context::Scope;
 
 /// A folder that is too large to hash can still be checked; the verdict is then bound to nothing.
 pub(super) async fn check(request: &Request) -> Result<(), Refusal> {

@@ -22,8 +22,7 @@ use marina_engine::workspace;
 pub(crate) use self::delivery::Delivery;
 pub(crate) use self::proof::prove;
 pub(crate) use self::request::{resume, verify};
-use crate::marina::Shared;
-use crate::scope::{Permit, Scope};
+use crate::context::{Permit, Scope, Shared};
 use crate::seams::{Cancel, Site};
 
 /// A site with leave to start processes in it.

@@ -13,7 +13,7 @@ use marina_engine::subject::Subject;
 use marina_engine::verdict::{CheckResult, Report, State};
 
 use super::{Bench, changed_paths, changes, free_slot, take_slot};
-use crate::scope::{Permit, Scope, produced};
+use crate::context::{Permit, Scope, produced};
 
 /// For the passing verification `receipt`. Nothing is run unless tests or their configuration changed, or
 /// one was skipped that is not known to have been skipped at the start.

@@ -11,7 +11,8 @@ use marina_engine::verification::Command;
 
 use super::request::Request;
 use super::store_result;
-use crate::marina::{Shared, workspace_key};
+use crate::context::Shared;
+use crate::registry::workspace_key;
 use crate::seams::Queues;
 
 /// How long Temporal has to take the order to stop.

@@ -3,17 +3,18 @@
 use std::sync::Arc;
 
 use marina_engine::ids::ArtifactId;
+use marina_engine::order::{Order, Target};
 use marina_engine::refusal::Refusal;
 use marina_engine::remote::Fault;
 use marina_engine::reply::Reply;
 use marina_engine::session::{Body, Intent, Kind, Outcome};
 use marina_engine::verdict::{State, Verdict};
-use marina_engine::verification::{Command, Order, Target, Verification};
+use marina_engine::verification::{Command, Verification};
 use marina_engine::{workspace, world};
 
 use super::{Bench, Delivery, candidate, delivery, free_slot, live, remote, take_slot};
+use crate::context::{Attendance, Permit, Scope, produced};
 use crate::registry::Handle;
-use crate::scope::{Attendance, Permit, Scope, produced};
 
 /// A request under way.
 pub(super) struct Request {

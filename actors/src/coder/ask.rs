@@ -10,8 +10,7 @@ use marina_engine::transcript::{FailureKind, ModelFailure, Prompt, Turn};
 use marina_engine::verb::{self, Toolkit};
 
 use super::prompt::SYSTEM;
-use crate::caller::Caller;
-use crate::scope::{Permit, Scope};
+use crate::context::{Caller, Permit, Scope};
 use crate::spending;
 
 const RETRIES: u32 = 5;

@@ -12,9 +12,7 @@ use marina_engine::transcript::ToolCall;
 use marina_engine::verb::{self, Call, Family, Reach, Request};
 
 use super::context::Window;
-use crate::caller::Caller;
-use crate::scope::Scope;
-use crate::seams::Pending;
+use crate::context::{Caller, Scope};
 
 const TOOL_RESULT_BYTES: usize = 64 << 10;
 /// What a result may have when those before it in its turn have used up the room.
@@ -79,7 +77,7 @@ impl Hands {
     /// Also gives what the result says, without the ids and times that differ on every run.
     pub(super) async fn act(&self, call: Result<Call, Refusal>) -> (Answer, String) {
         let result = match call.clone() {
-            Ok(call) => execute(&self.caller, call).await,
+            Ok(call) => self.caller.execute(call).await,
             Err(refusal) => Err(refusal),
         };
         let (text, is_error) = match &result {
@@ -145,9 +143,4 @@ impl Hands {
         }
         found
     }
-}
-
-/// Boxed, because the command that started the agent is among those that a call could name.
-fn execute(caller: &Arc<Caller>, call: Call) -> Pending<'_, Result<Reply, Refusal>> {
-    Box::pin(caller.execute(call))
 }

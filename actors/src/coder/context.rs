@@ -9,7 +9,7 @@ use marina_engine::text::head_and_tail;
 use marina_engine::transcript::{FailureKind, Message, ModelFailure, Prompt};
 
 use super::{ask, prompt};
-use crate::scope::{Scope, produced};
+use crate::context::{Scope, produced};
 
 /// A summary of less would save nothing.
 pub(crate) const SHORT_CONVERSATION_TOKENS: u64 = 2000;

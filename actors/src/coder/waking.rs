@@ -6,6 +6,7 @@ use marina_engine::agent::{Agent, Command, Post};
 use marina_engine::crew::Crew;
 use marina_engine::ids::Name;
 use marina_engine::inbox::Letter;
+use marina_engine::instructions::Instruction;
 use marina_engine::limits;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Notice;
@@ -17,14 +18,9 @@ use marina_engine::verb::{self, Toolkit};
 use super::calls::{Answer, Hands};
 use super::context::Window;
 use super::{ask, prompt};
-use crate::caller::Caller;
-use crate::mail;
-use crate::marina::Shared;
+use crate::context::{Caller, Scope, Shared};
 use crate::registry::Handle;
-use crate::scope::Scope;
-use crate::seams::Pending;
-use crate::spending;
-use marina_engine::instructions::Instruction;
+use crate::{mail, spending};
 
 /// One time awake, in one post.
 struct Duty {
@@ -39,14 +35,12 @@ struct Duty {
 pub(crate) fn wake(shared: &Arc<Shared>, name: &Name) {
     let Some(shift) = shared.workforce.begin_shift(name) else { return };
     let (world, name) = (shared.clone(), name.clone());
-    // Boxed, because an agent at work can wake another.
-    let work: Pending<'static, ()> = Box::pin(async move {
+    shared.tasks.spawn(async move {
         if let Err(why) = attend(world, name.clone()).await {
             tracing::warn!(%name, %why, "an agent could not work");
         }
         drop(shift);
     });
-    shared.tasks.spawn(work);
 }
 
 async fn attend(shared: Arc<Shared>, name: Name) -> Result<(), Refusal> {
@@ -172,8 +166,7 @@ impl Duty {
     }
 
     async fn hear(&self, letter: Letter) -> Result<(), Refusal> {
-        let answerable =
-            letter.from != Name::system() && !mail::is_hosted(&self.caller.shared, &letter.from).await?;
+        let answerable = letter.from != Name::system() && !self.caller.shared.is_hosted(&letter.from).await?;
         self.record(Command::Hear { letter, answerable }).await
     }
 

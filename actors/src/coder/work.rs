@@ -10,13 +10,13 @@ use marina_engine::verb;
 use super::calls::{Answer, Hands};
 use super::context::{self, Window};
 use super::{ask, prompt};
-use crate::scope::Scope;
+use crate::context::Scope;
 use crate::{mail, spending};
 
 const EMPTY_ANSWERS_IN_A_ROW: u32 = 3;
 const OVERFLOWS_IN_A_ROW: u32 = 3;
 
-pub(super) async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(), Refusal> {
+pub(crate) async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(), Refusal> {
     if !scope.caller.is_hosted() {
         scope.caller.dismissed().await;
         return Ok(());
@@ -28,7 +28,7 @@ pub(super) async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(
     let (mut empty_answers, mut told_pace, mut told_of_cap) = (0, Pace::Free, false);
     scope.execute(Command::Instruct(hands.instructions(String::new()).await)).await?;
     while is_active() {
-        read_mail(&scope).await?;
+        mail::read_out(&scope).await?;
         let pace = scope
             .session
             .read(|session| session.active().map(|attempt| attempt.pace(shared.seams.clock.now())));
@@ -96,12 +96,4 @@ async fn ask_within(scope: &Scope, model: &str, window: &mut Window) -> Result<T
             return Err(why);
         }
     }
-}
-
-/// Puts the messages that have come for a worker into its conversation.
-pub(crate) async fn read_mail(scope: &Scope) -> Result<(), Refusal> {
-    mail::collect(&scope.caller, async |letter| {
-        scope.execute(Command::Remind(letter.quoted())).await.map(drop)
-    })
-    .await
 }

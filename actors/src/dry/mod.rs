@@ -21,7 +21,7 @@ use parking_lot::Mutex;
 use self::folder::DryFolder;
 use self::store::Memory;
 use crate::audience::from_the_world;
-use crate::marina::Shared;
+use crate::context::Shared;
 use crate::seams::{Effects, Folder, Monitors, NativeLine, Pending, Queues, Sandboxes, Seams};
 use crate::{Config, Marina, real};
 

@@ -3,22 +3,20 @@
 use std::sync::Arc;
 
 use marina_engine::comment::{self, Change, Command, Fate, Job, Post, Provenance, Spot, Thread, Voice};
+use marina_engine::gate::Gate;
 use marina_engine::ids::{JobId, Name, SessionId};
 use marina_engine::native::Runtime;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
-use marina_engine::resident::Gate;
 use marina_engine::session::{self, Attempt, Blocker, Contract, Ending, Mode, Session};
 use marina_engine::text::head_and_tail;
 use marina_engine::worker::Worker;
 use marina_engine::{limits, present};
 
-use crate::caller::Caller;
-use crate::marina::Shared;
+use crate::context::{Caller, Scope, Shared};
 use crate::registry::Handle;
-use crate::scope::Scope;
 use crate::workers::{self, Hire};
-use crate::{entry, verbs};
+use crate::{changes, entry, processes};
 
 struct Try {
     by: Name,
@@ -79,7 +77,7 @@ async fn attempt(project: &Scope, id: JobId, job: &Job, brief: &str) -> Result<T
     let (caller, shared, order) = (&project.caller, project.shared(), job.order.clone());
     let (checkpoint, snapshot) = {
         let _turn = project.workspace_turn().await;
-        verbs::take_checkpoint(project, "Before the job".to_owned()).await?
+        changes::take_checkpoint(project, "Before the job".to_owned()).await?
     };
     let start = Some((checkpoint, snapshot.tree));
     let hire = Hire {
@@ -104,7 +102,7 @@ async fn attempt(project: &Scope, id: JobId, job: &Job, brief: &str) -> Result<T
         let own = workers::scope(caller, &worker).await?;
         let finished = workers::begin(&own, brief.to_owned(), contract).await?.await?;
         // Or a message could have it change what was verified.
-        workers::end(shared, &worker).await;
+        processes::end(shared, &worker).await;
         conclude(project, &own, &worker, finished).await
     };
     let worked = worked.await;

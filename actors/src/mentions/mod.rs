@@ -6,36 +6,18 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use marina_engine::comment::{Command, Order, Post};
+use marina_engine::gate::Gate;
 use marina_engine::ids::{JobId, Name, ThreadId};
 use marina_engine::native::Runtime;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{CommentReply, Notice, Reply, ThreadView};
-use marina_engine::resident::Gate;
 use marina_engine::session::Session;
-use parking_lot::Mutex;
 
 use crate::audience::from_the_world;
-use crate::caller::Caller;
-use crate::entry::{self, OWNER};
-use crate::marina::Shared;
+use crate::config::OWNER;
+use crate::context::{Caller, Shared};
+use crate::entry;
 use crate::seams::Pending;
-
-/// The operator's choices.
-#[derive(Clone, Debug)]
-pub struct Mentions {
-    /// `None` leaves it to what is there. The error says why they are off.
-    pub agent: Result<Option<Runtime>, String>,
-    pub concurrency: usize,
-}
-
-/// The jobs that a task of this process sees to.
-pub(crate) type Attended = Mutex<BTreeSet<JobId>>;
-
-impl Default for Mentions {
-    fn default() -> Self {
-        Self { agent: Ok(None), concurrency: 6 }
-    }
-}
 
 /// What a tag by `caller` would start, or why it would start nothing.
 pub(crate) async fn order(caller: &Caller) -> Result<Order, String> {

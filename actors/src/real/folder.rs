@@ -71,7 +71,7 @@ impl HostFolder {
         let kept =
             user_cache().filter(|_| state_dir.canonicalize().is_ok_and(|real| real.starts_with(marina_home)));
         let cache_dir = kept.unwrap_or(state_dir.clone()).join("checks").join(hex::encode(&identity[..8]));
-        let state_dir = state_dir.join("folders").join(crate::marina::workspace_key(root));
+        let state_dir = state_dir.join("folders").join(crate::registry::workspace_key(root));
         let workspace = |root: PathBuf| {
             Workspace::new(root, state_dir.join("workspace"), marina_home.clone()).with_limits(*limits)
         };

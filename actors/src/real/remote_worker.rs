@@ -12,7 +12,7 @@ use marina_workspace::{Error, Parcel};
 
 use super::Settings;
 use super::folder::{HostFolder, refused, user_cache};
-use crate::marina::workspace_key;
+use crate::registry::workspace_key;
 use crate::seams::{Cancel, Folder};
 
 pub struct RemoteWorker {

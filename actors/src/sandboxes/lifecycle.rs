@@ -11,7 +11,7 @@ use marina_engine::verb::Sandboxes;
 
 use super::{Berth, Visit, reply};
 use crate::checking::store_result;
-use crate::scope::{Permit, Scope, produced};
+use crate::context::{Permit, Scope, produced};
 
 pub(crate) async fn handle(scope: &Scope, request: Sandboxes) -> Result<Reply, Refusal> {
     let visit = Visit::begin(scope).await?;

@@ -8,7 +8,6 @@ mod projects;
 mod publishing;
 mod services;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use marina_engine::ids::Name;
@@ -23,14 +22,9 @@ pub(crate) use self::lifecycle::handle as lifecycle;
 pub(crate) use self::projects::handle as projects;
 pub(crate) use self::publishing::recover;
 pub(crate) use self::services::handle as services;
-use crate::marina::Shared;
+use crate::context::{Permit, Scope, Shared, produced};
 use crate::registry::Handle;
-use crate::scope::{Permit, Scope, produced};
 use crate::seams;
-
-/// One lock for each owner who has used a sandbox since Marina started.
-#[derive(Default)]
-pub(crate) struct Turns(parking_lot::Mutex<HashMap<Name, Arc<Mutex<()>>>>);
 
 /// One owner's record, to read and to add to.
 #[derive(Clone)]
@@ -54,7 +48,7 @@ impl Berth {
     }
 
     fn turn(&self) -> Arc<Mutex<()>> {
-        self.shared.sandbox_turns.0.lock().entry(self.owner.clone()).or_default().clone()
+        self.shared.sandbox_turns.lock().entry(self.owner.clone()).or_default().clone()
     }
 
     fn holding(&self) -> Holding {

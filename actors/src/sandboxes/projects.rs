@@ -10,7 +10,7 @@ use marina_engine::verb::Projects;
 use marina_sandbox::{Guest, Standing};
 
 use super::{Visit, reply};
-use crate::scope::Scope;
+use crate::context::Scope;
 
 pub(crate) async fn handle(scope: &Scope, request: Projects) -> Result<Reply, Refusal> {
     let visit = &Visit::begin(scope).await?;

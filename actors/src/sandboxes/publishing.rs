@@ -11,7 +11,7 @@ use marina_engine::sandbox::{Change, Fault, Publication, Sandboxes};
 use marina_engine::text::Stored;
 
 use super::{Berth, Visit};
-use crate::marina::Shared;
+use crate::context::Shared;
 
 /// After a provider has failed to end a lease.
 const RETRY_WAIT: Duration = Duration::from_secs(30);

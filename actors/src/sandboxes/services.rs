@@ -10,7 +10,7 @@ use marina_engine::session::{Body, Export, Intent, Kind, NoteKind};
 use marina_engine::verb::Services;
 
 use super::{Visit, publishing, reply};
-use crate::scope::{Permit, Scope, produced};
+use crate::context::{Permit, Scope, produced};
 
 pub(crate) async fn handle(scope: &Scope, request: Services) -> Result<Reply, Refusal> {
     let (visit, shared) = (&Visit::begin(scope).await?, scope.shared());

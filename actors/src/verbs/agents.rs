@@ -2,15 +2,15 @@
 
 use marina_engine::agent::{Agent, Charter, Command, Fault};
 use marina_engine::crew::Crew;
+use marina_engine::gate::Gate;
 use marina_engine::ids::Name;
 use marina_engine::limits;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{AgentState, AgentView, WorldReply};
-use marina_engine::resident::Gate;
 use marina_engine::session::{self, Session};
 use marina_engine::verb::Agents;
 
-use crate::caller::Caller;
+use crate::context::Caller;
 use crate::{crews, entry, hiring, mail};
 
 pub(super) async fn handle(caller: &Caller, request: Agents) -> Result<WorldReply, Refusal> {
@@ -50,7 +50,7 @@ async fn spawn(caller: &Caller, given: String, charter: Charter) -> Result<Name,
     caller.require_access()?;
     let name = entry::claimable(shared, given)
         .await
-        .map_err(|_| Refusal::NameTaken(Name(entry::OWNER.to_owned())))?;
+        .map_err(|_| Refusal::NameTaken(Name(crate::config::OWNER.to_owned())))?;
     if world.read(|world| world.resolve(&name.0).is_err()) {
         world.read(|world| world.require_room_for_agents(&caller.name, 1))?;
     } else if world.read(|world| world.agents().get(&name) != Some(&caller.name))

@@ -3,16 +3,17 @@
 use std::sync::Arc;
 
 use marina_engine::automation::{self, Automation, Automations, Command, Event, Fault, Home, Phase};
+use marina_engine::gate::Gate;
 use marina_engine::ids::Label;
 use marina_engine::limits;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{AutomationReply, AutomationView, Notice, Reply, RunView};
-use marina_engine::resident::{Gate, Resident};
+use marina_engine::resident::Resident;
 use marina_engine::verb::Automate;
 
 use crate::audience::from_the_world;
 use crate::automations::{self, Runner};
-use crate::caller::Caller;
+use crate::context::Caller;
 use crate::registry::Handle;
 
 pub(super) async fn handle(caller: &Arc<Caller>, request: Automate) -> Result<AutomationReply, Refusal> {

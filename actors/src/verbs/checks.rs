@@ -2,15 +2,15 @@
 
 use marina_engine::check::{Argv, Check, CheckKind, Step};
 use marina_engine::options::{Choices, Options, Scope as Tests};
+use marina_engine::order::{Order, Target};
 use marina_engine::recipe::{DEFAULT, Recipe};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
 use marina_engine::session::{Attempt, Body, Command, Intent, Kind};
-use marina_engine::verification::{Order, Target};
 use marina_engine::{allowlist, workspace};
 
 use crate::checking::{self, Bench, Delivery};
-use crate::scope::{Attendance, Scope, produced};
+use crate::context::{Attendance, Scope, produced};
 
 pub(super) async fn run(scope: &Scope, step: Step) -> Result<Reply, Refusal> {
     let _turn = scope.workspace_turn().await;

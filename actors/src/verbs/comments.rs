@@ -5,18 +5,18 @@ use std::sync::Arc;
 use marina_engine::comment::{
     Anchor, Command, Event, Fault, Pin, Post, Provenance, Spot, Thread, Voice, has_tag,
 };
+use marina_engine::gate::Gate;
 use marina_engine::ids::ThreadId;
 use marina_engine::limits;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{CommentReply, Reply, ThreadView};
-use marina_engine::resident::{Gate, Resident};
+use marina_engine::resident::Resident;
 use marina_engine::session::{Reference, Session};
 use marina_engine::text::headline;
 use marina_engine::verb::Comments;
 
-use crate::caller::Caller;
+use crate::context::{Caller, Scope};
 use crate::mentions;
-use crate::scope::Scope;
 
 /// Of a file that a comment is pinned in.
 const FILE_BYTES: u64 = 16 << 20;
@@ -61,7 +61,7 @@ pub(super) async fn handle(caller: &Arc<Caller>, request: Comments) -> Result<Re
             let (attempt, (before, after)) = merged.ok_or(Fault::NothingMerged(id))?;
             scope.session.read(Session::require_idle)?;
             let _turn = scope.workspace_turn().await;
-            let undone = super::changes::take_back(&scope, attempt.clone(), before, after).await?;
+            let undone = crate::changes::take_back(&scope, attempt.clone(), before, after).await?;
             return threads.execute(by, Command::Undo(id, attempt)).await.map(|_| undone);
         }
         Comments::Show(id) => id,

@@ -3,16 +3,15 @@
 use std::sync::Arc;
 
 use marina_engine::approval::{Approval, Ask, Command, ExecMode, Fault, Sequel, State, Topic};
-use marina_engine::limits;
+use marina_engine::gate::Gate;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{RequestView, WorldReply};
-use marina_engine::resident::{self, Gate};
 use marina_engine::text::headline;
 use marina_engine::verb::Consent;
+use marina_engine::{limits, resident};
 
-use crate::caller::Caller;
-use crate::scope::Scope;
-use crate::{authority, hold};
+use crate::context::{Caller, Scope, authority};
+use crate::hold;
 
 pub(super) async fn handle(caller: &Arc<Caller>, request: Consent) -> Result<WorldReply, Refusal> {
     let (shared, name) = (&caller.shared, &caller.name);

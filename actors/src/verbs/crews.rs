@@ -7,7 +7,7 @@ use marina_engine::reply::WorldReply;
 use marina_engine::verb::Crews;
 use marina_engine::world::List;
 
-use crate::caller::Caller;
+use crate::context::Caller;
 use crate::crews::{self, Home};
 use crate::registry::Handle;
 use crate::{hiring, mail};
@@ -85,7 +85,7 @@ async fn invite(caller: &Caller, crew: &Handle<Crew>, label: &Label, given: &str
     let recruit = hiring::named(caller, given, ROLE, session.as_ref()).await?;
     let role = recruit.role.clone();
     let (name, engagement) = recruit.take_on(caller, session.as_ref()).await?;
-    let text = if mail::is_hosted(shared, &name).await? {
+    let text = if shared.is_hosted(&name).await? {
         crews::join(shared, by, crew, label, name.clone(), role).await?;
         format!("To the crew {label}: {}", crew.read(|crew| crew.goal.clone()))
     } else {

@@ -6,7 +6,7 @@ use marina_engine::reply::ViewReply;
 use marina_engine::resident::Resident;
 use marina_engine::verb::Dashboards;
 
-use crate::caller::Caller;
+use crate::context::Caller;
 use crate::entry;
 
 pub(super) async fn handle(caller: &Caller, request: Dashboards) -> Result<ViewReply, Refusal> {

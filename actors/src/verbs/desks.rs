@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use marina_engine::board::Posting;
 use marina_engine::canvas::{Canvases, Command, Event, Publication};
+use marina_engine::gate::Gate;
 use marina_engine::ids::{SessionId, TaskId};
 use marina_engine::limits;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Activity, Desk, SessionRow, ViewReply, WorldReply};
-use marina_engine::resident::Gate;
 use marina_engine::session::Session;
 use marina_engine::verb::{Desks, Tasks};
 use marina_engine::worker::Worker;
 
 use super::{sessions, streams, tasks};
-use crate::caller::Caller;
+use crate::context::Caller;
 use crate::hold;
 use crate::registry::Handle;
 

@@ -7,9 +7,9 @@ use marina_engine::reply::{Readiness, Reply, Status, Uncertain};
 use marina_engine::session::{Body, Intent, PatchState};
 use marina_engine::source::{GitState, Landing, LineRange};
 
-use super::changes::{remember, sight};
+use crate::changes::{remember, sight};
+use crate::context::Scope;
 use crate::hold;
-use crate::scope::Scope;
 
 pub(super) async fn status(scope: &Scope) -> Result<Reply, Refusal> {
     let (attempt, is_later) = scope.session.read(|session| {

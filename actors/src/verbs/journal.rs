@@ -5,7 +5,7 @@ use marina_engine::reply::ViewReply;
 use marina_engine::verb::Journal;
 
 use crate::audit::Timeline;
-use crate::caller::Caller;
+use crate::context::Caller;
 
 pub(super) async fn handle(caller: &Caller, request: Journal) -> Result<ViewReply, Refusal> {
     let (kept, store) = (caller.shared.timeline.clone(), caller.shared.seams.store.clone());

@@ -5,7 +5,7 @@ use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
 use marina_engine::session::{Body, Intent, Kind};
 
-use crate::scope::{Scope, produced};
+use crate::context::{Scope, produced};
 
 /// Its gate or its approval has been seen to. A server may change files, so it takes its turn as a command does.
 pub(super) async fn exchange(scope: &Scope, exchange: Exchange) -> Result<Reply, Refusal> {

@@ -1,15 +1,15 @@
 //! Notes and pools.
 
+use marina_engine::gate::Gate;
 use marina_engine::ids::Label;
 use marina_engine::limits;
 use marina_engine::pool::{Command, Event, Fault, Kind, Pool};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::WorldReply;
-use marina_engine::resident::Gate;
 use marina_engine::verb::{Memories, PoolAction};
 use marina_engine::world::{self, List};
 
-use crate::caller::Caller;
+use crate::context::Caller;
 use crate::memory;
 use crate::registry::Handle;
 

@@ -1,7 +1,6 @@
 //! One handler for each request.
 
 mod agents;
-mod attempts;
 mod automations;
 mod changes;
 mod checks;
@@ -21,7 +20,6 @@ mod review;
 mod runner;
 mod sessions;
 mod setup;
-mod shots;
 mod streams;
 mod talk;
 mod tasks;
@@ -36,20 +34,16 @@ use marina_engine::session::Cause;
 use marina_engine::source::Change;
 use marina_engine::verb::Request;
 
-pub(crate) use self::attempts::{dispatch, stop};
-pub(crate) use self::changes::{catch_up, merge, take_checkpoint};
-pub(crate) use self::review::{submit, submitted_attempt};
-pub(crate) use self::sessions::{by_id as session_by_id, find as find_session, start as start_session};
-pub(crate) use self::shots::shoot;
-use crate::caller::Caller;
-use crate::sandboxes;
+pub(crate) use self::sessions::{by_id as session_by_id, find as find_session};
+use crate::context::Caller;
+use crate::{attempts, sandboxes, shots};
 
 pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Reply, Refusal> {
     let scope = || caller.scope();
     match request {
         Request::Enter => sessions::enter(caller).await,
         Request::Exit => Ok(sessions::exit(caller)),
-        Request::Start { title } => sessions::start(caller, title).await.map(Reply::Started),
+        Request::Start { title } => caller.start_session(title).await.map(Reply::Started),
         Request::Resume { session } => sessions::resume(caller, &session).await,
         Request::List => sessions::list(caller).await,
         Request::Done { summary } => sessions::done(caller, summary).await,
@@ -85,7 +79,7 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
         Request::Cost => models::cost(caller).await,
         Request::Compact => Box::pin(models::compact(&scope().await?)).await,
         Request::See { path, question } => Box::pin(models::see(&scope().await?, path, question)).await,
-        Request::Assume(text) => attempts::assume(&scope().await?, text).await,
+        Request::Assume(text) => records::assume(&scope().await?, text).await,
 
         Request::Run(step) => checks::run(&scope().await?, step).await,
         Request::RunUnlisted(argv, _) => checks::run_unlisted(&scope().await?, argv).await,
@@ -119,7 +113,7 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
         Request::Summary { text, for_crew } => {
             Box::pin(review::summary(&scope().await?, text, for_crew)).await
         }
-        Request::Blocked { kind, reason } => attempts::blocked(&scope().await?, kind, reason).await,
+        Request::Blocked { kind, reason } => records::blocked(&scope().await?, kind, reason).await,
 
         Request::Review { attempt } => review::review(&scope().await?, attempt.as_deref()).await,
         Request::ReviewDiff { attempt, page } => {
@@ -145,7 +139,9 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
         Request::Services(request) => Box::pin(sandboxes::services(&scope().await?, request)).await,
         Request::Memories(request) => memories::handle(caller, request).await.map(Reply::World),
         Request::Comments(request) => Box::pin(comments::handle(caller, request)).await,
-        Request::Shot(batch) => Box::pin(shots::handle(&scope().await?, batch)).await,
+        Request::Shot(batch) => {
+            Box::pin(shots::shoot(&scope().await?, batch)).await.map(|(shots, _)| Reply::Shots(shots))
+        }
         Request::Dashboards(request) => dashboards::handle(caller, request).await.map(Reply::from),
         Request::Desks(request) => Box::pin(desks::handle(caller, request)).await.map(Reply::from),
         Request::Streams(request) => Box::pin(streams::handle(caller, request)).await,

@@ -6,9 +6,8 @@ use marina_engine::session::{Body, Command, Intent, Kind};
 use marina_engine::transcript::{Message, ModelFacts, Prompt};
 use marina_engine::verb::ModelChoice;
 
-use crate::caller::Caller;
 use crate::coder;
-use crate::scope::{Scope, produced};
+use crate::context::{Caller, Scope, produced};
 
 pub(super) async fn choose(scope: &Scope, choice: Option<ModelChoice>) -> Result<Reply, Refusal> {
     let effects = &scope.shared().seams.effects;

@@ -1,14 +1,15 @@
-//! The session's notes, tasks, artifacts and history.
+//! The session's notes, reports, tasks, artifacts and history.
 
-use marina_engine::ids::TaskId;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
-use marina_engine::session::{Artifact, Body, Command, Draft, Kind, NoteKind, Reference, Task};
+use marina_engine::session::{
+    Artifact, Blocker, Body, Command, Draft, Event, Kind, NoteKind, Reference, Task,
+};
 use marina_engine::source::LineRange;
 use marina_engine::text::count;
-use marina_engine::{limits, present, world};
+use marina_engine::{limits, present};
 
-use crate::scope::Scope;
+use crate::context::Scope;
 
 pub(super) fn history(scope: &Scope) -> Reply {
     Reply::History(scope.session.read(|session| session.history().iter().cloned().collect()))
@@ -76,21 +77,23 @@ pub(super) async fn task(scope: &Scope, title: String) -> Result<Reply, Refusal>
         })));
     }
     scope.session.read(|session| session.require_contributor(&scope.caller.name))?;
-    let task = Task { id: number_task(scope).await?, title };
+    let task = Task { id: scope.number_task().await?, title };
     scope.execute(Command::AddTask(task.clone())).await?;
     Ok(Reply::TaskAdded(task))
 }
 
-pub(super) async fn number_task(scope: &Scope) -> Result<TaskId, Refusal> {
-    match scope
-        .shared()
-        .world()
-        .await?
-        .execute(&scope.caller.name, world::Command::NumberTask(Some(scope.id.clone())))
-        .await?
-        .first()
-    {
-        Some(world::Event::TaskNumbered { id, .. }) => Ok(*id),
-        _ => Err(Refusal::Internal("a task got no number")),
+pub(super) async fn blocked(scope: &Scope, kind: Blocker, reason: String) -> Result<Reply, Refusal> {
+    let is_answered =
+        scope.session.read(|session| session.active().is_some_and(|attempt| attempt.would_answer(kind)));
+    let id = scope.shared().new_artifact_id(if is_answered { Kind::Assumption } else { Kind::Handoff });
+    match scope.execute(Command::Block { id, kind, reason }).await?.pop() {
+        Some(Event::Assumed { .. }) => Ok(Reply::Answered),
+        _ => Ok(Reply::Blocked),
     }
+}
+
+pub(super) async fn assume(scope: &Scope, text: String) -> Result<Reply, Refusal> {
+    let id = scope.shared().new_artifact_id(Kind::Assumption);
+    scope.execute(Command::Assume { id: id.clone(), text }).await?;
+    Ok(Reply::Recorded { id, kind: Kind::Assumption })
 }

@@ -1,15 +1,16 @@
 //! Standing, and what the operator does for residents.
 
+use marina_engine::gate::Gate;
 use marina_engine::ids::Name;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::WorldReply;
-use marina_engine::resident::{Command, Gate, Principal, Resident};
+use marina_engine::resident::{Command, Principal, Resident};
 use marina_engine::verb::Residents;
 use strum::VariantArray;
 
-use crate::caller::Caller;
-use crate::entry::{self, OWNER};
-use crate::mail;
+use crate::config::OWNER;
+use crate::context::Caller;
+use crate::entry;
 
 pub(super) async fn handle(caller: &Caller, request: Residents) -> Result<WorldReply, Refusal> {
     let (shared, by, world) = (&caller.shared, &caller.name, caller.shared.world().await?);
@@ -28,7 +29,7 @@ pub(super) async fn handle(caller: &Caller, request: Residents) -> Result<WorldR
         }
         Residents::Reset(given) => {
             let name = resolve(&given)?;
-            if mail::is_hosted(shared, &name).await? {
+            if shared.is_hosted(&name).await? {
                 return protected(name, "Marina runs it, so it has no token");
             }
             if name.0 == OWNER {

@@ -7,7 +7,7 @@ use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Notice, Reply, RunnerView};
 use marina_engine::session::{Command, Intent, Outcome};
 
-use crate::scope::{Permit, Scope};
+use crate::context::{Permit, Scope};
 
 /// An image that cannot be had leaves the runner as it was, and the refusal says so.
 pub(super) async fn choose(scope: &Scope, runner: Option<Runner>) -> Result<Reply, Refusal> {

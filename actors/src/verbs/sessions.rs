@@ -1,6 +1,5 @@
 //! Starting, choosing and closing sessions.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use marina_engine::ids::SessionId;
@@ -8,10 +7,8 @@ use marina_engine::limits;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
 use marina_engine::session::{Body, Command, Draft, Header, Kind, NoteKind, Phase, Session};
-use marina_engine::world;
 
-use crate::caller::Caller;
-use crate::marina::Shared;
+use crate::context::{Caller, Shared};
 use crate::memory;
 use crate::registry::Handle;
 
@@ -28,26 +25,11 @@ pub(super) fn exit(caller: &Caller) -> Reply {
     Reply::LeftCodeMode
 }
 
-/// A crash between the steps leaves an empty session that was never acknowledged.
-pub(crate) async fn start(caller: &Caller, mut title: String) -> Result<Header, Refusal> {
-    require_idle(caller)?;
-    let (shared, by) = (&caller.shared, &caller.name);
-    let (id, root) = (SessionId(shared.new_id("code")), caller.chosen_root());
-    if title.is_empty() {
-        title = Path::new(&root).file_name().map_or(root.clone(), |name| name.to_string_lossy().into_owned());
-    }
-    let session = shared.actors.get::<Session>(&id.0).await?;
-    session.execute(by, Command::Start { id: id.clone(), title, root }).await?;
-    shared.world().await?.execute(by, world::Command::ListSession(id.clone())).await?;
-    caller.select(Some(id)).await?;
-    Ok(session.read(|session| caller.shared.config.placed(session)))
-}
-
 pub(super) async fn resume(caller: &Caller, given: &str) -> Result<Reply, Refusal> {
     let shared = &caller.shared;
     let id = find(caller, given).await?;
     if caller.selected().is_some_and(|selected| selected.id != id) {
-        require_idle(caller)?;
+        caller.require_idle()?;
     }
     let session = shared.actors.get::<Session>(&id.0).await?;
     let header = session.read(|session| caller.shared.config.placed(session));
@@ -83,21 +65,6 @@ pub(crate) async fn by_id(shared: &Shared, given: &str) -> Result<Option<Handle<
         && given.starts_with("code_")
         && given.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
     if is_id { shared.actors.get(given).await.map(Some) } else { Ok(None) }
-}
-
-/// Outside a daemon, a coder must not go on changing files where nobody sees it.
-fn require_idle(caller: &Caller) -> Result<(), Refusal> {
-    // A connection that has only just picked its session up is not the one that watches it.
-    let is_watching = {
-        let view = caller.view.lock();
-        view.code_mode || !view.background.is_empty()
-    };
-    let watched = caller.session().filter(|session| {
-        is_watching
-            && !caller.shared.config.is_daemon
-            && session.read(|session| session.header().creator == caller.name)
-    });
-    watched.map_or(Ok(()), |session| session.read(Session::require_idle))
 }
 
 pub(super) async fn list(caller: &Caller) -> Result<Reply, Refusal> {

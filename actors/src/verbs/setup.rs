@@ -3,15 +3,16 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use marina_engine::dialect::Profile;
 use marina_engine::ids::Label;
 use marina_engine::pool::{self, Kind, Memory};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::WorldReply;
 use marina_engine::resident::Command;
-use marina_engine::verb::{PoolAction, Profile, Setup};
+use marina_engine::verb::{PoolAction, Setup};
 
 use super::memories;
-use crate::caller::Caller;
+use crate::context::Caller;
 
 /// A skill was written to be followed, so it ranks above a passing note.
 const SKILL_IMPORTANCE: u8 = 8;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use marina_engine::agent::Agent;
+use marina_engine::gate::Gate;
 use marina_engine::ids::Name;
 use marina_engine::inbox::Inbox;
 use marina_engine::limits;
@@ -11,7 +12,7 @@ use marina_engine::reply::{
     Action, AgentState, AgentView, Delivered, FieldKind, Logged, Participant, ParticipantKind, Reply, Stream,
     ViewReply,
 };
-use marina_engine::resident::{Gate, Resident};
+use marina_engine::resident::Resident;
 use marina_engine::session::{Phase, Session};
 use marina_engine::text::head_and_tail;
 use marina_engine::transcript::Message;
@@ -19,7 +20,7 @@ use marina_engine::verb::Streams;
 use marina_engine::worker::Worker;
 
 use super::{agents, attempts, desks, workers};
-use crate::caller::Caller;
+use crate::context::Caller;
 use crate::registry::Handle;
 
 /// Of one entry. Artifacts and the journal have it whole.

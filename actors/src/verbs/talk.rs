@@ -10,7 +10,7 @@ use marina_engine::verb::Talk;
 use marina_engine::world::{self, List};
 
 use crate::audience::from_the_world;
-use crate::caller::Caller;
+use crate::context::Caller;
 use crate::mail;
 
 pub(super) async fn handle(caller: &Caller, request: Talk) -> Result<WorldReply, Refusal> {

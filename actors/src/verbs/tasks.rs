@@ -11,9 +11,8 @@ use marina_engine::verb::Tasks;
 use marina_engine::{limits, resident, world};
 
 use super::review;
-use crate::caller::Caller;
-use crate::scope::Scope;
-use crate::{authority, mail};
+use crate::context::{Caller, Scope, authority};
+use crate::mail;
 
 pub(super) async fn handle(caller: &Arc<Caller>, request: Tasks) -> Result<WorldReply, Refusal> {
     let (name, board) = (&caller.name, caller.shared.board().await?);

@@ -13,7 +13,8 @@ use marina_engine::text::headline;
 use marina_engine::verb::Workers;
 use marina_engine::worker::{Entry, Fault, Worker};
 
-use crate::caller::Caller;
+use crate::attempts;
+use crate::context::Caller;
 use crate::registry::Handle;
 use crate::workers::{self, Hire};
 
@@ -23,7 +24,7 @@ pub(super) async fn handle(caller: &Arc<Caller>, request: Workers) -> Result<Rep
         Workers::List => return list(caller).await.map(Reply::World),
         Workers::Show(given) => return show(caller, &find(&given).await?).await.map(Reply::World),
         Workers::Stop(given) => {
-            return super::stop(&workers::scope(caller, &find(&given).await?).await?).await;
+            return attempts::stop(&workers::scope(caller, &find(&given).await?).await?).await;
         }
         Workers::Merge(given) => return workers::merge(caller, &find(&given).await?).await,
         Workers::Race { text, runtimes, contract } => {

@@ -3,16 +3,13 @@
 //! Each has a session of its own, and each of its tasks is an attempt there. So checkpoints, verification, proof,
 //! review and undo are the same as for Marina's coder, and only the work in between is the agent's.
 
-mod attempt;
-mod permission;
-mod process;
+mod messages;
 mod race;
 mod roster;
 mod worktrees;
 
 use std::sync::Arc;
 
-use marina_engine::ids::Name;
 use marina_engine::native::Runtime;
 use marina_engine::refusal::Refusal;
 use marina_engine::session::{Driver, Mode, Session};
@@ -20,15 +17,12 @@ use marina_engine::text::headline;
 use marina_engine::verb::{Call, Family, Request, Teamwork};
 use marina_engine::worker::{Fault, Post, Worker};
 
-pub(crate) use self::attempt::{brief, wake, work};
-pub(crate) use self::process::{Processes, end};
+pub(crate) use self::messages::wake;
 pub(crate) use self::race::{begin, race, stop_race};
 pub(crate) use self::roster::{Hire, dismiss, hire, resume};
 pub(crate) use self::worktrees::{left_behind, merge, merge_into};
-use crate::caller::Caller;
-use crate::marina::Shared;
+use crate::context::{Caller, Scope, Shared};
 use crate::registry::Handle;
-use crate::scope::Scope;
 
 /// By its exact name, or by the whole id of its session or of its conversation. A runtime means its newest worker.
 pub(crate) async fn find(shared: &Shared, given: &str) -> Result<Handle<Worker>, Refusal> {
@@ -51,15 +45,6 @@ pub(crate) async fn find(shared: &Shared, given: &str) -> Result<Handle<Worker>,
         }
     }
     Err(Fault::Unknown(headline(given, 60)).into())
-}
-
-/// The worker that a resident is, if it is one.
-pub(crate) async fn native(shared: &Shared, name: &Name) -> Result<Option<Handle<Worker>>, Refusal> {
-    if !shared.world().await?.read(|world| world.workers().contains(name)) {
-        return Ok(None);
-    }
-    let worker = shared.actors.get::<Worker>(&name.0).await?;
-    Ok(worker.read(|worker| worker.post().occupant.is_native()).then_some(worker))
 }
 
 /// `caller` in a worker's session, with background work of its own.
@@ -85,7 +70,7 @@ pub(crate) async fn home(caller: &Caller) -> Result<Scope, Refusal> {
 pub(crate) async fn permit(caller: &Caller, call: &Call) -> Result<(), Refusal> {
     if call.verb.family == Family::Code
         && caller.is_hosted()
-        && native(&caller.shared, &caller.name).await?.is_some()
+        && caller.shared.native_worker(&caller.name).await?.is_some()
     {
         return Err(Fault::OnlyWorld.into());
     }

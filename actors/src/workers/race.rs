@@ -9,13 +9,11 @@ use marina_engine::reply::{Notice, Racer, Reply, WorldReply};
 use marina_engine::session::{Contract, Ending};
 use marina_engine::worker::Worker;
 
-use super::{Hire, process, roster};
+use super::{Hire, roster};
 use crate::audience::from_the_world;
-use crate::caller::Caller;
-use crate::client::Background;
+use crate::context::{Background, Caller, Scope};
 use crate::registry::Handle;
-use crate::scope::Scope;
-use crate::verbs;
+use crate::{attempts, processes};
 
 /// A runtime that is missing refuses the whole race. One that fails later only loses it.
 pub(crate) async fn race(
@@ -58,13 +56,13 @@ pub(crate) async fn race(
 pub(crate) async fn stop_race(caller: &Arc<Caller>) -> Result<bool, Refusal> {
     let (sessions, mut was_racing) = (caller.view.lock().race.clone(), false);
     for session in sessions {
-        was_racing |= verbs::stop(&Scope::open(caller.clone(), session).await?).await.is_ok();
+        was_racing |= attempts::stop(&Scope::open(caller.clone(), session).await?).await.is_ok();
     }
     Ok(was_racing)
 }
 
 pub(crate) async fn begin(scope: &Scope, text: String, contract: Contract) -> Result<Background, Refusal> {
-    Box::pin(verbs::dispatch(scope, text, contract, None, None)).await?;
+    Box::pin(attempts::dispatch(scope, text, contract, None, None)).await?;
     scope.caller.view.lock().background.pop().ok_or(Refusal::Internal("the task started no attempt"))
 }
 
@@ -77,7 +75,7 @@ async fn finish(
         let shared = caller.shared.clone();
         tokio::spawn(async move {
             let result = async { attempt?.await }.await;
-            process::end(&shared, &worker).await;
+            processes::end(&shared, &worker).await;
             (worker, result)
         })
     };

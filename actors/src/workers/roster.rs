@@ -10,11 +10,10 @@ use marina_engine::source::TreeId;
 use marina_engine::worker::{Command, Fault, Occupant, Post, Worker};
 use marina_engine::{workspace, world};
 
-use super::{process, worktrees};
-use crate::caller::Caller;
+use super::worktrees;
+use crate::context::{Caller, Scope};
 use crate::registry::Handle;
-use crate::scope::Scope;
-use crate::{entry, hiring, verbs};
+use crate::{attempts, changes, hiring, native, processes};
 
 pub(crate) struct Hire {
     pub(crate) runtime: Runtime,
@@ -74,9 +73,9 @@ pub(crate) async fn hire(caller: &Arc<Caller>, hire: Hire) -> Result<Handle<Work
                 scope.workspace.execute(owner, workspace::Command::SaveRecipe { name, recipe }).await?;
             }
             if let Some((checkpoint, tree)) = hire.start {
-                verbs::catch_up(&scope, checkpoint, tree).await?;
+                changes::catch_up(&scope, checkpoint, tree).await?;
             }
-            Some((worktree, verbs::take_checkpoint(&scope, "As checked out".to_owned()).await?.1.tree))
+            Some((worktree, changes::take_checkpoint(&scope, "As checked out".to_owned()).await?.1.tree))
         }
         None => None,
     };
@@ -89,7 +88,7 @@ pub(crate) async fn hire(caller: &Arc<Caller>, hire: Hire) -> Result<Handle<Work
     caller.follow(id);
     if is_native {
         // Whether it comes up is told later, so that its start overlaps the first task's checkpoint.
-        drop(process::start(shared, &worker, hire.is_racer).await?);
+        drop(native::start(shared, &worker, hire.is_racer).await?);
     }
     Ok(worker)
 }
@@ -119,7 +118,7 @@ async fn choose_name(caller: &Caller, runtime: &Runtime, given: Option<String>) 
     let world = caller.shared.world().await?;
     let take = match given {
         // `/use claude` must never have two meanings.
-        Some(name) if name.parse::<Runtime>().is_ok() || name.eq_ignore_ascii_case(entry::OWNER) => {
+        Some(name) if name.parse::<Runtime>().is_ok() || name.eq_ignore_ascii_case(crate::config::OWNER) => {
             return Err(Refusal::NameTaken(Name(name)));
         }
         Some(name) => world::Command::TakeName(Name(name)),
@@ -148,7 +147,7 @@ pub(crate) async fn resume(caller: &Arc<Caller>, worker: &Handle<Worker>) -> Res
     }
     require_terminal(caller)?;
     require_possible(caller, &occupant.runtime, None).await?;
-    process::start(&caller.shared, worker, false).await?.ready().await
+    native::start(&caller.shared, worker, false).await?.ready().await
 }
 
 /// Says why its worktree stays, if it does. With `spares_ignored`, files that Git ignores are a reason.
@@ -158,11 +157,11 @@ pub(crate) async fn dismiss(
     spares_ignored: bool,
 ) -> Result<Option<String>, Refusal> {
     let scope = super::scope(caller, worker).await?;
-    match verbs::stop(&scope).await {
+    match attempts::stop(&scope).await {
         Ok(_) | Err(Refusal::NothingToStop) => {}
         Err(why) => return Err(why),
     }
     let _measured = scope.session.turn().await;
-    process::end(&caller.shared, worker).await;
+    processes::end(&caller.shared, worker).await;
     worktrees::remove_if_merged(&scope, worker, spares_ignored).await
 }

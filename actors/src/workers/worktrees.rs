@@ -11,10 +11,9 @@ use marina_engine::source::{Change, GitState, TreeId, Worktree};
 use marina_engine::text::{count, some_of};
 use marina_engine::worker::{Command, Fault, Post, Worker};
 
-use crate::caller::Caller;
+use crate::changes;
+use crate::context::{Caller, Scope};
 use crate::registry::Handle;
-use crate::scope::Scope;
-use crate::verbs;
 
 /// Its folder has the project's name, which some tools go by.
 pub(super) async fn add(caller: &Caller, name: &Name) -> Result<Worktree, Refusal> {
@@ -62,12 +61,12 @@ pub(crate) async fn merge_into(
     let _measured = own.session.turn().await;
     let Post { occupant, worktree, .. } = worker.read(|worker| worker.post().clone());
     let (_, origin) = worktree.ok_or_else(|| Fault::NoWorktree(occupant.name.clone()))?;
-    let theirs = verbs::take_checkpoint(own, "Before the merge".to_owned()).await?.1.tree;
+    let theirs = changes::take_checkpoint(own, "Before the merge".to_owned()).await?.1.tree;
     let base = last_kept(project, origin, worker.read(|worker| worker.merged().to_vec())).await;
     if theirs == base {
         return Err(Fault::NothingToMerge(occupant.name).into());
     }
-    let merged = verbs::merge(project, occupant.name, base, theirs.clone()).await?;
+    let merged = changes::merge(project, occupant.name, base, theirs.clone()).await?;
     worker.execute(&project.caller.name, Command::Merged(theirs)).await.map(|_| merged)
 }
 

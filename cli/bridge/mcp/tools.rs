@@ -1,6 +1,6 @@
 //! The verb table as MCP tools.
 
-use marina_engine::resident::Gate;
+use marina_engine::gate::Gate;
 use marina_engine::verb::{Reach, VERBS, Verb};
 use rmcp::model::{Tool, ToolAnnotations};
 

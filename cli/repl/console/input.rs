@@ -2,10 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use marina_engine::dialect::Dialect;
 use marina_engine::limits;
 use marina_engine::present::Tone;
 use marina_engine::text::{head_and_tail, sanitize};
-use marina_engine::verb::{self, Dialect, Request};
+use marina_engine::verb::{self, Request};
 use nu_ansi_term::Style;
 
 use super::{Console, Purpose, View};

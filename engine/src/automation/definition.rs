@@ -9,9 +9,9 @@ use globset::{GlobBuilder, GlobMatcher};
 use serde::{Deserialize, Serialize};
 
 use crate::aggregate::Timestamp;
+use crate::gate::Gate;
 use crate::ids::Label;
 use crate::limits;
-use crate::resident::Gate;
 use crate::text::headline;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

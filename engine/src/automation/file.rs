@@ -7,10 +7,11 @@ use url::Url;
 use super::{Definition, Fault, FileGlob, Schedule, Step, Trigger};
 use crate::aggregate::Timestamp;
 use crate::comment::{Voice, has_tag};
+use crate::dialect::Dialect;
 use crate::ids::Label;
 use crate::options::duration_ms;
 use crate::text::{headline, names};
-use crate::verb::{Comments, Consent, Dialect, Line, Request, Residents, Tasks, Workers};
+use crate::verb::{Comments, Consent, Line, Request, Residents, Tasks, Workers};
 use crate::{board, limits};
 
 const USUAL_POLL_MS: u64 = 60_000;

@@ -9,12 +9,12 @@ use crate::aggregate::Timestamp;
 use crate::approval::{Approval, ExecMode, State};
 use crate::board::Posting;
 use crate::crew::Crew;
+use crate::dialect::Profile;
 use crate::ids::{ApprovalId, AttemptId, Label, Name, SessionId};
 use crate::inbox::Letter;
 use crate::ledger::Money;
 use crate::pool::Memory;
 use crate::session::Driver;
-use crate::verb::Profile;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(untagged, rename_all_fields = "camelCase")]

@@ -4,7 +4,6 @@
 //! has the last word on whether a sandbox or a process still runs.
 
 mod credentials;
-mod fault;
 mod parts;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,7 +11,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 pub use self::credentials::{redact, require_no_credential};
-pub use self::fault::Fault;
 pub use self::parts::{
     Address, Policy, Probe, Process, Project, Provider, Publication, Sandbox, Service, State,
 };
@@ -20,6 +18,7 @@ use crate::aggregate::{Aggregate, Fact, Stamp};
 use crate::ids::{ApprovalId, Label, Name};
 use crate::limits;
 use crate::refusal::Refusal;
+pub use crate::refusal::sandbox::Fault;
 
 pub const PROJECTS: &str = "/workspace/projects";
 

@@ -6,12 +6,12 @@ use crate::aggregate::Stamp;
 use crate::conversation::Compaction;
 use crate::ids::{ArtifactId, AttemptId, BlobId, Name};
 use crate::mcp::Exchange;
+use crate::order::Order;
 use crate::proof::{Proof, Trial};
 use crate::refusal::Refusal;
 use crate::source::{FileChange, FileDigest, TreeId};
 use crate::text::{Stored, headline, some_of};
 use crate::verdict::{CheckResult, Report};
-use crate::verification::Order;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Artifact {

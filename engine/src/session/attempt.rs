@@ -11,10 +11,10 @@ use crate::board::Status;
 use crate::ids::{ArtifactId, AttemptId, Name, TaskId};
 use crate::limits;
 use crate::options::Options;
+use crate::order::{Order, Target};
 use crate::proof::Proof;
 use crate::recipe::Recipe;
 use crate::source::{FileChange, TreeId};
-use crate::verification::{Order, Target};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Attempt {

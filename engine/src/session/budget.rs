@@ -7,8 +7,6 @@ use serde::{Deserialize, Serialize};
 use super::Attempt;
 use crate::aggregate::Timestamp;
 use crate::ledger::Money;
-use crate::refusal::Refusal;
-use crate::verb::{Call, Reach, Request};
 
 const SHORTEST_RESERVE_MS: u64 = 15_000;
 const LONGEST_RESERVE_MS: u64 = 120_000;
@@ -56,19 +54,6 @@ impl Attempt {
     pub fn overdue(&self, now: Timestamp) -> Option<Forced> {
         let cap_ms = self.assignment.contract.budget_ms.filter(|_| self.pace(now) == Pace::Reserve)?;
         Some(Forced::Deadline { used_ms: now.ms_since(self.started), cap_ms })
-    }
-
-    /// For its worker and its crew.
-    pub fn permit(&self, call: &Call, now: Timestamp) -> Result<(), Refusal> {
-        let is_report =
-            matches!(call.request, Request::Summary { .. } | Request::Blocked { .. } | Request::Assume(_));
-        match self.pace(now) {
-            Pace::Reserve if !is_report => Err(Refusal::TimeIsUp),
-            _ if self.assignment.contract.is_plan && call.verb.reach == Reach::Acts => {
-                Err(Refusal::OnlyPlanning(call.verb.name.to_owned()))
-            }
-            _ => Ok(()),
-        }
     }
 }
 

@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 use super::attempt::{Attempt, Mode};
 use crate::delivery::Checklist;
 use crate::ids::ArtifactId;
+use crate::order::Target;
 use crate::proof::{Existing, Proof};
 use crate::subject::Fingerprint;
 use crate::verdict::{Report, State};
-use crate::verification::Target;
 
 /// A fresh hash of the source, or why there is none.
 pub type Observed = Result<Fingerprint, String>;

@@ -9,8 +9,8 @@ use crate::container::Runner;
 use crate::conversation::Conversation;
 use crate::ids::{ArtifactId, AttemptId, IntentId};
 use crate::limits;
+use crate::order::Target;
 use crate::text::{headline, names};
-use crate::verification::Target;
 
 pub(super) fn evolve(session: &mut Session, event: &Event, stamp: &Stamp) {
     if let Some(line) = describe(session, event) {

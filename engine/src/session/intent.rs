@@ -9,10 +9,10 @@ use crate::aggregate::Stamp;
 use crate::check::Step;
 use crate::ids::{ArtifactId, AttemptId};
 use crate::mcp::Exchange;
+use crate::order::Order;
 use crate::source::FileWrite;
 use crate::text::some_of;
 use crate::transcript::Turn;
-use crate::verification::Order;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Intent {

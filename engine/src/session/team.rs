@@ -8,6 +8,7 @@ use super::decide::{Decision, note};
 use super::{Attempt, Event, NoteKind, Session};
 use crate::ids::{ArtifactId, Label, Name};
 use crate::refusal::Refusal;
+pub use crate::refusal::team::Fault as TeamFault;
 use crate::text::headline;
 
 /// A crew as its session knows it. Access to the session follows this list.
@@ -39,20 +40,6 @@ pub enum Driver {
     #[default]
     Single,
     Crew,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum TeamFault {
-    #[error("{0} holds the write lock. They or the session's creator can pass it on: `code writer <name>`.")]
-    Locked(Name),
-    #[error("{0} takes no part in this session, so the write lock stays where it is.")]
-    NotParticipant(String),
-    #[error(
-        "The crew {0} works in this session. Give it more with `crew dispatch {0} <text>`, or end it with `code stop`."
-    )]
-    HasCrew(Label),
-    #[error("Only a member of the crew that the attempt started with can submit for it.")]
-    NotOnRoster,
 }
 
 impl Session {

@@ -3,13 +3,13 @@ use crate::aggregate::Fact;
 use crate::check::Step;
 use crate::ids::TaskId;
 use crate::options::{Options, Scope};
+use crate::order::{Order, Target};
 use crate::proof::{Existing, Regression};
 use crate::recipe::Recipe;
 use crate::source::TreeId;
 use crate::subject::{Fingerprint, Subject};
 use crate::transcript::{ToolCall, Turn};
 use crate::verdict::{State, Verdict};
-use crate::verification::{Order, Target};
 
 const OWNER: &str = "owner";
 const CODER: &str = "coder1";

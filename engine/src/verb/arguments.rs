@@ -6,6 +6,7 @@ use std::str::FromStr;
 use strum::VariantNames;
 
 use super::{Fault, nearest};
+use crate::ids::Label;
 use crate::limits;
 use crate::refusal::Refusal;
 use crate::text::headline;
@@ -320,4 +321,15 @@ fn split_range(text: &str) -> Option<(&str, &str)> {
     let is_range = range.starts_with(|c: char| c.is_ascii_digit())
         && range.chars().all(|c| c.is_ascii_digit() || c == '-');
     is_range.then(|| (before.trim_end(), range))
+}
+
+impl Label {
+    pub(crate) fn parse(text: &str) -> Result<Self, Refusal> {
+        let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+        if is_plain && (1..=40).contains(&text.len()) {
+            Ok(Self(text.to_lowercase()))
+        } else {
+            Err(Refusal::BadLabel(headline(text, 40)))
+        }
+    }
 }

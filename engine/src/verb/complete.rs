@@ -1,7 +1,8 @@
 //! What may follow the words of a command that is being typed.
 
 use super::arguments::{Form, Param, first_word};
-use super::{Dialect, Family, VERBS, Verb};
+use super::{Family, VERBS, Verb};
+use crate::dialect::Dialect;
 use crate::native::Runtime;
 
 #[derive(Debug, Default, PartialEq)]

@@ -3,7 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use super::arguments::{Arguments, Form, Param};
-use super::{Dialect, Fault, Line, Verb};
+use super::{Fault, Line, Verb};
+use crate::dialect::Dialect;
 use crate::limits;
 use crate::refusal::Refusal;
 use crate::text::headline;

@@ -1,12 +1,13 @@
 //! The requests that are about others, in the groups that are handled together.
 
-use super::{Profile, Request};
+use super::Request;
 use crate::approval::{ExecMode, Topic};
 use crate::check::Argv;
 use crate::comment::{Pin, Voice};
+use crate::dialect::Profile;
+use crate::gate::Gate;
 use crate::ids::{Label, TaskId, ThreadId};
 use crate::native::Runtime;
-use crate::resident::Gate;
 use crate::session::{Contract, Driver};
 use crate::{board, channel};
 

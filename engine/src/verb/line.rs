@@ -2,7 +2,8 @@
 
 use super::arguments::{Form, bounded, first_word};
 use super::table::code::ENTER;
-use super::{Call, Consent, Dialect, Family, Profile, Request, Teamwork, Verb};
+use super::{Call, Consent, Family, Request, Teamwork, Verb};
+use crate::dialect::{Dialect, Profile};
 use crate::limits;
 use crate::refusal::Refusal;
 use crate::session::Contract;

@@ -2,7 +2,6 @@
 
 mod arguments;
 mod complete;
-mod dialect;
 mod fields;
 mod groups;
 mod line;
@@ -19,7 +18,6 @@ use serde_json::{Map, Value, json};
 
 use self::arguments::{Arguments, Form, Param, first_word};
 pub use self::complete::{Sequels, Subject, sequels};
-pub use self::dialect::{Dialect, Profile};
 pub use self::groups::{
     Agents, Automate, Comments, Consent, Crews, Dashboards, Desks, Journal, Memories, PoolAction, Projects,
     Residents, Sandboxes, Selection, Services, Setup, Streams, Talk, Tasks, Teamwork, Workers,
@@ -28,8 +26,11 @@ pub use self::line::{Line, Surface, wants_body};
 pub use self::request::{Mention, ModelChoice, Request};
 pub use self::table::VERBS;
 pub use self::tool::{Toolkit, agents_line, parse_tool_call, summary_call, tools};
+use crate::aggregate::Timestamp;
+use crate::dialect::Dialect;
+use crate::gate::Gate;
 use crate::refusal::Refusal;
-use crate::resident::Gate;
+use crate::session::{Attempt, Pace};
 
 #[derive(Debug)]
 pub struct Verb {
@@ -221,4 +222,19 @@ impl Verb {
 fn nearest(word: &str, names: impl Iterator<Item = &'static str>) -> Option<&'static str> {
     let distances = names.map(|name| (strsim::damerau_levenshtein(word, name), name));
     distances.filter(|(distance, name)| *distance <= (name.len() + 1) / 4).min().map(|(_, name)| name)
+}
+
+impl Call {
+    /// For the worker of an attempt, and its crew.
+    pub fn require_fit_for(&self, attempt: &Attempt, now: Timestamp) -> Result<(), Refusal> {
+        let is_report =
+            matches!(self.request, Request::Summary { .. } | Request::Blocked { .. } | Request::Assume(_));
+        match attempt.pace(now) {
+            Pace::Reserve if !is_report => Err(Refusal::TimeIsUp),
+            _ if attempt.assignment.contract.is_plan && self.verb.reach == Reach::Acts => {
+                Err(Refusal::OnlyPlanning(self.verb.name.to_owned()))
+            }
+            _ => Ok(()),
+        }
+    }
 }

@@ -10,12 +10,12 @@ use crate::check::{Argv, Step};
 use crate::container::Runner;
 use crate::mcp::Exchange;
 use crate::options::Choices;
+use crate::order::Target;
 use crate::recipe::{self, Recipe};
 use crate::refusal::Refusal;
 use crate::session::{Blocker, Contract, Driver, Kind, NoteKind, Reference};
 use crate::source::LineRange;
 use crate::text::headline;
-use crate::verification::Target;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Request {

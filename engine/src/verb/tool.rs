@@ -5,7 +5,8 @@ use std::fmt::Write;
 use serde_json::{Map, Value, json};
 
 use super::arguments::{Arguments, Form, Param};
-use super::{Call, Dialect, Family, Fault, Line, VERBS, Verb, mcp};
+use super::{Call, Family, Fault, Line, VERBS, Verb, mcp};
+use crate::dialect::Dialect;
 use crate::limits;
 use crate::refusal::Refusal;
 use crate::text::headline;

@@ -3,12 +3,11 @@
 use super::world::number;
 use super::{EXEC, OPEN, TEXT, optional, required, verb};
 use crate::check::Step;
+use crate::order::Target;
 use crate::session::{Kind, NoteKind};
 use crate::verb::arguments::{Arguments, Form, Param};
-use crate::verb::mcp;
 use crate::verb::request::{self, ModelChoice, Request, reference};
-use crate::verb::{Fault, Reach, Verb};
-use crate::verification::Target;
+use crate::verb::{Fault, Reach, Verb, mcp};
 
 const PATH: Param = required("path", "path", Form::Line);
 const ANY_PATH: Param = optional("path", "path", Form::Line);

@@ -3,9 +3,9 @@
 
 use super::{EXEC, OPEN, optional, required, verb};
 use crate::check::Argv;
+use crate::gate::Gate;
 use crate::ids::Label;
 use crate::recipe;
-use crate::resident::Gate;
 use crate::sandbox::{self, require_no_credential};
 use crate::text::headline;
 use crate::verb::arguments::{Arguments, Form, Param, first_word};

@@ -1,9 +1,9 @@
 //! The world's commands.
 
 use super::{OPEN, OPERATE, TEXT, optional, required, verb};
+use crate::gate::Gate;
 use crate::ids::{Label, TaskId};
 use crate::pool::{HIGHEST_IMPORTANCE, USUAL_IMPORTANCE};
-use crate::resident::Gate;
 use crate::text::headline;
 use crate::verb::arguments::{Arguments, Form, Param, first_word};
 use crate::verb::{

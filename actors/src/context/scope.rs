@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use marina_engine::container::Placement;
-use marina_engine::ids::{ArtifactId, AttemptId, IntentId, SessionId};
+use marina_engine::gate::Gate;
+use marina_engine::ids::{ArtifactId, AttemptId, IntentId, SessionId, TaskId};
 use marina_engine::refusal::Refusal;
-use marina_engine::remote;
 use marina_engine::reply::{Heard, Notice, Opened, Reply};
-use marina_engine::resident::Gate;
 use marina_engine::session::{
     Attempt, Body, Command, Draft, Event, Evidence, Export, Intent, Observed, Outcome, Session,
 };
@@ -15,11 +14,12 @@ use marina_engine::source::TreeId;
 use marina_engine::subject::{Fingerprint, Subject};
 use marina_engine::text::Stored;
 use marina_engine::workspace::Workspace;
+use marina_engine::{remote, world};
 use tokio::sync::OwnedMutexGuard;
 
-use crate::authority::Lineage;
-use crate::caller::Caller;
-use crate::marina::Shared;
+use super::Shared;
+use super::authority::Lineage;
+use super::caller::Caller;
 use crate::registry::Handle;
 use crate::seams::{Cancel, Folder};
 
@@ -49,6 +49,19 @@ pub(crate) struct Permit {
 pub(crate) enum Attendance {
     Awaited,
     Background,
+}
+
+impl Caller {
+    /// Its session, started if there is none.
+    pub(crate) async fn scope(self: &Arc<Self>) -> Result<Scope, Refusal> {
+        self.require_access()?;
+        let starting = self.starting.lock().await;
+        if self.session().is_none() && !self.is_hosted() {
+            self.start_session(String::new()).await?;
+        }
+        drop(starting);
+        Scope::open(self.clone(), self.session().ok_or(Refusal::NoSession)?).await
+    }
 }
 
 impl Scope {
@@ -217,6 +230,20 @@ impl Scope {
         }
         let proof = self.session.read(|session| session.proof_of(id).cloned());
         Ok(Box::new(Opened { artifact, texts, proof }))
+    }
+
+    pub(crate) async fn number_task(&self) -> Result<TaskId, Refusal> {
+        match self
+            .shared()
+            .world()
+            .await?
+            .execute(&self.caller.name, world::Command::NumberTask(Some(self.id.clone())))
+            .await?
+            .first()
+        {
+            Some(world::Event::TaskNumbered { id, .. }) => Ok(*id),
+            _ => Err(Refusal::Internal("a task got no number")),
+        }
     }
 
     pub(crate) fn announce(&self, notice: Notice) {

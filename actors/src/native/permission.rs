@@ -1,18 +1,18 @@
 //! Whether a native agent may use one of its tools.
 
 use marina_engine::approval::{Ask, Sequel};
+use marina_engine::gate::Gate;
 use marina_engine::limits;
 use marina_engine::native::{Edit, Permission};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Notice;
-use marina_engine::resident::Gate;
 use marina_engine::text::headline;
 use marina_engine::worker::{Command, Entry};
 use tokio_util::sync::CancellationToken;
 
-use super::process::Process;
+use crate::context::Scope;
 use crate::hold;
-use crate::scope::Scope;
+use crate::processes::Process;
 
 /// Whatever goes wrong denies, and an allowance is durable before the agent has it.
 pub(super) async fn decide(

@@ -1,26 +1,20 @@
 //! An attempt by a native agent: its turns, and Marina's checks between them.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use marina_engine::ids::AttemptId;
 use marina_engine::ledger::Charge;
 use marina_engine::native::TurnEnd;
 use marina_engine::refusal::Refusal;
-use marina_engine::reply::{Delivery, Notice, Reply};
-use marina_engine::session::{Assignment, Blocker, Command, Contract, Intent, Kind, Outcome, Session};
+use marina_engine::reply::{Notice, Reply};
+use marina_engine::session::{Assignment, Blocker, Command, Intent, Kind, Outcome, Session};
 use marina_engine::transcript::{self, FailureKind, Message, ModelFailure};
-use marina_engine::worker::{self, Entry, Worker};
+use marina_engine::worker::{self, Entry};
 use marina_engine::{limits, present};
-use parking_lot::Mutex;
 
-use super::process::Process;
-use crate::caller::Caller;
-use crate::marina::Shared;
-use crate::registry::Handle;
-use crate::scope::{Permit, Scope};
-use crate::seams::Pending;
-use crate::{coder, mail, spending, verbs};
+use crate::context::{Permit, Scope};
+use crate::processes::Process;
+use crate::{mail, spending, submission};
 
 /// The agent has its own instructions and its own memory of earlier tasks.
 pub(crate) fn brief(Assignment { request, contract, .. }: &Assignment) -> String {
@@ -39,12 +33,12 @@ pub(crate) async fn work(scope: Scope, id: AttemptId) -> Result<(), Refusal> {
     let process = scope.shared().processes.of(&scope.caller.name)?;
     let active = || scope.session.read(|session| session.require_active(&id).ok().cloned());
     let mut feedbacks = 0;
-    coder::read_mail(&scope).await?;
+    mail::read_out(&scope).await?;
     while active().is_some() {
         let summary = turn(&scope, &process, &id).await?;
         let Some(attempt) = active().filter(|_| !scope.session.read(Session::has_unread)) else { continue };
         let overdue = attempt.overdue(scope.shared().seams.clock.now());
-        let submitted: Pending<'_, _> = Box::pin(verbs::submit(&scope, &attempt, summary, false, overdue));
+        let submitted = Box::pin(submission::submit(&scope, &attempt, summary, false, overdue));
         let (evidence, receipt) = match submitted.await {
             Ok(Reply::NotSubmitted { evidence, receipt }) => (evidence, receipt),
             Ok(_) | Err(Refusal::UnreadSteering) => continue,
@@ -107,40 +101,4 @@ async fn turn(scope: &Scope, process: &Process, attempt: &AttemptId) -> Result<S
         Ok((Outcome::Answered(transcript::Turn { model, text: text.clone(), ..Default::default() }), text))
     };
     scope.perform(Intent::Delegate, effect).await
-}
-
-/// A message is a task for an idle agent, and steers a busy one. For a stopped one it waits for the next task.
-pub(crate) fn wake(shared: &Arc<Shared>, worker: Handle<Worker>, is_from_person: bool) -> Delivery {
-    let name = worker.read(|worker| worker.post().occupant.name.clone());
-    let Ok(process) = shared.processes.of(&name) else { return Delivery::Stored };
-    if is_from_person {
-        process.hear_from_a_person();
-    } else if process.turns_without_a_person.fetch_add(1, Ordering::Relaxed) >= limits::TURNS_WITHOUT_A_PERSON
-    {
-        return Delivery::Stored;
-    }
-    let world = shared.clone();
-    // Boxed, because an agent at work can wake another.
-    let work: Pending<'static, ()> = Box::pin(async move {
-        if let Err(why) = hear(world, worker).await {
-            tracing::warn!(%name, %why, "a worker was not given its messages");
-        }
-    });
-    shared.tasks.spawn(work);
-    Delivery::Delivered
-}
-
-async fn hear(shared: Arc<Shared>, worker: Handle<Worker>) -> Result<(), Refusal> {
-    let (_in_order, post) = (worker.turn().await, worker.read(|worker| worker.post().clone()));
-    let scope = super::scope(&Caller::new(shared.clone(), post.owner, None).await?, &worker).await?;
-    let (agent, letters) = (Caller::new(shared, post.occupant.name, None).await?, Mutex::new(Vec::new()));
-    mail::collect(&agent.aimed_at(scope.session.clone()), |letter| {
-        letters.lock().push(letter.quoted());
-        std::future::ready(Ok(()))
-    })
-    .await?;
-    match letters.into_inner().join("\n\n") {
-        text if text.is_empty() => Ok(()),
-        text => verbs::dispatch(&scope, text, Contract::default(), None, None).await.map(drop),
-    }
 }

@@ -1,57 +1,27 @@
-//! Starting, steering and ending an attempt.
+//! Starting an attempt: its worker, its checkpoint, its contract and its brief.
 
 use std::sync::Arc;
 
+use marina_engine::automation::{Automation, Fault};
 use marina_engine::check::{CheckKind, Project};
 use marina_engine::crew;
+use marina_engine::gate::Gate;
 use marina_engine::ids::{AttemptId, Name};
 use marina_engine::options::{self, Options};
 use marina_engine::proof::Existing;
 use marina_engine::recipe::{self, Recipe};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Notice, Reply};
-use marina_engine::resident::Gate;
-use marina_engine::session::{
-    Assignment, Attempt, Blocker, Command, Contract, Driver, Ending, Event, Kind, Mode, Review,
-};
+use marina_engine::session::{Assignment, Attempt, Command, Contract, Ending, Mode, Review};
 use marina_engine::source::{GitState, TreeId};
 
-use super::{changes, records, teamwork};
-use crate::caller::Caller;
-use crate::coder::{self, Tenure};
+use super::course::{self, Tenure};
+use crate::context::{Caller, Scope};
 use crate::crews::{self, Home};
 use crate::hiring::{self, CREW_ROLES};
-use crate::scope::Scope;
-use crate::{mail, memory, workers};
+use crate::{changes, coder, mail, memory, native};
 
-/// While an attempt is active, a follow-up steers it. It cannot change the contract or the worker.
-pub(crate) async fn dispatch(
-    scope: &Scope,
-    request: String,
-    contract: Contract,
-    driver: Option<Driver>,
-    agent: Option<&str>,
-) -> Result<Reply, Refusal> {
-    scope.session.read(|session| session.require_owner(&scope.caller.name).and(session.require_open()))?;
-    if let Some(active) =
-        scope.session.read(|session| session.active().map(|active| active.assignment.clone()))
-    {
-        let is_other_worker = agent.is_some_and(|agent| !agent.eq_ignore_ascii_case(&active.worker.0));
-        if is_other_worker || contract != Contract::default() && contract != active.contract {
-            return Err(Refusal::AttemptActive(active.id));
-        }
-        match steer(scope, request.clone()).await {
-            Err(Refusal::NoAttempt) => {}
-            steered => return steered,
-        }
-    }
-    match hiring::crew_for_task(scope, contract, driver, agent) {
-        Some(false) => teamwork::give_goal(scope, request).await.map(Reply::World),
-        led => start(scope, request, contract, agent, led.is_some()).await,
-    }
-}
-
-async fn start(
+pub(super) async fn start(
     scope: &Scope,
     request: String,
     contract: Contract,
@@ -61,7 +31,7 @@ async fn start(
     let (caller, shared) = (&scope.caller, scope.shared());
     // The last attempt may still be winding down.
     let turn = scope.session.turn().await;
-    crate::automations::require_no_task_beside(scope).await?;
+    require_no_task_beside(scope).await?;
     let recruit = hiring::worker(scope, agent).await?;
     let needs_crew = wants_crew && scope.session.read(|session| session.team().is_none());
     let helpers = hiring::for_roles(scope, if needs_crew { &CREW_ROLES[1..] } else { &[] }).await?;
@@ -109,7 +79,7 @@ async fn start(
             .await,
         );
     }
-    scope.detach(coder::see_through(
+    scope.detach(course::see_through(
         worker,
         given.clone(),
         Tenure { _engagement: engagement, _session: turn },
@@ -133,7 +103,7 @@ async fn prepare(
             "A candidate needs a Git repository. Run `git init`, or use `code do verification:checks -- <task>`.".to_owned(),
         ));
     }
-    let task = records::number_task(scope).await?;
+    let task = scope.number_task().await?;
     let (checkpoint, start) = {
         let _turn = scope.workspace_turn().await;
         changes::take_checkpoint(scope, format!("Before task {task}")).await?
@@ -177,7 +147,7 @@ async fn begin(
     };
     let remembers = scope.session.read(|session| !session.messages().is_empty());
     let brief = match worker.native() {
-        Some(_) => workers::brief(&assignment),
+        Some(_) => native::brief(&assignment),
         None => {
             coder::brief(&assignment, project.as_ref(), previous.as_ref(), remembers)
                 + &coder::data_briefing(&scope.shared().seams.effects.data_roots(), &scope.placement)
@@ -215,46 +185,17 @@ async fn unaccepted_weakening(scope: &Scope) -> Result<Option<TreeId>, Refusal> 
     Ok(evidence.is_weakened().then_some(attempt.assignment.tests_from))
 }
 
-pub(super) async fn steer(scope: &Scope, text: String) -> Result<Reply, Refusal> {
-    scope
-        .execute(Command::Steer { id: scope.shared().new_artifact_id(Kind::Steering), text: text.clone() })
-        .await?;
-    if let Some(worker) = scope.session.read(|session| session.worker().cloned())
-        && !mail::is_hosted(scope.shared(), &worker).await?
-    {
-        mail::notify(scope.shared(), &scope.caller.name, &worker, text).await;
-    }
-    Ok(if scope.caller.native().is_some() { Reply::Queued } else { Reply::Steered })
-}
-
-pub(crate) async fn stop(scope: &Scope) -> Result<Reply, Refusal> {
-    let (reason, team) =
-        (format!("Stopped by {}.", scope.caller.name), scope.session.read(|session| session.team().cloned()));
-    let mut stopped = scope.execute(Command::Stop { reason: reason.clone() }).await;
-    if let Some(team) = team.filter(|_| matches!(stopped, Ok(_) | Err(Refusal::NothingToStop))) {
-        crews::release(scope.shared(), &team, crew::Action::Dissolve).await?;
-        // A member may have begun something before it was released.
-        let late = scope.execute(Command::Stop { reason }).await.unwrap_or_default();
-        stopped = Ok(stopped.into_iter().flatten().chain(late).collect());
-    }
-    let attempt = stopped?
-        .into_iter()
-        .find_map(|event| if let Event::AttemptEnded { attempt, .. } = event { Some(attempt) } else { None });
-    Ok(Reply::Stopped { attempt })
-}
-
-pub(super) async fn blocked(scope: &Scope, kind: Blocker, reason: String) -> Result<Reply, Refusal> {
-    let is_answered =
-        scope.session.read(|session| session.active().is_some_and(|attempt| attempt.would_answer(kind)));
-    let id = scope.shared().new_artifact_id(if is_answered { Kind::Assumption } else { Kind::Handoff });
-    match scope.execute(Command::Block { id, kind, reason }).await?.pop() {
-        Some(Event::Assumed { .. }) => Ok(Reply::Answered),
-        _ => Ok(Reply::Blocked),
-    }
-}
-
-pub(super) async fn assume(scope: &Scope, text: String) -> Result<Reply, Refusal> {
-    let id = scope.shared().new_artifact_id(Kind::Assumption);
-    scope.execute(Command::Assume { id: id.clone(), text }).await?;
-    Ok(Reply::Recorded { id, kind: Kind::Assumption })
+/// Nobody chose when a run's task began, so another beside it would come as a surprise to both.
+async fn require_no_task_beside(scope: &Scope) -> Result<(), Refusal> {
+    let (engaged, root) = (scope.shared().workforce.sessions(), scope.root());
+    let is_beside = |own: &&Automation| {
+        own.home.root == root
+            && own.open_run().is_some_and(|run| run.session != scope.id && engaged.contains(&run.session))
+    };
+    let found = scope
+        .shared()
+        .automations()
+        .await?
+        .read(|all| Some(all.all().find(is_beside)?.definition.name.clone()));
+    found.map_or(Ok(()), |name| Err(Fault::AtWork(name).into()))
 }

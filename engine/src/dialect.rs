@@ -60,7 +60,7 @@ impl Profile {
 }
 
 impl Dialect {
-    pub(super) fn meaning(&self, word: &str) -> Option<&str> {
+    pub(crate) fn meaning(&self, word: &str) -> Option<&str> {
         let word = word.to_lowercase();
         let of_profile =
             || self.profile.aliases().iter().find(|(alias, _)| *alias == word).map(|(_, verb)| *verb);

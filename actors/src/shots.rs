@@ -4,17 +4,13 @@ use std::sync::Arc;
 
 use marina_engine::container::Placement;
 use marina_engine::refusal::Refusal;
-use marina_engine::reply::{Reply, Shot};
+use marina_engine::reply::Shot;
 use marina_engine::session::{Body, Command, Draft, Export, Intent, Kind, Outcome, Reference};
 use marina_engine::shot::{Batch, Taken};
 use marina_engine::source::{ContentHash, FileDigest};
 use marina_engine::transcript::Image;
 
-use crate::scope::{Permit, Scope};
-
-pub(super) async fn handle(scope: &Scope, batch: Batch) -> Result<Reply, Refusal> {
-    shoot(scope, batch).await.map(|(shots, _)| Reply::Shots(shots))
-}
+use crate::context::{Permit, Scope};
 
 pub(crate) async fn shoot(scope: &Scope, batch: Batch) -> Result<(Vec<Shot>, Vec<Taken>), Refusal> {
     if scope.placement != Placement::Host {
@@ -70,7 +66,7 @@ async fn keep(scope: &Scope, (page, picture): Taken) -> Result<Shot, Refusal> {
 }
 
 /// The session's screenshot that has this id, if any.
-pub(super) async fn recall(scope: &Scope, given: &str) -> Result<Option<(Image, FileDigest)>, Refusal> {
+pub(crate) async fn recall(scope: &Scope, given: &str) -> Result<Option<(Image, FileDigest)>, Refusal> {
     let wanted = Reference::Named(given.to_owned());
     let found = scope.session.read(|session| session.find(&wanted, Some(Kind::Screenshot)).ok().cloned());
     let Some((id, Body::Export { blob, bytes, .. })) = found.map(|found| (found.id, found.body)) else {

@@ -1,30 +1,15 @@
-//! Which triggers this process watches. None of it is stored, so a tick that no process saw is not made up.
+//! Keeping a monitor on each automation that is armed.
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use marina_engine::automation::{Automation, Automations, Trigger};
 use marina_engine::ids::Label;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Arming, AutomationView};
-use parking_lot::Mutex;
 
 use super::Runner;
-use super::monitor::{Brief, Monitor};
-use crate::marina::Shared;
-
-#[derive(Default)]
-pub(crate) struct Triggers {
-    /// Set once this process is armed, to the model for its runs.
-    model: OnceLock<Option<String>>,
-    monitors: Mutex<BTreeMap<Label, Arc<Monitor>>>,
-}
-
-impl Triggers {
-    pub(super) fn is_armed(&self) -> bool {
-        self.model.get().is_some()
-    }
-}
+use crate::context::Shared;
+use crate::triggers::{Brief, Monitor, Triggers};
 
 /// From now on triggers fire and pauses end.
 pub(crate) async fn arm(shared: &Arc<Shared>, model: Option<String>) -> Result<(), Refusal> {
@@ -62,22 +47,6 @@ pub(crate) async fn rearm(shared: &Arc<Shared>) -> Result<(), Refusal> {
         }
     }
     Ok(())
-}
-
-/// Drops the changes made so far from the file monitors of an automation and of those that share its key.
-pub(super) async fn overlook_changes(shared: &Shared, name: &Label) {
-    let Ok(automations) = shared.automations().await else { return };
-    let watches: Vec<_> = automations.read(|all| {
-        let monitors = shared.triggers.monitors.lock();
-        let kin = all.all().filter(|other| all.get(name).is_ok_and(|own| own.shares_key_with(other)));
-        kin.filter_map(|other| monitors.get(&other.definition.name)?.watch.clone()).collect()
-    });
-    // They are all in one folder.
-    if let Some(first) = watches.first().cloned()
-        && shared.ground.blocking(move || first.catch_up()).await.is_ok()
-    {
-        watches.iter().for_each(|watch| drop(watch.take()));
-    }
 }
 
 pub(crate) fn view(shared: &Shared, automation: &Automation) -> AutomationView {

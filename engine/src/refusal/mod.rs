@@ -1,9 +1,23 @@
 //! Why a command did nothing. Each message names the cause and the way forward.
 
-use crate::check::NotReady;
+pub(crate) mod agent;
+pub(crate) mod approval;
+pub(crate) mod automation;
+pub(crate) mod board;
+pub(crate) mod canvas;
+pub(crate) mod channel;
+pub(crate) mod comment;
+pub(crate) mod crew;
+pub(crate) mod dashboard;
+pub(crate) mod pool;
+pub(crate) mod remote;
+pub(crate) mod sandbox;
+pub(crate) mod team;
+pub(crate) mod worker;
+
+use crate::gate::Gate;
 use crate::ids::{ArtifactId, AttemptId, Name, SessionId};
-use crate::resident::Gate;
-use crate::{agent, approval, board, channel, crew, limits, pool, session};
+use crate::limits;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
@@ -76,19 +90,19 @@ pub enum Refusal {
     #[error(transparent)]
     Board(#[from] board::Fault),
     #[error(transparent)]
-    Canvas(#[from] crate::canvas::Fault),
+    Canvas(#[from] canvas::Fault),
     #[error(transparent)]
     Channel(#[from] channel::Fault),
     #[error(transparent)]
-    Comment(#[from] crate::comment::Fault),
+    Comment(#[from] comment::Fault),
     #[error(transparent)]
-    Dashboard(#[from] crate::dashboard::Fault),
+    Dashboard(#[from] dashboard::Fault),
     #[error(transparent)]
     Crew(#[from] crew::Fault),
     #[error(transparent)]
     Pool(#[from] pool::Fault),
     #[error(transparent)]
-    Team(#[from] session::TeamFault),
+    Team(#[from] team::Fault),
     #[error("{0} has too many commands waiting. Let them finish, then send this one again.")]
     Overloaded(Name),
 
@@ -188,15 +202,15 @@ pub enum Refusal {
     NotVerified { id: AttemptId, why: String },
 
     #[error(transparent)]
-    Worker(#[from] crate::worker::Fault),
+    Worker(#[from] worker::Fault),
     #[error(transparent)]
-    Automation(#[from] crate::automation::Fault),
+    Automation(#[from] automation::Fault),
     #[error(transparent)]
     Container(#[from] crate::container::Fault),
     #[error(transparent)]
-    Remote(#[from] crate::remote::Fault),
+    Remote(#[from] remote::Fault),
     #[error(transparent)]
-    Sandbox(#[from] crate::sandbox::Fault),
+    Sandbox(#[from] sandbox::Fault),
 
     /// The workspace, the runner or the model provider said no, in its own words.
     #[error("{0}")]
@@ -211,12 +225,6 @@ pub enum Refusal {
     /// A step was taken out of order, or an actor died: a fault in Marina, not in the command.
     #[error("Marina met an internal fault ({0}). Look at `code status` before trying again.")]
     Internal(&'static str),
-}
-
-impl From<NotReady> for Refusal {
-    fn from(NotReady(reason): NotReady) -> Self {
-        Self::Outside(reason)
-    }
 }
 
 impl Refusal {

@@ -1,25 +1,30 @@
-//! One resident on one connection, and the single path that all its commands take.
+//! One resident on one connection, with what it has selected there.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::path::Path;
+use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{Context, Poll};
 
 use marina_engine::agent::Agent;
 use marina_engine::conversation::Sight;
+use marina_engine::dialect::{Dialect, Profile};
+use marina_engine::gate::Gate;
 use marina_engine::ids::{Name, SessionId};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
-use marina_engine::resident::{self, Gate, Resident, TokenHash};
-use marina_engine::session::{Header, Phase, Session};
-use marina_engine::verb::{Call, Dialect, Profile};
+use marina_engine::resident::{self, Resident, TokenHash};
+use marina_engine::session::{self, Header, Phase, Session};
+use marina_engine::verb::Call;
 use marina_engine::worker::Occupant;
+use marina_engine::world;
 use parking_lot::Mutex;
+use tokio::task::JoinHandle;
 
-use crate::authority::Lineage;
-use crate::client::Background;
-use crate::marina::Shared;
+use super::Shared;
+use super::authority::Lineage;
 use crate::registry::Handle;
-use crate::scope::Scope;
-use crate::{hold, verbs, workers};
+use crate::seams::Pending;
 
 const FOLLOWED_SESSIONS: usize = 64;
 
@@ -37,7 +42,7 @@ pub(crate) struct Caller {
     /// Gates that an approval has opened for one command.
     pub(crate) lent: BTreeSet<Gate>,
     /// Held while a session is started for it, so that two commands do not start one each.
-    starting: Arc<tokio::sync::Mutex<()>>,
+    pub(super) starting: Arc<tokio::sync::Mutex<()>>,
 }
 
 /// What lasts only as long as the connection.
@@ -121,29 +126,9 @@ impl Caller {
         Self { lent: gates, ..self.clone() }
     }
 
-    /// A person's lines and an agent's tool calls both arrive here.
-    pub(crate) async fn execute(self: &Arc<Self>, mut call: Call) -> Result<Reply, Refusal> {
-        if self.shared.closing.is_cancelled() {
-            return Err(Refusal::Closing);
-        }
-        workers::permit(self, &call).await?;
-        if call.verb.is_in_project {
-            self.require_access()?;
-        }
-        if let Some(session) = self.session() {
-            let now = self.shared.seams.clock.now();
-            session.read(|session| {
-                session.attempt_of(&self.name).map_or(Ok(()), |attempt| attempt.permit(&call, now))
-            })?;
-        }
-        // Settled before the gates, so that a command which passed them for the sandbox can run nowhere else.
-        if self.session().is_some_and(|session| session.read(Session::is_sandboxed)) {
-            call.request = call.request.in_sandbox();
-        }
-        match hold::shut_gates(self, &call).await? {
-            shut if shut.is_empty() => verbs::handle(self, call.request).await,
-            shut => hold::hold(self, call, shut).await,
-        }
+    /// For work that a command started: its own commands take the same path as a person's.
+    pub(crate) fn execute(self: &Arc<Self>, call: Call) -> Pending<'_, Result<Reply, Refusal>> {
+        (self.shared.reentry.execute)(self, call)
     }
 
     /// Whether Marina runs it.
@@ -231,15 +216,35 @@ impl Caller {
         Ok(())
     }
 
-    /// Its session, started if there is none.
-    pub(crate) async fn scope(self: &Arc<Self>) -> Result<Scope, Refusal> {
-        self.require_access()?;
-        let starting = self.starting.lock().await;
-        if self.session().is_none() && !self.is_hosted() {
-            verbs::start_session(self, String::new()).await?;
+    /// A crash between the steps leaves an empty session that was never acknowledged.
+    pub(crate) async fn start_session(&self, mut title: String) -> Result<Header, Refusal> {
+        self.require_idle()?;
+        let (shared, by) = (&self.shared, &self.name);
+        let (id, root) = (SessionId(shared.new_id("code")), self.chosen_root());
+        if title.is_empty() {
+            title =
+                Path::new(&root).file_name().map_or(root.clone(), |name| name.to_string_lossy().into_owned());
         }
-        drop(starting);
-        Scope::open(self.clone(), self.session().ok_or(Refusal::NoSession)?).await
+        let session = shared.actors.get::<Session>(&id.0).await?;
+        session.execute(by, session::Command::Start { id: id.clone(), title, root }).await?;
+        shared.world().await?.execute(by, world::Command::ListSession(id.clone())).await?;
+        self.select(Some(id)).await?;
+        Ok(session.read(|session| self.shared.config.placed(session)))
+    }
+
+    /// Outside a daemon, a coder must not go on changing files where nobody sees it.
+    pub(crate) fn require_idle(&self) -> Result<(), Refusal> {
+        // A connection that has only just picked its session up is not the one that watches it.
+        let is_watching = {
+            let view = self.view.lock();
+            view.code_mode || !view.background.is_empty()
+        };
+        let watched = self.session().filter(|session| {
+            is_watching
+                && !self.shared.config.is_daemon
+                && session.read(|session| session.header().creator == self.name)
+        });
+        watched.map_or(Ok(()), |session| session.read(Session::require_idle))
     }
 
     /// Lets `work` go on after the reply, where the connection can wait for it.
@@ -260,5 +265,18 @@ impl Caller {
             }
         };
         self.shared.closing.run_until_cancelled(dismissed).await;
+    }
+}
+
+/// Work that goes on whether or not anyone waits for its result.
+pub struct Background(pub(crate) JoinHandle<Result<Reply, Refusal>>);
+
+impl Future for Background {
+    type Output = Result<Reply, Refusal>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        Pin::new(&mut self.0)
+            .poll(context)
+            .map(|joined| joined.unwrap_or(Err(Refusal::Internal("a command panicked"))))
     }
 }

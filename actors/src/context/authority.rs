@@ -1,13 +1,14 @@
 //! Which gates are open to whom, and whose approval counts.
 
 use marina_engine::approval::Judge;
+use marina_engine::gate::Gate;
 use marina_engine::ids::Name;
 use marina_engine::refusal::Refusal;
-use marina_engine::resident::{self, Autonomy, Gate, Resident};
+use marina_engine::resident::{self, Autonomy, Resident};
 use strum::VariantArray;
 
+use super::Shared;
 use crate::config::Config;
-use crate::marina::Shared;
 use crate::registry::Handle;
 
 /// A resident, then its owner, and so on. It may do only what all of them may.

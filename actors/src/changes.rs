@@ -1,0 +1,118 @@
+//! Writing to a session's folder, and the checkpoints that take a write back.
+
+use std::sync::Arc;
+
+use marina_engine::conversation::Sight;
+use marina_engine::ids::{ArtifactId, AttemptId, Name};
+use marina_engine::refusal::Refusal;
+use marina_engine::reply::Reply;
+use marina_engine::session::{Body, Cause, Draft, Intent, Kind, Outcome};
+use marina_engine::source::{Change, FileWrite, Snapshot, TreeId};
+
+use crate::context::{Permit, Scope, produced};
+use crate::seams::Prepared;
+
+pub(crate) async fn commit(scope: &Scope, cause: Cause, change: Change) -> Result<Reply, Refusal> {
+    let Prepared { writes, mut diff, commit } =
+        scope.in_folder(move |folder| folder.prepare(&change)).await?;
+    let is_stale =
+        |file: &&FileWrite| sight(scope, &file.path).is_some_and(|sight| Some(sight.hash) != file.before);
+    if let Some(file) = writes.iter().find(is_stale).filter(|_| cause == Cause::Edit) {
+        return Err(Refusal::ChangedSinceRead(file.path.clone()));
+    }
+    let after = |file: &FileWrite| {
+        let is_known =
+            sight(scope, &file.path).is_some_and(|sight| sight.is_whole && Some(sight.hash) == file.before);
+        Some((
+            file.path.clone(),
+            Sight { hash: file.after.clone()?, is_whole: is_known || file.before.is_none() },
+        ))
+    };
+    let written: Vec<_> = writes.iter().filter_map(after).collect();
+    diff.text = scope.shared().ground.codec.masked(&diff.text);
+    let text = scope.shared().store_text(diff.text.clone()).await?;
+    let body = Body::Change { cause: cause.clone(), diff: text, files: diff.files.clone() };
+    let change = produced(scope.shared().new_artifact_id(Kind::Change), body);
+    let intent = Intent::Write { cause: cause.clone(), files: writes };
+    let id = scope
+        .perform(intent, |_| async { scope.shared().ground.blocking(commit).await?.map(|()| change) })
+        .await?;
+    remember(scope, written);
+    Ok(Reply::Changed { id, cause, diff })
+}
+
+pub(crate) fn remember(scope: &Scope, sights: impl IntoIterator<Item = (String, Sight)>) {
+    if scope.caller.is_hosted() {
+        scope.caller.view.lock().seen.extend(sights);
+    }
+}
+
+/// The file as the caller last saw it, if that is an agent.
+pub(crate) fn sight(scope: &Scope, path: &str) -> Option<Sight> {
+    let recent = scope.caller.view.lock().seen.get(path).cloned();
+    recent.or_else(|| {
+        scope.session.read(|session| {
+            session
+                .conversation()
+                .sight(path)
+                .filter(|_| session.worker() == Some(&scope.caller.name))
+                .cloned()
+        })
+    })
+}
+
+/// The caller holds the workspace's turn.
+pub(crate) async fn take_checkpoint(scope: &Scope, title: String) -> Result<(ArtifactId, Snapshot), Refusal> {
+    let id = scope.shared().new_artifact_id(Kind::Checkpoint);
+    let name = id.0.clone();
+    let effect = |permit: Arc<Permit>| async move {
+        let snapshot = scope
+            .in_folder(move |folder| {
+                folder.snapshot().and_then(|snapshot| folder.retain(&snapshot.tree, &name).map(|()| snapshot))
+            })
+            .await?;
+        // Whatever was to follow the checkpoint, a task or a revert, must not start after a stop.
+        permit.require_authority()?;
+        let draft = Draft { id: id.clone(), body: Body::Checkpoint { title, tree: snapshot.tree.clone() } };
+        Ok((Outcome::Produced(draft), (id, snapshot)))
+    };
+    scope.perform(Intent::Checkpoint, effect).await
+}
+
+/// The caller holds the workspace's turn.
+pub(crate) async fn take_back(
+    scope: &Scope,
+    id: AttemptId,
+    before: TreeId,
+    after: TreeId,
+) -> Result<Reply, Refusal> {
+    let change = Change::Undo { before, after };
+    let trial = change.clone();
+    scope.in_folder(move |folder| folder.prepare(&trial).map(drop)).await?;
+    let (redo, _) = take_checkpoint(scope, format!("Before undoing {id}")).await?;
+    commit(scope, Cause::Undo { attempt: id, redo }, change).await
+}
+
+/// A conflict is found before anything is recorded.
+pub(crate) async fn merge(
+    scope: &Scope,
+    worker: Name,
+    base: TreeId,
+    theirs: TreeId,
+) -> Result<Reply, Refusal> {
+    let (_turn, change) = (scope.workspace_turn().await, Change::Merge { base, theirs });
+    let trial = change.clone();
+    scope.in_folder(move |folder| folder.prepare(&trial).map(drop)).await?;
+    let (undo, _) = take_checkpoint(scope, format!("Before merging {worker}")).await?;
+    commit(scope, Cause::Merge { worker, undo }, change).await
+}
+
+/// Makes a new worktree hold what the project did at its `checkpoint`.
+pub(crate) async fn catch_up(scope: &Scope, checkpoint: ArtifactId, target: TreeId) -> Result<(), Refusal> {
+    let _turn = scope.workspace_turn().await;
+    let (undo, Snapshot { tree: current, .. }) = take_checkpoint(scope, "As committed".to_owned()).await?;
+    if current != target {
+        commit(scope, Cause::Revert { checkpoint, undo }, Change::Restore { target, current }).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,173 @@
+//! What every command runs in: the world that all share, its caller, and that caller's session.
+
+pub(crate) mod authority;
+mod caller;
+mod scope;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use marina_engine::approval::{Approvals, ExecMode};
+use marina_engine::automation::{Automations, Home};
+use marina_engine::board::Board;
+use marina_engine::check::Argv;
+use marina_engine::comment::Threads;
+use marina_engine::ids::{ArtifactId, JobId, Name, SessionId};
+use marina_engine::ledger::Ledger;
+use marina_engine::limits;
+use marina_engine::refusal::Refusal;
+use marina_engine::reply::{Delivery, Reply};
+use marina_engine::resident::Resident;
+use marina_engine::session::{Kind, Session};
+use marina_engine::text::Stored;
+use marina_engine::verb::Call;
+use marina_engine::worker::Worker;
+use marina_engine::workspace::Workspace;
+use marina_engine::world::World;
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+pub use self::caller::Background;
+pub(crate) use self::caller::Caller;
+pub(crate) use self::scope::{Attendance, Permit, Scope, produced};
+use crate::audience::Audience;
+use crate::audit::Timeline;
+use crate::config::Config;
+use crate::host::Ground;
+use crate::processes::Processes;
+use crate::registry::{Handle, Registry, workspace_key};
+use crate::seams::{Pending, Seams};
+use crate::triggers::Triggers;
+use crate::workforce::Workforce;
+
+pub(crate) struct Shared {
+    pub(crate) seams: Seams,
+    pub(crate) reentry: Reentry,
+    pub(crate) ground: Arc<Ground>,
+    pub(crate) config: Config,
+    pub(crate) actors: Registry,
+    pub(crate) audience: Audience,
+    pub(crate) workforce: Arc<Workforce>,
+    pub(crate) processes: Processes,
+    /// The jobs from tags that a task of this process sees to.
+    pub(crate) mentions: Mutex<BTreeSet<JobId>>,
+    pub(crate) triggers: Triggers,
+    /// One lock for each owner who has used a sandbox since Marina started.
+    pub(crate) sandbox_turns: Mutex<BTreeMap<Name, Arc<tokio::sync::Mutex<()>>>>,
+    /// What sessions have chosen about commands outside the allowlist. It ends with the process.
+    pub(crate) exec_policies: Mutex<BTreeMap<SessionId, ExecPolicy>>,
+    /// Made when it is first asked for.
+    pub(crate) timeline: Arc<Mutex<Option<Timeline>>>,
+    /// Every command and attempt, so that shutdown can wait for them.
+    pub(crate) tasks: TaskTracker,
+    /// Shutdown has begun: nothing new starts, and all but background verifications stop.
+    pub(crate) closing: CancellationToken,
+    /// Those stop too.
+    pub(crate) aborting: CancellationToken,
+}
+
+/// The only two ways from work that a command started back to the top: agents give commands, and messages wake agents.
+pub(crate) struct Reentry {
+    pub(crate) execute: fn(&Arc<Caller>, Call) -> Pending<'_, Result<Reply, Refusal>>,
+    pub(crate) wake: fn(&Arc<Shared>, Sleeper) -> Delivery,
+}
+
+/// An agent for whom a message waits.
+pub(crate) enum Sleeper {
+    Hosted(Name),
+    Native { worker: Handle<Worker>, is_from_person: bool },
+}
+
+impl Shared {
+    pub(crate) async fn world(&self) -> Result<Handle<World>, Refusal> {
+        self.actors.get("main").await
+    }
+
+    pub(crate) async fn workspace(&self, root: &str) -> Result<Handle<Workspace>, Refusal> {
+        self.actors.get(&workspace_key(root)).await
+    }
+
+    pub(crate) async fn board(&self) -> Result<Handle<Board>, Refusal> {
+        self.actors.get("main").await
+    }
+
+    pub(crate) async fn threads(&self) -> Result<Handle<Threads>, Refusal> {
+        self.actors.get("main").await
+    }
+
+    pub(crate) async fn ledger(&self) -> Result<Handle<Ledger>, Refusal> {
+        self.actors.get("main").await
+    }
+
+    pub(crate) async fn approvals(&self) -> Result<Handle<Approvals>, Refusal> {
+        self.actors.get("main").await
+    }
+
+    pub(crate) async fn automations(&self) -> Result<Handle<Automations>, Refusal> {
+        self.actors.get("main").await
+    }
+
+    /// A journal that was brought here from another machine or folder must start nothing.
+    pub(crate) fn is_home(&self, home: &Home) -> bool {
+        home.machine == self.seams.ids.machine() && self.config.require_within_roots(&home.root).is_ok()
+    }
+
+    /// Whether Marina runs that resident.
+    pub(crate) async fn is_hosted(&self, name: &Name) -> Result<bool, Refusal> {
+        Ok(self.actors.get::<Resident>(&name.0).await?.read(|resident| resident.owner().is_some()))
+    }
+
+    /// The native agent that a resident is, if it is one.
+    pub(crate) async fn native_worker(&self, name: &Name) -> Result<Option<Handle<Worker>>, Refusal> {
+        if !self.world().await?.read(|world| world.workers().contains(name)) {
+            return Ok(None);
+        }
+        let worker = self.actors.get::<Worker>(&name.0).await?;
+        Ok(worker.read(|worker| worker.post().occupant.is_native()).then_some(worker))
+    }
+
+    /// Waits for the attempts that are under way in a folder. Each is measured by all that changes there meanwhile.
+    pub(crate) async fn until_attempts_end(&self, root: &str) -> Result<(), Refusal> {
+        for id in self.workforce.sessions() {
+            let session = self.actors.get::<Session>(&id.0).await?;
+            if session.read(|session| self.config.placed(session).root) == root {
+                drop(session.turn().await);
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn new_id(&self, prefix: impl std::fmt::Display) -> String {
+        format!("{prefix}_{}", self.seams.ids.token())
+    }
+
+    pub(crate) fn new_artifact_id(&self, kind: Kind) -> ArtifactId {
+        ArtifactId(self.new_id(kind))
+    }
+
+    /// Makes a text fit for an event. A blob is durable before this returns.
+    pub(crate) async fn store_text(&self, text: String) -> Result<Stored, Refusal> {
+        if text.len() <= limits::INLINE_TEXT_BYTES {
+            return Ok(Stored::Inline(text));
+        }
+        let (ground, mut bytes) = (self.ground.clone(), text.into_bytes());
+        ground.codec.mask(&mut bytes);
+        self.ground.blocking(move || ground.store.put_blob(&bytes).map(Stored::Blob)).await?
+    }
+
+    pub(crate) async fn load_text(&self, stored: &Stored) -> Result<String, Refusal> {
+        let (store, id) = match stored {
+            Stored::Inline(text) => return Ok(text.clone()),
+            Stored::Blob(id) => (self.seams.store.clone(), id.clone()),
+        };
+        self.ground.blocking(move || Ok(String::from_utf8_lossy(&store.blob(&id)?).into_owned())).await?
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct ExecPolicy {
+    pub(crate) mode: Option<ExecMode>,
+    /// Approved for the whole session.
+    pub(crate) allowed: Vec<Argv>,
+}
