@@ -1,6 +1,7 @@
 //! Opening a world, and closing it whatever happened in between.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use marina_actors::real::{self, HeadlessOptions, NativeSettings, Settings};
@@ -10,7 +11,7 @@ use marina_engine::present::{Document, Tone};
 use marina_process::Scratch;
 
 use crate::error::Error;
-use crate::gateway::Door;
+use crate::gateway::{Door, Local};
 use crate::link::Link;
 use crate::panics::quietly;
 use crate::place::Place;
@@ -48,6 +49,7 @@ pub(crate) struct World {
     pub(crate) marina: Marina,
     socket: Option<PrivateSocket>,
     door: Door,
+    local: Option<Arc<Local>>,
     whereabouts: String,
     _throwaway: Option<Scratch>,
 }
@@ -175,19 +177,20 @@ impl World {
         };
         let settings = Settings { natives: Some(natives), ..place.settings(&config.roots)? };
         let is_findable = !is_fresh && !config.is_shared;
-        let (marina, door) = if keeping == Keeping::DryRun {
+        let (marina, local) = if keeping == Keeping::DryRun {
             whereabouts = format!("Folder: {}\nJournal: in memory", place.root);
-            (dry::start(settings, &journal, config).await?, Door::Shut)
+            (dry::start(settings, &journal, config).await?, None)
         } else {
             let marina = Marina::start(quietly(|| real::seams(settings))?, config).await?;
-            (marina.clone(), Door::local(marina, preferences.clone()))
+            (marina.clone(), Some(Local::new(marina, preferences.clone())))
         };
+        let door = local.as_ref().map_or(Door::Shut, Local::door);
         // Some file systems hold no sockets. There `-c` is told who has the folder, like a second terminal.
         let socket = is_findable
             .then(|| PrivateSocket::listen(place.state_dir(), marina.clone(), door.clone()).ok())
             .flatten();
         whereabouts.extend(socket.iter().map(|socket| format!("\nSocket: {}", socket.path().display())));
-        Ok(Self { marina, socket, door, whereabouts, _throwaway: throwaway })
+        Ok(Self { marina, socket, door, local, whereabouts, _throwaway: throwaway })
     }
 
     /// Stops what is running. Background verifications may finish until `impatience` resolves.
@@ -197,7 +200,9 @@ impl World {
         if let Some(gateway) = gateway {
             gateway.close().await;
         }
-        self.door.close().await;
+        if let Some(local) = self.local {
+            local.close().await;
+        }
         Ok(closed?)
     }
 

@@ -14,7 +14,6 @@ use marina_engine::worker::{Fault, Worker};
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot, watch};
 
-use crate::context::Shared;
 use crate::registry::Handle;
 
 /// Those that run, oldest first. None outlasts Marina.
@@ -89,6 +88,14 @@ impl Processes {
             None => Fault::Stopped(name.clone()),
         };
         found.ok_or_else(|| fault().into())
+    }
+
+    /// Returns once it has ended.
+    pub(crate) async fn end(&self, worker: &Handle<Worker>) {
+        if let Ok(process) = self.of(&worker.read(|worker| worker.post().occupant.name.clone())) {
+            process.release();
+            process.ended().await;
+        }
     }
 
     pub(crate) fn workers(&self) -> Vec<Handle<Worker>> {
@@ -170,13 +177,5 @@ impl Process {
     /// If it is gone, its listener says so.
     pub(crate) fn order(&self, order: Order) {
         drop(self.orders.lock().as_ref().map(|orders| orders.send(order)));
-    }
-}
-
-/// Returns once it has ended.
-pub(crate) async fn end(shared: &Shared, worker: &Handle<Worker>) {
-    if let Ok(process) = shared.processes.of(&worker.read(|worker| worker.post().occupant.name.clone())) {
-        process.release();
-        process.ended().await;
     }
 }

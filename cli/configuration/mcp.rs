@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use marina_mcp::{Server, Transport};
 
-use super::file::{Entry, Fault};
 use super::names;
+use super::source::{Entry, Fault};
 
 const MAX_SERVERS: usize = 64;
 const DEFAULT_TIME_LIMIT_MS: u64 = 120_000;

@@ -7,6 +7,7 @@ mod file;
 mod mcp;
 mod models;
 mod names;
+mod source;
 mod store;
 
 use std::path::PathBuf;

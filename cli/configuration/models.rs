@@ -6,8 +6,8 @@ use marina_engine::ledger::Money;
 use marina_engine::transcript::Price;
 use marina_model::Override;
 
-use super::file::{Entry, Fault, Source};
 use super::names;
+use super::source::{Entry, Fault, Source};
 
 const WINDOW: &str = "window";
 const PRICES: [&str; 4] = ["input", "cached_input", "cache_write", "output"];

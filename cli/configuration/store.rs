@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 use toml_edit::{Item, Value};
 
-use super::file::{File, Source, text_of};
+use super::file::{File, text_of};
 use super::names;
+use super::source::Source;
 use crate::error::Error;
 use crate::home;
 

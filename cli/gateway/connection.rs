@@ -1,6 +1,5 @@
 //! One WebSocket, from the welcome to the close.
 
-use std::net::IpAddr;
 use std::time::{Duration, Instant};
 
 use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
@@ -10,23 +9,15 @@ use tokio::time::{sleep, timeout};
 use tokio_tungstenite::tungstenite;
 
 use super::encode::{self, Rejection};
-use super::login::{self, Claim};
+use super::login::{self, Claim, Peer};
 use super::throttle::Throttle;
-use super::{Conversation, Door, Ended, FAREWELL_TIME, Shared, catalog};
+use super::{Conversation, Ended, FAREWELL_TIME, Shared, catalog};
 use crate::wire::{ClientFrame, Data, Frame, Greeting, Kind, PROTOCOL, RequestId};
 
 /// Nothing is queued for a client: one whose socket stays full for this long is dropped.
 const STALL_TIME: Duration = Duration::from_secs(30);
 /// The resident's own queue is shorter, but immediate verbs pass it.
 const UNANSWERED_COMMANDS: usize = 256;
-
-pub(super) struct Peer {
-    /// `None` on a private socket.
-    pub(super) address: Option<IpAddr>,
-    /// It came by a way that only the owner knows.
-    pub(super) is_owners_door: bool,
-    pub(super) door: Door,
-}
 
 struct Connection<'a> {
     shared: &'a Shared,

@@ -18,8 +18,8 @@ use marina_engine::limits;
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use super::connection::{self, Peer};
-use super::{Access, Door, Seat, Shared, Stream, catalog, pages};
+use super::login::Peer;
+use super::{Access, Door, Seat, Shared, Stream, catalog, connection, pages};
 use crate::wire::PROTOCOL;
 
 /// Room for the longest command with its escapes.

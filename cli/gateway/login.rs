@@ -1,12 +1,12 @@
 //! Turning a name or a token into a resident's conversation.
 
+use std::net::IpAddr;
 use std::time::Instant;
 
 use marina_actors::{Entry, OWNER, Preferences};
 use marina_engine::verb::Surface;
 
-use super::connection::Peer;
-use super::{Access, Conversation, Shared, catalog};
+use super::{Access, Conversation, Door, Shared, catalog};
 use crate::wire::{Data, Frame, Greeting, Kind, PROTOCOL, Principal};
 
 /// What other implementations' folder servers call their owner, and so some clients assume.
@@ -98,4 +98,12 @@ async fn enter(
     // A terminal has a first screen of its own.
     frames.extend((!is_terminal).then(|| catalog::onboarding(id, name)));
     Ok((conversation, frames))
+}
+
+pub(super) struct Peer {
+    /// `None` on a private socket.
+    pub(super) address: Option<IpAddr>,
+    /// It came by a way that only the owner knows.
+    pub(super) is_owners_door: bool,
+    pub(super) door: Door,
 }

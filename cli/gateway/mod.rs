@@ -11,6 +11,7 @@ mod door;
 mod encode;
 mod http;
 pub(crate) mod jobs;
+mod local;
 mod login;
 mod pages;
 mod throttle;
@@ -32,6 +33,7 @@ use tokio_util::sync::CancellationToken;
 pub(crate) use self::access::{Access, Hosts};
 pub(crate) use self::conversation::{Conversation, Ended};
 pub(crate) use self::door::Door;
+pub(crate) use self::local::Local;
 use self::throttle::Throttle;
 
 /// How long connections have, at the very end, to take their last frames.

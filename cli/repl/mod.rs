@@ -7,10 +7,12 @@ mod fullscreen;
 mod panels;
 mod piped;
 mod scrollback;
+mod seat;
 pub(crate) mod shortcuts;
 mod slash;
 mod suggest;
 mod terminal;
+mod view;
 
 use std::io::{self, IsTerminal};
 
@@ -121,4 +123,8 @@ fn place<'a>(resident: &'a str, state: &'a State) -> &'a str {
 fn window_size() -> (usize, usize) {
     let size = crossterm::terminal::window_size().ok().filter(|size| size.columns > 0 && size.rows > 0);
     size.map_or((80, 24), |size| (size.columns.into(), size.rows.into()))
+}
+
+fn first_word(text: &str) -> (&str, &str) {
+    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
 }

@@ -8,9 +8,9 @@ use marina_engine::verb::wants_body;
 use tokio::sync::mpsc;
 
 use super::Options;
-use super::console::View;
 use super::panels::{Panels, Step};
 use super::slash::{self, Wish};
+use super::view::View;
 use crate::error::Error;
 use crate::harness;
 use crate::link::Link;

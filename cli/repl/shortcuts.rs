@@ -1,7 +1,7 @@
 //! The slash shortcuts that mean something away from a terminal, such as in an editor.
 
-use super::console::View;
 use super::slash::{self, SLASHES, Slash, Wish};
+use super::view::View;
 
 /// These arrange or leave the terminal, describe its keys, turn it to another session, or manage its workers.
 const TERMINAL_ONLY: [&str; 15] = [

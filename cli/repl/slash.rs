@@ -7,8 +7,9 @@ use marina_engine::refusal::Refusal;
 use marina_engine::verb::Line;
 use strum::VariantNames;
 
-use super::console::View;
+use super::first_word;
 use super::panels::{ORDERS, Order};
+use super::view::View;
 use crate::harness;
 
 pub(super) struct Slash {
@@ -193,10 +194,6 @@ fn slip(line: &str) -> Option<&'static str> {
         name.starts_with(&word) || word.len() > 4 && strsim::damerau_levenshtein(&word, name) == 1
     };
     SLASHES.iter().map(|slash| slash.name).find(is_near).filter(|_| is_unknown)
-}
-
-pub(super) fn first_word(text: &str) -> (&str, &str) {
-    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
 }
 
 fn command(line: String) -> Result<Wish, String> {

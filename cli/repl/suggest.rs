@@ -7,8 +7,8 @@ use marina_engine::text::sanitize;
 use marina_engine::verb::{self, Family, Sequels, Subject};
 use serde_json::Value;
 
-use super::console::View;
 use super::slash::{Means, SLASHES, Slash};
+use super::view::View;
 
 /// Of each kind.
 const KNOWN_NAMES: usize = 2000;

@@ -11,8 +11,10 @@ use marina_engine::present::{Document, Tone};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
-use super::console::{Console, Control, Outcome, Purpose, View};
+use super::console::{Console, Purpose};
 use super::draft::{History, Pastes};
+use super::seat::{FRAME, Seat};
+use super::view::View;
 use super::{Options, browser, fullscreen, scrollback};
 use crate::error::Error;
 use crate::link::{Event, Link};
@@ -20,18 +22,7 @@ use crate::screen::wants_colour;
 use crate::signals::Signals;
 use crate::{configuration, home};
 
-/// crossterm sleeps for whole milliseconds and spins through what is left, so this is just over one frame.
-pub(super) const FRAME: Duration = Duration::from_micros(16_050);
-
 const PANEL_INTERVAL: Duration = Duration::from_secs(1);
-
-/// What a renderer works with.
-pub(super) struct Seat {
-    pub(super) console: Arc<Mutex<Console>>,
-    pub(super) pastes: Pastes,
-    pub(super) histories: [History; 3],
-    pub(super) is_closing: Arc<AtomicBool>,
-}
 
 /// Dropping it, in a panic too, gives the terminal back as it was found.
 struct Renderer {
@@ -132,53 +123,6 @@ fn histories(link: &Link, options: &Options) -> Result<[History; 3], Error> {
             History::open(file, secrets.clone())
         }
     }))
-}
-
-impl Seat {
-    /// Sends the focused view's draft.
-    pub(super) fn submit(&mut self, console: &mut Console, draft: &str) -> Outcome {
-        match self.pastes.entry(draft) {
-            Ok(entry) => {
-                if console.focus() != View::Requests {
-                    self.histories[console.focus() as usize].add(draft, &entry);
-                }
-                console.submit(&entry)
-            }
-            Err(why) => {
-                console.say(Tone::Bad, why);
-                Outcome::Keep
-            }
-        }
-    }
-
-    pub(super) fn press(&mut self, console: &mut Console, control: Control, draft: &str) -> Outcome {
-        if control == Control::Interrupt {
-            self.keep_if_lost(console, console.focus(), draft);
-        }
-        let outcome = console.press(control, draft);
-        // One Ctrl+C too many must not cost the draft.
-        if outcome == Outcome::Quit {
-            self.keep(console.focus(), draft);
-        }
-        outcome
-    }
-
-    /// What could not be sent waits in the history for the next run.
-    pub(super) fn keep_if_lost(&mut self, console: &Console, view: View, draft: &str) {
-        if console.lost().is_some() {
-            self.keep(view, draft);
-        }
-    }
-
-    fn keep(&mut self, view: View, draft: &str) {
-        if let Ok(entry) = self.pastes.entry(draft) {
-            self.histories[view as usize].add(draft, &entry);
-        }
-    }
-
-    pub(super) fn is_closing(&self) -> bool {
-        self.is_closing.load(Ordering::SeqCst)
-    }
 }
 
 impl Renderer {

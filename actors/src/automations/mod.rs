@@ -2,6 +2,7 @@
 
 mod arming;
 mod monitor;
+mod progress;
 mod runner;
 mod step;
 

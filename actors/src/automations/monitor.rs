@@ -11,7 +11,7 @@ use marina_engine::text::{headline, some_of};
 use parking_lot::Mutex;
 
 use super::Runner;
-use super::runner::sleep_until;
+use super::progress::sleep_until;
 use crate::context::{Caller, Shared};
 use crate::seams::Watch;
 use crate::triggers::{Brief, Monitor};

@@ -1,5 +1,6 @@
 //! Running checks: single commands, verification requests and the proof of a submission.
 
+mod admission;
 mod candidate;
 mod delivery;
 mod live;
@@ -19,9 +20,9 @@ use marina_engine::text::Stored;
 use marina_engine::verdict::CheckResult;
 use marina_engine::workspace;
 
+pub(crate) use self::admission::{resume, verify};
 pub(crate) use self::delivery::Delivery;
 pub(crate) use self::proof::prove;
-pub(crate) use self::request::{resume, verify};
 use crate::context::{Permit, Scope, Shared};
 use crate::seams::{Cancel, Site};
 

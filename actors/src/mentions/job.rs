@@ -16,7 +16,7 @@ use marina_engine::{limits, present};
 use crate::context::{Caller, Scope, Shared};
 use crate::registry::Handle;
 use crate::workers::{self, Hire};
-use crate::{changes, entry, processes};
+use crate::{changes, entry};
 
 struct Try {
     by: Name,
@@ -102,7 +102,7 @@ async fn attempt(project: &Scope, id: JobId, job: &Job, brief: &str) -> Result<T
         let own = workers::scope(caller, &worker).await?;
         let finished = workers::begin(&own, brief.to_owned(), contract).await?.await?;
         // Or a message could have it change what was verified.
-        processes::end(shared, &worker).await;
+        shared.processes.end(&worker).await;
         conclude(project, &own, &worker, finished).await
     };
     let worked = worked.await;

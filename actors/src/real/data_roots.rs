@@ -8,7 +8,7 @@ use marina_engine::source::{
 };
 use marina_workspace::{Error, Workspace};
 
-use super::folder::refused;
+use super::refused;
 use crate::seams::Prepared;
 
 const INPUTS: &str = "MARINA_CODE_INPUT_ROOTS";

@@ -6,6 +6,9 @@ use std::sync::Arc;
 
 use marina_container::Containers;
 use marina_engine::check::{Confined, NotReady, Project, Step};
+use marina_engine::container::{Engine, Placement};
+use marina_engine::instructions::Instruction;
+use marina_engine::limits::IMAGE_BYTES;
 use marina_engine::proof::Variants;
 use marina_engine::refusal::Refusal;
 use marina_engine::shot::{Batch, Taken};
@@ -13,6 +16,7 @@ use marina_engine::source::{
     Candidate, Capture, Change, ContentHash, DataRoots, Diff, Excerpt, FileDigest, GitState, LineRange,
     Listing, Matches, Snapshot, TreeId, Worktree,
 };
+use marina_engine::transcript::Image;
 use marina_process::Scratch;
 use marina_runner::{Fence, Purpose, Runner};
 use marina_workspace::{Copy, Error, Workspace};
@@ -21,12 +25,8 @@ use sha2::{Digest, Sha256};
 use super::data_roots::DataFolder;
 use super::shots::Camera;
 use super::site::HostSite;
-use super::{Settings, instructions, variants};
+use super::{Settings, instructions, refused, variants};
 use crate::seams::{Cancel, Folder, Prepared, Site};
-use marina_engine::container::{Engine, Placement};
-use marina_engine::instructions::Instruction;
-use marina_engine::limits::IMAGE_BYTES;
-use marina_engine::transcript::Image;
 
 #[derive(Clone)]
 pub(super) struct HostFolder {
@@ -39,15 +39,6 @@ pub(super) struct HostFolder {
     scratch: PathBuf,
     data: Vec<DataFolder>,
     camera: Camera,
-}
-
-pub(super) fn refused(error: Error) -> Refusal {
-    match error {
-        Error::Git { .. } | Error::UnknownTree(_) | Error::Process(_) | Error::Io { .. } => {
-            Refusal::Infrastructure(error.to_string())
-        }
-        other => Refusal::Outside(other.to_string()),
-    }
 }
 
 impl HostFolder {

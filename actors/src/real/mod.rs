@@ -120,6 +120,16 @@ fn stamp(journal: &Path) -> String {
     hex::encode(&Sha256::new().chain_update(host).chain_update(format!("{:?}", birth.ok())).finalize()[..16])
 }
 
+fn refused(error: marina_workspace::Error) -> Refusal {
+    match error {
+        marina_workspace::Error::Git { .. }
+        | marina_workspace::Error::UnknownTree(_)
+        | marina_workspace::Error::Process(_)
+        | marina_workspace::Error::Io { .. } => Refusal::Infrastructure(error.to_string()),
+        other => Refusal::Outside(other.to_string()),
+    }
+}
+
 fn outside(error: impl Display) -> Refusal {
     Refusal::Outside(error.to_string())
 }

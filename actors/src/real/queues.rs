@@ -8,8 +8,7 @@ use marina_engine::remote::{Job, Receipt};
 use marina_temporal::{Sender, Server};
 use marina_workspace::{Parcel, Workspace};
 
-use super::folder::refused;
-use super::{Settings, Temporal};
+use super::{Settings, Temporal, refused};
 use crate::seams::{Cancel, Pending, Queues};
 
 pub(super) struct TemporalQueues {

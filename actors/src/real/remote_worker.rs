@@ -10,8 +10,8 @@ use marina_engine::remote::{Fault, Job, Obstacle, Receipt};
 use marina_engine::source::Capture;
 use marina_workspace::{Error, Parcel};
 
-use super::Settings;
-use super::folder::{HostFolder, refused, user_cache};
+use super::folder::{HostFolder, user_cache};
+use super::{Settings, refused};
 use crate::registry::workspace_key;
 use crate::seams::{Cancel, Folder};
 

@@ -10,7 +10,7 @@ use marina_process::Scratch;
 use marina_runner::Runner;
 use marina_workspace::{Copy, Workspace};
 
-use super::folder::refused;
+use super::refused;
 use crate::seams::{Cancel, Site};
 
 pub(super) struct HostSite {

@@ -24,6 +24,7 @@ mod streams;
 mod talk;
 mod tasks;
 mod teamwork;
+mod watching;
 mod workers;
 
 use std::sync::Arc;

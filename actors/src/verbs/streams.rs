@@ -19,7 +19,8 @@ use marina_engine::transcript::Message;
 use marina_engine::verb::Streams;
 use marina_engine::worker::Worker;
 
-use super::{agents, attempts, desks, workers};
+use super::{agents, watching, workers};
+use crate::attempts;
 use crate::context::Caller;
 use crate::registry::Handle;
 
@@ -40,7 +41,7 @@ pub(super) async fn handle(caller: &Arc<Caller>, request: Streams) -> Result<Rep
         Streams::List => list(caller).await.map(Reply::from),
         Streams::Show(given) => Ok(ViewReply::Stream { stream: show(caller, &given).await? }.into()),
         Streams::Stop(given) => {
-            let session = desks::find(caller, Some(&given)).await?;
+            let session = watching::find(caller, Some(&given)).await?;
             attempts::stop(&Arc::new(caller.aimed_at(session)).scope().await?).await
         }
     }
@@ -52,7 +53,7 @@ pub(super) async fn participant(caller: &Caller, given: &str) -> Result<Particip
 
 async fn list(caller: &Caller) -> Result<ViewReply, Refusal> {
     let (shared, is_operator) = (&caller.shared, caller.holds(Gate::Operate));
-    let sessions = if caller.passes(Gate::Read) { desks::own_sessions(caller).await? } else { Vec::new() };
+    let sessions = if caller.passes(Gate::Read) { watching::own_sessions(caller).await? } else { Vec::new() };
     let mut participants = Vec::new();
     for session in sessions.into_iter().filter(|session| session.read(|session| name_in(session).is_some())) {
         participants.push(describe(caller, &Source::Session(session)).await?);
@@ -73,10 +74,10 @@ async fn list(caller: &Caller) -> Result<ViewReply, Refusal> {
 async fn find(caller: &Caller, given: &str) -> Result<Source, Refusal> {
     // No name holds a mark, and every id does.
     if given.contains('_') {
-        return desks::find(caller, Some(given)).await.map(Source::Session);
+        return watching::find(caller, Some(given)).await.map(Source::Session);
     }
     let name = caller.shared.world().await?.read(|world| world.resolve(given))?;
-    let sessions = if caller.passes(Gate::Read) { desks::own_sessions(caller).await? } else { Vec::new() };
+    let sessions = if caller.passes(Gate::Read) { watching::own_sessions(caller).await? } else { Vec::new() };
     let is_its_own = |session: &Session| {
         name_in(session) == Some(&name)
             && session.attempts().iter().all(|attempt| attempt.assignment.worker == name)
@@ -108,7 +109,7 @@ async fn describe(caller: &Caller, source: &Source) -> Result<Participant, Refus
             let state = if is_stopped(caller, session).await? {
                 AgentState::Stopped.to_string()
             } else {
-                desks::activity(caller, session).await?.to_string()
+                watching::activity(caller, session).await?.to_string()
             };
             session.read(|session| {
                 let (header, name) =

@@ -10,10 +10,10 @@ use marina_engine::session::{Contract, Ending};
 use marina_engine::worker::Worker;
 
 use super::{Hire, roster};
+use crate::attempts;
 use crate::audience::from_the_world;
 use crate::context::{Background, Caller, Scope};
 use crate::registry::Handle;
-use crate::{attempts, processes};
 
 /// A runtime that is missing refuses the whole race. One that fails later only loses it.
 pub(crate) async fn race(
@@ -75,7 +75,7 @@ async fn finish(
         let shared = caller.shared.clone();
         tokio::spawn(async move {
             let result = async { attempt?.await }.await;
-            processes::end(&shared, &worker).await;
+            shared.processes.end(&worker).await;
             (worker, result)
         })
     };

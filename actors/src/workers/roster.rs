@@ -13,7 +13,7 @@ use marina_engine::{workspace, world};
 use super::worktrees;
 use crate::context::{Caller, Scope};
 use crate::registry::Handle;
-use crate::{attempts, changes, hiring, native, processes};
+use crate::{attempts, changes, hiring, native};
 
 pub(crate) struct Hire {
     pub(crate) runtime: Runtime,
@@ -162,6 +162,6 @@ pub(crate) async fn dismiss(
         Err(why) => return Err(why),
     }
     let _measured = scope.session.turn().await;
-    processes::end(&caller.shared, worker).await;
+    caller.shared.processes.end(worker).await;
     worktrees::remove_if_merged(&scope, worker, spares_ignored).await
 }

@@ -22,16 +22,10 @@ pub(super) use self::status::Moment;
 pub(super) use self::transcript::Transcript;
 use super::panels::{Errand, Panels};
 use super::suggest::{Known, Suggestions};
+use super::view::View;
 use crate::harness::Shelf;
 use crate::paint::{self, Line, Markdown};
 use crate::wire::{CodingTarget, State};
-
-#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
-pub(super) enum View {
-    Coding,
-    World,
-    Requests,
-}
 
 pub(super) struct Console {
     pub(super) colour: bool,
@@ -103,14 +97,6 @@ impl Purpose {
     /// What the terminal asks by itself shows no spinner.
     fn is_awaited(&self) -> bool {
         !matches!(self, Self::Inspect | Self::Panel(Errand::Refresh(_)))
-    }
-}
-
-impl View {
-    pub(super) const ALL: [Self; 3] = [Self::Coding, Self::World, Self::Requests];
-
-    fn other(self) -> Self {
-        if self == Self::Coding { Self::World } else { Self::Coding }
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use marina_engine::verb::wants_body;
 use reedline::{ValidationResult, Validator};
 
 use super::Pastes;
+use super::marks::has_body;
 
 /// Decides whether Enter sends. It counts the lines that it has let through, to tell a typed body from a pasted one.
 pub(in crate::repl) struct Continuation {
@@ -32,18 +32,4 @@ impl Validator for Continuation {
         self.typed_lines.store(if is_open { breaks + 1 } else { 0 }, Ordering::Relaxed);
         if is_open { ValidationResult::Incomplete } else { ValidationResult::Complete }
     }
-}
-
-fn has_body(entry: &str) -> bool {
-    entry.lines().next().is_some_and(wants_body)
-}
-
-/// Takes out the marks that ended or continued lines. Backslashes count as such only if every line but the
-/// last has one; in a paste or a body they are text.
-pub(super) fn without_marks(entry: String) -> String {
-    if has_body(&entry) {
-        return entry.strip_suffix("\n.").map_or(entry.clone(), |body| format!("{body}\n"));
-    }
-    let is_continued = entry.matches('\n').count() == entry.matches("\\\n").count();
-    if is_continued { entry.replace("\\\n", "\n") } else { entry }
 }

@@ -10,7 +10,8 @@ use reedline::{
 };
 
 use super::Pastes;
-use crate::repl::console::{Control, View};
+use crate::repl::console::Control;
+use crate::repl::view::View;
 
 /// From this many characters in a row, reedline takes the rest of a paste in one piece.
 const BURST_CHARS: usize = 32;

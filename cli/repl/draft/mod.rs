@@ -3,6 +3,7 @@
 mod continuation;
 mod history;
 mod keys;
+mod marks;
 mod pastes;
 
 pub(super) use self::continuation::Continuation;

@@ -6,7 +6,7 @@ use marina_engine::limits;
 use marina_engine::text::count;
 use parking_lot::Mutex;
 
-use super::continuation::without_marks;
+use super::marks::without_marks;
 use crate::repl::window_size;
 
 const UNFOLDED_LINES: usize = 20;

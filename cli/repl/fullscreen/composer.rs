@@ -5,8 +5,8 @@ use reedline::{EditCommand, Reedline, ValidationResult, Validator};
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::paint::width;
-use crate::repl::console::View;
 use crate::repl::draft::{Continuation, Keys, Pastes};
+use crate::repl::view::View;
 
 pub(super) struct Composer {
     pub(super) keys: Keys,

@@ -12,9 +12,10 @@ use ratatui::widgets::Clear;
 use super::form;
 use super::workspace::Workspace;
 use crate::paint::{Line, accent, clip, style, width};
-use crate::repl::console::{Console, View};
+use crate::repl::console::Console;
 use crate::repl::slash::{Layout, Slash};
 use crate::repl::suggest::Suggestions;
+use crate::repl::view::View;
 
 const AUTO_SPLIT_COLUMNS: u16 = 110;
 const SPLIT_COLUMNS: u16 = 80;

@@ -9,8 +9,9 @@ use nu_ansi_term::Style;
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::paint::{self, Line, accent, clip, style, width};
-use crate::repl::console::{Console, View};
+use crate::repl::console::Console;
 use crate::repl::panels::{Order, Panel, Place, Review};
+use crate::repl::view::View;
 
 const FEED_LINES: usize = 3;
 const OUTCOME_ROWS: usize = 3;

@@ -23,7 +23,7 @@ use ratatui::backend::CrosstermBackend;
 
 use self::workspace::Workspace;
 use super::draft::is_input_waiting;
-use super::terminal::{FRAME, Seat};
+use super::seat::{FRAME, Seat};
 
 const KEPT_PANICS: usize = 20;
 

@@ -8,11 +8,12 @@ use super::composer::Composer;
 use super::form;
 use super::reader::Reader;
 use super::scroll::Scroll;
-use crate::repl::console::{Console, Control, Outcome, View};
+use crate::repl::console::{Console, Control, Outcome};
 use crate::repl::panels;
+use crate::repl::seat::Seat;
 use crate::repl::slash::{self, Layout, Page};
 use crate::repl::suggest::Suggestions;
-use crate::repl::terminal::Seat;
+use crate::repl::view::View;
 use crate::wire::Question;
 
 pub(super) struct Workspace {

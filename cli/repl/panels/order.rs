@@ -1,6 +1,6 @@
 //! What follows `/panel`.
 
-use crate::repl::slash::first_word;
+use crate::repl::first_word;
 
 pub(in crate::repl) const ORDERS: &[&str] =
     &["list", "desk", "views", "publish", "open", "use", "close", "field", "act", "confirm", "cancel"];

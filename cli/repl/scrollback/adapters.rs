@@ -17,7 +17,7 @@ use super::printer::{self, Printer};
 use crate::paint::{self, Line, clip};
 use crate::repl::console::{Console, Moment};
 use crate::repl::draft::{Burst, Deferred, Keys};
-use crate::repl::terminal::Seat;
+use crate::repl::seat::Seat;
 use crate::repl::window_size;
 
 /// Keys are read between two batches, so that a flood of output does not delay them.

@@ -19,10 +19,11 @@ use reedline::{
 use self::adapters::Adapter;
 use self::printer::Printer;
 use super::MENU;
-use super::console::{Control, Outcome, View};
+use super::console::{Control, Outcome};
 use super::draft::{Continuation, History, Keys, is_input_waiting};
 use super::panels::Order;
-use super::terminal::{FRAME, Seat};
+use super::seat::{FRAME, Seat};
+use super::view::View;
 use crate::paint;
 
 /// A switch there and back prints at least this many lines.

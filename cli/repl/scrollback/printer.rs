@@ -6,8 +6,9 @@ use marina_engine::present::Tone;
 use marina_engine::text::count;
 
 use crate::paint::{self, Line, Span, accent, width};
-use crate::repl::console::{Console, View};
+use crate::repl::console::Console;
 use crate::repl::slash::Page;
+use crate::repl::view::View;
 use crate::repl::window_size;
 use crate::wire::Question;
 

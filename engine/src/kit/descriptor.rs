@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 
 use regex::{Captures, Regex};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::Fault;
+use super::fields::{decode, malformed, variable};
 use super::grants::{Capability, Grants};
-use super::{Fault, quoted};
-use crate::text::headline;
 
 /// Fields that only describe a Kit, or relate it to others. Here each Kit runs alone.
 const DESCRIPTIVE: [&str; 10] = [
@@ -24,7 +23,6 @@ const DESCRIPTIVE: [&str; 10] = [
     "integrates",
     "conflicts",
 ];
-const PROBLEM_CHARS: usize = 400;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Descriptor {
@@ -156,28 +154,4 @@ fn expand(value: &mut Value, arguments: &Arguments, reference: &Regex) -> Result
         }
         _ => Ok(()),
     }
-}
-
-/// A fault names the field, under `place`.
-pub(super) fn decode<T: DeserializeOwned>(place: &str, value: Value) -> Result<T, Fault> {
-    serde_path_to_error::deserialize(value).map_err(|fault| {
-        let path = format!("{place}.{}", fault.path());
-        match path.trim_matches('.') {
-            "" => malformed(fault.inner()),
-            path => malformed(format!("at {path}: {}", fault.inner())),
-        }
-    })
-}
-
-pub(super) fn variable(name: String) -> Result<String, Fault> {
-    let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    if is_plain && name.starts_with(|c: char| !c.is_ascii_digit()) {
-        Ok(name)
-    } else {
-        Err(malformed(format!("`{}` cannot name a variable", quoted(&name))))
-    }
-}
-
-pub(super) fn malformed(problem: impl ToString) -> Fault {
-    Fault::Malformed(headline(&problem.to_string(), PROBLEM_CHARS))
 }

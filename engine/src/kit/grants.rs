@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::descriptor::{decode, malformed, variable};
+use super::fields::{decode, malformed, variable};
 use super::network::{Network, Pattern};
 use super::{Fault, Limits, quoted, service};
 

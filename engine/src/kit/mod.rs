@@ -2,6 +2,7 @@
 //! [`Descriptor`] may ask, and for the record of each [`job`].
 
 mod descriptor;
+mod fields;
 mod grants;
 pub mod job;
 mod network;

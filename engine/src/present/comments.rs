@@ -1,6 +1,6 @@
 //! Threads, and pictures of pages.
 
-use super::{Document, Tone, artifacts, world};
+use super::{Document, Tone, artifacts, spoken};
 use crate::comment::{Provenance, Voice};
 use crate::reply::{ChangeView, CommentReply, MessageView, Shot, ThreadView};
 use crate::text::{count, headline};
@@ -58,7 +58,7 @@ fn message(MessageView { by, kind, text, provenance, change, .. }: &MessageView)
         let known: String = harness.iter().chain(model).map(|word| format!("{word}, ")).collect();
         format!(" ({known}for {user})")
     });
-    Document::of(tone, world::spoken(format!("{by}{}{does}", origin.unwrap_or_default()), text))
+    Document::of(tone, spoken(format!("{by}{}{does}", origin.unwrap_or_default()), text))
         .then(change.as_ref().map(changed).unwrap_or_default())
 }
 

@@ -144,3 +144,8 @@ fn age(then: Timestamp, now: Timestamp) -> String {
 fn seconds(ms: u64) -> String {
     format!("{}.{}s", ms / 1000, ms % 1000 / 100)
 }
+
+/// Later lines are indented, so that a message cannot pass for someone else's.
+fn spoken(speaker: impl std::fmt::Display, text: &str) -> String {
+    format!("{speaker}: {}", text.replace('\n', "\n    "))
+}

@@ -1,6 +1,6 @@
 //! The coder's steps, a line or a small diff each.
 
-use super::{Document, Tone, attempts, checks, files, seconds, world};
+use super::{Document, Tone, attempts, checks, files, seconds, spoken, world};
 use crate::mcp::{Action, Exchange};
 use crate::native::Step;
 use crate::refusal::Refusal;
@@ -23,7 +23,7 @@ pub fn heard(heard: &Heard) -> Document {
 }
 
 fn notice(Heard { by, notice, .. }: &Heard) -> Document {
-    let said = |speaker: String, text: &str| Document::of(Tone::Plain, world::spoken(speaker, text));
+    let said = |speaker: String, text: &str| Document::of(Tone::Plain, spoken(speaker, text));
     match notice {
         Notice::Prose(_) | Notice::ProseEnded | Notice::Started(_) => Document::default(),
         Notice::Remark(text) => said(by.to_string(), text),
@@ -58,7 +58,7 @@ fn notice(Heard { by, notice, .. }: &Heard) -> Document {
         Notice::Stepped(Step { title, .. }) => {
             Document::of(Tone::Warning, format!("· {} — not done", headline(title, STEP_CHARS)))
         }
-        Notice::Trouble(text) => Document::of(Tone::Warning, world::spoken(by, text)),
+        Notice::Trouble(text) => Document::of(Tone::Warning, spoken(by, text)),
         Notice::Compacting => Document::of(Tone::Quiet, "· compacting the conversation"),
         Notice::CheckStarted(argv) => Document::of(Tone::Quiet, format!("· running {argv}")),
         Notice::Acted { call, result } => step(call.as_ref(), result),

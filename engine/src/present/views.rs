@@ -1,8 +1,7 @@
 //! Desks, canvases, streams and the timeline, as text.
 
 use super::workers::logged;
-use super::world::spoken;
-use super::{Document, Tone, artifacts, time};
+use super::{Document, Tone, artifacts, spoken, time};
 use crate::canvas::{Canvas, Node};
 use crate::ids::Label;
 use crate::reply::{ChainStatus, Desk, DiffPage, Participant, SessionRow, Stream, TimelineRow, ViewReply};

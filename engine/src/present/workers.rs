@@ -1,7 +1,6 @@
 //! Workers, what they have done, and races.
 
-use super::world::spoken;
-use super::{Document, Tone, seconds, time};
+use super::{Document, Tone, seconds, spoken, time};
 use crate::reply::{Logged, Presence, Racer, WorkerView};
 use crate::text::names;
 

@@ -1,6 +1,6 @@
 //! Replies about residents, messages, tasks, crews, memory and approvals.
 
-use super::{Document, Tone, artifacts, files, help, time, workers};
+use super::{Document, Tone, artifacts, files, help, spoken, time, workers};
 use crate::approval::{Approval, ExecMode, Sequel};
 use crate::board::Posting;
 use crate::crew::Crew;
@@ -162,11 +162,6 @@ pub(super) fn reply(reply: &WorldReply) -> Document {
         )
         .then(Document::rows(aliases.iter().map(|(word, verb)| format!("  {word} → {verb}")), "")),
     }
-}
-
-/// Later lines are indented, so that a message cannot pass for someone else's.
-pub(super) fn spoken(speaker: impl std::fmt::Display, text: &str) -> String {
-    format!("{speaker}: {}", text.replace('\n', "\n    "))
 }
 
 pub(super) fn held(Approval { id, ask, .. }: &Approval) -> Document {

@@ -1,8 +1,9 @@
 //! A session's rules: which events each command causes.
 
+use super::message::{Decision, note};
 use super::{
-    Assignment, Assumption, Attempt, Blocker, Body, Cause, Command, Draft, Ending, Event, Export, Forced,
-    Intent, NoteKind, Observed, Outcome, Phase, Session, Task, review, team,
+    Assignment, Assumption, Attempt, Blocker, Body, Cause, Command, Ending, Event, Export, Forced, Intent,
+    NoteKind, Observed, Outcome, Phase, Session, Task, review, teamwork,
 };
 use crate::check::Step;
 use crate::ids::{ArtifactId, IntentId, Name};
@@ -11,8 +12,6 @@ use crate::refusal::Refusal;
 use crate::source::is_installed;
 use crate::text::headline;
 use crate::{allowlist, limits};
-
-pub(super) type Decision = Result<Vec<Event>, Refusal>;
 
 pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision {
     match command {
@@ -119,14 +118,14 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
             }
             submit(session, attempt, id, summary, &observed, proof, (for_crew, forced, is_only_words))
         }
-        Command::PostCrew { team, writer } => team::post(session, team, writer, by),
+        Command::PostCrew { team, writer } => teamwork::post(session, team, writer, by),
         Command::AddMember(crew, name) => Ok(session
             .team()
             .filter(|team| team.crew == crew)
             .map(|_| Event::MemberJoined(name))
             .into_iter()
             .collect()),
-        Command::DismissMember(name) => Ok(team::dismiss(session, name)),
+        Command::DismissMember(name) => Ok(teamwork::dismiss(session, name)),
         Command::ReleaseCrew(crew) => Ok(session
             .team
             .clone()
@@ -134,8 +133,8 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
             .map(Event::CrewReleased)
             .into_iter()
             .collect()),
-        Command::PassLock { to } => team::pass_lock(session, &to, by),
-        Command::HandOff { id, text, to } => team::hand_off(session, id, &text, to.as_deref(), by),
+        Command::PassLock { to } => teamwork::pass_lock(session, &to, by),
+        Command::HandOff { id, text, to } => teamwork::hand_off(session, id, &text, to.as_deref(), by),
         Command::ChooseDriver(driver) => {
             session.require_owner(by)?;
             Ok(if driver == session.driver { vec![] } else { vec![Event::DriverChosen(driver)] })
@@ -286,10 +285,6 @@ fn stop(session: &Session, reason: String, by: &Name) -> Decision {
         events.push(Event::EffectsCalledOff);
     }
     if events.is_empty() { Err(Refusal::NothingToStop) } else { Ok(events) }
-}
-
-pub(super) fn note(id: ArtifactId, kind: NoteKind, text: &str) -> Event {
-    Event::ArtifactRecorded(Draft { id, body: Body::Note { kind, text: text.to_owned() } })
 }
 
 fn end(attempt: &Attempt, ending: Ending) -> Event {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::artifact::Draft;
+use super::artifact::{Body, Draft, NoteKind};
 use super::attempt::{Assignment, Assumption, Blocker, Ending, Review, Task};
 use super::budget::Forced;
 use super::evidence::{Evidence, Observed};
@@ -17,6 +17,7 @@ use crate::ids::{ArtifactId, AttemptId, BlobId, IntentId, Label, Name, SessionId
 use crate::instructions::Instruction;
 use crate::proof::Proof;
 use crate::recipe::Recipe;
+use crate::refusal::Refusal;
 use crate::source::{FileChange, TreeId};
 use crate::worker::Occupant;
 
@@ -242,4 +243,10 @@ impl Fact for Event {
             _ => Vec::new(),
         }
     }
+}
+
+pub(super) type Decision = Result<Vec<Event>, Refusal>;
+
+pub(super) fn note(id: ArtifactId, kind: NoteKind, text: &str) -> Event {
+    Event::ArtifactRecorded(Draft { id, body: Body::Note { kind, text: text.to_owned() } })
 }

@@ -8,10 +8,13 @@ mod evidence;
 mod evolve;
 mod intent;
 mod message;
+mod pace;
 mod review;
 mod team;
+mod teamwork;
 #[cfg(test)]
 mod tests;
+mod weighing;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
@@ -21,10 +24,11 @@ pub use self::artifact::{
     Artifact, Body, Cause, Draft, Export, Kind, NoteKind, PatchState, Reference, RequestState,
 };
 pub use self::attempt::{Assignment, Assumption, Attempt, Blocker, Contract, Ending, Mode, Review, Task};
-pub use self::budget::{Forced, Pace};
+pub use self::budget::Forced;
 pub use self::evidence::{Evidence, Observed, Standing};
 pub use self::intent::{Intent, Outcome, Pending};
 pub use self::message::{Command, Event};
+pub use self::pace::Pace;
 pub use self::team::{Driver, Team, TeamFault};
 use crate::aggregate::{Aggregate, Stamp, Timestamp};
 use crate::container::Runner;

@@ -1,6 +1,6 @@
 //! The owner's decision on an attempt. It records a judgement and changes no file.
 
-use super::decide::Decision;
+use super::message::Decision;
 use super::{Attempt, Body, Ending, Event, NoteKind, Observed, Review, Session, Standing};
 use crate::ids::{AttemptId, Name};
 use crate::refusal::Refusal;

@@ -1,6 +1,5 @@
 //! The requests that are about others, in the groups that are handled together.
 
-use super::Request;
 use crate::approval::{ExecMode, Topic};
 use crate::check::Argv;
 use crate::comment::{Pin, Voice};
@@ -16,12 +15,6 @@ macro_rules! groups {
         $(#[$doc])*
         #[derive(Clone, Debug, PartialEq, Eq)]
         pub enum $group $variants
-
-        impl From<$group> for Request {
-            fn from(request: $group) -> Self {
-                Self::$group(request)
-            }
-        }
     )*};
 }
 

@@ -6,6 +6,7 @@ mod fields;
 mod groups;
 mod line;
 mod mcp;
+mod readers;
 mod request;
 mod table;
 #[cfg(test)]

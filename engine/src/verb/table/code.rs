@@ -6,7 +6,8 @@ use crate::check::Step;
 use crate::order::Target;
 use crate::session::{Kind, NoteKind};
 use crate::verb::arguments::{Arguments, Form, Param};
-use crate::verb::request::{self, ModelChoice, Request, reference};
+use crate::verb::readers::{self, reference};
+use crate::verb::request::{ModelChoice, Request};
 use crate::verb::{Fault, Reach, Verb, mcp};
 
 const PATH: Param = required("path", "path", Form::Line);
@@ -39,7 +40,7 @@ pub(in crate::verb) const TASK: &[Param] = &[
 pub(super) static ROWS: &[Verb] = {
     use Reach::{Acts, Reads, Records};
     &[
-        verb("do", EXEC, Acts, TASK, |a| request::dispatch(a, None),
+        verb("do", EXEC, Acts, TASK, |a| readers::dispatch(a, None),
             "Give the coder a task; `--` ends the options").targetable(),
         verb("steer", EXEC, Records, &[TEXT], |a| Ok(Request::Steer { text: a.text()? }),
             "Tell the working coder something").immediate().free_text(),
@@ -64,7 +65,7 @@ pub(super) static ROWS: &[Verb] = {
 
         verb("files", OPEN, Reads, &[ANY_PATH], |a| Ok(Request::Files { path: a.optional("path") }),
             "List files").aliases(&["ls"]).tool().targetable(),
-        verb("read", OPEN, Reads, &[PATH, optional("lines", "first-last", Form::Range)], |a| Ok(Request::Read { path: a.string("path"), range: request::lines(a)? }),
+        verb("read", OPEN, Reads, &[PATH, optional("lines", "first-last", Form::Range)], |a| Ok(Request::Read { path: a.string("path"), range: readers::lines(a)? }),
             "Read a file, or some of its lines").aliases(&["cat"]).tool().targetable(),
         verb("search", OPEN, Reads,
             &[required("query", "query", Form::Line), optional("path", "<path>", Form::Option("path"))],
@@ -77,7 +78,7 @@ pub(super) static ROWS: &[Verb] = {
             &[required("path", "path", Form::Word), optional("oldText", "\"old\"", Form::Word),
               optional("newText", "\"new\"", Form::Word), optional("all", "all", Form::Flag),
               optional("block", "<<<<<<< OLD … ======= … >>>>>>> NEW", Form::Body)],
-            request::edit,
+            readers::edit,
             "Replace exact text that occurs once, or everywhere with `all`").tool().targetable(),
         verb("write", EXEC, Acts, &[required("path", "path", Form::Word), required("content", "content", Form::Body)],
             |a| Ok(Request::Write { path: a.string("path"), content: a.string("content") }),
@@ -99,12 +100,12 @@ pub(super) static ROWS: &[Verb] = {
 
         verb("undo", EXEC, Acts, &[], |_| Ok(Request::Undo),
         "Take back the last attempt's changes, and keep your own later ones").targetable(),
-    verb("see", EXEC, Records, &[required("source", "image", Form::Word), optional("question", "question", Form::Text)], request::see,
+    verb("see", EXEC, Records, &[required("source", "image", Form::Word), optional("question", "question", Form::Text)], readers::see,
         "Ask the model about a PNG, JPEG, GIF or WebP file, and keep its answer").for_agents().targetable(),
     verb("run", EXEC, Acts, &[required("command", "command", Form::Text)],
-            request::run,
+            readers::run,
             "Run test, lint, typecheck, build, a test runner or read-only git; no shell").tool().targetable(),
-        verb("test", EXEC, Acts, &[optional("command", "selectors", Form::Text)], request::test,
+        verb("test", EXEC, Acts, &[optional("command", "selectors", Form::Text)], readers::test,
             "Run the project's tests").targetable(),
         verb("lint", EXEC, Acts, &[], |_| Ok(Request::Run(Step::Lint)),
             "Run the project's linter").targetable(),
@@ -117,26 +118,26 @@ pub(super) static ROWS: &[Verb] = {
         verb("verify", EXEC, Acts,
             &[optional("verificationMode", "live|candidate|delivery", Form::Field),
               optional("path", "manifest", Form::Field), SCOPE, BUDGET, TYPECHECK, DEPENDENCIES],
-            request::verify,
+            readers::verify,
             "Run the project's checks and record the verdict").aliases(&["verify live"]).tool().targetable(),
         verb("verify start", EXEC, Acts, &[SCOPE, BUDGET, TYPECHECK, DEPENDENCIES],
-            |a| request::order(a, Target::Live, true),
+            |a| readers::order(a, Target::Live, true),
             "Do the same in the background").targetable(),
         verb("verify candidate", EXEC, Acts, &[SCOPE, BUDGET, TYPECHECK, DEPENDENCIES],
-            |a| request::order(a, Target::Candidate, true),
+            |a| readers::order(a, Target::Candidate, true),
             "Capture the source as a Git tree and check that, in the background").targetable(),
         verb("verify delivery", EXEC, Acts, &[required("path", "<path>", Form::Option("manifest")), DEPENDENCIES],
-            request::verify_delivery,
+            readers::verify_delivery,
             "Check a manifest's files alone in a clean directory, in the background").targetable(),
         verb("recipe", OPEN, Reads, &[], |_| Ok(Request::Recipes),
             "List the saved recipes").aliases(&["recipe list", "recipes"]).targetable(),
         verb("recipe save", EXEC, Records, &[RECIPE, required("command", "step then step…", Form::Text)],
-            request::save_recipe,
+            readers::save_recipe,
             "Save a chain of checks; `verify` runs the one named default").tool().targetable(),
         verb("recipe run", EXEC, Acts, &[RECIPE, SCOPE, BUDGET, TYPECHECK, DEPENDENCIES],
-            |a| request::order(a, Target::Live, false),
+            |a| readers::order(a, Target::Live, false),
             "Run a saved recipe, or the one named detected").targetable(),
-        verb("recipe delete", EXEC, Records, &[RECIPE], |a| Ok(Request::DeleteRecipe { name: request::recipe_name(a) }),
+        verb("recipe delete", EXEC, Records, &[RECIPE], |a| Ok(Request::DeleteRecipe { name: readers::recipe_name(a) }),
             "Forget a recipe").targetable(),
 
         verb("mcp", OPEN, Reads, &[], |_| Ok(Request::McpServers),
@@ -150,7 +151,7 @@ pub(super) static ROWS: &[Verb] = {
         verb("artifacts", OPEN, Reads, &[optional("flag", "kind", Form::Flag), optional("kind", "name", Form::Word)],
             |a| Ok(Request::Artifacts { kind: a.choice("kind")? }),
             "List what the session has recorded").targetable(),
-        verb("show", OPEN, Reads, &[required("artifactId", "id|title|last [kind]", Form::Line), optional("lines", "<first-last>", Form::Option("lines"))], |a| Ok(Request::Show(reference(a), request::lines(a)?)),
+        verb("show", OPEN, Reads, &[required("artifactId", "id|title|last [kind]", Form::Line), optional("lines", "<first-last>", Form::Option("lines"))], |a| Ok(Request::Show(reference(a), readers::lines(a)?)),
         "Show an artifact in full, or some of its lines").tool().targetable(),
         verb("thread", OPEN, Reads, &[], |_| Ok(Request::Thread),
             "Read the session's notes, steering and summaries in order").targetable(),
@@ -162,7 +163,7 @@ pub(super) static ROWS: &[Verb] = {
             "Record a decision").free_text().tool().targetable(),
         verb("observe", OPEN, Records, &[TEXT], |a| note(NoteKind::Observation, a),
             "Record an observation").free_text().tool().targetable(),
-        verb("summary", OPEN, Records, &[optional("submit", "crew", Form::Option("submit")), TEXT], request::summary,
+        verb("summary", OPEN, Records, &[optional("submit", "crew", Form::Option("submit")), TEXT], readers::summary,
             "Record a summary; from the coder, it submits the task").free_text().tool().targetable(),
         verb("blocked", OPEN, Records,
             &[optional("kind", "decision|impossible", Form::Option("kind")), required("text", "reason", Form::Text)],
@@ -170,7 +171,7 @@ pub(super) static ROWS: &[Verb] = {
             "For the coder: end the attempt because it cannot go on").free_text().tool().targetable(),
         verb("assume", OPEN, Records, &[TEXT], |a| Ok(Request::Assume(a.message()?)),
         "For the coder: record an interpretation made where nobody could be asked").free_text().tool().targetable(),
-    verb("model", OPEN, Records, &[optional("model", "provider/id|cheapest|default", Form::Word)], request::model,
+    verb("model", OPEN, Records, &[optional("model", "provider/id|cheapest|default", Form::Word)], readers::model,
         "List the models, or choose one for the session's next tasks"),
     verb("fast", OPEN, Records, &[], |_| Ok(Request::Model(Some(ModelChoice::Cheapest))),
         "Choose the cheapest model that you have a key for"),
@@ -197,7 +198,7 @@ pub(super) static ROWS: &[Verb] = {
             "Check that the workspace is ready"),
         verb("onboard", OPEN, Reads, &[], |_| Ok(Request::Onboard),
             "Describe the project and suggest first steps"),
-        verb("help", OPEN, Reads, &[optional("verb", "verb", Form::Line)], request::help,
+        verb("help", OPEN, Reads, &[optional("verb", "verb", Form::Line)], readers::help,
             "List the verbs, or explain one").immediate().anywhere(),
     ]
 };

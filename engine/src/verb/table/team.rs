@@ -6,8 +6,8 @@ use crate::container::{Choices, Runner};
 use crate::ids::Label;
 use crate::remote::DEFAULT_QUEUE;
 use crate::verb::arguments::{Arguments, Form, Param};
-use crate::verb::request::{self, Request};
-use crate::verb::{Consent, Fault, Reach, Setup, Teamwork, Verb};
+use crate::verb::request::Request;
+use crate::verb::{Consent, Fault, Reach, Setup, Teamwork, Verb, readers};
 
 const ID: Param = required("id", "id", Form::Word);
 const SKILL: Param = required("name", "name", Form::Word);
@@ -30,7 +30,7 @@ pub(super) static ROWS: &[Verb] = {
     use Reach::{Acts, Reads, Records};
     &[
     verb("assign", EXEC, Acts, &[required("agent", "agent", Form::Word), required("text", "options and task, as for do", Form::Text)],
-        |a| request::dispatch(&Arguments::from_text(TASK, &a.string("text"))?, a.optional("agent")),
+        |a| readers::dispatch(&Arguments::from_text(TASK, &a.string("text"))?, a.optional("agent")),
         "Give a task to an agent of your choice").free_text().targetable(),
     verb("roles", OPEN, Reads, &[], |_| Ok(Teamwork::Roles.into()),
         "List the roles that agents can have").anywhere(),

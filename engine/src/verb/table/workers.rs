@@ -6,8 +6,8 @@ use crate::limits;
 use crate::native::Runtime;
 use crate::session::{Contract, Mode};
 use crate::verb::arguments::{Arguments, Form, Param};
-use crate::verb::request::{self, Request};
-use crate::verb::{Fault, Reach, Verb, Workers};
+use crate::verb::request::Request;
+use crate::verb::{Fault, Reach, Verb, Workers, readers};
 
 const WORKER: Param = required("worker", "worker", Form::Word);
 const MODEL: Param = optional("model", "<model>", Form::Option("model"));
@@ -46,7 +46,7 @@ fn runtime(text: &str) -> Result<Runtime, Fault> {
 }
 
 fn race(arguments: &Arguments) -> Result<Request, Fault> {
-    let Request::Do { text, contract, .. } = request::dispatch(arguments, None)? else {
+    let Request::Do { text, contract, .. } = readers::dispatch(arguments, None)? else {
         return Err(Fault::Form("The task is missing.".to_owned()));
     };
     let (task, list) = text

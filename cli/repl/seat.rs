@@ -1,0 +1,70 @@
+//! What the thread that draws and reads keys holds of the conversation.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use marina_engine::present::Tone;
+use parking_lot::Mutex;
+
+use super::console::{Console, Control, Outcome};
+use super::draft::{History, Pastes};
+use super::view::View;
+
+/// crossterm sleeps for whole milliseconds and spins through what is left, so this is just over one frame.
+pub(super) const FRAME: Duration = Duration::from_micros(16_050);
+
+/// What a renderer works with.
+pub(super) struct Seat {
+    pub(super) console: Arc<Mutex<Console>>,
+    pub(super) pastes: Pastes,
+    pub(super) histories: [History; 3],
+    pub(super) is_closing: Arc<AtomicBool>,
+}
+
+impl Seat {
+    /// Sends the focused view's draft.
+    pub(super) fn submit(&mut self, console: &mut Console, draft: &str) -> Outcome {
+        match self.pastes.entry(draft) {
+            Ok(entry) => {
+                if console.focus() != View::Requests {
+                    self.histories[console.focus() as usize].add(draft, &entry);
+                }
+                console.submit(&entry)
+            }
+            Err(why) => {
+                console.say(Tone::Bad, why);
+                Outcome::Keep
+            }
+        }
+    }
+
+    pub(super) fn press(&mut self, console: &mut Console, control: Control, draft: &str) -> Outcome {
+        if control == Control::Interrupt {
+            self.keep_if_lost(console, console.focus(), draft);
+        }
+        let outcome = console.press(control, draft);
+        // One Ctrl+C too many must not cost the draft.
+        if outcome == Outcome::Quit {
+            self.keep(console.focus(), draft);
+        }
+        outcome
+    }
+
+    /// What could not be sent waits in the history for the next run.
+    pub(super) fn keep_if_lost(&mut self, console: &Console, view: View, draft: &str) {
+        if console.lost().is_some() {
+            self.keep(view, draft);
+        }
+    }
+
+    fn keep(&mut self, view: View, draft: &str) {
+        if let Ok(entry) = self.pastes.entry(draft) {
+            self.histories[view as usize].add(draft, &entry);
+        }
+    }
+
+    pub(super) fn is_closing(&self) -> bool {
+        self.is_closing.load(Ordering::SeqCst)
+    }
+}

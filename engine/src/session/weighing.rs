@@ -1,0 +1,105 @@
+//! Whether a recorded verdict still says anything about the source as it is now.
+
+use super::attempt::{Attempt, Mode};
+use super::evidence::{Evidence, Observed, Standing};
+use crate::ids::ArtifactId;
+use crate::order::Target;
+use crate::proof::{Existing, Proof};
+use crate::verdict::{Report, State};
+
+impl Evidence {
+    pub(super) fn missing(attempt: Option<&Attempt>) -> Self {
+        let reason = match attempt.and_then(|attempt| attempt.assignment.contract.verification) {
+            Some(Mode::Delivery) => "no delivery was checked (code verify delivery manifest:<path>)",
+            Some(Mode::Candidate) => "no candidate was checked",
+            Some(Mode::Checks) | None => "no checks were run",
+        };
+        Self {
+            standing: Standing::Missing,
+            reason: reason.to_owned(),
+            receipt: None,
+            proof: None,
+            checklist: None,
+        }
+    }
+
+    /// Why: a verdict describes bytes, so it lapses when they change.
+    pub(super) fn weigh(
+        receipt: &ArtifactId,
+        report: &Report,
+        attempt: Option<&Attempt>,
+        observed: &Observed,
+    ) -> Self {
+        let Report { verdict, subject, order, .. } = report;
+        let disturbed = order.target == Target::Live && attempt.is_some_and(|attempt| attempt.disturbed);
+        // Later checks no longer count for an attempt that has ended.
+        let is_open = attempt.is_none_or(|attempt| attempt.ending().is_none());
+        let again = if is_open { format!(" (to check again: {order})") } else { String::new() };
+        let stale = |why: &str| (Standing::Stale, format!("{why}{again}"));
+        let (standing, reason) = match (verdict.state, subject.fingerprint(), observed) {
+            (_, Some(checked), Ok(now)) if checked != *now => stale("the source changed after the checks"),
+            _ if disturbed => stale("a file was written or a command run after the checks"),
+            (State::Failed, ..) => (Standing::Failed, verdict.reason.clone()),
+            (State::NotRun, ..) => (Standing::NotRun, verdict.reason.clone()),
+            (State::Error, ..) => (Standing::Error, verdict.reason.clone()),
+            (State::Passed, ..) if let Some(movement) = subject.movement() => (Standing::Stale, movement),
+            (State::Passed, None, _) => {
+                (Standing::Unbound, "the checks passed, but the source could not be hashed".to_owned())
+            }
+            (State::Passed, Some(_), Err(why)) => (Standing::Unavailable, why.clone()),
+            (State::Passed, Some(_), Ok(_)) => (Standing::Passed, verdict.reason.clone()),
+        };
+        let mut evidence = Self {
+            standing,
+            reason,
+            receipt: Some(receipt.clone()),
+            proof: None,
+            checklist: report.checklist(),
+        };
+        if standing != Standing::Passed
+            && let Some(checklist) = &mut evidence.checklist
+        {
+            checklist.unverified.append(&mut checklist.verified);
+        }
+        let Some(attempt) = attempt else { return evidence };
+        if let Some(recipe) = attempt.chosen_recipe.as_ref().filter(|recipe| **recipe == order.recipe) {
+            evidence.reason += &format!(" (the worker chose the recipe: {recipe})");
+        }
+        match &attempt.proof {
+            Some((about, proof)) if about == receipt => evidence.proved(proof.clone(), attempt),
+            _ if attempt.ended.is_some() => evidence.without_proof_for(attempt),
+            _ => evidence,
+        }
+    }
+
+    /// What is left of it when the attempt is over and no proof will come.
+    pub(super) fn without_proof_for(self, attempt: &Attempt) -> Self {
+        if !self.lacks_proof(attempt) {
+            return self;
+        }
+        let reason =
+            "the checks passed, but the tests were never compared with those at the start".to_owned();
+        Self { standing: Standing::Unbound, reason, ..self }
+    }
+
+    /// Why: checks that pass because they were weakened would fail as they were.
+    #[must_use]
+    pub fn proved(mut self, proof: Proof, attempt: &Attempt) -> Self {
+        if let Existing::Weakened(tests) = &proof.existing_tests
+            && self.standing == Standing::Passed
+            && !attempt.assignment.contract.tests_may_change
+        {
+            self.standing = Standing::Failed;
+            self.reason = format!(
+                "tests were weakened: {tests}. As they were at the start they do not pass on this source, \
+                and they have since been changed, skipped or removed"
+            );
+        }
+        Self { proof: Some(proof), ..self }
+    }
+
+    /// The checks passed, and the contract still wants to know that they were not weakened.
+    pub(crate) fn lacks_proof(&self, attempt: &Attempt) -> bool {
+        self.standing == Standing::Passed && self.proof.is_none() && attempt.assignment.contract.needs_proof()
+    }
+}
