@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
+use crate::layout::BLOBS;
 use crate::{BlobHash, Error, folder};
-
-pub(crate) const DIR: &str = "blobs";
 
 pub(crate) struct Blobs {
     dir: PathBuf,
@@ -19,7 +18,7 @@ pub(crate) struct Blobs {
 impl Blobs {
     /// Touches nothing, so it needs no lock.
     pub(crate) fn at(journal: &Path) -> Blobs {
-        Blobs { dir: journal.join(DIR), drafts: journal.join("drafts") }
+        Blobs { dir: journal.join(BLOBS), drafts: journal.join("drafts") }
     }
 
     pub(crate) fn open(journal: &Path) -> Result<Blobs, Error> {

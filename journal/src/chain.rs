@@ -61,7 +61,7 @@ impl Chain {
             kind: record.kind.clone(),
             boundary: record.boundary,
             payload: Content::Inline(record.payload.clone()),
-            references: Content::Inline(record.blobs.iter().flat_map(|hash| hash.0).collect()),
+            references: Content::references(&record.blobs),
         };
         entry.shrink_with(put)?;
         require(entry.seal().0 == record.hash, "does not match its hash")?;

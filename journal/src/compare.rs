@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, Permissions};
-use std::io::{self, ErrorKind};
+use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use tempfile::TempDir;
 
-use crate::audit::Entries;
+use crate::entries::Entries;
 use crate::entry::Boundary;
-use crate::store::{self, Store};
+use crate::layout::SLED;
+use crate::store::Store;
 use crate::{Error, folder};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,7 +53,7 @@ fn compare_records(dir: &Path, store: &Store, records: u64, next_seq: &mut u64) 
         let (hash, entry) = mirrored?;
         let seq = entry.seq;
         if seq > head.seq {
-            return Err(store.damaged(format!("sled holds only the first {} records", head.seq)));
+            return Err(store.ends_early(&head));
         }
         if store.entry(seq)?.0 != hash || seq == head.seq && head.hash != hash {
             // No torn copy explains a different record that matches its own hash.
@@ -80,7 +81,7 @@ pub(crate) fn copy_of_sled(dir: &Path, parent: &Path) -> Result<TempDir, Error> 
     let private = Permissions::from_mode(0o700);
     let copy = tempfile::Builder::new().prefix("marina-sled-").permissions(private).tempdir_in(parent);
     let copy = copy.map_err(Error::io(parent))?;
-    copy_tree(&dir.join(store::DIR), &copy.path().join(store::DIR)).map_err(Error::io(copy.path()))?;
+    copy_tree(&dir.join(SLED), &copy.path().join(SLED)).map_err(Error::io(copy.path()))?;
     Ok(copy)
 }
 
@@ -95,5 +96,5 @@ fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
         fs::copy(from, to).map(drop)
     };
     // A writer replaces its snapshot files as it goes, and a lost file shows when the copy is read.
-    copied.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
+    folder::unless_absent(copied)
 }

@@ -85,6 +85,10 @@ impl Entry {
 }
 
 impl Content {
+    pub(crate) fn references(blobs: &[BlobHash]) -> Content {
+        Content::Inline(blobs.iter().flat_map(|hash| hash.0).collect())
+    }
+
     /// Returns the number of bytes left inline.
     fn fit(&mut self, room_bytes: usize, put: PutBlob) -> Result<usize, Error> {
         if let Content::Inline(bytes) = self {

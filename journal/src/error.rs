@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::BlobHash;
-use crate::folder::FORMAT;
+use crate::layout::FORMAT;
 
 /// `Clone`, since one failed commit answers every append in its group.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -1,13 +1,13 @@
 //! Who may use a journal's folder: one process, and only one that knows its format.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{ErrorKind, Write};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use crate::{Error, mirror};
+use crate::Error;
+use crate::layout::{FORMAT, MIRROR};
 
-pub(crate) const FORMAT: u32 = 1;
 /// A child between `fork` and `exec` shares its parent's locks, even after the parent has let go.
 const LOCK_PATIENCE: Duration = Duration::from_millis(500);
 const LOCK_RETRY_INTERVAL: Duration = Duration::from_millis(2);
@@ -78,7 +78,7 @@ pub(crate) fn is_held(dir: &Path) -> bool {
 pub(crate) fn has_format(dir: &Path) -> Result<bool, Error> {
     let damaged = |cause: &str| Error::Damaged { dir: dir.to_owned(), cause: cause.into() };
     // Looked at first: a journal being created elsewhere gets its format before any record.
-    let has_records = fs::metadata(dir.join(mirror::FILE)).is_ok_and(|mirror| mirror.len() > 0);
+    let has_records = has_mirrored_records(dir);
     let path = dir.join("format");
     match fs::read(&path) {
         Ok(bytes) => match String::from_utf8_lossy(&bytes).trim().parse() {
@@ -92,6 +92,10 @@ pub(crate) fn has_format(dir: &Path) -> Result<bool, Error> {
     }
 }
 
+pub(crate) fn has_mirrored_records(dir: &Path) -> bool {
+    fs::metadata(dir.join(MIRROR)).is_ok_and(|mirror| mirror.len() > 0)
+}
+
 pub(crate) fn write_format(dir: &Path) -> Result<(), Error> {
     let draft = dir.join("format.new");
     fs::write(&draft, format!("{FORMAT}\n")).map_err(Error::io(&draft))?;
@@ -100,7 +104,7 @@ pub(crate) fn write_format(dir: &Path) -> Result<(), Error> {
 }
 
 /// False if another holder keeps the lock.
-pub(crate) fn lock_patiently(file: &File) -> std::io::Result<bool> {
+pub(crate) fn lock_patiently(file: &File) -> io::Result<bool> {
     let deadline = Instant::now() + LOCK_PATIENCE;
     loop {
         match file.try_lock() {
@@ -119,4 +123,8 @@ pub(crate) fn open_or_create(path: &Path) -> Result<File, Error> {
 /// Syncs a file or a directory.
 pub(crate) fn sync(path: &Path) -> Result<(), Error> {
     File::open(path).and_then(|file| file.sync_all()).map_err(Error::io(path))
+}
+
+pub(crate) fn unless_absent(result: io::Result<()>) -> io::Result<()> {
+    result.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }

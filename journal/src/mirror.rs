@@ -10,10 +10,10 @@ use std::time::{Duration, Instant};
 
 use crate::entry::{Entry, MAX_STORED_BYTES};
 use crate::framing::{FRAMING_BYTES, frame, unframe};
+use crate::layout::MIRROR;
 use crate::store::{Head, Store};
 use crate::{Error, folder, tally};
 
-pub(crate) const FILE: &str = "mirror";
 const SYNC_INTERVAL: Duration = Duration::from_secs(1);
 /// Bounds the tail that the next opening compares with sled.
 const MAX_UNSYNCED_BYTES: u64 = 1 << 20;
@@ -40,7 +40,7 @@ struct Position {
 impl Mirror {
     /// Compares the mirror's tail with sled, and rewrites it from where it is torn or missing.
     pub(crate) fn open(dir: &Path, store: &Store, head: &Head) -> Result<Mirror, Error> {
-        let path = dir.join(FILE);
+        let path = dir.join(MIRROR);
         let file = folder::open_or_create(&path)?;
         let bytes = file.metadata().map_err(Error::io(&path))?.len();
         let mut mirror = Mirror {
@@ -53,7 +53,7 @@ impl Mirror {
             sync_due: None,
         };
         if head.seq < tally::read(dir) || bytes > head.mirror_bytes + OVERLAP_BYTES {
-            return Err(shorter_than_mirror(store, head));
+            return Err(store.ends_early(head));
         }
 
         let trusted_bytes = bytes.min(head.mirror_synced_bytes).saturating_sub(OVERLAP_BYTES);
@@ -143,17 +143,13 @@ fn require_nothing_lost(doomed: &[u8], store: &Store, head: &Head) -> Result<(),
     for stored in (0..doomed.len()).filter_map(|start| unframe(&doomed[start..])) {
         let Some((_, Entry { seq, .. })) = Entry::unseal(stored) else { continue };
         if seq > head.seq {
-            return Err(shorter_than_mirror(store, head));
+            return Err(store.ends_early(head));
         }
         if store.stored(seq)? != stored {
             return Err(store.damaged(format!("sled and the mirror differ at record {seq}")));
         }
     }
     Ok(())
-}
-
-fn shorter_than_mirror(store: &Store, head: &Head) -> Error {
-    store.damaged(format!("sled holds only the first {} records", head.seq))
 }
 
 /// The highest sequence number among the whole frames that begin anywhere in `bytes`.
@@ -185,7 +181,7 @@ mod tests {
             pollster::block_on(journal.append(append)).unwrap();
         }
 
-        let bytes = std::fs::read(dir.path().join(FILE)).unwrap();
+        let bytes = std::fs::read(dir.path().join(MIRROR)).unwrap();
         let mut rest = bytes.as_slice();
         let mut boundaries = Vec::new();
         while let Some(stored) = unframe(rest) {

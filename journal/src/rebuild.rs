@@ -7,12 +7,13 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use crate::audit::Entries;
-use crate::blobs::{self, Blobs};
+use crate::blobs::Blobs;
+use crate::entries::Entries;
 use crate::entry::{Boundary, Entry};
-use crate::folder::{self, Folder};
+use crate::folder::{self, Folder, unless_absent};
 use crate::framing;
-use crate::store::{self, Batch, Head, Store};
+use crate::layout::{BLOBS, MIRROR, SLED, TALLY};
+use crate::store::{Batch, Head, Store};
 use crate::{Chain, Error, Record, RecordHash, compare, mirror, tally};
 
 const STAGING: &str = "staging";
@@ -52,7 +53,7 @@ pub fn repair(dir: &Path) -> Result<Repair, Error> {
     }
     let mirrored = rebuild.head.seq;
     let held_by_sled = rebuild.continue_from_sled()?;
-    let path = dir.join(mirror::FILE);
+    let path = dir.join(MIRROR);
     let held_by_mirror = if mirror_is_damaged { last_seq_in(&path).map_err(Error::io(&path))? } else { 0 };
     let records = rebuild.head.seq;
     let nothing_is_readable = records == 0 && (mirror_is_damaged || held_by_sled.is_none());
@@ -63,7 +64,7 @@ pub fn repair(dir: &Path) -> Result<Repair, Error> {
 
     let kept = make_keeping_folder(dir)?;
     if mirror_is_damaged {
-        let copy = kept.join(mirror::FILE);
+        let copy = kept.join(MIRROR);
         fs::copy(&path, &copy).map_err(Error::io(&copy))?;
         folder::sync(&copy)?;
     }
@@ -84,10 +85,10 @@ impl Import {
     pub fn begin(dir: &Path) -> Result<Import, Error> {
         let folder = Folder::claim(dir)?;
         let not_empty = || Err(Error::NotEmpty { dir: dir.to_owned() });
-        if fs::metadata(dir.join(mirror::FILE)).is_ok_and(|mirror| mirror.len() > 0) {
+        if folder::has_mirrored_records(dir) {
             return not_empty();
         }
-        if dir.join(store::DIR).exists() {
+        if dir.join(SLED).exists() {
             let copy = compare::copy_of_sled(dir, dir)?;
             let store = Store::open(copy.path());
             if !store.and_then(|store| store.head()).is_ok_and(|head| head.seq == 0) {
@@ -110,8 +111,8 @@ impl Import {
 
     pub fn finish(self) -> Result<(), Error> {
         self.chain.require_whole()?;
-        let from = self.rebuild.staging.0.join(blobs::DIR);
-        let to = self.rebuild.folder.dir().join(blobs::DIR);
+        let from = self.rebuild.staging.0.join(BLOBS);
+        let to = self.rebuild.folder.dir().join(BLOBS);
         let move_blobs = || {
             fs::create_dir_all(&to)?;
             fs::read_dir(&from)?.try_for_each(|blob| {
@@ -149,7 +150,7 @@ impl Rebuild {
         let staging = Staging(folder.dir().join(STAGING));
         unless_absent(fs::remove_dir_all(&staging.0)).map_err(Error::io(&staging.0))?;
         let store = Store::open(&staging.0)?;
-        let mirror = BufWriter::new(folder::open_or_create(&staging.0.join(mirror::FILE))?);
+        let mirror = BufWriter::new(folder::open_or_create(&staging.0.join(MIRROR))?);
         Ok(Rebuild { head: store.head()?, store, mirror, batch: Batch::default(), staging, folder })
     }
 
@@ -203,14 +204,13 @@ impl Rebuild {
         let snapshots = dir.join(SNAPSHOTS);
         unless_absent(fs::remove_dir_all(&snapshots)).map_err(Error::io(&snapshots))?;
         // An import may be shorter than what was here before, and must not be measured against that.
-        unless_absent(fs::remove_file(dir.join(tally::FILE))).map_err(Error::io(dir))?;
-        fs::rename(staging.join(mirror::FILE), dir.join(mirror::FILE)).map_err(Error::io(dir))?;
+        unless_absent(fs::remove_file(dir.join(TALLY))).map_err(Error::io(dir))?;
+        fs::rename(staging.join(MIRROR), dir.join(MIRROR)).map_err(Error::io(dir))?;
         folder::sync(dir)?;
-        let (sled, aside) =
-            (dir.join(store::DIR), keep.map_or(staging.join("old"), |keep| keep.join(store::DIR)));
+        let (sled, aside) = (dir.join(SLED), keep.map_or(staging.join("old"), |keep| keep.join(SLED)));
         unless_absent(fs::rename(&sled, aside)).map_err(Error::io(&sled))?;
         keep.map_or(Ok(()), folder::sync)?;
-        fs::rename(staging.join(store::DIR), &sled).map_err(Error::io(&sled))?;
+        fs::rename(staging.join(SLED), &sled).map_err(Error::io(&sled))?;
         self.folder.sync_names()?;
         tally::write(dir, self.head.seq)
     }
@@ -241,8 +241,4 @@ fn unless_damaged<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
         Err(Error::Damaged { .. }) => Ok(None),
         other => other.map(Some),
     }
-}
-
-fn unless_absent(result: io::Result<()>) -> io::Result<()> {
-    result.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }

@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::entry::{self, Entry};
+use crate::layout::SLED;
 use crate::{Error, RecordHash, folder};
 
-pub(crate) const DIR: &str = "sled";
 /// sled's default is 1 GiB. A stream is read once, when its actor loads, so little is worth keeping.
 const CACHE_BYTES: u64 = 4 << 20;
 const RECORDS_PER_COLLECTION: usize = 16;
@@ -44,7 +44,7 @@ pub(crate) struct Batch {
 
 impl Store {
     pub(crate) fn open(journal: &Path) -> Result<Store, Error> {
-        let dir = journal.join(DIR);
+        let dir = journal.join(SLED);
         fs::create_dir_all(&dir).map_err(Error::io(&dir))?;
         let path = dir.join("db");
         let file = folder::open_or_create(&path)?;
@@ -69,7 +69,7 @@ impl Store {
 
     /// sled syncs neither its settings nor its directory.
     pub(crate) fn sync_names(&self) -> Result<(), Error> {
-        let dir = self.journal.join(DIR);
+        let dir = self.journal.join(SLED);
         folder::sync(&dir.join("conf"))?;
         folder::sync(&dir)
     }
@@ -143,6 +143,11 @@ impl Store {
         Error::Damaged { dir: self.journal.clone(), cause: cause.into() }
     }
 
+    /// For a record beyond `head` that is known to have been committed.
+    pub(crate) fn ends_early(&self, head: &Head) -> Error {
+        self.damaged(format!("sled holds only the first {} records", head.seq))
+    }
+
     fn number(&self, bytes: &[u8]) -> Result<u64, Error> {
         bytes.try_into().map(u64::from_be_bytes).map_err(|_| self.damaged("its stream index is unreadable"))
     }
@@ -199,7 +204,7 @@ fn guarded<T>(journal: &Path, call: impl FnOnce() -> sled::Result<T>) -> Result<
         Ok(Err(sled::Error::Io(error))) => {
             // An error that sled has passed between its threads is worded as a struct dump.
             let is_dump = error.raw_os_error().is_none() && blames_the_disk(error.kind());
-            Err(Error::io(&journal.join(DIR))(if is_dump { error.kind().into() } else { error }))
+            Err(Error::io(&journal.join(SLED))(if is_dump { error.kind().into() } else { error }))
         }
         Ok(Err(sled::Error::Corruption { .. })) => Err(damaged("sled finds its files corrupt".into())),
         Ok(Err(error)) => Err(damaged(format!("sled cannot read it ({error})"))),

@@ -233,7 +233,7 @@ impl Group {
                 kind: event.kind,
                 boundary: if version == last_version { end } else { Boundary::Continues },
                 payload: Content::Inline(event.payload),
-                references: Content::Inline(event.blobs.iter().flat_map(|hash| hash.0).collect()),
+                references: Content::references(&event.blobs),
             };
             entry.shrink(&shared.blobs)?;
             let (hash, stored) = entry.seal();
