@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use crate::step::{Call, Turn};
+use crate::step::{Call, Extent, Turn};
 use crate::wire::{Dialect, Wire};
 
 const PIECES: usize = 3;
@@ -16,7 +16,7 @@ struct Stream {
     cut_after: usize,
 }
 
-pub(crate) fn render(wire: Wire, turn: &Turn, number: usize, cut: bool) -> Vec<String> {
+pub(crate) fn render(wire: Wire, turn: &Turn, number: usize, extent: Extent) -> Vec<Value> {
     let mut stream = Stream::default();
     match wire {
         Wire::Chat(dialect) => stream.chat(turn, number, dialect),
@@ -24,18 +24,10 @@ pub(crate) fn render(wire: Wire, turn: &Turn, number: usize, cut: bool) -> Vec<S
         Wire::Anthropic => stream.anthropic(turn, number),
         Wire::Gemini => stream.gemini(turn, number),
     }
-    if cut {
+    if extent != Extent::Whole {
         stream.events.truncate(stream.cut_after);
     }
-    stream.events.iter().map(frame).collect()
-}
-
-pub(crate) fn frame(event: &Value) -> String {
-    match (event.as_str(), event["type"].as_str()) {
-        (Some(bare), _) => format!("data: {bare}\n\n"),
-        (None, Some(name)) => format!("event: {name}\ndata: {event}\n\n"),
-        (None, None) => format!("data: {event}\n\n"),
-    }
+    stream.events
 }
 
 impl Stream {

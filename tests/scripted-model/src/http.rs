@@ -58,9 +58,17 @@ pub(crate) fn send_json(
 }
 
 /// The body ends when the connection closes, so only the events themselves show that it was cut.
-pub(crate) fn send_events(mut connection: TcpStream, events: &[String]) -> io::Result<()> {
+pub(crate) fn send_events(mut connection: TcpStream, events: &[Value]) -> io::Result<()> {
     connection.set_nodelay(true)?;
     connection
         .write_all(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n")?;
-    events.iter().try_for_each(|event| connection.write_all(event.as_bytes()))
+    events.iter().try_for_each(|event| connection.write_all(frame(event).as_bytes()))
+}
+
+fn frame(event: &Value) -> String {
+    match (event.as_str(), event["type"].as_str()) {
+        (Some(bare), _) => format!("data: {bare}\n\n"),
+        (None, Some(name)) => format!("event: {name}\ndata: {event}\n\n"),
+        (None, None) => format!("data: {event}\n\n"),
+    }
 }

@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 pub use crate::agent::Agent;
 use crate::http::Request;
 pub use crate::step::Step;
-use crate::step::{Answer, Turn};
+use crate::step::{Answer, Extent, Turn};
 use crate::wire::Wire;
 
 /// The key that [`ScriptedModel::env`] hands out.
@@ -122,7 +122,7 @@ fn serve(mut connection: TcpStream, script: &Mutex<Script>) -> io::Result<()> {
     // An agent's requests on the side, such as for a title, offer no tools. They are no part of the script.
     if let (Some(wire), Some([])) = (wire, tools.as_deref()) {
         let turn = Turn { text: "Aside".into(), ..Turn::default() };
-        return http::send_events(connection, &events::render(wire, &turn, 0, false));
+        return http::send_events(connection, &events::render(wire, &turn, 0, Extent::Whole));
     }
     if wire.is_some() || agents_path.is_none() {
         lock(script).bodies.push(request.body.clone());
@@ -145,13 +145,13 @@ fn serve(mut connection: TcpStream, script: &Mutex<Script>) -> io::Result<()> {
     if let Some(action) = &step.before {
         action();
     }
-    if step.stays_open {
+    if step.extent == Extent::Stalled {
         lock(script).unanswered.push(connection.try_clone()?);
     }
     match step.answer {
         Answer::Turn(mut turn) => {
             agent::qualify(&mut turn, &tools.unwrap_or_default());
-            http::send_events(connection, &events::render(wire, &turn, number, step.cut))
+            http::send_events(connection, &events::render(wire, &turn, number, step.extent))
         }
         Answer::Events(events) => http::send_events(connection, &events),
         Answer::Status(code, body) => http::send_json(connection, code, step.retry_after_seconds, &body),

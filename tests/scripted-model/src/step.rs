@@ -7,17 +7,25 @@ use serde_json::Value;
 pub struct Step {
     pub(crate) answer: Answer,
     pub(crate) retry_after_seconds: Option<u64>,
-    pub(crate) cut: bool,
-    pub(crate) stays_open: bool,
+    pub(crate) extent: Extent,
     pub(crate) before: Option<Arc<dyn Fn() + Send + Sync>>,
 }
 
 #[derive(Clone)]
 pub(crate) enum Answer {
     Turn(Turn),
-    Events(Vec<String>),
+    Events(Vec<Value>),
     Status(u16, Value),
     Silence,
+}
+
+/// How much of a turn is sent. Of two steps that share a turn, the greater holds.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Extent {
+    Whole,
+    Cut,
+    /// Cut, with the connection left open.
+    Stalled,
 }
 
 #[derive(Clone, Default)]
@@ -61,7 +69,7 @@ impl Step {
 
     /// Exactly these values as server-sent events, whatever the path. A string is sent bare.
     pub fn events(events: &[Value]) -> Self {
-        Self::new(Answer::Events(events.iter().map(crate::events::frame).collect()))
+        Self::new(Answer::Events(events.to_vec()))
     }
 
     /// An HTTP error with exactly this body.
@@ -81,7 +89,7 @@ impl Step {
         };
         turn.text += &more.text;
         turn.calls.extend(more.calls);
-        Step { cut: self.cut || other.cut, before: self.before.or(other.before), ..self }
+        Step { extent: self.extent.max(other.extent), before: self.before.or(other.before), ..self }
     }
 
     /// Adds the `Retry-After` header to a status.
@@ -91,12 +99,12 @@ impl Step {
 
     /// Closes the connection inside the last call, or inside the text if there is no call.
     pub fn cut(self) -> Self {
-        Step { cut: true, ..self }
+        Step { extent: Extent::Cut, ..self }
     }
 
     /// Falls silent where [`Self::cut`] would close the connection.
     pub fn stall(self) -> Self {
-        Step { cut: true, stays_open: true, ..self }
+        Step { extent: Extent::Stalled, ..self }
     }
 
     /// Reports that so many of the turn's 800 uncached input tokens were written to the cache.
@@ -112,6 +120,6 @@ impl Step {
     }
 
     fn new(answer: Answer) -> Self {
-        Step { answer, retry_after_seconds: None, cut: false, stays_open: false, before: None }
+        Step { answer, retry_after_seconds: None, extent: Extent::Whole, before: None }
     }
 }
