@@ -9,7 +9,7 @@ use std::time::Duration;
 use marina_engine::container::{self, Container};
 use marina_engine::source::DataRoots;
 use marina_engine::text::headline;
-use marina_process::{Cancel, Captured, Command, Finished};
+use marina_process::{Cancel, Captured, Command, Ending, Finished};
 use rustix::process::{getegid, geteuid};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -97,7 +97,7 @@ impl Containers {
         if finished.ending.success() {
             Ok(())
         } else {
-            Err(format!("Cannot pull {image}: {}", last_words(&finished)))
+            Err(format!("Cannot pull {image}: {}", last_words(finished.ending, &finished.output)))
         }
     }
 
@@ -195,14 +195,17 @@ impl Engine<'_> {
                 "the image {image} is not here, and runs never pull. `code workspace runner container` pulls it"
             );
         }
-        format!("the container of {image} was not ready for the command: {}", last_words(finished))
+        format!(
+            "the container of {image} was not ready for the command: {}",
+            last_words(finished.ending, &finished.output)
+        )
     }
 
     pub fn command(&self) -> Command {
         self.configure(Command::new(self.program())).time_limit(QUESTION_TIME)
     }
 
-    pub fn has(&self, image: &str) -> bool {
+    fn has(&self, image: &str) -> bool {
         self.ask(&["image", "inspect", "--format={{.Id}}", image]).is_ok()
     }
 
@@ -214,12 +217,11 @@ impl Engine<'_> {
     pub fn ask(&self, arguments: &[&str]) -> Result<Vec<u8>, String> {
         let Captured { ending, stdout, stderr } =
             self.command().args(arguments).capture().map_err(|error| error.to_string())?;
-        let failure =
-            Finished { ending, output: String::from_utf8_lossy(&stderr).into_owned(), total_bytes: 0 };
         if ending.success() {
             Ok(stdout)
         } else {
-            Err(format!("`{} {}` failed: {}", self.runtime, arguments[0], last_words(&failure)))
+            let why = last_words(ending, &String::from_utf8_lossy(&stderr));
+            Err(format!("`{} {}` failed: {why}", self.runtime, arguments[0]))
         }
     }
 
@@ -266,9 +268,9 @@ fn label(cache_dir: &Path) -> String {
     format!("marina.folder={}", hex::encode(&Sha256::digest(cache_dir.as_os_str().as_encoded_bytes())[..8]))
 }
 
-fn last_words(finished: &Finished) -> String {
-    let line = finished.output.lines().rfind(|line| !line.trim().is_empty());
-    line.map_or_else(|| format!("it {}", finished.ending), |line| headline(line, MAX_REASON_CHARS))
+fn last_words(ending: Ending, output: &str) -> String {
+    let line = output.lines().rfind(|line| !line.trim().is_empty());
+    line.map_or_else(|| format!("it {ending}"), |line| headline(line, MAX_REASON_CHARS))
 }
 
 fn is_temporary(folder: &Path) -> bool {

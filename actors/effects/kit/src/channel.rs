@@ -21,6 +21,11 @@ use serde::{Deserialize, Serialize};
 pub(crate) const MOUNT: &str = "/run/marina";
 pub(crate) const SOCKET: &str = "socket";
 pub(crate) const COMMANDS: &str = "bin";
+/// The first argument of Marina in a container. The second is [`INIT`], [`CALL`] or [`MARINA`].
+pub(crate) const FLAG: &str = "--inside-kit";
+pub(crate) const INIT: &str = "init";
+pub(crate) const CALL: &str = "call";
+pub(crate) const MARINA: &str = "marina";
 const MESSAGE_BYTES: usize = 16 << 20;
 const MAX_DESCRIPTORS: usize = 4;
 

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use marina_engine::kit::{Commands, Grants, KitName, Source};
 
-use crate::{Error, Kits, Packaged, lock, read_text, replace};
+use crate::files::{lock, read_text, replace};
+use crate::{Error, Kits, Packaged};
 
 const COMMANDS_BYTES: u64 = 1 << 20;
 

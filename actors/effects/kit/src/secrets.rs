@@ -5,10 +5,8 @@ use std::path::{Path, PathBuf};
 
 use marina_engine::kit::service;
 
-use crate::{Error, lock, read_text, replace};
-
-/// A shorter one stands for no key at all, and masking it would maim ordinary words.
-pub(crate) const SHORTEST_SECRET_BYTES: usize = 8;
+use crate::Error;
+use crate::files::{lock, read_text, replace};
 
 const FILE_BYTES: u64 = 4 << 20;
 

@@ -10,7 +10,8 @@ use marina_engine::kit::{JOBS_AT_ONCE, KitName};
 use marina_process::Scratch;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Kits, create_private, lock, split};
+use crate::files::{create_private, lock};
+use crate::{Error, Kits, split};
 
 const JOBS: &str = "kits/jobs";
 const NOTE: &str = "note";

@@ -15,7 +15,8 @@ use marina_engine::text::headline;
 use marina_process::{Command, Scratch};
 use sha2::{Digest, Sha256};
 
-use crate::{Error, Project, create_private};
+use crate::files::create_private;
+use crate::{Error, Project};
 
 const MAX_PATHS: usize = 200_000;
 const MAX_BYTES: u64 = 4 << 30;

@@ -3,11 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use marina_process::names_credential;
+use marina_process::{SHORTEST_SECRET_BYTES, names_credential};
 use url::Url;
-
-/// A shorter value is a placeholder or a switch, which ordinary text contains too.
-const SHORTEST_SECRET_BYTES: usize = 8;
 
 #[derive(Clone)]
 pub struct Server {

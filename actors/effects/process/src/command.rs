@@ -46,8 +46,6 @@ pub struct Finished {
     pub ending: Ending,
     /// Stdout and stderr as they were interleaved. A mark stands in for the middle if it was cut.
     pub output: String,
-    /// The length of the output before any cut.
-    pub total_bytes: u64,
 }
 
 /// The result of [`Command::capture`].
@@ -183,8 +181,7 @@ impl Command {
             Ok(())
         };
         let ending = self.execute(self.stdin.as_deref().as_mut().map(|bytes| bytes as _), &mut sink, None)?;
-        let total_bytes = kept.total_bytes();
-        Ok(Finished { ending, output: String::from_utf8_lossy(&kept.into_bytes()).into_owned(), total_bytes })
+        Ok(Finished { ending, output: String::from_utf8_lossy(&kept.into_bytes()).into_owned() })
     }
 
     /// Runs for output that will be parsed, so stdout past the limit is an error and never a cut.

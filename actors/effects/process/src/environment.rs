@@ -31,14 +31,17 @@ const CREDENTIAL_PARTS: [&str; 10] = [
 ];
 const CREDENTIAL_ENDINGS: [&str; 6] = ["TOKEN", "SECRET", "_KEY", "_PAT", "_PASS", "_AUTH"];
 
-/// A shorter key is a placeholder such as `ollama`, which harmless values contain too.
-const MIN_KEY_BYTES: usize = 8;
+/// A shorter value is a placeholder such as `ollama`, which ordinary text contains too, so it is never
+/// searched for or masked.
+pub const SHORTEST_SECRET_BYTES: usize = 8;
 
 /// The names of the variables that are named like a credential or hold a copy of an API key.
 pub(crate) fn secret_names(variables: &[(OsString, OsString)]) -> Vec<&OsStr> {
     let keys: Vec<&[u8]> = variables
         .iter()
-        .filter(|(name, value)| comparable(name).ends_with("_API_KEY") && value.len() >= MIN_KEY_BYTES)
+        .filter(|(name, value)| {
+            comparable(name).ends_with("_API_KEY") && value.len() >= SHORTEST_SECRET_BYTES
+        })
         .map(|(_, value)| value.as_bytes())
         .collect();
     let holds_key =

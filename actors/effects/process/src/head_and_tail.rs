@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 const MAX_CONTINUATION_BYTES: usize = 3;
 
 /// Keeps both ends of a stream of any length: a build fails near the start, a test run sums up last.
-pub(crate) struct HeadAndTail {
+pub struct HeadAndTail {
     head: Vec<u8>,
     tail: VecDeque<u8>,
     limit_bytes: usize,
@@ -12,11 +12,11 @@ pub(crate) struct HeadAndTail {
 }
 
 impl HeadAndTail {
-    pub(crate) fn new(limit_bytes: usize) -> Self {
+    pub fn new(limit_bytes: usize) -> Self {
         Self { head: Vec::new(), tail: VecDeque::new(), limit_bytes, total_bytes: 0 }
     }
 
-    pub(crate) fn push(&mut self, chunk: &[u8]) {
+    pub fn push(&mut self, chunk: &[u8]) {
         self.total_bytes += chunk.len() as u64;
         let (head, tail) = chunk.split_at(chunk.len().min(self.limit_bytes / 2 - self.head.len()));
         self.head.extend_from_slice(head);
@@ -24,12 +24,8 @@ impl HeadAndTail {
         self.tail.drain(..self.tail.len().saturating_sub(self.limit_bytes.div_ceil(2)));
     }
 
-    pub(crate) fn total_bytes(&self) -> u64 {
-        self.total_bytes
-    }
-
     /// The stream, with a mark in place of its middle if that was cut.
-    pub(crate) fn into_bytes(self) -> Vec<u8> {
+    pub fn into_bytes(self) -> Vec<u8> {
         let Self { mut head, mut tail, limit_bytes, total_bytes } = self;
         if total_bytes > limit_bytes as u64 {
             let unfinished = head.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());

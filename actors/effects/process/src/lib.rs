@@ -25,9 +25,10 @@ mod watchdog;
 pub use cancel::Cancel;
 pub use command::{Captured, Command, Finished, Streamed};
 pub use confinement::Confinement;
-pub use environment::names_credential;
+pub use environment::{SHORTEST_SECRET_BYTES, names_credential};
 pub use error::Error;
 pub use group::Ending;
+pub use head_and_tail::HeadAndTail;
 pub use keepsakes::make_room;
 #[cfg(feature = "peer")]
 pub use peer::Peer;

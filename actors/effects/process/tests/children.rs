@@ -37,7 +37,7 @@ fn wait_until(condition: impl Fn() -> bool) {
 #[test]
 fn run_merges_both_streams_in_order_and_reports_the_code() {
     let finished = sh("echo a; echo b >&2; echo c; exit 3").run(|_| {}).unwrap();
-    assert_eq!(finished, Finished { ending: Ending::Code(3), output: "a\nb\nc\n".into(), total_bytes: 6 });
+    assert_eq!(finished, Finished { ending: Ending::Code(3), output: "a\nb\nc\n".into() });
 }
 
 #[test]
@@ -60,7 +60,7 @@ fn huge_output_is_all_shown_but_only_its_ends_are_kept() {
     let input = format!("head{}tail", "x".repeat(5_000_000));
     let finished = sh("cat").stdin(input).output_limit(8).run(|chunk| seen += chunk.len()).unwrap();
     assert_eq!(finished.output, "head\n[… 5000000 bytes cut …]\ntail");
-    assert_eq!((seen, finished.total_bytes), (5_000_008, 5_000_008));
+    assert_eq!(seen, 5_000_008);
 }
 
 #[test]

@@ -1,19 +1,20 @@
 //! Runs a script in a sandbox, and tells how it ended from how the provider did.
 
-use std::collections::VecDeque;
 use std::time::Instant;
 
 use marina_engine::check::{Argv, Exit, Ran};
 use marina_engine::refusal::Refusal;
 use marina_engine::sandbox::Address;
 use marina_engine::text::head_and_tail;
-use marina_process::{Cancel, Ending};
+use marina_process::{Cancel, Ending, HeadAndTail};
 
 use crate::{Provider, broken};
 
 /// Flywheel reports no exit code, and an engine's own codes look like a command's. So the last line has it.
 const MARKED: &str = r#"exec 2>&1; mark=$0 script=$2; cd "$1" && shift 2 && sh -c "$script" sh "$@" </dev/null
 printf '\n%s %d' "$mark" $?"#;
+/// More than that line takes, so that output which was cut is still longer than its limit.
+const LAST_LINE_BYTES: usize = 64;
 const MAX_TEXT_BYTES: usize = 64 << 10;
 const MAX_REASON_BYTES: usize = 1024;
 /// The shell's code for a program that is not there.
@@ -30,14 +31,12 @@ pub struct Guest<'a> {
 struct Output {
     exit: Exit,
     bytes: Vec<u8>,
-    /// Its middle was left out.
-    is_cut: bool,
 }
 
 impl Guest<'_> {
     pub fn run(&self, directory: &str, argv: &Argv) -> Result<Ran, Refusal> {
         let (started, words): (_, Vec<&str>) = (Instant::now(), argv.0.iter().map(String::as_str).collect());
-        let Output { exit, bytes, .. } = self.script(directory, r#"exec "$@""#, &words, MAX_TEXT_BYTES)?;
+        let Output { exit, bytes } = self.script(directory, r#"exec "$@""#, &words, MAX_TEXT_BYTES)?;
         let duration_ms = u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX);
         Ok(Ran {
             exit,
@@ -69,8 +68,8 @@ impl Guest<'_> {
             limit_bytes + 1
         );
         let limit = usize::try_from(limit_bytes).unwrap_or(usize::MAX);
-        let Output { bytes, is_cut, .. } = self.script(directory, &script, arguments, limit)?.succeeded()?;
-        if is_cut || bytes.len() > limit {
+        let Output { bytes, .. } = self.script(directory, &script, arguments, limit)?.succeeded()?;
+        if bytes.len() > limit {
             return Err(Refusal::Outside(format!("{what} is over the limit of {} MiB.", limit_bytes >> 20)));
         }
         Ok(bytes)
@@ -84,19 +83,10 @@ impl Guest<'_> {
         limit_bytes: usize,
     ) -> Result<Output, Refusal> {
         let mark = uuid::Uuid::new_v4().simple().to_string();
-        let (mut head, mut tail, mut is_cut) = (Vec::new(), VecDeque::new(), false);
-        // With room for the last line.
-        let (head_limit, tail_limit) = (limit_bytes / 2, limit_bytes.div_ceil(2) + 64);
-        let mut keep = |chunk: &[u8]| {
-            let (first, rest) = chunk.split_at(chunk.len().min(head_limit - head.len()));
-            head.extend_from_slice(first);
-            tail.extend(rest);
-            is_cut |= tail.drain(..tail.len().saturating_sub(tail_limit)).len() > 0;
-        };
+        let mut kept = HeadAndTail::new(limit_bytes.saturating_add(LAST_LINE_BYTES));
         let words = [&["-c", MARKED, &mark, directory, script], arguments].concat();
-        let ending = self.provider.shell(self.address, &words, &mut keep, self.cancel)?;
-        let mut bytes = head;
-        bytes.extend(if is_cut { "\n[… the middle is left out …]\n" } else { "" }.bytes().chain(tail));
+        let ending = self.provider.shell(self.address, &words, &mut |chunk| kept.push(chunk), self.cancel)?;
+        let mut bytes = kept.into_bytes();
         let exit = match ending {
             Ending::TimedOut => Exit::TimedOut,
             Ending::Cancelled => Exit::Cancelled,
@@ -104,7 +94,7 @@ impl Guest<'_> {
                 broken("The sandbox did not say how the command ended, so its outcome is unknown.")
             })?),
         };
-        Ok(Output { exit, bytes, is_cut })
+        Ok(Output { exit, bytes })
     }
 }
 

@@ -1,7 +1,6 @@
 //! Marina inside a job's container: its first process, and the registered commands.
 
 mod init;
-pub(crate) mod lending;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -10,14 +9,9 @@ use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::{env, fs, thread};
 
-use crate::channel::{self, COMMANDS, Call, MOUNT, SOCKET};
-use crate::job::{EXIT_REFUSED, Report, passed_signals};
-
-/// The first argument of Marina in a container. The second is [`INIT`], [`CALL`] or [`MARINA`].
-pub(crate) const FLAG: &str = "--inside-kit";
-pub(crate) const INIT: &str = "init";
-pub(crate) const CALL: &str = "call";
-pub(crate) const MARINA: &str = "marina";
+use crate::channel::{self, CALL, COMMANDS, Call, FLAG, INIT, MARINA, MOUNT, SOCKET};
+use crate::report::{EXIT_REFUSED, Report};
+use crate::signals::passed_signals;
 
 /// The exit status, if this process was started inside a job. Call it before anything else.
 pub fn inside() -> Option<u8> {

@@ -10,12 +10,12 @@ use std::thread::Builder;
 
 use rustix::process::getpgrp;
 use rustix::termios::{tcgetpgrp, tcgetwinsize};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH};
-use signal_hook::iterator::Signals;
+use signal_hook::consts::SIGWINCH;
 
 use super::supervisor::Event;
 use crate::Error;
 use crate::channel::{self, Wiring};
+use crate::signals::passed_signals;
 
 pub struct Caller {
     pub(super) stdio: [File; 3],
@@ -69,13 +69,4 @@ impl Caller {
         let wiring = if identity(&stdio[1]) == identity(&stdio[2]) { Wiring::Merged } else { Wiring::Apart };
         Self { stdio, wiring, events: mpsc::channel() }
     }
-}
-
-/// One that was inherited as ignored stays so, or `nohup` would be undone.
-pub(crate) fn passed_signals() -> io::Result<Signals> {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    let ignored = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0);
-    let signals = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
-    Signals::new(signals.into_iter().filter(|signal| ignored >> (signal - 1) & 1 == 0))
 }

@@ -13,10 +13,10 @@ use marina_engine::kit::{JOB_DEPTH, JOBS_AT_ONCE};
 use marina_engine::text::names;
 
 use super::Job;
-use crate::channel::{COMMANDS, Launch, MOUNT, SOCKET, Wiring};
-use crate::guest::lending::{LIBRARIES, Lent, lend};
-use crate::guest::{CALL, INIT, MARINA};
-use crate::{Error, create_private};
+use super::lending::{LIBRARIES, Lent, lend};
+use crate::Error;
+use crate::channel::{CALL, COMMANDS, INIT, Launch, MARINA, MOUNT, SOCKET, Wiring};
+use crate::files::create_private;
 
 const HOME: &str = "/home/agent";
 const PLACEHOLDER: &str = "proxy-managed";

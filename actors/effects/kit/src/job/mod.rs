@@ -2,6 +2,7 @@
 
 mod caller;
 mod container;
+mod lending;
 mod streams;
 mod supervisor;
 
@@ -11,36 +12,17 @@ use std::path::{Path, PathBuf};
 
 use marina_engine::kit::job::{Command, Ending, Intent, Outcome};
 use marina_engine::kit::{Credential, JOB_DEPTH, KitName, Limits};
-use marina_engine::text::{count, headline, some_of};
-use serde::{Deserialize, Serialize};
+use marina_engine::text::headline;
+use marina_process::SHORTEST_SECRET_BYTES;
 
 pub use self::caller::Caller;
-pub(crate) use self::caller::passed_signals;
 use crate::image::Image;
-use crate::secrets::SHORTEST_SECRET_BYTES;
+use crate::report::Report;
 use crate::slots::Slot;
 use crate::split::Split;
-use crate::{Error, Kits, Secrets};
+use crate::{Error, Kits, Project, Secrets};
 
-/// As with the engines themselves: the status of a job that Marina could not run, or had to end.
-pub const EXIT_REFUSED: u8 = 125;
-const EXIT_TIMED_OUT: u8 = 124;
-const EXIT_KILLED: u8 = 137;
 const RECORDED_CHARS: usize = 2000;
-
-pub struct Project {
-    /// Canonical.
-    pub root: PathBuf,
-    /// Holds its journal.
-    pub state_dir: PathBuf,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Report {
-    pub status: u8,
-    /// What Marina has to say, after the program's own output.
-    pub notices: Vec<String>,
-}
 
 struct Request<'a> {
     kit: &'a KitName,
@@ -175,45 +157,4 @@ fn bind(
 fn masked<'a>(text: &str, secrets: impl Iterator<Item = &'a String>) -> String {
     let secrets = secrets.filter(|secret| secret.len() >= SHORTEST_SECRET_BYTES);
     secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "[secret]"))
-}
-
-impl Report {
-    fn of(outcome: &Outcome, limits: Limits) -> Self {
-        let over = |limit: String| Some(format!("The job was ended at its limit of {limit}."));
-        let (status, why) = match &outcome.ending {
-            Ending::Exited(EXIT_KILLED) => {
-                let memory = format!("{} MB of memory (MARINA_KIT_MEMORY)", limits.memory_mb);
-                (EXIT_KILLED, Some(format!("The job was killed, as happens past its {memory}.")))
-            }
-            Ending::Exited(status) => (*status, None),
-            Ending::TimedOut => {
-                (EXIT_TIMED_OUT, over(format!("{} ms (MARINA_KIT_TIMEOUT_MS)", limits.time.as_millis())))
-            }
-            Ending::TooMuchOutput => (
-                EXIT_REFUSED,
-                over(format!("{} bytes of output (MARINA_KIT_OUTPUT_BYTES)", limits.output_bytes)),
-            ),
-            Ending::Failed(why) => (EXIT_REFUSED, Some(why.clone())),
-            Ending::Abandoned | Ending::Interrupted => (EXIT_REFUSED, None),
-        };
-        let blocked = Some(&outcome.blocked).filter(|hosts| !hosts.is_empty());
-        let blocked = blocked.map(|hosts| format!("The Kit's network policy blocked {}.", some_of(hosts)));
-        let left = "The job's container could not be removed. `marina kit reset all` tries again.";
-        let patch = outcome.patch.as_ref().map(|patch| match patch.files {
-            0 => "The job changed no file.".to_owned(),
-            files => format!(
-                "The job changed {}: git apply {}",
-                count(files, "file"),
-                shell_words::quote(&patch.path)
-            ),
-        });
-        let notices = [why, blocked, (!outcome.is_removed).then(|| left.to_owned()), patch];
-        Self { status, notices: notices.into_iter().flatten().collect() }
-    }
-}
-
-impl From<Error> for Report {
-    fn from(error: Error) -> Self {
-        Self { status: EXIT_REFUSED, notices: vec![error.to_string()] }
-    }
 }

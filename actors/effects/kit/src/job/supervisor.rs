@@ -16,10 +16,11 @@ use marina_process::{self as process, Cancel, Finished};
 
 use super::container::{self, Prepared};
 use super::streams::Streams;
-use super::{Caller, Job, Report, Request};
+use super::{Caller, Job, Request};
 use crate::Error;
 use crate::channel::{self, Call, Launch};
 use crate::proxy::{Proxy, Serving};
+use crate::report::Report;
 
 /// Beyond those that could run, so that the next few are told about the limit.
 const CALLS_AT_ONCE: usize = 4 * JOBS_AT_ONCE;

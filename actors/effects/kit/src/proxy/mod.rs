@@ -23,6 +23,7 @@ use hyper::{Method, Request, Response, StatusCode};
 use hyper_util::rt::TokioIo;
 use marina_engine::kit::{Credential, Injection, Network, Pattern, Presentation};
 use marina_engine::text::headline;
+use marina_process::SHORTEST_SECRET_BYTES;
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream, lookup_host};
@@ -30,7 +31,6 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
 use self::forward::{Body, Refused, forward, splice};
 use self::tls::Tls;
-use crate::secrets::SHORTEST_SECRET_BYTES;
 
 /// Further ones wait.
 const CONNECTIONS: usize = 256;

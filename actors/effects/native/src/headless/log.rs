@@ -5,10 +5,10 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
+use marina_process::{SHORTEST_SECRET_BYTES, make_room, names_credential};
+
 const KEPT_LOGS: usize = 10;
 const MAX_LOG_BYTES: usize = 16 << 20;
-/// A shorter value would be found everywhere.
-const MIN_SECRET_BYTES: usize = 8;
 
 pub(super) struct Log {
     file: File,
@@ -23,10 +23,10 @@ impl Log {
         name: &str,
         environment: &[(OsString, OsString)],
     ) -> io::Result<Self> {
-        marina_process::make_room(folder, KEPT_LOGS)?;
+        make_room(folder, KEPT_LOGS)?;
         let secrets = environment
             .iter()
-            .filter(|(name, value)| marina_process::names_credential(name) && value.len() >= MIN_SECRET_BYTES)
+            .filter(|(name, value)| names_credential(name) && value.len() >= SHORTEST_SECRET_BYTES)
             .map(|(_, value)| value.to_string_lossy().into_owned());
         let file = File::create(folder.join(format!("{name}.log")))?;
         Ok(Self { file, secrets: secrets.collect(), room_bytes: MAX_LOG_BYTES })

@@ -3,18 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use crate::Error;
-use crate::channel::MOUNT;
+use crate::channel::{FLAG, MOUNT};
 
-pub(crate) struct Lent {
+pub(super) struct Lent {
     /// Each file of this machine, with its path under the job's mount.
-    pub(crate) files: Vec<(PathBuf, PathBuf)>,
+    pub(super) files: Vec<(PathBuf, PathBuf)>,
     /// What starts Marina inside the container.
-    pub(crate) words: Vec<String>,
+    pub(super) words: Vec<String>,
 }
 
-pub(crate) const LIBRARIES: &str = "lib";
+pub(super) const LIBRARIES: &str = "lib";
 
-pub(crate) fn lend() -> Result<Lent, Error> {
+pub(super) fn lend() -> Result<Lent, Error> {
     let program = std::env::current_exe().map_err(Error::system("find Marina's own program"))?;
     let (mut files, mut words) = (vec![(program, Path::new(LIBRARIES).join("marina"))], Vec::new());
     for library in loaded_libraries()? {
@@ -25,7 +25,7 @@ pub(crate) fn lend() -> Result<Lent, Error> {
         }
         files.push((library, Path::new(LIBRARIES).join(name)));
     }
-    words.extend([format!("{MOUNT}/{LIBRARIES}/marina"), super::FLAG.to_owned()]);
+    words.extend([format!("{MOUNT}/{LIBRARIES}/marina"), FLAG.to_owned()]);
     Ok(Lent { files, words })
 }
 
