@@ -11,6 +11,7 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use crate::json::Lenient;
+use crate::spending::Spending;
 use crate::{paths, world_tool};
 
 const MAX_WAITING_PROMPTS: usize = 256;
@@ -47,8 +48,7 @@ pub(crate) enum Phase {
 pub(crate) struct Turn {
     pub(crate) interrupted_at: Option<Instant>,
     was_denied: bool,
-    usage: Usage,
-    cost: Option<Money>,
+    spent: Spending,
 }
 
 pub(crate) struct Conversation {
@@ -109,8 +109,7 @@ impl Conversation {
                     protocol.interrupt(self);
                 }
                 Phase::Starting if self.prompts.pop_front().is_some() => {
-                    let end = TurnEnd::Interrupted;
-                    self.signal(Signal::TurnEnded { end, usage: Usage::default(), cost: None });
+                    self.signal(Spending::default().ended(TurnEnd::Interrupted));
                 }
                 _ => {}
             },
@@ -280,12 +279,12 @@ impl Conversation {
 
     pub(crate) fn spend(&mut self, usage: Usage, cost: Option<Money>) {
         if let Phase::Turn(turn) = &mut self.phase {
-            tally((&mut turn.usage, &mut turn.cost), usage, cost);
+            turn.spent.add(usage, cost);
         }
     }
 
     pub(crate) fn end_turn(&mut self, end: TurnEnd) {
-        let Phase::Turn(Turn { interrupted_at, was_denied, usage, cost }) = self.phase else { return };
+        let Phase::Turn(Turn { interrupted_at, was_denied, spent }) = self.phase else { return };
         let end = match end {
             TurnEnd::Failed(_) if interrupted_at.is_some() => TurnEnd::Interrupted,
             TurnEnd::Failed(reason) => TurnEnd::Failed(head_and_tail(&reason, MAX_REASON_BYTES).into()),
@@ -296,17 +295,6 @@ impl Conversation {
         self.withdraw(|_| true);
         self.tools.clear();
         self.phase = Phase::Idle;
-        self.signal(Signal::TurnEnded { end, usage, cost });
-    }
-}
-
-pub(crate) fn tally((total, paid): (&mut Usage, &mut Option<Money>), usage: Usage, cost: Option<Money>) {
-    total.input_tokens += usage.input_tokens;
-    total.cached_input_tokens += usage.cached_input_tokens;
-    total.cache_write_tokens += usage.cache_write_tokens;
-    total.output_tokens += usage.output_tokens;
-    // Agents report zero for a model whose price they do not know.
-    if let Some(Money(cost @ 1..)) = cost {
-        *paid = Some(Money(paid.unwrap_or_default().0.saturating_add(cost)));
+        self.signal(spent.ended(end));
     }
 }

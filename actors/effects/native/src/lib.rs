@@ -16,6 +16,7 @@ mod pi;
 mod preview;
 mod program;
 mod rpc;
+mod spending;
 mod world_tool;
 
 use std::ffi::{OsStr, OsString};

@@ -42,9 +42,6 @@ pub(crate) struct Headless {
     log: Log,
 }
 
-/// Its output has ended, unless this says otherwise.
-type Cut = Option<TurnEnd>;
-
 impl Headless {
     pub(crate) fn new(
         harness: Harness,
@@ -74,9 +71,9 @@ impl Headless {
             let end = self.turn(told.clone(), &mut report, &mut orders, &signals).await;
             let end = end
                 .unwrap_or_else(|cause| TurnEnd::Failed(format!("Cannot start `{}`: {cause}", self.program)));
-            let Report { text, model, usage, cost, .. } = report;
+            let Report { text, model, spent, .. } = report;
             told += &format!("\n\nYou have worked on that already, and said: {text}\n\n");
-            let last = [Signal::Text(text), Signal::TurnEnded { end, usage, cost }];
+            let last = [Signal::Text(text), spent.ended(end)];
             for signal in model.map(Signal::Model).into_iter().chain(last) {
                 drop(signals.send(signal).await);
             }
@@ -99,7 +96,8 @@ impl Headless {
         let (mut output, mut line, mut last_words) =
             (BufReader::new(output), Vec::new(), LastWords::default());
         let (mut looks, mut heard_at) = (interval(INBOX_INTERVAL), Instant::now());
-        let cut: Cut = loop {
+        // `None` if its output ended by itself.
+        let cut = loop {
             let mut bounded = (&mut output).take(MAX_LINE_BYTES.saturating_sub(line.len()) as u64);
             tokio::select! {
                 order = orders.recv() => match order {

@@ -1,11 +1,11 @@
 //! What a headless run says of itself. Cursor, droid and grok print what Claude does.
 
-use marina_engine::ledger::Money;
 use marina_engine::native::Harness;
 use marina_engine::transcript::Usage;
 use serde_json::Value;
 
 use crate::json::Lenient;
+use crate::spending::Spending;
 use crate::{claude, pi};
 
 #[derive(Default)]
@@ -16,8 +16,7 @@ pub(super) struct Report {
     /// Some exit with 0 after one.
     pub(super) failure: Option<String>,
     pub(super) is_complete: bool,
-    pub(super) usage: Usage,
-    pub(super) cost: Option<Money>,
+    pub(super) spent: Spending,
 }
 
 impl Report {
@@ -29,10 +28,13 @@ impl Report {
             }
             (Harness::Codex, "turn.completed") => {
                 let count = |name: &str| event["usage"][name].count();
-                self.spend(
-                    [count("input_tokens"), count("cached_input_tokens"), 0, count("output_tokens")],
-                    None,
-                );
+                let usage = Usage {
+                    input_tokens: count("input_tokens"),
+                    cached_input_tokens: count("cached_input_tokens"),
+                    cache_write_tokens: 0,
+                    output_tokens: count("output_tokens"),
+                };
+                self.spent.add(usage, None);
                 self.is_complete = true;
             }
             (Harness::Codex, "turn.failed") => self.failure = Some(event["error"]["message"].text().into()),
@@ -40,8 +42,13 @@ impl Report {
             (Harness::Opencode, "step_finish") => {
                 let tokens = &part["tokens"];
                 let (read, written) = (tokens["cache"]["read"].count(), tokens["cache"]["write"].count());
-                let input = tokens["input"].count() + read + written;
-                self.spend([input, read, written, tokens["output"].count()], part["cost"].dollars());
+                let usage = Usage {
+                    input_tokens: tokens["input"].count() + read + written,
+                    cached_input_tokens: read,
+                    cache_write_tokens: written,
+                    output_tokens: tokens["output"].count(),
+                };
+                self.spent.add(usage, part["cost"].dollars());
                 self.is_complete = true;
             }
             (Harness::Opencode, "error") => {
@@ -51,7 +58,7 @@ impl Report {
             (Harness::Pi, "message_end") if message["role"] == "assistant" => {
                 self.text = message["content"].items().iter().map(|block| block["text"].text()).collect();
                 self.name(&message["model"]);
-                self.add(pi::usage(message), message["usage"]["cost"]["total"].dollars());
+                self.spent.add(pi::usage(message), message["usage"]["cost"]["total"].dollars());
                 let has_failed = ["error", "aborted"].contains(&message["stopReason"].text());
                 self.failure = has_failed.then(|| message["errorMessage"].text().into());
                 self.is_complete = true;
@@ -60,7 +67,7 @@ impl Report {
             (_, "system") if event["subtype"] == "init" => self.name(&event["model"]),
             (_, "result" | "completion") => {
                 self.text = event["result"].as_str().unwrap_or(event["finalText"].text()).into();
-                self.add(claude::usage(event), event["total_cost_usd"].dollars());
+                self.spent.add(claude::usage(event), event["total_cost_usd"].dollars());
                 self.failure = (event["is_error"] == true).then(|| self.text.clone());
                 self.is_complete = true;
             }
@@ -71,14 +78,5 @@ impl Report {
     fn name(&mut self, model: &Value) {
         let named = model.as_str().filter(|name| !["", "unknown"].contains(name));
         self.model = self.model.take().or(named.map(str::to_owned));
-    }
-
-    fn spend(&mut self, tokens: [u64; 4], cost: Option<Money>) {
-        let [input_tokens, cached_input_tokens, cache_write_tokens, output_tokens] = tokens;
-        self.add(Usage { input_tokens, cached_input_tokens, cache_write_tokens, output_tokens }, cost);
-    }
-
-    fn add(&mut self, usage: Usage, cost: Option<Money>) {
-        crate::conversation::tally((&mut self.usage, &mut self.cost), usage, cost);
     }
 }

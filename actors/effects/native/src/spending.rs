@@ -1,0 +1,28 @@
+//! What a turn has cost so far.
+
+use marina_engine::ledger::Money;
+use marina_engine::native::{Signal, TurnEnd};
+use marina_engine::transcript::Usage;
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Spending {
+    usage: Usage,
+    cost: Option<Money>,
+}
+
+impl Spending {
+    pub(crate) fn add(&mut self, usage: Usage, cost: Option<Money>) {
+        self.usage.input_tokens += usage.input_tokens;
+        self.usage.cached_input_tokens += usage.cached_input_tokens;
+        self.usage.cache_write_tokens += usage.cache_write_tokens;
+        self.usage.output_tokens += usage.output_tokens;
+        // Agents report zero for a model whose price they do not know.
+        if let Some(Money(cost @ 1..)) = cost {
+            self.cost = Some(Money(self.cost.unwrap_or_default().0.saturating_add(cost)));
+        }
+    }
+
+    pub(crate) fn ended(self, end: TurnEnd) -> Signal {
+        Signal::TurnEnded { end, usage: self.usage, cost: self.cost }
+    }
+}
