@@ -7,7 +7,8 @@ use marina_engine::source::TreeId;
 
 use crate::Error;
 use crate::git::{Item, Kind, Mode, Stores, build_trees};
-use crate::root::{Root, parents};
+use crate::paths::parents;
+use crate::root::Root;
 
 /// What one path of an amended tree becomes.
 #[derive(Clone, Debug, PartialEq, Eq)]

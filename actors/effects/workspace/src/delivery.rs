@@ -11,7 +11,8 @@ use crate::Error;
 use crate::copy::Destination;
 use crate::git::Mode;
 use crate::limits::CHUNK_BYTES;
-use crate::root::{Root, Stat, parents};
+use crate::paths::parents;
+use crate::root::{Root, Stat};
 
 pub(crate) fn digests(root: &Root, requests: &[String]) -> Result<Vec<FileDigest>, Error> {
     find_all(root, requests)?.iter().map(|file| file.stream(root, io::sink())).collect()

@@ -7,7 +7,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::Error;
 use crate::git::Tree;
-use crate::root::parents;
+use crate::paths::parents;
 use crate::text::without_bom;
 
 pub(crate) const IGNORE_FILE: &str = ".gitignore";

@@ -8,7 +8,8 @@ use marina_process::Ending;
 use crate::Error;
 use crate::git::{Id, Item, Mode, Repository, records};
 use crate::limits::SCAN_TIME;
-use crate::root::{Root, parents, path_from};
+use crate::paths::{parents, path_from};
+use crate::root::Root;
 use crate::walk::{self, CACHE_NAMES, Kind};
 
 pub(crate) struct Entry {

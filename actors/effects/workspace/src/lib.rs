@@ -20,6 +20,7 @@ mod inventory;
 mod lfs;
 mod limits;
 mod list;
+mod paths;
 mod query;
 mod read;
 mod root;

@@ -3,7 +3,8 @@ use marina_engine::source::Listing;
 use crate::Error;
 use crate::git::Repository;
 use crate::limits::MAX_LISTED_PATHS;
-use crate::root::{Root, Stat, shown};
+use crate::paths::shown;
+use crate::root::{Root, Stat};
 use crate::walk::{self, Kind};
 
 pub(crate) fn list(

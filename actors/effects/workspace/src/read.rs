@@ -9,7 +9,8 @@ use sha2::{Digest, Sha256};
 use crate::Error;
 use crate::git::Mode;
 use crate::limits::{MAX_READ_BYTES, MAX_READ_LINE_BYTES, MAX_READ_LINES, MAX_TEXT_BYTES};
-use crate::root::{Files, Root, Stat, shown};
+use crate::paths::shown;
+use crate::root::{Files, Root, Stat};
 use crate::text::{Text, shown_line};
 
 pub(crate) fn read(root: &Root, request: &str, range: Option<LineRange>) -> Result<Excerpt, Error> {

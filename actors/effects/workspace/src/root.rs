@@ -16,6 +16,7 @@ use cap_std::fs::{Dir, Metadata, MetadataExt, OpenOptions};
 use crate::Error;
 use crate::git::Mode;
 use crate::limits::{Limits, MAX_LINK_HOPS};
+use crate::paths::{is_git, shown};
 
 /// The ends of the name of a file that a change keeps only while it is committed.
 pub(crate) const TEMPORARY_PREFIX: &str = ".marina-";
@@ -251,27 +252,8 @@ impl Stat {
     }
 }
 
-/// The directories above a relative path, nearest first, without the root.
-pub(crate) fn parents(path: &Path) -> impl Iterator<Item = &Path> {
-    path.ancestors().skip(1).filter(|dir| !dir.as_os_str().is_empty())
-}
-
-/// A path as the engine's values hold it.
-pub(crate) fn shown(path: &Path) -> String {
-    path.to_string_lossy().into_owned()
-}
-
-pub(crate) fn path_from(bytes: &[u8]) -> PathBuf {
-    OsStr::from_bytes(bytes).into()
-}
-
 fn split(path: &Path) -> (&Path, &OsStr) {
     (path.parent().unwrap_or(path), path.file_name().unwrap_or(".".as_ref()))
-}
-
-/// Any letter case, because some file systems ignore it.
-pub(crate) fn is_git(name: &OsStr) -> bool {
-    name.eq_ignore_ascii_case(".git")
 }
 
 /// A crash can leave such a file behind, and it is no part of the project.

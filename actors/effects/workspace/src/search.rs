@@ -10,8 +10,9 @@ use thread_local::ThreadLocal;
 use crate::Error;
 use crate::git::{Mode, Repository};
 use crate::limits::{MAX_HIT_BYTES, MAX_HITS, MAX_TEXT_BYTES};
+use crate::paths::shown;
 use crate::query::Query;
-use crate::root::{Files, Root, Stat, shown};
+use crate::root::{Files, Root, Stat};
 use crate::text;
 use crate::walk::{self, Kind};
 

@@ -15,7 +15,8 @@ use crate::Error;
 use crate::git::{Format, Id, Item, Kind, Mode, Pack, Store, Stores, build_trees};
 use crate::inventory::{self, Entry, Standing};
 use crate::limits::{Limits, SCAN_TIME, SNAPSHOT_TRIES};
-use crate::root::{Files, Root, Stat, shown};
+use crate::paths::shown;
+use crate::root::{Files, Root, Stat};
 use crate::walk::heaviest;
 
 pub(crate) fn take(root: &Root, stores: &Stores) -> Result<Snapshot, Error> {

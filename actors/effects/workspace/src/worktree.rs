@@ -7,7 +7,7 @@ use marina_engine::source::Worktree;
 use crate::Error;
 use crate::diff::Settings;
 use crate::git::{Git, Repository, records};
-use crate::root::{parents, path_from, shown};
+use crate::paths::{parents, path_from, shown};
 use crate::walk::is_cache;
 
 pub(crate) fn add(repository: Option<Repository>, path: &Path) -> Result<Worktree, Error> {

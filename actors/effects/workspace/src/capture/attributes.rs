@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use crate::Error;
 use crate::git::{Repository, records};
 use crate::inventory::Entry;
-use crate::root::path_from;
+use crate::paths::path_from;
 use crate::snapshot::Source;
 
 const CONVERTING: [&[u8]; 3] = [b"filter", b"ident", b"working-tree-encoding"];

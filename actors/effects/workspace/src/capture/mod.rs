@@ -21,7 +21,8 @@ use crate::Error;
 use crate::git::{Id, Item, Repository, Store, Stores};
 use crate::inventory::{self, Entry, Standing};
 use crate::lfs;
-use crate::root::{Root, shown};
+use crate::paths::shown;
+use crate::root::Root;
 use crate::snapshot::{self, Source};
 
 type Items = BTreeMap<PathBuf, Item>;

@@ -18,8 +18,9 @@ use crate::Error;
 use crate::diff::{Renderer, Side};
 use crate::git::{Blob, Mode, Stores};
 use crate::limits::MAX_TEXT_BYTES;
+use crate::paths::{parents, shown};
 use crate::read::{Loaded, hash_bytes, hash_file};
-use crate::root::{Root, Stat, parents, shown};
+use crate::root::{Root, Stat};
 
 /// A change that has been checked and not yet made. Dropping it leaves no trace.
 #[derive(Debug)]

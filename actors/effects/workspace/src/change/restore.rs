@@ -12,7 +12,8 @@ use super::{Content, Step, Version};
 use crate::Error;
 use crate::git::{Mode, Stores, is_repository};
 use crate::ignore_rules::IgnoreRules;
-use crate::root::{Root, Stat, parents};
+use crate::paths::parents;
+use crate::root::{Root, Stat};
 use crate::walk::is_cache;
 
 pub(super) fn plan(

@@ -9,7 +9,8 @@ use super::{Content, Step, Version, restore};
 use crate::Error;
 use crate::git::Stores;
 use crate::ignore_rules::IgnoreRules;
-use crate::root::{Root, Stat, shown};
+use crate::paths::shown;
+use crate::root::{Root, Stat};
 
 pub(super) fn plan(
     root: &Root,

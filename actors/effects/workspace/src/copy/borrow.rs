@@ -10,7 +10,8 @@ use crate::Error;
 use crate::git::Mode;
 use crate::ignore_rules::{IGNORE_FILE, IgnoreRules};
 use crate::limits::{MAX_BORROWED_BYTES, MAX_BORROWED_FILES, MAX_BROWSED_PATHS, MAX_TEXT_BYTES, SCAN_TIME};
-use crate::root::{Root, Stat, parents};
+use crate::paths::parents;
+use crate::root::{Root, Stat};
 use crate::walk::is_cache;
 
 /// A Conda environment has this instead of a `pyvenv.cfg`.

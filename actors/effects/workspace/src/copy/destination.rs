@@ -14,7 +14,8 @@ use rayon::prelude::*;
 use crate::Error;
 use crate::git::Mode;
 use crate::limits::CHUNK_BYTES;
-use crate::root::{Files, Root, parents, path_from};
+use crate::paths::{parents, path_from};
+use crate::root::{Files, Root};
 
 pub(crate) struct Destination {
     path: PathBuf,

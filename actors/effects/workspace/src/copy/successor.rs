@@ -8,7 +8,8 @@ use rayon::prelude::*;
 
 use crate::git::{Item, Mode, Stores};
 use crate::inventory::{self, Entry, Standing};
-use crate::root::{Files, Root, Stat, parents, shown};
+use crate::paths::{parents, shown};
+use crate::root::{Files, Root, Stat};
 use crate::{Error, capture, lfs, snapshot};
 
 /// A candidate as it was laid out.

@@ -9,7 +9,7 @@ use similar::{Algorithm, DiffOp, DiffTag};
 use crate::Error;
 use crate::git::{Blob, Mode};
 use crate::limits::{FILE_DIFF_TIME, MAX_DIFF_BYTES, MAX_TEXT_BYTES};
-use crate::root::shown;
+use crate::paths::shown;
 use crate::text::is_binary;
 
 const CONTEXT_LINES: usize = 3;

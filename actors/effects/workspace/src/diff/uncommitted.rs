@@ -16,8 +16,9 @@ use crate::git::{Blob, Git, Id, Item, Kind, Mode, Repository, Stores, records};
 use crate::inventory::{self, Standing};
 use crate::lfs;
 use crate::limits::MAX_TEXT_BYTES;
+use crate::paths::{path_from, shown};
 use crate::read::hash_file;
-use crate::root::{Files, Root, Stat, path_from, shown};
+use crate::root::{Files, Root, Stat};
 use crate::snapshot::blob_id;
 
 pub(crate) fn uncommitted(root: &Root, stores: &Stores, scope: &Path) -> Result<Diff, Error> {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{Id, Store};
 use crate::Error;
-use crate::root::shown;
+use crate::paths::shown;
 
 impl Store<'_> {
     /// The bytes at each of `paths`, which hold no `.` or `..`.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::{Format, Git, Id, records};
 use crate::Error;
-use crate::root::{parents, path_from};
+use crate::paths::{parents, path_from};
 
 /// Only `git gc --prune=now` removes objects this new, and it can do so just after any snapshot too.
 const TRUSTED_AS_STORED: Duration = Duration::from_secs(1);
@@ -111,9 +111,9 @@ type Marker = (PathBuf, u64);
 
 impl Locator {
     pub(crate) fn find(&self, root: &Path) -> Result<Option<Repository>, Error> {
-        let marker = root.ancestors().map(|dir| dir.join(".git")).find_map(|git| {
-            let inode =
-                git.metadata().ok().filter(|found| found.is_file() || git.join("HEAD").exists())?.ino();
+        let marker = root.ancestors().filter(|dir| is_repository(dir)).find_map(|dir| {
+            let git = dir.join(".git");
+            let inode = git.metadata().ok()?.ino();
             Some((git, inode))
         });
         let Some(marker) = marker else { return Ok(None) };

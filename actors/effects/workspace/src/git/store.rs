@@ -11,7 +11,7 @@ use marina_engine::source::TreeId;
 
 use super::{Format, Git, Id, Item, Kind, Mode, Pack, Repository, records};
 use crate::Error;
-use crate::root::path_from;
+use crate::paths::path_from;
 
 /// More objects than this are kept as one pack, since each loose one costs a write to the disk. Fewer,
 /// as after most edits, go loose, since many small packs slow Git down.
