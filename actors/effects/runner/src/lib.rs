@@ -18,14 +18,18 @@ macro_rules! pattern {
 
 mod container;
 mod files;
+mod git;
 mod install;
 mod language;
 mod launch;
 mod output;
+mod project;
 mod replica;
 mod scratch;
 mod selectors;
 mod surface;
+mod toolchain;
+mod unstarted;
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -42,11 +46,12 @@ use marina_process::Cancel;
 
 use crate::language::Planning;
 pub use crate::launch::Fence;
-use crate::launch::{Launch, Unstarted};
+use crate::launch::Launch;
 use crate::output::{Reader, Reading};
 pub use crate::replica::Purpose;
 use crate::replica::Replica;
 pub use crate::surface::{Parted, TestSurface, Version};
+use crate::unstarted::Unstarted;
 
 /// The checks of one project folder.
 #[derive(Clone, Debug)]

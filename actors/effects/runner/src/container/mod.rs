@@ -14,8 +14,9 @@ use marina_process::{Command, Ending, Finished};
 use self::overlay::Overlay;
 use self::script::Script;
 pub(crate) use self::script::{SITE_PACKAGES, UV_ENVIRONMENT};
-use crate::launch::{Unstarted, broken, tracked, unwritable};
+use crate::git::tracked;
 use crate::scratch::Scratch;
+use crate::unstarted::{Unstarted, broken, unwritable};
 use crate::{Purpose, Runner};
 
 /// Where a command finds the folder that Marina shares with it.
@@ -143,7 +144,7 @@ fn mounts(runner: &Runner, container: &Container, scratch: &Scratch) -> Result<V
             return Err(broken("sync:mount needs the workspace to be the root of a Git repository. Open that, or run `git init`.".to_owned()));
         }
         // Git enters submodules too, and would follow a `.git` that it found there.
-        let submodules = tracked(runner)?
+        let submodules = tracked(&runner.root)?
             .into_iter()
             .filter_map(|(path, is_submodule)| is_submodule.then(|| root.join(path)));
         guarded.extend(

@@ -12,8 +12,9 @@ use tar::{Builder, HeaderMode};
 
 use super::SCRATCH;
 use crate::Runner;
-use crate::launch::{Unstarted, broken, tracked};
+use crate::git::tracked;
 use crate::scratch::Scratch;
+use crate::unstarted::{Unstarted, broken};
 
 const MAX_BYTES: u64 = 256 << 20;
 
@@ -25,7 +26,7 @@ pub(super) struct Overlay {
 
 impl Overlay {
     pub(super) fn of(runner: &Runner, container: &Container, scratch: &Scratch) -> Result<Self, Unstarted> {
-        let tracked = tracked(runner)?.into_iter().map(|(path, _)| path);
+        let tracked = tracked(&runner.root)?.into_iter().map(|(path, _)| path);
         let paths: BTreeSet<PathBuf> = tracked.chain(runner.changes.iter().map(PathBuf::from)).collect();
         let (mut present, mut deleted, mut bytes) = (Vec::new(), Vec::new(), 0);
         for path in &paths {

@@ -10,7 +10,7 @@ use super::{
     Installer, MAX_NAME_CHARS, REGISTRY, is_integrity, not_public, refusal, require_registry_ranges,
 };
 use crate::files;
-use crate::language::package::MANIFEST;
+use crate::project::package::MANIFEST;
 use crate::scratch::Scratch;
 
 const LOCKFILE: &str = "bun.lock";

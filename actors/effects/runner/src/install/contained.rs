@@ -9,9 +9,9 @@ use sha2::{Digest, Sha256};
 
 use super::MAX_LOCKFILE_BYTES;
 use crate::container::{self, SITE_PACKAGES, UV_ENVIRONMENT};
-use crate::language::package::Package;
-use crate::launch::{Unstarted, unwritable};
+use crate::project::package::Package;
 use crate::scratch::Scratch;
+use crate::unstarted::{Unstarted, unwritable};
 use crate::{Runner, elapsed_ms, files, language, output};
 
 const POLICY: &str = "locked packages only, in the container; no install scripts";

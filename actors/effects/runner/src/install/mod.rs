@@ -16,7 +16,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-use crate::language::package::{MANIFEST, Package};
+use crate::project::package::{MANIFEST, Package};
 use crate::scratch::Scratch;
 use crate::{Runner, elapsed_ms, files, language, launch, output};
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Installer, REGISTRY, is_integrity, not_public, refusal};
 use crate::files;
-use crate::language::package::Package;
+use crate::project::package::Package;
 use crate::scratch::Scratch;
 
 const LOCKFILE: &str = "package-lock.json";

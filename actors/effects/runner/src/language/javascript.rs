@@ -2,11 +2,11 @@ use std::path::Path;
 
 use marina_engine::check::{Argv, NotReady};
 
-use super::package::{MANIFEST, Package};
 use super::{Claim, Language, Planning, Relation, Tool, argv, map_selectors};
 use crate::files::{self, MAX_GLANCE_ENTRIES, MAX_WALK_ENTRIES};
+use crate::project::javascript::{EXTENSIONS, is_named_like_a_test};
+use crate::project::package::{MANIFEST, Package};
 
-pub(crate) const EXTENSIONS: &[&str] = &["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx"];
 /// Detection reads no more files than this in search of one that imports `node:test`.
 const MAX_GLANCE_READS: usize = 32;
 
@@ -152,11 +152,6 @@ fn node_test_files(root: &Path, folder: &str) -> Vec<String> {
 fn glimpse(root: &Path, paths: Vec<String>) -> impl Iterator<Item = String> {
     let likely = paths.into_iter().filter(|path| is_named_like_a_test(path)).take(MAX_GLANCE_READS);
     likely.filter(move |path| imports_node_test(root, path))
-}
-
-pub(crate) fn is_named_like_a_test(path: &str) -> bool {
-    files::has_extension(path, EXTENSIONS)
-        && path.split(['/', '.', '-', '_']).any(|part| ["test", "tests", "spec"].contains(&part))
 }
 
 /// Other files in a test folder may be helpers, or tests: only the whole suite tells.

@@ -2,9 +2,7 @@
 
 mod go;
 mod java;
-pub(crate) mod javascript;
-pub(crate) mod layout;
-pub(crate) mod package;
+mod javascript;
 mod planning;
 mod python;
 mod relevant;
@@ -19,6 +17,7 @@ use marina_engine::check::{Argv, NotReady};
 pub(crate) use self::planning::Planning;
 use self::relevant::Relation;
 use crate::files;
+use crate::project::package;
 
 /// In the order that settles a tie.
 const LANGUAGES: [&dyn Language; 5] =

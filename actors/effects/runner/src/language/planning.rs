@@ -7,10 +7,11 @@ use marina_engine::options::{Dependencies, Options, Scope, Typecheck};
 use marina_engine::text::count;
 use marina_process::Cancel;
 
-use super::package::Package;
 use super::relevant::{self, MAX_TARGETS};
 use super::{Language, Tool, choose, concerned, javascript};
 use crate::output::not_in_python;
+use crate::project::package::Package;
+use crate::toolchain::Toolchain;
 use crate::{Purpose, Runner, launch, selectors};
 
 pub(crate) struct Planning<'a> {
@@ -186,7 +187,7 @@ impl<'a> Planning<'a> {
             ["python", "-m", "pytest", ..] if !self.runner.is_contained() && !self.has_pytest()? => {
                 Err(NotReady(not_in_python("pytest")))
             }
-            ["npm" | "pnpm" | "yarn" | "bun" | "node" | "tsc", ..] if !self.runner.needs_changes() => {
+            [program, ..] if Toolchain::of(program) == Toolchain::Node && !self.runner.needs_changes() => {
                 Package::read(self.root())?.require_installed(self.runner)
             }
             _ => Ok(()),

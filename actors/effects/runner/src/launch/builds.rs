@@ -20,8 +20,9 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Unstarted, ask, unwritable};
+use super::ask;
 use crate::replica::Replica;
+use crate::unstarted::{Unstarted, unwritable};
 use crate::{Purpose, Runner};
 
 const LOCKFILE: &str = "Cargo.lock";

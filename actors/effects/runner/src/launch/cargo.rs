@@ -16,9 +16,10 @@ use marina_process::Command;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
-use super::{Unstarted, ask, broken, unwritable};
+use super::ask;
 use crate::Runner;
 use crate::files::{self, MAX_WALK_ENTRIES};
+use crate::unstarted::{Unstarted, broken, unwritable};
 
 pub(super) fn expose_changes(runner: &Runner, cargo: &Command) -> Result<(), Unstarted> {
     let answer =

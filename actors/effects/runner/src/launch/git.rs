@@ -1,21 +1,18 @@
-//! Git that only reads: no locks, and none of the viewers that a repository can configure.
+//! Git as a check: it leaves the index alone, and starts none of the viewers that a repository can configure.
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use marina_engine::container::Placement;
 use marina_process::{Cancel, Command, Ending};
 
-use super::{Unstarted, ask, base, unwritable};
+use super::{ask, base};
 use crate::Runner;
+use crate::git::reading;
 use crate::scratch::Scratch;
-
-const SETTINGS: [&str; 3] = ["core.fsmonitor=false", "log.showSignature=false", "core.hooksPath=/dev/null"];
-/// Set when Marina itself runs from a hook, where they name that hook's repository.
-const NOT_INHERITED: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
+use crate::unstarted::{Unstarted, unwritable};
 
 pub(super) fn prepare(
     runner: &Runner,
@@ -55,23 +52,6 @@ pub(crate) fn has_commit(runner: &Runner, cancel: &Cancel) -> Option<bool> {
         Ending::Code(code @ (0 | 1)) => Some(code == 0),
         _ => None,
     }
-}
-
-/// Each path in the index, and whether it is a submodule. It reads no working file, so it runs no filter.
-pub(crate) fn tracked(runner: &Runner) -> Result<Vec<(PathBuf, bool)>, Unstarted> {
-    let host = runner.placed(Placement::Host);
-    let git = reading(base(&host, "git", &Cancel::default())?).brief();
-    let listed = ask(&host, git.args(["ls-files", "-z", "--stage"]))?;
-    let entry = |record: &[u8]| {
-        let path = record.splitn(2, |&byte| byte == b'\t').nth(1)?;
-        Some((OsStr::from_bytes(path).into(), record.starts_with(b"160000")))
-    };
-    Ok(listed.split(|&byte| byte == 0).filter_map(entry).collect())
-}
-
-fn reading(git: Command) -> Command {
-    let git = NOT_INHERITED.iter().fold(git, Command::env_remove).args(["--no-pager", "--no-optional-locks"]);
-    git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
 }
 
 /// Git distrusts the entries that are as new as the index, so the copy must be no newer.

@@ -9,26 +9,26 @@ mod modules;
 mod node;
 mod python;
 
+use std::env;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
-use std::{env, io};
 
-use marina_engine::check::{Check, CheckKind, Exit};
-use marina_process::{Cancel, Captured, Command, Ending, Error, Finished};
+use marina_engine::check::{Check, CheckKind};
+use marina_process::{Cancel, Command, Error, Finished};
 
 use self::builds::Builds;
 pub use self::fence::Fence;
 pub(crate) use self::fence::hint as denial_hint;
-pub(crate) use self::git::{has_commit, tracked};
+pub(crate) use self::git::has_commit;
 pub(crate) use self::python::has_pytest;
 use crate::output::{Account, Reports, Role, Roll};
 use crate::scratch::Scratch;
+use crate::toolchain::Toolchain;
+use crate::unstarted::{PROBE_TIME_LIMIT, Unstarted, answer, broken, unwritable};
 use crate::{Runner, container};
 
 const MAX_OUTPUT_BYTES: usize = 64 * 1024;
-/// For the commands that only ask a toolchain about itself.
-const PROBE_TIME_LIMIT: Duration = Duration::from_secs(60);
 
 /// No colour, progress bars, watch modes or update checks.
 const PLAIN_OUTPUT: [(&str, &str); 9] = [
@@ -76,26 +76,17 @@ enum Source {
     Xml(Reports),
 }
 
-/// Why a check's own process was not started.
-pub(crate) enum Unstarted {
-    Because(Exit),
-    /// The toolchain failed at a question that the check depends on, as it would have at the check.
-    Rejected {
-        ending: Ending,
-        output: String,
-    },
-}
-
 impl Launch {
     pub(crate) fn prepare(runner: &Runner, check: &Check, cancel: &Cancel) -> Result<Self, Unstarted> {
         let words: Vec<&str> = check.argv.0.iter().map(String::as_str).collect();
         let Some((&program, arguments)) = words.split_first() else {
             return Err(broken("The command is empty.".to_owned()));
         };
+        let toolchain = Toolchain::of(program);
         if let Some(replica) = &runner.replica
             && runner.is_proof()
             && !runner.needs_changes()
-            && node::PROGRAMS.contains(&program)
+            && toolchain == Toolchain::Node
         {
             modules::borrow(replica).map_err(unwritable(&replica.top))?;
         }
@@ -106,13 +97,13 @@ impl Launch {
         }
         let scratch = Scratch::new(&runner.cache_dir).map_err(unwritable(&runner.cache_dir))?;
         let (mut source, mut builds, mut hides_progress) = (None, None, false);
-        let command = match (program, arguments) {
-            _ if python::PROGRAMS.contains(&program) => {
+        let command = match (toolchain, arguments) {
+            (Toolchain::Python, _) => {
                 let reporter = python::Reporter::of(&words).filter(|_| is_test);
                 source = reporter.map(|it| Source::Injected { role: it.role(), numbers_duplicates: false });
                 python::prepare(runner, base, &words, reporter, &scratch, cancel)?
             }
-            _ if node::PROGRAMS.contains(&program) => {
+            (Toolchain::Node, _) => {
                 let mut command = node::confine(runner, base);
                 if is_test && !runner.needs_changes() {
                     let role = if program == "node" { Role::Ceiling } else { Role::Partial };
@@ -121,7 +112,7 @@ impl Launch {
                 }
                 command.args(arguments)
             }
-            ("cargo", [verb, rest @ ..]) if *verb != "fmt" => {
+            (Toolchain::Cargo, [verb, rest @ ..]) if *verb != "fmt" => {
                 if runner.is_contained() {
                     // The folder's own builds are the host's, and an image's may be trusted as they are.
                     let target = runner.mounted().map(|_| runner.seen_scratch(&scratch).join("target"));
@@ -140,8 +131,8 @@ impl Launch {
                     .args(keeps_going.then_some("--no-fail-fast"))
                     .args(rest.iter().filter(|word| !is_quiet(word)))
             }
-            ("go", _) => go(runner, base, arguments),
-            ("mvn" | "gradle", _) => {
+            (Toolchain::Go, _) => go(runner, base, arguments),
+            (Toolchain::Java, _) => {
                 source = Some(Source::Xml(Reports::before_run(&runner.root)));
                 let flags: &[&str] = if program == "mvn" { &MAVEN_FLAGS } else { &GRADLE_FLAGS };
                 let keeps_going = program == "mvn" && runner.is_proof();
@@ -149,7 +140,9 @@ impl Launch {
                     .args(flags)
                     .args(keeps_going.then_some("-Dmaven.test.failure.ignore=true"))
             }
-            ("git", [verb, rest @ ..]) => git::prepare(runner, base, verb, &scratch)?.args(rest),
+            (_, [verb, rest @ ..]) if program == "git" => {
+                git::prepare(runner, base, verb, &scratch)?.args(rest)
+            }
             _ => base.args(arguments),
         };
         let time_limit = check.budget_ms.map_or(runner.time_limit, Duration::from_millis);
@@ -213,7 +206,7 @@ pub(crate) fn locate(runner: &Runner, program: &str) -> Option<PathBuf> {
     if matches!(program, "tsc" | "pyright") {
         own.extend(runner.folders_upward().map(|folder| folder.join("node_modules/.bin")));
     }
-    if python::PROGRAMS.contains(&program) {
+    if Toolchain::of(program) == Toolchain::Python {
         own.extend(
             python::virtual_environment(runner.live_root()).map(|environment| environment.join("bin")),
         );
@@ -265,12 +258,7 @@ fn ask(runner: &Runner, command: Command) -> Result<Vec<u8>, Unstarted> {
             Err(Unstarted::Rejected { ending, output })
         };
     }
-    match command.time_limit(PROBE_TIME_LIMIT).capture()? {
-        Captured { ending: Ending::Code(0), stdout, .. } => Ok(stdout),
-        Captured { ending, stderr, .. } => {
-            Err(Unstarted::Rejected { ending, output: String::from_utf8_lossy(&stderr).into_owned() })
-        }
-    }
+    answer(command)
 }
 
 /// A search path with `folders` before the inherited ones. A name with a colon cannot be in one.
@@ -278,24 +266,4 @@ fn prepended(runner: &Runner, variable: &str, folders: Vec<PathBuf>) -> OsString
     let inherited = runner.inherited(variable);
     let own = folders.into_iter().filter(|folder| env::join_paths([folder]).is_ok());
     env::join_paths(own.chain(inherited.iter().flat_map(env::split_paths))).unwrap_or_default()
-}
-
-pub(crate) fn broken(reason: String) -> Unstarted {
-    Unstarted::Because(Exit::Broken { reason })
-}
-
-pub(crate) fn unwritable(path: &Path) -> impl FnOnce(io::Error) -> Unstarted {
-    move |error| {
-        broken(format!("Cannot write {}: {error}. Check its permissions and free space.", path.display()))
-    }
-}
-
-impl From<Error> for Unstarted {
-    fn from(error: Error) -> Self {
-        let reason = error.to_string();
-        match error {
-            Error::NotFound { .. } => Self::Because(Exit::Missing { reason }),
-            _ => broken(reason),
-        }
-    }
 }

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use marina_process::{Cancel, Command};
 
-use super::{Unstarted, ask, base, unwritable};
+use super::{ask, base};
 use crate::Runner;
-use crate::language::package::Package;
+use crate::project::package::Package;
 use crate::scratch::Scratch;
+use crate::unstarted::{Unstarted, unwritable};
 
 const INJECTED: [(&str, &str); 5] = [
     ("report.cjs", include_str!("injected/report.cjs")),
@@ -21,8 +22,6 @@ const INJECTED: [(&str, &str); 5] = [
 const FIRST_VERSION_WITH_REPORTERS: u32 = 20;
 /// With any of these, Bun does not name the tests that pass.
 const QUIET_BUN: [&str; 3] = ["AGENT", "CLAUDECODE", "REPL_ID"];
-
-pub(super) const PROGRAMS: [&str; 6] = ["node", "npm", "pnpm", "yarn", "bun", "tsc"];
 
 /// Leads an inherited module path from the live folder to the copy.
 pub(super) fn confine(runner: &Runner, command: Command) -> Command {

@@ -8,14 +8,13 @@ use marina_engine::check::{Exit, NotReady};
 use marina_process::{Cancel, Command};
 
 use super::bytecode::Bytecode;
-use super::{Unstarted, ask, base, locate, prepended, unwritable};
+use super::{ask, base, locate, prepended};
 use crate::Runner;
 use crate::files;
-use crate::language::layout;
 use crate::output::Role;
+use crate::project::layout;
 use crate::scratch::Scratch;
-
-pub(super) const PROGRAMS: [&str; 6] = ["python", "python3", "pytest", "mypy", "pyright", "ruff"];
+use crate::unstarted::{Unstarted, unwritable};
 
 /// Finds pytest without importing it, which takes several times as long as starting Python. The
 /// project's folder leaves the path first, so that none of its code runs.

@@ -3,20 +3,12 @@
 use marina_engine::check::{Check, CheckKind, Exit, TestCounts};
 use marina_engine::text::headline;
 
+use crate::toolchain::Toolchain;
+
 const SHELL_NOT_FOUND: i32 = 127;
 /// pytest's code, which unittest took up in Python 3.12.
 const PYTHON_NO_TESTS: i32 = 5;
 const MAX_NAME_CHARS: usize = 60;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Toolchain {
-    Python,
-    Cargo,
-    Go,
-    Node,
-    Java,
-    Other,
-}
 
 pub(super) struct Absence {
     toolchain: Toolchain,
@@ -32,14 +24,7 @@ pub(super) struct Absence {
 
 impl Absence {
     pub(super) fn new(check: &Check) -> Self {
-        let toolchain = match check.argv.0.first().map_or("", String::as_str) {
-            "python" | "python3" | "pytest" | "mypy" | "pyright" | "ruff" => Toolchain::Python,
-            "cargo" => Toolchain::Cargo,
-            "go" => Toolchain::Go,
-            "npm" | "pnpm" | "yarn" | "bun" | "node" | "tsc" => Toolchain::Node,
-            "mvn" | "gradle" => Toolchain::Java,
-            _ => Toolchain::Other,
-        };
+        let toolchain = Toolchain::of(check.argv.0.first().map_or("", String::as_str));
         let is_test = check.kind == CheckKind::Test;
         Self {
             toolchain,

@@ -25,7 +25,7 @@ pub(crate) use self::java::Reports;
 use self::names::Names;
 pub(crate) use self::names::Roll;
 use crate::Runner;
-use crate::language::package::Package;
+use crate::project::package::Package;
 
 /// A longer line loses its start: a runner's report follows whatever a test left unfinished.
 const MAX_LINE_BYTES: usize = 8 * 1024;

@@ -7,7 +7,7 @@ use marina_engine::check::TestCounts;
 
 use super::{Format, Reported, Runs, failed, number, passed, size, skipped};
 use crate::files;
-use crate::language::javascript::{EXTENSIONS, is_named_like_a_test};
+use crate::project::javascript::{EXTENSIONS, is_named_like_a_test};
 
 pub(super) struct Tap {
     root: PathBuf,

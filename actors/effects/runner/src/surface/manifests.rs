@@ -7,7 +7,7 @@ use toml::{Table, Value};
 
 use super::scripts::CHECK_SCRIPTS;
 use super::{Parted, Version};
-use crate::language::package::Package;
+use crate::project::package::Package;
 
 const PACKAGE_KEYS: [&str; 13] = [
     "jest",

@@ -15,7 +15,7 @@ use self::manifests::Manifest;
 use self::names::Likeness;
 use self::selection::Selection;
 use crate::files;
-use crate::language::package::{MANIFEST, Package};
+use crate::project::package::{MANIFEST, Package};
 
 /// The tests and check configuration of a project. Paths are relative to the project's folder.
 #[derive(Clone, Debug)]

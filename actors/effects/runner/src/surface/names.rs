@@ -1,7 +1,7 @@
 //! Files that are wholly tests or wholly check configuration, by their names.
 
 use crate::files;
-use crate::language::javascript;
+use crate::project::javascript;
 
 const TEST_FOLDERS: [&str; 10] = [
     "test",

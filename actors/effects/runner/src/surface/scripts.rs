@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use marina_engine::check::Step;
 
 use crate::files;
-use crate::language::javascript;
-use crate::language::package::Package;
+use crate::project::javascript;
+use crate::project::package::Package;
 
 pub(super) const CHECK_SCRIPTS: [&str; 3] = ["test", "lint", "typecheck"];
 const INTERPRETERS: [&str; 11] =

@@ -4,7 +4,7 @@ use regex::Regex;
 
 use super::names::{self, Likeness};
 use crate::files;
-use crate::language::javascript;
+use crate::project::javascript;
 
 /// What follows one of these words says which tests to run.
 const RUNNERS: [&str; 12] = [

@@ -6,7 +6,7 @@ use marina_engine::check::CaseOutcome;
 
 use super::{Names, Roll};
 use crate::files;
-use crate::language::javascript::EXTENSIONS;
+use crate::project::javascript::EXTENSIONS;
 
 const MAX_NESTING: usize = 64;
 

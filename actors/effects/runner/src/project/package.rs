@@ -59,11 +59,11 @@ impl Package {
         })
     }
 
-    pub(super) fn has_script(&self, name: &str) -> bool {
+    pub(crate) fn has_script(&self, name: &str) -> bool {
         self.scripts.contains_key(name)
     }
 
-    pub(super) fn script(&self, name: &str) -> Option<&str> {
+    pub(crate) fn script(&self, name: &str) -> Option<&str> {
         self.scripts.get(name).map(String::as_str)
     }
 
