@@ -143,7 +143,7 @@ impl Workspace {
     pub fn diff(&self, path: Option<&str>) -> Result<Diff, Error> {
         let root = self.open()?;
         let scope = root.resolve(path.unwrap_or("."))?;
-        diff::uncommitted(&root, &self.stores(self.repository()?), &scope).map(|diff| self.screened(diff))
+        diff::uncommitted(&root, &self.stores(self.repository()?), &scope).map(|diff| root.screen(diff))
     }
 
     /// Stores the raw bytes of tracked and unignored files, durably, as a tree.
@@ -172,13 +172,14 @@ impl Workspace {
         path: Option<&str>,
         bytes: usize,
     ) -> Result<Diff, Error> {
-        let scope = self.open()?.resolve(path.unwrap_or("."))?;
+        let root = self.open()?;
+        let scope = root.resolve(path.unwrap_or("."))?;
         if from == to {
             return Ok(Diff::default());
         }
         let diff =
             self.places.comparisons.between(&self.stores(self.repository()?), from, to, scope, bytes)?;
-        Ok(self.screened(diff))
+        Ok(root.screen(diff))
     }
 
     /// Checks all of `change` and works out its result, without changing any file of the workspace.
@@ -308,10 +309,6 @@ impl Workspace {
             Root::open(&self.places.root, [&self.places.marina_home, &self.places.state_dir], self.limits)?;
         root.withholds_credentials = self.withholds_credentials;
         Ok(root)
-    }
-
-    fn screened(&self, diff: Diff) -> Diff {
-        if self.withholds_credentials { credentials::withhold(diff) } else { diff }
     }
 
     fn repository(&self) -> Result<Option<Repository>, Error> {

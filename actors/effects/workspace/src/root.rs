@@ -12,11 +12,12 @@ use std::path::{Component, Path, PathBuf};
 
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, Metadata, MetadataExt, OpenOptions};
+use marina_engine::source::Diff;
 
-use crate::Error;
 use crate::git::Mode;
 use crate::limits::{Limits, MAX_LINK_HOPS};
 use crate::paths::{is_git, shown};
+use crate::{Error, credentials};
 
 /// The ends of the name of a file that a change keeps only while it is committed.
 pub(crate) const TEMPORARY_PREFIX: &str = ".marina-";
@@ -52,7 +53,12 @@ impl Root {
 
     /// For a resolved path.
     pub(crate) fn withholds(&self, path: &Path) -> bool {
-        self.withholds_credentials && crate::credentials::is_shaped(path)
+        self.withholds_credentials && credentials::is_shaped(path)
+    }
+
+    /// `diff` without the lines of the files that are withheld.
+    pub(crate) fn screen(&self, diff: Diff) -> Diff {
+        if self.withholds_credentials { credentials::withhold(diff) } else { diff }
     }
 
     /// Another folder under the same rules.

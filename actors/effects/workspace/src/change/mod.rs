@@ -98,7 +98,8 @@ impl Prepared {
             renderer.add(path, old, new);
             writes.push(FileWrite { path: shown(path), before, after });
         }
-        let prepared = Self { root, steps, writes, diff: renderer.finish() };
+        let diff = root.screen(renderer.finish());
+        let prepared = Self { root, steps, writes, diff };
         prepared.check()?;
         Ok(prepared)
     }

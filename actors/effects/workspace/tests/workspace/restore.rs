@@ -151,3 +151,18 @@ fn equal_trees_need_no_write() {
     assert_eq!(prepared.writes(), []);
     prepared.commit().unwrap();
 }
+
+#[test]
+fn the_diff_of_a_restore_withholds_the_lines_of_credentials() {
+    let project = Project::committed(&[(".env", "KEY=old\n"), ("a", "old\n")]);
+    let target = project.tree();
+    project.write_all(&[(".env", "KEY=new\n"), ("a", "new\n")]);
+    let change = Change::Restore { target, current: project.tree() };
+    let prepared = project.workspace.withholding_credentials().prepare(&change).unwrap();
+    assert_eq!(
+        prepared.diff().text,
+        "diff --git a/.env b/.env\ndiff --git a/a b/a\n--- a/a\n+++ b/a\n@@ -1 +1 @@\n-new\n+old\n"
+    );
+    prepared.commit().unwrap();
+    assert_eq!(project.read(".env"), b"KEY=old\n");
+}
