@@ -15,7 +15,7 @@ pub(crate) fn add(repository: Option<Repository>, path: &Path) -> Result<Worktre
     let commit = repository.resolve("HEAD")?.ok_or(Error::NoCommit)?.to_string();
     repository.resolve("HEAD:./")?.ok_or(Error::NoCommit)?;
     let unfiltered = Settings::load(&repository)?;
-    let git = Git::with_options(&repository.dir, unfiltered.without_filters(), "worktree");
+    let git = Git::watched(&repository.dir, unfiltered.without_filters(), "worktree");
     git.args(["add", "--quiet", "--detach", "--"]).args([path.as_os_str(), commit.as_ref()]).output()?;
     let root = path.join(repository.subfolder()).canonicalize().map_err(Error::io("open", path))?;
     Ok(Worktree { path: path.display().to_string(), root: root.display().to_string(), commit })
@@ -38,7 +38,7 @@ pub(crate) fn remove(repository: Option<Repository>, worktree: &Worktree) -> Res
     if head.is_none_or(|head| head.to_string() != worktree.commit) {
         return Err(Error::OwnCommits);
     }
-    repository.git("worktree").args(["remove", "--force", "--"]).args([path]).output()?;
+    Git::watched(&repository.dir, [], "worktree").args(["remove", "--force", "--"]).args([path]).output()?;
     // It was made just to hold the worktree, and stays if it holds anything else.
     drop(path.parent().map(std::fs::remove_dir));
     Ok(())

@@ -48,18 +48,24 @@ impl Git {
         Self::with_options(dir, [], name)
     }
 
-    /// `options` go before the command's name.
+    /// `options` go before the command's name. It must start no other program, touch no working file and
+    /// write only atomically, so that it does no harm if it outlives Marina.
     pub(crate) fn with_options(
+        dir: &Path,
+        options: impl IntoIterator<Item = OsString>,
+        name: &'static str,
+    ) -> Self {
+        Self { name, command: Self::watched(dir, options, name).command.brief() }
+    }
+
+    /// Any other command: it has no terminal, and ends with Marina.
+    pub(crate) fn watched(
         dir: &Path,
         options: impl IntoIterator<Item = OsString>,
         name: &'static str,
     ) -> Self {
         let mut command =
             Command::new("git").cwd(dir).time_limit(GIT_TIME).output_limit(MAX_GIT_OUTPUT_BYTES);
-        // The others touch no working file, and write only atomically, so one that outlives Marina does no harm.
-        if name != "worktree" {
-            command = command.brief();
-        }
         for (variable, _) in std::env::vars_os() {
             let has = |prefix: &str| variable.as_encoded_bytes().starts_with(prefix.as_bytes());
             if has("GIT_") && !KEPT_PREFIXES.into_iter().any(has) {
@@ -77,7 +83,7 @@ impl Git {
     pub(crate) fn remote(dir: &Path, name: &'static str, cancel: &Cancel) -> Self {
         let settings = ["protocol.allow=user", "transfer.fsckObjects=true", "gc.autoDetach=false"];
         let options = settings.into_iter().flat_map(|setting| ["-c".into(), setting.into()]);
-        let command = Self::with_options(dir, options, name).command.keep_secrets().cancel(cancel);
+        let command = Self::watched(dir, options, name).command.keep_secrets().cancel(cancel);
         let own = ["GIT_SSH", "GIT_SSH_COMMAND"]
             .into_iter()
             .filter_map(|name| Some((name, std::env::var_os(name)?)));

@@ -1,5 +1,6 @@
 use marina_engine::source::{Capture, TreeId};
-use marina_workspace::Limits;
+use marina_process::Cancel;
+use marina_workspace::{Limits, Parcel};
 
 use crate::project::{Project, refusal};
 
@@ -191,4 +192,20 @@ fn what_a_crashed_change_left_behind_is_never_seen() {
     assert_eq!([project.tree(), workspace.capture().unwrap().tree], [tree.clone(), tree]);
     assert_eq!(workspace.list(None).unwrap().paths, ["src/", "src/a"]);
     assert_eq!(workspace.diff(None).unwrap().files, []);
+}
+
+/// In Marina's own session, `ssh` would ask its questions on the user's terminal, and be stopped for it.
+#[test]
+#[cfg(target_os = "linux")]
+fn what_a_push_starts_is_in_another_session() {
+    let project = Project::committed(&[("a", "a")]);
+    project.write(".git/ssh", "#!/bin/sh\ncat /proc/$$/stat >.git/stat; exit 1");
+    project.chmod(".git/ssh", 0o755);
+    project.git("config core.sshCommand .git/ssh");
+    let parcel = Parcel { remote: "nowhere.invalid:project", name: "one", cancel: &Cancel::default() };
+    project.workspace.push_tree(&project.tree(), parcel).unwrap_err();
+    let session = |stat: Vec<u8>| {
+        String::from_utf8(stat).unwrap().rsplit_once(") ").unwrap().1.split(' ').nth(3).unwrap().to_owned()
+    };
+    assert_ne!(session(project.read(".git/stat")), session(std::fs::read("/proc/self/stat").unwrap()));
 }
