@@ -1,11 +1,11 @@
 //! Detects and runs a project's checks.
 //!
-//! `language` reads a project's files and turns the steps of a recipe into commands as a person
-//! would type them. `launch` starts one so that it exercises the source as it is now, in the live
+//! `project` reads a project's files, and `language` turns the steps of a recipe into commands as a
+//! person would type them. `launch` starts one so that it exercises the source as it is now, in the live
 //! folder or in a copy, whatever a cache remembers. `output` reads what it reported for test counts
 //! and ids, and for signs that there was nothing to run. `install` gives a copy its locked
-//! dependencies, `container` moves a command off the host, and `surface` tells tests from source. Judging the result is the engine's job.
-//! Every call blocks.
+//! dependencies, `container` moves a command off the host, and `surface` tells tests from source.
+//! Judging the result is the engine's job. Every call blocks.
 
 /// Compiles a fixed pattern on first use.
 macro_rules! pattern {
@@ -31,6 +31,7 @@ mod surface;
 mod toolchain;
 mod unstarted;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -229,11 +230,12 @@ impl Runner {
     }
 
     fn missing_programs(&self, checks: &[Check]) -> Vec<String> {
-        let mut programs: Vec<String> =
-            checks.iter().filter_map(|check| check.argv.0.first().cloned()).collect();
-        programs.dedup();
-        programs.retain(|program| launch::locate(self, program).is_none());
+        let mut seen = HashSet::new();
+        let programs = checks.iter().filter_map(|check| check.argv.0.first());
         programs
+            .filter(|&program| seen.insert(program) && launch::locate(self, program).is_none())
+            .cloned()
+            .collect()
     }
 
     fn admit(&self, argv: Argv) -> Result<Check, NotReady> {
@@ -245,4 +247,20 @@ impl Runner {
 
 fn elapsed_ms(started: Instant) -> u64 {
     u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_program_is_named_once_wherever_its_checks_stand() {
+        let runner = Runner::new("/".into(), PathBuf::new(), Duration::ZERO);
+        let checks = ["absent-manager", "sh", "absent-manager"].map(|program| Check {
+            kind: CheckKind::Test,
+            argv: Argv::of(&[program]),
+            budget_ms: None,
+        });
+        assert_eq!(runner.missing_programs(&checks), ["absent-manager"]);
+    }
 }

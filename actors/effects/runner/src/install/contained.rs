@@ -1,18 +1,15 @@
 //! Installs a copy's locked dependencies in its container, which keeps the installer from the host.
 
-use std::time::Instant;
-
-use marina_engine::check::{Argv, Exit, Installation, NotReady};
+use marina_engine::check::{Exit, Installation, NotReady};
 use marina_engine::options::Dependencies;
 use marina_process::{Cancel, Command};
-use sha2::{Digest, Sha256};
 
-use super::MAX_LOCKFILE_BYTES;
+use super::{MAX_LOCKFILE_BYTES, recorded};
 use crate::container::{self, SITE_PACKAGES, UV_ENVIRONMENT};
 use crate::project::package::Package;
 use crate::scratch::Scratch;
 use crate::unstarted::{Unstarted, unwritable};
-use crate::{Runner, elapsed_ms, files, language, output};
+use crate::{Runner, files, language, output};
 
 const POLICY: &str = "locked packages only, in the container; no install scripts";
 const UV_POLICY: &str = "locked packages only, in the container, where those with no wheel are built";
@@ -22,18 +19,18 @@ pub(super) fn run(
     dependencies: Dependencies,
     cancel: &Cancel,
 ) -> Result<Option<Installation>, NotReady> {
-    let Some(manager) = manager(runner, dependencies)? else { return Ok(None) };
+    let manager = manager(runner, dependencies)?;
     let frozen = |manager| vec![manager, "install", "--frozen-lockfile", "--ignore-scripts"];
-    let (argv, lockfile) = match manager.as_str() {
-        "npm" => (
+    let (argv, lockfile) = match manager {
+        Dependencies::Npm => (
             vec!["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund", "--include=dev"],
             "package-lock.json",
         ),
-        "pnpm" => (frozen("pnpm"), "pnpm-lock.yaml"),
-        "yarn" => (frozen("yarn"), "yarn.lock"),
-        "bun" => (frozen("bun"), "bun.lock"),
-        "uv" => (vec!["uv", "sync", "--frozen"], "uv.lock"),
-        "pip" => {
+        Dependencies::Pnpm => (frozen("pnpm"), "pnpm-lock.yaml"),
+        Dependencies::Yarn => (frozen("yarn"), "yarn.lock"),
+        Dependencies::Bun => (frozen("bun"), "bun.lock"),
+        Dependencies::Uv => (vec!["uv", "sync", "--frozen"], "uv.lock"),
+        Dependencies::Pip => {
             let flags = [
                 "--require-hashes",
                 "--only-binary=:all:",
@@ -44,11 +41,7 @@ pub(super) fn run(
             ];
             ([&["python", "-m", "pip", "install"][..], &flags].concat(), "requirements.txt")
         }
-        _ => {
-            return Err(NotReady(format!(
-                "Marina cannot install with {manager}. Put the dependencies in the image."
-            )));
-        }
+        Dependencies::Check | Dependencies::None | Dependencies::Auto => return Ok(None),
     };
     let obstacle = match runner.mounted() {
         None => Some("sync:patch starts every command from its image, which must hold the dependencies"),
@@ -61,43 +54,38 @@ pub(super) fn run(
     if let Some(obstacle) = obstacle {
         return Err(NotReady(format!("The dependencies were not installed: {obstacle}.")));
     }
-    let (bytes, started) = (files::read_bytes(&runner.root, lockfile, MAX_LOCKFILE_BYTES)?, Instant::now());
+    let bytes = files::read_bytes(&runner.root, lockfile, MAX_LOCKFILE_BYTES)?;
     let command = Command::new(argv[0]).args(&argv[1..]).env("CI", "1").env("NO_COLOR", "1").cancel(cancel);
     let command = command.env("UV_PROJECT_ENVIRONMENT", UV_ENVIRONMENT);
-    let scratch = Scratch::new(&runner.cache_dir).map_err(unwritable(&runner.cache_dir));
-    let (exit, output) = match scratch
-        .and_then(|scratch| container::run(runner, command, runner.time_limit, &scratch, |_| {}))
-    {
-        Ok(finished) => (output::exit_of(finished.ending), finished.output),
-        Err(Unstarted::Rejected { ending, output }) => (output::exit_of(ending), output),
-        Err(Unstarted::Because(exit)) => (exit, String::new()),
-    };
-    if exit == Exit::Code(0) && !["pip", "uv"].contains(&manager.as_str()) {
+    let policy = if manager == Dependencies::Uv { UV_POLICY } else { POLICY };
+    let installation = recorded(&argv, policy, (lockfile, &bytes), || {
+        let scratch = Scratch::new(&runner.cache_dir).map_err(unwritable(&runner.cache_dir));
+        match scratch.and_then(|scratch| container::run(runner, command, runner.time_limit, &scratch, |_| {}))
+        {
+            Ok(finished) => (output::exit_of(finished.ending), finished.output),
+            Err(Unstarted::Rejected { ending, output }) => (output::exit_of(ending), output),
+            Err(Unstarted::Because(exit)) => (exit, String::new()),
+        }
+    });
+    if installation.exit == Exit::Code(0) && !matches!(manager, Dependencies::Pip | Dependencies::Uv) {
         // With only optional packages for other systems, nothing is made that would show the install.
         drop(std::fs::create_dir(runner.root.join("node_modules")));
     }
-    Ok(Some(Installation {
-        argv: Argv::of(&argv),
-        policy: if manager == "uv" { UV_POLICY } else { POLICY }.to_owned(),
-        lockfile: lockfile.to_owned(),
-        lockfile_sha256: hex::encode(Sha256::digest(&bytes)),
-        exit,
-        duration_ms: elapsed_ms(started),
-        output: output::without_colour(&output).into_owned(),
-    }))
+    Ok(Some(installation))
 }
 
-/// `None` if there is nothing to install.
-fn manager(runner: &Runner, dependencies: Dependencies) -> Result<Option<String>, NotReady> {
+/// `Auto` becomes the project's own manager, or `None` if there is nothing to install.
+fn manager(runner: &Runner, dependencies: Dependencies) -> Result<Dependencies, NotReady> {
     let root = &runner.root;
     Ok(match dependencies {
-        Dependencies::Check | Dependencies::None => None,
-        Dependencies::Auto if runner.needs_changes() || !language::installs_javascript(root) => None,
+        Dependencies::Auto if runner.needs_changes() || !language::installs_javascript(root) => {
+            Dependencies::None
+        }
         Dependencies::Auto => {
             let package = Package::read(root)?;
             let is_ready = package.needs_nothing() || root.join("node_modules").is_dir();
-            (!is_ready).then(|| package.manager(root).to_owned())
+            if is_ready { Dependencies::None } else { package.manager(root) }
         }
-        named => Some(named.to_string()),
+        named => named,
     })
 }

@@ -86,24 +86,35 @@ pub(crate) fn run(
         NotReady(format!("`{}` was not found. Install it or add its folder to PATH.", argv[0]))
     })?;
 
-    let started = Instant::now();
     let others = env::vars_os().map(|(name, _)| name);
     let others = others.filter(|name| !INHERITED.iter().any(|kept| name.eq_ignore_ascii_case(kept)));
     let command = others.fold(Command::new(program), Command::env_remove).env("CI", "1").env("NO_COLOR", "1");
     let command = command.args(&argv[1..]).cwd(folder).time_limit(TIME_LIMIT).cancel(cancel);
-    let (exit, output) = match execute(runner, installer, command) {
-        Ok(ended) => ended,
-        Err(error) => (Exit::Broken { reason: format!("Cannot install: {error}") }, String::new()),
-    };
-    Ok(Some(Installation {
+    Ok(Some(recorded(argv, POLICY, (lockfile, &bytes), || {
+        execute(runner, installer, command).unwrap_or_else(|error| {
+            (Exit::Broken { reason: format!("Cannot install: {error}") }, String::new())
+        })
+    })))
+}
+
+/// Runs `install`, and gives the record of it. The lockfile comes with its bytes.
+fn recorded(
+    argv: &[&str],
+    policy: &str,
+    (lockfile, bytes): (&str, &[u8]),
+    install: impl FnOnce() -> (Exit, String),
+) -> Installation {
+    let started = Instant::now();
+    let (exit, output) = install();
+    Installation {
         argv: Argv::of(argv),
-        policy: POLICY.to_owned(),
+        policy: policy.to_owned(),
         lockfile: lockfile.to_owned(),
-        lockfile_sha256: hex::encode(Sha256::digest(&bytes)),
+        lockfile_sha256: hex::encode(Sha256::digest(bytes)),
         exit,
         duration_ms: elapsed_ms(started),
-        output,
-    }))
+        output: output::without_colour(&output).into_owned(),
+    }
 }
 
 fn execute(
@@ -117,11 +128,11 @@ fn execute(
     if finished.ending.success() {
         std::fs::create_dir_all(runner.root.join("node_modules"))?;
     }
-    Ok((output::exit_of(finished.ending), output::without_colour(&finished.output).into_owned()))
+    Ok((output::exit_of(finished.ending), finished.output))
 }
 
 fn choose(runner: &Runner, dependencies: Dependencies) -> Result<Option<&'static Installer>, NotReady> {
-    use Dependencies::{Auto, Check, Pip, Uv};
+    use Dependencies::{Auto, Bun, Check, Npm, Pip, Uv};
     let has_borrowed = runner.is_proof() && runner.root.join("node_modules").exists();
     if matches!(dependencies, Check | Dependencies::None) || has_borrowed {
         return Ok(None);
@@ -150,16 +161,15 @@ fn choose(runner: &Runner, dependencies: Dependencies) -> Result<Option<&'static
     {
         return Ok(None);
     }
-    let manager =
-        if dependencies == Auto { package.manager(root).to_owned() } else { dependencies.to_string() };
-    match manager.as_str() {
+    let manager = if dependencies == Auto { package.manager(root) } else { dependencies };
+    match manager {
         _ if is_live => Err(NotReady(format!(
             "Nothing is installed into the live folder. Run `{manager} install`, or `code verify candidate \
              dependencies:auto`."
         ))),
-        "npm" | "bun" if package.needs_nothing() => Ok(None),
-        "npm" => Ok(Some(&npm::INSTALLER)),
-        "bun" => Ok(Some(&bun::INSTALLER)),
+        Npm | Bun if package.needs_nothing() => Ok(None),
+        Npm => Ok(Some(&npm::INSTALLER)),
+        Bun => Ok(Some(&bun::INSTALLER)),
         _ => Err(refusal(format_args!("only npm and Bun installs can be isolated, and not {manager}'s"))),
     }
 }

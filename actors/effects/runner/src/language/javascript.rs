@@ -1,6 +1,7 @@
 use std::path::Path;
 
 use marina_engine::check::{Argv, NotReady};
+use marina_engine::options::Dependencies;
 
 use super::{Claim, Language, Planning, Relation, Tool, argv, map_selectors};
 use crate::files::{self, MAX_GLANCE_ENTRIES, MAX_WALK_ENTRIES};
@@ -30,7 +31,7 @@ impl Language for JavaScript {
 
     fn package_manager(&self, root: &Path) -> Option<String> {
         let manager = Package::read(root).unwrap_or_default().manager(root);
-        root.join(MANIFEST).is_file().then(|| manager.to_owned())
+        root.join(MANIFEST).is_file().then(|| manager.to_string())
     }
 
     fn expected(&self, root: &Path) -> Vec<Argv> {
@@ -84,8 +85,8 @@ impl Language for JavaScript {
             let manager = package.manager(root);
             let arguments = arguments.strip_prefix(&["--".to_owned()]).unwrap_or(arguments);
             // The other managers would pass the separator on to the runner.
-            let separator = (manager == "npm" && !arguments.is_empty()).then(|| "--".to_owned());
-            argv(&[manager, "run", "test"], separator.iter().chain(arguments))
+            let separator = (manager == Dependencies::Npm && !arguments.is_empty()).then(|| "--".to_owned());
+            argv(&[&manager.to_string(), "run", "test"], separator.iter().chain(arguments))
         } else {
             let everything = node_test(node_test_files(root, "")).ok_or_else(no_tests)?;
             // Whether Node searches a folder or tries to load it depends on its version.
@@ -115,12 +116,12 @@ pub(super) fn script(root: &Path, name: &str) -> Result<Argv, NotReady> {
     if !package.has_script(name) {
         return Err(NotReady(format!("This project has no `{name}` script. Add one to {MANIFEST}.")));
     }
-    Ok(Argv::of(&[package.manager(root), "run", name]))
+    Ok(Argv::of(&[&package.manager(root).to_string(), "run", name]))
 }
 
 fn chain(root: &Path, package: &Package, tests_without_script: impl FnOnce() -> Option<Argv>) -> Vec<Argv> {
-    let manager = package.manager(root);
-    let script = |name| package.has_script(name).then(|| Argv::of(&[manager, "run", name]));
+    let manager = package.manager(root).to_string();
+    let script = |name| package.has_script(name).then(|| Argv::of(&[&manager, "run", name]));
     let test = script("test").or_else(tests_without_script);
     [script("typecheck"), script("lint"), test, script("build")].into_iter().flatten().collect()
 }

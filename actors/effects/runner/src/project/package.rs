@@ -4,19 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use marina_engine::check::NotReady;
+use marina_engine::options::Dependencies;
 use serde_json::{Map, Value};
 
 use crate::{Purpose, Runner, files};
 
 pub(crate) const MANIFEST: &str = "package.json";
 
-const LOCKFILES: [(&str, &str); 6] = [
-    ("bun.lock", "bun"),
-    ("bun.lockb", "bun"),
-    ("pnpm-lock.yaml", "pnpm"),
-    ("yarn.lock", "yarn"),
-    ("package-lock.json", "npm"),
-    ("npm-shrinkwrap.json", "npm"),
+const LOCKFILES: [(&str, Dependencies); 6] = [
+    ("bun.lock", Dependencies::Bun),
+    ("bun.lockb", Dependencies::Bun),
+    ("pnpm-lock.yaml", Dependencies::Pnpm),
+    ("yarn.lock", Dependencies::Yarn),
+    ("package-lock.json", Dependencies::Npm),
+    ("npm-shrinkwrap.json", Dependencies::Npm),
 ];
 
 #[derive(Default)]
@@ -25,7 +26,7 @@ pub(crate) struct Package {
     dependencies: Vec<String>,
     has_optional_dependencies: bool,
     has_workspaces: bool,
-    manager: Option<&'static str>,
+    manager: Option<Dependencies>,
 }
 
 impl Package {
@@ -55,7 +56,10 @@ impl Package {
                 .collect(),
             has_optional_dependencies: entries("optionalDependencies").next().is_some(),
             has_workspaces: manifest.contains_key("workspaces"),
-            manager: LOCKFILES.iter().map(|&(_, manager)| manager).find(|&manager| declared == Some(manager)),
+            manager: LOCKFILES
+                .iter()
+                .map(|&(_, manager)| manager)
+                .find(|manager| declared == Some(&manager.to_string())),
         })
     }
 
@@ -98,10 +102,11 @@ impl Package {
         self.scripts_reached_from(name).into_values().flat_map(words).collect()
     }
 
-    pub(crate) fn manager(&self, root: &Path) -> &'static str {
+    /// It is shown as its program's name.
+    pub(crate) fn manager(&self, root: &Path) -> Dependencies {
         let locked = |folder: &Path| LOCKFILES.iter().find(|(name, _)| folder.join(name).is_file());
         let nearest = || files::up_to_repository(root).find_map(locked).map(|&(_, manager)| manager);
-        self.manager.or_else(nearest).unwrap_or("npm")
+        self.manager.or_else(nearest).unwrap_or(Dependencies::Npm)
     }
 
     pub(crate) fn require_installed(&self, runner: &Runner) -> Result<(), NotReady> {
