@@ -11,13 +11,13 @@ pub(crate) const HASH_BYTES: usize = 32;
 pub struct ParseHashError;
 
 macro_rules! sha256_type {
-    ($(#[$attribute:meta])* $name:ident) => {
+    ($(#[$attribute:meta])* $name:ident, $of:vis fn of) => {
         $(#[$attribute])*
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         pub struct $name(pub(crate) [u8; HASH_BYTES]);
 
         impl $name {
-            pub fn of(bytes: &[u8]) -> Self {
+            $of fn of(bytes: &[u8]) -> Self {
                 Self(Sha256::digest(bytes).into())
             }
         }
@@ -51,10 +51,10 @@ impl RecordHash {
 
 sha256_type! {
     /// The SHA-256 of a blob's content.
-    BlobHash
+    BlobHash, pub fn of
 }
 
 sha256_type! {
     /// The SHA-256 of a record's stored bytes, which include the hash of the record before it.
-    RecordHash
+    RecordHash, pub(crate) fn of
 }
