@@ -1,11 +1,11 @@
 //! Detects and runs a project's checks.
 //!
-//! `language` reads a project's files and turns the steps of a recipe into commands as a person
-//! would type them. `launch` starts one so that it exercises the source as it is now, in the live
+//! `project` reads a project's files, and `language` turns the steps of a recipe into commands as a
+//! person would type them. `launch` starts one so that it exercises the source as it is now, in the live
 //! folder or in a copy, whatever a cache remembers. `output` reads what it reported for test counts
 //! and ids, and for signs that there was nothing to run. `install` gives a copy its locked
-//! dependencies, `container` moves a command off the host, and `surface` tells tests from source. Judging the result is the engine's job.
-//! Every call blocks.
+//! dependencies, `container` moves a command off the host, and `surface` tells tests from source.
+//! Judging the result is the engine's job. Every call blocks.
 
 /// Compiles a fixed pattern on first use.
 macro_rules! pattern {
@@ -18,15 +18,20 @@ macro_rules! pattern {
 
 mod container;
 mod files;
+mod git;
 mod install;
 mod language;
 mod launch;
 mod output;
+mod project;
 mod replica;
 mod scratch;
 mod selectors;
 mod surface;
+mod toolchain;
+mod unstarted;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -42,11 +47,12 @@ use marina_process::Cancel;
 
 use crate::language::Planning;
 pub use crate::launch::Fence;
-use crate::launch::{Launch, Unstarted};
+use crate::launch::Launch;
 use crate::output::{Reader, Reading};
 pub use crate::replica::Purpose;
 use crate::replica::Replica;
 pub use crate::surface::{Parted, TestSurface, Version};
+use crate::unstarted::Unstarted;
 
 /// The checks of one project folder.
 #[derive(Clone, Debug)]
@@ -224,11 +230,12 @@ impl Runner {
     }
 
     fn missing_programs(&self, checks: &[Check]) -> Vec<String> {
-        let mut programs: Vec<String> =
-            checks.iter().filter_map(|check| check.argv.0.first().cloned()).collect();
-        programs.dedup();
-        programs.retain(|program| launch::locate(self, program).is_none());
+        let mut seen = HashSet::new();
+        let programs = checks.iter().filter_map(|check| check.argv.0.first());
         programs
+            .filter(|&program| seen.insert(program) && launch::locate(self, program).is_none())
+            .cloned()
+            .collect()
     }
 
     fn admit(&self, argv: Argv) -> Result<Check, NotReady> {
@@ -240,4 +247,20 @@ impl Runner {
 
 fn elapsed_ms(started: Instant) -> u64 {
     u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_program_is_named_once_wherever_its_checks_stand() {
+        let runner = Runner::new("/".into(), PathBuf::new(), Duration::ZERO);
+        let checks = ["absent-manager", "sh", "absent-manager"].map(|program| Check {
+            kind: CheckKind::Test,
+            argv: Argv::of(&[program]),
+            budget_ms: None,
+        });
+        assert_eq!(runner.missing_programs(&checks), ["absent-manager"]);
+    }
 }

@@ -12,10 +12,12 @@ use std::path::{Component, Path, PathBuf};
 
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, Metadata, MetadataExt, OpenOptions};
+use marina_engine::source::Diff;
 
-use crate::Error;
 use crate::git::Mode;
 use crate::limits::{Limits, MAX_LINK_HOPS};
+use crate::paths::{is_git, shown};
+use crate::{Error, credentials};
 
 /// The ends of the name of a file that a change keeps only while it is committed.
 pub(crate) const TEMPORARY_PREFIX: &str = ".marina-";
@@ -51,7 +53,12 @@ impl Root {
 
     /// For a resolved path.
     pub(crate) fn withholds(&self, path: &Path) -> bool {
-        self.withholds_credentials && crate::credentials::is_shaped(path)
+        self.withholds_credentials && credentials::is_shaped(path)
+    }
+
+    /// `diff` without the lines of the files that are withheld.
+    pub(crate) fn screen(&self, diff: Diff) -> Diff {
+        if self.withholds_credentials { credentials::withhold(diff) } else { diff }
     }
 
     /// Another folder under the same rules.
@@ -251,27 +258,8 @@ impl Stat {
     }
 }
 
-/// The directories above a relative path, nearest first, without the root.
-pub(crate) fn parents(path: &Path) -> impl Iterator<Item = &Path> {
-    path.ancestors().skip(1).filter(|dir| !dir.as_os_str().is_empty())
-}
-
-/// A path as the engine's values hold it.
-pub(crate) fn shown(path: &Path) -> String {
-    path.to_string_lossy().into_owned()
-}
-
-pub(crate) fn path_from(bytes: &[u8]) -> PathBuf {
-    OsStr::from_bytes(bytes).into()
-}
-
 fn split(path: &Path) -> (&Path, &OsStr) {
     (path.parent().unwrap_or(path), path.file_name().unwrap_or(".".as_ref()))
-}
-
-/// Any letter case, because some file systems ignore it.
-pub(crate) fn is_git(name: &OsStr) -> bool {
-    name.eq_ignore_ascii_case(".git")
 }
 
 /// A crash can leave such a file behind, and it is no part of the project.

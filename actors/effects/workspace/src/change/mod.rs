@@ -18,8 +18,9 @@ use crate::Error;
 use crate::diff::{Renderer, Side};
 use crate::git::{Blob, Mode, Stores};
 use crate::limits::MAX_TEXT_BYTES;
+use crate::paths::{parents, shown};
 use crate::read::{Loaded, hash_bytes, hash_file};
-use crate::root::{Root, Stat, parents, shown};
+use crate::root::{Root, Stat};
 
 /// A change that has been checked and not yet made. Dropping it leaves no trace.
 #[derive(Debug)]
@@ -97,7 +98,8 @@ impl Prepared {
             renderer.add(path, old, new);
             writes.push(FileWrite { path: shown(path), before, after });
         }
-        let prepared = Self { root, steps, writes, diff: renderer.finish() };
+        let diff = root.screen(renderer.finish());
+        let prepared = Self { root, steps, writes, diff };
         prepared.check()?;
         Ok(prepared)
     }
