@@ -43,7 +43,10 @@ pub enum Error {
         "The text to replace occurs {count} times in `{path}`, at lines {lines}. Quote more around it, or replace all."
     )]
     AmbiguousMatch { path: PathBuf, count: usize, lines: String },
-    #[error("That would leave `{0}` as it is, so nothing was written. Check it with `code read {0}`.")]
+    #[error(
+        "That would leave `{0}` as it is, so nothing was written. Check it with `code read {0}`. \
+        Line endings and a byte-order mark change only by a patch that quotes them."
+    )]
     NoChange(PathBuf),
     #[error(
         "`{0}` already exists, and only a file that was read whole can be replaced. Read it first with `code read {0}`, or use `code edit`."

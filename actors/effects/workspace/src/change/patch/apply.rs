@@ -16,7 +16,7 @@ pub(super) fn apply(path: &Path, text: Text, hunks: &[Hunk]) -> Result<Vec<u8>, 
         for line in hunk.lines.iter().filter(|line| line.sign == Sign::Added) {
             text.require_lossless(path, line.text)?;
         }
-        splices.extend(Splice::new(hunk, number, locator.locate(hunk, number)?));
+        splices.extend(Splice::new(hunk, number, locator.locate(hunk, number)?, &lines));
     }
     splices.sort_by_key(|splice| (splice.old.start, splice.old.end));
     if let Some([_, second]) =
@@ -24,6 +24,15 @@ pub(super) fn apply(path: &Path, text: Text, hunks: &[Hunk]) -> Result<Vec<u8>, 
     {
         return Err(Error::OverlappingHunks { path: path.into(), hunk: second.number });
     }
+
+    // A patch that quotes the byte-order mark in a line that it removes has seen it, and decides whether it stays.
+    let removed_first =
+        splices.first().filter(|splice| splice.old.start == 0).and_then(Splice::first_removed);
+    let text = if removed_first.is_some_and(|line| line.starts_with('\u{feff}')) {
+        Text { bom: b"", ..text }
+    } else {
+        text
+    };
 
     let mut result = Vec::new();
     let mut copied = 0;
@@ -115,25 +124,35 @@ struct Splice<'a> {
     number: usize,
     old: Range<usize>,
     lines: &'a [HunkLine<'a>],
+    /// The hunk has a CRLF, and quotes each line with the ending that it has in the file.
+    knows_endings: bool,
 }
 
 impl<'a> Splice<'a> {
     /// `None` for a hunk that is all context.
-    fn new(hunk: &'a Hunk, number: usize, start: usize) -> Option<Self> {
+    fn new(hunk: &'a Hunk, number: usize, start: usize, file: &[Line]) -> Option<Self> {
         let is_change = |line: &HunkLine| line.sign != Sign::Context;
         let first = hunk.lines.iter().position(is_change)?;
         let lines = &hunk.lines[first..=hunk.lines.iter().rposition(is_change)?];
         let count = lines.iter().filter(|line| line.sign != Sign::Added).count();
-        Some(Self { number, old: start + first..start + first + count, lines })
+        let mut quoted = hunk.lines.iter().filter(|line| line.sign != Sign::Added).zip(&file[start..]);
+        let knows_endings = hunk.lines.iter().any(|line| line.crlf)
+            && quoted.all(|(line, there)| line.crlf == (there.ending == CRLF));
+        Some(Self { number, old: start + first..start + first + count, lines, knows_endings })
+    }
+
+    fn first_removed(&self) -> Option<&'a str> {
+        self.lines.iter().find(|line| line.sign != Sign::Added).map(|line| line.text)
     }
 
     fn write(&self, text: Text, file: &[Line<'a>], result: &mut Vec<Line<'a>>) {
         let mut next = self.old.start;
         for line in self.lines {
             if line.sign == Sign::Added {
-                // An added line ends like the one it replaces or follows. In a new file the patch decides.
+                // An added line ends like the one it replaces or follows, unless the patch knows better.
                 let neighbour = file.get(next.saturating_sub(1)).map(|neighbour| neighbour.ending);
-                let ending = neighbour.unwrap_or(if line.crlf { CRLF } else { LF });
+                let ending =
+                    neighbour.filter(|_| !self.knows_endings).unwrap_or(if line.crlf { CRLF } else { LF });
                 let bytes = line.text.as_bytes();
                 let repeats_bom = result.is_empty() && !text.bom.is_empty();
                 result.push(Line { text: if repeats_bom { without_bom(bytes) } else { bytes }, ending });

@@ -6,8 +6,8 @@ use crate::git::Mode;
 
 const FENCE: &str = "```";
 const GIT_HEADER: &str = "diff --git ";
-/// What `git format-patch` puts before its signature.
-const SIGNATURE: &str = "-- ";
+/// What `git format-patch` puts before its signature, but for a space that editors strip.
+const SIGNATURE: &str = "--";
 
 pub(super) struct FilePatch<'a> {
     pub(super) action: Action,
@@ -219,7 +219,7 @@ impl<'a> Parser<'a> {
 
     /// A signature is followed by Git's version, and a removed `- ` by more of the hunk.
     fn has_signature(&self) -> bool {
-        self.peek(0) == Some(SIGNATURE)
+        self.peek(0).map(str::trim_end) == Some(SIGNATURE)
             && self.peek(1).is_some_and(|line| line.starts_with(|c: char| c.is_ascii_digit()))
     }
 
