@@ -31,7 +31,7 @@ pub trait Aggregate: Default + Serialize + DeserializeOwned + Send + Sync + 'sta
     }
 }
 
-/// An event. Its stored shape is frozen once released: add variants at the end and change none.
+/// An event. Its stored shape is frozen: add variants at the end and change none.
 pub trait Fact: Clone + Debug + Serialize + DeserializeOwned + Send + Sync + 'static {
     fn kind(&self) -> &'static str;
 

@@ -81,15 +81,10 @@ fn faults<A: Aggregate>(update: Update) -> Vec<String> {
     let file = fixture(&format!("events/{}.jsonl", A::KIND));
     let text = fs::read_to_string(&file).unwrap_or_default();
     let mut stored: Vec<Golden> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    let mut faults = Vec::new();
-    stored.retain(|golden| match golden.check::<A>() {
-        Ok(()) => true,
-        Err(_) if update == Update::Rewrite => false,
-        Err(fault) => {
-            faults.push(format!("{} in {} was changed: {fault}", golden.variant, A::KIND));
-            true
-        }
-    });
+    let changed = |golden: &Golden| {
+        Some(format!("{} in {} was changed: {}", golden.variant, A::KIND, golden.check::<A>().err()?))
+    };
+    let mut faults: Vec<String> = stored.iter().filter_map(changed).collect();
     let covered: BTreeSet<String> = stored.iter().map(|golden| golden.variant.clone()).collect();
     let lacking = samples::<A::Event>().into_iter().filter(|(variant, _)| !covered.contains(variant));
     if update == Update::Nothing {

@@ -8,13 +8,11 @@ use std::path::{Path, PathBuf};
 
 const HOW_TO_ADD: &str = "run the tests with MARINA_UPDATE_FIXTURES=1";
 
-/// What `MARINA_UPDATE_FIXTURES` allows.
+/// What `MARINA_UPDATE_FIXTURES` allows. Format 1 is released, so nothing that is stored may be replaced.
 #[derive(Clone, Copy, PartialEq)]
 enum Update {
     Nothing,
     Add,
-    /// Breaks every journal that holds the old bytes, so it is only for a format that is not released.
-    Rewrite,
 }
 
 impl Update {
@@ -22,8 +20,7 @@ impl Update {
         match std::env::var("MARINA_UPDATE_FIXTURES").unwrap_or_default().as_str() {
             "" => Self::Nothing,
             "1" => Self::Add,
-            "rewrite" => Self::Rewrite,
-            other => panic!("MARINA_UPDATE_FIXTURES is `{other}`, but it must be 1 or rewrite"),
+            other => panic!("MARINA_UPDATE_FIXTURES is `{other}`, but it must be 1"),
         }
     }
 }

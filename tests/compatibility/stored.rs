@@ -15,7 +15,6 @@ const LONG_LINES: usize = 400;
 #[test]
 fn a_stored_journal_opens_whole_and_can_be_continued() {
     match Update::asked() {
-        Update::Rewrite => record(),
         Update::Add if !fixture("journal").exists() => record(),
         _ => assert!(fixture("journal").exists(), "{HOW_TO_ADD}"),
     }
@@ -58,7 +57,6 @@ fn record() {
     for private in [env!("CARGO_MANIFEST_DIR"), &project.env["CARGO_HOME"], &project.env["RUSTUP_HOME"]] {
         assert!(!export.contains(private), "the journal names {private}");
     }
-    drop(fs::remove_dir_all(fixture("journal")));
     copy(&journal_dir(&project), &fixture("journal"));
     fs::remove_file(fixture("journal/lock")).unwrap();
     fs::write(fixture("log.jsonl"), audit(&project, &["log", "--json"])).unwrap();
