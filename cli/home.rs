@@ -1,7 +1,9 @@
 //! Marina's home, and the names by which it knows a project.
 
+use std::ffi::OsStr;
 use std::fs::DirBuilder;
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
@@ -18,13 +20,29 @@ pub(crate) fn project_root(folder: &Path) -> io::Result<String> {
 }
 
 pub(crate) fn dir() -> Result<PathBuf, Error> {
-    let named = std::env::var_os("MARINA_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
-    let path = named.or_else(|| Some(std::env::home_dir()?.join(".marina")));
-    let path = path.ok_or_else(|| Error::Home {
-        path: "~/.marina".into(),
-        cause: io::Error::other("HOME is not set"),
-    })?;
+    let given = std::env::var_os("MARINA_HOME").unwrap_or_default();
+    let named = match given.as_bytes().trim_ascii() {
+        b"" => Path::new("~/.marina"),
+        path => Path::new(OsStr::from_bytes(path)),
+    };
+    // A unit file or an editor's settings pass a `~` on unexpanded.
+    let path = match named.strip_prefix("~") {
+        Ok(rest) => std::env::home_dir().map(|home| home.join(rest)),
+        Err(_) => Some(named.to_owned()),
+    };
+    let path =
+        path.ok_or_else(|| Error::Home { path: named.into(), cause: io::Error::other("HOME is not set") })?;
     std::path::absolute(&path).map_err(|cause| Error::Home { path, cause })
+}
+
+/// A file in the home that people write, in the letter case that they gave it.
+pub(crate) fn file(name: &str) -> Result<PathBuf, Error> {
+    let home = dir()?;
+    let exact = home.join(name);
+    let entries = std::fs::read_dir(home).into_iter().flatten().flatten();
+    let other =
+        entries.filter(|entry| entry.file_name().eq_ignore_ascii_case(name)).map(|entry| entry.path()).min();
+    Ok(other.filter(|_| !exact.exists()).unwrap_or(exact))
 }
 
 /// Makes a folder, and any above it, that only the user can enter.

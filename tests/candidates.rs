@@ -7,6 +7,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use crate::project::*;
+use crate::wire::Daemon;
 
 fn fixed() -> Project {
     let project = Project::discount();
@@ -249,6 +250,28 @@ fn closing_the_session_stops_the_checks_that_have_not_started() {
     assert!(
         shown["data"]["tests"]["passed"] == 1 && !shown["text"].as_str().unwrap().contains("cargo build")
     );
+}
+
+#[test]
+fn stop_ends_a_wait_for_the_workspace_and_leaves_the_other_sessions_work_alone() {
+    let project = held();
+    let daemon = Daemon::folder(&project, &[]);
+    let (mut checker, mut waiter) = (daemon.owner(), daemon.owner());
+    checker.ok("code start one");
+    waiter.ok("code start two");
+    checker.ok("code verify start");
+    wait_until("the check has started", || project.home().join("started").exists());
+    for line in ["code write late.txt\nlate", "code verify"] {
+        let waiting = waiter.start(line, json!({}));
+        wait_until("there is a wait to stop", || waiter.command("code stop").ok);
+        assert_eq!(
+            waiter.finish(&waiting).output["data"]["text"],
+            "Nothing further was started, because it was stopped."
+        );
+    }
+    release(&project);
+    wait_until("the checks have passed", || checker.details("code status")["verification"] == "passed");
+    assert!(!project.has("late.txt"));
 }
 
 #[test]

@@ -30,6 +30,7 @@ mod gates;
 mod harness;
 mod in_process;
 mod init;
+mod inputs;
 mod journal;
 mod kills;
 mod kits;

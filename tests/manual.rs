@@ -5,6 +5,7 @@ use std::path::Path;
 use pulldown_cmark::{Event, Parser, Tag};
 
 use crate::project::*;
+use crate::wire::Daemon;
 
 fn shell(project: &mut Project, script: &str) -> std::process::Output {
     let bin = Path::new(env!("CARGO_BIN_EXE_marina")).parent().unwrap();
@@ -28,16 +29,42 @@ fn the_first_task_works_as_written() {
     assert_has(&String::from_utf8_lossy(&output.stderr), "Approval is withheld");
 }
 
+/// The README's one example that starts so, without its comment.
+pub(crate) fn readme_example(start: &str) -> &'static str {
+    let line = include_str!("../README.md").lines().find(|line| line.starts_with(start)).unwrap();
+    line.split(" #").next().unwrap().trim_end()
+}
+
+/// Runs a script from the home, where the project is `code/acme`.
+pub(crate) fn as_in_the_readme(project: &mut Project, script: &str) -> std::process::Output {
+    std::fs::create_dir(project.home().join("code")).unwrap();
+    std::os::unix::fs::symlink(&project.root, project.home().join("code/acme")).unwrap();
+    shell(project, &format!("cd; {script}"))
+}
+
+#[test]
+fn the_readmes_demo_works_as_written() {
+    let example = readme_example("cargo run ").replace("cargo run --release --", "marina");
+    let output = shell(&mut Project::loose(&[]), &example);
+    assert_eq!(output.status.code(), Some(0), "{output:?}");
+    assert_has(&String::from_utf8_lossy(&output.stdout), "Verification passed");
+}
+
+#[test]
+fn the_readmes_shared_world_starts() {
+    assert_eq!(readme_example("marina serve"), "marina serve");
+    // On a free port, in place of the usual one.
+    let project = Project::loose(&[]);
+    assert_has(&Daemon::shared(&project, &[]).login("Ada").ok("look"), "Ada");
+}
+
 #[test]
 fn the_readmes_ways_to_give_a_task_work_as_written() {
     for (start, typed) in [("marina -p ", ""), ("marina ~/", "echo 'fix the failing test' | ")] {
-        let example = include_str!("../README.md").lines().find(|line| line.starts_with(start)).unwrap();
         let mut project = Project::discount();
         let _model = project.script(vec![fix(), verify(), summary()]);
-        std::fs::create_dir(project.home().join("code")).unwrap();
-        std::os::unix::fs::symlink(&project.root, project.home().join("code/acme")).unwrap();
 
-        let output = shell(&mut project, &format!("cd; {typed}{example}"));
+        let output = as_in_the_readme(&mut project, &format!("{typed}{}", readme_example(start)));
 
         assert_eq!(output.status.code(), Some(0), "{output:?}");
         assert_eq!(project.reply("code status")["data"]["verification"], "passed", "{output:?}");

@@ -100,7 +100,7 @@ pub(crate) async fn merge(
     base: TreeId,
     theirs: TreeId,
 ) -> Result<Reply, Refusal> {
-    let (_turn, change) = (scope.workspace_turn().await, Change::Merge { base, theirs });
+    let (_turn, change) = (scope.workspace_turn().await?, Change::Merge { base, theirs });
     let trial = change.clone();
     scope.in_folder(move |folder| folder.prepare(&trial).map(drop)).await?;
     let (undo, _) = take_checkpoint(scope, format!("Before merging {worker}")).await?;
@@ -109,7 +109,7 @@ pub(crate) async fn merge(
 
 /// Makes a new worktree hold what the project did at its `checkpoint`.
 pub(crate) async fn catch_up(scope: &Scope, checkpoint: ArtifactId, target: TreeId) -> Result<(), Refusal> {
-    let _turn = scope.workspace_turn().await;
+    let _turn = scope.workspace_turn().await?;
     let (undo, Snapshot { tree: current, .. }) = take_checkpoint(scope, "As committed".to_owned()).await?;
     if current != target {
         commit(scope, Cause::Revert { checkpoint, undo }, Change::Restore { target, current }).await?;

@@ -1,12 +1,13 @@
 //! What agents are doing at this moment. None of it outlasts the process, since no work does.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use marina_engine::ids::{Name, SessionId};
 use marina_engine::session::Session;
 use parking_lot::Mutex;
 use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 
 #[derive(Default)]
 pub(crate) struct Workforce {
@@ -14,6 +15,8 @@ pub(crate) struct Workforce {
     /// For each agent that is awake, its shifts: the one under way and perhaps the next.
     awake: watch::Sender<BTreeMap<Name, u8>>,
     setbacks: Mutex<BTreeMap<SessionId, String>>,
+    /// For each session whose commands wait for their workspace, what ends those waits.
+    waits: Mutex<BTreeMap<SessionId, Weak<CancellationToken>>>,
 }
 
 /// A wait for a provider that has failed.
@@ -63,6 +66,28 @@ impl Workforce {
         self.setbacks.lock().get(session).cloned()
     }
 
+    /// `None` if [`Self::end_waits`] came first.
+    pub(crate) async fn wait<T>(&self, session: &SessionId, until: impl Future<Output = T>) -> Option<T> {
+        let ended = {
+            let mut waits = self.waits.lock();
+            waits.retain(|_, ended| ended.strong_count() > 0);
+            let ended = waits.get(session).and_then(Weak::upgrade).unwrap_or_default();
+            waits.insert(session.clone(), Arc::downgrade(&ended));
+            ended
+        };
+        ended.run_until_cancelled(until).await.filter(|_| !ended.is_cancelled())
+    }
+
+    /// Says whether there were any.
+    pub(crate) fn end_waits(&self, session: &SessionId) -> bool {
+        self.waits
+            .lock()
+            .remove(session)
+            .and_then(|ended| ended.upgrade())
+            .inspect(|ended| ended.cancel())
+            .is_some()
+    }
+
     pub(crate) fn is_awake(&self, name: &Name) -> bool {
         self.awake.borrow().contains_key(name)
     }
@@ -71,6 +96,7 @@ impl Workforce {
     pub(crate) fn is_busy(&self, session: &Session) -> bool {
         session.active().is_some()
             || !session.pending().is_empty()
+            || self.waits.lock().get(&session.header().id).is_some_and(|ended| ended.strong_count() > 0)
             || session.members().any(|name| self.is_awake(name))
     }
 

@@ -65,5 +65,5 @@ pub(crate) fn mcp_servers() -> marina_mcp::Servers {
 }
 
 fn path() -> Result<PathBuf, Error> {
-    Ok(crate::home::dir()?.join("config.toml"))
+    crate::home::file("config.toml")
 }

@@ -150,7 +150,7 @@ fn list(kits: &Kits, as_json: bool) -> Result<(), Error> {
         }
     }
     if !as_json {
-        say(Tone::Quiet, format!("Installed Kits are named in {}.", kits.commands_file().display()));
+        say(Tone::Quiet, format!("Installed Kits are named in {}.", kits.commands_file.display()));
     }
     warn_of_limits(kits);
     Ok(())
@@ -235,6 +235,7 @@ fn described(grants: &Grants) -> String {
 fn kits() -> Result<Kits, Error> {
     Ok(Kits {
         home: created_home()?,
+        commands_file: home::file("commands.json")?,
         containers: crate::settings::containers()?,
         limits: settings::limits()?,
         packaged: packaged::KITS,

@@ -96,7 +96,8 @@ async fn send(link: &mut Link, screen: &mut Screen, line: &str) -> Result<(), Er
 /// One line; or several joined by a backslash at their ends; or a verb such as `code patch <title>` with
 /// the lines after it, up to one that holds only a full stop.
 fn read_entry(input: &mut impl BufRead) -> io::Result<Option<String>> {
-    let Some(mut entry) = read_line(input)? else { return Ok(None) };
+    let Some(first) = read_line(input)? else { return Ok(None) };
+    let mut entry = first.trim_start_matches('\u{feff}').to_owned();
     let has_body = wants_body(&entry);
     while has_body || entry.ends_with('\\') {
         if entry.len() > limits::COMMAND_BYTES {
@@ -107,7 +108,7 @@ fn read_entry(input: &mut impl BufRead) -> io::Result<Option<String>> {
         }
         entry.push('\n');
         match read_line(input)? {
-            Some(line) if !(has_body && line == ".") => entry += &line,
+            Some(line) if !(has_body && line.trim_end() == ".") => entry += &line,
             _ => break,
         }
     }
@@ -135,7 +136,7 @@ mod tests {
     #[test]
     fn entries_span_lines_only_when_asked_to() {
         let mut input =
-            &b"read a\r\nfix this \\\nand that\ncode write b\none\\\n\n.\nwrite tests\ncode patch p\n-x"[..];
+            &b"read a\r\nfix this \\\nand that\ncode write b\none\\\n\n. \nwrite tests\ncode patch p\n-x"[..];
         let entries: Vec<String> = std::iter::from_fn(|| read_entry(&mut input).unwrap()).collect();
         assert_eq!(
             entries,

@@ -72,6 +72,8 @@ pub struct Project {
     pub checks: Vec<Check>,
     /// Programs that the checks need and that are not installed.
     pub missing: Vec<String>,
+    /// Why it has no checks, if that is a fault in its files.
+    pub problem: Option<NotReady>,
 }
 
 /// Whether checks are kept from the rest of the machine's files.

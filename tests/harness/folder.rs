@@ -206,7 +206,14 @@ impl Folder for Place {
 
     fn detect(&self, _: &[String]) -> Option<Project> {
         let (language, marker) = ("Python".to_owned(), "test.py".to_owned());
-        Some(Project { language, marker, package_manager: None, checks: vec![test()], missing: Vec::new() })
+        Some(Project {
+            language,
+            marker,
+            package_manager: None,
+            checks: vec![test()],
+            missing: Vec::new(),
+            problem: None,
+        })
     }
 
     /// A patch is lines of `path=content`.

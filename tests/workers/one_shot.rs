@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::*;
+use crate::manual;
 
 #[test]
 fn a_finished_turn_is_unverified_and_with_nobody_there_an_edit_is_denied() {
@@ -135,5 +136,16 @@ fn an_agent_sends_world_messages_and_no_coding_verb() {
         assert_has(&project.ok("tell inbox"), &format!("{}1: the parser is mine", agent.program()));
         assert_has(&model.heard(), "A native agent sends only world commands");
         assert!(!project.has("made.txt"));
+    });
+}
+
+#[test]
+fn the_readmes_example_opens_a_conversation_with_claude() {
+    for_each(&[Agent::Claude], |agent, mut project| {
+        let _model = script(&mut project, agent, vec![Step::text("The discount is wrong.")]);
+        let example = format!("echo 'What is wrong?' | {}", manual::readme_example("marina --agent"));
+        let output = manual::as_in_the_readme(&mut project, &example);
+        assert_eq!(output.status.code(), Some(0), "{output:?}");
+        assert_has(&String::from_utf8_lossy(&output.stdout), "The discount is wrong.");
     });
 }

@@ -39,7 +39,7 @@ pub(crate) async fn assemble(
     }
     crews::require_size(recruits.len())?;
     {
-        let _turn = scope.workspace_turn().await;
+        let _turn = scope.workspace_turn().await?;
         changes::take_checkpoint(scope, "Before the crew".to_owned()).await?;
     }
     let brief = goal.clone()

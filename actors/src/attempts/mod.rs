@@ -56,6 +56,10 @@ pub(crate) async fn stop(scope: &Scope) -> Result<Reply, Refusal> {
     let (reason, team) =
         (format!("Stopped by {}.", scope.caller.name), scope.session.read(|session| session.team().cloned()));
     let mut stopped = scope.execute(Command::Stop { reason: reason.clone() }).await;
+    if matches!(stopped, Ok(_) | Err(Refusal::NothingToStop)) && scope.shared().workforce.end_waits(&scope.id)
+    {
+        stopped = Ok(stopped.unwrap_or_default());
+    }
     if let Some(team) = team.filter(|_| matches!(stopped, Ok(_) | Err(Refusal::NothingToStop))) {
         crews::release(scope.shared(), &team, crew::Action::Dissolve).await?;
         // A member may have begun something before it was released.

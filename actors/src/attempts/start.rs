@@ -105,7 +105,7 @@ async fn prepare(
     }
     let task = scope.number_task().await?;
     let (checkpoint, start) = {
-        let _turn = scope.workspace_turn().await;
+        let _turn = scope.workspace_turn().await?;
         changes::take_checkpoint(scope, format!("Before task {task}")).await?
     };
     let project = scope.in_folder(|folder| Ok(folder.detect(&[]))).await?;

@@ -12,7 +12,7 @@ use crate::context::Scope;
 
 pub(super) async fn check(request: &Request) -> Result<(), Refusal> {
     let scope = request.scope();
-    let turn = scope.workspace_turn().await;
+    let turn = scope.workspace_turn().await?;
     let changed = async { changed_paths(scope, attempt_changes(scope, None).await?.as_deref()).await };
     let (capture, changed) = tokio::join!(biased; scope.in_folder(|folder| folder.capture()), changed);
     let (capture, changed) = (capture?, changed?);

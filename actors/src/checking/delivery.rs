@@ -27,7 +27,7 @@ impl Delivery {
 
 pub(super) async fn check(request: &Request, Delivery { manifest, digest }: Delivery) -> Result<(), Refusal> {
     let (scope, paths) = (request.scope(), manifest.files.clone());
-    let turn = scope.workspace_turn().await;
+    let turn = scope.workspace_turn().await?;
     let (site, copied) = scope.in_folder(move |folder| folder.copy_files(&paths)).await?;
     drop(turn);
 

@@ -95,7 +95,9 @@ async fn take_slot(scope: &Scope, id: &ArtifactId) -> Result<(), Refusal> {
         scope.workspace.execute(&scope.caller.name, workspace::Command::Admit(id.clone())).await
     {
         let Refusal::VerificationRunning(running) = refusal else { return Err(refusal) };
-        scope.workspace.until(|workspace| workspace.verifying() != Some(&running)).await;
+        scope
+            .wait_for_workspace(scope.workspace.until(|workspace| workspace.verifying() != Some(&running)))
+            .await?;
     }
     Ok(())
 }

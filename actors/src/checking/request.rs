@@ -69,7 +69,7 @@ impl Request {
         while let Some(check) = self.actor.read(|request| request.next_check().cloned()) {
             // A copy is out of everyone's way, so only live checks keep writers waiting.
             let _turn =
-                if *target == Target::Live { Some(self.scope().workspace_turn().await) } else { None };
+                if *target == Target::Live { Some(self.scope().workspace_turn().await?) } else { None };
             self.permit.require_authority()?;
             self.record(Command::StartNextCheck).await?;
             self.record(Command::FinishCheck(bench.run(check).await?)).await?;

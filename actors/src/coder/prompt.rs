@@ -88,6 +88,7 @@ pub(crate) fn brief(
         }
         (Some(recipe), _) if *recipe != Recipe::detected() => brief += &format!("\nverify runs: {recipe}."),
         (Some(_), Some(project)) => brief += &format!("\nThis is a {} project.", project.language),
+        (None, Some(Project { problem: Some(why), .. })) => brief += &format!("\n{why}"),
         _ => brief.push_str(
             "\nNo tests were detected. Add some, or name the checks with `recipe save` (title: default).",
         ),

@@ -69,9 +69,11 @@ pub(crate) struct Shared {
 
 /// The only two ways from work that a command started back to the top: agents give commands, and messages wake agents.
 pub(crate) struct Reentry {
-    pub(crate) execute: fn(&Arc<Caller>, Call) -> Pending<'_, Result<Reply, Refusal>>,
+    pub(crate) execute: Execute,
     pub(crate) wake: fn(&Arc<Shared>, Sleeper) -> Delivery,
 }
+
+type Execute = fn(&Arc<Caller>, Call) -> Pending<'_, Result<Reply, Refusal>>;
 
 /// An agent for whom a message waits.
 pub(crate) enum Sleeper {

@@ -129,12 +129,20 @@ impl Scope {
     }
 
     /// The folder's writes and processes go one at a time, whoever's they are.
-    pub(crate) async fn workspace_turn(&self) -> OwnedMutexGuard<()> {
-        if let Some(turn) = self.workspace.free_turn() {
-            return turn;
+    pub(crate) async fn workspace_turn(&self) -> Result<OwnedMutexGuard<()>, Refusal> {
+        match self.workspace.free_turn() {
+            Some(turn) => Ok(turn),
+            None => self.wait_for_workspace(self.workspace.turn()).await,
         }
-        self.announce(Notice::WaitingForWorkspace);
-        self.workspace.turn().await
+    }
+
+    /// The wait is announced, and `code stop` ends it.
+    pub(crate) async fn wait_for_workspace<T>(&self, until: impl Future<Output = T>) -> Result<T, Refusal> {
+        let announced = async {
+            self.announce(Notice::WaitingForWorkspace);
+            until.await
+        };
+        self.shared().workforce.wait(&self.id, announced).await.ok_or(Refusal::Revoked("it was stopped"))
     }
 
     pub(crate) async fn snapshot(&self) -> Result<TreeId, Refusal> {

@@ -76,7 +76,7 @@ async fn artifact(owner: &Arc<Caller>, thread: &Thread) -> Result<String, Refusa
 async fn attempt(project: &Scope, id: JobId, job: &Job, brief: &str) -> Result<Try, Refusal> {
     let (caller, shared, order) = (&project.caller, project.shared(), job.order.clone());
     let (checkpoint, snapshot) = {
-        let _turn = project.workspace_turn().await;
+        let _turn = project.workspace_turn().await?;
         changes::take_checkpoint(project, "Before the job".to_owned()).await?
     };
     let start = Some((checkpoint, snapshot.tree));

@@ -52,6 +52,10 @@ fn load(file: &Path, limit_bytes: usize) -> io::Result<Excerpt> {
     }
     let mut bytes = Vec::new();
     File::open(file)?.take(limit_bytes as u64).read_to_end(&mut bytes)?;
+    // The limit may cut a character in two, which is no fault of the file's.
+    if str::from_utf8(&bytes).is_err_and(|fault| fault.error_len().is_some()) {
+        return Err(io::Error::other("it is not UTF-8 text"));
+    }
     Ok(Excerpt {
         text: String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n"),
         sha256: ContentHash(hex::encode(Sha256::digest(&bytes))),

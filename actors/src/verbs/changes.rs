@@ -10,7 +10,7 @@ use crate::changes::{commit, sight, take_back, take_checkpoint};
 use crate::context::Scope;
 
 pub(super) async fn change(scope: &Scope, cause: Cause, change: Change) -> Result<Reply, Refusal> {
-    let _turn = scope.workspace_turn().await;
+    let _turn = scope.workspace_turn().await?;
     commit(scope, cause, change).await
 }
 
@@ -63,7 +63,7 @@ fn pending_patch(scope: &Scope, reference: &Reference) -> Result<ArtifactId, Ref
 }
 
 pub(super) async fn checkpoint(scope: &Scope, title: String) -> Result<Reply, Refusal> {
-    let _turn = scope.workspace_turn().await;
+    let _turn = scope.workspace_turn().await?;
     let (id, Snapshot { nested, .. }) = take_checkpoint(scope, title.clone()).await?;
     Ok(Reply::Checkpointed { id, title, nested })
 }
@@ -74,7 +74,7 @@ pub(super) async fn revert(scope: &Scope, reference: &Reference) -> Result<Reply
         return Err(Refusal::Internal("a checkpoint has no tree"));
     };
     scope.session.read(|session| session.require_idle().and(session.require_lock(&scope.caller.name)))?;
-    let _turn = scope.workspace_turn().await;
+    let _turn = scope.workspace_turn().await?;
     let (undo, current) = take_checkpoint(scope, format!("Before reverting to {}", target.id)).await?;
     commit(
         scope,
@@ -91,7 +91,7 @@ pub(super) async fn undo(scope: &Scope) -> Result<Reply, Refusal> {
         session.require_owner(name).and(session.require_idle()).and(session.require_lock(name))
     })?;
     // The last attempt may not have been measured yet.
-    let (_measured, _turn) = (scope.session.turn().await, scope.workspace_turn().await);
+    let (_measured, _turn) = (scope.session.turn().await, scope.workspace_turn().await?);
     let attempt = scope.session.read(|session| {
         // What changed during a plan is someone else's work.
         let has_changes = |attempt: &&Attempt| {

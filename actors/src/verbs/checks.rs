@@ -13,7 +13,7 @@ use crate::checking::{self, Bench, Delivery};
 use crate::context::{Attendance, Scope, produced};
 
 pub(super) async fn run(scope: &Scope, step: Step) -> Result<Reply, Refusal> {
-    let _turn = scope.workspace_turn().await;
+    let _turn = scope.workspace_turn().await?;
     let steps = [step.clone()];
     let ran = scope.perform(Intent::Run(step), |permit| async move {
         let bench = Bench { permit: &permit, site: scope.folder.live() };
@@ -31,7 +31,7 @@ pub(super) async fn run(scope: &Scope, step: Step) -> Result<Reply, Refusal> {
 
 /// Its gate or its approval has been seen to. Whatever it does, it is never a check.
 pub(super) async fn run_unlisted(scope: &Scope, argv: Argv) -> Result<Reply, Refusal> {
-    let _turn = scope.workspace_turn().await;
+    let _turn = scope.workspace_turn().await?;
     let ran = scope.perform(Intent::Run(Step::Command(argv.clone())), |permit| async move {
         let bench = Bench { permit: &permit, site: scope.folder.live() };
         let result = bench.run(Check { kind: CheckKind::Other, argv, budget_ms: None }).await?;

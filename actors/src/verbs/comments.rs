@@ -60,7 +60,7 @@ pub(super) async fn handle(caller: &Arc<Caller>, request: Comments) -> Result<Re
                 threads.read(|threads| threads.thread_in(id, &scope.root()).map(Thread::last_merged))?;
             let (attempt, (before, after)) = merged.ok_or(Fault::NothingMerged(id))?;
             scope.session.read(Session::require_idle)?;
-            let _turn = scope.workspace_turn().await;
+            let _turn = scope.workspace_turn().await?;
             let undone = crate::changes::take_back(&scope, attempt.clone(), before, after).await?;
             return threads.execute(by, Command::Undo(id, attempt)).await.map(|_| undone);
         }

@@ -9,7 +9,7 @@ use crate::context::{Scope, produced};
 
 /// Its gate or its approval has been seen to. A server may change files, so it takes its turn as a command does.
 pub(super) async fn exchange(scope: &Scope, exchange: Exchange) -> Result<Reply, Refusal> {
-    let _turn = scope.workspace_turn().await;
+    let _turn = scope.workspace_turn().await?;
     let shared = scope.shared();
     let kept = scope.perform(Intent::Mcp(exchange.clone()), |permit| async move {
         let stop = Box::pin(permit.called_off());

@@ -25,7 +25,7 @@ impl Validator for Continuation {
         let (breaks, last) = (entry.matches('\n').count(), entry.rsplit('\n').next().unwrap_or(entry));
         let is_open = if has_body(entry) {
             let is_typed = breaks == 0 || breaks == self.typed_lines.load(Ordering::Relaxed);
-            is_typed && last != "." && !last.starts_with(">>>>>>>")
+            is_typed && last.trim_end() != "." && !last.starts_with(">>>>>>>")
         } else {
             draft.ends_with('\\')
         };

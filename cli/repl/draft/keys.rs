@@ -81,6 +81,11 @@ impl Keys {
         self.burst.clone()
     }
 
+    /// Whether more input was waiting behind the last character.
+    pub(in crate::repl) fn is_in_burst(&self) -> bool {
+        self.burst.counts.lock().run > 0
+    }
+
     pub(in crate::repl) fn deferred(&self) -> Deferred {
         self.deferred.clone()
     }

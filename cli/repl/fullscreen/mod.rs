@@ -49,19 +49,21 @@ pub(super) fn run(seat: Seat) -> io::Result<()> {
 
     let (console, mut workspace) = (seat.console.clone(), Workspace::new(seat, is_input_waiting));
     let mut screen = Terminal::new(CrosstermBackend::new(io::stdout()))?;
-    let mut drawn = None;
+    // Drawing between keys that came together would keep them waiting, and a later Enter would seem pasted with them.
+    let (mut drawn, mut is_behind) = (None, false);
     while !workspace.is_over() {
         let now = Some(console.lock().moment());
-        if drawn != now && !workspace.is_taking_paste() {
+        if drawn != now && !is_behind && !workspace.is_taking_paste() {
             let elapsed = console.lock().elapsed();
             screen.draw(|frame| workspace.draw(frame, &mut console.lock(), elapsed))?;
             drawn = now;
         }
         if event::poll(FRAME)? {
             workspace.handle(event::read()?);
-            drawn = None;
-        } else if workspace.end_paste() {
-            drawn = None;
+            (drawn, is_behind) = (None, workspace.has_keys_waiting());
+        } else {
+            is_behind = false;
+            drawn = if workspace.end_paste() { None } else { drawn };
         }
     }
     workspace.keep_drafts_if_lost();

@@ -70,6 +70,10 @@ impl Workspace {
         !self.pasted.is_empty()
     }
 
+    pub(super) fn has_keys_waiting(&self) -> bool {
+        self.composers[self.seen.0 as usize].keys.is_in_burst()
+    }
+
     pub(super) fn keep_drafts_if_lost(&mut self) {
         for (view, composer) in View::ALL.into_iter().zip(&self.composers) {
             self.seat.keep_if_lost(&self.seat.console.clone().lock(), view, composer.draft());

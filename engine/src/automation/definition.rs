@@ -82,7 +82,8 @@ impl Trigger {
 impl Schedule {
     pub fn parse(text: &str) -> Result<Self, String> {
         let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).build();
-        parser.parse(text).map(Self).map_err(|why| why.to_string())
+        let expected = "give a minute (0-59), an hour (0-23), a day (1-31), a month (1-12) and a weekday (0-7), as in `0 3 * * *`";
+        parser.parse(text).map(Self).map_err(|_| expected.to_owned())
     }
 
     /// By the wall clocks of `zone`. `None` for a date that never comes.

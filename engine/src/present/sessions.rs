@@ -213,6 +213,7 @@ pub fn verification(readiness: &Readiness) -> Result<String, String> {
             };
             Ok(format!("{} (detected{fallback})", commands.join(", then ")))
         }
+        None if let Some(why) = readiness.project.as_ref().and_then(|project| project.problem.as_ref()) => Err(why.to_string()),
         None => Err("No tests were detected. Name them with `code recipe save default <command>`.".to_owned()),
     }
 }

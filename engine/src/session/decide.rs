@@ -83,6 +83,7 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
             })
         }
         Command::Assume { id, text } => {
+            session.active().ok_or(Refusal::NoAttempt)?;
             Ok(assume(session.attempt_of(by).ok_or(Refusal::NotWorker)?, id, text, false))
         }
         Command::Occupy(occupant) => session.require_owner(by).map(|()| vec![Event::Occupied(occupant)]),

@@ -98,9 +98,13 @@ pub fn parse_tool_call(call: &ToolCall) -> Result<Call, Refusal> {
             .ok_or_else(|| refuse("`command` is missing.".to_owned()))?;
         return agents_line(line);
     }
-    let verb = Verb::named(action)
-        .filter(|verb| verb.tool || call.name == SEE)
-        .ok_or_else(|| refuse(format!("`action` must be one of: {}.", actions().join(", "))))?;
+    let verb = match Verb::named(action) {
+        Some(verb) if verb.tool || call.name == SEE => verb,
+        Some(verb) if verb.for_agents && verb.name != "see" => {
+            return Err(refuse(format!("Send that as action {WORLD}, with the command `{}`.", verb.usage())));
+        }
+        _ => return Err(refuse(format!("`action` must be one of: {}.", actions().join(", ")))),
+    };
     verb.call(arguments(verb, &fields), &call.arguments, || verb.signature())
 }
 

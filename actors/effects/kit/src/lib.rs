@@ -38,6 +38,8 @@ pub use self::source::Packaged;
 pub struct Kits {
     /// Marina's home, which must exist and be canonical.
     pub home: PathBuf,
+    /// Where installed Kits are named.
+    pub commands_file: PathBuf,
     pub containers: Containers,
     pub limits: Limits,
     pub packaged: &'static [Packaged],

@@ -1,7 +1,7 @@
 //! Which names exist: those of `commands.json`, over the packaged ones.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use marina_engine::kit::{Commands, Grants, KitName, Source};
 
@@ -24,10 +24,6 @@ pub struct Listed {
 }
 
 impl Kits {
-    pub fn commands_file(&self) -> PathBuf {
-        self.home.join("commands.json")
-    }
-
     pub fn origins(&self) -> Result<BTreeMap<KitName, Origin>, Error> {
         let packaged = self.packaged.iter().map(|kit| Ok((KitName::parse(kit.name)?, Origin::Packaged(kit))));
         let registered = self.commands()?.0.into_iter();
@@ -55,7 +51,7 @@ impl Kits {
         progress: &mut dyn FnMut(&str),
     ) -> Result<Grants, Error> {
         let require_free = || match self.origins()?.contains_key(name) {
-            true => Err(Error::Exists { name: name.clone(), commands: self.commands_file() }),
+            true => Err(Error::Exists { name: name.clone(), commands: self.commands_file.clone() }),
             false => Ok(()),
         };
         require_free()?;
@@ -67,7 +63,7 @@ impl Kits {
         require_free()?;
         let mut commands = self.commands()?;
         commands.0.insert(name.clone(), source);
-        replace(&self.commands_file(), &commands.to_json()).map(|()| grants)
+        replace(&self.commands_file, &commands.to_json()).map(|()| grants)
     }
 
     /// Its image stays with the engine.
@@ -76,7 +72,7 @@ impl Kits {
         self.origin(name)?;
         let mut commands = self.commands()?;
         commands.0.remove(name).ok_or_else(|| Error::Packaged(name.clone()))?;
-        replace(&self.commands_file(), &commands.to_json())
+        replace(&self.commands_file, &commands.to_json())
     }
 
     /// A job that could write a Kit's source could give itself any host and any secret.
@@ -96,7 +92,7 @@ impl Kits {
     }
 
     fn commands(&self) -> Result<Commands, Error> {
-        let path = self.commands_file();
+        let path = self.commands_file.clone();
         Commands::parse(&read_text(&path, COMMANDS_BYTES)?).map_err(|fault| Error::Commands { path, fault })
     }
 }

@@ -19,6 +19,12 @@ pub(crate) fn read(root: &Path, name: &str) -> Result<String, NotReady> {
     Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
 }
 
+/// Like [`read`], for a format that must be UTF-8.
+pub(crate) fn read_manifest(root: &Path, name: &str) -> Result<String, NotReady> {
+    let text = String::from_utf8(read_bytes(root, name, MAX_TEXT_BYTES)?);
+    Ok(text.map_err(|_| malformed(name, "it is not UTF-8"))?.trim_start_matches('\u{feff}').to_owned())
+}
+
 pub(crate) fn read_bytes(root: &Path, name: &str, max_bytes: u64) -> Result<Vec<u8>, NotReady> {
     let path = root.join(name);
     let mut bytes = Vec::new();
@@ -39,7 +45,7 @@ pub(crate) fn mentions(root: &Path, name: &str, words: &str) -> bool {
 }
 
 pub(crate) fn read_toml(root: &Path, name: &str) -> Result<toml::Table, NotReady> {
-    let text = read(root, name)?;
+    let text = read_manifest(root, name)?;
     text.parse().map_err(|error: toml::de::Error| {
         let offset = error.span().map_or(0, |span| span.start);
         let line = 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count();

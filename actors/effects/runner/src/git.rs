@@ -8,7 +8,13 @@ use marina_process::Command;
 
 use crate::unstarted::{Unstarted, answer};
 
-const SETTINGS: [&str; 3] = ["core.fsmonitor=false", "log.showSignature=false", "core.hooksPath=/dev/null"];
+/// By default `diff --check` takes the CR of a CRLF for a trailing space.
+const SETTINGS: [&str; 4] = [
+    "core.fsmonitor=false",
+    "log.showSignature=false",
+    "core.hooksPath=/dev/null",
+    "core.whitespace=cr-at-eol",
+];
 /// Set when Marina itself runs from a hook, where they name that hook's repository.
 const NOT_INHERITED: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
 

@@ -133,11 +133,20 @@ impl Runner {
     /// without checks, and [`Self::plan`] says what is wrong with it.
     pub fn detect(&self, changed: &[String]) -> Option<Project> {
         let (language, marker) = language::choose(&self.root, changed)?;
+        let expected = language.expected(&self.root);
+        let problem = expected.clone().err();
         let checks: Vec<Check> =
-            language.expected(&self.root).into_iter().filter_map(|argv| self.admit(argv).ok()).collect();
+            expected.into_iter().flatten().filter_map(|argv| self.admit(argv).ok()).collect();
         let missing = self.missing_programs(&checks);
         let package_manager = language.package_manager(&self.root);
-        Some(Project { language: language.name().to_owned(), marker, package_manager, checks, missing })
+        Some(Project {
+            language: language.name().to_owned(),
+            marker,
+            package_manager,
+            checks,
+            missing,
+            problem,
+        })
     }
 
     /// Why a recipe's steps could not run, as far as files show it. It starts no process.

@@ -12,7 +12,7 @@ use rustix::process::getpgrp;
 use rustix::termios::{tcgetpgrp, tcgetwinsize};
 use signal_hook::consts::SIGWINCH;
 
-use super::supervisor::Event;
+use super::event::Event;
 use crate::Error;
 use crate::channel::{self, Wiring};
 use crate::signals::passed_signals;

@@ -2,6 +2,7 @@
 
 mod caller;
 mod container;
+mod event;
 mod lending;
 mod streams;
 mod supervisor;

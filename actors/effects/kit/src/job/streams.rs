@@ -12,7 +12,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetwinsize, tcsetattr, tcsetwinsize};
 
 use super::Caller;
-use super::supervisor::Event;
+use super::event::Event;
 use crate::channel::Wiring;
 
 const CHUNK_BYTES: usize = 64 << 10;

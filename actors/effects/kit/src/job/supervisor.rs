@@ -15,6 +15,7 @@ use marina_engine::text::headline;
 use marina_process::{self as process, Cancel, Finished};
 
 use super::container::{self, Prepared};
+use super::event::Event;
 use super::streams::Streams;
 use super::{Caller, Job, Request};
 use crate::Error;
@@ -26,18 +27,6 @@ use crate::report::Report;
 const CALLS_AT_ONCE: usize = 4 * JOBS_AT_ONCE;
 const SEND_TIME: Duration = Duration::from_secs(5);
 const REASON_CHARS: usize = 300;
-
-pub(super) enum Event {
-    /// The container's first process, with what it handed over.
-    Ready(UnixStream, Vec<OwnedFd>),
-    Called(UnixStream),
-    Signal(i32),
-    Resized,
-    Flooded,
-    Drained,
-    CallerGone,
-    EngineEnded(Result<Finished, process::Error>),
-}
 
 struct Supervisor<'scope, 'env> {
     scope: &'scope Scope<'scope, 'env>,

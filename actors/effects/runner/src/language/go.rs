@@ -26,8 +26,8 @@ impl Language for Go {
         Some("go".to_owned())
     }
 
-    fn expected(&self, _: &Path) -> Vec<Argv> {
-        vec![argv(TEST, [EVERY_PACKAGE])]
+    fn expected(&self, _: &Path) -> Result<Vec<Argv>, NotReady> {
+        Ok(vec![argv(TEST, [EVERY_PACKAGE])])
     }
 
     fn chain(&self, planning: &mut Planning<'_>) -> Result<(), NotReady> {

@@ -30,8 +30,8 @@ impl Language for Java {
         Some(if root.join(MAVEN).is_file() { "maven" } else { "gradle" }.to_owned())
     }
 
-    fn expected(&self, root: &Path) -> Vec<Argv> {
-        vec![test(root, &[])]
+    fn expected(&self, root: &Path) -> Result<Vec<Argv>, NotReady> {
+        Ok(vec![test(root, &[])])
     }
 
     fn chain(&self, planning: &mut Planning<'_>) -> Result<(), NotReady> {

@@ -6,7 +6,7 @@ use marina_engine::options::Dependencies;
 use super::{Claim, Language, Planning, Relation, Tool, argv, map_selectors};
 use crate::files::{self, MAX_GLANCE_ENTRIES, MAX_WALK_ENTRIES};
 use crate::project::javascript::{EXTENSIONS, is_named_like_a_test};
-use crate::project::package::{MANIFEST, Package};
+use crate::project::package::{MANIFEST, Package, script};
 
 /// Detection reads no more files than this in search of one that imports `node:test`.
 const MAX_GLANCE_READS: usize = 32;
@@ -34,9 +34,9 @@ impl Language for JavaScript {
         root.join(MANIFEST).is_file().then(|| manager.to_string())
     }
 
-    fn expected(&self, root: &Path) -> Vec<Argv> {
+    fn expected(&self, root: &Path) -> Result<Vec<Argv>, NotReady> {
         let without_script = || node_test(glimpse(root, files::list(root, "", MAX_GLANCE_ENTRIES)).collect());
-        Package::read(root).map(|package| chain(root, &package, without_script)).unwrap_or_default()
+        Package::read(root).map(|package| chain(root, &package, without_script))
     }
 
     fn chain(&self, planning: &mut Planning<'_>) -> Result<(), NotReady> {
@@ -109,14 +109,6 @@ impl Language for JavaScript {
             Tool::Build => script(root, "build"),
         }
     }
-}
-
-pub(super) fn script(root: &Path, name: &str) -> Result<Argv, NotReady> {
-    let package = Package::read(root)?;
-    if !package.has_script(name) {
-        return Err(NotReady(format!("This project has no `{name}` script. Add one to {MANIFEST}.")));
-    }
-    Ok(Argv::of(&[&package.manager(root).to_string(), "run", name]))
 }
 
 fn chain(root: &Path, package: &Package, tests_without_script: impl FnOnce() -> Option<Argv>) -> Vec<Argv> {

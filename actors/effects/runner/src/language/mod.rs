@@ -33,7 +33,7 @@ pub(crate) trait Language {
     fn package_manager(&self, root: &Path) -> Option<String>;
 
     /// The whole chain, as far as files alone can tell.
-    fn expected(&self, root: &Path) -> Vec<Argv>;
+    fn expected(&self, root: &Path) -> Result<Vec<Argv>, NotReady>;
 
     /// Adds the whole chain to a plan.
     fn chain(&self, planning: &mut Planning<'_>) -> Result<(), NotReady>;

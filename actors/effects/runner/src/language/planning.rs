@@ -8,9 +8,9 @@ use marina_engine::text::count;
 use marina_process::Cancel;
 
 use super::relevant::{self, MAX_TARGETS};
-use super::{Language, Tool, choose, concerned, javascript};
+use super::{Language, Tool, choose, concerned};
 use crate::output::not_in_python;
-use crate::project::package::Package;
+use crate::project::package::{self, Package};
 use crate::toolchain::Toolchain;
 use crate::{Purpose, Runner, launch, selectors};
 
@@ -46,7 +46,7 @@ impl<'a> Planning<'a> {
             Step::Typecheck => self.language()?.tool(root, Tool::Typecheck)?,
             Step::Lint => self.language()?.tool(root, Tool::Lint)?,
             Step::Build => self.language()?.tool(root, Tool::Build)?,
-            Step::DashboardBuild => javascript::script(root, "dashboard:build")?,
+            Step::DashboardBuild => package::script(root, "dashboard:build")?,
             Step::Command(argv) => argv.clone(),
         };
         self.add(argv).map(drop)

@@ -54,9 +54,9 @@ impl Language for Python {
         files::up_to_repository(root).find_map(locked).map(|&(_, manager)| manager.to_owned())
     }
 
-    fn expected(&self, root: &Path) -> Vec<Argv> {
+    fn expected(&self, root: &Path) -> Result<Vec<Argv>, NotReady> {
         let start = django(root).map_or(PYTEST, |(start, _)| start);
-        files::read_toml(root, PYPROJECT).map(|_| Argv::of(start)).into_iter().collect()
+        files::read_toml(root, PYPROJECT).map(|_| vec![Argv::of(start)])
     }
 
     fn chain(&self, planning: &mut Planning<'_>) -> Result<(), NotReady> {

@@ -24,8 +24,8 @@ impl Language for Rust {
         Some("cargo".to_owned())
     }
 
-    fn expected(&self, root: &Path) -> Vec<Argv> {
-        test(root, &[]).into_iter().collect()
+    fn expected(&self, root: &Path) -> Result<Vec<Argv>, NotReady> {
+        test(root, &[]).map(|argv| vec![argv])
     }
 
     fn chain(&self, planning: &mut Planning<'_>) -> Result<(), NotReady> {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use marina_engine::check::NotReady;
+use marina_engine::check::{Argv, NotReady};
 use marina_engine::options::Dependencies;
 use serde_json::{Map, Value};
 
@@ -35,7 +35,7 @@ impl Package {
         if !root.join(MANIFEST).is_file() {
             return Ok(Self::default());
         }
-        let mut package = Self::parse(&files::read(root, MANIFEST)?)?;
+        let mut package = Self::parse(&files::read_manifest(root, MANIFEST)?)?;
         package.has_workspaces |= root.join("pnpm-workspace.yaml").is_file();
         Ok(package)
     }
@@ -141,4 +141,12 @@ fn words(script: &str) -> impl Iterator<Item = &str> {
 /// What `npm init` writes.
 fn is_placeholder(script: &str) -> bool {
     script.starts_with("echo") && script.contains("no test specified")
+}
+
+pub(crate) fn script(root: &Path, name: &str) -> Result<Argv, NotReady> {
+    let package = Package::read(root)?;
+    if !package.has_script(name) {
+        return Err(NotReady(format!("This project has no `{name}` script. Add one to {MANIFEST}.")));
+    }
+    Ok(Argv::of(&[&package.manager(root).to_string(), "run", name]))
 }

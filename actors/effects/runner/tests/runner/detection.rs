@@ -23,6 +23,7 @@ fn a_project_is_described_from_its_files() {
             budget_ms: None,
         }],
         missing: Vec::new(),
+        problem: None,
     };
     assert_eq!(Folder::with(&[("Cargo.toml", "[package]")]).runner().detect(&[]), Some(expected));
 }
