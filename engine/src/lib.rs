@@ -5,6 +5,7 @@
 //! into a request, and [`present`] turns a [`reply`] into text. Nothing here touches a file, a process,
 //! a socket, a clock or a random number: time, ids and observations arrive inside commands.
 
+pub mod address;
 pub mod agent;
 pub mod aggregate;
 pub mod allowlist;

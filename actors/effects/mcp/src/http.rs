@@ -1,9 +1,10 @@
 //! A server at a URL.
 
+use marina_engine::address::is_local;
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use url::{Host, Url};
+use url::Url;
 
 use crate::MESSAGE_BYTES;
 
@@ -54,12 +55,4 @@ pub(crate) fn transport(
         // A server that has forgotten the session turns the request away unread, so it can be sent again.
         .reinit_on_expired_session(true);
     Ok(StreamableHttpClientTransport::with_client(builder.build().map_err(|why| why.to_string())?, config))
-}
-
-fn is_local(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    }
 }

@@ -3,7 +3,8 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use url::{Host, Url};
+use marina_engine::address::is_local;
+use url::Url;
 
 use crate::failure::Fault;
 
@@ -16,11 +17,7 @@ pub(crate) struct Clients([[OnceLock<genai::Client>; 2]; 2]);
 impl Clients {
     pub(crate) fn get(&self, url: &Url) -> Result<&genai::Client, Fault> {
         let tls = url.scheme() == "https";
-        let local = match url.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
-        };
+        let local = is_local(url);
         let slot = &self.0[usize::from(tls)][usize::from(local)];
         if let Some(client) = slot.get() {
             return Ok(client);

@@ -2,9 +2,10 @@
 
 use std::sync::OnceLock;
 
+use marina_engine::address::is_local;
 use reqwest::Client;
 use sha2::{Digest, Sha256};
-use url::{Host, Url};
+use url::Url;
 
 use crate::Error;
 
@@ -48,31 +49,8 @@ impl Pages {
     }
 }
 
-/// Development servers announce themselves at `0.0.0.0`, which a proxy would take for its own machine.
-fn is_local(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    }
-}
-
 /// The innermost cause is the one that says what happened.
 fn failed(error: reqwest::Error) -> Error {
     let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
     Error::Request(causes.last().map(ToString::to_string).unwrap_or_default())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_this_machine_is_asked_without_a_proxy() {
-        let local = ["localhost", "127.0.0.2", "0.0.0.0", "[::1]"];
-        let hosts = local.into_iter().chain(["example.com", "192.0.2.1"]);
-        let found: Vec<_> =
-            hosts.filter(|host| is_local(&format!("http://{host}:8000").parse().unwrap())).collect();
-        assert_eq!(found, local);
-    }
 }
