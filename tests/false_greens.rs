@@ -330,6 +330,32 @@ fn weakening_is_explained_to_the_coder_and_the_owner_has_ways_past_it() {
 }
 
 #[test]
+fn no_attempt_in_between_launders_weakened_tests() {
+    let weaken = || vec![read("src/lib.rs"), edit("src/lib.rs", "1), 3)", "1), 1)")];
+    let give_up = || vec![Step::call(json!({"action": "blocked", "kind": "impossible", "text": "No."}))];
+    let note = || vec![write("NOTES", "tried")];
+    let histories = [
+        (vec![[weaken(), give_up()].concat()], false),
+        (vec![[weaken(), vec![summary()]].concat(), give_up()], false),
+        (vec![[weaken(), vec![summary()]].concat(), [note(), give_up()].concat()], false),
+        (vec![[weaken(), vec![summary()]].concat(), [note(), give_up()].concat()], true),
+    ];
+    for (attempts, is_undone) in histories {
+        let mut project = Project::committed(RUST);
+        for steps in attempts {
+            let _model = project.script(steps);
+            assert_ne!(project.task(&[])["exitCode"], 0);
+        }
+        if is_undone {
+            project.ok("code undo");
+        }
+        let _model = project.script(vec![summary()]);
+        let result = project.task(&[]);
+        assert_eq!(json!([result["exitCode"], result["proof"]["existingTests"]]), json!([3, "weakened"]));
+    }
+}
+
+#[test]
 fn a_test_that_was_always_skipped_is_no_weakening_and_costs_nothing_once_known() {
     let mut project = Project::committed(RUST);
     project.write("tests/slow.rs", "#[test]\n#[ignore]\nfn slow() {}\n");

@@ -8,12 +8,11 @@ use marina_engine::crew;
 use marina_engine::gate::Gate;
 use marina_engine::ids::{AttemptId, Name};
 use marina_engine::options::{self, Options};
-use marina_engine::proof::Existing;
 use marina_engine::recipe::{self, Recipe};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Notice, Reply};
-use marina_engine::session::{Assignment, Attempt, Command, Contract, Ending, Mode, Review};
-use marina_engine::source::{GitState, TreeId};
+use marina_engine::session::{Assignment, Attempt, Command, Contract, Ending, Mode};
+use marina_engine::source::GitState;
 
 use super::course::{self, Tenure};
 use crate::context::{Caller, Scope};
@@ -123,7 +122,7 @@ async fn prepare(
         model,
         contract,
         checkpoint,
-        tests_from: unaccepted_weakening(scope).await?.unwrap_or(start.tree.clone()),
+        tests_from: scope.session.read(|session| session.tests_to_keep(&start.tree).clone()),
         base: start.tree,
         recipe: saved.or(has_tests.then(Recipe::detected)),
         options,
@@ -170,19 +169,6 @@ async fn begin(
         mail::notify(scope.shared(), &scope.caller.name, &worker.name, text).await;
     }
     Ok(attempt)
-}
-
-/// If the source still is as the last attempt left it with weakened tests, where that attempt's tests came from.
-async fn unaccepted_weakening(scope: &Scope) -> Result<Option<TreeId>, Refusal> {
-    let last = scope.session.read(|session| {
-        let last = session.attempts().last()?;
-        let is_accepted = matches!(last.review, Some((_, Review::AcceptedUnverified { .. })));
-        let proof = session.proof_of(session.receipt(Some(last))?.0)?;
-        (!is_accepted && matches!(proof.existing_tests, Existing::Weakened(_))).then(|| last.id().clone())
-    });
-    let Some(last) = last else { return Ok(None) };
-    let (attempt, evidence) = scope.assess(&last).await?;
-    Ok(evidence.is_weakened().then_some(attempt.assignment.tests_from))
 }
 
 /// Nobody chose when a run's task began, so another beside it would come as a surprise to both.

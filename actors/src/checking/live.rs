@@ -13,6 +13,8 @@ use crate::context::Scope;
 /// A folder that is too large to hash can still be checked; the verdict is then bound to nothing.
 pub(super) async fn check(request: &Request) -> Result<(), Refusal> {
     let scope = request.scope();
+    // Held from the first hash to the last, or a file written between two checks would pass for their by-product.
+    let _turn = scope.workspace_turn().await?;
     let before = scope.snapshot().await;
     let in_attempt = match &before {
         Ok(before) => attempt_changes(scope, Some(before.clone())).await?,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use marina_engine::ids::ArtifactId;
-use marina_engine::order::{Order, Target};
+use marina_engine::order::Order;
 use marina_engine::refusal::Refusal;
 use marina_engine::remote::Fault;
 use marina_engine::session::{Body, Outcome};
@@ -60,16 +60,13 @@ impl Request {
 
     /// Installs, plans and runs every check, each with its own intent.
     pub(super) async fn run_checks(&self, bench: &Bench<'_>, changed: &[String]) -> Result<(), Refusal> {
-        let Order { target, recipe, options } = &self.order;
+        let Order { recipe, options, .. } = &self.order;
         if options.dependencies.installs() {
             self.install(bench).await?;
         }
         let plan = bench.plan(&recipe.0, changed, *options).await??;
         self.record(Command::Adopt(plan)).await?;
         while let Some(check) = self.actor.read(|request| request.next_check().cloned()) {
-            // A copy is out of everyone's way, so only live checks keep writers waiting.
-            let _turn =
-                if *target == Target::Live { Some(self.scope().workspace_turn().await?) } else { None };
             self.permit.require_authority()?;
             self.record(Command::StartNextCheck).await?;
             self.record(Command::FinishCheck(bench.run(check).await?)).await?;
