@@ -77,7 +77,7 @@ impl Narrator {
         self.type_in("code read src/lib.rs").await?;
         self.say("First, what do its own tests say?");
         self.type_in("code verify").await?;
-        let fixed = match self.link.state().model.clone() {
+        let fixed = match self.link.state().coder().map(str::to_owned).map_err(str::to_owned) {
             Ok(model) => {
                 self.say(&format!(
                     "The coder ({model}) gets the task. It cannot submit until the checks pass."

@@ -93,7 +93,7 @@ impl Harness {
                 model: worker.model.clone(),
                 profile,
             },
-            None => Self { runtime: Runtime::Marina, model: state.model.clone().ok(), profile },
+            None => Self { runtime: Runtime::Marina, model: state.model.clone(), profile },
         }
     }
 
@@ -217,7 +217,14 @@ impl Shelf {
 
 /// The version is read first, so that a newer file is refused for that and not for its fields.
 fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Fault> {
-    let text = std::fs::File::open(path).and_then(|file| io::read_to_string(file.take(FILE_BYTES)));
+    let text = std::fs::File::open(path).and_then(|file| io::read_to_string(file.take(FILE_BYTES + 1)));
+    let text = text.and_then(|text| {
+        if text.len() as u64 > FILE_BYTES {
+            Err(io::Error::other("it is larger than 1 MiB"))
+        } else {
+            Ok(text)
+        }
+    });
     let text = text.map_err(|cause| Fault::File { path: path.to_owned(), cause })?;
     let malformed = |problem: serde_json::Error| Fault::Malformed {
         path: path.to_owned(),

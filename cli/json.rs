@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use marina_engine::check::TestCounts;
+use marina_engine::check::{Exit, TestCounts};
 use marina_engine::container::Placement;
 use marina_engine::delivery::Checklist;
 use marina_engine::ledger::{Money, Spend};
@@ -97,13 +97,16 @@ pub(crate) fn data(reply: &Reply) -> Value {
         Reply::Matches(matches) => {
             let hits =
                 matches.hits.iter().map(|hit| json!({"path": hit.path, "line": hit.line, "text": hit.text}));
-            json!({"hits": hits.collect::<Value>(), "cut": matches.cut})
+            json!({"hits": hits.collect::<Value>(), "isCut": matches.cut})
         }
         Reply::Diff { diff, .. } => json!({"files": files(&diff.files)}),
         Reply::Proposed { id, diff } | Reply::Changed { id, diff, .. } => {
             json!({"id": id, "files": files(&diff.files)})
         }
-        Reply::Checkpointed { id, .. } | Reply::Recorded { id, .. } | Reply::Rejected(id) => {
+        Reply::Checkpointed { id, .. }
+        | Reply::Recorded { id, .. }
+        | Reply::Rejected(id)
+        | Reply::Admitted(id) => {
             json!({"id": id})
         }
         Reply::Shown(opened) if let Body::Verification(report) = &opened.artifact.body => {
@@ -135,6 +138,9 @@ pub(crate) fn data(reply: &Reply) -> Value {
         Reply::Compacted(done) => json!({"archive": done.as_ref().map(|(id, ..)| id)}),
         Reply::ShownLines { id, first_line, lines, total_lines } => {
             json!({"id": id, "firstLine": first_line, "lines": lines, "totalLines": total_lines})
+        }
+        Reply::Dispatched { attempt, .. } => {
+            json!({"attempt": {"id": attempt.id(), "status": attempt.status(), "taskId": attempt.assignment.task}})
         }
         Reply::Finished { attempt, evidence, .. } => {
             merge(assessment(Some(attempt), evidence), json!({"files": attempt.files.as_deref().map(files)}))
@@ -190,14 +196,14 @@ fn checks(report: &Report, outputs: &[String]) -> Value {
         json!({
             "command": result.check.argv.to_string(),
             "status": result.verdict().state.to_string(),
-            "exit": result.exit.to_string(),
+            "exit": exit(&result.exit),
             "tests": result.tests,
             "durationMs": result.duration_ms,
             "output": output,
         })
     };
     let installation = report.installation.as_ref().map(|install| {
-        json!({"command": install.argv.to_string(), "exit": install.exit.to_string(), "durationMs": install.duration_ms, "output": outputs.last()})
+        json!({"command": install.argv.to_string(), "exit": exit(&install.exit), "durationMs": install.duration_ms, "output": outputs.last()})
     });
     let digests =
         if let Subject::Delivery(checked) = &report.subject { checked.digests.as_slice() } else { &[] };
@@ -207,6 +213,19 @@ fn checks(report: &Report, outputs: &[String]) -> Value {
         "notes": report.notes,
         "digests": digests,
     })
+}
+
+fn exit(exit: &Exit) -> Value {
+    let (kind, code, signal) = match exit {
+        Exit::Code(code) => ("exited", Some(code), None),
+        Exit::NoTests(code) => ("no_tests", Some(code), None),
+        Exit::Signal(signal) => ("killed", None, Some(signal)),
+        Exit::TimedOut => ("timed_out", None, None),
+        Exit::Cancelled => ("cancelled", None, None),
+        Exit::Missing { .. } => ("missing", None, None),
+        Exit::Broken { .. } => ("broken", None, None),
+    };
+    json!({"kind": kind, "code": code, "signal": signal, "text": exit.to_string()})
 }
 
 /// `usd` is null unless every call had a price.
@@ -278,7 +297,9 @@ fn artifact(opened: &Opened) -> Value {
     let verdict = |verdict: &Verdict, tests: Option<TestCounts>| json!({"status": verdict.state.to_string(), "reason": verdict.reason, "tests": tests.unwrap_or_default()});
     let Artifact { id, body, .. } = &opened.artifact;
     let more = match body {
-        Body::Output(result) => verdict(&result.verdict(), result.tests),
+        Body::Output(result) => {
+            merge(verdict(&result.verdict(), result.tests), json!({"exit": exit(&result.exit)}))
+        }
         Body::Visual { image, question, model, .. } => {
             json!({"path": image.path, "sha256": image.sha256, "question": question, "model": model, "observation": opened.texts.concat()})
         }

@@ -78,7 +78,9 @@ impl Launch {
                 && let Some(link) =
                     private_socket::join(place.state_dir(), self.guest.as_deref(), &self.preferences).await?
             {
-                if self.exec_mode.is_some() || self.allows_edits {
+                if (self.exec_mode.is_some() || self.allows_edits)
+                    && !private_socket::is_own(place.state_dir())
+                {
                     let flag = if self.allows_edits { "--allow-edits" } else { "--allow-exec" };
                     return Err(Error::Usage(format!(
                         "Another Marina has this folder open, so {flag} is for it to give."
@@ -161,8 +163,10 @@ impl World {
         let mut whereabouts = format!("Folder: {}\nJournal: {}", place.root, place.journal_dir().display());
         // A throwaway world has no socket for the server to join it by.
         let program = std::env::current_exe().ok().filter(|_| !is_fresh);
+        let home = format!("MARINA_HOME={}", crate::home::dir()?.display());
         let world_server = program.map(|program| {
-            [&program.display().to_string(), "mcp", &place.root, "--worker", "--name"]
+            // An agent may give its servers another folder and none of its environment.
+            ["env", &home, &program.display().to_string(), "mcp", &place.root, "--worker", "--name"]
                 .map(str::to_owned)
                 .into()
         });

@@ -36,7 +36,6 @@ mod wire;
 use std::io;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
 use marina_engine::present::{Document, Tone};
 
 use self::arguments::{Arguments, Mode};
@@ -51,14 +50,17 @@ fn main() -> ExitCode {
     if let Some(code) = marina_kit::inside() {
         return ExitCode::from(code);
     }
-    let arguments = match Arguments::try_parse() {
-        Ok(arguments) => arguments,
+    let (arguments, are_taken) = match arguments::parse() {
+        Ok(parsed) => parsed,
         Err(usage) => {
             drop(usage.print());
             return ExitCode::from(if usage.use_stderr() { EXIT_FAILED } else { 0 });
         }
     };
-    let code = run(&arguments).unwrap_or_else(|error| {
+    let result = are_taken
+        .and_then(|()| run(&arguments))
+        .and_then(|code| screen::require_results_written().map(|()| code));
+    let code = result.unwrap_or_else(|error| {
         Screen::stderr().show(&Document::of(Tone::Bad, format!("marina: {error}")));
         if arguments.wants_json() {
             let result =
@@ -73,19 +75,19 @@ fn main() -> ExitCode {
 fn run(arguments: &Arguments) -> Result<u8, Error> {
     arguments.require_sound_dry_run()?;
     if let Some(page) = arguments.manual() {
-        return manual::print(page, Arguments::command()).map(|()| 0);
+        return manual::print(page, arguments::command()).map(|()| 0);
     }
-    if let Some(audit) = arguments.journal()? {
+    if let Some(audit) = arguments.journal() {
         return journal::run(audit, arguments.wants_json()).map(|()| 0);
     }
-    if let Some(action) = arguments.attest()? {
+    if let Some(action) = arguments.attest() {
         return attest::run(action).map(|()| 0);
     }
     configuration::load()?;
-    if let Some((options, model)) = arguments.init()? {
+    if let Some((options, model)) = arguments.init() {
         return init::run(options, model).map(|()| 0);
     }
-    if let Some(program) = arguments.kit()? {
+    if let Some(program) = arguments.kit() {
         return kit::run(program);
     }
     let (mode, launch) = arguments.interpret(io::stdin())?;

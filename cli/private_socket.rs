@@ -73,6 +73,12 @@ pub(crate) async fn join(
     }
 }
 
+/// As when two calls to one MCP server overlap.
+pub(crate) fn is_own(state_dir: &Path) -> bool {
+    let holder = connect(state_dir).and_then(|stream| stream.peer_cred().ok()?.pid());
+    holder.is_some_and(|pid| pid.cast_unsigned() == std::process::id())
+}
+
 async fn open(state_dir: &Path) -> Option<Socket> {
     let handshake = tokio_tungstenite::client_async("ws://localhost/ws", connect(state_dir)?);
     Socket::open(FILE, handshake).await.ok()

@@ -4,11 +4,14 @@ use std::io::{self, IsTerminal, Write};
 
 use marina_engine::present::Document;
 use marina_engine::text::sanitize;
+use parking_lot::Mutex;
 
 use crate::error::Error;
 use crate::link::{Answer, Event, Link};
 use crate::paint;
 use crate::wire::{Display, RequestId};
+
+static LOST_RESULT: Mutex<Option<io::Error>> = Mutex::new(None);
 
 pub(crate) struct Screen {
     out: Box<dyn Write>,
@@ -17,6 +20,11 @@ pub(crate) struct Screen {
     prose: String,
     prose_is_open: bool,
     speaker: Option<String>,
+}
+
+/// A program that asked for JSON must not see success and an empty file.
+pub(crate) fn require_results_written() -> Result<(), Error> {
+    LOST_RESULT.lock().take().map_or(Ok(()), |cause| Err(Error::io("write the result")(cause)))
 }
 
 pub(crate) fn wants_colour(stream: &impl IsTerminal) -> bool {
@@ -111,7 +119,12 @@ impl Screen {
     }
 
     pub(crate) fn json(&mut self, value: &serde_json::Value) {
-        self.write(&format!("{value}\n"));
+        if let Err(cause) =
+            self.out.write_all(format!("{value}\n").as_bytes()).and_then(|()| self.out.flush())
+            && cause.kind() != io::ErrorKind::BrokenPipe
+        {
+            LOST_RESULT.lock().get_or_insert(cause);
+        }
     }
 
     fn end_prose(&mut self) {

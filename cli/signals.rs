@@ -10,15 +10,12 @@ pub(crate) struct Signals(Vec<Signal>);
 
 impl Signals {
     pub(crate) fn listen() -> Result<Self, Error> {
-        Self::of(&[
-            SignalKind::interrupt(),
-            SignalKind::terminate(),
-            SignalKind::hangup(),
-            SignalKind::quit(),
-        ])
+        let mut kinds = vec![SignalKind::interrupt(), SignalKind::terminate(), SignalKind::quit()];
+        kinds.extend((!is_under_nohup()).then(SignalKind::hangup));
+        Self::of(&kinds)
     }
 
-    /// SIGHUP is left as it was inherited, since handling it would undo `nohup`.
+    /// SIGHUP is left as it was inherited.
     pub(crate) fn listen_as_daemon() -> Result<Self, Error> {
         Self::of(&[SignalKind::interrupt(), SignalKind::terminate()])
     }
@@ -30,5 +27,14 @@ impl Signals {
     fn of(kinds: &[SignalKind]) -> Result<Self, Error> {
         let signals = kinds.iter().map(|&kind| signal(kind)).collect::<Result<_, _>>();
         signals.map(Self).map_err(Error::io("listen for signals"))
+    }
+}
+
+fn is_under_nohup() -> bool {
+    // SAFETY: zeroes are a valid `sigaction`, and with no new action the call only writes the present one into it.
+    unsafe {
+        let mut present: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &raw mut present) == 0
+            && present.sa_sigaction == libc::SIG_IGN
     }
 }

@@ -165,7 +165,7 @@ fn approval_rereads_the_source_and_the_ref() {
     let _model = project.script(vec![fix(), summary()]);
     project.set("MARINA_CODE_VERIFICATION", "candidate");
     let run = project.task(&[])["runId"].as_str().unwrap().to_owned();
-    assert_eq!(project.reply("code status")["data"]["readiness"], "ready for review");
+    assert_eq!(project.reply("code status")["data"]["readiness"], "ready_for_review");
     let (approve, good) = (format!("code review approve {run}"), project.read("src/lib.rs"));
 
     project.write("src/lib.rs", format!("{good}// later\n"));
@@ -271,6 +271,55 @@ fn stop_ends_a_wait_for_the_workspace_and_leaves_the_other_sessions_work_alone()
     }
     release(&project);
     wait_until("the checks have passed", || checker.details("code status")["verification"] == "passed");
+    assert!(!project.has("late.txt"));
+}
+
+#[test]
+fn a_file_that_is_written_during_live_checks_is_not_vouched_for() {
+    let project = held();
+    let daemon = Daemon::folder(&project, &[]);
+    let mut owner = daemon.owner();
+    owner.ok("code recipe save default test then build");
+    let receipt = owner.details("code verify start")["id"].take();
+    wait_until("the check has started", || project.home().join("started").exists());
+    let writing = owner.start("code write cases/b.json\nfalse", json!({}));
+    owner.wait(|frame| {
+        frame["data"]["text"].as_str().is_some_and(|text| text.contains("waiting for another command"))
+    });
+    release(&project);
+    assert!(owner.finish(&writing).ok);
+    let show = format!("code show {}", receipt.as_str().unwrap());
+    wait_until("the checks have passed", || owner.details(&show)["status"] == "passed");
+    assert_eq!(
+        owner.details(&show)["checks"][0]["exit"],
+        json!({"kind": "exited", "code": 0, "signal": null, "text": "exit 0"})
+    );
+    assert_eq!(owner.details("code status")["verification"], "stale");
+}
+
+#[test]
+fn a_coders_wait_for_the_workspace_ends_with_its_attempt() {
+    let mut project = held();
+    let (started, asked) = (project.home().join("started"), project.home().join("asked"));
+    let (checks_run, has_asked) = (started.clone(), asked.clone());
+    let _model = project.script(vec![write("late.txt", "late").before(move || {
+        std::fs::write(&has_asked, "").unwrap();
+        wait_until("the check has started", || checks_run.exists());
+    })]);
+    let daemon = Daemon::folder(&project, &[]);
+    let (mut checker, mut owner) = (daemon.owner(), daemon.owner());
+    checker.ok("code start one");
+    owner.ok("code start two");
+    owner.ok("agent spawn helper");
+    owner.ok("code assign helper Write a file.");
+    wait_until("the coder has begun", || asked.exists());
+    checker.ok("code verify start");
+    owner.wait(|frame| {
+        frame["data"]["text"].as_str().is_some_and(|text| text.contains("waiting for another command"))
+    });
+    owner.ok("agent stop helper");
+    assert_eq!(owner.run_result()["outcome"], "cancelled");
+    release(&project);
     assert!(!project.has("late.txt"));
 }
 

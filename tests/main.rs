@@ -35,6 +35,7 @@ mod journal;
 mod kills;
 mod kits;
 mod languages;
+mod manners;
 mod manual;
 mod manual_loop;
 mod mcp;

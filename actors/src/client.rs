@@ -165,7 +165,7 @@ impl Client {
 
     /// Who answers a tag, in words.
     pub async fn mentions(&self) -> String {
-        crate::mentions::standing(&self.caller).await
+        crate::mentions::standing(&self.caller).await.text
     }
 
     /// The model that a task would use.

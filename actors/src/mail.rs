@@ -59,19 +59,24 @@ pub(crate) async fn deliver(shared: &Shared, name: &Name) -> Result<Delivery, Re
     Ok(if shown == waiting.last() { Delivery::Delivered } else { Delivery::Stored })
 }
 
-/// Gives an agent's waiting letters to `take`. In a session it hears only those whom it heeds there.
-pub(crate) async fn collect<F>(caller: &Caller, take: impl Fn(Letter) -> F) -> Result<(), Refusal>
+/// Gives an agent's waiting letters to `take`, and marks them delivered only if that succeeds. In a session it
+/// hears only those whom it heeds there.
+pub(crate) async fn collect<F>(caller: &Caller, take: impl FnOnce(Vec<Letter>) -> F) -> Result<(), Refusal>
 where
     F: Future<Output = Result<(), Refusal>>,
 {
     let inbox = caller.shared.actors.get::<Inbox>(&caller.name.0).await?;
     let waiting: Vec<Letter> = inbox.read(|inbox| inbox.undelivered().cloned().collect());
     let Some(last) = waiting.last().map(|letter| letter.number) else { return Ok(()) };
+    let mut heard = Vec::new();
     for letter in waiting {
         match caller.session() {
             Some(session) if !is_heeded(&caller.shared, &session, &letter.from).await? => {}
-            _ => take(letter).await?,
+            _ => heard.push(letter),
         }
+    }
+    if !heard.is_empty() {
+        take(heard).await?;
     }
     inbox.execute(&caller.name, Command::MarkDelivered(last)).await.map(drop)
 }
@@ -121,8 +126,11 @@ async fn require_earshot(caller: &Caller, name: &Name) -> Result<(), Refusal> {
 
 /// Puts the messages that have come for a worker into its conversation.
 pub(crate) async fn read_out(scope: &Scope) -> Result<(), Refusal> {
-    collect(&scope.caller, async |letter| {
-        scope.execute(session::Command::Remind(letter.quoted())).await.map(drop)
-    })
-    .await
+    let remind = |letters: Vec<Letter>| async move {
+        for letter in letters {
+            scope.execute(session::Command::Remind(letter.quoted())).await?;
+        }
+        Ok(())
+    };
+    collect(&scope.caller, remind).await
 }

@@ -26,7 +26,7 @@ pub(crate) async fn submit(
     {
         checking::verify(scope, order, None, Attendance::Awaited).await?;
     }
-    // Proved on the recorded bytes. Whether they are still the present ones is judged once, below.
+    // Whether the checked bytes are still the present ones is judged once, below.
     let unproved = scope
         .session
         .read(|session| session.unproved(id).map(|(receipt, report)| (receipt.clone(), report.clone())));

@@ -1,5 +1,6 @@
 //! The command line, as its help, completions and man page show it.
 
+mod flags;
 mod mode;
 mod task;
 
@@ -11,6 +12,7 @@ use marina_engine::native::Runtime;
 use marina_engine::options::choice;
 use marina_engine::session::{self, Driver};
 
+pub(crate) use self::flags::{command, parse};
 pub(crate) use self::mode::Mode;
 use crate::{attest, init, journal, kit, manual, remote_worker, serve, shot};
 
@@ -48,7 +50,7 @@ pub(crate) struct Arguments {
     #[arg(long, requires = "print")]
     allow_unverified: bool,
 
-    /// With -p, what must pass: checks, candidate or delivery [default: MARINA_CODE_VERIFICATION, or checks]
+    /// With -p, what must pass: checks, candidate or delivery [default: MARINA_CODE_VERIFICATION, or checks; with --agent, nothing]
     #[arg(long, value_name = "MODE", requires = "print", value_parser = choice::<session::Mode>)]
     verification: Option<session::Mode>,
 

@@ -48,7 +48,7 @@ impl Arguments {
 
     /// Comes before all else, since whatever ignored the flag would really act.
     pub(crate) fn require_sound_dry_run(&self) -> Result<(), Error> {
-        if self.dry_run && (self.program.is_some() || self.names_session()) {
+        if self.dry_run && self.names_session() {
             return Err(Error::Usage("--dry-run goes with a folder's conversation, -c or -p.".to_owned()));
         }
         Ok(())
@@ -58,51 +58,26 @@ impl Arguments {
         if let Some(Program::Manual(page)) = self.program { Some(page) } else { None }
     }
 
-    /// The audit that was asked for, if any. It opens no world, so there is nothing to [`Self::interpret`].
-    pub(crate) fn journal(&self) -> Result<Option<&journal::Arguments>, Error> {
-        let Some(Program::Journal(audit)) = &self.program else { return Ok(None) };
-        if self.is_one_shot() || !self.commands.is_empty() || !self.words.is_empty() || self.fresh {
-            return Err(Error::Usage(
-                "`marina journal` takes its folder as --dir, and no -p, -c or --fresh.".to_owned(),
-            ));
-        }
-        Ok(Some(audit))
+    /// An audit opens no world, so there is nothing to [`Self::interpret`]. Nor is there for the next three.
+    pub(crate) fn journal(&self) -> Option<&journal::Arguments> {
+        if let Some(Program::Journal(audit)) = &self.program { Some(audit) } else { None }
     }
 
-    /// Like an audit, it opens no world.
-    pub(crate) fn attest(&self) -> Result<Option<&attest::Action>, Error> {
-        let Some(Program::Attest(action)) = &self.program else { return Ok(None) };
-        if self.is_one_shot()
-            || !self.commands.is_empty()
-            || !self.words.is_empty()
-            || self.fresh
-            || self.json
-        {
-            return Err(Error::Usage(
-                "`marina attest` takes its folder as --dir, and no -p, -c, --json or --fresh.".to_owned(),
-            ));
-        }
-        Ok(Some(action))
+    pub(crate) fn attest(&self) -> Option<&attest::Action> {
+        if let Some(Program::Attest(action)) = &self.program { Some(action) } else { None }
     }
 
-    /// A job runs beside its folder's world, and opens none.
-    pub(crate) fn kit(&self) -> Result<Option<&kit::Program>, Error> {
-        let Some(Program::Kit(program)) = &self.program else { return Ok(None) };
-        if self.has_folder_options() || !self.commands.is_empty() || self.json || self.names_session() {
-            return Err(Error::Usage("Put the options after the subcommand.".to_owned()));
-        }
-        Ok(Some(program))
+    pub(crate) fn kit(&self) -> Option<&kit::Program> {
+        if let Some(Program::Kit(program)) = &self.program { Some(program) } else { None }
     }
 
-    /// With the model, if one was named. It opens no world either.
-    pub(crate) fn init(&self) -> Result<Option<(&init::Options, Option<&str>)>, Error> {
-        let Some(Program::Init(options)) = &self.program else { return Ok(None) };
-        if self.has_folder_options() || !self.commands.is_empty() || self.json || self.names_session() {
-            return Err(Error::Usage(
-                "`marina init` takes only --provider, --model and --base-url. For a folder named init, write ./init.".to_owned(),
-            ));
+    /// With the model, if one was named.
+    pub(crate) fn init(&self) -> Option<(&init::Options, Option<&str>)> {
+        if let Some(Program::Init(options)) = &self.program {
+            Some((options, self.model.as_deref()))
+        } else {
+            None
         }
-        Ok(Some((options, self.model.as_deref())))
     }
 
     pub(crate) fn interpret(&self, stdin: io::Stdin) -> Result<(Mode, Launch), Error> {
@@ -123,27 +98,7 @@ impl Arguments {
             Some(&harness).filter(|harness| harness.runtime != Runtime::Marina).map(Harness::selection);
         let is_typed = repl::is_on_terminal();
         let mode = match &self.program {
-            Some(Program::Demo)
-                if self.is_one_shot() || !self.commands.is_empty() || folder.is_some() || self.json =>
-            {
-                return Err(Error::Usage(
-                    "`marina demo` takes only --model. For a folder named demo, write ./demo.".to_owned(),
-                ));
-            }
             Some(Program::Demo) => Mode::Demo,
-            Some(_)
-                if self.has_folder_options()
-                    || !self.commands.is_empty()
-                    || self.json
-                    || self.names_session() =>
-            {
-                return Err(Error::Usage("Put the options after the subcommand.".to_owned()));
-            }
-            Some(Program::Serve(_)) if self.driver.is_some() => {
-                return Err(Error::Usage(
-                    "--driver is a session's choice: use `code driver` there.".to_owned(),
-                ));
-            }
             Some(Program::Serve(options)) => Mode::Serve(options.clone()),
             Some(Program::Worker(options)) => Mode::Worker(options.clone()),
             Some(Program::Mcp { worker, .. }) => Mode::Mcp { is_for_worker: *worker },

@@ -32,15 +32,9 @@ pub(super) fn read_task(given: Option<String>, stdin: io::Stdin) -> Result<Strin
     let text = match given.filter(|task| task != "-") {
         Some(task) => task,
         None if stdin.is_terminal() => String::new(),
-        // A little past the limit, so that the engine can name it.
-        None => {
-            let mut bytes = Vec::new();
-            stdin
-                .take(2 * limits::TEXT_BYTES as u64)
-                .read_to_end(&mut bytes)
-                .map_err(Error::io("read the task from stdin"))?;
-            String::from_utf8_lossy(&bytes).into_owned()
-        }
+        // Well past the limit, so that the engine can name it.
+        None => io::read_to_string(stdin.take(limits::COMMAND_BYTES as u64))
+            .map_err(Error::io("read the task from stdin"))?,
     };
     match text.trim_start_matches('\u{feff}').trim() {
         "" => Err(Error::Usage("-p needs a task, as its argument or on stdin.".to_owned())),

@@ -7,7 +7,7 @@ import { route } from "./store.js";
 
 const EFFECT = "With @marina in it, an agent works on it and its change is merged. Without, it starts nothing.";
 
-/** @returns {Fetched<{threads: Thread[], omitted: number, mentions: string}>} */
+/** @returns {Fetched<{threads: Thread[], omitted: number, mentions: {text: string}}>} */
 export function threads() {
   return query("comment list");
 }
@@ -21,7 +21,7 @@ export function commentsPage([given]) {
     const row = (/** @type {Thread} */ thread) =>
       h("li", { key: thread.id }, link(thread, `${thread.id}` === `${chosen}`));
     return [
-      heading("Comments", own.mentions),
+      heading("Comments", own.mentions.text),
       chosen === undefined
         ? empty("No threads yet", advice)
         : h(

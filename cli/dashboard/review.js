@@ -146,7 +146,7 @@ function checks(session, receipt) {
     /** @type {Check} */ { command, status, exit, tests, durationMs, output: text },
     /** @type {number} */ at,
   ) => {
-    const counts = tests ? `${tests.passed} passed, ${tests.failed} failed, ${tests.skipped} skipped` : exit;
+    const counts = tests ? `${tests.passed} passed, ${tests.failed} failed, ${tests.skipped} skipped` : exit.text;
     const summary = [
       status ? badge(status) : badge("install", "quiet"),
       h("code.grow", {}, command),
@@ -155,7 +155,7 @@ function checks(session, receipt) {
     return fold(
       `${receipt}:${at}`,
       summary,
-      () => output(`${text.trimEnd() || "It printed nothing."}\n\n${exit}`, `Output of ${command}`),
+      () => output(`${text.trimEnd() || "It printed nothing."}\n\n${exit.text}`, `Output of ${command}`),
       status !== undefined && status !== "passed",
     );
   };

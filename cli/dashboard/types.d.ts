@@ -173,7 +173,7 @@ interface Review {
 interface Check {
   command: string;
   status?: string;
-  exit: string;
+  exit: { text: string };
   tests?: { passed: number; failed: number; skipped: number } | null;
   durationMs: number;
   output: string;

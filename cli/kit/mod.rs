@@ -11,15 +11,14 @@ use std::path::{Path, PathBuf};
 use marina_engine::container::UNENFORCED_LIMITS;
 use marina_engine::kit::{Grants, KitName, Source};
 use marina_engine::present::{Document, Tone};
-use marina_engine::text::names;
+use marina_engine::text::{in_words, names};
 use marina_kit::{Caller, EXIT_REFUSED, Kits, Listed, Origin, Project, Report};
 use serde_json::json;
 
 use crate::error::Error;
-use crate::home;
 use crate::place::Place;
 use crate::screen::Screen;
-use crate::{EXIT_FAILED, configuration};
+use crate::{EXIT_FAILED, configuration, home};
 
 const ALL: &str = "all";
 
@@ -133,20 +132,25 @@ fn list(kits: &Kits, as_json: bool) -> Result<(), Error> {
         };
         let (status, details) = match &grants {
             Ok(grants) => ("ready", described(grants)),
-            Err(marina_kit::Error::NotLoaded(_)) => ("not loaded", String::new()),
+            Err(marina_kit::Error::NotLoaded(_)) => ("not_loaded", String::new()),
             Err(error) => ("unusable", format!("  {error}")),
         };
         if as_json {
             let problem = grants.as_ref().err().map(ToString::to_string);
-            let grants = grants.unwrap_or_default();
-            let hosts: Vec<_> = grants.network.allowed.iter().map(ToString::to_string).collect();
-            let services: Vec<_> = grants.credentials.iter().map(|credential| &credential.service).collect();
+            let grants = grants.as_ref().ok();
+            let hosts =
+                grants.map(|own| own.network.allowed.iter().map(ToString::to_string).collect::<Vec<_>>());
+            let services = grants
+                .map(|own| own.credentials.iter().map(|credential| &credential.service).collect::<Vec<_>>());
             Screen::stdout().json(&json!({
                 "name": name.as_str(), "source": source, "status": status, "problem": problem,
-                "hosts": hosts, "services": services, "skipped": grants.skipped,
+                "hosts": hosts, "services": services, "skipped": grants.map(|own| &own.skipped),
             }));
         } else {
-            say(Tone::Plain, format!("{name}  {status}  {source}\n{details}").trim_end().to_owned());
+            say(
+                Tone::Plain,
+                format!("{name}  {}  {source}\n{details}", in_words(status)).trim_end().to_owned(),
+            );
         }
     }
     if !as_json {

@@ -90,8 +90,8 @@ impl Link {
 
     /// A model that was asked for by name must be there from the start.
     pub(crate) fn require_model(&self, preferences: &Preferences) -> Result<(), Error> {
-        match (&preferences.model, &self.state.model) {
-            (Some(_), Err(why)) => Err(Error::Declined(why.clone())),
+        match (&preferences.model, self.state.coder()) {
+            (Some(_), Err(why)) => Err(Error::Declined(why.to_owned())),
             _ => Ok(()),
         }
     }

@@ -96,7 +96,7 @@ fn first_screen(link: &Link, entered: &Answer, options: &Options) -> Document {
         }
         _ => (entered.text().to_owned(), "Ctrl+D leaves."),
     };
-    let (coder, hint) = match &link.state().model {
+    let (coder, hint) = match link.state().coder() {
         Ok(model) => {
             (Document::of(Tone::Plain, format!("Coder: {model}")), "Describe a task, or type /help.")
         }

@@ -97,14 +97,16 @@ pub(crate) struct State {
     pub(crate) code_mode: bool,
     /// The coder or a command is at work in the selected session.
     pub(crate) busy: bool,
-    /// Such as `ready`, `working`, `checks running` or `paused for approval`.
+    /// Such as `ready`, `working`, `checks_running` or `paused_for_approval`.
     pub(crate) activity: String,
     /// The latest effect that is under way, such as `asking the model`.
     pub(crate) doing: Option<String>,
     /// Those that this resident could decide, oldest first.
     pub(crate) requests: Vec<Question>,
-    /// The model that a task would use, or why there is none.
-    pub(crate) model: Result<String, String>,
+    /// The model that a task would use.
+    pub(crate) model: Option<String>,
+    /// Why there is none.
+    pub(crate) model_problem: Option<String>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -228,12 +230,17 @@ fn blocks(document: Document) -> Vec<Block> {
 }
 
 impl State {
+    pub(crate) fn coder(&self) -> Result<&str, &str> {
+        self.model.as_deref().ok_or(self.model_problem.as_deref().unwrap_or_default())
+    }
+
     pub(crate) fn of(client: &Client) -> Self {
         let question = |approval: &Approval| Question {
             id: approval.id.to_string(),
             by: approval.asked.by.to_string(),
             headline: headline(&approval.rendered(), limits::TITLE_CHARS),
         };
+        let model = client.model();
         Self {
             activity: client.activity().to_string(),
             doing: client.doing().map(|intent| intent.to_string()),
@@ -247,7 +254,8 @@ impl State {
             profile: client.profile().to_string(),
             code_mode: client.in_code_mode(),
             busy: client.is_busy(),
-            model: client.model().map_err(|why| why.to_string()),
+            model_problem: model.as_ref().err().map(ToString::to_string),
+            model: model.ok(),
         }
     }
 }

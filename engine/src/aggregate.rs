@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::ids::{BlobId, Name};
 use crate::refusal::Refusal;
 
-/// Differs between any two versions of these rules. Unlike events, states are free to change shape.
+/// Differs between any two versions of these rules. States are free to change shape, but for any type that
+/// an event holds too.
 pub const RULES: u64 = include!(concat!(env!("OUT_DIR"), "/rules"));
 
 /// State that one stream owns. The default value is the state of an empty stream.

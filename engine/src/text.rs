@@ -22,6 +22,11 @@ impl Stored {
     }
 }
 
+/// A value such as `not_run`, as people read it.
+pub fn in_words(value: &str) -> String {
+    value.replace('_', " ")
+}
+
 /// Makes text safe to show on a terminal. Whatever could move the cursor, start an escape sequence or
 /// reorder a line becomes a visible symbol, so nothing is hidden either.
 pub fn sanitize(text: &str) -> String {

@@ -130,3 +130,11 @@ impl Golden {
         if read == self.event[event.kind()] { Ok(()) } else { Err(format!("it is now read as {read}")) }
     }
 }
+
+#[test]
+fn the_stored_outcomes_of_test_cases_still_mean_the_same() {
+    use marina_engine::check::{CaseOutcome::*, Cases};
+    let cases: Cases =
+        serde_json::from_str(r#"{"a":"Passed","b":"Failed","c":"Skipped","d":"Unloadable"}"#).unwrap();
+    assert_eq!(cases.into_values().collect::<Vec<_>>(), [Passed, Failed, Skipped, Unloadable]);
+}

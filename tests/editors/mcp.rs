@@ -8,7 +8,11 @@ use crate::project::*;
 use crate::wire::Daemon;
 
 fn client(project: &Project) -> Option<Peer> {
-    let arguments = ["mcp", project.root.to_str().unwrap(), "--name", "Guest"];
+    client_with(project, &[])
+}
+
+fn client_with(project: &Project, flags: &[&str]) -> Option<Peer> {
+    let arguments = [&["mcp", project.root.to_str().unwrap(), "--name", "Guest"], flags].concat();
     Peer::client(project, include_str!("mcp.mjs"), "@modelcontextprotocol/sdk", &arguments)
 }
 
@@ -49,6 +53,7 @@ fn awkward_text_reaches_a_file_exactly_or_not_at_all() {
     let read = call(&client, "code_read", json!({"path": path, "lines": "2-2"}));
     assert_eq!(read["result"]["structuredContent"]["lines"], json!(["\tnext"]), "{read}");
     let found = call(&client, "code_search", json!({"query": "-- path:x"}));
+    assert_eq!(read["result"]["structuredContent"]["replyText"], read["result"]["content"][0]["text"]);
     assert_eq!(found["result"]["structuredContent"]["hits"][0]["path"], path, "{found}");
 
     let (old, new) = ("\"a\" or 'b' -- path:x\n", "\n\" all\ncode undo\n>>>>>>> NEW\n é ");
@@ -107,7 +112,8 @@ fn the_caller_has_none_of_the_owners_powers() {
 #[test]
 fn calls_that_start_together_all_run_once() {
     let project = Project::loose(&[]);
-    let Some(client) = client(&project) else { return };
+    // With an option that only the folder's holder may give.
+    let Some(client) = client_with(&project, &["--allow-exec"]) else { return };
     for number in 0..8 {
         client
             .send(json!({"name": "tell", "arguments": {"resident": "owner", "text": format!("n{number};")}}));

@@ -66,7 +66,7 @@ fn an_entry_overrides_a_packaged_kit_until_it_is_removed() {
     for name in ["shell", "claude", "codex", "pi"] {
         assert_eq!(
             fields(&listed(&bench.project, name), &["source", "status"]),
-            json!(["packaged", "not loaded"])
+            json!(["packaged", "not_loaded"])
         );
     }
 }

@@ -84,7 +84,7 @@ async fn perform(runner: &Runner) -> Result<Reply, Refusal> {
     };
     let stop_if_called_off = async {
         let mut is_due = done.run_until_cancelled(runner.until(is_called_off)).await.is_some();
-        // The command may begin its effect only after a stop, such as when it has waited for the workspace.
+        // The command may begin its effect only after a stop.
         while is_due && matches!(stop(&caller).await, Ok(_) | Err(Refusal::NothingToStop)) {
             is_due = done.run_until_cancelled(session.until(has_unstopped_work)).await.is_some();
         }

@@ -98,7 +98,7 @@ impl Duty {
         let (mut has_results, mut hands) = (false, Hands::new(self.caller.clone(), self.scope.clone()));
         let mut window = Window(self.caller.shared.seams.effects.model_facts(&self.model).window_tokens);
         while self.is_on() {
-            mail::collect(&self.caller, |letter| self.hear(letter)).await?;
+            mail::collect(&self.caller, |letters| self.hear(letters)).await?;
             if !has_results && !self.agent.read(Agent::has_unread) {
                 break;
             }
@@ -165,9 +165,13 @@ impl Duty {
         self.record(Command::Compact(compaction)).await.map(|()| true)
     }
 
-    async fn hear(&self, letter: Letter) -> Result<(), Refusal> {
-        let answerable = letter.from != Name::system() && !self.caller.shared.is_hosted(&letter.from).await?;
-        self.record(Command::Hear { letter, answerable }).await
+    async fn hear(&self, letters: Vec<Letter>) -> Result<(), Refusal> {
+        for letter in letters {
+            let answerable =
+                letter.from != Name::system() && !self.caller.shared.is_hosted(&letter.from).await?;
+            self.record(Command::Hear { letter, answerable }).await?;
+        }
+        Ok(())
     }
 
     /// Plain words go to the lead, or else to whoever last wrote who is not an agent like itself.

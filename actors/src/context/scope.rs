@@ -136,13 +136,22 @@ impl Scope {
         }
     }
 
-    /// The wait is announced, and `code stop` ends it.
+    /// The wait is announced, and `code stop` ends it. So does whatever ends an agent's part, such as its deadline.
     pub(crate) async fn wait_for_workspace<T>(&self, until: impl Future<Output = T>) -> Result<T, Refusal> {
         let announced = async {
             self.announce(Notice::WaitingForWorkspace);
-            until.await
+            tokio::select! {
+                biased;
+                () = self.caller.dismissed(), if self.caller.is_hosted() => None,
+                reached = until => Some(reached),
+            }
         };
-        self.shared().workforce.wait(&self.id, announced).await.ok_or(Refusal::Revoked("it was stopped"))
+        self.shared()
+            .workforce
+            .wait(&self.id, announced)
+            .await
+            .flatten()
+            .ok_or(Refusal::Revoked("it was stopped"))
     }
 
     pub(crate) async fn snapshot(&self) -> Result<TreeId, Refusal> {

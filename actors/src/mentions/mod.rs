@@ -10,7 +10,7 @@ use marina_engine::gate::Gate;
 use marina_engine::ids::{JobId, Name, ThreadId};
 use marina_engine::native::Runtime;
 use marina_engine::refusal::Refusal;
-use marina_engine::reply::{CommentReply, Notice, Reply, ThreadView};
+use marina_engine::reply::{CommentReply, MentionsView, Notice, Reply, ThreadView};
 use marina_engine::session::Session;
 
 use crate::audience::from_the_world;
@@ -25,11 +25,15 @@ pub(crate) async fn order(caller: &Caller) -> Result<Order, String> {
     choose(caller).await
 }
 
-/// Who answers a tag, in words.
-pub(crate) async fn standing(caller: &Caller) -> String {
+pub(crate) async fn standing(caller: &Caller) -> MentionsView {
     match choose(caller).await {
-        Ok(order) => format!("Mentions: on ({}).", agent_of(&order)),
-        Err(why) => format!("Mentions: off; {why}"),
+        Ok(order) => {
+            let text = format!("Mentions: on ({}).", agent_of(&order));
+            MentionsView { is_on: true, agent: Some(order.agent.word()), model: order.model, text }
+        }
+        Err(why) => {
+            MentionsView { is_on: false, agent: None, model: None, text: format!("Mentions: off; {why}") }
+        }
     }
 }
 

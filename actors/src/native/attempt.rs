@@ -33,7 +33,10 @@ pub(crate) async fn work(scope: Scope, id: AttemptId) -> Result<(), Refusal> {
     let process = scope.shared().processes.of(&scope.caller.name)?;
     let active = || scope.session.read(|session| session.require_active(&id).ok().cloned());
     let mut feedbacks = 0;
-    mail::read_out(&scope).await?;
+    // Whoever has the worker's turn is giving it its mail, perhaps as this very task.
+    if let Some(_turn) = process.worker.free_turn() {
+        mail::read_out(&scope).await?;
+    }
     while active().is_some() {
         let summary = turn(&scope, &process, &id).await?;
         let Some(attempt) = active().filter(|_| !scope.session.read(Session::has_unread)) else { continue };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use marina_engine::check::{Argv, Check, CheckKind};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Notice, Reply, SandboxReply, SandboxView};
-use marina_engine::sandbox::{Change, Fault, Order, Sandbox, State, require_no_credential};
+use marina_engine::sandbox::{Change, Fault, Operation, Order, Sandbox, State, require_no_credential};
 use marina_engine::session::{Body, Command, Intent, Kind, Outcome, Session};
 use marina_engine::verb::Sandboxes;
 
@@ -85,7 +85,7 @@ async fn start(visit: &Visit<'_>) -> Result<(), Refusal> {
             }
         }
     };
-    visit.scope.perform(Intent::Sandbox("starting a sandbox".to_owned()), effect).await
+    visit.scope.perform(Intent::Sandbox(Operation::Start), effect).await
 }
 
 /// Brings the record up to what the provider says, as after a crash or a restart of the machine.
@@ -109,7 +109,7 @@ async fn reconcile(berth: &Berth) -> Result<(), Refusal> {
 async fn hibernate(visit: &Visit<'_>, berth: &Berth) -> Result<(), Refusal> {
     reconcile(berth).await?;
     let holding = berth.holding();
-    let intent = Intent::Sandbox(format!("hibernating {}", holding.running()?.id));
+    let intent = Intent::Sandbox(Operation::Hibernate { sandbox: holding.running()?.id.clone() });
     let effect = |permit: Arc<Permit>| async move {
         berth.unpublish_all().await?;
         for process in holding.services.values().filter_map(|service| service.process) {
@@ -136,7 +136,7 @@ async fn resume(visit: &Visit<'_>) -> Result<(), Refusal> {
             Err(why) => berth.record(Change::Hibernated).await.and(Err(why)),
         }
     };
-    visit.act("waking the sandbox".to_owned(), effect).await
+    visit.act(Operation::Wake, effect).await
 }
 
 async fn remove(visit: &Visit<'_>) -> Result<(), Refusal> {
@@ -145,7 +145,7 @@ async fn remove(visit: &Visit<'_>) -> Result<(), Refusal> {
         visit.berth.ask(|provider, address| provider.remove(address)).await?;
         visit.berth.record(Change::Removed).await
     };
-    visit.act(format!("removing {}", visit.holding().sandbox()?.id), effect).await
+    visit.act(Operation::Remove { sandbox: visit.holding().sandbox()?.id.clone() }, effect).await
 }
 
 fn inventory(berth: &Berth, is_wanted: impl Fn(&Sandbox) -> bool) -> Vec<SandboxView> {
@@ -187,7 +187,7 @@ async fn run(visit: &Visit<'_>, argv: Argv) -> Result<Reply, Refusal> {
     let (scope, holding) = (visit.scope, visit.holding());
     holding.running()?;
     require_no_credential(&argv)?;
-    let intent = Intent::Sandbox(format!("running `{argv}` in the sandbox"));
+    let intent = Intent::Sandbox(Operation::Run(argv.clone()));
     let effect = |permit: Arc<Permit>| async move {
         scope.announce(Notice::CheckStarted(argv.clone()));
         let check = Check { kind: CheckKind::Other, argv: argv.clone(), budget_ms: None };

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use marina_engine::ids::Name;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Reply, SandboxReply};
-use marina_engine::sandbox::{Address, Change, Holding, Order, Sandboxes};
+use marina_engine::sandbox::{Address, Change, Holding, Operation, Order, Sandboxes};
 use marina_engine::session::{Body, Export, Intent, Outcome};
 use marina_sandbox::Guest;
 use tokio::sync::{Mutex, OwnedMutexGuard};
@@ -104,27 +104,28 @@ impl<'a> Visit<'a> {
         self.scope.session.read(|session| session.require_owner(&self.scope.caller.name))
     }
 
-    /// `action` is as it reads after "while".
     async fn act<T>(
         &self,
-        action: String,
+        operation: Operation,
         effect: impl Future<Output = Result<T, Refusal>>,
     ) -> Result<T, Refusal> {
         self.scope
-            .perform(Intent::Sandbox(action), |_| async { effect.await.map(|value| (Outcome::Done, value)) })
+            .perform(Intent::Sandbox(operation), |_| async {
+                effect.await.map(|value| (Outcome::Done, value))
+            })
             .await
     }
 
     async fn in_guest<T: Send + 'static>(
         &self,
-        action: String,
+        operation: Operation,
         call: impl FnOnce(Guest<'_>) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
         self.holding().running()?;
         let effect = |permit: Arc<Permit>| async move {
             Ok((Outcome::Done, self.berth.in_guest(&permit, call).await?))
         };
-        self.scope.perform(Intent::Sandbox(action), effect).await
+        self.scope.perform(Intent::Sandbox(operation), effect).await
     }
 
     /// Keeps what the guest gives as an artifact.
@@ -135,7 +136,8 @@ impl<'a> Visit<'a> {
         call: impl FnOnce(Guest<'_>) -> Result<Vec<u8>, Refusal> + Send + 'static,
     ) -> Result<Reply, Refusal> {
         self.holding().running()?;
-        let (shared, intent) = (self.scope.shared(), Intent::Sandbox(format!("making {title}")));
+        let (shared, intent) =
+            (self.scope.shared(), Intent::Sandbox(Operation::Export { title: title.clone() }));
         let effect = |permit: Arc<Permit>| async move {
             let (made, store) = (self.berth.in_guest(&permit, call).await?, shared.seams.store.clone());
             if kind == Export::Patch && shared.ground.codec.holds_secret(&String::from_utf8_lossy(&made)) {

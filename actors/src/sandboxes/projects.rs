@@ -4,7 +4,7 @@ use marina_engine::ids::Label;
 use marina_engine::limits;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{ProjectView, Reply, SandboxReply};
-use marina_engine::sandbox::{Change, Fault, Project};
+use marina_engine::sandbox::{Change, Fault, Operation, Project};
 use marina_engine::session::{Body, Export, Kind, Reference};
 use marina_engine::verb::Projects;
 use marina_sandbox::{Guest, Standing};
@@ -50,7 +50,7 @@ pub(crate) async fn handle(scope: &Scope, request: Projects) -> Result<Reply, Re
         }
         Projects::Diff => {
             let (name, project) = active(visit)?;
-            let diff = visit.in_guest(format!("comparing the project {name}"), move |guest| {
+            let diff = visit.in_guest(Operation::DiffProject(name.clone()), move |guest| {
                 guest.diff_project(&name, &project.base)
             });
             return reply(SandboxReply::Diff { diff: diff.await? });
@@ -74,7 +74,7 @@ pub(crate) async fn handle(scope: &Scope, request: Projects) -> Result<Reply, Re
             }
             let doomed = name.clone();
             visit
-                .in_guest(format!("deleting the project {name}"), move |guest| guest.delete_project(&doomed))
+                .in_guest(Operation::DeleteProject(name.clone()), move |guest| guest.delete_project(&doomed))
                 .await?;
             return forget(visit, vec![name]).await;
         }
@@ -104,7 +104,7 @@ async fn add(
     }
     let made = name.clone();
     let Standing { tracked, whole } =
-        visit.in_guest(format!("making the project {name}"), move |guest| make(guest, &made)).await?;
+        visit.in_guest(Operation::MakeProject(name.clone()), move |guest| make(guest, &made)).await?;
     visit
         .berth
         .record(Change::ProjectAdded(name.clone(), Project { base: tracked, saved: whole, ..project }))
@@ -160,13 +160,13 @@ fn active(visit: &Visit<'_>) -> Result<(Label, Project), Fault> {
 
 async fn survey(visit: &Visit<'_>, name: &Label) -> Result<(Standing, String), Refusal> {
     let name = name.clone();
-    visit.in_guest(format!("looking at the project {name}"), move |guest| guest.survey_project(&name)).await
+    visit.in_guest(Operation::SurveyProject(name.clone()), move |guest| guest.survey_project(&name)).await
 }
 
 /// A project whose folder a command has removed has nothing left to lose.
 async fn require_exported(visit: &Visit<'_>, name: &Label, other_way: String) -> Result<(), Refusal> {
     let (looked_at, saved) = (name.clone(), visit.holding().project(name)?.saved.clone());
-    let is_exported = visit.in_guest(format!("looking at the project {name}"), move |guest| {
+    let is_exported = visit.in_guest(Operation::SurveyProject(name.clone()), move |guest| {
         Ok(!guest.has_project(&looked_at)? || guest.survey_project(&looked_at)?.0.whole == saved)
     });
     if is_exported.await? { Ok(()) } else { Err(Fault::Unexported(name.clone(), other_way).into()) }

@@ -7,7 +7,7 @@ use marina_engine::aggregate::Timestamp;
 use marina_engine::approval::{Approval, Sequel, State, Topic};
 use marina_engine::ids::{Label, Name};
 use marina_engine::refusal::Refusal;
-use marina_engine::sandbox::{Change, Fault, Publication, Sandboxes};
+use marina_engine::sandbox::{Change, Fault, Operation, Publication, Sandboxes};
 use marina_engine::text::Stored;
 
 use super::{Berth, Visit};
@@ -44,7 +44,7 @@ pub(super) async fn publish(visit: &Visit<'_>, name: &Label, port: u16) -> Resul
         shared.tasks.spawn(berth.clone().end_lease(name.clone(), key, Duration::from_millis(lease_ms)));
         Ok(())
     };
-    visit.act(format!("publishing the service {name}"), effect).await
+    visit.act(Operation::Publish(name.clone()), effect).await
 }
 
 /// Ends the publications that a crash left, each on its own, so that a provider which is down keeps nobody waiting.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use marina_engine::ids::Label;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Reply, SandboxReply, ServiceView};
-use marina_engine::sandbox::{Change, Fault, Service};
+use marina_engine::sandbox::{Change, Fault, Operation, Service};
 use marina_engine::session::{Body, Export, Intent, Kind, NoteKind};
 use marina_engine::verb::Services;
 
@@ -60,7 +60,7 @@ pub(crate) async fn handle(scope: &Scope, request: Services) -> Result<Reply, Re
 async fn start(visit: &Visit<'_>, name: Label) -> Result<Reply, Refusal> {
     let service = visit.holding().service(&name)?.clone();
     let process = visit
-        .in_guest(format!("starting the service {name}"), move |guest| guest.start_service(&service))
+        .in_guest(Operation::StartService(name.clone()), move |guest| guest.start_service(&service))
         .await?;
     visit.berth.record(Change::ServiceRunning(name.clone(), process)).await?;
     let logs = if process.is_some() { String::new() } else { logs(visit, &name).await? };
@@ -70,13 +70,13 @@ async fn start(visit: &Visit<'_>, name: Label) -> Result<Reply, Refusal> {
 async fn stop(visit: &Visit<'_>, name: &Label) -> Result<(), Refusal> {
     visit.berth.unpublish(name).await?;
     let Some(process) = visit.holding().service(name)?.process else { return Ok(()) };
-    visit.in_guest(format!("stopping the service {name}"), move |guest| guest.stop_service(process)).await?;
+    visit.in_guest(Operation::StopService(name.clone()), move |guest| guest.stop_service(process)).await?;
     visit.berth.record(Change::ServiceRunning(name.clone(), None)).await
 }
 
 async fn logs(visit: &Visit<'_>, name: &Label) -> Result<String, Refusal> {
     let service = visit.holding().service(name)?.clone();
-    visit.in_guest(format!("reading the log of {name}"), move |guest| guest.service_logs(&service)).await
+    visit.in_guest(Operation::ReadLog(name.clone()), move |guest| guest.service_logs(&service)).await
 }
 
 /// Records the services that have ended by themselves. Their ports may go to anything, so their publications end.
@@ -86,8 +86,7 @@ async fn notice_endings(visit: &Visit<'_>) -> Result<(), Refusal> {
     if processes.is_empty() {
         return Ok(());
     }
-    let living =
-        visit.in_guest("looking at the services".to_owned(), move |guest| guest.living(processes)).await?;
+    let living = visit.in_guest(Operation::SurveyServices, move |guest| guest.living(processes)).await?;
     for (name, _) in services
         .into_iter()
         .filter(|(_, service)| service.process.is_some_and(|process| !living.contains(&process)))
@@ -113,7 +112,10 @@ async fn probe(visit: &Visit<'_>, name: Label, path: String) -> Result<Reply, Re
     let (shared, holding) = (visit.scope.shared(), visit.holding());
     let port =
         holding.running().and(holding.service(&name)?.port.ok_or_else(|| Fault::NoPort(name.clone())))?;
-    let (intent, now) = (Intent::Sandbox(format!("probing {name} at {path}")), shared.seams.clock.now());
+    let (intent, now) = (
+        Intent::Sandbox(Operation::Probe { service: name.clone(), path: path.clone() }),
+        shared.seams.clock.now(),
+    );
     let effect = |permit: Arc<Permit>| async move {
         let probe = visit.berth.in_guest(&permit, move |guest| guest.probe(port, &path, now)).await?;
         let note = Body::Note {

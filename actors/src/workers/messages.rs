@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use marina_engine::inbox::Letter;
 use marina_engine::limits;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Delivery;
 use marina_engine::session::Contract;
 use marina_engine::worker::Worker;
-use parking_lot::Mutex;
 
 use crate::context::{Caller, Shared};
 use crate::registry::Handle;
@@ -36,14 +36,10 @@ pub(crate) fn wake(shared: &Arc<Shared>, worker: Handle<Worker>, is_from_person:
 async fn hear(shared: Arc<Shared>, worker: Handle<Worker>) -> Result<(), Refusal> {
     let (_in_order, post) = (worker.turn().await, worker.read(|worker| worker.post().clone()));
     let scope = super::scope(&Caller::new(shared.clone(), post.owner, None).await?, &worker).await?;
-    let (agent, letters) = (Caller::new(shared, post.occupant.name, None).await?, Mutex::new(Vec::new()));
-    mail::collect(&agent.aimed_at(scope.session.clone()), |letter| {
-        letters.lock().push(letter.quoted());
-        std::future::ready(Ok(()))
-    })
-    .await?;
-    match letters.into_inner().join("\n\n") {
-        text if text.is_empty() => Ok(()),
-        text => attempts::dispatch(&scope, text, Contract::default(), None, None).await.map(drop),
-    }
+    let agent = Caller::new(shared, post.occupant.name, None).await?.aimed_at(scope.session.clone());
+    let give = |letters: Vec<Letter>| {
+        let (scope, text) = (&scope, letters.iter().map(Letter::quoted).collect::<Vec<_>>().join("\n\n"));
+        async move { attempts::dispatch(scope, text, Contract::default(), None, None).await.map(drop) }
+    };
+    mail::collect(&agent, give).await
 }

@@ -126,9 +126,12 @@ async fn visit(launch: &Launch, line: &str, reply: oneshot::Sender<Result<Answer
 fn result(answer: &Answer) -> CallToolResult {
     let mut result = CallToolResult::success(vec![ContentBlock::text(answer.text())]);
     result.is_error = Some(!answer.is_ok);
-    // Some clients show a model the data in place of the text, so empty data must not hide a reply.
-    result.structured_content =
-        Some(answer.details()).filter(|details| details.as_object().is_some_and(|fields| !fields.is_empty()));
+    // Some clients show a model the data in place of the text, so the data holds that too.
+    let mut data = answer.details();
+    if let Some(fields) = data.as_object_mut().filter(|fields| !fields.is_empty()) {
+        fields.insert("replyText".to_owned(), answer.text().into());
+        result.structured_content = Some(data);
+    }
     result
 }
 

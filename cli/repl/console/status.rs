@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use marina_engine::present::Tone;
-use marina_engine::text::{count, sanitize};
+use marina_engine::text::{count, in_words, sanitize};
 
 use super::{Console, View};
 use crate::paint::{Line, accent, clip, style, width};
@@ -31,12 +31,13 @@ impl Console {
         let activity = match state.activity.as_str() {
             _ if self.lost.is_some() => (Tone::Bad, "disconnected"),
             _ if state.session.is_none() => (Tone::Quiet, ""),
-            word @ ("ready for review" | "approved") => (Tone::Good, word),
-            word @ ("ready" | "working" | "checks running") => (Tone::Quiet, word),
+            word @ ("ready_for_review" | "approved") => (Tone::Good, word),
+            word @ ("ready" | "working" | "checks_running") => (Tone::Quiet, word),
             word => (Tone::Warning, word),
         };
         let worker = state.worker.as_ref().map_or("", |worker| &worker.name);
-        let mut parts = vec![(Tone::Heading, one_line(worker)), (activity.0, one_line(activity.1))];
+        let mut parts =
+            vec![(Tone::Heading, one_line(worker)), (activity.0, one_line(&in_words(activity.1)))];
         parts.retain(|(_, word)| !word.is_empty());
         parts.extend(
             (!state.requests.is_empty()).then(|| (Tone::Warning, count(state.requests.len(), "request"))),
@@ -91,7 +92,7 @@ impl Console {
         };
         let doing = match self.progress.as_ref().or(self.state.doing.as_ref()) {
             Some(doing) => doing,
-            None if self.state.busy => &self.state.activity,
+            None if self.state.busy => &in_words(&self.state.activity),
             None => "working",
         };
         let text = clip(&format!("{time} · {} · Ctrl+C stops", one_line(doing)), columns.saturating_sub(2));

@@ -18,7 +18,7 @@ pub(in crate::repl) fn state(activity: &str, requests: &[&str]) -> State {
         requests: requests.iter().map(question).collect(),
         ..serde_json::from_value(json!({
             "session": {"id": "code_1", "workspace": "/srv/myapp"}, "codeMode": true, "profile": "marina", "busy": activity == "working",
-            "activity": activity, "requests": [], "model": {"Ok": "openai/m"},
+            "activity": activity, "requests": [], "model": "openai/m",
         }))
         .unwrap()
     }

@@ -16,7 +16,7 @@ pub(super) fn reply(reply: &CommentReply) -> Document {
             let none = "None. `comment new <path[:line]> -- <text>` starts a thread.";
             artifacts::older(*omitted)
                 .then(Document::rows(threads.iter().map(row), none))
-                .and(Tone::Quiet, mentions)
+                .and(Tone::Quiet, &mentions.text)
         }
         CommentReply::Thread { thread } => {
             thread.messages.iter().map(message).fold(heading(thread), Document::then)

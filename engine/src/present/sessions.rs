@@ -9,7 +9,7 @@ use crate::limits;
 use crate::reply::{Pause, Readiness, Status, Uncertain};
 use crate::session::{Ending, Header};
 use crate::source::{GitState, Landing};
-use crate::text::{count, headline, names, some_of};
+use crate::text::{count, headline, in_words, names, some_of};
 
 pub(super) fn started(session: &Header) -> Document {
     let Header { id, title, root, .. } = session;
@@ -52,13 +52,13 @@ pub(super) fn status(status: &Status) -> Document {
             Tone::Plain,
             format!("Attempt {}: {} · {} · {}", given.id, attempt.status(), given.worker, given.model),
         );
-        let review = attempt.review.as_ref().map(|(_, review)| review.to_string().replace('_', " "));
+        let review = attempt.review.as_ref().map(|(_, review)| review.to_string());
         document.push(
             Tone::Plain,
             review
                 .as_deref()
                 .or(status.readiness())
-                .map(|state| format!("State: {state}"))
+                .map(|state| format!("State: {}", in_words(state)))
                 .unwrap_or_default(),
         );
         document.push(Tone::Warning, attempt.ending().and_then(Ending::reason).unwrap_or_default());

@@ -5,7 +5,7 @@ use super::{Document, Tone, artifacts, spoken, time};
 use crate::canvas::{Canvas, Node};
 use crate::ids::Label;
 use crate::reply::{ChainStatus, Desk, DiffPage, Participant, SessionRow, Stream, TimelineRow, ViewReply};
-use crate::text::{count, headline};
+use crate::text::{count, headline, in_words};
 
 /// Of a desk's history, and of its artifacts.
 const DESK_ROWS: usize = 5;
@@ -74,7 +74,7 @@ pub(super) fn reply(reply: &ViewReply) -> Document {
 }
 
 fn session(SessionRow { id, title, activity, attempt_count, .. }: &SessionRow) -> String {
-    format!("{id}  {activity}  {}  {title}", count(*attempt_count, "attempt"))
+    format!("{id}  {}  {}  {title}", in_words(activity), count(*attempt_count, "attempt"))
 }
 
 fn desk(Desk { session, doing, history, artifacts, verification, .. }: &Desk) -> Document {
@@ -94,13 +94,16 @@ fn desk(Desk { session, doing, history, artifacts, verification, .. }: &Desk) ->
         .take(DESK_ROWS)
         .rev()
         .map(|own| format!("  {}  {}", own.id, headline(&own.headline, 100)));
-    Document::of(Tone::Heading, format!("{} · {} · {}{doing}", session.title, session.id, session.activity))
-        .then(Document::rows(latest, ""))
-        .then(Document::rows(verdict, "No verification is recorded."))
-        .and(Tone::Heading, "Activity")
-        .then(Document::rows(history, "  Nothing has happened yet."))
-        .and(Tone::Heading, "Artifacts")
-        .then(Document::rows(artifacts, "  None yet."))
+    Document::of(
+        Tone::Heading,
+        format!("{} · {} · {}{doing}", session.title, session.id, in_words(&session.activity)),
+    )
+    .then(Document::rows(latest, ""))
+    .then(Document::rows(verdict, "No verification is recorded."))
+    .and(Tone::Heading, "Activity")
+    .then(Document::rows(history, "  Nothing has happened yet."))
+    .and(Tone::Heading, "Artifacts")
+    .then(Document::rows(artifacts, "  None yet."))
 }
 
 fn canvas((name, canvas): (&Label, &Canvas)) -> Document {
@@ -124,7 +127,7 @@ fn diff_page(diff: &DiffPage) -> Document {
 
 fn participant(Participant { id, name, kind, about, state, .. }: &Participant) -> String {
     let id = if *id == name.0 { String::new() } else { format!("  ({id})") };
-    format!("{name}  {kind}  {state}  {about}{id}")
+    format!("{name}  {kind}  {}  {about}{id}", in_words(state))
 }
 
 fn stream(stream: &Stream) -> Document {

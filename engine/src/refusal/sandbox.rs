@@ -1,3 +1,5 @@
+//! Why a command about a sandbox was refused.
+
 use crate::ids::Label;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -6,25 +6,18 @@ use crate::session::{Ending, Intent, Pending, Review, Session, Standing};
 
 /// It is as recorded: the source is not read again for it, as it is for a status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
-#[strum(serialize_all = "lowercase")]
+#[strum(serialize_all = "snake_case")]
 pub enum Activity {
     Ready,
     Working,
-    #[strum(to_string = "checks running")]
-    Checking,
-    #[strum(to_string = "paused for approval")]
-    Paused,
-    #[strum(to_string = "waiting for the provider")]
-    Recovering,
-    #[strum(to_string = "budget spent")]
+    ChecksRunning,
+    PausedForApproval,
+    WaitingForTheProvider,
     BudgetSpent,
-    #[strum(to_string = "needs attention")]
     NeedsAttention,
-    #[strum(to_string = "ready for review")]
     ReadyForReview,
     Approved,
     Rejected,
-    #[strum(to_string = "accepted unverified")]
     AcceptedUnverified,
 }
 
@@ -39,9 +32,9 @@ pub enum Pause {
 impl Activity {
     pub fn of(session: &Session, is_busy: bool, pause: Option<&Pause>) -> Self {
         match pause {
-            Some(Pause::Approval(_)) => return Self::Paused,
-            Some(Pause::Provider(_)) => return Self::Recovering,
-            None if session.pending().values().any(is_check) => return Self::Checking,
+            Some(Pause::Approval(_)) => return Self::PausedForApproval,
+            Some(Pause::Provider(_)) => return Self::WaitingForTheProvider,
+            None if session.pending().values().any(is_check) => return Self::ChecksRunning,
             None if is_busy => return Self::Working,
             None => {}
         }
@@ -67,11 +60,11 @@ impl Status {
         let attempt = self.attempt.as_ref().filter(|attempt| attempt.review.is_none())?;
         attempt.assignment.contract.verification?;
         Some(match (attempt.ending(), self.evidence.standing) {
-            (None, _) if self.running.iter().any(is_check) => "checks running",
-            (None, Standing::Missing | Standing::Stale) => "verification required",
-            (None, Standing::Passed) => "ready to submit",
-            (Some(Ending::Submitted { .. }), _) if self.evidence.doubt().is_none() => "ready for review",
-            _ => "needs attention",
+            (None, _) if self.running.iter().any(is_check) => "checks_running",
+            (None, Standing::Missing | Standing::Stale) => "verification_required",
+            (None, Standing::Passed) => "ready_to_submit",
+            (Some(Ending::Submitted { .. }), _) if self.evidence.doubt().is_none() => "ready_for_review",
+            _ => "needs_attention",
         })
     }
 }

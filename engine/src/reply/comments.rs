@@ -13,8 +13,7 @@ pub enum CommentReply {
         /// Oldest first, and without their diffs.
         threads: Vec<ThreadView>,
         omitted: usize,
-        /// Who answers a tag, or why nobody does.
-        mentions: String,
+        mentions: MentionsView,
     },
     Thread {
         thread: ThreadView,
@@ -94,6 +93,16 @@ pub struct Shot {
     pub path: Option<String>,
     pub notes: Vec<String>,
     pub error: Option<String>,
+}
+
+/// Who answers a tag, or why nobody does.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct MentionsView {
+    pub is_on: bool,
+    pub agent: Option<&'static str>,
+    pub model: Option<String>,
+    pub text: String,
 }
 
 impl CommentReply {

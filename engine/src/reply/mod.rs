@@ -11,7 +11,9 @@ mod world;
 
 pub use self::activity::{Activity, Pause};
 pub use self::automation::{Arming, AutomationReply, AutomationView, MonitorView, Parking, RunView, TryView};
-pub use self::comments::{ChangeView, CommentReply, MessageView, Shot, ThreadState, ThreadView};
+pub use self::comments::{
+    ChangeView, CommentReply, MentionsView, MessageView, Shot, ThreadState, ThreadView,
+};
 pub use self::desk::{Action, Desk, Field, FieldKind, SessionRow};
 pub use self::diff_page::DiffPage;
 pub use self::sandbox::{ProjectView, SandboxReply, SandboxView, ServiceView};

@@ -13,54 +13,167 @@ use crate::dialect::Profile;
 use crate::ids::{ApprovalId, AttemptId, Label, Name, SessionId};
 use crate::inbox::Letter;
 use crate::ledger::Money;
-use crate::pool::Memory;
+use crate::pool::{self, Memory};
 use crate::session::Driver;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(untagged, rename_all_fields = "camelCase")]
 pub enum WorldReply {
-    Look { you: Name, residents: usize, present: usize, channels: usize, open_tasks: usize, crews: usize },
-    Who { present: Vec<Presence> },
-    Help { command: Option<&'static str> },
-    Said { text: String },
-    Told { to: Name, delivery: Delivery },
-    Inbox { letters: Vec<Letter> },
-    Membership { channel: Label, is_member: bool },
-    Sent { channel: Label, text: String },
-    History { channel: Label, messages: Vec<Spoken> },
-    Channels { channels: Vec<Label> },
-    Task { task: Posting },
-    Tasks { tasks: Vec<Posting>, omitted: usize },
-    Crew { crew: Box<Crew> },
-    Crews { crews: Vec<Crew> },
-    Dispatched { crew: Label, members: Vec<Name> },
-    Agent { agent: AgentView },
-    Agents { agents: Vec<AgentView>, omitted: usize },
-    Worker { worker: Box<WorkerView>, notes: Vec<String> },
-    Workers { workers: Vec<WorkerView>, omitted: usize, others: Vec<Presence> },
-    WorkerLog { worker: Box<WorkerView>, entries: Vec<Logged> },
-    Home { session: SessionId },
-    Racing { workers: Vec<Name>, notes: Vec<String> },
-    Race { racers: Vec<Racer> },
-    Remembered { id: u64 },
-    Forgotten { id: u64 },
-    Memories { memories: Vec<Memory>, omitted: usize },
-    Pools { pools: Vec<Label> },
-    Standing { name: Name, standing: usize, approvals: usize, gates: Vec<String> },
-    Residents { residents: Vec<Name> },
-    Token { name: Name, token: String },
-    Roles { roles: &'static [Role] },
-    Driver { driver: Driver },
-    Writer { writer: Option<Name> },
-    HandedOff { writer: Option<Name>, is_passed: bool },
-    Waited { is_crew_idle: bool },
-    Requests { requests: Vec<RequestView> },
-    Request { request: RequestView, text: String, patch: Option<String> },
-    Decided { request: RequestView },
-    ExecMode { mode: ExecMode },
-    Workspaces { roots: Vec<String>, chosen: String },
-    Projects { projects: Vec<String> },
-    Profile { profile: Profile, is_in_use: bool, aliases: BTreeMap<String, String> },
+    Look {
+        you: Name,
+        residents: usize,
+        present: usize,
+        channels: usize,
+        open_tasks: usize,
+        crews: usize,
+    },
+    Who {
+        present: Vec<Presence>,
+    },
+    Help {
+        command: Option<&'static str>,
+    },
+    Said {
+        text: String,
+    },
+    Told {
+        to: Name,
+        delivery: Delivery,
+    },
+    Inbox {
+        letters: Vec<Letter>,
+    },
+    Membership {
+        channel: Label,
+        is_member: bool,
+    },
+    Sent {
+        channel: Label,
+        text: String,
+    },
+    History {
+        channel: Label,
+        messages: Vec<Spoken>,
+    },
+    Channels {
+        channels: Vec<Label>,
+    },
+    Task {
+        task: Posting,
+    },
+    Tasks {
+        tasks: Vec<Posting>,
+        omitted: usize,
+    },
+    Crew {
+        crew: Box<Crew>,
+    },
+    Crews {
+        crews: Vec<Crew>,
+    },
+    Dispatched {
+        crew: Label,
+        members: Vec<Name>,
+    },
+    Agent {
+        agent: AgentView,
+    },
+    Agents {
+        agents: Vec<AgentView>,
+        omitted: usize,
+    },
+    Worker {
+        worker: Box<WorkerView>,
+        notes: Vec<String>,
+    },
+    Workers {
+        workers: Vec<WorkerView>,
+        omitted: usize,
+        others: Vec<Presence>,
+    },
+    WorkerLog {
+        worker: Box<WorkerView>,
+        entries: Vec<Logged>,
+    },
+    Home {
+        session: SessionId,
+    },
+    Racing {
+        workers: Vec<Name>,
+        notes: Vec<String>,
+    },
+    Race {
+        racers: Vec<Racer>,
+    },
+    Remembered {
+        id: u64,
+    },
+    Forgotten {
+        id: u64,
+    },
+    Memories {
+        #[serde(serialize_with = "with_plain_kinds")]
+        memories: Vec<Memory>,
+        omitted: usize,
+    },
+    Pools {
+        pools: Vec<Label>,
+    },
+    Standing {
+        name: Name,
+        standing: usize,
+        approvals: usize,
+        gates: Vec<String>,
+    },
+    Residents {
+        residents: Vec<Name>,
+    },
+    Token {
+        name: Name,
+        token: String,
+    },
+    Roles {
+        roles: &'static [Role],
+    },
+    Driver {
+        driver: Driver,
+    },
+    Writer {
+        writer: Option<Name>,
+    },
+    HandedOff {
+        writer: Option<Name>,
+        is_passed: bool,
+    },
+    Waited {
+        is_crew_idle: bool,
+    },
+    Requests {
+        requests: Vec<RequestView>,
+    },
+    Request {
+        request: RequestView,
+        text: String,
+        patch: Option<String>,
+    },
+    Decided {
+        request: RequestView,
+    },
+    ExecMode {
+        mode: ExecMode,
+    },
+    Workspaces {
+        roots: Vec<String>,
+        chosen: String,
+    },
+    Projects {
+        projects: Vec<String>,
+    },
+    Profile {
+        profile: Profile,
+        is_in_use: bool,
+        aliases: BTreeMap<String, String>,
+    },
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -188,4 +301,16 @@ pub struct Racer {
 
 fn dollars<S: serde::Serializer>(cost: &Option<Money>, serializer: S) -> Result<S::Ok, S::Error> {
     cost.map(Money::dollars).serialize(serializer)
+}
+
+/// A skill's name stands beside its kind, so that `kind` is always a word.
+fn with_plain_kinds<S: serde::Serializer>(memories: &[Memory], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(memories.iter().map(|Memory { id, author, at, kind, text, importance }| {
+        let (kind, name) = match kind {
+            pool::Kind::Note => ("note", None),
+            pool::Kind::Summary => ("summary", None),
+            pool::Kind::Skill(name) => ("skill", Some(name)),
+        };
+        serde_json::json!({"id": id, "author": author, "at": at, "kind": kind, "name": name, "text": text, "importance": importance})
+    }))
 }

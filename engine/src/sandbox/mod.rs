@@ -4,6 +4,7 @@
 //! has the last word on whether a sandbox or a process still runs.
 
 mod credentials;
+mod operation;
 mod parts;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,6 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 pub use self::credentials::{redact, require_no_credential};
+pub use self::operation::Operation;
 pub use self::parts::{
     Address, Policy, Probe, Process, Project, Provider, Publication, Sandbox, Service, State,
 };

@@ -10,6 +10,7 @@ use crate::check::Step;
 use crate::ids::{ArtifactId, AttemptId};
 use crate::mcp::Exchange;
 use crate::order::Order;
+use crate::sandbox::Operation;
 use crate::source::FileWrite;
 use crate::text::some_of;
 use crate::transcript::Turn;
@@ -41,8 +42,7 @@ pub enum Intent {
     RemoveWorktree(String),
     /// It is pulled only if it is not there.
     FetchImage(String),
-    /// Anything done to or in a sandbox, as the words that follow "while".
-    Sandbox(String),
+    Sandbox(Operation),
     /// Opens these pages in a browser.
     Shoot(Vec<String>),
 }
@@ -92,7 +92,7 @@ impl fmt::Display for Intent {
             Self::See(path) => write!(f, "asking a model about {path}"),
             Self::Mcp(exchange) => exchange.fmt(f),
             Self::FetchImage(image) => write!(f, "fetching the image {image}"),
-            Self::Sandbox(action) => f.write_str(action),
+            Self::Sandbox(operation) => operation.fmt(f),
             Self::Shoot(pages) => write!(f, "taking pictures of {}", some_of(pages)),
             Self::Delegate => f.write_str("taking a turn"),
             Self::AddWorktree(path) => write!(f, "making the worktree {path}"),

@@ -212,7 +212,8 @@ fn tool_calls_become_the_same_requests() {
     );
     assert_eq!(
         from_tool(json!({"action": "writer"})),
-        Err("Send that as action world, with the command `code writer [name]`. Nothing was done.".to_owned())
+        Err("Send that as action world, with the command `code writer [participant]`. Nothing was done."
+            .to_owned())
     );
     assert!(from_tool(json!(["read"])).unwrap_err().starts_with("The arguments are not a JSON object"));
 }

@@ -49,3 +49,14 @@ pub(crate) fn first_to_send(messages: &[Message], model: &str) -> Option<usize> 
 pub(crate) fn after_fresh_start(text: Option<&str>) -> Option<String> {
     encode(&std::iter::once(Block::FreshStart).chain(decode(text)).collect::<Vec<_>>())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stored_blocks_of_every_kind_are_read_and_written_as_they_were() {
+        let stored = r#"[{"reasoning":"a"},{"signature":"b"},{"call_signature":{"call":1,"signature":"c"}},{"verbatim":{"d":2}},"fresh_start"]"#;
+        assert_eq!(encode(&decode(Some(stored))).as_deref(), Some(stored));
+    }
+}

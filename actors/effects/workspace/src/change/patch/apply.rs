@@ -124,7 +124,7 @@ struct Splice<'a> {
     number: usize,
     old: Range<usize>,
     lines: &'a [HunkLine<'a>],
-    /// The hunk has a CRLF, and quotes each line with the ending that it has in the file.
+    /// The hunk adds or removes a CRLF, and quotes each line with the ending that it has in the file.
     knows_endings: bool,
 }
 
@@ -136,13 +136,19 @@ impl<'a> Splice<'a> {
         let lines = &hunk.lines[first..=hunk.lines.iter().rposition(is_change)?];
         let count = lines.iter().filter(|line| line.sign != Sign::Added).count();
         let mut quoted = hunk.lines.iter().filter(|line| line.sign != Sign::Added).zip(&file[start..]);
-        let knows_endings = hunk.lines.iter().any(|line| line.crlf)
+        // Lines that are added among CRLF lines without a CR have most likely lost it.
+        let knows_endings = lines.iter().any(|line| line.crlf)
+            && !hunk.lines.iter().any(|line| line.sign == Sign::Context && line.crlf)
             && quoted.all(|(line, there)| line.crlf == (there.ending == CRLF));
         Some(Self { number, old: start + first..start + first + count, lines, knows_endings })
     }
 
     fn first_removed(&self) -> Option<&'a str> {
-        self.lines.iter().find(|line| line.sign != Sign::Added).map(|line| line.text)
+        self.lines
+            .iter()
+            .find(|line| line.sign != Sign::Added)
+            .filter(|line| line.sign == Sign::Removed)
+            .map(|line| line.text)
     }
 
     fn write(&self, text: Text, file: &[Line<'a>], result: &mut Vec<Line<'a>>) {

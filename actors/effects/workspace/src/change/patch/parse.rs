@@ -67,8 +67,12 @@ impl Hunk<'_> {
 
 pub(super) fn parse(text: &str) -> Result<Vec<FilePatch<'_>>, Error> {
     let lines = text.trim_start_matches('\u{feff}').split_terminator('\n');
-    let lines =
+    let mut lines: Vec<_> =
         lines.map(|line| line.strip_suffix('\r').map_or((line, false), |line| (line, true))).collect();
+    // A last line that has lost its ending had that of the line before.
+    if let [.., (_, before), (_, last)] = &mut lines[..] {
+        *last |= *before && !text.ends_with('\n');
+    }
     let mut parser = Parser { lines, at: 0, in_fence: false };
     let mut files = Vec::new();
     while let Some(line) = parser.peek(0) {
