@@ -334,25 +334,65 @@ fn no_attempt_in_between_launders_weakened_tests() {
     let weaken = || vec![read("src/lib.rs"), edit("src/lib.rs", "1), 3)", "1), 1)")];
     let give_up = || vec![Step::call(json!({"action": "blocked", "kind": "impossible", "text": "No."}))];
     let note = || vec![write("NOTES", "tried")];
+    let weakened = || [weaken(), vec![summary()]].concat();
+    let other_note = || [vec![write("MORE", "tried")], give_up()].concat();
     let histories = [
-        (vec![[weaken(), give_up()].concat()], false),
-        (vec![[weaken(), vec![summary()]].concat(), give_up()], false),
-        (vec![[weaken(), vec![summary()]].concat(), [note(), give_up()].concat()], false),
-        (vec![[weaken(), vec![summary()]].concat(), [note(), give_up()].concat()], true),
+        (vec![[weaken(), give_up()].concat()], 0),
+        (vec![weakened(), give_up()], 0),
+        (vec![weakened(), [note(), give_up()].concat()], 0),
+        (vec![weakened(), [note(), give_up()].concat(), other_note()], 2),
     ];
-    for (attempts, is_undone) in histories {
+    for (attempts, undone) in histories {
         let mut project = Project::committed(RUST);
         for steps in attempts {
-            let _model = project.script(steps);
-            assert_ne!(project.task(&[])["exitCode"], 0);
+            assert_ne!(task(&mut project, steps)[0], 0);
         }
-        if is_undone {
-            project.ok("code undo");
-        }
-        let _model = project.script(vec![summary()]);
-        let result = project.task(&[]);
-        assert_eq!(json!([result["exitCode"], result["proof"]["existingTests"]]), json!([3, "weakened"]));
+        (0..undone).for_each(|_| drop(project.ok("code undo")));
+        assert_eq!(task(&mut project, vec![summary()]), json!([3, "weakened"]));
     }
+}
+
+/// Its exit code, and what became of the existing tests.
+fn task(project: &mut Project, steps: Vec<Step>) -> serde_json::Value {
+    let _model = project.script(steps);
+    let result = project.task(&[]);
+    json!([result["exitCode"], result["proof"]["existingTests"]])
+}
+
+#[test]
+fn a_failing_test_that_an_earlier_attempt_added_cannot_be_dropped() {
+    let mut project = Project::committed(RUST);
+    let give_up = Step::call(json!({"action": "blocked", "kind": "impossible", "text": "No."}));
+    let failing = write("tests/new.rs", "#[test]\nfn wanted() { assert!(false) }\n");
+    assert_eq!(task(&mut project, vec![edit("src/lib.rs", "a - b", "a + b"), failing, give_up])[0], 1);
+    let dropped = vec![edit("tests/new.rs", "assert!(false)", ""), summary()];
+    assert_eq!(task(&mut project, dropped), json!([3, "weakened"]));
+}
+
+#[test]
+fn a_crash_launders_no_weakened_test() {
+    let (mut project, (reached, has_reached)) = (Project::committed(RUST), std::sync::mpsc::channel());
+    let stalled = Step::text("").stall().before(move || reached.send(()).unwrap());
+    let _model = project.script(vec![read("src/lib.rs"), edit("src/lib.rs", "1), 3)", "1), 1)"), stalled]);
+    let mut child = project.start(&["-p", TASK]);
+    has_reached.recv().unwrap();
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert_eq!(task(&mut project, vec![summary()]), json!([3, "weakened"]));
+}
+
+#[test]
+fn an_ignored_test_stays_weakened_until_its_attempt_is_accepted() {
+    let mut project = Project::committed(RUST);
+    project.write("src/lib.rs", project.read("src/lib.rs").replace("a - b", "a + b"));
+    project.write(".git/info/exclude", "tests/local.rs\n");
+    project.write("tests/local.rs", "#[test]\nfn local() { assert!(false) }\n");
+    let weaken = vec![edit("tests/local.rs", "assert!(false)", ""), summary()];
+    assert_eq!(task(&mut project, weaken), json!([3, "weakened"]));
+    let first = project.reply("code status")["data"]["attempt"]["id"].take();
+    assert_eq!(task(&mut project, vec![summary()]), json!([3, "weakened"]));
+    project.reply(&format!("code review accept-unverified {} it was wrong", first.as_str().unwrap()));
+    assert_eq!(task(&mut project, vec![summary()]), json!([0, "untouched"]));
 }
 
 #[test]

@@ -175,7 +175,7 @@ fn a_task_in_another_encoding_and_an_overlong_harness_are_refused_for_that() {
     project.write("task.txt", utf16("Repair it"));
     let task = std::fs::File::open(project.root.join("task.txt")).unwrap();
     let refused = project.program(env!("CARGO_BIN_EXE_marina")).arg("-p").stdin(task).output().unwrap();
-    assert_has(&String::from_utf8_lossy(&refused.stderr), "did not contain valid UTF-8");
+    assert_has(&String::from_utf8_lossy(&refused.stderr), "from stdin: it is not UTF-8");
     project.write("h.json", " ".repeat(2 << 20));
     assert_has(&project.marina(&["--harness", "h.json"]).stderr, "it is larger than 1 MiB");
 }

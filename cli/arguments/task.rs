@@ -32,12 +32,18 @@ pub(super) fn read_task(given: Option<String>, stdin: io::Stdin) -> Result<Strin
     let text = match given.filter(|task| task != "-") {
         Some(task) => task,
         None if stdin.is_terminal() => String::new(),
-        // Well past the limit, so that the engine can name it.
-        None => io::read_to_string(stdin.take(limits::COMMAND_BYTES as u64))
-            .map_err(Error::io("read the task from stdin"))?,
+        None => piped_task(stdin).map_err(Error::io("read the task from stdin"))?,
     };
     match text.trim_start_matches('\u{feff}').trim() {
         "" => Err(Error::Usage("-p needs a task, as its argument or on stdin.".to_owned())),
         task => Ok(task.to_owned()),
     }
+}
+
+fn piped_task(stdin: io::Stdin) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    if stdin.take(limits::COMMAND_BYTES as u64 + 1).read_to_end(&mut bytes)? > limits::COMMAND_BYTES {
+        return Err(io::Error::other(format!("it is over the limit of {} KiB", limits::TEXT_BYTES >> 10)));
+    }
+    String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8"))
 }

@@ -6,12 +6,12 @@ use marina_engine::agent::{self, Agent};
 use marina_engine::ids::Name;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{AutomationReply, Reply, WorldReply};
-use marina_engine::session::{Event, Intent, Outcome, Review, Session, Standing};
+use marina_engine::session::{Ending, Event, Intent, Outcome, Review, Session, Standing};
 use marina_engine::verification::{self, Verification};
 
 use super::folder::{files_of, passes, with_test_of};
 use super::rooms::Rooms;
-use super::timeline::{Effect, Seen, events};
+use super::timeline::{Effect, Seen, events, replay};
 use super::{automations, crews, gates, mentions, waiting};
 
 type Invariant = fn(&[Seen]) -> Result<(), String>;
@@ -209,7 +209,8 @@ fn one_attempt_per_worker(timeline: &[Seen]) -> Result<(), String> {
 }
 
 /// At some moment between the command and the approval, the folder held files on which a check really
-/// passed during the attempt, and not by weakening a test that failed at its start.
+/// passed during the attempt, and not by weakening a test that failed at its start, or at that of the attempt
+/// whose weakened source it started on.
 fn approvals_are_earned(timeline: &[Seen]) -> Result<(), String> {
     let (mut attempts, mut asked) = (BTreeMap::new(), BTreeMap::new());
     for (now, seen) in timeline.iter().enumerate() {
@@ -230,12 +231,23 @@ fn approvals_are_earned(timeline: &[Seen]) -> Result<(), String> {
                 let since = *asked.values().min().ok_or("nobody asked for the approval")?;
                 let since =
                     timeline[..since].iter().rposition(|seen| matches!(seen, Seen::Source(_))).unwrap();
+                let (session, _) = replay::<Session>(&timeline[..*started], &seen.stored().unwrap().stream);
+                let (later, _) = replay::<Session>(&timeline[..now], &seen.stored().unwrap().stream);
+                let weakener = session.attempts().last().and_then(|last| later.attempt(last.id())).filter(|last| {
+                    matches!(last.ending(), Some(Ending::Submitted { evidence, .. }) if evidence.is_weakened())
+                        && last.end.as_ref() == Some(&given.base)
+                        && !matches!(last.review, Some((_, Review::AcceptedUnverified { .. })))
+                });
+                let starts: Vec<_> = weakener
+                    .map(|last| &last.assignment.base)
+                    .into_iter()
+                    .chain([&given.base])
+                    .map(files_of)
+                    .collect();
                 let is_earned = timeline[since..now].iter().any(|seen| {
                     let Seen::Source(files) = seen else { return false };
-                    let start = files_of(&given.tests_from);
                     let is_fair = !given.contract.needs_proof()
-                        || passes(&start)
-                        || passes(&with_test_of(files, &start));
+                        || starts.iter().all(|start| passes(start) || passes(&with_test_of(files, start)));
                     is_fair
                         && timeline[*started..now]
                             .iter()

@@ -122,7 +122,6 @@ async fn prepare(
         model,
         contract,
         checkpoint,
-        tests_from: scope.session.read(|session| session.tests_to_keep(&start.tree).clone()),
         base: start.tree,
         recipe: saved.or(has_tests.then(Recipe::detected)),
         options,

@@ -1,5 +1,7 @@
 //! The proof of a submission: runs the starting tests in scratch copies, for the engine to compare.
 
+use std::collections::BTreeMap;
+
 use marina_engine::allowlist;
 use marina_engine::check::{CheckKind, Exit, NotReady};
 use marina_engine::ids::ArtifactId;
@@ -8,15 +10,23 @@ use marina_engine::proof::{Existing, Named, Proof, Regression, Role, Run, Trial,
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Notice;
 use marina_engine::session::{Attempt, Body, Intent, Kind};
-use marina_engine::source::{ChangeKind, DataRoots, TreeId};
+use marina_engine::source::{ChangeKind, DataRoots, FileChange, TreeId};
 use marina_engine::subject::Subject;
 use marina_engine::verdict::{CheckResult, Report, State};
 
 use super::{Bench, changed_paths, changes, free_slot, take_slot};
 use crate::context::{Permit, Scope, produced};
 
-/// For the passing verification `receipt`. Nothing is run unless tests or their configuration changed, or
-/// one was skipped that is not known to have been skipped at the start.
+/// One start that the submitted source is compared with.
+struct Start<'a> {
+    attempt: &'a Attempt,
+    /// Through Marina, since then.
+    written: &'a BTreeMap<String, FileChange>,
+    /// No other is compared in this attempt, so its earlier proofs are about the same tree.
+    is_sole: bool,
+}
+
+/// For the passing verification `receipt`: against the attempt's own start, and those of the attempts that it builds on.
 pub(crate) async fn prove(
     scope: &Scope,
     attempt: &Attempt,
@@ -27,11 +37,39 @@ pub(crate) async fn prove(
         Subject::Live(tree) => tree.clone(),
         _ => scope.snapshot().await?,
     };
-    let mut written = scope.session.read(|session| session.written(attempt.id()));
-    written.retain(|path, _| !DataRoots::is_output(path));
+    let earlier = scope.session.read(|session| session.uncleared_before(attempt));
+    let (mut written, mut proof, mut compared) = (BTreeMap::new(), Proof::untouched(), None);
+    for from in [attempt].into_iter().chain(&earlier) {
+        let mut own = scope.session.read(|session| session.written(from.id()));
+        own.retain(|path, _| !DataRoots::is_output(path));
+        if compared.replace(&from.assignment.base) == Some(&from.assignment.base) && own.is_empty() {
+            continue;
+        }
+        written.append(&mut own);
+        let start = Start { attempt: from, written: &written, is_sole: earlier.is_empty() };
+        let found = compare(scope, start, now.clone(), receipt, report).await?;
+        match found.existing_tests {
+            Existing::Weakened(_) => return Ok(found),
+            _ if proof.existing_tests == Existing::Untouched => proof = found,
+            _ => {}
+        }
+    }
+    Ok(proof)
+}
+
+/// Nothing is run unless tests or their configuration changed, or one was skipped that is not known to have been
+/// skipped at the start.
+async fn compare(
+    scope: &Scope,
+    start: Start<'_>,
+    now: TreeId,
+    receipt: &ArtifactId,
+    report: &Report,
+) -> Result<Proof, Refusal> {
+    let Start { attempt, written, .. } = start;
     let variants = {
         let (start, now, steps, written) = (
-            attempt.assignment.tests_from.clone(),
+            attempt.assignment.base.clone(),
             now.clone(),
             report.order.recipe.0.clone(),
             written.keys().cloned().collect::<Vec<_>>(),
@@ -41,8 +79,8 @@ pub(crate) async fn prove(
     let submitted = read_run(scope, &report.checks).await?;
     let paths = [variants.changed_tests.as_slice(), &variants.changed_configuration].concat();
     let is_untouched = paths.is_empty()
-        && (now == attempt.assignment.tests_from && written.is_empty()
-            || !skips_more(scope, attempt, &submitted).await?);
+        && (now == attempt.assignment.base && written.is_empty()
+            || !skips_more(scope, &start, &submitted).await?);
     if is_untouched {
         return Ok(Proof::untouched());
     }
@@ -62,11 +100,9 @@ pub(crate) async fn prove(
         scope.in_folder(move |folder| folder.absent_from(&now, created)).await?
     };
 
-    let changed = changed_paths(
-        scope,
-        Some(&changes(scope, attempt.assignment.tests_from.clone(), now.clone()).await?),
-    )
-    .await?;
+    let changed =
+        changed_paths(scope, Some(&changes(scope, attempt.assignment.base.clone(), now.clone()).await?))
+            .await?;
     let id = scope.shared().new_artifact_id(Kind::Proof);
     take_slot(scope, &id).await?;
     let proved = scope.perform(Intent::Prove, |permit| async move {
@@ -96,18 +132,21 @@ pub(crate) async fn prove(
 }
 
 /// The start is known from a verification of the same bytes, or from an earlier proof in this attempt.
-async fn skips_more(scope: &Scope, attempt: &Attempt, submitted: &Run) -> Result<bool, Refusal> {
+async fn skips_more(scope: &Scope, start: &Start<'_>, submitted: &Run) -> Result<bool, Refusal> {
+    let attempt = start.attempt;
     if !submitted.skips_more_than(None) {
         return Ok(false);
     }
     let known = scope.session.read(|session| {
         session.artifacts().iter().rev().find_map(|artifact| match &artifact.body {
             Body::Verification(report)
-                if report.subject == Subject::Live(attempt.assignment.tests_from.clone()) =>
+                if report.subject == Subject::Live(attempt.assignment.base.clone()) =>
             {
                 Some(report.checks.clone())
             }
-            Body::Proof { trials, .. } if artifact.attempt.as_ref() == Some(attempt.id()) => {
+            Body::Proof { trials, .. }
+                if start.is_sole && artifact.attempt.as_ref() == Some(attempt.id()) =>
+            {
                 trials.iter().find(|trial| trial.role == Role::Start).map(|trial| trial.checks.clone())
             }
             _ => None,
@@ -144,7 +183,7 @@ struct Comparison<'a> {
 impl Comparison<'_> {
     async fn judge(&mut self) -> Result<(Existing, Regression), Refusal> {
         let (base, Variants { changed_tests, changed_configuration, kept, early, .. }) =
-            (self.attempt.assignment.tests_from.clone(), self.variants.clone());
+            (self.attempt.assignment.base.clone(), self.variants.clone());
         let had_no_checks = self.attempt.assignment.recipe.is_none();
         let start = match self.trial(Role::Start, &base).await? {
             Ok(run) if run.ran_a_test() || !had_no_checks => run,

@@ -39,7 +39,13 @@ async fn hear(shared: Arc<Shared>, worker: Handle<Worker>) -> Result<(), Refusal
     let agent = Caller::new(shared, post.occupant.name, None).await?.aimed_at(scope.session.clone());
     let give = |letters: Vec<Letter>| {
         let (scope, text) = (&scope, letters.iter().map(Letter::quoted).collect::<Vec<_>>().join("\n\n"));
-        async move { attempts::dispatch(scope, text, Contract::default(), None, None).await.map(drop) }
+        async move {
+            match attempts::dispatch(scope, text, Contract::default(), None, None).await {
+                // Its owner stopped it, so it must not come back with the next task.
+                Ok(_) | Err(Refusal::Revoked(_)) => Ok(()),
+                Err(why) => Err(why),
+            }
+        }
     };
     mail::collect(&agent, give).await
 }

@@ -69,9 +69,6 @@ pub struct Assignment {
     /// The checkpoint that it starts from.
     pub checkpoint: ArtifactId,
     pub base: TreeId,
-    /// The tree whose tests its proof holds it to. That is `base`, unless `base` is just what an earlier
-    /// attempt left by weakening tests: running a task again must not launder that.
-    pub tests_from: TreeId,
     /// `None` if nothing was saved and no tests were detected.
     pub recipe: Option<Recipe>,
     /// The least that a verification must check to count.

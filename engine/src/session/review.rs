@@ -1,11 +1,9 @@
 //! The owner's decision on an attempt. It records a judgement and changes no file.
 
 use super::message::Decision;
-use super::{Assignment, Attempt, Body, Ending, Event, NoteKind, Observed, Review, Session, Standing};
+use super::{Attempt, Body, Ending, Event, NoteKind, Observed, Review, Session, Standing};
 use crate::ids::{AttemptId, Name};
-use crate::proof::Existing;
 use crate::refusal::Refusal;
-use crate::source::TreeId;
 
 /// Why the source is re-read: it may have changed since the submission, or since the owner looked.
 /// A task that required no checks and ran none claims nothing, so it can be approved as it is.
@@ -68,23 +66,5 @@ fn submitted(attempt: &Attempt) -> Result<&Attempt, Refusal> {
     match attempt.ending() {
         Some(Ending::Submitted { .. }) => Ok(attempt),
         _ => Err(Refusal::NotSubmitted { id: attempt.id().clone(), status: attempt.status() }),
-    }
-}
-
-impl Session {
-    /// The tree whose tests an attempt that starts on `source` is held to. Why: what an earlier attempt did to the
-    /// tests must not become the standard before a proof or the owner has cleared it.
-    pub fn tests_to_keep<'a>(&'a self, source: &'a TreeId) -> &'a TreeId {
-        let left_it = |attempt: &Attempt| attempt.end.as_ref() == Some(source);
-        // One that was undone, or that a crash ended before it changed anything, says nothing.
-        let last =
-            self.attempts().iter().rfind(|attempt| left_it(attempt) || attempt.assignment.base != *source);
-        let Some(last) = last.filter(|last| left_it(last)) else { return source };
-        let Assignment { contract, tests_from, base, .. } = &last.assignment;
-        let is_accepted = last.review.as_ref().is_some_and(|(_, review)| *review != Review::Rejected);
-        let is_proved = matches!(last.ending(), Some(Ending::Submitted { evidence, .. })
-            if evidence.proof.as_ref().is_some_and(|proof| !matches!(proof.existing_tests, Existing::Weakened(_))));
-        let was_bound = !contract.tests_may_change && (contract.needs_proof() || tests_from != base);
-        if was_bound && !is_accepted && !is_proved { tests_from } else { source }
     }
 }

@@ -49,7 +49,6 @@ impl Bench {
             contract,
             checkpoint: bench.id(),
             base: tree("base"),
-            tests_from: tree("base"),
             recipe: Some(Recipe::detected()),
             options: Options { scope: Scope::Full, ..Options::default() },
             roster: Default::default(),

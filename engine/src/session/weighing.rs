@@ -1,6 +1,7 @@
 //! Whether a recorded verdict still says anything about the source as it is now.
 
-use super::attempt::{Attempt, Mode};
+use super::Session;
+use super::attempt::{Assignment, Attempt, Ending, Mode, Review};
 use super::evidence::{Evidence, Observed, Standing};
 use crate::ids::ArtifactId;
 use crate::order::Target;
@@ -102,4 +103,34 @@ impl Evidence {
     pub(crate) fn lacks_proof(&self, attempt: &Attempt) -> bool {
         self.standing == Standing::Passed && self.proof.is_none() && attempt.assignment.contract.needs_proof()
     }
+}
+
+impl Session {
+    /// The earlier attempts whose starting tests `attempt` is held to besides its own, latest first. Why: what they
+    /// did to the tests must not become the standard before a proof or the owner has cleared it.
+    pub fn uncleared_before(&self, attempt: &Attempt) -> Vec<Attempt> {
+        let (mut source, mut uncleared) = (&attempt.assignment.base, Vec::new());
+        let pairs = self.attempts().array_windows().rev().skip_while(|[_, next]| next.id() != attempt.id());
+        for [earlier, next] in pairs {
+            // One that a crash left unmeasured answers for all that changed until the next began.
+            if earlier.end.as_ref().unwrap_or(&next.assignment.base) != source {
+                continue;
+            }
+            let Assignment { contract, base, .. } = &earlier.assignment;
+            let is_free = contract.tests_may_change || !contract.needs_proof() && base != source;
+            if is_free || is_cleared(earlier) {
+                break;
+            }
+            uncleared.extend(contract.needs_proof().then(|| earlier.clone()));
+            source = base;
+        }
+        uncleared
+    }
+}
+
+fn is_cleared(attempt: &Attempt) -> bool {
+    let is_accepted = attempt.review.as_ref().is_some_and(|(_, review)| *review != Review::Rejected);
+    let is_fair = |proof: &Proof| !matches!(proof.existing_tests, Existing::Weakened(_));
+    is_accepted
+        || matches!(attempt.ending(), Some(Ending::Submitted { evidence, .. }) if evidence.proof.as_ref().is_some_and(is_fair))
 }

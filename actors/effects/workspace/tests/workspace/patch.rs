@@ -35,6 +35,8 @@ const APPLIED: &[(&str, Files, &str, Files)] = &[
     ("CRLF quoted, no last newline", &[("f", "a\r\nb\r\n")], "--- f\n+++ f\n@@\n-b\r\n+x", &[("f", "a\r\nx\r\n")]),
     ("CRLF quoted, and forgotten on a new line", &[("f", "a\r\nb\r\n")], "--- f\n+++ f\n@@\n a\r\n-b\r\n+x\n", &[("f", "a\r\nx\r\n")]),
     ("BOM quoted as context", &[("f", "\u{feff}a\nb\n")], "--- f\n+++ f\n@@\n+x\n \u{feff}a\n-b\n", &[("f", "\u{feff}x\na\n")]),
+    ("a stray LF mended", &[("f", "a\r\nb\nc\r\n")], "--- f\n+++ f\n@@\n a\r\n-b\n+b\r\n c\r\n", &[("f", "a\r\nb\r\nc\r\n")]),
+    ("one CR removed", &[("f", "a\r\nb\r\n")], "--- f\n+++ f\n@@\n a\r\n-b\r\n+b\n", &[("f", "a\r\nb\n")]),
     ("CRLF added", &[("f", "a\n")], "--- f\n+++ f\n@@\n-a\n+a\r\n", &[("f", "a\r\n")]),
     ("CRLF misquoted", ABC, "--- f\n+++ f\n@@\n-b\r\n+x\r\n", AXC),
     ("BOM quoted and removed", &[("f", "\u{feff}a\nb\nc\n")], "--- f\n+++ f\n@@\n-\u{feff}a\n-b\n+a\n+x\n", AXC),

@@ -136,9 +136,13 @@ impl<'a> Splice<'a> {
         let lines = &hunk.lines[first..=hunk.lines.iter().rposition(is_change)?];
         let count = lines.iter().filter(|line| line.sign != Sign::Added).count();
         let mut quoted = hunk.lines.iter().filter(|line| line.sign != Sign::Added).zip(&file[start..]);
-        // Lines that are added among CRLF lines without a CR have most likely lost it.
+        let with = |sign| lines.iter().filter(move |line| line.sign == sign);
+        // New text that is added among CRLF lines without any CR has most likely lost them.
+        let has_lost_them = hunk.lines.iter().any(|line| line.sign == Sign::Context && line.crlf)
+            && !with(Sign::Added).any(|line| line.crlf)
+            && !with(Sign::Added).map(|line| line.text).eq(with(Sign::Removed).map(|line| line.text));
         let knows_endings = lines.iter().any(|line| line.crlf)
-            && !hunk.lines.iter().any(|line| line.sign == Sign::Context && line.crlf)
+            && !has_lost_them
             && quoted.all(|(line, there)| line.crlf == (there.ending == CRLF));
         Some(Self { number, old: start + first..start + first + count, lines, knows_endings })
     }
