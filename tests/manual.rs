@@ -102,3 +102,23 @@ fn every_link_leads_to_a_page_and_a_heading_and_the_readme_lists_every_page() {
     }
     assert_eq!(faults, [""; 0]);
 }
+
+/// `cargo install --git` looks in every folder that is not hidden, and needs a name if it finds two.
+#[test]
+fn only_one_package_that_an_install_can_find_has_a_binary() {
+    fn search(folder: &Path, found: &mut Vec<std::path::PathBuf>) {
+        let manifest = std::fs::read_to_string(folder.join("Cargo.toml"));
+        if manifest.is_ok_and(|text| text.contains("[[bin]]") || folder.join("src/main.rs").exists()) {
+            found.push(folder.to_owned());
+        }
+        for entry in std::fs::read_dir(folder).unwrap().map(Result::unwrap) {
+            let name = entry.file_name().into_string().unwrap();
+            if entry.file_type().unwrap().is_dir() && !name.starts_with('.') && name != "target" {
+                search(&entry.path(), found);
+            }
+        }
+    }
+    let (root, mut found) = (Path::new(env!("CARGO_MANIFEST_DIR")), Vec::new());
+    search(root, &mut found);
+    assert_eq!(found, [root]);
+}
