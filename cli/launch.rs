@@ -214,17 +214,26 @@ impl World {
     async fn leave(self, waits_for_guests: bool) -> Result<(), Error> {
         let mut signals = Signals::listen()?;
         let say = |text| Screen::stderr().show(&Document::of(Tone::Quiet, text));
-        if waits_for_guests && let Some(socket) = &self.socket {
-            let announce = || say("Waiting for another terminal's command in this folder. Ctrl+C stops it.");
-            tokio::select! {
-                () = socket.until_guests_leave(announce) => {}
-                () = signals.next() => {}
+        let mut awaited = self.socket.as_ref().filter(|_| waits_for_guests);
+        let (has_jobs, has_checks) = loop {
+            if let Some(socket) = awaited {
+                let announce =
+                    || say("Waiting for another terminal's command in this folder. Ctrl+C stops it.");
+                tokio::select! {
+                    () = socket.until_guests_leave(announce) => {}
+                    () = signals.next() => awaited = None,
+                }
             }
-        }
-        if self.marina.running_mentions().await > 0 {
+            let work = (self.marina.running_mentions().await > 0, self.marina.has_background_work().await);
+            // Nothing suspends from here until the socket is withdrawn, so nobody joins a world that is closing.
+            if !awaited.is_some_and(PrivateSocket::has_guests) {
+                break work;
+            }
+        };
+        if has_jobs {
             say("Stopping the jobs that tags started. `comment list --open` will show how far each came.");
         }
-        if self.marina.has_background_work().await {
+        if has_checks {
             say("Waiting for the checks in the background. Ctrl+C stops them.");
         }
         self.close(signals.next()).await

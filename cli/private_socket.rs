@@ -44,6 +44,10 @@ impl PrivateSocket {
         &self.path
     }
 
+    pub(crate) fn has_guests(&self) -> bool {
+        self.gateway.has_connections()
+    }
+
     pub(crate) async fn until_guests_leave(&self, announce: impl FnOnce()) {
         if tokio::time::timeout(QUIET_WAIT, self.gateway.until_deserted()).await.is_err() {
             announce();

@@ -108,6 +108,10 @@ impl Gateway {
         Self { accepting: tokio::spawn(accept(listener, shared.clone())), shared }
     }
 
+    pub(crate) fn has_connections(&self) -> bool {
+        *self.shared.connections.borrow() > 0
+    }
+
     pub(crate) async fn until_deserted(&self) {
         drop(self.shared.connections.subscribe().wait_for(|&count| count == 0).await);
     }
