@@ -71,7 +71,7 @@ export function send(command, target) {
 
 /** @param {string} command @param {Target} [target] @returns {Promise<Answer>} */
 export function sendLine(command, target) {
-  if (link.phase !== "connected") return Promise.resolve(lost("Not sent: there is no connection."));
+  if (!canSend()) return Promise.resolve(lost("Not sent: there is no connection."));
   const id = String(++requests);
   socket?.send(JSON.stringify({ type: "command", command, request_id: id, coding_target: target }));
   return new Promise((resolve) => unanswered.set(id, { resolve }));
@@ -82,6 +82,11 @@ export function forget() {
   sessionStorage.clear();
   history.replaceState(null, "", location.pathname);
   location.reload();
+}
+
+/** A socket is closing for a while before it says so. @returns {boolean} */
+function canSend() {
+  return link.phase === "connected" && socket?.readyState === WebSocket.OPEN;
 }
 
 /** @param {Frame} frame @returns {void} */
@@ -143,4 +148,4 @@ function lost(text) {
   return { ok: false, isLost: true, text, blocks: [{ tone: "warning", text }] };
 }
 
-setInterval(() => link.phase === "connected" && socket?.send('{"type":"ping"}'), PING_MS);
+setInterval(() => canSend() && socket?.send('{"type":"ping"}'), PING_MS);
