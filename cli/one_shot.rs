@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use marina_actors::{Background, Client};
-use marina_engine::delivery::Checklist;
+use marina_engine::evidence::delivery::Checklist;
 use marina_engine::ledger::Spend;
 use marina_engine::present::{self, Document, Tone};
 use marina_engine::refusal::Refusal;

@@ -1,6 +1,6 @@
 //! `marina worker`: runs the checks that other machines send through Temporal.
 
-use marina_engine::remote::DEFAULT_QUEUE;
+use marina_engine::evidence::remote::DEFAULT_QUEUE;
 
 use crate::error::Error;
 
@@ -22,7 +22,7 @@ fn plain(word: &str) -> Result<String, &'static str> {
 
 #[cfg(not(feature = "temporal"))]
 pub(crate) async fn run(_: Options) -> Result<u8, Error> {
-    Err(Error::Refused(marina_engine::remote::Fault::NotBuilt.into()))
+    Err(Error::Refused(marina_engine::evidence::remote::Fault::NotBuilt.into()))
 }
 
 /// The first signal lets the job in hand finish. A second ends it, and its sender learns that the worker was lost.

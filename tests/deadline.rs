@@ -104,7 +104,7 @@ impl Effects for Slow {
     }
 
     fn queues(&self) -> Result<Arc<dyn marina_actors::seams::Queues>, Refusal> {
-        Err(marina_engine::remote::Fault::NotBuilt.into())
+        Err(marina_engine::evidence::remote::Fault::NotBuilt.into())
     }
 
     fn sandboxes(

@@ -9,14 +9,14 @@ use marina_engine::aggregate::{Stamp, Timestamp};
 use marina_engine::automation::{FileGlob, Schedule};
 use marina_engine::check::{Check, Confined, Installation, NotReady, Plan, Project, Ran, Step};
 use marina_engine::container::{Engine, Placement};
+use marina_engine::evidence::proof::Variants;
+use marina_engine::evidence::remote::{Job, Receipt};
 use marina_engine::ids::{ArtifactId, BlobId};
 use marina_engine::instructions::Instruction;
 use marina_engine::mcp::{Answer, Exchange};
 use marina_engine::native::{Harness, Launch, Order, Runtime, Signal};
 use marina_engine::options::{Dependencies, Options};
-use marina_engine::proof::Variants;
 use marina_engine::refusal::Refusal;
-use marina_engine::remote::{Job, Receipt};
 use marina_engine::sandbox;
 use marina_engine::shot::{Batch, Taken};
 use marina_engine::source::{

@@ -1,10 +1,10 @@
 //! Handing in an attempt: the checks that its contract lacks, their proof, and the verdict.
 
+use marina_engine::evidence::verdict::Report;
 use marina_engine::ids::{ArtifactId, AttemptId};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
 use marina_engine::session::{Attempt, Command, Ending, Event, Forced, Kind};
-use marina_engine::verdict::Report;
 use marina_engine::workspace;
 
 use crate::context::{Attendance, Scope};

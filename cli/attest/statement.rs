@@ -4,8 +4,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use marina_actors::audit::{self, Grade, Submission};
 use marina_engine::check::CaseOutcome;
+use marina_engine::evidence::verdict::CheckResult;
 use marina_engine::source::TreeId;
-use marina_engine::verdict::CheckResult;
 use serde_json::{Value, json};
 
 use super::Fault;

@@ -9,7 +9,7 @@ macro_rules! with_aggregate {
             $crate::resident::Resident,
             $crate::workspace::Workspace,
             $crate::session::Session,
-            $crate::verification::Verification,
+            $crate::evidence::verification::Verification,
             $crate::inbox::Inbox,
             $crate::channel::Channel,
             $crate::board::Board,

@@ -1,6 +1,6 @@
 //! Marina's rules, free of input and output.
 //!
-//! Each aggregate (such as [`world`], [`resident`], [`session`], [`crew`] and [`verification`]) decides which
+//! Each aggregate (such as [`world`], [`resident`], [`session`], [`crew`] and [`evidence::verification`]) decides which
 //! events a command causes and evolves its state from them. [`verb`] turns a typed line or a tool call
 //! into a request, and [`present`] turns a [`reply`] into text. Nothing here touches a file, a process,
 //! a socket, a clock or a random number: time, ids and observations arrive inside commands.
@@ -21,8 +21,8 @@ pub mod container;
 pub mod conversation;
 pub mod crew;
 pub mod dashboard;
-pub mod delivery;
 pub mod dialect;
+pub mod evidence;
 pub mod gate;
 pub mod ids;
 pub mod inbox;
@@ -33,25 +33,19 @@ pub mod limits;
 pub mod mcp;
 pub mod native;
 pub mod options;
-pub mod order;
 pub mod pool;
 pub mod present;
-pub mod proof;
 pub mod recipe;
 pub mod refusal;
-pub mod remote;
 pub mod reply;
 pub mod resident;
 pub mod sandbox;
 pub mod session;
 pub mod shot;
 pub mod source;
-pub mod subject;
 pub mod text;
 pub mod transcript;
 pub mod verb;
-pub mod verdict;
-pub mod verification;
 pub mod worker;
 pub mod workspace;
 pub mod world;

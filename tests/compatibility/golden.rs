@@ -7,8 +7,9 @@ use std::path::Path;
 
 use marina_actors::audit::{self, Record};
 use marina_engine::aggregate::{Aggregate, Fact};
+use marina_engine::evidence::verification;
 use marina_engine::{
-    agent, approval, board, channel, crew, inbox, pool, resident, session, verification, workspace, world,
+    agent, approval, board, channel, crew, inbox, pool, resident, session, workspace, world,
 };
 use marina_journal::Boundary;
 use serde::{Deserialize, Serialize};

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use marina_actors::seams::{Cancel, Folder, Prepared, Site};
 use marina_engine::check::*;
+use marina_engine::evidence::proof::Variants;
 use marina_engine::options::{Dependencies, Options};
-use marina_engine::proof::Variants;
 use marina_engine::refusal::Refusal;
 use marina_engine::source::*;
 

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use marina_engine::agent::{self, Agent};
+use marina_engine::evidence::verification::{self, Verification};
 use marina_engine::ids::Name;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{AutomationReply, Reply, WorldReply};
 use marina_engine::session::{Ending, Event, Intent, Outcome, Review, Session, Standing};
-use marina_engine::verification::{self, Verification};
 
 use super::folder::{files_of, passes, with_test_of};
 use super::rooms::Rooms;

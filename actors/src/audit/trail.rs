@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use marina_engine::aggregate::Aggregate;
+use marina_engine::evidence::verification::Verification;
 use marina_engine::ids::{AttemptId, IntentId};
 use marina_engine::session::{Event, Intent};
-use marina_engine::verification::Verification;
 
 #[derive(Default)]
 pub(super) struct Trail {

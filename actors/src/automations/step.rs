@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use marina_engine::automation::{Outcome, Phase, Step};
 use marina_engine::dialect::Dialect;
+use marina_engine::evidence::verdict::State;
 use marina_engine::present;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
 use marina_engine::session::{self, Body, Session};
 use marina_engine::verb::{Call, Consent, Line, Request};
-use marina_engine::verdict::State;
 use tokio_util::sync::CancellationToken;
 
 use super::Runner;

@@ -1,11 +1,11 @@
 //! Admitting a verification, and taking it to the steps for its target.
 
+use marina_engine::evidence::order::{Order, Target};
+use marina_engine::evidence::verification::Command;
 use marina_engine::ids::ArtifactId;
-use marina_engine::order::{Order, Target};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
 use marina_engine::session::{Intent, Kind};
-use marina_engine::verification::Command;
 use marina_engine::{workspace, world};
 
 use super::request::Request;

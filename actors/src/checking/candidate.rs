@@ -1,9 +1,9 @@
 //! Checks on a captured Git tree, in a directory of its own.
 
+use marina_engine::evidence::subject::{CheckedCandidate, Subject};
+use marina_engine::evidence::verification::Command;
 use marina_engine::refusal::Refusal;
 use marina_engine::source::{Candidate, Capture};
-use marina_engine::subject::{CheckedCandidate, Subject};
-use marina_engine::verification::Command;
 use marina_engine::workspace::{self, Workspace};
 
 use super::request::Request;

@@ -1,11 +1,11 @@
 //! A manifest's checks, on its files alone in a clean directory.
 
-use marina_engine::delivery::Manifest;
+use marina_engine::evidence::delivery::Manifest;
+use marina_engine::evidence::subject::{CheckedDelivery, Subject};
+use marina_engine::evidence::verification::Command;
 use marina_engine::limits;
 use marina_engine::refusal::Refusal;
 use marina_engine::source::FileDigest;
-use marina_engine::subject::{CheckedDelivery, Subject};
-use marina_engine::verification::Command;
 
 use super::Bench;
 use super::request::Request;

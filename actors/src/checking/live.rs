@@ -1,9 +1,9 @@
 //! Checks in the live folder, between two hashes of its source.
 
+use marina_engine::evidence::subject::Subject;
+use marina_engine::evidence::verification::Command;
 use marina_engine::refusal::Refusal;
 use marina_engine::source::{ChangeKind, FileChange, TreeId};
-use marina_engine::subject::Subject;
-use marina_engine::verification::Command;
 use marina_engine::workspace;
 
 use super::request::Request;

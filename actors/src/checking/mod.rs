@@ -11,13 +11,13 @@ mod request;
 use std::sync::Arc;
 
 use marina_engine::check::{Check, Installation, NotReady, Plan, Ran, Step};
+use marina_engine::evidence::verdict::CheckResult;
 use marina_engine::ids::ArtifactId;
 use marina_engine::options::{Dependencies, Options};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Notice;
 use marina_engine::source::{FileChange, GitState, TreeId};
 use marina_engine::text::Stored;
-use marina_engine::verdict::CheckResult;
 use marina_engine::workspace;
 
 pub(crate) use self::admission::{resume, verify};

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use marina_engine::allowlist;
 use marina_engine::check::{CheckKind, Exit, NotReady};
+use marina_engine::evidence::proof::{Existing, Named, Proof, Regression, Role, Run, Trial, Variants};
+use marina_engine::evidence::subject::Subject;
+use marina_engine::evidence::verdict::{CheckResult, Report, State};
 use marina_engine::ids::ArtifactId;
 use marina_engine::options::{Dependencies, Options};
-use marina_engine::proof::{Existing, Named, Proof, Regression, Role, Run, Trial, Variants};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Notice;
 use marina_engine::session::{Attempt, Body, Intent, Kind};
 use marina_engine::source::{ChangeKind, DataRoots, FileChange, TreeId};
-use marina_engine::subject::Subject;
-use marina_engine::verdict::{CheckResult, Report, State};
 
 use super::{Bench, changed_paths, changes, free_slot, take_slot};
 use crate::context::{Permit, Scope, produced};

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
+use marina_engine::evidence::remote::{Fault, Job, Receipt, StoredReceipt};
+use marina_engine::evidence::subject::{CheckedCandidate, Subject};
+use marina_engine::evidence::verification::Command;
 use marina_engine::refusal::Refusal;
-use marina_engine::remote::{Fault, Job, Receipt, StoredReceipt};
 use marina_engine::reply::Notice;
 use marina_engine::source::Candidate;
-use marina_engine::subject::{CheckedCandidate, Subject};
-use marina_engine::verification::Command;
 
 use super::request::Request;
 use super::store_result;

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
+use marina_engine::evidence::order::Order;
+use marina_engine::evidence::remote::Fault;
+use marina_engine::evidence::verdict::{State, Verdict};
+use marina_engine::evidence::verification::{Command, Verification};
 use marina_engine::ids::ArtifactId;
-use marina_engine::order::Order;
 use marina_engine::refusal::Refusal;
-use marina_engine::remote::Fault;
 use marina_engine::session::{Body, Outcome};
-use marina_engine::verdict::{State, Verdict};
-use marina_engine::verification::{Command, Verification};
 
 use super::Bench;
 use crate::context::{Permit, Scope, produced};

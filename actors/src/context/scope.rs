@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use marina_engine::container::Placement;
+use marina_engine::evidence::remote;
+use marina_engine::evidence::subject::{Fingerprint, Subject};
 use marina_engine::gate::Gate;
 use marina_engine::ids::{ArtifactId, AttemptId, IntentId, SessionId, TaskId};
 use marina_engine::refusal::Refusal;
@@ -11,10 +13,9 @@ use marina_engine::session::{
     Attempt, Body, Command, Draft, Event, Evidence, Export, Intent, Observed, Outcome, Session,
 };
 use marina_engine::source::TreeId;
-use marina_engine::subject::{Fingerprint, Subject};
 use marina_engine::text::Stored;
 use marina_engine::workspace::Workspace;
-use marina_engine::{remote, world};
+use marina_engine::world;
 use tokio::sync::OwnedMutexGuard;
 
 use super::Shared;

@@ -9,9 +9,9 @@ use marina_engine::check::{
     Check, CheckKind, Confined, Exit, Installation, NotReady, Plan, Project, Ran, Step,
 };
 use marina_engine::container::{Engine, Placement};
+use marina_engine::evidence::proof::Variants;
 use marina_engine::instructions::Instruction;
 use marina_engine::options::{Dependencies, Options};
-use marina_engine::proof::Variants;
 use marina_engine::refusal::Refusal;
 use marina_engine::shot::{Batch, Taken};
 use marina_engine::source::{

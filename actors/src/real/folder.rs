@@ -7,9 +7,9 @@ use std::sync::Arc;
 use marina_container::Containers;
 use marina_engine::check::{Confined, NotReady, Project, Step};
 use marina_engine::container::{Engine, Placement};
+use marina_engine::evidence::proof::Variants;
 use marina_engine::instructions::Instruction;
 use marina_engine::limits::IMAGE_BYTES;
-use marina_engine::proof::Variants;
 use marina_engine::refusal::Refusal;
 use marina_engine::shot::{Batch, Taken};
 use marina_engine::source::{

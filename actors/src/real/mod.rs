@@ -50,7 +50,8 @@ use self::store::Disk;
 use crate::seams::{
     Clock, Effects, Folder, Ids, Monitors, NativeLine, Pending, Queues, Sandboxes, Seams, Store,
 };
-use marina_engine::{remote, sandbox};
+use marina_engine::evidence::remote;
+use marina_engine::sandbox;
 pub use marina_sandbox::{FlywheelSettings as Flywheel, Settings as SandboxSettings};
 
 pub struct Settings {

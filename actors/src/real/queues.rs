@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
+use marina_engine::evidence::remote::{Job, Receipt};
 use marina_engine::ids::ArtifactId;
 use marina_engine::refusal::Refusal;
-use marina_engine::remote::{Job, Receipt};
 use marina_temporal::{Sender, Server};
 use marina_workspace::{Parcel, Workspace};
 

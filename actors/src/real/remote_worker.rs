@@ -5,8 +5,8 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use marina_engine::container::{Placement, Policy};
+use marina_engine::evidence::remote::{Fault, Job, Obstacle, Receipt};
 use marina_engine::refusal::Refusal;
-use marina_engine::remote::{Fault, Job, Obstacle, Receipt};
 use marina_engine::source::Capture;
 use marina_workspace::{Error, Parcel};
 

@@ -1,7 +1,7 @@
 //! Makes a proof's trees: the runner says which part of each changed file is tests, and the workspace builds them.
 
 use marina_engine::check::Step;
-use marina_engine::proof::Variants;
+use marina_engine::evidence::proof::Variants;
 use marina_engine::source::TreeId;
 use marina_runner::{TestSurface, Version};
 use marina_workspace::{Amendment, Error, Workspace};

@@ -1,8 +1,8 @@
 //! The verbs that run commands, verifications and recipes.
 
 use marina_engine::check::{Argv, Check, CheckKind, Step};
+use marina_engine::evidence::order::{Order, Target};
 use marina_engine::options::{Choices, Options, Scope as Tests};
-use marina_engine::order::{Order, Target};
 use marina_engine::recipe::{DEFAULT, Recipe};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;

@@ -2,15 +2,15 @@
 
 use super::checks::{self, Detail};
 use super::{Document, Tone, artifacts, files, time};
+use crate::evidence::proof::Proof;
+use crate::evidence::verdict::Report;
 use crate::ledger::Spend;
 use crate::limits;
-use crate::proof::Proof;
 use crate::refusal::Refusal;
 use crate::reply::Opened;
 use crate::session::{Attempt, Ending, Evidence, Review, Standing, Task};
 use crate::source::{DataRoots, Diff};
 use crate::text::{headline, names, some_of};
-use crate::verdict::Report;
 
 pub(super) fn tasks(tasks: &[(Task, Option<Attempt>)]) -> Document {
     let row = |(task, attempt): &(Task, Option<Attempt>)| match attempt {

@@ -2,13 +2,13 @@
 
 use super::{Document, Tone, seconds};
 use crate::check::{Exit, Installation};
-use crate::delivery::Checklist;
+use crate::evidence::delivery::Checklist;
+use crate::evidence::proof::Proof;
+use crate::evidence::subject::Subject;
+use crate::evidence::verdict::{CheckResult, Report, State};
 use crate::ids::ArtifactId;
-use crate::proof::Proof;
 use crate::source::Candidate;
-use crate::subject::Subject;
 use crate::text::{count, failures_first, head_and_tail, some_of};
-use crate::verdict::{CheckResult, Report, State};
 
 /// How much of one output a reply shows before it points to `code show`.
 const SHOWN_OUTPUT_BYTES: usize = 8 << 10;

@@ -25,18 +25,18 @@ use crate::aggregate::{Stamp, Timestamp};
 use crate::approval::Approval;
 use crate::check::{Argv, Confined, NotReady, Project};
 use crate::container::{Engine, Placement};
+use crate::evidence::proof::{Proof, Role};
+use crate::evidence::verdict::{Report, State};
 use crate::ids::{ArtifactId, AttemptId, Name, SessionId};
 use crate::inbox::Letter;
 use crate::instructions::Instruction;
 use crate::ledger::{Caps, Spend};
-use crate::proof::{Proof, Role};
 use crate::recipe::Recipe;
 use crate::refusal::Refusal;
 use crate::session::{Artifact, Attempt, Body, Cause, Evidence, Header, Kind, Pending, Task, Team};
 use crate::source::{DataRoots, Diff, Excerpt, GitState, Landing, Listing, Matches};
 use crate::transcript::ModelFacts;
 use crate::verb::Call;
-use crate::verdict::{Report, State};
 
 #[derive(Clone, Debug)]
 pub enum Reply {

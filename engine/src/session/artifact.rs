@@ -4,14 +4,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::aggregate::Stamp;
 use crate::conversation::Compaction;
+use crate::evidence::order::Order;
+use crate::evidence::proof::{Proof, Trial};
+use crate::evidence::verdict::{CheckResult, Report};
 use crate::ids::{ArtifactId, AttemptId, BlobId, Name};
 use crate::mcp::Exchange;
-use crate::order::Order;
-use crate::proof::{Proof, Trial};
 use crate::refusal::Refusal;
 use crate::source::{FileChange, FileDigest, TreeId};
 use crate::text::{Stored, headline, some_of};
-use crate::verdict::{CheckResult, Report};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Artifact {

@@ -8,11 +8,11 @@ use super::budget::Forced;
 use super::evidence::{Evidence, Standing};
 use crate::aggregate::{Stamp, Timestamp};
 use crate::board::Status;
+use crate::evidence::order::{Order, Target};
+use crate::evidence::proof::Proof;
 use crate::ids::{ArtifactId, AttemptId, Name, TaskId};
 use crate::limits;
 use crate::options::Options;
-use crate::order::{Order, Target};
-use crate::proof::Proof;
 use crate::recipe::Recipe;
 use crate::source::{FileChange, TreeId};
 

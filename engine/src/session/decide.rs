@@ -6,8 +6,8 @@ use super::{
     NoteKind, Observed, Outcome, Phase, Session, Task, review, teamwork,
 };
 use crate::check::Step;
+use crate::evidence::proof::Proof;
 use crate::ids::{ArtifactId, IntentId, Name};
-use crate::proof::Proof;
 use crate::refusal::Refusal;
 use crate::source::is_installed;
 use crate::text::headline;

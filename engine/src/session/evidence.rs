@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::delivery::Checklist;
+use crate::evidence::delivery::Checklist;
+use crate::evidence::proof::{Existing, Proof};
+use crate::evidence::subject::Fingerprint;
 use crate::ids::ArtifactId;
-use crate::proof::{Existing, Proof};
-use crate::subject::Fingerprint;
 
 /// A fresh hash of the source, or why there is none.
 pub type Observed = Result<Fingerprint, String>;

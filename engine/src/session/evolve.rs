@@ -7,9 +7,9 @@ use super::{
 use crate::aggregate::Stamp;
 use crate::container::Runner;
 use crate::conversation::Conversation;
+use crate::evidence::order::Target;
 use crate::ids::{ArtifactId, AttemptId, IntentId};
 use crate::limits;
-use crate::order::Target;
 use crate::text::{headline, names};
 
 pub(super) fn evolve(session: &mut Session, event: &Event, stamp: &Stamp) {

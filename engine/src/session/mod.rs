@@ -33,13 +33,13 @@ pub use self::team::{Driver, Team, TeamFault};
 use crate::aggregate::{Aggregate, Stamp, Timestamp};
 use crate::container::Runner;
 use crate::conversation::Conversation;
+use crate::evidence::proof::Proof;
+use crate::evidence::verdict::Report;
 use crate::ids::{ArtifactId, AttemptId, IntentId, Name, SessionId};
-use crate::proof::Proof;
 use crate::refusal::Refusal;
 use crate::source::FileChange;
 use crate::text::{headline, some_of};
 use crate::transcript::Message;
-use crate::verdict::Report;
 use crate::worker::Occupant;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,15 +1,15 @@
 use super::*;
 use crate::aggregate::Fact;
 use crate::check::Step;
+use crate::evidence::order::{Order, Target};
+use crate::evidence::proof::{Existing, Regression};
+use crate::evidence::subject::{Fingerprint, Subject};
+use crate::evidence::verdict::{State, Verdict};
 use crate::ids::TaskId;
 use crate::options::{Options, Scope};
-use crate::order::{Order, Target};
-use crate::proof::{Existing, Regression};
 use crate::recipe::Recipe;
 use crate::source::TreeId;
-use crate::subject::{Fingerprint, Subject};
 use crate::transcript::{ToolCall, Turn};
-use crate::verdict::{State, Verdict};
 
 const OWNER: &str = "owner";
 const CODER: &str = "coder1";
@@ -281,7 +281,7 @@ fn a_narrower_or_live_verification_does_not_satisfy_a_wider_contract() {
 
 #[test]
 fn weakened_tests_withhold_the_verdict_unless_the_owner_allowed_it() {
-    let named = crate::proof::Named { tests: vec!["a".into()], total: 1 };
+    let named = crate::evidence::proof::Named { tests: vec!["a".into()], total: 1 };
     let weakened =
         Proof { existing_tests: Existing::Weakened(named), regression: Regression::None, paths: vec![] };
     for (tests_may_change, expected) in [(false, (Standing::Failed, false)), (true, (Standing::Passed, true))]

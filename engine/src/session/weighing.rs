@@ -3,10 +3,10 @@
 use super::Session;
 use super::attempt::{Assignment, Attempt, Ending, Mode, Review};
 use super::evidence::{Evidence, Observed, Standing};
+use crate::evidence::order::Target;
+use crate::evidence::proof::{Existing, Proof};
+use crate::evidence::verdict::{Report, State};
 use crate::ids::ArtifactId;
-use crate::order::Target;
-use crate::proof::{Existing, Proof};
-use crate::verdict::{Report, State};
 
 impl Evidence {
     pub(super) fn missing(attempt: Option<&Attempt>) -> Self {

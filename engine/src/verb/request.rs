@@ -6,9 +6,9 @@ use super::{
 };
 use crate::check::{Argv, Step};
 use crate::container::Runner;
+use crate::evidence::order::Target;
 use crate::mcp::Exchange;
 use crate::options::Choices;
-use crate::order::Target;
 use crate::recipe::Recipe;
 use crate::refusal::Refusal;
 use crate::session::{Blocker, Contract, Driver, Kind, NoteKind, Reference};

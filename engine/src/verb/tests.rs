@@ -235,6 +235,9 @@ fn the_command_that_repeats_a_verification_parses_to_the_same_order() {
     {
         let Ok(Request::Verify { target, choices, .. }) = parse(line) else { panic!("{line}") };
         let options = crate::options::Options::default().with(choices);
-        assert_eq!(crate::order::Order { target, recipe: Recipe::detected(), options }.to_string(), line);
+        assert_eq!(
+            crate::evidence::order::Order { target, recipe: Recipe::detected(), options }.to_string(),
+            line
+        );
     }
 }

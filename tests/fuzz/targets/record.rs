@@ -10,8 +10,9 @@ use std::fs;
 use std::sync::LazyLock;
 
 use marina_engine::aggregate::Fact;
+use marina_engine::evidence::verification;
 use marina_engine::{
-    agent, approval, board, channel, crew, inbox, pool, resident, session, verification, workspace, world,
+    agent, approval, board, channel, crew, inbox, pool, resident, session, workspace, world,
 };
 use marina_journal::Audit;
 use sha2::{Digest, Sha256};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use marina_engine::remote::{Job, Receipt};
+use marina_engine::evidence::remote::{Job, Receipt};
 use marina_process::Cancel;
 use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
 use temporalio_sdk::{Runtime, Worker, WorkerOptions};

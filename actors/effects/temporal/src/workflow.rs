@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use marina_engine::remote::{Job, Receipt};
+use marina_engine::evidence::remote::{Job, Receipt};
 use marina_process::Cancel;
 use serde::{Deserialize, Serialize};
 use temporalio_common::RetryPolicy;

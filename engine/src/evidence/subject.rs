@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::delivery::Manifest;
+use super::delivery::Manifest;
 use crate::source::{Candidate, ChangeKind, FileChange, FileDigest, TreeId};
 use crate::text::some_of;
 

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::delivery::Checklist;
+use super::order::Order;
+use super::subject::Subject;
 use crate::check::{Check, CheckKind, Exit, Installation, TestCounts};
-use crate::delivery::Checklist;
-use crate::order::Order;
-use crate::subject::Subject;
 use crate::text::{Stored, count};
 
 /// The record of one verification.

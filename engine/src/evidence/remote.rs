@@ -4,6 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::verdict::{CheckResult, State, Verdict};
 use crate::check::{Installation, Plan, Ran};
 use crate::ids::ArtifactId;
 use crate::options::Options;
@@ -11,7 +12,6 @@ use crate::recipe::Recipe;
 pub use crate::refusal::remote::Fault;
 use crate::source::TreeId;
 use crate::text::Stored;
-use crate::verdict::{CheckResult, State, Verdict};
 
 pub const DEFAULT_QUEUE: &str = "marina";
 

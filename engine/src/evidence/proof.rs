@@ -8,10 +8,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::verdict::{CheckResult, State};
 use crate::check::{CaseOutcome, Cases, CheckKind, Exit};
 use crate::source::TreeId;
 use crate::text::some_of;
-use crate::verdict::{CheckResult, State};
 
 /// Tests that a proof names; the rest are only counted.
 const NAMED_TESTS: usize = 100;

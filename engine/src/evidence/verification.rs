@@ -2,16 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::order::Order;
+use super::remote::{Receipt, StoredReceipt};
+use super::subject::Subject;
+use super::verdict::{CheckResult, Report, State, Venue, Verdict};
 use crate::aggregate::{Aggregate, Fact, Stamp};
 use crate::allowlist;
 use crate::check::{Check, Installation, Plan, Step};
 use crate::ids::{BlobId, SessionId};
-use crate::order::Order;
 use crate::refusal::Refusal;
-use crate::remote::{Receipt, StoredReceipt};
-use crate::subject::Subject;
 use crate::text::Stored;
-use crate::verdict::{CheckResult, Report, State, Venue, Verdict};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Verification {
