@@ -194,7 +194,7 @@ fn account(attempt: &Attempt) -> Value {
 fn checks(report: &Report, outputs: &[String]) -> Value {
     let check = |(result, output): (&CheckResult, &String)| {
         json!({
-            "command": result.check.argv.to_string(),
+            "command": result.check.to_string(),
             "status": result.verdict().state.to_string(),
             "exit": exit(&result.exit),
             "tests": result.tests,

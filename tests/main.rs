@@ -25,6 +25,7 @@ mod delivery;
 mod demo;
 mod dry_run;
 mod editors;
+mod evidence;
 mod false_greens;
 mod gates;
 mod harness;

@@ -156,7 +156,7 @@ fn a_newer_format_is_refused_with_its_number_by_every_command_and_left_untouched
     fs::write(dir.join("format"), "7\n").unwrap();
     let before = contents(&dir);
 
-    let expected = "has format 7, and this Marina reads format 1; upgrade Marina";
+    let expected = "has format 7, and this Marina reads format 2; upgrade Marina";
     assert_has(&project.not_ok("code observe from an older Marina"), expected);
     for audit in [&["log"][..], &["verify"], &["export"], &["repair"], &["import", "../world.jsonl"]] {
         assert_has(&refusal(&project, audit), expected);

@@ -2,17 +2,14 @@
 
 use marina_engine::aggregate::Fact;
 use marina_engine::refusal::Refusal;
+use marina_engine::revision::{Revision, unreadable};
 use marina_journal::NewEvent;
 use memchr::memmem;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 
 /// A shorter key is a placeholder for a local server, such as "none", and masking it would maim ordinary text.
 const SHORTEST_SECRET_BYTES: usize = 20;
 /// Longer than the fixed prefixes that providers give their keys.
 const PIECE_BYTES: usize = 16;
-/// Without a limit, a damaged length would abort the process.
-const EVENT_BYTES: usize = 64 << 20;
 
 pub(crate) struct Codec {
     secrets: Vec<String>,
@@ -26,7 +23,7 @@ impl Codec {
 
     /// Masks secrets in `event` too, so that live state equals replayed state.
     pub(crate) fn encode<E: Fact>(&self, event: &mut E) -> Result<NewEvent, Refusal> {
-        let mut payload = to_bytes(event)?;
+        let mut payload = Revision::CURRENT.encode(event)?;
         if self.mask(&mut payload) {
             *event = decode(&payload)?;
         }
@@ -71,27 +68,6 @@ impl Codec {
     }
 }
 
-pub(crate) fn to_bytes(value: &impl Serialize) -> Result<Vec<u8>, Refusal> {
-    bincode::serde::encode_to_vec(value, config()).map_err(unreadable)
-}
-
-pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Refusal> {
-    match decode_start(bytes)? {
-        (value, []) => Ok(value),
-        _ => Err(unreadable("bytes are left over")),
-    }
-}
-
-/// A value and the bytes that follow it.
-pub(crate) fn decode_start<T: DeserializeOwned>(bytes: &[u8]) -> Result<(T, &[u8]), Refusal> {
-    let (value, read) = bincode::serde::decode_from_slice(bytes, config()).map_err(unreadable)?;
-    Ok((value, &bytes[read..]))
-}
-
-fn config() -> impl bincode::config::Config {
-    bincode::config::standard().with_limit::<EVENT_BYTES>()
-}
-
-fn unreadable(cause: impl std::fmt::Display) -> Refusal {
-    Refusal::Journal(format!("an event does not fit its format: {cause}"))
+pub(crate) fn decode<E: Fact>(payload: &[u8]) -> Result<E, Refusal> {
+    Revision::decode(payload).map(|(event, _)| event)
 }

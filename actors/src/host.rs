@@ -8,6 +8,7 @@ use actix::{
 use marina_engine::aggregate::{Aggregate, Fact, Stamp};
 use marina_engine::ids::Name;
 use marina_engine::refusal::Refusal;
+use marina_engine::revision;
 use parking_lot::RwLock;
 use tokio::sync::{Notify, oneshot};
 
@@ -99,14 +100,14 @@ impl<A: Aggregate> Host<A> {
         Ok((events, append))
     }
 
-    fn apply(&mut self, events: &[A::Event], stamp: &Stamp, version: u64) {
+    /// `last` is the stored payload of the last event.
+    fn apply(&mut self, events: &[A::Event], last: &[u8], stamp: &Stamp, version: u64) {
         let mut published = self.published.state.write();
         events.iter().for_each(|event| published.0.evolve(event, stamp));
         published.1 = version;
         if version >= self.snapshot_due
-            && let Some(Ok(last)) = events.last().map(codec::to_bytes)
             && let Some(bytes) =
-                Snapshot::write(&self.stream, version, snapshot::digest(stamp, &last), &published.0)
+                Snapshot::write(&self.stream, version, snapshot::digest(stamp, last), &published.0)
         {
             let (store, stream) = (self.ground.store.clone(), self.stream.clone());
             self.snapshot_due = next_snapshot(&*store, version, bytes.len());
@@ -127,9 +128,10 @@ impl<A: Aggregate> Handler<Execute<A>> for Host<A> {
             Ok((events, append)) if !events.is_empty() => (events, append),
             settled => return AtomicResponse::new(Box::pin(fut::ready(settled.map(|(events, _)| events)))),
         };
+        let last = append.events.last().map(|event| event.payload.clone()).unwrap_or_default();
         let durable = self.ground.store.append(append).into_actor(self);
         AtomicResponse::new(Box::pin(durable.map(move |version, host, _| {
-            host.apply(&events, &stamp, version?);
+            host.apply(&events, &last, &stamp, version?);
             Ok(events)
         })))
     }
@@ -160,7 +162,7 @@ fn restore<A: Aggregate>(store: &dyn Store, stream: &str) -> Option<(A, u64, usi
     let (header, state) = Snapshot::read(&bytes)?;
     let last = store.read(stream, header.version.checked_sub(1)?).next()?.ok()?;
     let fits = header.stream == stream && header.follows(snapshot::digest(&last.stamp, &last.payload));
-    Some((codec::decode(fits.then_some(state)?).ok()?, header.version, bytes.len()))
+    Some((revision::from_bytes(fits.then_some(state)?).ok()?, header.version, bytes.len()))
 }
 
 fn next_snapshot(store: &dyn Store, version: u64, snapshot_bytes: usize) -> u64 {

@@ -1,10 +1,9 @@
 //! A stream's state at one version, so that loading it need not replay all of it. It is only a cache.
 
 use marina_engine::aggregate::{Aggregate, RULES, Stamp};
+use marina_engine::revision;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-
-use crate::codec;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Snapshot {
@@ -24,14 +23,14 @@ impl Snapshot {
         state: &A,
     ) -> Option<Vec<u8>> {
         let header = Self { rules: RULES, stream: stream.to_owned(), version, last_event };
-        let body = codec::to_bytes(&(header, state)).ok()?;
+        let body = revision::to_bytes(&(header, state)).ok()?;
         Some([Sha256::digest(&body).as_slice(), &body].concat())
     }
 
     /// The header and the encoded state. `None` if it is torn, or if other rules wrote it.
     pub(crate) fn read(bytes: &[u8]) -> Option<(Self, &[u8])> {
         let (checksum, body) = bytes.split_first_chunk::<32>()?;
-        let (header, state) = codec::decode_start::<Self>(body).ok()?;
+        let (header, state) = revision::from_first_bytes::<Self>(body).ok()?;
         (header.rules == RULES && Sha256::digest(body).as_slice() == checksum).then_some((header, state))
     }
 

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use marina_engine::aggregate::{Aggregate, Fact, Stamp, Timestamp};
 use marina_engine::ids::{Name, SessionId};
+use marina_engine::revision::Revision;
 use marina_engine::{resident, session, world};
 use marina_journal::{Append, Audit, Boundary, Journal, NewEvent, Record};
 
@@ -75,8 +76,7 @@ fn in_child(job: &str, dir: &Path) -> (Duration, u64) {
 fn replay(journal: &Journal, copy: u64) -> u64 {
     let (mut state, mut version) = (session::Session::default(), 0);
     for record in journal.read_stream(&format!("session/{}", id_of(copy)), 0).map(Result::unwrap) {
-        let (event, _) =
-            bincode::serde::decode_from_slice(&record.payload, bincode::config::standard()).unwrap();
+        let (event, _) = Revision::decode(&record.payload).unwrap();
         state.evolve(&event, &Stamp { by: Name(record.actor), at: Timestamp(record.at_ms) });
         version = record.version;
     }
@@ -159,6 +159,6 @@ fn fill(dir: &Path, root: &str, events: u64) {
 }
 
 fn encode(event: &impl Fact) -> NewEvent {
-    let payload = bincode::serde::encode_to_vec(event, bincode::config::standard()).unwrap();
+    let payload = Revision::CURRENT.encode(event).unwrap();
     NewEvent { kind: event.kind().to_owned(), payload, blobs: Vec::new() }
 }

@@ -61,7 +61,7 @@ pub(super) fn of(submission: &Submission) -> Value {
 /// One check, as a resource descriptor.
 fn configuration(result: &CheckResult) -> Value {
     json!({
-        "name": result.check.argv.to_string(),
+        "name": result.check.to_string(),
         "mediaType": "application/json",
         "content": STANDARD.encode(json!(result.check.argv).to_string()),
     })

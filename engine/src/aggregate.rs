@@ -32,7 +32,7 @@ pub trait Aggregate: Default + Serialize + DeserializeOwned + Send + Sync + 'sta
     }
 }
 
-/// An event. Its stored shape is frozen: add variants at the end and change none.
+/// An event. Its stored shape only grows: by variants at the end, and by fields that name their [revision](crate::revision).
 pub trait Fact: Clone + Debug + Serialize + DeserializeOwned + Send + Sync + 'static {
     fn kind(&self) -> &'static str;
 

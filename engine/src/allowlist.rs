@@ -1,7 +1,7 @@
 //! The commands that may run, each in a fixed shape: a known start, a few inert flags, and selectors
 //! that stay inside the workspace. No shape takes a script or an interpreter's code.
 
-use crate::check::{Argv, CheckKind};
+use crate::check::{Argv, Check, CheckKind, Origin};
 use crate::limits;
 use crate::refusal::Refusal;
 use crate::text::headline;
@@ -90,6 +90,11 @@ pub fn classify(argv: &Argv) -> Result<CheckKind, Refusal> {
         .ok_or_else(|| refused("only a project's checks and read-only Git can run".to_owned()))?;
     shape.allows(rest).map_err(refused)?;
     Ok(shape.kind)
+}
+
+/// Refuses a check that claims one of the shapes and has none. The others come from the project or its owner.
+pub fn admit(check: &Check) -> Result<(), Refusal> {
+    if check.origin == Origin::Listed { classify(&check.argv).map(drop) } else { Ok(()) }
 }
 
 /// Arguments for `code test` must suit some runner. The project's own judges them once it is known.

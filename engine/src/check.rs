@@ -1,11 +1,12 @@
 //! Commands that check a project, and what running one showed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 use crate::refusal::Refusal;
+use crate::revision::{before_2, since_2};
 
 /// A program and its arguments. No shell ever reads it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,6 +43,50 @@ pub struct Check {
     pub argv: Argv,
     /// In place of the usual time limit.
     pub budget_ms: Option<u64>,
+    /// Where it runs, relative to the workspace's root. It is empty for the root itself.
+    #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+    pub folder: String,
+    #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+    pub origin: Origin,
+    /// Set when only some of its tests are wanted.
+    #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+    pub only: Option<Wanted>,
+}
+
+/// Who chose a check's command, which decides what it may be and how its failures count.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Origin {
+    /// It has one of the allowlist's shapes.
+    #[default]
+    Listed,
+    /// Detection found it in the project's files, such as `make test`.
+    Detected,
+    /// A type checker that the project configures and does not run in its own checks. Each error is a
+    /// failed case, and only those that are new count.
+    Added,
+    /// A [`Declared`] line. The check's command is `sh -c <line>`.
+    Declared { report: Option<String> },
+}
+
+/// A shell line that the owner or the repository names as a check.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Declared {
+    pub line: String,
+    /// Relative to the workspace's root, and empty for the root itself.
+    pub folder: String,
+    /// The JUnit XML or TAP files that it writes: a path or a glob, relative to `folder`.
+    pub report: Option<String>,
+}
+
+/// The tests that a run is for: those with one of these ids, and those in one of these files.
+///
+/// A runner leaves out the others where it can, and otherwise runs them too. It never runs a test that
+/// the whole check would leave out.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Wanted {
+    pub tests: BTreeSet<String>,
+    /// Relative to the workspace's root. Some may be absent, or belong to another check.
+    pub files: BTreeSet<String>,
 }
 
 /// One part of a recipe, before the project says which command it means.
@@ -59,6 +104,7 @@ pub enum Step {
     /// The package script `dashboard:build`.
     DashboardBuild,
     Command(Argv),
+    Declared(Declared),
 }
 
 /// What a project's files say about how it is checked.
@@ -141,6 +187,9 @@ pub struct Ran {
     pub tests: Option<TestCounts>,
     /// `None` if the runner does not name its tests.
     pub cases: Option<Cases>,
+    /// No known test runner was expected or seen, so the exit code is all there is to judge by.
+    #[serde(default)]
+    pub is_exit_only: bool,
 }
 
 /// Each test by an id that stays the same in another directory and when lines move. An id is one line.
@@ -167,6 +216,38 @@ pub struct Installation<Output = String> {
     pub exit: Exit,
     pub duration_ms: u64,
     pub output: Output,
+}
+
+impl Check {
+    /// A whole check of the allowlist, in the workspace's root.
+    pub fn new(kind: CheckKind, argv: Argv) -> Self {
+        Self { kind, argv, budget_ms: None, folder: String::new(), origin: Origin::Listed, only: None }
+    }
+
+    pub fn declared(Declared { line, folder, report }: Declared) -> Self {
+        let origin = Origin::Declared { report };
+        Self { folder, origin, ..Self::new(CheckKind::Test, Argv::of(&["sh", "-c", &line])) }
+    }
+}
+
+/// As a person would type it in the workspace's root.
+impl fmt::Display for Check {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.folder.is_empty() {
+            write!(f, "cd {} && ", shell_words::quote(&self.folder))?;
+        }
+        match (&self.origin, self.argv.0.last()) {
+            (Origin::Declared { .. }, Some(line)) => f.write_str(line),
+            _ => self.argv.fmt(f),
+        }
+    }
+}
+
+impl Ran {
+    /// For a command that left nothing to read.
+    pub fn silent(exit: Exit) -> Self {
+        Self { exit, duration_ms: 0, output: String::new(), tests: None, cases: None, is_exit_only: false }
+    }
 }
 
 impl Exit {

@@ -39,6 +39,7 @@ pub mod recipe;
 pub mod refusal;
 pub mod reply;
 pub mod resident;
+pub mod revision;
 pub mod sandbox;
 pub mod session;
 pub mod shot;

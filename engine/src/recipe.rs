@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::allowlist;
-use crate::check::{Argv, Step};
+use crate::check::{Argv, Check, Step};
 use crate::limits;
 use crate::refusal::Refusal;
 
@@ -90,6 +90,7 @@ impl fmt::Display for Step {
             Self::Build => f.write_str("build"),
             Self::DashboardBuild => f.write_str("dashboard:build"),
             Self::Command(argv) => argv.fmt(f),
+            Self::Declared(declared) => Check::declared(declared.clone()).fmt(f),
         }
     }
 }

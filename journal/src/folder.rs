@@ -21,10 +21,12 @@ pub(crate) struct Folder {
 impl Folder {
     pub(crate) fn claim(dir: &Path) -> Result<Folder, Error> {
         // Before the lock, so that a newer journal is left untouched.
-        let formatted = has_format(dir)?;
+        format_of(dir)?;
         let folder = Folder::lock(dir)?;
-        if !formatted && !has_format(dir)? {
+        // Durable before any new record, so that an older Marina refuses the journal and misreads nothing.
+        if format_of(dir)? != Some(FORMAT) {
             write_format(dir)?;
+            sync(dir)?;
         }
         Ok(folder)
     }
@@ -76,19 +78,23 @@ pub(crate) fn is_held(dir: &Path) -> bool {
 }
 
 pub(crate) fn has_format(dir: &Path) -> Result<bool, Error> {
+    format_of(dir).map(|format| format.is_some())
+}
+
+fn format_of(dir: &Path) -> Result<Option<u32>, Error> {
     let damaged = |cause: &str| Error::Damaged { dir: dir.to_owned(), cause: cause.into() };
     // Looked at first: a journal being created elsewhere gets its format before any record.
     let has_records = has_mirrored_records(dir);
     let path = dir.join("format");
     match fs::read(&path) {
         Ok(bytes) => match String::from_utf8_lossy(&bytes).trim().parse() {
-            Ok(FORMAT) => Ok(true),
+            Ok(found @ 1..=FORMAT) => Ok(Some(found)),
             Ok(found) if found > FORMAT => Err(Error::NewerFormat { dir: dir.to_owned(), found }),
             _ => Err(damaged("its format file holds no version")),
         },
         Err(error) if error.kind() != ErrorKind::NotFound => Err(Error::io(&path)(error)),
         Err(_) if has_records => Err(damaged("its format file is missing")),
-        Err(_) => Ok(false),
+        Err(_) => Ok(None),
     }
 }
 

@@ -8,6 +8,7 @@ use std::path::Path;
 use marina_actors::audit::{self, Record};
 use marina_engine::aggregate::{Aggregate, Fact};
 use marina_engine::evidence::verification;
+use marina_engine::revision::Revision;
 use marina_engine::{
     agent, approval, board, channel, crew, inbox, pool, resident, session, workspace, world,
 };
@@ -70,7 +71,7 @@ fn bytes_that_would_be_misread_are_noticed() {
     type Session = session::Session;
     let started =
         session::Event::SessionStarted { id: Default::default(), title: "a".into(), root: "b".into() };
-    let golden = Golden::of(String::new(), &started);
+    let golden = Golden::of(String::new(), &started, Revision::FIRST);
     assert_eq!((golden.bytes.as_str(), golden.check::<Session>()), ("000001610162", Ok(())));
     // Fields swapped, a variant inserted before, a field removed, a field added.
     for bytes in ["000001620161", "010001610162", "00000161016200", "00000161"] {
@@ -79,19 +80,23 @@ fn bytes_that_would_be_misread_are_noticed() {
 }
 
 fn faults<A: Aggregate>(update: Update) -> Vec<String> {
-    let file = fixture(&format!("events/{}.jsonl", A::KIND));
-    let text = fs::read_to_string(&file).unwrap_or_default();
-    let mut stored: Vec<Golden> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    let changed = |golden: &Golden| {
+    let file_of = |format| fixture(format, &format!("events/{}.jsonl", A::KIND));
+    let read = |format| -> Vec<Golden> {
+        let text = fs::read_to_string(file_of(format)).unwrap_or_default();
+        text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    };
+    let changed = |golden: Golden| {
         Some(format!("{} in {} was changed: {}", golden.variant, A::KIND, golden.check::<A>().err()?))
     };
-    let mut faults: Vec<String> = stored.iter().filter_map(changed).collect();
+    let newest = Revision::CURRENT.number();
+    let mut faults: Vec<String> = (1..=newest).flat_map(read).filter_map(changed).collect();
+    let (file, mut stored) = (file_of(newest), read(newest));
     let covered: BTreeSet<String> = stored.iter().map(|golden| golden.variant.clone()).collect();
     let lacking = samples::<A::Event>().into_iter().filter(|(variant, _)| !covered.contains(variant));
     if update == Update::Nothing {
         faults.extend(lacking.map(|(variant, _)| format!("{variant} has no golden bytes: {HOW_TO_ADD}")));
     } else if faults.is_empty() {
-        stored.extend(lacking.map(|(variant, event)| Golden::of(variant, &event)));
+        stored.extend(lacking.map(|(variant, event)| Golden::of(variant, &event, Revision::CURRENT)));
         stored.sort_by(|a, b| a.variant.cmp(&b.variant));
         let lines = stored.iter().map(|golden| serde_json::to_string(golden).unwrap() + "\n");
         fs::create_dir_all(file.parent().unwrap()).unwrap();
@@ -101,15 +106,16 @@ fn faults<A: Aggregate>(update: Update) -> Vec<String> {
 }
 
 impl Golden {
-    fn of(variant: String, event: &impl Fact) -> Self {
-        let bytes = bincode::serde::encode_to_vec(event, bincode::config::standard()).unwrap();
-        Self { variant, event: json!(event), bytes: hex::encode(bytes) }
+    fn of(variant: String, event: &impl Fact, revision: Revision) -> Self {
+        let bytes = hex::encode(revision.encode(event).unwrap());
+        Self { variant, event: revision.during(|| json!(event)), bytes }
     }
 
     /// The event must be written as the bytes, and Marina's own reader must read them as the event.
     fn check<A: Aggregate>(&self) -> Result<(), String> {
         let event: A::Event = serde_json::from_value(self.event.clone()).map_err(|why| why.to_string())?;
-        let written = Self::of(String::new(), &event).bytes;
+        let payload = hex::decode(&self.bytes).unwrap();
+        let written = Self::of(String::new(), &event, Revision::of(&payload).unwrap()).bytes;
         if written != self.bytes {
             return Err(format!("{} is now written as {written}", self.bytes));
         }
@@ -121,7 +127,7 @@ impl Golden {
             actor: String::new(),
             at_ms: 0,
             kind: event.kind().to_owned(),
-            payload: hex::decode(&self.bytes).unwrap(),
+            payload,
             blobs: Vec::new(),
             boundary: Boundary::EndsSettled,
             hash,

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 const HOW_TO_ADD: &str = "run the tests with MARINA_UPDATE_FIXTURES=1";
 
-/// What `MARINA_UPDATE_FIXTURES` allows. Format 1 is released, so nothing that is stored may be replaced.
+/// What `MARINA_UPDATE_FIXTURES` allows. It never replaces what is stored.
 #[derive(Clone, Copy, PartialEq)]
 enum Update {
     Nothing,
@@ -25,6 +25,6 @@ impl Update {
     }
 }
 
-fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/format-1").join(name)
+fn fixture(format: u64, name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("fixtures/format-{format}")).join(name)
 }

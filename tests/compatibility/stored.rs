@@ -15,16 +15,16 @@ const LONG_LINES: usize = 400;
 #[test]
 fn a_stored_journal_opens_whole_and_can_be_continued() {
     match Update::asked() {
-        Update::Add if !fixture("journal").exists() => record(),
-        _ => assert!(fixture("journal").exists(), "{HOW_TO_ADD}"),
+        Update::Add if !fixture(1, "journal").exists() => record(),
+        _ => assert!(fixture(1, "journal").exists(), "{HOW_TO_ADD}"),
     }
     let project = Project::loose(&[]);
     project.ok("code list");
     let journal = journal_dir(&project);
     fs::remove_dir_all(journal.parent().unwrap()).unwrap();
-    copy(&fixture("journal"), &journal);
+    copy(&fixture(1, "journal"), &journal);
 
-    let log = fs::read_to_string(fixture("log.jsonl")).unwrap();
+    let log = fs::read_to_string(fixture(1, "log.jsonl")).unwrap();
     assert_eq!(audit(&project, &["log", "--json"]), log);
     assert_has(&project.ok("code thread"), NOTE);
     assert_eq!(project.ok("code show last patch").matches("+a long line").count(), LONG_LINES);
@@ -57,9 +57,9 @@ fn record() {
     for private in [env!("CARGO_MANIFEST_DIR"), &project.env["CARGO_HOME"], &project.env["RUSTUP_HOME"]] {
         assert!(!export.contains(private), "the journal names {private}");
     }
-    copy(&journal_dir(&project), &fixture("journal"));
-    fs::remove_file(fixture("journal/lock")).unwrap();
-    fs::write(fixture("log.jsonl"), audit(&project, &["log", "--json"])).unwrap();
+    copy(&journal_dir(&project), &fixture(1, "journal"));
+    fs::remove_file(fixture(1, "journal/lock")).unwrap();
+    fs::write(fixture(1, "log.jsonl"), audit(&project, &["log", "--json"])).unwrap();
     fs::remove_dir_all(neutral).unwrap();
 }
 

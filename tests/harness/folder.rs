@@ -75,7 +75,7 @@ fn diff(before: &Files, after: &Files) -> Diff {
 }
 
 fn test() -> Check {
-    Check { kind: CheckKind::Test, argv: Argv::of(&["pytest"]), budget_ms: None }
+    Check::new(CheckKind::Test, Argv::of(&["pytest"]))
 }
 
 fn unsimulated<T>() -> Result<T, Refusal> {
@@ -364,7 +364,8 @@ impl Site for Place {
 
     fn run(&self, _: &Check, cancel: &Cancel) -> Ran {
         let (files, output) = (self.files(), "a long line of output\n".repeat(60));
-        let ended = |exit| Ran { exit, duration_ms: 1, output, tests: None, cases: None };
+        let ended =
+            |exit| Ran { exit, duration_ms: 1, output, tests: None, cases: None, is_exit_only: false };
         if !self.machine.lock().begin(Effect::Check) {
             return ended(Exit::Broken { reason: "it cannot start".to_owned() });
         } else if cancel.is_cancelled() {
@@ -374,6 +375,7 @@ impl Site for Place {
             if passes(&files) { (1, CaseOutcome::Passed) } else { (0, CaseOutcome::Failed) };
         self.machine.lock().timeline.extend(passes(&files).then_some(Seen::Passed(files)));
         Ran {
+            is_exit_only: false,
             tests: Some(TestCounts { passed, failed: 1 - passed, skipped: 0 }),
             cases: Some([("test.py::it".to_owned(), outcome)].into()),
             ..ended(Exit::Code(i32::from(passed == 0)))

@@ -6,6 +6,7 @@ use marina_engine::ids::Name;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Heard, Reply};
 use marina_engine::resident::Autonomy;
+use marina_engine::revision::Revision;
 use marina_engine::session::{self, Session};
 use marina_engine::source::FileWrite;
 
@@ -77,8 +78,7 @@ impl Stored {
 
     /// `None` for another kind of stream.
     pub(super) fn event<A: Aggregate>(&self) -> Option<A::Event> {
-        let decode =
-            || bincode::serde::decode_from_slice(&self.payload, bincode::config::standard()).unwrap().0;
+        let decode = || Revision::decode(&self.payload).unwrap().0;
         (split_stream(&self.stream).0 == A::KIND).then(decode)
     }
 }

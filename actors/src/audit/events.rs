@@ -3,19 +3,24 @@
 use chrono::{DateTime, NaiveDate, NaiveTime, SecondsFormat};
 use marina_engine::aggregate::{Aggregate, Fact, Stamp, Timestamp, split_stream};
 use marina_engine::ids::Name;
+use marina_engine::revision::Revision;
 use marina_engine::session::{self, Session};
 use marina_engine::with_aggregate;
 use marina_journal::{Audit, Error as JournalError, Record};
 use serde_json::{Value, json};
 
 use super::Error;
-use crate::codec::{self, Codec};
+use crate::codec;
 
 const UNKNOWN_KIND: &str = "its stream is of no known kind";
 
-/// A record as the log shows it.
+/// A record as the log shows it, in the shape that its event had when it was stored.
 pub fn describe(record: &Record) -> Result<Value, Error> {
-    let event = with_aggregate!(&record.stream, A => serde_json::to_value(event::<A>(record)?));
+    let revision = revision(record)?;
+    let event = with_aggregate!(&record.stream, A => {
+        let event = event::<A>(record)?;
+        revision.during(|| serde_json::to_value(event))
+    });
     let event = event.ok_or_else(|| JournalError::unreadable(record.seq, &UNKNOWN_KIND))?;
     let mut event = event.map_err(|cause| JournalError::unreadable(record.seq, &cause))?;
     // serde wraps an event in its variant's name, which `type` gives already.
@@ -23,7 +28,7 @@ pub fn describe(record: &Record) -> Result<Value, Error> {
     if data.is_none() && event != record.kind {
         return Err(JournalError::unreadable(record.seq, &"its event is not of its type").into());
     }
-    Ok(json!({
+    let mut line = json!({
         "seq": record.seq,
         "at": time(record.at_ms),
         "stream": record.stream,
@@ -32,17 +37,24 @@ pub fn describe(record: &Record) -> Result<Value, Error> {
         "type": record.kind,
         "data": data,
         "hash": record.hash.to_string(),
-    }))
+    });
+    if revision != Revision::FIRST {
+        line["revision"] = revision.number().into();
+    }
+    Ok(line)
+}
+
+pub(super) fn revision(record: &Record) -> Result<Revision, Error> {
+    Revision::of(&record.payload).map_err(|cause| JournalError::unreadable(record.seq, &cause).into())
 }
 
 /// The payload that [`describe`] would show as this `data`.
-pub(super) fn encode(stream: &str, kind: &str, data: &Value) -> Result<Vec<u8>, String> {
-    fn encode_as<E: Fact>(event: Value) -> Result<Vec<u8>, String> {
-        let mut event: E = serde_json::from_value(event).map_err(|cause| cause.to_string())?;
-        let encoded = Codec::new(Vec::new()).encode(&mut event);
-        encoded.map(|encoded| encoded.payload).map_err(|cause| cause.to_string())
+pub(super) fn encode(stream: &str, kind: &str, data: &Value, revision: Revision) -> Result<Vec<u8>, String> {
+    fn encode_as<E: Fact>(event: Value, revision: Revision) -> Result<Vec<u8>, String> {
+        let event: E = serde_json::from_value(event).map_err(|cause| cause.to_string())?;
+        revision.encode(&event).map_err(|cause| cause.to_string())
     }
-    with_aggregate!(stream, A => encode_as::<<A as Aggregate>::Event>(json!({kind: data})))
+    with_aggregate!(stream, A => encode_as::<<A as Aggregate>::Event>(json!({kind: data}), revision))
         .unwrap_or_else(|| Err(UNKNOWN_KIND.to_owned()))
 }
 

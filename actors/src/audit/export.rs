@@ -5,13 +5,13 @@
 use std::io::{BufRead, Read, Write};
 use std::path::Path;
 
+use marina_engine::revision::Revision;
 use marina_journal::{Audit, BlobHash, Boundary, Chain, Error as JournalError, Import, Record, RecordHash};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::{Error, events};
 
-const FORMAT: u64 = 1;
 const NAME: &str = "marina journal";
 const MAX_LINE_BYTES: u64 = 512 << 20;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -28,7 +28,9 @@ pub fn export(audit: &Audit, out: &mut impl Write) -> Result<(), Error> {
         digest.update(&line);
         out.write_all(line.as_bytes()).map_err(Error::Write)
     };
-    write(header(), &mut digest)?;
+    // The format is the oldest that holds every record, so an export never changes with Marina's version.
+    let revisions = audit.records().flatten().filter_map(|record| events::revision(&record).ok());
+    write(header(revisions.max().unwrap_or(Revision::FIRST)), &mut digest)?;
     for record in audit.records() {
         let record = record?;
         chain.extend(&record)?;
@@ -105,15 +107,16 @@ fn undo_conversion(line: &mut Vec<u8>, is_first: bool) {
     }
 }
 
-fn header() -> Value {
-    json!({"export": NAME, "format": FORMAT})
+fn header(format: Revision) -> Value {
+    json!({"export": NAME, "format": format})
 }
 
 fn require_header(line: Option<&Value>) -> Result<(), String> {
+    let newest = Revision::CURRENT.number();
     match line.filter(|line| line["export"] == NAME).and_then(|line| line["format"].as_u64()) {
-        _ if line == Some(&header()) => Ok(()),
-        Some(found) if found > FORMAT => {
-            Err(format!("it has format {found}, and this Marina reads format {FORMAT}; upgrade Marina"))
+        Some(found) if Revision::numbered(found).map(header).as_ref() == line => Ok(()),
+        Some(found) if found > newest => {
+            Err(format!("it has format {found}, and this Marina reads format {newest}; upgrade Marina"))
         }
         _ => Err("it is not the header that `marina journal export` writes".to_owned()),
     }
@@ -153,6 +156,10 @@ fn parse_record(line: &Value) -> Result<(Record, Vec<Vec<u8>>), String> {
         line["blobs"].as_array().and_then(|blobs| blobs.iter().map(content).collect());
     let blobs = blobs.ok_or_else(|| malformed("blobs"))?;
     let boundary = BOUNDARIES.iter().find(|(_, name)| line["boundary"] == *name);
+    let revision = match line.get("revision") {
+        Some(_) => Revision::numbered(number("revision")?).ok_or_else(|| malformed("revision"))?,
+        None => Revision::FIRST,
+    };
     let record = Record {
         seq: number("seq")?,
         stream: text("stream")?.to_owned(),
@@ -160,7 +167,7 @@ fn parse_record(line: &Value) -> Result<(Record, Vec<Vec<u8>>), String> {
         actor: text("actor")?.to_owned(),
         at_ms: events::parse_time(text("at")?).ok_or_else(|| malformed("at"))?,
         kind: text("type")?.to_owned(),
-        payload: events::encode(text("stream")?, text("type")?, &line["data"])?,
+        payload: events::encode(text("stream")?, text("type")?, &line["data"], revision)?,
         blobs: blobs.iter().map(|bytes| BlobHash::of(bytes)).collect(),
         boundary: boundary.ok_or_else(|| malformed("boundary"))?.0,
         hash: hash("hash")?,

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use marina_engine::aggregate::Aggregate;
+use marina_engine::revision;
 use marina_engine::with_aggregate;
 use marina_journal::{Audit, Error as JournalError, Record};
 use sha2::{Digest, Sha256};
 
 use super::{Error, events};
-use crate::codec;
 use crate::real::Snapshots;
 use crate::snapshot::{self, Snapshot};
 
@@ -90,7 +90,7 @@ impl<A: Aggregate> Replay for A {
     }
 
     fn hash(&self, seq: u64) -> Result<[u8; 32], Error> {
-        let bytes = codec::to_bytes(self).map_err(|cause| JournalError::unreadable(seq, &cause))?;
+        let bytes = revision::to_bytes(self).map_err(|cause| JournalError::unreadable(seq, &cause))?;
         Ok(Sha256::digest(bytes).into())
     }
 }

@@ -68,7 +68,7 @@ impl Bench<'_> {
 
     pub(crate) async fn run(&self, check: Check) -> Result<CheckResult, Refusal> {
         let scope = &self.permit.scope;
-        scope.announce(Notice::CheckStarted(check.argv.clone()));
+        scope.announce(Notice::CheckStarted(check.to_string()));
         let (ran, check) = self.call(move |site, cancel| (site.run(&check, cancel), check)).await?;
         store_result(scope.shared(), check, ran).await
     }
@@ -81,12 +81,20 @@ impl Bench<'_> {
 }
 
 pub(crate) async fn store_result(shared: &Shared, check: Check, ran: Ran) -> Result<CheckResult, Refusal> {
-    let Ran { exit, duration_ms, output, tests, cases } = ran;
+    let Ran { exit, duration_ms, output, tests, cases, is_exit_only } = ran;
     let cases = match cases.and_then(|cases| serde_json::to_string(&cases).ok()) {
         Some(json) => Some(shared.store_text(json).await?),
         None => None,
     };
-    Ok(CheckResult { check, exit, duration_ms, tests, output: shared.store_text(output).await?, cases })
+    Ok(CheckResult {
+        check,
+        exit,
+        duration_ms,
+        tests,
+        output: shared.store_text(output).await?,
+        cases,
+        is_exit_only,
+    })
 }
 
 /// Waits for the workspace's one place for a verification, which also owns its scratch directory.

@@ -302,7 +302,7 @@ impl Comparison<'_> {
             };
             if is_wanted {
                 self.permit.require_authority()?;
-                allowlist::classify(&check.argv)?;
+                allowlist::admit(&check)?;
                 results.push(bench.run(check).await?);
             }
         }

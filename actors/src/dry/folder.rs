@@ -259,12 +259,9 @@ impl Site for DryFolder {
             Step::Lint => of_kind(CheckKind::Lint),
             Step::Build | Step::DashboardBuild => of_kind(CheckKind::Build),
             Step::Command(argv) => {
-                vec![Check {
-                    kind: allowlist::classify(argv).unwrap_or(CheckKind::Other),
-                    argv: argv.clone(),
-                    budget_ms: None,
-                }]
+                vec![Check::new(allowlist::classify(argv).unwrap_or(CheckKind::Other), argv.clone())]
             }
+            Step::Declared(declared) => vec![Check::declared(declared.clone())],
         };
         match steps.iter().flat_map(checks).collect::<Vec<_>>() {
             checks if checks.is_empty() => Err(NotReady("the project's files name no such check".to_owned())),
@@ -274,12 +271,12 @@ impl Site for DryFolder {
 
     /// A check must not pass. Any other command is taken to succeed, so that what follows it is shown too.
     fn run(&self, check: &Check, _: &Cancel) -> Ran {
-        self.stage.would(format!("run {}", check.argv));
+        self.stage.would(format!("run {check}"));
         let exit = match check.kind {
             CheckKind::Other => Exit::Code(0),
             _ => Exit::Missing { reason: "a dry run runs no check".to_owned() },
         };
-        Ran { exit, duration_ms: 0, output: String::new(), tests: None, cases: None }
+        Ran::silent(exit)
     }
 
     fn successor(&self) -> Result<Option<(Capture, Vec<String>)>, Refusal> {

@@ -55,7 +55,7 @@ impl Site for HostSite {
             Ok(GitState::Unavailable { reason }) => reason,
             Err(error) => error.to_string(),
         };
-        Ran { exit: Exit::Broken { reason }, duration_ms: 0, output: String::new(), tests: None, cases: None }
+        Ran::silent(Exit::Broken { reason })
     }
 
     fn successor(&self) -> Result<Option<(Capture, Vec<String>)>, Refusal> {

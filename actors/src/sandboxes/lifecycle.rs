@@ -189,8 +189,8 @@ async fn run(visit: &Visit<'_>, argv: Argv) -> Result<Reply, Refusal> {
     require_no_credential(&argv)?;
     let intent = Intent::Sandbox(Operation::Run(argv.clone()));
     let effect = |permit: Arc<Permit>| async move {
-        scope.announce(Notice::CheckStarted(argv.clone()));
-        let check = Check { kind: CheckKind::Other, argv: argv.clone(), budget_ms: None };
+        scope.announce(Notice::CheckStarted(argv.to_string()));
+        let check = Check::new(CheckKind::Other, argv.clone());
         let ran = visit.berth.in_guest(&permit, move |guest| guest.run(&holding.directory(), &argv)).await?;
         visit.berth.record(Change::Used).await?;
         let result = store_result(scope.shared(), check, ran).await?;

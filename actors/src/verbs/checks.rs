@@ -23,7 +23,7 @@ pub(super) async fn run(scope: &Scope, step: Step) -> Result<Reply, Refusal> {
         );
         let plan = bench.plan(&steps, &changed, options).await??;
         let check = plan.checks.into_iter().next().ok_or(Refusal::Internal("a step named no command"))?;
-        allowlist::classify(&check.argv)?;
+        allowlist::admit(&check)?;
         Ok(produced(scope.shared().new_artifact_id(Kind::Output), Body::Output(bench.run(check).await?)))
     });
     scope.open_artifact(&ran.await?).await.map(Reply::Checked)
@@ -34,7 +34,7 @@ pub(super) async fn run_unlisted(scope: &Scope, argv: Argv) -> Result<Reply, Ref
     let _turn = scope.workspace_turn().await?;
     let ran = scope.perform(Intent::Run(Step::Command(argv.clone())), |permit| async move {
         let bench = Bench { permit: &permit, site: scope.folder.live() };
-        let result = bench.run(Check { kind: CheckKind::Other, argv, budget_ms: None }).await?;
+        let result = bench.run(Check::new(CheckKind::Other, argv)).await?;
         Ok(produced(scope.shared().new_artifact_id(Kind::Output), Body::Output(result)))
     });
     scope.open_artifact(&ran.await?).await.map(Reply::Checked)

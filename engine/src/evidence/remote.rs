@@ -88,10 +88,17 @@ mod tests {
     #[test]
     fn a_receipt_counts_only_for_its_tree_and_with_every_result() {
         let tree = TreeId("a".repeat(40));
-        let check = Check { kind: CheckKind::Lint, argv: Argv::of(&["lint"]), budget_ms: None };
+        let check = Check::new(CheckKind::Lint, Argv::of(&["lint"]));
         let (output, exit) = (Stored::Inline(String::new()), Exit::Code(0));
-        let result =
-            CheckResult { check: check.clone(), exit, duration_ms: 1, tests: None, output, cases: None };
+        let result = CheckResult {
+            check: check.clone(),
+            exit,
+            duration_ms: 1,
+            tests: None,
+            output,
+            cases: None,
+            is_exit_only: false,
+        };
         let plan = Plan { checks: vec![check; 2], ..Plan::default() };
         let whole = Receipt {
             tree: Some(tree.clone()),

@@ -6,6 +6,7 @@ use super::delivery::Checklist;
 use super::order::Order;
 use super::subject::Subject;
 use crate::check::{Check, CheckKind, Exit, Installation, TestCounts};
+use crate::revision::{before_2, since_2};
 use crate::text::{Stored, count};
 
 /// The record of one verification.
@@ -55,6 +56,9 @@ pub struct CheckResult {
     pub output: Stored,
     /// [`crate::check::Cases`] as JSON.
     pub cases: Option<Stored>,
+    /// As in [`crate::check::Ran`].
+    #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+    pub is_exit_only: bool,
 }
 
 impl Report {
@@ -92,6 +96,10 @@ impl Verdict {
         let ran_tests = checks.iter().any(|result| result.check.kind == CheckKind::Test);
         match total(checks) {
             Some(tests) if ran_tests => Self::new(State::Passed, format!("tests: {tests}")),
+            None if ran_tests => Self::new(
+                State::Passed,
+                format!("{} passed; no tests were named", count(checks.len(), "check")),
+            ),
             _ if checks.iter().any(|result| result.check.kind == CheckKind::Whitespace) => Self::new(
                 State::NotRun,
                 "whitespace-only: no tests were found, and clean whitespace verifies nothing",
@@ -124,7 +132,7 @@ impl CheckResult {
     /// found nothing to run exits 0.
     pub fn verdict(&self) -> Verdict {
         let judge = |state, detail: &dyn std::fmt::Display| {
-            Verdict::new(state, format!("`{}`: {detail}", self.check.argv))
+            Verdict::new(state, format!("`{}`: {detail}", self.check))
         };
         match (&self.exit, self.tests) {
             (Exit::Broken { .. } | Exit::Cancelled, _) => judge(State::Error, &self.exit),
@@ -137,6 +145,7 @@ impl CheckResult {
                 judge(State::NotRun, &"every test was skipped")
             }
             (Exit::Code(0), Some(_)) => judge(State::NotRun, &"no tests were found"),
+            (Exit::Code(0), None) if self.is_exit_only => judge(State::Passed, &"exit 0; it named no tests"),
             (Exit::Code(0), None) => judge(State::NotRun, &"it did not report that any test ran"),
             (Exit::Code(_) | Exit::Signal(_) | Exit::TimedOut, _) => judge(State::Failed, &self.exit),
         }
@@ -150,12 +159,13 @@ mod tests {
 
     fn result(kind: CheckKind, exit: Exit, tests: Option<(u64, u64, u64)>) -> CheckResult {
         CheckResult {
-            check: Check { kind, argv: Argv::of(&["check"]), budget_ms: None },
+            check: Check::new(kind, Argv::of(&["check"])),
             exit,
             duration_ms: 1,
             tests: tests.map(|(passed, failed, skipped)| TestCounts { passed, failed, skipped }),
             output: Stored::Inline(String::new()),
             cases: None,
+            is_exit_only: false,
         }
     }
 

@@ -153,7 +153,7 @@ impl Aggregate for Verification {
             (Phase::Preparing, Command::StartInstall) => Event::InstallStarted,
             (Phase::Installing, Command::FinishInstall(installation)) => Event::InstallFinished(installation),
             (Phase::Preparing, Command::Adopt(plan)) => {
-                plan.checks.iter().try_for_each(|check| allowlist::classify(&check.argv).map(drop))?;
+                plan.checks.iter().try_for_each(allowlist::admit)?;
                 Event::ChecksPlanned(plan)
             }
             (Phase::BetweenChecks, Command::StartNextCheck) if let Some(check) = self.next_check() => {

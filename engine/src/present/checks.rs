@@ -149,8 +149,7 @@ fn check(id: &ArtifactId, result: &CheckResult, output: &str, detail: Detail) ->
     } else {
         failures_first(output, limit)
     };
-    let mut document =
-        Document::of(Tone::Heading, format!("$ {}", result.check.argv)).and(Tone::Plain, shown);
+    let mut document = Document::of(Tone::Heading, format!("$ {}", result.check)).and(Tone::Plain, shown);
     if output.len() > limit {
         document.push(Tone::Quiet, format!("The rest: code show {id}"));
     }

@@ -60,7 +60,7 @@ fn notice(Heard { by, notice, .. }: &Heard) -> Document {
         }
         Notice::Trouble(text) => Document::of(Tone::Warning, spoken(by, text)),
         Notice::Compacting => Document::of(Tone::Quiet, "· compacting the conversation"),
-        Notice::CheckStarted(argv) => Document::of(Tone::Quiet, format!("· running {argv}")),
+        Notice::CheckStarted(command) => Document::of(Tone::Quiet, format!("· running {command}")),
         Notice::Acted { call, result } => step(call.as_ref(), result),
         Notice::Finished(Ok(reply)) => super::reply(reply),
         Notice::Finished(Err(refusal)) => Document::of(Tone::Bad, refusal.to_string()),

@@ -205,7 +205,7 @@ pub fn verification(readiness: &Readiness) -> Result<String, String> {
         }
         Some(recipe) => Ok(format!("{recipe} (the saved default recipe)")),
         None if detected.clone().any(|check| check.kind == CheckKind::Test) => {
-            let commands: Vec<String> = detected.map(|check| check.argv.to_string()).collect();
+            let commands: Vec<String> = detected.map(ToString::to_string).collect();
             let fallback = if commands.iter().any(|command| command.contains("-m pytest")) {
                 "; unittest if pytest is missing"
             } else {

@@ -23,7 +23,7 @@ pub use self::world::{
 };
 use crate::aggregate::{Stamp, Timestamp};
 use crate::approval::Approval;
-use crate::check::{Argv, Confined, NotReady, Project};
+use crate::check::{Confined, NotReady, Project};
 use crate::container::{Engine, Placement};
 use crate::evidence::proof::{Proof, Role};
 use crate::evidence::verdict::{Report, State};
@@ -284,7 +284,7 @@ pub enum Notice {
         reason: String,
         wait_ms: u64,
     },
-    CheckStarted(Argv),
+    CheckStarted(String),
     Proving(Role),
     Compacting,
     /// A spend cap is set, but the cost of this model's requests is unknown.

@@ -115,8 +115,8 @@ fn a_gap_in_a_stream_is_an_error_that_ends_the_reading_and_all_writing() {
 #[test]
 fn a_newer_format_is_refused_with_its_number_and_left_untouched() {
     let dir = tempdir().unwrap();
-    fs::write(dir.path().join("format"), "2\n").unwrap();
-    assert!(matches!(Journal::open(dir.path()), Err(Error::NewerFormat { found: 2, .. })));
+    fs::write(dir.path().join("format"), "3\n").unwrap();
+    assert!(matches!(Journal::open(dir.path()), Err(Error::NewerFormat { found: 3, .. })));
     assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 1);
 }
 

@@ -1,11 +1,6 @@
 //! Bytes as an event of each aggregate, as a record, and as a whole mirror.
 #![no_main]
 
-// Included, not linked: the codec is private to a crate whose dependencies take minutes to instrument.
-#[path = "../../../actors/src/codec.rs"]
-#[expect(dead_code, reason = "only decoding is fuzzed")]
-mod codec;
-
 use std::fs;
 use std::sync::LazyLock;
 
@@ -14,6 +9,7 @@ use marina_engine::evidence::verification;
 use marina_engine::{
     agent, approval, board, channel, crew, inbox, pool, resident, session, workspace, world,
 };
+use marina_engine::revision::Revision;
 use marina_journal::Audit;
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
@@ -66,7 +62,7 @@ fn decode_as_each(payload: &[u8]) {
 
 /// Whatever decodes must survive an export, which is JSON.
 fn decode<E: Fact + PartialEq>(payload: &[u8]) {
-    if let Ok(event) = codec::decode::<E>(payload) {
+    if let Ok((event, _)) = Revision::decode::<E>(payload) {
         assert_eq!(serde_json::from_value::<E>(serde_json::to_value(&event).unwrap()).unwrap(), event);
     }
 }

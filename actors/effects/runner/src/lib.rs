@@ -214,7 +214,7 @@ impl Runner {
         if self.fence.is_some() && !self.is_contained() && exit != Exit::Code(0) {
             output += launch::denial_hint(&output).unwrap_or_default();
         }
-        Ran { exit, duration_ms: elapsed_ms(started), output, tests, cases }
+        Ran { exit, duration_ms: elapsed_ms(started), output, tests, cases, is_exit_only: false }
     }
 
     fn launch(&self, check: &Check, cancel: &Cancel) -> Result<(Reading, String), Unstarted> {
@@ -250,7 +250,7 @@ impl Runner {
     fn admit(&self, argv: Argv) -> Result<Check, NotReady> {
         let kind = allowlist::classify(&argv).map_err(|refusal| NotReady(refusal.to_string()))?;
         selectors::require_inside(&self.root, selectors::of(&argv))?;
-        Ok(Check { kind, argv, budget_ms: None })
+        Ok(Check::new(kind, argv))
     }
 }
 
@@ -265,11 +265,8 @@ mod tests {
     #[test]
     fn a_missing_program_is_named_once_wherever_its_checks_stand() {
         let runner = Runner::new("/".into(), PathBuf::new(), Duration::ZERO);
-        let checks = ["absent-manager", "sh", "absent-manager"].map(|program| Check {
-            kind: CheckKind::Test,
-            argv: Argv::of(&[program]),
-            budget_ms: None,
-        });
+        let checks = ["absent-manager", "sh", "absent-manager"]
+            .map(|program| Check::new(CheckKind::Test, Argv::of(&[program])));
         assert_eq!(runner.missing_programs(&checks), ["absent-manager"]);
     }
 }

@@ -44,6 +44,7 @@ impl Guest<'_> {
             output: String::from_utf8_lossy(&bytes).into_owned(),
             tests: None,
             cases: None,
+            is_exit_only: false,
         })
     }
 

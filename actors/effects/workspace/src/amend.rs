@@ -17,6 +17,7 @@ pub enum Amendment {
     Take,
     /// A regular file, executable if the one that it replaces was.
     Bytes(Vec<u8>),
+    Remove,
 }
 
 pub(crate) fn amend(
@@ -43,6 +44,7 @@ pub(crate) fn amend(
                 Some(new_file(item.mode, from.store.blobs([item.id])?[&item.id].load(&path)?))
             }
             (Amendment::Take, _) => from.items.get(&path).copied(),
+            (Amendment::Remove, _) => None,
             (Amendment::Bytes(bytes), other) => {
                 let mode = items.get(&path).copied().or(other).map(|item| item.mode);
                 Some(new_file(mode.filter(|mode| mode.is_regular()).unwrap_or(Mode::File), bytes.clone()))

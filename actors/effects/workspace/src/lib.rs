@@ -139,6 +139,13 @@ impl Workspace {
         }
     }
 
+    /// The workspace's part of the commit at HEAD, if there is one.
+    pub fn head_tree(&self) -> Result<Option<TreeId>, Error> {
+        let Some(repository) = self.repository()? else { return Ok(None) };
+        let place = format!("HEAD:{}", repository.subfolder().display());
+        Ok(repository.resolve(&place)?.map(|tree| TreeId(tree.to_string())))
+    }
+
     /// The working files against HEAD, whether staged, unstaged or untracked.
     pub fn diff(&self, path: Option<&str>) -> Result<Diff, Error> {
         let root = self.open()?;

@@ -48,6 +48,10 @@ impl<'a> Planning<'a> {
             Step::Build => self.language()?.tool(root, Tool::Build)?,
             Step::DashboardBuild => package::script(root, "dashboard:build")?,
             Step::Command(argv) => argv.clone(),
+            Step::Declared(declared) => {
+                self.plan.checks.push(Check::declared(declared.clone()));
+                return Ok(());
+            }
         };
         self.add(argv).map(drop)
     }
@@ -169,7 +173,7 @@ impl<'a> Planning<'a> {
             true => ["git", "diff", "--check", "HEAD", "--"].as_slice(),
             false => &["git", "diff", "--cached", "--check"],
         };
-        self.plan.checks.push(Check { kind: CheckKind::Whitespace, argv: Argv::of(words), budget_ms: None });
+        self.plan.checks.push(Check::new(CheckKind::Whitespace, Argv::of(words)));
         self.note("whitespace-only: no project was found, so no tests ran".to_owned());
         Ok(())
     }

@@ -12,8 +12,7 @@ fn read(command: &str, script: &str, output: &str, code: i32) -> (Exit, Option<(
     let root = tempfile::tempdir().unwrap();
     let manifest = serde_json::json!({"scripts": {"test": "npm run unit", "unit": script}});
     fs::write(root.path().join("package.json"), manifest.to_string()).unwrap();
-    let check =
-        Check { kind: CheckKind::Test, argv: Argv(shell_words::split(command).unwrap()), budget_ms: None };
+    let check = Check::new(CheckKind::Test, Argv(shell_words::split(command).unwrap()));
     let mut reader =
         Reader::new(&Runner::new(root.path().into(), "unused".into(), Default::default()), &check);
     output.as_bytes().chunks(7).for_each(|chunk| reader.push(chunk));

@@ -17,11 +17,7 @@ fn a_project_is_described_from_its_files() {
         language: "Rust".to_owned(),
         marker: "Cargo.toml".to_owned(),
         package_manager: Some("cargo".to_owned()),
-        checks: vec![Check {
-            kind: CheckKind::Test,
-            argv: Argv::of(&["cargo", "test", "--no-fail-fast"]),
-            budget_ms: None,
-        }],
+        checks: vec![Check::new(CheckKind::Test, Argv::of(&["cargo", "test", "--no-fail-fast"]))],
         missing: Vec::new(),
         problem: None,
     };
@@ -127,8 +123,7 @@ fn a_selector_cannot_leave_through_a_link() {
 #[test]
 fn a_program_that_is_absent_is_missing_and_a_cancelled_check_is_not_started() {
     let runner = Folder::with(&[]).runner();
-    let check =
-        |program| Check { kind: CheckKind::Test, argv: Argv::of(&[program, "test"]), budget_ms: None };
+    let check = |program| Check::new(CheckKind::Test, Argv::of(&[program, "test"]));
     let cancel = Cancel::default();
     let reason = "`no-such-runner` was not found. Install it or add its folder to PATH.".to_owned();
     assert_eq!(runner.run(&check("no-such-runner"), &cancel).exit, Exit::Missing { reason });

@@ -1,0 +1,1 @@
+//! What a candidate borrows from the live folder.

@@ -1,0 +1,4 @@
+//! The verdict, on projects as people lay them out and on the shortcuts that a coder may take.
+
+mod borrowing;
+mod projects;

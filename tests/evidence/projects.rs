@@ -1,0 +1,1 @@
+//! Which checks a project gets, and how their results are read.
