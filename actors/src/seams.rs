@@ -9,6 +9,7 @@ use marina_engine::aggregate::{Stamp, Timestamp};
 use marina_engine::automation::{FileGlob, Schedule};
 use marina_engine::check::{Check, Confined, Installation, NotReady, Plan, Project, Ran, Step};
 use marina_engine::container::{Engine, Placement};
+use marina_engine::evidence::borrowing::Lending;
 use marina_engine::evidence::proof::Variants;
 use marina_engine::evidence::remote::{Job, Receipt};
 use marina_engine::ids::{ArtifactId, BlobId};
@@ -200,6 +201,10 @@ pub trait Folder: Send + Sync {
     fn obstacle(&self, _steps: &[Step], _changed: &[String]) -> Option<NotReady> {
         None
     }
+    /// The ignored files that a copy of `capture` could be lent.
+    fn lendable(&self, _capture: &Capture) -> Result<Vec<String>, Refusal> {
+        Ok(Vec::new())
+    }
     /// Validates a change and writes nothing.
     fn prepare(&self, change: &Change) -> Result<Prepared, Refusal>;
     fn live(&self) -> Arc<dyn Site>;
@@ -208,7 +213,7 @@ pub trait Folder: Send + Sync {
     fn retain(&self, tree: &TreeId, name: &str) -> Result<(), Refusal>;
     fn retain_candidate(&self, capture: &Capture, name: &str) -> Result<Candidate, Refusal>;
     fn retire(&self, candidate: &Candidate) -> Result<(), Refusal>;
-    fn copy_candidate(&self, capture: &Capture) -> Result<Arc<dyn Site>, Refusal>;
+    fn copy_candidate(&self, capture: &Capture, lending: &Lending) -> Result<Arc<dyn Site>, Refusal>;
     /// With the digests of the bytes that were copied.
     fn copy_files(&self, paths: &[String]) -> Result<(Arc<dyn Site>, Vec<FileDigest>), Refusal>;
     /// A snapshot among the live folder's ignored files, less those `withheld`.
@@ -231,6 +236,10 @@ pub trait Folder: Send + Sync {
 /// Where checks run: the live folder, or a copy that is removed on drop. Every call may block.
 pub trait Site: Send + Sync {
     fn directory(&self) -> String;
+    /// The installed dependencies that a candidate's copy was lent.
+    fn dependencies(&self) -> Vec<String> {
+        Vec::new()
+    }
     fn install(&self, dependencies: Dependencies, cancel: &Cancel) -> Result<Option<Installation>, NotReady>;
     fn plan(
         &self,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use marina_actors::seams::{Cancel, Folder, Prepared, Site};
 use marina_engine::check::*;
+use marina_engine::evidence::borrowing::Lending;
 use marina_engine::evidence::proof::Variants;
 use marina_engine::options::{Dependencies, Options};
 use marina_engine::refusal::Refusal;
@@ -316,7 +317,7 @@ impl Folder for Place {
         Ok(())
     }
 
-    fn copy_candidate(&self, capture: &Capture) -> Result<Arc<dyn Site>, Refusal> {
+    fn copy_candidate(&self, capture: &Capture, _: &Lending) -> Result<Arc<dyn Site>, Refusal> {
         self.copy(&capture.tree)
     }
 

@@ -1,5 +1,6 @@
 //! Checks on a captured Git tree, in a directory of its own.
 
+use marina_engine::evidence::borrowing::Lending;
 use marina_engine::evidence::subject::{CheckedCandidate, Subject};
 use marina_engine::evidence::verification::Command;
 use marina_engine::refusal::Refusal;
@@ -22,9 +23,11 @@ pub(super) async fn check(request: &Request) -> Result<(), Refusal> {
     if let Some(queue) = scope.queue() {
         return remote::check(request, queue, candidate, changed).await;
     }
+    let lending =
+        Lending { dependencies: !request.order.options.dependencies.installs(), ..Lending::default() };
     let bench = Bench {
         permit: &request.permit,
-        site: scope.in_folder(move |folder| folder.copy_candidate(&capture)).await?,
+        site: scope.in_folder(move |folder| folder.copy_candidate(&capture, &lending)).await?,
     };
     let mut checked = CheckedCandidate { candidate, directory: bench.site.directory(), successor: None };
     let result = async {

@@ -9,6 +9,7 @@ use marina_engine::check::{
     Check, CheckKind, Confined, Exit, Installation, NotReady, Plan, Project, Ran, Step,
 };
 use marina_engine::container::{Engine, Placement};
+use marina_engine::evidence::borrowing::Lending;
 use marina_engine::evidence::proof::Variants;
 use marina_engine::instructions::Instruction;
 use marina_engine::options::{Dependencies, Options};
@@ -197,7 +198,7 @@ impl Folder for DryFolder {
         Ok(())
     }
 
-    fn copy_candidate(&self, _: &Capture) -> Result<Arc<dyn Site>, Refusal> {
+    fn copy_candidate(&self, _: &Capture, _: &Lending) -> Result<Arc<dyn Site>, Refusal> {
         Ok(self.live())
     }
 

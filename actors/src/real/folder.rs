@@ -7,6 +7,7 @@ use std::sync::Arc;
 use marina_container::Containers;
 use marina_engine::check::{Confined, NotReady, Project, Step};
 use marina_engine::container::{Engine, Placement};
+use marina_engine::evidence::borrowing::Lending;
 use marina_engine::evidence::proof::Variants;
 use marina_engine::instructions::Instruction;
 use marina_engine::limits::IMAGE_BYTES;
@@ -89,11 +90,15 @@ impl HostFolder {
     pub(super) fn lay_out_candidate(
         &self,
         capture: &Capture,
+        lending: &Lending,
         explain: fn(Error) -> Error,
     ) -> Result<Arc<dyn Site>, Refusal> {
         let scratch = self.scratch()?;
-        let copy =
-            self.workspace.lay_out_candidate(capture, scratch.path()).map_err(explain).map_err(refused)?;
+        let copy = self
+            .workspace
+            .lay_out_candidate(capture, lending, scratch.path())
+            .map_err(explain)
+            .map_err(refused)?;
         Ok(self.site(copy.project_dir().to_owned(), Purpose::Candidate, Some(copy), scratch))
     }
 
@@ -317,8 +322,12 @@ impl Folder for HostFolder {
         self.workspace.retire(candidate).map_err(refused)
     }
 
-    fn copy_candidate(&self, capture: &Capture) -> Result<Arc<dyn Site>, Refusal> {
-        self.lay_out_candidate(capture, |error| error)
+    fn lendable(&self, capture: &Capture) -> Result<Vec<String>, Refusal> {
+        self.workspace.lendable(capture).map_err(refused)
+    }
+
+    fn copy_candidate(&self, capture: &Capture, lending: &Lending) -> Result<Arc<dyn Site>, Refusal> {
+        self.lay_out_candidate(capture, lending, |error| error)
     }
 
     fn copy_files(&self, paths: &[String]) -> Result<(Arc<dyn Site>, Vec<FileDigest>), Refusal> {

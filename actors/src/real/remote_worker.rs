@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use marina_engine::container::{Placement, Policy};
+use marina_engine::evidence::borrowing::Lending;
 use marina_engine::evidence::remote::{Fault, Job, Obstacle, Receipt};
 use marina_engine::refusal::Refusal;
 use marina_engine::source::Capture;
@@ -84,7 +85,8 @@ impl RemoteWorker {
 
         let capture =
             Capture { tree: job.tree.clone(), base: None, repository, subfolder: job.subfolder.clone() };
-        let site = folder.placed_at(&self.placement).lay_out_candidate(&capture, |error| match error {
+        let (folder, nothing) = (folder.placed_at(&self.placement), Lending::default());
+        let site = folder.lay_out_candidate(&capture, &nothing, |error| match error {
             Error::ChangedLfsFile(path) => Error::NotTransferred(path),
             other => other,
         })?;

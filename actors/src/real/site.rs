@@ -27,6 +27,10 @@ impl Site for HostSite {
         self.directory.display().to_string()
     }
 
+    fn dependencies(&self) -> Vec<String> {
+        self.copy.iter().flat_map(Copy::dependencies).cloned().collect()
+    }
+
     fn install(&self, dependencies: Dependencies, cancel: &Cancel) -> Result<Option<Installation>, NotReady> {
         self.runner.install(dependencies, cancel)
     }

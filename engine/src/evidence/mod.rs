@@ -1,5 +1,6 @@
 //! What checks were asked for, what they showed, on which bytes, and whether that was earned.
 
+pub mod borrowing;
 pub mod delivery;
 pub mod order;
 pub mod proof;

@@ -38,9 +38,13 @@ impl IgnoreRules {
         Ok(())
     }
 
-    /// Nothing under an ignored directory can be included again.
     pub(crate) fn ignore(&self, file: &Path) -> bool {
-        self.match_one(file, false) || parents(file).any(|dir| self.match_one(dir, true))
+        self.ignore_as(file, false)
+    }
+
+    /// Nothing under an ignored directory can be included again.
+    pub(crate) fn ignore_as(&self, path: &Path, is_dir: bool) -> bool {
+        self.match_one(path, is_dir) || parents(path).any(|dir| self.match_one(dir, true))
     }
 
     /// The nearest file with a matching rule decides.

@@ -33,6 +33,7 @@ mod worktree;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use marina_engine::evidence::borrowing::Lending;
 use marina_engine::source::{
     Candidate, Capture, Change, ContentHash, Diff, Excerpt, FileDigest, GitState, LineRange, Listing,
     Matches, Snapshot, TreeId, Worktree,
@@ -231,14 +232,21 @@ impl Workspace {
         parcel.fetch(&self.places.root, tree, |repository| self.stores(Some(repository)))
     }
 
-    /// Fills the empty `dir` with exactly what was captured.
-    pub fn lay_out_candidate(&self, capture: &Capture, dir: &Path) -> Result<Copy, Error> {
+    /// Fills the empty `dir` with exactly what was captured, and what it is lent.
+    pub fn lay_out_candidate(&self, capture: &Capture, lending: &Lending, dir: &Path) -> Result<Copy, Error> {
         let (root, stores) = self.whole(&self.candidate_repository()?)?;
-        copy::of_candidate(&root, stores, capture, dir)
+        copy::of_candidate(&root, stores, capture, lending, dir)
+    }
+
+    /// The ignored files and empty directories that a copy of `capture` could be lent, by their paths from here.
+    pub fn lendable(&self, capture: &Capture) -> Result<Vec<String>, Error> {
+        let (root, stores) = self.whole(&self.candidate_repository()?)?;
+        copy::lendable(&root, &stores, capture)
     }
 
     /// Fills the empty `dir` with a snapshot amid the live folder's surroundings: the rest of the
-    /// repository, nested repositories, and the ignored files that are not at or under `withheld`.
+    /// repository, nested repositories, installed dependencies, empty directories, and the ignored files
+    /// that are not at or under `withheld`.
     pub fn lay_out_tree(&self, tree: &TreeId, withheld: &[String], dir: &Path) -> Result<Copy, Error> {
         let repository = self.repository()?;
         let (root, stores) = match &repository {

@@ -1,16 +1,21 @@
 //! Lays out a capture from stored objects, so that later edits to the workspace cannot reach it.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use marina_engine::evidence::borrowing::Lending;
 use marina_engine::source::{Capture, TreeId};
 use rayon::prelude::*;
 
 use super::git_dir::GitDir;
+use super::ignored::Ignored;
 use super::successor::{Laid, Original};
-use super::{Copy, Destination};
+use super::{Copy, Destination, dependencies};
 use crate::git::{Blob, Item, Mode, Repository, Stores, Tree};
+use crate::ignore_rules::IgnoreRules;
+use crate::paths::{is_at_or_under, located, parents, relative};
 use crate::root::{Root, Stat};
 use crate::{Error, lfs};
 
@@ -19,6 +24,7 @@ pub(crate) fn of_candidate(
     root: &Root,
     stores: Stores,
     capture: &Capture,
+    lending: &Lending,
     dir: &Path,
 ) -> Result<Copy, Error> {
     let repository = stores.repository().ok_or(Error::NothingToCapture)?;
@@ -33,10 +39,48 @@ pub(crate) fn of_candidate(
     let (laid, items) = (laid?, tree.items);
     created?;
     // An empty subfolder is in no tree.
-    destination.make_dir(capture.subfolder.as_ref())?;
+    let subfolder = Path::new(&capture.subfolder);
+    destination.make_dir(subfolder)?;
+
+    let (rules, withheld) = (destination.ignore_rules(root)?, located(subfolder, &lending.withheld));
+    let ignored = chosen(root, &rules, &located(subfolder, &lending.files), &withheld, &destination);
+    let installed = match lending.dependencies {
+        true => dependencies::lend(root, &rules, &withheld, &mut destination)?,
+        false => Vec::new(),
+    };
+    let lent = ignored.paths().chain(&installed).cloned().collect();
+    ignored.lend(root, &mut destination)?;
     Ok(Copy {
-        project_dir: destination.place_of(capture.subfolder.as_ref()),
-        original: Some(Original { copy, stores, capture: capture.clone(), items, laid }),
+        project_dir: destination.place_of(subfolder),
+        dependencies: installed.iter().map(|path| relative(subfolder, path)).collect(),
+        original: Some(Original { copy, stores, capture: capture.clone(), items, laid, lent }),
+    })
+}
+
+/// The ignored files and empty directories that a copy of `capture` could be lent, sorted.
+pub(crate) fn lendable(root: &Root, stores: &Stores, capture: &Capture) -> Result<Vec<String>, Error> {
+    let tree = stores.tree(&capture.tree)?;
+    let source = tree.items.keys().map(PathBuf::as_path).collect();
+    let ignored = Ignored::find(root, &IgnoreRules::of(&tree)?, &source, |_| true);
+    let mut paths: Vec<_> = ignored.paths().map(|path| relative(capture.subfolder.as_ref(), path)).collect();
+    paths.sort_unstable();
+    Ok(paths)
+}
+
+/// The ignored files at or under `wanted`. No other directory is read.
+fn chosen(
+    root: &Root,
+    rules: &IgnoreRules,
+    wanted: &HashSet<PathBuf>,
+    withheld: &HashSet<PathBuf>,
+    destination: &Destination,
+) -> Ignored {
+    if wanted.is_empty() {
+        return Ignored::default();
+    }
+    let on_the_way: HashSet<_> = wanted.iter().flat_map(|path| parents(path)).collect();
+    Ignored::find(root, rules, &destination.files().collect(), |path| {
+        (on_the_way.contains(path) || is_at_or_under(path, wanted)) && !withheld.contains(path)
     })
 }
 

@@ -13,7 +13,8 @@ use rayon::prelude::*;
 
 use crate::Error;
 use crate::git::Mode;
-use crate::limits::CHUNK_BYTES;
+use crate::ignore_rules::{IGNORE_FILE, IgnoreRules};
+use crate::limits::{CHUNK_BYTES, MAX_TEXT_BYTES};
 use crate::paths::{parents, path_from};
 use crate::root::{Files, Root};
 
@@ -43,6 +44,22 @@ impl Destination {
 
     pub(super) fn files(&self) -> impl Iterator<Item = &Path> {
         self.files.iter().map(PathBuf::as_path)
+    }
+
+    pub(super) fn dirs(&self) -> impl Iterator<Item = &Path> {
+        self.dirs.iter().map(PathBuf::as_path)
+    }
+
+    /// The rules of the `.gitignore` files that have been written here.
+    pub(super) fn ignore_rules(&self, root: &Root) -> Result<IgnoreRules, Error> {
+        let (copy, mut rules) = (root.at(&self.path)?, IgnoreRules::default());
+        for path in self.files().filter(|path| path.ends_with(IGNORE_FILE)) {
+            // Git reads no rules through a link either.
+            if let Ok(bytes) = copy.files().read(path, Mode::File, MAX_TEXT_BYTES) {
+                rules.add(path, &bytes)?;
+            }
+        }
+        Ok(rules)
     }
 
     pub(super) fn holds(&self, path: &Path) -> bool {
@@ -101,6 +118,12 @@ impl Destination {
             symlink(target, self.path.join(path)).map_err(Error::io("link", path))?;
         }
         Ok(())
+    }
+
+    /// Gives a file that was copied from `root` the time of its original. One that is gone from either needs none.
+    pub(super) fn date_like_live(&self, root: &Root, path: &Path) {
+        let modified = root.path().join(path).symlink_metadata().and_then(|live| live.modified());
+        drop(modified.and_then(|time| File::open(self.path.join(path))?.set_modified(time)));
     }
 
     /// Copies those of `root`'s files that have room here and can still be opened.

@@ -1,10 +1,11 @@
 //! Copies of the source for checks to run in. Nothing is ever copied back.
 
-mod borrow;
 mod candidate;
+mod dependencies;
 mod destination;
 mod git_dir;
-mod packages;
+mod ignored;
+mod plug_and_play;
 mod successor;
 mod surroundings;
 
@@ -12,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use marina_engine::source::Capture;
 
-pub(crate) use candidate::of_candidate;
+pub(crate) use candidate::{lendable, of_candidate};
 pub(crate) use destination::Destination;
 pub(crate) use surroundings::of_snapshot;
 
@@ -22,6 +23,7 @@ use crate::Error;
 #[derive(Debug)]
 pub struct Copy {
     project_dir: PathBuf,
+    dependencies: Vec<String>,
     /// Only a candidate has one.
     original: Option<successor::Original>,
 }
@@ -30,6 +32,11 @@ impl Copy {
     /// The workspace's place in the copy.
     pub fn project_dir(&self) -> &Path {
         &self.project_dir
+    }
+
+    /// The installed dependencies that it was lent, such as `node_modules`, by their paths from the workspace.
+    pub fn dependencies(&self) -> &[String] {
+        &self.dependencies
     }
 
     /// If a candidate's files were changed or deleted here: a capture of the copy, stored in the

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use crate::git::{Item, Mode, Stores};
 use crate::inventory::{self, Entry, Standing};
-use crate::paths::{parents, shown};
+use crate::paths::{is_at_or_under, parents, shown};
 use crate::root::{Files, Root, Stat};
 use crate::{Error, capture, lfs, snapshot};
 
@@ -21,6 +21,8 @@ pub(super) struct Original {
     pub(super) items: BTreeMap<PathBuf, Item>,
     /// Every file that was written, those of submodules included.
     pub(super) laid: Vec<Laid>,
+    /// What it borrowed, which is no part of it even if the checks change what is ignored.
+    pub(super) lent: HashSet<PathBuf>,
 }
 
 #[derive(Debug)]
@@ -65,7 +67,9 @@ impl Original {
         // This leaves out untracked caches, and with them the dependencies that were installed here.
         let mut entries = inventory::take(&self.copy, None)?;
         entries.retain(|entry| {
-            !self.items.contains_key(&entry.path) && self.submodule_around(&entry.path).is_none()
+            !self.items.contains_key(&entry.path)
+                && !is_at_or_under(&entry.path, &self.lent)
+                && self.submodule_around(&entry.path).is_none()
         });
         entries.extend(
             files

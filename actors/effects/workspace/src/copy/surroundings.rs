@@ -1,18 +1,18 @@
 //! Lays out a snapshot amid everything else that a run in the live folder would see.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use marina_engine::source::TreeId;
 use rayon::prelude::*;
 
-use super::borrow::Lender;
 use super::destination::LiveFile;
 use super::git_dir::GitDir;
-use super::{Copy, Destination};
+use super::ignored::Ignored;
+use super::{Copy, Destination, dependencies};
 use crate::Error;
 use crate::git::{Item, Mode, Repository, Stores, Tree};
 use crate::inventory::{self, Entry, Standing};
+use crate::paths::{located, relative};
 use crate::root::{Root, Stat};
 use crate::walk::heaviest;
 
@@ -37,10 +37,11 @@ pub(crate) fn of_snapshot(
     around.extend(nested_files(root, &entries)?);
     destination.copy_live(root, measure(root, around)?)?;
 
-    let included: HashSet<_> = entries.iter().map(|entry| entry.path.as_path()).collect();
-    let withheld: Vec<_> =
-        withheld.iter().filter_map(|path| root.literal(path).ok()).map(|path| subfolder.join(path)).collect();
-    Lender { root, included: &included, withheld: &withheld }.lend(&mut destination)?;
+    let (rules, withheld) = (destination.ignore_rules(root)?, located(subfolder, withheld));
+    let source = entries.iter().map(|entry| entry.path.as_path()).chain(destination.files()).collect();
+    let ignored = Ignored::find(root, &rules, &source, |path| !withheld.contains(path));
+    let installed = dependencies::lend(root, &rules, &withheld, &mut destination)?;
+    ignored.lend(root, &mut destination)?;
 
     if let Some(repository) = stores.repository() {
         let held = items.iter().map(|(path, item)| (path.as_path(), *item));
@@ -52,7 +53,8 @@ pub(crate) fn of_snapshot(
         let more_objects = tree.store.private_objects().filter(|_| tree.store.format() == repository.format);
         GitDir { repository, head, more_objects, index: index.collect() }.create_in(destination.path())?;
     }
-    Ok(Copy { project_dir: destination.place_of(subfolder), original: None })
+    let dependencies = installed.iter().map(|path| relative(subfolder, path)).collect();
+    Ok(Copy { project_dir: destination.place_of(subfolder), dependencies, original: None })
 }
 
 fn write_tree(

@@ -1,10 +1,12 @@
+use marina_engine::evidence::borrowing::Lending;
 use marina_workspace::{Copy, Workspace};
 
 use crate::project::{ABC_SHA256, Project, contents, refusal};
 
 fn lay_out(workspace: &Workspace) -> (Project, Copy) {
     let place = Project::plain(&[]);
-    let copy = workspace.lay_out_candidate(&workspace.capture().unwrap(), &place.root).unwrap();
+    let copy =
+        workspace.lay_out_candidate(&workspace.capture().unwrap(), &Lending::default(), &place.root).unwrap();
     (place, copy)
 }
 
@@ -19,7 +21,7 @@ fn a_copy_holds_the_raw_bytes_that_were_captured() {
     project.write("x.log", "");
     let capture = workspace.capture().unwrap();
     project.write("app/run", "edited later");
-    let copy = workspace.lay_out_candidate(&capture, &place.root).unwrap();
+    let copy = workspace.lay_out_candidate(&capture, &Lending::default(), &place.root).unwrap();
     assert_eq!(place.contents(), expected);
     assert_eq!((place.mode("app/run"), place.mode("app/large")), (0o755, 0o644));
     assert_eq!((copy.project_dir(), place.git("write-tree")), (&*place.path("app"), capture.tree.0));
@@ -93,7 +95,8 @@ fn an_lfs_file_edited_after_the_capture_never_reaches_the_copy() {
     project.add_lfs_file();
     let capture = project.workspace.capture().unwrap();
     project.write("big.bin", "abd");
-    let lay_out = |place: &Project| project.workspace.lay_out_candidate(&capture, &place.root);
+    let lay_out =
+        |place: &Project| project.workspace.lay_out_candidate(&capture, &Lending::default(), &place.root);
     assert!(refusal(lay_out(&Project::plain(&[]))).starts_with("The Git LFS file `big.bin`"));
     project.write(format!(".git/lfs/objects/ba/78/{ABC_SHA256}"), "abc");
     let place = Project::plain(&[]);

@@ -1,3 +1,6 @@
+use std::fs::File;
+use std::time::{Duration, SystemTime};
+
 use marina_engine::source::TreeId;
 
 use crate::project::{Project, contents};
@@ -77,11 +80,32 @@ fn node_modules_is_linked_and_its_workspace_packages_lead_into_the_copy() {
     project.link("node_modules/@acme/lib", "../../lib");
     project.link("node_modules/.bin/lib", "../@acme/lib/index.js");
     let place = lay_out(&project, ".", &tree, &["node_modules/left-pad/withheld.js"]);
-    assert_eq!(place.path("lib/node_modules").read_link().unwrap(), project.path("lib/node_modules"));
+    let inner = "lib/node_modules/inner";
+    assert_eq!(place.path(inner).read_link().unwrap(), project.path(inner));
     let read = |path| String::from_utf8(place.read(format!("node_modules/{path}"))).unwrap();
     let paths = ["@acme/lib/index.js", ".bin/lib", "@acme/other/index.js", "left-pad/index.js"];
     assert_eq!(paths.map(read), ["old", "old", "other", "pad"]);
     assert!(!place.path("node_modules/left-pad/withheld.js").exists());
+}
+
+#[test]
+fn empty_directories_are_there_and_a_cmake_build_is_not() {
+    let project = Project::committed(&[(".gitignore", "build/\n")]);
+    project.write_all(&[("build/CMakeCache.txt", ""), ("build/tests", ""), ("out/xml/gone", "")]);
+    project.remove("out/xml/gone");
+    let place = lay_out(&project, ".", &project.tree(), &[]);
+    assert_eq!(place.contents(), contents(&[(".gitignore", "build/\n"), ("out/xml/", "")]));
+}
+
+#[test]
+fn a_borrowed_build_product_is_older_than_the_source_so_that_make_builds_it_again() {
+    let project = Project::committed(&[(".gitignore", "*.o\n"), ("a.c", "")]);
+    project.write("a.o", "");
+    let built = SystemTime::now() - Duration::from_secs(60);
+    File::open(project.path("a.o")).unwrap().set_modified(built).unwrap();
+    let place = lay_out(&project, ".", &project.tree(), &[]);
+    let modified = |path| place.path(path).metadata().unwrap().modified().unwrap();
+    assert!(modified("a.o") < modified("a.c"));
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod confinement;
 mod delivery;
 mod diff;
 mod edit;
+mod lending;
 mod patch;
 mod project;
 mod restore;
