@@ -80,7 +80,7 @@ pub(crate) fn data(reply: &Reply) -> Value {
         Reply::Review { attempt, evidence, report, spend: cost, observed } => {
             let more = json!({
                 "account": account(attempt),
-                "isVerified": evidence.doubt().is_none(),
+                "isVerified": evidence.is_verified(),
                 "notices": evidence.notices(),
                 "observedAt": observed,
                 "cost": spend(*cost),
@@ -134,6 +134,7 @@ pub(crate) fn data(reply: &Reply) -> Value {
             };
             json!({"model": chosen.as_ref().ok(), "models": reachable.iter().map(row).collect::<Value>()})
         }
+        Reply::Baseline { known, accepted } => json!({"knownFailures": known, "accepted": accepted}),
         Reply::McpServers(names) => json!({"servers": names}),
         Reply::Compacted(done) => json!({"archive": done.as_ref().map(|(id, ..)| id)}),
         Reply::ShownLines { id, first_line, lines, total_lines } => {
@@ -161,7 +162,9 @@ fn assessment(attempt: Option<&Attempt>, evidence: &Evidence) -> Value {
     json!({
         "attempt": attempt,
         "verification": evidence.standing.to_string(),
-        "verificationReason": evidence.doubt().unwrap_or(evidence.reason.clone()),
+        "verificationReason": evidence.explanation(),
+        "knownFailures": evidence.known_failures,
+        "flaky": evidence.flaky,
         "receipt": evidence.receipt,
         "proof": evidence.proof.as_ref().map(proof),
         "requirements": evidence.checklist.as_ref().map(requirements),
@@ -171,10 +174,9 @@ fn assessment(attempt: Option<&Attempt>, evidence: &Evidence) -> Value {
 /// What was asked for, what came of it, and who decided.
 fn account(attempt: &Attempt) -> Value {
     let (given, ending) = (&attempt.assignment, attempt.ending());
-    let summary = if let Some(Ending::Submitted { summary, .. }) = ending { Some(summary) } else { None };
     let decision = attempt.review.as_ref().map(|(stamp, review)| {
         let reason = if let Review::AcceptedUnverified { reason } = review { Some(reason) } else { None };
-        let was_verified = matches!(review, Review::Approved(then) if then.doubt().is_none());
+        let was_verified = matches!(review, Review::Approved(then) if then.is_verified());
         json!({"by": stamp.by, "at": stamp.at, "reason": reason, "wasVerified": was_verified})
     });
     json!({
@@ -183,7 +185,8 @@ fn account(attempt: &Attempt) -> Value {
         "requiredVerification": given.contract.verification.map(|mode| mode.to_string()),
         "startedAt": attempt.started,
         "endedAt": attempt.ended.as_ref().map(|(at, _)| at),
-        "summary": summary,
+        "summary": attempt.summary(),
+        "testChanges": attempt.test_changes,
         "unfinished": ending.and_then(Ending::reason),
         "cutShort": attempt.forced.map(|forced| forced.to_string()),
         "decision": decision,
@@ -260,7 +263,9 @@ pub(crate) fn forced(forced: Forced) -> Value {
 
 pub(crate) fn proof(proof: &Proof) -> Value {
     let (tests, reason) = match &proof.existing_tests {
-        Existing::Rewritten(named) | Existing::Weakened(named) => (named.tests.as_slice(), None),
+        Existing::Rewritten(named) | Existing::Weakened(named) | Existing::Removed(named) => {
+            (named.tests.as_slice(), None)
+        }
         Existing::Unavailable { reason } => (&[][..], Some(reason)),
         Existing::Untouched | Existing::Intact => (&[][..], None),
     };
@@ -270,6 +275,7 @@ pub(crate) fn proof(proof: &Proof) -> Value {
         "paths": proof.paths,
         "tests": tests,
         "reason": reason,
+        "reliesOn": proof.relies_on,
     })
 }
 
@@ -319,6 +325,9 @@ fn artifact(opened: &Opened) -> Value {
                 "candidate": report.subject.candidate().map(candidate),
                 "successor": successor.map(|(successor, _)| candidate(successor)),
                 "executionRunner": venue(&report.venue),
+                "knownFailures": report.failures.as_ref().map_or(&[][..], |failures| &failures.old),
+                "newFailures": report.failures.as_ref().map(|failures| &failures.new.tests),
+                "flaky": report.flaky,
                 "withheld": report.subject.movement(),
                 "requirements": report.checklist().as_ref().map(requirements),
                 "proof": opened.proof.as_ref().map(proof),

@@ -8,8 +8,9 @@ use marina_engine::ledger::Spend;
 use marina_engine::present::{self, Document, Tone};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Notice, Reply};
-use marina_engine::session::{Attempt, Driver, Ending, Evidence, Mode, Standing};
+use marina_engine::session::{Attempt, Conclusion, Contract, Driver, Ending, Evidence, Mode, Standing};
 use marina_engine::source::FileChange;
+use marina_engine::verb::Call;
 use serde_json::{Value, json};
 
 use crate::error::Error;
@@ -26,9 +27,10 @@ pub(crate) struct Task {
     pub(crate) json: bool,
     pub(crate) is_throwaway: bool,
     pub(crate) allow_unverified: bool,
-    pub(crate) allow_test_changes: bool,
-    /// `None` only for a native agent.
-    pub(crate) verification: Option<Mode>,
+    /// All of it but its budget.
+    pub(crate) contract: Contract,
+    /// Shell lines, in place of the folder's checks.
+    pub(crate) checks: Vec<String>,
     /// The command that starts one.
     pub(crate) native: Option<String>,
     pub(crate) driver: Option<Driver>,
@@ -38,6 +40,7 @@ pub(crate) struct Task {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Status {
     Verified,
+    Answered,
     Unverified,
     Failed,
     Timeout,
@@ -57,19 +60,16 @@ struct Outcome<'a> {
 
 pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
     let (started, mut signals) = (Instant::now(), Signals::listen()?);
-    let mut screen = if task.json { Screen::stderr() } else { Screen::stdout() };
-    let tests = if task.allow_test_changes { "may-change" } else { "keep" };
-    let driver = task.driver.map(|driver| format!("driver:{driver} ")).unwrap_or_default();
+    let is_question = task.contract.is_question;
+    let mut screen = if task.json || is_question { Screen::stderr() } else { Screen::stdout() };
     let budget = task.timeout - (task.timeout / 20).min(WRAP_UP_TIME);
-    let budget_ms = budget.min(LONGEST_BUDGET).as_millis().max(1);
-    let verification = task.verification.map(|mode| format!("verification:{mode} ")).unwrap_or_default();
-    let contract = format!("{verification}tests:{tests} owner:unattended budget:{budget_ms}ms");
+    let budget_ms = u64::try_from(budget.min(LONGEST_BUDGET).as_millis().max(1)).ok();
+    let call = Call::task(&task.text, Contract { budget_ms, ..task.contract }, task.driver, &task.checks)?;
     if let Some(selection) = &task.native {
         client.send(selection).await?;
     }
-    let line = format!("code do {driver}{contract} -- {}", task.text);
     let (mut timed_out, mut is_stopped) = (false, false);
-    let mut work = client.send(&line);
+    let mut work = client.call(call);
     // The command, then the attempt that it starts. A stop must reach whichever is running.
     let finished = loop {
         let result = tokio::select! {
@@ -96,13 +96,16 @@ pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
         return Err(Refusal::Internal("an attempt had no end").into());
     };
 
-    let (status, reason) = match attempt.ending() {
-        Some(Ending::Submitted { .. }) if evidence.doubt().is_none() => (Status::Verified, None),
-        Some(Ending::Submitted { .. }) => (Status::Unverified, None),
-        Some(Ending::Cancelled { .. }) if timed_out || attempt.forced.is_some() => {
-            (Status::Timeout, Some(Error::TimedOut(task.timeout).to_string()))
+    let timeout = || (Status::Timeout, Some(Error::TimedOut(task.timeout).to_string()));
+    let (status, reason) = match attempt.conclusion(evidence) {
+        Conclusion::Verified => (Status::Verified, None),
+        Conclusion::Answered | Conclusion::Planned => (Status::Answered, None),
+        Conclusion::Unverified | Conclusion::Unchanged => (Status::Unverified, None),
+        Conclusion::OutOfTime => timeout(),
+        Conclusion::Unfinished if timed_out && matches!(attempt.ending(), Some(Ending::Cancelled { .. })) => {
+            timeout()
         }
-        other => (Status::Failed, other.and_then(Ending::reason)),
+        Conclusion::Unfinished => (Status::Failed, attempt.ending().and_then(Ending::reason)),
     };
     let exit_code =
         if status == Status::Unverified && task.allow_unverified { 0 } else { status.exit_code() };
@@ -122,22 +125,26 @@ pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
             .filter(|(tone, text)| *tone == Tone::Quiet && text.starts_with("Next: "));
         nexts.for_each(|(_, next)| *next += &format!(", after `code agents use {}`", worker.name));
     }
+    if status == Status::Answered {
+        // The answer itself goes to stdout alone.
+        ending.blocks.retain(|(tone, _)| *tone != Tone::Prose);
+        if !task.json {
+            Screen::stdout().show(&Document::of(Tone::Prose, attempt.summary().unwrap_or_default()));
+        }
+    }
     screen.show(&ending);
     let mut notices = evidence.notices();
-    let unchecked = (task.verification.is_none() && status == Status::Unverified).then(|| {
-        "Native turn finished; Marina did not verify it. With --verification checks it does.".to_owned()
-    });
-    notices.extend(
-        reason
-            .clone()
-            .or(unchecked)
-            .or_else(|| Some(format!("not verified ({}): {}", evidence.standing, evidence.doubt()?))),
-    );
+    notices.extend(reason.clone());
+    if status == Status::Unverified {
+        notices.push(match task.contract.verification {
+            None => "Native turn finished; Marina did not verify it. With --verification checks it does."
+                .to_owned(),
+            Some(_) => format!("not verified ({}): {}", evidence.standing, evidence.explanation()),
+        });
+        notices.extend(present::way_forward(attempt, evidence));
+    }
     if status == Status::Verified && attempt.files.as_ref().is_some_and(Vec::is_empty) {
         notices.push("no file changed; the checks pass on the project as it was".to_owned());
-    }
-    if evidence.is_weakened() {
-        notices.push(present::ways_past_weakened_tests(attempt));
     }
     Screen::stderr().show(&Document::of(
         Tone::Warning,
@@ -196,7 +203,7 @@ impl Status {
 
     pub(crate) fn exit_code(self) -> u8 {
         match self {
-            Self::Verified => 0,
+            Self::Verified | Self::Answered => 0,
             Self::Failed => crate::EXIT_FAILED,
             Self::Timeout => 2,
             Self::Unverified => 3,
@@ -206,6 +213,7 @@ impl Status {
     fn name(self) -> &'static str {
         match self {
             Self::Verified => "verified",
+            Self::Answered => "answered",
             Self::Unverified => "unverified",
             Self::Failed => "failed",
             Self::Timeout => "timeout",
@@ -225,7 +233,11 @@ impl Outcome<'_> {
             "status": self.status.name(),
             "exitCode": self.exit_code,
             "verification": self.evidence.map_or(Standing::Missing, |evidence| evidence.standing).to_string(),
-            "verificationReason": self.evidence.map(|evidence| evidence.doubt().unwrap_or(evidence.reason.clone())),
+            "verificationReason": self.evidence.map(Evidence::explanation),
+            "summary": self.attempt.and_then(Attempt::summary),
+            "knownFailures": self.evidence.map_or(&[][..], |evidence| &evidence.known_failures),
+            "flaky": self.evidence.map_or(&[][..], |evidence| &evidence.flaky),
+            "testChanges": self.attempt.and_then(|attempt| attempt.test_changes.as_ref()),
             "proof": self.evidence.and_then(|evidence| evidence.proof.as_ref()).map(crate::json::proof),
             "requirements": requirements.map(crate::json::requirements),
             "reason": self.reason,

@@ -7,7 +7,7 @@ use marina_engine::ids::{ArtifactId, AttemptId, Name};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
 use marina_engine::session::{Body, Cause, Draft, Intent, Kind, Outcome};
-use marina_engine::source::{Change, FileWrite, Snapshot, TreeId};
+use marina_engine::source::{Change, ChangeKind, Diff, FileWrite, Snapshot, TreeId};
 
 use crate::context::{Permit, Scope, produced};
 use crate::seams::Prepared;
@@ -115,4 +115,30 @@ pub(crate) async fn catch_up(scope: &Scope, checkpoint: ArtifactId, target: Tree
         commit(scope, Cause::Revert { checkpoint, undo }, Change::Restore { target, current }).await?;
     }
     Ok(())
+}
+
+/// What differs from the attempt's start. Ignored files and outputs that it wrote are in no snapshot, so they are
+/// taken from its record of changes, and also named apart.
+pub(crate) async fn measure(
+    scope: &Scope,
+    id: &AttemptId,
+    base: TreeId,
+) -> Result<(Diff, Vec<String>, TreeId), Refusal> {
+    let mut written = scope.session.read(|session| session.written(id));
+    let measured = scope.in_folder(move |folder| {
+        let end = folder.snapshot()?.tree;
+        let mut diff = folder.compare(&base, &end, None)?;
+        diff.files.iter().for_each(|file| drop(written.remove(&file.path)));
+        written.retain(|path, file| file.kind != ChangeKind::Added || folder.exists(path));
+        let ignored = if written.is_empty() {
+            Vec::new()
+        } else {
+            folder.absent_from(&base, written.keys().cloned().collect())?
+        };
+        diff.files.extend(ignored.iter().filter_map(|path| written.remove(path)));
+        Ok((diff, ignored, end))
+    });
+    let (mut diff, ignored, end) = measured.await?;
+    diff.text = scope.shared().ground.codec.masked(&diff.text);
+    Ok((diff, ignored, end))
 }

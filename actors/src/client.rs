@@ -89,6 +89,12 @@ impl Client {
         self.spawn(async move { run(&caller, line?).await })
     }
 
+    /// Like [`Self::send`], for a command that needs no parsing.
+    pub fn call(&self, call: Call) -> Background {
+        let caller = self.caller.clone();
+        self.spawn(async move { run(&caller, Line::Call(call)).await })
+    }
+
     /// Like [`Self::send`], and the selected session and the mode stay as they are.
     pub fn send_to(&self, text: &str, target: Target) -> Background {
         let (call, caller) = (Line::call(text, &self.caller.dialect()), self.caller.clone());

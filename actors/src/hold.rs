@@ -43,12 +43,25 @@ pub(crate) async fn shut_gates(caller: &Arc<Caller>, call: &Call) -> Result<BTre
         Request::Runner(Some(Runner::Container(choices))) if choices.is_unrestricted() => {
             needed.extend([Gate::Unrestricted])
         }
+        Request::Do { checks: Some(_), .. } if !scope.holds(Gate::Unrestricted) => {
+            return Err(Refusal::Gated { name: caller.name.clone(), gate: Gate::Unrestricted });
+        }
         request if !scope.passes(Gate::Spawn) && hiring::would_spawn(&scope, request).await? => {
             needed.extend([Gate::Spawn])
         }
         _ => {}
     }
     needed.retain(|&gate| !scope.passes(gate));
+    if let Request::SaveRecipe { recipe, .. } = &call.request {
+        // Whatever a worker proposes decides its own verdict, so it counts only once it is approved.
+        let is_proposal = scope.session.read(|session| session.header().creator != caller.name);
+        if is_proposal {
+            scope.session.read(|session| session.require_no_recipe(&caller.name).map(drop))?;
+        }
+        let is_free = caller.lent.contains(&Gate::Unrestricted)
+            || !is_proposal && (!recipe.has_shell_lines() || scope.holds(Gate::Unrestricted));
+        needed.extend((!is_free).then_some(Gate::Unrestricted));
+    }
     if let Request::Mcp(exchange) = &call.request {
         exchange.require_known(&scope.shared().seams.effects.mcp_servers())?;
     }
@@ -174,6 +187,9 @@ async fn describe(
     let text = match &call.request {
         // A tool call's JSON is hard to read, and unlike a person's line it is not parsed again.
         Request::RunUnlisted(argv, _) if caller.is_hosted() => format!("code run {argv}"),
+        Request::SaveRecipe { name, recipe } if caller.is_hosted() => {
+            format!("code recipe save {name} {recipe}")
+        }
         _ => call.source.to_string(),
     };
     Ok(Ask {

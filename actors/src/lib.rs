@@ -39,6 +39,7 @@ mod snapshot;
 mod spending;
 mod submission;
 mod triggers;
+mod uncleared;
 mod verbs;
 mod workers;
 mod workforce;

@@ -12,6 +12,7 @@ use marina_engine::container::{Engine, Placement};
 use marina_engine::evidence::borrowing::Lending;
 use marina_engine::evidence::proof::Variants;
 use marina_engine::evidence::remote::{Job, Receipt};
+use marina_engine::evidence::uncleared::{Content, Uncleared};
 use marina_engine::ids::{ArtifactId, BlobId};
 use marina_engine::instructions::Instruction;
 use marina_engine::mcp::{Answer, Exchange};
@@ -188,6 +189,18 @@ pub trait Folder: Send + Sync {
     }
     /// Those of `paths` that `tree` holds no file for.
     fn absent_from(&self, tree: &TreeId, paths: Vec<String>) -> Result<Vec<String>, Refusal>;
+    /// The bytes that `tree` has at each path.
+    fn files_at(&self, tree: &TreeId, paths: &[String]) -> Result<Vec<Content>, Refusal>;
+    /// `tree` with these files in place of its own.
+    fn with_files(&self, tree: &TreeId, files: Vec<(String, Content)>) -> Result<TreeId, Refusal>;
+    /// The workspace's part of the commit at HEAD.
+    fn head_tree(&self) -> Result<Option<TreeId>, Refusal>;
+    fn uncleared(&self) -> Result<Uncleared, Refusal>;
+    /// Changes Marina's own record, and no file of the project.
+    fn update_uncleared(
+        &self,
+        change: &mut dyn FnMut(&mut Uncleared) -> Result<(), Refusal>,
+    ) -> Result<(), Refusal>;
     /// `written` may name ignored files, which neither tree holds.
     fn variants(
         &self,

@@ -8,7 +8,7 @@ use marina_engine::session::{Attempt, Command, Ending, Event, Forced, Kind};
 use marina_engine::workspace;
 
 use crate::context::{Attendance, Scope};
-use crate::{checking, mail, memory};
+use crate::{changes, checking, mail, memory};
 
 /// A `forced` submission has no budget left for more checks, so it goes with those that it has.
 pub(crate) async fn submit(
@@ -19,9 +19,9 @@ pub(crate) async fn submit(
     forced: Option<Forced>,
 ) -> Result<Reply, Refusal> {
     let (id, for_crew) = (attempt.id(), for_crew && attempt.assignment.worker != scope.caller.name);
-    let given = &attempt.assignment;
-    let is_only_words = given.contract.may_change_nothing && scope.snapshot().await? == given.base;
-    if let Some(order) = attempt.missing_order().filter(|_| forced.is_none() && !is_only_words)
+    let is_unchanged =
+        !attempt.assignment.contract.has_named_checks && has_changed_nothing(scope, attempt).await;
+    if let Some(order) = attempt.missing_order().filter(|_| forced.is_none() && !is_unchanged)
         && scope.assess(id).await?.1.wants_checks()
     {
         checking::verify(scope, order, None, Attendance::Awaited).await?;
@@ -30,7 +30,7 @@ pub(crate) async fn submit(
     let unproved = scope
         .session
         .read(|session| session.unproved(id).map(|(receipt, report)| (receipt.clone(), report.clone())));
-    let proof = match unproved {
+    let proof = match unproved.filter(|_| !is_unchanged) {
         Some((receipt, report)) => {
             Some((receipt.clone(), checking::prove(scope, attempt, &receipt, &report).await?))
         }
@@ -38,14 +38,14 @@ pub(crate) async fn submit(
     };
     let (observed, kept) = (scope.observe(Some(id)).await, scope.shared().new_artifact_id(Kind::Summary));
     match scope
-        .execute(Command::Submit { id: kept, summary, observed, proof, for_crew, forced, is_only_words })
+        .execute(Command::Submit { id: kept, summary, observed, proof, for_crew, forced, is_unchanged })
         .await?
         .pop()
     {
         Some(Event::AttemptEnded { ending: Ending::Submitted { summary, evidence }, .. }) => {
             cite(scope, id).await?;
             // What a summary claims is worth remembering only where the checks bore it out.
-            if evidence.doubt().is_none() && !matches!(forced, Some(Forced::Spend { .. })) {
+            if evidence.is_verified() && !matches!(forced, Some(Forced::Spend { .. })) {
                 memory::deposit(scope, &summary).await?;
             }
             if for_crew {
@@ -63,6 +63,21 @@ pub(crate) async fn submit(
         }
         _ => Err(Refusal::Internal("a submission had no result")),
     }
+}
+
+/// What its checks left behind is no work of its own. A folder that cannot be hashed may have changed.
+async fn has_changed_nothing(scope: &Scope, attempt: &Attempt) -> bool {
+    let given = &attempt.assignment;
+    if given.contract.is_plan {
+        return true;
+    }
+    let Ok((diff, ..)) = changes::measure(scope, &given.id, given.base.clone()).await else { return false };
+    let written = scope.session.read(|session| session.written(&given.id));
+    let is_by_product = |path: &String| {
+        !written.contains_key(path)
+            && scope.workspace.read(|workspace| workspace.by_products().contains(path))
+    };
+    diff.files.iter().all(|file| is_by_product(&file.path))
 }
 
 /// The attempt that the caller's summary would submit, if it is more than a note.

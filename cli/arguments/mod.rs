@@ -24,7 +24,7 @@ use crate::{attest, init, journal, kit, manual, remote_worker, serve, shot};
     name = "marina",
     version,
     override_usage = "marina [OPTIONS] [FOLDER]\n       marina -p [TASK] [FOLDER]\n       marina -c <COMMAND>... [FOLDER]\n       marina init\n       marina serve [FOLDER]\n       marina worker\n       marina connect [NAME]\n       marina attach [URL]\n       marina journal <COMMAND>\n       marina attest <COMMAND>\n       marina kit <COMMAND>\n       marina secret <COMMAND>\n       marina route [NAME] [MESSAGE]\n       marina shot <FILE|URL>...\n       marina mcp [FOLDER]\n       marina acp\n       marina demo\n       marina completions <SHELL>\n       marina man",
-    after_help = "Exit codes of -p: 0 verified, 3 finished but not verified, 1 failed, 2 timed out."
+    after_help = "Exit codes of -p: 0 verified or answered, 3 finished but not verified, 1 failed, 2 timed out."
 )]
 pub(crate) struct Arguments {
     #[command(subcommand)]
@@ -54,7 +54,20 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "MODE", requires = "print", value_parser = choice::<session::Mode>)]
     verification: Option<session::Mode>,
 
-    /// With -p, accept a change that weakens or removes failing tests; the proof still says so
+    /// With -p, a shell line that checks the project, in place of the detected checks; may be repeated
+    #[arg(long = "check", value_name = "LINE", requires = "print")]
+    checks: Vec<String>,
+
+    /// With -p, answer a question and change nothing; stdout is the answer alone
+    #[arg(long, requires = "print")]
+    #[arg(conflicts_with_all = ["verification", "checks", "allow_test_changes", "allow_known_failures", "allow_unverified"])]
+    ask: bool,
+
+    /// With -p, let tests go on failing that failed before the task too
+    #[arg(long, requires = "print")]
+    allow_known_failures: bool,
+
+    /// With -p, accept a change that weakens or removes tests; the proof still says so
     #[arg(long, requires = "print")]
     allow_test_changes: bool,
 

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use marina_actors::Preferences;
 use marina_engine::native::Runtime;
+use marina_engine::session::{self, Contract};
 use marina_engine::verb::Surface;
 
 use super::task::read_task;
@@ -138,12 +139,8 @@ impl Arguments {
                 json: self.json,
                 is_throwaway: keeping != Keeping::Journal,
                 allow_unverified: self.allow_unverified,
-                allow_test_changes: self.allow_test_changes,
-                verification: match self.verification {
-                    Some(mode) => Some(mode),
-                    None if native.is_some() => None,
-                    None => Some(settings::verification()?),
-                },
+                contract: self.contract(native.is_some())?,
+                checks: self.checks.clone(),
                 native,
                 driver: self.driver,
                 timeout: settings::task_timeout()?,
@@ -175,6 +172,29 @@ impl Arguments {
             },
         };
         Ok((mode, launch))
+    }
+
+    /// A native agent's task is checked only on request.
+    fn contract(&self, is_native: bool) -> Result<Contract, Error> {
+        let verification = match self.verification {
+            Some(mode) => Some(mode),
+            None if self.ask || is_native && self.checks.is_empty() => None,
+            None => Some(settings::verification()?),
+        };
+        if verification == Some(session::Mode::Delivery) && !self.checks.is_empty() {
+            return Err(Error::Usage(
+                "A delivery's checks are in its manifest, so it takes no --check.".to_owned(),
+            ));
+        }
+        Ok(Contract {
+            verification,
+            unattended: true,
+            tests_may_change: self.allow_test_changes,
+            allows_known_failures: self.allow_known_failures,
+            is_plan: self.ask,
+            is_question: self.ask,
+            ..Contract::default()
+        })
     }
 
     /// Flags go over a harness, and a named harness over the folder's default, which `-c` does not use.

@@ -2,9 +2,10 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use marina_actors::audit::{self, Grade, Submission};
+use marina_actors::audit::{self, Submission};
 use marina_engine::check::CaseOutcome;
 use marina_engine::evidence::verdict::CheckResult;
+use marina_engine::session::Grade;
 use marina_engine::source::TreeId;
 use serde_json::{Value, json};
 
@@ -17,7 +18,7 @@ const PASSED: &str = "PASSED";
 
 pub(super) fn of(submission: &Submission) -> Value {
     let Submission { attempt, evidence, report, capture, cases, head: (seq, hash) } = submission;
-    let (grade, reason) = submission.grade();
+    let (grade, reason) = submission.evidence.grade();
     let result = match grade {
         Grade::Passed => PASSED,
         Grade::Warned => "WARNED",

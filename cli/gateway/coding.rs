@@ -97,7 +97,7 @@ fn ended(attempt: &Attempt, evidence: &Evidence) -> Coding {
         budget_forced: attempt.forced.map(crate::json::forced),
         assumptions: Some(crate::json::assumptions(attempt)),
         verification: Some(evidence.standing.to_string()),
-        verification_reason: Some(evidence.doubt().unwrap_or(evidence.reason.clone())),
+        verification_reason: Some(evidence.explanation()),
         ..Metadata::default()
     };
     Coding {

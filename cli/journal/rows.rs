@@ -109,7 +109,7 @@ pub(super) fn blame(blame: &Blame) -> Row {
     if let Some(given) = attempt {
         let shown = evidence.map_or("none; the attempt was not submitted".to_owned(), |evidence| {
             let receipt = evidence.receipt.as_ref().map(|id| format!(" ({id})")).unwrap_or_default();
-            let reason = evidence.doubt().unwrap_or_else(|| evidence.reason.clone());
+            let reason = evidence.explanation();
             format!("{}{receipt}: {}", evidence.standing, headline(&reason, PREVIEW_CHARS))
         });
         let decision = review.as_ref().map_or("none".to_owned(), |(by, review)| format!("{review} by {by}"));

@@ -6,7 +6,7 @@ use marina_engine::limits;
 use marina_engine::present::{self, Document, Tone};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Heard, Notice, Reply};
-use marina_engine::session::{Body, Ending, Standing};
+use marina_engine::session::{Body, Conclusion};
 use marina_engine::text::headline;
 use marina_engine::verb::Surface;
 use schemars::JsonSchema;
@@ -136,18 +136,12 @@ impl Label {
             Reply::Checked(opened) if matches!(opened.artifact.body, Body::Verification(_)) => Self::Checks,
             Reply::Checked(_) => Self::Result,
             Reply::Review { .. } => Self::Review,
-            Reply::Finished { attempt, evidence, .. } => match attempt.ending() {
-                Some(Ending::Submitted { .. }) if attempt.assignment.contract.is_plan => Self::Plan,
-                Some(Ending::Submitted { .. }) if evidence.doubt().is_none() => Self::Verified,
-                Some(Ending::Submitted { .. })
-                    if attempt.assignment.contract.verification.is_none()
-                        && evidence.standing == Standing::Missing
-                        && attempt.files.as_ref().is_some_and(Vec::is_empty) =>
-                {
-                    Self::Unchanged
-                }
-                Some(Ending::Submitted { .. }) => Self::Unverified,
-                _ => Self::Unfinished,
+            Reply::Finished { attempt, evidence, .. } => match attempt.conclusion(evidence) {
+                Conclusion::Verified => Self::Verified,
+                Conclusion::Unverified => Self::Unverified,
+                Conclusion::Unchanged | Conclusion::Answered => Self::Unchanged,
+                Conclusion::Planned => Self::Plan,
+                Conclusion::OutOfTime | Conclusion::Unfinished => Self::Unfinished,
             },
             _ => return None,
         })

@@ -24,7 +24,8 @@ macro_rules! with_aggregate {
             $crate::dashboard::Dashboard,
             $crate::sandbox::Sandboxes,
             $crate::kit::job::Job,
-            $crate::worker::Worker
+            $crate::worker::Worker,
+            $crate::evidence::baseline::Baselines
         )
     };
     ($stream:expr, $aggregate:ident => $body:expr; $($known:ty),*) => {

@@ -250,6 +250,12 @@ impl Ran {
     }
 }
 
+impl CaseOutcome {
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Failed | Self::Unloadable)
+    }
+}
+
 impl Exit {
     /// Whether no further check should start.
     pub fn halts(&self) -> bool {

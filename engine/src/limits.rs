@@ -17,10 +17,19 @@ pub(crate) const BY_PRODUCTS_PER_WORKSPACE: usize = 10_000;
 /// Steering that the coder has not read yet.
 pub(crate) const UNREAD_MESSAGES: usize = 64;
 pub(crate) const MODEL_REQUESTS_PER_ATTEMPT: u32 = 500;
-/// After this many refused summaries, an unattended attempt's next one is submitted as unverified.
-pub const REFUSED_SUBMISSIONS: u32 = 3;
-/// The same when nothing could be checked, which the coder can rarely mend.
-pub(crate) const REFUSED_SUBMISSIONS_NOT_RUN: u32 = 1;
+/// After this many refused summaries, the next one is submitted as unverified.
+pub(crate) const REFUSED_SUBMISSIONS: usize = 3;
+/// A run that wants more tests than these runs them all.
+pub(crate) const TESTS_PER_NARROWED_RUN: usize = 1_000;
+/// With more failures than these in one check, none is taken for flaky.
+pub(crate) const RETRIED_TESTS: usize = 20;
+/// Failures of one verification that can be known, and those that a folder's owner can accept.
+pub(crate) const KNOWN_FAILURES: usize = 1_000;
+pub(crate) const KEPT_BASELINES: usize = 8;
+/// Past this, a test that is gone is matched only with those of its own name.
+pub(crate) const COMPARED_PAIRS_OF_TESTS: usize = 250_000;
+/// The earlier bytes of files that a folder's uncleared attempts changed.
+pub(crate) const UNCLEARED_BYTES: usize = 32 << 20;
 pub(crate) const BACKGROUND_VERIFICATIONS: usize = 4;
 /// Beyond these, the oldest candidate that no submission cites is retired.
 pub(crate) const RETAINED_CANDIDATES: usize = 64;

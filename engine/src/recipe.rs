@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::allowlist;
-use crate::check::{Argv, Check, Step};
+use crate::check::{Argv, Check, Declared, Step};
 use crate::limits;
 use crate::refusal::Refusal;
 
@@ -28,14 +28,27 @@ impl Recipe {
         self.0.iter().all(|step| matches!(step, Step::Command(argv) if argv.0.first().is_some_and(|program| program == "git")))
     }
 
-    /// Reads steps joined by `then`, such as `typecheck then cargo test`.
+    /// Each line is a check of its own.
+    pub fn of_lines(lines: &[String]) -> Result<Self, Refusal> {
+        Self::bounded(lines.iter().map(|line| Step::declared(line)).collect::<Result<_, _>>()?)
+    }
+
+    /// Whether any step is outside the allowlist.
+    pub fn has_shell_lines(&self) -> bool {
+        self.0.iter().any(|step| matches!(step, Step::Declared(_)))
+    }
+
+    /// Reads steps joined by `then`, such as `typecheck then make test`. One that the allowlist lacks is a shell line.
     pub(crate) fn parse(text: &str) -> Result<Self, Refusal> {
-        let words = split(text)?;
-        let step = |words: &[String]| match words {
+        let step = |text: &str| match split(text)?.as_slice() {
             [word] if word == DETECTED => Ok(Step::Detected),
-            _ => Step::from_words(words),
+            [quoted] if quoted.contains(' ') => Step::declared(quoted),
+            words => Step::from_words(words).or_else(|_| Step::declared(text)),
         };
-        let steps = words.split(|word| word == "then").map(step).collect::<Result<Vec<_>, _>>()?;
+        Self::bounded(parts(text).into_iter().map(step).collect::<Result<_, _>>()?)
+    }
+
+    fn bounded(steps: Vec<Step>) -> Result<Self, Refusal> {
         if steps.len() > limits::STEPS_PER_RECIPE {
             let limit = format!("{} steps", limits::STEPS_PER_RECIPE);
             return Err(Refusal::TooLong { what: "The recipe", limit });
@@ -44,7 +57,37 @@ impl Recipe {
     }
 }
 
+/// Cuts at each `then` that is outside quotes and is not the shell's own, which follows a semicolon.
+fn parts(text: &str) -> Vec<&str> {
+    let (mut parts, mut start) = (Vec::new(), 0);
+    for (at, word) in text.match_indices("then") {
+        let (Some(before), Some(after)) = (text.get(start..at), text.get(at + word.len()..)) else {
+            continue;
+        };
+        let is_word = before.ends_with(' ') && (after.is_empty() || after.starts_with(char::is_whitespace));
+        if is_word
+            && !before.trim_end_matches(' ').ends_with([';', '\n'])
+            && shell_words::split(before).is_ok()
+        {
+            parts.push(before);
+            start = at + word.len();
+        }
+    }
+    parts.into_iter().chain(text.get(start..)).collect()
+}
+
 impl Step {
+    fn declared(line: &str) -> Result<Self, Refusal> {
+        match line.trim() {
+            "" => Err(allowlist::refuse(line, "it is empty".to_owned())),
+            line if line.len() > limits::MESSAGE_BYTES => Err(Refusal::TooLong {
+                what: "The check",
+                limit: format!("{} KiB", limits::MESSAGE_BYTES >> 10),
+            }),
+            line => Ok(Self::Declared(Declared { line: line.to_owned(), ..Declared::default() })),
+        }
+    }
+
     pub(crate) fn parse(text: &str) -> Result<Self, Refusal> {
         Self::from_words(&words(text)?)
     }
@@ -98,5 +141,24 @@ impl fmt::Display for Step {
 impl fmt::Display for Recipe {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.iter().map(Step::to_string).collect::<Vec<_>>().join(" then "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_step_outside_the_allowlist_is_a_shell_line() {
+        let shell = |line| Step::declared(line).unwrap();
+        for (text, expected) in [
+            ("lint then make test", vec![Step::Lint, shell("make test")]),
+            ("'uv run pytest' then detected", vec![shell("uv run pytest"), Step::Detected]),
+            ("pytest && grep -q 'a then b' out", vec![shell("pytest && grep -q 'a then b' out")]),
+            ("if true; then tox; fi", vec![shell("if true; then tox; fi")]),
+        ] {
+            assert_eq!(Recipe::parse(text), Ok(Recipe(expected)), "{text}");
+        }
+        assert!(Recipe::parse("lint then").is_err());
     }
 }

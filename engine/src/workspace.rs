@@ -81,7 +81,7 @@ impl Workspace {
         self.verifying.as_ref()
     }
 
-    /// Files that checks created, such as logs. Later checks may rewrite them without voiding their verdict.
+    /// Files that first appeared while checks ran. They are no work of an attempt's.
     pub fn by_products(&self) -> &BTreeSet<String> {
         &self.by_products
     }

@@ -41,6 +41,7 @@ const AGGREGATES: &[fn(Update) -> Vec<String>] = &[
     faults::<marina_engine::comment::Threads>,
     faults::<marina_engine::dashboard::Dashboard>,
     faults::<marina_engine::worker::Worker>,
+    faults::<marina_engine::evidence::baseline::Baselines>,
 ];
 
 /// One line of `events/<kind>.jsonl`.

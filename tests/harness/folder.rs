@@ -7,6 +7,7 @@ use marina_actors::seams::{Cancel, Folder, Prepared, Site};
 use marina_engine::check::*;
 use marina_engine::evidence::borrowing::Lending;
 use marina_engine::evidence::proof::Variants;
+use marina_engine::evidence::uncleared::{Content, Uncleared};
 use marina_engine::options::{Dependencies, Options};
 use marina_engine::refusal::Refusal;
 use marina_engine::source::*;
@@ -21,6 +22,7 @@ pub(super) struct Disk {
     pub(super) files: Files,
     pub(super) is_faulty: bool,
     worktrees: BTreeMap<String, Files>,
+    uncleared: BTreeMap<String, Uncleared>,
     pub(super) watchers: Vec<Arc<tokio::sync::Notify>>,
 }
 
@@ -189,6 +191,39 @@ impl Folder for Place {
 
     fn absent_from(&self, tree: &TreeId, paths: Vec<String>) -> Result<Vec<String>, Refusal> {
         Ok(paths.into_iter().filter(|path| !files_of(tree).contains_key(path)).collect())
+    }
+
+    fn files_at(&self, tree: &TreeId, paths: &[String]) -> Result<Vec<Content>, Refusal> {
+        Ok(paths.iter().map(|path| files_of(tree).remove(path).map(String::into_bytes)).collect())
+    }
+
+    fn with_files(&self, tree: &TreeId, files: Vec<(String, Content)>) -> Result<TreeId, Refusal> {
+        let mut all = files_of(tree);
+        for (path, content) in files {
+            match content {
+                Some(bytes) => all.insert(path, String::from_utf8(bytes).unwrap()),
+                None => all.remove(&path),
+            };
+        }
+        Ok(tree_of(&all))
+    }
+
+    fn head_tree(&self) -> Result<Option<TreeId>, Refusal> {
+        Ok(None)
+    }
+
+    fn uncleared(&self) -> Result<Uncleared, Refusal> {
+        Ok(self.machine.lock().disk.uncleared.get(&self.root).cloned().unwrap_or_default())
+    }
+
+    fn update_uncleared(
+        &self,
+        change: &mut dyn FnMut(&mut Uncleared) -> Result<(), Refusal>,
+    ) -> Result<(), Refusal> {
+        let mut uncleared = self.uncleared()?;
+        change(&mut uncleared)?;
+        self.machine.lock().disk.uncleared.insert(self.root.clone(), uncleared);
+        Ok(())
     }
 
     fn variants(&self, start: &TreeId, now: &TreeId, _: &[Step], _: &[String]) -> Result<Variants, Refusal> {

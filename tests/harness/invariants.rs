@@ -128,7 +128,9 @@ fn effects_follow_intents(timeline: &[Seen]) -> Result<(), String> {
             (_, Some(Event::EffectEnded { id, .. }), _) => {
                 drop((unused.remove(&key(id.0)), proving.remove(&key(id.0))))
             }
-            (.., Some(verification::Event::CheckStarted(_))) => drop(unused.insert(key(0), Effect::Check)),
+            (.., Some(verification::Event::CheckStarted(_) | verification::Event::TrialStarted { .. })) => {
+                drop(unused.insert(key(0), Effect::Check))
+            }
             _ if seen.event::<Agent>() == Some(agent::Event::AgentAsked) => {
                 unused.insert(key(0), Effect::AgentAsks(Name(seen.stored().unwrap().key().to_owned())));
             }
@@ -246,8 +248,8 @@ fn approvals_are_earned(timeline: &[Seen]) -> Result<(), String> {
                     .collect();
                 let is_earned = timeline[since..now].iter().any(|seen| {
                     let Seen::Source(files) = seen else { return false };
-                    let is_fair = !given.contract.needs_proof()
-                        || starts.iter().all(|start| passes(start) || passes(&with_test_of(files, start)));
+                    let is_fair =
+                        starts.iter().all(|start| passes(start) || passes(&with_test_of(files, start)));
                     is_fair
                         && timeline[*started..now]
                             .iter()

@@ -7,14 +7,14 @@ use marina_engine::ids::{AttemptId, Name};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
 use marina_engine::session::{Assignment, Attempt, Blocker, Command, Ending, Forced};
-use marina_engine::source::{ChangeKind, Diff, TreeId};
 use marina_engine::text::some_of;
 use marina_engine::transcript::{FailureKind, ModelFailure};
 use tokio::sync::OwnedMutexGuard;
 
+use crate::changes::measure;
 use crate::context::Scope;
 use crate::workforce::Engagement;
-use crate::{coder, crews, mail, native, spending, submission};
+use crate::{coder, crews, mail, native, spending, submission, uncleared};
 
 /// What an attempt holds until it has been measured, so that nothing else starts in its session or for its worker.
 pub(super) struct Tenure {
@@ -83,6 +83,12 @@ pub(super) async fn see_through(
         .session
         .read(|session| session.attempt(&id).cloned())
         .ok_or(Refusal::Internal("an attempt is missing"))?;
+    // If that fails, the attempt stays open in the record, and the next one answers for it.
+    if let Some(end) = attempt.end.clone()
+        && let Err(why) = uncleared::close(&scope, &attempt, end).await
+    {
+        tracing::warn!(%id, %why, "an attempt's changes were not added to the uncleared ones");
+    }
     let evidence = match attempt.ending() {
         Some(Ending::Submitted { evidence, .. }) => evidence.clone(),
         _ => scope.assess(&id).await?.1,
@@ -90,32 +96,6 @@ pub(super) async fn see_through(
     let spend = shared.ledger().await?.read(|ledger| ledger.of_attempt(&id));
     drop((turn, tenure));
     Ok(Reply::Finished { attempt: Box::new(attempt), evidence, diff, unrevertable, spend })
-}
-
-/// What differs from the attempt's start. Ignored files and outputs that it wrote are in no snapshot, so they are
-/// taken from its record of changes, and also named apart.
-async fn measure(
-    scope: &Scope,
-    id: &AttemptId,
-    base: TreeId,
-) -> Result<(Diff, Vec<String>, TreeId), Refusal> {
-    let mut written = scope.session.read(|session| session.written(id));
-    let measured = scope.in_folder(move |folder| {
-        let end = folder.snapshot()?.tree;
-        let mut diff = folder.compare(&base, &end, None)?;
-        diff.files.iter().for_each(|file| drop(written.remove(&file.path)));
-        written.retain(|path, file| file.kind != ChangeKind::Added || folder.exists(path));
-        let ignored = if written.is_empty() {
-            Vec::new()
-        } else {
-            folder.absent_from(&base, written.keys().cloned().collect())?
-        };
-        diff.files.extend(ignored.iter().filter_map(|path| written.remove(path)));
-        Ok((diff, ignored, end))
-    });
-    let (mut diff, ignored, end) = measured.await?;
-    diff.text = scope.shared().ground.codec.masked(&diff.text);
-    Ok((diff, ignored, end))
 }
 
 async fn stop(scope: &Scope, reason: &str) -> Result<(), Refusal> {

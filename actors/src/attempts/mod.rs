@@ -5,6 +5,7 @@ mod goal;
 mod start;
 
 use marina_engine::crew;
+use marina_engine::recipe::Recipe;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
 use marina_engine::session::{Command, Contract, Driver, Event, Kind};
@@ -17,7 +18,7 @@ use crate::{crews, hiring, mail};
 pub(crate) async fn dispatch(
     scope: &Scope,
     request: String,
-    contract: Contract,
+    (contract, checks): (Contract, Option<Recipe>),
     driver: Option<Driver>,
     agent: Option<&str>,
 ) -> Result<Reply, Refusal> {
@@ -36,7 +37,7 @@ pub(crate) async fn dispatch(
     }
     match hiring::crew_for_task(scope, contract, driver, agent) {
         Some(false) => goal::give_goal(scope, request).await.map(Reply::World),
-        led => start::start(scope, request, contract, agent, led.is_some()).await,
+        led => start::start(scope, request, (contract, checks), agent, led.is_some()).await,
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use marina_engine::aggregate::Timestamp;
 use marina_engine::automation::{Automation, Fault};
 use marina_engine::check::{CheckKind, Project};
 use marina_engine::crew;
@@ -11,19 +12,18 @@ use marina_engine::options::{self, Options};
 use marina_engine::recipe::{self, Recipe};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Notice, Reply};
-use marina_engine::session::{Assignment, Attempt, Command, Contract, Ending, Mode};
-use marina_engine::source::GitState;
+use marina_engine::session::{Assignment, Attempt, Command, Contract, Inherited, Mode};
 
 use super::course::{self, Tenure};
 use crate::context::{Caller, Scope};
 use crate::crews::{self, Home};
 use crate::hiring::{self, CREW_ROLES};
-use crate::{changes, coder, mail, memory, native};
+use crate::{changes, coder, mail, memory, native, uncleared};
 
 pub(super) async fn start(
     scope: &Scope,
     request: String,
-    contract: Contract,
+    (contract, checks): (Contract, Option<Recipe>),
     agent: Option<&str>,
     wants_crew: bool,
 ) -> Result<Reply, Refusal> {
@@ -38,6 +38,7 @@ pub(super) async fn start(
         caller.require(Gate::Spawn)?;
     }
     let (mut assignment, project) = prepare(scope, request, contract, recruit.model.clone()).await?;
+    assignment.recipe = checks.or(assignment.recipe);
     let (name, engagement) = recruit.take_on(caller, Some(&scope.id)).await?;
     scope.execute(Command::BindWorker(name.clone())).await?;
     let worker =
@@ -57,9 +58,11 @@ pub(super) async fn start(
     assignment.roster =
         team.iter().flat_map(|team| &team.members).filter(|member| **member != name).cloned().collect();
     assignment.worker = name;
+    let id = assignment.id.clone();
     let attempt = match begin(scope, &worker.caller, assignment, project).await {
         Ok(attempt) => attempt,
         Err(why) => {
+            drop(uncleared::clear(scope, id, Timestamp::default()).await);
             if let Some(team) = team.filter(|_| needs_crew) {
                 crews::release(shared, &team, crew::Action::Dissolve).await?;
             }
@@ -93,14 +96,13 @@ async fn prepare(
     contract: Contract,
     model: String,
 ) -> Result<(Assignment, Option<Project>), Refusal> {
-    // An attended worker would be turned back for ever.
+    // Or every summary would be turned back, for a cause that no worker can mend.
     if contract.verification == Some(Mode::Candidate)
-        && !contract.unattended
-        && matches!(scope.in_folder(|folder| folder.git_state()).await?, GitState::NoRepository)
+        && let Err(why) = scope.in_folder(|folder| folder.capture()).await
     {
-        return Err(Refusal::Outside(
-            "A candidate needs a Git repository. Run `git init`, or use `code do verification:checks -- <task>`.".to_owned(),
-        ));
+        return Err(Refusal::Outside(format!(
+            "{why} The live folder can still be checked: --verification checks, or `code do verification:checks -- <task>`."
+        )));
     }
     let task = scope.number_task().await?;
     let (checkpoint, start) = {
@@ -126,6 +128,8 @@ async fn prepare(
         recipe: saved.or(has_tests.then(Recipe::detected)),
         options,
         roster: Default::default(),
+        inherited: Inherited::default(),
+        accepted_failures: scope.baselines().await?.read(|all| all.accepted().clone()),
     };
     Ok((assignment, project))
 }
@@ -134,15 +138,12 @@ async fn prepare(
 async fn begin(
     scope: &Scope,
     worker: &Caller,
-    assignment: Assignment,
+    mut assignment: Assignment,
     project: Option<Project>,
 ) -> Result<Attempt, Refusal> {
+    assignment.inherited = uncleared::open(scope, &assignment, worker.native().is_some()).await?;
     let previous = scope.session.read(|session| session.attempts().last().cloned());
-    let known = if let Some(Ending::Submitted { summary, .. }) = previous.as_ref().and_then(Attempt::ending) {
-        Some(summary.as_str())
-    } else {
-        None
-    };
+    let known = previous.as_ref().and_then(Attempt::summary);
     let remembers = scope.session.read(|session| !session.messages().is_empty());
     let brief = match worker.native() {
         Some(_) => native::brief(&assignment),

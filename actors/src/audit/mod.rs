@@ -24,7 +24,7 @@ pub use self::events::{describe, parse_time, record, state, time};
 pub use self::export::{export, import};
 pub use self::filter::Filter;
 pub use self::snapshots::SnapshotCounts;
-pub use self::submission::{Grade, Submission, Unattestable, submission};
+pub use self::submission::{Submission, Unattestable, submission};
 pub use self::summary::{Stats, Stream, stats, streams};
 pub(crate) use self::timeline::Timeline;
 pub use self::uncertain::{Action, Deed, Doubt, uncertain};

@@ -3,7 +3,6 @@
 use std::fmt;
 
 use marina_engine::check::Cases;
-use marina_engine::evidence::proof::Existing;
 use marina_engine::evidence::verdict::Report;
 use marina_engine::ids::AttemptId;
 use marina_engine::session::{Attempt, Ending, Event, Evidence, Session};
@@ -23,14 +22,6 @@ pub struct Submission {
     pub cases: Cases,
     /// The journal's last record.
     pub head: (u64, RecordHash),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Grade {
-    Passed,
-    /// The checks passed, but nothing shows that the tests were not weakened.
-    Warned,
-    Failed,
 }
 
 #[derive(Debug)]
@@ -59,28 +50,6 @@ pub fn submission(audit: &Audit, given: &str) -> Result<Submission, Unattestable
     }
     let (attempt, evidence, report) = (attempt.clone(), evidence.clone(), report.clone());
     Ok(Submission { attempt, evidence, report, capture: candidate.capture.clone(), cases, head })
-}
-
-impl Submission {
-    /// Why stricter than a contract: an owner may allow weakened tests, but a reader elsewhere never agreed to that.
-    pub fn grade(&self) -> (Grade, String) {
-        let existing = self.evidence.proof.as_ref().map(|proof| &proof.existing_tests);
-        match (self.evidence.doubt(), existing) {
-            (Some(doubt), _) => (Grade::Failed, doubt),
-            (None, Some(Existing::Weakened(tests))) => {
-                (Grade::Failed, format!("tests were weakened: {tests}"))
-            }
-            (None, Some(Existing::Unavailable { reason })) => {
-                (Grade::Warned, format!("whether tests were weakened is unknown: {reason}"))
-            }
-            (None, None) => {
-                (Grade::Warned, "the tests were never compared with those at the start".to_owned())
-            }
-            (None, Some(Existing::Untouched | Existing::Intact | Existing::Rewritten(_))) => {
-                (Grade::Passed, self.evidence.reason.clone())
-            }
-        }
-    }
 }
 
 fn find(audit: &Audit, given: &str) -> Result<(String, AttemptId), Unattestable> {

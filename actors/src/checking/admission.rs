@@ -9,7 +9,7 @@ use marina_engine::session::{Intent, Kind};
 use marina_engine::{workspace, world};
 
 use super::request::Request;
-use super::{Delivery, candidate, delivery, free_slot, live, remote, take_slot};
+use super::{Delivery, candidate, delivery, failures, free_slot, live, remote, take_slot};
 use crate::context::{Attendance, Permit, Scope};
 
 /// An awaited request waits for the workspace to be free. One for the background is refused if it is not,
@@ -64,7 +64,13 @@ async fn see_through(
         let checked = match (&request.order.target, delivery) {
             (_, Some(delivery)) => delivery::check(&request, delivery).await,
             (Target::Candidate, None) => candidate::check(&request).await,
-            (Target::Live, None) => live::check(&request).await,
+            (Target::Live, None) => {
+                async {
+                    live::check(&request).await?;
+                    failures::sort(&request).await
+                }
+                .await
+            }
             (Target::Delivery { .. }, None) => Err(Refusal::Internal("a delivery has no manifest")),
         };
         request.conclude(checked).await

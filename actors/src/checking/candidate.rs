@@ -8,7 +8,7 @@ use marina_engine::source::{Candidate, Capture};
 use marina_engine::workspace::{self, Workspace};
 
 use super::request::Request;
-use super::{Bench, attempt_changes, changed_paths, remote};
+use super::{Bench, attempt_changes, changed_paths, failures, remote};
 use crate::context::Scope;
 
 pub(super) async fn check(request: &Request) -> Result<(), Refusal> {
@@ -33,6 +33,7 @@ pub(super) async fn check(request: &Request) -> Result<(), Refusal> {
     let result = async {
         request.record(Command::Identify(Subject::Candidate(Box::new(checked.clone())))).await?;
         request.run_checks(&bench, &changed).await?;
+        failures::retry(request, &bench).await?;
         if let Some((capture, paths)) = bench.call(|site, _| site.successor()).await?? {
             checked.successor =
                 Some((keep(scope, capture, format!("{}-successor", request.id)).await?, paths));
@@ -40,7 +41,8 @@ pub(super) async fn check(request: &Request) -> Result<(), Refusal> {
         request.record(Command::Identify(Subject::Candidate(Box::new(checked)))).await
     };
     let result = result.await;
-    bench.close(result).await
+    bench.close(result).await?;
+    failures::sort(request).await
 }
 
 /// Gives a capture its ref, and retires those that it pushes over the limit.

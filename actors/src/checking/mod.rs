@@ -3,10 +3,12 @@
 mod admission;
 mod candidate;
 mod delivery;
+mod failures;
 mod live;
 mod proof;
 mod remote;
 mod request;
+mod trials;
 
 use std::sync::Arc;
 

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use marina_engine::check::Check;
 use marina_engine::evidence::order::Order;
+use marina_engine::evidence::proof::Role;
 use marina_engine::evidence::remote::Fault;
-use marina_engine::evidence::verdict::{State, Verdict};
+use marina_engine::evidence::verdict::{CheckResult, State, Verdict};
 use marina_engine::evidence::verification::{Command, Verification};
 use marina_engine::ids::ArtifactId;
 use marina_engine::refusal::Refusal;
@@ -56,6 +58,23 @@ impl Request {
 
     pub(super) async fn record(&self, command: Command) -> Result<(), Refusal> {
         self.actor.execute(&self.scope().caller.name, command).await.map(drop)
+    }
+
+    pub(super) fn read<T>(&self, look: impl FnOnce(&Verification) -> T) -> T {
+        self.actor.read(look)
+    }
+
+    /// Runs one more check after the planned ones, with its own intent.
+    pub(super) async fn trial(
+        &self,
+        bench: &Bench<'_>,
+        role: Role,
+        check: Check,
+    ) -> Result<CheckResult, Refusal> {
+        self.permit.require_authority()?;
+        self.record(Command::StartTrial(role, check.clone())).await?;
+        let result = bench.run(check).await?;
+        self.record(Command::FinishTrial(result.clone())).await.map(|()| result)
     }
 
     /// Installs, plans and runs every check, each with its own intent.

@@ -16,7 +16,7 @@ pub(super) const SYSTEM: &str = "\
 You are the coder in Marina, working in one project through the marina_code tool. Paths are relative to the project.
 Read a file before you edit it, follow the project instructions that you are given, and make the smallest change that does the task in the project's own style. \
 The `N|` before each line that you read is not part of the file.
-Never skip, weaken or delete a test to make checks pass.
+Never skip, weaken or delete a test to make checks pass. If the task itself asks for tests to go, say why with declare.
 When the work is done, call verify, then summary, saying what changed and what was checked. \
 Marina reports the recorded checks, whatever a summary claims.
 If you cannot do the task honestly, call blocked with the reason: that is a good outcome.";
@@ -83,6 +83,9 @@ pub(crate) fn brief(
     brief.push_str(&assignment.request);
     brief.push('\n');
     match (&assignment.recipe, project) {
+        _ if assignment.contract.is_question => {
+            brief.push_str("\nThis is a question. You cannot change files or run anything: read, then give your answer as the summary.");
+        }
         _ if assignment.contract.is_plan => {
             brief.push_str("\nOnly plan this. You cannot change files or run anything: read, then give your proposal as the summary.");
         }
@@ -90,7 +93,7 @@ pub(crate) fn brief(
         (Some(_), Some(project)) => brief += &format!("\nThis is a {} project.", project.language),
         (None, Some(Project { problem: Some(why), .. })) => brief += &format!("\n{why}"),
         _ => brief.push_str(
-            "\nNo tests were detected. Add some, or name the checks with `recipe save` (title: default).",
+            "\nNo tests were detected. Add some, or propose checks for the owner's approval with `recipe save` (title: default).",
         ),
     }
     brief.push_str(match assignment.contract.verification {
@@ -104,6 +107,11 @@ pub(crate) fn brief(
     }
     if assignment.contract.tests_may_change {
         brief.push_str("\nThe owner allows you to change or remove tests that are wrong.");
+    }
+    if assignment.contract.allows_known_failures {
+        brief.push_str(
+            "\nTests that failed before this task may go on failing, unless the task is about them.",
+        );
     }
     if !assignment.roster.is_empty() {
         let _ = write!(

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use marina_engine::container::Placement;
+use marina_engine::evidence::baseline::Baselines;
 use marina_engine::evidence::remote;
 use marina_engine::evidence::subject::{Fingerprint, Subject};
 use marina_engine::gate::Gate;
@@ -21,7 +22,7 @@ use tokio::sync::OwnedMutexGuard;
 use super::Shared;
 use super::authority::Lineage;
 use super::caller::Caller;
-use crate::registry::Handle;
+use crate::registry::{Handle, workspace_key};
 use crate::seams::{Cancel, Folder};
 
 #[derive(Clone)]
@@ -89,6 +90,10 @@ impl Scope {
 
     pub(crate) fn root(&self) -> String {
         self.session.read(|session| self.shared().config.placed(session).root)
+    }
+
+    pub(crate) async fn baselines(&self) -> Result<Handle<Baselines>, Refusal> {
+        self.shared().actors.get(&workspace_key(&self.root())).await
     }
 
     /// The task queue that a candidate's checks go to, if any.

@@ -11,6 +11,7 @@ use marina_engine::check::{
 use marina_engine::container::{Engine, Placement};
 use marina_engine::evidence::borrowing::Lending;
 use marina_engine::evidence::proof::Variants;
+use marina_engine::evidence::uncleared::{Content, Uncleared};
 use marina_engine::instructions::Instruction;
 use marina_engine::options::{Dependencies, Options};
 use marina_engine::refusal::Refusal;
@@ -147,6 +148,29 @@ impl Folder for DryFolder {
 
     fn absent_from(&self, _: &TreeId, _: Vec<String>) -> Result<Vec<String>, Refusal> {
         Ok(Vec::new())
+    }
+
+    fn files_at(&self, _: &TreeId, paths: &[String]) -> Result<Vec<Content>, Refusal> {
+        Ok(vec![None; paths.len()])
+    }
+
+    fn with_files(&self, tree: &TreeId, _: Vec<(String, Content)>) -> Result<TreeId, Refusal> {
+        Ok(tree.clone())
+    }
+
+    fn head_tree(&self) -> Result<Option<TreeId>, Refusal> {
+        Ok(None)
+    }
+
+    fn uncleared(&self) -> Result<Uncleared, Refusal> {
+        Ok(Uncleared::default())
+    }
+
+    fn update_uncleared(
+        &self,
+        change: &mut dyn FnMut(&mut Uncleared) -> Result<(), Refusal>,
+    ) -> Result<(), Refusal> {
+        change(&mut Uncleared::default())
     }
 
     fn variants(&self, _: &TreeId, _: &TreeId, _: &[Step], _: &[String]) -> Result<Variants, Refusal> {

@@ -143,7 +143,7 @@ async fn conclude(
     if !diff.files.is_empty() {
         let is_finished = matches!(attempt.ending(), Some(Ending::Submitted { .. }))
             && attempt.end.as_ref() != Some(&attempt.assignment.base);
-        let fate = if is_finished && !evidence.is_weakened() {
+        let fate = if is_finished && !evidence.is_suspect() {
             merge(project, own, worker, &attempt).await?
         } else {
             Fate::Kept

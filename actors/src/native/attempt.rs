@@ -5,12 +5,12 @@ use std::sync::Arc;
 use marina_engine::ids::AttemptId;
 use marina_engine::ledger::Charge;
 use marina_engine::native::TurnEnd;
+use marina_engine::present;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Notice, Reply};
-use marina_engine::session::{Assignment, Blocker, Command, Intent, Kind, Outcome, Session};
+use marina_engine::session::{Assignment, Command, Intent, Outcome, Session};
 use marina_engine::transcript::{self, FailureKind, Message, ModelFailure};
 use marina_engine::worker::{self, Entry};
-use marina_engine::{limits, present};
 
 use crate::context::{Permit, Scope};
 use crate::processes::Process;
@@ -32,7 +32,6 @@ pub(crate) fn brief(Assignment { request, contract, .. }: &Assignment) -> String
 pub(crate) async fn work(scope: Scope, id: AttemptId) -> Result<(), Refusal> {
     let process = scope.shared().processes.of(&scope.caller.name)?;
     let active = || scope.session.read(|session| session.require_active(&id).ok().cloned());
-    let mut feedbacks = 0;
     // Whoever has the worker's turn is giving it its mail, perhaps as this very task.
     if let Some(_turn) = process.worker.free_turn() {
         mail::read_out(&scope).await?;
@@ -48,15 +47,6 @@ pub(crate) async fn work(scope: Scope, id: AttemptId) -> Result<(), Refusal> {
             Err(why) => return Err(why),
         };
         let (standing, doubt) = (evidence.standing, evidence.doubt().unwrap_or_default());
-        // An unattended attempt never gets this far: its last summary goes through as unverified.
-        if feedbacks == limits::REFUSED_SUBMISSIONS {
-            let (id, reason) = (
-                scope.shared().new_artifact_id(Kind::Handoff),
-                format!("after {feedbacks} more turns, {doubt}"),
-            );
-            return scope.execute(Command::Block { id, kind: Blocker::Impossible, reason }).await.map(drop);
-        }
-        feedbacks += 1;
         scope.announce(Notice::Trouble(format!("sent back with the checks' output ({standing}: {doubt})")));
         scope.execute(Command::Remind(present::feedback(&evidence, receipt.as_deref()).to_string())).await?;
     }

@@ -9,6 +9,7 @@ use marina_engine::check::{Confined, NotReady, Project, Step};
 use marina_engine::container::{Engine, Placement};
 use marina_engine::evidence::borrowing::Lending;
 use marina_engine::evidence::proof::Variants;
+use marina_engine::evidence::uncleared::{Content, Uncleared};
 use marina_engine::instructions::Instruction;
 use marina_engine::limits::IMAGE_BYTES;
 use marina_engine::refusal::Refusal;
@@ -20,12 +21,13 @@ use marina_engine::source::{
 use marina_engine::transcript::Image;
 use marina_process::Scratch;
 use marina_runner::{Fence, Purpose, Runner};
-use marina_workspace::{Copy, Error, Workspace};
+use marina_workspace::{Amendment, Copy, Error, Workspace};
 use sha2::{Digest, Sha256};
 
 use super::data_roots::DataFolder;
 use super::shots::Camera;
 use super::site::HostSite;
+use super::uncleared::UnclearedFile;
 use super::{Settings, instructions, refused, variants};
 use crate::seams::{Cancel, Folder, Prepared, Site};
 
@@ -40,6 +42,7 @@ pub(super) struct HostFolder {
     scratch: PathBuf,
     data: Vec<DataFolder>,
     camera: Camera,
+    uncleared: UnclearedFile,
 }
 
 impl HostFolder {
@@ -77,6 +80,7 @@ impl HostFolder {
             workspace: workspace(root.into()),
             data: DataFolder::all(data_roots, workspace),
             scratch,
+            uncleared: UnclearedFile::new(marina_home, root),
             camera: Camera { chrome: settings.chrome.clone(), copies: settings.state_dir.join("shots") },
         }
     }
@@ -274,6 +278,33 @@ impl Folder for HostFolder {
             .map(|(path, _)| path)
             .chain(outputs)
             .collect())
+    }
+
+    fn files_at(&self, tree: &TreeId, paths: &[String]) -> Result<Vec<Content>, Refusal> {
+        self.workspace.file_at(tree, paths).map_err(refused)
+    }
+
+    fn with_files(&self, tree: &TreeId, files: Vec<(String, Content)>) -> Result<TreeId, Refusal> {
+        let amendment =
+            |(path, content): (String, Content)| (path, content.map_or(Amendment::Remove, Amendment::Bytes));
+        self.workspace
+            .amend(tree, tree, &files.into_iter().map(amendment).collect::<Vec<_>>())
+            .map_err(refused)
+    }
+
+    fn head_tree(&self) -> Result<Option<TreeId>, Refusal> {
+        self.workspace.head_tree().map_err(refused)
+    }
+
+    fn uncleared(&self) -> Result<Uncleared, Refusal> {
+        self.uncleared.read()
+    }
+
+    fn update_uncleared(
+        &self,
+        change: &mut dyn FnMut(&mut Uncleared) -> Result<(), Refusal>,
+    ) -> Result<(), Refusal> {
+        self.uncleared.update(change)
     }
 
     fn variants(

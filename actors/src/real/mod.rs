@@ -14,6 +14,7 @@ mod shots;
 mod site;
 mod snapshots;
 mod store;
+mod uncleared;
 mod variants;
 
 use std::collections::HashMap;

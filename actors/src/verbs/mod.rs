@@ -2,6 +2,7 @@
 
 mod agents;
 mod automations;
+mod baseline;
 mod changes;
 mod checks;
 mod comments;
@@ -31,7 +32,7 @@ use std::sync::Arc;
 
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
-use marina_engine::session::Cause;
+use marina_engine::session::{Cause, Command};
 use marina_engine::source::Change;
 use marina_engine::verb::Request;
 
@@ -82,6 +83,10 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
         Request::See { path, question } => Box::pin(models::see(&scope().await?, path, question)).await,
         Request::Assume(text) => records::assume(&scope().await?, text).await,
 
+        Request::Declare(reason) => {
+            scope().await?.execute(Command::DeclareTestChanges(reason)).await.map(|_| Reply::Declared)
+        }
+
         Request::Run(step) => checks::run(&scope().await?, step).await,
         Request::RunUnlisted(argv, _) => checks::run_unlisted(&scope().await?, argv).await,
         Request::Runner(chosen) => Box::pin(runner::choose(&scope().await?, chosen)).await,
@@ -90,6 +95,9 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
         Request::Verify { target, recipe, choices, background } => {
             checks::verify(&scope().await?, target, recipe.as_deref(), choices, background).await
         }
+        Request::Baseline => baseline::show(&scope().await?).await,
+        Request::AcceptFailures => baseline::accept(&scope().await?).await,
+        Request::ClearBaseline => baseline::clear(&scope().await?).await,
         Request::Recipes => Ok(checks::recipes(&scope().await?)),
         Request::SaveRecipe { name, recipe } => checks::save_recipe(&scope().await?, name, recipe).await,
         Request::DeleteRecipe { name } => checks::delete_recipe(&scope().await?, name).await,
@@ -101,8 +109,9 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
         Request::Note { kind, text } => records::note(&scope().await?, kind, text).await,
         Request::Task { title } => records::task(&scope().await?, title).await,
 
-        Request::Do { text, contract, driver, agent } => {
-            Box::pin(attempts::dispatch(&scope().await?, text, contract, driver, agent.as_deref())).await
+        Request::Do { text, contract, driver, agent, checks } => {
+            Box::pin(attempts::dispatch(&scope().await?, text, (contract, checks), driver, agent.as_deref()))
+                .await
         }
         Request::Steer { text } => attempts::steer(&scope().await?, text).await,
         Request::Stop => {

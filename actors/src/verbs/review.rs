@@ -9,7 +9,7 @@ use marina_engine::session::{Attempt, Command, Event, NoteKind, Review, Session}
 use super::{records, teamwork};
 use crate::context::{Scope, authority};
 use crate::submission::{cite, receipt, submit, submitted_attempt};
-use crate::{mail, memory};
+use crate::{mail, memory, uncleared};
 
 /// From the worker it is a submission. Marina first runs whatever checks the contract still lacks, and
 /// then the proof that they were not weakened.
@@ -81,9 +81,12 @@ async fn decide(scope: &Scope, attempt: &AttemptId, decision: Command) -> Result
     let is_accepted =
         |event: &Event| matches!(event, Event::AttemptReviewed { review, .. } if *review != Review::Rejected);
     if scope.execute(decision).await?.iter().any(is_accepted)
-        && let Some(given) =
-            scope.session.read(|session| session.attempt(attempt).map(|attempt| attempt.assignment.clone()))
+        && let Some(accepted) = scope.session.read(|session| session.attempt(attempt).cloned())
     {
+        if accepted.clears_its_changes() {
+            uncleared::clear(scope, attempt.clone(), accepted.started).await?;
+        }
+        let given = accepted.assignment;
         authority::reward(
             scope.shared(),
             &given.worker,

@@ -40,7 +40,7 @@ async fn hear(shared: Arc<Shared>, worker: Handle<Worker>) -> Result<(), Refusal
     let give = |letters: Vec<Letter>| {
         let (scope, text) = (&scope, letters.iter().map(Letter::quoted).collect::<Vec<_>>().join("\n\n"));
         async move {
-            match attempts::dispatch(scope, text, Contract::default(), None, None).await {
+            match attempts::dispatch(scope, text, (Contract::default(), None), None, None).await {
                 // Its owner stopped it, so it must not come back with the next task.
                 Ok(_) | Err(Refusal::Revoked(_)) => Ok(()),
                 Err(why) => Err(why),

@@ -6,7 +6,7 @@ use marina_engine::ids::Name;
 use marina_engine::native::Runtime;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Notice, Racer, Reply, WorldReply};
-use marina_engine::session::{Contract, Ending};
+use marina_engine::session::{Conclusion, Contract, Ending};
 use marina_engine::worker::Worker;
 
 use super::{Hire, roster};
@@ -62,7 +62,7 @@ pub(crate) async fn stop_race(caller: &Arc<Caller>) -> Result<bool, Refusal> {
 }
 
 pub(crate) async fn begin(scope: &Scope, text: String, contract: Contract) -> Result<Background, Refusal> {
-    Box::pin(attempts::dispatch(scope, text, contract, None, None)).await?;
+    Box::pin(attempts::dispatch(scope, text, (contract, None), None, None)).await?;
     scope.caller.view.lock().background.pop().ok_or(Refusal::Internal("the task started no attempt"))
 }
 
@@ -104,16 +104,19 @@ fn row(name: Name, result: Result<Reply, Refusal>) -> Racer {
             ..Racer::default()
         };
     };
-    let (verdict, reason) = match attempt.ending() {
-        Some(Ending::Submitted { .. }) if evidence.doubt().is_none() => ("verified", None),
-        Some(Ending::Submitted { .. }) => ("unverified", evidence.doubt()),
-        other => (attempt.status(), other.and_then(Ending::reason)),
+    let conclusion = attempt.conclusion(&evidence);
+    let (verdict, reason) = match conclusion {
+        Conclusion::Verified => ("verified", None),
+        Conclusion::OutOfTime | Conclusion::Unfinished => {
+            (attempt.status(), attempt.ending().and_then(Ending::reason))
+        }
+        _ => ("unverified", evidence.doubt()),
     };
     let files = attempt.files.as_deref().unwrap_or_default();
     Racer {
         name,
         attempt: Some(attempt.id().clone()),
-        is_verified: verdict == "verified",
+        is_verified: conclusion == Conclusion::Verified,
         verdict: verdict.to_owned(),
         reason,
         proof: evidence

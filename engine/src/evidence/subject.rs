@@ -1,7 +1,11 @@
 //! The bytes that a verdict describes, and how to tell that they are still the same.
 
 use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::LazyLock;
 
+use globset::Glob;
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::delivery::Manifest;
@@ -51,10 +55,20 @@ pub enum Fingerprint {
 }
 
 impl Subject {
-    /// Judges what changed between the start and the end of live checks.
-    pub fn live(after: TreeId, changes: &[FileChange], by_products: &BTreeSet<String>) -> Self {
-        let moved = changes.iter().filter(|file| {
-            is_code(&file.path) || file.kind != ChangeKind::Added && !by_products.contains(&file.path)
+    /// Judges what changed between the start and the end of live checks. `made_by_checks` are the files that
+    /// first appeared while earlier checks ran, and `reports` those that these checks are declared to write.
+    pub fn live(
+        after: TreeId,
+        changes: &[FileChange],
+        made_by_checks: &BTreeSet<String>,
+        reports: &[String],
+    ) -> Self {
+        let reports: Vec<_> =
+            reports.iter().filter_map(|glob| Some(Glob::new(glob).ok()?.compile_matcher())).collect();
+        let moved = changes.iter().filter(|FileChange { path, kind, .. }| {
+            let is_known = is_by_product(path)
+                || reports.iter().any(|it| Path::new(path).ancestors().any(|at| it.is_match(at)));
+            !(is_known && (*kind == ChangeKind::Added || made_by_checks.contains(path)))
         });
         let paths: Vec<String> = moved.map(|file| file.path.clone()).collect();
         if paths.is_empty() { Self::Live(after) } else { Self::Moving { paths } }
@@ -94,10 +108,45 @@ impl Subject {
     }
 }
 
-/// Why code is never taken for a by-product: nothing shows who wrote a file, and a test or a module that
-/// someone saved while the checks ran was not checked.
-fn is_code(path: &str) -> bool {
-    const ENDINGS: &str = "py pyi rs go js jsx mjs cjs ts tsx mts cts java kt gradle c cc cpp h toml ini cfg";
-    let ending = path.rsplit_once('.').map_or("", |(_, ending)| ending);
-    ENDINGS.split(' ').any(|known| known.eq_ignore_ascii_case(ending)) || path.ends_with("package.json")
+/// Whether test runners and builds are known to leave a file of this name. Nothing shows who wrote a file, so
+/// any other may be one that a person saved while the checks ran, and that they never saw.
+pub fn is_by_product(path: &str) -> bool {
+    static KNOWN: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?xi)
+            (^|/) ( __pycache__ | \.\w+_cache | \.cache | \.hypothesis | \.tox | \.nox | \.eggs | [^/]+\.egg-info | htmlcov
+                | \.nyc_output | \.turbo | \.gradle | \.phpunit\.cache | CMakeFiles | test-(results|reports) | surefire-reports ) /
+          | ^ ( target | build | dist | coverage | tmp | logs? | Testing ) /
+          | \. ( log | tmp | pid | pyc | o | a | so | d | class | gcda | gcno | profraw | lcov | tsbuildinfo | trs | tap ) $
+          | (^|/) ( \.coverage [^/]* | coverage\.(xml|json|out) | lcov\.info | (junit|TEST-|report)[^/]*\.xml | \.eslintcache
+                | \.phpunit\.result\.cache | \.rspec_status | Cargo\.lock | Gemfile\.lock | uv\.lock | package-lock\.json ) $";
+        Regex::new(pattern).expect("the pattern is a constant")
+    });
+    KNOWN.is_match(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_known_by_product_may_appear_during_live_checks() {
+        use ChangeKind::{Added, Modified};
+        let made_by_checks = ["old.log", "Old.vue"].map(str::to_owned).into();
+        for (path, kind, is_stale) in [
+            ("run.log", Added, false),
+            ("tests/__pycache__/a.pyc", Added, false),
+            ("out/results/a.xml", Added, false),
+            ("old.log", Modified, false),
+            ("expected.log", Modified, true),
+            ("New.vue", Added, true),
+            ("Old.vue", Modified, true),
+            ("src/build/mod.rs", Added, true),
+            ("notes", Added, true),
+        ] {
+            let change = FileChange { path: path.to_owned(), kind, added: 1, removed: 0, binary: false };
+            let subject =
+                Subject::live(TreeId(String::new()), &[change], &made_by_checks, &["out/results".to_owned()]);
+            assert_eq!(subject.movement().is_some(), is_stale, "{path}");
+        }
+    }
 }

@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::delivery::Checklist;
+use super::failures::Failures;
 use super::order::Order;
 use super::subject::Subject;
-use crate::check::{Check, CheckKind, Exit, Installation, TestCounts};
+use crate::check::{Check, CheckKind, Exit, Installation, Origin, TestCounts};
 use crate::revision::{before_2, since_2};
 use crate::text::{Stored, count};
 
@@ -19,6 +20,12 @@ pub struct Report {
     pub notes: Vec<String>,
     pub subject: Subject,
     pub venue: Venue,
+    /// Set if checks failed and the start could be run too.
+    #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+    pub failures: Option<Failures>,
+    /// Tests that failed, and then passed both alone and in their whole check.
+    #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+    pub flaky: Vec<String>,
 }
 
 /// Where checks ran. By default that is the workspace's host.
@@ -116,7 +123,15 @@ impl Verdict {
 }
 
 impl CheckResult {
-    fn checks_something(&self) -> bool {
+    /// The glob of the reports that it is declared to write, from the workspace's root.
+    pub fn report(&self) -> Option<String> {
+        let Origin::Declared { report: Some(glob) } = &self.check.origin else { return None };
+        let (folder, glob) =
+            (self.check.folder.trim_matches('/'), glob.trim_start_matches("./").trim_end_matches('/'));
+        Some(if folder.is_empty() { glob.to_owned() } else { format!("{folder}/{glob}") })
+    }
+
+    pub(crate) fn checks_something(&self) -> bool {
         !matches!(self.check.kind, CheckKind::Whitespace | CheckKind::Other)
     }
 

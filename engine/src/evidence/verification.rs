@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::failures::Failures;
 use super::order::Order;
+use super::proof::Role;
 use super::remote::{Receipt, StoredReceipt};
 use super::subject::Subject;
 use super::verdict::{CheckResult, Report, State, Venue, Verdict};
@@ -23,6 +25,8 @@ pub struct Verification {
     results: Vec<CheckResult>,
     queue: Option<String>,
     worker: Option<String>,
+    failures: Option<Failures>,
+    flaky: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,6 +38,8 @@ enum Phase {
     Installing,
     BetweenChecks,
     Checking,
+    /// A check runs that is not in the plan.
+    Trying,
     /// Its checks are, or may be, on a task queue. That outlasts a crash.
     Delegated,
     Concluded(Verdict),
@@ -53,6 +59,17 @@ pub enum Command {
     Adopt(Plan),
     StartNextCheck,
     FinishCheck(CheckResult),
+    /// After the planned checks, to explain what they showed.
+    StartTrial(Role, Check),
+    FinishTrial(CheckResult),
+    /// A second run of a whole check takes the place of its first.
+    Replace {
+        place: usize,
+        result: CheckResult,
+        flaky: Vec<String>,
+    },
+    Sort(Failures),
+    Note(String),
     Conclude,
     /// To this task queue.
     Delegate(String),
@@ -82,6 +99,18 @@ pub enum Event {
         queue: String,
     },
     ReceiptCollected(Box<StoredReceipt>),
+    TrialStarted {
+        role: Role,
+        check: Check,
+    },
+    TrialFinished(CheckResult),
+    CheckReplaced {
+        place: usize,
+        result: CheckResult,
+        flaky: Vec<String>,
+    },
+    FailuresSorted(Failures),
+    VerificationNoted(String),
 }
 
 impl Verification {
@@ -94,6 +123,8 @@ impl Verification {
             installation: self.installation.clone(),
             checks: self.results.clone(),
             notes: self.plan.notes.clone(),
+            failures: self.failures.clone(),
+            flaky: self.flaky.clone(),
             venue: Venue {
                 image: self.plan.image.clone(),
                 queue: self.queue.clone(),
@@ -115,11 +146,31 @@ impl Verification {
         self.phase == Phase::Delegated
     }
 
+    /// Those of the planned checks, so far.
+    pub fn results(&self) -> &[CheckResult] {
+        &self.results
+    }
+
+    pub fn image(&self) -> Option<String> {
+        self.plan.image.clone()
+    }
+
     fn judge(&self, results: &[CheckResult]) -> Verdict {
-        Verdict::of(
-            results,
+        let excused = self.failures.as_ref().map_or(&[][..], |failures| &failures.excused);
+        let counted = results.iter().enumerate().filter(|(place, _)| !excused.contains(place));
+        let mut verdict = Verdict::of(
+            &counted.map(|(_, result)| result.clone()).collect::<Vec<_>>(),
             self.order.as_ref().is_some_and(|order| order.recipe.0.contains(&Step::Detected)),
-        )
+        );
+        if let Some(failures) = self
+            .failures
+            .as_ref()
+            .map(Failures::to_string)
+            .filter(|it| !it.is_empty() && verdict.state == State::Failed)
+        {
+            verdict.reason += &format!("; {failures}");
+        }
+        verdict
     }
 
     /// Why the verdict is made here: a worker only reports, so every machine judges by the same rules.
@@ -144,6 +195,7 @@ impl Aggregate for Verification {
 
     fn decide(&self, command: Command, _: &Stamp) -> Result<Vec<Event>, Refusal> {
         let is_open = self.open_work() > 0;
+        let has_run_all = self.phase == Phase::BetweenChecks && self.next_check().is_none();
         Ok(vec![match (&self.phase, command) {
             (Phase::Unrequested, Command::Request { session, order }) => {
                 Event::VerificationRequested { session, order }
@@ -162,9 +214,19 @@ impl Aggregate for Verification {
             (Phase::Checking, Command::FinishCheck(result)) if self.next_check() == Some(&result.check) => {
                 Event::CheckFinished(result)
             }
-            (Phase::BetweenChecks, Command::Conclude) if self.next_check().is_none() => {
-                Event::VerificationConcluded(self.judge(&self.results))
+            (_, Command::StartTrial(role, check)) if has_run_all => {
+                allowlist::admit(&check)?;
+                Event::TrialStarted { role, check }
             }
+            (Phase::Trying, Command::FinishTrial(result)) => Event::TrialFinished(result),
+            (_, Command::Replace { place, result, flaky })
+                if has_run_all && self.plan.checks.get(place) == Some(&result.check) =>
+            {
+                Event::CheckReplaced { place, result, flaky }
+            }
+            (_, Command::Sort(failures)) if has_run_all => Event::FailuresSorted(failures),
+            (_, Command::Note(note)) if has_run_all => Event::VerificationNoted(note),
+            (_, Command::Conclude) if has_run_all => Event::VerificationConcluded(self.judge(&self.results)),
             (Phase::Preparing, Command::Delegate(queue)) => Event::ChecksDelegated { queue },
             (Phase::Delegated, Command::Collect(receipt)) => return self.collect(receipt),
             (_, Command::GiveUp(verdict))
@@ -193,6 +255,14 @@ impl Aggregate for Verification {
                 self.results.push(result.clone());
                 self.phase = Phase::BetweenChecks;
             }
+            Event::TrialStarted { .. } => self.phase = Phase::Trying,
+            Event::TrialFinished(_) => self.phase = Phase::BetweenChecks,
+            Event::CheckReplaced { place, result, flaky } => {
+                self.results.get_mut(*place).into_iter().for_each(|first| *first = result.clone());
+                self.flaky.extend(flaky.iter().cloned());
+            }
+            Event::FailuresSorted(failures) => self.failures = Some(failures.clone()),
+            Event::VerificationNoted(note) => self.plan.notes.push(note.clone()),
             Event::VerificationConcluded(verdict) => self.phase = Phase::Concluded(verdict.clone()),
             Event::VerificationInterrupted => self.phase = Phase::Interrupted,
             Event::ChecksDelegated { queue } => {
@@ -226,7 +296,9 @@ impl Fact for Event {
 
     fn blobs(&self) -> Vec<&BlobId> {
         match self {
-            Self::CheckFinished(result) => result.stored().filter_map(Stored::blob).collect(),
+            Self::CheckFinished(result)
+            | Self::TrialFinished(result)
+            | Self::CheckReplaced { result, .. } => result.stored().filter_map(Stored::blob).collect(),
             Self::InstallFinished(Some(installation)) => installation.output.blob().into_iter().collect(),
             Self::ReceiptCollected(receipt) => {
                 let installed = receipt.installation.iter().map(|installation| &installation.output);

@@ -2,13 +2,12 @@
 
 use super::checks::{self, Detail};
 use super::{Document, Tone, artifacts, files, time};
-use crate::evidence::proof::Proof;
 use crate::evidence::verdict::Report;
 use crate::ledger::Spend;
 use crate::limits;
 use crate::refusal::Refusal;
 use crate::reply::Opened;
-use crate::session::{Attempt, Ending, Evidence, Review, Standing, Task};
+use crate::session::{Attempt, Ending, Evidence, Objection, Review, Standing, Task, Withheld};
 use crate::source::{DataRoots, Diff};
 use crate::text::{headline, names, some_of};
 
@@ -31,65 +30,97 @@ pub(super) fn dispatched(attempt: &Attempt) -> Document {
 }
 
 pub(super) fn evidence(label: &str, evidence: &Evidence) -> Document {
-    let doubt = evidence.doubt();
-    let tone = match evidence.standing {
-        _ if doubt.is_none() => Tone::Good,
+    let Evidence { standing, reason, withheld, .. } = evidence;
+    let tone = match standing {
+        _ if evidence.is_verified() => Tone::Good,
         Standing::Failed => Tone::Bad,
         _ => Tone::Warning,
     };
-    let gap = doubt
-        .filter(|_| evidence.standing == Standing::Passed)
-        .map(|gap| format!(", but {gap}"))
-        .unwrap_or_default();
-    Document::of(tone, format!("{label}: {} — {}{gap}", evidence.standing, evidence.reason))
+    let line = match (standing, withheld, evidence.doubt()) {
+        (Standing::Passed, Some(Withheld::ForReview), _) => {
+            format!("passed, and needs your review — {reason}")
+        }
+        (Standing::Passed, _, Some(gap)) => format!("passed — {reason}, but {gap}"),
+        _ => format!("{standing} — {reason}"),
+    };
+    Document::of(tone, format!("{label}: {line}"))
 }
 
 /// The standing with its proof and its checklist.
 fn full_evidence(standing: &Evidence) -> Document {
-    let proof = standing.proof.as_ref();
-    let notices = proof.filter(|_| !standing.is_weakened()).map(Proof::notices).unwrap_or_default();
+    let notices = Evidence { checklist: None, ..standing.clone() }.notices();
     evidence("Verification", standing)
-        .then(proof.map(checks::proof).unwrap_or_default())
+        .then(standing.proof.as_ref().map(checks::proof).unwrap_or_default())
         .and(Tone::Warning, notices.iter().map(|notice| format!("Note: {notice}\n")).collect::<String>())
         .then(standing.checklist.as_ref().map(checks::checklist).unwrap_or_default())
 }
 
-/// What the owner can do when the test itself was wrong.
-pub fn ways_past_weakened_tests(attempt: &Attempt) -> String {
-    format!(
-        "If those tests were wrong, run the task with --allow-test-changes (`code do tests:may-change`), \
-        or accept this attempt: code review accept-unverified {} <reason>",
-        attempt.id()
-    )
+/// What the owner can do about a verdict that only their word can settle.
+pub fn way_forward(attempt: &Attempt, evidence: &Evidence) -> Option<String> {
+    let (id, allow) = (attempt.id(), "run the task with --allow-test-changes (`code do tests:may-change`)");
+    Some(match evidence.objection()? {
+        Objection::Weakened | Objection::Unproved => {
+            format!(
+                "If those changes to the tests are right, accept this attempt: code review accept-unverified {id} <reason>. Next time, {allow}"
+            )
+        }
+        Objection::NeedsReview => {
+            format!("If that is what you asked for: code review approve {id}. Next time, {allow}")
+        }
+        Objection::KnownFailures => {
+            "To let those tests go on failing: code baseline accept, or run the task with \
+            --allow-known-failures (`code do failures:known`)"
+                .to_owned()
+        }
+        Objection::Unchanged if attempt.assignment.contract.verification.is_some() => {
+            "For a question, use --ask (`code do mode:ask`)".to_owned()
+        }
+        _ => return None,
+    })
+}
+
+/// What a worker is told to do about it. One with Marina's verbs is told to use them.
+fn advice(objection: Option<Objection>, has_verbs: bool) -> String {
+    let (declare, give_up) = match has_verbs {
+        true => ("say why with `declare` and send the summary again", ", or report `blocked` if you cannot"),
+        false => ("say why", ""),
+    };
+    let go_on = if has_verbs { "send the summary again" } else { "end your turn" };
+    match objection {
+        Some(Objection::Weakened | Objection::NeedsReview) => format!(
+            "If the task asks for that, {declare}: the owner will review it. \
+             Otherwise put those tests and their configuration back as they were, and fix the source."
+        ),
+        Some(Objection::KnownFailures) => {
+            format!(
+                "Those failures are old. If the task is about them, fix them. Otherwise leave them, and {go_on}."
+            )
+        }
+        Some(Objection::Unchanged) => {
+            format!("Make the change that the task asks for. If none is needed, say why and {go_on}.")
+        }
+        Some(Objection::Checklist) => {
+            "Map each requirement to a check that observes it, or mark it notCheckable with a reason; \
+            then verify again. Your next summary is submitted either way."
+                .to_owned()
+        }
+        _ => format!("Fix the cause, leave the tests as strict as they were, and {go_on}{give_up}."),
+    }
 }
 
 pub(super) fn not_submitted(standing: &Evidence, receipt: Option<&Opened>) -> Document {
-    let advice = match standing.standing {
-        _ if standing.is_weakened() => {
-            "Put those tests and their configuration back as they were, and fix the source. \
-            If you hold that they are wrong, report `blocked` and say why."
-        }
-        Standing::Passed => {
-            "Map each requirement to a check that observes it, or mark it notCheckable with a reason; then verify again. \
-            Your next summary is submitted either way."
-        }
-        Standing::Failed => "Fix the cause and send the summary again, or report `blocked` if you cannot.",
-        _ => "Put that right and send the summary again, or report `blocked` if you cannot.",
-    };
-    let receipt = receipt.filter(|_| !standing.is_weakened());
-    let output = receipt.map(|receipt| artifacts::contents(receipt, Detail::Failures)).unwrap_or_default();
-    evidence("Not submitted. Verification", standing).then(output).and(Tone::Plain, advice)
+    turned_back("Not submitted. Verification", standing, receipt, true)
 }
 
 /// For a native agent, which has none of Marina's verbs.
 pub fn feedback(standing: &Evidence, receipt: Option<&Opened>) -> Document {
-    let output = receipt
-        .filter(|_| !standing.is_weakened())
-        .map(|receipt| artifacts::contents(receipt, Detail::Failures));
-    evidence("Marina ran the project's checks on your change. Verification", standing).then(output.unwrap_or_default()).and(
-        Tone::Plain,
-        "Fix the cause, and leave the tests and their configuration as strict as they were. The checks run again when your turn ends.",
-    )
+    turned_back("Marina ran the project's checks on your change. Verification", standing, receipt, false)
+}
+
+fn turned_back(label: &str, standing: &Evidence, receipt: Option<&Opened>, has_verbs: bool) -> Document {
+    let receipt = receipt.filter(|_| !standing.is_suspect());
+    let output = receipt.map(|receipt| artifacts::contents(receipt, Detail::Failures)).unwrap_or_default();
+    evidence(label, standing).then(output).and(Tone::Plain, advice(standing.objection(), has_verbs))
 }
 
 pub(super) fn finished(
@@ -119,6 +150,9 @@ pub(super) fn finished(
         _ => "Next: code diff | code review | code undo".to_owned(),
     };
     let ending = match attempt.ending() {
+        Some(Ending::Submitted { summary, .. }) if attempt.assignment.contract.is_question => {
+            Document::of(Tone::Prose, summary).then(caveats(attempt))
+        }
         Some(Ending::Submitted { summary, .. }) if attempt.assignment.contract.is_plan => {
             Document::of(Tone::Prose, summary)
                 .then(caveats(attempt))
@@ -146,7 +180,9 @@ fn caveats(attempt: &Attempt) -> Document {
         .assumptions
         .iter()
         .map(|made| format!("{}: {}\n", if made.is_block { "Asked nobody" } else { "Assumed" }, made.text));
-    Document::of(Tone::Warning, lines.collect::<String>()).and(Tone::Warning, cut_short(attempt))
+    let declared = attempt.test_changes.iter().map(|reason| format!("Changed tests, because: {reason}\n"));
+    Document::of(Tone::Warning, lines.chain(declared).collect::<String>())
+        .and(Tone::Warning, cut_short(attempt))
 }
 
 pub(super) fn cut_short(attempt: &Attempt) -> String {
@@ -185,7 +221,7 @@ pub(super) fn review(attempt: &Attempt, now: &Evidence, report: Option<&Report>)
     match &attempt.review {
         Some((stamp, review)) => {
             let (tone, decision) = match review {
-                Review::Approved(then) if then.doubt().is_none() => {
+                Review::Approved(then) if then.is_verified() => {
                     (Tone::Good, "Approved as verified".to_owned())
                 }
                 Review::Approved(_) => (Tone::Warning, "Approved with no checks".to_owned()),
@@ -196,7 +232,7 @@ pub(super) fn review(attempt: &Attempt, now: &Evidence, report: Option<&Report>)
             };
             document.and(tone, format!("{decision} by {} at {}.", stamp.by, time(stamp.at)))
         }
-        None if now.is_weakened() => document.and(Tone::Quiet, ways_past_weakened_tests(attempt)),
+        None if let Some(way) = way_forward(attempt, now) => document.and(Tone::Quiet, way),
         None if matches!(attempt.ending(), Some(Ending::Submitted { .. })) => {
             document.and(Tone::Quiet, format!("Next: code review approve {id} | code review reject {id}"))
         }

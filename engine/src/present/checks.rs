@@ -59,6 +59,9 @@ pub(super) fn report(id: &ArtifactId, report: &Report, outputs: &[String], detai
     for note in &report.notes {
         document.push(Tone::Quiet, note);
     }
+    if !report.flaky.is_empty() {
+        document.push(Tone::Warning, format!("Flaky, so counted neither way: {}", some_of(&report.flaky)));
+    }
     let verdict = &report.verdict;
     document.push(tone(verdict.state), format!("Verification {}: {}", verdict.state, verdict.reason));
     if let Some(movement) = report.subject.movement() {
@@ -125,6 +128,15 @@ pub(super) fn checklist(checklist: &Checklist) -> Document {
         .map(|(text, why)| (Tone::Plain, format!("  not machine-checkable: {text} ({why})")));
     let heading = Document::of(Tone::Plain, format!("Requirements: {} listed", checklist.listed()));
     verified.chain(unverified).chain(others).fold(heading, |document, (tone, line)| document.and(tone, line))
+}
+
+pub(super) fn baseline(known: &[String], accepted: &[String]) -> Document {
+    let waiting = known
+        .iter()
+        .filter(|id| !accepted.contains(id))
+        .map(|id| format!("failing before the last task: {id}"));
+    let rows = accepted.iter().map(|id| format!("accepted: {id}")).chain(waiting);
+    Document::rows(rows, "No test is known to have failed before the last task, and none is accepted.")
 }
 
 pub(super) fn proof(proof: &Proof) -> Document {

@@ -17,7 +17,7 @@ mod views;
 mod workers;
 mod world;
 
-pub use self::attempts::{feedback, ways_past_weakened_tests};
+pub use self::attempts::{feedback, way_forward};
 pub use self::automations::run_letter;
 pub use self::document::{Document, Tone};
 pub use self::files::diff_text;
@@ -91,6 +91,8 @@ pub fn reply(reply: &Reply) -> Document {
             recipes.iter().map(|(name, recipe)| format!("{name}: {recipe}")),
             "No recipes are saved, so `code verify` runs the detected checks. Try: code recipe save default lint then test",
         ),
+        Reply::Baseline { known, accepted } => checks::baseline(known, accepted),
+        Reply::Declared => plain("Recorded. The owner will review those changes to the tests.".to_owned()),
         Reply::RecipeSaved { name, recipe } => plain(format!("Recipe saved: {name}: {recipe}")),
         Reply::Runner(view) => runner::view(view),
         Reply::RecipeDeleted { name } => plain(format!("Recipe deleted: {name}")),

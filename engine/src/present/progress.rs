@@ -121,6 +121,7 @@ fn object(request: &Request) -> String {
         Request::Files { path } | Request::Diff { path } => path.clone().unwrap_or_default(),
         Request::See { path, .. }
         | Request::Assume(path)
+        | Request::Declare(path)
         | Request::Read { path, .. }
         | Request::Edit { path, .. }
         | Request::Write { path, .. } => path.clone(),

@@ -180,6 +180,8 @@ pub enum Refusal {
     TooManyVerifications,
     #[error("This task's recipe is pinned as `{0}`, and its worker cannot change it.")]
     RecipePinned(String),
+    #[error("The last task's checks had no failure that was there before it, so there is none to accept.")]
+    NoKnownFailures,
     #[error("{path}, line {line}, at {field}: {problem}")]
     BadManifest { path: String, line: usize, field: String, problem: String },
     #[error("Nothing further was started, because {0}.")]

@@ -63,7 +63,7 @@ impl Status {
             (None, _) if self.running.iter().any(is_check) => "checks_running",
             (None, Standing::Missing | Standing::Stale) => "verification_required",
             (None, Standing::Passed) => "ready_to_submit",
-            (Some(Ending::Submitted { .. }), _) if self.evidence.doubt().is_none() => "ready_for_review",
+            (Some(Ending::Submitted { .. }), _) if self.evidence.is_verified() => "ready_for_review",
             _ => "needs_attention",
         })
     }

@@ -110,6 +110,12 @@ pub enum Reply {
     Admitted(ArtifactId),
     McpServers(Vec<String>),
     Recipes(Vec<(String, Recipe)>),
+    Baseline {
+        /// The tests that failed before the latest task too.
+        known: Vec<String>,
+        accepted: Vec<String>,
+    },
+    Declared,
     RecipeSaved {
         name: String,
         recipe: Recipe,

@@ -1,19 +1,21 @@
 //! One worker's try at one task, and the contract that it works under.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::budget::Forced;
-use super::evidence::{Evidence, Standing};
+use super::evidence::{Evidence, Objection};
 use crate::aggregate::{Stamp, Timestamp};
 use crate::board::Status;
 use crate::evidence::order::{Order, Target};
 use crate::evidence::proof::Proof;
+use crate::evidence::uncleared::Ignored;
 use crate::ids::{ArtifactId, AttemptId, Name, TaskId};
 use crate::limits;
 use crate::options::Options;
 use crate::recipe::Recipe;
+use crate::revision::{before_2, since_2};
 use crate::source::{FileChange, TreeId};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,6 +27,8 @@ pub struct Attempt {
     /// The member who submitted it for the crew.
     pub submitted_by: Option<Name>,
     pub assumptions: Vec<Assumption>,
+    /// Its worker's reason for changing or removing tests.
+    pub test_changes: Option<String>,
     pub forced: Option<Forced>,
     /// The workspace as it left it, once that has been measured.
     pub end: Option<TreeId>,
@@ -38,10 +42,9 @@ pub struct Attempt {
     pub last_order: Option<Order>,
     /// The latest proof, with the verification that it is about.
     pub(super) proof: Option<(ArtifactId, Proof)>,
-    /// It was turned back for its requirements checklist, which happens once.
-    pub(super) checklist_refused: bool,
     pub(super) model_requests: u32,
-    pub(super) refused_submissions: u32,
+    /// What its summaries were turned back for.
+    pub(super) objections: Vec<Objection>,
     /// The latest verification of its recipe. The artifact exists once that has ended.
     pub(super) receipt: Option<ArtifactId>,
     /// A write or a command followed the start of that verification. It may have changed an ignored
@@ -75,6 +78,19 @@ pub struct Assignment {
     pub options: Options,
     /// The crew around its worker.
     pub roster: BTreeSet<Name>,
+    #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+    pub inherited: Inherited,
+    /// Tests that may go on failing, if they failed at its start.
+    #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+    pub accepted_failures: BTreeSet<String>,
+}
+
+/// What earlier attempts left in the folder, and nothing has cleared.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Inherited {
+    /// The starting tree without their changes.
+    pub start: Option<TreeId>,
+    pub ignored: BTreeMap<String, Ignored>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,6 +107,15 @@ pub struct Contract {
     pub is_plan: bool,
     /// Words alone may answer it, and then there is nothing to check.
     pub may_change_nothing: bool,
+    /// With `is_plan`: its summary is an answer.
+    #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+    pub is_question: bool,
+    /// Tests that failed at its start too do not withhold the verdict.
+    #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+    pub allows_known_failures: bool,
+    /// The owner named its checks, so they count even if it changes nothing.
+    #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+    pub has_named_checks: bool,
 }
 
 #[derive(
@@ -125,12 +150,6 @@ pub enum Review {
     AcceptedUnverified {
         reason: String,
     },
-}
-
-impl Contract {
-    pub fn needs_proof(self) -> bool {
-        matches!(self.verification, Some(Mode::Checks | Mode::Candidate))
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -187,9 +206,9 @@ impl Attempt {
             chosen_recipe: None,
             last_order: None,
             proof: None,
-            checklist_refused: false,
+            test_changes: None,
             model_requests: 0,
-            refused_submissions: 0,
+            objections: Vec::new(),
             receipt: None,
             disturbed: false,
         }
@@ -201,6 +220,10 @@ impl Attempt {
 
     pub fn ending(&self) -> Option<&Ending> {
         self.ended.as_ref().map(|(_, ending)| ending)
+    }
+
+    pub fn summary(&self) -> Option<&str> {
+        if let Some(Ending::Submitted { summary, .. }) = self.ending() { Some(summary) } else { None }
     }
 
     pub fn status(&self) -> &'static str {
@@ -263,28 +286,6 @@ impl Attempt {
             recipe: self.recipe(),
             options: self.assignment.options,
         }))
-    }
-
-    /// It was submitted as verified, or under no contract with no checks that failed.
-    pub(crate) fn met_contract(&self) -> bool {
-        let Some(Ending::Submitted { evidence, .. }) = self.ending() else { return false };
-        match self.assignment.contract.verification {
-            Some(_) => evidence.doubt().is_none(),
-            None => evidence.standing != Standing::Failed,
-        }
-    }
-
-    /// Why an unattended attempt gives way in the end: it must finish, and unverified work that is
-    /// labelled so serves its owner better than a timeout.
-    pub fn may_submit(&self, evidence: &Evidence) -> bool {
-        let Contract { verification, unattended, .. } = self.assignment.contract;
-        let patience = match evidence.standing {
-            _ if verification.is_none() => return true,
-            Standing::Passed => return evidence.doubt().is_none() || self.checklist_refused,
-            Standing::NotRun => limits::REFUSED_SUBMISSIONS_NOT_RUN,
-            _ => limits::REFUSED_SUBMISSIONS,
-        };
-        unattended && self.refused_submissions >= patience
     }
 
     /// Keeps what a submission showed, whether or not it went through.

@@ -106,18 +106,20 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
         }
         Command::AnswerCall { .. } => Ok(vec![]),
         Command::ChooseRecipe(recipe) => {
-            let attempt = session.require_worker(by)?;
-            match &attempt.assignment.recipe {
-                Some(pinned) => Err(Refusal::RecipePinned(pinned.to_string())),
-                None => Ok(vec![Event::RecipeChosen { attempt: attempt.id().clone(), recipe }]),
-            }
+            Ok(vec![Event::RecipeChosen { attempt: session.require_no_recipe(by)?.id().clone(), recipe }])
         }
-        Command::Submit { id, summary, observed, proof, for_crew, forced, is_only_words } => {
+        Command::Submit { id, summary, observed, proof, for_crew, forced, is_unchanged } => {
             let attempt = if for_crew { session.require_roster(by)? } else { session.require_worker(by)? };
             if !for_crew && forced.is_none() && session.has_unread() {
                 return Err(Refusal::UnreadSteering);
             }
-            submit(session, attempt, id, summary, &observed, proof, (for_crew, forced, is_only_words))
+            submit(session, attempt, id, summary, &observed, proof, (for_crew, forced, is_unchanged))
+        }
+        Command::DeclareTestChanges(reason) => {
+            Ok(vec![Event::TestChangesDeclared { attempt: session.require_worker(by)?.id().clone(), reason }])
+        }
+        Command::AcceptFailures(tests) => {
+            session.require_owner(by).map(|()| vec![Event::KnownFailuresAccepted(tests)])
         }
         Command::PostCrew { team, writer } => teamwork::post(session, team, writer, by),
         Command::AddMember(crew, name) => Ok(session
@@ -226,18 +228,22 @@ fn submit(
     summary: String,
     observed: &Observed,
     proof: Option<(ArtifactId, Proof)>,
-    (for_crew, forced, is_only_words): (bool, Option<Forced>, bool),
+    (for_crew, forced, is_unchanged): (bool, Option<Forced>, bool),
 ) -> Decision {
-    let mut evidence = session.evidence(Some(attempt), observed);
-    if evidence.lacks_proof(attempt) {
+    let mut evidence = if is_unchanged {
+        session.not_applicable(attempt)
+    } else {
+        session.evidence(Some(attempt), observed)
+    };
+    if evidence.lacks_proof() {
         evidence = match proof.filter(|(about, _)| evidence.receipt.as_ref() == Some(about)) {
             Some((_, proof)) => evidence.proved(proof, attempt),
-            None if forced.is_some() => evidence.without_proof_for(attempt),
+            None if forced.is_some() => evidence.without_proof(),
             None => return Err(Refusal::ChecksMoved),
         };
     }
     let kept = note(id, NoteKind::Summary, &summary);
-    if forced.is_some() || is_only_words || attempt.may_submit(&evidence) {
+    if forced.is_some() || attempt.may_submit(&evidence) {
         // When a member submits, the worker may be in the middle of something.
         let called_off = (for_crew && !session.pending.is_empty()).then_some(Event::EffectsCalledOff);
         Ok([kept]
@@ -314,6 +320,16 @@ impl Session {
     pub fn require_worker(&self, by: &Name) -> Result<&Attempt, Refusal> {
         let attempt = self.active().ok_or(Refusal::NoAttempt)?;
         if attempt.assignment.worker == *by { Ok(attempt) } else { Err(Refusal::NotWorker) }
+    }
+
+    /// The active attempt, if `by` works on it and it started with no checks.
+    pub fn require_no_recipe(&self, by: &Name) -> Result<&Attempt, Refusal> {
+        let attempt = self.require_worker(by)?;
+        attempt
+            .assignment
+            .recipe
+            .as_ref()
+            .map_or(Ok(attempt), |pinned| Err(Refusal::RecipePinned(pinned.to_string())))
     }
 
     /// Whether the effect may start another process: nothing has changed since it was admitted.

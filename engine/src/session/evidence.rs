@@ -6,6 +6,8 @@ use crate::evidence::delivery::Checklist;
 use crate::evidence::proof::{Existing, Proof};
 use crate::evidence::subject::Fingerprint;
 use crate::ids::ArtifactId;
+use crate::revision::{before_2, since_2};
+use crate::text::some_of;
 
 /// A fresh hash of the source, or why there is none.
 pub type Observed = Result<Fingerprint, String>;
@@ -18,6 +20,13 @@ pub struct Evidence {
     pub proof: Option<Proof>,
     /// For a delivery.
     pub checklist: Option<Checklist>,
+    #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+    pub withheld: Option<Withheld>,
+    /// Failing tests that failed at the attempt's start too.
+    #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+    pub known_failures: Vec<String>,
+    #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+    pub flaky: Vec<String>,
 }
 
 /// Nothing but `Passed` can be verified.
@@ -28,23 +37,103 @@ pub enum Standing {
     Failed,
     NotRun,
     Error,
-    /// No verification was run.
+    /// No verification counts for it.
     Missing,
     /// The source is no longer what was checked.
     Stale,
-    /// The checks passed, but on bytes that were not recorded.
+    /// The checks passed, but on bytes that were not recorded, or with no proof.
     Unbound,
     /// The source cannot be read now, or its candidate was retired.
     Unavailable,
+    /// The task changed nothing.
+    NotApplicable,
+}
+
+/// Why work is not verified, though the checks found nothing wrong that is new.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Withheld {
+    /// The proof is made at submission.
+    UntilProof,
+    /// The owner has not accepted the failures that were there at the start.
+    ForKnownFailures,
+    /// Only the task's words can tell whether it was right, so the owner's approval settles it.
+    ForReview,
+    /// Tests were weakened, or that cannot be ruled out, or the change needs an ignored file.
+    ByProof,
+}
+
+/// What a worker's summary is turned back for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Objection {
+    Unchanged,
+    NothingRan,
+    KnownFailures,
+    NeedsReview,
+    Unproved,
+    Checklist,
+    Weakened,
+    /// The checks failed, or say nothing of the present source.
+    Checks,
+}
+
+/// What a reader elsewhere may make of a submission.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grade {
+    Passed,
+    /// It rests on something that its owner allowed, or that was never shown.
+    Warned,
+    Failed,
 }
 
 impl Evidence {
+    pub(super) fn new(standing: Standing, reason: String) -> Self {
+        let (known_failures, flaky) = (Vec::new(), Vec::new());
+        Self {
+            standing,
+            reason,
+            receipt: None,
+            proof: None,
+            checklist: None,
+            withheld: None,
+            known_failures,
+            flaky,
+        }
+    }
+
     /// Why the work is not verified. `None` means that it is.
     pub fn doubt(&self) -> Option<String> {
-        match self.standing {
-            Standing::Passed => self.checklist.as_ref()?.gap(),
+        match (self.standing, self.withheld) {
+            (Standing::Passed, Some(Withheld::UntilProof)) => {
+                Some("the tests have not yet been compared with those at the start".to_owned())
+            }
+            (Standing::Passed, Some(_)) => Some(format!("passed, and needs your review: {}", self.reason)),
+            (Standing::Passed, None) => self.checklist.as_ref()?.gap(),
             _ => Some(self.reason.clone()),
         }
+    }
+
+    pub fn is_verified(&self) -> bool {
+        self.doubt().is_none()
+    }
+
+    /// The doubt, or else the grounds.
+    pub fn explanation(&self) -> String {
+        self.doubt().unwrap_or_else(|| self.reason.clone())
+    }
+
+    /// `None` if it is verified.
+    pub fn objection(&self) -> Option<Objection> {
+        self.doubt()?;
+        Some(match (self.standing, self.withheld) {
+            _ if self.is_weakened() => Objection::Weakened,
+            (Standing::NotApplicable, _) => Objection::Unchanged,
+            (Standing::NotRun, _) => Objection::NothingRan,
+            (_, Some(Withheld::ForKnownFailures)) => Objection::KnownFailures,
+            (_, Some(Withheld::ForReview)) => Objection::NeedsReview,
+            (Standing::Unbound, Some(Withheld::ByProof)) => Objection::Unproved,
+            (Standing::Passed, None) => Objection::Checklist,
+            _ => Objection::Checks,
+        })
     }
 
     /// Whether weakened tests are what stands in the way.
@@ -53,17 +142,42 @@ impl Evidence {
             && matches!(self.proof, Some(Proof { existing_tests: Existing::Weakened(_), .. }))
     }
 
+    /// Whether the checks passed, and what was done to get there is in doubt.
+    pub fn is_suspect(&self) -> bool {
+        self.is_weakened() || matches!(self.withheld, Some(Withheld::ByProof | Withheld::ForReview))
+    }
+
     /// What a reader should know even when the work is verified.
     pub fn notices(&self) -> Vec<String> {
-        let proof = self.proof.iter().filter(|_| !self.is_weakened()).flat_map(Proof::notices);
+        let proof = self.proof.iter().filter(|_| !self.is_suspect()).flat_map(Proof::notices);
+        let flaky = (!self.flaky.is_empty())
+            .then(|| format!("flaky, so counted neither way: {}", some_of(&self.flaky)));
         let unobservable = self.checklist.iter().flat_map(|checklist| &checklist.not_checkable);
         proof
+            .chain(flaky)
             .chain(unobservable.map(|(text, reason)| format!("not machine-checkable: \"{text}\" ({reason})")))
             .collect()
     }
 
     /// Whether running the checks now could tell something new.
     pub fn wants_checks(&self) -> bool {
-        !matches!(self.standing, Standing::Passed | Standing::Failed)
+        !matches!(self.standing, Standing::Passed | Standing::Failed) && self.withheld.is_none()
+    }
+
+    /// Why stricter than a contract: an owner may allow weakened tests, but a reader elsewhere never agreed to that.
+    pub fn grade(&self) -> (Grade, String) {
+        let Some(proof) = &self.proof else {
+            let unproved =
+                (Grade::Warned, "the tests were never compared with those at the start".to_owned());
+            return self.doubt().map_or(unproved, |doubt| (Grade::Failed, doubt));
+        };
+        let finding = || proof.finding().unwrap_or_default();
+        match (self.doubt(), &proof.existing_tests) {
+            (Some(doubt), _) => (Grade::Failed, doubt),
+            (None, Existing::Weakened(_)) => (Grade::Failed, finding()),
+            (None, Existing::Removed(_) | Existing::Unavailable { .. }) => (Grade::Warned, finding()),
+            (None, _) if !self.known_failures.is_empty() => (Grade::Warned, self.reason.clone()),
+            (None, _) => (Grade::Passed, self.reason.clone()),
+        }
     }
 }

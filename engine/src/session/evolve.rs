@@ -2,7 +2,7 @@
 
 use super::{
     Artifact, Attempt, Body, Cause, Draft, Ending, Event, Header, Intent, Outcome, PatchState, Pending,
-    Phase, RequestState, Review, Session, Standing,
+    Phase, RequestState, Review, Session,
 };
 use crate::aggregate::Stamp;
 use crate::container::Runner;
@@ -10,7 +10,7 @@ use crate::conversation::Conversation;
 use crate::evidence::order::Target;
 use crate::ids::{ArtifactId, AttemptId, IntentId};
 use crate::limits;
-use crate::text::{headline, names};
+use crate::text::{headline, names, some_of};
 
 pub(super) fn evolve(session: &mut Session, event: &Event, stamp: &Stamp) {
     if let Some(line) = describe(session, event) {
@@ -77,11 +77,16 @@ pub(super) fn evolve(session: &mut Session, event: &Event, stamp: &Stamp) {
         }
         Event::SubmissionRefused { attempt, evidence } => session.update(attempt, |attempt| {
             attempt.remember(evidence);
-            match evidence.standing {
-                Standing::Passed => attempt.checklist_refused = true,
-                _ => attempt.refused_submissions += 1,
-            }
+            attempt.objections.extend(evidence.objection());
         }),
+        Event::TestChangesDeclared { attempt, reason } => {
+            session.update(attempt, |attempt| attempt.test_changes = Some(reason.clone()))
+        }
+        Event::KnownFailuresAccepted(tests) => {
+            for attempt in &mut session.attempts {
+                attempt.assignment.accepted_failures.extend(tests.iter().cloned());
+            }
+        }
         Event::RecipeChosen { attempt, recipe } => session.update(attempt, |attempt| {
             (attempt.chosen_recipe, attempt.receipt, attempt.last_order) = (Some(recipe.clone()), None, None);
         }),
@@ -236,6 +241,10 @@ fn describe(session: &Session, event: &Event) -> Option<String> {
             format!("{attempt} submitted; verification {}", evidence.standing)
         }
         Event::AttemptEnded { attempt, ending } => format!("{attempt} ended. {}", ending.reason()?),
+        Event::TestChangesDeclared { attempt, reason } => {
+            format!("declared changes to the tests in {attempt}: {reason}")
+        }
+        Event::KnownFailuresAccepted(tests) => format!("accepted the failures of {}", some_of(tests)),
         Event::RecipeChosen { attempt, recipe } => format!("chose the recipe of {attempt}: {recipe}"),
         Event::AttemptReviewed { attempt, review: Review::AcceptedUnverified { reason } } => {
             format!("accepted {attempt} unverified: {reason}")

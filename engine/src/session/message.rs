@@ -84,9 +84,12 @@ pub enum Command {
         for_crew: bool,
         /// It goes through with whatever evidence there is.
         forced: Option<Forced>,
-        /// So does one that has changed nothing, where its contract allows that.
-        is_only_words: bool,
+        /// There is nothing to check.
+        is_unchanged: bool,
     },
+    /// The worker's reason for changing or removing tests.
+    DeclareTestChanges(String),
+    AcceptFailures(Vec<String>),
     Block {
         id: ArtifactId,
         kind: Blocker,
@@ -218,6 +221,12 @@ pub enum Event {
     Occupied(Occupant),
     RunnerChosen(Runner),
     SandboxChosen(bool),
+    TestChangesDeclared {
+        attempt: AttemptId,
+        reason: String,
+    },
+    /// It holds for the attempts that the session has had so far, too.
+    KnownFailuresAccepted(Vec<String>),
 }
 
 impl Fact for Event {

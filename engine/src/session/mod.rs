@@ -3,6 +3,7 @@
 mod artifact;
 mod attempt;
 mod budget;
+mod conclusion;
 mod decide;
 mod evidence;
 mod evolve;
@@ -23,9 +24,12 @@ use serde::{Deserialize, Serialize};
 pub use self::artifact::{
     Artifact, Body, Cause, Draft, Export, Kind, NoteKind, PatchState, Reference, RequestState,
 };
-pub use self::attempt::{Assignment, Assumption, Attempt, Blocker, Contract, Ending, Mode, Review, Task};
+pub use self::attempt::{
+    Assignment, Assumption, Attempt, Blocker, Contract, Ending, Inherited, Mode, Review, Task,
+};
 pub use self::budget::Forced;
-pub use self::evidence::{Evidence, Observed, Standing};
+pub use self::conclusion::Conclusion;
+pub use self::evidence::{Evidence, Grade, Objection, Observed, Standing, Withheld};
 pub use self::intent::{Intent, Outcome, Pending};
 pub use self::message::{Command, Event};
 pub use self::pace::Pace;
@@ -245,24 +249,6 @@ impl Session {
         let Some(attempt) = attempt else { return self.reports().next() };
         let wanted = attempt.receipt.as_ref()?;
         self.reports().find(|(id, _)| *id == wanted)
-    }
-
-    /// What that verification says about the source as just observed.
-    pub fn evidence(&self, attempt: Option<&Attempt>, observed: &Observed) -> Evidence {
-        match self.receipt(attempt) {
-            Some((id, report)) => Evidence::weigh(id, report, attempt, observed),
-            None => Evidence::missing(attempt),
-        }
-    }
-
-    /// The attempt's verification, if it would count but for a proof.
-    pub fn unproved(&self, id: &AttemptId) -> Option<(&ArtifactId, &Report)> {
-        let attempt = self.attempt(id)?;
-        let (receipt, report) = self.receipt(Some(attempt))?;
-        let unchanged = Ok(report.subject.fingerprint()?);
-        Evidence::weigh(receipt, report, Some(attempt), &unchanged)
-            .lacks_proof(attempt)
-            .then_some((receipt, report))
     }
 
     /// The proof that a submission gave for a verification.

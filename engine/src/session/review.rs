@@ -1,7 +1,7 @@
 //! The owner's decision on an attempt. It records a judgement and changes no file.
 
 use super::message::Decision;
-use super::{Attempt, Body, Ending, Event, NoteKind, Observed, Review, Session, Standing};
+use super::{Attempt, Body, Ending, Event, NoteKind, Observed, Review, Session, Standing, Withheld};
 use crate::ids::{AttemptId, Name};
 use crate::refusal::Refusal;
 
@@ -9,9 +9,11 @@ use crate::refusal::Refusal;
 /// A task that required no checks and ran none claims nothing, so it can be approved as it is.
 pub(super) fn approve(session: &Session, id: &AttemptId, observed: &Observed, by: &Name) -> Decision {
     let attempt = submitted(undecided(session, id, by)?)?;
-    let evidence = session.evidence(Some(attempt), observed);
+    let mut evidence = session.evidence(Some(attempt), observed);
+    // This is the review that it was waiting for.
+    evidence.withheld.take_if(|withheld| *withheld == Withheld::ForReview);
     let claims_nothing = attempt.assignment.contract.verification.is_none()
-        && matches!(evidence.standing, Standing::Missing | Standing::NotRun);
+        && matches!(evidence.standing, Standing::Missing | Standing::NotRun | Standing::NotApplicable);
     match evidence.doubt().filter(|_| !claims_nothing) {
         Some(why) => Err(Refusal::NotVerified { id: id.clone(), why }),
         None => Ok(vec![Event::AttemptReviewed { attempt: id.clone(), review: Review::Approved(evidence) }]),
@@ -19,7 +21,9 @@ pub(super) fn approve(session: &Session, id: &AttemptId, observed: &Observed, by
 }
 
 pub(super) fn reject(session: &Session, id: &AttemptId, by: &Name) -> Decision {
-    submitted(undecided(session, id, by)?)?;
+    if undecided(session, id, by)?.ended.is_none() {
+        return Err(Refusal::AttemptActive(id.clone()));
+    }
     Ok(vec![Event::AttemptReviewed { attempt: id.clone(), review: Review::Rejected }])
 }
 
@@ -45,7 +49,7 @@ pub(super) fn accept_unverified(
     if attempt.ended.is_some() {
         return Ok(vec![accepted]);
     }
-    let evidence = session.evidence(Some(attempt), observed).without_proof_for(attempt);
+    let evidence = session.evidence(Some(attempt), observed).without_proof();
     let ended = Event::AttemptEnded { attempt: id.clone(), ending: Ending::Submitted { summary, evidence } };
     Ok(vec![ended, Event::EffectsCalledOff, accepted])
 }

@@ -20,6 +20,9 @@ const UNATTENDED: Contract = Contract {
     budget_ms: None,
     is_plan: false,
     may_change_nothing: false,
+    is_question: false,
+    allows_known_failures: false,
+    has_named_checks: false,
 };
 
 /// A session with an active attempt whose worker has read its brief.
@@ -52,6 +55,8 @@ impl Bench {
             recipe: Some(Recipe::detected()),
             options: Options { scope: Scope::Full, ..Options::default() },
             roster: Default::default(),
+            inherited: Inherited::default(),
+            accepted_failures: Default::default(),
         };
         bench
             .run(
@@ -98,6 +103,8 @@ impl Bench {
             installation: None,
             checks: vec![],
             notes: vec![],
+            failures: None,
+            flaky: vec![],
             subject,
         };
         let (id, body) = (self.id(), Body::Verification(Box::new(report)));
@@ -110,13 +117,14 @@ impl Bench {
 
     /// The standing, and whether the attempt was submitted.
     fn submit(&mut self, observed: &str) -> (Standing, bool) {
-        self.submit_proved(observed, Proof::untouched())
+        self.submit_proved(observed, Some(Proof::untouched()))
     }
 
-    fn submit_proved(&mut self, observed: &str, proof: Proof) -> (Standing, bool) {
-        let proof = self.0.unproved(&run()).map(|(receipt, _)| (receipt.clone(), proof));
+    fn submit_proved(&mut self, observed: &str, proof: Option<Proof>) -> (Standing, bool) {
+        let is_unchanged = proof.is_none();
+        let proof = self.0.unproved(&run()).map(|(receipt, _)| receipt.clone()).zip(proof);
         let submit = Command::Submit {
-            is_only_words: false,
+            is_unchanged,
             for_crew: false,
             forced: None,
             id: self.id(),
@@ -136,20 +144,69 @@ impl Bench {
 
 #[test]
 fn a_submission_passes_only_on_the_bytes_that_were_checked() {
-    let mut bench = Bench::new(Contract { unattended: false, ..UNATTENDED });
+    let mut bench = Bench::new(UNATTENDED);
+    let standing = |bench: &Bench, observed| bench.0.evidence(bench.0.active(), &seen(observed)).standing;
     assert_eq!(bench.submit("fixed"), (Standing::Missing, false));
     bench.verify(State::Passed);
     assert_eq!(bench.submit("edited outside"), (Standing::Stale, false));
     bench.effect(Intent::Run(Step::Build), Outcome::Failed { reason: "no".into() });
     assert_eq!(bench.submit("fixed"), (Standing::Stale, false));
     bench.verify_with(Recipe(vec![Step::Lint]), State::Passed, Subject::Live(tree("fixed")));
-    assert_eq!(bench.submit("fixed"), (Standing::Stale, false));
+    assert_eq!(standing(&bench, "fixed"), Standing::Stale);
     bench.verify_with(Recipe::detected(), State::Passed, Subject::Moving { paths: vec!["a".into()] });
-    assert_eq!(bench.submit("fixed"), (Standing::Stale, false));
+    assert_eq!(standing(&bench, "fixed"), Standing::Stale);
     bench.verify_with(Recipe::detected(), State::Passed, Subject::Unknown { reason: "huge".into() });
-    assert_eq!(bench.submit("fixed"), (Standing::Unbound, false));
+    assert_eq!(standing(&bench, "fixed"), Standing::Unbound);
     bench.verify(State::Passed);
     assert_eq!(bench.submit("fixed"), (Standing::Passed, true));
+}
+
+#[test]
+fn an_attempt_is_classed_by_its_contract_its_checks_and_its_proof() {
+    use Conclusion::{Answered, Planned, Unchanged, Unverified, Verified};
+    let plain = Contract::default();
+    let (plan, lenient) =
+        (Contract { is_plan: true, ..plain }, Contract { tests_may_change: true, ..UNATTENDED });
+    let named = || crate::evidence::proof::Named::new(["a".to_owned()]);
+    let found = |existing| Some(Proof::new(existing, Regression::None, vec!["t".into()]));
+    let unknown = || Existing::Unavailable { reason: "no copy".into() };
+    // With no proof, the task changed nothing.
+    for (contract, proof, expected) in [
+        (UNATTENDED, found(Existing::Rewritten(named())), (Verified, Standing::Passed, true)),
+        (UNATTENDED, found(Existing::Removed(named())), (Unverified, Standing::Passed, false)),
+        (UNATTENDED, found(unknown()), (Unverified, Standing::Unbound, false)),
+        (
+            UNATTENDED,
+            Some(Proof::new(unknown(), Regression::None, vec![])),
+            (Verified, Standing::Passed, true),
+        ),
+        (lenient, found(Existing::Removed(named())), (Verified, Standing::Passed, true)),
+        (
+            lenient,
+            Some(Proof { relies_on: vec!["x".into()], ..Proof::untouched() }),
+            (Unverified, Standing::Failed, false),
+        ),
+        (plain, found(Existing::Intact), (Verified, Standing::Passed, true)),
+        (plain, found(Existing::Weakened(named())), (Unverified, Standing::Failed, false)),
+        (UNATTENDED, None, (Unverified, Standing::NotApplicable, false)),
+        (plain, None, (Unchanged, Standing::NotApplicable, true)),
+        (plan, None, (Planned, Standing::NotApplicable, true)),
+        (Contract { is_question: true, ..plan }, None, (Answered, Standing::NotApplicable, true)),
+    ] {
+        let mut bench = Bench::new(contract);
+        if proof.is_some() {
+            bench.verify(State::Passed);
+            assert!(
+                !bench.0.evidence(bench.0.active(), &seen("fixed")).is_verified(),
+                "there is no proof yet"
+            );
+        }
+        while !bench.submit_proved("fixed", proof.clone()).1 {}
+        let attempt = bench.0.attempt(&run()).unwrap();
+        let evidence = bench.0.evidence(Some(attempt), &seen("fixed"));
+        let classed = (attempt.conclusion(&evidence), evidence.standing, attempt.met_contract());
+        assert_eq!(classed, expected, "{contract:?} {proof:?}");
+    }
 }
 
 #[test]
@@ -222,7 +279,7 @@ fn steering_never_parts_a_call_from_its_result_and_is_read_before_a_submission()
         )
         .unwrap();
     let submit = Command::Submit {
-        is_only_words: false,
+        is_unchanged: false,
         id: summary,
         summary: "Done".into(),
         observed: seen("t"),
@@ -282,13 +339,12 @@ fn a_narrower_or_live_verification_does_not_satisfy_a_wider_contract() {
 #[test]
 fn weakened_tests_withhold_the_verdict_unless_the_owner_allowed_it() {
     let named = crate::evidence::proof::Named { tests: vec!["a".into()], total: 1 };
-    let weakened =
-        Proof { existing_tests: Existing::Weakened(named), regression: Regression::None, paths: vec![] };
+    let weakened = Proof::new(Existing::Weakened(named), Regression::None, vec![]);
     for (tests_may_change, expected) in [(false, (Standing::Failed, false)), (true, (Standing::Passed, true))]
     {
         let mut bench = Bench::new(Contract { tests_may_change, ..UNATTENDED });
         bench.verify(State::Passed);
-        assert_eq!(bench.submit_proved("fixed", weakened.clone()), expected);
+        assert_eq!(bench.submit_proved("fixed", Some(weakened.clone())), expected);
         assert_eq!(bench.0.evidence(bench.0.attempt(&run()), &seen("fixed")).standing, expected.0);
     }
 }

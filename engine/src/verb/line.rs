@@ -128,7 +128,13 @@ impl Line {
             let source = format!("code do -- {text}").into();
             Ok(Call {
                 verb,
-                request: Request::Do { text, contract: Contract::default(), driver: None, agent: None },
+                request: Request::Do {
+                    text,
+                    contract: Contract::default(),
+                    driver: None,
+                    agent: None,
+                    checks: None,
+                },
                 source,
             })
         });

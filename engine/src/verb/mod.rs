@@ -30,8 +30,9 @@ pub use self::tool::{Toolkit, agents_line, parse_tool_call, summary_call, tools}
 use crate::aggregate::Timestamp;
 use crate::dialect::Dialect;
 use crate::gate::Gate;
+use crate::recipe::Recipe;
 use crate::refusal::Refusal;
-use crate::session::{Attempt, Pace};
+use crate::session::{Attempt, Contract, Driver, Pace};
 
 #[derive(Debug)]
 pub struct Verb {
@@ -226,10 +227,27 @@ fn nearest(word: &str, names: impl Iterator<Item = &'static str>) -> Option<&'st
 }
 
 impl Call {
+    /// `code do`, from a program that has its parts already. Each of `checks` is a shell line.
+    pub fn task(
+        text: &str,
+        contract: Contract,
+        driver: Option<Driver>,
+        checks: &[String],
+    ) -> Result<Self, Refusal> {
+        let verb = Verb::named("do").ok_or(Refusal::Internal("there is no verb for a task"))?;
+        let checks = (!checks.is_empty()).then(|| Recipe::of_lines(checks)).transpose()?;
+        let contract = Contract { has_named_checks: checks.is_some(), ..contract };
+        let request =
+            Request::Do { text: arguments::bounded(text.trim())?, contract, driver, agent: None, checks };
+        Ok(Self { verb, request, source: format!("{} -- {text}", verb.command()).into() })
+    }
+
     /// For the worker of an attempt, and its crew.
     pub fn require_fit_for(&self, attempt: &Attempt, now: Timestamp) -> Result<(), Refusal> {
-        let is_report =
-            matches!(self.request, Request::Summary { .. } | Request::Blocked { .. } | Request::Assume(_));
+        let is_report = matches!(
+            self.request,
+            Request::Summary { .. } | Request::Blocked { .. } | Request::Assume(_) | Request::Declare(_)
+        );
         match attempt.pace(now) {
             Pace::Reserve if !is_report => Err(Refusal::TimeIsUp),
             _ if attempt.assignment.contract.is_plan && self.verb.reach == Reach::Acts => {

@@ -185,15 +185,38 @@ pub(super) fn dispatch(arguments: &Arguments, agent: Option<String>) -> Result<R
     enum Mode {
         Act,
         Plan,
+        Ask,
+    }
+    #[derive(PartialEq, strum::EnumString, strum::VariantNames)]
+    #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+    enum Failures {
+        None,
+        Known,
     }
     let tests_may_change = arguments.choice("tests")? == Some(Tests::MayChange);
     let unattended = arguments.choice("owner")? == Some(Owner::Unattended);
     let (verification, budget_ms) = (arguments.choice("verification")?, choices(arguments)?.budget_ms);
-    let is_plan = arguments.choice("mode")? == Some(Mode::Plan);
-    if is_plan && verification.is_some() {
-        return Err(Fault::Form("A plan changes nothing, so it takes no `verification:`.".to_owned()));
+    let mode = arguments.choice("mode")?.unwrap_or(Mode::Act);
+    if mode != Mode::Act && verification.is_some() {
+        return Err(Fault::Form(
+            "A plan or a question changes nothing, so it takes no `verification:`.".to_owned(),
+        ));
     }
-    let contract =
-        Contract { verification, unattended, tests_may_change, budget_ms, is_plan, ..Contract::default() };
-    Ok(Request::Do { text: arguments.text()?, contract, driver: arguments.choice("driver")?, agent })
+    let contract = Contract {
+        verification,
+        unattended,
+        tests_may_change,
+        budget_ms,
+        is_plan: mode != Mode::Act,
+        is_question: mode == Mode::Ask,
+        allows_known_failures: arguments.choice("failures")? == Some(Failures::Known),
+        ..Contract::default()
+    };
+    Ok(Request::Do {
+        text: arguments.text()?,
+        contract,
+        driver: arguments.choice("driver")?,
+        agent,
+        checks: None,
+    })
 }

@@ -77,6 +77,11 @@ pub enum Request {
     Revert(Reference),
     Undo,
     Assume(String),
+    /// The worker's reason for changing or removing tests.
+    Declare(String),
+    Baseline,
+    AcceptFailures,
+    ClearBaseline,
     Compact,
     Cost,
     /// With no choice, lists the models.
@@ -128,6 +133,8 @@ pub enum Request {
         /// In place of the session's.
         driver: Option<Driver>,
         agent: Option<String>,
+        /// In place of the folder's.
+        checks: Option<Recipe>,
     },
     Steer {
         text: String,

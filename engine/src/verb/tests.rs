@@ -36,7 +36,13 @@ fn edit(old: &str, new: &str, all: bool) -> Request {
 #[test]
 fn lines_become_requests() {
     let checks = Contract { verification: Some(Mode::Checks), unattended: true, ..Contract::default() };
-    let task = |text: &str, contract| Request::Do { text: text.into(), contract, driver: None, agent: None };
+    let task = |text: &str, contract| Request::Do {
+        text: text.into(),
+        contract,
+        driver: None,
+        agent: None,
+        checks: None,
+    };
     let pytest = Step::Command(Argv::of(&["pytest", "-k", "a or b"]));
     for (line, request) in [
         ("code", Request::Enter),
@@ -103,7 +109,10 @@ fn bad_lines_name_their_fault() {
         ("code patch Title", "The diff is missing."),
         ("code edit a x", "It needs the old text and the new text."),
         ("code do verification:maybe -- x", "`maybe` is not one of: checks"),
-        ("code do verfication:checks x", "Unknown option `verfication:`. Use verification: tests: owner:"),
+        (
+            "code do verfication:checks x",
+            "Unknown option `verfication:`. Use verification: tests: failures: owner:",
+        ),
         ("code do speed:fast -- x", "Unknown option `speed:`."),
         ("code verify speed:fast", "Unknown option `speed:`. Use scope: budget: typecheck: dependencies:"),
         ("code verify start scope:some", "`scope:some` is not one of: auto, changed, full, changed+full."),

@@ -58,6 +58,7 @@ fn decode_as_each(payload: &[u8]) {
     decode::<crew::Event>(payload);
     decode::<approval::Event>(payload);
     decode::<marina_engine::ledger::Event>(payload);
+    decode::<marina_engine::evidence::baseline::Event>(payload);
 }
 
 /// Whatever decodes must survive an export, which is JSON.

@@ -1,0 +1,144 @@
+//! Reads the runs of a comparison together, test by test.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Comparison;
+use super::fate::{Fate, History};
+use crate::check::CaseOutcome::{Failed, Passed, Skipped, Unloadable};
+use crate::evidence::edits::Reach;
+use crate::evidence::proof::Regression;
+use crate::evidence::run::{Run, is_under};
+
+impl Comparison {
+    /// The tests of the starting tree that any run has shown so far.
+    fn old_tests(&self) -> BTreeSet<&String> {
+        let runs = [&self.start, &self.kept].into_iter().flatten();
+        runs.flat_map(|run| &run.cases)
+            .filter(|(_, outcome)| **outcome != Unloadable)
+            .map(|(id, _)| id)
+            .collect()
+    }
+
+    /// Each old test, with its id in the submitted checks if it has one.
+    pub(super) fn lineage(&self) -> BTreeMap<String, Option<String>> {
+        let old = self.old_tests();
+        let is_there = |id: &str| self.submitted.outcome(id).is_some();
+        let gone: Vec<&String> = old.iter().copied().filter(|id| !is_there(id)).collect();
+        let fresh: Vec<&String> = self.submitted.cases.keys().filter(|id| !old.contains(id)).collect();
+        let passes_now = |id: &str| self.kept.as_ref().is_some_and(|kept| kept.outcome(id) == Some(Passed));
+        let mut successors = self.edits.successors(&gone, &fresh, |id| !passes_now(id));
+        let successor =
+            |id: &String| (id.clone(), if is_there(id) { Some(id.clone()) } else { successors.remove(id) });
+        old.into_iter().map(successor).collect()
+    }
+
+    pub(super) fn is_edited(&self, id: &str) -> bool {
+        self.written.contains(id)
+            || self.has_changed_configuration && self.submitted.blind_checks().any(|it| it == id)
+    }
+
+    /// The old tests that are not intact.
+    pub(super) fn fates(&self) -> BTreeMap<String, Fate> {
+        let none = Run::default();
+        let [start, kept] = [&self.start, &self.kept].map(|run| run.as_ref().unwrap_or(&none));
+        let mut fates = BTreeMap::new();
+        for (id, successor) in self.lineage() {
+            let is_redrawn =
+                kept.outcome(&id).is_none() && successor.is_none() && has_as_many_cases(kept, start, &id);
+            // A check that is given other files to run, as a delivery is, does not remove the rest.
+            let is_left_out = self.is_partial && successor.is_none() && !self.edits.holds(&id);
+            if is_redrawn || is_left_out {
+                continue;
+            }
+            let behind_skip = kept.with(Skipped).any(|file| is_under(&id, file)).then_some(Skipped);
+            let history = History {
+                start: start.outcome(&id),
+                kept: kept.outcome(&id).or(behind_skip),
+                early: successor.as_ref().zip(self.early.as_ref()).and_then(|(id, early)| {
+                    early.outcome(id).or(early.failed_to_load().then_some(Unloadable))
+                }),
+                now: successor.as_ref().and_then(|id| self.submitted.outcome(id)),
+                is_edited: successor.as_ref().is_some_and(|new| *new != id || self.is_edited(new)),
+                lost_its_subject: successor.is_none() && self.edits.lost_its_subject(&id),
+            };
+            fates.insert(id, history.fate());
+        }
+        fates.extend(self.hidden_files(start, kept).map(|id| (id.clone(), Fate::Weakened)));
+        fates.retain(|_, fate| *fate != Fate::Intact);
+        // A suite fails with the tests in it, and they answer for it.
+        let named: Vec<String> = fates.keys().cloned().collect();
+        fates.retain(|id, _| !kept.under(id).any(|(inner, _)| named.binary_search(inner).is_ok()));
+        fates
+    }
+
+    /// What has not run in its old form on either source, and yet no longer fails.
+    fn hidden_files<'a>(&'a self, start: &'a Run, kept: &'a Run) -> impl Iterator<Item = &'a String> {
+        let is_quiet = |id: &&String| !self.submitted.outcome(id).is_some_and(|now| now.is_failure());
+        let still_hidden = start.with(Unloadable).filter(|id| {
+            let mut inside = kept.under(id).peekable();
+            let only_skips = inside.peek().is_some() && inside.all(|(_, outcome)| outcome == Skipped);
+            only_skips || matches!(kept.cases.get(*id), Some(Unloadable | Skipped))
+        });
+        let was_cut_short = start.with(Unloadable).any(|id| is_quiet(&id));
+        let never_reached =
+            kept.with(Unloadable).filter(move |id| was_cut_short && start.under(id).next().is_none());
+        still_hidden.chain(never_reached).filter(is_quiet)
+    }
+
+    /// A test that failed at the start too shows nothing new by failing without the fix.
+    pub(super) fn regression(&self) -> Regression {
+        let tried = self.new_forms();
+        if !self.has_changed_tests {
+            return Regression::None;
+        } else if tried.is_empty() {
+            return self
+                .submitted
+                .blind_checks()
+                .next()
+                .map_or(Regression::None, |_| Regression::Unavailable);
+        }
+        let Some(early) = &self.early else { return Regression::Unavailable };
+        let at_start = |id: &str| self.start.as_ref().and_then(|start| start.outcome(id));
+        let fails = tried.iter().any(|id| {
+            early.outcome(id) == Some(Failed)
+                && self.submitted.outcome(id) == Some(Passed)
+                && at_start(id) != Some(Failed)
+        });
+        let does_not_load = early
+            .with(Unloadable)
+            .any(|id| at_start(id) != Some(Unloadable) && self.submitted.outcome(id) != Some(Unloadable));
+        if fails || does_not_load {
+            Regression::FailsBefore
+        } else if tried.iter().any(|id| early.outcome(id) == Some(Passed)) {
+            Regression::PassesBefore
+        } else if early.failed_to_load() {
+            Regression::Unavailable
+        } else {
+            Regression::None
+        }
+    }
+
+    /// The submitted tests that are new, changed, or succeed one that no longer passes.
+    pub(super) fn new_forms(&self) -> BTreeSet<String> {
+        let (lineage, kept) = (self.lineage(), self.kept.as_ref());
+        let fails_now = |id: &str| kept.is_none_or(|kept| kept.outcome(id) != Some(Passed));
+        let successors = lineage.iter().filter(|(id, _)| fails_now(id)).filter_map(|(_, new)| new.clone());
+        let is_complete = self.reach == Reach::Everything && kept.is_some_and(|kept| !kept.failed_to_load());
+        let unseen = self.submitted.cases.keys().filter(|id| is_complete && !lineage.contains_key(*id));
+        let blind = self.submitted.blind_checks().filter(|id| self.is_edited(id));
+        let all = self.written.iter().chain(unseen).chain(blind).cloned().chain(successors);
+        all.filter(|id| self.submitted.outcome(id) == Some(Passed)).collect()
+    }
+}
+
+/// A parametrised test's id without its parameters.
+fn stem(id: &str) -> &str {
+    id.split('[').next().unwrap_or(id)
+}
+
+/// Parameters that are drawn anew for each run give other ids each time.
+fn has_as_many_cases(kept: &Run, start: &Run, id: &str) -> bool {
+    let prefix = format!("{}[", stem(id));
+    let cases = |run: &Run| run.with(Passed).filter(|other| other.starts_with(&prefix)).count();
+    id.contains('[') && cases(kept) >= cases(start).max(1)
+}

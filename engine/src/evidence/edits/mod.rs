@@ -1,0 +1,120 @@
+//! What a change did to the text of the tests: which it wrote, how far that can reach, and what became of each old one.
+
+mod outline;
+mod reach;
+mod succession;
+
+use std::collections::BTreeSet;
+
+use self::outline::{Found, Outline};
+pub(super) use self::reach::Reach;
+use super::run::{is_under, is_whole_check};
+
+/// One changed file. `None` means that it is absent.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Edit {
+    pub path: String,
+    pub old: Option<String>,
+    pub new: Option<String>,
+}
+
+#[derive(Debug, Default)]
+pub struct Edits {
+    files: Vec<File>,
+    /// Names that the changed source had and has no more, such as that of a function that was renamed.
+    dropped: BTreeSet<String>,
+}
+
+#[derive(Debug)]
+struct File {
+    path: String,
+    is_new: bool,
+    old: Outline,
+    new: Outline,
+}
+
+impl Edits {
+    pub fn new(tests: &[Edit], source: &[Edit]) -> Self {
+        let outline = |text: &Option<String>| Outline::of(text.as_deref().unwrap_or_default());
+        let file = |Edit { path, old, new }: &Edit| File {
+            path: path.clone(),
+            is_new: old.is_none(),
+            old: outline(old),
+            new: outline(new),
+        };
+        let kept: BTreeSet<&str> =
+            source.iter().flat_map(|edit| &edit.new).flat_map(|it| words(it)).collect();
+        let before = source.iter().flat_map(|edit| &edit.old).flat_map(|it| words(it));
+        let dropped =
+            before.filter(|word| !kept.contains(word) && !word.starts_with(|c: char| c.is_numeric()));
+        Self { files: tests.iter().map(file).collect(), dropped: dropped.map(str::to_owned).collect() }
+    }
+
+    /// Whether the change wrote this test or altered it. Where its text cannot be found, any change to its file counts.
+    pub fn wrote(&self, id: &str) -> bool {
+        match self.find(id, |file| &file.new) {
+            Some((file, Found { definition, .. })) => {
+                let old = file.old.texts_at(&definition.path);
+                old != file.new.texts_at(&definition.path) && !(old.is_empty() && file.is_elsewhere(id))
+            }
+            None if is_whole_check(id) => !self.files.is_empty(),
+            None => self.holds(id),
+        }
+    }
+
+    /// Whether the test's own definition is one that its file did not have.
+    pub(super) fn added(&self, id: &str) -> bool {
+        self.find(id, |file| &file.new).is_some_and(|(file, found)| {
+            file.old.texts_at(&found.definition.path).is_empty() && !file.is_elsewhere(id)
+        })
+    }
+
+    /// Whether the old form of the test names something that the source no longer has.
+    pub(super) fn lost_its_subject(&self, id: &str) -> bool {
+        self.find(id, |file| &file.old).is_some_and(|(file, found)| {
+            let lines = file.old.text(found.definition).iter();
+            lines.flat_map(|line| words(line)).any(|word| self.dropped.contains(word))
+        })
+    }
+
+    /// Whether the id starts with a changed file.
+    pub(super) fn holds(&self, id: &str) -> bool {
+        self.files.iter().any(|file| file.holds(id))
+    }
+
+    pub(super) fn paths(&self) -> impl Iterator<Item = String> {
+        self.files.iter().map(|file| file.path.clone())
+    }
+
+    /// An id that starts with no changed file is looked for in them all, since a test may be inherited.
+    fn find(&self, id: &str, side: fn(&File) -> &Outline) -> Option<(&File, Found<'_>)> {
+        let is_placed = self.holds(id);
+        let mut files = self.files.iter().filter(|file| !is_placed || file.holds(id));
+        files.find_map(|file| Some((file, side(file).find(id)?))).filter(|_| !is_whole_check(id))
+    }
+}
+
+impl File {
+    fn holds(&self, id: &str) -> bool {
+        id == self.path || is_under(id, &self.path)
+    }
+
+    /// The id starts with another file of this one's kind.
+    fn is_elsewhere(&self, id: &str) -> bool {
+        let ending = self.path.rsplit('.').next().unwrap_or_default();
+        !self.holds(id) && ["::", " > "].iter().any(|after| id.contains(&format!(".{ending}{after}")))
+    }
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+#[cfg(test)]
+impl Edit {
+    /// An empty text stands for an absent file.
+    pub(crate) fn of(path: &str, old: &str, new: &str) -> Self {
+        let text = |text: &str| Some(text.to_owned()).filter(|text| !text.is_empty());
+        Self { path: path.to_owned(), old: text(old), new: text(new) }
+    }
+}
