@@ -25,6 +25,7 @@ mod podman;
 #[path = "../../tests/project.rs"]
 #[expect(dead_code, reason = "the tests use the rest")]
 mod project;
+mod proof;
 #[cfg(feature = "temporal")]
 mod remote;
 mod report;
@@ -56,6 +57,7 @@ const PARTS: &[(&str, Part)] = &[
     ("search", tree::search),
     ("files", tree::growth),
     ("verification", verification::second),
+    ("proof", proof::fix),
     ("container", container::command),
     #[cfg(feature = "temporal")]
     ("remote", remote::queue),

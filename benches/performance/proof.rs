@@ -1,0 +1,67 @@
+//! A verified fix with a new test, beside the project's own test command.
+
+use crate::measure::{Run, medians};
+use crate::project::{Project, edit, read, summary};
+use crate::report::{Figure, Must, Report};
+
+const TESTS_PER_FILE: usize = 25;
+/// With 20 files, the suite takes over 5 s.
+const SECONDS_PER_TEST: f64 = 0.01;
+const TEST_FILE: &str = "tests/test_shop0.py";
+const SKIPPED: &str =
+    "@pytest.mark.skip(reason='needs a printer')\ndef test_receipt():\n    assert shop.print_receipt()\n";
+const NEW_TEST: &str =
+    "def test_commas():\n    assert shop.quantity('1,000') == 1000\n\n\ndef test_quantity0(";
+
+pub(crate) fn fix(report: &mut Report) {
+    let rounds = || {
+        let [(checks, own), (candidate, _)] =
+            ["checks", "candidate"].map(|mode| round(report.size(2, 20), mode));
+        [checks, candidate, own]
+    };
+    let [checks, candidate, own] = medians(report.size(1, 5), rounds);
+    let peer = ("`python3 -m pytest`", own);
+    report.compare("A verified fix with a new test", checks, peer, Must::AtMost(2.0));
+    report.compare("That fix as a candidate", candidate, peer, Must::AtMost(2.0));
+}
+
+/// The time of the whole task in a new project, and then that of the project's tests.
+fn round(files: usize, mode: &str) -> (Figure, Figure) {
+    let mut project = shop(files);
+    let _model = project.script(vec![
+        read("shop.py"),
+        edit("shop.py", "int(text)", "int(text.replace(',', ''))"),
+        read(TEST_FILE),
+        edit(TEST_FILE, "def test_quantity0(", NEW_TEST),
+        summary(),
+    ]);
+    let (mut marina, mut pytest) =
+        (project.program(env!("CARGO_BIN_EXE_marina")), project.program("python3"));
+    marina.args(["--verification", mode, "-p", "Accept commas in a quantity."]);
+    pytest.args(["-m", "pytest"]);
+    let [ours, own] = [marina, pytest].map(|command| Figure::Time(Run::of(&command, 0).cost().time));
+    assert!(project.read(TEST_FILE).contains(NEW_TEST), "the new test is missing");
+    (ours, own)
+}
+
+/// It has an ignored file and a skipped test, as most real projects do, since each can cost a run.
+fn shop(files: usize) -> Project {
+    let project = Project::committed(&[
+        ("pyproject.toml", "[project]\nname = 'shop'\nversion = '1'\n"),
+        (".gitignore", "__pycache__/\n.pytest_cache/\n*.log\n"),
+        ("shop.py", "def quantity(text):\n    return int(text)\n"),
+        ("tests/test_receipt.py", &format!("import pytest, shop\n\n\n{SKIPPED}")),
+        ("debug.log", "started\n"),
+    ]);
+    let test = |number| {
+        format!(
+            "\n\ndef test_quantity{number}():\n    time.sleep({SECONDS_PER_TEST})\n    assert shop.quantity('{number}') == {number}\n"
+        )
+    };
+    for file in 0..files {
+        let tests: String = (0..TESTS_PER_FILE).map(test).collect();
+        project.write(&format!("tests/test_shop{file}.py"), format!("import time, shop\n{tests}"));
+    }
+    project.commit();
+    project
+}
