@@ -324,6 +324,8 @@ fn artifact(opened: &Opened) -> Value {
             let more = json!({
                 "candidate": report.subject.candidate().map(candidate),
                 "successor": successor.map(|(successor, _)| candidate(successor)),
+                "borrowed": report.subject.loan().map(|loan| json!({"dependencies": loan.dependencies, "files": loan.files})),
+                "notBorrowed": report.subject.loan().map(|loan| &loan.refused),
                 "executionRunner": venue(&report.venue),
                 "knownFailures": report.failures.as_ref().map_or(&[][..], |failures| &failures.old),
                 "newFailures": report.failures.as_ref().map(|failures| &failures.new.tests),

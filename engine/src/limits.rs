@@ -33,6 +33,8 @@ pub(crate) const UNCLEARED_BYTES: usize = 32 << 20;
 pub(crate) const BACKGROUND_VERIFICATIONS: usize = 4;
 /// Beyond these, the oldest candidate that no submission cites is retired.
 pub(crate) const RETAINED_CANDIDATES: usize = 64;
+/// Runs that look for the ignored files which a candidate needs.
+pub(crate) const BORROWING_SEARCH_RUNS: usize = 8;
 pub(crate) const DELIVERY_FILES: usize = 128;
 pub(crate) const DELIVERY_REQUIREMENTS: usize = 128;
 pub const MANIFEST_BYTES: u64 = 256 << 10;

@@ -1,6 +1,7 @@
 //! Running checks: single commands, verification requests and the proof of a submission.
 
 mod admission;
+mod borrowing;
 mod candidate;
 mod delivery;
 mod failures;

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use marina_engine::evidence::borrowing::Loan;
 use marina_engine::evidence::remote::{Fault, Job, Receipt, StoredReceipt};
 use marina_engine::evidence::subject::{CheckedCandidate, Subject};
 use marina_engine::evidence::verification::Command;
@@ -35,7 +36,12 @@ pub(super) async fn check(
         options: request.order.options,
         changed,
     };
-    let checked = CheckedCandidate { candidate, directory: "a worker's copy".to_owned(), successor: None };
+    let checked = CheckedCandidate {
+        candidate,
+        directory: "a worker's copy".to_owned(),
+        successor: None,
+        loan: Loan::default(),
+    };
     request.record(Command::Identify(Subject::Candidate(Box::new(checked)))).await?;
     let is_served = !queues.workers(&queue).await?.is_empty();
     let (offerer, offered) = (queues.clone(), job.clone());

@@ -1,7 +1,9 @@
 //! Runs of the checks beyond those that give a verdict: on another tree, or of a few tests.
 
+use std::sync::Arc;
+
 use marina_engine::allowlist;
-use marina_engine::check::{Check, Exit, NotReady};
+use marina_engine::check::{Cases, Check, Exit, NotReady};
 use marina_engine::evidence::edits::{Edit, Edits};
 use marina_engine::evidence::order::Order;
 use marina_engine::evidence::proof::{Role, Variants};
@@ -15,6 +17,7 @@ use marina_engine::source::TreeId;
 use super::Bench;
 use super::request::Request;
 use crate::context::{Permit, Scope};
+use crate::seams::{Folder, Site};
 
 /// Runs an order's checks in copies of other trees.
 pub(super) struct Trials<'a> {
@@ -36,9 +39,20 @@ impl Trials<'_> {
         tree: &TreeId,
         choose: impl FnOnce(Vec<Check>) -> Vec<Check>,
     ) -> Result<Result<Vec<CheckResult>, NotReady>, Refusal> {
-        let (scope, tree, withheld) = (&self.permit.scope, tree.clone(), self.withheld.to_vec());
+        let (tree, withheld) = (tree.clone(), self.withheld.to_vec());
+        self.run_in_copy(role, move |folder| folder.copy_tree(&tree, &withheld), choose).await
+    }
+
+    /// The same in whatever `copy` lays out.
+    pub(super) async fn run_in_copy(
+        &self,
+        role: Role,
+        copy: impl FnOnce(&dyn Folder) -> Result<Arc<dyn Site>, Refusal> + Send + 'static,
+        choose: impl FnOnce(Vec<Check>) -> Vec<Check>,
+    ) -> Result<Result<Vec<CheckResult>, NotReady>, Refusal> {
+        let scope = &self.permit.scope;
         scope.announce(Notice::Proving(role));
-        let site = match scope.in_folder(move |folder| folder.copy_tree(&tree, &withheld)).await {
+        let site = match scope.in_folder(copy).await {
             Ok(site) => site,
             Err(Refusal::Outside(why) | Refusal::Infrastructure(why)) => return Ok(Err(NotReady(why))),
             Err(other) => return Err(other),
@@ -91,16 +105,15 @@ pub(super) async fn read_run(
 ) -> Result<Run, Refusal> {
     let mut run = Run::default();
     for result in checks.into_iter().collect::<Vec<_>>() {
-        let cases = match &result.cases {
-            Some(stored) => {
-                let json = scope.shared().load_text(stored).await?;
-                Some(serde_json::from_str(&json).map_err(marina_engine::revision::unreadable)?)
-            }
-            None => None,
-        };
-        run.add(result, cases);
+        run.add(result, read_cases(scope, result).await?);
     }
     Ok(run)
+}
+
+pub(super) async fn read_cases(scope: &Scope, result: &CheckResult) -> Result<Option<Cases>, Refusal> {
+    let Some(stored) = &result.cases else { return Ok(None) };
+    let json = scope.shared().load_text(stored).await?;
+    serde_json::from_str(&json).map(Some).map_err(marina_engine::revision::unreadable)
 }
 
 /// The trees that exchange the tests of `start` and `now`, and the texts that differ. `written` may name ignored files.

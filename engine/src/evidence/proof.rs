@@ -83,6 +83,10 @@ pub enum Role {
     Alone,
     #[strum(to_string = "The whole check once more")]
     Again,
+    #[strum(to_string = "The candidate once more, to see which ignored files it needs")]
+    Lent,
+    #[strum(to_string = "The candidate's base, to see which ignored files it needs")]
+    Base,
 }
 
 /// The trees that a proof runs, made by exchanging the tests and check configuration of two others.

@@ -8,7 +8,9 @@ use globset::Glob;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use super::borrowing::Loan;
 use super::delivery::Manifest;
+use crate::revision::{before_2, since_2};
 use crate::source::{Candidate, ChangeKind, FileChange, FileDigest, TreeId};
 use crate::text::some_of;
 
@@ -36,6 +38,8 @@ pub struct CheckedCandidate {
     pub directory: String,
     /// What the checks made of it, if they changed its files, and which files those were.
     pub successor: Option<(Candidate, Vec<String>)>,
+    #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+    pub loan: Loan,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,6 +80,10 @@ impl Subject {
 
     pub fn candidate(&self) -> Option<&Candidate> {
         if let Self::Candidate(checked) = self { Some(&checked.candidate) } else { None }
+    }
+
+    pub fn loan(&self) -> Option<&Loan> {
+        if let Self::Candidate(checked) = self { Some(&checked.loan) } else { None }
     }
 
     pub(crate) fn fingerprint(&self) -> Option<Fingerprint> {

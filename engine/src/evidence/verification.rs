@@ -68,6 +68,8 @@ pub enum Command {
         result: CheckResult,
         flaky: Vec<String>,
     },
+    /// The checks begin again, in a copy that has been lent more.
+    Restart,
     Sort(Failures),
     Note(String),
     Conclude,
@@ -111,6 +113,7 @@ pub enum Event {
     },
     FailuresSorted(Failures),
     VerificationNoted(String),
+    ChecksRestarted,
 }
 
 impl Verification {
@@ -170,7 +173,10 @@ impl Verification {
         {
             verdict.reason += &format!("; {failures}");
         }
-        verdict
+        match self.subject.as_ref().and_then(Subject::loan) {
+            Some(loan) => loan.qualify(verdict),
+            None => verdict,
+        }
     }
 
     /// Why the verdict is made here: a worker only reports, so every machine judges by the same rules.
@@ -224,6 +230,7 @@ impl Aggregate for Verification {
             {
                 Event::CheckReplaced { place, result, flaky }
             }
+            (_, Command::Restart) if has_run_all => Event::ChecksRestarted,
             (_, Command::Sort(failures)) if has_run_all => Event::FailuresSorted(failures),
             (_, Command::Note(note)) if has_run_all => Event::VerificationNoted(note),
             (_, Command::Conclude) if has_run_all => Event::VerificationConcluded(self.judge(&self.results)),
@@ -260,6 +267,9 @@ impl Aggregate for Verification {
             Event::CheckReplaced { place, result, flaky } => {
                 self.results.get_mut(*place).into_iter().for_each(|first| *first = result.clone());
                 self.flaky.extend(flaky.iter().cloned());
+            }
+            Event::ChecksRestarted => {
+                (self.phase, self.results, self.flaky) = (Phase::Preparing, Vec::new(), Vec::new())
             }
             Event::FailuresSorted(failures) => self.failures = Some(failures.clone()),
             Event::VerificationNoted(note) => self.plan.notes.push(note.clone()),

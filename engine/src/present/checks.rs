@@ -96,6 +96,9 @@ pub(super) fn subject(subject: &Subject, detail: Detail) -> Document {
         (Subject::Candidate(checked), _) => {
             let Candidate { capture, reference, commit } = &checked.candidate;
             lines.push(format!("Candidate {reference}, tree {}", capture.tree));
+            let borrowed = checked.loan.borrowed();
+            let named = if detail == Detail::Everything { borrowed.join(", ") } else { some_of(&borrowed) };
+            lines.extend((!borrowed.is_empty()).then(|| format!("Borrowed: {named}")));
             if detail == Detail::Everything {
                 let base = capture.base.as_deref().unwrap_or("none yet");
                 lines.push(format!("Commit {commit}, base {base}, in {}", capture.repository));
