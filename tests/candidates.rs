@@ -198,7 +198,7 @@ fn a_rejection_reopens_the_task_and_keeps_the_change() {
 #[test]
 fn the_oldest_uncited_candidates_are_retired() {
     let mut project = Project::committed(&[("notes.txt", "a\n")]);
-    let _model = project.script(vec![summary()]);
+    let _model = project.script(vec![write("more.txt", "b\n"), summary()]);
     project.task(&["--verification", "candidate"]);
     let cited = project.reply("code review")["data"]["candidate"]["ref"].take();
     let uncited = candidate(&project)["candidate"]["ref"].take();
