@@ -20,7 +20,7 @@ mod container;
 mod files;
 mod git;
 mod install;
-mod language;
+mod languages;
 mod launch;
 mod output;
 mod project;
@@ -45,7 +45,7 @@ use marina_engine::options::{Dependencies, Options};
 use marina_engine::sandbox;
 use marina_process::Cancel;
 
-use crate::language::Planning;
+use crate::languages::Planning;
 pub use crate::launch::Fence;
 use crate::launch::Launch;
 use crate::output::{Reader, Reading};
@@ -132,7 +132,7 @@ impl Runner {
     /// Reads a bounded number of files and starts no process. A malformed manifest gives a project
     /// without checks, and [`Self::plan`] says what is wrong with it.
     pub fn detect(&self, changed: &[String]) -> Option<Project> {
-        let (language, marker) = language::choose(&self.root, changed)?;
+        let (language, marker) = languages::choose(&self.root, changed)?;
         let expected = language.expected(&self.root);
         let problem = expected.clone().err();
         let checks: Vec<Check> =

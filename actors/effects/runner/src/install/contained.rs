@@ -9,7 +9,7 @@ use crate::container::{self, SITE_PACKAGES, UV_ENVIRONMENT};
 use crate::project::package::Package;
 use crate::scratch::Scratch;
 use crate::unstarted::{Unstarted, unwritable};
-use crate::{Runner, files, language, output};
+use crate::{Runner, files, languages, output};
 
 const POLICY: &str = "locked packages only, in the container; no install scripts";
 const UV_POLICY: &str = "locked packages only, in the container, where those with no wheel are built";
@@ -78,7 +78,7 @@ pub(super) fn run(
 fn manager(runner: &Runner, dependencies: Dependencies) -> Result<Dependencies, NotReady> {
     let root = &runner.root;
     Ok(match dependencies {
-        Dependencies::Auto if runner.needs_changes() || !language::installs_javascript(root) => {
+        Dependencies::Auto if runner.needs_changes() || !languages::installs_javascript(root) => {
             Dependencies::None
         }
         Dependencies::Auto => {

@@ -18,7 +18,7 @@ use walkdir::WalkDir;
 
 use crate::project::package::{MANIFEST, Package};
 use crate::scratch::Scratch;
-use crate::{Runner, elapsed_ms, files, language, launch, output};
+use crate::{Runner, elapsed_ms, files, languages, launch, output};
 
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 const MAX_LOCKFILE_BYTES: u64 = 64 << 20;
@@ -138,7 +138,7 @@ fn choose(runner: &Runner, dependencies: Dependencies) -> Result<Option<&'static
         return Ok(None);
     }
     let root = &runner.root;
-    let is_javascript = language::installs_javascript(root);
+    let is_javascript = languages::installs_javascript(root);
     match dependencies {
         Auto if !is_javascript => return Ok(None),
         Uv | Pip => {

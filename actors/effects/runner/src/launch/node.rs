@@ -12,11 +12,11 @@ use crate::scratch::Scratch;
 use crate::unstarted::{Unstarted, unwritable};
 
 const INJECTED: [(&str, &str); 5] = [
-    ("report.cjs", include_str!("injected/report.cjs")),
-    ("preload.cjs", include_str!("injected/preload.cjs")),
-    ("jest.cjs", include_str!("injected/jest.cjs")),
-    ("vitest.mjs", include_str!("injected/vitest.mjs")),
-    ("node-test.cjs", include_str!("injected/node-test.cjs")),
+    ("report.cjs", include_str!("../languages/javascript/injected/report.cjs")),
+    ("preload.cjs", include_str!("../languages/javascript/injected/preload.cjs")),
+    ("jest.cjs", include_str!("../languages/javascript/injected/jest.cjs")),
+    ("vitest.mjs", include_str!("../languages/javascript/injected/vitest.mjs")),
+    ("node-test.cjs", include_str!("../languages/javascript/injected/node-test.cjs")),
 ];
 /// Earlier versions refuse to start with a reporter in `NODE_OPTIONS`.
 const FIRST_VERSION_WITH_REPORTERS: u32 = 20;

@@ -36,12 +36,12 @@ const PYTEST_SETTINGS: [&str; 7] =
     ["pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg"];
 
 const INJECTED: [(&str, &str); 6] = [
-    ("sitecustomize.py", include_str!("injected/sitecustomize.py")),
-    ("marina_copy.py", include_str!("injected/marina_copy.py")),
-    ("marina_source.py", include_str!("injected/marina_source.py")),
-    ("marina_report.py", include_str!("injected/marina_report.py")),
-    ("marina_pytest.py", include_str!("injected/marina_pytest.py")),
-    ("marina_unittest.py", include_str!("injected/marina_unittest.py")),
+    ("sitecustomize.py", include_str!("../languages/python/injected/sitecustomize.py")),
+    ("marina_copy.py", include_str!("../languages/python/injected/marina_copy.py")),
+    ("marina_source.py", include_str!("../languages/python/injected/marina_source.py")),
+    ("marina_report.py", include_str!("../languages/python/injected/marina_report.py")),
+    ("marina_pytest.py", include_str!("../languages/python/injected/marina_pytest.py")),
+    ("marina_unittest.py", include_str!("../languages/python/injected/marina_unittest.py")),
 ];
 
 /// Which runner the injected code is to listen to.

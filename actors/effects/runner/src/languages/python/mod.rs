@@ -1,10 +1,12 @@
+mod unittest;
+
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use marina_engine::check::{Argv, NotReady};
 
 use super::relevant::{self, MAX_TARGETS, Relation};
-use super::{Claim, Language, Planning, Strength, Tool, argv, map_selectors, unittest};
+use super::{Claim, Language, Planning, Strength, Tool, argv, map_selectors};
 use crate::files;
 
 const DJANGO_ITSELF: &str = "tests/runtests.py";

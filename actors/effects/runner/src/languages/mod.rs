@@ -7,7 +7,6 @@ mod planning;
 mod python;
 mod relevant;
 mod rust;
-mod unittest;
 
 use std::cmp::Reverse;
 use std::path::Path;

@@ -8,8 +8,8 @@ use std::path::Path;
 use marina_engine::check::{Argv, NotReady};
 use marina_engine::limits::WORDS_PER_COMMAND;
 
-use super::{argv, map_selectors};
 use crate::files::{self, MAX_WALK_ENTRIES};
+use crate::languages::{argv, map_selectors};
 
 const START: &[&str] = &["python", "-m", "unittest"];
 const DISCOVERY_FLAGS: [&str; 3] = ["-s", "-t", "-p"];
