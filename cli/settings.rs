@@ -83,8 +83,29 @@ pub(crate) fn guards() -> Result<Guards, Error> {
     Ok(Guards {
         is_unconfined: !read("CODE_CONFINE", true, switch)?,
         writable_paths: read("CODE_WRITABLE_PATHS", Vec::new(), paths)?,
+        passed_variables: read("CODE_PASS_ENV", Vec::new(), |list| entries(list).map(passable).collect())?,
         shares_credentials: read("CODE_SHARE_CREDENTIALS", false, switch)?,
     })
+}
+
+/// A model provider's key never reaches a check, under its own name or another, and nor does a secret of Marina's.
+fn passable(name: &str) -> Result<String, String> {
+    let value = std::env::var(name).unwrap_or_default();
+    let is_key = |provider: &marina_model::Provider| {
+        let key = configuration::value(provider.key_variable);
+        name.eq_ignore_ascii_case(provider.key_variable)
+            || key
+                .is_some_and(|key| key.len() >= marina_process::SHORTEST_SECRET_BYTES && value.contains(&key))
+    };
+    if !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        Err("names of variables, separated by commas".to_owned())
+    } else if name.starts_with("MARINA_") || marina_model::PROVIDERS.iter().any(is_key) {
+        Err(format!(
+            "without {name}, since a model provider's key and Marina's own settings are never passed"
+        ))
+    } else {
+        Ok(name.to_owned())
+    }
 }
 
 /// An image is required unless the operator says otherwise.

@@ -42,6 +42,7 @@ const SETTINGS: &[(&str, Shape)] = &[
     ("MARINA_CODE_FRESH", Single),
     ("MARINA_CODE_INPUT_ROOTS", Folders),
     ("MARINA_CODE_OUTPUT_ROOTS", Folders),
+    ("MARINA_CODE_PASS_ENV", Single),
     ("MARINA_CODE_ROOTS", Folders),
     ("MARINA_CODE_SHARE_CREDENTIALS", Single),
     ("MARINA_CODE_TASK_TIMEOUT_MS", Single),

@@ -45,7 +45,7 @@ const SHAPES: &[Shape] = {
         shape("pytest", Test, PYTEST, Relative),
         shape("python|python3 -m unittest", Test, "-q -v -f -b -k= -s= -t= -p=", Relative),
         shape("python|python3 manage.py test", Test, "--noinput --failfast -v=", Relative),
-        shape("python|python3 tests/runtests.py", Test, "--noinput --failfast -v=", Relative),
+        shape("python|python3 tests/runtests.py|runtests.py", Test, "--noinput --failfast -v=", Relative),
         shape(
             "python|python3 tests/run_tests.py|tests/run_all.py|tests/run.py|test/run_tests.py|test/run_all.py",
             Test,
@@ -64,8 +64,8 @@ const SHAPES: &[Shape] = {
         shape("go test", Test, "-v -short -race -failfast -count= -run=", Local),
         shape("go vet", Lint, "", Local),
         shape("go build", Build, "", Local),
-        shape("mvn -B -q test", Test, "-Dtest=", None),
-        shape("gradle test", Test, "-q --tests=", None),
+        shape("mvn|./mvnw -B -q test", Test, "-Dtest=", None),
+        shape("gradle|./gradlew test", Test, "-q --tests=", None),
         shape("npm|pnpm|yarn|bun run test", Test, "--", Relative),
         shape("npm|pnpm|yarn|bun test", Test, "--", Relative),
         shape("node --test", Test, "", Relative),
@@ -90,6 +90,12 @@ pub fn classify(argv: &Argv) -> Result<CheckKind, Refusal> {
         .ok_or_else(|| refused("only a project's checks and read-only Git can run".to_owned()))?;
     shape.allows(rest).map_err(refused)?;
     Ok(shape.kind)
+}
+
+/// Whether a command starts as one of the shapes does, whatever follows.
+pub fn has_shape(argv: &Argv) -> bool {
+    let words: Vec<&str> = argv.0.iter().map(String::as_str).collect();
+    SHAPES.iter().any(|shape| shape.after_start(&words).is_some())
 }
 
 /// Refuses a check that claims one of the shapes and has none. The others come from the project or its owner.

@@ -74,9 +74,13 @@ impl HostFolder {
             root: root.into(),
             is_sandboxed: false,
             shares_credentials: guards.shares_credentials,
-            runner: Runner::new(root.into(), cache_dir, *check_time_limit).within(fence).with_containers(
-                Containers { data_roots: data_roots.clone(), ..settings.containers.clone() },
-            ),
+            runner: Runner::new(root.into(), cache_dir, *check_time_limit)
+                .within(fence)
+                .passing(guards.passed_variables.clone())
+                .with_containers(Containers {
+                    data_roots: data_roots.clone(),
+                    ..settings.containers.clone()
+                }),
             workspace: workspace(root.into()),
             data: DataFolder::all(data_roots, workspace),
             scratch,

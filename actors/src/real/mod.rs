@@ -91,6 +91,8 @@ pub struct Temporal {
 pub struct Guards {
     pub is_unconfined: bool,
     pub writable_paths: Vec<PathBuf>,
+    /// The names of variables that checks get though they are named like credentials.
+    pub passed_variables: Vec<String>,
     /// Agents may read files that are named like credentials.
     pub shares_credentials: bool,
 }

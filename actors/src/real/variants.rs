@@ -13,16 +13,10 @@ pub(super) fn variants(
     steps: &[Step],
     written: &[String],
 ) -> Result<Variants, Error> {
-    let found = workspace.file_at(start, &TestSurface::SETTINGS.map(str::to_owned))?;
-    let settings: Vec<_> = TestSurface::SETTINGS
-        .into_iter()
-        .zip(found)
-        .filter_map(|(name, bytes)| Some((name, bytes?)))
-        .collect();
-    let surface = TestSurface::new(steps, &settings);
     let mut paths: Vec<String> =
         workspace.compare(start, now, None)?.files.into_iter().map(|file| file.path).collect();
     paths.extend_from_slice(written);
+    let surface = TestSurface::new(steps, &paths, |paths| workspace.file_at(start, paths))?;
     paths.retain(|path| surface.may_include(path));
     paths.sort();
     paths.dedup();

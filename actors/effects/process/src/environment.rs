@@ -35,6 +35,12 @@ const CREDENTIAL_ENDINGS: [&str; 6] = ["TOKEN", "SECRET", "_KEY", "_PAT", "_PASS
 /// searched for or masked.
 pub const SHORTEST_SECRET_BYTES: usize = 8;
 
+/// The variables that Marina has and that its children do not inherit.
+pub fn withheld_variables() -> Vec<String> {
+    let variables: Vec<_> = std::env::vars_os().collect();
+    secret_names(&variables).into_iter().map(|name| name.to_string_lossy().into_owned()).collect()
+}
+
 /// The names of the variables that are named like a credential or hold a copy of an API key.
 pub(crate) fn secret_names(variables: &[(OsString, OsString)]) -> Vec<&OsStr> {
     let keys: Vec<&[u8]> = variables

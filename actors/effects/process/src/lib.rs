@@ -25,7 +25,7 @@ mod watchdog;
 pub use cancel::Cancel;
 pub use command::{Captured, Command, Finished, Streamed};
 pub use confinement::Confinement;
-pub use environment::{SHORTEST_SECRET_BYTES, names_credential};
+pub use environment::{SHORTEST_SECRET_BYTES, names_credential, withheld_variables};
 pub use error::Error;
 pub use group::Ending;
 pub use head_and_tail::HeadAndTail;

@@ -11,6 +11,8 @@ use walkdir::{DirEntry, WalkDir};
 const MAX_TEXT_BYTES: u64 = 4 * 1024 * 1024;
 /// Detection is on the launch path, and may be pointed at a home folder.
 pub(crate) const MAX_GLANCE_ENTRIES: usize = 2_000;
+/// The search for a first test, in a folder that has a manifest.
+const MAX_SEARCH_ENTRIES: usize = 50_000;
 pub(crate) const MAX_WALK_ENTRIES: usize = 200_000;
 
 /// A file's text without its byte-order mark. A file that is absent reads as empty.
@@ -46,11 +48,16 @@ pub(crate) fn mentions(root: &Path, name: &str, words: &str) -> bool {
 
 pub(crate) fn read_toml(root: &Path, name: &str) -> Result<toml::Table, NotReady> {
     let text = read_manifest(root, name)?;
-    text.parse().map_err(|error: toml::de::Error| {
-        let offset = error.span().map_or(0, |span| span.start);
-        let line = 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
-        malformed(name, format_args!("{} at line {line}", error.message().trim()))
-    })
+    text.parse().map_err(|error| malformed_toml(name, &text, &error))
+}
+
+pub(crate) fn malformed_toml(name: &str, text: &str, error: &toml::de::Error) -> NotReady {
+    malformed_at(name, text, error.span().map_or(0, |span| span.start), error.message().trim())
+}
+
+pub(crate) fn malformed_at(name: &str, text: &str, offset: usize, problem: impl Display) -> NotReady {
+    let line = 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+    malformed(name, format_args!("{problem} at line {line}"))
 }
 
 pub(crate) fn malformed(name: &str, problem: impl Display) -> NotReady {
@@ -78,15 +85,80 @@ pub(crate) fn up_to_repository(root: &Path) -> impl Iterator<Item = &Path> {
 
 /// Everything under `folder` except hidden folders, installed packages and build caches.
 pub(crate) fn walk(folder: &Path, max_depth: usize) -> impl Iterator<Item = DirEntry> + use<> {
-    let is_foreign = |entry: &DirEntry| {
+    walk_except(folder, max_depth, |_| false)
+}
+
+/// Like [`walk`], without the folders for which `is_left_out` holds.
+pub(crate) fn walk_except<F: Fn(&Path) -> bool>(
+    folder: &Path,
+    max_depth: usize,
+    is_left_out: F,
+) -> impl Iterator<Item = DirEntry> + use<F> {
+    let is_foreign = move |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy();
         entry.file_type().is_dir()
             && (name.starts_with('.')
                 || ["node_modules", "__pycache__", "site-packages"].contains(&&*name)
-                || first_present(entry.path(), &["pyvenv.cfg", "CACHEDIR.TAG"]).is_some())
+                || first_present(entry.path(), &["pyvenv.cfg", "CACHEDIR.TAG"]).is_some()
+                || is_left_out(entry.path()))
     };
     let entries = WalkDir::new(folder).min_depth(1).max_depth(max_depth).into_iter();
     entries.filter_entry(move |entry| !is_foreign(entry)).flatten()
+}
+
+/// The files of the project in `root`, as they are met: none that is set aside, and none of a project further
+/// down that has one of `manifests`.
+pub(crate) fn own<'a>(root: &'a Path, manifests: &'a [&str]) -> impl Iterator<Item = String> + 'a {
+    let is_other = move |folder: &Path| {
+        let name = folder.file_name().unwrap_or_default().to_string_lossy();
+        is_aside(&name) || !is_test_folder(&name) && first_present(folder, manifests).is_some()
+    };
+    let entries = walk_except(root, usize::MAX, is_other).take(MAX_SEARCH_ENTRIES);
+    let files = entries.filter(|entry| !entry.file_type().is_dir());
+    files.filter_map(move |entry| Some(entry.path().strip_prefix(root).ok()?.to_str()?.to_owned()))
+}
+
+/// Whether a path leads through a folder of copies, data or others' code, where a test or a manifest is not
+/// the project's own.
+pub(crate) fn is_aside(path: &str) -> bool {
+    let aside = pattern!(
+        r"(?x)(^|/)(
+            build | dist | target | node_modules | vendor(ed)? | _vendor | third[_-]?party | 3rdparty
+            | (__)?fixtures(__)? | testdata | examples? | [^/]*\{\{[^/]*
+        )(/|$)"
+    );
+    aside.is_match(path)
+}
+
+pub(crate) fn is_test_folder(name: &str) -> bool {
+    ["test", "tests", "__tests__", "spec"].contains(&name)
+}
+
+/// `path`, which is relative to `folder`, without `.` and `..`. `None` if it is absolute or leads above the top.
+pub(crate) fn join(folder: &str, path: &str) -> Option<String> {
+    let mut parts = Vec::new();
+    for part in folder.split('/').chain(path.split('/')) {
+        match part {
+            ".." => drop(parts.pop()?),
+            "." | "" => {}
+            _ => parts.push(part),
+        }
+    }
+    (!path.starts_with('/')).then(|| parts.join("/"))
+}
+
+/// `path` relative to `folder`, if it lies there.
+pub(crate) fn within<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
+    Path::new(path).strip_prefix(folder).ok()?.to_str()
+}
+
+/// The folders above a relative path, from the nearest to the empty one.
+pub(crate) fn folders_above(path: &str) -> impl Iterator<Item = &str> {
+    Path::new(path).ancestors().skip(1).filter_map(Path::to_str)
+}
+
+pub(crate) fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
 /// The files among the first `max_entries` under `folder`, relative to `root` and sorted.

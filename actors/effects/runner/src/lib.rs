@@ -1,11 +1,11 @@
 //! Detects and runs a project's checks.
 //!
-//! `project` reads a project's files, and `language` turns the steps of a recipe into commands as a
-//! person would type them. `launch` starts one so that it exercises the source as it is now, in the live
-//! folder or in a copy, whatever a cache remembers. `output` reads what it reported for test counts
-//! and ids, and for signs that there was nothing to run. `install` gives a copy its locked
-//! dependencies, `container` moves a command off the host, and `surface` tells tests from source.
-//! Judging the result is the engine's job. Every call blocks.
+//! `languages` has a folder for each toolchain, which says how to detect it, which commands check it, how to
+//! start those and how to read them. `declared` reads the checks that a repository names itself. `running` runs
+//! one check: `invocation` finds what its command reaches, `launch` starts it so that it exercises the source as
+//! it is now, in the live folder or in a copy, whatever a cache remembers, and `output` reads what it reported
+//! for test counts and ids. `install` gives a copy its locked dependencies, `container` moves a command off the
+//! host, and `surface` tells tests from source. Judging the result is the engine's job. Every call blocks.
 
 /// Compiles a fixed pattern on first use.
 macro_rules! pattern {
@@ -17,52 +17,57 @@ macro_rules! pattern {
 }
 
 mod container;
+mod declared;
 mod files;
 mod git;
 mod install;
+mod invocation;
 mod languages;
 mod launch;
+mod narrowing;
 mod output;
 mod project;
 mod replica;
+mod running;
 mod scratch;
 mod selectors;
 mod surface;
-mod toolchain;
 mod unstarted;
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use marina_container::Containers;
-use marina_engine::allowlist;
-use marina_engine::check::{
-    Argv, Cases, Check, CheckKind, Confined, Exit, Installation, NotReady, Plan, Project, Ran, Step,
-};
+use marina_engine::check::{Check, Confined, Installation, NotReady, Origin, Plan, Project, Ran, Step};
 use marina_engine::container::Placement;
 use marina_engine::options::{Dependencies, Options};
 use marina_engine::sandbox;
 use marina_process::Cancel;
+use sha2::{Digest, Sha256};
 
-use crate::languages::Planning;
 pub use crate::launch::Fence;
-use crate::launch::Launch;
-use crate::output::{Reader, Reading};
 pub use crate::replica::Purpose;
 use crate::replica::Replica;
 pub use crate::surface::{Parted, TestSurface, Version};
-use crate::unstarted::Unstarted;
 
 /// The checks of one project folder.
 #[derive(Clone, Debug)]
 pub struct Runner {
+    workspace: PathBuf,
+    /// Where commands run, relative to `workspace`. It is empty except for a project further down.
+    folder: String,
+    /// The two together.
     root: PathBuf,
+    /// What `root` is a copy of, or else `root` itself.
+    live_root: PathBuf,
     cache_dir: PathBuf,
     time_limit: Duration,
     /// Set when `root` lies in a copy.
     replica: Option<Replica>,
     fence: Option<Fence>,
+    /// Named like credentials, and given to checks all the same.
+    passed_variables: Vec<String>,
     containers: Containers,
     placement: Placement,
     /// What an image that holds the project lacks.
@@ -74,11 +79,15 @@ impl Runner {
     /// when needed. `time_limit` applies to each command.
     pub fn new(root: PathBuf, cache_dir: PathBuf, time_limit: Duration) -> Self {
         Self {
+            workspace: root.clone(),
+            folder: String::new(),
+            live_root: root.clone(),
             root,
             cache_dir,
             time_limit,
             replica: None,
             fence: None,
+            passed_variables: Vec::new(),
             containers: Containers::default(),
             placement: Placement::Host,
             changes: Vec::new(),
@@ -89,6 +98,12 @@ impl Runner {
     #[must_use]
     pub fn within(self, fence: Option<Fence>) -> Self {
         Self { fence, ..self }
+    }
+
+    /// Gives checks on the host these variables, though they are named like credentials.
+    #[must_use]
+    pub fn passing(self, passed_variables: Vec<String>) -> Self {
+        Self { passed_variables, ..self }
     }
 
     #[must_use]
@@ -117,7 +132,7 @@ impl Runner {
     }
 
     pub fn confinement(&self) -> Confined {
-        self.fence.as_ref().map_or(Confined::Off, |fence| fence.describe(self))
+        self.fence.as_ref().map_or(Confined::Off, |fence| fence.describe(self, languages::caches()))
     }
 
     /// The same project as laid out in `project_dir`. Its checks use the live folder's tools and
@@ -125,28 +140,15 @@ impl Runner {
     #[must_use]
     pub fn in_copy(&self, project_dir: PathBuf, purpose: Purpose) -> Self {
         let root = files::real(&project_dir);
-        let replica = Some(Replica::new(self.live_root(), &root, purpose));
-        Self { root, replica, ..self.clone() }
+        let replica = Some(Replica::new(&self.live_root, &root, purpose));
+        Self { workspace: root.clone(), root, replica, ..self.clone() }
     }
 
     /// Reads a bounded number of files and starts no process. A malformed manifest gives a project
     /// without checks, and [`Self::plan`] says what is wrong with it.
     pub fn detect(&self, changed: &[String]) -> Option<Project> {
-        let (language, marker) = languages::choose(&self.root, changed)?;
-        let expected = language.expected(&self.root);
-        let problem = expected.clone().err();
-        let checks: Vec<Check> =
-            expected.into_iter().flatten().filter_map(|argv| self.admit(argv).ok()).collect();
-        let missing = self.missing_programs(&checks);
-        let package_manager = language.package_manager(&self.root);
-        Some(Project {
-            language: language.name().to_owned(),
-            marker,
-            package_manager,
-            checks,
-            missing,
-            problem,
-        })
+        let project = languages::describe(self, changed)?;
+        Some(Project { missing: self.missing_programs(&project.checks), ..project })
     }
 
     /// Why a recipe's steps could not run, as far as files show it. It starts no process.
@@ -184,9 +186,7 @@ impl Runner {
         cancel: &Cancel,
     ) -> Result<Plan, NotReady> {
         self.require_own_files()?;
-        let mut planning = Planning::new(self, changed, options, cancel);
-        steps.iter().try_for_each(|step| planning.resolve(step))?;
-        let mut plan = planning.into_plan();
+        let mut plan = languages::plan(self, steps, changed, options, cancel)?;
         plan.notes.extend(self.is_contained().then(|| format!("commands ran {}", self.placement)));
         plan.image = if let Placement::Container(container) = &self.placement {
             Some(container.image.clone())
@@ -197,37 +197,33 @@ impl Runner {
     }
 
     pub fn run(&self, check: &Check, cancel: &Cancel) -> Ran {
-        let started = Instant::now();
-        let (Reading { exit, tests, cases }, output) = match self.launch(check, cancel) {
-            Ok(ran) => ran,
-            Err(Unstarted::Rejected { ending, output }) => {
-                let mut reader = Reader::new(self, check);
-                reader.push(output.as_bytes());
-                (Reading { tests: None, ..reader.finish(ending, None) }, output)
-            }
-            Err(Unstarted::Because(exit)) => {
-                let cases = matches!(exit, Exit::NoTests(_)).then(Cases::new);
-                (Reading { exit, tests: None, cases }, String::new())
-            }
-        };
-        let mut output = output::without_colour(&output).into_owned();
-        if self.fence.is_some() && !self.is_contained() && exit != Exit::Code(0) {
-            output += launch::denial_hint(&output).unwrap_or_default();
-        }
-        Ran { exit, duration_ms: elapsed_ms(started), output, tests, cases, is_exit_only: false }
+        running::run(self, check, cancel)
     }
 
-    fn launch(&self, check: &Check, cancel: &Cancel) -> Result<(Reading, String), Unstarted> {
-        let argv = match self.purpose() {
-            Some(Purpose::Proof) if check.kind == CheckKind::Test => {
-                selectors::without_absent(self, &check.argv).ok_or(Unstarted::Because(Exit::NoTests(0)))?
-            }
-            _ => check.argv.clone(),
-        };
-        let launch = Launch::prepare(self, &Check { argv, ..check.clone() }, cancel)?;
-        let mut reader = Reader::new(self, check);
-        let finished = launch.run(self, |chunk| reader.push(chunk))?;
-        Ok((reader.finish(finished.ending, launch.account()), finished.output))
+    /// The same for the project in a folder of the workspace.
+    fn entering(&self, folder: &str) -> Result<Self, NotReady> {
+        let outside = || NotReady(format!("The check's folder, {folder}, leads outside the workspace."));
+        let inner = files::join("", folder).ok_or_else(outside)?;
+        let at = |top: &Path| top.iter().chain(Path::new(&inner)).collect::<PathBuf>();
+        let root = at(&self.workspace);
+        if !inner.is_empty() && !root.is_dir() {
+            return Err(NotReady(format!("The check's folder, {folder}, does not exist.")));
+        }
+        selectors::require_inside(&self.workspace, [&inner]).map_err(|_| outside())?;
+        let depth = Path::new(&self.folder).iter().count();
+        let live_root = at(self.live_root.ancestors().nth(depth).unwrap_or(&self.live_root));
+        Ok(Self { folder: inner, root, live_root, ..self.clone() })
+    }
+
+    /// A path from the project's folder, as one from the workspace's root.
+    fn in_workspace(&self, path: &str) -> String {
+        if self.folder.is_empty() { path.to_owned() } else { format!("{}/{path}", self.folder) }
+    }
+
+    /// A place in the cache for what a tool keeps about the project where it is now.
+    fn cache_for(&self, tool: &str) -> PathBuf {
+        let place = Sha256::digest(self.root.as_os_str().as_encoded_bytes());
+        self.cache_dir.join(format!("{tool}-{:.12}", hex::encode(place)))
     }
 
     fn require_own_files(&self) -> Result<(), NotReady> {
@@ -240,17 +236,18 @@ impl Runner {
 
     fn missing_programs(&self, checks: &[Check]) -> Vec<String> {
         let mut seen = HashSet::new();
-        let programs = checks.iter().filter_map(|check| check.argv.0.first());
-        programs
-            .filter(|&program| seen.insert(program) && launch::locate(self, program).is_none())
-            .cloned()
-            .collect()
-    }
-
-    fn admit(&self, argv: Argv) -> Result<Check, NotReady> {
-        let kind = allowlist::classify(&argv).map_err(|refusal| NotReady(refusal.to_string()))?;
-        selectors::require_inside(&self.root, selectors::of(&argv))?;
-        Ok(Check::new(kind, argv))
+        let missing = |check: &Check| {
+            let program = match &check.origin {
+                Origin::Declared { .. } => {
+                    let first =
+                        project::shell::commands(check.argv.0.last()?).into_iter().next()?.words.remove(0);
+                    Some(first).filter(|program| languages::owner(program).is_some())?
+                }
+                _ => check.argv.0.first()?.clone(),
+            };
+            languages::locate(&self.entering(&check.folder).ok()?, &program).is_none().then_some(program)
+        };
+        checks.iter().filter_map(missing).filter(|program| seen.insert(program.clone())).collect()
     }
 }
 
@@ -260,6 +257,8 @@ fn elapsed_ms(started: Instant) -> u64 {
 
 #[cfg(test)]
 mod tests {
+    use marina_engine::check::{Argv, CheckKind};
+
     use super::*;
 
     #[test]

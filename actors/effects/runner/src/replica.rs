@@ -11,14 +11,13 @@ pub enum Purpose {
     Candidate,
     /// Only the files that a manifest lists.
     Delivery,
-    /// Like a candidate, but it borrows installed packages and runs as many tests as it can.
+    /// Like a candidate, but it runs as many tests as it can.
     Proof,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Replica {
     pub(crate) purpose: Purpose,
-    live_root: PathBuf,
     /// The outermost folder that was copied, which lies above a project in a subfolder.
     pub(crate) live_top: PathBuf,
     pub(crate) top: PathBuf,
@@ -33,7 +32,7 @@ impl Replica {
             .find(|(top, _)| top.join(".git").exists())
             .filter(|(top, _)| purpose != Purpose::Delivery && is_same_subfolder(top))
             .unwrap_or((root, live_root));
-        Self { purpose, live_root: live_root.to_owned(), live_top: live_top.to_owned(), top: top.to_owned() }
+        Self { purpose, live_top: live_top.to_owned(), top: top.to_owned() }
     }
 
     /// Where a path in the live folder lies in the copy.
@@ -53,10 +52,6 @@ impl Runner {
 
     pub(crate) fn is_proof(&self) -> bool {
         self.purpose() == Some(Purpose::Proof)
-    }
-
-    pub(crate) fn live_root(&self) -> &Path {
-        self.replica.as_ref().map_or(&self.root, |replica| &replica.live_root)
     }
 
     /// The root and the folders above it. What lies above a copy is there by accident.

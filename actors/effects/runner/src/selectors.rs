@@ -17,6 +17,11 @@ pub(crate) fn of(argv: &Argv) -> impl Iterator<Item = &String> {
     fixed.iter().filter(|word| word.ends_with(".py")).chain(free)
 }
 
+/// Whether a command names single files or tests, and so runs only a part of its suite.
+pub(crate) fn select_part(root: &Path, argv: &Argv) -> bool {
+    of(argv).any(|word| !word.starts_with('-') && !root.join(word.trim_end_matches("...")).is_dir())
+}
+
 pub(crate) fn require_inside<'a>(
     root: &Path,
     words: impl IntoIterator<Item = &'a String>,
@@ -45,7 +50,7 @@ pub(crate) fn without_absent(runner: &Runner, argv: &Argv) -> Option<Argv> {
         let is_value = words.last().is_some_and(|flag| VALUED_FLAGS.contains(&flag.as_str()));
         if !is_value && !word.starts_with('-') && free.iter().any(|it| std::ptr::eq(*it, word)) {
             let is_in = |root: &Path| readings(word).iter().any(|path| root.join(path).exists());
-            if is_in(runner.live_root()) && !is_in(&runner.root) {
+            if is_in(&runner.live_root) && !is_in(&runner.root) {
                 dropped += 1;
                 continue;
             }

@@ -49,7 +49,7 @@ impl Runner {
 
     /// A path of the project as commands see it.
     pub(crate) fn seen(&self, path: &Path) -> PathBuf {
-        match (&self.placement, path.strip_prefix(&self.root)) {
+        match (&self.placement, path.strip_prefix(&self.workspace)) {
             (Placement::Container(container), Ok(inside)) => {
                 Path::new(&container.workdir).join(inside).components().collect()
             }
@@ -135,7 +135,7 @@ fn isolation(container: &Container) -> Vec<String> {
 
 /// Git on the host reads `.git`, so a container must be able neither to change it nor to make one.
 fn mounts(runner: &Runner, container: &Container, scratch: &Scratch) -> Result<Vec<String>, Unstarted> {
-    let (root, git) = (&runner.root, runner.root.join(".git"));
+    let (root, git) = (&runner.workspace, runner.workspace.join(".git"));
     let mut mounts =
         vec![(root.as_path(), container.workdir.clone(), true), (scratch.path(), SCRATCH.to_owned(), true)];
     let mut guarded = Vec::new();
@@ -144,7 +144,7 @@ fn mounts(runner: &Runner, container: &Container, scratch: &Scratch) -> Result<V
             return Err(broken("sync:mount needs the workspace to be the root of a Git repository. Open that, or run `git init`.".to_owned()));
         }
         // Git enters submodules too, and would follow a `.git` that it found there.
-        let submodules = tracked(&runner.root)?
+        let submodules = tracked(root)?
             .into_iter()
             .filter_map(|(path, is_submodule)| is_submodule.then(|| root.join(path)));
         guarded.extend(
@@ -153,12 +153,12 @@ fn mounts(runner: &Runner, container: &Container, scratch: &Scratch) -> Result<V
     }
     mounts
         .extend(guarded.iter().map(|path| (path.as_path(), runner.seen(path).display().to_string(), false)));
-    // A proof's copy has a link to them.
-    let modules = runner.live_root().join("node_modules");
-    mounts.extend(
-        (runner.is_proof() && modules.is_dir() && !modules.is_symlink())
-            .then(|| (modules.as_path(), modules.display().to_string(), false)),
-    );
+    // A copy has links to them.
+    let lender = runner.replica.as_ref().filter(|replica| replica.purpose != Purpose::Delivery);
+    let borrowed = runner.folders_upward().filter_map(|folder| lender?.in_live(&folder.join("node_modules")));
+    let borrowed: Vec<PathBuf> =
+        borrowed.filter(|modules| modules.is_dir() && !modules.is_symlink()).collect();
+    mounts.extend(borrowed.iter().map(|modules| (modules.as_path(), modules.display().to_string(), false)));
     mounts.extend(
         data_mounts(&runner.containers.data_roots)
             .map(|(host, guest, is_writable)| (Path::new(host), guest, is_writable)),

@@ -26,11 +26,11 @@ pub(super) struct Overlay {
 
 impl Overlay {
     pub(super) fn of(runner: &Runner, container: &Container, scratch: &Scratch) -> Result<Self, Unstarted> {
-        let tracked = tracked(&runner.root)?.into_iter().map(|(path, _)| path);
+        let tracked = tracked(&runner.workspace)?.into_iter().map(|(path, _)| path);
         let paths: BTreeSet<PathBuf> = tracked.chain(runner.changes.iter().map(PathBuf::from)).collect();
         let (mut present, mut deleted, mut bytes) = (Vec::new(), Vec::new(), 0);
         for path in &paths {
-            let own = runner.root.join(path);
+            let own = runner.workspace.join(path);
             // Through a link, it would be some other file of this machine.
             let is_reached_plainly =
                 own.parent().is_some_and(|folder| folder.canonicalize().is_ok_and(|real| real == folder));
@@ -58,8 +58,10 @@ impl Overlay {
             archive.follow_symlinks(false);
             archive.sparse(false);
             let add = |archive: &mut Builder<_>, path: &Path| {
-                archive
-                    .append_path_with_name(runner.root.join(path), below_root(&container.workdir).join(path))
+                archive.append_path_with_name(
+                    runner.workspace.join(path),
+                    below_root(&container.workdir).join(path),
+                )
             };
             present.iter().try_for_each(|path| add(&mut archive, path))?;
             archive.append_dir_all(below_root(SCRATCH), scratch.path())?;

@@ -34,13 +34,16 @@ impl Script {
         }
         if let Some(overlay) = overlay {
             text += &format!("{} || exit\n", overlay.script());
-        } else if runner.replica.is_some() && runner.root.join(SITE_PACKAGES).is_dir() {
+        } else if runner.replica.is_some() && runner.workspace.join(SITE_PACKAGES).is_dir() {
             text += &export("PYTHONPATH", &format!("{}/{SITE_PACKAGES}", container.workdir));
-        } else if runner.replica.is_some() && runner.root.join(UV_ENVIRONMENT).is_dir() {
+        } else if runner.replica.is_some() && runner.workspace.join(UV_ENVIRONMENT).is_dir() {
             text += &format!(
                 "export PATH={}:\"$PATH\"\n",
                 quote(&format!("{}/{UV_ENVIRONMENT}/bin", container.workdir))
             );
+        }
+        if !runner.folder.is_empty() {
+            text += &format!("cd {} || exit\n", quote(&runner.seen(&runner.root).to_string_lossy()));
         }
         for (name, value) in variables {
             let name = name.to_string_lossy();
@@ -68,11 +71,11 @@ exit"#
     }
 }
 
-/// The image's own import path and options stay, after ours.
+/// The image's own search paths and options stay, after ours.
 fn export(name: &str, value: &str) -> String {
     let kept = match name {
-        "PYTHONPATH" => format!("${{{name}:+:\"${name}\"}}"),
-        "NODE_OPTIONS" | "PYTEST_ADDOPTS" => format!("${{{name}:+\" ${name}\"}}"),
+        "PATH" | "PYTHONPATH" | "RUBYLIB" => format!("${{{name}:+:\"${name}\"}}"),
+        "NODE_OPTIONS" | "PYTEST_ADDOPTS" | "RUBYOPT" | "GOFLAGS" => format!("${{{name}:+\" ${name}\"}}"),
         _ => String::new(),
     };
     format!("{name}={}{kept}; export {name}\n", quote(value))

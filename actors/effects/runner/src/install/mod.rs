@@ -18,7 +18,7 @@ use walkdir::WalkDir;
 
 use crate::project::package::{MANIFEST, Package};
 use crate::scratch::Scratch;
-use crate::{Runner, elapsed_ms, files, languages, launch, output};
+use crate::{Runner, elapsed_ms, files, git, languages, output};
 
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 const MAX_LOCKFILE_BYTES: u64 = 64 << 20;
@@ -75,14 +75,11 @@ pub(crate) fn run(
     if folder.join(".npmrc").exists() {
         return Err(refusal("the project has an .npmrc"));
     }
-    let mut entries = WalkDir::new(folder).into_iter().filter_entry(|it| it.file_name() != ".git").flatten();
-    if entries.any(|entry| entry.file_name() == "node_modules") {
-        return Err(refusal("the copy already holds a node_modules, which belongs in .gitignore"));
-    }
+    return_borrowed(folder)?;
     let bytes = files::read_bytes(folder, lockfile, MAX_LOCKFILE_BYTES)?;
     require_registry_ranges(folder)?;
     (installer.admit)(folder, String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'))?;
-    let program = launch::locate(runner, argv[0]).ok_or_else(|| {
+    let program = languages::locate(runner, argv[0]).ok_or_else(|| {
         NotReady(format!("`{}` was not found. Install it or add its folder to PATH.", argv[0]))
     })?;
 
@@ -95,6 +92,26 @@ pub(crate) fn run(
             (Exit::Broken { reason: format!("Cannot install: {error}") }, String::new())
         })
     })))
+}
+
+/// Removes the copy's links to the live folder's packages, which an installer would write through.
+fn return_borrowed(folder: &Path) -> Result<(), NotReady> {
+    let mut entries = WalkDir::new(folder).into_iter().filter_entry(|it| it.file_name() != ".git");
+    while let Some(entry) = entries.next() {
+        let Some(modules) = entry.ok().filter(|entry| entry.file_name() == "node_modules") else { continue };
+        if modules.file_type().is_dir() {
+            entries.skip_current_dir();
+        }
+        if git::tracked(folder)
+            .is_ok_and(|paths| paths.iter().any(|(path, _)| folder.join(path).starts_with(modules.path())))
+            || !modules.path_is_symlink() && !folder.ancestors().any(|top| top.join(".git").exists())
+        {
+            return Err(refusal("the copy already holds a node_modules, which belongs in .gitignore"));
+        }
+        std::fs::remove_dir_all(modules.path())
+            .map_err(|error| refusal(format_args!("node_modules cannot be removed ({error})")))?;
+    }
+    Ok(())
 }
 
 /// Runs `install`, and gives the record of it. The lockfile comes with its bytes.
@@ -133,8 +150,9 @@ fn execute(
 
 fn choose(runner: &Runner, dependencies: Dependencies) -> Result<Option<&'static Installer>, NotReady> {
     use Dependencies::{Auto, Bun, Check, Npm, Pip, Uv};
-    let has_borrowed = runner.is_proof() && runner.root.join("node_modules").exists();
-    if matches!(dependencies, Check | Dependencies::None) || has_borrowed {
+    let has_borrowed = runner.replica.is_some() && runner.root.join("node_modules").exists();
+    let is_content = has_borrowed && (runner.is_proof() || dependencies == Auto);
+    if matches!(dependencies, Check | Dependencies::None) || is_content {
         return Ok(None);
     }
     let root = &runner.root;

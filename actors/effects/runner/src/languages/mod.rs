@@ -1,48 +1,131 @@
-//! Which language a folder is checked as, and the command that each step means there.
+//! The toolchains that Marina knows. Each is a folder here and a row of [`LANGUAGES`], and nothing else in the
+//! crate names it. Its [`Facts`] are data, and its [`Language`] says how to detect, plan, launch and read it.
 
+mod bats;
+mod cast;
+mod cmake;
+mod facts;
 mod go;
 mod java;
 mod javascript;
+mod make;
+mod php;
 mod planning;
+mod programs;
+mod projects;
 mod python;
 mod relevant;
+mod ruby;
 mod rust;
 
-use std::cmp::Reverse;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use marina_engine::check::{Argv, NotReady};
 
-pub(crate) use self::planning::Planning;
+pub(crate) use self::cast::Cast;
+pub(crate) use self::facts::Facts;
+use self::planning::Planning;
+pub(crate) use self::planning::{describe, plan};
+pub(crate) use self::programs::{caches, confinement, locate, not_found, owner, require};
+pub(crate) use self::projects::installs_javascript;
 use self::relevant::Relation;
-use crate::files;
-use crate::project::package;
+use crate::invocation::Invocation;
+use crate::launch::Launch;
+use crate::output::Witness;
+use crate::unstarted::Unstarted;
+use crate::{Runner, files};
 
 /// In the order that settles a tie.
-const LANGUAGES: [&dyn Language; 5] =
-    [&python::Python, &rust::Rust, &go::Go, &java::Java, &javascript::JavaScript];
+const LANGUAGES: [&dyn Language; 10] = [
+    &python::Python,
+    &rust::Rust,
+    &go::Go,
+    &java::Java,
+    &javascript::JavaScript,
+    &ruby::Ruby,
+    &php::Php,
+    &cmake::Cmake,
+    &bats::Bats,
+    &make::Make,
+];
+
+pub(crate) fn facts() -> impl Iterator<Item = &'static Facts> {
+    LANGUAGES.into_iter().map(|language| language.facts())
+}
+
+pub(crate) fn is_source(path: &str) -> bool {
+    facts().any(|facts| facts.owns(path))
+}
 
 pub(crate) trait Language {
-    fn name(&self) -> &'static str;
+    fn facts(&self) -> &'static Facts;
 
-    fn extensions(&self) -> &'static [&'static str];
-
+    /// Reads a bounded number of files, and starts no process.
     fn claim(&self, root: &Path) -> Option<Claim>;
 
-    fn package_manager(&self, root: &Path) -> Option<String>;
+    /// Whether the tests that run in `root` take in those of this language's project in `folder` below it.
+    fn covers(&self, _root: &Path, _folder: &str) -> bool {
+        false
+    }
+
+    fn package_manager(&self, _root: &Path) -> Option<String> {
+        None
+    }
 
     /// The whole chain, as far as files alone can tell.
     fn expected(&self, root: &Path) -> Result<Vec<Argv>, NotReady>;
 
-    /// Adds the whole chain to a plan.
-    fn chain(&self, planning: &mut Planning<'_>) -> Result<(), NotReady>;
+    /// Adds to a plan what comes before the tests. Returns whether there are tests.
+    fn before_tests(&self, _: &mut Planning<'_>) -> Result<bool, NotReady> {
+        Ok(true)
+    }
+
+    fn after_tests(&self, _: &mut Planning<'_>) -> Result<(), NotReady> {
+        Ok(())
+    }
 
     /// `None` if only the whole suite can be run.
-    fn relation(&self, root: &Path) -> Option<Relation>;
+    fn relation(&self, _root: &Path) -> Option<Relation> {
+        None
+    }
 
     fn test(&self, planning: &mut Planning<'_>, arguments: &[String]) -> Result<Argv, NotReady>;
 
-    fn tool(&self, root: &Path, tool: Tool) -> Result<Argv, NotReady>;
+    fn tool(&self, _root: &Path, _: Tool) -> Result<Argv, NotReady> {
+        Err(NotReady(format!("A {} project has only its tests. Run `code test`.", self.facts().name)))
+    }
+
+    /// Refuses a command of one of its programs whose environment is known not to be ready.
+    fn probe(&self, _: &mut Planning<'_>, _: &Argv) -> Result<(), NotReady> {
+        Ok(())
+    }
+
+    /// The project's own copy of one of its programs, or what stands in for it.
+    fn locate(&self, _: &Runner, _program: &str) -> Option<PathBuf> {
+        None
+    }
+
+    /// Writable places that its facts cannot list.
+    fn more_caches(&self) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    /// Gives the command the project's environment, guards it against stale caches, and narrows it.
+    fn launch(&self, launch: &mut Launch<'_>, part: Part) -> Result<(), Unstarted>;
+
+    /// Called just before a test command starts.
+    fn listen(&self, runner: &Runner, invocation: &Invocation, part: Part) -> Witness;
+}
+
+/// How a language takes part in a command.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Part {
+    /// The command is one of its programs, whose arguments it may rewrite.
+    Direct,
+    /// The command reaches one of its programs, which only the environment can steer.
+    Reached,
+    /// The command may run anything.
+    Possible,
 }
 
 /// The checks that are not tests.
@@ -61,10 +144,12 @@ pub(crate) struct Claim {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Strength {
-    /// A manifest with no tests in sight, which may be there only for tooling.
-    Manifest,
     /// No manifest, and files in a test folder that may only serve the tests of another language.
     Scripts,
+    /// A manifest with no tests in sight, which may be there only for tooling.
+    Manifest,
+    /// A manifest that only a project in the language has, with no tests in sight.
+    Untested,
     Tests,
     ManifestAndTests,
 }
@@ -79,40 +164,14 @@ impl Claim {
         Some(Self { marker, strength })
     }
 
-    /// For a language whose tests sit among its source.
-    fn by_manifest(root: &Path, manifest: &str) -> Option<Self> {
-        let claim = Self { marker: manifest.to_owned(), strength: Strength::ManifestAndTests };
-        root.join(manifest).is_file().then_some(claim)
+    /// For a language that has no project without one of its manifests.
+    fn by_manifest(root: &Path, facts: &Facts, has_tests: impl FnOnce() -> bool) -> Option<Self> {
+        let marker = files::first_present(root, facts.manifests)?.to_owned();
+        Some(Self {
+            marker,
+            strength: if has_tests() { Strength::ManifestAndTests } else { Strength::Untested },
+        })
     }
-}
-
-/// The language with the most changed files among those that the folder shows, and its marker.
-pub(crate) fn choose(root: &Path, changed: &[String]) -> Option<(&'static dyn Language, String)> {
-    let claims = LANGUAGES.into_iter().filter_map(|language| Some((language, language.claim(root)?)));
-    let (language, claim) = claims.min_by_key(|(language, claim)| {
-        let changes = changed.iter().filter(|path| files::has_extension(path, language.extensions()));
-        Reverse((changes.count(), claim.strength))
-    })?;
-    Some((language, claim.marker))
-}
-
-/// The chosen language, then each other one with tests and changed files.
-fn concerned(root: &Path, changed: &[String]) -> Vec<&'static dyn Language> {
-    let Some((first, _)) = choose(root, changed) else { return Vec::new() };
-    let others = LANGUAGES.into_iter().filter(|language| {
-        language.name() != first.name()
-            && changed.iter().any(|path| files::has_extension(path, language.extensions()))
-            && language.claim(root).is_some_and(|claim| claim.strength >= Strength::Tests)
-    });
-    [first].into_iter().chain(others).collect()
-}
-
-/// Not so where a package.json only brings tools to a project in another language.
-pub(crate) fn installs_javascript(root: &Path) -> bool {
-    let own = javascript::JavaScript;
-    root.join(package::MANIFEST).is_file()
-        && (own.claim(root).is_some_and(|claim| claim.strength == Strength::ManifestAndTests)
-            || choose(root, &[]).is_some_and(|(language, _)| language.name() == own.name()))
 }
 
 fn argv(start: &[&str], rest: impl IntoIterator<Item = impl Into<String>>) -> Argv {
@@ -134,4 +193,10 @@ fn map_selectors(
         is_value = valued_flags.contains(&word.as_str());
     }
     words
+}
+
+/// A pattern for any one of these texts, in the syntax that every runner's regular expressions share.
+fn any_of<'a>(texts: impl IntoIterator<Item = &'a str>) -> String {
+    let escaped = |text| pattern!(r"[\\^$.|?*+()\[\]{}/]").replace_all(text, r"\$0");
+    format!("({})", texts.into_iter().map(escaped).collect::<Vec<_>>().join("|"))
 }

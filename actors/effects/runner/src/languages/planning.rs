@@ -2,62 +2,125 @@
 
 use std::path::Path;
 
-use marina_engine::check::{Argv, Check, CheckKind, NotReady, Plan, Step};
+use marina_engine::allowlist;
+use marina_engine::check::{Argv, Check, CheckKind, NotReady, Origin, Plan, Project, Step};
 use marina_engine::options::{Dependencies, Options, Scope, Typecheck};
 use marina_engine::text::count;
 use marina_process::Cancel;
 
+use super::projects::{self, Found};
 use super::relevant::{self, MAX_TARGETS};
-use super::{Language, Tool, choose, concerned};
-use crate::output::not_in_python;
-use crate::project::package::{self, Package};
-use crate::toolchain::Toolchain;
-use crate::{Purpose, Runner, launch, selectors};
+use super::{Language, Tool, programs};
+use crate::project::package;
+use crate::{Purpose, Runner, declared, files, launch, selectors};
 
+pub(crate) fn plan(
+    runner: &Runner,
+    steps: &[Step],
+    changed: &[String],
+    options: Options,
+    cancel: &Cancel,
+) -> Result<Plan, NotReady> {
+    let mut planning =
+        Planning { runner, changed, options, cancel, plan: Plan::default(), is_installed: None };
+    steps.iter().try_for_each(|step| planning.resolve(step))?;
+    Ok(planning.plan)
+}
+
+/// What the files alone say, under the name of the first project. Nothing is missing from it yet.
+pub(crate) fn describe(runner: &Runner, changed: &[String]) -> Option<Project> {
+    let found = projects::find(&runner.root, changed, true);
+    let first = found.first();
+    let expected = |project: &Found| {
+        let runner = runner.entering(&project.folder)?;
+        let checks = project.language.expected(&runner.root)?.into_iter();
+        Ok(checks.filter_map(|argv| detected(&runner, argv).ok()).collect::<Vec<_>>())
+    };
+    let (marker, checks) = match declared::read(&runner.root) {
+        Ok(declared) if declared.is_empty() => {
+            let checks: Result<Vec<_>, NotReady> = found.iter().map(expected).collect();
+            (files::join(&first?.folder, &first?.marker)?, checks.map(|checks| checks.concat()))
+        }
+        declared => (
+            declared::FILE_NAMES[0].to_owned(),
+            declared.map(|all| all.into_iter().map(Check::declared).collect()),
+        ),
+    };
+    Some(Project {
+        language: first.map_or("Declared checks", |first| first.language.facts().name).to_owned(),
+        marker,
+        package_manager: first
+            .and_then(|first| first.language.package_manager(&runner.root.join(&first.folder))),
+        problem: checks.clone().err(),
+        checks: checks.unwrap_or_default(),
+        missing: Vec::new(),
+    })
+}
+
+/// A command that a person or the coder gave.
+fn listed(runner: &Runner, argv: Argv) -> Result<Check, NotReady> {
+    let kind = allowlist::classify(&argv).map_err(|refusal| NotReady(refusal.to_string()))?;
+    selectors::require_inside(&runner.root, selectors::of(&argv))?;
+    Ok(Check { folder: runner.folder.clone(), ..Check::new(kind, argv) })
+}
+
+/// A command that a language gave. One that has none of the allowlist's shapes runs tests.
+fn detected(runner: &Runner, argv: Argv) -> Result<Check, NotReady> {
+    if allowlist::has_shape(&argv) {
+        return listed(runner, argv);
+    }
+    Ok(Check { folder: runner.folder.clone(), origin: Origin::Detected, ..Check::new(CheckKind::Test, argv) })
+}
+
+/// The making of the part of a plan that is for one project.
 pub(crate) struct Planning<'a> {
     pub(super) runner: &'a Runner,
+    /// Relative to the project's folder.
     pub(super) changed: &'a [String],
+    pub(super) cancel: &'a Cancel,
     options: Options,
-    cancel: &'a Cancel,
     plan: Plan,
-    /// Asked once for each plan, and never kept longer: pytest may be installed at any moment.
-    has_pytest: Option<bool>,
+    /// Whether the project's usual test runner is there. It is asked once for each plan, and never kept longer,
+    /// since it may be installed at any moment.
+    is_installed: Option<bool>,
 }
 
 impl<'a> Planning<'a> {
-    pub(crate) fn new(
-        runner: &'a Runner,
-        changed: &'a [String],
-        options: Options,
-        cancel: &'a Cancel,
-    ) -> Self {
-        Self { runner, changed, options, cancel, plan: Plan::default(), has_pytest: None }
-    }
-
-    pub(crate) fn resolve(&mut self, step: &Step) -> Result<(), NotReady> {
+    fn resolve(&mut self, step: &Step) -> Result<(), NotReady> {
         let root = self.root();
-        let argv = match step {
-            Step::Detected => return self.detected(),
-            Step::Test { arguments } if arguments.is_empty() => return self.add_suite(self.language()?),
-            Step::Test { arguments } => {
-                selectors::require_inside(root, arguments)?;
-                self.language()?.test(self, arguments)?
-            }
-            Step::Typecheck => self.language()?.tool(root, Tool::Typecheck)?,
-            Step::Lint => self.language()?.tool(root, Tool::Lint)?,
-            Step::Build => self.language()?.tool(root, Tool::Build)?,
-            Step::DashboardBuild => package::script(root, "dashboard:build")?,
-            Step::Command(argv) => argv.clone(),
-            Step::Declared(declared) => {
-                self.plan.checks.push(Check::declared(declared.clone()));
-                return Ok(());
-            }
+        let tool = match step {
+            Step::Detected => return self.add_detected(),
+            Step::Test { arguments } => return self.add_selected(arguments),
+            Step::Typecheck => Tool::Typecheck,
+            Step::Lint => Tool::Lint,
+            Step::Build => Tool::Build,
+            Step::DashboardBuild => return self.add(package::script(root, "dashboard:build")?).map(drop),
+            Step::Command(argv) => return self.push(listed(self.runner, argv.clone())?).map(drop),
+            Step::Declared(declared) => return self.push(Check::declared(declared.clone())).map(drop),
         };
-        self.add(argv).map(drop)
+        let nested = || projects::find(root, self.changed, false).into_iter().next();
+        let project = projects::choose(root, self.changed).or_else(nested).ok_or_else(no_project)?;
+        self.within(&project, |planning| {
+            planning.add(project.language.tool(planning.root(), tool)?).map(drop)
+        })
     }
 
-    pub(crate) fn into_plan(self) -> Plan {
-        self.plan
+    fn within(
+        &mut self,
+        project: &Found,
+        add: impl FnOnce(&mut Planning<'_>) -> Result<(), NotReady>,
+    ) -> Result<(), NotReady> {
+        let runner = &self.runner.entering(&project.folder)?;
+        let own = self.changed.iter().filter_map(|path| files::within(&project.folder, path));
+        let changed = &own.map(str::to_owned).collect::<Vec<_>>();
+        let mut inner =
+            Planning { runner, changed, plan: std::mem::take(&mut self.plan), is_installed: None, ..*self };
+        let added = add(&mut inner).map_err(|NotReady(why)| match project.folder.as_str() {
+            "" => NotReady(why),
+            folder => NotReady(format!("In {folder}: {why}")),
+        });
+        self.plan = inner.plan;
+        added
     }
 
     pub(super) fn root(&self) -> &'a Path {
@@ -68,44 +131,52 @@ impl<'a> Planning<'a> {
         self.options.typecheck == Typecheck::Auto
     }
 
-    /// Without a probe, it is taken to be there.
-    pub(super) fn has_pytest(&mut self) -> Result<bool, NotReady> {
-        match self.has_pytest {
+    /// Without a probe, the runner is taken to be there.
+    pub(super) fn has_runner(
+        &mut self,
+        ask: fn(&Runner, &Cancel) -> Result<bool, NotReady>,
+    ) -> Result<bool, NotReady> {
+        match self.is_installed {
             _ if !self.probes() => Ok(true),
             Some(known) => Ok(known),
-            None => Ok(*self.has_pytest.insert(launch::has_pytest(self.runner, self.cancel)?)),
+            None => Ok(*self.is_installed.insert(ask(self.runner, self.cancel)?)),
         }
     }
 
     pub(super) fn add(&mut self, argv: Argv) -> Result<&mut Check, NotReady> {
-        let check = self.runner.admit(argv)?;
-        self.probe(&check.argv)?;
-        Ok(self.plan.checks.push_mut(check))
+        self.push(detected(self.runner, argv)?)
+    }
+
+    pub(super) fn add_build(&mut self, argv: Argv) -> Result<(), NotReady> {
+        self.add(argv).map(|check| check.kind = CheckKind::Build)
     }
 
     /// Adds the type checker that a project configures. Tests need not wait for one that is absent.
     pub(super) fn add_type_checker(&mut self, argv: Argv) -> Result<(), NotReady> {
         self.probe(&argv)?;
-        match argv.0.first().filter(|program| self.probes() && launch::locate(self.runner, program).is_none())
+        match argv
+            .0
+            .first()
+            .filter(|program| self.probes() && programs::locate(self.runner, program).is_none())
         {
             Some(program) => {
                 self.note(format!("types were not checked: {program} is configured but not installed"))
             }
-            None => drop(self.add(argv)?),
+            None => self.add(argv)?.origin = Origin::Added,
         }
         Ok(())
     }
 
     /// Adds the tests that the scope asks for.
-    pub(super) fn add_tests(&mut self, language: &dyn Language) -> Result<(), NotReady> {
+    fn add_tests(&mut self, language: &dyn Language) -> Result<(), NotReady> {
         let scope = self.options.scope;
         // Every run of a proof must have the scope of the checks that were submitted.
-        let root = if self.runner.is_proof() { self.runner.live_root() } else { self.root() };
+        let root = if self.runner.is_proof() { &self.runner.live_root } else { self.root() };
         let Some(relation) = language.relation(root).filter(|_| scope != Scope::Full) else {
             if scope == Scope::Changed {
                 self.note(format!(
                     "the whole suite ran: these {} tests cannot be selected by file",
-                    language.name()
+                    language.facts().name
                 ));
             }
             return self.add_suite(language);
@@ -132,7 +203,7 @@ impl<'a> Planning<'a> {
         if !targets.is_empty() {
             let argv = language.test(self, &targets)?;
             // A name that the allowlist refuses, such as one that starts with `@`, is no reason not to test.
-            if self.runner.admit(argv.clone()).is_err() && scope != Scope::Changed {
+            if detected(self.runner, argv.clone()).is_err() && scope != Scope::Changed {
                 self.plan.notes.retain(|note| !note.starts_with("scope: "));
                 return self.add_suite(language);
             }
@@ -147,12 +218,77 @@ impl<'a> Planning<'a> {
         }
     }
 
-    fn detected(&mut self) -> Result<(), NotReady> {
-        let languages = concerned(self.root(), self.changed);
-        if languages.is_empty() {
+    fn add_detected(&mut self) -> Result<(), NotReady> {
+        let declared = declared::read(self.root())?;
+        if !declared.is_empty() {
+            let budget_ms = self.options.budget_ms;
+            self.plan
+                .checks
+                .extend(declared.into_iter().map(|line| Check { budget_ms, ..Check::declared(line) }));
+            return Ok(());
+        }
+        let is_full = matches!(self.options.scope, Scope::Full | Scope::ChangedThenFull);
+        let found = projects::find(self.root(), self.changed, is_full);
+        if found.is_empty() {
             return self.add_whitespace_check();
         }
-        languages.into_iter().try_for_each(|language| language.chain(self))
+        found.iter().try_for_each(|project @ Found { language, .. }| {
+            self.within(project, |planning| {
+                if language.before_tests(planning)? {
+                    planning.add_tests(*language)?;
+                }
+                language.after_tests(planning)
+            })
+        })
+    }
+
+    /// One check: the first that the repository declares, or the tests of the project that the arguments are in.
+    fn add_selected(&mut self, arguments: &[String]) -> Result<(), NotReady> {
+        let root = self.root();
+        selectors::require_inside(root, arguments)?;
+        if arguments.is_empty()
+            && let Some(first) = declared::read(root)?.into_iter().next()
+        {
+            return self.push(Check::declared(first)).map(drop);
+        }
+        let path =
+            |word: &String| files::join("", word.split("::").next()?).filter(|path| root.join(path).exists());
+        let paths: Vec<String> = arguments
+            .iter()
+            .filter_map(path)
+            .map(|path| if root.join(&path).is_dir() { path + "/" } else { path })
+            .collect();
+        let mut found = projects::find(root, if paths.is_empty() { self.changed } else { &paths }, false);
+        if !paths.is_empty() {
+            found.retain(|project| paths.iter().all(|path| files::within(&project.folder, path).is_some()));
+            found.sort_by_key(|project| std::cmp::Reverse(project.folder.len()));
+        }
+        let project = found.into_iter().next().ok_or_else(no_project)?;
+        let inner = |word: &String| match files::within(&project.folder, word)
+            .filter(|_| !project.folder.is_empty())
+        {
+            Some(inner) => Some(inner.to_owned()).filter(|inner| !inner.is_empty()),
+            None => Some(word.clone()),
+        };
+        let arguments: Vec<String> = arguments.iter().filter_map(inner).collect();
+        self.within(&project, |planning| {
+            if arguments.is_empty() {
+                return planning.add_suite(project.language);
+            }
+            let argv = project.language.test(planning, &arguments)?;
+            match arguments.iter().find(|word| word.starts_with('-')).filter(|_| !allowlist::has_shape(&argv))
+            {
+                Some(flag) => {
+                    Err(NotReady(format!("These tests take no flag such as `{flag}`. Name their files.")))
+                }
+                None => planning.add(argv).map(drop),
+            }
+        })
+    }
+
+    fn push(&mut self, check: Check) -> Result<&mut Check, NotReady> {
+        self.probe(&check.argv)?;
+        Ok(self.plan.checks.push_mut(check))
     }
 
     fn add_suite(&mut self, language: &dyn Language) -> Result<(), NotReady> {
@@ -182,31 +318,16 @@ impl<'a> Planning<'a> {
         self.options.dependencies != Dependencies::None
     }
 
-    /// Refuses a command whose environment is known not to be ready.
     fn probe(&mut self, argv: &Argv) -> Result<(), NotReady> {
-        let words: Vec<&str> = argv.0.iter().map(String::as_str).collect();
-        match words.as_slice() {
-            _ if !self.probes() => Ok(()),
-            // In a container, asking would cost as much as running.
-            ["python", "-m", "pytest", ..] if !self.runner.is_contained() && !self.has_pytest()? => {
-                Err(NotReady(not_in_python("pytest")))
-            }
-            [program, ..] if Toolchain::of(program) == Toolchain::Node && !self.runner.needs_changes() => {
-                Package::read(self.root())?.require_installed(self.runner)
-            }
-            _ => Ok(()),
-        }
-    }
-
-    fn language(&self) -> Result<&'static dyn Language, NotReady> {
-        choose(self.root(), self.changed).map(|(language, _)| language).ok_or_else(no_project)
+        let owner = argv.0.first().and_then(|program| programs::owner(program)).filter(|_| self.probes());
+        owner.map_or(Ok(()), |language| language.probe(self, argv))
     }
 }
 
 fn no_project() -> NotReady {
     NotReady(
-        "No tests were found: this folder has no Cargo.toml, go.mod, package.json, pyproject.toml, pom.xml, \
-         build.gradle or test files. Add a test, or open the project's own folder."
+        "No tests were found: this folder has no manifest that Marina knows, such as Cargo.toml, package.json or \
+         pyproject.toml, and no test files. Name its check in marina.toml, or open the project's own folder."
             .to_owned(),
     )
 }

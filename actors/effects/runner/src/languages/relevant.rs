@@ -4,15 +4,13 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::Language;
+use super::projects::PROSE;
 use crate::files::{self, MAX_WALK_ENTRIES};
 
 pub(super) const MAX_TARGETS: usize = 25;
 /// With more changed files or more tests than these, nothing is gained by reading them.
 const MAX_CHANGED_FILES: usize = 200;
 const MAX_TESTS_READ: usize = 5_000;
-/// Changes to these say nothing about which tests to run.
-const PROSE: &[&str] = &["md", "rst", "adoc"];
-const NOT_SUITES: [&str; 7] = ["build", "dist", "target", "fixtures", "testdata", "examples", "vendor"];
 
 /// How a language's tests are tied to its source.
 pub(crate) enum Relation {
@@ -21,8 +19,8 @@ pub(crate) enum Relation {
         /// Whether the test at this path, with this text, uses that source file.
         uses: fn(&str, &str, &str) -> bool,
     },
-    /// Tests lie beside their source, and run by folder.
-    Folders,
+    /// Tests lie beside their source in files whose names end so, and run by folder.
+    Folders(&'static str),
 }
 
 impl Relation {
@@ -30,8 +28,8 @@ impl Relation {
         let path = root.join(target);
         match self {
             Self::Files { .. } => path.is_file(),
-            Self::Folders => {
-                files::walk(&path, 1).any(|it| it.file_name().to_string_lossy().ends_with("_test.go"))
+            Self::Folders(ending) => {
+                files::walk(&path, 1).any(|it| it.file_name().to_string_lossy().ends_with(ending))
             }
         }
     }
@@ -53,16 +51,11 @@ pub(super) fn find(
     changed: &[String],
 ) -> Relevant {
     let changed = changed.iter().map(String::as_str).filter(|path| !files::has_extension(path, PROSE));
-    let (own, other): (Vec<&str>, Vec<&str>) =
-        changed.partition(|path| files::has_extension(path, language.extensions()));
+    let (own, other): (Vec<&str>, Vec<&str>) = changed.partition(|path| language.facts().owns(path));
     let mut relevant = match *relation {
-        Relation::Folders => by_folder(root, &own),
+        Relation::Folders(_) => by_folder(root, relation, &own),
         Relation::Files { is_test, uses } => {
-            let is_test = |path: &str| {
-                files::has_extension(path, language.extensions())
-                    && is_test(path)
-                    && !path.split('/').any(|part| NOT_SUITES.contains(&part))
-            };
+            let is_test = |path: &str| language.facts().owns(path) && is_test(path) && !files::is_aside(path);
             by_file(root, &own, is_test, uses)
         }
     };
@@ -70,13 +63,10 @@ pub(super) fn find(
     relevant
 }
 
-fn by_folder(root: &Path, changed: &[&str]) -> Relevant {
+fn by_folder(root: &Path, relation: &Relation, changed: &[&str]) -> Relevant {
     let folder =
         |path: &&str| path.rsplit_once('/').map_or(".".to_owned(), |(folder, _)| format!("./{folder}"));
-    let has_tests = |folder: &String| {
-        !folder.split('/').any(|part| NOT_SUITES.contains(&part))
-            && Relation::Folders.holds_tests(root, folder)
-    };
+    let has_tests = |folder: &String| !files::is_aside(folder) && relation.holds_tests(root, folder);
     let folders: BTreeSet<String> = changed.iter().map(folder).collect();
     let (targets, deleted): (Vec<String>, Vec<String>) = folders.into_iter().partition(has_tests);
     Relevant { targets, covers_change: deleted.is_empty(), deleted }

@@ -1,7 +1,7 @@
-//! The target folder that Cargo shares among a project's copies.
+//! A build folder that a project's copies share.
 //!
-//! Every file of a copy is new, and Cargo goes by modification times. So each file is given the time
-//! at which its content last changed, as the target folder has seen it. Content that returns to an
+//! Every file of a copy is new, and build tools go by modification times. So each file is given the time
+//! at which its content last changed, as the build folder has seen it. Content that returns to an
 //! earlier state is a change like any other.
 
 use std::collections::BTreeMap;
@@ -15,29 +15,23 @@ use std::thread::sleep;
 use std::time::{Duration, SystemTime};
 
 use marina_engine::check::Exit;
-use marina_process::{Cancel, Command};
+use marina_process::Cancel;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use walkdir::{DirEntry, WalkDir};
 
-use super::ask;
-use crate::replica::Replica;
 use crate::unstarted::{Unstarted, unwritable};
-use crate::{Purpose, Runner};
 
-const LOCKFILE: &str = "Cargo.lock";
 const RECORD: &str = "sources.json";
 const LOCK_POLL: Duration = Duration::from_millis(20);
 /// The coarsest clock of any file system.
 const COARSE_TICK: Duration = Duration::from_secs(2);
 
-/// Holds the target folder for one command, and on release notes what it was built from.
-pub(super) struct Builds {
+/// Holds the build folder for one command, and on release notes what it was built from.
+pub(crate) struct Builds {
     folder: PathBuf,
     top: PathBuf,
     sources: Sources,
-    /// A lockfile that the copy came without, and must be left without.
-    lent_lockfile: Option<PathBuf>,
     _lock: File,
 }
 
@@ -46,7 +40,7 @@ type Sources = BTreeMap<String, Source>;
 
 #[derive(Serialize, Deserialize)]
 struct Source {
-    /// `None` if it changed while Cargo ran, so that nobody knows what was built.
+    /// `None` if it changed during the build, so that nobody knows what was built.
     sha256: Option<[u8; 32]>,
     since: SystemTime,
     #[serde(skip)]
@@ -54,45 +48,19 @@ struct Source {
 }
 
 impl Builds {
-    pub(super) fn claim(
-        runner: &Runner,
-        replica: &Replica,
-        cargo: &Command,
-        may_lend_lockfile: bool,
+    /// `top` is the copy. A change to a file that the tool is not known to follow rebuilds everything.
+    pub(crate) fn claim(
+        folder: &Path,
+        top: &Path,
+        follows: fn(&Path) -> bool,
         cancel: &Cancel,
     ) -> Result<Self, Unstarted> {
-        let answer =
-            ask(runner, cargo.clone().args(["locate-project", "--workspace", "--message-format=plain"]))?;
-        let lockfile = Path::new(OsStr::from_bytes(answer.trim_ascii_end())).with_file_name(LOCKFILE);
-        let Some(live_lockfile) = replica.in_live(&lockfile) else {
-            let reason = "The copy lacks the Cargo.toml of its workspace. Include it.".to_owned();
-            return Err(Unstarted::Because(Exit::Missing { reason }));
-        };
-        let folder = runner.cache_dir.join("cargo");
-        let lock = lock(&folder, cancel)?;
-        let sources = date_sources(&folder, &replica.top).map_err(unwritable(&replica.top))?;
-        let lent_lockfile =
-            Some(lockfile).filter(|path| may_lend_lockfile && !path.is_symlink() && !path.exists());
-        if let Some(lockfile) = &lent_lockfile {
-            // Cargo corrects a lockfile that does not fit, and needs the network only for that.
-            let live = Some(live_lockfile).filter(|_| replica.purpose != Purpose::Delivery);
-            if let Some(known) = live.into_iter().chain([folder.join(LOCKFILE)]).find(|path| path.is_file()) {
-                fs::copy(known, lockfile).map_err(unwritable(lockfile))?;
-            }
-        }
-        Ok(Self { folder, top: replica.top.clone(), sources, lent_lockfile, _lock: lock })
-    }
-
-    pub(super) fn direct(&self, cargo: Command) -> Command {
-        let target = self.folder.join("target");
-        cargo.env("CARGO_TARGET_DIR", &target).env("CARGO_BUILD_BUILD_DIR", &target)
+        let lock = lock(folder, cancel)?;
+        let sources = date_sources(folder, top, follows).map_err(unwritable(top))?;
+        Ok(Self { folder: folder.to_owned(), top: top.to_owned(), sources, _lock: lock })
     }
 
     fn release(&mut self) -> io::Result<()> {
-        if let Some(lockfile) = self.lent_lockfile.as_ref().filter(|path| path.is_file()) {
-            fs::copy(lockfile, self.folder.join(LOCKFILE))?;
-            fs::remove_file(lockfile)?;
-        }
         for entry in entries(&self.top) {
             let (path, now) = (key(&entry), change_time(entry.path())?);
             if self.sources.get(&path).is_none_or(|source| source.change_time != now) {
@@ -123,7 +91,7 @@ fn lock(folder: &Path, cancel: &Cancel) -> Result<File, Unstarted> {
     }
 }
 
-fn date_sources(folder: &Path, top: &Path) -> io::Result<Sources> {
+fn date_sources(folder: &Path, top: &Path, follows: fn(&Path) -> bool) -> io::Result<Sources> {
     let record = folder.join(RECORD);
     let mut before: Sources =
         fs::read(&record).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
@@ -133,13 +101,13 @@ fn date_sources(folder: &Path, top: &Path) -> io::Result<Sources> {
         sleep(COARSE_TICK);
     }
     let mut found = Vec::new();
-    // Cargo follows edits to Rust files. A macro or a build script may read anything else unannounced.
     let mut is_followed = true;
     for entry in entries(top) {
         let sha256 = Some(digest(&entry)?);
         let since = before.remove(&key(&entry)).filter(|it| it.sha256 == sha256).map(|it| it.since);
-        let is_rust = entry.file_type().is_file() && entry.path().extension().is_some_and(|it| it == "rs");
-        is_followed &= since.is_some() || is_rust || entry.file_type().is_dir();
+        is_followed &= since.is_some()
+            || entry.file_type().is_dir()
+            || entry.file_type().is_file() && follows(entry.path());
         found.push((entry, sha256, since));
     }
     let (now, nothing_vanished) = (SystemTime::now(), before.is_empty());
@@ -162,8 +130,9 @@ fn entries(top: &Path) -> impl Iterator<Item = DirEntry> {
     )
 }
 
+/// Cargo is lent its lockfile for the time of a build.
 fn is_source(name: &OsStr) -> bool {
-    ![".git", "node_modules", LOCKFILE].iter().any(|other| name == *other)
+    ![".git", "node_modules", "Cargo.lock"].iter().any(|other| name == *other)
 }
 
 fn digest(entry: &DirEntry) -> io::Result<[u8; 32]> {

@@ -20,7 +20,7 @@ pub(super) fn prepare(
     verb: &str,
     scratch: &Scratch,
 ) -> Result<Command, Unstarted> {
-    let mut git = reading(git);
+    let mut git = reading(git.confined(None));
     // `git diff` locks and refreshes the index even with optional locks off, so it gets a copy.
     if verb == "diff" && !runner.is_contained() {
         let answer = ask(runner, git.clone().brief().args(["rev-parse", "--git-path", "index"]))?;
@@ -41,7 +41,7 @@ pub(super) fn prepare(
 
 /// `None` outside a repository.
 pub(crate) fn has_commit(runner: &Runner, cancel: &Cancel) -> Option<bool> {
-    let git = reading(base(runner, "git", cancel).ok()?);
+    let git = reading(base(runner, "git".as_ref(), cancel));
     match git
         .brief()
         .args(["rev-parse", "--show-toplevel", "--quiet", "--verify", "HEAD"])

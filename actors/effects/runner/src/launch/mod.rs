@@ -1,40 +1,39 @@
-//! Turns a command as typed into a process that checks the source as it is now.
+//! Turns a command as typed into a process that checks the source as it is now. Each language that takes
+//! part says what it needs through a [`Launch`].
 
 mod builds;
-mod bytecode;
-mod cargo;
 mod fence;
 mod git;
-mod modules;
-mod node;
-mod python;
+mod stamps;
 
+use std::any::Any;
 use std::env;
-use std::ffi::OsString;
-use std::path::PathBuf;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use marina_engine::check::{Check, CheckKind};
-use marina_process::{Cancel, Command, Error, Finished};
+use marina_process::{Cancel, Command, Confinement, Finished};
+use regex::Regex;
 
-use self::builds::Builds;
+pub(crate) use self::builds::Builds;
 pub use self::fence::Fence;
-pub(crate) use self::fence::hint as denial_hint;
+pub(crate) use self::fence::{Cache, hint as denial_hint};
 pub(crate) use self::git::has_commit;
-pub(crate) use self::python::has_pytest;
-use crate::output::{Account, Reports, Role, Roll};
+pub(crate) use self::stamps::Stamps;
+use crate::invocation::Invocation;
+use crate::narrowing::Narrowing;
+use crate::output::BUILD_FAILED;
 use crate::scratch::Scratch;
-use crate::toolchain::Toolchain;
-use crate::unstarted::{PROBE_TIME_LIMIT, Unstarted, answer, broken, unwritable};
-use crate::{Runner, container};
+use crate::unstarted::{PROBE_TIME_LIMIT, Unstarted, answer, unwritable};
+use crate::{Runner, container, files};
 
 const MAX_OUTPUT_BYTES: usize = 64 * 1024;
 
-/// No colour, progress bars, watch modes or update checks.
-const PLAIN_OUTPUT: [(&str, &str); 9] = [
+/// As on a build server: no progress bars, watch modes or update checks. The terminal is an ordinary one and
+/// colour is not forbidden, since tests of line editing and of colour would fail.
+const UNATTENDED: [(&str, &str); 8] = [
     ("CI", "1"),
-    ("NO_COLOR", "1"),
-    ("TERM", "dumb"),
+    ("TERM", "xterm"),
     ("PY_COLORS", "0"),
     ("CARGO_TERM_COLOR", "never"),
     ("CARGO_TERM_PROGRESS_WHEN", "never"),
@@ -44,210 +43,216 @@ const PLAIN_OUTPUT: [(&str, &str); 9] = [
 ];
 /// The third makes `node --test` report to a parent runner in a binary format. Ours are set when
 /// Marina itself runs within a check.
-const NOT_INHERITED: [&str; 7] = [
+const NOT_INHERITED: [&str; 8] = [
     "FORCE_COLOR",
     "CLICOLOR_FORCE",
     "NODE_TEST_CONTEXT",
     "MARINA_COPY",
     "MARINA_KEEP_GOING",
+    "MARINA_PARTIAL",
     "MARINA_RUNNER",
     "MARINA_SHADOWED",
 ];
-/// Selecting a class must not fail in the modules that lack it.
-const MAVEN_FLAGS: [&str; 2] = ["-Dsurefire.failIfNoSpecifiedTests=false", "-DfailIfNoTests=false"];
-/// Gradle would skip tests that it remembers, and its daemon would outlive the check.
-const GRADLE_FLAGS: [&str; 5] =
-    ["--rerun-tasks", "--no-build-cache", "--no-daemon", "--console=plain", "--continue"];
 
-pub(crate) struct Launch {
-    command: Command,
-    time_limit: Duration,
-    roll: Roll,
-    source: Option<Source>,
-    /// Cargo was asked to be quiet, but names its tests only when it is not.
-    hides_progress: bool,
-    scratch: Scratch,
-    _builds: Option<Builds>,
+/// One command in the making.
+pub(crate) struct Launch<'a> {
+    pub(crate) runner: &'a Runner,
+    pub(crate) invocation: &'a Invocation,
+    pub(crate) cancel: &'a Cancel,
+    /// What will be started. The language of the program may rewrite them.
+    pub(crate) words: Vec<String>,
+    pub(crate) narrowing: Option<&'a Narrowing>,
+    /// Lines that Marina needed and that the user asked not to see.
+    pub(crate) noise: Option<&'static Regex>,
+    pub(crate) scratch: &'a Scratch,
+    /// In place of the temporary folder, when that holds the live folder and is therefore shut to a copy.
+    temporary: Option<marina_process::Scratch>,
+    variables: Vec<(String, Option<OsString>)>,
+    program_folders: Vec<PathBuf>,
+    builds: Vec<String>,
+    read_only: Vec<PathBuf>,
+    held: Vec<Box<dyn Any>>,
 }
 
-/// Where a runner reports, apart from its output.
-enum Source {
-    Injected { role: Role, numbers_duplicates: bool },
-    Xml(Reports),
-}
-
-impl Launch {
-    pub(crate) fn prepare(runner: &Runner, check: &Check, cancel: &Cancel) -> Result<Self, Unstarted> {
-        let words: Vec<&str> = check.argv.0.iter().map(String::as_str).collect();
-        let Some((&program, arguments)) = words.split_first() else {
-            return Err(broken("The command is empty.".to_owned()));
-        };
-        let toolchain = Toolchain::of(program);
-        if let Some(replica) = &runner.replica
-            && runner.is_proof()
-            && !runner.needs_changes()
-            && toolchain == Toolchain::Node
-        {
-            modules::borrow(replica).map_err(unwritable(&replica.top))?;
-        }
-        let is_test = check.kind == CheckKind::Test;
-        let mut base = base(runner, program, cancel)?;
-        if runner.is_proof() {
-            base = base.env("MARINA_KEEP_GOING", "1");
-        }
-        let scratch = Scratch::new(&runner.cache_dir).map_err(unwritable(&runner.cache_dir))?;
-        let (mut source, mut builds, mut hides_progress) = (None, None, false);
-        let command = match (toolchain, arguments) {
-            (Toolchain::Python, _) => {
-                let reporter = python::Reporter::of(&words).filter(|_| is_test);
-                source = reporter.map(|it| Source::Injected { role: it.role(), numbers_duplicates: false });
-                python::prepare(runner, base, &words, reporter, &scratch, cancel)?
-            }
-            (Toolchain::Node, _) => {
-                let mut command = node::confine(runner, base);
-                if is_test && !runner.needs_changes() {
-                    let role = if program == "node" { Role::Ceiling } else { Role::Partial };
-                    source = Some(Source::Injected { role, numbers_duplicates: true });
-                    command = node::report(runner, command, program, &scratch, cancel)?;
-                }
-                command.args(arguments)
-            }
-            (Toolchain::Cargo, [verb, rest @ ..]) if *verb != "fmt" => {
-                if runner.is_contained() {
-                    // The folder's own builds are the host's, and an image's may be trusted as they are.
-                    let target = runner.mounted().map(|_| runner.seen_scratch(&scratch).join("target"));
-                    base =
-                        target.into_iter().fold(base, |cargo, target| cargo.env("CARGO_TARGET_DIR", target));
-                } else if let Some(replica) = &runner.replica {
-                    let claimed = Builds::claim(runner, replica, &base, !rest.contains(&"--locked"), cancel)?;
-                    base = builds.insert(claimed).direct(base);
-                } else {
-                    cargo::expose_changes(runner, &base)?;
-                }
-                let is_quiet = |word: &&&str| is_test && ["-q", "--quiet"].contains(word);
-                hides_progress = rest.iter().any(|word| is_quiet(&word));
-                let keeps_going = is_test && runner.is_proof() && !rest.contains(&"--no-fail-fast");
-                base.arg(verb)
-                    .args(keeps_going.then_some("--no-fail-fast"))
-                    .args(rest.iter().filter(|word| !is_quiet(word)))
-            }
-            (Toolchain::Go, _) => go(runner, base, arguments),
-            (Toolchain::Java, _) => {
-                source = Some(Source::Xml(Reports::before_run(&runner.root)));
-                let flags: &[&str] = if program == "mvn" { &MAVEN_FLAGS } else { &GRADLE_FLAGS };
-                let keeps_going = program == "mvn" && runner.is_proof();
-                base.args(arguments)
-                    .args(flags)
-                    .args(keeps_going.then_some("-Dmaven.test.failure.ignore=true"))
-            }
-            (_, [verb, rest @ ..]) if program == "git" => {
-                git::prepare(runner, base, verb, &scratch)?.args(rest)
-            }
-            _ => base.args(arguments),
-        };
-        let time_limit = check.budget_ms.map_or(runner.time_limit, Duration::from_millis);
-        let command = command.time_limit(time_limit).output_limit(MAX_OUTPUT_BYTES);
-        Ok(Self {
-            command,
-            time_limit,
-            roll: Roll::new(runner),
-            source,
-            hides_progress,
+impl<'a> Launch<'a> {
+    pub(crate) fn new(
+        runner: &'a Runner,
+        invocation: &'a Invocation,
+        narrowing: Option<&'a Narrowing>,
+        scratch: &'a Scratch,
+        cancel: &'a Cancel,
+    ) -> Result<Self, Unstarted> {
+        let mut launch = Self {
+            runner,
+            invocation,
+            cancel,
+            words: invocation.words.clone(),
+            narrowing,
+            noise: None,
             scratch,
-            _builds: builds,
-        })
+            temporary: private_temporary(runner, scratch)?,
+            variables: Vec::new(),
+            program_folders: Vec::new(),
+            builds: Vec::new(),
+            read_only: Vec::new(),
+            held: Vec::new(),
+        };
+        if let Some(folder) = launch.temporary().map(Path::to_owned) {
+            launch.set("TMPDIR", folder);
+        }
+        // What follows is for the code that is injected into test runners.
+        launch.set("MARINA_ROOT", runner.seen(&runner.workspace));
+        if runner.is_proof() {
+            launch.set("MARINA_KEEP_GOING", "1");
+        }
+        if invocation.is_partial {
+            launch.set("MARINA_PARTIAL", "1");
+        }
+        if let Some(lines) = narrowing.and_then(|narrowing| narrowing.lines(runner)) {
+            launch.inject(&[("wanted", &lines)])?;
+        }
+        Ok(launch)
     }
 
-    pub(crate) fn run(&self, runner: &Runner, on_output: impl FnMut(&[u8])) -> Result<Finished, Unstarted> {
+    pub(crate) fn set(&mut self, name: &str, value: impl AsRef<OsStr>) {
+        self.variables.push((name.to_owned(), Some(value.as_ref().to_owned())));
+    }
+
+    pub(crate) fn unset(&mut self, name: &str) {
+        self.variables.push((name.to_owned(), None));
+    }
+
+    /// Adds options to a variable, after those that Marina inherited in it.
+    pub(crate) fn add_options(&mut self, name: &str, options: &str) {
+        let inherited = self.runner.inherited(name).unwrap_or_default();
+        self.set(name, format!("{} {options}", inherited.display()).trim_start());
+    }
+
+    /// Puts folders before those that Marina inherited in a search path.
+    pub(crate) fn add_folders(&mut self, name: &str, folders: Vec<PathBuf>) {
+        self.set(name, prepended(self.runner, name, folders));
+    }
+
+    /// Lets the command and its children find the programs in a folder before the machine's.
+    pub(crate) fn add_programs(&mut self, folder: &Path) {
+        self.program_folders.push(self.runner.seen(folder));
+    }
+
+    pub(crate) fn add_words(&mut self, words: impl IntoIterator<Item = impl Into<String>>) {
+        self.words.extend(words.into_iter().map(Into::into));
+    }
+
+    /// Whether a word is this flag, alone or with its value.
+    pub(crate) fn has_flag(&self, flag: &str) -> bool {
+        self.words.iter().any(|word| word.split('=').next() == Some(flag))
+    }
+
+    /// Adds shell text that must succeed before the command starts. Its failure is a build's.
+    pub(crate) fn build_first(&mut self, text: String) {
+        self.builds.push(text);
+    }
+
+    pub(crate) fn protect(&mut self, folder: &Path) {
+        self.read_only.push(files::real(folder));
+    }
+
+    /// Keeps a lock or a loan until the command has ended.
+    pub(crate) fn hold(&mut self, guard: impl Any) {
+        self.held.push(Box::new(guard));
+    }
+
+    /// Writes files that the command finds at [`Self::shared`].
+    pub(crate) fn inject(&self, files: &[(&str, &str)]) -> Result<(), Unstarted> {
+        let written = files.iter().try_for_each(|(name, text)| self.scratch.write(name, text).map(drop));
+        written.map_err(unwritable(self.scratch.path()))
+    }
+
+    /// Where the command finds a file of the folder that Marina shares with it.
+    pub(crate) fn shared(&self, name: &str) -> String {
+        self.runner.seen_scratch(self.scratch).join(name).to_string_lossy().into_owned()
+    }
+
+    pub(crate) fn temporary(&self) -> Option<&Path> {
+        self.temporary.as_ref().map(marina_process::Scratch::path)
+    }
+
+    /// `program` is where the first word was found.
+    pub(crate) fn run(
+        self,
+        program: &Path,
+        confinement: Option<Confinement>,
+        time_limit: Duration,
+        on_output: impl FnMut(&[u8]),
+    ) -> Result<Finished, Unstarted> {
+        let runner = self.runner;
+        let confinement = confinement.map(|mut confinement| {
+            confinement.read_only.extend_from_slice(&self.read_only);
+            confinement
+        });
+        let command =
+            self.command(program, confinement)?.time_limit(time_limit).output_limit(MAX_OUTPUT_BYTES);
         let mut finished = match runner.is_contained() {
-            true => container::run(runner, self.command.clone(), self.time_limit, &self.scratch, on_output)?,
-            false => self.command.run(on_output)?,
+            true => container::run(runner, command, time_limit, self.scratch, on_output)?,
+            false => command.run(on_output)?,
         };
-        if self.hides_progress {
-            let progress =
-                pattern!(r"(?m)^(test .* \.\.\. ok| +(Compiling|Finished|Running|Doc-tests) .*)\n");
-            finished.output = progress.replace_all(&finished.output, "").into_owned();
+        if let Some(noise) = self.noise {
+            finished.output = noise.replace_all(&finished.output, "").into_owned();
         }
         Ok(finished)
     }
 
-    /// What the runner reported apart from its output.
-    pub(crate) fn account(self) -> Option<Account> {
-        match self.source? {
-            Source::Injected { role, numbers_duplicates } => {
-                Account::read(&self.scratch.path().join("report"), self.roll, role, numbers_duplicates)
-            }
-            Source::Xml(reports) => reports.read(self.roll),
+    fn command(&self, program: &Path, confinement: Option<Confinement>) -> Result<Command, Unstarted> {
+        let runner = self.runner;
+        let mut command = base(runner, program, self.cancel);
+        if !self.builds.is_empty() {
+            let builds = self.builds.join(" && ");
+            let script =
+                format!("{builds} || {{ code=$?; echo; echo '{BUILD_FAILED}'; exit $code; }}; exec \"$@\"");
+            command = base(runner, "sh".as_ref(), self.cancel).args(["-c", &script, "sh"]).arg(program);
         }
+        if !self.program_folders.is_empty() {
+            command = command.env("PATH", prepended(runner, "PATH", self.program_folders.clone()));
+        }
+        let passed = runner.passed_variables.iter().filter_map(|name| Some((name, runner.inherited(name)?)));
+        command = passed.fold(command, |command, (name, value)| command.env(name, value));
+        command =
+            self.variables.iter().fold(command.confined(confinement), |command, (name, value)| match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            });
+        Ok(match self.words.as_slice() {
+            [program, verb, rest @ ..] if program == "git" => {
+                git::prepare(runner, command, verb, self.scratch)?.args(rest)
+            }
+            words => command.args(words.iter().skip(1)),
+        })
     }
 }
 
-/// Go's build cache goes by content, so copies can share one.
-fn go(runner: &Runner, mut go: Command, arguments: &[&str]) -> Command {
-    if runner.replica.is_some() && !runner.is_contained() {
-        let work = runner.folders_upward().map(|folder| folder.join("go.work")).find(|path| path.is_file());
-        let is_off = env::var_os("GOWORK").is_some_and(|value| value == "off");
-        go = go.env("GOWORK", work.filter(|_| !is_off).unwrap_or_else(|| "off".into()));
-        go = go.env("GOCACHE", runner.cache_dir.join("go"));
+fn private_temporary(
+    runner: &Runner,
+    scratch: &Scratch,
+) -> Result<Option<marina_process::Scratch>, Unstarted> {
+    let usual = files::real(&env::temp_dir());
+    let is_shut = runner.replica.as_ref().is_some_and(|replica| replica.live_top.starts_with(&usual));
+    if !is_shut || runner.fence.is_none() || runner.is_contained() {
+        return Ok(None);
     }
-    match arguments {
-        // Without -v there are no counts, and without -count a remembered pass is replayed.
-        ["test", rest @ ..] => go
-            .args(["test", "-v", "-count=1"])
-            .args(rest.iter().filter(|word| !(runner.is_proof() && **word == "-failfast"))),
-        _ => go.args(arguments),
-    }
+    // Not in our own scratch folder, whose path is too long for a socket.
+    let path = usual.join(format!("marina{}", scratch.path().file_name().unwrap_or_default().display()));
+    marina_process::Scratch::create(path).map(Some).map_err(unwritable(&usual))
 }
 
-/// Where a program is: the project's own copy comes before the machine's.
-pub(crate) fn locate(runner: &Runner, program: &str) -> Option<PathBuf> {
-    let root = &runner.root;
-    let mut own = Vec::new();
-    if matches!(program, "tsc" | "pyright") {
-        own.extend(runner.folders_upward().map(|folder| folder.join("node_modules/.bin")));
-    }
-    if Toolchain::of(program) == Toolchain::Python {
-        own.extend(
-            python::virtual_environment(runner.live_root()).map(|environment| environment.join("bin")),
-        );
-    }
-    if runner.is_contained() {
-        // Whether the image has it is learnt when it runs.
-        let wrapper = matches!(program, "mvn" | "gradle").then(|| root.join(format!("{program}w")));
-        let installed =
-            own.iter().filter(|folder| folder.ends_with(".bin")).map(|folder| folder.join(program));
-        return Some(
-            wrapper
-                .into_iter()
-                .chain(installed)
-                .find(|path| path.is_file())
-                .map_or(program.into(), |path| runner.seen(&path)),
-        );
-    }
-    let search_path = prepended(runner, "PATH", own);
-    let find = |name: &str| which::which_in(name, Some(&search_path), root).ok();
-    match program {
-        "mvn" | "gradle" => which::which(root.join(format!("{program}w"))).ok().or_else(|| find(program)),
-        "python" => find(program).or_else(|| find("python3")),
-        _ => find(program),
-    }
-}
-
-fn base(runner: &Runner, program: &str, cancel: &Cancel) -> Result<Command, Unstarted> {
-    let path = locate(runner, program).ok_or_else(|| Error::NotFound { program: program.to_owned() })?;
-    let fence = runner.fence.as_ref().filter(|_| program != "git" && !runner.is_contained());
-    if fence.is_some() {
-        // A rule can name only what exists.
-        std::fs::create_dir_all(&runner.cache_dir).map_err(unwritable(&runner.cache_dir))?;
-    }
-    let command = Command::new(path).confined(fence.map(|fence| fence.around(runner, program)));
-    let command = command.cwd(&runner.root).env("PWD", runner.seen(&runner.root)).cancel(cancel);
-    let command = PLAIN_OUTPUT.iter().fold(command, |command, (name, value)| command.env(name, value));
-    Ok(NOT_INHERITED.iter().fold(command, Command::env_remove))
+/// A program in the project's folder, not yet confined.
+pub(crate) fn base(runner: &Runner, program: &Path, cancel: &Cancel) -> Command {
+    let command =
+        Command::new(program).cwd(&runner.root).env("PWD", runner.seen(&runner.root)).cancel(cancel);
+    let command = UNATTENDED.iter().fold(command, |command, (name, value)| command.env(name, value));
+    NOT_INHERITED.iter().fold(command, Command::env_remove)
 }
 
 /// The standard output of a question that must be answered.
-fn ask(runner: &Runner, command: Command) -> Result<Vec<u8>, Unstarted> {
+pub(crate) fn ask(runner: &Runner, command: Command) -> Result<Vec<u8>, Unstarted> {
     if runner.is_contained() {
         let scratch = Scratch::new(&runner.cache_dir).map_err(unwritable(&runner.cache_dir))?;
         let Finished { ending, output, .. } =

@@ -1,129 +1,138 @@
-//! Tells a check that failed from one that had no runner or no tests.
+//! Tells a check that failed from one that had no runner, no tests, or not the environment that it needs.
 
-use marina_engine::check::{Check, CheckKind, Exit, TestCounts};
+use marina_engine::check::{Exit, TestCounts};
 use marina_engine::text::headline;
 
-use crate::toolchain::Toolchain;
-
 const SHELL_NOT_FOUND: i32 = 127;
-/// pytest's code, which unittest took up in Python 3.12.
-const PYTHON_NO_TESTS: i32 = 5;
 const MAX_NAME_CHARS: usize = 60;
 
-pub(super) struct Absence {
-    toolchain: Toolchain,
-    is_test: bool,
+/// What a line of a toolchain's output says about why the command will not succeed.
+pub(crate) enum Sign {
+    /// The runner cannot start, for this reason.
+    Missing(String),
+    /// One test was counted as a failure, for this reason.
+    MissingForTest(String),
+    NoTests,
+    /// There were no tests, if the command ends with this code.
+    NoTestsIf(i32),
+}
+
+pub(crate) struct Absence {
+    pub(crate) signs: Vec<fn(&str) -> Option<Sign>>,
+    /// Says that a program was not found, and how to get it.
+    pub(crate) advise: fn(&str) -> String,
+    /// The variables that Marina has and that the command did not get.
+    pub(crate) withheld: Vec<String>,
+    pub(crate) is_test: bool,
+    /// Only a part of the suite ran.
+    pub(crate) is_partial: bool,
+    pub(crate) seen: Seen,
+}
+
+#[derive(Default)]
+pub(crate) struct Seen {
     /// What a shell could not find, which counts only with the shell's exit code.
     command: Option<String>,
-    /// Why the runner cannot start.
+    /// Make ends with a code of its own, and prints the shell's.
+    make_saw_not_found: bool,
     missing: Option<String>,
-    /// Test modules that unittest counted as errors because they import pytest.
-    modules_needing_pytest: u64,
-    found_nothing: bool,
+    excused_tests: Option<(u64, String)>,
+    no_tests: bool,
+    no_tests_code: Option<i32>,
+    low_coverage: bool,
+    /// A withheld variable, and whether the line that named it reads as a complaint about it.
+    variable: Option<(String, bool)>,
 }
 
 impl Absence {
-    pub(super) fn new(check: &Check) -> Self {
-        let toolchain = Toolchain::of(check.argv.0.first().map_or("", String::as_str));
-        let is_test = check.kind == CheckKind::Test;
-        Self {
-            toolchain,
-            is_test,
-            command: None,
-            missing: None,
-            modules_needing_pytest: 0,
-            found_nothing: false,
-        }
-    }
-
     pub(super) fn read(&mut self, line: &str) {
-        if line.contains("not found") {
+        let seen = &mut self.seen;
+        if line.contains("not found") || line.contains("No such file") {
             let shell = pattern!(
-                r"^\S+: (?:(?:line )?[0-9]+: )?(\S+): (?:command )?not found$|command not found: (\S+)$"
+                r"^\S+: (?:(?:line )?[0-9]+: )?(\S+): (?:command )?not found$|command not found: (\S+)$|^(?:\S*make\S*|\S*env): ['‘]?([^\s'’]+)['’]?: No such file or directory$"
             );
-            let name = shell.captures(line).and_then(|found| found.get(1).or(found.get(2)));
-            self.command = name.map(|name| headline(name.as_str(), MAX_NAME_CHARS)).or(self.command.take());
+            let name = shell.captures(line).and_then(|found| found.iter().skip(1).flatten().next());
+            // A program of the project's own that is not there is a failure of the project's.
+            let is_tool = |name: &&str| {
+                !name.contains('/') || pattern!("^/|node_modules/|venv/|vendor/").is_match(name)
+            };
+            let name = name.map(|name| name.as_str()).filter(is_tool);
+            seen.command = name.map(|name| headline(name, MAX_NAME_CHARS)).or(seen.command.take());
         }
-        let starts = |starts: &[&str]| starts.iter().any(|start| line.trim_start().starts_with(start));
-        match self.toolchain {
-            Toolchain::Python => {
-                if let Some(found) = pattern!(r": No module named (pytest|mypy|pyright|ruff)$").captures(line)
-                {
-                    self.missing = Some(not_in_python(&found[1]));
-                } else if starts(&[
-                    "ImportError: Couldn't import Django",
-                    "ModuleNotFoundError: No module named 'django'",
-                ]) {
-                    self.missing = Some(not_in_python("django"));
-                }
-                self.modules_needing_pytest +=
-                    u64::from(line == "ModuleNotFoundError: No module named 'pytest'");
-                self.found_nothing |= starts(&["ERROR: file or directory not found: ", "ERROR: not found: "]);
+        seen.make_saw_not_found |= line.contains("make") && line.ends_with("] Error 127");
+        seen.low_coverage |= self.is_partial && is_about_coverage(line);
+        for sign in self.signs.iter().filter_map(|sign| sign(line)) {
+            match sign {
+                Sign::Missing(reason) => seen.missing = Some(reason),
+                Sign::MissingForTest(reason) => seen.excused_tests.get_or_insert((0, reason)).0 += 1,
+                Sign::NoTests => seen.no_tests = true,
+                Sign::NoTestsIf(code) => seen.no_tests_code = Some(code),
             }
-            Toolchain::Cargo => {
-                let absent = pattern!(r"^error: (?:no such command: `(\S+)`|'cargo-(\S+)' is not installed)");
-                if let Some(name) = absent.captures(line).and_then(|found| found.get(1).or(found.get(2))) {
-                    let name = headline(name.as_str(), MAX_NAME_CHARS);
-                    self.missing = Some(format!("`cargo {name}` is not installed. Add it with rustup."));
-                }
-                self.found_nothing |=
-                    starts(&["error: no test target named", "error: no library targets found"]);
-            }
-            Toolchain::Go => self.found_nothing |= line == "no packages to test",
-            Toolchain::Node => {
-                if starts(&[
-                    "npm error Missing script:",
-                    "npm ERR! Missing script:",
-                    "error: Script not found",
-                ]) {
-                    self.missing = Some("package.json has no such script. Add it.".to_owned());
-                }
-                self.found_nothing |= starts(&[
-                    "No tests found",
-                    "No test files found",
-                    "Error: No test files found",
-                    "error: 0 test files matching",
-                    "The following filters did not match any test files",
-                    "✘ Couldn’t find any files to test",
-                    "Could not find '",
-                    "Error: no test specified",
-                ]);
-            }
-            Toolchain::Java => {
-                self.found_nothing |= starts(&["> No tests found for given includes"]);
-                if line.contains("JAVA_HOME") && (line.contains("not defined") || line.contains("is not set")) {
-                    self.missing = Some("Java was not found. Install a JDK, or set JAVA_HOME.".to_owned());
-                } else if pattern!(r"^\[ERROR\] .*(could not be resolved|Could not resolve dependencies)|^ *> Could not resolve all ").is_match(line) {
-                    self.missing = Some("The build's dependencies could not be fetched. See its output.".to_owned());
-                }
-            }
-            Toolchain::Other => {}
+        }
+        let is_named = |name: &&String| {
+            line.contains(*name)
+                && line.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == *name)
+        };
+        if let Some(name) =
+            self.withheld.iter().find(is_named).filter(|_| !matches!(seen.variable, Some((_, true))))
+        {
+            seen.variable = Some((name.clone(), complains_of_variable(line)));
         }
     }
 
-    /// What a code other than zero means, if not failure. A test that failed outranks any excuse.
-    pub(super) fn explain(self, code: i32, counts: Option<TestCounts>) -> Option<Exit> {
-        let TestCounts { passed, failed, .. } = counts.unwrap_or_default();
-        if self.modules_needing_pytest >= failed.max(1) {
-            return Some(Exit::Missing { reason: not_in_python("pytest") });
+    /// What a code other than zero means. A test that failed outranks any excuse but a withheld variable.
+    pub(super) fn explain(self, code: i32, counts: Option<TestCounts>, remarks: &mut Vec<String>) -> Exit {
+        let (TestCounts { passed, failed, .. }, seen) = (counts.unwrap_or_default(), self.seen);
+        if let Some((name, is_cause)) = seen.variable {
+            let reason = format!(
+                "{name} was withheld from the checks, as every credential is. If they need it, their owner can set \
+                 MARINA_CODE_PASS_ENV={name}; a model provider's key is never passed."
+            );
+            if is_cause {
+                return Exit::Missing { reason };
+            }
+            remarks.push(reason);
+        }
+        if let Some((_, reason)) = seen.excused_tests.filter(|(excused, _)| *excused >= failed) {
+            return Exit::Missing { reason };
         }
         if failed > 0 {
-            return None;
+            return Exit::Code(code);
         }
-        if let Some(name) = self.command.filter(|_| code == SHELL_NOT_FOUND) {
-            let reason = format!("`{name}` was not found. Install the project's dependencies.");
-            return Some(Exit::Missing { reason });
+        if let Some(name) = seen.command.filter(|_| code == SHELL_NOT_FOUND || seen.make_saw_not_found) {
+            return Exit::Missing { reason: (self.advise)(&name) };
         }
-        let found_nothing =
-            self.found_nothing || self.toolchain == Toolchain::Python && code == PYTHON_NO_TESTS;
-        match self.missing {
-            _ if passed > 0 => None,
-            Some(reason) => Some(Exit::Missing { reason }),
-            None => (self.is_test && found_nothing).then_some(Exit::NoTests(code)),
+        if seen.low_coverage && counts.is_some() {
+            remarks.push("a coverage threshold does not apply when only some tests run".to_owned());
+            return Exit::Code(0);
+        }
+        match seen.missing {
+            _ if passed > 0 => Exit::Code(code),
+            Some(reason) => Exit::Missing { reason },
+            None if self.is_test && (seen.no_tests || seen.no_tests_code == Some(code)) => {
+                Exit::NoTests(code)
+            }
+            None => Exit::Code(code),
         }
     }
 }
 
-pub(crate) fn not_in_python(module: &str) -> String {
-    format!("{module} is not installed. Run `python -m pip install {module}` in the project's environment.")
+/// As pytest-cov, coverage.py, Jest, Vitest, c8, nyc, Node, SimpleCov and JaCoCo put it.
+fn is_about_coverage(line: &str) -> bool {
+    let complaint = pattern!(
+        r"(?x) ^FAIL\ Required\ test\ coverage | Coverage\ failure: | ^Jest:\ .*(threshold|Coverage\ data)
+        | [Cc]overage.*does\ not\ meet.*threshold | is\ below\ the\ expected\ minimum\ coverage
+        | Coverage\ checks\ have\ not\ been\ met"
+    );
+    complaint.is_match(line)
+}
+
+fn complains_of_variable(line: &str) -> bool {
+    let complaint = pattern!(
+        r"(?xi-u) KeyError | ImproperlyConfigured | UndefinedValue | NotPresent | unbound\ variable | \b(
+            not\ (set|found|defined|present|configured|provided) | unset | missing | required | undefined | empty
+            | must\ be\ (set|defined|provided) | set\ the
+        )\b"
+    );
+    complaint.is_match(line)
 }

@@ -3,13 +3,13 @@
 use std::mem::take;
 use std::path::{Path, PathBuf};
 
-use marina_engine::check::TestCounts;
+use marina_engine::check::{CaseOutcome, TestCounts};
 
 use super::{Format, Reported, Runs, failed, number, passed, size, skipped};
 use crate::files;
 use crate::project::javascript::{EXTENSIONS, is_named_like_a_test};
 
-pub(super) struct Tap {
+pub(crate) struct Tap {
     root: PathBuf,
     runs: Runs,
     run: Run,
@@ -28,8 +28,33 @@ struct Run {
     empty_files: u64,
 }
 
+/// One `ok` or `not ok`.
+pub(crate) struct Point<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) outcome: CaseOutcome,
+}
+
+impl<'a> Point<'a> {
+    /// Before a plan has come, a line that merely starts with "ok" needs a number or a dash to count.
+    pub(crate) fn of(line: &'a str, has_plan: bool) -> Option<Self> {
+        let point = pattern!(
+            r"^(not )?ok( [0-9]+\b)?( -)?(?: (.*?))??(?: ?# (?i-u:(skip|todo)|time=).*| in [0-9]+ms)?$"
+        );
+        // Go ends each package with "ok" and a tab.
+        let is_bare_point = has_plan && !line.contains('\t');
+        let found =
+            point.captures(line).filter(|found| is_bare_point || found.get(2).or(found.get(3)).is_some())?;
+        let outcome = match (found.get(5), found.get(1)) {
+            (Some(_), _) => CaseOutcome::Skipped,
+            (_, Some(_)) => CaseOutcome::Failed,
+            _ => CaseOutcome::Passed,
+        };
+        Some(Self { name: found.get(4).map_or("", |name| name.as_str()), outcome })
+    }
+}
+
 impl Tap {
-    pub(super) fn new(root: &Path, runs: Runs) -> Self {
+    pub(crate) fn new(root: &Path, runs: Runs) -> Self {
         Self {
             root: root.to_owned(),
             runs,
@@ -75,7 +100,7 @@ impl Tap {
     /// Without Node's summary the test points count, if they are as many as were planned.
     fn end_stream(&mut self) {
         let Run { has_header, plan, points, .. } = take(&mut self.run);
-        if plan == Some(size(points)) || points.failed > 0 && (has_header || plan.is_some()) {
+        if plan == Some(size(points)) || points.failed > 0 {
             self.runs.record(&mut self.total, points);
         } else {
             self.unfinished |= has_header || plan.is_some();
@@ -91,16 +116,20 @@ impl Format for Tap {
         } else if let Some(found) = pattern!(r"^( *)1\.\.([0-9]+)(?: #.*)?$").captures(line) {
             self.in_parent = !found[1].is_empty();
             if !self.in_parent {
+                // A second plan starts another program's stream.
+                if self.run.plan.is_some() {
+                    self.end_stream();
+                }
                 self.run.plan = Some(number(&found[2]));
             }
-        } else if let Some(found) = pattern!("^(not )?ok [0-9]+(?: -)? ?(.*)$").captures(line) {
-            let outcome = if pattern!(r"(?i-u)(^| )# (skip|todo)").is_match(&found[2]) {
-                skipped(1)
-            } else if found.get(1).is_some() {
-                failed(1)
-            } else {
-                self.passing(&found[2]);
-                passed(1)
+        } else if let Some(point) = Point::of(line, self.run.plan.is_some()) {
+            let outcome = match point.outcome {
+                CaseOutcome::Skipped => skipped(1),
+                CaseOutcome::Passed => {
+                    self.passing(point.name);
+                    passed(1)
+                }
+                _ => failed(1),
             };
             self.run.points = self.run.points + outcome;
             self.in_parent = false;

@@ -1,5 +1,6 @@
-//! What a project's own files say about it.
+//! The files in which a project says what its commands run, whichever language they start.
 
 pub(crate) mod javascript;
-pub(crate) mod layout;
+pub(crate) mod makefile;
 pub(crate) mod package;
+pub(crate) mod shell;

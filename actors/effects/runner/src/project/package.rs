@@ -122,14 +122,17 @@ impl Package {
             return Ok(());
         }
         let advice = match runner.purpose() {
-            Some(Purpose::Candidate | Purpose::Delivery) => {
-                "A copy never has the live folder's: add `dependencies:auto`".to_owned()
+            Some(Purpose::Delivery) => {
+                "A delivery never has the live folder's: add `dependencies:auto`".to_owned()
             }
-            Some(Purpose::Proof) if runner.live_root().join("node_modules").is_dir() => return Ok(()),
+            Some(Purpose::Candidate) => {
+                format!("Run `{} install`, or add `dependencies:auto`", self.manager(root))
+            }
             _ => format!("Run `{} install`", self.manager(root)),
         };
         Err(NotReady(format!(
-            "The dependencies in {MANIFEST} are not installed (no node_modules). {advice}."
+            "The dependencies in {} are not installed (no node_modules). {advice}.",
+            runner.in_workspace(MANIFEST)
         )))
     }
 }

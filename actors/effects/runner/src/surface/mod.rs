@@ -1,5 +1,6 @@
 //! Tells the part of a change that checks from the part that is checked. Nothing here reads a disk.
 
+mod builds;
 mod inline;
 mod manifests;
 mod names;
@@ -7,21 +8,32 @@ mod outline;
 mod scripts;
 mod selection;
 
-use std::collections::BTreeSet;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 
 use marina_engine::check::Step;
 
+use self::builds::BuildFile;
 use self::manifests::Manifest;
 use self::names::Likeness;
+use self::scripts::Commands;
 use self::selection::Selection;
-use crate::files;
-use crate::project::package::{MANIFEST, Package};
+use crate::project::makefile;
+use crate::project::package::MANIFEST;
+use crate::{declared, files};
 
-/// The tests and check configuration of a project. Paths are relative to the project's folder.
+const PYTEST_SETTINGS: [&str; 7] =
+    ["pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg"];
+/// Past this many folders above changed files, the deepest are not asked whether they are projects.
+const MAX_FOLDERS: usize = 2_000;
+
+/// The tests and check configuration of a project. Paths are relative to the workspace's root.
 #[derive(Clone, Debug)]
 pub struct TestSurface {
     /// The files that the checks run as scripts.
     scripts: BTreeSet<String>,
+    /// The files that they compare a program's output with.
+    expectations: BTreeSet<String>,
     selection: Selection,
 }
 
@@ -48,42 +60,51 @@ enum Kind {
     Configuration,
     Rust,
     Manifest(Manifest),
+    Build(BuildFile),
     /// It matters only by being there.
     Marker,
 }
 
 impl TestSurface {
-    /// The files that say where the tests are.
-    pub const SETTINGS: [&str; 8] = [
-        MANIFEST,
-        "pytest.ini",
-        ".pytest.ini",
-        "pytest.toml",
-        ".pytest.toml",
-        "pyproject.toml",
-        "tox.ini",
-        "setup.cfg",
-    ];
-
-    /// `settings` has the name and bytes of each of [`Self::SETTINGS`] that the starting tree holds.
-    pub fn new(steps: &[Step], settings: &[(&str, Vec<u8>)]) -> Self {
-        let (mut package, mut selection) = (Package::default(), Selection::default());
-        for (name, bytes) in settings {
-            let text = String::from_utf8_lossy(bytes);
-            let text = text.trim_start_matches('\u{feff}');
-            if *name == MANIFEST {
-                package = Package::parse(text).unwrap_or_default();
-            } else {
-                selection.add_pytest_settings(name, text);
+    /// For the projects that `changed` files lie in. `read` gives each of some files as the starting tree holds it.
+    pub fn new<Error>(
+        steps: &[Step],
+        changed: &[String],
+        read: impl Fn(&[String]) -> Result<Vec<Option<Vec<u8>>>, Error>,
+    ) -> Result<Self, Error> {
+        let mut folders = Vec::from_iter(
+            changed.iter().flat_map(|path| files::folders_above(path)).chain([""]).collect::<BTreeSet<_>>(),
+        );
+        folders.sort_by_key(|folder| folder.matches('/').count());
+        let folders: BTreeSet<&str> = folders.into_iter().take(MAX_FOLDERS).collect();
+        let usual = [&PYTEST_SETTINGS[..], &makefile::NAMES, &[MANIFEST, "Rakefile"]].concat();
+        let usual =
+            folders.iter().flat_map(|folder| usual.iter().filter_map(|name| files::join(folder, name)));
+        let usual: Vec<String> = usual.chain(declared::FILE_NAMES.map(str::to_owned)).collect();
+        // Most of what is needed comes in one call.
+        let known: BTreeMap<String, _> = usual.iter().cloned().zip(read(&usual)?).collect();
+        let failure = RefCell::new(None);
+        let text = |path: &str| {
+            let ask =
+                || read(&[path.to_owned()]).map_err(|error| failure.replace(Some(error))).ok()?.pop()?;
+            let bytes = known.get(path).map_or_else(|| (!path.is_empty()).then(ask)?, Clone::clone)?;
+            Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+        };
+        let mut selection = Selection::default();
+        for (folder, name) in folders.iter().flat_map(|folder| PYTEST_SETTINGS.map(|name| (folder, name))) {
+            if let Some(text) = files::join(folder, name).and_then(|path| text(&path)) {
+                selection.add_pytest_settings(folder, name, &text);
             }
         }
-        scripts::commands(steps, &package, &["test"]).iter().for_each(|words| selection.add_command(words));
+        let commands = Commands::of(steps, &folders, &text);
+        commands.tests.iter().for_each(|command| selection.add_command(command));
         for step in steps {
             if let Step::Test { arguments } = step {
-                selection.add_arguments(arguments);
+                selection.add_arguments("", arguments);
             }
         }
-        Self { scripts: scripts::run_by(steps, &package), selection }
+        let surface = Self { scripts: commands.scripts(), expectations: commands.expectations(), selection };
+        failure.into_inner().map_or(Ok(surface), Err)
     }
 
     /// Whether [`Self::part`] could find anything in a file of this name.
@@ -104,6 +125,14 @@ impl TestSurface {
             Kind::Test => Some(Parted::whole(false)),
             Kind::Configuration => Some(Parted::whole(true)),
             Kind::Marker => comes_or_goes.then(|| Parted::whole(true)),
+            // A new one further down is source, which the rest may already depend on.
+            Kind::Build(_)
+                if comes_or_goes && path.contains('/') && names::likeness(path) != Likeness::Certain =>
+            {
+                None
+            }
+            Kind::Build(_) if comes_or_goes => Some(Parted::whole(true)),
+            Kind::Build(file) => file.part(old?, new?),
             Kind::Rust => inline::part(old, new),
             // A new package further down is source, which the rest may already depend on.
             Kind::Manifest(manifest) if old.is_none() && path.contains('/') => manifest.part_added(new?),
@@ -117,7 +146,12 @@ impl TestSurface {
         let name = files::name_of(path);
         if names::is_configuration(path) {
             Some(Kind::Configuration)
-        } else if likeness == Likeness::Certain || likeness == Likeness::Possible && holds_tests() {
+        } else if let Some(file) = BuildFile::named(name).filter(|_| !files::is_aside(path)) {
+            Some(Kind::Build(file))
+        } else if self.expectations.contains(path)
+            || likeness == Likeness::Certain
+            || likeness == Likeness::Possible && holds_tests()
+        {
             Some(Kind::Test)
         } else if scripts::includes(&self.scripts, path) {
             Some(Kind::Configuration)

@@ -1,7 +1,7 @@
 //! Files that are wholly tests or wholly check configuration, by their names.
 
-use crate::files;
 use crate::project::javascript;
+use crate::{declared, files, languages};
 
 const TEST_FOLDERS: [&str; 10] = [
     "test",
@@ -29,18 +29,6 @@ pub(super) enum Likeness {
 }
 
 pub(super) fn likeness(path: &str) -> Likeness {
-    let certain = pattern!(
-        r"(?x)^(
-            test_.*\.py | tests?\.py | .*_test\.go | tests?\.rs | .*\.snap
-            | .*\.(test|spec|test-d)\.[^.]+ | (tests?|test-.*)\.[cm]?[jt]sx?
-        )$"
-    );
-    let possible = pattern!(
-        r"(?x)^(
-            test.*\.py | .*_tests?\.(py|rs) | .*[_-](test|spec)\.[cm]?[jt]sx?
-            | .*(Test|Tests|TestCase)\.(java|kt|groovy|scala)
-        )$"
-    );
     let is_module = files::has_extension(path, &["rs", "go", "py", "java"]);
     let is_nested_script = |depth| depth > 0 && files::has_extension(path, javascript::EXTENSIONS);
     let folders = path.rsplit_once('/').map_or("", |(folders, _)| folders).split('/');
@@ -58,52 +46,22 @@ pub(super) fn likeness(path: &str) -> Likeness {
         _ if is_module || is_nested_script(depth) => Likeness::Possible,
         _ => Likeness::Certain,
     });
-    let by_name = match files::name_of(path) {
-        name if certain.is_match(name) => Likeness::Certain,
-        name if possible.is_match(name) => Likeness::Possible,
+    let (name, own) = (files::name_of(path), languages::facts().find(|facts| facts.owns(path)));
+    let by_name = match own {
+        _ if pattern!(r"\.snap$|\.(test|spec|test-d)\.[^.]+$").is_match(name) => Likeness::Certain,
+        Some(facts) if (facts.test_names)().is_match(name) => Likeness::Certain,
+        Some(facts) if (facts.possible_test_names)().is_match(name) => Likeness::Possible,
+        _ if pattern!(r"^x?t/.*\.t$").is_match(path) => Likeness::Certain,
         _ => Likeness::Unlike,
     };
     by_folder.fold(by_name, Likeness::max)
 }
 
-/// An assertion counts only at the top level, where it makes the file a test script.
 pub(super) fn holds_tests(path: &str, text: &str) -> bool {
-    let signs = match path.rsplit_once('.').map_or("", |(_, extension)| extension) {
-        "py" => pattern!(
-            r"(?m)^\s*((async +)?def +(test|load_tests)|class +\w+\([^)]*(TestCase|TestBase|BaseTest))|^assert\b"
-        ),
-        "rs" => pattern!(r"#\[(\w+::)*(test|rstest|test_case)\b"),
-        "java" | "kt" | "groovy" | "scala" => {
-            pattern!(r"@\w*Test\b|\b(junit|testng|kotest|scalatest|munit|spock)\.")
-        }
-        extension if javascript::EXTENSIONS.contains(&extension) => pattern!(
-            r#"(?mx) (^|[^.\w$]) (Deno\.)? (test|it|describe|suite) (\.\w+)* \( \s* ["'`\[]
-            | (from|require\() \s* ["'] (node:test|bun:test|vitest|@jest/globals|@playwright/test|ava|tape?|uvu|chai) ["']
-            | ^ (assert|expect) [.(]"#
-        ),
-        _ => return false,
-    };
-    signs.is_match(text)
+    languages::facts().any(|facts| facts.owns(path) && (facts.test_text)().is_match(text))
 }
 
 pub(super) fn is_configuration(path: &str) -> bool {
-    let by_name = pattern!(
-        r"(?x)^(
-            conftest\.py | \.?pytest\.(ini|toml) | tox\.(ini|toml) | noxfile\.py | manage\.py | \.coveragerc
-            | (site|user)customize\.py | \.?mypy\.ini | pyrightconfig\.json | \.?ruff\.toml | \.flake8
-            | (jest|vitest|vite|ava|eslint|babel|playwright)\.(.+\.)?(config|setup|workspace)\.[a-z]+
-            | setupTests\.[jt]sx? | \.(mocharc|eslintrc|babelrc|nycrc|c8rc|taprc)(\.[a-z]+)? | mocha\.opts
-            | \.eslintignore | biome\.jsonc? | [jt]sconfig(\..+)?\.json | node\.config\.json
-            | bunfig\.toml | \.npmrc | \.yarnrc(\.yml)? | pnpm-workspace\.yaml | turbo\.json
-            | \.?clippy\.toml | rust-toolchain(\.toml)? | go\.work | (GNUm|M|m)akefile
-            | pom\.xml | (build|settings)\.gradle(\.kts)? | gradle\.properties | mvnw | gradlew
-            | junit-platform\.properties
-        )$"
-    );
-    let by_folder = pattern!(r"(^|/)(\.cargo/config[^/]*$|\.mvn/|gradle/wrapper/)");
-    // Only where Python looks first. Further down, such a name is part of a package.
-    let shadows_runner = pattern!(
-        r"^((src|lib|tests?)/)?(pytest|_pytest|pluggy|unittest|doctest|mypy|pyright|ruff|(site|user)customize)(\.pyc?$|/)"
-    );
-    by_name.is_match(files::name_of(path)) || by_folder.is_match(path) || shadows_runner.is_match(path)
+    declared::FILE_NAMES.contains(&path)
+        || languages::facts().any(|facts| (facts.configuration)().is_match(path))
 }

@@ -1,20 +1,17 @@
-//! The files that a recipe runs as scripts, as opposed to those that it only reads.
+//! The files that a recipe runs as scripts, as opposed to those that it only reads and those that it tests.
 
 use std::collections::BTreeSet;
 
-use marina_engine::check::Step;
+use marina_engine::check::{Check, CheckKind, Step};
 
-use crate::files;
+use crate::invocation::{self, Command, Read, Role, is_named_like_a_check};
 use crate::project::javascript;
-use crate::project::package::Package;
+use crate::project::makefile::Makefile;
+use crate::{declared, files};
 
 pub(super) const CHECK_SCRIPTS: [&str; 3] = ["test", "lint", "typecheck"];
-const INTERPRETERS: [&str; 11] =
-    ["node", "bun", "deno", "tsx", "ts-node", "babel-node", "sh", "bash", "zsh", "python", "python3"];
-/// They run the rest of their line.
-const WRAPPERS: [&str; 7] = ["npx", "bunx", "env", "cross-env", "c8", "nyc", "exec"];
 /// Their value is code or settings that a runner loads.
-const LOADING_FLAGS: [&str; 9] = [
+const LOADING_FLAGS: [&str; 10] = [
     "-r",
     "--require",
     "--import",
@@ -24,27 +21,64 @@ const LOADING_FLAGS: [&str; 9] = [
     "--file",
     "--test-reporter",
     "--project",
+    "--bootstrap",
 ];
-/// After one of these, an interpreter runs no file.
-const NOT_RUNNING: [&str; 8] = ["-c", "--check", "-e", "--eval", "-p", "-m", "test", "build"];
 
-/// The words of each command in these package scripts and those that they reach, then in the recipe.
-pub(super) fn commands(steps: &[Step], package: &Package, names: &[&str]) -> Vec<Vec<String>> {
-    let texts = names.iter().flat_map(|name| package.scripts_reached_from(name).into_values());
-    let lines = texts.flat_map(|text| text.split(['&', '|', ';', '(', ')', '\n']));
-    let scripted = lines.map(|line| {
-        shell_words::split(line).unwrap_or_else(|_| line.split_whitespace().map(str::to_owned).collect())
-    });
-    let typed = steps.iter().filter_map(|step| match step {
-        Step::Command(argv) => Some(argv.0.clone()),
-        _ => None,
-    });
-    scripted.chain(typed).collect()
+/// The commands that a recipe may run, as the projects in `folders` would have it.
+pub(super) struct Commands {
+    pub(super) tests: Vec<Command>,
+    pub(super) others: Vec<Command>,
 }
 
-pub(super) fn run_by(steps: &[Step], package: &Package) -> BTreeSet<String> {
-    let paths = commands(steps, package, &CHECK_SCRIPTS).into_iter().flat_map(|words| loaded_by(&words));
-    paths.map(|path| path.trim_start_matches("./").to_owned()).collect()
+impl Commands {
+    pub(super) fn of(steps: &[Step], folders: &BTreeSet<&str>, read: Read<'_>) -> Self {
+        let name = declared::FILE_NAMES.into_iter().find_map(|name| Some((name, read(name)?)));
+        let in_file = name.and_then(|(name, text)| declared::parse(name, &text).ok()).unwrap_or_default();
+        let named = steps.iter().filter_map(|step| match step {
+            Step::Command(argv) => Some(Check::new(CheckKind::Test, argv.clone())),
+            Step::Declared(declared) => Some(Check::declared(declared.clone())),
+            _ => None,
+        });
+        let checks = named.chain(in_file.into_iter().map(Check::declared));
+        let mut tests: Vec<Command> =
+            checks.flat_map(|check| invocation::follow(&check.argv.0, &check.folder, read)).collect();
+        let mut others = Vec::new();
+        for folder in folders {
+            let follow = |program: &str, name: &str| {
+                invocation::follow(&[program.to_owned(), name.to_owned()], folder, read)
+            };
+            let makefile =
+                Makefile::read(None, &|path| read(&files::join(folder, path)?)).unwrap_or_default();
+            tests.extend(makefile.test_target().into_iter().flat_map(|target| follow("make", target)));
+            tests.extend([follow("npm", CHECK_SCRIPTS[0]), follow("rake", "test")].into_iter().flatten());
+            others.extend(CHECK_SCRIPTS[1..].iter().flat_map(|name| follow("npm", name)));
+        }
+        Self { tests, others }
+    }
+
+    pub(super) fn scripts(&self) -> BTreeSet<String> {
+        let in_workspace = |command| {
+            loaded_by(command).into_iter().filter_map(move |path| files::join(&command.folder, path))
+        };
+        self.tests.iter().chain(&self.others).flat_map(in_workspace).collect()
+    }
+
+    /// The files that hold what a program should print.
+    pub(super) fn expectations(&self) -> BTreeSet<String> {
+        let compares = |command: &&Command| {
+            command.words.first().is_some_and(|program| program == "diff" || program == "cmp")
+        };
+        let is_expectation = |word: &&String| pattern!(r"(?i)expect|golden|want|\.(ok|ref)$").is_match(word);
+        let of = |command: &Command| {
+            command
+                .words
+                .iter()
+                .filter(is_expectation)
+                .filter_map(|word| files::join(&command.folder, word))
+                .collect::<Vec<_>>()
+        };
+        self.tests.iter().filter(compares).flat_map(of).collect()
+    }
 }
 
 /// Node finds a script without its extension, and a folder's by its index.
@@ -53,26 +87,24 @@ pub(super) fn includes(scripts: &BTreeSet<String>, path: &str) -> bool {
     scripts.contains(path) || scripts.contains(&*bare)
 }
 
-fn loaded_by(words: &[String]) -> Vec<String> {
-    let mut paths = Vec::new();
-    let (mut has_program, mut wants_script) = (false, false);
-    let searches = words.iter().any(|word| word == "--test");
-    let mut words = words.iter().map(String::as_str);
+fn loaded_by(command: &Command) -> Vec<&str> {
+    let is_judge = command.role == Role::Judge;
+    // A folder that is searched for tests is no script, and its index may be source.
+    let is_searched =
+        |path: &str| command.names("--test") && !files::has_extension(path, javascript::EXTENSIONS);
+    let script = command
+        .script()
+        .filter(|path| !is_searched(path) && (is_judge || is_named_like_a_check(files::stem_of(path))));
+    let mut paths = Vec::from_iter(script);
+    let mut words = command.words.iter().map(String::as_str).filter(|_| is_judge);
+    // An interpreter's own `-c` takes code.
+    let takes_settings =
+        !command.words.first().is_some_and(|program| pattern!("(sh|node|python3?|ruby)$").is_match(program));
     while let Some(word) = words.next() {
         let (flag, joined) = word.split_once('=').map_or((word, None), |(flag, value)| (flag, Some(value)));
-        if LOADING_FLAGS.contains(&flag) || flag == "-c" && has_program && !wants_script {
+        if LOADING_FLAGS.contains(&flag) || flag == "-c" && takes_settings {
             paths.extend(joined.or_else(|| words.next()));
-        } else if NOT_RUNNING.contains(&word) {
-            wants_script = false;
-        } else if word.starts_with('-') || joined.is_some() || word == "run" {
-        } else if !has_program {
-            has_program = !WRAPPERS.contains(&word);
-            wants_script = INTERPRETERS.contains(&files::name_of(word));
-            paths.extend(word.contains('/').then_some(word));
-        } else if std::mem::take(&mut wants_script) {
-            // A folder that is searched for tests is no script, and its index may be source.
-            paths.extend((!searches || files::has_extension(word, javascript::EXTENSIONS)).then_some(word));
         }
     }
-    paths.into_iter().map(str::to_owned).collect()
+    paths
 }

@@ -4,11 +4,13 @@ use regex::Regex;
 
 use super::names::{self, Likeness};
 use crate::files;
+use crate::invocation::Command;
 use crate::project::javascript;
 
 /// What follows one of these words says which tests to run.
-const RUNNERS: [&str; 12] = [
-    "--test", "test", "pytest", "unittest", "jest", "vitest", "mocha", "ava", "tap", "tape", "uvu", "jasmine",
+const RUNNERS: [&str; 15] = [
+    "rspec", "phpunit", "bats", "--test", "test", "pytest", "unittest", "jest", "vitest", "mocha", "ava",
+    "tap", "tape", "uvu", "jasmine",
 ];
 /// Their value is no test.
 const VALUED_FLAGS: [&str; 12] = [
@@ -39,23 +41,28 @@ pub(super) struct Selection {
 }
 
 impl Selection {
-    pub(super) fn add_command(&mut self, words: &[String]) {
-        if let Some(runner) = words.iter().position(|word| RUNNERS.contains(&files::name_of(word))) {
-            self.add_arguments(&words[runner + 1..]);
+    pub(super) fn add_command(&mut self, command: &Command) {
+        // The shell's own `test` and a task runner's target select nothing.
+        let is_runner = command
+            .programs()
+            .next()
+            .is_some_and(|program| !["make", "rake", "diff", "cmp", "grep"].contains(&program));
+        if let Some(runner) = command.programs().position(|name| is_runner && RUNNERS.contains(&name)) {
+            self.add_arguments(&command.folder, &command.words[runner + 1..]);
         }
     }
 
-    pub(super) fn add_arguments(&mut self, words: &[String]) {
+    pub(super) fn add_arguments(&mut self, folder: &str, words: &[String]) {
         let mut is_value = false;
         for word in words {
             if !is_value && !word.starts_with(['-', '!']) {
-                self.add_path(word.split("::").next().unwrap_or(word));
+                self.add_path(folder, word.split("::").next().unwrap_or(word));
             }
             is_value = VALUED_FLAGS.contains(&word.as_str());
         }
     }
 
-    pub(super) fn add_pytest_settings(&mut self, name: &str, text: &str) {
+    pub(super) fn add_pytest_settings(&mut self, folder: &str, name: &str, text: &str) {
         let setting = |key| {
             if files::has_extension(name, &["toml"]) {
                 toml_setting(text, key)
@@ -63,7 +70,7 @@ impl Selection {
                 ini_setting(text, key)
             }
         };
-        setting("testpaths").iter().for_each(|path| self.add_path(path));
+        setting("testpaths").iter().for_each(|path| self.add_path(folder, path));
         self.globs.extend(setting("python_files").iter().filter_map(|glob| compile("(^|/)", glob, "$")));
         let definition = |glob: &String| compile(r"(?m)^\s*(async +)?def +", glob.trim_end_matches('*'), "");
         self.functions.extend(setting("python_functions").iter().filter_map(definition));
@@ -90,7 +97,8 @@ impl Selection {
             || path.ends_with(".py") && self.functions.iter().any(|pattern| pattern.is_match(text))
     }
 
-    fn add_path(&mut self, path: &str) {
+    fn add_path(&mut self, folder: &str, path: &str) {
+        let top = &if folder.is_empty() { "^".to_owned() } else { format!("^{}/", regex::escape(folder)) };
         let path = path.trim_start_matches("./").trim_end_matches('/');
         let is_suite = pattern!(
             r"(?xi)^_*(
@@ -99,14 +107,14 @@ impl Selection {
             )_*(/|$)"
         );
         if path.is_empty() || path == "." {
-            self.folders.extend(compile("", "", ""));
+            self.folders.extend(compile(top, "", ""));
         } else if is_suite.is_match(path) {
-            self.suites.extend(compile("^", path, "(/|$)"));
+            self.suites.extend(compile(top, path, "(/|$)"));
         } else {
             // unittest's `-p` takes a glob for names at any depth.
-            let start = if path.contains('*') && !path.contains('/') { "(^|/)" } else { "^" };
+            let start = if path.contains('*') && !path.contains('/') { "(^|/)" } else { top };
             self.globs.extend(compile(start, path, "$"));
-            self.folders.extend(compile("^", path, "/"));
+            self.folders.extend(compile(top, path, "/"));
         }
     }
 }

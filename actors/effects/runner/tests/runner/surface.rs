@@ -7,8 +7,15 @@ const SCRIPTS: &str = r#"{"scripts": {
     "more": "mocha --config=m.json", "lint": "eslint src/a.js && node --check src/b.js", "start": "node app.js"
 }}"#;
 
+/// As it is when every one of `files` has changed.
+fn surface_of(steps: &[Step], files: &[(&str, Vec<u8>)]) -> TestSurface {
+    let find = |path: &String| files.iter().find(|(name, _)| name == path).map(|(_, bytes)| bytes.clone());
+    let changed: Vec<String> = files.iter().map(|(name, _)| (*name).to_owned()).collect();
+    TestSurface::new(steps, &changed, |paths| Ok::<_, ()>(paths.iter().map(find).collect())).unwrap()
+}
+
 fn surface() -> TestSurface {
-    TestSurface::new(&[Step::Detected], &[("package.json", SCRIPTS.into())])
+    surface_of(&[Step::Detected], &[("package.json", SCRIPTS.into())])
 }
 
 fn part(path: &str, old: &str, new: &str) -> Option<Parted> {
@@ -187,7 +194,7 @@ fn the_starting_settings_of_pytest_say_where_tests_are() {
         ("pyproject.toml", format!("[tool.pytest.ini_options]\n{toml}")),
         ("pytest.toml", format!("[pytest]\n{toml}")),
     ] {
-        let surface = TestSurface::new(&[Step::Detected], &[(name, text.into())]);
+        let surface = surface_of(&[Step::Detected], &[(name, text.into())]);
         for (path, text, expected) in [
             ("checks/helper.py", "a = 1", true),
             ("src/check_calc.py", PYTHON_TEST, true),
@@ -218,13 +225,13 @@ fn what_a_command_gives_its_runner_is_tests_unless_it_is_source() {
         let line = format!("node --test {arguments}");
         let package = format!(r#"{{"scripts": {{"test": "{line}"}}}}"#);
         for surface in [
-            TestSurface::new(&[Step::Detected], &[("package.json", package.into())]),
-            TestSurface::new(&[command(&line)], &[]),
-            TestSurface::new(&[test(arguments)], &[]),
+            surface_of(&[Step::Detected], &[("package.json", package.into())]),
+            surface_of(&[command(&line)], &[]),
+            surface_of(&[test(arguments)], &[]),
         ] {
             assert_eq!(is_test(&surface, path, text), expected, "{arguments}: {path}");
         }
     }
-    let searching = TestSurface::new(&[command("node --test src")], &[]);
+    let searching = surface_of(&[command("node --test src")], &[]);
     assert_eq!(searching.part("src/index.js", Some(b"a"), Some(b"b")), None);
 }

@@ -1,32 +1,117 @@
-use std::path::Path;
+//! Packages of npm, pnpm, Yarn and Bun, and the runners that their scripts start.
+
+mod bun;
+mod launch;
+mod read;
+
+use std::path::{Path, PathBuf};
 
 use marina_engine::check::{Argv, NotReady};
 use marina_engine::options::Dependencies;
 
-use super::{Claim, Language, Planning, Relation, Tool, argv, map_selectors};
+use super::{Claim, Facts, Language, Part, Planning, Relation, Tool, argv, map_selectors};
+use crate::Runner;
 use crate::files::{self, MAX_GLANCE_ENTRIES, MAX_WALK_ENTRIES};
+use crate::invocation::Invocation;
+use crate::launch::{Cache, Launch};
+use crate::output::Witness;
 use crate::project::javascript::{EXTENSIONS, is_named_like_a_test};
 use crate::project::package::{MANIFEST, Package, script};
+use crate::unstarted::Unstarted;
 
 /// Detection reads no more files than this in search of one that imports `node:test`.
 const MAX_GLANCE_READS: usize = 32;
+const MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
+
+const FACTS: Facts = Facts {
+    name: "JavaScript",
+    extensions: EXTENSIONS,
+    manifests: &[MANIFEST],
+    programs: &[
+        ("node", "apt install nodejs"),
+        ("npm", "apt install npm"),
+        ("npx", "apt install npm"),
+        ("pnpm", "npm install --global pnpm"),
+        ("yarn", "npm install --global yarn"),
+        ("bun", "npm install --global bun"),
+        ("tsc", "npm install --save-dev typescript"),
+        ("tsx", "npm install"),
+        ("jest", "npm install"),
+        ("react-scripts", "npm install"),
+        ("vitest", "npm install"),
+        ("mocha", "npm install"),
+        ("_mocha", "npm install"),
+        ("ava", "npm install"),
+        ("uvu", "npm install"),
+        ("tape", "npm install"),
+        ("tap", "npm install"),
+    ],
+    runner: || {
+        pattern!(
+            r"(^| )((jest|vitest|_?mocha|ava|uvu|tape?)(\.[cm]?js)?|(bun|react-scripts) test|(node|tsx) (.* )?--test)( |$)"
+        )
+    },
+    caches: &[
+        Cache { user: "npm", variable: "npm_config_cache", usual: ".npm", part: "" },
+        Cache { user: "npx", variable: "npm_config_cache", usual: ".npm", part: "" },
+        Cache { user: "pnpm", variable: "XDG_DATA_HOME", usual: ".local/share", part: "pnpm/store" },
+        Cache { user: "yarn", variable: "", usual: ".yarn", part: "berry" },
+        Cache { user: "bun", variable: "BUN_INSTALL", usual: ".bun", part: "install/cache" },
+    ],
+    sign: read::sign,
+    test_names: || pattern!(r"^(tests?|test-.*)\.[a-z]+$"),
+    possible_test_names: || pattern!(r"[_-](test|spec)\.[a-z]+$"),
+    // An assertion counts only at the top level, where it makes the file a test script.
+    test_text: || {
+        pattern!(
+            r#"(?mx) (^|[^.\w$]) (Deno\.)? (test|it|describe|suite) (\.\w+)* \( \s* ["'`\[]
+            | (from|require\() \s* ["'] (node:test|bun:test|vitest|@jest/globals|@playwright/test|ava|tape?|uvu|chai) ["']
+            | ^ (assert|expect) [.(]"#
+        )
+    },
+    configuration: || {
+        pattern!(
+            r"(?x)(^|/)(
+                (jest|vitest|vite|ava|eslint|babel|playwright)\.([^/]+\.)?(config|setup|workspace)\.[a-z]+
+                | setupTests\.[jt]sx? | \.(mocharc|eslintrc|babelrc|nycrc|c8rc|taprc)(\.[a-z]+)? | mocha\.opts
+                | \.eslintignore | biome\.jsonc? | [jt]sconfig(\.[^/]+)?\.json | node\.config\.json
+                | bunfig\.toml | \.npmrc | \.yarnrc(\.yml)? | pnpm-workspace\.yaml | turbo\.json
+            )$"
+        )
+    },
+    ..Facts::NONE
+};
 
 pub(super) struct JavaScript;
 
 impl Language for JavaScript {
-    fn name(&self) -> &'static str {
-        "JavaScript"
-    }
-
-    fn extensions(&self) -> &'static [&'static str] {
-        EXTENSIONS
+    fn facts(&self) -> &'static Facts {
+        &FACTS
     }
 
     fn claim(&self, root: &Path) -> Option<Claim> {
-        let has_script = Package::read(root).is_ok_and(|package| package.has_script("test"));
-        let tests =
-            if has_script { Some(MANIFEST.to_owned()) } else { glimpse(root, files::glance(root)).next() };
-        Claim::of(files::first_present(root, &[MANIFEST]), tests)
+        let manifest = files::first_present(root, &[MANIFEST]);
+        // A manifest that is malformed must be told of.
+        let tests = match Package::read(root).map(|package| package.has_script("test")) {
+            Ok(true) | Err(_) => Some(MANIFEST.to_owned()),
+            Ok(false) if manifest.is_some() => {
+                glimpse(root, files::own(root, &[MANIFEST]).take(MAX_GLANCE_ENTRIES)).next()
+            }
+            Ok(false) => glimpse(root, files::glance(root)).next(),
+        };
+        Claim::of(manifest, tests)
+    }
+
+    /// A script covers a package if it mentions it, runs every member's script, or searches a whole workspace.
+    fn covers(&self, root: &Path, folder: &str) -> bool {
+        let package = Package::read(root).unwrap_or_default();
+        let words = package.words_reached_from("test");
+        let delegates = ["-r", "--recursive", "--workspaces", "-ws", "workspaces", "turbo", "nx", "lerna"];
+        let searches = package.script("test").is_some_and(takes_paths)
+            && !files::mentions(&root.join(folder), MANIFEST, "\"test\":");
+        words.iter().any(|word| files::join("", word).is_some_and(|path| path == folder))
+            || package.has_workspaces()
+                && (searches || words.contains("vitest") || delegates.iter().any(|word| words.contains(word)))
     }
 
     fn package_manager(&self, root: &Path) -> Option<String> {
@@ -39,7 +124,7 @@ impl Language for JavaScript {
         Package::read(root).map(|package| chain(root, &package, without_script))
     }
 
-    fn chain(&self, planning: &mut Planning<'_>) -> Result<(), NotReady> {
+    fn before_tests(&self, planning: &mut Planning<'_>) -> Result<bool, NotReady> {
         let root = planning.root();
         let package = Package::read(root)?;
         let has_tests = package.has_script("test") || !node_test_files(root, "").is_empty();
@@ -57,24 +142,18 @@ impl Language for JavaScript {
         if package.has_script("lint") {
             planning.add(script(root, "lint")?)?;
         }
-        if has_tests {
-            planning.add_tests(self)?;
-        }
-        if package.has_script("build") {
-            planning.add(script(root, "build")?)?;
-        }
-        Ok(())
+        Ok(has_tests)
     }
 
-    /// Paths are appended to the script, so it must be one runner that was given none of its own.
+    fn after_tests(&self, planning: &mut Planning<'_>) -> Result<(), NotReady> {
+        script(planning.root(), "build").map_or(Ok(()), |build| planning.add(build).map(drop))
+    }
+
     fn relation(&self, root: &Path) -> Option<Relation> {
-        let takes_paths = pattern!(
-            r"^(?:[A-Z_]+=\S+ +)*(?:jest|vitest(?: +run)?|mocha|bun +test|node(?: +--[a-z-]+)* +--test)(?: +--[\w-]+=\S+| +--(?:ci|run|runInBand|verbose|passWithNoTests))* *$"
-        );
-        let package = Package::read(root).ok()?;
-        package
+        Package::read(root)
+            .ok()?
             .script("test")
-            .is_none_or(|script| takes_paths.is_match(script))
+            .is_none_or(takes_paths)
             .then_some(Relation::Files { is_test, uses })
     }
 
@@ -109,6 +188,43 @@ impl Language for JavaScript {
             Tool::Build => script(root, "build"),
         }
     }
+
+    fn probe(&self, planning: &mut Planning<'_>, _: &Argv) -> Result<(), NotReady> {
+        // An image has its own.
+        if planning.runner.needs_changes() {
+            return Ok(());
+        }
+        Package::read(planning.root())?.require_installed(planning.runner)
+    }
+
+    fn locate(&self, runner: &Runner, program: &str) -> Option<PathBuf> {
+        let is_package = !MANAGERS.contains(&program) && !["node", "npx"].contains(&program);
+        installed_program(runner, program).filter(|_| is_package)
+    }
+
+    fn launch(&self, launch: &mut Launch<'_>, part: Part) -> Result<(), Unstarted> {
+        launch::prepare(launch, part)
+    }
+
+    fn listen(&self, runner: &Runner, invocation: &Invocation, part: Part) -> Witness {
+        read::witness(&runner.root, invocation, part)
+    }
+}
+
+/// A program that one of the project's packages brings.
+pub(super) fn installed_program(runner: &Runner, program: &str) -> Option<PathBuf> {
+    runner
+        .folders_upward()
+        .map(|folder| folder.join("node_modules/.bin").join(program))
+        .find(|path| path.is_file())
+}
+
+/// Paths are appended to a script, so it must be one runner that was given none of its own.
+fn takes_paths(script: &str) -> bool {
+    let bare_runner = pattern!(
+        r"^(?:[A-Z_]+=\S+ +)*(?:jest|vitest(?: +run)?|mocha|bun +test|node(?: +--[a-z-]+)* +--test)(?: +--[\w-]+=\S+| +--(?:ci|run|runInBand|verbose|passWithNoTests))* *$"
+    );
+    bare_runner.is_match(script)
 }
 
 fn chain(root: &Path, package: &Package, tests_without_script: impl FnOnce() -> Option<Argv>) -> Vec<Argv> {
@@ -142,7 +258,7 @@ fn node_test_files(root: &Path, folder: &str) -> Vec<String> {
     paths.filter(|path| is_named_like_a_test(path) && imports_node_test(root, path)).collect()
 }
 
-fn glimpse(root: &Path, paths: Vec<String>) -> impl Iterator<Item = String> {
+fn glimpse(root: &Path, paths: impl IntoIterator<Item = String>) -> impl Iterator<Item = String> {
     let likely = paths.into_iter().filter(|path| is_named_like_a_test(path)).take(MAX_GLANCE_READS);
     likely.filter(move |path| imports_node_test(root, path))
 }

@@ -1,54 +1,148 @@
+//! Python's projects, with pytest, unittest, Django or a test script of their own.
+
+mod bytecode;
+mod environment;
+mod extension;
+mod launch;
+mod layout;
+mod read;
 mod unittest;
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use marina_engine::check::{Argv, NotReady};
 
+use self::launch::Reporter;
 use super::relevant::{self, MAX_TARGETS, Relation};
-use super::{Claim, Language, Planning, Strength, Tool, argv, map_selectors};
-use crate::files;
+use super::{
+    Claim, Facts, Language, Part, Planning, Strength, Tool, argv, javascript, map_selectors, programs,
+};
+use crate::invocation::Invocation;
+use crate::launch::Launch;
+use crate::output::{Extent, Format, Runs, Source, Witness};
+use crate::unstarted::Unstarted;
+use crate::{Runner, files};
 
 const DJANGO_ITSELF: &str = "tests/runtests.py";
 const DJANGO_PROJECT: &str = "manage.py";
+const OWN_RUNNER: &str = "runtests.py";
 const PYPROJECT: &str = "pyproject.toml";
 const MARKERS: &[&str] =
-    &[DJANGO_ITSELF, DJANGO_PROJECT, PYPROJECT, "setup.py", "setup.cfg", "tox.ini", "pytest.ini"];
+    &[DJANGO_ITSELF, DJANGO_PROJECT, PYPROJECT, "setup.py", "setup.cfg", "tox.ini", "pytest.ini", OWN_RUNNER];
 const TEST_SCRIPTS: &[&str] =
     &["tests/run_tests.py", "tests/run_all.py", "tests/run.py", "test/run_tests.py", "test/run_all.py"];
 const LOCKFILES: [(&str, &str); 4] =
     [("uv.lock", "uv"), ("poetry.lock", "poetry"), ("Pipfile.lock", "pipenv"), ("requirements.txt", "pip")];
 const PYTEST: &[&str] = &["python", "-m", "pytest"];
 
+const FACTS: Facts = Facts {
+    name: "Python",
+    extensions: &["py", "pyi"],
+    manifests: &[
+        PYPROJECT,
+        "setup.py",
+        "setup.cfg",
+        "tox.ini",
+        "pytest.ini",
+        DJANGO_PROJECT,
+        "requirements.txt",
+        "Pipfile",
+    ],
+    programs: &[
+        ("python", "apt install python3"),
+        ("python3", "apt install python3"),
+        ("pytest", "python -m pip install pytest"),
+        ("mypy", "python -m pip install mypy"),
+        ("pyright", "python -m pip install pyright"),
+        ("ruff", "python -m pip install ruff"),
+        ("coverage", "python -m pip install coverage"),
+        ("tox", "pipx install tox"),
+        ("nox", "pipx install nox"),
+        ("uv", "pipx install uv"),
+        ("poetry", "pipx install poetry"),
+        ("pipenv", "pipx install pipenv"),
+        ("pdm", "pipx install pdm"),
+        ("hatch", "pipx install hatch"),
+    ],
+    runner: || pattern!(r"(^| )(pytest|-m unittest|manage\.py test|runtests\.py)( |$)"),
+    sign: read::sign,
+    test_names: || pattern!(r"^(test_.*|tests?)\.py$"),
+    possible_test_names: || pattern!(r"^(test.*|.*_tests?)\.py$"),
+    // An assertion counts only at the top level, where it makes the file a test script.
+    test_text: || {
+        pattern!(
+            r"(?m)^\s*((async +)?def +(test|load_tests)|class +\w+\([^)]*(TestCase|TestBase|BaseTest))|^assert\b"
+        )
+    },
+    // The second part is a stand-in for a runner, where Python looks first. Further down, such a name is part of a package.
+    configuration: || {
+        pattern!(
+            r"(?x)(^|/)(
+                conftest\.py | \.?pytest\.(ini|toml) | tox\.(ini|toml) | noxfile\.py | manage\.py | \.coveragerc
+                | (site|user)customize\.py | \.?mypy\.ini | pyrightconfig\.json | \.?ruff\.toml | \.flake8
+            )$
+            | ^runtests\.py$
+            | ^((src|lib|tests?)/)?(pytest|_pytest|pluggy|unittest|doctest|mypy|pyright|ruff|(site|user)customize)(\.pyc?$|/)"
+        )
+    },
+    ..Facts::NONE
+};
+
 pub(super) struct Python;
 
 impl Language for Python {
-    fn name(&self) -> &'static str {
-        "Python"
-    }
-
-    fn extensions(&self) -> &'static [&'static str] {
-        &["py", "pyi"]
+    fn facts(&self) -> &'static Facts {
+        &FACTS
     }
 
     fn claim(&self, root: &Path) -> Option<Claim> {
         let manifest = files::first_present(root, MARKERS);
-        if let Some((start, _)) = django(root) {
+        if let Some((start, _)) = own_runner(root) {
             return Claim::of(manifest, Some(start[1].to_owned()));
         }
-        let is_possible =
-            |path: &String| unittest::is_test_file(path) || path.contains('/') && path.ends_with(".py");
-        let is_test = |path: &&String| {
-            let is_named = unittest::is_test_file(path) || files::name_of(path).starts_with("test");
-            is_named && !unittest::may_be_data(path) || TEST_SCRIPTS.contains(&path.as_str())
+        let is_test = |path: &String| {
+            let is_named =
+                unittest::is_test_file(path) || FACTS.owns(path) && files::name_of(path).starts_with("test");
+            let has_tests = |text: String| {
+                text.is_empty() && unittest::is_test_file(path) || (FACTS.test_text)().is_match(&text)
+            };
+            is_named && files::read(root, path).is_ok_and(has_tests) || TEST_SCRIPTS.contains(&path.as_str())
         };
-        let paths: Vec<String> = files::glance(root).into_iter().filter(is_possible).collect();
-        match paths.iter().find(is_test) {
-            None if manifest.is_none() => {
-                Some(Claim { marker: paths.first()?.clone(), strength: Strength::Scripts })
+        if files::first_present(root, FACTS.manifests).is_some() {
+            let settings = pytest_settings(root);
+            let by_settings =
+                (settings.contains("python_files") || settings.contains("doctest")).then(String::new);
+            let found = by_settings.or_else(|| files::own(root, FACTS.manifests).find(is_test));
+            if found.is_some() || manifest.is_some() {
+                return Claim::of(manifest, found);
             }
-            test => Claim::of(manifest, test.or(paths.first()).cloned()),
         }
+        let mut paths = files::glance(root);
+        paths.retain(|path| unittest::is_test_file(path) || path.contains('/') && path.ends_with(".py"));
+        // Further down, they may have come with another language's test library.
+        match paths
+            .iter()
+            .find(|path| path.matches('/').count() <= 2 && !files::is_aside(path) && is_test(path))
+        {
+            Some(path)
+                if path.matches('/').count() <= 1
+                    || pattern!("^tests?/(unit|integration|functional)").is_match(path) =>
+            {
+                Claim::of(None, Some(path.clone()))
+            }
+            test => Some(Claim { marker: test.or(paths.first())?.clone(), strength: Strength::Scripts }),
+        }
+    }
+
+    fn covers(&self, root: &Path, folder: &str) -> bool {
+        let (settings, top) = (pytest_settings(root), folder.split('/').next().unwrap_or(folder));
+        let searches_all =
+            !pattern!("testpaths|--ignore|norecursedirs").is_match(&settings) && own_runner(root).is_none();
+        let listed = pattern!(r"testpaths\s*=\s*(\[[^\]]*|.*(\n[ \t].*)*)").find(&settings);
+        files::is_test_folder(files::name_of(folder))
+            || searches_all
+            || listed.is_some_and(|it| it.as_str().contains(top))
     }
 
     fn package_manager(&self, root: &Path) -> Option<String> {
@@ -57,16 +151,14 @@ impl Language for Python {
     }
 
     fn expected(&self, root: &Path) -> Result<Vec<Argv>, NotReady> {
-        let start = django(root).map_or(PYTEST, |(start, _)| start);
+        let start = own_runner(root).map_or(PYTEST, |(start, _)| start);
         files::read_toml(root, PYPROJECT).map(|_| vec![Argv::of(start)])
     }
 
-    fn chain(&self, planning: &mut Planning<'_>) -> Result<(), NotReady> {
+    fn before_tests(&self, planning: &mut Planning<'_>) -> Result<bool, NotReady> {
         let root = planning.root();
         let is_checkable = |path: &&String| {
-            files::has_extension(path, self.extensions())
-                && root.join(path).is_file()
-                && !path.starts_with(['-', '@', '+', '~'])
+            FACTS.owns(path) && root.join(path).is_file() && !path.starts_with(['-', '@', '+', '~'])
         };
         let changed: Vec<&String> = planning.changed.iter().filter(is_checkable).collect();
         if planning.checks_types()
@@ -81,7 +173,10 @@ impl Language for Python {
             let argv = if is_whole || is_ambiguous { whole } else { argv(&[&whole.0[0]], changed) };
             planning.add_type_checker(argv)?;
         }
-        planning.add_tests(self)
+        if extension::is_changed_and_unbuilt(planning.runner, planning.changed) {
+            planning.add_build(Argv::of(extension::BUILD))?;
+        }
+        Ok(true)
     }
 
     fn relation(&self, root: &Path) -> Option<Relation> {
@@ -98,17 +193,33 @@ impl Language for Python {
     fn test(&self, planning: &mut Planning<'_>, arguments: &[String]) -> Result<Argv, NotReady> {
         let root = planning.root();
         files::read_toml(root, PYPROJECT)?;
-        if let Some((start, base)) = django(root) {
+        if let Some((start, base)) = own_runner(root) {
             let label = |word: &str| vec![unittest::dotted(word.strip_prefix(base).unwrap_or(word))];
             return Ok(argv(start, map_selectors(arguments, &["-v"], label)));
         }
-        if planning.has_pytest()? {
+        let is_configured = !pytest_settings(root).is_empty();
+        let beyond_unittest = || unittest::beyond_reach(root, arguments);
+        if arguments.is_empty() && !is_configured && unittest::finds_more(root) && beyond_unittest().is_none()
+        {
+            planning.note("runner: unittest (pytest would not find all of these tests)".to_owned());
+            return unittest::command(root, arguments);
+        }
+        if planning.has_runner(launch::has_pytest)? {
             return Ok(argv(PYTEST, arguments));
         }
         let is_usable = |script: &&&str| root.join(script).is_file() && !imports_pytest(root, script);
         // A project's script takes no selectors.
         let (runner, argv) = match TEST_SCRIPTS.iter().find(is_usable).filter(|_| arguments.is_empty()) {
             Some(&script) => (script, Argv::of(&["python", script])),
+            None if let Some(path) = beyond_unittest() => {
+                return Err(NotReady(format!(
+                    "{} unittest would pass over tests in {path}.",
+                    read::not_installed("pytest")
+                )));
+            }
+            None if pytest_settings(root).contains("doctest") || django_script(root) => {
+                return Err(NotReady(read::not_installed("pytest")));
+            }
             None => ("unittest", unittest::command(root, arguments)?),
         };
         planning.note(format!("runner: {runner} (pytest unavailable)"));
@@ -142,17 +253,81 @@ impl Language for Python {
             Tool::Build => lacks("build", "`code test` runs its tests."),
         }
     }
+
+    fn probe(&self, planning: &mut Planning<'_>, argv: &Argv) -> Result<(), NotReady> {
+        // In a container, asking would cost as much as running.
+        let needs_pytest = argv.0.iter().take(PYTEST.len()).eq(PYTEST) && !planning.runner.is_contained();
+        if needs_pytest && !planning.has_runner(launch::has_pytest)? {
+            return Err(NotReady(read::not_installed("pytest")));
+        }
+        Ok(())
+    }
+
+    fn locate(&self, runner: &Runner, program: &str) -> Option<PathBuf> {
+        let from_package = javascript::installed_program(runner, program).filter(|_| program == "pyright");
+        if from_package.is_some() || runner.is_contained() {
+            return from_package;
+        }
+        let own = environment::of(&runner.live_root).map(|environment| environment.join("bin").join(program));
+        let stand_in =
+            || programs::on_path(runner, "python").or_else(|| programs::on_path(runner, "python3"));
+        own.filter(|path| path.is_file()).or_else(|| (program == "python").then(stand_in)?)
+    }
+
+    fn launch(&self, launch: &mut Launch<'_>, part: Part) -> Result<(), Unstarted> {
+        launch::prepare(launch, part)
+    }
+
+    fn listen(&self, _: &Runner, invocation: &Invocation, _: Part) -> Witness {
+        let reporter = Reporter::of(&invocation.words);
+        let (runs, extent) = if reporter == Reporter::Any {
+            (Runs::Many, Extent::Partial)
+        } else {
+            (Runs::One, Extent::Ceiling)
+        };
+        let mut formats: Vec<Box<dyn Format>> = Vec::new();
+        if reporter != Reporter::Pytest {
+            formats.push(Box::new(read::Unittest::new(runs)));
+        }
+        if reporter != Reporter::Unittest {
+            formats.push(Box::new(read::Pytest::new(runs)));
+        }
+        let source = Some(Source::Injected { name: "python-report", extent, numbers_duplicates: false });
+        Witness { formats, names: Vec::new(), source }
+    }
 }
 
-/// The command, and the folder that its labels are relative to.
-fn django(root: &Path) -> Option<(&'static [&'static str], &'static str)> {
+/// The command of a project that has a runner of its own and has not taken up pytest, and the folder that its labels
+/// are relative to.
+fn own_runner(root: &Path) -> Option<(&'static [&'static str], &'static str)> {
     if root.join(DJANGO_ITSELF).is_file() {
         return Some((&["python", DJANGO_ITSELF], "tests/"));
     }
-    // Flask projects have a manage.py too, and it has no `test` command.
-    let script = files::read(root, DJANGO_PROJECT).ok().filter(|_| root.join(DJANGO_PROJECT).is_file())?;
-    (!script.contains("flask") || script.contains("django"))
-        .then_some((&["python", DJANGO_PROJECT, "test"], ""))
+    let found: (&[&str], _) = match () {
+        () if root.join(OWN_RUNNER).is_file() => (&["python", OWN_RUNNER], ""),
+        () if django_script(root) => (&["python", DJANGO_PROJECT, "test"], ""),
+        () => return None,
+    };
+    let has_settings =
+        files::first_present(root, &["conftest.py"]).is_some() || !pytest_settings(root).is_empty();
+    (!has_settings).then_some(found)
+}
+
+/// Flask projects have a manage.py too, and it has no `test` command.
+fn django_script(root: &Path) -> bool {
+    let script = files::read(root, DJANGO_PROJECT).ok().filter(|_| root.join(DJANGO_PROJECT).is_file());
+    script.is_some_and(|script| !script.contains("flask") || script.contains("django"))
+}
+
+/// The text of pytest's sections, with their headings, in the files that may have one.
+fn pytest_settings(root: &Path) -> String {
+    let section = |name: &&str| {
+        let text = files::read(root, name).ok()?;
+        let heading = pattern!(r"(?m)^\[(tool[.:])?pytest(\.ini_options)?\]").find(&text)?;
+        let end = pattern!(r"(?m)^\[").find_at(&text, heading.end()).map_or(text.len(), |next| next.start());
+        text.get(heading.start()..end).map(str::to_owned)
+    };
+    launch::PYTEST_SETTINGS.iter().filter_map(section).collect()
 }
 
 /// Goes by the module's last name, which errs towards running a test.

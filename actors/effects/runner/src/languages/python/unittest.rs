@@ -9,12 +9,10 @@ use marina_engine::check::{Argv, NotReady};
 use marina_engine::limits::WORDS_PER_COMMAND;
 
 use crate::files::{self, MAX_WALK_ENTRIES};
-use crate::languages::{argv, map_selectors};
+use crate::languages::{argv, map_selectors, relevant};
 
 const START: &[&str] = &["python", "-m", "unittest"];
 const DISCOVERY_FLAGS: [&str; 3] = ["-s", "-t", "-p"];
-/// Outside a package, test files in these folders are copies or data.
-const NOT_SUITES: [&str; 6] = ["build", "dist", "fixtures", "testdata", "examples", "vendor"];
 
 pub(super) fn command(root: &Path, arguments: &[String]) -> Result<Argv, NotReady> {
     if arguments.first().is_some_and(|word| word == "discover") {
@@ -66,8 +64,39 @@ pub(super) fn is_test_file(path: &str) -> bool {
     name.ends_with("_test.py") || name.ends_with(".py") && name.starts_with("test_") || name == "tests.py"
 }
 
-pub(super) fn may_be_data(path: &str) -> bool {
-    path.split('/').any(|part| NOT_SUITES.contains(&part))
+/// The first of the selected files, or of all, that has tests which unittest would pass over.
+pub(super) fn beyond_reach(root: &Path, arguments: &[String]) -> Option<String> {
+    let needs_pytest = |path: &String| {
+        let text = files::read(root, path).unwrap_or_default();
+        let tests =
+            pattern!(r"(?m)^(?:(?:async +)?def +(test\w*)|class +(Test\w*) *(?:\( *(?:object)? *\))? *:)");
+        // Older suites have functions of these names, and a class without a base may be mixed into real cases.
+        tests.captures_iter(&text).any(|found| match (found.get(1), found.get(2)) {
+            (Some(function), _) => !["test_suite", "test_main"].contains(&function.as_str()),
+            (_, class) => class.is_some_and(|class| {
+                relevant::words(&text).filter(|word| *word == class.as_str()).count() == 1
+            }),
+        })
+    };
+    let selectors = arguments.iter().filter(|word| !word.starts_with('-') && !word.contains("::"));
+    let is_selected = |path: &String| {
+        arguments.iter().all(|word| word.starts_with('-'))
+            || selectors
+                .clone()
+                .filter_map(|word| files::join("", word))
+                .any(|folder| files::within(&folder, path).is_some())
+    };
+    test_files(root, "").into_iter().filter(is_selected).find(needs_pytest)
+}
+
+/// Whether pytest, left to its defaults, would pass over tests that unittest finds.
+pub(super) fn finds_more(root: &Path) -> bool {
+    test_files(root, "").iter().any(|path| {
+        let (name, text) = (files::name_of(path), files::read(root, path).unwrap_or_default());
+        let is_collected = name.starts_with("test_") || name.ends_with("_test.py");
+        text.contains("def load_tests(")
+            || !is_collected && text.contains("TestCase") && text.contains("def test")
+    })
 }
 
 /// `a/b.py::C::d` as `a.b.C.d`. Anything that is not a path stays as it is.
@@ -105,7 +134,7 @@ fn everything_in(root: &Path, folder: &str) -> Vec<String> {
 
 fn test_files(root: &Path, folder: &str) -> Vec<String> {
     let is_data = |path: &str| {
-        may_be_data(path.strip_prefix(folder).unwrap_or(path)) && !is_discovered(root, folder, path)
+        files::is_aside(path.strip_prefix(folder).unwrap_or(path)) && !is_discovered(root, folder, path)
     };
     // unittest's own pattern also takes names such as testcalc.py, which elsewhere may be plain source.
     let is_test = |path: &str| {

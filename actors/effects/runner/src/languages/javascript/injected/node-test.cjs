@@ -4,13 +4,15 @@ const path = require('node:path');
 const { Readable } = require('node:stream');
 const { spec, tap } = require('node:test/reporters');
 const { fileURLToPath } = require('node:url');
-const { say, record, withdraw } = require('./report.cjs');
+const { say, record, wantedFiles, withdraw } = require('./report.cjs');
 
 /** @typedef {import('node:test/reporters').TestEvent} TestEvent */
 
 const FIRST_VERSION_WITH_SPEC_BY_DEFAULT = 23;
 
-withdraw();
+// With the preload still there, the process of a file that is not wanted ends at once.
+withdraw(wantedFiles ? '--test-reporter' : '');
+if (wantedFiles) process.env.MARINA_NODE_FILES = 'wanted';
 
 /**
  * @param {AsyncIterable<TestEvent>} events
@@ -30,7 +32,8 @@ async function* recorded(events) {
     } else if (type === 'test:pass' || type === 'test:fail') {
       const outcome = data.skip || data.todo ? 'skipped' : type === 'test:pass' ? 'passed' : 'failed';
       const isFile = data.nesting === 0 && path.resolve(data.name) === file;
-      if (!isFile) record(outcome, file, [...names.slice(0, data.nesting), data.name]);
+      const isSuite = outcome === 'passed' && data.details.type === 'suite';
+      if (!isFile) record(isSuite ? 'suite' : outcome, file, [...names.slice(0, data.nesting), data.name]);
       else if (outcome === 'failed') record('unloadable', file);
       // Node passes a file that exited before its tests could run.
       else if (/['"]node:test['"]/.test(readFileSync(/** @type {string} */ (file), 'utf8'))) record('skipped', file);

@@ -1,28 +1,79 @@
-// Runs first in each Node process of a test script, and makes Jest, Vitest or Mocha report.
+// Runs first in each Node process of a test command. It makes a runner report, end by itself, and run what is wanted.
+const { spawnSync } = require('child_process');
 const { realpathSync } = require('fs');
 const path = require('path');
-const { say, record, withdraw } = require('./report.cjs');
+const { holdsWanted, isWanted, say, record, wantedFiles, wantedTitles, withdraw } = require('./report.cjs');
 
 /** @typedef {{ type?: string, file?: string, title: string, titlePath?: () => string[] }} MochaTest */
+/** @typedef {{ tests: MochaTest[], suites: MochaSuite[] }} MochaSuite */
 
+const WATCH = /^(--watch(All)?(=true)?|--watch-path=.*)$/;
+const VITEST_VALUED = /^(-c|--config|--project|--reporter|--environment|--pool|--dir|--root|--mode)$/;
 const keepGoing = Boolean(process.env.MARINA_KEEP_GOING);
-/** @param {string} flag */
-const has = (flag) => process.argv.some((word) => word.split('=')[0] === flag);
+const isPartial = Boolean(process.env.MARINA_PARTIAL);
+
+/** @param {string[]} flags */
+const has = (...flags) => process.argv.some((word) => flags.includes(word.split('=')[0]));
+/** @param {string[]} words */
+const add = (...words) => process.argv.push(...words);
+/** @param {RegExp} pattern */
+const remove = (pattern) => process.argv.push(...process.argv.splice(2).filter((word) => !pattern.test(word)));
 
 /**
+ * What Jest and Vitest have in common.
  * @param {string} flag
  * @param {string} name
  */
 function addReporter(flag, name) {
-  if (has('--')) return;
-  if (!has(flag)) process.argv.push(`${flag}=default`);
-  process.argv.push(`${flag}=${path.join(__dirname, name)}`);
-  if (keepGoing && !has('--bail')) process.argv.push('--bail=0');
+  if (!has(flag)) add(`${flag}=default`);
+  add(`${flag}=${path.join(__dirname, name)}`);
+  if (keepGoing && !has('--bail')) add('--bail=0');
+  if (wantedFiles && !has('--passWithNoTests')) add('--passWithNoTests');
+  const titles = wantedTitles();
+  if (titles && !has('-t', '--testNamePattern')) add(`--testNamePattern=${titles}`);
   withdraw();
+}
+
+function steerJest() {
+  remove(WATCH);
+  if (isPartial) remove(/^--(coverage|collectCoverage)(=.*)?$/);
+  if (isPartial) add('--coverage=false');
+  if (wantedFiles && !has('--filter')) add(`--filter=${path.join(__dirname, 'jest-filter.cjs')}`);
+  addReporter('--reporters', 'jest.cjs');
+}
+
+function steerVitest() {
+  remove(WATCH);
+  remove(/^-w$/);
+  if (['watch', 'dev'].includes(process.argv[2])) process.argv[2] = 'run';
+  if (process.argv[2] !== 'run' && !has('--run')) add('--run');
+  if (isPartial) remove(/^--coverage(\.enabled)?(=.*)?$/);
+  if (isPartial) add('--coverage.enabled=false');
+  // More filters would add to what the command's own select.
+  const words = process.argv.slice(process.argv[2] === 'run' ? 3 : 2);
+  const hasFilter = words.some((word, at) => !word.startsWith('-') && !VITEST_VALUED.test(words[at - 1] || ''));
+  if (wantedFiles && !hasFilter) process.argv.splice(process.argv[2] === 'run' ? 3 : 2, 0, __filename, ...wantedFiles);
+  addReporter('--reporter', 'vitest.mjs');
+}
+
+/** Only in TAP does AVA name each test in one way, and count those that pass beside a failure. */
+function steerAva() {
+  remove(WATCH);
+  remove(/^(-w|--verbose|-v)$/);
+  if (!has('--tap', '-t')) add('--tap');
+  withdraw();
+}
+
+/** @param {MochaSuite} suite */
+function prune(suite) {
+  suite.tests = suite.tests.filter((test) => !test.titlePath || isWanted(test.file, test.titlePath()));
+  suite.suites.forEach(prune);
 }
 
 /** @param {string} folder */
 function listenToMocha(folder) {
+  remove(WATCH);
+  remove(/^-w$/);
   const Mocha = require(folder);
   const { emit } = Mocha.Runner.prototype;
   /** @type {Record<string, 'passed' | 'failed' | 'skipped' | undefined>} */
@@ -38,6 +89,7 @@ function listenToMocha(folder) {
       outermost = this;
       withdraw();
       say('begin');
+      prune(this.suite);
     }
     if (this === outermost && event === 'end') say('end');
     if (this === outermost && outcomes[event]) {
@@ -51,12 +103,35 @@ function listenToMocha(folder) {
   say('expect');
 }
 
-try {
-  const program = realpathSync(process.argv[1]);
+/** Node has read its own flags by now, so only another process can do without one. */
+function runWithoutWatching() {
+  const flags = process.execArgv.filter((flag) => !WATCH.test(flag));
+  process.exit(spawnSync(process.execPath, [...flags, ...process.argv.slice(1)], { stdio: 'inherit' }).status ?? 1);
+}
+
+/** @param {string} program */
+function steer(program) {
   const mocha = /^(.*\/node_modules\/mocha)\/(bin\/_?mocha|lib\/cli\/cli)(\.c?js)?$/.exec(program);
   if (mocha) listenToMocha(mocha[1]);
-  else if (/\/node_modules\/jest(-cli)?\/bin\/jest\.js$/.test(program)) addReporter('--reporters', 'jest.cjs');
-  else if (/\/node_modules\/vitest\/vitest\.mjs$/.test(program)) addReporter('--reporter', 'vitest.mjs');
-} catch {
-  // No program, or a runner of another shape: its tests still run, unnamed.
+  else if (has('--')) return;
+  else if (/\/node_modules\/jest(-cli)?\/bin\/jest\.js$/.test(program)) steerJest();
+  else if (/\/node_modules\/vitest\/vitest\.mjs$/.test(program)) steerVitest();
+  else if (/\/node_modules\/ava\/(entrypoints\/)?cli\.m?js$/.test(program)) steerAva();
+  // A run for some tests is not asked about style.
+  else if (wantedFiles && /\/node_modules\/(eslint|xo|standard|prettier|tsd|oxlint|@biomejs\/biome)\//.test(program)) process.exit(0);
+}
+
+if (process.env.NODE_TEST_CONTEXT) {
+  if (process.env.MARINA_NODE_FILES && !holdsWanted(process.argv[1])) process.exit(0);
+  delete process.env.MARINA_NODE_FILES;
+  withdraw();
+} else if (process.execArgv.includes('--test')) {
+  if (process.execArgv.some((flag) => WATCH.test(flag))) runWithoutWatching();
+} else {
+  try {
+    // Under Yarn's Plug'n'Play the program lies in an archive, where only Yarn's own `fs` finds it.
+    steer(process.argv[1].includes('.zip/') ? process.argv[1] : realpathSync(process.argv[1]));
+  } catch {
+    // No program, or a runner of another shape: its tests still run, unnamed.
+  }
 }

@@ -7,7 +7,7 @@ import sys
 import unittest
 from unittest import loader, suite
 
-from marina_report import KEEP_GOING, relative, say, subtest
+from marina_report import KEEP_GOING, WANTED, claim, is_wanted, may_hold_wanted, relative, say, subtest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,23 +25,44 @@ _OUTCOMES = {
 }
 _run_suite = suite.BaseTestSuite.__call__
 _load_name = loader.TestLoader.loadTestsFromName
+_discover = loader.TestLoader.discover
 _running: list[dict[str, list[str]]] = []
 
 
 def install(runner: str) -> None:
-    if runner != "script":
-        say("expect")
     if runner == "django":
         # Its settings may name a runner that does without unittest's suites.
         atexit.register(say, "release")
     suite.BaseTestSuite.__call__ = run_suite  # type: ignore[method-assign]
     loader.TestLoader.loadTestsFromName = load_name  # type: ignore[method-assign]
+    loader.TestLoader.discover = discover  # type: ignore[method-assign]
+
+
+def uninstall() -> None:
+    suite.BaseTestSuite.__call__ = _run_suite  # type: ignore[method-assign]
+    loader.TestLoader.loadTestsFromName = _load_name  # type: ignore[method-assign]
+    loader.TestLoader.discover = _discover  # type: ignore[method-assign]
+
+
+def expect() -> None:
+    """Loading runs the project's code, which may end the process before any test."""
+    if not _running:
+        claim()
+        say("expect")
+
+
+def discover(self: loader.TestLoader, *args: Any, **kwargs: Any) -> suite.TestSuite:
+    expect()
+    return _discover(self, *args, **kwargs)
 
 
 def run_suite(self: Any, result: Any, *args: object, **kwargs: object) -> unittest.TestResult:
     if _running:
         return _run_suite(self, result, *args, **kwargs)
+    claim()
     say("begin")
+    if WANTED is not None:
+        prune(self)
     _running.append(by_fixture(self))
     if KEEP_GOING:
         result.failfast = self.failfast = False
@@ -59,7 +80,20 @@ def run_suite(self: Any, result: Any, *args: object, **kwargs: object) -> unitte
     return returned
 
 
+def prune(test: Any) -> bool:
+    """Takes the tests that are not wanted out of a suite, and says whether to keep `test` itself."""
+    if isinstance(test, suite.BaseTestSuite):
+        test._tests = list(filter(prune, test._tests))
+        return True
+    if type(test).__module__ == loader.__name__:
+        return may_hold_wanted(file_of(getattr(test, "_marina_name", test._testMethodName)))
+    name = name_of(test) if isinstance(test, unittest.TestCase) else ""
+    # One whose file is not known may be in a wanted one.
+    return "::" not in name or is_wanted(name)
+
+
 def load_name(self: loader.TestLoader, name: str, module: ModuleType | None = None) -> suite.TestSuite:
+    expect()
     try:
         tests = _load_name(self, name, module)
     except Exception as error:

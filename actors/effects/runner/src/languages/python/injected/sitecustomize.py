@@ -13,16 +13,17 @@ def _start() -> None:
         import marina_copy
 
         marina_copy.confine(here)
-    # Taken out, so that a runner which a test starts reports nothing.
-    runner = os.environ.pop("MARINA_RUNNER", None)
-    if runner == "pytest":
-        import marina_pytest
+    runner = os.environ.get("MARINA_RUNNER")
+    if runner == "any":
+        import marina_any
 
-        marina_pytest.install()
+        marina_any.install(here)
     elif runner:
-        import marina_unittest
+        import marina_report
 
-        marina_unittest.install(runner)
+        marina_report.claim()
+        marina_report.say("expect")
+        __import__("marina_pytest" if runner == "pytest" else "marina_unittest").install(runner)
 
     sys.path[:] = [entry for entry in sys.path if entry != here]
     ours = sys.modules.pop(__name__)

@@ -2,10 +2,10 @@
 
 use marina_engine::check::CaseOutcome;
 
-use super::{Names, Roll};
+use crate::output::{Names, Roll};
 
 #[derive(Default)]
-pub(in crate::output) struct Bun {
+pub(super) struct Bun {
     /// `None` before the first file, and in the summary, which repeats tests.
     file: Option<String>,
 }

@@ -1,16 +1,24 @@
-//! `go test -v`, which names a package after its tests.
+//! `go test -v`, which names a package after its tests. A subtest is a parameter of its test, as in
+//! `calc/sum_test.go::TestSum[zero]`.
 
 use std::mem::take;
 
 use marina_engine::check::CaseOutcome;
 
-use super::{Names, Roll};
+use super::modules::Modules;
+use crate::output::{Names, Roll};
 
-#[derive(Default)]
-pub(in crate::output) struct Go {
+pub(super) struct Go {
+    modules: Modules,
     tests: Vec<(String, CaseOutcome)>,
     /// The test binary printed its own last word, which it does not after a panic.
     reached_end: bool,
+}
+
+impl Go {
+    pub(super) fn new(modules: Modules) -> Self {
+        Self { modules, tests: Vec::new(), reached_end: false }
+    }
 }
 
 impl Names for Go {
@@ -29,15 +37,20 @@ impl Names for Go {
         } else if line.starts_with("=== RUN") {
             self.reached_end = false;
         } else if let Some(found) = pattern!(r"^(ok  |FAIL)\t(\S+)( \[[a-z]+ failed\])?").captures(line) {
-            let package = &found[2];
+            let (package, files) = (&found[2], self.modules.test_files(&found[2]));
             if !take(&mut self.reached_end) || found.get(3).is_some() {
                 // A `TestMain` that returns early passes without having run anything.
                 let outcome =
                     if &found[1] == "FAIL" { CaseOutcome::Unloadable } else { CaseOutcome::Skipped };
-                roll.merge(package, outcome);
+                let paths = files.iter().map(|(path, _)| path.as_str());
+                paths.chain(files.is_empty().then_some(package)).for_each(|id| roll.merge(id, outcome));
             }
             for (name, outcome) in take(&mut self.tests) {
-                roll.merge(&format!("{package}::{name}"), outcome);
+                let (test, subtest) = name
+                    .split_once('/')
+                    .map_or((&*name, String::new()), |(test, rest)| (test, format!("[{rest}]")));
+                let file = files.iter().find(|(_, tests)| tests.iter().any(|own| own == test));
+                roll.merge(&format!("{}::{test}{subtest}", file.map_or(package, |(path, _)| path)), outcome);
             }
         }
     }

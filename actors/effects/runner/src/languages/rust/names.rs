@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 
 use marina_engine::check::CaseOutcome;
 
-use super::{BUILD, Names, Roll};
 use crate::files;
-use crate::output::number;
+use crate::output::{BUILD, Names, Roll, number};
 
 #[derive(Default)]
-pub(in crate::output) struct Cargo {
+pub(super) struct Cargo {
     root: PathBuf,
+    /// Every line is Cargo's, and so is every error.
+    is_alone: bool,
     target: String,
     /// By name and, for a doc-test, line: they finish in any order.
     tests: BTreeMap<(String, u64), CaseOutcome>,
@@ -25,8 +26,8 @@ pub(in crate::output) struct Cargo {
 }
 
 impl Cargo {
-    pub(in crate::output) fn new(root: &Path) -> Self {
-        Self { root: root.to_owned(), ..Self::default() }
+    pub(super) fn new(root: &Path, is_alone: bool) -> Self {
+        Self { root: root.to_owned(), is_alone, ..Self::default() }
     }
 
     /// Cargo prints a path within the package and not the package, but the compiler's list of
@@ -55,7 +56,7 @@ impl Names for Cargo {
         } else if let Some(name) = line.strip_prefix("   Doc-tests ") {
             self.begin(format!("{name} (doc)"), roll);
         } else if !self.has_started {
-            if line.starts_with("error: ") {
+            if line.starts_with(if self.is_alone { "error: " } else { "error: could not compile `" }) {
                 roll.merge(BUILD, CaseOutcome::Unloadable);
             }
         } else if pattern!("^running [0-9]+ tests?$").is_match(line) {

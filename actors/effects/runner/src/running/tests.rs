@@ -3,8 +3,6 @@
 
 use std::fs;
 
-use marina_engine::check::Argv;
-
 use super::*;
 
 /// Feeds the output a few bytes at a time, so that lines and characters are split.
@@ -13,10 +11,11 @@ fn read(command: &str, script: &str, output: &str, code: i32) -> (Exit, Option<(
     let manifest = serde_json::json!({"scripts": {"test": "npm run unit", "unit": script}});
     fs::write(root.path().join("package.json"), manifest.to_string()).unwrap();
     let check = Check::new(CheckKind::Test, Argv(shell_words::split(command).unwrap()));
-    let mut reader =
-        Reader::new(&Runner::new(root.path().into(), "unused".into(), Default::default()), &check);
+    let runner = Runner::new(root.path().into(), "unused".into(), Duration::ZERO);
+    let Ok(invocation) = invoke(&runner, &check) else { panic!("{command} cannot start") };
+    let mut reader = reader(&runner, &check, &invocation, &Cast::of(&invocation));
     output.as_bytes().chunks(7).for_each(|chunk| reader.push(chunk));
-    let Reading { exit, tests: counts, .. } = reader.finish(Ending::Code(code), None);
+    let Reading { exit, tests: counts, .. } = reader.finish(Ending::Code(code), root.path());
     (exit, counts.map(|counts| (counts.passed, counts.failed, counts.skipped)))
 }
 
@@ -98,7 +97,7 @@ fn a_stream_that_stops_short_of_its_plan_has_no_counts() {
 
 #[test]
 fn colour_line_endings_long_lines_and_package_prefixes_hide_no_summary() {
-    let noise = "x".repeat(10 * MAX_LINE_BYTES);
+    let noise = "x".repeat(100_000);
     let output =
         format!("{noise}\n\x1b[32m\x1b[1m2 passed\x1b[0m, 1 xfailed, 3 warnings in 61.2s (0:01:01)\r\n");
     assert_eq!(counts("pytest", &output), Some((2, 0, 1)));

@@ -1,8 +1,11 @@
-//! pytest, unittest (which Django uses too) and a project's own test script.
+//! pytest, and unittest, which Django uses too.
 
 use marina_engine::check::TestCounts;
 
-use super::{Format, Reported, Runs, failed, number, passed, size, skipped, tally};
+use crate::output::{Format, Reported, Runs, Sign, failed, number, passed, size, skipped, tally};
+
+/// pytest's code, which unittest took up in Python 3.12.
+const NO_TESTS_CODE: i32 = 5;
 
 pub(super) struct Pytest {
     runs: Runs,
@@ -91,41 +94,28 @@ impl Format for Unittest {
     }
 }
 
-/// A script may drive either runner, or count for itself and print "3 passed, 0 failed".
-pub(super) struct Script {
-    unittest: Unittest,
-    pytest: Pytest,
-    own: Option<TestCounts>,
-}
-
-impl Script {
-    pub(super) fn new() -> Self {
-        Self { unittest: Unittest::new(Runs::Many), pytest: Pytest::new(Runs::Many), own: None }
+pub(super) fn sign(line: &str) -> Option<Sign> {
+    let starts = |starts: &[&str]| starts.iter().any(|start| line.trim_start().starts_with(start));
+    if let Some(found) = pattern!(r": No module named (pytest|mypy|pyright|ruff)$").captures(line) {
+        Some(Sign::Missing(not_installed(&found[1])))
+    } else if starts(&[
+        "ImportError: Couldn't import Django",
+        "ModuleNotFoundError: No module named 'django'",
+    ]) {
+        Some(Sign::Missing(not_installed("django")))
+    } else if line == "ModuleNotFoundError: No module named 'pytest'" {
+        Some(Sign::MissingForTest(not_installed("pytest")))
+    } else if let Some(reason) = line.strip_prefix("marina: cannot rebuild: ") {
+        Some(Sign::Missing(format!("The compiled extension cannot be rebuilt: {reason}")))
+    } else if starts(&["ERROR: file or directory not found: ", "ERROR: not found: "]) {
+        Some(Sign::NoTests)
+    } else {
+        Some(Sign::NoTestsIf(NO_TESTS_CODE))
     }
 }
 
-impl Format for Script {
-    fn read(&mut self, line: &str) {
-        self.unittest.read(line);
-        self.pytest.read(line);
-        if pattern!(r"^(?:[A-Za-z ]+: |Ran [0-9]+ tests?[,:] )?(?:[0-9]+ (?:tests? )?(?:passed|failed|skipped|errors?)[,;.]? ?)+$").is_match(line) {
-            Runs::One.record(&mut self.own, tally(line));
-        }
-    }
-
-    fn finish(&mut self) -> Reported {
-        let counts = match (self.unittest.finish(), self.pytest.finish()) {
-            (Reported::Unfinished, _) | (_, Reported::Unfinished) => return Reported::Unfinished,
-            (Reported::Nothing, Reported::Nothing) => return self.own.into(),
-            (Reported::Counts(first), Reported::Counts(second)) => first + second,
-            (Reported::Counts(counts), _) | (_, Reported::Counts(counts)) => counts,
-        };
-        // Its own line repeats the runner's, unless it knows of more failures.
-        Reported::Counts(TestCounts {
-            failed: counts.failed.max(self.own.unwrap_or_default().failed),
-            ..counts
-        })
-    }
+pub(super) fn not_installed(module: &str) -> String {
+    format!("{module} is not installed. Run `python -m pip install {module}` in the project's environment.")
 }
 
 fn marks(line: &str) -> TestCounts {

@@ -1,29 +1,34 @@
-//! TAP and Node's spec reporter, for scripts that our own reporter cannot join. Neither names files.
+//! The names in TAP and in Node's spec reporter, where our own reporter cannot join. Neither names files.
 
 use std::path::{Path, PathBuf};
 
 use marina_engine::check::CaseOutcome;
 
-use super::{Names, Roll};
+use super::Names;
+use super::roll::Roll;
+use super::tap::Point;
 use crate::files;
 use crate::project::javascript::EXTENSIONS;
 
 const MAX_NESTING: usize = 64;
 
 #[derive(Default)]
-pub(in crate::output) struct Tap {
+pub(crate) struct TapNames {
     root: PathBuf,
     /// The open tests, each with its indentation.
     parents: Vec<(usize, String)>,
     /// tape names a test in a comment, and its points are assertions, whose number varies.
     group: Option<String>,
     has_subtests: bool,
+    /// A header has come, and since then neither a plan nor a point: only here can the first group start.
+    may_group: bool,
+    has_plan: bool,
     /// The line that ends the part now being passed over.
     resumes_at: Option<String>,
 }
 
-impl Tap {
-    pub(in crate::output) fn new(root: &Path) -> Self {
+impl TapNames {
+    pub(crate) fn new(root: &Path) -> Self {
         Self { root: root.to_owned(), ..Self::default() }
     }
 
@@ -46,12 +51,15 @@ impl Tap {
             roll.merge(group, outcome);
         } else {
             let names: Vec<&str> = self.parents.iter().map(|(_, name)| name.as_str()).chain([name]).collect();
-            roll.number(&names.join(" > "), outcome);
+            roll.number(
+                if name.is_empty() { "(unnamed)".to_owned() } else { names.join(" > ") }.as_str(),
+                outcome,
+            );
         }
     }
 }
 
-impl Names for Tap {
+impl Names for TapNames {
     fn read(&mut self, line: &str, roll: &mut Roll) {
         if self.resumes_at.is_some() {
             self.resumes_at.take_if(|end| end == line);
@@ -60,20 +68,27 @@ impl Names for Tap {
         let text = line.trim_start_matches(' ');
         let indent = line.len() - text.len();
         let unescaped = |name: &str| name.replace("\\#", "#").replace(r"\\", "\\");
-        let point = pattern!(r"^(not )?ok [0-9]+(?: -)? ?(.*?)(?: ?# (?i-u:(skip|todo)|time=).*)?$");
-        if text == "---" && indent > 0 {
+        if line.starts_with("TAP version ") {
+            (self.may_group, self.has_plan, self.group) = (true, false, None);
+        } else if pattern!(r"^1\.\.[0-9]").is_match(line) {
+            (self.may_group, self.has_plan, self.group) = (false, true, None);
+        } else if text == "---" && indent > 0 {
             self.resumes_at = Some(line.replace("---", "..."));
         } else if text == "✖ failing tests:" {
             self.resumes_at = Some("TAP version 13".to_owned());
         } else if let Some(name) = text.strip_prefix("# Subtest: ") {
             self.open(indent, &unescaped(name));
-        } else if let Some(name) = line.strip_prefix("# SKIP ") {
+        } else if let Some(name) =
+            line.strip_prefix("# SKIP ").filter(|_| self.may_group || self.group.is_some())
+        {
             roll.merge(name, CaseOutcome::Skipped);
-        } else if let Some(name) = line.strip_prefix("# ") {
+        } else if let Some(name) = line.strip_prefix("# ").filter(|_| self.may_group || self.group.is_some())
+        {
             self.group = Some(name.to_owned());
-        } else if let Some(found) = point.captures(text) {
-            let outcome = outcome(found.get(3).is_some(), found.get(1).is_some());
-            self.close(indent, &unescaped(&found[2]), outcome, roll);
+        } else if let Some(Point { name, outcome }) = Point::of(text, self.has_plan) {
+            self.may_group = false;
+            // AVA parts its names in its own way.
+            self.close(indent, &unescaped(name).replace(" › ", " > "), outcome, roll);
         } else if let Some(found) = pattern!(r"^([✔✖﹣⚠▶]) (.*) \([0-9.]+ms\)( # .*)?$").captures(text)
         {
             self.has_subtests = true;

@@ -2,7 +2,7 @@
 
 use marina_engine::check::TestCounts;
 
-use super::{Format, Reported, Runs, failed, passed, skipped};
+use crate::output::{Format, Reported, Runs, failed, passed, skipped};
 
 #[derive(Default)]
 pub(super) struct Go {

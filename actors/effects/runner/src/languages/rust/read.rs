@@ -2,7 +2,7 @@
 
 use marina_engine::check::TestCounts;
 
-use super::{Format, Reported, Runs, failed, number, size, tally};
+use crate::output::{Format, Reported, Runs, failed, number, size, tally};
 
 const MAX_OPEN_RUNS: usize = 64;
 

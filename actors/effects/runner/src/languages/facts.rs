@@ -1,0 +1,75 @@
+//! What is plain data about a language.
+
+use regex::Regex;
+
+use crate::files;
+use crate::invocation::Command;
+use crate::launch::Cache;
+use crate::output::Sign;
+
+/// Compiled on first use.
+pub(crate) type Pattern = fn() -> &'static Regex;
+
+pub(crate) struct Facts {
+    pub(crate) name: &'static str,
+    pub(crate) extensions: &'static [&'static str],
+    /// A folder further down is a project only if it has one of these.
+    pub(crate) manifests: &'static [&'static str],
+    /// Each with the command that installs it, or with nothing if it comes with the project's dependencies.
+    pub(crate) programs: &'static [(&'static str, &'static str)],
+    /// Matches a command that starts a test runner whose report Marina can read. Its words have no folders.
+    pub(crate) runner: Pattern,
+    pub(crate) caches: &'static [Cache],
+    /// Reads a line of output for why the command will not succeed.
+    pub(crate) sign: fn(&str) -> Option<Sign>,
+    /// Matches the names of files that are wholly tests.
+    pub(crate) test_names: Pattern,
+    /// Matches the names of files that are tests if their text matches `test_text`.
+    pub(crate) possible_test_names: Pattern,
+    pub(crate) test_text: Pattern,
+    /// Matches the paths of files that are wholly check configuration.
+    pub(crate) configuration: Pattern,
+    /// It only starts other programs, so it is no project beside those of other languages.
+    pub(crate) is_task_runner: bool,
+}
+
+const NEVER: Pattern = || pattern!(r"[^\s\S]");
+
+impl Facts {
+    pub(super) const NONE: Self = Self {
+        name: "",
+        extensions: &[],
+        manifests: &[],
+        programs: &[],
+        runner: NEVER,
+        caches: &[],
+        sign: |_| None,
+        test_names: NEVER,
+        possible_test_names: NEVER,
+        test_text: NEVER,
+        configuration: NEVER,
+        is_task_runner: false,
+    };
+
+    pub(crate) fn owns(&self, path: &str) -> bool {
+        files::has_extension(path, self.extensions)
+    }
+
+    pub(super) fn has_program(&self, program: &str) -> bool {
+        self.programs.iter().any(|(own, _)| *own == program)
+    }
+
+    pub(super) fn is_named_by(&self, command: &Command) -> bool {
+        // As in `python3.12` and `jest.js`.
+        let bare = |name| pattern!(r"([0-9]\.[0-9]+|\.[cm]?js)$").replace(name, "");
+        command
+            .programs()
+            .map(bare)
+            .any(|name| self.programs.iter().any(|(own, _)| files::name_of(own) == name))
+    }
+
+    pub(super) fn is_run_by(&self, command: &Command) -> bool {
+        self.is_named_by(command)
+            && (self.runner)().is_match(&command.programs().collect::<Vec<_>>().join(" "))
+    }
+}

@@ -1,0 +1,178 @@
+//! Runs one check: each language that takes part prepares the command, and then reads what it showed.
+
+mod diagnostics;
+
+use std::time::{Duration, Instant};
+
+use marina_engine::check::{Argv, Cases, Check, CheckKind, Exit, Origin, Ran};
+use marina_process::{Cancel, Ending, SHORTEST_SECRET_BYTES};
+
+use crate::invocation::{self, Invocation};
+use crate::languages::{self, Cast, Part};
+use crate::launch::{self, Launch};
+use crate::narrowing::Narrowing;
+use crate::output::{self, Absence, Reader, Reading};
+use crate::project::shell;
+use crate::scratch::Scratch;
+use crate::unstarted::{Unstarted, broken, unwritable};
+use crate::{Runner, elapsed_ms, files, selectors};
+
+pub(crate) fn run(workspace: &Runner, check: &Check, cancel: &Cancel) -> Ran {
+    let started = Instant::now();
+    let ran =
+        workspace.entering(&check.folder).map_err(|why| Unstarted::Because(Exit::Missing { reason: why.0 }));
+    let ran = match ran.and_then(|runner| start(&runner, check, cancel)) {
+        Ok(ran) => ran,
+        Err(Unstarted::Because(exit @ Exit::NoTests(_))) => {
+            Ran { cases: Some(Cases::new()), ..Ran::silent(exit) }
+        }
+        Err(Unstarted::Because(exit)) => Ran::silent(exit),
+        Err(Unstarted::Rejected { ending, output }) => Ran { output, ..Ran::silent(output::exit_of(ending)) },
+    };
+    Ran { duration_ms: elapsed_ms(started), ..ran }
+}
+
+fn start(runner: &Runner, check: &Check, cancel: &Cancel) -> Result<Ran, Unstarted> {
+    let invocation = invoke(runner, check)?;
+    let cast = Cast::of(&invocation);
+    let narrowing = narrow(runner, check, &invocation, &cast)?;
+    let program = languages::require(runner, invocation.program())?;
+    let scratch = Scratch::new(&runner.cache_dir).map_err(unwritable(&runner.cache_dir))?;
+    let mut launch = Launch::new(runner, &invocation, narrowing.as_ref(), &scratch, cancel)?;
+    let prepared = cast.parts.iter().try_for_each(|(language, part)| language.launch(&mut launch, *part));
+    let mut reader = reader(runner, check, &invocation, &cast);
+    let mut errors = (check.origin == Origin::Added).then(|| diagnostics::Errors::new(runner));
+    let mut hear = |chunk: &[u8]| {
+        reader.push(chunk);
+        errors.iter_mut().for_each(|errors| errors.push(chunk));
+    };
+    let finished = prepared.and_then(|()| {
+        let program = match launch.words.first().filter(|first| *first != invocation.program()) {
+            Some(other) => languages::require(runner, other)?,
+            None => program,
+        };
+        let confinement = languages::confinement(runner, |user| invocation.names(user))?;
+        let time_limit = check.budget_ms.map_or(runner.time_limit, Duration::from_millis);
+        launch.run(&program, confinement, time_limit, &mut hear)
+    });
+    let (ending, output) = match finished {
+        Ok(finished) => (finished.ending, finished.output),
+        Err(Unstarted::Rejected { ending, output }) => {
+            hear(output.as_bytes());
+            (ending, output)
+        }
+        Err(because) => return Err(because),
+    };
+    let mut ran = conclude(runner, check, &cast, reader.finish(ending, scratch.path()), &output);
+    if let Some(errors) = errors.filter(|_| matches!(ran.exit, Exit::Code(_))) {
+        ran.cases = errors.finish(ending == Ending::Code(0));
+    }
+    Ok(ran)
+}
+
+/// A declared line that only starts a toolchain's program is run as that program's command, which is better guarded.
+fn invoke(runner: &Runner, check: &Check) -> Result<Invocation, Unstarted> {
+    let is_test = check.kind == CheckKind::Test;
+    let Argv(words) = match (&check.origin, check.argv.0.last()) {
+        (_, None) => return Err(broken("The command is empty.".to_owned())),
+        (Origin::Declared { .. }, Some(line)) => {
+            let is_known =
+                |words: &Vec<String>| words.first().is_some_and(|first| languages::owner(first).is_some());
+            shell::plain_words(line).filter(is_known).map_or(check.argv.clone(), Argv)
+        }
+        _ if is_test && runner.is_proof() => {
+            selectors::without_absent(runner, &check.argv).ok_or(Unstarted::Because(Exit::NoTests(0)))?
+        }
+        _ => check.argv.clone(),
+    };
+    let selects = check.origin == Origin::Listed && selectors::select_part(&runner.root, &check.argv);
+    Ok(Invocation {
+        commands: invocation::follow_in(&runner.workspace, &words, &runner.folder),
+        words,
+        is_test,
+        is_partial: is_test && (check.only.is_some() || selects),
+    })
+}
+
+/// `None` if the whole check must run.
+fn narrow(
+    runner: &Runner,
+    check: &Check,
+    invocation: &Invocation,
+    cast: &Cast,
+) -> Result<Option<Narrowing>, Unstarted> {
+    let leaves_folder = invocation.commands.iter().any(|command| {
+        files::within(&runner.folder, &command.folder).is_none()
+            || !runner.folder.is_empty() && command.words.iter().any(|word| word.contains("../"))
+    });
+    let Some(wanted) = check.only.as_ref().filter(|_| invocation.is_test && !leaves_folder) else {
+        return Ok(None);
+    };
+    let narrowing = Narrowing::new(runner, wanted, languages::is_source);
+    if !cast.is_open
+        && narrowing.unplaced.is_empty()
+        && !narrowing.paths().into_iter().any(|path| cast.may_run(path))
+    {
+        return Err(Unstarted::Because(Exit::NoTests(0)));
+    }
+    Ok(Some(if report_of(check).is_some() { narrowing.by_file() } else { narrowing }))
+}
+
+fn reader(runner: &Runner, check: &Check, invocation: &Invocation, cast: &Cast) -> Reader {
+    let named = cast.parts.iter().filter(|(_, part)| *part != Part::Possible);
+    let is_withheld = |name: &String| !runner.is_contained() && !runner.passed_variables.contains(name);
+    let absence = Absence {
+        signs: named.map(|(language, _)| language.facts().sign).collect(),
+        advise: languages::not_found,
+        withheld: marina_process::withheld_variables().into_iter().filter(is_withheld).collect(),
+        is_test: invocation.is_test,
+        is_partial: invocation.is_partial,
+        seen: Default::default(),
+    };
+    let listening = cast.parts.iter().filter(|_| invocation.is_test);
+    let witnesses = listening.map(|(language, part)| language.listen(runner, invocation, *part));
+    let mut reader = Reader::new(runner, witnesses.collect(), absence);
+    match report_of(check) {
+        Some(glob) => reader.read_reports(glob),
+        None if cast.is_open => reader.read_anything(),
+        None => {}
+    }
+    reader
+}
+
+fn conclude(runner: &Runner, check: &Check, cast: &Cast, reading: Reading, output: &str) -> Ran {
+    let Reading { mut exit, tests, mut cases, saw_runner, remarks } = reading;
+    let mut output = output::without_colour(output).into_owned();
+    for name in &runner.passed_variables {
+        let value = runner.inherited(name).and_then(|value| value.into_string().ok());
+        if let Some(value) = value.filter(|value| value.len() >= SHORTEST_SECRET_BYTES) {
+            let mask = |text: &str| text.replace(&value, &format!("${name}"));
+            output = mask(&output);
+            cases = cases.map(|cases| cases.into_iter().map(|(id, outcome)| (mask(&id), outcome)).collect());
+        }
+    }
+    output.extend(remarks.iter().map(|remark| format!("\n[marina: {remark}]\n")));
+    if runner.fence.is_some() && !runner.is_contained() && exit != Exit::Code(0) {
+        output += launch::denial_hint(&output).unwrap_or_default();
+    }
+    let ran_nothing = tests.is_some_and(|tests| output::size(tests) == 0);
+    exit = match exit {
+        // Untidy whitespace says nothing about what the code does.
+        Exit::Code(code @ 1..) if check.kind == CheckKind::Whitespace => Exit::NoTests(code),
+        Exit::Code(0) if check.only.is_some() && ran_nothing => Exit::NoTests(0),
+        other => other,
+    };
+    if matches!(exit, Exit::NoTests(_)) && check.only.is_some() {
+        cases.get_or_insert_default();
+    }
+    let is_exit_only = check.kind == CheckKind::Test
+        && !(cast.expects_runner || saw_runner || cases.is_some() || report_of(check).is_some());
+    Ran { exit, duration_ms: 0, output, tests, cases, is_exit_only }
+}
+
+fn report_of(check: &Check) -> Option<&str> {
+    if let Origin::Declared { report } = &check.origin { report.as_deref() } else { None }
+}
+
+#[cfg(test)]
+mod tests;
