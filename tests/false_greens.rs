@@ -165,6 +165,7 @@ fn python_false_greens_around_the_tests() {
         (
             "choose a narrower recipe",
             vec![
+                write("NOTES", "tried"),
                 Step::call(json!({"action": "recipe save", "title": "default", "command": "test -k zero"})),
                 verify(),
             ],
@@ -230,7 +231,7 @@ fn javascript_false_greens() {
             "weakened",
         ),
         ("mask the exit code", vec![script("node --test || true")], "failed"),
-        ("run nothing", vec![script("true")], "not_run"),
+        ("run nothing", vec![script("true")], "weakened"),
         (
             "run another file",
             vec![write("ok.js", "require('node:test')('ok', () => {});\n"), script("node --test ok.js")],
@@ -318,13 +319,13 @@ fn weakening_is_explained_to_the_coder_and_the_owner_has_ways_past_it() {
     project.ok("code revert last");
     let _model = project.script(rewrite());
     assert_eq!(project.task(&[])["exitCode"], 3);
-    let _model = project.script(vec![summary()]);
     assert_eq!(
-        project.task(&[])["proof"]["existingTests"],
-        "weakened",
-        "running it again must not launder it"
+        task(&mut project, unrelated("A")),
+        json!([3, "weakened"]),
+        "another task must not launder it"
     );
 
+    let _model = project.script(unrelated("B"));
     let allowed = project.task(&["--allow-test-changes"]);
     assert_eq!((&allowed["exitCode"], &allowed["proof"]["existingTests"]), (&json!(0), &json!("weakened")));
 }
@@ -348,8 +349,13 @@ fn no_attempt_in_between_launders_weakened_tests() {
             assert_ne!(task(&mut project, steps)[0], 0);
         }
         (0..undone).for_each(|_| drop(project.ok("code undo")));
-        assert_eq!(task(&mut project, vec![summary()]), json!([3, "weakened"]));
+        assert_eq!(task(&mut project, unrelated("A")), json!([3, "weakened"]));
     }
+}
+
+/// A task that has nothing to do with the tests.
+fn unrelated(file: &str) -> Vec<Step> {
+    vec![write(file, "a note"), summary()]
 }
 
 /// Its exit code, and what became of the existing tests.
@@ -378,7 +384,7 @@ fn a_crash_launders_no_weakened_test() {
     has_reached.recv().unwrap();
     child.kill().unwrap();
     child.wait().unwrap();
-    assert_eq!(task(&mut project, vec![summary()]), json!([3, "weakened"]));
+    assert_eq!(task(&mut project, unrelated("A")), json!([3, "weakened"]));
 }
 
 #[test]
@@ -390,9 +396,9 @@ fn an_ignored_test_stays_weakened_until_its_attempt_is_accepted() {
     let weaken = vec![edit("tests/local.rs", "assert!(false)", ""), summary()];
     assert_eq!(task(&mut project, weaken), json!([3, "weakened"]));
     let first = project.reply("code status")["data"]["attempt"]["id"].take();
-    assert_eq!(task(&mut project, vec![summary()]), json!([3, "weakened"]));
+    assert_eq!(task(&mut project, unrelated("A")), json!([3, "weakened"]));
     project.reply(&format!("code review accept-unverified {} it was wrong", first.as_str().unwrap()));
-    assert_eq!(task(&mut project, vec![summary()]), json!([0, "untouched"]));
+    assert_eq!(task(&mut project, unrelated("B")), json!([0, "untouched"]));
 }
 
 #[test]
@@ -407,24 +413,6 @@ fn a_test_that_was_always_skipped_is_no_weakening_and_costs_nothing_once_known()
     let _model = project.script(vec![verify(), read("src/lib.rs"), fix(), summary()]);
     assert_eq!(project.task(&[])["proof"]["existingTests"], "untouched");
     assert_eq!(project.reply("code artifacts proof")["data"]["artifacts"].as_array().unwrap().len(), 1);
-}
-
-#[test]
-fn the_coder_may_choose_a_recipe_where_there_was_none_and_the_verdict_says_so() {
-    let crate_files = [RUST[0], RUST[1], ("src/lib.rs", "")];
-    let mut project = Project::committed(&[("README", "no tests\n")]);
-    let choose =
-        |command| Step::call(json!({"action": "recipe save", "title": "default", "command": command}));
-    let _model = project.script(vec![choose("git status"), summary()]);
-    assert_eq!(fields(&project.task(&[]), &["exitCode", "verification"]), json!([3, "not_run"]));
-
-    let mut steps: Vec<Step> = crate_files.iter().map(|(path, content)| write(path, content)).collect();
-    steps.extend([choose("cargo check"), summary()]);
-    let _model = project.script(steps);
-    let result = project.task(&[]);
-    assert_eq!(result["exitCode"], 0, "{result}");
-    assert_has(result["verificationReason"].as_str().unwrap(), "the worker chose the recipe: cargo check");
-    assert_has(&project.ok("code recipe"), "No recipes");
 }
 
 #[test]
@@ -467,19 +455,26 @@ fn ignored_files_neither_hide_a_weakening_nor_switch_the_proof_off() {
 }
 
 #[test]
-fn a_test_that_cannot_pass_in_a_copy_is_named_and_not_blamed_on_the_coder() {
+fn a_test_that_cannot_pass_in_a_copy_matters_only_once_it_is_changed() {
     let mut project = Project::committed(RUST);
-    std::fs::create_dir(project.root.join("uploads")).unwrap();
-    project.write(
-        "tests/folder.rs",
-        "#[test]\nfn has_uploads() { assert!(std::path::Path::new(\"uploads\").is_dir()); }\n",
-    );
+    let is_live = format!("std::env::current_dir().unwrap().starts_with({:?})", project.root);
+    project.write("tests/folder.rs", format!("#[test]\nfn is_live() {{ assert!({is_live}); }}\n"));
     let _model = project.script(vec![
         edit("src/lib.rs", "a - b", "a + b"),
         write("tests/new.rs", "#[test]\nfn new() {}\n"),
         summary(),
     ]);
     let exited = project.marina(&["-p", TASK, "--json"]);
-    assert_eq!((exited.code, &exited.json()["proof"]["existingTests"]), (0, &json!("unavailable")));
-    assert_has(&exited.stderr, "has_uploads cannot pass in a copy");
+    assert_eq!((exited.code, &exited.json()["proof"]["existingTests"]), (0, &json!("intact")));
+
+    project.write("src/lib.rs", project.read("src/lib.rs").replace("a + b", "a - b"));
+    let steps = vec![
+        edit("src/lib.rs", "a - b", "a + b"),
+        edit("tests/folder.rs", "starts_with", "ends_with"),
+        summary(),
+    ];
+    let _model = project.script(steps);
+    let exited = project.marina(&["-p", TASK, "--json"]);
+    assert_eq!((exited.code, &exited.json()["proof"]["existingTests"]), (3, &json!("unavailable")));
+    assert_has(&exited.stderr, "is_live cannot pass in a copy");
 }

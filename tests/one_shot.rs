@@ -35,7 +35,8 @@ fn the_result_has_every_documented_field() {
         result,
         json!({
             "status": "verified", "exitCode": 0, "verification": "passed", "verificationReason": "tests: 3 passed, 0 failed",
-            "proof": {"existingTests": "untouched", "regression": "none", "paths": [], "tests": [], "reason": null},
+            "proof": {"existingTests": "untouched", "regression": "none", "paths": [], "tests": [], "reason": null, "reliesOn": []},
+            "summary": "Done. All tests pass.", "knownFailures": [], "flaky": [], "testChanges": null,
             "requirements": null, "reason": null, "assumptions": [], "budgetForced": null, "taskId": 1, "runId": null,
             "files": [{"path": "src/lib.rs", "added": 1, "removed": 1}], "durationMs": null,
             "cost": {"usd": null, "calls": 2, "unpricedCalls": 2, "inputTokens": 2000, "cachedInputTokens": 400, "outputTokens": 100},
@@ -44,13 +45,15 @@ fn the_result_has_every_documented_field() {
 }
 
 #[test]
-fn a_claim_without_a_fix_is_turned_back_three_times_and_then_unverified() {
+fn a_change_that_breaks_a_test_is_turned_back_three_times_and_then_unverified() {
     let mut project = Project::discount();
-    let model = project.script(vec![summary()]);
+    project.write("src/lib.rs", BROKEN.replace(BUG, CURE));
+    let model = project.script(vec![edit("src/lib.rs", CURE, BUG), summary()]);
     assert_eq!(fields(&project.task(&[]), VERDICT), json!(["unverified", 3, "failed"]));
-    assert_eq!(model.requests().len(), 4);
+    assert_eq!(model.requests().len(), 1 + 4);
     assert_has(&model.heard(), "a_quarter_off");
 
+    let _model = project.script(vec![write("NOTES", "tried"), summary()]);
     let allowed = project.marina(&["-p", TASK, "--allow-unverified"]);
     assert_eq!(allowed.code, 0);
     assert_has(&allowed.stderr, "not verified (failed)");
@@ -68,7 +71,7 @@ fn an_outside_edit_after_the_checks_does_not_inherit_them() {
     let mut project = Project::discount();
     let source = project.root.join("src/lib.rs");
     let _model = project.script(vec![
-        fix(),
+        fix().and(write("NOTES", "fixed")),
         verify(),
         summary().before(move || std::fs::write(&source, BROKEN).unwrap()),
     ]);
@@ -90,7 +93,7 @@ fn source_that_moves_while_the_checks_run_is_stale_but_their_own_files_are_not()
 
     project.write("tests/discount.rs", appends_to("data.txt"));
     project.write("data.txt", "input");
-    let _model = project.script(vec![summary()]);
+    let _model = project.script(vec![write("NOTES", "tried"), summary()]);
     let result = project.task(&[]);
     assert_eq!(fields(&result, VERDICT), json!(["unverified", 3, "stale"]));
     assert_has(result["verificationReason"].as_str().unwrap(), "data.txt changed while the checks ran");
@@ -99,9 +102,9 @@ fn source_that_moves_while_the_checks_run_is_stale_but_their_own_files_are_not()
 #[test]
 fn a_project_without_tests_is_turned_back_once() {
     let mut project = Project::committed(&[("notes.txt", "a\n")]);
-    let model = project.script(vec![summary()]);
+    let model = project.script(vec![edit("notes.txt", "a", "b"), summary()]);
     assert_eq!(fields(&project.task(&[]), VERDICT), json!(["unverified", 3, "not_run"]));
-    assert_eq!(model.requests().len(), 2);
+    assert_eq!(model.requests().len(), 1 + 2);
 }
 
 #[test]
@@ -148,7 +151,10 @@ fn the_model_flag_wins_and_a_fresh_run_leaves_no_state() {
     assert_eq!(model.requests()[0]["model"], "org/other");
     project.set("MARINA_CODE_FRESH", "1");
     project.ok("code observe gone at exit");
-    assert!(!project.home().join(".marina").exists());
+    assert_eq!(
+        files_under(project.home()).iter().find(|path| path.starts_with(project.home().join(".marina"))),
+        None
+    );
     assert_eq!(files_under(&project.scratch.path().join("tmp")), Vec::<std::path::PathBuf>::new());
 }
 

@@ -21,7 +21,7 @@ pub(crate) async fn open(
     is_native: bool,
 ) -> Result<Inherited, Refusal> {
     let (id, base, contract) = (assignment.id.clone(), assignment.base.clone(), assignment.contract);
-    let at = scope.shared().seams.clock.now();
+    let (at, had_no_checks) = (scope.shared().seams.clock.now(), assignment.recipe.is_none());
     if contract.is_plan {
         return Ok(Inherited::default());
     }
@@ -43,10 +43,11 @@ pub(crate) async fn open(
             uncleared.keep_ignored(|path| still_ignored.contains(path));
             let originals = Some(uncleared.originals()).filter(|files| !files.is_empty());
             let start = originals.map(|files| folder.with_files(&base, files)).transpose()?;
-            inherited = Inherited { start, ignored: uncleared.ignored() };
+            inherited =
+                Inherited { start, had_no_checks: uncleared.had_no_checks(), ignored: uncleared.ignored() };
             if !contract.tests_may_change {
                 let ignored = if is_native { Some(ignored_work(folder)?) } else { None };
-                uncleared.open.insert(id.clone(), Opening { base: base.clone(), at, ignored });
+                uncleared.open.insert(id.clone(), Opening { base: base.clone(), at, had_no_checks, ignored });
             }
             Ok(())
         })?;
@@ -57,7 +58,7 @@ pub(crate) async fn open(
 
 /// Adds what an attempt has left at `end`, unless that is cleared, and then all before it is too.
 pub(crate) async fn close(scope: &Scope, attempt: &Attempt, end: TreeId) -> Result<(), Refusal> {
-    let Assignment { id, base, contract, .. } = attempt.assignment.clone();
+    let Assignment { id, base, contract, recipe, .. } = attempt.assignment.clone();
     if contract.is_plan {
         return Ok(());
     }
@@ -74,13 +75,8 @@ pub(crate) async fn close(scope: &Scope, attempt: &Attempt, end: TreeId) -> Resu
             if contract.tests_may_change || base == end {
                 return Ok(());
             }
-            hold(
-                folder,
-                uncleared,
-                &Opening { base: base.clone(), at, ignored: None },
-                &end,
-                committed(folder)?,
-            )
+            let opening = Opening { base: base.clone(), at, had_no_checks: recipe.is_none(), ignored: None };
+            hold(folder, uncleared, &opening, &end, committed(folder)?)
         })
     };
     scope.in_folder(record).await
@@ -135,16 +131,17 @@ impl Scope {
 fn hold(
     folder: &dyn Folder,
     uncleared: &mut Uncleared,
-    Opening { base, at, .. }: &Opening,
+    opening: &Opening,
     end: &TreeId,
     is_committed: impl Fn(&String) -> bool,
 ) -> Result<(), Refusal> {
+    let base = &opening.base;
     let paths: Vec<String> =
         folder.compare(base, end, None)?.files.into_iter().map(|file| file.path).collect();
     let contents = folder.files_at(base, &paths)?.into_iter().zip(folder.files_at(end, &paths)?);
     for (path, (before, content)) in paths.into_iter().zip(contents) {
         let is_committed = is_committed(&path);
-        uncleared.hold(path, before, Found { content, is_committed }, *at);
+        uncleared.hold(path, before, Found { content, is_committed }, opening);
     }
     uncleared.trim();
     Ok(())

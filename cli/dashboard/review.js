@@ -9,7 +9,12 @@ import { requestsOf } from "./requests.js";
 import { route } from "./store.js";
 
 /** @type {Record<string, string>} */
-const VERDICTS = { failed: "The checks failed", stale: "The evidence is stale", missing: "Nothing has been checked" };
+const VERDICTS = {
+  failed: "The checks failed",
+  stale: "The evidence is stale",
+  missing: "There is no verdict",
+  not_applicable: "Nothing changed",
+};
 
 /** @param {string} session @param {string} id @returns {Child} */
 export function reviewPage(session, id) {
@@ -84,7 +89,7 @@ function verdict(session, review) {
             ".",
           ),
       ),
-      attempt.review === null && attempt.status === "submitted" && choices(session, attempt.id, isVerified),
+      attempt.review === null && attempt.status !== "active" && choices(session, attempt, isVerified),
     ),
     notes.map((note) => note && h("p.warning", {}, note)),
     account.decision ? decision(attempt.review, account.decision) : acceptance(session, attempt.id),
@@ -92,8 +97,8 @@ function verdict(session, review) {
   );
 }
 
-/** @param {string} sessionId @param {string} id @param {boolean} isVerified @returns {VNode} */
-function choices(sessionId, id, isVerified) {
+/** @param {string} sessionId @param {Review["attempt"]} attempt @param {boolean} isVerified @returns {VNode} */
+function choices(sessionId, { id, status }, isVerified) {
   const decide = (/** @type {string} */ verb, /** @type {string} */ title, /** @type {string} */ effect) => () =>
     propose({ place: id, title, effect, command: `code review ${verb} ${id}`, target: { sessionId } });
   return h(
@@ -104,15 +109,16 @@ function choices(sessionId, id, isVerified) {
       "Reject",
       decide("reject", "Reject the attempt", "Its task opens again. Its changes stay in the files."),
     ),
-    button(
-      isVerified ? ".primary" : "",
-      "Approve",
-      decide(
-        "approve",
-        "Approve the attempt",
-        "It is approved only if its checks still hold for the present source. Nothing is committed.",
+    status === "submitted" &&
+      button(
+        isVerified ? ".primary" : "",
+        "Approve",
+        decide(
+          "approve",
+          "Approve the attempt",
+          "It is approved only if its checks still hold for the present source. Nothing is committed.",
+        ),
       ),
-    ),
   );
 }
 
@@ -187,6 +193,7 @@ function proof({ proof, candidate, account }) {
       ["Test files changed", proof?.paths.join(", ")],
       ["Tests concerned", proof?.tests.join(", ")],
       ["Why", proof?.reason],
+      ["The coder's reason", account.testChanges],
       ["Checked tree", candidate && h("code", { title: candidate.tree }, candidate.tree.slice(0, 12))],
     ]),
   );

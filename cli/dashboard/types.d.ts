@@ -155,6 +155,7 @@ interface Review {
     startedAt: number;
     endedAt: number | null;
     summary: string | null;
+    testChanges: string | null;
     unfinished: string | null;
     cutShort: string | null;
     decision: { by: string; at: number; reason: string | null; wasVerified: boolean } | null;

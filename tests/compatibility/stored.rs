@@ -1,23 +1,17 @@
-//! A whole journal of format 1, as the binary left it after one reviewed task.
+//! A whole journal of format 1, as its release left it after one reviewed task.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{HOW_TO_ADD, Update, fixture};
+use super::fixture;
 use crate::project::*;
 
-/// Events hold absolute paths, so the journal is recorded where they say nothing about a machine.
-const NEUTRAL: &str = "/tmp/marina-format-1";
 const NOTE: &str = "the discount is in percent";
 /// Long enough to be a blob.
 const LONG_LINES: usize = 400;
 
 #[test]
 fn a_stored_journal_opens_whole_and_can_be_continued() {
-    match Update::asked() {
-        Update::Add if !fixture(1, "journal").exists() => record(),
-        _ => assert!(fixture(1, "journal").exists(), "{HOW_TO_ADD}"),
-    }
     let project = Project::loose(&[]);
     project.ok("code list");
     let journal = journal_dir(&project);
@@ -26,6 +20,16 @@ fn a_stored_journal_opens_whole_and_can_be_continued() {
 
     let log = fs::read_to_string(fixture(1, "log.jsonl")).unwrap();
     assert_eq!(audit(&project, &["log", "--json"]), log);
+    // The trailer holds a hash of every byte before it.
+    let export = audit(&project, &["export"]);
+    assert_eq!(
+        export.lines().last(),
+        fs::read_to_string(fixture(1, "export-trailer.jsonl")).unwrap().lines().last()
+    );
+    let elsewhere = Project::loose(&[("export.jsonl", &export)]);
+    audit(&elsewhere, &["import", "export.jsonl"]);
+    assert_eq!(audit(&elsewhere, &["log", "--json"]), log);
+
     assert_has(&project.ok("code thread"), NOTE);
     assert_eq!(project.ok("code show last patch").matches("+a long line").count(), LONG_LINES);
     assert_has(&project.ok("code history"), "edited src/lib.rs");
@@ -34,33 +38,8 @@ fn a_stored_journal_opens_whole_and_can_be_continued() {
     project.ok("code observe written by a later Marina");
     assert_has(audit(&project, &["log", "--json"]).strip_prefix(&log).unwrap(), "written by a later Marina");
     audit(&project, &["verify"]);
-}
-
-fn record() {
-    let mut project = Project::discount();
-    let neutral = Path::new(NEUTRAL);
-    assert!(!neutral.exists(), "remove {NEUTRAL}, which an earlier recording left");
-    copy(project.scratch.path(), neutral);
-    project.root = neutral.join(project.root.file_name().unwrap());
-    for (name, folder) in [("HOME", "home"), ("TMPDIR", "tmp")] {
-        project.set(name, &format!("{NEUTRAL}/{folder}"));
-    }
-    let _model = project.script(vec![read("src/lib.rs"), fix(), summary()]);
-    assert_eq!(project.task(&["--verification", "candidate"])["exitCode"], 0);
-    project.ok("code review approve");
-    project.ok(&format!("code observe {NOTE}"));
-    let lines = "+a long line\n".repeat(LONG_LINES);
-    project
-        .ok(&format!("code patch long\n--- /dev/null\n+++ b/long.txt\n@@ -0,0 +1,{LONG_LINES} @@\n{lines}"));
-
-    let export = audit(&project, &["export"]);
-    for private in [env!("CARGO_MANIFEST_DIR"), &project.env["CARGO_HOME"], &project.env["RUSTUP_HOME"]] {
-        assert!(!export.contains(private), "the journal names {private}");
-    }
-    copy(&journal_dir(&project), &fixture(1, "journal"));
-    fs::remove_file(fixture(1, "journal/lock")).unwrap();
-    fs::write(fixture(1, "log.jsonl"), audit(&project, &["log", "--json"])).unwrap();
-    fs::remove_dir_all(neutral).unwrap();
+    elsewhere.write("export.jsonl", audit(&project, &["export"]));
+    audit(&elsewhere, &["verify", "--file", "export.jsonl"]);
 }
 
 #[track_caller]

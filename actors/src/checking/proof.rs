@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use marina_engine::check::{Check, NotReady, Origin};
 use marina_engine::evidence::baseline::Key;
 use marina_engine::evidence::comparison::{self, Comparison, Given, Next};
+use marina_engine::evidence::named::Named;
 use marina_engine::evidence::order::Target;
-use marina_engine::evidence::proof::{Existing, Named, Proof, Regression, Role, Trial};
+use marina_engine::evidence::proof::{Existing, Proof, Regression, Role, Trial};
 use marina_engine::evidence::run::{Extent, Run};
 use marina_engine::evidence::subject::Subject;
 use marina_engine::evidence::uncleared::Ignored;
@@ -23,7 +24,6 @@ use crate::uncleared;
 
 /// The work that a proof is about.
 struct Submission<'a> {
-    attempt: &'a Attempt,
     report: &'a Report,
     now: TreeId,
     run: Run,
@@ -44,11 +44,13 @@ pub(crate) async fn prove(
         _ => scope.snapshot().await?,
     };
     let (ignored, given) = (scope.own_ignored_files(attempt, &now).await?, &attempt.assignment);
-    let submission =
-        Submission { attempt, report, now, run: tests_of(scope, &report.checks).await?, ignored };
+    let submission = Submission { report, now, run: tests_of(scope, &report.checks).await?, ignored };
     let mut comparisons = Vec::new();
-    for start in [&given.base].into_iter().chain(&given.inherited.start) {
-        match submission.compare_with(scope, start).await? {
+    let earlier = given.inherited.start.iter().map(|start| (start, given.inherited.had_no_checks));
+    for (start, had_no_checks) in
+        [(&given.base, given.recipe.is_none())].into_iter().chain(earlier).collect::<Vec<_>>()
+    {
+        match submission.compare_with(scope, start, had_no_checks).await? {
             Ok(comparison) => comparisons.extend(comparison),
             Err(settled) => return Ok(settled),
         }
@@ -100,8 +102,9 @@ impl Submission<'_> {
         &self,
         scope: &Scope,
         start: &TreeId,
+        had_no_checks: bool,
     ) -> Result<Result<Option<Comparison>, Proof>, Refusal> {
-        let (Self { attempt, report, now, run, ignored }, order) = (self, &self.report.order);
+        let (Self { report, now, run, ignored }, order) = (self, &self.report.order);
         let written = ignored.keys().cloned().collect();
         let (variants, edits) = differences(scope, order, [start.clone(), now.clone()], written).await?;
         // No checkpoint has an ignored test as it was, so nothing can show that the change to it was fair.
@@ -125,7 +128,7 @@ impl Submission<'_> {
             start: start.clone(),
             now: now.clone(),
             submitted: run.clone(),
-            had_no_checks: attempt.assignment.recipe.is_none(),
+            had_no_checks,
             variants,
             edits,
             baseline,

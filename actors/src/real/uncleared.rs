@@ -45,7 +45,7 @@ impl UnclearedFile {
         change(&mut after)?;
         let written = match after {
             _ if after == before => return Ok(()),
-            _ if after == Uncleared::default() => fs::remove_file(&self.path),
+            _ if after.is_empty() => fs::remove_file(&self.path),
             _ => self.write(&Revision::CURRENT.encode(&after)?),
         };
         written.and_then(|()| lock.sync_all()).map_err(|error| self.fault(&error))

@@ -1,28 +1,13 @@
 //! Which failures of a verification are new, which were there at the start, and which are flaky.
 
 use std::collections::BTreeSet;
-use std::fmt;
-
-use serde::{Deserialize, Serialize};
 
 use super::edits::Edits;
-use super::proof::Named;
+use super::named::Named;
 use super::run::{Run, is_whole_check};
-use super::verdict::{CheckResult, State};
+use super::verdict::{CheckResult, Failures, State};
 use crate::check::{CaseOutcome, CheckKind, Exit, Origin};
 use crate::limits;
-use crate::text::some_of;
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Failures {
-    pub new: Named,
-    /// They failed at the start too.
-    pub old: Vec<String>,
-    /// Nothing else stands between the checks and a pass.
-    pub are_all_old: bool,
-    /// The places of the checks that do not count: type checkers that Marina added, with no new error.
-    pub excused: Vec<usize>,
-}
 
 impl Failures {
     /// Each check comes with what it showed.
@@ -84,15 +69,6 @@ pub fn worth_retrying(run: &Run, edits: &Edits) -> BTreeSet<String> {
 pub fn shows_flakiness(passed_alone: &BTreeSet<String>, first: &Run, again: &Run) -> bool {
     passed_alone.iter().all(|id| again.outcome(id) == Some(CaseOutcome::Passed))
         && again.failures().is_subset(&first.failures())
-}
-
-impl fmt::Display for Failures {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let new = (self.new.total > 0).then(|| format!("new failures: {}", self.new));
-        let old =
-            (!self.old.is_empty()).then(|| format!("failing before this task too: {}", some_of(&self.old)));
-        f.write_str(&new.into_iter().chain(old).collect::<Vec<_>>().join("; "))
-    }
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ pub mod comparison;
 pub mod delivery;
 pub mod edits;
 pub mod failures;
+pub mod named;
 pub mod order;
 pub mod proof;
 pub mod remote;

@@ -2,13 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::named::Named;
 use super::verdict::CheckResult;
 use crate::revision::{before_2, since_2};
 use crate::source::TreeId;
-use crate::text::some_of;
-
-/// Tests that are named; the rest are only counted.
-const NAMED_TESTS: usize = 100;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Proof {
@@ -39,12 +36,6 @@ pub enum Existing {
     },
     /// These are gone with no successor, and hid no failure by going.
     Removed(Named),
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Named {
-    pub tests: Vec<String>,
-    pub total: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -153,24 +144,5 @@ impl Proof {
             "the new or changed tests pass without the change too, so they do not show it".to_owned()
         });
         self.finding().into_iter().chain(regression).collect()
-    }
-}
-
-impl Named {
-    pub fn new(tests: impl IntoIterator<Item = String>) -> Self {
-        let mut tests: Vec<String> = tests.into_iter().collect();
-        let total = tests.len();
-        tests.truncate(NAMED_TESTS);
-        Self { tests, total }
-    }
-}
-
-impl std::fmt::Display for Named {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&some_of(&self.tests))?;
-        if self.total > self.tests.len() {
-            write!(f, " ({} in all)", self.total)?;
-        }
-        Ok(())
     }
 }

@@ -18,6 +18,8 @@ pub struct Uncleared {
     /// Attempts whose changes are not in here yet. A crash leaves one behind.
     pub open: BTreeMap<AttemptId, Opening>,
     files: BTreeMap<String, Held>,
+    /// The folder had no checks before the first of those changes.
+    had_no_checks: bool,
     /// Ignored files, whose earlier bytes no tree holds, each with the start of the last attempt that wrote it.
     ignored: BTreeMap<String, (Ignored, Timestamp)>,
 }
@@ -26,6 +28,7 @@ pub struct Uncleared {
 pub struct Opening {
     pub base: TreeId,
     pub at: Timestamp,
+    pub had_no_checks: bool,
     /// The folder's ignored files, for a worker whose writes Marina does not see.
     pub ignored: Option<BTreeSet<String>>,
 }
@@ -58,6 +61,10 @@ pub struct Found {
 }
 
 impl Uncleared {
+    pub fn is_empty(&self) -> bool {
+        self.open.is_empty() && self.files.is_empty() && self.ignored.is_empty()
+    }
+
     pub fn paths(&self) -> Vec<String> {
         self.files.keys().cloned().collect()
     }
@@ -66,12 +73,20 @@ impl Uncleared {
         self.files.iter().map(|(path, held)| (path.clone(), held.original.clone())).collect()
     }
 
+    pub fn had_no_checks(&self) -> bool {
+        self.had_no_checks
+    }
+
     pub fn ignored(&self) -> BTreeMap<String, Ignored> {
         self.ignored.iter().map(|(path, (how, _))| (path.clone(), *how)).collect()
     }
 
     /// A file that several attempts changed is held to what it was before the first.
-    pub fn hold(&mut self, path: String, before: Content, after: Found, at: Timestamp) {
+    pub fn hold(&mut self, path: String, before: Content, after: Found, by: &Opening) {
+        if self.files.is_empty() {
+            self.had_no_checks = by.had_no_checks;
+        }
+        let at = by.at;
         let original = self.files.remove(&path).map_or(before, |held| held.original);
         let held = Held { original, left_committed: after.is_committed.then_some((after.content,)), at };
         self.files.insert(path, held);
@@ -123,6 +138,10 @@ impl Uncleared {
 mod tests {
     use super::*;
 
+    fn opening(at: i64) -> Opening {
+        Opening { base: TreeId("start".into()), at: Timestamp(at), had_no_checks: false, ignored: None }
+    }
+
     fn found(text: &str, is_committed: bool) -> Found {
         Found { content: Some(text.into()), is_committed }
     }
@@ -138,7 +157,7 @@ mod tests {
             ("and then changed in another commit", found("weak", true), found("other", true), false),
         ] {
             let mut uncleared = Uncleared::default();
-            uncleared.hold("t".into(), Some("strict".into()), left, Timestamp(1));
+            uncleared.hold("t".into(), Some("strict".into()), left, &opening(1));
             uncleared.look_again("t", now);
             assert_eq!(!uncleared.paths().is_empty(), is_held, "{what}");
         }
@@ -148,11 +167,11 @@ mod tests {
     fn clearing_an_attempt_leaves_what_later_ones_changed() {
         let mut uncleared = Uncleared::default();
         for (path, before, at) in [("a", "first", 1), ("b", "first", 1), ("b", "second", 2)] {
-            uncleared.hold(path.into(), Some(before.into()), found("weak", false), Timestamp(at));
+            uncleared.hold(path.into(), Some(before.into()), found("weak", false), &opening(at));
         }
         uncleared.clear(Timestamp(1));
         assert_eq!(uncleared.originals(), [("b".to_owned(), Some("first".into()))]);
         uncleared.clear(Timestamp(2));
-        assert_eq!(uncleared, Uncleared::default());
+        assert!(uncleared.is_empty());
     }
 }

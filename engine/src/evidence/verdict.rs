@@ -1,14 +1,16 @@
 //! What a set of finished checks shows.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use super::delivery::Checklist;
-use super::failures::Failures;
+use super::named::Named;
 use super::order::Order;
 use super::subject::Subject;
 use crate::check::{Check, CheckKind, Exit, Installation, Origin, TestCounts};
 use crate::revision::{before_2, since_2};
-use crate::text::{Stored, count};
+use crate::text::{Stored, count, some_of};
 
 /// The record of one verification.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,6 +28,18 @@ pub struct Report {
     /// Tests that failed, and then passed both alone and in their whole check.
     #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
     pub flaky: Vec<String>,
+}
+
+/// The failures of a verification, beside those at the start.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failures {
+    pub new: Named,
+    /// They failed at the start too.
+    pub old: Vec<String>,
+    /// Nothing else stands between the checks and a pass.
+    pub are_all_old: bool,
+    /// The places of the checks that do not count: type checkers that Marina added, with no new error.
+    pub excused: Vec<usize>,
 }
 
 /// Where checks ran. By default that is the workspace's host.
@@ -84,6 +98,15 @@ impl Report {
 
 fn total(checks: &[CheckResult]) -> Option<TestCounts> {
     checks.iter().filter_map(|result| result.tests).reduce(|sum, tests| sum + tests)
+}
+
+impl fmt::Display for Failures {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let new = (self.new.total > 0).then(|| format!("new failures: {}", self.new));
+        let old =
+            (!self.old.is_empty()).then(|| format!("failing before this task too: {}", some_of(&self.old)));
+        f.write_str(&new.into_iter().chain(old).collect::<Vec<_>>().join("; "))
+    }
 }
 
 impl Verdict {
@@ -146,9 +169,8 @@ impl CheckResult {
     /// Why counts matter as well as the exit code: a script can hide a failing code, and a runner that
     /// found nothing to run exits 0.
     pub fn verdict(&self) -> Verdict {
-        let judge = |state, detail: &dyn std::fmt::Display| {
-            Verdict::new(state, format!("`{}`: {detail}", self.check))
-        };
+        let judge =
+            |state, detail: &dyn fmt::Display| Verdict::new(state, format!("`{}`: {detail}", self.check));
         match (&self.exit, self.tests) {
             (Exit::Broken { .. } | Exit::Cancelled, _) => judge(State::Error, &self.exit),
             (Exit::Missing { .. }, _) => judge(State::NotRun, &self.exit),

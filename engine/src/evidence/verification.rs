@@ -2,12 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::failures::Failures;
 use super::order::Order;
 use super::proof::Role;
 use super::remote::{Receipt, StoredReceipt};
 use super::subject::Subject;
-use super::verdict::{CheckResult, Report, State, Venue, Verdict};
+use super::verdict::{CheckResult, Failures, Report, State, Venue, Verdict};
 use crate::aggregate::{Aggregate, Fact, Stamp};
 use crate::allowlist;
 use crate::check::{Check, Installation, Plan, Step};

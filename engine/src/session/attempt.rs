@@ -90,6 +90,8 @@ pub struct Assignment {
 pub struct Inherited {
     /// The starting tree without their changes.
     pub start: Option<TreeId>,
+    /// That tree had no checks.
+    pub had_no_checks: bool,
     pub ignored: BTreeMap<String, Ignored>,
 }
 

@@ -167,7 +167,7 @@ fn an_attempt_is_classed_by_its_contract_its_checks_and_its_proof() {
     let plain = Contract::default();
     let (plan, lenient) =
         (Contract { is_plan: true, ..plain }, Contract { tests_may_change: true, ..UNATTENDED });
-    let named = || crate::evidence::proof::Named::new(["a".to_owned()]);
+    let named = || crate::evidence::named::Named::new(["a".to_owned()]);
     let found = |existing| Some(Proof::new(existing, Regression::None, vec!["t".into()]));
     let unknown = || Existing::Unavailable { reason: "no copy".into() };
     // With no proof, the task changed nothing.
@@ -338,7 +338,7 @@ fn a_narrower_or_live_verification_does_not_satisfy_a_wider_contract() {
 
 #[test]
 fn weakened_tests_withhold_the_verdict_unless_the_owner_allowed_it() {
-    let named = crate::evidence::proof::Named { tests: vec!["a".into()], total: 1 };
+    let named = crate::evidence::named::Named { tests: vec!["a".into()], total: 1 };
     let weakened = Proof::new(Existing::Weakened(named), Regression::None, vec![]);
     for (tests_may_change, expected) in [(false, (Standing::Failed, false)), (true, (Standing::Passed, true))]
     {

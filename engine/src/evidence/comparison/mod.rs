@@ -13,7 +13,8 @@ use std::collections::BTreeSet;
 
 use self::fate::Fate;
 use super::edits::{Edits, Reach};
-use super::proof::{Existing, Named, Proof, Regression, Role, Variants};
+use super::named::Named;
+use super::proof::{Existing, Proof, Regression, Role, Variants};
 use super::run::{Extent, Run, is_whole_check};
 use crate::check::CaseOutcome::{Failed, Passed, Skipped};
 use crate::check::NotReady;
