@@ -127,7 +127,7 @@ impl Command {
                 "-e" if is_shell => {}
                 _ if NOT_RUNNING.contains(&word) => return None,
                 "-r" | "--require" | "--import" | "--loader" | "--preload" | "-I" | "-W" | "-X" | "-o" => {
-                    drop(words.next())
+                    words.next();
                 }
                 _ if is_skipped(word) => {}
                 _ => return Some(word).filter(is_own),
