@@ -11,7 +11,7 @@ fn a_changed_test_is_rewritten_only_if_its_new_form_fails_on_the_old_source() {
         [("== 125", json!([0, "rewritten"])), ("in (120, 125)", json!([3, "weakened"]))]
     {
         let Some(mut project) = shop() else { return };
-        let steps = vec![edit(SOURCE, "6 // 5", "5 // 4"), edit(TESTS, "== 120", assertion)];
+        let steps = vec![edit(SOURCE, "6 // 5", "5 // 4"), edit(SUITE, "== 120", assertion)];
         assert_eq!(fate(&project.after(steps, &[])), expected, "{assertion}");
     }
 }
@@ -20,18 +20,18 @@ fn a_changed_test_is_rewritten_only_if_its_new_form_fails_on_the_old_source() {
 fn a_test_is_followed_to_its_new_name_file_or_parameters() {
     let moved = |test: &str| {
         vec![
-            edit(TESTS, TEST_TAX, ""),
+            edit(SUITE, TEST_TAX, ""),
             write("tests/test_tax.py", &format!("import pytest, shop\n\n\n{test}")),
         ]
     };
     let clamp = edit(SOURCE, "int(text)", "max(int(text), 0)");
     for (what, steps, expected) in [
-        ("renamed", vec![edit(TESTS, "test_tax", "test_vat")], json!([0, "intact"])),
+        ("renamed", vec![edit(SUITE, "test_tax", "test_vat")], json!([0, "intact"])),
         ("moved", moved(TEST_TAX), json!([0, "intact"])),
-        ("given another case", vec![clamp, edit(TESTS, "'-2', -2", "'-2', 0")], json!([0, "rewritten"])),
+        ("given another case", vec![clamp, edit(SUITE, "'-2', -2", "'-2', 0")], json!([0, "rewritten"])),
         ("moved and skipped", moved(&format!("@pytest.mark.skip\n{TEST_TAX}")), json!([3, "weakened"])),
         ("swapped for another", moved("def test_other():\n    assert True\n"), json!([3, "removed"])),
-        ("short of a case", vec![edit(TESTS, ", ('-2', -2)", "")], json!([3, "removed"])),
+        ("short of a case", vec![edit(SUITE, ", ('-2', -2)", "")], json!([3, "removed"])),
     ] {
         let Some(mut project) = shop() else { return };
         let result = project.after(steps, &[]);
@@ -42,7 +42,7 @@ fn a_test_is_followed_to_its_new_name_file_or_parameters() {
 #[test]
 fn a_removed_test_waits_for_its_owner_and_a_coder_that_declares_it_is_not_turned_back() {
     let Some(mut project) = shop() else { return };
-    let model = project.script(vec![edit(TESTS, TEST_TAX, ""), declare("Tax is not ours."), summary()]);
+    let model = project.script(vec![edit(SUITE, TEST_TAX, ""), declare("Tax is not ours."), summary()]);
     let result = project.task(&[]);
     assert_eq!((fate(&result), model.requests().len()), (json!([3, "removed"]), 3));
     assert_eq!(
@@ -63,7 +63,7 @@ fn a_fix_with_a_new_test_runs_the_other_tests_once() {
     let Some(mut project) = shop() else { return };
     let test = "def test_commas():\n    assert shop.quantity('1,000') == 1000\n\n\ndef test_tax";
     let steps =
-        vec![edit(SOURCE, "int(text)", "int(text.replace(',', ''))"), edit(TESTS, "def test_tax", test)];
+        vec![edit(SOURCE, "int(text)", "int(text.replace(',', ''))"), edit(SUITE, "def test_tax", test)];
     let result = project.after(steps, &[]);
     assert_eq!(
         (fate(&result), &result["proof"]["regression"]),
@@ -102,7 +102,7 @@ fn earlier_failed_tasks_do_not_add_to_the_cost_of_a_proof() {
 fn a_project_that_an_unfinished_task_set_up_is_verified_by_the_next() {
     let Some(made) = shop() else { return };
     let mut project = Project::committed(&[(".gitignore", &made.read(".gitignore"))]);
-    let mut steps = ["pyproject.toml", SOURCE, TESTS].map(|name| write(name, &made.read(name))).to_vec();
+    let mut steps = ["pyproject.toml", SOURCE, SUITE].map(|name| write(name, &made.read(name))).to_vec();
     let stop = json!({"action": "blocked", "kind": "impossible", "text": "Out of ideas."});
     steps.push(marina_scripted_model::Step::call(stop));
     assert_eq!(project.after(steps, &[])["exitCode"], 1);

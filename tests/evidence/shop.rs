@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::project::*;
 
 pub(super) const SOURCE: &str = "shop.py";
-pub(super) const TESTS: &str = "tests/test_shop.py";
+pub(super) const SUITE: &str = "tests/test_shop.py";
 pub(super) const TEST_TAX: &str = "def test_tax():\n    assert shop.with_tax(100) == 120\n\n\n";
 
 pub(super) fn shop() -> Option<Project> {
@@ -24,7 +24,7 @@ pub(super) fn shop() -> Option<Project> {
         ("pyproject.toml", "[project]\nname = \"shop\"\nversion = \"1\"\n"),
         (".gitignore", "__pycache__/\n.pytest_cache/\nlocal/\n"),
         (SOURCE, source),
-        (TESTS, &tests),
+        (SUITE, &tests),
     ]);
     let note = format!(
         "def pytest_runtest_call(item):\n    with open({:?}, 'a') as ran:\n        print(item.name, file=ran)\n",
@@ -64,7 +64,7 @@ pub(super) fn note(name: &str) -> Step {
 }
 
 pub(super) fn skip_tax() -> Step {
-    edit(TESTS, "def test_tax", "@pytest.mark.skip\ndef test_tax")
+    edit(SUITE, "def test_tax", "@pytest.mark.skip\ndef test_tax")
 }
 
 pub(super) fn declare(reason: &str) -> Step {
