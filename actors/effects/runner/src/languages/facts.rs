@@ -29,6 +29,12 @@ pub(crate) struct Facts {
     pub(crate) test_text: Pattern,
     /// Matches the paths of files that are wholly check configuration.
     pub(crate) configuration: Pattern,
+    /// Matches the paths of files that are check configuration only by coming or going.
+    pub(crate) markers: Pattern,
+    /// A folder such as `fixtures` or `spec` may be a module of its source.
+    pub(crate) folders_are_modules: bool,
+    /// A folder that is named to its runner is a package, with source in it beside the tests.
+    pub(crate) runs_by_package: bool,
     /// It only starts other programs, so it is no project beside those of other languages.
     pub(crate) is_task_runner: bool,
 }
@@ -48,6 +54,9 @@ impl Facts {
         possible_test_names: NEVER,
         test_text: NEVER,
         configuration: NEVER,
+        markers: NEVER,
+        folders_are_modules: false,
+        runs_by_package: false,
         is_task_runner: false,
     };
 

@@ -1,5 +1,5 @@
-//! The toolchains that Marina knows. Each is a folder here and a row of [`LANGUAGES`], and nothing else in the
-//! crate names it. Its [`Facts`] are data, and its [`Language`] says how to detect, plan, launch and read it.
+//! The toolchains that Marina knows. Each is a folder here and a row of [`LANGUAGES`]. Its [`Facts`] are data,
+//! and its [`Language`] says how to detect, plan, launch and read it.
 
 mod bats;
 mod cast;
@@ -28,6 +28,7 @@ use self::planning::Planning;
 pub(crate) use self::planning::{describe, plan};
 pub(crate) use self::programs::{caches, confinement, locate, not_found, owner, require};
 pub(crate) use self::projects::installs_javascript;
+pub(crate) use self::python::PYTEST_SETTINGS;
 use self::relevant::Relation;
 use crate::invocation::Invocation;
 use crate::launch::Launch;
@@ -53,8 +54,13 @@ pub(crate) fn facts() -> impl Iterator<Item = &'static Facts> {
     LANGUAGES.into_iter().map(|language| language.facts())
 }
 
+/// Those of the language that a file is written in.
+pub(crate) fn facts_of(path: &str) -> Option<&'static Facts> {
+    facts().find(|facts| facts.owns(path))
+}
+
 pub(crate) fn is_source(path: &str) -> bool {
-    facts().any(|facts| facts.owns(path))
+    facts_of(path).is_some()
 }
 
 pub(crate) trait Language {

@@ -239,6 +239,13 @@ impl<'a> Planning<'a> {
                 }
                 language.after_tests(planning)
             })
+        })?;
+        // With no tests to run, a test command still shows that the source compiles.
+        projects::untested(self.root(), self.changed, &found).iter().try_for_each(|project| {
+            self.within(project, |planning| {
+                let argv = project.language.test(planning, &[])?;
+                planning.add_build(argv)
+            })
         })
     }
 

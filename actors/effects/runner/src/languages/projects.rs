@@ -46,6 +46,36 @@ pub(super) fn find(root: &Path, changed: &[String], is_full: bool) -> Vec<Found>
     if found.is_empty() { choose(root, changed).into_iter().collect() } else { found }
 }
 
+/// The projects without tests whose source changed, and that none of `tested` builds.
+pub(super) fn untested(root: &Path, changed: &[String], tested: &[Found]) -> Vec<Found> {
+    let mut found: Vec<Found> = Vec::new();
+    for language in LANGUAGES {
+        let facts = language.facts();
+        let folders = changed.iter().filter(|path| facts.owns(path)).filter_map(|path| {
+            let has_manifest =
+                |folder: &&str| files::first_present(&root.join(folder), facts.manifests).is_some();
+            files::folders_above(path).find(has_manifest)
+        });
+        for folder in folders.collect::<BTreeSet<_>>().into_iter().filter(|folder| !is_foreign(root, folder))
+        {
+            let claim =
+                language.claim(&root.join(folder)).filter(|claim| claim.strength == Strength::Untested);
+            let project =
+                claim.map(|Claim { marker, .. }| Found { folder: folder.to_owned(), language, marker });
+            found.extend(project.filter(|project| !tested.iter().any(|outer| outer.takes_in(root, project))));
+        }
+    }
+    found
+}
+
+/// What lies below a test folder is a test's data, and another repository has checks of its own.
+fn is_foreign(root: &Path, folder: &str) -> bool {
+    !folder.is_empty()
+        && (files::is_aside(folder)
+            || files::folder_of(folder).split('/').any(files::is_test_folder)
+            || root.join(folder).join(".git").exists())
+}
+
 /// The language with the most changed files among those that the root shows.
 pub(super) fn choose(root: &Path, changed: &[String]) -> Option<Found> {
     let claims = claims(root, "", changed);
@@ -88,6 +118,13 @@ impl Found {
         self.language.facts().name == other.language.facts().name
     }
 
+    /// Whether its tests take in those of `inner`.
+    fn takes_in(&self, root: &Path, inner: &Self) -> bool {
+        let covers =
+            |folder: &str| folder.is_empty() || self.language.covers(&root.join(&self.folder), folder);
+        self.has_language_of(inner) && files::within(&self.folder, &inner.folder).is_some_and(covers)
+    }
+
     fn is_run_by(&self, command: &Command) -> bool {
         let names_folder =
             |word: &String| files::join(&command.folder, word).is_some_and(|path| path == self.folder);
@@ -107,12 +144,7 @@ impl Search<'_> {
     fn tested_in(&mut self, folder: &str) -> Vec<Found> {
         let (root, changed) = (self.root, self.changed);
         let look = || {
-            // What lies below a test folder is a test's data, and another repository has checks of its own.
-            let is_other = !folder.is_empty()
-                && (files::is_aside(folder)
-                    || files::folder_of(folder).split('/').any(files::is_test_folder)
-                    || root.join(folder).join(".git").exists());
-            let claims = if is_other { Vec::new() } else { claims(root, folder, changed) };
+            let claims = if is_foreign(root, folder) { Vec::new() } else { claims(root, folder, changed) };
             claims
                 .into_iter()
                 .filter(|(_, strength)| *strength >= Strength::Tests)
@@ -155,11 +187,7 @@ impl Search<'_> {
             if project.language.facts().is_task_runner && !outer.is_empty() {
                 return None;
             }
-            let inner = files::within(above, &project.folder)?;
-            let covers = |outer: &Found| {
-                outer.has_language_of(&project) && outer.language.covers(&self.root.join(above), inner)
-            };
-            project = outer.into_iter().find(covers).unwrap_or(project);
+            project = outer.into_iter().find(|outer| outer.takes_in(self.root, &project)).unwrap_or(project);
         }
         Some(project)
     }

@@ -91,6 +91,8 @@ impl Account {
         let counts = TestCounts {
             passed: match self.extent {
                 Extent::Ceiling => printed.passed.min(own.passed),
+                // AVA leaves out the passes when a test failed.
+                _ if printed.passed == 0 && printed.failed > 0 => own.passed,
                 _ => printed.passed,
             },
             failed: if printed.failed > 0 { printed.failed } else { own.failed },

@@ -104,10 +104,9 @@ impl Reader {
             roll.merge(BUILD, CaseOutcome::Unloadable);
             cases = roll.into_cases();
         }
-        let is_bad = |outcome: &CaseOutcome| matches!(outcome, CaseOutcome::Failed | CaseOutcome::Unloadable);
         // A pipe hides the exit code, and a package that did not build is in no count.
-        if ending.success() && cases.iter().flat_map(Cases::values).any(is_bad) {
-            tests = tests.map(|tests| tests + failed(u64::from(tests.failed == 0))).or(Some(failed(1)));
+        if ending.success() && cases.iter().flat_map(Cases::values).any(|outcome| outcome.is_failure()) {
+            tests = tests.map(|tests| tests + failed(u64::from(tests.failed == 0)));
         }
         let has_failures = tests.is_some_and(|tests| tests.failed > 0);
         let mut remarks = faults;

@@ -22,6 +22,9 @@ const LOCKFILES: [(&str, Dependencies); 6] = [
 
 #[derive(Default)]
 pub(crate) struct Package {
+    name: String,
+    /// The paths under `main` and `exports`.
+    entry_points: Vec<String>,
     scripts: BTreeMap<String, String>,
     dependencies: Vec<String>,
     has_optional_dependencies: bool,
@@ -46,6 +49,12 @@ impl Package {
         let entries = |key| manifest.get(key).and_then(Value::as_object).into_iter().flatten();
         let declared = manifest.get("packageManager").and_then(|field| field.as_str()?.split('@').next());
         Ok(Self {
+            name: manifest.get("name").and_then(Value::as_str).unwrap_or_default().to_owned(),
+            entry_points: ["main", "exports"]
+                .iter()
+                .filter_map(|key| manifest.get(*key))
+                .flat_map(strings)
+                .collect(),
             scripts: entries("scripts")
                 .filter_map(|(name, text)| Some((name.clone(), text.as_str()?.to_owned())))
                 .filter(|(_, text)| !text.trim().is_empty() && !is_placeholder(text))
@@ -69,6 +78,14 @@ impl Package {
 
     pub(crate) fn script(&self, name: &str) -> Option<&str> {
         self.scripts.get(name).map(String::as_str)
+    }
+
+    pub(crate) fn entry_points(&self) -> impl Iterator<Item = &str> {
+        self.entry_points.iter().map(String::as_str)
+    }
+
+    pub(crate) fn is_imported_by(&self, specifier: &str) -> bool {
+        !self.name.is_empty() && files::within(&self.name, specifier).is_some()
     }
 
     pub(crate) fn has_workspaces(&self) -> bool {
@@ -134,6 +151,15 @@ impl Package {
             "The dependencies in {} are not installed (no node_modules). {advice}.",
             runner.in_workspace(MANIFEST)
         )))
+    }
+}
+
+fn strings(value: &Value) -> Vec<String> {
+    match value {
+        Value::String(text) => vec![text.clone()],
+        Value::Array(items) => items.iter().flat_map(strings).collect(),
+        Value::Object(fields) => fields.values().flat_map(strings).collect(),
+        _ => Vec::new(),
     }
 }
 

@@ -18,12 +18,11 @@ use self::manifests::Manifest;
 use self::names::Likeness;
 use self::scripts::Commands;
 use self::selection::Selection;
+use crate::languages::{self, PYTEST_SETTINGS};
 use crate::project::makefile;
 use crate::project::package::MANIFEST;
 use crate::{declared, files};
 
-const PYTEST_SETTINGS: [&str; 7] =
-    ["pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg"];
 /// Past this many folders above changed files, the deepest are not asked whether they are projects.
 const MAX_FOLDERS: usize = 2_000;
 
@@ -157,7 +156,7 @@ impl TestSurface {
             Some(Kind::Configuration)
         } else if name.ends_with(".rs") {
             Some(Kind::Rust)
-        } else if name == "go.mod" || path == "setup.py" {
+        } else if languages::facts().any(|facts| (facts.markers)().is_match(path)) {
             Some(Kind::Marker)
         } else {
             Manifest::named(name).map(Kind::Manifest)

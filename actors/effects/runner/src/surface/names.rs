@@ -29,7 +29,8 @@ pub(super) enum Likeness {
 }
 
 pub(super) fn likeness(path: &str) -> Likeness {
-    let is_module = files::has_extension(path, &["rs", "go", "py", "java"]);
+    let (name, own) = (files::name_of(path), languages::facts_of(path));
+    let is_module = own.is_some_and(|facts| facts.folders_are_modules);
     let is_nested_script = |depth| depth > 0 && files::has_extension(path, javascript::EXTENSIONS);
     let folders = path.rsplit_once('/').map_or("", |(folders, _)| folders).split('/');
     let by_folder = folders.enumerate().map(|(depth, folder)| match folder {
@@ -46,7 +47,6 @@ pub(super) fn likeness(path: &str) -> Likeness {
         _ if is_module || is_nested_script(depth) => Likeness::Possible,
         _ => Likeness::Certain,
     });
-    let (name, own) = (files::name_of(path), languages::facts().find(|facts| facts.owns(path)));
     let by_name = match own {
         _ if pattern!(r"\.snap$|\.(test|spec|test-d)\.[^.]+$").is_match(name) => Likeness::Certain,
         Some(facts) if (facts.test_names)().is_match(name) => Likeness::Certain,
@@ -58,7 +58,7 @@ pub(super) fn likeness(path: &str) -> Likeness {
 }
 
 pub(super) fn holds_tests(path: &str, text: &str) -> bool {
-    languages::facts().any(|facts| facts.owns(path) && (facts.test_text)().is_match(text))
+    languages::facts_of(path).is_some_and(|facts| (facts.test_text)().is_match(text))
 }
 
 pub(super) fn is_configuration(path: &str) -> bool {

@@ -3,15 +3,14 @@
 use regex::Regex;
 
 use super::names::{self, Likeness};
-use crate::files;
 use crate::invocation::Command;
 use crate::project::javascript;
+use crate::{files, languages};
 
-/// What follows one of these words says which tests to run.
-const RUNNERS: [&str; 15] = [
-    "rspec", "phpunit", "bats", "--test", "test", "pytest", "unittest", "jest", "vitest", "mocha", "ava",
-    "tap", "tape", "uvu", "jasmine",
-];
+/// What follows one of these words says which tests to run, as what follows a language's own runner does.
+const OTHER_RUNNERS: [&str; 2] = ["test", "jasmine"];
+/// A runner is looked for among this many words of a command.
+const MAX_RUNNER_WORDS: usize = 16;
 /// Their value is no test.
 const VALUED_FLAGS: [&str; 12] = [
     "-k",
@@ -42,13 +41,18 @@ pub(super) struct Selection {
 
 impl Selection {
     pub(super) fn add_command(&mut self, command: &Command) {
-        // The shell's own `test` and a task runner's target select nothing.
-        let is_runner = command
-            .programs()
-            .next()
-            .is_some_and(|program| !["make", "rake", "diff", "cmp", "grep"].contains(&program));
-        if let Some(runner) = command.programs().position(|name| is_runner && RUNNERS.contains(&name)) {
-            self.add_arguments(&command.folder, &command.words[runner + 1..]);
+        let names: Vec<&str> = command.programs().take(MAX_RUNNER_WORDS).collect();
+        // A task runner's target selects nothing, and nor does a file that is compared.
+        if names.first().is_some_and(|program| ["make", "rake", "diff", "cmp", "grep"].contains(program)) {
+            return;
+        }
+        let ends_runner = |last: &usize| {
+            let start = names[..=*last].join(" ");
+            OTHER_RUNNERS.contains(&names[*last])
+                || languages::facts().any(|facts| (facts.runner)().is_match(&start))
+        };
+        if let Some(last) = (0..names.len()).find(ends_runner) {
+            self.add_arguments(&command.folder, &command.words[last + 1..]);
         }
     }
 
@@ -78,8 +82,7 @@ impl Selection {
 
     pub(super) fn likeness(&self, path: &str) -> Likeness {
         let matches = |patterns: &[Regex]| patterns.iter().any(|pattern| pattern.is_match(path));
-        // A folder that is named to the other runners is a package, with the source in it.
-        if files::has_extension(path, &["go", "rs", "java"]) {
+        if languages::facts_of(path).is_some_and(|facts| facts.runs_by_package) {
             Likeness::Unlike
         } else if matches(&self.suites) {
             Likeness::Certain

@@ -1,5 +1,7 @@
 use std::os::unix::fs::symlink;
 
+use marina_engine::check::Confined;
+
 use super::python::{CALC, CASE, PYTEST, VENV, bare};
 use super::rust::manifest;
 use super::*;
@@ -166,24 +168,57 @@ fn modules_above_a_copy_do_not_count_unless_the_probe_is_off() {
 }
 
 #[test]
-fn a_proof_borrows_installed_packages_but_not_the_live_workspaces() {
-    if lacks("node --version") {
+fn a_confined_copy_cannot_write_to_the_live_folder_even_in_temporary_space() {
+    let mut folder = Folder::with(&[("data", "live")]).confined();
+    if folder.runner().confinement() == Confined::Unsupported {
         return;
     }
-    let tests =
-        "require('node:test')('a', () => require('assert').equal(require('@x/own'), require('other')))";
-    let files = |own| [("package.json", "{}"), ("a.test.js", tests), ("own/index.js", own)];
-    let mut folder = Folder::with(&files("module.exports = 1"));
-    folder.write("node_modules/other/index.js", "module.exports = 1");
-    fs::create_dir(folder.root.join("node_modules/@x")).unwrap();
-    symlink("../../own", folder.root.join("node_modules/@x/own")).unwrap();
-    for (own, expected) in
-        [("module.exports = 1", "+ a.test.js > a"), ("module.exports = 2", "- a.test.js > a")]
-    {
-        let copy = folder.copy(Purpose::Proof, &files(own));
-        symlink(folder.root.join("node_modules"), copy.join("node_modules")).unwrap();
-        assert_eq!(folder.ids(Step::Detected), [expected]);
+    let copy = folder.copy(Purpose::Proof, &[]);
+    symlink(&folder.root, copy.join("borrowed")).unwrap();
+    assert_eq!(folder.run(line("cat borrowed/data > own && mktemp")).exit, Exit::Code(0));
+    for write in ["echo copy > borrowed/data", "rm borrowed/data", "mkdir borrowed/new"] {
+        assert!(folder.run(line(write)).output.contains("Permission denied"), "{write}");
     }
+    assert_eq!(fs::read_to_string(folder.root.join("data")).unwrap(), "live");
+}
+
+/// Unconfined, so that only the guard against pnpm stands in its way.
+#[test]
+fn pnpm_does_not_install_again_for_a_copy() {
+    if lacks("pnpm --version") {
+        return;
+    }
+    let manifest = r#"{"scripts": {"test": "node --test"}, "dependencies": {"own": "link:./own"}}"#;
+    let tests = "require('node:test')('a', () => require('own'))";
+    let files = [("package.json", manifest), ("own/index.js", ""), ("a.test.js", tests)];
+    let mut folder = Folder::with(&files);
+    assert!(folder.by_hand("pnpm install --offline"));
+    let installed = |root: &PathBuf| {
+        let entries = walkdir::WalkDir::new(root.join("node_modules")).sort_by_file_name().into_iter();
+        let stamp =
+            |entry: walkdir::DirEntry| (entry.metadata().unwrap().modified().unwrap(), entry.into_path());
+        entries.map(|entry| stamp(entry.unwrap())).collect::<Vec<_>>()
+    };
+    let before = installed(&folder.root);
+    let copy = folder.copy(Purpose::Proof, &files);
+    fs::copy(folder.root.join("pnpm-lock.yaml"), copy.join("pnpm-lock.yaml")).unwrap();
+    symlink(folder.root.join("node_modules"), copy.join("node_modules")).unwrap();
+    assert_eq!(folder.planned(Step::Detected), "pnpm run test");
+    assert_eq!(folder.ids(Step::Detected), ["+ a.test.js > a"]);
+    assert_eq!(installed(&folder.root), before);
+}
+
+#[test]
+fn uv_runs_a_copy_in_the_live_environment_and_installs_nothing_there() {
+    if lacks("uv --version") || lacks(VENV) {
+        return;
+    }
+    let project = "[project]\nname = 'calc'\nversion = '1'\ndependencies = ['never-installed']";
+    let files = |calc| [("pyproject.toml", project), ("calc.py", calc), ("test_a.py", CASE)];
+    let mut folder = bare(&files(CALC)).confined();
+    let copy = folder.copy(Purpose::Candidate, &files("VALUE = 2"));
+    assert_eq!(folder.ids(line("uv run --offline python -m unittest")), [FAILED]);
+    assert!(!copy.join(".venv").exists());
 }
 
 #[test]

@@ -138,7 +138,7 @@ fn cargo_names_each_test_under_its_target_even_when_asked_to_be_quiet() {
 }
 
 #[test]
-fn go_names_each_test_under_its_package() {
+fn go_names_each_test_under_its_file() {
     if lacks("go version") {
         return;
     }
@@ -151,7 +151,10 @@ fn go_names_each_test_under_its_package() {
     ];
     let mut folder = Folder::with(&files);
     folder.copy(Purpose::Candidate, &files);
-    assert_eq!(folder.ids(Step::Detected), ["+ m/a::TestA", "? m/a::TestA/x_y", "- m/b::TestA", "! m/c"]);
+    assert_eq!(
+        folder.ids(Step::Detected),
+        ["+ a/a_test.go::TestA", "? a/a_test.go::TestA[x_y]", "- b/b_test.go::TestA", "! c/c_test.go"]
+    );
     assert!(folder.outer.path().join("a cache/go").is_dir());
 }
 

@@ -97,10 +97,12 @@ fn what_cannot_be_installed_in_isolation_is_refused_with_its_cause() {
     ] {
         let mut folder = Folder::with(&[]);
         let files = files.iter().map(|(name, text)| (*name, text.as_str()));
-        folder.copy(
+        let copy = folder.copy(
             Purpose::Candidate,
             &[("package.json", NEEDS_A)].into_iter().chain(files).collect::<Vec<_>>(),
         );
+        // What Git does not track in a copy is borrowed.
+        assert!(folder.by_hand(&format!("git -C '{}' add --force .", copy.display())));
         let reason = install(&folder, Dependencies::Auto).unwrap_err();
         assert!(reason.contains(cause), "{cause}: {reason}");
     }

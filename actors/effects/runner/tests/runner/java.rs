@@ -1,4 +1,4 @@
-//! Maven and Gradle need their repositories, so a wrapper script replays what they print and write.
+//! Maven and Gradle build offline, from Debian's libraries. For what needs a plugin, a wrapper replays their output.
 
 use super::*;
 
@@ -60,7 +60,85 @@ fn gradle_is_told_to_remember_nothing() {
     let script =
         "echo \"$*\"; mkdir -p build/test-results/test; cp report build/test-results/test/TEST-A.xml";
     folder.write_program("gradlew", script);
-    assert_eq!(folder.planned(Step::Detected), "gradle test -q");
+    assert_eq!(folder.planned(Step::Detected), "./gradlew test -q");
     assert!(folder.run(Step::Detected).output.starts_with("test -q --rerun-tasks --no-build-cache"));
     assert_eq!(folder.outcome(Step::Detected), counted(0, 2, 1, 1));
+}
+
+#[test]
+fn a_test_that_gradle_retried_has_passed_only_if_the_build_says_so() {
+    let retried = r#"<testsuite name="A">
+        <testcase name="a()" classname="A"><failure/></testcase><testcase name="a()" classname="A"/>
+    </testsuite>"#;
+    let folder = Folder::with(&[("build.gradle", ""), ("report", retried)]);
+    for (code, expected) in [(0, counted(0, 1, 0, 0)), (1, counted(1, 1, 1, 0))] {
+        let report = "mkdir -p build/test-results/test; cp report build/test-results/test/TEST-A.xml";
+        folder
+            .write_program("gradlew", &format!("echo '2 tests completed, 1 failed'; {report}; exit {code}"));
+        assert_eq!(folder.outcome(Step::Detected), expected);
+    }
+}
+
+const JUNIT: &str = "test -f /usr/share/java/junit4.jar";
+const TEST_FOLDER: &str = "src/test/java/app";
+
+fn with_classes(files: Files<'_>) -> Folder {
+    let folder = Folder::with(files).confined();
+    for (name, body) in [("ATest", ""), ("SlowTest", "throw new Error();")] {
+        let class =
+            format!("package app; public class {name} {{ @org.junit.Test public void a() {{ {body} }} }}");
+        folder.write(&format!("{TEST_FOLDER}/{name}.java"), &class);
+    }
+    folder
+}
+
+#[test]
+fn maven_selects_a_class_unless_that_would_override_what_the_pom_excludes() {
+    if lacks("mvn --version") || lacks(JUNIT) {
+        return;
+    }
+    let repository = "/usr/share/maven-repo";
+    let plugin = |name: &str, settings: &str| {
+        let versions =
+            fs::read_dir(format!("{repository}/org/apache/maven/plugins/maven-{name}-plugin")).unwrap();
+        let version = versions.map(|entry| entry.unwrap().file_name()).min().unwrap().into_string().unwrap();
+        format!(
+            "<plugin><artifactId>maven-{name}-plugin</artifactId><version>{version}</version>
+            <configuration>{settings}</configuration></plugin>"
+        )
+    };
+    let pom = |surefire| {
+        format!(
+            "<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId><version>1</version>
+            <dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version>
+            </dependency></dependencies><build><plugins>{}{}{}</plugins></build></project>",
+            plugin("resources", ""),
+            plugin("compiler", "<release>8</release>"),
+            plugin("surefire", surefire),
+        )
+    };
+    let offline = format!("--offline\n-Dmaven.repo.local={repository}");
+    let folder = with_classes(&[("pom.xml", &pom("")), (".mvn/maven.config", &offline)]);
+    let slow = || only(&[], &[&format!("{TEST_FOLDER}/SlowTest.java")]);
+    assert_eq!(
+        ids(folder.run_only(Step::Detected, slow())),
+        [format!("- {TEST_FOLDER}/SlowTest.java::SlowTest::a")]
+    );
+    folder.write("pom.xml", &pom("<excludes><exclude>**/Slow*</exclude></excludes>"));
+    assert_eq!(
+        ids(folder.run_only(Step::Detected, slow())),
+        [format!("+ {TEST_FOLDER}/ATest.java::ATest::a")]
+    );
+}
+
+#[test]
+fn gradle_selects_a_class() {
+    if lacks("which gradle") || lacks(JUNIT) {
+        return;
+    }
+    let build = "apply plugin: 'java'
+        dependencies { testImplementation files('/usr/share/java/junit4.jar', '/usr/share/java/hamcrest.jar') }";
+    let id = format!("{TEST_FOLDER}/ATest.java::ATest::a");
+    let ran = with_classes(&[("build.gradle", build)]).run_only(Step::Detected, only(&[&id], &[]));
+    assert_eq!((ran.exit.clone(), ids(ran)), (Exit::Code(0), vec![format!("+ {id}")]));
 }

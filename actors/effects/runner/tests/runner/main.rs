@@ -1,14 +1,19 @@
 //! Runs the real toolchains on small projects.
 #![cfg(test)]
 
+mod compiled;
 mod copies;
+mod declared;
 mod detection;
+mod environment;
 mod git;
 mod go;
 mod ids;
 mod install;
 mod java;
 mod javascript;
+mod narrowing;
+mod projects;
 mod python;
 mod rust;
 mod scope;
@@ -20,10 +25,10 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
-use marina_engine::check::{Argv, CaseOutcome, Exit, Plan, Ran, Step};
+use marina_engine::check::{Argv, CaseOutcome, Check, Declared, Exit, Plan, Ran, Step, Wanted};
 use marina_engine::options::Options;
 use marina_process::Cancel;
-use marina_runner::{Purpose, Runner};
+use marina_runner::{Fence, Purpose, Runner};
 use tempfile::TempDir;
 
 const TIME_LIMIT: Duration = Duration::from_secs(300);
@@ -33,7 +38,10 @@ struct Folder {
     root: PathBuf,
     /// The runner of the copy that was last laid out.
     copy: Option<Runner>,
+    fence: Option<Fence>,
 }
+
+type Files<'a> = &'a [(&'a str, &'a str)];
 
 type Outcome = (Exit, Option<(u64, u64, u64)>);
 
@@ -42,13 +50,18 @@ impl Folder {
         let outer = TempDir::new().unwrap();
         let root = outer.path().canonicalize().unwrap().join("a project");
         fs::create_dir(&root).unwrap();
-        let folder = Self { outer, root, copy: None };
+        let folder = Self { outer, root, copy: None, fence: None };
         files.iter().for_each(|(path, text)| folder.write(path, text));
         folder
     }
 
     fn inside(self, subfolder: &str) -> Self {
         Self { root: self.root.join(subfolder), ..self }
+    }
+
+    fn confined(self) -> Self {
+        let fence = Fence { hidden: "/no/such/home".into(), also_writable: Vec::new() };
+        Self { fence: Some(fence), ..self }
     }
 
     fn write(&self, path: &str, text: &str) {
@@ -83,6 +96,7 @@ impl Folder {
 
     fn live_runner(&self) -> Runner {
         Runner::new(self.root.clone(), self.outer.path().join("a cache"), TIME_LIMIT)
+            .within(self.fence.clone())
     }
 
     /// Lays out a fresh copy with just these files. Plans and runs go to it from now on.
@@ -108,16 +122,8 @@ impl Folder {
         assert!(self.by_hand(&format!("install -m 755 {path}.text {path}")));
     }
 
-    /// Each id after `+` for passed, `-` for failed, `?` for skipped or `!` for unloadable.
     fn ids(&self, step: Step) -> Vec<String> {
-        let mark = |outcome| match outcome {
-            CaseOutcome::Passed => '+',
-            CaseOutcome::Failed => '-',
-            CaseOutcome::Skipped => '?',
-            CaseOutcome::Unloadable => '!',
-        };
-        let cases = self.run(step).cases.expect("the runner names its tests");
-        cases.into_iter().map(|(id, outcome)| format!("{} {id}", mark(outcome))).collect()
+        ids(self.run(step))
     }
 
     fn plan(&self, step: Step) -> Result<Plan, String> {
@@ -131,16 +137,49 @@ impl Folder {
     }
 
     fn run(&self, step: Step) -> Ran {
+        self.run_only(step, None)
+    }
+
+    fn run_only(&self, step: Step, only: Option<Wanted>) -> Ran {
         let [check] = &self.plan(step).unwrap().checks[..] else { panic!("expected one check") };
-        let ran = self.runner().run(check, &Cancel::default());
-        println!("$ {}\n{}", check.argv, ran.output);
+        let ran = self.runner().run(&Check { only, ..check.clone() }, &Cancel::default());
+        println!("$ {check}\n{}", ran.output);
         ran
+    }
+
+    /// Why the check counts as not run.
+    fn excuse(&self, step: Step) -> String {
+        match self.run(step).exit {
+            Exit::Missing { reason } => reason,
+            other => panic!("it ended with {other:?}"),
+        }
     }
 
     fn outcome(&self, step: Step) -> Outcome {
         let Ran { exit, tests, .. } = self.run(step);
         (exit, tests.map(|tests| (tests.passed, tests.failed, tests.skipped)))
     }
+}
+
+/// Each id after `+` for passed, `-` for failed, `?` for skipped or `!` for unloadable.
+fn ids(ran: Ran) -> Vec<String> {
+    let mark = |outcome| match outcome {
+        CaseOutcome::Passed => '+',
+        CaseOutcome::Failed => '-',
+        CaseOutcome::Skipped => '?',
+        CaseOutcome::Unloadable => '!',
+    };
+    let cases = ran.cases.expect("the runner names its tests");
+    cases.into_iter().map(|(id, outcome)| format!("{} {id}", mark(outcome))).collect()
+}
+
+fn only(tests: &[&str], files: &[&str]) -> Option<Wanted> {
+    let set = |items: &[&str]| items.iter().map(|&item| item.to_owned()).collect();
+    Some(Wanted { tests: set(tests), files: set(files) })
+}
+
+fn line(line: &str) -> Step {
+    Step::Declared(Declared { line: line.to_owned(), ..Declared::default() })
 }
 
 fn test(arguments: &str) -> Step {
@@ -166,6 +205,23 @@ fn ran_again_with(variables: &[(&str, &str)]) -> bool {
     let report = String::from_utf8(again.envs(variables.iter().copied()).output().unwrap().stdout).unwrap();
     assert!(report.contains("ok. 1 passed"), "{report}");
     true
+}
+
+/// Where `.ci/install` puts what the tests' own projects depend on: `python` and `node_modules`.
+fn project_tools() -> PathBuf {
+    let cache = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
+    cache.unwrap_or(std::env::home_dir().unwrap().join(".cache")).join("marina-ci/project")
+}
+
+/// A project whose `.venv` or `node_modules` has those tools, or `None` if the calling test must be left out.
+fn with_tools(installed: &str, files: Files<'_>) -> Option<Folder> {
+    let tools = project_tools().join(if installed == ".venv" { "python" } else { installed });
+    if lacks(&format!("test -d {}", tools.display())) {
+        return None;
+    }
+    let folder = Folder::with(files);
+    std::os::unix::fs::symlink(tools, folder.root.join(installed)).unwrap();
+    Some(folder)
 }
 
 /// Whether the calling test must be left out because `probe` does not work here.

@@ -3,8 +3,6 @@ use marina_engine::options::{Dependencies, Scope, Typecheck};
 
 use super::*;
 
-type Files<'a> = &'a [(&'a str, &'a str)];
-
 const PYTHON: Files<'_> = &[
     ("pyproject.toml", ""),
     ("app/parser.py", ""),
@@ -122,7 +120,13 @@ fn a_configured_type_checker_runs_first_unless_it_is_off_or_in_the_chain() {
 
 #[test]
 fn each_language_with_tests_and_changes_is_checked() {
-    let folder = Folder::with(&[("Cargo.toml", ""), ("go.mod", ""), ("package.json", "{}")]);
+    let folder = Folder::with(&[
+        ("Cargo.toml", ""),
+        ("tests/a.rs", ""),
+        ("go.mod", ""),
+        ("a_test.go", ""),
+        ("package.json", "{}"),
+    ]);
     let expected = "go test -v -count=1 ./...; cargo test --no-fail-fast";
     assert_eq!(planned(&folder, "a.go b.go c.rs d.js", options(Scope::Auto)), expected);
 }
@@ -139,7 +143,8 @@ fn a_repository_with_no_project_gets_a_labelled_whitespace_check() {
         folder.by_hand("git -c user.name=a -c user.email=a@example.com -c commit.gpgSign=false commit -m a")
     );
     folder.write("notes.txt", "untidy \n");
-    assert_eq!(folder.outcome(Step::Detected), (Exit::Code(2), None));
+    let untidy = folder.run(Step::Detected);
+    assert_eq!((untidy.exit, untidy.output.contains("trailing whitespace")), (Exit::NoTests(2), true));
     folder.copy(Purpose::Candidate, &[]);
     assert_eq!(folder.planned(Step::Detected), "git diff --cached --check");
     folder.copy(Purpose::Delivery, &[]);
@@ -161,11 +166,11 @@ fn a_language_with_tests_needs_no_manifest_to_be_checked() {
     for (path, text, changed, expected) in [
         ("test_calc.py", "", "a.go b.go calc.py", "; python -m pytest"),
         ("ui.test.js", "require('node:test')", "a.go b.go ui.js", "; node --test"),
-        ("test_calc.py", "", "a.go", ""),
+        ("test_calc.py", "", "a.go", "; python -m pytest"),
         ("tests/generate.py", "", "a.go b.go calc.py", ""),
         ("tests/fixtures/test_a.py", "", "a.go b.go calc.py", ""),
     ] {
-        let folder = Folder::with(&[("go.mod", ""), (path, text)]);
+        let folder = Folder::with(&[("go.mod", ""), ("a_test.go", ""), (path, text)]);
         assert_eq!(planned(&folder, changed, unprobed), format!("go test -v -count=1 ./...{expected}"));
     }
 }

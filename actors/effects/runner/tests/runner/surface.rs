@@ -235,3 +235,44 @@ fn what_a_command_gives_its_runner_is_tests_unless_it_is_source() {
     let searching = surface_of(&[command("node --test src")], &[]);
     assert_eq!(searching.part("src/index.js", Some(b"a"), Some(b"b")), None);
 }
+
+/// What a change to each of `paths` is a change to, in a project that starts with these files.
+fn roles(steps: &[Step], files: Files<'_>, paths: &str) -> String {
+    let files: Vec<_> = files.iter().map(|(path, text)| (*path, text.as_bytes().to_vec())).collect();
+    let surface = surface_of(steps, &files);
+    let role = |path| match surface.part(path, Some(b"a"), Some(b"b")) {
+        Some(Parted { is_configuration: true, .. }) => "check",
+        Some(_) => "test",
+        None => "source",
+    };
+    paths.split(' ').map(role).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn the_scripts_that_a_check_names_are_its_configuration_and_the_programs_that_they_try_are_not() {
+    let settings = "[[check]]\ncommand = 'sh ci/all.sh'\n[[check]]\nfolder = 'api'\ncommand = './serve.py & python probe.py'";
+    let files = [("marina.toml", settings), ("ci/all.sh", "./greet.sh you\n./ci/check-more.sh\n")];
+    let paths = "marina.toml ci/all.sh ci/check-more.sh greet.sh api/probe.py api/serve.py";
+    assert_eq!(roles(&[Step::Detected], &files, paths), "check check check source check source");
+
+    let compared = line("./greet.sh | diff - expected.txt && bash judge.sh");
+    assert_eq!(roles(&[compared], &[], "greet.sh expected.txt judge.sh"), "source test check");
+
+    let makefile = "RUN = sh try.sh\ntest: tool\n\t$(RUN)\ntool:\n\tpython generate.py\n";
+    assert_eq!(roles(&[Step::Detected], &[("Makefile", makefile)], "try.sh generate.py"), "check source");
+}
+
+#[test]
+fn what_only_builds_the_source_goes_with_it_in_a_makefile_and_in_cmakes_lists() {
+    let make = |sources, run| format!("SRCS = {sources}\ntest: run\n\t{run}\n");
+    assert_eq!(part("Makefile", &make("a.c", "./run"), &make("a.c tax.c", "./run")), None);
+    assert_eq!(
+        mixed("Makefile", &make("a.c", "./run"), &make("a.c tax.c", "true")),
+        ["SRCS = a.c tax.c test: run ./run", "SRCS = a.c test: run true"]
+    );
+    let lists = |sources, test| format!("add_library(a {sources})\n{test}\n");
+    assert_eq!(
+        mixed("CMakeLists.txt", &lists("a.c", "add_test(a t)"), &lists("a.c tax.c", "")),
+        ["add_library(a a.c tax.c) add_test(a t)", "add_library(a a.c)"]
+    );
+}

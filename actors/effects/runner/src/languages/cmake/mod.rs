@@ -40,7 +40,8 @@ impl Language for Cmake {
     }
 
     fn claim(&self, root: &Path) -> Option<Claim> {
-        Claim::by_manifest(root, &FACTS, || has_tests(root))
+        // Without tests, the lists may be there for another language's build, and not work alone.
+        Claim::of(files::first_present(root, FACTS.manifests), has_tests(root).then(|| LISTS.to_owned()))
     }
 
     fn covers(&self, _: &Path, _: &str) -> bool {

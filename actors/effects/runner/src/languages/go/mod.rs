@@ -36,6 +36,9 @@ const FACTS: Facts = Facts {
     sign: |line| (line == "no packages to test").then_some(Sign::NoTests),
     test_names: || pattern!(r"_test\.go$"),
     configuration: || pattern!(r"(^|/)go\.work$"),
+    markers: || pattern!(r"(^|/)go\.mod$"),
+    folders_are_modules: true,
+    runs_by_package: true,
     ..Facts::NONE
 };
 

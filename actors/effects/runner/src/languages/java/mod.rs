@@ -52,6 +52,8 @@ const FACTS: Facts = Facts {
             )"
         )
     },
+    folders_are_modules: true,
+    runs_by_package: true,
     ..Facts::NONE
 };
 

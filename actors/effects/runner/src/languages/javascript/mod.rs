@@ -1,5 +1,6 @@
 //! Packages of npm, pnpm, Yarn and Bun, and the runners that their scripts start.
 
+mod built;
 mod bun;
 mod launch;
 mod read;
@@ -142,11 +143,18 @@ impl Language for JavaScript {
         if package.has_script("lint") {
             planning.add(script(root, "lint")?)?;
         }
+        if built::is_tested(root, &package) {
+            planning.add(script(root, "build")?)?;
+        }
         Ok(has_tests)
     }
 
     fn after_tests(&self, planning: &mut Planning<'_>) -> Result<(), NotReady> {
-        script(planning.root(), "build").map_or(Ok(()), |build| planning.add(build).map(drop))
+        let (root, package) = (planning.root(), Package::read(planning.root())?);
+        if package.has_script("build") && !built::is_tested(root, &package) {
+            planning.add(script(root, "build")?)?;
+        }
+        Ok(())
     }
 
     fn relation(&self, root: &Path) -> Option<Relation> {
@@ -231,7 +239,9 @@ fn chain(root: &Path, package: &Package, tests_without_script: impl FnOnce() -> 
     let manager = package.manager(root).to_string();
     let script = |name| package.has_script(name).then(|| Argv::of(&[&manager, "run", name]));
     let test = script("test").or_else(tests_without_script);
-    [script("typecheck"), script("lint"), test, script("build")].into_iter().flatten().collect()
+    let last =
+        if built::is_tested(root, package) { [script("build"), test] } else { [test, script("build")] };
+    [script("typecheck"), script("lint")].into_iter().chain(last).flatten().collect()
 }
 
 fn no_tests() -> NotReady {
@@ -271,26 +281,20 @@ fn is_test(path: &str) -> bool {
 fn uses(test: &str, text: &str, source: &str) -> bool {
     let bare = |path: &str| pattern!(r"(/?\bindex)?(\.[cm]?[jt]sx?)?$").replace(path, "").into_owned();
     let source = bare(source);
-    let specifiers = pattern!(r#"(?:from|import|require)\s*\(?\s*["']([^"']+)["']"#).captures_iter(text);
-    specifiers.into_iter().any(|found| {
-        let specifier = &found[1];
+    imports(text).any(|specifier| {
         if !specifier.starts_with('.') {
             // An alias such as `@/lib/a` ends as the path does.
             return specifier
                 .split_once('/')
                 .is_some_and(|(_, rest)| Path::new(&source).ends_with(bare(rest)));
         }
-        let mut parts: Vec<&str> = test.split('/').collect();
-        parts.pop();
-        for part in specifier.split('/') {
-            match part {
-                ".." => drop(parts.pop()),
-                "." | "" => {}
-                _ => parts.push(part),
-            }
-        }
-        bare(&parts.join("/")) == source
+        files::join(files::folder_of(test), specifier).is_some_and(|path| bare(&path) == source)
     })
+}
+
+fn imports(text: &str) -> impl Iterator<Item = &str> {
+    let specifiers = pattern!(r#"(?:from|import|require)\s*\(?\s*["']([^"']+)["']"#).captures_iter(text);
+    specifiers.filter_map(|found| Some(found.get(1)?.as_str()))
 }
 
 fn imports_node_test(root: &Path, path: &str) -> bool {

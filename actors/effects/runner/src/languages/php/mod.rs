@@ -125,7 +125,7 @@ fn filter(root: &Path, selection: &Narrowing) -> Option<String> {
         let class = pattern!(r"(?m)^\s*(?:final\s+)?class\s+(\w+)").captures(&text)?;
         starts.push(format!("{}::{test}", &class[1]));
     }
-    Some(format!(r"/\b{}/", any_of(starts.iter().map(String::as_str))))
+    Some(format!(r"/\b{}\b/", any_of(starts.iter().map(String::as_str))))
 }
 
 fn summary(counts: &mut Tally, line: &str) {

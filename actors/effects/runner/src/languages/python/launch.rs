@@ -29,7 +29,7 @@ for entry in sys.path:
 
 /// It is empty at every start.
 const CONTAINER_CACHES: &str = "/tmp/marina-python";
-pub(super) const PYTEST_SETTINGS: [&str; 7] =
+pub(crate) const PYTEST_SETTINGS: [&str; 7] =
     ["pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg"];
 
 const INJECTED: [(&str, &str); 7] = [
@@ -110,9 +110,20 @@ pub(super) fn prepare(launch: &mut Launch<'_>, part: Part) -> Result<(), Unstart
     launch.set("PYTEST_ADDOPTS", pytest_options(launch, &caches.join("pytest-cache")));
     launch.set("MYPY_CACHE_DIR", caches.join("mypy-cache"));
     launch.set("RUFF_NO_CACHE", "true");
+    if invocation.names("tox") {
+        launch.set("TOX_OVERRIDE", tox_overrides(runner));
+    }
     // It would wrap messages at a place that moves with the line's number.
     launch.add_words((invocation.program() == "mypy").then_some("--no-pretty"));
     Ok(())
+}
+
+/// tox gives its commands only the variables that its settings list, in a section that each format names otherwise.
+fn tox_overrides(runner: &Runner) -> String {
+    let ours = ["testenv", "env_run_base", "tool.tox.env_run_base"]
+        .map(|section| format!("{section}.pass_env+=MARINA_*,PYTHONPATH,PYTHONPYCACHEPREFIX"));
+    let inherited = runner.inherited("TOX_OVERRIDE").and_then(|value| value.into_string().ok());
+    inherited.into_iter().chain(ours).collect::<Vec<_>>().join(";")
 }
 
 fn use_environment(launch: &mut Launch<'_>) {

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 use marina_engine::check::{Argv, NotReady};
 
+pub(crate) use self::launch::PYTEST_SETTINGS;
 use self::launch::Reporter;
 use super::relevant::{self, MAX_TARGETS, Relation};
 use super::{
@@ -86,6 +87,8 @@ const FACTS: Facts = Facts {
             | ^((src|lib|tests?)/)?(pytest|_pytest|pluggy|unittest|doctest|mypy|pyright|ruff|(site|user)customize)(\.pyc?$|/)"
         )
     },
+    markers: || pattern!(r"^setup\.py$"),
+    folders_are_modules: true,
     ..Facts::NONE
 };
 

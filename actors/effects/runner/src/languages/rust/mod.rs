@@ -39,6 +39,8 @@ const FACTS: Facts = Facts {
     possible_test_names: || pattern!(r"_tests?\.rs$"),
     test_text: || pattern!(r"#\[(\w+::)*(test|rstest|test_case)\b"),
     configuration: || pattern!(r"(^|/)(\.?clippy\.toml|rust-toolchain(\.toml)?|\.cargo/config[^/]*)$"),
+    folders_are_modules: true,
+    runs_by_package: true,
     ..Facts::NONE
 };
 

@@ -2,13 +2,16 @@
 const { spawnSync } = require('child_process');
 const { realpathSync } = require('fs');
 const path = require('path');
+const { pathToFileURL } = require('url');
 const { holdsWanted, isWanted, say, record, wantedFiles, wantedTitles, withdraw } = require('./report.cjs');
 
 /** @typedef {{ type?: string, file?: string, title: string, titlePath?: () => string[] }} MochaTest */
 /** @typedef {{ tests: MochaTest[], suites: MochaSuite[] }} MochaSuite */
+/** @typedef {{ type: string, testFile?: string, title?: string, skip?: boolean, todo?: boolean, knownFailing?: boolean }} AvaEvent */
 
 const WATCH = /^(--watch(All)?(=true)?|--watch-path=.*)$/;
 const VITEST_VALUED = /^(-c|--config|--project|--reporter|--environment|--pool|--dir|--root|--mode)$/;
+const AVA_CRASHES = ['hook-failed', 'uncaught-exception', 'unhandled-rejection', 'worker-failed', 'process-exit'];
 const keepGoing = Boolean(process.env.MARINA_KEEP_GOING);
 const isPartial = Boolean(process.env.MARINA_PARTIAL);
 
@@ -56,12 +59,36 @@ function steerVitest() {
   addReporter('--reporter', 'vitest.mjs');
 }
 
-/** Only in TAP does AVA name each test in one way, and count those that pass beside a failure. */
-function steerAva() {
+/**
+ * What AVA prints names a test's file only in part, and that part changes as files come and go.
+ * @param {string} folder
+ */
+function listenToAva(folder) {
   remove(WATCH);
-  remove(/^(-w|--verbose|-v)$/);
-  if (!has('--tap', '-t')) add('--tap');
+  remove(/^-w$/);
+  // AVA takes these as globs, among the files that it would run anyway.
+  const mayFilter = process.argv.slice(2).every((word) => word.startsWith('-'));
+  if (mayFilter && wantedFiles?.every((file) => !/[*?!()[\]{}]/.test(file))) process.argv.splice(2, 0, ...wantedFiles);
   withdraw();
+  /** @param {{ default: { prototype: { emitStateChange: (event: AvaEvent) => void } } }} module */
+  const listen = ({ default: { prototype } }) => {
+    const { emitStateChange } = prototype;
+    prototype.emitStateChange = function (event) {
+      recordAva(event);
+      emitStateChange.call(this, event);
+    };
+    say('begin');
+    process.on('exit', () => say('end'));
+  };
+  import(pathToFileURL(path.join(folder, 'lib/run-status.js')).href).then(listen).catch(() => {});
+}
+
+/** @param {AvaEvent} event */
+function recordAva({ type, testFile, title = '', skip, todo, knownFailing }) {
+  if (type === 'test-passed') record(knownFailing ? 'skipped' : 'passed', testFile, [title]);
+  else if (type === 'test-failed') record('failed', testFile, [title]);
+  else if (type === 'selected-test' && (skip || todo)) record('skipped', testFile, [title]);
+  else if (AVA_CRASHES.includes(type)) record('unloadable', testFile);
 }
 
 /** @param {MochaSuite} suite */
@@ -112,11 +139,12 @@ function runWithoutWatching() {
 /** @param {string} program */
 function steer(program) {
   const mocha = /^(.*\/node_modules\/mocha)\/(bin\/_?mocha|lib\/cli\/cli)(\.c?js)?$/.exec(program);
+  const ava = /^(.*\/node_modules\/ava)\/(entrypoints\/)?cli\.m?js$/.exec(program);
   if (mocha) listenToMocha(mocha[1]);
+  else if (ava) listenToAva(ava[1]);
   else if (has('--')) return;
   else if (/\/node_modules\/jest(-cli)?\/bin\/jest\.js$/.test(program)) steerJest();
   else if (/\/node_modules\/vitest\/vitest\.mjs$/.test(program)) steerVitest();
-  else if (/\/node_modules\/ava\/(entrypoints\/)?cli\.m?js$/.test(program)) steerAva();
   // A run for some tests is not asked about style.
   else if (wantedFiles && /\/node_modules\/(eslint|xo|standard|prettier|tsd|oxlint|@biomejs\/biome)\//.test(program)) process.exit(0);
 }

@@ -47,7 +47,7 @@ def pytest_configure(config: Config) -> None:
         config.option.dist, config.option.tx = "no", []
     coverage = config.pluginmanager.get_plugin("_cov")
     if PARTIAL and coverage:
-        coverage.options.cov_fail_under = 0  # type: ignore[attr-defined]
+        coverage.options.cov_fail_under = 0
     root = getattr(config, "rootpath", None) or config.rootdir  # type: ignore[attr-defined]  # Before pytest 6.1.
     config.pluginmanager.register(Reporter(str(root)))
 

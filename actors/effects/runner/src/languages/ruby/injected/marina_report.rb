@@ -10,26 +10,31 @@ module MarinaReport
   WANTED = (File.read(LIST, encoding: "UTF-8").split("\n") if File.exist?(LIST))
 
   class << self
+    #: (String, ?String) -> void
     def say(word, id = "")
       @file ||= File.open(File.join(__dir__, "ruby-report"), "ab").tap { |file| file.sync = true }
       @file.write("#{word} #{id.scrub.gsub("\n", '\n')}\n")
     end
 
+    #: (String?, Array[String], String) -> String
     def id(path, names, separator)
       file = File.expand_path(path.to_s, START).delete_prefix(ROOT)
       # An object's address differs from run to run.
       [file, *names].join(separator).scrub.gsub(/(?<=:)0x\h+/, "")
     end
 
+    #: (String) -> bool
     def wanted?(id)
       WANTED.nil? || WANTED.any? { |start| continues?(id, start) || continues?(start, id) }
     end
 
+    #: (String, String) -> bool
     def continues?(id, start)
       id == start || id.start_with?("#{start}::", "#{start} > ", "#{start}[")
     end
 
     # A runner that the tests start, in this process or another, does not report.
+    #: [T] () { () -> T } -> T
     def run
       return yield if @running
 
@@ -40,6 +45,7 @@ module MarinaReport
     end
 
     # A test that another one runs is not reported either.
+    #: [T] () { (bool) -> T } -> T
     def outermost
       return yield(false) if Thread.current[:marina_in_test]
 
@@ -52,6 +58,7 @@ module MarinaReport
     end
 
     # The file is that of the class, since a test may come from a module that several share.
+    #: (Class, String) -> String
     def method_id(owner, name)
       defined_at = (Object.const_source_location(owner.name) rescue nil)&.first
       source = (owner.instance_method(name) rescue nil)
@@ -62,6 +69,7 @@ module MarinaReport
   end
 
   module Run
+    #: (*untyped) -> untyped
     def run(*)
       MarinaReport.run { super }
     end
@@ -69,12 +77,14 @@ module MarinaReport
   end
 
   module MinitestMethods
+    #: () -> Array[String]
     def runnable_methods
       super.select { |name| MarinaReport.wanted?(MarinaReport.method_id(self, name)) }
     end
   end
 
   module MinitestTest
+    #: () -> Minitest::Result
     def run
       MarinaReport.outermost do |is_outermost|
         result = super()
@@ -86,6 +96,7 @@ module MarinaReport
   end
 
   module UnitTest
+    #: (*untyped) -> void
     def run(*)
       id = MarinaReport.method_id(self.class, method_name) + (data_label ? "[#{data_label}]" : "")
       MarinaReport.outermost do |is_outermost|
@@ -107,6 +118,7 @@ module MarinaReport
   end
 
   module Specs
+    #: (RSpec::Core::Example) -> String
     def self.id(example)
       titles = example.example_group.parent_groups.reverse.map(&:description)
       # An example without a title gets one only as it runs.
@@ -114,6 +126,7 @@ module MarinaReport
       MarinaReport.id(example.metadata[:rerun_file_path] || example.file_path, titles, " > ")
     end
 
+    #: (Array[singleton(RSpec::Core::ExampleGroup)]) -> Integer
     def run_specs(groups)
       groups.flat_map(&:descendants).each do |group|
         group.filtered_examples.select! { |example| MarinaReport.wanted?(Specs.id(example)) }
@@ -123,14 +136,16 @@ module MarinaReport
   end
 
   module SpecReporter
+    #: (RSpec::Core::Example) -> void
     def example_finished(example)
       outcome = { passed: "passed", failed: "failed" }.fetch(example.execution_result.status, "skipped")
       MarinaReport.say(outcome, Specs.id(example))
       super
     end
 
+    #: (Exception, String) -> void
     def notify_non_example_exception(exception, context)
-      MarinaReport.say("unloadable", MarinaReport.id(context[/while loading (.*)\.$/, 1] || "spec", [], ""))
+      MarinaReport.say("unloadable", MarinaReport.id(context[/while loading (.*?\.rb)\./i, 1] || "spec", [], ""))
       super
     end
   end

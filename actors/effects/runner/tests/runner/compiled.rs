@@ -1,0 +1,93 @@
+//! C under Make, CMake and setuptools: what runs is built from the source as it is now.
+
+use super::*;
+
+const RIGHT: &str = "int one(void) { return 1; }\n";
+const WRONG: &str = "int one(void) { return 2; }\n";
+const MAIN: &str = "int one(void);\nint main(void) { return one() != 1; }\n";
+
+#[test]
+fn make_runs_a_target_that_a_folder_shadows_and_rebuilds_a_change_that_kept_its_time() {
+    if lacks("make --version") || lacks("cc --version") {
+        return;
+    }
+    let makefile = "test: run\n\t./run\nrun: one.c test/main.c\n\t$(CC) -o $@ $^\n";
+    let folder = Folder::with(&[("Makefile", makefile), ("one.c", RIGHT), ("test/main.c", MAIN)]);
+    assert!(folder.by_hand("git init") && folder.by_hand("git add ."));
+    let ran = folder.run(Step::Detected);
+    assert_eq!((ran.exit, ran.is_exit_only), (Exit::Code(0), true));
+    folder.write("test/newer-than-run", "");
+    assert_eq!(folder.run(Step::Detected).output, "./run\n");
+    folder.replace_unseen("one.c", RIGHT, WRONG);
+    assert_eq!(folder.run(Step::Detected).exit, Exit::Code(2));
+}
+
+#[test]
+fn make_does_not_trust_a_program_that_a_copy_borrowed() {
+    if lacks("make --version") || lacks("cc --version") {
+        return;
+    }
+    let makefile = "check: run\n\t./run\nrun: one.c main.c\n\t$(CC) -o $@ $^\n";
+    let files = |one| [("Makefile", makefile), ("one.c", one), ("main.c", MAIN)];
+    let mut folder = Folder::with(&files(RIGHT));
+    assert!(folder.by_hand("make run"));
+    let copy = folder.copy(Purpose::Proof, &files(WRONG));
+    assert!(folder.by_hand(&format!("cp run '{}'", copy.display())));
+    assert_eq!(folder.run(Step::Detected).exit, Exit::Code(2));
+}
+
+#[test]
+fn cmake_builds_outside_the_folder_with_its_tests_switched_on() {
+    if lacks("cmake --version") || lacks("cc --version") {
+        return;
+    }
+    let lists = "cmake_minimum_required(VERSION 3.10)\nproject(p C)\noption(P_BUILD_TESTS \"\" OFF)
+        if(P_BUILD_TESTS)\nenable_testing()\nadd_executable(t main.c one.c)\nadd_test(one t)
+        add_test(other true)\nendif()\n";
+    let files = |one| [("CMakeLists.txt", lists), ("one.c", one), ("main.c", MAIN)];
+    let mut folder = Folder::with(&files(RIGHT));
+    assert_eq!(folder.ids(Step::Detected), ["+ one", "+ other"]);
+    assert_eq!(ids(folder.run_only(Step::Detected, only(&["one"], &["one"]))), ["+ one"]);
+    assert_eq!(fs::read_dir(&folder.root).unwrap().count(), 3);
+    folder.replace_unseen("one.c", RIGHT, WRONG);
+    assert_eq!(folder.ids(Step::Detected), ["- one", "+ other"]);
+    for (source, expected) in [(RIGHT, "+ one"), (WRONG, "- one"), ("prose", "! (build)")] {
+        folder.copy(Purpose::Proof, &files(source));
+        assert_eq!(folder.ids(Step::Detected)[0], expected);
+    }
+}
+
+fn extension(value: u8) -> String {
+    format!(
+        "#include <Python.h>
+        static PyModuleDef definition = {{PyModuleDef_HEAD_INIT, \"_fast\"}};
+        PyMODINIT_FUNC PyInit__fast(void) {{
+            PyObject *module = PyModule_Create(&definition);
+            PyModule_AddIntConstant(module, \"VALUE\", {value});
+            return module;
+        }}"
+    )
+}
+
+#[test]
+fn an_extension_is_rebuilt_when_its_source_changes_and_is_not_run_without_a_compiler() {
+    let setup = "from setuptools import *\nsetup(name='fast', ext_modules=[Extension('_fast', ['_fast.c'])])";
+    let tests = "import _fast\ndef test_a(): assert _fast.VALUE == 1";
+    let sources = [extension(1), extension(2)];
+    let files = |value: usize| [("setup.py", setup), ("test_a.py", tests), ("_fast.c", &*sources[value - 1])];
+    let Some(mut folder) = with_tools(".venv", &files(1)) else { return };
+    assert!(folder.by_hand("env .venv/bin/python setup.py build_ext --inplace"));
+    assert_eq!(folder.ids(Step::Detected), ["+ test_a.py::test_a"]);
+    folder.copy(Purpose::Candidate, &files(2));
+    assert_eq!(folder.ids(Step::Detected), ["- test_a.py::test_a"]);
+
+    folder.copy = None;
+    folder.replace_unseen("_fast.c", "1);", "2);");
+    assert_eq!(folder.ids(Step::Detected), ["- test_a.py::test_a"]);
+    folder.write("_fast.c", "prose");
+    assert_eq!(folder.ids(Step::Detected), ["! (build)"]);
+    folder.write("setup.py", &format!("import os\nos.environ['CC'] = 'absent-cc'\n{setup}"));
+    assert!(
+        folder.excuse(Step::Detected).contains("there is no compiler. Install one, as with `apt install")
+    );
+}
