@@ -198,10 +198,17 @@ impl Follower<'_> {
         }
         if let Some(path) = script.filter(|path| self.seen.insert((folder.clone(), path.clone())))
             && let Some(text) = (self.read)(&path)
-            && (files::has_extension(&path, &["sh", "bash"])
-                || pattern!(r"^#!.*\b(ba|da|z)?sh\b").is_match(&text))
         {
-            self.text(&text, &folder, Role::Possible);
+            if files::has_extension(&path, &["sh", "bash"])
+                || pattern!(r"^#!.*\b(ba|da|z)?sh\b").is_match(&text)
+            {
+                self.text(&text, &folder, Role::Possible);
+            } else if files::name_of(&path) == "runtests.py"
+                && pattern!(r"\b(unittest|pytest|django)\b").is_match(&text)
+            {
+                // One that mentions none of them is a runner of its own, whose exit code is all that it shows.
+                self.text("python -m unittest", &folder, role);
+            }
         }
         self.depth -= 1;
     }

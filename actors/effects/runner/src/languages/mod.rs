@@ -63,6 +63,13 @@ pub(crate) fn is_source(path: &str) -> bool {
     facts_of(path).is_some()
 }
 
+/// Whether a file may be source of an interpreted language's compiled extension.
+fn is_compiled(path: &str) -> bool {
+    const EXTENSIONS: &[&str] =
+        &["c", "cc", "cpp", "cxx", "h", "hh", "hpp", "pyx", "pxd", "pxi", "rs", "f90"];
+    files::has_extension(path, EXTENSIONS) && !path.split('/').any(files::is_test_folder)
+}
+
 pub(crate) trait Language {
     fn facts(&self) -> &'static Facts;
 

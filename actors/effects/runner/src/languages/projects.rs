@@ -125,11 +125,21 @@ impl Found {
         self.has_language_of(inner) && files::within(&self.folder, &inner.folder).is_some_and(covers)
     }
 
-    fn is_run_by(&self, command: &Command) -> bool {
-        let names_folder =
-            |word: &String| files::join(&command.folder, word).is_some_and(|path| path == self.folder);
-        self.language.facts().is_run_by(command)
-            && (command.folder == self.folder || command.words.iter().any(names_folder))
+    fn is_run_by(&self, root: &Path, command: &Command) -> bool {
+        let leads_to =
+            |word: &str, path: Option<String>| path.is_some() && files::join(&command.folder, word) == path;
+        let names_folder = |word: &String| leads_to(word, Some(self.folder.clone()));
+        // As `./runtests.py` stands for `python runtests.py`.
+        let is_own_script = |script: &str| {
+            let checks = self.language.expected(&root.join(&self.folder)).unwrap_or_default();
+            checks
+                .iter()
+                .filter_map(|argv| argv.0.get(1))
+                .any(|own| leads_to(script, files::join(&self.folder, own)))
+        };
+        command.script().is_some_and(is_own_script)
+            || self.language.facts().is_run_by(command)
+                && (command.folder == self.folder || command.words.iter().any(names_folder))
     }
 }
 
@@ -205,7 +215,8 @@ fn without_repeats(root: &Path, mut found: Vec<Found>) -> Vec<Found> {
         let checks = outer.language.expected(&root.join(&outer.folder)).unwrap_or_default();
         let commands: Vec<Command> =
             checks.iter().flat_map(|argv| invocation::follow_in(root, &argv.0, &outer.folder)).collect();
-        let is_wrapped = |inner: &Found, command: &Command| !inner.is(&outer) && inner.is_run_by(command);
+        let is_wrapped =
+            |inner: &Found, command: &Command| !inner.is(&outer) && inner.is_run_by(root, command);
         let does_more = commands.iter().filter(|command| command.role != Role::Possible).any(|command| {
             let tests = facts().any(|facts| facts.is_run_by(command))
                 || command.script().is_some_and(|path| path != "setup.py");

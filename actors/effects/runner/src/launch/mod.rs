@@ -9,6 +9,7 @@ mod stamps;
 use std::any::Any;
 use std::env;
 use std::ffi::{OsStr, OsString};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -28,6 +29,8 @@ use crate::unstarted::{PROBE_TIME_LIMIT, Unstarted, answer, unwritable};
 use crate::{Runner, container, files};
 
 const MAX_OUTPUT_BYTES: usize = 64 * 1024;
+/// The file in which injected code finds the tests that a run is for.
+const WANTED: &str = "wanted";
 
 /// As on a build server: no progress bars, watch modes or update checks. The terminal is an ordinary one and
 /// colour is not forbidden, since tests of line editing and of colour would fail.
@@ -109,9 +112,17 @@ impl<'a> Launch<'a> {
             launch.set("MARINA_PARTIAL", "1");
         }
         if let Some(lines) = narrowing.and_then(|narrowing| narrowing.lines(runner)) {
-            launch.inject(&[("wanted", &lines)])?;
+            launch.inject(&[(WANTED, &lines)])?;
         }
         Ok(launch)
+    }
+
+    /// Takes back the narrowing.
+    pub(crate) fn run_every_test(&mut self) -> Result<(), Unstarted> {
+        self.narrowing = None;
+        self.unset("MARINA_PARTIAL");
+        let list = self.scratch.path().join(WANTED);
+        if list.exists() { fs::remove_file(&list).map_err(unwritable(&list)) } else { Ok(()) }
     }
 
     pub(crate) fn set(&mut self, name: &str, value: impl AsRef<OsStr>) {

@@ -155,7 +155,6 @@ fn go_names_each_test_under_its_file() {
         folder.ids(Step::Detected),
         ["+ a/a_test.go::TestA", "? a/a_test.go::TestA[x_y]", "- b/b_test.go::TestA", "! c/c_test.go"]
     );
-    assert!(folder.outer.path().join("a cache/go").is_dir());
 }
 
 #[test]

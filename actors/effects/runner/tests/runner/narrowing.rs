@@ -143,6 +143,36 @@ fn mocha_though_it_is_told_to_watch_and_c8_wants_coverage() {
     assert_narrows(&folder, Step::Detected, JAVASCRIPT_IDS);
 }
 
+#[test]
+fn a_task_runner_that_remembers_passes_runs_every_test_and_is_told_to_forget() {
+    let Some(folder) = javascript("./turbo run test", "") else { return };
+    folder.write_program("turbo", "test $TURBO_FORCE = true && mocha '*.test.js'");
+    assert_eq!(ids(folder.run_only(Step::Detected, only(&[], &["b.test.js"]))), JAVASCRIPT_IDS);
+}
+
+#[test]
+fn a_proof_goes_on_after_a_failure_whatever_the_command_says() {
+    if lacks("rspec --version") {
+        return;
+    }
+    let two = |test| format!("{test}('a', () => {{ throw new Error('no') }}); {test}('b', t => t?.pass?.())");
+    let (global, imported) =
+        (two("it").replace("t => t?.pass?.()", "() => {}"), two("require('ava').serial"));
+    let specs = "describe('A') { it('a') { raise }; it('b') {} }";
+    for (text, name, tests) in [
+        ("mocha --bail a.test.js", "a.test.js", &*global),
+        ("jest --bail 1", "a.test.js", &global),
+        ("vitest --globals --bail=1", "a.test.js", &global),
+        ("ava --fail-fast", "a.test.js", &imported),
+        ("rspec --fail-fast", "spec/a_spec.rb", specs),
+    ] {
+        let Some(mut folder) = with_tools("node_modules", &[]) else { return };
+        let copy = folder.copy(Purpose::Proof, &[("package.json", "{}"), (name, tests)]);
+        std::os::unix::fs::symlink(folder.root.join("node_modules"), copy.join("node_modules")).unwrap();
+        assert_eq!(folder.outcome(line(text)), counted(1, 1, 1, 0), "{text}");
+    }
+}
+
 /// These select by file, and the wanted test's neighbours run too.
 #[test]
 fn node_and_bun_run_the_files_of_the_wanted_tests_though_they_are_told_to_watch() {

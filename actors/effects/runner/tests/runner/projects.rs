@@ -56,6 +56,25 @@ fn a_make_target_is_left_out_only_if_it_does_no_more_than_start_a_known_runner()
     assert_eq!(checks(&folder, "a.go"), GO);
     folder.write("Makefile", "test:\n\tgo test ./...\n\t./smoke.sh\n");
     assert_eq!(checks(&folder, "a.go"), "make test");
+
+    for (script, expected) in
+        [("runtests.py", "python runtests.py"), ("manage.py test", "python manage.py test")]
+    {
+        let makefile = format!("test:\n\t./{script}\n");
+        let files = [(script.trim_end_matches(" test"), "import django"), ("Makefile", &makefile)];
+        assert_eq!(checks(&Folder::with(&files), ""), expected);
+    }
+}
+
+#[test]
+fn a_runtests_py_may_be_silent_only_if_it_stands_on_no_known_runner() {
+    if lacks(VENV) {
+        return;
+    }
+    for (script, is_exit_only) in [("assert True", true), ("import unittest", false)] {
+        let ran = Folder::with(&[("runtests.py", script)]).run(Step::Detected);
+        assert_eq!((ran.exit, ran.is_exit_only), (Exit::Code(0), is_exit_only));
+    }
 }
 
 #[test]

@@ -119,6 +119,12 @@ fn a_configured_type_checker_runs_first_unless_it_is_off_or_in_the_chain() {
 }
 
 #[test]
+fn a_type_checker_that_marina_adds_is_not_pointed_at_tests() {
+    let folder = Folder::with(&[("pyproject.toml", "[tool.mypy]"), ("a.py", ""), ("tests/helper.py", "")]);
+    assert_eq!(planned(&folder, "a.py tests/helper.py", options(Scope::Full)), "mypy a.py; python -m pytest");
+}
+
+#[test]
 fn each_language_with_tests_and_changes_is_checked() {
     let folder = Folder::with(&[
         ("Cargo.toml", ""),

@@ -91,10 +91,6 @@ impl Language for Go {
 
     fn launch(&self, launch: &mut Launch<'_>, part: Part) -> Result<(), Unstarted> {
         let runner = launch.runner;
-        // Go's build cache goes by content, so copies can share one.
-        if runner.replica.is_some() && !runner.is_contained() {
-            launch.set("GOCACHE", runner.cache_dir.join("go"));
-        }
         if part == Part::Direct
             && !runner.is_contained()
             && env::var_os("GOWORK").is_none_or(|value| value != "off")

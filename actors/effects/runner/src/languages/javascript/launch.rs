@@ -23,6 +23,8 @@ const INJECTED: [(&str, &str); 6] = [
 ];
 /// Earlier versions refuse to start with a reporter in `NODE_OPTIONS`.
 const FIRST_VERSION_WITH_REPORTERS: u32 = 20;
+/// They replay a pass that they remember, and would remember that of a few tests as the whole suite's.
+const REMEMBERING: [&str; 3] = ["turbo", "nx", "lerna"];
 /// With any of these, Bun does not name the tests that pass.
 const QUIET_BUN: [&str; 3] = ["AGENT", "CLAUDECODE", "REPL_ID"];
 
@@ -44,6 +46,11 @@ pub(super) fn prepare(launch: &mut Launch<'_>, part: Part) -> Result<(), Unstart
     }
     if !launch.invocation.is_test || runner.needs_changes() {
         return Ok(());
+    }
+    if REMEMBERING.iter().any(|program| launch.invocation.names(program)) {
+        launch.set("TURBO_FORCE", "true");
+        launch.set("NX_SKIP_NX_CACHE", "true");
+        launch.run_every_test()?;
     }
     launch.inject(&INJECTED)?;
     QUIET_BUN.iter().for_each(|name| launch.unset(name));

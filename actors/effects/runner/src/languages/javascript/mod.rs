@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use marina_engine::check::{Argv, NotReady};
 use marina_engine::options::Dependencies;
 
-use super::{Claim, Facts, Language, Part, Planning, Relation, Tool, argv, map_selectors};
+use super::{Claim, Facts, Language, Part, Planning, Relation, Tool, argv, is_compiled, map_selectors};
 use crate::Runner;
 use crate::files::{self, MAX_GLANCE_ENTRIES, MAX_WALK_ENTRIES};
 use crate::invocation::Invocation;
@@ -142,6 +142,10 @@ impl Language for JavaScript {
         }
         if package.has_script("lint") {
             planning.add(script(root, "lint")?)?;
+        }
+        if root.join("binding.gyp").is_file() && planning.changed.iter().any(|path| is_compiled(path)) {
+            // npm brings node-gyp along.
+            planning.add_build(Argv::of(&["npm", "exec", "--call", "node-gyp rebuild"]))?;
         }
         if built::is_tested(root, &package) {
             planning.add(script(root, "build")?)?;

@@ -55,6 +55,14 @@ pub(super) fn sign(line: &str) -> Option<Sign> {
     if starts(&["npm error Missing script:", "npm ERR! Missing script:", "error: Script not found"]) {
         return Some(Sign::Missing("package.json has no such script. Add it.".to_owned()));
     }
+    if starts(&[
+        "gyp ERR! find Python",
+        "gyp ERR! stack Error: not found: make",
+        "gyp WARN install got an error",
+    ]) {
+        let reason = "node-gyp cannot rebuild the addon. It needs Node's headers, and `apt install build-essential python3`.";
+        return Some(Sign::Missing(reason.to_owned()));
+    }
     let found_nothing = starts(&[
         "No tests found",
         "No test files found",

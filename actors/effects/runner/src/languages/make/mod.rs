@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use marina_engine::check::{Argv, NotReady};
@@ -16,6 +16,8 @@ use crate::project::makefile::{self, Makefile};
 use crate::replica::Replica;
 use crate::unstarted::{Unstarted, unwritable};
 use crate::{Runner, git};
+
+const FORCING: &str = "force.mk";
 
 const FACTS: Facts = Facts {
     name: "Make",
@@ -59,23 +61,13 @@ impl Language for Make {
         if part == Part::Possible || !launch.invocation.is_test || !launch.invocation.names("make") {
             return Ok(());
         }
-        // A file or a folder of the target's name would make it up to date, and nothing would run.
-        let is_shadowed = |word: &&String| {
-            makefile::TEST_TARGETS.contains(&word.as_str()) && runner.root.join(word).exists()
-        };
-        let shadowed = launch.words.iter().filter(|_| part == Part::Direct).find(is_shadowed);
-        launch.add_words(shadowed.map(|target| format!("--eval=.PHONY: {target}")));
+        if part == Part::Direct {
+            force_target(launch)?;
+        }
         match &runner.replica {
             _ if runner.needs_changes() => Ok(()),
             Some(replica) => take_live_times(replica).map_err(unwritable(&replica.top)),
-            // Only Git can tell the sources from what was built, whose times must stay.
-            None => git::tracked(&runner.root).map_or(Ok(()), |tracked| {
-                Stamps::take(tracked.into_iter().map(|(path, _)| runner.root.join(path))).expose(
-                    runner,
-                    "make",
-                    [],
-                )
-            }),
+            None => expose_changes(runner),
         }
     }
 
@@ -89,6 +81,47 @@ fn target(root: &Path) -> Option<&'static str> {
         .test_target()
 }
 
+/// A file or a folder of the target's name would make it up to date, and nothing would run. The remedy is a second
+/// makefile, which unlike `--eval` does not reach the Makefiles further down, where `test` may be a program to build.
+fn force_target(launch: &mut Launch<'_>) -> Result<(), Unstarted> {
+    let root = &launch.runner.root;
+    let is_shadowed =
+        |word: &&String| makefile::TEST_TARGETS.contains(&word.as_str()) && root.join(word).exists();
+    let is_usual = !launch.words.iter().any(|word| pattern!("^(-[Cf]|--(directory|file))").is_match(word));
+    let own = files::first_present(root, FACTS.manifests).filter(|_| is_usual);
+    if let (Some(own), Some(target)) = (own, launch.words.iter().find(is_shadowed)) {
+        launch.inject(&[(FORCING, &format!(".PHONY: {target}\n"))])?;
+        launch.add_words(["-f".to_owned(), own.to_owned(), "-f".to_owned(), launch.shared(FORCING)]);
+    }
+    Ok(())
+}
+
+fn expose_changes(runner: &Runner) -> Result<(), Unstarted> {
+    // Only Git can tell the sources from what was built, whose times must stay.
+    let Ok(tracked) = git::tracked(&runner.root) else { return Ok(()) };
+    let paths: Vec<PathBuf> = tracked.into_iter().map(|(path, _)| runner.root.join(path)).collect();
+    Stamps::take(paths.clone()).expose(runner, "make", [])?;
+    date_after_headers(&runner.root, &paths).map_err(unwritable(&runner.root))
+}
+
+/// Many Makefiles do not say what depends on a header. Unless the compiler tells them, each source is made as new as any.
+fn date_after_headers(root: &Path, paths: &[PathBuf]) -> io::Result<()> {
+    let lists_headers =
+        |name: &&str| pattern!(r"-M[MD]|\bDEPDIR\b").is_match(&files::read(root, name).unwrap_or_default());
+    if FACTS.manifests.iter().any(lists_headers) {
+        return Ok(());
+    }
+    let times = |extensions: &'static [&str]| {
+        let own = paths.iter().filter(move |path| files::has_extension(&path.to_string_lossy(), extensions));
+        own.filter_map(|path| {
+            Some((path.symlink_metadata().ok().filter(fs::Metadata::is_file)?.modified().ok()?, path))
+        })
+    };
+    let newest = times(&["h", "hh", "hpp"]).map(|(time, _)| time).max();
+    let mut older = times(&["c", "cc", "cpp", "cxx"]).filter(|(time, _)| Some(*time) < newest);
+    older.try_for_each(|(_, path)| File::open(path)?.set_modified(SystemTime::now()))
+}
+
 /// Gives each file of a copy the time of its twin in the live folder, and the present time if it has none. Make then
 /// rebuilds what it would if those edits had been made there, and does not trust a binary that the copy borrowed.
 fn take_live_times(replica: &Replica) -> io::Result<()> {
@@ -100,13 +133,8 @@ fn take_live_times(replica: &Replica) -> io::Result<()> {
         (own.len() == theirs.len() && fs::read(path).ok()? == fs::read(twin).ok()?)
             .then(|| theirs.modified().ok())?
     };
-    let times: Vec<_> = entries.map(|entry| (twin_time(entry.path()), entry.into_path())).collect();
-    let has = |path: &Path, extensions: &[&str]| files::has_extension(&path.to_string_lossy(), extensions);
-    // Many Makefiles do not say what depends on a header.
-    let has_new_header = times.iter().any(|(time, path)| time.is_none() && has(path, &["h", "hh", "hpp"]));
-    let now = SystemTime::now();
-    times.iter().try_for_each(|(time, path)| {
-        let time = time.filter(|_| !(has_new_header && has(path, &["c", "cc", "cpp", "cxx"])));
-        File::open(path)?.set_modified(time.unwrap_or(now))
-    })
+    let (paths, now): (Vec<PathBuf>, _) =
+        (entries.map(|entry| entry.into_path()).collect(), SystemTime::now());
+    paths.iter().try_for_each(|path| File::open(path)?.set_modified(twin_time(path).unwrap_or(now)))?;
+    date_after_headers(&replica.top, &paths)
 }

@@ -1,22 +1,25 @@
-//! Compiled extensions. One that was built in the project's folder is built again when its source is no longer what
-//! it was built from, or the old code would pass for the new.
+//! Compiled extensions. One is built again when its source is no longer what it was built from, or the old code
+//! would pass for the new. One in the project's folder is replaced. One in the environment stays, and the check
+//! imports a new one from Marina's own folder.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use super::{environment, layout};
+use crate::languages::is_compiled;
 use crate::launch::{Launch, Stamps};
 use crate::unstarted::Unstarted;
 use crate::{Runner, files};
 
 pub(super) const BUILD: &[&str] = &["python", "setup.py", "build_ext", "--inplace"];
-const SOURCES: &[&str] = &["c", "cc", "cpp", "cxx", "h", "hh", "hpp", "pyx", "pxd", "pxi", "rs", "f90"];
 const SCRIPT: (&str, &str) = ("marina_extension.py", include_str!("injected/marina_extension.py"));
 
 /// With no old binary, only the change itself says that a build is due.
 pub(super) fn is_changed_and_unbuilt(runner: &Runner, changed: &[String]) -> bool {
-    changed.iter().any(|path| is_source(path))
+    changed.iter().any(|path| is_compiled(path))
         && declares_in_setup(&runner.root)
         && [&runner.root, &runner.live_root].iter().all(|root| Parts::of(root).binaries.is_empty())
+        && installed(runner).is_empty()
 }
 
 pub(super) fn rebuild_first(launch: &mut Launch<'_>) -> Result<(), Unstarted> {
@@ -25,17 +28,42 @@ pub(super) fn rebuild_first(launch: &mut Launch<'_>) -> Result<(), Unstarted> {
         launch.words = vec!["python".to_owned(), launch.shared(SCRIPT.0)];
         return launch.inject(&[SCRIPT]);
     }
-    if !launch.invocation.is_test
-        || runner.needs_changes()
-        || !is_declared(&runner.root)
-        || !is_stale(runner)?
-    {
+    if !launch.invocation.is_test || runner.needs_changes() || !is_declared(&runner.root) {
         return Ok(());
     }
-    // The build is no test run, and may import a test runner all the same.
+    let live = Parts::of(&runner.live_root);
+    if !is_stale(runner, &live)? {
+        return Ok(());
+    }
     let script = shell_words::quote(&launch.shared(SCRIPT.0)).into_owned();
-    launch.build_first(format!("MARINA_RUNNER= \"$(command -v python || command -v python3)\" {script}"));
+    let place = if live.binaries.is_empty() { " --apart" } else { "" };
+    // The build is no test run, and may import a test runner all the same.
+    launch.build_first(format!(
+        "MARINA_RUNNER= \"$(command -v python || command -v python3)\" {script}{place}"
+    ));
     launch.inject(&[SCRIPT])
+}
+
+/// The project's binaries in its environment, as its installer listed them.
+fn installed(runner: &Runner) -> Vec<PathBuf> {
+    let root = &runner.live_root;
+    let (Some(environment), Some(name)) = (environment::of(root), layout::distribution(root)) else {
+        return Vec::new();
+    };
+    let children = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
+    let libraries = children(environment.join("lib")).map(|version| version.join("site-packages"));
+    let is_own = |entry: &PathBuf| {
+        entry
+            .file_name()
+            .is_some_and(|it| it.to_string_lossy().to_lowercase().starts_with(&format!("{name}-")))
+    };
+    let binaries = |entry: PathBuf| {
+        let record = files::read(&entry, "RECORD").unwrap_or_default();
+        let paths =
+            record.lines().filter_map(|line| line.split(',').next()).filter(|path| path.ends_with(".so"));
+        paths.map(|path| entry.with_file_name(path)).collect::<Vec<_>>()
+    };
+    libraries.flat_map(children).filter(is_own).flat_map(binaries).collect()
 }
 
 fn declares_in_setup(root: &Path) -> bool {
@@ -51,30 +79,26 @@ fn is_declared(root: &Path) -> bool {
 }
 
 /// A copy's binaries are the live folder's, so they are good only if those are and the sources are the same.
-fn is_stale(runner: &Runner) -> Result<bool, Unstarted> {
+fn is_stale(runner: &Runner, live: &Parts) -> Result<bool, Unstarted> {
     let (root, live_root) = (&runner.root, &runner.live_root);
-    let live = Parts::of(live_root);
-    if live.binaries.is_empty() {
+    let in_live = |paths: &[String]| paths.iter().map(|path| live_root.join(path)).collect::<Vec<_>>();
+    let binaries = if live.binaries.is_empty() { installed(runner) } else { in_live(&live.binaries) };
+    if binaries.is_empty() {
         return Ok(false);
     }
     if runner.replica.is_none() {
-        Stamps::take(live.sources.iter().map(|path| root.join(path))).expose(runner, "extension", [])?;
+        Stamps::take(in_live(&live.sources)).expose(runner, "extension", [])?;
     }
-    let newest = |paths: &[String]| {
-        paths.iter().filter_map(|path| live_root.join(path).metadata().ok()?.modified().ok()).max()
-    };
+    let newest =
+        |paths: &[PathBuf]| paths.iter().filter_map(|path| path.metadata().ok()?.modified().ok()).max();
     let differs = || {
         let own = Parts::of(root);
         let is_same = |path: &String| fs::read(root.join(path)).ok() == fs::read(live_root.join(path)).ok();
-        own.binaries.is_empty()
+        own.binaries.is_empty() && !live.binaries.is_empty()
             || !own.sources.iter().all(is_same)
             || live.sources.iter().any(|path| !own.sources.contains(path))
     };
-    Ok(newest(&live.sources) > newest(&live.binaries) || runner.replica.is_some() && differs())
-}
-
-fn is_source(path: &str) -> bool {
-    files::has_extension(path, SOURCES) && !path.split('/').any(files::is_test_folder)
+    Ok(newest(&in_live(&live.sources)) > newest(&binaries) || runner.replica.is_some() && differs())
 }
 
 struct Parts {
@@ -97,7 +121,7 @@ impl Parts {
         };
         Self {
             binaries: paths.iter().filter(is_binary).cloned().collect(),
-            sources: paths.iter().filter(|path| is_source(path) && !is_written(path)).cloned().collect(),
+            sources: paths.iter().filter(|path| is_compiled(path) && !is_written(path)).cloned().collect(),
         }
     }
 }

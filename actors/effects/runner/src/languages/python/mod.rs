@@ -66,7 +66,7 @@ const FACTS: Facts = Facts {
         ("pdm", "pipx install pdm"),
         ("hatch", "pipx install hatch"),
     ],
-    runner: || pattern!(r"(^| )(pytest|-m unittest|manage\.py test|runtests\.py)( |$)"),
+    runner: || pattern!(r"(^| )(pytest|-m unittest|manage\.py test)( |$)"),
     sign: read::sign,
     test_names: || pattern!(r"^(test_.*|tests?)\.py$"),
     possible_test_names: || pattern!(r"^(test.*|.*_tests?)\.py$"),
@@ -161,7 +161,12 @@ impl Language for Python {
     fn before_tests(&self, planning: &mut Planning<'_>) -> Result<bool, NotReady> {
         let root = planning.root();
         let is_checkable = |path: &&String| {
-            FACTS.owns(path) && root.join(path).is_file() && !path.starts_with(['-', '@', '+', '~'])
+            // Few projects hold their tests to their type checker's settings.
+            let is_test = unittest::is_test_file(path) || path.split('/').any(files::is_test_folder);
+            FACTS.owns(path)
+                && !is_test
+                && root.join(path).is_file()
+                && !path.starts_with(['-', '@', '+', '~'])
         };
         let changed: Vec<&String> = planning.changed.iter().filter(is_checkable).collect();
         if planning.checks_types()

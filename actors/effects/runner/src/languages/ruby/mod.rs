@@ -4,7 +4,7 @@ use std::path::Path;
 
 use marina_engine::check::{Argv, NotReady};
 
-use super::{Claim, Facts, Language, Part, Planning, argv};
+use super::{Claim, Facts, Language, Part, Planning, argv, is_compiled};
 use crate::invocation::Invocation;
 use crate::launch::Launch;
 use crate::output::{Extent, Lines, Sign, Source, Tally, Witness, number, tally};
@@ -66,9 +66,13 @@ impl Language for Ruby {
             .collect())
     }
 
-    /// A project may have unit tests beside its specs.
     fn before_tests(&self, planning: &mut Planning<'_>) -> Result<bool, NotReady> {
-        if let [unit_tests, _] = self.expected(planning.root())?.as_slice() {
+        let root = planning.root();
+        if planning.changed.iter().any(|path| path.starts_with("ext/") && is_compiled(path)) {
+            planning.add_build(bundled(root, Argv::of(&["rake", "compile"])))?;
+        }
+        // A project may have unit tests beside its specs.
+        if let [unit_tests, _] = self.expected(root)?.as_slice() {
             planning.add(unit_tests.clone())?;
         }
         Ok(true)
@@ -157,8 +161,29 @@ fn summary(counts: &mut Tally, line: &str) {
 }
 
 fn sign(line: &str) -> Option<Sign> {
-    let lacks_gems =
-        line.contains("Run `bundle install` to install") || line.contains("(Bundler::GemNotFound)");
-    lacks_gems
-        .then(|| Sign::Missing("The gems in the Gemfile are not installed. Run `bundle install`.".to_owned()))
+    const MISSING: [(&str, &str); 6] = [
+        ("Run `bundle install` to install", NO_GEMS),
+        ("(Bundler::GemNotFound)", NO_GEMS),
+        (
+            "cannot load such file -- rake/extensiontask",
+            "rake-compiler is not installed. Run `gem install rake-compiler`.",
+        ),
+        (
+            "can't find header files for ruby",
+            "Ruby's headers are not installed. Install them, as with `apt install ruby-dev`.",
+        ),
+        (
+            "You have to install development tools first",
+            "There is no compiler. Install one, as with `apt install build-essential`.",
+        ),
+        (
+            "Don't know how to build task 'compile'",
+            "The extension cannot be rebuilt: the Rakefile has no `compile` task. Name the check in marina.toml.",
+        ),
+    ];
+    const NO_GEMS: &str = "The gems in the Gemfile are not installed. Run `bundle install`.";
+    MISSING
+        .iter()
+        .find(|(words, _)| line.contains(words))
+        .map(|(_, reason)| Sign::Missing((*reason).to_owned()))
 }

@@ -6,7 +6,7 @@ const { pathToFileURL } = require('url');
 const { holdsWanted, isWanted, say, record, wantedFiles, wantedTitles, withdraw } = require('./report.cjs');
 
 /** @typedef {{ type?: string, file?: string, title: string, titlePath?: () => string[] }} MochaTest */
-/** @typedef {{ tests: MochaTest[], suites: MochaSuite[] }} MochaSuite */
+/** @typedef {{ tests: MochaTest[], suites: MochaSuite[], bail: (stops: boolean) => void }} MochaSuite */
 /** @typedef {{ type: string, testFile?: string, title?: string, skip?: boolean, todo?: boolean, knownFailing?: boolean }} AvaEvent */
 
 const WATCH = /^(--watch(All)?(=true)?|--watch-path=.*)$/;
@@ -22,6 +22,13 @@ const add = (...words) => process.argv.push(...words);
 /** @param {RegExp} pattern */
 const remove = (pattern) => process.argv.push(...process.argv.splice(2).filter((word) => !pattern.test(word)));
 
+/** A proof needs the outcome of every test, also after a failure. */
+function dropBail() {
+  const at = process.argv.findIndex((word) => /^(-b|--bail(=.*)?)$/.test(word));
+  if (at > 0) process.argv.splice(at, /^\d+$/.test(process.argv[at + 1] || '') ? 2 : 1);
+  add('--bail=0');
+}
+
 /**
  * What Jest and Vitest have in common.
  * @param {string} flag
@@ -30,7 +37,7 @@ const remove = (pattern) => process.argv.push(...process.argv.splice(2).filter((
 function addReporter(flag, name) {
   if (!has(flag)) add(`${flag}=default`);
   add(`${flag}=${path.join(__dirname, name)}`);
-  if (keepGoing && !has('--bail')) add('--bail=0');
+  if (keepGoing) dropBail();
   if (wantedFiles && !has('--passWithNoTests')) add('--passWithNoTests');
   const titles = wantedTitles();
   if (titles && !has('-t', '--testNamePattern')) add(`--testNamePattern=${titles}`);
@@ -69,6 +76,7 @@ function listenToAva(folder) {
   // AVA takes these as globs, among the files that it would run anyway.
   const mayFilter = process.argv.slice(2).every((word) => word.startsWith('-'));
   if (mayFilter && wantedFiles?.every((file) => !/[*?!()[\]{}]/.test(file))) process.argv.splice(2, 0, ...wantedFiles);
+  if (keepGoing && !has('--')) add('--no-fail-fast');
   withdraw();
   /** @param {{ default: { prototype: { emitStateChange: (event: AvaEvent) => void } } }} module */
   const listen = ({ default: { prototype } }) => {
@@ -94,6 +102,7 @@ function recordAva({ type, testFile, title = '', skip, todo, knownFailing }) {
 /** @param {MochaSuite} suite */
 function prune(suite) {
   suite.tests = suite.tests.filter((test) => !test.titlePath || isWanted(test.file, test.titlePath()));
+  if (keepGoing) suite.bail(false);
   suite.suites.forEach(prune);
 }
 

@@ -1,4 +1,4 @@
-"""Builds the compiled extensions of the project in this folder, in place, and leaves nothing else behind."""
+"""Builds the compiled extensions of the project in this folder: in place, or with `--apart` beside this file."""
 from __future__ import annotations
 
 import glob
@@ -10,11 +10,14 @@ import sys
 import tempfile
 import zipfile
 
+# Where `sitecustomize.py` looks for them. It is empty for a build in place.
+_APART = os.path.join(os.path.dirname(__file__), "extensions") if "--apart" in sys.argv else ""
 _PACKAGES = {"Cython": "cython", "mesonpy": "meson-python", "scikit_build_core": "scikit-build-core"}
 
 
 def binaries() -> set[tuple[str, int, int]]:
-    paths = (path for path in glob.glob("**/*.so", recursive=True) if not path.startswith("build" + os.sep))
+    found = glob.glob(os.path.join(glob.escape(_APART), "**", "*.so"), recursive=True)
+    paths = (path for path in found if not path.startswith("build" + os.sep))
     return {(path, os.stat(path).st_ino, os.stat(path).st_ctime_ns) for path in paths if os.path.isfile(path)}
 
 
@@ -38,19 +41,20 @@ def build_wheel(folder: str) -> None:
     with zipfile.ZipFile(os.path.join(folder, backend.build_wheel(folder))) as wheel:
         for name in filter(lambda name: name.endswith(".so"), wheel.namelist()):
             homes = [top for top in ("src", "python") if os.path.isdir(os.path.join(top, os.path.dirname(name)))]
-            path = os.path.join(homes[0] if homes else "", name)
+            home = _APART or (homes[0] if homes else ".")
             # A process that has the old one loaded must keep it.
-            if os.path.exists(path):
-                os.remove(path)
-            wheel.extract(name, homes[0] if homes else ".")
+            if os.path.exists(os.path.join(home, name)):
+                os.remove(os.path.join(home, name))
+            wheel.extract(name, home)
 
 
 def main() -> int:
     before = binaries()
     with tempfile.TemporaryDirectory() as folder:
-        command = [__file__, folder]
+        command = [__file__, *sys.argv[1:], "--wheel", folder]
         if os.path.isfile("setup.py"):
-            command = ["setup.py", "-q", "build_ext", "--inplace", "--force", "-t", folder, "-b", folder]
+            place = ["-b", _APART] if _APART else ["--inplace", "-b", folder]
+            command = ["setup.py", "-q", "build_ext", "--force", "-t", folder, *place]
         done = subprocess.run([sys.executable, *command], stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     # A setup.py may forgive a failed build, and fall back on Python.
     if done.returncode == 0 and binaries() - before:
@@ -63,7 +67,7 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) > 1:
-        build_wheel(sys.argv[1])
+    if "--wheel" in sys.argv:
+        build_wheel(sys.argv[-1])
     else:
         sys.exit(main())

@@ -9,6 +9,10 @@ def _start() -> None:
         import marina_source
 
         marina_source.prefer(os.environ["MARINA_SHADOWED"].split("\n"))
+    if os.path.isdir(os.path.join(here, "extensions")):
+        import marina_source
+
+        marina_source.prefer_built(os.path.join(here, "extensions"))
     if "MARINA_COPY" in os.environ:
         import marina_copy
 

@@ -128,6 +128,8 @@ module MarinaReport
 
     #: (Array[singleton(RSpec::Core::ExampleGroup)]) -> Integer
     def run_specs(groups)
+      # A proof needs the outcome of every test, also after a failure.
+      RSpec.configuration.force(fail_fast: false) if ENV.key?("MARINA_KEEP_GOING")
       groups.flat_map(&:descendants).each do |group|
         group.filtered_examples.select! { |example| MarinaReport.wanted?(Specs.id(example)) }
       end
