@@ -222,6 +222,23 @@ fn uv_runs_a_copy_in_the_live_environment_and_installs_nothing_there() {
 }
 
 #[test]
+fn a_line_that_names_the_virtual_environment_finds_it_in_a_copy_and_one_that_makes_it_gets_its_own() {
+    if lacks(VENV) {
+        return;
+    }
+    let mut folder = Folder::with(&[("api/calc.py", CALC)]);
+    assert!(folder.by_hand("python3 -m venv --without-pip api/.venv"));
+    let copy = folder.copy(Purpose::Candidate, &[("api/calc.py", "VALUE = 2"), ("api/test_a.py", CASE)]);
+    for start in [".venv/bin/python", ". .venv/bin/activate && python"] {
+        assert_eq!(folder.outcome(line(&format!("cd api && {start} -m unittest"))), counted(1, 0, 1, 0));
+        assert!(!copy.join("api/.venv").is_symlink());
+    }
+    let making = line("cd api && python3 -m venv --without-pip .venv && touch .venv/new");
+    assert_eq!(folder.run(making).exit, Exit::Code(0));
+    assert!(!folder.root.join("api/.venv/new").exists());
+}
+
+#[test]
 fn what_a_crash_left_in_the_cache_goes_with_the_next_check() {
     let folder = Folder::with(&[("../a cache/scratch/left/report", "")]);
     assert!(folder.by_hand("git init"));

@@ -7,7 +7,7 @@ use marina_engine::check::{Exit, NotReady};
 use marina_process::Cancel;
 
 use super::bytecode::Bytecode;
-use super::{environment, extension, layout};
+use super::{activation, extension, layout};
 use crate::languages::{Part, programs};
 use crate::launch::{Launch, ask};
 use crate::unstarted::{Unstarted, unwritable};
@@ -82,7 +82,7 @@ pub(super) fn prepare(launch: &mut Launch<'_>, part: Part) -> Result<(), Unstart
     } else {
         fresh_caches(runner, runs_python, launch.cancel)?
     };
-    use_environment(launch);
+    activation::activate(launch, part)?;
     launch.inject(&INJECTED)?;
     if invocation.is_test {
         launch.set("MARINA_RUNNER", Reporter::of(&invocation.words).name());
@@ -124,25 +124,6 @@ fn tox_overrides(runner: &Runner) -> String {
         .map(|section| format!("{section}.pass_env+=MARINA_*,PYTHONPATH,PYTHONPYCACHEPREFIX"));
     let inherited = runner.inherited("TOX_OVERRIDE").and_then(|value| value.into_string().ok());
     inherited.into_iter().chain(ours).collect::<Vec<_>>().join(";")
-}
-
-fn use_environment(launch: &mut Launch<'_>) {
-    let (runner, invocation) = (launch.runner, launch.invocation);
-    let Some(environment) = environment::of(&runner.live_root).filter(|_| !runner.is_contained()) else {
-        return;
-    };
-    launch.add_programs(&environment.join("bin"));
-    launch.set("VIRTUAL_ENV", &environment);
-    if runner.replica.is_some() {
-        // These would install the copy into the live folder's environment.
-        launch.set("UV_PROJECT_ENVIRONMENT", &environment);
-        launch.set("UV_NO_SYNC", "1");
-        if ["uv", "poetry", "pip", "pdm", "pipenv"].iter().any(|installer| {
-            invocation.commands.iter().any(|it| it.words.iter().any(|word| word == installer))
-        }) {
-            launch.protect(&environment);
-        }
-    }
 }
 
 /// Tells the injected code where the copy and the live folder are.

@@ -1,5 +1,6 @@
 //! Python's projects, with pytest, unittest, Django or a test script of their own.
 
+mod activation;
 mod bytecode;
 mod environment;
 mod extension;
