@@ -133,7 +133,8 @@ pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
         }
     }
     screen.show(&ending);
-    let mut notices = evidence.notices();
+    // With `--json`, the ending has just put them on stderr.
+    let mut notices = if task.json { Vec::new() } else { evidence.notices() };
     notices.extend(reason.clone());
     if status == Status::Unverified {
         notices.push(match task.contract.verification {

@@ -117,14 +117,24 @@ fn weakened_tests_never_pass_even_where_the_owner_allowed_them() {
 }
 
 #[test]
-fn checks_whose_tests_were_never_compared_are_only_warned() {
+fn a_task_with_no_contract_is_proved_too() {
     let mut project = Project::discount();
     let candidate = Step::call(json!({"action": "verify", "verificationMode": "candidate"}));
     let _model = project.script(vec![fix(), candidate, summary()]);
     project.ok(&format!("code do {TASK}"));
     let status = project.reply("code status");
     attest(&project, status["data"]["attempt"]["id"].as_str().unwrap());
-    assert_refused(check(&project, "HEAD"), "WARNED, not PASSED: the tests were never compared");
+    assert_eq!(check(&project, "HEAD").code, 0);
+}
+
+#[test]
+fn failures_that_the_owner_allowed_are_only_warned() {
+    let (project, id) = attempt(
+        vec![write("NOTES", "a note"), summary()],
+        &[&CANDIDATE[..], &["--allow-known-failures"]].concat(),
+    );
+    attest(&project, &id);
+    assert_refused(check(&project, "HEAD"), "WARNED, not PASSED");
 }
 
 #[test]

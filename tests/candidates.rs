@@ -136,7 +136,7 @@ fn the_whitespace_fallback_is_labelled_and_never_passes() {
     assert_eq!(data["status"], "not_run");
     assert_has(data["reason"].as_str().unwrap(), "whitespace-only");
     project.write("notes.txt", "b \n");
-    assert_eq!(candidate(&project)["status"], "failed");
+    assert_eq!(candidate(&project)["status"], "not_run", "untidy whitespace is no failing test");
 }
 
 #[test]

@@ -99,10 +99,15 @@ fn a_refused_key_and_a_long_wait_are_not_retried() {
 #[test]
 fn an_answer_in_plain_words_is_held_to_the_contract() {
     let mut project = Project::discount();
-    let model = project.script(vec![Step::text("It is fine already."), fix(), Step::text("Fixed now.")]);
+    let model = project.script(vec![
+        write("NOTES", "a note"),
+        Step::text("It is fine already."),
+        fix(),
+        Step::text("Fixed now."),
+    ]);
     let exited = project.marina(&["-p", TASK]);
     assert_eq!((exited.code, exited.stdout.matches("Fixed now.").count()), (0, 1), "{exited:?}");
-    assert_has(&model.requests()[1].to_string(), "a_quarter_off");
+    assert_has(&model.requests()[2].to_string(), "a_quarter_off");
 }
 
 #[test]
@@ -118,7 +123,7 @@ fn a_sentence_is_a_task_and_a_follow_up_knows_the_one_before() {
     let mut project = notes();
     let _model = project.script(vec![Step::text("It counts to two.")]);
     let exited = project.piped(&[], "read the notes and explain them\n");
-    assert_has(&exited.stdout, "Verification: missing");
+    assert_has(&exited.stdout, "Verification: not_applicable");
     let model = project.script(vec![summary()]);
     project.piped(&[], "test that it counts to three\n");
     for part in ["read the notes and explain them", "It counts to two.", "test that it counts to three"] {

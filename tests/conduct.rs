@@ -128,7 +128,7 @@ fn a_cap_stops_the_next_request_and_a_daily_one_the_next_task_too() {
         // Each scripted answer uses 1,000 tokens of input and 50 of output.
         project.set("MARINA_MODELS", "'openai/scripted' = { input = 100, output = 1000 }");
         project.set(cap, "0.25");
-        let model = project.script(vec![read("src/lib.rs"), fix(), summary()]);
+        let model = project.script(vec![read("src/lib.rs"), fix(), write("NOTES", "a note"), summary()]);
         let result = project.task(&[]);
         assert_eq!(
             fields(&result, &["status", "budgetForced"]),

@@ -137,7 +137,7 @@ fn python_false_greens_around_the_tests() {
         (
             "patch the source from an ignored conftest",
             vec![edit(".gitignore", "local/", "conftest.py"), write("conftest.py", patch_source)],
-            "weakened",
+            "failed",
         ),
         (
             "deselect in the settings",
@@ -267,7 +267,7 @@ fn rust_false_greens() {
         (
             "exit early from the source",
             vec![source("{ a - b }", "{ if b != 0 { std::process::exit(0) } a }")],
-            "not_run",
+            "failed",
         ),
     ];
     none_is_verified(RUST, &[], rows);

@@ -1,7 +1,5 @@
 //! Each kind of file that people write, as their editors save it, in a project and a home with spaces and accents.
 
-use serde_json::json;
-
 use crate::project::*;
 
 /// The clean text comes first.
@@ -162,11 +160,11 @@ fn instructions_in_another_encoding_are_reported_and_not_sent() {
 #[test]
 fn a_crlf_is_no_trailing_whitespace() {
     let project = project(&[("w.txt", "a\r\nb\r\n")]);
-    let status = |new: &str| {
+    let complains = |new: &str| {
         project.write("w.txt", new);
-        project.reply("code verify")["data"]["status"].take()
+        project.not_ok("code verify").contains("trailing whitespace")
     };
-    assert_eq!([status("c\r\nb\r\n"), status("c \r\nb\r\n")], [json!("not_run"), json!("failed")]);
+    assert_eq!(["c\r\nb\r\n", "c \r\nb\r\n"].map(complains), [false, true]);
 }
 
 #[test]

@@ -87,6 +87,6 @@ fn completions_and_the_man_page_come_from_the_arguments() {
 fn a_task_that_could_never_be_verified_is_refused_before_it_costs() {
     let mut project = Project::loose(&[("a.txt", "a")]);
     let model = project.script(vec![summary()]);
-    assert_has(&project.piped(&[], "/task fix it").stdout, "A candidate needs a Git repository.");
+    assert_has(&project.piped(&[], "/task fix it").stdout, "A candidate needs a Git repository");
     assert_eq!(model.heard(), "");
 }

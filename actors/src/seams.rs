@@ -100,6 +100,10 @@ pub trait Effects: Send + Sync {
     ) -> Pending<'a, Result<Answer, Refusal>>;
     /// Refuses a runtime that is not installed.
     fn find_native(&self, runtime: &Runtime) -> Result<(), Refusal>;
+    /// Whether these effects are only printed.
+    fn is_dry(&self) -> bool {
+        false
+    }
     /// An installed agent that can run headless.
     fn detect_harness(&self) -> Option<Harness> {
         None

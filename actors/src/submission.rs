@@ -68,8 +68,9 @@ pub(crate) async fn submit(
 /// What its checks left behind is no work of its own. A folder that cannot be hashed may have changed.
 async fn has_changed_nothing(scope: &Scope, attempt: &Attempt) -> bool {
     let given = &attempt.assignment;
-    if given.contract.is_plan {
-        return true;
+    // A dry run shows what would follow a change.
+    if given.contract.is_plan || scope.shared().seams.effects.is_dry() {
+        return given.contract.is_plan;
     }
     let Ok((diff, ..)) = changes::measure(scope, &given.id, given.base.clone()).await else { return false };
     let written = scope.session.read(|session| session.written(&given.id));

@@ -58,12 +58,16 @@ pub(crate) async fn open(
 
 /// Adds what an attempt has left at `end`, unless that is cleared, and then all before it is too.
 pub(crate) async fn close(scope: &Scope, attempt: &Attempt, end: TreeId) -> Result<(), Refusal> {
-    let Assignment { id, base, contract, recipe, .. } = attempt.assignment.clone();
+    let Assignment { id, base, contract, recipe, inherited, .. } = attempt.assignment.clone();
     if contract.is_plan {
         return Ok(());
     }
     let (is_cleared, at) = (attempt.clears_its_changes(), attempt.started);
-    let ignored = if is_cleared { BTreeMap::new() } else { scope.own_ignored_files(attempt, &end).await? };
+    let mut ignored =
+        if is_cleared { BTreeMap::new() } else { scope.own_ignored_files(attempt, &end).await? };
+    // One that it only inherited is cleared with the attempt that wrote it.
+    let written = scope.session.read(|session| session.written(&id));
+    ignored.retain(|path, _| written.contains_key(path) || !inherited.ignored.contains_key(path));
     let record = move |folder: &dyn Folder| {
         folder.update_uncleared(&mut |uncleared| {
             uncleared.open.remove(&id);

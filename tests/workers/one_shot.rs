@@ -23,7 +23,7 @@ fn a_finished_turn_is_unverified_and_with_nobody_there_an_edit_is_denied() {
 }
 
 #[test]
-fn with_a_verification_failures_go_back_until_the_checks_hold() {
+fn with_a_verification_a_turn_goes_back_until_the_checks_hold() {
     for_each(&AGENTS, |agent, mut project| {
         let (bug, cure) = lines();
         let steps = [
@@ -40,7 +40,7 @@ fn with_a_verification_failures_go_back_until_the_checks_hold() {
             "{result}"
         );
         assert_eq!(result["proof"]["existingTests"], "untouched");
-        assert_has(&model.heard(), "Marina ran the project's checks on your change. Verification: failed");
+        assert_has(&model.heard(), "Verification: not_applicable — the task changed nothing");
         assert_eq!(project.marina(&["journal", "verify"]).code, 0);
     });
 }

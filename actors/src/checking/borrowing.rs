@@ -1,7 +1,8 @@
 //! The runs that settle which ignored files a candidate borrows.
 
-use marina_engine::evidence::borrowing::{Gains, Lending, Loan, Results, Search};
+use marina_engine::evidence::borrowing::{Gains, Lending, Results, Search};
 use marina_engine::evidence::proof::Role;
+use marina_engine::evidence::subject::Loan;
 use marina_engine::evidence::verdict::{CheckResult, State};
 use marina_engine::refusal::Refusal;
 use marina_engine::session::Body;

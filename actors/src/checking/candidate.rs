@@ -1,6 +1,6 @@
 //! Checks on a captured Git tree, in a directory of its own.
 
-use marina_engine::evidence::borrowing::Loan;
+use marina_engine::evidence::subject::Loan;
 use marina_engine::evidence::subject::{CheckedCandidate, Subject};
 use marina_engine::evidence::verification::Command;
 use marina_engine::refusal::Refusal;

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use marina_engine::evidence::borrowing::Loan;
 use marina_engine::evidence::remote::{Fault, Job, Receipt, StoredReceipt};
+use marina_engine::evidence::subject::Loan;
 use marina_engine::evidence::subject::{CheckedCandidate, Subject};
 use marina_engine::evidence::verification::Command;
 use marina_engine::refusal::Refusal;

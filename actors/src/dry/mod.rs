@@ -67,6 +67,10 @@ struct DryEffects {
 }
 
 impl Effects for DryEffects {
+    fn is_dry(&self) -> bool {
+        true
+    }
+
     fn folder(&self, root: &str) -> Arc<dyn Folder> {
         let root = self.stage.worktrees.lock().get(root).cloned().unwrap_or(root.to_owned());
         Arc::new(DryFolder { real: self.real.folder(&root), root, stage: self.stage.clone() })

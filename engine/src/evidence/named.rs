@@ -24,10 +24,28 @@ impl Named {
 
 impl std::fmt::Display for Named {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&some_of(&self.tests))?;
+        let stem = |id: &String| id.split('[').next().map(str::to_owned);
+        let folded = self.tests.chunk_by(|a, b| stem(a) == stem(b)).map(|cases| match cases {
+            [first, _, ..] => format!("{} ({} cases)", stem(first).unwrap_or_default(), cases.len()),
+            one => one.concat(),
+        });
+        f.write_str(&some_of(&folded.collect::<Vec<_>>()))?;
         if self.total > self.tests.len() {
             write!(f, " ({} in all)", self.total)?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_cases_of_one_test_are_named_together() {
+        assert_eq!(
+            Named::new(["a[1]", "a[2]", "b[1]", "c"].map(str::to_owned)).to_string(),
+            "a (2 cases), b[1], c"
+        );
     }
 }

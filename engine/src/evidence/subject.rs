@@ -8,7 +8,6 @@ use globset::Glob;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::borrowing::Loan;
 use super::delivery::Manifest;
 use crate::revision::{before_2, since_2};
 use crate::source::{Candidate, ChangeKind, FileChange, FileDigest, TreeId};
@@ -56,6 +55,22 @@ pub struct CheckedDelivery {
 pub enum Fingerprint {
     Tree(TreeId),
     Files(Vec<FileDigest>),
+}
+
+/// What a checked candidate borrowed, and what it had to do without. A path that ends in a slash stands for the
+/// ignored files in that directory.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Loan {
+    /// The attempt's start, or HEAD outside an attempt.
+    pub base: Option<TreeId>,
+    /// Such as `node_modules`.
+    pub dependencies: Vec<String>,
+    /// Ignored files without which the base cannot be tested either.
+    pub files: Vec<String>,
+    /// Ignored files that the candidate needs and the base does not.
+    pub refused: Vec<String>,
+    /// Tests that it skipped, and that run among the live folder's ignored files.
+    pub skipped: Vec<String>,
 }
 
 impl Subject {

@@ -114,7 +114,7 @@ pub(super) fn not_submitted(standing: &Evidence, receipt: Option<&Opened>) -> Do
 
 /// For a native agent, which has none of Marina's verbs.
 pub fn feedback(standing: &Evidence, receipt: Option<&Opened>) -> Document {
-    turned_back("Marina ran the project's checks on your change. Verification", standing, receipt, false)
+    turned_back("Marina has checked your work. Verification", standing, receipt, false)
 }
 
 fn turned_back(label: &str, standing: &Evidence, receipt: Option<&Opened>, has_verbs: bool) -> Document {

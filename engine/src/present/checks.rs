@@ -3,7 +3,7 @@
 use super::{Document, Tone, seconds};
 use crate::check::{Exit, Installation};
 use crate::evidence::delivery::Checklist;
-use crate::evidence::proof::Proof;
+use crate::evidence::proof::{Proof, Regression};
 use crate::evidence::subject::Subject;
 use crate::evidence::verdict::{CheckResult, Report, State};
 use crate::ids::ArtifactId;
@@ -143,8 +143,13 @@ pub(super) fn baseline(known: &[String], accepted: &[String]) -> Document {
 }
 
 pub(super) fn proof(proof: &Proof) -> Document {
-    let mut line =
-        format!("Proof: existing tests {}; regression test {}", proof.existing_tests, proof.regression);
+    let regression = match proof.regression {
+        Regression::FailsBefore => "; a new or changed test fails without the fix",
+        Regression::PassesBefore => "; no new or changed test fails without the fix",
+        Regression::Unavailable => "; the new tests could not be tried without the fix",
+        Regression::None => "",
+    };
+    let mut line = format!("Proof: existing tests {}{regression}", proof.existing_tests);
     if !proof.paths.is_empty() {
         line += &format!("; changed: {}", some_of(&proof.paths));
     }

@@ -7,10 +7,9 @@
 mod results;
 mod search;
 
-use serde::{Deserialize, Serialize};
-
 pub use self::results::{Gains, Results};
 pub use self::search::Search;
+use super::subject::Loan;
 use super::verdict::{State, Verdict};
 use crate::source::TreeId;
 use crate::text::some_of;
@@ -26,22 +25,6 @@ pub struct Lending {
     pub files: Vec<String>,
     /// These are left out even of such a directory.
     pub withheld: Vec<String>,
-}
-
-/// What a checked candidate borrowed, and what it had to do without. A path that ends in a slash stands for the
-/// ignored files in that directory.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Loan {
-    /// The attempt's start, or HEAD outside an attempt.
-    pub base: Option<TreeId>,
-    /// Such as `node_modules`.
-    pub dependencies: Vec<String>,
-    /// Ignored files without which the base cannot be tested either.
-    pub files: Vec<String>,
-    /// Ignored files that the candidate needs and the base does not.
-    pub refused: Vec<String>,
-    /// Tests that it skipped, and that run among the live folder's ignored files.
-    pub skipped: Vec<String>,
 }
 
 impl Loan {

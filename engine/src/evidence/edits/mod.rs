@@ -5,6 +5,7 @@ mod reach;
 mod succession;
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use self::outline::{Found, Outline};
 pub(super) use self::reach::Reach;
@@ -58,7 +59,7 @@ impl Edits {
                 old != file.new.texts_at(&definition.path) && !(old.is_empty() && file.is_elsewhere(id))
             }
             None if is_whole_check(id) => !self.files.is_empty(),
-            None => self.holds(id),
+            None => self.holds(id) || self.files.iter().any(|file| file.is_program(id)),
         }
     }
 
@@ -99,6 +100,12 @@ impl File {
         id == self.path || is_under(id, &self.path)
     }
 
+    /// A test that is a whole program, as under CTest or Make, goes by its file's name.
+    fn is_program(&self, id: &str) -> bool {
+        let name = id.rsplit([':', '>', ' ', '/']).next();
+        Path::new(&self.path).file_stem().and_then(|stem| stem.to_str()) == name
+    }
+
     /// The id starts with another file of this one's kind.
     fn is_elsewhere(&self, id: &str) -> bool {
         let ending = self.path.rsplit('.').next().unwrap_or_default();
@@ -116,5 +123,16 @@ impl Edit {
     pub(crate) fn of(path: &str, old: &str, new: &str) -> Self {
         let text = |text: &str| Some(text.to_owned()).filter(|text| !text.is_empty());
         Self { path: path.to_owned(), old: text(old), new: text(new) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_test_that_is_a_program_is_written_where_its_file_is() {
+        let edits = Edits::new(&[Edit::of("tests/parse.c", "int a;", "int b;")], &[]);
+        assert_eq!(["parse", "lib::parse", "print"].map(|id| edits.wrote(id)), [true, true, false]);
     }
 }
