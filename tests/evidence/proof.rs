@@ -123,6 +123,20 @@ fn a_fix_that_lives_in_an_ignored_file_is_withheld_and_a_stray_ignored_file_is_n
 }
 
 #[test]
+fn what_a_check_does_after_its_tests_counts_as_one_more_test() {
+    for (smoke, expected) in
+        [("grep -q 'int(text, 10)'", json!([0, "rewritten"])), ("true", json!([3, "weakened"]))]
+    {
+        let Some(mut project) = shop() else { return };
+        project.write("smoke.sh", "grep -q 'int(text)' shop.py\n");
+        let steps =
+            vec![edit(SOURCE, "int(text)", "int(text, 10)"), edit("smoke.sh", "grep -q 'int(text)'", smoke)];
+        let result = project.after(steps, &["--check", "python3 -m pytest && sh smoke.sh"]);
+        assert_eq!(fate(&result), expected, "{result}");
+    }
+}
+
+#[test]
 fn a_task_with_no_contract_gets_the_same_proof() {
     let Some(mut project) = shop() else { return };
     let _model = project.script(vec![skip_tax(), verify(), summary()]);

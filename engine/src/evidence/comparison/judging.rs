@@ -7,7 +7,7 @@ use super::fate::{Fate, History};
 use crate::check::CaseOutcome::{Failed, Passed, Skipped, Unloadable};
 use crate::evidence::edits::Reach;
 use crate::evidence::proof::Regression;
-use crate::evidence::run::{Run, is_under};
+use crate::evidence::run::{Run, is_under, is_whole_check};
 
 impl Comparison {
     /// The tests of the starting tree that any run has shown so far.
@@ -63,12 +63,30 @@ impl Comparison {
             };
             fates.insert(id, history.fate());
         }
+        fates.extend(self.broken_rests().into_iter().map(|id| (id.clone(), self.fate_of_rest(id, start))));
         fates.extend(self.hidden_files(start, kept).map(|id| (id.clone(), Fate::Weakened)));
         fates.retain(|_, fate| *fate != Fate::Intact);
         // A suite fails with the tests in it, and they answer for it.
         let named: Vec<String> = fates.keys().cloned().collect();
         fates.retain(|id, _| !kept.under(id).any(|(inner, _)| named.binary_search(inner).is_ok()));
         fates
+    }
+
+    /// Checks whose old form fails on the new source after all of its tests have run, as `pytest && sh smoke.sh`
+    /// may, and that pass as submitted. The rest of such a check counts as one test.
+    fn broken_rests(&self) -> Vec<&String> {
+        let (Some(start), Some(kept)) = (&self.start, &self.kept) else { return Vec::new() };
+        let ran_every_test = start.cases.keys().all(|id| kept.outcome(id).is_some() || id.contains('['));
+        let passes_now = |id: &&String| is_whole_check(id) && self.submitted.outcome(id) == Some(Passed);
+        kept.with(Unloadable).filter(|_| ran_every_test).filter(passes_now).collect()
+    }
+
+    fn fate_of_rest(&self, id: &str, start: &Run) -> Fate {
+        // A new test that fails on the old source keeps the rest from running, so a changed script stays untried.
+        let early = self.early.as_ref().and_then(|early| early.outcome(id));
+        let early = early.filter(|outcome| *outcome != Failed || !self.has_changed_configuration);
+        let (start, kept, now) = (start.outcome(id), Some(Failed), Some(Passed));
+        History { start, kept, early, now, is_edited: true, lost_its_subject: false }.fate()
     }
 
     /// What has not run in its old form on either source, and yet no longer fails.
@@ -126,7 +144,14 @@ impl Comparison {
         let is_complete = self.reach == Reach::Everything && kept.is_some_and(|kept| !kept.failed_to_load());
         let unseen = self.submitted.cases.keys().filter(|id| is_complete && !lineage.contains_key(*id));
         let blind = self.submitted.blind_checks().filter(|id| self.is_edited(id));
-        let all = self.written.iter().chain(unseen).chain(blind).cloned().chain(successors);
+        let all = self
+            .written
+            .iter()
+            .chain(unseen)
+            .chain(blind)
+            .chain(self.broken_rests())
+            .cloned()
+            .chain(successors);
         all.filter(|id| self.submitted.outcome(id) == Some(Passed)).collect()
     }
 }
