@@ -35,13 +35,13 @@ pub(crate) struct Point<'a> {
 }
 
 impl<'a> Point<'a> {
-    /// Before a plan has come, a line that merely starts with "ok" needs a number or a dash to count.
-    pub(crate) fn of(line: &'a str, has_plan: bool) -> Option<Self> {
+    /// Unless a plan has promised more points, a line that merely starts with "ok" needs a number or a dash to count.
+    pub(crate) fn of(line: &'a str, is_promised: bool) -> Option<Self> {
         let point = pattern!(
             r"^(not )?ok( [0-9]+\b)?( -)?(?: (.*?))??(?: ?# (?i-u:(skip|todo)|time=).*| in [0-9]+ms)?$"
         );
         // Go ends each package with "ok" and a tab.
-        let is_bare_point = has_plan && !line.contains('\t');
+        let is_bare_point = is_promised && !line.contains('\t');
         let found =
             point.captures(line).filter(|found| is_bare_point || found.get(2).or(found.get(3)).is_some())?;
         let outcome = match (found.get(5), found.get(1)) {
@@ -122,7 +122,11 @@ impl Format for Tap {
                 }
                 self.run.plan = Some(number(&found[2]));
             }
-        } else if let Some(point) = Point::of(line, self.run.plan.is_some()) {
+        } else if let Some(point) = Point::of(line, self.run.plan > Some(size(self.run.points))) {
+            // After a plan that came last, a first point starts another program's stream.
+            if self.run.plan == Some(size(self.run.points)) && pattern!(r"^(not )?ok 1\b").is_match(line) {
+                self.end_stream();
+            }
             let outcome = match point.outcome {
                 CaseOutcome::Skipped => skipped(1),
                 CaseOutcome::Passed => {

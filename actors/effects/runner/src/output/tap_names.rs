@@ -1,12 +1,13 @@
 //! The names in TAP and in Node's spec reporter, where our own reporter cannot join. Neither names files.
 
+use std::mem::take;
 use std::path::{Path, PathBuf};
 
 use marina_engine::check::CaseOutcome;
 
-use super::Names;
 use super::roll::Roll;
 use super::tap::Point;
+use super::{Names, number};
 use crate::files;
 use crate::project::javascript::EXTENSIONS;
 
@@ -22,7 +23,9 @@ pub(crate) struct TapNames {
     has_subtests: bool,
     /// A header has come, and since then neither a plan nor a point: only here can the first group start.
     may_group: bool,
-    has_plan: bool,
+    /// The points that a plan has promised and that have not come, and those that no plan has covered.
+    promised: u64,
+    unplanned: u64,
     /// The line that ends the part now being passed over.
     resumes_at: Option<String>,
 }
@@ -69,9 +72,10 @@ impl Names for TapNames {
         let indent = line.len() - text.len();
         let unescaped = |name: &str| name.replace("\\#", "#").replace(r"\\", "\\");
         if line.starts_with("TAP version ") {
-            (self.may_group, self.has_plan, self.group) = (true, false, None);
-        } else if pattern!(r"^1\.\.[0-9]").is_match(line) {
-            (self.may_group, self.has_plan, self.group) = (false, true, None);
+            (self.may_group, self.promised, self.unplanned, self.group) = (true, 0, 0, None);
+        } else if let Some(plan) = pattern!(r"^1\.\.([0-9]+)").captures(line) {
+            (self.may_group, self.group) = (false, None);
+            self.promised = number(&plan[1]).saturating_sub(take(&mut self.unplanned));
         } else if text == "---" && indent > 0 {
             self.resumes_at = Some(line.replace("---", "..."));
         } else if text == "✖ failing tests:" {
@@ -85,8 +89,13 @@ impl Names for TapNames {
         } else if let Some(name) = line.strip_prefix("# ").filter(|_| self.may_group || self.group.is_some())
         {
             self.group = Some(name.to_owned());
-        } else if let Some(Point { name, outcome }) = Point::of(text, self.has_plan) {
+        } else if let Some(Point { name, outcome }) = Point::of(text, self.promised > 0) {
             self.may_group = false;
+            match self.promised {
+                _ if indent > 0 => {}
+                0 => self.unplanned += 1,
+                _ => self.promised -= 1,
+            }
             // AVA parts its names in its own way.
             self.close(indent, &unescaped(name).replace(" › ", " > "), outcome, roll);
         } else if let Some(found) = pattern!(r"^([✔✖﹣⚠▶]) (.*) \([0-9.]+ms\)( # .*)?$").captures(text)

@@ -47,6 +47,10 @@ pub(crate) enum Line<'a> {
     Other,
 }
 
+pub(crate) fn is_makefile(name: &str) -> bool {
+    NAMES.contains(&name) || name.ends_with(".mk")
+}
+
 /// Each line as it was written, and what it is.
 pub(crate) fn lines(text: &str) -> impl Iterator<Item = (&str, Line<'_>)> {
     pattern!(r"(?:\\\r?\n|[^\n])*\n?").find_iter(text).map(|line| (line.as_str(), classify(line.as_str())))

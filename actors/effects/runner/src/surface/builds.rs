@@ -31,7 +31,7 @@ enum Kind {
 
 impl BuildFile {
     pub(super) fn named(name: &str) -> Option<Self> {
-        if makefile::NAMES.contains(&name) || files::has_extension(name, &["mk"]) {
+        if makefile::is_makefile(name) {
             Some(Self::Make)
         } else {
             (name == "CMakeLists.txt" || files::has_extension(name, &["cmake"])).then_some(Self::Cmake)

@@ -45,13 +45,16 @@ fn make_does_not_trust_a_program_that_a_copy_borrowed() {
     if lacks("make --version") || lacks("cc --version") {
         return;
     }
-    let makefile = "check: run\n\t./run\nrun: one.c main.c\n\t$(CC) -o $@ $^\n";
-    let files = |one| [("Makefile", makefile), ("one.c", one), ("main.c", MAIN)];
-    let mut folder = Folder::with(&files(RIGHT));
+    let lenient = "check: run\n\t./run\nrun: one.c main.c\n\t$(CC) -DVALUE=1 -o $@ $^\n";
+    let files = |makefile, one| [("Makefile", makefile), ("one.c", one), ("main.c", MAIN)];
+    let (source, strict) = ("int one(void) { return VALUE; }\n", lenient.replace("=1", "=2"));
+    let mut folder = Folder::with(&files(lenient, source));
     assert!(folder.by_hand("make run"));
-    let copy = folder.copy(Purpose::Proof, &files(WRONG));
-    assert!(folder.by_hand(&format!("cp run '{}'", copy.display())));
-    assert_eq!(folder.run(Step::Detected).exit, Exit::Code(2));
+    for changed in [files(lenient, WRONG), files(&strict, source)] {
+        let copy = folder.copy(Purpose::Proof, &changed);
+        assert!(folder.by_hand(&format!("cp run '{}'", copy.display())));
+        assert_eq!(folder.run(Step::Detected).exit, Exit::Code(2));
+    }
 }
 
 #[test]

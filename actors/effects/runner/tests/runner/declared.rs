@@ -64,6 +64,20 @@ fn tap_and_a_programs_own_summary_are_read_from_the_output() {
 }
 
 #[test]
+fn several_programs_may_each_print_tap_with_the_plan_first_or_last() {
+    if lacks("prove --version") {
+        return;
+    }
+    let folder = Folder::with(&[
+        ("t/a.t", "use Test::More; pass('a'); pass('b'); done_testing;"),
+        ("t/b.t", "use Test::More; pass('c'); done_testing;"),
+        ("t/c.t", "use Test::More tests => 1; pass('d');"),
+    ]);
+    assert_eq!(folder.outcome(line("prove -v")), counted(0, 4, 0, 0));
+    assert_eq!(folder.ids(line("prove -v")), ["+ a", "+ b", "+ c", "+ d"]);
+}
+
+#[test]
 fn names_that_do_not_add_up_to_the_runners_counts_are_no_names() {
     let folder = Folder::with(&[("output", "ok 1 - a\n1..1\n  3 passing (1ms)\n")]);
     let ran = folder.run(line("cat output"));

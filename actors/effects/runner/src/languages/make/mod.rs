@@ -101,24 +101,25 @@ fn expose_changes(runner: &Runner) -> Result<(), Unstarted> {
     let Ok(tracked) = git::tracked(&runner.root) else { return Ok(()) };
     let paths: Vec<PathBuf> = tracked.into_iter().map(|(path, _)| runner.root.join(path)).collect();
     Stamps::take(paths.clone()).expose(runner, "make", [])?;
-    date_after_headers(&runner.root, &paths).map_err(unwritable(&runner.root))
+    date_sources(&runner.root, &paths).map_err(unwritable(&runner.root))
 }
 
-/// Many Makefiles do not say what depends on a header. Unless the compiler tells them, each source is made as new as any.
-fn date_after_headers(root: &Path, paths: &[PathBuf]) -> io::Result<()> {
+/// Few Makefiles say that objects depend on the Makefile itself, and many do not say so of headers. So each source is
+/// made as new as those.
+fn date_sources(root: &Path, paths: &[PathBuf]) -> io::Result<()> {
     let lists_headers =
         |name: &&str| pattern!(r"-M[MD]|\bDEPDIR\b").is_match(&files::read(root, name).unwrap_or_default());
-    if FACTS.manifests.iter().any(lists_headers) {
-        return Ok(());
-    }
-    let times = |extensions: &'static [&str]| {
-        let own = paths.iter().filter(move |path| files::has_extension(&path.to_string_lossy(), extensions));
-        own.filter_map(|path| {
-            Some((path.symlink_metadata().ok().filter(fs::Metadata::is_file)?.modified().ok()?, path))
-        })
+    let headers: &[&str] = if FACTS.manifests.iter().any(lists_headers) { &[] } else { &["h", "hh", "hpp"] };
+    let is_unlisted =
+        |path: &str| makefile::is_makefile(files::name_of(path)) || files::has_extension(path, headers);
+    let times = |is_meant: &dyn Fn(&str) -> bool| {
+        let meant = paths.iter().filter(|path| is_meant(&path.to_string_lossy()));
+        let time = |path: &Path| path.symlink_metadata().ok().filter(fs::Metadata::is_file)?.modified().ok();
+        meant.filter_map(|path| Some((time(path)?, path))).collect::<Vec<_>>()
     };
-    let newest = times(&["h", "hh", "hpp"]).map(|(time, _)| time).max();
-    let mut older = times(&["c", "cc", "cpp", "cxx"]).filter(|(time, _)| Some(*time) < newest);
+    let newest = times(&is_unlisted).into_iter().map(|(time, _)| time).max();
+    let sources = times(&|path| files::has_extension(path, &["c", "cc", "cpp", "cxx"])).into_iter();
+    let mut older = sources.filter(|(time, _)| Some(*time) < newest);
     older.try_for_each(|(_, path)| File::open(path)?.set_modified(SystemTime::now()))
 }
 
@@ -136,5 +137,5 @@ fn take_live_times(replica: &Replica) -> io::Result<()> {
     let (paths, now): (Vec<PathBuf>, _) =
         (entries.map(|entry| entry.into_path()).collect(), SystemTime::now());
     paths.iter().try_for_each(|path| File::open(path)?.set_modified(twin_time(path).unwrap_or(now)))?;
-    date_after_headers(&replica.top, &paths)
+    date_sources(&replica.top, &paths)
 }
