@@ -4,17 +4,6 @@ use std::path::Path;
 
 use marina_engine::refusal::Refusal;
 
-const MARKERS: [&str; 9] = [
-    ".git",
-    "Cargo.toml",
-    "package.json",
-    "pyproject.toml",
-    "setup.py",
-    "go.mod",
-    "pom.xml",
-    "build.gradle",
-    "build.gradle.kts",
-];
 const DEPTH: usize = 3;
 /// Entries looked at under one root.
 const ENTRIES: usize = 20_000;
@@ -44,6 +33,7 @@ pub(super) fn discover(root: &str) -> Vec<String> {
         .take(ENTRIES)
         .flatten()
         .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_dir()));
-    let projects = folders.filter(|entry| MARKERS.iter().any(|marker| entry.path().join(marker).exists()));
+    let projects = folders
+        .filter(|entry| entry.path().join(".git").exists() || marina_runner::has_manifest(entry.path()));
     projects.filter_map(|entry| entry.path().to_str().map(str::to_owned)).collect()
 }

@@ -251,6 +251,12 @@ impl Runner {
     }
 }
 
+/// Whether a folder has a manifest of some language. A Makefile alone may only build its documentation.
+pub fn has_manifest(folder: &Path) -> bool {
+    let mut languages = languages::facts().filter(|facts| !facts.is_task_runner);
+    languages.any(|facts| files::first_present(folder, facts.manifests).is_some())
+}
+
 fn elapsed_ms(started: Instant) -> u64 {
     u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX)
 }

@@ -24,7 +24,7 @@ pub(crate) struct Absence {
     /// The variables that Marina has and that the command did not get.
     pub(crate) withheld: Vec<String>,
     pub(crate) is_test: bool,
-    /// Only a part of the suite ran.
+    /// Its coverage means nothing.
     pub(crate) is_partial: bool,
     pub(crate) seen: Seen,
 }
@@ -103,7 +103,7 @@ impl Absence {
             return Exit::Missing { reason: (self.advise)(&name) };
         }
         if seen.low_coverage && counts.is_some() {
-            remarks.push("a coverage threshold does not apply when only some tests run".to_owned());
+            remarks.push("a coverage threshold applies only to the whole suite on its own source".to_owned());
             return Exit::Code(0);
         }
         match seen.missing {

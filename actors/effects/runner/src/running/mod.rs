@@ -90,7 +90,7 @@ fn invoke(runner: &Runner, check: &Check) -> Result<Invocation, Unstarted> {
         commands: invocation::follow_in(&runner.workspace, &words, &runner.folder),
         words,
         is_test,
-        is_partial: is_test && (check.only.is_some() || selects),
+        is_partial: is_test && (check.only.is_some() || selects || runner.is_proof()),
     })
 }
 

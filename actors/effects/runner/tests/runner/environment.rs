@@ -42,20 +42,20 @@ fn the_terminal_is_an_ordinary_one_whatever_marinas_is() {
 }
 
 #[test]
-fn a_coverage_threshold_holds_for_the_whole_suite_only() {
-    let Some(folder) = with_tools(
-        ".venv",
-        &[
-            ("pytest.ini", "[pytest]\naddopts = --cov=calc --cov-fail-under=100"),
-            ("calc.py", "def untested():\n    return 1"),
-            ("test_a.py", "import calc\ndef test_a(): pass"),
-        ],
-    ) else {
-        return;
-    };
+fn a_coverage_threshold_holds_only_for_the_whole_suite_on_its_own_source() {
+    let files = [
+        ("pytest.ini", "[pytest]\naddopts = --cov=calc --cov-fail-under=100"),
+        ("calc.py", "def untested():\n    return 1"),
+        ("test_a.py", "import calc\ndef test_a(): pass"),
+    ];
+    let Some(mut folder) = with_tools(".venv", &files) else { return };
     assert_eq!(folder.outcome(Step::Detected), counted(1, 1, 0, 0));
     assert_eq!(folder.outcome(test("test_a.py")), counted(0, 1, 0, 0));
     assert_eq!(folder.run_only(Step::Detected, only(&["test_a.py::test_a"], &[])).exit, Exit::Code(0));
+    for (purpose, code) in [(Purpose::Candidate, 1), (Purpose::Proof, 0)] {
+        folder.copy(purpose, &files);
+        assert_eq!(folder.outcome(Step::Detected), counted(code, 1, 0, 0));
+    }
 }
 
 #[test]
