@@ -114,6 +114,15 @@ impl Package {
         reached
     }
 
+    /// Whether it has this script, and the `test` script does not already run it.
+    pub(crate) fn has_beside_tests(&self, name: &str) -> bool {
+        let starts =
+            pattern!(r"\b(?:(?:npm|pnpm|yarn|bun) +(?:-\S+ +)*(?:run(?:-script)? +)?)(?:-\S+ +)*([\w:.-]+)");
+        let reached = self.scripts_reached_from("test").into_values();
+        self.has_script(name)
+            && !reached.flat_map(|text| starts.captures_iter(text)).any(|found| &found[1] == name)
+    }
+
     /// The words of those scripts, which show the runners that they start.
     pub(crate) fn words_reached_from(&self, name: &str) -> BTreeSet<&str> {
         self.scripts_reached_from(name).into_values().flat_map(words).collect()

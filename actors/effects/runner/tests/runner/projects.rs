@@ -78,6 +78,18 @@ fn a_runtests_py_may_be_silent_only_if_it_stands_on_no_known_runner() {
 }
 
 #[test]
+fn a_script_that_the_test_script_runs_is_no_check_of_its_own() {
+    for (test, expected) in [
+        ("pnpm lint && npm run -s typecheck && vitest", "npm run test"),
+        ("biome lint && npm run typecheck:tests", "npm run typecheck; npm run lint; npm run test"),
+    ] {
+        let scripts = serde_json::json!({"test": test, "pretest": "yarn build", "lint": "l", "typecheck": "t", "build": "b"});
+        let folder = Folder::with(&[("package.json", &serde_json::json!({"scripts": scripts}).to_string())]);
+        assert_eq!(checks(&folder, ""), expected);
+    }
+}
+
+#[test]
 fn a_package_is_built_before_tests_that_run_what_was_built() {
     let manifest =
         r#"{"name": "@x/a", "exports": {".": "./dist/a.js"}, "scripts": {"test": "mocha", "build": "b"}}"#;

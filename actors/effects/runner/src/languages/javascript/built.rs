@@ -9,7 +9,7 @@ use crate::project::package::{MANIFEST, Package};
 
 /// Whether the tests use the build's output, and their script does not build it.
 pub(super) fn is_tested(root: &Path, package: &Package) -> bool {
-    if !package.has_script("build") || package.scripts_reached_from("test").contains_key("build") {
+    if !package.has_beside_tests("build") {
         return false;
     }
     // Beside `src`, `lib` is what was built from it.

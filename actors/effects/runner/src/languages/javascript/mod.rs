@@ -135,12 +135,16 @@ impl Language for JavaScript {
         let runs_compiler = ["typecheck", "lint", "test", "build"].iter().any(|name| {
             package.words_reached_from(name).iter().any(|word| ["tsc", "vue-tsc", "tsgo"].contains(word))
         });
-        if planning.checks_types() && package.has_script("typecheck") {
+        if planning.checks_types() && package.has_beside_tests("typecheck") {
             planning.add(script(root, "typecheck")?)?;
-        } else if planning.checks_types() && !runs_compiler && root.join("tsconfig.json").is_file() {
+        } else if planning.checks_types()
+            && !runs_compiler
+            && !package.has_script("typecheck")
+            && root.join("tsconfig.json").is_file()
+        {
             planning.add_type_checker(Argv::of(&["tsc", "--noEmit"]))?;
         }
-        if package.has_script("lint") {
+        if package.has_beside_tests("lint") {
             planning.add(script(root, "lint")?)?;
         }
         if root.join("binding.gyp").is_file() && planning.changed.iter().any(|path| is_compiled(path)) {
@@ -155,7 +159,7 @@ impl Language for JavaScript {
 
     fn after_tests(&self, planning: &mut Planning<'_>) -> Result<(), NotReady> {
         let (root, package) = (planning.root(), Package::read(planning.root())?);
-        if package.has_script("build") && !built::is_tested(root, &package) {
+        if package.has_beside_tests("build") && !built::is_tested(root, &package) {
             planning.add(script(root, "build")?)?;
         }
         Ok(())
@@ -241,8 +245,11 @@ fn takes_paths(script: &str) -> bool {
 
 fn chain(root: &Path, package: &Package, tests_without_script: impl FnOnce() -> Option<Argv>) -> Vec<Argv> {
     let manager = package.manager(root).to_string();
-    let script = |name| package.has_script(name).then(|| Argv::of(&[&manager, "run", name]));
-    let test = script("test").or_else(tests_without_script);
+    let script = |name| package.has_beside_tests(name).then(|| Argv::of(&[&manager, "run", name]));
+    let test = package
+        .has_script("test")
+        .then(|| Argv::of(&[&manager, "run", "test"]))
+        .or_else(tests_without_script);
     let last =
         if built::is_tested(root, package) { [script("build"), test] } else { [test, script("build")] };
     [script("typecheck"), script("lint")].into_iter().chain(last).flatten().collect()
