@@ -46,6 +46,14 @@ pub(crate) fn mentions(root: &Path, name: &str, words: &str) -> bool {
     read(root, name).is_ok_and(|text| text.contains(words))
 }
 
+pub(crate) fn has_word(text: &str, word: &str) -> bool {
+    text.contains(word) && words(text).any(|own| own == word)
+}
+
+pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_')
+}
+
 pub(crate) fn read_toml(root: &Path, name: &str) -> Result<toml::Table, NotReady> {
     let text = read_manifest(root, name)?;
     text.parse().map_err(|error| malformed_toml(name, &text, &error))

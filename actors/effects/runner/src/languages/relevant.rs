@@ -107,7 +107,3 @@ fn subject_of(test: &str) -> String {
     let affix = pattern!("^(?:test[_-]|Test)|(?:[._-](?:test|spec)|Tests?|TestCase)$");
     affix.replace(files::stem_of(test), "").into_owned()
 }
-
-pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_')
-}

@@ -3,6 +3,8 @@
 use marina_engine::check::{Exit, TestCounts};
 use marina_engine::text::headline;
 
+use crate::files;
+
 const SHELL_NOT_FOUND: i32 = 127;
 const MAX_NAME_CHARS: usize = 60;
 
@@ -69,10 +71,7 @@ impl Absence {
                 Sign::NoTestsIf(code) => seen.no_tests_code = Some(code),
             }
         }
-        let is_named = |name: &&String| {
-            line.contains(*name)
-                && line.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == *name)
-        };
+        let is_named = |name: &&String| files::has_word(line, name);
         if let Some(name) =
             self.withheld.iter().find(is_named).filter(|_| !matches!(seen.variable, Some((_, true))))
         {
@@ -84,10 +83,7 @@ impl Absence {
     pub(super) fn explain(self, code: i32, counts: Option<TestCounts>, remarks: &mut Vec<String>) -> Exit {
         let (TestCounts { passed, failed, .. }, seen) = (counts.unwrap_or_default(), self.seen);
         if let Some((name, is_cause)) = seen.variable {
-            let reason = format!(
-                "{name} was withheld from the checks, as every credential is. If they need it, their owner can set \
-                 MARINA_CODE_PASS_ENV={name}; a model provider's key is never passed."
-            );
+            let reason = withheld(&name);
             if is_cause {
                 return Exit::Missing { reason };
             }
@@ -115,6 +111,13 @@ impl Absence {
             None => Exit::Code(code),
         }
     }
+}
+
+pub(crate) fn withheld(name: &str) -> String {
+    format!(
+        "{name} was withheld from the checks, as every credential is. If they need it, their owner can set \
+         MARINA_CODE_PASS_ENV={name}; a model provider's key is never passed."
+    )
 }
 
 /// As pytest-cov, coverage.py, Jest, Vitest, c8, nyc, Node, SimpleCov and JaCoCo put it.

@@ -19,7 +19,7 @@ use std::borrow::Cow;
 use marina_engine::check::{Exit, TestCounts};
 use marina_process::Ending;
 
-pub(crate) use self::absence::{Absence, Sign};
+pub(crate) use self::absence::{Absence, Sign, withheld};
 pub(crate) use self::account::Extent;
 pub(crate) use self::reader::{Reader, Reading};
 pub(crate) use self::reports::Reports;

@@ -1,11 +1,12 @@
 //! Runs one check: each language that takes part prepares the command, and then reads what it showed.
 
 mod diagnostics;
+mod variables;
 
 use std::time::{Duration, Instant};
 
 use marina_engine::check::{Argv, Cases, Check, CheckKind, Exit, Origin, Ran};
-use marina_process::{Cancel, Ending, SHORTEST_SECRET_BYTES};
+use marina_process::{Cancel, Ending};
 
 use crate::invocation::{self, Invocation};
 use crate::languages::{self, Cast, Part};
@@ -120,11 +121,10 @@ fn narrow(
 
 fn reader(runner: &Runner, check: &Check, invocation: &Invocation, cast: &Cast) -> Reader {
     let named = cast.parts.iter().filter(|(_, part)| *part != Part::Possible);
-    let is_withheld = |name: &String| !runner.is_contained() && !runner.passed_variables.contains(name);
     let absence = Absence {
         signs: named.map(|(language, _)| language.facts().sign).collect(),
         advise: languages::not_found,
-        withheld: marina_process::withheld_variables().into_iter().filter(is_withheld).collect(),
+        withheld: variables::withheld(runner),
         is_test: invocation.is_test,
         is_partial: invocation.is_partial,
         seen: Default::default(),
@@ -141,15 +141,14 @@ fn reader(runner: &Runner, check: &Check, invocation: &Invocation, cast: &Cast) 
 }
 
 fn conclude(runner: &Runner, check: &Check, cast: &Cast, reading: Reading, output: &str) -> Ran {
-    let Reading { mut exit, tests, mut cases, saw_runner, remarks } = reading;
-    let mut output = output::without_colour(output).into_owned();
-    for name in &runner.passed_variables {
-        let value = runner.inherited(name).and_then(|value| value.into_string().ok());
-        if let Some(value) = value.filter(|value| value.len() >= SHORTEST_SECRET_BYTES) {
-            let mask = |text: &str| text.replace(&value, &format!("${name}"));
-            output = mask(&output);
-            cases = cases.map(|cases| cases.into_iter().map(|(id, outcome)| (mask(&id), outcome)).collect());
-        }
+    let Reading { mut exit, tests, cases, saw_runner, mut remarks } = reading;
+    let mask = variables::masking(runner);
+    let mut output = mask(&output::without_colour(output));
+    let mut cases: Option<Cases> =
+        cases.map(|cases| cases.into_iter().map(|(id, outcome)| (mask(&id), outcome)).collect());
+    if check.kind == CheckKind::Test && matches!(exit, Exit::Code(1..)) && !runner.is_proof() {
+        let unsaid = variables::read_by_project(runner).map(|name| output::withheld(&name));
+        remarks.extend(unsaid.filter(|remark| !remarks.contains(remark)));
     }
     output.extend(remarks.iter().map(|remark| format!("\n[marina: {remark}]\n")));
     if runner.fence.is_some() && !runner.is_contained() && exit != Exit::Code(0) {

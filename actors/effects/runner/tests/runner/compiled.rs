@@ -64,7 +64,9 @@ fn cmake_builds_outside_the_folder_with_its_tests_switched_on() {
     }
     let lists = "cmake_minimum_required(VERSION 3.10)\nproject(p C)\noption(P_BUILD_TESTS \"\" OFF)
         if(P_BUILD_TESTS)\nenable_testing()\nadd_executable(t main.c one.c)\nadd_test(one t)
-        add_test(other true)\nendif()\n";
+        add_test(other true)\nendif()
+        option(SKIP_TESTS \"\" OFF)\noption(P_NETWORK_TESTS \"\" OFF)
+        if(SKIP_TESTS OR P_NETWORK_TESTS)\nadd_test(unasked false)\nendif()\n";
     let files = |one| [("CMakeLists.txt", lists), ("one.c", one), ("main.c", MAIN)];
     let mut folder = Folder::with(&files(RIGHT));
     assert_eq!(folder.ids(Step::Detected), ["+ one", "+ other"]);

@@ -34,6 +34,18 @@ fn a_failure_that_has_nothing_to_do_with_a_withheld_variable_stays_one() {
 }
 
 #[test]
+fn a_withheld_variable_that_the_source_reads_is_named_though_the_failure_is_silent() {
+    if ran_again_with(&[("JWT_SECRET", "made-up-for-tests")]) {
+        return;
+    }
+    let ran = Folder::with(&[("try.sh", "test -n \"$JWT_SECRET\"")]).run(line("sh try.sh"));
+    assert_eq!(
+        (ran.exit, ran.output.matches("[marina: JWT_SECRET was withheld").count()),
+        (Exit::Code(1), 1)
+    );
+}
+
+#[test]
 fn the_terminal_is_an_ordinary_one_whatever_marinas_is() {
     if ran_again_with(&[("TERM", "dumb")]) {
         return;

@@ -75,11 +75,7 @@ impl Language for Cmake {
         }
         let lists = files::read(&runner.root, LISTS).unwrap_or_default();
         let folder = shell_words::quote(&build_folder(launch, &lists)?).into_owned();
-        let switches = pattern!(
-            r"(?i)option\s*\(\s*((?:\w*(?:BUILD|ENABLE|WITH)_(?:UNIT_?)?TEST(?:S|ING)?|\w+_TESTS))\s"
-        );
-        let switches: String =
-            switches.captures_iter(&lists).map(|found| format!(" -D{}=ON", &found[1])).collect();
+        let switches: String = test_options(&lists).map(|name| format!(" -D{name}=ON")).collect();
         let jobs = std::thread::available_parallelism().map_or(1, usize::from);
         launch.build_first(format!("cmake -S . -B {folder}{switches} >/dev/null"));
         launch.build_first(format!("cmake --build {folder} --parallel {jobs}"));
@@ -109,6 +105,14 @@ impl Language for Cmake {
 pub(super) fn has_tests(root: &Path) -> bool {
     let adds_tests = pattern!(r"(?im)^\s*(enable_testing\s*\(|include\s*\(\s*CTest|add_test\s*\()");
     adds_tests.is_match(&files::read(root, LISTS).unwrap_or_default())
+}
+
+/// The options that switch a project's ordinary tests on, and not those for a kind, such as `X_NETWORK_TESTS`.
+fn test_options(lists: &str) -> impl Iterator<Item = &str> {
+    let names = pattern!(r"(?i)\boption\s*\(\s*(\w+)").captures_iter(lists).filter_map(|found| found.get(1));
+    let is_switch = pattern!(r"(?i)^(\w*(BUILD|ENABLE|WITH)|[a-z0-9]+)_(UNIT_?)?TEST(S|ING)?$");
+    let is_negative = pattern!("(?i)(^|_)(NO|SKIP|DISABLE|WITHOUT)_");
+    names.map(|name| name.as_str()).filter(|name| is_switch.is_match(name) && !is_negative.is_match(name))
 }
 
 /// The folder to build in, which holds nothing that is out of date.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use marina_engine::check::{Argv, Exit, NotReady};
 
-use super::relevant::{self, Relation};
+use super::relevant::Relation;
 use super::{Claim, Facts, Language, Part, Planning, argv};
 use crate::invocation::Invocation;
 use crate::launch::{Cache, Launch};
@@ -219,5 +219,5 @@ fn is_test(path: &str) -> bool {
 
 /// A class in the same package needs no import, so any mention counts.
 fn uses(_: &str, text: &str, source: &str) -> bool {
-    relevant::words(text).any(|word| word == files::stem_of(source))
+    files::has_word(text, files::stem_of(source))
 }

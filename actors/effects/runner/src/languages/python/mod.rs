@@ -16,7 +16,7 @@ use marina_engine::check::{Argv, NotReady};
 
 pub(crate) use self::launch::PYTEST_SETTINGS;
 use self::launch::Reporter;
-use super::relevant::{self, MAX_TARGETS, Relation};
+use super::relevant::{MAX_TARGETS, Relation};
 use super::{
     Claim, Facts, Language, Part, Planning, Strength, Tool, argv, javascript, map_selectors, programs,
 };
@@ -343,8 +343,7 @@ fn pytest_settings(root: &Path) -> String {
 fn uses(_: &str, text: &str, source: &str) -> bool {
     let module = files::stem_of(source.strip_suffix("/__init__.py").unwrap_or(source));
     let imports = pattern!(r"(?m)^[ \t]*(?:from +\S+ +)?import *(?:\([^)]*\)|.*)");
-    text.contains(module)
-        && imports.find_iter(text).any(|it| relevant::words(it.as_str()).any(|word| word == module))
+    text.contains(module) && imports.find_iter(text).any(|it| files::has_word(it.as_str(), module))
 }
 
 fn imports_pytest(root: &Path, script: &str) -> bool {

@@ -9,7 +9,7 @@ use marina_engine::check::{Argv, NotReady};
 use marina_engine::limits::WORDS_PER_COMMAND;
 
 use crate::files::{self, MAX_WALK_ENTRIES};
-use crate::languages::{argv, map_selectors, relevant};
+use crate::languages::{argv, map_selectors};
 
 const START: &[&str] = &["python", "-m", "unittest"];
 const DISCOVERY_FLAGS: [&str; 3] = ["-s", "-t", "-p"];
@@ -73,9 +73,8 @@ pub(super) fn beyond_reach(root: &Path, arguments: &[String]) -> Option<String> 
         // Older suites have functions of these names, and a class without a base may be mixed into real cases.
         tests.captures_iter(&text).any(|found| match (found.get(1), found.get(2)) {
             (Some(function), _) => !["test_suite", "test_main"].contains(&function.as_str()),
-            (_, class) => class.is_some_and(|class| {
-                relevant::words(&text).filter(|word| *word == class.as_str()).count() == 1
-            }),
+            (_, class) => class
+                .is_some_and(|class| files::words(&text).filter(|word| *word == class.as_str()).count() == 1),
         })
     };
     let selectors = arguments.iter().filter(|word| !word.starts_with('-') && !word.contains("::"));
