@@ -140,6 +140,9 @@ pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
         notices.push(match task.contract.verification {
             None => "Native turn finished; Marina did not verify it. With --verification checks it does."
                 .to_owned(),
+            Some(_) if evidence.standing == Standing::Passed => {
+                format!("not verified: {}", evidence.explanation())
+            }
             Some(_) => format!("not verified ({}): {}", evidence.standing, evidence.explanation()),
         });
         notices.extend(present::way_forward(attempt, evidence));

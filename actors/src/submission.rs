@@ -52,7 +52,7 @@ pub(crate) async fn submit(
                 let text = format!("I submitted {id} for the crew; verification {}.", evidence.standing);
                 mail::notify(scope.shared(), &scope.caller.name, &attempt.assignment.worker, text).await;
             }
-            Ok(Reply::Submitted(evidence))
+            Ok(Reply::Submitted(*evidence))
         }
         Some(Event::SubmissionRefused { evidence, .. }) => {
             let receipt = match &evidence.receipt {

@@ -90,7 +90,7 @@ pub(super) async fn see_through(
         tracing::warn!(%id, %why, "an attempt's changes were not added to the uncleared ones");
     }
     let evidence = match attempt.ending() {
-        Some(Ending::Submitted { evidence, .. }) => evidence.clone(),
+        Some(Ending::Submitted { evidence, .. }) => *evidence.clone(),
         _ => scope.assess(&id).await?.1,
     };
     let spend = shared.ledger().await?.read(|ledger| ledger.of_attempt(&id));

@@ -48,7 +48,7 @@ pub fn submission(audit: &Audit, given: &str) -> Result<Submission, Unattestable
     for stored in report.checks.iter().filter_map(|result| result.cases.as_ref()) {
         cases.extend(read_cases(audit, stored)?);
     }
-    let (attempt, evidence, report) = (attempt.clone(), evidence.clone(), report.clone());
+    let (attempt, evidence, report) = (attempt.clone(), *evidence.clone(), report.clone());
     Ok(Submission { attempt, evidence, report, capture: candidate.capture.clone(), cases, head })
 }
 

@@ -147,7 +147,7 @@ pub enum Mode {
 #[strum(serialize_all = "snake_case")]
 pub enum Review {
     /// With the evidence as it was re-read at that moment.
-    Approved(Evidence),
+    Approved(Box<Evidence>),
     Rejected,
     AcceptedUnverified {
         reason: String,
@@ -159,7 +159,7 @@ pub enum Ending {
     /// `evidence` is as it stood at that moment.
     Submitted {
         summary: String,
-        evidence: Evidence,
+        evidence: Box<Evidence>,
     },
     Blocked {
         kind: Blocker,

@@ -250,7 +250,7 @@ fn submit(
             .into_iter()
             .chain(called_off)
             .chain(forced.map(|forced| force(attempt, forced)))
-            .chain([end(attempt, Ending::Submitted { summary, evidence })])
+            .chain([end(attempt, Ending::Submitted { summary, evidence: evidence.into() })])
             .collect())
     } else {
         Ok(vec![kept, Event::SubmissionRefused { attempt: attempt.id().clone(), evidence }])

@@ -16,7 +16,10 @@ pub(super) fn approve(session: &Session, id: &AttemptId, observed: &Observed, by
         && matches!(evidence.standing, Standing::Missing | Standing::NotRun | Standing::NotApplicable);
     match evidence.doubt().filter(|_| !claims_nothing) {
         Some(why) => Err(Refusal::NotVerified { id: id.clone(), why }),
-        None => Ok(vec![Event::AttemptReviewed { attempt: id.clone(), review: Review::Approved(evidence) }]),
+        None => Ok(vec![Event::AttemptReviewed {
+            attempt: id.clone(),
+            review: Review::Approved(evidence.into()),
+        }]),
     }
 }
 
@@ -50,7 +53,10 @@ pub(super) fn accept_unverified(
         return Ok(vec![accepted]);
     }
     let evidence = session.evidence(Some(attempt), observed).without_proof();
-    let ended = Event::AttemptEnded { attempt: id.clone(), ending: Ending::Submitted { summary, evidence } };
+    let ended = Event::AttemptEnded {
+        attempt: id.clone(),
+        ending: Ending::Submitted { summary, evidence: evidence.into() },
+    };
     Ok(vec![ended, Event::EffectsCalledOff, accepted])
 }
 

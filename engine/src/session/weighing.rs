@@ -15,7 +15,7 @@ impl Session {
     pub fn evidence(&self, attempt: Option<&Attempt>, observed: &Observed) -> Evidence {
         match (attempt.and_then(Attempt::ending), self.receipt(attempt)) {
             (Some(Ending::Submitted { evidence, .. }), _) if evidence.standing == Standing::NotApplicable => {
-                evidence.clone()
+                *evidence.clone()
             }
             (_, Some((id, report))) => Evidence::weigh(id, report, attempt, observed),
             (_, None) => self.missing(attempt),
@@ -168,7 +168,7 @@ impl Evidence {
             Existing::Weakened(_) if !is_allowed => by_proof(
                 Standing::Failed,
                 format!(
-                    "{finding}. They were changed, skipped or removed, and no longer notice what they did"
+                    "{finding}. They were skipped, removed, or changed so that they pass where their old form fails, without showing a new behaviour"
                 ),
             ),
             _ if !proof.relies_on.is_empty() => by_proof(

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Comparison;
 use super::fate::{Fate, History};
 use crate::check::CaseOutcome::{Failed, Passed, Skipped, Unloadable};
-use crate::evidence::edits::Reach;
 use crate::evidence::proof::Regression;
 use crate::evidence::run::{Run, is_under, is_whole_check};
 
@@ -141,8 +140,11 @@ impl Comparison {
         let (lineage, kept) = (self.lineage(), self.kept.as_ref());
         let fails_now = |id: &str| kept.is_none_or(|kept| kept.outcome(id) != Some(Passed));
         let successors = lineage.iter().filter(|(id, _)| fails_now(id)).filter_map(|(_, new)| new.clone());
-        let is_complete = self.reach == Reach::Everything && kept.is_some_and(|kept| !kept.failed_to_load());
+        let is_complete = kept.is_some_and(|kept| !kept.failed_to_load());
         let unseen = self.submitted.cases.keys().filter(|id| is_complete && !lineage.contains_key(*id));
+        // A new case shifts the numbers of those after it, so the new id need not be the new case.
+        let grown: BTreeSet<&str> = unseen.map(|id| stem(id)).collect();
+        let unseen = self.submitted.cases.keys().filter(|id| grown.contains(stem(id)));
         let blind = self.submitted.blind_checks().filter(|id| self.is_edited(id));
         let all = self
             .written
