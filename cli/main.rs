@@ -8,6 +8,7 @@ mod configuration;
 mod demo;
 mod error;
 mod gateway;
+mod gc;
 mod harness;
 mod home;
 mod init;
@@ -79,6 +80,9 @@ fn run(arguments: &Arguments) -> Result<u8, Error> {
     }
     if let Some(audit) = arguments.journal() {
         return journal::run(audit, arguments.wants_json()).map(|()| 0);
+    }
+    if arguments.is_gc() {
+        return gc::run(arguments.wants_json());
     }
     if let Some(action) = arguments.attest() {
         return attest::run(action).map(|()| 0);

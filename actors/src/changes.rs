@@ -7,13 +7,14 @@ use marina_engine::ids::{ArtifactId, AttemptId, Name};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
 use marina_engine::session::{Body, Cause, Draft, Intent, Kind, Outcome};
-use marina_engine::source::{Change, ChangeKind, Diff, FileWrite, Snapshot, TreeId};
+use marina_engine::source::{Change, FileWrite, Retention, Snapshot, TreeId};
 
 use crate::context::{Permit, Scope, produced};
+use crate::ownership;
 use crate::seams::Prepared;
 
 pub(crate) async fn commit(scope: &Scope, cause: Cause, change: Change) -> Result<Reply, Refusal> {
-    let Prepared { writes, mut diff, commit } =
+    let Prepared { writes, mut diff, keep, commit } =
         scope.in_folder(move |folder| folder.prepare(&change)).await?;
     let is_stale =
         |file: &&FileWrite| sight(scope, &file.path).is_some_and(|sight| Some(sight.hash) != file.before);
@@ -34,11 +35,15 @@ pub(crate) async fn commit(scope: &Scope, cause: Cause, change: Change) -> Resul
     let body = Body::Change { cause: cause.clone(), diff: text, files: diff.files.clone() };
     let change = produced(scope.shared().new_artifact_id(Kind::Change), body);
     let intent = Intent::Write { cause: cause.clone(), files: writes };
-    let id = scope
-        .perform(intent, |_| async { scope.shared().ground.blocking(commit).await?.map(|()| change) })
-        .await?;
+    let write = |_| async {
+        ownership::record_write(scope, keep).await?;
+        scope.shared().ground.blocking(commit).await?.map(|()| change)
+    };
+    let id = scope.perform(intent, write).await?;
     remember(scope, written);
-    Ok(Reply::Changed { id, cause, diff })
+    let undone = if let Cause::Undo { attempt, .. } = &cause { Some(attempt) } else { None };
+    let share = undone.and_then(|id| scope.session.read(|session| session.attempt(id)?.share()));
+    Ok(Reply::Changed { id, cause, diff, by_commands: share.map(|share| share.by_commands).unwrap_or_default() })
 }
 
 pub(crate) fn remember(scope: &Scope, sights: impl IntoIterator<Item = (String, Sight)>) {
@@ -61,14 +66,22 @@ pub(crate) fn sight(scope: &Scope, path: &str) -> Option<Sight> {
     })
 }
 
-/// The caller holds the workspace's turn.
+/// One that nobody asked for. The caller holds the workspace's turn.
 pub(crate) async fn take_checkpoint(scope: &Scope, title: String) -> Result<(ArtifactId, Snapshot), Refusal> {
+    keep_checkpoint(scope, title, Retention::Expiring).await
+}
+
+pub(crate) async fn keep_checkpoint(
+    scope: &Scope,
+    title: String,
+    retention: Retention,
+) -> Result<(ArtifactId, Snapshot), Refusal> {
     let id = scope.shared().new_artifact_id(Kind::Checkpoint);
     let name = id.0.clone();
     let effect = |permit: Arc<Permit>| async move {
         let snapshot = scope
             .in_folder(move |folder| {
-                folder.snapshot().and_then(|snapshot| folder.retain(&snapshot.tree, &name).map(|()| snapshot))
+                folder.snapshot().and_then(|snapshot| folder.retain(&snapshot.tree, &name, retention).map(|()| snapshot))
             })
             .await?;
         // Whatever was to follow the checkpoint, a task or a revert, must not start after a stop.
@@ -83,10 +96,8 @@ pub(crate) async fn take_checkpoint(scope: &Scope, title: String) -> Result<(Art
 pub(crate) async fn take_back(
     scope: &Scope,
     id: AttemptId,
-    before: TreeId,
-    after: TreeId,
+    change: Change,
 ) -> Result<Reply, Refusal> {
-    let change = Change::Undo { before, after };
     let trial = change.clone();
     scope.in_folder(move |folder| folder.prepare(&trial).map(drop)).await?;
     let (redo, _) = take_checkpoint(scope, format!("Before undoing {id}")).await?;
@@ -115,30 +126,4 @@ pub(crate) async fn catch_up(scope: &Scope, checkpoint: ArtifactId, target: Tree
         commit(scope, Cause::Revert { checkpoint, undo }, Change::Restore { target, current }).await?;
     }
     Ok(())
-}
-
-/// What differs from the attempt's start. Ignored files and outputs that it wrote are in no snapshot, so they are
-/// taken from its record of changes, and also named apart.
-pub(crate) async fn measure(
-    scope: &Scope,
-    id: &AttemptId,
-    base: TreeId,
-) -> Result<(Diff, Vec<String>, TreeId), Refusal> {
-    let mut written = scope.session.read(|session| session.written(id));
-    let measured = scope.in_folder(move |folder| {
-        let end = folder.snapshot()?.tree;
-        let mut diff = folder.compare(&base, &end, None)?;
-        diff.files.iter().for_each(|file| drop(written.remove(&file.path)));
-        written.retain(|path, file| file.kind != ChangeKind::Added || folder.exists(path));
-        let ignored = if written.is_empty() {
-            Vec::new()
-        } else {
-            folder.absent_from(&base, written.keys().cloned().collect())?
-        };
-        diff.files.extend(ignored.iter().filter_map(|path| written.remove(path)));
-        Ok((diff, ignored, end))
-    });
-    let (mut diff, ignored, end) = measured.await?;
-    diff.text = scope.shared().ground.codec.masked(&diff.text);
-    Ok((diff, ignored, end))
 }

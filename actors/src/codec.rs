@@ -1,30 +1,59 @@
 //! Events as bytes. Everything that is stored passes through here, so this is where secrets are kept out.
 
+use std::collections::BTreeSet;
+
 use marina_engine::aggregate::Fact;
 use marina_engine::refusal::Refusal;
 use marina_engine::revision::{Revision, unreadable};
 use marina_journal::NewEvent;
 use memchr::memmem;
+use parking_lot::RwLock;
+use serde_json::Value;
 
 /// A shorter key is a placeholder for a local server, such as "none", and masking it would maim ordinary text.
-const SHORTEST_SECRET_BYTES: usize = 20;
+const SHORTEST_KEY_BYTES: usize = 20;
 /// Longer than the fixed prefixes that providers give their keys.
 const PIECE_BYTES: usize = 16;
+const PROJECT_SECRETS: usize = 1000;
+
+/// The fields and variants of events that hold words. The rest hold paths, names and commands, which are acted on.
+const PROSE: &str = "text request summary reason title note notes goal question description arguments output headline denial \
+    provider_blocks Inline Failed Conflict Declined Err Question WorkerBriefed WorkerTold ChannelMessageSent CrewCompleted \
+    CrewDispatched";
 
 pub(crate) struct Codec {
-    secrets: Vec<String>,
+    /// Marina's own. They are masked wherever they are.
+    keys: Vec<String>,
+    /// Those of the projects. One may be a plain word, such as `postgres`, so they are masked only in prose.
+    secrets: RwLock<BTreeSet<String>>,
 }
 
 impl Codec {
-    pub(crate) fn new(mut secrets: Vec<String>) -> Self {
-        secrets.retain(|secret| secret.len() >= SHORTEST_SECRET_BYTES && secret.is_ascii());
-        Self { secrets }
+    pub(crate) fn new(mut keys: Vec<String>) -> Self {
+        keys.retain(|key| key.len() >= SHORTEST_KEY_BYTES && key.is_ascii());
+        Self { keys, secrets: RwLock::default() }
+    }
+
+    /// One that has left its file is still masked, since it may be lying about elsewhere.
+    pub(crate) fn learn(&self, found: Vec<String>) {
+        let mut secrets = self.secrets.write();
+        for secret in found {
+            if secrets.len() < PROJECT_SECRETS {
+                secrets.insert(secret);
+            }
+        }
     }
 
     /// Masks secrets in `event` too, so that live state equals replayed state.
     pub(crate) fn encode<E: Fact>(&self, event: &mut E) -> Result<NewEvent, Refusal> {
         let mut payload = Revision::CURRENT.encode(event)?;
-        if self.mask(&mut payload) {
+        if overwrite(&mut payload.clone(), &*self.secrets.read()) {
+            let mut fields = serde_json::to_value(&*event).map_err(unreadable)?;
+            self.mask_prose("", &mut fields);
+            *event = serde_json::from_value(fields).map_err(unreadable)?;
+            payload = Revision::CURRENT.encode(event)?;
+        }
+        if overwrite(&mut payload, &self.keys) {
             *event = decode(&payload)?;
         }
         let blobs =
@@ -32,29 +61,9 @@ impl Codec {
         Ok(NewEvent { kind: event.kind().to_owned(), payload, blobs })
     }
 
-    /// Overwrites each secret with as many stars, which keeps encoded lengths true. Says whether there was one.
-    /// A line that was cut may hold only the start or the end of one, so each long enough piece counts.
+    /// For a text. Says whether it held a secret.
     pub(crate) fn mask(&self, bytes: &mut [u8]) -> bool {
-        let mut spans = Vec::new();
-        for secret in self.secrets.iter().map(String::as_bytes) {
-            for at in memmem::find_iter(bytes, &secret[..PIECE_BYTES]) {
-                spans.push(at..at + bytes[at..].iter().zip(secret).take_while(|(a, b)| a == b).count());
-            }
-            for end in
-                memmem::find_iter(bytes, &secret[secret.len() - PIECE_BYTES..]).map(|at| at + PIECE_BYTES)
-            {
-                spans.push(
-                    end - bytes[..end]
-                        .iter()
-                        .rev()
-                        .zip(secret.iter().rev())
-                        .take_while(|(a, b)| a == b)
-                        .count()..end,
-                );
-            }
-        }
-        spans.iter().for_each(|span| bytes[span.clone()].fill(b'*'));
-        !spans.is_empty()
+        overwrite(bytes, self.keys.iter().chain(&*self.secrets.read()))
     }
 
     pub(crate) fn masked(&self, text: &str) -> String {
@@ -66,6 +75,33 @@ impl Codec {
     pub(crate) fn holds_secret(&self, text: &str) -> bool {
         self.mask(&mut text.as_bytes().to_vec())
     }
+
+    fn mask_prose(&self, name: &str, value: &mut Value) {
+        match value {
+            Value::String(text) if PROSE.split(' ').any(|prose| prose == name) => *text = self.masked(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_prose(name, item)),
+            Value::Object(fields) => fields.iter_mut().for_each(|(name, field)| self.mask_prose(name, field)),
+            _ => {}
+        }
+    }
+}
+
+/// Overwrites each secret with as many stars, which keeps encoded lengths true. Says whether there was one.
+/// A line that was cut may hold only the start or the end of one, so each long enough piece counts.
+fn overwrite<'a>(bytes: &mut [u8], secrets: impl IntoIterator<Item = &'a String>) -> bool {
+    let mut spans = Vec::new();
+    for secret in secrets.into_iter().map(String::as_bytes) {
+        let piece = if secret.is_ascii() { secret.len().min(PIECE_BYTES) } else { secret.len() };
+        for at in memmem::find_iter(bytes, &secret[..piece]) {
+            spans.push(at..at + bytes[at..].iter().zip(secret).take_while(|(a, b)| a == b).count());
+        }
+        for end in memmem::find_iter(bytes, &secret[secret.len() - piece..]).map(|at| at + piece) {
+            let same = bytes[..end].iter().rev().zip(secret.iter().rev()).take_while(|(a, b)| a == b);
+            spans.push(end - same.count()..end);
+        }
+    }
+    spans.iter().for_each(|span| bytes[span.clone()].fill(b'*'));
+    !spans.is_empty()
 }
 
 pub(crate) fn decode<E: Fact>(payload: &[u8]) -> Result<E, Refusal> {

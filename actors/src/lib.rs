@@ -28,6 +28,7 @@ mod marina;
 mod memory;
 mod mentions;
 mod native;
+mod ownership;
 mod processes;
 pub mod real;
 mod recovery;

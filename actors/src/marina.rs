@@ -60,6 +60,12 @@ impl Marina {
             ground,
             config,
         });
+        let folders: Vec<_> = shared.config.roots.iter().map(|root| shared.seams.effects.folder(root)).collect();
+        let open = move || {
+            folders.iter().for_each(|folder| folder.migrate());
+            folders.iter().flat_map(|folder| folder.secrets()).collect()
+        };
+        shared.ground.codec.learn(shared.ground.blocking(open).await?);
         recovery::recover(&shared).await?;
         Ok(Self(shared))
     }

@@ -21,7 +21,7 @@ use marina_engine::world::{self, World};
 
 use crate::context::{Caller, Permit, Scope, Shared};
 use crate::registry::Handle;
-use crate::{checking, crews, jobs, mentions, sandboxes};
+use crate::{checking, crews, jobs, mentions, ownership, sandboxes};
 
 /// How long a start waits for a worker's receipt, so that the first command sees one that is ready.
 const COLLECT_TIME: Duration = Duration::from_secs(1);
@@ -99,7 +99,14 @@ async fn recover_session(shared: &Arc<Shared>, key: &str) -> Result<(), Refusal>
         }
     }
     let spared = resumed.iter().map(|(intent, ..)| *intent).collect();
+    let interrupted = session.read(|session| session.active().map(|attempt| attempt.id().clone()));
     session.execute(&marina, session::Command::Recover { spared }).await?;
+    // Now, since all that changes from here on is someone else's. If it fails, an undo tries again.
+    if let Some(attempt) = interrupted
+        && let Ok(scope) = creators_scope(shared, &session).await
+    {
+        drop(ownership::settle(&scope, &attempt).await);
+    }
     for (intent, scope, id, order) in resumed {
         scope.detach(checking::resume(Permit::resumed(scope.clone(), intent), id, order));
         tokio::select! {

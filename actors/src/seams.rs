@@ -18,12 +18,13 @@ use marina_engine::instructions::Instruction;
 use marina_engine::mcp::{Answer, Exchange};
 use marina_engine::native::{Harness, Launch, Order, Runtime, Signal};
 use marina_engine::options::{Dependencies, Options};
+use marina_engine::ownership::{Act, Rewrite, Share};
 use marina_engine::refusal::Refusal;
 use marina_engine::sandbox;
 use marina_engine::shot::{Batch, Taken};
 use marina_engine::source::{
     Candidate, Capture, Change, ContentHash, DataRoots, Diff, Excerpt, FileDigest, FileWrite, GitState,
-    LineRange, Listing, Matches, Snapshot, TreeId, Worktree,
+    LineRange, Listing, Matches, Retention, Snapshot, TreeId, Worktree,
 };
 use marina_engine::transcript::{Image, ModelFacts, ModelFailure, Prompt, Turn};
 pub use marina_journal::{Append, Records};
@@ -159,6 +160,8 @@ pub trait Queues: Send + Sync {
 pub trait Folder: Send + Sync {
     /// The same folder as an agent may see it.
     fn for_agents(self: Arc<Self>) -> Arc<dyn Folder>;
+    /// The same folder as anyone but the operator and their agents may see it.
+    fn for_visitors(self: Arc<Self>) -> Arc<dyn Folder>;
     /// The same folder, with its commands run there.
     fn placed(self: Arc<Self>, placement: &Placement) -> Arc<dyn Folder>;
     /// What would run containers of `image`.
@@ -197,6 +200,14 @@ pub trait Folder: Send + Sync {
     fn files_at(&self, tree: &TreeId, paths: &[String]) -> Result<Vec<Content>, Refusal>;
     /// `tree` with these files in place of its own.
     fn with_files(&self, tree: &TreeId, files: Vec<(String, Content)>) -> Result<TreeId, Refusal>;
+    /// Which of the differences between two snapshots come of `acts`.
+    fn share(&self, start: &TreeId, end: &TreeId, acts: &[Act]) -> Result<Share, Refusal>;
+    /// The secrets in its credential files.
+    fn secrets(&self) -> Vec<String> {
+        Vec::new()
+    }
+    /// Moves what an earlier format kept in the project to Marina's home.
+    fn migrate(&self) {}
     /// The workspace's part of the commit at HEAD.
     fn head_tree(&self) -> Result<Option<TreeId>, Refusal>;
     fn uncleared(&self) -> Result<Uncleared, Refusal>;
@@ -227,7 +238,7 @@ pub trait Folder: Send + Sync {
     fn live(&self) -> Arc<dyn Site>;
 
     // The rest act, as do a site and a prepared change's `commit`. Each needs a durable intent first.
-    fn retain(&self, tree: &TreeId, name: &str) -> Result<(), Refusal>;
+    fn retain(&self, tree: &TreeId, name: &str, retention: Retention) -> Result<(), Refusal>;
     fn retain_candidate(&self, capture: &Capture, name: &str) -> Result<Candidate, Refusal>;
     fn retire(&self, candidate: &Candidate) -> Result<(), Refusal>;
     fn copy_candidate(&self, capture: &Capture, lending: &Lending) -> Result<Arc<dyn Site>, Refusal>;
@@ -275,6 +286,8 @@ pub trait Site: Send + Sync {
 pub struct Prepared {
     pub writes: Vec<FileWrite>,
     pub diff: Diff,
+    /// Stores the files as they are and as they will be, with the checkpoints.
+    pub keep: Box<dyn FnOnce() -> Result<Vec<Rewrite>, Refusal> + Send>,
     /// Writes every file or none.
     pub commit: Box<dyn FnOnce() -> Result<(), Refusal> + Send>,
 }

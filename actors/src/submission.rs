@@ -8,7 +8,7 @@ use marina_engine::session::{Attempt, Command, Ending, Event, Forced, Kind};
 use marina_engine::workspace;
 
 use crate::context::{Attendance, Scope};
-use crate::{changes, checking, mail, memory};
+use crate::{checking, mail, memory, ownership};
 
 /// A `forced` submission has no budget left for more checks, so it goes with those that it has.
 pub(crate) async fn submit(
@@ -65,20 +65,14 @@ pub(crate) async fn submit(
     }
 }
 
-/// What its checks left behind is no work of its own. A folder that cannot be hashed may have changed.
+/// A folder that cannot be hashed may have changed.
 async fn has_changed_nothing(scope: &Scope, attempt: &Attempt) -> bool {
     let given = &attempt.assignment;
     // A dry run shows what would follow a change.
     if given.contract.is_plan || scope.shared().seams.effects.is_dry() {
         return given.contract.is_plan;
     }
-    let Ok((diff, ..)) = changes::measure(scope, &given.id, given.base.clone()).await else { return false };
-    let written = scope.session.read(|session| session.written(&given.id));
-    let is_by_product = |path: &String| {
-        !written.contains_key(path)
-            && scope.workspace.read(|workspace| workspace.by_products().contains(path))
-    };
-    diff.files.iter().all(|file| is_by_product(&file.path))
+    ownership::measure(scope, &given.id).await.is_ok_and(|measured| measured.is_nothing())
 }
 
 /// The attempt that the caller's summary would submit, if it is more than a note.

@@ -29,8 +29,12 @@ pub(crate) async fn open(
         let mut inherited = Inherited::default();
         folder.update_uncleared(&mut |uncleared| {
             for left in std::mem::take(&mut uncleared.open).into_values() {
-                // Its start is gone only with a throwaway journal in a folder that is no repository.
-                drop(hold(folder, uncleared, &left, &base, |_| false));
+                // A throwaway world took its start with it, and then the last commit stands in for that.
+                if hold(folder, uncleared, &left, &base, |_| false).is_err()
+                    && let Some(head) = folder.head_tree()?
+                {
+                    hold(folder, uncleared, &Opening { base: head, ..left }, &base, |_| false)?;
+                }
             }
             let paths = uncleared.paths();
             if !paths.is_empty() {

@@ -23,7 +23,7 @@ use crate::{attest, init, journal, kit, manual, remote_worker, serve, shot};
 #[command(
     name = "marina",
     version,
-    override_usage = "marina [OPTIONS] [FOLDER]\n       marina -p [TASK] [FOLDER]\n       marina -c <COMMAND>... [FOLDER]\n       marina init\n       marina serve [FOLDER]\n       marina worker\n       marina connect [NAME]\n       marina attach [URL]\n       marina journal <COMMAND>\n       marina attest <COMMAND>\n       marina kit <COMMAND>\n       marina secret <COMMAND>\n       marina route [NAME] [MESSAGE]\n       marina shot <FILE|URL>...\n       marina mcp [FOLDER]\n       marina acp\n       marina demo\n       marina completions <SHELL>\n       marina man",
+    override_usage = "marina [OPTIONS] [FOLDER]\n       marina -p [TASK] [FOLDER]\n       marina -c <COMMAND>... [FOLDER]\n       marina init\n       marina serve [FOLDER]\n       marina worker\n       marina connect [NAME]\n       marina attach [URL]\n       marina journal <COMMAND>\n       marina gc\n       marina attest <COMMAND>\n       marina kit <COMMAND>\n       marina secret <COMMAND>\n       marina route [NAME] [MESSAGE]\n       marina shot <FILE|URL>...\n       marina mcp [FOLDER]\n       marina acp\n       marina demo\n       marina completions <SHELL>\n       marina man",
     after_help = "Exit codes of -p: 0 verified or answered, 3 finished but not verified, 1 failed, 2 timed out."
 )]
 pub(crate) struct Arguments {
@@ -62,6 +62,10 @@ pub(crate) struct Arguments {
     #[arg(long, requires = "print")]
     #[arg(conflicts_with_all = ["verification", "checks", "allow_test_changes", "allow_known_failures", "allow_unverified"])]
     ask: bool,
+
+    /// With -p, go on with the folder's last conversation, and not a new one
+    #[arg(long = "continue", requires = "print", conflicts_with = "fresh")]
+    continues: bool,
 
     /// With -p, let tests go on failing that failed before the task too
     #[arg(long, requires = "print")]
@@ -193,6 +197,12 @@ enum Program {
     Acp,
     /// Read, check, export or repair a folder's journal
     Journal(Box<journal::Arguments>),
+    /// Free expired checkpoints, and the caches of folders that are gone
+    Gc {
+        /// Print the result as JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Sign what an attempt's checks showed, or check such a signature
     #[command(subcommand)]
     Attest(attest::Action),

@@ -41,7 +41,7 @@ impl Arguments {
     pub(crate) fn wants_json(&self) -> bool {
         match &self.program {
             Some(Program::Journal(audit)) => self.json || audit.as_json,
-            Some(Program::Connect { json, .. } | Program::Route { json, .. }) => *json,
+            Some(Program::Connect { json, .. } | Program::Route { json, .. } | Program::Gc { json }) => *json,
             Some(Program::Shot(options)) => options.json,
             _ => self.json,
         }
@@ -59,9 +59,13 @@ impl Arguments {
         if let Some(Program::Manual(page)) = self.program { Some(page) } else { None }
     }
 
-    /// An audit opens no world, so there is nothing to [`Self::interpret`]. Nor is there for the next three.
+    /// An audit opens no world, so there is nothing to [`Self::interpret`]. Nor is there for the next four.
     pub(crate) fn journal(&self) -> Option<&journal::Arguments> {
         if let Some(Program::Journal(audit)) = &self.program { Some(audit) } else { None }
+    }
+
+    pub(crate) fn is_gc(&self) -> bool {
+        matches!(self.program, Some(Program::Gc { .. }))
     }
 
     pub(crate) fn attest(&self) -> Option<&attest::Action> {
@@ -193,6 +197,7 @@ impl Arguments {
             allows_known_failures: self.allow_known_failures,
             is_plan: self.ask,
             is_question: self.ask,
+            starts_conversation: !self.continues,
             ..Contract::default()
         })
     }

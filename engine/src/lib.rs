@@ -33,6 +33,7 @@ pub mod limits;
 pub mod mcp;
 pub mod native;
 pub mod options;
+pub mod ownership;
 pub mod pool;
 pub mod present;
 pub mod recipe;

@@ -48,6 +48,12 @@ pub enum Change {
     Undo {
         before: TreeId,
         after: TreeId,
+        /// Files that are taken back even if Git ignores them.
+        written: Vec<String>,
+        /// Files that cannot be taken back without someone else's changes.
+        entangled: Vec<String>,
+        /// Files that stay as they are.
+        spared: Vec<String>,
     },
     /// Brings in what changed elsewhere from `base` to `theirs`, and keeps what has changed here.
     Merge {
@@ -220,6 +226,17 @@ pub struct Snapshot {
     pub tree: TreeId,
     /// Nested repositories, whose files are not in the tree.
     pub nested: Vec<String>,
+    /// Files that are too large to store. The tree has only their hashes.
+    pub left_out: Vec<String>,
+}
+
+/// How long a checkpoint is kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Retention {
+    /// One that Marina took by itself.
+    Expiring,
+    /// One that somebody asked for.
+    Lasting,
 }
 
 /// A repository's actual included bytes, stored as a tree.

@@ -9,6 +9,7 @@ use marina_engine::evidence::borrowing::Lending;
 use marina_engine::evidence::proof::Variants;
 use marina_engine::evidence::uncleared::{Content, Uncleared};
 use marina_engine::options::{Dependencies, Options};
+use marina_engine::ownership::{Act, FileVersion, Rewrite, Share};
 use marina_engine::refusal::Refusal;
 use marina_engine::source::*;
 
@@ -63,6 +64,12 @@ fn writes(before: &Files, after: &Files) -> Vec<FileWrite> {
         after: hash(after, path),
     };
     paths.into_iter().map(write).filter(|write| write.before != write.after).collect()
+}
+
+fn rewrites(before: &Files, after: &Files) -> Vec<Rewrite> {
+    let version = |hash: Option<ContentHash>| hash.map(|ContentHash(text)| FileVersion(text));
+    let rewrite = |FileWrite { path, before, after }| Rewrite { path, before: version(before), after: version(after) };
+    writes(before, after).into_iter().map(rewrite).collect()
 }
 
 fn diff(before: &Files, after: &Files) -> Diff {
@@ -169,7 +176,7 @@ impl Folder for Place {
     }
 
     fn snapshot(&self) -> Result<Snapshot, Refusal> {
-        Ok(Snapshot { tree: tree_of(&self.files()), nested: Vec::new() })
+        Ok(Snapshot { tree: tree_of(&self.files()), nested: Vec::new(), left_out: Vec::new() })
     }
 
     fn capture(&self) -> Result<Capture, Refusal> {
@@ -206,6 +213,25 @@ impl Folder for Place {
             };
         }
         Ok(tree_of(&all))
+    }
+
+    /// Any two changes to one file overlap here.
+    fn share(&self, _: &TreeId, end: &TreeId, acts: &[Act]) -> Result<Share, Refusal> {
+        let (mut share, mut files) = (Share::all_between(end.clone(), end.clone()), files_of(end));
+        for act in acts.iter().rev() {
+            let rewrites = match act {
+                Act::Write(rewrites) => rewrites.clone(),
+                Act::Command { before, after } => rewrites(&files_of(before), &files_of(after.as_ref().unwrap_or(end))),
+                Act::Check { .. } => Vec::new(),
+            };
+            for Rewrite { path, before, after } in rewrites {
+                let now = files.remove(&path).map(FileVersion);
+                share.entangled.extend((now != before && now != after).then(|| path.clone()));
+                files.extend(before.map(|FileVersion(text)| (path, text)));
+            }
+        }
+        share.written = writes(&files, &files_of(end)).into_iter().map(|write| write.path).collect();
+        Ok(Share { before: tree_of(&files), ..share })
     }
 
     fn head_tree(&self) -> Result<Option<TreeId>, Refusal> {
@@ -252,7 +278,10 @@ impl Folder for Place {
         })
     }
 
-    /// A patch is lines of `path=content`.
+    fn for_visitors(self: Arc<Self>) -> Arc<dyn Folder> {
+        self
+    }
+
     fn for_agents(self: Arc<Self>) -> Arc<dyn Folder> {
         self
     }
@@ -282,6 +311,7 @@ impl Folder for Place {
         vec![marina_engine::instructions::Instruction { path: "AGENTS.md".to_owned(), excerpt }]
     }
 
+    /// A patch is lines of `path=content`.
     fn prepare(&self, change: &Change) -> Result<Prepared, Refusal> {
         let (before, mut after) = (self.files(), self.files());
         match change {
@@ -295,13 +325,15 @@ impl Folder for Place {
                     .map(|(path, text)| (path.into(), text.into())),
             ),
             Change::Restore { target, .. } => after = files_of(target),
-            Change::Undo { before: start, after: end } if files_of(end) == before => after = files_of(start),
-            Change::Undo { .. } => return Err(Refusal::Outside("later edits overlap".to_owned())),
-            Change::Merge { base, theirs } => {
+            Change::Undo { entangled, .. } if !entangled.is_empty() => {
+                return Err(Refusal::Outside("other edits overlap".to_owned()));
+            }
+            Change::Merge { base, theirs } | Change::Undo { after: base, before: theirs, .. } => {
                 for FileWrite { path, before: was, after: is } in writes(&files_of(base), &files_of(theirs)) {
                     if ![&was, &is].contains(&&before.get(&path).cloned().map(ContentHash)) {
                         return Err(Refusal::Outside("later edits overlap".to_owned()));
                     }
+                    after.remove(&path);
                     after.extend(is.map(|ContentHash(text)| (path, text)));
                 }
             }
@@ -328,7 +360,9 @@ impl Folder for Place {
             }
             Ok(())
         };
+        let kept = rewrites(&before, &after);
         Ok(Prepared {
+            keep: Box::new(|| Ok(kept)),
             writes: writes(&before, &after),
             diff: diff(&before, &after),
             commit: Box::new(commit),
@@ -339,7 +373,7 @@ impl Folder for Place {
         Arc::new(Self::live(&self.machine, &self.root))
     }
 
-    fn retain(&self, _: &TreeId, _: &str) -> Result<(), Refusal> {
+    fn retain(&self, _: &TreeId, _: &str, _: Retention) -> Result<(), Refusal> {
         self.machine.see(Seen::Began(Effect::Checkpoint));
         Ok(())
     }

@@ -11,8 +11,8 @@ use marina_engine::text::some_of;
 use marina_engine::transcript::{FailureKind, ModelFailure};
 use tokio::sync::OwnedMutexGuard;
 
-use crate::changes::measure;
 use crate::context::Scope;
+use crate::ownership::{self, Measured};
 use crate::workforce::Engagement;
 use crate::{coder, crews, mail, native, spending, submission, uncleared};
 
@@ -28,7 +28,7 @@ pub(super) async fn see_through(
     assignment: Assignment,
     tenure: Tenure,
 ) -> Result<Reply, Refusal> {
-    let Assignment { id, model, base, contract, .. } = assignment;
+    let Assignment { id, model, contract, .. } = assignment;
     let (shared, worker) = (scope.shared(), &scope.caller);
     let is_native = worker.native().is_some();
     // A native agent's own world commands would wait behind the turn.
@@ -72,13 +72,9 @@ pub(super) async fn see_through(
     if let Err(why) = wind_up(&scope, &id).await {
         tracing::warn!(%id, %why, "an attempt's crew was not released");
     }
-    let (diff, unrevertable) = match measure(&scope, &id, base).await {
-        Ok((diff, ignored, end)) => {
-            scope.execute(Command::Measure { attempt: id.clone(), files: diff.files.clone(), end }).await?;
-            (Ok(diff), ignored)
-        }
-        Err(why) => (Err(why), Vec::new()),
-    };
+    let measured = ownership::settle(&scope, &id).await;
+    let unrevertable = measured.as_ref().map(Measured::beyond_checkpoints).unwrap_or_default();
+    let diff = measured.map(|measured| measured.diff);
     let attempt = scope
         .session
         .read(|session| session.attempt(&id).cloned())
@@ -155,7 +151,7 @@ async fn end_for_money(scope: &Scope, id: &AttemptId, why: &str) -> Result<(), R
             cap: None,
         },
     };
-    let (diff, ..) = measure(scope, id, attempt.assignment.base.clone()).await?;
+    let diff = ownership::measure(scope, id).await?.diff;
     if diff.files.is_empty() {
         let ending = Ending::Blocked { kind: Blocker::Impossible, reason: why.to_owned() };
         return scope.execute(Command::GiveOut { forced, ending }).await.map(drop);

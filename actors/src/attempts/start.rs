@@ -13,6 +13,7 @@ use marina_engine::recipe::{self, Recipe};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Notice, Reply};
 use marina_engine::session::{Assignment, Attempt, Command, Contract, Inherited, Mode};
+use marina_engine::text::some_of;
 
 use super::course::{self, Tenure};
 use crate::context::{Caller, Scope};
@@ -109,6 +110,10 @@ async fn prepare(
         let _turn = scope.workspace_turn().await?;
         changes::take_checkpoint(scope, format!("Before task {task}")).await?
     };
+    if !start.left_out.is_empty() {
+        let files = some_of(&start.left_out);
+        scope.announce(Notice::Trouble(format!("too large for a checkpoint, so checked by hash and beyond an undo: {files}")));
+    }
     let project = scope.in_folder(|folder| Ok(folder.detect(&[]))).await?;
     let has_tests =
         project.iter().flat_map(|project| &project.checks).any(|check| check.kind == CheckKind::Test);
@@ -129,6 +134,7 @@ async fn prepare(
         options,
         roster: Default::default(),
         inherited: Inherited::default(),
+        records_acts: true,
         accepted_failures: scope.baselines().await?.read(|all| all.accepted().clone()),
     };
     Ok((assignment, project))
@@ -142,9 +148,10 @@ async fn begin(
     project: Option<Project>,
 ) -> Result<Attempt, Refusal> {
     assignment.inherited = uncleared::open(scope, &assignment, worker.native().is_some()).await?;
-    let previous = scope.session.read(|session| session.attempts().last().cloned());
+    let goes_on = !assignment.contract.starts_conversation;
+    let previous = scope.session.read(|session| session.attempts().last().filter(|_| goes_on).cloned());
     let known = previous.as_ref().and_then(Attempt::summary);
-    let remembers = scope.session.read(|session| !session.messages().is_empty());
+    let remembers = goes_on && scope.session.read(|session| !session.messages().is_empty());
     let brief = match worker.native() {
         Some(_) => native::brief(&assignment),
         None => {

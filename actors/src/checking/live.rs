@@ -10,6 +10,7 @@ use marina_engine::workspace;
 use super::request::Request;
 use super::{Bench, attempt_changes, changed_paths, changes, failures};
 use crate::context::Scope;
+use crate::ownership;
 
 /// A folder that is too large to hash can still be checked; the verdict is then bound to nothing.
 pub(super) async fn check(request: &Request) -> Result<(), Refusal> {
@@ -49,7 +50,8 @@ async fn bind(
     in_attempt: &[FileChange],
 ) -> Result<Subject, Refusal> {
     let scope = request.scope();
-    let changes = changes(scope, before, after.clone()).await?;
+    let changes = changes(scope, before.clone(), after.clone()).await?;
+    ownership::record_check(scope, before, after.clone()).await?;
     let added = |files: &[FileChange]| -> Vec<String> {
         files.iter().filter(|file| file.kind == ChangeKind::Added).map(|file| file.path.clone()).collect()
     };

@@ -43,6 +43,11 @@ impl Lineage {
         self.all(|resident| holds(resident, gate, config) || is_open && !resident.is_revoked(gate))
     }
 
+    /// It is an operator, or an agent that Marina runs for one.
+    pub(crate) fn is_operators(&self) -> bool {
+        self.residents.last().is_some_and(|founder| founder.read(|it| it.holds(Gate::Operate)))
+    }
+
     pub(crate) fn all(&self, holds: impl Fn(&Resident) -> bool) -> bool {
         self.residents.iter().all(|resident| resident.read(&holds))
     }

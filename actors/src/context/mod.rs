@@ -129,7 +129,7 @@ impl Shared {
         Ok(worker.read(|worker| worker.post().occupant.is_native()).then_some(worker))
     }
 
-    /// Waits for the attempts that are under way in a folder. Each is measured by all that changes there meanwhile.
+    /// Waits for the attempts that are under way in a folder.
     pub(crate) async fn until_attempts_end(&self, root: &str) -> Result<(), Refusal> {
         for id in self.workforce.sessions() {
             let session = self.actors.get::<Session>(&id.0).await?;

@@ -84,7 +84,11 @@ impl Scope {
         let workspace = shared.workspace(&header.root).await?;
         let placement = session.read(|session| shared.config.placement(session));
         let folder = shared.seams.effects.folder(&header.root).placed(&placement);
-        let folder = if caller.is_hosted() { folder.for_agents() } else { folder };
+        let folder = match creator.is_operators() && caller.lineage.is_operators() {
+            true if caller.is_hosted() => folder.for_agents(),
+            true => folder,
+            false => folder.for_visitors(),
+        };
         Ok(Self { caller, id: header.id, session, creator, workspace, placement, folder })
     }
 
@@ -132,6 +136,18 @@ impl Scope {
     ) -> Result<T, Refusal> {
         let folder = self.folder.clone();
         self.shared().ground.blocking(move || call(&*folder)).await?
+    }
+
+    /// Reads the folder's credential files again, so that their secrets are masked from now on.
+    pub(crate) async fn learn_secrets(&self) -> Result<(), Refusal> {
+        self.in_folder(|folder| Ok(folder.secrets())).await.map(|found| self.shared().ground.codec.learn(found))
+    }
+
+    /// Masks the secrets in what is about to be shown, unless that is to the operator in person.
+    pub(crate) fn screen<'a>(&self, texts: impl IntoIterator<Item = &'a mut String>) {
+        if self.caller.is_hosted() || !self.caller.lineage.is_operators() {
+            texts.into_iter().for_each(|text| *text = self.shared().ground.codec.masked(text));
+        }
     }
 
     /// The folder's writes and processes go one at a time, whoever's they are.
@@ -219,6 +235,9 @@ impl Scope {
         // The verb table has seen to this already. It stands here too, so that no path to an effect can miss it.
         if intent.acts() && !self.passes(Gate::Exec) {
             return Err(Refusal::Gated { name: self.caller.name.clone(), gate: Gate::Exec });
+        }
+        if matches!(intent, Intent::Checkpoint | Intent::Run(_) | Intent::Verify { .. }) {
+            self.learn_secrets().await?;
         }
         match self.execute(Command::Intend(intent)).await?.first() {
             Some(Event::EffectIntended { id, .. }) => {

@@ -14,11 +14,12 @@ use marina_engine::evidence::proof::Variants;
 use marina_engine::evidence::uncleared::{Content, Uncleared};
 use marina_engine::instructions::Instruction;
 use marina_engine::options::{Dependencies, Options};
+use marina_engine::ownership::{Act, Share};
 use marina_engine::refusal::Refusal;
 use marina_engine::shot::{Batch, Taken};
 use marina_engine::source::{
     Candidate, Capture, Change, ContentHash, Diff, Excerpt, FileDigest, GitState, LineRange, Listing,
-    Matches, Snapshot, TreeId, Worktree,
+    Matches, Retention, Snapshot, TreeId, Worktree,
 };
 use marina_engine::text::some_of;
 use marina_engine::transcript::Image;
@@ -46,6 +47,10 @@ fn left_out(what: &str) -> Refusal {
 impl Folder for DryFolder {
     fn for_agents(self: Arc<Self>) -> Arc<dyn Folder> {
         Arc::new(Self { real: self.real.clone().for_agents(), ..(*self).clone() })
+    }
+
+    fn for_visitors(self: Arc<Self>) -> Arc<dyn Folder> {
+        Arc::new(Self { real: self.real.clone().for_visitors(), ..(*self).clone() })
     }
 
     fn placed(self: Arc<Self>, placement: &Placement) -> Arc<dyn Folder> {
@@ -125,7 +130,7 @@ impl Folder for DryFolder {
     }
 
     fn snapshot(&self) -> Result<Snapshot, Refusal> {
-        Ok(Snapshot { tree: unstored(), nested: Vec::new() })
+        Ok(Snapshot { tree: unstored(), nested: Vec::new(), left_out: Vec::new() })
     }
 
     fn capture(&self) -> Result<Capture, Refusal> {
@@ -156,6 +161,10 @@ impl Folder for DryFolder {
 
     fn with_files(&self, tree: &TreeId, _: Vec<(String, Content)>) -> Result<TreeId, Refusal> {
         Ok(tree.clone())
+    }
+
+    fn share(&self, _: &TreeId, end: &TreeId, _: &[Act]) -> Result<Share, Refusal> {
+        Ok(Share::all_between(end.clone(), end.clone()))
     }
 
     fn head_tree(&self) -> Result<Option<TreeId>, Refusal> {
@@ -196,20 +205,20 @@ impl Folder for DryFolder {
             stage.would(action);
             Ok(())
         };
-        Ok(Prepared { writes, diff, commit: Box::new(commit) })
+        Ok(Prepared { writes, diff, keep: Box::new(|| Ok(Vec::new())), commit: Box::new(commit) })
     }
 
     fn live(&self) -> Arc<dyn Site> {
         Arc::new(self.clone())
     }
 
-    fn retain(&self, _: &TreeId, name: &str) -> Result<(), Refusal> {
+    fn retain(&self, _: &TreeId, name: &str, _: Retention) -> Result<(), Refusal> {
         self.stage.would(format!("keep the files as {name}"));
         Ok(())
     }
 
     fn retain_candidate(&self, capture: &Capture, name: &str) -> Result<Candidate, Refusal> {
-        self.retain(&capture.tree, name)?;
+        self.retain(&capture.tree, name, Retention::Expiring)?;
         Ok(Candidate {
             capture: capture.clone(),
             reference: UNSTORED.to_owned(),

@@ -8,7 +8,7 @@ use marina_engine::ids::{JobId, Name, SessionId};
 use marina_engine::native::Runtime;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
-use marina_engine::session::{self, Attempt, Blocker, Contract, Ending, Mode, Session};
+use marina_engine::session::{self, Attempt, Blocker, Contract, Ending, Mode, Session, Standing};
 use marina_engine::text::head_and_tail;
 use marina_engine::worker::Worker;
 use marina_engine::{limits, present};
@@ -143,7 +143,9 @@ async fn conclude(
     if !diff.files.is_empty() {
         let is_finished = matches!(attempt.ending(), Some(Ending::Submitted { .. }))
             && attempt.end.as_ref() != Some(&attempt.assignment.base);
-        let fate = if is_finished && !evidence.is_suspect() {
+        let has_no_checks =
+            attempt.assignment.recipe.is_none() && evidence.standing == Standing::NotRun && !evidence.is_suspect();
+        let fate = if is_finished && (evidence.is_verified() || has_no_checks) {
             merge(project, own, worker, &attempt).await?
         } else {
             Fate::Kept
@@ -183,7 +185,7 @@ async fn merge(
     attempt: &Attempt,
 ) -> Result<Fate, Refusal> {
     let (shared, Some(end)) = (project.shared(), attempt.end.clone()) else { return Ok(Fate::Kept) };
-    // Or the undo of that attempt would take this change with it.
+    // Or that attempt's checks would go stale, and one of its commands might own this change.
     shared.until_attempts_end(&project.root()).await?;
     match workers::merge_into(project, own, worker).await {
         Err(Refusal::Closing) => Ok(Fate::Kept),

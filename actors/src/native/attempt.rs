@@ -14,7 +14,7 @@ use marina_engine::worker::{self, Entry};
 
 use crate::context::{Permit, Scope};
 use crate::processes::Process;
-use crate::{mail, spending, submission};
+use crate::{mail, ownership, spending, submission};
 
 /// The agent has its own instructions and its own memory of earlier tasks.
 pub(crate) fn brief(Assignment { request, contract, .. }: &Assignment) -> String {
@@ -75,7 +75,7 @@ async fn turn(scope: &Scope, process: &Process, attempt: &AttemptId) -> Result<S
                 worker::Command::Log(Entry::Told(shared.store_text(prompt.clone()).await?)),
             )
             .await?;
-        let turn = process.take_turn(prompt, permit.called_off()).await?;
+        let turn = ownership::as_command(scope, process.take_turn(prompt, permit.called_off())).await?;
         let charge = Charge {
             model: model.clone(),
             usage: turn.usage,

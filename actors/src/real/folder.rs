@@ -1,8 +1,7 @@
 //! A project folder on this machine: the workspace crate and the runner crate behind one seam.
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use marina_container::Containers;
 use marina_engine::check::{Confined, NotReady, Project, Step};
@@ -12,23 +11,23 @@ use marina_engine::evidence::proof::Variants;
 use marina_engine::evidence::uncleared::{Content, Uncleared};
 use marina_engine::instructions::Instruction;
 use marina_engine::limits::IMAGE_BYTES;
+use marina_engine::ownership::{Act, Share};
 use marina_engine::refusal::Refusal;
 use marina_engine::shot::{Batch, Taken};
 use marina_engine::source::{
     Candidate, Capture, Change, ContentHash, DataRoots, Diff, Excerpt, FileDigest, GitState, LineRange,
-    Listing, Matches, Snapshot, TreeId, Worktree,
+    Listing, Matches, Retention, Snapshot, TreeId, Worktree,
 };
 use marina_engine::transcript::Image;
 use marina_process::Scratch;
 use marina_runner::{Fence, Purpose, Runner};
 use marina_workspace::{Amendment, Copy, Error, Workspace};
-use sha2::{Digest, Sha256};
 
 use super::data_roots::DataFolder;
 use super::shots::Camera;
 use super::site::HostSite;
 use super::uncleared::UnclearedFile;
-use super::{Settings, instructions, refused, variants};
+use super::{Settings, instructions, places, refused, variants};
 use crate::seams::{Cancel, Folder, Prepared, Site};
 
 #[derive(Clone)]
@@ -43,18 +42,19 @@ pub(super) struct HostFolder {
     data: Vec<DataFolder>,
     camera: Camera,
     uncleared: UnclearedFile,
+    /// `None` in a throwaway world, which must take nothing with it.
+    migration: Option<Arc<Once>>,
 }
 
 impl HostFolder {
     pub(super) fn new(root: &str, settings: &Settings) -> Self {
         let Settings { state_dir, marina_home, check_time_limit, limits, data_roots, guards, .. } = settings;
-        let identity =
-            Sha256::new().chain_update(state_dir.as_os_str().as_bytes()).chain_update(root).finalize();
+        let identity = places::identity(state_dir, root);
         let temporary = std::env::temp_dir();
         let scratch = temporary
             .canonicalize()
             .unwrap_or(temporary)
-            .join(format!("marina-{}", hex::encode(&identity[..8])));
+            .join(format!("marina-{identity}"));
         let also_writable = guards
             .writable_paths
             .iter()
@@ -62,13 +62,13 @@ impl HostFolder {
             .chain(data_roots.outputs.iter().map(PathBuf::from))
             .collect();
         let fence = (!guards.is_unconfined).then(|| Fence { hidden: marina_home.clone(), also_writable });
-        // Checks write here and may not enter Marina's home. A throwaway world takes its caches with it.
-        let kept =
-            user_cache().filter(|_| state_dir.canonicalize().is_ok_and(|real| real.starts_with(marina_home)));
-        let cache_dir = kept.unwrap_or(state_dir.clone()).join("checks").join(hex::encode(&identity[..8]));
+        let is_kept = state_dir.canonicalize().is_ok_and(|real| real.starts_with(marina_home));
+        // A throwaway world takes its caches and its checkpoints with it.
+        let cache_dir = places::caches().filter(|_| is_kept).unwrap_or(state_dir.join("checks")).join(identity);
+        let vaults = places::vaults(if is_kept { marina_home } else { state_dir });
         let state_dir = state_dir.join("folders").join(crate::registry::workspace_key(root));
         let workspace = |root: PathBuf| {
-            Workspace::new(root, state_dir.join("workspace"), marina_home.clone()).with_limits(*limits)
+            Workspace::new(root, state_dir.join("workspace"), marina_home.clone()).with_limits(*limits).keeping_checkpoints_in(vaults.clone())
         };
         Self {
             root: root.into(),
@@ -84,6 +84,7 @@ impl HostFolder {
             workspace: workspace(root.into()),
             data: DataFolder::all(data_roots, workspace),
             scratch,
+            migration: is_kept.then(|| Arc::new(Once::new())),
             uncleared: UnclearedFile::new(marina_home, root),
             camera: Camera { chrome: settings.chrome.clone(), copies: settings.state_dir.join("shots") },
         }
@@ -139,11 +140,6 @@ impl HostFolder {
     }
 }
 
-pub(super) fn user_cache() -> Option<PathBuf> {
-    let named = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    Some(named.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("marina"))
-}
-
 impl Folder for HostFolder {
     fn for_agents(self: Arc<Self>) -> Arc<dyn Folder> {
         if self.shares_credentials {
@@ -151,6 +147,11 @@ impl Folder for HostFolder {
         }
         let data = self.data.iter().map(DataFolder::withholding_credentials).collect();
         Arc::new(Self { workspace: self.workspace.withholding_credentials(), data, ..(*self).clone() })
+    }
+
+    fn for_visitors(self: Arc<Self>) -> Arc<dyn Folder> {
+        let data = self.data.iter().map(DataFolder::withholding_credentials).collect();
+        Arc::new(Self { workspace: self.workspace.for_visitors(), data, ..(*self).clone() })
     }
 
     fn placed(self: Arc<Self>, placement: &Placement) -> Arc<dyn Folder> {
@@ -296,6 +297,24 @@ impl Folder for HostFolder {
             .map_err(refused)
     }
 
+    fn share(&self, start: &TreeId, end: &TreeId, acts: &[Act]) -> Result<Share, Refusal> {
+        self.workspace.share(start, end, acts).map_err(refused)
+    }
+
+    fn secrets(&self) -> Vec<String> {
+        if self.shares_credentials { Vec::new() } else { self.workspace.secrets() }
+    }
+
+    /// Checkpoints that cannot be moved are still found where they are.
+    fn migrate(&self) {
+        let move_them = || {
+            if let Err(why) = self.workspace.move_checkpoints_home() {
+                tracing::warn!(%why, "checkpoints were not moved to Marina's home");
+            }
+        };
+        self.migration.iter().for_each(|once| once.call_once(move_them));
+    }
+
     fn head_tree(&self) -> Result<Option<TreeId>, Refusal> {
         self.workspace.head_tree().map_err(refused)
     }
@@ -335,9 +354,14 @@ impl Folder for HostFolder {
         {
             return data.prepare(change);
         }
-        let prepared = self.workspace.prepare(change).map_err(refused)?;
-        let (writes, diff) = (prepared.writes().to_vec(), prepared.diff().clone());
-        Ok(Prepared { writes, diff, commit: Box::new(|| prepared.commit().map_err(refused)) })
+        let prepared = Arc::new(self.workspace.prepare(change).map_err(refused)?);
+        let (workspace, kept) = (self.workspace.clone(), prepared.clone());
+        Ok(Prepared {
+            writes: prepared.writes().to_vec(),
+            diff: prepared.diff().clone(),
+            keep: Box::new(move || workspace.keep(&kept).map_err(refused)),
+            commit: Box::new(move || prepared.commit().map_err(refused)),
+        })
     }
 
     fn live(&self) -> Arc<dyn Site> {
@@ -345,8 +369,9 @@ impl Folder for HostFolder {
         Arc::new(HostSite { directory: ".".into(), runner, files, copy: None, _scratch: None })
     }
 
-    fn retain(&self, tree: &TreeId, name: &str) -> Result<(), Refusal> {
-        self.workspace.retain(tree, name).map_err(refused)
+    fn retain(&self, tree: &TreeId, name: &str, retention: Retention) -> Result<(), Refusal> {
+        self.migrate();
+        self.workspace.retain(tree, name, retention).map_err(refused)
     }
 
     fn retain_candidate(&self, capture: &Capture, name: &str) -> Result<Candidate, Refusal> {

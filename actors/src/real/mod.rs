@@ -2,9 +2,11 @@
 
 mod data_roots;
 mod folder;
+mod garbage;
 mod instructions;
 mod job_log;
 mod monitors;
+mod places;
 mod projects;
 #[cfg(feature = "temporal")]
 mod queues;
@@ -42,6 +44,7 @@ use sha2::{Digest, Sha256};
 
 pub use self::data_roots::data_roots;
 use self::folder::HostFolder;
+pub use self::garbage::{Freed, collect_garbage};
 pub use self::job_log::JobLog;
 use self::monitors::HostMonitors;
 #[cfg(feature = "temporal")]

@@ -11,7 +11,8 @@ use marina_engine::refusal::Refusal;
 use marina_engine::source::Capture;
 use marina_workspace::{Error, Parcel};
 
-use super::folder::{HostFolder, user_cache};
+use super::folder::HostFolder;
+use super::places::user_cache;
 use super::{Settings, refused};
 use crate::registry::workspace_key;
 use crate::seams::{Cancel, Folder};

@@ -3,11 +3,12 @@
 use marina_engine::ids::ArtifactId;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
-use marina_engine::session::{Assignment, Attempt, Body, Cause, Command, Draft, Kind, PatchState, Reference};
-use marina_engine::source::{Change, FileWrite, Replace, Snapshot};
+use marina_engine::session::{Attempt, Body, Cause, Command, Draft, Kind, PatchState, Reference};
+use marina_engine::source::{Change, FileWrite, Replace, Retention, Snapshot};
 
-use crate::changes::{commit, sight, take_back, take_checkpoint};
+use crate::changes::{commit, keep_checkpoint, sight, take_back, take_checkpoint};
 use crate::context::Scope;
+use crate::ownership;
 
 pub(super) async fn change(scope: &Scope, cause: Cause, change: Change) -> Result<Reply, Refusal> {
     let _turn = scope.workspace_turn().await?;
@@ -64,8 +65,8 @@ fn pending_patch(scope: &Scope, reference: &Reference) -> Result<ArtifactId, Ref
 
 pub(super) async fn checkpoint(scope: &Scope, title: String) -> Result<Reply, Refusal> {
     let _turn = scope.workspace_turn().await?;
-    let (id, Snapshot { nested, .. }) = take_checkpoint(scope, title.clone()).await?;
-    Ok(Reply::Checkpointed { id, title, nested })
+    let (id, Snapshot { nested, left_out, .. }) = keep_checkpoint(scope, title.clone(), Retention::Lasting).await?;
+    Ok(Reply::Checkpointed { id, title, left_out: [nested, left_out].concat() })
 }
 
 pub(super) async fn revert(scope: &Scope, reference: &Reference) -> Result<Reply, Refusal> {
@@ -85,23 +86,32 @@ pub(super) async fn revert(scope: &Scope, reference: &Reference) -> Result<Reply
 }
 
 /// Each time it goes one attempt further back.
-pub(super) async fn undo(scope: &Scope) -> Result<Reply, Refusal> {
+pub(super) async fn undo(scope: &Scope, spare: Option<String>) -> Result<Reply, Refusal> {
     let name = &scope.caller.name;
     scope.session.read(|session| {
         session.require_owner(name).and(session.require_idle()).and(session.require_lock(name))
     })?;
     // The last attempt may not have been measured yet.
     let (_measured, _turn) = (scope.session.turn().await, scope.workspace_turn().await?);
-    let attempt = scope.session.read(|session| {
-        // What changed during a plan is someone else's work.
-        let has_changes = |attempt: &&Attempt| {
-            !attempt.is_undone
-                && !attempt.assignment.contract.is_plan
-                && attempt.end.as_ref() != Some(&attempt.assignment.base)
+    let may_have_changes = |attempt: &&Attempt| !attempt.is_undone && !attempt.assignment.contract.is_plan;
+    let attempts: Vec<_> = scope.session.read(|session| {
+        let attempts = session.attempts().iter().rev().filter(may_have_changes);
+        attempts.map(|attempt| (attempt.id().clone(), attempt.share())).collect()
+    });
+    for (id, share) in attempts {
+        let share = match share {
+            Some(share) => share,
+            None => ownership::settle(scope, &id).await?.share,
         };
-        session.attempts().iter().rfind(has_changes).cloned().ok_or(Refusal::NothingToUndo)
-    })?;
-    let Assignment { id, base: before, checkpoint, .. } = attempt.assignment;
-    let Some(after) = attempt.end else { return Err(Refusal::Unmeasured { attempt: id, checkpoint }) };
-    take_back(scope, id, before, after).await
+        if share.before != share.after {
+            // A path may have a comma in it.
+            let is_one_path = |text: &String| share.by_commands.iter().chain(&share.written).any(|path| path == text);
+            let spared = match spare {
+                Some(path) if is_one_path(&path) => vec![path],
+                paths => paths.iter().flat_map(|paths| paths.split(',')).map(str::to_owned).collect(),
+            };
+            return take_back(scope, id, share.undo(spared)).await;
+        }
+    }
+    Err(Refusal::NothingToUndo)
 }

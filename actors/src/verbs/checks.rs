@@ -11,6 +11,7 @@ use marina_engine::{allowlist, workspace};
 
 use crate::checking::{self, Bench, Delivery};
 use crate::context::{Attendance, Scope, produced};
+use crate::ownership;
 
 pub(super) async fn run(scope: &Scope, step: Step) -> Result<Reply, Refusal> {
     let _turn = scope.workspace_turn().await?;
@@ -24,7 +25,8 @@ pub(super) async fn run(scope: &Scope, step: Step) -> Result<Reply, Refusal> {
         let plan = bench.plan(&steps, &changed, options).await??;
         let check = plan.checks.into_iter().next().ok_or(Refusal::Internal("a step named no command"))?;
         allowlist::admit(&check)?;
-        Ok(produced(scope.shared().new_artifact_id(Kind::Output), Body::Output(bench.run(check).await?)))
+        let result = ownership::as_check(scope, bench.run(check)).await?;
+        Ok(produced(scope.shared().new_artifact_id(Kind::Output), Body::Output(result)))
     });
     scope.open_artifact(&ran.await?).await.map(Reply::Checked)
 }
@@ -34,7 +36,7 @@ pub(super) async fn run_unlisted(scope: &Scope, argv: Argv) -> Result<Reply, Ref
     let _turn = scope.workspace_turn().await?;
     let ran = scope.perform(Intent::Run(Step::Command(argv.clone())), |permit| async move {
         let bench = Bench { permit: &permit, site: scope.folder.live() };
-        let result = bench.run(Check::new(CheckKind::Other, argv)).await?;
+        let result = ownership::as_command(scope, bench.run(Check::new(CheckKind::Other, argv))).await?;
         Ok(produced(scope.shared().new_artifact_id(Kind::Output), Body::Output(result)))
     });
     scope.open_artifact(&ran.await?).await.map(Reply::Checked)

@@ -8,6 +8,7 @@ use marina_engine::comment::{
 use marina_engine::gate::Gate;
 use marina_engine::ids::ThreadId;
 use marina_engine::limits;
+use marina_engine::ownership::Share;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{CommentReply, Reply, ThreadView};
 use marina_engine::resident::Resident;
@@ -61,7 +62,7 @@ pub(super) async fn handle(caller: &Arc<Caller>, request: Comments) -> Result<Re
             let (attempt, (before, after)) = merged.ok_or(Fault::NothingMerged(id))?;
             scope.session.read(Session::require_idle)?;
             let _turn = scope.workspace_turn().await?;
-            let undone = crate::changes::take_back(&scope, attempt.clone(), before, after).await?;
+            let undone = crate::changes::take_back(&scope, attempt.clone(), Share::all_between(before, after).undo(Vec::new())).await?;
             return threads.execute(by, Command::Undo(id, attempt)).await.map(|_| undone);
         }
         Comments::Show(id) => id,

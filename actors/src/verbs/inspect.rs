@@ -101,7 +101,7 @@ pub(super) async fn readiness(scope: &Scope) -> Result<Box<Readiness>, Refusal> 
 }
 
 pub(super) async fn read(scope: &Scope, path: String, range: Option<LineRange>) -> Result<Reply, Refusal> {
-    let excerpt = scope.in_folder(move |folder| folder.read(&path, range)).await?;
+    let mut excerpt = scope.in_folder(move |folder| folder.read(&path, range)).await?;
     // Rewriting a file from part of it, or from a copy with its key masked, would lose the rest.
     let is_whole = excerpt.is_whole()
         && !excerpt.lines.iter().any(|line| scope.shared().ground.codec.holds_secret(line));
@@ -111,7 +111,14 @@ pub(super) async fn read(scope: &Scope, path: String, range: Option<LineRange>) 
         scope,
         [(excerpt.path.clone(), Sight { hash: excerpt.hash.clone(), is_whole: is_whole || was_whole })],
     );
+    scope.screen(&mut excerpt.lines);
     Ok(Reply::Excerpt(excerpt))
+}
+
+pub(super) async fn search(scope: &Scope, query: String, path: Option<String>) -> Result<Reply, Refusal> {
+    let mut matches = scope.in_folder(move |folder| folder.search(&query, path.as_deref())).await?;
+    scope.screen(matches.hits.iter_mut().map(|hit| &mut hit.text));
+    Ok(Reply::Matches(matches))
 }
 
 /// Without Git, the session's first checkpoint stands in for HEAD.
@@ -122,7 +129,7 @@ pub(super) async fn diff(scope: &Scope, path: Option<String>) -> Result<Reply, R
             _ => None,
         })
     });
-    scope
+    let mut reply = scope
         .in_folder(move |folder| match (folder.diff(path.as_deref()), first) {
             (Err(Refusal::NoBaseline), Some((id, tree))) => Ok(Reply::Diff {
                 diff: folder.compare(&tree, &folder.snapshot()?.tree, path.as_deref())?,
@@ -136,5 +143,9 @@ pub(super) async fn diff(scope: &Scope, path: Option<String>) -> Result<Reply, R
             }
             (diff, _) => Ok(Reply::Diff { diff: diff?, since: None }),
         })
-        .await
+        .await?;
+    if let Reply::Diff { diff, .. } = &mut reply {
+        scope.screen([&mut diff.text]);
+    }
+    Ok(reply)
 }

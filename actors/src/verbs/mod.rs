@@ -58,11 +58,7 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
             scope().await?.in_folder(move |folder| folder.list(path.as_deref())).await.map(Reply::Files)
         }
         Request::Read { path, range } => inspect::read(&scope().await?, path, range).await,
-        Request::Search { query, path } => scope()
-            .await?
-            .in_folder(move |folder| folder.search(&query, path.as_deref()))
-            .await
-            .map(Reply::Matches),
+        Request::Search { query, path } => inspect::search(&scope().await?, query, path).await,
         Request::Diff { path } => inspect::diff(&scope().await?, path).await,
 
         Request::Edit { path, old, new, all } => {
@@ -75,7 +71,7 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
         Request::Checkpoint { title } => changes::checkpoint(&scope().await?, title).await,
         Request::Revert(checkpoint) => changes::revert(&scope().await?, &checkpoint).await,
 
-        Request::Undo => changes::undo(&scope().await?).await,
+        Request::Undo { spare } => changes::undo(&scope().await?, spare).await,
 
         Request::Model(choice) => models::choose(&scope().await?, choice).await,
         Request::Cost => models::cost(caller).await,

@@ -1,15 +1,16 @@
 //! Submitting an attempt, and the owner's decision on it. Each re-reads the source from disk.
 
 use marina_engine::ids::AttemptId;
+use marina_engine::ownership::Share;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{DiffPage, Reply, ViewReply};
 use marina_engine::resident;
-use marina_engine::session::{Attempt, Command, Event, NoteKind, Review, Session};
+use marina_engine::session::{Command, Event, NoteKind, Review, Session};
 
 use super::{records, teamwork};
 use crate::context::{Scope, authority};
 use crate::submission::{cite, receipt, submit, submitted_attempt};
-use crate::{mail, memory, uncleared};
+use crate::{mail, memory, ownership, uncleared};
 
 /// From the worker it is a submission. Marina first runs whatever checks the contract still lacks, and
 /// then the proof that they were not weakened.
@@ -48,16 +49,16 @@ pub(super) async fn review(scope: &Scope, given: Option<&str>) -> Result<Reply, 
     })
 }
 
-/// From its start to its end, whatever has happened to the files since. Until that is measured, to the present.
+/// Its own changes, whatever has happened to the files since.
 pub(super) async fn diff(scope: &Scope, given: Option<&str>, page: usize) -> Result<Reply, Refusal> {
-    let trees = |attempt: &Attempt| (attempt.assignment.base.clone(), attempt.end.clone());
-    let (base, end) = scope.session.read(|session| session.find_attempt(given).map(trees))?;
-    let end = match end {
-        Some(end) => end,
-        None => scope.snapshot().await?,
+    let id = find(scope, given)?;
+    let Share { before: base, after: end, .. } = match scope.session.read(|session| session.attempt(&id)?.share()) {
+        Some(share) => share,
+        None => ownership::measure(scope, &id).await?.share,
     };
-    let diff = scope.in_folder(move |folder| DiffPage::of(&folder.compare_at_length(&base, &end)?, page));
-    Ok(ViewReply::Diff { diff: diff.await? }.into())
+    let mut diff = scope.in_folder(move |folder| folder.compare_at_length(&base, &end)).await?;
+    scope.screen([&mut diff.text]);
+    Ok(ViewReply::Diff { diff: DiffPage::of(&diff, page)? }.into())
 }
 
 pub(super) async fn approve(scope: &Scope, given: Option<&str>) -> Result<Reply, Refusal> {

@@ -132,17 +132,15 @@ pub(super) fn finished(
 ) -> Document {
     let (outputs, ignored): (Vec<_>, Vec<_>) =
         unrevertable.iter().partition(|path| DataRoots::is_output(path));
-    let uncovered = |why: &str, paths: &[&String]| match paths {
+    let listed = |why: &str, paths: &[&String]| match paths {
         [] => String::new(),
-        _ => format!(
-            "{why}, so no diff or revert covers them (`code artifacts change` has the edits): {}",
-            some_of(paths)
-        ),
+        _ => format!("{why}: {}", some_of(paths)),
     };
     let changes = match diff {
         Ok(diff) => files::stat(&diff.files)
-            .and(Tone::Warning, uncovered("Ignored", &ignored))
-            .and(Tone::Plain, uncovered("Outputs", &outputs)),
+            .and(Tone::Warning, listed("Ignored by Git, so only `code undo` takes these back", &ignored))
+            .and(Tone::Plain, listed("Outputs, so no diff or revert covers them (`code artifacts change` has the edits)", &outputs))
+            .then(ownership(attempt)),
         Err(why) => Document::of(Tone::Warning, format!("The changes could not be measured: {why}")),
     };
     let next = match diff {
@@ -172,6 +170,17 @@ pub(super) fn finished(
     ending
         .and(Tone::Quiet, if spend.calls == 0 { String::new() } else { format!("Cost: {spend}") })
         .and(Tone::Quiet, next)
+}
+
+/// The files that are someone else's, and those that might be.
+fn ownership(attempt: &Attempt) -> Document {
+    let Some(share) = attempt.share() else { return Document::default() };
+    let lists = [
+        ("Changed while its commands ran (`code undo spare:<path>` keeps one)", share.by_commands),
+        ("Changed meanwhile by someone else, and kept by an undo", share.by_others),
+    ];
+    let lines = lists.iter().filter(|(_, paths)| !paths.is_empty());
+    lines.fold(Document::default(), |all, (what, paths)| all.and(Tone::Plain, format!("{what}: {}", some_of(paths))))
 }
 
 /// What was assumed, and which budget cut it short.
@@ -209,6 +218,7 @@ pub(super) fn review(attempt: &Attempt, now: &Evidence, report: Option<&Report>)
         .and(Tone::Plain, account)
         .then(caveats(attempt))
         .then(attempt.files.as_deref().map(files::stat).unwrap_or_default())
+        .then(ownership(attempt))
         .then(report.map(|report| checks::subject(&report.subject, Detail::Failures)).unwrap_or_default());
     for result in report.iter().flat_map(|report| &report.checks) {
         document.push(checks::tone(result.verdict().state), format!("  {}", result.verdict().reason));

@@ -116,7 +116,7 @@ pub(super) fn preview<'a>(mut lines: impl Iterator<Item = &'a str>) -> Document 
     }
 }
 
-pub(super) fn changed(cause: &Cause, diff: &Diff) -> Document {
+pub(super) fn changed(cause: &Cause, diff: &Diff, by_commands: &[String]) -> Document {
     match cause {
         Cause::Edit => Document::of(Tone::Plain, "Edited.").then(stat(&diff.files)),
         Cause::Write => Document::of(Tone::Plain, "Written.").then(stat(&diff.files)),
@@ -129,9 +129,20 @@ pub(super) fn changed(cause: &Cause, diff: &Diff) -> Document {
                 format!("No check has run on the result: code verify. To take this back: code revert {undo}"),
             )
         }
-        Cause::Undo { attempt, redo } => Document::of(Tone::Plain, format!("Undid {attempt}"))
-            .then(stat(&diff.files))
-            .and(Tone::Quiet, format!("To take this back: code revert {redo}")),
+        Cause::Undo { attempt, redo } => {
+            let (indirect, written): (Vec<_>, Vec<_>) =
+                diff.files.iter().cloned().partition(|file| by_commands.contains(&file.path));
+            let mut document = Document::of(Tone::Plain, format!("Undid {attempt}"));
+            if !written.is_empty() || indirect.is_empty() {
+                document = document.then(stat(&written));
+            }
+            if !indirect.is_empty() {
+                document = document
+                    .and(Tone::Warning, "These changed while its commands ran. If one is yours, take this back, and then use `code undo spare:<path>`.")
+                    .then(stat(&indirect));
+            }
+            document.and(Tone::Quiet, format!("To take this back: code revert {redo}"))
+        }
         Cause::Revert { checkpoint, undo } => Document::of(Tone::Plain, format!("Reverted to {checkpoint}"))
             .then(stat(&diff.files))
             .and(Tone::Quiet, format!("To take this back: code revert {undo}")),

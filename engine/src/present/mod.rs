@@ -72,12 +72,13 @@ pub fn reply(reply: &Reply) -> Document {
 
         Reply::Proposed { id, diff } => files::proposed(id, diff),
         Reply::Rejected(id) => plain(format!("Patch rejected: {id}")),
-        Reply::Changed { cause, diff, .. } => files::changed(cause, diff),
-        Reply::Checkpointed { id, title, nested } if nested.is_empty() => {
-            plain(format!("Checkpoint saved: {id} ({title})"))
+        Reply::Changed { cause, diff, by_commands, .. } => files::changed(cause, diff, by_commands),
+        Reply::Checkpointed { id, title, left_out } => {
+            plain(format!("Checkpoint saved: {id} ({title})")).and(Tone::Warning, match left_out.is_empty() {
+                true => String::new(),
+                false => format!("Nested repositories and very large files are not in it: {}", some_of(left_out)),
+            })
         }
-        Reply::Checkpointed { id, title, nested } => plain(format!("Checkpoint saved: {id} ({title})"))
-            .and(Tone::Warning, format!("Nested repositories are not in it: {}", some_of(nested))),
 
         Reply::Checked(opened) => artifacts::contents(opened, checks::Detail::Failures),
         Reply::Admitted(id) => {

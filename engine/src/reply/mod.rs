@@ -97,11 +97,14 @@ pub enum Reply {
         id: ArtifactId,
         cause: Cause,
         diff: Diff,
+        /// For an undo, those of the files that changed while one of the attempt's commands ran.
+        by_commands: Vec<String>,
     },
     Checkpointed {
         id: ArtifactId,
         title: String,
-        nested: Vec<String>,
+        /// Nested repositories, and files that are too large.
+        left_out: Vec<String>,
     },
 
     /// A command's output, a server's answer or a verification, just made.

@@ -14,6 +14,7 @@ use crate::evidence::uncleared::Ignored;
 use crate::ids::{ArtifactId, AttemptId, Name, TaskId};
 use crate::limits;
 use crate::options::Options;
+use crate::ownership::{Act, Share};
 use crate::recipe::Recipe;
 use crate::revision::{before_2, since_2};
 use crate::source::{FileChange, TreeId};
@@ -32,8 +33,11 @@ pub struct Attempt {
     pub forced: Option<Forced>,
     /// The workspace as it left it, once that has been measured.
     pub end: Option<TreeId>,
+    /// What it has done to the files, until that has been measured.
+    pub acts: Vec<Act>,
+    pub(super) share: Option<Box<Share>>,
     pub is_undone: bool,
-    /// What differs from its start, once that has been measured.
+    /// Its own changes, once that has been measured.
     pub files: Option<Vec<FileChange>>,
     pub review: Option<(Stamp, Review)>,
     /// The recipe that its worker set, where there was none.
@@ -83,6 +87,9 @@ pub struct Assignment {
     /// Tests that may go on failing, if they failed at its start.
     #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
     pub accepted_failures: BTreeSet<String>,
+    /// Without its acts, nothing tells its changes from anyone else's.
+    #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+    pub records_acts: bool,
 }
 
 /// What earlier attempts left in the folder, and nothing has cleared.
@@ -118,6 +125,9 @@ pub struct Contract {
     /// The owner named its checks, so they count even if it changes nothing.
     #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
     pub has_named_checks: bool,
+    /// Its worker is told nothing of the session's earlier tasks.
+    #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+    pub starts_conversation: bool,
 }
 
 #[derive(
@@ -202,6 +212,8 @@ impl Attempt {
             assumptions: Vec::new(),
             forced: None,
             end: None,
+            acts: Vec::new(),
+            share: None,
             is_undone: false,
             files: None,
             review: None,
@@ -222,6 +234,12 @@ impl Attempt {
 
     pub fn ending(&self) -> Option<&Ending> {
         self.ended.as_ref().map(|(_, ending)| ending)
+    }
+
+    /// Which changes are its own, once that has been measured.
+    pub fn share(&self) -> Option<Share> {
+        let everything = || Some(Share::all_between(self.assignment.base.clone(), self.end.clone()?));
+        self.share.as_deref().cloned().or_else(everything)
     }
 
     pub fn summary(&self) -> Option<&str> {

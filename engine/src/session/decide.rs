@@ -148,7 +148,11 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
             let active = session.active().filter(|active| *active.id() == attempt);
             Ok(active.map(|active| end(active, Ending::Failed { reason })).into_iter().collect())
         }
-        Command::Measure { attempt, files, end } => Ok(vec![Event::AttemptMeasured { attempt, files, end }]),
+        Command::RecordAct(attempt, act) => Ok(vec![Event::ActRecorded { attempt, act }]),
+        Command::EndCommand { attempt, before, after } => Ok(vec![Event::CommandEnded { attempt, before, after }]),
+        Command::Measure { attempt, files, end, share } => {
+            Ok(vec![Event::AttemptMeasured { attempt, files, end, share: Some(share.into()) }])
+        }
 
         Command::Approve { attempt, observed } => review::approve(session, &attempt, &observed, by),
         Command::Reject { attempt } => review::reject(session, &attempt, by),

@@ -10,6 +10,7 @@ use crate::conversation::Conversation;
 use crate::evidence::order::Target;
 use crate::ids::{ArtifactId, AttemptId, IntentId};
 use crate::limits;
+use crate::ownership::Act;
 use crate::text::{headline, names, some_of};
 
 pub(super) fn evolve(session: &mut Session, event: &Event, stamp: &Stamp) {
@@ -58,6 +59,9 @@ pub(super) fn evolve(session: &mut Session, event: &Event, stamp: &Stamp) {
         Event::ModelChosen(model) => session.model.clone_from(model),
         Event::AttemptStarted(assignment) => {
             session.attempts.push(Attempt::new(assignment.clone(), stamp.at));
+            if assignment.contract.starts_conversation {
+                session.conversation = Conversation::default();
+            }
             session.conversation.begin_task();
             session.uncertain.clear();
         }
@@ -106,8 +110,16 @@ pub(super) fn evolve(session: &mut Session, event: &Event, stamp: &Stamp) {
                 attempt.ended = Some((stamp.at, ending.clone()));
             });
         }
-        Event::AttemptMeasured { attempt, files, end } => session.update(attempt, |attempt| {
-            (attempt.files, attempt.end) = (Some(files.clone()), Some(end.clone()))
+        Event::ActRecorded { attempt, act } => session.update(attempt, |attempt| attempt.acts.push(act.clone())),
+        Event::CommandEnded { attempt, before, after } => session.update(attempt, |attempt| {
+            let running = Act::Command { before: before.clone(), after: None };
+            if let Some(act) = attempt.acts.iter_mut().rfind(|act| **act == running) {
+                *act = Act::Command { before: before.clone(), after: Some(after.clone()) };
+            }
+        }),
+        Event::AttemptMeasured { attempt, files, end, share } => session.update(attempt, |attempt| {
+            (attempt.files, attempt.end) = (Some(files.clone()), Some(end.clone()));
+            (attempt.share, attempt.acts) = (share.clone(), Vec::new());
         }),
     }
 }
@@ -132,6 +144,17 @@ impl Session {
         let artifact = self.artifacts.iter_mut().rev().find(|artifact| artifact.id == *patch);
         if let Some(Artifact { body: Body::Patch { state, .. }, .. }) = artifact {
             *state = settled;
+        }
+    }
+
+    /// A revert to the checkpoint from before an undo brings that attempt back, so it can be undone again.
+    fn redo(&mut self, checkpoint: &ArtifactId) {
+        let undone = self.artifacts.iter().find_map(|artifact| match &artifact.body {
+            Body::Change { cause: Cause::Undo { attempt, redo }, .. } if redo == checkpoint => Some(attempt.clone()),
+            _ => None,
+        });
+        if let Some(attempt) = undone {
+            self.update(&attempt, |attempt| attempt.is_undone = false);
         }
     }
 
@@ -197,6 +220,7 @@ impl Session {
                     Body::Change { cause: Cause::Undo { attempt, .. }, .. } => {
                         self.update(attempt, |attempt| attempt.is_undone = true)
                     }
+                    Body::Change { cause: Cause::Revert { checkpoint, .. }, .. } => self.redo(checkpoint),
                     Body::Archive { compaction, .. } => {
                         self.conversation.compact(compaction, Some(&draft.id.0))
                     }
@@ -279,6 +303,8 @@ fn describe(session: &Session, event: &Event) -> Option<String> {
         | Event::WorkerBound(_)
         | Event::WorkerTold(_)
         | Event::CallAnswered { .. }
+        | Event::ActRecorded { .. }
+        | Event::CommandEnded { .. }
         | Event::AttemptMeasured { .. } => return None,
     })
 }

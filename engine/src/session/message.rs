@@ -16,8 +16,10 @@ use crate::conversation::Sight;
 use crate::evidence::proof::Proof;
 use crate::ids::{ArtifactId, AttemptId, BlobId, IntentId, Label, Name, SessionId};
 use crate::instructions::Instruction;
+use crate::ownership::{Act, Share};
 use crate::recipe::Recipe;
 use crate::refusal::Refusal;
+use crate::revision::{before_2, since_2};
 use crate::source::{FileChange, TreeId};
 use crate::worker::Occupant;
 
@@ -104,10 +106,18 @@ pub enum Command {
         attempt: AttemptId,
         reason: String,
     },
+    RecordAct(AttemptId, Act),
+    /// Ends the command that began at `before`.
+    EndCommand {
+        attempt: AttemptId,
+        before: TreeId,
+        after: TreeId,
+    },
     Measure {
         attempt: AttemptId,
         files: Vec<FileChange>,
         end: TreeId,
+        share: Share,
     },
     Approve {
         attempt: AttemptId,
@@ -189,6 +199,8 @@ pub enum Event {
         attempt: AttemptId,
         files: Vec<FileChange>,
         end: TreeId,
+        #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+        share: Option<Box<Share>>,
     },
     RecipeChosen {
         attempt: AttemptId,
@@ -227,6 +239,16 @@ pub enum Event {
     },
     /// It holds for the attempts that the session has had so far, too.
     KnownFailuresAccepted(Vec<String>),
+    /// For a write or a command, it comes first.
+    ActRecorded {
+        attempt: AttemptId,
+        act: Act,
+    },
+    CommandEnded {
+        attempt: AttemptId,
+        before: TreeId,
+        after: TreeId,
+    },
 }
 
 impl Fact for Event {

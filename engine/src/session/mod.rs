@@ -257,10 +257,14 @@ impl Session {
         proofs.find(|(about, _)| about == receipt).map(|(_, proof)| proof)
     }
 
-    /// What edits, writes and patches did during `attempt`, added up by path.
+    /// What the edits, writes and patches of `attempt` did, added up by path.
     pub fn written(&self, attempt: &AttemptId) -> BTreeMap<String, FileChange> {
         let mut written = BTreeMap::<String, FileChange>::new();
-        for artifact in self.artifacts.iter().filter(|artifact| artifact.attempt.as_ref() == Some(attempt)) {
+        let worker = self.attempt(attempt).map(|attempt| &attempt.assignment.worker);
+        let is_own = |Artifact { attempt: during, stamp: Stamp { by, .. }, .. }: &&Artifact| {
+            during.as_ref() == Some(attempt) && (*by != self.header.creator || Some(by) == worker)
+        };
+        for artifact in self.artifacts.iter().filter(is_own) {
             let Body::Change { files, .. } = &artifact.body else { continue };
             for file in files {
                 let sum = written.entry(file.path.clone()).or_insert(FileChange {

@@ -56,6 +56,7 @@ impl Bench {
             options: Options { scope: Scope::Full, ..Options::default() },
             roster: Default::default(),
             inherited: Inherited::default(),
+            records_acts: true,
             accepted_failures: Default::default(),
         };
         bench

@@ -75,7 +75,10 @@ pub enum Request {
         title: String,
     },
     Revert(Reference),
-    Undo,
+    Undo {
+        /// One path, or several with commas between them.
+        spare: Option<String>,
+    },
     Assume(String),
     /// The worker's reason for changing or removing tests.
     Declare(String),

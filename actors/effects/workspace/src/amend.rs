@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use marina_engine::source::TreeId;
 
 use crate::Error;
-use crate::git::{Item, Kind, Mode, Stores, build_trees};
+use crate::git::{Item, Kind, Mode, Stores};
 use crate::paths::parents;
 use crate::root::Root;
 
@@ -30,7 +30,7 @@ pub(crate) fn amend(
     let (tree, from) = (stores.tree(tree)?, stores.tree(from)?);
     let (store, mut items) = (tree.store, tree.items);
     // Of two trees, one may be from before `git init`. Its files must then be carried over.
-    let same_store = store.private_objects() == from.store.private_objects();
+    let same_store = store.git_dir() == from.store.git_dir();
     let mut blobs = Vec::new();
     let mut new_file = |mode, bytes: Vec<u8>| {
         let id = store.format().id(Kind::Blob, &bytes);
@@ -56,18 +56,11 @@ pub(crate) fn amend(
             items.insert(path, item);
         }
     }
-
-    let mut sorted: Vec<_> = items.iter().map(|(path, &item)| (path, item)).collect();
-    sorted.sort_by_key(|(path, _)| path.as_os_str());
-    let (amended, trees) = build_trees(store.format(), &sorted);
-    let blobs = blobs.iter().map(|(id, bytes)| (Kind::Blob, *id, &bytes[..]));
-    let trees = trees.iter().map(|(id, bytes)| (Kind::Tree, *id, &bytes[..]));
-    store.put(&blobs.chain(trees).collect::<Vec<_>>())?;
-    Ok(TreeId(amended.to_string()))
+    store.put_tree(&items, &blobs)
 }
 
 /// One name cannot be both a file and a directory.
-fn make_room(items: &mut BTreeMap<PathBuf, Item>, path: &Path) {
+pub(crate) fn make_room(items: &mut BTreeMap<PathBuf, Item>, path: &Path) {
     let below =
         items.range(path.to_owned()..).map(|(held, _)| held).take_while(|held| held.starts_with(path));
     let obstacles: Vec<_> = below.cloned().chain(parents(path).map(PathBuf::from)).collect();

@@ -1,41 +1,76 @@
-//! Names that usually hold a secret. This is a rule about names, and no scanner of content.
+//! Files that usually hold a secret, which are known by their names, and the secrets in them.
 
-use std::path::Path;
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use marina_engine::source::Diff;
+use marina_process::{SHORTEST_SECRET_BYTES, names_credential};
+use regex::Regex;
 
-const NAMES: [&str; 14] = [
-    ".env",
-    ".npmrc",
-    ".pypirc",
-    ".netrc",
-    "_netrc",
-    ".pgpass",
-    ".htpasswd",
-    ".git-credentials",
-    "id_rsa",
-    "id_dsa",
-    "id_ecdsa",
-    "id_ecdsa_sk",
-    "id_ed25519",
-    "id_ed25519_sk",
-];
-const ENDINGS: [&str; 7] = [".pem", ".key", ".p12", ".pfx", ".ppk", ".jks", ".keystore"];
+use crate::limits::{MAX_CREDENTIAL_FILE_BYTES, MAX_CREDENTIAL_SEARCH_PATHS};
+
+/// For a file's name in lower case.
+static NAME: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?x) ^ (?:
+          \.(env|envrc|flaskenv|dev\.vars|secrets?) (\..*)? | .*\.env
+        | (.*[._-])? (secrets?|credentials) (\.\w+)? \.(toml|ya?ml|json|ini|cfg|conf|properties|txt)
+        | .*\.(tfvars|tfstate) (\.json|\.backup)? | .*\.(pem|key|p12|pfx|ppk|jks|keystore)
+        | \.(npmrc|pypirc|netrc|pgpass|htpasswd|git-credentials) | _netrc | id_(rsa|dsa|ecdsa|ed25519)(_sk)?
+    ) $";
+    Regex::new(pattern).expect("the pattern is a constant")
+});
+/// A name with its value, as shells, TOML, YAML, JSON and `.netrc` write them; or a URL's password.
+static SETTING: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r#"(?x) :// [^\s/:@]* : (?<password> [^\s/]+ ) @
+        | (?: (?<name> [\w.-]+ ) ["']? [\t\x20]* [=:] | \b (?<word> password ) [\t\x20] ) [\t\x20]*
+          (?: "(?<double> (?:[^"\\]|\\.)* )" | '(?<single> [^']* )' | (?<bare> [^\s"'{\[] [^\r\n]*? ) [\t\x20]* (?: \x20\# | \r | \n | $ ) )"#;
+    Regex::new(pattern).expect("the pattern is a constant")
+});
 const PLACES: [&str; 4] =
     [".aws/credentials", ".docker/config.json", ".kube/config", ".cargo/credentials.toml"];
-/// As a part of an `.env.*` name, these mark a file that is meant to be shared.
+/// As a part of a name, these mark a file that is meant to be shared.
 const EXAMPLE_MARKS: [&str; 4] = ["example", "sample", "template", "dist"];
 
 pub(crate) fn is_shaped(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
-    match name.strip_prefix(".env.") {
-        Some(rest) => !rest.split('.').any(|part| EXAMPLE_MARKS.contains(&part)),
-        None => {
-            NAMES.contains(&name.as_str())
-                || ENDINGS.iter().any(|ending| name.ends_with(ending))
-                || PLACES.iter().any(|place| place.ends_with(&name) && path.ends_with(place))
+    NAME.is_match(&name) && !name.split(['.', '-', '_']).any(|part| EXAMPLE_MARKS.contains(&part))
+        || PLACES.iter().any(|place| place.ends_with(&name) && path.ends_with(place))
+}
+
+/// The secrets in such files under `root`, ignored or not. Of too many paths, the deepest go unseen.
+pub(crate) fn secrets_under(root: &Path, is_passed_over: impl Fn(&Path) -> bool) -> Vec<String> {
+    let (mut pending, mut seen, mut secrets) = (VecDeque::from([PathBuf::from(root)]), 0, Vec::new());
+    while let Some(dir) = pending.pop_front().filter(|_| seen < MAX_CREDENTIAL_SEARCH_PATHS) {
+        for entry in std::fs::read_dir(dir).into_iter().flatten().flatten() {
+            seen += 1;
+            let path = entry.path();
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                pending.extend(Some(path).filter(|dir| !is_passed_over(dir)));
+            } else if is_shaped(&path)
+                && path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_CREDENTIAL_FILE_BYTES)
+            {
+                secrets.extend(secrets_in(&String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default())));
+            }
         }
     }
+    secrets
+}
+
+fn secrets_in(text: &str) -> Vec<String> {
+    let mut secrets = Vec::new();
+    for found in SETTING.captures_iter(text) {
+        let group = |names: &[&str]| names.iter().find_map(|name| found.name(name)).map(|it| it.as_str());
+        let (name, value) = (group(&["name", "word"]), group(&["password", "double", "single", "bare"]).unwrap_or_default());
+        if name.is_none_or(|name| names_credential(name.replace(['.', '-'], "_").as_ref())) {
+            secrets.extend(value.lines().map(str::to_owned));
+        }
+        if name.is_some() {
+            secrets.extend(secrets_in(value));
+        }
+    }
+    secrets.retain(|secret| secret.chars().count() >= SHORTEST_SECRET_BYTES);
+    secrets
 }
 
 /// Keeps the header of each such file, and none of its lines.
@@ -58,13 +93,30 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_secret_is_a_long_value_under_a_secrets_name_or_in_a_url() {
+        for (text, expected) in [
+            ("\u{feff}export MAIL_PASSWORD=marmalade\r\nDEBUG=true\r\nHOST=shop.example\r\n", &["marmalade"][..]),
+            ("API_KEY=short\nSECRET_KEY='two words' # why\nTOKEN=one-token # why", &["two words", "one-token"]),
+            ("DATABASE_URL=\"postgres://shop:p@ss-word@db/shop\"", &["p@ss-word"]),
+            ("[db]\npassword = \"in-a-table\"\n", &["in-a-table"]),
+            ("db:\n  api-key: in-a-mapping\n", &["in-a-mapping"]),
+            (r#"{"db": {"user": "shopkeeper", "clientSecret": "in-an-object"}}"#, &["in-an-object"]),
+            ("machine shop.example login me password in-a-netrc\n", &["in-a-netrc"]),
+        ] {
+            assert_eq!(secrets_in(text), expected, "{text}");
+        }
+    }
+
+    #[test]
     fn secrets_are_told_from_their_lookalikes() {
         let secret =
-            [".env", "api/.env.local", ".ENV", ".npmrc", "tls/site.key", "id_rsa", "a/.aws/credentials"];
+            [".env", "api/.env.local", ".ENV", ".npmrc", "tls/site.key", "id_rsa", "a/.aws/credentials", ".envrc", ".dev.vars", "prod.env", ".flaskenv", ".streamlit/secrets.toml", "prod.auto.tfvars", "terraform.tfstate"];
         let harmless = [
             ".env.example",
             ".env.local.sample",
             ".env.template",
+            "example.env",
+            "secrets.py",
             "env.py",
             "id_rsa.pub",
             "monkey",

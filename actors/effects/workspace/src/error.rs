@@ -16,6 +16,13 @@ pub enum Error {
     LinkLoop(PathBuf),
     #[error("`{0}` does not exist. `code files` lists what does.")]
     NotFound(PathBuf),
+    #[error(
+        "`{given}` does not exist, but `{near}` does. They look alike, and differ in how an accent or a space is written. \
+        Use that name, which is \"{}\".", near.to_string_lossy().escape_default()
+    )]
+    NearName { given: PathBuf, near: PathBuf },
+    #[error("`{0}` is ignored by Git, so only the operator may read it.")]
+    Hidden(PathBuf),
     #[error("`{0}` is a directory. List it with `code files {0}`.")]
     IsDirectory(PathBuf),
     #[error("`{0}` is not a directory. Read it with `code read {0}`.")]
@@ -55,9 +62,13 @@ pub enum Error {
     #[error("`{0}` has changed since it was read. Read it again with `code read {0}`.")]
     Changed(PathBuf),
     #[error(
-        "`{0}` is not UTF-8, and saving \u{fffd} would destroy the bytes it stands for. Use `code edit` on the text around them."
+        "`{path}` is not UTF-8, so the bytes for {character:?} in it are unknown. Quote and write only ASCII there, or convert the file to UTF-8."
     )]
-    LossyText(PathBuf),
+    UnknownEncoding { path: PathBuf, character: char },
+    #[error(
+        "`{path}` is not UTF-8, and at line {line} the text to replace may begin in the middle of a character. Quote from a later point, or convert the file to UTF-8."
+    )]
+    MaySplitCharacter { path: PathBuf, line: usize },
     #[error("Cannot write `{path}`: `{obstacle}` is in the way. Move it or choose another path.")]
     Obstructed { path: PathBuf, obstacle: PathBuf },
 
@@ -86,7 +97,7 @@ pub enum Error {
     NoRepository,
     #[error("`git {command}` failed: {reason}")]
     Git { command: &'static str, reason: String },
-    #[error("The snapshot {0} is not stored here. Choose another checkpoint.")]
+    #[error("The snapshot {0} is not stored here. `marina gc` may have freed it.")]
     UnknownTree(String),
     #[error(
         "There are over {limit} files here, most in `{culprit}`. Add it to .gitignore, or open a smaller folder."
@@ -96,8 +107,6 @@ pub enum Error {
         "There are over {limit} files here, most in `{culprit}`. Add it to .gitignore, or raise MARINA_CODE_CAPTURE_MAX_PATHS."
     )]
     TooManyPaths { limit: u64, culprit: PathBuf },
-    #[error("`{path}` is over {}, too large for a snapshot. Untrack and ignore it, or raise MARINA_CODE_CAPTURE_MAX_FILE_BYTES.", size(*.limit_bytes))]
-    FileOverBudget { path: PathBuf, limit_bytes: u64 },
     #[error("A snapshot would be over {}, most of it in `{culprit}`. Add that to .gitignore, or raise MARINA_CODE_CAPTURE_MAX_TOTAL_BYTES.", size(*.limit_bytes))]
     TreeOverBudget { culprit: PathBuf, limit_bytes: u64 },
     #[error(
@@ -143,13 +152,15 @@ pub enum Error {
     )]
     Credential(PathBuf),
     #[error(
-        "`{0}` is named like a credential file, so it is withheld from agents. Its owner can allow it with MARINA_CODE_SHARE_CREDENTIALS=1."
+        "`{0}` is named like a credential file, so only the operator may read it, who can share such files with their agents by setting MARINA_CODE_SHARE_CREDENTIALS=1."
     )]
     Withheld(PathBuf),
     #[error(
-        "Nothing was undone, because later edits overlap the attempt's in: {0}. Take those back by hand, or use `code revert`."
+        "Nothing was undone, because other edits overlap the attempt's in: {0}. Keep those files as they are with `code undo spare:<path,…>`, or use `code revert`."
     )]
     UndoConflict(String),
+    #[error("Nothing was undone, because the attempt did not change `{0}`. `code review` lists what it did.")]
+    NothingToSpare(PathBuf),
     #[error(
         "Nothing was merged, because the project folder has other changes at the same places in: {0}. The worktree keeps its work."
     )]

@@ -9,6 +9,7 @@
 mod amend;
 mod capture;
 mod change;
+mod checkpoints;
 mod copy;
 mod credentials;
 mod delivery;
@@ -17,6 +18,7 @@ mod error;
 mod git;
 mod ignore_rules;
 mod inventory;
+mod large;
 mod lfs;
 mod limits;
 mod list;
@@ -25,23 +27,27 @@ mod query;
 mod read;
 mod root;
 mod search;
+mod share;
 mod snapshot;
 mod text;
 mod walk;
 mod worktree;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use marina_engine::evidence::borrowing::Lending;
+use marina_engine::ownership::{Act, Rewrite, Share};
 use marina_engine::source::{
     Candidate, Capture, Change, ContentHash, Diff, Excerpt, FileDigest, GitState, LineRange, Listing,
-    Matches, Snapshot, TreeId, Worktree,
+    Matches, Retention, Snapshot, TreeId, Worktree,
 };
 
 pub use amend::Amendment;
 pub use capture::Parcel;
 pub use change::Prepared;
+pub use checkpoints::{expire, follow_move};
 pub use copy::Copy;
 pub use error::Error;
 pub use git::tree_of_commit;
@@ -55,7 +61,10 @@ use root::Root;
 pub struct Workspace {
     places: Arc<Places>,
     limits: Limits,
+    /// The folder of the repositories that hold checkpoints.
+    vaults: PathBuf,
     withholds_credentials: bool,
+    hides_ignored: bool,
 }
 
 #[derive(Debug)]
@@ -71,6 +80,7 @@ impl Workspace {
     /// `root` must be canonical. `state_dir` is created when it is first needed. Neither it nor
     /// `marina_home` counts as part of the workspace, even inside `root`.
     pub fn new(root: PathBuf, state_dir: PathBuf, marina_home: PathBuf) -> Self {
+        let vaults = state_dir.join("checkpoints");
         let places = Arc::new(Places {
             root,
             state_dir,
@@ -78,7 +88,19 @@ impl Workspace {
             locator: Locator::default(),
             comparisons: Default::default(),
         });
-        Self { places, limits: Limits::default(), withholds_credentials: false }
+        Self { places, limits: Limits::default(), vaults, withholds_credentials: false, hides_ignored: false }
+    }
+
+    /// In place of a folder in `state_dir`.
+    #[must_use]
+    pub fn keeping_checkpoints_in(self, vaults: PathBuf) -> Self {
+        Self { vaults, ..self }
+    }
+
+    /// The same folder, in which neither credential files nor ignored files can be used.
+    #[must_use]
+    pub fn for_visitors(&self) -> Self {
+        Self { hides_ignored: true, ..self.withholding_credentials() }
     }
 
     /// The same folder, in which files named like credentials cannot be read, searched, diffed or edited.
@@ -92,6 +114,7 @@ impl Workspace {
     pub fn at(&self, root: PathBuf) -> Self {
         Self::new(root, self.places.state_dir.clone(), self.places.marina_home.clone())
             .with_limits(self.limits)
+            .keeping_checkpoints_in(self.vaults.clone())
     }
 
     pub fn with_limits(self, limits: Limits) -> Self {
@@ -159,9 +182,40 @@ impl Workspace {
         snapshot::take(&self.open()?, &self.stores(self.repository()?))
     }
 
-    /// Keeps `tree` across `git gc`, as `refs/marina/checkpoints/<name>`.
-    pub fn retain(&self, tree: &TreeId, name: &str) -> Result<(), Error> {
-        self.stores(self.repository()?).retain(tree, name)
+    /// Keeps a snapshot as a checkpoint.
+    pub fn retain(&self, tree: &TreeId, name: &str, retention: Retention) -> Result<(), Error> {
+        checkpoints::retain(&self.stores(self.repository()?), tree, name, retention)
+    }
+
+    /// Moves the checkpoints that format 1 kept elsewhere, such as in the project's repository.
+    pub fn move_checkpoints_home(&self) -> Result<(), Error> {
+        checkpoints::move_home(&self.stores(self.repository()?), &self.places.state_dir)
+    }
+
+    /// The folder by which its checkpoints are known: its repository's main working tree, or else itself.
+    pub fn project(&self) -> Result<PathBuf, Error> {
+        Ok(self.repository()?.map_or(self.places.root.clone(), |repository| repository.home().into()))
+    }
+
+    /// Stores the files of a change as they are and as they will be. It writes none of the workspace's.
+    pub fn keep(&self, change: &Prepared) -> Result<Vec<Rewrite>, Error> {
+        change.keep(self.stores(self.repository()?).private())
+    }
+
+    /// Which of the differences between two snapshots come of `acts`. The trees that say so are kept as checkpoints are.
+    pub fn share(&self, start: &TreeId, end: &TreeId, acts: &[Act]) -> Result<Share, Error> {
+        let stores = self.stores(self.repository()?);
+        let share = share::take(&self.open()?, &stores, [start, end], acts)?;
+        for tree in BTreeSet::from([&share.before, &share.after, end]).into_iter().filter(|tree| *tree != start) {
+            checkpoints::retain(&stores, tree, &tree.0, Retention::Expiring)?;
+        }
+        Ok(share)
+    }
+
+    /// The secrets in its credential files.
+    pub fn secrets(&self) -> Vec<String> {
+        let Places { root, marina_home, .. } = &*self.places;
+        credentials::secrets_under(root, |dir| dir.ends_with(".git") || dir == marina_home || walk::is_cache(dir))
     }
 
     pub fn compare(&self, from: &TreeId, to: &TreeId, path: Option<&str>) -> Result<Diff, Error> {
@@ -323,6 +377,9 @@ impl Workspace {
         let mut root =
             Root::open(&self.places.root, [&self.places.marina_home, &self.places.state_dir], self.limits)?;
         root.withholds_credentials = self.withholds_credentials;
+        if self.hides_ignored {
+            root.hides = walk::is_ignored;
+        }
         Ok(root)
     }
 
@@ -336,6 +393,6 @@ impl Workspace {
     }
 
     fn stores(&self, repository: Option<Repository>) -> Stores {
-        Stores::new(repository, &self.places.state_dir)
+        Stores::new(&self.places.root, repository, &self.vaults, &self.places.state_dir)
     }
 }

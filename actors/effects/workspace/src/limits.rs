@@ -10,6 +10,7 @@ pub(crate) const MIB: u64 = 1024 * 1024;
 pub struct Limits {
     /// In one snapshot or capture, like the next two.
     pub paths: u64,
+    /// A larger file is left out.
     pub file_bytes: u64,
     pub total_bytes: u64,
     pub delivery_file_bytes: u64,
@@ -60,9 +61,17 @@ pub(crate) const SNAPSHOT_TRIES: usize = 3;
 /// For finding a workspace's files, and again for hashing them.
 pub(crate) const SCAN_TIME: Duration = Duration::from_secs(30);
 
+/// Entries that are looked at for credential files, and the largest such file whose secrets are masked.
+pub(crate) const MAX_CREDENTIAL_SEARCH_PATHS: usize = 20_000;
+pub(crate) const MAX_CREDENTIAL_FILE_BYTES: u64 = MIB;
+
 /// The ignored files that a copy takes from the live workspace.
 pub(crate) const MAX_BORROWED_FILES: usize = 5000;
 pub(crate) const MAX_BORROWED_BYTES: u64 = 256 * MIB;
+
+/// After this, `marina gc` frees a checkpoint that nobody asked for.
+pub(crate) const CHECKPOINT_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
+pub(crate) const GC_TIME: Duration = Duration::from_secs(3600);
 
 pub(crate) const GIT_TIME: Duration = Duration::from_secs(120);
 pub(crate) const MAX_GIT_OUTPUT_BYTES: usize = 256 * MIB as usize;

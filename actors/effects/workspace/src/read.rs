@@ -65,6 +65,7 @@ pub(crate) fn load(root: &Root, path: &Path) -> Result<Option<Loaded>, Error> {
     if root.withholds(path) {
         return Err(Error::Withheld(path.into()));
     }
+    root.require_visible(path)?;
     Ok(Some(Loaded { bytes: files.read(path, mode, MAX_TEXT_BYTES)?, mode, permissions: Some(permissions) }))
 }
 

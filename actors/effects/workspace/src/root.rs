@@ -13,6 +13,7 @@ use std::path::{Component, Path, PathBuf};
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, Metadata, MetadataExt, OpenOptions};
 use marina_engine::source::Diff;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::git::Mode;
 use crate::limits::{Limits, MAX_LINK_HOPS};
@@ -33,6 +34,8 @@ pub(crate) struct Root {
     own_dirs: [PathBuf; 2],
     pub(crate) limits: Limits,
     pub(crate) withholds_credentials: bool,
+    /// Says which resolved paths its reader may not see.
+    pub(crate) hides: fn(&Self, &Path) -> bool,
 }
 
 impl Root {
@@ -48,12 +51,17 @@ impl Root {
             own_dirs: own_dirs.map(Into::into),
             limits,
             withholds_credentials: false,
+            hides: |_, _| false,
         })
     }
 
     /// For a resolved path.
     pub(crate) fn withholds(&self, path: &Path) -> bool {
         self.withholds_credentials && credentials::is_shaped(path)
+    }
+
+    pub(crate) fn require_visible(&self, path: &Path) -> Result<(), Error> {
+        if (self.hides)(self, path) { Err(Error::Hidden(path.into())) } else { Ok(()) }
     }
 
     /// `diff` without the lines of the files that are withheld.
@@ -102,7 +110,14 @@ impl Root {
                 if self.is_private(&real) {
                     return Err(Error::InsideHome(request.into()));
                 }
-                if let Ok(target) = self.dir.read_link_contents(&real) {
+                let link = self.dir.read_link_contents(&real);
+                if link.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound)
+                    && let Some(mut near) = self.look_alike(&real)
+                {
+                    near.extend(pending.iter().rev());
+                    return Err(Error::NearName { given: request.into(), near });
+                }
+                if let Ok(target) = link {
                     hops += 1;
                     if hops > MAX_LINK_HOPS {
                         return Err(Error::LinkLoop(request.into()));
@@ -115,10 +130,18 @@ impl Root {
         Ok(real)
     }
 
+    /// A neighbour of the absent `path` that reads the same, as `é` does in its two forms, or a no-break space and a space.
+    fn look_alike(&self, path: &Path) -> Option<PathBuf> {
+        let plain = |path: &Path| Some(path.file_name()?.to_str()?.nfkc().collect::<String>());
+        let wanted = plain(path)?;
+        let mut neighbours = self.children(path.parent()?).ok()?.into_iter().map(|(path, _)| path);
+        neighbours.find(|other| other != path && plain(other).as_ref() == Some(&wanted))
+    }
+
     pub(crate) fn resolve_existing(&self, request: &str) -> Result<(PathBuf, Stat), Error> {
         let path = self.resolve(request)?;
         let stat = self.files().stat(&path)?.ok_or_else(|| Error::NotFound(request.into()))?;
-        Ok((path, stat))
+        self.require_visible(&path).map(|()| (path, stat))
     }
 
     /// Puts `path`'s names next in line. `None` if it is absolute and not under the root.

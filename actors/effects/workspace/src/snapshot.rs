@@ -1,6 +1,6 @@
 //! Stores a workspace's raw bytes as a Git tree.
 //!
-//! Every file is read every time: a cache keyed on size and time would miss a quick edit. Hashing
+//! Every file that is stored is read every time: a cache keyed on size and time would miss a quick edit. Hashing
 //! happens in process, so Git runs only to list the paths, say what it lacks and store that.
 
 use std::collections::HashSet;
@@ -11,10 +11,10 @@ use std::time::Instant;
 use marina_engine::source::{Snapshot, TreeId};
 use rayon::prelude::*;
 
-use crate::Error;
+use crate::{Error, large};
 use crate::git::{Format, Id, Item, Kind, Mode, Pack, Store, Stores, build_trees};
 use crate::inventory::{self, Entry, Standing};
-use crate::limits::{Limits, SCAN_TIME, SNAPSHOT_TRIES};
+use crate::limits::{SCAN_TIME, SNAPSHOT_TRIES};
 use crate::paths::shown;
 use crate::root::{Files, Root, Stat};
 use crate::walk::heaviest;
@@ -22,18 +22,22 @@ use crate::walk::heaviest;
 pub(crate) fn take(root: &Root, stores: &Stores) -> Result<Snapshot, Error> {
     until_settled(|| {
         let entries = inventory::take(root, stores.repository())?;
-        let files = hash(root, stores.current().format(), find(root, &entries)?)?;
-        let (mut nested, mut submodules) = (Vec::new(), Vec::new());
+        let (format, mut sources) = (stores.private().format(), find(root, &entries)?);
+        let large = take_large(root, format, &mut sources)?;
+        let files = hash(root, format, sources)?;
+        let left_out = large.iter().map(|(source, _)| shown(&source.entry.path)).collect();
+        let mut named: Vec<_> = large.iter().map(|(source, id)| (&source.entry.path, Item::left_out(*id))).collect();
+        let mut nested = Vec::new();
         for entry in &entries {
             if let Standing::Nested(commit) = entry.standing {
                 nested.push(shown(&entry.path));
                 let present = matches!(root.files().stat(&entry.path)?, Some(Stat::Directory));
-                submodules.extend(
+                named.extend(
                     commit.filter(|_| present).map(|id| (&entry.path, Item { mode: Mode::Submodule, id })),
                 );
             }
         }
-        Ok(Snapshot { tree: store(root, stores.current(), &files, submodules)?, nested })
+        Ok(Snapshot { tree: store(root, stores.private(), &files, named)?, nested, left_out })
     })
 }
 
@@ -67,16 +71,21 @@ pub(crate) fn store<'a>(
     let (tree, mut trees) = build_trees(store.format(), &items);
 
     store.once(tree, || {
-        // What the index names is stored already.
         let is_indexed =
             |source: &Source, id| matches!(source.entry.standing, Standing::Tracked(item) if item.id == id);
-        let mut blobs: Vec<_> =
-            files.iter().copied().filter(|(source, id)| !is_indexed(source, *id)).collect();
+        // The project's repository has what its index names.
+        let may_lack = |(source, id): &(Source, Id)| store.vault().is_some() || !is_indexed(source, *id);
+        let mut blobs: Vec<_> = files.iter().copied().filter(may_lack).collect();
         store.create()?;
         let mut missing =
             store.missing(blobs.iter().map(|blob| blob.1).chain(trees.iter().map(|tree| tree.0)))?;
         // Git claims to have the empty tree even where it does not, and `git fsck` then minds the reference.
         missing.extend(items.is_empty().then_some(tree));
+        let indexed = blobs.iter().filter(|(source, id)| is_indexed(source, *id) && missing.contains(id));
+        let indexed: Vec<Id> = indexed.map(|(_, id)| *id).collect();
+        if store.copy_from_project(&indexed) {
+            indexed.iter().for_each(|id| _ = missing.remove(id));
+        }
         if !missing.is_empty() {
             let pack = store.new_pack(missing.len())?;
             take_missing(&mut blobs, |blob| blob.1, &mut missing);
@@ -102,16 +111,28 @@ pub(crate) fn find<'a>(root: &Root, entries: &'a [Entry]) -> Result<Vec<Source<'
     found.filter_map(Result::transpose).collect()
 }
 
-/// Applies the limits on bytes before any file is read.
+/// Takes out of `sources` the files that are too large to store, and hashes them.
+pub(crate) fn take_large<'a>(
+    root: &Root,
+    format: Format,
+    sources: &mut Vec<Source<'a>>,
+) -> Result<Vec<(Source<'a>, Id)>, Error> {
+    let large: Vec<_> = sources.extract_if(.., |source| source.size > root.limits.file_bytes).collect();
+    let hash_one = |source: Source<'a>| {
+        let path = &source.entry.path;
+        let read = || blob_id(&mut root.files(), format, path, source.mode, source.size);
+        Ok((source, large::id_of(&root.path().join(path), format, read)?))
+    };
+    large.into_par_iter().map(hash_one).collect()
+}
+
+/// Applies the limit on bytes before any file is read.
 pub(crate) fn hash<'a>(
     root: &Root,
     format: Format,
     sources: Vec<Source<'a>>,
 ) -> Result<Vec<(Source<'a>, Id)>, Error> {
-    let Limits { file_bytes, total_bytes, .. } = root.limits;
-    if let Some(source) = sources.iter().find(|source| source.size > file_bytes) {
-        return Err(Error::FileOverBudget { path: source.entry.path.clone(), limit_bytes: file_bytes });
-    }
+    let total_bytes = root.limits.total_bytes;
     if sources.iter().map(|source| source.size).sum::<u64>() > total_bytes {
         return Err(Error::TreeOverBudget { culprit: heaviest(sizes(&sources)), limit_bytes: total_bytes });
     }

@@ -49,12 +49,16 @@ impl<'a> Text<'a> {
         (all > 0).then_some(if crlf * 2 > all { CRLF } else { LF })
     }
 
-    /// Refuses new text that was copied from a lossy reading of this file.
-    pub(crate) fn require_lossless(&self, path: &Path, new: &str) -> Result<(), Error> {
-        if new.contains(char::REPLACEMENT_CHARACTER) && str::from_utf8(self.body).is_err() {
-            return Err(Error::LossyText(path.into()));
+    /// Refuses text whose bytes in this file are unknown. ASCII is the same in any encoding that gets this far.
+    pub(crate) fn require_encodable(&self, path: &Path, new: &str) -> Result<(), Error> {
+        match new.chars().find(|character| !character.is_ascii()) {
+            Some(character) if !self.is_utf8() => Err(Error::UnknownEncoding { path: path.into(), character }),
+            _ => Ok(()),
         }
-        Ok(())
+    }
+
+    pub(crate) fn is_utf8(&self) -> bool {
+        str::from_utf8(self.body).is_ok()
     }
 }
 

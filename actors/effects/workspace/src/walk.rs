@@ -8,9 +8,10 @@ use std::time::Instant;
 use ignore::{DirEntry, WalkBuilder, WalkState};
 
 use crate::Error;
-use crate::git::{Repository, is_repository};
+use crate::git::{Locator, Repository, is_repository};
 use crate::limits::{MAX_BROWSED_PATHS, SCAN_TIME};
-use crate::root::Root;
+use crate::paths::parents;
+use crate::root::{Root, Stat};
 
 /// An untracked directory with one of these names, or one of these files in it, is a tool's cache.
 pub(crate) const CACHE_NAMES: [&str; 2] = ["node_modules", "__pycache__"];
@@ -37,13 +38,19 @@ pub(crate) fn browse(
     scope: &Path,
 ) -> Result<Vec<Entry>, Error> {
     let walk = Walk { root, repository, scope, enter_nested: true, limit: MAX_BROWSED_PATHS as u64 };
-    // Starting at the root lets each `.gitignore` on the way apply.
-    let mut entries = walk.from(Path::new(""))?;
+    let mut entries = walk.unignored()?;
     if !entries.iter().any(|entry| entry.path == scope) {
         entries = Walk { repository: None, ..walk }.from(scope)?;
     }
     entries.retain(|entry| entry.path != scope);
     Ok(entries)
+}
+
+/// For a path that exists.
+pub(crate) fn is_ignored(root: &Root, path: &Path) -> bool {
+    let repository = Locator::default().find(root.path()).ok().flatten();
+    let walk = Walk { root, repository: repository.as_ref(), scope: path, enter_nested: true, limit: MAX_BROWSED_PATHS as u64 };
+    !walk.unignored().is_ok_and(|entries| entries.iter().any(|entry| entry.path == path))
 }
 
 /// Everything in a folder that has no repository, in no order.
@@ -65,6 +72,22 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
+    /// No ignore rule applies to a tracked file.
+    fn unignored(&self) -> Result<Vec<Entry>, Error> {
+        let tracked = || self.repository.and_then(|found| found.tracked_though_ignored().ok()).unwrap_or_default();
+        // Starting at the root lets each `.gitignore` on the way apply.
+        let (entries, tracked) = rayon::join(|| self.from(Path::new("")), tracked);
+        let (mut entries, mut missed, mut files) = (entries?, BTreeMap::new(), self.root.files());
+        for path in tracked.iter().filter(|path| path.starts_with(self.scope) && self.root.admits(path)) {
+            let Ok(Some(Stat::Blob { mode, .. })) = files.stat(path) else { continue };
+            missed.insert(path.as_path(), if mode.is_regular() { Kind::File } else { Kind::Link });
+            missed.extend(parents(path).filter(|dir| dir.starts_with(self.scope)).map(|dir| (dir, Kind::Directory)));
+        }
+        entries.iter().for_each(|entry| _ = missed.remove(entry.path.as_path()));
+        entries.extend(missed.into_iter().map(|(path, kind)| Entry { path: path.into(), kind }));
+        Ok(entries)
+    }
+
     fn from(&self, start: &Path) -> Result<Vec<Entry>, Error> {
         let started = Instant::now();
         let tracked = OnceLock::new();

@@ -99,8 +99,8 @@ pub(super) static ROWS: &[Verb] = {
             |a| Ok(Request::Revert(reference(a))),
             "Restore a checkpoint, after taking one of the present state").targetable(),
 
-        verb("undo", EXEC, Acts, &[], |_| Ok(Request::Undo),
-        "Take back the last attempt's changes, and keep your own later ones").targetable(),
+        verb("undo", EXEC, Acts, &[optional("spare", "<path,…>", Form::Option("spare"))], |a| Ok(Request::Undo { spare: a.optional("spare") }),
+            "Take back the last attempt's own changes, and keep everyone else's").targetable(),
     verb("see", EXEC, Records, &[required("source", "image", Form::Word), optional("question", "question", Form::Text)], readers::see,
         "Ask the model about a PNG, JPEG, GIF or WebP file, and keep its answer").for_agents().targetable(),
     verb("run", EXEC, Acts, &[required("command", "command", Form::Text)],

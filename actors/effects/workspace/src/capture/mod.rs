@@ -80,7 +80,7 @@ fn store_working_tree(
     for source in lfs_files {
         recorded.push((&source.entry.path, unchanged_lfs_file(root, source, &committed)?));
     }
-    screen_and_store(root, stores.current(), sources, recorded, &committed)
+    screen_and_store(root, stores.public()?, sources, recorded, &committed)
 }
 
 /// The working file may be the real one or, where it was never fetched, the pointer itself.
@@ -101,12 +101,16 @@ fn unchanged_lfs_file(root: &Root, source: Source, committed: &Items) -> Result<
 pub(crate) fn screen_and_store<'a>(
     root: &Root,
     store: Store,
-    sources: Vec<Source<'a>>,
-    recorded: Vec<(&'a PathBuf, Item)>,
+    mut sources: Vec<Source<'a>>,
+    mut recorded: Vec<(&'a PathBuf, Item)>,
     known: &Items,
 ) -> Result<TreeId, Error> {
     let paths = sources.iter().map(|source| &source.entry.path);
     paths.chain(recorded.iter().map(|&(path, _)| path)).try_for_each(|path| require_portable(path))?;
+    for (Source { entry, mode, .. }, id) in snapshot::take_large(root, store.format(), &mut sources)? {
+        let is_stored = matches!(entry.standing, Standing::Tracked(indexed) if indexed.id == id);
+        recorded.push((&entry.path, if is_stored { Item { mode, id } } else { Item::left_out(id) }));
+    }
     let files = snapshot::hash(root, store.format(), sources)?;
     for (Source { entry: Entry { path, .. }, mode, .. }, id) in &files {
         // A link holds no secret of its own, whatever its name.

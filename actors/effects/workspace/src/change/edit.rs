@@ -17,7 +17,7 @@ pub(super) fn plan(root: &Root, request: &str, old: &str, new: &str, all: bool) 
     let path = root.resolve(request)?;
     let before = load(root, &path)?.ok_or_else(|| Error::NotFound(request.into()))?;
     let text = Text::parse(&path, &before.bytes)?;
-    text.require_lossless(&path, new)?;
+    [old, new].iter().try_for_each(|quoted| text.require_encodable(&path, quoted))?;
     if old.is_empty() {
         return Err(Error::NothingToFind(path));
     }
@@ -40,8 +40,13 @@ pub(super) fn plan(root: &Root, request: &str, old: &str, new: &str, all: bool) 
         let wanted: Vec<_> = text::lines(&old).map(|line| line.text).collect();
         return Err(Error::NoMatch { hint: hint::nearest(&path, text, &wanted), path });
     }
+    let line = |&place: &usize| memchr::memchr_iter(b'\n', &flat[..place]).count() + 1;
+    // In Shift-JIS, GBK and their like, a character's later bytes can look like ASCII from `0` up.
+    let may_split = |place: &&usize| flat[**place] >= b'0' && !flat[place.saturating_sub(1)].is_ascii();
+    if let Some(place) = places.iter().find(may_split).filter(|_| !text.is_utf8()) {
+        return Err(Error::MaySplitCharacter { path, line: line(place) });
+    }
     if places.len() > 1 && !all {
-        let line = |&place: &usize| memchr::memchr_iter(b'\n', &flat[..place]).count() + 1;
         let lines = hint::line_list(places.iter().take(MAX_LISTED_PLACES + 1).map(line));
         return Err(Error::AmbiguousMatch { path, count: places.len(), lines });
     }

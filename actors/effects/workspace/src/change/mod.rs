@@ -12,11 +12,13 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use marina_engine::ownership::Rewrite;
 use marina_engine::source::{Change, ContentHash, Diff, FileWrite};
 
+pub(crate) use self::undo::carry_over;
 use crate::Error;
 use crate::diff::{Renderer, Side};
-use crate::git::{Blob, Mode, Stores};
+use crate::git::{Blob, Item, Kind, Mode, Store, Stores};
 use crate::limits::MAX_TEXT_BYTES;
 use crate::paths::{parents, shown};
 use crate::read::{Loaded, hash_bytes, hash_file};
@@ -63,7 +65,9 @@ pub(crate) fn prepare(
         Change::Edit { path, old, new, all } => vec![edit::plan(&root, path, old, new, *all)?],
         Change::Write { path, content, replace } => vec![write::plan(&root, path, content, replace)?],
         Change::Patch { diff } => patch::plan(&root, diff)?,
-        Change::Undo { before, after } => undo::plan(&root, &stores()?, before, after)?,
+        Change::Undo { before, after, written, entangled, spared } => {
+            undo::plan(&root, &stores()?, [before, after], [written, entangled, spared])?
+        }
         Change::Merge { base, theirs } => undo::merge(&root, &stores()?, base, theirs)?,
         Change::Restore { target, current } if target == current => Vec::new(),
         Change::Restore { target, current } => restore::plan(&root, &stores()?, target, current)?,
@@ -81,9 +85,28 @@ impl Prepared {
         &self.diff
     }
 
+    /// Stores each file as it is and as it will be, so that this change can be told from others to the same file.
+    pub(crate) fn keep(&self, store: Store) -> Result<Vec<Rewrite>, Error> {
+        let mut blobs = Vec::new();
+        let mut keep = |path, version: &Option<Version>| {
+            let Some(version) = version else { return Ok(None) };
+            let bytes = version.bytes(path)?.into_owned();
+            let item = Item { mode: version.mode, id: store.format().id(Kind::Blob, &bytes) };
+            blobs.push((item.id, bytes));
+            Ok::<_, Error>(Some(item.version()))
+        };
+        let mut rewrites = Vec::new();
+        for Step { path, before, after } in &self.steps {
+            rewrites.push(Rewrite { path: shown(path), before: keep(path, before)?, after: keep(path, after)? });
+        }
+        store.create()?;
+        store.put(&blobs.iter().map(|(id, bytes)| (Kind::Blob, *id, &bytes[..])).collect::<Vec<_>>())?;
+        Ok(rewrites)
+    }
+
     /// Makes the change, durably, unless a file has changed since it was prepared. On an error the
     /// workspace is as it was.
-    pub fn commit(self) -> Result<(), Error> {
+    pub fn commit(&self) -> Result<(), Error> {
         self.check()?;
         transaction::apply(&self.root, &self.steps)
     }

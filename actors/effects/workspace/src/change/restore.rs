@@ -22,19 +22,22 @@ pub(super) fn plan(
     target: &TreeId,
     current: &TreeId,
 ) -> Result<Vec<Step>, Error> {
-    plan_around(root, stores, target, current, |_| true)
+    plan_around(root, stores, target, current, |_| true, |_| false)
 }
 
 /// Of a file that is on disk but not in `current`, `was_passed_over` says whether it was there then too.
+/// No ignore rule keeps back a file that `is_wanted`.
 pub(super) fn plan_around(
     root: &Root,
     stores: &Stores,
     target: &TreeId,
     current: &TreeId,
     was_passed_over: impl Fn(&Path) -> bool,
+    is_wanted: impl Fn(&Path) -> bool,
 ) -> Result<Vec<Step>, Error> {
     let (target, current) = (stores.tree(target)?, stores.tree(current)?);
-    let differences = current.differences(&target);
+    let mut differences = current.differences(&target);
+    differences.retain(|path| !current.leaves_out(path) && !target.leaves_out(path));
     let rules = IgnoreRules::of(&target)?;
     let [target_dirs, captured_dirs] = [&target, &current]
         .map(|tree| tree.items.keys().flat_map(|path| parents(path)).collect::<HashSet<_>>());
@@ -60,7 +63,7 @@ pub(super) fn plan_around(
             (Some(_), None) => rules.ignore(path) || parents(path).any(was_cache),
             (Some(_), Some(_)) => false,
         };
-        if !is_ignored {
+        if !is_ignored || is_wanted(path) {
             paths.push(path);
         }
         if let Some(Stat::Blob { mode: Mode::File | Mode::Executable, permissions: kept, .. }) = on_disk {

@@ -7,21 +7,32 @@ use marina_engine::source::TreeId;
 
 use super::{Content, Step, Version, restore};
 use crate::Error;
-use crate::git::Stores;
+use crate::git::{Mode, Stores};
 use crate::ignore_rules::IgnoreRules;
 use crate::paths::shown;
 use crate::root::{Root, Stat};
 
+/// The lists are those of [`marina_engine::source::Change::Undo`].
 pub(super) fn plan(
     root: &Root,
     stores: &Stores,
-    before: &TreeId,
-    after: &TreeId,
+    [before, after]: [&TreeId; 2],
+    [written, entangled, spared]: [&[String]; 3],
 ) -> Result<Vec<Step>, Error> {
     // A file that `after` lacks without ignoring it was deleted, so one that is there now is a later edit.
     let rules = IgnoreRules::of(&stores.tree(after)?)?;
-    let changes = restore::plan_around(root, stores, before, after, |path| rules.ignore(path))?;
-    combine(root, changes, Vec::new(), Error::UndoConflict)
+    let written: HashSet<&Path> = written.iter().map(Path::new).collect();
+    let mut changes =
+        restore::plan_around(root, stores, before, after, |path| rules.ignore(path), |path| written.contains(path))?;
+    for path in spared {
+        let place = root.literal(path)?;
+        if changes.extract_if(.., |step| step.path.starts_with(&place)).count() == 0 {
+            return Err(Error::NothingToSpare(place));
+        }
+    }
+    let is_entangled = |step: &mut Step| entangled.contains(&shown(&step.path));
+    let conflicts = changes.extract_if(.., is_entangled).map(|step| shown(&step.path)).collect();
+    combine(root, changes, conflicts, Error::UndoConflict)
 }
 
 /// To go from `base` to `theirs` is to undo the way from `theirs` to `base`, except that nothing may be passed over.
@@ -31,10 +42,10 @@ pub(super) fn merge(
     base: &TreeId,
     theirs: &TreeId,
 ) -> Result<Vec<Step>, Error> {
-    let changes = restore::plan_around(root, stores, theirs, base, |_| false)?;
+    let changes = restore::plan_around(root, stores, theirs, base, |_| false, |_| false)?;
     let planned: HashSet<&Path> = changes.iter().map(|step| step.path.as_path()).collect();
     let (base, theirs) = (stores.tree(base)?, stores.tree(theirs)?);
-    let is_settled = |path: &Path| theirs.file(path).is_none() && matches!(root.files().stat(path), Ok(None));
+    let is_settled = |path: &Path| !theirs.items.contains_key(path) && matches!(root.files().stat(path), Ok(None));
     let passed_over =
         base.differences(&theirs).into_iter().filter(|path| !planned.contains(path) && !is_settled(path));
     let conflicts = passed_over.map(shown).collect();
@@ -66,15 +77,8 @@ fn combine(
         match (state(&found)?, state(&left)?, state(&wanted)?) {
             (now, _, then) if now == then => {}
             (now, between, _) if now == between => steps.push(Step { path, before: left, after: wanted }),
-            (Some((mode, now)), Some((left_mode, between)), Some((old_mode, then)))
-                if [mode, left_mode, old_mode].iter().all(|mode| mode.is_regular())
-                    && !now.contains(&0)
-                    && let Ok(merged) = diffy::merge_bytes(&between, &now, &then) =>
-            {
-                let (permissions, mode) = (
-                    found.as_ref().and_then(|found| found.permissions),
-                    if mode == left_mode { old_mode } else { mode },
-                );
+            (Some(now), Some(between), Some(then)) if let Some((mode, merged)) = carry_over(&now, &between, &then) => {
+                let permissions = found.as_ref().and_then(|found| found.permissions);
                 steps.push(Step {
                     path,
                     before: found,
@@ -85,4 +89,13 @@ fn combine(
         }
     }
     if conflicts.is_empty() { Ok(steps) } else { Err(refuse(marina_engine::text::some_of(&conflicts))) }
+}
+
+pub(crate) type File = (Mode, Vec<u8>);
+
+/// `now`, with the change from `from` to `to` made in it. `None` if the two overlap.
+pub(crate) fn carry_over(now: &File, from: &File, to: &File) -> Option<File> {
+    let is_text = [now, from, to].iter().all(|(mode, _)| mode.is_regular()) && !now.1.contains(&0);
+    let merged = is_text.then(|| diffy::merge_bytes(&from.1, &now.1, &to.1).ok())??;
+    Some((if now.0 == from.0 { to.0 } else { now.0 }, merged))
 }

@@ -20,7 +20,7 @@ pub(super) fn plan(root: &Root, request: &str, content: &str, replace: &Replace)
         Replace::Seen(_) | Replace::Anything => {}
     }
     let text = Text::parse(&path, &before.bytes)?;
-    text.require_lossless(&path, content)?;
+    text.require_encodable(&path, content)?;
     let content = if text.bom.is_empty() { content.as_bytes() } else { without_bom(content.as_bytes()) };
     let body = text.usual_ending().map_or_else(|| content.into(), |ending| with_endings(content, || ending));
     let bytes = [text.bom, &body].concat();

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
 use marina_engine::evidence::borrowing::Lending;
 use marina_engine::source::{Capture, TreeId};
@@ -99,16 +98,17 @@ impl Checkout<'_> {
         let (mut files, mut laid) = (Vec::new(), Vec::new());
         for (path, &item) in tree.items.iter().filter(|(path, _)| self.copy.admits(path)) {
             let path = self.place.join(path);
-            if item.mode == Mode::Submodule {
+            if item.is_left_out() {
+                destination.link(&path, &self.live.path().join(&path))?;
+            } else if item.mode == Mode::Submodule {
                 laid.extend(self.write_submodule(&path, item, destination)?);
             } else if destination.claim(&path)? {
                 files.push((path, item));
             }
         }
         let blobs = tree.store.blobs(files.iter().map(|(_, item)| item.id))?;
-        let common_dir = OnceLock::new();
         let write = |(path, item): (PathBuf, Item)| {
-            let is_lfs = self.write_file(&path, item, &blobs[&item.id], destination, &common_dir)?;
+            let is_lfs = self.write_file(&path, item, &blobs[&item.id], destination)?;
             Ok(Laid { path, item, is_lfs })
         };
         laid.extend(files.into_par_iter().map(write).collect::<Result<Vec<_>, Error>>()?);
@@ -141,7 +141,6 @@ impl Checkout<'_> {
         item: Item,
         blob: &Blob,
         destination: &Destination,
-        common_dir: &OnceLock<Option<PathBuf>>,
     ) -> Result<bool, Error> {
         if !item.mode.is_regular() || blob.size > lfs::MAX_POINTER_BYTES {
             return destination.write(path, item.mode, blob.clone()).map(|()| false);
@@ -158,8 +157,8 @@ impl Checkout<'_> {
             }
         }
         // The working file has changed since the capture, but LFS may have kept the old one.
-        let common_dir = common_dir.get_or_init(|| self.stores.repository()?.common_dir().ok());
-        let stored = common_dir.as_ref().zip(lfs::object_path(&bytes)).map(|(dir, object)| dir.join(object));
+        let common_dir = self.stores.repository().map(|repository| &repository.common_dir);
+        let stored = common_dir.zip(lfs::object_path(&bytes)).map(|(dir, object)| dir.join(object));
         if let Some(stored) = stored.and_then(|stored| File::open(stored).ok()) {
             destination.write(path, item.mode, stored)?;
             if self.keep_if_pointed_to(path, item)? {

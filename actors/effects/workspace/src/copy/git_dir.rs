@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use crate::Error;
-use crate::git::{Format, Git, Item, Repository};
+use crate::git::{Git, Id, Item, Repository, copy_objects};
 
 /// The user's global settings must not run programs here, or convert the raw bytes.
 const SETTINGS: &str = "[core]\nbare = false\nhooksPath = /dev/null\nfsmonitor = false\nautocrlf = false\n\
@@ -17,8 +17,9 @@ const COPIED_FILES: [&str; 3] = ["shallow", "info/exclude", "info/attributes"];
 pub(super) struct GitDir<'a> {
     pub(super) repository: &'a Repository,
     pub(super) head: Option<String>,
-    /// Objects to borrow besides the repository's.
-    pub(super) more_objects: Option<PathBuf>,
+    /// Objects that the repository may lack, with the Git directory that has them. They are copied, since checks
+    /// cannot read Marina's home.
+    pub(super) more_objects: Option<(&'a Path, Vec<Id>)>,
     pub(super) index: Vec<(&'a Path, Item)>,
 }
 
@@ -27,10 +28,12 @@ impl GitDir<'_> {
         // Version plugins derive a version from the tags.
         let git = self.repository.git("for-each-ref");
         let git = git.args(["--format=%(objectname) %(refname)", "refs/tags"]);
-        let (common_dir, tags) = rayon::join(|| self.repository.common_dir(), || git.output());
-        let (common_dir, tags) = (common_dir?, tags?);
-        let dir = copy.join(".git");
-        self.write_files(&dir, &common_dir, &tags).map_err(Error::io("create", &dir))?;
+        let (tags, dir) = (git.output()?, copy.join(".git"));
+        self.write_files(&dir, &self.repository.common_dir, &tags).map_err(Error::io("create", &dir))?;
+        if let Some((from, ids)) = self.more_objects {
+            copy_objects(from, &dir, ids)?;
+        }
+        self.index.retain(|(_, item)| !item.is_left_out());
 
         // In this order Git appends each entry instead of inserting it.
         self.index.sort_by_key(|(path, _)| path.as_os_str());
@@ -49,15 +52,10 @@ impl GitDir<'_> {
         for subdir in ["objects/info", "objects/pack", "refs/heads", "refs/tags", "info"] {
             fs::create_dir_all(dir.join(subdir))?;
         }
-        let format = match self.repository.format {
-            Format::Sha1 => "[core]\nrepositoryformatversion = 0\n",
-            Format::Sha256 => "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n",
-        };
-        fs::write(dir.join("config"), [format, SETTINGS].concat())?;
+        fs::write(dir.join("config"), [self.repository.format.config(), SETTINGS].concat())?;
         fs::write(dir.join("HEAD"), format!("{}\n", self.head.as_deref().unwrap_or("ref: refs/heads/main")))?;
         fs::write(dir.join("packed-refs"), tags)?;
-        let objects = [common_dir.join("objects")].into_iter().chain(self.more_objects.clone());
-        fs::write(dir.join("objects/info/alternates"), objects.flat_map(alternate).collect::<Vec<_>>())?;
+        fs::write(dir.join("objects/info/alternates"), alternate(common_dir.join("objects")))?;
         for name in COPIED_FILES {
             match fs::read(common_dir.join(name)) {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}

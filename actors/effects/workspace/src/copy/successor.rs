@@ -78,7 +78,7 @@ impl Original {
         );
         let sources = snapshot::find(&self.copy, &entries)?;
         let tree =
-            capture::screen_and_store(&self.copy, self.stores.current(), sources, recorded, &self.items)?;
+            capture::screen_and_store(&self.copy, self.stores.public()?, sources, recorded, &self.items)?;
         Ok(Capture { tree, ..self.capture.clone() })
     }
 

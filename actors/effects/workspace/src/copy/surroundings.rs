@@ -1,5 +1,6 @@
 //! Lays out a snapshot amid everything else that a run in the live folder would see.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use marina_engine::source::TreeId;
@@ -10,7 +11,7 @@ use super::git_dir::GitDir;
 use super::ignored::Ignored;
 use super::{Copy, Destination, dependencies};
 use crate::Error;
-use crate::git::{Item, Mode, Repository, Stores, Tree};
+use crate::git::{Id, Item, Mode, Repository, Stores, Tree};
 use crate::inventory::{self, Entry, Standing};
 use crate::paths::{located, relative};
 use crate::root::{Root, Stat};
@@ -50,7 +51,10 @@ pub(crate) fn of_snapshot(
             .filter(|(_, item)| item.id.format() == repository.format)
             .chain(outside().filter_map(indexed));
         let head = repository.resolve("HEAD")?.map(|commit| commit.to_string());
-        let more_objects = tree.store.private_objects().filter(|_| tree.store.format() == repository.format);
+        let known: HashSet<Id> = entries.iter().filter_map(indexed).map(|(_, item)| item.id).collect();
+        let unknown = tree.items.values().filter(|item| item.mode != Mode::Submodule && !known.contains(&item.id));
+        let more_objects = Some((tree.store.git_dir(), unknown.map(|item| item.id).collect::<Vec<_>>()))
+            .filter(|(_, ids)| !ids.is_empty() && tree.store.format() == repository.format);
         GitDir { repository, head, more_objects, index: index.collect() }.create_in(destination.path())?;
     }
     let dependencies = installed.iter().map(|path| relative(subfolder, path)).collect();
@@ -65,7 +69,9 @@ fn write_tree(
 ) -> Result<(), Error> {
     let mut files = Vec::new();
     for (path, item) in items.iter().filter(|(path, _)| root.admits(path)) {
-        if item.mode == Mode::Submodule {
+        if item.is_left_out() {
+            destination.link(path, &root.path().join(path))?;
+        } else if item.mode == Mode::Submodule {
             destination.make_dir(path)?;
         } else if destination.claim(path)? {
             files.push((path, item));

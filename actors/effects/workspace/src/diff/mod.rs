@@ -14,7 +14,7 @@ pub(crate) use render::{Renderer, Side};
 pub(crate) use uncommitted::{StatCache, changed_paths, git_state, uncommitted};
 
 use crate::Error;
-use crate::git::{Blob, Mode, Stores};
+use crate::git::{Blob, Mode, Stores, Tree};
 
 /// Remembers the last one, which the checks, the proof and the report of a task all ask for. Trees never change.
 #[derive(Debug, Default)]
@@ -54,7 +54,9 @@ fn between(stores: &Stores, (from, to, scope, limit_bytes): &Question) -> Result
     let mut renderer = Renderer::up_to(*limit_bytes);
     for path in paths {
         let side = |(mode, blob): &(Mode, Blob)| Side::stored(path, *mode, blob);
-        renderer.add(path, old.get(path).map(side).transpose()?, new.get(path).map(side).transpose()?);
+        let unseen = |tree: &Tree| tree.leaves_out(path).then_some(Side { mode: Mode::File, bytes: None });
+        let (old, new) = (old.get(path).map(side).transpose()?, new.get(path).map(side).transpose()?);
+        renderer.add(path, old.or(unseen(&from)), new.or(unseen(&to)));
     }
     Ok(renderer.finish())
 }

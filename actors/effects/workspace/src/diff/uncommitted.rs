@@ -185,7 +185,7 @@ impl<'a> Comparison<'a> {
         suspects: impl Iterator<Item = &'a Suspect> + Clone,
     ) -> Result<Self, Error> {
         let paths: Vec<_> = suspects.clone().map(Suspect::path).collect();
-        let committed = stores.current().blobs(suspects.filter_map(|suspect| Some(suspect.committed?.id)))?;
+        let committed = stores.public()?.blobs(suspects.filter_map(|suspect| Some(suspect.committed?.id)))?;
         Ok(Self { committed, endings: settings.endings(repository, &paths)? })
     }
 

@@ -8,6 +8,7 @@ mod program;
 mod repository;
 mod store;
 mod tree;
+mod vault;
 
 pub use commit::tree_of_commit;
 pub(crate) use object::{Format, Id, Kind, Mode};
@@ -16,3 +17,4 @@ pub(crate) use program::{Git, probe, records};
 pub(crate) use repository::{Locator, Repository, is_repository};
 pub(crate) use store::{Blob, Store, Stores, Tree};
 pub(crate) use tree::{Item, build_trees};
+pub(crate) use vault::{Vault, bare, copy_objects};

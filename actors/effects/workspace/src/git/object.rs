@@ -40,6 +40,14 @@ pub(crate) enum Hasher {
 }
 
 impl Format {
+    /// What a repository's `config` file says of it.
+    pub(crate) fn config(self) -> &'static str {
+        match self {
+            Self::Sha1 => "[core]\nrepositoryformatversion = 0\n",
+            Self::Sha256 => "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n",
+        }
+    }
+
     pub(crate) fn hasher(self) -> Hasher {
         match self {
             Self::Sha1 => Hasher::Sha1(Sha1::new()),

@@ -3,15 +3,11 @@
 use std::collections::HashSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::{Mutex, PoisonError};
 
 use super::{Format, Git, Id, records};
 use crate::Error;
 use crate::paths::{parents, path_from};
-
-/// Only `git gc --prune=now` removes objects this new, and it can do so just after any snapshot too.
-const TRUSTED_AS_STORED: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Repository {
@@ -20,8 +16,8 @@ pub(crate) struct Repository {
     pub(crate) format: Format,
     /// The root of the working tree.
     top: PathBuf,
-    /// The tree that was last found whole in it, and when.
-    last_stored: Arc<Mutex<Option<(Id, Instant)>>>,
+    /// Where the objects are, which linked worktrees share.
+    pub(crate) common_dir: PathBuf,
 }
 
 impl Repository {
@@ -39,18 +35,9 @@ impl Repository {
         self.dir.strip_prefix(&self.top).unwrap_or(Path::new(""))
     }
 
-    /// Runs `store`, unless it has just succeeded for the same tree. A submission hashes the same files several times.
-    pub(crate) fn store_once(
-        &self,
-        tree: Id,
-        store: impl FnOnce() -> Result<(), Error>,
-    ) -> Result<(), Error> {
-        let last = || self.last_stored.lock().unwrap_or_else(PoisonError::into_inner);
-        if !last().is_some_and(|(stored, at)| stored == tree && at.elapsed() < TRUSTED_AS_STORED) {
-            store()?;
-            *last() = Some((tree, Instant::now()));
-        }
-        Ok(())
+    /// The main working tree, or the repository itself if it is kept apart from that.
+    pub(crate) fn home(&self) -> &Path {
+        self.common_dir.parent().filter(|_| self.common_dir.ends_with(".git")).unwrap_or(&self.common_dir)
     }
 
     /// The repository whose working tree starts exactly at `dir`.
@@ -65,10 +52,10 @@ impl Repository {
         Ok(git.answer()?.and_then(|id| Id::parse(id.trim_ascii_end())))
     }
 
-    /// Where the objects are, which linked worktrees share.
-    pub(crate) fn common_dir(&self) -> Result<PathBuf, Error> {
-        let output = self.git("rev-parse").args(["--path-format=absolute", "--git-common-dir"]).output()?;
-        Ok(path_from(output.strip_suffix(b"\n").unwrap_or(&output)))
+    /// The tracked files that an ignore rule matches.
+    pub(crate) fn tracked_though_ignored(&self) -> Result<Vec<PathBuf>, Error> {
+        let git = self.git("ls-files").args(["-z", "--cached", "--ignored", "--exclude-standard"]);
+        Ok(records(&git.output()?).map(path_from).collect())
     }
 
     /// Every directory with a tracked file somewhere under it.
@@ -80,21 +67,22 @@ impl Repository {
 
     fn discover(dir: &Path) -> Result<Option<Self>, Error> {
         let git =
-            Git::new(dir, "rev-parse").args(["--is-inside-work-tree", "--show-object-format", "--show-cdup"]);
+            Git::new(dir, "rev-parse").args(["--is-inside-work-tree", "--show-object-format", "--show-cdup", "--path-format=absolute", "--git-common-dir"]);
         let captured = git.capture()?;
         // Git has no exit code of its own for this.
         if String::from_utf8_lossy(&captured.stderr).contains("not a git repository") {
             return Ok(None);
         }
         let output = git.accept(captured)?;
-        let (format, up) = match output.split(|&byte| byte == b'\n').collect::<Vec<_>>()[..] {
+        let lines = output.strip_suffix(b"\n").unwrap_or(&output).splitn(4, |&byte| byte == b'\n');
+        let (format, up, common_dir) = match lines.collect::<Vec<_>>()[..] {
             [b"false", ..] => return Ok(None),
-            [b"true", b"sha1", up, ..] => (Format::Sha1, up),
-            [b"true", b"sha256", up, ..] => (Format::Sha256, up),
+            [b"true", b"sha1", up, common_dir] => (Format::Sha1, up, common_dir),
+            [b"true", b"sha256", up, common_dir] => (Format::Sha256, up, common_dir),
             _ => return Err(git.unreadable()),
         };
         let top = dir.ancestors().nth(path_from(up).iter().count()).ok_or_else(|| git.unreadable())?;
-        Ok(Some(Self { dir: dir.into(), format, top: top.into(), last_stored: Arc::default() }))
+        Ok(Some(Self { dir: dir.into(), format, top: top.into(), common_dir: path_from(common_dir) }))
     }
 
     fn ignores_workspace(&self) -> Result<bool, Error> {

@@ -1,15 +1,17 @@
-//! Where snapshots are kept: the project's repository, or without one a private repository.
+//! The object databases: a vault for snapshots, and the project's repository for its commits and candidates.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::fs::{DirBuilder, File};
-use std::io::{self, BufRead, BufReader, Read, Seek, Write};
-use std::os::unix::fs::{DirBuilderExt, FileExt};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use marina_engine::source::TreeId;
 
-use super::{Format, Git, Id, Item, Kind, Mode, Pack, Repository, records};
+use super::vault::{create_private_dir, one_a_line};
+use super::{Format, Git, Id, Item, Kind, Mode, Pack, Repository, Vault, build_trees, copy_objects, records};
 use crate::Error;
 use crate::paths::path_from;
 
@@ -17,18 +19,33 @@ use crate::paths::path_from;
 /// as after most edits, go loose, since many small packs slow Git down.
 const MAX_LOOSE_OBJECTS: usize = 12;
 
-#[derive(Debug)]
+/// Only `git gc --prune=now` removes objects this new, and it can do so just after any snapshot too.
+const TRUSTED_AS_STORED: Duration = Duration::from_secs(1);
+
+/// The Git directory and tree that were last found whole, and when.
+static LAST_STORED: Mutex<Option<((PathBuf, Id), Instant)>> = Mutex::new(None);
+
+#[derive(Clone, Debug)]
 pub(crate) struct Stores {
     project: Option<Repository>,
+    vault: Vault,
+    /// The vault that the folder had before `git init`.
+    earlier_vault: Vault,
     state_dir: PathBuf,
 }
 
 /// One object database.
 #[derive(Clone, Copy)]
 pub(crate) struct Store<'a> {
-    /// `None` for the private one.
-    project: Option<&'a Repository>,
+    place: Place<'a>,
     state_dir: &'a Path,
+}
+
+#[derive(Clone, Copy)]
+enum Place<'a> {
+    Project(&'a Repository),
+    /// With the repository of its project.
+    Vault(&'a Vault, Option<&'a Repository>),
 }
 
 /// A stored tree, flattened.
@@ -46,8 +63,10 @@ pub(crate) struct Blob {
 }
 
 impl Stores {
-    pub(crate) fn new(project: Option<Repository>, state_dir: &Path) -> Self {
-        Self { project, state_dir: state_dir.into() }
+    pub(crate) fn new(root: &Path, project: Option<Repository>, vaults: &Path, state_dir: &Path) -> Self {
+        let earlier_vault = Vault::of(vaults, root, Format::Sha1);
+        let vault = project.as_ref().map(|repository| Vault::of(vaults, repository.home(), repository.format));
+        Self { vault: vault.unwrap_or(earlier_vault.clone()), earlier_vault, project, state_dir: state_dir.into() }
     }
 
     pub(crate) fn repository(&self) -> Option<&Repository> {
@@ -56,28 +75,33 @@ impl Stores {
 
     /// The objects of another repository, such as a submodule.
     pub(crate) fn of(&self, repository: Repository) -> Self {
-        Self::new(Some(repository), &self.state_dir)
+        Self { project: Some(repository), ..self.clone() }
     }
 
-    /// The store that new objects go to.
-    pub(crate) fn current(&self) -> Store<'_> {
-        Store { project: self.project.as_ref(), state_dir: &self.state_dir }
+    /// The store that snapshots go to.
+    pub(crate) fn private(&self) -> Store<'_> {
+        self.store(Place::Vault(&self.vault, self.project.as_ref()))
+    }
+
+    /// The project's repository. What goes there, `git push --mirror` may publish.
+    pub(crate) fn public(&self) -> Result<Store<'_>, Error> {
+        Ok(self.store(Place::Project(self.project.as_ref().ok_or(Error::NoRepository)?)))
+    }
+
+    /// The project's vault, and the one that the folder has without a repository.
+    pub(crate) fn vaults(&self) -> [&Vault; 2] {
+        [&self.vault, &self.earlier_vault]
+    }
+
+    fn store<'a>(&'a self, place: Place<'a>) -> Store<'a> {
+        Store { place, state_dir: &self.state_dir }
     }
 
     pub(crate) fn tree(&self, tree: &TreeId) -> Result<Tree<'_>, Error> {
         self.with_holder(tree, |store, id| Ok(Tree { store, items: store.flatten(id)? }))
     }
 
-    /// The reference names the tree itself. A commit would need an author, and show in `git log --all`.
-    pub(crate) fn retain(&self, tree: &TreeId, name: &str) -> Result<(), Error> {
-        let reference = format!("refs/marina/checkpoints/{name}");
-        self.with_holder(tree, |store, id| {
-            store.git("update-ref").args([&reference, &id.to_string()]).output().map(drop)
-        })
-    }
-
-    /// A tree from before `git init` is still in the private store. Trying first and asking why
-    /// afterwards keeps the usual case to one process.
+    /// Trying first and asking why afterwards keeps the usual case to one process.
     pub(crate) fn with_holder<'a, T>(
         &'a self,
         tree: &TreeId,
@@ -85,9 +109,10 @@ impl Stores {
     ) -> Result<T, Error> {
         let unknown = || Error::UnknownTree(tree.0.clone());
         let id = Id::parse(tree.0.as_bytes()).ok_or_else(unknown)?;
-        let project = self.project.as_ref().map(|_| self.current());
-        let private = Some(Store { project: None, state_dir: &self.state_dir }).filter(Store::has_private);
-        for store in project.into_iter().chain(private).filter(|store| store.format() == id.format()) {
+        let earlier = Some(&self.earlier_vault).filter(|earlier| **earlier != self.vault);
+        let vaults = [&self.vault].into_iter().chain(earlier).filter(|vault| vault.exists());
+        let places = vaults.map(|vault| Place::Vault(vault, None)).chain(self.project.iter().map(Place::Project));
+        for store in places.map(|place| self.store(place)).filter(|store| store.format() == id.format()) {
             let result = action(store, id);
             if result.is_ok() || store.missing([id])?.is_empty() {
                 return result;
@@ -99,33 +124,43 @@ impl Stores {
 
 impl Store<'_> {
     pub(crate) fn format(&self) -> Format {
-        self.project.map_or(Format::Sha1, |repository| repository.format)
+        match self.place {
+            Place::Project(repository) => repository.format,
+            Place::Vault(vault, _) => vault.format,
+        }
     }
 
-    /// Creates the private repository if it is this store and is not there yet.
+    pub(crate) fn git_dir(&self) -> &Path {
+        match self.place {
+            Place::Project(repository) => &repository.common_dir,
+            Place::Vault(vault, _) => &vault.dir,
+        }
+    }
+
+    pub(crate) fn vault(&self) -> Option<&Vault> {
+        if let Place::Vault(vault, _) = self.place { Some(vault) } else { None }
+    }
+
     pub(crate) fn create(&self) -> Result<(), Error> {
-        if self.project.is_some() || self.has_private() {
-            return Ok(());
-        }
-        // These three are all that makes a bare repository, and cost far less than `git init`.
-        let dir = self.private_dir();
-        let create = || {
-            create_private_dir(&dir.join("objects"))?;
-            create_private_dir(&dir.join("refs"))?;
-            let mut head = tempfile::NamedTempFile::new_in(&dir)?;
-            head.write_all(b"ref: refs/heads/main\n")?;
-            head.as_file().sync_all()?;
-            head.persist(dir.join("HEAD"))?;
-            File::open(&dir)?.sync_all()
-        };
-        create().map_err(Error::io("create", &dir))
+        self.vault().map_or(Ok(()), Vault::create)
     }
 
+    /// Runs `store`, unless it has just succeeded for the same tree. A submission hashes the same files several times.
     pub(crate) fn once(&self, tree: Id, store: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
-        match self.project {
-            Some(repository) => repository.store_once(tree, store),
-            None => store(),
+        let (last, wanted) =
+            (|| LAST_STORED.lock().unwrap_or_else(PoisonError::into_inner), (self.git_dir().to_owned(), tree));
+        if !last().as_ref().is_some_and(|(stored, at)| *stored == wanted && at.elapsed() < TRUSTED_AS_STORED) {
+            store()?;
+            *last() = Some((wanted, Instant::now()));
         }
+        Ok(())
+    }
+
+    /// Takes many of the project's objects straight from its repository, which is far quicker than storing them anew.
+    /// Says whether it did.
+    pub(crate) fn copy_from_project(&self, ids: &[Id]) -> bool {
+        matches!(self.place, Place::Vault(vault, Some(project))
+            if ids.len() > MAX_LOOSE_OBJECTS && copy_objects(&project.common_dir, &vault.dir, ids.iter().copied()).is_ok())
     }
 
     pub(crate) fn missing(&self, ids: impl IntoIterator<Item = Id>) -> Result<HashSet<Id>, Error> {
@@ -161,9 +196,14 @@ impl Store<'_> {
         self.store(pack)
     }
 
-    /// The folder of the objects, if this is the private store.
-    pub(crate) fn private_objects(&self) -> Option<PathBuf> {
-        self.project.is_none().then(|| self.private_dir().join("objects"))
+    /// Stores `items` as a tree, after the new `blobs` that they name.
+    pub(crate) fn put_tree(&self, items: &BTreeMap<PathBuf, Item>, blobs: &[(Id, Vec<u8>)]) -> Result<TreeId, Error> {
+        let mut sorted: Vec<_> = items.iter().map(|(path, &item)| (path, item)).collect();
+        sorted.sort_by_key(|(path, _)| path.as_os_str());
+        let (tree, trees) = build_trees(self.format(), &sorted);
+        let blobs = blobs.iter().map(|(id, bytes)| (Kind::Blob, *id, &bytes[..]));
+        let trees = trees.iter().map(|(id, bytes)| (Kind::Tree, *id, &bytes[..]));
+        self.put(&blobs.chain(trees).collect::<Vec<_>>()).map(|()| TreeId(tree.to_string()))
     }
 
     /// Every one of `ids`, or an error.
@@ -204,18 +244,10 @@ impl Store<'_> {
     }
 
     pub(super) fn git(&self, name: &'static str) -> Git {
-        match self.project {
-            Some(repository) => repository.git(name),
-            None => Git::with_options(&self.private_dir(), ["--bare".into()], name),
+        match self.place {
+            Place::Project(repository) => repository.git(name),
+            Place::Vault(vault, _) => vault.git(name),
         }
-    }
-
-    fn private_dir(&self) -> PathBuf {
-        self.state_dir.join("checkpoints.git")
-    }
-
-    fn has_private(&self) -> bool {
-        self.private_dir().join("HEAD").exists()
     }
 
     fn spool_dir(&self) -> Result<&Path, Error> {
@@ -225,17 +257,23 @@ impl Store<'_> {
 }
 
 impl Tree<'_> {
-    /// What is at `path`, unless it is a submodule, whose files a snapshot does not hold.
+    /// What is at `path`, unless it is a submodule or left out, so that its bytes are not stored.
     pub(crate) fn file(&self, path: &Path) -> Option<Item> {
         self.items.get(path).copied().filter(|item| item.mode != Mode::Submodule)
     }
 
-    /// The paths at which the two trees hold different files, sorted by their bytes.
+    pub(crate) fn leaves_out(&self, path: &Path) -> bool {
+        self.items.get(path).is_some_and(|item| item.is_left_out())
+    }
+
+    /// The paths at which the two trees have different files, held or left out, sorted by their bytes.
     pub(crate) fn differences<'t>(&'t self, other: &'t Self) -> Vec<&'t Path> {
         let paths =
             self.items.keys().chain(other.items.keys().filter(|path| !self.items.contains_key(*path)));
-        let mut paths: Vec<_> =
-            paths.map(PathBuf::as_path).filter(|p| self.file(p) != other.file(p)).collect();
+        let at = |tree: &Self, path: &Path| {
+            tree.items.get(path).copied().filter(|item| item.mode != Mode::Submodule || item.is_left_out())
+        };
+        let mut paths: Vec<_> = paths.map(PathBuf::as_path).filter(|p| at(self, p) != at(other, p)).collect();
         paths.sort_unstable_by_key(|path| path.as_os_str());
         paths
     }
@@ -269,12 +307,4 @@ impl Blob {
             .map_err(Error::io("read the stored copy of", path))?;
         Ok(bytes)
     }
-}
-
-fn one_a_line(ids: impl IntoIterator<Item = Id>) -> String {
-    ids.into_iter().map(|id| id.to_string() + "\n").collect()
-}
-
-fn create_private_dir(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)
 }

@@ -3,6 +3,8 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+use marina_engine::ownership::FileVersion;
+
 use super::{Format, Id, Kind, Mode};
 
 /// One path of a tree that has been flattened.
@@ -10,6 +12,34 @@ use super::{Format, Id, Kind, Mode};
 pub(crate) struct Item {
     pub(crate) mode: Mode,
     pub(crate) id: Id,
+}
+
+/// The start of the id of a file that is left out.
+const LEFT_OUT: [u8; 4] = [0x1e, 0xf7, 0x00, 0x07];
+
+impl Item {
+    /// Stands for a file that is too large to store, whose hash is `id`. To Git it is a submodule's commit, which is
+    /// the one kind of entry that needs no object.
+    pub(crate) fn left_out(mut id: Id) -> Self {
+        match &mut id {
+            Id::Sha1(bytes) => bytes[..LEFT_OUT.len()].copy_from_slice(&LEFT_OUT),
+            Id::Sha256(bytes) => bytes[..LEFT_OUT.len()].copy_from_slice(&LEFT_OUT),
+        }
+        Self { mode: Mode::Submodule, id }
+    }
+
+    pub(crate) fn version(self) -> FileVersion {
+        FileVersion(format!("{} {}", self.mode.octal(), self.id))
+    }
+
+    pub(crate) fn of_version(FileVersion(text): &FileVersion) -> Option<Self> {
+        let (mode, id) = text.split_once(' ')?;
+        Some(Self { mode: Mode::parse(mode.as_bytes())?, id: Id::parse(id.as_bytes())? })
+    }
+
+    pub(crate) fn is_left_out(self) -> bool {
+        self.mode == Mode::Submodule && self.id.as_bytes().starts_with(&LEFT_OUT)
+    }
 }
 
 /// The root's id, and the id and bytes of every tree, children first.

@@ -14,7 +14,7 @@ pub(super) fn apply(path: &Path, text: Text, hunks: &[Hunk]) -> Result<Vec<u8>, 
     let mut splices = Vec::new();
     for (hunk, number) in hunks.iter().zip(1..) {
         for line in hunk.lines.iter().filter(|line| line.sign == Sign::Added) {
-            text.require_lossless(path, line.text)?;
+            text.require_encodable(path, line.text)?;
         }
         splices.extend(Splice::new(hunk, number, locator.locate(hunk, number)?, &lines));
     }
