@@ -17,7 +17,7 @@ pub(crate) enum Error {
     Setting { name: String, value: String, expected: String },
     #[error("Cannot keep Marina's state in {}: {cause}. Set MARINA_HOME to a folder that you can write.", .path.display())]
     Home { path: PathBuf, cause: io::Error },
-    #[error("Marina is already open in this folder{}. Close it, or use --fresh for a separate, disposable session.",
+    #[error("Marina is already open in this folder{}. Close it, or work in a copy such as a Git worktree.",
         .pid.map(|pid| format!(", as process {pid}")).unwrap_or_default())]
     AlreadyOpen { pid: Option<u32> },
     #[error("The shared world is already being served{}. Stop that, or set MARINA_HOME for another world.",

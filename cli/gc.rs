@@ -12,9 +12,13 @@ use crate::screen::Screen;
 pub(crate) fn run(as_json: bool) -> Result<u8, Error> {
     let home = home::dir()?;
     let worlds = [home::projects(&home), vec![home.join("world")]].concat();
-    let Freed { checkpoints, checkpoint_bytes, vanished_folders, troubles } = real::collect_garbage(&home, &worlds);
+    let Freed { checkpoints, checkpoint_bytes, vanished_folders, troubles } =
+        real::collect_garbage(&home, &worlds);
     if as_json {
-        let caches: Vec<_> = vanished_folders.iter().map(|(folder, bytes)| json!({"folder": folder, "bytes": bytes})).collect();
+        let caches: Vec<_> = vanished_folders
+            .iter()
+            .map(|(folder, bytes)| json!({"folder": folder, "bytes": bytes}))
+            .collect();
         let checkpoints = json!({"expired": checkpoints, "bytes": checkpoint_bytes});
         Screen::stdout().json(&json!({"checkpoints": checkpoints, "caches": caches, "troubles": troubles}));
     } else {
@@ -24,7 +28,10 @@ pub(crate) fn run(as_json: bool) -> Result<u8, Error> {
             format!("Freed {}: {}", count(checkpoints, "expired checkpoint"), megabytes(checkpoint_bytes)),
         );
         for (folder, bytes) in &vanished_folders {
-            report.push(Tone::Plain, format!("Freed the caches of {folder}, which is gone: {}", megabytes(*bytes)));
+            report.push(
+                Tone::Plain,
+                format!("Freed the caches of {folder}, which is gone: {}", megabytes(*bytes)),
+            );
         }
         Screen::stdout().show(&report);
         Screen::stderr().show(&Document::of(Tone::Warning, troubles.join("\n")));

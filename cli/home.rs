@@ -37,7 +37,12 @@ pub(crate) fn dir() -> Result<PathBuf, Error> {
 
 /// The state folders of all the projects that have a world.
 pub(crate) fn projects(home: &Path) -> Vec<PathBuf> {
-    std::fs::read_dir(home.join("projects")).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+    std::fs::read_dir(home.join("projects"))
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect()
 }
 
 /// A file in the home that people write, in the letter case that they gave it.

@@ -60,6 +60,12 @@ fn gather(options: &Options, model: Option<&str>) -> Result<Changes, Error> {
         let usual = configuration::lookup(provider.url_variable);
         url = ask("Server", Some(usual.as_ref().map_or(provider.default_url, |given| &given.place)))?;
     }
+    if url.is_none() && configuration::from_environment(provider.url_variable).is_some() {
+        let variable = provider.url_variable;
+        return Err(Error::Usage(format!(
+            "{variable} is set. Unset it, or name the server that the key is for with --base-url."
+        )));
+    }
     if let Some(url) = &url {
         marina_model::validate(provider.url_variable, url).map_err(|why| Error::Usage(format!("{why}.")))?;
     }

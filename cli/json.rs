@@ -85,6 +85,8 @@ pub(crate) fn data(reply: &Reply) -> Value {
                 "observedAt": observed,
                 "cost": spend(*cost),
                 "files": attempt.files.as_deref().map(files),
+                "changedByCommands": attempt.share().map(|share| share.by_commands).unwrap_or_default(),
+                "changedByOthers": attempt.share().map(|share| share.by_others).unwrap_or_default(),
                 "tests": report.as_ref().and_then(|report| report.tests()),
                 "candidate": report.as_ref().and_then(|report| report.subject.candidate()).map(candidate),
             });

@@ -11,14 +11,15 @@ use marina_engine::present::{Document, Tone};
 use marina_process::Scratch;
 
 use crate::error::Error;
+use crate::folder_lock::FolderLock;
 use crate::gateway::{Door, Local};
 use crate::link::Link;
 use crate::panics::quietly;
 use crate::place::Place;
 use crate::private_socket::{self, PrivateSocket};
 use crate::screen::Screen;
-use crate::settings;
 use crate::signals::Signals;
+use crate::{moves, settings};
 
 /// A holder that is starting or closing has the folder's lock, and no socket.
 const HOLDER_PATIENCE: Duration = Duration::from_secs(5);
@@ -52,6 +53,7 @@ pub(crate) struct World {
     local: Option<Arc<Local>>,
     whereabouts: String,
     _throwaway: Option<Scratch>,
+    _lock: Option<FolderLock>,
 }
 
 impl Launch {
@@ -151,8 +153,20 @@ impl World {
         keeping: Keeping,
         preferences: &Preferences,
     ) -> Result<Self, Error> {
-        let (is_fresh, journal) = (keeping != Keeping::Journal, place.journal_dir());
-        let config = Config { worktrees: place.worktrees(), ..config };
+        let is_fresh = keeping != Keeping::Journal;
+        let lock = (keeping != Keeping::DryRun && !config.is_shared)
+            .then(|| FolderLock::take(&place))
+            .transpose()?;
+        let mut first_root = place.root.clone();
+        if keeping == Keeping::DryRun {
+            place = moves::where_kept(place);
+        } else if !is_fresh && !config.is_shared {
+            let arrival = moves::arrive(&place)?;
+            Screen::stderr().show(&Document::of(Tone::Quiet, arrival.news.join("\n")));
+            first_root = arrival.first_path;
+        }
+        let (journal, config) =
+            (place.journal_dir(), Config { worktrees: Place::worktrees(&first_root), first_root, ..config });
         let throwaway =
             is_fresh.then(|| Scratch::create(tempfile::TempDir::with_prefix("marina-fresh-")?.keep()));
         let throwaway = throwaway.transpose().map_err(Error::io("make a temporary folder"))?;
@@ -194,7 +208,7 @@ impl World {
             .then(|| PrivateSocket::listen(place.state_dir(), marina.clone(), door.clone()).ok())
             .flatten();
         whereabouts.extend(socket.iter().map(|socket| format!("\nSocket: {}", socket.path().display())));
-        Ok(Self { marina, socket, door, local, whereabouts, _throwaway: throwaway })
+        Ok(Self { marina, socket, door, local, whereabouts, _throwaway: throwaway, _lock: lock })
     }
 
     /// Stops what is running. Background verifications may finish until `impatience` resolves.

@@ -39,7 +39,7 @@ impl Place {
 
     /// For the real effects, without native agents. The place must have been created.
     pub(crate) fn settings(&self, roots: &[String]) -> Result<Settings, Error> {
-        let marina_home = self.home.canonicalize().unwrap_or(self.home.clone());
+        let marina_home = self.marina_home();
         let setting =
             |variable: &str| configuration::lookup(variable).map(|given| (given.place, given.value));
         Ok(Settings {
@@ -59,6 +59,10 @@ impl Place {
         })
     }
 
+    pub(crate) fn marina_home(&self) -> PathBuf {
+        self.home.canonicalize().unwrap_or(self.home.clone())
+    }
+
     pub(crate) fn create(&self) -> Result<(), Error> {
         let made = home::create_private(&self.state_dir);
         made.map_err(|cause| Error::Home { path: self.home.clone(), cause })
@@ -69,12 +73,13 @@ impl Place {
     }
 
     /// Not under Marina's home, which checks may not enter, and not among the caches, which may be deleted.
-    pub(crate) fn worktrees(&self) -> Option<String> {
+    /// They go by the project's `first_path`, so that they stay its own when it moves.
+    pub(crate) fn worktrees(first_path: &str) -> Option<String> {
         let named = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
         let path = named
             .or_else(|| Some(std::env::home_dir()?.join(".local/share")))?
             .join("marina/worktrees")
-            .join(slug(&self.root));
+            .join(slug(first_path));
         let real = |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
         Some(path.ancestors().find_map(real)?.to_str()?.trim_end_matches('/').to_owned())
     }

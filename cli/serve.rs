@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use marina_actors::{Config, Entry, OWNER};
+use marina_actors::{Config, Entry, Marina, OWNER, Preferences};
 use marina_engine::present::{Document, Tone};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::json;
@@ -15,7 +15,7 @@ use tracing::level_filters::LevelFilter;
 use url::Host;
 
 use crate::error::Error;
-use crate::gateway::{Access, Gateway, Hosts, Listener, Settings};
+use crate::gateway::{self, Access, Gateway, Hosts, Listener, SPARE_DESCRIPTORS, Settings};
 use crate::launch::{Keeping, Launch, World};
 use crate::place::Place;
 use crate::remote::{self, SHARED_ADDRESS, Server};
@@ -26,8 +26,8 @@ use crate::signals::Signals;
 const FOLDER_ADDRESS: &str = "127.0.0.1:0";
 /// With the time to stop them and to close connections, shutdown stays under 30 s.
 const BACKGROUND_PATIENCE: Duration = Duration::from_secs(22);
-/// For the journal, checks and models, beside the connections.
-const SPARE_DESCRIPTORS: u64 = 1024;
+const HEALTH_INTERVAL: Duration = Duration::from_millis(250);
+const REOPEN_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Clone, clap::Args)]
 pub(crate) struct Options {
@@ -51,6 +51,13 @@ pub(crate) struct Options {
     fresh: bool,
 }
 
+/// Where clients find the server. It stays the same when the world is opened again.
+struct Port {
+    listener: std::net::TcpListener,
+    address: SocketAddr,
+    owner_path: Option<String>,
+}
+
 pub(crate) async fn run(options: Options, launch: Launch) -> Result<u8, Error> {
     let mut signals = Signals::listen_as_daemon()?;
     // The program that started it may never read stderr, and a full pipe would stop the world.
@@ -61,13 +68,43 @@ pub(crate) async fn run(options: Options, launch: Launch) -> Result<u8, Error> {
     log.with_max_level(level).with_target(false).init();
 
     let (world, root) = open(&options, &launch).await?;
-    let gateway = match start(&world, &root, &options, launch).await {
-        Ok(gateway) => gateway,
+    let port = match Port::bind(&options).await {
+        Ok(port) => port,
         Err(error) => return world.close(std::future::ready(())).await.and(Err(error)),
     };
-    tokio::select! {
-        () = signals.next() => {}
-        () = end_of_input(), if is_child => {}
+    let (mut world, mut gateway) = serve(world, &port, &options, &launch).await?;
+    tracing::info!(address = %port.address, root, "listening");
+    let onlooker = Preferences { listens: false, ..launch.preferences.clone() };
+    let mentions = world.marina.connect_owner(onlooker).await?.mentions().await;
+    announce(&port.base(), &root, &options, mentions);
+
+    let mut input_ends =
+        std::pin::pin!(async { if is_child { end_of_input().await } else { std::future::pending().await } });
+    loop {
+        tokio::select! {
+            () = signals.next() => break,
+            () = &mut input_ends => break,
+            () = until_write_fails(&world.marina) => {}
+        }
+        gateway.stop_accepting();
+        let reopening = async {
+            let closed = world.close(std::future::ready(())).await;
+            gateway.close().await;
+            // A throwaway journal is gone once it is closed.
+            if options.fresh {
+                closed.map(|()| None)
+            } else {
+                Ok(Some(reopen(&port, &options, &launch).await))
+            }
+        };
+        let reopened = tokio::select! {
+            () = signals.next() => None,
+            () = &mut input_ends => None,
+            reopened = reopening => reopened?,
+            never = gateway::excuse(port.listen()?, gateway::UNWELL) => match never {},
+        };
+        let Some(reopened) = reopened else { return Ok(0) };
+        (world, gateway) = reopened;
     }
 
     tracing::info!("shutting down");
@@ -76,6 +113,39 @@ pub(crate) async fn run(options: Options, launch: Launch) -> Result<u8, Error> {
         world.close(async { drop(tokio::time::timeout(BACKGROUND_PATIENCE, signals.next()).await) }).await;
     gateway.close().await;
     closed.map(|()| 0)
+}
+
+/// It never resolves for damage, which only a repair mends. What can still be read is served meanwhile.
+async fn until_write_fails(marina: &Marina) {
+    let outage = loop {
+        match marina.outage() {
+            Some(outage) => break outage,
+            None => tokio::time::sleep(HEALTH_INTERVAL).await,
+        }
+    };
+    tracing::error!(cause = outage.cause, "the journal has stopped writing");
+    if outage.needs_repair {
+        std::future::pending().await
+    }
+}
+
+/// Nobody knows what a failed write left, so the world goes on as it would after a crash.
+async fn reopen(port: &Port, options: &Options, launch: &Launch) -> (World, Gateway) {
+    let mut logged = String::new();
+    loop {
+        tokio::time::sleep(REOPEN_INTERVAL).await;
+        match async { serve(open(options, launch).await?.0, port, options, launch).await }.await {
+            Ok(served) => {
+                tracing::info!("the journal is open again");
+                return served;
+            }
+            Err(why) if why.to_string() == logged => {}
+            Err(why) => {
+                logged = why.to_string();
+                tracing::error!(%why, "the journal cannot be opened yet");
+            }
+        }
+    }
 }
 
 async fn open(options: &Options, launch: &Launch) -> Result<(World, String), Error> {
@@ -103,40 +173,59 @@ async fn open(options: &Options, launch: &Launch) -> Result<(World, String), Err
     }
 }
 
-async fn start(world: &World, root: &str, options: &Options, launch: Launch) -> Result<Gateway, Error> {
-    let (limits, preferences) = (settings::gateway_limits()?, launch.preferences);
-    allow_descriptors((limits.connections as u64).saturating_add(SPARE_DESCRIPTORS));
-    let usual = if options.folder.is_some() { FOLDER_ADDRESS } else { SHARED_ADDRESS };
-    let wanted = options.listen.as_deref().unwrap_or(usual);
-    let unusable = |cause| Error::Listen { address: wanted.to_owned(), cause };
-    let listener = TcpListener::bind(wanted).await.map_err(unusable)?;
-    let address = listener.local_addr().map_err(unusable)?;
-
-    let owner = world.marina.connect_owner(preferences.clone()).await?;
-    if preferences.model.is_some() {
-        owner.model()?;
+/// It closes a world that it cannot serve.
+async fn serve(
+    world: World,
+    port: &Port,
+    options: &Options,
+    launch: &Launch,
+) -> Result<(World, Gateway), Error> {
+    match start(&world.marina, port, options, launch).await {
+        Ok(gateway) => Ok((world, gateway)),
+        Err(error) => world.close(std::future::ready(())).await.and(Err(error)),
     }
-    let mentions = owner.mentions().await;
-    drop(owner);
-    let owner_path = options.folder.is_some().then(unguessable_path).transpose()?;
-    let base = format!("{}{}", reachable(address), owner_path.as_deref().unwrap_or_default());
+}
+
+async fn start(marina: &Marina, port: &Port, options: &Options, launch: &Launch) -> Result<Gateway, Error> {
+    let (limits, preferences) = (settings::gateway_limits()?, launch.preferences.clone());
+    allow_descriptors((limits.connections as u64).saturating_add(SPARE_DESCRIPTORS));
+    if preferences.model.is_some() {
+        marina.connect_owner(preferences.clone()).await?.model()?;
+    }
     if options.folder.is_none() {
-        let (_, token) = world.marina.enter(Entry::Owner, preferences.clone()).await?;
-        remote::appoint_operator(Server::parse(&base)?, token)?;
+        let (_, token) = marina.enter(Entry::Owner, preferences.clone()).await?;
+        remote::appoint_operator(Server::parse(&port.base())?, token)?;
     }
     let hosts = Hosts {
-        is_loopback: address.ip().to_canonical().is_loopback(),
+        is_loopback: port.address.ip().to_canonical().is_loopback(),
         public: options.public_hosts.clone(),
     };
-    let access = Access::Network { hosts, owner_path, is_by_invitation: false };
+    let access = Access::Network { hosts, owner_path: port.owner_path.clone(), is_by_invitation: false };
     let settings = Settings { access, limits, model: preferences.model, profile: preferences.profile };
-    world.marina.wake_agents().await;
-    world.marina.resume_mentions().await;
-    world.marina.arm_automations(settings.model.clone()).await;
-    let gateway = Gateway::start(world.marina.clone(), Listener::Network(listener), settings);
-    tracing::info!(%address, root, "listening");
-    announce(&base, root, options, mentions);
-    Ok(gateway)
+    marina.wake_agents().await;
+    marina.resume_mentions().await;
+    marina.arm_automations(settings.model.clone()).await;
+    Ok(Gateway::start(marina.clone(), Listener::Network(port.listen()?), settings))
+}
+
+impl Port {
+    async fn bind(options: &Options) -> Result<Self, Error> {
+        let usual = if options.folder.is_some() { FOLDER_ADDRESS } else { SHARED_ADDRESS };
+        let wanted = options.listen.as_deref().unwrap_or(usual);
+        let unusable = |cause| Error::Listen { address: wanted.to_owned(), cause };
+        let listener = TcpListener::bind(wanted).await.and_then(TcpListener::into_std).map_err(unusable)?;
+        let owner_path = options.folder.is_some().then(unguessable_path).transpose()?;
+        Ok(Self { address: listener.local_addr().map_err(unusable)?, listener, owner_path })
+    }
+
+    fn listen(&self) -> Result<TcpListener, Error> {
+        let listener = self.listener.try_clone().and_then(TcpListener::from_std);
+        listener.map_err(|cause| Error::Listen { address: self.address.to_string(), cause })
+    }
+
+    fn base(&self) -> String {
+        format!("{}{}", reachable(self.address), self.owner_path.as_deref().unwrap_or_default())
+    }
 }
 
 fn announce(base: &str, root: &str, options: &Options, mentions: String) {

@@ -130,16 +130,27 @@ pub(crate) fn containers() -> Result<Containers, Error> {
 }
 
 pub(crate) fn temporal() -> Result<Temporal, Error> {
+    let api_key = variable("TEMPORAL_API_KEY");
+    let scheme = if api_key.is_some() { "https" } else { "http" };
     let address = |value: &str| {
-        http_url(&if value.contains("://") { value.to_owned() } else { format!("http://{value}") })
+        let address =
+            http_url(&if value.contains("://") { value.to_owned() } else { format!("{scheme}://{value}") })?;
+        let is_overheard =
+            url::Url::parse(&address).is_ok_and(|url| url.scheme() == "http" && !is_loopback(&url));
+        match api_key {
+            Some(_) if is_overheard => {
+                Err("an https address, since MARINA_TEMPORAL_API_KEY is set".to_owned())
+            }
+            _ => Ok(address),
+        }
     };
     let at_least_two = |value: &str| {
         duration(value).ok().filter(|time| time.as_secs() >= 2).ok_or("at least 2000".to_owned())
     };
     Ok(Temporal {
-        address: read("TEMPORAL_ADDRESS", "http://localhost:7233".to_owned(), address)?,
+        address: read("TEMPORAL_ADDRESS", format!("{scheme}://localhost:7233"), address)?,
         namespace: variable("TEMPORAL_NAMESPACE").unwrap_or("default".to_owned()),
-        api_key: variable("TEMPORAL_API_KEY"),
+        api_key,
         trees: variable("TEMPORAL_TREES"),
         silence: read("TEMPORAL_SILENCE_MS", WORKER_SILENCE, at_least_two)?,
     })
@@ -188,6 +199,14 @@ pub(crate) fn sandbox_policy() -> Result<sandbox::Policy, Error> {
 fn http_url(value: &str) -> Result<String, String> {
     let is_http = url::Url::parse(value).is_ok_and(|url| ["http", "https"].contains(&url.scheme()));
     is_http.then(|| value.trim_end_matches('/').to_owned()).ok_or("an http or https address".to_owned())
+}
+
+fn is_loopback(url: &url::Url) -> bool {
+    match url.host() {
+        Some(url::Host::Ipv4(address)) => address.is_loopback(),
+        Some(url::Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(url::Host::Domain("localhost")),
+    }
 }
 
 fn entries(list: &str) -> impl Iterator<Item = &str> {

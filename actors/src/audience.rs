@@ -5,6 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use marina_engine::ids::Name;
+use marina_engine::inbox::Inbox;
+use marina_engine::limits;
 use marina_engine::reply::{Heard, Notice};
 use marina_engine::resident::{Resident, TokenHash};
 use parking_lot::Mutex;
@@ -12,7 +14,7 @@ use tokio::sync::Notify;
 
 use crate::registry::Handle;
 
-/// A connection that falls further behind than this is told so, in place of all that it has not taken.
+/// A connection that falls further behind than this is told so, in place of all but the letters that it has not taken.
 const BUFFERED_NOTICES: usize = 2048;
 
 #[derive(Default)]
@@ -28,6 +30,8 @@ pub(crate) struct Seat {
     /// A person sits at it, who can be asked.
     is_attended: bool,
     waiting: Mutex<VecDeque<Arc<Heard>>>,
+    /// The number of the last letter that it was given.
+    last_letter: Mutex<u64>,
     filled: Notify,
     is_evicted: AtomicBool,
 }
@@ -47,6 +51,7 @@ impl Audience {
             listens,
             is_attended,
             waiting: Mutex::default(),
+            last_letter: Mutex::default(),
             filled: Notify::new(),
             is_evicted: false.into(),
         });
@@ -88,6 +93,19 @@ impl Audience {
         self.0.lock().values().flatten().for_each(|seat| seat.give(heard.clone()));
     }
 
+    /// Gives each of `name`'s listening connections the undelivered letters that it lacks. Says whether there is one.
+    pub(crate) fn send_letters(&self, name: &Name, inbox: &Inbox) -> bool {
+        let seats = self.0.lock().get(name).cloned().unwrap_or_default();
+        let give = |seat: &Arc<Seat>| {
+            let mut last = seat.last_letter.lock();
+            for letter in inbox.undelivered().filter(|letter| letter.number > *last) {
+                seat.give(Arc::new(from_the_world(letter.from.clone(), Notice::Letter(letter.clone()))));
+            }
+            *last = inbox.last();
+        };
+        seats.iter().filter(|seat| seat.listens).map(give).count() > 0
+    }
+
     /// Says whether any connection took it.
     pub(crate) fn send<'a>(&self, to: impl IntoIterator<Item = &'a Name>, heard: Heard) -> bool {
         let (present, heard) = (self.0.lock(), Arc::new(heard));
@@ -120,7 +138,11 @@ impl Seat {
             return;
         }
         if waiting.len() >= BUFFERED_NOTICES {
-            *waiting = VecDeque::from([Arc::new(from_the_world(Name::system(), Notice::Missed))]);
+            // Confirming a letter confirms all before it, so only those that are surely delivered may go.
+            waiting.retain(|heard| matches!(heard.notice, Notice::Letter(_)));
+            let surplus = waiting.len().saturating_sub(limits::UNDELIVERED_PER_INBOX);
+            waiting.drain(..surplus);
+            waiting.push_front(Arc::new(from_the_world(Name::system(), Notice::Missed)));
         }
         waiting.push_back(heard);
         self.filled.notify_one();

@@ -43,7 +43,12 @@ pub(crate) async fn commit(scope: &Scope, cause: Cause, change: Change) -> Resul
     remember(scope, written);
     let undone = if let Cause::Undo { attempt, .. } = &cause { Some(attempt) } else { None };
     let share = undone.and_then(|id| scope.session.read(|session| session.attempt(id)?.share()));
-    Ok(Reply::Changed { id, cause, diff, by_commands: share.map(|share| share.by_commands).unwrap_or_default() })
+    Ok(Reply::Changed {
+        id,
+        cause,
+        diff,
+        by_commands: share.map(|share| share.by_commands).unwrap_or_default(),
+    })
 }
 
 pub(crate) fn remember(scope: &Scope, sights: impl IntoIterator<Item = (String, Sight)>) {
@@ -81,7 +86,9 @@ pub(crate) async fn keep_checkpoint(
     let effect = |permit: Arc<Permit>| async move {
         let snapshot = scope
             .in_folder(move |folder| {
-                folder.snapshot().and_then(|snapshot| folder.retain(&snapshot.tree, &name, retention).map(|()| snapshot))
+                folder
+                    .snapshot()
+                    .and_then(|snapshot| folder.retain(&snapshot.tree, &name, retention).map(|()| snapshot))
             })
             .await?;
         // Whatever was to follow the checkpoint, a task or a revert, must not start after a stop.
@@ -93,11 +100,7 @@ pub(crate) async fn keep_checkpoint(
 }
 
 /// The caller holds the workspace's turn.
-pub(crate) async fn take_back(
-    scope: &Scope,
-    id: AttemptId,
-    change: Change,
-) -> Result<Reply, Refusal> {
+pub(crate) async fn take_back(scope: &Scope, id: AttemptId, change: Change) -> Result<Reply, Refusal> {
     let trial = change.clone();
     scope.in_folder(move |folder| folder.prepare(&trial).map(drop)).await?;
     let (redo, _) = take_checkpoint(scope, format!("Before undoing {id}")).await?;

@@ -8,7 +8,7 @@ use marina_engine::gate::Gate;
 use marina_engine::ids::{AttemptId, Name, SessionId};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Activity, Heard, Reply};
-use marina_engine::resident::TokenHash;
+use marina_engine::resident::{self, TokenHash};
 use marina_engine::session::{Header, Intent, Session};
 use marina_engine::text::headline;
 use marina_engine::verb::{Call, Line, Mention, Reach, Surface};
@@ -16,8 +16,8 @@ use marina_engine::worker::Occupant;
 
 use crate::audience::Seat;
 use crate::context::{Background, Caller, Shared};
-use crate::registry::Handle;
-use crate::{dispatch, hold, mail, verbs, workers};
+use crate::registry::{Handle, unless_unreadable};
+use crate::{dispatch, entry, hold, mail, verbs, workers};
 
 /// Commands of one resident that may wait behind a long one.
 const QUEUED_COMMANDS: usize = 200;
@@ -48,18 +48,21 @@ pub struct Client {
     seat: Arc<Seat>,
     /// For one that listens.
     approvals: Option<Handle<Approvals>>,
+    /// The token that it was given for next time.
+    next_token: Option<TokenHash>,
 }
 
 impl Client {
     pub(crate) async fn connect(
         shared: Arc<Shared>,
         name: Name,
-        pass: Option<TokenHash>,
+        token: Option<&str>,
         preferences: Preferences,
     ) -> Result<Self, Refusal> {
+        let (pass, next_token) = (token.and_then(entry::pass_of), token.map(entry::hash));
         let Preferences { surface, model, profile, listens } = preferences;
         let caller = Arc::new(Caller::new(shared, name, model).await?);
-        caller.pick_up().await?;
+        unless_unreadable(caller.pick_up().await)?;
         caller.view.lock().profile = profile;
         caller.view.lock().pass.clone_from(&pass);
         let seat = caller.shared.audience.join(
@@ -69,15 +72,18 @@ impl Client {
             listens,
             surface == Surface::Terminal,
         );
-        let approvals = if listens { Some(caller.shared.approvals().await?) } else { None };
-        let client = Self { caller, surface, seat, approvals };
+        let approvals = if listens { unless_unreadable(caller.shared.approvals().await)? } else { None };
+        let client = Self { caller, surface, seat, approvals, next_token };
         if listens {
-            mail::deliver(&client.caller.shared, client.name()).await?;
+            unless_unreadable(mail::deliver(&client.caller.shared, client.name()).await)?;
             client.requests().iter().for_each(|approval| client.seat.give(Arc::new(hold::wanted(approval))));
         }
         if surface == Surface::Terminal {
-            let questions = crate::automations::questions(&client.caller.shared, client.name()).await?;
-            questions.into_iter().for_each(|heard| client.seat.give(Arc::new(heard)));
+            let questions = crate::automations::questions(&client.caller.shared, client.name()).await;
+            unless_unreadable(questions)?
+                .into_iter()
+                .flatten()
+                .for_each(|heard| client.seat.give(Arc::new(heard)));
         }
         Ok(client)
     }
@@ -114,6 +120,37 @@ impl Client {
                 return Arc::unwrap_or_clone(heard);
             }
         }
+    }
+
+    /// Records that the client has every letter up to `number`. Until then each new connection gets them again.
+    pub fn confirm_letters(&self, number: u64) {
+        let caller = self.caller.clone();
+        self.caller.shared.tasks.spawn(async move {
+            if let Err(why) = mail::confirm(&caller.shared, &caller.name, number).await {
+                tracing::warn!(%why, "a delivery was not recorded");
+            }
+        });
+    }
+
+    /// Records that the client has the token which it was given. Until then the one that it came with works too.
+    pub async fn confirm_token(&self) -> Result<(), Refusal> {
+        let Caller { resident, name, .. } = &*self.caller;
+        match self.next_token.clone().filter(|token| resident.read(|own| own.was_offered(token))) {
+            Some(token) => resident.execute(name, resident::Command::ConfirmToken(token)).await.map(drop),
+            None => Ok(()),
+        }
+    }
+
+    /// Lets it read the shared world's projects, unless that was revoked. Whoever calls this vouches that it
+    /// runs under the operator's own account, and so could read them anyway.
+    pub async fn admit_as_operators_own(&self) -> Result<(), Refusal> {
+        let Caller { resident, shared, .. } = &*self.caller;
+        if shared.config.is_shared
+            && !resident.read(|own| own.holds(Gate::Read) || own.is_revoked(Gate::Read))
+        {
+            resident.execute(&Name::system(), resident::Command::Grant(Gate::Read)).await?;
+        }
+        Ok(())
     }
 
     pub fn name(&self) -> &Name {

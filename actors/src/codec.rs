@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use marina_engine::aggregate::Fact;
+use marina_engine::aggregate::{Aggregate, Fact, Stamp};
 use marina_engine::refusal::Refusal;
 use marina_engine::revision::{Revision, unreadable};
 use marina_journal::NewEvent;
@@ -78,7 +78,7 @@ impl Codec {
 
     fn mask_prose(&self, name: &str, value: &mut Value) {
         match value {
-            Value::String(text) if PROSE.split(' ').any(|prose| prose == name) => *text = self.masked(text),
+            Value::String(text) if is_prose(name) => *text = self.masked(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.mask_prose(name, item)),
             Value::Object(fields) => fields.iter_mut().for_each(|(name, field)| self.mask_prose(name, field)),
             _ => {}
@@ -102,6 +102,18 @@ fn overwrite<'a>(bytes: &mut [u8], secrets: impl IntoIterator<Item = &'a String>
     }
     spans.iter().for_each(|span| bytes[span.clone()].fill(b'*'));
     !spans.is_empty()
+}
+
+pub(crate) fn is_prose(field: &str) -> bool {
+    PROSE.split(' ').any(|prose| prose == field)
+}
+
+/// Applies a stored event. A redaction leaves nothing of one that was lost, and then the state stays as it is.
+pub(crate) fn evolve<A: Aggregate>(state: &mut A, payload: &[u8], stamp: &Stamp) -> Result<(), Refusal> {
+    if !payload.is_empty() {
+        state.evolve(&decode(payload)?, stamp);
+    }
+    Ok(())
 }
 
 pub(crate) fn decode<E: Fact>(payload: &[u8]) -> Result<E, Refusal> {

@@ -20,7 +20,9 @@ pub struct Config {
     /// The folders in and under which sessions may open, as real paths.
     pub roots: Vec<String>,
     pub default_root: String,
-    /// Every resident may read the projects. In a folder's world, only those admitted.
+    /// Where `default_root` was when this world began. What is filed by a path goes by that one.
+    pub first_root: String,
+    /// It is the world of several projects that `marina serve` runs, and not a folder's.
     pub is_shared: bool,
     /// Work goes on with nobody watching, so a resident may leave one busy session for another.
     pub is_daemon: bool,
@@ -43,6 +45,7 @@ impl Config {
     pub fn folder(root: String) -> Self {
         Self {
             roots: vec![root.clone()],
+            first_root: root.clone(),
             default_root: root,
             is_shared: false,
             is_daemon: false,
@@ -63,7 +66,15 @@ impl Config {
     pub(crate) fn placed(&self, session: &Session) -> Header {
         let header = session.header().clone();
         let is_foreign = !self.is_shared && self.require_within_roots(&header.root).is_err();
-        if is_foreign { Header { root: self.default_root.clone(), ..header } } else { header }
+        let moved = || {
+            rebased(&header.root, &self.first_root, &self.default_root).unwrap_or(self.default_root.clone())
+        };
+        if is_foreign { Header { root: moved(), ..header } } else { header }
+    }
+
+    /// The path under which a folder's notes, recipes and threads are filed, which a move does not change.
+    pub(crate) fn filed(&self, root: &str) -> String {
+        rebased(root, &self.default_root, &self.first_root).unwrap_or(root.to_owned())
     }
 
     pub(crate) fn placement(&self, session: &Session) -> Placement {
@@ -75,6 +86,13 @@ impl Config {
             self.roots.iter().chain(&self.worktrees).any(|root| Path::new(path).starts_with(root));
         if is_within { Ok(()) } else { Err(Refusal::OutsideRoots(path.to_owned())) }
     }
+}
+
+/// `None` unless `path` is in or under `from`.
+fn rebased(path: &str, from: &str, to: &str) -> Option<String> {
+    path.strip_prefix(from)
+        .filter(|rest| rest.is_empty() || rest.starts_with('/'))
+        .map(|rest| format!("{to}{rest}"))
 }
 
 /// Who answers a tag, and how many jobs run at once.

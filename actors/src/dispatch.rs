@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use marina_engine::gate::Gate;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Delivery, Reply};
 use marina_engine::session::Session;
-use marina_engine::verb::Call;
+use marina_engine::verb::{Call, Reach, Request, Talk};
 
 use crate::context::{Caller, Reentry, Shared, Sleeper};
 use crate::{coder, hold, verbs, workers};
@@ -26,6 +27,10 @@ pub(crate) async fn execute(caller: &Arc<Caller>, mut call: Call) -> Result<Repl
         session.read(|session| {
             session.attempt_of(&caller.name).map_or(Ok(()), |attempt| call.require_fit_for(attempt, now))
         })?;
+    }
+    let is_stored = call.verb.reach != Reach::Reads && !matches!(call.request, Request::Talk(Talk::Say(_)));
+    if is_stored && !caller.is_hosted() && !caller.holds(Gate::Exec) {
+        caller.shared.quota.lock().spend(&caller.name, &call.source, caller.shared.seams.clock.now())?;
     }
     // Settled before the gates, so that a command which passed them for the sandbox can run nowhere else.
     if caller.session().is_some_and(|session| session.read(Session::is_sandboxed)) {

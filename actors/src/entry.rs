@@ -1,4 +1,4 @@
-//! Getting in: new residents, and tokens that work once and are stored only as hashes.
+//! Getting in: new residents, and tokens that each login replaces. They are stored only as hashes.
 
 use std::collections::BTreeSet;
 
@@ -35,7 +35,7 @@ pub(crate) async fn enter(shared: &Shared, entry: Entry) -> Result<(Name, String
         }
         Entry::New { name, is_person } => {
             let principal = if is_person { Principal::Person } else { Principal::Visitor };
-            welcome(shared, &Name::system(), name, principal).await
+            welcome(shared, &Name::system(), name, principal, BTreeSet::new()).await
         }
         Entry::Token(spent) => {
             let given = spent.split_once('.').ok_or(Refusal::BadToken)?.0;
@@ -93,10 +93,11 @@ pub(crate) async fn welcome(
     by: &Name,
     given: String,
     principal: Principal,
+    gates: BTreeSet<Gate>,
 ) -> Result<(Name, String), Refusal> {
     let name = claimable(shared, given).await?;
     let token = mint(shared, &name);
-    settle(shared, by, &name, principal, BTreeSet::new(), Some(hash(&token))).await?;
+    settle(shared, by, &name, principal, gates, Some(hash(&token))).await?;
     Ok((name, token))
 }
 
@@ -169,6 +170,6 @@ fn mint(shared: &Shared, name: &Name) -> String {
     format!("{name}.{}", shared.seams.ids.secret())
 }
 
-fn hash(token: &str) -> TokenHash {
+pub(crate) fn hash(token: &str) -> TokenHash {
     TokenHash(hex::encode(Sha256::digest(token)))
 }

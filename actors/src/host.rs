@@ -143,7 +143,7 @@ fn replay<A: Aggregate>(store: &dyn Store, stream: &str) -> Result<(A, u64, u64)
     let (mut due, mut last) = (next_snapshot(store, version, bytes), None);
     for entry in store.read(stream, version) {
         let entry = last.insert(entry?);
-        state.evolve(&codec::decode(&entry.payload)?, &entry.stamp);
+        codec::evolve(&mut state, &entry.payload, &entry.stamp)?;
         version = entry.version;
     }
     if let Some(last) = last.filter(|_| version >= due)

@@ -1,27 +1,42 @@
 //! Direct messages: stored first, then shown to a connection or given to an agent.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use marina_engine::agent::{Agent, Fault};
 use marina_engine::gate::Gate;
 use marina_engine::ids::Name;
 use marina_engine::inbox::{Command, Inbox, Letter};
 use marina_engine::refusal::Refusal;
-use marina_engine::reply::{Delivery, Notice};
+use marina_engine::reply::Delivery;
 use marina_engine::resident::Resident;
 use marina_engine::session::{self, Session};
 
-use crate::audience::from_the_world;
 use crate::context::authority::Lineage;
 use crate::context::{Caller, Scope, Shared, Sleeper};
 use crate::registry::Handle;
+
+/// How long a sender waits to hear that the recipient's client has the message.
+const CONFIRMATION_TIME: Duration = Duration::from_secs(1);
 
 /// From a resident, who must be someone that the recipient listens to.
 pub(crate) async fn tell(caller: &Caller, to: &Name, text: String) -> Result<Delivery, Refusal> {
     if caller.shared.is_hosted(to).await? {
         require_earshot(caller, to).await?;
     }
-    send(&caller.shared, &caller.name, to, text).await
+    let (shared, inbox) = (&caller.shared, caller.shared.actors.get::<Inbox>(&to.0).await?);
+    // A client that is behind already would make every sender wait.
+    let was_behind = inbox.read(Inbox::has_undelivered);
+    let delivery = send(shared, &caller.name, to, text).await?;
+    if delivery != Delivery::Sent || was_behind {
+        return Ok(delivery);
+    }
+    let number = inbox.read(Inbox::last);
+    tokio::select! {
+        biased;
+        () = inbox.until(|inbox| inbox.is_delivered(number)) => Ok(Delivery::Delivered),
+        () = shared.seams.clock.sleep(CONFIRMATION_TIME) => Ok(Delivery::Sent),
+    }
 }
 
 /// A word on the side of something that has already happened, and so cannot refuse it.
@@ -44,19 +59,17 @@ async fn send(shared: &Arc<Shared>, from: &Name, to: &Name, text: String) -> Res
     deliver(shared, to).await
 }
 
-/// Shows what waits for `name`, if a connection of theirs listens.
+/// Gives what waits for `name` to each connection of theirs that listens. It waits on until one confirms it.
 pub(crate) async fn deliver(shared: &Shared, name: &Name) -> Result<Delivery, Refusal> {
     let inbox = shared.actors.get::<Inbox>(&name.0).await?;
-    let _turn = inbox.turn().await;
-    let show = |letter: &Letter| {
-        shared.audience.send([name], from_the_world(letter.from.clone(), Notice::Letter(letter.clone())))
-    };
-    let waiting: Vec<Letter> = inbox.read(|inbox| inbox.undelivered().cloned().collect());
-    let shown = waiting.iter().take_while(|letter| show(letter)).last();
-    if let Some(last) = shown {
-        inbox.execute(name, Command::MarkDelivered(last.number)).await?;
-    }
-    Ok(if shown == waiting.last() { Delivery::Delivered } else { Delivery::Stored })
+    let is_heard = inbox.read(|inbox| shared.audience.send_letters(name, inbox));
+    Ok(if is_heard { Delivery::Sent } else { Delivery::Stored })
+}
+
+/// `name`'s client has shown that it got every letter up to `number`.
+pub(crate) async fn confirm(shared: &Shared, name: &Name, number: u64) -> Result<(), Refusal> {
+    let inbox = shared.actors.get::<Inbox>(&name.0).await?;
+    inbox.execute(name, Command::MarkDelivered(number.min(inbox.read(Inbox::last)))).await.map(drop)
 }
 
 /// Gives an agent's waiting letters to `take`, and marks them delivered only if that succeeds. In a session it

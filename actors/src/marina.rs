@@ -21,7 +21,7 @@ use crate::entry::{self, Entry};
 use crate::host::Ground;
 use crate::processes::Processes;
 use crate::registry::Registry;
-use crate::seams::Seams;
+use crate::seams::{Outage, Seams};
 use crate::triggers::Triggers;
 use crate::{automations, coder, dispatch, jobs, mentions, recovery};
 
@@ -51,6 +51,7 @@ impl Marina {
             triggers: Triggers::default(),
             sandbox_turns: Mutex::default(),
             exec_policies: Mutex::default(),
+            quota: Mutex::default(),
             timeline: Arc::default(),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
@@ -60,7 +61,8 @@ impl Marina {
             ground,
             config,
         });
-        let folders: Vec<_> = shared.config.roots.iter().map(|root| shared.seams.effects.folder(root)).collect();
+        let folders: Vec<_> =
+            shared.config.roots.iter().map(|root| shared.seams.effects.folder(root)).collect();
         let open = move || {
             folders.iter().for_each(|folder| folder.migrate());
             folders.iter().flat_map(|folder| folder.secrets()).collect()
@@ -86,7 +88,7 @@ impl Marina {
             return Err(Refusal::Closing);
         }
         let (name, token) = entry::enter(&self.0, entry).await?;
-        Ok((Client::connect(self.0.clone(), name, entry::pass_of(&token), preferences).await?, token))
+        Ok((Client::connect(self.0.clone(), name, Some(&token), preferences).await?, token))
     }
 
     /// Watches the automations' triggers until shutdown. It is for a process that stays, and `model` is for
@@ -123,6 +125,11 @@ impl Marina {
     /// The state of a stream whose actor is in memory, with its version.
     pub fn live_state<A: Aggregate + Clone>(&self, stream: &str) -> Option<(A, u64)> {
         self.0.actors.loaded::<A>(stream).map(|actor| (actor.read(A::clone), actor.version()))
+    }
+
+    /// Set once the journal refuses every write, which lasts until the world is opened again.
+    pub fn outage(&self) -> Option<Outage> {
+        self.0.seams.store.outage()
     }
 
     /// The jobs from tags that shutdown would end.

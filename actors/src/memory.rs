@@ -16,7 +16,7 @@ use crate::registry::{Handle, workspace_key};
 const BYTES_OF_ONE: usize = limits::BRIEFED_MEMORY_BYTES / 2;
 
 pub(crate) async fn of_project(shared: &Shared, root: &str) -> Result<Handle<Pool>, Refusal> {
-    shared.actors.get(&format!("project:{}", workspace_key(root))).await
+    shared.actors.get(&format!("project:{}", workspace_key(&shared.config.filed(root)))).await
 }
 
 pub(crate) async fn of_resident(shared: &Shared, name: &Name) -> Result<Handle<Pool>, Refusal> {

@@ -41,14 +41,19 @@ pub(crate) async fn as_command<T>(
     command: impl Future<Output = Result<T, Refusal>>,
 ) -> Result<T, Refusal> {
     let Some((attempt, before)) = start(scope).await else { return command.await };
-    scope.execute(Command::RecordAct(attempt.clone(), Act::Command { before: before.clone(), after: None })).await?;
+    scope
+        .execute(Command::RecordAct(attempt.clone(), Act::Command { before: before.clone(), after: None }))
+        .await?;
     let result = command.await;
     let after = scope.snapshot().await.unwrap_or(before.clone());
     scope.execute(Command::EndCommand { attempt, before, after }).await.and(result)
 }
 
 /// Only the by-products that appear while `check` runs are its attempt's.
-pub(crate) async fn as_check<T>(scope: &Scope, check: impl Future<Output = Result<T, Refusal>>) -> Result<T, Refusal> {
+pub(crate) async fn as_check<T>(
+    scope: &Scope,
+    check: impl Future<Output = Result<T, Refusal>>,
+) -> Result<T, Refusal> {
     let Some((_, before)) = start(scope).await else { return check.await };
     let result = check.await;
     if let Ok(after) = scope.snapshot().await {
@@ -65,7 +70,8 @@ pub(crate) async fn record_check(scope: &Scope, before: TreeId, after: TreeId) -
         let acts = session.attempt(&attempt).into_iter().flat_map(|attempt| &attempt.acts);
         acts.flat_map(Act::by_products).cloned().collect::<Vec<_>>()
     });
-    let made = changes.into_iter().filter(|file| file.kind == ChangeKind::Added || owned.contains(&file.path));
+    let made =
+        changes.into_iter().filter(|file| file.kind == ChangeKind::Added || owned.contains(&file.path));
     let by_products: Vec<String> = made.map(|file| file.path).filter(|path| is_by_product(path)).collect();
     if by_products.is_empty() {
         return Ok(());
@@ -79,7 +85,8 @@ async fn start(scope: &Scope) -> Option<(AttemptId, TreeId)> {
 
 /// What the attempt has changed so far.
 pub(crate) async fn measure(scope: &Scope, id: &AttemptId) -> Result<Measured, Refusal> {
-    let (attempt, written) = scope.session.read(|session| (session.attempt(id).cloned(), session.written(id)));
+    let (attempt, written) =
+        scope.session.read(|session| (session.attempt(id).cloned(), session.written(id)));
     let attempt = attempt.ok_or_else(|| Refusal::UnknownAttempt(id.to_string()))?;
     let (given, acts) = (attempt.assignment, attempt.acts);
     if !given.records_acts {

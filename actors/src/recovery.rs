@@ -20,7 +20,7 @@ use marina_engine::workspace::{self, Workspace};
 use marina_engine::world::{self, World};
 
 use crate::context::{Caller, Permit, Scope, Shared};
-use crate::registry::Handle;
+use crate::registry::{Handle, unless_unreadable};
 use crate::{checking, crews, jobs, mentions, ownership, sandboxes};
 
 /// How long a start waits for a worker's receipt, so that the first command sees one that is ready.
@@ -33,12 +33,12 @@ pub(crate) async fn recover(shared: &Arc<Shared>) -> Result<(), Refusal> {
         match recover_stream(shared, &stream).await {
             // An actor that cannot be rebuilt is no reason to keep the others shut.
             Err(Refusal::Internal(fault)) => tracing::error!(stream, fault, "not recovered"),
-            other => other?,
+            other => drop(unless_unreadable(other)?),
         }
     }
     match crews::recover(shared).await {
         Err(Refusal::Internal(fault)) => tracing::error!(fault, "crews not recovered"),
-        other => other?,
+        other => drop(unless_unreadable(other)?),
     }
     Ok(())
 }

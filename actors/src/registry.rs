@@ -152,3 +152,14 @@ impl<A: Aggregate> Clone for Handle<A> {
 pub(crate) fn workspace_key(root: &str) -> String {
     hex::encode(&Sha256::digest(root)[..8])
 }
+
+/// For what can go on without an actor whose history has lost a blob.
+pub(crate) fn unless_unreadable<T>(result: Result<T, Refusal>) -> Result<Option<T>, Refusal> {
+    match result {
+        Err(why @ Refusal::Unreadable(_)) => {
+            tracing::error!(%why, "a stream is left out");
+            Ok(None)
+        }
+        other => other.map(Some),
+    }
+}

@@ -61,7 +61,17 @@ pub trait Store: Send + Sync {
     fn records(&self) -> Result<Records, Refusal> {
         Err(Refusal::Outside("This world's journal is not on disk, so it has no timeline.".to_owned()))
     }
+    /// Set once the store refuses every write. It does not block.
+    fn outage(&self) -> Option<Outage> {
+        None
+    }
     fn close(&self) -> Result<(), Refusal>;
+}
+
+pub struct Outage {
+    pub cause: String,
+    /// Opening the store again will not help.
+    pub needs_repair: bool,
 }
 
 /// One stored event of a stream.
@@ -110,6 +120,7 @@ pub trait Effects: Send + Sync {
         None
     }
     /// It needs a durable intent first. The process ends when the sender is dropped.
+    /// It may block.
     fn start_native(&self, launch: &Launch) -> Result<NativeLine, Refusal>;
     /// Refuses unless remote verification is built and set up.
     fn queues(&self) -> Result<Arc<dyn Queues>, Refusal>;

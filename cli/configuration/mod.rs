@@ -57,7 +57,17 @@ pub(crate) fn models() -> Result<Models, Error> {
     }
     let stored = PROVIDERS.iter().filter_map(|provider| FILE.get()?.given(provider.key_variable));
     let key_places = stored.map(|key| (key.value, key.place)).collect();
-    Ok(Models::new(value).with_overrides(overrides).with_key_places(key_places))
+    let stored_with = PROVIDERS
+        .iter()
+        .filter(|provider| from_environment(provider.key_variable).is_none())
+        .filter_map(|provider| {
+            let file = FILE.get().filter(|file| file.given(provider.key_variable).is_some())?;
+            Some((provider.key_variable, file.given(provider.url_variable).map(|url| url.value)))
+        });
+    Ok(Models::new(value)
+        .with_overrides(overrides)
+        .with_key_places(key_places)
+        .with_stored_keys(stored_with.collect()))
 }
 
 pub(crate) fn mcp_servers() -> marina_mcp::Servers {

@@ -181,7 +181,7 @@ function checks(session, receipt) {
 }
 
 /** @param {Review} review @returns {VNode} */
-function proof({ proof, candidate, account }) {
+function proof({ proof, candidate, account, changedByCommands, changedByOthers }) {
   return card(
     "Proof",
     null,
@@ -191,6 +191,8 @@ function proof({ proof, candidate, account }) {
       ["Existing tests", proof && badge(proof.existingTests)],
       ["Regression test", proof?.regression.replaceAll("_", " ")],
       ["Test files changed", proof?.paths.join(", ")],
+      ["Changed by its commands", changedByCommands.join(", ")],
+      ["Changed by someone else", changedByOthers.join(", ")],
       ["Tests concerned", proof?.tests.join(", ")],
       ["Why", proof?.reason],
       ["The coder's reason", account.testChanges],

@@ -45,10 +45,13 @@ export function route(...parts) {
   return `#/${parts.map(encodeURIComponent).join("/")}`;
 }
 
-/** An address can come from anyone, and its parts go into commands, so each must be a plain word. @returns {string[]} */
+/**
+ * The page's name, and then what it shows. An address can come from anyone, and these go into commands, so each
+ * must have a form that no verb has: an id or a number. A stream also goes by a name, where no verb can stand.
+ * @returns {string[]}
+ */
 export function here() {
-  return location.hash
-    .slice(2)
-    .split("/")
-    .filter((part) => /^[\w-]+$/.test(part));
+  const [page = "", ...parts] = location.hash.slice(2).split("/");
+  const form = page === "streams" ? /^[\w-]+$/ : /^([a-z]+_[\da-f-]+|\d+)$/;
+  return [page, ...parts.filter((part) => form.test(part))];
 }

@@ -140,6 +140,8 @@ interface Cost {
 }
 
 interface Review {
+  changedByCommands: string[];
+  changedByOthers: string[];
   attempt: {
     id: string;
     status: string;

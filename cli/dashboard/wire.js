@@ -3,6 +3,8 @@
 import { redraw } from "./store.js";
 
 const STORED = "marina.view";
+/** What the sign-in page says after the reload that follows a sign-out. */
+const PARTING = "marina.parting";
 const PING_MS = 30_000;
 const LONGEST_WAIT_MS = 5000;
 
@@ -34,6 +36,8 @@ export function listen(listener) {
 
 /** Takes a link's credential out of the address before anything else happens. @returns {void} */
 export function start() {
+  Object.assign(link, JSON.parse(sessionStorage.getItem(PARTING) ?? "{}"));
+  sessionStorage.removeItem(PARTING);
   const pass = /^#view=(.*)/.exec(location.hash)?.[1];
   if (pass) {
     history.replaceState(null, "", location.pathname.endsWith("/") ? "#/streams" : location.pathname);
@@ -77,9 +81,10 @@ export function sendLine(command, target) {
   return new Promise((resolve) => unanswered.set(id, { resolve }));
 }
 
-/** Forgets all that this tab holds. The reload empties its memory too. @returns {void} */
-export function forget() {
+/** Forgets all that this tab holds. The reload empties its memory too. @param {object} [parting] @returns {void} */
+export function forget(parting = {}) {
   sessionStorage.clear();
+  sessionStorage.setItem(PARTING, JSON.stringify(parting));
   history.replaceState(null, "", location.pathname);
   location.reload();
 }
@@ -114,7 +119,7 @@ async function welcome({ name = "", token = "" }) {
   failures = 0;
   if (token.includes(".view.")) {
     sessionStorage.setItem(STORED, token);
-    if (isAnother && !link.keepsake) location.reload();
+    if (isAnother) location.reload();
     link.name = name;
     return;
   }
@@ -125,12 +130,15 @@ async function welcome({ name = "", token = "" }) {
   else signOut(answer.text);
 }
 
-/** @param {string} problem @returns {void} */
+/** A reload takes all that the last person read or drafted out of memory. @param {string} problem @returns {void} */
 function signOut(problem) {
   hangUp();
-  sessionStorage.removeItem(STORED);
-  Object.assign(link, { phase: "signed out", problem });
-  redraw();
+  // A token that was given for a sign-in which then failed is its person's only way back.
+  const parting = { problem, keepsake: sessionStorage.getItem(STORED) ? "" : link.keepsake };
+  sessionStorage.clear();
+  Object.assign(link, { phase: "signed out" }, parting);
+  if (link.name) forget(parting);
+  else redraw();
 }
 
 /** @returns {void} */

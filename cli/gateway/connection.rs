@@ -49,8 +49,12 @@ impl Connection<'_> {
         let mut silence = std::pin::pin!(sleep(idle_time));
         let mut closing = std::pin::pin!(self.shared.closing.cancelled());
         let mut frames = vec![catalog::welcome()];
+        let mut pinged = 0;
         loop {
-            timeout(STALL_TIME.min(idle_time), send(socket, frames))
+            // The pong repeats the number, and so shows that all before the ping has arrived.
+            let shown = self.conversation.as_ref().map_or(0, Conversation::letters_shown);
+            let ping = (std::mem::replace(&mut pinged, shown) < shown).then(|| shown.to_string());
+            timeout(STALL_TIME.min(idle_time), send(socket, frames, ping))
                 .await
                 .map_err(|_| Close(close_code::POLICY, "The client stopped reading."))??;
             if self.is_leaving && self.conversation.as_ref().is_none_or(|own| own.unanswered() == 0) {
@@ -79,10 +83,19 @@ impl Connection<'_> {
         let parsed = match message {
             Some(Ok(Message::Text(text))) => ClientFrame::parse(&text),
             Some(Ok(Message::Binary(_))) => Err(("it is binary, and must be text".to_owned(), None)),
-            Some(Ok(Message::Ping(_) | Message::Pong(_))) => return Ok(Vec::new()),
+            Some(Ok(Message::Ping(_))) => return Ok(Vec::new()),
+            Some(Ok(Message::Pong(number))) => {
+                if let (Some(own), Ok(number)) = (&mut self.conversation, serde_json::from_slice(&number)) {
+                    own.confirm_letters(number);
+                }
+                return Ok(Vec::new());
+            }
             Some(Ok(Message::Close(_))) | None => return Err(Close::LEFT),
             Some(Err(error)) => return Err(Close::after(error)),
         };
+        if let (Ok(ClientFrame::Command(_)), Some(own)) = (&parsed, &mut self.conversation) {
+            own.confirm_token().await;
+        }
         Ok(match parsed {
             Err((problem, id)) => encode::rejected(
                 Rejection::Malformed,
@@ -169,7 +182,7 @@ async fn output(conversation: &mut Option<Conversation>) -> Result<Vec<Frame>, C
 }
 
 /// All in one write.
-async fn send(socket: &mut WebSocket, frames: Vec<Frame>) -> Result<(), Close> {
+async fn send(socket: &mut WebSocket, frames: Vec<Frame>, ping: Option<String>) -> Result<(), Close> {
     if frames.is_empty() {
         return Ok(());
     }
@@ -177,6 +190,9 @@ async fn send(socket: &mut WebSocket, frames: Vec<Frame>) -> Result<(), Close> {
         let text =
             serde_json::to_string(&frame).map_err(|_| Close(close_code::ERROR, "A frame has no JSON."))?;
         socket.feed(Message::text(text)).await.map_err(Close::after)?;
+    }
+    if let Some(ping) = ping {
+        socket.feed(Message::Ping(ping.into())).await.map_err(Close::after)?;
     }
     socket.flush().await.map_err(Close::after)
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use marina_actors::{Client, Target};
 use marina_engine::ids::{AttemptId, Name, SessionId};
 use marina_engine::refusal::Refusal;
-use marina_engine::reply::{Notice, Reply, ViewReply};
+use marina_engine::reply::{Notice, Reply, ViewReply, WorldReply};
 
 use super::Door;
 use super::encode::{self, Encoder};
@@ -28,6 +28,9 @@ pub(crate) struct Conversation {
     unanswered: Vec<Request>,
     /// For a terminal, what it was last told.
     state: Option<State>,
+    /// The frames that it has given out hold every undelivered letter up to this number.
+    letters_shown: u64,
+    letters_confirmed: u64,
 }
 
 struct Request {
@@ -47,7 +50,15 @@ pub(crate) enum Ended {
 impl Conversation {
     pub(crate) fn new(client: Client, is_terminal: bool, door: Door) -> Self {
         let state = is_terminal.then(|| State::of(&client));
-        Self { client, encoder: Encoder::new(is_terminal), door, unanswered: Vec::new(), state }
+        Self {
+            client,
+            encoder: Encoder::new(is_terminal),
+            door,
+            unanswered: Vec::new(),
+            state,
+            letters_shown: 0,
+            letters_confirmed: 0,
+        }
     }
 
     pub(crate) fn name(&self) -> &Name {
@@ -60,6 +71,23 @@ impl Conversation {
 
     pub(super) fn unanswered(&self) -> usize {
         self.unanswered.len()
+    }
+
+    pub(crate) fn letters_shown(&self) -> u64 {
+        self.letters_shown
+    }
+
+    /// The client has shown that it got the frames which had been given out when [`Self::letters_shown`] was `number`.
+    pub(crate) fn confirm_letters(&mut self, number: u64) {
+        if (self.letters_confirmed + 1..=self.letters_shown).contains(&number) {
+            self.letters_confirmed = number;
+            self.client.confirm_letters(number);
+        }
+    }
+
+    /// If this fails, the next command tries again.
+    pub(super) async fn confirm_token(&mut self) {
+        drop(self.client.confirm_token().await);
     }
 
     pub(crate) fn run(&mut self, Command { command, request_id, coding_target }: Command) {
@@ -103,7 +131,12 @@ impl Conversation {
                 heard = self.client.notice() => match heard.notice {
                     Notice::Missed => return Err(Ended::Missed),
                     Notice::Evicted => return Err(Ended::Evicted),
-                    _ => self.encoder.heard(&heard).into_iter().collect(),
+                    ref notice => {
+                        if let Notice::Letter(letter) = notice {
+                            self.letters_shown = self.letters_shown.max(letter.number);
+                        }
+                        self.encoder.heard(&heard).into_iter().collect()
+                    }
                 },
                 (request, answer) = poll_fn(|context| first_answered(&mut self.unanswered, context)) => {
                     self.answer(request, answer)
@@ -125,8 +158,11 @@ impl Conversation {
         Some(Frame::new(Kind::System, Data { state: Some(now), ..Data::default() }))
     }
 
-    fn answer(&self, Request { id, target, .. }: Request, answer: Answer) -> Vec<Frame> {
+    fn answer(&mut self, Request { id, target, .. }: Request, answer: Answer) -> Vec<Frame> {
         let Some(result) = answer else { return id.map(|id| encode::end_of(id, None)).into_iter().collect() };
+        if let Ok(Reply::World(WorldReply::Inbox { shown_through, .. })) = &result {
+            self.letters_shown = self.letters_shown.max(*shown_through);
+        }
         let session = || target.or_else(|| self.client.selected().map(|selected| selected.id));
         let result = result.and_then(|mut reply| {
             if let Reply::View(view) = &mut reply

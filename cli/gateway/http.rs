@@ -15,9 +15,10 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use marina_engine::limits;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
+use super::account::Ends;
 use super::login::Peer;
 use super::{Access, Door, Seat, Shared, Stream, catalog, connection, pages};
 use crate::wire::PROTOCOL;
@@ -28,16 +29,21 @@ const FRAME_BYTES: usize = 2 * limits::COMMAND_BYTES;
 const READ_BUFFER_BYTES: usize = 4 << 10;
 const REQUEST_TIME: Duration = Duration::from_secs(30);
 const TURN_AWAY_TIME: Duration = Duration::from_secs(1);
+const FORWARDING_HEADERS: [&str; 4] = ["forwarded", "via", "x-forwarded-", "x-real-ip"];
+pub(crate) const UNWELL: &str = "The journal cannot be written. The server's log says why.";
 
 #[derive(Clone)]
 struct Arrival {
     address: Option<IpAddr>,
+    /// `None` if the connection may be a proxy's.
+    direct: Option<Ends>,
     seat: Arc<Seat>,
 }
 
-pub(super) async fn serve(stream: Stream, address: Option<IpAddr>, seat: Seat, routes: Router) {
-    let closing = seat.0.closing.clone();
-    let (arrival, routes) = (Arrival { address, seat: Arc::new(seat) }, TowerToHyperService::new(routes));
+pub(super) async fn serve(stream: Stream, ends: Option<Ends>, seat: Seat, routes: Router) {
+    let (closing, address) = (seat.0.closing.clone(), ends.map(|ends| ends.client.ip().to_canonical()));
+    let (arrival, routes) =
+        (Arrival { address, direct: ends, seat: Arc::new(seat) }, TowerToHyperService::new(routes));
     let service = service_fn(move |mut request: Request<hyper::body::Incoming>| {
         request.extensions_mut().insert(arrival.clone());
         routes.call(request)
@@ -53,15 +59,19 @@ pub(super) async fn serve(stream: Stream, address: Option<IpAddr>, seat: Seat, r
     }
 }
 
-pub(super) async fn turn_away(mut stream: Stream) {
+pub(super) async fn turn_away(mut stream: Stream, why: &str) {
     let refuse = async {
         // Closing with the request unread would reset the connection before the answer arrives.
         let _ = stream.read(&mut [0; READ_BUFFER_BYTES]).await?;
-        let answer = "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\n\r\n\
-            The server has as many connections as MARINA_MAX_CONNECTIONS allows.\n";
+        let head = "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nContent-Type: application/json";
+        let answer = format!("{head}\r\n\r\n{}\n", unavailable(why));
         stream.write_all(answer.as_bytes()).await
     };
     drop(tokio::time::timeout(TURN_AWAY_TIME, refuse).await);
+}
+
+fn unavailable(why: &str) -> Value {
+    json!({"status": "unavailable", "reason": why})
 }
 
 pub(super) fn routes(shared: &Arc<Shared>) -> Router {
@@ -83,8 +93,13 @@ fn routes_under(base: &str, is_owners_door: bool) -> Router<Arc<Shared>> {
         Ok(_) => open(arrival, is_owners_door, &headers, upgrade),
         Err(_) => pages::index(),
     });
-    let health =
-        async || Json(json!({"status": "ok", "protocol": PROTOCOL, "version": env!("CARGO_PKG_VERSION")}));
+    let health = async |State(shared): State<Arc<Shared>>| match shared.marina.outage() {
+        Some(_) => (StatusCode::SERVICE_UNAVAILABLE, Json(unavailable(UNWELL))),
+        None => (
+            StatusCode::OK,
+            Json(json!({"status": "ok", "protocol": PROTOCOL, "version": env!("CARGO_PKG_VERSION")})),
+        ),
+    };
     let skill = async || ([(header::CONTENT_TYPE, "text/markdown; charset=utf-8")], catalog::skill());
     let connect = async |State(shared): State<Arc<Shared>>| Json(catalog::server(&shared.settings));
     let routes = Router::new()
@@ -115,7 +130,11 @@ async fn guard(
             return (StatusCode::FORBIDDEN, why).into_response();
         }
         let address = Some(hosts.client_address(peer, last(headers, "x-forwarded-for")));
-        request.extensions_mut().insert(Arrival { address, ..arrival });
+        let is_forwarded = headers
+            .keys()
+            .any(|name| FORWARDING_HEADERS.iter().any(|known| name.as_str().starts_with(known)));
+        let direct = arrival.direct.filter(|_| hosts.public.is_empty() && !is_forwarded);
+        request.extensions_mut().insert(Arrival { address, direct, ..arrival });
     }
     next.run(request).await
 }
@@ -126,7 +145,7 @@ fn last<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
 }
 
 fn open(
-    Arrival { address, seat }: Arrival,
+    Arrival { address, direct, seat }: Arrival,
     is_owners_door: bool,
     headers: &HeaderMap,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
@@ -145,6 +164,6 @@ fn open(
         }
     };
     upgrade.on_upgrade(async move |socket| {
-        connection::run(socket, &seat.0, Peer { address, is_owners_door, door }).await
+        connection::run(socket, &seat.0, Peer { address, direct, is_owners_door, door }).await
     })
 }

@@ -6,6 +6,7 @@ use std::time::Instant;
 use marina_actors::{Entry, OWNER, Preferences};
 use marina_engine::verb::Surface;
 
+use super::account::Ends;
 use super::{Access, Conversation, Door, Shared, catalog};
 use crate::wire::{Data, Frame, Greeting, Kind, PROTOCOL, Principal};
 
@@ -24,10 +25,16 @@ pub(super) async fn log_in(
     claim: Claim,
     greeting: Greeting,
 ) -> Result<(Conversation, Vec<Frame>), String> {
-    // A stranger on this machine must not lock a folder's owner out.
     let watched = peer.address.filter(|_| !peer.is_owners_door);
-    if watched.is_some_and(|address| !shared.failed_logins.allows(&address, Instant::now())) {
-        return Err("Too many logins from this address have failed. Try again in a minute.".to_owned());
+    let is_throttled = watched.is_some_and(|address| !shared.failed_logins.allows(&address, Instant::now()));
+    let throttled = || "Too many logins from this address have failed. Try again in a minute.".to_owned();
+    match claim {
+        // No token can be guessed, and an address may be shared, so a valid one always gets in.
+        Claim::Token(_) if is_throttled => {
+            return enter(shared, peer, claim, greeting).await.map_err(|_| throttled());
+        }
+        Claim::Name(_) if is_throttled => return Err(throttled()),
+        _ => {}
     }
     let entered = enter(shared, peer, claim, greeting).await;
     if let (Err(why), Some(address)) = (&entered, watched) {
@@ -77,6 +84,11 @@ async fn enter(
         (entry, _) => shared.marina.enter(entry, preferences).await.map(|(own, token)| (own, Some(token))),
     };
     let (client, token) = entered.map_err(|refusal| refusal.to_string())?;
+    if let Some(ends) = peer.direct
+        && tokio::task::spawn_blocking(move || ends.is_own_account()).await.unwrap_or(false)
+    {
+        client.admit_as_operators_own().await.map_err(|refusal| refusal.to_string())?;
+    }
 
     let name = client.name().0.clone();
     let model = model.map(|model| marina_engine::text::headline(&model, marina_engine::limits::TITLE_CHARS));
@@ -103,6 +115,8 @@ async fn enter(
 pub(super) struct Peer {
     /// `None` on a private socket.
     pub(super) address: Option<IpAddr>,
+    /// `None` if the connection may be a proxy's.
+    pub(super) direct: Option<Ends>,
     /// It came by a way that only the owner knows.
     pub(super) is_owners_door: bool,
     pub(super) door: Door,

@@ -3,6 +3,7 @@
 //! It decides who may connect and how much they may send. What a command does is the world's business.
 
 mod access;
+mod account;
 mod catalog;
 mod coding;
 mod connection;
@@ -16,6 +17,7 @@ mod login;
 mod pages;
 mod throttle;
 
+use std::convert::Infallible;
 use std::io;
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -24,15 +26,18 @@ use std::time::Duration;
 use marina_actors::Marina;
 use marina_engine::dialect::Profile;
 use marina_engine::ids::Name;
+use rustix::process::{Resource, getrlimit};
 use tokio::net::{TcpListener, TcpStream, UnixListener, UnixStream};
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 use tokio::task::JoinHandle;
 use tokio_util::either::Either;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::access::{Access, Hosts};
+use self::account::Ends;
 pub(crate) use self::conversation::{Conversation, Ended};
 pub(crate) use self::door::Door;
+pub(crate) use self::http::UNWELL;
 pub(crate) use self::local::Local;
 use self::throttle::Throttle;
 
@@ -40,6 +45,12 @@ use self::throttle::Throttle;
 const FAREWELL_TIME: Duration = Duration::from_secs(1);
 /// Accepting fails when descriptors run out, and would fail again at once.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+/// For the journal, checks and models, beside the connections. Under a low limit, half of all.
+pub(crate) const SPARE_DESCRIPTORS: u64 = 1024;
+/// Each needs a descriptor while it is told why. Further ones are only closed.
+const TURNED_AWAY_AT_ONCE: usize = 16;
+const FULL: &str =
+    "The server has as many connections as MARINA_MAX_CONNECTIONS and its limit on open files allow.";
 const FAILED_LOGINS_PER_MINUTE: u32 = 10;
 /// A resident may send this many seconds' worth of commands at once.
 const BURST_SECONDS: u32 = 4;
@@ -128,19 +139,39 @@ impl Gateway {
     }
 }
 
-async fn accept(listener: Listener, shared: Arc<Shared>) {
-    // Most folders are opened and closed without a single connection.
-    let mut routes = None;
+/// Answers every request with 503 and `why`, for as long as it is awaited.
+pub(crate) async fn excuse(listener: TcpListener, why: &'static str) -> Infallible {
+    let turns = Arc::new(Semaphore::new(TURNED_AWAY_AT_ONCE));
     loop {
         match listener.accept().await {
-            Ok((stream, address)) => match Seat::take(&shared) {
+            Ok((stream, _)) => turn_away(Either::Left(stream), why, &turns),
+            Err(_) => tokio::time::sleep(ACCEPT_PAUSE).await,
+        }
+    }
+}
+
+fn turn_away(stream: Stream, why: &'static str, turns: &Arc<Semaphore>) {
+    if let Ok(turn) = turns.clone().try_acquire_owned() {
+        tokio::spawn(async move {
+            http::turn_away(stream, why).await;
+            drop(turn);
+        });
+    }
+}
+
+async fn accept(listener: Listener, shared: Arc<Shared>) {
+    // Most folders are opened and closed without a single connection.
+    let (mut routes, turns) = (None, Arc::new(Semaphore::new(TURNED_AWAY_AT_ONCE)));
+    loop {
+        match listener.accept().await {
+            Ok((stream, ends)) => match Seat::take(&shared) {
                 Some(seat) => {
                     let routes = routes.get_or_insert_with(|| http::routes(&shared)).clone();
-                    tokio::spawn(http::serve(stream, address, seat, routes));
+                    tokio::spawn(http::serve(stream, ends, seat, routes));
                 }
                 None => {
-                    tracing::warn!(?address, "turned away: the limit on connections is reached");
-                    tokio::spawn(http::turn_away(stream));
+                    tracing::warn!(address = ?ends.map(|ends| ends.client.ip()), "turned away: the limit on connections is reached");
+                    turn_away(stream, FULL, &turns);
                 }
             },
             Err(error) => {
@@ -152,13 +183,14 @@ async fn accept(listener: Listener, shared: Arc<Shared>) {
 }
 
 impl Listener {
-    async fn accept(&self) -> io::Result<(Stream, Option<IpAddr>)> {
+    async fn accept(&self) -> io::Result<(Stream, Option<Ends>)> {
         match self {
             Self::Network(listener) => {
-                let (stream, address) = listener.accept().await?;
+                let (stream, client) = listener.accept().await?;
+                let ends = Ends { client, server: stream.local_addr()? };
                 // It fails only for a peer that has already gone.
                 drop(stream.set_nodelay(true));
-                Ok((Either::Left(stream), Some(address.ip().to_canonical())))
+                Ok((Either::Left(stream), Some(ends)))
             }
             Self::Private(listener) => Ok((Either::Right(listener.accept().await?.0), None)),
         }
@@ -167,8 +199,11 @@ impl Listener {
 
 impl Seat {
     fn take(shared: &Arc<Shared>) -> Option<Self> {
+        let descriptors = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+        let room =
+            usize::try_from(descriptors - SPARE_DESCRIPTORS.min(descriptors / 2)).unwrap_or(usize::MAX);
         let is_taken = shared.connections.send_if_modified(|count| {
-            let is_free = *count < shared.settings.limits.connections;
+            let is_free = *count < shared.settings.limits.connections.min(room);
             *count += usize::from(is_free);
             is_free
         });

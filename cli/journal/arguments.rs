@@ -64,6 +64,19 @@ pub(super) enum Action {
     Import { file: PathBuf },
     /// Rebuild sled from the mirror, keeping the old copy
     Repair,
+    /// Remove a record's or a blob's content for good, and record that
+    Redact {
+        /// A record's number, or a blob's SHA-256
+        target: audit::Target,
+        /// Why, for the record
+        #[arg(long, default_value = "")]
+        reason: String,
+    },
+    /// Take over the history that this folder had under another path
+    Adopt {
+        /// Where the folder was
+        former_path: PathBuf,
+    },
 }
 
 #[derive(clap::Args)]

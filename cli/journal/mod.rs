@@ -16,9 +16,9 @@ pub(crate) use self::arguments::Arguments;
 use self::arguments::{Action, Log};
 use self::output::Output;
 use crate::error::Error;
-use crate::home;
 use crate::panics::quietly;
 use crate::place::Place;
+use crate::{home, moves};
 
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -33,9 +33,9 @@ pub(crate) fn run(arguments: &Arguments, as_json: bool) -> Result<(), Error> {
 }
 
 fn act(arguments: &Arguments, out: &mut Output) -> Result<(), Error> {
+    let folder = arguments.dir.as_deref().unwrap_or(Path::new("."));
     let place = || {
-        let place = Place::of(arguments.dir.as_deref().unwrap_or(Path::new(".")));
-        place.map(|place| if arguments.world { place.shared() } else { place })
+        Place::of(folder).map(|place| if arguments.world { place.shared() } else { moves::where_kept(place) })
     };
     let open = || Ok::<_, Error>(Audit::open(&place()?.journal_dir())?);
     let is_job_running = |id: &str| home::dir().is_ok_and(|home| marina_kit::is_running(&home, id));
@@ -80,6 +80,19 @@ fn act(arguments: &Arguments, out: &mut Output) -> Result<(), Error> {
         Action::Repair => {
             let dir = place()?.journal_dir();
             out.row(rows::repaired(&quietly(|| audit::repair(&dir))?))
+        }
+        Action::Redact { target, reason } => {
+            let dir = place()?.journal_dir();
+            let redacted = quietly(|| audit::redact(&dir, *target, reason.clone()))?;
+            let described = redacted.records.iter().map(audit::describe).collect::<Result<Vec<_>, _>>()?;
+            out.row(rows::redacted(&redacted, &described))
+        }
+        Action::Adopt { .. } if arguments.world => {
+            return Err(Error::Usage("The shared world belongs to no folder.".to_owned()));
+        }
+        Action::Adopt { former_path } => {
+            let (from, replaced) = moves::adopt(&Place::of(folder)?, former_path)?;
+            out.row(rows::adopted(&from, replaced.as_deref()))
         }
     };
     Ok(written?)

@@ -1,8 +1,10 @@
 //! Each answer of an audit, as text and as JSON.
 
+use std::path::Path;
+
 use marina_actors::audit::{
-    Action, Blame, Change, Comparison, Doubt, Record, RecordHash, Repair, SnapshotCounts, Stats, Stream,
-    Verified, time,
+    Action, Blame, Change, Comparison, Doubt, Record, RecordHash, Redacted, Repair, SnapshotCounts, Stats,
+    Stream, Verified, time,
 };
 use marina_engine::session::Ending;
 use marina_engine::text::{count, headline};
@@ -128,9 +130,12 @@ pub(super) fn blame(blame: &Blame) -> Row {
     Row { text, json }
 }
 
-pub(super) fn verified(Verified { records, head, anchor_seq, sled, snapshots }: &Verified) -> Row {
+pub(super) fn verified(Verified { records, head, anchor_seq, redacted, sled, snapshots }: &Verified) -> Row {
     let mut text = format!("Intact: {}, with their blobs.\nHead {head}", count(*records, "record"));
     text.extend(anchor_seq.map(|seq| format!("\nThe given hash is that of record {seq}.")));
+    if !redacted.is_empty() {
+        text += &format!("\nRedacted, on the record: {}.", numbered(redacted.iter().copied()));
+    }
     let (note, sled) = match sled {
         None => (None, Value::Null),
         Some(Comparison::Agrees { ahead }) => {
@@ -158,10 +163,37 @@ pub(super) fn verified(Verified { records, head, anchor_seq, sled, snapshots }: 
         text += &format!("\nSnapshots: {compared} equal to replay, {unused} that Marina would not load.");
     }
     let json = json!({
-        "ok": true, "records": records, "head": head.to_string(), "anchorSeq": anchor_seq, "sled": sled,
+        "ok": true, "records": records, "head": head.to_string(), "anchorSeq": anchor_seq, "redacted": redacted, "sled": sled,
         "snapshots": snapshots.map(|counts| json!({"compared": counts.compared, "unused": counts.unused})),
     });
     Row { text, json }
+}
+
+/// `described` are its records, as the log shows them.
+pub(super) fn redacted(Redacted { records, blobs, note }: &Redacted, described: &[Value]) -> Row {
+    let (changed, removed) = (count(records.len(), "record"), count(blobs.len(), "blob"));
+    let mut text = format!("Redacted {changed} and removed {removed}, as record {note} says.");
+    text.extend(
+        records
+            .iter()
+            .zip(described)
+            .map(|(record, line)| format!("\n{}  {}", heading(record), line["data"])),
+    );
+    let blobs: Vec<_> = blobs.iter().map(ToString::to_string).collect();
+    Row { text, json: json!({"ok": true, "seq": note, "records": described, "blobs": blobs}) }
+}
+
+fn numbered(records: impl Iterator<Item = u64>) -> String {
+    records.map(|seq| format!("record {seq}")).collect::<Vec<_>>().join(", ")
+}
+
+pub(super) fn adopted(from: &str, replaced: Option<&Path>) -> Row {
+    let replaced = replaced.map(Path::to_string_lossy);
+    let aside = replaced.as_ref().map(|path| format!("\nThe history that it had before is kept in {path}"));
+    Row {
+        text: format!("This folder now has the history of {from}.{}", aside.unwrap_or_default()),
+        json: json!({"ok": true, "from": from, "replaced": replaced}),
+    }
 }
 
 pub(super) fn imported((records, head): (u64, RecordHash)) -> Row {

@@ -164,7 +164,10 @@ impl Transport {
         match self {
             Self::Socket(socket) => Ok(vec![socket.receive().await?]),
             Self::InProcess(conversation) => match conversation.next().await {
-                Ok(frames) => Ok(frames),
+                Ok(frames) => {
+                    conversation.confirm_letters(conversation.letters_shown());
+                    Ok(frames)
+                }
                 Err(Ended::Evicted) => Err(Error::Lost("this resident's token was reset".to_owned())),
                 Err(Ended::Missed) => {
                     let display =

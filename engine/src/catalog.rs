@@ -25,7 +25,8 @@ macro_rules! with_aggregate {
             $crate::sandbox::Sandboxes,
             $crate::kit::job::Job,
             $crate::worker::Worker,
-            $crate::evidence::baseline::Baselines
+            $crate::evidence::baseline::Baselines,
+            $crate::redaction::Redactions
         )
     };
     ($stream:expr, $aggregate:ident => $body:expr; $($known:ty),*) => {

@@ -62,6 +62,18 @@ impl Inbox {
         self.letters.iter().filter(|letter| letter.number > self.delivered)
     }
 
+    /// The letters before number `before`, or else the latest with all that are undelivered. Also how many are older.
+    pub fn page(&self, before: Option<u64>) -> (Vec<Letter>, usize) {
+        let end = self.letters.partition_point(|letter| before.is_none_or(|before| letter.number < before));
+        let undelivered = if before.is_none() { self.undelivered().count() } else { 0 };
+        let older = end.saturating_sub(undelivered.max(limits::LISTED_ROWS));
+        (self.letters.range(older..end).cloned().collect(), older)
+    }
+
+    pub fn is_delivered(&self, number: u64) -> bool {
+        number <= self.delivered
+    }
+
     pub fn has_undelivered(&self) -> bool {
         self.undelivered().next().is_some()
     }

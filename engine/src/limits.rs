@@ -49,7 +49,7 @@ pub const MESSAGE_BYTES: usize = 8 << 10;
 /// What an inbox keeps of delivered messages, and a channel of its history.
 pub const KEPT_MESSAGES: usize = 200;
 pub(crate) const UNDELIVERED_PER_SENDER: usize = 100;
-pub(crate) const UNDELIVERED_PER_INBOX: usize = 1000;
+pub const UNDELIVERED_PER_INBOX: usize = 1000;
 pub(crate) const OPEN_TASKS: usize = 5000;
 pub(crate) const OPEN_TASKS_PER_RESIDENT: usize = 500;
 pub(crate) const KEPT_ENDED_TASKS: usize = 1000;

@@ -52,7 +52,15 @@ impl Share {
     /// Every difference between two trees.
     pub fn all_between(before: TreeId, after: TreeId) -> Self {
         let none = Vec::new;
-        Self { before, after, written: none(), ignored: none(), by_commands: none(), entangled: none(), by_others: none() }
+        Self {
+            before,
+            after,
+            written: none(),
+            ignored: none(),
+            by_commands: none(),
+            entangled: none(),
+            by_others: none(),
+        }
     }
 
     pub fn undo(self, spared: Vec<String>) -> Change {

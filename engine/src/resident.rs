@@ -15,6 +15,7 @@ use crate::refusal::Refusal;
 pub(crate) const STANDING_TO_EXEC: usize = 3;
 pub(crate) const APPROVALS_TO_EXEC: usize = 3;
 pub(crate) const STANDING_TO_SPAWN: usize = 40;
+const OFFERED_TOKENS: usize = 8;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Resident {
@@ -27,6 +28,8 @@ pub struct Resident {
     credits: BTreeSet<TaskId>,
     vouches: BTreeSet<ApprovalId>,
     token: Option<TokenHash>,
+    /// Tokens that were sent to a client and may have been lost, oldest first. The first to be confirmed ends all others.
+    offered: Vec<TokenHash>,
     session: Option<SessionId>,
     root: Option<String>,
     dialect: Dialect,
@@ -70,11 +73,13 @@ pub enum Command {
         token: Option<TokenHash>,
     },
     IssueToken(TokenHash),
-    /// Spends one token for the next.
+    /// Offers the next token. The spent one works until the next is confirmed or used.
     RotateToken {
         spent: TokenHash,
         next: TokenHash,
     },
+    /// The client has shown that it has this one.
+    ConfirmToken(TokenHash),
     Grant(Gate),
     Revoke(Gate),
     Credit(TaskId),
@@ -101,6 +106,7 @@ pub enum Event {
     RootChosen(String),
     ProfileChosen(Profile),
     AliasSet { word: String, verb: Option<String> },
+    TokenOffered(TokenHash),
 }
 
 impl Resident {
@@ -127,6 +133,15 @@ impl Resident {
         self.granted.contains(&gate)
             || self.granted.contains(&Gate::Operate)
             || is_earned && !self.is_revoked(gate)
+    }
+
+    /// Someone has opened a gate for it, as against its having earned one.
+    pub fn has_grants(&self) -> bool {
+        !self.granted.is_empty()
+    }
+
+    pub fn was_offered(&self, token: &TokenHash) -> bool {
+        self.offered.contains(token)
     }
 
     pub fn is_revoked(&self, gate: Gate) -> bool {
@@ -170,10 +185,15 @@ impl Aggregate for Resident {
                 .into_iter()
                 .chain(token.map(Event::TokenIssued))
                 .collect(),
-            Command::RotateToken { spent, .. } if self.token.as_ref() != Some(&spent) => {
-                return Err(Refusal::BadToken);
+            Command::RotateToken { spent, next } if self.token.as_ref() == Some(&spent) => {
+                vec![Event::TokenOffered(next)]
             }
-            Command::IssueToken(next) | Command::RotateToken { next, .. } => vec![Event::TokenIssued(next)],
+            Command::RotateToken { spent, next } if self.was_offered(&spent) => {
+                vec![Event::TokenIssued(spent), Event::TokenOffered(next)]
+            }
+            Command::RotateToken { .. } => return Err(Refusal::BadToken),
+            Command::ConfirmToken(token) if !self.was_offered(&token) => vec![],
+            Command::IssueToken(token) | Command::ConfirmToken(token) => vec![Event::TokenIssued(token)],
             Command::Grant(gate) if self.granted.contains(&gate) => vec![],
             Command::Grant(gate) => vec![Event::GateGranted(gate)],
             Command::Revoke(gate) if self.is_revoked(gate) => vec![],
@@ -203,7 +223,11 @@ impl Aggregate for Resident {
                 self.granted.clone_from(gates);
             }
             Event::SessionSelected(session) => self.session.clone_from(session),
-            Event::TokenIssued(token) => self.token = Some(token.clone()),
+            Event::TokenIssued(token) => (self.token, self.offered) = (Some(token.clone()), Vec::new()),
+            Event::TokenOffered(token) => {
+                self.offered.push(token.clone());
+                self.offered.drain(..self.offered.len().saturating_sub(OFFERED_TOKENS));
+            }
             Event::GateGranted(gate) => {
                 self.revoked.remove(gate);
                 self.granted.insert(*gate);

@@ -50,6 +50,11 @@ impl Audit {
         folder::is_held(&self.dir)
     }
 
+    /// That process's id.
+    pub fn writer(&self) -> Option<u32> {
+        folder::last_holder(&self.dir).filter(|_| self.has_writer())
+    }
+
     /// Checks that sled holds the mirror's first `records` records, and indexes them.
     pub fn compare_with_sled(&self, records: u64) -> Result<Comparison, Error> {
         compare::compare(&self.dir, records)

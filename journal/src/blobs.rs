@@ -60,6 +60,15 @@ impl Blobs {
         }
     }
 
+    pub(crate) fn has(&self, hash: &BlobHash) -> bool {
+        self.path(hash).exists()
+    }
+
+    pub(crate) fn remove(&self, hash: &BlobHash) -> Result<(), Error> {
+        folder::unless_absent(fs::remove_file(self.path(hash))).map_err(Error::io(&self.dir))?;
+        folder::sync(&self.dir)
+    }
+
     fn path(&self, hash: &BlobHash) -> PathBuf {
         self.dir.join(hash.to_string())
     }

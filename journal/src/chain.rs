@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::entry::{Boundary, Content, Entry, PutBlob};
+use crate::entry::{Boundary, Entry, PutBlob};
 use crate::{BlobHash, Error, MAX_NAME_BYTES, MAX_PAYLOAD_BYTES, Record, RecordHash};
 
 /// The records so far, as much of them as the next must agree with: the head, and a number for each stream.
@@ -21,7 +21,8 @@ impl Default for Chain {
 }
 
 impl Chain {
-    /// Refuses a record that does not come next, or whose content does not give its hash.
+    /// Refuses a record that does not come next, or whose content does not give its hash. For a redacted
+    /// record the caller must find its [`Record::fingerprint`] on the record.
     pub fn extend(&mut self, record: &Record) -> Result<(), Error> {
         self.admit(record, &|bytes| Ok(BlobHash::of(bytes))).map(drop)
     }
@@ -51,19 +52,11 @@ impl Chain {
         let names = [&record.stream, &record.actor, &record.kind];
         let fits = names.iter().all(|name| name.len() <= MAX_NAME_BYTES);
         require(fits && record.payload.len() <= MAX_PAYLOAD_BYTES, "is larger than a journal allows")?;
-        let mut entry = Entry {
-            seq,
-            previous: record.previous,
-            stream: record.stream.clone(),
-            version: record.version,
-            actor: record.actor.clone(),
-            at_ms: record.at_ms,
-            kind: record.kind.clone(),
-            boundary: record.boundary,
-            payload: Content::Inline(record.payload.clone()),
-            references: Content::references(&record.blobs),
-        };
+        let mut entry = Entry::of(record);
         entry.shrink_with(put)?;
+        if record.is_redacted {
+            entry = entry.standing_in_for(record.hash);
+        }
         require(entry.seal().0 == record.hash, "does not match its hash")?;
         let version = self.versions.get(&record.stream).map_or(1, |last| last + 1);
         require(record.version == version, "is out of order in its stream")?;

@@ -8,7 +8,10 @@ use std::path::{Path, PathBuf};
 use crate::entry::{Boundary, Entry, MAX_STORED_BYTES};
 use crate::framing::{self, FRAMING_BYTES};
 use crate::layout::MIRROR;
-use crate::{Error, RecordHash, mirror};
+use crate::{Error, RecordHash, mirror, tally};
+
+/// The least that a disk writes at once.
+const SECTOR_BYTES: usize = 512;
 
 /// Every entry of every whole append, each checked against its hash and the one before it. It holds one
 /// append at a time. After `None`, a later call gives what has been appended since.
@@ -21,17 +24,31 @@ pub(crate) struct Entries {
     last: (u64, RecordHash),
     ready: VecDeque<(RecordHash, Entry)>,
     failed: bool,
+    ends_in_zeros: bool,
 }
 
 impl Entries {
     pub(crate) fn new(dir: &Path) -> Entries {
         let last = (0, RecordHash::ORIGIN);
-        Entries { dir: dir.to_owned(), file: None, offset: 0, last, ready: VecDeque::new(), failed: false }
+        Entries {
+            dir: dir.to_owned(),
+            file: None,
+            offset: 0,
+            last,
+            ready: VecDeque::new(),
+            failed: false,
+            ends_in_zeros: false,
+        }
     }
 
     /// The number of the last record of the last whole append that was read.
     pub(crate) fn last_seq(&self) -> u64 {
         self.last.0
+    }
+
+    /// Whether it stopped at bytes that a power cut kept from the disk.
+    pub(crate) fn ends_in_zeros(&self) -> bool {
+        self.ends_in_zeros
     }
 
     fn read_append(&mut self) -> Result<(), Error> {
@@ -50,8 +67,16 @@ impl Entries {
             if is_cut && mirror::last_seq_within(&frame).is_none_or(|later| later <= seq) {
                 return Ok(());
             }
-            let stored =
-                framing::unframe(&frame).ok_or_else(|| damaged("fails its checksum in the mirror"))?;
+            let Some(stored) = framing::unframe(&frame) else {
+                let was_synced = seq <= tally::read(&self.dir);
+                self.ends_in_zeros =
+                    !was_synced && is_unwritten(frame, &mut file).map_err(Error::io(&path))?;
+                return if self.ends_in_zeros {
+                    Ok(())
+                } else {
+                    Err(damaged("fails its checksum in the mirror"))
+                };
+            };
             let (hash, entry) =
                 Entry::unseal(stored).ok_or_else(|| damaged("does not match its hash in the mirror"))?;
             if (entry.seq, entry.previous) != (seq, last.1) {
@@ -83,6 +108,15 @@ impl Iterator for Entries {
         }
         self.ready.pop_front().map(Ok)
     }
+}
+
+/// A file system may record a file's new length before its new bytes, which then read as zeros: whole sectors of
+/// them, or all up to the end. That can only be so near the end, since the rest was synced.
+fn is_unwritten(frame: Vec<u8>, rest: &mut impl Read) -> io::Result<bool> {
+    let (frame_bytes, mut tail) = (frame.len(), frame);
+    let read = rest.take(mirror::LONGEST_UNSYNCED_TAIL_BYTES).read_to_end(&mut tail)?;
+    let is_hole = |start: usize| tail[start..].iter().take(SECTOR_BYTES).all(|byte| *byte == 0);
+    Ok((read as u64) < mirror::LONGEST_UNSYNCED_TAIL_BYTES && (0..frame_bytes).any(is_hole))
 }
 
 fn open_at(path: &Path, offset: u64) -> io::Result<BufReader<File>> {

@@ -43,6 +43,11 @@ pub enum Boundary {
 pub(crate) enum Content {
     Inline(#[serde(with = "serde_bytes")] Vec<u8>),
     Blob(BlobHash),
+    /// What stands in for a payload that was removed. The record keeps the hash that it had, and so its place in the chain.
+    Redacted {
+        original: RecordHash,
+        rest: Box<Content>,
+    },
 }
 
 impl Entry {
@@ -59,11 +64,16 @@ impl Entry {
         Ok(())
     }
 
-    /// The record's hash, and its stored bytes: that hash, then what it covers.
+    /// Makes it stand in for the record that had the hash `original`. Call it after shrinking.
+    pub(crate) fn standing_in_for(self, original: RecordHash) -> Entry {
+        Entry { payload: Content::Redacted { original, rest: Box::new(self.payload) }, ..self }
+    }
+
+    /// The record's hash, and its stored bytes: the hash of its fields, then those.
     pub(crate) fn seal(&self) -> (RecordHash, Vec<u8>) {
         let body = encode(self);
         let hash = RecordHash::of(&body);
-        (hash, [&hash.0[..], &body].concat())
+        (self.original().unwrap_or(hash), [&hash.0[..], &body].concat())
     }
 
     /// `None` unless the bytes are exactly one record that matches its hash.
@@ -73,14 +83,41 @@ impl Entry {
         if RecordHash::of(body) != hash {
             return None;
         }
-        Some((hash, decode(body)?))
+        let entry: Entry = decode(body)?;
+        Some((entry.original().unwrap_or(hash), entry))
+    }
+
+    fn original(&self) -> Option<RecordHash> {
+        if let Content::Redacted { original, .. } = self.payload { Some(original) } else { None }
+    }
+
+    /// Not yet shrunk.
+    pub(crate) fn of(record: &Record) -> Entry {
+        let Record { seq, previous, stream, version, actor, at_ms, kind, boundary, payload, blobs, .. } =
+            record.clone();
+        let (payload, references) = (Content::Inline(payload), Content::references(&blobs));
+        Entry { seq, previous, stream, version, actor, at_ms, kind, boundary, payload, references }
     }
 
     pub(crate) fn into_record(self, hash: RecordHash, blobs: &Blobs) -> Result<Record, Error> {
+        let is_redacted = self.original().is_some();
         let Entry { seq, previous, stream, version, actor, at_ms, kind, boundary, .. } = self;
         let payload = self.payload.load(blobs)?;
         let blobs = self.references.load(blobs)?.as_chunks().0.iter().copied().map(BlobHash).collect();
-        Ok(Record { seq, stream, version, actor, at_ms, kind, payload, blobs, boundary, hash, previous })
+        Ok(Record {
+            seq,
+            stream,
+            version,
+            actor,
+            at_ms,
+            kind,
+            payload,
+            blobs,
+            boundary,
+            hash,
+            previous,
+            is_redacted,
+        })
     }
 }
 
@@ -104,6 +141,15 @@ impl Content {
         match self {
             Content::Inline(bytes) => Ok(bytes),
             Content::Blob(hash) => blobs.get(&hash),
+            Content::Redacted { rest, .. } => rest.load(blobs),
+        }
+    }
+
+    pub(crate) fn blob(&self) -> Option<BlobHash> {
+        match self {
+            Content::Inline(_) => None,
+            Content::Blob(hash) => Some(*hash),
+            Content::Redacted { rest, .. } => rest.blob(),
         }
     }
 }
@@ -176,6 +222,7 @@ mod tests {
                 ..entry()
             };
             entry.shrink(&blobs).unwrap();
+            let entry = entry.standing_in_for(RecordHash([1; HASH_BYTES]));
             let (hash, stored) = entry.seal();
             assert!(stored.len() <= MAX_STORED_BYTES, "{payload} and {references} took {}", stored.len());
             assert_eq!(Entry::unseal(&stored), Some((hash, entry)));

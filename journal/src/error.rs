@@ -35,13 +35,19 @@ pub enum Error {
     TooLarge { what: &'static str, bytes: usize, limit: usize },
     #[error("the journal has too much waiting to be written; try again")]
     Busy,
-    #[error("blob {0} is missing from the journal; restore it from a backup")]
+    #[error(
+        "blob {0} is missing from the journal; restore it from a backup, or give it up with `marina journal redact {0}`"
+    )]
     MissingBlob(BlobHash),
-    #[error("blob {0} no longer matches its hash; restore it from a backup")]
+    #[error(
+        "blob {0} no longer matches its hash; restore it from a backup, or give it up with `marina journal redact {0}`"
+    )]
     AlteredBlob(BlobHash),
     #[error("cannot use {}: {cause}", path.display())]
     Io { path: PathBuf, cause: Arc<io::Error> },
-    #[error("the journal stopped writing ({0}); fix that and start Marina again")]
+    #[error(
+        "the journal stopped writing ({0}); fix that and start Marina again, which `marina serve` does by itself"
+    )]
     Stopped(Box<Error>),
     #[error("the journal is closed")]
     Closed,

@@ -37,8 +37,7 @@ impl Folder {
         let path = dir.join("lock");
         let mut lock = open_or_create(&path)?;
         if !lock_patiently(&lock).map_err(Error::io(&path))? {
-            let pid = fs::read_to_string(&path).ok().and_then(|text| text.trim().parse().ok());
-            return Err(Error::Locked { pid });
+            return Err(Error::Locked { pid: last_holder(dir) });
         }
         // A fixed width replaces the last holder's pid in one write.
         lock.write_all(format!("{:<10}\n", std::process::id()).as_bytes()).map_err(Error::io(&path))?;
@@ -75,6 +74,10 @@ impl Drop for Folder {
 pub(crate) fn is_held(dir: &Path) -> bool {
     File::open(dir.join("lock"))
         .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
+pub(crate) fn last_holder(dir: &Path) -> Option<u32> {
+    fs::read_to_string(dir.join("lock")).ok()?.trim().parse().ok()
 }
 
 pub(crate) fn has_format(dir: &Path) -> Result<bool, Error> {

@@ -19,6 +19,7 @@ mod layout;
 mod mirror;
 mod reader;
 mod rebuild;
+mod redaction;
 mod store;
 mod tally;
 mod writer;
@@ -40,6 +41,7 @@ pub use crate::hash::{BlobHash, ParseHashError, RecordHash};
 use crate::mirror::Mirror;
 use crate::reader::StreamReader;
 pub use crate::rebuild::{Import, Repair, repair};
+pub use crate::redaction::{Found, Redaction};
 use crate::store::Store;
 use crate::writer::Queue;
 
@@ -94,6 +96,15 @@ pub struct Record {
     pub hash: RecordHash,
     /// The hash of record `seq - 1`; all zeros for the first.
     pub previous: RecordHash,
+    /// Its payload and blobs are what a redaction left, and `hash` is that of the original. The payload may be empty.
+    pub is_redacted: bool,
+}
+
+impl Record {
+    /// A hash of all that it holds now.
+    pub fn fingerprint(&self) -> RecordHash {
+        entry::Entry::of(self).seal().0
+    }
 }
 
 /// What the writer thread and the handles both use.
@@ -170,6 +181,11 @@ impl Journal {
     /// The content that has this hash, checked against it.
     pub fn blob(&self, hash: &BlobHash) -> Result<Vec<u8>, Error> {
         self.shared.blobs.get(hash)
+    }
+
+    /// The failure after which this opening writes nothing more.
+    pub fn stopped_by(&self) -> Option<Error> {
+        self.shared.stopped_by.lock().clone()
     }
 
     /// Finishes the queued appends, syncs the mirror and releases the lock, for every handle.

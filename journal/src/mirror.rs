@@ -17,6 +17,8 @@ use crate::{Error, folder, tally};
 const SYNC_INTERVAL: Duration = Duration::from_secs(1);
 /// Bounds the tail that the next opening compares with sled.
 const MAX_UNSYNCED_BYTES: u64 = 1 << 20;
+/// A sync falls due only after a whole group of appends, so this leaves room for one.
+pub(crate) const LONGEST_UNSYNCED_TAIL_BYTES: u64 = 4 * MAX_UNSYNCED_BYTES;
 /// Any stretch of a mirror this long holds a whole frame.
 const OVERLAP_BYTES: u64 = 2 * (MAX_STORED_BYTES + FRAMING_BYTES) as u64;
 

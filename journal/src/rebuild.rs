@@ -1,4 +1,4 @@
-//! Building sled and the mirror anew from records, for a repair or an import.
+//! Building sled and the mirror anew from records, for a repair, an import or a redaction.
 //!
 //! Both are built aside and then moved in, the mirror first. A crash before that move changes nothing,
 //! and one after it leaves a whole mirror, from which a repair finishes the job.
@@ -43,14 +43,15 @@ pub fn repair(dir: &Path) -> Result<Repair, Error> {
         Err(other) => return Err(other),
     }
     let mut rebuild = Rebuild::begin(Folder::lock(dir)?)?;
-    let mut mirror_is_damaged = false;
-    for mirrored in Entries::new(dir) {
+    let (mut mirror_is_damaged, mut entries) = (false, Entries::new(dir));
+    for mirrored in &mut entries {
         match mirrored {
             Ok((_, entry)) => rebuild.push(&entry)?,
             Err(Error::Damaged { .. }) => mirror_is_damaged = true,
             Err(other) => return Err(other),
         }
     }
+    mirror_is_damaged |= entries.ends_in_zeros();
     let mirrored = rebuild.head.seq;
     let held_by_sled = rebuild.continue_from_sled()?;
     let path = dir.join(MIRROR);
@@ -122,16 +123,16 @@ impl Import {
         };
         move_blobs().map_err(Error::io(&to))?;
         folder::sync(&to)?;
-        self.rebuild.install(None)
+        self.rebuild.install(None).map(drop)
     }
 }
 
 /// The fields drop in this order: the files close, then go, and only then is the lock released.
-struct Rebuild {
+pub(crate) struct Rebuild {
     store: Store,
     mirror: BufWriter<File>,
     batch: Batch,
-    head: Head,
+    pub(crate) head: Head,
     staging: Staging,
     folder: Folder,
 }
@@ -146,7 +147,7 @@ impl Drop for Staging {
 }
 
 impl Rebuild {
-    fn begin(folder: Folder) -> Result<Rebuild, Error> {
+    pub(crate) fn begin(folder: Folder) -> Result<Rebuild, Error> {
         let staging = Staging(folder.dir().join(STAGING));
         unless_absent(fs::remove_dir_all(&staging.0)).map_err(Error::io(&staging.0))?;
         let store = Store::open(&staging.0)?;
@@ -154,7 +155,7 @@ impl Rebuild {
         Ok(Rebuild { head: store.head()?, store, mirror, batch: Batch::default(), staging, folder })
     }
 
-    fn push(&mut self, entry: &Entry) -> Result<(), Error> {
+    pub(crate) fn push(&mut self, entry: &Entry) -> Result<(), Error> {
         let (hash, stored) = entry.seal();
         let frame = framing::frame(&stored);
         self.mirror.write_all(&frame).map_err(Error::io(&self.staging.0))?;
@@ -194,7 +195,7 @@ impl Rebuild {
     }
 
     /// Replaces the journal's sled and mirror. The old sled goes into `keep`, or is deleted.
-    fn install(mut self, keep: Option<&Path>) -> Result<(), Error> {
+    pub(crate) fn install(mut self, keep: Option<&Path>) -> Result<Folder, Error> {
         let (staging, dir) = (&self.staging.0, self.folder.dir());
         self.store.commit(self.batch, &self.head)?;
         self.store.sync_names()?;
@@ -212,7 +213,8 @@ impl Rebuild {
         keep.map_or(Ok(()), folder::sync)?;
         fs::rename(staging.join(SLED), &sled).map_err(Error::io(&sled))?;
         self.folder.sync_names()?;
-        tally::write(dir, self.head.seq)
+        tally::write(dir, self.head.seq)?;
+        Ok(self.folder)
     }
 }
 

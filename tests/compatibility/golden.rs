@@ -42,6 +42,7 @@ const AGGREGATES: &[fn(Update) -> Vec<String>] = &[
     faults::<marina_engine::dashboard::Dashboard>,
     faults::<marina_engine::worker::Worker>,
     faults::<marina_engine::evidence::baseline::Baselines>,
+    faults::<marina_engine::redaction::Redactions>,
 ];
 
 /// One line of `events/<kind>.jsonl`.
@@ -133,6 +134,7 @@ impl Golden {
             boundary: Boundary::EndsSettled,
             hash,
             previous: hash,
+            is_redacted: false,
         };
         let read = audit::describe(&record).map_err(|why| why.to_string())?["data"].take();
         if read == self.event[event.kind()] { Ok(()) } else { Err(format!("it is now read as {read}")) }

@@ -68,7 +68,8 @@ fn writes(before: &Files, after: &Files) -> Vec<FileWrite> {
 
 fn rewrites(before: &Files, after: &Files) -> Vec<Rewrite> {
     let version = |hash: Option<ContentHash>| hash.map(|ContentHash(text)| FileVersion(text));
-    let rewrite = |FileWrite { path, before, after }| Rewrite { path, before: version(before), after: version(after) };
+    let rewrite =
+        |FileWrite { path, before, after }| Rewrite { path, before: version(before), after: version(after) };
     writes(before, after).into_iter().map(rewrite).collect()
 }
 
@@ -221,7 +222,9 @@ impl Folder for Place {
         for act in acts.iter().rev() {
             let rewrites = match act {
                 Act::Write(rewrites) => rewrites.clone(),
-                Act::Command { before, after } => rewrites(&files_of(before), &files_of(after.as_ref().unwrap_or(end))),
+                Act::Command { before, after } => {
+                    rewrites(&files_of(before), &files_of(after.as_ref().unwrap_or(end)))
+                }
                 Act::Check { .. } => Vec::new(),
             };
             for Rewrite { path, before, after } in rewrites {

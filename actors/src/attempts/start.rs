@@ -112,7 +112,9 @@ async fn prepare(
     };
     if !start.left_out.is_empty() {
         let files = some_of(&start.left_out);
-        scope.announce(Notice::Trouble(format!("too large for a checkpoint, so checked by hash and beyond an undo: {files}")));
+        scope.announce(Notice::Trouble(format!(
+            "too large for a checkpoint, so checked by hash and beyond an undo: {files}"
+        )));
     }
     let project = scope.in_folder(|folder| Ok(folder.detect(&[]))).await?;
     let has_tests =

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::{fmt, io};
 
-use marina_journal::RecordHash;
+use marina_journal::{BlobHash, RecordHash};
 
 #[derive(Debug)]
 pub enum Error {
@@ -12,6 +12,8 @@ pub enum Error {
     NoStream { stream: String, at: Option<u64> },
     NoAttempt(String),
     NoHead(RecordHash),
+    NoBlob(BlobHash),
+    NothingToRedact(u64),
     BadExport { line: u64, fault: String },
     BadSnapshot { seq: u64, stream: String, file: PathBuf },
     Read(io::Error),
@@ -34,6 +36,12 @@ impl fmt::Display for Error {
             }
             Self::NoHead(hash) => {
                 write!(f, "no record has the hash {hash}; this history was cut or rewritten, or is another's")
+            }
+            Self::NoBlob(hash) => {
+                write!(f, "there is no blob {hash}; `marina journal show <seq>` lists a record's")
+            }
+            Self::NothingToRedact(seq) => {
+                write!(f, "record {seq} holds only names, numbers and paths, which the world is rebuilt from")
             }
             Self::BadExport { line, fault } => write!(f, "line {line} of the export: {fault}"),
             Self::BadSnapshot { seq, stream, file } => write!(

@@ -17,17 +17,7 @@ const UNKNOWN_KIND: &str = "its stream is of no known kind";
 /// A record as the log shows it, in the shape that its event had when it was stored.
 pub fn describe(record: &Record) -> Result<Value, Error> {
     let revision = revision(record)?;
-    let event = with_aggregate!(&record.stream, A => {
-        let event = event::<A>(record)?;
-        revision.during(|| serde_json::to_value(event))
-    });
-    let event = event.ok_or_else(|| JournalError::unreadable(record.seq, &UNKNOWN_KIND))?;
-    let mut event = event.map_err(|cause| JournalError::unreadable(record.seq, &cause))?;
-    // serde wraps an event in its variant's name, which `type` gives already.
-    let data = event.get_mut(&record.kind).map(Value::take);
-    if data.is_none() && event != record.kind {
-        return Err(JournalError::unreadable(record.seq, &"its event is not of its type").into());
-    }
+    let data = if is_lost(record) { None } else { data_of(record, revision)? };
     let mut line = json!({
         "seq": record.seq,
         "at": time(record.at_ms),
@@ -41,7 +31,30 @@ pub fn describe(record: &Record) -> Result<Value, Error> {
     if revision != Revision::FIRST {
         line["revision"] = revision.number().into();
     }
+    if record.is_redacted {
+        line["redacted"] = if is_lost(record) { "wholly" } else { "partly" }.into();
+    }
     Ok(line)
+}
+
+fn data_of(record: &Record, revision: Revision) -> Result<Option<Value>, Error> {
+    let event = with_aggregate!(&record.stream, A => {
+        let event = event::<A>(record)?;
+        revision.during(|| serde_json::to_value(event))
+    });
+    let event = event.ok_or_else(|| JournalError::unreadable(record.seq, &UNKNOWN_KIND))?;
+    let mut event = event.map_err(|cause| JournalError::unreadable(record.seq, &cause))?;
+    // serde wraps an event in its variant's name, which `type` gives already.
+    let data = event.get_mut(&record.kind).map(Value::take);
+    if data.is_none() && event != record.kind {
+        return Err(JournalError::unreadable(record.seq, &"its event is not of its type").into());
+    }
+    Ok(data)
+}
+
+/// Its event was in a blob that was lost, and a redaction has given it up.
+pub(super) fn is_lost(record: &Record) -> bool {
+    record.is_redacted && record.payload.is_empty()
 }
 
 pub(super) fn revision(record: &Record) -> Result<Revision, Error> {
@@ -100,6 +113,9 @@ fn replay<A: Aggregate>(audit: &Audit, stream: &str, at: Option<u64>) -> Result<
 
 /// `record` must be the next of `state`'s stream.
 pub(super) fn evolve<A: Aggregate>(state: &mut A, record: &Record) -> Result<(), Error> {
+    if is_lost(record) {
+        return Ok(());
+    }
     event::<A>(record).map(|event| state.evolve(&event, &stamp(record)))
 }
 
@@ -109,7 +125,9 @@ pub(super) fn stamp(record: &Record) -> Stamp {
 
 /// `None` for a record of any other kind of stream.
 pub(super) fn session_event(record: &Record) -> Result<Option<session::Event>, Error> {
-    (split_stream(&record.stream).0 == Session::KIND).then(|| event::<Session>(record)).transpose()
+    (split_stream(&record.stream).0 == Session::KIND && !is_lost(record))
+        .then(|| event::<Session>(record))
+        .transpose()
 }
 
 pub(super) fn event<A: Aggregate>(record: &Record) -> Result<A::Event, Error> {

@@ -10,6 +10,7 @@ use marina_journal::{Audit, BlobHash, Boundary, Chain, Error as JournalError, Im
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use super::redact::RedactionCheck;
 use super::{Error, events};
 
 const NAME: &str = "marina journal";
@@ -44,16 +45,18 @@ pub fn export(audit: &Audit, out: &mut impl Write) -> Result<(), Error> {
 /// Fills the empty journal in `dir`, wholly or not at all. Returns the number of records and the head.
 pub fn import(dir: &Path, input: impl BufRead) -> Result<(u64, RecordHash), Error> {
     let mut import = Import::begin(dir)?;
-    let chain = read(input, |record, blobs| Ok(import.push(record, blobs)?))?;
+    let (chain, _) = read(input, |record, blobs| Ok(import.push(record, blobs)?))?;
     import.finish()?;
     Ok(chain.head())
 }
 
-/// Checks an export to its last byte, giving `each` every record that holds, with its blobs.
+/// Checks an export to its last byte, giving `each` every record that holds, with its blobs. Also returns the
+/// numbers of the redacted ones.
 pub(super) fn read(
     mut input: impl BufRead,
     mut each: impl FnMut(&Record, &[Vec<u8>]) -> Result<(), Error>,
-) -> Result<Chain, Error> {
+) -> Result<(Chain, Vec<u64>), Error> {
+    let mut redactions = RedactionCheck::default();
     let (mut chain, mut digest, mut bytes, mut line) = (Chain::default(), Sha256::new(), Vec::new(), 0);
     loop {
         line += 1;
@@ -80,7 +83,11 @@ pub(super) fn read(
                 return Err(bad("the trailer does not match the lines before it"));
             }
             let is_last = input.fill_buf().map_err(Error::Read)?.is_empty();
-            return if is_last { Ok(chain) } else { Err(bad("something follows the trailer")) };
+            return if is_last {
+                Ok((chain, redactions.finish()?))
+            } else {
+                Err(bad("something follows the trailer"))
+            };
         }
         if line > 1 {
             let seq = line - 1;
@@ -91,6 +98,7 @@ pub(super) fn read(
             if record_line(&record, &blobs)? != value {
                 return Err(bad(&format!("record {seq} holds something that its hash does not cover")));
             }
+            redactions.see(&record)?;
             each(&record, &blobs)?;
         }
         digest.update(&bytes);
@@ -167,7 +175,11 @@ fn parse_record(line: &Value) -> Result<(Record, Vec<Vec<u8>>), String> {
         actor: text("actor")?.to_owned(),
         at_ms: events::parse_time(text("at")?).ok_or_else(|| malformed("at"))?,
         kind: text("type")?.to_owned(),
-        payload: events::encode(text("stream")?, text("type")?, &line["data"], revision)?,
+        payload: match line["redacted"].as_str() {
+            Some("wholly") => Vec::new(),
+            _ => events::encode(text("stream")?, text("type")?, &line["data"], revision)?,
+        },
+        is_redacted: line.get("redacted").is_some(),
         blobs: blobs.iter().map(|bytes| BlobHash::of(bytes)).collect(),
         boundary: boundary.ok_or_else(|| malformed("boundary"))?.0,
         hash: hash("hash")?,

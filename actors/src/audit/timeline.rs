@@ -165,9 +165,12 @@ impl Timeline {
         let Row { at_ms, stream, version, actor, kind, attempt, doubt } = self.row(seq)?;
         let entry = self.store.read(stream, version - 1).next();
         let payload = entry.ok_or(Refusal::Internal("a record is only in the mirror"))??.payload;
-        let event = with_aggregate!(stream, A => json!(codec::decode::<<A as Aggregate>::Event>(&payload)?));
+        let event = match payload.is_empty() {
+            true => None,
+            false => with_aggregate!(stream, A => json!(codec::decode::<<A as Aggregate>::Event>(&payload)?)),
+        };
         let data = event.and_then(|mut event| event.get_mut(&**kind).map(Value::take)).unwrap_or_default();
-        let is_of_session = split_stream(stream).0 == Session::KIND;
+        let is_of_session = split_stream(stream).0 == Session::KIND && !payload.is_empty();
         let told = is_of_session.then(|| codec::decode(&payload)).transpose()?.and_then(in_words);
         let preview = told.unwrap_or_else(|| if data.is_null() { String::new() } else { data.to_string() });
         let [stream, actor, kind] = [stream, actor, kind].map(ToString::to_string);
@@ -180,7 +183,7 @@ impl Timeline {
         let mut state = A::default();
         for (entry, _) in self.store.read(stream, 0).zip(0..version) {
             let entry = entry?;
-            state.evolve(&codec::decode(&entry.payload)?, &entry.stamp);
+            codec::evolve(&mut state, &entry.payload, &entry.stamp)?;
         }
         serde_json::to_value(state).map_err(|cause| Refusal::Journal(cause.to_string()))
     }

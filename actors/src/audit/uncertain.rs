@@ -47,7 +47,7 @@ pub fn uncertain(
     let mut jobs = HashMap::new();
     for record in audit.records() {
         let record = record?;
-        if split_stream(&record.stream).0 == Job::KIND {
+        if split_stream(&record.stream).0 == Job::KIND && !events::is_lost(&record) {
             match events::event::<Job>(&record)? {
                 job::Event::JobIntended(intent) => {
                     let (seq, at_ms, stream, actor) = (record.seq, record.at_ms, record.stream, record.actor);

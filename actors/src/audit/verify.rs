@@ -4,6 +4,7 @@ use std::io::BufRead;
 
 use marina_journal::{Audit, Chain, Comparison, Error as JournalError, RecordHash};
 
+use super::redact::RedactionCheck;
 use super::snapshots::{SnapshotCheck, SnapshotCounts};
 use super::{Error, events, export};
 
@@ -12,6 +13,8 @@ pub struct Verified {
     pub head: RecordHash,
     /// The record that has the hash which was asked for.
     pub anchor_seq: Option<u64>,
+    /// The numbers of the records that have lost content, each on the record.
+    pub redacted: Vec<u64>,
     /// `None` for an export.
     pub sled: Option<Comparison>,
     /// `None` for an export.
@@ -22,6 +25,7 @@ pub struct Verified {
 /// `anchor` is a head noted earlier.
 pub fn verify(audit: &Audit, anchor: Option<RecordHash>) -> Result<Verified, Error> {
     let (mut chain, mut snapshots, mut anchor_seq) = (Chain::default(), SnapshotCheck::of(audit), None);
+    let mut redactions = RedactionCheck::default();
     for record in audit.records() {
         let record = record?;
         chain.extend(&record)?;
@@ -30,11 +34,12 @@ pub fn verify(audit: &Audit, anchor: Option<RecordHash>) -> Result<Verified, Err
             audit.blob(hash).map_err(|cause| JournalError::unreadable(record.seq, &cause))?;
         }
         snapshots.see(&record)?;
+        redactions.see(&record)?;
         anchor_seq = anchor_seq.or((anchor == Some(record.hash)).then_some(record.seq));
     }
     // Afterwards: a record reaches sled before the mirror, so sled must have all that were read.
     let sled = audit.compare_with_sled(chain.head().0)?;
-    conclude(&chain, anchor, anchor_seq).map(|verified| Verified {
+    conclude(&chain, anchor, anchor_seq, redactions.finish()?).map(|verified| Verified {
         sled: Some(sled),
         snapshots: Some(snapshots.counts()),
         ..verified
@@ -43,17 +48,22 @@ pub fn verify(audit: &Audit, anchor: Option<RecordHash>) -> Result<Verified, Err
 
 pub fn verify_export(input: impl BufRead, anchor: Option<RecordHash>) -> Result<Verified, Error> {
     let mut anchor_seq = None;
-    let chain = export::read(input, |record, _| {
+    let (chain, redacted) = export::read(input, |record, _| {
         anchor_seq = anchor_seq.or((anchor == Some(record.hash)).then_some(record.seq));
         Ok(())
     })?;
-    conclude(&chain, anchor, anchor_seq)
+    conclude(&chain, anchor, anchor_seq, redacted)
 }
 
-fn conclude(chain: &Chain, anchor: Option<RecordHash>, anchor_seq: Option<u64>) -> Result<Verified, Error> {
+fn conclude(
+    chain: &Chain,
+    anchor: Option<RecordHash>,
+    anchor_seq: Option<u64>,
+    redacted: Vec<u64>,
+) -> Result<Verified, Error> {
     let (records, head) = chain.head();
     match (anchor, anchor_seq) {
         (Some(hash), None) => Err(Error::NoHead(hash)),
-        _ => Ok(Verified { records, head, anchor_seq, sled: None, snapshots: None }),
+        _ => Ok(Verified { records, head, anchor_seq, redacted, sled: None, snapshots: None }),
     }
 }

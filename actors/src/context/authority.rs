@@ -53,8 +53,10 @@ impl Lineage {
     }
 }
 
+/// In the shared world, whoever was granted any gate is admitted by that.
 fn holds(resident: &Resident, gate: Gate, config: &Config) -> bool {
-    resident.holds(gate) || gate == Gate::Read && config.is_shared && !resident.is_revoked(gate)
+    resident.holds(gate)
+        || gate == Gate::Read && config.is_shared && resident.has_grants() && !resident.is_revoked(gate)
 }
 
 pub(crate) fn judge(resident: &Resident, config: &Config) -> Judge {

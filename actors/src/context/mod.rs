@@ -15,6 +15,7 @@ use marina_engine::comment::Threads;
 use marina_engine::ids::{ArtifactId, JobId, Name, SessionId};
 use marina_engine::ledger::Ledger;
 use marina_engine::limits;
+use marina_engine::quota::Quota;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Delivery, Reply};
 use marina_engine::resident::Resident;
@@ -57,6 +58,7 @@ pub(crate) struct Shared {
     pub(crate) sandbox_turns: Mutex<BTreeMap<Name, Arc<tokio::sync::Mutex<()>>>>,
     /// What sessions have chosen about commands outside the allowlist. It ends with the process.
     pub(crate) exec_policies: Mutex<BTreeMap<SessionId, ExecPolicy>>,
+    pub(crate) quota: Mutex<Quota>,
     /// Made when it is first asked for.
     pub(crate) timeline: Arc<Mutex<Option<Timeline>>>,
     /// Every command and attempt, so that shutdown can wait for them.
@@ -87,7 +89,7 @@ impl Shared {
     }
 
     pub(crate) async fn workspace(&self, root: &str) -> Result<Handle<Workspace>, Refusal> {
-        self.actors.get(&workspace_key(root)).await
+        self.actors.get(&workspace_key(&self.config.filed(root))).await
     }
 
     pub(crate) async fn board(&self) -> Result<Handle<Board>, Refusal> {

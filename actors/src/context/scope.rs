@@ -97,7 +97,7 @@ impl Scope {
     }
 
     pub(crate) async fn baselines(&self) -> Result<Handle<Baselines>, Refusal> {
-        self.shared().actors.get(&workspace_key(&self.root())).await
+        self.shared().actors.get(&workspace_key(&self.shared().config.filed(&self.root()))).await
     }
 
     /// The task queue that a candidate's checks go to, if any.
@@ -140,7 +140,9 @@ impl Scope {
 
     /// Reads the folder's credential files again, so that their secrets are masked from now on.
     pub(crate) async fn learn_secrets(&self) -> Result<(), Refusal> {
-        self.in_folder(|folder| Ok(folder.secrets())).await.map(|found| self.shared().ground.codec.learn(found))
+        self.in_folder(|folder| Ok(folder.secrets()))
+            .await
+            .map(|found| self.shared().ground.codec.learn(found))
     }
 
     /// Masks the secrets in what is about to be shown, unless that is to the operator in person.

@@ -143,8 +143,9 @@ async fn conclude(
     if !diff.files.is_empty() {
         let is_finished = matches!(attempt.ending(), Some(Ending::Submitted { .. }))
             && attempt.end.as_ref() != Some(&attempt.assignment.base);
-        let has_no_checks =
-            attempt.assignment.recipe.is_none() && evidence.standing == Standing::NotRun && !evidence.is_suspect();
+        let has_no_checks = attempt.assignment.recipe.is_none()
+            && evidence.standing == Standing::NotRun
+            && !evidence.is_suspect();
         let fate = if is_finished && (evidence.is_verified() || has_no_checks) {
             merge(project, own, worker, &attempt).await?
         } else {

@@ -42,7 +42,8 @@ pub(crate) async fn start(
     worker.execute(&post.owner, Command::Start).await?;
     let (runtime, model) = (post.occupant.runtime, post.occupant.model);
     let launch = Launch { runtime, directory: post.directory, model, resume, name: name.0.clone() };
-    let (orders, signals) = match shared.seams.effects.start_native(&launch) {
+    let effects = shared.seams.effects.clone();
+    let (orders, signals) = match shared.ground.blocking(move || effects.start_native(&launch)).await? {
         Ok(line) => line,
         Err(why) => return worker.execute(&name, Command::End(Some(why.to_string()))).await.and(Err(why)),
     };

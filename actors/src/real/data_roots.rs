@@ -130,7 +130,12 @@ impl DataFolder {
         let (mut writes, mut diff) = (prepared.writes().to_vec(), prepared.diff().clone());
         writes.iter_mut().for_each(|write| self.make_absolute(&mut write.path));
         diff.files.iter_mut().for_each(|file| self.make_absolute(&mut file.path));
-        Ok(Prepared { writes, diff, keep: Box::new(|| Ok(Vec::new())), commit: Box::new(move || prepared.commit().map_err(refused)) })
+        Ok(Prepared {
+            writes,
+            diff,
+            keep: Box::new(|| Ok(Vec::new())),
+            commit: Box::new(move || prepared.commit().map_err(refused)),
+        })
     }
 
     fn make_absolute(&self, path: &mut String) {

@@ -51,10 +51,7 @@ impl HostFolder {
         let Settings { state_dir, marina_home, check_time_limit, limits, data_roots, guards, .. } = settings;
         let identity = places::identity(state_dir, root);
         let temporary = std::env::temp_dir();
-        let scratch = temporary
-            .canonicalize()
-            .unwrap_or(temporary)
-            .join(format!("marina-{identity}"));
+        let scratch = temporary.canonicalize().unwrap_or(temporary).join(format!("marina-{identity}"));
         let also_writable = guards
             .writable_paths
             .iter()
@@ -64,11 +61,14 @@ impl HostFolder {
         let fence = (!guards.is_unconfined).then(|| Fence { hidden: marina_home.clone(), also_writable });
         let is_kept = state_dir.canonicalize().is_ok_and(|real| real.starts_with(marina_home));
         // A throwaway world takes its caches and its checkpoints with it.
-        let cache_dir = places::caches().filter(|_| is_kept).unwrap_or(state_dir.join("checks")).join(identity);
+        let cache_dir =
+            places::caches().filter(|_| is_kept).unwrap_or(state_dir.join("checks")).join(identity);
         let vaults = places::vaults(if is_kept { marina_home } else { state_dir });
-        let state_dir = state_dir.join("folders").join(crate::registry::workspace_key(root));
+        let state_dir = places::folder_state(state_dir, root);
         let workspace = |root: PathBuf| {
-            Workspace::new(root, state_dir.join("workspace"), marina_home.clone()).with_limits(*limits).keeping_checkpoints_in(vaults.clone())
+            Workspace::new(root, state_dir.join("workspace"), marina_home.clone())
+                .with_limits(*limits)
+                .keeping_checkpoints_in(vaults.clone())
         };
         Self {
             root: root.into(),

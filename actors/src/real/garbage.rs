@@ -40,7 +40,8 @@ pub fn collect_garbage(marina_home: &Path, worlds: &[PathBuf]) -> Freed {
     }
     let is_all_known = freed.troubles.is_empty();
     for vault in fs::read_dir(places::vaults(marina_home)).into_iter().flatten().flatten() {
-        let (vault, was_asked_for) = (vault.path(), |name: &str| !is_all_known || known.asked_for.contains(name));
+        let (vault, was_asked_for) =
+            (vault.path(), |name: &str| !is_all_known || known.asked_for.contains(name));
         let bytes = size(&vault);
         match marina_workspace::expire(&vault, SystemTime::now(), was_asked_for) {
             Ok(expired) => freed.checkpoints += expired,
@@ -49,7 +50,8 @@ pub fn collect_garbage(marina_home: &Path, worlds: &[PathBuf]) -> Freed {
         freed.checkpoint_bytes += bytes.saturating_sub(size(&vault));
     }
     for (root, name) in known.folders.into_iter().filter(|(root, _)| matches!(fs::exists(root), Ok(false))) {
-        let Some(cache) = places::caches().map(|caches| caches.join(name)).filter(|cache| cache.exists()) else {
+        let Some(cache) = places::caches().map(|caches| caches.join(name)).filter(|cache| cache.exists())
+        else {
             continue;
         };
         let bytes = size(&cache);
@@ -74,9 +76,10 @@ impl Known {
                 Some(Event::SessionStarted { root, .. }) => {
                     self.folders.insert((root.clone(), places::identity(world, &root)));
                 }
-                Some(Event::EffectEnded { outcome: Outcome::Produced(Draft { id, body: Body::Checkpoint { title, .. } }), .. })
-                    if !is_marinas_own(&title) =>
-                {
+                Some(Event::EffectEnded {
+                    outcome: Outcome::Produced(Draft { id, body: Body::Checkpoint { title, .. } }),
+                    ..
+                }) if !is_marinas_own(&title) => {
                     self.asked_for.insert(id.0);
                 }
                 _ => {}
@@ -89,10 +92,16 @@ impl Known {
 /// Only titles that end in one of Marina's ids, since a person might choose any other.
 fn is_marinas_own(title: &str) -> bool {
     title.strip_prefix("Before task ").is_some_and(|number| number.parse::<u64>().is_ok())
-        || ["Before undoing run_", "Before reverting to checkpoint_"].iter().any(|start| title.starts_with(start))
+        || ["Before undoing run_", "Before reverting to checkpoint_"]
+            .iter()
+            .any(|start| title.starts_with(start))
 }
 
 fn size(folder: &Path) -> u64 {
     let walk = ignore::WalkBuilder::new(folder).standard_filters(false).build();
-    walk.flatten().filter_map(|entry| entry.metadata().ok()).filter(|found| found.is_file()).map(|file| file.len()).sum()
+    walk.flatten()
+        .filter_map(|entry| entry.metadata().ok())
+        .filter(|found| found.is_file())
+        .map(|file| file.len())
+        .sum()
 }

@@ -6,6 +6,7 @@ mod garbage;
 mod instructions;
 mod job_log;
 mod monitors;
+mod moves;
 mod places;
 mod projects;
 #[cfg(feature = "temporal")]
@@ -47,6 +48,7 @@ use self::folder::HostFolder;
 pub use self::garbage::{Freed, collect_garbage};
 pub use self::job_log::JobLog;
 use self::monitors::HostMonitors;
+pub use self::moves::{first_root, follow_move};
 #[cfg(feature = "temporal")]
 pub use self::remote_worker::RemoteWorker;
 pub(crate) use self::snapshots::Snapshots;

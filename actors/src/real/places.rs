@@ -7,7 +7,9 @@ use sha2::{Digest, Sha256};
 
 /// Names one world's use of one folder.
 pub(super) fn identity(state_dir: &Path, root: &str) -> String {
-    hex::encode(&Sha256::new().chain_update(state_dir.as_os_str().as_bytes()).chain_update(root).finalize()[..8])
+    hex::encode(
+        &Sha256::new().chain_update(state_dir.as_os_str().as_bytes()).chain_update(root).finalize()[..8],
+    )
 }
 
 pub(super) fn user_cache() -> Option<PathBuf> {
@@ -22,4 +24,9 @@ pub(super) fn caches() -> Option<PathBuf> {
 
 pub(super) fn vaults(marina_home: &Path) -> PathBuf {
     marina_home.join("checkpoints")
+}
+
+/// What one world keeps for one of its folders.
+pub(super) fn folder_state(state_dir: &Path, root: &str) -> PathBuf {
+    state_dir.join("folders").join(crate::registry::workspace_key(root))
 }

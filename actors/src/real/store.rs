@@ -9,7 +9,7 @@ use marina_engine::refusal::Refusal;
 use marina_journal::{Audit, Error, Journal, Records};
 
 use super::Snapshots;
-use crate::seams::{Append, Entry, Pending, Store};
+use crate::seams::{Append, Entry, Outage, Pending, Store};
 
 const SNAPSHOT_INTERVAL: u64 = 256;
 
@@ -33,7 +33,7 @@ impl Store for Disk {
 
     fn read(&self, stream: &str, after_version: u64) -> Box<dyn Iterator<Item = Result<Entry, Refusal>>> {
         Box::new(self.journal.read_stream(stream, after_version).map(|record| {
-            let record = record.map_err(journal)?;
+            let record = record.map_err(reading)?;
             let stamp = Stamp { by: Name(record.actor), at: Timestamp(record.at_ms) };
             Ok(Entry { version: record.version, stamp, payload: record.payload })
         }))
@@ -48,7 +48,7 @@ impl Store for Disk {
     }
 
     fn blob(&self, id: &BlobId) -> Result<Vec<u8>, Refusal> {
-        self.journal.blob(&id.0.parse().map_err(journal)?).map_err(journal)
+        self.journal.blob(&id.0.parse().map_err(journal)?).map_err(reading)
     }
 
     fn snapshot_interval(&self) -> u64 {
@@ -69,8 +69,20 @@ impl Store for Disk {
         Audit::open(&self.dir).map(|audit| audit.records()).map_err(journal)
     }
 
+    fn outage(&self) -> Option<Outage> {
+        let cause = self.journal.stopped_by()?;
+        Some(Outage { needs_repair: matches!(cause, Error::Damaged { .. }), cause: cause.to_string() })
+    }
+
     fn close(&self) -> Result<(), Refusal> {
         self.journal.close().map_err(journal)
+    }
+}
+
+fn reading(error: Error) -> Refusal {
+    match error {
+        Error::MissingBlob(_) | Error::AlteredBlob(_) => Refusal::Unreadable(error.to_string()),
+        other => journal(other),
     }
 }
 

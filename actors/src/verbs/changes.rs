@@ -65,7 +65,8 @@ fn pending_patch(scope: &Scope, reference: &Reference) -> Result<ArtifactId, Ref
 
 pub(super) async fn checkpoint(scope: &Scope, title: String) -> Result<Reply, Refusal> {
     let _turn = scope.workspace_turn().await?;
-    let (id, Snapshot { nested, left_out, .. }) = keep_checkpoint(scope, title.clone(), Retention::Lasting).await?;
+    let (id, Snapshot { nested, left_out, .. }) =
+        keep_checkpoint(scope, title.clone(), Retention::Lasting).await?;
     Ok(Reply::Checkpointed { id, title, left_out: [nested, left_out].concat() })
 }
 
@@ -105,7 +106,8 @@ pub(super) async fn undo(scope: &Scope, spare: Option<String>) -> Result<Reply, 
         };
         if share.before != share.after {
             // A path may have a comma in it.
-            let is_one_path = |text: &String| share.by_commands.iter().chain(&share.written).any(|path| path == text);
+            let is_one_path =
+                |text: &String| share.by_commands.iter().chain(&share.written).any(|path| path == text);
             let spared = match spare {
                 Some(path) if is_one_path(&path) => vec![path],
                 paths => paths.iter().flat_map(|paths| paths.split(',')).map(str::to_owned).collect(),

@@ -57,12 +57,18 @@ pub(super) async fn handle(caller: &Arc<Caller>, request: Comments) -> Result<Re
         Comments::Undo(id) => {
             threads.read(|threads| require_say(caller, threads.thread(id)?))?;
             let scope = caller.scope().await?;
-            let merged =
-                threads.read(|threads| threads.thread_in(id, &scope.root()).map(Thread::last_merged))?;
+            let merged = threads.read(|threads| {
+                threads.thread_in(id, &scope.shared().config.filed(&scope.root())).map(Thread::last_merged)
+            })?;
             let (attempt, (before, after)) = merged.ok_or(Fault::NothingMerged(id))?;
             scope.session.read(Session::require_idle)?;
             let _turn = scope.workspace_turn().await?;
-            let undone = crate::changes::take_back(&scope, attempt.clone(), Share::all_between(before, after).undo(Vec::new())).await?;
+            let undone = crate::changes::take_back(
+                &scope,
+                attempt.clone(),
+                Share::all_between(before, after).undo(Vec::new()),
+            )
+            .await?;
             return threads.execute(by, Command::Undo(id, attempt)).await.map(|_| undone);
         }
         Comments::Show(id) => id,
@@ -94,7 +100,7 @@ async fn anchor(scope: &Scope, pin: Pin) -> Result<Anchor, Refusal> {
         Err(several @ Refusal::Ambiguous { .. }) => Err(several),
         Err(_) => Err(Fault::NoSubject(headline(&pin.subject, 80)).into()),
     });
-    Ok(Anchor { root: scope.root(), spot: spot.await? })
+    Ok(Anchor { root: scope.shared().config.filed(&scope.root()), spot: spot.await? })
 }
 
 /// Whatever keeps a tag from starting a job, the comment is kept.

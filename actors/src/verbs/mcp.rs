@@ -14,7 +14,8 @@ pub(super) async fn exchange(scope: &Scope, exchange: Exchange) -> Result<Reply,
     let shared = scope.shared();
     let kept = scope.perform(Intent::Mcp(exchange.clone()), |permit| async move {
         let stop = Box::pin(permit.called_off());
-        let Answer { text, is_error } = ownership::as_command(scope, shared.seams.effects.ask_mcp(&exchange, stop)).await?;
+        let Answer { text, is_error } =
+            ownership::as_command(scope, shared.seams.effects.ask_mcp(&exchange, stop)).await?;
         let body = Body::Mcp { exchange, is_error, text: shared.store_text(text).await? };
         Ok(produced(shared.new_artifact_id(Kind::Mcp), body))
     });

@@ -24,7 +24,8 @@ pub(super) async fn handle(caller: &Caller, request: Residents) -> Result<WorldR
         }
         Residents::Invite { name, is_person } => {
             let principal = if is_person { Principal::Person } else { Principal::Visitor };
-            let (name, token) = entry::welcome(shared, by, name, principal).await?;
+            let gates = shared.config.is_shared.then_some(Gate::Read).into_iter().collect();
+            let (name, token) = entry::welcome(shared, by, name, principal, gates).await?;
             return Ok(WorldReply::Token { name, token });
         }
         Residents::Reset(given) => {

@@ -52,10 +52,11 @@ pub(super) async fn review(scope: &Scope, given: Option<&str>) -> Result<Reply, 
 /// Its own changes, whatever has happened to the files since.
 pub(super) async fn diff(scope: &Scope, given: Option<&str>, page: usize) -> Result<Reply, Refusal> {
     let id = find(scope, given)?;
-    let Share { before: base, after: end, .. } = match scope.session.read(|session| session.attempt(&id)?.share()) {
-        Some(share) => share,
-        None => ownership::measure(scope, &id).await?.share,
-    };
+    let Share { before: base, after: end, .. } =
+        match scope.session.read(|session| session.attempt(&id)?.share()) {
+            Some(share) => share,
+            None => ownership::measure(scope, &id).await?.share,
+        };
     let mut diff = scope.in_folder(move |folder| folder.compare_at_length(&base, &end)).await?;
     scope.screen([&mut diff.text]);
     Ok(ViewReply::Diff { diff: DiffPage::of(&diff, page)? }.into())

@@ -83,8 +83,8 @@ async fn headers(caller: &Caller) -> Result<Vec<Header>, Refusal> {
         world.read(|world| world.sessions_of(&caller.name).take(limits::LISTED_ROWS).cloned().collect());
     let mut sessions = Vec::new();
     for id in ids {
-        sessions
-            .push(shared.actors.get::<Session>(&id.0).await?.read(|session| shared.config.placed(session)));
+        let session = crate::registry::unless_unreadable(shared.actors.get::<Session>(&id.0).await)?;
+        sessions.extend(session.map(|session| session.read(|session| shared.config.placed(session))));
     }
     Ok(sessions)
 }

@@ -3,7 +3,6 @@
 use marina_engine::channel::{Action, Channel};
 use marina_engine::ids::{Label, Name};
 use marina_engine::inbox::Inbox;
-use marina_engine::limits;
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Notice, Presence, Spoken, WorldReply};
 use marina_engine::verb::Talk;
@@ -39,15 +38,11 @@ pub(super) async fn handle(caller: &Caller, request: Talk) -> Result<WorldReply,
             let to = world.read(|world| world.resolve(&to))?;
             WorldReply::Told { delivery: mail::tell(caller, &to, text).await?, to }
         }
-        Talk::Inbox => {
-            let inbox = shared.actors.get::<Inbox>(&name.0).await?;
-            let letters: Vec<_> = inbox.read(|inbox| {
-                let shown = inbox.undelivered().count().max(limits::LISTED_ROWS);
-                inbox.letters().iter().skip(inbox.letters().len().saturating_sub(shown)).cloned().collect()
-            });
-            let last = letters.last().map_or(0, |letter| letter.number);
-            inbox.execute(name, marina_engine::inbox::Command::MarkDelivered(last)).await?;
-            WorldReply::Inbox { letters }
+        Talk::Inbox { before } => {
+            let (letters, older) =
+                shared.actors.get::<Inbox>(&name.0).await?.read(|inbox| inbox.page(before));
+            let shown_through = letters.last().filter(|_| before.is_none()).map_or(0, |letter| letter.number);
+            WorldReply::Inbox { letters, older, shown_through }
         }
         Talk::Channel(label, action) => in_channel(caller, label, action).await?,
         Talk::History(label, count) => {

@@ -139,7 +139,13 @@ pub(super) fn finished(
     let changes = match diff {
         Ok(diff) => files::stat(&diff.files)
             .and(Tone::Warning, listed("Ignored by Git, so only `code undo` takes these back", &ignored))
-            .and(Tone::Plain, listed("Outputs, so no diff or revert covers them (`code artifacts change` has the edits)", &outputs))
+            .and(
+                Tone::Plain,
+                listed(
+                    "Outputs, so no diff or revert covers them (`code artifacts change` has the edits)",
+                    &outputs,
+                ),
+            )
             .then(ownership(attempt)),
         Err(why) => Document::of(Tone::Warning, format!("The changes could not be measured: {why}")),
     };
@@ -180,7 +186,9 @@ fn ownership(attempt: &Attempt) -> Document {
         ("Changed meanwhile by someone else, and kept by an undo", share.by_others),
     ];
     let lines = lists.iter().filter(|(_, paths)| !paths.is_empty());
-    lines.fold(Document::default(), |all, (what, paths)| all.and(Tone::Plain, format!("{what}: {}", some_of(paths))))
+    lines.fold(Document::default(), |all, (what, paths)| {
+        all.and(Tone::Plain, format!("{what}: {}", some_of(paths)))
+    })
 }
 
 /// What was assumed, and which budget cut it short.

@@ -37,12 +37,18 @@ pub(super) fn reply(reply: &WorldReply) -> Document {
         WorldReply::Told { to, delivery: Delivery::Stored } => {
             plain(format!("{to} is away, and will get it on returning."))
         }
-        WorldReply::Inbox { letters } => Document::rows(
-            letters
+        WorldReply::Told { to, delivery: Delivery::Sent } => {
+            plain(format!("Sent to {to}, whose client has not confirmed it yet. It is kept until then."))
+        }
+        WorldReply::Inbox { letters, older, .. } => {
+            let more = letters.first().filter(|_| *older > 0).map(|first| {
+                format!("{}: tell inbox before:{}", count(*older, "older message"), first.number)
+            });
+            let rows = letters
                 .iter()
-                .map(|letter| spoken(format!("{}  {}", time(letter.at), letter.from), &letter.text)),
-            "No messages.",
-        ),
+                .map(|letter| spoken(format!("{}  {}", time(letter.at), letter.from), &letter.text));
+            Document::of(Tone::Quiet, more.unwrap_or_default()).then(Document::rows(rows, "No messages."))
+        }
         WorldReply::Membership { channel, is_member: true } => plain(format!("You are in #{channel}.")),
         WorldReply::Membership { channel, is_member: false } => plain(format!("You left #{channel}.")),
         WorldReply::Sent { channel, text } => plain(spoken(format!("#{channel} you"), text)),

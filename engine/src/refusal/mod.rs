@@ -50,7 +50,7 @@ pub enum Refusal {
     )]
     NeedsToken(Name),
     #[error(
-        "That token is not valid. Each works once; the operator can issue a new one with `resident reset <name>`."
+        "That token is not valid. Each login replaces it; the operator can issue a new one with `resident reset <name>`."
     )]
     BadToken,
     #[error("{name} cannot be changed that way: {why}.")]
@@ -105,6 +105,12 @@ pub enum Refusal {
     Team(#[from] team::Fault),
     #[error("{0} has too many commands waiting. Let them finish, then send this one again.")]
     Overloaded(Name),
+    #[error(
+        "{0} can store no more today. Without code.exec the limit is {each} MiB a day, and {all} MiB for all such \
+         residents together. The operator can lift it: `resident grant {0} code.exec`.",
+        each = crate::quota::MIB_EACH, all = crate::quota::MIB_IN_ALL
+    )]
+    OverQuota(Name),
 
     #[error("No session is selected. Use `code start [title]`, or `code list` and `code resume <id>`.")]
     NoSession,
@@ -222,6 +228,8 @@ pub enum Refusal {
     Infrastructure(String),
     #[error("The journal failed: {0}")]
     Journal(String),
+    #[error("A part of the history cannot be read: {0}.")]
+    Unreadable(String),
     #[error("Marina is closing, so the command was not run.")]
     Closing,
     /// A step was taken out of order, or an actor died: a fault in Marina, not in the command.

@@ -42,6 +42,11 @@ pub enum WorldReply {
     },
     Inbox {
         letters: Vec<Letter>,
+        /// How many more are kept, before these.
+        older: usize,
+        /// Whoever gets this reply has seen every undelivered letter up to this number.
+        #[serde(skip)]
+        shown_through: u64,
     },
     Membership {
         channel: Label,
@@ -186,7 +191,10 @@ pub struct Presence {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Delivery {
+    /// The recipient's client has shown that it got it.
     Delivered,
+    /// It is on its way to a client, and is sent again until one shows that it got it.
+    Sent,
     /// It waits for the recipient's return.
     Stored,
 }

@@ -149,7 +149,9 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
             Ok(active.map(|active| end(active, Ending::Failed { reason })).into_iter().collect())
         }
         Command::RecordAct(attempt, act) => Ok(vec![Event::ActRecorded { attempt, act }]),
-        Command::EndCommand { attempt, before, after } => Ok(vec![Event::CommandEnded { attempt, before, after }]),
+        Command::EndCommand { attempt, before, after } => {
+            Ok(vec![Event::CommandEnded { attempt, before, after }])
+        }
         Command::Measure { attempt, files, end, share } => {
             Ok(vec![Event::AttemptMeasured { attempt, files, end, share: Some(share.into()) }])
         }

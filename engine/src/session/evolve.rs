@@ -110,7 +110,9 @@ pub(super) fn evolve(session: &mut Session, event: &Event, stamp: &Stamp) {
                 attempt.ended = Some((stamp.at, ending.clone()));
             });
         }
-        Event::ActRecorded { attempt, act } => session.update(attempt, |attempt| attempt.acts.push(act.clone())),
+        Event::ActRecorded { attempt, act } => {
+            session.update(attempt, |attempt| attempt.acts.push(act.clone()))
+        }
         Event::CommandEnded { attempt, before, after } => session.update(attempt, |attempt| {
             let running = Act::Command { before: before.clone(), after: None };
             if let Some(act) = attempt.acts.iter_mut().rfind(|act| **act == running) {
@@ -150,7 +152,9 @@ impl Session {
     /// A revert to the checkpoint from before an undo brings that attempt back, so it can be undone again.
     fn redo(&mut self, checkpoint: &ArtifactId) {
         let undone = self.artifacts.iter().find_map(|artifact| match &artifact.body {
-            Body::Change { cause: Cause::Undo { attempt, redo }, .. } if redo == checkpoint => Some(attempt.clone()),
+            Body::Change { cause: Cause::Undo { attempt, redo }, .. } if redo == checkpoint => {
+                Some(attempt.clone())
+            }
             _ => None,
         });
         if let Some(attempt) = undone {

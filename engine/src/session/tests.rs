@@ -23,6 +23,7 @@ const UNATTENDED: Contract = Contract {
     is_question: false,
     allows_known_failures: false,
     has_named_checks: false,
+    starts_conversation: false,
 };
 
 /// A session with an active attempt whose worker has read its brief.

@@ -64,7 +64,7 @@ groups! {
         Help(Option<&'static str>),
         Say(String),
         Tell { to: String, text: String },
-        Inbox,
+        Inbox { before: Option<u64> },
         Channel(Label, channel::Action),
         History(Label, usize),
         Channels,

@@ -19,6 +19,7 @@ fn records_of_all_streams_form_one_chain_across_reopening() {
     assert_eq!(a[0].previous.to_string(), "0".repeat(64));
     assert_eq!([a[1].previous, a[2].previous], [a[0].hash, ab[0].hash]);
     let expected = Record {
+        is_redacted: false,
         seq: 3,
         stream: "ab".into(),
         version: 1,

@@ -58,6 +58,13 @@ impl Models {
         Models { key_places, ..self }
     }
 
+    /// Says which keys were stored, by their variables, and with which base URL if any. Each goes only to that
+    /// server or the provider's own.
+    pub fn with_stored_keys(mut self, stored_with: BTreeMap<&'static str, Option<String>>) -> Self {
+        Arc::make_mut(&mut self.settings).stored_with = stored_with;
+        self
+    }
+
     /// `requested`, else `MARINA_DEFAULT_MODEL`, else the default model of the first provider that
     /// has a key. The result is `provider/model-id`, and its provider's settings are usable.
     pub fn choose(&self, requested: Option<&str>) -> Result<String, ChoiceError> {

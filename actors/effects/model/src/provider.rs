@@ -129,6 +129,11 @@ pub enum ChoiceError {
     NoProvider,
     #[error("{model} needs a key: run `marina init`, or set {variable}")]
     MissingKey { model: String, variable: &'static str },
+    #[error(
+        "The stored key is not for the server in {url_variable}: unset that, set {variable} too, or store both with \
+         `marina init --base-url`"
+    )]
+    StrangeServer { variable: &'static str, url_variable: &'static str },
     #[error("Unknown model provider \"{name}\": use one of {}", provider_names())]
     UnknownProvider { name: String },
     #[error("\"{model}\" does not name a model: write provider/model-id, with one of {}", provider_names())]

@@ -41,8 +41,13 @@ fn require_plain_key(provider: &Provider, key: &str) -> Result<(), ChoiceError> 
     if is_plain { Ok(()) } else { Err(ChoiceError::MalformedKey { variable: provider.key_variable }) }
 }
 
-/// The variables that are set and not blank.
-pub(crate) struct Settings(BTreeMap<&'static str, String>);
+#[derive(Clone)]
+pub(crate) struct Settings {
+    /// The variables that are set and not blank.
+    values: BTreeMap<&'static str, String>,
+    /// For each key that was stored, by its variable, the base URL that was stored with it.
+    pub(crate) stored_with: BTreeMap<&'static str, Option<String>>,
+}
 
 /// Everything that a request to one model needs.
 pub(crate) struct Route {
@@ -61,29 +66,37 @@ impl Settings {
     pub(crate) fn read(env: impl Fn(&str) -> Option<String>) -> Settings {
         let names = PROVIDERS.iter().flat_map(|provider| [provider.key_variable, provider.url_variable]);
         let value = |name| Some(env(name)?.trim().to_owned()).filter(|value| !value.is_empty());
-        Settings(
-            names.chain([DEFAULT_MODEL_VARIABLE]).filter_map(|name| Some((name, value(name)?))).collect(),
-        )
+        let values = names.chain([DEFAULT_MODEL_VARIABLE]).filter_map(|name| Some((name, value(name)?)));
+        Settings { values: values.collect(), stored_with: BTreeMap::new() }
     }
 
     pub(crate) fn default_model(&self) -> Option<String> {
-        self.0.get(DEFAULT_MODEL_VARIABLE).cloned().or_else(|| {
-            let mut keyed = PROVIDERS.iter().filter(|provider| self.0.contains_key(provider.key_variable));
+        self.values.get(DEFAULT_MODEL_VARIABLE).cloned().or_else(|| {
+            let mut keyed =
+                PROVIDERS.iter().filter(|provider| self.values.contains_key(provider.key_variable));
             keyed.find_map(|provider| Some(format!("{}/{}", provider.name, provider.default_model?)))
         })
     }
 
     pub(crate) fn keys(&self) -> Vec<String> {
-        let mut keys: Vec<_> = PROVIDERS.iter().filter_map(|p| self.0.get(p.key_variable).cloned()).collect();
+        let mut keys: Vec<_> =
+            PROVIDERS.iter().filter_map(|p| self.values.get(p.key_variable).cloned()).collect();
         keys.dedup();
         keys
     }
 
     pub(crate) fn route(&self, model: &str) -> Result<Route, ChoiceError> {
         let (provider, id) = split(model)?;
-        let custom_url = self.0.get(provider.url_variable).map(String::as_str);
+        let custom_url = self.values.get(provider.url_variable).map(String::as_str);
         let base_url = base_url(provider, custom_url.unwrap_or(provider.default_url))?;
         let compatible_server = provider.name == "openai" && custom_url.is_some();
+        let is_strange = self.stored_with.get(provider.key_variable).is_some_and(|stored| {
+            !stored
+                .as_deref()
+                .into_iter()
+                .chain([provider.default_url])
+                .any(|own| provider.base_url(own).as_ref() == Some(&base_url))
+        });
         let route = Route {
             provider,
             id: id.into(),
@@ -91,16 +104,17 @@ impl Settings {
             hosted: !provider.is_ollama()
                 && provider.base_url(provider.default_url).as_ref() == Some(&base_url),
             base_url,
-            key: self.0.get(provider.key_variable).cloned(),
+            key: self.values.get(provider.key_variable).filter(|_| !is_strange).cloned(),
             key_place: provider.key_variable.into(),
         };
         let variable = provider.key_variable;
         match &route.key {
-            None if !compatible_server && !provider.is_ollama() => {
-                Err(ChoiceError::MissingKey { model: route.model(), variable })
-            }
             Some(key) => require_plain_key(provider, key).map(|()| route),
-            None => Ok(route),
+            None if compatible_server || provider.is_ollama() => Ok(route),
+            None if is_strange => {
+                Err(ChoiceError::StrangeServer { variable, url_variable: provider.url_variable })
+            }
+            None => Err(ChoiceError::MissingKey { model: route.model(), variable }),
         }
     }
 }

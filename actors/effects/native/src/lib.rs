@@ -11,6 +11,7 @@ mod driver;
 mod headless;
 mod json;
 mod last_words;
+mod opencode;
 mod paths;
 mod pi;
 mod preview;
@@ -63,7 +64,7 @@ pub enum Error {
     Start { program: String, source: io::Error },
 }
 
-/// Call it inside a Tokio runtime. Dropping the sender ends the process.
+/// Call it inside a Tokio runtime. It may block for a few seconds. Dropping the sender ends the process.
 pub fn start(
     launch: &Launch,
     settings: &Settings,
@@ -83,7 +84,9 @@ pub fn start(
         Runtime::Claude => claude::prepare(command, launch, settings)?,
         Runtime::Codex => codex::prepare(command),
         Runtime::Pi => pi::prepare(command, launch).map_err(failed)?,
-        Runtime::Opencode => acp::prepare(acp::opencode(command, settings), settings),
+        Runtime::Opencode => {
+            acp::prepare(opencode::asking(command, settings).map_err(failed)?.arg("acp"), settings)
+        }
         Runtime::Acp(_) => acp::prepare(command, settings),
     };
     let process = Peer::start(command).map_err(failed)?;

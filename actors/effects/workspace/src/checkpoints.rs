@@ -43,7 +43,9 @@ pub(crate) fn move_home(stores: &Stores, state_dir: &Path) -> Result<(), Error> 
         let objects = git.output()?.split(|&byte| byte == b'\n').filter_map(Id::parse).collect();
         take_in(earlier_vault, &first_vault, objects, &refs)?;
         let doomed = first_vault.join("HEAD");
-        fs::remove_file(doomed).and_then(|()| fs::remove_dir_all(&first_vault)).map_err(Error::io("remove", &first_vault))?;
+        fs::remove_file(doomed)
+            .and_then(|()| fs::remove_dir_all(&first_vault))
+            .map_err(Error::io("remove", &first_vault))?;
     }
     let Some(repository) = stores.repository() else { return Ok(()) };
     let refs = list(repository.git("for-each-ref"), FIRST_NAMESPACE)?;
@@ -59,7 +61,10 @@ fn take_in(vault: &Vault, from: &Path, objects: Vec<Id>, refs: &[(String, Id)]) 
     vault.create()?;
     copy_objects(from, &vault.dir, objects)?;
     let now = seconds(SystemTime::now());
-    update(vault.git("update-ref"), refs.iter().map(|(name, id)| format!("update refs/moved/{now}-{name} {id}\n")))
+    update(
+        vault.git("update-ref"),
+        refs.iter().map(|(name, id)| format!("update refs/moved/{now}-{name} {id}\n")),
+    )
 }
 
 /// Gives a project's vaults the names that they have at its new place.
@@ -73,7 +78,10 @@ pub fn follow_move(vaults: &Path, old: &Path, new: &Path) -> Result<(), Error> {
                 continue;
             }
             copy_objects(&old.dir, &new.dir, refs.iter().map(|(_, id)| *id))?;
-            update(new.git("update-ref"), refs.iter().map(|(name, id)| format!("update refs/{name} {id}\n")))?;
+            update(
+                new.git("update-ref"),
+                refs.iter().map(|(name, id)| format!("update refs/{name} {id}\n")),
+            )?;
             fs::remove_dir_all(&old.dir).map_err(Error::io("remove", &old.dir))?;
         }
     }

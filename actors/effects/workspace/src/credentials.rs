@@ -50,7 +50,8 @@ pub(crate) fn secrets_under(root: &Path, is_passed_over: impl Fn(&Path) -> bool)
             } else if is_shaped(&path)
                 && path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_CREDENTIAL_FILE_BYTES)
             {
-                secrets.extend(secrets_in(&String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default())));
+                secrets
+                    .extend(secrets_in(&String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default())));
             }
         }
     }
@@ -61,7 +62,8 @@ fn secrets_in(text: &str) -> Vec<String> {
     let mut secrets = Vec::new();
     for found in SETTING.captures_iter(text) {
         let group = |names: &[&str]| names.iter().find_map(|name| found.name(name)).map(|it| it.as_str());
-        let (name, value) = (group(&["name", "word"]), group(&["password", "double", "single", "bare"]).unwrap_or_default());
+        let (name, value) =
+            (group(&["name", "word"]), group(&["password", "double", "single", "bare"]).unwrap_or_default());
         if name.is_none_or(|name| names_credential(name.replace(['.', '-'], "_").as_ref())) {
             secrets.extend(value.lines().map(str::to_owned));
         }
@@ -95,8 +97,14 @@ mod tests {
     #[test]
     fn a_secret_is_a_long_value_under_a_secrets_name_or_in_a_url() {
         for (text, expected) in [
-            ("\u{feff}export MAIL_PASSWORD=marmalade\r\nDEBUG=true\r\nHOST=shop.example\r\n", &["marmalade"][..]),
-            ("API_KEY=short\nSECRET_KEY='two words' # why\nTOKEN=one-token # why", &["two words", "one-token"]),
+            (
+                "\u{feff}export MAIL_PASSWORD=marmalade\r\nDEBUG=true\r\nHOST=shop.example\r\n",
+                &["marmalade"][..],
+            ),
+            (
+                "API_KEY=short\nSECRET_KEY='two words' # why\nTOKEN=one-token # why",
+                &["two words", "one-token"],
+            ),
             ("DATABASE_URL=\"postgres://shop:p@ss-word@db/shop\"", &["p@ss-word"]),
             ("[db]\npassword = \"in-a-table\"\n", &["in-a-table"]),
             ("db:\n  api-key: in-a-mapping\n", &["in-a-mapping"]),
@@ -109,8 +117,22 @@ mod tests {
 
     #[test]
     fn secrets_are_told_from_their_lookalikes() {
-        let secret =
-            [".env", "api/.env.local", ".ENV", ".npmrc", "tls/site.key", "id_rsa", "a/.aws/credentials", ".envrc", ".dev.vars", "prod.env", ".flaskenv", ".streamlit/secrets.toml", "prod.auto.tfvars", "terraform.tfstate"];
+        let secret = [
+            ".env",
+            "api/.env.local",
+            ".ENV",
+            ".npmrc",
+            "tls/site.key",
+            "id_rsa",
+            "a/.aws/credentials",
+            ".envrc",
+            ".dev.vars",
+            "prod.env",
+            ".flaskenv",
+            ".streamlit/secrets.toml",
+            "prod.auto.tfvars",
+            "terraform.tfstate",
+        ];
         let harmless = [
             ".env.example",
             ".env.local.sample",

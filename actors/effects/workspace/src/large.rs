@@ -18,7 +18,11 @@ static KNOWN: Mutex<BTreeMap<(u64, u64), (Stamp, Id)>> = Mutex::new(BTreeMap::ne
 type Stamp = (u64, i64, i64);
 
 /// Calls `hash` only if the file may have changed since it last did.
-pub(crate) fn id_of(file: &Path, format: Format, hash: impl FnOnce() -> Result<Id, Error>) -> Result<Id, Error> {
+pub(crate) fn id_of(
+    file: &Path,
+    format: Format,
+    hash: impl FnOnce() -> Result<Id, Error>,
+) -> Result<Id, Error> {
     let Ok(found) = file.symlink_metadata() else { return hash() };
     let (key, stamp) = ((found.dev(), found.ino()), (found.len(), found.ctime(), found.ctime_nsec()));
     let known = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);

@@ -206,7 +206,9 @@ impl Workspace {
     pub fn share(&self, start: &TreeId, end: &TreeId, acts: &[Act]) -> Result<Share, Error> {
         let stores = self.stores(self.repository()?);
         let share = share::take(&self.open()?, &stores, [start, end], acts)?;
-        for tree in BTreeSet::from([&share.before, &share.after, end]).into_iter().filter(|tree| *tree != start) {
+        for tree in
+            BTreeSet::from([&share.before, &share.after, end]).into_iter().filter(|tree| *tree != start)
+        {
             checkpoints::retain(&stores, tree, &tree.0, Retention::Expiring)?;
         }
         Ok(share)
@@ -215,7 +217,9 @@ impl Workspace {
     /// The secrets in its credential files.
     pub fn secrets(&self) -> Vec<String> {
         let Places { root, marina_home, .. } = &*self.places;
-        credentials::secrets_under(root, |dir| dir.ends_with(".git") || dir == marina_home || walk::is_cache(dir))
+        credentials::secrets_under(root, |dir| {
+            dir.ends_with(".git") || dir == marina_home || walk::is_cache(dir)
+        })
     }
 
     pub fn compare(&self, from: &TreeId, to: &TreeId, path: Option<&str>) -> Result<Diff, Error> {

@@ -30,18 +30,28 @@ struct Reversal<'a> {
     entangled: BTreeSet<PathBuf>,
 }
 
-pub(crate) fn take(root: &Root, stores: &Stores, [start, end]: [&TreeId; 2], acts: &[Act]) -> Result<Share, Error> {
+pub(crate) fn take(
+    root: &Root,
+    stores: &Stores,
+    [start, end]: [&TreeId; 2],
+    acts: &[Act],
+) -> Result<Share, Error> {
     if acts.is_empty() && start == end {
         return Ok(Share::all_between(end.clone(), end.clone()));
     }
     let (start, mut after) = (stores.tree(start)?, stores.tree(end)?);
     let moves = acts.iter().map(|act| moves(stores, act, end)).collect::<Result<Vec<_>, _>>()?;
-    let of = |is_kind: fn(&Act) -> bool| acts.iter().zip(&moves).filter(move |(act, _)| is_kind(act)).flat_map(|(_, moves)| moves);
-    let written: BTreeMap<_, _> = of(|act| matches!(act, Act::Write(_))).map(|step| (&step.path, step.after)).collect();
+    let of = |is_kind: fn(&Act) -> bool| {
+        acts.iter().zip(&moves).filter(move |(act, _)| is_kind(act)).flat_map(|(_, moves)| moves)
+    };
+    let written: BTreeMap<_, _> =
+        of(|act| matches!(act, Act::Write(_))).map(|step| (&step.path, step.after)).collect();
 
     let mut ignored = BTreeSet::new();
     for (&path, last) in &written {
-        if let Some(last) = last.filter(|_| !after.items.contains_key(path)) && root.files().stat(path)?.is_some() {
+        if let Some(last) = last.filter(|_| !after.items.contains_key(path))
+            && root.files().stat(path)?.is_some()
+        {
             after.items.insert(path.clone(), last);
             ignored.insert(path.as_path());
         }
@@ -59,7 +69,9 @@ pub(crate) fn take(root: &Root, stores: &Stores, [start, end]: [&TreeId; 2], act
         before: before.store.put_tree(&before.items, &merged)?,
         after: if ignored.is_empty() { end.clone() } else { after.store.put_tree(&after.items, &[])? },
         written: among_own(written.keys().map(|path| path.as_path()).collect()),
-        by_commands: among_own(of(|act| matches!(act, Act::Command { .. })).map(|step| step.path.as_path()).collect()),
+        by_commands: among_own(
+            of(|act| matches!(act, Act::Command { .. })).map(|step| step.path.as_path()).collect(),
+        ),
         entangled: among_own(entangled.iter().map(PathBuf::as_path).collect()),
         by_others: by_others.into_iter().map(shown).collect(),
         ignored: among_own(ignored),
@@ -71,7 +83,11 @@ fn moves(stores: &Stores, act: &Act, end: &TreeId) -> Result<Vec<Move>, Error> {
     let (before, after, only) = match act {
         Act::Write(rewrites) => {
             let item = |version: &Option<_>| version.as_ref().and_then(Item::of_version);
-            let moves = rewrites.iter().map(|it| Move { path: (&it.path).into(), before: item(&it.before), after: item(&it.after) });
+            let moves = rewrites.iter().map(|it| Move {
+                path: (&it.path).into(),
+                before: item(&it.before),
+                after: item(&it.after),
+            });
             return Ok(moves.collect());
         }
         Act::Check { before, after, by_products } => (before, after, Some(by_products)),
@@ -82,12 +98,20 @@ fn moves(stores: &Stores, act: &Act, end: &TreeId) -> Result<Vec<Move>, Error> {
     }
     let (before, after) = (stores.tree(before)?, stores.tree(after)?);
     let (old_rules, new_rules) = (IgnoreRules::of(&before)?, IgnoreRules::of(&after)?);
-    let step = |path: &Path| Move { path: path.into(), before: before.items.get(path).copied(), after: after.items.get(path).copied() };
+    let step = |path: &Path| Move {
+        path: path.into(),
+        before: before.items.get(path).copied(),
+        after: after.items.get(path).copied(),
+    };
     // A change to the ignore rules makes files come and go that nobody has touched.
     let is_real = |step: &Move| {
-        (step.before.is_some() || !old_rules.ignore(&step.path)) && (step.after.is_some() || !new_rules.ignore(&step.path))
+        (step.before.is_some() || !old_rules.ignore(&step.path))
+            && (step.after.is_some() || !new_rules.ignore(&step.path))
     };
-    let paths = before.differences(&after).into_iter().filter(|path| only.is_none_or(|only| only.contains(&shown(path))));
+    let paths = before
+        .differences(&after)
+        .into_iter()
+        .filter(|path| only.is_none_or(|only| only.contains(&shown(path))));
     Ok(paths.map(step).filter(is_real).collect())
 }
 

@@ -11,13 +11,13 @@ use std::time::Instant;
 use marina_engine::source::{Snapshot, TreeId};
 use rayon::prelude::*;
 
-use crate::{Error, large};
 use crate::git::{Format, Id, Item, Kind, Mode, Pack, Store, Stores, build_trees};
 use crate::inventory::{self, Entry, Standing};
 use crate::limits::{SCAN_TIME, SNAPSHOT_TRIES};
 use crate::paths::shown;
 use crate::root::{Files, Root, Stat};
 use crate::walk::heaviest;
+use crate::{Error, large};
 
 pub(crate) fn take(root: &Root, stores: &Stores) -> Result<Snapshot, Error> {
     until_settled(|| {
@@ -26,7 +26,8 @@ pub(crate) fn take(root: &Root, stores: &Stores) -> Result<Snapshot, Error> {
         let large = take_large(root, format, &mut sources)?;
         let files = hash(root, format, sources)?;
         let left_out = large.iter().map(|(source, _)| shown(&source.entry.path)).collect();
-        let mut named: Vec<_> = large.iter().map(|(source, id)| (&source.entry.path, Item::left_out(*id))).collect();
+        let mut named: Vec<_> =
+            large.iter().map(|(source, id)| (&source.entry.path, Item::left_out(*id))).collect();
         let mut nested = Vec::new();
         for entry in &entries {
             if let Standing::Nested(commit) = entry.standing {

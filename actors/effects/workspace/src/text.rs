@@ -52,7 +52,9 @@ impl<'a> Text<'a> {
     /// Refuses text whose bytes in this file are unknown. ASCII is the same in any encoding that gets this far.
     pub(crate) fn require_encodable(&self, path: &Path, new: &str) -> Result<(), Error> {
         match new.chars().find(|character| !character.is_ascii()) {
-            Some(character) if !self.is_utf8() => Err(Error::UnknownEncoding { path: path.into(), character }),
+            Some(character) if !self.is_utf8() => {
+                Err(Error::UnknownEncoding { path: path.into(), character })
+            }
             _ => Ok(()),
         }
     }

@@ -49,7 +49,13 @@ pub(crate) fn browse(
 /// For a path that exists.
 pub(crate) fn is_ignored(root: &Root, path: &Path) -> bool {
     let repository = Locator::default().find(root.path()).ok().flatten();
-    let walk = Walk { root, repository: repository.as_ref(), scope: path, enter_nested: true, limit: MAX_BROWSED_PATHS as u64 };
+    let walk = Walk {
+        root,
+        repository: repository.as_ref(),
+        scope: path,
+        enter_nested: true,
+        limit: MAX_BROWSED_PATHS as u64,
+    };
     !walk.unignored().is_ok_and(|entries| entries.iter().any(|entry| entry.path == path))
 }
 
@@ -74,14 +80,17 @@ struct Walk<'a> {
 impl Walk<'_> {
     /// No ignore rule applies to a tracked file.
     fn unignored(&self) -> Result<Vec<Entry>, Error> {
-        let tracked = || self.repository.and_then(|found| found.tracked_though_ignored().ok()).unwrap_or_default();
+        let tracked =
+            || self.repository.and_then(|found| found.tracked_though_ignored().ok()).unwrap_or_default();
         // Starting at the root lets each `.gitignore` on the way apply.
         let (entries, tracked) = rayon::join(|| self.from(Path::new("")), tracked);
         let (mut entries, mut missed, mut files) = (entries?, BTreeMap::new(), self.root.files());
         for path in tracked.iter().filter(|path| path.starts_with(self.scope) && self.root.admits(path)) {
             let Ok(Some(Stat::Blob { mode, .. })) = files.stat(path) else { continue };
             missed.insert(path.as_path(), if mode.is_regular() { Kind::File } else { Kind::Link });
-            missed.extend(parents(path).filter(|dir| dir.starts_with(self.scope)).map(|dir| (dir, Kind::Directory)));
+            missed.extend(
+                parents(path).filter(|dir| dir.starts_with(self.scope)).map(|dir| (dir, Kind::Directory)),
+            );
         }
         entries.iter().for_each(|entry| _ = missed.remove(entry.path.as_path()));
         entries.extend(missed.into_iter().map(|(path, kind)| Entry { path: path.into(), kind }));

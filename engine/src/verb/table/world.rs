@@ -29,7 +29,7 @@ pub(super) static ROWS: &[Verb] = {
     world("say", OPEN, Records, &[TEXT], |a| Ok(Talk::Say(a.message()?).into()), "Speak to everyone who is connected; it is not kept"),
     world("tell", OPEN, Records, &[RESIDENT, TEXT], |a| Ok(Talk::Tell { to: a.string("resident"), text: a.message()? }.into()),
         "Send a message, which waits for a recipient who is away"),
-    world("tell inbox", OPEN, Reads, &[], |_| Ok(Talk::Inbox.into()), "Read your latest messages").not_for_agents(),
+    world("tell inbox", OPEN, Reads, &[optional("before", "before:<number>", Form::Word)], inbox, "Read your latest messages, or those before one").not_for_agents(),
 
     world("channel create", OPEN, Records, &[NAME], |a| on_channel(a, channel::Action::Create), "Create a channel and join it"),
     world("channel join", OPEN, Records, &[NAME], |a| on_channel(a, channel::Action::Join), "Join a channel"),
@@ -105,6 +105,12 @@ pub(super) fn number<T: std::str::FromStr>(text: &str) -> Result<T, Fault> {
     text.trim_start_matches('#')
         .parse()
         .map_err(|_| Fault::Form(format!("`{}` is not a number.", headline(text, 40))))
+}
+
+fn inbox(arguments: &Arguments) -> Result<Request, Fault> {
+    let before =
+        arguments.optional("before").map(|given| number(given.to_lowercase().trim_start_matches("before:")));
+    Ok(Talk::Inbox { before: before.transpose()? }.into())
 }
 
 fn task_id(arguments: &Arguments) -> Result<TaskId, Fault> {

@@ -25,13 +25,6 @@ pub(crate) fn prepare(command: Command, settings: &Settings) -> (Command, Box<dy
     (command, Box::new(Acp { opening: Opening::new(settings.world_server.clone()), total_cost: None }))
 }
 
-/// Left to itself, opencode asks for nothing.
-pub(crate) fn opencode(command: Command, settings: &Settings) -> Command {
-    const PERMISSION: &str = "OPENCODE_PERMISSION";
-    let asking = r#"{"edit":"ask","bash":"ask"}"#.as_ref();
-    command.arg("acp").env(PERMISSION, settings.variable(PERMISSION).unwrap_or(asking))
-}
-
 impl Protocol for Acp {
     fn greet(&mut self, talk: &mut Conversation) {
         self.total_cost = talk.launch.resume.is_none().then(Money::default);

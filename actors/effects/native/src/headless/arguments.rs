@@ -1,12 +1,25 @@
 //! How each agent is started so that it reads and edits, and has no shell or only one in its own sandbox.
 
+use std::io;
+
 use marina_engine::native::Harness;
 use marina_process::Command;
-use serde_json::{Map, Value};
+
+use crate::opencode;
 
 const CLAUDE_TOOLS: &str = "Read,Edit,Write,Glob,Grep,WebSearch,WebFetch";
 const DROID_WITHHELD: &str = "Execute,Task,ProposeMission,StartMissionRun,GenerateDroid,slack_post_message,slack_post_file,ConnectorSearch";
 const OPENCODE_TOOLS: [&str; 7] = ["read", "edit", "glob", "grep", "list", "webfetch", "websearch"];
+
+/// Adds what is the same in every turn, and takes time to find out.
+pub(super) fn prepare(command: Command, harness: Harness, subagents: bool) -> io::Result<Command> {
+    match harness {
+        Harness::Opencode => {
+            opencode::confined_to(command, OPENCODE_TOOLS.into_iter().chain(subagents.then_some("task")))
+        }
+        _ => Ok(command),
+    }
+}
 
 /// With what goes to its stdin. Anyone on the machine can read arguments, so a prompt is one only where it must be.
 pub(super) fn complete(
@@ -47,21 +60,7 @@ pub(super) fn complete(
             with("exec -o stream-json --auto low --disabled-tools").args([DROID_WITHHELD, &argument]),
             String::new(),
         ),
-        Harness::Opencode => {
-            let allowed =
-                OPENCODE_TOOLS.into_iter().chain(subagents.then_some("task")).map(|tool| (tool, "allow"));
-            // The last rule that matches wins, and `*` sorts first.
-            let rules: Map<String, Value> = [("*", "deny")]
-                .into_iter()
-                .chain(allowed)
-                .map(|(tool, rule)| (tool.into(), rule.into()))
-                .collect();
-            (
-                with("run --pure --format json --title marina")
-                    .env("OPENCODE_PERMISSION", Value::Object(rules).to_string()),
-                prompt,
-            )
-        }
+        Harness::Opencode => (with("run --pure --format json --title marina"), prompt),
         Harness::Grok => {
             let command =
                 with("--output-format streaming-messages-json --permission-mode acceptEdits --no-subagents");

@@ -53,6 +53,7 @@ impl Headless {
         let Settings { headless: Options { subagents, logs }, environment, patience, .. } = settings;
         let (log, directory) =
             (Log::create(logs, &launch.name, environment)?, launch.directory.clone().into());
+        let command = arguments::prepare(command, harness, *subagents)?;
         Ok(Self { harness, program, command, directory, subagents: *subagents, patience: *patience, log })
     }
 

@@ -97,7 +97,11 @@ impl Prepared {
         };
         let mut rewrites = Vec::new();
         for Step { path, before, after } in &self.steps {
-            rewrites.push(Rewrite { path: shown(path), before: keep(path, before)?, after: keep(path, after)? });
+            rewrites.push(Rewrite {
+                path: shown(path),
+                before: keep(path, before)?,
+                after: keep(path, after)?,
+            });
         }
         store.create()?;
         store.put(&blobs.iter().map(|(id, bytes)| (Kind::Blob, *id, &bytes[..])).collect::<Vec<_>>())?;

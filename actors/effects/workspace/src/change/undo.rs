@@ -22,8 +22,14 @@ pub(super) fn plan(
     // A file that `after` lacks without ignoring it was deleted, so one that is there now is a later edit.
     let rules = IgnoreRules::of(&stores.tree(after)?)?;
     let written: HashSet<&Path> = written.iter().map(Path::new).collect();
-    let mut changes =
-        restore::plan_around(root, stores, before, after, |path| rules.ignore(path), |path| written.contains(path))?;
+    let mut changes = restore::plan_around(
+        root,
+        stores,
+        before,
+        after,
+        |path| rules.ignore(path),
+        |path| written.contains(path),
+    )?;
     for path in spared {
         let place = root.literal(path)?;
         if changes.extract_if(.., |step| step.path.starts_with(&place)).count() == 0 {
@@ -45,7 +51,8 @@ pub(super) fn merge(
     let changes = restore::plan_around(root, stores, theirs, base, |_| false, |_| false)?;
     let planned: HashSet<&Path> = changes.iter().map(|step| step.path.as_path()).collect();
     let (base, theirs) = (stores.tree(base)?, stores.tree(theirs)?);
-    let is_settled = |path: &Path| !theirs.items.contains_key(path) && matches!(root.files().stat(path), Ok(None));
+    let is_settled =
+        |path: &Path| !theirs.items.contains_key(path) && matches!(root.files().stat(path), Ok(None));
     let passed_over =
         base.differences(&theirs).into_iter().filter(|path| !planned.contains(path) && !is_settled(path));
     let conflicts = passed_over.map(shown).collect();
@@ -77,7 +84,9 @@ fn combine(
         match (state(&found)?, state(&left)?, state(&wanted)?) {
             (now, _, then) if now == then => {}
             (now, between, _) if now == between => steps.push(Step { path, before: left, after: wanted }),
-            (Some(now), Some(between), Some(then)) if let Some((mode, merged)) = carry_over(&now, &between, &then) => {
+            (Some(now), Some(between), Some(then))
+                if let Some((mode, merged)) = carry_over(&now, &between, &then) =>
+            {
                 let permissions = found.as_ref().and_then(|found| found.permissions);
                 steps.push(Step {
                     path,

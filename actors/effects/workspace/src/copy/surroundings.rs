@@ -52,7 +52,8 @@ pub(crate) fn of_snapshot(
             .chain(outside().filter_map(indexed));
         let head = repository.resolve("HEAD")?.map(|commit| commit.to_string());
         let known: HashSet<Id> = entries.iter().filter_map(indexed).map(|(_, item)| item.id).collect();
-        let unknown = tree.items.values().filter(|item| item.mode != Mode::Submodule && !known.contains(&item.id));
+        let unknown =
+            tree.items.values().filter(|item| item.mode != Mode::Submodule && !known.contains(&item.id));
         let more_objects = Some((tree.store.git_dir(), unknown.map(|item| item.id).collect::<Vec<_>>()))
             .filter(|(_, ids)| !ids.is_empty() && tree.store.format() == repository.format);
         GitDir { repository, head, more_objects, index: index.collect() }.create_in(destination.path())?;

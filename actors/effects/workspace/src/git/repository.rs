@@ -66,8 +66,13 @@ impl Repository {
     }
 
     fn discover(dir: &Path) -> Result<Option<Self>, Error> {
-        let git =
-            Git::new(dir, "rev-parse").args(["--is-inside-work-tree", "--show-object-format", "--show-cdup", "--path-format=absolute", "--git-common-dir"]);
+        let git = Git::new(dir, "rev-parse").args([
+            "--is-inside-work-tree",
+            "--show-object-format",
+            "--show-cdup",
+            "--path-format=absolute",
+            "--git-common-dir",
+        ]);
         let captured = git.capture()?;
         // Git has no exit code of its own for this.
         if String::from_utf8_lossy(&captured.stderr).contains("not a git repository") {

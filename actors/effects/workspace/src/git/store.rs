@@ -65,8 +65,14 @@ pub(crate) struct Blob {
 impl Stores {
     pub(crate) fn new(root: &Path, project: Option<Repository>, vaults: &Path, state_dir: &Path) -> Self {
         let earlier_vault = Vault::of(vaults, root, Format::Sha1);
-        let vault = project.as_ref().map(|repository| Vault::of(vaults, repository.home(), repository.format));
-        Self { vault: vault.unwrap_or(earlier_vault.clone()), earlier_vault, project, state_dir: state_dir.into() }
+        let vault =
+            project.as_ref().map(|repository| Vault::of(vaults, repository.home(), repository.format));
+        Self {
+            vault: vault.unwrap_or(earlier_vault.clone()),
+            earlier_vault,
+            project,
+            state_dir: state_dir.into(),
+        }
     }
 
     pub(crate) fn repository(&self) -> Option<&Repository> {
@@ -111,7 +117,8 @@ impl Stores {
         let id = Id::parse(tree.0.as_bytes()).ok_or_else(unknown)?;
         let earlier = Some(&self.earlier_vault).filter(|earlier| **earlier != self.vault);
         let vaults = [&self.vault].into_iter().chain(earlier).filter(|vault| vault.exists());
-        let places = vaults.map(|vault| Place::Vault(vault, None)).chain(self.project.iter().map(Place::Project));
+        let places =
+            vaults.map(|vault| Place::Vault(vault, None)).chain(self.project.iter().map(Place::Project));
         for store in places.map(|place| self.store(place)).filter(|store| store.format() == id.format()) {
             let result = action(store, id);
             if result.is_ok() || store.missing([id])?.is_empty() {
@@ -147,9 +154,12 @@ impl Store<'_> {
 
     /// Runs `store`, unless it has just succeeded for the same tree. A submission hashes the same files several times.
     pub(crate) fn once(&self, tree: Id, store: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
-        let (last, wanted) =
-            (|| LAST_STORED.lock().unwrap_or_else(PoisonError::into_inner), (self.git_dir().to_owned(), tree));
-        if !last().as_ref().is_some_and(|(stored, at)| *stored == wanted && at.elapsed() < TRUSTED_AS_STORED) {
+        let (last, wanted) = (
+            || LAST_STORED.lock().unwrap_or_else(PoisonError::into_inner),
+            (self.git_dir().to_owned(), tree),
+        );
+        if !last().as_ref().is_some_and(|(stored, at)| *stored == wanted && at.elapsed() < TRUSTED_AS_STORED)
+        {
             store()?;
             *last() = Some((wanted, Instant::now()));
         }
@@ -197,7 +207,11 @@ impl Store<'_> {
     }
 
     /// Stores `items` as a tree, after the new `blobs` that they name.
-    pub(crate) fn put_tree(&self, items: &BTreeMap<PathBuf, Item>, blobs: &[(Id, Vec<u8>)]) -> Result<TreeId, Error> {
+    pub(crate) fn put_tree(
+        &self,
+        items: &BTreeMap<PathBuf, Item>,
+        blobs: &[(Id, Vec<u8>)],
+    ) -> Result<TreeId, Error> {
         let mut sorted: Vec<_> = items.iter().map(|(path, &item)| (path, item)).collect();
         sorted.sort_by_key(|(path, _)| path.as_os_str());
         let (tree, trees) = build_trees(self.format(), &sorted);

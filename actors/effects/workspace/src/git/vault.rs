@@ -36,7 +36,7 @@ impl Vault {
             let mut file = tempfile::NamedTempFile::new_in(&self.dir)?;
             file.write_all(text.as_bytes())?;
             file.as_file().sync_all()?;
-            Ok::<_, io::Error>(drop(file.persist(self.dir.join(name))?))
+            file.persist(self.dir.join(name)).map(drop).map_err(io::Error::from)
         };
         let create = || {
             create_private_dir(&self.dir.join("objects/pack"))?;
@@ -61,7 +61,8 @@ pub(crate) fn bare(git_dir: &Path, name: &'static str) -> Git {
 
 /// Copies `ids`, and all that they hold, from one Git directory to another. Git compresses nothing again.
 pub(crate) fn copy_objects(from: &Path, to: &Path, ids: impl IntoIterator<Item = Id>) -> Result<(), Error> {
-    let quoted: String = from.join("objects").as_os_str().as_bytes().iter().map(|byte| format!("\\{byte:03o}")).collect();
+    let quoted: String =
+        from.join("objects").as_os_str().as_bytes().iter().map(|byte| format!("\\{byte:03o}")).collect();
     let git = bare(to, "pack-objects").env("GIT_ALTERNATE_OBJECT_DIRECTORIES", &format!("\"{quoted}\""));
     let git = git.args(["-q", "--revs", "--window=0", "--non-empty", "objects/pack/pack"]);
     git.stdin(one_a_line(ids)).output().map(drop)

@@ -94,7 +94,7 @@ fn utf16_and_lossy_text_are_never_saved() {
     assert!(matches!(project.apply(write("wide", "b", Replace::Anything)), Err(Error::Utf16(_))));
     assert!(matches!(
         project.apply(write("latin", "caf\u{fffd} 2", Replace::Anything)),
-        Err(Error::LossyText(_))
+        Err(Error::UnknownEncoding { character: '\u{fffd}', .. })
     ));
 }
 
@@ -145,7 +145,7 @@ fn preparing_describes_the_change_and_makes_none() {
     assert_eq!(prepared.diff().text, "diff --git a/f b/f\n--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+b\n");
     assert_eq!(project.contents(), contents(&[("f", "a\n")]));
     let writes = prepared.writes().to_vec();
-    std::thread::spawn(|| prepared.commit()).join().unwrap().unwrap();
+    std::thread::spawn(move || prepared.commit()).join().unwrap().unwrap();
     assert_eq!(writes, [FileWrite { path: "f".into(), before, after: project.workspace.hash("f").unwrap() }]);
 }
 

@@ -108,6 +108,12 @@ impl Project {
         String::from_utf8_lossy(&output.stdout).trim_end().into()
     }
 
+    /// Git in the one repository that holds the checkpoints.
+    pub(crate) fn vault(&self, args: &str) -> String {
+        let vault = fs::read_dir(self.path("../state/checkpoints")).unwrap().next().unwrap().unwrap();
+        self.git(&format!("--git-dir {} {args}", vault.path().display()))
+    }
+
     pub(crate) fn commit(&self) {
         self.git("add -A");
         self.git("commit --allow-empty -m work");

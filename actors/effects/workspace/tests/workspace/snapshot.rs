@@ -2,21 +2,21 @@ use std::fs::{self, File};
 use std::process::Command;
 use std::time::SystemTime;
 
-use marina_engine::source::{Change, GitState, TreeId};
+use marina_engine::source::{Change, GitState, Retention, TreeId};
 use marina_workspace::{Error, Workspace};
 
 use crate::project::{Project, refusal};
 
 fn names(project: &Project, tree: &TreeId) -> String {
-    project.git(&format!("ls-tree -r --name-only {tree}")).replace('\n', " ")
+    project.vault(&format!("ls-tree -r --name-only {tree}")).replace('\n', " ")
 }
 
 /// Git's own answer comes second, so that it cannot supply objects that the snapshot failed to store.
 #[track_caller]
 fn assert_stored_as_git_would(project: &Project) {
     let tree = project.tree();
-    project.workspace.retain(&tree, "check").unwrap();
-    project.git("fsck --strict");
+    project.workspace.retain(&tree, "check", Retention::Lasting).unwrap();
+    project.vault("fsck --strict");
     project.git("add -A");
     assert_eq!(tree.0, project.git("write-tree"));
 }
@@ -133,12 +133,15 @@ fn a_retained_tree_survives_gc_and_stays_out_of_the_log() {
     let log = project.git("log --all --oneline");
     project.write("a", "a");
     let tree = project.tree();
-    project.workspace.retain(&tree, "one").unwrap();
+    project.workspace.retain(&tree, "one", Retention::Lasting).unwrap();
     project.git("gc --prune=now");
-    assert_eq!(project.git("show refs/marina/checkpoints/one:a"), "a");
+    assert_eq!(project.vault("show refs/lasting/one:a"), "a");
     assert_eq!(project.git("log --all --oneline"), log);
     for unknown in ["1".repeat(40), "--help".into()] {
-        assert!(matches!(project.workspace.retain(&TreeId(unknown), "two"), Err(Error::UnknownTree(_))));
+        assert!(matches!(
+            project.workspace.retain(&TreeId(unknown), "two", Retention::Lasting),
+            Err(Error::UnknownTree(_))
+        ));
     }
 }
 
@@ -164,7 +167,7 @@ fn nothing_touches_the_index_or_runs_the_users_programs() {
     let before = metadata();
 
     let target = project.tree();
-    project.workspace.retain(&target, "one").unwrap();
+    project.workspace.retain(&target, "one", Retention::Lasting).unwrap();
     project.write("a", "x\n");
     assert_eq!(project.workspace.diff(None).unwrap().files.len(), 1);
     project.workspace.git_state().unwrap();
@@ -190,12 +193,12 @@ fn inherited() -> Option<Workspace> {
 #[test]
 fn inherited_git_variables_are_ignored() {
     if let Some(workspace) = inherited() {
-        return workspace.retain(&workspace.snapshot().unwrap().tree, "one").unwrap();
+        return workspace.retain(&workspace.snapshot().unwrap().tree, "one", Retention::Lasting).unwrap();
     }
     let project = Project::committed(&[("a", "a")]);
     let variables = [("GIT_DIR", "absent"), ("GIT_INDEX_FILE", "absent"), ("GIT_OBJECT_DIRECTORY", "absent")];
     rerun("snapshot::inherited_git_variables_are_ignored", &project, &variables);
-    assert_eq!(project.git("show refs/marina/checkpoints/one:a"), "a");
+    assert_eq!(project.vault("show refs/lasting/one:a"), "a");
 }
 
 #[test]

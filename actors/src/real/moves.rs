@@ -1,0 +1,48 @@
+//! What is kept for a project by its path, when that path changes.
+
+use std::fs;
+use std::path::Path;
+
+use marina_engine::aggregate::{Aggregate, split_stream};
+use marina_engine::refusal::Refusal;
+use marina_engine::session::{Event, Session};
+use marina_journal::Audit;
+
+use super::uncleared::UnclearedFile;
+use super::{places, refused};
+use crate::codec;
+
+/// The folder of the first session in the world that is kept in `state_dir`.
+pub fn first_root(state_dir: &Path) -> Option<String> {
+    let mut records = Audit::open(&state_dir.join("journal")).ok()?.records().flatten();
+    let first = records.find(|record| split_stream(&record.stream).0 == Session::KIND)?;
+    if let Event::SessionStarted { root, .. } = codec::decode(&first.payload).ok()? {
+        Some(root)
+    } else {
+        None
+    }
+}
+
+/// Files the checkpoints and the uncleared changes of the folder `old` under `new`. It can be repeated.
+pub fn follow_move(marina_home: &Path, state_dir: &Path, old: &str, new: &str) -> Result<(), Refusal> {
+    marina_workspace::follow_move(&places::vaults(marina_home), old.as_ref(), new.as_ref())
+        .map_err(refused)?;
+    let [from, to] = [old, new].map(|root| UnclearedFile::new(marina_home, root));
+    let uncleared = from.read()?;
+    if !uncleared.is_empty() {
+        to.update(&mut |own| {
+            own.clone_from(&uncleared);
+            Ok(())
+        })?;
+        from.update(&mut |own| {
+            *own = Default::default();
+            Ok(())
+        })?;
+    }
+    let [from, to] = [old, new].map(|root| places::folder_state(state_dir, root));
+    if from.exists() && !to.exists() {
+        fs::rename(&from, to)
+            .map_err(|why| Refusal::Infrastructure(format!("Cannot move {}: {why}.", from.display())))?;
+    }
+    Ok(())
+}
