@@ -52,6 +52,7 @@ mod reference;
 mod remote;
 #[cfg(not(feature = "temporal"))]
 mod remote_unbuilt;
+mod safety;
 mod sandboxes;
 mod shortcuts;
 mod shots;

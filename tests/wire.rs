@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::path::PathBuf;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -57,8 +57,12 @@ impl Daemon {
     }
 
     fn start(project: &Project, arguments: &[&str]) -> Self {
+        Self::run_by(project.program(env!("CARGO_BIN_EXE_marina")), project, arguments)
+    }
+
+    /// `command` runs `marina` with the arguments that are added to it.
+    pub(crate) fn run_by(mut command: Command, project: &Project, arguments: &[&str]) -> Self {
         let log = project.scratch.path().join("serve.log");
-        let mut command = project.program(env!("CARGO_BIN_EXE_marina"));
         command.args(["serve", "--json"]).args(arguments).stderr(File::create(&log).unwrap());
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let line = BufReader::new(child.stdout.take().unwrap()).lines().next();
@@ -251,6 +255,7 @@ impl Wire {
     fn read(&mut self) -> Result<Value, Option<u16>> {
         match self.socket.read() {
             Ok(Message::Close(close)) => Err(close.map(|close| close.code.into())),
+            Ok(Message::Ping(_)) => self.read(),
             Ok(message) => {
                 let frame: Value = serde_json::from_slice(&message.into_data()).unwrap();
                 self.seen.push(frame.clone());

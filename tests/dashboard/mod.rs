@@ -100,6 +100,19 @@ fn a_published_desk_shows_a_resident_without_access_nothing_of_its_session() {
 }
 
 #[test]
+fn an_address_is_no_verb_and_a_revoked_tab_keeps_nothing_for_the_next_person() {
+    let mut project = Project::committed(&[("a.txt", "a\n")]);
+    let _model = project.script(vec![write("b.txt", "b"), summary()]);
+    let daemon = Daemon::shared(&project, &[]);
+    let mut owner = daemon.owner();
+    let session = owner.details("code start")["session"]["id"].take();
+    owner.ok("code do Change things");
+    owner.run_result();
+    drive(&project, include_str!("strangers.mjs"), json!({"link": link(&mut owner), "session": session}));
+    assert_eq!(owner.details("code review")["attempt"]["review"], json!(null));
+}
+
+#[test]
 fn a_stream_is_followed_live_and_its_participant_stopped_and_resumed() {
     let mut project = Project::committed(&[("a.txt", "a\n")]);
     let _model = project.script(vec![Step::text("Half a thought, and no more").stall()]);

@@ -6,6 +6,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::automations;
+use super::losses::OWN_FILE;
 use super::mentions;
 use super::script::{
     ANSWERS, CONSENT_LINES, CREW_LINES, LEAD_ANSWERS, LINES, MEMBER_ANSWERS, OPENINGS, RACING_LINES, Rows,
@@ -37,7 +38,7 @@ pub(super) enum Action {
     Steps(Vec<usize>),
     Settle,
     /// Someone saves a file in an editor.
-    EditOutside(&'static str),
+    EditOutside((&'static str, &'static str)),
     /// The next write or check fails.
     Fault,
     Crash,
@@ -79,7 +80,7 @@ fn case_of(
         3 => (sending(), 0..40_usize).prop_map(|((by, line), steps)| Action::CutShort(by, line, steps)),
         3 => vec((sending(), vec(0..6_usize, 0..5)), 2..5).prop_map(Action::Race),
         3 => Just(Action::Settle),
-        2 => select(&["good {n}", "bad {n}"][..]).prop_map(Action::EditOutside),
+        3 => select(&[("lib.py", "good {n}"), ("lib.py", "bad {n}"), (OWN_FILE, "idea {n}")][..]).prop_map(Action::EditOutside),
         1 => Just(Action::Fault),
         3 => prop_oneof![4 => Just(Action::Crash), 1 => Just(Action::Move)],
         1 => vec(0..6_usize, 0..20).prop_map(Action::Quit),

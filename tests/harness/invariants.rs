@@ -12,7 +12,7 @@ use marina_engine::session::{Ending, Event, Intent, Outcome, Review, Session, St
 use super::folder::{files_of, passes, with_test_of};
 use super::rooms::Rooms;
 use super::timeline::{Effect, Seen, events, replay};
-use super::{automations, crews, gates, mentions, waiting};
+use super::{automations, crews, gates, losses, mentions, waiting};
 
 type Invariant = fn(&[Seen]) -> Result<(), String>;
 
@@ -42,6 +42,9 @@ pub(super) const ALL: &[(&str, Invariant)] = &[
     ("only an entitled tag starts a job, and only once", mentions::tags_start_jobs),
     ("a file has one job at a time", mentions::jobs_keep_apart),
     ("a job's reply is true", mentions::replies_are_true),
+    ("an attempt owns only its own work", losses::attempts_own_only_their_work),
+    ("every letter arrives", losses::letters_arrive),
+    ("nobody is locked out", losses::nobody_is_locked_out),
 ];
 
 pub(super) fn ensure(holds: bool, otherwise: impl FnOnce() -> String) -> Result<(), String> {

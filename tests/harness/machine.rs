@@ -30,6 +30,8 @@ pub(super) struct State {
     pub(super) disk: Disk,
     pub(super) streams: BTreeMap<String, Vec<Entry>>,
     pub(super) snapshots: BTreeMap<String, Vec<u8>>,
+    /// The token that each client holds.
+    pub(super) tokens: BTreeMap<String, String>,
     unsettled: BTreeSet<String>,
     blobs: BTreeMap<BlobId, Vec<u8>>,
     snapshot_interval: u64,
@@ -102,6 +104,11 @@ impl Machine {
             }
         }
         true
+    }
+
+    /// The time that a frame takes to reach a client. A crash meanwhile loses it.
+    pub(super) fn transit(&self) -> Pending<'static, ()> {
+        self.wait(Waiting::Answer)
     }
 
     fn wait<T: Send + 'static>(
@@ -346,9 +353,8 @@ impl Ids for Machine {
         format!("{:06}", self.lock().next())
     }
 
-    /// Always the same, so that a resident can come back after any crash.
     fn secret(&self) -> String {
-        "secret".to_owned()
+        format!("secret{}", self.lock().next())
     }
 
     fn machine(&self) -> String {

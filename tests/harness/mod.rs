@@ -7,6 +7,7 @@ mod crews;
 mod folder;
 mod gates;
 mod invariants;
+mod losses;
 mod machine;
 mod mentions;
 mod monitors;
@@ -71,6 +72,9 @@ const MUST_REACH: &[&str] = &[
     "a member writes",
     "a holder passes the lock",
     "a visitor submits",
+    "a letter is sent again",
+    "a login's reply is lost",
+    "an undo follows someone's save",
 ];
 
 #[test]
@@ -93,6 +97,7 @@ fn the_invariants_hold_under_any_schedule_and_crash() {
         }
         reached.borrow_mut().extend(timeline.iter().filter_map(Seen::label));
         reached.borrow_mut().extend(automations::feats(&timeline));
+        reached.borrow_mut().extend(losses::feats(&timeline).into_iter().map(str::to_owned));
         reached
             .borrow_mut()
             .extend(crews::feats(&timeline).into_iter().chain(mentions::feats(&timeline)).map(str::to_owned));

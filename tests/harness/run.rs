@@ -9,6 +9,7 @@ use marina_actors::{Client, Config, Entry, Marina, Mentions, OWNER, Preferences,
 use marina_engine::approval::ExecMode;
 use marina_engine::ids::{AttemptId, Name, SessionId};
 use marina_engine::refusal::Refusal;
+use marina_engine::reply::{Notice, Reply, WorldReply};
 use marina_engine::resident::Autonomy;
 use marina_engine::verb::Surface;
 use marina_engine::with_aggregate;
@@ -65,7 +66,7 @@ impl Life {
             let marina = Marina::start(machine.seams(), config).await.unwrap();
             let mut clients = BTreeMap::new();
             for name in RESIDENTS {
-                let client = Rc::new(enter(&marina, name).await);
+                let client = Rc::new(enter(&machine, &marina, name).await);
                 actix::spawn(listen(machine.clone(), client.clone()));
                 clients.insert(name, client);
             }
@@ -109,8 +110,8 @@ impl Life {
                 }
                 Action::Steps(choices) => self.steps(choices).await,
                 Action::Settle => self.settle().await?,
-                Action::EditOutside(template) => {
-                    self.edit_outside(template);
+                Action::EditOutside((path, template)) => {
+                    self.edit_outside(path, template);
                     // A monitor must have woken before anything counts as settled.
                     idle().await;
                 }
@@ -159,10 +160,12 @@ impl Life {
         Ok(())
     }
 
-    fn edit_outside(&self, template: &str) {
+    fn edit_outside(&self, path: &str, template: &str) {
         let mut state = self.machine.lock();
         let mut files = state.disk.files.clone();
-        files.insert("lib.py".to_owned(), state.fill(template));
+        let text = state.fill(template);
+        files.insert(path.to_owned(), text.clone());
+        state.timeline.push(Seen::Saved(text));
         state.save(files);
     }
 
@@ -223,23 +226,44 @@ fn target_of(text: &str) -> Target {
 async fn listen(machine: Machine, client: Rc<Client>) {
     loop {
         let heard = client.notice().await;
+        let letter = if let Notice::Letter(letter) = &heard.notice { Some(letter.number) } else { None };
+        if letter.is_some() {
+            machine.transit().await;
+        }
         machine.see(Seen::Heard { to: client.name().clone(), heard });
+        letter.into_iter().for_each(|number| client.confirm_letters(number));
     }
 }
 
-async fn enter(marina: &Marina, name: &str) -> Client {
+async fn enter(machine: &Machine, marina: &Marina, name: &str) -> Client {
     let preferences =
         || Preferences { surface: Surface::Program, model: None, profile: None, listens: name != "guest" };
     if name == OWNER {
         return marina.connect_owner(preferences()).await.unwrap();
     }
-    let entered = match marina.enter(Entry::Token(format!("{name}.secret")), preferences()).await {
-        Err(Refusal::BadToken) => {
-            marina
-                .enter(Entry::New { name: name.to_owned(), is_person: name != "visitor" }, preferences())
-                .await
+    let held = machine.lock().tokens.get(name).cloned();
+    let arrival = Entry::New { name: name.to_owned(), is_person: name != "visitor" };
+    let (client, token) = match marina.enter(held.clone().map_or(arrival, Entry::Token), preferences()).await
+    {
+        Ok(entered) => entered,
+        // Its first token never reached it, or the one that it holds is refused.
+        Err(Refusal::NeedsToken(_) | Refusal::BadToken) => {
+            held.iter().for_each(|_| machine.see(Seen::LockedOut(Name(name.to_owned()))));
+            let owner = marina.connect_owner(Preferences { listens: false, ..preferences() }).await.unwrap();
+            let reset = owner.send(&format!("resident reset {name}")).await.unwrap();
+            let Reply::World(WorldReply::Token { token, .. }) = reset else { panic!("{reset:?}") };
+            machine.lock().tokens.insert(name.to_owned(), token.clone());
+            marina.enter(Entry::Token(token), preferences()).await.unwrap()
         }
-        returned => returned,
+        Err(why) => panic!("{why}"),
     };
-    entered.unwrap().0
+    machine.transit().await;
+    machine.see(Seen::GotToken(token.clone()));
+    machine.lock().tokens.insert(name.to_owned(), token);
+    // The guest's tokens are confirmed only by being used.
+    if name != "guest" {
+        client.confirm_token().await.unwrap();
+    }
+    client.admit_as_operators_own().await.unwrap();
+    client
 }

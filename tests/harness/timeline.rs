@@ -30,6 +30,12 @@ pub(super) enum Seen {
     Began(Effect),
     /// The project's files from now on.
     Source(Files),
+    /// Someone saved this text, which no other write has, in an editor.
+    Saved(String),
+    /// A resident's client came back with the last token that had reached it, and was refused.
+    LockedOut(Name),
+    /// A token reached its client.
+    GotToken(String),
     /// A check ran on these files, and passed.
     Passed(Files),
     /// A write or a check was made to fail.

@@ -41,7 +41,11 @@ fn a_job_is_held_to_the_projects_recipe_and_weakened_tests_are_not_merged() {
     project.write("examples/strict.rs", "fn main() {}\n#[test]\nfn fails() { panic!() }\n");
     project.ok("code recipe save default cargo test --all-targets");
     let _model = project.script(vec![read("src/lib.rs"), fix(), summary()]);
-    assert_eq!(answer(&project, TAG)["change"]["verification"], "failed");
+    assert_eq!(
+        fields(&answer(&project, TAG)["change"], &["verification", "fate"]),
+        json!(["failed", "kept"])
+    );
+    assert_eq!(project.read("src/lib.rs"), BROKEN);
 
     let mut project = Project::discount();
     let _model = project.script(vec![

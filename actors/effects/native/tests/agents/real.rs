@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use marina_engine::native::{Edit, Order, Signal, TurnEnd};
+use marina_engine::native::{Edit, Order, Runtime, Signal, TurnEnd};
 use marina_engine::transcript::Usage;
 use marina_scripted_model::{Agent, Step};
 use serde_json::json;
@@ -244,4 +244,26 @@ async fn a_patch_of_opencode_shows_its_moves_and_deletions() {
     assert_eq!(permission.edit, Some(Edit { diff: diff.into(), caveat: None, paths }));
     assert_eq!(model.requests()[0]["model"], "gpt-5.5");
     running.dismiss().await;
+}
+
+#[tokio::test]
+async fn opencodes_own_denials_hold_in_both_of_its_modes() {
+    for runtime in [Runtime::Opencode, Runtime::Headless(marina_engine::native::Harness::Opencode)] {
+        let (agent, Some(mut rig)) = (Agent::Opencode, Rig::real(Agent::Opencode)) else { return };
+        (rig.launch.runtime, rig.settings.headless.logs) = (runtime, rig.root.join("logs"));
+        let rules = json!({"permission": {"edit": {"*": "allow", "*a.txt": "deny"}}});
+        fs::write(rig.root.join("project/opencode.json"), rules.to_string()).unwrap();
+        let model = rig.script(
+            agent,
+            vec![agent.read(&rig.file), agent.edit(&rig.file, "two", "TWO"), Step::text("Done.")],
+        );
+        let mut running = rig.start().prompt("Shout the second line.");
+        assert_eq!(running.turn_end().await, TurnEnd::Finished);
+        assert!(
+            model.heard().contains("prevents you from using this specific tool call"),
+            "{}",
+            running.story()
+        );
+        assert_eq!(rig.read("a.txt"), ORIGINAL);
+    }
 }

@@ -1,0 +1,70 @@
+//! What reaches the model, the journal and other servers.
+
+use marina_scripted_model::KEY;
+
+use super::*;
+
+#[test]
+fn each_one_shot_task_starts_a_conversation_unless_it_is_told_to_continue() {
+    let mut project = Project::committed(&[("a.txt", "an early word")]);
+    let mut heard = |steps, flags: &[&str]| {
+        let model = project.script(steps);
+        project.task(flags);
+        model.requests()[0].to_string().contains("an early word")
+    };
+    heard(vec![read("a.txt"), summary()], &[]);
+    assert_eq!([heard(vec![summary()], &["--continue"]), heard(vec![summary()], &[])], [true, false]);
+}
+
+#[test]
+fn credential_files_are_withheld_and_their_secrets_masked_but_never_in_the_files() {
+    let names = [".envrc", ".dev.vars", "prod.env", ".flaskenv", "secrets.toml", "main.tfvars"];
+    let mut project = Project::committed(&[("a.txt", &format!("one {SECRET}0\n"))]);
+    for (name, number) in names.iter().zip(0..) {
+        project.write(name, format!("MODE=\"development\"\nMAIL_PASSWORD=\"{SECRET}{number}\"\n"));
+    }
+    project.write(".env", format!("DATABASE_URL=postgres://app:{SECRET}7@localhost/app\n"));
+    let reads = names.map(read).to_vec();
+    let heard = project.work(
+        [
+            reads,
+            vec![run(&format!("cat .env {}", names.join(" "))), read("a.txt"), edit("a.txt", "one", "two")],
+        ]
+        .concat(),
+    );
+    assert_has(&heard, "development");
+    assert_eq!((heard.contains(SECRET), files_holding(&project.journal(), SECRET)), (false, vec![]));
+    assert_eq!(project.read("a.txt"), format!("two {SECRET}0\n"));
+    project.ok("code undo");
+    assert_eq!(project.read("a.txt"), format!("one {SECRET}0\n"));
+}
+
+#[test]
+fn a_stored_key_goes_only_to_the_server_that_was_stored_with_it() {
+    let mut project = Project::committed(&[("a.txt", "a")]);
+    let model = project.script_as("anthropic", vec![summary()]);
+    project.env.remove("ANTHROPIC_API_KEY");
+    let (file, key) =
+        (project.home().join(".marina/config.toml"), format!("[anthropic]\napi_key = \"{KEY}\"\n"));
+    project.ok("who");
+    std::fs::write(&file, &key).unwrap();
+    assert_has(
+        &project.marina(&["-p", TASK]).stderr,
+        "The stored key is not for the server in ANTHROPIC_BASE_URL",
+    );
+    assert_has(&project.piped(&["init", "--provider", "anthropic"], KEY).stderr, "ANTHROPIC_BASE_URL is set");
+    assert_eq!(model.requests().len(), 0);
+    std::fs::write(&file, format!("{key}base_url = \"{}\"\n", project.env["ANTHROPIC_BASE_URL"])).unwrap();
+    project.marina(&["-p", TASK]);
+    assert_has(&model.heard(), TASK);
+}
+
+#[test]
+fn a_temporal_key_is_never_sent_in_clear_text_to_another_machine() {
+    let mut project = Project::loose(&[]);
+    project.set("MARINA_TEMPORAL_API_KEY", KEY);
+    project.set("MARINA_TEMPORAL_ADDRESS", "http://temporal.invalid:7233");
+    assert_has(&project.not_ok("who"), "must be an https address");
+    project.set("MARINA_TEMPORAL_ADDRESS", "temporal.invalid:7233");
+    project.ok("who");
+}
