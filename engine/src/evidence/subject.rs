@@ -141,7 +141,7 @@ pub fn is_by_product(path: &str) -> bool {
           | ^ ( target | build | dist | coverage | tmp | logs? | Testing ) /
           | \. ( log | tmp | pid | pyc | o | a | so | d | class | gcda | gcno | profraw | lcov | tsbuildinfo | trs | tap ) $
           | (^|/) ( \.coverage [^/]* | coverage\.(xml|json|out) | lcov\.info | (junit|TEST-|report)[^/]*\.xml | \.eslintcache
-                | \.phpunit\.result\.cache | \.rspec_status | Cargo\.lock | Gemfile\.lock | uv\.lock | package-lock\.json ) $";
+                | \.phpunit\.result\.cache | \.yarn/install-state\.gz | \.rspec_status | Cargo\.lock | Gemfile\.lock | uv\.lock | package-lock\.json ) $";
         Regex::new(pattern).expect("the pattern is a constant")
     });
     KNOWN.is_match(path)

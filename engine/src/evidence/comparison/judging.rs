@@ -42,8 +42,17 @@ impl Comparison {
         let [start, kept] = [&self.start, &self.kept].map(|run| run.as_ref().unwrap_or(&none));
         let mut fates = BTreeMap::new();
         for (id, successor) in self.lineage() {
-            let is_redrawn =
-                kept.outcome(&id).is_none() && successor.is_none() && has_as_many_cases(kept, start, &id);
+            let is_redrawn = successor.is_none()
+                && match kept.outcome(&id) {
+                    None => is_redrawn(&id, start, kept),
+                    Some(Passed) => {
+                        let is_alike = |other: &String| shape(other) == shape(&id);
+                        !self.edits.holds(&id)
+                            && !self.written.iter().any(is_alike)
+                            && is_redrawn(&id, kept, &self.submitted)
+                    }
+                    Some(_) => false,
+                };
             // A check that is given other files to run, as a delivery is, does not remove the rest.
             let is_left_out = self.is_partial && successor.is_none() && !self.edits.holds(&id);
             if is_redrawn || is_left_out {
@@ -163,9 +172,18 @@ fn stem(id: &str) -> &str {
     id.split('[').next().unwrap_or(id)
 }
 
-/// Parameters that are drawn anew for each run give other ids each time.
-fn has_as_many_cases(kept: &Run, start: &Run, id: &str) -> bool {
-    let prefix = format!("{}[", stem(id));
-    let cases = |run: &Run| run.with(Passed).filter(|other| other.starts_with(&prefix)).count();
-    id.contains('[') && cases(kept) >= cases(start).max(1)
+/// An id without what may differ from run to run: its parameters, and words with digits, such as times and ports.
+fn shape(id: &str) -> Vec<&str> {
+    let words = stem(id).split_inclusive(|c: char| !c.is_alphanumeric());
+    words
+        .map(|word| if word.contains(|c: char| c.is_ascii_digit()) { "" } else { word })
+        .chain(id.matches('[').take(1))
+        .collect()
+}
+
+/// Whether a test of the `earlier` run has only another id in the `later` one: as many of its shape pass there.
+pub(super) fn is_redrawn(id: &str, earlier: &Run, later: &Run) -> bool {
+    let own = shape(id);
+    let alike = |run: &Run| run.with(Passed).filter(|other| shape(other) == own).count();
+    alike(later) >= alike(earlier).max(1)
 }

@@ -317,7 +317,10 @@ pub fn lost_in(other: &Run, submitted: &Run) -> BTreeSet<String> {
     let is_tool = |id: &String| submitted.checks.get(id).is_some_and(|whole| !whole.is_blind);
     let is_lost = |id: &&String| match other.outcome(id) {
         Some(outcome) => outcome != Passed,
-        None => !is_tool(id) && !id.contains('[') || other.failed_to_load(),
+        None => {
+            !is_tool(id) && !id.contains('[') && !judging::is_redrawn(id, submitted, other)
+                || other.failed_to_load()
+        }
     };
     submitted.with(Passed).filter(is_lost).cloned().collect()
 }

@@ -189,3 +189,15 @@ fn a_comparison_runs_only_what_it_needs() {
         "Kept(file) => whether tests were weakened is unknown: the starting tests cannot run in a copy: no runner, unavailable",
     );
 }
+
+#[test]
+fn a_title_that_holds_the_time_is_no_removed_test() {
+    let finding = |kept: &str| {
+        let (old, new) = (format!("LIMIT = 1\n{A}"), format!("LIMIT = 2\n{A}"));
+        let told = play(&old, &new, "test_a+ u::at_10:35.206Z+", &[(Role::Kept, kept), (Role::Start, kept)]);
+        told.contains("=> intact")
+    };
+    let kept =
+        ["test_a+ u::at_10:37.5Z+", "test_a+ u::at_10:37.5Z+ u::at_10:37.6Z+", "test_a+ u::on_10:37.5Z+"];
+    assert_eq!(kept.map(finding), [true, false, false]);
+}
