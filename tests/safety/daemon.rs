@@ -136,7 +136,7 @@ mod limited {
         shell.args(["-c", "trap '' XFSZ; exec \"$0\" \"$@\"", env!("CARGO_BIN_EXE_marina")]);
         let daemon = Daemon::run_by(shell, &project, &["--listen", "127.0.0.1:0"]);
         let mut ada = daemon.login("Ada");
-        ada.ok("note before");
+        ada.ok("note an acknowledged lighthouse");
         limit(&daemon, Resource::Fsize, Some(1));
         ada.not_ok("note meanwhile");
         assert_eq!(daemon.get("/health").0, 503);
@@ -147,7 +147,7 @@ mod limited {
         wait_until("it is well", || daemon.get("/health").0 == 200);
         let mut ada = daemon.auth(&ada.session["token"]);
         ada.ok("note after");
-        assert_has(&ada.ok("recall before"), "before");
+        assert_has(&ada.ok("recall lighthouse"), "acknowledged");
         assert_has(&daemon.log(), "the journal is open again");
     }
 

@@ -9,8 +9,9 @@ fn a_file_over_the_limit_is_left_out_by_name_and_still_binds_the_verdict() {
         project.set("MARINA_CODE_CAPTURE_MAX_FILE_BYTES", "10000");
         project.write("samples.bin", [1; 10_001]);
         let _model = project.script(vec![fix(), summary()]);
-        assert_has(&project.ok("code doctor"), "samples.bin");
-        assert_eq!(project.task(&["--verification", mode])["status"], "verified");
+        let exited = project.marina(&["-p", TASK, "--verification", mode]);
+        assert_eq!(exited.code, 0, "{exited:?}");
+        assert_has(&exited.stderr, "checked by hash and beyond an undo: samples.bin");
         project.write("samples.bin", [2; 10_001]);
         assert_eq!(project.reply("code review")["data"]["isVerified"], false);
         project.ok("code undo");
@@ -37,7 +38,7 @@ fn a_tracked_file_is_found_though_a_rule_ignores_it() {
     let project = Project::committed(&[("dist/kept.js", "needle\n")]);
     project.write(".gitignore", "dist/\n");
     project.write("dist/built.js", "needle\n");
-    assert_eq!(project.reply("code files")["data"]["paths"], json!([".gitignore", "dist/kept.js"]));
+    assert_eq!(project.reply("code files")["data"]["paths"], json!([".gitignore", "dist/", "dist/kept.js"]));
     assert_eq!(
         project.reply("code search needle")["data"]["hits"],
         json!([{"path": "dist/kept.js", "line": 1, "text": "needle"}])

@@ -59,6 +59,7 @@ fn decode_as_each(payload: &[u8]) {
     decode::<approval::Event>(payload);
     decode::<marina_engine::ledger::Event>(payload);
     decode::<marina_engine::evidence::baseline::Event>(payload);
+    decode::<marina_engine::redaction::Event>(payload);
 }
 
 /// Whatever decodes must survive an export, which is JSON.

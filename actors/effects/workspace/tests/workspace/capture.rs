@@ -148,7 +148,6 @@ fn each_limit_names_the_variable_that_raises_it() {
     let default = Limits::default();
     for (limits, variable) in [
         (Limits { paths: 1, ..default }, "MARINA_CODE_CAPTURE_MAX_PATHS."),
-        (Limits { file_bytes: 2, ..default }, "MARINA_CODE_CAPTURE_MAX_FILE_BYTES."),
         (Limits { total_bytes: 5, ..default }, "MARINA_CODE_CAPTURE_MAX_TOTAL_BYTES."),
     ] {
         let workspace = project.workspace.clone().with_limits(limits);

@@ -58,7 +58,7 @@ fn many_new_objects_are_stored_once_as_one_pack() {
     project.git("init");
     (0..300).for_each(|n| project.write(format!("d{}/{n}", n % 3), (n / 2).to_string()));
     assert_eq!(project.tree(), project.tree());
-    let counts = project.git("count-objects -v");
+    let counts = project.vault("count-objects -v");
     assert!(counts.starts_with("count: 0\n") && counts.contains("in-pack: 154\npacks: 1\n"), "{counts}");
     assert_stored_as_git_would(&project);
 }
@@ -220,16 +220,20 @@ fn without_the_git_program_files_can_still_be_browsed() {
 fn too_much_is_refused_before_anything_is_stored() {
     let project = Project::plain(&[("a", "a")]);
     project.git("init");
-    project.hollow("video", 101);
-    assert_eq!(
-        refusal(project.workspace.snapshot()),
-        "`video` is over 100 MiB, too large for a snapshot. Untrack and ignore it, or raise MARINA_CODE_CAPTURE_MAX_FILE_BYTES."
-    );
-    project.remove("video");
     (0..42).for_each(|n| project.hollow(&format!("data/{n}"), 100));
     assert!(
         refusal(project.workspace.snapshot())
             .starts_with("A snapshot would be over 4096 MiB, most of it in `data`.")
     );
     assert_eq!(project.git("count-objects"), "0 objects, 0 kilobytes");
+    assert!(!project.path("../state/checkpoints").exists() || project.vault("count-objects").starts_with("0 objects"));
+}
+
+#[test]
+fn a_file_over_the_limit_is_named_and_not_stored() {
+    let project = Project::plain(&[("a", "a")]);
+    project.hollow("video", 101);
+    assert_eq!(project.workspace.snapshot().unwrap().left_out, ["video"]);
+    let kinds = project.vault("cat-file --batch-all-objects --batch-check=%(objecttype)");
+    assert_eq!(kinds.matches("blob").count(), 1);
 }
