@@ -90,6 +90,20 @@ fn a_script_that_the_test_script_runs_is_no_check_of_its_own() {
 }
 
 #[test]
+fn a_lint_script_that_rewrites_files_runs_only_when_it_is_asked_for() {
+    let folder =
+        Folder::with(&[("package.json", r#"{"scripts": {"test": "t", "lint": "biome lint --write"}}"#)]);
+    assert_eq!(
+        [Step::Detected, Step::Lint].map(|step| folder.planned(step)),
+        ["npm run test", "npm run lint"]
+    );
+    assert_eq!(
+        folder.plan(Step::Detected).unwrap().notes,
+        ["the `lint` script did not run, since it rewrites files"]
+    );
+}
+
+#[test]
 fn a_package_is_built_before_tests_that_run_what_was_built() {
     let manifest =
         r#"{"name": "@x/a", "exports": {".": "./dist/a.js"}, "scripts": {"test": "mocha", "build": "b"}}"#;

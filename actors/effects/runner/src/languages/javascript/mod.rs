@@ -144,7 +144,9 @@ impl Language for JavaScript {
         {
             planning.add_type_checker(Argv::of(&["tsc", "--noEmit"]))?;
         }
-        if package.has_beside_tests("lint") {
+        if lint_rewrites(&package) {
+            planning.note("the `lint` script did not run, since it rewrites files".to_owned());
+        } else if package.has_beside_tests("lint") {
             planning.add(script(root, "lint")?)?;
         }
         if root.join("binding.gyp").is_file() && planning.changed.iter().any(|path| is_compiled(path)) {
@@ -252,7 +254,17 @@ fn chain(root: &Path, package: &Package, tests_without_script: impl FnOnce() -> 
         .or_else(tests_without_script);
     let last =
         if built::is_tested(root, package) { [script("build"), test] } else { [test, script("build")] };
-    [script("typecheck"), script("lint")].into_iter().chain(last).flatten().collect()
+    [script("typecheck"), script("lint").filter(|_| !lint_rewrites(package))]
+        .into_iter()
+        .chain(last)
+        .flatten()
+        .collect()
+}
+
+/// Nobody asked for the edits that it would make. One that `test` runs is the project's own way of testing.
+fn lint_rewrites(package: &Package) -> bool {
+    let is_rewriting = |word: &&str| ["--fix", "--write", "--apply", "--apply-unsafe"].contains(word);
+    package.has_beside_tests("lint") && package.words_reached_from("lint").iter().any(is_rewriting)
 }
 
 fn no_tests() -> NotReady {
