@@ -4,6 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use marina_engine::check::Confined;
+use marina_engine::text::headline;
 use marina_process::Confinement;
 
 use crate::Runner;
@@ -20,6 +21,7 @@ const DEVICES: [&str; 8] = [
     "/dev/pts",
 ];
 const TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
+const MAX_QUOTED_CHARS: usize = 300;
 const DENIALS: [&str; 5] =
     ["Permission denied", "permission denied", "EACCES", "PermissionDenied", "Invalid cross-device link"];
 
@@ -90,4 +92,15 @@ pub(crate) fn hint(output: &str) -> Option<&'static str> {
     DENIALS.iter().any(|denial| output.contains(denial)).then_some(
         "\n[marina: confinement may have denied this. MARINA_CODE_WRITABLE_PATHS adds a folder, and MARINA_CODE_CONFINE=0 turns it off.]\n",
     )
+}
+
+/// Why a copy's check counts as not run, if it failed as it tried to write to the live folder. A proof still
+/// needs the outcomes of its other tests.
+pub(crate) fn denial_of_live_folder(runner: &Runner, output: &str) -> Option<String> {
+    let live = format!("{}/", runner.replica.as_ref().filter(|_| !runner.is_proof())?.live_top.display());
+    let line = output
+        .lines()
+        .find(|line| line.contains(&live) && DENIALS.iter().any(|denial| line.contains(denial)))?;
+    let line = headline(line.trim(), MAX_QUOTED_CHARS);
+    Some(format!("It tried to write to the live folder, which is read-only for a copy: {line}"))
 }

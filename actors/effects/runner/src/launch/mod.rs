@@ -18,7 +18,7 @@ use regex::Regex;
 
 pub(crate) use self::builds::Builds;
 pub use self::fence::Fence;
-pub(crate) use self::fence::{Cache, hint as denial_hint};
+pub(crate) use self::fence::{Cache, denial_of_live_folder, hint as denial_hint};
 pub(crate) use self::git::has_commit;
 pub(crate) use self::stamps::Stamps;
 use crate::invocation::Invocation;

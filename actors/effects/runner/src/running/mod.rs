@@ -152,7 +152,10 @@ fn conclude(runner: &Runner, check: &Check, cast: &Cast, reading: Reading, outpu
     }
     output.extend(remarks.iter().map(|remark| format!("\n[marina: {remark}]\n")));
     if runner.fence.is_some() && !runner.is_contained() && exit != Exit::Code(0) {
-        output += launch::denial_hint(&output).unwrap_or_default();
+        match launch::denial_of_live_folder(runner, &output).filter(|_| matches!(exit, Exit::Code(_))) {
+            Some(reason) => return Ran { output, ..Ran::silent(Exit::Missing { reason }) },
+            None => output += launch::denial_hint(&output).unwrap_or_default(),
+        }
     }
     let ran_nothing = tests.is_some_and(|tests| output::size(tests) == 0);
     exit = match exit {

@@ -173,13 +173,29 @@ fn a_confined_copy_cannot_write_to_the_live_folder_even_in_temporary_space() {
     if folder.runner().confinement() == Confined::Unsupported {
         return;
     }
-    let copy = folder.copy(Purpose::Proof, &[]);
+    let copy = folder.copy(Purpose::Candidate, &[]);
     symlink(&folder.root, copy.join("borrowed")).unwrap();
     assert_eq!(folder.run(line("cat borrowed/data > own && mktemp")).exit, Exit::Code(0));
     for write in ["echo copy > borrowed/data", "rm borrowed/data", "mkdir borrowed/new"] {
         assert!(folder.run(line(write)).output.contains("Permission denied"), "{write}");
     }
+    let excuse = folder.excuse(line(&format!("echo copy > '{}/data'", folder.root.display())));
+    assert!(excuse.starts_with("It tried to write to the live folder, which is read-only for a copy: "));
     assert_eq!(fs::read_to_string(folder.root.join("data")).unwrap(), "live");
+}
+
+#[test]
+fn vitest_checks_types_without_writing_into_its_borrowed_package() {
+    let settings =
+        r#"{"compilerOptions": {"types": [], "lib": ["es5"], "skipLibCheck": true, "module": "preserve"}}"#;
+    let tests = "import {it, expectTypeOf} from 'vitest'\nit('a', () => { expectTypeOf(1).toBeNumber() })";
+    let files = [("package.json", "{}"), ("tsconfig.json", settings), ("a.test-d.ts", tests)];
+    let Some(folder) = with_tools("node_modules", &files).filter(|_| !lacks("tsc --version")) else { return };
+    let package = walkdir::WalkDir::new(project_tools().join("node_modules/vitest"));
+    assert_eq!(folder.ids(line("vitest --typecheck")), ["+ a.test-d.ts > a"]);
+    assert!(
+        !package.into_iter().any(|entry| entry.unwrap().path().to_string_lossy().ends_with(".tsbuildinfo"))
+    );
 }
 
 /// Unconfined, so that only the guard against pnpm stands in its way.

@@ -1,6 +1,7 @@
 // Runs first in each Node process of a test command. It makes a runner report, end by itself, and run what is wanted.
-const { spawnSync } = require('child_process');
+const childProcess = require('child_process');
 const { realpathSync } = require('fs');
+const { syncBuiltinESMExports } = require('module');
 const path = require('path');
 const { pathToFileURL } = require('url');
 const { holdsWanted, isWanted, say, record, wantedFiles, wantedTitles, withdraw } = require('./report.cjs');
@@ -52,7 +53,20 @@ function steerJest() {
   addReporter('--reporters', 'jest.cjs');
 }
 
+/** Vitest has its type checker write into Vitest's own package, which a copy only borrows. */
+function moveBuildInfo() {
+  /** @type {(program: string, words?: unknown, ...rest: unknown[]) => unknown} */
+  const spawn = /** @type {never} */ (childProcess.spawn);
+  /** @param {string} word */
+  const moved = (word) => (/\/vitest\/.*\.tsbuildinfo$/.test(word) ? path.join(__dirname, path.basename(word)) : word);
+  /** @type {typeof spawn} */
+  const moving = (program, words, ...rest) => spawn(program, Array.isArray(words) ? words.map(moved) : words, ...rest);
+  Object.assign(childProcess, { spawn: moving });
+  syncBuiltinESMExports();
+}
+
 function steerVitest() {
+  moveBuildInfo();
   remove(WATCH);
   remove(/^-w$/);
   if (['watch', 'dev'].includes(process.argv[2])) process.argv[2] = 'run';
@@ -142,7 +156,7 @@ function listenToMocha(folder) {
 /** Node has read its own flags by now, so only another process can do without one. */
 function runWithoutWatching() {
   const flags = process.execArgv.filter((flag) => !WATCH.test(flag));
-  process.exit(spawnSync(process.execPath, [...flags, ...process.argv.slice(1)], { stdio: 'inherit' }).status ?? 1);
+  process.exit(childProcess.spawnSync(process.execPath, [...flags, ...process.argv.slice(1)], { stdio: 'inherit' }).status ?? 1);
 }
 
 /** @param {string} program */
