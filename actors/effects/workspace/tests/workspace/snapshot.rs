@@ -226,7 +226,10 @@ fn too_much_is_refused_before_anything_is_stored() {
             .starts_with("A snapshot would be over 4096 MiB, most of it in `data`.")
     );
     assert_eq!(project.git("count-objects"), "0 objects, 0 kilobytes");
-    assert!(!project.path("../state/checkpoints").exists() || project.vault("count-objects").starts_with("0 objects"));
+    assert!(
+        !project.path("../state/checkpoints").exists()
+            || project.vault("count-objects").starts_with("0 objects")
+    );
 }
 
 #[test]
