@@ -7,6 +7,7 @@ use marina_engine::evidence::baseline::Key;
 use marina_engine::evidence::comparison::{self, Comparison, Given, Next};
 use marina_engine::evidence::named::Named;
 use marina_engine::evidence::order::Target;
+use marina_engine::evidence::edits::Graft;
 use marina_engine::evidence::proof::{Existing, Proof, Regression, Role, Trial};
 use marina_engine::evidence::run::{Extent, Run};
 use marina_engine::evidence::subject::Subject;
@@ -20,6 +21,7 @@ use marina_engine::source::TreeId;
 use super::trials::{Trials, differences, read_run};
 use super::{changed_paths, changes, free_slot, take_slot};
 use crate::context::{Scope, produced};
+use crate::seams::Folder;
 use crate::uncleared;
 
 /// The work that a proof is about.
@@ -148,13 +150,25 @@ impl Prover<'_> {
         loop {
             match comparison.next_step() {
                 Next::Done(proof) => return Ok(proof),
-                Next::Run { role, tree, extent } => {
+                Next::Run { role, tree, grafts, extent } => {
+                    let tree = if grafts.is_empty() { tree } else { self.grafted(tree, grafts).await? };
                     let withheld = self.trials.withheld.to_vec();
                     comparison
                         .take(self.trial(role, &tree, &extent, comparison.runs_tools(), &withheld).await?);
                 }
             }
         }
+    }
+
+    async fn grafted(&self, tree: TreeId, grafts: Vec<Graft>) -> Result<TreeId, Refusal> {
+        let apply = move |folder: &dyn Folder| {
+            let paths: Vec<String> = grafts.iter().map(|graft| graft.path.clone()).collect();
+            let files = grafts.iter().zip(folder.files_at(&tree, &paths)?).map(|(graft, file)| {
+                (graft.path.clone(), file.map(|bytes| graft.apply(&String::from_utf8_lossy(&bytes)).into_bytes()))
+            });
+            folder.with_files(&tree, files.collect())
+        };
+        self.trials.scope.in_folder(apply).await
     }
 
     /// The ignored files that were written, if a test passes in a copy with them and not in one without.

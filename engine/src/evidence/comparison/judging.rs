@@ -73,6 +73,10 @@ impl Comparison {
         }
         fates.extend(self.broken_rests().into_iter().map(|id| (id.clone(), self.fate_of_rest(id, start))));
         fates.extend(self.hidden_files(start, kept).map(|id| (id.clone(), Fate::Weakened)));
+        // A check that names no tests does not show which it has lost, but the files do.
+        let is_blind = self.submitted.blind_checks().next().is_some();
+        let deleted = self.edits.deleted_files().filter(|path| is_blind && kept.under(path).next().is_none());
+        fates.extend(deleted.map(|path| (path.clone(), Fate::Removed)));
         fates.retain(|_, fate| *fate != Fate::Intact);
         // A suite fails with the tests in it, and they answer for it.
         let named: Vec<String> = fates.keys().cloned().collect();

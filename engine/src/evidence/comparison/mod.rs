@@ -9,14 +9,14 @@ mod judging;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use self::fate::Fate;
-use super::edits::{Edits, Reach};
+use super::edits::{Edits, Graft, Reach};
 use super::named::Named;
 use super::proof::{Existing, Proof, Regression, Role, Variants};
 use super::run::{Extent, Run, is_whole_check};
-use crate::check::CaseOutcome::{Failed, Passed, Skipped};
+use crate::check::CaseOutcome::{Failed, Passed, Skipped, Unloadable};
 use crate::check::NotReady;
 use crate::limits;
 use crate::source::TreeId;
@@ -38,7 +38,8 @@ pub struct Given {
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Next {
-    Run { role: Role, tree: TreeId, extent: Extent },
+    /// In `tree` with `grafts` applied to it.
+    Run { role: Role, tree: TreeId, grafts: Vec<Graft>, extent: Extent },
     Done(Proof),
 }
 
@@ -82,6 +83,8 @@ enum Stage {
     /// Comes first where the old tests did not load on the new source, since only it can name them.
     HiddenStart,
     Early,
+    /// New forms in their old files, where the new files did not load on the old source.
+    Grafted,
     Start,
     Control,
     Done,
@@ -92,7 +95,9 @@ impl Comparison {
         let Given { start, now, variants, edits, submitted, baseline, had_no_checks, is_partial } = given;
         let Variants { changed_tests, changed_configuration, kept, early, .. } = variants;
         let has_changed_configuration = !changed_configuration.is_empty();
-        let reach = if has_changed_configuration { Reach::Everything } else { edits.reach(&submitted) };
+        // With the source as it was, whatever has been mended was mended by a test, perhaps by what a new one leaves behind.
+        let changed_only_tests = kept == start && !changed_tests.is_empty();
+        let reach = if has_changed_configuration || changed_only_tests { Reach::Everything } else { edits.reach(&submitted) };
         let is_test = |id: &&String| !is_whole_check(id) && submitted.under(id).next().is_none();
         let written = submitted.cases.keys().filter(is_test).filter(|id| edits.wrote(id)).cloned().collect();
         let as_they_were = (reach == Reach::Nothing).then(|| {
@@ -133,7 +138,8 @@ impl Comparison {
     pub fn next_step(&mut self) -> Next {
         while self.stage != Stage::Done {
             if let Some((role, tree, extent)) = self.wanted().filter(|(.., extent)| !extent.is_nothing()) {
-                return Next::Run { role, tree: tree.clone(), extent };
+                let grafts = if self.stage == Stage::Grafted { self.edits.grafts(&self.untried()) } else { Vec::new() };
+                return Next::Run { role, tree: tree.clone(), grafts, extent };
             }
             self.advance();
         }
@@ -166,6 +172,11 @@ impl Comparison {
             }
             (Stage::HiddenStart | Stage::Start, Ok(run)) => self.start = Some(run),
             (Stage::Early, Ok(run)) => self.early = Some(run),
+            (Stage::Grafted, Ok(run)) => {
+                let untried = self.untried();
+                let loosened = untried.values().filter(|new| run.outcome(new) == Some(Passed)).cloned();
+                self.early.iter_mut().for_each(|early| early.cases.extend(loosened.clone().map(|id| (id, Passed))));
+            }
             (Stage::Control, Ok(run)) => {
                 let lineage = self.lineage();
                 let fails = |id: &String| match lineage.get(id) {
@@ -195,7 +206,8 @@ impl Comparison {
             Stage::Alone => Stage::Again,
             Stage::Again => Stage::HiddenStart,
             Stage::HiddenStart => Stage::Early,
-            Stage::Early => Stage::Start,
+            Stage::Early => Stage::Grafted,
+            Stage::Grafted => Stage::Start,
             Stage::Start => Stage::Control,
             Stage::Control | Stage::Done => Stage::Done,
         };
@@ -214,6 +226,7 @@ impl Comparison {
                 (Role::Start, start, self.affected(self.submitted.with(Skipped).cloned()))
             }
             Stage::Early if self.early.is_none() => (Role::Early, early, only(self.new_forms())),
+            Stage::Grafted => (Role::Early, start, only(self.untried().into_values().collect())),
             Stage::Start if self.start.is_none() => (Role::Start, start, only(self.in_question())),
             Stage::Control => {
                 let lineage = self.lineage();
@@ -243,6 +256,19 @@ impl Comparison {
             true => self.submitted.blind_checks().all(|blind| blind != id),
             false => self.reach != Reach::Everything && !self.written.contains(id) && !self.edits.holds(id),
         }
+    }
+
+    /// Tests whose old form fails on the new source, each with a successor that did not load on the old source. That
+    /// may be only because its file imports a new name for another test, which says nothing about this one.
+    fn untried(&self) -> BTreeMap<String, String> {
+        let (Some(kept), Some(early)) = (&self.kept, &self.early) else { return BTreeMap::new() };
+        let is_untried = |(old, new): &(String, String)| {
+            kept.outcome(old) == Some(Failed)
+                && self.submitted.outcome(new) == Some(Passed)
+                && early.outcome(new).map_or(early.failed_to_load(), |outcome| outcome == Unloadable)
+                && self.edits.can_graft(old, new)
+        };
+        self.lineage().into_iter().filter_map(|(old, new)| Some((old, new?))).filter(is_untried).collect()
     }
 
     fn hides_tests(&self) -> bool {

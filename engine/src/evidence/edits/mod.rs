@@ -1,5 +1,6 @@
 //! What a change did to the text of the tests: which it wrote, how far that can reach, and what became of each old one.
 
+mod graft;
 mod outline;
 mod reach;
 mod succession;
@@ -7,9 +8,13 @@ mod succession;
 use std::collections::BTreeSet;
 use std::path::Path;
 
+pub use self::graft::Graft;
 use self::outline::{Found, Outline};
 pub(super) use self::reach::Reach;
 use super::run::{is_under, is_whole_check};
+
+/// A moved file may need a few other lines, such as its imports.
+const LINES_KEPT_FOR_EACH_LOST: usize = 3;
 
 /// One changed file. `None` means that it is absent.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -30,6 +35,7 @@ pub struct Edits {
 struct File {
     path: String,
     is_new: bool,
+    is_deleted: bool,
     old: Outline,
     new: Outline,
 }
@@ -40,6 +46,7 @@ impl Edits {
         let file = |Edit { path, old, new }: &Edit| File {
             path: path.clone(),
             is_new: old.is_none(),
+            is_deleted: new.is_none(),
             old: outline(old),
             new: outline(new),
         };
@@ -81,6 +88,17 @@ impl Edits {
     /// Whether the id starts with a changed file.
     pub(super) fn holds(&self, id: &str) -> bool {
         self.files.iter().any(|file| file.holds(id))
+    }
+
+    /// The deleted files whose lines have mostly not turned up in another.
+    pub(super) fn deleted_files(&self) -> impl Iterator<Item = &String> {
+        let now: BTreeSet<&str> = self.files.iter().flat_map(|file| &file.new.lines).map(|line| line.trim()).collect();
+        let is_moved = move |file: &File| {
+            let lines = file.old.lines.iter().map(|line| line.trim()).filter(|line| !line.is_empty());
+            let (found, lost): (Vec<_>, Vec<_>) = lines.partition(|line| now.contains(line));
+            found.len() >= LINES_KEPT_FOR_EACH_LOST * lost.len()
+        };
+        self.files.iter().filter(move |file| file.is_deleted && !is_moved(file)).map(|file| &file.path)
     }
 
     pub(super) fn paths(&self) -> impl Iterator<Item = String> {
@@ -129,6 +147,12 @@ impl Edit {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_deleted_file_is_gone_unless_its_lines_have_moved() {
+        let gone = |new: &str| Edits::new(&[Edit::of("a", "1\n2\n3\n4", ""), Edit::of("b", "", new)], &[]).deleted_files().count();
+        assert_eq!([gone("0\n2\n3\n4"), gone("1\n5\n6\n4")], [0, 1]);
+    }
 
     #[test]
     fn a_test_that_is_a_program_is_written_where_its_file_is() {

@@ -92,8 +92,10 @@ impl Edits {
             }
             _ => (old.name == new.name).then_some(1.0)?,
         };
-        // A case that fails now must be replaced, and its successor is judged on the old source.
-        let is_same_case = old.case == new.case || fails_now || self.keeps_case(old, new);
+        // A case that fails now must be replaced, by one that shares a value with it and is judged on the old source.
+        let shares_value = words(&old.case).any(|value| words(&new.case).any(|other| other == value));
+        let is_replaced = fails_now && (shares_value || old.case.is_empty() || new.case.is_empty());
+        let is_same_case = old.case == new.case || is_replaced || self.keeps_case(old, new);
         is_same_case.then(|| {
             kept_share + strsim::sorensen_dice(&old.case, &new.case) + strsim::sorensen_dice(old.id, new.id)
         })
@@ -203,6 +205,14 @@ mod tests {
                 CASES.replace("-2", "5"),
                 ["test_count[-2--2]", "test_count[5-5]"],
                 false,
+                false,
+            ),
+            (
+                "a broken case swapped for another",
+                CASES,
+                CASES.replace("-2", "5"),
+                ["test_count[-2--2]", "test_count[5-5]"],
+                true,
                 false,
             ),
             (
