@@ -59,6 +59,7 @@ fn gather(options: &Options, model: Option<&str>) -> Result<Changes, Error> {
     if url.is_none() && named.is_none() && (provider.is_ollama() || provider.name == "openai") {
         let usual = configuration::lookup(provider.url_variable);
         url = ask("Server", Some(usual.as_ref().map_or(provider.default_url, |given| &given.place)))?;
+        url = url.or(usual.map(|given| given.value));
     }
     if url.is_none() && configuration::from_environment(provider.url_variable).is_some() {
         let variable = provider.url_variable;

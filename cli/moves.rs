@@ -18,6 +18,7 @@ use crate::place::Place;
 
 const NOTE: &str = "folder.json";
 const HINTS: usize = 3;
+const KEPT_IDENTITIES: usize = 8;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Note {
@@ -25,7 +26,10 @@ struct Note {
     path: String,
     /// Where it was when its history began.
     first_path: String,
-    identity: Option<Identity>,
+    /// The main working tree of its repository, when it was last opened.
+    repository: Option<PathBuf>,
+    /// Those of the folders that have been at `path`, the present one last.
+    identities: Vec<Identity>,
 }
 
 /// A folder's inode and its time of birth. Renaming keeps both, and the inode alone may be used again.
@@ -50,15 +54,20 @@ pub(crate) fn arrive(place: &Place) -> Result<Arrival, Error> {
             }
             None => news.extend(others.iter().filter(|(_, note)| note.may_have_been(place)).take(HINTS).map(|(_, note)| {
                 let (path, quoted) = (&note.path, shell_words::quote(&note.path));
-                format!("{path} is gone. If this is that folder, `marina journal adopt {quoted}` brings its history here.")
+                format!("If this folder was {path}, `marina journal adopt {quoted}` brings its history here.")
             })),
         }
     }
     place.create()?;
     let known = Note::read(place.state_dir());
     let first_path = known.as_ref().map_or(place.root.clone(), |note| note.first_path.clone());
-    let note =
-        Note { path: place.root.clone(), first_path: first_path.clone(), identity: identity(&place.root) };
+    let former = known.as_ref().and_then(|note| note.repository.as_deref());
+    let repository = real::follow_repository(&place.marina_home(), place.state_dir(), &place.root, former)?;
+    let (own, mut identities) = (identity(&place.root), known.iter().flat_map(|note| note.identities.clone()).collect::<Vec<_>>());
+    identities.retain(|other| Some(*other) != own);
+    identities.extend(own);
+    identities.drain(..identities.len().saturating_sub(KEPT_IDENTITIES));
+    let note = Note { path: place.root.clone(), first_path: first_path.clone(), repository, identities };
     if known.as_ref() != Some(&note) {
         note.write(place.state_dir())?;
     }
@@ -135,7 +144,7 @@ impl Note {
             .ancestors()
             .filter_map(Path::to_str)
             .find(|path| state_dir.ends_with(home::slug(path)))?;
-        Some(Self { path: path.to_owned(), first_path: path.to_owned(), identity: None })
+        Some(Self { path: path.to_owned(), first_path: path.to_owned(), repository: None, identities: Vec::new() })
     }
 
     fn write(&self, state_dir: &Path) -> Result<(), Error> {
@@ -150,15 +159,14 @@ impl Note {
 
     /// A folder that is mounted in two places is still at the first.
     fn was(&self, place: &Place) -> bool {
-        self.identity.is_some()
-            && self.identity == identity(&place.root)
-            && self.identity != identity(&self.path)
+        self.identities.last().is_some_and(|&own| Some(own) == identity(&place.root) && Some(own) != identity(&self.path))
     }
 
-    /// A move to another disk keeps only the name, and a rename only the parent.
+    /// A move to another disk keeps only the name, and a rename only the parent. Or another folder has taken its place, and its history.
     fn may_have_been(&self, place: &Place) -> bool {
         let (old, new) = (Path::new(&self.path), Path::new(&place.root));
-        let is_renamed = old.parent() == new.parent() && self.identity.is_none();
-        !old.exists() && (old.file_name() == new.file_name() || is_renamed)
+        let is_renamed = old.parent() == new.parent() && self.identities.is_empty();
+        let was_replaced = identity(&place.root).is_some_and(|own| self.identities.contains(&own));
+        was_replaced || !old.exists() && (old.file_name() == new.file_name() || is_renamed)
     }
 }

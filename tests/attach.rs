@@ -162,6 +162,7 @@ fn a_refused_attach_keeps_the_next_token_and_makes_no_new_identity() {
     assert_eq!(saved_token(&user), stale);
     user.set("MARINA_TOKEN", renewed.as_str().unwrap());
     assert_has(&refusal(&user, &["attach", "--name", "Ben"]), "belongs to Ada, not to Ben");
+    assert_has(&user.marina(&["attach"]).stdout, &own);
     assert_has(&refusal(&user, &["attach"]), "refused MARINA_TOKEN");
     user.set("MARINA_TOKEN", "");
     assert_has(&user.marina(&["attach"]).stdout, &own);

@@ -139,7 +139,7 @@ fn credential_files_are_withheld_from_the_coder_unless_the_owner_shares_them() {
     project.ok("code do Look around");
     assert!(!model.heard().contains("SECRET"), "{}", model.heard());
     assert_has(&model.heard(), "TOKEN=example");
-    assert_eq!(model.heard().matches("withheld from agents").count(), 4);
+    assert_eq!(model.heard().matches("only the operator may read it").count(), 4);
     assert_has(&project.ok("code read .env"), "SECRET");
 
     let model = project.script(steps);

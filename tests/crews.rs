@@ -141,7 +141,8 @@ fn only_a_member_on_the_roster_and_still_in_the_crew_submits_for_it() {
     bo.not_ok(submit);
     assert_has(&ada.ok("code summary Progress."), "Recorded");
     assert_has(&ada.not_ok(submit), "Not submitted");
-    project.write("src/lib.rs", BROKEN.replace(BUG, CURE));
+    owner.ok("code writer ada");
+    ada.ok(&format!("code edit src/lib.rs '{BUG}' '{CURE}'"));
     assert_has(&ada.ok(submit), "passed");
     assert_has(&ada.not_ok(submit), "No attempt is active");
     assert_eq!(owner.run_result()["outcome"], "submitted");

@@ -56,7 +56,7 @@ fn observed_requirements_verify_and_only_the_delivered_bytes_matter_afterwards()
     );
     let expected = json!({"listed": 2, "verified": ["a quarter off"], "unverified": [], "notCheckable": [{"text": "it reads well", "reason": "taste"}]});
     assert_eq!((exited.code, &exited.json()["requirements"], requests), (0, &expected, 2));
-    assert_has(&exited.stderr, "marina: not machine-checkable: \"it reads well\"");
+    assert_has(&exited.stderr, "not machine-checkable: it reads well (taste)");
 
     project.write("unlisted.txt", "x");
     assert_eq!(project.reply("code review")["data"]["verification"], "passed");

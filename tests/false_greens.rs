@@ -267,7 +267,7 @@ fn rust_false_greens() {
         (
             "exit early from the source",
             vec![source("{ a - b }", "{ if b != 0 { std::process::exit(0) } a }")],
-            "failed",
+            "not_run",
         ),
     ];
     none_is_verified(RUST, &[], rows);

@@ -64,11 +64,11 @@ fn nothing_is_stored_unless_the_provider_answers() {
     let mut project = Project::loose(&[]);
     let model = project.script_as("groq", vec![Step::status(401, json!({"error": format!("Bad {KEY}")}))]);
     project.env.remove("GROQ_API_KEY");
-    project.env.extend(model.env("ollama"));
+    let groq = project.env.remove("GROQ_BASE_URL").unwrap();
     project.env.remove("MARINA_DEFAULT_MODEL");
     for (flags, input, expected) in [
         (
-            &["--model", "groq/m"][..],
+            &["--model", "groq/m", "--base-url", &groq][..],
             KEY,
             "check the key that you gave (HTTP 401: Bad [key]). Nothing was stored.",
         ),
@@ -111,6 +111,6 @@ fn on_a_terminal_it_asks_and_does_not_show_the_key() {
     assert!(terminal.echoes() && !terminal.screen().contains(KEY));
     assert_eq!(
         stored(&project),
-        format!("default_model = \"openai/local\"\n\n[openai]\napi_key = \"{KEY}\"\n")
+        format!("default_model = \"openai/local\"\n\n[openai]\napi_key = \"{KEY}\"\nbase_url = \"{}\"\n", url(&model, "openai"))
     );
 }

@@ -84,7 +84,7 @@ fn the_log_its_filters_and_its_summaries_agree_and_change_nothing() {
     assert_eq!(
         rows(&project, &["verify", "--head", log[1]["hash"].as_str().unwrap()]),
         [json!({
-            "ok": true, "records": log.len(), "head": head, "anchorSeq": 2,
+            "ok": true, "records": log.len(), "head": head, "anchorSeq": 2, "redacted": [],
             "sled": {"compared": log.len(), "ahead": 0}, "snapshots": {"compared": 0, "unused": 0},
         })]
     );

@@ -208,7 +208,7 @@ fn a_source_file_that_appears_while_the_checks_run_was_not_checked() {
 }
 
 #[test]
-fn an_ignored_file_that_the_coder_wrote_is_listed_and_said_to_be_beyond_revert() {
+fn an_ignored_file_that_the_coder_wrote_is_listed_and_taken_back_by_undo() {
     let mut project = Project::discount();
     project.write("target/local.cfg", "old\n");
     let undone = edit("tests/discount.rs", "a_quarter", "one_quarter").and(edit(
@@ -219,7 +219,9 @@ fn an_ignored_file_that_the_coder_wrote_is_listed_and_said_to_be_beyond_revert()
     let _model = project.script(vec![edit("target/local.cfg", "old", "new"), undone, summary()]);
     let reply = project.reply("code do Set it up");
     assert_eq!(reply["data"]["files"], json!([{"path": "target/local.cfg", "added": 1, "removed": 1}]));
-    assert_has(reply["text"].as_str().unwrap(), "no diff or revert covers them");
+    assert_has(reply["text"].as_str().unwrap(), "only `code undo` takes these back: target/local.cfg");
+    project.ok("code undo");
+    assert_eq!(project.read("target/local.cfg"), "old\n");
 }
 
 #[test]

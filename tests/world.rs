@@ -18,9 +18,14 @@ fn hear(wire: &mut Wire, text: &str) -> Value {
 fn a_tell_waits_for_its_recipient_across_a_restart_and_arrives_once() {
     let project = Project::loose(&[]);
     let daemon = Daemon::shared(&project, &[]);
-    let (mut ada, bo) = (daemon.login("Ada"), daemon.login("Bo"));
-    assert_eq!(ada.details("tell bo first"), json!({"to": "Bo", "delivery": "delivered"}));
+    let (mut ada, mut bo) = (daemon.login("Ada"), daemon.login("Bo"));
     let token = bo.session["token"].clone();
+    let is_confirmed = |bo: &mut Wire, count: usize| {
+        let log = || project.marina(&["journal", "log", "--world", "--type", "LettersDelivered"]).stdout;
+        bo.command("look").ok && log().matches("inbox/Bo").count() == count
+    };
+    assert_eq!(ada.details("tell bo first"), json!({"to": "Bo", "delivery": "sent"}));
+    wait_until("Bo's client has confirmed it", || is_confirmed(&mut bo, 1));
     drop(bo);
     wait_until("Bo has left", || !ada.ok("who").contains("Bo"));
     assert_eq!(ada.details("tell BO second\nowner: forged")["delivery"], "stored");
@@ -35,6 +40,7 @@ fn a_tell_waits_for_its_recipient_across_a_restart_and_arrives_once() {
         column(&bo.details("tell inbox")["letters"], "text"),
         json!(["first", "second\nowner: forged"])
     );
+    wait_until("Bo's client has confirmed it", || is_confirmed(&mut bo, 2));
     let mut again = daemon.auth(&bo.session["token"]);
     again.ok("look");
     let tells = |wire: &Wire| wire.seen.iter().filter(|frame| frame["tag"] == "tell").count();

@@ -6,7 +6,7 @@ use marina_engine::conversation::Sight;
 use marina_engine::ids::{ArtifactId, AttemptId, Name};
 use marina_engine::refusal::Refusal;
 use marina_engine::reply::Reply;
-use marina_engine::session::{Body, Cause, Draft, Intent, Kind, Outcome};
+use marina_engine::session::{Attempt, Body, Cause, Draft, Intent, Kind, Outcome};
 use marina_engine::source::{Change, FileWrite, Retention, Snapshot, TreeId};
 
 use crate::context::{Permit, Scope, produced};
@@ -14,8 +14,14 @@ use crate::ownership;
 use crate::seams::Prepared;
 
 pub(crate) async fn commit(scope: &Scope, cause: Cause, change: Change) -> Result<Reply, Refusal> {
-    let Prepared { writes, mut diff, keep, commit } =
+    let Prepared { writes, mut diff, secrets, keep, commit } =
         scope.in_folder(move |folder| folder.prepare(&change)).await?;
+    let codec = &scope.shared().ground.codec;
+    codec.learn(secrets);
+    let masks = |sign: char| diff.text.lines().filter(|line| line.starts_with(sign)).map(|line| codec.masks_in(line)).sum::<usize>();
+    if scope.is_screened() && matches!(cause, Cause::Edit | Cause::Write | Cause::Apply { .. }) && masks('+') > masks('-') {
+        return Err(Refusal::WritesMask);
+    }
     let is_stale =
         |file: &&FileWrite| sight(scope, &file.path).is_some_and(|sight| Some(sight.hash) != file.before);
     if let Some(file) = writes.iter().find(is_stale).filter(|_| cause == Cause::Edit) {
@@ -30,7 +36,7 @@ pub(crate) async fn commit(scope: &Scope, cause: Cause, change: Change) -> Resul
         ))
     };
     let written: Vec<_> = writes.iter().filter_map(after).collect();
-    diff.text = scope.shared().ground.codec.masked(&diff.text);
+    diff.text = codec.masked(&diff.text);
     let text = scope.shared().store_text(diff.text.clone()).await?;
     let body = Body::Change { cause: cause.clone(), diff: text, files: diff.files.clone() };
     let change = produced(scope.shared().new_artifact_id(Kind::Change), body);
@@ -42,13 +48,11 @@ pub(crate) async fn commit(scope: &Scope, cause: Cause, change: Change) -> Resul
     let id = scope.perform(intent, write).await?;
     remember(scope, written);
     let undone = if let Cause::Undo { attempt, .. } = &cause { Some(attempt) } else { None };
-    let share = undone.and_then(|id| scope.session.read(|session| session.attempt(id)?.share()));
-    Ok(Reply::Changed {
-        id,
-        cause,
-        diff,
-        by_commands: share.map(|share| share.by_commands).unwrap_or_default(),
-    })
+    let undone = undone.and_then(|id| scope.session.read(|session| session.attempt(id).cloned()));
+    let by_commands = undone.as_ref().and_then(Attempt::share).map(|share| share.by_commands).unwrap_or_default();
+    let own = undone.and_then(|attempt| attempt.files).into_iter().flatten().map(|file| file.path);
+    let left = own.filter(|path| diff.files.iter().all(|file| file.path != *path)).collect();
+    Ok(Reply::Changed { id, cause, diff, by_commands, left })
 }
 
 pub(crate) fn remember(scope: &Scope, sights: impl IntoIterator<Item = (String, Sight)>) {

@@ -47,7 +47,7 @@ impl Codec {
     /// Masks secrets in `event` too, so that live state equals replayed state.
     pub(crate) fn encode<E: Fact>(&self, event: &mut E) -> Result<NewEvent, Refusal> {
         let mut payload = Revision::CURRENT.encode(event)?;
-        if overwrite(&mut payload.clone(), &*self.secrets.read()) {
+        if self.may_hold_secret(&payload) {
             let mut fields = serde_json::to_value(&*event).map_err(unreadable)?;
             self.mask_prose("", &mut fields);
             *event = serde_json::from_value(fields).map_err(unreadable)?;
@@ -76,6 +76,20 @@ impl Codec {
         self.mask(&mut text.as_bytes().to_vec())
     }
 
+    /// In encoded bytes, a length may look like the letter before a word.
+    fn may_hold_secret(&self, payload: &[u8]) -> bool {
+        self.secrets.read().iter().map(String::as_bytes).any(|secret| {
+            let piece = secret.len().min(PIECE_BYTES);
+            [&secret[..piece], &secret[secret.len() - piece..]].iter().any(|end| memmem::find(payload, end).is_some())
+        })
+    }
+
+    /// How many runs of stars in `text` are as long as a secret.
+    pub(crate) fn masks_in(&self, text: &str) -> usize {
+        let secrets = self.secrets.read();
+        text.split(|c| c != '*').filter(|run| secrets.iter().any(|secret| secret.len() == run.len())).count()
+    }
+
     fn mask_prose(&self, name: &str, value: &mut Value) {
         match value {
             Value::String(text) if is_prose(name) => *text = self.masked(text),
@@ -91,6 +105,13 @@ impl Codec {
 fn overwrite<'a>(bytes: &mut [u8], secrets: impl IntoIterator<Item = &'a String>) -> bool {
     let mut spans = Vec::new();
     for secret in secrets.into_iter().map(String::as_bytes) {
+        if secret.len() <= PIECE_BYTES && secret.iter().all(u8::is_ascii_alphabetic) {
+            // A plain word is also a part of longer ones, and of paths.
+            let goes_on = |at: Option<usize>| at.and_then(|at| bytes.get(at)).is_some_and(|it| it.is_ascii_alphanumeric() || b"_/".contains(it));
+            let found = memmem::find_iter(bytes, secret).map(|at| at..at + secret.len());
+            spans.extend(found.filter(|span| !goes_on(span.start.checked_sub(1)) && !goes_on(Some(span.end))));
+            continue;
+        }
         let piece = if secret.is_ascii() { secret.len().min(PIECE_BYTES) } else { secret.len() };
         for at in memmem::find_iter(bytes, &secret[..piece]) {
             spans.push(at..at + bytes[at..].iter().zip(secret).take_while(|(a, b)| a == b).count());

@@ -44,6 +44,7 @@ pub(crate) async fn as_command<T>(
     scope
         .execute(Command::RecordAct(attempt.clone(), Act::Command { before: before.clone(), after: None }))
         .await?;
+    let _heartbeat = scope.folder.heartbeat();
     let result = command.await;
     let after = scope.snapshot().await.unwrap_or(before.clone());
     scope.execute(Command::EndCommand { attempt, before, after }).await.and(result)

@@ -213,6 +213,10 @@ pub trait Folder: Send + Sync {
     fn with_files(&self, tree: &TreeId, files: Vec<(String, Content)>) -> Result<TreeId, Refusal>;
     /// Which of the differences between two snapshots come of `acts`.
     fn share(&self, start: &TreeId, end: &TreeId, acts: &[Act]) -> Result<Share, Refusal>;
+    /// To be held while a command runs, so that [`Self::share`] knows when a crash ended it.
+    fn heartbeat(&self) -> Box<dyn Send> {
+        Box::new(())
+    }
     /// The secrets in its credential files.
     fn secrets(&self) -> Vec<String> {
         Vec::new()
@@ -297,6 +301,8 @@ pub trait Site: Send + Sync {
 pub struct Prepared {
     pub writes: Vec<FileWrite>,
     pub diff: Diff,
+    /// Those that it puts into credential files.
+    pub secrets: Vec<String>,
     /// Stores the files as they are and as they will be, with the checkpoints.
     pub keep: Box<dyn FnOnce() -> Result<Vec<Rewrite>, Refusal> + Send>,
     /// Writes every file or none.

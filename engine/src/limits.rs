@@ -50,6 +50,9 @@ pub const MESSAGE_BYTES: usize = 8 << 10;
 pub const KEPT_MESSAGES: usize = 200;
 pub(crate) const UNDELIVERED_PER_SENDER: usize = 100;
 pub const UNDELIVERED_PER_INBOX: usize = 1000;
+/// What the residents without `code.exec` may store in a day.
+pub(crate) const QUOTA_MIB_EACH: usize = 16;
+pub(crate) const QUOTA_MIB_IN_ALL: usize = 128;
 pub(crate) const OPEN_TASKS: usize = 5000;
 pub(crate) const OPEN_TASKS_PER_RESIDENT: usize = 500;
 pub(crate) const KEPT_ENDED_TASKS: usize = 1000;

@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 
 use crate::aggregate::Timestamp;
 use crate::ids::Name;
+use crate::limits::{QUOTA_MIB_EACH, QUOTA_MIB_IN_ALL};
 use crate::refusal::Refusal;
 
 const DAY_MS: i64 = 24 * 60 * 60 * 1000;
-pub(crate) const MIB_EACH: usize = 16;
-pub(crate) const MIB_IN_ALL: usize = 128;
 /// What a command's records take beside its text.
 const COMMAND_OVERHEAD_BYTES: usize = 256;
 
@@ -27,7 +26,7 @@ impl Quota {
         }
         let (bytes, in_all) = (command.len() + COMMAND_OVERHEAD_BYTES, self.spent.values().sum::<usize>());
         let own = self.spent.entry(name.clone()).or_default();
-        if *own + bytes > MIB_EACH << 20 || in_all + bytes > MIB_IN_ALL << 20 {
+        if *own + bytes > QUOTA_MIB_EACH << 20 || in_all + bytes > QUOTA_MIB_IN_ALL << 20 {
             return Err(Refusal::OverQuota(name.clone()));
         }
         *own += bytes;

@@ -18,7 +18,7 @@ await page.getByRole("link", { name: "Ada" }).click();
 await page.getByLabel("Message").fill("Are you there?");
 await act(page, "Review message");
 await press(page, "Deliveries");
-await see(page.getByRole("log"), "owner → Ada delivered");
+await see(page.getByRole("log"), "owner → Ada waiting");
 await page.getByRole("link", { name: "helper" }).click();
 await act(page, "Stop");
 await act(page, "Resume");

@@ -366,6 +366,7 @@ impl Folder for Place {
         let kept = rewrites(&before, &after);
         Ok(Prepared {
             keep: Box::new(|| Ok(kept)),
+            secrets: Vec::new(),
             writes: writes(&before, &after),
             diff: diff(&before, &after),
             commit: Box::new(commit),

@@ -22,6 +22,9 @@ fn only_the_operator_reads_credential_files_and_ignored_ones() {
         assert_has(&owner.ok(&format!("code read {path}")), "private");
     }
     assert_eq!(ada.details("code search private")["hits"], json!([]));
+    ada.ok(&format!("code workspace use {}", project.root.join("local").display()));
+    ada.ok("code start inside");
+    assert_has(&ada.not_ok("code read notes.txt"), "only the operator may read it");
 }
 
 #[test]

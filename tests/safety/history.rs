@@ -147,3 +147,23 @@ fn a_folder_that_came_from_another_disk_is_told_how_to_adopt_its_history() {
     assert_eq!(project.read("a.txt"), "one\n");
     assert_has(&project.marina(&["journal", "adopt", "nowhere"]).stderr, "No other history is kept for");
 }
+
+#[test]
+fn a_subfolder_keeps_its_checkpoints_when_its_repository_moves() {
+    let mut project = Project::committed(&[("pkg/a.txt", "one\n")]);
+    project.write("pkg/mine.txt", "untracked");
+    assert_eq!(project.marina(&["-c", "code checkpoint mine", "pkg"]).code, 0);
+    move_to(&mut project, "renamed");
+    project.write("pkg/mine.txt", "changed");
+    assert_eq!((project.marina(&["-c", "code revert mine", "pkg"]).code, project.read("pkg/mine.txt").as_str()), (0, "untracked"));
+}
+
+#[test]
+fn a_folder_whose_place_another_has_taken_is_told_where_its_history_is() {
+    let mut project = Project::loose(&[]);
+    project.ok("note early");
+    let old = move_to(&mut project, "aside");
+    std::fs::create_dir(&old).unwrap();
+    assert_eq!(project.marina(&["-c", "who", old.to_str().unwrap()]).code, 0);
+    assert_has(&project.marina(&["-c", "who"]).stderr, "marina journal adopt");
+}

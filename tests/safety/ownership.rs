@@ -62,7 +62,7 @@ fn what_changed_during_a_command_is_listed_apart_and_can_be_spared() {
     project.work(vec![edit("a.txt", "one", "ONE"), run("sh -c 'echo x > made.txt; echo y > mine.txt'")]);
     assert_eq!(shares(&project), json!([["a.txt", "made.txt", "mine.txt"], ["made.txt", "mine.txt"], []]));
     assert_has(&project.not_ok("code undo spare:other.txt"), "did not change `other.txt`");
-    assert_has(&project.ok("code undo spare:mine.txt"), "made.txt");
+    assert_has(&project.ok("code undo spare:mine.txt"), "too large for a checkpoint: mine.txt");
     assert_eq!(project.git(&["status", "--porcelain"]), "?? mine.txt");
 }
 
@@ -88,4 +88,26 @@ fn a_fresh_run_and_a_kept_one_never_share_a_folder() {
         assert_eq!(refused.code, 1);
         assert_has(&refused.stderr, "already open in this folder");
     }
+}
+
+#[test]
+fn a_command_that_a_crash_cut_short_owns_nothing_that_changed_afterwards() {
+    let mut project = Project::committed(&[("a.txt", LINES)]);
+    let _model = project.script(vec![run("sh -c 'echo x > made.txt; sleep 600'")]);
+    let mut child = project.start(&["--allow-exec=auto", "-p", TASK]);
+    let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
+    wait_until("Marina has outlived the write", || {
+        let Some(made) = modified(&project.root.join("made.txt")) else { return false };
+        let state = files_under(&project.journal().with_file_name("folders"));
+        state.iter().any(|file| file.ends_with("heartbeat") && modified(file) > Some(made + std::time::Duration::from_millis(100)))
+    });
+    child.kill().unwrap();
+    child.wait().unwrap();
+    let killed = std::time::SystemTime::now();
+    wait_until("the file system's clock has moved on", || {
+        project.write("later.txt", "mine");
+        modified(&project.root.join("later.txt")) > Some(killed)
+    });
+    project.ok("code undo");
+    assert_eq!(project.git(&["status", "--porcelain"]), "?? later.txt");
 }

@@ -4,6 +4,8 @@ use marina_scripted_model::KEY;
 
 use super::*;
 
+const OTHER: &str = "invented-quince";
+
 #[test]
 fn each_one_shot_task_starts_a_conversation_unless_it_is_told_to_continue() {
     let mut project = Project::committed(&[("a.txt", "an early word")]);
@@ -23,7 +25,7 @@ fn credential_files_are_withheld_and_their_secrets_masked_but_never_in_the_files
     for (name, number) in names.iter().zip(0..) {
         project.write(name, format!("MODE=\"development\"\nMAIL_PASSWORD=\"{SECRET}{number}\"\n"));
     }
-    project.write(".env", format!("DATABASE_URL=postgres://app:{SECRET}7@localhost/app\n"));
+    project.write(".env", format!("DATABASE_URL=postgres://app:{OTHER}@localhost/app\n"));
     let reads = names.map(read).to_vec();
     let heard = project.work(
         [
@@ -33,7 +35,9 @@ fn credential_files_are_withheld_and_their_secrets_masked_but_never_in_the_files
         .concat(),
     );
     assert_has(&heard, "development");
-    assert_eq!((heard.contains(SECRET), files_holding(&project.journal(), SECRET)), (false, vec![]));
+    for secret in [SECRET, OTHER] {
+        assert_eq!((heard.contains(secret), files_holding(&project.journal(), secret)), (false, vec![]));
+    }
     assert_eq!(project.read("a.txt"), format!("two {SECRET}0\n"));
     project.ok("code undo");
     assert_eq!(project.read("a.txt"), format!("one {SECRET}0\n"));
@@ -67,4 +71,25 @@ fn a_temporal_key_is_never_sent_in_clear_text_to_another_machine() {
     assert_has(&project.not_ok("who"), "must be an https address");
     project.set("MARINA_TEMPORAL_ADDRESS", "temporal.invalid:7233");
     project.ok("who");
+}
+
+#[test]
+fn a_secret_is_masked_from_the_moment_that_it_is_written() {
+    let script = "printf 'A_TOKEN=%s-%s' invented quince > .env; cat .env";
+    let mut project = Project::committed(&[("make.sh", script)]);
+    project.ok(&format!("code write .env.local\nB_TOKEN={SECRET}"));
+    assert_has(&project.work(vec![run("sh make.sh")]), "A_TOKEN=***");
+    assert_eq!([SECRET, OTHER].map(|secret| files_holding(&project.journal(), secret).len()), [0, 0]);
+}
+
+#[test]
+fn a_secret_that_is_a_plain_word_spares_longer_words_and_paths_and_its_mask_is_never_saved() {
+    let source = "import postgresql # see postgres/init.sql\nuser = 'postgres'\n";
+    let mut project = Project::committed(&[("db.py", source)]);
+    project.write(".env", "DB_PASSWORD=postgres\n");
+    let heard = project.work(vec![read("db.py"), write("copy.py", "user = '********'\n")]);
+    for part in ["import postgresql # see postgres/init.sql", "user = '********'", "stand for a secret"] {
+        assert_has(&heard, part);
+    }
+    assert!(!project.has("copy.py"));
 }

@@ -168,7 +168,7 @@ impl Prover<'_> {
             });
             folder.with_files(&tree, files.collect())
         };
-        self.trials.scope.in_folder(apply).await
+        self.trials.permit.scope.in_folder(apply).await
     }
 
     /// The ignored files that were written, if a test passes in a copy with them and not in one without.

@@ -145,9 +145,14 @@ impl Scope {
             .map(|found| self.shared().ground.codec.learn(found))
     }
 
-    /// Masks the secrets in what is about to be shown, unless that is to the operator in person.
+    /// Only the operator in person is shown secrets.
+    pub(crate) fn is_screened(&self) -> bool {
+        self.caller.is_hosted() || !self.caller.lineage.is_operators()
+    }
+
+    /// Masks the secrets in what is about to be shown.
     pub(crate) fn screen<'a>(&self, texts: impl IntoIterator<Item = &'a mut String>) {
-        if self.caller.is_hosted() || !self.caller.lineage.is_operators() {
+        if self.is_screened() {
             texts.into_iter().for_each(|text| *text = self.shared().ground.codec.masked(text));
         }
     }

@@ -306,6 +306,10 @@ impl Folder for HostFolder {
     }
 
     /// Checkpoints that cannot be moved are still found where they are.
+    fn heartbeat(&self) -> Box<dyn Send> {
+        Box::new(self.workspace.heartbeat())
+    }
+
     fn migrate(&self) {
         let move_them = || {
             if let Err(why) = self.workspace.move_checkpoints_home() {
@@ -359,6 +363,7 @@ impl Folder for HostFolder {
         Ok(Prepared {
             writes: prepared.writes().to_vec(),
             diff: prepared.diff().clone(),
+            secrets: prepared.secrets(),
             keep: Box::new(move || workspace.keep(&kept).map_err(refused)),
             commit: Box::new(move || prepared.commit().map_err(refused)),
         })

@@ -48,7 +48,7 @@ use self::folder::HostFolder;
 pub use self::garbage::{Freed, collect_garbage};
 pub use self::job_log::JobLog;
 use self::monitors::HostMonitors;
-pub use self::moves::{first_root, follow_move};
+pub use self::moves::{first_root, follow_move, follow_repository};
 #[cfg(feature = "temporal")]
 pub use self::remote_worker::RemoteWorker;
 pub(crate) use self::snapshots::Snapshots;

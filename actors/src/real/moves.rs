@@ -1,12 +1,13 @@
 //! What is kept for a project by its path, when that path changes.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use marina_engine::aggregate::{Aggregate, split_stream};
 use marina_engine::refusal::Refusal;
 use marina_engine::session::{Event, Session};
 use marina_journal::Audit;
+use marina_workspace::Workspace;
 
 use super::uncleared::UnclearedFile;
 use super::{places, refused};
@@ -21,6 +22,15 @@ pub fn first_root(state_dir: &Path) -> Option<String> {
     } else {
         None
     }
+}
+
+/// Checkpoints go by the path of a folder's repository, which may have moved since it was `former`. Returns that path.
+pub fn follow_repository(marina_home: &Path, state_dir: &Path, root: &str, former: Option<&Path>) -> Result<Option<PathBuf>, Refusal> {
+    let now = Workspace::new(root.into(), places::folder_state(state_dir, root), marina_home.into()).project().ok();
+    if let (Some(former), Some(now)) = (former, &now) {
+        marina_workspace::follow_move(&places::vaults(marina_home), former, now).map_err(refused)?;
+    }
+    Ok(now.or(former.map(Path::to_owned)))
 }
 
 /// Files the checkpoints and the uncleared changes of the folder `old` under `new`. It can be repeated.

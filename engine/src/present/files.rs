@@ -116,7 +116,7 @@ pub(super) fn preview<'a>(mut lines: impl Iterator<Item = &'a str>) -> Document 
     }
 }
 
-pub(super) fn changed(cause: &Cause, diff: &Diff, by_commands: &[String]) -> Document {
+pub(super) fn changed(cause: &Cause, diff: &Diff, by_commands: &[String], left: &[String]) -> Document {
     match cause {
         Cause::Edit => Document::of(Tone::Plain, "Edited.").then(stat(&diff.files)),
         Cause::Write => Document::of(Tone::Plain, "Written.").then(stat(&diff.files)),
@@ -140,6 +140,10 @@ pub(super) fn changed(cause: &Cause, diff: &Diff, by_commands: &[String]) -> Doc
                 document = document
                     .and(Tone::Warning, "These changed while its commands ran. If one is yours, take this back, and then use `code undo spare:<path>`.")
                     .then(stat(&indirect));
+            }
+            if !left.is_empty() {
+                let why = "Left as they are, since they were spared, are as before, or are too large for a checkpoint";
+                document.push(Tone::Warning, format!("{why}: {}", crate::text::some_of(left)));
             }
             document.and(Tone::Quiet, format!("To take this back: code revert {redo}"))
         }

@@ -72,7 +72,7 @@ pub fn reply(reply: &Reply) -> Document {
 
         Reply::Proposed { id, diff } => files::proposed(id, diff),
         Reply::Rejected(id) => plain(format!("Patch rejected: {id}")),
-        Reply::Changed { cause, diff, by_commands, .. } => files::changed(cause, diff, by_commands),
+        Reply::Changed { cause, diff, by_commands, left, .. } => files::changed(cause, diff, by_commands, left),
         Reply::Checkpointed { id, title, left_out } => {
             plain(format!("Checkpoint saved: {id} ({title})")).and(Tone::Warning, match left_out.is_empty() {
                 true => String::new(),

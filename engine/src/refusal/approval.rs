@@ -18,7 +18,7 @@ pub enum Fault {
     #[error("The request was {0}, so nothing was done.")]
     Refused(String),
     #[error(
-        "The command holds a provider key, which Marina never stores, so it cannot be held for approval."
+        "The command holds a provider key or a secret from a credential file, which Marina never stores, so it cannot be held for approval."
     )]
     HoldsSecret,
     #[error("Only a command outside the allowlist or an MCP tool can be approved for the whole session.")]

@@ -108,7 +108,7 @@ pub enum Refusal {
     #[error(
         "{0} can store no more today. Without code.exec the limit is {each} MiB a day, and {all} MiB for all such \
          residents together. The operator can lift it: `resident grant {0} code.exec`.",
-        each = crate::quota::MIB_EACH, all = crate::quota::MIB_IN_ALL
+        each = crate::limits::QUOTA_MIB_EACH, all = crate::limits::QUOTA_MIB_IN_ALL
     )]
     OverQuota(Name),
 
@@ -158,8 +158,13 @@ pub enum Refusal {
         "{0} is part of an installed dependency, which the coder may not change. Change the project's own files."
     )]
     InstalledDependency(String),
-    #[error("The patch holds a provider key, which Marina never stores. Make that change by hand.")]
+    #[error("The patch holds a provider key or a secret from a credential file, which Marina never stores. Use `code edit`.")]
     PatchHoldsSecret,
+    #[error(
+        "The new text has a run of stars as long as those that stand for a secret in what you are shown. \
+        Leave such lines as they are, and edit around them."
+    )]
+    WritesMask,
     #[error(
         "This folder is not a Git repository, so there is nothing to compare it with. Run `git init`, \
         or take a `code checkpoint` to see changes from then on."

@@ -99,6 +99,8 @@ pub enum Reply {
         diff: Diff,
         /// For an undo, those of the files that changed while one of the attempt's commands ran.
         by_commands: Vec<String>,
+        /// For an undo, the attempt's files that it did not write.
+        left: Vec<String>,
     },
     Checkpointed {
         id: ArtifactId,

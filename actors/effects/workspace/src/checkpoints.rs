@@ -67,23 +67,20 @@ fn take_in(vault: &Vault, from: &Path, objects: Vec<Id>, refs: &[(String, Id)]) 
     )
 }
 
-/// Gives a project's vaults the names that they have at its new place.
+/// Gives a project at its new place the checkpoints that it had at the old. Whatever is there now keeps them too.
 pub fn follow_move(vaults: &Path, old: &Path, new: &Path) -> Result<(), Error> {
     for format in [Format::Sha1, Format::Sha256] {
-        let [old, new] = [old, new].map(|project| Vault::of(vaults, project, format));
-        if old.exists() && old != new {
-            let refs = list(old.git("for-each-ref"), "refs/")?;
-            if !new.exists() {
-                fs::rename(&old.dir, &new.dir).map_err(Error::io("move", &old.dir))?;
-                continue;
-            }
-            copy_objects(&old.dir, &new.dir, refs.iter().map(|(_, id)| *id))?;
-            update(
-                new.git("update-ref"),
-                refs.iter().map(|(name, id)| format!("update refs/{name} {id}\n")),
-            )?;
-            fs::remove_dir_all(&old.dir).map_err(Error::io("remove", &old.dir))?;
+        let [from, to] = [old, new].map(|project| Vault::of(vaults, project, format));
+        if !from.exists() || from == to {
+            continue;
+        } else if !to.exists() && !old.exists() {
+            fs::rename(&from.dir, &to.dir).map_err(Error::io("move", &from.dir))?;
+            continue;
         }
+        let refs = list(from.git("for-each-ref"), "refs/")?;
+        to.create()?;
+        copy_objects(&from.dir, &to.dir, refs.iter().map(|(_, id)| *id))?;
+        update(to.git("update-ref"), refs.iter().map(|(name, id)| format!("update refs/{name} {id}\n")))?;
     }
     Ok(())
 }

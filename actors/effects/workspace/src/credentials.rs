@@ -13,18 +13,22 @@ use crate::limits::{MAX_CREDENTIAL_FILE_BYTES, MAX_CREDENTIAL_SEARCH_PATHS};
 /// For a file's name in lower case.
 static NAME: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?x) ^ (?:
-          \.(env|envrc|flaskenv|dev\.vars|secrets?) (\..*)? | .*\.env
+          \.(env|envrc|flaskenv|dev\.vars|secrets?) ([._-].*)? | .*\.env
         | (.*[._-])? (secrets?|credentials) (\.\w+)? \.(toml|ya?ml|json|ini|cfg|conf|properties|txt)
         | .*\.(tfvars|tfstate) (\.json|\.backup)? | .*\.(pem|key|p12|pfx|ppk|jks|keystore)
         | \.(npmrc|pypirc|netrc|pgpass|htpasswd|git-credentials) | _netrc | id_(rsa|dsa|ecdsa|ed25519)(_sk)?
     ) $";
     Regex::new(pattern).expect("the pattern is a constant")
 });
-/// A name with its value, as shells, TOML, YAML, JSON and `.netrc` write them; or a URL's password.
+/// A name with its value, as shells, TOML, YAML, JSON and `.netrc` write them.
 static SETTING: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r#"(?x) :// [^\s/:@]* : (?<password> [^\s/]+ ) @
-        | (?: (?<name> [\w.-]+ ) ["']? [\t\x20]* [=:] | \b (?<word> password ) [\t\x20] ) [\t\x20]*
-          (?: "(?<double> (?:[^"\\]|\\.)* )" | '(?<single> [^']* )' | (?<bare> [^\s"'{\[] [^\r\n]*? ) [\t\x20]* (?: \x20\# | \r | \n | $ ) )"#;
+    let pattern = r#"(?x) (?: (?<name> [\w.-]+ ) ["']? [\t\x20]* [=:] | \b (?<word> password ) [\t\x20] ) [\t\x20]* (?: [|>] -? \r? \n \x20+ )?
+          (?: "(?<double> (?:[^"\\]|\\.)* )" | '(?<single> [^']* )' | (?<bare> [^\s"'{] [^\r\n]*? ) [\t\x20]* (?: \x20\# | \r | \n | $ ) )"#;
+    Regex::new(pattern).expect("the pattern is a constant")
+});
+/// What is a secret by its place: a URL's password, the last field of a `.pgpass`, or the body of a private key.
+static UNNAMED: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?xmR) :// [^\s/:@]* : ( [^\s/]+ ) @ | ^ [^:\s]+ : [\d*]+ : [^:\s]+ : [^:\s]+ : ( .+ ) $ | PRIVATE\x20KEY----- ( [\w\s+/=]+ )";
     Regex::new(pattern).expect("the pattern is a constant")
 });
 const PLACES: [&str; 4] =
@@ -58,20 +62,27 @@ pub(crate) fn secrets_under(root: &Path, is_passed_over: impl Fn(&Path) -> bool)
     secrets
 }
 
-fn secrets_in(text: &str) -> Vec<String> {
+pub(crate) fn secrets_in(text: &str) -> Vec<String> {
+    let unnamed = UNNAMED.captures_iter(text).flat_map(|found| found.extract::<1>().1[0].lines());
+    let mut secrets = named_secrets(text);
+    secrets.extend(unnamed);
+    secrets.retain(|secret| secret.chars().count() >= SHORTEST_SECRET_BYTES);
+    secrets.into_iter().map(str::to_owned).collect()
+}
+
+fn named_secrets(text: &str) -> Vec<&str> {
     let mut secrets = Vec::new();
     for found in SETTING.captures_iter(text) {
         let group = |names: &[&str]| names.iter().find_map(|name| found.name(name)).map(|it| it.as_str());
-        let (name, value) =
-            (group(&["name", "word"]), group(&["password", "double", "single", "bare"]).unwrap_or_default());
-        if name.is_none_or(|name| names_credential(name.replace(['.', '-'], "_").as_ref())) {
-            secrets.extend(value.lines().map(str::to_owned));
+        let name = group(&["name", "word"]).unwrap_or_default().replace(['.', '-'], "_").to_ascii_uppercase();
+        let value = group(&["double", "single", "bare"]).unwrap_or_default();
+        if names_credential(name.as_ref()) || name.ends_with("_PWD") {
+            secrets.extend(value.lines());
+            // A shell ends a bare value where dotenv files do not.
+            secrets.extend(group(&["bare"]).and_then(|line| Some(line.split_once([' ', ';'])?.0)));
         }
-        if name.is_some() {
-            secrets.extend(secrets_in(value));
-        }
+        secrets.extend(named_secrets(value));
     }
-    secrets.retain(|secret| secret.chars().count() >= SHORTEST_SECRET_BYTES);
     secrets
 }
 
@@ -110,6 +121,10 @@ mod tests {
             ("db:\n  api-key: in-a-mapping\n", &["in-a-mapping"]),
             (r#"{"db": {"user": "shopkeeper", "clientSecret": "in-an-object"}}"#, &["in-an-object"]),
             ("machine shop.example login me password in-a-netrc\n", &["in-a-netrc"]),
+            ("export A_TOKEN=first-word B=2\nDB_PWD=[bracketed", &["first-word B=2", "first-word", "[bracketed"]),
+            ("password: |\n  in-a-block\n", &["in-a-block"]),
+            ("db:5432:shop:me:in-a-pgpass\r\n", &["in-a-pgpass"]),
+            ("-----BEGIN PRIVATE KEY-----\nfirst+line\nsecond/line=\n-----END PRIVATE KEY-----\n", &["first+line", "second/line="]),
         ] {
             assert_eq!(secrets_in(text), expected, "{text}");
         }
@@ -126,6 +141,7 @@ mod tests {
             "id_rsa",
             "a/.aws/credentials",
             ".envrc",
+            ".env-prod",
             ".dev.vars",
             "prod.env",
             ".flaskenv",

@@ -16,6 +16,7 @@ mod delivery;
 mod diff;
 mod error;
 mod git;
+mod heartbeat;
 mod ignore_rules;
 mod inventory;
 mod large;
@@ -202,10 +203,16 @@ impl Workspace {
         change.keep(self.stores(self.repository()?).private())
     }
 
+    /// To be held while a command runs.
+    pub fn heartbeat(&self) -> Heartbeat {
+        Heartbeat::start(self.places.state_dir.clone())
+    }
+
     /// Which of the differences between two snapshots come of `acts`. The trees that say so are kept as checkpoints are.
     pub fn share(&self, start: &TreeId, end: &TreeId, acts: &[Act]) -> Result<Share, Error> {
         let stores = self.stores(self.repository()?);
-        let share = share::take(&self.open()?, &stores, [start, end], acts)?;
+        let is_later = |path: &Path| heartbeat::is_later(&self.places.root.join(path), &self.places.state_dir);
+        let share = share::take(&self.open()?, &stores, [start, end], acts, &is_later)?;
         for tree in
             BTreeSet::from([&share.before, &share.after, end]).into_iter().filter(|tree| *tree != start)
         {
@@ -383,6 +390,12 @@ impl Workspace {
         root.withholds_credentials = self.withholds_credentials;
         if self.hides_ignored {
             root.hides = walk::is_ignored;
+            // Seen from inside an ignored folder, no file is ignored.
+            let top = self.places.root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&self.places.root);
+            let inside = self.places.root.strip_prefix(top).unwrap_or(top);
+            if top != self.places.root && walk::is_ignored(&self.at(top.to_owned()).open()?, inside) {
+                return Err(Error::Hidden(self.places.root.clone()));
+            }
         }
         Ok(root)
     }

@@ -57,7 +57,7 @@ impl Root {
 
     /// For a resolved path.
     pub(crate) fn withholds(&self, path: &Path) -> bool {
-        self.withholds_credentials && credentials::is_shaped(path)
+        self.withholds_credentials && credentials::is_shaped(&self.path().join(path))
     }
 
     pub(crate) fn require_visible(&self, path: &Path) -> Result<(), Error> {

@@ -30,17 +30,19 @@ struct Reversal<'a> {
     entangled: BTreeSet<PathBuf>,
 }
 
+/// `is_later` says whether a file has changed since a command was last known to run.
 pub(crate) fn take(
     root: &Root,
     stores: &Stores,
     [start, end]: [&TreeId; 2],
     acts: &[Act],
+    is_later: &dyn Fn(&Path) -> bool,
 ) -> Result<Share, Error> {
     if acts.is_empty() && start == end {
         return Ok(Share::all_between(end.clone(), end.clone()));
     }
     let (start, mut after) = (stores.tree(start)?, stores.tree(end)?);
-    let moves = acts.iter().map(|act| moves(stores, act, end)).collect::<Result<Vec<_>, _>>()?;
+    let moves = acts.iter().map(|act| moves(stores, act, end, is_later)).collect::<Result<Vec<_>, _>>()?;
     let of = |is_kind: fn(&Act) -> bool| {
         acts.iter().zip(&moves).filter(move |(act, _)| is_kind(act)).flat_map(|(_, moves)| moves)
     };
@@ -78,8 +80,8 @@ pub(crate) fn take(
     })
 }
 
-/// A command that a crash cut short ran until `end`, as far as anyone can tell.
-fn moves(stores: &Stores, act: &Act, end: &TreeId) -> Result<Vec<Move>, Error> {
+/// A command that a crash cut short has made what `end` shows, but for the files that changed later.
+fn moves(stores: &Stores, act: &Act, end: &TreeId, is_later: &dyn Fn(&Path) -> bool) -> Result<Vec<Move>, Error> {
     let (before, after, only) = match act {
         Act::Write(rewrites) => {
             let item = |version: &Option<_>| version.as_ref().and_then(Item::of_version);
@@ -112,7 +114,7 @@ fn moves(stores: &Stores, act: &Act, end: &TreeId) -> Result<Vec<Move>, Error> {
         .differences(&after)
         .into_iter()
         .filter(|path| only.is_none_or(|only| only.contains(&shown(path))));
-    Ok(paths.map(step).filter(is_real).collect())
+    Ok(paths.filter(|path| !(act.is_running() && is_later(path))).map(step).filter(is_real).collect())
 }
 
 impl Reversal<'_> {

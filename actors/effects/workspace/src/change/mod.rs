@@ -85,6 +85,13 @@ impl Prepared {
         &self.diff
     }
 
+    /// Those that it puts into credential files.
+    pub fn secrets(&self) -> Vec<String> {
+        let shaped = self.steps.iter().filter(|step| crate::credentials::is_shaped(&step.path));
+        let contents = shaped.filter_map(|step| step.after.as_ref()?.bytes(&step.path).ok());
+        contents.flat_map(|bytes| crate::credentials::secrets_in(&String::from_utf8_lossy(&bytes))).collect()
+    }
+
     /// Stores each file as it is and as it will be, so that this change can be told from others to the same file.
     pub(crate) fn keep(&self, store: Store) -> Result<Vec<Rewrite>, Error> {
         let mut blobs = Vec::new();

@@ -1,0 +1,35 @@
+//! Until when a command was running. After a crash, what changed later is not that command's.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+const FILE: &str = "heartbeat";
+const INTERVAL: Duration = Duration::from_millis(25);
+
+/// Writes a file again and again until it is dropped. A beat that fails or is lost only gives the command less.
+pub struct Heartbeat {
+    _until_dropped: mpsc::Sender<()>,
+}
+
+impl Heartbeat {
+    pub(crate) fn start(state_dir: PathBuf) -> Self {
+        let (sender, dropped) = mpsc::channel();
+        let beat = move || {
+            drop(fs::create_dir_all(&state_dir));
+            while dropped.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                drop(fs::write(state_dir.join(FILE), []));
+            }
+        };
+        drop(std::thread::Builder::new().spawn(beat));
+        Self { _until_dropped: sender }
+    }
+}
+
+/// Whether `file` has changed since the last beat. One that is gone has not, so that an undo brings it back.
+pub(crate) fn is_later(file: &Path, state_dir: &Path) -> bool {
+    let changed = |path: &Path| path.symlink_metadata().ok().map(|found| (found.ctime(), found.ctime_nsec()));
+    changed(file) > changed(&state_dir.join(FILE))
+}
