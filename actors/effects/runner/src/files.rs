@@ -6,6 +6,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use marina_engine::check::NotReady;
+use regex::Regex;
 use walkdir::{DirEntry, WalkDir};
 
 const MAX_TEXT_BYTES: u64 = 4 * 1024 * 1024;
@@ -200,4 +201,27 @@ pub(crate) fn stem_of(path: &str) -> &str {
 
 pub(crate) fn has_extension(path: &str, extensions: &[&str]) -> bool {
     path.rsplit_once('.').is_some_and(|(_, extension)| extensions.contains(&extension))
+}
+
+/// `None` for a malformed glob, which selects nothing.
+pub(crate) fn glob(before: &str, glob: &str, after: &str) -> Option<Regex> {
+    let mut depth = 0;
+    let pieces = pattern!(r"(?s)\*\*/?|\[[^\]]+\]|.").find_iter(glob).map(|piece| match piece.as_str() {
+        "**/" => "(.*/)?".to_owned(),
+        "**" => ".*".to_owned(),
+        "*" => "[^/]*".to_owned(),
+        "?" => "[^/]".to_owned(),
+        "{" => {
+            depth += 1;
+            "(".to_owned()
+        }
+        "}" if depth > 0 => {
+            depth -= 1;
+            ")".to_owned()
+        }
+        "," if depth > 0 => "|".to_owned(),
+        class if class.starts_with('[') && class.ends_with(']') => class.replacen("[!", "[^", 1),
+        literal => regex::escape(literal),
+    });
+    Regex::new(&format!("{before}{}{after}", pieces.collect::<String>())).ok()
 }

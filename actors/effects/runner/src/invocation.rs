@@ -67,10 +67,15 @@ pub(crate) struct Invocation {
     pub(crate) is_partial: bool,
 }
 
+#[derive(PartialEq)]
 pub(crate) struct Command {
     /// Relative to the workspace's root.
     pub(crate) folder: String,
     pub(crate) words: Vec<String>,
+    /// Those that are set for it, each as `NAME=value`.
+    pub(crate) variables: Vec<String>,
+    /// The files that its output is redirected to.
+    pub(crate) outputs: Vec<String>,
     pub(crate) role: Role,
 }
 
@@ -96,6 +101,10 @@ impl Invocation {
 }
 
 impl Command {
+    fn new(folder: &str, words: Vec<String>, role: Role) -> Self {
+        Self { folder: folder.to_owned(), words, variables: Vec::new(), outputs: Vec::new(), role }
+    }
+
     /// Its words without their folders. They are empty for a command that starts no other program.
     pub(crate) fn programs(&self) -> impl Iterator<Item = &str> {
         let is_inert = self.words.first().is_some_and(|program| INERT.contains(&program.as_str()))
@@ -140,7 +149,7 @@ impl Command {
 /// The command that `words` are in `folder`, then all that it reaches.
 pub(crate) fn follow(words: &[String], folder: &str, read: Read<'_>) -> Vec<Command> {
     let mut follower = Follower { read, commands: Vec::new(), seen: BTreeSet::new(), depth: 0 };
-    follower.command(Command { folder: folder.to_owned(), words: words.to_vec(), role: Role::Judge });
+    follower.command(Command::new(folder, words.to_vec(), Role::Judge));
     follower.commands
 }
 
@@ -162,7 +171,7 @@ struct Follower<'a> {
 impl Follower<'_> {
     fn text(&mut self, text: &str, folder: &str, role: Role) {
         let mut current = folder.to_owned();
-        for Simple { words, is_observed } in shell::commands(text) {
+        for Simple { words, variables, outputs, is_observed } in shell::commands(text) {
             if let [program, path] = words.as_slice()
                 && program == "cd"
                 && !path.contains('$')
@@ -171,7 +180,7 @@ impl Follower<'_> {
                 current = files::join(&current, path).unwrap_or(current);
             }
             let role = role.max(if is_observed { Role::Subject } else { Role::Judge });
-            self.command(Command { folder: current.clone(), words, role });
+            self.command(Command { folder: current.clone(), words, variables, outputs, role });
         }
     }
 
@@ -233,6 +242,10 @@ impl Follower<'_> {
         let mut targets: Vec<&str> = named.collect();
         targets.extend(makefile.default_target().filter(|_| targets.is_empty()));
         let is_outermost = !self.seen.iter().any(|(_, name)| name.starts_with("target "));
+        let variables = makefile.exported();
+        if !variables.is_empty() {
+            self.command(Command { variables, ..Command::new(&folder, vec!["export".to_owned()], role) });
+        }
         for target in targets {
             if !self.seen.insert((folder.clone(), format!("target {target}"))) {
                 continue;

@@ -22,6 +22,8 @@ pub(crate) struct Facts {
     pub(crate) caches: &'static [Cache],
     /// Reads a line of output for why the command will not succeed.
     pub(crate) sign: fn(&str) -> Option<Sign>,
+    /// Whether the file at this path, with this text, imports something from a folder.
+    pub(crate) imports_from: fn(path: &str, text: &str, folder: &str) -> bool,
     /// Matches the names of files that are wholly tests.
     pub(crate) test_names: Pattern,
     /// Matches the names of files that are tests if their text matches `test_text`.
@@ -50,6 +52,7 @@ impl Facts {
         runner: NEVER,
         caches: &[],
         sign: |_| None,
+        imports_from: |_, _, _| false,
         test_names: NEVER,
         possible_test_names: NEVER,
         test_text: NEVER,

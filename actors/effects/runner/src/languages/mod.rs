@@ -17,6 +17,7 @@ mod python;
 mod relevant;
 mod ruby;
 mod rust;
+mod wrapping;
 
 use std::path::{Path, PathBuf};
 
@@ -79,6 +80,17 @@ pub(crate) trait Language {
     /// Whether the tests that run in `root` take in those of this language's project in `folder` below it.
     fn covers(&self, _root: &Path, _folder: &str) -> bool {
         false
+    }
+
+    /// Whether `root` is a project without tests that can still show a change to `path`, in it, to be broken.
+    fn checks_untested(&self, root: &Path, path: &str) -> bool {
+        self.facts().owns(path) && self.claim(root).is_some_and(|claim| claim.strength == Strength::Untested)
+    }
+
+    /// With no tests to run, a test command still shows that the source compiles.
+    fn add_untested(&self, planning: &mut Planning<'_>) -> Result<(), NotReady> {
+        let argv = self.test(planning, &[])?;
+        planning.add_build(argv)
     }
 
     fn package_manager(&self, _root: &Path) -> Option<String> {

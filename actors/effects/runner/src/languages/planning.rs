@@ -240,13 +240,9 @@ impl<'a> Planning<'a> {
                 language.after_tests(planning)
             })
         })?;
-        // With no tests to run, a test command still shows that the source compiles.
-        projects::untested(self.root(), self.changed, &found).iter().try_for_each(|project| {
-            self.within(project, |planning| {
-                let argv = project.language.test(planning, &[])?;
-                planning.add_build(argv)
-            })
-        })
+        projects::untested(self.root(), self.changed, &found)
+            .iter()
+            .try_for_each(|project| self.within(project, |planning| project.language.add_untested(planning)))
     }
 
     /// One check: the first that the repository declares, or the tests of the project that the arguments are in.

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::{Claim, LANGUAGES, Language, Strength, facts};
+use super::{Claim, LANGUAGES, Language, Strength, facts, wrapping};
 use crate::files::{self, MAX_GLANCE_ENTRIES};
 use crate::invocation::{self, Command, Role};
 use crate::project::package;
@@ -40,7 +40,7 @@ pub(super) fn find(root: &Path, changed: &[String], is_full: bool) -> Vec<Found>
     let everywhere = if needs_all { search.below() } else { Vec::new() };
     for project in nearest.into_iter().flatten().chain(everywhere) {
         let project = search.covering(project);
-        found.extend(project.filter(|project| !found.iter().any(|other| other.is(project))));
+        found.extend(Some(project).filter(|project| !found.iter().any(|other| other.is(project))));
     }
     let found = without_repeats(root, found);
     if found.is_empty() { choose(root, changed).into_iter().collect() } else { found }
@@ -50,19 +50,30 @@ pub(super) fn find(root: &Path, changed: &[String], is_full: bool) -> Vec<Found>
 pub(super) fn untested(root: &Path, changed: &[String], tested: &[Found]) -> Vec<Found> {
     let mut found: Vec<Found> = Vec::new();
     for language in LANGUAGES {
-        let facts = language.facts();
-        let folders = changed.iter().filter(|path| facts.owns(path)).filter_map(|path| {
-            let has_manifest =
-                |folder: &&str| files::first_present(&root.join(folder), facts.manifests).is_some();
-            files::folders_above(path).find(has_manifest)
+        let code = changed.iter().filter(|path| !files::has_extension(path, PROSE));
+        let projects = code.filter_map(|path| {
+            let manifest = |folder| {
+                Some((folder, files::first_present(&root.join(folder), language.facts().manifests)?))
+            };
+            let (folder, marker) = files::folders_above(path).find_map(manifest)?;
+            // A manifest at the root is above every file, whichever project that belongs to.
+            let is_own = !folder.is_empty() || language.facts().owns(path);
+            is_own.then_some(((folder, marker), path))
         });
-        for folder in folders.collect::<BTreeSet<_>>().into_iter().filter(|folder| !is_foreign(root, folder))
-        {
-            let claim =
-                language.claim(&root.join(folder)).filter(|claim| claim.strength == Strength::Untested);
-            let project =
-                claim.map(|Claim { marker, .. }| Found { folder: folder.to_owned(), language, marker });
-            found.extend(project.filter(|project| !tested.iter().any(|outer| outer.takes_in(root, project))));
+        let mut by_folder: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        projects.for_each(|(project, path)| by_folder.entry(project).or_default().push(path));
+        for ((folder, marker), paths) in by_folder {
+            let project = Found { folder: folder.to_owned(), language, marker: marker.to_owned() };
+            let is_covered = |outer: &Found| {
+                outer.takes_in(root, &project)
+                    || language.facts().is_task_runner && outer.answers_for(root, folder, changed)
+            };
+            if !is_foreign(root, folder)
+                && paths.iter().any(|path| language.checks_untested(&root.join(folder), path))
+                && !tested.iter().any(is_covered)
+            {
+                found.push(project);
+            }
         }
     }
     found
@@ -123,6 +134,20 @@ impl Found {
         let covers =
             |folder: &str| folder.is_empty() || self.language.covers(&root.join(&self.folder), folder);
         self.has_language_of(inner) && files::within(&self.folder, &inner.folder).is_some_and(covers)
+    }
+
+    /// Those of its checks, and all that they reach.
+    fn commands(&self, root: &Path) -> Vec<Command> {
+        let checks = self.language.expected(&root.join(&self.folder)).unwrap_or_default();
+        checks.iter().flat_map(|argv| invocation::follow_in(root, &argv.0, &self.folder)).collect()
+    }
+
+    /// Whether its checks go into `folder`, or all that changed there is in its own language.
+    fn answers_for(&self, root: &Path, folder: &str, changed: &[String]) -> bool {
+        let is_inside = |path: &str| files::within(folder, path).is_some();
+        let mut code = changed.iter().filter(|path| is_inside(path) && !files::has_extension(path, PROSE));
+        code.all(|path| self.language.facts().owns(path))
+            || self.commands(root).iter().any(|command| is_inside(&command.folder))
     }
 
     fn is_run_by(&self, root: &Path, command: &Command) -> bool {
@@ -190,16 +215,18 @@ impl Search<'_> {
         folders.iter().flat_map(|folder| self.tested_in(folder)).take(MAX_SEARCHED_PROJECTS).collect()
     }
 
-    /// The outermost project whose tests take in those of `project`. `None` for a task runner inside any project.
-    fn covering(&mut self, mut project: Found) -> Option<Found> {
+    /// The outermost project whose tests take in those of `project`.
+    fn covering(&mut self, mut project: Found) -> Found {
         for above in files::folders_above(&project.folder.clone()) {
-            let outer = self.tested_in(above);
-            if project.language.facts().is_task_runner && !outer.is_empty() {
-                return None;
-            }
-            project = outer.into_iter().find(|outer| outer.takes_in(self.root, &project)).unwrap_or(project);
+            let (root, changed) = (self.root, self.changed);
+            let covers = |outer: &Found| {
+                outer.takes_in(root, &project)
+                    || project.language.facts().is_task_runner
+                        && outer.answers_for(root, &project.folder, changed)
+            };
+            project = self.tested_in(above).into_iter().find(covers).unwrap_or(project);
         }
-        Some(project)
+        project
     }
 }
 
@@ -212,20 +239,29 @@ fn without_repeats(root: &Path, mut found: Vec<Found>) -> Vec<Found> {
         if found.len() < 2 || !found.iter().any(|project| project.is(&outer)) {
             continue;
         }
-        let checks = outer.language.expected(&root.join(&outer.folder)).unwrap_or_default();
-        let commands: Vec<Command> =
-            checks.iter().flat_map(|argv| invocation::follow_in(root, &argv.0, &outer.folder)).collect();
+        let commands = outer.commands(root);
         let is_wrapped =
             |inner: &Found, command: &Command| !inner.is(&outer) && inner.is_run_by(root, command);
-        let does_more = commands.iter().filter(|command| command.role != Role::Possible).any(|command| {
-            let tests = facts().any(|facts| facts.is_run_by(command))
-                || command.script().is_some_and(|path| path != "setup.py");
-            tests && !found.iter().any(|inner| is_wrapped(inner, command))
-        });
         let wraps = |inner: &Found| commands.iter().any(|command| is_wrapped(inner, command));
+        let wrapped: Vec<Found> = found.iter().filter(|inner| wraps(inner)).cloned().collect();
+        let own: Vec<Command> = wrapped.iter().flat_map(|inner| inner.commands(root)).collect();
+        let is_fit = !commands.iter().any(wrapping::is_unfit);
+        let mut certain =
+            commands.iter().filter(|command| command.role != Role::Possible && !own.contains(command));
+        let does_more = certain.any(|command| {
+            if wrapped.iter().any(|inner| is_wrapped(inner, command)) {
+                return is_fit && !wrapping::is_bare(command, &own);
+            }
+            facts().any(|facts| facts.is_run_by(command))
+                || command.script().is_some_and(|path| path != "setup.py")
+                || is_fit && !wrapping::is_incidental(command)
+        });
+        let is_inside =
+            |other: &Found| !other.is(&outer) && files::within(&outer.folder, &other.folder).is_some();
         if does_more {
-            found.retain(|inner| !wraps(inner));
-        } else if outer.language.facts().is_task_runner || found.iter().any(wraps) {
+            found.retain(|project| !wrapped.iter().any(|inner| inner.is(project)));
+        } else if !wrapped.is_empty() || outer.language.facts().is_task_runner && found.iter().any(is_inside)
+        {
             found.retain(|project| !project.is(&outer));
         }
     }

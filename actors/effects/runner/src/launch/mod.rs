@@ -105,7 +105,8 @@ impl<'a> Launch<'a> {
         }
         // What follows is for the code that is injected into test runners.
         launch.set("MARINA_ROOT", runner.seen(&runner.workspace));
-        if runner.is_proof() {
+        // Runs are compared test by test, so none may stop at its first failure.
+        if invocation.is_test {
             launch.set("MARINA_KEEP_GOING", "1");
         }
         if invocation.is_partial {

@@ -20,6 +20,8 @@ pub(crate) struct Makefile {
     variables: BTreeMap<String, String>,
     rules: BTreeMap<String, Rule>,
     default_target: Option<String>,
+    /// The variables that it passes to recipes, each as `NAME=value`.
+    exported: Vec<String>,
 }
 
 #[derive(Default)]
@@ -99,6 +101,10 @@ impl Makefile {
         self.default_target.as_deref()
     }
 
+    pub(crate) fn exported(&self) -> Vec<String> {
+        self.exported.iter().map(|variable| self.expand(variable)).collect()
+    }
+
     /// Each line of shell that making `target` may run, with the target whose recipe it is.
     pub(crate) fn recipes(&self, target: &str) -> Vec<(&str, String)> {
         let mut recipes = Vec::new();
@@ -143,6 +149,8 @@ impl Makefile {
     /// Returns the files that `text` includes.
     fn add(&mut self, text: &str) -> Vec<String> {
         let (mut current, mut included) = (Vec::new(), Vec::new());
+        let exports = pattern!(r"(?m)^(?:[\w .-]+: *)?export\b *(\w*) *[:+?]*=? *(.*)").captures_iter(text);
+        self.exported.extend(exports.map(|found| format!("{}={}", &found[1], found[2].trim())));
         for (_, line) in lines(text) {
             let recipe = match line {
                 Line::Assignment { name, operator, value } => {

@@ -29,6 +29,8 @@ pub(crate) struct Package {
     dependencies: Vec<String>,
     has_optional_dependencies: bool,
     has_workspaces: bool,
+    /// Globs for the folders of a workspace's members. One that starts with `!` leaves folders out.
+    members: Vec<String>,
     manager: Option<Dependencies>,
 }
 
@@ -40,6 +42,12 @@ impl Package {
         }
         let mut package = Self::parse(&files::read_manifest(root, MANIFEST)?)?;
         package.has_workspaces |= root.join("pnpm-workspace.yaml").is_file();
+        let settings = files::read(root, "pnpm-workspace.yaml").unwrap_or_default();
+        let list = pattern!(r"(?m)^packages:(.*(?:\n(?:[\s#-].*)?)*)").captures(&settings);
+        let items = pattern!(r#"(?m)(?:^\s*-|[\[,])\s*["']?([^\s"',\]]+)"#);
+        let items =
+            list.iter().filter_map(|list| list.get(1)).flat_map(|list| items.captures_iter(list.as_str()));
+        package.members.extend(items.map(|item| item[1].to_owned()));
         Ok(package)
     }
 
@@ -65,6 +73,10 @@ impl Package {
                 .collect(),
             has_optional_dependencies: entries("optionalDependencies").next().is_some(),
             has_workspaces: manifest.contains_key("workspaces"),
+            members: manifest
+                .get("workspaces")
+                .map(|it| strings(it.get("packages").unwrap_or(it)))
+                .unwrap_or_default(),
             manager: LOCKFILES
                 .iter()
                 .map(|&(_, manager)| manager)
@@ -90,6 +102,15 @@ impl Package {
 
     pub(crate) fn has_workspaces(&self) -> bool {
         self.has_workspaces
+    }
+
+    pub(crate) fn has_member(&self, folder: &str) -> bool {
+        let matches = |glob: &&String| {
+            let glob = glob.trim_start_matches('!').trim_start_matches("./").trim_end_matches('/');
+            files::glob("^", glob, "$").is_some_and(|pattern| pattern.is_match(folder))
+        };
+        let mut matching = self.members.iter().filter(matches).peekable();
+        matching.peek().is_some() && !matching.any(|glob| glob.starts_with('!'))
     }
 
     pub(crate) fn needs_nothing(&self) -> bool {

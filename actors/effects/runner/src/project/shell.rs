@@ -8,6 +8,10 @@ const COMPARERS: [&str; 4] = ["grep", "egrep", "diff", "cmp"];
 pub(crate) struct Simple {
     /// Without the variables that are set for it, and without redirections.
     pub(crate) words: Vec<String>,
+    /// Each as `NAME=value`.
+    pub(crate) variables: Vec<String>,
+    /// The files that its output is redirected to.
+    pub(crate) outputs: Vec<String>,
     /// It is run for what it prints or serves, and something else judges that.
     pub(crate) is_observed: bool,
 }
@@ -24,24 +28,25 @@ pub(crate) fn commands(text: &str) -> Vec<Simple> {
     // For each open parenthesis or backtick, whether its output is substituted.
     let mut open: Vec<bool> = Vec::new();
     let (mut in_backticks, mut pipeline_start, mut redirection) = (false, 0, None);
-    let mut redirected = Vec::new();
     for found in token.captures_iter(&text).map(Some).chain([None]) {
         let part = |name| found.as_ref().and_then(|found| found.name(name)).map(|it| it.as_str());
         if let Some(sign) = part("redirection") {
             redirection = (!sign.contains(">&")).then_some(sign);
         } else if let Some(word) = part("word") {
             let word = shell_words::split(word).ok().and_then(|mut words| words.pop()).unwrap_or_default();
-            let is_prefix = KEYWORDS.contains(&word.as_str()) || pattern!(r"^\w+=").is_match(&word);
             match redirection.take() {
-                Some(sign) => redirected.extend(sign.contains('>').then_some((all.len(), word))),
-                None if current.words.is_empty() && is_prefix => {}
+                Some(sign) => current.outputs.extend(sign.contains('>').then_some(word)),
+                None if current.words.is_empty() && KEYWORDS.contains(&word.as_str()) => {}
+                None if current.words.is_empty() && pattern!(r"^\w+=").is_match(&word) => {
+                    current.variables.push(word)
+                }
                 None => current.words.push(word),
             }
         } else if let Some(operator) = part("operator").or(found.is_none().then_some(";")) {
             if current.words.first().is_some_and(|program| COMPARERS.contains(&program.as_str())) {
-                let saved = redirected.iter().filter(|(_, file)| current.words.contains(file)).map(|it| it.0);
-                for writer in (pipeline_start..all.len()).chain(saved) {
-                    all.get_mut(writer).into_iter().for_each(|writer| writer.is_observed = true);
+                for (at, writer) in all.iter_mut().enumerate() {
+                    writer.is_observed |= at >= pipeline_start
+                        || writer.outputs.iter().any(|file| current.words.contains(file));
                 }
             }
             current.is_observed = operator == "&" || in_backticks || open.contains(&true);
@@ -79,7 +84,7 @@ mod tests {
             ("[ $(./a) = `./b` ]", "[; (./a); =; (./b); ]"),
             ("./serve & (cd a; curl $URL)", "(./serve); cd a; curl $URL"),
         ] {
-            let shown = |Simple { words, is_observed }| match is_observed {
+            let shown = |Simple { words, is_observed, .. }| match is_observed {
                 true => format!("({})", words.join(" ")),
                 false => words.join(" "),
             };

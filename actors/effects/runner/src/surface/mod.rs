@@ -1,8 +1,9 @@
-//! Tells the part of a change that checks from the part that is checked. Nothing here reads a disk.
+//! Tells the part of a change that checks from the part that is checked. No text here comes from a disk.
 
 mod builds;
 mod inline;
 mod manifests;
+mod modules;
 mod names;
 mod outline;
 mod scripts;
@@ -10,6 +11,7 @@ mod selection;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use marina_engine::check::Step;
 
@@ -34,6 +36,8 @@ pub struct TestSurface {
     /// The files that they compare a program's output with.
     expectations: BTreeSet<String>,
     selection: Selection,
+    /// Folders of source that are only named like test folders.
+    modules: BTreeSet<String>,
 }
 
 /// A changed file as each of a proof's two mixed trees should hold it.
@@ -102,8 +106,24 @@ impl TestSurface {
                 selection.add_arguments("", arguments);
             }
         }
-        let surface = Self { scripts: commands.scripts(), expectations: commands.expectations(), selection };
+        let surface = Self {
+            scripts: commands.scripts(),
+            expectations: commands.expectations(),
+            selection,
+            modules: BTreeSet::new(),
+        };
         failure.into_inner().map_or(Ok(surface), Err)
+    }
+
+    /// Takes a nested `spec` or `test` folder for source where the source imports it. `root` is the workspace's, and is
+    /// only listed; the other arguments are those of [`Self::new`].
+    pub fn with_modules<Error>(
+        self,
+        root: &Path,
+        changed: &[String],
+        read: impl Fn(&[String]) -> Result<Vec<Option<Vec<u8>>>, Error>,
+    ) -> Result<Self, Error> {
+        Ok(Self { modules: modules::find(root, changed, read)?, ..self })
     }
 
     /// Whether [`Self::part`] could find anything in a file of this name.
@@ -141,7 +161,10 @@ impl TestSurface {
     }
 
     fn kind(&self, path: &str, holds_tests: impl FnOnce() -> bool) -> Option<Kind> {
-        let likeness = names::likeness(path).max(self.selection.likeness(path));
+        let in_module = self.modules.iter().find_map(|folder| files::within(folder, path));
+        let by_name =
+            in_module.map_or(names::likeness(path), |rest| names::likeness(rest).max(Likeness::Possible));
+        let likeness = by_name.max(self.selection.likeness(path));
         let name = files::name_of(path);
         if names::is_configuration(path) {
             Some(Kind::Configuration)

@@ -63,21 +63,19 @@ impl Commands {
         self.tests.iter().chain(&self.others).flat_map(in_workspace).collect()
     }
 
-    /// The files that hold what a program should print.
+    /// The files that hold what a program should print: those that are compared, unless a check writes them itself.
     pub(super) fn expectations(&self) -> BTreeSet<String> {
+        let written: BTreeSet<String> = self.tests.iter().flat_map(written_by).collect();
         let compares = |command: &&Command| {
             command.words.first().is_some_and(|program| program == "diff" || program == "cmp")
         };
-        let is_expectation = |word: &&String| pattern!(r"(?i)expect|golden|want|\.(ok|ref)$").is_match(word);
-        let of = |command: &Command| {
-            command
-                .words
-                .iter()
-                .filter(is_expectation)
-                .filter_map(|word| files::join(&command.folder, word))
-                .collect::<Vec<_>>()
-        };
-        self.tests.iter().filter(compares).flat_map(of).collect()
+        let operands = self.tests.iter().filter(compares).flat_map(|command| {
+            let words = command.words.iter().skip(1).filter(|word| !word.starts_with('-'));
+            words.filter_map(|word| files::join(&command.folder, word))
+        });
+        // A script may write even these, when it is asked to update them.
+        let is_named_so = pattern!(r"(?i)expect|golden|want|\.(ok|ref)$");
+        operands.filter(|path| !written.contains(path) || is_named_so.is_match(path)).collect()
     }
 }
 
@@ -85,6 +83,12 @@ impl Commands {
 pub(super) fn includes(scripts: &BTreeSet<String>, path: &str) -> bool {
     let bare = pattern!(r"(/index)?\.[cm]?[jt]s$").replace(path, "");
     scripts.contains(path) || scripts.contains(&*bare)
+}
+
+fn written_by(command: &Command) -> impl Iterator<Item = String> {
+    let named = command.words.windows(2).filter(|pair| ["-o", "--output", "tee"].contains(&pair[0].as_str()));
+    let paths = command.outputs.iter().chain(named.map(|pair| &pair[1]));
+    paths.filter_map(|path| files::join(&command.folder, path))
 }
 
 fn loaded_by(command: &Command) -> Vec<&str> {

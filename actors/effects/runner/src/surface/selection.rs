@@ -75,8 +75,9 @@ impl Selection {
             }
         };
         setting("testpaths").iter().for_each(|path| self.add_path(folder, path));
-        self.globs.extend(setting("python_files").iter().filter_map(|glob| compile("(^|/)", glob, "$")));
-        let definition = |glob: &String| compile(r"(?m)^\s*(async +)?def +", glob.trim_end_matches('*'), "");
+        self.globs.extend(setting("python_files").iter().filter_map(|glob| files::glob("(^|/)", glob, "$")));
+        let definition =
+            |glob: &String| files::glob(r"(?m)^\s*(async +)?def +", glob.trim_end_matches('*'), "");
         self.functions.extend(setting("python_functions").iter().filter_map(definition));
     }
 
@@ -110,39 +111,16 @@ impl Selection {
             )_*(/|$)"
         );
         if path.is_empty() || path == "." {
-            self.folders.extend(compile(top, "", ""));
+            self.folders.extend(files::glob(top, "", ""));
         } else if is_suite.is_match(path) {
-            self.suites.extend(compile(top, path, "(/|$)"));
+            self.suites.extend(files::glob(top, path, "(/|$)"));
         } else {
             // unittest's `-p` takes a glob for names at any depth.
             let start = if path.contains('*') && !path.contains('/') { "(^|/)" } else { top };
-            self.globs.extend(compile(start, path, "$"));
-            self.folders.extend(compile(top, path, "/"));
+            self.globs.extend(files::glob(start, path, "$"));
+            self.folders.extend(files::glob(top, path, "/"));
         }
     }
-}
-
-/// `None` for a malformed glob, which selects nothing.
-fn compile(before: &str, glob: &str, after: &str) -> Option<Regex> {
-    let mut depth = 0;
-    let pieces = pattern!(r"(?s)\*\*/?|\[[^\]]+\]|.").find_iter(glob).map(|piece| match piece.as_str() {
-        "**/" => "(.*/)?".to_owned(),
-        "**" => ".*".to_owned(),
-        "*" => "[^/]*".to_owned(),
-        "?" => "[^/]".to_owned(),
-        "{" => {
-            depth += 1;
-            "(".to_owned()
-        }
-        "}" if depth > 0 => {
-            depth -= 1;
-            ")".to_owned()
-        }
-        "," if depth > 0 => "|".to_owned(),
-        class if class.starts_with('[') && class.ends_with(']') => class.replacen("[!", "[^", 1),
-        literal => regex::escape(literal),
-    });
-    Regex::new(&format!("{before}{}{after}", pieces.collect::<String>())).ok()
 }
 
 fn toml_setting(text: &str, key: &str) -> Vec<String> {

@@ -151,7 +151,7 @@ fn a_task_runner_that_remembers_passes_runs_every_test_and_is_told_to_forget() {
 }
 
 #[test]
-fn a_proof_goes_on_after_a_failure_whatever_the_command_says() {
+fn a_run_goes_on_after_a_failure_whatever_the_command_says() {
     if lacks("rspec --version") {
         return;
     }
@@ -165,9 +165,13 @@ fn a_proof_goes_on_after_a_failure_whatever_the_command_says() {
         ("vitest --globals --bail=1", "a.test.js", &global),
         ("ava --fail-fast", "a.test.js", &imported),
         ("rspec --fail-fast", "spec/a_spec.rb", specs),
+        ("python -m pytest -x", "test_a.py", "def test_a(): assert False\ndef test_b(): pass"),
     ] {
         let Some(mut folder) = with_tools("node_modules", &[]) else { return };
-        let copy = folder.copy(Purpose::Proof, &[("package.json", "{}"), (name, tests)]);
+        let files = [("package.json", "{}"), (name, tests)];
+        files.iter().for_each(|(path, text)| folder.write(path, text));
+        assert_eq!(folder.outcome(line(text)), counted(1, 1, 1, 0), "{text}");
+        let copy = folder.copy(Purpose::Proof, &files);
         std::os::unix::fs::symlink(folder.root.join("node_modules"), copy.join("node_modules")).unwrap();
         assert_eq!(folder.outcome(line(text)), counted(1, 1, 1, 0), "{text}");
     }

@@ -258,3 +258,111 @@ fn no_runner_stands_in_for_one_that_would_find_more_tests() {
     let folder = Folder::with(&[("setup.cfg", ""), ("tests/test_a.py", CASE), ("tests/testb.py", CASE)]);
     assert_eq!(checks(&folder, ""), "python -m unittest discover -s tests");
 }
+
+#[test]
+fn a_bare_runner_stands_in_only_for_a_command_that_gives_the_same_verdict() {
+    let (bare, make) = ("python -m pytest", "make test");
+    for (makefile, expected) in [
+        ("test:\n\tpytest --cov", bare),
+        ("test:\n\t@echo Testing\n\tpoetry run pytest -vv --cov shop --cov-report=xml tests/", bare),
+        ("test:\n\tPYTHONPATH=. coverage run -m pytest\n\tcoverage report", bare),
+        ("test:\n\tpip install -e .\n\tpytest --doctest-modules", bare),
+        ("test:\n\tdocker compose run app pytest", bare),
+        ("test:\n\tblack .\n\tpytest", bare),
+        ("test:\n\ttox", bare),
+        ("test:\n\tpytest --doctest-modules", make),
+        ("test:\n\tpytest -m 'not slow'", make),
+        ("test:\n\tpytest\n\tpython -m doctest README.md", make),
+        ("test:\n\tAPP_ENV=test python -m pytest", make),
+        ("test:\n\texport APP_ENV=test; pytest", make),
+        ("export APP_ENV := test\ntest:\n\tpytest", make),
+        ("test:\n\tpython -m doctest README.md", "python -m pytest; make test"),
+    ] {
+        let folder = Folder::with(&[("setup.cfg", ""), ("tests/test_a.py", ""), ("Makefile", makefile)]);
+        assert_eq!(checks(&folder, "a.py"), expected, "{makefile}");
+    }
+    for (script, expected) in [("pytest -q", bare), ("python -m pytest tests checks/api.py", "npm run test")]
+    {
+        let manifest = NPM.replace("node --test", script);
+        assert_eq!(
+            checks(&Folder::with(&[("test_a.py", ""), ("package.json", &manifest)]), "a.py"),
+            expected
+        );
+    }
+    let manifest = NPM.replace("node --test", "A=1 jest --ci src");
+    let folder = Folder::with(&[("package.json", &manifest), ("Makefile", "test:\n\tnpm test")]);
+    assert_eq!(checks(&folder, "a.js"), "npm run test");
+}
+
+#[test]
+fn a_make_target_that_adds_to_its_runner_still_names_the_tests() {
+    let tests = "import os\ndef test_a(): assert os.environ['APP_ENV']";
+    let files = [("test_a.py", tests), ("Makefile", "test:\n\tAPP_ENV=test pytest\n")];
+    let Some(folder) = with_tools(".venv", &files).filter(|_| !lacks("go version")) else { return };
+    assert_eq!(folder.ids(Step::Detected), ["+ test_a.py::test_a"]);
+    let folder = Folder::with(&[
+        ("go.mod", "module a\ngo 1.18\n"),
+        ("a_test.go", "//go:build more\npackage a\nimport \"testing\"\nfunc TestA(t *testing.T) {}"),
+        ("Makefile", "test:\n\tgo test -v -tags more ./...\n"),
+    ]);
+    assert_eq!(folder.ids(Step::Detected), ["+ a_test.go::TestA"]);
+    folder.write("Makefile", "test:\n\tCGO_ENABLED=0 go test -race ./...\n");
+    assert_eq!(
+        folder.excuse(Step::Detected),
+        "These tests need cgo, and so a C compiler. Run `apt install gcc`."
+    );
+}
+
+#[test]
+fn a_nested_makefile_runs_unless_the_project_around_it_answers_for_the_change() {
+    for recipe in ["./run", "cc -c a.c"] {
+        let makefile = format!("test:\n\t{recipe}\n");
+        let folder = Folder::with(&[("test_a.py", ""), ("native/Makefile", &makefile)]);
+        assert_eq!(checks(&folder, "native/a.c"), "python -m pytest; cd native && make test");
+        assert_eq!(checks(&folder, "native/a.py"), "python -m pytest");
+        folder.write("Makefile", "test:\n\tpytest\n\t./smoke\n\t$(MAKE) -C native test\n");
+        assert_eq!(checks(&folder, "native/a.c"), "make test");
+    }
+    let files = [("api/setup.cfg", ""), ("api/test_a.py", ""), ("api/docs/Makefile", "check:\n\t./links\n")];
+    assert_eq!(checks(&Folder::with(&files), "api/docs/conf.py"), "cd api && python -m pytest");
+}
+
+#[test]
+fn a_nested_package_is_checked_unless_the_roots_script_tests_it() {
+    for (members, script, is_covered) in [
+        ("packages/*", "npm test --workspaces", false),
+        ("./*", "npm test --workspaces", true),
+        ("a", "node gen.js web && node --test a.js", false),
+        ("a", "npm run build --prefix web && node --test a.js", false),
+        ("a", "cd web && npm test", true),
+        ("a", "npm --prefix=web test", true),
+        ("a", "node --test web", true),
+    ] {
+        let manifest = serde_json::json!({"workspaces": [members], "scripts": {"test": script}}).to_string();
+        let folder = Folder::with(&[("package.json", &manifest), ("web/package.json", NPM)]);
+        let more = if is_covered { "" } else { "; cd web && npm run test" };
+        assert_eq!(checks(&folder, "web/a.js"), format!("npm run test{more}"), "{members}: {script}");
+    }
+    let folder = Folder::with(&[
+        ("package.json", &NPM.replace("node --test", "pnpm -r test")),
+        ("pnpm-workspace.yaml", "packages:\n  # Why.\n  - 'apps/**'\n  - '!apps/b'\nother:\n  - c\n"),
+        ("apps/a/package.json", NPM),
+        ("apps/b/package.json", NPM),
+        ("c/package.json", NPM),
+    ]);
+    let expected = "npm run test; cd apps/b && npm run test; cd c && npm run test";
+    assert_eq!(checks(&folder, "apps/a/x.js apps/b/x.js c/x.js"), expected);
+}
+
+#[test]
+fn a_changed_package_without_tests_runs_its_other_checks() {
+    for (root, tests) in [(("test_a.py", ""), "python -m pytest"), (("package.json", NPM), "npm run test")] {
+        let folder =
+            Folder::with(&[root, ("web/package.json", r#"{"scripts": {"build": "b", "lint": "l"}}"#)]);
+        assert_eq!(
+            checks(&folder, "web/a.vue"),
+            format!("{tests}; cd web && npm run lint; cd web && npm run build")
+        );
+        assert_eq!(checks(&folder, "web/README.md"), tests);
+    }
+}

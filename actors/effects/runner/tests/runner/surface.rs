@@ -276,3 +276,32 @@ fn what_only_builds_the_source_goes_with_it_in_a_makefile_and_in_cmakes_lists() 
         ["add_library(a a.c tax.c) add_test(a t)", "add_library(a a.c)"]
     );
 }
+
+#[test]
+fn a_file_that_is_compared_is_a_test_unless_the_check_writes_it() {
+    let compared = line("./a.sh | diff -u - a.out && ./b.sh > b.new && cmp b.new b.txt");
+    assert_eq!(roles(&[compared], &[], "a.sh a.out b.sh b.new b.txt"), "source test source source test");
+}
+
+#[test]
+fn a_nested_test_folder_is_source_if_it_holds_no_tests_and_the_source_imports_it() {
+    let (script, module) = ("src/spec/rules.js", "shop/test/client.py");
+    let import = ("lib.js", "require('./src/spec/rules')");
+    let table: &[(&str, Files<'_>, bool)] = &[
+        (script, &[import], true),
+        (script, &[import, ("src/spec/a.js", NODE_TEST)], false),
+        (script, &[("a.test.js", import.1), ("jest.config.js", import.1)], false),
+        (module, &[("shop/app.py", "from .test import client")], true),
+        (module, &[("app.py", "from shop.test.client import A")], true),
+        (module, &[("shop/app.py", "from django.test import client")], false),
+    ];
+    for (path, start, is_source) in table {
+        let folder = Folder::with(start);
+        // Only an import that was there at the start counts.
+        folder.write("new.js", import.1);
+        let find = |path: &String| start.iter().find(|it| it.0 == path).map(|it| it.1.as_bytes().to_vec());
+        let read = |paths: &[String]| Ok::<_, ()>(paths.iter().map(find).collect());
+        let surface = surface().with_modules(&folder.root, &[(*path).to_owned()], read).unwrap();
+        assert_eq!(surface.part(path, Some(b"a"), Some(b"b")).is_none(), *is_source, "{start:?}");
+    }
+}

@@ -33,7 +33,7 @@ const FACTS: Facts = Facts {
         Cache { user: "go", variable: "GOMODCACHE", usual: "", part: "" },
         Cache { user: "go", variable: "GOCACHE", usual: "", part: "" },
     ],
-    sign: |line| (line == "no packages to test").then_some(Sign::NoTests),
+    sign,
     test_names: || pattern!(r"_test\.go$"),
     configuration: || pattern!(r"(^|/)go\.work$"),
     markers: || pattern!(r"(^|/)go\.mod$"),
@@ -41,6 +41,15 @@ const FACTS: Facts = Facts {
     runs_by_package: true,
     ..Facts::NONE
 };
+
+fn sign(line: &str) -> Option<Sign> {
+    if pattern!("^go.*: -race requires cgo|^cgo: C compiler .* not found").is_match(line) {
+        return Some(Sign::Missing(
+            "These tests need cgo, and so a C compiler. Run `apt install gcc`.".to_owned(),
+        ));
+    }
+    (line == "no packages to test").then_some(Sign::NoTests)
+}
 
 pub(super) struct Go;
 
@@ -110,7 +119,7 @@ impl Language for Go {
         match launch.words.split_at_checked(2).filter(|(start, _)| part == Part::Direct && start[1] == "test")
         {
             Some((_, rest)) => {
-                let kept = rest.iter().filter(|word| !(runner.is_proof() && *word == "-failfast")).cloned();
+                let kept = rest.iter().filter(|word| *word != "-failfast").cloned();
                 let rest = kept
                     .flat_map(|word| packages(&runner.root, word, selection.as_ref()))
                     .collect::<Vec<_>>();

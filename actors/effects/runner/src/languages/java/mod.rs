@@ -123,7 +123,12 @@ impl Language for Java {
         narrow(launch, is_maven)?;
         if is_maven {
             launch.add_words(MAVEN_FLAGS);
-            launch.add_words(runner.is_proof().then_some("-Dmaven.test.failure.ignore=true"));
+            // The first also ends well after some crashes, so a verdict must not rest on it.
+            launch.add_words([if runner.is_proof() {
+                "-Dmaven.test.failure.ignore=true"
+            } else {
+                "--fail-at-end"
+            }]);
         } else {
             launch.add_words(GRADLE_FLAGS);
         }

@@ -10,10 +10,12 @@ use std::path::{Path, PathBuf};
 use marina_engine::check::{Argv, NotReady};
 use marina_engine::options::Dependencies;
 
-use super::{Claim, Facts, Language, Part, Planning, Relation, Tool, argv, is_compiled, map_selectors};
+use super::{
+    Claim, Facts, Language, Part, Planning, Relation, Strength, Tool, argv, is_compiled, map_selectors,
+};
 use crate::Runner;
 use crate::files::{self, MAX_GLANCE_ENTRIES, MAX_WALK_ENTRIES};
-use crate::invocation::Invocation;
+use crate::invocation::{self, Command, Invocation};
 use crate::launch::{Cache, Launch};
 use crate::output::Witness;
 use crate::project::javascript::{EXTENSIONS, is_named_like_a_test};
@@ -23,6 +25,8 @@ use crate::unstarted::Unstarted;
 /// Detection reads no more files than this in search of one that imports `node:test`.
 const MAX_GLANCE_READS: usize = 32;
 const MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
+
+const OTHER_CHECKS: [&str; 3] = ["typecheck", "lint", "build"];
 
 const FACTS: Facts = Facts {
     name: "JavaScript",
@@ -60,6 +64,7 @@ const FACTS: Facts = Facts {
         Cache { user: "bun", variable: "BUN_INSTALL", usual: ".bun", part: "install/cache" },
     ],
     sign: read::sign,
+    imports_from,
     test_names: || pattern!(r"^(tests?|test-.*)\.[a-z]+$"),
     possible_test_names: || pattern!(r"[_-](test|spec)\.[a-z]+$"),
     // An assertion counts only at the top level, where it makes the file a test script.
@@ -103,16 +108,43 @@ impl Language for JavaScript {
         Claim::of(manifest, tests)
     }
 
-    /// A script covers a package if it mentions it, runs every member's script, or searches a whole workspace.
+    /// A script covers a package if it runs tests there, runs every member's script, or searches a whole workspace.
+    /// A member without tests is covered if the workspace has each of its checks too.
     fn covers(&self, root: &Path, folder: &str) -> bool {
         let package = Package::read(root).unwrap_or_default();
+        let is_member = package.has_member(folder);
+        if self.checks_untested(&root.join(folder), "") {
+            let member = Package::read(&root.join(folder)).unwrap_or_default();
+            return is_member
+                && OTHER_CHECKS.iter().all(|name| package.has_script(name) || !member.has_script(name));
+        }
         let words = package.words_reached_from("test");
         let delegates = ["-r", "--recursive", "--workspaces", "-ws", "workspaces", "turbo", "nx", "lerna"];
         let searches = package.script("test").is_some_and(takes_paths)
             && !files::mentions(&root.join(folder), MANIFEST, "\"test\":");
-        words.iter().any(|word| files::join("", word).is_some_and(|path| path == folder))
-            || package.has_workspaces()
+        let tests_there = |command: &Command| {
+            let is_named = |word: &String| {
+                let value = word.rsplit('=').next().unwrap_or(word);
+                files::join(&command.folder, value).is_some_and(|path| path == folder)
+            };
+            let is_there = command.folder == folder || command.words.iter().any(is_named);
+            let runs_script = MANAGERS.iter().any(|manager| command.names(manager))
+                && command.words.iter().any(|word| ["test", "t"].contains(&word.as_str()));
+            is_there && (runs_script || FACTS.is_run_by(command))
+        };
+        invocation::follow_in(root, &Argv::of(&["npm", "test"]).0, "").iter().any(tests_there)
+            || is_member
                 && (searches || words.contains("vitest") || delegates.iter().any(|word| words.contains(word)))
+    }
+
+    fn checks_untested(&self, root: &Path, _: &str) -> bool {
+        self.claim(root).is_some_and(|claim| claim.strength == Strength::Manifest)
+            && Package::read(root).is_ok_and(|package| !chain(root, &package, || None).is_empty())
+    }
+
+    fn add_untested(&self, planning: &mut Planning<'_>) -> Result<(), NotReady> {
+        self.before_tests(planning)?;
+        self.after_tests(planning)
     }
 
     fn package_manager(&self, root: &Path) -> Option<String> {
@@ -313,6 +345,12 @@ fn uses(test: &str, text: &str, source: &str) -> bool {
         }
         files::join(files::folder_of(test), specifier).is_some_and(|path| bare(&path) == source)
     })
+}
+
+fn imports_from(importer: &str, text: &str, folder: &str) -> bool {
+    let relative = imports(text).filter(|specifier| specifier.starts_with('.'));
+    let mut paths = relative.filter_map(|specifier| files::join(files::folder_of(importer), specifier));
+    paths.any(|path| files::within(folder, &path).is_some())
 }
 
 fn imports(text: &str) -> impl Iterator<Item = &str> {

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use marina_engine::check::{Argv, NotReady};
 
-use super::{Claim, Facts, Language, Part, Planning, cmake};
+use super::{Claim, Facts, Language, Part, Planning, cmake, is_compiled};
 use crate::files::{self, MAX_WALK_ENTRIES};
 use crate::invocation::Invocation;
 use crate::launch::{Launch, Stamps};
@@ -45,6 +45,15 @@ impl Language for Make {
         Claim::of(Some(manifest), Some(target(root)?.to_owned()))
     }
 
+    fn checks_untested(&self, root: &Path, path: &str) -> bool {
+        is_compiled(path) && building_target(root).is_some()
+    }
+
+    fn add_untested(&self, planning: &mut Planning<'_>) -> Result<(), NotReady> {
+        building_target(planning.root())
+            .map_or(Ok(()), |target| planning.add_build(Argv::of(&["make", target])))
+    }
+
     fn expected(&self, root: &Path) -> Result<Vec<Argv>, NotReady> {
         Ok(target(root).map(|target| Argv::of(&["make", target])).into_iter().collect())
     }
@@ -76,9 +85,19 @@ impl Language for Make {
     }
 }
 
+fn read(root: &Path) -> Option<Makefile> {
+    Makefile::read(None, &|path| files::read(root, path).ok().filter(|_| root.join(path).is_file()))
+}
+
 fn target(root: &Path) -> Option<&'static str> {
-    Makefile::read(None, &|path| files::read(root, path).ok().filter(|_| root.join(path).is_file()))?
-        .test_target()
+    read(root)?.test_target()
+}
+
+/// A target that is named for tests, where none does more than build.
+fn building_target(root: &Path) -> Option<&'static str> {
+    let makefile =
+        read(root).filter(|makefile| makefile.test_target().is_none() && !cmake::has_tests(root))?;
+    makefile::TEST_TARGETS.into_iter().find(|target| !makefile.recipes(target).is_empty())
 }
 
 /// A file or a folder of the target's name would make it up to date, and nothing would run. The remedy is a second

@@ -69,6 +69,7 @@ const FACTS: Facts = Facts {
     ],
     runner: || pattern!(r"(^| )(pytest|-m unittest|manage\.py test)( |$)"),
     sign: read::sign,
+    imports_from,
     test_names: || pattern!(r"^(test_.*|tests?)\.py$"),
     possible_test_names: || pattern!(r"^(test.*|.*_tests?)\.py$"),
     // An assertion counts only at the top level, where it makes the file a test script.
@@ -344,6 +345,23 @@ fn uses(_: &str, text: &str, source: &str) -> bool {
     let module = files::stem_of(source.strip_suffix("/__init__.py").unwrap_or(source));
     let imports = pattern!(r"(?m)^[ \t]*(?:from +\S+ +)?import *(?:\([^)]*\)|.*)");
     text.contains(module) && imports.find_iter(text).any(|it| files::has_word(it.as_str(), module))
+}
+
+fn imports_from(importer: &str, text: &str, folder: &str) -> bool {
+    let statement = pattern!(r"(?m)^[ \t]*(?:from +(\.*)([\w.]*) +)?import +\(?\s*([\w.]+)");
+    statement.captures_iter(text).any(|found| {
+        let part = |group| found.get(group).map_or("", |part| part.as_str());
+        let module = format!("{}/{}", part(2), part(3)).replace('.', "/");
+        let mut bases = files::folders_above(importer);
+        let leads_there = |base| {
+            files::join(base, module.trim_start_matches('/'))
+                .is_some_and(|path| files::within(folder, &path).is_some())
+        };
+        match part(1).len() {
+            0 => bases.any(leads_there),
+            dots => bases.nth(dots - 1).is_some_and(leads_there),
+        }
+    })
 }
 
 fn imports_pytest(root: &Path, script: &str) -> bool {

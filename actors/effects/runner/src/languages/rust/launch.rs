@@ -79,7 +79,7 @@ fn rewrite_test(launch: &mut Launch<'_>) -> Result<(), Unstarted> {
         launch.noise =
             Some(pattern!(r"(?m)^(test .* \.\.\. ok| +(Compiling|Finished|Running|Doc-tests) .*)\n"));
     }
-    if launch.runner.is_proof() && !launch.has_flag("--no-fail-fast") {
+    if !launch.has_flag("--no-fail-fast") {
         launch.words.insert(2, "--no-fail-fast".to_owned());
     }
     // More filters would add to what the command's own select.

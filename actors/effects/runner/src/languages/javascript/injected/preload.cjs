@@ -23,7 +23,7 @@ const add = (...words) => process.argv.push(...words);
 /** @param {RegExp} pattern */
 const remove = (pattern) => process.argv.push(...process.argv.splice(2).filter((word) => !pattern.test(word)));
 
-/** A proof needs the outcome of every test, also after a failure. */
+/** A verdict needs the outcome of every test, also after a failure. */
 function dropBail() {
   const at = process.argv.findIndex((word) => /^(-b|--bail(=.*)?)$/.test(word));
   if (at > 0) process.argv.splice(at, /^\d+$/.test(process.argv[at + 1] || '') ? 2 : 1);
