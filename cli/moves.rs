@@ -52,10 +52,14 @@ pub(crate) fn arrive(place: &Place) -> Result<Arrival, Error> {
                 take_over(place, state_dir, note)?;
                 news.push(format!("This folder was {}. Its history has followed it.", note.path));
             }
-            None => news.extend(others.iter().filter(|(_, note)| note.may_have_been(place)).take(HINTS).map(|(_, note)| {
-                let (path, quoted) = (&note.path, shell_words::quote(&note.path));
-                format!("If this folder was {path}, `marina journal adopt {quoted}` brings its history here.")
-            })),
+            None => news.extend(others.iter().filter(|(_, note)| note.may_have_been(place)).take(HINTS).map(
+                |(_, note)| {
+                    let (path, quoted) = (&note.path, shell_words::quote(&note.path));
+                    format!(
+                        "If this folder was {path}, `marina journal adopt {quoted}` brings its history here."
+                    )
+                },
+            )),
         }
     }
     place.create()?;
@@ -63,7 +67,8 @@ pub(crate) fn arrive(place: &Place) -> Result<Arrival, Error> {
     let first_path = known.as_ref().map_or(place.root.clone(), |note| note.first_path.clone());
     let former = known.as_ref().and_then(|note| note.repository.as_deref());
     let repository = real::follow_repository(&place.marina_home(), place.state_dir(), &place.root, former)?;
-    let (own, mut identities) = (identity(&place.root), known.iter().flat_map(|note| note.identities.clone()).collect::<Vec<_>>());
+    let (own, mut identities) =
+        (identity(&place.root), known.iter().flat_map(|note| note.identities.clone()).collect::<Vec<_>>());
     identities.retain(|other| Some(*other) != own);
     identities.extend(own);
     identities.drain(..identities.len().saturating_sub(KEPT_IDENTITIES));
@@ -144,7 +149,12 @@ impl Note {
             .ancestors()
             .filter_map(Path::to_str)
             .find(|path| state_dir.ends_with(home::slug(path)))?;
-        Some(Self { path: path.to_owned(), first_path: path.to_owned(), repository: None, identities: Vec::new() })
+        Some(Self {
+            path: path.to_owned(),
+            first_path: path.to_owned(),
+            repository: None,
+            identities: Vec::new(),
+        })
     }
 
     fn write(&self, state_dir: &Path) -> Result<(), Error> {
@@ -159,7 +169,9 @@ impl Note {
 
     /// A folder that is mounted in two places is still at the first.
     fn was(&self, place: &Place) -> bool {
-        self.identities.last().is_some_and(|&own| Some(own) == identity(&place.root) && Some(own) != identity(&self.path))
+        self.identities
+            .last()
+            .is_some_and(|&own| Some(own) == identity(&place.root) && Some(own) != identity(&self.path))
     }
 
     /// A move to another disk keeps only the name, and a rename only the parent. Or another folder has taken its place, and its history.

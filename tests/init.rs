@@ -111,6 +111,9 @@ fn on_a_terminal_it_asks_and_does_not_show_the_key() {
     assert!(terminal.echoes() && !terminal.screen().contains(KEY));
     assert_eq!(
         stored(&project),
-        format!("default_model = \"openai/local\"\n\n[openai]\napi_key = \"{KEY}\"\nbase_url = \"{}\"\n", url(&model, "openai"))
+        format!(
+            "default_model = \"openai/local\"\n\n[openai]\napi_key = \"{KEY}\"\nbase_url = \"{}\"\n",
+            url(&model, "openai")
+        )
     );
 }

@@ -131,7 +131,9 @@ fn a_missing_or_altered_blob_is_named_and_never_shown() {
     let file = journal_dir(&project).join("blobs").join(&hash);
     let backup = fs::read(&file).unwrap();
     let assert_named = |fault: &str| {
-        let cause = format!("blob {hash} {fault}; restore it from a backup, or give it up with `marina journal redact {hash}`");
+        let cause = format!(
+            "blob {hash} {fault}; restore it from a backup, or give it up with `marina journal redact {hash}`"
+        );
         for audit in [&["verify"][..], &["export"], &["show", &seq]] {
             assert_eq!(refusal(&project, audit), format!("record {seq} cannot be read: {cause}."));
         }

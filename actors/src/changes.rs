@@ -18,8 +18,17 @@ pub(crate) async fn commit(scope: &Scope, cause: Cause, change: Change) -> Resul
         scope.in_folder(move |folder| folder.prepare(&change)).await?;
     let codec = &scope.shared().ground.codec;
     codec.learn(secrets);
-    let masks = |sign: char| diff.text.lines().filter(|line| line.starts_with(sign)).map(|line| codec.masks_in(line)).sum::<usize>();
-    if scope.is_screened() && matches!(cause, Cause::Edit | Cause::Write | Cause::Apply { .. }) && masks('+') > masks('-') {
+    let masks = |sign: char| {
+        diff.text
+            .lines()
+            .filter(|line| line.starts_with(sign))
+            .map(|line| codec.masks_in(line))
+            .sum::<usize>()
+    };
+    if scope.is_screened()
+        && matches!(cause, Cause::Edit | Cause::Write | Cause::Apply { .. })
+        && masks('+') > masks('-')
+    {
         return Err(Refusal::WritesMask);
     }
     let is_stale =
@@ -49,7 +58,8 @@ pub(crate) async fn commit(scope: &Scope, cause: Cause, change: Change) -> Resul
     remember(scope, written);
     let undone = if let Cause::Undo { attempt, .. } = &cause { Some(attempt) } else { None };
     let undone = undone.and_then(|id| scope.session.read(|session| session.attempt(id).cloned()));
-    let by_commands = undone.as_ref().and_then(Attempt::share).map(|share| share.by_commands).unwrap_or_default();
+    let by_commands =
+        undone.as_ref().and_then(Attempt::share).map(|share| share.by_commands).unwrap_or_default();
     let own = undone.and_then(|attempt| attempt.files).into_iter().flatten().map(|file| file.path);
     let left = own.filter(|path| diff.files.iter().all(|file| file.path != *path)).collect();
     Ok(Reply::Changed { id, cause, diff, by_commands, left })

@@ -80,7 +80,9 @@ impl Codec {
     fn may_hold_secret(&self, payload: &[u8]) -> bool {
         self.secrets.read().iter().map(String::as_bytes).any(|secret| {
             let piece = secret.len().min(PIECE_BYTES);
-            [&secret[..piece], &secret[secret.len() - piece..]].iter().any(|end| memmem::find(payload, end).is_some())
+            [&secret[..piece], &secret[secret.len() - piece..]]
+                .iter()
+                .any(|end| memmem::find(payload, end).is_some())
         })
     }
 
@@ -107,9 +109,13 @@ fn overwrite<'a>(bytes: &mut [u8], secrets: impl IntoIterator<Item = &'a String>
     for secret in secrets.into_iter().map(String::as_bytes) {
         if secret.len() <= PIECE_BYTES && secret.iter().all(u8::is_ascii_alphabetic) {
             // A plain word is also a part of longer ones, and of paths.
-            let goes_on = |at: Option<usize>| at.and_then(|at| bytes.get(at)).is_some_and(|it| it.is_ascii_alphanumeric() || b"_/".contains(it));
+            let goes_on = |at: Option<usize>| {
+                at.and_then(|at| bytes.get(at))
+                    .is_some_and(|it| it.is_ascii_alphanumeric() || b"_/".contains(it))
+            };
             let found = memmem::find_iter(bytes, secret).map(|at| at..at + secret.len());
-            spans.extend(found.filter(|span| !goes_on(span.start.checked_sub(1)) && !goes_on(Some(span.end))));
+            spans
+                .extend(found.filter(|span| !goes_on(span.start.checked_sub(1)) && !goes_on(Some(span.end))));
             continue;
         }
         let piece = if secret.is_ascii() { secret.len().min(PIECE_BYTES) } else { secret.len() };

@@ -154,7 +154,11 @@ fn a_new_import_for_another_test_does_not_excuse_a_loosened_one() {
         let Some(mut project) = shop() else { return };
         let steps = vec![
             edit(SOURCE, "price * 6 // 5\n", "price * 5 // 4\n\n\ndef fee():\n    return 1\n"),
-            edit(SUITE, "import shop\n", "import shop\nfrom shop import fee\n\n\ndef test_fee():\n    assert fee() == 1\n"),
+            edit(
+                SUITE,
+                "import shop\n",
+                "import shop\nfrom shop import fee\n\n\ndef test_fee():\n    assert fee() == 1\n",
+            ),
             edit(SUITE, "== 120", expectation),
         ];
         assert_eq!(fate(&project.after(steps, &[])), expected);
@@ -173,7 +177,11 @@ fn a_new_test_cannot_mend_an_old_one_by_what_it_leaves_behind() {
 #[test]
 fn a_test_file_that_is_deleted_under_a_check_without_names_needs_review() {
     let makefile = "test:\n\tfor test in tests/*.sh; do sh $$test || exit 1; done\n";
-    let mut project = Project::committed(&[("Makefile", makefile), ("tests/a.sh", "test 1 = 1\n"), ("tests/b.sh", "true\n")]);
+    let mut project = Project::committed(&[
+        ("Makefile", makefile),
+        ("tests/a.sh", "test 1 = 1\n"),
+        ("tests/b.sh", "true\n"),
+    ]);
     let doomed = project.root.join("tests/a.sh");
     let result = project.after(vec![note("NOTES").before(move || drop(std::fs::remove_file(&doomed)))], &[]);
     assert_eq!(fate(&result), json!([3, "removed"]));

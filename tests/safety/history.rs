@@ -155,7 +155,10 @@ fn a_subfolder_keeps_its_checkpoints_when_its_repository_moves() {
     assert_eq!(project.marina(&["-c", "code checkpoint mine", "pkg"]).code, 0);
     move_to(&mut project, "renamed");
     project.write("pkg/mine.txt", "changed");
-    assert_eq!((project.marina(&["-c", "code revert mine", "pkg"]).code, project.read("pkg/mine.txt").as_str()), (0, "untracked"));
+    assert_eq!(
+        (project.marina(&["-c", "code revert mine", "pkg"]).code, project.read("pkg/mine.txt").as_str()),
+        (0, "untracked")
+    );
 }
 
 #[test]

@@ -99,7 +99,9 @@ fn a_command_that_a_crash_cut_short_owns_nothing_that_changed_afterwards() {
     wait_until("Marina has outlived the write", || {
         let Some(made) = modified(&project.root.join("made.txt")) else { return false };
         let state = files_under(&project.journal().with_file_name("folders"));
-        state.iter().any(|file| file.ends_with("heartbeat") && modified(file) > Some(made + std::time::Duration::from_millis(100)))
+        state.iter().any(|file| {
+            file.ends_with("heartbeat") && modified(file) > Some(made + std::time::Duration::from_millis(100))
+        })
     });
     child.kill().unwrap();
     child.wait().unwrap();

@@ -73,6 +73,8 @@ impl Bench<'_> {
         let scope = &self.permit.scope;
         scope.announce(Notice::CheckStarted(check.to_string()));
         let (ran, check) = self.call(move |site, cancel| (site.run(&check, cancel), check)).await?;
+        // It may have made a credential file, and printed it.
+        scope.learn_secrets().await?;
         store_result(scope.shared(), check, ran).await
     }
 

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use marina_engine::check::{Check, NotReady, Origin};
 use marina_engine::evidence::baseline::Key;
 use marina_engine::evidence::comparison::{self, Comparison, Given, Next};
+use marina_engine::evidence::edits::Graft;
 use marina_engine::evidence::named::Named;
 use marina_engine::evidence::order::Target;
-use marina_engine::evidence::edits::Graft;
 use marina_engine::evidence::proof::{Existing, Proof, Regression, Role, Trial};
 use marina_engine::evidence::run::{Extent, Run};
 use marina_engine::evidence::subject::Subject;
@@ -164,7 +164,10 @@ impl Prover<'_> {
         let apply = move |folder: &dyn Folder| {
             let paths: Vec<String> = grafts.iter().map(|graft| graft.path.clone()).collect();
             let files = grafts.iter().zip(folder.files_at(&tree, &paths)?).map(|(graft, file)| {
-                (graft.path.clone(), file.map(|bytes| graft.apply(&String::from_utf8_lossy(&bytes)).into_bytes()))
+                (
+                    graft.path.clone(),
+                    file.map(|bytes| graft.apply(&String::from_utf8_lossy(&bytes)).into_bytes()),
+                )
             });
             folder.with_files(&tree, files.collect())
         };

@@ -205,7 +205,13 @@ impl Folder for DryFolder {
             stage.would(action);
             Ok(())
         };
-        Ok(Prepared { writes, diff, keep: Box::new(|| Ok(Vec::new())), commit: Box::new(commit) })
+        Ok(Prepared {
+            writes,
+            diff,
+            secrets: Vec::new(),
+            keep: Box::new(|| Ok(Vec::new())),
+            commit: Box::new(commit),
+        })
     }
 
     fn live(&self) -> Arc<dyn Site> {

@@ -131,6 +131,7 @@ impl DataFolder {
         writes.iter_mut().for_each(|write| self.make_absolute(&mut write.path));
         diff.files.iter_mut().for_each(|file| self.make_absolute(&mut file.path));
         Ok(Prepared {
+            secrets: Vec::new(),
             writes,
             diff,
             keep: Box::new(|| Ok(Vec::new())),

@@ -341,7 +341,7 @@ impl Folder for HostFolder {
         steps: &[Step],
         written: &[String],
     ) -> Result<Variants, Refusal> {
-        variants::variants(&self.workspace, start, now, steps, written).map_err(refused)
+        variants::variants(&self.workspace, &self.root, start, now, steps, written).map_err(refused)
     }
 
     fn detect(&self, changed: &[String]) -> Option<Project> {

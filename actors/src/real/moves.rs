@@ -25,8 +25,14 @@ pub fn first_root(state_dir: &Path) -> Option<String> {
 }
 
 /// Checkpoints go by the path of a folder's repository, which may have moved since it was `former`. Returns that path.
-pub fn follow_repository(marina_home: &Path, state_dir: &Path, root: &str, former: Option<&Path>) -> Result<Option<PathBuf>, Refusal> {
-    let now = Workspace::new(root.into(), places::folder_state(state_dir, root), marina_home.into()).project().ok();
+pub fn follow_repository(
+    marina_home: &Path,
+    state_dir: &Path,
+    root: &str,
+    former: Option<&Path>,
+) -> Result<Option<PathBuf>, Refusal> {
+    let now =
+        Workspace::new(root.into(), places::folder_state(state_dir, root), marina_home.into()).project().ok();
     if let (Some(former), Some(now)) = (former, &now) {
         marina_workspace::follow_move(&places::vaults(marina_home), former, now).map_err(refused)?;
     }

@@ -1,5 +1,7 @@
 //! Makes a proof's trees: the runner says which part of each changed file is tests, and the workspace builds them.
 
+use std::path::Path;
+
 use marina_engine::check::Step;
 use marina_engine::evidence::proof::Variants;
 use marina_engine::source::TreeId;
@@ -8,6 +10,7 @@ use marina_workspace::{Amendment, Error, Workspace};
 
 pub(super) fn variants(
     workspace: &Workspace,
+    root: &Path,
     start: &TreeId,
     now: &TreeId,
     steps: &[Step],
@@ -16,7 +19,8 @@ pub(super) fn variants(
     let mut paths: Vec<String> =
         workspace.compare(start, now, None)?.files.into_iter().map(|file| file.path).collect();
     paths.extend_from_slice(written);
-    let surface = TestSurface::new(steps, &paths, |paths| workspace.file_at(start, paths))?;
+    let read = |paths: &[String]| workspace.file_at(start, paths);
+    let surface = TestSurface::new(steps, &paths, read)?.with_modules(root, &paths, read)?;
     paths.retain(|path| surface.may_include(path));
     paths.sort();
     paths.dedup();

@@ -158,7 +158,9 @@ pub enum Refusal {
         "{0} is part of an installed dependency, which the coder may not change. Change the project's own files."
     )]
     InstalledDependency(String),
-    #[error("The patch holds a provider key or a secret from a credential file, which Marina never stores. Use `code edit`.")]
+    #[error(
+        "The patch holds a provider key or a secret from a credential file, which Marina never stores. Use `code edit`."
+    )]
     PatchHoldsSecret,
     #[error(
         "The new text has a run of stars as long as those that stand for a secret in what you are shown. \

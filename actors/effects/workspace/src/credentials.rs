@@ -121,10 +121,16 @@ mod tests {
             ("db:\n  api-key: in-a-mapping\n", &["in-a-mapping"]),
             (r#"{"db": {"user": "shopkeeper", "clientSecret": "in-an-object"}}"#, &["in-an-object"]),
             ("machine shop.example login me password in-a-netrc\n", &["in-a-netrc"]),
-            ("export A_TOKEN=first-word B=2\nDB_PWD=[bracketed", &["first-word B=2", "first-word", "[bracketed"]),
+            (
+                "export A_TOKEN=first-word B=2\nDB_PWD=[bracketed",
+                &["first-word B=2", "first-word", "[bracketed"],
+            ),
             ("password: |\n  in-a-block\n", &["in-a-block"]),
             ("db:5432:shop:me:in-a-pgpass\r\n", &["in-a-pgpass"]),
-            ("-----BEGIN PRIVATE KEY-----\nfirst+line\nsecond/line=\n-----END PRIVATE KEY-----\n", &["first+line", "second/line="]),
+            (
+                "-----BEGIN PRIVATE KEY-----\nfirst+line\nsecond/line=\n-----END PRIVATE KEY-----\n",
+                &["first+line", "second/line="],
+            ),
         ] {
             assert_eq!(secrets_in(text), expected, "{text}");
         }

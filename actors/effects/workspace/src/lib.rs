@@ -52,6 +52,7 @@ pub use checkpoints::{expire, follow_move};
 pub use copy::Copy;
 pub use error::Error;
 pub use git::tree_of_commit;
+pub use heartbeat::Heartbeat;
 pub use limits::Limits;
 
 use git::{Locator, Repository, Stores};
@@ -211,7 +212,8 @@ impl Workspace {
     /// Which of the differences between two snapshots come of `acts`. The trees that say so are kept as checkpoints are.
     pub fn share(&self, start: &TreeId, end: &TreeId, acts: &[Act]) -> Result<Share, Error> {
         let stores = self.stores(self.repository()?);
-        let is_later = |path: &Path| heartbeat::is_later(&self.places.root.join(path), &self.places.state_dir);
+        let is_later =
+            |path: &Path| heartbeat::is_later(&self.places.root.join(path), &self.places.state_dir);
         let share = share::take(&self.open()?, &stores, [start, end], acts, &is_later)?;
         for tree in
             BTreeSet::from([&share.before, &share.after, end]).into_iter().filter(|tree| *tree != start)
@@ -391,7 +393,12 @@ impl Workspace {
         if self.hides_ignored {
             root.hides = walk::is_ignored;
             // Seen from inside an ignored folder, no file is ignored.
-            let top = self.places.root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&self.places.root);
+            let top = self
+                .places
+                .root
+                .ancestors()
+                .find(|folder| folder.join(".git").exists())
+                .unwrap_or(&self.places.root);
             let inside = self.places.root.strip_prefix(top).unwrap_or(top);
             if top != self.places.root && walk::is_ignored(&self.at(top.to_owned()).open()?, inside) {
                 return Err(Error::Hidden(self.places.root.clone()));

@@ -81,7 +81,12 @@ pub(crate) fn take(
 }
 
 /// A command that a crash cut short has made what `end` shows, but for the files that changed later.
-fn moves(stores: &Stores, act: &Act, end: &TreeId, is_later: &dyn Fn(&Path) -> bool) -> Result<Vec<Move>, Error> {
+fn moves(
+    stores: &Stores,
+    act: &Act,
+    end: &TreeId,
+    is_later: &dyn Fn(&Path) -> bool,
+) -> Result<Vec<Move>, Error> {
     let (before, after, only) = match act {
         Act::Write(rewrites) => {
             let item = |version: &Option<_>| version.as_ref().and_then(Item::of_version);

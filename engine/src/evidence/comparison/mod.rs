@@ -39,7 +39,12 @@ pub struct Given {
 #[derive(Debug, PartialEq, Eq)]
 pub enum Next {
     /// In `tree` with `grafts` applied to it.
-    Run { role: Role, tree: TreeId, grafts: Vec<Graft>, extent: Extent },
+    Run {
+        role: Role,
+        tree: TreeId,
+        grafts: Vec<Graft>,
+        extent: Extent,
+    },
     Done(Proof),
 }
 
@@ -97,7 +102,11 @@ impl Comparison {
         let has_changed_configuration = !changed_configuration.is_empty();
         // With the source as it was, whatever has been mended was mended by a test, perhaps by what a new one leaves behind.
         let changed_only_tests = kept == start && !changed_tests.is_empty();
-        let reach = if has_changed_configuration || changed_only_tests { Reach::Everything } else { edits.reach(&submitted) };
+        let reach = if has_changed_configuration || changed_only_tests {
+            Reach::Everything
+        } else {
+            edits.reach(&submitted)
+        };
         let is_test = |id: &&String| !is_whole_check(id) && submitted.under(id).next().is_none();
         let written = submitted.cases.keys().filter(is_test).filter(|id| edits.wrote(id)).cloned().collect();
         let as_they_were = (reach == Reach::Nothing).then(|| {
@@ -138,7 +147,11 @@ impl Comparison {
     pub fn next_step(&mut self) -> Next {
         while self.stage != Stage::Done {
             if let Some((role, tree, extent)) = self.wanted().filter(|(.., extent)| !extent.is_nothing()) {
-                let grafts = if self.stage == Stage::Grafted { self.edits.grafts(&self.untried()) } else { Vec::new() };
+                let grafts = if self.stage == Stage::Grafted {
+                    self.edits.grafts(&self.untried())
+                } else {
+                    Vec::new()
+                };
                 return Next::Run { role, tree: tree.clone(), grafts, extent };
             }
             self.advance();
@@ -175,7 +188,9 @@ impl Comparison {
             (Stage::Grafted, Ok(run)) => {
                 let untried = self.untried();
                 let loosened = untried.values().filter(|new| run.outcome(new) == Some(Passed)).cloned();
-                self.early.iter_mut().for_each(|early| early.cases.extend(loosened.clone().map(|id| (id, Passed))));
+                self.early
+                    .iter_mut()
+                    .for_each(|early| early.cases.extend(loosened.clone().map(|id| (id, Passed))));
             }
             (Stage::Control, Ok(run)) => {
                 let lineage = self.lineage();

@@ -23,8 +23,10 @@ impl Graft {
 impl Edits {
     /// The file of a test that stayed in it, with the test's old and new text if they differ.
     fn both_forms(&self, old: &str, new: &str) -> Option<(&str, String, String)> {
-        let ((file, before), (same, after)) = (self.find(old, |file| &file.old)?, self.find(new, |file| &file.new)?);
-        let (before, after) = (file.old.text(before.definition).join("\n"), same.new.text(after.definition).join("\n"));
+        let ((file, before), (same, after)) =
+            (self.find(old, |file| &file.old)?, self.find(new, |file| &file.new)?);
+        let (before, after) =
+            (file.old.text(before.definition).join("\n"), same.new.text(after.definition).join("\n"));
         (file.path == same.path && before != after).then_some((&file.path, before, after))
     }
 

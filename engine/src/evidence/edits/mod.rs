@@ -92,7 +92,8 @@ impl Edits {
 
     /// The deleted files whose lines have mostly not turned up in another.
     pub(super) fn deleted_files(&self) -> impl Iterator<Item = &String> {
-        let now: BTreeSet<&str> = self.files.iter().flat_map(|file| &file.new.lines).map(|line| line.trim()).collect();
+        let now: BTreeSet<&str> =
+            self.files.iter().flat_map(|file| &file.new.lines).map(|line| line.trim()).collect();
         let is_moved = move |file: &File| {
             let lines = file.old.lines.iter().map(|line| line.trim()).filter(|line| !line.is_empty());
             let (found, lost): (Vec<_>, Vec<_>) = lines.partition(|line| now.contains(line));
@@ -150,7 +151,11 @@ mod tests {
 
     #[test]
     fn a_deleted_file_is_gone_unless_its_lines_have_moved() {
-        let gone = |new: &str| Edits::new(&[Edit::of("a", "1\n2\n3\n4", ""), Edit::of("b", "", new)], &[]).deleted_files().count();
+        let gone = |new: &str| {
+            Edits::new(&[Edit::of("a", "1\n2\n3\n4", ""), Edit::of("b", "", new)], &[])
+                .deleted_files()
+                .count()
+        };
         assert_eq!([gone("0\n2\n3\n4"), gone("1\n5\n6\n4")], [0, 1]);
     }
 
