@@ -112,10 +112,9 @@ fn the_old_token_holds_until_a_command_shows_that_the_new_one_arrived() {
 fn others_failed_logins_never_keep_the_operator_out() {
     let project = Project::committed(&[]);
     let daemon = Daemon::shared(&project, &[]);
-    let last = (0..30)
-        .map(|_| daemon.connect().enter(json!({"type": "auth", "token": "owner.wrong"})))
-        .last()
-        .unwrap();
+    let guess = || daemon.connect().enter(json!({"type": "auth", "token": "owner.wrong"}));
+    (0..29).for_each(|_| drop(guess()));
+    let last = guess();
     assert_has(&last.to_string(), "Too many logins");
     daemon.owner().ok("who");
 }
