@@ -7,11 +7,11 @@
     reason = "a benchmark reports, and its set-up may panic"
 )]
 
-#[path = "../tests/project.rs"]
-#[expect(dead_code, reason = "the tests use the rest")]
-mod project;
-#[path = "../tests/kills/round.rs"]
+#[path = "../tests/durability/kills/round.rs"]
 mod round;
+#[path = "../tests/support/mod.rs"]
+#[expect(dead_code, reason = "the tests use the rest")]
+mod support;
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -19,8 +19,8 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use self::project::wait_until;
 use self::round::Pace;
+use self::support::project::wait_until;
 
 const ROUNDS: u64 = 200;
 const CHILD_LIMIT: Duration = Duration::from_secs(2);

@@ -2,18 +2,18 @@
 
 use std::fmt::Display;
 
-use marina_engine::check::{Exit, TestCounts};
-use marina_engine::container::Placement;
+use marina_engine::agents::ledger::{Money, Spend};
+use marina_engine::agents::transcript::ModelFacts;
 use marina_engine::evidence::delivery::Checklist;
 use marina_engine::evidence::proof::{Existing, Proof};
 use marina_engine::evidence::subject::Subject;
 use marina_engine::evidence::verdict::{CheckResult, Report, Venue, Verdict};
-use marina_engine::ledger::{Money, Spend};
+use marina_engine::isolation::container::Placement;
 use marina_engine::present;
+use marina_engine::project::check::{Exit, TestCounts};
+use marina_engine::project::source::{Candidate, FileChange};
 use marina_engine::reply::{Opened, Reply, Uncertain};
 use marina_engine::session::{Artifact, Attempt, Body, Ending, Evidence, Forced, Header, Review, Task};
-use marina_engine::source::{Candidate, FileChange};
-use marina_engine::transcript::ModelFacts;
 use serde_json::{Value, json};
 
 pub(crate) fn failure(why: &impl Display) -> Value {

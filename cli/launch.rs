@@ -6,20 +6,20 @@ use std::time::{Duration, Instant};
 
 use marina_actors::real::{self, HeadlessOptions, NativeSettings, Settings};
 use marina_actors::{Client, Config, Marina, Preferences, dry};
-use marina_engine::approval::ExecMode;
 use marina_engine::present::{Document, Tone};
+use marina_engine::world::approval::ExecMode;
 use marina_process::Scratch;
 
-use crate::error::Error;
-use crate::folder_lock::FolderLock;
+use crate::config::folder_lock::FolderLock;
+use crate::config::place::Place;
+use crate::config::{moves, settings};
 use crate::gateway::{Door, Local};
 use crate::link::Link;
-use crate::panics::quietly;
-use crate::place::Place;
-use crate::private_socket::{self, PrivateSocket};
+use crate::link::private_socket::{self, PrivateSocket};
+use crate::process::error::Error;
+use crate::process::panics::quietly;
+use crate::process::signals::Signals;
 use crate::screen::Screen;
-use crate::signals::Signals;
-use crate::{moves, settings};
 
 /// A holder that is starting or closing has the folder's lock, and no socket.
 const HOLDER_PATIENCE: Duration = Duration::from_secs(5);
@@ -177,7 +177,7 @@ impl World {
         let mut whereabouts = format!("Folder: {}\nJournal: {}", place.root, place.journal_dir().display());
         // A throwaway world has no socket for the server to join it by.
         let program = std::env::current_exe().ok().filter(|_| !is_fresh);
-        let home = format!("MARINA_HOME={}", crate::home::dir()?.display());
+        let home = format!("MARINA_HOME={}", crate::process::home::dir()?.display());
         let world_server = program.map(|program| {
             // An agent may give its servers another folder and none of its environment.
             ["env", &home, &program.display().to_string(), "mcp", &place.root, "--worker", "--name"]

@@ -1,39 +1,16 @@
 //! The `marina` binary. It reads arguments, sends commands to a world and shows the replies; it holds no rules.
 
 mod arguments;
-mod attest;
-mod bridge;
 mod commands;
-mod configuration;
-mod demo;
-mod error;
-mod folder_lock;
+mod config;
 mod gateway;
-mod gc;
-mod harness;
-mod home;
-mod init;
-mod journal;
 mod json;
-mod kit;
 mod launch;
 mod link;
-mod manual;
-mod moves;
-mod one_shot;
-mod paint;
-mod panics;
-mod place;
-mod private_socket;
+mod process;
 mod remote;
-mod remote_worker;
 mod repl;
 mod screen;
-mod serve;
-mod settings;
-mod shot;
-mod signals;
-mod talk;
 mod wire;
 
 use std::io;
@@ -42,9 +19,10 @@ use std::process::ExitCode;
 use marina_engine::present::{Document, Tone};
 
 use self::arguments::{Arguments, Mode};
-use self::error::Error;
+use self::commands::talk::Talk;
+use self::commands::{attest, bridge, demo, gc, init, journal, kit, manual, one_shot, remote_worker, serve};
+use self::process::error::Error;
 use self::screen::Screen;
-use self::talk::Talk;
 
 /// Also for usage errors, since 2 means a timeout.
 const EXIT_FAILED: u8 = 1;
@@ -89,7 +67,7 @@ fn run(arguments: &Arguments) -> Result<u8, Error> {
     if let Some(action) = arguments.attest() {
         return attest::run(action).map(|()| 0);
     }
-    configuration::load()?;
+    config::load()?;
     if let Some((options, model)) = arguments.init() {
         return init::run(options, model).map(|()| 0);
     }

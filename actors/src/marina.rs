@@ -3,27 +3,31 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use marina_engine::aggregate::Aggregate;
+use marina_engine::base::aggregate::Aggregate;
+use marina_engine::base::refusal::Refusal;
 use marina_engine::comment::Threads;
-use marina_engine::inbox::Inbox;
-use marina_engine::kit::job;
-use marina_engine::refusal::Refusal;
+use marina_engine::isolation::kit::job;
+use marina_engine::world::inbox::Inbox;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::audience::Audience;
-use crate::client::{Client, Preferences};
-use crate::codec::Codec;
-use crate::config::Config;
+use crate::agents::coder;
+use crate::background::{automations, mentions};
+use crate::commands::client::{Client, Preferences};
+use crate::commands::dispatch;
 use crate::context::Shared;
-use crate::entry::{self, Entry};
-use crate::host::Ground;
-use crate::processes::Processes;
-use crate::registry::Registry;
-use crate::seams::{Outage, Seams};
-use crate::triggers::Triggers;
-use crate::{automations, coder, dispatch, jobs, mentions, recovery};
+use crate::context::audience::Audience;
+use crate::context::processes::Processes;
+use crate::context::triggers::Triggers;
+use crate::recovery;
+use crate::runtime::codec::Codec;
+use crate::runtime::config::Config;
+use crate::runtime::host::Ground;
+use crate::runtime::jobs;
+use crate::runtime::registry::Registry;
+use crate::runtime::seams::{Outage, Seams};
+use crate::world::entry::{self, Entry};
 
 /// How long background verifications may go on after shutdown begins, and then how long they have to stop.
 const DRAIN_TIME: Duration = Duration::from_secs(25);

@@ -3,25 +3,28 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use marina_engine::agent::{self, Agent};
-use marina_engine::aggregate::{Aggregate, split_stream};
-use marina_engine::approval::{self, Approvals};
+use marina_engine::agents::agent::{self, Agent};
+use marina_engine::agents::worker::{self, Worker};
 use marina_engine::automation::Automations;
+use marina_engine::base::aggregate::{Aggregate, split_stream};
+use marina_engine::base::ids::Name;
+use marina_engine::base::refusal::Refusal;
 use marina_engine::comment::Threads;
-use marina_engine::crew;
 use marina_engine::evidence::verification::{self, Verification};
-use marina_engine::ids::Name;
-use marina_engine::kit::job::{self, Job};
-use marina_engine::refusal::Refusal;
-use marina_engine::sandbox::Sandboxes;
+use marina_engine::isolation::kit::job::{self, Job};
+use marina_engine::isolation::sandbox::Sandboxes;
+use marina_engine::project::workspace::{self, Workspace};
 use marina_engine::session::{self, Body, Draft, Intent, Outcome, Session};
-use marina_engine::worker::{self, Worker};
-use marina_engine::workspace::{self, Workspace};
-use marina_engine::world::{self, World};
+use marina_engine::world::approval::{self, Approvals};
+use marina_engine::world::{self, World, crew};
 
+use crate::background::mentions;
 use crate::context::{Caller, Permit, Scope, Shared};
-use crate::registry::{Handle, unless_unreadable};
-use crate::{checking, crews, jobs, mentions, ownership, sandboxes};
+use crate::evidence::{checking, ownership};
+use crate::runtime::jobs;
+use crate::runtime::registry::{Handle, unless_unreadable};
+use crate::sandboxes;
+use crate::world::crews;
 
 /// How long a start waits for a worker's receipt, so that the first command sees one that is ready.
 const COLLECT_TIME: Duration = Duration::from_secs(1);
@@ -52,7 +55,7 @@ async fn recover_stream(shared: &Arc<Shared>, stream: &str) -> Result<(), Refusa
             request if request.read(Verification::is_delegated) => Ok(()),
             request => request.execute(marina, verification::Command::Recover).await.map(drop),
         },
-        (Automations::KIND, _) => crate::automations::recover(shared).await,
+        (Automations::KIND, _) => crate::background::automations::recover(shared).await,
         (Sandboxes::KIND, _) => sandboxes::recover(shared).await,
         (Threads::KIND, _) => mentions::recover(shared).await,
         (Job::KIND, id) => recover_job(shared, id).await,

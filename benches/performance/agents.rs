@@ -7,8 +7,8 @@ use std::time::{Duration, SystemTime};
 use marina_scripted_model::{Agent, ScriptedModel, Step};
 
 use crate::measure::{Run, median, medians};
-use crate::project::{self, Project};
 use crate::report::{Cost, Figure, Must, Report};
+use crate::support::project::{self, Project};
 
 const PEERS: [Agent; 3] = [Agent::Claude, Agent::Codex, Agent::Pi];
 const TASK: &str = "Raise the limit in each module.";

@@ -1,9 +1,9 @@
 //! One command in a container, with and without Marina around it.
 
 use crate::measure::{Run, medians};
-use crate::podman::{IMAGE, Podman};
-use crate::project::Project;
 use crate::report::{Figure, Must, Report};
+use crate::support::podman::{IMAGE, Podman};
+use crate::support::project::Project;
 
 pub(crate) fn command(report: &mut Report) {
     let mut project = Project::committed(&[("a.txt", "a\n")]);

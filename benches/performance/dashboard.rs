@@ -5,9 +5,9 @@ use std::time::Duration;
 use marina_scripted_model::Step;
 use serde_json::json;
 
-use crate::project::{summary, write};
 use crate::report::{Figure, Report};
-use crate::wire::Daemon;
+use crate::support::project::{summary, write};
+use crate::support::wire::Daemon;
 use crate::{browser, journal};
 
 pub(crate) fn paging(report: &mut Report) {
@@ -18,7 +18,8 @@ pub(crate) fn paging(report: &mut Report) {
     project.ok("code do Write it");
     let daemon = Daemon::folder(&project, &[]);
     let given = json!({"link": browser::link(&mut daemon.owner())});
-    let Some(printed) = browser::drive(&project, include_str!("../../tests/dashboard/speed.mjs"), given)
+    let Some(printed) =
+        browser::drive(&project, include_str!("../../tests/server/dashboard/speed.mjs"), given)
     else {
         return;
     };

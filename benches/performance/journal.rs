@@ -7,15 +7,16 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
-use marina_engine::aggregate::{Aggregate, Fact, Stamp, Timestamp};
-use marina_engine::ids::{Name, SessionId};
-use marina_engine::revision::Revision;
-use marina_engine::{resident, session, world};
+use marina_engine::base::aggregate::{Aggregate, Fact, Stamp, Timestamp};
+use marina_engine::base::ids::{Name, SessionId};
+use marina_engine::base::revision::Revision;
+use marina_engine::world::resident;
+use marina_engine::{session, world};
 use marina_journal::{Append, Audit, Boundary, Journal, NewEvent, Record};
 
 use crate::measure::{Run, medians, this_program, timed};
-use crate::project::Project;
 use crate::report::{Figure, Must, Report};
+use crate::support::project::Project;
 
 /// The first argument with which this program opens a journal, in a process that has nothing of it cached.
 pub(crate) const TASK: &str = "open";

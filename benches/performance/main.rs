@@ -9,7 +9,7 @@
 )]
 
 mod agents;
-#[path = "../../tests/dashboard/browser.rs"]
+#[path = "../../tests/server/dashboard/browser.rs"]
 mod browser;
 mod client;
 mod container;
@@ -17,27 +17,16 @@ mod dashboard;
 mod journal;
 mod measure;
 mod monitors;
-#[path = "../../tests/node.rs"]
-mod node;
-#[path = "../../tests/podman.rs"]
-#[expect(dead_code, reason = "the tests use the rest")]
-mod podman;
-#[path = "../../tests/project.rs"]
-#[expect(dead_code, reason = "the tests use the rest")]
-mod project;
 mod proof;
 #[cfg(feature = "temporal")]
 mod remote;
 mod report;
 mod soak;
-#[cfg(feature = "temporal")]
-#[path = "../../tests/temporal.rs"]
-mod temporal;
+#[path = "../../tests/support/mod.rs"]
+#[expect(dead_code, reason = "the tests use the rest")]
+mod support;
 mod tree;
 mod verification;
-#[path = "../../tests/wire.rs"]
-#[expect(dead_code, reason = "the tests use the rest")]
-mod wire;
 mod world;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};

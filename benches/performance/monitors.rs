@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use crate::measure::timed;
 use crate::report::{Figure, Report};
+use crate::support::wire::Daemon;
 use crate::tree::project_of;
-use crate::wire::Daemon;
 
 pub(crate) fn idle(report: &mut Report) {
     let (project, monitors) = (project_of(report.size(60, 20_000)), report.size(4, 100));

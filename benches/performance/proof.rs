@@ -1,8 +1,8 @@
 //! A verified fix with a new test, beside the project's own test command.
 
 use crate::measure::{Run, medians};
-use crate::project::{Project, edit, read, summary};
 use crate::report::{Figure, Must, Report};
+use crate::support::project::{Project, edit, read, summary};
 
 const TESTS_PER_FILE: usize = 25;
 /// With 20 files, the suite takes over 5 s.

@@ -1,9 +1,9 @@
 //! A queue of waiting checks, on one worker and on two.
 
 use crate::measure::{medians, timed};
-use crate::project::{Exited, Project, wait_until};
 use crate::report::{Figure, Must, Report};
-use crate::temporal::Temporal;
+use crate::support::project::{Exited, Project, wait_until};
+use crate::support::temporal::Temporal;
 
 pub(crate) fn queue(report: &mut Report) {
     let (waiting, seconds) = report.size((2, 0), (8, 3));

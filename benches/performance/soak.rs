@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use crate::client::{Client, block_on, serve};
 use crate::measure::{median, status_field};
-use crate::project::{BUG, CURE, Project, read};
 use crate::report::{Figure, Report};
+use crate::support::project::{BUG, CURE, Project, read};
 
 const VISITORS: usize = 20;
 const PAUSE: Duration = Duration::from_millis(200);

@@ -6,9 +6,9 @@ use marina_workspace::Workspace;
 
 use crate::agents::median_cost;
 use crate::measure::{Run, medians, timed};
-use crate::project::Project;
 use crate::report::{Figure, Must, Report};
-use crate::wire::Daemon;
+use crate::support::project::Project;
+use crate::support::wire::Daemon;
 
 const FILES_PER_DIR: usize = 50;
 const LINES_PER_FILE: usize = 40;

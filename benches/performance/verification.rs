@@ -1,8 +1,8 @@
 //! Verifying a Rust project again after a small edit.
 
 use crate::measure::{Run, medians};
-use crate::project::{BROKEN, BUG, CURE, Project};
 use crate::report::{Figure, Must, Report};
+use crate::support::project::{BROKEN, BUG, CURE, Project};
 
 const FUNCTIONS_PER_MODULE: usize = 10;
 

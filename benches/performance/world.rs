@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use crate::client::{Client, block_on, serve};
 use crate::measure::{median, quantile, status_field};
-use crate::project::{Project, wait_until};
 use crate::report::{Cost, Figure, Must, Report};
+use crate::support::project::{Project, wait_until};
 
 const WRITERS: usize = 50;
 /// For a crowd of up to 1,000 residents and 10,000 sessions.

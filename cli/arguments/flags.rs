@@ -4,7 +4,7 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, Command, CommandFactory, FromArgMatches};
 
 use super::Arguments;
-use crate::error::Error;
+use crate::process::error::Error;
 
 /// By their ids.
 fn taken_by(subcommand: &str) -> &'static [&'static str] {

@@ -6,15 +6,15 @@ mod task;
 
 use std::path::PathBuf;
 
-use marina_engine::approval::ExecMode;
-use marina_engine::dialect::Profile;
-use marina_engine::native::Runtime;
-use marina_engine::options::choice;
+use marina_engine::agents::native::Runtime;
+use marina_engine::project::options::choice;
 use marina_engine::session::{self, Driver};
+use marina_engine::world::approval::ExecMode;
+use marina_engine::world::dialect::Profile;
 
 pub(crate) use self::flags::{command, parse};
 pub(crate) use self::mode::Mode;
-use crate::{attest, init, journal, kit, manual, remote_worker, serve, shot};
+use crate::commands::{attest, init, journal, kit, manual, remote_worker, serve, shot};
 
 /// A coding agent whose "verified" is a recorded fact about exact bytes.
 ///

@@ -4,20 +4,22 @@ use std::io;
 use std::path::Path;
 
 use marina_actors::Preferences;
-use marina_engine::native::Runtime;
+use marina_engine::agents::native::Runtime;
 use marina_engine::session::{self, Contract};
 use marina_engine::verb::Surface;
 
 use super::task::read_task;
 use super::{Arguments, Program};
-use crate::error::Error;
-use crate::harness::{self, Harness};
+use crate::commands::one_shot::Task;
+use crate::commands::talk::Talk;
+use crate::commands::{attest, init, journal, kit, manual, remote_worker, serve};
+use crate::config::harness::{self, Harness};
+use crate::config::place::Place;
+use crate::config::settings;
 use crate::launch::{Keeping, Launch};
-use crate::one_shot::Task;
-use crate::place::Place;
+use crate::process::error::Error;
 use crate::remote::{Destination, Purpose};
-use crate::talk::Talk;
-use crate::{attest, init, journal, kit, manual, remote_worker, repl, serve, settings};
+use crate::repl;
 
 pub(crate) enum Mode {
     /// With the commands that come first.

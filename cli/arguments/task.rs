@@ -3,10 +3,10 @@
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
-use marina_engine::limits;
+use marina_engine::base::limits;
 
 use super::Arguments;
-use crate::error::Error;
+use crate::process::error::Error;
 
 impl Arguments {
     /// Flags may stand between -p and its task, and a piped task leaves only the folder after -p.

@@ -1,11 +1,11 @@
 //! The coding events: what a program needs to follow a run without reading its text.
 
-use marina_engine::ids::Name;
-use marina_engine::refusal::Refusal;
+use marina_engine::base::ids::Name;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::base::text::headline;
+use marina_engine::project::source::Diff;
 use marina_engine::reply::{Heard, Notice, Opened, Reply};
 use marina_engine::session::{Attempt, Body, Ending, Evidence, NoteKind};
-use marina_engine::source::Diff;
-use marina_engine::text::headline;
 use marina_engine::verb::{Call, Request};
 
 use crate::wire::{Activity, ActivityKind, Coding, Metadata, Outcome, OutputKind};

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
 use futures_util::SinkExt;
-use marina_engine::ids::Name;
+use marina_engine::base::ids::Name;
 use tokio::time::{sleep, timeout};
 use tokio_tungstenite::tungstenite;
 

@@ -6,8 +6,8 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use marina_actors::{Client, Target};
-use marina_engine::ids::{AttemptId, Name, SessionId};
-use marina_engine::refusal::Refusal;
+use marina_engine::base::ids::{AttemptId, Name, SessionId};
+use marina_engine::base::refusal::Refusal;
 use marina_engine::reply::{Notice, Reply, ViewReply, WorldReply};
 
 use super::Door;

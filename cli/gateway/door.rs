@@ -4,7 +4,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use marina_engine::refusal::Refusal;
+use marina_engine::base::refusal::Refusal;
 
 #[derive(Clone, Default)]
 pub(crate) enum Door {

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use marina_engine::ids::{Name, SessionId};
+use marina_engine::base::ids::{Name, SessionId};
+use marina_engine::base::refusal::Refusal;
+use marina_engine::base::text::head_and_tail;
 use marina_engine::present;
-use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Heard, Notice, Reply};
-use marina_engine::text::head_and_tail;
 
 use super::coding;
 use crate::json;

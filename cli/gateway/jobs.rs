@@ -4,7 +4,7 @@ use axum::http::StatusCode;
 use axum::routing::post;
 use axum::{Json, Router};
 use marina_actors::Marina;
-use marina_engine::kit::job::Command;
+use marina_engine::isolation::kit::job::Command;
 
 pub(crate) const PATH: &str = "/jobs";
 

@@ -91,7 +91,8 @@ async fn enter(
     }
 
     let name = client.name().0.clone();
-    let model = model.map(|model| marina_engine::text::headline(&model, marina_engine::limits::TITLE_CHARS));
+    let model = model
+        .map(|model| marina_engine::base::text::headline(&model, marina_engine::base::limits::TITLE_CHARS));
     tracing::info!(resident = name, address = ?peer.address, model, "logged in");
     let conversation = Conversation::new(client, is_terminal, peer.door.clone());
     let id = format!("e_{}", name.to_lowercase());

@@ -24,8 +24,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use marina_actors::Marina;
-use marina_engine::dialect::Profile;
-use marina_engine::ids::Name;
+use marina_engine::base::ids::Name;
+use marina_engine::world::dialect::Profile;
 use rustix::process::{Resource, getrlimit};
 use tokio::net::{TcpListener, TcpStream, UnixListener, UnixStream};
 use tokio::sync::{Semaphore, watch};

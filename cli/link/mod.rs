@@ -1,6 +1,7 @@
 //! The terminal's one view of a world. It is made of the same frames whether that world runs in this
 //! process, in another one here, or on another machine.
 
+pub(crate) mod private_socket;
 mod socket;
 
 use std::collections::{HashMap, VecDeque};
@@ -10,8 +11,8 @@ use marina_engine::present::{Document, Tone};
 use serde_json::{Value, json};
 
 pub(crate) use self::socket::Socket;
-use crate::error::Error;
 use crate::gateway::{Conversation, Door, Ended};
+use crate::process::error::Error;
 use crate::wire::{ClientFrame, CodingTarget, Command, Data, Display, Frame, Kind, Label, RequestId, State};
 
 pub(crate) struct Link {

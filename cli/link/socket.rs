@@ -10,7 +10,7 @@ use tokio::time::timeout;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::{self, Message};
 
-use crate::error::Error;
+use crate::process::error::Error;
 use crate::wire::{ClientFrame, Data, Frame, Kind};
 
 const PING_INTERVAL: Duration = Duration::from_secs(30);

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 
 use marina_engine::present::{Document, Tone};
 
-use crate::error::Error;
+use crate::process::error::Error;
 use crate::screen::Screen;
 
 pub(super) fn is_possible() -> bool {

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::{Fault, Server};
-use crate::error::Error;
-use crate::home;
+use crate::process::error::Error;
+use crate::process::home;
 
 /// One name at whatever address, so that a daemon that moves leaves no identity behind.
 const OPERATOR_FILE: &str = "operator.json";

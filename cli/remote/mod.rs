@@ -11,10 +11,10 @@ use marina_engine::session::Phase;
 
 use self::identities::{Identities, Identity};
 pub(crate) use self::server::Server;
-use crate::error::Error;
+use crate::config::settings;
 use crate::link::{Link, Socket};
+use crate::process::error::Error;
 use crate::screen::Screen;
-use crate::settings;
 use crate::wire::{ClientFrame, Greeting};
 
 pub(crate) const SHARED_ADDRESS: &str = "127.0.0.1:3300";

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use url::Url;
 
-use crate::home;
+use crate::process::home;
 
 /// Why through a file that only the user can read: everyone on the machine can read a program's arguments.
 pub(super) fn open(link: &str) -> io::Result<()> {

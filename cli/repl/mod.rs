@@ -18,11 +18,11 @@ use std::io::{self, IsTerminal};
 
 use marina_engine::present::{Document, Tone};
 
-use crate::error::Error;
-use crate::harness::Shelf;
+use crate::config::harness::Shelf;
 use crate::link::{Answer, Link};
+use crate::process::error::Error;
+use crate::process::signals::Signals;
 use crate::screen::Screen;
-use crate::signals::Signals;
 use crate::wire::State;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, Read};
 
-use marina_engine::limits;
+use marina_engine::base::limits;
 use marina_engine::present::{Document, Tone};
 use marina_engine::verb::wants_body;
 use tokio::sync::mpsc;
@@ -11,11 +11,11 @@ use super::Options;
 use super::panels::{Panels, Step};
 use super::slash::{self, Wish};
 use super::view::View;
-use crate::error::Error;
-use crate::harness;
+use crate::config::harness;
 use crate::link::Link;
+use crate::process::error::Error;
+use crate::process::signals::Signals;
 use crate::screen::Screen;
-use crate::signals::Signals;
 
 pub(super) async fn run(link: &mut Link, mut signals: Signals, options: &Options) -> Result<u8, Error> {
     tokio::select! {

@@ -1,16 +1,16 @@
 //! The terminal's own commands. Most are a shorter way to say a verb, and none has rules of its own.
 
-use marina_engine::dialect::Dialect;
-use marina_engine::options::choice;
+use marina_engine::base::refusal::Refusal;
 use marina_engine::present::{Document, Tone};
-use marina_engine::refusal::Refusal;
+use marina_engine::project::options::choice;
 use marina_engine::verb::Line;
+use marina_engine::world::dialect::Dialect;
 use strum::VariantNames;
 
 use super::first_word;
 use super::panels::{ORDERS, Order};
 use super::view::View;
-use crate::harness;
+use crate::config::harness;
 
 pub(super) struct Slash {
     pub(super) name: &'static str,

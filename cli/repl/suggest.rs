@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use marina_engine::text::sanitize;
+use marina_engine::base::text::sanitize;
 use marina_engine::verb::{self, Family, Sequels, Subject};
 use serde_json::Value;
 

@@ -16,11 +16,12 @@ use super::draft::{History, Pastes};
 use super::seat::{FRAME, Seat};
 use super::view::View;
 use super::{Options, browser, fullscreen, scrollback};
-use crate::error::Error;
+use crate::config;
 use crate::link::{Event, Link};
+use crate::process::error::Error;
+use crate::process::home;
+use crate::process::signals::Signals;
 use crate::screen::wants_colour;
-use crate::signals::Signals;
-use crate::{configuration, home};
 
 const PANEL_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -109,7 +110,7 @@ async fn relay(
 
 /// One for each view, and for each folder or each name on servers. Answers to requests have none.
 fn histories(link: &Link, options: &Options) -> Result<[History; 3], Error> {
-    let secrets = [configuration::models()?.secrets(), configuration::mcp_servers().secrets()].concat();
+    let secrets = [config::models()?.secrets(), config::mcp_servers().secrets()].concat();
     let folder = home::dir()?.join("history");
     Ok(View::ALL.map(|view| {
         let place = match &link.state().session {

@@ -1,7 +1,7 @@
 //! What a client sends.
 
 use marina_actors::Preferences;
-use marina_engine::text::headline;
+use marina_engine::base::text::headline;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;

@@ -1,14 +1,14 @@
 //! What Marina's own terminal adds to the protocol, so that it shows a far world just as it shows its own.
 
 use marina_actors::{Client, Preferences};
-use marina_engine::approval::Approval;
-use marina_engine::limits;
+use marina_engine::base::limits;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::base::text::headline;
 use marina_engine::present::{self, Document, Tone};
-use marina_engine::refusal::Refusal;
 use marina_engine::reply::{Heard, Notice, Reply};
 use marina_engine::session::{Body, Conclusion};
-use marina_engine::text::headline;
 use marina_engine::verb::Surface;
+use marina_engine::world::approval::Approval;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -169,7 +169,7 @@ impl TerminalOptions {
     }
 
     pub(crate) fn preferences(self) -> Result<Preferences, String> {
-        let profile = self.profile.as_deref().map(marina_engine::options::choice).transpose();
+        let profile = self.profile.as_deref().map(marina_engine::project::options::choice).transpose();
         Ok(Preferences {
             surface: if self.typed { Surface::Terminal } else { Surface::Program },
             model: self.model,

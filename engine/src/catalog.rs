@@ -6,32 +6,32 @@ macro_rules! with_aggregate {
     ($stream:expr, $aggregate:ident => $body:expr) => {
         $crate::with_aggregate!($stream, $aggregate => $body;
             $crate::world::World,
-            $crate::resident::Resident,
-            $crate::workspace::Workspace,
+            $crate::world::resident::Resident,
+            $crate::project::workspace::Workspace,
             $crate::session::Session,
             $crate::evidence::verification::Verification,
-            $crate::inbox::Inbox,
-            $crate::channel::Channel,
-            $crate::board::Board,
-            $crate::pool::Pool,
-            $crate::agent::Agent,
-            $crate::crew::Crew,
-            $crate::approval::Approvals,
-            $crate::ledger::Ledger,
+            $crate::world::inbox::Inbox,
+            $crate::world::channel::Channel,
+            $crate::world::board::Board,
+            $crate::world::pool::Pool,
+            $crate::agents::agent::Agent,
+            $crate::world::crew::Crew,
+            $crate::world::approval::Approvals,
+            $crate::agents::ledger::Ledger,
             $crate::automation::Automations,
-            $crate::canvas::Canvases,
+            $crate::world::canvas::Canvases,
             $crate::comment::Threads,
-            $crate::dashboard::Dashboard,
-            $crate::sandbox::Sandboxes,
-            $crate::kit::job::Job,
-            $crate::worker::Worker,
+            $crate::world::dashboard::Dashboard,
+            $crate::isolation::sandbox::Sandboxes,
+            $crate::isolation::kit::job::Job,
+            $crate::agents::worker::Worker,
             $crate::evidence::baseline::Baselines,
-            $crate::redaction::Redactions
+            $crate::world::redaction::Redactions
         )
     };
     ($stream:expr, $aggregate:ident => $body:expr; $($known:ty),*) => {
-        match $crate::aggregate::split_stream($stream).0 {
-            $(<$known as $crate::aggregate::Aggregate>::KIND => {
+        match $crate::base::aggregate::split_stream($stream).0 {
+            $(<$known as $crate::base::aggregate::Aggregate>::KIND => {
                 type $aggregate = $known;
                 Some($body)
             })*

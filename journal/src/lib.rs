@@ -5,10 +5,7 @@
 //! every record, because sled can lose its tail without noticing. The crate knows no domain type.
 //! `docs/journal.md` describes the files and the guarantees.
 
-mod audit;
 mod blobs;
-mod chain;
-mod compare;
 mod entries;
 mod entry;
 mod error;
@@ -18,10 +15,9 @@ mod hash;
 mod layout;
 mod mirror;
 mod reader;
-mod rebuild;
-mod redaction;
 mod store;
 mod tally;
+mod upkeep;
 mod writer;
 
 use std::collections::BTreeSet;
@@ -30,19 +26,19 @@ use std::sync::Arc;
 
 use parking_lot::{MappedRwLockReadGuard, Mutex, RwLock, RwLockReadGuard};
 
-pub use crate::audit::{Audit, Records};
 use crate::blobs::Blobs;
-pub use crate::chain::Chain;
-pub use crate::compare::Comparison;
 pub use crate::entry::Boundary;
 pub use crate::error::Error;
 use crate::folder::Folder;
 pub use crate::hash::{BlobHash, ParseHashError, RecordHash};
 use crate::mirror::Mirror;
 use crate::reader::StreamReader;
-pub use crate::rebuild::{Import, Repair, repair};
-pub use crate::redaction::{Found, Redaction};
 use crate::store::Store;
+pub use crate::upkeep::audit::{Audit, Records};
+pub use crate::upkeep::chain::Chain;
+pub use crate::upkeep::compare::Comparison;
+pub use crate::upkeep::rebuild::{Import, Repair, repair};
+pub use crate::upkeep::redaction::{Found, Redaction};
 use crate::writer::Queue;
 
 /// The longest payload of one event.

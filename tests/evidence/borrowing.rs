@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::project::*;
+use crate::support::project::*;
 
 const DEPENDS: &str = "which Git ignores and its base does not need";
 

@@ -4,9 +4,9 @@ use marina_scripted_model::Step;
 use serde_json::json;
 
 use super::shop::*;
-use crate::gates::next_request;
-use crate::project::*;
-use crate::wire::Daemon;
+use crate::support::project::*;
+use crate::support::wire::Daemon;
+use crate::world::gates::next_request;
 
 /// A program with no tests of any kind that Marina knows.
 fn greeter() -> Project {

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::shop::*;
-use crate::project::*;
+use crate::support::project::*;
 
 const OLD: &str = "tests/test_old.py::test_old";
 

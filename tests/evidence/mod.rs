@@ -1,8 +1,15 @@
 //! The verdict, on projects as people lay them out and on the shortcuts that a coder may take.
 
+pub(crate) mod attestations;
 mod borrowing;
+pub(crate) mod candidates;
 mod contracts;
+pub(crate) mod data_roots;
+pub(crate) mod delivery;
 mod failures;
+pub(crate) mod false_greens;
+pub(crate) mod languages;
 mod projects;
 mod proof;
 mod shop;
+pub(crate) mod undo;

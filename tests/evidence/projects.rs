@@ -4,7 +4,7 @@ use marina_scripted_model::Step;
 use serde_json::{Value, json};
 
 use super::shop::fate;
-use crate::project::*;
+use crate::support::project::*;
 
 const MODES: [&str; 2] = ["checks", "candidate"];
 

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::shop::*;
-use crate::project::*;
+use crate::support::project::*;
 
 #[test]
 fn a_changed_test_is_rewritten_only_if_its_new_form_fails_on_the_old_source() {

@@ -3,7 +3,7 @@
 use marina_scripted_model::Step;
 use serde_json::{Value, json};
 
-use crate::project::*;
+use crate::support::project::*;
 
 pub(super) const SOURCE: &str = "shop.py";
 pub(super) const SUITE: &str = "tests/test_shop.py";

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use marina_engine::ids::ArtifactId;
+use marina_engine::base::ids::ArtifactId;
 use marina_engine::session::{Assignment, Ending, Event, Intent, Outcome, Review};
 use marina_journal::{Audit, Record};
 

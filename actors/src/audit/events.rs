@@ -1,16 +1,16 @@
 //! From a record's bytes to its event, by the kind of its stream, and back.
 
 use chrono::{DateTime, NaiveDate, NaiveTime, SecondsFormat};
-use marina_engine::aggregate::{Aggregate, Fact, Stamp, Timestamp, split_stream};
-use marina_engine::ids::Name;
-use marina_engine::revision::Revision;
+use marina_engine::base::aggregate::{Aggregate, Fact, Stamp, Timestamp, split_stream};
+use marina_engine::base::ids::Name;
+use marina_engine::base::revision::Revision;
 use marina_engine::session::{self, Session};
 use marina_engine::with_aggregate;
 use marina_journal::{Audit, Error as JournalError, Record};
 use serde_json::{Value, json};
 
 use super::Error;
-use crate::codec;
+use crate::runtime::codec;
 
 const UNKNOWN_KIND: &str = "its stream is of no known kind";
 

@@ -5,7 +5,7 @@
 use std::io::{BufRead, Read, Write};
 use std::path::Path;
 
-use marina_engine::revision::Revision;
+use marina_engine::base::revision::Revision;
 use marina_journal::{Audit, BlobHash, Boundary, Chain, Error as JournalError, Import, Record, RecordHash};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};

@@ -1,6 +1,6 @@
 //! Which records a log shows.
 
-use marina_engine::aggregate::split_stream;
+use marina_engine::base::aggregate::split_stream;
 use marina_journal::Record;
 
 use super::trail::Trail;

@@ -6,14 +6,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::str::FromStr;
 
-use marina_engine::aggregate::{Aggregate, Fact, split_stream};
-use marina_engine::redaction::{Event, Redactions};
-use marina_engine::revision::Revision;
+use marina_engine::base::aggregate::{Aggregate, Fact, split_stream};
+use marina_engine::base::revision::Revision;
+use marina_engine::world::redaction::{Event, Redactions};
 use marina_journal::{Append, BlobHash, Error as JournalError, Found, NewEvent, Record, Redaction};
 use serde_json::{Value, json};
 
 use super::{Error, events};
-use crate::{OWNER, codec};
+use crate::OWNER;
+use crate::runtime::codec;
 
 const MARK: &str = "[redacted]";
 /// Beside its prose, the fields and variants of an event that hold what someone typed.

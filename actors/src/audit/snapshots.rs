@@ -2,15 +2,15 @@
 
 use std::collections::HashMap;
 
-use marina_engine::aggregate::Aggregate;
-use marina_engine::revision;
+use marina_engine::base::aggregate::Aggregate;
+use marina_engine::base::revision;
 use marina_engine::with_aggregate;
 use marina_journal::{Audit, Error as JournalError, Record};
 use sha2::{Digest, Sha256};
 
 use super::{Error, events};
 use crate::real::Snapshots;
-use crate::snapshot::{self, Snapshot};
+use crate::runtime::snapshot::{self, Snapshot};
 
 #[derive(Clone, Copy, Default)]
 pub struct SnapshotCounts {

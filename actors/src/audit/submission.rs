@@ -2,12 +2,12 @@
 
 use std::fmt;
 
-use marina_engine::check::Cases;
+use marina_engine::base::ids::AttemptId;
+use marina_engine::base::text::{Stored, some_of};
 use marina_engine::evidence::verdict::Report;
-use marina_engine::ids::AttemptId;
+use marina_engine::project::check::Cases;
+use marina_engine::project::source::Capture;
 use marina_engine::session::{Attempt, Ending, Event, Evidence, Session};
-use marina_engine::source::Capture;
-use marina_engine::text::{Stored, some_of};
 use marina_journal::{Audit, RecordHash};
 
 use super::{Error, events};

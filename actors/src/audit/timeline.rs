@@ -4,21 +4,22 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use marina_engine::aggregate::{Aggregate, Timestamp, split_stream};
-use marina_engine::ids::{AttemptId, IntentId};
-use marina_engine::refusal::Refusal;
+use marina_engine::base::aggregate::{Aggregate, Timestamp, split_stream};
+use marina_engine::base::ids::{AttemptId, IntentId};
+use marina_engine::base::limits;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::base::text::{head_and_tail, headline};
 use marina_engine::reply::{ChainStatus, TimelineRow, ViewReply};
 use marina_engine::session::{Event, Outcome, Session};
-use marina_engine::text::{head_and_tail, headline};
 use marina_engine::verb::Selection;
-use marina_engine::{limits, with_aggregate};
+use marina_engine::with_aggregate;
 use marina_journal::{Record, Records};
 use serde_json::{Value, json};
 
 use super::trail::Trail;
 use super::{Error, events};
-use crate::codec;
-use crate::seams::Store;
+use crate::runtime::codec;
+use crate::runtime::seams::Store;
 
 const PREVIEW_CHARS: usize = 160;
 const SHOWN_ITEMS: usize = 50;

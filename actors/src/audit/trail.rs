@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use marina_engine::aggregate::Aggregate;
+use marina_engine::base::aggregate::Aggregate;
+use marina_engine::base::ids::{AttemptId, IntentId};
 use marina_engine::evidence::verification::Verification;
-use marina_engine::ids::{AttemptId, IntentId};
 use marina_engine::session::{Event, Intent};
 
 #[derive(Default)]

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use marina_engine::aggregate::{Aggregate, split_stream};
-use marina_engine::ids::AttemptId;
-use marina_engine::kit::job::{self, Job};
+use marina_engine::base::aggregate::{Aggregate, split_stream};
+use marina_engine::base::ids::AttemptId;
+use marina_engine::isolation::kit::job::{self, Job};
 use marina_engine::session::{Event, Intent, Outcome};
 use marina_journal::Audit;
 

@@ -1,15 +1,15 @@
 //! Which gates are open to whom, and whose approval counts.
 
-use marina_engine::approval::Judge;
-use marina_engine::gate::Gate;
-use marina_engine::ids::Name;
-use marina_engine::refusal::Refusal;
-use marina_engine::resident::{self, Autonomy, Resident};
+use marina_engine::base::gate::Gate;
+use marina_engine::base::ids::Name;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::world::approval::Judge;
+use marina_engine::world::resident::{self, Autonomy, Resident};
 use strum::VariantArray;
 
 use super::Shared;
-use crate::config::Config;
-use crate::registry::Handle;
+use crate::runtime::config::Config;
+use crate::runtime::registry::Handle;
 
 /// A resident, then its owner, and so on. It may do only what all of them may.
 #[derive(Clone)]

@@ -6,25 +6,25 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use marina_engine::agent::Agent;
-use marina_engine::conversation::Sight;
-use marina_engine::dialect::{Dialect, Profile};
-use marina_engine::gate::Gate;
-use marina_engine::ids::{Name, SessionId};
-use marina_engine::refusal::Refusal;
+use marina_engine::agents::agent::Agent;
+use marina_engine::agents::conversation::Sight;
+use marina_engine::agents::worker::Occupant;
+use marina_engine::base::gate::Gate;
+use marina_engine::base::ids::{Name, SessionId};
+use marina_engine::base::refusal::Refusal;
 use marina_engine::reply::Reply;
-use marina_engine::resident::{self, Resident, TokenHash};
 use marina_engine::session::{self, Header, Phase, Session};
 use marina_engine::verb::Call;
-use marina_engine::worker::Occupant;
 use marina_engine::world;
+use marina_engine::world::dialect::{Dialect, Profile};
+use marina_engine::world::resident::{self, Resident, TokenHash};
 use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 
 use super::Shared;
 use super::authority::Lineage;
-use crate::registry::Handle;
-use crate::seams::Pending;
+use crate::runtime::registry::Handle;
+use crate::runtime::seams::Pending;
 
 const FOLLOWED_SESSIONS: usize = 64;
 

@@ -1,46 +1,50 @@
 //! What every command runs in: the world that all share, its caller, and that caller's session.
 
+pub(crate) mod audience;
 pub(crate) mod authority;
 mod caller;
+pub(crate) mod processes;
 mod scope;
+pub(crate) mod triggers;
+pub(crate) mod workforce;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use marina_engine::approval::{Approvals, ExecMode};
+use marina_engine::agents::ledger::Ledger;
+use marina_engine::agents::worker::Worker;
 use marina_engine::automation::{Automations, Home};
-use marina_engine::board::Board;
-use marina_engine::check::Argv;
+use marina_engine::base::ids::{ArtifactId, JobId, Name, SessionId};
+use marina_engine::base::limits;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::base::text::Stored;
 use marina_engine::comment::Threads;
-use marina_engine::ids::{ArtifactId, JobId, Name, SessionId};
-use marina_engine::ledger::Ledger;
-use marina_engine::limits;
-use marina_engine::quota::Quota;
-use marina_engine::refusal::Refusal;
+use marina_engine::project::check::Argv;
+use marina_engine::project::workspace::Workspace;
 use marina_engine::reply::{Delivery, Reply};
-use marina_engine::resident::Resident;
 use marina_engine::session::{Kind, Session};
-use marina_engine::text::Stored;
 use marina_engine::verb::Call;
-use marina_engine::worker::Worker;
-use marina_engine::workspace::Workspace;
 use marina_engine::world::World;
+use marina_engine::world::approval::{Approvals, ExecMode};
+use marina_engine::world::board::Board;
+use marina_engine::world::quota::Quota;
+use marina_engine::world::resident::Resident;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use self::audience::Audience;
 pub use self::caller::Background;
 pub(crate) use self::caller::Caller;
+use self::processes::Processes;
 pub(crate) use self::scope::{Attendance, Permit, Scope, produced};
-use crate::audience::Audience;
+use self::triggers::Triggers;
+use self::workforce::Workforce;
 use crate::audit::Timeline;
-use crate::config::Config;
-use crate::host::Ground;
-use crate::processes::Processes;
-use crate::registry::{Handle, Registry, workspace_key};
-use crate::seams::{Pending, Seams};
-use crate::triggers::Triggers;
-use crate::workforce::Workforce;
+use crate::runtime::config::Config;
+use crate::runtime::host::Ground;
+use crate::runtime::registry::{Handle, Registry, workspace_key};
+use crate::runtime::seams::{Pending, Seams};
 
 pub(crate) struct Shared {
     pub(crate) seams: Seams,

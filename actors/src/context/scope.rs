@@ -2,28 +2,28 @@
 
 use std::sync::Arc;
 
-use marina_engine::container::Placement;
+use marina_engine::base::gate::Gate;
+use marina_engine::base::ids::{ArtifactId, AttemptId, IntentId, SessionId, TaskId};
+use marina_engine::base::refusal::Refusal;
+use marina_engine::base::text::Stored;
 use marina_engine::evidence::baseline::Baselines;
 use marina_engine::evidence::remote;
 use marina_engine::evidence::subject::{Fingerprint, Subject};
-use marina_engine::gate::Gate;
-use marina_engine::ids::{ArtifactId, AttemptId, IntentId, SessionId, TaskId};
-use marina_engine::refusal::Refusal;
+use marina_engine::isolation::container::Placement;
+use marina_engine::project::source::TreeId;
+use marina_engine::project::workspace::Workspace;
 use marina_engine::reply::{Heard, Notice, Opened, Reply};
 use marina_engine::session::{
     Attempt, Body, Command, Draft, Event, Evidence, Export, Intent, Observed, Outcome, Session,
 };
-use marina_engine::source::TreeId;
-use marina_engine::text::Stored;
-use marina_engine::workspace::Workspace;
 use marina_engine::world;
 use tokio::sync::OwnedMutexGuard;
 
 use super::Shared;
 use super::authority::Lineage;
 use super::caller::Caller;
-use crate::registry::{Handle, workspace_key};
-use crate::seams::{Cancel, Folder};
+use crate::runtime::registry::{Handle, workspace_key};
+use crate::runtime::seams::{Cancel, Folder};
 
 #[derive(Clone)]
 pub(crate) struct Scope {

@@ -4,28 +4,28 @@
 
 use std::sync::Arc;
 
-use marina_engine::allowlist;
-use marina_engine::check::{
-    Check, CheckKind, Confined, Exit, Installation, NotReady, Plan, Project, Ran, Step,
-};
-use marina_engine::container::{Engine, Placement};
+use marina_engine::agents::transcript::Image;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::base::text::some_of;
 use marina_engine::evidence::borrowing::Lending;
 use marina_engine::evidence::proof::Variants;
 use marina_engine::evidence::uncleared::{Content, Uncleared};
-use marina_engine::instructions::Instruction;
-use marina_engine::options::{Dependencies, Options};
-use marina_engine::ownership::{Act, Share};
-use marina_engine::refusal::Refusal;
-use marina_engine::shot::{Batch, Taken};
-use marina_engine::source::{
+use marina_engine::isolation::container::{Engine, Placement};
+use marina_engine::project::allowlist;
+use marina_engine::project::check::{
+    Check, CheckKind, Confined, Exit, Installation, NotReady, Plan, Project, Ran, Step,
+};
+use marina_engine::project::instructions::Instruction;
+use marina_engine::project::options::{Dependencies, Options};
+use marina_engine::project::ownership::{Act, Share};
+use marina_engine::project::shot::{Batch, Taken};
+use marina_engine::project::source::{
     Candidate, Capture, Change, ContentHash, Diff, Excerpt, FileDigest, GitState, LineRange, Listing,
     Matches, Retention, Snapshot, TreeId, Worktree,
 };
-use marina_engine::text::some_of;
-use marina_engine::transcript::Image;
 
 use super::Stage;
-use crate::seams::{Cancel, Folder, Prepared, Site};
+use crate::runtime::seams::{Cancel, Folder, Prepared, Site};
 
 const UNSTORED: &str = "dry-run";
 

@@ -8,21 +8,22 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, OnceLock, Weak};
 
-use marina_engine::ids::Name;
-use marina_engine::mcp::{Answer, Exchange};
-use marina_engine::native::{Harness, Launch, Runtime};
-use marina_engine::refusal::Refusal;
+use marina_engine::agents::native::{Harness, Launch, Runtime};
+use marina_engine::agents::transcript::{ModelFacts, Prompt, Turn};
+use marina_engine::base::ids::Name;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::base::refusal::model::ModelFailure;
+use marina_engine::isolation::sandbox;
+use marina_engine::project::mcp::{Answer, Exchange};
+use marina_engine::project::source::DataRoots;
 use marina_engine::reply::Notice;
-use marina_engine::sandbox;
-use marina_engine::source::DataRoots;
-use marina_engine::transcript::{ModelFacts, ModelFailure, Prompt, Turn};
 use parking_lot::Mutex;
 
 use self::folder::DryFolder;
 use self::store::Memory;
-use crate::audience::from_the_world;
 use crate::context::Shared;
-use crate::seams::{Effects, Folder, Monitors, NativeLine, Pending, Queues, Sandboxes, Seams};
+use crate::context::audience::from_the_world;
+use crate::runtime::seams::{Effects, Folder, Monitors, NativeLine, Pending, Queues, Sandboxes, Seams};
 use crate::{Config, Marina, real};
 
 /// Where no provider has a key.

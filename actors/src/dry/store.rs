@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use marina_engine::aggregate::{Stamp, Timestamp};
-use marina_engine::ids::{BlobId, Name};
-use marina_engine::refusal::Refusal;
+use marina_engine::base::aggregate::{Stamp, Timestamp};
+use marina_engine::base::ids::{BlobId, Name};
+use marina_engine::base::refusal::Refusal;
 use marina_journal::{Audit, Boundary, Error};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
-use crate::seams::{Append, Entry, Pending, Store};
+use crate::runtime::seams::{Append, Entry, Pending, Store};
 
 #[derive(Default)]
 pub(super) struct Memory {

@@ -1,11 +1,11 @@
 //! A model and an agent that only repeat what they are told.
 
-use marina_engine::native::{Order, Signal, TurnEnd};
-use marina_engine::transcript::{Message, Prompt, ToolCall, Turn, Usage};
+use marina_engine::agents::native::{Order, Signal, TurnEnd};
+use marina_engine::agents::transcript::{Message, Prompt, ToolCall, Turn, Usage};
 use serde_json::json;
 use tokio::sync::mpsc;
 
-use crate::seams::NativeLine;
+use crate::runtime::seams::NativeLine;
 
 /// A coder submits at once. Where that is refused for good, it gives up, so that every attempt ends.
 pub(super) fn echo(prompt: &Prompt) -> Turn {

@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use marina_engine::refusal::Refusal;
-use marina_engine::source::{
+use marina_engine::base::refusal::Refusal;
+use marina_engine::project::source::{
     Change, ContentHash, DataRoots, Excerpt, FileDigest, LineRange, Listing, Matches,
 };
 use marina_workspace::{Error, Workspace};
 
 use super::refused;
-use crate::seams::Prepared;
+use crate::runtime::seams::Prepared;
 
 const INPUTS: &str = "MARINA_CODE_INPUT_ROOTS";
 const OUTPUTS: &str = "MARINA_CODE_OUTPUT_ROOTS";

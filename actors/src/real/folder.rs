@@ -4,21 +4,21 @@ use std::path::PathBuf;
 use std::sync::{Arc, Once};
 
 use marina_container::Containers;
-use marina_engine::check::{Confined, NotReady, Project, Step};
-use marina_engine::container::{Engine, Placement};
+use marina_engine::agents::transcript::Image;
+use marina_engine::base::limits::IMAGE_BYTES;
+use marina_engine::base::refusal::Refusal;
 use marina_engine::evidence::borrowing::Lending;
 use marina_engine::evidence::proof::Variants;
 use marina_engine::evidence::uncleared::{Content, Uncleared};
-use marina_engine::instructions::Instruction;
-use marina_engine::limits::IMAGE_BYTES;
-use marina_engine::ownership::{Act, Share};
-use marina_engine::refusal::Refusal;
-use marina_engine::shot::{Batch, Taken};
-use marina_engine::source::{
+use marina_engine::isolation::container::{Engine, Placement};
+use marina_engine::project::check::{Confined, NotReady, Project, Step};
+use marina_engine::project::instructions::Instruction;
+use marina_engine::project::ownership::{Act, Share};
+use marina_engine::project::shot::{Batch, Taken};
+use marina_engine::project::source::{
     Candidate, Capture, Change, ContentHash, DataRoots, Diff, Excerpt, FileDigest, GitState, LineRange,
     Listing, Matches, Retention, Snapshot, TreeId, Worktree,
 };
-use marina_engine::transcript::Image;
 use marina_process::Scratch;
 use marina_runner::{Fence, Purpose, Runner};
 use marina_workspace::{Amendment, Copy, Error, Workspace};
@@ -26,9 +26,10 @@ use marina_workspace::{Amendment, Copy, Error, Workspace};
 use super::data_roots::DataFolder;
 use super::shots::Camera;
 use super::site::HostSite;
-use super::uncleared::UnclearedFile;
-use super::{Settings, instructions, places, refused, variants};
-use crate::seams::{Cancel, Folder, Prepared, Site};
+use super::{Settings, instructions, refused, variants};
+use crate::real::kept::places;
+use crate::real::kept::uncleared::UnclearedFile;
+use crate::runtime::seams::{Cancel, Folder, Prepared, Site};
 
 #[derive(Clone)]
 pub(super) struct HostFolder {

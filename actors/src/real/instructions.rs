@@ -4,9 +4,9 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
-use marina_engine::instructions::{Excerpt, FILE_NAMES, Instruction};
-use marina_engine::limits;
-use marina_engine::source::ContentHash;
+use marina_engine::base::limits;
+use marina_engine::project::instructions::{Excerpt, FILE_NAMES, Instruction};
+use marina_engine::project::source::ContentHash;
 use sha2::{Digest, Sha256};
 
 /// Nothing for a path outside `root`, which is a real path.

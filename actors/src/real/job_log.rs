@@ -3,15 +3,15 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use marina_engine::kit::job::Command;
-use marina_engine::refusal::Refusal;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::isolation::kit::job::Command;
 
 use super::{Disk, JournalError, WallClock};
-use crate::codec::Codec;
-use crate::host::Ground;
-use crate::jobs;
-use crate::registry::Registry;
-use crate::seams::Store;
+use crate::runtime::codec::Codec;
+use crate::runtime::host::Ground;
+use crate::runtime::jobs;
+use crate::runtime::registry::Registry;
+use crate::runtime::seams::Store;
 
 pub struct JobLog(Arc<Disk>);
 

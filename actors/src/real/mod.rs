@@ -2,12 +2,10 @@
 
 mod data_roots;
 mod folder;
-mod garbage;
 mod instructions;
 mod job_log;
+mod kept;
 mod monitors;
-mod moves;
-mod places;
 mod projects;
 #[cfg(feature = "temporal")]
 mod queues;
@@ -17,7 +15,6 @@ mod shots;
 mod site;
 mod snapshots;
 mod store;
-mod uncleared;
 mod variants;
 
 use std::collections::HashMap;
@@ -28,14 +25,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use marina_container::Containers;
-use marina_engine::aggregate::Timestamp;
+use marina_engine::agents::native::{Harness, Launch, Runtime};
+use marina_engine::agents::transcript::{ModelFacts, Prompt, Turn};
+use marina_engine::agents::worker::Fault;
 use marina_engine::automation::Schedule;
-use marina_engine::mcp::{Answer, Exchange};
-use marina_engine::native::{Harness, Launch, Runtime};
-use marina_engine::refusal::Refusal;
-use marina_engine::source::DataRoots;
-use marina_engine::transcript::{ModelFacts, ModelFailure, Prompt, Turn};
-use marina_engine::worker::Fault;
+use marina_engine::base::aggregate::Timestamp;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::base::refusal::model::ModelFailure;
+use marina_engine::project::mcp::{Answer, Exchange};
+use marina_engine::project::source::DataRoots;
 pub use marina_journal::Error as JournalError;
 use marina_model::Models;
 pub use marina_native::{HeadlessOptions, Settings as NativeSettings};
@@ -45,19 +43,19 @@ use sha2::{Digest, Sha256};
 
 pub use self::data_roots::data_roots;
 use self::folder::HostFolder;
-pub use self::garbage::{Freed, collect_garbage};
 pub use self::job_log::JobLog;
+pub use self::kept::garbage::{Freed, collect_garbage};
+pub use self::kept::moves::{first_root, follow_move, follow_repository};
 use self::monitors::HostMonitors;
-pub use self::moves::{first_root, follow_move, follow_repository};
 #[cfg(feature = "temporal")]
 pub use self::remote_worker::RemoteWorker;
 pub(crate) use self::snapshots::Snapshots;
 use self::store::Disk;
-use crate::seams::{
+use crate::runtime::seams::{
     Clock, Effects, Folder, Ids, Monitors, NativeLine, Pending, Queues, Sandboxes, Seams, Store,
 };
 use marina_engine::evidence::remote;
-use marina_engine::sandbox;
+use marina_engine::isolation::sandbox;
 pub use marina_sandbox::{FlywheelSettings as Flywheel, Settings as SandboxSettings};
 
 pub struct Settings {

@@ -4,11 +4,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use marina_engine::automation::FileGlob;
-use marina_engine::refusal::Refusal;
+use marina_engine::base::refusal::Refusal;
 use marina_monitor::{Pages, Trees};
 
 use super::outside;
-use crate::seams::{Monitors, Pending, Watch};
+use crate::runtime::seams::{Monitors, Pending, Watch};
 
 pub(super) struct HostMonitors {
     trees: Trees,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use marina_engine::refusal::Refusal;
+use marina_engine::base::refusal::Refusal;
 
 const DEPTH: usize = 3;
 /// Entries looked at under one root.

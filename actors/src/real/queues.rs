@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
+use marina_engine::base::ids::ArtifactId;
+use marina_engine::base::refusal::Refusal;
 use marina_engine::evidence::remote::{Job, Receipt};
-use marina_engine::ids::ArtifactId;
-use marina_engine::refusal::Refusal;
 use marina_temporal::{Sender, Server};
 use marina_workspace::{Parcel, Workspace};
 
 use super::{Settings, Temporal, refused};
-use crate::seams::{Cancel, Pending, Queues};
+use crate::runtime::seams::{Cancel, Pending, Queues};
 
 pub(super) struct TemporalQueues {
     sender: Sender,

@@ -4,18 +4,18 @@ use std::fs::{self, File};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use marina_engine::container::{Placement, Policy};
+use marina_engine::base::refusal::Refusal;
 use marina_engine::evidence::borrowing::Lending;
 use marina_engine::evidence::remote::{Fault, Job, Obstacle, Receipt};
-use marina_engine::refusal::Refusal;
-use marina_engine::source::Capture;
+use marina_engine::isolation::container::{Placement, Policy};
+use marina_engine::project::source::Capture;
 use marina_workspace::{Error, Parcel};
 
 use super::folder::HostFolder;
-use super::places::user_cache;
 use super::{Settings, refused};
-use crate::registry::workspace_key;
-use crate::seams::{Cancel, Folder};
+use crate::real::kept::places::user_cache;
+use crate::runtime::registry::workspace_key;
+use crate::runtime::seams::{Cancel, Folder};
 
 pub struct RemoteWorker {
     name: String,

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::{fs, io};
 
 use marina_browser::Rendered;
-use marina_engine::refusal::Refusal;
-use marina_engine::shot::{Batch, Picture, Taken};
+use marina_engine::base::refusal::Refusal;
+use marina_engine::project::shot::{Batch, Picture, Taken};
 use sha2::{Digest, Sha256};
 
-use crate::seams::{Cancel, Folder};
+use crate::runtime::seams::{Cancel, Folder};
 
 const SERVED_BYTES: u64 = 32 << 20;
 /// The journal has them all.

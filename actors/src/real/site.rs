@@ -2,16 +2,16 @@
 
 use std::path::PathBuf;
 
-use marina_engine::check::{Check, Exit, Installation, NotReady, Plan, Ran, Step};
-use marina_engine::options::{Dependencies, Options};
-use marina_engine::refusal::Refusal;
-use marina_engine::source::{Capture, FileDigest, GitState};
+use marina_engine::base::refusal::Refusal;
+use marina_engine::project::check::{Check, Exit, Installation, NotReady, Plan, Ran, Step};
+use marina_engine::project::options::{Dependencies, Options};
+use marina_engine::project::source::{Capture, FileDigest, GitState};
 use marina_process::Scratch;
 use marina_runner::Runner;
 use marina_workspace::{Copy, Workspace};
 
 use super::refused;
-use crate::seams::{Cancel, Site};
+use crate::runtime::seams::{Cancel, Site};
 
 pub(super) struct HostSite {
     pub(super) directory: PathBuf,

@@ -3,13 +3,13 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use marina_engine::aggregate::{Stamp, Timestamp};
-use marina_engine::ids::{BlobId, Name};
-use marina_engine::refusal::Refusal;
+use marina_engine::base::aggregate::{Stamp, Timestamp};
+use marina_engine::base::ids::{BlobId, Name};
+use marina_engine::base::refusal::Refusal;
 use marina_journal::{Audit, Error, Journal, Records};
 
 use super::Snapshots;
-use crate::seams::{Append, Entry, Outage, Pending, Store};
+use crate::runtime::seams::{Append, Entry, Outage, Pending, Store};
 
 const SNAPSHOT_INTERVAL: u64 = 256;
 

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use marina_engine::check::Step;
 use marina_engine::evidence::proof::Variants;
-use marina_engine::source::TreeId;
+use marina_engine::project::check::Step;
+use marina_engine::project::source::TreeId;
 use marina_runner::{TestSurface, Version};
 use marina_workspace::{Amendment, Error, Workspace};
 

@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
-use marina_engine::check::{Argv, Check, CheckKind};
-use marina_engine::refusal::Refusal;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::isolation::sandbox::{
+    Change, Fault, Operation, Order, Sandbox, State, require_no_credential,
+};
+use marina_engine::project::check::{Argv, Check, CheckKind};
 use marina_engine::reply::{Notice, Reply, SandboxReply, SandboxView};
-use marina_engine::sandbox::{Change, Fault, Operation, Order, Sandbox, State, require_no_credential};
 use marina_engine::session::{Body, Command, Intent, Kind, Outcome, Session};
 use marina_engine::verb::Sandboxes;
 
 use super::{Berth, Visit, reply};
-use crate::checking::store_result;
 use crate::context::{Permit, Scope, produced};
+use crate::evidence::checking::store_result;
 
 pub(crate) async fn handle(scope: &Scope, request: Sandboxes) -> Result<Reply, Refusal> {
     let visit = Visit::begin(scope).await?;

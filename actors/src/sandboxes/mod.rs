@@ -10,10 +10,10 @@ mod services;
 
 use std::sync::Arc;
 
-use marina_engine::ids::Name;
-use marina_engine::refusal::Refusal;
+use marina_engine::base::ids::Name;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::isolation::sandbox::{Address, Change, Holding, Operation, Order, Sandboxes};
 use marina_engine::reply::{Reply, SandboxReply};
-use marina_engine::sandbox::{Address, Change, Holding, Operation, Order, Sandboxes};
 use marina_engine::session::{Body, Export, Intent, Outcome};
 use marina_sandbox::Guest;
 use tokio::sync::{Mutex, OwnedMutexGuard};
@@ -23,8 +23,8 @@ pub(crate) use self::projects::handle as projects;
 pub(crate) use self::publishing::recover;
 pub(crate) use self::services::handle as services;
 use crate::context::{Permit, Scope, Shared, produced};
-use crate::registry::Handle;
-use crate::seams;
+use crate::runtime::registry::Handle;
+use crate::runtime::seams;
 
 /// One owner's record, to read and to add to.
 #[derive(Clone)]

@@ -1,10 +1,10 @@
 //! A sandbox's projects. Work that was not exported is never left or deleted unasked.
 
-use marina_engine::ids::Label;
-use marina_engine::limits;
-use marina_engine::refusal::Refusal;
+use marina_engine::base::ids::Label;
+use marina_engine::base::limits;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::isolation::sandbox::{Change, Fault, Operation, Project};
 use marina_engine::reply::{ProjectView, Reply, SandboxReply};
-use marina_engine::sandbox::{Change, Fault, Operation, Project};
 use marina_engine::session::{Body, Export, Kind, Reference};
 use marina_engine::verb::Projects;
 use marina_sandbox::{Guest, Standing};

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use marina_engine::aggregate::Timestamp;
-use marina_engine::approval::{Approval, Sequel, State, Topic};
-use marina_engine::ids::{Label, Name};
-use marina_engine::refusal::Refusal;
-use marina_engine::sandbox::{Change, Fault, Operation, Publication, Sandboxes};
-use marina_engine::text::Stored;
+use marina_engine::base::aggregate::Timestamp;
+use marina_engine::base::ids::{Label, Name};
+use marina_engine::base::refusal::Refusal;
+use marina_engine::base::text::Stored;
+use marina_engine::isolation::sandbox::{Change, Fault, Operation, Publication, Sandboxes};
+use marina_engine::world::approval::{Approval, Sequel, State, Topic};
 
 use super::{Berth, Visit};
 use crate::context::Shared;

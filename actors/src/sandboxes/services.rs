@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use marina_engine::ids::Label;
-use marina_engine::refusal::Refusal;
+use marina_engine::base::ids::Label;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::isolation::sandbox::{Change, Fault, Operation, Service};
 use marina_engine::reply::{Reply, SandboxReply, ServiceView};
-use marina_engine::sandbox::{Change, Fault, Operation, Service};
 use marina_engine::session::{Body, Export, Intent, Kind, NoteKind};
 use marina_engine::verb::Services;
 

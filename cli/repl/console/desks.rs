@@ -4,8 +4,8 @@ use marina_engine::present::Tone;
 
 use super::{Console, Purpose};
 use crate::link::Answer;
-use crate::paint;
 use crate::repl::panels::{Errand, Order, Step};
+use crate::screen::paint;
 use crate::wire::{Data, Display};
 
 impl Console {

@@ -2,17 +2,17 @@
 
 use std::time::{Duration, Instant};
 
-use marina_engine::dialect::Dialect;
-use marina_engine::limits;
+use marina_engine::base::limits;
+use marina_engine::base::text::{head_and_tail, sanitize};
 use marina_engine::present::Tone;
-use marina_engine::text::{head_and_tail, sanitize};
 use marina_engine::verb::{self, Request};
+use marina_engine::world::dialect::Dialect;
 use nu_ansi_term::Style;
 
 use super::{Console, Purpose, View};
-use crate::harness;
-use crate::paint::{self, Line, Span, accent};
+use crate::config::harness;
 use crate::repl::slash::{self, Layout, Page, Wish};
+use crate::screen::paint::{self, Line, Span, accent};
 
 const SECOND_PRESS: Duration = Duration::from_secs(10);
 const ECHO_BYTES: usize = 4 << 10;

@@ -23,8 +23,8 @@ pub(super) use self::transcript::Transcript;
 use super::panels::{Errand, Panels};
 use super::suggest::{Known, Suggestions};
 use super::view::View;
-use crate::harness::Shelf;
-use crate::paint::{self, Line, Markdown};
+use crate::config::harness::Shelf;
+use crate::screen::paint::{self, Line, Markdown};
 use crate::wire::{CodingTarget, State};
 
 pub(super) struct Console {

@@ -4,9 +4,9 @@ use marina_engine::present::{Document, Tone};
 use serde_json::Value;
 
 use super::{Console, Purpose, Speech, View};
-use crate::error::Error;
 use crate::link::Answer;
-use crate::paint::{self, Line, Markdown};
+use crate::process::error::Error;
+use crate::screen::paint::{self, Line, Markdown};
 use crate::wire::{Data, Display, Label, State};
 
 impl Console {

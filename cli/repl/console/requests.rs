@@ -4,7 +4,7 @@ use marina_engine::present::{Document, Tone};
 
 use super::{Console, Purpose, View};
 use crate::link::Answer;
-use crate::paint;
+use crate::screen::paint;
 use crate::wire::{Label, Question};
 
 /// The state of the Requests view.

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
+use marina_engine::base::text::{count, in_words, sanitize};
 use marina_engine::present::Tone;
-use marina_engine::text::{count, in_words, sanitize};
 
 use super::{Console, View};
-use crate::paint::{Line, accent, clip, style, width};
 use crate::repl::place;
+use crate::screen::paint::{Line, accent, clip, style, width};
 
 /// Shorter work shows none, so that a quick command does not flicker.
 const SPINNER_DELAY: Duration = Duration::from_millis(400);

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::paint::{Line, Span};
+use crate::screen::paint::{Line, Span};
 
 const KEPT_BYTES: usize = 8 << 20;
 /// A longer line is kept as several, so that no single one is slow to lay out.

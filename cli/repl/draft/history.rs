@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use crate::home;
+use crate::process::home;
 
 /// A longer entry is not stored.
 const ENTRY_BYTES: usize = 16 << 10;

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use marina_engine::limits;
-use marina_engine::text::count;
+use marina_engine::base::limits;
+use marina_engine::base::text::count;
 use parking_lot::Mutex;
 
 use super::marks::without_marks;

@@ -1,12 +1,12 @@
 //! One view's draft. reedline edits it, as in scrollback, but does not draw it.
 
-use marina_engine::text::sanitize;
+use marina_engine::base::text::sanitize;
 use reedline::{EditCommand, Reedline, ValidationResult, Validator};
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::paint::width;
 use crate::repl::draft::{Continuation, Keys, Pastes};
 use crate::repl::view::View;
+use crate::screen::paint::width;
 
 pub(super) struct Composer {
     pub(super) keys: Keys,

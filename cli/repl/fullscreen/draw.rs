@@ -11,11 +11,11 @@ use ratatui::widgets::Clear;
 
 use super::form;
 use super::workspace::Workspace;
-use crate::paint::{Line, accent, clip, style, width};
 use crate::repl::console::Console;
 use crate::repl::slash::{Layout, Slash};
 use crate::repl::suggest::Suggestions;
 use crate::repl::view::View;
+use crate::screen::paint::{Line, accent, clip, style, width};
 
 const AUTO_SPLIT_COLUMNS: u16 = 110;
 const SPLIT_COLUMNS: u16 = 80;
@@ -210,7 +210,8 @@ fn titled(area: Rect) -> [Rect; 2] {
 /// The mark shows the focus without colour too.
 fn rule(name: &str, has_focus: bool, columns: usize) -> Line {
     let (mark, ink) = if has_focus { ("▸ ", accent().bold()) } else { ("", style(Tone::Quiet)) };
-    let name = clip(&format!(" {mark}{} ", marina_engine::text::sanitize(name)), columns.saturating_sub(1));
+    let name =
+        clip(&format!(" {mark}{} ", marina_engine::base::text::sanitize(name)), columns.saturating_sub(1));
     let rest = "─".repeat(columns.saturating_sub(1 + width(&name)));
     Line::of(style(Tone::Quiet), "─").and(ink, name).and(style(Tone::Quiet), rest)
 }

@@ -1,17 +1,17 @@
 //! The current panel as a form: what each key does in it, and its rows.
 
 use crossterm::event::{Event, KeyCode, KeyModifiers};
-use marina_engine::limits;
+use marina_engine::base::limits;
+use marina_engine::base::text::sanitize;
 use marina_engine::present::{Document, Tone};
 use marina_engine::reply::{Action, Field, FieldKind};
-use marina_engine::text::sanitize;
 use nu_ansi_term::Style;
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::paint::{self, Line, accent, clip, style, width};
 use crate::repl::console::Console;
 use crate::repl::panels::{Order, Panel, Place, Review};
 use crate::repl::view::View;
+use crate::screen::paint::{self, Line, accent, clip, style, width};
 
 const FEED_LINES: usize = 3;
 const OUTCOME_ROWS: usize = 3;

@@ -4,8 +4,8 @@ use crossterm::event::KeyCode;
 use marina_engine::present::{Document, Tone};
 
 use super::scroll::Scroll;
-use crate::paint;
 use crate::repl::console::Transcript;
+use crate::screen::paint;
 
 pub(super) struct Reader {
     pub(super) title: &'static str,

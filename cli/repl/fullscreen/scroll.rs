@@ -1,7 +1,7 @@
 //! Which rows of a transcript a pane shows. Only those are ever laid out.
 
-use crate::paint::Line;
 use crate::repl::console::Transcript;
+use crate::screen::paint::Line;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Scroll {

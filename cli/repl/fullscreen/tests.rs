@@ -83,7 +83,7 @@ impl Window {
         let buffer = self.buffer();
         let row = |y| {
             let mut row = String::new();
-            while let Some(cell) = buffer.cell((crate::paint::width(&row) as u16, y)) {
+            while let Some(cell) = buffer.cell((crate::screen::paint::width(&row) as u16, y)) {
                 row += cell.symbol();
             }
             row.trim_end().to_owned() + "\n"

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use marina_engine::base::text::{headline, names};
 use marina_engine::present::{Document, Tone};
 use marina_engine::reply::{Action, Field, FieldKind};
-use marina_engine::text::{headline, names};
 
 use crate::link::Answer;
 use crate::wire::{CodingTarget, Id};

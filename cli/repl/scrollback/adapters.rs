@@ -14,11 +14,11 @@ use reedline::{
 };
 
 use super::printer::{self, Printer};
-use crate::paint::{self, Line, clip};
 use crate::repl::console::{Console, Moment};
 use crate::repl::draft::{Burst, Deferred, Keys};
 use crate::repl::seat::Seat;
 use crate::repl::window_size;
+use crate::screen::paint::{self, Line, clip};
 
 /// Keys are read between two batches, so that a flood of output does not delay them.
 const LINES_A_FRAME: usize = 250;

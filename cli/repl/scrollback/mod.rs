@@ -24,7 +24,7 @@ use super::draft::{Continuation, History, Keys, is_input_waiting};
 use super::panels::Order;
 use super::seat::{FRAME, Seat};
 use super::view::View;
-use crate::paint;
+use crate::screen::paint;
 
 /// A switch there and back prints at least this many lines.
 const SWITCH_ROWS: usize = 4;

@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
+use marina_engine::base::text::count;
 use marina_engine::present::Tone;
-use marina_engine::text::count;
 
-use crate::paint::{self, Line, Span, accent, width};
 use crate::repl::console::Console;
 use crate::repl::slash::Page;
 use crate::repl::view::View;
 use crate::repl::window_size;
+use crate::screen::paint::{self, Line, Span, accent, width};
 use crate::wire::Question;
 
 /// What the prompt leaves for the draft, where the window allows.

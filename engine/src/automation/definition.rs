@@ -8,11 +8,11 @@ use croner::parser::{CronParser, Seconds, Year};
 use globset::{GlobBuilder, GlobMatcher};
 use serde::{Deserialize, Serialize};
 
-use crate::aggregate::Timestamp;
-use crate::gate::Gate;
-use crate::ids::Label;
-use crate::limits;
-use crate::text::headline;
+use crate::base::aggregate::Timestamp;
+use crate::base::gate::Gate;
+use crate::base::ids::Label;
+use crate::base::limits;
+use crate::base::text::headline;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Definition {

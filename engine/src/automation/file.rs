@@ -5,14 +5,15 @@ use toml::de::{DeTable, DeValue};
 use url::Url;
 
 use super::{Definition, Fault, FileGlob, Schedule, Step, Trigger};
-use crate::aggregate::Timestamp;
+use crate::base::aggregate::Timestamp;
+use crate::base::ids::Label;
+use crate::base::limits;
+use crate::base::text::{headline, names};
 use crate::comment::{Voice, has_tag};
-use crate::dialect::Dialect;
-use crate::ids::Label;
-use crate::options::duration_ms;
-use crate::text::{headline, names};
+use crate::project::options::duration_ms;
 use crate::verb::{Comments, Consent, Line, Request, Residents, Tasks, Workers};
-use crate::{board, limits};
+use crate::world::board;
+use crate::world::dialect::Dialect;
 
 const USUAL_POLL_MS: u64 = 60_000;
 

@@ -14,12 +14,12 @@ pub use self::definition::{Definition, FileGlob, Schedule, Step, Trigger};
 pub use self::file::parse;
 use self::run::Course;
 pub use self::run::{Ending, Outcome, Phase, Run, Try};
-use crate::aggregate::{Aggregate, Fact, Stamp, Timestamp};
-use crate::ids::{Label, Name, SessionId};
-use crate::limits;
-use crate::refusal::Refusal;
-pub use crate::refusal::automation::Fault;
-use crate::text::head_and_tail;
+use crate::base::aggregate::{Aggregate, Fact, Stamp, Timestamp};
+use crate::base::ids::{Label, Name, SessionId};
+use crate::base::limits;
+use crate::base::refusal::Refusal;
+pub use crate::base::refusal::automation::Fault;
+use crate::base::text::head_and_tail;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Automations {

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Definition, Event, Step};
-use crate::aggregate::Timestamp;
-use crate::ids::SessionId;
+use crate::base::aggregate::Timestamp;
+use crate::base::ids::SessionId;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Run {

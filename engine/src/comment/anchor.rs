@@ -5,9 +5,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Fault;
-use crate::ids::{ArtifactId, SessionId};
-use crate::limits::TITLE_CHARS;
-use crate::text::{headline, some_of};
+use crate::base::ids::{ArtifactId, SessionId};
+use crate::base::limits::TITLE_CHARS;
+use crate::base::text::{headline, some_of};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Anchor {

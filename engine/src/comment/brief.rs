@@ -1,9 +1,9 @@
 //! What a job's agent is told.
 
 use super::{Job, Spot, Thread};
-use crate::native::Runtime;
-use crate::shot;
-use crate::text::{head_and_tail, headline};
+use crate::agents::native::Runtime;
+use crate::base::text::{head_and_tail, headline};
+use crate::project::shot;
 
 const QUESTION: &str = "Question:";
 /// Of the thread before the tag, and of an artifact.

@@ -17,13 +17,13 @@ pub use self::anchor::{Anchor, Pin, Spot};
 pub use self::brief::{brief, is_question};
 pub use self::tag::has_tag;
 pub use self::thread::{Change, Fate, Message, Post, Provenance, Thread, Voice};
-use crate::aggregate::{Aggregate, Fact, Stamp};
-use crate::container::Runner;
-use crate::ids::{AttemptId, BlobId, JobId, Name, ThreadId};
-use crate::limits;
-use crate::native::Runtime;
-use crate::refusal::Refusal;
-pub use crate::refusal::comment::Fault;
+use crate::agents::native::Runtime;
+use crate::base::aggregate::{Aggregate, Fact, Stamp};
+use crate::base::ids::{AttemptId, BlobId, JobId, Name, ThreadId};
+use crate::base::limits;
+use crate::base::refusal::Refusal;
+pub use crate::base::refusal::comment::Fault;
+use crate::isolation::container::Runner;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Threads {

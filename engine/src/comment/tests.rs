@@ -1,5 +1,5 @@
 use super::*;
-use crate::aggregate::Timestamp;
+use crate::base::aggregate::Timestamp;
 
 fn apply(threads: &mut Threads, command: Command) -> Vec<&'static str> {
     let stamp = Stamp { by: Name("owner".into()), at: Timestamp(0) };

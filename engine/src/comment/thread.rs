@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::Anchor;
-use crate::aggregate::Timestamp;
-use crate::ids::{AttemptId, Name, SessionId};
+use crate::base::aggregate::Timestamp;
+use crate::base::ids::{AttemptId, Name, SessionId};
+use crate::base::text::Stored;
+use crate::project::source::{FileChange, TreeId};
 use crate::session::Evidence;
-use crate::source::{FileChange, TreeId};
-use crate::text::Stored;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Thread {

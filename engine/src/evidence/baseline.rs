@@ -6,14 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use super::order::Order;
 use super::verdict::CheckResult;
-use crate::aggregate::{Aggregate, Fact, Stamp};
-use crate::ids::BlobId;
-use crate::limits;
-use crate::options::Options;
-use crate::recipe::Recipe;
-use crate::refusal::Refusal;
-use crate::source::TreeId;
-use crate::text::Stored;
+use crate::base::aggregate::{Aggregate, Fact, Stamp};
+use crate::base::ids::BlobId;
+use crate::base::limits;
+use crate::base::refusal::Refusal;
+use crate::base::text::Stored;
+use crate::project::options::Options;
+use crate::project::recipe::Recipe;
+use crate::project::source::TreeId;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Baselines {

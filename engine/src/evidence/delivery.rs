@@ -3,11 +3,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::check::Step;
-use crate::limits;
-use crate::recipe::Recipe;
-use crate::refusal::Refusal;
-use crate::text::headline;
+use crate::base::limits;
+use crate::base::refusal::Refusal;
+use crate::base::text::headline;
+use crate::project::check::Step;
+use crate::project::recipe::Recipe;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Manifest {

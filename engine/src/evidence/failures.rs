@@ -6,8 +6,8 @@ use super::edits::Edits;
 use super::named::Named;
 use super::run::{Run, is_whole_check};
 use super::verdict::{CheckResult, Failures, State};
-use crate::check::{CaseOutcome, CheckKind, Exit, Origin};
-use crate::limits;
+use crate::base::limits;
+use crate::project::check::{CaseOutcome, CheckKind, Exit, Origin};
 
 impl Failures {
     /// Each check comes with what it showed.
@@ -74,9 +74,9 @@ pub fn shows_flakiness(passed_alone: &BTreeSet<String>, first: &Run, again: &Run
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::check::{Argv, Check};
+    use crate::base::text::Stored;
     use crate::evidence::edits::Edit;
-    use crate::text::Stored;
+    use crate::project::check::{Argv, Check};
 
     fn failed(origin: Origin, exit: Exit) -> CheckResult {
         let kind = if origin == Origin::Added { CheckKind::Typecheck } else { CheckKind::Test };

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::text::some_of;
+use crate::base::text::some_of;
 
 /// Tests that are named; the rest are only counted.
 const NAMED_TESTS: usize = 100;

@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::options::Options;
-use crate::recipe::Recipe;
+use crate::project::options::Options;
+use crate::project::recipe::Recipe;
 
 /// What is to be checked, and how.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::named::Named;
 use super::verdict::CheckResult;
-use crate::revision::{before_2, since_2};
-use crate::source::TreeId;
+use crate::base::revision::{before_2, since_2};
+use crate::project::source::TreeId;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Proof {

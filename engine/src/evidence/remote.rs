@@ -5,13 +5,13 @@
 use serde::{Deserialize, Serialize};
 
 use super::verdict::{CheckResult, State, Verdict};
-use crate::check::{Installation, Plan, Ran};
-use crate::ids::ArtifactId;
-use crate::options::Options;
-use crate::recipe::Recipe;
-pub use crate::refusal::remote::Fault;
-use crate::source::TreeId;
-use crate::text::Stored;
+use crate::base::ids::ArtifactId;
+pub use crate::base::refusal::remote::Fault;
+use crate::base::text::Stored;
+use crate::project::check::{Installation, Plan, Ran};
+use crate::project::options::Options;
+use crate::project::recipe::Recipe;
+use crate::project::source::TreeId;
 
 pub const DEFAULT_QUEUE: &str = "marina";
 
@@ -83,7 +83,7 @@ impl StoredReceipt {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::check::{Argv, Check, CheckKind, Exit};
+    use crate::project::check::{Argv, Check, CheckKind, Exit};
 
     #[test]
     fn a_receipt_counts_only_for_its_tree_and_with_every_result() {

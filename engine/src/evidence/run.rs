@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::verdict::{CheckResult, State};
-use crate::check::{CaseOutcome, Cases, Check, CheckKind, Exit, Origin, TestCounts, Wanted};
-use crate::limits;
+use crate::base::limits;
+use crate::project::check::{CaseOutcome, Cases, Check, CheckKind, Exit, Origin, TestCounts, Wanted};
 
 /// A check that names no tests counts as one test, whose id is its command in backticks.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -170,7 +170,7 @@ impl Run {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::check::Argv;
+    use crate::project::check::Argv;
 
     #[test]
     fn a_run_takes_only_the_checks_that_its_tests_need() {

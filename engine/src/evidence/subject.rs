@@ -9,9 +9,9 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::delivery::Manifest;
-use crate::revision::{before_2, since_2};
-use crate::source::{Candidate, ChangeKind, FileChange, FileDigest, TreeId};
-use crate::text::some_of;
+use crate::base::revision::{before_2, since_2};
+use crate::base::text::some_of;
+use crate::project::source::{Candidate, ChangeKind, FileChange, FileDigest, TreeId};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Subject {

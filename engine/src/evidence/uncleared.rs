@@ -8,10 +8,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::aggregate::Timestamp;
-use crate::ids::AttemptId;
-use crate::limits;
-use crate::source::TreeId;
+use crate::base::aggregate::Timestamp;
+use crate::base::ids::AttemptId;
+use crate::base::limits;
+use crate::project::source::TreeId;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Uncleared {

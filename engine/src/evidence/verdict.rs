@@ -8,9 +8,9 @@ use super::delivery::Checklist;
 use super::named::Named;
 use super::order::Order;
 use super::subject::Subject;
-use crate::check::{Check, CheckKind, Exit, Installation, Origin, TestCounts};
-use crate::revision::{before_2, since_2};
-use crate::text::{Stored, count, some_of};
+use crate::base::revision::{before_2, since_2};
+use crate::base::text::{Stored, count, some_of};
+use crate::project::check::{Check, CheckKind, Exit, Installation, Origin, TestCounts};
 
 /// The record of one verification.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -75,9 +75,9 @@ pub struct CheckResult {
     pub duration_ms: u64,
     pub tests: Option<TestCounts>,
     pub output: Stored,
-    /// [`crate::check::Cases`] as JSON.
+    /// [`crate::project::check::Cases`] as JSON.
     pub cases: Option<Stored>,
-    /// As in [`crate::check::Ran`].
+    /// As in [`crate::project::check::Ran`].
     #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
     pub is_exit_only: bool,
 }
@@ -192,7 +192,7 @@ impl CheckResult {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::check::Argv;
+    use crate::project::check::Argv;
 
     fn result(kind: CheckKind, exit: Exit, tests: Option<(u64, u64, u64)>) -> CheckResult {
         CheckResult {

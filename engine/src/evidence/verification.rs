@@ -7,12 +7,12 @@ use super::proof::Role;
 use super::remote::{Receipt, StoredReceipt};
 use super::subject::Subject;
 use super::verdict::{CheckResult, Failures, Report, State, Venue, Verdict};
-use crate::aggregate::{Aggregate, Fact, Stamp};
-use crate::allowlist;
-use crate::check::{Check, Installation, Plan, Step};
-use crate::ids::{BlobId, SessionId};
-use crate::refusal::Refusal;
-use crate::text::Stored;
+use crate::base::aggregate::{Aggregate, Fact, Stamp};
+use crate::base::ids::{BlobId, SessionId};
+use crate::base::refusal::Refusal;
+use crate::base::text::Stored;
+use crate::project::allowlist;
+use crate::project::check::{Check, Installation, Plan, Step};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Verification {

@@ -2,10 +2,10 @@
 
 use super::checks::{self, Detail};
 use super::{Document, Tone, files, time};
-use crate::mcp::{Action, Exchange};
+use crate::base::text::{count, head_and_tail};
+use crate::project::mcp::{Action, Exchange};
 use crate::reply::Opened;
 use crate::session::{Artifact, Body, Export, Kind, RequestState};
-use crate::text::{count, head_and_tail};
 
 const SHOWN_BYTES: usize = 24 << 10;
 

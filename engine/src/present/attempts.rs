@@ -2,14 +2,14 @@
 
 use super::checks::{self, Detail};
 use super::{Document, Tone, artifacts, files, time};
+use crate::agents::ledger::Spend;
+use crate::base::limits;
+use crate::base::refusal::Refusal;
+use crate::base::text::{headline, names, some_of};
 use crate::evidence::verdict::Report;
-use crate::ledger::Spend;
-use crate::limits;
-use crate::refusal::Refusal;
+use crate::project::source::{DataRoots, Diff};
 use crate::reply::Opened;
 use crate::session::{Attempt, Ending, Evidence, Objection, Review, Standing, Task, Withheld};
-use crate::source::{DataRoots, Diff};
-use crate::text::{headline, names, some_of};
 
 pub(super) fn tasks(tasks: &[(Task, Option<Attempt>)]) -> Document {
     let row = |(task, attempt): &(Task, Option<Attempt>)| match attempt {

@@ -2,8 +2,8 @@
 
 use super::{Document, Tone, time};
 use crate::automation::{Ending, Phase};
+use crate::base::text::count;
 use crate::reply::{Arming, AutomationReply, AutomationView, Parking, RunView, TryView};
-use crate::text::count;
 
 pub(super) fn reply(reply: &AutomationReply) -> Document {
     match reply {

@@ -1,14 +1,14 @@
 //! Command output and verdicts.
 
 use super::{Document, Tone, seconds};
-use crate::check::{Exit, Installation};
+use crate::base::ids::ArtifactId;
+use crate::base::text::{count, failures_first, head_and_tail, some_of};
 use crate::evidence::delivery::Checklist;
 use crate::evidence::proof::{Proof, Regression};
 use crate::evidence::subject::Subject;
 use crate::evidence::verdict::{CheckResult, Report, State};
-use crate::ids::ArtifactId;
-use crate::source::Candidate;
-use crate::text::{count, failures_first, head_and_tail, some_of};
+use crate::project::check::{Exit, Installation};
+use crate::project::source::Candidate;
 
 /// How much of one output a reply shows before it points to `code show`.
 const SHOWN_OUTPUT_BYTES: usize = 8 << 10;

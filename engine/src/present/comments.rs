@@ -1,9 +1,9 @@
 //! Threads, and pictures of pages.
 
 use super::{Document, Tone, artifacts, spoken};
+use crate::base::text::{count, headline};
 use crate::comment::{Provenance, Voice};
 use crate::reply::{ChangeView, CommentReply, MessageView, Shot, ThreadView};
-use crate::text::{count, headline};
 
 pub(super) fn reply(reply: &CommentReply) -> Document {
     match reply {

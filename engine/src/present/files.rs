@@ -1,10 +1,10 @@
 //! Listings, excerpts, search hits and diffs.
 
 use super::{Document, Tone};
-use crate::ids::ArtifactId;
+use crate::base::ids::ArtifactId;
+use crate::base::text::count;
+use crate::project::source::{ChangeKind, Diff, Excerpt, FileChange, Listing, Matches};
 use crate::session::Cause;
-use crate::source::{ChangeKind, Diff, Excerpt, FileChange, Listing, Matches};
-use crate::text::count;
 
 const STAT_ROWS: usize = 100;
 const PREVIEW_LINES: usize = 40;
@@ -143,7 +143,7 @@ pub(super) fn changed(cause: &Cause, diff: &Diff, by_commands: &[String], left: 
             }
             if !left.is_empty() {
                 let why = "Left as they are, since they were spared, are as before, or are too large for a checkpoint";
-                document.push(Tone::Warning, format!("{why}: {}", crate::text::some_of(left)));
+                document.push(Tone::Warning, format!("{why}: {}", crate::base::text::some_of(left)));
             }
             document.and(Tone::Quiet, format!("To take this back: code revert {redo}"))
         }

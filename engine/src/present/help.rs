@@ -1,7 +1,7 @@
 //! `help` and `code help`, from the verb table.
 
 use super::{Document, Tone};
-use crate::allowlist;
+use crate::project::allowlist;
 use crate::verb::{Family, VERBS, Verb};
 
 pub(super) fn help(verb: Option<&str>) -> Document {

@@ -24,9 +24,9 @@ pub use self::files::diff_text;
 pub use self::progress::{brief_reply, heard};
 pub use self::sessions::verification;
 pub use self::world::request_row;
-use crate::aggregate::Timestamp;
+use crate::base::aggregate::Timestamp;
+use crate::base::text::{count, some_of};
 use crate::reply::Reply;
-use crate::text::{count, some_of};
 
 pub fn reply(reply: &Reply) -> Document {
     let plain = |text: String| Document::of(Tone::Plain, text);
@@ -52,7 +52,7 @@ pub fn reply(reply: &Reply) -> Document {
         Reply::TaskAdded(task) => plain(format!("Task {} noted: {}", task.id, task.title)),
         Reply::Status(status) => sessions::status(status),
         Reply::History(entries) => {
-            let row = |(stamp, line): &(crate::aggregate::Stamp, String)| {
+            let row = |(stamp, line): &(crate::base::aggregate::Stamp, String)| {
                 format!("{}  {}  {line}", time(stamp.at), stamp.by)
             };
             Document::rows(entries.iter().map(row), "Nothing has happened yet.")

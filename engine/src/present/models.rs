@@ -1,10 +1,10 @@
 //! Models, and what they have cost.
 
 use super::{Document, Tone};
-use crate::ledger::Money;
-use crate::refusal::Refusal;
+use crate::agents::ledger::Money;
+use crate::agents::transcript::ModelFacts;
+use crate::base::refusal::Refusal;
 use crate::reply::Cost;
-use crate::transcript::ModelFacts;
 
 pub(super) fn cost(Cost { today, by_model, caps, attempt, .. }: &Cost) -> Document {
     let cap = |cap: Option<Money>| cap.map_or("no cap".to_owned(), |cap| format!("cap {cap}"));

@@ -1,12 +1,12 @@
 //! The coder's steps, a line or a small diff each.
 
 use super::{Document, Tone, attempts, checks, files, seconds, spoken, world};
-use crate::mcp::{Action, Exchange};
-use crate::native::Step;
-use crate::refusal::Refusal;
+use crate::agents::native::Step;
+use crate::base::refusal::Refusal;
+use crate::base::text::headline;
+use crate::project::mcp::{Action, Exchange};
 use crate::reply::{Heard, Notice, Reply};
 use crate::session::{Body, Cause};
-use crate::text::headline;
 use crate::verb::{Call, Request};
 
 const STEP_CHARS: usize = 160;

@@ -1,9 +1,10 @@
 //! Where commands run.
 
 use super::{Document, Tone};
-use crate::container::{Container, Fault, Placement, UNENFORCED_LIMITS};
+use crate::base::refusal::container::Fault;
+use crate::base::text::names;
+use crate::isolation::container::{Container, Placement, UNENFORCED_LIMITS};
 use crate::reply::RunnerView;
-use crate::text::names;
 
 pub(super) fn view(view: &RunnerView) -> Document {
     facts(view).and(Tone::Bad, problem(view).unwrap_or_default())

@@ -1,8 +1,8 @@
 //! Sandboxes, their projects and their services.
 
 use super::{Document, Tone, time};
+use crate::base::text::names;
 use crate::reply::{ProjectView, SandboxReply, SandboxView, ServiceView};
-use crate::text::names;
 
 pub(super) fn reply(reply: &SandboxReply) -> Document {
     let plain = |text: String| Document::of(Tone::Plain, text);

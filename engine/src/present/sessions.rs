@@ -1,15 +1,15 @@
 //! Sessions, their status and the workspace's readiness.
 
 use super::{Document, Tone, age, attempts, files, time};
-use crate::aggregate::Timestamp;
-use crate::check::{CheckKind, Confined};
-use crate::container::Placement;
-use crate::ids::SessionId;
-use crate::limits;
+use crate::base::aggregate::Timestamp;
+use crate::base::ids::SessionId;
+use crate::base::limits;
+use crate::base::text::{count, headline, in_words, names, some_of};
+use crate::isolation::container::Placement;
+use crate::project::check::{CheckKind, Confined};
+use crate::project::source::{GitState, Landing};
 use crate::reply::{Pause, Readiness, Status, Uncertain};
 use crate::session::{Ending, Header};
-use crate::source::{GitState, Landing};
-use crate::text::{count, headline, in_words, names, some_of};
 
 pub(super) fn started(session: &Header) -> Document {
     let Header { id, title, root, .. } = session;

@@ -2,10 +2,10 @@
 
 use super::workers::logged;
 use super::{Document, Tone, artifacts, spoken, time};
-use crate::canvas::{Canvas, Node};
-use crate::ids::Label;
+use crate::base::ids::Label;
+use crate::base::text::{count, headline, in_words};
 use crate::reply::{ChainStatus, Desk, DiffPage, Participant, SessionRow, Stream, TimelineRow, ViewReply};
-use crate::text::{count, headline, in_words};
+use crate::world::canvas::{Canvas, Node};
 
 /// Of a desk's history, and of its artifacts.
 const DESK_ROWS: usize = 5;

@@ -1,8 +1,8 @@
 //! Workers, what they have done, and races.
 
 use super::{Document, Tone, seconds, spoken, time};
+use crate::base::text::names;
 use crate::reply::{Logged, Presence, Racer, WorkerView};
-use crate::text::names;
 
 pub(super) fn one(worker: &WorkerView) -> Document {
     Document::of(Tone::Plain, row(worker))

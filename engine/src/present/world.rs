@@ -1,14 +1,14 @@
 //! Replies about residents, messages, tasks, crews, memory and approvals.
 
 use super::{Document, Tone, artifacts, files, help, spoken, time, workers};
-use crate::approval::{Approval, ExecMode, Sequel};
-use crate::board::Posting;
-use crate::crew::Crew;
-use crate::limits::TITLE_CHARS;
-use crate::pool::{Kind, Memory};
+use crate::base::limits::TITLE_CHARS;
+use crate::base::text::{count, headline, names};
 use crate::reply::{AgentView, Delivery, RequestView, WorldReply};
-use crate::resident::{APPROVALS_TO_EXEC, STANDING_TO_EXEC, STANDING_TO_SPAWN};
-use crate::text::{count, headline, names};
+use crate::world::approval::{Approval, ExecMode, Sequel};
+use crate::world::board::Posting;
+use crate::world::crew::Crew;
+use crate::world::pool::{Kind, Memory};
+use crate::world::resident::{APPROVALS_TO_EXEC, STANDING_TO_EXEC, STANDING_TO_SPAWN};
 
 pub(super) fn reply(reply: &WorldReply) -> Document {
     let plain = |text: String| Document::of(Tone::Plain, text);

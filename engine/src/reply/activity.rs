@@ -1,7 +1,7 @@
 //! What a session is doing, in the word or two that fit a prompt.
 
 use super::Status;
-use crate::ids::ApprovalId;
+use crate::base::ids::ApprovalId;
 use crate::session::{Ending, Intent, Pending, Review, Session, Standing};
 
 /// It is as recorded: the source is not read again for it, as it is for a status.

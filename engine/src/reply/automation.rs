@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use crate::aggregate::Timestamp;
 use crate::automation::{Automation, Ending, Phase, Run, Step, Try};
-use crate::ids::{Label, Name, SessionId};
+use crate::base::aggregate::Timestamp;
+use crate::base::ids::{Label, Name, SessionId};
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(untagged)]

@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use crate::aggregate::Timestamp;
+use crate::base::aggregate::Timestamp;
+use crate::base::ids::{ArtifactId, AttemptId, BlobId, Name, SessionId, ThreadId};
 use crate::comment::{Change, Fate, Job, Message, Provenance, Spot, Thread, Voice};
-use crate::ids::{ArtifactId, AttemptId, BlobId, Name, SessionId, ThreadId};
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(untagged, rename_all_fields = "camelCase")]

@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::Activity;
-use crate::aggregate::Timestamp;
-use crate::ids::{ArtifactId, AttemptId, Name, SessionId};
-use crate::limits;
+use crate::base::aggregate::Timestamp;
+use crate::base::ids::{ArtifactId, AttemptId, Name, SessionId};
+use crate::base::limits;
+use crate::base::text::headline;
 use crate::session::{Artifact, Attempt, Header, Phase, Session};
-use crate::text::headline;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -4,10 +4,10 @@ use std::fmt::Write;
 
 use serde::Serialize;
 
-use crate::limits;
-use crate::refusal::Refusal;
-use crate::source::{ChangeKind, Diff, FileChange};
-use crate::text::count;
+use crate::base::limits;
+use crate::base::refusal::Refusal;
+use crate::base::text::count;
+use crate::project::source::{ChangeKind, Diff, FileChange};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]

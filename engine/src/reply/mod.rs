@@ -21,22 +21,22 @@ pub use self::views::{ChainStatus, Delivered, Participant, ParticipantKind, Stre
 pub use self::world::{
     AgentState, AgentView, Delivery, Logged, Presence, Racer, RequestView, Spoken, WorkerView, WorldReply,
 };
-use crate::aggregate::{Stamp, Timestamp};
-use crate::approval::Approval;
-use crate::check::{Confined, NotReady, Project};
-use crate::container::{Engine, Placement};
+use crate::agents::ledger::{Caps, Spend};
+use crate::agents::transcript::ModelFacts;
+use crate::base::aggregate::{Stamp, Timestamp};
+use crate::base::ids::{ArtifactId, AttemptId, Name, SessionId};
+use crate::base::refusal::Refusal;
 use crate::evidence::proof::{Proof, Role};
 use crate::evidence::verdict::{Report, State};
-use crate::ids::{ArtifactId, AttemptId, Name, SessionId};
-use crate::inbox::Letter;
-use crate::instructions::Instruction;
-use crate::ledger::{Caps, Spend};
-use crate::recipe::Recipe;
-use crate::refusal::Refusal;
+use crate::isolation::container::{Engine, Placement};
+use crate::project::check::{Confined, NotReady, Project};
+use crate::project::instructions::Instruction;
+use crate::project::recipe::Recipe;
+use crate::project::source::{DataRoots, Diff, Excerpt, GitState, Landing, Listing, Matches};
 use crate::session::{Artifact, Attempt, Body, Cause, Evidence, Header, Kind, Pending, Task, Team};
-use crate::source::{DataRoots, Diff, Excerpt, GitState, Landing, Listing, Matches};
-use crate::transcript::ModelFacts;
 use crate::verb::Call;
+use crate::world::approval::Approval;
+use crate::world::inbox::Letter;
 
 #[derive(Clone, Debug)]
 pub enum Reply {
@@ -316,7 +316,7 @@ pub enum Notice {
     /// A member's prose, whole, since several may speak at once.
     Remark(String),
     /// A native agent has used one of its own tools.
-    Stepped(crate::native::Step),
+    Stepped(crate::agents::native::Step),
     /// It was denied something, its provider fails, or its process has ended.
     Trouble(String),
     Letter(Letter),

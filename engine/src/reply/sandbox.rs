@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use crate::aggregate::Timestamp;
-use crate::ids::{Label, Name};
-use crate::sandbox::{Holding, Probe, Provider, Sandbox, Service, State};
+use crate::base::aggregate::Timestamp;
+use crate::base::ids::{Label, Name};
+use crate::isolation::sandbox::{Holding, Probe, Provider, Sandbox, Service, State};
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(untagged, rename_all_fields = "camelCase")]

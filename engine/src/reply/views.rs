@@ -6,10 +6,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Action, Desk, DiffPage, Logged, SessionRow};
-use crate::aggregate::Timestamp;
-use crate::board::Posting;
-use crate::canvas::{Canvas, Node};
-use crate::ids::{AttemptId, Label, Name, SessionId};
+use crate::base::aggregate::Timestamp;
+use crate::base::ids::{AttemptId, Label, Name, SessionId};
+use crate::world::board::Posting;
+use crate::world::canvas::{Canvas, Node};
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(untagged, rename_all_fields = "camelCase")]

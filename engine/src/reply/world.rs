@@ -4,17 +4,17 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::agent::Role;
-use crate::aggregate::Timestamp;
-use crate::approval::{Approval, ExecMode, State};
-use crate::board::Posting;
-use crate::crew::Crew;
-use crate::dialect::Profile;
-use crate::ids::{ApprovalId, AttemptId, Label, Name, SessionId};
-use crate::inbox::Letter;
-use crate::ledger::Money;
-use crate::pool::{self, Memory};
+use crate::agents::agent::Role;
+use crate::agents::ledger::Money;
+use crate::base::aggregate::Timestamp;
+use crate::base::ids::{ApprovalId, AttemptId, Label, Name, SessionId};
 use crate::session::Driver;
+use crate::world::approval::{Approval, ExecMode, State};
+use crate::world::board::Posting;
+use crate::world::crew::Crew;
+use crate::world::dialect::Profile;
+use crate::world::inbox::Letter;
+use crate::world::pool::{self, Memory};
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(untagged, rename_all_fields = "camelCase")]

@@ -2,16 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::aggregate::Stamp;
-use crate::conversation::Compaction;
+use crate::agents::conversation::Compaction;
+use crate::base::aggregate::Stamp;
+use crate::base::ids::{ArtifactId, AttemptId, BlobId, Name};
+use crate::base::refusal::Refusal;
+use crate::base::text::{Stored, headline, some_of};
 use crate::evidence::order::Order;
 use crate::evidence::proof::{Proof, Trial};
 use crate::evidence::verdict::{CheckResult, Report};
-use crate::ids::{ArtifactId, AttemptId, BlobId, Name};
-use crate::mcp::Exchange;
-use crate::refusal::Refusal;
-use crate::source::{FileChange, FileDigest, TreeId};
-use crate::text::{Stored, headline, some_of};
+use crate::project::mcp::Exchange;
+use crate::project::source::{FileChange, FileDigest, TreeId};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Artifact {

@@ -6,18 +6,18 @@ use serde::{Deserialize, Serialize};
 
 use super::budget::Forced;
 use super::evidence::{Evidence, Objection};
-use crate::aggregate::{Stamp, Timestamp};
-use crate::board::Status;
+use crate::base::aggregate::{Stamp, Timestamp};
+use crate::base::ids::{ArtifactId, AttemptId, Name, TaskId};
+use crate::base::limits;
+use crate::base::revision::{before_2, since_2};
 use crate::evidence::order::{Order, Target};
 use crate::evidence::proof::Proof;
 use crate::evidence::uncleared::Ignored;
-use crate::ids::{ArtifactId, AttemptId, Name, TaskId};
-use crate::limits;
-use crate::options::Options;
-use crate::ownership::{Act, Share};
-use crate::recipe::Recipe;
-use crate::revision::{before_2, since_2};
-use crate::source::{FileChange, TreeId};
+use crate::project::options::Options;
+use crate::project::ownership::{Act, Share};
+use crate::project::recipe::Recipe;
+use crate::project::source::{FileChange, TreeId};
+use crate::world::board::Status;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Attempt {

@@ -2,7 +2,7 @@
 
 use super::attempt::{Attempt, Ending, Review};
 use super::evidence::{Evidence, Objection, Standing};
-use crate::limits;
+use crate::base::limits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Conclusion {

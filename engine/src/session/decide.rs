@@ -5,13 +5,14 @@ use super::{
     Assignment, Assumption, Attempt, Blocker, Body, Cause, Command, Ending, Event, Export, Forced, Intent,
     NoteKind, Observed, Outcome, Phase, Session, Task, review, teamwork,
 };
-use crate::check::Step;
+use crate::base::ids::{ArtifactId, IntentId, Name};
+use crate::base::limits;
+use crate::base::refusal::Refusal;
+use crate::base::text::headline;
 use crate::evidence::proof::Proof;
-use crate::ids::{ArtifactId, IntentId, Name};
-use crate::refusal::Refusal;
-use crate::source::is_installed;
-use crate::text::headline;
-use crate::{allowlist, limits};
+use crate::project::allowlist;
+use crate::project::check::Step;
+use crate::project::source::is_installed;
 
 pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision {
     match command {
@@ -92,7 +93,9 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
             .require_owner(by)
             .and(session.require_idle())
             .map(|()| vec![Event::SandboxChosen(is_chosen)]),
-        Command::ChooseRunner(_) if session.is_sandboxed => Err(crate::sandbox::Fault::InUse.into()),
+        Command::ChooseRunner(_) if session.is_sandboxed => {
+            Err(crate::isolation::sandbox::Fault::InUse.into())
+        }
         Command::ChooseRunner(runner) => {
             session.require_owner(by).and(session.require_idle()).map(|()| vec![Event::RunnerChosen(runner)])
         }

@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::ids::ArtifactId;
+use crate::base::revision::{before_2, since_2};
+use crate::base::text::some_of;
 use crate::evidence::delivery::Checklist;
 use crate::evidence::proof::{Existing, Proof};
 use crate::evidence::subject::Fingerprint;
-use crate::ids::ArtifactId;
-use crate::revision::{before_2, since_2};
-use crate::text::some_of;
 
 /// A fresh hash of the source, or why there is none.
 pub type Observed = Result<Fingerprint, String>;

@@ -4,14 +4,14 @@ use super::{
     Artifact, Attempt, Body, Cause, Draft, Ending, Event, Header, Intent, Outcome, PatchState, Pending,
     Phase, RequestState, Review, Session,
 };
-use crate::aggregate::Stamp;
-use crate::container::Runner;
-use crate::conversation::Conversation;
+use crate::agents::conversation::Conversation;
+use crate::base::aggregate::Stamp;
+use crate::base::ids::{ArtifactId, AttemptId, IntentId};
+use crate::base::limits;
+use crate::base::text::{headline, names, some_of};
 use crate::evidence::order::Target;
-use crate::ids::{ArtifactId, AttemptId, IntentId};
-use crate::limits;
-use crate::ownership::Act;
-use crate::text::{headline, names, some_of};
+use crate::isolation::container::Runner;
+use crate::project::ownership::Act;
 
 pub(super) fn evolve(session: &mut Session, event: &Event, stamp: &Stamp) {
     if let Some(line) = describe(session, event) {

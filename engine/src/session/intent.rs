@@ -5,15 +5,15 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::artifact::{Cause, Draft};
-use crate::aggregate::Stamp;
-use crate::check::Step;
+use crate::agents::transcript::Turn;
+use crate::base::aggregate::Stamp;
+use crate::base::ids::{ArtifactId, AttemptId};
+use crate::base::text::some_of;
 use crate::evidence::order::Order;
-use crate::ids::{ArtifactId, AttemptId};
-use crate::mcp::Exchange;
-use crate::sandbox::Operation;
-use crate::source::FileWrite;
-use crate::text::some_of;
-use crate::transcript::Turn;
+use crate::isolation::sandbox::Operation;
+use crate::project::check::Step;
+use crate::project::mcp::Exchange;
+use crate::project::source::FileWrite;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Intent {

@@ -10,18 +10,18 @@ use super::budget::Forced;
 use super::evidence::{Evidence, Observed};
 use super::intent::{Intent, Outcome};
 use super::team::{Driver, Team};
-use crate::aggregate::Fact;
-use crate::container::Runner;
-use crate::conversation::Sight;
+use crate::agents::conversation::Sight;
+use crate::agents::worker::Occupant;
+use crate::base::aggregate::Fact;
+use crate::base::ids::{ArtifactId, AttemptId, BlobId, IntentId, Label, Name, SessionId};
+use crate::base::refusal::Refusal;
+use crate::base::revision::{before_2, since_2};
 use crate::evidence::proof::Proof;
-use crate::ids::{ArtifactId, AttemptId, BlobId, IntentId, Label, Name, SessionId};
-use crate::instructions::Instruction;
-use crate::ownership::{Act, Share};
-use crate::recipe::Recipe;
-use crate::refusal::Refusal;
-use crate::revision::{before_2, since_2};
-use crate::source::{FileChange, TreeId};
-use crate::worker::Occupant;
+use crate::isolation::container::Runner;
+use crate::project::instructions::Instruction;
+use crate::project::ownership::{Act, Share};
+use crate::project::recipe::Recipe;
+use crate::project::source::{FileChange, TreeId};
 
 #[derive(Debug)]
 pub enum Command {

@@ -34,17 +34,17 @@ pub use self::intent::{Intent, Outcome, Pending};
 pub use self::message::{Command, Event};
 pub use self::pace::Pace;
 pub use self::team::{Driver, Team, TeamFault};
-use crate::aggregate::{Aggregate, Stamp, Timestamp};
-use crate::container::Runner;
-use crate::conversation::Conversation;
+use crate::agents::conversation::Conversation;
+use crate::agents::transcript::Message;
+use crate::agents::worker::Occupant;
+use crate::base::aggregate::{Aggregate, Stamp, Timestamp};
+use crate::base::ids::{ArtifactId, AttemptId, IntentId, Name, SessionId};
+use crate::base::refusal::Refusal;
+use crate::base::text::{headline, some_of};
 use crate::evidence::proof::Proof;
 use crate::evidence::verdict::Report;
-use crate::ids::{ArtifactId, AttemptId, IntentId, Name, SessionId};
-use crate::refusal::Refusal;
-use crate::source::FileChange;
-use crate::text::{headline, some_of};
-use crate::transcript::Message;
-use crate::worker::Occupant;
+use crate::isolation::container::Runner;
+use crate::project::source::FileChange;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Session {

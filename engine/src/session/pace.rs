@@ -2,7 +2,7 @@
 
 use super::Attempt;
 use super::budget::Forced;
-use crate::aggregate::Timestamp;
+use crate::base::aggregate::Timestamp;
 
 const SHORTEST_RESERVE_MS: u64 = 15_000;
 const LONGEST_RESERVE_MS: u64 = 120_000;

@@ -2,8 +2,8 @@
 
 use super::message::Decision;
 use super::{Attempt, Body, Ending, Event, NoteKind, Observed, Review, Session, Standing, Withheld};
-use crate::ids::{AttemptId, Name};
-use crate::refusal::Refusal;
+use crate::base::ids::{AttemptId, Name};
+use crate::base::refusal::Refusal;
 
 /// Why the source is re-read: it may have changed since the submission, or since the owner looked.
 /// A task that required no checks and ran none claims nothing, so it can be approved as it is.

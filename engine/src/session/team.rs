@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::{Attempt, Session};
-use crate::ids::{Label, Name};
-use crate::refusal::Refusal;
-pub use crate::refusal::team::Fault as TeamFault;
-use crate::text::headline;
+use crate::base::ids::{Label, Name};
+use crate::base::refusal::Refusal;
+pub use crate::base::refusal::team::Fault as TeamFault;
+use crate::base::text::headline;
 
 /// A crew as its session knows it. Access to the session follows this list.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use super::message::{Decision, note};
 use super::{Event, NoteKind, Session, Team};
-use crate::ids::{ArtifactId, Name};
+use crate::base::ids::{ArtifactId, Name};
 
 pub(super) fn post(session: &Session, team: Team, writer: Option<Name>, by: &Name) -> Decision {
     session.require_owner(by)?;

@@ -1,15 +1,15 @@
 use super::*;
-use crate::aggregate::Fact;
-use crate::check::Step;
+use crate::agents::transcript::{ToolCall, Turn};
+use crate::base::aggregate::Fact;
+use crate::base::ids::TaskId;
 use crate::evidence::order::{Order, Target};
 use crate::evidence::proof::{Existing, Regression};
 use crate::evidence::subject::{Fingerprint, Subject};
 use crate::evidence::verdict::{State, Verdict};
-use crate::ids::TaskId;
-use crate::options::{Options, Scope};
-use crate::recipe::Recipe;
-use crate::source::TreeId;
-use crate::transcript::{ToolCall, Turn};
+use crate::project::check::Step;
+use crate::project::options::{Options, Scope};
+use crate::project::recipe::Recipe;
+use crate::project::source::TreeId;
 
 const OWNER: &str = "owner";
 const CODER: &str = "coder1";
@@ -382,7 +382,7 @@ fn accepting_unverified_work_ends_the_attempt_and_never_makes_it_passed() {
     let attempt = bench.0.attempt(&run());
     assert_eq!(
         (attempt.unwrap().task_status(), bench.0.evidence(attempt, &seen("fixed")).standing),
-        (crate::board::Status::Completed, Standing::Unbound)
+        (crate::world::board::Status::Completed, Standing::Unbound)
     );
 }
 
@@ -398,7 +398,7 @@ fn background_work_loses_its_authority_when_the_attempt_changes() {
 
 #[test]
 fn a_budget_has_its_notice_at_three_quarters_and_its_reserve_within_bounds() {
-    let at = |ms| crate::aggregate::Timestamp(ms);
+    let at = |ms| crate::base::aggregate::Timestamp(ms);
     for (budget_s, converge_s, reserve_s) in
         [(20, 10, 10), (100, 75, 85), (600, 450, 540), (3600, 2700, 3480)]
     {

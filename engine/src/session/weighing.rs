@@ -3,12 +3,12 @@
 use super::attempt::{Attempt, Ending, Mode, Review};
 use super::evidence::{Evidence, Observed, Standing, Withheld};
 use super::{Body, RequestState, Session};
-use crate::check::Origin;
+use crate::base::ids::{ArtifactId, AttemptId};
+use crate::base::text::some_of;
 use crate::evidence::order::Target;
 use crate::evidence::proof::{Existing, Proof};
 use crate::evidence::verdict::{CheckResult, Report, State};
-use crate::ids::{ArtifactId, AttemptId};
-use crate::text::some_of;
+use crate::project::check::Origin;
 
 impl Session {
     /// What the verification that speaks for `attempt`, or the session's latest, says about the source as just observed.

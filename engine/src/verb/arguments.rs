@@ -6,10 +6,10 @@ use std::str::FromStr;
 use strum::VariantNames;
 
 use super::{Fault, nearest};
-use crate::ids::Label;
-use crate::limits;
-use crate::refusal::Refusal;
-use crate::text::headline;
+use crate::base::ids::Label;
+use crate::base::limits;
+use crate::base::refusal::Refusal;
+use crate::base::text::headline;
 
 #[derive(Debug)]
 pub(super) struct Param {

@@ -2,8 +2,8 @@
 
 use super::arguments::{Form, Param, first_word};
 use super::{Family, VERBS, Verb};
-use crate::dialect::Dialect;
-use crate::native::Runtime;
+use crate::agents::native::Runtime;
+use crate::world::dialect::Dialect;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Sequels {

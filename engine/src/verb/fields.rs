@@ -4,10 +4,10 @@ use serde_json::{Map, Value, json};
 
 use super::arguments::{Arguments, Form, Param};
 use super::{Fault, Line, Verb};
-use crate::dialect::Dialect;
-use crate::limits;
-use crate::refusal::Refusal;
-use crate::text::headline;
+use crate::base::limits;
+use crate::base::refusal::Refusal;
+use crate::base::text::headline;
+use crate::world::dialect::Dialect;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Spelling {

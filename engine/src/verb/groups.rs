@@ -1,14 +1,14 @@
 //! The requests that are about others, in the groups that are handled together.
 
-use crate::approval::{ExecMode, Topic};
-use crate::check::Argv;
+use crate::agents::native::Runtime;
+use crate::base::gate::Gate;
+use crate::base::ids::{Label, TaskId, ThreadId};
 use crate::comment::{Pin, Voice};
-use crate::dialect::Profile;
-use crate::gate::Gate;
-use crate::ids::{Label, TaskId, ThreadId};
-use crate::native::Runtime;
+use crate::project::check::Argv;
 use crate::session::{Contract, Driver};
-use crate::{board, channel};
+use crate::world::approval::{ExecMode, Topic};
+use crate::world::dialect::Profile;
+use crate::world::{board, channel};
 
 macro_rules! groups {
     ($($(#[$doc:meta])* $group:ident $variants:tt)*) => {$(

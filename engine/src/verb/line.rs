@@ -3,10 +3,10 @@
 use super::arguments::{Form, bounded, first_word};
 use super::table::code::ENTER;
 use super::{Call, Consent, Family, Request, Teamwork, Verb};
-use crate::dialect::{Dialect, Profile};
-use crate::limits;
-use crate::refusal::Refusal;
+use crate::base::limits;
+use crate::base::refusal::Refusal;
 use crate::session::Contract;
+use crate::world::dialect::{Dialect, Profile};
 
 /// After `search`, these begin a wish and not a query.
 const SENTENCE_OPENERS: [&str; 6] = ["for", "the", "through", "all", "my", "our"];

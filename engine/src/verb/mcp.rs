@@ -4,10 +4,10 @@ use serde_json::{Map, Value, json};
 
 use super::arguments::Arguments;
 use super::{Fault, Request, Verb};
-use crate::limits;
-use crate::mcp::{Action, Exchange};
-use crate::refusal::Refusal;
-use crate::transcript::Tool;
+use crate::agents::transcript::Tool;
+use crate::base::limits;
+use crate::base::refusal::Refusal;
+use crate::project::mcp::{Action, Exchange};
 
 pub(super) const TOOL: &str = "marina_mcp";
 const TOOL_NAME_BYTES: usize = 128;

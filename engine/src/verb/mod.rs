@@ -27,12 +27,12 @@ pub use self::line::{Line, Surface, wants_body};
 pub use self::request::{Mention, ModelChoice, Request};
 pub use self::table::VERBS;
 pub use self::tool::{Toolkit, agents_line, parse_tool_call, summary_call, tools};
-use crate::aggregate::Timestamp;
-use crate::dialect::Dialect;
-use crate::gate::Gate;
-use crate::recipe::Recipe;
-use crate::refusal::Refusal;
+use crate::base::aggregate::Timestamp;
+use crate::base::gate::Gate;
+use crate::base::refusal::Refusal;
+use crate::project::recipe::Recipe;
 use crate::session::{Attempt, Contract, Driver, Pace};
+use crate::world::dialect::Dialect;
 
 #[derive(Debug)]
 pub struct Verb {
@@ -155,13 +155,13 @@ impl Verb {
     }
 
     fn unknown(word: &str) -> Refusal {
-        let word = crate::text::headline(word, 40);
+        let word = crate::base::text::headline(word, 40);
         let nearest = nearest(&word.to_lowercase(), VERBS.of(Family::Code).flat_map(Self::names));
         Refusal::UnknownVerb { word, nearest }
     }
 
     fn unknown_command(word: &str) -> Refusal {
-        let word = crate::text::headline(word, 40);
+        let word = crate::base::text::headline(word, 40);
         let near = |family| nearest(&word.to_lowercase(), VERBS.of(family).flat_map(Self::names));
         let nearest =
             near(Family::World).map(str::to_owned).or_else(|| Some(format!("code {}", near(Family::Code)?)));

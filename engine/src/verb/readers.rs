@@ -3,14 +3,14 @@
 use super::Fault;
 use super::arguments::Arguments;
 use super::request::{ModelChoice, Request};
-use crate::allowlist;
-use crate::check::{Argv, Step};
+use crate::base::text::headline;
 use crate::evidence::order::Target;
-use crate::options::Choices;
-use crate::recipe::{self, Recipe};
+use crate::project::allowlist;
+use crate::project::check::{Argv, Step};
+use crate::project::options::Choices;
+use crate::project::recipe::{self, Recipe};
+use crate::project::source::LineRange;
 use crate::session::{Contract, Reference};
-use crate::source::LineRange;
-use crate::text::headline;
 
 pub(super) fn help(arguments: &Arguments) -> Result<Request, Fault> {
     let named = |word: String| {

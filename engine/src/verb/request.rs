@@ -4,15 +4,15 @@ use super::{
     Agents, Automate, Comments, Consent, Crews, Dashboards, Desks, Journal, Memories, Projects, Residents,
     Sandboxes, Services, Setup, Streams, Talk, Tasks, Teamwork, Workers,
 };
-use crate::check::{Argv, Step};
-use crate::container::Runner;
+use crate::base::refusal::Refusal;
 use crate::evidence::order::Target;
-use crate::mcp::Exchange;
-use crate::options::Choices;
-use crate::recipe::Recipe;
-use crate::refusal::Refusal;
+use crate::isolation::container::Runner;
+use crate::project::check::{Argv, Step};
+use crate::project::mcp::Exchange;
+use crate::project::options::Choices;
+use crate::project::recipe::Recipe;
+use crate::project::source::LineRange;
 use crate::session::{Blocker, Contract, Driver, Kind, NoteKind, Reference};
-use crate::source::LineRange;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Request {
@@ -181,7 +181,7 @@ pub enum Request {
     Memories(Memories),
     Residents(Residents),
     Comments(Comments),
-    Shot(crate::shot::Batch),
+    Shot(crate::project::shot::Batch),
     Dashboards(Dashboards),
     Desks(Desks),
     Streams(Streams),

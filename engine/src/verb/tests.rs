@@ -1,11 +1,11 @@
 use serde_json::json;
 
 use super::*;
-use crate::check::{Argv, Step};
-use crate::recipe::Recipe;
+use crate::agents::transcript::ToolCall;
+use crate::project::check::{Argv, Step};
+use crate::project::recipe::Recipe;
+use crate::project::source::LineRange;
 use crate::session::{Blocker, Contract, Kind, Mode, Reference};
-use crate::source::LineRange;
-use crate::transcript::ToolCall;
 
 fn parse(line: &str) -> Result<Request, String> {
     match Line::parse(line, false, Surface::Program, &Dialect::default())
@@ -243,7 +243,7 @@ fn the_command_that_repeats_a_verification_parses_to_the_same_order() {
         [line, "code verify candidate scope:changed+full budget:1m30s typecheck:off dependencies:auto"]
     {
         let Ok(Request::Verify { target, choices, .. }) = parse(line) else { panic!("{line}") };
-        let options = crate::options::Options::default().with(choices);
+        let options = crate::project::options::Options::default().with(choices);
         assert_eq!(
             crate::evidence::order::Order { target, recipe: Recipe::detected(), options }.to_string(),
             line

@@ -6,11 +6,11 @@ use serde_json::{Map, Value, json};
 
 use super::arguments::{Arguments, Form, Param};
 use super::{Call, Family, Fault, Line, VERBS, Verb, mcp};
-use crate::dialect::Dialect;
-use crate::limits;
-use crate::refusal::Refusal;
-use crate::text::headline;
-use crate::transcript::{Tool, ToolCall};
+use crate::agents::transcript::{Tool, ToolCall};
+use crate::base::limits;
+use crate::base::refusal::Refusal;
+use crate::base::text::headline;
+use crate::world::dialect::Dialect;
 
 const NAME: &str = "marina_code";
 const SEE: &str = "marina_see";

@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use marina_engine::transcript::{Tool, ToolCall};
+use marina_engine::agents::transcript::{Tool, ToolCall};
 use marina_engine::verb::{Line, Surface, Toolkit, parse_tool_call, tools, wants_body};
 use serde_json::{Map, Value};
 

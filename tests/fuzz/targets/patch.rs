@@ -4,7 +4,7 @@
 use std::fs;
 use std::sync::LazyLock;
 
-use marina_engine::source::Change;
+use marina_engine::project::source::Change;
 use marina_workspace::Workspace;
 use tempfile::TempDir;
 

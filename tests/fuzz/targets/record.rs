@@ -4,12 +4,13 @@
 use std::fs;
 use std::sync::LazyLock;
 
-use marina_engine::aggregate::Fact;
+use marina_engine::base::aggregate::Fact;
 use marina_engine::evidence::verification;
-use marina_engine::{
-    agent, approval, board, channel, crew, inbox, pool, resident, session, workspace, world,
-};
-use marina_engine::revision::Revision;
+use marina_engine::agents::agent;
+use marina_engine::world::{approval, board, channel, crew, inbox, pool, resident};
+use marina_engine::{session, world};
+use marina_engine::project::workspace;
+use marina_engine::base::revision::Revision;
 use marina_journal::Audit;
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
@@ -57,9 +58,9 @@ fn decode_as_each(payload: &[u8]) {
     decode::<agent::Event>(payload);
     decode::<crew::Event>(payload);
     decode::<approval::Event>(payload);
-    decode::<marina_engine::ledger::Event>(payload);
+    decode::<marina_engine::agents::ledger::Event>(payload);
     decode::<marina_engine::evidence::baseline::Event>(payload);
-    decode::<marina_engine::redaction::Event>(payload);
+    decode::<marina_engine::world::redaction::Event>(payload);
 }
 
 /// Whatever decodes must survive an export, which is JSON.

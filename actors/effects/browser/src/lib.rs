@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{io, thread};
 
-use marina_engine::shot::{Batch, Page};
-use marina_engine::text::headline;
+use marina_engine::base::text::headline;
+use marina_engine::project::shot::{Batch, Page};
 use marina_process::{Cancel, Command, Scratch, Streamed};
 
 use self::pipe::Pipe;

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use marina_engine::shot::{Batch, Page, is_on_loopback};
-use marina_engine::text::headline;
+use marina_engine::base::text::headline;
+use marina_engine::project::shot::{Batch, Page, is_on_loopback};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use url::Url;

@@ -1,14 +1,13 @@
 //! Podman or Docker, as the user has set it up. Checks, sandboxes and Kits all reach it through here.
 //! Every call blocks.
 
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use std::{fs, io};
 
-use marina_engine::container::{self, Container};
-use marina_engine::source::DataRoots;
-use marina_engine::text::headline;
+use marina_engine::base::text::headline;
+use marina_engine::isolation::container::{self, Container};
+use marina_engine::project::source::DataRoots;
 use marina_process::{Cancel, Captured, Command, Ending, Finished};
 use rustix::process::{getegid, geteuid};
 use serde_json::Value;

@@ -1,7 +1,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use marina_engine::kit::{Fault, JOB_DEPTH, JOBS_AT_ONCE, KitName};
+use marina_engine::isolation::kit::{Fault, JOB_DEPTH, JOBS_AT_ONCE, KitName};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -1,6 +1,6 @@
 //! From a Kit's origin to an image that is here, and what its descriptor grants.
 
-use marina_engine::kit::{Descriptor, Grants, KitName, Source};
+use marina_engine::isolation::kit::{Descriptor, Grants, KitName, Source};
 use marina_process::Cancel;
 use serde_json::Value;
 

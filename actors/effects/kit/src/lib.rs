@@ -22,8 +22,8 @@ mod split;
 use std::path::{Path, PathBuf};
 
 use marina_container::Containers;
-use marina_engine::kit::Limits;
-use marina_engine::kit::job::Command;
+use marina_engine::isolation::kit::Limits;
+use marina_engine::isolation::kit::job::Command;
 
 pub use self::error::Error;
 pub use self::guest::inside;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use marina_engine::kit::{Commands, Grants, KitName, Source};
+use marina_engine::isolation::kit::{Commands, Grants, KitName, Source};
 
 use crate::files::{lock, read_text, replace};
 use crate::{Error, Kits, Packaged};

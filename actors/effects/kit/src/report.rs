@@ -1,8 +1,8 @@
 //! How a job ended, as its caller is told.
 
-use marina_engine::kit::Limits;
-use marina_engine::kit::job::{Ending, Outcome};
-use marina_engine::text::{count, some_of};
+use marina_engine::base::text::{count, some_of};
+use marina_engine::isolation::kit::Limits;
+use marina_engine::isolation::kit::job::{Ending, Outcome};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use marina_engine::kit::service;
+use marina_engine::isolation::kit::service;
 
 use crate::Error;
 use crate::files::{lock, read_text, replace};

@@ -5,8 +5,8 @@ use std::fs::{self, File, TryLockError};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use marina_engine::kit::job::{Command, Ending, Outcome};
-use marina_engine::kit::{JOBS_AT_ONCE, KitName};
+use marina_engine::isolation::kit::job::{Command, Ending, Outcome};
+use marina_engine::isolation::kit::{JOBS_AT_ONCE, KitName};
 use marina_process::Scratch;
 use serde::{Deserialize, Serialize};
 

@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use marina_container::Engine;
-use marina_engine::kit::{Descriptor, Recipe};
-use marina_engine::text::headline;
+use marina_engine::base::text::headline;
+use marina_engine::isolation::kit::{Descriptor, Recipe};
 use marina_process::Scratch;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;

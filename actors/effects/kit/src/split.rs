@@ -10,8 +10,8 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use marina_engine::kit::job::Patch;
-use marina_engine::text::headline;
+use marina_engine::base::text::headline;
+use marina_engine::isolation::kit::job::Patch;
 use marina_process::{Command, Scratch};
 use sha2::{Digest, Sha256};
 

@@ -4,7 +4,7 @@ use std::error::Error;
 use std::pin::pin;
 use std::time::Duration;
 
-use marina_engine::mcp::{Action, Answer};
+use marina_engine::project::mcp::{Action, Answer};
 use marina_process::Command;
 use rmcp::model::{
     CallToolRequest, CallToolRequestParams, ClientCapabilities, ClientConfig, ClientRequest, Implementation,

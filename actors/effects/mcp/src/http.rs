@@ -1,6 +1,6 @@
 //! A server at a URL.
 
-use marina_engine::address::is_local;
+use marina_engine::base::address::is_local;
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;

@@ -14,9 +14,9 @@ use std::collections::BTreeMap;
 use std::pin::pin;
 use std::time::Duration;
 
-use marina_engine::mcp::{Answer, Exchange};
-use marina_engine::refusal::Refusal;
-use marina_engine::text::head_and_tail;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::base::text::head_and_tail;
+use marina_engine::project::mcp::{Answer, Exchange};
 use tokio::sync::Mutex;
 use tokio::time::sleep;
 

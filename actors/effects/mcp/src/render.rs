@@ -1,7 +1,7 @@
 //! A server's tools and results as text.
 
-use marina_engine::mcp::Answer;
-use marina_engine::text::headline;
+use marina_engine::base::text::headline;
+use marina_engine::project::mcp::Answer;
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents, Tool};
 use serde_json::Value;
 

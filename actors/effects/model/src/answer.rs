@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures_util::StreamExt;
 use genai::chat::{self, ChatStream, ChatStreamEvent, ContentPart, StopReason, StreamEnd};
-use marina_engine::transcript::{Prompt, ToolCall, Turn, Usage};
+use marina_engine::agents::transcript::{Prompt, ToolCall, Turn, Usage};
 use serde_json::Value;
 
 use crate::blocks::{self, Block};

@@ -1,6 +1,6 @@
 //! The content of `Turn::provider_blocks`. It is journaled, so its shape is ours and not genai's.
 
-use marina_engine::transcript::Message;
+use marina_engine::agents::transcript::Message;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

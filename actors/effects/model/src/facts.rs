@@ -1,6 +1,6 @@
 //! Windows and prices: the built-in ones, and what the user says instead.
 
-use marina_engine::transcript::{ModelFacts, Price};
+use marina_engine::agents::transcript::{ModelFacts, Price};
 
 use crate::settings::Route;
 

@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::time::{Duration, SystemTime};
 
-use marina_engine::transcript::{FailureKind, ModelFailure};
+use marina_engine::base::refusal::model::{FailureKind, ModelFailure};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use marina_engine::address::is_local;
+use marina_engine::base::address::is_local;
 use url::Url;
 
 use crate::failure::Fault;

@@ -19,7 +19,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
-use marina_engine::transcript::{FailureKind, ModelFacts, ModelFailure, Prompt, Turn};
+use marina_engine::agents::transcript::{ModelFacts, Prompt, Turn};
+use marina_engine::base::refusal::model::{FailureKind, ModelFailure};
 
 pub use crate::facts::Override;
 use crate::http::Clients;

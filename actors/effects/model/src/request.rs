@@ -12,7 +12,7 @@ use genai::chat::{
 };
 use genai::resolver::{AuthData, Endpoint};
 use genai::{ModelIden, ServiceTarget};
-use marina_engine::transcript::{Image, Message, Prompt, Turn};
+use marina_engine::agents::transcript::{Image, Message, Prompt, Turn};
 use serde_json::{Value, json};
 
 use crate::blocks::{self, Block};

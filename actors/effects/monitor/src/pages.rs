@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use marina_engine::address::is_local;
+use marina_engine::base::address::is_local;
 use reqwest::Client;
 use sha2::{Digest, Sha256};
 use url::Url;

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::path::Path;
 
-use marina_engine::ledger::Money;
-use marina_engine::native::{Edit, Launch, Order, Permission, Signal, Step, TurnEnd};
-use marina_engine::text::{head_and_tail, headline};
-use marina_engine::transcript::Usage;
+use marina_engine::agents::ledger::Money;
+use marina_engine::agents::native::{Edit, Launch, Order, Permission, Signal, Step, TurnEnd};
+use marina_engine::agents::transcript::Usage;
+use marina_engine::base::text::{head_and_tail, headline};
 use serde_json::Value;
 use tokio::time::Instant;
 

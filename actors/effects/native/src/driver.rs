@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use marina_engine::native::{Order, Signal};
+use marina_engine::agents::native::{Order, Signal};
 use marina_process::{Ending, Peer, Streamed};
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};

@@ -1,6 +1,6 @@
 //! Lenient reading of messages: agents add and drop fields in every release, and that must not stop a turn.
 
-use marina_engine::ledger::Money;
+use marina_engine::agents::ledger::Money;
 use serde_json::Value;
 
 pub(crate) trait Lenient {

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use marina_engine::text::{headline, sanitize};
+use marina_engine::base::text::{headline, sanitize};
 
 const MAX_LINES: usize = 12;
 const MAX_LINE_CHARS: usize = 400;

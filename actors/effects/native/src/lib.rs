@@ -3,9 +3,6 @@
 //! Each protocol is a state machine that never touches the process: it reads messages, and writes to a
 //! `Conversation`, which holds the rules that all of them share. The `driver` moves the bytes and keeps the time.
 
-mod acp;
-mod claude;
-mod codex;
 mod conversation;
 mod driver;
 mod headless;
@@ -13,9 +10,9 @@ mod json;
 mod last_words;
 mod opencode;
 mod paths;
-mod pi;
 mod preview;
 mod program;
+mod protocols;
 mod rpc;
 mod spending;
 mod world_tool;
@@ -24,10 +21,11 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::time::Duration;
 
-use marina_engine::native::{Launch, Order, Runtime, Signal};
+use marina_engine::agents::native::{Launch, Order, Runtime, Signal};
 use marina_process::{Command, Peer};
 use tokio::sync::mpsc;
 
+use self::protocols::{acp, claude, codex, pi};
 use crate::conversation::{Conversation, Protocol};
 use crate::headless::Headless;
 pub use crate::headless::Options as HeadlessOptions;

@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use marina_engine::native::Edit;
+use marina_engine::agents::native::Edit;
 use similar::TextDiff;
 
 use crate::paths;

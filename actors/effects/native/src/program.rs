@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use marina_engine::native::{Harness, Launch, Runtime};
+use marina_engine::agents::native::{Harness, Launch, Runtime};
 use marina_process::Command;
 use strum::VariantArray;
 

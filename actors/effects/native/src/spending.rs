@@ -1,8 +1,8 @@
 //! What a turn has cost so far.
 
-use marina_engine::ledger::Money;
-use marina_engine::native::{Signal, TurnEnd};
-use marina_engine::transcript::Usage;
+use marina_engine::agents::ledger::Money;
+use marina_engine::agents::native::{Signal, TurnEnd};
+use marina_engine::agents::transcript::Usage;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Spending {

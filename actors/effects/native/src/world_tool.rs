@@ -1,6 +1,6 @@
 //! The one tool through which an agent acts in the world.
 
-pub(crate) use marina_engine::native::{WORLD_TOOL as NAME, world_tool as definition};
+pub(crate) use marina_engine::agents::native::{WORLD_TOOL as NAME, world_tool as definition};
 
 /// The MCP server that holds it, where a protocol needs one.
 pub(crate) const SERVER: &str = "marina";

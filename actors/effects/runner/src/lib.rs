@@ -17,11 +17,8 @@ macro_rules! pattern {
 }
 
 mod container;
-mod declared;
-mod files;
 mod git;
 mod install;
-mod invocation;
 mod languages;
 mod launch;
 mod narrowing;
@@ -39,13 +36,16 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use marina_container::Containers;
-use marina_engine::check::{Check, Confined, Installation, NotReady, Origin, Plan, Project, Ran, Step};
-use marina_engine::container::Placement;
-use marina_engine::options::{Dependencies, Options};
-use marina_engine::sandbox;
+use marina_engine::isolation::container::Placement;
+use marina_engine::isolation::sandbox;
+use marina_engine::project::check::{
+    Check, Confined, Installation, NotReady, Origin, Plan, Project, Ran, Step,
+};
+use marina_engine::project::options::{Dependencies, Options};
 use marina_process::Cancel;
 use sha2::{Digest, Sha256};
 
+use self::project::files;
 pub use crate::launch::Fence;
 pub use crate::replica::Purpose;
 use crate::replica::Replica;
@@ -263,7 +263,7 @@ fn elapsed_ms(started: Instant) -> u64 {
 
 #[cfg(test)]
 mod tests {
-    use marina_engine::check::{Argv, CheckKind};
+    use marina_engine::project::check::{Argv, CheckKind};
 
     use super::*;
 

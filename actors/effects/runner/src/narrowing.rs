@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use marina_engine::check::Wanted;
+use marina_engine::project::check::Wanted;
 
-use crate::{Runner, files};
+use crate::Runner;
+use crate::project::files;
 
 /// Paths are relative to the check's folder, and each names a file that is there.
 #[derive(Default)]

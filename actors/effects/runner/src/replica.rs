@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Runner, files};
+use crate::Runner;
+use crate::project::files;
 
 /// What a copy was laid out for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

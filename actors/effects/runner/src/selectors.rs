@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use marina_engine::allowlist;
-use marina_engine::check::{Argv, NotReady};
+use marina_engine::project::allowlist;
+use marina_engine::project::check::{Argv, NotReady};
 
 use crate::Runner;
 

@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use marina_engine::check::Exit;
+use marina_engine::project::check::Exit;
 use marina_process::{Captured, Command, Ending, Error};
 
 /// For the commands that only ask a toolchain about itself.

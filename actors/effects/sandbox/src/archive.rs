@@ -7,8 +7,8 @@ use std::path::{Component, Path, PathBuf};
 use flate2::Compression;
 use flate2::read::MultiGzDecoder;
 use flate2::write::GzEncoder;
-use marina_engine::refusal::Refusal;
-use marina_engine::text::headline;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::base::text::headline;
 use tar::{Archive, Builder, EntryType, Header};
 
 const MAX_EXPANDED_BYTES: u64 = 256 << 20;

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use marina_engine::refusal::Refusal;
-use marina_engine::sandbox::{self, Address, PROJECTS, State};
-use marina_engine::text::headline;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::base::text::headline;
+use marina_engine::isolation::sandbox::{self, Address, PROJECTS, State};
 use marina_process::{Cancel, Ending};
 use parking_lot::Mutex;
 use serde_json::{Value, json};

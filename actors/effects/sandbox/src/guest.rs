@@ -2,10 +2,10 @@
 
 use std::time::Instant;
 
-use marina_engine::check::{Argv, Exit, Ran};
-use marina_engine::refusal::Refusal;
-use marina_engine::sandbox::Address;
-use marina_engine::text::head_and_tail;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::base::text::head_and_tail;
+use marina_engine::isolation::sandbox::Address;
+use marina_engine::project::check::{Argv, Exit, Ran};
 use marina_process::{Cancel, Ending, HeadAndTail};
 
 use crate::{Provider, broken};

@@ -16,8 +16,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use marina_container::Containers;
-use marina_engine::refusal::Refusal;
-use marina_engine::sandbox::{self, Address, State};
+use marina_engine::base::refusal::Refusal;
+use marina_engine::isolation::sandbox::{self, Address, State};
 use marina_process::{Cancel, Ending};
 
 pub use self::flywheel::FlywheelSettings;

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use marina_container::{Containers, Engine, Runtime};
-use marina_engine::container::UNENFORCED_LIMITS;
-use marina_engine::refusal::Refusal;
-use marina_engine::sandbox::{self, Address, Fault, PROJECTS, State};
-use marina_engine::text::headline;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::base::text::headline;
+use marina_engine::isolation::container::UNENFORCED_LIMITS;
+use marina_engine::isolation::sandbox::{self, Address, Fault, PROJECTS, State};
 use marina_process::{Cancel, Command, Ending};
 use parking_lot::Mutex;
 

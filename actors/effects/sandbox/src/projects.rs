@@ -1,9 +1,9 @@
 //! A sandbox's projects. Each is a Git repository, so that a tree's hash can say whether work was exported.
 
-use marina_engine::ids::Label;
-use marina_engine::limits::ARCHIVE_BYTES;
-use marina_engine::refusal::Refusal;
-use marina_engine::sandbox::PROJECTS;
+use marina_engine::base::ids::Label;
+use marina_engine::base::limits::ARCHIVE_BYTES;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::isolation::sandbox::PROJECTS;
 
 use crate::{Guest, archive, broken};
 

@@ -1,9 +1,9 @@
 //! Commands that keep running in a sandbox, and looking at what they serve.
 
-use marina_engine::aggregate::Timestamp;
-use marina_engine::limits::IMAGE_BYTES;
-use marina_engine::refusal::Refusal;
-use marina_engine::sandbox::{Probe, Process, Service, redact};
+use marina_engine::base::aggregate::Timestamp;
+use marina_engine::base::limits::IMAGE_BYTES;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::isolation::sandbox::{Probe, Process, Service, redact};
 
 use crate::{Guest, broken};
 

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use futures::StreamExt;
+use marina_engine::base::ids::ArtifactId;
+use marina_engine::base::refusal::Refusal;
 use marina_engine::evidence::remote::{Fault, Job, Receipt};
-use marina_engine::ids::ArtifactId;
-use marina_engine::refusal::Refusal;
 use temporalio_client::errors::{WorkflowInteractionError, WorkflowStartError};
 use temporalio_client::grpc::WorkflowService;
 use temporalio_client::tonic::{Code, IntoRequest};

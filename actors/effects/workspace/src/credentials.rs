@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use marina_engine::source::Diff;
+use marina_engine::project::source::Diff;
 use marina_process::{SHORTEST_SECRET_BYTES, names_credential};
 use regex::Regex;
 

@@ -4,15 +4,15 @@ use std::collections::HashMap;
 use std::io::{self, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 
-use marina_engine::source::{ContentHash, FileDigest};
+use marina_engine::project::source::{ContentHash, FileDigest};
 use sha2::{Digest, Sha256};
 
 use crate::Error;
 use crate::copy::Destination;
+use crate::files::root::{Root, Stat};
 use crate::git::Mode;
 use crate::limits::CHUNK_BYTES;
 use crate::paths::parents;
-use crate::root::{Root, Stat};
 
 pub(crate) fn digests(root: &Root, requests: &[String]) -> Result<Vec<FileDigest>, Error> {
     find_all(root, requests)?.iter().map(|file| file.stream(root, io::sink())).collect()

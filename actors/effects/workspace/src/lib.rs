@@ -6,32 +6,20 @@
 //! the folder or enter `.git`, and the user's index, HEAD and configuration are never written. Every
 //! call blocks.
 
-mod amend;
+mod browse;
 mod capture;
 mod change;
-mod checkpoints;
 mod copy;
 mod credentials;
 mod delivery;
 mod diff;
 mod error;
+mod files;
 mod git;
-mod heartbeat;
-mod ignore_rules;
-mod inventory;
-mod large;
-mod lfs;
+mod history;
 mod limits;
-mod list;
 mod paths;
-mod query;
-mod read;
-mod root;
-mod search;
-mod share;
 mod snapshot;
-mod text;
-mod walk;
 mod worktree;
 
 use std::collections::BTreeSet;
@@ -39,24 +27,27 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use marina_engine::evidence::borrowing::Lending;
-use marina_engine::ownership::{Act, Rewrite, Share};
-use marina_engine::source::{
+use marina_engine::project::ownership::{Act, Rewrite, Share};
+use marina_engine::project::source::{
     Candidate, Capture, Change, ContentHash, Diff, Excerpt, FileDigest, GitState, LineRange, Listing,
     Matches, Retention, Snapshot, TreeId, Worktree,
 };
 
-pub use amend::Amendment;
+pub use self::history::amend::Amendment;
+pub use self::history::checkpoints::{expire, follow_move};
+pub use self::history::heartbeat::Heartbeat;
 pub use capture::Parcel;
 pub use change::Prepared;
-pub use checkpoints::{expire, follow_move};
 pub use copy::Copy;
 pub use error::Error;
 pub use git::tree_of_commit;
-pub use heartbeat::Heartbeat;
 pub use limits::Limits;
 
+use self::browse::{list, search};
+use self::files::root::Root;
+use self::files::{read, walk};
+use self::history::{amend, checkpoints, heartbeat, share};
 use git::{Locator, Repository, Stores};
-use root::Root;
 
 /// One project folder. Paths given to it are relative to its root, or absolute and inside it.
 #[derive(Clone, Debug)]

@@ -40,7 +40,7 @@ pub(crate) const MAX_BROWSED_PATHS: usize = 1_000_000;
 pub(crate) const MAX_TEXT_BYTES: u64 = 16 * MIB;
 pub(crate) const MAX_READ_LINES: usize = 2000;
 pub(crate) const MAX_READ_BYTES: usize = 48 * KIB;
-pub(crate) const MAX_READ_LINE_BYTES: usize = marina_engine::limits::READ_LINE_BYTES;
+pub(crate) const MAX_READ_LINE_BYTES: usize = marina_engine::base::limits::READ_LINE_BYTES;
 
 pub(crate) const MAX_HITS: usize = 100;
 pub(crate) const MAX_HIT_BYTES: usize = 300;

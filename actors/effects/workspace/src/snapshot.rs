@@ -8,16 +8,17 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use marina_engine::source::{Snapshot, TreeId};
+use marina_engine::project::source::{Snapshot, TreeId};
 use rayon::prelude::*;
 
+use crate::Error;
+use crate::files::inventory::{self, Entry, Standing};
+use crate::files::large;
+use crate::files::root::{Files, Root, Stat};
+use crate::files::walk::heaviest;
 use crate::git::{Format, Id, Item, Kind, Mode, Pack, Store, Stores, build_trees};
-use crate::inventory::{self, Entry, Standing};
 use crate::limits::{SCAN_TIME, SNAPSHOT_TRIES};
 use crate::paths::shown;
-use crate::root::{Files, Root, Stat};
-use crate::walk::heaviest;
-use crate::{Error, large};
 
 pub(crate) fn take(root: &Root, stores: &Stores) -> Result<Snapshot, Error> {
     until_settled(|| {

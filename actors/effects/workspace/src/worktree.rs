@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use marina_engine::source::Worktree;
+use marina_engine::project::source::Worktree;
 
 use crate::Error;
 use crate::diff::Settings;
+use crate::files::walk::is_cache;
 use crate::git::{Git, Repository, records};
 use crate::paths::{parents, path_from, shown};
-use crate::walk::is_cache;
 
 pub(crate) fn add(repository: Option<Repository>, path: &Path) -> Result<Worktree, Error> {
     let repository = repository.ok_or(Error::NoCommit)?;

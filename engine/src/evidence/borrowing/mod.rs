@@ -11,8 +11,8 @@ pub use self::results::{Gains, Results};
 pub use self::search::Search;
 use super::subject::Loan;
 use super::verdict::{State, Verdict};
-use crate::source::TreeId;
-use crate::text::some_of;
+use crate::base::text::some_of;
+use crate::project::source::TreeId;
 
 /// More files than this are named by their directory, if it has no other ignored file.
 const NAMED_ONE_BY_ONE: usize = 5;

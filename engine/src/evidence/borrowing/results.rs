@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::check::CaseOutcome::{Failed, Passed, Skipped, Unloadable};
-use crate::check::{Cases, Check, CheckKind, TestCounts, Wanted};
 use crate::evidence::run::Extent;
 use crate::evidence::verdict::{CheckResult, State};
+use crate::project::check::CaseOutcome::{Failed, Passed, Skipped, Unloadable};
+use crate::project::check::{Cases, Check, CheckKind, TestCounts, Wanted};
 
 /// What the checks showed in one copy. It is empty if none could be planned there.
 #[derive(Clone, Debug, Default)]
@@ -190,7 +190,7 @@ impl Gains {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::check::Argv;
+    use crate::project::check::Argv;
 
     /// Words such as `a:P b:S`, for tests that passed, failed, were skipped or were unloadable. An id of `?` is a test
     /// that is counted and not named, and `!` fails the check whatever its tests did.

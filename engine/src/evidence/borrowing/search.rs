@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::limits::BORROWING_SEARCH_RUNS;
+use crate::base::limits::BORROWING_SEARCH_RUNS;
 
 /// It halves a group of files that is needed, and tries the checks without each half.
 #[derive(Debug)]

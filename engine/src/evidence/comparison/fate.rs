@@ -1,6 +1,6 @@
 //! What became of one old test, from its outcome in each run.
 
-use crate::check::CaseOutcome::{self, Failed, Passed, Skipped, Unloadable};
+use crate::project::check::CaseOutcome::{self, Failed, Passed, Skipped, Unloadable};
 
 /// From the mildest to the gravest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Comparison;
 use super::fate::{Fate, History};
-use crate::check::CaseOutcome::{Failed, Passed, Skipped, Unloadable};
 use crate::evidence::proof::Regression;
 use crate::evidence::run::{Run, is_under, is_whole_check};
+use crate::project::check::CaseOutcome::{Failed, Passed, Skipped, Unloadable};
 
 impl Comparison {
     /// The tests of the starting tree that any run has shown so far.

@@ -16,10 +16,10 @@ use super::edits::{Edits, Graft, Reach};
 use super::named::Named;
 use super::proof::{Existing, Proof, Regression, Role, Variants};
 use super::run::{Extent, Run, is_whole_check};
-use crate::check::CaseOutcome::{Failed, Passed, Skipped, Unloadable};
-use crate::check::NotReady;
-use crate::limits;
-use crate::source::TreeId;
+use crate::base::limits;
+use crate::project::check::CaseOutcome::{Failed, Passed, Skipped, Unloadable};
+use crate::project::check::NotReady;
+use crate::project::source::TreeId;
 
 /// What is known before any run.
 pub struct Given {

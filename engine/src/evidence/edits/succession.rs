@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::outline::Outline;
 use super::{Edits, File, words};
-use crate::limits;
+use crate::base::limits;
 
 /// The share of an old body's words that a successor under another name must keep.
 const ALIKE: f64 = 0.7;

@@ -2,8 +2,8 @@
 
 use super::world::number;
 use super::{EXEC, OPEN, TEXT, optional, required, verb};
-use crate::check::Step;
 use crate::evidence::order::Target;
+use crate::project::check::Step;
 use crate::session::{Kind, NoteKind};
 use crate::verb::arguments::{Arguments, Form, Param};
 use crate::verb::readers::{self, reference};

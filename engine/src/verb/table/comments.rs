@@ -2,9 +2,9 @@
 
 use super::world::{number, world};
 use super::{EXEC, OPEN, TEXT, optional, required, verb};
+use crate::base::ids::ThreadId;
 use crate::comment::{Pin, Voice};
-use crate::ids::ThreadId;
-use crate::shot::Batch;
+use crate::project::shot::Batch;
 use crate::verb::arguments::{Arguments, Form, Param};
 use crate::verb::{Comments, Fault, Reach, Request, Verb};
 

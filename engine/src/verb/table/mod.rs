@@ -11,7 +11,7 @@ mod world;
 
 use super::arguments::{Arguments, Form, Param};
 use super::{Family, Fault, Reach, Request, Verb};
-use crate::gate::Gate;
+use crate::base::gate::Gate;
 
 const OPEN: Option<Gate> = None;
 const EXEC: Option<Gate> = Some(Gate::Exec);

@@ -2,12 +2,12 @@
 //! terminal those that take free words need `code` before them.
 
 use super::{EXEC, OPEN, optional, required, verb};
-use crate::check::Argv;
-use crate::gate::Gate;
-use crate::ids::Label;
-use crate::recipe;
-use crate::sandbox::{self, require_no_credential};
-use crate::text::headline;
+use crate::base::gate::Gate;
+use crate::base::ids::Label;
+use crate::base::text::headline;
+use crate::isolation::sandbox::{self, require_no_credential};
+use crate::project::check::Argv;
+use crate::project::recipe;
 use crate::verb::arguments::{Arguments, Form, Param, first_word};
 use crate::verb::{Fault, Projects, Reach, Request, Sandboxes, Services, Verb};
 

@@ -2,9 +2,9 @@
 
 use super::code::TASK;
 use super::{EXEC, OPEN, TEXT, optional, required, verb};
-use crate::container::{Choices, Runner};
+use crate::base::ids::Label;
 use crate::evidence::remote::DEFAULT_QUEUE;
-use crate::ids::Label;
+use crate::isolation::container::{Choices, Runner};
 use crate::verb::arguments::{Arguments, Form, Param};
 use crate::verb::request::Request;
 use crate::verb::{Consent, Fault, Reach, Setup, Teamwork, Verb, readers};

@@ -2,7 +2,7 @@
 
 use super::world::{label, number, world};
 use super::{OPEN, OPERATE, optional, required};
-use crate::ids::TaskId;
+use crate::base::ids::TaskId;
 use crate::verb::arguments::{Arguments, Form, Param};
 use crate::verb::{Dashboards, Desks, Fault, Journal, Reach, Request, Selection, Streams, Verb};
 

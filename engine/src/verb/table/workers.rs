@@ -2,8 +2,8 @@
 //! environment, so all of them are the operator's.
 
 use super::{OPERATE, optional, required, verb};
-use crate::limits;
-use crate::native::Runtime;
+use crate::agents::native::Runtime;
+use crate::base::limits;
 use crate::session::{Contract, Mode};
 use crate::verb::arguments::{Arguments, Form, Param};
 use crate::verb::request::Request;

@@ -1,15 +1,16 @@
 //! The world's commands.
 
 use super::{OPEN, OPERATE, TEXT, optional, required, verb};
-use crate::gate::Gate;
-use crate::ids::{Label, TaskId};
-use crate::pool::{HIGHEST_IMPORTANCE, USUAL_IMPORTANCE};
-use crate::text::headline;
+use crate::base::gate::Gate;
+use crate::base::ids::{Label, TaskId};
+use crate::base::limits;
+use crate::base::text::headline;
 use crate::verb::arguments::{Arguments, Form, Param, first_word};
 use crate::verb::{
     Agents, Crews, Family, Fault, Memories, PoolAction, Reach, Request, Residents, Talk, Tasks, Verb,
 };
-use crate::{board, channel, limits};
+use crate::world::pool::{HIGHEST_IMPORTANCE, USUAL_IMPORTANCE};
+use crate::world::{board, channel};
 
 const SPAWN: Option<Gate> = Some(Gate::Spawn);
 

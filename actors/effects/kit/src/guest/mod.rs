@@ -63,5 +63,5 @@ fn connect() -> io::Result<UnixStream> {
 }
 
 fn say(text: &str) {
-    drop(writeln!(io::stderr(), "marina: {}", marina_engine::text::sanitize(text)));
+    drop(writeln!(io::stderr(), "marina: {}", marina_engine::base::text::sanitize(text)));
 }

@@ -9,8 +9,8 @@ use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 
 use marina_container::{Claim, Engine, Runtime};
-use marina_engine::kit::{JOB_DEPTH, JOBS_AT_ONCE};
-use marina_engine::text::names;
+use marina_engine::base::text::names;
+use marina_engine::isolation::kit::{JOB_DEPTH, JOBS_AT_ONCE};
 
 use super::Job;
 use super::lending::{LIBRARIES, Lent, lend};

@@ -11,9 +11,9 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use marina_engine::kit::job::{Command, Ending, Intent, Outcome};
-use marina_engine::kit::{Credential, JOB_DEPTH, KitName, Limits};
-use marina_engine::text::headline;
+use marina_engine::base::text::headline;
+use marina_engine::isolation::kit::job::{Command, Ending, Intent, Outcome};
+use marina_engine::isolation::kit::{Credential, JOB_DEPTH, KitName, Limits};
 use marina_process::SHORTEST_SECRET_BYTES;
 
 pub use self::caller::Caller;

@@ -9,9 +9,9 @@ use std::sync::mpsc::Sender;
 use std::thread::{Scope, ScopedJoinHandle};
 use std::time::Duration;
 
-use marina_engine::kit::job::{Ending, Outcome};
-use marina_engine::kit::{JOBS_AT_ONCE, KitName};
-use marina_engine::text::headline;
+use marina_engine::base::text::headline;
+use marina_engine::isolation::kit::job::{Ending, Outcome};
+use marina_engine::isolation::kit::{JOBS_AT_ONCE, KitName};
 use marina_process::{self as process, Cancel, Finished};
 
 use super::container::{self, Prepared};

@@ -1,4 +1,4 @@
-use marina_engine::transcript::{Image, Message, Usage};
+use marina_engine::agents::transcript::{Image, Message, Usage};
 use marina_scripted_model::Step;
 use serde_json::{Value, json};
 

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use marina_engine::transcript::{ModelFacts, Price};
+use marina_engine::agents::transcript::{ModelFacts, Price};
 use marina_model::{Models, Override};
 
 use crate::models;

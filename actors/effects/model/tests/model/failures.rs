@@ -1,7 +1,9 @@
 use std::sync::Arc;
 
-use marina_engine::transcript::FailureKind::{self, Overflow, Quota, Rejected, Transient, Unauthorized};
-use marina_engine::transcript::ModelFailure;
+use marina_engine::base::refusal::model::FailureKind::{
+    self, Overflow, Quota, Rejected, Transient, Unauthorized,
+};
+use marina_engine::base::refusal::model::ModelFailure;
 use marina_scripted_model::{KEY, Step};
 use serde_json::{Value, json};
 use tokio::sync::Notify;

@@ -7,7 +7,8 @@ mod facts;
 mod failures;
 mod signatures;
 
-use marina_engine::transcript::{Message, ModelFailure, Prompt, Tool, Turn};
+use marina_engine::agents::transcript::{Message, Prompt, Tool, Turn};
+use marina_engine::base::refusal::model::ModelFailure;
 use marina_model::Models;
 use marina_scripted_model::{ScriptedModel, Step};
 use serde_json::json;

@@ -1,4 +1,4 @@
-use marina_engine::transcript::FailureKind;
+use marina_engine::base::refusal::model::FailureKind;
 use marina_scripted_model::Step;
 use serde_json::json;
 

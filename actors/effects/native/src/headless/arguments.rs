@@ -2,7 +2,7 @@
 
 use std::io;
 
-use marina_engine::native::Harness;
+use marina_engine::agents::native::Harness;
 use marina_process::Command;
 
 use crate::opencode;

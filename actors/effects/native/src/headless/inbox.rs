@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use marina_engine::shot::{Batch, INBOX, Picture, Taken};
+use marina_engine::project::shot::{Batch, INBOX, Picture, Taken};
 use serde_json::{Value, json};
 
 const REQUEST: &str = ".request.json";

@@ -9,7 +9,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use marina_engine::native::{Harness, Launch, Order, Signal, TurnEnd};
+use marina_engine::agents::native::{Harness, Launch, Order, Signal, TurnEnd};
 use marina_process::{Command, Ending, Peer, Streamed};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc;

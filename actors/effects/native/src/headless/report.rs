@@ -1,12 +1,12 @@
 //! What a headless run says of itself. Cursor, droid and grok print what Claude does.
 
-use marina_engine::native::Harness;
-use marina_engine::transcript::Usage;
+use marina_engine::agents::native::Harness;
+use marina_engine::agents::transcript::Usage;
 use serde_json::Value;
 
 use crate::json::Lenient;
+use crate::protocols::{claude, pi};
 use crate::spending::Spending;
-use crate::{claude, pi};
 
 #[derive(Default)]
 pub(super) struct Report {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use marina_engine::native::{Order, Runtime, Signal, TurnEnd};
+use marina_engine::agents::native::{Order, Runtime, Signal, TurnEnd};
 
 use crate::rig::Rig;
 

@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use marina_engine::native::{Edit, Runtime};
+use marina_engine::agents::native::{Edit, Runtime};
 use serde_json::{Value, json};
 
 use crate::bad_programs::READY;

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use marina_engine::native::{Order, Runtime, Signal, TurnEnd};
+use marina_engine::agents::native::{Order, Runtime, Signal, TurnEnd};
 use serde_json::{Value, json};
 
 use crate::bad_programs::READY;

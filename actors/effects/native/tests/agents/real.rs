@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use marina_engine::native::{Edit, Order, Runtime, Signal, TurnEnd};
-use marina_engine::transcript::Usage;
+use marina_engine::agents::native::{Edit, Order, Runtime, Signal, TurnEnd};
+use marina_engine::agents::transcript::Usage;
 use marina_scripted_model::{Agent, Step};
 use serde_json::json;
 
@@ -248,7 +248,7 @@ async fn a_patch_of_opencode_shows_its_moves_and_deletions() {
 
 #[tokio::test]
 async fn opencodes_own_denials_hold_in_both_of_its_modes() {
-    for runtime in [Runtime::Opencode, Runtime::Headless(marina_engine::native::Harness::Opencode)] {
+    for runtime in [Runtime::Opencode, Runtime::Headless(marina_engine::agents::native::Harness::Opencode)] {
         let (agent, Some(mut rig)) = (Agent::Opencode, Rig::real(Agent::Opencode)) else { return };
         (rig.launch.runtime, rig.settings.headless.logs) = (runtime, rig.root.join("logs"));
         let rules = json!({"permission": {"edit": {"*": "allow", "*a.txt": "deny"}}});

@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use marina_engine::native::{Launch, Order, Permission, Runtime, Signal, TurnEnd};
+use marina_engine::agents::native::{Launch, Order, Permission, Runtime, Signal, TurnEnd};
 use marina_native::Settings;
 use marina_scripted_model::{Agent, ScriptedModel, Step};
 use tempfile::TempDir;

@@ -7,8 +7,9 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use marina_engine::check::Exit;
-use marina_engine::container::{Container, Fault, Placement, Sync, data_mounts};
+use marina_engine::base::refusal::container::Fault;
+use marina_engine::isolation::container::{Container, Placement, Sync, data_mounts};
+use marina_engine::project::check::Exit;
 use marina_process::{Command, Ending, Finished};
 
 use self::overlay::Overlay;

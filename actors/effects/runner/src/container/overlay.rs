@@ -7,7 +7,7 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use marina_engine::container::Container;
+use marina_engine::isolation::container::Container;
 use tar::{Builder, HeaderMode};
 
 use super::SCRATCH;

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fmt::Write;
 
-use marina_engine::container::Container;
+use marina_engine::isolation::container::Container;
 use shell_words::quote;
 
 use super::Overlay;

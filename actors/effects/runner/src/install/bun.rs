@@ -1,15 +1,15 @@
 use std::io;
 use std::path::Path;
 
-use marina_engine::check::NotReady;
-use marina_engine::text::headline;
+use marina_engine::base::text::headline;
+use marina_engine::project::check::NotReady;
 use marina_process::Command;
 use serde_json::Value;
 
 use super::{
     Installer, MAX_NAME_CHARS, REGISTRY, is_integrity, not_public, refusal, require_registry_ranges,
 };
-use crate::files;
+use crate::project::files;
 use crate::project::package::MANIFEST;
 use crate::scratch::Scratch;
 

@@ -1,15 +1,16 @@
 //! Installs a copy's locked dependencies in its container, which keeps the installer from the host.
 
-use marina_engine::check::{Exit, Installation, NotReady};
-use marina_engine::options::Dependencies;
+use marina_engine::project::check::{Exit, Installation, NotReady};
+use marina_engine::project::options::Dependencies;
 use marina_process::{Cancel, Command};
 
 use super::{MAX_LOCKFILE_BYTES, recorded};
 use crate::container::{self, SITE_PACKAGES, UV_ENVIRONMENT};
+use crate::project::files;
 use crate::project::package::Package;
 use crate::scratch::Scratch;
 use crate::unstarted::{Unstarted, unwritable};
-use crate::{Runner, files, languages, output};
+use crate::{Runner, languages, output};
 
 const POLICY: &str = "locked packages only, in the container; no install scripts";
 const UV_POLICY: &str = "locked packages only, in the container, where those with no wheel are built";

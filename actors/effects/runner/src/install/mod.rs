@@ -8,17 +8,18 @@ use std::env;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use marina_engine::check::{Argv, Exit, Installation, NotReady};
-use marina_engine::options::Dependencies;
-use marina_engine::text::headline;
+use marina_engine::base::text::headline;
+use marina_engine::project::check::{Argv, Exit, Installation, NotReady};
+use marina_engine::project::options::Dependencies;
 use marina_process::{Cancel, Command};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
+use crate::project::files;
 use crate::project::package::{MANIFEST, Package};
 use crate::scratch::Scratch;
-use crate::{Runner, elapsed_ms, files, git, languages, output};
+use crate::{Runner, elapsed_ms, git, languages, output};
 
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 const MAX_LOCKFILE_BYTES: u64 = 64 << 20;

@@ -1,12 +1,12 @@
 use std::io;
 use std::path::Path;
 
-use marina_engine::check::NotReady;
+use marina_engine::project::check::NotReady;
 use marina_process::Command;
 use serde_json::Value;
 
 use super::{Installer, REGISTRY, is_integrity, not_public, refusal};
-use crate::files;
+use crate::project::files;
 use crate::project::package::Package;
 use crate::scratch::Scratch;
 

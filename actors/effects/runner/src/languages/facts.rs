@@ -2,10 +2,10 @@
 
 use regex::Regex;
 
-use crate::files;
-use crate::invocation::Command;
 use crate::launch::Cache;
 use crate::output::Sign;
+use crate::project::files;
+use crate::project::invocation::Command;
 
 /// Compiled on first use.
 pub(crate) type Pattern = fn() -> &'static Regex;

@@ -2,7 +2,6 @@
 //! and its [`Language`] says how to detect, plan, launch and read it.
 
 mod bats;
-mod cast;
 mod cmake;
 mod facts;
 mod go;
@@ -12,30 +11,28 @@ mod make;
 mod php;
 mod planning;
 mod programs;
-mod projects;
 mod python;
-mod relevant;
 mod ruby;
 mod rust;
-mod wrapping;
 
 use std::path::{Path, PathBuf};
 
-use marina_engine::check::{Argv, NotReady};
+use marina_engine::project::check::{Argv, NotReady};
 
-pub(crate) use self::cast::Cast;
 pub(crate) use self::facts::Facts;
 use self::planning::Planning;
+pub(crate) use self::planning::cast::Cast;
+pub(crate) use self::planning::projects::installs_javascript;
+use self::planning::relevant::Relation;
 pub(crate) use self::planning::{describe, plan};
 pub(crate) use self::programs::{caches, confinement, locate, not_found, owner, require};
-pub(crate) use self::projects::installs_javascript;
 pub(crate) use self::python::PYTEST_SETTINGS;
-use self::relevant::Relation;
-use crate::invocation::Invocation;
+use crate::Runner;
 use crate::launch::Launch;
 use crate::output::Witness;
+use crate::project::files;
+use crate::project::invocation::Invocation;
 use crate::unstarted::Unstarted;
-use crate::{Runner, files};
 
 /// In the order that settles a tie.
 const LANGUAGES: [&dyn Language; 10] = [

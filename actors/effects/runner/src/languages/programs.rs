@@ -3,13 +3,14 @@
 use std::fs;
 use std::path::PathBuf;
 
-use marina_engine::check::Exit;
+use marina_engine::project::check::Exit;
 use marina_process::{Cancel, Command, Confinement};
 
 use super::{LANGUAGES, Language, facts};
+use crate::Runner;
 use crate::launch::{self, Cache};
+use crate::project::files;
 use crate::unstarted::{Unstarted, unwritable};
-use crate::{Runner, files};
 
 pub(crate) fn owner(program: &str) -> Option<&'static dyn Language> {
     LANGUAGES.into_iter().find(|language| language.facts().has_program(program))

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::thread::sleep;
 use std::time::{Duration, SystemTime};
 
-use marina_engine::check::Exit;
+use marina_engine::project::check::Exit;
 use marina_process::Cancel;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};

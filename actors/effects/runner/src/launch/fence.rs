@@ -3,12 +3,12 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use marina_engine::check::Confined;
-use marina_engine::text::headline;
+use marina_engine::base::text::headline;
+use marina_engine::project::check::Confined;
 use marina_process::Confinement;
 
 use crate::Runner;
-use crate::files::real;
+use crate::project::files::real;
 
 const DEVICES: [&str; 8] = [
     "/dev/null",

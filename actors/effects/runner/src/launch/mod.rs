@@ -7,11 +7,10 @@ mod git;
 mod stamps;
 
 use std::any::Any;
-use std::env;
 use std::ffi::{OsStr, OsString};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use std::{env, fs};
 
 use marina_process::{Cancel, Command, Confinement, Finished};
 use regex::Regex;
@@ -21,12 +20,13 @@ pub use self::fence::Fence;
 pub(crate) use self::fence::{Cache, denial_of_live_folder, hint as denial_hint};
 pub(crate) use self::git::has_commit;
 pub(crate) use self::stamps::Stamps;
-use crate::invocation::Invocation;
 use crate::narrowing::Narrowing;
 use crate::output::BUILD_FAILED;
+use crate::project::files;
+use crate::project::invocation::Invocation;
 use crate::scratch::Scratch;
 use crate::unstarted::{PROBE_TIME_LIMIT, Unstarted, answer, unwritable};
-use crate::{Runner, container, files};
+use crate::{Runner, container};
 
 const MAX_OUTPUT_BYTES: usize = 64 * 1024;
 /// The file in which injected code finds the tests that a run is for.

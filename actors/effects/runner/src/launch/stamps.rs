@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
 use crate::Runner;
-use crate::files::MAX_WALK_ENTRIES;
+use crate::project::files::MAX_WALK_ENTRIES;
 use crate::unstarted::{Unstarted, unwritable};
 
 /// The kernel's clock for files is coarser than the one that a program reads.

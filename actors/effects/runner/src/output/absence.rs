@@ -1,9 +1,9 @@
 //! Tells a check that failed from one that had no runner, no tests, or not the environment that it needs.
 
-use marina_engine::check::{Exit, TestCounts};
-use marina_engine::text::headline;
+use marina_engine::base::text::headline;
+use marina_engine::project::check::{Exit, TestCounts};
 
-use crate::files;
+use crate::project::files;
 
 const SHELL_NOT_FOUND: i32 = 127;
 const MAX_NAME_CHARS: usize = 60;

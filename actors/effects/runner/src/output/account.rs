@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
-use marina_engine::check::{CaseOutcome, TestCounts};
+use marina_engine::project::check::{CaseOutcome, TestCounts};
 
 use super::roll::Roll;
 use super::{failed, skipped};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use marina_engine::check::CaseOutcome;
+use marina_engine::project::check::CaseOutcome;
 use roxmltree::{Document, Node, ParsingOptions};
 
 use super::account::Account;
@@ -83,7 +83,7 @@ fn owner(node: Node<'_, '_>, class: &str, module: &str, roll: &Roll) -> String {
     let given = node.ancestors().map(|node| attribute(node, "file")).find(|file| !file.is_empty());
     let given = given.into_iter().chain([class]).map(|path| roll.relative(path).trim_start_matches("./"));
     let path = class.split('$').next().unwrap_or(class).replace('.', "/");
-    let stems = [path.as_str(), crate::files::folder_of(&path)];
+    let stems = [path.as_str(), crate::project::files::folder_of(&path)];
     let guessed = stems
         .into_iter()
         .flat_map(|stem| CLASS_FILES.map(|form| format!("{module}{}", form.replace('*', stem))));

@@ -16,7 +16,7 @@ mod witness;
 
 use std::borrow::Cow;
 
-use marina_engine::check::{Exit, TestCounts};
+use marina_engine::project::check::{Exit, TestCounts};
 use marina_process::Ending;
 
 pub(crate) use self::absence::{Absence, Sign, withheld};

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use marina_engine::check::{CaseOutcome, Cases, Exit, TestCounts};
+use marina_engine::project::check::{CaseOutcome, Cases, Exit, TestCounts};
 use marina_process::Ending;
 
 use super::absence::Absence;

@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
-use marina_engine::check::{CaseOutcome, NotReady};
+use marina_engine::project::check::{CaseOutcome, NotReady};
 use walkdir::WalkDir;
 
 use super::account::{Account, Extent};
@@ -14,7 +14,7 @@ use super::roll::Roll;
 use super::tap::Tap;
 use super::tap_names::TapNames;
 use super::{Format, Names, Reported, Runs, junit};
-use crate::files::{self, MAX_WALK_ENTRIES};
+use crate::project::files::{self, MAX_WALK_ENTRIES};
 
 const MAX_REPORT_BYTES: u64 = 256 << 20;
 

@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use marina_engine::check::{CaseOutcome, Cases, TestCounts};
+use marina_engine::project::check::{CaseOutcome, Cases, TestCounts};
 use sha2::{Digest, Sha256};
 
 use super::{failed, passed, skipped};
-use crate::{Runner, files};
+use crate::Runner;
+use crate::project::files;
 
 /// Past this a run has no ids at all, since some of them would mislead.
 const MAX_CASES: usize = 200_000;

@@ -1,6 +1,6 @@
 //! A test program that counts for itself, and prints "3 passed, 0 failed" or "Tests failed: 0".
 
-use marina_engine::check::TestCounts;
+use marina_engine::project::check::TestCounts;
 
 use super::witness::Witness;
 use super::{Format, Reported, Runs, tally};

@@ -3,10 +3,10 @@
 use std::mem::take;
 use std::path::{Path, PathBuf};
 
-use marina_engine::check::{CaseOutcome, TestCounts};
+use marina_engine::project::check::{CaseOutcome, TestCounts};
 
 use super::{Format, Reported, Runs, failed, number, passed, size, skipped};
-use crate::files;
+use crate::project::files;
 use crate::project::javascript::{EXTENSIONS, is_named_like_a_test};
 
 pub(crate) struct Tap {

@@ -3,12 +3,12 @@
 use std::mem::take;
 use std::path::{Path, PathBuf};
 
-use marina_engine::check::CaseOutcome;
+use marina_engine::project::check::CaseOutcome;
 
 use super::roll::Roll;
 use super::tap::Point;
 use super::{Names, number};
-use crate::files;
+use crate::project::files;
 use crate::project::javascript::EXTENSIONS;
 
 const MAX_NESTING: usize = 64;

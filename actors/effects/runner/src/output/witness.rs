@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use marina_engine::check::{Cases, TestCounts};
+use marina_engine::project::check::{Cases, TestCounts};
 
 use super::account::{Account, Extent};
 use super::reports::{self, Reports};

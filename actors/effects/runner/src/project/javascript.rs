@@ -1,6 +1,6 @@
 //! JavaScript and TypeScript files, by their names.
 
-use crate::files;
+use crate::project::files;
 
 pub(crate) const EXTENSIONS: &[&str] = &["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx"];
 

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use marina_engine::check::{Argv, NotReady};
-use marina_engine::options::Dependencies;
+use marina_engine::project::check::{Argv, NotReady};
+use marina_engine::project::options::Dependencies;
 use serde_json::{Map, Value};
 
-use crate::{Purpose, Runner, files};
+use crate::project::files;
+use crate::{Purpose, Runner};
 
 pub(crate) const MANIFEST: &str = "package.json";
 

@@ -1,6 +1,6 @@
 //! The errors of a type checker, each as a failed case whose id stays the same when lines move.
 
-use marina_engine::check::{CaseOutcome, Cases};
+use marina_engine::project::check::{CaseOutcome, Cases};
 
 use crate::Runner;
 use crate::output::{Roll, without_colour};

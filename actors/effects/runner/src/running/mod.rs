@@ -5,18 +5,18 @@ mod variables;
 
 use std::time::{Duration, Instant};
 
-use marina_engine::check::{Argv, Cases, Check, CheckKind, Exit, Origin, Ran};
+use marina_engine::project::check::{Argv, Cases, Check, CheckKind, Exit, Origin, Ran};
 use marina_process::{Cancel, Ending};
 
-use crate::invocation::{self, Invocation};
 use crate::languages::{self, Cast, Part};
 use crate::launch::{self, Launch};
 use crate::narrowing::Narrowing;
 use crate::output::{self, Absence, Reader, Reading};
-use crate::project::shell;
+use crate::project::invocation::{self, Invocation};
+use crate::project::{files, shell};
 use crate::scratch::Scratch;
 use crate::unstarted::{Unstarted, broken, unwritable};
-use crate::{Runner, elapsed_ms, files, selectors};
+use crate::{Runner, elapsed_ms, selectors};
 
 pub(crate) fn run(workspace: &Runner, check: &Check, cancel: &Cancel) -> Ran {
     let started = Instant::now();

@@ -2,7 +2,7 @@
 
 use marina_process::SHORTEST_SECRET_BYTES;
 
-use crate::files::{self, MAX_GLANCE_ENTRIES};
+use crate::project::files::{self, MAX_GLANCE_ENTRIES};
 use crate::{Runner, languages};
 
 pub(super) fn withheld(runner: &Runner) -> Vec<String> {

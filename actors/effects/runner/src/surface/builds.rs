@@ -7,7 +7,7 @@
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::{Parted, Version};
-use crate::files;
+use crate::project::files;
 use crate::project::makefile::{self, Line};
 
 #[derive(Clone, Copy, PartialEq)]

@@ -13,7 +13,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use marina_engine::check::Step;
+use marina_engine::project::check::Step;
 
 use self::builds::BuildFile;
 use self::manifests::Manifest;
@@ -21,9 +21,8 @@ use self::names::Likeness;
 use self::scripts::Commands;
 use self::selection::Selection;
 use crate::languages::{self, PYTEST_SETTINGS};
-use crate::project::makefile;
 use crate::project::package::MANIFEST;
-use crate::{declared, files};
+use crate::project::{declared, files, makefile};
 
 /// Past this many folders above changed files, the deepest are not asked whether they are projects.
 const MAX_FOLDERS: usize = 2_000;

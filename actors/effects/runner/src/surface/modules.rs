@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::names::{self, Likeness};
-use crate::files::{self, MAX_WALK_ENTRIES};
 use crate::languages;
+use crate::project::files::{self, MAX_WALK_ENTRIES};
 
 /// The search for an import reads no more files than this.
 const MAX_READS: usize = 2_000;

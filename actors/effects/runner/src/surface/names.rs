@@ -1,7 +1,7 @@
 //! Files that are wholly tests or wholly check configuration, by their names.
 
-use crate::project::javascript;
-use crate::{declared, files, languages};
+use crate::languages;
+use crate::project::{declared, files, javascript};
 
 const TEST_FOLDERS: [&str; 10] = [
     "test",

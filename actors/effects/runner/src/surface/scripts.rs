@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use marina_engine::check::{Check, CheckKind, Step};
+use marina_engine::project::check::{Check, CheckKind, Step};
 
-use crate::invocation::{self, Command, Read, Role, is_named_like_a_check};
-use crate::project::javascript;
+use crate::project::invocation::{self, Command, Read, Role, is_named_like_a_check};
 use crate::project::makefile::Makefile;
-use crate::{declared, files};
+use crate::project::{declared, files, javascript};
 
 pub(super) const CHECK_SCRIPTS: [&str; 3] = ["test", "lint", "typecheck"];
 /// Their value is code or settings that a runner loads.

@@ -3,9 +3,9 @@
 use regex::Regex;
 
 use super::names::{self, Likeness};
-use crate::invocation::Command;
-use crate::project::javascript;
-use crate::{files, languages};
+use crate::languages;
+use crate::project::invocation::Command;
+use crate::project::{files, javascript};
 
 /// What follows one of these words says which tests to run, as what follows a language's own runner does.
 const OTHER_RUNNERS: [&str; 2] = ["test", "jasmine"];

@@ -1,10 +1,10 @@
 use std::os::unix::fs::symlink;
 
-use marina_engine::check::Confined;
+use marina_engine::project::check::Confined;
 
-use super::python::{CALC, CASE, PYTEST, VENV, bare};
-use super::rust::manifest;
 use super::*;
+use crate::languages::python::{CALC, CASE, PYTEST, VENV, bare};
+use crate::languages::rust::manifest;
 
 const PASSED: &str = "+ test_a.py::Case::test_value";
 const FAILED: &str = "- test_a.py::Case::test_value";
@@ -161,8 +161,10 @@ fn modules_above_a_copy_do_not_count_unless_the_probe_is_off() {
     for (purpose, step) in [(Purpose::Candidate, Step::Detected), (Purpose::Delivery, command("npm test"))] {
         folder.copy(purpose, &files);
         assert!(folder.plan(step.clone()).unwrap_err().contains("`dependencies:auto`"));
-        let options =
-            Options { dependencies: marina_engine::options::Dependencies::None, ..Options::default() };
+        let options = Options {
+            dependencies: marina_engine::project::options::Dependencies::None,
+            ..Options::default()
+        };
         assert_eq!(folder.runner().plan(&[step], &[], options, &Cancel::default()).unwrap().checks.len(), 1);
     }
 }

@@ -1,7 +1,7 @@
 //! Any shell line as a check, `marina.toml`, and reports.
 
-use super::python::PYTEST;
 use super::*;
+use crate::languages::python::PYTEST;
 
 const JUNIT: &str = r#"<testsuites><testsuite name="s">
 <testcase classname="Cart" name="adds"/>

@@ -1,6 +1,6 @@
 use std::os::unix::fs::symlink;
 
-use marina_engine::check::{CheckKind, Project};
+use marina_engine::project::check::{CheckKind, Project};
 
 use super::*;
 

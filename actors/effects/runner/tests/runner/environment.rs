@@ -1,9 +1,9 @@
 //! Trouble with the environment is not a failing test.
 
-use marina_engine::check::Origin;
+use marina_engine::project::check::Origin;
 
-use super::python::PYTEST;
 use super::*;
+use crate::languages::python::PYTEST;
 
 #[test]
 fn a_withheld_variable_is_named_and_its_owner_can_pass_it() {

@@ -1,7 +1,7 @@
-use super::javascript::scripted;
-use super::python::{PYTEST, VENV, bare};
-use super::rust::manifest;
 use super::*;
+use crate::languages::javascript::scripted;
+use crate::languages::python::{PYTEST, VENV, bare};
+use crate::languages::rust::manifest;
 
 const NODE_TESTS: &str = "const {describe, it} = require('node:test');
     describe('outer', () => { it('same', () => {}); it('same', () => { throw 1 }); it.skip('later', () => {}) });";

@@ -1,5 +1,5 @@
-use marina_engine::check::Installation;
-use marina_engine::options::Dependencies;
+use marina_engine::project::check::Installation;
+use marina_engine::project::options::Dependencies;
 use serde_json::{Value, json};
 
 use super::*;

@@ -1,21 +1,16 @@
 //! Runs the real toolchains on small projects.
 #![cfg(test)]
 
-mod compiled;
 mod copies;
 mod declared;
 mod detection;
 mod environment;
 mod git;
-mod go;
 mod ids;
 mod install;
-mod java;
-mod javascript;
+mod languages;
 mod narrowing;
 mod projects;
-mod python;
-mod rust;
 mod scope;
 mod surface;
 
@@ -25,8 +20,8 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
-use marina_engine::check::{Argv, CaseOutcome, Check, Declared, Exit, Plan, Ran, Step, Wanted};
-use marina_engine::options::Options;
+use marina_engine::project::check::{Argv, CaseOutcome, Check, Declared, Exit, Plan, Ran, Step, Wanted};
+use marina_engine::project::options::Options;
 use marina_process::Cancel;
 use marina_runner::{Fence, Purpose, Runner};
 use tempfile::TempDir;

@@ -1,8 +1,8 @@
 //! A run for some tests runs those, under the ids that they have in a whole run.
 
-use super::python::{PYTEST, VENV, bare};
-use super::rust::manifest;
 use super::*;
+use crate::languages::python::{PYTEST, VENV, bare};
+use crate::languages::rust::manifest;
 
 /// `all` is what a whole run names, and its first test passes.
 pub(super) fn assert_narrows(folder: &Folder, step: Step, all: &[&str]) {

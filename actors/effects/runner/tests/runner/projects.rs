@@ -1,9 +1,9 @@
 //! Which projects a repository holds, and which of them a change is checked in.
 
-use marina_engine::options::{Dependencies, Scope};
+use marina_engine::project::options::{Dependencies, Scope};
 
-use super::python::{CALC, CASE, VENV, bare};
 use super::*;
+use crate::languages::python::{CALC, CASE, VENV, bare};
 
 const NPM: &str = r#"{"scripts": {"test": "node --test"}}"#;
 const GO: &str = "go test -v '-count=1' ./...";

@@ -1,5 +1,5 @@
-use marina_engine::check::CheckKind;
-use marina_engine::options::{Dependencies, Scope, Typecheck};
+use marina_engine::project::check::CheckKind;
+use marina_engine::project::options::{Dependencies, Scope, Typecheck};
 
 use super::*;
 
@@ -168,7 +168,7 @@ fn a_budget_replaces_the_time_limit() {
 #[test]
 fn a_language_with_tests_needs_no_manifest_to_be_checked() {
     let unprobed =
-        Options { dependencies: marina_engine::options::Dependencies::None, ..options(Scope::Full) };
+        Options { dependencies: marina_engine::project::options::Dependencies::None, ..options(Scope::Full) };
     for (path, text, changed, expected) in [
         ("test_calc.py", "", "a.go b.go calc.py", "; python -m pytest"),
         ("ui.test.js", "require('node:test')", "a.go b.go ui.js", "; node --test"),

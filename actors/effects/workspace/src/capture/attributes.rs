@@ -5,8 +5,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use crate::Error;
+use crate::files::inventory::Entry;
 use crate::git::{Repository, records};
-use crate::inventory::Entry;
 use crate::paths::path_from;
 use crate::snapshot::Source;
 

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use crate::Error;
+use crate::files::root::Root;
 use crate::git::{Id, Kind, Mode};
 use crate::limits::{MAX_LINK_HOPS, MAX_TEXT_BYTES};
 use crate::paths::{is_git, path_from};
-use crate::root::Root;
 use crate::snapshot::Source;
 
 pub(super) fn require_internal(root: &Root, hashed: &[(Source, Id)]) -> Result<(), Error> {

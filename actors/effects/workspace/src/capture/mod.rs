@@ -12,17 +12,17 @@ mod transfer;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use marina_engine::source::{Capture, TreeId};
+use marina_engine::project::source::{Capture, TreeId};
 
 pub(crate) use retention::{is_retained, retain, retire};
 pub use transfer::Parcel;
 
 use crate::Error;
+use crate::files::inventory::{self, Entry, Standing};
+use crate::files::lfs;
+use crate::files::root::Root;
 use crate::git::{Id, Item, Repository, Store, Stores};
-use crate::inventory::{self, Entry, Standing};
-use crate::lfs;
 use crate::paths::shown;
-use crate::root::Root;
 use crate::snapshot::{self, Source};
 
 type Items = BTreeMap<PathBuf, Item>;

@@ -1,6 +1,6 @@
 //! The refs that keep candidates across `git gc`.
 
-use marina_engine::source::{Candidate, Capture, TreeId};
+use marina_engine::project::source::{Candidate, Capture, TreeId};
 
 use crate::Error;
 use crate::git::{Id, Repository};

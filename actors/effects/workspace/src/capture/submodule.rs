@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use marina_engine::source::TreeId;
+use marina_engine::project::source::TreeId;
 
 use super::Items;
 use crate::Error;
 use crate::diff::{StatCache, changed_paths};
+use crate::files::inventory::{self, Entry, Standing};
+use crate::files::root::{Root, Stat};
 use crate::git::{Id, Item, Mode, Repository, Stores};
-use crate::inventory::{self, Entry, Standing};
-use crate::root::{Root, Stat};
 
 /// The submodules among `entries` that are there, or a refusal of the first that is not as `committed`.
 pub(super) fn clean_ones<'a>(

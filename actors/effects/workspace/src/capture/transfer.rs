@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use marina_engine::source::TreeId;
+use marina_engine::project::source::TreeId;
 use marina_process::Cancel;
 
 use super::retention::commit;

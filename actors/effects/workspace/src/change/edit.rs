@@ -8,10 +8,10 @@ use memchr::memmem;
 
 use super::{Step, hint};
 use crate::Error;
+use crate::files::read::load;
+use crate::files::root::Root;
+use crate::files::text::{self, CRLF, LF, Text};
 use crate::limits::MAX_LISTED_PLACES;
-use crate::read::load;
-use crate::root::Root;
-use crate::text::{self, CRLF, LF, Text};
 
 pub(super) fn plan(root: &Root, request: &str, old: &str, new: &str, all: bool) -> Result<Step, Error> {
     let path = root.resolve(request)?;

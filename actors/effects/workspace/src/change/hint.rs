@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::iter;
 use std::path::Path;
 
+use crate::files::text::{Text, shown_line};
 use crate::limits::{MAX_LISTED_PLACES, MAX_QUOTED_LINE_BYTES, MAX_QUOTED_LINES};
-use crate::text::{Text, shown_line};
 
 /// Below this share of letter pairs in common, a line is not worth showing.
 const MIN_LIKENESS: f64 = 0.5;

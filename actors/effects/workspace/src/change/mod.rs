@@ -12,17 +12,17 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use marina_engine::ownership::Rewrite;
-use marina_engine::source::{Change, ContentHash, Diff, FileWrite};
+use marina_engine::project::ownership::Rewrite;
+use marina_engine::project::source::{Change, ContentHash, Diff, FileWrite};
 
 pub(crate) use self::undo::carry_over;
 use crate::Error;
 use crate::diff::{Renderer, Side};
+use crate::files::read::{Loaded, hash_bytes, hash_file};
+use crate::files::root::{Root, Stat};
 use crate::git::{Blob, Item, Kind, Mode, Store, Stores};
 use crate::limits::MAX_TEXT_BYTES;
 use crate::paths::{parents, shown};
-use crate::read::{Loaded, hash_bytes, hash_file};
-use crate::root::{Root, Stat};
 
 /// A change that has been checked and not yet made. Dropping it leaves no trace.
 #[derive(Debug)]

@@ -6,15 +6,15 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use marina_engine::source::TreeId;
+use marina_engine::project::source::TreeId;
 
 use super::{Content, Step, Version};
 use crate::Error;
+use crate::files::ignore_rules::IgnoreRules;
+use crate::files::root::{Root, Stat};
+use crate::files::walk::is_cache;
 use crate::git::{Mode, Stores, is_repository};
-use crate::ignore_rules::IgnoreRules;
 use crate::paths::parents;
-use crate::root::{Root, Stat};
-use crate::walk::is_cache;
 
 pub(super) fn plan(
     root: &Root,

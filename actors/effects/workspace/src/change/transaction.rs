@@ -16,9 +16,9 @@ use cap_std::fs::{OpenOptions, OpenOptionsExt, Permissions, PermissionsExt};
 
 use super::{Step, Version};
 use crate::Error;
+use crate::files::root::{Root, TEMPORARY_PREFIX, TEMPORARY_SUFFIX};
 use crate::git::Mode;
 use crate::paths::parents;
-use crate::root::{Root, TEMPORARY_PREFIX, TEMPORARY_SUFFIX};
 
 pub(super) fn apply(root: &Root, steps: &[Step]) -> Result<(), Error> {
     let mut transaction = Transaction { root, undo: Vec::new() };

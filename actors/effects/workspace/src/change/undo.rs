@@ -3,16 +3,16 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use marina_engine::source::TreeId;
+use marina_engine::project::source::TreeId;
 
 use super::{Content, Step, Version, restore};
 use crate::Error;
+use crate::files::ignore_rules::IgnoreRules;
+use crate::files::root::{Root, Stat};
 use crate::git::{Mode, Stores};
-use crate::ignore_rules::IgnoreRules;
 use crate::paths::shown;
-use crate::root::{Root, Stat};
 
-/// The lists are those of [`marina_engine::source::Change::Undo`].
+/// The lists are those of [`marina_engine::project::source::Change::Undo`].
 pub(super) fn plan(
     root: &Root,
     stores: &Stores,
@@ -97,7 +97,7 @@ fn combine(
             _ => conflicts.push(shown(&path)),
         }
     }
-    if conflicts.is_empty() { Ok(steps) } else { Err(refuse(marina_engine::text::some_of(&conflicts))) }
+    if conflicts.is_empty() { Ok(steps) } else { Err(refuse(marina_engine::base::text::some_of(&conflicts))) }
 }
 
 pub(crate) type File = (Mode, Vec<u8>);

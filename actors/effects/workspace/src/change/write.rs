@@ -1,12 +1,12 @@
 //! Creates a file, or replaces all of its text.
 
-use marina_engine::source::Replace;
+use marina_engine::project::source::Replace;
 
 use super::Step;
 use crate::Error;
-use crate::read::{hash_bytes, load};
-use crate::root::Root;
-use crate::text::{Text, with_endings, without_bom};
+use crate::files::read::{hash_bytes, load};
+use crate::files::root::Root;
+use crate::files::text::{Text, with_endings, without_bom};
 
 pub(super) fn plan(root: &Root, request: &str, content: &str, replace: &Replace) -> Result<Step, Error> {
     let path = root.resolve(request)?;

@@ -5,18 +5,19 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use marina_engine::evidence::borrowing::Lending;
-use marina_engine::source::{Capture, TreeId};
+use marina_engine::project::source::{Capture, TreeId};
 use rayon::prelude::*;
 
 use super::git_dir::GitDir;
 use super::ignored::Ignored;
 use super::successor::{Laid, Original};
 use super::{Copy, Destination, dependencies};
+use crate::Error;
+use crate::files::ignore_rules::IgnoreRules;
+use crate::files::lfs;
+use crate::files::root::{Root, Stat};
 use crate::git::{Blob, Item, Mode, Repository, Stores, Tree};
-use crate::ignore_rules::IgnoreRules;
 use crate::paths::{is_at_or_under, located, parents, relative};
-use crate::root::{Root, Stat};
-use crate::{Error, lfs};
 
 /// `root` and `stores` are those of the whole repository.
 pub(crate) fn of_candidate(

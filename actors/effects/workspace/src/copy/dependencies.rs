@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 
 use super::{Destination, plug_and_play};
 use crate::Error;
-use crate::ignore_rules::IgnoreRules;
+use crate::files::ignore_rules::IgnoreRules;
+use crate::files::root::Root;
 use crate::paths::is_at_or_under;
-use crate::root::Root;
 
 const NODE_MODULES: &str = "node_modules";
 const VENDOR: &str = "vendor";

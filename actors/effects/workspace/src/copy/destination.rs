@@ -12,11 +12,11 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use crate::Error;
+use crate::files::ignore_rules::{IGNORE_FILE, IgnoreRules};
+use crate::files::root::{Files, Root};
 use crate::git::Mode;
-use crate::ignore_rules::{IGNORE_FILE, IgnoreRules};
 use crate::limits::{CHUNK_BYTES, MAX_TEXT_BYTES};
 use crate::paths::{parents, path_from};
-use crate::root::{Files, Root};
 
 pub(crate) struct Destination {
     path: PathBuf,

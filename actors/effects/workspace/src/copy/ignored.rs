@@ -7,12 +7,12 @@ use std::time::Instant;
 use super::destination::LiveFile;
 use super::{Destination, dependencies};
 use crate::Error;
+use crate::files::ignore_rules::IgnoreRules;
+use crate::files::root::{Root, Stat};
+use crate::files::walk::is_cache;
 use crate::git::Mode;
-use crate::ignore_rules::IgnoreRules;
 use crate::limits::{MAX_BORROWED_BYTES, MAX_BORROWED_FILES, MAX_BROWSED_PATHS, SCAN_TIME};
 use crate::paths::parents;
-use crate::root::{Root, Stat};
-use crate::walk::is_cache;
 
 /// A Conda environment and a CMake build hold one of these. Each works only at the path where it was made.
 const IMMOVABLE_MARKERS: [&str; 2] = ["conda-meta", "CMakeCache.txt"];

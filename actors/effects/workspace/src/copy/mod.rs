@@ -11,7 +11,7 @@ mod surroundings;
 
 use std::path::{Path, PathBuf};
 
-use marina_engine::source::Capture;
+use marina_engine::project::source::Capture;
 
 pub(crate) use candidate::{lendable, of_candidate};
 pub(crate) use destination::Destination;

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 
 use super::Destination;
 use crate::Error;
+use crate::files::root::Root;
 use crate::git::Mode;
 use crate::limits::MAX_BORROWED_BYTES;
 use crate::paths::{relative, way, without_dots};
-use crate::root::Root;
 
 const KEY: &str = "\"packageLocation\": \"";
 /// After it come a name, how many directories to go up from `.yarn`, and the path from there.

@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use marina_engine::source::Capture;
+use marina_engine::project::source::Capture;
 use rayon::prelude::*;
 
+use crate::files::inventory::{self, Entry, Standing};
+use crate::files::lfs;
+use crate::files::root::{Files, Root, Stat};
 use crate::git::{Item, Mode, Stores};
-use crate::inventory::{self, Entry, Standing};
 use crate::paths::{is_at_or_under, parents, shown};
-use crate::root::{Files, Root, Stat};
-use crate::{Error, capture, lfs, snapshot};
+use crate::{Error, capture, snapshot};
 
 /// A candidate as it was laid out.
 #[derive(Debug)]

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use marina_engine::source::TreeId;
+use marina_engine::project::source::TreeId;
 use rayon::prelude::*;
 
 use super::destination::LiveFile;
@@ -11,11 +11,11 @@ use super::git_dir::GitDir;
 use super::ignored::Ignored;
 use super::{Copy, Destination, dependencies};
 use crate::Error;
+use crate::files::inventory::{self, Entry, Standing};
+use crate::files::root::{Root, Stat};
+use crate::files::walk::heaviest;
 use crate::git::{Id, Item, Mode, Repository, Stores, Tree};
-use crate::inventory::{self, Entry, Standing};
 use crate::paths::{located, relative};
-use crate::root::{Root, Stat};
-use crate::walk::heaviest;
 
 /// `root` and `stores` are those of the whole repository, if there is one.
 pub(crate) fn of_snapshot(

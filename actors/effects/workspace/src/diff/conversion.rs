@@ -6,8 +6,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use crate::Error;
+use crate::files::text::{self, CRLF, LF};
 use crate::git::{Git, Repository, records};
-use crate::text::{self, CRLF, LF};
 
 /// The settings that decide whether a working file counts as changed.
 pub(crate) struct Settings {

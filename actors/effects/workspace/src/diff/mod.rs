@@ -7,7 +7,7 @@ mod uncommitted;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
-use marina_engine::source::{Diff, TreeId};
+use marina_engine::project::source::{Diff, TreeId};
 
 pub(crate) use conversion::Settings;
 pub(crate) use render::{Renderer, Side};

@@ -3,14 +3,14 @@ use std::ops::Range;
 use std::path::Path;
 use std::time::Instant;
 
-use marina_engine::source::{ChangeKind, Diff, FileChange};
+use marina_engine::project::source::{ChangeKind, Diff, FileChange};
 use similar::{Algorithm, DiffOp, DiffTag};
 
 use crate::Error;
+use crate::files::text::is_binary;
 use crate::git::{Blob, Mode};
 use crate::limits::{FILE_DIFF_TIME, MAX_DIFF_BYTES, MAX_TEXT_BYTES};
 use crate::paths::shown;
-use crate::text::is_binary;
 
 const CONTEXT_LINES: usize = 3;
 

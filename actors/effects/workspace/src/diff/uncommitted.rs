@@ -7,18 +7,18 @@ use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
 use std::path::Path;
 
-use marina_engine::source::{Diff, GitState};
+use marina_engine::project::source::{Diff, GitState};
 
 use super::conversion::{Endings, Settings};
 use super::{Renderer, Side};
 use crate::Error;
+use crate::files::inventory::{self, Standing};
+use crate::files::lfs;
+use crate::files::read::hash_file;
+use crate::files::root::{Files, Root, Stat};
 use crate::git::{Blob, Git, Id, Item, Kind, Mode, Repository, Stores, records};
-use crate::inventory::{self, Standing};
-use crate::lfs;
 use crate::limits::MAX_TEXT_BYTES;
 use crate::paths::{path_from, shown};
-use crate::read::hash_file;
-use crate::root::{Files, Root, Stat};
 use crate::snapshot::blob_id;
 
 pub(crate) fn uncommitted(root: &Root, stores: &Stores, scope: &Path) -> Result<Diff, Error> {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use marina_engine::source::TreeId;
+use marina_engine::project::source::TreeId;
 
 use super::Git;
 use crate::Error;

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use marina_engine::source::TreeId;
+use marina_engine::project::source::TreeId;
 
 use super::vault::{create_private_dir, one_a_line};
 use super::{Format, Git, Id, Item, Kind, Mode, Pack, Repository, Vault, build_trees, copy_objects, records};

@@ -3,7 +3,7 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use marina_engine::ownership::FileVersion;
+use marina_engine::project::ownership::FileVersion;
 
 use super::{Format, Id, Kind, Mode};
 

@@ -1,4 +1,4 @@
-use marina_engine::source::TreeId;
+use marina_engine::project::source::TreeId;
 use marina_workspace::Amendment::{Bytes, Take};
 
 use crate::project::{Project, refusal};

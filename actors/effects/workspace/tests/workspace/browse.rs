@@ -1,4 +1,4 @@
-use marina_engine::source::{Excerpt, LineRange};
+use marina_engine::project::source::{Excerpt, LineRange};
 use marina_workspace::{Error, Workspace};
 
 use crate::project::{Project, refusal};

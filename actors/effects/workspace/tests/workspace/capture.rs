@@ -1,4 +1,4 @@
-use marina_engine::source::{Capture, TreeId};
+use marina_engine::project::source::{Capture, TreeId};
 use marina_process::Cancel;
 use marina_workspace::{Limits, Parcel};
 

@@ -1,7 +1,7 @@
 use std::fs::File;
 use std::time::{Duration, SystemTime};
 
-use marina_engine::source::TreeId;
+use marina_engine::project::source::TreeId;
 
 use crate::project::{Project, contents};
 

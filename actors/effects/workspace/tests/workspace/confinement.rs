@@ -1,4 +1,4 @@
-use marina_engine::source::{Change, Replace};
+use marina_engine::project::source::{Change, Replace};
 use marina_workspace::Error;
 
 use crate::project::{Project, refusal};

@@ -1,4 +1,4 @@
-use marina_engine::source::{ContentHash, FileDigest};
+use marina_engine::project::source::{ContentHash, FileDigest};
 use marina_workspace::Limits;
 
 use crate::project::{ABC_SHA256, Project, contents, refusal};

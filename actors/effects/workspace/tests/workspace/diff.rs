@@ -1,4 +1,4 @@
-use marina_engine::source::{ChangeKind, Diff, FileChange, GitState};
+use marina_engine::project::source::{ChangeKind, Diff, FileChange, GitState};
 use marina_workspace::{Error, Workspace};
 
 use crate::project::Project;

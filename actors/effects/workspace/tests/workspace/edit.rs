@@ -1,4 +1,4 @@
-use marina_engine::source::{Change, FileWrite, Replace};
+use marina_engine::project::source::{Change, FileWrite, Replace};
 use marina_workspace::Error;
 
 use crate::project::{Project, contents, refusal};

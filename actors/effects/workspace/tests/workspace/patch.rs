@@ -1,4 +1,4 @@
-use marina_engine::source::Change;
+use marina_engine::project::source::Change;
 
 use crate::project::{Project, contents, refusal};
 

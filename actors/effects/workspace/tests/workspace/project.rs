@@ -6,7 +6,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use marina_engine::source::{Change, TreeId};
+use marina_engine::project::source::{Change, TreeId};
 use marina_workspace::{Error, Workspace};
 use tempfile::TempDir;
 

@@ -1,4 +1,4 @@
-use marina_engine::source::{Change, TreeId};
+use marina_engine::project::source::{Change, TreeId};
 use marina_workspace::Error;
 
 use crate::project::{Project, contents};
@@ -121,7 +121,10 @@ fn a_checkpoint_from_before_git_init_still_restores() {
         let project = Project::plain(&[("a", "a"), ("same", "s")]);
         let target = project.tree();
         project.git(&format!("init --object-format={format}"));
-        project.workspace.retain(&target, "early", marina_engine::source::Retention::Lasting).unwrap();
+        project
+            .workspace
+            .retain(&target, "early", marina_engine::project::source::Retention::Lasting)
+            .unwrap();
         project.write("a", "x");
         let prepared =
             project.workspace.prepare(&Change::Restore { target, current: project.tree() }).unwrap();

@@ -2,7 +2,7 @@ use std::fs::{self, File};
 use std::process::Command;
 use std::time::SystemTime;
 
-use marina_engine::source::{Change, GitState, Retention, TreeId};
+use marina_engine::project::source::{Change, GitState, Retention, TreeId};
 use marina_workspace::{Error, Workspace};
 
 use crate::project::{Project, refusal};

@@ -3,14 +3,15 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use marina_engine::check::{Argv, CaseOutcome, Exit, NotReady};
+use marina_engine::project::check::{Argv, CaseOutcome, Exit, NotReady};
 
 use super::{Claim, Facts, Language, Part, Planning, any_of, argv, javascript};
-use crate::invocation::Invocation;
+use crate::Runner;
 use crate::launch::Launch;
 use crate::output::{BUILD, Names, Point, Roll, Runs, Tap, Witness};
+use crate::project::files;
+use crate::project::invocation::Invocation;
 use crate::unstarted::Unstarted;
-use crate::{Runner, files};
 
 /// Where projects keep Bats itself, as a submodule.
 const OWN_COPIES: [&str; 4] = ["test/bats", "tests/bats", "test/libs/bats", "test/libs/bats-core"];

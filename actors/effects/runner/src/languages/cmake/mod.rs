@@ -5,15 +5,16 @@ mod read;
 use std::fs;
 use std::path::Path;
 
-use marina_engine::check::{Argv, NotReady};
+use marina_engine::project::check::{Argv, NotReady};
 use sha2::{Digest, Sha256};
 
 use super::{Claim, Facts, Language, Part, Planning, any_of, argv, is_source};
-use crate::invocation::Invocation;
+use crate::Runner;
 use crate::launch::{Builds, Launch, Stamps};
 use crate::output::{BUILD, Sign, Witness};
+use crate::project::files;
+use crate::project::invocation::Invocation;
 use crate::unstarted::Unstarted;
-use crate::{Runner, files};
 
 const LISTS: &str = "CMakeLists.txt";
 const TEST: &[&str] = &["ctest", "--output-on-failure"];

@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use marina_engine::check::{CaseOutcome, TestCounts};
+use marina_engine::project::check::{CaseOutcome, TestCounts};
 
 use crate::output::{Format, Names, Reported, Roll, Runs, failed, number, passed, skipped};
 

@@ -8,16 +8,17 @@ use std::collections::BTreeSet;
 use std::env;
 use std::path::Path;
 
-use marina_engine::check::{Argv, Exit, NotReady};
+use marina_engine::project::check::{Argv, Exit, NotReady};
 
 use self::modules::Modules;
 use super::{Claim, Facts, Language, Part, Planning, Relation, Tool, any_of, argv, map_selectors};
-use crate::invocation::Invocation;
+use crate::Runner;
 use crate::launch::{Cache, Launch};
 use crate::narrowing::{Narrowing, own_name};
 use crate::output::{Sign, Witness};
+use crate::project::files;
+use crate::project::invocation::Invocation;
 use crate::unstarted::Unstarted;
-use crate::{Runner, files};
 
 const TEST: &[&str] = &["go", "test", "-v", "-count=1"];
 const TEST_ENDING: &str = "_test.go";

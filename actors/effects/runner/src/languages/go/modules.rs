@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use crate::files;
+use crate::project::files;
 
 /// The modules that are checked in `root`: those that its go.work uses, or else its own.
 pub(super) fn folders(root: &Path) -> Vec<String> {

@@ -3,7 +3,7 @@
 
 use std::mem::take;
 
-use marina_engine::check::CaseOutcome;
+use marina_engine::project::check::CaseOutcome;
 
 use super::modules::Modules;
 use crate::output::{Names, Roll};

@@ -1,6 +1,6 @@
 //! `go test -v`. A test with subtests counts as those, or a parent of skipped ones would be a pass.
 
-use marina_engine::check::TestCounts;
+use marina_engine::project::check::TestCounts;
 
 use crate::output::{Format, Reported, Runs, failed, passed, skipped};
 

@@ -5,15 +5,16 @@ mod read;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use marina_engine::check::{Argv, Exit, NotReady};
+use marina_engine::project::check::{Argv, Exit, NotReady};
 
-use super::relevant::Relation;
 use super::{Claim, Facts, Language, Part, Planning, argv};
-use crate::invocation::Invocation;
+use crate::Runner;
+use crate::languages::planning::relevant::Relation;
 use crate::launch::{Cache, Launch};
 use crate::output::{Lines, Reports, Source, Witness};
+use crate::project::files;
+use crate::project::invocation::Invocation;
 use crate::unstarted::Unstarted;
-use crate::{Runner, files};
 
 const MAVEN: &str = "pom.xml";
 const GRADLE_SETTINGS: [&str; 2] = ["settings.gradle", "settings.gradle.kts"];

@@ -1,6 +1,6 @@
 //! Maven and Gradle print next to nothing, and leave JUnit's XML reports behind.
 
-use marina_engine::check::CaseOutcome;
+use marina_engine::project::check::CaseOutcome;
 
 use crate::output::{BUILD, Names, Roll, Sign, Tally, failed, number, skipped};
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{MAX_GLANCE_READS, imports};
-use crate::files::{self, MAX_GLANCE_ENTRIES};
+use crate::project::files::{self, MAX_GLANCE_ENTRIES};
 use crate::project::javascript::is_named_like_a_test;
 use crate::project::package::{MANIFEST, Package};
 

@@ -1,6 +1,6 @@
 //! `bun test`, which prints each file's name and then its tests.
 
-use marina_engine::check::CaseOutcome;
+use marina_engine::project::check::CaseOutcome;
 
 use crate::output::{Names, Roll};
 

@@ -3,11 +3,11 @@
 use std::env;
 use std::path::PathBuf;
 
-use marina_engine::check::Exit;
+use marina_engine::project::check::Exit;
 
-use crate::invocation::Command;
 use crate::languages::{Part, programs};
 use crate::launch::{Launch, ask};
+use crate::project::invocation::Command;
 use crate::project::javascript::EXTENSIONS;
 use crate::project::package::Package;
 use crate::project::shell;

@@ -7,17 +7,17 @@ mod read;
 
 use std::path::{Path, PathBuf};
 
-use marina_engine::check::{Argv, NotReady};
-use marina_engine::options::Dependencies;
+use marina_engine::project::check::{Argv, NotReady};
+use marina_engine::project::options::Dependencies;
 
 use super::{
     Claim, Facts, Language, Part, Planning, Relation, Strength, Tool, argv, is_compiled, map_selectors,
 };
 use crate::Runner;
-use crate::files::{self, MAX_GLANCE_ENTRIES, MAX_WALK_ENTRIES};
-use crate::invocation::{self, Command, Invocation};
 use crate::launch::{Cache, Launch};
 use crate::output::Witness;
+use crate::project::files::{self, MAX_GLANCE_ENTRIES, MAX_WALK_ENTRIES};
+use crate::project::invocation::{self, Command, Invocation};
 use crate::project::javascript::{EXTENSIONS, is_named_like_a_test};
 use crate::project::package::{MANIFEST, Package, script};
 use crate::unstarted::Unstarted;

@@ -4,13 +4,15 @@ use std::collections::BTreeSet;
 use std::mem::take;
 use std::path::Path;
 
-use marina_engine::check::TestCounts;
+use marina_engine::project::check::TestCounts;
 
 use super::bun::Bun;
-use crate::invocation::Invocation;
 use crate::languages::Part;
-use crate::output::{Extent, Format, Lines, Runs, Sign, Source, Tally, Tap, TapNames, Witness};
-use crate::output::{failed, number, passed, skipped, tally};
+use crate::output::{
+    Extent, Format, Lines, Runs, Sign, Source, Tally, Tap, TapNames, Witness, failed, number, passed,
+    skipped, tally,
+};
+use crate::project::invocation::Invocation;
 
 pub(super) fn witness(root: &Path, invocation: &Invocation, part: Part) -> Witness {
     let is_node = invocation.program() == "node" && invocation.words.iter().any(|word| word == "--test");

@@ -5,13 +5,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use marina_engine::check::{Argv, NotReady};
+use marina_engine::project::check::{Argv, NotReady};
 
 use super::{Claim, Facts, Language, Part, Planning, cmake, is_compiled};
-use crate::files::{self, MAX_WALK_ENTRIES};
-use crate::invocation::Invocation;
 use crate::launch::{Launch, Stamps};
 use crate::output::Witness;
+use crate::project::files::{self, MAX_WALK_ENTRIES};
+use crate::project::invocation::Invocation;
 use crate::project::makefile::{self, Makefile};
 use crate::replica::Replica;
 use crate::unstarted::{Unstarted, unwritable};

@@ -2,15 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use marina_engine::check::{Argv, Exit, NotReady};
+use marina_engine::project::check::{Argv, Exit, NotReady};
 
 use super::{Claim, Facts, Language, Part, Planning, any_of, argv};
-use crate::invocation::Invocation;
+use crate::Runner;
 use crate::launch::Launch;
 use crate::narrowing::{Narrowing, own_name};
 use crate::output::{Lines, Sign, Source, Tally, Witness, failed, number, passed, skipped};
+use crate::project::files;
+use crate::project::invocation::Invocation;
 use crate::unstarted::Unstarted;
-use crate::{Runner, files};
 
 const SETTINGS: [&str; 3] = ["phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"];
 const REPORT: &str = "phpunit-report.xml";

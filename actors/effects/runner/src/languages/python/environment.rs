@@ -1,14 +1,13 @@
 //! Finds a project's virtual environment, wherever its tools keep it.
 
-use std::env;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE;
 use sha2::{Digest, Sha256};
 
-use crate::files;
+use crate::project::files;
 
 /// The nearest one within the repository, or else the active one.
 pub(super) fn of(root: &Path) -> Option<PathBuf> {

@@ -6,10 +6,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::{environment, layout};
+use crate::Runner;
 use crate::languages::is_compiled;
 use crate::launch::{Launch, Stamps};
+use crate::project::files;
 use crate::unstarted::Unstarted;
-use crate::{Runner, files};
 
 pub(super) const BUILD: &[&str] = &["python", "setup.py", "build_ext", "--inplace"];
 const SCRIPT: (&str, &str) = ("marina_extension.py", include_str!("injected/marina_extension.py"));

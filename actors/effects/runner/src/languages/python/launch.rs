@@ -3,15 +3,16 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use marina_engine::check::{Exit, NotReady};
+use marina_engine::project::check::{Exit, NotReady};
 use marina_process::Cancel;
 
 use super::bytecode::Bytecode;
 use super::{activation, extension, layout};
+use crate::Runner;
 use crate::languages::{Part, programs};
 use crate::launch::{Launch, ask};
+use crate::project::files;
 use crate::unstarted::{Unstarted, unwritable};
-use crate::{Runner, files};
 
 /// Finds pytest without importing it, which takes several times as long as starting Python. The
 /// project's folder leaves the path first, so that none of its code runs.

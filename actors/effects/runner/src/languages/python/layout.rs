@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use toml::Value;
 
-use crate::files::{self, MAX_GLANCE_ENTRIES};
+use crate::project::files::{self, MAX_GLANCE_ENTRIES};
 
 /// Settings under `tool` in pyproject.toml that name such folders. `*` stands for a list's entries.
 const FOLDER_SETTINGS: [&[&str]; 6] = [

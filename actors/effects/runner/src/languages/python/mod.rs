@@ -12,19 +12,20 @@ mod unittest;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use marina_engine::check::{Argv, NotReady};
+use marina_engine::project::check::{Argv, NotReady};
 
 pub(crate) use self::launch::PYTEST_SETTINGS;
 use self::launch::Reporter;
-use super::relevant::{MAX_TARGETS, Relation};
 use super::{
     Claim, Facts, Language, Part, Planning, Strength, Tool, argv, javascript, map_selectors, programs,
 };
-use crate::invocation::Invocation;
+use crate::Runner;
+use crate::languages::planning::relevant::{MAX_TARGETS, Relation};
 use crate::launch::Launch;
 use crate::output::{Extent, Format, Runs, Source, Witness};
+use crate::project::files;
+use crate::project::invocation::Invocation;
 use crate::unstarted::Unstarted;
-use crate::{Runner, files};
 
 const DJANGO_ITSELF: &str = "tests/runtests.py";
 const DJANGO_PROJECT: &str = "manage.py";

@@ -1,6 +1,6 @@
 //! pytest, and unittest, which Django uses too.
 
-use marina_engine::check::TestCounts;
+use marina_engine::project::check::TestCounts;
 
 use crate::output::{Format, Reported, Runs, Sign, failed, number, passed, size, skipped, tally};
 

@@ -5,11 +5,11 @@
 
 use std::path::Path;
 
-use marina_engine::check::{Argv, NotReady};
-use marina_engine::limits::WORDS_PER_COMMAND;
+use marina_engine::base::limits::WORDS_PER_COMMAND;
+use marina_engine::project::check::{Argv, NotReady};
 
-use crate::files::{self, MAX_WALK_ENTRIES};
 use crate::languages::{argv, map_selectors};
+use crate::project::files::{self, MAX_WALK_ENTRIES};
 
 const START: &[&str] = &["python", "-m", "unittest"];
 const DISCOVERY_FLAGS: [&str; 3] = ["-s", "-t", "-p"];

@@ -2,14 +2,15 @@
 
 use std::path::Path;
 
-use marina_engine::check::{Argv, NotReady};
+use marina_engine::project::check::{Argv, NotReady};
 
 use super::{Claim, Facts, Language, Part, Planning, argv, is_compiled};
-use crate::invocation::Invocation;
+use crate::Runner;
 use crate::launch::Launch;
 use crate::output::{Extent, Lines, Sign, Source, Tally, Witness, number, tally};
+use crate::project::files;
+use crate::project::invocation::Invocation;
 use crate::unstarted::Unstarted;
-use crate::{Runner, files};
 
 const REPORTER: (&str, &str) = ("marina_report.rb", include_str!("injected/marina_report.rb"));
 /// Loads the files that follow it, as Rake's test task does.

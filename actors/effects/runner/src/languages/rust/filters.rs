@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use crate::files;
 use crate::narrowing::Narrowing;
+use crate::project::files;
 
 const MAX_FILTERS: usize = 2_000;
 

@@ -6,16 +6,17 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use marina_engine::check::Exit;
+use marina_engine::project::check::Exit;
 use marina_process::Cancel;
 use serde::Deserialize;
 
 use super::filters::{self, Filters};
 use crate::languages::programs;
 use crate::launch::{Builds, Launch, Stamps, ask};
+use crate::project::files;
 use crate::replica::Replica;
 use crate::unstarted::{Unstarted, broken, unwritable};
-use crate::{Purpose, Runner, files};
+use crate::{Purpose, Runner};
 
 const LOCKFILE: &str = "Cargo.lock";
 const VALUED_FLAGS: [&str; 9] =

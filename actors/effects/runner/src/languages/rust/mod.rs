@@ -7,15 +7,16 @@ mod read;
 
 use std::path::{Path, PathBuf};
 
-use marina_engine::check::{Argv, NotReady};
-use marina_engine::text::headline;
+use marina_engine::base::text::headline;
+use marina_engine::project::check::{Argv, NotReady};
 
 use super::{Claim, Facts, Language, Part, Planning, Tool, argv, map_selectors};
-use crate::invocation::Invocation;
+use crate::Runner;
 use crate::launch::{Cache, Launch};
 use crate::output::{Sign, Witness};
+use crate::project::files;
+use crate::project::invocation::Invocation;
 use crate::unstarted::Unstarted;
-use crate::{Runner, files};
 
 const MANIFEST: &str = "Cargo.toml";
 const HOME: Cache = Cache { user: "cargo", variable: "CARGO_HOME", usual: ".cargo", part: "" };

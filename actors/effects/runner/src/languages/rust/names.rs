@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::mem::take;
 use std::path::{Path, PathBuf};
 
-use marina_engine::check::CaseOutcome;
+use marina_engine::project::check::CaseOutcome;
 
-use crate::files;
 use crate::output::{BUILD, Names, Roll, number};
+use crate::project::files;
 
 #[derive(Default)]
 pub(super) struct Cargo {

@@ -1,6 +1,6 @@
 //! libtest: each binary announces its number of tests, and must account for as many.
 
-use marina_engine::check::TestCounts;
+use marina_engine::project::check::TestCounts;
 
 use crate::output::{Format, Reported, Runs, failed, number, size, tally};
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::parse::{Hunk, HunkLine, Sign};
 use crate::Error;
 use crate::change::hint;
-use crate::text::{CRLF, LF, Line, Text, without_bom};
+use crate::files::text::{CRLF, LF, Line, Text, without_bom};
 
 pub(super) fn apply(path: &Path, text: Text, hunks: &[Hunk]) -> Result<Vec<u8>, Error> {
     let lines: Vec<_> = text.lines().collect();

@@ -12,10 +12,10 @@ use std::path::{Path, PathBuf};
 
 use super::{Step, Version};
 use crate::Error;
+use crate::files::read::{Loaded, load};
+use crate::files::root::{Root, Stat};
+use crate::files::text::Text;
 use crate::git::Mode;
-use crate::read::{Loaded, load};
-use crate::root::{Root, Stat};
-use crate::text::Text;
 use parse::{Action, FilePatch};
 
 pub(super) fn plan(root: &Root, diff: &str) -> Result<Vec<Step>, Error> {

@@ -1,0 +1,146 @@
+//! Any agent that speaks the Agent Client Protocol.
+
+mod opening;
+mod tool_call;
+
+use marina_engine::agents::ledger::Money;
+use marina_engine::agents::native::TurnEnd;
+use marina_engine::agents::transcript::Usage;
+use marina_process::Command;
+use serde_json::{Value, json};
+
+use self::opening::Opening;
+use crate::Settings;
+use crate::conversation::{Conversation, Phase, Protocol, Request};
+use crate::json::Lenient;
+use crate::rpc::{self, Incoming};
+
+struct Acp {
+    opening: Opening,
+    /// Of the whole conversation. After a resume it is unknown until the agent has told it.
+    total_cost: Option<Money>,
+}
+
+pub(crate) fn prepare(command: Command, settings: &Settings) -> (Command, Box<dyn Protocol>) {
+    (command, Box::new(Acp { opening: Opening::new(settings.world_server.clone()), total_cost: None }))
+}
+
+impl Protocol for Acp {
+    fn greet(&mut self, talk: &mut Conversation) {
+        self.total_cost = talk.launch.resume.is_none().then(Money::default);
+        opening::greet(talk);
+    }
+
+    fn receive(&mut self, message: &Value, talk: &mut Conversation) {
+        match rpc::read(message) {
+            Some(Incoming::Request { id, method: "session/request_permission", params }) => {
+                self.ask(id, params, talk)
+            }
+            Some(Incoming::Request { id, method, .. }) => talk.send(rpc::unsupported(id, method)),
+            Some(Incoming::Notification { method: "session/update", params })
+                if params["sessionId"] == self.opening.session =>
+            {
+                self.update(&params["update"], talk);
+            }
+            Some(Incoming::Notification { method: "$/cancel_request", params }) => {
+                talk.withdraw(|request| request.id == params["requestId"])
+                    .iter()
+                    .for_each(|open| cancel(&open.id, talk));
+            }
+            Some(Incoming::Response { method, result }) if talk.is_starting() => {
+                self.opening.advance(method, result, talk)
+            }
+            Some(Incoming::Response { method: "session/prompt", result }) => conclude(result, talk),
+            _ => {}
+        }
+    }
+
+    fn prompt(&mut self, text: &str, talk: &mut Conversation) {
+        let params = json!({"sessionId": self.opening.session, "prompt": [{"type": "text", "text": text}]});
+        talk.send(rpc::request("session/prompt", params));
+    }
+
+    fn interrupt(&mut self, talk: &mut Conversation) {
+        talk.send(rpc::notification("session/cancel", json!({"sessionId": self.opening.session})));
+        talk.withdraw(|_| true).iter().for_each(|request| cancel(&request.id, talk));
+    }
+
+    /// An answer is for one call, so an option that would be remembered is never chosen.
+    fn answer(&mut self, request: &Request, decision: Result<(), String>, talk: &mut Conversation) {
+        let kind = if decision.is_ok() { "allow_once" } else { "reject_once" };
+        let Some(option) = request.context.items().iter().find(|option| option["kind"] == kind) else {
+            return cancel(&request.id, talk);
+        };
+        talk.send(rpc::response(
+            &request.id,
+            json!({"outcome": {"outcome": "selected", "optionId": option["optionId"]}}),
+        ));
+    }
+
+    /// Its world commands go to the MCP server, so it never waits for a reply from here.
+    fn reply(&mut self, _: &Request, _: &str, _: bool, _: &mut Conversation) {}
+}
+
+impl Acp {
+    fn ask(&mut self, id: &Value, params: &Value, talk: &mut Conversation) {
+        if talk.is_starting() || talk.is_interrupted() {
+            return cancel(id, talk);
+        }
+        let request = Request { id: id.clone(), context: params["options"].clone() };
+        let call = tool_call::merge(&params["toolCall"], talk);
+        if tool_call::is_world_tool(&call) {
+            return self.answer(&request, Ok(()), talk);
+        }
+        let input = call.get("rawInput").unwrap_or(&params["toolCall"]);
+        talk.ask(request, &tool_call::title(&call, talk), input, tool_call::edit(&call, talk));
+    }
+
+    fn update(&mut self, update: &Value, talk: &mut Conversation) {
+        match update["sessionUpdate"].text() {
+            "usage_update" if update["cost"]["currency"] == "USD" => {
+                let before = std::mem::replace(&mut self.total_cost, update["cost"]["amount"].dollars());
+                let cost =
+                    self.total_cost.zip(before).map(|(now, before)| Money(now.0.saturating_sub(before.0)));
+                talk.spend(Usage::default(), cost);
+            }
+            // Outside a turn, it is history that is played again.
+            _ if !matches!(talk.phase, Phase::Turn(_)) => {}
+            "agent_message_chunk" => talk.text(update["content"]["text"].text()),
+            "tool_call" | "tool_call_update" => {
+                talk.end_text();
+                let call = tool_call::merge(update, talk);
+                if let status @ ("completed" | "failed") = update["status"].text() {
+                    talk.take_tool(update["toolCallId"].text());
+                    talk.step(&tool_call::title(&call, talk), status == "failed");
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn cancel(id: &Value, talk: &mut Conversation) {
+    talk.send(rpc::response(id, json!({"outcome": {"outcome": "cancelled"}})));
+}
+
+fn conclude(result: Result<&Value, String>, talk: &mut Conversation) {
+    let result = match result {
+        Ok(result) => result,
+        Err(reason) => return talk.end_turn(TurnEnd::Failed(reason)),
+    };
+    let count = |name: &str| result["usage"][name].count();
+    let usage = Usage {
+        input_tokens: count("inputTokens") + count("cachedReadTokens") + count("cachedWriteTokens"),
+        cached_input_tokens: count("cachedReadTokens"),
+        cache_write_tokens: count("cachedWriteTokens"),
+        output_tokens: count("outputTokens") + count("thoughtTokens"),
+    };
+    talk.spend(usage, None);
+    talk.end_turn(match result["stopReason"].text() {
+        "cancelled" => TurnEnd::Interrupted,
+        // Some agents call a cancelled turn ended.
+        _ if talk.is_interrupted() => TurnEnd::Interrupted,
+        "end_turn" => TurnEnd::Finished,
+        other => TurnEnd::Failed(format!("`{}` stopped early: {other}.", talk.program)),
+    });
+}

@@ -1,0 +1,85 @@
+use std::cell::RefCell;
+use std::path::Path;
+
+use grep_matcher::Matcher;
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
+use marina_engine::project::source::{Hit, Matches};
+use rayon::prelude::*;
+use thread_local::ThreadLocal;
+
+use crate::Error;
+use crate::browse::query::Query;
+use crate::files::root::{Files, Root, Stat};
+use crate::files::text;
+use crate::files::walk::{self, Kind};
+use crate::git::{Mode, Repository};
+use crate::limits::{MAX_HIT_BYTES, MAX_HITS, MAX_TEXT_BYTES};
+use crate::paths::shown;
+
+/// Files are searched in sorted batches, so stopping early still gives the same first hits every time.
+const BATCH_FILES: usize = 512;
+
+pub(crate) fn search(
+    root: &Root,
+    repository: Option<&Repository>,
+    query: &str,
+    path: Option<&str>,
+) -> Result<Matches, Error> {
+    let matcher = Query::new(query)?;
+    let mut paths = match root.resolve_existing(path.unwrap_or("."))? {
+        (path, Stat::Special) => return Err(Error::NotRegular(path)),
+        (path, Stat::Blob { .. }) => vec![path],
+        (path, Stat::Directory) => (walk::browse(root, repository, &path)?.into_iter())
+            .filter_map(|entry| (entry.kind == Kind::File).then_some(entry.path))
+            .collect(),
+    };
+    paths.retain(|path| !root.withholds(path));
+    paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+    let mut builder = SearcherBuilder::new();
+    builder.binary_detection(BinaryDetection::quit(0)).heap_limit(Some(MAX_TEXT_BYTES as usize));
+    // A regex keeps its scratch space behind a lock, so each thread has a copy of its own.
+    let (mut hits, tools) = (Vec::new(), ThreadLocal::new());
+    for batch in paths.chunks(BATCH_FILES) {
+        let found = batch.par_iter().map_init(
+            || root.files(),
+            |files, path| {
+                let (searcher, matcher) = tools.get_or(|| (RefCell::new(builder.build()), matcher.clone()));
+                search_file(files, &mut searcher.borrow_mut(), matcher, path)
+            },
+        );
+        hits.par_extend(found.flatten_iter());
+        if hits.len() > MAX_HITS {
+            hits.truncate(MAX_HITS);
+            return Ok(Matches { hits, cut: true });
+        }
+    }
+    Ok(Matches { hits, cut: false })
+}
+
+fn search_file(files: &mut Files<'_>, searcher: &mut Searcher, matcher: &Query, path: &Path) -> Vec<Hit> {
+    let mut hits = Vec::new();
+    let sink = sinks::Bytes(|line, bytes| {
+        let bytes = text::lines(bytes).next().map_or(bytes, |line| line.text);
+        let start = matcher.find(bytes).ok().flatten().map_or(0, |found| found.start());
+        hits.push(Hit { path: shown(path), line, text: around(bytes, start) });
+        Ok(hits.len() <= MAX_HITS)
+    });
+    // One file that cannot be read must not cost the hits in all the others.
+    let _ = files.open(path, Mode::File).and_then(|file| searcher.search_reader(matcher, file, sink));
+    hits
+}
+
+/// The part of a line around byte `start`, with `…` where it was cut.
+fn around(line: &[u8], start: usize) -> String {
+    let text = String::from_utf8_lossy(line);
+    if text.len() <= MAX_HIT_BYTES {
+        return text.into_owned();
+    }
+    let room = MAX_HIT_BYTES - 2 * '…'.len_utf8();
+    let start = String::from_utf8_lossy(&line[..start]).len();
+    let from = start.saturating_sub(room / 3).min(text.len() - room);
+    let (before, rest) = text.split_at(text.ceil_char_boundary(from));
+    let (kept, after) = rest.split_at(rest.floor_char_boundary(room));
+    let mark = |cut: &str| if cut.is_empty() { "" } else { "…" };
+    format!("{}{kept}{}", mark(before), mark(after))
+}

@@ -1,0 +1,6 @@
+//! What a workspace held at other times, and whose changes lie between two of them.
+
+pub(crate) mod amend;
+pub(crate) mod checkpoints;
+pub(crate) mod heartbeat;
+pub(crate) mod share;

@@ -1,0 +1,63 @@
+//! A task with no contract, which a crew takes as its goal.
+
+use marina_engine::base::gate::Gate;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::reply::{Reply, WorldReply};
+use marina_engine::session::Session;
+use marina_engine::world::crew::Crew;
+
+use crate::agents::coder;
+use crate::context::Scope;
+use crate::evidence::changes;
+use crate::world::crews::{self, Home};
+use crate::world::{hiring, memory};
+
+/// A task with no contract, under the crew driver.
+pub(super) async fn give_goal(scope: &Scope, goal: String) -> Result<WorldReply, Refusal> {
+    match scope.session.read(|session| session.team().map(|team| team.crew.clone())) {
+        Some(crew) => {
+            let members = crews::dispatch(&scope.caller, &crew, goal).await?;
+            report_when_idle(scope, crew.0.clone());
+            Ok(WorldReply::Dispatched { crew, members })
+        }
+        None => assemble(scope, &goal, None).await,
+    }
+}
+
+pub(crate) async fn assemble(
+    scope: &Scope,
+    text: &str,
+    named: Option<&(String, Vec<String>)>,
+) -> Result<WorldReply, Refusal> {
+    let (caller, name) = (&scope.caller, &scope.caller.name);
+    scope.session.read(|session| {
+        session.require_owner(name).and(session.require_open()).and(session.require_idle())
+    })?;
+    let _turn = scope.session.turn().await;
+    scope.session.read(Session::require_no_team)?;
+    let (goal, recruits) = hiring::for_goal(scope, text, named).await?;
+    if recruits.iter().any(hiring::Recruit::is_new) {
+        caller.require(Gate::Spawn)?;
+    }
+    crews::require_size(recruits.len())?;
+    {
+        let _turn = scope.workspace_turn().await?;
+        changes::take_checkpoint(scope, "Before the crew".to_owned()).await?;
+    }
+    let brief = goal.clone()
+        + &coder::data_briefing(&scope.shared().seams.effects.data_roots(), &scope.placement)
+        + &memory::briefing(scope, &goal, None).await?;
+    let crew = crews::form(caller, Home::Session { scope, is_for_attempt: false }, goal, recruits).await?;
+    crews::dispatch(caller, &crew.name, brief).await?;
+    report_when_idle(scope, crew.name.0.clone());
+    Ok(WorldReply::Crew { crew: Box::new(crew) })
+}
+
+fn report_when_idle(scope: &Scope, crew: String) {
+    let own = scope.clone();
+    scope.detach(async move {
+        crews::until_idle(own.shared(), &own.session, &own.caller.name).await;
+        let crew = own.shared().actors.get::<Crew>(&crew).await?.read(Crew::clone);
+        Ok(Reply::World(WorldReply::Crew { crew: Box::new(crew) }))
+    });
+}

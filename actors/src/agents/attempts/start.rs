@@ -1,0 +1,198 @@
+//! Starting an attempt: its worker, its checkpoint, its contract and its brief.
+
+use std::sync::Arc;
+
+use marina_engine::automation::{Automation, Fault};
+use marina_engine::base::aggregate::Timestamp;
+use marina_engine::base::gate::Gate;
+use marina_engine::base::ids::{AttemptId, Name};
+use marina_engine::base::refusal::Refusal;
+use marina_engine::base::text::some_of;
+use marina_engine::project::check::{CheckKind, Project};
+use marina_engine::project::options::{self, Options};
+use marina_engine::project::recipe::{self, Recipe};
+use marina_engine::reply::{Notice, Reply};
+use marina_engine::session::{Assignment, Attempt, Command, Contract, Inherited, Mode};
+use marina_engine::world::crew;
+
+use super::course::{self, Tenure};
+use crate::agents::{coder, native};
+use crate::context::{Caller, Scope};
+use crate::evidence::{changes, uncleared};
+use crate::world::crews::{self, Home};
+use crate::world::hiring::{self, CREW_ROLES};
+use crate::world::{mail, memory};
+
+pub(super) async fn start(
+    scope: &Scope,
+    request: String,
+    (contract, checks): (Contract, Option<Recipe>),
+    agent: Option<&str>,
+    wants_crew: bool,
+) -> Result<Reply, Refusal> {
+    let (caller, shared) = (&scope.caller, scope.shared());
+    // The last attempt may still be winding down.
+    let turn = scope.session.turn().await;
+    require_no_task_beside(scope).await?;
+    let recruit = hiring::worker(scope, agent).await?;
+    let needs_crew = wants_crew && scope.session.read(|session| session.team().is_none());
+    let helpers = hiring::for_roles(scope, if needs_crew { &CREW_ROLES[1..] } else { &[] }).await?;
+    if helpers.iter().chain([&recruit]).any(hiring::Recruit::is_new) {
+        caller.require(Gate::Spawn)?;
+    }
+    let (mut assignment, project) = prepare(scope, request, contract, recruit.model.clone()).await?;
+    assignment.recipe = checks.or(assignment.recipe);
+    let (name, engagement) = recruit.take_on(caller, Some(&scope.id)).await?;
+    scope.execute(Command::BindWorker(name.clone())).await?;
+    let worker =
+        Arc::new(Caller::new(shared.clone(), name.clone(), None).await?.aimed_at(scope.session.clone()))
+            .scope()
+            .await?;
+    if needs_crew {
+        crews::form(
+            caller,
+            Home::Session { scope, is_for_attempt: true },
+            assignment.request.clone(),
+            helpers,
+        )
+        .await?;
+    }
+    let team = scope.session.read(|session| session.team().cloned());
+    assignment.roster =
+        team.iter().flat_map(|team| &team.members).filter(|member| **member != name).cloned().collect();
+    assignment.worker = name;
+    let id = assignment.id.clone();
+    let attempt = match begin(scope, &worker.caller, assignment, project).await {
+        Ok(attempt) => attempt,
+        Err(why) => {
+            drop(uncleared::clear(scope, id, Timestamp::default()).await);
+            if let Some(team) = team.filter(|_| needs_crew) {
+                crews::release(shared, &team, crew::Action::Dissolve).await?;
+            }
+            return Err(why);
+        }
+    };
+    let given = &attempt.assignment;
+    if let Some(team) = team.filter(|_| wants_crew) {
+        // It is refused if the attempt was stopped just now, which the attempt's own end reports.
+        drop(
+            crews::dispatch(
+                caller,
+                &team.crew,
+                format!("{} leads this task: {}", given.worker, given.request),
+            )
+            .await,
+        );
+    }
+    scope.detach(course::see_through(
+        worker,
+        given.clone(),
+        Tenure { _engagement: engagement, _session: turn },
+    ));
+    Ok(Reply::Dispatched { session: scope.id.clone(), attempt: Box::new(attempt) })
+}
+
+/// Takes the starting checkpoint, and fixes all of an assignment but who works on it.
+async fn prepare(
+    scope: &Scope,
+    request: String,
+    contract: Contract,
+    model: String,
+) -> Result<(Assignment, Option<Project>), Refusal> {
+    // Or every summary would be turned back, for a cause that no worker can mend.
+    if contract.verification == Some(Mode::Candidate)
+        && let Err(why) = scope.in_folder(|folder| folder.capture()).await
+    {
+        return Err(Refusal::Outside(format!(
+            "{why} The live folder can still be checked: --verification checks, or `code do verification:checks -- <task>`."
+        )));
+    }
+    let task = scope.number_task().await?;
+    let (checkpoint, start) = {
+        let _turn = scope.workspace_turn().await?;
+        changes::take_checkpoint(scope, format!("Before task {task}")).await?
+    };
+    if !start.left_out.is_empty() {
+        let files = some_of(&start.left_out);
+        scope.announce(Notice::Trouble(format!(
+            "too large for a checkpoint, so checked by hash and beyond an undo: {files}"
+        )));
+    }
+    let project = scope.in_folder(|folder| Ok(folder.detect(&[]))).await?;
+    let has_tests =
+        project.iter().flat_map(|project| &project.checks).any(|check| check.kind == CheckKind::Test);
+    let saved = scope.workspace.read(|workspace| workspace.recipes().get(recipe::DEFAULT).cloned());
+    // Why the whole suite: tests that merely look relevant can pass while the one that the task is about still fails.
+    let options = Options { scope: options::Scope::Full, ..Options::default() }
+        .with(scope.shared().config.verify_defaults);
+    let assignment = Assignment {
+        id: AttemptId(scope.shared().new_id("run")),
+        task,
+        request,
+        worker: Name::default(),
+        model,
+        contract,
+        checkpoint,
+        base: start.tree,
+        recipe: saved.or(has_tests.then(Recipe::detected)),
+        options,
+        roster: Default::default(),
+        inherited: Inherited::default(),
+        records_acts: true,
+        accepted_failures: scope.baselines().await?.read(|all| all.accepted().clone()),
+    };
+    Ok((assignment, project))
+}
+
+/// A worker that runs elsewhere gets its brief as a message.
+async fn begin(
+    scope: &Scope,
+    worker: &Caller,
+    mut assignment: Assignment,
+    project: Option<Project>,
+) -> Result<Attempt, Refusal> {
+    assignment.inherited = uncleared::open(scope, &assignment, worker.native().is_some()).await?;
+    let goes_on = !assignment.contract.starts_conversation;
+    let previous = scope.session.read(|session| session.attempts().last().filter(|_| goes_on).cloned());
+    let known = previous.as_ref().and_then(Attempt::summary);
+    let remembers = goes_on && scope.session.read(|session| !session.messages().is_empty());
+    let brief = match worker.native() {
+        Some(_) => native::brief(&assignment),
+        None => {
+            coder::brief(&assignment, project.as_ref(), previous.as_ref(), remembers)
+                + &coder::data_briefing(&scope.shared().seams.effects.data_roots(), &scope.placement)
+                + &memory::briefing(scope, &assignment.request, known).await?
+        }
+    };
+    let (id, session) = (assignment.id.clone(), &scope.id);
+    scope.execute(Command::StartAttempt { assignment, brief: brief.clone() }).await?;
+    let attempt = scope
+        .session
+        .read(|session| session.attempt(&id).cloned())
+        .ok_or(Refusal::Internal("an attempt is missing"))?;
+    scope.announce(Notice::Started(Box::new(attempt.clone())));
+    if !worker.is_hosted() {
+        let text = format!(
+            "You have attempt {id}. Work in it after `code resume {session}`, and end it with `code summary` or `code blocked`.\n{brief}"
+        );
+        let instructions = scope.in_folder(|folder| Ok(folder.instructions("."))).await.unwrap_or_default();
+        let text = instructions.iter().fold(text, |text, instruction| format!("{text}\n{instruction}"));
+        mail::notify(scope.shared(), &scope.caller.name, &worker.name, text).await;
+    }
+    Ok(attempt)
+}
+
+/// Nobody chose when a run's task began, so another beside it would come as a surprise to both.
+async fn require_no_task_beside(scope: &Scope) -> Result<(), Refusal> {
+    let (engaged, root) = (scope.shared().workforce.sessions(), scope.root());
+    let is_beside = |own: &&Automation| {
+        own.home.root == root
+            && own.open_run().is_some_and(|run| run.session != scope.id && engaged.contains(&run.session))
+    };
+    let found = scope
+        .shared()
+        .automations()
+        .await?
+        .read(|all| Some(all.all().find(is_beside)?.definition.name.clone()));
+    found.map_or(Ok(()), |name| Err(Fault::AtWork(name).into()))
+}

@@ -1,0 +1,104 @@
+//! Keeping a conversation inside its model's window.
+
+use marina_engine::agents::conversation::{Compaction, Conversation};
+use marina_engine::agents::transcript::{Message, Prompt};
+use marina_engine::base::ids::ArtifactId;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::base::refusal::model::{FailureKind, ModelFailure};
+use marina_engine::base::text::head_and_tail;
+use marina_engine::reply::Notice;
+use marina_engine::session::{Body, Intent, Kind};
+
+use super::{ask, prompt};
+use crate::context::{Scope, produced};
+
+/// A summary of less would save nothing.
+pub(crate) const SHORT_CONVERSATION_TOKENS: u64 = 2000;
+const SUMMARY_BYTES: u64 = 8 << 10;
+/// Of one call or result, in the request for a summary.
+const SUMMARISED_MESSAGE_BYTES: usize = 1500;
+
+/// How many tokens a request may have, as far as is known.
+#[derive(Clone, Copy)]
+pub(super) struct Window(pub(super) u64);
+
+impl Window {
+    /// The rest is headroom for the next results and the answer.
+    pub(super) fn is_crowded_by(self, conversation: &Conversation) -> bool {
+        conversation.tokens() > self.0 / 4 * 3
+    }
+
+    /// A provider's word counts for more than any table's. Says whether `why` was that word.
+    pub(super) fn learn(&mut self, why: &Refusal, tokens: u64) -> bool {
+        let is_overflow = matches!(why, Refusal::Model(ModelFailure { kind: FailureKind::Overflow, .. }));
+        if is_overflow {
+            self.0 = self.0.min(tokens);
+        }
+        is_overflow
+    }
+
+    /// A compaction that needs no model, if there is anything to gain.
+    pub(super) fn plain_compaction(self, conversation: &Conversation) -> Option<Compaction> {
+        let cut = conversation.cut(self.0 / 5, self.0 / 5 * 2)?;
+        Some(Compaction {
+            summary: conversation.plain_summary(cut, self.summary_bytes()),
+            kept_from: cut as u64,
+        })
+    }
+
+    /// For all the results of one turn: about a quarter of the window, so that a compaction can keep them.
+    pub(super) fn result_bytes(self) -> usize {
+        usize::try_from(self.0).unwrap_or(usize::MAX)
+    }
+
+    fn summary_bytes(self) -> usize {
+        (self.0 / 2).min(SUMMARY_BYTES) as usize
+    }
+}
+
+/// Archives the older messages, then puts a summary in their place. Nothing may add to the conversation meanwhile.
+pub(crate) async fn compact(
+    scope: &Scope,
+    model: &str,
+    window_tokens: u64,
+) -> Result<Option<ArtifactId>, Refusal> {
+    let window = Window(window_tokens);
+    let planned = scope.session.read(|session| {
+        let (conversation, plain) =
+            (session.conversation(), window.plain_compaction(session.conversation())?);
+        let [whole, abridged] = [usize::MAX, SUMMARISED_MESSAGE_BYTES]
+            .map(|bytes| conversation.transcript(plain.kept_from as usize, bytes));
+        Some((plain, whole, abridged))
+    });
+    let Some((plain, whole, abridged)) = planned else { return Ok(None) };
+    let request = Prompt {
+        model: model.to_owned(),
+        system: prompt::SUMMARISE.to_owned(),
+        // At about four bytes a token, this fills half of the window.
+        messages: vec![Message::User(
+            head_and_tail(&abridged, window_tokens.saturating_mul(2) as usize).into_owned(),
+        )],
+        tools: Vec::new(),
+        image: None,
+    };
+    let compacted = scope.perform(Intent::Compact, |permit| async move {
+        scope.announce(Notice::Compacting);
+        let transcript = scope.shared().store_text(whole).await?;
+        let written = ask::ask_aside(&permit, &request)
+            .await
+            .ok()
+            .map(|turn| turn.text)
+            .filter(|text| !text.trim().is_empty());
+        permit.require_authority()?;
+        let is_by_model = written.is_some();
+        let summary = written
+            .map_or(plain.summary, |text| head_and_tail(text.trim(), window.summary_bytes()).into_owned());
+        let body = Body::Archive {
+            transcript,
+            compaction: Compaction { summary, kept_from: plain.kept_from },
+            is_by_model,
+        };
+        Ok(produced(scope.shared().new_artifact_id(Kind::Archive), body))
+    });
+    compacted.await.map(Some)
+}

@@ -1,0 +1,99 @@
+//! The worker's loop: ask the model, run its calls as commands, repeat until the attempt ends.
+
+use marina_engine::agents::transcript::Turn;
+use marina_engine::base::ids::AttemptId;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::reply::Notice;
+use marina_engine::session::{Command, Pace};
+use marina_engine::verb;
+
+use super::calls::{Answer, Hands};
+use super::context::{self, Window};
+use super::{ask, prompt};
+use crate::context::Scope;
+use crate::world::{mail, spending};
+
+const EMPTY_ANSWERS_IN_A_ROW: u32 = 3;
+const OVERFLOWS_IN_A_ROW: u32 = 3;
+
+pub(crate) async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(), Refusal> {
+    if !scope.caller.is_hosted() {
+        scope.caller.dismissed().await;
+        return Ok(());
+    }
+    let shared = scope.shared();
+    let is_active = || scope.session.read(|session| session.require_active(&id).is_ok());
+    let mut hands = Hands::new(scope.caller.clone(), Some(scope.clone()));
+    let mut window = Window(shared.seams.effects.model_facts(&model).window_tokens);
+    let (mut empty_answers, mut told_pace, mut told_of_cap) = (0, Pace::Free, false);
+    scope.execute(Command::Instruct(hands.instructions(String::new()).await)).await?;
+    while is_active() {
+        mail::read_out(&scope).await?;
+        let pace = scope
+            .session
+            .read(|session| session.active().map(|attempt| attempt.pace(shared.seams.clock.now())));
+        if let Some(pace) = pace.filter(|pace| *pace > told_pace) {
+            told_pace = pace;
+            scope.execute(Command::Remind(prompt::hurry(pace).to_owned())).await?;
+        }
+        let turn = ask_within(&scope, &model, &mut window).await?;
+        hands.begin_turn(window);
+        if !told_of_cap && spending::escapes_caps(&scope.caller).await? {
+            told_of_cap = true;
+            scope.announce(Notice::Uncapped { model: model.clone() });
+        }
+        empty_answers =
+            if turn.calls.is_empty() && turn.text.trim().is_empty() { empty_answers + 1 } else { 0 };
+        if empty_answers >= EMPTY_ANSWERS_IN_A_ROW {
+            return Err(Refusal::Outside(format!(
+                "{model} gave {EMPTY_ANSWERS_IN_A_ROW} empty answers in a row."
+            )));
+        }
+        if turn.calls.is_empty() && is_active() {
+            // An answer with no call is the model's last word, so it is held to the same contract as a summary.
+            let reminder = match empty_answers {
+                0 => hands.act(verb::summary_call(&turn.text)).await.0.text,
+                _ => prompt::NUDGE.to_owned(),
+            };
+            if is_active() {
+                scope.execute(Command::Remind(reminder)).await?;
+            }
+        }
+        // In order, so that two edits of one file cannot race.
+        for call in turn.calls {
+            let Answer { text, is_error, instructions } = match is_active() {
+                true => hands.run(&call).await,
+                false => {
+                    Answer { text: prompt::NOT_RUN.to_owned(), is_error: true, instructions: Vec::new() }
+                }
+            };
+            let seen = std::mem::take(&mut scope.caller.view.lock().seen);
+            scope.execute(Command::AnswerCall { call_id: call.id, text, is_error, seen }).await?;
+            scope.execute(Command::Instruct(instructions)).await?;
+            hands.require_progress()?;
+        }
+    }
+    Ok(())
+}
+
+/// Compacts before the window is full, and again if the provider says that it is.
+async fn ask_within(scope: &Scope, model: &str, window: &mut Window) -> Result<Turn, Refusal> {
+    if scope.session.read(|session| window.is_crowded_by(session.conversation())) {
+        context::compact(scope, model, window.0).await?;
+    }
+    let mut overflows = 0;
+    loop {
+        let why = match ask::ask(scope, model).await {
+            Ok(turn) => return Ok(turn),
+            Err(why) => why,
+        };
+        overflows += 1;
+        let tokens = scope.session.read(|session| session.conversation().tokens());
+        if !window.learn(&why, tokens)
+            || overflows > OVERFLOWS_IN_A_ROW
+            || context::compact(scope, model, window.0).await?.is_none()
+        {
+            return Err(why);
+        }
+    }
+}

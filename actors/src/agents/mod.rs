@@ -1,0 +1,6 @@
+//! Whoever does a task: Marina's coder or a native agent, in an attempt.
+
+pub(crate) mod attempts;
+pub(crate) mod coder;
+pub(crate) mod native;
+pub(crate) mod workers;

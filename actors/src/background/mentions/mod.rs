@@ -1,0 +1,175 @@
+//! Jobs that a tag starts: who may ask for one, who does it, and its place in the queue.
+
+mod job;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use marina_engine::agents::native::Runtime;
+use marina_engine::base::gate::Gate;
+use marina_engine::base::ids::{JobId, Name, ThreadId};
+use marina_engine::base::refusal::Refusal;
+use marina_engine::comment::{Command, Order, Post};
+use marina_engine::reply::{CommentReply, MentionsView, Notice, Reply, ThreadView};
+use marina_engine::session::Session;
+
+use crate::context::audience::from_the_world;
+use crate::context::{Caller, Shared};
+use crate::runtime::config::OWNER;
+use crate::runtime::seams::Pending;
+use crate::world::entry;
+
+/// What a tag by `caller` would start, or why it would start nothing.
+pub(crate) async fn order(caller: &Caller) -> Result<Order, String> {
+    caller.require(Gate::Mention).map_err(|why| why.to_string())?;
+    choose(caller).await
+}
+
+pub(crate) async fn standing(caller: &Caller) -> MentionsView {
+    match choose(caller).await {
+        Ok(order) => {
+            let text = format!("Mentions: on ({}).", agent_of(&order));
+            MentionsView { is_on: true, agent: Some(order.agent.word()), model: order.model, text }
+        }
+        Err(why) => {
+            MentionsView { is_on: false, agent: None, model: None, text: format!("Mentions: off; {why}") }
+        }
+    }
+}
+
+pub(crate) fn agent_of(Order { agent, model, .. }: &Order) -> String {
+    model.as_ref().map_or(agent.to_string(), |model| format!("Marina's coder, {model}"))
+}
+
+/// A job is the owner's, so nobody else's choice of model or runner counts.
+async fn choose(caller: &Caller) -> Result<Order, String> {
+    let (shared, effects) = (&caller.shared, &caller.shared.seams.effects);
+    let named = shared.config.mentions.agent.clone()?;
+    let owner = match caller.name.0 == OWNER {
+        true => caller.clone(),
+        false => as_owner(shared).await.map_err(|why| why.to_string())?,
+    };
+    let session = owner.session();
+    if session.as_ref().is_some_and(|session| session.read(Session::is_sandboxed)) {
+        return Err(
+            "a job works on this machine's files, and the owner's session is in a sandbox.".to_owned()
+        );
+    }
+    let runner = session.and_then(|session| session.read(|session| session.runner().cloned()));
+    let model = match owner.native() {
+        Some(_) => effects.choose_model(owner.model().as_deref()),
+        None => owner.choose_model(),
+    };
+    let (agent, model) = match (named, model) {
+        (None | Some(Runtime::Marina), Ok(model)) => (Runtime::Marina, Some(model)),
+        (Some(Runtime::Marina), Err(why)) => return Err(why.to_string()),
+        (Some(agent), _) => {
+            (effects.find_native(&agent).map(|()| agent).map_err(|why| why.to_string())?, None)
+        }
+        (None, Err(_)) => {
+            let none = "Marina's coder has no model (`marina init` sets one), and no other agent is on PATH.";
+            (Runtime::Headless(effects.detect_harness().ok_or(none)?), None)
+        }
+    };
+    Ok(Order { agent, model, runner, machine: shared.seams.ids.machine() })
+}
+
+/// In the session that they left off in.
+async fn as_owner(shared: &Arc<Shared>) -> Result<Caller, Refusal> {
+    let owner = Caller::new(shared.clone(), entry::owner(shared).await?, None).await?;
+    owner.pick_up().await.map(|()| owner)
+}
+
+/// The work of each waiting job that nothing sees to yet, oldest first. The caller must run all of it.
+pub(crate) async fn unattended(
+    shared: &Arc<Shared>,
+) -> Result<Vec<Pending<'static, Result<Reply, Refusal>>>, Refusal> {
+    let waiting = shared.threads().await?.read(|threads| {
+        let waiting = threads.jobs().iter().filter(|(_, job)| !job.is_started);
+        waiting.map(|(id, job)| (*id, job.thread)).collect::<Vec<_>>()
+    });
+    let claimed = waiting.into_iter().filter(|(id, _)| shared.mentions.lock().insert(*id));
+    Ok(claimed.map(|(id, thread)| Box::pin(see_through(shared.clone(), id, thread)) as _).collect())
+}
+
+/// If Marina closes first, the job stays in the queue.
+async fn see_through(shared: Arc<Shared>, id: JobId, thread: ThreadId) -> Result<Reply, Refusal> {
+    let (threads, marina, concurrency) =
+        (shared.threads().await?, Name::system(), shared.config.mentions.concurrency);
+    let job = loop {
+        let its_turn =
+            threads.until(|threads| !threads.jobs().contains_key(&id) || threads.may_start(id, concurrency));
+        shared
+            .closing
+            .run_until_cancelled(its_turn)
+            .await
+            .filter(|()| !shared.closing.is_cancelled())
+            .ok_or(Refusal::Closing)?;
+        threads.execute(&marina, Command::Start { job: id, concurrency }).await?;
+        match threads.read(|threads| threads.jobs().get(&id).cloned()) {
+            Some(job) if job.is_started => break Some(job),
+            Some(_) => {}
+            None => break None,
+        }
+    };
+    shared.mentions.lock().remove(&id);
+    let Some(job) = job else {
+        return posted(&shared, thread, Some("It was resolved, so its job was dropped.".to_owned())).await;
+    };
+    // In a task of its own, a panic ends the job and does not hold its file for ever.
+    let done = tokio::spawn(job::run(shared.clone(), id, job)).await;
+    let (by, post) = done
+        .unwrap_or(Err(Refusal::Internal("a job panicked")))
+        .unwrap_or_else(|why| (marina, Post::failure(format!("The job could not be done. {why}"))));
+    threads.execute(&by, Command::Finish(id, post)).await?;
+    let reply = posted(&shared, thread, None).await?;
+    tell_its_people(&shared, thread, &by, &reply).await.map(|()| reply)
+}
+
+pub(crate) async fn view(shared: &Shared, id: ThreadId) -> Result<ThreadView, Refusal> {
+    let (thread, job) = shared.threads().await?.read(|threads| {
+        threads
+            .thread(id)
+            .map(|thread| (thread.clone(), threads.jobs_of(id).next().map(|(_, job)| job.clone())))
+    })?;
+    let mut view = ThreadView::of(id, &thread, job.as_ref());
+    for (shown, message) in view.messages.iter_mut().zip(&thread.messages) {
+        if let (Some(shown), Some(change)) = (&mut shown.change, &message.post.change) {
+            shown.diff = Some(shared.load_text(&change.diff).await?);
+        }
+    }
+    Ok(view)
+}
+
+pub(crate) async fn posted(shared: &Shared, id: ThreadId, remark: Option<String>) -> Result<Reply, Refusal> {
+    Ok(Reply::Comment(Box::new(CommentReply::Posted { thread: view(shared, id).await?, remark })))
+}
+
+/// Shows an agent's message to the owner, and to those who have written in the thread and may still read it.
+pub(crate) async fn tell_its_people(
+    shared: &Arc<Shared>,
+    id: ThreadId,
+    by: &Name,
+    reply: &Reply,
+) -> Result<(), Refusal> {
+    let writers = shared.threads().await?.read(|threads| {
+        threads
+            .thread(id)
+            .map(|thread| thread.messages.iter().map(|message| message.by.clone()).collect::<BTreeSet<_>>())
+    })?;
+    let mut people = BTreeSet::from([Name(OWNER.to_owned())]);
+    for name in writers {
+        if Caller::new(shared.clone(), name.clone(), None).await.is_ok_and(|writer| writer.passes(Gate::Read))
+        {
+            people.insert(name);
+        }
+    }
+    people.remove(by);
+    shared.audience.send(&people, from_the_world(by.clone(), Notice::Finished(Ok(reply.clone()))));
+    Ok(())
+}
+
+pub(crate) async fn recover(shared: &Shared) -> Result<(), Refusal> {
+    let machine = shared.seams.ids.machine();
+    shared.threads().await?.execute(&Name::system(), Command::Recover { machine }).await.map(drop)
+}

@@ -1,0 +1,55 @@
+//! The single path that every command takes, whoever gives it.
+
+use std::sync::Arc;
+
+use marina_engine::base::gate::Gate;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::reply::{Delivery, Reply};
+use marina_engine::session::Session;
+use marina_engine::verb::{Call, Reach, Request, Talk};
+
+use crate::agents::{coder, workers};
+use crate::approvals;
+use crate::commands::verbs;
+use crate::context::{Caller, Reentry, Shared, Sleeper};
+
+pub(crate) const REENTRY: Reentry = Reentry { execute: |caller, call| Box::pin(execute(caller, call)), wake };
+
+/// A person's lines and an agent's tool calls both arrive here.
+pub(crate) async fn execute(caller: &Arc<Caller>, mut call: Call) -> Result<Reply, Refusal> {
+    if caller.shared.closing.is_cancelled() {
+        return Err(Refusal::Closing);
+    }
+    workers::permit(caller, &call).await?;
+    if call.verb.is_in_project {
+        caller.require_access()?;
+    }
+    if let Some(session) = caller.session() {
+        let now = caller.shared.seams.clock.now();
+        session.read(|session| {
+            session.attempt_of(&caller.name).map_or(Ok(()), |attempt| call.require_fit_for(attempt, now))
+        })?;
+    }
+    let is_stored = call.verb.reach != Reach::Reads && !matches!(call.request, Request::Talk(Talk::Say(_)));
+    if is_stored && !caller.is_hosted() && !caller.holds(Gate::Exec) {
+        caller.shared.quota.lock().spend(&caller.name, &call.source, caller.shared.seams.clock.now())?;
+    }
+    // Settled before the gates, so that a command which passed them for the sandbox can run nowhere else.
+    if caller.session().is_some_and(|session| session.read(Session::is_sandboxed)) {
+        call.request = call.request.in_sandbox();
+    }
+    match approvals::shut_gates(caller, &call).await? {
+        shut if shut.is_empty() => verbs::handle(caller, call.request).await,
+        shut => approvals::hold(caller, call, shut).await,
+    }
+}
+
+fn wake(shared: &Arc<Shared>, sleeper: Sleeper) -> Delivery {
+    match sleeper {
+        Sleeper::Hosted(name) => {
+            coder::wake(shared, &name);
+            Delivery::Delivered
+        }
+        Sleeper::Native { worker, is_from_person } => workers::wake(shared, worker, is_from_person),
+    }
+}

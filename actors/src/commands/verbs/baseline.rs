@@ -1,0 +1,52 @@
+//! The tests that failed before a task, and the owner's word that they may go on failing.
+
+use marina_engine::base::refusal::Refusal;
+use marina_engine::evidence::baseline;
+use marina_engine::reply::Reply;
+use marina_engine::session::Command;
+
+use crate::context::Scope;
+
+pub(super) async fn show(scope: &Scope) -> Result<Reply, Refusal> {
+    let accepted = scope.baselines().await?.read(|all| all.accepted().iter().cloned().collect());
+    Ok(Reply::Baseline { known: known_failures(scope), accepted })
+}
+
+pub(super) async fn accept(scope: &Scope) -> Result<Reply, Refusal> {
+    require_owner(scope)?;
+    let tests = known_failures(scope);
+    if tests.is_empty() {
+        return Err(Refusal::NoKnownFailures);
+    }
+    scope.baselines().await?.execute(&scope.caller.name, baseline::Command::Accept(tests.clone())).await?;
+    scope.execute(Command::AcceptFailures(tests)).await?;
+    show(scope).await
+}
+
+pub(super) async fn clear(scope: &Scope) -> Result<Reply, Refusal> {
+    require_owner(scope)?;
+    scope.baselines().await?.execute(&scope.caller.name, baseline::Command::Clear).await?;
+    show(scope).await
+}
+
+/// An agent may own a session, but cannot excuse failures for the whole folder.
+fn require_owner(scope: &Scope) -> Result<(), Refusal> {
+    scope.session.read(|session| session.require_owner(&scope.caller.name))?;
+    let is_person = scope.caller.resident.read(|resident| resident.is_person());
+    if is_person {
+        Ok(())
+    } else {
+        Err(Refusal::Outside("Only a person can accept failing tests.".to_owned()))
+    }
+}
+
+/// Those of the latest attempt's checks.
+fn known_failures(scope: &Scope) -> Vec<String> {
+    scope
+        .session
+        .read(|session| {
+            let (_, report) = session.receipt(Some(session.attempts().last()?))?;
+            Some(report.failures.as_ref()?.old.clone())
+        })
+        .unwrap_or_default()
+}

@@ -1,0 +1,119 @@
+//! Changing files: edits, patches, checkpoints and reverts. Each holds the workspace's turn while it writes.
+
+use marina_engine::base::ids::ArtifactId;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::project::source::{Change, FileWrite, Replace, Retention, Snapshot};
+use marina_engine::reply::Reply;
+use marina_engine::session::{Attempt, Body, Cause, Command, Draft, Kind, PatchState, Reference};
+
+use crate::context::Scope;
+use crate::evidence::changes::{commit, keep_checkpoint, sight, take_back, take_checkpoint};
+use crate::evidence::ownership;
+
+pub(super) async fn change(scope: &Scope, cause: Cause, change: Change) -> Result<Reply, Refusal> {
+    let _turn = scope.workspace_turn().await?;
+    commit(scope, cause, change).await
+}
+
+/// An agent replaces only a file whose present content it has seen. A person is taken at their word.
+pub(super) async fn write(scope: &Scope, path: String, content: String) -> Result<Reply, Refusal> {
+    let mut replace = Replace::Anything;
+    if scope.caller.is_hosted() {
+        // The file's real path is known only once the write has been worked out.
+        let trial = Change::Write { path: path.clone(), content: content.clone(), replace };
+        let writes = scope.in_folder(move |folder| folder.prepare(&trial)).await?.writes;
+        let known = |file: &FileWrite| {
+            sight(scope, &file.path)
+                .filter(|sight| sight.is_whole && Some(&sight.hash) == file.before.as_ref())
+        };
+        replace = writes.first().and_then(known).map_or(Replace::Nothing, |sight| Replace::Seen(sight.hash));
+    }
+    change(scope, Cause::Write, Change::Write { path, content, replace }).await
+}
+
+pub(super) async fn propose(scope: &Scope, title: String, text: String) -> Result<Reply, Refusal> {
+    // The stored patch would have the key masked, and applying it would write the mask.
+    if scope.shared().ground.codec.holds_secret(&text) {
+        return Err(Refusal::PatchHoldsSecret);
+    }
+    let patch = Change::Patch { diff: text.clone() };
+    let diff = scope.in_folder(move |folder| folder.prepare(&patch)).await?.diff;
+    let (id, text) = (scope.shared().new_artifact_id(Kind::Patch), scope.shared().store_text(text).await?);
+    let body = Body::Patch { title, diff: text, files: diff.files.clone(), state: PatchState::Pending };
+    scope.execute(Command::Record(Draft { id: id.clone(), body })).await?;
+    Ok(Reply::Proposed { id, diff })
+}
+
+pub(super) async fn apply(scope: &Scope, reference: &Reference) -> Result<Reply, Refusal> {
+    let patch = pending_patch(scope, reference)?;
+    let diff = scope.open_artifact(&patch).await?.texts.concat();
+    change(scope, Cause::Apply { patch }, Change::Patch { diff }).await
+}
+
+pub(super) async fn reject(scope: &Scope, reference: &Reference) -> Result<Reply, Refusal> {
+    let patch = pending_patch(scope, reference)?;
+    scope.execute(Command::RejectPatch(patch.clone())).await?;
+    Ok(Reply::Rejected(patch))
+}
+
+fn pending_patch(scope: &Scope, reference: &Reference) -> Result<ArtifactId, Refusal> {
+    scope.session.read(|session| {
+        let id = &session.find(reference, Some(Kind::Patch))?.id;
+        session.require_pending_patch(id).map(|()| id.clone())
+    })
+}
+
+pub(super) async fn checkpoint(scope: &Scope, title: String) -> Result<Reply, Refusal> {
+    let _turn = scope.workspace_turn().await?;
+    let (id, Snapshot { nested, left_out, .. }) =
+        keep_checkpoint(scope, title.clone(), Retention::Lasting).await?;
+    Ok(Reply::Checkpointed { id, title, left_out: [nested, left_out].concat() })
+}
+
+pub(super) async fn revert(scope: &Scope, reference: &Reference) -> Result<Reply, Refusal> {
+    let target = scope.session.read(|session| session.find(reference, Some(Kind::Checkpoint)).cloned())?;
+    let Body::Checkpoint { tree, .. } = target.body else {
+        return Err(Refusal::Internal("a checkpoint has no tree"));
+    };
+    scope.session.read(|session| session.require_idle().and(session.require_lock(&scope.caller.name)))?;
+    let _turn = scope.workspace_turn().await?;
+    let (undo, current) = take_checkpoint(scope, format!("Before reverting to {}", target.id)).await?;
+    commit(
+        scope,
+        Cause::Revert { checkpoint: target.id, undo },
+        Change::Restore { target: tree, current: current.tree },
+    )
+    .await
+}
+
+/// Each time it goes one attempt further back.
+pub(super) async fn undo(scope: &Scope, spare: Option<String>) -> Result<Reply, Refusal> {
+    let name = &scope.caller.name;
+    scope.session.read(|session| {
+        session.require_owner(name).and(session.require_idle()).and(session.require_lock(name))
+    })?;
+    // The last attempt may not have been measured yet.
+    let (_measured, _turn) = (scope.session.turn().await, scope.workspace_turn().await?);
+    let may_have_changes = |attempt: &&Attempt| !attempt.is_undone && !attempt.assignment.contract.is_plan;
+    let attempts: Vec<_> = scope.session.read(|session| {
+        let attempts = session.attempts().iter().rev().filter(may_have_changes);
+        attempts.map(|attempt| (attempt.id().clone(), attempt.share())).collect()
+    });
+    for (id, share) in attempts {
+        let share = match share {
+            Some(share) => share,
+            None => ownership::settle(scope, &id).await?.share,
+        };
+        if share.before != share.after {
+            // A path may have a comma in it.
+            let is_one_path =
+                |text: &String| share.by_commands.iter().chain(&share.written).any(|path| path == text);
+            let spared = match spare {
+                Some(path) if is_one_path(&path) => vec![path],
+                paths => paths.iter().flat_map(|paths| paths.split(',')).map(str::to_owned).collect(),
+            };
+            return take_back(scope, id, share.undo(spared)).await;
+        }
+    }
+    Err(Refusal::NothingToUndo)
+}

@@ -1,0 +1,107 @@
+//! Choosing a model, counting its cost, and the two things that one is asked outside the coder's loop.
+
+use marina_engine::agents::transcript::{Message, ModelFacts, Prompt};
+use marina_engine::base::refusal::Refusal;
+use marina_engine::reply::{Cost, Reply};
+use marina_engine::session::{Body, Command, Intent, Kind};
+use marina_engine::verb::ModelChoice;
+
+use crate::agents::coder;
+use crate::context::{Caller, Scope, produced};
+
+pub(super) async fn choose(scope: &Scope, choice: Option<ModelChoice>) -> Result<Reply, Refusal> {
+    let effects = &scope.shared().seams.effects;
+    let mut reachable = effects.reachable_models();
+    if let Some(choice) = choice {
+        let model = match choice {
+            ModelChoice::Named(name) => Some(effects.choose_model(Some(&name))?),
+            ModelChoice::Cheapest => Some(cheapest(&reachable)?),
+            ModelChoice::Default => None,
+        };
+        scope.execute(Command::ChooseModel(model)).await?;
+        scope.caller.view.lock().model = None;
+        reachable = scope.caller.choose_model().iter().map(|model| effects.model_facts(model)).collect();
+    }
+    Ok(Reply::Models { chosen: scope.caller.choose_model(), reachable })
+}
+
+/// A coder reads about ten tokens for each that it writes.
+fn cheapest(reachable: &[ModelFacts]) -> Result<String, Refusal> {
+    let priced = reachable.iter().filter_map(|facts| {
+        Some((
+            facts.price.map(|price| price.input.saturating_mul(10).saturating_add(price.output))?,
+            &facts.model,
+        ))
+    });
+    let none = || {
+        Refusal::Outside(
+            "No model that you have a key for has a known price. Name one: `code model <provider/id>`."
+                .to_owned(),
+        )
+    };
+    priced.min().map(|(_, model)| model.clone()).ok_or_else(none)
+}
+
+pub(super) async fn cost(caller: &Caller) -> Result<Reply, Refusal> {
+    let (shared, now) = (&caller.shared, caller.shared.seams.clock.now());
+    let attempt = caller
+        .session()
+        .and_then(|session| session.read(|session| Some(session.attempts().last()?.id().clone())));
+    Ok(Reply::Cost(shared.ledger().await?.read(|ledger| {
+        Box::new(Cost {
+            today: ledger.total_today(now),
+            by_model: ledger.today(now).map(|(model, spend)| (model.clone(), *spend)).collect(),
+            by_day: ledger.days().collect(),
+            caps: shared.config.caps,
+            attempt: attempt.map(|id| (id.clone(), ledger.of_attempt(&id))),
+        })
+    })))
+}
+
+/// The summary is asked of the model that has had the conversation, so that it reaches no other provider.
+pub(super) async fn compact(scope: &Scope) -> Result<Reply, Refusal> {
+    scope.session.read(|session| session.require_owner(&scope.caller.name).and(session.require_idle()))?;
+    let _turn = scope.session.turn().await;
+    let Some(model) = scope.session.read(|session| Some(session.attempts().last()?.assignment.model.clone()))
+    else {
+        return Ok(Reply::Compacted(None));
+    };
+    let tokens = || scope.session.read(|session| session.conversation().tokens());
+    let (before, window) = (tokens(), scope.shared().seams.effects.model_facts(&model).window_tokens);
+    let archive = if before > coder::SHORT_CONVERSATION_TOKENS {
+        coder::compact(scope, &model, window).await?
+    } else {
+        None
+    };
+    Ok(Reply::Compacted(archive.map(|id| (id, before, tokens()))))
+}
+
+/// The image goes in a request of its own, so that it is never sent again with the conversation.
+pub(super) async fn see(scope: &Scope, path: String, question: String) -> Result<Reply, Refusal> {
+    let of_attempt = scope.session.read(|session| {
+        session.attempt_of(&scope.caller.name).map(|attempt| attempt.assignment.model.clone())
+    });
+    let model =
+        of_attempt.filter(|_| scope.caller.is_hosted()).map_or_else(|| scope.caller.choose_model(), Ok)?;
+    let (image, digest) = match super::shots::recall(scope, &path).await? {
+        Some(kept) => kept,
+        None => scope.in_folder(move |folder| folder.image(&path)).await?,
+    };
+    let prompt = Prompt {
+        model: model.clone(),
+        system: "Answer from the image alone. Quote its text exactly, and say what you cannot make out."
+            .to_owned(),
+        messages: vec![Message::User(question.clone())],
+        tools: Vec::new(),
+        image: Some(image),
+    };
+    let seen = scope.perform(Intent::See(digest.path.clone()), |permit| async move {
+        let turn = coder::insist_aside(&permit, &prompt).await?;
+        let observation = scope.shared().store_text(turn.text).await?;
+        Ok(produced(
+            scope.shared().new_artifact_id(Kind::VisualEvidence),
+            Body::Visual { image: digest, question, model, observation },
+        ))
+    });
+    scope.open_artifact(&seen.await?).await.map(Reply::Shown)
+}

@@ -1,0 +1,79 @@
+//! Standing, and what the operator does for residents.
+
+use marina_engine::base::gate::Gate;
+use marina_engine::base::ids::Name;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::reply::WorldReply;
+use marina_engine::verb::Residents;
+use marina_engine::world::resident::{Command, Principal, Resident};
+use strum::VariantArray;
+
+use crate::context::Caller;
+use crate::runtime::config::OWNER;
+use crate::world::entry;
+
+pub(super) async fn handle(caller: &Caller, request: Residents) -> Result<WorldReply, Refusal> {
+    let (shared, by, world) = (&caller.shared, &caller.name, caller.shared.world().await?);
+    let resolve = |given: &str| world.read(|world| world.resolve(given));
+    let protected = |name, why| Err(Refusal::Protected { name, why });
+    let (name, change) = match request {
+        Residents::List => {
+            return Ok(WorldReply::Residents {
+                residents: world.read(|world| world.names().cloned().collect()),
+            });
+        }
+        Residents::Invite { name, is_person } => {
+            let principal = if is_person { Principal::Person } else { Principal::Visitor };
+            let gates = shared.config.is_shared.then_some(Gate::Read).into_iter().collect();
+            let (name, token) = entry::welcome(shared, by, name, principal, gates).await?;
+            return Ok(WorldReply::Token { name, token });
+        }
+        Residents::Reset(given) => {
+            let name = resolve(&given)?;
+            if shared.is_hosted(&name).await? {
+                return protected(name, "Marina runs it, so it has no token");
+            }
+            if name.0 == OWNER {
+                return protected(name, "the owner's credential is made anew at each start");
+            }
+            let token = entry::reissue(shared, by, &name).await?;
+            entry::close_views(shared, by, &name, None).await?;
+            shared.audience.evict(&name, |_| true);
+            return Ok(WorldReply::Token { name, token });
+        }
+        Residents::Standing(given) => (resolve(given.as_ref().unwrap_or(&by.0))?, None),
+        Residents::Grant(given, gate) => {
+            let name = resolve(&given)?;
+            if gate == Gate::Operate
+                && !shared.actors.get::<Resident>(&name.0).await?.read(Resident::is_person)
+            {
+                return protected(name, "only a person can be an operator");
+            }
+            (name, Some(Command::Grant(gate)))
+        }
+        Residents::Revoke(given, gate) => {
+            let name = resolve(&given)?;
+            let is_operator =
+                shared.actors.get::<Resident>(&name.0).await?.read(|resident| resident.holds(Gate::Operate));
+            if name.0 == OWNER || is_operator && gate != Gate::Operate {
+                return protected(name, "an operator holds every gate");
+            }
+            (name, Some(Command::Revoke(gate)))
+        }
+    };
+    standing(caller, name, change).await
+}
+
+async fn standing(caller: &Caller, name: Name, change: Option<Command>) -> Result<WorldReply, Refusal> {
+    let other = Caller::new(caller.shared.clone(), name.clone(), None).await?;
+    if let Some(change) = change {
+        other.resident.execute(&caller.name, change).await?;
+    }
+    let gates = Gate::VARIANTS.iter().filter(|&&gate| other.holds(gate)).map(ToString::to_string).collect();
+    Ok(other.resident.read(|resident| WorldReply::Standing {
+        name,
+        standing: resident.standing(),
+        approvals: resident.vouches(),
+        gates,
+    }))
+}

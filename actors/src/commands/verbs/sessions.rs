@@ -1,0 +1,103 @@
+//! Starting, choosing and closing sessions.
+
+use std::sync::Arc;
+
+use marina_engine::base::ids::SessionId;
+use marina_engine::base::limits;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::reply::Reply;
+use marina_engine::session::{Body, Command, Draft, Header, Kind, NoteKind, Phase, Session};
+
+use crate::context::{Caller, Shared};
+use crate::runtime::registry::Handle;
+use crate::world::memory;
+
+pub(super) async fn enter(caller: &Arc<Caller>) -> Result<Reply, Refusal> {
+    let is_new = caller.session().is_none();
+    let session = caller.scope().await?.session.read(|session| caller.shared.config.placed(session));
+    let reply = Reply::Entered { session, is_new, now: caller.shared.seams.clock.now() };
+    caller.view.lock().code_mode = true;
+    Ok(reply)
+}
+
+pub(super) fn exit(caller: &Caller) -> Reply {
+    caller.view.lock().code_mode = false;
+    Reply::LeftCodeMode
+}
+
+pub(super) async fn resume(caller: &Caller, given: &str) -> Result<Reply, Refusal> {
+    let shared = &caller.shared;
+    let id = find(caller, given).await?;
+    if caller.selected().is_some_and(|selected| selected.id != id) {
+        caller.require_idle()?;
+    }
+    let session = shared.actors.get::<Session>(&id.0).await?;
+    let header = session.read(|session| caller.shared.config.placed(session));
+    shared.config.require_within_roots(&header.root)?;
+    if header.phase == Phase::Closed {
+        session.execute(&caller.name, Command::Reopen).await?;
+    }
+    caller.select(Some(id)).await?;
+    Ok(Reply::Resumed {
+        session: session.read(|session| caller.shared.config.placed(session)),
+        now: shared.seams.clock.now(),
+    })
+}
+
+/// One of the caller's own by the start of its id, or by its whole id one that they work in.
+pub(crate) async fn find(caller: &Caller, given: &str) -> Result<SessionId, Refusal> {
+    if given.eq_ignore_ascii_case("last") {
+        let root = caller.selected().map_or_else(|| caller.chosen_root(), |selected| selected.root);
+        let newest = headers(caller).await?.into_iter().find(|session| session.root == root);
+        return newest.map(|session| session.id).ok_or_else(|| Refusal::UnknownSession(given.to_owned()));
+    }
+    let own = caller.shared.world().await?.read(|world| world.find_session(&caller.name, given));
+    let joined = if own.is_err() { by_id(&caller.shared, given).await? } else { None };
+    match joined.filter(|session| session.read(|session| session.admits(&caller.name))) {
+        Some(_) => Ok(SessionId(given.to_owned())),
+        None => own,
+    }
+}
+
+/// `None` for text that cannot be an id. A session that does not exist admits nobody.
+pub(crate) async fn by_id(shared: &Shared, given: &str) -> Result<Option<Handle<Session>>, Refusal> {
+    let is_id = given.len() <= 128
+        && given.starts_with("code_")
+        && given.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+    if is_id { shared.actors.get(given).await.map(Some) } else { Ok(None) }
+}
+
+pub(super) async fn list(caller: &Caller) -> Result<Reply, Refusal> {
+    Ok(Reply::Sessions {
+        sessions: headers(caller).await?,
+        selected: caller.selected().map(|session| session.id),
+        now: caller.shared.seams.clock.now(),
+    })
+}
+
+/// The caller's newest sessions, newest first.
+async fn headers(caller: &Caller) -> Result<Vec<Header>, Refusal> {
+    let shared = &caller.shared;
+    let world = shared.world().await?;
+    let ids: Vec<SessionId> =
+        world.read(|world| world.sessions_of(&caller.name).take(limits::LISTED_ROWS).cloned().collect());
+    let mut sessions = Vec::new();
+    for id in ids {
+        let session = crate::runtime::registry::unless_unreadable(shared.actors.get::<Session>(&id.0).await)?;
+        sessions.extend(session.map(|session| session.read(|session| shared.config.placed(session))));
+    }
+    Ok(sessions)
+}
+
+pub(super) async fn done(caller: &Arc<Caller>, text: String) -> Result<Reply, Refusal> {
+    caller.selected().ok_or(Refusal::NoSession)?;
+    let scope = caller.scope().await?;
+    let summary = (!text.is_empty()).then(|| Draft {
+        id: caller.shared.new_artifact_id(Kind::Summary),
+        body: Body::Note { kind: NoteKind::Summary, text: text.clone() },
+    });
+    scope.execute(Command::Close { summary }).await?;
+    memory::deposit(&scope, &text).await?;
+    caller.select(None).await?;
+    Ok(Reply::Closed(scope.id))
+}

@@ -1,0 +1,95 @@
+//! Skills, workspaces and profiles.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use marina_engine::base::ids::Label;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::reply::WorldReply;
+use marina_engine::verb::{PoolAction, Setup};
+use marina_engine::world::dialect::Profile;
+use marina_engine::world::pool::{self, Kind, Memory};
+use marina_engine::world::resident::Command;
+
+use super::memories;
+use crate::context::Caller;
+
+/// A skill was written to be followed, so it ranks above a passing note.
+const SKILL_IMPORTANCE: u8 = 8;
+const LISTED_PROJECTS: usize = 200;
+
+pub(super) async fn handle(caller: &Arc<Caller>, request: Setup) -> Result<WorldReply, Refusal> {
+    let (shared, name) = (&caller.shared, &caller.name);
+    let workspaces =
+        || WorldReply::Workspaces { roots: shared.config.roots.clone(), chosen: caller.chosen_root() };
+    match request {
+        Setup::Skills => Ok(WorldReply::Memories { memories: skills(caller, None).await?, omitted: 0 }),
+        Setup::AddSkill { name, text } => {
+            memories::remember(
+                caller,
+                &memories::project_pool(caller).await?,
+                Kind::Skill(name),
+                text,
+                SKILL_IMPORTANCE,
+            )
+            .await
+        }
+        Setup::DeleteSkill(skill) => {
+            let id = skills(caller, Some(&skill)).await?.pop().ok_or(pool::Fault::UnknownSkill(skill))?.id;
+            memories::act(caller, &memories::project_pool(caller).await?, PoolAction::Forget(id)).await
+        }
+        Setup::Workspaces => Ok(workspaces()),
+        Setup::Discover => {
+            let (effects, roots) = (shared.seams.effects.clone(), shared.config.roots.clone());
+            let found =
+                move || roots.iter().flat_map(|root| effects.discover(root)).take(LISTED_PROJECTS).collect();
+            Ok(WorldReply::Projects { projects: shared.ground.blocking(found).await? })
+        }
+        Setup::UseWorkspace(given) => {
+            caller.resident.execute(name, Command::ChooseRoot(locate(caller, given).await?)).await?;
+            Ok(workspaces())
+        }
+        Setup::Profile(asked) => Ok(profile(caller, asked)),
+        Setup::UseProfile(chosen) => {
+            caller.resident.execute(name, Command::ChooseProfile(chosen)).await?;
+            caller.view.lock().profile = None;
+            Ok(profile(caller, None))
+        }
+        Setup::Alias { word, verb } => {
+            caller.resident.execute(name, Command::Alias { word, verb }).await?;
+            Ok(profile(caller, None))
+        }
+    }
+}
+
+async fn skills(caller: &Caller, named: Option<&Label>) -> Result<Vec<Memory>, Refusal> {
+    let is_wanted =
+        |memory: &&Memory| matches!(&memory.kind, Kind::Skill(own) if named.is_none_or(|name| name == own));
+    Ok(memories::project_pool(caller)
+        .await?
+        .read(|pool| pool.memories().iter().filter(is_wanted).cloned().collect()))
+}
+
+/// Outside the roots every path gets one answer, so that nobody learns what exists there.
+async fn locate(caller: &Caller, given: String) -> Result<String, Refusal> {
+    let (config, effects) = (&caller.shared.config, caller.shared.seams.effects.clone());
+    let path = Path::new(&config.default_root).join(&given).to_string_lossy().into_owned();
+    let is_plainly_inside =
+        config.require_within_roots(&path).is_ok() && !path.split('/').any(|part| part == "..");
+    match caller.shared.ground.blocking(move || effects.locate(&path)).await? {
+        Ok(real) if config.require_within_roots(&real).is_ok() => Ok(real),
+        Err(why) if is_plainly_inside => Err(why),
+        _ => Err(Refusal::OutsideRoots(given)),
+    }
+}
+
+fn profile(caller: &Caller, asked: Option<Profile>) -> WorldReply {
+    let dialect = caller.dialect();
+    let profile = asked.unwrap_or(dialect.profile);
+    let given = profile.aliases().iter().map(|&(word, verb)| (word.to_owned(), verb.to_owned()));
+    WorldReply::Profile {
+        profile,
+        is_in_use: profile == dialect.profile,
+        aliases: given.chain(dialect.aliases).collect(),
+    }
+}

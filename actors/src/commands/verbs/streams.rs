@@ -1,0 +1,281 @@
+//! Following a participant: what it said and did, what it was sent, and the ways to stop and resume it.
+
+use std::sync::Arc;
+
+use marina_engine::agents::agent::Agent;
+use marina_engine::agents::transcript::Message;
+use marina_engine::agents::worker::Worker;
+use marina_engine::base::gate::Gate;
+use marina_engine::base::ids::Name;
+use marina_engine::base::limits;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::base::text::head_and_tail;
+use marina_engine::reply::{
+    Action, AgentState, AgentView, Delivered, FieldKind, Logged, Participant, ParticipantKind, Reply, Stream,
+    ViewReply,
+};
+use marina_engine::session::{Phase, Session};
+use marina_engine::verb::Streams;
+use marina_engine::world::inbox::Inbox;
+use marina_engine::world::resident::Resident;
+
+use super::{agents, watching, workers};
+use crate::agents::attempts;
+use crate::context::Caller;
+use crate::runtime::registry::Handle;
+
+/// Of one entry. Artifacts and the journal have it whole.
+const ENTRY_BYTES: usize = 4 << 10;
+
+enum Source {
+    /// Marina's coder or a worker, in a session that the caller may read.
+    Session(Handle<Session>),
+    /// The caller's own, or for the operator anyone's.
+    Agent(AgentView),
+    /// Only what passed between it and the caller is the caller's to see.
+    Other(Name),
+}
+
+pub(super) async fn handle(caller: &Arc<Caller>, request: Streams) -> Result<Reply, Refusal> {
+    match request {
+        Streams::List => list(caller).await.map(Reply::from),
+        Streams::Show(given) => Ok(ViewReply::Stream { stream: show(caller, &given).await? }.into()),
+        Streams::Stop(given) => {
+            let session = watching::find(caller, Some(&given)).await?;
+            attempts::stop(&Arc::new(caller.aimed_at(session)).scope().await?).await
+        }
+    }
+}
+
+pub(super) async fn participant(caller: &Caller, given: &str) -> Result<Participant, Refusal> {
+    describe(caller, &find(caller, given).await?).await
+}
+
+async fn list(caller: &Caller) -> Result<ViewReply, Refusal> {
+    let (shared, is_operator) = (&caller.shared, caller.holds(Gate::Operate));
+    let sessions = if caller.passes(Gate::Read) { watching::own_sessions(caller).await? } else { Vec::new() };
+    let mut participants = Vec::new();
+    for session in sessions.into_iter().filter(|session| session.read(|session| name_in(session).is_some())) {
+        participants.push(describe(caller, &Source::Session(session)).await?);
+    }
+    let agents: Vec<Name> = shared.world().await?.read(|world| {
+        let own = world.agents().iter().filter(|(_, owner)| is_operator || **owner == caller.name);
+        own.map(|(name, _)| name.clone()).take(2 * limits::AGENTS_PER_OWNER).collect()
+    });
+    let present = shared.audience.present(|resident| resident.owner().is_none());
+    for name in agents.into_iter().chain(present.into_iter().take(limits::LISTED_ROWS)) {
+        if name != caller.name && participants.iter().all(|listed| listed.name != name) {
+            participants.push(participant(caller, &name.0).await?);
+        }
+    }
+    Ok(ViewReply::Participants { participants })
+}
+
+async fn find(caller: &Caller, given: &str) -> Result<Source, Refusal> {
+    // No name holds a mark, and every id does.
+    if given.contains('_') {
+        return watching::find(caller, Some(given)).await.map(Source::Session);
+    }
+    let name = caller.shared.world().await?.read(|world| world.resolve(given))?;
+    let sessions = if caller.passes(Gate::Read) { watching::own_sessions(caller).await? } else { Vec::new() };
+    let is_its_own = |session: &Session| {
+        name_in(session) == Some(&name)
+            && session.attempts().iter().all(|attempt| attempt.assignment.worker == name)
+    };
+    let agent = agents::view(caller, name.clone()).await.ok();
+    let agent = agent.filter(|agent| agent.owner == caller.name || caller.holds(Gate::Operate));
+    Ok(match (sessions.into_iter().find(|session| session.read(is_its_own)), agent) {
+        (Some(session), _) => Source::Session(session),
+        (None, Some(agent)) => Source::Agent(agent),
+        (None, None) => Source::Other(name),
+    })
+}
+
+fn name_in(session: &Session) -> Option<&Name> {
+    session.occupant().map(|occupant| &occupant.name).or(session.worker())
+}
+
+async fn describe(caller: &Caller, source: &Source) -> Result<Participant, Refusal> {
+    let named = |name: &Name, kind, about, state| Participant {
+        id: name.0.clone(),
+        name: name.clone(),
+        kind,
+        about,
+        state,
+        session: None,
+    };
+    Ok(match source {
+        Source::Session(session) => {
+            let state = if is_stopped(caller, session).await? {
+                AgentState::Stopped.to_string()
+            } else {
+                watching::activity(caller, session).await?.to_string()
+            };
+            session.read(|session| {
+                let (header, name) =
+                    (session.header(), name_in(session).cloned().unwrap_or_else(Name::system));
+                let (kind, about) = match session.occupant() {
+                    Some(occupant) => (ParticipantKind::Worker, occupant.label()),
+                    None => (ParticipantKind::Coder, header.title.clone()),
+                };
+                Participant {
+                    id: header.id.0.clone(),
+                    session: Some(header.id.clone()),
+                    ..named(&name, kind, about, state)
+                }
+            })
+        }
+        Source::Agent(AgentView { name, role, model, state, .. }) => named(
+            name,
+            ParticipantKind::Agent,
+            role.clone().or(model.clone()).unwrap_or_default(),
+            state.to_string(),
+        ),
+        Source::Other(name) => {
+            let is_here = caller.shared.audience.present(|_| true).contains(name);
+            named(
+                name,
+                ParticipantKind::Resident,
+                String::new(),
+                if is_here { "here" } else { "away" }.to_owned(),
+            )
+        }
+    })
+}
+
+async fn native(caller: &Caller, session: &Handle<Session>) -> Result<Option<Handle<Worker>>, Refusal> {
+    let Some(occupant) = session.read(|session| session.native().cloned()) else { return Ok(None) };
+    caller.shared.actors.get(&occupant.name.0).await.map(Some)
+}
+
+async fn is_resumable(caller: &Caller, session: &Handle<Session>) -> Result<bool, Refusal> {
+    Ok(native(caller, session)
+        .await?
+        .is_some_and(|worker| worker.read(|worker| worker.conversation().is_some())))
+}
+
+async fn is_stopped(caller: &Caller, session: &Handle<Session>) -> Result<bool, Refusal> {
+    Ok(native(caller, session).await?.is_some_and(|worker| !worker.read(Worker::is_running)))
+}
+
+async fn show(caller: &Caller, given: &str) -> Result<Stream, Refusal> {
+    let source = find(caller, given).await?;
+    let participant = describe(caller, &source).await?;
+    let name = &participant.name;
+    let (entries, omitted) = match &source {
+        Source::Session(session) => match native(caller, session).await? {
+            Some(worker) => (workers::log(caller, &worker).await?, 0),
+            None => session.read(|session| replay(session.messages())),
+        },
+        Source::Agent(_) => {
+            caller.shared.actors.get::<Agent>(&name.0).await?.read(|agent| replay(agent.messages()))
+        }
+        Source::Other(_) => Default::default(),
+    };
+    participant.session.iter().for_each(|id| caller.watch(id));
+    let owner =
+        caller.shared.actors.get::<Resident>(&name.0).await?.read(|resident| resident.owner().cloned());
+    let reads_its_inbox = owner.is_some_and(|owner| owner == caller.name || caller.holds(Gate::Operate));
+    let mut deliveries = letters(caller, name, (!reads_its_inbox).then_some(&caller.name)).await?;
+    if *name != caller.name {
+        deliveries.extend(letters(caller, &caller.name, Some(name)).await?);
+    }
+    deliveries.sort_by_key(|letter| letter.at);
+    deliveries.drain(..deliveries.len().saturating_sub(limits::KEPT_MESSAGES));
+    let actions = actions(caller, &source, name).await?;
+    Ok(Stream { participant, entries, omitted, deliveries, actions })
+}
+
+/// The latest of a conversation, and how many messages came before them.
+fn replay(messages: &[Message]) -> (Vec<Logged>, usize) {
+    let entry =
+        |kind, text: &str| Logged { at: None, kind, text: head_and_tail(text, ENTRY_BYTES).into_owned() };
+    let omitted = messages.len().saturating_sub(limits::KEPT_MESSAGES);
+    let entries = messages[omitted..].iter().flat_map(|message| match message {
+        Message::User(text) => vec![entry("told", text)],
+        Message::ToolResult { text, is_error, .. } => {
+            vec![entry(if *is_error { "failed" } else { "got" }, text)]
+        }
+        Message::Assistant(turn) => {
+            let said = (!turn.text.trim().is_empty()).then(|| entry("said", &turn.text));
+            said.into_iter().chain(turn.calls.iter().map(|call| entry("did", &call.arguments))).collect()
+        }
+    });
+    (entries.collect(), omitted)
+}
+
+async fn letters(caller: &Caller, to: &Name, from: Option<&Name>) -> Result<Vec<Delivered>, Refusal> {
+    Ok(caller.shared.actors.get::<Inbox>(&to.0).await?.read(|inbox| {
+        let first_waiting = inbox.undelivered().next().map_or(u64::MAX, |letter| letter.number);
+        let wanted = inbox.letters().iter().filter(|letter| from.is_none_or(|from| letter.from == *from));
+        wanted
+            .map(|letter| Delivered {
+                from: letter.from.clone(),
+                to: to.clone(),
+                at: letter.at,
+                text: letter.text.clone(),
+                is_delivered: letter.number < first_waiting,
+            })
+            .collect()
+    }))
+}
+
+async fn actions(caller: &Caller, source: &Source, name: &Name) -> Result<Vec<Action>, Refusal> {
+    let resume = |effect, command| Action::new("resume", "Resume", effect, command);
+    let tell = Action::new(
+        "tell",
+        "Review message",
+        "Sends a message, which waits if nobody takes it.",
+        format!("tell {name}"),
+    )
+    .with(FieldKind::Text, "message", "Message", " ");
+    Ok(match source {
+        Source::Session(session)
+            if is_stopped(caller, session).await? && !is_resumable(caller, session).await? =>
+        {
+            Vec::new()
+        }
+        Source::Session(session) if is_stopped(caller, session).await? => {
+            vec![resume(
+                "Starts it on its old conversation. No task is sent.",
+                format!("code agents resume {name}"),
+            )]
+        }
+        Source::Session(session) => session.read(|session| {
+            let id = &session.header().id;
+            let end = Action::new(
+                "end",
+                "End its process",
+                "Its worktree stays unless all there is merged.",
+                format!("code agents end {name}"),
+            );
+            let offered = [
+                caller.shared.workforce.is_busy(session).then(|| Action::stop(id)),
+                (session.header().phase == Phase::Closed).then(|| {
+                    resume("Opens the session again. No task is sent.", format!("code resume {id}"))
+                }),
+                session.native().map(|_| end),
+                session.native().map(|_| tell),
+            ];
+            offered.into_iter().flatten().collect()
+        }),
+        Source::Agent(AgentView { state: AgentState::Stopped, .. }) => {
+            vec![resume(
+                "Starts it with the default model and a new conversation.",
+                format!("agent spawn {name}"),
+            )]
+        }
+        Source::Agent(_) => {
+            vec![
+                Action::new(
+                    "stop",
+                    "Stop",
+                    "Stops the agent, which forgets its conversation.",
+                    format!("agent stop {name}"),
+                ),
+                tell,
+            ]
+        }
+        Source::Other(_) => vec![tell],
+    })
+}

@@ -1,0 +1,145 @@
+//! The task board, and the same commands for a session's coding tasks.
+
+use std::sync::Arc;
+
+use marina_engine::base::ids::{Name, TaskId};
+use marina_engine::base::limits;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::reply::WorldReply;
+use marina_engine::session::{Attempt, Ending, Session, Task};
+use marina_engine::verb::Tasks;
+use marina_engine::world;
+use marina_engine::world::board::{Action, Event, Fault, Posting, Status};
+use marina_engine::world::resident;
+
+use super::review;
+use crate::context::{Caller, Scope, authority};
+use crate::world::mail;
+
+pub(super) async fn handle(caller: &Arc<Caller>, request: Tasks) -> Result<WorldReply, Refusal> {
+    let (name, board) = (&caller.name, caller.shared.board().await?);
+    let (id, action) = match request {
+        Tasks::List { only_mine, status } => return list(caller, only_mine, status).await,
+        Tasks::Info(id) => (id, None),
+        Tasks::Act(id, action) => (id, Some(action)),
+        Tasks::Post { title, description } => {
+            board.read(|board| board.require_room(name))?;
+            match caller.shared.world().await?.execute(name, world::Command::NumberTask(None)).await?.pop() {
+                Some(world::Event::TaskNumbered { id, .. }) => {
+                    (id, Some(Action::Post { title, description }))
+                }
+                _ => return Err(Refusal::Internal("a task got no number")),
+            }
+        }
+    };
+    if let Some(scope) = session_of(caller, id).await? {
+        return in_session(&scope, id, action).await;
+    }
+    let event = match action {
+        Some(action) => board.execute(name, (id, action)).await?.pop(),
+        None => None,
+    };
+    let task = board.read(|board| board.posting(id).cloned())?;
+    let news = match &event {
+        Some(Event::TaskSubmitted { .. }) => {
+            Some((&task.creator, format!("I have submitted to task {id}. See `task info {id}`.")))
+        }
+        Some(Event::TaskRejected { claimant, .. }) => {
+            Some((claimant, format!("I rejected your work on task {id}.")))
+        }
+        Some(Event::TaskApproved { claimant, .. }) => {
+            authority::reward(&caller.shared, claimant, name, resident::Command::Credit(id)).await?;
+            Some((claimant, format!("I approved your work on task {id}.")))
+        }
+        _ => None,
+    };
+    if let Some((to, text)) = news.filter(|(to, _)| *to != name) {
+        // The decision stands even if its recipient cannot be reached.
+        drop(mail::tell(caller, to, text).await);
+    }
+    Ok(WorldReply::Task { task })
+}
+
+/// The board's tasks, and those of the caller's session.
+async fn list(caller: &Caller, only_mine: bool, status: Option<Status>) -> Result<WorldReply, Refusal> {
+    let is_mine = |task: &Posting| task.creator == caller.name || task.claims.contains_key(&caller.name);
+    let is_wanted = |task: &Posting| match status {
+        Some(status) => task.status == status,
+        None if only_mine => is_mine(task),
+        None => !task.has_ended(),
+    };
+    let mut tasks: Vec<Posting> = caller
+        .shared
+        .board()
+        .await?
+        .read(|board| board.postings().filter(|task| is_wanted(task)).cloned().collect());
+    if let Some(session) = caller.session().filter(|_| caller.require_access().is_ok()) {
+        session.read(|session| {
+            tasks.extend(session.tasks().iter().map(|task| posting(session, task)).filter(is_wanted))
+        });
+    }
+    tasks.sort_by_key(|task| task.id);
+    let omitted = tasks.len().saturating_sub(limits::LISTED_ROWS);
+    Ok(WorldReply::Tasks { tasks: tasks.split_off(omitted), omitted })
+}
+
+/// To anyone outside its session, a coding task is as unknown as a number never given.
+async fn session_of(caller: &Arc<Caller>, id: TaskId) -> Result<Option<Scope>, Refusal> {
+    let Some(session) = caller.shared.world().await?.read(|world| world.session_of_task(id).cloned()) else {
+        return Ok(None);
+    };
+    let is_elsewhere = caller.is_hosted() && caller.selected().is_none_or(|own| own.id != session);
+    let session = caller.shared.actors.get::<Session>(&session.0).await?;
+    Ok(Arc::new(caller.aimed_at(session)).scope().await.ok().filter(|_| !is_elsewhere))
+}
+
+async fn in_session(scope: &Scope, id: TaskId, action: Option<Action>) -> Result<WorldReply, Refusal> {
+    let attempt = scope.session.read(|session| attempt_at(session, id).map(|attempt| attempt.id().0.clone()));
+    match (action, attempt) {
+        (None, _) => {}
+        (Some(Action::Reject(_)), Some(attempt)) => drop(review::reject(scope, Some(&attempt)).await?),
+        // It is the creator's own judgement, so it goes through either way, and is recorded as what it is.
+        (Some(Action::Approve(_)), Some(attempt)) => match review::approve(scope, Some(&attempt)).await {
+            Err(Refusal::NotVerified { why, .. }) => {
+                drop(review::accept_unverified(scope, &attempt, format!("task approve; {why}")).await?)
+            }
+            approved => drop(approved?),
+        },
+        (Some(_), _) => return Err(Fault::InSession(id).into()),
+    }
+    let task = scope
+        .session
+        .read(|session| session.tasks().iter().find(|task| task.id == id).map(|task| posting(session, task)));
+    Ok(WorldReply::Task { task: task.ok_or(Fault::Unknown(id))? })
+}
+
+fn attempt_at(session: &Session, task: TaskId) -> Option<&Attempt> {
+    session.attempts().iter().rfind(|attempt| attempt.assignment.task == task)
+}
+
+fn posting(session: &Session, task: &Task) -> Posting {
+    let attempt = attempt_at(session, task.id);
+    let status = attempt.map_or(Status::Open, Attempt::task_status);
+    let claim = |attempt: &Attempt| -> (Name, Option<String>) {
+        let Some(Ending::Submitted { summary, evidence }) = attempt.ending() else {
+            return (attempt.assignment.worker.clone(), None);
+        };
+        let by =
+            attempt.submitted_by.as_ref().map(|name| format!("\nSubmitted by: {name}")).unwrap_or_default();
+        (
+            attempt.assignment.worker.clone(),
+            Some(format!("{summary}\nVerification at submission: {}{by}", evidence.standing)),
+        )
+    };
+    Posting {
+        id: task.id,
+        title: task.title.clone(),
+        description: attempt
+            .map(|attempt| attempt.assignment.request.clone())
+            .filter(|request| *request != task.title)
+            .unwrap_or_default(),
+        creator: session.header().creator.clone(),
+        status,
+        claims: attempt.filter(|_| status != Status::Open).map(claim).into_iter().collect(),
+    }
+}

@@ -1,0 +1,71 @@
+//! A session's crew, its driver and its write lock.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use marina_engine::agents::agent::ROLES;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::reply::WorldReply;
+use marina_engine::session::{Command, Event, Kind, Session};
+use marina_engine::verb::Teamwork;
+use marina_engine::world::inbox::Inbox;
+
+use crate::agents::attempts::assemble;
+use crate::context::{Caller, Scope};
+use crate::world::{crews, mail};
+
+pub(super) async fn handle(caller: &Arc<Caller>, request: Teamwork) -> Result<WorldReply, Refusal> {
+    if request == Teamwork::Roles {
+        return Ok(WorldReply::Roles { roles: &ROLES });
+    }
+    let scope = &caller.scope().await?;
+    let writer = || scope.session.read(|session| session.writer().cloned());
+    match request {
+        Teamwork::Crew { text, named } => assemble(scope, &text, named.as_ref()).await,
+        Teamwork::Driver(driver) => {
+            if let Some(driver) = driver {
+                scope.execute(Command::ChooseDriver(driver)).await?;
+            }
+            Ok(WorldReply::Driver { driver: scope.session.read(Session::driver) })
+        }
+        Teamwork::Writer(Some(to)) => {
+            pass(scope, Command::PassLock { to }, "").await?;
+            Ok(WorldReply::Writer { writer: writer() })
+        }
+        Teamwork::Handoff { text, to } => {
+            let id = scope.shared().new_artifact_id(Kind::Handoff);
+            let is_passed = pass(scope, Command::HandOff { id, text: text.clone(), to }, &text).await?;
+            Ok(WorldReply::HandedOff { writer: writer(), is_passed })
+        }
+        Teamwork::Wait => Ok(WorldReply::Waited { is_crew_idle: wait(scope).await? }),
+        Teamwork::Writer(None) | Teamwork::Roles => Ok(WorldReply::Writer { writer: writer() }),
+    }
+}
+
+/// Says whether the lock moved, and then tells its new holder.
+async fn pass(scope: &Scope, command: Command, notes: &str) -> Result<bool, Refusal> {
+    let Some(Event::WriterChanged(holder)) = scope.execute(command).await?.pop() else { return Ok(false) };
+    let is_listening = scope.session.read(|session| session.require_contributor(&holder).is_ok());
+    if holder != scope.caller.name && is_listening {
+        let text = format!("You hold the write lock of {}. {notes}", scope.id);
+        mail::notify(scope.shared(), &scope.caller.name, &holder, text.trim().to_owned()).await;
+    }
+    Ok(true)
+}
+
+/// Until the crew is idle, which it says, or there is a message to read. A member waits for nobody, or two could wait for each other.
+pub(super) async fn wait(scope: &Scope) -> Result<bool, Refusal> {
+    let (shared, name) = (scope.shared(), &scope.caller.name);
+    let inbox = shared.actors.get::<Inbox>(&name.0).await?;
+    let is_hosted = scope.caller.is_hosted();
+    let time_left =
+        scope.session.read(|session| session.attempt_of(name)?.ms_to_reserve(shared.seams.clock.now()));
+    Ok(tokio::select! {
+        biased;
+        () = crews::until_idle(shared, &scope.session, name) => true,
+        () = inbox.until(Inbox::has_undelivered), if is_hosted => false,
+        () = scope.session.until(|session| session.has_member(name) || session.has_unread()), if is_hosted => false,
+        () = scope.caller.dismissed(), if is_hosted => false,
+        () = async { shared.seams.clock.sleep(Duration::from_millis(time_left.unwrap_or(0))).await }, if time_left.is_some() => false,
+    })
+}

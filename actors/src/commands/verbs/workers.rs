@@ -1,0 +1,189 @@
+//! The verbs for workers: listing, choosing, starting and ending them.
+
+use std::sync::Arc;
+
+use marina_engine::agents::native::{Runtime, Step};
+use marina_engine::agents::worker::{Entry, Fault, Worker};
+use marina_engine::base::limits;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::base::text::headline;
+use marina_engine::reply::{AgentState, Logged, Presence, Reply, WorkerView, WorldReply};
+use marina_engine::session::Session;
+use marina_engine::verb::Workers;
+use marina_engine::world::inbox::{Inbox, Letter};
+use marina_engine::world::resident::Resident;
+
+use crate::agents::attempts;
+use crate::agents::workers::{self, Hire};
+use crate::context::Caller;
+use crate::runtime::registry::Handle;
+
+pub(super) async fn handle(caller: &Arc<Caller>, request: Workers) -> Result<Reply, Refusal> {
+    let find = async |given: &str| workers::find(&caller.shared, given).await;
+    let (worker, notes) = match request {
+        Workers::List => return list(caller).await.map(Reply::World),
+        Workers::Show(given) => return show(caller, &find(&given).await?).await.map(Reply::World),
+        Workers::Stop(given) => {
+            return attempts::stop(&workers::scope(caller, &find(&given).await?).await?).await;
+        }
+        Workers::Merge(given) => return workers::merge(caller, &find(&given).await?).await,
+        Workers::Race { text, runtimes, contract } => {
+            return workers::race(caller, text, runtimes, contract).await;
+        }
+        Workers::Use { given, model } if given.parse() == Ok(Runtime::Marina) => {
+            return go_home(caller, model).await;
+        }
+        Workers::Use { given, model } => {
+            let (worker, notes) = choose(caller, &given, model).await?;
+            select(caller, &worker).await?;
+            (worker, notes)
+        }
+        Workers::Spawn { runtime, name, model } => {
+            let worker = workers::hire(
+                caller,
+                Hire { runtime, name, model, has_worktree: true, is_racer: false, start: None },
+            )
+            .await?;
+            (worker, workers::left_behind(caller).await?)
+        }
+        Workers::Resume(given) => {
+            let worker = find(&given).await?;
+            workers::resume(caller, &worker).await?;
+            select(caller, &worker).await?;
+            let notes = ["No earlier task was sent again.".to_owned()]
+                .into_iter()
+                .chain(waiting(caller, &worker).await?);
+            (worker, notes.collect())
+        }
+        Workers::End(given) => {
+            let worker = find(&given).await?;
+            let kept = workers::dismiss(caller, &worker, true).await?;
+            (worker, kept.into_iter().collect())
+        }
+    };
+    Ok(Reply::World(WorldReply::Worker { worker: Box::new(view(caller, &worker).await?), notes }))
+}
+
+/// A note for each message that came while it was stopped.
+async fn waiting(caller: &Caller, worker: &Handle<Worker>) -> Result<Vec<String>, Refusal> {
+    let name = worker.read(|worker| worker.post().occupant.name.clone());
+    let note = |letter: &Letter| {
+        format!("It will get this with its next task: {}", headline(&letter.quoted().replace('\n', " "), 200))
+    };
+    Ok(caller
+        .shared
+        .actors
+        .get::<Inbox>(&name.0)
+        .await?
+        .read(|inbox| inbox.undelivered().map(note).collect()))
+}
+
+async fn select(caller: &Caller, worker: &Handle<Worker>) -> Result<(), Refusal> {
+    caller.select(Some(worker.read(|worker| worker.post().session.clone()))).await
+}
+
+async fn go_home(caller: &Arc<Caller>, model: Option<String>) -> Result<Reply, Refusal> {
+    let model = model.map(|model| caller.shared.seams.effects.choose_model(Some(&model))).transpose()?;
+    let session = workers::home(caller).await?.id;
+    caller.select(Some(session.clone())).await?;
+    if model.is_some() {
+        caller.view.lock().model = model;
+    }
+    Ok(Reply::World(WorldReply::Home { session }))
+}
+
+/// A runtime means its newest running worker, or a new one. A stopped worker is only looked at.
+async fn choose(
+    caller: &Arc<Caller>,
+    given: &str,
+    model: Option<String>,
+) -> Result<(Handle<Worker>, Vec<String>), Refusal> {
+    let Ok(runtime) = given.parse::<Runtime>() else {
+        let worker = workers::find(&caller.shared, given).await?;
+        let occupant = worker.read(|worker| worker.post().occupant.clone());
+        if model.is_some() && model != occupant.model {
+            return Err(Fault::OwnTools { name: occupant.name, what: "a change of model" }.into());
+        }
+        let stopped = caller.shared.processes.of(&occupant.name).err().filter(|_| occupant.is_native());
+        return Ok((worker, stopped.iter().map(ToString::to_string).collect()));
+    };
+    let running = caller.shared.processes.workers();
+    let suits = |worker: &Worker| {
+        let occupant = &worker.post().occupant;
+        occupant.runtime == runtime && (model.is_none() || occupant.model == model)
+    };
+    if let Some(worker) = running.iter().rfind(|worker| worker.read(suits)) {
+        return Ok((worker.clone(), Vec::new()));
+    }
+    let has_worktree = running.iter().any(|worker| worker.read(|worker| worker.post().worktree.is_none()));
+    let worker = workers::hire(
+        caller,
+        Hire { runtime, name: None, model, has_worktree, is_racer: false, start: None },
+    )
+    .await?;
+    Ok((worker, if has_worktree { workers::left_behind(caller).await? } else { Vec::new() }))
+}
+
+async fn list(caller: &Caller) -> Result<WorldReply, Refusal> {
+    let shared = &caller.shared;
+    let mut names = shared.world().await?.read(|world| world.workers().to_vec());
+    let (omitted, mut workers) = (names.len().saturating_sub(limits::LISTED_ROWS), Vec::new());
+    for name in names.split_off(omitted) {
+        workers.push(view(caller, &shared.actors.get(&name.0).await?).await?);
+    }
+    let present = |kind, is_person| {
+        let names = shared
+            .audience
+            .present(|resident: &Resident| resident.is_person() == is_person && resident.owner().is_none());
+        names.into_iter().filter(|name| *name != caller.name).map(move |name| Presence { name, kind })
+    };
+    Ok(WorldReply::Workers {
+        workers,
+        omitted,
+        others: present("person", true).chain(present("agent", false)).collect(),
+    })
+}
+
+async fn show(caller: &Caller, worker: &Handle<Worker>) -> Result<WorldReply, Refusal> {
+    let entries = log(caller, worker).await?;
+    Ok(WorldReply::WorkerLog { worker: Box::new(view(caller, worker).await?), entries })
+}
+
+pub(super) async fn log(caller: &Caller, worker: &Handle<Worker>) -> Result<Vec<Logged>, Refusal> {
+    let mut entries = Vec::new();
+    for (stamp, entry) in worker.read(|worker| worker.log().clone()) {
+        let (kind, text) = match entry {
+            Entry::Told(text) => ("told", caller.shared.load_text(&text).await?),
+            Entry::Said(text) => ("said", caller.shared.load_text(&text).await?),
+            Entry::Did(Step { title, is_error }) => (if is_error { "failed" } else { "did" }, title),
+            Entry::Decided { title, denial: None } => ("allowed", title),
+            Entry::Decided { title, denial: Some(why) } => ("denied", format!("{title}: {why}")),
+            Entry::Exited(why) => ("exited", why.unwrap_or("Marina ended it.".to_owned())),
+        };
+        entries.push(Logged { at: Some(stamp.at), kind, text });
+    }
+    Ok(entries)
+}
+
+async fn view(caller: &Caller, worker: &Handle<Worker>) -> Result<WorkerView, Refusal> {
+    let (post, conversation, is_running) = worker.read(|worker| {
+        (worker.post().clone(), worker.conversation().map(str::to_owned), worker.is_running())
+    });
+    let session = caller.shared.actors.get::<Session>(&post.session.0).await?;
+    Ok(WorkerView {
+        state: match session.read(|session| session.active().is_some()) {
+            true => AgentState::Working,
+            false if is_running || !post.occupant.is_native() && !post.is_removed => AgentState::Idle,
+            false => AgentState::Stopped,
+        },
+        is_selected: caller.selected().is_some_and(|selected| selected.id == post.session),
+        name: post.occupant.name,
+        runtime: post.occupant.runtime.to_string(),
+        model: post.occupant.model,
+        session: post.session,
+        conversation,
+        directory: post.directory,
+        is_in_worktree: post.worktree.is_some(),
+        is_removed: post.is_removed,
+    })
+}

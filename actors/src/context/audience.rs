@@ -1,0 +1,160 @@
+//! Who is connected, and what waits to be shown to each connection.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use marina_engine::base::ids::Name;
+use marina_engine::base::limits;
+use marina_engine::reply::{Heard, Notice};
+use marina_engine::world::inbox::Inbox;
+use marina_engine::world::resident::{Resident, TokenHash};
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use crate::runtime::registry::Handle;
+
+/// A connection that falls further behind than this is told so, in place of all but the letters that it has not taken.
+const BUFFERED_NOTICES: usize = 2048;
+
+#[derive(Default)]
+pub(crate) struct Audience(Mutex<BTreeMap<Name, Vec<Arc<Seat>>>>);
+
+/// One connection.
+pub(crate) struct Seat {
+    resident: Handle<Resident>,
+    /// For a dashboard's view, its credential.
+    pass: Option<TokenHash>,
+    /// It takes the world's talk, and not only its sessions' progress.
+    listens: bool,
+    /// A person sits at it, who can be asked.
+    is_attended: bool,
+    waiting: Mutex<VecDeque<Arc<Heard>>>,
+    /// The number of the last letter that it was given.
+    last_letter: Mutex<u64>,
+    filled: Notify,
+    is_evicted: AtomicBool,
+}
+
+impl Audience {
+    pub(crate) fn join(
+        &self,
+        name: &Name,
+        resident: Handle<Resident>,
+        pass: Option<TokenHash>,
+        listens: bool,
+        is_attended: bool,
+    ) -> Arc<Seat> {
+        let seat = Arc::new(Seat {
+            resident,
+            pass,
+            listens,
+            is_attended,
+            waiting: Mutex::default(),
+            last_letter: Mutex::default(),
+            filled: Notify::new(),
+            is_evicted: false.into(),
+        });
+        self.0.lock().entry(name.clone()).or_default().push(seat.clone());
+        seat
+    }
+
+    pub(crate) fn leave(&self, name: &Name, seat: &Arc<Seat>) {
+        let mut present = self.0.lock();
+        let others = present.remove(name).into_iter().flatten().filter(|other| !Arc::ptr_eq(other, seat));
+        let others: Vec<_> = others.collect();
+        if !others.is_empty() {
+            present.insert(name.clone(), others);
+        }
+    }
+
+    /// Ends the connections of `name` that are meant, each shown by its credential if it is a dashboard's view.
+    pub(crate) fn evict(&self, name: &Name, is_meant: impl Fn(Option<&TokenHash>) -> bool) {
+        let seats = self.0.lock().get(name).cloned().unwrap_or_default();
+        for seat in seats.into_iter().filter(|seat| is_meant(seat.pass.as_ref())) {
+            self.leave(name, &seat);
+            seat.is_evicted.store(true, Ordering::SeqCst);
+            seat.give(Arc::new(from_the_world(Name::system(), Notice::Evicted)));
+        }
+    }
+
+    /// The residents who are connected and `wanted`.
+    pub(crate) fn present(&self, wanted: impl Fn(&Resident) -> bool) -> Vec<Name> {
+        let is_wanted = |seats: &[Arc<Seat>]| seats.first().is_some_and(|seat| seat.resident.read(&wanted));
+        self.0.lock().iter().filter(|(_, seats)| is_wanted(seats)).map(|(name, _)| name.clone()).collect()
+    }
+
+    pub(crate) fn is_attended_by(&self, name: &Name) -> bool {
+        self.0.lock().get(name).is_some_and(|seats| seats.iter().any(|seat| seat.is_attended))
+    }
+
+    pub(crate) fn send_to_all(&self, heard: Heard) {
+        let heard = Arc::new(heard);
+        self.0.lock().values().flatten().for_each(|seat| seat.give(heard.clone()));
+    }
+
+    /// Gives each of `name`'s listening connections the undelivered letters that it lacks. Says whether there is one.
+    pub(crate) fn send_letters(&self, name: &Name, inbox: &Inbox) -> bool {
+        let seats = self.0.lock().get(name).cloned().unwrap_or_default();
+        let give = |seat: &Arc<Seat>| {
+            let mut last = seat.last_letter.lock();
+            for letter in inbox.undelivered().filter(|letter| letter.number > *last) {
+                seat.give(Arc::new(from_the_world(letter.from.clone(), Notice::Letter(letter.clone()))));
+            }
+            *last = inbox.last();
+        };
+        seats.iter().filter(|seat| seat.listens).map(give).count() > 0
+    }
+
+    /// Says whether any connection took it.
+    pub(crate) fn send<'a>(&self, to: impl IntoIterator<Item = &'a Name>, heard: Heard) -> bool {
+        let (present, heard) = (self.0.lock(), Arc::new(heard));
+        let seats = to.into_iter().filter_map(|name| present.get(name)).flatten();
+        let takers = seats.filter(|seat| seat.listens || heard.session.is_some());
+        takers.map(|seat| seat.give(heard.clone())).count() > 0
+    }
+}
+
+/// A notice that belongs to no session.
+pub(crate) fn from_the_world(by: Name, notice: Notice) -> Heard {
+    Heard { session: None, by, is_member: false, notice }
+}
+
+impl Seat {
+    pub(crate) fn is_evicted(&self) -> bool {
+        self.is_evicted.load(Ordering::SeqCst)
+    }
+
+    /// Prose that waits is joined up, so that a fast model does not make a reader seem slow.
+    pub(crate) fn give(&self, heard: Arc<Heard>) {
+        let mut waiting = self.waiting.lock();
+        let last = waiting
+            .back_mut()
+            .filter(|last| last.session == heard.session && matches!(last.notice, Notice::Prose(_)));
+        if let Notice::Prose(more) = &heard.notice
+            && let Some(Notice::Prose(text)) = last.map(|last| &mut Arc::make_mut(last).notice)
+        {
+            text.push_str(more);
+            return;
+        }
+        if waiting.len() >= BUFFERED_NOTICES {
+            // Confirming a letter confirms all before it, so only those that are surely delivered may go.
+            waiting.retain(|heard| matches!(heard.notice, Notice::Letter(_)));
+            let surplus = waiting.len().saturating_sub(limits::UNDELIVERED_PER_INBOX);
+            waiting.drain(..surplus);
+            waiting.push_front(Arc::new(from_the_world(Name::system(), Notice::Missed)));
+        }
+        waiting.push_back(heard);
+        self.filled.notify_one();
+    }
+
+    /// It is safe to drop this future.
+    pub(crate) async fn take(&self) -> Arc<Heard> {
+        loop {
+            if let Some(heard) = self.waiting.lock().pop_front() {
+                return heard;
+            }
+            self.filled.notified().await;
+        }
+    }
+}

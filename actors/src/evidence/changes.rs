@@ -1,0 +1,146 @@
+//! Writing to a session's folder, and the checkpoints that take a write back.
+
+use std::sync::Arc;
+
+use marina_engine::agents::conversation::Sight;
+use marina_engine::base::ids::{ArtifactId, AttemptId, Name};
+use marina_engine::base::refusal::Refusal;
+use marina_engine::project::source::{Change, FileWrite, Retention, Snapshot, TreeId};
+use marina_engine::reply::Reply;
+use marina_engine::session::{Attempt, Body, Cause, Draft, Intent, Kind, Outcome};
+
+use crate::context::{Permit, Scope, produced};
+use crate::evidence::ownership;
+use crate::runtime::seams::Prepared;
+
+pub(crate) async fn commit(scope: &Scope, cause: Cause, change: Change) -> Result<Reply, Refusal> {
+    let Prepared { writes, mut diff, secrets, keep, commit } =
+        scope.in_folder(move |folder| folder.prepare(&change)).await?;
+    let codec = &scope.shared().ground.codec;
+    codec.learn(secrets);
+    let masks = |sign: char| {
+        diff.text
+            .lines()
+            .filter(|line| line.starts_with(sign))
+            .map(|line| codec.masks_in(line))
+            .sum::<usize>()
+    };
+    if scope.is_screened()
+        && matches!(cause, Cause::Edit | Cause::Write | Cause::Apply { .. })
+        && masks('+') > masks('-')
+    {
+        return Err(Refusal::WritesMask);
+    }
+    let is_stale =
+        |file: &&FileWrite| sight(scope, &file.path).is_some_and(|sight| Some(sight.hash) != file.before);
+    if let Some(file) = writes.iter().find(is_stale).filter(|_| cause == Cause::Edit) {
+        return Err(Refusal::ChangedSinceRead(file.path.clone()));
+    }
+    let after = |file: &FileWrite| {
+        let is_known =
+            sight(scope, &file.path).is_some_and(|sight| sight.is_whole && Some(sight.hash) == file.before);
+        Some((
+            file.path.clone(),
+            Sight { hash: file.after.clone()?, is_whole: is_known || file.before.is_none() },
+        ))
+    };
+    let written: Vec<_> = writes.iter().filter_map(after).collect();
+    diff.text = codec.masked(&diff.text);
+    let text = scope.shared().store_text(diff.text.clone()).await?;
+    let body = Body::Change { cause: cause.clone(), diff: text, files: diff.files.clone() };
+    let change = produced(scope.shared().new_artifact_id(Kind::Change), body);
+    let intent = Intent::Write { cause: cause.clone(), files: writes };
+    let write = |_| async {
+        ownership::record_write(scope, keep).await?;
+        scope.shared().ground.blocking(commit).await?.map(|()| change)
+    };
+    let id = scope.perform(intent, write).await?;
+    remember(scope, written);
+    let undone = if let Cause::Undo { attempt, .. } = &cause { Some(attempt) } else { None };
+    let undone = undone.and_then(|id| scope.session.read(|session| session.attempt(id).cloned()));
+    let by_commands =
+        undone.as_ref().and_then(Attempt::share).map(|share| share.by_commands).unwrap_or_default();
+    let own = undone.and_then(|attempt| attempt.files).into_iter().flatten().map(|file| file.path);
+    let left = own.filter(|path| diff.files.iter().all(|file| file.path != *path)).collect();
+    Ok(Reply::Changed { id, cause, diff, by_commands, left })
+}
+
+pub(crate) fn remember(scope: &Scope, sights: impl IntoIterator<Item = (String, Sight)>) {
+    if scope.caller.is_hosted() {
+        scope.caller.view.lock().seen.extend(sights);
+    }
+}
+
+/// The file as the caller last saw it, if that is an agent.
+pub(crate) fn sight(scope: &Scope, path: &str) -> Option<Sight> {
+    let recent = scope.caller.view.lock().seen.get(path).cloned();
+    recent.or_else(|| {
+        scope.session.read(|session| {
+            session
+                .conversation()
+                .sight(path)
+                .filter(|_| session.worker() == Some(&scope.caller.name))
+                .cloned()
+        })
+    })
+}
+
+/// One that nobody asked for. The caller holds the workspace's turn.
+pub(crate) async fn take_checkpoint(scope: &Scope, title: String) -> Result<(ArtifactId, Snapshot), Refusal> {
+    keep_checkpoint(scope, title, Retention::Expiring).await
+}
+
+pub(crate) async fn keep_checkpoint(
+    scope: &Scope,
+    title: String,
+    retention: Retention,
+) -> Result<(ArtifactId, Snapshot), Refusal> {
+    let id = scope.shared().new_artifact_id(Kind::Checkpoint);
+    let name = id.0.clone();
+    let effect = |permit: Arc<Permit>| async move {
+        let snapshot = scope
+            .in_folder(move |folder| {
+                folder
+                    .snapshot()
+                    .and_then(|snapshot| folder.retain(&snapshot.tree, &name, retention).map(|()| snapshot))
+            })
+            .await?;
+        // Whatever was to follow the checkpoint, a task or a revert, must not start after a stop.
+        permit.require_authority()?;
+        let draft = Draft { id: id.clone(), body: Body::Checkpoint { title, tree: snapshot.tree.clone() } };
+        Ok((Outcome::Produced(draft), (id, snapshot)))
+    };
+    scope.perform(Intent::Checkpoint, effect).await
+}
+
+/// The caller holds the workspace's turn.
+pub(crate) async fn take_back(scope: &Scope, id: AttemptId, change: Change) -> Result<Reply, Refusal> {
+    let trial = change.clone();
+    scope.in_folder(move |folder| folder.prepare(&trial).map(drop)).await?;
+    let (redo, _) = take_checkpoint(scope, format!("Before undoing {id}")).await?;
+    commit(scope, Cause::Undo { attempt: id, redo }, change).await
+}
+
+/// A conflict is found before anything is recorded.
+pub(crate) async fn merge(
+    scope: &Scope,
+    worker: Name,
+    base: TreeId,
+    theirs: TreeId,
+) -> Result<Reply, Refusal> {
+    let (_turn, change) = (scope.workspace_turn().await?, Change::Merge { base, theirs });
+    let trial = change.clone();
+    scope.in_folder(move |folder| folder.prepare(&trial).map(drop)).await?;
+    let (undo, _) = take_checkpoint(scope, format!("Before merging {worker}")).await?;
+    commit(scope, Cause::Merge { worker, undo }, change).await
+}
+
+/// Makes a new worktree hold what the project did at its `checkpoint`.
+pub(crate) async fn catch_up(scope: &Scope, checkpoint: ArtifactId, target: TreeId) -> Result<(), Refusal> {
+    let _turn = scope.workspace_turn().await?;
+    let (undo, Snapshot { tree: current, .. }) = take_checkpoint(scope, "As committed".to_owned()).await?;
+    if current != target {
+        commit(scope, Cause::Revert { checkpoint, undo }, Change::Restore { target, current }).await?;
+    }
+    Ok(())
+}

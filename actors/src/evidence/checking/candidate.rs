@@ -1,0 +1,84 @@
+//! Checks on a captured Git tree, in a directory of its own.
+
+use marina_engine::base::refusal::Refusal;
+use marina_engine::evidence::subject::{CheckedCandidate, Loan, Subject};
+use marina_engine::evidence::verification::Command;
+use marina_engine::project::source::{Candidate, Capture};
+use marina_engine::project::workspace::{self, Workspace};
+
+use super::borrowing::Borrower;
+use super::request::Request;
+use super::{Bench, attempt_changes, changed_paths, failures, remote};
+use crate::context::Scope;
+
+pub(super) async fn check(request: &Request) -> Result<(), Refusal> {
+    let scope = request.scope();
+    let turn = scope.workspace_turn().await?;
+    let changed = async { changed_paths(scope, attempt_changes(scope, None).await?.as_deref()).await };
+    let (capture, changed) = tokio::join!(biased; scope.in_folder(|folder| folder.capture()), changed);
+    let (capture, changed) = (capture?, changed?);
+    drop(turn);
+
+    let candidate = keep(scope, capture.clone(), request.id.0.clone()).await?;
+    if let Some(queue) = scope.queue() {
+        return remote::check(request, queue, candidate, changed).await;
+    }
+    let mut borrower = Borrower::new(request, &capture, &changed).await?;
+    let (mut checked, mut changes) = check_copy(request, &mut borrower, &candidate, &changed).await?;
+    if let Some(findings) = borrower.inquire().await? {
+        if findings.is_lent_more {
+            request.record(Command::Restart).await?;
+            (checked, changes) = check_copy(request, &mut borrower, &candidate, &changed).await?;
+        }
+        let skipped = borrower.results().await?.skipped_unlike(&findings.with_all);
+        checked.loan = Loan { skipped, ..borrower.loan };
+    }
+    if let Some((capture, paths)) = changes {
+        checked.successor = Some((keep(scope, capture, format!("{}-successor", request.id)).await?, paths));
+    }
+    // Such a skip is a failure of this candidate's own, however old its other failures are.
+    let is_compared = checked.loan.skipped.is_empty();
+    request.record(Command::Identify(Subject::Candidate(Box::new(checked)))).await?;
+    if is_compared { failures::sort(request).await } else { Ok(()) }
+}
+
+/// Runs the request's checks in a copy that has what the borrower is lent so far. If they change its files, it also
+/// returns what the copy became, and which files those are.
+async fn check_copy(
+    request: &Request,
+    borrower: &mut Borrower<'_>,
+    candidate: &Candidate,
+    changed: &[String],
+) -> Result<(CheckedCandidate, Option<(Capture, Vec<String>)>), Refusal> {
+    let (scope, capture, lending) = (request.scope(), candidate.capture.clone(), borrower.lending().await?);
+    let site = scope.in_folder(move |folder| folder.copy_candidate(&capture, &lending)).await?;
+    borrower.loan.dependencies = site.dependencies();
+    let checked = CheckedCandidate {
+        candidate: candidate.clone(),
+        directory: site.directory(),
+        successor: None,
+        loan: borrower.loan.clone(),
+    };
+    let bench = Bench { permit: &request.permit, site };
+    let result = async {
+        request.record(Command::Identify(Subject::Candidate(Box::new(checked.clone())))).await?;
+        request.run_checks(&bench, changed).await?;
+        failures::retry(request, &bench).await?;
+        bench.call(|site, _| site.successor()).await?
+    };
+    let result = result.await;
+    bench.close(result).await.map(|changes| (checked, changes))
+}
+
+/// Gives a capture its ref, and retires those that it pushes over the limit.
+async fn keep(scope: &Scope, capture: Capture, name: String) -> Result<Candidate, Refusal> {
+    let by = &scope.caller.name;
+    let candidate = scope.in_folder(move |folder| folder.retain_candidate(&capture, &name)).await?;
+    scope.workspace.execute(by, workspace::Command::KeepCandidate(candidate.clone())).await?;
+    for surplus in scope.workspace.read(Workspace::surplus_candidates) {
+        let reference = surplus.reference.clone();
+        scope.in_folder(move |folder| folder.retire(&surplus)).await?;
+        scope.workspace.execute(by, workspace::Command::RetireCandidate(reference)).await?;
+    }
+    Ok(candidate)
+}

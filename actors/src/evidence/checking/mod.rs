@@ -1,0 +1,152 @@
+//! Running checks: single commands, verification requests and the proof of a submission.
+
+mod admission;
+mod borrowing;
+mod candidate;
+mod delivery;
+mod failures;
+mod live;
+mod proof;
+mod remote;
+mod request;
+mod trials;
+
+use std::sync::Arc;
+
+use marina_engine::base::ids::ArtifactId;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::base::text::Stored;
+use marina_engine::evidence::verdict::CheckResult;
+use marina_engine::project::check::{Check, Installation, NotReady, Plan, Ran, Step};
+use marina_engine::project::options::{Dependencies, Options};
+use marina_engine::project::source::{FileChange, GitState, TreeId};
+use marina_engine::project::workspace;
+use marina_engine::reply::Notice;
+
+pub(crate) use self::admission::{resume, verify};
+pub(crate) use self::delivery::Delivery;
+pub(crate) use self::proof::prove;
+use crate::context::{Permit, Scope, Shared};
+use crate::runtime::seams::{Cancel, Site};
+
+/// A site with leave to start processes in it.
+pub(crate) struct Bench<'a> {
+    pub(crate) permit: &'a Permit,
+    pub(crate) site: Arc<dyn Site>,
+}
+
+impl Bench<'_> {
+    async fn call<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(&dyn Site, &Cancel) -> T + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let (site, cancel) = (self.site.clone(), self.permit.cancel.clone());
+        self.permit.scope.shared().ground.blocking(move || call(&*site, &cancel)).await
+    }
+
+    /// A probe that was cut short says nothing about the environment, so authority is checked after it too.
+    pub(crate) async fn plan(
+        &self,
+        steps: &[Step],
+        changed: &[String],
+        options: Options,
+    ) -> Result<Result<Plan, NotReady>, Refusal> {
+        self.permit.require_authority()?;
+        let (steps, changed) = (steps.to_vec(), changed.to_vec());
+        let plan = self.call(move |site, cancel| site.plan(&steps, &changed, options, cancel)).await?;
+        self.permit.require_authority().map(|()| plan)
+    }
+
+    async fn install(
+        &self,
+        dependencies: Dependencies,
+    ) -> Result<Result<Option<Installation<Stored>>, NotReady>, Refusal> {
+        let installation = match self.call(move |site, cancel| site.install(dependencies, cancel)).await? {
+            Ok(Some(installation)) => installation,
+            nothing => return Ok(nothing.map(|_| None)),
+        };
+        let output = self.permit.scope.shared().store_text(installation.output.clone()).await?;
+        Ok(Ok(Some(installation.with_output(output))))
+    }
+
+    pub(crate) async fn run(&self, check: Check) -> Result<CheckResult, Refusal> {
+        let scope = &self.permit.scope;
+        scope.announce(Notice::CheckStarted(check.to_string()));
+        let (ran, check) = self.call(move |site, cancel| (site.run(&check, cancel), check)).await?;
+        // It may have made a credential file, and printed it.
+        scope.learn_secrets().await?;
+        store_result(scope.shared(), check, ran).await
+    }
+
+    /// Removes a copy away from the actors' thread, and returns `result` once it is gone.
+    async fn close<T>(self, result: Result<T, Refusal>) -> Result<T, Refusal> {
+        let site = self.site;
+        self.permit.scope.shared().ground.blocking(move || drop(site)).await.and(result)
+    }
+}
+
+pub(crate) async fn store_result(shared: &Shared, check: Check, ran: Ran) -> Result<CheckResult, Refusal> {
+    let Ran { exit, duration_ms, output, tests, cases, is_exit_only } = ran;
+    let cases = match cases.and_then(|cases| serde_json::to_string(&cases).ok()) {
+        Some(json) => Some(shared.store_text(json).await?),
+        None => None,
+    };
+    Ok(CheckResult {
+        check,
+        exit,
+        duration_ms,
+        tests,
+        output: shared.store_text(output).await?,
+        cases,
+        is_exit_only,
+    })
+}
+
+/// Waits for the workspace's one place for a verification, which also owns its scratch directory.
+async fn take_slot(scope: &Scope, id: &ArtifactId) -> Result<(), Refusal> {
+    while let Err(refusal) =
+        scope.workspace.execute(&scope.caller.name, workspace::Command::Admit(id.clone())).await
+    {
+        let Refusal::VerificationRunning(running) = refusal else { return Err(refusal) };
+        scope
+            .wait_for_workspace(scope.workspace.until(|workspace| workspace.verifying() != Some(&running)))
+            .await?;
+    }
+    Ok(())
+}
+
+async fn free_slot(scope: &Scope) -> Result<(), Refusal> {
+    scope.workspace.execute(&scope.caller.name, workspace::Command::Release).await.map(drop)
+}
+
+async fn changes(scope: &Scope, from: TreeId, to: TreeId) -> Result<Vec<FileChange>, Refusal> {
+    scope.in_folder(move |folder| folder.compare(&from, &to, None)).await.map(|diff| diff.files)
+}
+
+/// What the active attempt has changed so far; `None` outside one.
+async fn attempt_changes(scope: &Scope, now: Option<TreeId>) -> Result<Option<Vec<FileChange>>, Refusal> {
+    let Some(base) =
+        scope.session.read(|session| session.active().map(|attempt| attempt.assignment.base.clone()))
+    else {
+        return Ok(None);
+    };
+    let now = match now {
+        Some(now) => now,
+        None => scope.snapshot().await?,
+    };
+    changes(scope, base, now).await.map(Some)
+}
+
+/// The paths that decide the language and the relevant tests: the attempt's, or else all that are uncommitted.
+pub(crate) async fn changed_paths(
+    scope: &Scope,
+    in_attempt: Option<&[FileChange]>,
+) -> Result<Vec<String>, Refusal> {
+    if let Some(files) = in_attempt {
+        return Ok(files.iter().map(|file| file.path.clone()).collect());
+    }
+    Ok(match scope.in_folder(|folder| folder.git_state()).await? {
+        GitState::Repository { changed, .. } => changed,
+        GitState::NoRepository | GitState::Unavailable { .. } => Vec::new(),
+    })
+}

@@ -1,0 +1,211 @@
+//! The proof of a submission: makes the runs that the engine's comparison asks for.
+
+use std::collections::BTreeMap;
+
+use marina_engine::base::ids::ArtifactId;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::evidence::baseline::Key;
+use marina_engine::evidence::comparison::{self, Comparison, Given, Next};
+use marina_engine::evidence::edits::Graft;
+use marina_engine::evidence::named::Named;
+use marina_engine::evidence::order::Target;
+use marina_engine::evidence::proof::{Existing, Proof, Regression, Role, Trial};
+use marina_engine::evidence::run::{Extent, Run};
+use marina_engine::evidence::subject::Subject;
+use marina_engine::evidence::uncleared::Ignored;
+use marina_engine::evidence::verdict::{CheckResult, Report};
+use marina_engine::project::check::{Check, NotReady, Origin};
+use marina_engine::project::source::TreeId;
+use marina_engine::session::{Attempt, Body, Intent, Kind};
+
+use super::trials::{Trials, differences, read_run};
+use super::{changed_paths, changes, free_slot, take_slot};
+use crate::context::{Scope, produced};
+use crate::evidence::uncleared;
+use crate::runtime::seams::Folder;
+
+/// The work that a proof is about.
+struct Submission<'a> {
+    report: &'a Report,
+    now: TreeId,
+    run: Run,
+    /// Ignored files that this attempt wrote, or an uncleared one before it.
+    ignored: BTreeMap<String, Ignored>,
+}
+
+/// For the verification `receipt`, which has no new failure: against the attempt's own start, and against
+/// the folder as it was before any uncleared attempt. Nothing is run or recorded unless there is cause.
+pub(crate) async fn prove(
+    scope: &Scope,
+    attempt: &Attempt,
+    receipt: &ArtifactId,
+    report: &Report,
+) -> Result<Proof, Refusal> {
+    let now = match &report.subject {
+        Subject::Live(tree) => tree.clone(),
+        _ => scope.snapshot().await?,
+    };
+    let (ignored, given) = (scope.own_ignored_files(attempt, &now).await?, &attempt.assignment);
+    let submission = Submission { report, now, run: tests_of(scope, &report.checks).await?, ignored };
+    let mut comparisons = Vec::new();
+    let earlier = given.inherited.start.iter().map(|start| (start, given.inherited.had_no_checks));
+    for (start, had_no_checks) in
+        [(&given.base, given.recipe.is_none())].into_iter().chain(earlier).collect::<Vec<_>>()
+    {
+        match submission.compare_with(scope, start, had_no_checks).await? {
+            Ok(comparison) => comparisons.extend(comparison),
+            Err(settled) => return Ok(settled),
+        }
+    }
+    // Other checks never had the ignored files.
+    let may_rely = report.order.target == Target::Live && !submission.ignored.is_empty();
+    if comparisons.is_empty() && !may_rely {
+        return Ok(Proof::untouched());
+    }
+    let changed = changes(scope, given.base.clone(), submission.now.clone()).await?;
+    let (changed, withheld) =
+        (changed_paths(scope, Some(&changed)).await?, uncleared::created(&submission.ignored));
+    let id = scope.shared().new_artifact_id(Kind::Proof);
+    take_slot(scope, &id).await?;
+    let proved = scope.perform(Intent::Prove, |permit| async move {
+        let trials = Trials {
+            permit: &permit,
+            order: &report.order,
+            changed: &changed,
+            withheld: &withheld,
+            request: None,
+        };
+        let mut prover = Prover { submission: &submission, trials, made: Vec::new() };
+        let mut proof = Proof::untouched();
+        if may_rely {
+            proof.relies_on = prover.needed_ignored_files().await?;
+        }
+        for comparison in comparisons {
+            if !matches!(proof.existing_tests, Existing::Weakened(_)) {
+                proof = proof.and(prover.carry_out(comparison).await?);
+            }
+        }
+        let body = Body::Proof { receipt: receipt.clone(), proof: proof.clone(), trials: prover.made };
+        Ok((produced(id, body).0, proof))
+    });
+    let proved = proved.await;
+    free_slot(scope).await.and(proved)
+}
+
+/// The errors of a type checker that Marina added are no tests of the project's.
+async fn tests_of(scope: &Scope, checks: &[CheckResult]) -> Result<Run, Refusal> {
+    let own: Vec<_> = checks.iter().filter(|result| result.check.origin != Origin::Added).collect();
+    read_run(scope, own).await
+}
+
+impl Submission<'_> {
+    /// `None` if there is no cause to compare, and the proof itself if no run could change it.
+    async fn compare_with(
+        &self,
+        scope: &Scope,
+        start: &TreeId,
+        had_no_checks: bool,
+    ) -> Result<Result<Option<Comparison>, Proof>, Refusal> {
+        let (Self { report, now, run, ignored }, order) = (self, &self.report.order);
+        let written = ignored.keys().cloned().collect();
+        let (variants, edits) = differences(scope, order, [start.clone(), now.clone()], written).await?;
+        // No checkpoint has an ignored test as it was, so nothing can show that the change to it was fair.
+        let lost = variants.ignored.iter().filter(|path| ignored.get(*path) == Some(&Ignored::Edited));
+        let lost = Named::new(lost.cloned());
+        if lost.total > 0 {
+            let paths = [variants.changed_tests, variants.changed_configuration].concat();
+            return Ok(Err(Proof::new(Existing::Weakened(lost), Regression::Unavailable, paths)));
+        }
+        let key = Key::new(start.clone(), order, report.venue.image.clone());
+        let baseline = match scope.baselines().await?.read(|all| all.find(&key, &report.checks).cloned()) {
+            Some(known) => Some(tests_of(scope, &known.checks).await?),
+            None => None,
+        };
+        let is_as_it_was = start == now && ignored.is_empty();
+        if is_as_it_was || !comparison::is_needed(&variants, run, baseline.as_ref()) {
+            return Ok(Ok(None));
+        }
+        let is_partial = matches!(order.target, Target::Delivery { .. });
+        Ok(Ok(Some(Comparison::new(Given {
+            start: start.clone(),
+            now: now.clone(),
+            submitted: run.clone(),
+            had_no_checks,
+            variants,
+            edits,
+            baseline,
+            is_partial,
+        }))))
+    }
+}
+
+struct Prover<'a> {
+    submission: &'a Submission<'a>,
+    trials: Trials<'a>,
+    made: Vec<Trial>,
+}
+
+impl Prover<'_> {
+    async fn carry_out(&mut self, mut comparison: Comparison) -> Result<Proof, Refusal> {
+        loop {
+            match comparison.next_step() {
+                Next::Done(proof) => return Ok(proof),
+                Next::Run { role, tree, grafts, extent } => {
+                    let tree = if grafts.is_empty() { tree } else { self.grafted(tree, grafts).await? };
+                    let withheld = self.trials.withheld.to_vec();
+                    comparison
+                        .take(self.trial(role, &tree, &extent, comparison.runs_tools(), &withheld).await?);
+                }
+            }
+        }
+    }
+
+    async fn grafted(&self, tree: TreeId, grafts: Vec<Graft>) -> Result<TreeId, Refusal> {
+        let apply = move |folder: &dyn Folder| {
+            let paths: Vec<String> = grafts.iter().map(|graft| graft.path.clone()).collect();
+            let files = grafts.iter().zip(folder.files_at(&tree, &paths)?).map(|(graft, file)| {
+                (
+                    graft.path.clone(),
+                    file.map(|bytes| graft.apply(&String::from_utf8_lossy(&bytes)).into_bytes()),
+                )
+            });
+            folder.with_files(&tree, files.collect())
+        };
+        self.trials.permit.scope.in_folder(apply).await
+    }
+
+    /// The ignored files that were written, if a test passes in a copy with them and not in one without.
+    async fn needed_ignored_files(&mut self) -> Result<Vec<String>, Refusal> {
+        let Submission { now, run, ignored, .. } = self.submission;
+        let files: Vec<String> = ignored.keys().cloned().collect();
+        let Ok(bare) = self.trial(Role::Bare, now, &Extent::Everything, true, &files).await? else {
+            return Ok(files);
+        };
+        let lost = comparison::lost_in(&bare, run);
+        if lost.is_empty() {
+            return Ok(Vec::new());
+        }
+        let lent = self.trial(Role::Control, now, &Extent::of(lost.clone(), []), false, &[]).await?;
+        let is_the_copy_to_blame = lent.is_ok_and(|lent| lost.is_subset(&comparison::lost_in(&lent, run)));
+        Ok(if is_the_copy_to_blame { Vec::new() } else { files })
+    }
+
+    async fn trial(
+        &mut self,
+        role: Role,
+        tree: &TreeId,
+        extent: &Extent,
+        with_tools: bool,
+        withheld: &[String],
+    ) -> Result<Result<Run, NotReady>, Refusal> {
+        let submitted = &self.submission.run;
+        let choose = |plan: Vec<Check>| extent.select(plan, with_tools, submitted);
+        let checks = match (Trials { withheld, ..self.trials }).run(role, tree, choose).await? {
+            Ok(checks) => checks,
+            Err(not_ready) => return Ok(Err(not_ready)),
+        };
+        let run = tests_of(&self.trials.permit.scope, &checks).await?;
+        self.made.push(Trial { role, checks });
+        Ok(Ok(run))
+    }
+}

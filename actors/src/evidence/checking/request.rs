@@ -1,0 +1,104 @@
+//! One verification request, as its steps record it.
+
+use std::sync::Arc;
+
+use marina_engine::base::ids::ArtifactId;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::evidence::order::Order;
+use marina_engine::evidence::proof::Role;
+use marina_engine::evidence::remote::Fault;
+use marina_engine::evidence::verdict::{CheckResult, State, Verdict};
+use marina_engine::evidence::verification::{Command, Verification};
+use marina_engine::project::check::Check;
+use marina_engine::session::{Body, Outcome};
+
+use super::Bench;
+use crate::context::{Permit, Scope, produced};
+use crate::runtime::registry::Handle;
+
+/// A request under way.
+pub(super) struct Request {
+    pub(super) permit: Arc<Permit>,
+    pub(super) id: ArtifactId,
+    pub(super) order: Order,
+    actor: Handle<Verification>,
+}
+
+impl Request {
+    pub(super) async fn open(permit: Arc<Permit>, id: ArtifactId, order: Order) -> Result<Self, Refusal> {
+        let actor = permit.scope.shared().actors.get::<Verification>(&id.0).await?;
+        Ok(Self { permit, id, order, actor })
+    }
+
+    pub(super) async fn conclude(
+        &self,
+        checked: Result<(), Refusal>,
+    ) -> Result<(Outcome, ArtifactId), Refusal> {
+        match checked {
+            // A worker's receipt is judged as it is recorded.
+            Ok(()) if self.actor.read(Verification::report).is_some() => {}
+            Ok(()) => self.record(Command::Conclude).await?,
+            Err(left @ Refusal::Remote(Fault::Left)) => return Err(left),
+            // The source or the environment was declined, which is neither a fault nor a failure.
+            Err(Refusal::Outside(reason)) => {
+                self.record(Command::GiveUp(Verdict::new(State::NotRun, reason))).await?
+            }
+            Err(fault) => self.record(Command::GiveUp(Verdict::new(State::Error, fault.to_string()))).await?,
+        }
+        let report = self
+            .actor
+            .read(Verification::report)
+            .ok_or(Refusal::Internal("a verification has no verdict"))?;
+        Ok(produced(self.id.clone(), Body::Verification(Box::new(report))))
+    }
+
+    pub(super) fn scope(&self) -> &Scope {
+        &self.permit.scope
+    }
+
+    pub(super) async fn record(&self, command: Command) -> Result<(), Refusal> {
+        self.actor.execute(&self.scope().caller.name, command).await.map(drop)
+    }
+
+    pub(super) fn read<T>(&self, look: impl FnOnce(&Verification) -> T) -> T {
+        self.actor.read(look)
+    }
+
+    /// Runs one more check after the planned ones, with its own intent.
+    pub(super) async fn trial(
+        &self,
+        bench: &Bench<'_>,
+        role: Role,
+        check: Check,
+    ) -> Result<CheckResult, Refusal> {
+        self.permit.require_authority()?;
+        self.record(Command::StartTrial(role, check.clone())).await?;
+        let result = bench.run(check).await?;
+        self.record(Command::FinishTrial(result.clone())).await.map(|()| result)
+    }
+
+    /// Installs, plans and runs every check, each with its own intent.
+    pub(super) async fn run_checks(&self, bench: &Bench<'_>, changed: &[String]) -> Result<(), Refusal> {
+        let Order { recipe, options, .. } = &self.order;
+        if options.dependencies.installs() {
+            self.install(bench).await?;
+        }
+        let plan = bench.plan(&recipe.0, changed, *options).await??;
+        self.record(Command::Adopt(plan)).await?;
+        while let Some(check) = self.actor.read(|request| request.next_check().cloned()) {
+            self.permit.require_authority()?;
+            self.record(Command::StartNextCheck).await?;
+            self.record(Command::FinishCheck(bench.run(check).await?)).await?;
+        }
+        Ok(())
+    }
+
+    async fn install(&self, bench: &Bench<'_>) -> Result<(), Refusal> {
+        self.permit.require_authority()?;
+        self.record(Command::StartInstall).await?;
+        let installed = bench.install(self.order.options.dependencies).await?;
+        self.record(Command::FinishInstall(installed.clone().unwrap_or_default())).await?;
+        self.permit.require_authority()?;
+        installed?.map_or(Ok(()), |installation| installation.require_success())
+    }
+}

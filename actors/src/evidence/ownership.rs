@@ -1,0 +1,128 @@
+//! Records what an attempt does to its folder's files, and measures which changes are its own.
+
+use marina_engine::base::ids::AttemptId;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::evidence::subject::is_by_product;
+use marina_engine::project::ownership::{Act, Rewrite, Share};
+use marina_engine::project::source::{ChangeKind, DataRoots, Diff, TreeId};
+use marina_engine::session::Command;
+
+use crate::context::Scope;
+
+pub(crate) struct Measured {
+    /// Its own changes. Those in output roots have no text.
+    pub(crate) diff: Diff,
+    pub(crate) share: Share,
+    /// The folder as it is.
+    pub(crate) end: TreeId,
+}
+
+/// The attempt that the caller acts for. `None` while a command of its is running, which owns all that changes anyway.
+fn acting_for(scope: &Scope) -> Option<AttemptId> {
+    scope.session.read(|session| {
+        let attempt = session.attempt_of(&scope.caller.name)?;
+        (!attempt.acts.iter().any(Act::is_running)).then(|| attempt.id().clone())
+    })
+}
+
+/// Comes before the write. `keep` stores the files as they are and as they will be.
+pub(crate) async fn record_write(
+    scope: &Scope,
+    keep: impl FnOnce() -> Result<Vec<Rewrite>, Refusal> + Send + 'static,
+) -> Result<(), Refusal> {
+    let Some(attempt) = acting_for(scope) else { return Ok(()) };
+    let rewrites = scope.shared().ground.blocking(keep).await??;
+    scope.execute(Command::RecordAct(attempt, Act::Write(rewrites))).await.map(drop)
+}
+
+/// All that changes while `command` runs is its attempt's. A folder that cannot be hashed has no attempt's changes.
+pub(crate) async fn as_command<T>(
+    scope: &Scope,
+    command: impl Future<Output = Result<T, Refusal>>,
+) -> Result<T, Refusal> {
+    let Some((attempt, before)) = start(scope).await else { return command.await };
+    scope
+        .execute(Command::RecordAct(attempt.clone(), Act::Command { before: before.clone(), after: None }))
+        .await?;
+    let _heartbeat = scope.folder.heartbeat();
+    let result = command.await;
+    let after = scope.snapshot().await.unwrap_or(before.clone());
+    scope.execute(Command::EndCommand { attempt, before, after }).await.and(result)
+}
+
+/// Only the by-products that appear while `check` runs are its attempt's.
+pub(crate) async fn as_check<T>(
+    scope: &Scope,
+    check: impl Future<Output = Result<T, Refusal>>,
+) -> Result<T, Refusal> {
+    let Some((_, before)) = start(scope).await else { return check.await };
+    let result = check.await;
+    if let Ok(after) = scope.snapshot().await {
+        record_check(scope, before, after).await?;
+    }
+    result
+}
+
+pub(crate) async fn record_check(scope: &Scope, before: TreeId, after: TreeId) -> Result<(), Refusal> {
+    let Some(attempt) = acting_for(scope) else { return Ok(()) };
+    let trees = (before.clone(), after.clone());
+    let changes = scope.in_folder(move |folder| folder.compare(&trees.0, &trees.1, None)).await?.files;
+    let owned = scope.session.read(|session| {
+        let acts = session.attempt(&attempt).into_iter().flat_map(|attempt| &attempt.acts);
+        acts.flat_map(Act::by_products).cloned().collect::<Vec<_>>()
+    });
+    let made =
+        changes.into_iter().filter(|file| file.kind == ChangeKind::Added || owned.contains(&file.path));
+    let by_products: Vec<String> = made.map(|file| file.path).filter(|path| is_by_product(path)).collect();
+    if by_products.is_empty() {
+        return Ok(());
+    }
+    scope.execute(Command::RecordAct(attempt, Act::Check { before, after, by_products })).await.map(drop)
+}
+
+async fn start(scope: &Scope) -> Option<(AttemptId, TreeId)> {
+    Some((acting_for(scope)?, scope.snapshot().await.ok()?))
+}
+
+/// What the attempt has changed so far.
+pub(crate) async fn measure(scope: &Scope, id: &AttemptId) -> Result<Measured, Refusal> {
+    let (attempt, written) =
+        scope.session.read(|session| (session.attempt(id).cloned(), session.written(id)));
+    let attempt = attempt.ok_or_else(|| Refusal::UnknownAttempt(id.to_string()))?;
+    let (given, acts) = (attempt.assignment, attempt.acts);
+    if !given.records_acts {
+        return Err(Refusal::Unmeasured { attempt: given.id, checkpoint: given.checkpoint });
+    }
+    let measured = scope.in_folder(move |folder| {
+        let end = folder.snapshot()?.tree;
+        let share = folder.share(&given.base, &end, &acts)?;
+        let mut diff = folder.compare(&share.before, &share.after, None)?;
+        let outputs = written.into_values().filter(|file| DataRoots::is_output(&file.path));
+        diff.files.extend(outputs.filter(|file| file.kind != ChangeKind::Added || folder.exists(&file.path)));
+        Ok(Measured { diff, share, end })
+    });
+    let mut measured = measured.await?;
+    measured.diff.text = scope.shared().ground.codec.masked(&measured.diff.text);
+    Ok(measured)
+}
+
+/// Measures an attempt that has ended, for the record.
+pub(crate) async fn settle(scope: &Scope, id: &AttemptId) -> Result<Measured, Refusal> {
+    let measured = measure(scope, id).await?;
+    let (files, end, share) = (measured.diff.files.clone(), measured.end.clone(), measured.share.clone());
+    scope.execute(Command::Measure { attempt: id.clone(), files, end, share }).await.map(|_| measured)
+}
+
+impl Measured {
+    /// The files that it wrote and that no checkpoint holds: ignored ones, and outputs.
+    pub(crate) fn beyond_checkpoints(&self) -> Vec<String> {
+        let outputs = self.diff.files.iter().map(|file| &file.path).filter(|path| DataRoots::is_output(path));
+        self.share.ignored.iter().chain(outputs).cloned().collect()
+    }
+
+    /// What its checks left behind is no work of its own.
+    pub(crate) fn is_nothing(&self) -> bool {
+        let Share { written, by_commands, .. } = &self.share;
+        written.is_empty() && by_commands.is_empty() && self.beyond_checkpoints().is_empty()
+    }
+}

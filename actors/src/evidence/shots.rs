@@ -1,0 +1,86 @@
+//! Taking pictures of pages, and keeping them as evidence.
+
+use std::sync::Arc;
+
+use marina_engine::agents::transcript::Image;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::isolation::container::Placement;
+use marina_engine::project::shot::{Batch, Taken};
+use marina_engine::project::source::{ContentHash, FileDigest};
+use marina_engine::reply::Shot;
+use marina_engine::session::{Body, Command, Draft, Export, Intent, Kind, Outcome, Reference};
+
+use crate::context::{Permit, Scope};
+
+pub(crate) async fn shoot(scope: &Scope, batch: Batch) -> Result<(Vec<Shot>, Vec<Taken>), Refusal> {
+    if scope.placement != Placement::Host {
+        let why = "A page's scripts would run on this machine, and this session runs nothing here. \
+                   In a sandbox, use `code service screenshot`.";
+        return Err(Refusal::Outside(why.to_owned()));
+    }
+    let intent = Intent::Shoot(batch.pages.iter().map(ToString::to_string).collect());
+    let effect = |permit: Arc<Permit>| async move {
+        let cancel = permit.cancel.clone();
+        let (taken, mut shots) =
+            (scope.in_folder(move |folder| folder.shoot(&batch, &cancel)).await?, Vec::new());
+        for one in &taken {
+            shots.push(keep(scope, one.clone()).await?);
+        }
+        Ok((Outcome::Done, (shots, taken)))
+    };
+    scope.perform(intent, effect).await
+}
+
+async fn keep(scope: &Scope, (page, picture): Taken) -> Result<Shot, Refusal> {
+    let picture = match picture {
+        Ok(picture) => picture,
+        Err(why) => {
+            return Ok(Shot {
+                page,
+                id: None,
+                sha256: None,
+                path: None,
+                notes: Vec::new(),
+                error: Some(why),
+            });
+        }
+    };
+    let (shared, bytes) = (scope.shared(), picture.png.len() as u64);
+    let (id, store) = (shared.new_artifact_id(Kind::Screenshot), shared.seams.store.clone());
+    let blob = shared.ground.blocking(move || store.put_blob(&picture.png)).await??;
+    let body = Body::Export {
+        kind: Export::Screenshot,
+        title: format!("a picture of {page}"),
+        blob: blob.clone(),
+        bytes,
+    };
+    scope.execute(Command::Record(Draft { id: id.clone(), body })).await?;
+    Ok(Shot {
+        page,
+        id: Some(id),
+        sha256: Some(blob),
+        path: Some(picture.path),
+        notes: picture.notes,
+        error: None,
+    })
+}
+
+/// The session's screenshot that has this id, if any.
+pub(crate) async fn recall(scope: &Scope, given: &str) -> Result<Option<(Image, FileDigest)>, Refusal> {
+    let wanted = Reference::Named(given.to_owned());
+    let found = scope.session.read(|session| session.find(&wanted, Some(Kind::Screenshot)).ok().cloned());
+    let Some((id, Body::Export { blob, bytes, .. })) = found.map(|found| (found.id, found.body)) else {
+        return Ok(None);
+    };
+    if bytes > marina_engine::base::limits::IMAGE_BYTES {
+        return Err(Refusal::Outside(format!(
+            "{id} is too large for a model. Take it again with `--scale 1`."
+        )));
+    }
+    let (digest, store) = (
+        FileDigest { path: id.0, bytes, sha256: ContentHash(blob.0.clone()) },
+        scope.shared().seams.store.clone(),
+    );
+    let png = scope.shared().ground.blocking(move || store.blob(&blob)).await??;
+    Ok(Some((Image { media_type: "image/png", bytes: png }, digest)))
+}

@@ -1,0 +1,102 @@
+//! Handing in an attempt: the checks that its contract lacks, their proof, and the verdict.
+
+use marina_engine::base::ids::{ArtifactId, AttemptId};
+use marina_engine::base::refusal::Refusal;
+use marina_engine::evidence::verdict::Report;
+use marina_engine::project::workspace;
+use marina_engine::reply::Reply;
+use marina_engine::session::{Attempt, Command, Ending, Event, Forced, Kind};
+
+use crate::context::{Attendance, Scope};
+use crate::evidence::{checking, ownership};
+use crate::world::{mail, memory};
+
+/// A `forced` submission has no budget left for more checks, so it goes with those that it has.
+pub(crate) async fn submit(
+    scope: &Scope,
+    attempt: &Attempt,
+    summary: String,
+    for_crew: bool,
+    forced: Option<Forced>,
+) -> Result<Reply, Refusal> {
+    let (id, for_crew) = (attempt.id(), for_crew && attempt.assignment.worker != scope.caller.name);
+    let is_unchanged =
+        !attempt.assignment.contract.has_named_checks && has_changed_nothing(scope, attempt).await;
+    if let Some(order) = attempt.missing_order().filter(|_| forced.is_none() && !is_unchanged)
+        && scope.assess(id).await?.1.wants_checks()
+    {
+        checking::verify(scope, order, None, Attendance::Awaited).await?;
+    }
+    // Whether the checked bytes are still the present ones is judged once, below.
+    let unproved = scope
+        .session
+        .read(|session| session.unproved(id).map(|(receipt, report)| (receipt.clone(), report.clone())));
+    let proof = match unproved.filter(|_| !is_unchanged) {
+        Some((receipt, report)) => {
+            Some((receipt.clone(), checking::prove(scope, attempt, &receipt, &report).await?))
+        }
+        None => None,
+    };
+    let (observed, kept) = (scope.observe(Some(id)).await, scope.shared().new_artifact_id(Kind::Summary));
+    match scope
+        .execute(Command::Submit { id: kept, summary, observed, proof, for_crew, forced, is_unchanged })
+        .await?
+        .pop()
+    {
+        Some(Event::AttemptEnded { ending: Ending::Submitted { summary, evidence }, .. }) => {
+            cite(scope, id).await?;
+            // What a summary claims is worth remembering only where the checks bore it out.
+            if evidence.is_verified() && !matches!(forced, Some(Forced::Spend { .. })) {
+                memory::deposit(scope, &summary).await?;
+            }
+            if for_crew {
+                let text = format!("I submitted {id} for the crew; verification {}.", evidence.standing);
+                mail::notify(scope.shared(), &scope.caller.name, &attempt.assignment.worker, text).await;
+            }
+            Ok(Reply::Submitted(*evidence))
+        }
+        Some(Event::SubmissionRefused { evidence, .. }) => {
+            let receipt = match &evidence.receipt {
+                Some(id) => Some(scope.open_artifact(id).await?),
+                None => None,
+            };
+            Ok(Reply::NotSubmitted { evidence, receipt })
+        }
+        _ => Err(Refusal::Internal("a submission had no result")),
+    }
+}
+
+/// A folder that cannot be hashed may have changed.
+async fn has_changed_nothing(scope: &Scope, attempt: &Attempt) -> bool {
+    let given = &attempt.assignment;
+    // A dry run shows what would follow a change.
+    if given.contract.is_plan || scope.shared().seams.effects.is_dry() {
+        return given.contract.is_plan;
+    }
+    ownership::measure(scope, &given.id).await.is_ok_and(|measured| measured.is_nothing())
+}
+
+/// The attempt that the caller's summary would submit, if it is more than a note.
+pub(crate) fn submitted_attempt(scope: &Scope, for_crew: bool) -> Result<Option<Attempt>, Refusal> {
+    let name = &scope.caller.name;
+    scope.session.read(|session| match session.require_worker(name) {
+        Err(_) if for_crew => session.require_roster(name).cloned().map(Some),
+        own => Ok(own.ok().cloned()),
+    })
+}
+
+/// Keeps the attempt's candidate from being retired. A review does it again, in case a crash came first.
+pub(crate) async fn cite(scope: &Scope, attempt: &AttemptId) -> Result<(), Refusal> {
+    let Some(reference) =
+        receipt(scope, attempt).and_then(|(_, report)| Some(report.subject.candidate()?.reference.clone()))
+    else {
+        return Ok(());
+    };
+    scope.workspace.execute(&scope.caller.name, workspace::Command::CiteCandidate(reference)).await.map(drop)
+}
+
+pub(crate) fn receipt(scope: &Scope, attempt: &AttemptId) -> Option<(ArtifactId, Report)> {
+    scope.session.read(|session| {
+        session.receipt(Some(session.attempt(attempt)?)).map(|(id, report)| (id.clone(), report.clone()))
+    })
+}

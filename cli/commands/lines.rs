@@ -1,0 +1,38 @@
+//! `marina -c`: run commands, report each, exit.
+
+use serde_json::json;
+
+use crate::EXIT_FAILED;
+use crate::link::{Answer, Link};
+use crate::process::error::Error;
+use crate::process::signals::Signals;
+use crate::screen::Screen;
+
+pub(crate) async fn run(link: &mut Link, lines: &[String], as_json: bool) -> Result<u8, Error> {
+    let (mut out, mut progress, mut signals) = (Screen::stdout(), Screen::stderr(), Signals::listen()?);
+    let mut all_ok = true;
+    for line in lines {
+        let answer = tokio::select! {
+            answer = complete(link, &mut progress, line) => answer?,
+            () = signals.next() => return Err(Error::Interrupted),
+        };
+        all_ok &= answer.is_ok;
+        if as_json {
+            out.json(&json!({"ok": answer.is_ok, "text": answer.text(), "data": answer.details()}));
+        } else if answer.is_refusal() {
+            progress.display(&answer.display());
+        } else {
+            out.display(&answer.display());
+        }
+    }
+    Ok(if all_ok { 0 } else { EXIT_FAILED })
+}
+
+/// A command's reply, or the result of the background work that it starts.
+pub(crate) async fn complete(link: &mut Link, progress: &mut Screen, line: &str) -> Result<Answer, Error> {
+    let sent = link.send(line);
+    let reply = progress.follow(link, sent).await?;
+    let waiting = link.wait_for_work();
+    let result = progress.follow(link, waiting).await?;
+    Ok(if result.is_empty() { reply } else { result })
+}

@@ -1,0 +1,16 @@
+//! One module for each thing that the program can be started to do.
+
+pub(crate) mod attest;
+pub(crate) mod bridge;
+pub(crate) mod demo;
+pub(crate) mod gc;
+pub(crate) mod init;
+pub(crate) mod journal;
+pub(crate) mod kit;
+pub(crate) mod lines;
+pub(crate) mod manual;
+pub(crate) mod one_shot;
+pub(crate) mod remote_worker;
+pub(crate) mod serve;
+pub(crate) mod shot;
+pub(crate) mod talk;

@@ -1,0 +1,80 @@
+//! Reading the file.
+
+use std::collections::BTreeMap;
+use std::io::{self, ErrorKind, Read};
+use std::path::Path;
+
+use marina_model::Override;
+
+use super::names::{self, Shape};
+use super::source::{Entry, Fault, Source};
+use super::{Given, mcp, models};
+use crate::process::error::Error;
+
+const MAX_BYTES: usize = 1 << 20;
+
+#[derive(Default)]
+pub(super) struct File {
+    /// By variable, each with its key as the user wrote it.
+    settings: BTreeMap<&'static str, (Vec<String>, Given)>,
+    pub(super) models: BTreeMap<String, Override>,
+    pub(super) mcp: BTreeMap<String, marina_mcp::Server>,
+}
+
+impl File {
+    pub(super) fn open(path: &Path) -> Result<Self, Error> {
+        Ok(Self::read(&Source { name: &path.to_string_lossy(), text: &text_of(path)? })?)
+    }
+
+    pub(super) fn read(source: &Source) -> Result<Self, Fault> {
+        let (document, mut file) = (source.parse()?, Self::default());
+        for entry in source.entries(document.as_table(), &[]) {
+            match entry.word().as_str() {
+                "models" => models::read(&mut file.models, entry.children()?)?,
+                "mcp" => mcp::read(&mut file.mcp, entry.children()?)?,
+                _ => file.add(&entry)?,
+            }
+        }
+        Ok(file)
+    }
+
+    pub(super) fn given(&self, variable: &str) -> Option<Given> {
+        self.settings.get(variable).map(|(_, given)| given.clone()).filter(|given| !given.value.is_empty())
+    }
+
+    pub(super) fn key_of(&self, variable: &str) -> Option<Vec<String>> {
+        self.settings.get(variable).map(|(key, _)| key.clone())
+    }
+
+    fn add(&mut self, entry: &Entry) -> Result<(), Fault> {
+        if let Ok(children) = entry.children() {
+            return children.iter().try_for_each(|child| self.add(child));
+        }
+        let (variable, shape) = names::variable(&entry.path).map_err(|problem| entry.fault(problem))?;
+        let value = match shape {
+            Shape::Single => entry.text()?,
+            Shape::Folders => entry.folders()?.join(","),
+        };
+        if !value.is_empty() {
+            marina_model::validate(variable, &value)
+                .map_err(|why| entry.fault(format!("is wrong: {why}")))?;
+        }
+        match self.settings.insert(variable, (entry.path.clone(), Given { value, place: entry.place() })) {
+            Some((_, first)) => Err(entry.fault(format!("repeats {}", first.place))),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Empty if there is no such file.
+pub(super) fn text_of(path: &Path) -> Result<String, Error> {
+    let mut text = String::new();
+    let read =
+        std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_string(&mut text));
+    let cause = match read {
+        Ok(bytes) if bytes > MAX_BYTES => io::Error::other("it is larger than 1 MiB"),
+        Err(cause) if !matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => cause,
+        _ => return Ok(text),
+    };
+    Err(Error::File { path: path.to_owned(), cause })
+}

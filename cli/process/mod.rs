@@ -1,0 +1,6 @@
+//! This run of the program: its errors, its home, its signals and its panics.
+
+pub(crate) mod error;
+pub(crate) mod home;
+pub(crate) mod panics;
+pub(crate) mod signals;

@@ -1,0 +1,247 @@
+//! An agent's conversation. It stays valid for a provider whatever interrupts it, and only ever grows
+//! at its end, so that prompt caches hit, until a compaction replaces its start.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use serde::{Deserialize, Serialize};
+
+use crate::agents::transcript::{Message, Turn};
+use crate::base::limits;
+use crate::base::text::{head_and_tail, headline};
+use crate::project::instructions::Instruction;
+use crate::project::source::ContentHash;
+
+/// For text that no provider has counted yet.
+const BYTES_PER_TOKEN: u64 = 4;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Conversation {
+    messages: Vec<Message>,
+    /// Waits for the next request, since nothing may come between a call and its result.
+    unread: Vec<String>,
+    unanswered_calls: Vec<String>,
+    /// The task, its contract and its steering, which a compaction keeps word for word.
+    pinned: Vec<String>,
+    /// In the order in which they were first given.
+    instructions: Vec<Instruction>,
+    seen: BTreeMap<String, Sight>,
+    /// The latest compaction's.
+    summary: String,
+    /// The provider's count of tokens, and how many messages it covers.
+    counted: (u64, usize),
+}
+
+/// A file as an agent last read or wrote it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sight {
+    pub hash: ContentHash,
+    /// All of it is in the conversation.
+    pub is_whole: bool,
+}
+
+/// The messages before `kept_from` give way to `summary`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Compaction {
+    pub summary: String,
+    pub kept_from: u64,
+}
+
+impl Conversation {
+    /// What the next request carries, once it has begun.
+    pub fn messages(&self) -> &[Message] {
+        &self.messages
+    }
+
+    pub fn sight(&self, path: &str) -> Option<&Sight> {
+        self.seen.get(path)
+    }
+
+    /// Those of `found` that it does not hold already, exactly so.
+    pub fn unknown(&self, mut found: Vec<Instruction>) -> Vec<Instruction> {
+        found.retain(|instruction| !self.instructions.contains(instruction));
+        found
+    }
+
+    /// About how large the next request will be.
+    pub fn tokens(&self) -> u64 {
+        let (counted, covered) = self.counted;
+        let unread = self.unread.iter().map(|text| text.len() as u64).sum::<u64>() / BYTES_PER_TOKEN;
+        estimate(&self.messages).max(counted + estimate(self.messages.get(covered..).unwrap_or_default()))
+            + unread
+    }
+
+    /// Where to cut so that the latest whole turns stay, within `keep_tokens`. The last turn may take
+    /// `last_turn_tokens`, since its results have not been read yet. `None` if little would be gained.
+    pub fn cut(&self, keep_tokens: u64, last_turn_tokens: u64) -> Option<usize> {
+        let whole = estimate(&self.messages);
+        let (mut cut, mut kept) = (self.messages.len(), 0);
+        for (index, message) in self.messages.iter().enumerate().rev() {
+            kept += estimate(std::slice::from_ref(message));
+            let room = if cut == self.messages.len() { last_turn_tokens } else { keep_tokens.min(whole / 4) };
+            if kept > room {
+                break;
+            }
+            if let Message::Assistant(_) = message {
+                cut = index;
+            }
+        }
+        let carried: Vec<String> = self.carried().collect();
+        let is_carried =
+            |message: &&Message| matches!(message, Message::User(text) if carried.contains(text));
+        let after_summary = usize::from(!self.summary.is_empty());
+        let dropped = self.messages.get(after_summary..cut)?.iter().filter(|message| !is_carried(message));
+        (dropped.map(|message| estimate(std::slice::from_ref(message))).sum::<u64>() * 5 > whole)
+            .then_some(cut)
+    }
+
+    /// The messages before `cut` as text, none longer than `message_bytes` unless it is a user's.
+    pub fn transcript(&self, cut: usize, message_bytes: usize) -> String {
+        let mut transcript = String::new();
+        for message in self.messages.iter().take(cut) {
+            let _ = match message {
+                Message::User(text) => writeln!(transcript, "[user]\n{text}"),
+                Message::ToolResult { text, .. } => {
+                    writeln!(transcript, "[result]\n{}", head_and_tail(text, message_bytes))
+                }
+                Message::Assistant(Turn { text, calls, .. }) => {
+                    let calls: String = calls
+                        .iter()
+                        .map(|call| format!("\n[call] {}", head_and_tail(&call.arguments, message_bytes)))
+                        .collect();
+                    writeln!(transcript, "[coder]\n{text}{calls}")
+                }
+            };
+        }
+        transcript
+    }
+
+    /// A summary that needs no model: the one before, and a line for each step since.
+    pub fn plain_summary(&self, cut: usize, bytes: usize) -> String {
+        let mut steps = String::new();
+        for message in self.messages.iter().take(cut).skip(usize::from(!self.summary.is_empty())) {
+            let _ = match message {
+                Message::User(text) => write!(steps, "\n- Told: {}", headline(text, 200)),
+                Message::ToolResult { text, is_error: true, .. } => {
+                    write!(steps, "\n  failed: {}", headline(text, 120))
+                }
+                Message::ToolResult { .. } => Ok(()),
+                Message::Assistant(Turn { text, calls, .. }) => {
+                    let lines = [text].into_iter().chain(calls.iter().map(|call| &call.arguments));
+                    lines
+                        .filter(|line| !line.trim().is_empty())
+                        .try_for_each(|line| write!(steps, "\n- {}", headline(line, 160)))
+                }
+            };
+        }
+        format!("{}{}", head_and_tail(&self.summary, bytes / 3), head_and_tail(&steps, bytes * 2 / 3))
+            .trim()
+            .to_owned()
+    }
+
+    pub(crate) fn unread(&self) -> usize {
+        self.unread.len()
+    }
+
+    pub(crate) fn awaits(&self, call_id: &str) -> bool {
+        self.unanswered_calls.iter().any(|id| id == call_id)
+    }
+
+    /// What the last task was never told no longer matters, though instructions still count as given.
+    pub(crate) fn begin_task(&mut self) {
+        let given: Vec<String> = self.instructions.iter().map(ToString::to_string).collect();
+        self.unread.retain(|text| given.contains(text));
+        self.pinned.clear();
+    }
+
+    pub(crate) fn tell(&mut self, text: &str) {
+        self.unread.push(text.to_owned());
+    }
+
+    pub(crate) fn pin(&mut self, text: &str) {
+        self.tell(text);
+        self.pinned.push(text.to_owned());
+    }
+
+    pub(crate) fn instruct(&mut self, given: &[Instruction]) {
+        for instruction in given {
+            self.tell(&instruction.to_string());
+            match self.instructions.iter_mut().find(|known| known.path == instruction.path) {
+                Some(known) => known.clone_from(instruction),
+                None => self.instructions.push(instruction.clone()),
+            }
+        }
+    }
+
+    pub(crate) fn see(&mut self, sights: &BTreeMap<String, Sight>) {
+        self.seen.extend(sights.clone());
+    }
+
+    /// Readies the messages for a request: every call has a result, and all that was told is in.
+    pub(crate) fn begin_request(&mut self) {
+        for call_id in std::mem::take(&mut self.unanswered_calls) {
+            let text = "Interrupted; the outcome is unknown.".to_owned();
+            self.messages.push(Message::ToolResult { call_id, text, is_error: true });
+        }
+        self.messages.extend(self.unread.drain(..).map(Message::User));
+    }
+
+    pub(crate) fn hear(&mut self, turn: &Turn) {
+        self.unanswered_calls = turn.calls.iter().map(|call| call.id.clone()).collect();
+        self.messages.push(Message::Assistant(turn.clone()));
+        self.counted = (
+            turn.usage.input_tokens.saturating_add(turn.usage.output_tokens).min(u32::MAX.into()),
+            self.messages.len(),
+        );
+    }
+
+    pub(crate) fn answer(&mut self, call_id: &str, text: &str, is_error: bool) {
+        self.unanswered_calls.retain(|id| id != call_id);
+        self.messages.push(Message::ToolResult {
+            call_id: call_id.to_owned(),
+            text: text.to_owned(),
+            is_error,
+        });
+    }
+
+    fn carried(&self) -> impl Iterator<Item = String> {
+        self.instructions.iter().map(ToString::to_string).chain(self.pinned.iter().cloned())
+    }
+
+    /// The pinned texts and the instructions that would go with the old messages come first in the new ones.
+    pub(crate) fn compact(&mut self, Compaction { summary, kept_from }: &Compaction, archive: Option<&str>) {
+        let kept = self
+            .messages
+            .split_off(usize::try_from(*kept_from).unwrap_or(usize::MAX).min(self.messages.len()));
+        if kept.is_empty() {
+            self.unanswered_calls.clear();
+        }
+        let mut room = limits::INSTRUCTION_BYTES;
+        self.instructions.retain(|instruction| {
+            let left = room.checked_sub(instruction.excerpt.as_ref().map_or(0, |excerpt| excerpt.text.len()));
+            room = left.unwrap_or(room);
+            left.is_some()
+        });
+        let survives = |text: &String| {
+            self.unread.contains(text)
+                || kept.iter().any(|message| matches!(message, Message::User(own) if own == text))
+        };
+        let carried = self.carried().filter(|text| !survives(text));
+        let archive = archive.map(|id| format!(" `show` with {id} has it whole.")).unwrap_or_default();
+        let opening = format!("The conversation so far was compacted.{archive} In short:\n{summary}");
+        self.messages = [opening].into_iter().chain(carried).map(Message::User).chain(kept.clone()).collect();
+        self.seen.values_mut().for_each(|sight| sight.is_whole = false);
+        (self.summary, self.counted) = (summary.clone(), (0, 0));
+    }
+}
+
+fn estimate(messages: &[Message]) -> u64 {
+    let bytes = |message: &Message| match message {
+        Message::User(text) | Message::ToolResult { text, .. } => text.len(),
+        Message::Assistant(turn) => {
+            turn.text.len() + turn.calls.iter().map(|call| call.arguments.len()).sum::<usize>()
+        }
+    };
+    // Each message also has its role and its ids.
+    messages.iter().map(|message| bytes(message) as u64 / BYTES_PER_TOKEN + 8).sum()
+}

@@ -1,0 +1,12 @@
+//! A project folder as plain data: its source, its checks, and what may be asked of it.
+
+pub mod allowlist;
+pub mod check;
+pub mod instructions;
+pub mod mcp;
+pub mod options;
+pub mod ownership;
+pub mod recipe;
+pub mod shot;
+pub mod source;
+pub mod workspace;

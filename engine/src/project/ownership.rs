@@ -1,0 +1,80 @@
+//! Which changes to a folder are an attempt's own.
+//!
+//! Each thing that an attempt does to the files is recorded as an [`Act`]. Taking its acts back out of the folder, last
+//! first, leaves what everyone else has changed meanwhile. What that takes out is the attempt's [`Share`].
+
+use serde::{Deserialize, Serialize};
+
+use crate::project::source::{Change, TreeId};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Act {
+    /// An edit, a write or a patch.
+    Write(Vec<Rewrite>),
+    /// Of all that changed between the two trees, it owns only these files.
+    Check { before: TreeId, after: TreeId, by_products: Vec<String> },
+    /// Any other command, or a native agent's turn. It owns all that changed. `after` is `None` until it has ended.
+    Command { before: TreeId, after: Option<TreeId> },
+}
+
+/// `None` means that the file is absent.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rewrite {
+    pub path: String,
+    pub before: Option<FileVersion>,
+    pub after: Option<FileVersion>,
+}
+
+/// Names a file's mode and bytes, which are stored with the checkpoints.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileVersion(pub String);
+
+/// An attempt's own changes are those from `before` to `after`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Share {
+    /// The folder as it would have ended without the attempt.
+    pub before: TreeId,
+    /// The folder as it ended.
+    pub after: TreeId,
+    /// The files that its own writes changed.
+    pub written: Vec<String>,
+    /// Those of them that Git ignores. The two trees hold these too.
+    pub ignored: Vec<String>,
+    /// The files that changed while one of its commands ran.
+    pub by_commands: Vec<String>,
+    /// The files in which someone else's changes overlap its own.
+    pub entangled: Vec<String>,
+    /// The files that someone else changed while it was active.
+    pub by_others: Vec<String>,
+}
+
+impl Share {
+    /// Every difference between two trees.
+    pub fn all_between(before: TreeId, after: TreeId) -> Self {
+        let none = Vec::new;
+        Self {
+            before,
+            after,
+            written: none(),
+            ignored: none(),
+            by_commands: none(),
+            entangled: none(),
+            by_others: none(),
+        }
+    }
+
+    pub fn undo(self, spared: Vec<String>) -> Change {
+        let Self { before, after, written, entangled, .. } = self;
+        Change::Undo { before, after, written, entangled, spared }
+    }
+}
+
+impl Act {
+    pub fn by_products(&self) -> &[String] {
+        if let Self::Check { by_products, .. } = self { by_products } else { &[] }
+    }
+
+    pub fn is_running(&self) -> bool {
+        matches!(self, Self::Command { after: None, .. })
+    }
+}

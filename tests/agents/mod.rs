@@ -1,0 +1,11 @@
+//! Marina's coder, crews and native agents at work.
+
+pub(crate) mod coder;
+pub(crate) mod conduct;
+pub(crate) mod context;
+pub(crate) mod crews;
+pub(crate) mod deadline;
+pub(crate) mod mcp;
+pub(crate) mod mentions;
+pub(crate) mod shots;
+pub(crate) mod workers;

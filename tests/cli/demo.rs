@@ -1,0 +1,36 @@
+//! `marina demo`, with and without a model.
+
+use crate::support::project::*;
+
+#[test]
+fn without_a_key_it_applies_a_prepared_patch_and_says_so() {
+    let exited = Project::loose(&[]).marina(&["demo"]);
+    assert_eq!(exited.code, 0, "{exited:?}");
+    let mut rest = exited.stdout.as_str();
+    for part in [
+        "Verification failed",
+        "applies a prepared patch",
+        "Verification passed: tests: 3 passed",
+        "Verification: stale",
+    ] {
+        assert_has(rest, part);
+        rest = rest.split_once(part).unwrap().1;
+    }
+}
+
+#[test]
+fn with_a_key_the_coder_makes_the_fix() {
+    let mut project = Project::loose(&[]);
+    let _model = project.script(vec![fix(), summary()]);
+    let exited = project.marina(&["demo"]);
+    assert_eq!(exited.code, 0, "{exited:?}");
+    assert_has(&exited.stdout, "Verification: passed");
+    assert!(!exited.stdout.contains("prepared"));
+}
+
+#[test]
+fn a_coder_that_fixes_nothing_fails_the_demo() {
+    let mut project = Project::loose(&[]);
+    let _model = project.script(vec![summary()]);
+    assert_eq!(project.marina(&["demo"]).code, 1);
+}

@@ -1,0 +1,13 @@
+//! The program as a person starts it.
+
+pub(crate) mod bad_input;
+pub(crate) mod configuration;
+pub(crate) mod demo;
+pub(crate) mod dry_run;
+pub(crate) mod init;
+pub(crate) mod inputs;
+pub(crate) mod manners;
+pub(crate) mod manual_loop;
+pub(crate) mod one_shot;
+pub(crate) mod shortcuts;
+pub(crate) mod terminal;

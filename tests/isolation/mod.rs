@@ -1,0 +1,10 @@
+//! Confinement, containers, sandboxes, Kits and remote checks.
+
+pub(crate) mod confinement;
+pub(crate) mod containers;
+pub(crate) mod kits;
+#[cfg(feature = "temporal")]
+pub(crate) mod remote;
+#[cfg(not(feature = "temporal"))]
+pub(crate) mod remote_unbuilt;
+pub(crate) mod sandboxes;

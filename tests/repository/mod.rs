@@ -1,0 +1,5 @@
+//! Checks on Marina's own source and manual.
+
+pub(crate) mod arrows;
+pub(crate) mod manual;
+pub(crate) mod reference;
