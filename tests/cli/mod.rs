@@ -6,6 +6,7 @@ pub(crate) mod demo;
 pub(crate) mod dry_run;
 pub(crate) mod init;
 pub(crate) mod inputs;
+mod json;
 pub(crate) mod manners;
 pub(crate) mod manual_loop;
 pub(crate) mod one_shot;
