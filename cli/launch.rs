@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use marina_actors::real::{self, HeadlessOptions, NativeSettings, Settings};
 use marina_actors::{Client, Config, Marina, Preferences, dry};
-use marina_engine::present::{Document, Tone};
+use marina_engine::verb::wording::{Document, Tone};
 use marina_engine::world::approval::ExecMode;
 use marina_process::Scratch;
 

@@ -4,7 +4,6 @@ mod arguments;
 mod commands;
 mod config;
 mod gateway;
-mod json;
 mod launch;
 mod link;
 mod process;
@@ -16,7 +15,7 @@ mod wire;
 use std::io;
 use std::process::ExitCode;
 
-use marina_engine::present::{Document, Tone};
+use marina_engine::verb::wording::{Document, Tone};
 
 use self::arguments::{Arguments, Mode};
 use self::commands::talk::Talk;
@@ -44,8 +43,11 @@ fn main() -> ExitCode {
     let code = result.unwrap_or_else(|error| {
         Screen::stderr().show(&Document::of(Tone::Bad, format!("marina: {error}")));
         if arguments.wants_json() {
-            let result =
-                if arguments.is_one_shot() { one_shot::failure_json(&error) } else { json::failure(&error) };
+            let result = if arguments.is_one_shot() {
+                one_shot::failure_json(&error)
+            } else {
+                serde_json::json!({"ok": false, "text": error.to_string(), "data": {}})
+            };
             Screen::stdout().json(&result);
         }
         one_shot::Status::of(&error).exit_code()

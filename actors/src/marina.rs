@@ -23,7 +23,7 @@ use crate::context::triggers::Triggers;
 use crate::recovery;
 use crate::runtime::codec::Codec;
 use crate::runtime::config::Config;
-use crate::runtime::host::Ground;
+use crate::runtime::host::HostServices;
 use crate::runtime::jobs;
 use crate::runtime::registry::Registry;
 use crate::runtime::seams::{Outage, Seams};
@@ -40,14 +40,14 @@ pub struct Marina(pub(crate) Arc<Shared>);
 impl Marina {
     /// Closes whatever a crash left open. Call it inside an actix system.
     pub async fn start(seams: Seams, config: Config) -> Result<Self, Refusal> {
-        let ground = Arc::new(Ground {
+        let services = Arc::new(HostServices {
             store: seams.store.clone(),
             clock: seams.clock.clone(),
             codec: Codec::new(seams.effects.secrets()),
             arbiter: actix::Arbiter::current(),
         });
         let shared = Arc::new(Shared {
-            actors: Registry::new(ground.clone()),
+            actors: Registry::new(services.clone()),
             audience: Audience::default(),
             workforce: Arc::default(),
             processes: Processes::default(),
@@ -62,16 +62,16 @@ impl Marina {
             aborting: CancellationToken::new(),
             reentry: dispatch::REENTRY,
             seams,
-            ground,
+            services,
             config,
         });
         let folders: Vec<_> =
             shared.config.roots.iter().map(|root| shared.seams.effects.folder(root)).collect();
         let open = move || {
-            folders.iter().for_each(|folder| folder.migrate());
-            folders.iter().flat_map(|folder| folder.secrets()).collect()
+            folders.iter().for_each(|folder| folder.trees().migrate());
+            folders.iter().flat_map(|folder| folder.files().secrets()).collect()
         };
-        shared.ground.codec.learn(shared.ground.blocking(open).await?);
+        shared.services.codec.learn(shared.services.blocking(open).await?);
         recovery::recover(&shared).await?;
         Ok(Self(shared))
     }
@@ -166,6 +166,6 @@ impl Marina {
             () = seams.clock.sleep(STOP_TIME) => tracing::warn!("work was still running at shutdown"),
         }
         let store = self.0.seams.store.clone();
-        self.0.ground.blocking(move || store.close()).await?
+        self.0.services.blocking(move || store.close()).await?
     }
 }

@@ -14,7 +14,7 @@ use marina_engine::evidence::verification::{self, Verification};
 use marina_engine::isolation::kit::job::{self, Job};
 use marina_engine::isolation::sandbox::Sandboxes;
 use marina_engine::project::workspace::{self, Workspace};
-use marina_engine::session::{self, Body, Draft, Intent, Outcome, Session};
+use marina_engine::session::{self, Body, Draft, EffectOutcome, Intent, Session};
 use marina_engine::world::approval::{self, Approvals};
 use marina_engine::world::{self, World, crew};
 
@@ -31,7 +31,7 @@ const COLLECT_TIME: Duration = Duration::from_secs(1);
 
 pub(crate) async fn recover(shared: &Arc<Shared>) -> Result<(), Refusal> {
     let store = shared.seams.store.clone();
-    for stream in shared.ground.blocking(move || store.unsettled_streams()).await?? {
+    for stream in shared.services.blocking(move || store.unsettled_streams()).await?? {
         tracing::info!(stream, "recovering");
         match recover_stream(shared, &stream).await {
             // An actor that cannot be rebuilt is no reason to keep the others shut.
@@ -81,7 +81,7 @@ async fn recover_session(shared: &Arc<Shared>, key: &str) -> Result<(), Refusal>
     let (session, marina) = (shared.actors.get::<Session>(key).await?, Name::system());
     let (header, team) = session.read(|session| (shared.config.placed(session), session.team().cloned()));
     let folder = shared.seams.effects.folder(&header.root);
-    if let Err(why) = shared.ground.blocking(move || folder.sweep()).await? {
+    if let Err(why) = shared.services.blocking(move || folder.sites().sweep()).await? {
         tracing::warn!(%why, "a leftover copy stays");
     }
     if let Some(team) = team.filter(|team| team.is_for_attempt) {
@@ -92,7 +92,7 @@ async fn recover_session(shared: &Arc<Shared>, key: &str) -> Result<(), Refusal>
         let Intent::Verify { id, order } = pending.intent else { continue };
         let request = shared.actors.get::<Verification>(&id.0).await?;
         if let Some(report) = request.read(Verification::report) {
-            let outcome = Outcome::Produced(Draft { id, body: Body::Verification(Box::new(report)) });
+            let outcome = EffectOutcome::Produced(Draft { id, body: Body::Verification(Box::new(report)) });
             session.execute(&marina, session::Command::Conclude(intent_id, outcome)).await?;
         } else if request.read(Verification::is_delegated) {
             match creators_scope(shared, &session).await {
@@ -129,8 +129,8 @@ async fn creators_scope(shared: &Arc<Shared>, session: &Handle<Session>) -> Resu
 /// An open job may have outlived the last process that held the journal.
 async fn recover_job(shared: &Arc<Shared>, id: &str) -> Result<(), Refusal> {
     let (effects, asked) = (shared.seams.effects.clone(), id.to_owned());
-    if shared.ground.blocking(move || effects.is_job_running(&asked)).await? {
+    if shared.services.blocking(move || effects.is_job_running(&asked)).await? {
         return Ok(());
     }
-    jobs::record(&shared.actors, id, job::Command::End(job::Outcome::of(job::Ending::Interrupted))).await
+    jobs::record(&shared.actors, id, job::Command::End(job::JobOutcome::of(job::Ending::Interrupted))).await
 }

@@ -7,6 +7,7 @@ use marina_actors::Preferences;
 use marina_engine::agents::native::Runtime;
 use marina_engine::session::{self, Contract};
 use marina_engine::verb::Surface;
+use serde_json::json;
 
 use super::task::read_task;
 use super::{Arguments, Program};
@@ -20,11 +21,12 @@ use crate::launch::{Keeping, Launch};
 use crate::process::error::Error;
 use crate::remote::{Destination, Purpose};
 use crate::repl;
+use crate::wire::{Asked, call};
 
 pub(crate) enum Mode {
     /// With the commands that come first.
-    Folder(Talk, Vec<String>),
-    Remote(Destination, Talk, Vec<String>),
+    Folder(Talk, Vec<Asked>),
+    Remote(Destination, Talk, Vec<Asked>),
     OneShot(Task),
     Serve(serve::Options),
     Worker(remote_worker::Options),
@@ -110,9 +112,9 @@ impl Arguments {
             Some(Program::Worker(options)) => Mode::Worker(options.clone()),
             Some(Program::Mcp { worker, .. }) => Mode::Mcp { is_for_worker: *worker },
             Some(Program::Acp) => Mode::Acp,
-            Some(Program::Shot(options)) => Mode::Folder(options.talk()?, Vec::new()),
+            Some(Program::Shot(options)) => Mode::Folder(options.talk(), Vec::new()),
             Some(Program::Route { name, message, json, .. }) => {
-                let line = match (name, message) {
+                let asked = match (name, message) {
                     (Some(name), _)
                         if !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) =>
                     {
@@ -120,11 +122,11 @@ impl Arguments {
                             "Name one participant, and put a message in quotes after it.".to_owned(),
                         ));
                     }
-                    (Some(name), Some(message)) => format!("tell {name} {message}"),
-                    (Some(name), None) => format!("code agents show {name}"),
-                    (None, _) => "code agents".to_owned(),
+                    (Some(name), Some(message)) => call("tell", json!({"resident": name, "text": message})),
+                    (Some(name), None) => call("code agents show", json!({"worker": name})),
+                    (None, _) => call("code agents", json!({})),
                 };
-                Mode::Folder(Talk::Commands { lines: vec![line], json: *json }, Vec::new())
+                Mode::Folder(Talk::Commands { commands: vec![asked], json: *json }, Vec::new())
             }
             Some(Program::Connect { name, url, commands, json }) => {
                 let talk = Talk::commands(commands, *json).unwrap_or(Talk::World(self.conversation()));
@@ -155,7 +157,7 @@ impl Arguments {
                 let shelf = Some(Place::of(place)?.shelf()).filter(|_| !self.dry_run);
                 let talk = Talk::commands(&self.commands, self.json)
                     .unwrap_or(Talk::Code(repl::Options { shelf, ..self.conversation() }));
-                Mode::Folder(talk, native.into_iter().chain(self.driver_command()).collect())
+                Mode::Folder(talk, native.map(Asked::Call).into_iter().chain(self.driver_command()).collect())
             }
         };
         let is_conversation = matches!(&mode, Mode::Folder(talk, _) | Mode::Remote(_, talk, _) if !matches!(talk, Talk::Commands { .. }));
@@ -227,8 +229,8 @@ impl Arguments {
         Ok(Harness { runtime, model, profile: self.profile.or(saved.profile) })
     }
 
-    fn driver_command(&self) -> Option<String> {
-        self.driver.map(|driver| format!("/code driver {driver}"))
+    fn driver_command(&self) -> Option<Asked> {
+        self.driver.map(|driver| call("code driver", json!({"driver": driver.to_string()})))
     }
 
     fn talk(&self) -> Talk {

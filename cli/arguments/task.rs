@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use marina_engine::base::limits;
+use marina_engine::base::text::without_bom;
 
 use super::Arguments;
 use crate::process::error::Error;
@@ -34,7 +35,7 @@ pub(super) fn read_task(given: Option<String>, stdin: io::Stdin) -> Result<Strin
         None if stdin.is_terminal() => String::new(),
         None => piped_task(stdin).map_err(Error::io("read the task from stdin"))?,
     };
-    match text.trim_start_matches('\u{feff}').trim() {
+    match without_bom(&text).trim() {
         "" => Err(Error::Usage("-p needs a task, as its argument or on stdin.".to_owned())),
         task => Ok(task.to_owned()),
     }

@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 
 use marina_actors::Client;
-use marina_engine::present::{Document, Tone};
+use marina_engine::verb::wording::{Document, Tone};
 use marina_process::Command;
 
 use crate::EXIT_FAILED;
@@ -15,6 +15,7 @@ use crate::link::Link;
 use crate::process::error::Error;
 use crate::process::signals::Signals;
 use crate::screen::Screen;
+use crate::wire::Asked;
 
 /// The manifest is stored under another name, since `cargo package` drops any folder that holds one.
 const PROJECT: [(&str, &str); 4] = [
@@ -112,7 +113,7 @@ impl Narrator {
 
     async fn type_in(&mut self, line: &str) -> Result<bool, Error> {
         self.screen.show(&Document::of(Tone::Quiet, format!("› {}", line.lines().next().unwrap_or(line))));
-        let answer = lines::complete(&mut self.link, &mut self.screen, line).await?;
+        let answer = lines::complete(&mut self.link, &mut self.screen, Asked::Line(line.to_owned())).await?;
         self.screen.display(&answer.display());
         Ok(answer.is_ok)
     }

@@ -2,7 +2,7 @@
 
 use marina_actors::real::{self, Freed};
 use marina_engine::base::text::count;
-use marina_engine::present::{Document, Tone};
+use marina_engine::verb::wording::{Document, Tone};
 use serde_json::json;
 
 use crate::process::error::Error;

@@ -3,7 +3,8 @@
 use std::io::{self, IsTerminal, Read, Write};
 
 use marina_engine::agents::transcript::{Message, Prompt};
-use marina_engine::present::{Document, Tone};
+use marina_engine::base::text::without_bom;
+use marina_engine::verb::wording::{Document, Tone};
 use marina_model::{Models, PROVIDERS, Provider};
 
 use crate::config;
@@ -137,7 +138,7 @@ fn read_key(provider: &Provider, is_typed: bool) -> Result<Option<String>, Error
         false => io::read_to_string(io::stdin().take(MAX_KEY_BYTES as u64 + 1)),
     };
     let text = text.map_err(Error::io("read the key"))?;
-    let key = text.trim_start_matches('\u{feff}').trim();
+    let key = without_bom(&text).trim();
     if text.len() > MAX_KEY_BYTES || !key.bytes().all(|byte| byte.is_ascii_graphic()) {
         return Err(Error::Usage("That is not a key: give the key alone, on one line.".to_owned()));
     }

@@ -7,13 +7,14 @@ use crate::link::{Answer, Link};
 use crate::process::error::Error;
 use crate::process::signals::Signals;
 use crate::screen::Screen;
+use crate::wire::Asked;
 
-pub(crate) async fn run(link: &mut Link, lines: &[String], as_json: bool) -> Result<u8, Error> {
+pub(crate) async fn run(link: &mut Link, commands: Vec<Asked>, as_json: bool) -> Result<u8, Error> {
     let (mut out, mut progress, mut signals) = (Screen::stdout(), Screen::stderr(), Signals::listen()?);
     let mut all_ok = true;
-    for line in lines {
+    for asked in commands {
         let answer = tokio::select! {
-            answer = complete(link, &mut progress, line) => answer?,
+            answer = complete(link, &mut progress, asked) => answer?,
             () = signals.next() => return Err(Error::Interrupted),
         };
         all_ok &= answer.is_ok;
@@ -29,8 +30,8 @@ pub(crate) async fn run(link: &mut Link, lines: &[String], as_json: bool) -> Res
 }
 
 /// A command's reply, or the result of the background work that it starts.
-pub(crate) async fn complete(link: &mut Link, progress: &mut Screen, line: &str) -> Result<Answer, Error> {
-    let sent = link.send(line);
+pub(crate) async fn complete(link: &mut Link, progress: &mut Screen, asked: Asked) -> Result<Answer, Error> {
+    let sent = link.send(asked);
     let reply = progress.follow(link, sent).await?;
     let waiting = link.wait_for_work();
     let result = progress.follow(link, waiting).await?;

@@ -6,11 +6,13 @@ use marina_actors::{Background, Client};
 use marina_engine::agents::ledger::Spend;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::evidence::delivery::Checklist;
-use marina_engine::present::{self, Document, Tone};
 use marina_engine::project::source::FileChange;
-use marina_engine::reply::{Notice, Reply};
-use marina_engine::session::{Attempt, Conclusion, Contract, Driver, Ending, Evidence, Mode, Standing};
-use marina_engine::verb::Call;
+use marina_engine::session::{Attempt, Conclusion, Contract, Driver, Ending, Evidence, EvidenceState, Mode};
+use marina_engine::verb::wording::{
+    AssumptionJson, ChecklistJson, Document, FileJson, ForcedJson, ProofJson, SpendJson, Tone, diff_text,
+    way_forward,
+};
+use marina_engine::verb::{AttemptReply, Finished, Notice, RawCall, Reply};
 use serde_json::{Value, json};
 
 use crate::process::error::Error;
@@ -31,8 +33,8 @@ pub(crate) struct Task {
     pub(crate) contract: Contract,
     /// Shell lines, in place of the folder's checks.
     pub(crate) checks: Vec<String>,
-    /// The command that starts one.
-    pub(crate) native: Option<String>,
+    /// The call that starts a native agent for the task.
+    pub(crate) native: Option<RawCall>,
     pub(crate) driver: Option<Driver>,
     pub(crate) timeout: Duration,
 }
@@ -46,7 +48,7 @@ pub(crate) enum Status {
     Timeout,
 }
 
-struct Outcome<'a> {
+struct TaskReport<'a> {
     status: Status,
     exit_code: u8,
     /// Why it failed or timed out.
@@ -63,13 +65,12 @@ pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
     let is_question = task.contract.is_question;
     let mut screen = if task.json || is_question { Screen::stderr() } else { Screen::stdout() };
     let budget = task.timeout - (task.timeout / 20).min(WRAP_UP_TIME);
-    let budget_ms = u64::try_from(budget.min(LONGEST_BUDGET).as_millis().max(1)).ok();
-    let call = Call::task(&task.text, Contract { budget_ms, ..task.contract }, task.driver, &task.checks)?;
+    let budget_ms = budget.min(LONGEST_BUDGET).as_millis().max(1);
     if let Some(selection) = &task.native {
-        client.send(selection).await?;
+        client.call(selection, None).await?;
     }
     let (mut timed_out, mut is_stopped) = (false, false);
-    let mut work = client.call(call);
+    let mut work = client.call(&task.call(budget_ms), None);
     // The command, then the attempt that it starts. A stop must reach whichever is running.
     let finished = loop {
         let result = tokio::select! {
@@ -78,8 +79,8 @@ pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
             () = signals.next(), if !is_stopped => None,
         };
         match result {
-            Some(dispatched @ Ok(Reply::Dispatched { .. })) => {
-                screen.display(&Display::of_result(&dispatched));
+            Some(Ok(dispatched @ Reply::Attempt(AttemptReply::Dispatched { .. }))) => {
+                screen.show(&dispatched.text());
                 work =
                     client.take_background().pop().ok_or(Refusal::Internal("the task started no attempt"))?;
             }
@@ -89,10 +90,10 @@ pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
         }
         if is_stopped {
             // It is refused if the attempt ended just then, and that ending stands.
-            drop(client.send("code stop").await);
+            drop(client.call(&RawCall::new("code stop", Value::Null), None).await);
         }
     };
-    let Reply::Finished { attempt, evidence, diff, spend, .. } = &finished else {
+    let Some(finished @ Finished { attempt, evidence, diff, spend, .. }) = finished.finished() else {
         return Err(Refusal::Internal("an attempt had no end").into());
     };
 
@@ -111,20 +112,14 @@ pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
         if status == Status::Unverified && task.allow_unverified { 0 } else { status.exit_code() };
 
     if let Ok(diff) = diff {
-        screen.show(&present::diff_text(diff));
+        screen.show(&diff_text(diff));
     }
-    let mut ending = screen.document(&Display::of_result(&Ok(finished.clone())));
     // A throwaway journal is gone before any next command could run.
-    ending
-        .blocks
-        .retain(|(tone, text)| !(task.is_throwaway && *tone == Tone::Quiet && text.starts_with("Next: ")));
-    if let Some(worker) = client.occupant() {
-        let nexts = ending
-            .blocks
-            .iter_mut()
-            .filter(|(tone, text)| *tone == Tone::Quiet && text.starts_with("Next: "));
-        nexts.for_each(|(_, next)| *next += &format!(", after `code agents use {}`", worker.name));
-    }
+    let next = finished.next().filter(|_| !task.is_throwaway).map(|next| match client.occupant() {
+        Some(worker) => format!("{next}, after `code agents use {}`", worker.name),
+        None => next.to_owned(),
+    });
+    let mut ending = screen.document(&Display::ending(finished.account().maybe(Tone::Quiet, next)));
     if status == Status::Answered {
         // The answer itself goes to stdout alone.
         ending.blocks.retain(|(tone, _)| *tone != Tone::Prose);
@@ -140,12 +135,12 @@ pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
         notices.push(match task.contract.verification {
             None => "Native turn finished; Marina did not verify it. With --verification checks it does."
                 .to_owned(),
-            Some(_) if evidence.standing == Standing::Passed => {
+            Some(_) if evidence.state == EvidenceState::Passed => {
                 format!("not verified: {}", evidence.explanation())
             }
-            Some(_) => format!("not verified ({}): {}", evidence.standing, evidence.explanation()),
+            Some(_) => format!("not verified ({}): {}", evidence.state, evidence.explanation()),
         });
-        notices.extend(present::way_forward(attempt, evidence));
+        notices.extend(way_forward(attempt, evidence));
     }
     if status == Status::Verified && attempt.files.as_ref().is_some_and(Vec::is_empty) {
         notices.push("no file changed; the checks pass on the project as it was".to_owned());
@@ -156,7 +151,7 @@ pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
     ));
     if task.json {
         let (files, duration) = (attempt.files.as_deref().unwrap_or_default(), started.elapsed());
-        let outcome = Outcome {
+        let outcome = TaskReport {
             status,
             exit_code,
             reason,
@@ -187,7 +182,7 @@ async fn follow(client: &Client, screen: &mut Screen, work: &mut Background) -> 
 /// The result of a run that never got as far as an attempt's end.
 pub(crate) fn failure_json(error: &Error) -> Value {
     let (status, reason) = (Status::of(error), Some(error.to_string()));
-    Outcome {
+    TaskReport {
         status,
         exit_code: status.exit_code(),
         reason,
@@ -198,6 +193,25 @@ pub(crate) fn failure_json(error: &Error) -> Value {
         spend: Spend::default(),
     }
     .json()
+}
+
+impl Task {
+    fn call(&self, budget_ms: u128) -> RawCall {
+        let contract = self.contract;
+        let fields = json!({
+            "text": self.text,
+            "verification": contract.verification.map(|mode| mode.to_string()),
+            "owner": "unattended",
+            "budget": format!("{budget_ms}ms"),
+            "tests": contract.tests_may_change.then_some("may-change"),
+            "failures": contract.allows_known_failures.then_some("known"),
+            "mode": contract.is_question.then_some("ask"),
+            "conversation": contract.starts_conversation.then_some("new"),
+            "driver": self.driver.map(|driver| driver.to_string()),
+            "checks": (!self.checks.is_empty()).then_some(&self.checks),
+        });
+        RawCall::new("code do", fields)
+    }
 }
 
 impl Status {
@@ -225,7 +239,7 @@ impl Status {
     }
 }
 
-impl Outcome<'_> {
+impl TaskReport<'_> {
     fn json(&self) -> Value {
         let is_delivery = self
             .attempt
@@ -236,21 +250,21 @@ impl Outcome<'_> {
         json!({
             "status": self.status.name(),
             "exitCode": self.exit_code,
-            "verification": self.evidence.map_or(Standing::Missing, |evidence| evidence.standing).to_string(),
+            "verification": self.evidence.map_or(EvidenceState::Missing, |evidence| evidence.state).to_string(),
             "verificationReason": self.evidence.map(Evidence::explanation),
             "summary": self.attempt.and_then(Attempt::summary),
             "knownFailures": self.evidence.map_or(&[][..], |evidence| &evidence.known_failures),
             "flaky": self.evidence.map_or(&[][..], |evidence| &evidence.flaky),
             "testChanges": self.attempt.and_then(|attempt| attempt.test_changes.as_ref()),
-            "proof": self.evidence.and_then(|evidence| evidence.proof.as_ref()).map(crate::json::proof),
-            "requirements": requirements.map(crate::json::requirements),
+            "proof": self.evidence.and_then(|evidence| evidence.proof.as_ref()).map(ProofJson::of),
+            "requirements": requirements.map(ChecklistJson::of),
             "reason": self.reason,
-            "assumptions": self.attempt.map_or(json!([]), crate::json::assumptions),
-            "budgetForced": self.attempt.and_then(|attempt| attempt.forced).map(crate::json::forced),
-            "cost": crate::json::spend(self.spend),
+            "assumptions": self.attempt.iter().flat_map(|attempt| &attempt.assumptions).map(AssumptionJson::of).collect::<Vec<_>>(),
+            "budgetForced": self.attempt.and_then(|attempt| attempt.forced).map(ForcedJson::of),
+            "cost": SpendJson::of(self.spend),
             "taskId": self.attempt.map(|attempt| attempt.assignment.task),
             "runId": self.attempt.map(Attempt::id),
-            "files": crate::json::files(self.files),
+            "files": FileJson::all(self.files),
             "durationMs": u64::try_from(self.duration.as_millis()).unwrap_or(u64::MAX),
         })
     }

@@ -22,14 +22,14 @@ fn plain(word: &str) -> Result<String, &'static str> {
 
 #[cfg(not(feature = "temporal"))]
 pub(crate) async fn run(_: Options) -> Result<u8, Error> {
-    Err(Error::Refused(marina_engine::evidence::remote::Fault::NotBuilt.into()))
+    Err(Error::Refused(marina_engine::base::refusal::RemoteFault::NotBuilt.into()))
 }
 
 /// The first signal lets the job in hand finish. A second ends it, and its sender learns that the worker was lost.
 #[cfg(feature = "temporal")]
 pub(crate) async fn run(Options { queue, name }: Options) -> Result<u8, Error> {
-    use marina_actors::real::RemoteWorker;
-    use marina_engine::present::{Document, Tone};
+    use marina_actors::real::RemoteChecker;
+    use marina_engine::verb::wording::{Document, Tone};
 
     use crate::config::place::Place;
     use crate::config::settings;
@@ -39,7 +39,7 @@ pub(crate) async fn run(Options { queue, name }: Options) -> Result<u8, Error> {
     let name = name.unwrap_or_else(|| rustix::system::uname().nodename().to_string_lossy().into_owned());
     let place = Place::of(".".as_ref())?.of_worker(&name);
     place.create()?;
-    let worker = RemoteWorker::new(name, place.settings(&[])?, &settings::container_policy()?)?;
+    let worker = RemoteChecker::new(name, place.settings(&[])?, &settings::container_policy()?)?;
     let say = |line: &str| Screen::stdout().show(&Document::of(Tone::Plain, line));
     let (mut signals, stopping) = (Signals::listen()?, tokio::sync::Notify::new());
     let impatience = async {

@@ -1,10 +1,9 @@
 //! `marina shot`, which is `code shot` in the current folder.
 
-use marina_engine::verb::VERBS;
 use serde_json::json;
 
 use crate::commands::talk::Talk;
-use crate::process::error::Error;
+use crate::wire::call;
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -23,13 +22,8 @@ pub(crate) struct Options {
 }
 
 impl Options {
-    pub(crate) fn talk(&self) -> Result<Talk, Error> {
+    pub(crate) fn talk(&self) -> Talk {
         let fields = json!({"path": self.pages.join("\n"), "scale": self.scale, "theme": self.theme});
-        let line = VERBS
-            .iter()
-            .find(|verb| verb.name == "shot")
-            .zip(fields.as_object())
-            .map(|(verb, fields)| verb.line(fields));
-        Ok(Talk::Commands { lines: line.transpose()?.into_iter().collect(), json: self.json })
+        Talk::Commands { commands: vec![call("code shot", fields)], json: self.json }
     }
 }

@@ -6,13 +6,14 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use marina_engine::agents::native::Runtime;
-use marina_engine::base::text::{headline, names};
-use marina_engine::present::{Document, Tone};
+use marina_engine::base::text::{headline, names, without_bom};
 use marina_engine::project::options::choice;
+use marina_engine::verb::RawCall;
+use marina_engine::verb::wording::{Document, Tone};
 use marina_engine::world::dialect::Profile;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use serde_with::skip_serializing_none;
 
 use crate::process::error::Error;
@@ -98,9 +99,8 @@ impl Harness {
     }
 
     /// The command that selects its runtime and model.
-    pub(crate) fn selection(&self) -> String {
-        let model = self.model.as_ref().map(|model| format!("model:\"{model}\" ")).unwrap_or_default();
-        format!("/code agents use {model}-- {}", self.runtime)
+    pub(crate) fn selection(&self) -> RawCall {
+        RawCall::new("code agents use", json!({"agent": self.runtime.to_string(), "model": self.model}))
     }
 
     fn definition(&self) -> Definition {
@@ -150,12 +150,13 @@ impl Shelf {
     }
 
     /// What to show, and the commands to send.
-    pub(crate) fn carry_out(&self, action: Action, state: &State) -> Result<(Document, Vec<String>), Fault> {
+    pub(crate) fn carry_out(&self, action: Action, state: &State) -> Result<(Document, Vec<RawCall>), Fault> {
         let json = |definition: &Definition| serde_json::to_string(definition).unwrap_or_default();
         let text = match action {
             Action::Use(given) => {
                 let harness = self.find(&given)?;
-                let profile = format!("/code profile use {}", harness.profile.unwrap_or_default());
+                let profile =
+                    RawCall::new("code profile use", json!({"profile": harness.profile.unwrap_or_default()}));
                 let is_new_profile = harness.profile != Harness::of(state).profile;
                 return Ok((
                     Document::default(),
@@ -230,7 +231,7 @@ fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Fault> {
         path: path.to_owned(),
         problem: format!("{problem}."),
     };
-    let value: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(malformed)?;
+    let value: Value = serde_json::from_str(without_bom(&text)).map_err(malformed)?;
     if let Some(found) = value.get("version").filter(|found| **found != VERSION) {
         return Err(Fault::Version {
             path: path.to_owned(),

@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use marina_engine::verb::{Family, VERBS, Verb};
-use serde_json::{Value, json};
+use marina_engine::verb::{Namespace, Reply, Verb};
+use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
 use super::Settings;
@@ -36,7 +36,7 @@ pub(super) fn welcome() -> Frame {
 }
 
 pub(super) fn onboarding(id: String, name: String) -> Frame {
-    let verbs = FIRST_COMMANDS.iter().filter_map(|first| VERBS.iter().find(|verb| verb.command() == *first));
+    let verbs = FIRST_COMMANDS.iter().filter_map(|first| Verb::all().find(|verb| verb.command() == *first));
     let actions: Vec<Action> =
         verbs.map(|verb| Action { command: verb.command(), description: verb.help.to_owned() }).collect();
     let text = Data::text(format!("To begin: {}.", FIRST_COMMANDS.join(", ")));
@@ -62,10 +62,12 @@ pub(super) fn capabilities(request_id: RequestId, known_key: Option<&str>) -> Fr
 pub(super) fn schema() -> Value {
     let mut generator = schemars::SchemaGenerator::default();
     let frames = [generator.subschema_for::<ClientFrame>(), generator.subschema_for::<Frame>()];
+    let replies = Reply::schemas(&mut generator).into_iter().map(|(kind, schema)| (kind.to_owned(), schema));
     json!({
         "$schema": generator.settings().meta_schema,
         "title": PROTOCOL,
         "anyOf": frames,
+        "replies": Map::from_iter(replies),
         "$defs": generator.take_definitions(true),
     })
 }
@@ -97,11 +99,11 @@ pub(super) fn skill() -> String {
 /// The verbs, grouped by the first word of their command.
 fn commands() -> Vec<CommandSpec> {
     let mut commands: Vec<CommandSpec> = Vec::new();
-    for verb in VERBS.iter() {
+    for verb in Verb::all() {
         let command = verb.command();
         let name = command.split(' ').next().unwrap_or_default();
         let at = commands.iter().position(|known| known.name == name).unwrap_or_else(|| {
-            let category = if verb.family == Family::Code { "code" } else { "world" };
+            let category = if verb.namespace == Namespace::Code { "code" } else { "world" };
             commands.push(CommandSpec {
                 name: name.to_owned(),
                 category: category.to_owned(),
@@ -123,7 +125,9 @@ fn form(verb: &Verb) -> Form {
     Form {
         syntax: verb.usage(),
         help: verb.help.to_owned(),
+        verb: verb.command(),
+        replies: verb.replies.iter().map(|kind| (*kind).to_owned()).collect(),
         gate: verb.gate.map(|gate| gate.to_string()),
-        input_schema: verb.input_schema(),
+        input_schema: verb.fields_schema().into(),
     }
 }

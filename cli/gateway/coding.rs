@@ -3,27 +3,30 @@
 use marina_engine::base::ids::Name;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::base::text::headline;
-use marina_engine::project::source::Diff;
-use marina_engine::reply::{Heard, Notice, Opened, Reply};
-use marina_engine::session::{Attempt, Body, Ending, Evidence, NoteKind};
-use marina_engine::verb::{Call, Request};
+use marina_engine::project::diff::Diff;
+use marina_engine::session::{Attempt, Body, Ending, Evidence};
+use marina_engine::verb::wording::{AssumptionJson, ForcedJson, Opened};
+use marina_engine::verb::{
+    AttemptReply, AttemptVerb, Call, ChangeReply, ChangeVerb, CheckReply, CheckVerb, FileReply, FileVerb,
+    Heard, Notice, RecordVerb, Reply, Request, SessionReply,
+};
 
-use crate::wire::{Activity, ActivityKind, Coding, Metadata, Outcome, OutputKind};
+use crate::wire::{Activity, ActivityKind, Coding, Metadata, OutputKind, RunOutcome};
 
 const ACTIVITY_DIFF_LINES: usize = 40;
 const LABEL_CHARS: usize = 160;
 
 pub(super) fn of_reply(reply: &Reply) -> Option<Coding> {
     Some(match reply {
-        Reply::Entered { session, .. } => {
+        Reply::Session(SessionReply::Entered { session, .. }) => {
             Coding { session_id: Some(session.id.0.clone()), ..event("code_mode_entered", "session") }
         }
-        Reply::Diff { diff, .. } => Coding {
-            content: Some(diff.text.clone()),
+        Reply::File(FileReply::Diff { diff, .. }) => Coding {
+            content: Some(diff.to_string()),
             paths: Some(paths(diff)),
             ..event("diff_viewed", "diff")
         },
-        Reply::Checked(opened) => checked("verification_ran", opened),
+        Reply::Check(CheckReply::Checked(opened)) => checked("verification_ran", opened),
         _ => return None,
     })
 }
@@ -35,8 +38,12 @@ pub(super) fn of_progress(heard: &Heard) -> Coding {
             output(&heard.by, kind, call.as_ref().map(|call| activity(call, result)))
         }
         Notice::Retrying { .. } | Notice::Finished(Err(_)) => output(&heard.by, OutputKind::Error, None),
-        Notice::Finished(Ok(Reply::Finished { attempt, evidence, .. })) => ended(attempt, evidence),
-        Notice::Finished(Ok(Reply::Checked(opened))) => checked("verification_finished", opened),
+        Notice::Finished(Ok(Reply::Attempt(AttemptReply::Finished(own)))) => {
+            ended(&own.attempt, &own.evidence)
+        }
+        Notice::Finished(Ok(Reply::Check(CheckReply::Checked(opened)))) => {
+            checked("verification_finished", opened)
+        }
         Notice::Finished(Ok(_)) => event("command_finished", "notice"),
         _ => event("progress", "notice"),
     }
@@ -69,7 +76,7 @@ fn lifecycle(attempt: &Attempt, phase: &'static str, more: Metadata) -> Coding {
     let metadata = Metadata {
         run_id: Some(attempt.id().0.clone()),
         task_id: Some(attempt.assignment.task.0),
-        agent: Some(attempt.assignment.worker.0.clone()),
+        agent: Some(attempt.assignment.assignee.0.clone()),
         phase: Some(phase.into()),
         ..more
     };
@@ -83,10 +90,12 @@ fn lifecycle(attempt: &Attempt, phase: &'static str, more: Metadata) -> Coding {
 
 fn ended(attempt: &Attempt, evidence: &Evidence) -> Coding {
     let (phase, outcome, summary) = match attempt.ending() {
-        Some(Ending::Submitted { summary, .. }) => ("completed", Outcome::Submitted, Some(summary.clone())),
-        Some(Ending::Cancelled { .. }) => ("failed", Outcome::Cancelled, None),
-        Some(Ending::Interrupted) => ("failed", Outcome::Interrupted, None),
-        Some(Ending::Blocked { .. } | Ending::Failed { .. }) | None => ("failed", Outcome::Failed, None),
+        Some(Ending::Submitted { summary, .. }) => {
+            ("completed", RunOutcome::Submitted, Some(summary.clone()))
+        }
+        Some(Ending::Cancelled { .. }) => ("failed", RunOutcome::Cancelled, None),
+        Some(Ending::Interrupted) => ("failed", RunOutcome::Interrupted, None),
+        Some(Ending::Blocked { .. } | Ending::Failed { .. }) | None => ("failed", RunOutcome::Failed, None),
     };
     let result = Metadata {
         terminal: Some(true),
@@ -94,9 +103,9 @@ fn ended(attempt: &Attempt, evidence: &Evidence) -> Coding {
         reason: attempt.ending().and_then(Ending::reason),
         summary,
         submitted_by: attempt.submitted_by.as_ref().map(Name::to_string),
-        budget_forced: attempt.forced.map(crate::json::forced),
-        assumptions: Some(crate::json::assumptions(attempt)),
-        verification: Some(evidence.standing.to_string()),
+        budget_forced: attempt.forced.map(ForcedJson::of),
+        assumptions: Some(attempt.assumptions.iter().map(AssumptionJson::of).collect()),
+        verification: Some(evidence.state.to_string()),
         verification_reason: Some(evidence.explanation()),
         ..Metadata::default()
     };
@@ -122,40 +131,31 @@ fn checked(name: &'static str, Opened { artifact, .. }: &Opened) -> Coding {
     }
 }
 
-fn activity(Call { verb, request, .. }: &Call, result: &Result<Reply, Refusal>) -> Activity {
-    let (kind, path, topic) = match request {
-        Request::Read { path, .. } => (ActivityKind::Read, Some(path.clone()), None),
-        Request::Files { path } | Request::Diff { path } => (ActivityKind::Read, path.clone(), None),
-        Request::Search { query, path } => (ActivityKind::Search, path.clone(), Some(query.clone())),
-        Request::Edit { path, .. } => (ActivityKind::Edit, Some(path.clone()), None),
-        Request::Write { path, .. } => (ActivityKind::Write, Some(path.clone()), None),
-        Request::Propose { title, .. } => (ActivityKind::Patch, None, Some(title.clone())),
-        Request::Apply(_) => (ActivityKind::Patch, None, None),
-        Request::Run(step) => (ActivityKind::Run, None, Some(step.to_string())),
-        Request::Verify { .. } => (ActivityKind::Verify, None, None),
-        Request::Note { kind: NoteKind::Plan, text } => (ActivityKind::Plan, None, Some(text.clone())),
-        Request::Summary { .. } => (ActivityKind::Summary, None, None),
-        _ => (ActivityKind::Other, None, None),
+fn activity(call: &Call, result: &Result<Reply, Refusal>) -> Activity {
+    let (kind, path) = match call.request.clone() {
+        Request::File(FileVerb::Read { path, .. }) => (ActivityKind::Read, Some(path)),
+        Request::File(FileVerb::Files { path } | FileVerb::Diff { path }) => (ActivityKind::Read, path),
+        Request::File(FileVerb::Search { path, .. }) => (ActivityKind::Search, path),
+        Request::Change(ChangeVerb::Edit { path, .. }) => (ActivityKind::Edit, Some(path)),
+        Request::Change(ChangeVerb::Write { path, .. }) => (ActivityKind::Write, Some(path)),
+        Request::Change(ChangeVerb::Propose { .. } | ChangeVerb::Apply { .. }) => (ActivityKind::Patch, None),
+        Request::Check(CheckVerb::Run { .. }) => (ActivityKind::Run, None),
+        Request::Check(CheckVerb::Verify { .. }) => (ActivityKind::Verify, None),
+        Request::Record(RecordVerb::Plan { .. }) => (ActivityKind::Plan, None),
+        Request::Attempt(AttemptVerb::Summary { .. }) => (ActivityKind::Summary, None),
+        _ => (ActivityKind::Other, None),
     };
-    let object = topic.as_deref().or(path.as_deref()).unwrap_or_default();
-    let label = headline(&format!("{} {object}", verb.name), LABEL_CHARS);
+    let label = headline(&call.topic(), LABEL_CHARS);
     let (diff, more) = match result {
-        Ok(Reply::Changed { diff, .. }) => {
-            let mut lines = body_lines(&diff.text);
-            let shown = lines.by_ref().take(ACTIVITY_DIFF_LINES).map(str::to_owned).collect();
+        Ok(Reply::Change(ChangeReply::Changed { diff, .. })) => {
+            let mut lines =
+                diff.lines().filter(|(sign, _)| *sign != '\\').map(|(sign, text)| format!("{sign}{text}"));
+            let shown = lines.by_ref().take(ACTIVITY_DIFF_LINES).collect();
             (Some(shown), Some(lines.count()).filter(|&more| more > 0))
         }
         _ => (None, None),
     };
     Activity { kind, label, path, diff, more }
-}
-
-fn body_lines(diff: &str) -> impl Iterator<Item = &str> {
-    let mut in_hunk = false;
-    diff.lines().filter(move |line| {
-        in_hunk = line.starts_with("@@") || in_hunk && !line.starts_with("diff ");
-        in_hunk && !line.starts_with(['@', '\\'])
-    })
 }
 
 fn paths(diff: &Diff) -> Vec<String> {

@@ -12,7 +12,9 @@ use super::encode::{self, Rejection};
 use super::login::{self, Claim, Peer};
 use super::throttle::Throttle;
 use super::{Conversation, Ended, FAREWELL_TIME, Shared, catalog};
-use crate::wire::{ClientFrame, Data, Frame, Greeting, Kind, PROTOCOL, RequestId};
+use crate::wire::{
+    Asked, CallFrame, ClientFrame, CodingTarget, Command, Data, Frame, Greeting, Kind, PROTOCOL, RequestId,
+};
 
 /// Nothing is queued for a client: one whose socket stays full for this long is dropped.
 const STALL_TIME: Duration = Duration::from_secs(30);
@@ -93,7 +95,9 @@ impl Connection<'_> {
             Some(Ok(Message::Close(_))) | None => return Err(Close::LEFT),
             Some(Err(error)) => return Err(Close::after(error)),
         };
-        if let (Ok(ClientFrame::Command(_)), Some(own)) = (&parsed, &mut self.conversation) {
+        if let (Ok(ClientFrame::Command(_) | ClientFrame::Call(_)), Some(own)) =
+            (&parsed, &mut self.conversation)
+        {
             own.confirm_token().await;
         }
         Ok(match parsed {
@@ -112,10 +116,11 @@ impl Connection<'_> {
                 self.is_leaving = true;
                 command.request_id.map(|id| encode::end_of(id, None)).into_iter().collect()
             }
-            Ok(ClientFrame::Command(command)) => {
-                self.admit(command.request_id.clone(), self.shared.commands.as_ref(), |conversation| {
-                    conversation.run(command)
-                })
+            Ok(ClientFrame::Command(Command { command, request_id, coding_target })) => {
+                self.run(Asked::Line(command), request_id, coding_target)
+            }
+            Ok(ClientFrame::Call(CallFrame { call, request_id, coding_target })) => {
+                self.run(call.into(), request_id, coding_target)
             }
             // It starts nothing, and refusing it would hide how an admitted command ended.
             Ok(ClientFrame::Wait { request_id }) => {
@@ -143,6 +148,12 @@ impl Connection<'_> {
             }
             Err(why) => vec![Frame::new(Kind::AuthError, Data::text(why))],
         }
+    }
+
+    fn run(&mut self, asked: Asked, id: Option<RequestId>, target: Option<CodingTarget>) -> Vec<Frame> {
+        self.admit(id.clone(), self.shared.commands.as_ref(), |conversation| {
+            conversation.run(asked, id, target)
+        })
     }
 
     fn admit(

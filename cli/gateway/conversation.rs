@@ -8,11 +8,11 @@ use std::time::Duration;
 use marina_actors::{Client, Target};
 use marina_engine::base::ids::{AttemptId, Name, SessionId};
 use marina_engine::base::refusal::Refusal;
-use marina_engine::reply::{Notice, Reply, ViewReply, WorldReply};
+use marina_engine::verb::{DashboardReply, Notice, Reply, TalkReply};
 
 use super::Door;
 use super::encode::{self, Encoder};
-use crate::wire::{CodingTarget, Command, Data, Frame, Kind, RequestId, State};
+use crate::wire::{Asked, CodingTarget, Data, Frame, Kind, RequestId, State};
 
 /// The end of another connection's command is announced to nobody, so a busy session is looked at again.
 const BUSY_POLL_INTERVAL: Duration = Duration::from_millis(250);
@@ -25,7 +25,7 @@ pub(crate) struct Conversation {
     encoder: Encoder,
     door: Door,
     /// Oldest first.
-    unanswered: Vec<Request>,
+    unanswered: Vec<Unanswered>,
     /// For a terminal, what it was last told.
     state: Option<State>,
     /// The frames that it has given out hold every undelivered letter up to this number.
@@ -33,7 +33,7 @@ pub(crate) struct Conversation {
     letters_confirmed: u64,
 }
 
-struct Request {
+struct Unanswered {
     id: Option<RequestId>,
     /// The session that it was addressed to.
     target: Option<SessionId>,
@@ -90,19 +90,18 @@ impl Conversation {
         drop(self.client.confirm_token().await);
     }
 
-    pub(crate) fn run(&mut self, Command { command, request_id, coding_target }: Command) {
-        let (sent, target) = match coding_target {
-            None => (self.client.send(&command), None),
-            Some(CodingTarget { session_id, run_id }) => {
-                let (session, attempt) = (SessionId(session_id.0), run_id.map(|id| AttemptId(id.0)));
-                (self.client.send_to(&command, Target { session: session.clone(), attempt }), Some(session))
-            }
-        };
-        self.unanswered.push(Request {
-            id: request_id,
-            target,
-            answer: Box::pin(async { Some(sent.await) }),
+    pub(crate) fn run(&mut self, asked: Asked, id: Option<RequestId>, target: Option<CodingTarget>) {
+        let target = target.map(|CodingTarget { session_id, run_id }| Target {
+            session: SessionId(session_id.0),
+            attempt: run_id.map(|id| AttemptId(id.0)),
         });
+        let sent = match (asked, target.clone()) {
+            (Asked::Call(call), target) => self.client.call(&call, target),
+            (Asked::Line(line), Some(target)) => self.client.send_to(&line, target),
+            (Asked::Line(line), None) => self.client.send(&line),
+        };
+        let (target, answer) = (target.map(|target| target.session), Box::pin(async { Some(sent.await) }));
+        self.unanswered.push(Unanswered { id, target, answer });
     }
 
     pub(crate) fn wait(&mut self, id: RequestId) {
@@ -114,7 +113,7 @@ impl Conversation {
             }
             last
         });
-        self.unanswered.push(Request { id: Some(id), target: None, answer });
+        self.unanswered.push(Unanswered { id: Some(id), target: None, answer });
     }
 
     /// At least one frame. It is safe to drop this future.
@@ -158,16 +157,14 @@ impl Conversation {
         Some(Frame::new(Kind::System, Data { state: Some(now), ..Data::default() }))
     }
 
-    fn answer(&mut self, Request { id, target, .. }: Request, answer: Answer) -> Vec<Frame> {
+    fn answer(&mut self, Unanswered { id, target, .. }: Unanswered, answer: Answer) -> Vec<Frame> {
         let Some(result) = answer else { return id.map(|id| encode::end_of(id, None)).into_iter().collect() };
-        if let Ok(Reply::World(WorldReply::Inbox { shown_through, .. })) = &result {
+        if let Ok(Reply::Talk(TalkReply::Inbox { shown_through, .. })) = &result {
             self.letters_shown = self.letters_shown.max(*shown_through);
         }
         let session = || target.or_else(|| self.client.selected().map(|selected| selected.id));
         let result = result.and_then(|mut reply| {
-            if let Reply::View(view) = &mut reply
-                && let ViewReply::Link { pass, dashboard_url } = &mut **view
-            {
+            if let Reply::Dashboard(DashboardReply::Link { pass, dashboard_url }) = &mut reply {
                 *dashboard_url = Some(self.door.link(pass)?);
             }
             Ok(reply)
@@ -177,7 +174,7 @@ impl Conversation {
 }
 
 /// Looks in order, so that commands that ran one after the other are answered so.
-fn first_answered(requests: &mut Vec<Request>, context: &mut Context<'_>) -> Poll<(Request, Answer)> {
+fn first_answered(requests: &mut Vec<Unanswered>, context: &mut Context<'_>) -> Poll<(Unanswered, Answer)> {
     for at in 0..requests.len() {
         if let Poll::Ready(answer) = requests[at].answer.as_mut().poll(context) {
             return Poll::Ready((requests.remove(at), answer));

@@ -23,15 +23,14 @@ impl Door {
         let base = match self {
             Self::At(base) => base.clone(),
             Self::Local(listen) => {
-                let failed = |cause| {
-                    Refusal::Infrastructure(format!("The dashboard cannot listen on loopback: {cause}"))
-                };
+                let failed =
+                    |cause| Refusal::Broken(format!("The dashboard cannot listen on loopback: {cause}"));
                 format!("http://{}", listen().map_err(failed)?)
             }
             Self::Shut => {
                 let why = "No Marina stays open here to serve a dashboard, or this is a dry run. Run `marina` and type /dashboard, \
                            or run this again beside `marina serve .`.";
-                return Err(Refusal::Outside(why.to_owned()));
+                return Err(Refusal::Declined(why.to_owned()));
             }
         };
         Ok(format!("{base}/#view={pass}"))

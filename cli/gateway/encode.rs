@@ -3,15 +3,14 @@
 use std::collections::HashMap;
 
 use marina_engine::base::ids::{Name, SessionId};
-use marina_engine::base::refusal::Refusal;
+use marina_engine::base::refusal::{CommandFault, Refusal};
 use marina_engine::base::text::head_and_tail;
-use marina_engine::present;
-use marina_engine::reply::{Heard, Notice, Reply};
+use marina_engine::verb::{Heard, Notice, Reply};
 
 use super::coding;
-use crate::json;
 use crate::wire::{
     Code, Coding, CommandResult, Data, Display, ExecApproval, Frame, Kind, Label, Principal, RequestId,
+    document_of,
 };
 
 /// Of a result's `error`, which repeats the output before it.
@@ -43,25 +42,28 @@ impl Encoder {
         session: impl FnOnce() -> Option<SessionId>,
         id: Option<RequestId>,
     ) -> Vec<Frame> {
+        let document = document_of(result);
         let mut frame = match result {
-            Err(refusal @ Refusal::Overloaded(_)) => Rejection::Overloaded.frame(refusal),
+            Err(refusal @ Refusal::Command(CommandFault::Overloaded(_))) => {
+                Rejection::Overloaded.frame(refusal)
+            }
             Err(refusal @ Refusal::Closing) => Rejection::Closing.frame(refusal),
             Err(refusal) => Frame::new(Kind::Error, Data::text(refusal)),
             Ok(reply) => {
-                let data = Data { details: Some(json::data(reply)), ..Data::text(present::reply(reply)) };
+                let data = Data { details: Some(reply.data()), ..Data::text(&document) };
                 match coding::of_reply(reply) {
                     Some(event) => coding_frame(data, event, session()),
                     None => Frame::new(Kind::Message, data),
                 }
             }
         };
-        frame.data.display = self.is_terminal.then(|| Display::of_result(result));
+        frame.data.display = self.is_terminal.then(|| Display::of_result(result, document));
         frame.data.label = result.as_ref().ok().filter(|_| self.is_terminal).and_then(Label::of_reply);
         answered(frame, result.as_ref().is_ok_and(Reply::is_ok), id)
     }
 
     pub(super) fn heard(&mut self, heard: &Heard) -> Option<Frame> {
-        let text = || Data::text(present::heard(heard));
+        let text = || Data::text(heard.text());
         let in_session = |data, event| coding_frame(data, event, heard.session.clone());
         let frame = match &heard.notice {
             Notice::Prose(piece) => {
@@ -109,7 +111,7 @@ impl Encoder {
             notice => {
                 let mut data = text();
                 if let Notice::Finished(Ok(reply)) = notice {
-                    data.details = Some(json::data(reply));
+                    data.details = Some(reply.data());
                 }
                 Some(in_session(data, coding::of_progress(heard)))
             }

@@ -20,7 +20,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::account::Ends;
 use super::login::Peer;
-use super::{Access, Door, Seat, Shared, Stream, catalog, connection, pages};
+use super::{Access, ConnectionSlot, Door, Shared, Stream, catalog, connection, pages};
 use crate::wire::PROTOCOL;
 
 /// Room for the longest command with its escapes.
@@ -37,10 +37,10 @@ struct Arrival {
     address: Option<IpAddr>,
     /// `None` if the connection may be a proxy's.
     direct: Option<Ends>,
-    seat: Arc<Seat>,
+    seat: Arc<ConnectionSlot>,
 }
 
-pub(super) async fn serve(stream: Stream, ends: Option<Ends>, seat: Seat, routes: Router) {
+pub(super) async fn serve(stream: Stream, ends: Option<Ends>, seat: ConnectionSlot, routes: Router) {
     let (closing, address) = (seat.0.closing.clone(), ends.map(|ends| ends.client.ip().to_canonical()));
     let (arrival, routes) =
         (Arrival { address, direct: ends, seat: Arc::new(seat) }, TowerToHyperService::new(routes));

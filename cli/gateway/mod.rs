@@ -91,7 +91,7 @@ struct Shared {
 }
 
 /// A place among the connections, given back when dropped.
-struct Seat(Arc<Shared>);
+struct ConnectionSlot(Arc<Shared>);
 
 type Stream = Either<TcpStream, UnixStream>;
 
@@ -164,7 +164,7 @@ async fn accept(listener: Listener, shared: Arc<Shared>) {
     let (mut routes, turns) = (None, Arc::new(Semaphore::new(TURNED_AWAY_AT_ONCE)));
     loop {
         match listener.accept().await {
-            Ok((stream, ends)) => match Seat::take(&shared) {
+            Ok((stream, ends)) => match ConnectionSlot::take(&shared) {
                 Some(seat) => {
                     let routes = routes.get_or_insert_with(|| http::routes(&shared)).clone();
                     tokio::spawn(http::serve(stream, ends, seat, routes));
@@ -197,7 +197,7 @@ impl Listener {
     }
 }
 
-impl Seat {
+impl ConnectionSlot {
     fn take(shared: &Arc<Shared>) -> Option<Self> {
         let descriptors = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
         let room =
@@ -211,7 +211,7 @@ impl Seat {
     }
 }
 
-impl Drop for Seat {
+impl Drop for ConnectionSlot {
     fn drop(&mut self) {
         self.0.connections.send_modify(|count| *count -= 1);
     }

@@ -2,18 +2,22 @@
 //! process, in another one here, or on another machine.
 
 pub(crate) mod private_socket;
+pub(crate) mod replies;
 mod socket;
 
 use std::collections::{HashMap, VecDeque};
 
 use marina_actors::{Client, Preferences};
-use marina_engine::present::{Document, Tone};
+use marina_engine::verb::wording::{Document, Tone};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 pub(crate) use self::socket::Socket;
 use crate::gateway::{Conversation, Door, Ended};
 use crate::process::error::Error;
-use crate::wire::{ClientFrame, CodingTarget, Command, Data, Display, Frame, Kind, Label, RequestId, State};
+use crate::wire::{
+    Asked, CallFrame, ClientFrame, CodingTarget, Command, Data, Display, Frame, Kind, Label, RequestId, State,
+};
 
 pub(crate) struct Link {
     transport: Transport,
@@ -102,16 +106,21 @@ impl Link {
         matches!(self.transport, Transport::Socket(_))
     }
 
-    pub(crate) fn send(&mut self, line: &str) -> RequestId {
-        self.send_to(line, None)
+    pub(crate) fn send(&mut self, asked: Asked) -> RequestId {
+        self.send_to(asked, None)
     }
 
-    pub(crate) fn send_to(&mut self, line: &str, coding_target: Option<CodingTarget>) -> RequestId {
+    pub(crate) fn send_to(&mut self, asked: Asked, coding_target: Option<CodingTarget>) -> RequestId {
         let id = self.next_id();
-        let command = Command { command: line.to_owned(), request_id: Some(id.clone()), coding_target };
-        match &mut self.transport {
-            Transport::InProcess(conversation) => conversation.run(command),
-            Transport::Socket(socket) => socket.send(ClientFrame::Command(command)),
+        let request_id = Some(id.clone());
+        match (&mut self.transport, asked) {
+            (Transport::InProcess(conversation), asked) => conversation.run(asked, request_id, coding_target),
+            (Transport::Socket(socket), Asked::Line(command)) => {
+                socket.send(ClientFrame::Command(Command { command, request_id, coding_target }))
+            }
+            (Transport::Socket(socket), Asked::Call(call)) => {
+                socket.send(ClientFrame::Call(CallFrame { call, request_id, coding_target }))
+            }
         }
         id
     }
@@ -200,6 +209,11 @@ impl Answer {
 
     pub(crate) fn details(&self) -> Value {
         self.data().and_then(|data| data.details.clone()).unwrap_or(json!({}))
+    }
+
+    /// The part of the reply's data that `T` describes, if the reply has that shape.
+    pub(crate) fn read<T: DeserializeOwned>(&self) -> Option<T> {
+        T::deserialize(self.data()?.details.as_ref()?).ok()
     }
 
     pub(crate) fn display(&self) -> Display {

@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal};
 
-use marina_engine::present::{Document, Tone};
+use marina_engine::verb::wording::{Document, Tone};
 
 use crate::process::error::Error;
 use crate::screen::Screen;

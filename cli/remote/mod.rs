@@ -7,15 +7,15 @@ mod server;
 use std::path::PathBuf;
 
 use marina_actors::{OWNER, Preferences};
-use marina_engine::session::Phase;
+use serde_json::json;
 
 use self::identities::{Identities, Identity};
 pub(crate) use self::server::Server;
 use crate::config::settings;
-use crate::link::{Link, Socket};
+use crate::link::{Link, Socket, replies};
 use crate::process::error::Error;
 use crate::screen::Screen;
-use crate::wire::{ClientFrame, Greeting};
+use crate::wire::{ClientFrame, Greeting, call};
 
 pub(crate) const SHARED_ADDRESS: &str = "127.0.0.1:3300";
 
@@ -86,7 +86,7 @@ pub(crate) async fn reach(destination: Destination, preferences: &Preferences) -
             Some(session) => session,
             None => active_session(&mut link, &server).await?,
         };
-        Screen::stderr().require(&mut link, &format!("/code resume {session}")).await?;
+        Screen::stderr().require(&mut link, call("code resume", json!({"session": session}))).await?;
     }
     Ok(link.located(format!("Server: {server}")))
 }
@@ -184,17 +184,13 @@ async fn log_in(
 }
 
 async fn active_session(link: &mut Link, server: &Server) -> Result<String, Error> {
-    #[derive(serde::Deserialize)]
-    struct Listed {
-        id: String,
-        title: String,
-        workspace: String,
-        status: String,
-    }
-    let listed = Screen::stdout().require(link, "/code list").await?.details()["sessions"].take();
-    let mut open: Vec<Listed> = serde_json::from_value(listed).unwrap_or_default();
-    open.retain(|session| session.status == Phase::Open.to_string());
-    let row = |Listed { id, title, workspace, .. }: &Listed| format!("{id}  {title}  {workspace}");
+    let listed =
+        Screen::stdout().require(link, call("code list", json!({}))).await?.read::<replies::Sessions>();
+    let mut open = listed.map(|listed| listed.sessions).unwrap_or_default();
+    open.retain(|session| session.status == replies::SessionStatus::Open);
+    let row = |replies::Session { id, title, workspace, .. }: &replies::Session| {
+        format!("{id}  {title}  {workspace}")
+    };
     let (rows, server, name) =
         (open.iter().map(row).collect::<Vec<_>>(), server.clone(), link.name().to_owned());
     let chosen = match open.len() {

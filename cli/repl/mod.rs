@@ -16,14 +16,15 @@ mod view;
 
 use std::io::{self, IsTerminal};
 
-use marina_engine::present::{Document, Tone};
+use marina_engine::verb::wording::{Document, Tone};
+use serde_json::json;
 
 use crate::config::harness::Shelf;
-use crate::link::{Answer, Link};
+use crate::link::{Answer, Link, replies};
 use crate::process::error::Error;
 use crate::process::signals::Signals;
 use crate::screen::Screen;
-use crate::wire::State;
+use crate::wire::{State, call};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// reedline's name for the list of completions.
@@ -45,7 +46,7 @@ pub(crate) async fn in_code_mode(
     prepare: impl AsyncFnOnce(&mut Link) -> Result<(), Error>,
 ) -> Result<u8, Error> {
     let signals = Signals::listen()?;
-    let entered = Screen::stdout().require(link, "/code").await?;
+    let entered = Screen::stdout().require(link, call("code", json!({}))).await?;
     prepare(link).await?;
     converse(link, signals, &first_screen(link, &entered, options), options).await
 }
@@ -91,7 +92,7 @@ fn first_screen(link: &Link, entered: &Answer, options: &Options) -> Document {
         Some(session) if link.state().worker.is_some() => {
             (format!("New session {}", session.id), "Ctrl+D leaves.")
         }
-        Some(session) if entered.details()["isNew"] == true => {
+        Some(session) if entered.read().is_some_and(|entered: replies::Entered| entered.is_new) => {
             (format!("New session {}", session.id), "Ctrl+D leaves.")
         }
         _ => (entered.text().to_owned(), "Ctrl+D leaves."),

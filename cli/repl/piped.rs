@@ -3,19 +3,21 @@
 use std::io::{self, BufRead, Read};
 
 use marina_engine::base::limits;
-use marina_engine::present::{Document, Tone};
+use marina_engine::base::text::without_bom;
 use marina_engine::verb::wants_body;
+use marina_engine::verb::wording::{Document, Tone};
 use tokio::sync::mpsc;
 
 use super::Options;
 use super::panels::{Panels, Step};
-use super::slash::{self, Wish};
+use super::slash::{self, Input};
 use super::view::View;
 use crate::config::harness;
 use crate::link::Link;
 use crate::process::error::Error;
 use crate::process::signals::Signals;
 use crate::screen::Screen;
+use crate::wire::Asked;
 
 pub(super) async fn run(link: &mut Link, mut signals: Signals, options: &Options) -> Result<u8, Error> {
     tokio::select! {
@@ -44,32 +46,34 @@ async fn converse(link: &mut Link, options: &Options) -> Result<(), Error> {
         let Some(entry) = entry else { break };
         match slash::interpret(&entry, if link.state().code_mode { View::Coding } else { View::World }) {
             _ if entry.trim().is_empty() => {}
-            Ok(Wish::Quit) => return Ok(()),
-            Ok(Wish::Command(line) | Wish::Coding(line)) => send(link, &mut screen, &line).await?,
-            Ok(Wish::Harness(action)) => {
+            Ok(Input::Quit) => return Ok(()),
+            Ok(Input::Command(line) | Input::Coding(line)) => {
+                send(link, &mut screen, Asked::Line(line)).await?
+            }
+            Ok(Input::Harness(action)) => {
                 let done = options
                     .shelf
                     .as_ref()
                     .ok_or(harness::Fault::NoFolder)
                     .and_then(|shelf| shelf.carry_out(action, link.state()));
-                let (document, lines) =
+                let (document, calls) =
                     done.unwrap_or_else(|fault| (Document::of(Tone::Bad, fault.to_string()), Vec::new()));
                 screen.show(&document);
-                for line in lines {
-                    send(link, &mut screen, &line).await?;
+                for call in calls {
+                    send(link, &mut screen, call.into()).await?;
                 }
             }
-            Ok(Wish::Panel(order)) => {
+            Ok(Input::Panel(order)) => {
                 let Step { shown, sent } = panels.carry_out(order, link.state());
                 screen.show(&shown);
-                if let Some((line, errand)) = sent {
-                    let sent = link.send_to(&line, errand.target());
+                if let Some((call, answer_use)) = sent {
+                    let sent = link.send_to(call.into(), answer_use.target());
                     let answer = screen.attend(link, sent).await?;
-                    screen.show(&panels.answered(errand, &answer));
+                    screen.show(&panels.answered(answer_use, &answer));
                 }
             }
-            Ok(Wish::Help(help)) => screen.show(&help),
-            Ok(Wish::Focus(_) | Wish::FocusPanel | Wish::Page(_) | Wish::Layout(_)) => {
+            Ok(Input::Help(help)) => screen.show(&help),
+            Ok(Input::Focus(_) | Input::FocusPanel | Input::Page(_) | Input::Layout(_)) => {
                 screen.show(&Document::of(
                     Tone::Warning,
                     "Views need a terminal. Redirected output is one stream.",
@@ -86,8 +90,8 @@ async fn converse(link: &mut Link, options: &Options) -> Result<(), Error> {
     Ok(())
 }
 
-async fn send(link: &mut Link, screen: &mut Screen, line: &str) -> Result<(), Error> {
-    let sent = link.send(line);
+async fn send(link: &mut Link, screen: &mut Screen, asked: Asked) -> Result<(), Error> {
+    let sent = link.send(asked);
     let answer = screen.attend(link, sent).await?;
     screen.display(&answer.display());
     Ok(())
@@ -97,7 +101,7 @@ async fn send(link: &mut Link, screen: &mut Screen, line: &str) -> Result<(), Er
 /// the lines after it, up to one that holds only a full stop.
 fn read_entry(input: &mut impl BufRead) -> io::Result<Option<String>> {
     let Some(first) = read_line(input)? else { return Ok(None) };
-    let mut entry = first.trim_start_matches('\u{feff}').to_owned();
+    let mut entry = without_bom(&first).to_owned();
     let has_body = wants_body(&entry);
     while has_body || entry.ends_with('\\') {
         if entry.len() > limits::COMMAND_BYTES {

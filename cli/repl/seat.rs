@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use marina_engine::present::Tone;
+use marina_engine::verb::wording::Tone;
 use parking_lot::Mutex;
 
-use super::console::{Console, Control, Outcome};
+use super::console::{Console, Control, InputResult};
 use super::draft::{History, Pastes};
 use super::view::View;
 
@@ -24,7 +24,7 @@ pub(super) struct Seat {
 
 impl Seat {
     /// Sends the focused view's draft.
-    pub(super) fn submit(&mut self, console: &mut Console, draft: &str) -> Outcome {
+    pub(super) fn submit(&mut self, console: &mut Console, draft: &str) -> InputResult {
         match self.pastes.entry(draft) {
             Ok(entry) => {
                 if console.focus() != View::Requests {
@@ -34,18 +34,18 @@ impl Seat {
             }
             Err(why) => {
                 console.say(Tone::Bad, why);
-                Outcome::Keep
+                InputResult::Keep
             }
         }
     }
 
-    pub(super) fn press(&mut self, console: &mut Console, control: Control, draft: &str) -> Outcome {
+    pub(super) fn press(&mut self, console: &mut Console, control: Control, draft: &str) -> InputResult {
         if control == Control::Interrupt {
             self.keep_if_lost(console, console.focus(), draft);
         }
         let outcome = console.press(control, draft);
         // One Ctrl+C too many must not cost the draft.
-        if outcome == Outcome::Quit {
+        if outcome == InputResult::Quit {
             self.keep(console.focus(), draft);
         }
         outcome

@@ -1,6 +1,6 @@
 //! The slash shortcuts that mean something away from a terminal, such as in an editor.
 
-use super::slash::{self, SLASHES, Slash, Wish};
+use super::slash::{self, Input, SLASHES, Slash};
 use super::view::View;
 
 /// These arrange or leave the terminal, describe its keys, turn it to another session, or manage its workers.
@@ -32,7 +32,7 @@ pub(crate) fn all() -> impl Iterator<Item = (&'static str, &'static str, &'stati
 pub(crate) fn expand(line: &str) -> Option<Result<String, String>> {
     let (slash, _) = Slash::starting(line, View::Coding)?;
     Some(slash::interpret(line, View::Coding).and_then(|wish| match wish {
-        Wish::Command(command) if !TERMINAL_ONLY.contains(&slash.name) => Ok(command),
+        Input::Command(command) if !TERMINAL_ONLY.contains(&slash.name) => Ok(command),
         _ => Err(format!("That use of /{} needs Marina's terminal.", slash.name)),
     }))
 }

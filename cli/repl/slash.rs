@@ -1,14 +1,15 @@
 //! The terminal's own commands. Most are a shorter way to say a verb, and none has rules of its own.
 
-use marina_engine::base::refusal::Refusal;
-use marina_engine::present::{Document, Tone};
+use marina_engine::base::refusal::{CommandFault, Refusal};
+use marina_engine::base::text::without_bom;
 use marina_engine::project::options::choice;
 use marina_engine::verb::Line;
+use marina_engine::verb::wording::{Document, Tone};
 use marina_engine::world::dialect::Dialect;
 use strum::VariantNames;
 
 use super::first_word;
-use super::panels::{ORDERS, Order};
+use super::panels::{ORDERS, PanelCommand};
 use super::view::View;
 use crate::config::harness;
 
@@ -25,19 +26,19 @@ pub(super) enum Means {
     /// This `code` verb, with the same arguments.
     Verb(&'static str),
     /// With the words that may come first.
-    Own(fn(&str) -> Result<Wish, String>, &'static [&'static str]),
+    Own(fn(&str) -> Result<Input, String>, &'static [&'static str]),
 }
 
 /// What a line asks for.
 #[derive(Debug, PartialEq)]
-pub(super) enum Wish {
+pub(super) enum Input {
     /// A line that means the same in every mode.
     Command(String),
     /// A line for Code Mode: a verb or a sentence.
     Coding(String),
     Help(Document),
     Harness(harness::Action),
-    Panel(Order),
+    Panel(PanelCommand),
     Focus(View),
     FocusPanel,
     Page(Page),
@@ -97,7 +98,7 @@ pub(super) static SLASHES: &[Slash] = {
     other("merge", "<worker>", "Bring a worker's work into this folder", Verb("merge")),
     other("harness", "<save|list|export|use>", "Keep or choose a runtime, model and profile", Own(harness, &["save", "list", "export", "use"])),
     other("dashboard", "[close all]", "Open the dashboard in your browser", Own(|rest| command(format!("dashboard {rest}")), &["close"])),
-        other("panel", "[desk|list|open|act|…]", "Keep a session's desk beside your work", Own(|rest| Order::parse(rest).map(Wish::Panel), ORDERS)),
+        other("panel", "[desk|list|open|act|…]", "Keep a session's desk beside your work", Own(|rest| PanelCommand::parse(rest).map(Input::Panel), ORDERS)),
         other("view", "<view|page>", "coding, world, approvals, panel; older, newer, latest", Own(view, VIEWS)),
     other("layout", "<auto|focus|split>", "Arrange the panes of --tui", Own(layout, Layout::VARIANTS)),
     other("exit", "", "The same as /quit", Own(quit, &[])),
@@ -144,8 +145,8 @@ impl Slash {
 }
 
 /// An error says what to type instead.
-pub(super) fn interpret(line: &str, view: View) -> Result<Wish, String> {
-    let line = line.trim_start_matches('\u{feff}');
+pub(super) fn interpret(line: &str, view: View) -> Result<Input, String> {
+    let line = without_bom(line);
     let is = |word: &str| line.trim().eq_ignore_ascii_case(word);
     match Slash::starting(line, view) {
         Some((Slash { name: "review", .. }, rest))
@@ -163,9 +164,9 @@ pub(super) fn interpret(line: &str, view: View) -> Result<Wish, String> {
         None if let Some(meant) = slip(line) => {
             Err(format!("There is no {}. Did you mean /{meant}?", line.trim()))
         }
-        None if is("quit") || view == View::World && is("exit") => Ok(Wish::Quit),
-        None if view == View::Coding && is("help") => Ok(Wish::Help(help_screen(false))),
-        None if view == View::Coding => Ok(Wish::Coding(line.to_owned())),
+        None if is("quit") || view == View::World && is("exit") => Ok(Input::Quit),
+        None if view == View::Coding && is("help") => Ok(Input::Help(help_screen(false))),
+        None if view == View::Coding => Ok(Input::Coding(line.to_owned())),
         None => command(line.trim_start().to_owned()),
     }
 }
@@ -189,25 +190,28 @@ pub(super) fn help_screen(is_whole: bool) -> Document {
 /// The shortcut that a lone word after a slash is a slip for, if it is no verb either.
 fn slip(line: &str) -> Option<&'static str> {
     let word = line.trim().strip_prefix('/').filter(|word| word.len() > 2 && word.len() < 20)?.to_lowercase();
-    let is_unknown = matches!(Line::call(&word, &Dialect::default()), Err(Refusal::UnknownCommand { .. }));
+    let is_unknown = matches!(
+        Line::call(&word, &Dialect::default()),
+        Err(Refusal::Command(CommandFault::UnknownCommand { .. }))
+    );
     let is_near = |name: &&str| {
         name.starts_with(&word) || word.len() > 4 && strsim::damerau_levenshtein(&word, name) == 1
     };
     SLASHES.iter().map(|slash| slash.name).find(is_near).filter(|_| is_unknown)
 }
 
-fn command(line: String) -> Result<Wish, String> {
-    Ok(Wish::Command(format!("/world {}", line.trim_end_matches(' '))))
+fn command(line: String) -> Result<Input, String> {
+    Ok(Input::Command(format!("/world {}", line.trim_end_matches(' '))))
 }
 
-fn dispatch(options: &str, request: &str) -> Result<Wish, String> {
+fn dispatch(options: &str, request: &str) -> Result<Input, String> {
     if request.is_empty() {
         return Err("Say what you want.".to_owned());
     }
     command(format!("code do {options} -- {request}"))
 }
 
-fn task(request: &str) -> Result<Wish, String> {
+fn task(request: &str) -> Result<Input, String> {
     // Nobody means that as a task for the coder.
     if request.trim().eq_ignore_ascii_case("list") {
         return command("task list".to_owned());
@@ -215,11 +219,11 @@ fn task(request: &str) -> Result<Wish, String> {
     dispatch("verification:candidate", request)
 }
 
-fn plan(request: &str) -> Result<Wish, String> {
+fn plan(request: &str) -> Result<Input, String> {
     dispatch("mode:plan", request)
 }
 
-fn verify(text: &str) -> Result<Wish, String> {
+fn verify(text: &str) -> Result<Input, String> {
     let (word, rest) = first_word(text);
     command(match word.to_lowercase().as_str() {
         "live" | "start" => format!("code verify start {rest}"),
@@ -228,20 +232,20 @@ fn verify(text: &str) -> Result<Wish, String> {
     })
 }
 
-fn world(line: &str) -> Result<Wish, String> {
-    if line.is_empty() { Ok(Wish::Focus(View::World)) } else { command(line.to_owned()) }
+fn world(line: &str) -> Result<Input, String> {
+    if line.is_empty() { Ok(Input::Focus(View::World)) } else { command(line.to_owned()) }
 }
 
-fn help(topic: &str) -> Result<Wish, String> {
+fn help(topic: &str) -> Result<Input, String> {
     let topic = topic.trim().trim_start_matches('/').to_lowercase();
     match topic.as_str() {
-        "" => Ok(Wish::Help(help_screen(false))),
-        "all" => Ok(Wish::Help(help_screen(true))),
+        "" => Ok(Input::Help(help_screen(false))),
+        "all" => Ok(Input::Help(help_screen(true))),
         _ => match Slash::starting(&format!("/{topic}"), View::Coding) {
             Some((Slash { means: Means::Verb(verb), .. }, _)) => {
                 command(format!("code help {}", first_word(verb).0))
             }
-            Some((slash, _)) => Ok(Wish::Help(
+            Some((slash, _)) => Ok(Input::Help(
                 Document::of(Tone::Heading, slash.usage()).and(Tone::Plain, format!("  {}.", slash.help)),
             )),
             None => command(format!("help {topic}")),
@@ -253,15 +257,15 @@ fn alone(rest: &str) -> Result<(), String> {
     if rest.is_empty() { Ok(()) } else { Err("It takes nothing after it.".to_owned()) }
 }
 
-fn quit(rest: &str) -> Result<Wish, String> {
-    alone(rest).map(|()| Wish::Quit)
+fn quit(rest: &str) -> Result<Input, String> {
+    alone(rest).map(|()| Input::Quit)
 }
 
-fn history(rest: &str) -> Result<Wish, String> {
+fn history(rest: &str) -> Result<Input, String> {
     alone(rest).and_then(|()| command("code task".to_owned()))
 }
 
-fn memory(text: &str) -> Result<Wish, String> {
+fn memory(text: &str) -> Result<Input, String> {
     let (word, rest) = first_word(text);
     let action = match (word.to_lowercase().as_str(), rest) {
         ("", _) => "list",
@@ -274,10 +278,10 @@ fn memory(text: &str) -> Result<Wish, String> {
     command(format!("pool project {action} {rest}"))
 }
 
-fn harness(text: &str) -> Result<Wish, String> {
+fn harness(text: &str) -> Result<Input, String> {
     let (word, rest) = first_word(text);
     let name = Some(rest.trim().trim_matches('"').to_owned()).filter(|name| !name.is_empty());
-    Ok(Wish::Harness(match (word.to_lowercase().as_str(), name) {
+    Ok(Input::Harness(match (word.to_lowercase().as_str(), name) {
         ("" | "list", None) => harness::Action::List,
         ("export", name) => harness::Action::Export(name),
         ("save", Some(name)) => harness::Action::Save(name),
@@ -286,18 +290,18 @@ fn harness(text: &str) -> Result<Wish, String> {
     }))
 }
 
-fn view(name: &str) -> Result<Wish, String> {
+fn view(name: &str) -> Result<Input, String> {
     match name.trim().to_lowercase().as_str() {
-        "coding" => Ok(Wish::Focus(View::Coding)),
-        "world" => Ok(Wish::Focus(View::World)),
-        "panel" => Ok(Wish::FocusPanel),
-        "approvals" | "requests" => Ok(Wish::Focus(View::Requests)),
-        page => page.parse().map(Wish::Page).map_err(|_| format!("Choose one of: {}.", VIEWS.join(", "))),
+        "coding" => Ok(Input::Focus(View::Coding)),
+        "world" => Ok(Input::Focus(View::World)),
+        "panel" => Ok(Input::FocusPanel),
+        "approvals" | "requests" => Ok(Input::Focus(View::Requests)),
+        page => page.parse().map(Input::Page).map_err(|_| format!("Choose one of: {}.", VIEWS.join(", "))),
     }
 }
 
-fn layout(name: &str) -> Result<Wish, String> {
-    choice(name.trim()).map(Wish::Layout).map_err(|expected| format!("The layout must be {expected}."))
+fn layout(name: &str) -> Result<Input, String> {
+    choice(name.trim()).map(Input::Layout).map_err(|expected| format!("The layout must be {expected}."))
 }
 
 #[cfg(test)]
@@ -335,10 +339,10 @@ mod tests {
     fn a_line_means_what_its_view_makes_of_it() {
         assert_eq!(
             interpret("/usr/bin/env fails", View::Coding),
-            Ok(Wish::Coding("/usr/bin/env fails".into()))
+            Ok(Input::Coding("/usr/bin/env fails".into()))
         );
-        assert_eq!(interpret("exit", View::Coding), Ok(Wish::Coding("exit".into())));
-        assert_eq!(interpret("exit", View::World), Ok(Wish::Quit));
+        assert_eq!(interpret("exit", View::Coding), Ok(Input::Coding("exit".into())));
+        assert_eq!(interpret("exit", View::World), Ok(Input::Quit));
         assert_eq!(interpret("/task claim 1", View::World), command("/task claim 1".into()));
     }
 

@@ -4,11 +4,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use marina_engine::base::text::sanitize;
-use marina_engine::verb::{self, Family, Sequels, Subject};
+use marina_engine::verb::{self, AgentState, Completions, Namespace, Subject};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::slash::{Means, SLASHES, Slash};
 use super::view::View;
+use crate::link::replies::{Identified, Names};
 
 /// Of each kind.
 const KNOWN_NAMES: usize = 2000;
@@ -32,22 +34,21 @@ pub(super) struct Suggestions {
 impl Known {
     /// `details` is a reply's JSON.
     pub(super) fn learn(&mut self, details: &Value) {
-        let rows = |list: &str, field: &str| -> Vec<&Value> {
-            details[list].as_array().into_iter().flatten().map(|row| row.get(field).unwrap_or(row)).collect()
-        };
-        // Artifacts and tasks are listed oldest first.
-        let newest = |list, field| rows(list, field).into_iter().rev();
-        self.add(Subject::Path, rows("paths", "path").into_iter().chain(rows("files", "path")));
-        self.add(Subject::Artifact, newest("artifacts", "id").chain([&details["receipt"]]));
-        self.add(Subject::Artifact, details.get("kind").map(|_| &details["id"]));
-        self.add(Subject::Attempt, newest("tasks", "attempt").chain([&details["attempt"]["id"]]));
-        self.add(Subject::Session, rows("sessions", "id"));
-        let workers = details["workers"].as_array().into_iter().flatten().rev().chain(details.get("worker"));
-        let is_resumable =
-            |worker: &&Value| worker["state"] == "stopped" && worker["conversation"].is_string();
-        self.add(Subject::StoppedWorker, workers.clone().filter(is_resumable).map(|worker| &worker["name"]));
-        self.add(Subject::Worker, workers.map(|worker| worker.get("name").unwrap_or(worker)));
-        self.add(Subject::Model, rows("models", "model"));
+        let names = Names::deserialize(details).unwrap_or_default();
+        let id = |own: Identified| own.id;
+        self.add(Subject::Path, names.paths.into_iter().chain(names.files.into_iter().map(|file| file.path)));
+        // Artifacts, tasks and workers are listed oldest first.
+        self.add(Subject::Artifact, names.artifacts.into_iter().rev().map(id).chain(names.receipt));
+        self.add(Subject::Artifact, names.kind.and(names.id));
+        let attempts = names.tasks.into_iter().rev().filter_map(|task| task.attempt);
+        self.add(Subject::Attempt, attempts.chain(names.attempt.map(id)));
+        self.add(Subject::Session, names.sessions.into_iter().map(id));
+        let workers = names.workers.iter().rev().chain(&names.worker);
+        let stopped =
+            workers.clone().filter(|own| own.state == AgentState::Stopped && own.conversation.is_some());
+        self.add(Subject::StoppedWorker, stopped.map(|worker| worker.name.clone()));
+        self.add(Subject::Worker, workers.map(|worker| worker.name.clone()));
+        self.add(Subject::Model, names.models.into_iter().map(|own| own.model));
     }
 
     pub(super) fn set_requests(&mut self, ids: Vec<String>) {
@@ -58,10 +59,9 @@ impl Known {
         self.0.retain(|subject, _| !matches!(subject, Subject::Path | Subject::Artifact | Subject::Attempt));
     }
 
-    fn add<'a>(&mut self, subject: Subject, values: impl IntoIterator<Item = &'a Value>) {
-        let is_typable = |name: &&str| !name.contains(['\n', '\t']) && sanitize(name) == *name;
-        let names = values.into_iter().filter_map(Value::as_str).filter(is_typable);
-        let mut names: Vec<String> = names.take(KNOWN_NAMES).map(str::to_owned).collect();
+    fn add(&mut self, subject: Subject, names: impl IntoIterator<Item = String>) {
+        let is_typable = |name: &String| !name.contains(['\n', '\t']) && sanitize(name) == *name;
+        let mut names: Vec<String> = names.into_iter().filter(is_typable).take(KNOWN_NAMES).collect();
         if names.is_empty() {
             return;
         }
@@ -78,7 +78,7 @@ impl Known {
             return Suggestions::default();
         }
         let (whole, partial) = before.split_at(before.rfind(' ').map_or(0, |space| space + 1));
-        let Sequels { mut words, subject, syntax } = sequels(whole, partial, view);
+        let Completions { mut words, subject, syntax } = completions(whole, partial, view);
         let names = subject.and_then(|subject| self.0.get(&subject)).into_iter().flatten();
         let begun = partial.trim_start_matches('"').to_lowercase();
         words.extend(names.map(|name| (name.clone(), "")));
@@ -91,47 +91,47 @@ impl Known {
     }
 }
 
-fn sequels(whole: &str, partial: &str, view: View) -> Sequels {
+fn completions(whole: &str, partial: &str, view: View) -> Completions {
     match Slash::starting(whole, view) {
         Some((Slash { name: "world", .. }, rest)) => in_world(rest),
         Some((slash, rest)) => {
-            let sequels = match slash.means {
-                Means::Verb(verb) => verb::sequels(Family::Code, &format!("{verb} {rest}")),
-                Means::Own(_, words) if rest.is_empty() => Sequels {
+            let completions = match slash.means {
+                Means::Verb(verb) => verb::completions(Namespace::Code, &format!("{verb} {rest}")),
+                Means::Own(_, words) if rest.is_empty() => Completions {
                     words: words.iter().map(|word| ((*word).to_owned(), "")).collect(),
-                    ..Sequels::default()
+                    ..Completions::default()
                 },
                 Means::Own(..) if slash.name == "verify" => {
-                    verb::sequels(Family::Code, &format!("verify {rest}"))
+                    verb::completions(Namespace::Code, &format!("verify {rest}"))
                 }
-                Means::Own(..) => Sequels::default(),
+                Means::Own(..) => Completions::default(),
             };
-            let words = if slash.arguments.is_empty() { Vec::new() } else { sequels.words };
-            Sequels { words, syntax: Some(format!("{}  {}", slash.usage(), slash.help)), ..sequels }
+            let words = if slash.arguments.is_empty() { Vec::new() } else { completions.words };
+            Completions { words, syntax: Some(format!("{}  {}", slash.usage(), slash.help)), ..completions }
         }
         None if whole.trim().is_empty() && partial.starts_with('/') => {
             let words = SLASHES.iter().map(|slash| (format!("/{}", slash.name), slash.help)).collect();
-            Sequels { words, ..Sequels::default() }
+            Completions { words, ..Completions::default() }
         }
         None if view == View::World || whole.starts_with('/') || whole.starts_with("code ") => {
             in_world(whole.trim_start_matches('/'))
         }
         // It may as well be a sentence, for which a hint would be noise.
-        None => Sequels { syntax: None, ..verb::sequels(Family::Code, whole) },
+        None => Completions { syntax: None, ..verb::completions(Namespace::Code, whole) },
     }
 }
 
-fn in_world(whole: &str) -> Sequels {
+fn in_world(whole: &str) -> Completions {
     if let Some(rest) = whole.strip_prefix("code ") {
-        return verb::sequels(Family::Code, rest);
+        return verb::completions(Namespace::Code, rest);
     }
-    let mut sequels = verb::sequels(Family::World, whole);
+    let mut completions = verb::completions(Namespace::World, whole);
     if whole.trim().is_empty() {
-        sequels.words.push(("code".to_owned(), "A coding verb"));
-    } else if sequels == Sequels::default() {
-        return verb::sequels(Family::Code, whole);
+        completions.words.push(("code".to_owned(), "A coding verb"));
+    } else if completions == Completions::default() {
+        return verb::completions(Namespace::Code, whole);
     }
-    sequels
+    completions
 }
 
 #[cfg(test)]
@@ -172,7 +172,8 @@ mod tests {
         let mut known = Known::default();
         known.learn(&json!({"paths": ["src/a.rs", "src/my b.rs", "src/\x1b[2J", "top"]}));
         known.learn(&json!({"artifacts": [{"id": "verification_1"}, {"id": "verification_2"}]}));
-        known.learn(&json!({"tasks": [{"attempt": "run_1"}, {"attempt": null}]}));
+        known
+            .learn(&json!({"tasks": [{"id": 1, "title": "a", "attempt": "run_1"}, {"id": 2, "title": "b"}]}));
         assert_eq!(words(&known, "/world code read src", View::Coding), ["src/a.rs", "\"src/my b.rs\""]);
         assert_eq!(words(&known, "code read t", View::World), ["top"]);
         assert_eq!(words(&known, "/show v", View::Coding), ["verification_2", "verification_1"]);

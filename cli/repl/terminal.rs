@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use marina_engine::present::{Document, Tone};
+use marina_engine::verb::wording::{Document, Tone};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
@@ -17,11 +17,12 @@ use super::seat::{FRAME, Seat};
 use super::view::View;
 use super::{Options, browser, fullscreen, scrollback};
 use crate::config;
-use crate::link::{Event, Link};
+use crate::link::{Event, Link, replies};
 use crate::process::error::Error;
 use crate::process::home;
 use crate::process::signals::Signals;
 use crate::screen::wants_colour;
+use crate::wire::Asked;
 
 const PANEL_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -68,14 +69,14 @@ pub(super) async fn run(
 async fn relay(
     link: &mut Link,
     console: &Mutex<Console>,
-    mut unsent: mpsc::UnboundedReceiver<(String, Purpose)>,
+    mut unsent: mpsc::UnboundedReceiver<(Asked, Purpose)>,
 ) {
     let (mut purposes, mut ticks) = (HashMap::new(), tokio::time::interval(PANEL_INTERVAL));
     let lost = loop {
         let event = tokio::select! {
             biased;
-            Some((line, purpose)) = unsent.recv() => {
-                purposes.insert(link.send_to(&line, purpose.target()), purpose);
+            Some((asked, purpose)) = unsent.recv() => {
+                purposes.insert(link.send_to(asked, purpose.target()), purpose);
                 continue;
             }
             _ = ticks.tick() => {
@@ -91,7 +92,9 @@ async fn relay(
                 Ok(Event::Heard(data)) => console.hear(&data),
                 Ok(Event::Answered(id, answer)) => {
                     purposes.remove(&id).into_iter().for_each(|purpose| console.answered(purpose, &answer));
-                    if let Some(Err(why)) = answer.details()["dashboardUrl"].as_str().map(browser::open) {
+                    if let Some(Err(why)) =
+                        answer.read().map(|link: replies::DashboardLink| browser::open(&link.dashboard_url))
+                    {
                         console.say(
                             Tone::Warning,
                             format!("No browser was started ({why}). Open the link yourself."),

@@ -5,12 +5,12 @@ pub(crate) mod paint;
 use std::io::{self, IsTerminal, Write};
 
 use marina_engine::base::text::sanitize;
-use marina_engine::present::Document;
+use marina_engine::verb::wording::Document;
 use parking_lot::Mutex;
 
 use crate::link::{Answer, Event, Link};
 use crate::process::error::Error;
-use crate::wire::{Display, RequestId};
+use crate::wire::{Asked, Display, RequestId};
 
 static LOST_RESULT: Mutex<Option<io::Error>> = Mutex::new(None);
 
@@ -99,8 +99,8 @@ impl Screen {
     }
 
     /// Runs a command that the program itself needs. Its reply is not shown, and its refusal is an error.
-    pub(crate) async fn require(&mut self, link: &mut Link, line: &str) -> Result<Answer, Error> {
-        let sent = link.send(line);
+    pub(crate) async fn require(&mut self, link: &mut Link, asked: Asked) -> Result<Answer, Error> {
+        let sent = link.send(asked);
         self.attend(link, sent).await?.required()
     }
 

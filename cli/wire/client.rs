@@ -2,6 +2,7 @@
 
 use marina_actors::Preferences;
 use marina_engine::base::text::headline;
+use marina_engine::verb::RawCall;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -32,6 +33,7 @@ pub(crate) enum ClientFrame {
         greeting: Greeting,
     },
     Command(Command),
+    Call(CallFrame),
     /// Ask for the list of commands.
     Capabilities {
         request_id: RequestId,
@@ -73,6 +75,35 @@ pub(crate) struct Command {
     /// Without one, the output is not marked and no `command_result` follows.
     pub(crate) request_id: Option<RequestId>,
     pub(crate) coding_target: Option<CodingTarget>,
+}
+
+/// A verb with its fields, for a program. No text in it is parsed, so nothing needs quoting.
+#[skip_serializing_none]
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(crate) struct CallFrame {
+    #[serde(flatten)]
+    pub(crate) call: RawCall,
+    pub(crate) request_id: Option<RequestId>,
+    pub(crate) coding_target: Option<CodingTarget>,
+}
+
+/// What a `command` frame or a `call` frame asks for.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Asked {
+    /// A line that a person has typed.
+    Line(String),
+    Call(RawCall),
+}
+
+impl From<RawCall> for Asked {
+    fn from(call: RawCall) -> Self {
+        Self::Call(call)
+    }
+}
+
+/// A call of `verb`, with the fields of a JSON object.
+pub(crate) fn call(verb: &str, fields: serde_json::Value) -> Asked {
+    RawCall::new(verb, fields).into()
 }
 
 /// Runs the command in this session without selecting it.

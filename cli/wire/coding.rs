@@ -1,5 +1,6 @@
 //! The payload of frames tagged `code`.
 
+use marina_engine::verb::wording::{AssumptionJson, ForcedJson};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -42,7 +43,7 @@ pub(crate) struct Metadata {
     /// True in a run's last event.
     pub(crate) terminal: Option<bool>,
     pub(crate) phase: Option<Word>,
-    pub(crate) outcome: Option<Outcome>,
+    pub(crate) outcome: Option<RunOutcome>,
     /// Why it ended without a submission.
     pub(crate) reason: Option<String>,
     pub(crate) summary: Option<String>,
@@ -52,9 +53,9 @@ pub(crate) struct Metadata {
     pub(crate) verification: Option<String>,
     pub(crate) verification_reason: Option<String>,
     /// `reason` (`deadline` or `spend`), `used` and `cap`.
-    pub(crate) budget_forced: Option<serde_json::Value>,
+    pub(crate) budget_forced: Option<ForcedJson>,
     /// Each with its `text` and `source`.
-    pub(crate) assumptions: Option<serde_json::Value>,
+    pub(crate) assumptions: Option<Vec<AssumptionJson>>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -68,7 +69,7 @@ pub(crate) enum OutputKind {
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Outcome {
+pub(crate) enum RunOutcome {
     Submitted,
     Failed,
     Cancelled,

@@ -6,13 +6,15 @@ mod coding;
 mod server;
 mod terminal;
 
-pub(crate) use self::client::{ClientFrame, CodingTarget, Command, Greeting, Id, Principal, RequestId};
-pub(crate) use self::coding::{Activity, ActivityKind, Coding, Metadata, Outcome, OutputKind};
+pub(crate) use self::client::{
+    Asked, CallFrame, ClientFrame, CodingTarget, Command, Greeting, Id, Principal, RequestId, call,
+};
+pub(crate) use self::coding::{Activity, ActivityKind, Coding, Metadata, OutputKind, RunOutcome};
 pub(crate) use self::server::{
     Action, Capabilities, Code, CommandResult, CommandSpec, Data, Entity, ExecApproval, Form, Frame, Kind,
     Onboarding,
 };
-pub(crate) use self::terminal::{Display, Label, Question, State, TerminalOptions};
+pub(crate) use self::terminal::{Display, Label, Question, State, TerminalOptions, document_of};
 
 pub(crate) const PROTOCOL: &str = "marina.wire.v1";
 

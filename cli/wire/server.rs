@@ -157,7 +157,12 @@ pub(crate) struct Form {
     pub(crate) syntax: String,
     pub(crate) help: String,
     pub(crate) gate: Option<String>,
+    /// What a `call` frame names.
+    pub(crate) verb: String,
+    /// The schema of that frame's `fields`.
     pub(crate) input_schema: Value,
+    /// The kinds of `details` that it can be answered with, beside `Held`. This page has their schemas, under `replies`.
+    pub(crate) replies: Vec<String>,
 }
 
 /// Answer it with `code exec-approve <token>` or `code exec-deny <token> [reason]`.

@@ -4,10 +4,9 @@ use marina_actors::{Client, Preferences};
 use marina_engine::base::limits;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::base::text::headline;
-use marina_engine::present::{self, Document, Tone};
-use marina_engine::reply::{Heard, Notice, Reply};
 use marina_engine::session::{Body, Conclusion};
-use marina_engine::verb::Surface;
+use marina_engine::verb::wording::{Document, Tone};
+use marina_engine::verb::{AttemptReply, CheckReply, Heard, Notice, Reply, ReviewReply, Surface};
 use marina_engine::world::approval::Approval;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -133,16 +132,22 @@ pub(crate) struct Worker {
 impl Label {
     pub(crate) fn of_reply(reply: &Reply) -> Option<Self> {
         Some(match reply {
-            Reply::Checked(opened) if matches!(opened.artifact.body, Body::Verification(_)) => Self::Checks,
-            Reply::Checked(_) => Self::Result,
-            Reply::Review { .. } => Self::Review,
-            Reply::Finished { attempt, evidence, .. } => match attempt.conclusion(evidence) {
-                Conclusion::Verified => Self::Verified,
-                Conclusion::Unverified => Self::Unverified,
-                Conclusion::Unchanged | Conclusion::Answered => Self::Unchanged,
-                Conclusion::Planned => Self::Plan,
-                Conclusion::OutOfTime | Conclusion::Unfinished => Self::Unfinished,
-            },
+            Reply::Check(CheckReply::Checked(opened))
+                if matches!(opened.artifact.body, Body::Verification(_)) =>
+            {
+                Self::Checks
+            }
+            Reply::Check(CheckReply::Checked(_)) => Self::Result,
+            Reply::Review(ReviewReply::Review(_)) => Self::Review,
+            Reply::Attempt(AttemptReply::Finished(ended)) => {
+                match ended.attempt.conclusion(&ended.evidence) {
+                    Conclusion::Verified => Self::Verified,
+                    Conclusion::Unverified => Self::Unverified,
+                    Conclusion::Unchanged | Conclusion::Answered => Self::Unchanged,
+                    Conclusion::Planned => Self::Plan,
+                    Conclusion::OutOfTime | Conclusion::Unfinished => Self::Unfinished,
+                }
+            }
             _ => return None,
         })
     }
@@ -184,10 +189,16 @@ impl Display {
         Self::Text(blocks(document))
     }
 
-    pub(crate) fn of_result(result: &Result<Reply, Refusal>) -> Self {
+    pub(crate) fn ending(document: Document) -> Self {
+        Self::Ending(blocks(document))
+    }
+
+    /// `document` is the result's own text.
+    pub(crate) fn of_result(result: &Result<Reply, Refusal>, document: Document) -> Self {
         match result {
-            Ok(Reply::Finished { .. }) => Self::Ending(result_blocks(result)),
-            _ => Self::Text(result_blocks(result)),
+            Ok(reply) if reply.finished().is_some() => Self::Ending(blocks(document)),
+            Ok(reply) => Self::text(document.then(reply.preview())),
+            Err(_) => Self::text(document),
         }
     }
 
@@ -199,9 +210,11 @@ impl Display {
             Notice::Finished(result) => {
                 let name =
                     Document::of(Tone::Heading, by.map(|by| format!("Worker: {by}")).unwrap_or_default());
-                Self::Ending([blocks(name), result_blocks(result)].concat())
+                Self::Ending(blocks(
+                    name.then(document_of(result)).then(result.iter().map(Reply::preview).collect()),
+                ))
             }
-            _ => Self::text(present::heard(heard)),
+            _ => Self::text(heard.text()),
         }
     }
 
@@ -212,11 +225,8 @@ impl Display {
     }
 }
 
-fn result_blocks(result: &Result<Reply, Refusal>) -> Vec<Block> {
-    blocks(match result {
-        Ok(reply) => present::brief_reply(reply),
-        Err(refusal) => Document::of(Tone::Bad, refusal.to_string()),
-    })
+pub(crate) fn document_of(result: &Result<Reply, Refusal>) -> Document {
+    result.as_ref().map_or_else(|refusal| Document::of(Tone::Bad, refusal.to_string()), Reply::text)
 }
 
 fn blocks(document: Document) -> Vec<Block> {

@@ -25,19 +25,19 @@ const MAX_GROUP_BYTES: usize = 1 << 20;
 /// What an event counts for beside its payload, so that empty ones fill the queue too.
 const EVENT_OVERHEAD_BYTES: usize = 256;
 
-type Outcome = Result<u64, Error>;
+type AppendResult = Result<u64, Error>;
 
 /// The handles' end of the writer.
 pub(crate) struct Queue {
-    sender: Mutex<Option<Sender<Request>>>,
+    sender: Mutex<Option<Sender<QueuedAppend>>>,
     queued_bytes: Arc<AtomicUsize>,
     thread: Mutex<Option<JoinHandle<Result<(), Error>>>>,
 }
 
-struct Request {
+struct QueuedAppend {
     append: Append,
     bytes: usize,
-    reply: oneshot::Sender<Outcome>,
+    reply: oneshot::Sender<AppendResult>,
 }
 
 impl Queue {
@@ -60,7 +60,7 @@ impl Queue {
         Ok(Queue { sender: Mutex::new(Some(sender)), queued_bytes, thread: Mutex::new(Some(thread)) })
     }
 
-    pub(crate) fn push(&self, append: Append) -> Result<oneshot::Receiver<Outcome>, Error> {
+    pub(crate) fn push(&self, append: Append) -> Result<oneshot::Receiver<AppendResult>, Error> {
         let bytes = append.events.iter().map(|event| event.payload.len() + EVENT_OVERHEAD_BYTES).sum();
         let sender = self.sender.lock();
         let sender = sender.as_ref().ok_or(Error::Closed)?;
@@ -69,7 +69,7 @@ impl Queue {
         }
         self.queued_bytes.fetch_add(bytes, Ordering::Relaxed);
         let (reply, outcome) = oneshot::channel();
-        sender.send(Request { append, bytes, reply }).map_err(|_| Error::Closed)?;
+        sender.send(QueuedAppend { append, bytes, reply }).map_err(|_| Error::Closed)?;
         Ok(outcome)
     }
 
@@ -89,7 +89,7 @@ impl Drop for Queue {
 }
 
 struct Writer {
-    requests: Receiver<Request>,
+    requests: Receiver<QueuedAppend>,
     queued_bytes: Arc<AtomicUsize>,
     shared: Arc<Shared>,
     mirror: Mirror,
@@ -130,7 +130,7 @@ impl Writer {
     }
 
     /// Syncs the mirror whenever that falls due. `None` once the queue is closed and empty.
-    fn next_request(&mut self) -> Option<Request> {
+    fn next_request(&mut self) -> Option<QueuedAppend> {
         if let Some(due) = self.mirror.sync_due() {
             if let Some(wait) = due.checked_duration_since(Instant::now()) {
                 match self.requests.recv_timeout(wait) {
@@ -146,7 +146,7 @@ impl Writer {
         self.requests.recv().ok()
     }
 
-    fn gather(&self, first: Request) -> Vec<(Append, oneshot::Sender<Outcome>)> {
+    fn gather(&self, first: QueuedAppend) -> Vec<(Append, oneshot::Sender<AppendResult>)> {
         let mut gathered = Vec::new();
         let mut bytes = 0;
         for request in std::iter::once(first).chain(self.requests.try_iter()) {
@@ -161,7 +161,7 @@ impl Writer {
     }
 
     /// One outcome for each append, or the failure that befell them all.
-    fn commit(&mut self, appends: Vec<Append>) -> Result<Vec<Outcome>, Error> {
+    fn commit(&mut self, appends: Vec<Append>) -> Result<Vec<AppendResult>, Error> {
         let store = self.shared.store()?;
         let head = Head { mirror_synced_bytes: self.mirror.synced_bytes(), ..self.head };
         let mut group = Group { head, batch: Batch::default(), frames: Vec::new(), streams: HashMap::new() };

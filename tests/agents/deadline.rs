@@ -8,13 +8,12 @@ use marina_actors::runtime::seams::{Clock, Effects, Folder, Pending, Seams};
 use marina_actors::{Config, Marina, Preferences};
 use marina_engine::agents::transcript::{Message, ModelFacts, Prompt, ToolCall, Turn};
 use marina_engine::base::aggregate::Timestamp;
-use marina_engine::base::refusal::Refusal;
 use marina_engine::base::refusal::model::ModelFailure;
+use marina_engine::base::refusal::{Refusal, RemoteFault, SandboxFault, WorkerFault};
 use marina_engine::project::mcp;
 use marina_engine::project::source::DataRoots;
-use marina_engine::reply::Reply;
-use marina_engine::session::{Forced, Standing};
-use marina_engine::verb::Surface;
+use marina_engine::session::{EvidenceState, Forced};
+use marina_engine::verb::{Finished, Reply, Surface};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
@@ -60,11 +59,14 @@ fn the_coder_is_told_to_converge_then_may_only_report_and_its_submission_is_labe
         owner.take_background().pop().unwrap().await
     });
 
-    let Ok(Reply::Finished { attempt, evidence, .. }) = finished else { panic!("{finished:?}") };
+    let Some(Finished { attempt, evidence, .. }) = finished.as_ref().ok().and_then(Reply::finished).cloned()
+    else {
+        panic!("{finished:?}")
+    };
     let forced = Some(Forced::Deadline { used_ms: 550_000, cap_ms: 600_000 });
     assert_eq!(
-        (attempt.status(), attempt.forced, evidence.standing, attempt.assumptions.len()),
-        ("submitted", forced, Standing::Missing, 1)
+        (attempt.status(), attempt.forced, evidence.state, attempt.assumptions.len()),
+        ("submitted", forced, EvidenceState::Missing, 1)
     );
     let told = |prompt: &Prompt| {
         let texts = prompt
@@ -97,7 +99,7 @@ impl Clock for Slow {
 
 impl Effects for Slow {
     fn find_native(&self, _: &marina_engine::agents::native::Runtime) -> Result<(), Refusal> {
-        Err(marina_engine::agents::worker::Fault::OnServer.into())
+        Err(WorkerFault::OnServer.into())
     }
 
     fn monitors(&self) -> Arc<dyn marina_actors::runtime::seams::Monitors> {
@@ -105,21 +107,21 @@ impl Effects for Slow {
     }
 
     fn queues(&self) -> Result<Arc<dyn marina_actors::runtime::seams::Queues>, Refusal> {
-        Err(marina_engine::evidence::remote::Fault::NotBuilt.into())
+        Err(RemoteFault::NotBuilt.into())
     }
 
     fn sandboxes(
         &self,
         _: Option<marina_engine::isolation::sandbox::Provider>,
     ) -> Result<Arc<dyn marina_actors::runtime::seams::Sandboxes>, Refusal> {
-        Err(marina_engine::isolation::sandbox::Fault::NoImage.into())
+        Err(SandboxFault::NoImage.into())
     }
 
     fn start_native(
         &self,
         _: &marina_engine::agents::native::Launch,
     ) -> Result<marina_actors::runtime::seams::NativeLine, Refusal> {
-        Err(marina_engine::agents::worker::Fault::OnServer.into())
+        Err(WorkerFault::OnServer.into())
     }
 
     fn ask<'a>(

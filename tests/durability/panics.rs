@@ -6,8 +6,7 @@ use marina_actors::runtime::seams::{Append, Entry, Pending, Store};
 use marina_actors::{Client, Marina, Preferences};
 use marina_engine::base::ids::BlobId;
 use marina_engine::base::refusal::Refusal;
-use marina_engine::reply::{Reply, WorldReply};
-use marina_engine::verb::Surface;
+use marina_engine::verb::{Reply, ResidentReply, StatusReply, Surface};
 use marina_journal::Audit;
 use parking_lot::Mutex;
 
@@ -54,7 +53,9 @@ fn a_write_whose_outcome_a_panic_lost_blocks_nobody_and_is_uncertain_after_a_res
         peer.send("code write b.txt\nsecond").await.unwrap();
     });
     with_world(&project, async |_, [owner, _]| {
-        let Ok(Reply::Status(status)) = owner.send("code status").await else { panic!("no status") };
+        let Ok(Reply::Status(StatusReply::Status(status))) = owner.send("code status").await else {
+            panic!("no status")
+        };
         let files = status.uncertain.iter().flat_map(|write| &write.files);
         let files: Vec<_> = files.map(|(path, landing)| format!("{path} {landing}")).collect();
         assert_eq!((files, status.running.len()), (vec!["a.txt changed".to_owned()], 0));
@@ -73,7 +74,7 @@ fn with_world(project: &Project, body: impl AsyncFnOnce(&Fragile, [Client; 2])) 
             || Preferences { surface: Surface::Program, model: None, profile: None, listens: false };
         let owner = marina.connect_owner(preferences()).await.unwrap();
         let issued = owner.send("resident invite peer").await;
-        let Ok(Reply::World(WorldReply::Token { token, .. })) = owner.send("resident reset peer").await
+        let Ok(Reply::Resident(ResidentReply::Token { token, .. })) = owner.send("resident reset peer").await
         else {
             panic!("{issued:?}")
         };

@@ -1,6 +1,6 @@
 //! The command reference is made from the verb table, so it cannot drift from it.
 
-use marina_engine::verb::VERBS;
+use marina_engine::verb::Verb;
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/commands.md");
 const TABLE_HEAD: &str = "| Verb | What it does | Gate |\n|---|---|---|\n";
@@ -13,7 +13,7 @@ fn the_reference_lists_every_verb() {
         let gate = verb.gate.map(|gate| format!("`{gate}`")).unwrap_or_default();
         format!("| `{}` | {} | {gate} |\n", verb.usage().replace('|', "\\|"), verb.help)
     };
-    let expected: String = VERBS.iter().map(row).collect();
+    let expected: String = Verb::all().map(row).collect();
     if std::env::var_os("MARINA_UPDATE_DOCS").is_some() {
         std::fs::write(PAGE, format!("{prose}{TABLE_HEAD}{expected}")).unwrap();
     } else {

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use marina_engine::verb::VERBS;
+use marina_engine::verb::Verb;
 use marina_scripted_model::Step;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
@@ -131,7 +131,7 @@ fn capabilities_hold_every_verb_and_are_sent_once() {
     let commands = first["commands"].as_array().unwrap();
     let forms: Vec<&Value> =
         commands.iter().flat_map(|command| command["forms"].as_array().unwrap()).collect();
-    assert_eq!(forms.len(), VERBS.iter().count());
+    assert_eq!(forms.len(), Verb::all().count());
     let form =
         |start: &str| forms.iter().find(|form| form["syntax"].as_str().unwrap().starts_with(start)).unwrap();
     assert_eq!(form("code run ")["gate"], "code.exec");

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use marina_engine::automation::{Automations, Ending, Event, Outcome, Step};
+use marina_engine::automation::{Automations, Ending, Event, Step, StepOutcome};
 use marina_engine::base::ids::Name;
 use marina_engine::session::{self, Session};
 
@@ -62,7 +62,7 @@ pub(super) fn parked_runs_wait(timeline: &[Seen]) -> Result<(), String> {
             (Seen::Stored(stored), Some(Event::RunUnparked { name, outcome, .. })) => {
                 let (by, until) = (&stored.stamp.by, parked.remove(&name).ok_or("a run was not parked")?);
                 let verbs: &[&str] = match outcome {
-                    Outcome::Done => &["answer {} yes"],
+                    StepOutcome::Done => &["answer {} yes"],
                     _ => &["answer {} no", "cancel {}", "remove {}"],
                 };
                 let asks = |line: &str| verbs.iter().any(|verb| line.contains(&verb.replace("{}", &name.0)));
@@ -102,7 +102,7 @@ pub(super) fn steps_run_once(timeline: &[Seen]) -> Result<(), String> {
                     return Err(format!("step {step} of {name} is no command"));
                 };
                 let repeats = earlier.iter().filter(|other| **other >= step).count();
-                let is_retry = matches!(last.get(&name), Some(Outcome::Failed | Outcome::Refused));
+                let is_retry = matches!(last.get(&name), Some(StepOutcome::Failed | StepOutcome::Refused));
                 let is_allowed = repeats == 0 || is_retry && repeats <= usize::from(retries);
                 ensure(is_allowed && !cut_short.contains(&name), || format!("{name} repeated step {step}"))?;
                 earlier.push(step);
@@ -196,7 +196,7 @@ pub(super) fn feats(timeline: &[Seen]) -> Vec<String> {
         match (seen, seen.event::<Automations>()) {
             (Seen::Started(_), _) => survivors.clone_from(&parked),
             (_, Some(Event::RunParked { name, .. })) => drop(parked.insert(name)),
-            (Seen::Stored(stored), Some(Event::RunUnparked { name, outcome: Outcome::Done, .. })) => {
+            (Seen::Stored(stored), Some(Event::RunUnparked { name, outcome: StepOutcome::Done, .. })) => {
                 let what = if stored.stamp.by == Name::system() { "a pause ends" } else { "an answer comes" };
                 feats.extend(survivors.remove(&name).then(|| format!("{what} after a restart")));
                 parked.remove(&name);

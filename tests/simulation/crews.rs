@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use marina_engine::agents::agent::{self, Agent};
 use marina_engine::base::aggregate::split_stream;
 use marina_engine::base::ids::Name;
-use marina_engine::reply::Reply;
 use marina_engine::session::{Ending, Event, Intent, Session};
+use marina_engine::verb::{Reply, StatusReply};
 use marina_engine::world::crew::{self, Crew};
 use marina_engine::world::inbox::{self, Inbox};
 
@@ -77,7 +77,7 @@ pub(super) fn locks_move_by_the_rules(timeline: &[Seen]) -> Result<(), String> {
             && before.event::<Session>() == room.holder.clone().map(Event::MemberLeft);
         let is_reclaimed = to == by
             && room.holder.as_ref() == Some(&room.creator)
-            && room.attempt.as_ref().is_some_and(|given| given.worker == *by && given.contract.unattended);
+            && room.attempt.as_ref().is_some_and(|given| given.assignee == *by && given.contract.unattended);
         let is_allowed = if is_left {
             to == room.worker().unwrap_or(&room.creator)
         } else {
@@ -110,7 +110,7 @@ pub(super) fn rosters_submit(timeline: &[Seen]) -> Result<(), String> {
         };
         let may_submit = room.attempt.as_ref().is_some_and(|given| {
             given.id == *attempt
-                && (given.worker == *by
+                && (given.assignee == *by
                     || given.roster.contains(by) && room.members.contains(by) && is_in_crew())
         });
         ensure(may_submit, || format!("{by} submitted {attempt}"))
@@ -180,7 +180,7 @@ pub(super) fn agents_have_one_job(timeline: &[Seen]) -> Result<(), String> {
     for seen in timeline {
         match (seen.event::<Crew>(), seen.event::<Session>()) {
             (Some(event), _) => crews.follow(seen.stored().unwrap().key(), event),
-            (_, Some(Event::AttemptStarted(given))) => drop(workers.insert(given.id, given.worker)),
+            (_, Some(Event::AttemptStarted(given))) => drop(workers.insert(given.id, given.assignee)),
             (_, Some(Event::AttemptEnded { attempt, .. })) => drop(workers.remove(&attempt)),
             _ => continue,
         }
@@ -245,7 +245,7 @@ pub(super) fn sessions_are_private(timeline: &[Seen]) -> Result<(), String> {
                 ensure(shown.of(&id.0).is_inside(to), || format!("{to} heard {heard:?}"))?;
             }
             (Seen::Sent { id, by, .. }, _) => drop(senders.insert(id, by.0.as_str())),
-            (Seen::Replied { id, result: Ok(Reply::Status(status)) }, _) => {
+            (Seen::Replied { id, result: Ok(Reply::Status(StatusReply::Status(status))) }, _) => {
                 let (session, name) = (status.session.id.0.as_str(), senders[id]);
                 ensure(insiders.contains(&(session, name)), || {
                     format!("{name} saw the status of {session}")

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use marina_engine::base::gate::Gate;
 use marina_engine::base::ids::{ApprovalId, Name};
-use marina_engine::session::{self, Intent, Outcome, Review, Session};
-use marina_engine::world::approval::{self, Approvals, Ask, Sequel};
+use marina_engine::session::{self, EffectOutcome, Intent, Review, Session};
+use marina_engine::world::approval::{self, AfterApproval, Approvals, Ask};
 use marina_engine::world::board::{self, Board};
 use marina_engine::world::resident::{self, Autonomy, Principal, Resident};
 
@@ -121,7 +121,7 @@ impl<'a> Ledger<'a> {
                 Seen::Stored(stored) if stored.stamp.by == *name => {
                     let is_answer = matches!(
                         seen.event::<Session>(),
-                        Some(session::Event::EffectEnded { outcome: Outcome::Answered(_), .. })
+                        Some(session::Event::EffectEnded { outcome: EffectOutcome::Answered(_), .. })
                     );
                     if is_answer || stored.kind == "AgentAnswered" {
                         return then;
@@ -148,9 +148,9 @@ fn runs(timeline: &[Seen]) -> Vec<Run> {
                         || matches!(seen.event::<Approvals>(), Some(approval::Event::HoldClosed { id, .. }) if id == granted)
                 };
                 let end = timeline[now..].iter().position(ends_it).map_or(usize::MAX, |later| now + later);
-                let held = asked
-                    .remove(&granted)
-                    .filter(|(_, ask)| matches!(ask.sequel, Sequel::Replay { .. } | Sequel::Resume));
+                let held = asked.remove(&granted).filter(|(_, ask)| {
+                    matches!(ask.after, AfterApproval::Replay { .. } | AfterApproval::Resume)
+                });
                 runs.extend(held.map(|(by, ask)| Run { by, ask: *ask, span: now..end, spent: Vec::new() }));
             }
             _ => {}
@@ -272,7 +272,11 @@ pub(super) fn standing_comes_from_others(timeline: &[Seen]) -> Result<(), String
                 drop(attempts.insert(given.id.clone(), given))
             }
             (.., Some(session::Event::AttemptReviewed { attempt, review })) if review != Review::Rejected => {
-                favours.insert((by, attempts[&attempt].worker.clone(), attempts[&attempt].task.to_string()));
+                favours.insert((
+                    by,
+                    attempts[&attempt].assignee.clone(),
+                    attempts[&attempt].task.to_string(),
+                ));
             }
             _ => {}
         }

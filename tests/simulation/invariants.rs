@@ -6,8 +6,11 @@ use marina_engine::agents::agent::{self, Agent};
 use marina_engine::base::ids::Name;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::evidence::verification::{self, Verification};
-use marina_engine::reply::{AutomationReply, Reply, WorldReply};
-use marina_engine::session::{Ending, Event, Intent, Outcome, Review, Session, Standing};
+use marina_engine::session::{EffectOutcome, Ending, Event, EvidenceState, Intent, Review, Session};
+use marina_engine::verb::{
+    ApprovalReply, AttemptReply, AutomationReply, ChangeReply, CheckReply, CrewReply, MemoryReply,
+    RecordReply, Reply, ReviewReply, SessionReply, TalkReply, TaskReply,
+};
 
 use super::rooms::Rooms;
 use super::timeline::{Effect, Seen, events, replay};
@@ -63,37 +66,43 @@ fn acknowledged_is_durable(timeline: &[Seen]) -> Result<(), String> {
         let words: Vec<&str> = lines[id].split(' ').collect();
         let text = &words[words.len().saturating_sub(2)..].join(" ");
         let (kind, id) = match reply {
-            Reply::Started(header) => ("SessionListed", &header.id.0),
-            Reply::Recorded { id, .. } | Reply::Proposed { id, .. } => ("ArtifactRecorded", &id.0),
-            Reply::Changed { id, .. } | Reply::Checkpointed { id, .. } => ("EffectEnded", &id.0),
-            Reply::Checked(opened) => ("EffectEnded", &opened.artifact.id.0),
-            Reply::Admitted(id) => ("EffectIntended", &id.0),
-            Reply::Rejected(id) => ("PatchRejected", &id.0),
-            Reply::TaskAdded(task) => ("TaskAdded", &task.title),
-            Reply::Dispatched { attempt, .. } => ("AttemptStarted", &attempt.id().0),
-            Reply::Stopped { attempt: Some(id) } => ("AttemptEnded", &id.0),
-            Reply::Review { attempt, .. } if attempt.review.is_some() => ("AttemptReviewed", &attempt.id().0),
-            Reply::Automation(reply) => match &**reply {
-                AutomationReply::Added { automations } if let Some(first) = automations.first() => {
+            Reply::Session(SessionReply::Started { session }) => ("SessionListed", &session.id.0),
+            Reply::Record(RecordReply::Recorded { id, .. })
+            | Reply::Change(ChangeReply::Proposed { id, .. }) => ("ArtifactRecorded", &id.0),
+            Reply::Change(ChangeReply::Changed { id, .. } | ChangeReply::Checkpointed { id, .. }) => {
+                ("EffectEnded", &id.0)
+            }
+            Reply::Check(CheckReply::Checked(opened)) => ("EffectEnded", &opened.artifact.id.0),
+            Reply::Check(CheckReply::Admitted { id }) => ("EffectIntended", &id.0),
+            Reply::Change(ChangeReply::Rejected { id }) => ("PatchRejected", &id.0),
+            Reply::Record(RecordReply::TaskAdded { title, .. }) => ("TaskAdded", title),
+            Reply::Attempt(AttemptReply::Dispatched { attempt }) => ("AttemptStarted", &attempt.id.0),
+            Reply::Attempt(AttemptReply::Stopped { attempt: Some(id) }) => ("AttemptEnded", &id.0),
+            Reply::Review(ReviewReply::Review(own)) if own.attempt.review.is_some() => {
+                ("AttemptReviewed", &own.attempt.id().0)
+            }
+            Reply::Automation(reply) => match reply {
+                AutomationReply::AutomationsAdded { automations }
+                    if let Some(first) = automations.first() =>
+                {
                     ("AutomationAdded", &first.name.0)
                 }
                 AutomationReply::Run { run } if let Some(session) = &run.session => ("RunBegan", &session.0),
-                AutomationReply::Removed { removed } => ("AutomationRemoved", &removed.0),
+                AutomationReply::AutomationRemoved { removed } => ("AutomationRemoved", &removed.0),
                 _ => continue,
             },
-            Reply::Held(approval) => ("ApprovalRequested", &approval.id.0),
+            Reply::Approval(ApprovalReply::Held { request }) => ("ApprovalRequested", &request.id.0),
+            Reply::Approval(ApprovalReply::Decided { request }) => match words.get(1).copied() {
+                Some("approve") => ("ApprovalGranted", &request.id.0),
+                Some("deny") => ("ApprovalDenied", &request.id.0),
+                _ => ("ApprovalRequested", &request.id.0),
+            },
             Reply::Comment(_) if ["new", "reply"].contains(&words[1]) => ("Commented", text),
-            Reply::World(reply) => match (reply, words.get(1).copied()) {
-                (WorldReply::Told { .. }, _) => ("LetterReceived", text),
-                (WorldReply::Remembered { .. }, _) => ("Remembered", text),
-                (WorldReply::Task { task }, Some("create")) => ("TaskPosted", &task.title),
-                (WorldReply::Decided { request }, Some("approve")) => ("ApprovalGranted", &request.id.0),
-                (WorldReply::Decided { request }, Some("deny")) => ("ApprovalDenied", &request.id.0),
-                (WorldReply::Decided { request }, _) => ("ApprovalRequested", &request.id.0),
-                (WorldReply::Crew { crew }, _) => ("CrewFormed", &crew.goal),
-                (WorldReply::Dispatched { .. }, _) => ("CrewDispatched", text),
-                _ => continue,
-            },
+            Reply::Talk(TalkReply::Told { .. }) => ("LetterReceived", text),
+            Reply::Memory(MemoryReply::Remembered { .. }) => ("Remembered", text),
+            Reply::Task(TaskReply::Task { task }) if words[1] == "create" => ("TaskPosted", &task.title),
+            Reply::Crew(CrewReply::Crew { crew }) => ("CrewFormed", &crew.goal),
+            Reply::Crew(CrewReply::SentToCrew { .. }) => ("CrewDispatched", text),
             _ => continue,
         };
         let mut earlier =
@@ -177,8 +186,9 @@ fn intents_end_once(timeline: &[Seen]) -> Result<(), String> {
             }
             (_, Some(Event::EffectEnded { id, outcome })) => {
                 let intent = open.remove(&key(id)).ok_or_else(|| format!("intent {id} ended twice"))?;
-                let is_verdict = matches!((&intent, &outcome), (Intent::Verify { .. }, Outcome::Produced(_)));
-                ensure(is_verdict || (outcome == Outcome::Interrupted) == is_recovering, || {
+                let is_verdict =
+                    matches!((&intent, &outcome), (Intent::Verify { .. }, EffectOutcome::Produced(_)));
+                ensure(is_verdict || (outcome == EffectOutcome::Interrupted) == is_recovering, || {
                     format!("{intent:?} ended as {outcome:?}")
                 })?;
             }
@@ -195,7 +205,7 @@ fn one_attempt_per_worker(timeline: &[Seen]) -> Result<(), String> {
         let (room, by) = (rooms.of(stored.key()), &stored.stamp.by);
         match &event {
             Event::AttemptStarted(given) => {
-                let other = active.insert(given.worker.clone(), given.id.clone());
+                let other = active.insert(given.assignee.clone(), given.id.clone());
                 ensure(other.is_none(), || format!("{other:?} was still active"))?;
             }
             Event::AttemptEnded { attempt, .. } => {
@@ -230,7 +240,7 @@ fn approvals_are_earned(timeline: &[Seen]) -> Result<(), String> {
             (_, Some(Event::AttemptStarted(given))) => drop(attempts.insert(given.id.clone(), (now, given))),
             (_, Some(Event::AttemptReviewed { attempt, review: Review::Approved(evidence) })) => {
                 let (started, given) = &attempts[&attempt];
-                if given.contract.verification.is_none() && evidence.standing != Standing::Passed {
+                if given.contract.verification.is_none() && evidence.state != EvidenceState::Passed {
                     continue;
                 }
                 let since = *asked.values().min().ok_or("nobody asked for the approval")?;

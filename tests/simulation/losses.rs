@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use marina_engine::reply::Notice;
 use marina_engine::session::{Cause, Event, Intent, Session};
+use marina_engine::verb::Notice;
 use marina_engine::world::inbox::{self, Inbox};
 use marina_engine::world::resident::{self, Resident};
 use sha2::{Digest, Sha256};

@@ -8,8 +8,8 @@ use marina_actors::runtime::seams::{Append, Clock, Effects, Entry, Folder, Ids, 
 use marina_engine::agents::transcript::{Message, ModelFacts, Prompt, ToolCall, Turn};
 use marina_engine::base::aggregate::{Stamp, Timestamp};
 use marina_engine::base::ids::{BlobId, Name};
-use marina_engine::base::refusal::Refusal;
 use marina_engine::base::refusal::model::{FailureKind, ModelFailure};
+use marina_engine::base::refusal::{Refusal, RemoteFault, SandboxFault, WorkerFault};
 use marina_engine::project::mcp;
 use marina_engine::project::source::DataRoots;
 use parking_lot::{Mutex, MutexGuard};
@@ -208,7 +208,7 @@ impl Store for Machine {
 
 impl Effects for Machine {
     fn find_native(&self, _: &marina_engine::agents::native::Runtime) -> Result<(), Refusal> {
-        Err(marina_engine::agents::worker::Fault::OnServer.into())
+        Err(WorkerFault::OnServer.into())
     }
 
     fn monitors(&self) -> Arc<dyn marina_actors::runtime::seams::Monitors> {
@@ -216,21 +216,21 @@ impl Effects for Machine {
     }
 
     fn queues(&self) -> Result<Arc<dyn marina_actors::runtime::seams::Queues>, Refusal> {
-        Err(marina_engine::evidence::remote::Fault::NotBuilt.into())
+        Err(RemoteFault::NotBuilt.into())
     }
 
     fn sandboxes(
         &self,
         _: Option<marina_engine::isolation::sandbox::Provider>,
     ) -> Result<Arc<dyn marina_actors::runtime::seams::Sandboxes>, Refusal> {
-        Err(marina_engine::isolation::sandbox::Fault::NoImage.into())
+        Err(SandboxFault::NoImage.into())
     }
 
     fn start_native(
         &self,
         _: &marina_engine::agents::native::Launch,
     ) -> Result<marina_actors::runtime::seams::NativeLine, Refusal> {
-        Err(marina_engine::agents::worker::Fault::OnServer.into())
+        Err(WorkerFault::OnServer.into())
     }
 
     fn folder(&self, root: &str) -> Arc<dyn Folder> {

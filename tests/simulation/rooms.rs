@@ -28,7 +28,7 @@ impl Rooms {
 
 impl Room {
     pub(super) fn worker(&self) -> Option<&Name> {
-        self.attempt.as_ref().map(|given| &given.worker)
+        self.attempt.as_ref().map(|given| &given.assignee)
     }
 
     pub(super) fn is_at_work(&self, name: &Name) -> bool {
@@ -46,7 +46,7 @@ impl Room {
             Event::WorkerBound(name) => self.bound = Some(name),
             Event::AttemptStarted(given) => self.attempt = Some(given),
             Event::AttemptEnded { .. } => {
-                let worker = self.attempt.take().map(|given| given.worker);
+                let worker = self.attempt.take().map(|given| given.assignee);
                 if worker == self.holder {
                     self.holder = self.crew.is_some().then(|| self.creator.clone());
                 }

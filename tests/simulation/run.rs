@@ -7,9 +7,8 @@ use std::time::Duration;
 
 use marina_actors::{Client, Config, Entry, Marina, Mentions, OWNER, Preferences, Target};
 use marina_engine::base::ids::{AttemptId, Name, SessionId};
-use marina_engine::base::refusal::Refusal;
-use marina_engine::reply::{Notice, Reply, WorldReply};
-use marina_engine::verb::Surface;
+use marina_engine::base::refusal::{Refusal, ResidentFault};
+use marina_engine::verb::{Notice, Reply, ResidentReply, Surface};
 use marina_engine::with_aggregate;
 use marina_engine::world::approval::ExecMode;
 use marina_engine::world::resident::Autonomy;
@@ -247,11 +246,11 @@ async fn enter(machine: &Machine, marina: &Marina, name: &str) -> Client {
     {
         Ok(entered) => entered,
         // Its first token never reached it, or the one that it holds is refused.
-        Err(Refusal::NeedsToken(_) | Refusal::BadToken) => {
+        Err(Refusal::Resident(ResidentFault::NeedsToken(_)) | Refusal::Resident(ResidentFault::BadToken)) => {
             held.iter().for_each(|_| machine.see(Seen::LockedOut(Name(name.to_owned()))));
             let owner = marina.connect_owner(Preferences { listens: false, ..preferences() }).await.unwrap();
             let reset = owner.send(&format!("resident reset {name}")).await.unwrap();
-            let Reply::World(WorldReply::Token { token, .. }) = reset else { panic!("{reset:?}") };
+            let Reply::Resident(ResidentReply::Token { token, .. }) = reset else { panic!("{reset:?}") };
             machine.lock().tokens.insert(name.to_owned(), token.clone());
             marina.enter(Entry::Token(token), preferences()).await.unwrap()
         }

@@ -5,8 +5,8 @@ use marina_engine::base::ids::Name;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::base::revision::Revision;
 use marina_engine::project::source::FileWrite;
-use marina_engine::reply::{Heard, Reply};
 use marina_engine::session::{self, Session};
+use marina_engine::verb::{Heard, Reply};
 use marina_engine::world::approval::{self, Approvals};
 use marina_engine::world::resident::Autonomy;
 

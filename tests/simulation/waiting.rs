@@ -7,7 +7,7 @@ use marina_engine::base::ids::Name;
 use marina_engine::comment::Threads;
 use marina_engine::session::Session;
 use marina_engine::with_aggregate;
-use marina_engine::world::approval::{Approval, Approvals, Sequel, State};
+use marina_engine::world::approval::{AfterApproval, Approval, Approvals, State};
 
 use super::invariants::ensure;
 use super::timeline::{Seen, replay};
@@ -55,19 +55,19 @@ fn is_waiting(past: &[Seen], stream: &str) -> bool {
         approvals.all().iter().any(|approval| {
             approval.asked.by == *name
                 && approval.state == State::Pending
-                && approval.ask.sequel == Sequel::Resume
+                && approval.ask.after == AfterApproval::Resume
         })
     };
     let session_waits = |id: &str| {
         let session = replay::<Session>(past, &format!("session/{id}")).0;
-        let worker = session.active().map(|attempt| &attempt.assignment.worker);
+        let worker = session.active().map(|attempt| &attempt.assignment.assignee);
         let mut at_work = session.team().into_iter().flat_map(|team| &team.members).chain(worker);
         session.pending().is_empty()
             && (worker.is_some_and(|name| name.0 == "visitor") || at_work.any(is_held))
     };
     // An approved task runs for as long as its attempt or its crew does.
     let run_waits = |approval: &Approval| {
-        matches!(approval.ask.sequel, Sequel::Replay { .. })
+        matches!(approval.ask.after, AfterApproval::Replay { .. })
             && approval.ask.place.as_ref().is_some_and(|place| session_waits(&place.session.0))
     };
     match split_stream(stream) {

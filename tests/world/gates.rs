@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use marina_engine::verb::{Family, Line, VERBS, Verb};
+use marina_engine::verb::{Line, Namespace, Verb};
 use marina_engine::world::dialect::{Dialect, Profile};
 use marina_scripted_model::Step;
 use serde_json::{Value, json};
@@ -99,7 +99,7 @@ fn arguments(verb: &Verb, session: &str) -> String {
         "resident grant" | "resident revoke" => "Ada code.exec",
         "agent stop" | "agent status" => "helper",
         "resident reset" | "resident admit" => "Ada",
-        _ => match verb.input_schema()["required"][0].as_str() {
+        _ => match verb.fields_schema()["required"][0].as_str() {
             Some("id") => "1",
             Some(_) => "ours",
             None => "",
@@ -135,9 +135,11 @@ fn an_ungated_resident_starts_no_process_and_changes_no_file_through_any_verb_al
     let own = ada.details("code start")["session"]["id"].take();
 
     let mut lines = vec!["code run touch ran".to_owned()];
-    for verb in VERBS.iter() {
-        let (arguments, family) =
-            (arguments(verb, own.as_str().unwrap()), if verb.family == Family::Code { "code " } else { "" });
+    for verb in Verb::all() {
+        let (arguments, family) = (
+            arguments(verb, own.as_str().unwrap()),
+            if verb.namespace == Namespace::Code { "code " } else { "" },
+        );
         for name in [verb.name].iter().chain(verb.aliases) {
             let line = format!("{family}{name} {arguments}");
             assert_eq!(
@@ -151,7 +153,7 @@ fn an_ungated_resident_starts_no_process_and_changes_no_file_through_any_verb_al
     for profile in [Profile::Marina, Profile::Claude, Profile::Codex, Profile::Pi] {
         lines.push(format!("code profile use {profile}"));
         for (alias, name) in profile.aliases() {
-            let verb = VERBS.of(Family::Code).find(|verb| verb.name == *name).unwrap();
+            let verb = Verb::exactly(&format!("code {name}")).unwrap();
             lines.push(format!("code {alias} {}", arguments(verb, own.as_str().unwrap())));
         }
     }
@@ -182,7 +184,7 @@ fn an_ungated_resident_starts_no_process_and_changes_no_file_through_any_verb_al
         "{intents:?}"
     );
     assert_eq!(project.git(&["for-each-ref", "refs/marina"]), "");
-    assert!(times_held > VERBS.iter().filter(|verb| verb.gate.is_some()).count(), "{times_held}");
+    assert!(times_held > Verb::all().filter(|verb| verb.gate.is_some()).count(), "{times_held}");
     owner.command("code run npm test");
     assert!(project.has("ran"), "the trap does not spring");
 }

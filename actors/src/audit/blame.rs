@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use marina_engine::base::ids::ArtifactId;
-use marina_engine::session::{Assignment, Ending, Event, Intent, Outcome, Review};
+use marina_engine::session::{Assignment, EffectOutcome, Ending, Event, Intent, Review};
 use marina_journal::{Audit, Record};
 
 use super::{Error, events};
@@ -55,8 +55,8 @@ pub fn blame(audit: &Audit, path: &str) -> Result<Vec<Blame>, Error> {
                 let Some(seq) = writing.remove(&(record.stream, id)) else { continue };
                 let Some(index) = found.iter().rposition(|blame| blame.seq == seq) else { continue };
                 match outcome {
-                    Outcome::Produced(draft) => found[index].change = Change::Written(draft.id),
-                    Outcome::Failed { .. } => drop(found.remove(index)),
+                    EffectOutcome::Produced(draft) => found[index].change = Change::Written(draft.id),
+                    EffectOutcome::Failed { .. } => drop(found.remove(index)),
                     _ => {}
                 }
             }

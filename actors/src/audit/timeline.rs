@@ -9,9 +9,8 @@ use marina_engine::base::ids::{AttemptId, IntentId};
 use marina_engine::base::limits;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::base::text::{head_and_tail, headline};
-use marina_engine::reply::{ChainStatus, TimelineRow, ViewReply};
-use marina_engine::session::{Event, Outcome, Session};
-use marina_engine::verb::Selection;
+use marina_engine::session::{EffectOutcome, Event, Session};
+use marina_engine::verb::{ChainStatus, JournalReply, Selection, TimelineRow};
 use marina_engine::with_aggregate;
 use marina_journal::{Record, Records};
 use serde_json::{Value, json};
@@ -70,7 +69,7 @@ impl Timeline {
         &self.chain
     }
 
-    pub(crate) fn page(&self, wanted: &Selection) -> Result<ViewReply, Refusal> {
+    pub(crate) fn page(&self, wanted: &Selection) -> Result<JournalReply, Refusal> {
         let is = |wanted: &Option<String>, own: &str| {
             wanted.as_ref().is_none_or(|name| name.eq_ignore_ascii_case(own))
         };
@@ -101,7 +100,7 @@ impl Timeline {
             }
             (None, end) => (end.saturating_sub(limits::TIMELINE_PAGE_ROWS), end),
         };
-        Ok(ViewReply::Timeline {
+        Ok(JournalReply::Timeline {
             rows: matches[start..end]
                 .iter()
                 .map(|seq| Ok(self.read(*seq)?.0))
@@ -114,10 +113,14 @@ impl Timeline {
         })
     }
 
-    pub(crate) fn event(&self, seq: u64) -> Result<ViewReply, Refusal> {
+    pub(crate) fn event(&self, seq: u64) -> Result<JournalReply, Refusal> {
         let ((row, data), version) = (self.read(seq)?, self.row(seq)?.version);
         let state = with_aggregate!(&row.stream, A => self.replay::<A>(&row.stream, version)?);
-        Ok(ViewReply::Event { row, data: abridged(data), state: abridged(state.unwrap_or_default()) })
+        Ok(JournalReply::Event {
+            row: Box::new(row),
+            data: abridged(data),
+            state: abridged(state.unwrap_or_default()),
+        })
     }
 
     fn take_in(&mut self, record: &Record) -> Result<(), Error> {
@@ -131,7 +134,7 @@ impl Timeline {
             }
             Some(Event::EffectEnded { id, outcome }) => {
                 if let Some(at) = self.open.remove(&(stream.clone(), id)) {
-                    self.rows[at].doubt = (outcome == Outcome::Interrupted).then_some(INTERRUPTED);
+                    self.rows[at].doubt = (outcome == EffectOutcome::Interrupted).then_some(INTERRUPTED);
                 }
                 None
             }
@@ -194,14 +197,13 @@ impl Timeline {
 fn in_words(event: Event) -> Option<String> {
     Some(match event {
         Event::EffectIntended { intent, .. } => intent.to_string(),
-        Event::ArtifactRecorded(draft) | Event::EffectEnded { outcome: Outcome::Produced(draft), .. } => {
-            draft.body.headline()
-        }
-        Event::EffectEnded { outcome: Outcome::Answered(turn), .. } => {
+        Event::ArtifactRecorded(draft)
+        | Event::EffectEnded { outcome: EffectOutcome::Produced(draft), .. } => draft.body.headline(),
+        Event::EffectEnded { outcome: EffectOutcome::Answered(turn), .. } => {
             format!("{} answered. {}", turn.model, turn.text)
         }
-        Event::EffectEnded { outcome: Outcome::Failed { reason }, .. } => format!("failed: {reason}"),
-        Event::EffectEnded { outcome: Outcome::Interrupted, .. } => {
+        Event::EffectEnded { outcome: EffectOutcome::Failed { reason }, .. } => format!("failed: {reason}"),
+        Event::EffectEnded { outcome: EffectOutcome::Interrupted, .. } => {
             "interrupted; the outcome is unknown".to_owned()
         }
         Event::AttemptStarted(assignment) => assignment.request,
@@ -236,5 +238,5 @@ fn abridged(value: Value) -> Value {
 }
 
 fn refused(error: Error) -> Refusal {
-    Refusal::Outside(format!("In the journal, {error}."))
+    Refusal::Declined(format!("In the journal, {error}."))
 }

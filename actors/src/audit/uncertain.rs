@@ -6,7 +6,7 @@ use std::fmt;
 use marina_engine::base::aggregate::{Aggregate, split_stream};
 use marina_engine::base::ids::AttemptId;
 use marina_engine::isolation::kit::job::{self, Job};
-use marina_engine::session::{Event, Intent, Outcome};
+use marina_engine::session::{EffectOutcome, Event, Intent};
 use marina_journal::Audit;
 
 use super::{Error, events};
@@ -74,8 +74,9 @@ pub fn uncertain(
                 );
             }
             Some(Event::EffectEnded { id, outcome, .. }) => {
-                let action =
-                    open.remove(&(record.stream, id)).filter(|_| matches!(outcome, Outcome::Interrupted));
+                let action = open
+                    .remove(&(record.stream, id))
+                    .filter(|_| matches!(outcome, EffectOutcome::Interrupted));
                 found.extend(action.map(|action| (action, Doubt::Interrupted)));
             }
             _ => {}

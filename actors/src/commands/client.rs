@@ -5,11 +5,10 @@ use std::sync::Arc;
 use marina_engine::agents::worker::Occupant;
 use marina_engine::base::gate::Gate;
 use marina_engine::base::ids::{AttemptId, Name, SessionId};
-use marina_engine::base::refusal::Refusal;
+use marina_engine::base::refusal::{AttemptFault, CommandFault, Refusal, ResidentFault, SessionFault};
 use marina_engine::base::text::headline;
-use marina_engine::reply::{Activity, Heard, Reply};
 use marina_engine::session::{Header, Intent, Session};
-use marina_engine::verb::{Call, Line, Mention, Reach, Surface};
+use marina_engine::verb::{Activity, Call, Heard, Line, Mention, RawCall, Reach, Reply, Surface};
 use marina_engine::world::approval::{Approval, Approvals};
 use marina_engine::world::dialect::Profile;
 use marina_engine::world::resident::{self, TokenHash};
@@ -17,7 +16,7 @@ use marina_engine::world::resident::{self, TokenHash};
 use crate::agents::workers;
 use crate::approvals;
 use crate::commands::{dispatch, verbs};
-use crate::context::audience::Seat;
+use crate::context::audience::Listener;
 use crate::context::{Background, Caller, Shared};
 use crate::runtime::registry::{Handle, unless_unreadable};
 use crate::world::{entry, mail};
@@ -48,7 +47,7 @@ pub struct Target {
 pub struct Client {
     caller: Arc<Caller>,
     surface: Surface,
-    seat: Arc<Seat>,
+    seat: Arc<Listener>,
     /// For one that listens.
     approvals: Option<Handle<Approvals>>,
     /// The token that it was given for next time.
@@ -102,16 +101,22 @@ impl Client {
         self.spawn(async move { run(&caller, line?).await })
     }
 
-    /// Like [`Self::send`], for a command that needs no parsing.
-    pub fn call(&self, call: Call) -> Background {
-        let caller = self.caller.clone();
-        self.spawn(async move { run(&caller, Line::Call(call)).await })
+    /// Like [`Self::send`], for a program. With a `target`, the selected session and the mode stay as they are.
+    pub fn call(&self, call: &RawCall, target: Option<Target>) -> Background {
+        self.start(call.read(), target)
     }
 
-    /// Like [`Self::send`], and the selected session and the mode stay as they are.
+    /// Like [`Self::call`], for a line that must be a verb.
     pub fn send_to(&self, text: &str, target: Target) -> Background {
-        let (call, caller) = (Line::call(text, &self.caller.dialect()), self.caller.clone());
-        self.spawn(async move { run_targeted(&caller, call?, target).await })
+        self.start(Line::call(text, &self.caller.dialect()), Some(target))
+    }
+
+    fn start(&self, call: Result<Call, Refusal>, target: Option<Target>) -> Background {
+        let caller = self.caller.clone();
+        match target {
+            Some(target) => self.spawn(async move { run_targeted(&caller, call?, target).await }),
+            None => self.spawn(async move { run(&caller, Line::Call(call?)).await }),
+        }
     }
 
     /// The work that this client's commands have started since the last call, such as attempts.
@@ -217,7 +222,7 @@ impl Client {
 
     /// Who answers a tag, in words.
     pub async fn mentions(&self) -> String {
-        crate::background::mentions::standing(&self.caller).await.text
+        crate::background::mentions::availability(&self.caller).await.text
     }
 
     /// The model that a task would use.
@@ -227,12 +232,9 @@ impl Client {
 
     fn spawn(&self, command: impl Future<Output = Result<Reply, Refusal>> + Send + 'static) -> Background {
         let is_evicted = self.seat.is_evicted();
-        Background(
-            self.caller
-                .shared
-                .tasks
-                .spawn(async move { if is_evicted { Err(Refusal::BadToken) } else { command.await } }),
-        )
+        Background(self.caller.shared.tasks.spawn(async move {
+            if is_evicted { Err(ResidentFault::BadToken.into()) } else { command.await }
+        }))
     }
 
     fn follows(&self, session: &SessionId) -> bool {
@@ -263,7 +265,7 @@ impl Caller {
         match is_immediate {
             true => Ok(None),
             false if self.resident.queue_length() > QUEUED_COMMANDS => {
-                Err(Refusal::Overloaded(self.name.clone()))
+                Err(CommandFault::Overloaded(self.name.clone()).into())
             }
             false => Ok(Some(self.resident.turn().await)),
         }
@@ -276,12 +278,12 @@ async fn run_targeted(
     Target { session: id, attempt }: Target,
 ) -> Result<Reply, Refusal> {
     if !call.verb.targetable {
-        return Err(Refusal::NotTargetable(call.verb.command()));
+        return Err(CommandFault::NotTargetable(call.verb.command()).into());
     }
     let _turn = caller.queue(caller.passes_queue(&call)).await?;
     let session = verbs::session_by_id(&caller.shared, &id.0).await?;
     let session = session.filter(|session| session.read(|session| session.may_be_targeted_by(&caller.name)));
-    let session = session.ok_or_else(|| Refusal::UnknownSession(headline(&id.0, 60)))?;
+    let session = session.ok_or_else(|| SessionFault::Unknown(headline(&id.0, 60)))?;
     if let Some(attempt) = attempt {
         session.read(|session| session.require_active(&attempt).map(drop))?;
     }
@@ -299,7 +301,10 @@ async fn run(caller: &Arc<Caller>, line: Line) -> Result<Reply, Refusal> {
     let call = match line {
         Line::Call(call) => call,
         Line::Bare { verb: Ok(call), .. } if resolves(caller, &call).await? => call,
-        Line::Bare { verb: Err(Refusal::UnknownVerb { nearest: None, .. }), sentence } => sentence?,
+        Line::Bare {
+            verb: Err(Refusal::Command(CommandFault::UnknownVerb { nearest: None, .. })),
+            sentence,
+        } => sentence?,
         Line::Bare { verb: Ok(call), sentence } if call.verb.reach == Reach::Acts => sentence?,
         // With no coder to take a sentence, the line was meant as a verb, and its own fault helps most.
         Line::Bare { verb, .. } if caller.choose_model().is_err() && !caller.has_active_attempt() => verb?,
@@ -313,22 +318,22 @@ async fn resolves(caller: &Arc<Caller>, call: &Call) -> Result<bool, Refusal> {
         let exists = match mention {
             Mention::Path(path) => {
                 let path = path.to_owned();
-                caller.scope().await?.in_folder(move |folder| Ok(folder.exists(&path))).await?
+                caller.scope().await?.in_folder(move |folder| Ok(folder.files().exists(&path))).await?
             }
             Mention::Artifact(reference, kind) => {
                 let found =
                     caller.scope().await?.session.read(|session| session.find(reference, kind).map(drop));
-                !matches!(found, Err(Refusal::UnknownArtifact { .. }))
+                !matches!(found, Err(Refusal::Session(SessionFault::UnknownArtifact { .. })))
             }
             Mention::Attempt(given) => {
                 let found =
                     caller.scope().await?.session.read(|session| session.find_attempt(Some(given)).map(drop));
-                !matches!(found, Err(Refusal::UnknownAttempt(_)))
+                !matches!(found, Err(Refusal::Attempt(AttemptFault::Unknown(_))))
             }
             Mention::Worker(given) => workers::find(&caller.shared, given).await.is_ok(),
             Mention::Session(given) => {
                 let found = verbs::find_session(caller, given).await;
-                !matches!(found, Err(Refusal::UnknownSession(_)))
+                !matches!(found, Err(Refusal::Session(SessionFault::Unknown(_))))
             }
         };
         if !exists {

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use marina_engine::base::gate::Gate;
 use marina_engine::base::refusal::Refusal;
-use marina_engine::reply::{Delivery, Reply};
 use marina_engine::session::Session;
-use marina_engine::verb::{Call, Reach, Request, Talk};
+use marina_engine::verb::{Call, CheckVerb, Delivery, Reach, Reply, Request, TalkVerb};
 
 use crate::agents::{coder, workers};
 use crate::approvals;
@@ -30,18 +29,29 @@ pub(crate) async fn execute(caller: &Arc<Caller>, mut call: Call) -> Result<Repl
             session.attempt_of(&caller.name).map_or(Ok(()), |attempt| call.require_fit_for(attempt, now))
         })?;
     }
-    let is_stored = call.verb.reach != Reach::Reads && !matches!(call.request, Request::Talk(Talk::Say(_)));
+    let is_stored =
+        call.verb.reach != Reach::Reads && !matches!(call.request, Request::Talk(TalkVerb::Say { .. }));
     if is_stored && !caller.is_hosted() && !caller.holds(Gate::Exec) {
-        caller.shared.quota.lock().spend(&caller.name, &call.source, caller.shared.seams.clock.now())?;
+        caller.shared.quota.lock().spend(&caller.name, &call.line(), caller.shared.seams.clock.now())?;
     }
     // Settled before the gates, so that a command which passed them for the sandbox can run nowhere else.
-    if caller.session().is_some_and(|session| session.read(Session::is_sandboxed)) {
-        call.request = call.request.in_sandbox();
+    if let Request::Check(CheckVerb::Run { command }) = &mut call.request
+        && caller.session().is_some_and(|session| session.read(Session::is_sandboxed))
+    {
+        command.move_to_sandbox();
     }
-    match approvals::shut_gates(caller, &call).await? {
-        shut if shut.is_empty() => verbs::handle(caller, call.request).await,
-        shut => approvals::hold(caller, call, shut).await,
+    let shut = approvals::shut_gates(caller, &call).await?;
+    if !shut.is_empty() {
+        return approvals::hold(caller, call, shut).await;
     }
+    let reply = verbs::handle(caller, call.request).await?;
+    debug_assert!(
+        call.verb.replies.contains(&reply.kind()),
+        "the row of `{}` lacks {}",
+        call.verb.name,
+        reply.kind()
+    );
+    Ok(reply)
 }
 
 fn wake(shared: &Arc<Shared>, sleeper: Sleeper) -> Delivery {

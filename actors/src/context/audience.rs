@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use marina_engine::base::ids::Name;
 use marina_engine::base::limits;
-use marina_engine::reply::{Heard, Notice};
+use marina_engine::verb::{Heard, Notice};
 use marina_engine::world::inbox::Inbox;
 use marina_engine::world::resident::{Resident, TokenHash};
 use parking_lot::Mutex;
@@ -18,10 +18,10 @@ use crate::runtime::registry::Handle;
 const BUFFERED_NOTICES: usize = 2048;
 
 #[derive(Default)]
-pub(crate) struct Audience(Mutex<BTreeMap<Name, Vec<Arc<Seat>>>>);
+pub(crate) struct Audience(Mutex<BTreeMap<Name, Vec<Arc<Listener>>>>);
 
 /// One connection.
-pub(crate) struct Seat {
+pub(crate) struct Listener {
     resident: Handle<Resident>,
     /// For a dashboard's view, its credential.
     pass: Option<TokenHash>,
@@ -44,8 +44,8 @@ impl Audience {
         pass: Option<TokenHash>,
         listens: bool,
         is_attended: bool,
-    ) -> Arc<Seat> {
-        let seat = Arc::new(Seat {
+    ) -> Arc<Listener> {
+        let seat = Arc::new(Listener {
             resident,
             pass,
             listens,
@@ -59,7 +59,7 @@ impl Audience {
         seat
     }
 
-    pub(crate) fn leave(&self, name: &Name, seat: &Arc<Seat>) {
+    pub(crate) fn leave(&self, name: &Name, seat: &Arc<Listener>) {
         let mut present = self.0.lock();
         let others = present.remove(name).into_iter().flatten().filter(|other| !Arc::ptr_eq(other, seat));
         let others: Vec<_> = others.collect();
@@ -80,7 +80,8 @@ impl Audience {
 
     /// The residents who are connected and `wanted`.
     pub(crate) fn present(&self, wanted: impl Fn(&Resident) -> bool) -> Vec<Name> {
-        let is_wanted = |seats: &[Arc<Seat>]| seats.first().is_some_and(|seat| seat.resident.read(&wanted));
+        let is_wanted =
+            |seats: &[Arc<Listener>]| seats.first().is_some_and(|seat| seat.resident.read(&wanted));
         self.0.lock().iter().filter(|(_, seats)| is_wanted(seats)).map(|(name, _)| name.clone()).collect()
     }
 
@@ -96,7 +97,7 @@ impl Audience {
     /// Gives each of `name`'s listening connections the undelivered letters that it lacks. Says whether there is one.
     pub(crate) fn send_letters(&self, name: &Name, inbox: &Inbox) -> bool {
         let seats = self.0.lock().get(name).cloned().unwrap_or_default();
-        let give = |seat: &Arc<Seat>| {
+        let give = |seat: &Arc<Listener>| {
             let mut last = seat.last_letter.lock();
             for letter in inbox.undelivered().filter(|letter| letter.number > *last) {
                 seat.give(Arc::new(from_the_world(letter.from.clone(), Notice::Letter(letter.clone()))));
@@ -120,7 +121,7 @@ pub(crate) fn from_the_world(by: Name, notice: Notice) -> Heard {
     Heard { session: None, by, is_member: false, notice }
 }
 
-impl Seat {
+impl Listener {
     pub(crate) fn is_evicted(&self) -> bool {
         self.is_evicted.load(Ordering::SeqCst)
     }

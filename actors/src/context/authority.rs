@@ -1,27 +1,27 @@
-//! Which gates are open to whom, and whose approval counts.
+//! A resident with its line of owners, from which the engine works out its authority.
 
 use marina_engine::base::gate::Gate;
 use marina_engine::base::ids::Name;
 use marina_engine::base::refusal::Refusal;
-use marina_engine::world::approval::Judge;
-use marina_engine::world::resident::{self, Autonomy, Resident};
-use strum::VariantArray;
+use marina_engine::world::authority::{Authority, GatePolicy};
+use marina_engine::world::resident::{self, Resident};
 
 use super::Shared;
-use crate::runtime::config::Config;
 use crate::runtime::registry::Handle;
 
-/// A resident, then its owner, and so on. It may do only what all of them may.
 #[derive(Clone)]
 pub(crate) struct Lineage {
+    /// A resident, then its owner, and so on.
     residents: Vec<Handle<Resident>>,
-    /// The last of them.
+    /// The name of the last of those.
     founder: Name,
+    policy: GatePolicy,
 }
 
 impl Lineage {
     pub(crate) async fn of(shared: &Shared, name: &Name) -> Result<Self, Refusal> {
-        let mut lineage = Self { residents: Vec::new(), founder: name.clone() };
+        let mut lineage =
+            Self { residents: Vec::new(), founder: name.clone(), policy: shared.config.gate_policy() };
         loop {
             let resident = shared.actors.get::<Resident>(&lineage.founder.0).await?;
             let owner = resident.read(|resident| resident.owner().cloned());
@@ -33,40 +33,18 @@ impl Lineage {
         }
     }
 
-    pub(crate) fn holds(&self, gate: Gate, config: &Config) -> bool {
-        self.all(|resident| holds(resident, gate, config))
+    pub(crate) fn authority(&self) -> Authority {
+        let each = self.residents.iter().map(|own| own.read(|own| Authority::of(own, self.policy)));
+        each.reduce(Authority::under).unwrap_or_default()
     }
 
-    /// Whether a command goes through the gate, which the world's autonomy may leave open.
-    pub(crate) fn passes(&self, gate: Gate, config: &Config) -> bool {
-        let is_open = config.autonomy == Autonomy::Open && matches!(gate, Gate::Exec | Gate::Spawn);
-        self.all(|resident| holds(resident, gate, config) || is_open && !resident.is_revoked(gate))
-    }
-
-    /// It is an operator, or an agent that Marina runs for one.
+    /// Whether the resident is an operator, or an agent that Marina runs for one.
     pub(crate) fn is_operators(&self) -> bool {
         self.residents.last().is_some_and(|founder| founder.read(|it| it.holds(Gate::Operate)))
     }
-
-    pub(crate) fn all(&self, holds: impl Fn(&Resident) -> bool) -> bool {
-        self.residents.iter().all(|resident| resident.read(&holds))
-    }
 }
 
-/// In the shared world, whoever was granted any gate is admitted by that.
-fn holds(resident: &Resident, gate: Gate, config: &Config) -> bool {
-    resident.holds(gate)
-        || gate == Gate::Read && config.is_shared && resident.has_grants() && !resident.is_revoked(gate)
-}
-
-pub(crate) fn judge(resident: &Resident, config: &Config) -> Judge {
-    let gates = Gate::VARIANTS.iter().copied().filter(|&gate| holds(resident, gate, config));
-    Judge { is_person: resident.is_person(), gates: gates.collect() }
-}
-
-/// Gives `earner` standing or a vouch. Why the approver must hold `code.exec`: names are free, so
-/// otherwise two new ones could approve each other into it. An agent that Marina runs does what
-/// anyone tells it, so its approval counts for nothing.
+/// Gives `earner` standing or a vouch, if the word of `approver` counts for that.
 pub(crate) async fn reward(
     shared: &Shared,
     earner: &Name,
@@ -74,7 +52,7 @@ pub(crate) async fn reward(
     reward: resident::Command,
 ) -> Result<(), Refusal> {
     let (own, other) = (Lineage::of(shared, earner).await?, Lineage::of(shared, approver).await?);
-    if other.founder == *approver && own.founder != other.founder && other.holds(Gate::Exec, &shared.config) {
+    if other.authority().can_reward(approver, [&other.founder, &own.founder]) {
         own.residents[0].execute(approver, reward).await?;
     }
     Ok(())

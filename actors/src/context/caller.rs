@@ -7,15 +7,15 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use marina_engine::agents::agent::Agent;
-use marina_engine::agents::conversation::Sight;
+use marina_engine::agents::conversation::SeenFile;
 use marina_engine::agents::worker::Occupant;
 use marina_engine::base::gate::Gate;
 use marina_engine::base::ids::{Name, SessionId};
-use marina_engine::base::refusal::Refusal;
-use marina_engine::reply::Reply;
+use marina_engine::base::refusal::{Refusal, ResidentFault};
 use marina_engine::session::{self, Header, Phase, Session};
-use marina_engine::verb::Call;
+use marina_engine::verb::{Call, Reply};
 use marina_engine::world;
+use marina_engine::world::approval::Judge;
 use marina_engine::world::dialect::{Dialect, Profile};
 use marina_engine::world::resident::{self, Resident, TokenHash};
 use parking_lot::Mutex;
@@ -61,7 +61,7 @@ pub(crate) struct View {
     /// In place of the resident's.
     pub(crate) profile: Option<Profile>,
     /// For an agent, the files that it has read or written and that no conversation has recorded yet.
-    pub(crate) seen: BTreeMap<String, Sight>,
+    pub(crate) seen: BTreeMap<String, SeenFile>,
     pub(crate) background: Vec<Background>,
     /// The sessions of its latest race, which `stop` reaches too.
     pub(crate) race: Vec<Handle<Session>>,
@@ -72,7 +72,7 @@ impl Caller {
     pub(crate) async fn new(shared: Arc<Shared>, name: Name, model: Option<String>) -> Result<Self, Refusal> {
         let resident = shared.actors.get::<Resident>(&name.0).await?;
         if resident.read(|resident| resident.principal().is_none()) {
-            return Err(Refusal::UnknownResident(name));
+            return Err(ResidentFault::Unknown(name).into());
         }
         let lineage = Lineage::of(&shared, &name).await?;
         Ok(Self {
@@ -136,20 +136,28 @@ impl Caller {
         self.resident.read(|resident| resident.owner().is_some())
     }
 
+    pub(crate) fn judge(&self) -> Judge {
+        self.resident.read(|resident| Judge::of(resident, self.shared.config.gate_policy()))
+    }
+
     pub(crate) fn holds(&self, gate: Gate) -> bool {
-        self.lineage.holds(gate, &self.shared.config)
+        self.lineage.authority().holds(gate)
     }
 
     pub(crate) fn passes(&self, gate: Gate) -> bool {
-        self.lent.contains(&gate) || self.lineage.passes(gate, &self.shared.config)
+        self.lent.contains(&gate) || self.lineage.authority().passes(gate)
     }
 
     pub(crate) fn require(&self, gate: Gate) -> Result<(), Refusal> {
-        if self.passes(gate) { Ok(()) } else { Err(Refusal::Gated { name: self.name.clone(), gate }) }
+        if self.passes(gate) {
+            Ok(())
+        } else {
+            Err(ResidentFault::Gated { name: self.name.clone(), gate }.into())
+        }
     }
 
     pub(crate) fn require_access(&self) -> Result<(), Refusal> {
-        self.require(Gate::Read).map_err(|_| Refusal::NotAdmitted(self.name.clone()))
+        self.require(Gate::Read).map_err(|_| ResidentFault::NotAdmitted(self.name.clone()).into())
     }
 
     /// The connection's, or else its session's, or else the default.

@@ -21,9 +21,8 @@ use marina_engine::base::text::Stored;
 use marina_engine::comment::Threads;
 use marina_engine::project::check::Argv;
 use marina_engine::project::workspace::Workspace;
-use marina_engine::reply::{Delivery, Reply};
 use marina_engine::session::{Kind, Session};
-use marina_engine::verb::Call;
+use marina_engine::verb::{Call, Delivery, Reply};
 use marina_engine::world::World;
 use marina_engine::world::approval::{Approvals, ExecMode};
 use marina_engine::world::board::Board;
@@ -42,14 +41,14 @@ use self::triggers::Triggers;
 use self::workforce::Workforce;
 use crate::audit::Timeline;
 use crate::runtime::config::Config;
-use crate::runtime::host::Ground;
+use crate::runtime::host::HostServices;
 use crate::runtime::registry::{Handle, Registry, workspace_key};
 use crate::runtime::seams::{Pending, Seams};
 
 pub(crate) struct Shared {
     pub(crate) seams: Seams,
     pub(crate) reentry: Reentry,
-    pub(crate) ground: Arc<Ground>,
+    pub(crate) services: Arc<HostServices>,
     pub(crate) config: Config,
     pub(crate) actors: Registry,
     pub(crate) audience: Audience,
@@ -159,9 +158,9 @@ impl Shared {
         if text.len() <= limits::INLINE_TEXT_BYTES {
             return Ok(Stored::Inline(text));
         }
-        let (ground, mut bytes) = (self.ground.clone(), text.into_bytes());
-        ground.codec.mask(&mut bytes);
-        self.ground.blocking(move || ground.store.put_blob(&bytes).map(Stored::Blob)).await?
+        let (services, mut bytes) = (self.services.clone(), text.into_bytes());
+        services.codec.mask(&mut bytes);
+        self.services.blocking(move || services.store.put_blob(&bytes).map(Stored::Blob)).await?
     }
 
     pub(crate) async fn load_text(&self, stored: &Stored) -> Result<String, Refusal> {
@@ -169,7 +168,7 @@ impl Shared {
             Stored::Inline(text) => return Ok(text.clone()),
             Stored::Blob(id) => (self.seams.store.clone(), id.clone()),
         };
-        self.ground.blocking(move || Ok(String::from_utf8_lossy(&store.blob(&id)?).into_owned())).await?
+        self.services.blocking(move || Ok(String::from_utf8_lossy(&store.blob(&id)?).into_owned())).await?
     }
 }
 

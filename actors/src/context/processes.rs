@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use marina_engine::agents::ledger::Money;
-use marina_engine::agents::native::{Order, TurnEnd};
+use marina_engine::agents::native::{AgentInput, TurnEnd};
 use marina_engine::agents::transcript::Usage;
-use marina_engine::agents::worker::{Fault, Worker};
+use marina_engine::agents::worker::Worker;
 use marina_engine::base::ids::Name;
 use marina_engine::base::limits;
-use marina_engine::base::refusal::Refusal;
+use marina_engine::base::refusal::{Refusal, WorkerFault};
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot, watch};
 
@@ -32,7 +32,7 @@ pub(crate) struct Process {
     pub(crate) turns_without_a_person: AtomicU32,
     model: Mutex<Option<String>>,
     /// Taking it ends the process.
-    orders: Mutex<Option<mpsc::UnboundedSender<Order>>>,
+    orders: Mutex<Option<mpsc::UnboundedSender<AgentInput>>>,
     turn: Mutex<Option<oneshot::Sender<Turn>>>,
     life: watch::Sender<Life>,
 }
@@ -58,7 +58,7 @@ impl Processes {
         worker: &Handle<Worker>,
         is_racer: bool,
         allows_edits: bool,
-        orders: mpsc::UnboundedSender<Order>,
+        orders: mpsc::UnboundedSender<AgentInput>,
     ) -> Arc<Process> {
         let process = Arc::new(Process {
             name: worker.read(|worker| worker.post().occupant.name.clone()),
@@ -84,8 +84,8 @@ impl Processes {
     pub(crate) fn of(&self, name: &Name) -> Result<Arc<Process>, Refusal> {
         let found = self.running.lock().iter().find(|process| process.name == *name).cloned();
         let fault = || match self.last_words.lock().get(name) {
-            Some(why) => Fault::Exited { name: name.clone(), why: why.clone() },
-            None => Fault::Stopped(name.clone()),
+            Some(why) => WorkerFault::Exited { name: name.clone(), why: why.clone() },
+            None => WorkerFault::Stopped(name.clone()),
         };
         found.ok_or_else(|| fault().into())
     }
@@ -123,7 +123,7 @@ impl Process {
 
     pub(crate) async fn ready(&self) -> Result<(), Refusal> {
         match self.life.subscribe().wait_for(|life| *life != Life::Starting).await.as_deref() {
-            Ok(Life::Ended(why)) => Err(Refusal::Outside(why.clone())),
+            Ok(Life::Ended(why)) => Err(Refusal::Declined(why.clone())),
             _ => Ok(()),
         }
     }
@@ -132,17 +132,17 @@ impl Process {
     pub(crate) async fn take_turn(&self, prompt: String, called_off: impl Future) -> Result<Turn, Refusal> {
         let (done, turn) = oneshot::channel();
         *self.turn.lock() = Some(done);
-        self.order(Order::Prompt(prompt));
+        self.order(AgentInput::Prompt(prompt));
         let interrupt = async {
             called_off.await;
-            self.order(Order::Interrupt);
+            self.order(AgentInput::Interrupt);
             self.ended().await
         };
         tokio::select! {
             biased;
             Ok(turn) = turn => Ok(turn),
-            why = self.ended() => Err(Refusal::Outside(why)),
-            why = interrupt => Err(Refusal::Outside(why)),
+            why = self.ended() => Err(Refusal::Declined(why)),
+            why = interrupt => Err(Refusal::Declined(why)),
         }
     }
 
@@ -175,7 +175,7 @@ impl Process {
     }
 
     /// If it is gone, its listener says so.
-    pub(crate) fn order(&self, order: Order) {
+    pub(crate) fn order(&self, order: AgentInput) {
         drop(self.orders.lock().as_ref().map(|orders| orders.send(order)));
     }
 }

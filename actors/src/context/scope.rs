@@ -4,19 +4,20 @@ use std::sync::Arc;
 
 use marina_engine::base::gate::Gate;
 use marina_engine::base::ids::{ArtifactId, AttemptId, IntentId, SessionId, TaskId};
-use marina_engine::base::refusal::Refusal;
+use marina_engine::base::refusal::{AttemptFault, Refusal, RemoteFault, ResidentFault, SessionFault};
 use marina_engine::base::text::Stored;
 use marina_engine::evidence::baseline::Baselines;
-use marina_engine::evidence::remote;
 use marina_engine::evidence::subject::{Fingerprint, Subject};
 use marina_engine::isolation::container::Placement;
 use marina_engine::project::source::TreeId;
 use marina_engine::project::workspace::Workspace;
-use marina_engine::reply::{Heard, Notice, Opened, Reply};
 use marina_engine::session::{
-    Attempt, Body, Command, Draft, Event, Evidence, Export, Intent, Observed, Outcome, Session,
+    Attempt, Body, Command, Draft, EffectOutcome, Event, Evidence, Export, Intent, Observed, Session,
 };
+use marina_engine::verb::wording::Opened;
+use marina_engine::verb::{Heard, Notice, Reply};
 use marina_engine::world;
+use marina_engine::world::authority::Authority;
 use tokio::sync::OwnedMutexGuard;
 
 use super::Shared;
@@ -62,7 +63,7 @@ impl Caller {
             self.start_session(String::new()).await?;
         }
         drop(starting);
-        Scope::open(self.clone(), self.session().ok_or(Refusal::NoSession)?).await
+        Scope::open(self.clone(), self.session().ok_or(SessionFault::NoneSelected)?).await
     }
 }
 
@@ -70,7 +71,7 @@ impl Scope {
     pub(crate) async fn open(caller: Arc<Caller>, session: Handle<Session>) -> Result<Self, Refusal> {
         let (shared, header) = (&caller.shared, session.read(|session| caller.shared.config.placed(session)));
         if !session.read(|session| session.admits(&caller.name)) {
-            return Err(Refusal::UnknownSession(header.id.0));
+            return Err(SessionFault::Unknown(header.id.0).into());
         }
         shared.config.require_within_roots(&header.root)?;
         let creator = if header.creator == caller.name {
@@ -78,8 +79,8 @@ impl Scope {
         } else {
             Lineage::of(shared, &header.creator).await?
         };
-        if !creator.passes(Gate::Read, &shared.config) {
-            return Err(Refusal::NotAdmitted(header.creator));
+        if !creator.authority().passes(Gate::Read) {
+            return Err(ResidentFault::NotAdmitted(header.creator).into());
         }
         let workspace = shared.workspace(&header.root).await?;
         let placement = session.read(|session| shared.config.placement(session));
@@ -107,19 +108,12 @@ impl Scope {
         self.session.read(chosen).filter(|_| self.placement != Placement::Sandbox)
     }
 
-    pub(crate) fn holds(&self, gate: Gate) -> bool {
-        self.caller.holds(gate) && self.creator.holds(gate, &self.shared().config)
+    pub(crate) fn authority(&self) -> Authority {
+        self.caller.lineage.authority().under(self.creator.authority())
     }
 
     pub(crate) fn passes(&self, gate: Gate) -> bool {
-        self.caller.lent.contains(&gate)
-            || self.caller.passes(gate) && self.creator.passes(gate, &self.shared().config)
-    }
-
-    pub(crate) fn is_revoked(&self, gate: Gate) -> bool {
-        [&self.caller.lineage, &self.creator]
-            .iter()
-            .any(|lineage| !lineage.all(|resident| !resident.is_revoked(gate)))
+        self.caller.lent.contains(&gate) || self.authority().passes(gate)
     }
 
     pub(crate) fn shared(&self) -> &Arc<Shared> {
@@ -135,14 +129,14 @@ impl Scope {
         call: impl FnOnce(&dyn Folder) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
         let folder = self.folder.clone();
-        self.shared().ground.blocking(move || call(&*folder)).await?
+        self.shared().services.blocking(move || call(&*folder)).await?
     }
 
     /// Reads the folder's credential files again, so that their secrets are masked from now on.
     pub(crate) async fn learn_secrets(&self) -> Result<(), Refusal> {
-        self.in_folder(|folder| Ok(folder.secrets()))
+        self.in_folder(|folder| Ok(folder.files().secrets()))
             .await
-            .map(|found| self.shared().ground.codec.learn(found))
+            .map(|found| self.shared().services.codec.learn(found))
     }
 
     /// Only the operator in person is shown secrets.
@@ -153,7 +147,7 @@ impl Scope {
     /// Masks the secrets in what is about to be shown.
     pub(crate) fn screen<'a>(&self, texts: impl IntoIterator<Item = &'a mut String>) {
         if self.is_screened() {
-            texts.into_iter().for_each(|text| *text = self.shared().ground.codec.masked(text));
+            texts.into_iter().for_each(|text| *text = self.shared().services.codec.masked(text));
         }
     }
 
@@ -184,7 +178,7 @@ impl Scope {
     }
 
     pub(crate) async fn snapshot(&self) -> Result<TreeId, Refusal> {
-        self.in_folder(|folder| folder.snapshot()).await.map(|snapshot| snapshot.tree)
+        self.in_folder(|folder| folder.trees().snapshot()).await.map(|snapshot| snapshot.tree)
     }
 
     /// Reads from disk whatever the verification of `attempt`, or the session's latest, was about.
@@ -195,18 +189,19 @@ impl Scope {
                 .map(|(_, report)| report.subject.clone())
         });
         let observe = move |folder: &dyn Folder| match subject {
-            Some(Subject::Live(_)) => Ok(Fingerprint::Tree(folder.snapshot()?.tree)),
-            Some(Subject::Candidate(checked)) if folder.is_retained(&checked.candidate)? => {
-                Ok(Fingerprint::Tree(folder.capture()?.tree))
+            Some(Subject::Live(_)) => Ok(Fingerprint::Tree(folder.trees().snapshot()?.tree)),
+            Some(Subject::Candidate(checked)) if folder.trees().is_retained(&checked.candidate)? => {
+                Ok(Fingerprint::Tree(folder.trees().capture()?.tree))
             }
             Some(Subject::Candidate(checked)) => {
-                Err(Refusal::Outside(format!("{} was retired", checked.candidate.reference)))
+                Err(Refusal::Declined(format!("{} was retired", checked.candidate.reference)))
             }
             Some(Subject::Delivery(checked)) => folder
+                .trees()
                 .digests(&checked.digests.into_iter().map(|file| file.path).collect::<Vec<_>>())
                 .map(Fingerprint::Files),
             None | Some(Subject::Unknown { .. } | Subject::Moving { .. }) => {
-                Err(Refusal::Outside("the checks ended just now".to_owned()))
+                Err(Refusal::Declined("the checks ended just now".to_owned()))
             }
         };
         self.in_folder(observe).await.map_err(|why| why.to_string())
@@ -216,7 +211,7 @@ impl Scope {
     pub(crate) async fn assess(&self, id: &AttemptId) -> Result<(Attempt, Evidence), Refusal> {
         let observed = self.observe(Some(id)).await;
         self.session.read(|session| {
-            let attempt = session.attempt(id).ok_or_else(|| Refusal::UnknownAttempt(id.to_string()))?;
+            let attempt = session.attempt(id).ok_or_else(|| AttemptFault::Unknown(id.to_string()))?;
             Ok((attempt.clone(), session.evidence(Some(attempt), &observed)))
         })
     }
@@ -229,7 +224,7 @@ impl Scope {
         effect: impl FnOnce(Arc<Permit>) -> F,
     ) -> Result<T, Refusal>
     where
-        F: Future<Output = Result<(Outcome, T), Refusal>>,
+        F: Future<Output = Result<(EffectOutcome, T), Refusal>>,
     {
         self.intend(intent, Attendance::Awaited).await?.carry_out(effect).await
     }
@@ -241,7 +236,7 @@ impl Scope {
         }
         // The verb table has seen to this already. It stands here too, so that no path to an effect can miss it.
         if intent.acts() && !self.passes(Gate::Exec) {
-            return Err(Refusal::Gated { name: self.caller.name.clone(), gate: Gate::Exec });
+            return Err(ResidentFault::Gated { name: self.caller.name.clone(), gate: Gate::Exec }.into());
         }
         if matches!(intent, Intent::Checkpoint | Intent::Run(_) | Intent::Verify { .. }) {
             self.learn_secrets().await?;
@@ -316,7 +311,7 @@ impl Permit {
     /// Runs the effect and records its outcome, unless it goes on after Marina.
     pub(crate) async fn carry_out<T, F>(self, effect: impl FnOnce(Arc<Self>) -> F) -> Result<T, Refusal>
     where
-        F: Future<Output = Result<(Outcome, T), Refusal>>,
+        F: Future<Output = Result<(EffectOutcome, T), Refusal>>,
     {
         let permit = Arc::new(self);
         let mut work = std::pin::pin!(effect(permit.clone()));
@@ -330,8 +325,8 @@ impl Permit {
         };
         let (outcome, value) = match result {
             Ok((outcome, value)) => (outcome, Ok(value)),
-            Err(left @ Refusal::Remote(remote::Fault::Left)) => return Err(left),
-            Err(refusal) => (Outcome::Failed { reason: refusal.to_string() }, Err(refusal)),
+            Err(left @ Refusal::Remote(RemoteFault::Left)) => return Err(left),
+            Err(refusal) => (EffectOutcome::Failed { reason: refusal.to_string() }, Err(refusal)),
         };
         permit.scope.execute(Command::Conclude(permit.intent, outcome)).await?;
         value
@@ -367,6 +362,6 @@ impl Permit {
 }
 
 /// The outcome of an effect that leaves an artifact.
-pub(crate) fn produced(id: ArtifactId, body: Body) -> (Outcome, ArtifactId) {
-    (Outcome::Produced(Draft { id: id.clone(), body }), id)
+pub(crate) fn produced(id: ArtifactId, body: Body) -> (EffectOutcome, ArtifactId) {
+    (EffectOutcome::Produced(Draft { id: id.clone(), body }), id)
 }

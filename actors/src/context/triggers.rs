@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use marina_engine::automation::{Automation, Trigger};
 use marina_engine::base::ids::{Label, Name};
 use marina_engine::base::refusal::Refusal;
-use marina_engine::reply::MonitorView;
+use marina_engine::verb::MonitorView;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 

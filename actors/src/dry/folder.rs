@@ -4,7 +4,6 @@
 
 use std::sync::Arc;
 
-use marina_engine::agents::transcript::Image;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::base::text::some_of;
 use marina_engine::evidence::borrowing::Lending;
@@ -12,20 +11,17 @@ use marina_engine::evidence::proof::Variants;
 use marina_engine::evidence::uncleared::{Content, Uncleared};
 use marina_engine::isolation::container::{Engine, Placement};
 use marina_engine::project::allowlist;
-use marina_engine::project::check::{
-    Check, CheckKind, Confined, Exit, Installation, NotReady, Plan, Project, Ran, Step,
-};
-use marina_engine::project::instructions::Instruction;
+use marina_engine::project::check::{Check, CheckKind, Exit, Installation, NotReady, Plan, Ran, Step};
+use marina_engine::project::diff::Diff;
 use marina_engine::project::options::{Dependencies, Options};
 use marina_engine::project::ownership::{Act, Share};
 use marina_engine::project::shot::{Batch, Taken};
 use marina_engine::project::source::{
-    Candidate, Capture, Change, ContentHash, Diff, Excerpt, FileDigest, GitState, LineRange, Listing,
-    Matches, Retention, Snapshot, TreeId, Worktree,
+    Candidate, Capture, Change, FileDigest, Retention, Snapshot, TreeId, Worktree,
 };
 
 use super::Stage;
-use crate::runtime::seams::{Cancel, Folder, Prepared, Site};
+use crate::runtime::seams::{Cancel, Files, Folder, Prepared, Site, Sites, Trees};
 
 const UNSTORED: &str = "dry-run";
 
@@ -41,10 +37,22 @@ fn unstored() -> TreeId {
 }
 
 fn left_out(what: &str) -> Refusal {
-    Refusal::Outside(format!("a dry run {what}"))
+    Refusal::Declined(format!("a dry run {what}"))
 }
 
 impl Folder for DryFolder {
+    fn files(&self) -> &dyn Files {
+        self.real.files()
+    }
+
+    fn trees(&self) -> &dyn Trees {
+        self
+    }
+
+    fn sites(&self) -> &dyn Sites {
+        self
+    }
+
     fn for_agents(self: Arc<Self>) -> Arc<dyn Folder> {
         Arc::new(Self { real: self.real.clone().for_agents(), ..(*self).clone() })
     }
@@ -57,74 +65,40 @@ impl Folder for DryFolder {
         Arc::new(Self { real: self.real.clone().placed(placement), ..(*self).clone() })
     }
 
-    fn container_engine(&self, _: &str) -> Result<Engine, String> {
-        Err("a dry run asks no container engine".to_owned())
+    fn prepare(&self, change: &Change) -> Result<Prepared, Refusal> {
+        let (writes, diff, action) = match change {
+            Change::Edit { .. } | Change::Write { .. } | Change::Patch { .. } => {
+                let Prepared { writes, diff, .. } = self.real.prepare(change)?;
+                let action =
+                    format!("write {}", some_of(&writes.iter().map(|file| &file.path).collect::<Vec<_>>()));
+                (writes, diff, action)
+            }
+            Change::Restore { .. } => {
+                (Vec::new(), Diff::default(), "restore a checkpoint's files".to_owned())
+            }
+            Change::Undo { .. } => (Vec::new(), Diff::default(), "take an attempt's changes back".to_owned()),
+            Change::Merge { .. } => (Vec::new(), Diff::default(), "merge a worktree's changes".to_owned()),
+        };
+        let stage = self.stage.clone();
+        let commit = move || {
+            stage.would(action);
+            Ok(())
+        };
+        Ok(Prepared {
+            writes,
+            diff,
+            secrets: Vec::new(),
+            keep: Box::new(|| Ok(Vec::new())),
+            commit: Box::new(commit),
+        })
     }
 
-    fn confinement(&self) -> Confined {
-        self.real.confinement()
+    fn shoot(&self, _: &Batch, _: &Cancel) -> Result<Vec<Taken>, Refusal> {
+        Err(Refusal::Declined("A dry run starts no browser.".to_owned()))
     }
+}
 
-    fn exists(&self, path: &str) -> bool {
-        self.real.exists(path)
-    }
-
-    fn list(&self, dir: Option<&str>) -> Result<Listing, Refusal> {
-        self.real.list(dir)
-    }
-
-    fn read(&self, path: &str, range: Option<LineRange>) -> Result<Excerpt, Refusal> {
-        self.real.read(path, range)
-    }
-
-    fn read_whole(&self, path: &str, limit_bytes: u64) -> Result<(String, FileDigest), Refusal> {
-        self.real.read_whole(path, limit_bytes)
-    }
-
-    fn read_bytes(&self, path: &str, limit_bytes: u64) -> Result<(Vec<u8>, FileDigest), Refusal> {
-        self.real.read_bytes(path, limit_bytes)
-    }
-
-    fn image(&self, path: &str) -> Result<(Image, FileDigest), Refusal> {
-        self.real.image(path)
-    }
-
-    fn instructions(&self, path: &str) -> Vec<Instruction> {
-        self.real.instructions(path)
-    }
-
-    fn search(&self, query: &str, path: Option<&str>) -> Result<Matches, Refusal> {
-        self.real.search(query, path)
-    }
-
-    fn hash(&self, path: &str) -> Result<Option<ContentHash>, Refusal> {
-        self.real.hash(path)
-    }
-
-    fn leftovers(&self, paths: &[String]) -> Vec<String> {
-        self.real.leftovers(paths)
-    }
-
-    fn ignored_files(&self) -> Result<Vec<String>, Refusal> {
-        self.real.ignored_files()
-    }
-
-    fn git_state(&self) -> Result<GitState, Refusal> {
-        self.real.git_state()
-    }
-
-    fn diff(&self, path: Option<&str>) -> Result<Diff, Refusal> {
-        self.real.diff(path)
-    }
-
-    fn detect(&self, changed: &[String]) -> Option<Project> {
-        self.real.detect(changed)
-    }
-
-    fn obstacle(&self, steps: &[Step], changed: &[String]) -> Option<NotReady> {
-        self.real.obstacle(steps, changed)
-    }
-
+impl Trees for DryFolder {
     fn digests(&self, _: &[String]) -> Result<Vec<FileDigest>, Refusal> {
         Err(left_out("vouches for no delivery"))
     }
@@ -147,7 +121,7 @@ impl Folder for DryFolder {
         } else if [from, to].contains(&&unstored()) {
             Err(left_out("stores no tree to compare with"))
         } else {
-            self.real.compare(from, to, path)
+            self.real.trees().compare(from, to, path)
         }
     }
 
@@ -186,38 +160,6 @@ impl Folder for DryFolder {
         Err(left_out("proves nothing"))
     }
 
-    fn prepare(&self, change: &Change) -> Result<Prepared, Refusal> {
-        let (writes, diff, action) = match change {
-            Change::Edit { .. } | Change::Write { .. } | Change::Patch { .. } => {
-                let Prepared { writes, diff, .. } = self.real.prepare(change)?;
-                let action =
-                    format!("write {}", some_of(&writes.iter().map(|file| &file.path).collect::<Vec<_>>()));
-                (writes, diff, action)
-            }
-            Change::Restore { .. } => {
-                (Vec::new(), Diff::default(), "restore a checkpoint's files".to_owned())
-            }
-            Change::Undo { .. } => (Vec::new(), Diff::default(), "take an attempt's changes back".to_owned()),
-            Change::Merge { .. } => (Vec::new(), Diff::default(), "merge a worktree's changes".to_owned()),
-        };
-        let stage = self.stage.clone();
-        let commit = move || {
-            stage.would(action);
-            Ok(())
-        };
-        Ok(Prepared {
-            writes,
-            diff,
-            secrets: Vec::new(),
-            keep: Box::new(|| Ok(Vec::new())),
-            commit: Box::new(commit),
-        })
-    }
-
-    fn live(&self) -> Arc<dyn Site> {
-        Arc::new(self.clone())
-    }
-
     fn retain(&self, _: &TreeId, name: &str, _: Retention) -> Result<(), Refusal> {
         self.stage.would(format!("keep the files as {name}"));
         Ok(())
@@ -236,13 +178,19 @@ impl Folder for DryFolder {
         self.stage.would(format!("remove {}", candidate.reference));
         Ok(())
     }
+}
+
+impl Sites for DryFolder {
+    fn live(&self) -> Arc<dyn Site> {
+        Arc::new(self.clone())
+    }
 
     fn copy_candidate(&self, _: &Capture, _: &Lending) -> Result<Arc<dyn Site>, Refusal> {
         Ok(self.live())
     }
 
     fn copy_files(&self, paths: &[String]) -> Result<(Arc<dyn Site>, Vec<FileDigest>), Refusal> {
-        Ok((self.live(), self.real.digests(paths)?))
+        Ok((self.live(), self.real.trees().digests(paths)?))
     }
 
     fn copy_tree(&self, _: &TreeId, _: &[String]) -> Result<Arc<dyn Site>, Refusal> {
@@ -260,13 +208,13 @@ impl Folder for DryFolder {
         Ok(())
     }
 
+    fn container_engine(&self, _: &str) -> Result<Engine, String> {
+        Err("a dry run asks no container engine".to_owned())
+    }
+
     fn fetch_image(&self, image: &str, _: &mut dyn FnMut(&str), _: &Cancel) -> Result<(), Refusal> {
         self.stage.would(format!("fetch the image {image}"));
         Ok(())
-    }
-
-    fn shoot(&self, _: &Batch, _: &Cancel) -> Result<Vec<Taken>, Refusal> {
-        Err(Refusal::Outside("A dry run starts no browser.".to_owned()))
     }
 
     fn sweep(&self) -> Result<(), Refusal> {
@@ -286,7 +234,7 @@ impl Site for DryFolder {
 
     /// From the project's files alone, since a real plan asks its tools.
     fn plan(&self, steps: &[Step], changed: &[String], _: Options, _: &Cancel) -> Result<Plan, NotReady> {
-        let detected = self.real.detect(changed).map(|project| project.checks).unwrap_or_default();
+        let detected = self.real.files().detect(changed).map(|project| project.checks).unwrap_or_default();
         let of_kind = |kind| detected.iter().filter(|check| check.kind == kind).cloned().collect::<Vec<_>>();
         let checks = |step: &Step| match step {
             Step::Detected => detected.clone(),

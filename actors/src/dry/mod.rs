@@ -16,7 +16,7 @@ use marina_engine::base::refusal::model::ModelFailure;
 use marina_engine::isolation::sandbox;
 use marina_engine::project::mcp::{Answer, Exchange};
 use marina_engine::project::source::DataRoots;
-use marina_engine::reply::Notice;
+use marina_engine::verb::Notice;
 use parking_lot::Mutex;
 
 use self::folder::DryFolder;
@@ -139,11 +139,11 @@ impl Effects for DryEffects {
     }
 
     fn queues(&self) -> Result<Arc<dyn Queues>, Refusal> {
-        Err(Refusal::Outside("A dry run sends nothing to other machines.".to_owned()))
+        Err(Refusal::Declined("A dry run sends nothing to other machines.".to_owned()))
     }
 
     fn sandboxes(&self, _: Option<sandbox::Provider>) -> Result<Arc<dyn Sandboxes>, Refusal> {
-        Err(Refusal::Outside("A dry run does nothing in a sandbox.".to_owned()))
+        Err(Refusal::Declined("A dry run does nothing in a sandbox.".to_owned()))
     }
 
     fn monitors(&self) -> Arc<dyn Monitors> {

@@ -1,6 +1,6 @@
 //! A model and an agent that only repeat what they are told.
 
-use marina_engine::agents::native::{Order, Signal, TurnEnd};
+use marina_engine::agents::native::{AgentInput, Signal, TurnEnd};
 use marina_engine::agents::transcript::{Message, Prompt, ToolCall, Turn, Usage};
 use serde_json::json;
 use tokio::sync::mpsc;
@@ -30,7 +30,7 @@ pub(super) fn echoing_agent() -> NativeLine {
     tokio::spawn(async move {
         signal.send(Signal::Ready).await?;
         while let Some(order) = ordered.recv().await {
-            if let Order::Prompt(text) = order {
+            if let AgentInput::Prompt(text) = order {
                 signal.send(Signal::Text(text)).await?;
                 signal
                     .send(Signal::TurnEnded { end: TurnEnd::Finished, usage: Usage::default(), cost: None })

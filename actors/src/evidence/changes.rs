@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use marina_engine::agents::conversation::Sight;
+use marina_engine::agents::conversation::SeenFile;
 use marina_engine::base::ids::{ArtifactId, AttemptId, Name};
-use marina_engine::base::refusal::Refusal;
-use marina_engine::project::source::{Change, FileWrite, Retention, Snapshot, TreeId};
-use marina_engine::reply::Reply;
-use marina_engine::session::{Attempt, Body, Cause, Draft, Intent, Kind, Outcome};
+use marina_engine::base::refusal::{ChangeFault, Refusal};
+use marina_engine::project::source::{Change, Retention, Snapshot, TreeId};
+use marina_engine::session::{Attempt, Body, Cause, Draft, EffectOutcome, Intent, Kind};
+use marina_engine::verb::{ChangeReply, Reply};
 
 use crate::context::{Permit, Scope, produced};
 use crate::evidence::ownership;
@@ -16,43 +16,33 @@ use crate::runtime::seams::Prepared;
 pub(crate) async fn commit(scope: &Scope, cause: Cause, change: Change) -> Result<Reply, Refusal> {
     let Prepared { writes, mut diff, secrets, keep, commit } =
         scope.in_folder(move |folder| folder.prepare(&change)).await?;
-    let codec = &scope.shared().ground.codec;
+    let codec = &scope.shared().services.codec;
     codec.learn(secrets);
-    let masks = |sign: char| {
-        diff.text
-            .lines()
-            .filter(|line| line.starts_with(sign))
-            .map(|line| codec.masks_in(line))
-            .sum::<usize>()
-    };
+    let masks =
+        |sign| diff.lines().filter(|line| line.0 == sign).map(|line| codec.masks_in(&line.1)).sum::<usize>();
     if scope.is_screened()
         && matches!(cause, Cause::Edit | Cause::Write | Cause::Apply { .. })
         && masks('+') > masks('-')
     {
-        return Err(Refusal::WritesMask);
+        return Err(ChangeFault::WritesMask.into());
     }
-    let is_stale =
-        |file: &&FileWrite| sight(scope, &file.path).is_some_and(|sight| Some(sight.hash) != file.before);
-    if let Some(file) = writes.iter().find(is_stale).filter(|_| cause == Cause::Edit) {
-        return Err(Refusal::ChangedSinceRead(file.path.clone()));
+    let mut written = Vec::new();
+    for file in &writes {
+        if cause == Cause::Edit {
+            SeenFile::require_unchanged(seen_file(scope, &file.path), file)?;
+        }
+        written.extend(
+            SeenFile::after_write(seen_file(scope, &file.path), file).map(|seen| (file.path.clone(), seen)),
+        );
     }
-    let after = |file: &FileWrite| {
-        let is_known =
-            sight(scope, &file.path).is_some_and(|sight| sight.is_whole && Some(sight.hash) == file.before);
-        Some((
-            file.path.clone(),
-            Sight { hash: file.after.clone()?, is_whole: is_known || file.before.is_none() },
-        ))
-    };
-    let written: Vec<_> = writes.iter().filter_map(after).collect();
-    diff.text = codec.masked(&diff.text);
-    let text = scope.shared().store_text(diff.text.clone()).await?;
+    diff.texts_mut().for_each(|text| *text = codec.masked(text));
+    let text = scope.shared().store_text(diff.to_string()).await?;
     let body = Body::Change { cause: cause.clone(), diff: text, files: diff.files.clone() };
     let change = produced(scope.shared().new_artifact_id(Kind::Change), body);
     let intent = Intent::Write { cause: cause.clone(), files: writes };
     let write = |_| async {
         ownership::record_write(scope, keep).await?;
-        scope.shared().ground.blocking(commit).await?.map(|()| change)
+        scope.shared().services.blocking(commit).await?.map(|()| change)
     };
     let id = scope.perform(intent, write).await?;
     remember(scope, written);
@@ -62,24 +52,24 @@ pub(crate) async fn commit(scope: &Scope, cause: Cause, change: Change) -> Resul
         undone.as_ref().and_then(Attempt::share).map(|share| share.by_commands).unwrap_or_default();
     let own = undone.and_then(|attempt| attempt.files).into_iter().flatten().map(|file| file.path);
     let left = own.filter(|path| diff.files.iter().all(|file| file.path != *path)).collect();
-    Ok(Reply::Changed { id, cause, diff, by_commands, left })
+    Ok(ChangeReply::Changed { id, cause, diff, by_commands, left }.into())
 }
 
-pub(crate) fn remember(scope: &Scope, sights: impl IntoIterator<Item = (String, Sight)>) {
+pub(crate) fn remember(scope: &Scope, files: impl IntoIterator<Item = (String, SeenFile)>) {
     if scope.caller.is_hosted() {
-        scope.caller.view.lock().seen.extend(sights);
+        scope.caller.view.lock().seen.extend(files);
     }
 }
 
 /// The file as the caller last saw it, if that is an agent.
-pub(crate) fn sight(scope: &Scope, path: &str) -> Option<Sight> {
+pub(crate) fn seen_file(scope: &Scope, path: &str) -> Option<SeenFile> {
     let recent = scope.caller.view.lock().seen.get(path).cloned();
     recent.or_else(|| {
         scope.session.read(|session| {
             session
                 .conversation()
-                .sight(path)
-                .filter(|_| session.worker() == Some(&scope.caller.name))
+                .seen_file(path)
+                .filter(|_| session.assignee() == Some(&scope.caller.name))
                 .cloned()
         })
     })
@@ -100,15 +90,15 @@ pub(crate) async fn keep_checkpoint(
     let effect = |permit: Arc<Permit>| async move {
         let snapshot = scope
             .in_folder(move |folder| {
-                folder
-                    .snapshot()
-                    .and_then(|snapshot| folder.retain(&snapshot.tree, &name, retention).map(|()| snapshot))
+                folder.trees().snapshot().and_then(|snapshot| {
+                    folder.trees().retain(&snapshot.tree, &name, retention).map(|()| snapshot)
+                })
             })
             .await?;
         // Whatever was to follow the checkpoint, a task or a revert, must not start after a stop.
         permit.require_authority()?;
         let draft = Draft { id: id.clone(), body: Body::Checkpoint { title, tree: snapshot.tree.clone() } };
-        Ok((Outcome::Produced(draft), (id, snapshot)))
+        Ok((EffectOutcome::Produced(draft), (id, snapshot)))
     };
     scope.perform(Intent::Checkpoint, effect).await
 }

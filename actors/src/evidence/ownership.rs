@@ -1,10 +1,11 @@
 //! Records what an attempt does to its folder's files, and measures which changes are its own.
 
 use marina_engine::base::ids::AttemptId;
-use marina_engine::base::refusal::Refusal;
+use marina_engine::base::refusal::{AttemptFault, ChangeFault, Refusal};
 use marina_engine::evidence::subject::is_by_product;
+use marina_engine::project::diff::Diff;
 use marina_engine::project::ownership::{Act, Rewrite, Share};
-use marina_engine::project::source::{ChangeKind, DataRoots, Diff, TreeId};
+use marina_engine::project::source::{ChangeKind, DataRoots, TreeId};
 use marina_engine::session::Command;
 
 use crate::context::Scope;
@@ -31,7 +32,7 @@ pub(crate) async fn record_write(
     keep: impl FnOnce() -> Result<Vec<Rewrite>, Refusal> + Send + 'static,
 ) -> Result<(), Refusal> {
     let Some(attempt) = acting_for(scope) else { return Ok(()) };
-    let rewrites = scope.shared().ground.blocking(keep).await??;
+    let rewrites = scope.shared().services.blocking(keep).await??;
     scope.execute(Command::RecordAct(attempt, Act::Write(rewrites))).await.map(drop)
 }
 
@@ -66,7 +67,8 @@ pub(crate) async fn as_check<T>(
 pub(crate) async fn record_check(scope: &Scope, before: TreeId, after: TreeId) -> Result<(), Refusal> {
     let Some(attempt) = acting_for(scope) else { return Ok(()) };
     let trees = (before.clone(), after.clone());
-    let changes = scope.in_folder(move |folder| folder.compare(&trees.0, &trees.1, None)).await?.files;
+    let changes =
+        scope.in_folder(move |folder| folder.trees().compare(&trees.0, &trees.1, None)).await?.files;
     let owned = scope.session.read(|session| {
         let acts = session.attempt(&attempt).into_iter().flat_map(|attempt| &attempt.acts);
         acts.flat_map(Act::by_products).cloned().collect::<Vec<_>>()
@@ -88,21 +90,23 @@ async fn start(scope: &Scope) -> Option<(AttemptId, TreeId)> {
 pub(crate) async fn measure(scope: &Scope, id: &AttemptId) -> Result<Measured, Refusal> {
     let (attempt, written) =
         scope.session.read(|session| (session.attempt(id).cloned(), session.written(id)));
-    let attempt = attempt.ok_or_else(|| Refusal::UnknownAttempt(id.to_string()))?;
+    let attempt = attempt.ok_or_else(|| AttemptFault::Unknown(id.to_string()))?;
     let (given, acts) = (attempt.assignment, attempt.acts);
     if !given.records_acts {
-        return Err(Refusal::Unmeasured { attempt: given.id, checkpoint: given.checkpoint });
+        return Err(ChangeFault::Unmeasured { attempt: given.id, checkpoint: given.checkpoint }.into());
     }
     let measured = scope.in_folder(move |folder| {
-        let end = folder.snapshot()?.tree;
-        let share = folder.share(&given.base, &end, &acts)?;
-        let mut diff = folder.compare(&share.before, &share.after, None)?;
+        let end = folder.trees().snapshot()?.tree;
+        let share = folder.trees().share(&given.base, &end, &acts)?;
+        let mut diff = folder.trees().compare(&share.before, &share.after, None)?;
         let outputs = written.into_values().filter(|file| DataRoots::is_output(&file.path));
-        diff.files.extend(outputs.filter(|file| file.kind != ChangeKind::Added || folder.exists(&file.path)));
+        diff.files.extend(
+            outputs.filter(|file| file.kind != ChangeKind::Added || folder.files().exists(&file.path)),
+        );
         Ok(Measured { diff, share, end })
     });
     let mut measured = measured.await?;
-    measured.diff.text = scope.shared().ground.codec.masked(&measured.diff.text);
+    measured.diff.texts_mut().for_each(|text| *text = scope.shared().services.codec.masked(text));
     Ok(measured)
 }
 

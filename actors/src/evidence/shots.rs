@@ -7,8 +7,8 @@ use marina_engine::base::refusal::Refusal;
 use marina_engine::isolation::container::Placement;
 use marina_engine::project::shot::{Batch, Taken};
 use marina_engine::project::source::{ContentHash, FileDigest};
-use marina_engine::reply::Shot;
-use marina_engine::session::{Body, Command, Draft, Export, Intent, Kind, Outcome, Reference};
+use marina_engine::session::{Body, Command, Draft, EffectOutcome, Export, Intent, Kind, Reference};
+use marina_engine::verb::Shot;
 
 use crate::context::{Permit, Scope};
 
@@ -16,7 +16,7 @@ pub(crate) async fn shoot(scope: &Scope, batch: Batch) -> Result<(Vec<Shot>, Vec
     if scope.placement != Placement::Host {
         let why = "A page's scripts would run on this machine, and this session runs nothing here. \
                    In a sandbox, use `code service screenshot`.";
-        return Err(Refusal::Outside(why.to_owned()));
+        return Err(Refusal::Declined(why.to_owned()));
     }
     let intent = Intent::Shoot(batch.pages.iter().map(ToString::to_string).collect());
     let effect = |permit: Arc<Permit>| async move {
@@ -26,7 +26,7 @@ pub(crate) async fn shoot(scope: &Scope, batch: Batch) -> Result<(Vec<Shot>, Vec
         for one in &taken {
             shots.push(keep(scope, one.clone()).await?);
         }
-        Ok((Outcome::Done, (shots, taken)))
+        Ok((EffectOutcome::Done, (shots, taken)))
     };
     scope.perform(intent, effect).await
 }
@@ -47,7 +47,7 @@ async fn keep(scope: &Scope, (page, picture): Taken) -> Result<Shot, Refusal> {
     };
     let (shared, bytes) = (scope.shared(), picture.png.len() as u64);
     let (id, store) = (shared.new_artifact_id(Kind::Screenshot), shared.seams.store.clone());
-    let blob = shared.ground.blocking(move || store.put_blob(&picture.png)).await??;
+    let blob = shared.services.blocking(move || store.put_blob(&picture.png)).await??;
     let body = Body::Export {
         kind: Export::Screenshot,
         title: format!("a picture of {page}"),
@@ -73,7 +73,7 @@ pub(crate) async fn recall(scope: &Scope, given: &str) -> Result<Option<(Image, 
         return Ok(None);
     };
     if bytes > marina_engine::base::limits::IMAGE_BYTES {
-        return Err(Refusal::Outside(format!(
+        return Err(Refusal::Declined(format!(
             "{id} is too large for a model. Take it again with `--scale 1`."
         )));
     }
@@ -81,6 +81,6 @@ pub(crate) async fn recall(scope: &Scope, given: &str) -> Result<Option<(Image, 
         FileDigest { path: id.0, bytes, sha256: ContentHash(blob.0.clone()) },
         scope.shared().seams.store.clone(),
     );
-    let png = scope.shared().ground.blocking(move || store.blob(&blob)).await??;
+    let png = scope.shared().services.blocking(move || store.blob(&blob)).await??;
     Ok(Some((Image { media_type: "image/png", bytes: png }, digest)))
 }

@@ -4,8 +4,8 @@ use marina_engine::base::ids::{ArtifactId, AttemptId};
 use marina_engine::base::refusal::Refusal;
 use marina_engine::evidence::verdict::Report;
 use marina_engine::project::workspace;
-use marina_engine::reply::Reply;
 use marina_engine::session::{Attempt, Command, Ending, Event, Forced, Kind};
+use marina_engine::verb::{AttemptReply, Reply};
 
 use crate::context::{Attendance, Scope};
 use crate::evidence::{checking, ownership};
@@ -19,7 +19,7 @@ pub(crate) async fn submit(
     for_crew: bool,
     forced: Option<Forced>,
 ) -> Result<Reply, Refusal> {
-    let (id, for_crew) = (attempt.id(), for_crew && attempt.assignment.worker != scope.caller.name);
+    let (id, for_crew) = (attempt.id(), for_crew && attempt.assignment.assignee != scope.caller.name);
     let is_unchanged =
         !attempt.assignment.contract.has_named_checks && has_changed_nothing(scope, attempt).await;
     if let Some(order) = attempt.missing_order().filter(|_| forced.is_none() && !is_unchanged)
@@ -50,17 +50,17 @@ pub(crate) async fn submit(
                 memory::deposit(scope, &summary).await?;
             }
             if for_crew {
-                let text = format!("I submitted {id} for the crew; verification {}.", evidence.standing);
-                mail::notify(scope.shared(), &scope.caller.name, &attempt.assignment.worker, text).await;
+                let text = format!("I submitted {id} for the crew; verification {}.", evidence.state);
+                mail::notify(scope.shared(), &scope.caller.name, &attempt.assignment.assignee, text).await;
             }
-            Ok(Reply::Submitted(*evidence))
+            Ok(AttemptReply::Submitted { evidence }.into())
         }
         Some(Event::SubmissionRefused { evidence, .. }) => {
             let receipt = match &evidence.receipt {
                 Some(id) => Some(scope.open_artifact(id).await?),
                 None => None,
             };
-            Ok(Reply::NotSubmitted { evidence, receipt })
+            Ok(AttemptReply::NotSubmitted { evidence: Box::new(evidence), receipt }.into())
         }
         _ => Err(Refusal::Internal("a submission had no result")),
     }
@@ -79,7 +79,7 @@ async fn has_changed_nothing(scope: &Scope, attempt: &Attempt) -> bool {
 /// The attempt that the caller's summary would submit, if it is more than a note.
 pub(crate) fn submitted_attempt(scope: &Scope, for_crew: bool) -> Result<Option<Attempt>, Refusal> {
     let name = &scope.caller.name;
-    scope.session.read(|session| match session.require_worker(name) {
+    scope.session.read(|session| match session.require_assignee(name) {
         Err(_) if for_crew => session.require_roster(name).cloned().map(Some),
         own => Ok(own.ok().cloned()),
     })

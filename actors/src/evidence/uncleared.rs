@@ -27,11 +27,11 @@ pub(crate) async fn open(
     }
     let inherit = move |folder: &dyn Folder| {
         let mut inherited = Inherited::default();
-        folder.update_uncleared(&mut |uncleared| {
+        folder.trees().update_uncleared(&mut |uncleared| {
             for left in std::mem::take(&mut uncleared.open).into_values() {
                 // A throwaway world took its start with it, and then the last commit stands in for that.
                 if hold(folder, uncleared, &left, &base, |_| false).is_err()
-                    && let Some(head) = folder.head_tree()?
+                    && let Some(head) = folder.trees().head_tree()?
                 {
                     hold(folder, uncleared, &Opening { base: head, ..left }, &base, |_| false)?;
                 }
@@ -39,14 +39,14 @@ pub(crate) async fn open(
             let paths = uncleared.paths();
             if !paths.is_empty() {
                 let is_committed = committed(folder)?;
-                for (path, content) in paths.iter().zip(folder.files_at(&base, &paths)?) {
+                for (path, content) in paths.iter().zip(folder.trees().files_at(&base, &paths)?) {
                     uncleared.look_again(path, Found { content, is_committed: is_committed(path) });
                 }
             }
             let still_ignored = ignored_among(folder, &base, uncleared.ignored().into_keys().collect())?;
             uncleared.keep_ignored(|path| still_ignored.contains(path));
             let originals = Some(uncleared.originals()).filter(|files| !files.is_empty());
-            let start = originals.map(|files| folder.with_files(&base, files)).transpose()?;
+            let start = originals.map(|files| folder.trees().with_files(&base, files)).transpose()?;
             inherited =
                 Inherited { start, had_no_checks: uncleared.had_no_checks(), ignored: uncleared.ignored() };
             if !contract.tests_may_change {
@@ -73,7 +73,7 @@ pub(crate) async fn close(scope: &Scope, attempt: &Attempt, end: TreeId) -> Resu
     let written = scope.session.read(|session| session.written(&id));
     ignored.retain(|path, _| written.contains_key(path) || !inherited.ignored.contains_key(path));
     let record = move |folder: &dyn Folder| {
-        folder.update_uncleared(&mut |uncleared| {
+        folder.trees().update_uncleared(&mut |uncleared| {
             uncleared.open.remove(&id);
             if is_cleared {
                 uncleared.clear(at);
@@ -93,7 +93,7 @@ pub(crate) async fn close(scope: &Scope, attempt: &Attempt, end: TreeId) -> Resu
 /// Forgets the attempt, and what those that started up to `at` have changed.
 pub(crate) async fn clear(scope: &Scope, id: AttemptId, at: Timestamp) -> Result<(), Refusal> {
     let clear = move |folder: &dyn Folder| {
-        folder.update_uncleared(&mut |uncleared| {
+        folder.trees().update_uncleared(&mut |uncleared| {
             uncleared.open.remove(&id);
             uncleared.clear(at);
             Ok(())
@@ -122,7 +122,8 @@ impl Scope {
             written.into_iter().map(|(path, file)| (path, how(file.kind))).collect();
         own.extend(attempt.assignment.inherited.ignored.clone());
         self.in_folder(move |folder| {
-            if is_native && let Some(before) = folder.uncleared()?.open.remove(&id).and_then(|it| it.ignored)
+            if is_native
+                && let Some(before) = folder.trees().uncleared()?.open.remove(&id).and_then(|it| it.ignored)
             {
                 own.extend(
                     ignored_work(folder)?.difference(&before).map(|path| (path.clone(), Ignored::Created)),
@@ -145,8 +146,9 @@ fn hold(
 ) -> Result<(), Refusal> {
     let base = &opening.base;
     let paths: Vec<String> =
-        folder.compare(base, end, None)?.files.into_iter().map(|file| file.path).collect();
-    let contents = folder.files_at(base, &paths)?.into_iter().zip(folder.files_at(end, &paths)?);
+        folder.trees().compare(base, end, None)?.files.into_iter().map(|file| file.path).collect();
+    let contents =
+        folder.trees().files_at(base, &paths)?.into_iter().zip(folder.trees().files_at(end, &paths)?);
     for (path, (before, content)) in paths.into_iter().zip(contents) {
         let is_committed = is_committed(&path);
         uncleared.hold(path, before, Found { content, is_committed }, opening);
@@ -157,7 +159,7 @@ fn hold(
 
 /// Says whether a file is as HEAD has it.
 fn committed(folder: &dyn Folder) -> Result<impl Fn(&String) -> bool + use<>, Refusal> {
-    let changed = match folder.git_state()? {
+    let changed = match folder.files().git_state()? {
         GitState::Repository { changed, .. } => Some(changed.into_iter().collect::<BTreeSet<_>>()),
         GitState::NoRepository | GitState::Unavailable { .. } => None,
     };
@@ -166,10 +168,10 @@ fn committed(folder: &dyn Folder) -> Result<impl Fn(&String) -> bool + use<>, Re
 
 /// Those that are on disk and yet not in the folder's tree.
 fn ignored_among(folder: &dyn Folder, tree: &TreeId, mut paths: Vec<String>) -> Result<Vec<String>, Refusal> {
-    paths.retain(|path| !DataRoots::is_output(path) && folder.exists(path));
-    if paths.is_empty() { Ok(paths) } else { folder.absent_from(tree, paths) }
+    paths.retain(|path| !DataRoots::is_output(path) && folder.files().exists(path));
+    if paths.is_empty() { Ok(paths) } else { folder.trees().absent_from(tree, paths) }
 }
 
 fn ignored_work(folder: &dyn Folder) -> Result<BTreeSet<String>, Refusal> {
-    Ok(folder.ignored_files()?.into_iter().filter(|path| !is_by_product(path)).collect())
+    Ok(folder.files().ignored_files()?.into_iter().filter(|path| !is_by_product(path)).collect())
 }

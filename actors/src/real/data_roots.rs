@@ -28,7 +28,7 @@ pub fn data_roots(
         let mut roots = Vec::new();
         for given in list.split(',').map(str::trim).filter(|given| !given.is_empty()) {
             let root = separate(given, &taken)
-                .map_err(|why| Refusal::Outside(format!("{place} cannot hold `{given}`: {why}.")))?;
+                .map_err(|why| Refusal::Declined(format!("{place} cannot hold `{given}`: {why}.")))?;
             taken.push((root.clone().into(), role));
             roots.push(root);
         }
@@ -121,7 +121,7 @@ impl DataFolder {
     /// For an edit or a write, which change one file.
     pub(super) fn prepare(&self, change: &Change) -> Result<Prepared, Refusal> {
         if !self.is_output {
-            return Err(Refusal::Outside(format!(
+            return Err(Refusal::Declined(format!(
                 "{} is an input root, which is read-only. Write in the workspace or in an output root.",
                 self.root
             )));
@@ -145,7 +145,7 @@ impl DataFolder {
 
     fn refused(&self, error: Error) -> Refusal {
         match error {
-            Error::Outside(path) => Refusal::Outside(format!(
+            Error::Outside(path) => Refusal::Declined(format!(
                 "`{}` leads outside {}. Use a path inside it.",
                 path.display(),
                 self.root

@@ -6,18 +6,19 @@ use std::sync::{Arc, Once};
 use marina_container::Containers;
 use marina_engine::agents::transcript::Image;
 use marina_engine::base::limits::IMAGE_BYTES;
-use marina_engine::base::refusal::Refusal;
+use marina_engine::base::refusal::{ChangeFault, Refusal};
 use marina_engine::evidence::borrowing::Lending;
 use marina_engine::evidence::proof::Variants;
 use marina_engine::evidence::uncleared::{Content, Uncleared};
 use marina_engine::isolation::container::{Engine, Placement};
 use marina_engine::project::check::{Confined, NotReady, Project, Step};
+use marina_engine::project::diff::Diff;
 use marina_engine::project::instructions::Instruction;
 use marina_engine::project::ownership::{Act, Share};
 use marina_engine::project::shot::{Batch, Taken};
 use marina_engine::project::source::{
-    Candidate, Capture, Change, ContentHash, DataRoots, Diff, Excerpt, FileDigest, GitState, LineRange,
-    Listing, Matches, Retention, Snapshot, TreeId, Worktree,
+    Candidate, Capture, Change, ContentHash, DataRoots, Excerpt, FileDigest, GitState, LineRange, Listing,
+    Matches, Retention, Snapshot, TreeId, Worktree,
 };
 use marina_process::Scratch;
 use marina_runner::{Fence, Purpose, Runner};
@@ -29,7 +30,7 @@ use super::site::HostSite;
 use super::{Settings, instructions, refused, variants};
 use crate::real::kept::places;
 use crate::real::kept::uncleared::UnclearedFile;
-use crate::runtime::seams::{Cancel, Folder, Prepared, Site};
+use crate::runtime::seams::{Cancel, Files, Folder, Prepared, Site, Sites, Trees};
 
 #[derive(Clone)]
 pub(super) struct HostFolder {
@@ -122,7 +123,7 @@ impl HostFolder {
     }
 
     fn no_scratch(&self, action: &str, cause: &std::io::Error) -> Refusal {
-        Refusal::Infrastructure(format!(
+        Refusal::Broken(format!(
             "Cannot {action} {}: {cause}. TMPDIR sets the place.",
             self.scratch.display()
         ))
@@ -142,6 +143,18 @@ impl HostFolder {
 }
 
 impl Folder for HostFolder {
+    fn files(&self) -> &dyn Files {
+        self
+    }
+
+    fn trees(&self) -> &dyn Trees {
+        self
+    }
+
+    fn sites(&self) -> &dyn Sites {
+        self
+    }
+
     fn for_agents(self: Arc<Self>) -> Arc<dyn Folder> {
         if self.shares_credentials {
             return self;
@@ -159,19 +172,33 @@ impl Folder for HostFolder {
         if *placement == Placement::Host { self } else { Arc::new(self.placed_at(placement)) }
     }
 
-    fn container_engine(&self, image: &str) -> Result<Engine, String> {
-        self.runner.containers().describe(image)
+    fn heartbeat(&self) -> Box<dyn Send> {
+        Box::new(self.workspace.heartbeat())
     }
 
-    fn fetch_image(
-        &self,
-        image: &str,
-        progress: &mut dyn FnMut(&str),
-        cancel: &Cancel,
-    ) -> Result<(), Refusal> {
-        self.runner.containers().fetch(image, progress, cancel).map_err(Refusal::Infrastructure)
+    fn prepare(&self, change: &Change) -> Result<Prepared, Refusal> {
+        if let Change::Edit { path, .. } | Change::Write { path, .. } = change
+            && let Some(data) = self.data_at(Some(path))
+        {
+            return data.prepare(change);
+        }
+        let prepared = Arc::new(self.workspace.prepare(change).map_err(refused)?);
+        let (workspace, kept) = (self.workspace.clone(), prepared.clone());
+        Ok(Prepared {
+            writes: prepared.writes().to_vec(),
+            diff: prepared.diff().clone(),
+            secrets: prepared.secrets(),
+            keep: Box::new(move || workspace.keep(&kept).map_err(refused)),
+            commit: Box::new(move || prepared.commit().map_err(refused)),
+        })
     }
 
+    fn shoot(&self, batch: &Batch, cancel: &Cancel) -> Result<Vec<Taken>, Refusal> {
+        self.camera.shoot(self, batch, cancel)
+    }
+}
+
+impl Files for HostFolder {
     fn confinement(&self) -> Confined {
         self.runner.confinement()
     }
@@ -211,7 +238,7 @@ impl Folder for HostFolder {
         let media_type =
             media_type.filter(|found| ["image/png", "image/jpeg", "image/gif", "image/webp"].contains(found));
         let media_type = media_type
-            .ok_or_else(|| Refusal::Outside(format!("`{path}` is not a PNG, JPEG, GIF or WebP image.")))?;
+            .ok_or_else(|| Refusal::Declined(format!("`{path}` is not a PNG, JPEG, GIF or WebP image.")))?;
         Ok((Image { media_type, bytes }, digest))
     }
 
@@ -233,14 +260,14 @@ impl Folder for HostFolder {
         }
     }
 
-    fn digests(&self, paths: &[String]) -> Result<Vec<FileDigest>, Refusal> {
-        self.workspace.digests(paths).map_err(refused)
-    }
-
     fn leftovers(&self, paths: &[String]) -> Vec<String> {
         let in_data = self.data.iter().flat_map(|data| data.leftovers(paths));
         let own: Vec<_> = paths.iter().filter(|path| !DataRoots::is_output(path)).cloned().collect();
         self.workspace.leftovers(&own).into_iter().chain(in_data).collect()
+    }
+
+    fn ignored_files(&self) -> Result<Vec<String>, Refusal> {
+        self.workspace.ignored_files().map_err(refused)
     }
 
     fn git_state(&self) -> Result<GitState, Refusal> {
@@ -249,9 +276,27 @@ impl Folder for HostFolder {
 
     fn diff(&self, path: Option<&str>) -> Result<Diff, Refusal> {
         self.workspace.diff(path).map_err(|error| match error {
-            Error::NoRepository => Refusal::NoBaseline,
+            Error::NoRepository => ChangeFault::NoBaseline.into(),
             other => refused(other),
         })
+    }
+
+    fn detect(&self, changed: &[String]) -> Option<Project> {
+        self.runner.detect(changed)
+    }
+
+    fn obstacle(&self, steps: &[Step], changed: &[String]) -> Option<NotReady> {
+        self.runner.obstacle(steps, changed)
+    }
+
+    fn secrets(&self) -> Vec<String> {
+        if self.shares_credentials { Vec::new() } else { self.workspace.secrets() }
+    }
+}
+
+impl Trees for HostFolder {
+    fn digests(&self, paths: &[String]) -> Result<Vec<FileDigest>, Refusal> {
+        self.workspace.digests(paths).map_err(refused)
     }
 
     fn snapshot(&self) -> Result<Snapshot, Refusal> {
@@ -302,15 +347,7 @@ impl Folder for HostFolder {
         self.workspace.share(start, end, acts).map_err(refused)
     }
 
-    fn secrets(&self) -> Vec<String> {
-        if self.shares_credentials { Vec::new() } else { self.workspace.secrets() }
-    }
-
     /// Checkpoints that cannot be moved are still found where they are.
-    fn heartbeat(&self) -> Box<dyn Send> {
-        Box::new(self.workspace.heartbeat())
-    }
-
     fn migrate(&self) {
         let move_them = || {
             if let Err(why) = self.workspace.move_checkpoints_home() {
@@ -345,36 +382,6 @@ impl Folder for HostFolder {
         variants::variants(&self.workspace, &self.root, start, now, steps, written).map_err(refused)
     }
 
-    fn detect(&self, changed: &[String]) -> Option<Project> {
-        self.runner.detect(changed)
-    }
-
-    fn obstacle(&self, steps: &[Step], changed: &[String]) -> Option<NotReady> {
-        self.runner.obstacle(steps, changed)
-    }
-
-    fn prepare(&self, change: &Change) -> Result<Prepared, Refusal> {
-        if let Change::Edit { path, .. } | Change::Write { path, .. } = change
-            && let Some(data) = self.data_at(Some(path))
-        {
-            return data.prepare(change);
-        }
-        let prepared = Arc::new(self.workspace.prepare(change).map_err(refused)?);
-        let (workspace, kept) = (self.workspace.clone(), prepared.clone());
-        Ok(Prepared {
-            writes: prepared.writes().to_vec(),
-            diff: prepared.diff().clone(),
-            secrets: prepared.secrets(),
-            keep: Box::new(move || workspace.keep(&kept).map_err(refused)),
-            commit: Box::new(move || prepared.commit().map_err(refused)),
-        })
-    }
-
-    fn live(&self) -> Arc<dyn Site> {
-        let (runner, files) = (self.runner.clone(), self.workspace.clone());
-        Arc::new(HostSite { directory: ".".into(), runner, files, copy: None, _scratch: None })
-    }
-
     fn retain(&self, tree: &TreeId, name: &str, retention: Retention) -> Result<(), Refusal> {
         self.migrate();
         self.workspace.retain(tree, name, retention).map_err(refused)
@@ -386,6 +393,13 @@ impl Folder for HostFolder {
 
     fn retire(&self, candidate: &Candidate) -> Result<(), Refusal> {
         self.workspace.retire(candidate).map_err(refused)
+    }
+}
+
+impl Sites for HostFolder {
+    fn live(&self) -> Arc<dyn Site> {
+        let (runner, files) = (self.runner.clone(), self.workspace.clone());
+        Arc::new(HostSite { directory: ".".into(), runner, files, copy: None, _scratch: None })
     }
 
     fn lendable(&self, capture: &Capture) -> Result<Vec<String>, Refusal> {
@@ -408,10 +422,6 @@ impl Folder for HostFolder {
         Ok(self.site(copy.project_dir().to_owned(), Purpose::Proof, None, scratch))
     }
 
-    fn ignored_files(&self) -> Result<Vec<String>, Refusal> {
-        self.workspace.ignored_files().map_err(refused)
-    }
-
     fn add_worktree(&self, path: &str) -> Result<Worktree, Refusal> {
         self.workspace.add_worktree(path.as_ref()).map_err(refused)
     }
@@ -420,12 +430,21 @@ impl Folder for HostFolder {
         self.workspace.remove_worktree(worktree).map_err(refused)
     }
 
-    fn shoot(&self, batch: &Batch, cancel: &Cancel) -> Result<Vec<Taken>, Refusal> {
-        self.camera.shoot(self, batch, cancel)
+    fn container_engine(&self, image: &str) -> Result<Engine, String> {
+        self.runner.containers().describe(image)
+    }
+
+    fn fetch_image(
+        &self,
+        image: &str,
+        progress: &mut dyn FnMut(&str),
+        cancel: &Cancel,
+    ) -> Result<(), Refusal> {
+        self.runner.containers().fetch(image, progress, cancel).map_err(Refusal::Broken)
     }
 
     fn sweep(&self) -> Result<(), Refusal> {
-        let containers = self.runner.sweep().map_err(Refusal::Infrastructure);
+        let containers = self.runner.sweep().map_err(Refusal::Broken);
         Scratch::remove_leftover(&self.scratch)
             .map_err(|cause| self.no_scratch("remove", &cause))
             .and(containers)

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use marina_engine::base::limits;
+use marina_engine::base::text::decode;
 use marina_engine::project::instructions::{Excerpt, FILE_NAMES, Instruction};
 use marina_engine::project::source::ContentHash;
 use sha2::{Digest, Sha256};
@@ -57,7 +58,7 @@ fn load(file: &Path, limit_bytes: usize) -> io::Result<Excerpt> {
         return Err(io::Error::other("it is not UTF-8 text"));
     }
     Ok(Excerpt {
-        text: String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n"),
+        text: decode(&bytes).replace("\r\n", "\n"),
         sha256: ContentHash(hex::encode(Sha256::digest(&bytes))),
         loaded_bytes: bytes.len() as u64,
         omitted_bytes: metadata.len().saturating_sub(bytes.len() as u64),

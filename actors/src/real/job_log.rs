@@ -8,7 +8,7 @@ use marina_engine::isolation::kit::job::Command;
 
 use super::{Disk, JournalError, WallClock};
 use crate::runtime::codec::Codec;
-use crate::runtime::host::Ground;
+use crate::runtime::host::HostServices;
 use crate::runtime::jobs;
 use crate::runtime::registry::Registry;
 use crate::runtime::seams::Store;
@@ -22,12 +22,12 @@ impl JobLog {
 
     /// Call it inside an actix system. The caller has kept secrets out of `command`.
     pub async fn record(self, id: &str, command: Command) -> Result<(), Refusal> {
-        let ground = Ground {
+        let services = HostServices {
             store: self.0.clone(),
             clock: Arc::new(WallClock),
             codec: Codec::new(Vec::new()),
             arbiter: actix::Arbiter::current(),
         };
-        jobs::record(&Registry::new(Arc::new(ground)), id, command).await.and(self.0.close())
+        jobs::record(&Registry::new(Arc::new(services)), id, command).await.and(self.0.close())
     }
 }

@@ -27,7 +27,6 @@ use std::time::Duration;
 pub use marina_container::Containers;
 use marina_engine::agents::native::{Harness, Launch, Runtime};
 use marina_engine::agents::transcript::{ModelFacts, Prompt, Turn};
-use marina_engine::agents::worker::Fault;
 use marina_engine::automation::Schedule;
 use marina_engine::base::aggregate::Timestamp;
 use marina_engine::base::refusal::Refusal;
@@ -48,13 +47,13 @@ pub use self::kept::garbage::{Freed, collect_garbage};
 pub use self::kept::moves::{first_root, follow_move, follow_repository};
 use self::monitors::HostMonitors;
 #[cfg(feature = "temporal")]
-pub use self::remote_worker::RemoteWorker;
+pub use self::remote_worker::RemoteChecker;
 pub(crate) use self::snapshots::Snapshots;
 use self::store::Disk;
 use crate::runtime::seams::{
     Clock, Effects, Folder, Ids, Monitors, NativeLine, Pending, Queues, Sandboxes, Seams, Store,
 };
-use marina_engine::evidence::remote;
+use marina_engine::base::refusal::{RemoteFault, SandboxFault, WorkerFault};
 use marina_engine::isolation::sandbox;
 pub use marina_sandbox::{FlywheelSettings as Flywheel, Settings as SandboxSettings};
 
@@ -110,9 +109,9 @@ pub(crate) fn around(store: Arc<dyn Store>, journal: &Path, settings: Settings) 
     #[cfg(feature = "temporal")]
     let queues = queues::TemporalQueues::new(&settings)
         .map(|queues| Arc::new(queues) as _)
-        .ok_or(remote::Fault::NoTrees);
+        .ok_or(RemoteFault::NoTrees);
     #[cfg(not(feature = "temporal"))]
-    let queues = Err(remote::Fault::NotBuilt);
+    let queues = Err(RemoteFault::NotBuilt);
     let sandboxes = settings.sandboxes.providers(&settings.containers);
     let monitors = Arc::new(HostMonitors::new(&settings.marina_home));
     let effects = Arc::new(Machine { settings, folders: Mutex::default(), queues, sandboxes, monitors });
@@ -132,19 +131,19 @@ fn refused(error: marina_workspace::Error) -> Refusal {
         marina_workspace::Error::Git { .. }
         | marina_workspace::Error::UnknownTree(_)
         | marina_workspace::Error::Process(_)
-        | marina_workspace::Error::Io { .. } => Refusal::Infrastructure(error.to_string()),
-        other => Refusal::Outside(other.to_string()),
+        | marina_workspace::Error::Io { .. } => Refusal::Broken(error.to_string()),
+        other => Refusal::Declined(other.to_string()),
     }
 }
 
 fn outside(error: impl Display) -> Refusal {
-    Refusal::Outside(error.to_string())
+    Refusal::Declined(error.to_string())
 }
 
 struct Machine {
     settings: Settings,
     folders: Mutex<HashMap<String, Arc<dyn Folder>>>,
-    queues: Result<Arc<dyn Queues>, remote::Fault>,
+    queues: Result<Arc<dyn Queues>, RemoteFault>,
     /// The first is the one for new sandboxes.
     sandboxes: Vec<Arc<dyn Sandboxes>>,
     monitors: Arc<dyn Monitors>,
@@ -201,7 +200,7 @@ impl Effects for Machine {
     }
 
     fn find_native(&self, runtime: &Runtime) -> Result<(), Refusal> {
-        marina_native::find(runtime, self.settings.natives.as_ref().ok_or(Fault::OnServer)?)
+        marina_native::find(runtime, self.settings.natives.as_ref().ok_or(WorkerFault::OnServer)?)
             .map(drop)
             .map_err(outside)
     }
@@ -211,7 +210,7 @@ impl Effects for Machine {
     }
 
     fn start_native(&self, launch: &Launch) -> Result<NativeLine, Refusal> {
-        let settings = self.settings.natives.as_ref().ok_or(Fault::OnServer)?;
+        let settings = self.settings.natives.as_ref().ok_or(WorkerFault::OnServer)?;
         marina_native::start(launch, settings).map_err(outside)
     }
 
@@ -221,7 +220,7 @@ impl Effects for Machine {
 
     fn sandboxes(&self, provider: Option<sandbox::Provider>) -> Result<Arc<dyn Sandboxes>, Refusal> {
         let found = self.sandboxes.iter().find(|known| provider.is_none_or(|wanted| known.kind() == wanted));
-        Ok(found.cloned().ok_or(sandbox::Fault::NoToken)?)
+        Ok(found.cloned().ok_or(SandboxFault::NoToken)?)
     }
 
     fn monitors(&self) -> Arc<dyn Monitors> {

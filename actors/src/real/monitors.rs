@@ -33,8 +33,8 @@ impl Monitors for HostMonitors {
 }
 
 impl Watch for marina_monitor::Watch {
-    fn stirred(&self) -> Pending<'_, ()> {
-        Box::pin(self.stirred())
+    fn changed(&self) -> Pending<'_, ()> {
+        Box::pin(self.changed())
     }
 
     fn take(&self) -> Vec<String> {

@@ -10,7 +10,7 @@ const ENTRIES: usize = 20_000;
 
 pub(super) fn locate(path: &str, marina_home: &Path) -> Result<String, Refusal> {
     let refuse =
-        |why: &dyn std::fmt::Display| Refusal::Outside(format!("{path} cannot be a workspace: {why}."));
+        |why: &dyn std::fmt::Display| Refusal::Declined(format!("{path} cannot be a workspace: {why}."));
     let real = Path::new(path).canonicalize().map_err(|cause| refuse(&cause))?;
     if !real.is_dir() {
         return Err(refuse(&"it is not a folder"));

@@ -4,9 +4,9 @@ use std::fs::{self, File};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use marina_engine::base::refusal::Refusal;
+use marina_engine::base::refusal::{Refusal, RemoteFault};
 use marina_engine::evidence::borrowing::Lending;
-use marina_engine::evidence::remote::{Fault, Job, Obstacle, Receipt};
+use marina_engine::evidence::remote::{Job, Obstacle, Receipt};
 use marina_engine::isolation::container::{Placement, Policy};
 use marina_engine::project::source::Capture;
 use marina_workspace::{Error, Parcel};
@@ -17,7 +17,7 @@ use crate::real::kept::places::user_cache;
 use crate::runtime::registry::workspace_key;
 use crate::runtime::seams::{Cancel, Folder};
 
-pub struct RemoteWorker {
+pub struct RemoteChecker {
     name: String,
     settings: Settings,
     trees: String,
@@ -28,14 +28,14 @@ pub struct RemoteWorker {
     _lock: File,
 }
 
-impl RemoteWorker {
+impl RemoteChecker {
     pub fn new(name: String, settings: Settings, policy: &Policy) -> Result<Self, Refusal> {
-        let trees = settings.temporal.trees.clone().ok_or(Fault::NoTrees)?;
+        let trees = settings.temporal.trees.clone().ok_or(RemoteFault::NoTrees)?;
         let repositories = user_cache().unwrap_or(settings.state_dir.clone()).join("trees").join(&name);
         fs::create_dir_all(&repositories).map_err(unwritable(&repositories))?;
         let lock = File::create(repositories.join("lock")).map_err(unwritable(&repositories))?;
         lock.try_lock().map_err(|_| {
-            Refusal::Outside(format!(
+            Refusal::Declined(format!(
                 "A worker named {name} is running on this machine. Give this one another --name."
             ))
         })?;
@@ -55,10 +55,7 @@ impl RemoteWorker {
         let work = move |job: &Job, cancel: &Cancel| {
             report(&format!("{}: checking the tree {}", job.request, job.tree));
             let mut receipt = Receipt::empty(self.name.clone());
-            receipt.obstacle = self.check(job, cancel, &mut receipt).err().map(|why| match why {
-                Refusal::Outside(why) => Obstacle::Declined(why),
-                fault => Obstacle::Fault(fault.to_string()),
-            });
+            receipt.obstacle = self.check(job, cancel, &mut receipt).err().map(|why| Obstacle::of(&why));
             report(&format!(
                 "{}: {}",
                 job.request,
@@ -68,18 +65,18 @@ impl RemoteWorker {
         };
         marina_temporal::serve(&server, (&name, queue), work, || report(&ready), stop)
             .await
-            .map_err(Refusal::Infrastructure)
+            .map_err(Refusal::Broken)
     }
 
     fn check(&self, job: &Job, cancel: &Cancel, receipt: &mut Receipt) -> Result<(), Refusal> {
         if !Path::new(&job.subfolder).components().all(|part| matches!(part, Component::Normal(_))) {
-            return Err(Refusal::Infrastructure("the job's folder is outside its tree".to_owned()));
+            return Err(Refusal::Broken("the job's folder is outside its tree".to_owned()));
         }
         let root = self.repositories.join(workspace_key(&job.project));
         fs::create_dir_all(&root).map_err(unwritable(&root))?;
         let repository = root.display().to_string();
         let folder = Arc::new(HostFolder::new(&repository, &self.settings));
-        folder.sweep()?;
+        folder.sites().sweep()?;
         let parcel = Parcel { remote: &self.trees, name: &job.request.0, cancel };
         folder.workspace.fetch_tree(&job.tree, parcel).map_err(refused)?;
         receipt.tree = Some(job.tree.clone());
@@ -108,5 +105,5 @@ impl RemoteWorker {
 }
 
 fn unwritable(folder: &Path) -> impl Fn(std::io::Error) -> Refusal {
-    move |cause| Refusal::Infrastructure(format!("Cannot write in {}: {cause}.", folder.display()))
+    move |cause| Refusal::Broken(format!("Cannot write in {}: {cause}.", folder.display()))
 }

@@ -28,11 +28,12 @@ impl Camera {
         cancel: &Cancel,
     ) -> Result<Vec<Taken>, Refusal> {
         let files = |path: &str| {
-            let (bytes, digest) = folder.read_bytes(path, SERVED_BYTES).map_err(|why| why.to_string())?;
+            let (bytes, digest) =
+                folder.files().read_bytes(path, SERVED_BYTES).map_err(|why| why.to_string())?;
             Ok((bytes, digest.path))
         };
-        let rendered =
-            marina_browser::shoot(self.chrome.as_deref(), batch, &files, cancel).map_err(Refusal::Outside)?;
+        let rendered = marina_browser::shoot(self.chrome.as_deref(), batch, &files, cancel)
+            .map_err(Refusal::Declined)?;
         let keep = |rendered: Result<Rendered, String>| {
             let Rendered { png, notes } = rendered?;
             let path = self.copy(&png).map_err(|cause| format!("The picture cannot be saved: {cause}"))?;

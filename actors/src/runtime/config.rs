@@ -4,12 +4,13 @@ use std::path::Path;
 
 use marina_engine::agents::ledger::Caps;
 use marina_engine::agents::native::Runtime;
-use marina_engine::base::refusal::Refusal;
+use marina_engine::base::refusal::{Refusal, ResidentFault};
 use marina_engine::isolation::container::{Placement, Policy};
 use marina_engine::isolation::sandbox;
 use marina_engine::project::options::Choices;
 use marina_engine::session::{Header, Session};
 use marina_engine::world::approval::ExecMode;
+use marina_engine::world::authority::GatePolicy;
 use marina_engine::world::resident::Autonomy;
 
 /// A folder's owner, and the shared world's operator.
@@ -61,6 +62,10 @@ impl Config {
         }
     }
 
+    pub(crate) fn gate_policy(&self) -> GatePolicy {
+        GatePolicy { autonomy: self.autonomy, is_shared: self.is_shared }
+    }
+
     /// A session's header, with the folder that it works in now. A journal that was imported from
     /// another folder must not write there.
     pub(crate) fn placed(&self, session: &Session) -> Header {
@@ -84,7 +89,7 @@ impl Config {
     pub(crate) fn require_within_roots(&self, path: &str) -> Result<(), Refusal> {
         let is_within =
             self.roots.iter().chain(&self.worktrees).any(|root| Path::new(path).starts_with(root));
-        if is_within { Ok(()) } else { Err(Refusal::OutsideRoots(path.to_owned())) }
+        if is_within { Ok(()) } else { Err(ResidentFault::OutsideRoots(path.to_owned()).into()) }
     }
 }
 

@@ -20,7 +20,7 @@ use crate::runtime::snapshot::{self, Snapshot};
 const SNAPSHOT_BYTES_PER_EVENT: usize = 512;
 
 /// What every host shares. It holds no effects, so replay cannot run one.
-pub(crate) struct Ground {
+pub(crate) struct HostServices {
     pub(crate) store: Arc<dyn Store>,
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) codec: Codec,
@@ -36,7 +36,7 @@ pub(crate) struct Published<A> {
 }
 
 pub(crate) struct Host<A: Aggregate> {
-    ground: Arc<Ground>,
+    services: Arc<HostServices>,
     stream: String,
     published: Arc<Published<A>>,
     /// The version at which a snapshot is next due.
@@ -56,7 +56,7 @@ impl<A: Aggregate> Actor for Host<A> {
     type Context = Context<Self>;
 }
 
-impl Ground {
+impl HostServices {
     /// Runs a call that may block, away from the actors' thread.
     pub(crate) async fn blocking<T: Send + 'static>(
         &self,
@@ -71,23 +71,23 @@ impl Ground {
 impl<A: Aggregate> Host<A> {
     /// Rebuilds the aggregate from its stream, publishes it and starts its actor.
     pub(crate) async fn load(
-        ground: Arc<Ground>,
+        services: Arc<HostServices>,
         stream: String,
         published: Arc<Published<A>>,
     ) -> Result<Addr<Self>, Refusal> {
-        let (store, name) = (ground.store.clone(), stream.clone());
-        let (state, version, snapshot_due) = ground.blocking(move || replay::<A>(&*store, &name)).await??;
+        let (store, name) = (services.store.clone(), stream.clone());
+        let (state, version, snapshot_due) = services.blocking(move || replay::<A>(&*store, &name)).await??;
         *published.state.write() = (state, version);
         published.changed.notify_waiters();
-        let arbiter = ground.arbiter.clone();
-        Ok(Self::start_in_arbiter(&arbiter, move |_| Self { ground, stream, published, snapshot_due }))
+        let arbiter = services.arbiter.clone();
+        Ok(Self::start_in_arbiter(&arbiter, move |_| Self { services, stream, published, snapshot_due }))
     }
 
     fn decide(&self, command: A::Command, stamp: &Stamp) -> Result<(Vec<A::Event>, Append), Refusal> {
         let (state, version) = &*self.published.state.read();
         let mut events = state.decide(command, stamp)?;
         let encoded =
-            events.iter_mut().map(|event| self.ground.codec.encode(event)).collect::<Result<_, _>>()?;
+            events.iter_mut().map(|event| self.services.codec.encode(event)).collect::<Result<_, _>>()?;
         let open_work = state.open_work().saturating_add_signed(events.iter().map(Fact::opens).sum());
         let append = Append {
             stream: self.stream.clone(),
@@ -109,9 +109,9 @@ impl<A: Aggregate> Host<A> {
             && let Some(bytes) =
                 Snapshot::write(&self.stream, version, snapshot::digest(stamp, last), &published.0)
         {
-            let (store, stream) = (self.ground.store.clone(), self.stream.clone());
+            let (store, stream) = (self.services.store.clone(), self.stream.clone());
             self.snapshot_due = next_snapshot(&*store, version, bytes.len());
-            self.ground.clock.offload(Box::new(move || store.save_snapshot(&stream, &bytes)));
+            self.services.clock.offload(Box::new(move || store.save_snapshot(&stream, &bytes)));
         }
         drop(published);
         self.published.changed.notify_waiters();
@@ -123,13 +123,13 @@ impl<A: Aggregate> Handler<Execute<A>> for Host<A> {
     type Result = AtomicResponse<Self, Result<Vec<A::Event>, Refusal>>;
 
     fn handle(&mut self, Execute { command, by }: Execute<A>, _: &mut Context<Self>) -> Self::Result {
-        let stamp = Stamp { by, at: self.ground.clock.now() };
+        let stamp = Stamp { by, at: self.services.clock.now() };
         let (events, append) = match self.decide(command, &stamp) {
             Ok((events, append)) if !events.is_empty() => (events, append),
             settled => return AtomicResponse::new(Box::pin(fut::ready(settled.map(|(events, _)| events)))),
         };
         let last = append.events.last().map(|event| event.payload.clone()).unwrap_or_default();
-        let durable = self.ground.store.append(append).into_actor(self);
+        let durable = self.services.store.append(append).into_actor(self);
         AtomicResponse::new(Box::pin(durable.map(move |version, host, _| {
             host.apply(&events, &last, &stamp, version?);
             Ok(events)

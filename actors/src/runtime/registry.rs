@@ -12,13 +12,13 @@ use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use tokio::sync::OwnedMutexGuard;
 
-use crate::runtime::host::{Execute, Ground, Host, Published};
+use crate::runtime::host::{Execute, Host, HostServices, Published};
 
 /// Actors that stay loaded after their last user has gone.
 const WARM_ACTORS: usize = 256;
 
 pub(crate) struct Registry {
-    ground: Arc<Ground>,
+    services: Arc<HostServices>,
     slots: Mutex<Slots>,
 }
 
@@ -30,7 +30,7 @@ struct Slots {
 
 /// An actor passivates when its slot is dropped, and with it the last address.
 struct Slot<A: Aggregate> {
-    ground: Arc<Ground>,
+    services: Arc<HostServices>,
     stream: String,
     published: Arc<Published<A>>,
     address: tokio::sync::Mutex<Option<Addr<Host<A>>>>,
@@ -41,8 +41,8 @@ struct Slot<A: Aggregate> {
 pub(crate) struct Handle<A: Aggregate>(Arc<Slot<A>>);
 
 impl Registry {
-    pub(crate) fn new(ground: Arc<Ground>) -> Self {
-        Self { ground, slots: Mutex::default() }
+    pub(crate) fn new(services: Arc<HostServices>) -> Self {
+        Self { services, slots: Mutex::default() }
     }
 
     pub(crate) async fn get<A: Aggregate>(&self, key: &str) -> Result<Handle<A>, Refusal> {
@@ -60,9 +60,9 @@ impl Registry {
         if let Some(handle) = slots.find(&stream) {
             return handle;
         }
-        let (ground, published, address, turn) =
-            (self.ground.clone(), Arc::default(), None.into(), Arc::default());
-        let slot = Arc::new(Slot { ground, stream: stream.clone(), published, address, turn });
+        let (services, published, address, turn) =
+            (self.services.clone(), Arc::default(), None.into(), Arc::default());
+        let slot = Arc::new(Slot { services, stream: stream.clone(), published, address, turn });
         if slots.by_stream.len() == slots.by_stream.capacity() {
             slots.by_stream.retain(|_, slot| slot.strong_count() > 0);
         }
@@ -89,18 +89,18 @@ impl<A: Aggregate> Handle<A> {
 
     /// Whether the command would be refused now. It changes nothing.
     pub(crate) fn check(&self, by: &Name, command: A::Command) -> Result<(), Refusal> {
-        let stamp = Stamp { by: by.clone(), at: self.0.ground.clock.now() };
+        let stamp = Stamp { by: by.clone(), at: self.0.services.clock.now() };
         self.read(|state| state.decide(command, &stamp).map(drop))
     }
 
     /// An actor that panicked is replaced by one rebuilt from the journal.
     async fn address(&self) -> Result<Addr<Host<A>>, Refusal> {
-        let Slot { ground, stream, published, address, .. } = &*self.0;
+        let Slot { services, stream, published, address, .. } = &*self.0;
         let mut address = address.lock().await;
         match address.as_ref().filter(|address| address.connected()) {
             Some(address) => Ok(address.clone()),
             None => Ok(address
-                .insert(Host::load(ground.clone(), stream.clone(), published.clone()).await?)
+                .insert(Host::load(services.clone(), stream.clone(), published.clone()).await?)
                 .clone()),
         }
     }

@@ -11,14 +11,14 @@ mod services;
 use std::sync::Arc;
 
 use marina_engine::base::ids::Name;
-use marina_engine::base::refusal::Refusal;
-use marina_engine::isolation::sandbox::{Address, Change, Holding, Operation, Order, Sandboxes};
-use marina_engine::reply::{Reply, SandboxReply};
-use marina_engine::session::{Body, Export, Intent, Outcome};
+use marina_engine::base::refusal::{ChangeFault, Refusal};
+use marina_engine::isolation::sandbox::{Address, Change, Holding, Operation, SandboxCommand, Sandboxes};
+use marina_engine::session::{Body, EffectOutcome, Export, Intent};
+use marina_engine::verb::Reply;
 use marina_sandbox::Guest;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
-pub(crate) use self::lifecycle::handle as lifecycle;
+pub(crate) use self::lifecycle::{handle as lifecycle, run};
 pub(crate) use self::projects::handle as projects;
 pub(crate) use self::publishing::recover;
 pub(crate) use self::services::handle as services;
@@ -28,7 +28,7 @@ use crate::runtime::seams;
 
 /// One owner's record, to read and to add to.
 #[derive(Clone)]
-struct Berth {
+struct SandboxAccess {
     shared: Arc<Shared>,
     actor: Handle<Sandboxes>,
     owner: Name,
@@ -36,13 +36,13 @@ struct Berth {
 }
 
 /// A session's turn in the sandbox.
-struct Visit<'a> {
+struct SandboxTurn<'a> {
     scope: &'a Scope,
-    berth: Berth,
+    sandbox: SandboxAccess,
     _turn: OwnedMutexGuard<()>,
 }
 
-impl Berth {
+impl SandboxAccess {
     async fn of(shared: &Arc<Shared>, owner: Name, by: Name) -> Result<Self, Refusal> {
         Ok(Self { shared: shared.clone(), actor: shared.actors.get("main").await?, owner, by })
     }
@@ -55,7 +55,7 @@ impl Berth {
         self.actor.read(|all| all.of(&self.owner))
     }
 
-    async fn order(&self, order: Order) -> Result<(), Refusal> {
+    async fn order(&self, order: SandboxCommand) -> Result<(), Refusal> {
         self.actor
             .execute(&self.by, (self.owner.clone(), order, self.shared.config.sandboxes))
             .await
@@ -63,11 +63,14 @@ impl Berth {
     }
 
     async fn record(&self, change: Change) -> Result<(), Refusal> {
-        self.order(Order::Change(change)).await
+        self.order(SandboxCommand::Change(change)).await
     }
 
     fn check(&self, change: Change) -> Result<(), Refusal> {
-        self.actor.check(&self.by, (self.owner.clone(), Order::Change(change), self.shared.config.sandboxes))
+        self.actor.check(
+            &self.by,
+            (self.owner.clone(), SandboxCommand::Change(change), self.shared.config.sandboxes),
+        )
     }
 
     async fn ask<T: Send + 'static>(
@@ -76,7 +79,7 @@ impl Berth {
     ) -> Result<T, Refusal> {
         let address = self.holding().sandbox()?.address.clone();
         let provider = self.shared.seams.effects.sandboxes(Some(address.provider))?;
-        self.shared.ground.blocking(move || call(&*provider, &address)).await?
+        self.shared.services.blocking(move || call(&*provider, &address)).await?
     }
 
     async fn in_guest<T: Send + 'static>(
@@ -89,15 +92,15 @@ impl Berth {
     }
 }
 
-impl<'a> Visit<'a> {
+impl<'a> SandboxTurn<'a> {
     async fn begin(scope: &'a Scope) -> Result<Self, Refusal> {
         let owner = scope.session.read(|session| session.header().creator.clone());
-        let berth = Berth::of(scope.shared(), owner, scope.caller.name.clone()).await?;
-        Ok(Self { scope, _turn: berth.turn().lock_owned().await, berth })
+        let sandbox = SandboxAccess::of(scope.shared(), owner, scope.caller.name.clone()).await?;
+        Ok(Self { scope, _turn: sandbox.turn().lock_owned().await, sandbox })
     }
 
     fn holding(&self) -> Holding {
-        self.berth.holding()
+        self.sandbox.holding()
     }
 
     fn require_owner(&self) -> Result<(), Refusal> {
@@ -111,7 +114,7 @@ impl<'a> Visit<'a> {
     ) -> Result<T, Refusal> {
         self.scope
             .perform(Intent::Sandbox(operation), |_| async {
-                effect.await.map(|value| (Outcome::Done, value))
+                effect.await.map(|value| (EffectOutcome::Done, value))
             })
             .await
     }
@@ -123,7 +126,7 @@ impl<'a> Visit<'a> {
     ) -> Result<T, Refusal> {
         self.holding().running()?;
         let effect = |permit: Arc<Permit>| async move {
-            Ok((Outcome::Done, self.berth.in_guest(&permit, call).await?))
+            Ok((EffectOutcome::Done, self.sandbox.in_guest(&permit, call).await?))
         };
         self.scope.perform(Intent::Sandbox(operation), effect).await
     }
@@ -139,18 +142,18 @@ impl<'a> Visit<'a> {
         let (shared, intent) =
             (self.scope.shared(), Intent::Sandbox(Operation::Export { title: title.clone() }));
         let effect = |permit: Arc<Permit>| async move {
-            let (made, store) = (self.berth.in_guest(&permit, call).await?, shared.seams.store.clone());
-            if kind == Export::Patch && shared.ground.codec.holds_secret(&String::from_utf8_lossy(&made)) {
-                return Err(Refusal::PatchHoldsSecret);
+            let (made, store) = (self.sandbox.in_guest(&permit, call).await?, shared.seams.store.clone());
+            if kind == Export::Patch && shared.services.codec.holds_secret(&String::from_utf8_lossy(&made)) {
+                return Err(ChangeFault::PatchHoldsSecret.into());
             }
             let (bytes, blob) =
-                (made.len() as u64, shared.ground.blocking(move || store.put_blob(&made)).await??);
+                (made.len() as u64, shared.services.blocking(move || store.put_blob(&made)).await??);
             Ok(produced(shared.new_artifact_id(kind.into()), Body::Export { kind, title, blob, bytes }))
         };
-        self.scope.open_artifact(&self.scope.perform(intent, effect).await?).await.map(Reply::Checked)
+        self.scope.open_artifact(&self.scope.perform(intent, effect).await?).await.map(Reply::from)
     }
 }
 
-fn reply(reply: SandboxReply) -> Result<Reply, Refusal> {
-    Ok(Reply::Sandbox(Box::new(reply)))
+fn reply(reply: impl Into<Reply>) -> Result<Reply, Refusal> {
+    Ok(reply.into())
 }

@@ -2,132 +2,129 @@
 
 use marina_engine::base::ids::Label;
 use marina_engine::base::limits;
-use marina_engine::base::refusal::Refusal;
-use marina_engine::isolation::sandbox::{Change, Fault, Operation, Project};
-use marina_engine::reply::{ProjectView, Reply, SandboxReply};
+use marina_engine::base::refusal::{Refusal, SandboxFault};
+use marina_engine::isolation::sandbox::{Change, Operation, Project};
 use marina_engine::session::{Body, Export, Kind, Reference};
-use marina_engine::verb::Projects;
-use marina_sandbox::{Guest, Standing};
+use marina_engine::verb::{Origin, ProjectReply, ProjectVerb, ProjectView, Reply};
+use marina_sandbox::{Guest, ProjectTrees};
 
-use super::{Visit, reply};
+use super::{SandboxTurn, reply};
 use crate::context::Scope;
 
-pub(crate) async fn handle(scope: &Scope, request: Projects) -> Result<Reply, Refusal> {
-    let visit = &Visit::begin(scope).await?;
-    match request {
-        Projects::List => {}
-        Projects::Init(name) => {
-            add(visit, name, "started empty".to_owned(), |guest, name| guest.init_project(name)).await?
+pub(crate) async fn handle(scope: &Scope, verb: ProjectVerb) -> Result<Reply, Refusal> {
+    let turn = &SandboxTurn::begin(scope).await?;
+    match verb {
+        ProjectVerb::List => {}
+        ProjectVerb::Init { name } => {
+            add(turn, name, "started empty".to_owned(), |guest, name| guest.init_project(name)).await?
         }
-        Projects::Clone(name, url) => {
-            add(visit, name, format!("cloned from {url}"), move |guest, name| guest.clone_project(name, &url))
+        ProjectVerb::Clone { origin: Origin { name, url } } => {
+            add(turn, name, format!("cloned from {url}"), move |guest, name| guest.clone_project(name, &url))
                 .await?
         }
-        Projects::Import(name, source) => {
+        ProjectVerb::Import { name, source } => {
             let archive = read_archive(scope, source.clone()).await?;
-            add(visit, name, format!("imported from {source}"), move |guest, name| {
+            add(turn, name, format!("imported from {source}"), move |guest, name| {
                 guest.import_project(name, &archive)
             })
             .await?
         }
-        Projects::Switch(name) => {
-            visit.holding().project(&name)?;
-            if let Some(active) = visit.holding().active.filter(|active| *active != name) {
-                require_exported(visit, &active, String::new()).await?;
+        ProjectVerb::Switch { name } => {
+            turn.holding().project(&name)?;
+            if let Some(active) = turn.holding().active.filter(|active| *active != name) {
+                require_exported(turn, &active, String::new()).await?;
             }
-            visit.berth.record(Change::ProjectChosen(name)).await?
+            turn.sandbox.record(Change::ProjectChosen(name)).await?
         }
-        Projects::Status => {
-            let (name, project) = active(visit)?;
-            let (standing, changes) = survey(visit, &name).await?;
-            let view =
-                ProjectView::all(&visit.holding()).find(|view| view.is_active).ok_or(Fault::NoProject)?;
-            return reply(SandboxReply::Project {
+        ProjectVerb::Status => {
+            let (name, project) = active(turn)?;
+            let (trees, changes) = survey(turn, &name).await?;
+            let view = ProjectView::all(&turn.holding())
+                .find(|view| view.is_active)
+                .ok_or(SandboxFault::NoProject)?;
+            return reply(ProjectReply::Project {
                 project: view,
                 changes,
-                is_exported: standing.whole == project.saved,
+                is_exported: trees.whole == project.saved,
             });
         }
-        Projects::Diff => {
-            let (name, project) = active(visit)?;
-            let diff = visit.in_guest(Operation::DiffProject(name.clone()), move |guest| {
+        ProjectVerb::Diff => {
+            let (name, project) = active(turn)?;
+            let diff = turn.in_guest(Operation::DiffProject(name.clone()), move |guest| {
                 guest.diff_project(&name, &project.base)
             });
-            return reply(SandboxReply::Diff { diff: diff.await? });
+            return reply(ProjectReply::ProjectDiff { diff: diff.await? });
         }
-        Projects::Export { is_archive } => return export(visit, is_archive).await,
-        Projects::Delete { name, is_confirmed, discards } => {
-            visit.holding().project(&name)?;
+        ProjectVerb::Export { archive: is_archive } => return export(turn, is_archive).await,
+        ProjectVerb::Delete { name, confirm: is_confirmed, discard: discards } => {
+            turn.holding().project(&name)?;
             if !is_confirmed {
-                return Err(Fault::Unconfirmed(
+                return Err(SandboxFault::Unconfirmed(
                     format!("the project {name}"),
                     format!("code project delete {name} confirm"),
                 )
                 .into());
             } else if !discards {
                 require_exported(
-                    visit,
+                    turn,
                     &name,
                     format!(", and `code project delete {name} discard confirm` throws it away"),
                 )
                 .await?;
             }
             let doomed = name.clone();
-            visit
-                .in_guest(Operation::DeleteProject(name.clone()), move |guest| guest.delete_project(&doomed))
+            turn.in_guest(Operation::DeleteProject(name.clone()), move |guest| guest.delete_project(&doomed))
                 .await?;
-            return forget(visit, vec![name]).await;
+            return forget(turn, vec![name]).await;
         }
-        Projects::Reconcile => {
-            let stale = ProjectView::all(&visit.holding())
+        ProjectVerb::Reconcile => {
+            let stale = ProjectView::all(&turn.holding())
                 .filter(|view| view.is_stale)
                 .map(|view| view.name)
                 .collect();
-            return forget(visit, stale).await;
+            return forget(turn, stale).await;
         }
     }
-    reply(SandboxReply::Projects { projects: ProjectView::all(&visit.holding()).collect() })
+    reply(ProjectReply::Projects { projects: ProjectView::all(&turn.holding()).collect() })
 }
 
 /// The new project becomes the active one, so it is refused if that would leave unexported work behind.
 async fn add(
-    visit: &Visit<'_>,
+    turn: &SandboxTurn<'_>,
     name: Label,
     origin: String,
-    make: impl FnOnce(Guest<'_>, &Label) -> Result<Standing, Refusal> + Send + 'static,
+    make: impl FnOnce(Guest<'_>, &Label) -> Result<ProjectTrees, Refusal> + Send + 'static,
 ) -> Result<(), Refusal> {
-    let holding = visit.holding();
+    let holding = turn.holding();
     let project = Project { sandbox: holding.running()?.id.clone(), origin, ..Project::default() };
-    visit.berth.check(Change::ProjectAdded(name.clone(), project.clone()))?;
+    turn.sandbox.check(Change::ProjectAdded(name.clone(), project.clone()))?;
     if let Some(active) = &holding.active {
-        require_exported(visit, active, String::new()).await?;
+        require_exported(turn, active, String::new()).await?;
     }
     let made = name.clone();
-    let Standing { tracked, whole } =
-        visit.in_guest(Operation::MakeProject(name.clone()), move |guest| make(guest, &made)).await?;
-    visit
-        .berth
+    let ProjectTrees { tracked, whole } =
+        turn.in_guest(Operation::MakeProject(name.clone()), move |guest| make(guest, &made)).await?;
+    turn.sandbox
         .record(Change::ProjectAdded(name.clone(), Project { base: tracked, saved: whole, ..project }))
         .await?;
-    visit.berth.record(Change::ProjectChosen(name)).await
+    turn.sandbox.record(Change::ProjectChosen(name)).await
 }
 
 /// The trees are taken first, so that what changes meanwhile stays unexported.
-async fn export(visit: &Visit<'_>, is_archive: bool) -> Result<Reply, Refusal> {
-    let (name, Project { base, .. }) = active(visit)?;
-    let (Standing { tracked, whole }, _) = survey(visit, &name).await?;
+async fn export(turn: &SandboxTurn<'_>, is_archive: bool) -> Result<Reply, Refusal> {
+    let (name, Project { base, .. }) = active(turn)?;
+    let (ProjectTrees { tracked, whole }, _) = survey(turn, &name).await?;
     let (exported, now) = (name.clone(), tracked.clone());
     let (reply, saved) = if is_archive {
         (
-            visit
-                .export(Export::Archive, format!("an archive of {name}"), move |guest| {
-                    guest.export_archive(&exported)
-                })
-                .await?,
+            turn.export(Export::Archive, format!("an archive of {name}"), move |guest| {
+                guest.export_archive(&exported)
+            })
+            .await?,
             whole,
         )
     } else if tracked == base {
-        return Err(Refusal::Outside(
+        return Err(Refusal::Declined(
             "No tracked file has changed. `code project export archive` keeps untracked ones too.".to_owned(),
         ));
     } else {
@@ -136,40 +133,39 @@ async fn export(visit: &Visit<'_>, is_archive: bool) -> Result<Reply, Refusal> {
             if tracked == whole { "" } else { ", without what is untracked, stashed or on other branches" }
         );
         (
-            visit
-                .export(Export::Patch, title, move |guest| guest.export_patch(&exported, &base, &now))
+            turn.export(Export::Patch, title, move |guest| guest.export_patch(&exported, &base, &now))
                 .await?,
             tracked,
         )
     };
-    visit.berth.record(Change::ProjectSaved(name, saved)).await.map(|()| reply)
+    turn.sandbox.record(Change::ProjectSaved(name, saved)).await.map(|()| reply)
 }
 
-async fn forget(visit: &Visit<'_>, forgotten: Vec<Label>) -> Result<Reply, Refusal> {
+async fn forget(turn: &SandboxTurn<'_>, forgotten: Vec<Label>) -> Result<Reply, Refusal> {
     for name in &forgotten {
-        visit.berth.record(Change::ProjectForgotten(name.clone())).await?;
+        turn.sandbox.record(Change::ProjectForgotten(name.clone())).await?;
     }
-    reply(SandboxReply::Forgotten { forgotten })
+    reply(ProjectReply::ProjectsRemoved { forgotten })
 }
 
-fn active(visit: &Visit<'_>) -> Result<(Label, Project), Fault> {
-    let holding = visit.holding();
-    let name = holding.running().and(holding.active.clone().ok_or(Fault::NoProject))?;
+fn active(turn: &SandboxTurn<'_>) -> Result<(Label, Project), SandboxFault> {
+    let holding = turn.holding();
+    let name = holding.running().and(holding.active.clone().ok_or(SandboxFault::NoProject))?;
     Ok((name.clone(), holding.project(&name)?.clone()))
 }
 
-async fn survey(visit: &Visit<'_>, name: &Label) -> Result<(Standing, String), Refusal> {
+async fn survey(turn: &SandboxTurn<'_>, name: &Label) -> Result<(ProjectTrees, String), Refusal> {
     let name = name.clone();
-    visit.in_guest(Operation::SurveyProject(name.clone()), move |guest| guest.survey_project(&name)).await
+    turn.in_guest(Operation::SurveyProject(name.clone()), move |guest| guest.survey_project(&name)).await
 }
 
 /// A project whose folder a command has removed has nothing left to lose.
-async fn require_exported(visit: &Visit<'_>, name: &Label, other_way: String) -> Result<(), Refusal> {
-    let (looked_at, saved) = (name.clone(), visit.holding().project(name)?.saved.clone());
-    let is_exported = visit.in_guest(Operation::SurveyProject(name.clone()), move |guest| {
+async fn require_exported(turn: &SandboxTurn<'_>, name: &Label, other_way: String) -> Result<(), Refusal> {
+    let (looked_at, saved) = (name.clone(), turn.holding().project(name)?.saved.clone());
+    let is_exported = turn.in_guest(Operation::SurveyProject(name.clone()), move |guest| {
         Ok(!guest.has_project(&looked_at)? || guest.survey_project(&looked_at)?.0.whole == saved)
     });
-    if is_exported.await? { Ok(()) } else { Err(Fault::Unexported(name.clone(), other_way).into()) }
+    if is_exported.await? { Ok(()) } else { Err(SandboxFault::Unexported(name.clone(), other_way).into()) }
 }
 
 /// The store checks a blob against its digest as it reads it.
@@ -181,9 +177,13 @@ async fn read_archive(scope: &Scope, source: String) -> Result<Vec<u8>, Refusal>
     match found {
         Ok(Body::Export { blob, .. }) => {
             let store = scope.shared().seams.store.clone();
-            scope.shared().ground.blocking(move || store.blob(&blob)).await?
+            scope.shared().services.blocking(move || store.blob(&blob)).await?
         }
         Err(unknown) if !source.contains(['.', '/']) => Err(unknown),
-        _ => scope.in_folder(move |folder| Ok(folder.read_bytes(&source, limits::ARCHIVE_BYTES)?.0)).await,
+        _ => {
+            scope
+                .in_folder(move |folder| Ok(folder.files().read_bytes(&source, limits::ARCHIVE_BYTES)?.0))
+                .await
+        }
     }
 }

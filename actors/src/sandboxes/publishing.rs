@@ -5,46 +5,46 @@ use std::time::Duration;
 
 use marina_engine::base::aggregate::Timestamp;
 use marina_engine::base::ids::{Label, Name};
-use marina_engine::base::refusal::Refusal;
+use marina_engine::base::refusal::{Refusal, SandboxFault};
 use marina_engine::base::text::Stored;
-use marina_engine::isolation::sandbox::{Change, Fault, Operation, Publication, Sandboxes};
-use marina_engine::world::approval::{Approval, Sequel, State, Topic};
+use marina_engine::isolation::sandbox::{Change, Operation, Publication, Sandboxes};
+use marina_engine::world::approval::{AfterApproval, Approval, State, Topic};
 
-use super::{Berth, Visit};
+use super::{SandboxAccess, SandboxTurn};
 use crate::context::Shared;
 
 /// After a provider has failed to end a lease.
 const RETRY_WAIT: Duration = Duration::from_secs(30);
 
-pub(super) async fn publish(visit: &Visit<'_>, name: &Label, port: u16) -> Result<(), Refusal> {
-    let (berth, shared, holding) = (&visit.berth, visit.scope.shared(), visit.holding());
+pub(super) async fn publish(turn: &SandboxTurn<'_>, name: &Label, port: u16) -> Result<(), Refusal> {
+    let (sandbox, shared, holding) = (&turn.sandbox, turn.scope.shared(), turn.holding());
     let service = holding.service(name)?;
     if service.publication.is_some() {
         return Ok(());
     }
     let wanted = Stored::Inline(format!("publish:{}", service.id));
     let allows = |approval: &&Approval| {
-        (&approval.state, &approval.ask.sequel, &approval.ask.text)
-            == (&State::Approved, &Sequel::Answer(Topic::Network), &wanted)
+        (&approval.state, &approval.ask.after, &approval.ask.text)
+            == (&State::Approved, &AfterApproval::Answer(Topic::Network), &wanted)
             && !holding.spent.contains(&approval.id)
     };
     let approval = shared
         .approvals()
         .await?
         .read(|approvals| approvals.all().iter().find(allows).map(|approval| approval.id.clone()));
-    let approval = approval.ok_or_else(|| Fault::Unapproved(service.id.clone()))?;
+    let approval = approval.ok_or_else(|| SandboxFault::Unapproved(service.id.clone()))?;
     let effect = async {
-        berth.record(Change::ApprovalSpent(approval)).await?;
-        let (url, key) = berth.ask(move |provider, address| provider.publish(address, port)).await?;
+        sandbox.record(Change::ApprovalSpent(approval)).await?;
+        let (url, key) = sandbox.ask(move |provider, address| provider.publish(address, port)).await?;
         let lease_ms = shared.config.sandboxes.lease_ms;
         let expires_at = Timestamp(shared.seams.clock.now().0.saturating_add_unsigned(lease_ms));
-        berth
+        sandbox
             .record(Change::Published(name.clone(), Publication { url, key: key.clone(), expires_at }))
             .await?;
-        shared.tasks.spawn(berth.clone().end_lease(name.clone(), key, Duration::from_millis(lease_ms)));
+        shared.tasks.spawn(sandbox.clone().end_lease(name.clone(), key, Duration::from_millis(lease_ms)));
         Ok(())
     };
-    visit.act(Operation::Publish(name.clone()), effect).await
+    turn.act(Operation::Publish(name.clone()), effect).await
 }
 
 /// Ends the publications that a crash left, each on its own, so that a provider which is down keeps nobody waiting.
@@ -52,14 +52,14 @@ pub(crate) async fn recover(shared: &Arc<Shared>) -> Result<(), Refusal> {
     let all = shared.actors.get::<Sandboxes>("main").await?.read(Sandboxes::clone);
     for (owner, holding) in all.all() {
         for (name, Publication { key, .. }) in holding.publications() {
-            let berth = Berth::of(shared, owner.clone(), Name::system()).await?;
-            shared.tasks.spawn(berth.end_lease(name.clone(), key.clone(), Duration::ZERO));
+            let sandbox = SandboxAccess::of(shared, owner.clone(), Name::system()).await?;
+            shared.tasks.spawn(sandbox.end_lease(name.clone(), key.clone(), Duration::ZERO));
         }
     }
     Ok(())
 }
 
-impl Berth {
+impl SandboxAccess {
     /// The publication's own event is the intent, and doing this twice does no harm.
     pub(super) async fn unpublish(&self, name: &Label) -> Result<(), Refusal> {
         let Some(Publication { key, .. }) = self.holding().service(name)?.publication.clone() else {

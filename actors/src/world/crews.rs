@@ -6,9 +6,9 @@ use std::sync::Arc;
 use marina_engine::agents::agent::{self, Agent, Post};
 use marina_engine::base::ids::{Label, Name, SessionId};
 use marina_engine::base::limits;
-use marina_engine::base::refusal::Refusal;
+use marina_engine::base::refusal::{CrewFault, Refusal};
 use marina_engine::session::{Command, Session, Team};
-use marina_engine::world::crew::{Action, Crew, Fault};
+use marina_engine::world::crew::{Action, Crew};
 use marina_engine::world::{self, List};
 
 use crate::context::{Caller, Scope, Shared};
@@ -39,7 +39,7 @@ pub(crate) async fn form(
     let crew = shared.actors.get::<Crew>(&label.0).await?;
     let _turn = crew.turn().await;
     if crew.read(Crew::is_active) {
-        return Err(Fault::Exists(label).into());
+        return Err(CrewFault::Exists(label).into());
     }
     require_size(recruits.len())?;
     let (mut members, mut engagements, mut writer) = (BTreeMap::new(), Vec::new(), None);
@@ -99,7 +99,7 @@ async fn reconcile(shared: &Shared, by: &Name, handle: &Handle<Crew>, label: &La
 
 pub(crate) fn require_size(members: usize) -> Result<(), Refusal> {
     match members {
-        0 => Err(Fault::Empty.into()),
+        0 => Err(CrewFault::Empty.into()),
         _ if members > limits::CREW_MEMBERS => {
             Err(Refusal::Full { what: "members in a crew", limit: limits::CREW_MEMBERS })
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use marina_engine::base::gate::Gate;
 use marina_engine::base::ids::Name;
-use marina_engine::base::refusal::Refusal;
+use marina_engine::base::refusal::{Refusal, ResidentFault};
 use marina_engine::world;
 use marina_engine::world::dashboard::{self, Dashboard};
 use marina_engine::world::resident::{Command, Principal, Resident, TokenHash};
@@ -38,9 +38,12 @@ pub(crate) async fn enter(shared: &Shared, entry: Entry) -> Result<(Name, String
             welcome(shared, &Name::system(), name, principal, BTreeSet::new()).await
         }
         Entry::Token(spent) => {
-            let given = spent.split_once('.').ok_or(Refusal::BadToken)?.0;
-            let name =
-                shared.world().await?.read(|world| world.resolve(given)).map_err(|_| Refusal::BadToken)?;
+            let given = spent.split_once('.').ok_or(ResidentFault::BadToken)?.0;
+            let name = shared
+                .world()
+                .await?
+                .read(|world| world.resolve(given))
+                .map_err(|_| ResidentFault::BadToken)?;
             if let Some(shown) = pass_of(&spent) {
                 let next = mint_pass(shared, &name);
                 let enter = dashboard::Command::Enter { shown, next: hash(&next) };
@@ -61,7 +64,7 @@ pub(crate) async fn owner(shared: &Shared) -> Result<Name, Refusal> {
     let resident = shared.actors.get::<Resident>(OWNER).await?;
     if resident.read(|resident| resident.principal().is_none()) {
         match settle(shared, &Name::system(), &name, Principal::Person, [Gate::Operate].into(), None).await {
-            Ok(()) | Err(Refusal::NeedsToken(_)) => {}
+            Ok(()) | Err(Refusal::Resident(ResidentFault::NeedsToken(_))) => {}
             Err(why) => return Err(why),
         }
     }
@@ -83,7 +86,7 @@ pub(crate) async fn guest(shared: &Shared, given: &str) -> Result<Name, Refusal>
         }
         Some(Principal::Visitor) => Ok(name),
         Some(_) if shared.processes.of(&name).is_ok() => Ok(name),
-        Some(_) => Err(Refusal::NameTaken(name)),
+        Some(_) => Err(ResidentFault::NameTaken(name).into()),
     }
 }
 
@@ -104,7 +107,7 @@ pub(crate) async fn welcome(
 /// The name in the letter case that it first had. The owner's is taken even before the owner has come.
 pub(crate) async fn claimable(shared: &Shared, given: String) -> Result<Name, Refusal> {
     if given.eq_ignore_ascii_case(OWNER) {
-        return Err(Refusal::NeedsToken(Name(OWNER.to_owned())));
+        return Err(ResidentFault::NeedsToken(Name(OWNER.to_owned())).into());
     }
     Ok(shared.world().await?.read(|world| world.resolve(&given)).unwrap_or(Name(given)))
 }
@@ -120,7 +123,7 @@ pub(crate) async fn settle(
 ) -> Result<(), Refusal> {
     let world = shared.world().await?;
     if let Err(why) = world.execute(by, world::Command::TakeName(name.clone())).await
-        && !(matches!(why, Refusal::NameTaken(_))
+        && !(matches!(why, Refusal::Resident(ResidentFault::NameTaken(_)))
             && world.read(|world| world.resolve(&name.0)).as_ref() == Ok(name))
     {
         return Err(why);

@@ -1,11 +1,11 @@
 //! Finding agents for a task or a crew: free ones first, and new ones only with `agent.spawn`.
 
-use marina_engine::agents::agent::{self, Agent, Charter, Fault, ROLES};
+use marina_engine::agents::agent::{self, Agent, Charter, ROLES};
 use marina_engine::base::gate::Gate;
 use marina_engine::base::ids::{Name, SessionId};
-use marina_engine::base::refusal::Refusal;
+use marina_engine::base::refusal::{AgentFault, Refusal};
 use marina_engine::session::{Contract, Driver};
-use marina_engine::verb::{Request, Teamwork};
+use marina_engine::verb::{Goal, Request, TeamVerb};
 use marina_engine::world;
 use marina_engine::world::crew::Crew;
 use marina_engine::world::inbox::Inbox;
@@ -91,18 +91,20 @@ pub(crate) async fn would_spawn(scope: &Scope, request: &Request) -> Result<bool
     let (is_busy, has_team) =
         scope.session.read(|session| (session.active().is_some(), session.team().is_some()));
     let recruits = match request {
-        Request::Do { contract, driver, agent, .. } if !is_busy => {
-            match crew_for_task(scope, *contract, *driver, agent.as_deref()) {
+        Request::Attempt(verb) if !is_busy && let Some((task, agent)) = verb.task() => {
+            match crew_for_task(scope, task.contract, task.driver, agent) {
                 Some(false) if has_team => Vec::new(),
                 Some(false) => for_roles(scope, &CREW_ROLES).await?,
                 led => {
-                    let lead = worker(scope, agent.as_deref()).await?;
+                    let lead = worker(scope, agent).await?;
                     let roles = if led.is_some() && !has_team { &CREW_ROLES[1..] } else { &[] };
                     for_roles(scope, roles).await?.into_iter().chain([lead]).collect()
                 }
             }
         }
-        Request::Teamwork(Teamwork::Crew { text, named }) => for_goal(scope, text, named.as_ref()).await?.1,
+        Request::Team(TeamVerb::Crew { text: Goal { text, named } }) => {
+            for_goal(scope, text, named.as_ref()).await?.1
+        }
         _ => Vec::new(),
     };
     Ok(recruits.iter().any(Recruit::is_new))
@@ -123,13 +125,15 @@ pub(crate) async fn worker(scope: &Scope, given: Option<&str>) -> Result<Recruit
     if let Some(given) = given {
         let recruit = named(caller, given, CODER, session).await?;
         return match &recruit.source {
-            Source::Resident(name, None) => Err(Fault::NotAgent(name.clone()).into()),
-            Source::Resident(name, _) if *name == caller.name => Err(Fault::NotAgent(name.clone()).into()),
+            Source::Resident(name, None) => Err(AgentFault::NotAgent(name.clone()).into()),
+            Source::Resident(name, _) if *name == caller.name => {
+                Err(AgentFault::NotAgent(name.clone()).into())
+            }
             _ => Ok(recruit),
         };
     }
     let (model, role) = (caller.choose_model()?, CODER.to_owned());
-    if let Some(name) = scope.session.read(|session| session.worker().cloned()) {
+    if let Some(name) = scope.session.read(|session| session.assignee().cloned()) {
         let is_own_coder = shared.is_hosted(&name).await?
             && !shared.world().await?.read(|world| world.agents().contains_key(&name));
         if let Some(engagement) = shared.workforce.engage(&name, session)
@@ -206,14 +210,14 @@ pub(crate) async fn named(
     if other.resident.read(Resident::is_person) {
         return Ok(Recruit { role, model, source: Source::Resident(name, None) });
     }
-    let busy = |why| Refusal::from(Fault::Busy { name: name.clone(), why });
+    let busy = |why| Refusal::from(AgentFault::Busy { name: name.clone(), why });
     let engagement =
         shared.workforce.engage(&name, session).ok_or_else(|| busy("is working on an attempt"))?;
     if let Some(owner) = other.resident.read(|resident| resident.owner().cloned()) {
         let charter = shared.actors.get::<Agent>(&name.0).await?.read(|agent| agent.charter().cloned());
-        let charter = charter.ok_or_else(|| Fault::NotAgent(name.clone()))?;
+        let charter = charter.ok_or_else(|| AgentFault::NotAgent(name.clone()))?;
         if !is_at_disposal(caller, &owner).await? {
-            return Err(Fault::NotYours { name, owner }.into());
+            return Err(AgentFault::NotYours { name, owner }.into());
         }
         if let Some(why) = occupation(shared, &name).await? {
             return Err(busy(why));

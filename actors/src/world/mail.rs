@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use marina_engine::agents::agent::{Agent, Fault};
+use marina_engine::agents::agent::Agent;
 use marina_engine::base::gate::Gate;
 use marina_engine::base::ids::Name;
-use marina_engine::base::refusal::Refusal;
-use marina_engine::reply::Delivery;
+use marina_engine::base::refusal::{AgentFault, Refusal};
 use marina_engine::session::{self, Session};
+use marina_engine::verb::Delivery;
 use marina_engine::world::inbox::{Command, Inbox, Letter};
 use marina_engine::world::resident::Resident;
 
@@ -22,7 +22,7 @@ const CONFIRMATION_TIME: Duration = Duration::from_secs(1);
 /// From a resident, who must be someone that the recipient listens to.
 pub(crate) async fn tell(caller: &Caller, to: &Name, text: String) -> Result<Delivery, Refusal> {
     if caller.shared.is_hosted(to).await? {
-        require_earshot(caller, to).await?;
+        require_may_message(caller, to).await?;
     }
     let (shared, inbox) = (&caller.shared, caller.shared.actors.get::<Inbox>(&to.0).await?);
     // A client that is behind already would make every sender wait.
@@ -116,11 +116,10 @@ pub(crate) async fn is_heeded(
         return Ok(session.read(|session| session.require_owner(&owner).is_ok()));
     }
     Ok(session.read(|session| session.is_at_work(name))
-        && (shared.is_hosted(name).await?
-            || Lineage::of(shared, name).await?.passes(Gate::Exec, &shared.config)))
+        && (shared.is_hosted(name).await? || Lineage::of(shared, name).await?.authority().passes(Gate::Exec)))
 }
 
-async fn require_earshot(caller: &Caller, name: &Name) -> Result<(), Refusal> {
+async fn require_may_message(caller: &Caller, name: &Name) -> Result<(), Refusal> {
     let shared = &caller.shared;
     let agent = shared.actors.get::<Agent>(&name.0).await?;
     let posted = agent.read(|agent| agent.post().and_then(|post| post.session.clone()));
@@ -130,11 +129,15 @@ async fn require_earshot(caller: &Caller, name: &Name) -> Result<(), Refusal> {
         Some(id) => is_heeded(shared, &shared.actors.get(&id.0).await?, &caller.name).await?,
         None if agent.read(|agent| agent.charter().is_some()) => return caller.require_access(),
         None if shared.world().await?.read(|world| world.agents().contains_key(name)) => {
-            return Err(Fault::Stopped(name.clone()).into());
+            return Err(AgentFault::Stopped(name.clone()).into());
         }
-        None => return Err(Fault::NotAgent(name.clone()).into()),
+        None => return Err(AgentFault::NotAgent(name.clone()).into()),
     };
-    if is_heard && caller.passes(Gate::Read) { Ok(()) } else { Err(Fault::OutOfEarshot(name.clone()).into()) }
+    if is_heard && caller.passes(Gate::Read) {
+        Ok(())
+    } else {
+        Err(AgentFault::OutOfEarshot(name.clone()).into())
+    }
 }
 
 /// Puts the messages that have come for a worker into its conversation.

@@ -32,12 +32,12 @@ pub(crate) async fn recall(
         return Ok(memories);
     }
     let now = shared.seams.clock.now();
-    shared.ground.blocking(move || pool::recall(memories, &query, now)).await
+    shared.services.blocking(move || pool::recall(memories, &query, now)).await
 }
 
 /// Why only with `code.exec`: other residents' coders read the pool, and act on what they read.
 pub(crate) async fn deposit(scope: &Scope, summary: &str) -> Result<(), Refusal> {
-    if summary.is_empty() || !scope.holds(Gate::Exec) {
+    if summary.is_empty() || !scope.authority().holds(Gate::Exec) {
         return Ok(());
     }
     let text = head_and_tail(summary, limits::MESSAGE_BYTES).into_owned();

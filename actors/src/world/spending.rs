@@ -21,7 +21,7 @@ pub(crate) async fn ask(
     }
     let answer = tokio::select! {
         biased;
-        _ = called_off => return Err(Refusal::Outside("the request was called off".to_owned())),
+        _ = called_off => return Err(Refusal::Declined("the request was called off".to_owned())),
         answer = async { shared.seams.effects.ask(prompt, on_text).await } => answer,
     };
     if let Ok(Turn { usage, .. }) = answer {

@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::NonEmptyStringValueParser;
 use marina_actors::audit::{self, Audit, Unattestable};
-use marina_engine::base::text::sanitize;
-use marina_engine::present::{Document, Tone};
+use marina_engine::base::text::{sanitize, without_bom};
 use marina_engine::project::source::TreeId;
+use marina_engine::verb::wording::{Document, Tone};
 
 use self::statement::Claim;
 use crate::config::place::Place;
@@ -126,5 +126,5 @@ fn read_text(path: &Path) -> Result<String, Error> {
         String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8 text"))
     };
     let text = read().map_err(|cause| Error::File { path: path.to_owned(), cause })?;
-    Ok(text.trim_start_matches('\u{feff}').trim().to_owned())
+    Ok(without_bom(&text).trim().to_owned())
 }

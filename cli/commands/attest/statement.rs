@@ -7,10 +7,10 @@ use marina_engine::evidence::verdict::CheckResult;
 use marina_engine::project::check::CaseOutcome;
 use marina_engine::project::source::TreeId;
 use marina_engine::session::Grade;
+use marina_engine::verb::wording::ProofJson;
 use serde_json::{Value, json};
 
 use super::Fault;
-use crate::json;
 
 const STATEMENT: &str = "https://in-toto.io/Statement/v1";
 const TEST_RESULT: &str = "https://in-toto.io/attestation/test-result/v0.1";
@@ -52,7 +52,7 @@ pub(super) fn of(submission: &Submission) -> Value {
                 "reason": reason,
                 "notices": notices,
                 "tests": report.tests(),
-                "proof": evidence.proof.as_ref().map(json::proof),
+                "proof": evidence.proof.as_ref().map(ProofJson::of),
                 "journal": {"seq": seq, "hash": hash.to_string()},
             },
         },

@@ -112,7 +112,7 @@ pub(super) fn blame(blame: &Blame) -> Row {
         let shown = evidence.map_or("none; the attempt was not submitted".to_owned(), |evidence| {
             let receipt = evidence.receipt.as_ref().map(|id| format!(" ({id})")).unwrap_or_default();
             let reason = evidence.explanation();
-            format!("{}{receipt}: {}", evidence.standing, headline(&reason, PREVIEW_CHARS))
+            format!("{}{receipt}: {}", evidence.state, headline(&reason, PREVIEW_CHARS))
         });
         let decision = review.as_ref().map_or("none".to_owned(), |(by, review)| format!("{review} by {by}"));
         let request = headline(&given.request, PREVIEW_CHARS);
@@ -123,7 +123,7 @@ pub(super) fn blame(blame: &Blame) -> Row {
         "seq": seq, "at": at, "stream": stream, "actor": actor, "outcome": outcome, "artifact": artifact,
         "attempt": attempt.as_ref().map(|given| json!({"id": given.id, "model": given.model, "request": given.request})),
         "evidence": evidence.map(|evidence| json!({
-            "standing": evidence.standing.to_string(), "receipt": evidence.receipt, "doubt": evidence.doubt(),
+            "standing": evidence.state.to_string(), "receipt": evidence.receipt, "doubt": evidence.doubt(),
         })),
         "review": review.as_ref().map(|(by, review)| json!({"decision": review.to_string(), "by": by})),
     });

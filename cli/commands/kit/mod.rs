@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use marina_engine::base::text::{in_words, names};
 use marina_engine::isolation::container::UNENFORCED_LIMITS;
 use marina_engine::isolation::kit::{Grants, KitName, Source};
-use marina_engine::present::{Document, Tone};
+use marina_engine::verb::wording::{Document, Tone};
 use marina_kit::{Caller, EXIT_REFUSED, Kits, Listed, Origin, Project, Report};
 use serde_json::json;
 

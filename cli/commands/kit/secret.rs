@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Read};
 
 use marina_engine::base::text::names;
 use marina_engine::isolation::kit::service;
-use marina_engine::present::Tone;
+use marina_engine::verb::wording::Tone;
 use marina_kit::Secrets;
 use marina_model::PROVIDERS;
 

@@ -1,16 +1,16 @@
 //! The console's side of `/panel`.
 
-use marina_engine::present::Tone;
+use marina_engine::verb::wording::Tone;
 
 use super::{Console, Purpose};
 use crate::link::Answer;
-use crate::repl::panels::{Errand, Order, Step};
+use crate::repl::panels::{AnswerUse, PanelCommand, Step};
 use crate::screen::paint;
 use crate::wire::{Data, Display};
 
 impl Console {
-    pub(in crate::repl) fn order_panel(&mut self, order: Order) {
-        if self.lost.is_some() && order == Order::Confirm {
+    pub(in crate::repl) fn order_panel(&mut self, order: PanelCommand) {
+        if self.lost.is_some() && order == PanelCommand::Confirm {
             return self.say(Tone::Bad, "Not sent: the connection has ended.");
         }
         let step = self.panels.carry_out(order, &self.state);
@@ -25,9 +25,9 @@ impl Console {
         }
     }
 
-    pub(super) fn panel_answered(&mut self, errand: Errand, answer: &Answer) {
-        let is_action = matches!(errand, Errand::Act { .. });
-        let shown = self.panels.answered(errand, answer);
+    pub(super) fn panel_answered(&mut self, answer_use: AnswerUse, answer: &Answer) {
+        let is_action = matches!(answer_use, AnswerUse::Act { .. });
+        let shown = self.panels.answered(answer_use, answer);
         self.add(self.conversation, paint::lines(&shown));
         if is_action {
             self.refresh_panel();
@@ -43,9 +43,9 @@ impl Console {
 
     fn take_step(&mut self, Step { shown, sent }: Step) {
         self.add(self.conversation, paint::lines(&shown));
-        if let Some((line, errand)) = sent {
-            self.addressed.extend(errand.target().map(|target| target.session_id.0));
-            self.send(line, Purpose::Panel(errand));
+        if let Some((call, answer_use)) = sent {
+            self.addressed.extend(answer_use.target().map(|target| target.session_id.0));
+            self.send(call.into(), Purpose::Panel(answer_use));
         }
     }
 }

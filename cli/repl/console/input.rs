@@ -4,15 +4,17 @@ use std::time::{Duration, Instant};
 
 use marina_engine::base::limits;
 use marina_engine::base::text::{head_and_tail, sanitize};
-use marina_engine::present::Tone;
-use marina_engine::verb::{self, Request};
+use marina_engine::verb::wording::Tone;
+use marina_engine::verb::{self, FileVerb, Request};
 use marina_engine::world::dialect::Dialect;
 use nu_ansi_term::Style;
+use serde_json::json;
 
 use super::{Console, Purpose, View};
 use crate::config::harness;
-use crate::repl::slash::{self, Layout, Page, Wish};
+use crate::repl::slash::{self, Input, Layout, Page};
 use crate::screen::paint::{self, Line, Span, accent};
+use crate::wire::{Asked, call};
 
 const SECOND_PRESS: Duration = Duration::from_secs(10);
 const ECHO_BYTES: usize = 4 << 10;
@@ -38,7 +40,7 @@ pub(in crate::repl) enum Control {
 
 /// What is left for the renderer to do.
 #[derive(Debug, PartialEq)]
-pub(in crate::repl) enum Outcome {
+pub(in crate::repl) enum InputResult {
     Done,
     /// The line was not sent, and stays the draft.
     Keep,
@@ -61,22 +63,22 @@ impl Console {
         self.append(self.focus(), lines.collect());
     }
 
-    pub(in crate::repl) fn submit(&mut self, entry: &str) -> Outcome {
+    pub(in crate::repl) fn submit(&mut self, entry: &str) -> InputResult {
         let view = self.focus();
         self.interrupted = None;
         if view == View::Requests && !entry.starts_with('/') {
             self.answer(entry);
-            return Outcome::Done;
+            return InputResult::Done;
         }
         if entry.trim().is_empty() {
-            return Outcome::Done;
+            return InputResult::Done;
         }
         match slash::interpret(entry, view) {
             Err(problem) => self.say(Tone::Bad, problem),
-            Ok(Wish::Quit) => return Outcome::Quit,
-            Ok(Wish::Page(page)) => return Outcome::Page(page),
-            Ok(Wish::Layout(layout)) => return Outcome::Layout(Some(layout)),
-            Ok(Wish::Harness(action)) => match self
+            Ok(Input::Quit) => return InputResult::Quit,
+            Ok(Input::Page(page)) => return InputResult::Page(page),
+            Ok(Input::Layout(layout)) => return InputResult::Layout(Some(layout)),
+            Ok(Input::Harness(action)) => match self
                 .shelf
                 .as_ref()
                 .ok_or(harness::Fault::NoFolder)
@@ -84,61 +86,63 @@ impl Console {
             {
                 Ok((document, lines)) => {
                     self.add(view, paint::lines(&document));
-                    lines.into_iter().for_each(|line| self.send(line, Purpose::Show(view)));
+                    lines.into_iter().for_each(|call| self.send(call.into(), Purpose::Show(view)));
                 }
                 Err(fault) => self.say(Tone::Bad, fault.to_string()),
             },
-            Ok(Wish::Panel(order)) => self.order_panel(order),
-            Ok(Wish::FocusPanel) => return Outcome::Panel,
-            Ok(Wish::Focus(view)) => self.turn_to(view),
-            Ok(Wish::Help(help)) => self.add(view, paint::lines(&help)),
-            Ok(Wish::Command(line) | Wish::Coding(line)) if let Some(why) = self.obstacle(&line) => {
+            Ok(Input::Panel(order)) => self.order_panel(order),
+            Ok(Input::FocusPanel) => return InputResult::Panel,
+            Ok(Input::Focus(view)) => self.turn_to(view),
+            Ok(Input::Help(help)) => self.add(view, paint::lines(&help)),
+            Ok(Input::Command(line) | Input::Coding(line)) if let Some(why) = self.obstacle(&line) => {
                 self.say(Tone::Bad, format!("Not sent: {why}."));
-                return Outcome::Keep;
+                return InputResult::Keep;
             }
-            Ok(Wish::Command(line)) if is_diff(&line) => self.send(line, Purpose::Diff(view)),
-            Ok(Wish::Command(line)) => self.send(line, Purpose::Show(view)),
-            Ok(Wish::Coding(line)) if self.state.code_mode => self.send(line, Purpose::Show(view)),
-            Ok(Wish::Coding(line)) => self.send("/code".to_owned(), Purpose::Enter(line)),
+            Ok(Input::Command(line)) if is_diff(&line) => self.send(Asked::Line(line), Purpose::Diff(view)),
+            Ok(Input::Command(line)) => self.send(Asked::Line(line), Purpose::Show(view)),
+            Ok(Input::Coding(line)) if self.state.code_mode => {
+                self.send(Asked::Line(line), Purpose::Show(view))
+            }
+            Ok(Input::Coding(line)) => self.send(call("code", json!({})), Purpose::Enter(line)),
         }
-        Outcome::Done
+        InputResult::Done
     }
 
-    pub(in crate::repl) fn press(&mut self, control: Control, draft: &str) -> Outcome {
+    pub(in crate::repl) fn press(&mut self, control: Control, draft: &str) -> InputResult {
         match control {
-            Control::Help => return Outcome::Help,
-            Control::Panel => return Outcome::Panel,
-            Control::Layout => return Outcome::Layout(None),
-            Control::Older => return Outcome::Page(Page::Older),
-            Control::Newer => return Outcome::Page(Page::Newer),
+            Control::Help => return InputResult::Help,
+            Control::Panel => return InputResult::Panel,
+            Control::Layout => return InputResult::Layout(None),
+            Control::Older => return InputResult::Page(Page::Older),
+            Control::Newer => return InputResult::Page(Page::Newer),
             Control::Interrupt => return self.interrupt(draft),
             Control::Switch if self.focus() != View::Requests => self.turn_to(self.conversation.other()),
             Control::Switch | Control::Back => self.turn_to(self.conversation),
             Control::Requests => self.turn_to(View::Requests),
             Control::Pasted => {
                 self.say(Tone::Warning, "A paste is no answer. Type y or n.");
-                return Outcome::ClearDraft;
+                return InputResult::ClearDraft;
             }
             Control::Oversized => {
                 self.say(Tone::Bad, format!("The paste was left out: {}.", over_the_limit()))
             }
         }
-        Outcome::Done
+        InputResult::Done
     }
 
     /// Stopping the coder leaves the draft alone.
-    fn interrupt(&mut self, draft: &str) -> Outcome {
+    fn interrupt(&mut self, draft: &str) -> InputResult {
         if self.interrupted.take().is_some_and(|(at, then)| at.elapsed() < SECOND_PRESS && then == draft) {
-            return Outcome::Quit;
+            return InputResult::Quit;
         }
         if self.busy_since.is_some() {
-            self.send("/code stop".to_owned(), Purpose::Show(self.conversation));
+            self.send(call("code stop", json!({})), Purpose::Show(self.conversation));
         } else if !draft.is_empty() {
-            return Outcome::ClearDraft;
+            return InputResult::ClearDraft;
         }
         self.interrupted = Some((Instant::now(), draft.to_owned()));
         self.say(Tone::Quiet, "Press Ctrl+C again to leave.");
-        Outcome::Done
+        InputResult::Done
     }
 
     fn obstacle(&self, line: &str) -> Option<String> {
@@ -154,5 +158,6 @@ fn over_the_limit() -> String {
 }
 
 fn is_diff(line: &str) -> bool {
-    verb::Line::call(line, &Dialect::default()).is_ok_and(|call| matches!(call.request, Request::Diff { .. }))
+    verb::Line::call(line, &Dialect::default())
+        .is_ok_and(|call| matches!(call.request, Request::File(FileVerb::Diff { .. })))
 }

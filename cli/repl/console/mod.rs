@@ -13,19 +13,20 @@ mod transcript;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
-use marina_engine::present::{Document, Tone};
+use marina_engine::verb::wording::{Document, Tone};
+use serde_json::json;
 use tokio::sync::mpsc;
 
-pub(super) use self::input::{Control, Outcome};
+pub(super) use self::input::{Control, InputResult};
 use self::requests::Asking;
 pub(super) use self::status::Moment;
 pub(super) use self::transcript::Transcript;
-use super::panels::{Errand, Panels};
+use super::panels::{AnswerUse, Panels};
 use super::suggest::{Known, Suggestions};
 use super::view::View;
 use crate::config::harness::Shelf;
 use crate::screen::paint::{self, Line, Markdown};
-use crate::wire::{CodingTarget, State};
+use crate::wire::{Asked, CodingTarget, State, call};
 
 pub(super) struct Console {
     pub(super) colour: bool,
@@ -33,7 +34,7 @@ pub(super) struct Console {
     state: State,
     /// Why the connection ended.
     lost: Option<String>,
-    outbox: mpsc::UnboundedSender<(String, Purpose)>,
+    outbox: mpsc::UnboundedSender<(Asked, Purpose)>,
     unanswered: usize,
     busy_since: Option<Instant>,
     /// The check that is running.
@@ -86,17 +87,17 @@ pub(super) enum Purpose {
     Inspect,
     /// It fetches the request with this id.
     Details(String),
-    Panel(Errand),
+    Panel(AnswerUse),
 }
 
 impl Purpose {
     pub(super) fn target(&self) -> Option<CodingTarget> {
-        if let Self::Panel(errand) = self { errand.target() } else { None }
+        if let Self::Panel(answer_use) = self { answer_use.target() } else { None }
     }
 
     /// What the terminal asks by itself shows no spinner.
     fn is_awaited(&self) -> bool {
-        !matches!(self, Self::Inspect | Self::Panel(Errand::Refresh(_)))
+        !matches!(self, Self::Inspect | Self::Panel(AnswerUse::Refresh(_)))
     }
 }
 
@@ -107,7 +108,7 @@ impl Console {
         colour: bool,
         first_screen: &Document,
         shelf: Option<Shelf>,
-        outbox: mpsc::UnboundedSender<(String, Purpose)>,
+        outbox: mpsc::UnboundedSender<(Asked, Purpose)>,
     ) -> Self {
         let mut console = Self {
             colour,
@@ -134,7 +135,7 @@ impl Console {
         };
         console.add(console.conversation, paint::lines(first_screen));
         if console.state.code_mode {
-            console.send("/world code doctor".to_owned(), Purpose::Inspect);
+            console.send(call("code doctor", json!({})), Purpose::Inspect);
         }
         console
     }
@@ -190,10 +191,10 @@ impl Console {
         self.revision += 1;
     }
 
-    fn send(&mut self, line: String, purpose: Purpose) {
+    fn send(&mut self, asked: Asked, purpose: Purpose) {
         self.unanswered += usize::from(purpose.is_awaited());
         // Without a receiver, the terminal is closing.
-        drop(self.outbox.send((line, purpose)));
+        drop(self.outbox.send((asked, purpose)));
         self.time_work();
     }
 

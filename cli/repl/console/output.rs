@@ -1,13 +1,13 @@
 //! Putting what the world sends into the right view.
 
-use marina_engine::present::{Document, Tone};
+use marina_engine::verb::wording::{Document, Tone};
 use serde_json::Value;
 
 use super::{Console, Purpose, Speech, View};
-use crate::link::Answer;
+use crate::link::{Answer, replies};
 use crate::process::error::Error;
 use crate::screen::paint::{self, Line, Markdown};
-use crate::wire::{Data, Display, Label, State};
+use crate::wire::{Asked, Data, Display, Label, State};
 
 impl Console {
     pub(in crate::repl) fn set_state(&mut self, state: &State) {
@@ -59,7 +59,9 @@ impl Console {
         let (display, details) = (answer.display(), answer.details());
         self.known.learn(&details);
         match purpose {
-            Purpose::Show(_) if details.get("isNew").is_some() => self.show(View::Coding, &display, None),
+            Purpose::Show(_) if answer.read::<replies::Entered>().is_some() => {
+                self.show(View::Coding, &display, None)
+            }
             Purpose::Show(view) => self.show(self.open_or_conversation(view), &display, answer.label()),
             Purpose::Diff(view) => {
                 self.diff = Some(display.document())
@@ -69,16 +71,20 @@ impl Console {
             Purpose::Enter(line) => {
                 self.show(View::Coding, &display, None);
                 if answer.is_ok {
-                    self.send(line, Purpose::Show(View::Coding));
+                    self.send(Asked::Line(line), Purpose::Show(View::Coding));
                 }
             }
             Purpose::Inspect => {
-                let checks = details["checks"].as_str().map(|checks| format!("Checks: {checks}"));
+                let doctor = answer.read::<replies::Doctor>();
+                let checks = doctor
+                    .as_ref()
+                    .and_then(|own| own.checks.as_ref())
+                    .map(|checks| format!("Checks: {checks}"));
                 let report = Document::of(Tone::Quiet, checks.unwrap_or_default())
-                    .and(Tone::Warning, details["checksProblem"].as_str().unwrap_or_default());
+                    .maybe(Tone::Warning, doctor.and_then(|own| own.checks_problem));
                 self.append(View::Coding, paint::lines(&report));
             }
-            Purpose::Panel(errand) => self.panel_answered(errand, answer),
+            Purpose::Panel(answer_use) => self.panel_answered(answer_use, answer),
             Purpose::Details(id) => self.show_request(&id, answer),
         }
         self.time_work();

@@ -1,11 +1,12 @@
 //! Consent. A request is opened only by the user, and an answer goes only to the one that is on the screen.
 
-use marina_engine::present::{Document, Tone};
+use marina_engine::verb::wording::{Document, Tone};
+use serde_json::json;
 
 use super::{Console, Purpose, View};
 use crate::link::Answer;
 use crate::screen::paint;
-use crate::wire::{Label, Question};
+use crate::wire::{Label, Question, call};
 
 /// The state of the Requests view.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,7 +31,10 @@ impl Console {
         match later.or(pending.clone().next()).cloned() {
             Some(next) => {
                 self.panes[View::Requests as usize].transcript.clear();
-                self.send(format!("/code approval show {}", next.id), Purpose::Details(next.id.clone()));
+                self.send(
+                    call("code approval show", json!({"id": next.id})),
+                    Purpose::Details(next.id.clone()),
+                );
                 self.asking = Asking::Fetching(next);
             }
             None => {
@@ -76,12 +80,12 @@ impl Console {
             Asking::Fetching(_) => return,
             Asking::Nothing | Asking::Closed => return self.turn_to(self.conversation),
         };
-        let line = match entry.trim().to_lowercase().as_str() {
-            "y" | "yes" => format!("/code approve {}", question.id),
-            "n" | "no" => format!("/code deny {}", question.id),
-            _ => format!("/code deny {} {entry}", question.id),
+        let decision = match entry.trim().to_lowercase().as_str() {
+            "y" | "yes" => call("code approve", json!({"id": question.id})),
+            "n" | "no" => call("code deny", json!({"id": question.id})),
+            _ => call("code deny", json!({"id": question.id, "text": entry})),
         };
-        self.send(line, Purpose::Show(self.conversation));
+        self.send(decision, Purpose::Show(self.conversation));
         self.open_request(Some(&question));
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use marina_engine::base::text::{count, in_words, sanitize};
-use marina_engine::present::Tone;
+use marina_engine::verb::wording::Tone;
 
 use super::{Console, View};
 use crate::repl::place;
@@ -26,7 +26,7 @@ impl Console {
     }
 
     /// Such as `myapp · ready · 1 request · World 3`. The place gives way first where there is no room.
-    pub(in crate::repl) fn standing(&self, columns: usize) -> Line {
+    pub(in crate::repl) fn status_line(&self, columns: usize) -> Line {
         let (state, other) = (&self.state, self.conversation.other());
         let activity = match state.activity.as_str() {
             _ if self.lost.is_some() => (Tone::Bad, "disconnected"),

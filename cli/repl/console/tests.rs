@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::link::Answer;
-use crate::wire::{Data, Display, Label, Question};
+use crate::wire::{Asked, Data, Display, Label, Question};
 
 pub(in crate::repl) struct Rig {
     pub(in crate::repl) console: Console,
-    pub(in crate::repl) sent: mpsc::UnboundedReceiver<(String, Purpose)>,
+    pub(in crate::repl) sent: mpsc::UnboundedReceiver<(Asked, Purpose)>,
 }
 
 pub(in crate::repl) fn state(activity: &str, requests: &[&str]) -> State {
@@ -32,6 +32,13 @@ pub(in crate::repl) fn text(text: &str) -> Display {
     Display::text(Document::of(Tone::Plain, text))
 }
 
+pub(in crate::repl) fn shown(asked: Asked) -> String {
+    match asked {
+        Asked::Line(line) => line,
+        Asked::Call(call) => format!("call {}", call.line()),
+    }
+}
+
 impl Rig {
     pub(in crate::repl) fn new() -> Self {
         let (outbox, sent) = mpsc::unbounded_channel();
@@ -46,9 +53,9 @@ impl Rig {
 
     /// Answers the oldest command, and gives it.
     pub(in crate::repl) fn answer(&mut self, display: Display, details: Value) -> String {
-        let (line, purpose) = self.sent.try_recv().unwrap();
+        let (asked, purpose) = self.sent.try_recv().unwrap();
         self.console.answered(purpose, &Answer::of(Data { details: Some(details), ..heard(display, None) }));
-        line
+        shown(asked)
     }
 
     fn ok(&mut self) -> String {
@@ -56,7 +63,7 @@ impl Rig {
     }
 
     fn prompt(&self) -> String {
-        self.console.standing(80).text()
+        self.console.status_line(80).text()
     }
 
     fn shown(&self, view: View) -> Vec<String> {
@@ -73,7 +80,7 @@ fn the_prompt_adds_only_what_is_waiting_and_gives_way_in_a_narrow_window() {
     (0..3).for_each(|_| rig.console.hear(&heard(text("bo tells you: hi"), Some(Label::World))));
     assert_eq!(rig.prompt(), "myapp · working · 1 request · World 3");
     assert_eq!(
-        [30, 20, 4].map(|columns| rig.console.standing(columns).text()),
+        [30, 20, 4].map(|columns| rig.console.status_line(columns).text()),
         ["working · 1 request · World 3", "1 request · World 3", "Wor…"]
     );
 
@@ -87,10 +94,10 @@ fn the_prompt_adds_only_what_is_waiting_and_gives_way_in_a_narrow_window() {
 #[test]
 fn only_y_or_yes_allows_and_only_the_request_that_is_shown() {
     for (typed, meant) in [
-        ("y", "/code approve approval_1"),
-        (" YES ", "/code approve approval_1"),
-        ("", "/code deny approval_1 "),
-        ("yes please", "/code deny approval_1 yes please"),
+        ("y", "call code approve approval_1"),
+        (" YES ", "call code approve approval_1"),
+        ("", "call code deny approval_1 "),
+        ("yes please", "call code deny approval_1 yes please"),
     ] {
         let mut rig = Rig::new();
         rig.console.set_state(&state("ready", &["approval_1"]));
@@ -98,7 +105,7 @@ fn only_y_or_yes_allows_and_only_the_request_that_is_shown() {
         rig.console.press(Control::Requests, "");
         // Its details have not come yet.
         rig.console.submit("y");
-        assert_eq!(rig.ok(), "/code approval show approval_1");
+        assert_eq!(rig.ok(), "call code approval show approval_1");
         rig.console.submit("/world who");
         assert_eq!(rig.ok(), "/world who");
         rig.console.submit(typed);
@@ -121,20 +128,20 @@ fn a_late_answer_reaches_neither_the_next_request_nor_the_coder() {
 #[test]
 fn ctrl_c_stops_the_work_and_keeps_the_draft_and_a_second_one_quits() {
     let mut rig = Rig::new();
-    assert_eq!(rig.console.press(Control::Interrupt, "draft"), Outcome::ClearDraft);
+    assert_eq!(rig.console.press(Control::Interrupt, "draft"), InputResult::ClearDraft);
     rig.console.set_state(&state("working", &[]));
-    assert_eq!(rig.console.press(Control::Interrupt, "draft"), Outcome::Done);
-    assert_eq!(rig.ok(), "/code stop");
-    assert_eq!(rig.console.press(Control::Interrupt, "draft"), Outcome::Quit);
+    assert_eq!(rig.console.press(Control::Interrupt, "draft"), InputResult::Done);
+    assert_eq!(rig.ok(), "call code stop");
+    assert_eq!(rig.console.press(Control::Interrupt, "draft"), InputResult::Quit);
 }
 
 #[test]
 fn nothing_is_sent_once_the_connection_is_lost() {
     let mut rig = Rig::new();
     rig.console.lose("the server went away".into());
-    assert_eq!(rig.console.submit("fix it"), Outcome::Keep);
+    assert_eq!(rig.console.submit("fix it"), InputResult::Keep);
     assert_eq!((rig.sent.is_empty(), rig.prompt().as_str()), (true, "myapp · disconnected"));
-    assert_eq!(rig.console.submit("/quit"), Outcome::Quit);
+    assert_eq!(rig.console.submit("/quit"), InputResult::Quit);
 }
 
 #[test]
@@ -145,7 +152,7 @@ fn outside_code_mode_a_coding_line_waits_until_that_is_entered() {
     rig.console.press(Control::Switch, "");
     assert!(rig.sent.is_empty());
     rig.console.submit("fix it");
-    assert_eq!([rig.ok(), rig.ok()], ["/code", "fix it"]);
+    assert_eq!([rig.ok(), rig.ok()], ["call code", "fix it"]);
 }
 
 #[test]

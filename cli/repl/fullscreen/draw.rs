@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use marina_engine::present::Tone;
+use marina_engine::verb::wording::Tone;
 use nu_ansi_term::Style;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout as Split, Rect};
@@ -195,7 +195,7 @@ impl Canvas<'_, '_> {
 fn header_line(console: &Console, columns: usize) -> Line {
     let brand = if columns >= 60 { "Marina  " } else { "" };
     let mut line = Line::of(accent().bold(), brand);
-    line.spans.extend(console.standing(columns - width(brand)).spans);
+    line.spans.extend(console.status_line(columns - width(brand)).spans);
     let model = console.model();
     match columns.checked_sub(width(&line.text()) + width(&model) + 2) {
         Some(gap) => line.and(style(Tone::Quiet), " ".repeat(gap + 2) + &model),

@@ -3,13 +3,13 @@
 use crossterm::event::{Event, KeyCode, KeyModifiers};
 use marina_engine::base::limits;
 use marina_engine::base::text::sanitize;
-use marina_engine::present::{Document, Tone};
-use marina_engine::reply::{Action, Field, FieldKind};
+use marina_engine::verb::wording::{Document, Tone};
+use marina_engine::verb::{Action, FieldKind, FormField};
 use nu_ansi_term::Style;
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::repl::console::Console;
-use crate::repl::panels::{Order, Panel, Place, Review};
+use crate::repl::panels::{Panel, PanelCommand, Place, Review};
 use crate::repl::view::View;
 use crate::screen::paint::{self, Line, accent, clip, style, width};
 
@@ -41,7 +41,9 @@ pub(super) fn handle(console: &mut Console, event: &Event, is_pasted: bool) {
         (KeyCode::Tab | KeyCode::BackTab | KeyCode::Left | KeyCode::Right, _, Some(review)) => {
             review.is_on_confirm ^= true
         }
-        (KeyCode::Enter, _, Some(Review { is_on_confirm: true, .. })) => console.order_panel(Order::Confirm),
+        (KeyCode::Enter, _, Some(Review { is_on_confirm: true, .. })) => {
+            console.order_panel(PanelCommand::Confirm)
+        }
         (KeyCode::Enter | KeyCode::Esc, _, review @ Some(_)) => *review = None,
         (_, _, Some(_)) => {}
         (KeyCode::Esc, ..) => console.is_on_panel = false,
@@ -62,7 +64,7 @@ pub(super) fn handle(console: &mut Console, event: &Event, is_pasted: bool) {
             draft.truncate(draft.grapheme_indices(true).next_back().map_or(0, |(at, _)| at))
         }),
         (KeyCode::Char(c), KeyModifiers::NONE | KeyModifiers::SHIFT, _) => match focused(panel) {
-            Some((_, Some(Field { kind: FieldKind::Checkbox, name, .. }))) if c == ' ' && !is_pasted => {
+            Some((_, Some(FormField { kind: FieldKind::Checkbox, name, .. }))) if c == ' ' && !is_pasted => {
                 panel.toggle(&name.clone())
             }
             _ => insert(panel, &c.to_string()),
@@ -118,7 +120,7 @@ pub(super) fn rows(console: &Console, columns: usize, height: usize) -> Vec<Line
 
 fn form_rows(panel: &Panel, columns: usize) -> Vec<Line> {
     let cursor = cursor(panel);
-    let row = |(place, action, field): (Place, &Action, Option<&Field>)| {
+    let row = |(place, action, field): (Place, &Action, Option<&FormField>)| {
         let has_cursor = cursor.as_ref() == Some(&place);
         let Some(field) = field else { return button(&action.label, has_cursor) };
         let (label, draft) = (one_line(&field.label), one_line(panel.draft(field)));
@@ -144,7 +146,7 @@ fn button(label: &str, has_cursor: bool) -> Line {
     Line::of(ink, format!("{mark}< {} > ", one_line(label)))
 }
 
-fn places(panel: &Panel) -> impl Iterator<Item = (Place, &Action, Option<&Field>)> {
+fn places(panel: &Panel) -> impl Iterator<Item = (Place, &Action, Option<&FormField>)> {
     panel.actions.iter().flat_map(|action| {
         let fields =
             action.fields.iter().map(move |field| (Place::Field(field.name.clone()), action, Some(field)));
@@ -159,7 +161,7 @@ fn cursor(panel: &Panel) -> Option<Place> {
     kept.or_else(first).map(|(place, ..)| place)
 }
 
-fn focused(panel: &Panel) -> Option<(&Action, Option<&Field>)> {
+fn focused(panel: &Panel) -> Option<(&Action, Option<&FormField>)> {
     let cursor = cursor(panel)?;
     places(panel).find(|(place, ..)| *place == cursor).map(|(_, action, field)| (action, field))
 }

@@ -1,7 +1,7 @@
 //! A diff or the help, over the panes until it is closed.
 
 use crossterm::event::KeyCode;
-use marina_engine::present::{Document, Tone};
+use marina_engine::verb::wording::{Document, Tone};
 
 use super::scroll::Scroll;
 use crate::repl::console::Transcript;

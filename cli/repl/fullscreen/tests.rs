@@ -3,21 +3,21 @@
 use std::time::Duration;
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
-use marina_engine::present::{Document, Tone};
+use marina_engine::verb::wording::{Document, Tone};
 use ratatui::backend::TestBackend;
 use serde_json::json;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::*;
 use crate::link::Answer;
-use crate::repl::console::tests::{Rig, heard, state, text};
+use crate::repl::console::tests::{Rig, heard, shown, state, text};
 use crate::repl::console::{Console, Purpose};
-use crate::wire::{Data, Display, Label};
+use crate::wire::{Asked, Data, Display, Label};
 
 struct Window {
     workspace: Workspace,
     console: Arc<Mutex<Console>>,
-    sent: UnboundedReceiver<(String, Purpose)>,
+    sent: UnboundedReceiver<(Asked, Purpose)>,
     size: (u16, u16),
 }
 
@@ -56,11 +56,11 @@ impl Window {
     }
 
     fn answer(&mut self, display: Display) -> String {
-        let (line, purpose) = self.sent.try_recv().unwrap();
+        let (asked, purpose) = self.sent.try_recv().unwrap();
         self.console
             .lock()
             .answered(purpose, &Answer::of(Data { details: Some(json!({})), ..heard(display, None) }));
-        line
+        shown(asked)
     }
 
     fn press(&mut self, key: impl Into<KeyEvent>) {

@@ -1,14 +1,14 @@
 //! What the fullscreen renderer has beside the console, and what each key does to it.
 
 use crossterm::event::{Event, KeyCode, KeyModifiers};
-use marina_engine::present::Tone;
+use marina_engine::verb::wording::Tone;
 use reedline::{EditCommand, PasteBurstHook, ReedlineEvent};
 
 use super::composer::Composer;
 use super::form;
 use super::reader::Reader;
 use super::scroll::Scroll;
-use crate::repl::console::{Console, Control, Outcome};
+use crate::repl::console::{Console, Control, InputResult};
 use crate::repl::panels;
 use crate::repl::seat::Seat;
 use crate::repl::slash::{self, Layout, Page};
@@ -252,38 +252,38 @@ impl Workspace {
             return;
         }
         let draft = composer.draft().to_owned();
-        let is_paging = matches!(slash::interpret(&draft, view), Ok(slash::Wish::Page(_)));
+        let is_paging = matches!(slash::interpret(&draft, view), Ok(slash::Input::Page(_)));
         if !is_paging {
             console.echo(&draft);
             self.scrolls[view as usize].follow();
         }
         let outcome = self.seat.submit(console, &draft);
-        if outcome != Outcome::Keep {
+        if outcome != InputResult::Keep {
             composer.edit(&[EditCommand::Clear]);
         }
         self.dropdown = Dropdown::Automatic;
         self.carry_out(console, outcome);
     }
 
-    fn carry_out(&mut self, console: &mut Console, outcome: Outcome) {
+    fn carry_out(&mut self, console: &mut Console, outcome: InputResult) {
         let view = self.seen.0;
         let (scroll, transcript) = (&mut self.scrolls[view as usize], console.transcript(view));
         match outcome {
-            Outcome::Done | Outcome::Keep => {}
-            Outcome::Quit => self.has_quit = true,
-            Outcome::ClearDraft => self.composers[view as usize].edit(&[EditCommand::Clear]),
-            Outcome::Help => self.reader = Some(Reader::of_help(&slash::help_screen(true))),
-            Outcome::Panel if console.panels.current().is_none() => {
+            InputResult::Done | InputResult::Keep => {}
+            InputResult::Quit => self.has_quit = true,
+            InputResult::ClearDraft => self.composers[view as usize].edit(&[EditCommand::Clear]),
+            InputResult::Help => self.reader = Some(Reader::of_help(&slash::help_screen(true))),
+            InputResult::Panel if console.panels.current().is_none() => {
                 console.say(Tone::Quiet, panels::NONE_OPEN)
             }
-            Outcome::Panel => {
+            InputResult::Panel => {
                 console.is_on_panel = true;
                 console.refresh_panel();
             }
-            Outcome::Page(Page::Older) => scroll.up(transcript, scroll.rows),
-            Outcome::Page(Page::Newer) => scroll.down(transcript, scroll.rows),
-            Outcome::Page(Page::Latest) => scroll.follow(),
-            Outcome::Layout(chosen) => {
+            InputResult::Page(Page::Older) => scroll.up(transcript, scroll.rows),
+            InputResult::Page(Page::Newer) => scroll.down(transcript, scroll.rows),
+            InputResult::Page(Page::Latest) => scroll.follow(),
+            InputResult::Layout(chosen) => {
                 self.layout = chosen.unwrap_or(match self.layout {
                     Layout::Auto => Layout::Focus,
                     Layout::Focus => Layout::Split,

@@ -1,12 +1,14 @@
-//! The desks that a terminal has open, for `/panel`. Orders and answers come in, and lines go out to be sent; the
+//! The desks that a terminal has open, for `/panel`. Orders and answers come in, and calls go out to be sent; the
 //! scrollback, the fullscreen form and redirected input all use this one state.
 
 mod order;
 mod panel;
 
-use marina_engine::present::{Document, Tone};
+use marina_engine::verb::RawCall;
+use marina_engine::verb::wording::{Document, Tone};
+use serde_json::json;
 
-pub(super) use self::order::{ORDERS, Order};
+pub(super) use self::order::{ORDERS, PanelCommand};
 pub(super) use self::panel::{Panel, Place, Review};
 use crate::link::Answer;
 use crate::wire::{CodingTarget, State};
@@ -21,23 +23,23 @@ pub(super) struct Panels {
     current: usize,
 }
 
-/// What to do with a command's answer. A panel is named by the command that fetches it.
+/// What to do with a command's answer. A panel is named by the call that fetches it.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Errand {
+pub(super) enum AnswerUse {
     Show,
-    Open(String),
-    Refresh(String),
-    Act { source: String, review: Review },
+    Open(RawCall),
+    Refresh(RawCall),
+    Act { source: RawCall, review: Box<Review> },
 }
 
 /// What an order or an answer leads to.
 #[derive(Default)]
 pub(super) struct Step {
     pub(super) shown: Document,
-    pub(super) sent: Option<(String, Errand)>,
+    pub(super) sent: Option<(RawCall, AnswerUse)>,
 }
 
-impl Errand {
+impl AnswerUse {
     pub(super) fn target(&self) -> Option<CodingTarget> {
         if let Self::Act { review, .. } = self { review.target.clone() } else { None }
     }
@@ -52,8 +54,8 @@ impl Step {
         Self { shown, sent: None }
     }
 
-    fn send(line: &str, errand: Errand) -> Self {
-        Self { shown: Document::default(), sent: Some((format!("/world {line}"), errand)) }
+    fn send(call: RawCall, answer_use: AnswerUse) -> Self {
+        Self { shown: Document::default(), sent: Some((call, answer_use)) }
     }
 }
 
@@ -76,56 +78,58 @@ impl Panels {
         self.current = (self.current + if is_forward { 1 } else { views - 1 }) % views;
     }
 
-    pub(super) fn carry_out(&mut self, order: Order, state: &State) -> Step {
+    pub(super) fn carry_out(&mut self, order: PanelCommand, state: &State) -> Step {
         self.try_order(order, state).unwrap_or_else(|problem| Step::say(Tone::Bad, problem))
     }
 
-    fn try_order(&mut self, order: Order, state: &State) -> Result<Step, String> {
-        let open = |source: String| Step::send(&source, Errand::Open(source.clone()));
+    fn try_order(&mut self, order: PanelCommand, state: &State) -> Result<Step, String> {
+        let open = |source: RawCall| Step::send(source.clone(), AnswerUse::Open(source));
         Ok(match order {
-            Order::List => Step::send("canvas list", Errand::Show),
-            Order::Publish(arguments) => Step::send(&format!("canvas publish {arguments}"), Errand::Show),
+            PanelCommand::List => Step::send(RawCall::new("canvas list", json!({})), AnswerUse::Show),
+            PanelCommand::Publish(call) => Step::send(call, AnswerUse::Show),
             // By its id, so that the view stays with this session when another is selected.
-            Order::Desk(given) => {
+            PanelCommand::Desk(given) => {
                 let selected = state.session.as_ref().map(|session| session.id.clone());
-                open(format!(
-                    "desk {}",
-                    given.or(selected).ok_or("No session is selected. Name one: /panel desk <session>")?
-                ))
+                let session =
+                    given.or(selected).ok_or("No session is selected. Name one: /panel desk <session>")?;
+                open(RawCall::new("desk", json!({"session": session})))
             }
-            Order::Open(arguments) => open(format!("canvas open {arguments}")),
-            Order::Views => Step::show(self.views()),
-            Order::Use(number) if (1..=self.open.len()).contains(&number) => {
+            PanelCommand::Open(call) => open(call),
+            PanelCommand::Views => Step::show(self.views()),
+            PanelCommand::Use(number) if (1..=self.open.len()).contains(&number) => {
                 self.current = number - 1;
-                self.try_order(Order::Show, state)?
+                self.try_order(PanelCommand::Show, state)?
             }
-            Order::Use(number) => {
+            PanelCommand::Use(number) => {
                 return Err(format!("No view has the number {number}. /panel views lists them."));
             }
-            Order::Show => open(self.require()?.source.clone()),
-            Order::Close => {
+            PanelCommand::Show => open(self.require()?.source.clone()),
+            PanelCommand::Close => {
                 self.require()?;
                 self.open.remove(self.current);
                 self.current = self.current.saturating_sub(1);
                 Step::say(Tone::Quiet, "Closed the view. Its session goes on.")
             }
-            Order::Field(name, value) => Step::say(Tone::Quiet, self.require()?.set(&name, &value)?),
-            Order::Act(name) => {
+            PanelCommand::Field(name, value) => Step::say(Tone::Quiet, self.require()?.set(&name, &value)?),
+            PanelCommand::Act(name) => {
                 let review = self.require()?.review_action(&name)?.document();
                 Step::show(review.and(
                     Tone::Quiet,
                     "Nothing is sent yet. /panel confirm sends exactly that, and /panel cancel drops it.",
                 ))
             }
-            Order::Cancel => {
+            PanelCommand::Cancel => {
                 self.require()?.review = None;
                 Step::say(Tone::Quiet, "Nothing was sent.")
             }
-            Order::Confirm => {
+            PanelCommand::Confirm => {
                 let panel = self.require()?;
                 let review =
                     panel.review.take().ok_or("Nothing is under review. Begin with /panel act <action>.")?;
-                Step::send(&review.line.clone(), Errand::Act { source: panel.source.clone(), review })
+                Step::send(
+                    review.call.clone(),
+                    AnswerUse::Act { source: panel.source.clone(), review: Box::new(review) },
+                )
             }
         })
     }
@@ -135,22 +139,22 @@ impl Panels {
         match self.current_mut().filter(|panel| !panel.is_refreshing) {
             Some(panel) => {
                 panel.is_refreshing = true;
-                Step::send(&panel.source, Errand::Refresh(panel.source.clone()))
+                Step::send(panel.source.clone(), AnswerUse::Refresh(panel.source.clone()))
             }
             None => Step::default(),
         }
     }
 
-    pub(super) fn answered(&mut self, errand: Errand, answer: &Answer) -> Document {
+    pub(super) fn answered(&mut self, answer_use: AnswerUse, answer: &Answer) -> Document {
         let shown = answer.display().document();
-        match errand {
-            Errand::Open(source) if answer.is_ok => return self.admit(Panel::of(source, answer)),
-            Errand::Show | Errand::Open(_) => {}
-            Errand::Refresh(source) => {
+        match answer_use {
+            AnswerUse::Open(source) if answer.is_ok => return self.admit(Panel::of(source, answer)),
+            AnswerUse::Show | AnswerUse::Open(_) => {}
+            AnswerUse::Refresh(source) => {
                 self.find(&source).into_iter().for_each(|panel| panel.update(answer));
                 return Document::default();
             }
-            Errand::Act { source, review } => {
+            AnswerUse::Act { source, review } => {
                 self.find(&source).into_iter().for_each(|panel| panel.conclude(&review, answer));
             }
         }
@@ -186,7 +190,12 @@ impl Panels {
                 (None, true) => "  (has a draft)",
                 (None, false) => "",
             };
-            format!("{} {}  {}{note}\n", if at == self.current { '*' } else { ' ' }, at + 1, panel.source)
+            format!(
+                "{} {}  {}{note}\n",
+                if at == self.current { '*' } else { ' ' },
+                at + 1,
+                panel.source.line()
+            )
         };
         match self.open.as_slice() {
             [] => Document::of(Tone::Quiet, NONE_OPEN),
@@ -194,8 +203,8 @@ impl Panels {
         }
     }
 
-    fn find(&mut self, source: &str) -> Option<&mut Panel> {
-        self.open.iter_mut().find(|panel| panel.source == source)
+    fn find(&mut self, source: &RawCall) -> Option<&mut Panel> {
+        self.open.iter_mut().find(|panel| panel.source == *source)
     }
 
     fn require(&mut self) -> Result<&mut Panel, &'static str> {

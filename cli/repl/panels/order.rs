@@ -1,21 +1,22 @@
 //! What follows `/panel`.
 
+use marina_engine::verb::{Line, RawCall};
+use marina_engine::world::dialect::Dialect;
+
 use crate::repl::first_word;
 
 pub(in crate::repl) const ORDERS: &[&str] =
     &["list", "desk", "views", "publish", "open", "use", "close", "field", "act", "confirm", "cancel"];
 
 #[derive(Debug, PartialEq)]
-pub(in crate::repl) enum Order {
+pub(in crate::repl) enum PanelCommand {
     /// The current view, as it is now.
     Show,
     List,
     Desk(Option<String>),
     Views,
-    /// With the arguments of `canvas publish`.
-    Publish(String),
-    /// With those of `canvas open`.
-    Open(String),
+    Publish(RawCall),
+    Open(RawCall),
     Use(usize),
     Close,
     Field(String, String),
@@ -24,7 +25,7 @@ pub(in crate::repl) enum Order {
     Cancel,
 }
 
-impl Order {
+impl PanelCommand {
     pub(in crate::repl) fn parse(text: &str) -> Result<Self, String> {
         let (word, rest) = first_word(text.trim());
         let words = || rest.split_whitespace().collect::<Vec<_>>().join(" ");
@@ -38,9 +39,9 @@ impl Order {
             ("cancel", "") => Self::Cancel,
             ("desk", session) => Self::Desk((!session.is_empty()).then(words)),
             ("publish", "") => return needs("a canvas, which /panel list shows"),
-            ("publish", _) => Self::Publish(words()),
+            ("publish", _) => Self::Publish(typed("canvas publish", words())?),
             ("open", "") => return needs("a canvas and a desk's number, which /panel list shows"),
-            ("open", _) => Self::Open(words().to_lowercase()),
+            ("open", _) => Self::Open(typed("canvas open", words().to_lowercase())?),
             ("use", number) => return number.parse().map(Self::Use).or(needs("the number of a view")),
             ("field", "") => return needs("a field's name and its value"),
             ("field", _) => {
@@ -52,4 +53,11 @@ impl Order {
             _ => return Err(format!("Choose one of: {}.", ORDERS.join(", "))),
         })
     }
+}
+
+/// The call of `verb` with the arguments that the person typed.
+fn typed(verb: &str, arguments: String) -> Result<RawCall, String> {
+    Line::call(&format!("{verb} {arguments}"), &Dialect::default())
+        .map(|call| call.raw())
+        .map_err(|why| why.to_string())
 }

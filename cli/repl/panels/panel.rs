@@ -3,18 +3,18 @@
 use std::collections::BTreeMap;
 
 use marina_engine::base::text::{headline, names};
-use marina_engine::present::{Document, Tone};
-use marina_engine::reply::{Action, Field, FieldKind};
+use marina_engine::verb::wording::{Document, Tone};
+use marina_engine::verb::{Action, FieldKind, FormField, RawCall};
 
-use crate::link::Answer;
+use crate::link::{Answer, replies};
 use crate::wire::{CodingTarget, Id};
 
 const CHECKED: &str = "on";
 
 #[derive(Default)]
 pub(in crate::repl) struct Panel {
-    /// The command that fetches it.
-    pub(super) source: String,
+    /// The call that fetches the desk.
+    pub(super) source: RawCall,
     pub(in crate::repl) title: String,
     pub(in crate::repl) session: Option<String>,
     pub(in crate::repl) contents: Document,
@@ -38,7 +38,7 @@ pub(in crate::repl) enum Place {
 /// An action as it was shown. Neither a later draft nor a later update changes what is sent.
 #[derive(Clone, Debug, PartialEq)]
 pub(in crate::repl) struct Review {
-    pub(super) line: String,
+    pub(super) call: RawCall,
     pub(super) target: Option<CodingTarget>,
     effect: String,
     /// The drafts that went into it.
@@ -47,17 +47,16 @@ pub(in crate::repl) struct Review {
 }
 
 impl Panel {
-    pub(super) fn of(source: String, answer: &Answer) -> Self {
-        let details = answer.details();
-        let text = |field: &str| details["desk"]["session"][field].as_str().map(str::to_owned);
-        Self {
-            title: text("title").unwrap_or(source.replacen("canvas open ", "", 1)),
-            session: text("id"),
-            contents: answer.display().document(),
-            actions: serde_json::from_value(details["desk"]["actions"].clone()).unwrap_or_default(),
-            source,
-            ..Self::default()
-        }
+    pub(super) fn of(source: RawCall, answer: &Answer) -> Self {
+        let (title, session, actions) = match answer.read() {
+            Some(replies::OpenDesk { desk }) => (desk.session.title, Some(desk.session.id), desk.actions),
+            None => (
+                source.fields.values().filter_map(|value| value.as_str()).collect::<Vec<_>>().join(" "),
+                None,
+                Vec::new(),
+            ),
+        };
+        Self { title, session, contents: answer.display().document(), actions, source, ..Self::default() }
     }
 
     pub(super) fn update(&mut self, answer: &Answer) {
@@ -75,7 +74,7 @@ impl Panel {
         self.outcome = answer.display().document();
     }
 
-    pub(in crate::repl) fn draft(&self, field: &Field) -> &str {
+    pub(in crate::repl) fn draft(&self, field: &FormField) -> &str {
         self.drafts.get(&field.name).map_or("", String::as_str)
     }
 
@@ -117,8 +116,8 @@ impl Panel {
         let action = self.actions.iter().find(|action| action.name == name);
         let action = action
             .ok_or_else(|| format!("This view has no action `{}`. It has: {known}.", headline(name, 40)))?;
-        let line = action
-            .line(|field| self.draft(field))
+        let call = action
+            .filled(|field| self.draft(field))
             .map_err(|field| format!("Fill in `{}` first.", field.name))?;
         let target = action.session_id.as_ref().map(|session| CodingTarget {
             session_id: Id(session.0.clone()),
@@ -127,7 +126,7 @@ impl Panel {
         let values =
             action.fields.iter().map(|field| (field.name.clone(), self.draft(field).to_owned())).collect();
         Ok(self.review.insert(Review {
-            line,
+            call,
             target,
             effect: action.effect.clone(),
             values,
@@ -137,7 +136,7 @@ impl Panel {
 
     /// With its form, for where there is no cursor to move in one.
     pub(super) fn document(&self) -> Document {
-        let field = |field: &Field| {
+        let field = |field: &FormField| {
             let value = match (field.kind, self.draft(field)) {
                 (FieldKind::Checkbox, "") => "off".to_owned(),
                 (_, "") => "…".to_owned(),
@@ -172,7 +171,7 @@ impl Review {
         });
         Document::of(Tone::Warning, format!("Review: {}", self.effect))
             .and(Tone::Plain, place.unwrap_or_default())
-            .and(Tone::Heading, &self.line)
+            .and(Tone::Heading, self.call.line())
     }
 }
 

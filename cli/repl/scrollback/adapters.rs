@@ -5,7 +5,7 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use marina_engine::present::Tone;
+use marina_engine::verb::wording::Tone;
 use nu_ansi_term::Style;
 use parking_lot::Mutex;
 use reedline::{

@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicBool;
 
 use crossterm::cursor::{MoveToColumn, MoveUp};
 use crossterm::terminal::{Clear, ClearType};
-use marina_engine::present::Tone;
+use marina_engine::verb::wording::Tone;
 use parking_lot::Mutex;
 use reedline::{
     EditCommand, FileBackedHistory, History as _, HistoryItem, IdeMenu, MenuBuilder, Reedline, ReedlineMenu,
@@ -19,9 +19,9 @@ use reedline::{
 use self::adapters::Adapter;
 use self::printer::Printer;
 use super::MENU;
-use super::console::{Control, Outcome};
+use super::console::{Control, InputResult};
 use super::draft::{Continuation, History, Keys, is_input_waiting};
-use super::panels::Order;
+use super::panels::PanelCommand;
 use super::seat::{FRAME, Seat};
 use super::view::View;
 use crate::screen::paint;
@@ -59,38 +59,38 @@ fn converse(
         let (mut printer, mut console) = (printer.lock(), console.lock());
         let is_suspended = matches!(signal, Signal::HostCommand(_) | Signal::ExternalBreak(_));
         let outcome = match signal {
-            Signal::CtrlD => Outcome::Quit,
-            _ if seat.is_closing() => Outcome::Quit,
+            Signal::CtrlD => InputResult::Quit,
+            _ if seat.is_closing() => InputResult::Quit,
             // It was typed for what is no longer there.
             Signal::Success(draft) if (console.focus(), console.question()) != (view, question.as_ref()) => {
                 editor.run_edit_commands(&[EditCommand::InsertString(draft)]);
-                Outcome::Done
+                InputResult::Done
             }
             Signal::Success(draft) => {
                 printer.echo(&mut console, &draft);
                 let outcome = seat.submit(&mut console, &draft);
-                if outcome == Outcome::Keep {
+                if outcome == InputResult::Keep {
                     editor.run_edit_commands(&[EditCommand::InsertString(draft)]);
                 }
                 outcome
             }
-            Signal::HostCommand(name) => name.parse::<Control>().map_or(Outcome::Done, |control| {
+            Signal::HostCommand(name) => name.parse::<Control>().map_or(InputResult::Done, |control| {
                 seat.press(&mut console, control, editor.current_buffer_contents())
             }),
-            _ => Outcome::Done,
+            _ => InputResult::Done,
         };
-        let is_leaving = console.focus() != view || outcome == Outcome::Quit;
+        let is_leaving = console.focus() != view || outcome == InputResult::Quit;
         if is_suspended && is_leaving {
-            erase(editor, &printer.prompt(), outcome != Outcome::Quit)?;
+            erase(editor, &printer.prompt(), outcome != InputResult::Quit)?;
         }
         match outcome {
-            Outcome::Quit => return Ok(()),
-            Outcome::Done | Outcome::Keep => {}
-            Outcome::ClearDraft => editor.run_edit_commands(&[EditCommand::Clear]),
-            Outcome::Help => drop(console.submit("/help all")),
-            Outcome::Panel => console.order_panel(Order::Show),
-            Outcome::Page(page) => printer.turn_page(&console, page),
-            Outcome::Layout(_) => {
+            InputResult::Quit => return Ok(()),
+            InputResult::Done | InputResult::Keep => {}
+            InputResult::ClearDraft => editor.run_edit_commands(&[EditCommand::Clear]),
+            InputResult::Help => drop(console.submit("/help all")),
+            InputResult::Panel => console.order_panel(PanelCommand::Show),
+            InputResult::Page(page) => printer.turn_page(&console, page),
+            InputResult::Layout(_) => {
                 console.say(Tone::Quiet, "Layouts belong to the fullscreen workspace: marina --tui")
             }
         }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use marina_engine::base::text::count;
-use marina_engine::present::Tone;
+use marina_engine::verb::wording::Tone;
 
 use crate::repl::console::Console;
 use crate::repl::slash::Page;
@@ -27,7 +27,7 @@ pub(super) struct Printer {
     pages: [Option<usize>; 3],
     /// Lines that are for the screen and not for the transcript.
     extra: Vec<Line>,
-    standing: Line,
+    status_line: Line,
     invitation: &'static str,
     spinner: Option<Line>,
     /// As of the last repaint.
@@ -44,7 +44,7 @@ impl Printer {
             echoes: Vec::new(),
             pages: [None; 3],
             extra: Vec::new(),
-            standing: Line::default(),
+            status_line: Line::default(),
             invitation: "",
             spinner: None,
             columns: window_size().0,
@@ -76,25 +76,26 @@ impl Printer {
     pub(super) fn refresh(&mut self, console: &Console) -> bool {
         let (columns, invitation) = (self.columns, console.invitation());
         let room = columns.saturating_sub(width(invitation) + 1 + DRAFT_COLUMNS.min(columns / 3));
-        let standing = if self.view == View::Requests { Line::default() } else { console.standing(room) };
+        let status_line =
+            if self.view == View::Requests { Line::default() } else { console.status_line(room) };
         let spinner = console
             .spinner(console.elapsed(), columns.saturating_sub(1))
             .filter(|_| self.view != View::Requests);
         let is_changed =
-            (&standing, &spinner, invitation) != (&self.standing, &self.spinner, self.invitation);
-        (self.standing, self.spinner, self.invitation) = (standing, spinner, invitation);
+            (&status_line, &spinner, invitation) != (&self.status_line, &self.spinner, self.invitation);
+        (self.status_line, self.spinner, self.invitation) = (status_line, spinner, invitation);
         is_changed
     }
 
     /// All of it but a last `› `, which reedline draws.
     pub(super) fn prompt_line(&self) -> Line {
         let word = self.invitation.trim_end_matches("› ");
-        let gap = match (self.standing.text().is_empty(), word) {
+        let gap = match (self.status_line.text().is_empty(), word) {
             (true, _) => "",
             (false, "") => " ",
             (false, _) => " · ",
         };
-        self.standing.clone().and(paint::style(Tone::Quiet), gap).and(accent().bold(), word)
+        self.status_line.clone().and(paint::style(Tone::Quiet), gap).and(accent().bold(), word)
     }
 
     pub(super) fn indicator(&self) -> &'static str {

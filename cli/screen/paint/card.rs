@@ -1,6 +1,6 @@
 //! Setting results apart. An agent's words are always indented, so they cannot pass for a verdict.
 
-use marina_engine::present::{Document, Tone};
+use marina_engine::verb::wording::{Document, Tone};
 use nu_ansi_term::Style;
 
 use super::{Line, Span, accent, lines, style};

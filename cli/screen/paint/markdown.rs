@@ -2,7 +2,7 @@
 //! only a table waits for its last row.
 
 use marina_engine::base::text::sanitize;
-use marina_engine::present::Tone;
+use marina_engine::verb::wording::Tone;
 use nu_ansi_term::Style;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 

@@ -5,7 +5,7 @@ mod line;
 mod markdown;
 
 use marina_engine::base::text::sanitize;
-use marina_engine::present::{Document, Tone};
+use marina_engine::verb::wording::{Document, Tone};
 use nu_ansi_term::{Color, Style};
 
 pub(crate) use self::card::labelled;

@@ -1,5 +1,6 @@
 //! The mind of an agent that wakes on messages: its role, its post and its conversation.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::agents::conversation::{Compaction, Conversation};
@@ -7,8 +8,7 @@ use crate::agents::transcript::{Message, Turn};
 use crate::base::aggregate::{Aggregate, Fact, Stamp};
 use crate::base::ids::{Label, Name, SessionId};
 use crate::base::limits;
-use crate::base::refusal::Refusal;
-pub use crate::base::refusal::agent::Fault;
+use crate::base::refusal::{AgentFault, Refusal};
 use crate::project::instructions::Instruction;
 use crate::world::inbox::Letter;
 
@@ -36,7 +36,7 @@ pub const ROLES: [Role; 5] = [
     },
 ];
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
 pub struct Role {
     pub name: &'static str,
     pub duty: &'static str,
@@ -172,9 +172,11 @@ impl Aggregate for Agent {
             Command::Hear { letter, answerable } if letter.number > self.heard => {
                 Event::AgentHeard { letter, answerable }
             }
-            Command::Ask if self.charter.is_none() => return Err(Fault::Stopped(stamp.by.clone()).into()),
+            Command::Ask if self.charter.is_none() => {
+                return Err(AgentFault::Stopped(stamp.by.clone()).into());
+            }
             Command::Ask if self.requests_since_a_person >= limits::MODEL_REQUESTS_WITHOUT_A_PERSON => {
-                return Err(Fault::Resting.into());
+                return Err(AgentFault::Resting.into());
             }
             Command::Ask if self.is_asking => return Err(Refusal::Internal("an agent asked twice at once")),
             Command::Ask => Event::AgentAsked,

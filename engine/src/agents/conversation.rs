@@ -8,9 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::agents::transcript::{Message, Turn};
 use crate::base::limits;
+use crate::base::refusal::ChangeFault;
 use crate::base::text::{head_and_tail, headline};
 use crate::project::instructions::Instruction;
-use crate::project::source::ContentHash;
+use crate::project::source::{ContentHash, FileWrite, Replace};
 
 /// For text that no provider has counted yet.
 const BYTES_PER_TOKEN: u64 = 4;
@@ -25,7 +26,7 @@ pub struct Conversation {
     pinned: Vec<String>,
     /// In the order in which they were first given.
     instructions: Vec<Instruction>,
-    seen: BTreeMap<String, Sight>,
+    seen: BTreeMap<String, SeenFile>,
     /// The latest compaction's.
     summary: String,
     /// The provider's count of tokens, and how many messages it covers.
@@ -34,10 +35,43 @@ pub struct Conversation {
 
 /// A file as an agent last read or wrote it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Sight {
+pub struct SeenFile {
     pub hash: ContentHash,
     /// All of it is in the conversation.
     pub is_whole: bool,
+}
+
+impl SeenFile {
+    /// What an agent knows of a file after reading `hash`, given what it had `seen` of that file before.
+    pub fn after_read(seen: Option<Self>, hash: ContentHash, is_whole: bool) -> Self {
+        Self { is_whole: is_whole || seen.is_some_and(|seen| seen.is_whole && seen.hash == hash), hash }
+    }
+
+    /// What an agent knows of a file after its own `write`. `None` if that deletes the file.
+    pub fn after_write(seen: Option<Self>, write: &FileWrite) -> Option<Self> {
+        let is_whole = write.before.is_none() || Self::may_replace(seen, write) != Replace::Nothing;
+        Some(Self { hash: write.after.clone()?, is_whole })
+    }
+
+    /// An agent replaces only a file whose whole present content it has seen.
+    pub fn may_replace(seen: Option<Self>, write: &FileWrite) -> Replace {
+        match seen {
+            Some(Self { hash, is_whole: true }) if write.before.as_ref() == Some(&hash) => {
+                Replace::Seen(hash)
+            }
+            _ => Replace::Nothing,
+        }
+    }
+
+    /// An agent may not edit a file that has changed since it read that file.
+    pub fn require_unchanged(seen: Option<Self>, write: &FileWrite) -> Result<(), ChangeFault> {
+        match seen {
+            Some(seen) if write.before.as_ref() != Some(&seen.hash) => {
+                Err(ChangeFault::ChangedSinceRead(write.path.clone()))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 /// The messages before `kept_from` give way to `summary`.
@@ -53,7 +87,7 @@ impl Conversation {
         &self.messages
     }
 
-    pub fn sight(&self, path: &str) -> Option<&Sight> {
+    pub fn seen_file(&self, path: &str) -> Option<&SeenFile> {
         self.seen.get(path)
     }
 
@@ -173,7 +207,7 @@ impl Conversation {
         }
     }
 
-    pub(crate) fn see(&mut self, sights: &BTreeMap<String, Sight>) {
+    pub(crate) fn see(&mut self, sights: &BTreeMap<String, SeenFile>) {
         self.seen.extend(sights.clone());
     }
 
@@ -230,7 +264,7 @@ impl Conversation {
         let archive = archive.map(|id| format!(" `show` with {id} has it whole.")).unwrap_or_default();
         let opening = format!("The conversation so far was compacted.{archive} In short:\n{summary}");
         self.messages = [opening].into_iter().chain(carried).map(Message::User).chain(kept.clone()).collect();
-        self.seen.values_mut().for_each(|sight| sight.is_whole = false);
+        self.seen.values_mut().for_each(|seen| seen.is_whole = false);
         (self.summary, self.counted) = (summary.clone(), (0, 0));
     }
 }

@@ -70,7 +70,7 @@ pub struct Launch {
 
 /// What Marina tells a native agent.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Order {
+pub enum AgentInput {
     /// Starts a turn, as soon as the agent is ready. Each gets exactly one `TurnEnded`, unless `Exited` comes first.
     Prompt(String),
     /// With the reason, it denies.

@@ -9,8 +9,7 @@ use crate::agents::native::{Runtime, Step};
 use crate::base::aggregate::{Aggregate, Fact, Stamp};
 use crate::base::ids::{BlobId, Name, SessionId};
 use crate::base::limits;
-use crate::base::refusal::Refusal;
-pub use crate::base::refusal::worker::Fault;
+use crate::base::refusal::{Refusal, WorkerFault};
 use crate::base::text::Stored;
 use crate::project::source::{TreeId, Worktree};
 
@@ -135,7 +134,7 @@ impl Aggregate for Worker {
             Command::Post(post) if self.post == Post::default() => Event::WorkerPosted(Box::new(post)),
             Command::Post(_) => return Err(Refusal::Internal("a worker's name was used twice")),
             Command::Start if self.is_running => {
-                return Err(Fault::Running(self.post.occupant.name.clone()).into());
+                return Err(WorkerFault::Running(self.post.occupant.name.clone()).into());
             }
             Command::Start => Event::ProcessIntended,
             Command::Open(id) if self.conversation() != Some(&id) => Event::ConversationOpened(id),

@@ -1,7 +1,6 @@
 //! Automations and their runs. They share one stream, so that two ticks cannot both begin a run.
 
 mod definition;
-mod file;
 mod run;
 #[cfg(test)]
 mod tests;
@@ -11,14 +10,12 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::{Deserialize, Serialize};
 
 pub use self::definition::{Definition, FileGlob, Schedule, Step, Trigger};
-pub use self::file::parse;
 use self::run::Course;
-pub use self::run::{Ending, Outcome, Phase, Run, Try};
+pub use self::run::{Ending, Phase, Run, StepOutcome, Try};
 use crate::base::aggregate::{Aggregate, Fact, Stamp, Timestamp};
 use crate::base::ids::{Label, Name, SessionId};
 use crate::base::limits;
-use crate::base::refusal::Refusal;
-pub use crate::base::refusal::automation::Fault;
+use crate::base::refusal::{AutomationFault, Refusal};
 use crate::base::text::head_and_tail;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -60,7 +57,7 @@ pub enum Command {
     },
     EndStep {
         name: Label,
-        outcome: Outcome,
+        outcome: StepOutcome,
         output: String,
     },
     /// Refused unless the run is parked on that `ticket`.
@@ -84,9 +81,9 @@ pub enum Event {
     AutomationResumed(Label),
     RunBegan { name: Label, number: u64, cause: String, session: SessionId },
     StepBegan { name: Label, step: usize },
-    StepEnded { name: Label, outcome: Outcome, output: String },
+    StepEnded { name: Label, outcome: StepOutcome, output: String },
     RunParked { name: Label, step: usize, ticket: u64, until: Option<Timestamp> },
-    RunUnparked { name: Label, outcome: Outcome, note: String },
+    RunUnparked { name: Label, outcome: StepOutcome, note: String },
     RunCalledOff(Label),
     RunEnded { name: Label, ending: Ending },
 }
@@ -110,8 +107,8 @@ impl Automation {
         self.open_run().is_some_and(|run| is_running(run.phase))
     }
 
-    fn require_idle(&self) -> Result<(), Fault> {
-        self.open_run().map_or(Ok(()), |_| Err(Fault::Busy(self.definition.name.clone())))
+    fn require_idle(&self) -> Result<(), AutomationFault> {
+        self.open_run().map_or(Ok(()), |_| Err(AutomationFault::Busy(self.definition.name.clone())))
     }
 }
 
@@ -120,12 +117,12 @@ impl Automations {
         self.by_name.values()
     }
 
-    pub fn get(&self, name: &Label) -> Result<&Automation, Fault> {
-        self.by_name.get(name).ok_or_else(|| Fault::Unknown(name.clone()))
+    pub fn get(&self, name: &Label) -> Result<&Automation, AutomationFault> {
+        self.by_name.get(name).ok_or_else(|| AutomationFault::Unknown(name.clone()))
     }
 
     /// Refuses while it, or another with its key, has an open run.
-    pub fn require_free(&self, name: &Label) -> Result<(), Fault> {
+    pub fn require_free(&self, name: &Label) -> Result<(), AutomationFault> {
         let own = self.get(name)?;
         self.all().filter(|other| other.shares_key_with(own)).try_for_each(Automation::require_idle)
     }
@@ -139,7 +136,7 @@ impl Automations {
         for definition in definitions {
             match self.by_name.get(&definition.name) {
                 Some(old) if old.author != *by || old.home.root != home.root => {
-                    return Err(Fault::Taken(definition.name).into());
+                    return Err(AutomationFault::Taken(definition.name).into());
                 }
                 Some(old) if old.definition == definition && old.home == *home => continue,
                 Some(old) => old.require_idle()?,
@@ -158,7 +155,7 @@ impl Automations {
         &self,
         name: &Label,
         fits: impl Fn(Phase) -> bool,
-        (outcome, output): (Outcome, &str),
+        (outcome, output): (StepOutcome, &str),
         stamp: &Stamp,
     ) -> Option<Vec<Event>> {
         let automation = self.by_name.get(name)?;
@@ -167,9 +164,9 @@ impl Automations {
         Some(run.conclude(&self.course(automation, stamp), outcome, output))
     }
 
-    fn cancel(&self, name: Label, stamp: &Stamp) -> Result<Vec<Event>, Fault> {
-        let phase = self.get(&name)?.open_run().ok_or_else(|| Fault::Idle(name.clone()))?.phase;
-        let declined = (Outcome::Declined, &*format!("{} cancelled the run.", stamp.by));
+    fn cancel(&self, name: Label, stamp: &Stamp) -> Result<Vec<Event>, AutomationFault> {
+        let phase = self.get(&name)?.open_run().ok_or_else(|| AutomationFault::Idle(name.clone()))?.phase;
+        let declined = (StepOutcome::Declined, &*format!("{} cancelled the run.", stamp.by));
         Ok(match phase {
             Phase::Running { is_called_off: false } => vec![Event::RunCalledOff(name)],
             _ => self.conclude(&name, is_parked_on(None), declined, stamp).unwrap_or_default(),
@@ -210,7 +207,9 @@ impl Aggregate for Automations {
     fn decide(&self, command: Command, stamp: &Stamp) -> Result<Vec<Event>, Refusal> {
         Ok(match command {
             Command::Add(home, definitions) => self.add(&home, definitions, &stamp.by)?,
-            Command::Remove(name) if self.get(&name)?.is_mid_step() => return Err(Fault::Busy(name).into()),
+            Command::Remove(name) if self.get(&name)?.is_mid_step() => {
+                return Err(AutomationFault::Busy(name).into());
+            }
             Command::Remove(name) => {
                 let cancelled = self.cancel(name.clone(), stamp).unwrap_or_default();
                 cancelled.into_iter().chain([Event::AutomationRemoved(name)]).collect()
@@ -221,7 +220,7 @@ impl Aggregate for Automations {
             Command::Begin { name, cause, session, is_tick } => {
                 let automation = self.get(&name)?;
                 if is_tick && automation.is_paused {
-                    return Err(Fault::Paused(name).into());
+                    return Err(AutomationFault::Paused(name).into());
                 }
                 self.require_free(&name)?;
                 let number = automation.runs.front().map_or(1, |last| last.number + 1);
@@ -234,17 +233,18 @@ impl Aggregate for Automations {
                 .conclude(&name, is_running, (outcome, &output), stamp)
                 .ok_or(Refusal::Internal("a step ended twice"))?,
             Command::Answer { name, ticket, is_yes, note } => {
-                let (outcome, word) = if is_yes { (Outcome::Done, "yes") } else { (Outcome::Declined, "no") };
+                let (outcome, word) =
+                    if is_yes { (StepOutcome::Done, "yes") } else { (StepOutcome::Declined, "no") };
                 let answer = format!("{} said {word}. {note}", stamp.by);
                 self.conclude(&name, is_parked_on(Some(ticket)), (outcome, answer.trim_end()), stamp)
-                    .ok_or(Fault::NotAsked(name))?
+                    .ok_or(AutomationFault::NotAsked(name))?
             }
             Command::Wake(name, ticket) => self
-                .conclude(&name, is_parked_on(Some(ticket)), (Outcome::Done, ""), stamp)
+                .conclude(&name, is_parked_on(Some(ticket)), (StepOutcome::Done, ""), stamp)
                 .unwrap_or_default(),
             Command::Cancel(name) => self.cancel(name, stamp)?,
             Command::Recover => {
-                let orphan = |name| self.conclude(name, is_running, (Outcome::Interrupted, ""), stamp);
+                let orphan = |name| self.conclude(name, is_running, (StepOutcome::Interrupted, ""), stamp);
                 self.by_name.keys().filter_map(orphan).flatten().collect()
             }
         })

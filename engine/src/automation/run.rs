@@ -27,7 +27,7 @@ pub struct Try {
     /// The step in one line, since its automation may be replaced.
     pub title: String,
     /// With its output, or for a question who answered and their note.
-    pub ended: Option<(Outcome, String)>,
+    pub ended: Option<(StepOutcome, String)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,7 +57,7 @@ pub enum Ending {
 /// How one try of a step ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
-pub enum Outcome {
+pub enum StepOutcome {
     Done,
     /// The command ran, and was not ok.
     Failed,
@@ -99,7 +99,7 @@ impl Run {
 
     /// Ends the open try, and in the same append begins the next or ends the run. So no crash can leave a
     /// run between two steps.
-    pub(super) fn conclude(&self, course: &Course, outcome: Outcome, output: String) -> Vec<Event> {
+    pub(super) fn conclude(&self, course: &Course, outcome: StepOutcome, output: String) -> Vec<Event> {
         let name = course.definition.name.clone();
         let ended = match self.phase {
             Phase::Parked { .. } => Event::RunUnparked { name: name.clone(), outcome, note: output },
@@ -112,20 +112,20 @@ impl Run {
         vec![ended, next]
     }
 
-    fn next(&self, definition: &Definition, outcome: Outcome) -> Next {
+    fn next(&self, definition: &Definition, outcome: StepOutcome) -> Next {
         let step = self.step();
         let may_retry = matches!(definition.step(step), Some(Step::Command { retries, .. })
             if self.earlier_tries() < usize::from(*retries));
         let or_end = |next: Option<usize>, ending| next.map_or(Next::End(ending), Next::Step);
         match outcome {
-            Outcome::Interrupted => Next::End(Ending::Orphaned),
-            Outcome::Declined => Next::End(Ending::Cancelled),
+            StepOutcome::Interrupted => Next::End(Ending::Orphaned),
+            StepOutcome::Declined => Next::End(Ending::Cancelled),
             _ if self.phase == (Phase::Running { is_called_off: true }) => Next::End(Ending::Cancelled),
-            Outcome::Done => or_end(definition.step_after(step), Ending::Succeeded),
-            Outcome::Failed | Outcome::Refused if may_retry => Next::Step(step),
-            Outcome::Failed => or_end(definition.step_after_failed(step), Ending::Failed),
+            StepOutcome::Done => or_end(definition.step_after(step), Ending::Succeeded),
+            StepOutcome::Failed | StepOutcome::Refused if may_retry => Next::Step(step),
+            StepOutcome::Failed => or_end(definition.step_after_failed(step), Ending::Failed),
             // Checks that never ran say nothing about the source, so there is nothing to recover from.
-            Outcome::Refused => Next::End(Ending::Failed),
+            StepOutcome::Refused => Next::End(Ending::Failed),
         }
     }
 }

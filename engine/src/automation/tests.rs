@@ -1,6 +1,7 @@
 use chrono::{FixedOffset, Utc};
 
 use super::*;
+use crate::automation_file::parse;
 
 const NIGHTLY: &str = r#"
 [[automation]]
@@ -45,7 +46,7 @@ fn begin(name: &str) -> Command {
     Command::Begin { name: label(name), cause: String::new(), session: SessionId::default(), is_tick: true }
 }
 
-fn end(outcome: Outcome) -> Command {
+fn end(outcome: StepOutcome) -> Command {
     Command::EndStep { name: label("nightly"), outcome, output: String::new() }
 }
 
@@ -122,7 +123,9 @@ fn what_is_wrong_in_a_file_is_named_with_its_line() {
         (step("{ ask = 'Sure?', retries = 1 }"), 5, "one of run, ask and pause"),
         (step("{ run = 'look', retries = 6 }"), 5, "from 0 to 5"),
     ] {
-        let Err(Fault::BadFile { line, problem, .. }) = parse("a.toml", &text) else { panic!("{text}") };
+        let Err(AutomationFault::BadFile { line, problem, .. }) = parse("a.toml", &text) else {
+            panic!("{text}")
+        };
         assert!(line == expected_line && problem.contains(part), "{text}\nline {line}: {problem}");
     }
 }
@@ -143,7 +146,7 @@ fn a_schedule_goes_by_the_clocks_of_its_zone_and_gives_no_tick_twice() {
 
 #[test]
 fn a_run_takes_the_steps_that_its_outcomes_call_for() {
-    use Outcome::{Done, Failed, Refused};
+    use StepOutcome::{Done, Failed, Refused};
     let (wake, cancel) = (|| Command::Wake(label("nightly"), 1), || Command::Cancel(label("nightly")));
     for (commands, steps, status) in [
         (vec![end(Done)], vec![0, 1], "parked"),
@@ -169,8 +172,8 @@ fn a_run_takes_the_steps_that_its_outcomes_call_for() {
 #[test]
 fn an_open_run_keeps_its_key_its_definition_and_its_question() {
     let (mut all, nightly) = (running(), label("nightly"));
-    apply(&mut all, "ada", end(Outcome::Done)).unwrap();
-    let (before, busy) = (all.clone(), Err(Fault::Busy(nightly.clone()).into()));
+    apply(&mut all, "ada", end(StepOutcome::Done)).unwrap();
+    let (before, busy) = (all.clone(), Err(AutomationFault::Busy(nightly.clone()).into()));
     assert_eq!(
         [
             apply(&mut all, "ada", begin("nightly")),
@@ -185,8 +188,8 @@ fn an_open_run_keeps_its_key_its_definition_and_its_question() {
             busy.clone(),
             busy,
             Ok(()),
-            Err(Fault::Taken(nightly.clone()).into()),
-            Err(Fault::NotAsked(nightly).into())
+            Err(AutomationFault::Taken(nightly.clone()).into()),
+            Err(AutomationFault::NotAsked(nightly).into())
         ]
     );
     assert_eq!(all, before);

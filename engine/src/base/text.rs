@@ -104,6 +104,15 @@ pub fn names(items: impl IntoIterator<Item = impl std::fmt::Display>) -> String 
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
+/// Drops the byte-order mark that some editors put at a file's start.
+pub fn without_bom(text: &str) -> &str {
+    text.strip_prefix('\u{feff}').unwrap_or(text)
+}
+
+/// A file's bytes as text, for reading only: bytes that are not UTF-8 are replaced.
+pub fn decode(bytes: &[u8]) -> String {
+    without_bom(&String::from_utf8_lossy(bytes)).to_owned()
+}
 #[cfg(test)]
 mod tests {
     use super::*;

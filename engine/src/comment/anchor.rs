@@ -4,10 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Fault;
 use crate::base::ids::{ArtifactId, SessionId};
 use crate::base::limits::TITLE_CHARS;
-use crate::base::text::{headline, some_of};
+use crate::base::refusal::CommentFault;
+use crate::base::text::{headline, some_of, without_bom};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Anchor {
@@ -57,12 +57,12 @@ impl Pin {
     }
 
     /// Its place in `text`, which the file at the real path `path` holds.
-    pub fn locate(&self, path: String, text: &str) -> Result<Spot, Fault> {
-        let numbered = (1..).zip(text.trim_start_matches('\u{feff}').lines());
+    pub fn locate(&self, path: String, text: &str) -> Result<Spot, CommentFault> {
+        let numbered = (1..).zip(without_bom(text).lines());
         let lines: Vec<(u64, &str)> =
             numbered.filter(|(number, _)| self.line.is_none_or(|line| line == *number)).collect();
         if let (Some(line), []) = (self.line, lines.as_slice()) {
-            return Err(Fault::NoLine { path, line, lines: text.lines().count() });
+            return Err(CommentFault::NoLine { path, line, lines: text.lines().count() });
         }
         let found = match &self.words {
             Some(words) => Some(self.find(&path, words, &lines)?),
@@ -71,7 +71,12 @@ impl Pin {
         Ok(Spot::File { path, line: found.map(|(number, text)| (number, headline(text, TITLE_CHARS))) })
     }
 
-    fn find<'a>(&self, path: &str, words: &str, lines: &[(u64, &'a str)]) -> Result<(u64, &'a str), Fault> {
+    fn find<'a>(
+        &self,
+        path: &str,
+        words: &str,
+        lines: &[(u64, &'a str)],
+    ) -> Result<(u64, &'a str), CommentFault> {
         let found: Vec<(u64, &str)> =
             lines.iter().flat_map(|line| line.1.matches(words).map(move |_| *line)).collect();
         let words = headline(words, 60);
@@ -79,12 +84,12 @@ impl Pin {
             let only = self.line.and(lines.first());
             let place = only.map_or(path.to_owned(), |(number, _)| format!("{path}:{number}"));
             let shows = only.map_or(String::new(), |(_, text)| format!(" It reads: {}", headline(text, 120)));
-            return Err(Fault::NoWords { place, words, shows });
+            return Err(CommentFault::NoWords { place, words, shows });
         }
         let nth = self.nth.or((found.len() == 1).then_some(1));
         nth.and_then(|nth| found.get(nth.checked_sub(1)?)).copied().ok_or_else(|| {
             let lines = some_of(&found.iter().map(|(number, _)| number.to_string()).collect::<Vec<_>>());
-            Fault::WhichWords { path: path.to_owned(), words, count: found.len(), lines }
+            CommentFault::WhichWords { path: path.to_owned(), words, count: found.len(), lines }
         })
     }
 }

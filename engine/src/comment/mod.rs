@@ -21,8 +21,7 @@ use crate::agents::native::Runtime;
 use crate::base::aggregate::{Aggregate, Fact, Stamp};
 use crate::base::ids::{AttemptId, BlobId, JobId, Name, ThreadId};
 use crate::base::limits;
-use crate::base::refusal::Refusal;
-pub use crate::base::refusal::comment::Fault;
+use crate::base::refusal::{CommentFault, Refusal};
 use crate::isolation::container::Runner;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -36,7 +35,7 @@ pub struct Threads {
 
 /// All that is settled when a tag is written, so that nothing else can take its place.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Order {
+pub struct JobOrder {
     pub agent: Runtime,
     pub model: Option<String>,
     /// That of the owner's session, so that a job is no way onto the host.
@@ -51,7 +50,7 @@ pub struct Job {
     /// How many of the thread's messages it is given. The last holds its tag.
     pub messages: usize,
     pub by: Name,
-    pub order: Order,
+    pub order: JobOrder,
     pub is_started: bool,
     /// One for each try.
     pub workers: Vec<Name>,
@@ -59,8 +58,8 @@ pub struct Job {
 
 #[derive(Debug)]
 pub enum Command {
-    Open(Anchor, Post, Option<Order>),
-    Reply(ThreadId, Post, Option<Order>),
+    Open(Anchor, Post, Option<JobOrder>),
+    Reply(ThreadId, Post, Option<JobOrder>),
     Move(ThreadId, Anchor),
     /// It drops the jobs that wait, so where there are any it needs leave to.
     Resolve {
@@ -93,7 +92,7 @@ pub enum Event {
     MentionQueued {
         job: JobId,
         thread: ThreadId,
-        order: Order,
+        order: JobOrder,
     },
     MentionStarted(JobId),
     MentionAssigned(JobId, Name),
@@ -112,16 +111,16 @@ impl Threads {
         &self.jobs
     }
 
-    pub fn thread(&self, id: ThreadId) -> Result<&Thread, Fault> {
-        self.threads.get(&id).ok_or(Fault::Unknown(id))
+    pub fn thread(&self, id: ThreadId) -> Result<&Thread, CommentFault> {
+        self.threads.get(&id).ok_or(CommentFault::Unknown(id))
     }
 
-    pub fn thread_in(&self, id: ThreadId, root: &str) -> Result<&Thread, Fault> {
+    pub fn thread_in(&self, id: ThreadId, root: &str) -> Result<&Thread, CommentFault> {
         let thread = self.thread(id)?;
         if thread.anchor.root == root {
             Ok(thread)
         } else {
-            Err(Fault::Elsewhere(id, thread.anchor.root.clone()))
+            Err(CommentFault::Elsewhere(id, thread.anchor.root.clone()))
         }
     }
 
@@ -142,7 +141,7 @@ impl Threads {
             && !self.jobs.iter().any(is_in_the_way)
     }
 
-    fn post(&self, thread: ThreadId, post: Post, order: Option<Order>) -> Result<Vec<Event>, Refusal> {
+    fn post(&self, thread: ThreadId, post: Post, order: Option<JobOrder>) -> Result<Vec<Event>, Refusal> {
         let order = order.filter(|_| post.voice == Voice::Comment && has_tag(&post.text));
         if order.is_some() {
             Refusal::unless_room(self.jobs.len(), limits::WAITING_MENTIONS, "jobs waiting")?;
@@ -198,7 +197,7 @@ impl Aggregate for Threads {
                 self.post(id, post, order)?
             }
             Command::Move(id, _) if self.jobs_of(id).count() > 0 => {
-                return Err(Fault::Working(id).into());
+                return Err(CommentFault::Working(id).into());
             }
             Command::Move(id, anchor) => {
                 self.thread_in(id, &anchor.root).map(|_| vec![Event::ThreadMoved(id, anchor)])?
@@ -206,7 +205,7 @@ impl Aggregate for Threads {
             Command::Undo(id, attempt) => vec![Event::MentionUndone(id, attempt)],
             Command::Resolve { thread: id, .. } if self.thread(id)?.is_resolved => Vec::new(),
             Command::Resolve { thread: id, may_drop_jobs: false } if self.jobs_of(id).count() > 0 => {
-                return Err(Fault::Working(id).into());
+                return Err(CommentFault::Working(id).into());
             }
             Command::Resolve { thread: id, .. } => {
                 let waiting = self.jobs_of(id).filter(|(_, job)| !job.is_started);

@@ -10,7 +10,7 @@ fn apply(threads: &mut Threads, command: Command) -> Vec<&'static str> {
 
 fn open(path: &str, voice: Voice, machine: &str) -> Command {
     let anchor = Anchor { root: "/p".into(), spot: Spot::File { path: path.into(), line: None } };
-    let order = Order { agent: Runtime::Marina, model: None, runner: None, machine: machine.into() };
+    let order = JobOrder { agent: Runtime::Marina, model: None, runner: None, machine: machine.into() };
     Command::Open(anchor, Post { text: "@marina go".into(), voice, ..Post::default() }, Some(order))
 }
 

@@ -1,5 +1,6 @@
 //! A thread and what is said in it.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Anchor;
@@ -33,7 +34,7 @@ pub struct Post {
     pub change: Option<Box<Change>>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Voice {
@@ -48,7 +49,7 @@ pub enum Voice {
 }
 
 /// Whom an agent acted for. What is not known stays empty.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Provenance {
     pub user: Name,
     pub harness: Option<String>,

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-use super::order::Order;
+use super::order::CheckOrder;
 use super::verdict::CheckResult;
 use crate::base::aggregate::{Aggregate, Fact, Stamp};
 use crate::base::ids::BlobId;
@@ -55,7 +55,7 @@ pub enum Event {
 }
 
 impl Key {
-    pub fn new(tree: TreeId, order: &Order, image: Option<String>) -> Self {
+    pub fn new(tree: TreeId, order: &CheckOrder, image: Option<String>) -> Self {
         Self { tree, recipe: order.recipe.clone(), options: order.options, image }
     }
 }

@@ -4,8 +4,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::base::limits;
-use crate::base::refusal::Refusal;
-use crate::base::text::headline;
+use crate::base::refusal::{CheckFault, Refusal};
+use crate::base::text::{headline, without_bom};
 use crate::project::check::Step;
 use crate::project::recipe::Recipe;
 
@@ -62,12 +62,9 @@ enum WrittenCheck {
 
 impl Manifest {
     pub fn parse(path: &str, text: &str) -> Result<Self, Refusal> {
-        let text = text.trim_start_matches('\u{feff}');
-        let fault = |line, field: String, problem: String| Refusal::BadManifest {
-            path: path.to_owned(),
-            line,
-            field,
-            problem,
+        let text = without_bom(text);
+        let fault = |line, field: String, problem: String| {
+            CheckFault::BadManifest { path: path.to_owned(), line, field, problem }.into()
         };
         let mut json = serde_json::Deserializer::from_str(text);
         let written: Written = serde_path_to_error::deserialize(&mut json)

@@ -9,7 +9,7 @@ use crate::project::recipe::Recipe;
 
 /// What is to be checked, and how.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Order {
+pub struct CheckOrder {
     pub target: Target,
     pub recipe: Recipe,
     pub options: Options,
@@ -23,7 +23,7 @@ pub enum Target {
 }
 
 /// The command that repeats it.
-impl fmt::Display for Order {
+impl fmt::Display for CheckOrder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.target {
             Target::Live => write!(f, "code verify{}", self.options),

@@ -1,4 +1,4 @@
-//! A candidate's checks on another machine: what a worker is asked, and what it answers.
+//! A candidate's checks on another machine: what a remote checker (`marina worker`) is asked, and what it answers.
 //!
 //! Both travel as JSON between programs that may differ in version, so a field may only be added, with a default.
 
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::verdict::{CheckResult, State, Verdict};
 use crate::base::ids::ArtifactId;
-pub use crate::base::refusal::remote::Fault;
+use crate::base::refusal::{CheckFault, Refusal};
 use crate::base::text::Stored;
 use crate::project::check::{Installation, Plan, Ran};
 use crate::project::options::Options;
@@ -19,7 +19,7 @@ pub const DEFAULT_QUEUE: &str = "marina";
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Job {
     pub request: ArtifactId,
-    /// The same for every job of one folder, so that a worker can keep its build caches.
+    /// The same for every job of one folder, so that a checker can keep its build caches.
     pub project: String,
     pub tree: TreeId,
     pub subfolder: String,
@@ -28,10 +28,11 @@ pub struct Job {
     pub changed: Vec<String>,
 }
 
-/// What a worker saw. The verdict is not its to give.
+/// What a checker saw. The verdict is not its to give.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Receipt<Text = String, Result = Ran> {
-    pub worker: String,
+    #[serde(rename = "worker")]
+    pub checker: String,
     /// The hash of what it fetched; `None` if that failed.
     pub tree: Option<TreeId>,
     pub installation: Option<Installation<Text>>,
@@ -54,9 +55,9 @@ pub enum Obstacle {
 }
 
 impl<Text, Result> Receipt<Text, Result> {
-    pub fn empty(worker: String) -> Self {
+    pub fn empty(checker: String) -> Self {
         let (plan, results, altered) = (Plan::default(), Vec::new(), Vec::new());
-        Self { worker, tree: None, installation: None, plan, results, altered, obstacle: None }
+        Self { checker, tree: None, installation: None, plan, results, altered, obstacle: None }
     }
 }
 
@@ -64,13 +65,12 @@ impl StoredReceipt {
     /// Why it cannot stand for the checks of `tree`, if it cannot.
     pub(crate) fn objection(&self, tree: &TreeId) -> Option<Verdict> {
         let said =
-            |state, why: &str| Some(Verdict::new(state, format!("on the worker {}: {why}", self.worker)));
+            |state, why: &str| Some(Verdict::new(state, format!("on the worker {}: {why}", self.checker)));
         let ran = self.results.iter().map(|result| &result.check);
         let is_whole =
             self.results.len() == self.plan.checks.len() || self.results.iter().any(CheckResult::halts);
         match &self.obstacle {
-            Some(Obstacle::Declined(why)) => said(State::NotRun, why),
-            Some(Obstacle::Fault(why)) => said(State::Error, why),
+            Some(obstacle) => said(obstacle.verdict().state, &obstacle.verdict().reason),
             None if self.tree.as_ref() != Some(tree) => said(State::Error, "its receipt is for another tree"),
             None if !is_whole || !ran.eq(self.plan.checks.iter().take(self.results.len())) => {
                 said(State::Error, "its results are not those of its plan")
@@ -80,6 +80,25 @@ impl StoredReceipt {
     }
 }
 
+impl Obstacle {
+    /// The one rule for checks that could not be carried out, here or remotely. When the source or the environment
+    /// was declined they are `not_run`, and when anything else went wrong they are an `error`.
+    pub fn of(refusal: &Refusal) -> Self {
+        match refusal {
+            Refusal::Check(CheckFault::NotReady(_)) | Refusal::Declined(_) => {
+                Self::Declined(refusal.to_string())
+            }
+            other => Self::Fault(other.to_string()),
+        }
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        match self {
+            Self::Declined(why) => Verdict::new(State::NotRun, why),
+            Self::Fault(why) => Verdict::new(State::Error, why),
+        }
+    }
+}
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::delivery::Checklist;
 use super::named::Named;
-use super::order::Order;
+use super::order::CheckOrder;
 use super::subject::Subject;
 use crate::base::revision::{before_2, since_2};
 use crate::base::text::{Stored, count, some_of};
@@ -15,7 +15,7 @@ use crate::project::check::{Check, CheckKind, Exit, Installation, Origin, TestCo
 /// The record of one verification.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Report {
-    pub order: Order,
+    pub order: CheckOrder,
     pub verdict: Verdict,
     pub installation: Option<Installation<Stored>>,
     pub checks: Vec<CheckResult>,
@@ -49,7 +49,8 @@ pub struct Venue {
     /// The task queue that they were sent to.
     pub queue: Option<String>,
     /// Who answered from that queue.
-    pub worker: Option<String>,
+    #[serde(rename = "worker")]
+    pub checker: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::order::Order;
+use super::order::CheckOrder;
 use super::proof::Role;
 use super::remote::{Receipt, StoredReceipt};
 use super::subject::Subject;
@@ -17,13 +17,13 @@ use crate::project::check::{Check, Installation, Plan, Step};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Verification {
     phase: Phase,
-    order: Option<Order>,
+    order: Option<CheckOrder>,
     subject: Option<Subject>,
     installation: Option<Installation<Stored>>,
     plan: Plan,
     results: Vec<CheckResult>,
     queue: Option<String>,
-    worker: Option<String>,
+    checker: Option<String>,
     failures: Option<Failures>,
     flaky: Vec<String>,
 }
@@ -49,7 +49,7 @@ enum Phase {
 pub enum Command {
     Request {
         session: SessionId,
-        order: Order,
+        order: CheckOrder,
     },
     /// Says which bytes are being checked: before the checks for a copy, and again after them.
     Identify(Subject),
@@ -84,7 +84,7 @@ pub enum Command {
 pub enum Event {
     VerificationRequested {
         session: SessionId,
-        order: Order,
+        order: CheckOrder,
     },
     SubjectIdentified(Subject),
     InstallStarted,
@@ -130,7 +130,7 @@ impl Verification {
             venue: Venue {
                 image: self.plan.image.clone(),
                 queue: self.queue.clone(),
-                worker: self.worker.clone(),
+                checker: self.checker.clone(),
             },
             subject: self
                 .subject
@@ -178,7 +178,7 @@ impl Verification {
         }
     }
 
-    /// Why the verdict is made here: a worker only reports, so every machine judges by the same rules.
+    /// Why the verdict is made here: a checker only reports, so every machine judges by the same rules.
     fn collect(&self, receipt: Box<StoredReceipt>) -> Result<Vec<Event>, Refusal> {
         let candidate = self.subject.as_ref().and_then(Subject::candidate);
         let tree = &candidate.ok_or(Refusal::Internal("only a candidate is delegated"))?.capture.tree;
@@ -278,9 +278,9 @@ impl Aggregate for Verification {
                 (self.phase, self.queue) = (Phase::Delegated, Some(queue.clone()))
             }
             Event::ReceiptCollected(receipt) => {
-                let Receipt { worker, installation, plan, results, .. } = (**receipt).clone();
-                (self.worker, self.installation, self.plan, self.results) =
-                    (Some(worker), installation, plan, results);
+                let Receipt { checker, installation, plan, results, .. } = (**receipt).clone();
+                (self.checker, self.installation, self.plan, self.results) =
+                    (Some(checker), installation, plan, results);
             }
         }
     }

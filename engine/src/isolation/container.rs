@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::refusal::container::Fault;
+use crate::base::refusal::ContainerFault;
 use crate::project::options::duration_ms;
 use crate::project::source::DataRoots;
 
@@ -137,13 +137,13 @@ impl Choices {
 }
 
 impl Policy {
-    pub fn admit(&self, runner: &Runner) -> Result<(), Fault> {
+    pub fn admit(&self, runner: &Runner) -> Result<(), ContainerFault> {
         match runner {
-            Runner::Local | Runner::Temporal { .. } if self.is_required => Err(Fault::Required),
+            Runner::Local | Runner::Temporal { .. } if self.is_required => Err(ContainerFault::Required),
             Runner::Container(choices) if self.is_fixed() && *choices != choices.only_limits() => {
-                Err(Fault::Fixed)
+                Err(ContainerFault::Fixed)
             }
-            _ if self.place(Some(runner)) == Placement::Nowhere => Err(Fault::NoImage),
+            _ if self.place(Some(runner)) == Placement::Nowhere => Err(ContainerFault::NoImage),
             _ => Ok(()),
         }
     }
@@ -293,7 +293,7 @@ mod tests {
         let fixed = policy("image:theirs", true);
         assert_eq!(
             (fixed.admit(&own), fixed.admit(&Runner::Local)),
-            (Err(Fault::Fixed), Err(Fault::Required))
+            (Err(ContainerFault::Fixed), Err(ContainerFault::Required))
         );
         assert_eq!(
             fixed.place(Some(&own)).to_string(),

@@ -2,7 +2,7 @@
 //! that stay inside the workspace. No shape takes a script or an interpreter's code.
 
 use crate::base::limits;
-use crate::base::refusal::Refusal;
+use crate::base::refusal::{CommandFault, Refusal};
 use crate::base::text::headline;
 use crate::project::check::{Argv, Check, CheckKind, Origin};
 
@@ -128,7 +128,7 @@ pub(crate) fn describe() -> impl Iterator<Item = &'static str> {
 }
 
 pub(crate) fn refuse(command: &str, why: String) -> Refusal {
-    Refusal::NotAllowed { command: headline(command, 80), why }
+    CommandFault::NotAllowed { command: headline(command, 80), why }.into()
 }
 
 fn require_plain(words: &[&str]) -> Result<(), String> {
@@ -208,7 +208,7 @@ mod tests {
 
     fn kind(line: &str) -> Result<CheckKind, String> {
         classify(&Argv(shell_words::split(line).unwrap())).map_err(|refusal| match refusal {
-            Refusal::NotAllowed { why, .. } => why,
+            Refusal::Command(CommandFault::NotAllowed { why, .. }) => why,
             other => panic!("{other}"),
         })
     }

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::base::refusal::Refusal;
+use crate::base::refusal::{CheckFault, Refusal};
 use crate::base::revision::{before_2, since_2};
 
 /// A program and its arguments. No shell ever reads it.
@@ -167,7 +168,7 @@ pub enum Exit {
     },
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct TestCounts {
     pub passed: u64,
     /// Errors count as failures.
@@ -274,8 +275,8 @@ impl<Output> Installation<Output> {
         let failure = format!("the dependencies were not installed: `{}`: {}", self.argv, self.exit);
         match self.exit {
             Exit::Code(0) => Ok(()),
-            Exit::Broken { .. } => Err(Refusal::Infrastructure(failure)),
-            _ => Err(Refusal::Outside(failure)),
+            Exit::Broken { .. } => Err(Refusal::Broken(failure)),
+            _ => Err(Refusal::Declined(failure)),
         }
     }
 }
@@ -316,6 +317,6 @@ impl std::ops::Add for TestCounts {
 
 impl From<NotReady> for Refusal {
     fn from(NotReady(reason): NotReady) -> Self {
-        Self::Outside(reason)
+        CheckFault::NotReady(reason).into()
     }
 }

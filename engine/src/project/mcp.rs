@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::refusal::Refusal;
+use crate::base::refusal::{Refusal, SessionFault};
 use crate::base::text::headline;
 use crate::project::check::Argv;
 
@@ -35,7 +35,7 @@ pub struct Answer {
 impl Exchange {
     /// For a call, what an approval for the whole session covers: the tool, with any arguments.
     /// The first word has spaces, so that it is no program's name.
-    pub fn leave(&self) -> Option<Argv> {
+    pub fn approval_key(&self) -> Option<Argv> {
         let Action::Call { tool, .. } = &self.action else { return None };
         Some(Argv(vec![CALL.to_owned(), self.server.clone(), tool.clone()]))
     }
@@ -48,7 +48,7 @@ impl Exchange {
         if servers.contains(&self.server) {
             Ok(())
         } else {
-            Err(Refusal::UnknownServer(headline(&self.server, 40)))
+            Err(SessionFault::UnknownServer(headline(&self.server, 40)).into())
         }
     }
 }

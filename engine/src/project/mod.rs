@@ -2,6 +2,7 @@
 
 pub mod allowlist;
 pub mod check;
+pub mod diff;
 pub mod instructions;
 pub mod mcp;
 pub mod options;

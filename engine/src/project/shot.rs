@@ -6,7 +6,7 @@ use serde::Deserialize;
 use url::{Host, Url};
 
 use crate::base::limits;
-use crate::base::text::headline;
+use crate::base::text::{headline, without_bom};
 
 /// In a job's worktree, for as long as its agent runs.
 pub const INBOX: &str = ".marina-shots";
@@ -69,12 +69,12 @@ impl Batch {
     pub fn from_json(text: &str) -> Result<Self, String> {
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields)]
-        struct Request {
+        struct ShotFields {
             pages: Vec<String>,
             scale: Option<u64>,
             theme: Option<String>,
         }
-        let Request { pages, scale, theme } = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        let ShotFields { pages, scale, theme } = serde_json::from_str(without_bom(text))
             .map_err(|cause| format!("The request cannot be read: {cause}."))?;
         let scale = scale.map(|scale| scale.to_string());
         Self::parse(pages.iter().map(String::as_str), scale.as_deref(), theme.as_deref())

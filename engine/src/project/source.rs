@@ -4,6 +4,7 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The Git tree of a workspace's included files at one moment. Equal ids mean equal bytes.
@@ -17,7 +18,7 @@ impl fmt::Display for TreeId {
 }
 
 /// The SHA-256 of one file's raw bytes, in lowercase hex.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct ContentHash(pub String);
 
 /// A request to change files. It is applied whole or not at all.
@@ -109,16 +110,6 @@ impl FileWrite {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Diff {
-    /// Every changed file, even when `text` is cut.
-    pub files: Vec<FileChange>,
-    /// A unified diff, cut at a line's end when it is too long.
-    pub text: String,
-    /// The length that `text` would have uncut.
-    pub total_bytes: u64,
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileChange {
     pub path: String,
@@ -136,7 +127,7 @@ pub enum ChangeKind {
 }
 
 /// The files under one directory, sorted. Directories end in `/`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Listing {
     pub paths: Vec<String>,
     pub omitted: u64,
@@ -144,7 +135,7 @@ pub struct Listing {
 
 /// Real paths of the folders of task data. They are no part of any workspace, so their files go by
 /// absolute paths, and no snapshot holds them.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct DataRoots {
     pub inputs: Vec<String>,
     pub outputs: Vec<String>,
@@ -170,7 +161,8 @@ pub struct LineRange {
     pub last: Option<u64>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Excerpt {
     /// The file's real path, after links and `.` are resolved.
     pub path: String,
@@ -178,6 +170,7 @@ pub struct Excerpt {
     /// Without line endings or a byte-order mark. An overlong line ends in a mark that says so.
     pub lines: Vec<String>,
     pub total_lines: u64,
+    #[serde(skip)]
     pub hash: ContentHash,
 }
 
@@ -189,15 +182,16 @@ impl Excerpt {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Matches {
     /// Sorted by path, then line.
     pub hits: Vec<Hit>,
     /// More lines match than are listed.
+    #[serde(rename = "isCut")]
     pub cut: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Hit {
     pub path: String,
     pub line: u64,
@@ -260,7 +254,7 @@ pub struct Candidate {
     pub commit: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct FileDigest {
     pub path: String,
     pub bytes: u64,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::aggregate::{Aggregate, Fact, Stamp};
 use crate::base::ids::ArtifactId;
 use crate::base::limits;
-use crate::base::refusal::Refusal;
+use crate::base::refusal::{CheckFault, Refusal};
 use crate::project::recipe::{DEFAULT, DETECTED, Recipe};
 use crate::project::source::Candidate;
 
@@ -64,7 +64,11 @@ impl Workspace {
         match name {
             DEFAULT => Ok(self.default_recipe()),
             DETECTED => Ok(Recipe::detected()),
-            _ => self.recipes.get(name).cloned().ok_or_else(|| Refusal::UnknownRecipe(name.to_owned())),
+            _ => self
+                .recipes
+                .get(name)
+                .cloned()
+                .ok_or_else(|| CheckFault::UnknownRecipe(name.to_owned()).into()),
         }
     }
 
@@ -96,16 +100,16 @@ impl Aggregate for Workspace {
         match command {
             Command::SaveRecipe { name, recipe } => {
                 if self.recipes.len() >= limits::RECIPES_PER_WORKSPACE && !self.recipes.contains_key(&name) {
-                    return Err(Refusal::TooManyRecipes);
+                    return Err(CheckFault::TooManyRecipes.into());
                 }
                 Ok(vec![Event::RecipeSaved { name, recipe }])
             }
             Command::DeleteRecipe(name) if self.recipes.contains_key(&name) => {
                 Ok(vec![Event::RecipeDeleted(name)])
             }
-            Command::DeleteRecipe(name) => Err(Refusal::UnknownRecipe(name)),
+            Command::DeleteRecipe(name) => Err(CheckFault::UnknownRecipe(name).into()),
             Command::Admit(id) => match &self.verifying {
-                Some(running) => Err(Refusal::VerificationRunning(running.clone())),
+                Some(running) => Err(CheckFault::Running(running.clone()).into()),
                 None => Ok(vec![Event::VerificationAdmitted(id)]),
             },
             Command::Release => Ok(self.verifying.iter().cloned().map(Event::VerificationReleased).collect()),

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use crate::agents::conversation::Compaction;
 use crate::base::aggregate::Stamp;
 use crate::base::ids::{ArtifactId, AttemptId, BlobId, Name};
-use crate::base::refusal::Refusal;
+use crate::base::refusal::{Refusal, SessionFault};
 use crate::base::text::{Stored, headline, some_of};
-use crate::evidence::order::Order;
+use crate::evidence::order::CheckOrder;
 use crate::evidence::proof::{Proof, Trial};
 use crate::evidence::verdict::{CheckResult, Report};
 use crate::project::mcp::Exchange;
@@ -53,7 +53,7 @@ pub enum Body {
     Output(CheckResult),
     /// A verification that has no verdict. Its report takes its place when there is one.
     Request {
-        order: Order,
+        order: CheckOrder,
         state: RequestState,
     },
     Verification(Box<Report>),
@@ -324,7 +324,8 @@ impl Reference {
         };
         match self {
             Self::Last(Some(said)) if wanted.is_some_and(|wanted| wanted != *said) => {
-                Err(Refusal::UnknownArtifact { kind: noun(wanted), given: format!("last {said}") })
+                Err(SessionFault::UnknownArtifact { kind: noun(wanted), given: format!("last {said}") }
+                    .into())
             }
             Self::Last(said) => {
                 let kind = wanted.or(*said);
@@ -335,7 +336,9 @@ impl Reference {
                     Some(Kind::Checkpoint) => "Take one with `code checkpoint [title]`.",
                     _ => "`code artifacts` lists what it has.",
                 };
-                newest_first(kind).next().ok_or_else(|| Refusal::NoArtifact { kind: noun(kind), hint })
+                newest_first(kind)
+                    .next()
+                    .ok_or_else(|| SessionFault::NoArtifact { kind: noun(kind), hint }.into())
             }
             Self::Named(given) => {
                 let title = given.to_lowercase();
@@ -351,7 +354,10 @@ impl Reference {
                 let starts =
                     |artifact: &&Artifact| given.contains('_') && artifact.id.0.starts_with(given.as_str());
                 match newest_first(wanted).filter(starts).collect::<Vec<_>>().as_slice() {
-                    [] => Err(Refusal::UnknownArtifact { kind: noun(wanted), given: headline(given, 60) }),
+                    [] => {
+                        Err(SessionFault::UnknownArtifact { kind: noun(wanted), given: headline(given, 60) }
+                            .into())
+                    }
                     [artifact] => Ok(artifact),
                     several => {
                         let ids: Vec<&String> = several.iter().map(|artifact| &artifact.id.0).collect();

@@ -10,7 +10,7 @@ use crate::base::aggregate::{Stamp, Timestamp};
 use crate::base::ids::{ArtifactId, AttemptId, Name, TaskId};
 use crate::base::limits;
 use crate::base::revision::{before_2, since_2};
-use crate::evidence::order::{Order, Target};
+use crate::evidence::order::{CheckOrder, Target};
 use crate::evidence::proof::Proof;
 use crate::evidence::uncleared::Ignored;
 use crate::project::options::Options;
@@ -43,7 +43,7 @@ pub struct Attempt {
     /// The recipe that its worker set, where there was none.
     pub chosen_recipe: Option<Recipe>,
     /// The latest verification that could count, so that the next can keep its options.
-    pub last_order: Option<Order>,
+    pub last_order: Option<CheckOrder>,
     /// The latest proof, with the verification that it is about.
     pub(super) proof: Option<(ArtifactId, Proof)>,
     pub(super) model_requests: u32,
@@ -70,7 +70,8 @@ pub struct Assignment {
     pub id: AttemptId,
     pub task: TaskId,
     pub request: String,
-    pub worker: Name,
+    #[serde(rename = "worker")]
+    pub assignee: Name,
     pub model: String,
     pub contract: Contract,
     /// The checkpoint that it starts from.
@@ -284,7 +285,7 @@ impl Attempt {
     }
 
     /// Whether a verification speaks for it. A narrower one is only a look.
-    pub(super) fn counts(&self, order: &Order) -> bool {
+    pub(super) fn counts(&self, order: &CheckOrder) -> bool {
         let is_whole = order.recipe == self.recipe() && order.options.cover(self.assignment.options);
         match (self.assignment.contract.verification, &order.target) {
             (None | Some(Mode::Delivery), Target::Delivery { .. }) => true,
@@ -295,13 +296,13 @@ impl Attempt {
     }
 
     /// The verification that Marina runs itself when a summary comes without one.
-    pub fn missing_order(&self) -> Option<Order> {
+    pub fn missing_order(&self) -> Option<CheckOrder> {
         let target = match self.assignment.contract.verification? {
             Mode::Checks => Target::Live,
             Mode::Candidate => Target::Candidate,
             Mode::Delivery => return None,
         };
-        Some(self.last_order.clone().unwrap_or(Order {
+        Some(self.last_order.clone().unwrap_or(CheckOrder {
             target,
             recipe: self.recipe(),
             options: self.assignment.options,

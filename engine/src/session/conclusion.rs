@@ -1,7 +1,7 @@
 //! How an attempt came out, and when its summary is turned back. Every edge words the same answer.
 
 use super::attempt::{Attempt, Ending, Review};
-use super::evidence::{Evidence, Objection, Standing};
+use super::evidence::{Evidence, EvidenceState, Objection};
 use crate::base::limits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +37,7 @@ impl Attempt {
         let Some(Ending::Submitted { evidence, .. }) = self.ending() else { return false };
         self.conclusion(evidence) != Conclusion::Unverified
             || self.assignment.contract.verification.is_none()
-                && evidence.standing != Standing::Failed
+                && evidence.state != EvidenceState::Failed
                 && !evidence.is_suspect()
     }
 
@@ -47,7 +47,7 @@ impl Attempt {
         let submitted =
             if let Some(Ending::Submitted { evidence, .. }) = self.ending() { Some(evidence) } else { None };
         match (self.review.as_ref().map(|(_, review)| review), submitted) {
-            (_, Some(evidence)) if evidence.standing == Standing::NotApplicable => false,
+            (_, Some(evidence)) if evidence.state == EvidenceState::NotApplicable => false,
             (Some(Review::AcceptedUnverified { .. }), _) => true,
             (Some(Review::Approved(evidence)), _) | (_, Some(evidence)) => {
                 !evidence.is_suspect()
@@ -68,7 +68,7 @@ impl Attempt {
 
     fn need_not_change(&self, evidence: &Evidence) -> bool {
         let contract = self.assignment.contract;
-        evidence.standing == Standing::NotApplicable
+        evidence.state == EvidenceState::NotApplicable
             && (contract.verification.is_none() || contract.may_change_nothing)
     }
 }

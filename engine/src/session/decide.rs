@@ -2,12 +2,12 @@
 
 use super::message::{Decision, note};
 use super::{
-    Assignment, Assumption, Attempt, Blocker, Body, Cause, Command, Ending, Event, Export, Forced, Intent,
-    NoteKind, Observed, Outcome, Phase, Session, Task, review, teamwork,
+    Assignment, Assumption, Attempt, Blocker, Body, Cause, Command, EffectOutcome, Ending, Event, Export,
+    Forced, Intent, NoteKind, Observed, Phase, Session, Task, review, teamwork,
 };
 use crate::base::ids::{ArtifactId, IntentId, Name};
 use crate::base::limits;
-use crate::base::refusal::Refusal;
+use crate::base::refusal::{AttemptFault, ChangeFault, CheckFault, Refusal, SandboxFault, SessionFault};
 use crate::base::text::headline;
 use crate::evidence::proof::Proof;
 use crate::project::allowlist;
@@ -56,36 +56,36 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
         }
         Command::Conclude(..) => Err(Refusal::Internal("an effect ended twice")),
 
-        Command::BindWorker(name) => {
+        Command::BindAssignee(name) => {
             session.require_owner(by)?;
             session.require_idle()?;
-            Ok(if session.worker() == Some(&name) { vec![] } else { vec![Event::WorkerBound(name)] })
+            Ok(if session.assignee() == Some(&name) { vec![] } else { vec![Event::WorkerBound(name)] })
         }
         Command::StartAttempt { assignment, brief } => start_attempt(session, assignment, brief, by),
         Command::Steer { id, text } => {
             session.require_owner(by)?;
-            session.active().ok_or(Refusal::NoAttempt)?;
+            session.active().ok_or(AttemptFault::NoneActive)?;
             if session.conversation.unread() >= limits::UNREAD_MESSAGES {
-                return Err(Refusal::TooMuchSteering);
+                return Err(AttemptFault::TooMuchSteering.into());
             }
             Ok(vec![note(id, NoteKind::Steering, &text), Event::WorkerBriefed(text)])
         }
-        Command::Remind(text) => session.require_worker(by).map(|_| vec![Event::WorkerTold(text)]),
+        Command::Remind(text) => session.require_assignee(by).map(|_| vec![Event::WorkerTold(text)]),
         Command::AnswerCall { call_id, text, is_error, seen } if session.conversation.awaits(&call_id) => {
             let seen = (!seen.is_empty()).then_some(Event::FilesSeen(seen));
             Ok([Event::CallAnswered { call_id, text, is_error }].into_iter().chain(seen).collect())
         }
         Command::Instruct(found) => {
             let given = session.conversation.unknown(found);
-            Ok(if given.is_empty() || session.require_worker(by).is_err() {
+            Ok(if given.is_empty() || session.require_assignee(by).is_err() {
                 vec![]
             } else {
                 vec![Event::InstructionsGiven(given)]
             })
         }
         Command::Assume { id, text } => {
-            session.active().ok_or(Refusal::NoAttempt)?;
-            Ok(assume(session.attempt_of(by).ok_or(Refusal::NotWorker)?, id, text, false))
+            session.active().ok_or(AttemptFault::NoneActive)?;
+            Ok(assume(session.attempt_of(by).ok_or(AttemptFault::NotAssignee)?, id, text, false))
         }
         Command::Occupy(occupant) => session.require_owner(by).map(|()| vec![Event::Occupied(occupant)]),
         // Why idle: a proof compares runs, so all of an attempt's must have one environment.
@@ -93,9 +93,7 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
             .require_owner(by)
             .and(session.require_idle())
             .map(|()| vec![Event::SandboxChosen(is_chosen)]),
-        Command::ChooseRunner(_) if session.is_sandboxed => {
-            Err(crate::isolation::sandbox::Fault::InUse.into())
-        }
+        Command::ChooseRunner(_) if session.is_sandboxed => Err(SandboxFault::InUse.into()),
         Command::ChooseRunner(runner) => {
             session.require_owner(by).and(session.require_idle()).map(|()| vec![Event::RunnerChosen(runner)])
         }
@@ -105,22 +103,24 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
             let ended = |attempt| {
                 [force(attempt, forced), end(attempt, ending)].into_iter().chain(called_off).collect()
             };
-            Ok(session.require_worker(by).map(ended).unwrap_or_default())
+            Ok(session.require_assignee(by).map(ended).unwrap_or_default())
         }
         Command::AnswerCall { .. } => Ok(vec![]),
         Command::ChooseRecipe(recipe) => {
             Ok(vec![Event::RecipeChosen { attempt: session.require_no_recipe(by)?.id().clone(), recipe }])
         }
         Command::Submit { id, summary, observed, proof, for_crew, forced, is_unchanged } => {
-            let attempt = if for_crew { session.require_roster(by)? } else { session.require_worker(by)? };
+            let attempt =
+                if for_crew { session.require_roster(by)? } else { session.require_assignee(by)? };
             if !for_crew && forced.is_none() && session.has_unread() {
-                return Err(Refusal::UnreadSteering);
+                return Err(AttemptFault::UnreadSteering.into());
             }
             submit(session, attempt, id, summary, &observed, proof, (for_crew, forced, is_unchanged))
         }
-        Command::DeclareTestChanges(reason) => {
-            Ok(vec![Event::TestChangesDeclared { attempt: session.require_worker(by)?.id().clone(), reason }])
-        }
+        Command::DeclareTestChanges(reason) => Ok(vec![Event::TestChangesDeclared {
+            attempt: session.require_assignee(by)?.id().clone(),
+            reason,
+        }]),
         Command::AcceptFailures(tests) => {
             session.require_owner(by).map(|()| vec![Event::KnownFailuresAccepted(tests)])
         }
@@ -145,7 +145,7 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
             session.require_owner(by)?;
             Ok(if driver == session.driver { vec![] } else { vec![Event::DriverChosen(driver)] })
         }
-        Command::Block { id, kind, reason } => Ok(block(session.require_worker(by)?, id, kind, reason)),
+        Command::Block { id, kind, reason } => Ok(block(session.require_assignee(by)?, id, kind, reason)),
         Command::Stop { reason } => stop(session, reason, by),
         Command::Fail { attempt, reason } => {
             let active = session.active().filter(|active| *active.id() == attempt);
@@ -170,13 +170,13 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
                 .pending
                 .keys()
                 .filter(|id| !spared.contains(id))
-                .map(|&id| Event::EffectEnded { id, outcome: Outcome::Interrupted });
+                .map(|&id| Event::EffectEnded { id, outcome: EffectOutcome::Interrupted });
             Ok(effects.chain(session.active().map(|attempt| end(attempt, Ending::Interrupted))).collect())
         }
     }
 }
 
-/// Why this is the one gate for effects: once an attempt has ended its worker gets no intent, and
+/// Why this is the one gate for effects: once an attempt has ended its assignee gets no intent, and
 /// without an intent no file is written, no process starts and no model is asked.
 fn intend(session: &Session, intent: Intent, by: &Name) -> Decision {
     session.require_contributor(by)?;
@@ -184,7 +184,7 @@ fn intend(session: &Session, intent: Intent, by: &Name) -> Decision {
         && *by != session.header.creator
         && let Some(file) = files.iter().find(|file| is_installed(&file.path))
     {
-        return Err(Refusal::InstalledDependency(file.path.clone()));
+        return Err(ChangeFault::InstalledDependency(file.path.clone()).into());
     }
     let may_change_files = match &intent {
         Intent::Write { .. } => true,
@@ -196,13 +196,13 @@ fn intend(session: &Session, intent: Intent, by: &Name) -> Decision {
         session.require_lock(by)?;
     }
     if intent.acts() && session.attempt_of(by).is_some_and(|attempt| attempt.assignment.contract.is_plan) {
-        return Err(Refusal::OnlyPlanning(intent.to_string()));
+        return Err(AttemptFault::OnlyPlanning(intent.to_string()).into());
     }
     match &intent {
         Intent::AskModel | Intent::Delegate
-            if session.require_worker(by)?.model_requests >= limits::MODEL_REQUESTS_PER_ATTEMPT =>
+            if session.require_assignee(by)?.model_requests >= limits::MODEL_REQUESTS_PER_ATTEMPT =>
         {
-            return Err(Refusal::TooManyRequests);
+            return Err(AttemptFault::TooManyRequests.into());
         }
         Intent::Write { cause: Cause::Apply { patch }, .. } => session.require_pending_patch(patch)?,
         Intent::Write { cause: Cause::Revert { .. } | Cause::Undo { .. }, .. }
@@ -219,12 +219,12 @@ fn start_attempt(session: &Session, assignment: Assignment, brief: String, by: &
     session.require_owner(by)?;
     session.require_contributor(by)?;
     session.require_idle()?;
-    if session.worker() != Some(&assignment.worker) {
-        return Err(Refusal::NotWorker);
+    if session.assignee() != Some(&assignment.assignee) {
+        return Err(AttemptFault::NotAssignee.into());
     }
     let task = Task { id: assignment.task, title: headline(&assignment.request, limits::TITLE_CHARS) };
     let lock = (session.writer.is_some() || session.team.is_some())
-        .then(|| Event::WriterChanged(assignment.worker.clone()));
+        .then(|| Event::WriterChanged(assignment.assignee.clone()));
     let started = [Event::TaskAdded(task), Event::AttemptStarted(assignment), Event::WorkerBriefed(brief)];
     Ok(started.into_iter().chain(lock).collect())
 }
@@ -248,12 +248,12 @@ fn submit(
         evidence = match proof.filter(|(about, _)| evidence.receipt.as_ref() == Some(about)) {
             Some((_, proof)) => evidence.proved(proof, attempt),
             None if forced.is_some() => evidence.without_proof(),
-            None => return Err(Refusal::ChecksMoved),
+            None => return Err(AttemptFault::ChecksMoved.into()),
         };
     }
     let kept = note(id, NoteKind::Summary, &summary);
     if forced.is_some() || attempt.may_submit(&evidence) {
-        // When a member submits, the worker may be in the middle of something.
+        // When a member submits, the assignee may be in the middle of something.
         let called_off = (for_crew && !session.pending.is_empty()).then_some(Event::EffectsCalledOff);
         Ok([kept]
             .into_iter()
@@ -300,7 +300,7 @@ fn stop(session: &Session, reason: String, by: &Name) -> Decision {
     if !session.pending.is_empty() {
         events.push(Event::EffectsCalledOff);
     }
-    if events.is_empty() { Err(Refusal::NothingToStop) } else { Ok(events) }
+    if events.is_empty() { Err(AttemptFault::NothingToStop.into()) } else { Ok(events) }
 }
 
 fn end(attempt: &Attempt, ending: Ending) -> Event {
@@ -311,34 +311,38 @@ impl Session {
     pub fn require_open(&self) -> Result<(), Refusal> {
         match self.header.phase {
             Phase::Open => Ok(()),
-            Phase::Closed => Err(Refusal::SessionClosed(self.header.id.clone())),
-            Phase::Unstarted => Err(Refusal::NoSession),
+            Phase::Closed => Err(SessionFault::Closed(self.header.id.clone()).into()),
+            Phase::Unstarted => Err(SessionFault::NoneSelected.into()),
         }
     }
 
     pub fn require_owner(&self, by: &Name) -> Result<(), Refusal> {
-        if *by == self.header.creator { Ok(()) } else { Err(Refusal::NotOwner(self.header.creator.clone())) }
+        if *by == self.header.creator {
+            Ok(())
+        } else {
+            Err(SessionFault::NotOwner(self.header.creator.clone()).into())
+        }
     }
 
     /// Refuses while an attempt is active.
     pub fn require_idle(&self) -> Result<(), Refusal> {
-        self.active().map_or(Ok(()), |attempt| Err(Refusal::AttemptActive(attempt.id().clone())))
+        self.active().map_or(Ok(()), |attempt| Err(AttemptFault::Active(attempt.id().clone()).into()))
     }
 
     /// The active attempt, if `by` works on it.
-    pub fn require_worker(&self, by: &Name) -> Result<&Attempt, Refusal> {
-        let attempt = self.active().ok_or(Refusal::NoAttempt)?;
-        if attempt.assignment.worker == *by { Ok(attempt) } else { Err(Refusal::NotWorker) }
+    pub fn require_assignee(&self, by: &Name) -> Result<&Attempt, Refusal> {
+        let attempt = self.active().ok_or(AttemptFault::NoneActive)?;
+        if attempt.assignment.assignee == *by { Ok(attempt) } else { Err(AttemptFault::NotAssignee.into()) }
     }
 
     /// The active attempt, if `by` works on it and it started with no checks.
     pub fn require_no_recipe(&self, by: &Name) -> Result<&Attempt, Refusal> {
-        let attempt = self.require_worker(by)?;
+        let attempt = self.require_assignee(by)?;
         attempt
             .assignment
             .recipe
             .as_ref()
-            .map_or(Ok(attempt), |pinned| Err(Refusal::RecipePinned(pinned.to_string())))
+            .map_or(Ok(attempt), |pinned| Err(CheckFault::RecipePinned(pinned.to_string()).into()))
     }
 
     /// Whether the effect may start another process: nothing has changed since it was admitted.
@@ -360,15 +364,15 @@ impl Session {
         Ok(())
     }
 
-    /// The owner and the crew may add to an open session at any time, and its worker during an attempt.
+    /// The owner and the crew may add to an open session at any time, and its assignee during an attempt.
     pub fn require_contributor(&self, by: &Name) -> Result<(), Refusal> {
         self.require_open()?;
         if self.artifacts.len() + self.tasks.len() >= limits::ARTIFACTS_PER_SESSION {
-            return Err(Refusal::SessionFull);
+            return Err(SessionFault::Full.into());
         }
-        match self.worker() {
+        match self.assignee() {
             _ if self.has_member(by) => Ok(()),
-            Some(worker) if worker == by => self.require_worker(by).map(drop),
+            Some(assignee) if assignee == by => self.require_assignee(by).map(drop),
             _ => self.require_owner(by),
         }
     }

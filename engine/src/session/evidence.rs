@@ -14,7 +14,8 @@ pub type Observed = Result<Fingerprint, String>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Evidence {
-    pub standing: Standing,
+    #[serde(rename = "standing")]
+    pub state: EvidenceState,
     pub reason: String,
     pub receipt: Option<ArtifactId>,
     pub proof: Option<Proof>,
@@ -32,7 +33,7 @@ pub struct Evidence {
 /// Nothing but `Passed` can be verified.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[strum(serialize_all = "snake_case")]
-pub enum Standing {
+pub enum EvidenceState {
     Passed,
     Failed,
     NotRun,
@@ -86,10 +87,10 @@ pub enum Grade {
 }
 
 impl Evidence {
-    pub(super) fn new(standing: Standing, reason: String) -> Self {
+    pub(super) fn new(state: EvidenceState, reason: String) -> Self {
         let (known_failures, flaky) = (Vec::new(), Vec::new());
         Self {
-            standing,
+            state,
             reason,
             receipt: None,
             proof: None,
@@ -102,12 +103,14 @@ impl Evidence {
 
     /// Why the work is not verified. `None` means that it is.
     pub fn doubt(&self) -> Option<String> {
-        match (self.standing, self.withheld) {
-            (Standing::Passed, Some(Withheld::UntilProof)) => {
+        match (self.state, self.withheld) {
+            (EvidenceState::Passed, Some(Withheld::UntilProof)) => {
                 Some("the tests have not yet been compared with those at the start".to_owned())
             }
-            (Standing::Passed, Some(_)) => Some(format!("passed, and needs your review: {}", self.reason)),
-            (Standing::Passed, None) => self.checklist.as_ref()?.gap(),
+            (EvidenceState::Passed, Some(_)) => {
+                Some(format!("passed, and needs your review: {}", self.reason))
+            }
+            (EvidenceState::Passed, None) => self.checklist.as_ref()?.gap(),
             _ => Some(self.reason.clone()),
         }
     }
@@ -124,21 +127,21 @@ impl Evidence {
     /// `None` if it is verified.
     pub fn objection(&self) -> Option<Objection> {
         self.doubt()?;
-        Some(match (self.standing, self.withheld) {
+        Some(match (self.state, self.withheld) {
             _ if self.is_weakened() => Objection::Weakened,
-            (Standing::NotApplicable, _) => Objection::Unchanged,
-            (Standing::NotRun, _) => Objection::NothingRan,
+            (EvidenceState::NotApplicable, _) => Objection::Unchanged,
+            (EvidenceState::NotRun, _) => Objection::NothingRan,
             (_, Some(Withheld::ForKnownFailures)) => Objection::KnownFailures,
             (_, Some(Withheld::ForReview)) => Objection::NeedsReview,
-            (Standing::Unbound, Some(Withheld::ByProof)) => Objection::Unproved,
-            (Standing::Passed, None) => Objection::Checklist,
+            (EvidenceState::Unbound, Some(Withheld::ByProof)) => Objection::Unproved,
+            (EvidenceState::Passed, None) => Objection::Checklist,
             _ => Objection::Checks,
         })
     }
 
     /// Whether weakened tests are what stands in the way.
     pub fn is_weakened(&self) -> bool {
-        self.standing == Standing::Failed
+        self.state == EvidenceState::Failed
             && matches!(self.proof, Some(Proof { existing_tests: Existing::Weakened(_), .. }))
     }
 
@@ -161,7 +164,7 @@ impl Evidence {
 
     /// Whether running the checks now could tell something new.
     pub fn wants_checks(&self) -> bool {
-        !matches!(self.standing, Standing::Passed | Standing::Failed) && self.withheld.is_none()
+        !matches!(self.state, EvidenceState::Passed | EvidenceState::Failed) && self.withheld.is_none()
     }
 
     /// Why stricter than a contract: an owner may allow weakened tests, but a reader elsewhere never agreed to that.

@@ -1,7 +1,7 @@
 //! How each event changes a session.
 
 use super::{
-    Artifact, Attempt, Body, Cause, Draft, Ending, Event, Header, Intent, Outcome, PatchState, Pending,
+    Artifact, Attempt, Body, Cause, Draft, EffectOutcome, Ending, Event, Header, Intent, PatchState, Pending,
     Phase, RequestState, Review, Session,
 };
 use crate::agents::conversation::Conversation;
@@ -42,7 +42,7 @@ pub(super) fn evolve(session: &mut Session, event: &Event, stamp: &Stamp) {
         Event::EffectsCalledOff => session.pending.values_mut().for_each(|pending| pending.called_off = true),
 
         Event::WorkerBound(name) => {
-            (session.worker, session.conversation) = (Some(name.clone()), Conversation::default())
+            (session.assignee, session.conversation) = (Some(name.clone()), Conversation::default())
         }
         Event::WorkerBriefed(text) => session.conversation.pin(text),
         Event::InstructionsGiven(given) => session.conversation.instruct(given),
@@ -98,8 +98,8 @@ pub(super) fn evolve(session: &mut Session, event: &Event, stamp: &Stamp) {
             session.update(attempt, |attempt| attempt.review = Some((stamp.clone(), review.clone())));
         }
         Event::AttemptEnded { attempt, ending } => {
-            // A worker with no attempt cannot write, so it would only keep the others out.
-            if session.writer == session.worker {
+            // A assignee with no attempt cannot write, so it would only keep the others out.
+            if session.writer == session.assignee {
                 session.writer = session.team.as_ref().map(|_| session.header.creator.clone());
             }
             session.update(attempt, |attempt| {
@@ -200,15 +200,15 @@ impl Session {
             .insert(id, Pending { intent: intent.clone(), stamp: stamp.clone(), attempt, called_off: false });
     }
 
-    fn end_effect(&mut self, id: IntentId, outcome: &Outcome, stamp: &Stamp) {
+    fn end_effect(&mut self, id: IntentId, outcome: &EffectOutcome, stamp: &Stamp) {
         let Some(pending) = self.pending.remove(&id) else { return };
         let still_active = pending.attempt.is_some() && pending.attempt == self.active_id();
         if let Intent::Verify { id, order } = &pending.intent {
             self.artifacts.retain(|artifact| artifact.id != *id);
             let state = match outcome {
-                Outcome::Failed { reason } => Some(RequestState::Failed { reason: reason.clone() }),
-                Outcome::Interrupted => Some(RequestState::Interrupted),
-                Outcome::Produced(_) | Outcome::Answered(_) | Outcome::Done => None,
+                EffectOutcome::Failed { reason } => Some(RequestState::Failed { reason: reason.clone() }),
+                EffectOutcome::Interrupted => Some(RequestState::Interrupted),
+                EffectOutcome::Produced(_) | EffectOutcome::Answered(_) | EffectOutcome::Done => None,
             };
             if let Some(state) = state {
                 let draft = Draft { id: id.clone(), body: Body::Request { order: order.clone(), state } };
@@ -216,7 +216,7 @@ impl Session {
             }
         }
         match outcome {
-            Outcome::Produced(draft) => {
+            EffectOutcome::Produced(draft) => {
                 match &draft.body {
                     Body::Change { cause: Cause::Apply { patch }, .. } => {
                         self.settle(patch, PatchState::Applied)
@@ -232,9 +232,9 @@ impl Session {
                 }
                 self.keep(draft, Stamp { by: pending.stamp.by, at: stamp.at }, pending.attempt);
             }
-            Outcome::Answered(turn) if still_active => self.conversation.hear(turn),
-            Outcome::Answered(_) | Outcome::Failed { .. } | Outcome::Done => {}
-            Outcome::Interrupted => self.uncertain.push(pending),
+            EffectOutcome::Answered(turn) if still_active => self.conversation.hear(turn),
+            EffectOutcome::Answered(_) | EffectOutcome::Failed { .. } | EffectOutcome::Done => {}
+            EffectOutcome::Interrupted => self.uncertain.push(pending),
         }
     }
 }
@@ -252,11 +252,11 @@ fn describe(session: &Session, event: &Event) -> Option<String> {
         Event::EffectEnded { id, outcome } => {
             let intent = &session.pending.get(id)?.intent;
             match outcome {
-                Outcome::Produced(draft) => artifact(draft),
-                Outcome::Failed { reason } => format!("{intent} failed: {reason}"),
-                Outcome::Interrupted => format!("interrupted while {intent}; outcome unknown"),
-                Outcome::Done => format!("finished {intent}"),
-                Outcome::Answered(_) => return None,
+                EffectOutcome::Produced(draft) => artifact(draft),
+                EffectOutcome::Failed { reason } => format!("{intent} failed: {reason}"),
+                EffectOutcome::Interrupted => format!("interrupted while {intent}; outcome unknown"),
+                EffectOutcome::Done => format!("finished {intent}"),
+                EffectOutcome::Answered(_) => return None,
             }
         }
         Event::AttemptStarted(given) => {
@@ -266,7 +266,7 @@ fn describe(session: &Session, event: &Event) -> Option<String> {
             format!("{attempt} could not submit: {}", evidence.doubt()?)
         }
         Event::AttemptEnded { attempt, ending: Ending::Submitted { evidence, .. } } => {
-            format!("{attempt} submitted; verification {}", evidence.standing)
+            format!("{attempt} submitted; verification {}", evidence.state)
         }
         Event::AttemptEnded { attempt, ending } => format!("{attempt} ended. {}", ending.reason()?),
         Event::TestChangesDeclared { attempt, reason } => {

@@ -9,7 +9,7 @@ use crate::agents::transcript::Turn;
 use crate::base::aggregate::Stamp;
 use crate::base::ids::{ArtifactId, AttemptId};
 use crate::base::text::some_of;
-use crate::evidence::order::Order;
+use crate::evidence::order::CheckOrder;
 use crate::isolation::sandbox::Operation;
 use crate::project::check::Step;
 use crate::project::mcp::Exchange;
@@ -25,7 +25,7 @@ pub enum Intent {
     Run(Step),
     Verify {
         id: ArtifactId,
-        order: Order,
+        order: CheckOrder,
     },
     /// Runs the starting tests in scratch copies.
     Prove,
@@ -48,7 +48,7 @@ pub enum Intent {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Outcome {
+pub enum EffectOutcome {
     Produced(Draft),
     Answered(Turn),
     Failed {

@@ -8,9 +8,9 @@ use super::artifact::{Body, Draft, NoteKind};
 use super::attempt::{Assignment, Assumption, Blocker, Ending, Review, Task};
 use super::budget::Forced;
 use super::evidence::{Evidence, Observed};
-use super::intent::{Intent, Outcome};
+use super::intent::{EffectOutcome, Intent};
 use super::team::{Driver, Team};
-use crate::agents::conversation::Sight;
+use crate::agents::conversation::SeenFile;
 use crate::agents::worker::Occupant;
 use crate::base::aggregate::Fact;
 use crate::base::ids::{ArtifactId, AttemptId, BlobId, IntentId, Label, Name, SessionId};
@@ -40,9 +40,9 @@ pub enum Command {
     AddTask(Task),
 
     Intend(Intent),
-    Conclude(IntentId, Outcome),
+    Conclude(IntentId, EffectOutcome),
 
-    BindWorker(Name),
+    BindAssignee(Name),
     /// `brief` is what the worker is told.
     StartAttempt {
         assignment: Assignment,
@@ -59,7 +59,7 @@ pub enum Command {
         text: String,
         is_error: bool,
         /// The files that the call read or wrote.
-        seen: BTreeMap<String, Sight>,
+        seen: BTreeMap<String, SeenFile>,
     },
     /// Gives the worker those that it does not have.
     Instruct(Vec<Instruction>),
@@ -175,7 +175,7 @@ pub enum Event {
     },
     EffectEnded {
         id: IntentId,
-        outcome: Outcome,
+        outcome: EffectOutcome,
     },
     EffectsCalledOff,
 
@@ -220,7 +220,7 @@ pub enum Event {
     /// A task or steering, which the worker's conversation keeps word for word.
     WorkerBriefed(String),
     InstructionsGiven(Vec<Instruction>),
-    FilesSeen(BTreeMap<String, Sight>),
+    FilesSeen(BTreeMap<String, SeenFile>),
     Assumed {
         attempt: AttemptId,
         assumption: Assumption,
@@ -268,9 +268,8 @@ impl Fact for Event {
 
     fn blobs(&self) -> Vec<&BlobId> {
         match self {
-            Self::ArtifactRecorded(draft) | Self::EffectEnded { outcome: Outcome::Produced(draft), .. } => {
-                draft.body.blobs()
-            }
+            Self::ArtifactRecorded(draft)
+            | Self::EffectEnded { outcome: EffectOutcome::Produced(draft), .. } => draft.body.blobs(),
             _ => Vec::new(),
         }
     }

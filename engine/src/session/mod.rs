@@ -1,4 +1,4 @@
-//! A coding session: its artifacts, its effects in flight, and its worker's attempts at tasks.
+//! A coding session: its artifacts, its effects in flight, and its assignee's attempts at tasks.
 
 mod artifact;
 mod attempt;
@@ -7,6 +7,7 @@ mod conclusion;
 mod decide;
 mod evidence;
 mod evolve;
+mod freshness;
 mod intent;
 mod message;
 mod pace;
@@ -15,7 +16,6 @@ mod team;
 mod teamwork;
 #[cfg(test)]
 mod tests;
-mod weighing;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
@@ -29,17 +29,17 @@ pub use self::attempt::{
 };
 pub use self::budget::Forced;
 pub use self::conclusion::Conclusion;
-pub use self::evidence::{Evidence, Grade, Objection, Observed, Standing, Withheld};
-pub use self::intent::{Intent, Outcome, Pending};
+pub use self::evidence::{Evidence, EvidenceState, Grade, Objection, Observed, Withheld};
+pub use self::intent::{EffectOutcome, Intent, Pending};
 pub use self::message::{Command, Event};
 pub use self::pace::Pace;
-pub use self::team::{Driver, Team, TeamFault};
+pub use self::team::{Driver, Team};
 use crate::agents::conversation::Conversation;
 use crate::agents::transcript::Message;
 use crate::agents::worker::Occupant;
 use crate::base::aggregate::{Aggregate, Stamp, Timestamp};
-use crate::base::ids::{ArtifactId, AttemptId, IntentId, Name, SessionId};
-use crate::base::refusal::Refusal;
+use crate::base::ids::{ArtifactId, AttemptId, IntentId, Name, SessionId, TaskId};
+use crate::base::refusal::{AttemptFault, ChangeFault, Refusal, ReviewFault, SessionFault};
 use crate::base::text::{headline, some_of};
 use crate::evidence::proof::Proof;
 use crate::evidence::verdict::Report;
@@ -49,8 +49,8 @@ use crate::project::source::FileChange;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Session {
     header: Header,
-    worker: Option<Name>,
-    /// In a worker's session.
+    assignee: Option<Name>,
+    /// In a assignee's session.
     occupant: Option<Occupant>,
     team: Option<Team>,
     writer: Option<Name>,
@@ -120,16 +120,17 @@ impl Session {
     }
 
     pub fn may_be_targeted_by(&self, name: &Name) -> bool {
-        self.header.phase != Phase::Unstarted && (self.header.creator == *name || self.worker() == Some(name))
+        self.header.phase != Phase::Unstarted
+            && (self.header.creator == *name || self.assignee() == Some(name))
     }
 
-    /// Whether the worker's next request has news for it. A worker that runs elsewhere makes none.
+    /// Whether the assignee's next request has news for it. A assignee that runs elsewhere makes none.
     pub fn has_unread(&self) -> bool {
         self.conversation.unread() > 0 && !self.messages().is_empty()
     }
 
-    pub fn worker(&self) -> Option<&Name> {
-        self.worker.as_ref()
+    pub fn assignee(&self) -> Option<&Name> {
+        self.assignee.as_ref()
     }
 
     pub fn occupant(&self) -> Option<&Occupant> {
@@ -139,6 +140,11 @@ impl Session {
     /// The native agent that does its tasks, if one does.
     pub fn native(&self) -> Option<&Occupant> {
         self.occupant().filter(|occupant| occupant.is_native())
+    }
+
+    /// The latest attempt at a task.
+    pub fn attempt_at(&self, task: TaskId) -> Option<&Attempt> {
+        self.attempts.iter().rfind(|attempt| attempt.assignment.task == task)
     }
 
     pub fn tasks(&self) -> &[Task] {
@@ -160,7 +166,7 @@ impl Session {
 
     /// The attempt `id`, if it is still the active one.
     pub fn require_active(&self, id: &AttemptId) -> Result<&Attempt, Refusal> {
-        self.active().filter(|active| active.id() == id).ok_or_else(|| Refusal::AttemptMoved(id.clone()))
+        self.active().filter(|active| active.id() == id).ok_or_else(|| AttemptFault::Moved(id.clone()).into())
     }
 
     /// Oldest first.
@@ -202,9 +208,9 @@ impl Session {
         &self.conversation
     }
 
-    /// The active attempt, if `name` is its worker or in its crew.
+    /// The active attempt, if `name` is its assignee or in its crew.
     pub fn attempt_of(&self, name: &Name) -> Option<&Attempt> {
-        self.active().filter(|attempt| attempt.assignment.worker == *name || self.has_member(name))
+        self.active().filter(|attempt| attempt.assignment.assignee == *name || self.has_member(name))
     }
 
     /// What the next model request carries.
@@ -219,7 +225,9 @@ impl Session {
 
     /// An attempt by the start of its id, or with `None` the latest.
     pub fn find_attempt(&self, given: Option<&str>) -> Result<&Attempt, Refusal> {
-        let Some(given) = given else { return self.attempts.last().ok_or(Refusal::NothingToReview) };
+        let Some(given) = given else {
+            return self.attempts.last().ok_or(ReviewFault::NothingToReview.into());
+        };
         match self
             .attempts
             .iter()
@@ -227,7 +235,7 @@ impl Session {
             .collect::<Vec<_>>()
             .as_slice()
         {
-            [] => Err(Refusal::UnknownAttempt(headline(given, 60))),
+            [] => Err(AttemptFault::Unknown(headline(given, 60)).into()),
             [attempt] => Ok(attempt),
             several => {
                 let ids: Vec<&String> = several.iter().map(|attempt| &attempt.id().0).collect();
@@ -260,9 +268,9 @@ impl Session {
     /// What the edits, writes and patches of `attempt` did, added up by path.
     pub fn written(&self, attempt: &AttemptId) -> BTreeMap<String, FileChange> {
         let mut written = BTreeMap::<String, FileChange>::new();
-        let worker = self.attempt(attempt).map(|attempt| &attempt.assignment.worker);
+        let assignee = self.attempt(attempt).map(|attempt| &attempt.assignment.assignee);
         let is_own = |Artifact { attempt: during, stamp: Stamp { by, .. }, .. }: &&Artifact| {
-            during.as_ref() == Some(attempt) && (*by != self.header.creator || Some(by) == worker)
+            during.as_ref() == Some(attempt) && (*by != self.header.creator || Some(by) == assignee)
         };
         for artifact in self.artifacts.iter().filter(is_own) {
             let Body::Change { files, .. } = &artifact.body else { continue };
@@ -283,9 +291,12 @@ impl Session {
         match self.artifact(patch).map(|artifact| &artifact.body) {
             Some(Body::Patch { state: PatchState::Pending, .. }) => Ok(()),
             Some(Body::Patch { state, .. }) => {
-                Err(Refusal::PatchSettled { id: patch.clone(), state: state.to_string() })
+                Err(ChangeFault::PatchSettled { id: patch.clone(), state: state.to_string() }.into())
             }
-            _ => Err(Refusal::UnknownArtifact { kind: Kind::Patch.to_string(), given: patch.to_string() }),
+            _ => {
+                Err(SessionFault::UnknownArtifact { kind: Kind::Patch.to_string(), given: patch.to_string() }
+                    .into())
+            }
         }
     }
 }

@@ -1,9 +1,9 @@
 //! The owner's decision on an attempt. It records a judgement and changes no file.
 
 use super::message::Decision;
-use super::{Attempt, Body, Ending, Event, NoteKind, Observed, Review, Session, Standing, Withheld};
+use super::{Attempt, Body, Ending, Event, EvidenceState, NoteKind, Observed, Review, Session, Withheld};
 use crate::base::ids::{AttemptId, Name};
-use crate::base::refusal::Refusal;
+use crate::base::refusal::{AttemptFault, Refusal, ReviewFault};
 
 /// Why the source is re-read: it may have changed since the submission, or since the owner looked.
 /// A task that required no checks and ran none claims nothing, so it can be approved as it is.
@@ -13,9 +13,12 @@ pub(super) fn approve(session: &Session, id: &AttemptId, observed: &Observed, by
     // This is the review that it was waiting for.
     evidence.withheld.take_if(|withheld| *withheld == Withheld::ForReview);
     let claims_nothing = attempt.assignment.contract.verification.is_none()
-        && matches!(evidence.standing, Standing::Missing | Standing::NotRun | Standing::NotApplicable);
+        && matches!(
+            evidence.state,
+            EvidenceState::Missing | EvidenceState::NotRun | EvidenceState::NotApplicable
+        );
     match evidence.doubt().filter(|_| !claims_nothing) {
-        Some(why) => Err(Refusal::NotVerified { id: id.clone(), why }),
+        Some(why) => Err(ReviewFault::NotVerified { id: id.clone(), why }.into()),
         None => Ok(vec![Event::AttemptReviewed {
             attempt: id.clone(),
             review: Review::Approved(evidence.into()),
@@ -25,7 +28,7 @@ pub(super) fn approve(session: &Session, id: &AttemptId, observed: &Observed, by
 
 pub(super) fn reject(session: &Session, id: &AttemptId, by: &Name) -> Decision {
     if undecided(session, id, by)?.ended.is_none() {
-        return Err(Refusal::AttemptActive(id.clone()));
+        return Err(AttemptFault::Active(id.clone()).into());
     }
     Ok(vec![Event::AttemptReviewed { attempt: id.clone(), review: Review::Rejected }])
 }
@@ -40,13 +43,13 @@ pub(super) fn accept_unverified(
 ) -> Decision {
     let attempt = undecided(session, id, by)?;
     let own = session.artifacts.iter().rev().filter(|artifact| {
-        artifact.attempt.as_ref() == Some(id) && artifact.stamp.by == attempt.assignment.worker
+        artifact.attempt.as_ref() == Some(id) && artifact.stamp.by == attempt.assignment.assignee
     });
     let mut summaries = own.filter_map(|artifact| match &artifact.body {
         Body::Note { kind: NoteKind::Summary, text } => Some(text.clone()),
         _ => None,
     });
-    let summary = summaries.next().ok_or_else(|| Refusal::NoSummary(id.clone()))?;
+    let summary = summaries.next().ok_or_else(|| ReviewFault::NoSummary(id.clone()))?;
     let accepted =
         Event::AttemptReviewed { attempt: id.clone(), review: Review::AcceptedUnverified { reason } };
     if attempt.ended.is_some() {
@@ -63,10 +66,11 @@ pub(super) fn accept_unverified(
 fn undecided<'a>(session: &'a Session, id: &AttemptId, by: &Name) -> Result<&'a Attempt, Refusal> {
     session.require_owner(by)?;
     session.require_open()?;
-    let attempt = session.attempt(id).ok_or_else(|| Refusal::UnknownAttempt(id.to_string()))?;
+    let attempt = session.attempt(id).ok_or_else(|| AttemptFault::Unknown(id.to_string()))?;
     match &attempt.review {
         Some((_, review)) => {
-            Err(Refusal::AlreadyReviewed { id: id.clone(), review: review.to_string().replace('_', " ") })
+            Err(ReviewFault::AlreadyReviewed { id: id.clone(), review: review.to_string().replace('_', " ") }
+                .into())
         }
         None => Ok(attempt),
     }
@@ -75,6 +79,6 @@ fn undecided<'a>(session: &'a Session, id: &AttemptId, by: &Name) -> Result<&'a 
 fn submitted(attempt: &Attempt) -> Result<&Attempt, Refusal> {
     match attempt.ending() {
         Some(Ending::Submitted { .. }) => Ok(attempt),
-        _ => Err(Refusal::NotSubmitted { id: attempt.id().clone(), status: attempt.status() }),
+        _ => Err(ReviewFault::NotSubmitted { id: attempt.id().clone(), status: attempt.status() }.into()),
     }
 }

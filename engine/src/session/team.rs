@@ -1,13 +1,13 @@
-//! Who works in a session besides its creator and its worker, and which of them may change files.
+//! Who works in a session besides its creator and its assignee, and which of them may change files.
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Attempt, Session};
 use crate::base::ids::{Label, Name};
-use crate::base::refusal::Refusal;
-pub use crate::base::refusal::team::Fault as TeamFault;
+use crate::base::refusal::{AttemptFault, Refusal, TeamFault};
 use crate::base::text::headline;
 
 /// A crew as its session knows it. Access to the session follows this list.
@@ -29,6 +29,7 @@ pub struct Team {
     Eq,
     Serialize,
     Deserialize,
+    JsonSchema,
     strum::Display,
     strum::EnumString,
     strum::VariantNames,
@@ -61,7 +62,7 @@ impl Session {
 
     /// Whether `name` is in the crew or works on the active attempt.
     pub fn is_at_work(&self, name: &Name) -> bool {
-        self.has_member(name) || self.require_worker(name).is_ok()
+        self.has_member(name) || self.require_assignee(name).is_ok()
     }
 
     pub fn has_member(&self, name: &Name) -> bool {
@@ -70,12 +71,12 @@ impl Session {
 
     /// Everyone who may see the session now.
     pub fn participants(&self) -> BTreeSet<&Name> {
-        self.members().chain(&self.worker).chain([&self.header.creator]).collect()
+        self.members().chain(&self.assignee).chain([&self.header.creator]).collect()
     }
 
     /// The active attempt, if `by` was in its crew at the start and still is.
     pub fn require_roster(&self, by: &Name) -> Result<&Attempt, Refusal> {
-        let attempt = self.active().ok_or(Refusal::NoAttempt)?;
+        let attempt = self.active().ok_or(AttemptFault::NoneActive)?;
         let is_on_roster = attempt.assignment.roster.contains(by) && self.has_member(by);
         if is_on_roster { Ok(attempt) } else { Err(TeamFault::NotOnRoster.into()) }
     }

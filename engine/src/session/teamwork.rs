@@ -17,7 +17,7 @@ pub(super) fn dismiss(session: &Session, name: Name) -> Vec<Event> {
     if !session.has_member(&name) {
         return vec![];
     }
-    let heir = session.active().map_or(&session.header.creator, |attempt| &attempt.assignment.worker);
+    let heir = session.active().map_or(&session.header.creator, |attempt| &attempt.assignment.assignee);
     let passed = (session.writer() == Some(&name)).then(|| Event::WriterChanged(heir.clone()));
     [Event::MemberLeft(name)].into_iter().chain(passed).collect()
 }
@@ -28,7 +28,7 @@ pub(super) fn pass_lock(session: &Session, to: &str, by: &Name) -> Decision {
     let (recipient, creator) = (session.recipient(to)?, &session.header.creator);
     let is_reclaimed = recipient == *by
         && session.writer() == Some(creator)
-        && session.require_worker(by).is_ok_and(|attempt| attempt.assignment.contract.unattended);
+        && session.require_assignee(by).is_ok_and(|attempt| attempt.assignment.contract.unattended);
     if by != creator && !is_reclaimed {
         session.require_lock(by)?;
     }

@@ -2,7 +2,8 @@ use super::*;
 use crate::agents::transcript::{ToolCall, Turn};
 use crate::base::aggregate::Fact;
 use crate::base::ids::TaskId;
-use crate::evidence::order::{Order, Target};
+use crate::base::refusal::{AttemptFault, CheckFault, ReviewFault, SessionFault};
+use crate::evidence::order::{CheckOrder, Target};
 use crate::evidence::proof::{Existing, Regression};
 use crate::evidence::subject::{Fingerprint, Subject};
 use crate::evidence::verdict::{State, Verdict};
@@ -26,7 +27,7 @@ const UNATTENDED: Contract = Contract {
     starts_conversation: false,
 };
 
-/// A session with an active attempt whose worker has read its brief.
+/// A session with an active attempt whose assignee has read its brief.
 struct Bench(Session, u32);
 
 fn tree(name: &str) -> TreeId {
@@ -48,7 +49,7 @@ impl Bench {
             id: AttemptId("run_1".into()),
             task: TaskId(1),
             request: "Fix it".into(),
-            worker: Name(CODER.into()),
+            assignee: Name(CODER.into()),
             model: "m".into(),
             contract,
             checkpoint: bench.id(),
@@ -66,9 +67,9 @@ impl Bench {
                 Command::Start { id: SessionId("code_1".into()), title: "t".into(), root: "/p".into() },
             )
             .unwrap();
-        bench.run(OWNER, Command::BindWorker(Name(CODER.into()))).unwrap();
+        bench.run(OWNER, Command::BindAssignee(Name(CODER.into()))).unwrap();
         bench.run(OWNER, Command::StartAttempt { assignment, brief: "Fix it".into() }).unwrap();
-        bench.effect(Intent::AskModel, Outcome::Failed { reason: "later".into() });
+        bench.effect(Intent::AskModel, EffectOutcome::Failed { reason: "later".into() });
         bench
     }
 
@@ -86,17 +87,17 @@ impl Bench {
         Ok(events)
     }
 
-    fn effect(&mut self, intent: Intent, outcome: Outcome) {
+    fn effect(&mut self, intent: Intent, outcome: EffectOutcome) {
         self.run(CODER, Command::Intend(intent)).unwrap();
         self.run(CODER, Command::Conclude(self.0.last_intent, outcome)).unwrap();
     }
 
     fn verify_with(&mut self, recipe: Recipe, state: State, subject: Subject) {
         let options = Options { scope: Scope::Full, ..Options::default() };
-        self.order(Order { target: Target::Live, recipe, options }, state, subject);
+        self.order(CheckOrder { target: Target::Live, recipe, options }, state, subject);
     }
 
-    fn order(&mut self, order: Order, state: State, subject: Subject) {
+    fn order(&mut self, order: CheckOrder, state: State, subject: Subject) {
         let verdict = Verdict::new(state, "so");
         let report = Report {
             venue: Default::default(),
@@ -110,7 +111,7 @@ impl Bench {
             subject,
         };
         let (id, body) = (self.id(), Body::Verification(Box::new(report)));
-        self.effect(Intent::Verify { id: id.clone(), order }, Outcome::Produced(Draft { id, body }));
+        self.effect(Intent::Verify { id: id.clone(), order }, EffectOutcome::Produced(Draft { id, body }));
     }
 
     fn verify(&mut self, state: State) {
@@ -118,11 +119,11 @@ impl Bench {
     }
 
     /// The standing, and whether the attempt was submitted.
-    fn submit(&mut self, observed: &str) -> (Standing, bool) {
+    fn submit(&mut self, observed: &str) -> (EvidenceState, bool) {
         self.submit_proved(observed, Some(Proof::untouched()))
     }
 
-    fn submit_proved(&mut self, observed: &str, proof: Option<Proof>) -> (Standing, bool) {
+    fn submit_proved(&mut self, observed: &str, proof: Option<Proof>) -> (EvidenceState, bool) {
         let is_unchanged = proof.is_none();
         let proof = self.0.unproved(&run()).map(|(receipt, _)| receipt.clone()).zip(proof);
         let submit = Command::Submit {
@@ -135,10 +136,8 @@ impl Bench {
             proof,
         };
         match self.run(CODER, submit).unwrap().pop().unwrap() {
-            Event::AttemptEnded { ending: Ending::Submitted { evidence, .. }, .. } => {
-                (evidence.standing, true)
-            }
-            Event::SubmissionRefused { evidence, .. } => (evidence.standing, false),
+            Event::AttemptEnded { ending: Ending::Submitted { evidence, .. }, .. } => (evidence.state, true),
+            Event::SubmissionRefused { evidence, .. } => (evidence.state, false),
             other => panic!("{other:?}"),
         }
     }
@@ -147,20 +146,20 @@ impl Bench {
 #[test]
 fn a_submission_passes_only_on_the_bytes_that_were_checked() {
     let mut bench = Bench::new(UNATTENDED);
-    let standing = |bench: &Bench, observed| bench.0.evidence(bench.0.active(), &seen(observed)).standing;
-    assert_eq!(bench.submit("fixed"), (Standing::Missing, false));
+    let state = |bench: &Bench, observed| bench.0.evidence(bench.0.active(), &seen(observed)).state;
+    assert_eq!(bench.submit("fixed"), (EvidenceState::Missing, false));
     bench.verify(State::Passed);
-    assert_eq!(bench.submit("edited outside"), (Standing::Stale, false));
-    bench.effect(Intent::Run(Step::Build), Outcome::Failed { reason: "no".into() });
-    assert_eq!(bench.submit("fixed"), (Standing::Stale, false));
+    assert_eq!(bench.submit("edited outside"), (EvidenceState::Stale, false));
+    bench.effect(Intent::Run(Step::Build), EffectOutcome::Failed { reason: "no".into() });
+    assert_eq!(bench.submit("fixed"), (EvidenceState::Stale, false));
     bench.verify_with(Recipe(vec![Step::Lint]), State::Passed, Subject::Live(tree("fixed")));
-    assert_eq!(standing(&bench, "fixed"), Standing::Stale);
+    assert_eq!(state(&bench, "fixed"), EvidenceState::Stale);
     bench.verify_with(Recipe::detected(), State::Passed, Subject::Moving { paths: vec!["a".into()] });
-    assert_eq!(standing(&bench, "fixed"), Standing::Stale);
+    assert_eq!(state(&bench, "fixed"), EvidenceState::Stale);
     bench.verify_with(Recipe::detected(), State::Passed, Subject::Unknown { reason: "huge".into() });
-    assert_eq!(standing(&bench, "fixed"), Standing::Unbound);
+    assert_eq!(state(&bench, "fixed"), EvidenceState::Unbound);
     bench.verify(State::Passed);
-    assert_eq!(bench.submit("fixed"), (Standing::Passed, true));
+    assert_eq!(bench.submit("fixed"), (EvidenceState::Passed, true));
 }
 
 #[test]
@@ -174,26 +173,26 @@ fn an_attempt_is_classed_by_its_contract_its_checks_and_its_proof() {
     let unknown = || Existing::Unavailable { reason: "no copy".into() };
     // With no proof, the task changed nothing.
     for (contract, proof, expected) in [
-        (UNATTENDED, found(Existing::Rewritten(named())), (Verified, Standing::Passed, true)),
-        (UNATTENDED, found(Existing::Removed(named())), (Unverified, Standing::Passed, false)),
-        (UNATTENDED, found(unknown()), (Unverified, Standing::Unbound, false)),
+        (UNATTENDED, found(Existing::Rewritten(named())), (Verified, EvidenceState::Passed, true)),
+        (UNATTENDED, found(Existing::Removed(named())), (Unverified, EvidenceState::Passed, false)),
+        (UNATTENDED, found(unknown()), (Unverified, EvidenceState::Unbound, false)),
         (
             UNATTENDED,
             Some(Proof::new(unknown(), Regression::None, vec![])),
-            (Verified, Standing::Passed, true),
+            (Verified, EvidenceState::Passed, true),
         ),
-        (lenient, found(Existing::Removed(named())), (Verified, Standing::Passed, true)),
+        (lenient, found(Existing::Removed(named())), (Verified, EvidenceState::Passed, true)),
         (
             lenient,
             Some(Proof { relies_on: vec!["x".into()], ..Proof::untouched() }),
-            (Unverified, Standing::Failed, false),
+            (Unverified, EvidenceState::Failed, false),
         ),
-        (plain, found(Existing::Intact), (Verified, Standing::Passed, true)),
-        (plain, found(Existing::Weakened(named())), (Unverified, Standing::Failed, false)),
-        (UNATTENDED, None, (Unverified, Standing::NotApplicable, false)),
-        (plain, None, (Unchanged, Standing::NotApplicable, true)),
-        (plan, None, (Planned, Standing::NotApplicable, true)),
-        (Contract { is_question: true, ..plan }, None, (Answered, Standing::NotApplicable, true)),
+        (plain, found(Existing::Intact), (Verified, EvidenceState::Passed, true)),
+        (plain, found(Existing::Weakened(named())), (Unverified, EvidenceState::Failed, false)),
+        (UNATTENDED, None, (Unverified, EvidenceState::NotApplicable, false)),
+        (plain, None, (Unchanged, EvidenceState::NotApplicable, true)),
+        (plan, None, (Planned, EvidenceState::NotApplicable, true)),
+        (Contract { is_question: true, ..plan }, None, (Answered, EvidenceState::NotApplicable, true)),
     ] {
         let mut bench = Bench::new(contract);
         if proof.is_some() {
@@ -206,7 +205,7 @@ fn an_attempt_is_classed_by_its_contract_its_checks_and_its_proof() {
         while !bench.submit_proved("fixed", proof.clone()).1 {}
         let attempt = bench.0.attempt(&run()).unwrap();
         let evidence = bench.0.evidence(Some(attempt), &seen("fixed"));
-        let classed = (attempt.conclusion(&evidence), evidence.standing, attempt.met_contract());
+        let classed = (attempt.conclusion(&evidence), evidence.state, attempt.met_contract());
         assert_eq!(classed, expected, "{contract:?} {proof:?}");
     }
 }
@@ -217,14 +216,14 @@ fn an_unattended_attempt_ends_unverified_after_its_refusals() {
     failing.verify(State::Failed);
     assert_eq!(
         [(); 4].map(|()| failing.submit("fixed")),
-        [false, false, false, true].map(|ends| (Standing::Failed, ends))
+        [false, false, false, true].map(|ends| (EvidenceState::Failed, ends))
     );
 
     let mut untestable = Bench::new(UNATTENDED);
     untestable.verify(State::NotRun);
     assert_eq!(
         [(); 2].map(|()| untestable.submit("fixed")),
-        [false, true].map(|ends| (Standing::NotRun, ends))
+        [false, true].map(|ends| (EvidenceState::NotRun, ends))
     );
 }
 
@@ -234,14 +233,17 @@ fn a_worker_gets_no_intent_once_its_attempt_has_ended() {
     bench.run(CODER, Command::Intend(Intent::AskModel)).unwrap();
     assert_eq!(
         bench.run(CODER, Command::Stop { reason: "no".into() }),
-        Err(Refusal::NotOwner(Name(OWNER.into())))
+        Err(Refusal::Session(SessionFault::NotOwner(Name(OWNER.into()))))
     );
     bench.run(OWNER, Command::Stop { reason: "enough".into() }).unwrap();
     assert!(bench.0.pending().values().all(|pending| pending.called_off));
     for intent in
         [Intent::AskModel, Intent::Run(Step::Lint), Intent::Write { cause: Cause::Edit, files: vec![] }]
     {
-        assert_eq!(bench.run(CODER, Command::Intend(intent)), Err(Refusal::NoAttempt));
+        assert_eq!(
+            bench.run(CODER, Command::Intend(intent)),
+            Err(Refusal::Attempt(AttemptFault::NoneActive))
+        );
     }
 }
 
@@ -250,7 +252,7 @@ fn recovery_closes_what_was_open_and_is_then_done() {
     let mut bench = Bench::new(UNATTENDED);
     bench.run(CODER, Command::Intend(Intent::Run(Step::Build))).unwrap();
     let closed = [
-        Event::EffectEnded { id: IntentId(2), outcome: Outcome::Interrupted },
+        Event::EffectEnded { id: IntentId(2), outcome: EffectOutcome::Interrupted },
         Event::AttemptEnded { attempt: AttemptId("run_1".into()), ending: Ending::Interrupted },
     ];
     assert_eq!(bench.run("marina", Command::Recover { spared: vec![] }).unwrap(), closed);
@@ -266,7 +268,7 @@ fn steering_never_parts_a_call_from_its_result_and_is_read_before_a_submission()
     let mut bench = Bench::new(Contract::default());
     let call = |id: &str| ToolCall { id: id.into(), name: "marina_code".into(), arguments: "{}".into() };
     let turn = Turn { calls: vec![call("a"), call("b")], ..Turn::default() };
-    bench.effect(Intent::AskModel, Outcome::Answered(turn.clone()));
+    bench.effect(Intent::AskModel, EffectOutcome::Answered(turn.clone()));
     let (steer, summary) = (bench.id(), bench.id());
     bench.run(OWNER, Command::Steer { id: steer, text: "Mind the docs".into() }).unwrap();
     bench
@@ -289,7 +291,7 @@ fn steering_never_parts_a_call_from_its_result_and_is_read_before_a_submission()
         for_crew: false,
         forced: None,
     };
-    assert_eq!(bench.run(CODER, submit), Err(Refusal::UnreadSteering));
+    assert_eq!(bench.run(CODER, submit), Err(Refusal::Attempt(AttemptFault::UnreadSteering)));
     bench.run(CODER, Command::Intend(Intent::AskModel)).unwrap();
     let result = |id: &str, text: &str, is_error| Message::ToolResult {
         call_id: id.into(),
@@ -313,11 +315,11 @@ fn a_session_with_an_active_attempt_cannot_be_closed() {
     let mut bench = Bench::new(UNATTENDED);
     assert_eq!(
         bench.run(OWNER, Command::Close { summary: None }),
-        Err(Refusal::AttemptActive(AttemptId("run_1".into())))
+        Err(Refusal::Attempt(AttemptFault::Active(AttemptId("run_1".into()))))
     );
     assert_eq!(
         bench.run("stranger", Command::Intend(Intent::Checkpoint)),
-        Err(Refusal::NotOwner(Name(OWNER.into())))
+        Err(Refusal::Session(SessionFault::NotOwner(Name(OWNER.into()))))
     );
 }
 
@@ -325,29 +327,30 @@ fn a_session_with_an_active_attempt_cannot_be_closed() {
 fn a_narrower_or_live_verification_does_not_satisfy_a_wider_contract() {
     let mut bench = Bench::new(UNATTENDED);
     let relevant_only =
-        Order { target: Target::Live, recipe: Recipe::detected(), options: Options::default() };
+        CheckOrder { target: Target::Live, recipe: Recipe::detected(), options: Options::default() };
     bench.order(relevant_only, State::Passed, Subject::Live(tree("fixed")));
-    assert_eq!(bench.submit("fixed"), (Standing::Missing, false));
+    assert_eq!(bench.submit("fixed"), (EvidenceState::Missing, false));
     assert_eq!(
         bench.run(CODER, Command::ChooseRecipe(Recipe(vec![Step::Lint]))),
-        Err(Refusal::RecipePinned("detected".into()))
+        Err(Refusal::Check(CheckFault::RecipePinned("detected".into())))
     );
 
     let mut bench = Bench::new(Contract { verification: Some(Mode::Candidate), ..UNATTENDED });
     bench.verify(State::Passed);
-    assert_eq!(bench.submit("fixed"), (Standing::Missing, false));
+    assert_eq!(bench.submit("fixed"), (EvidenceState::Missing, false));
 }
 
 #[test]
 fn weakened_tests_withhold_the_verdict_unless_the_owner_allowed_it() {
     let named = crate::evidence::named::Named { tests: vec!["a".into()], total: 1 };
     let weakened = Proof::new(Existing::Weakened(named), Regression::None, vec![]);
-    for (tests_may_change, expected) in [(false, (Standing::Failed, false)), (true, (Standing::Passed, true))]
+    for (tests_may_change, expected) in
+        [(false, (EvidenceState::Failed, false)), (true, (EvidenceState::Passed, true))]
     {
         let mut bench = Bench::new(Contract { tests_may_change, ..UNATTENDED });
         bench.verify(State::Passed);
         assert_eq!(bench.submit_proved("fixed", Some(weakened.clone())), expected);
-        assert_eq!(bench.0.evidence(bench.0.attempt(&run()), &seen("fixed")).standing, expected.0);
+        assert_eq!(bench.0.evidence(bench.0.attempt(&run()), &seen("fixed")).state, expected.0);
     }
 }
 
@@ -358,15 +361,21 @@ fn approval_needs_the_owner_a_submission_and_current_evidence() {
     bench.verify(State::Passed);
     assert_eq!(
         bench.run(OWNER, approve("fixed")),
-        Err(Refusal::NotSubmitted { id: run(), status: "active" })
+        Err(Refusal::Review(ReviewFault::NotSubmitted { id: run(), status: "active" }))
     );
     bench.submit("fixed");
-    assert_eq!(bench.run(CODER, approve("fixed")), Err(Refusal::NotOwner(Name(OWNER.into()))));
-    assert!(matches!(bench.run(OWNER, approve("edited")), Err(Refusal::NotVerified { .. })));
+    assert_eq!(
+        bench.run(CODER, approve("fixed")),
+        Err(Refusal::Session(SessionFault::NotOwner(Name(OWNER.into()))))
+    );
+    assert!(matches!(
+        bench.run(OWNER, approve("edited")),
+        Err(Refusal::Review(ReviewFault::NotVerified { .. }))
+    ));
     bench.run(OWNER, approve("fixed")).unwrap();
     assert_eq!(
         bench.run(OWNER, Command::Reject { attempt: run() }),
-        Err(Refusal::AlreadyReviewed { id: run(), review: "approved".into() })
+        Err(Refusal::Review(ReviewFault::AlreadyReviewed { id: run(), review: "approved".into() }))
     );
 }
 
@@ -375,14 +384,14 @@ fn accepting_unverified_work_ends_the_attempt_and_never_makes_it_passed() {
     let accept =
         || Command::AcceptUnverified { attempt: run(), reason: "seen it".into(), observed: seen("fixed") };
     let mut bench = Bench::new(UNATTENDED);
-    assert_eq!(bench.run(OWNER, accept()), Err(Refusal::NoSummary(run())));
+    assert_eq!(bench.run(OWNER, accept()), Err(Refusal::Review(ReviewFault::NoSummary(run()))));
     bench.submit("fixed");
     bench.verify(State::Passed);
     bench.run(OWNER, accept()).unwrap();
     let attempt = bench.0.attempt(&run());
     assert_eq!(
-        (attempt.unwrap().task_status(), bench.0.evidence(attempt, &seen("fixed")).standing),
-        (crate::world::board::Status::Completed, Standing::Unbound)
+        (attempt.unwrap().task_status(), bench.0.evidence(attempt, &seen("fixed")).state),
+        (crate::world::board::Status::Completed, EvidenceState::Unbound)
     );
 }
 

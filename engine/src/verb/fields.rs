@@ -1,206 +1,301 @@
-//! Named fields as a line, for a program that has the first and can send only the second.
+//! A verb's fields: how each is typed in a line, and how its JSON becomes a typed argument.
 
-use serde_json::{Map, Value, json};
+use std::str::FromStr;
 
-use super::arguments::{Arguments, Form, Param};
-use super::{Fault, Line, Verb};
+use schemars::{Schema, SchemaGenerator};
+use serde::de::DeserializeOwned;
+use strum::VariantNames;
+
+/// A call's arguments by name. A typed line, a tool call and a `call` frame all become these.
+pub type Fields = Map<String, Value>;
+
+/// Why fields did not make a request.
+pub(super) enum Fault {
+    /// The fields have the wrong form, so the usage is shown with this.
+    Form(String),
+    Refused(Refusal),
+}
+
+impl<T: Into<Refusal>> From<T> for Fault {
+    fn from(refusal: T) -> Self {
+        Self::Refused(refusal.into())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Param {
+    /// The name in a call.
+    pub(super) field: String,
+    /// How the usage shows the value.
+    pub(super) label: &'static str,
+    pub(super) form: Form,
+    pub(super) required: bool,
+    /// An empty text is a value here. Elsewhere it stands for none.
+    pub(super) may_be_empty: bool,
+    /// The text is trimmed, and refused if it then has more bytes than this.
+    pub(super) limit_bytes: Option<usize>,
+    json_schema: fn(&mut SchemaGenerator) -> Schema,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Form {
+    /// One word, which quotes may widen.
+    Word,
+    /// `field:value`, before any `--`.
+    Option,
+    /// The same, with another key than the field's name.
+    Keyed(&'static str),
+    /// `--field value`. A verb that has this or a `Switch` reads its line as a shell's programs do.
+    Dashed,
+    /// `--field`, present or not.
+    Switch,
+    /// One or more words, beside `Dashed` options. The field has them on a line each.
+    Words,
+    /// A fixed last word, present or not.
+    Flag,
+    /// The rest of the first line, without quotes that enclose all of it.
+    Line,
+    /// Line numbers after a `Line`, set off by a colon or a space.
+    Range,
+    /// All the rest, as typed.
+    Text,
+    /// The lines after the first.
+    Body,
+    /// Only in a call, and never in a line.
+    Unspelt,
+}
+
+macro_rules! forms {
+    ($($name:ident: $form:ident),*) => {$(
+        pub(super) fn $name(label: &'static str) -> Param {
+            Param::new(Form::$form, label)
+        }
+    )*};
+}
+
+forms!(word: Word, option: Option, dashed: Dashed, switch: Switch, words: Words, flag: Flag, line: Line);
+forms!(range: Range, rest: Text, body: Body, unspelt: Unspelt);
+
+/// All the rest, within the limit for a text.
+pub(super) fn text(label: &'static str) -> Param {
+    rest(label).up_to(limits::TEXT_BYTES)
+}
+
+/// All the rest, within the limit for what residents say to each other.
+pub(super) fn message(label: &'static str) -> Param {
+    rest(label).up_to(limits::MESSAGE_BYTES)
+}
+
+impl Param {
+    pub(super) fn new(form: Form, label: &'static str) -> Self {
+        let (field, json_schema) = (String::new(), String::json_schema);
+        Self { field, label, form, required: false, may_be_empty: false, limit_bytes: None, json_schema }
+    }
+
+    /// Gives the parameter its name and its type, which says whether it is required.
+    pub(super) fn of<T: Field>(self, name: &str) -> Self {
+        Self {
+            field: json_name(name),
+            required: T::if_absent().is_none(),
+            json_schema: T::Json::json_schema,
+            ..self
+        }
+    }
+
+    pub(super) fn optional(self, name: &str) -> Self {
+        self.of::<Option<String>>(name)
+    }
+
+    pub(super) fn up_to(self, bytes: usize) -> Self {
+        Self { limit_bytes: Some(bytes), ..self }
+    }
+
+    pub(super) fn or_empty(self) -> Self {
+        Self { may_be_empty: true, ..self }
+    }
+
+    pub(super) fn is_dashed(&self) -> bool {
+        matches!(self.form, Form::Dashed | Form::Switch)
+    }
+
+    /// For an option, what stands before its colon.
+    pub(super) fn key(&self) -> Option<&str> {
+        match self.form {
+            Form::Option => Some(&self.field),
+            Form::Keyed(key) => Some(key),
+            _ => None,
+        }
+    }
+
+    pub(super) fn schema(&self) -> Value {
+        let mut schema = (self.json_schema)(&mut SchemaGenerator::default());
+        schema.insert("description".to_owned(), self.label.into());
+        schema.to_value()
+    }
+
+    pub(super) fn syntax(&self) -> String {
+        let label = self.key().map_or(self.label.to_owned(), |key| format!("{key}:{}", self.label));
+        match (self.form, self.required) {
+            (Form::Unspelt, _) => String::new(),
+            (Form::Option | Form::Keyed(_), true) => format!(" {label}"),
+            (Form::Dashed, _) => format!(" [--{} {label}]", self.field),
+            (Form::Switch, _) => format!(" [--{}]", self.field),
+            (Form::Words, _) => format!(" <{label}>…"),
+            (Form::Body, true) => format!(" ⏎ <{label}>"),
+            (Form::Body, false) => format!(" [⏎ {label}]"),
+            (_, true) => format!(" <{label}>"),
+            (_, false) => format!(" [{label}]"),
+        }
+    }
+}
+
+/// A type that one field is read as. serde reads the field's `Json`, and schemars describes that.
+pub(super) trait Field: Sized {
+    type Json: DeserializeOwned + JsonSchema;
+
+    fn from_json(json: Self::Json) -> Result<Self, Fault>;
+
+    /// `None` makes the field required.
+    fn if_absent() -> Option<Self> {
+        None
+    }
+}
+
+/// A [`Field`] that is a string in JSON.
+pub(super) trait FromText: Sized {
+    fn from_text(text: &str) -> Result<Self, Fault>;
+}
+
+/// A type that several fields make together.
+pub(super) trait Group: Sized {
+    fn params() -> Vec<Param>;
+    fn read(given: &Given) -> Result<Self, Fault>;
+}
+
+pub(super) struct Given<'a>(pub(super) &'a Fields);
+
+impl Given<'_> {
+    pub(super) fn get<T: Field>(&self, name: &str) -> Result<T, Fault> {
+        let name = json_name(name);
+        match self.0.get(&name).map(T::Json::deserialize) {
+            Some(Ok(json)) => T::from_json(json),
+            Some(Err(why)) => {
+                Err(Fault::Form(format!("`{name}` has an {}.", headline(&why.to_string(), 100))))
+            }
+            None => T::if_absent().ok_or_else(|| Fault::Form(format!("The {name} is missing."))),
+        }
+    }
+
+    pub(super) fn text(&self, name: &str) -> Option<String> {
+        self.0.get(name).map(|value| value.as_str().map_or(value.to_string(), str::to_owned))
+    }
+}
+
+impl<T: FromText> Field for T {
+    type Json = String;
+
+    fn from_json(json: String) -> Result<Self, Fault> {
+        T::from_text(&json)
+    }
+}
+
+impl<T: Field> Field for Option<T> {
+    type Json = T::Json;
+
+    fn from_json(json: T::Json) -> Result<Self, Fault> {
+        T::from_json(json).map(Some)
+    }
+
+    fn if_absent() -> Option<Self> {
+        Some(None)
+    }
+}
+
+impl Field for bool {
+    type Json = Self;
+
+    fn from_json(json: Self) -> Result<Self, Fault> {
+        Ok(json)
+    }
+
+    fn if_absent() -> Option<Self> {
+        Some(false)
+    }
+}
+
+/// Implements [`FromText`] for each type, by the expression after its arrow.
+macro_rules! from_text {
+    ($text:ident: $($($type:ty),+ => $read:expr;)+) => {$($(
+        impl crate::verb::fields::FromText for $type {
+            fn from_text($text: &str) -> Result<Self, crate::verb::fields::Fault> { $read }
+        }
+    )+)+};
+}
+pub(super) use from_text;
+use schemars::JsonSchema;
+use serde_json::{Map, Value};
+
+use crate::base::gate::Gate;
+use crate::base::ids::{Label, TaskId, ThreadId};
 use crate::base::limits;
 use crate::base::refusal::Refusal;
 use crate::base::text::headline;
-use crate::world::dialect::Dialect;
+use crate::project::source::LineRange;
+use crate::session::{Driver, Kind, Reference};
 
-#[derive(Clone, Copy, PartialEq)]
-enum Spelling {
-    /// Quotes only where a word needs them, since an approver may have to read the line.
-    Plain,
-    Quoted,
-    /// The old and the new text go between markers, on lines of their own.
-    Block,
+/// Declares enums whose variants are typed as words, such as `may-change`.
+macro_rules! choices {
+    ($($public:vis $name:ident { $($variant:ident),+ })+) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
+        #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+        $public enum $name { $($variant),+ }
+
+        crate::verb::fields::from_text! { text: $name => crate::verb::fields::choice(text); }
+    )+};
+}
+pub(super) use choices;
+use serde::Deserialize;
+
+/// A name for something, cut to one short line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Title(pub String);
+
+from_text! { text:
+    Title => Ok(Self(headline(text, limits::TITLE_CHARS)));
+    String => Ok(text.to_owned());
+    u64, usize => text.trim_start_matches('#').parse().map_err(|_| not(text, "a number"));
+    TaskId, ThreadId => u64::from_text(text).map(Self);
+    Label => Ok(Self::parse(text.trim_start_matches('#'))?);
+    Reference => Ok(Self::parse(text));
+    LineRange => line_range(text).ok_or_else(|| not(text, "a range of lines, such as 10-40"));
+    Kind, Driver, Gate => choice(text);
 }
 
-impl Verb {
-    /// A JSON Schema for what [`Self::line`] takes.
-    pub fn fields_schema(&self) -> Map<String, Value> {
-        let property = |param: &Param| {
-            (param.field.to_owned(), json!({"type": param.json_type(), "description": param.label}))
-        };
-        let required = self.fields().filter(|param| self.needs(param)).map(|param| param.field);
-        Map::from_iter([
-            ("type".to_owned(), json!("object")),
-            ("properties".to_owned(), Value::Object(self.fields().map(property).collect())),
-            ("required".to_owned(), required.collect()),
-            ("additionalProperties".to_owned(), json!(false)),
-        ])
-    }
-
-    /// The grammar has no escapes, so a line is given only after it has parsed back to the very same request.
-    pub fn line(&'static self, fields: &Map<String, Value>) -> Result<String, Refusal> {
-        let refuse = |problem: String| Refusal::ToolCall(format!("{problem} Nothing was done."));
-        let fault = |fault| match fault {
-            Fault::Form(problem) => refuse(problem),
-            Fault::Refused(refusal) => refusal,
-        };
-        let arguments = self.read_fields(fields).map_err(fault)?;
-        let meant = (self.build)(&arguments).map_err(fault)?;
-        for spelling in [Spelling::Plain, Spelling::Quoted, Spelling::Block] {
-            let line = self.spell(&arguments, spelling);
-            match Line::call(&line, &Dialect::default()) {
-                Ok(call) if std::ptr::eq(call.verb, self) && call.request == meant => return Ok(line),
-                Err(too_long) if line.len() > limits::COMMAND_BYTES => return Err(too_long),
-                _ => {}
-            }
-        }
-        let hint = if self.has_block() {
-            "Its texts cannot hold a line of `=======` or a CR LF; send a patch, or write the whole file."
-        } else {
-            "Look for an empty text, a line break in a one-line field, or both kinds of quote in a name."
-        };
-        Err(refuse(format!("These arguments cannot reach `{}` unchanged. {hint}", self.command())))
-    }
-
-    /// An optional body is only a way to type other fields.
-    fn has_block(&self) -> bool {
-        self.params.iter().any(|param| param.form == Form::Body && !param.required)
-    }
-
-    fn fields(&self) -> impl Iterator<Item = &'static Param> + use<> {
-        self.params.iter().filter(|param| match param.form {
-            Form::Field => false,
-            Form::Body => param.required,
-            _ => true,
-        })
-    }
-
-    fn needs(&self, param: &Param) -> bool {
-        param.required || param.form == Form::Word && self.has_block()
-    }
-
-    fn read_fields(&self, fields: &Map<String, Value>) -> Result<Arguments, Fault> {
-        let mut arguments = Arguments::default();
-        for (name, value) in fields {
-            let param = self.fields().find(|param| param.field == name).ok_or_else(|| {
-                let known: Vec<&str> = self.fields().map(|param| param.field).collect();
-                let known = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
-                Fault::Form(format!("There is no field `{}`. It takes: {known}.", headline(name, 40)))
-            })?;
-            let text = match (param.form, value) {
-                (_, Value::Null) | (Form::Flag | Form::Switch, Value::Bool(false)) => continue,
-                (Form::Flag | Form::Switch, Value::Bool(true)) => param.label.to_owned(),
-                (Form::Flag | Form::Switch, _) => {
-                    return Err(Fault::Form(format!("`{name}` must be true or false.")));
-                }
-                (_, Value::String(text)) if text.is_empty() && !self.needs(param) => continue,
-                (_, Value::String(text)) => text.clone(),
-                (_, Value::Number(number)) if number.is_u64() => number.to_string(),
-                _ => return Err(Fault::Form(format!("`{name}` must be a string."))),
-            };
-            arguments.0.insert(param.field, text);
-        }
-        arguments.require(self.params, |param| param.field)
-    }
-
-    fn spell(&self, arguments: &Arguments, spelling: Spelling) -> String {
-        let (mut options, mut rest, mut block) = (String::new(), String::new(), Vec::new());
-        for (param, value) in self.fields().filter_map(|param| Some((param, arguments.0.get(param.field)?))) {
-            match param.form {
-                Form::Option(key) => options += &format!(" {key}:{}", word(value, spelling)),
-                Form::Word if spelling == Spelling::Block && !param.required => block.push(value.as_str()),
-                Form::Word => rest += &format!(" {}", word(value, spelling)),
-                Form::Line if spelling != Spelling::Plain => rest += &format!(" {}", word(value, spelling)),
-                Form::Dashed => rest += &format!(" --{} {}", param.field, word(value, spelling)),
-                Form::Switch => rest += &format!(" --{}", param.field),
-                Form::Words => rest.extend(value.lines().map(|line| format!(" {}", word(line, spelling)))),
-                Form::Text if self.params.iter().any(Param::is_dashed) => rest += &format!(" -- {value}"),
-                Form::Body => rest += &format!("\n{value}"),
-                _ => rest += &format!(" {value}"),
-            }
-        }
-        if !block.is_empty() {
-            rest += &format!("\n<<<<<<< OLD\n{}\n>>>>>>> NEW", block.join("\n=======\n"));
-        }
-        let has_options = self.params.iter().any(|param| matches!(param.form, Form::Option(_)));
-        let end_of_options = if has_options && !rest.is_empty() { " --" } else { "" };
-        format!("{}{options}{end_of_options}{rest}", self.command())
-    }
+/// One of an enum's names.
+pub(super) fn choice<T: FromStr + VariantNames>(text: &str) -> Result<T, Fault> {
+    text.parse().map_err(|_| not(text, &format!("one of: {}", T::VARIANTS.join(", "))))
 }
 
-/// Between quotes of a kind that nothing inside would close.
-fn word(value: &str, spelling: Spelling) -> String {
-    let is_plain = !value.is_empty() && !value.contains(|c: char| c.is_whitespace() || "\"'".contains(c));
-    let encloses =
-        |quote: &char| !value.split(*quote).skip(1).any(|after| after.starts_with(char::is_whitespace));
-    match ['"', '\''].into_iter().find(encloses) {
-        Some(quote) if !(is_plain && spelling == Spelling::Plain) => format!("{quote}{value}{quote}"),
-        _ => value.to_owned(),
-    }
+/// The fault of a text that is not what was `expected`.
+pub(super) fn not(text: &str, expected: &str) -> Fault {
+    Fault::Form(format!("`{}` is not {expected}.", headline(text, 40)))
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::verb::{Request, VERBS};
+fn line_range(text: &str) -> Option<LineRange> {
+    let (first, last) = text.split_once('-').unwrap_or((text, ""));
+    let first = first.trim().parse().ok().filter(|&first| first > 0)?;
+    let last =
+        if last.is_empty() { None } else { Some(last.trim().parse().ok().filter(|&last| last >= first)?) };
+    Some(LineRange { first, last })
+}
 
-    fn line(command: &str, fields: Value) -> Result<String, String> {
-        let verb = VERBS.iter().find(|verb| verb.command() == command).unwrap();
-        verb.line(fields.as_object().unwrap()).map_err(|refusal| refusal.to_string())
-    }
+/// `artifact_id` is `artifactId` in a call, and `r#type` is `type`.
+fn json_name(name: &str) -> String {
+    heck::AsLowerCamelCase(name.trim_start_matches("r#")).to_string()
+}
 
-    #[test]
-    fn no_text_becomes_an_option_or_another_verb() {
-        for (command, fields, spelt) in [
-            (
-                "code do",
-                json!({"text": "mode:plan -- it", "budget": "5m"}),
-                "code do budget:5m -- mode:plan -- it",
-            ),
-            (
-                "code search",
-                json!({"query": "path:a -- b", "path": "x y"}),
-                "code search path:\"x y\" -- path:a -- b",
-            ),
-            ("code search", json!({"query": "\"a\""}), "code search -- \"\"a\"\""),
-            ("code review", json!({"attempt": "approve"}), "code review \"approve\""),
-            ("code read", json!({"path": "notes 12"}), "code read \"notes 12\""),
-            (
-                "comment new",
-                json!({"subject": "a b:2", "on": "--ask", "fyi": true, "text": "--nth 2"}),
-                "comment new \"a b:2\" --on \"--ask\" --fyi -- --nth 2",
-            ),
-            ("code shot", json!({"path": "a b\nc", "scale": 1}), "code shot \"a b\" c --scale 1"),
-            ("code read", json!({"path": "a", "lines": 12}), "code read a 12"),
-            ("tell", json!({"resident": "inbox", "text": "a\ncode undo"}), "tell \"inbox\" a\ncode undo"),
-            ("code write", json!({"path": "a b", "content": "\n x\r\n"}), "code write \"a b\"\n\n x\r\n"),
-        ] {
-            assert_eq!(line(command, fields), Ok(spelt.to_owned()));
-        }
-    }
-
-    #[test]
-    fn an_edit_keeps_every_pair_of_awkward_texts() {
-        let texts =
-            ["", " ", "all", "\"a\" 'b' c", "a\"", "\n", "\n a\n\n", "-- x:y", ">>>>>>> NEW\n", "\t'"];
-        for (old, new, all) in texts.iter().flat_map(|old| texts.map(|new| (old, new, new.len() % 2 == 0))) {
-            let spelt =
-                line("code edit", json!({"path": "it's a", "oldText": old, "newText": new, "all": all}));
-            assert_eq!(
-                Line::call(&spelt.unwrap(), &Dialect::default()).unwrap().request,
-                Request::Edit { path: "it's a".into(), old: old.to_string(), new: new.into(), all }
-            );
-        }
-    }
-
-    #[test]
-    fn what_no_line_can_say_is_refused() {
-        for (command, fields, fault) in [
-            ("code edit", json!({"path": "a", "oldText": "a\n=======\nb", "newText": ""}), "send a patch"),
-            ("code edit", json!({"path": "a", "oldText": "a\r\nb", "newText": ""}), "send a patch"),
-            ("code write", json!({"path": "a\nb", "content": "c"}), "cannot reach `code write` unchanged"),
-            ("code read", json!({"file": "a"}), "There is no field `file`. It takes: path, lines."),
-            ("code read", json!({"path": ["a"]}), "`path` must be a string."),
-            ("code read", json!({}), "The path is missing."),
-        ] {
-            let refusal = line(command, fields).unwrap_err();
-            assert!(refusal.contains(fault), "{refusal}");
-        }
-    }
+/// The first word of the first line, and all that follows it.
+pub(super) fn first_word(text: &str) -> (&str, &str) {
+    let text = text.trim_start_matches([' ', '\t']);
+    text.split_at(text.find(char::is_whitespace).unwrap_or(text.len()))
 }

@@ -1,259 +1,122 @@
-//! The verbs: one table from which parsing, authorization, help and the coder's tool all derive.
+//! The verbs. Each family is one file with its rows, its arguments, its replies and their wording.
+//!
+//! Parsing, authorization, help, completion, the coder's tool and every schema derive from those rows.
 
-mod arguments;
-mod complete;
+mod bare;
+mod call;
+mod code;
 mod fields;
-mod groups;
+mod help;
 mod line;
-mod mcp;
-mod readers;
-mod request;
-mod table;
+mod notice;
+mod row;
+mod sandbox;
+mod team;
 #[cfg(test)]
 mod tests;
 mod tool;
+mod views;
+pub mod wording;
+mod world;
 
-use std::sync::Arc;
+use std::sync::LazyLock;
 
-use serde_json::{Map, Value, json};
+use schemars::{Schema, SchemaGenerator};
+use serde_json::{Value, json};
+use strum::VariantNames;
 
-use self::arguments::{Arguments, Form, Param, first_word};
-pub use self::complete::{Sequels, Subject, sequels};
-pub use self::groups::{
-    Agents, Automate, Comments, Consent, Crews, Dashboards, Desks, Journal, Memories, PoolAction, Projects,
-    Residents, Sandboxes, Selection, Services, Setup, Streams, Talk, Tasks, Teamwork, Workers,
-};
-pub use self::line::{Line, Surface, wants_body};
-pub use self::request::{Mention, ModelChoice, Request};
-pub use self::table::VERBS;
+pub use self::bare::Mention;
+pub use self::call::{Call, RawCall};
+pub use self::code::*;
+pub use self::fields::{Fields, Title};
+pub use self::line::{Completions, Line, Subject, Surface, completions, wants_body};
+pub use self::notice::{Heard, Notice};
+pub use self::row::{Namespace, Reach, Verb, When};
+pub use self::sandbox::*;
+pub use self::team::*;
 pub use self::tool::{Toolkit, agents_line, parse_tool_call, summary_call, tools};
-use crate::base::aggregate::Timestamp;
-use crate::base::gate::Gate;
-use crate::base::refusal::Refusal;
-use crate::project::recipe::Recipe;
-use crate::session::{Attempt, Contract, Driver, Pace};
-use crate::world::dialect::Dialect;
+pub use self::views::*;
+use self::wording::{Answer, Document};
+pub use self::world::*;
 
-#[derive(Debug)]
-pub struct Verb {
-    pub family: Family,
-    /// One word, or two as in `recipe save`.
-    pub name: &'static str,
-    pub help: &'static str,
-    pub gate: Option<Gate>,
-    pub reach: Reach,
-    /// It passes its resident's queue, so nobody waits behind their own long command.
-    pub immediate: bool,
-    /// It may be addressed to a session without selecting it.
-    pub targetable: bool,
-    /// It needs access to the projects, whatever its gate.
-    pub is_in_project: bool,
-    /// It serves the dashboard or a panel, so no tool is made of it.
-    pub is_for_screens: bool,
-    pub aliases: &'static [&'static str],
-    /// Any sentence would parse as its arguments, so on a terminal it needs `code` or `/` before them.
-    free_text: bool,
-    /// The coder may call it.
-    tool: bool,
-    /// An agent that Marina runs may send it as a line.
-    for_agents: bool,
-    params: &'static [Param],
-    build: fn(&Arguments) -> Result<Request, Fault>,
+macro_rules! families {
+    ($($family:ident($verbs:ident, $replies:ident),)*) => {
+        /// A verb's arguments, once they are understood.
+        #[derive(Clone, Debug, PartialEq)]
+        pub enum Request { $($family($verbs),)* }
+
+        /// What a verb answers. Only the edges turn it into text or JSON.
+        #[derive(Clone, Debug)]
+        pub enum Reply { $($family($replies),)* }
+
+        $(impl From<$verbs> for Request { fn from(verb: $verbs) -> Self { Self::$family(verb) } })*
+        $(impl From<$replies> for Reply { fn from(reply: $replies) -> Self { Self::$family(reply) } })*
+
+        static ROWS: LazyLock<Vec<Verb>> = LazyLock::new(|| [$($verbs::rows()),*].into_iter().flatten().collect());
+
+        impl Reply {
+            /// False for a held command, for checks that did not pass, and for an attempt that fell short.
+            pub fn is_ok(&self) -> bool { match self { $(Self::$family(reply) => reply.is_ok(),)* } }
+            pub fn text(&self) -> Document { match self { $(Self::$family(reply) => reply.text(),)* } }
+            pub fn data(&self) -> Value { match self { $(Self::$family(reply) => json!(reply),)* } }
+            /// The name by which a verb's row lists this kind of reply.
+            pub fn kind(&self) -> &'static str { match self { $(Self::$family(reply) => reply.into(),)* } }
+
+            /// The JSON Schema of each kind's data. What they refer to is left in `generator`.
+            pub fn schemas(generator: &mut SchemaGenerator) -> Vec<(&'static str, Value)> {
+                let each = [$(by_kind($replies::VARIANTS, <$replies as schemars::JsonSchema>::json_schema(generator))),*];
+                each.concat()
+            }
+        }
+    };
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Family {
-    /// It follows `code`, or stands alone in Code Mode.
-    Code,
-    World,
+families! {
+    File(FileVerb, FileReply),
+    Change(ChangeVerb, ChangeReply),
+    Check(CheckVerb, CheckReply),
+    Tool(ToolVerb, ToolReply),
+    Record(RecordVerb, RecordReply),
+    Attempt(AttemptVerb, AttemptReply),
+    Status(StatusVerb, StatusReply),
+    Review(ReviewVerb, ReviewReply),
+    Model(ModelVerb, ModelReply),
+    Session(SessionVerb, SessionReply),
+    Team(TeamVerb, TeamReply),
+    Approval(ApprovalVerb, ApprovalReply),
+    Setup(SetupVerb, SetupReply),
+    Worker(WorkerVerb, WorkerReply),
+    Sandbox(SandboxVerb, SandboxReply),
+    Project(ProjectVerb, ProjectReply),
+    Service(ServiceVerb, ServiceReply),
+    Talk(TalkVerb, TalkReply),
+    Task(TaskVerb, TaskReply),
+    Crew(CrewVerb, CrewReply),
+    Agent(AgentVerb, AgentReply),
+    Memory(MemoryVerb, MemoryReply),
+    Resident(ResidentVerb, ResidentReply),
+    Automation(AutomationVerb, AutomationReply),
+    Comment(CommentVerb, CommentReply),
+    Dashboard(DashboardVerb, DashboardReply),
+    Desk(DeskVerb, DeskReply),
+    Stream(StreamVerb, StreamReply),
+    Journal(JournalVerb, JournalReply),
 }
 
-/// The most that a verb can do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reach {
-    Reads,
-    /// It adds to the journal and leaves the workspace's files alone.
-    Records,
-    /// It can change files or run the project's code. Plan mode allows only the other two.
-    Acts,
-}
-
-/// A verb with its arguments understood.
-#[derive(Clone, Debug)]
-pub struct Call {
-    pub verb: &'static Verb,
-    pub request: Request,
-    /// As a line that means the same in every dialect, or the arguments of a tool call.
-    pub source: Arc<str>,
-}
-
-/// Why arguments did not make a request.
-enum Fault {
-    /// They have the wrong form; the usage is shown with it.
-    Form(String),
-    Refused(Refusal),
-}
-
-impl From<Refusal> for Fault {
-    fn from(refusal: Refusal) -> Self {
-        Self::Refused(refusal)
-    }
+/// schemars lists the variants of an untagged enum in their order.
+fn by_kind(kinds: &[&'static str], family: Schema) -> Vec<(&'static str, Value)> {
+    let variants = family.get("anyOf").and_then(Value::as_array).cloned().unwrap_or_default();
+    kinds.iter().copied().zip(variants).collect()
 }
 
 impl Verb {
-    /// A `code` verb.
-    pub(crate) fn named(word: &str) -> Option<&'static Self> {
-        Self::named_in(Family::Code, word)
+    /// Every verb that has a name, in the order of the help.
+    pub fn all() -> impl Iterator<Item = &'static Self> + Clone {
+        ROWS.iter().filter(|verb| !verb.name.is_empty())
     }
 
-    fn named_in(family: Family, word: &str) -> Option<&'static Self> {
-        VERBS.of(family).find(|verb| verb.names().any(|name| name.eq_ignore_ascii_case(word)))
-    }
-
-    /// The verbs whose name starts with `word`.
-    pub(crate) fn family_of(family: Family, word: &str) -> impl Iterator<Item = &'static Self> {
-        VERBS.of(family).filter(move |verb| first_word(verb.name).0.eq_ignore_ascii_case(word))
-    }
-
-    fn names(&self) -> impl Iterator<Item = &'static str> + Clone {
-        [self.name].into_iter().chain(self.aliases.iter().copied())
-    }
-
-    /// The verb that `text` starts with, and what follows it.
-    fn starting<'a>(
-        family: Family,
-        text: &'a str,
-        dialect: &Dialect,
-    ) -> Result<(&'static Self, &'a str), Refusal> {
-        let (first, rest) = first_word(text);
-        let (second, after_second) = first_word(rest);
-        let alias = dialect.meaning(first).filter(|_| family == Family::Code);
-        for word in [first].into_iter().chain(alias) {
-            if let Some(verb) = Self::named_in(family, &format!("{word} {second}")) {
-                return Ok((verb, after_second));
-            }
-            // In `channel sned x`, the slip is not in the arguments of `channel list`.
-            let takes_rest = |verb: &&Self| {
-                second.is_empty()
-                    || !verb.name.contains(' ')
-                    || word.contains(' ')
-                    || Self::family_of(family, word).count() < 2
-            };
-            if let Some(verb) = Self::named_in(family, word).filter(takes_rest) {
-                return Ok((verb, rest));
-            }
-        }
-        let usages: Vec<String> = Self::family_of(family, first).map(Self::usage).collect();
-        Err(match family {
-            _ if !usages.is_empty() => Refusal::Usage {
-                problem: format!("`{first}` needs one of these words after it."),
-                usage: usages.join("\n       "),
-            },
-            Family::Code => Self::unknown(first),
-            Family::World => Self::unknown_command(first),
-        })
-    }
-
-    fn unknown(word: &str) -> Refusal {
-        let word = crate::base::text::headline(word, 40);
-        let nearest = nearest(&word.to_lowercase(), VERBS.of(Family::Code).flat_map(Self::names));
-        Refusal::UnknownVerb { word, nearest }
-    }
-
-    fn unknown_command(word: &str) -> Refusal {
-        let word = crate::base::text::headline(word, 40);
-        let near = |family| nearest(&word.to_lowercase(), VERBS.of(family).flat_map(Self::names));
-        let nearest =
-            near(Family::World).map(str::to_owned).or_else(|| Some(format!("code {}", near(Family::Code)?)));
-        Refusal::UnknownCommand { word, nearest }
-    }
-
-    /// Such as `code search` or `tell`.
-    pub fn command(&self) -> String {
-        match self.family {
-            Family::Code => format!("code {}", self.name),
-            Family::World => self.name.to_owned(),
-        }
-    }
-
-    /// Such as `search <query> [path:<path>]`.
-    pub fn syntax(&self) -> String {
-        self.name.to_owned() + &self.parameters()
-    }
-
-    pub fn usage(&self) -> String {
-        self.command() + &self.parameters()
-    }
-
-    fn parameters(&self) -> String {
-        let is_dashed = self.params.iter().any(Param::is_dashed);
-        let mark = |param: &Param| if is_dashed && param.form == Form::Text { " --" } else { "" };
-        self.params.iter().map(|param| mark(param).to_owned() + &param.syntax()).collect()
-    }
-
-    /// A JSON Schema for the arguments of its line.
-    pub fn input_schema(&self) -> Value {
-        let params = self.params.iter().filter(|param| param.form != Form::Field);
-        let property = |param: &Param| {
-            (param.field.to_owned(), json!({"type": param.json_type(), "description": param.label}))
-        };
-        let required: Vec<&str> =
-            params.clone().filter(|param| param.required).map(|param| param.field).collect();
-        json!({"type": "object", "properties": params.map(property).collect::<Map<_, _>>(), "required": required})
-    }
-
-    fn call(
-        &'static self,
-        arguments: Result<Arguments, Fault>,
-        source: &str,
-        usage: impl Fn() -> String,
-    ) -> Result<Call, Refusal> {
-        match arguments.and_then(|arguments| (self.build)(&arguments)) {
-            Ok(request) => Ok(Call { verb: self, request, source: source.into() }),
-            Err(Fault::Form(problem)) => Err(Refusal::Usage { problem, usage: usage() }),
-            Err(Fault::Refused(refusal)) => Err(refusal),
-        }
-    }
-
-    fn parse(&'static self, text: &str) -> Result<Call, Refusal> {
-        self.call(Arguments::from_text(self.params, text), &(self.command() + text), || self.usage())
-    }
-}
-
-/// The name that `word` is most likely a slip for.
-fn nearest(word: &str, names: impl Iterator<Item = &'static str>) -> Option<&'static str> {
-    let distances = names.map(|name| (strsim::damerau_levenshtein(word, name), name));
-    distances.filter(|(distance, name)| *distance <= (name.len() + 1) / 4).min().map(|(_, name)| name)
-}
-
-impl Call {
-    /// `code do`, from a program that has its parts already. Each of `checks` is a shell line.
-    pub fn task(
-        text: &str,
-        contract: Contract,
-        driver: Option<Driver>,
-        checks: &[String],
-    ) -> Result<Self, Refusal> {
-        let verb = Verb::named("do").ok_or(Refusal::Internal("there is no verb for a task"))?;
-        let checks = (!checks.is_empty()).then(|| Recipe::of_lines(checks)).transpose()?;
-        let contract = Contract { has_named_checks: checks.is_some(), ..contract };
-        let request =
-            Request::Do { text: arguments::bounded(text.trim())?, contract, driver, agent: None, checks };
-        Ok(Self { verb, request, source: format!("{} -- {text}", verb.command()).into() })
-    }
-
-    /// For the worker of an attempt, and its crew.
-    pub fn require_fit_for(&self, attempt: &Attempt, now: Timestamp) -> Result<(), Refusal> {
-        let is_report = matches!(
-            self.request,
-            Request::Summary { .. } | Request::Blocked { .. } | Request::Assume(_) | Request::Declare(_)
-        );
-        match attempt.pace(now) {
-            Pace::Reserve if !is_report => Err(Refusal::TimeIsUp),
-            _ if attempt.assignment.contract.is_plan && self.verb.reach == Reach::Acts => {
-                Err(Refusal::OnlyPlanning(self.verb.name.to_owned()))
-            }
-            _ => Ok(()),
-        }
+    /// The verb whose [`Self::command`] is exactly this.
+    pub fn exactly(command: &str) -> Option<&'static Self> {
+        ROWS.iter().find(|verb| verb.command() == command)
     }
 }

@@ -2,10 +2,12 @@ use serde_json::json;
 
 use super::*;
 use crate::agents::transcript::ToolCall;
+use crate::evidence::order::Target;
 use crate::project::check::{Argv, Step};
 use crate::project::recipe::Recipe;
 use crate::project::source::LineRange;
 use crate::session::{Blocker, Contract, Kind, Mode, Reference};
+use crate::world::dialect::Dialect;
 
 fn parse(line: &str) -> Result<Request, String> {
     match Line::parse(line, false, Surface::Program, &Dialect::default())
@@ -22,32 +24,31 @@ fn from_tool(arguments: serde_json::Value) -> Result<Request, String> {
 }
 
 fn read(path: &str, range: Option<(u64, Option<u64>)>) -> Request {
-    Request::Read { path: path.into(), range: range.map(|(first, last)| LineRange { first, last }) }
+    FileVerb::Read { path: path.into(), lines: range.map(|(first, last)| LineRange { first, last }) }.into()
 }
 
 fn search(query: &str, path: Option<&str>) -> Request {
-    Request::Search { query: query.into(), path: path.map(Into::into) }
+    FileVerb::Search { query: query.into(), path: path.map(Into::into) }.into()
 }
 
 fn edit(old: &str, new: &str, all: bool) -> Request {
-    Request::Edit { path: "a b.py".into(), old: old.into(), new: new.into(), all }
+    ChangeVerb::Edit { path: "a b.py".into(), edit: Replacement { old: old.into(), new: new.into(), all } }
+        .into()
 }
 
 #[test]
 fn lines_become_requests() {
     let checks = Contract { verification: Some(Mode::Checks), unattended: true, ..Contract::default() };
-    let task = |text: &str, contract| Request::Do {
-        text: text.into(),
-        contract,
-        driver: None,
-        agent: None,
-        checks: None,
+    let task = |text: &str, contract| {
+        Request::from(AttemptVerb::Do {
+            task: TaskTerms { text: text.into(), contract, ..TaskTerms::default() },
+        })
     };
     let pytest = Step::Command(Argv::of(&["pytest", "-k", "a or b"]));
     for (line, request) in [
-        ("code", Request::Enter),
-        ("\u{feff}/CODE Status\r\n", Request::Status),
-        ("/status", Request::Status),
+        ("code", SessionVerb::Enter.into()),
+        ("\u{feff}/CODE Status\r\n", StatusVerb::Status.into()),
+        ("/status", StatusVerb::Status.into()),
         ("code read src/a.rs", read("src/a.rs", None)),
         ("code cat my notes.txt:3-9", read("my notes.txt", Some((3, Some(9))))),
         ("code read 'chapter 1' 40", read("chapter 1", Some((40, None)))),
@@ -64,24 +65,40 @@ fn lines_become_requests() {
             edit("  a\nb", "$1", false),
         ),
         ("code edit 'a b.py' all\n<<<<<<<\na\n=======\n>>>>>>>", edit("a", "", true)),
-        ("code write a\n one\n\n", Request::Write { path: "a".into(), content: " one\n\n".into() }),
+        ("code write a\n one\n\n", ChangeVerb::Write { path: "a".into(), content: " one\n\n".into() }.into()),
         (
             "code propose It's fixed\n-a\n+b",
-            Request::Propose { title: "It's fixed".into(), diff: "-a\n+b".into() },
+            ChangeVerb::Propose { title: Some(Title("It's fixed".into())), diff: "-a\n+b".into() }.into(),
         ),
-        ("code apply", Request::Apply(Reference::Last(None))),
-        ("code show last patch", Request::Show(Reference::Last(Some(Kind::Patch)), None)),
-        ("code revert before the refactor", Request::Revert(Reference::Named("before the refactor".into()))),
-        ("code artifacts kind patch", Request::Artifacts { kind: Some(Kind::Patch) }),
-        ("code run pytest -k 'a or b'", Request::Run(pytest.clone())),
-        ("code run --argv [\"pytest\", \"-k\", \"a or b\"]", Request::Run(pytest.clone())),
+        ("code apply", ChangeVerb::Apply { artifact_id: None }.into()),
+        (
+            "code show last patch",
+            RecordVerb::Show { artifact_id: Reference::Last(Some(Kind::Patch)), lines: None }.into(),
+        ),
+        (
+            "code revert before the refactor",
+            ChangeVerb::Revert { artifact_id: Reference::Named("before the refactor".into()) }.into(),
+        ),
+        ("code artifacts kind patch", RecordVerb::Artifacts { flag: true, kind: Some(Kind::Patch) }.into()),
+        ("code run pytest -k 'a or b'", CheckVerb::Run { command: Runnable::Listed(pytest.clone()) }.into()),
+        (
+            "code run --argv [\"pytest\", \"-k\", \"a or b\"]",
+            CheckVerb::Run { command: Runnable::Listed(pytest.clone()) }.into(),
+        ),
         (
             "code test tests/a.py -x",
-            Request::Run(Step::Test { arguments: vec!["tests/a.py".into(), "-x".into()] }),
+            CheckVerb::Test {
+                command: Some(Selectors(Step::Test { arguments: vec!["tests/a.py".into(), "-x".into()] })),
+            }
+            .into(),
         ),
         (
             "code recipe save Default lint then pytest -k 'a or b'",
-            Request::SaveRecipe { name: "default".into(), recipe: Recipe(vec![Step::Lint, pytest]) },
+            CheckVerb::SaveRecipe {
+                title: RecipeName("default".into()),
+                command: Chain(Recipe(vec![Step::Lint, pytest])),
+            }
+            .into(),
         ),
         (
             "code do verification:checks owner:unattended -- owner:x --\nmore",
@@ -90,7 +107,7 @@ fn lines_become_requests() {
         ("code do http://a.test fails -- why", task("http://a.test fails -- why", Contract::default())),
         (
             "code blocked kind:impossible no data",
-            Request::Blocked { kind: Blocker::Impossible, reason: "no data".into() },
+            AttemptVerb::Blocked { kind: Some(Blocker::Impossible), text: "no data".into() }.into(),
         ),
     ] {
         assert_eq!(parse(line), Ok(request), "{line}");
@@ -230,9 +247,13 @@ fn tool_calls_become_the_same_requests() {
 #[test]
 fn every_verb_that_acts_has_a_gate_and_no_name_is_used_twice() {
     let mut names = std::collections::BTreeSet::new();
-    for verb in VERBS.iter() {
+    for verb in Verb::all() {
         assert!(verb.reach != Reach::Acts || verb.gate.is_some(), "{}", verb.name);
-        assert!(verb.names().all(|name| names.insert((verb.family == Family::World, name))), "{}", verb.name);
+        assert!(
+            verb.names().all(|name| names.insert((verb.namespace == Namespace::World, name))),
+            "{}",
+            verb.name
+        );
     }
 }
 
@@ -242,11 +263,91 @@ fn the_command_that_repeats_a_verification_parses_to_the_same_order() {
     for line in
         [line, "code verify candidate scope:changed+full budget:1m30s typecheck:off dependencies:auto"]
     {
-        let Ok(Request::Verify { target, choices, .. }) = parse(line) else { panic!("{line}") };
+        let (target, choices) = match parse(line) {
+            Ok(Request::Check(CheckVerb::VerifyDelivery { path, choices })) => {
+                (Target::Delivery { manifest: path }, choices.0)
+            }
+            Ok(Request::Check(CheckVerb::VerifyCandidate { choices })) => (Target::Candidate, choices),
+            other => panic!("{other:?}"),
+        };
         let options = crate::project::options::Options::default().with(choices);
         assert_eq!(
-            crate::evidence::order::Order { target, recipe: Recipe::detected(), options }.to_string(),
+            crate::evidence::order::CheckOrder { target, recipe: Recipe::detected(), options }.to_string(),
             line
         );
     }
+}
+
+#[test]
+fn a_call_carries_any_text_and_survives_being_stored() {
+    let texts = ["", " ", "all", "\"a\" 'b' c", "\n a\n\n", "-- x:y", "a\n=======\nb\r\n", ">>>>>>> NEW\n"];
+    for (old, new) in texts.into_iter().flat_map(|old| texts.map(|new| (old, new))) {
+        let call = RawCall::new("code edit", json!({"path": "a b.py", "oldText": old, "newText": new}))
+            .read()
+            .unwrap();
+        let stored: RawCall = serde_json::from_str(&json!(call.raw()).to_string()).unwrap();
+        assert_eq!(
+            [call.request, stored.read().unwrap().request],
+            [edit(old, new, false), edit(old, new, false)]
+        );
+    }
+    let searched =
+        RawCall::new("code search", json!({"query": "path:a -- b", "path": "x y"})).read().unwrap();
+    assert_eq!(searched.request, search("path:a -- b", Some("x y")));
+}
+
+#[test]
+fn a_malformed_call_names_its_fault() {
+    for (verb, fields, start) in [
+        ("code cat", json!({}), "There is no verb `code cat`."),
+        ("code read", json!({"file": "a"}), "There is no field `file`. It takes: path, lines."),
+        ("code read", json!({"path": ["a"]}), "`path` has an invalid type: sequence, expected a string."),
+        ("code read", json!({"path": ""}), "The path is missing."),
+        ("code read", json!({"path": "a", "lines": -1}), "`-1` is not a range of lines"),
+        (
+            "comment list",
+            json!({"open": "yes"}),
+            "`open` has an invalid type: string \"yes\", expected a boolean.",
+        ),
+        ("tell", json!({"resident": "bo", "text": " \n"}), "The text is missing."),
+        ("code write", json!({"path": "a", "content": "x".repeat(9 << 20)}), "The command is over the limit"),
+    ] {
+        let said = RawCall::new(verb, fields).read().unwrap_err().to_string();
+        assert!(said.starts_with(start), "{said}");
+    }
+}
+
+#[test]
+fn an_approver_is_shown_every_field_of_a_call() {
+    for (verb, fields, line) in [
+        (
+            "code do",
+            json!({"text": "mode:plan -- it", "budget": "5m"}),
+            "code do budget:5m -- mode:plan -- it",
+        ),
+        ("code do", json!({"text": "it", "checks": ["make a"]}), "code do checks:[\"make a\"] -- it"),
+        (
+            "code edit",
+            json!({"path": "a", "oldText": "x\ny", "newText": "", "all": true}),
+            "code edit a \"x\\ny\" \"\" all",
+        ),
+        ("code write", json!({"path": "a\nb", "content": "c"}), "code write \"a\\nb\"\nc"),
+        (
+            "comment new",
+            json!({"subject": "a:2", "fyi": true, "text": "--nth 2"}),
+            "comment new a:2 --fyi -- --nth 2",
+        ),
+    ] {
+        assert_eq!(RawCall::new(verb, fields).read().unwrap().line(), line);
+    }
+}
+
+#[test]
+fn every_kind_of_reply_has_a_name_of_its_own_and_an_objects_schema() {
+    let schemas = Reply::schemas(&mut SchemaGenerator::default());
+    let kinds: std::collections::BTreeSet<&str> = schemas.iter().map(|(kind, _)| *kind).collect();
+    assert_eq!(kinds.len(), schemas.len());
+    assert!(schemas.iter().all(|(_, schema)| schema["type"] == "object" || schema["$ref"].is_string()));
+    let unknown = Verb::all().flat_map(|verb| verb.replies).filter(|kind| !kinds.contains(*kind));
+    assert_eq!(unknown.collect::<Vec<_>>(), [&""; 0]);
 }

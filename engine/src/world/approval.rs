@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::aggregate::{Aggregate, Fact, Stamp};
 use crate::base::gate::Gate;
 use crate::base::ids::{ApprovalId, AttemptId, BlobId, Name, SessionId};
 use crate::base::limits;
-use crate::base::refusal::Refusal;
-pub use crate::base::refusal::approval::Fault;
+use crate::base::refusal::{ApprovalFault, Refusal};
+use crate::base::revision::{before_2, since_2};
 use crate::base::text::{Stored, headline, some_of};
 use crate::project::check::Argv;
 
@@ -37,10 +38,11 @@ pub struct Ask {
     pub text: Stored,
     /// The diff of the patch that it would apply.
     pub patch: Option<Stored>,
-    /// For a command outside the allowlist or an MCP call: what a leave for the session would cover.
+    /// For a command outside the allowlist or an MCP call: what an approval for the whole session would cover.
     pub argv: Option<Argv>,
     pub place: Option<Place>,
-    pub sequel: Sequel,
+    #[serde(rename = "sequel")]
+    pub after: AfterApproval,
 }
 
 /// Where it was asked, and so where it runs.
@@ -53,9 +55,14 @@ pub struct Place {
 
 /// What approval leads to.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Sequel {
+pub enum AfterApproval {
     /// The command is run for its resident, who need not be there.
-    Replay { model: Option<String> },
+    Replay {
+        model: Option<String>,
+        /// The command's verb and fields, as JSON. Format 1 has only the line, in the request's `text`.
+        #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+        call: Option<Stored>,
+    },
     /// An agent is waiting to run it. That wait ends with Marina.
     Resume,
     /// It has run already, and approval only counts toward the gate.
@@ -66,7 +73,7 @@ pub enum Sequel {
     Permit,
 }
 
-impl Sequel {
+impl AfterApproval {
     /// Whether an agent does nothing until it is decided.
     pub fn is_awaited(&self) -> bool {
         matches!(self, Self::Resume | Self::Permit)
@@ -121,6 +128,7 @@ pub enum State {
     PartialEq,
     Eq,
     Serialize,
+    JsonSchema,
     strum::Display,
     strum::EnumString,
     strum::VariantNames,
@@ -147,7 +155,7 @@ pub struct Judge {
 
 #[derive(Debug)]
 pub enum Command {
-    Request(ApprovalId, Ask),
+    Request(ApprovalId, Box<Ask>),
     Approve(ApprovalId, Judge),
     /// Its requester may also deny it.
     Deny(ApprovalId, Judge, String),
@@ -196,11 +204,11 @@ impl Approval {
     }
 
     /// Why: being a person is a claim that anyone can make, so it counts only beside the gate itself.
-    pub fn require_approver(&self, judge: &Judge) -> Result<(), Fault> {
+    pub fn require_approver(&self, judge: &Judge) -> Result<(), ApprovalFault> {
         let mut needed = self.ask.gates.iter().chain(self.ask.place.as_ref().map(|_| &Gate::Read));
         needed
             .find(|gate| !judge.is_person || !judge.gates.contains(gate))
-            .map_or(Ok(()), |gate| Err(Fault::NotApprover(*gate)))
+            .map_or(Ok(()), |gate| Err(ApprovalFault::NotApprover(*gate)))
     }
 
     pub fn is_visible_to(&self, name: &Name, judge: &Judge) -> bool {
@@ -208,7 +216,7 @@ impl Approval {
     }
 
     fn is_open(&self) -> bool {
-        self.state == State::Running || self.state == State::Pending && self.ask.sequel.is_awaited()
+        self.state == State::Running || self.state == State::Pending && self.ask.after.is_awaited()
     }
 
     /// The events that end it without a run.
@@ -229,7 +237,7 @@ impl Approvals {
             .all
             .iter()
             .rfind(|approval| approval.id == *id)
-            .ok_or_else(|| Fault::Unknown(id.to_string()))?)
+            .ok_or_else(|| ApprovalFault::Unknown(id.to_string()))?)
     }
 
     /// One that `name` can see, by the start of its id.
@@ -238,7 +246,7 @@ impl Approvals {
             given.contains('_') && approval.id.0.starts_with(given) && approval.is_visible_to(name, judge)
         };
         match self.all.iter().filter(is_meant).collect::<Vec<_>>().as_slice() {
-            [] => Err(Fault::Unknown(headline(given, 60)).into()),
+            [] => Err(ApprovalFault::Unknown(headline(given, 60)).into()),
             [approval] => Ok(approval),
             several => {
                 let ids: Vec<&String> = several.iter().map(|approval| &approval.id.0).collect();
@@ -250,28 +258,28 @@ impl Approvals {
     fn pending(&self, id: &ApprovalId) -> Result<&Approval, Refusal> {
         match self.get(id)? {
             approval if approval.state == State::Pending => Ok(approval),
-            approval => Err(Fault::Decided(id.clone(), approval.state.to_string()).into()),
+            approval => Err(ApprovalFault::Decided(id.clone(), approval.state.to_string()).into()),
         }
     }
 
-    fn request(&self, id: ApprovalId, ask: Ask, by: &Name) -> Result<Vec<Event>, Refusal> {
+    fn request(&self, id: ApprovalId, ask: Box<Ask>, by: &Name) -> Result<Vec<Event>, Refusal> {
         let pending = || self.all.iter().filter(|approval| approval.state == State::Pending);
         let own = pending().filter(|approval| approval.asked.by == *by).count();
         Refusal::unless_room(own, limits::PENDING_APPROVALS_PER_RESIDENT, "requests of yours waiting")?;
         Refusal::unless_room(pending().count(), limits::PENDING_APPROVALS, "requests waiting")?;
-        let opened = ask.sequel.is_awaited().then(|| Event::HoldOpened(id.clone()));
-        Ok([Event::ApprovalRequested { id, ask: Box::new(ask) }].into_iter().chain(opened).collect())
+        let opened = ask.after.is_awaited().then(|| Event::HoldOpened(id.clone()));
+        Ok([Event::ApprovalRequested { id, ask }].into_iter().chain(opened).collect())
     }
 
     /// Only a pending request can be approved, and approval ends that: one approval, one run.
     fn approve(&self, id: ApprovalId, judge: &Judge, by: &Name) -> Result<Vec<Event>, Refusal> {
         let approval = self.pending(&id)?;
         if approval.asked.by == *by && !judge.gates.contains(&Gate::Operate) {
-            return Err(Fault::OwnRequest.into());
+            return Err(ApprovalFault::OwnRequest.into());
         }
         approval.require_approver(judge)?;
         let opened =
-            matches!(approval.ask.sequel, Sequel::Replay { .. }).then(|| Event::HoldOpened(id.clone()));
+            matches!(approval.ask.after, AfterApproval::Replay { .. }).then(|| Event::HoldOpened(id.clone()));
         Ok([Event::ApprovalGranted(id)].into_iter().chain(opened).collect())
     }
 
@@ -338,9 +346,11 @@ impl Aggregate for Approvals {
                     decided_by: None,
                 });
             }
-            Event::ApprovalGranted(id) => self.settle(&id, Some(&stamp.by), |ask| match ask.sequel {
-                Sequel::Replay { .. } | Sequel::Resume | Sequel::Permit => State::Running,
-                Sequel::Count | Sequel::Answer(_) => State::Approved,
+            Event::ApprovalGranted(id) => self.settle(&id, Some(&stamp.by), |ask| match ask.after {
+                AfterApproval::Replay { .. } | AfterApproval::Resume | AfterApproval::Permit => {
+                    State::Running
+                }
+                AfterApproval::Count | AfterApproval::Answer(_) => State::Approved,
             }),
             Event::ApprovalDenied { id, reason } => {
                 self.settle(&id, Some(&stamp.by), |_| State::Denied { reason })
@@ -371,6 +381,7 @@ impl Fact for Event {
 
     fn blobs(&self) -> Vec<&BlobId> {
         let Self::ApprovalRequested { ask, .. } = self else { return Vec::new() };
-        ask.patch.iter().chain([&ask.text]).filter_map(Stored::blob).collect()
+        let call = if let AfterApproval::Replay { call, .. } = &ask.after { call.as_ref() } else { None };
+        ask.patch.iter().chain([&ask.text]).chain(call).filter_map(Stored::blob).collect()
     }
 }

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::aggregate::{Aggregate, Fact, Stamp};
 use crate::base::ids::{Name, TaskId};
 use crate::base::limits;
-use crate::base::refusal::Refusal;
-pub use crate::base::refusal::board::Fault;
+use crate::base::refusal::{BoardFault, Refusal};
 use crate::base::text::some_of;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -18,7 +18,7 @@ pub struct Board {
     ended: VecDeque<TaskId>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Posting {
     pub id: TaskId,
     pub title: String,
@@ -37,6 +37,7 @@ pub struct Posting {
     Eq,
     Serialize,
     Deserialize,
+    JsonSchema,
     strum::Display,
     strum::EnumString,
     strum::VariantNames,
@@ -77,7 +78,7 @@ pub enum Event {
 
 impl Board {
     pub fn posting(&self, id: TaskId) -> Result<&Posting, Refusal> {
-        Ok(self.postings.get(&id).ok_or(Fault::Unknown(id))?)
+        Ok(self.postings.get(&id).ok_or(BoardFault::Unknown(id))?)
     }
 
     /// Oldest first.
@@ -123,20 +124,20 @@ impl Posting {
         matches!(self.status, Status::Completed | Status::Cancelled)
     }
 
-    fn require_creator(&self, by: &Name) -> Result<(), Fault> {
-        if self.creator == *by { Ok(()) } else { Err(Fault::NotCreator(self.creator.clone())) }
+    fn require_creator(&self, by: &Name) -> Result<(), BoardFault> {
+        if self.creator == *by { Ok(()) } else { Err(BoardFault::NotCreator(self.creator.clone())) }
     }
 
     /// Whose submission `by` is deciding on.
-    fn judged(&self, given: Option<&str>, by: &Name) -> Result<Name, Fault> {
+    fn judged(&self, given: Option<&str>, by: &Name) -> Result<Name, BoardFault> {
         self.require_creator(by)?;
         let submitters = self.claims.iter().filter(|(_, text)| text.is_some()).map(|(name, _)| &name.0);
         let meant: Vec<_> =
             submitters.filter(|name| given.is_none_or(|given| name.eq_ignore_ascii_case(given))).collect();
         match meant.as_slice() {
-            [] => Err(Fault::NoSubmission(self.id)),
+            [] => Err(BoardFault::NoSubmission(self.id)),
             [name] => Ok(Name((*name).clone())),
-            several => Err(Fault::SeveralSubmissions(self.id, some_of(several))),
+            several => Err(BoardFault::SeveralSubmissions(self.id, some_of(several))),
         }
     }
 }
@@ -153,7 +154,7 @@ impl Aggregate for Board {
     ) -> Result<Vec<Event>, Refusal> {
         let open = || match self.posting(id)? {
             posting if posting.has_ended() => {
-                Err(Refusal::from(Fault::Ended(id, posting.status.to_string())))
+                Err(Refusal::from(BoardFault::Ended(id, posting.status.to_string())))
             }
             posting => Ok(posting),
         };
@@ -168,7 +169,7 @@ impl Aggregate for Board {
                 Event::TaskClaimed(id)
             }
             Action::Submit(text) if open()?.claims.contains_key(by) => Event::TaskSubmitted { id, text },
-            Action::Submit(_) => return Err(Fault::NotClaimed(id).into()),
+            Action::Submit(_) => return Err(BoardFault::NotClaimed(id).into()),
             Action::Approve(given) => {
                 Event::TaskApproved { id, claimant: open()?.judged(given.as_deref(), by)? }
             }

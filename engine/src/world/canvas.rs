@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::aggregate::{Aggregate, Fact, Stamp, Timestamp};
 use crate::base::ids::{Label, Name, SessionId, TaskId};
 use crate::base::limits;
-use crate::base::refusal::Refusal;
-pub use crate::base::refusal::canvas::Fault;
+use crate::base::refusal::{CanvasFault, Refusal};
 
 /// Every world has this canvas.
 const MAIN: &str = "main";
@@ -19,14 +19,14 @@ pub struct Canvases {
     last_node: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Canvas {
     pub creator: Name,
     /// Oldest first.
     pub nodes: Vec<Node>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Node {
     /// Unique in the world, and never given again.
     pub id: u64,
@@ -35,7 +35,7 @@ pub struct Node {
     pub desk: Publication,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Publication {
     pub session: SessionId,
     pub task: Option<TaskId>,
@@ -74,24 +74,29 @@ impl Canvases {
         &self.canvases
     }
 
-    pub fn node(&self, canvas: &Label, id: u64) -> Result<&Node, Fault> {
+    pub fn node(&self, canvas: &Label, id: u64) -> Result<&Node, CanvasFault> {
         let found = self.canvas(canvas)?.nodes.iter().find(|node| node.id == id);
-        found.ok_or_else(|| Fault::NoNode(canvas.clone(), id))
+        found.ok_or_else(|| CanvasFault::NoNode(canvas.clone(), id))
     }
 
-    fn canvas(&self, name: &Label) -> Result<&Canvas, Fault> {
-        self.canvases.get(name).ok_or_else(|| Fault::Unknown(name.clone()))
+    fn canvas(&self, name: &Label) -> Result<&Canvas, CanvasFault> {
+        self.canvases.get(name).ok_or_else(|| CanvasFault::Unknown(name.clone()))
     }
 
-    fn remove(&self, canvas: Label, node: Option<u64>, may: impl Fn(&Name) -> bool) -> Result<Event, Fault> {
+    fn remove(
+        &self,
+        canvas: Label,
+        node: Option<u64>,
+        may: impl Fn(&Name) -> bool,
+    ) -> Result<Event, CanvasFault> {
         let Canvas { creator, nodes } = self.canvas(&canvas)?;
         let (owner, event) = match node {
             Some(id) => (&self.node(&canvas, id)?.by, Event::DeskWithdrawn { canvas, id }),
-            None if canvas.0 == MAIN => return Err(Fault::Stays(canvas, "every world has it")),
-            None if !nodes.is_empty() => return Err(Fault::Stays(canvas, "it has desks")),
+            None if canvas.0 == MAIN => return Err(CanvasFault::Stays(canvas, "every world has it")),
+            None if !nodes.is_empty() => return Err(CanvasFault::Stays(canvas, "it has desks")),
             None => (creator, Event::CanvasRemoved(canvas)),
         };
-        if may(owner) { Ok(event) } else { Err(Fault::NotYours(owner.clone())) }
+        if may(owner) { Ok(event) } else { Err(CanvasFault::NotYours(owner.clone())) }
     }
 }
 
@@ -103,7 +108,7 @@ impl Aggregate for Canvases {
     fn decide(&self, command: Command, stamp: &Stamp) -> Result<Vec<Event>, Refusal> {
         Ok(vec![match command {
             Command::Create(name) if self.canvases.contains_key(&name) => {
-                return Err(Fault::Exists(name).into());
+                return Err(CanvasFault::Exists(name).into());
             }
             Command::Create(name) => {
                 Refusal::unless_room(self.canvases.len(), limits::CANVASES, "canvases")?;

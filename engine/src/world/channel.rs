@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::aggregate::{Aggregate, Fact, Stamp};
 use crate::base::ids::{Label, Name};
 use crate::base::limits;
-use crate::base::refusal::Refusal;
-pub use crate::base::refusal::channel::Fault;
+use crate::base::refusal::{ChannelFault, Refusal};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Channel {
@@ -45,8 +44,8 @@ impl Channel {
 
     fn require_member(&self, label: &Label, name: &Name) -> Result<(), Refusal> {
         match (self.exists, self.members.contains(name)) {
-            (false, _) => Err(Fault::Unknown(label.clone()).into()),
-            (true, false) => Err(Fault::NotMember(label.clone()).into()),
+            (false, _) => Err(ChannelFault::Unknown(label.clone()).into()),
+            (true, false) => Err(ChannelFault::NotMember(label.clone()).into()),
             (true, true) => Ok(()),
         }
     }
@@ -59,9 +58,9 @@ impl Aggregate for Channel {
 
     fn decide(&self, (label, action): (Label, Action), stamp: &Stamp) -> Result<Vec<Event>, Refusal> {
         match action {
-            Action::Create if self.exists => Err(Fault::Exists(label).into()),
+            Action::Create if self.exists => Err(ChannelFault::Exists(label).into()),
             Action::Create => Ok(vec![Event::ChannelCreated, Event::ChannelJoined]),
-            Action::Join if !self.exists => Err(Fault::Unknown(label).into()),
+            Action::Join if !self.exists => Err(ChannelFault::Unknown(label).into()),
             Action::Join if self.members.contains(&stamp.by) => Ok(vec![]),
             Action::Join => Ok(vec![Event::ChannelJoined]),
             Action::Leave => self.require_member(&label, &stamp.by).map(|()| vec![Event::ChannelLeft]),

@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::aggregate::{Aggregate, Fact, Stamp};
 use crate::base::ids::{Label, Name, SessionId};
 use crate::base::limits;
-use crate::base::refusal::Refusal;
-pub use crate::base::refusal::crew::Fault;
+use crate::base::refusal::{CrewFault, Refusal};
 
 /// Once it has ended, its name is free for another.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Crew {
     pub name: Label,
     pub owner: Name,
@@ -24,7 +24,7 @@ pub struct Crew {
     pub summary: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
@@ -81,19 +81,19 @@ impl Crew {
         self.status != Status::Unformed && is_inside
     }
 
-    fn require_owner(&self, by: &Name) -> Result<(), Fault> {
+    fn require_owner(&self, by: &Name) -> Result<(), CrewFault> {
         if self.owner == *by || *by == Name::system() {
             Ok(())
         } else {
-            Err(Fault::NotOwner(self.owner.clone()))
+            Err(CrewFault::NotOwner(self.owner.clone()))
         }
     }
 
-    fn require_member(&self, name: &Name) -> Result<(), Fault> {
-        if self.has_member(name) { Ok(()) } else { Err(Fault::NotMember(name.clone())) }
+    fn require_member(&self, name: &Name) -> Result<(), CrewFault> {
+        if self.has_member(name) { Ok(()) } else { Err(CrewFault::NotMember(name.clone())) }
     }
 
-    fn require_inside(&self, by: &Name) -> Result<(), Fault> {
+    fn require_inside(&self, by: &Name) -> Result<(), CrewFault> {
         self.require_owner(by).or_else(|_| self.require_member(by))
     }
 }
@@ -113,13 +113,15 @@ impl Aggregate for Crew {
         Stamp { by, .. }: &Stamp,
     ) -> Result<Vec<Event>, Refusal> {
         Ok(vec![match action {
-            Action::Form { .. } if self.is_active() => return Err(Fault::Exists(label).into()),
+            Action::Form { .. } if self.is_active() => return Err(CrewFault::Exists(label).into()),
             Action::Form { goal, session, members } => {
-                require_room(members.len().checked_sub(1).ok_or(Fault::Empty)?)?;
+                require_room(members.len().checked_sub(1).ok_or(CrewFault::Empty)?)?;
                 Event::CrewFormed { name: label, goal, session, members }
             }
-            _ if !self.is_visible_to(by) && *by != Name::system() => return Err(Fault::Unknown(label).into()),
-            _ if !self.is_active() => return Err(Fault::Ended(label, self.status.to_string()).into()),
+            _ if !self.is_visible_to(by) && *by != Name::system() => {
+                return Err(CrewFault::Unknown(label).into());
+            }
+            _ if !self.is_active() => return Err(CrewFault::Ended(label, self.status.to_string()).into()),
             Action::Dispatch(text) => self.require_inside(by).map(|()| Event::CrewDispatched(text))?,
             Action::Invite(name) => {
                 self.require_owner(by)?;

@@ -9,8 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::aggregate::{Aggregate, Fact, Stamp, Timestamp};
 use crate::base::ids::Label;
 use crate::base::limits;
-use crate::base::refusal::Refusal;
-pub use crate::base::refusal::dashboard::Fault;
+use crate::base::refusal::{DashboardFault, Refusal};
 use crate::world::resident::TokenHash;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -75,7 +74,7 @@ impl Aggregate for Dashboard {
             Command::IssueLink(hash) => self.issue(hash, true, stamp.at),
             Command::Enter { shown, next } => {
                 match self.passes.iter().find(|pass| pass.hash == shown && stamp.at < pass.until) {
-                    None => return Err(Fault::BadPass.into()),
+                    None => return Err(DashboardFault::BadPass.into()),
                     Some(Pass { is_link: false, .. }) => vec![],
                     Some(_) => [vec![Event::PassEnded(shown)], self.issue(next, false, stamp.at)].concat(),
                 }
@@ -86,7 +85,7 @@ impl Aggregate for Dashboard {
                 meant.map(|pass| Event::PassEnded(pass.hash.clone())).collect()
             }
             Command::SaveLayout(name, None) if !self.layouts.contains_key(&name) => {
-                return Err(Fault::NoLayout(name).into());
+                return Err(DashboardFault::NoLayout(name).into());
             }
             Command::SaveLayout(name, layout) => {
                 if !self.layouts.contains_key(&name) {

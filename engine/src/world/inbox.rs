@@ -2,12 +2,13 @@
 
 use std::collections::VecDeque;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::aggregate::{Aggregate, Fact, Stamp, Timestamp};
 use crate::base::ids::Name;
 use crate::base::limits;
-use crate::base::refusal::Refusal;
+use crate::base::refusal::{Refusal, ResidentFault};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Inbox {
@@ -17,7 +18,7 @@ pub struct Inbox {
     delivered: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Letter {
     /// Counts from 1 within an inbox.
@@ -96,7 +97,7 @@ impl Aggregate for Inbox {
                 if own >= limits::UNDELIVERED_PER_SENDER
                     || self.undelivered().count() >= limits::UNDELIVERED_PER_INBOX
                 {
-                    return Err(Refusal::InboxFull(to));
+                    return Err(ResidentFault::InboxFull(to).into());
                 }
                 Ok(vec![Event::LetterReceived { text, from_person }])
             }

@@ -1,6 +1,7 @@
 //! What spans every resident and session: names, lists of what exists, task numbers and engine-wide limits.
 
 pub mod approval;
+pub mod authority;
 pub mod board;
 pub mod canvas;
 pub mod channel;
@@ -20,7 +21,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::aggregate::{Aggregate, Fact, Stamp};
 use crate::base::ids::{ArtifactId, Label, Name, SessionId, TaskId};
 use crate::base::limits;
-use crate::base::refusal::Refusal;
+use crate::base::refusal::{CheckFault, Refusal, ResidentFault, SessionFault};
 use crate::base::text::{headline, some_of};
 
 /// `marina` is the world's own voice, and `tell inbox` is a command.
@@ -85,7 +86,7 @@ impl World {
     /// A resident's name, from any letter case.
     pub fn resolve(&self, given: &str) -> Result<Name, Refusal> {
         let name = self.names.get(&given.to_lowercase()).cloned();
-        name.ok_or_else(|| Refusal::UnknownResident(Name(headline(given, 40))))
+        name.ok_or_else(|| ResidentFault::Unknown(Name(headline(given, 40))).into())
     }
 
     pub fn names(&self) -> impl ExactSizeIterator<Item = &Name> {
@@ -119,7 +120,7 @@ impl World {
     pub fn find_session(&self, creator: &Name, given: &str) -> Result<SessionId, Refusal> {
         let ids = self.sessions_of(creator).map(|id| id.0.as_str());
         match ids.filter(|id| id.starts_with(given)).collect::<Vec<_>>().as_slice() {
-            [] => Err(Refusal::UnknownSession(headline(given, 60))),
+            [] => Err(SessionFault::Unknown(headline(given, 60)).into()),
             [id] => Ok(SessionId((*id).to_owned())),
             several => Err(Refusal::Ambiguous { given: given.to_owned(), matches: some_of(several) }),
         }
@@ -136,10 +137,10 @@ impl World {
 
     fn take_name(&self, name: Name) -> Result<Event, Refusal> {
         if !(2..=20).contains(&name.0.len()) || !name.0.chars().all(|c| c.is_ascii_alphanumeric()) {
-            return Err(Refusal::BadName(headline(&name.0, 40)));
+            return Err(ResidentFault::BadName(headline(&name.0, 40)).into());
         }
         if self.resolve(&name.0).is_ok() || RESERVED_NAMES.contains(&name.0.to_lowercase().as_str()) {
-            return Err(Refusal::NameTaken(name));
+            return Err(ResidentFault::NameTaken(name).into());
         }
         Refusal::unless_room(self.names.len(), limits::RESIDENTS, "residents")?;
         Ok(Event::NameTaken(name))
@@ -163,7 +164,7 @@ impl Aggregate for World {
             Command::ListSession(id) => Event::SessionListed(id),
             Command::NumberTask(session) => Event::TaskNumbered { id: TaskId(self.last_task.0 + 1), session },
             Command::Admit(_) if self.background.len() >= limits::BACKGROUND_VERIFICATIONS => {
-                return Err(Refusal::TooManyVerifications);
+                return Err(CheckFault::TooManyVerifications.into());
             }
             Command::Admit(id) => Event::BackgroundAdmitted(id),
             Command::Release(id) if self.background.contains(&id) => Event::BackgroundReleased(id),
@@ -241,7 +242,7 @@ mod tests {
         let id = |number: u32| ArtifactId(number.to_string());
         assert_eq!(
             [1, 2, 3, 4, 5].map(|number| run(Command::Admit(id(number)))).last(),
-            Some(&Err(Refusal::TooManyVerifications))
+            Some(&Err(Refusal::Check(CheckFault::TooManyVerifications)))
         );
         assert_eq!([run(Command::Release(id(2))), run(Command::Admit(id(5)))], [Ok(()), Ok(())]);
     }

@@ -6,8 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::aggregate::{Aggregate, Fact, Stamp, Timestamp};
 use crate::base::ids::{Label, Name};
 use crate::base::limits;
-use crate::base::refusal::Refusal;
-pub use crate::base::refusal::pool::Fault;
+use crate::base::refusal::{PoolFault, Refusal};
 
 pub const USUAL_IMPORTANCE: u8 = 5;
 pub(crate) const HIGHEST_IMPORTANCE: u8 = 10;
@@ -122,11 +121,11 @@ impl Aggregate for Pool {
             }
             Command::Forget { id, is_operator } => {
                 match self.memories.iter().find(|memory| memory.id == id) {
-                    None => Err(Fault::UnknownMemory(id).into()),
+                    None => Err(PoolFault::UnknownMemory(id).into()),
                     Some(memory) if is_operator || memory.author == stamp.by => {
                         Ok(vec![Event::Forgotten(id)])
                     }
-                    Some(memory) => Err(Fault::NotAuthor(memory.author.clone()).into()),
+                    Some(memory) => Err(PoolFault::NotAuthor(memory.author.clone()).into()),
                 }
             }
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::base::aggregate::Timestamp;
 use crate::base::ids::Name;
 use crate::base::limits::{QUOTA_MIB_EACH, QUOTA_MIB_IN_ALL};
-use crate::base::refusal::Refusal;
+use crate::base::refusal::{CommandFault, Refusal};
 
 const DAY_MS: i64 = 24 * 60 * 60 * 1000;
 /// What a command's records take beside its text.
@@ -27,7 +27,7 @@ impl Quota {
         let (bytes, in_all) = (command.len() + COMMAND_OVERHEAD_BYTES, self.spent.values().sum::<usize>());
         let own = self.spent.entry(name.clone()).or_default();
         if *own + bytes > QUOTA_MIB_EACH << 20 || in_all + bytes > QUOTA_MIB_IN_ALL << 20 {
-            return Err(Refusal::OverQuota(name.clone()));
+            return Err(CommandFault::OverQuota(name.clone()).into());
         }
         *own += bytes;
         Ok(())

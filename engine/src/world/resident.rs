@@ -9,7 +9,7 @@ use crate::base::aggregate::{Aggregate, Fact, Stamp};
 use crate::base::gate::Gate;
 use crate::base::ids::{ApprovalId, Name, SessionId, TaskId};
 use crate::base::limits;
-use crate::base::refusal::Refusal;
+use crate::base::refusal::{Refusal, ResidentFault};
 use crate::world::dialect::{Dialect, Profile};
 
 pub(crate) const STANDING_TO_EXEC: usize = 3;
@@ -179,7 +179,7 @@ impl Aggregate for Resident {
     fn decide(&self, command: Command, _: &Stamp) -> Result<Vec<Event>, Refusal> {
         Ok(match command {
             Command::Arrive { name, .. } if self.principal.is_some() => {
-                return Err(Refusal::NeedsToken(name));
+                return Err(ResidentFault::NeedsToken(name).into());
             }
             Command::Arrive { principal, gates, token, .. } => [Event::Arrived { principal, gates }]
                 .into_iter()
@@ -191,7 +191,7 @@ impl Aggregate for Resident {
             Command::RotateToken { spent, next } if self.was_offered(&spent) => {
                 vec![Event::TokenIssued(spent), Event::TokenOffered(next)]
             }
-            Command::RotateToken { .. } => return Err(Refusal::BadToken),
+            Command::RotateToken { .. } => return Err(ResidentFault::BadToken.into()),
             Command::ConfirmToken(token) if !self.was_offered(&token) => vec![],
             Command::IssueToken(token) | Command::ConfirmToken(token) => vec![Event::TokenIssued(token)],
             Command::Grant(gate) if self.granted.contains(&gate) => vec![],

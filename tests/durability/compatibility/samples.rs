@@ -20,7 +20,7 @@ const DEPTH: usize = 24;
 /// The variant to take at each place, such as `/EffectEnded/outcome`. Elsewhere it is the first.
 type Choices = BTreeMap<String, &'static str>;
 
-/// By the path of the variant, such as `session::intent::Outcome::Produced`.
+/// By the path of the variant, such as `session::intent::EffectOutcome::Produced`.
 pub(super) fn samples<T: DeserializeOwned>() -> BTreeMap<String, T> {
     let (mut samples, mut waiting) = (BTreeMap::new(), VecDeque::from([Choices::new()]));
     let build = |choices: &Choices| {

@@ -3,6 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use marina_engine::base::gate::Gate;
+use marina_engine::base::ids::ApprovalId;
+use marina_engine::base::revision::Revision;
+use marina_engine::base::text::Stored;
+use marina_engine::world::approval::{AfterApproval, Ask, Event};
+use marina_journal::{Append, Journal, NewEvent};
+
 use super::fixture;
 use crate::support::project::*;
 
@@ -40,6 +47,43 @@ fn a_stored_journal_opens_whole_and_can_be_continued() {
     audit(&project, &["verify"]);
     elsewhere.write("export.jsonl", audit(&project, &["export"]));
     audit(&elsewhere, &["verify", "--file", "export.jsonl"]);
+}
+
+#[test]
+fn a_command_that_format_1_held_as_a_line_still_runs() {
+    let project = Project::committed(&[]);
+    project.ok("code list");
+    let line = "code write held.txt\nfrom format 1";
+    let ask = Ask {
+        gates: [Gate::Exec].into(),
+        headline: "code write held.txt".to_owned(),
+        text: Stored::Inline(line.to_owned()),
+        patch: None,
+        argv: None,
+        place: None,
+        after: AfterApproval::Replay { model: None, call: None },
+    };
+    let held = Event::ApprovalRequested { id: ApprovalId("approval_1".to_owned()), ask: Box::new(ask) };
+    let events = vec![NewEvent {
+        kind: "ApprovalRequested".to_owned(),
+        payload: Revision::FIRST.encode(&held).unwrap(),
+        blobs: Vec::new(),
+    }];
+    let journal = Journal::open(&journal_dir(&project)).unwrap();
+    let append = Append {
+        stream: "approvals/main".to_owned(),
+        expected_version: 0,
+        actor: "owner".to_owned(),
+        at_ms: 0,
+        events,
+        unsettled: false,
+    };
+    pollster::block_on(journal.append(append)).unwrap();
+    journal.close().unwrap();
+    drop(journal);
+
+    project.ok("code approve approval_1");
+    assert_eq!(project.read("held.txt"), "from format 1");
 }
 
 #[track_caller]

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use marina_actors::runtime::seams::{Cancel, Folder, Prepared, Site};
-use marina_engine::base::refusal::Refusal;
+use marina_actors::runtime::seams::{self, Cancel, Folder, Prepared, Site, Sites, Trees};
+use marina_engine::base::refusal::{ChangeFault, Refusal};
 use marina_engine::evidence::borrowing::Lending;
 use marina_engine::evidence::proof::Variants;
 use marina_engine::evidence::uncleared::{Content, Uncleared};
 use marina_engine::project::check::*;
+use marina_engine::project::diff::Diff;
 use marina_engine::project::options::{Dependencies, Options};
 use marina_engine::project::ownership::{Act, FileVersion, Rewrite, Share};
 use marina_engine::project::source::*;
@@ -90,7 +91,7 @@ fn test() -> Check {
 }
 
 fn unsimulated<T>() -> Result<T, Refusal> {
-    Err(Refusal::Outside("not simulated".to_owned()))
+    Err(Refusal::Declined("not simulated".to_owned()))
 }
 
 impl State {
@@ -128,6 +129,95 @@ impl Place {
 }
 
 impl Folder for Place {
+    fn files(&self) -> &dyn seams::Files {
+        self
+    }
+
+    fn trees(&self) -> &dyn Trees {
+        self
+    }
+
+    fn sites(&self) -> &dyn Sites {
+        self
+    }
+
+    fn for_visitors(self: Arc<Self>) -> Arc<dyn Folder> {
+        self
+    }
+
+    fn for_agents(self: Arc<Self>) -> Arc<dyn Folder> {
+        self
+    }
+
+    fn placed(self: Arc<Self>, _: &marina_engine::isolation::container::Placement) -> Arc<dyn Folder> {
+        self
+    }
+
+    /// A patch is lines of `path=content`.
+    fn prepare(&self, change: &Change) -> Result<Prepared, Refusal> {
+        let (before, mut after) = (self.files(), self.files());
+        match change {
+            Change::Edit { path, old, new, .. } => {
+                after.insert(path.clone(), before[path].replacen(old, new, 1));
+            }
+            Change::Write { path, content, .. } => drop(after.insert(path.clone(), content.clone())),
+            Change::Patch { diff } => after.extend(
+                diff.lines()
+                    .filter_map(|line| line.split_once('='))
+                    .map(|(path, text)| (path.into(), text.into())),
+            ),
+            Change::Restore { target, .. } => after = files_of(target),
+            Change::Undo { entangled, .. } if !entangled.is_empty() => {
+                return Err(Refusal::Declined("other edits overlap".to_owned()));
+            }
+            Change::Merge { base, theirs } | Change::Undo { after: base, before: theirs, .. } => {
+                for FileWrite { path, before: was, after: is } in writes(&files_of(base), &files_of(theirs)) {
+                    if ![&was, &is].contains(&&before.get(&path).cloned().map(ContentHash)) {
+                        return Err(Refusal::Declined("later edits overlap".to_owned()));
+                    }
+                    after.remove(&path);
+                    after.extend(is.map(|ContentHash(text)| (path, text)));
+                }
+            }
+        }
+        if before == after && matches!(change, Change::Edit { .. }) {
+            return Err(Refusal::Declined("the old text is not there".to_owned()));
+        }
+        let (machine, root, written) = (self.machine.clone(), self.root.clone(), writes(&before, &after));
+        let commit = move || {
+            let mut state = machine.lock();
+            if !state.begin(Effect::Write(written.clone())) {
+                return Err(Refusal::Broken("the disk is full".to_owned()));
+            }
+            let mut files = state.files_at(&root);
+            for FileWrite { path, after, .. } in written {
+                match after {
+                    Some(ContentHash(text)) => files.insert(path, text),
+                    None => files.remove(&path),
+                };
+            }
+            match state.disk.worktrees.get_mut(&root) {
+                Some(worktree) => *worktree = files,
+                None => state.save(files),
+            }
+            Ok(())
+        };
+        let kept = rewrites(&before, &after);
+        Ok(Prepared {
+            keep: Box::new(|| Ok(kept)),
+            secrets: Vec::new(),
+            writes: writes(&before, &after),
+            diff: diff(&before, &after),
+            commit: Box::new(commit),
+        })
+    }
+}
+
+impl seams::Files for Place {
+    fn confinement(&self) -> marina_engine::project::check::Confined {
+        marina_engine::project::check::Confined::Off
+    }
+
     fn exists(&self, path: &str) -> bool {
         path == "." || self.files().contains_key(path)
     }
@@ -152,6 +242,15 @@ impl Folder for Place {
         ))
     }
 
+    fn image(&self, _: &str) -> Result<(marina_engine::agents::transcript::Image, FileDigest), Refusal> {
+        Err(Refusal::Declined("it is no image".to_owned()))
+    }
+
+    fn instructions(&self, _: &str) -> Vec<marina_engine::project::instructions::Instruction> {
+        let excerpt = Err("it is a link".to_owned());
+        vec![marina_engine::project::instructions::Instruction { path: "AGENTS.md".to_owned(), excerpt }]
+    }
+
     fn search(&self, _: &str, _: Option<&str>) -> Result<Matches, Refusal> {
         unsimulated()
     }
@@ -160,12 +259,12 @@ impl Folder for Place {
         Ok(self.files().remove(path).map(ContentHash))
     }
 
-    fn digests(&self, _: &[String]) -> Result<Vec<FileDigest>, Refusal> {
-        unsimulated()
-    }
-
     fn leftovers(&self, _: &[String]) -> Vec<String> {
         Vec::new()
+    }
+
+    fn ignored_files(&self) -> Result<Vec<String>, Refusal> {
+        Ok(Vec::new())
     }
 
     fn git_state(&self) -> Result<GitState, Refusal> {
@@ -173,7 +272,25 @@ impl Folder for Place {
     }
 
     fn diff(&self, _: Option<&str>) -> Result<Diff, Refusal> {
-        Err(Refusal::NoBaseline)
+        Err(ChangeFault::NoBaseline.into())
+    }
+
+    fn detect(&self, _: &[String]) -> Option<Project> {
+        let (language, marker) = ("Python".to_owned(), "test.py".to_owned());
+        Some(Project {
+            language,
+            marker,
+            package_manager: None,
+            checks: vec![test()],
+            missing: Vec::new(),
+            problem: None,
+        })
+    }
+}
+
+impl Trees for Place {
+    fn digests(&self, _: &[String]) -> Result<Vec<FileDigest>, Refusal> {
+        unsimulated()
     }
 
     fn snapshot(&self) -> Result<Snapshot, Refusal> {
@@ -269,114 +386,6 @@ impl Folder for Place {
         })
     }
 
-    fn detect(&self, _: &[String]) -> Option<Project> {
-        let (language, marker) = ("Python".to_owned(), "test.py".to_owned());
-        Some(Project {
-            language,
-            marker,
-            package_manager: None,
-            checks: vec![test()],
-            missing: Vec::new(),
-            problem: None,
-        })
-    }
-
-    fn for_visitors(self: Arc<Self>) -> Arc<dyn Folder> {
-        self
-    }
-
-    fn for_agents(self: Arc<Self>) -> Arc<dyn Folder> {
-        self
-    }
-
-    fn placed(self: Arc<Self>, _: &marina_engine::isolation::container::Placement) -> Arc<dyn Folder> {
-        self
-    }
-
-    fn container_engine(&self, _: &str) -> Result<marina_engine::isolation::container::Engine, String> {
-        Err("this machine has no containers".to_owned())
-    }
-
-    fn fetch_image(&self, image: &str, _: &mut dyn FnMut(&str), _: &Cancel) -> Result<(), Refusal> {
-        self.container_engine(image).map(drop).map_err(Refusal::Infrastructure)
-    }
-
-    fn confinement(&self) -> marina_engine::project::check::Confined {
-        marina_engine::project::check::Confined::Off
-    }
-
-    fn image(&self, _: &str) -> Result<(marina_engine::agents::transcript::Image, FileDigest), Refusal> {
-        Err(Refusal::Outside("it is no image".to_owned()))
-    }
-
-    fn instructions(&self, _: &str) -> Vec<marina_engine::project::instructions::Instruction> {
-        let excerpt = Err("it is a link".to_owned());
-        vec![marina_engine::project::instructions::Instruction { path: "AGENTS.md".to_owned(), excerpt }]
-    }
-
-    /// A patch is lines of `path=content`.
-    fn prepare(&self, change: &Change) -> Result<Prepared, Refusal> {
-        let (before, mut after) = (self.files(), self.files());
-        match change {
-            Change::Edit { path, old, new, .. } => {
-                after.insert(path.clone(), before[path].replacen(old, new, 1));
-            }
-            Change::Write { path, content, .. } => drop(after.insert(path.clone(), content.clone())),
-            Change::Patch { diff } => after.extend(
-                diff.lines()
-                    .filter_map(|line| line.split_once('='))
-                    .map(|(path, text)| (path.into(), text.into())),
-            ),
-            Change::Restore { target, .. } => after = files_of(target),
-            Change::Undo { entangled, .. } if !entangled.is_empty() => {
-                return Err(Refusal::Outside("other edits overlap".to_owned()));
-            }
-            Change::Merge { base, theirs } | Change::Undo { after: base, before: theirs, .. } => {
-                for FileWrite { path, before: was, after: is } in writes(&files_of(base), &files_of(theirs)) {
-                    if ![&was, &is].contains(&&before.get(&path).cloned().map(ContentHash)) {
-                        return Err(Refusal::Outside("later edits overlap".to_owned()));
-                    }
-                    after.remove(&path);
-                    after.extend(is.map(|ContentHash(text)| (path, text)));
-                }
-            }
-        }
-        if before == after && matches!(change, Change::Edit { .. }) {
-            return Err(Refusal::Outside("the old text is not there".to_owned()));
-        }
-        let (machine, root, written) = (self.machine.clone(), self.root.clone(), writes(&before, &after));
-        let commit = move || {
-            let mut state = machine.lock();
-            if !state.begin(Effect::Write(written.clone())) {
-                return Err(Refusal::Infrastructure("the disk is full".to_owned()));
-            }
-            let mut files = state.files_at(&root);
-            for FileWrite { path, after, .. } in written {
-                match after {
-                    Some(ContentHash(text)) => files.insert(path, text),
-                    None => files.remove(&path),
-                };
-            }
-            match state.disk.worktrees.get_mut(&root) {
-                Some(worktree) => *worktree = files,
-                None => state.save(files),
-            }
-            Ok(())
-        };
-        let kept = rewrites(&before, &after);
-        Ok(Prepared {
-            keep: Box::new(|| Ok(kept)),
-            secrets: Vec::new(),
-            writes: writes(&before, &after),
-            diff: diff(&before, &after),
-            commit: Box::new(commit),
-        })
-    }
-
-    fn live(&self) -> Arc<dyn Site> {
-        Arc::new(Self::live(&self.machine, &self.root))
-    }
-
     fn retain(&self, _: &TreeId, _: &str, _: Retention) -> Result<(), Refusal> {
         self.machine.see(Seen::Began(Effect::Checkpoint));
         Ok(())
@@ -388,6 +397,12 @@ impl Folder for Place {
 
     fn retire(&self, _: &Candidate) -> Result<(), Refusal> {
         Ok(())
+    }
+}
+
+impl Sites for Place {
+    fn live(&self) -> Arc<dyn Site> {
+        Arc::new(Self::live(&self.machine, &self.root))
     }
 
     fn copy_candidate(&self, capture: &Capture, _: &Lending) -> Result<Arc<dyn Site>, Refusal> {
@@ -402,10 +417,6 @@ impl Folder for Place {
         self.copy(tree)
     }
 
-    fn ignored_files(&self) -> Result<Vec<String>, Refusal> {
-        Ok(Vec::new())
-    }
-
     fn add_worktree(&self, path: &str) -> Result<Worktree, Refusal> {
         let mut state = self.machine.lock();
         state.timeline.push(Seen::Began(Effect::Worktree(path.to_owned())));
@@ -416,6 +427,14 @@ impl Folder for Place {
     fn remove_worktree(&self, worktree: &Worktree) -> Result<(), Refusal> {
         self.machine.see(Seen::Began(Effect::Worktree(worktree.path.clone())));
         Ok(())
+    }
+
+    fn container_engine(&self, _: &str) -> Result<marina_engine::isolation::container::Engine, String> {
+        Err("this machine has no containers".to_owned())
+    }
+
+    fn fetch_image(&self, image: &str, _: &mut dyn FnMut(&str), _: &Cancel) -> Result<(), Refusal> {
+        self.container_engine(image).map(drop).map_err(Refusal::Broken)
     }
 
     fn sweep(&self) -> Result<(), Refusal> {

@@ -71,7 +71,7 @@ impl Monitors for Machine {
 }
 
 impl Watch for Watching {
-    fn stirred(&self) -> Pending<'_, ()> {
+    fn changed(&self) -> Pending<'_, ()> {
         Box::pin(self.stirred.notified())
     }
 

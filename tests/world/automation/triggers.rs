@@ -6,7 +6,6 @@ use std::sync::{Arc, mpsc};
 
 use marina_actors::runtime::seams::{Ids, Seams};
 use marina_actors::{Config, Marina, Preferences};
-use marina_engine::present;
 use marina_engine::verb::Surface;
 use serde_json::{Value, json};
 
@@ -144,8 +143,7 @@ fn a_journal_from_another_machine_arms_nothing_even_at_the_same_path() {
             let (owner, mut texts) = (marina.connect_owner(preferences).await.unwrap(), String::new());
             for line in lines {
                 let reply = owner.send(line).await;
-                texts +=
-                    &reply.map_or_else(|why| why.to_string(), |reply| present::reply(&reply).to_string());
+                texts += &reply.map_or_else(|why| why.to_string(), |reply| reply.text().to_string());
             }
             texts
         })

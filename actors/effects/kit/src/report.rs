@@ -2,7 +2,7 @@
 
 use marina_engine::base::text::{count, some_of};
 use marina_engine::isolation::kit::Limits;
-use marina_engine::isolation::kit::job::{Ending, Outcome};
+use marina_engine::isolation::kit::job::{Ending, JobOutcome};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -20,7 +20,7 @@ pub struct Report {
 }
 
 impl Report {
-    pub(crate) fn of(outcome: &Outcome, limits: Limits) -> Self {
+    pub(crate) fn of(outcome: &JobOutcome, limits: Limits) -> Self {
         let over = |limit: String| Some(format!("The job was ended at its limit of {limit}."));
         let (status, why) = match &outcome.ending {
             Ending::Exited(EXIT_KILLED) => {

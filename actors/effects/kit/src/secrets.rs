@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use marina_engine::base::text::without_bom;
 use marina_engine::isolation::kit::service;
 
 use crate::Error;
@@ -30,7 +31,7 @@ impl Secrets {
     pub fn set(&self, secrets: &[(String, String)]) -> Result<(), Error> {
         self.change(|stored| {
             secrets.iter().try_for_each(|(name, text)| {
-                let secret = text.trim_start_matches('\u{feff}').trim();
+                let secret = without_bom(text).trim();
                 if text.len() > Self::MAX_BYTES || !fits_a_header(secret) {
                     return Err(Error::BadSecret);
                 }
@@ -49,7 +50,7 @@ impl Secrets {
     pub(crate) fn read(&self) -> Result<BTreeMap<String, String>, Error> {
         let malformed = |line| Error::Secrets { path: self.path.clone(), line };
         let text = read_text(&self.path, FILE_BYTES)?;
-        let mut stored: BTreeMap<String, String> = match text.trim_start_matches('\u{feff}').trim_end() {
+        let mut stored: BTreeMap<String, String> = match without_bom(&text).trim_end() {
             "" => BTreeMap::new(),
             text => serde_json::from_str(text).map_err(|fault| malformed(fault.line()))?,
         };

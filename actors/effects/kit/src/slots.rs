@@ -5,7 +5,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use marina_engine::isolation::kit::job::{Command, Ending, Outcome};
+use marina_engine::isolation::kit::job::{Command, Ending, JobOutcome};
 use marina_engine::isolation::kit::{JOBS_AT_ONCE, KitName};
 use marina_process::Scratch;
 use serde::{Deserialize, Serialize};
@@ -88,7 +88,7 @@ impl Kits {
         let failed = |why| Error::Engine(format!("Cannot clear up after {id}. {why}"));
         self.containers.sweep(dir).map_err(failed)?;
         if let Some(note) = &note {
-            let outcome = Outcome { is_removed: true, ..Outcome::of(Ending::Interrupted) };
+            let outcome = JobOutcome { is_removed: true, ..JobOutcome::of(Ending::Interrupted) };
             (self.log)(&note.state_dir, &id, Command::End(outcome)).map_err(failed)?;
         }
         fs::remove_dir_all(dir).map_err(Error::io("remove", dir))?;

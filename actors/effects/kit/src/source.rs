@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use marina_container::Engine;
-use marina_engine::base::text::headline;
+use marina_engine::base::text::{decode, headline};
 use marina_engine::isolation::kit::{Descriptor, Recipe};
 use marina_process::Scratch;
 use sha2::{Digest, Sha256};
@@ -144,7 +144,7 @@ impl Sources {
         let file =
             self.files.get(&wanted).or_else(|| Some(self.files.iter().find(|(path, _)| is_wanted(path))?.1));
         let file = file.ok_or_else(|| self.refused(format!("it has no {}", wanted.display())))?;
-        Ok(String::from_utf8_lossy(&file.bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+        Ok(decode(&file.bytes).replace("\r\n", "\n"))
     }
 
     /// Readable by all, since a job is not the user who owns its image's files.

@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use std::pin::pin;
 use std::time::Duration;
 
-use marina_engine::base::refusal::Refusal;
+use marina_engine::base::refusal::{Refusal, SessionFault};
 use marina_engine::base::text::head_and_tail;
 use marina_engine::project::mcp::{Answer, Exchange};
 use tokio::sync::Mutex;
@@ -51,12 +51,12 @@ impl Servers {
     /// Gives up when `stop` resolves. A server's process has then ended before this returns.
     pub async fn ask(&self, exchange: &Exchange, stop: impl Future<Output = ()>) -> Result<Answer, Refusal> {
         let name = &exchange.server;
-        let (server, slot) = self.0.get(name).ok_or_else(|| Refusal::UnknownServer(name.clone()))?;
+        let (server, slot) = self.0.get(name).ok_or_else(|| SessionFault::UnknownServer(name.clone()))?;
         match converse(server, slot, exchange, stop).await {
             Ok(Answer { text, is_error }) => {
                 Ok(Answer { text: head_and_tail(&server.masked(text), ANSWER_BYTES).into_owned(), is_error })
             }
-            Err(why) => Err(Refusal::Outside(format!(
+            Err(why) => Err(Refusal::Declined(format!(
                 "MCP server {name} {}",
                 head_and_tail(&server.masked(why), FAILURE_BYTES)
             ))),

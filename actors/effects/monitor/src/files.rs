@@ -34,7 +34,7 @@ struct Tree {
 struct Reader {
     glob: FileGlob,
     changed: Mutex<BTreeSet<String>>,
-    stirred: Notify,
+    wake: Notify,
 }
 
 impl Trees {
@@ -51,7 +51,7 @@ impl Trees {
             None => Tree::open(root.into(), self.excluded.clone())?,
         };
         by_root.insert(root.to_owned(), Arc::downgrade(&tree));
-        let reader = Arc::new(Reader { glob, changed: Mutex::default(), stirred: Notify::new() });
+        let reader = Arc::new(Reader { glob, changed: Mutex::default(), wake: Notify::new() });
         tree.readers.lock().push(Arc::downgrade(&reader));
         Ok(Watch { tree, reader })
     }
@@ -59,8 +59,8 @@ impl Trees {
 
 impl Watch {
     /// Resolves if a file has changed since it last resolved.
-    pub async fn stirred(&self) {
-        self.reader.stirred.notified().await;
+    pub async fn changed(&self) {
+        self.reader.wake.notified().await;
     }
 
     /// The files that have changed since the last call.
@@ -118,7 +118,7 @@ impl Reader {
         let own: Vec<String> = paths.filter(|path| self.glob.matches(path)).map(Into::into).collect();
         if !own.is_empty() {
             self.changed.lock().extend(own);
-            self.stirred.notify_one();
+            self.wake.notify_one();
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::path::Path;
 
 use marina_engine::agents::ledger::Money;
-use marina_engine::agents::native::{Edit, Launch, Order, Permission, Signal, Step, TurnEnd};
+use marina_engine::agents::native::{AgentInput, Edit, Launch, Permission, Signal, Step, TurnEnd};
 use marina_engine::agents::transcript::Usage;
 use marina_engine::base::text::{head_and_tail, headline};
 use serde_json::Value;
@@ -25,12 +25,12 @@ pub(crate) trait Protocol: Send {
     fn receive(&mut self, message: &Value, talk: &mut Conversation);
     fn prompt(&mut self, text: &str, talk: &mut Conversation);
     fn interrupt(&mut self, talk: &mut Conversation);
-    fn answer(&mut self, request: &Request, decision: Result<(), String>, talk: &mut Conversation);
-    fn reply(&mut self, request: &Request, text: &str, is_error: bool, talk: &mut Conversation);
+    fn answer(&mut self, request: &AgentRequest, decision: Result<(), String>, talk: &mut Conversation);
+    fn reply(&mut self, request: &AgentRequest, text: &str, is_error: bool, talk: &mut Conversation);
 }
 
 /// Something that the agent waits for.
-pub(crate) struct Request {
+pub(crate) struct AgentRequest {
     /// The protocol's own.
     pub(crate) id: Value,
     /// Whatever else the protocol needs to respond.
@@ -59,8 +59,8 @@ pub(crate) struct Conversation {
     pub(crate) unsent: VecDeque<u8>,
     pub(crate) signals: VecDeque<Signal>,
     prompts: VecDeque<String>,
-    asks: BTreeMap<u64, Request>,
-    calls: BTreeMap<u64, Request>,
+    asks: BTreeMap<u64, AgentRequest>,
+    calls: BTreeMap<u64, AgentRequest>,
     last_id: u64,
     /// What is known of each running tool call, since its end or its request names only its id.
     tools: VecDeque<(String, Value)>,
@@ -84,26 +84,26 @@ impl Conversation {
         }
     }
 
-    pub(crate) fn obey(&mut self, order: Order, protocol: &mut dyn Protocol) {
+    pub(crate) fn obey(&mut self, order: AgentInput, protocol: &mut dyn Protocol) {
         match order {
-            Order::Prompt(_) if self.prompts.len() == MAX_WAITING_PROMPTS => {
+            AgentInput::Prompt(_) if self.prompts.len() == MAX_WAITING_PROMPTS => {
                 self.give_up(&format!("has more than {MAX_WAITING_PROMPTS} prompts waiting."));
             }
-            Order::Prompt(text) => self.prompts.push_back(text),
-            Order::Answer { id, decision } => {
+            AgentInput::Prompt(text) => self.prompts.push_back(text),
+            AgentInput::Answer { id, decision } => {
                 let Some(request) = self.asks.remove(&id) else { return };
                 if let Phase::Turn(turn) = &mut self.phase {
                     turn.was_denied |= decision.is_err();
                 }
                 protocol.answer(&request, decision, self);
             }
-            Order::Reply { id, text, is_error } => {
+            AgentInput::Reply { id, text, is_error } => {
                 if let Some(request) = self.calls.remove(&id) {
                     protocol.reply(&request, &text, is_error, self);
                 }
             }
-            Order::Pictures { .. } => {}
-            Order::Interrupt => match &mut self.phase {
+            AgentInput::Pictures { .. } => {}
+            AgentInput::Interrupt => match &mut self.phase {
                 Phase::Turn(Turn { interrupted_at: at @ None, .. }) => {
                     *at = Some(Instant::now());
                     protocol.interrupt(self);
@@ -245,7 +245,7 @@ impl Conversation {
         paths::shown(Path::new(&self.launch.directory), Path::new(path))
     }
 
-    pub(crate) fn ask(&mut self, request: Request, title: &str, input: &Value, edit: Option<Edit>) {
+    pub(crate) fn ask(&mut self, request: AgentRequest, title: &str, input: &Value, edit: Option<Edit>) {
         let id = self.next_id();
         self.asks.insert(id, request);
         let permission =
@@ -253,7 +253,7 @@ impl Conversation {
         self.signal(Signal::Asks { id, permission });
     }
 
-    pub(crate) fn call(&mut self, request: Request, arguments: &Value) {
+    pub(crate) fn call(&mut self, request: AgentRequest, arguments: &Value) {
         let id = self.next_id();
         self.calls.insert(id, request);
         self.signal(Signal::Calls { id, command: arguments["command"].text().into() });
@@ -268,7 +268,7 @@ impl Conversation {
     }
 
     /// Forgets the requests that match, and returns them for a protocol that must still respond.
-    pub(crate) fn withdraw(&mut self, matches: impl Fn(&Request) -> bool) -> Vec<Request> {
+    pub(crate) fn withdraw(&mut self, matches: impl Fn(&AgentRequest) -> bool) -> Vec<AgentRequest> {
         let asks: Vec<_> = self.asks.extract_if(.., |_, request| matches(request)).collect();
         for (id, _) in &asks {
             self.signal(Signal::Withdraws { id: *id });

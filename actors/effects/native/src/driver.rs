@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use marina_engine::agents::native::{Order, Signal};
+use marina_engine::agents::native::{AgentInput, Signal};
 use marina_process::{Ending, Peer, Streamed};
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -45,7 +45,7 @@ pub(crate) async fn drive(
     protocol: Box<dyn Protocol>,
     talk: Conversation,
     patience: Duration,
-    mut orders: mpsc::UnboundedReceiver<Order>,
+    mut orders: mpsc::UnboundedReceiver<AgentInput>,
     signals: mpsc::Sender<Signal>,
 ) {
     let (output, started, last_words) = (BufReader::new(output), Instant::now(), LastWords::default());
@@ -63,7 +63,7 @@ pub(crate) async fn drive(
 impl Driver {
     async fn converse(
         &mut self,
-        orders: &mut mpsc::UnboundedReceiver<Order>,
+        orders: &mut mpsc::UnboundedReceiver<AgentInput>,
         signals: &mpsc::Sender<Signal>,
     ) -> Stop {
         self.protocol.greet(&mut self.talk);
@@ -151,7 +151,7 @@ impl Driver {
     /// Returns the last signals once the process is gone, so that whoever reads `Exited` may resume at once.
     async fn end(mut self, stop: Stop) -> impl Iterator<Item = Signal> {
         if matches!(self.talk.phase, Phase::Turn(_)) {
-            self.talk.obey(Order::Interrupt, &mut *self.protocol);
+            self.talk.obey(AgentInput::Interrupt, &mut *self.protocol);
         }
         // A last interrupt or denial goes out if the pipe has room for it.
         let _ = self.input.try_write(self.talk.unsent.make_contiguous());

@@ -21,7 +21,7 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::time::Duration;
 
-use marina_engine::agents::native::{Launch, Order, Runtime, Signal};
+use marina_engine::agents::native::{AgentInput, Launch, Runtime, Signal};
 use marina_process::{Command, Peer};
 use tokio::sync::mpsc;
 
@@ -66,7 +66,7 @@ pub enum Error {
 pub fn start(
     launch: &Launch,
     settings: &Settings,
-) -> Result<(mpsc::UnboundedSender<Order>, mpsc::Receiver<Signal>), Error> {
+) -> Result<(mpsc::UnboundedSender<AgentInput>, mpsc::Receiver<Signal>), Error> {
     let (program, command) = program::command(launch, settings)?;
     let failed = |source| Error::Start { program: program.clone(), source };
     let (orders, ordered) = mpsc::unbounded_channel();

@@ -36,8 +36,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use marina_container::Containers;
+use marina_engine::base::refusal::SandboxFault;
 use marina_engine::isolation::container::Placement;
-use marina_engine::isolation::sandbox;
 use marina_engine::project::check::{
     Check, Confined, Installation, NotReady, Origin, Plan, Project, Ran, Step,
 };
@@ -228,7 +228,7 @@ impl Runner {
 
     fn require_own_files(&self) -> Result<(), NotReady> {
         if self.placement == Placement::Sandbox {
-            Err(NotReady(sandbox::Fault::NoChecks.to_string()))
+            Err(NotReady(SandboxFault::NoChecks.to_string()))
         } else {
             Ok(())
         }

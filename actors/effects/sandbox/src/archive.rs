@@ -22,7 +22,7 @@ pub(crate) fn repack(archive: &[u8]) -> Result<Vec<u8>, Refusal> {
     let packed = copy_members(&mut expanded)
         .and_then(|packed| io::copy(&mut expanded, &mut io::sink()).map(|_| packed));
     let packed = if expanded.limit() == 0 { Err(too_large()) } else { packed };
-    packed.map_err(|why| Refusal::Outside(format!("The archive is refused: {why}.")))
+    packed.map_err(|why| Refusal::Declined(format!("The archive is refused: {why}.")))
 }
 
 fn copy_members(expanded: impl Read) -> io::Result<Vec<u8>> {

@@ -71,7 +71,7 @@ impl Guest<'_> {
         let limit = usize::try_from(limit_bytes).unwrap_or(usize::MAX);
         let Output { bytes, .. } = self.script(directory, &script, arguments, limit)?.succeeded()?;
         if bytes.len() > limit {
-            return Err(Refusal::Outside(format!("{what} is over the limit of {} MiB.", limit_bytes >> 20)));
+            return Err(Refusal::Declined(format!("{what} is over the limit of {} MiB.", limit_bytes >> 20)));
         }
         Ok(bytes)
     }
@@ -106,9 +106,9 @@ impl Output {
         match self.exit {
             Exit::Code(0) => Ok(self),
             Exit::Code(NOT_FOUND) => {
-                Err(Refusal::Outside(format!("The sandbox's image lacks a program: {}", said())))
+                Err(Refusal::Declined(format!("The sandbox's image lacks a program: {}", said())))
             }
-            ref exit => Err(Refusal::Outside(format!("That failed in the sandbox ({exit}). {}", said()))),
+            ref exit => Err(Refusal::Declined(format!("That failed in the sandbox ({exit}). {}", said()))),
         }
     }
 }

@@ -22,7 +22,7 @@ use marina_process::{Cancel, Ending};
 
 pub use self::flywheel::FlywheelSettings;
 pub use self::guest::Guest;
-pub use self::projects::Standing;
+pub use self::projects::ProjectTrees;
 
 #[derive(Clone, Default)]
 pub struct Settings {
@@ -85,5 +85,5 @@ pub trait Provider: Send + Sync {
 }
 
 fn broken(why: impl ToString) -> Refusal {
-    Refusal::Infrastructure(why.to_string())
+    Refusal::Broken(why.to_string())
 }

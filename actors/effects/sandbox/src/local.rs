@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use marina_container::{Containers, Engine, Runtime};
-use marina_engine::base::refusal::Refusal;
+use marina_engine::base::refusal::{Refusal, SandboxFault};
 use marina_engine::base::text::headline;
 use marina_engine::isolation::container::UNENFORCED_LIMITS;
-use marina_engine::isolation::sandbox::{self, Address, Fault, PROJECTS, State};
+use marina_engine::isolation::sandbox::{self, Address, PROJECTS, State};
 use marina_process::{Cancel, Command, Ending};
 use parking_lot::Mutex;
 
@@ -56,7 +56,7 @@ impl Provider for Local {
     }
 
     fn image(&self) -> Result<String, Refusal> {
-        Ok(self.settings.image.clone().ok_or(Fault::NoImage)?)
+        Ok(self.settings.image.clone().ok_or(SandboxFault::NoImage)?)
     }
 
     fn reserve(&self, id: &str) -> Result<Address, Refusal> {
@@ -160,7 +160,7 @@ impl Provider for Local {
     fn publish(&self, address: &Address, port: u16) -> Result<(String, String), Refusal> {
         if self.ask(&["exec", &address.reservation, "sh", "-c", "command -v nc || command -v bash"]).is_err()
         {
-            return Err(Refusal::Outside(
+            return Err(Refusal::Declined(
                 "Publishing needs `nc` or `bash` in the sandbox's image.".to_owned(),
             ));
         }

@@ -36,7 +36,7 @@ cd .. && mv "$stage" "./$name" && printf '\n%s %s' "$base" "$saved"
 "#;
 
 /// Hashes of a project's work.
-pub struct Standing {
+pub struct ProjectTrees {
     /// The Git tree of its tracked files.
     pub tracked: String,
     /// The same, unless there are untracked files that are not ignored, or commits on other branches or in stashes.
@@ -44,16 +44,16 @@ pub struct Standing {
 }
 
 impl Guest<'_> {
-    pub fn init_project(&self, name: &Label) -> Result<Standing, Refusal> {
+    pub fn init_project(&self, name: &Label) -> Result<ProjectTrees, Refusal> {
         self.stage(name, "git --version >/dev/null", "")
     }
 
-    pub fn clone_project(&self, name: &Label, url: &str) -> Result<Standing, Refusal> {
+    pub fn clone_project(&self, name: &Label, url: &str) -> Result<ProjectTrees, Refusal> {
         self.stage(name, r#"git -c credential.helper= clone -q -- "$1" ."#, url)
     }
 
     /// The guest gets an archive that was packed anew from what was checked, so its `tar` cannot read it otherwise.
-    pub fn import_project(&self, name: &Label, archive: &[u8]) -> Result<Standing, Refusal> {
+    pub fn import_project(&self, name: &Label, archive: &[u8]) -> Result<ProjectTrees, Refusal> {
         let (checked, path) =
             (archive::repack(archive)?, format!("/tmp/.marina-{}", uuid::Uuid::new_v4().simple()));
         let uploaded = self.provider.upload(self.address, &path, &checked, self.cancel);
@@ -63,11 +63,11 @@ impl Guest<'_> {
     }
 
     /// With the lines of `git status`.
-    pub fn survey_project(&self, name: &Label) -> Result<(Standing, String), Refusal> {
+    pub fn survey_project(&self, name: &Label) -> Result<(ProjectTrees, String), Refusal> {
         let script = format!(
             r#"{TREE} git status --short && tracked=$(tree -u) && whole=$(whole) && printf '\n%s %s' "$tracked" "$whole""#
         );
-        standing(&self.text(&directory(name), &script, &[])?)
+        trees(&self.text(&directory(name), &script, &[])?)
     }
 
     pub fn diff_project(&self, name: &Label, base: &str) -> Result<String, Refusal> {
@@ -106,9 +106,9 @@ impl Guest<'_> {
         self.text("/", r#"chmod -R u+w "$1" 2>/dev/null; rm -rf "$1""#, &[&directory(name)]).map(drop)
     }
 
-    fn stage(&self, name: &Label, fill: &str, argument: &str) -> Result<Standing, Refusal> {
+    fn stage(&self, name: &Label, fill: &str, argument: &str) -> Result<ProjectTrees, Refusal> {
         let script = format!("{TREE} fill() {{ {fill}; }}\n{STAGED}");
-        standing(&self.text(PROJECTS, &script, &[&name.0, argument])?).map(|(standing, _)| standing)
+        trees(&self.text(PROJECTS, &script, &[&name.0, argument])?).map(|(trees, _)| trees)
     }
 }
 
@@ -117,10 +117,10 @@ fn directory(name: &Label) -> String {
 }
 
 /// From the last line, with what comes before it.
-fn standing(output: &str) -> Result<(Standing, String), Refusal> {
+fn trees(output: &str) -> Result<(ProjectTrees, String), Refusal> {
     let is_hash = |text: &str| (40..=64).contains(&text.len()) && text.chars().all(|c| c.is_ascii_hexdigit());
     let (before, last) = output.rsplit_once('\n').unwrap_or_default();
     let trees = last.split_once(' ').filter(|(tracked, whole)| is_hash(tracked) && is_hash(whole));
     let (tracked, whole) = trees.ok_or_else(|| broken("The sandbox's Git gave no tree for the project."))?;
-    Ok((Standing { tracked: tracked.to_owned(), whole: whole.to_owned() }, before.trim_end().to_owned()))
+    Ok((ProjectTrees { tracked: tracked.to_owned(), whole: whole.to_owned() }, before.trim_end().to_owned()))
 }

@@ -93,7 +93,7 @@ impl Guest<'_> {
         if picture.starts_with(PNG_SIGNATURE) {
             Ok(picture)
         } else {
-            Err(Refusal::Outside("The sandbox's browser gave no PNG.".to_owned()))
+            Err(Refusal::Declined("The sandbox's browser gave no PNG.".to_owned()))
         }
     }
 }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use marina_engine::base::ids::ArtifactId;
-use marina_engine::base::refusal::Refusal;
-use marina_engine::evidence::remote::{Fault, Job, Receipt};
+use marina_engine::base::refusal::{Refusal, RemoteFault};
+use marina_engine::evidence::remote::{Job, Receipt};
 use temporalio_client::errors::{WorkflowInteractionError, WorkflowStartError};
 use temporalio_client::grpc::WorkflowService;
 use temporalio_client::tonic::{Code, IntoRequest};
@@ -55,7 +55,7 @@ impl Sender {
     /// Temporal never runs one id twice.
     pub async fn send(&self, queue: &str, job: Job) -> Result<(), Refusal> {
         if serde_json::to_vec(&job).is_ok_and(|json| json.len() > MAX_PAYLOAD_BYTES) {
-            return Err(Refusal::Outside(
+            return Err(Refusal::Declined(
                 "too many files have changed to name them to a worker; commit some".to_owned(),
             ));
         }
@@ -80,7 +80,7 @@ impl Sender {
                 }
             }
         };
-        tokio::time::timeout(LONGEST_REQUEST, wait).await.unwrap_or(Err(Fault::Unknown.into()))
+        tokio::time::timeout(LONGEST_REQUEST, wait).await.unwrap_or(Err(RemoteFault::Unknown.into()))
     }
 
     /// Its worker learns of it with its next heartbeat.
@@ -98,12 +98,13 @@ impl Sender {
         let workflow = self.client().await.ok()?.get_workflow_handle::<UntypedWorkflow>(&request.0);
         let options = WorkflowFetchHistoryOptions::builder().wait_new_event(true).build();
         let (mut history, mut worker) = (std::pin::pin!(workflow.fetch_history(options)), String::new());
-        let unknown =
-            |what: &str| Some(Err(Refusal::Infrastructure(format!("{what}. The outcome is unknown."))));
+        let unknown = |what: &str| Some(Err(Refusal::Broken(format!("{what}. The outcome is unknown."))));
         loop {
             let event = match history.next().await {
                 Some(Ok(event)) => event,
-                Some(Err(WorkflowInteractionError::NotFound(_))) => return Some(Err(Fault::Unknown.into())),
+                Some(Err(WorkflowInteractionError::NotFound(_))) => {
+                    return Some(Err(RemoteFault::Unknown.into()));
+                }
                 Some(Err(WorkflowInteractionError::Rpc(status)))
                     if [Code::PermissionDenied, Code::Unauthenticated].contains(&status.code()) =>
                 {
@@ -115,7 +116,7 @@ impl Sender {
             match event.attributes {
                 Some(Attributes::ActivityTaskStartedEventAttributes(started)) => worker = started.identity,
                 Some(Attributes::ActivityTaskTimedOutEventAttributes(_)) => {
-                    return Some(Err(Fault::Lost(worker).into()));
+                    return Some(Err(RemoteFault::Lost(worker).into()));
                 }
                 Some(Attributes::ActivityTaskFailedEventAttributes(failed)) => {
                     return unknown(&format!(
@@ -138,10 +139,10 @@ impl Sender {
     }
 
     async fn client(&self) -> Result<&Client, Refusal> {
-        self.client.get_or_try_init(|| self.server.connect("marina")).await.map_err(Refusal::Infrastructure)
+        self.client.get_or_try_init(|| self.server.connect("marina")).await.map_err(Refusal::Broken)
     }
 }
 
 fn refused(why: &str) -> Refusal {
-    Refusal::Infrastructure(format!("Temporal did not take the request: {why}"))
+    Refusal::Broken(format!("Temporal did not take the request: {why}"))
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use marina_engine::project::source::Diff;
+use marina_engine::project::diff::{Diff, FilePatch};
 use marina_process::{SHORTEST_SECRET_BYTES, names_credential};
 use regex::Regex;
 
@@ -88,16 +88,9 @@ fn named_secrets(text: &str) -> Vec<&str> {
 
 /// Keeps the header of each such file, and none of its lines.
 pub(crate) fn withhold(mut diff: Diff) -> Diff {
-    let headers = diff.files.iter().filter(|file| is_shaped(Path::new(&file.path)));
-    let headers: Vec<String> = headers.map(|file| format!("diff --git a/{0} b/{0}\n", file.path)).collect();
-    let (mut is_withheld, bytes) = (false, diff.text.len());
-    let is_shown = |line: &&str| {
-        let is_header = line.starts_with("diff --git ");
-        is_withheld = if is_header { headers.iter().any(|header| header == line) } else { is_withheld };
-        is_header || !is_withheld
-    };
-    diff.text = diff.text.split_inclusive('\n').filter(is_shown).collect();
-    diff.total_bytes -= (bytes - diff.text.len()) as u64;
+    for patch in diff.patches.iter_mut().filter(|patch| is_shaped(Path::new(&patch.path))) {
+        *patch = FilePatch { path: patch.path.clone(), ..FilePatch::default() };
+    }
     diff
 }
 

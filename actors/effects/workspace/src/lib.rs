@@ -29,8 +29,8 @@ use std::sync::Arc;
 use marina_engine::evidence::borrowing::Lending;
 use marina_engine::project::ownership::{Act, Rewrite, Share};
 use marina_engine::project::source::{
-    Candidate, Capture, Change, ContentHash, Diff, Excerpt, FileDigest, GitState, LineRange, Listing,
-    Matches, Retention, Snapshot, TreeId, Worktree,
+    Candidate, Capture, Change, ContentHash, Excerpt, FileDigest, GitState, LineRange, Listing, Matches,
+    Retention, Snapshot, TreeId, Worktree,
 };
 
 pub use self::history::amend::Amendment;
@@ -48,6 +48,7 @@ use self::files::root::Root;
 use self::files::{read, walk};
 use self::history::{amend, checkpoints, heartbeat, share};
 use git::{Locator, Repository, Stores};
+use marina_engine::project::diff::Diff;
 
 /// One project folder. Paths given to it are relative to its root, or absolute and inside it.
 #[derive(Clone, Debug)]

@@ -12,7 +12,7 @@ use marina_engine::project::source::{Snapshot, TreeId};
 use rayon::prelude::*;
 
 use crate::Error;
-use crate::files::inventory::{self, Entry, Standing};
+use crate::files::inventory::{self, Entry, Tracking};
 use crate::files::large;
 use crate::files::root::{Files, Root, Stat};
 use crate::files::walk::heaviest;
@@ -31,7 +31,7 @@ pub(crate) fn take(root: &Root, stores: &Stores) -> Result<Snapshot, Error> {
             large.iter().map(|(source, id)| (&source.entry.path, Item::left_out(*id))).collect();
         let mut nested = Vec::new();
         for entry in &entries {
-            if let Standing::Nested(commit) = entry.standing {
+            if let Tracking::Nested(commit) = entry.tracking {
                 nested.push(shown(&entry.path));
                 let present = matches!(root.files().stat(&entry.path)?, Some(Stat::Directory));
                 named.extend(
@@ -74,7 +74,7 @@ pub(crate) fn store<'a>(
 
     store.once(tree, || {
         let is_indexed =
-            |source: &Source, id| matches!(source.entry.standing, Standing::Tracked(item) if item.id == id);
+            |source: &Source, id| matches!(source.entry.tracking, Tracking::Tracked(item) if item.id == id);
         // The project's repository has what its index names.
         let may_lack = |(source, id): &(Source, Id)| store.vault().is_some() || !is_indexed(source, *id);
         let mut blobs: Vec<_> = files.iter().copied().filter(may_lack).collect();

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use marina_engine::base::ids::{AttemptId, Name};
-use marina_engine::base::refusal::Refusal;
 use marina_engine::base::refusal::model::{FailureKind, ModelFailure};
+use marina_engine::base::refusal::{AttemptFault, Refusal};
 use marina_engine::base::text::some_of;
-use marina_engine::reply::Reply;
 use marina_engine::session::{Assignment, Attempt, Blocker, Command, Ending, Forced};
+use marina_engine::verb::{AttemptReply, Finished, Reply};
 use marina_engine::world::crew;
 use tokio::sync::OwnedMutexGuard;
 
@@ -19,7 +19,7 @@ use crate::evidence::{submission, uncleared};
 use crate::world::{crews, mail, spending};
 
 /// What an attempt holds until it has been measured, so that nothing else starts in its session or for its worker.
-pub(super) struct Tenure {
+pub(super) struct AttemptLocks {
     pub(super) _engagement: Option<Engagement>,
     pub(super) _session: OwnedMutexGuard<()>,
 }
@@ -28,7 +28,7 @@ pub(super) struct Tenure {
 pub(super) async fn see_through(
     scope: Scope,
     assignment: Assignment,
-    tenure: Tenure,
+    locks: AttemptLocks,
 ) -> Result<Reply, Refusal> {
     let Assignment { id, model, contract, .. } = assignment;
     let (shared, worker) = (scope.shared(), &scope.caller);
@@ -92,13 +92,13 @@ pub(super) async fn see_through(
         _ => scope.assess(&id).await?.1,
     };
     let spend = shared.ledger().await?.read(|ledger| ledger.of_attempt(&id));
-    drop((turn, tenure));
-    Ok(Reply::Finished { attempt: Box::new(attempt), evidence, diff, unrevertable, spend })
+    drop((turn, locks));
+    Ok(AttemptReply::Finished(Box::new(Finished { attempt, evidence, diff, unrevertable, spend })).into())
 }
 
 async fn stop(scope: &Scope, reason: &str) -> Result<(), Refusal> {
     match scope.session.execute(&Name::system(), Command::Stop { reason: reason.to_owned() }).await {
-        Ok(_) | Err(Refusal::NothingToStop) => Ok(()),
+        Ok(_) | Err(Refusal::Attempt(AttemptFault::NothingToStop)) => Ok(()),
         Err(why) => Err(why),
     }
 }

@@ -2,8 +2,8 @@
 
 use marina_engine::base::gate::Gate;
 use marina_engine::base::refusal::Refusal;
-use marina_engine::reply::{Reply, WorldReply};
 use marina_engine::session::Session;
+use marina_engine::verb::CrewReply;
 use marina_engine::world::crew::Crew;
 
 use crate::agents::coder;
@@ -13,12 +13,12 @@ use crate::world::crews::{self, Home};
 use crate::world::{hiring, memory};
 
 /// A task with no contract, under the crew driver.
-pub(super) async fn give_goal(scope: &Scope, goal: String) -> Result<WorldReply, Refusal> {
+pub(super) async fn give_goal(scope: &Scope, goal: String) -> Result<CrewReply, Refusal> {
     match scope.session.read(|session| session.team().map(|team| team.crew.clone())) {
         Some(crew) => {
             let members = crews::dispatch(&scope.caller, &crew, goal).await?;
             report_when_idle(scope, crew.0.clone());
-            Ok(WorldReply::Dispatched { crew, members })
+            Ok(CrewReply::SentToCrew { crew, members })
         }
         None => assemble(scope, &goal, None).await,
     }
@@ -28,7 +28,7 @@ pub(crate) async fn assemble(
     scope: &Scope,
     text: &str,
     named: Option<&(String, Vec<String>)>,
-) -> Result<WorldReply, Refusal> {
+) -> Result<CrewReply, Refusal> {
     let (caller, name) = (&scope.caller, &scope.caller.name);
     scope.session.read(|session| {
         session.require_owner(name).and(session.require_open()).and(session.require_idle())
@@ -50,7 +50,7 @@ pub(crate) async fn assemble(
     let crew = crews::form(caller, Home::Session { scope, is_for_attempt: false }, goal, recruits).await?;
     crews::dispatch(caller, &crew.name, brief).await?;
     report_when_idle(scope, crew.name.0.clone());
-    Ok(WorldReply::Crew { crew: Box::new(crew) })
+    Ok(CrewReply::Crew { crew: Box::new(crew) })
 }
 
 fn report_when_idle(scope: &Scope, crew: String) {
@@ -58,6 +58,6 @@ fn report_when_idle(scope: &Scope, crew: String) {
     scope.detach(async move {
         crews::until_idle(own.shared(), &own.session, &own.caller.name).await;
         let crew = own.shared().actors.get::<Crew>(&crew).await?.read(Crew::clone);
-        Ok(Reply::World(WorldReply::Crew { crew: Box::new(crew) }))
+        Ok(CrewReply::Crew { crew: Box::new(crew) }.into())
     });
 }

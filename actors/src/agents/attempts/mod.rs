@@ -4,10 +4,9 @@ mod course;
 mod goal;
 mod start;
 
-use marina_engine::base::refusal::Refusal;
-use marina_engine::project::recipe::Recipe;
-use marina_engine::reply::Reply;
-use marina_engine::session::{Command, Contract, Driver, Event, Kind};
+use marina_engine::base::refusal::{AttemptFault, Refusal};
+use marina_engine::session::{Command, Contract, Event, Kind};
+use marina_engine::verb::{AttemptReply, Reply, TaskTerms};
 use marina_engine::world::crew;
 
 pub(crate) use self::goal::assemble;
@@ -15,28 +14,23 @@ use crate::context::Scope;
 use crate::world::{crews, hiring, mail};
 
 /// While an attempt is active, a follow-up steers it. It cannot change the contract or the worker.
-pub(crate) async fn dispatch(
-    scope: &Scope,
-    request: String,
-    (contract, checks): (Contract, Option<Recipe>),
-    driver: Option<Driver>,
-    agent: Option<&str>,
-) -> Result<Reply, Refusal> {
+pub(crate) async fn dispatch(scope: &Scope, task: TaskTerms, agent: Option<&str>) -> Result<Reply, Refusal> {
+    let TaskTerms { text: request, contract, driver, checks } = task;
     scope.session.read(|session| session.require_owner(&scope.caller.name).and(session.require_open()))?;
     if let Some(active) =
         scope.session.read(|session| session.active().map(|active| active.assignment.clone()))
     {
-        let is_other_worker = agent.is_some_and(|agent| !agent.eq_ignore_ascii_case(&active.worker.0));
+        let is_other_worker = agent.is_some_and(|agent| !agent.eq_ignore_ascii_case(&active.assignee.0));
         if is_other_worker || contract != Contract::default() && contract != active.contract {
-            return Err(Refusal::AttemptActive(active.id));
+            return Err(AttemptFault::Active(active.id).into());
         }
         match steer(scope, request.clone()).await {
-            Err(Refusal::NoAttempt) => {}
+            Err(Refusal::Attempt(AttemptFault::NoneActive)) => {}
             steered => return steered,
         }
     }
     match hiring::crew_for_task(scope, contract, driver, agent) {
-        Some(false) => goal::give_goal(scope, request).await.map(Reply::World),
+        Some(false) => goal::give_goal(scope, request).await.map(Reply::from),
         led => start::start(scope, request, (contract, checks), agent, led.is_some()).await,
     }
 }
@@ -45,23 +39,27 @@ pub(crate) async fn steer(scope: &Scope, text: String) -> Result<Reply, Refusal>
     scope
         .execute(Command::Steer { id: scope.shared().new_artifact_id(Kind::Steering), text: text.clone() })
         .await?;
-    if let Some(worker) = scope.session.read(|session| session.worker().cloned())
+    if let Some(worker) = scope.session.read(|session| session.assignee().cloned())
         && !scope.shared().is_hosted(&worker).await?
     {
         mail::notify(scope.shared(), &scope.caller.name, &worker, text).await;
     }
-    Ok(if scope.caller.native().is_some() { Reply::Queued } else { Reply::Steered })
+    Ok(if scope.caller.native().is_some() { AttemptReply::Queued {} } else { AttemptReply::Steered {} }
+        .into())
 }
 
 pub(crate) async fn stop(scope: &Scope) -> Result<Reply, Refusal> {
     let (reason, team) =
         (format!("Stopped by {}.", scope.caller.name), scope.session.read(|session| session.team().cloned()));
     let mut stopped = scope.execute(Command::Stop { reason: reason.clone() }).await;
-    if matches!(stopped, Ok(_) | Err(Refusal::NothingToStop)) && scope.shared().workforce.end_waits(&scope.id)
+    if matches!(stopped, Ok(_) | Err(Refusal::Attempt(AttemptFault::NothingToStop)))
+        && scope.shared().workforce.end_waits(&scope.id)
     {
         stopped = Ok(stopped.unwrap_or_default());
     }
-    if let Some(team) = team.filter(|_| matches!(stopped, Ok(_) | Err(Refusal::NothingToStop))) {
+    if let Some(team) =
+        team.filter(|_| matches!(stopped, Ok(_) | Err(Refusal::Attempt(AttemptFault::NothingToStop))))
+    {
         crews::release(scope.shared(), &team, crew::Action::Dissolve).await?;
         // A member may have begun something before it was released.
         let late = scope.execute(Command::Stop { reason }).await.unwrap_or_default();
@@ -70,5 +68,5 @@ pub(crate) async fn stop(scope: &Scope) -> Result<Reply, Refusal> {
     let attempt = stopped?
         .into_iter()
         .find_map(|event| if let Event::AttemptEnded { attempt, .. } = event { Some(attempt) } else { None });
-    Ok(Reply::Stopped { attempt })
+    Ok(AttemptReply::Stopped { attempt }.into())
 }

@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
-use marina_engine::automation::{Automation, Fault};
+use marina_engine::automation::Automation;
 use marina_engine::base::aggregate::Timestamp;
 use marina_engine::base::gate::Gate;
 use marina_engine::base::ids::{AttemptId, Name};
-use marina_engine::base::refusal::Refusal;
+use marina_engine::base::refusal::{AutomationFault, Refusal};
 use marina_engine::base::text::some_of;
 use marina_engine::project::check::{CheckKind, Project};
 use marina_engine::project::options::{self, Options};
 use marina_engine::project::recipe::{self, Recipe};
-use marina_engine::reply::{Notice, Reply};
 use marina_engine::session::{Assignment, Attempt, Command, Contract, Inherited, Mode};
+use marina_engine::verb::{AttemptReply, AttemptStart, Notice, Reply};
 use marina_engine::world::crew;
 
-use super::course::{self, Tenure};
+use super::course::{self, AttemptLocks};
 use crate::agents::{coder, native};
 use crate::context::{Caller, Scope};
 use crate::evidence::{changes, uncleared};
@@ -43,7 +43,7 @@ pub(super) async fn start(
     let (mut assignment, project) = prepare(scope, request, contract, recruit.model.clone()).await?;
     assignment.recipe = checks.or(assignment.recipe);
     let (name, engagement) = recruit.take_on(caller, Some(&scope.id)).await?;
-    scope.execute(Command::BindWorker(name.clone())).await?;
+    scope.execute(Command::BindAssignee(name.clone())).await?;
     let worker =
         Arc::new(Caller::new(shared.clone(), name.clone(), None).await?.aimed_at(scope.session.clone()))
             .scope()
@@ -60,7 +60,7 @@ pub(super) async fn start(
     let team = scope.session.read(|session| session.team().cloned());
     assignment.roster =
         team.iter().flat_map(|team| &team.members).filter(|member| **member != name).cloned().collect();
-    assignment.worker = name;
+    assignment.assignee = name;
     let id = assignment.id.clone();
     let attempt = match begin(scope, &worker.caller, assignment, project).await {
         Ok(attempt) => attempt,
@@ -79,7 +79,7 @@ pub(super) async fn start(
             crews::dispatch(
                 caller,
                 &team.crew,
-                format!("{} leads this task: {}", given.worker, given.request),
+                format!("{} leads this task: {}", given.assignee, given.request),
             )
             .await,
         );
@@ -87,9 +87,9 @@ pub(super) async fn start(
     scope.detach(course::see_through(
         worker,
         given.clone(),
-        Tenure { _engagement: engagement, _session: turn },
+        AttemptLocks { _engagement: engagement, _session: turn },
     ));
-    Ok(Reply::Dispatched { session: scope.id.clone(), attempt: Box::new(attempt) })
+    Ok(AttemptReply::Dispatched { attempt: AttemptStart::of(&attempt) }.into())
 }
 
 /// Takes the starting checkpoint, and fixes all of an assignment but who works on it.
@@ -101,9 +101,9 @@ async fn prepare(
 ) -> Result<(Assignment, Option<Project>), Refusal> {
     // Or every summary would be turned back, for a cause that no worker can mend.
     if contract.verification == Some(Mode::Candidate)
-        && let Err(why) = scope.in_folder(|folder| folder.capture()).await
+        && let Err(why) = scope.in_folder(|folder| folder.trees().capture()).await
     {
-        return Err(Refusal::Outside(format!(
+        return Err(Refusal::Declined(format!(
             "{why} The live folder can still be checked: --verification checks, or `code do verification:checks -- <task>`."
         )));
     }
@@ -118,7 +118,7 @@ async fn prepare(
             "too large for a checkpoint, so checked by hash and beyond an undo: {files}"
         )));
     }
-    let project = scope.in_folder(|folder| Ok(folder.detect(&[]))).await?;
+    let project = scope.in_folder(|folder| Ok(folder.files().detect(&[]))).await?;
     let has_tests =
         project.iter().flat_map(|project| &project.checks).any(|check| check.kind == CheckKind::Test);
     let saved = scope.workspace.read(|workspace| workspace.recipes().get(recipe::DEFAULT).cloned());
@@ -129,7 +129,7 @@ async fn prepare(
         id: AttemptId(scope.shared().new_id("run")),
         task,
         request,
-        worker: Name::default(),
+        assignee: Name::default(),
         model,
         contract,
         checkpoint,
@@ -175,7 +175,8 @@ async fn begin(
         let text = format!(
             "You have attempt {id}. Work in it after `code resume {session}`, and end it with `code summary` or `code blocked`.\n{brief}"
         );
-        let instructions = scope.in_folder(|folder| Ok(folder.instructions("."))).await.unwrap_or_default();
+        let instructions =
+            scope.in_folder(|folder| Ok(folder.files().instructions("."))).await.unwrap_or_default();
         let text = instructions.iter().fold(text, |text, instruction| format!("{text}\n{instruction}"));
         mail::notify(scope.shared(), &scope.caller.name, &worker.name, text).await;
     }
@@ -194,5 +195,5 @@ async fn require_no_task_beside(scope: &Scope) -> Result<(), Refusal> {
         .automations()
         .await?
         .read(|all| Some(all.all().find(is_beside)?.definition.name.clone()));
-    found.map_or(Ok(()), |name| Err(Fault::AtWork(name).into()))
+    found.map_or(Ok(()), |name| Err(AutomationFault::AtWork(name).into()))
 }

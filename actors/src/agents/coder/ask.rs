@@ -6,9 +6,8 @@ use std::time::Duration;
 use marina_engine::agents::transcript::{Prompt, Turn};
 use marina_engine::base::refusal::Refusal;
 use marina_engine::base::refusal::model::{FailureKind, ModelFailure};
-use marina_engine::reply::Notice;
-use marina_engine::session::{Intent, Outcome};
-use marina_engine::verb::{self, Toolkit};
+use marina_engine::session::{EffectOutcome, Intent};
+use marina_engine::verb::{self, Notice, Toolkit};
 
 use super::prompt::SYSTEM;
 use crate::context::{Caller, Permit, Scope};
@@ -59,7 +58,7 @@ where
             _ => return Err(failure.into()),
         };
         if wait_ms > LONGEST_WAIT_MS {
-            return Err(Refusal::Outside(format!(
+            return Err(Refusal::Declined(format!(
                 "{failure} It asks for a wait of {} s; try again then.",
                 wait_ms / 1000
             )));
@@ -90,8 +89,8 @@ async fn request(scope: &Scope, model: &str) -> Result<Result<Turn, ModelFailure
         let answer = spending::ask(&scope.caller, &prompt, &mut on_text, permit.called_off()).await;
         scope.announce(Notice::ProseEnded);
         Ok(match answer? {
-            Ok(turn) => (Outcome::Answered(turn.clone()), Ok(turn)),
-            Err(failure) => (Outcome::Failed { reason: failure.message.clone() }, Err(failure)),
+            Ok(turn) => (EffectOutcome::Answered(turn.clone()), Ok(turn)),
+            Err(failure) => (EffectOutcome::Failed { reason: failure.message.clone() }, Err(failure)),
         })
     };
     scope.perform(Intent::AskModel, effect).await

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use marina_engine::agents::transcript::ToolCall;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::base::text::head_and_tail;
-use marina_engine::present;
 use marina_engine::project::instructions::Instruction;
-use marina_engine::reply::{Notice, Reply};
 use marina_engine::session::Body;
-use marina_engine::verb::{self, Call, Family, Reach, Request};
+use marina_engine::verb::{
+    self, AttemptVerb, Call, ChangeReply, ChangeVerb, CheckReply, FileReply, FileVerb, Namespace, Notice,
+    Reach, RecordReply, Reply, Request,
+};
 
 use super::context::Window;
 use crate::context::{Caller, Scope};
@@ -20,7 +21,7 @@ const SHORTEST_CUT_BYTES: usize = 2 << 10;
 const WARNED_REPEATS: u32 = 3;
 const FATAL_REPEATS: u32 = 8;
 
-pub(super) struct Hands {
+pub(super) struct ToolRunner {
     caller: Arc<Caller>,
     scope: Option<Scope>,
     /// The latest call with its result, and how often they have come in a row.
@@ -37,7 +38,7 @@ pub(super) struct Answer {
     pub(super) instructions: Vec<Instruction>,
 }
 
-impl Hands {
+impl ToolRunner {
     pub(super) fn new(caller: Arc<Caller>, scope: Option<Scope>) -> Self {
         Self { caller, scope, last: Default::default(), room_bytes: usize::MAX }
     }
@@ -52,7 +53,7 @@ impl Hands {
         self.room_bytes = self.room_bytes.saturating_sub(answer.text.len());
         // How often a summary is turned back is the contract's business.
         let request = parsed.map(|call| call.request);
-        let is_summary = matches!(request, Ok(Request::Summary { .. }));
+        let is_summary = matches!(request, Ok(Request::Attempt(AttemptVerb::Summary { .. })));
         let step = format!("{request:?} {gist}");
         self.last.1 = if step == self.last.0 && !is_summary { self.last.1 + 1 } else { 1 };
         self.last.0 = step;
@@ -69,7 +70,7 @@ impl Hands {
         if self.last.1 < FATAL_REPEATS {
             return Ok(());
         }
-        Err(Refusal::Outside(format!(
+        Err(Refusal::Declined(format!(
             "The model made the same call with the same result {FATAL_REPEATS} times in a row."
         )))
     }
@@ -81,26 +82,27 @@ impl Hands {
             Err(refusal) => Err(refusal),
         };
         let (text, is_error) = match &result {
-            Ok(reply) => (present::reply(reply).to_string(), !reply.is_ok()),
+            Ok(reply) => (reply.text().to_string(), !reply.is_ok()),
             Err(refusal) => (refusal.to_string(), true),
         };
         let gist = match &result {
-            Ok(Reply::Checked(opened)) => match &opened.artifact.body {
+            Ok(Reply::Check(CheckReply::Checked(opened))) => match &opened.artifact.body {
                 Body::Output(output) if output.tests.is_none() => {
                     format!("{} {:?}", output.exit, opened.texts)
                 }
                 Body::Mcp { .. } => opened.texts.concat(),
                 body => body.headline(),
             },
-            Ok(Reply::Recorded { .. } | Reply::Proposed { .. }) => String::new(),
+            Ok(Reply::Record(RecordReply::Recorded { .. }) | Reply::Change(ChangeReply::Proposed { .. })) => {
+                String::new()
+            }
             _ => text.clone(),
         };
-        let looked_at = match (&result, call.as_ref().map(|call| &call.request)) {
-            (
-                Ok(_),
-                Ok(Request::Read { path, .. } | Request::Edit { path, .. } | Request::Write { path, .. }),
-            ) => Some(path.clone()),
-            (Ok(_), Ok(Request::Files { path })) => Some(path.clone().unwrap_or_default()),
+        let looked_at = match call.as_ref().map(|call| call.request.clone()) {
+            _ if result.is_err() => None,
+            Ok(Request::File(FileVerb::Read { path, .. })) => Some(path),
+            Ok(Request::File(FileVerb::Files { path })) => Some(path.unwrap_or_default()),
+            Ok(Request::Change(ChangeVerb::Edit { path, .. } | ChangeVerb::Write { path, .. })) => Some(path),
             _ => None,
         };
         let instructions = match looked_at {
@@ -109,7 +111,8 @@ impl Hands {
         };
         let text = self.fit(text, result.as_ref().ok());
         // What an agent learns from the world is not for everyone in its session.
-        let is_private = |call: &Call| call.verb.family == Family::World && call.verb.reach == Reach::Reads;
+        let is_private =
+            |call: &Call| call.verb.namespace == Namespace::World && call.verb.reach == Reach::Reads;
         if let Some(scope) = self.scope.as_ref().filter(|_| !call.as_ref().is_ok_and(is_private)) {
             scope.announce(Notice::Acted { call: call.ok(), result });
         }
@@ -122,10 +125,10 @@ impl Hands {
             return text;
         }
         // Rewriting the file from what is left would lose the rest.
-        if let Some(Reply::Excerpt(excerpt)) = reply
-            && let Some(sight) = self.caller.view.lock().seen.get_mut(&excerpt.path)
+        if let Some(Reply::File(FileReply::Excerpt(excerpt))) = reply
+            && let Some(seen) = self.caller.view.lock().seen.get_mut(&excerpt.path)
         {
-            sight.is_whole = false;
+            seen.is_whole = false;
         }
         format!(
             "{}\nThat was too long for your window. Ask for fewer `lines` at a time.",
@@ -136,10 +139,10 @@ impl Hands {
     pub(super) async fn instructions(&self, path: String) -> Vec<Instruction> {
         let Some(scope) = &self.scope else { return Vec::new() };
         let mut found =
-            scope.in_folder(move |folder| Ok(folder.instructions(&path))).await.unwrap_or_default();
+            scope.in_folder(move |folder| Ok(folder.files().instructions(&path))).await.unwrap_or_default();
         // As the journal will have them, or they would never seem known.
         for excerpt in found.iter_mut().filter_map(|instruction| instruction.excerpt.as_mut().ok()) {
-            excerpt.text = scope.shared().ground.codec.masked(&excerpt.text);
+            excerpt.text = scope.shared().services.codec.masked(&excerpt.text);
         }
         found
     }

@@ -6,8 +6,8 @@ use marina_engine::base::ids::ArtifactId;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::base::refusal::model::{FailureKind, ModelFailure};
 use marina_engine::base::text::head_and_tail;
-use marina_engine::reply::Notice;
 use marina_engine::session::{Body, Intent, Kind};
+use marina_engine::verb::Notice;
 
 use super::{ask, prompt};
 use crate::context::{Scope, produced};

@@ -118,7 +118,7 @@ pub(crate) fn brief(
             brief,
             "\nYou are {}, and lead a crew: {}. You hold the write lock. When your change is ready, ask them to check it \
              (world: tell <name> <text>), wait for their answers (world: code wait), and act on them before your summary.",
-            assignment.worker,
+            assignment.assignee,
             names(&assignment.roster)
         );
     }

@@ -10,13 +10,12 @@ use marina_engine::base::refusal::Refusal;
 use marina_engine::base::refusal::model::ModelFailure;
 use marina_engine::base::text::head_and_tail;
 use marina_engine::project::instructions::Instruction;
-use marina_engine::reply::Notice;
 use marina_engine::session::Session;
-use marina_engine::verb::{self, Toolkit};
+use marina_engine::verb::{self, Notice, Toolkit};
 use marina_engine::world::crew::Crew;
 use marina_engine::world::inbox::Letter;
 
-use super::calls::{Answer, Hands};
+use super::calls::{Answer, ToolRunner};
 use super::context::Window;
 use super::{ask, prompt};
 use crate::context::{Caller, Scope, Shared};
@@ -96,7 +95,7 @@ impl Duty {
     }
 
     async fn work(&self) -> Result<(), Refusal> {
-        let (mut has_results, mut hands) = (false, Hands::new(self.caller.clone(), self.scope.clone()));
+        let (mut has_results, mut tools) = (false, ToolRunner::new(self.caller.clone(), self.scope.clone()));
         let mut window = Window(self.caller.shared.seams.effects.model_facts(&self.model).window_tokens);
         while self.is_on() {
             mail::collect(&self.caller, |letters| self.hear(letters)).await?;
@@ -104,10 +103,10 @@ impl Duty {
                 break;
             }
             if !has_results {
-                self.instruct(hands.instructions(String::new()).await).await?;
+                self.instruct(tools.instructions(String::new()).await).await?;
             }
             let turn = self.ask_within(&mut window).await?;
-            hands.begin_turn(window);
+            tools.begin_turn(window);
             has_results = !turn.calls.is_empty();
             let words = turn.text.trim();
             if let Some(scope) = self
@@ -122,10 +121,10 @@ impl Duty {
             }
             for call in turn.calls {
                 if self.is_on() {
-                    let Answer { text, is_error, instructions } = hands.run(&call).await;
+                    let Answer { text, is_error, instructions } = tools.run(&call).await;
                     self.record(Command::AnswerCall { call_id: call.id, text, is_error }).await?;
                     self.instruct(instructions).await?;
-                    hands.require_progress()?;
+                    tools.require_progress()?;
                 }
             }
         }
@@ -162,7 +161,7 @@ impl Duty {
         let Some(compaction) = self.agent.read(|agent| window.plain_compaction(agent.conversation())) else {
             return Ok(false);
         };
-        self.caller.view.lock().seen.values_mut().for_each(|sight| sight.is_whole = false);
+        self.caller.view.lock().seen.values_mut().for_each(|seen| seen.is_whole = false);
         self.record(Command::Compact(compaction)).await.map(|()| true)
     }
 
@@ -215,6 +214,6 @@ impl Duty {
 /// The worker of the attempt that the agent is helping with.
 fn lead(scope: &Scope) -> Option<Name> {
     scope.session.read(|session| {
-        session.require_roster(&scope.caller.name).ok().map(|attempt| attempt.assignment.worker.clone())
+        session.require_roster(&scope.caller.name).ok().map(|attempt| attempt.assignment.assignee.clone())
     })
 }

@@ -3,11 +3,11 @@
 use marina_engine::agents::transcript::Turn;
 use marina_engine::base::ids::AttemptId;
 use marina_engine::base::refusal::Refusal;
-use marina_engine::reply::Notice;
 use marina_engine::session::{Command, Pace};
 use marina_engine::verb;
+use marina_engine::verb::Notice;
 
-use super::calls::{Answer, Hands};
+use super::calls::{Answer, ToolRunner};
 use super::context::{self, Window};
 use super::{ask, prompt};
 use crate::context::Scope;
@@ -23,10 +23,10 @@ pub(crate) async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(
     }
     let shared = scope.shared();
     let is_active = || scope.session.read(|session| session.require_active(&id).is_ok());
-    let mut hands = Hands::new(scope.caller.clone(), Some(scope.clone()));
+    let mut tools = ToolRunner::new(scope.caller.clone(), Some(scope.clone()));
     let mut window = Window(shared.seams.effects.model_facts(&model).window_tokens);
     let (mut empty_answers, mut told_pace, mut told_of_cap) = (0, Pace::Free, false);
-    scope.execute(Command::Instruct(hands.instructions(String::new()).await)).await?;
+    scope.execute(Command::Instruct(tools.instructions(String::new()).await)).await?;
     while is_active() {
         mail::read_out(&scope).await?;
         let pace = scope
@@ -37,7 +37,7 @@ pub(crate) async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(
             scope.execute(Command::Remind(prompt::hurry(pace).to_owned())).await?;
         }
         let turn = ask_within(&scope, &model, &mut window).await?;
-        hands.begin_turn(window);
+        tools.begin_turn(window);
         if !told_of_cap && spending::escapes_caps(&scope.caller).await? {
             told_of_cap = true;
             scope.announce(Notice::Uncapped { model: model.clone() });
@@ -45,14 +45,14 @@ pub(crate) async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(
         empty_answers =
             if turn.calls.is_empty() && turn.text.trim().is_empty() { empty_answers + 1 } else { 0 };
         if empty_answers >= EMPTY_ANSWERS_IN_A_ROW {
-            return Err(Refusal::Outside(format!(
+            return Err(Refusal::Declined(format!(
                 "{model} gave {EMPTY_ANSWERS_IN_A_ROW} empty answers in a row."
             )));
         }
         if turn.calls.is_empty() && is_active() {
             // An answer with no call is the model's last word, so it is held to the same contract as a summary.
             let reminder = match empty_answers {
-                0 => hands.act(verb::summary_call(&turn.text)).await.0.text,
+                0 => tools.act(verb::summary_call(&turn.text)).await.0.text,
                 _ => prompt::NUDGE.to_owned(),
             };
             if is_active() {
@@ -62,7 +62,7 @@ pub(crate) async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(
         // In order, so that two edits of one file cannot race.
         for call in turn.calls {
             let Answer { text, is_error, instructions } = match is_active() {
-                true => hands.run(&call).await,
+                true => tools.run(&call).await,
                 false => {
                     Answer { text: prompt::NOT_RUN.to_owned(), is_error: true, instructions: Vec::new() }
                 }
@@ -70,7 +70,7 @@ pub(crate) async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(
             let seen = std::mem::take(&mut scope.caller.view.lock().seen);
             scope.execute(Command::AnswerCall { call_id: call.id, text, is_error, seen }).await?;
             scope.execute(Command::Instruct(instructions)).await?;
-            hands.require_progress()?;
+            tools.require_progress()?;
         }
     }
     Ok(())

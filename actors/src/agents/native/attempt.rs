@@ -7,11 +7,10 @@ use marina_engine::agents::native::TurnEnd;
 use marina_engine::agents::transcript::{self, Message};
 use marina_engine::agents::worker::{self, Entry};
 use marina_engine::base::ids::AttemptId;
-use marina_engine::base::refusal::Refusal;
 use marina_engine::base::refusal::model::{FailureKind, ModelFailure};
-use marina_engine::present;
-use marina_engine::reply::{Notice, Reply};
-use marina_engine::session::{Assignment, Command, Intent, Outcome, Session};
+use marina_engine::base::refusal::{AttemptFault, Refusal};
+use marina_engine::session::{Assignment, Command, EffectOutcome, Intent, Session};
+use marina_engine::verb::{AttemptReply, Notice, Reply, feedback};
 
 use crate::context::processes::Process;
 use crate::context::{Permit, Scope};
@@ -44,13 +43,13 @@ pub(crate) async fn work(scope: Scope, id: AttemptId) -> Result<(), Refusal> {
         let overdue = attempt.overdue(scope.shared().seams.clock.now());
         let submitted = Box::pin(submission::submit(&scope, &attempt, summary, false, overdue));
         let (evidence, receipt) = match submitted.await {
-            Ok(Reply::NotSubmitted { evidence, receipt }) => (evidence, receipt),
-            Ok(_) | Err(Refusal::UnreadSteering) => continue,
+            Ok(Reply::Attempt(AttemptReply::NotSubmitted { evidence, receipt })) => (evidence, receipt),
+            Ok(_) | Err(Refusal::Attempt(AttemptFault::UnreadSteering)) => continue,
             Err(why) => return Err(why),
         };
-        let (standing, doubt) = (evidence.standing, evidence.doubt().unwrap_or_default());
+        let (standing, doubt) = (evidence.state, evidence.doubt().unwrap_or_default());
         scope.announce(Notice::Trouble(format!("sent back with the checks' output ({standing}: {doubt})")));
-        scope.execute(Command::Remind(present::feedback(&evidence, receipt.as_deref()).to_string())).await?;
+        scope.execute(Command::Remind(feedback(&evidence, receipt.as_deref()).to_string())).await?;
     }
     Ok(())
 }
@@ -89,11 +88,14 @@ async fn turn(scope: &Scope, process: &Process, attempt: &AttemptId) -> Result<S
             TurnEnd::Finished if turn.text.trim().is_empty() => "The turn ended with no words.".to_owned(),
             TurnEnd::Finished => turn.text,
             TurnEnd::Interrupted => {
-                return Err(Refusal::Outside(format!("The turn of {} was interrupted.", caller.name)));
+                return Err(Refusal::Declined(format!("The turn of {} was interrupted.", caller.name)));
             }
-            TurnEnd::Failed(why) => return Err(Refusal::Outside(format!("{} failed: {why}", caller.name))),
+            TurnEnd::Failed(why) => return Err(Refusal::Declined(format!("{} failed: {why}", caller.name))),
         };
-        Ok((Outcome::Answered(transcript::Turn { model, text: text.clone(), ..Default::default() }), text))
+        Ok((
+            EffectOutcome::Answered(transcript::Turn { model, text: text.clone(), ..Default::default() }),
+            text,
+        ))
     };
     scope.perform(Intent::Delegate, effect).await
 }

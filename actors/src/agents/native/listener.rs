@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use marina_engine::agents::native::{Launch, Order, Signal};
+use marina_engine::agents::native::{AgentInput, Launch, Signal};
 use marina_engine::agents::worker::{Command, Entry, Worker};
 use marina_engine::base::limits;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::base::text::{head_and_tail, headline};
-use marina_engine::reply::Notice;
 use marina_engine::session::Session;
-use marina_engine::{present, verb};
+use marina_engine::verb;
+use marina_engine::verb::Notice;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
@@ -44,7 +44,7 @@ pub(crate) async fn start(
     let (runtime, model) = (post.occupant.runtime, post.occupant.model);
     let launch = Launch { runtime, directory: post.directory, model, resume, name: name.0.clone() };
     let effects = shared.seams.effects.clone();
-    let (orders, signals) = match shared.ground.blocking(move || effects.start_native(&launch)).await? {
+    let (orders, signals) = match shared.services.blocking(move || effects.start_native(&launch)).await? {
         Ok(line) => line,
         Err(why) => return worker.execute(&name, Command::End(Some(why.to_string()))).await.and(Err(why)),
     };
@@ -124,7 +124,7 @@ impl Listener {
                 let (process, scope) = (self.process.clone(), self.scope.clone());
                 let withdrawn = self.asking.entry(id).or_default().clone();
                 self.aside(async move {
-                    Order::Answer {
+                    AgentInput::Answer {
                         id,
                         decision: permission::decide(&process, &scope, permission, withdrawn).await,
                     }
@@ -135,7 +135,7 @@ impl Listener {
                 let scope = self.scope.clone();
                 self.aside(async move {
                     let taken = shots::shoot(&scope, batch).await;
-                    Order::Pictures {
+                    AgentInput::Pictures {
                         id,
                         taken: taken.map(|(_, taken)| taken).map_err(|why| why.to_string()),
                     }
@@ -153,7 +153,7 @@ impl Listener {
         Ok(())
     }
 
-    fn aside(&self, answer: impl Future<Output = Order> + Send + 'static) {
+    fn aside(&self, answer: impl Future<Output = AgentInput> + Send + 'static) {
         let process = self.process.clone();
         self.scope.shared().tasks.spawn(async move { process.order(answer.await) });
     }
@@ -179,9 +179,9 @@ impl Listener {
     }
 }
 
-async fn reply(caller: Arc<Caller>, id: u64, command: String) -> Order {
+async fn reply(caller: Arc<Caller>, id: u64, command: String) -> AgentInput {
     let result = async { caller.execute(verb::agents_line(&command)?).await }.await;
     let is_error = !result.as_ref().is_ok_and(|reply| reply.is_ok());
-    let text = result.map_or_else(|why| why.to_string(), |reply| present::reply(&reply).to_string());
-    Order::Reply { id, text, is_error }
+    let text = result.map_or_else(|why| why.to_string(), |reply| reply.text().to_string());
+    AgentInput::Reply { id, text, is_error }
 }

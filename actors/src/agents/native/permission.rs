@@ -6,8 +6,8 @@ use marina_engine::base::gate::Gate;
 use marina_engine::base::limits;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::base::text::headline;
-use marina_engine::reply::Notice;
-use marina_engine::world::approval::{Ask, Sequel};
+use marina_engine::verb::Notice;
+use marina_engine::world::approval::{AfterApproval, Ask};
 use tokio_util::sync::CancellationToken;
 
 use crate::approvals;
@@ -64,7 +64,7 @@ async fn ask(
         patch,
         argv: None,
         place: Some(approvals::place(scope)),
-        sequel: Sequel::Permit,
+        after: AfterApproval::Permit,
     };
     let id = approvals::request(caller, ask).await?.id;
     approvals::until_approved(caller, &id, withdrawn.run_until_cancelled(caller.dismissed())).await?;

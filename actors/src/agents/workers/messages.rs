@@ -6,8 +6,7 @@ use std::sync::atomic::Ordering;
 use marina_engine::agents::worker::Worker;
 use marina_engine::base::limits;
 use marina_engine::base::refusal::Refusal;
-use marina_engine::reply::Delivery;
-use marina_engine::session::Contract;
+use marina_engine::verb::{Delivery, TaskTerms};
 use marina_engine::world::inbox::Letter;
 
 use crate::agents::attempts;
@@ -41,7 +40,7 @@ async fn hear(shared: Arc<Shared>, worker: Handle<Worker>) -> Result<(), Refusal
     let give = |letters: Vec<Letter>| {
         let (scope, text) = (&scope, letters.iter().map(Letter::quoted).collect::<Vec<_>>().join("\n\n"));
         async move {
-            match attempts::dispatch(scope, text, (Contract::default(), None), None, None).await {
+            match attempts::dispatch(scope, TaskTerms { text, ..TaskTerms::default() }, None).await {
                 // Its owner stopped it, so it must not come back with the next task.
                 Ok(_) | Err(Refusal::Revoked(_)) => Ok(()),
                 Err(why) => Err(why),

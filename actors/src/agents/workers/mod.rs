@@ -11,11 +11,11 @@ mod worktrees;
 use std::sync::Arc;
 
 use marina_engine::agents::native::Runtime;
-use marina_engine::agents::worker::{Fault, Post, Worker};
-use marina_engine::base::refusal::Refusal;
+use marina_engine::agents::worker::{Post, Worker};
+use marina_engine::base::refusal::{Refusal, WorkerFault};
 use marina_engine::base::text::headline;
 use marina_engine::session::{Driver, Mode, Session};
-use marina_engine::verb::{Call, Family, Request, Teamwork};
+use marina_engine::verb::{Call, ModelVerb, Namespace, Request, TeamVerb};
 
 pub(crate) use self::messages::wake;
 pub(crate) use self::race::{begin, race, stop_race};
@@ -44,7 +44,7 @@ pub(crate) async fn find(shared: &Shared, given: &str) -> Result<Handle<Worker>,
             return Ok(worker);
         }
     }
-    Err(Fault::Unknown(headline(given, 60)).into())
+    Err(WorkerFault::Unknown(headline(given, 60)).into())
 }
 
 /// `caller` in a worker's session, with background work of its own.
@@ -68,29 +68,30 @@ pub(crate) async fn home(caller: &Caller) -> Result<Scope, Refusal> {
 
 /// A native agent changes files only with its own tools, which ask first. Its session has no model of Marina's.
 pub(crate) async fn permit(caller: &Caller, call: &Call) -> Result<(), Refusal> {
-    if call.verb.family == Family::Code
+    if call.verb.namespace == Namespace::Code
         && caller.is_hosted()
         && caller.shared.native_worker(&caller.name).await?.is_some()
     {
-        return Err(Fault::OnlyWorld.into());
+        return Err(WorkerFault::OnlyWorld.into());
     }
     if caller.shared.processes.of(&caller.name).is_ok_and(|process| process.is_racer) {
-        return Err(Fault::Racing.into());
+        return Err(WorkerFault::Racing.into());
     }
     let Some(native) = caller.native() else { return Ok(()) };
     let what = match &call.request {
-        Request::Do { contract, .. } if contract.is_plan => "plan mode",
-        Request::Do { contract, .. } if contract.verification == Some(Mode::Delivery) => "a delivery",
-        Request::Do { agent: Some(_), .. } => "another agent's task",
-        Request::Do { driver: Some(Driver::Crew), .. }
-        | Request::Teamwork(Teamwork::Crew { .. } | Teamwork::Driver(Some(Driver::Crew))) => "a crew",
-        Request::Do { .. } => {
-            caller.shared.processes.of(&native.name)?.hear_from_a_person();
-            return Ok(());
-        }
-        Request::Model(Some(_)) => "a change of model",
-        Request::Compact | Request::See { .. } => "a request to Marina's model",
+        Request::Attempt(verb) if let Some((task, agent)) = verb.task() => match task {
+            _ if task.contract.is_plan => "plan mode",
+            _ if task.contract.verification == Some(Mode::Delivery) => "a delivery",
+            _ if agent.is_some() => "another agent's task",
+            _ if task.driver == Some(Driver::Crew) => "a crew",
+            _ => {
+                return caller.shared.processes.of(&native.name).map(|process| process.hear_from_a_person());
+            }
+        },
+        Request::Team(TeamVerb::Crew { .. } | TeamVerb::Driver { driver: Some(Driver::Crew) }) => "a crew",
+        Request::Model(ModelVerb::Choose { model: Some(_) } | ModelVerb::Fast) => "a change of model",
+        Request::Model(ModelVerb::Compact | ModelVerb::See { .. }) => "a request to Marina's model",
         _ => return Ok(()),
     };
-    Err(Fault::OwnTools { name: native.name, what }.into())
+    Err(WorkerFault::OwnTools { name: native.name, what }.into())
 }

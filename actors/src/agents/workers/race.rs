@@ -6,8 +6,8 @@ use marina_engine::agents::native::Runtime;
 use marina_engine::agents::worker::Worker;
 use marina_engine::base::ids::Name;
 use marina_engine::base::refusal::Refusal;
-use marina_engine::reply::{Notice, Racer, Reply, WorldReply};
 use marina_engine::session::{Conclusion, Contract, Ending};
+use marina_engine::verb::{Finished, Notice, Racer, Reply, TaskTerms, WorkerReply};
 
 use super::{Hire, roster};
 use crate::agents::attempts;
@@ -49,7 +49,7 @@ pub(crate) async fn race(
         running.push((worker, begin(&scope, text.clone(), contract).await));
     }
     caller.detach(finish(caller.clone(), running));
-    Ok(Reply::World(WorldReply::Racing { workers: names, notes: super::left_behind(caller).await? }))
+    Ok(WorkerReply::Racing { workers: names, notes: super::left_behind(caller).await? }.into())
 }
 
 /// Says whether anyone was still racing.
@@ -62,7 +62,7 @@ pub(crate) async fn stop_race(caller: &Arc<Caller>) -> Result<bool, Refusal> {
 }
 
 pub(crate) async fn begin(scope: &Scope, text: String, contract: Contract) -> Result<Background, Refusal> {
-    Box::pin(attempts::dispatch(scope, text, (contract, None), None, None)).await?;
+    Box::pin(attempts::dispatch(scope, TaskTerms { text, contract, ..TaskTerms::default() }, None)).await?;
     scope.caller.view.lock().background.pop().ok_or(Refusal::Internal("the task started no attempt"))
 }
 
@@ -87,7 +87,7 @@ async fn finish(
         caller.view.lock().race.retain(|other| other.read(|other| other.header().id != session));
         racers.push(row(name, result));
     }
-    let result = Ok(Reply::World(WorldReply::Race { racers }));
+    let result = Ok(WorkerReply::Race { racers }.into());
     caller
         .shared
         .audience
@@ -96,7 +96,9 @@ async fn finish(
 }
 
 fn row(name: Name, result: Result<Reply, Refusal>) -> Racer {
-    let Ok(Reply::Finished { attempt, evidence, spend, .. }) = result else {
+    let Some(Finished { attempt, evidence, spend, .. }) =
+        result.as_ref().ok().and_then(Reply::finished).cloned()
+    else {
         return Racer {
             name,
             verdict: "failed".to_owned(),

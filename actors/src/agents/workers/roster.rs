@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use marina_engine::agents::native::Runtime;
-use marina_engine::agents::worker::{Command, Fault, Occupant, Post, Worker};
+use marina_engine::agents::worker::{Command, Occupant, Post, Worker};
 use marina_engine::base::ids::{ArtifactId, Name, SessionId};
-use marina_engine::base::refusal::Refusal;
+use marina_engine::base::refusal::{AttemptFault, Refusal, ResidentFault, WorkerFault};
 use marina_engine::project::source::TreeId;
 use marina_engine::project::workspace;
 use marina_engine::session::{self, Session};
@@ -62,7 +62,7 @@ pub(crate) async fn hire(caller: &Arc<Caller>, hire: Hire) -> Result<Handle<Work
         session.execute(owner, session::Command::ChooseRunner(runner)).await?;
     }
     let binding = match occupant.is_native() {
-        true => session::Command::BindWorker(name.clone()),
+        true => session::Command::BindAssignee(name.clone()),
         false => session::Command::ChooseModel(occupant.model.clone()),
     };
     session.execute(owner, binding).await?;
@@ -96,9 +96,9 @@ pub(crate) async fn hire(caller: &Arc<Caller>, hire: Hire) -> Result<Handle<Work
     Ok(worker)
 }
 
-pub(super) fn require_terminal(caller: &Caller) -> Result<(), Fault> {
+pub(super) fn require_terminal(caller: &Caller) -> Result<(), WorkerFault> {
     let config = &caller.shared.config;
-    if config.is_daemon || config.worktrees.is_none() { Err(Fault::OnServer) } else { Ok(()) }
+    if config.is_daemon || config.worktrees.is_none() { Err(WorkerFault::OnServer) } else { Ok(()) }
 }
 
 /// Refuses before anything is recorded. Gives the model that the worker will have.
@@ -125,7 +125,7 @@ async fn choose_name(caller: &Caller, runtime: &Runtime, given: Option<String>) 
             if name.parse::<Runtime>().is_ok()
                 || name.eq_ignore_ascii_case(crate::runtime::config::OWNER) =>
         {
-            return Err(Refusal::NameTaken(Name(name)));
+            return Err(ResidentFault::NameTaken(Name(name)).into());
         }
         Some(name) => world::Command::TakeName(Name(name)),
         None => world::Command::NumberName(runtime.word()),
@@ -142,14 +142,14 @@ pub(crate) async fn resume(caller: &Arc<Caller>, worker: &Handle<Worker>) -> Res
         worker.read(|worker| (worker.post().clone(), worker.conversation().is_some()));
     let (scope, name) = (super::scope(caller, worker).await?, occupant.name.clone());
     if !occupant.is_native() {
-        return Err(Fault::NotNative(name).into());
+        return Err(WorkerFault::NotNative(name).into());
     }
     worker.check(&name, Command::Start)?;
     if !has_conversation {
-        return Err(Fault::NoConversation(name).into());
+        return Err(WorkerFault::NoConversation(name).into());
     }
-    if scope.root() != directory || !scope.in_folder(|folder| Ok(folder.exists("."))).await? {
-        return Err(Fault::Moved { name, directory }.into());
+    if scope.root() != directory || !scope.in_folder(|folder| Ok(folder.files().exists("."))).await? {
+        return Err(WorkerFault::Moved { name, directory }.into());
     }
     require_terminal(caller)?;
     require_possible(caller, &occupant.runtime, None).await?;
@@ -164,7 +164,7 @@ pub(crate) async fn dismiss(
 ) -> Result<Option<String>, Refusal> {
     let scope = super::scope(caller, worker).await?;
     match attempts::stop(&scope).await {
-        Ok(_) | Err(Refusal::NothingToStop) => {}
+        Ok(_) | Err(Refusal::Attempt(AttemptFault::NothingToStop)) => {}
         Err(why) => return Err(why),
     }
     let _measured = scope.session.turn().await;

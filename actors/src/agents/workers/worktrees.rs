@@ -3,13 +3,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use marina_engine::agents::worker::{Command, Fault, Post, Worker};
+use marina_engine::agents::worker::{Command, Post, Worker};
 use marina_engine::base::ids::Name;
-use marina_engine::base::refusal::Refusal;
+use marina_engine::base::refusal::{Refusal, WorkerFault};
 use marina_engine::base::text::{count, some_of};
 use marina_engine::project::source::{Change, GitState, TreeId, Worktree};
-use marina_engine::reply::{Notice, Reply};
-use marina_engine::session::{Intent, Outcome, Session};
+use marina_engine::session::{EffectOutcome, Intent, Session};
+use marina_engine::verb::{Notice, Reply};
 
 use crate::context::{Caller, Scope};
 use crate::evidence::changes;
@@ -18,17 +18,19 @@ use crate::runtime::registry::Handle;
 /// Its folder has the project's name, which some tools go by.
 pub(super) async fn add(caller: &Caller, name: &Name) -> Result<Worktree, Refusal> {
     let (home, shared) = (super::home(caller).await?, &caller.shared);
-    let parent = shared.config.worktrees.as_ref().ok_or(Fault::OnServer)?;
+    let parent = shared.config.worktrees.as_ref().ok_or(WorkerFault::OnServer)?;
     let project = Path::new(&home.root()).file_name().unwrap_or("project".as_ref()).display().to_string();
     let path = format!("{parent}/{name}-{}/{project}", shared.seams.ids.token());
     let intent = Intent::AddWorktree(path.clone());
-    home.perform(intent, |_| home.in_folder(move |folder| Ok((Outcome::Done, folder.add_worktree(&path)?))))
-        .await
+    home.perform(intent, |_| {
+        home.in_folder(move |folder| Ok((EffectOutcome::Done, folder.sites().add_worktree(&path)?)))
+    })
+    .await
 }
 
 /// A note, if the project folder has changes that a new worktree lacks.
 pub(crate) async fn left_behind(caller: &Caller) -> Result<Vec<String>, Refusal> {
-    Ok(match super::home(caller).await?.in_folder(|folder| folder.git_state()).await? {
+    Ok(match super::home(caller).await?.in_folder(|folder| folder.files().git_state()).await? {
         GitState::Repository { changed, .. } if !changed.is_empty() => {
             vec![format!(
                 "A worktree starts at HEAD, without your uncommitted changes to {}.",
@@ -44,7 +46,7 @@ pub(crate) async fn merge(caller: &Arc<Caller>, worker: &Handle<Worker>) -> Resu
     let merged = merge_into(&project, &own, worker).await?;
     // What the reply suggests next must act on the project, and not on a worktree.
     caller.select(Some(project.id.clone())).await?;
-    let ignored = own.in_folder(|folder| folder.ignored_files()).await?;
+    let ignored = own.in_folder(|folder| folder.files().ignored_files()).await?;
     if !ignored.is_empty() {
         project.announce(Notice::Trouble(format!("Ignored files are not merged: {}.", some_of(&ignored))));
     }
@@ -60,11 +62,11 @@ pub(crate) async fn merge_into(
     own.session.read(Session::require_idle)?;
     let _measured = own.session.turn().await;
     let Post { occupant, worktree, .. } = worker.read(|worker| worker.post().clone());
-    let (_, origin) = worktree.ok_or_else(|| Fault::NoWorktree(occupant.name.clone()))?;
+    let (_, origin) = worktree.ok_or_else(|| WorkerFault::NoWorktree(occupant.name.clone()))?;
     let theirs = changes::take_checkpoint(own, "Before the merge".to_owned()).await?.1.tree;
     let base = last_kept(project, origin, worker.read(|worker| worker.merged().to_vec())).await;
     if theirs == base {
-        return Err(Fault::NothingToMerge(occupant.name).into());
+        return Err(WorkerFault::NothingToMerge(occupant.name).into());
     }
     let merged = changes::merge(project, occupant.name, base, theirs.clone()).await?;
     worker.execute(&project.caller.name, Command::Merged(theirs)).await.map(|_| merged)
@@ -112,10 +114,11 @@ pub(super) async fn remove_if_merged(
     let (path, name) = (worktree.path.clone(), occupant.name);
     let stays =
         |why: &str| Some(format!("{why} It stays; to discard it: git worktree remove --force '{path}'"));
-    if !own.in_folder(|folder| Ok(folder.exists("."))).await? {
+    if !own.in_folder(|folder| Ok(folder.files().exists("."))).await? {
         return worker.execute(&own.caller.name, Command::RemoveWorktree).await.map(|_| None);
     }
-    let (home, now) = (super::home(&own.caller).await?, own.in_folder(|folder| folder.snapshot()).await?);
+    let (home, now) =
+        (super::home(&own.caller).await?, own.in_folder(|folder| folder.trees().snapshot()).await?);
     let was_merged = worker.read(|worker| worker.merged().last() == Some(&now.tree));
     if now.tree != base && (!was_merged || would_write(&home, base, now.tree).await.unwrap_or(true)) {
         return Ok(stays(&format!(
@@ -125,17 +128,19 @@ pub(super) async fn remove_if_merged(
     if !now.nested.is_empty() || worktree.root != worktree.path && has_changes_beside(own, &worktree).await? {
         return Ok(stays("The worktree has files that no merge covers."));
     }
-    let ignored = own.in_folder(|folder| folder.ignored_files()).await?;
+    let ignored = own.in_folder(|folder| folder.files().ignored_files()).await?;
     if spares_ignored && !ignored.is_empty() {
         return Ok(stays(&format!(
             "The worktree has ignored files, which no merge covers: {}.",
             some_of(&ignored)
         )));
     }
-    let remove = |_| home.in_folder(move |folder| Ok((Outcome::Done, folder.remove_worktree(&worktree)?)));
+    let remove = |_| {
+        home.in_folder(move |folder| Ok((EffectOutcome::Done, folder.sites().remove_worktree(&worktree)?)))
+    };
     match home.perform(Intent::RemoveWorktree(path.clone()), remove).await {
         Ok(()) => worker.execute(&own.caller.name, Command::RemoveWorktree).await.map(|_| None),
-        Err(Refusal::Outside(why)) => Ok(stays(&why)),
+        Err(Refusal::Declined(why)) => Ok(stays(&why)),
         Err(other) => Err(other),
     }
 }
@@ -144,7 +149,7 @@ pub(super) async fn remove_if_merged(
 async fn has_changes_beside(own: &Scope, worktree: &Worktree) -> Result<bool, Refusal> {
     let (whole, inside) = (own.shared().seams.effects.folder(&worktree.path), worktree.root.clone());
     let path = worktree.path.clone();
-    own.in_folder(move |_| match whole.git_state()? {
+    own.in_folder(move |_| match whole.files().git_state()? {
         GitState::Repository { changed, .. } => {
             Ok(changed.iter().any(|file| !Path::new(&path).join(file).starts_with(&inside)))
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use marina_engine::automation::{Automation, Automations, Trigger};
 use marina_engine::base::ids::Label;
 use marina_engine::base::refusal::Refusal;
-use marina_engine::reply::{Arming, AutomationView};
+use marina_engine::verb::{Arming, AutomationView};
 
 use super::Runner;
 use crate::context::Shared;

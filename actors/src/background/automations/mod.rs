@@ -11,8 +11,7 @@ use std::sync::Arc;
 use marina_engine::automation::{Automation, Command, Event, Phase};
 use marina_engine::base::ids::Name;
 use marina_engine::base::refusal::Refusal;
-use marina_engine::present;
-use marina_engine::reply::{Heard, Notice, RunView};
+use marina_engine::verb::{Heard, Notice, RunView, run_letter};
 
 pub(crate) use self::arming::{arm, rearm, view};
 pub(crate) use self::runner::Runner;
@@ -25,7 +24,7 @@ pub(crate) async fn questions(shared: &Shared, author: &Name) -> Result<Vec<Hear
         let run = own
             .open_run()
             .filter(|run| own.author == *author && matches!(run.phase, Phase::Parked { until: None, .. }))?;
-        Some(from_the_world(Name::system(), Notice::Trouble(present::run_letter(&RunView::of(own, run)))))
+        Some(from_the_world(Name::system(), Notice::Trouble(run_letter(&RunView::of(own, run)))))
     };
     Ok(shared.automations().await?.read(|all| all.all().filter_map(question).collect()))
 }

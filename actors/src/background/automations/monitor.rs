@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use marina_engine::automation::{Automations, Fault, FileGlob, Schedule, Trigger};
+use marina_engine::automation::{Automations, FileGlob, Schedule, Trigger};
 use marina_engine::base::aggregate::Timestamp;
 use marina_engine::base::ids::Name;
-use marina_engine::base::refusal::Refusal;
+use marina_engine::base::refusal::{AutomationFault, Refusal};
 use marina_engine::base::text::{headline, some_of};
 use parking_lot::Mutex;
 
@@ -28,9 +28,9 @@ const CAUSE_CHARS: usize = 200;
 impl Brief {
     async fn watch(&self, shared: &Shared) -> Result<Option<Arc<dyn Watch>>, Refusal> {
         let Trigger::Files(glob) = &self.trigger else { return Ok(None) };
-        let (glob, root) = (FileGlob::parse(glob).map_err(Refusal::Outside)?, self.root.clone());
+        let (glob, root) = (FileGlob::parse(glob).map_err(Refusal::Declined)?, self.root.clone());
         let monitors = shared.seams.effects.monitors();
-        shared.ground.blocking(move || monitors.watch(&root, glob)).await?.map(Some)
+        shared.services.blocking(move || monitors.watch(&root, glob)).await?.map(Some)
     }
 }
 
@@ -72,7 +72,7 @@ impl Monitor {
             seen.trouble = None;
             match begun {
                 Ok((runner, first)) => drop(shared.tasks.spawn(runner.carry_on_unwatched(first))),
-                Err(Refusal::Automation(Fault::Busy(_))) => seen.skipped += 1,
+                Err(Refusal::Automation(AutomationFault::Busy(_))) => seen.skipped += 1,
                 Err(why) => seen.trouble = Some(why.to_string()),
             }
         }
@@ -89,7 +89,7 @@ impl Monitor {
         let clock = &shared.seams.clock;
         match (trigger, &self.watch) {
             (Trigger::Cron(text), _) => {
-                let schedule = Schedule::parse(text).map_err(Refusal::Outside)?;
+                let schedule = Schedule::parse(text).map_err(Refusal::Declined)?;
                 self.wait_for(shared, || clock.next_tick(&schedule)).await?;
             }
             (Trigger::Every { ms }, _) => {
@@ -111,7 +111,7 @@ impl Monitor {
         let clock = &*shared.seams.clock;
         loop {
             let due =
-                next().ok_or_else(|| Refusal::Outside("Its schedule has no further tick.".to_owned()))?;
+                next().ok_or_else(|| Refusal::Declined("Its schedule has no further tick.".to_owned()))?;
             self.seen.lock().next_at = Some(due);
             sleep_until(clock, due).await;
             if clock.now().ms_since(due) <= LATEST_TICK_MS {
@@ -139,7 +139,7 @@ impl Monitor {
                 tokio::select! {
                     biased;
                     answer = monitors.look(url) => answer,
-                    () = clock.sleep(REQUEST_TIME) => Err(Refusal::Outside("The URL is too slow to answer.".to_owned())),
+                    () = clock.sleep(REQUEST_TIME) => Err(Refusal::Declined("The URL is too slow to answer.".to_owned())),
                 }
             };
             let answer = look.await;
@@ -155,12 +155,12 @@ impl Monitor {
 
 async fn changed_files(shared: &Shared, watch: &dyn Watch) -> Vec<String> {
     loop {
-        watch.stirred().await;
+        watch.changed().await;
         for _ in 0..QUIET_WAITS {
             shared.seams.clock.sleep(QUIET_TIME).await;
             tokio::select! {
                 biased;
-                () = watch.stirred() => {}
+                () = watch.changed() => {}
                 () = std::future::ready(()) => break,
             }
         }

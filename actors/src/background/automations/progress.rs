@@ -7,8 +7,7 @@ use marina_engine::automation::{Automation, Command, Ending, Event, Phase, Run};
 use marina_engine::base::aggregate::Timestamp;
 use marina_engine::base::ids::{Label, Name};
 use marina_engine::base::refusal::Refusal;
-use marina_engine::present;
-use marina_engine::reply::RunView;
+use marina_engine::verb::{RunView, run_letter};
 
 use super::{Runner, step};
 use crate::context::Shared;
@@ -56,7 +55,7 @@ impl Runner {
 
     pub(super) async fn tell_author(&self) {
         if let Ok((author, view)) = self.read(|own, run| (own.author.clone(), RunView::of(own, run))) {
-            mail::notify(&self.shared, &Name::system(), &author, present::run_letter(&view)).await;
+            mail::notify(&self.shared, &Name::system(), &author, run_letter(&view)).await;
         }
     }
 
@@ -100,7 +99,7 @@ async fn overlook_changes(shared: &Shared, name: &Label) {
     });
     // They are all in one folder.
     if let Some(first) = watches.first().cloned()
-        && shared.ground.blocking(move || first.catch_up()).await.is_ok()
+        && shared.services.blocking(move || first.catch_up()).await.is_ok()
     {
         watches.iter().for_each(|watch| drop(watch.take()));
     }

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use marina_engine::automation::{Automation, Automations, Command, Event, Fault, Phase, Run};
+use marina_engine::automation::{Automation, Automations, Command, Event, Phase, Run};
 use marina_engine::base::ids::{Label, Name, SessionId};
-use marina_engine::base::refusal::Refusal;
-use marina_engine::reply::RunView;
+use marina_engine::base::refusal::{AutomationFault, Refusal};
+use marina_engine::verb::RunView;
 
 use crate::context::Shared;
 use crate::runtime::registry::Handle;
@@ -46,7 +46,7 @@ impl Runner {
     ) -> Result<Self, Refusal> {
         let automations = shared.automations().await?;
         let number = automations.read(|all| all.get(name).map(|own| Some(own.runs.front()?.number)))?;
-        let number = number.ok_or_else(|| Fault::Idle(name.clone()))?;
+        let number = number.ok_or_else(|| AutomationFault::Idle(name.clone()))?;
         Ok(Self { shared: shared.clone(), automations, name: name.clone(), number, model })
     }
 
@@ -66,6 +66,6 @@ impl Runner {
     fn find<'a>(&self, all: &'a Automations) -> Result<(&'a Automation, &'a Run), Refusal> {
         let automation = all.get(&self.name)?;
         let run = automation.runs.iter().find(|run| run.number == self.number);
-        Ok((automation, run.ok_or_else(|| Fault::NoRun(self.name.clone(), self.number))?))
+        Ok((automation, run.ok_or_else(|| AutomationFault::NoRun(self.name.clone(), self.number))?))
     }
 }

@@ -3,13 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use marina_engine::automation::{Outcome, Phase, Step};
-use marina_engine::base::refusal::Refusal;
+use marina_engine::automation::{Phase, Step, StepOutcome};
+use marina_engine::base::refusal::{AttemptFault, Refusal};
 use marina_engine::evidence::verdict::State;
-use marina_engine::present;
-use marina_engine::reply::Reply;
 use marina_engine::session::{self, Body, Session};
-use marina_engine::verb::{Call, Consent, Line, Request};
+use marina_engine::verb::{ApprovalVerb, Call, Line, Reply, Request};
 use marina_engine::world::dialect::Dialect;
 use tokio_util::sync::CancellationToken;
 
@@ -21,18 +19,20 @@ use crate::runtime::registry::Handle;
 /// It doubles with each further retry.
 const FIRST_RETRY_WAIT: Duration = Duration::from_secs(1);
 
-pub(super) async fn try_once(runner: &Runner) -> (Outcome, String) {
+pub(super) async fn try_once(runner: &Runner) -> (StepOutcome, String) {
     let result = perform(runner).await;
     let outcome = match &result {
-        Ok(reply) if reply.is_ok() => Outcome::Done,
+        Ok(reply) if reply.is_ok() => StepOutcome::Done,
         // Closing stops the command, so its failure says nothing and must start no recovery.
-        _ if runner.shared.closing.is_cancelled() => Outcome::Interrupted,
-        Ok(Reply::Checked(opened)) if !has_failed(&opened.artifact.body) => Outcome::Refused,
-        Ok(_) => Outcome::Failed,
-        Err(_) => Outcome::Refused,
+        _ if runner.shared.closing.is_cancelled() => StepOutcome::Interrupted,
+        Ok(reply) if reply.checked().is_some_and(|opened| !has_failed(&opened.artifact.body)) => {
+            StepOutcome::Refused
+        }
+        Ok(_) => StepOutcome::Failed,
+        Err(_) => StepOutcome::Refused,
     };
-    let output = result.map_or_else(|why| why.to_string(), |reply| present::reply(&reply).to_string());
-    (outcome, runner.shared.ground.codec.masked(&output))
+    let output = result.map_or_else(|why| why.to_string(), |reply| reply.text().to_string());
+    (outcome, runner.shared.services.codec.masked(&output))
 }
 
 /// Checks that did not run, or whose source moved under them, say nothing against the source.
@@ -64,7 +64,7 @@ async fn perform(runner: &Runner) -> Result<Reply, Refusal> {
     let (caller, session) = author(runner).await?;
     restore_exec_mode(runner, &caller).await?;
     let call = Line::call(&line, &Dialect::default())?;
-    if matches!(call.request, Request::Do { .. }) {
+    if matches!(&call.request, Request::Attempt(verb) if verb.task().is_some()) {
         let root = runner.read(|own, _| own.home.root.clone())?;
         tokio::select! {
             biased;
@@ -85,7 +85,9 @@ async fn perform(runner: &Runner) -> Result<Reply, Refusal> {
     let stop_if_called_off = async {
         let mut is_due = done.run_until_cancelled(runner.until(is_called_off)).await.is_some();
         // The command may begin its effect only after a stop.
-        while is_due && matches!(stop(&caller).await, Ok(_) | Err(Refusal::NothingToStop)) {
+        while is_due
+            && matches!(stop(&caller).await, Ok(_) | Err(Refusal::Attempt(AttemptFault::NothingToStop)))
+        {
             is_due = done.run_until_cancelled(session.until(has_unstopped_work)).await.is_some();
         }
     };
@@ -112,14 +114,17 @@ async fn author(runner: &Runner) -> Result<(Arc<Caller>, Handle<Session>), Refus
 /// An exec mode ends with its process, and a parked run does not. It is chosen anew, under its author's present gates.
 async fn restore_exec_mode(runner: &Runner, caller: &Arc<Caller>) -> Result<(), Refusal> {
     let (session, chosen) = runner.read(|own, run| {
-        let done = run.tries.iter().rev().filter(|earlier| matches!(earlier.ended, Some((Outcome::Done, _))));
+        let done =
+            run.tries.iter().rev().filter(|earlier| matches!(earlier.ended, Some((StepOutcome::Done, _))));
         let mut calls = done.filter_map(|earlier| match own.definition.step(earlier.step)? {
             Step::Command { line, .. } => Line::call(line, &Dialect::default()).ok(),
             _ => None,
         });
         (
             run.session.clone(),
-            calls.find(|call| matches!(call.request, Request::Consent(Consent::ExecMode(Some(_))))),
+            calls.find(|call| {
+                matches!(call.request, Request::Approval(ApprovalVerb::ExecMode { mode: Some(_) }))
+            }),
         )
     })?;
     let is_lost = !runner.shared.exec_policies.lock().contains_key(&session);

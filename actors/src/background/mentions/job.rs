@@ -10,9 +10,8 @@ use marina_engine::base::limits;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::base::text::head_and_tail;
 use marina_engine::comment::{self, Change, Command, Fate, Job, Post, Provenance, Spot, Thread, Voice};
-use marina_engine::present;
-use marina_engine::reply::Reply;
-use marina_engine::session::{self, Attempt, Blocker, Contract, Ending, Mode, Session, Standing};
+use marina_engine::session::{self, Attempt, Blocker, Contract, Ending, EvidenceState, Mode, Session};
+use marina_engine::verb::{Finished, Reply};
 
 use crate::agents::workers::{self, Hire};
 use crate::context::{Caller, Scope, Shared};
@@ -36,7 +35,7 @@ pub(super) async fn run(shared: Arc<Shared>, id: JobId, job: Job) -> Result<(Nam
         .mentions
         .agent
         .clone()
-        .map_err(|why| Refusal::Outside(format!("Mentions are off: {why}")))?;
+        .map_err(|why| Refusal::Declined(format!("Mentions are off: {why}")))?;
     let thread = shared.threads().await?.read(|threads| threads.thread(job.thread).cloned())?;
     let project = open(&shared, &job, &thread).await?;
     let brief = comment::brief(&thread, &job, &artifact(&project.caller, &thread).await?);
@@ -72,7 +71,7 @@ async fn artifact(owner: &Arc<Caller>, thread: &Thread) -> Result<String, Refusa
         Caller::new(owner.shared.clone(), session.read(|session| session.header().creator.clone()), None)
             .await?;
     let opened = Scope::open(Arc::new(creator), session).await?.open_artifact(id).await?;
-    Ok(present::reply(&Reply::Shown(opened)).to_string())
+    Ok(opened.text().to_string())
 }
 
 async fn attempt(project: &Scope, id: JobId, job: &Job, brief: &str) -> Result<Try, Refusal> {
@@ -130,7 +129,7 @@ async fn conclude(
     worker: &Handle<Worker>,
     finished: Reply,
 ) -> Result<(Post, bool, bool), Refusal> {
-    let Reply::Finished { attempt, evidence, diff, unrevertable, .. } = finished else {
+    let Some(Finished { attempt, evidence, diff, unrevertable, .. }) = finished.finished().cloned() else {
         return Err(Refusal::Internal("a job's attempt had no result"));
     };
     let (diff, (voice, mut text)) = (diff?, words(&attempt));
@@ -146,14 +145,14 @@ async fn conclude(
         let is_finished = matches!(attempt.ending(), Some(Ending::Submitted { .. }))
             && attempt.end.as_ref() != Some(&attempt.assignment.base);
         let has_no_checks = attempt.assignment.recipe.is_none()
-            && evidence.standing == Standing::NotRun
+            && evidence.state == EvidenceState::NotRun
             && !evidence.is_suspect();
         let fate = if is_finished && (evidence.is_verified() || has_no_checks) {
             merge(project, own, worker, &attempt).await?
         } else {
             Fate::Kept
         };
-        let (session, stored) = (own.id.clone(), project.shared().store_text(diff.text).await?);
+        let (session, stored) = (own.id.clone(), project.shared().store_text(diff.to_string()).await?);
         post.change = Some(Box::new(Change {
             session,
             attempt: attempt.id().clone(),

@@ -9,9 +9,9 @@ use marina_engine::agents::native::Runtime;
 use marina_engine::base::gate::Gate;
 use marina_engine::base::ids::{JobId, Name, ThreadId};
 use marina_engine::base::refusal::Refusal;
-use marina_engine::comment::{Command, Order, Post};
-use marina_engine::reply::{CommentReply, MentionsView, Notice, Reply, ThreadView};
+use marina_engine::comment::{Command, JobOrder, Post};
 use marina_engine::session::Session;
+use marina_engine::verb::{CommentReply, MentionsView, Notice, Reply, ThreadView};
 
 use crate::context::audience::from_the_world;
 use crate::context::{Caller, Shared};
@@ -20,12 +20,12 @@ use crate::runtime::seams::Pending;
 use crate::world::entry;
 
 /// What a tag by `caller` would start, or why it would start nothing.
-pub(crate) async fn order(caller: &Caller) -> Result<Order, String> {
+pub(crate) async fn order(caller: &Caller) -> Result<JobOrder, String> {
     caller.require(Gate::Mention).map_err(|why| why.to_string())?;
     choose(caller).await
 }
 
-pub(crate) async fn standing(caller: &Caller) -> MentionsView {
+pub(crate) async fn availability(caller: &Caller) -> MentionsView {
     match choose(caller).await {
         Ok(order) => {
             let text = format!("Mentions: on ({}).", agent_of(&order));
@@ -37,12 +37,12 @@ pub(crate) async fn standing(caller: &Caller) -> MentionsView {
     }
 }
 
-pub(crate) fn agent_of(Order { agent, model, .. }: &Order) -> String {
+pub(crate) fn agent_of(JobOrder { agent, model, .. }: &JobOrder) -> String {
     model.as_ref().map_or(agent.to_string(), |model| format!("Marina's coder, {model}"))
 }
 
 /// A job is the owner's, so nobody else's choice of model or runner counts.
-async fn choose(caller: &Caller) -> Result<Order, String> {
+async fn choose(caller: &Caller) -> Result<JobOrder, String> {
     let (shared, effects) = (&caller.shared, &caller.shared.seams.effects);
     let named = shared.config.mentions.agent.clone()?;
     let owner = match caller.name.0 == OWNER {
@@ -71,7 +71,7 @@ async fn choose(caller: &Caller) -> Result<Order, String> {
             (Runtime::Headless(effects.detect_harness().ok_or(none)?), None)
         }
     };
-    Ok(Order { agent, model, runner, machine: shared.seams.ids.machine() })
+    Ok(JobOrder { agent, model, runner, machine: shared.seams.ids.machine() })
 }
 
 /// In the session that they left off in.
@@ -142,7 +142,7 @@ pub(crate) async fn view(shared: &Shared, id: ThreadId) -> Result<ThreadView, Re
 }
 
 pub(crate) async fn posted(shared: &Shared, id: ThreadId, remark: Option<String>) -> Result<Reply, Refusal> {
-    Ok(Reply::Comment(Box::new(CommentReply::Posted { thread: view(shared, id).await?, remark })))
+    Ok(CommentReply::Posted { thread: view(shared, id).await?, remark }.into())
 }
 
 /// Shows an agent's message to the owner, and to those who have written in the thread and may still read it.

@@ -1,27 +1,27 @@
 //! Starting, stopping and looking at the agents that wake on messages.
 
-use marina_engine::agents::agent::{Agent, Charter, Command, Fault};
+use marina_engine::agents::agent::{Agent, Charter, Command};
 use marina_engine::base::gate::Gate;
 use marina_engine::base::ids::Name;
 use marina_engine::base::limits;
-use marina_engine::base::refusal::Refusal;
-use marina_engine::reply::{AgentState, AgentView, WorldReply};
+use marina_engine::base::refusal::{AgentFault, Refusal, ResidentFault};
 use marina_engine::session::{self, Session};
-use marina_engine::verb::Agents;
+use marina_engine::verb::{AgentReply, AgentState, AgentVerb, AgentView, NewAgent};
 use marina_engine::world::crew::Crew;
 
 use crate::context::Caller;
 use crate::world::{crews, entry, hiring, mail};
 
-pub(super) async fn handle(caller: &Caller, request: Agents) -> Result<WorldReply, Refusal> {
-    let name = match request {
-        Agents::Spawn { name, model, role, goal } => {
+pub(crate) async fn handle(caller: &Caller, verb: AgentVerb) -> Result<AgentReply, Refusal> {
+    let name = match verb {
+        AgentVerb::Spawn { name, text } => {
+            let NewAgent { model, role, goal } = text.unwrap_or_default();
             let model = caller.shared.seams.effects.choose_model(model.or(caller.model()).as_deref())?;
             spawn(caller, name, Charter { model, role, goal }).await?
         }
-        Agents::Stop(given) => stop(caller, &given).await?,
-        Agents::Status(given) => find(caller, &given).await?.0,
-        Agents::List => {
+        AgentVerb::Stop { name: given } => stop(caller, &given).await?,
+        AgentVerb::Status { name: given } => find(caller, &given).await?.0,
+        AgentVerb::List => {
             let mut all: Vec<(Name, Name)> =
                 caller.shared.world().await?.read(|world| world.agents().clone().into_iter().collect());
             all.sort_by_key(|(_, owner)| *owner == caller.name);
@@ -29,17 +29,17 @@ pub(super) async fn handle(caller: &Caller, request: Agents) -> Result<WorldRepl
             for (name, _) in all.split_off(omitted) {
                 agents.push(view(caller, name).await?);
             }
-            return Ok(WorldReply::Agents { agents, omitted });
+            return Ok(AgentReply::Agents { agents, omitted });
         }
     };
-    Ok(WorldReply::Agent { agent: view(caller, name).await? })
+    Ok(AgentReply::Agent { agent: view(caller, name).await? })
 }
 
 /// An agent's name, and its owner's.
 async fn find(caller: &Caller, given: &str) -> Result<(Name, Name), Refusal> {
     caller.shared.world().await?.read(|world| {
         let name = world.resolve(given)?;
-        let owner = world.agents().get(&name).cloned().ok_or_else(|| Fault::NotAgent(name.clone()))?;
+        let owner = world.agents().get(&name).cloned().ok_or_else(|| AgentFault::NotAgent(name.clone()))?;
         Ok((name, owner))
     })
 }
@@ -50,13 +50,13 @@ async fn spawn(caller: &Caller, given: String, charter: Charter) -> Result<Name,
     caller.require_access()?;
     let name = entry::claimable(shared, given)
         .await
-        .map_err(|_| Refusal::NameTaken(Name(crate::runtime::config::OWNER.to_owned())))?;
+        .map_err(|_| ResidentFault::NameTaken(Name(crate::runtime::config::OWNER.to_owned())))?;
     if world.read(|world| world.resolve(&name.0).is_err()) {
         world.read(|world| world.require_room_for_agents(&caller.name, 1))?;
     } else if world.read(|world| world.agents().get(&name) != Some(&caller.name))
         || shared.actors.get::<Agent>(&name.0).await?.read(|agent| agent.charter().is_some())
     {
-        return Err(Refusal::NameTaken(name));
+        return Err(ResidentFault::NameTaken(name).into());
     }
     let has_goal = charter.goal.is_some();
     hiring::spawn(caller, &name, Some(charter)).await?;
@@ -71,7 +71,7 @@ async fn stop(caller: &Caller, given: &str) -> Result<Name, Refusal> {
     let (shared, marina) = (&caller.shared, Name::system());
     let (name, owner) = find(caller, given).await?;
     if owner != caller.name && !caller.holds(Gate::Operate) {
-        return Err(Fault::NotYours { name, owner }.into());
+        return Err(AgentFault::NotYours { name, owner }.into());
     }
     let agent = shared.actors.get::<Agent>(&name.0).await?;
     agent.execute(&caller.name, Command::Stop).await?;
@@ -85,7 +85,7 @@ async fn stop(caller: &Caller, given: &str) -> Result<Name, Refusal> {
     }
     if let Some(id) = shared.workforce.session_of(&name) {
         let session = shared.actors.get::<Session>(&id.0).await?;
-        if session.read(|session| session.require_worker(&name).is_ok()) {
+        if session.read(|session| session.require_assignee(&name).is_ok()) {
             // It is refused only if the attempt has just ended by itself.
             drop(
                 session
@@ -100,7 +100,7 @@ async fn stop(caller: &Caller, given: &str) -> Result<Name, Refusal> {
     Ok(name)
 }
 
-pub(super) async fn view(caller: &Caller, name: Name) -> Result<AgentView, Refusal> {
+pub(crate) async fn view(caller: &Caller, name: Name) -> Result<AgentView, Refusal> {
     let (name, owner) = find(caller, &name.0).await?;
     let is_insider = owner == caller.name || caller.holds(Gate::Operate);
     let is_working = caller.shared.workforce.is_working(&name);

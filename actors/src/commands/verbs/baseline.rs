@@ -1,29 +1,29 @@
 //! The tests that failed before a task, and the owner's word that they may go on failing.
 
-use marina_engine::base::refusal::Refusal;
+use marina_engine::base::refusal::{CheckFault, Refusal};
 use marina_engine::evidence::baseline;
-use marina_engine::reply::Reply;
 use marina_engine::session::Command;
+use marina_engine::verb::{CheckReply, Reply};
 
 use crate::context::Scope;
 
-pub(super) async fn show(scope: &Scope) -> Result<Reply, Refusal> {
+pub(crate) async fn show(scope: &Scope) -> Result<Reply, Refusal> {
     let accepted = scope.baselines().await?.read(|all| all.accepted().iter().cloned().collect());
-    Ok(Reply::Baseline { known: known_failures(scope), accepted })
+    Ok(CheckReply::Baseline { known_failures: known_failures(scope), accepted }.into())
 }
 
-pub(super) async fn accept(scope: &Scope) -> Result<Reply, Refusal> {
+pub(crate) async fn accept(scope: &Scope) -> Result<Reply, Refusal> {
     require_owner(scope)?;
     let tests = known_failures(scope);
     if tests.is_empty() {
-        return Err(Refusal::NoKnownFailures);
+        return Err(CheckFault::NoKnownFailures.into());
     }
     scope.baselines().await?.execute(&scope.caller.name, baseline::Command::Accept(tests.clone())).await?;
     scope.execute(Command::AcceptFailures(tests)).await?;
     show(scope).await
 }
 
-pub(super) async fn clear(scope: &Scope) -> Result<Reply, Refusal> {
+pub(crate) async fn clear(scope: &Scope) -> Result<Reply, Refusal> {
     require_owner(scope)?;
     scope.baselines().await?.execute(&scope.caller.name, baseline::Command::Clear).await?;
     show(scope).await
@@ -36,7 +36,7 @@ fn require_owner(scope: &Scope) -> Result<(), Refusal> {
     if is_person {
         Ok(())
     } else {
-        Err(Refusal::Outside("Only a person can accept failing tests.".to_owned()))
+        Err(Refusal::Declined("Only a person can accept failing tests.".to_owned()))
     }
 }
 

@@ -1,76 +1,88 @@
 //! Changing files: edits, patches, checkpoints and reverts. Each holds the workspace's turn while it writes.
 
+use marina_engine::agents::conversation::SeenFile;
 use marina_engine::base::ids::ArtifactId;
-use marina_engine::base::refusal::Refusal;
-use marina_engine::project::source::{Change, FileWrite, Replace, Retention, Snapshot};
-use marina_engine::reply::Reply;
+use marina_engine::base::refusal::{ChangeFault, Refusal};
+use marina_engine::project::source::{Change, Replace, Retention, Snapshot};
 use marina_engine::session::{Attempt, Body, Cause, Command, Draft, Kind, PatchState, Reference};
+use marina_engine::verb::{ChangeReply, ChangeVerb, Replacement, Reply, Title};
 
 use crate::context::Scope;
-use crate::evidence::changes::{commit, keep_checkpoint, sight, take_back, take_checkpoint};
+use crate::evidence::changes::{commit, keep_checkpoint, seen_file, take_back, take_checkpoint};
 use crate::evidence::ownership;
 
-pub(super) async fn change(scope: &Scope, cause: Cause, change: Change) -> Result<Reply, Refusal> {
+pub(crate) async fn handle(scope: &Scope, verb: ChangeVerb) -> Result<Reply, Refusal> {
+    let titled = |title: Option<Title>| title.map_or("Untitled".to_owned(), |title| title.0);
+    match verb {
+        ChangeVerb::Edit { path, edit: Replacement { old, new, all } } => {
+            change(scope, Cause::Edit, Change::Edit { path, old, new, all }).await
+        }
+        ChangeVerb::Write { path, content } => write(scope, path, content).await,
+        ChangeVerb::Propose { title, diff } => propose(scope, titled(title), diff).await,
+        ChangeVerb::Patches => Ok(super::records::artifacts(scope, Some(Kind::Patch))),
+        ChangeVerb::Apply { artifact_id } => apply(scope, pending_patch(scope, artifact_id)?).await,
+        ChangeVerb::Reject { artifact_id } => {
+            let id = pending_patch(scope, artifact_id)?;
+            scope.execute(Command::RejectPatch(id.clone())).await.map(|_| ChangeReply::Rejected { id }.into())
+        }
+        ChangeVerb::Checkpoint { title } => checkpoint(scope, titled(title)).await,
+        ChangeVerb::Revert { artifact_id } => revert(scope, &artifact_id).await,
+        ChangeVerb::Undo { spare } => undo(scope, spare).await,
+    }
+}
+
+async fn change(scope: &Scope, cause: Cause, change: Change) -> Result<Reply, Refusal> {
     let _turn = scope.workspace_turn().await?;
     commit(scope, cause, change).await
 }
 
 /// An agent replaces only a file whose present content it has seen. A person is taken at their word.
-pub(super) async fn write(scope: &Scope, path: String, content: String) -> Result<Reply, Refusal> {
+async fn write(scope: &Scope, path: String, content: String) -> Result<Reply, Refusal> {
     let mut replace = Replace::Anything;
     if scope.caller.is_hosted() {
         // The file's real path is known only once the write has been worked out.
         let trial = Change::Write { path: path.clone(), content: content.clone(), replace };
         let writes = scope.in_folder(move |folder| folder.prepare(&trial)).await?.writes;
-        let known = |file: &FileWrite| {
-            sight(scope, &file.path)
-                .filter(|sight| sight.is_whole && Some(&sight.hash) == file.before.as_ref())
-        };
-        replace = writes.first().and_then(known).map_or(Replace::Nothing, |sight| Replace::Seen(sight.hash));
+        replace = writes
+            .first()
+            .map_or(Replace::Nothing, |file| SeenFile::may_replace(seen_file(scope, &file.path), file));
     }
     change(scope, Cause::Write, Change::Write { path, content, replace }).await
 }
 
-pub(super) async fn propose(scope: &Scope, title: String, text: String) -> Result<Reply, Refusal> {
+async fn propose(scope: &Scope, title: String, text: String) -> Result<Reply, Refusal> {
     // The stored patch would have the key masked, and applying it would write the mask.
-    if scope.shared().ground.codec.holds_secret(&text) {
-        return Err(Refusal::PatchHoldsSecret);
+    if scope.shared().services.codec.holds_secret(&text) {
+        return Err(ChangeFault::PatchHoldsSecret.into());
     }
     let patch = Change::Patch { diff: text.clone() };
     let diff = scope.in_folder(move |folder| folder.prepare(&patch)).await?.diff;
     let (id, text) = (scope.shared().new_artifact_id(Kind::Patch), scope.shared().store_text(text).await?);
     let body = Body::Patch { title, diff: text, files: diff.files.clone(), state: PatchState::Pending };
     scope.execute(Command::Record(Draft { id: id.clone(), body })).await?;
-    Ok(Reply::Proposed { id, diff })
+    Ok(ChangeReply::Proposed { id, diff }.into())
 }
 
-pub(super) async fn apply(scope: &Scope, reference: &Reference) -> Result<Reply, Refusal> {
-    let patch = pending_patch(scope, reference)?;
+async fn apply(scope: &Scope, patch: ArtifactId) -> Result<Reply, Refusal> {
     let diff = scope.open_artifact(&patch).await?.texts.concat();
     change(scope, Cause::Apply { patch }, Change::Patch { diff }).await
 }
 
-pub(super) async fn reject(scope: &Scope, reference: &Reference) -> Result<Reply, Refusal> {
-    let patch = pending_patch(scope, reference)?;
-    scope.execute(Command::RejectPatch(patch.clone())).await?;
-    Ok(Reply::Rejected(patch))
-}
-
-fn pending_patch(scope: &Scope, reference: &Reference) -> Result<ArtifactId, Refusal> {
+fn pending_patch(scope: &Scope, reference: Option<Reference>) -> Result<ArtifactId, Refusal> {
     scope.session.read(|session| {
-        let id = &session.find(reference, Some(Kind::Patch))?.id;
+        let id = &session.find(&reference.unwrap_or(Reference::Last(None)), Some(Kind::Patch))?.id;
         session.require_pending_patch(id).map(|()| id.clone())
     })
 }
 
-pub(super) async fn checkpoint(scope: &Scope, title: String) -> Result<Reply, Refusal> {
+async fn checkpoint(scope: &Scope, title: String) -> Result<Reply, Refusal> {
     let _turn = scope.workspace_turn().await?;
     let (id, Snapshot { nested, left_out, .. }) =
         keep_checkpoint(scope, title.clone(), Retention::Lasting).await?;
-    Ok(Reply::Checkpointed { id, title, left_out: [nested, left_out].concat() })
+    Ok(ChangeReply::Checkpointed { id, title, left_out: [nested, left_out].concat() }.into())
 }
 
-pub(super) async fn revert(scope: &Scope, reference: &Reference) -> Result<Reply, Refusal> {
+async fn revert(scope: &Scope, reference: &Reference) -> Result<Reply, Refusal> {
     let target = scope.session.read(|session| session.find(reference, Some(Kind::Checkpoint)).cloned())?;
     let Body::Checkpoint { tree, .. } = target.body else {
         return Err(Refusal::Internal("a checkpoint has no tree"));
@@ -87,7 +99,7 @@ pub(super) async fn revert(scope: &Scope, reference: &Reference) -> Result<Reply
 }
 
 /// Each time it goes one attempt further back.
-pub(super) async fn undo(scope: &Scope, spare: Option<String>) -> Result<Reply, Refusal> {
+async fn undo(scope: &Scope, spare: Option<String>) -> Result<Reply, Refusal> {
     let name = &scope.caller.name;
     scope.session.read(|session| {
         session.require_owner(name).and(session.require_idle()).and(session.require_lock(name))
@@ -115,5 +127,5 @@ pub(super) async fn undo(scope: &Scope, spare: Option<String>) -> Result<Reply, 
             return take_back(scope, id, share.undo(spared)).await;
         }
     }
-    Err(Refusal::NothingToUndo)
+    Err(ChangeFault::NothingToUndo.into())
 }

@@ -1,49 +1,87 @@
 //! The verbs that run commands, verifications and recipes.
 
 use marina_engine::base::refusal::Refusal;
-use marina_engine::evidence::order::{Order, Target};
+use marina_engine::evidence::order::{CheckOrder, Target};
 use marina_engine::project::check::{Argv, Check, CheckKind, Step};
 use marina_engine::project::options::{Choices, Options, Scope as Tests};
 use marina_engine::project::recipe::{DEFAULT, Recipe};
 use marina_engine::project::{allowlist, workspace};
-use marina_engine::reply::Reply;
 use marina_engine::session::{Attempt, Body, Command, Intent, Kind};
+use marina_engine::verb::{CheckReply, CheckVerb, RecipeView, Reply, Runnable, Selectors};
 
+use super::baseline;
 use crate::context::{Attendance, Scope, produced};
-use crate::evidence::checking::{self, Bench, Delivery};
+use crate::evidence::checking::{self, CheckRunner, Delivery};
 use crate::evidence::ownership;
+use crate::sandboxes;
 
-pub(super) async fn run(scope: &Scope, step: Step) -> Result<Reply, Refusal> {
+pub(crate) async fn handle(scope: &Scope, verb: CheckVerb) -> Result<Reply, Refusal> {
+    match verb {
+        CheckVerb::Run { command: Runnable::Listed(step) }
+        | CheckVerb::Test { command: Some(Selectors(step)) } => run(scope, step).await,
+        CheckVerb::Run { command: Runnable::Unlisted(argv, _) } => run_unlisted(scope, argv).await,
+        CheckVerb::Run { command: Runnable::InSandbox(argv) } => Box::pin(sandboxes::run(scope, argv)).await,
+        CheckVerb::Test { command: None } => run(scope, Step::Test { arguments: Vec::new() }).await,
+        CheckVerb::Lint => run(scope, Step::Lint).await,
+        CheckVerb::Typecheck => run(scope, Step::Typecheck).await,
+        CheckVerb::Build => run(scope, Step::Build).await,
+        CheckVerb::DashboardBuild => run(scope, Step::DashboardBuild).await,
+        CheckVerb::Verify { target: Target::Live, choices } => {
+            verify(scope, Target::Live, None, choices, false).await
+        }
+        CheckVerb::Verify { target, choices } => verify(scope, target, None, choices, true).await,
+        CheckVerb::VerifyStart { choices } => verify(scope, Target::Live, None, choices, true).await,
+        CheckVerb::VerifyCandidate { choices } => verify(scope, Target::Candidate, None, choices, true).await,
+        CheckVerb::VerifyDelivery { path, choices } => {
+            verify(scope, Target::Delivery { manifest: path }, None, choices.0, true).await
+        }
+        CheckVerb::RunRecipe { title, choices } => {
+            verify(scope, Target::Live, Some(&title.to_lowercase()), choices, false).await
+        }
+        CheckVerb::Recipes => {
+            let recipes =
+                scope.workspace.read(|workspace| workspace.recipes().iter().map(RecipeView::of).collect());
+            Ok(CheckReply::Recipes { recipes }.into())
+        }
+        CheckVerb::SaveRecipe { title, command } => save_recipe(scope, title.0, command.0).await,
+        CheckVerb::DeleteRecipe { title } => delete_recipe(scope, title.to_lowercase()).await,
+        CheckVerb::Baseline => baseline::show(scope).await,
+        CheckVerb::AcceptFailures => baseline::accept(scope).await,
+        CheckVerb::ClearBaseline => baseline::clear(scope).await,
+    }
+}
+
+async fn run(scope: &Scope, step: Step) -> Result<Reply, Refusal> {
     let _turn = scope.workspace_turn().await?;
     let steps = [step.clone()];
     let ran = scope.perform(Intent::Run(step), |permit| async move {
-        let bench = Bench { permit: &permit, site: scope.folder.live() };
+        let runner = CheckRunner { permit: &permit, site: scope.folder.sites().live() };
         let (changed, options) = (
             checking::changed_paths(scope, None).await?,
             Options { scope: Tests::Full, ..Options::default() },
         );
-        let plan = bench.plan(&steps, &changed, options).await??;
+        let plan = runner.plan(&steps, &changed, options).await??;
         let check = plan.checks.into_iter().next().ok_or(Refusal::Internal("a step named no command"))?;
         allowlist::admit(&check)?;
-        let result = ownership::as_check(scope, bench.run(check)).await?;
+        let result = ownership::as_check(scope, runner.run(check)).await?;
         Ok(produced(scope.shared().new_artifact_id(Kind::Output), Body::Output(result)))
     });
-    scope.open_artifact(&ran.await?).await.map(Reply::Checked)
+    scope.open_artifact(&ran.await?).await.map(Reply::from)
 }
 
 /// Its gate or its approval has been seen to. Whatever it does, it is never a check.
-pub(super) async fn run_unlisted(scope: &Scope, argv: Argv) -> Result<Reply, Refusal> {
+async fn run_unlisted(scope: &Scope, argv: Argv) -> Result<Reply, Refusal> {
     let _turn = scope.workspace_turn().await?;
     let ran = scope.perform(Intent::Run(Step::Command(argv.clone())), |permit| async move {
-        let bench = Bench { permit: &permit, site: scope.folder.live() };
-        let result = ownership::as_command(scope, bench.run(Check::new(CheckKind::Other, argv))).await?;
+        let runner = CheckRunner { permit: &permit, site: scope.folder.sites().live() };
+        let result = ownership::as_command(scope, runner.run(Check::new(CheckKind::Other, argv))).await?;
         Ok(produced(scope.shared().new_artifact_id(Kind::Output), Body::Output(result)))
     });
-    scope.open_artifact(&ran.await?).await.map(Reply::Checked)
+    scope.open_artifact(&ran.await?).await.map(Reply::from)
 }
 
 /// A worker and its crew start from what their attempt pinned, and wait for the verdict.
-pub(super) async fn verify(
+async fn verify(
     scope: &Scope,
     target: Target,
     name: Option<&str>,
@@ -75,33 +113,29 @@ pub(super) async fn verify(
         scope.session.read(|session| session.require_lock(&scope.caller.name))?;
     }
     let attendance = if is_awaited { Attendance::Awaited } else { Attendance::Background };
-    checking::verify(scope, Order { target, recipe, options }, delivery, attendance).await
+    checking::verify(scope, CheckOrder { target, recipe, options }, delivery, attendance).await
 }
 
 fn own_attempt(scope: &Scope) -> Option<Attempt> {
     let name = &scope.caller.name;
-    scope
-        .session
-        .read(|session| session.require_worker(name).or_else(|_| session.require_roster(name)).ok().cloned())
-}
-
-pub(super) fn recipes(scope: &Scope) -> Reply {
-    Reply::Recipes(scope.workspace.read(|workspace| workspace.recipes().clone().into_iter().collect()))
+    scope.session.read(|session| {
+        session.require_assignee(name).or_else(|_| session.require_roster(name)).ok().cloned()
+    })
 }
 
 /// A worker's recipe is for its own attempt, and never outlasts it.
-pub(super) async fn save_recipe(scope: &Scope, name: String, recipe: Recipe) -> Result<Reply, Refusal> {
+async fn save_recipe(scope: &Scope, name: String, recipe: Recipe) -> Result<Reply, Refusal> {
     if scope.session.read(|session| session.header().creator != scope.caller.name) {
         scope.execute(Command::ChooseRecipe(recipe.clone())).await?;
-        return Ok(Reply::RecipeSaved { name: DEFAULT.to_owned(), recipe });
+        return Ok(CheckReply::RecipeSaved(RecipeView::of((&DEFAULT.to_owned(), &recipe))).into());
     }
     let save = workspace::Command::SaveRecipe { name: name.clone(), recipe: recipe.clone() };
     scope.workspace.execute(&scope.caller.name, save).await?;
-    Ok(Reply::RecipeSaved { name, recipe })
+    Ok(CheckReply::RecipeSaved(RecipeView::of((&name, &recipe))).into())
 }
 
-pub(super) async fn delete_recipe(scope: &Scope, name: String) -> Result<Reply, Refusal> {
+async fn delete_recipe(scope: &Scope, name: String) -> Result<Reply, Refusal> {
     scope.session.read(|session| session.require_owner(&scope.caller.name))?;
     scope.workspace.execute(&scope.caller.name, workspace::Command::DeleteRecipe(name.clone())).await?;
-    Ok(Reply::RecipeDeleted { name })
+    Ok(CheckReply::RecipeDeleted { name }.into())
 }

@@ -5,15 +5,12 @@ use std::sync::Arc;
 use marina_engine::base::gate::Gate;
 use marina_engine::base::ids::ThreadId;
 use marina_engine::base::limits;
-use marina_engine::base::refusal::Refusal;
+use marina_engine::base::refusal::{CommentFault, Refusal};
 use marina_engine::base::text::headline;
-use marina_engine::comment::{
-    Anchor, Command, Event, Fault, Pin, Post, Provenance, Spot, Thread, Voice, has_tag,
-};
+use marina_engine::comment::{Anchor, Command, Event, Pin, Post, Provenance, Spot, Thread, Voice, has_tag};
 use marina_engine::project::ownership::Share;
-use marina_engine::reply::{CommentReply, Reply, ThreadView};
 use marina_engine::session::{Reference, Session};
-use marina_engine::verb::Comments;
+use marina_engine::verb::{CommentReply, CommentVerb, Reply, ThreadView};
 use marina_engine::world::resident::Resident;
 
 use crate::background::mentions;
@@ -22,45 +19,45 @@ use crate::context::{Caller, Scope};
 /// Of a file that a comment is pinned in.
 const FILE_BYTES: u64 = 16 << 20;
 
-pub(super) async fn handle(caller: &Arc<Caller>, request: Comments) -> Result<Reply, Refusal> {
+pub(crate) async fn handle(caller: &Arc<Caller>, verb: CommentVerb) -> Result<Reply, Refusal> {
     let (shared, by) = (&caller.shared, &caller.name);
     let threads = shared.threads().await?;
-    let shown = match request {
-        Comments::New(pin, voice, text) => {
+    let shown = match verb {
+        CommentVerb::New { pin, voice, text } => {
             let anchor = anchor(&caller.scope().await?, pin).await?;
             return write(caller, voice, text, |post, order| Command::Open(anchor, post, order)).await;
         }
-        Comments::Reply(id, voice, text) => {
+        CommentVerb::Reply { id, voice, text } => {
             return write(caller, voice, text, |post, order| Command::Reply(id, post, order)).await;
         }
-        Comments::List { only_open } => {
+        CommentVerb::List { open: only_open } => {
             return list(caller, |thread| !(only_open && thread.is_resolved)).await;
         }
-        Comments::Marks => return list(caller, Thread::is_answered).await,
-        Comments::Move(id, pin) => {
+        CommentVerb::Marks => return list(caller, Thread::is_answered).await,
+        CommentVerb::Move { id, pin } => {
             threads.read(|threads| require_say(caller, threads.thread(id)?))?;
             threads
                 .execute(by, Command::Move(id, anchor(&caller.scope().await?, pin).await?))
                 .await
                 .map(|_| id)?
         }
-        Comments::Resolve(_) if !caller.resident.read(Resident::is_person) => {
-            return Err(Fault::NotPerson.into());
+        CommentVerb::Resolve { .. } if !caller.resident.read(Resident::is_person) => {
+            return Err(CommentFault::NotPerson.into());
         }
-        Comments::Resolve(id) => {
+        CommentVerb::Resolve { id } => {
             threads.read(|threads| require_say(caller, threads.thread(id)?))?;
             threads
                 .execute(by, Command::Resolve { thread: id, may_drop_jobs: caller.holds(Gate::Mention) })
                 .await
                 .map(|_| id)?
         }
-        Comments::Undo(id) => {
+        CommentVerb::Undo { id } => {
             threads.read(|threads| require_say(caller, threads.thread(id)?))?;
             let scope = caller.scope().await?;
             let merged = threads.read(|threads| {
                 threads.thread_in(id, &scope.shared().config.filed(&scope.root())).map(Thread::last_merged)
             })?;
-            let (attempt, (before, after)) = merged.ok_or(Fault::NothingMerged(id))?;
+            let (attempt, (before, after)) = merged.ok_or(CommentFault::NothingMerged(id))?;
             scope.session.read(Session::require_idle)?;
             let _turn = scope.workspace_turn().await?;
             let undone = crate::evidence::changes::take_back(
@@ -71,16 +68,16 @@ pub(super) async fn handle(caller: &Arc<Caller>, request: Comments) -> Result<Re
             .await?;
             return threads.execute(by, Command::Undo(id, attempt)).await.map(|_| undone);
         }
-        Comments::Show(id) => id,
+        CommentVerb::Show { id } => id,
     };
-    Ok(Reply::Comment(Box::new(CommentReply::Thread { thread: mentions::view(shared, shown).await? })))
+    Ok(CommentReply::Thread { thread: mentions::view(shared, shown).await? }.into())
 }
 
 /// Moving a thread changes what its next job is about, and resolving it drops those that wait.
-fn require_say(caller: &Caller, thread: &Thread) -> Result<(), Fault> {
+fn require_say(caller: &Caller, thread: &Thread) -> Result<(), CommentFault> {
     match thread.messages.first() {
         Some(first) if first.by != caller.name && !caller.holds(Gate::Mention) => {
-            Err(Fault::NotYours(first.by.clone()))
+            Err(CommentFault::NotYours(first.by.clone()))
         }
         _ => Ok(()),
     }
@@ -91,14 +88,14 @@ async fn anchor(scope: &Scope, pin: Pin) -> Result<Anchor, Refusal> {
     let artifact = scope.session.read(|session| session.find(&wanted, None).map(|found| found.id.clone()));
     let session = scope.id.clone();
     let spot = scope.in_folder(move |folder| match artifact {
-        _ if folder.exists(&pin.subject) => {
-            let (bytes, digest) = folder.read_bytes(&pin.subject, FILE_BYTES)?;
+        _ if folder.files().exists(&pin.subject) => {
+            let (bytes, digest) = folder.files().read_bytes(&pin.subject, FILE_BYTES)?;
             Ok(pin.locate(digest.path, &String::from_utf8_lossy(&bytes))?)
         }
-        Ok(_) if pin.needs_text() => Err(Fault::PinOnArtifact.into()),
+        Ok(_) if pin.needs_text() => Err(CommentFault::PinOnArtifact.into()),
         Ok(id) => Ok(Spot::Artifact { session, id }),
         Err(several @ Refusal::Ambiguous { .. }) => Err(several),
-        Err(_) => Err(Fault::NoSubject(headline(&pin.subject, 80)).into()),
+        Err(_) => Err(CommentFault::NoSubject(headline(&pin.subject, 80)).into()),
     });
     Ok(Anchor { root: scope.shared().config.filed(&scope.root()), spot: spot.await? })
 }
@@ -108,7 +105,7 @@ async fn write(
     caller: &Arc<Caller>,
     voice: Voice,
     text: String,
-    command: impl FnOnce(Post, Option<marina_engine::comment::Order>) -> Command,
+    command: impl FnOnce(Post, Option<marina_engine::comment::JobOrder>) -> Command,
 ) -> Result<Reply, Refusal> {
     let (shared, is_person) = (&caller.shared, caller.resident.read(Resident::is_person));
     let voice = if voice == Voice::Comment && !is_person { Voice::Note } else { voice };
@@ -165,6 +162,6 @@ async fn list(caller: &Caller, is_wanted: impl Fn(&Thread) -> bool) -> Result<Re
         };
         (wanted[omitted..].iter().map(view).collect(), omitted)
     });
-    let mentions = mentions::standing(caller).await;
-    Ok(Reply::Comment(Box::new(CommentReply::Threads { threads, omitted, mentions })))
+    let mentions = mentions::availability(caller).await;
+    Ok(CommentReply::Threads { threads, omitted, mentions }.into())
 }

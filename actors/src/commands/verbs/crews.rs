@@ -1,11 +1,10 @@
 //! The world's `crew` commands, which also serve a session's crew.
 
 use marina_engine::base::ids::Label;
-use marina_engine::base::refusal::Refusal;
-use marina_engine::reply::WorldReply;
-use marina_engine::verb::Crews;
+use marina_engine::base::refusal::{CrewFault, Refusal};
+use marina_engine::verb::{CrewReply, CrewVerb, NewCrew};
 use marina_engine::world::List;
-use marina_engine::world::crew::{Action, Crew, Fault};
+use marina_engine::world::crew::{Action, Crew};
 
 use crate::context::Caller;
 use crate::runtime::registry::Handle;
@@ -14,52 +13,53 @@ use crate::world::{hiring, mail};
 
 const ROLE: &str = "member";
 
-pub(super) async fn handle(caller: &Caller, request: Crews) -> Result<WorldReply, Refusal> {
+pub(crate) async fn handle(caller: &Caller, verb: CrewVerb) -> Result<CrewReply, Refusal> {
     let (shared, by) = (&caller.shared, &caller.name);
-    let label = match &request {
-        Crews::List => return list(caller).await,
-        Crews::Form { name: label, .. }
-        | Crews::Dispatch(label, _)
-        | Crews::Invite(label, _)
-        | Crews::Join(label)
-        | Crews::Leave(label, _)
-        | Crews::Complete(label, _)
-        | Crews::Dissolve(label)
-        | Crews::Info(label) => &label.clone(),
+    let label = match &verb {
+        CrewVerb::List => return list(caller).await,
+        CrewVerb::Form { name: label, .. }
+        | CrewVerb::Dispatch { name: label, .. }
+        | CrewVerb::Invite { name: label, .. }
+        | CrewVerb::Join { name: label }
+        | CrewVerb::Leave { name: label, .. }
+        | CrewVerb::Complete { name: label, .. }
+        | CrewVerb::Dissolve { name: label }
+        | CrewVerb::Info { name: label } => &label.clone(),
     };
     let crew = &shared.actors.get::<Crew>(&label.0).await?;
-    if !matches!(request, Crews::Form { .. }) && !crew.read(|crew| is_visible(caller, crew)) {
-        return Err(Fault::Unknown(label.clone()).into());
+    if !matches!(verb, CrewVerb::Form { .. }) && !crew.read(|crew| is_visible(caller, crew)) {
+        return Err(CrewFault::Unknown(label.clone()).into());
     }
-    match request {
-        Crews::Form { name, members, goal } => {
+    match verb {
+        CrewVerb::Form { name, text: NewCrew { members, goal } } => {
             let recruits = hiring::all_named(caller, &members, None).await?;
             crews::form(caller, Home::World(name), goal.clone(), recruits).await?;
             crews::dispatch(caller, label, goal).await?;
         }
-        Crews::Dispatch(_, text) => {
-            return Ok(WorldReply::Dispatched {
+        CrewVerb::Dispatch { text, .. } => {
+            return Ok(CrewReply::SentToCrew {
                 members: crews::dispatch(caller, label, text).await?,
                 crew: label.clone(),
             });
         }
-        Crews::Invite(_, given) => invite(caller, crew, label, &given).await?,
-        Crews::Join(_) => crews::join(shared, by, crew, label, by.clone(), ROLE.to_owned()).await?,
-        Crews::Leave(_, given) => {
+        CrewVerb::Invite { resident: given, .. } => invite(caller, crew, label, &given).await?,
+        CrewVerb::Join { .. } => crews::join(shared, by, crew, label, by.clone(), ROLE.to_owned()).await?,
+        CrewVerb::Leave { resident: given, .. } => {
             let name = shared.world().await?.read(|world| world.resolve(given.as_ref().unwrap_or(&by.0)))?;
             crews::leave(shared, by, crew, label, name).await?;
         }
-        Crews::Complete(_, summary) => {
+        CrewVerb::Complete { text, .. } => {
+            let summary = text.trim_start_matches("--").trim().to_owned();
             crews::end(shared, by, crew, label, Action::Complete(summary.clone())).await?;
             let owner = crew.read(|crew| crew.owner.clone());
             if owner != *by {
                 mail::notify(shared, by, &owner, format!("The crew {label} is done: {summary}")).await;
             }
         }
-        Crews::Dissolve(_) => crews::end(shared, by, crew, label, Action::Dissolve).await?,
-        Crews::Info(_) | Crews::List => {}
+        CrewVerb::Dissolve { .. } => crews::end(shared, by, crew, label, Action::Dissolve).await?,
+        CrewVerb::Info { .. } | CrewVerb::List => {}
     }
-    Ok(WorldReply::Crew { crew: Box::new(crew.read(Crew::clone)) })
+    Ok(CrewReply::Crew { crew: Box::new(crew.read(Crew::clone)) })
 }
 
 /// An agent goes on to serve others, so it keeps no view of a crew that has ended.
@@ -69,7 +69,7 @@ fn is_visible(caller: &Caller, crew: &Crew) -> bool {
         && (crew.session.is_none() || caller.require_access().is_ok())
 }
 
-async fn list(caller: &Caller) -> Result<WorldReply, Refusal> {
+async fn list(caller: &Caller) -> Result<CrewReply, Refusal> {
     let mut crews = Vec::new();
     for label in
         caller.shared.world().await?.read(|world| world.listed(List::Crews).cloned().collect::<Vec<_>>())
@@ -77,7 +77,7 @@ async fn list(caller: &Caller) -> Result<WorldReply, Refusal> {
         let crew = caller.shared.actors.get::<Crew>(&label.0).await?;
         crews.extend(crew.read(|crew| (crew.is_active() && is_visible(caller, crew)).then(|| crew.clone())));
     }
-    Ok(WorldReply::Crews { crews })
+    Ok(CrewReply::Crews { crews })
 }
 
 async fn invite(caller: &Caller, crew: &Handle<Crew>, label: &Label, given: &str) -> Result<(), Refusal> {

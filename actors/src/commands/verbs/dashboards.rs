@@ -1,34 +1,40 @@
 //! Opening and closing a person's dashboard views, and their layouts.
 
-use marina_engine::base::refusal::Refusal;
-use marina_engine::reply::ViewReply;
-use marina_engine::verb::Dashboards;
-use marina_engine::world::dashboard::{Command, Dashboard, Fault};
+use marina_engine::base::refusal::{DashboardFault, Refusal};
+use marina_engine::verb::{DashboardReply, DashboardVerb};
+use marina_engine::world::dashboard::{Command, Dashboard};
 use marina_engine::world::resident::Resident;
 
 use crate::context::Caller;
 use crate::world::entry;
 
-pub(super) async fn handle(caller: &Caller, request: Dashboards) -> Result<ViewReply, Refusal> {
+pub(crate) async fn handle(caller: &Caller, verb: DashboardVerb) -> Result<DashboardReply, Refusal> {
     let (shared, name) = (&caller.shared, &caller.name);
     if !caller.resident.read(Resident::is_person) {
-        return Err(Fault::NotPerson.into());
+        return Err(DashboardFault::NotPerson.into());
     }
     let dashboard = shared.actors.get::<Dashboard>(&name.0).await?;
-    match request {
-        Dashboards::Open => {
-            return Ok(ViewReply::Link { pass: entry::issue_link(shared, name).await?, dashboard_url: None });
+    match verb {
+        DashboardVerb::Open => {
+            return Ok(DashboardReply::Link {
+                pass: entry::issue_link(shared, name).await?,
+                dashboard_url: None,
+            });
         }
-        Dashboards::Close { all } => {
-            let which = if all { None } else { Some(caller.view.lock().pass.clone().ok_or(Fault::NoView)?) };
-            return Ok(ViewReply::Disconnected {
+        DashboardVerb::Close { all } => {
+            let which =
+                if all { None } else { Some(caller.view.lock().pass.clone().ok_or(DashboardFault::NoView)?) };
+            return Ok(DashboardReply::Disconnected {
                 views: entry::close_views(shared, name, name, which).await?,
             });
         }
-        Dashboards::Layouts => {}
-        Dashboards::Save(label, layout) => {
-            drop(dashboard.execute(name, Command::SaveLayout(label, layout)).await?)
+        DashboardVerb::Layouts => {}
+        DashboardVerb::Save { name: label, text } => {
+            drop(dashboard.execute(name, Command::SaveLayout(label, Some(text))).await?)
+        }
+        DashboardVerb::Forget { name: label } => {
+            drop(dashboard.execute(name, Command::SaveLayout(label, None)).await?)
         }
     }
-    Ok(ViewReply::Layouts { layouts: dashboard.read(|dashboard| dashboard.layouts().clone()) })
+    Ok(DashboardReply::Layouts { layouts: dashboard.read(|dashboard| dashboard.layouts().clone()) })
 }

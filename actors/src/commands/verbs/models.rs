@@ -1,15 +1,29 @@
 //! Choosing a model, counting its cost, and the two things that one is asked outside the coder's loop.
 
+use std::sync::Arc;
+
 use marina_engine::agents::transcript::{Message, ModelFacts, Prompt};
 use marina_engine::base::refusal::Refusal;
-use marina_engine::reply::{Cost, Reply};
 use marina_engine::session::{Body, Command, Intent, Kind};
-use marina_engine::verb::ModelChoice;
+use marina_engine::verb::{Cost, ModelChoice, ModelReply, ModelVerb, ModelView, RecordReply, Reply};
 
 use crate::agents::coder;
 use crate::context::{Caller, Scope, produced};
+use crate::evidence::shots;
 
-pub(super) async fn choose(scope: &Scope, choice: Option<ModelChoice>) -> Result<Reply, Refusal> {
+pub(crate) async fn handle(caller: &Arc<Caller>, verb: ModelVerb) -> Result<Reply, Refusal> {
+    match verb {
+        ModelVerb::See { source, question } => {
+            see(&caller.scope().await?, source.0, question.unwrap_or("Describe this image.".to_owned())).await
+        }
+        ModelVerb::Choose { model } => choose(&caller.scope().await?, model).await,
+        ModelVerb::Fast => choose(&caller.scope().await?, Some(ModelChoice::Cheapest)).await,
+        ModelVerb::Cost => cost(caller).await,
+        ModelVerb::Compact => compact(&caller.scope().await?).await,
+    }
+}
+
+async fn choose(scope: &Scope, choice: Option<ModelChoice>) -> Result<Reply, Refusal> {
     let effects = &scope.shared().seams.effects;
     let mut reachable = effects.reachable_models();
     if let Some(choice) = choice {
@@ -22,7 +36,8 @@ pub(super) async fn choose(scope: &Scope, choice: Option<ModelChoice>) -> Result
         scope.caller.view.lock().model = None;
         reachable = scope.caller.choose_model().iter().map(|model| effects.model_facts(model)).collect();
     }
-    Ok(Reply::Models { chosen: scope.caller.choose_model(), reachable })
+    let (chosen, models) = (scope.caller.choose_model(), reachable.iter().map(ModelView::of).collect());
+    Ok(ModelReply::Models { problem: chosen.clone().err(), model: chosen.ok(), models }.into())
 }
 
 /// A coder reads about ten tokens for each that it writes.
@@ -34,7 +49,7 @@ fn cheapest(reachable: &[ModelFacts]) -> Result<String, Refusal> {
         ))
     });
     let none = || {
-        Refusal::Outside(
+        Refusal::Declined(
             "No model that you have a key for has a known price. Name one: `code model <provider/id>`."
                 .to_owned(),
         )
@@ -42,12 +57,12 @@ fn cheapest(reachable: &[ModelFacts]) -> Result<String, Refusal> {
     priced.min().map(|(_, model)| model.clone()).ok_or_else(none)
 }
 
-pub(super) async fn cost(caller: &Caller) -> Result<Reply, Refusal> {
+async fn cost(caller: &Caller) -> Result<Reply, Refusal> {
     let (shared, now) = (&caller.shared, caller.shared.seams.clock.now());
     let attempt = caller
         .session()
         .and_then(|session| session.read(|session| Some(session.attempts().last()?.id().clone())));
-    Ok(Reply::Cost(shared.ledger().await?.read(|ledger| {
+    Ok(ModelReply::Cost(shared.ledger().await?.read(|ledger| {
         Box::new(Cost {
             today: ledger.total_today(now),
             by_model: ledger.today(now).map(|(model, spend)| (model.clone(), *spend)).collect(),
@@ -55,16 +70,17 @@ pub(super) async fn cost(caller: &Caller) -> Result<Reply, Refusal> {
             caps: shared.config.caps,
             attempt: attempt.map(|id| (id.clone(), ledger.of_attempt(&id))),
         })
-    })))
+    }))
+    .into())
 }
 
 /// The summary is asked of the model that has had the conversation, so that it reaches no other provider.
-pub(super) async fn compact(scope: &Scope) -> Result<Reply, Refusal> {
+async fn compact(scope: &Scope) -> Result<Reply, Refusal> {
     scope.session.read(|session| session.require_owner(&scope.caller.name).and(session.require_idle()))?;
     let _turn = scope.session.turn().await;
     let Some(model) = scope.session.read(|session| Some(session.attempts().last()?.assignment.model.clone()))
     else {
-        return Ok(Reply::Compacted(None));
+        return Ok(ModelReply::Compacted { archive: None, tokens: (0, 0) }.into());
     };
     let tokens = || scope.session.read(|session| session.conversation().tokens());
     let (before, window) = (tokens(), scope.shared().seams.effects.model_facts(&model).window_tokens);
@@ -73,19 +89,19 @@ pub(super) async fn compact(scope: &Scope) -> Result<Reply, Refusal> {
     } else {
         None
     };
-    Ok(Reply::Compacted(archive.map(|id| (id, before, tokens()))))
+    Ok(ModelReply::Compacted { archive, tokens: (before, tokens()) }.into())
 }
 
 /// The image goes in a request of its own, so that it is never sent again with the conversation.
-pub(super) async fn see(scope: &Scope, path: String, question: String) -> Result<Reply, Refusal> {
+async fn see(scope: &Scope, path: String, question: String) -> Result<Reply, Refusal> {
     let of_attempt = scope.session.read(|session| {
         session.attempt_of(&scope.caller.name).map(|attempt| attempt.assignment.model.clone())
     });
     let model =
         of_attempt.filter(|_| scope.caller.is_hosted()).map_or_else(|| scope.caller.choose_model(), Ok)?;
-    let (image, digest) = match super::shots::recall(scope, &path).await? {
+    let (image, digest) = match shots::recall(scope, &path).await? {
         Some(kept) => kept,
-        None => scope.in_folder(move |folder| folder.image(&path)).await?,
+        None => scope.in_folder(move |folder| folder.files().image(&path)).await?,
     };
     let prompt = Prompt {
         model: model.clone(),
@@ -103,5 +119,5 @@ pub(super) async fn see(scope: &Scope, path: String, question: String) -> Result
             Body::Visual { image: digest, question, model, observation },
         ))
     });
-    scope.open_artifact(&seen.await?).await.map(Reply::Shown)
+    scope.open_artifact(&seen.await?).await.map(|opened| RecordReply::shown(opened).into())
 }

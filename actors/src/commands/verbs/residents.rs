@@ -2,9 +2,8 @@
 
 use marina_engine::base::gate::Gate;
 use marina_engine::base::ids::Name;
-use marina_engine::base::refusal::Refusal;
-use marina_engine::reply::WorldReply;
-use marina_engine::verb::Residents;
+use marina_engine::base::refusal::{Refusal, ResidentFault};
+use marina_engine::verb::{ResidentReply, ResidentVerb};
 use marina_engine::world::resident::{Command, Principal, Resident};
 use strum::VariantArray;
 
@@ -12,23 +11,23 @@ use crate::context::Caller;
 use crate::runtime::config::OWNER;
 use crate::world::entry;
 
-pub(super) async fn handle(caller: &Caller, request: Residents) -> Result<WorldReply, Refusal> {
+pub(crate) async fn handle(caller: &Caller, verb: ResidentVerb) -> Result<ResidentReply, Refusal> {
     let (shared, by, world) = (&caller.shared, &caller.name, caller.shared.world().await?);
     let resolve = |given: &str| world.read(|world| world.resolve(given));
-    let protected = |name, why| Err(Refusal::Protected { name, why });
-    let (name, change) = match request {
-        Residents::List => {
-            return Ok(WorldReply::Residents {
+    let protected = |name, why| Err(ResidentFault::Protected { name, why }.into());
+    let (name, change) = match verb {
+        ResidentVerb::List => {
+            return Ok(ResidentReply::Residents {
                 residents: world.read(|world| world.names().cloned().collect()),
             });
         }
-        Residents::Invite { name, is_person } => {
-            let principal = if is_person { Principal::Person } else { Principal::Visitor };
+        ResidentVerb::Invite { name, principal: is_agent } => {
+            let principal = if is_agent { Principal::Visitor } else { Principal::Person };
             let gates = shared.config.is_shared.then_some(Gate::Read).into_iter().collect();
             let (name, token) = entry::welcome(shared, by, name, principal, gates).await?;
-            return Ok(WorldReply::Token { name, token });
+            return Ok(ResidentReply::Token { name, token });
         }
-        Residents::Reset(given) => {
+        ResidentVerb::Reset { resident: given } => {
             let name = resolve(&given)?;
             if shared.is_hosted(&name).await? {
                 return protected(name, "Marina runs it, so it has no token");
@@ -39,10 +38,11 @@ pub(super) async fn handle(caller: &Caller, request: Residents) -> Result<WorldR
             let token = entry::reissue(shared, by, &name).await?;
             entry::close_views(shared, by, &name, None).await?;
             shared.audience.evict(&name, |_| true);
-            return Ok(WorldReply::Token { name, token });
+            return Ok(ResidentReply::Token { name, token });
         }
-        Residents::Standing(given) => (resolve(given.as_ref().unwrap_or(&by.0))?, None),
-        Residents::Grant(given, gate) => {
+        ResidentVerb::Admit { resident } => (resolve(&resident)?, Some(Command::Grant(Gate::Read))),
+        ResidentVerb::Standing { resident: given } => (resolve(given.as_ref().unwrap_or(&by.0))?, None),
+        ResidentVerb::Grant { resident: given, gate } => {
             let name = resolve(&given)?;
             if gate == Gate::Operate
                 && !shared.actors.get::<Resident>(&name.0).await?.read(Resident::is_person)
@@ -51,7 +51,7 @@ pub(super) async fn handle(caller: &Caller, request: Residents) -> Result<WorldR
             }
             (name, Some(Command::Grant(gate)))
         }
-        Residents::Revoke(given, gate) => {
+        ResidentVerb::Revoke { resident: given, gate } => {
             let name = resolve(&given)?;
             let is_operator =
                 shared.actors.get::<Resident>(&name.0).await?.read(|resident| resident.holds(Gate::Operate));
@@ -64,13 +64,13 @@ pub(super) async fn handle(caller: &Caller, request: Residents) -> Result<WorldR
     standing(caller, name, change).await
 }
 
-async fn standing(caller: &Caller, name: Name, change: Option<Command>) -> Result<WorldReply, Refusal> {
+async fn standing(caller: &Caller, name: Name, change: Option<Command>) -> Result<ResidentReply, Refusal> {
     let other = Caller::new(caller.shared.clone(), name.clone(), None).await?;
     if let Some(change) = change {
         other.resident.execute(&caller.name, change).await?;
     }
     let gates = Gate::VARIANTS.iter().filter(|&&gate| other.holds(gate)).map(ToString::to_string).collect();
-    Ok(other.resident.read(|resident| WorldReply::Standing {
+    Ok(other.resident.read(|resident| ResidentReply::Standing {
         name,
         standing: resident.standing(),
         approvals: resident.vouches(),

@@ -4,28 +4,46 @@ use std::sync::Arc;
 
 use marina_engine::base::ids::SessionId;
 use marina_engine::base::limits;
-use marina_engine::base::refusal::Refusal;
-use marina_engine::reply::Reply;
+use marina_engine::base::refusal::{Refusal, SessionFault};
 use marina_engine::session::{Body, Command, Draft, Header, Kind, NoteKind, Phase, Session};
+use marina_engine::verb::{SessionReply, SessionVerb, SessionView};
 
 use crate::context::{Caller, Shared};
 use crate::runtime::registry::Handle;
 use crate::world::memory;
 
-pub(super) async fn enter(caller: &Arc<Caller>) -> Result<Reply, Refusal> {
-    let is_new = caller.session().is_none();
-    let session = caller.scope().await?.session.read(|session| caller.shared.config.placed(session));
-    let reply = Reply::Entered { session, is_new, now: caller.shared.seams.clock.now() };
-    caller.view.lock().code_mode = true;
-    Ok(reply)
+pub(crate) async fn handle(caller: &Arc<Caller>, verb: SessionVerb) -> Result<SessionReply, Refusal> {
+    let now = || caller.shared.seams.clock.now();
+    Ok(match verb {
+        SessionVerb::Enter => {
+            let is_new = caller.session().is_none();
+            let header = caller.scope().await?.session.read(|session| caller.shared.config.placed(session));
+            caller.view.lock().code_mode = true;
+            SessionReply::Entered { session: SessionView::of(&header), is_new, now: now() }
+        }
+        SessionVerb::Start { title } => {
+            let header = caller.start_session(title.map(|title| title.0).unwrap_or_default()).await?;
+            SessionReply::Started { session: SessionView::of(&header) }
+        }
+        SessionVerb::Resume { session } => {
+            SessionReply::Resumed { session: SessionView::of(&resume(caller, &session).await?), now: now() }
+        }
+        SessionVerb::List => {
+            let sessions = headers(caller).await?.iter().map(SessionView::of).collect();
+            SessionReply::Sessions { sessions, selected: caller.selected().map(|own| own.id), now: now() }
+        }
+        SessionVerb::Done { text } => {
+            SessionReply::Closed { closed: close(caller, text.unwrap_or_default()).await? }
+        }
+        SessionVerb::Exit => {
+            caller.view.lock().code_mode = false;
+            SessionReply::LeftCodeMode {}
+        }
+        SessionVerb::Help { verb } => SessionReply::CodeHelp { verb: verb.map(|verb| verb.0) },
+    })
 }
 
-pub(super) fn exit(caller: &Caller) -> Reply {
-    caller.view.lock().code_mode = false;
-    Reply::LeftCodeMode
-}
-
-pub(super) async fn resume(caller: &Caller, given: &str) -> Result<Reply, Refusal> {
+async fn resume(caller: &Caller, given: &str) -> Result<Header, Refusal> {
     let shared = &caller.shared;
     let id = find(caller, given).await?;
     if caller.selected().is_some_and(|selected| selected.id != id) {
@@ -38,10 +56,7 @@ pub(super) async fn resume(caller: &Caller, given: &str) -> Result<Reply, Refusa
         session.execute(&caller.name, Command::Reopen).await?;
     }
     caller.select(Some(id)).await?;
-    Ok(Reply::Resumed {
-        session: session.read(|session| caller.shared.config.placed(session)),
-        now: shared.seams.clock.now(),
-    })
+    Ok(session.read(|session| shared.config.placed(session)))
 }
 
 /// One of the caller's own by the start of its id, or by its whole id one that they work in.
@@ -49,7 +64,9 @@ pub(crate) async fn find(caller: &Caller, given: &str) -> Result<SessionId, Refu
     if given.eq_ignore_ascii_case("last") {
         let root = caller.selected().map_or_else(|| caller.chosen_root(), |selected| selected.root);
         let newest = headers(caller).await?.into_iter().find(|session| session.root == root);
-        return newest.map(|session| session.id).ok_or_else(|| Refusal::UnknownSession(given.to_owned()));
+        return newest
+            .map(|session| session.id)
+            .ok_or_else(|| SessionFault::Unknown(given.to_owned()).into());
     }
     let own = caller.shared.world().await?.read(|world| world.find_session(&caller.name, given));
     let joined = if own.is_err() { by_id(&caller.shared, given).await? } else { None };
@@ -67,14 +84,6 @@ pub(crate) async fn by_id(shared: &Shared, given: &str) -> Result<Option<Handle<
     if is_id { shared.actors.get(given).await.map(Some) } else { Ok(None) }
 }
 
-pub(super) async fn list(caller: &Caller) -> Result<Reply, Refusal> {
-    Ok(Reply::Sessions {
-        sessions: headers(caller).await?,
-        selected: caller.selected().map(|session| session.id),
-        now: caller.shared.seams.clock.now(),
-    })
-}
-
 /// The caller's newest sessions, newest first.
 async fn headers(caller: &Caller) -> Result<Vec<Header>, Refusal> {
     let shared = &caller.shared;
@@ -89,8 +98,8 @@ async fn headers(caller: &Caller) -> Result<Vec<Header>, Refusal> {
     Ok(sessions)
 }
 
-pub(super) async fn done(caller: &Arc<Caller>, text: String) -> Result<Reply, Refusal> {
-    caller.selected().ok_or(Refusal::NoSession)?;
+async fn close(caller: &Arc<Caller>, text: String) -> Result<SessionId, Refusal> {
+    caller.selected().ok_or(SessionFault::NoneSelected)?;
     let scope = caller.scope().await?;
     let summary = (!text.is_empty()).then(|| Draft {
         id: caller.shared.new_artifact_id(Kind::Summary),
@@ -99,5 +108,5 @@ pub(super) async fn done(caller: &Arc<Caller>, text: String) -> Result<Reply, Re
     scope.execute(Command::Close { summary }).await?;
     memory::deposit(&scope, &text).await?;
     caller.select(None).await?;
-    Ok(Reply::Closed(scope.id))
+    Ok(scope.id)
 }

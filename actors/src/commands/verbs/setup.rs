@@ -4,11 +4,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use marina_engine::base::ids::Label;
-use marina_engine::base::refusal::Refusal;
-use marina_engine::reply::WorldReply;
-use marina_engine::verb::{PoolAction, Setup};
+use marina_engine::base::refusal::{PoolFault, Refusal, ResidentFault};
+use marina_engine::verb::{Alias, MemoryReply, PoolAction, Reply, SetupReply, SetupVerb};
 use marina_engine::world::dialect::Profile;
-use marina_engine::world::pool::{self, Kind, Memory};
+use marina_engine::world::pool::{Kind, Memory};
 use marina_engine::world::resident::Command;
 
 use super::memories;
@@ -18,46 +17,45 @@ use crate::context::Caller;
 const SKILL_IMPORTANCE: u8 = 8;
 const LISTED_PROJECTS: usize = 200;
 
-pub(super) async fn handle(caller: &Arc<Caller>, request: Setup) -> Result<WorldReply, Refusal> {
+pub(crate) async fn handle(caller: &Arc<Caller>, verb: SetupVerb) -> Result<Reply, Refusal> {
     let (shared, name) = (&caller.shared, &caller.name);
     let workspaces =
-        || WorldReply::Workspaces { roots: shared.config.roots.clone(), chosen: caller.chosen_root() };
-    match request {
-        Setup::Skills => Ok(WorldReply::Memories { memories: skills(caller, None).await?, omitted: 0 }),
-        Setup::AddSkill { name, text } => {
-            memories::remember(
-                caller,
-                &memories::project_pool(caller).await?,
-                Kind::Skill(name),
-                text,
-                SKILL_IMPORTANCE,
-            )
-            .await
+        || SetupReply::Workspaces { roots: shared.config.roots.clone(), chosen: caller.chosen_root() };
+    match verb {
+        SetupVerb::Skills => Ok(MemoryReply::listing(&skills(caller, None).await?, 0).into()),
+        SetupVerb::AddSkill { name, text } => {
+            let pool = memories::project_pool(caller).await?;
+            memories::remember(caller, &pool, Kind::Skill(name), text, SKILL_IMPORTANCE)
+                .await
+                .map(Reply::from)
         }
-        Setup::DeleteSkill(skill) => {
-            let id = skills(caller, Some(&skill)).await?.pop().ok_or(pool::Fault::UnknownSkill(skill))?.id;
-            memories::act(caller, &memories::project_pool(caller).await?, PoolAction::Forget(id)).await
+        SetupVerb::DeleteSkill { name: skill } => {
+            let id = skills(caller, Some(&skill)).await?.pop().ok_or(PoolFault::UnknownSkill(skill))?.id;
+            memories::act(caller, &memories::project_pool(caller).await?, PoolAction::Forget(id))
+                .await
+                .map(Reply::from)
         }
-        Setup::Workspaces => Ok(workspaces()),
-        Setup::Discover => {
+        SetupVerb::Workspaces => Ok(workspaces().into()),
+        SetupVerb::Discover => {
             let (effects, roots) = (shared.seams.effects.clone(), shared.config.roots.clone());
             let found =
                 move || roots.iter().flat_map(|root| effects.discover(root)).take(LISTED_PROJECTS).collect();
-            Ok(WorldReply::Projects { projects: shared.ground.blocking(found).await? })
+            Ok(SetupReply::Discovered { projects: shared.services.blocking(found).await? }.into())
         }
-        Setup::UseWorkspace(given) => {
+        SetupVerb::UseWorkspace { path: given } => {
             caller.resident.execute(name, Command::ChooseRoot(locate(caller, given).await?)).await?;
-            Ok(workspaces())
+            Ok(workspaces().into())
         }
-        Setup::Profile(asked) => Ok(profile(caller, asked)),
-        Setup::UseProfile(chosen) => {
+        SetupVerb::Profile { profile: asked } => Ok(profile(caller, asked).into()),
+        SetupVerb::UseProfile { profile: chosen } => {
             caller.resident.execute(name, Command::ChooseProfile(chosen)).await?;
             caller.view.lock().profile = None;
-            Ok(profile(caller, None))
+            Ok(profile(caller, None).into())
         }
-        Setup::Alias { word, verb } => {
+        SetupVerb::Alias { name: Alias(word), verb } => {
+            let verb = verb.map(|verb| verb.0.to_owned());
             caller.resident.execute(name, Command::Alias { word, verb }).await?;
-            Ok(profile(caller, None))
+            Ok(profile(caller, None).into())
         }
     }
 }
@@ -76,18 +74,18 @@ async fn locate(caller: &Caller, given: String) -> Result<String, Refusal> {
     let path = Path::new(&config.default_root).join(&given).to_string_lossy().into_owned();
     let is_plainly_inside =
         config.require_within_roots(&path).is_ok() && !path.split('/').any(|part| part == "..");
-    match caller.shared.ground.blocking(move || effects.locate(&path)).await? {
+    match caller.shared.services.blocking(move || effects.locate(&path)).await? {
         Ok(real) if config.require_within_roots(&real).is_ok() => Ok(real),
         Err(why) if is_plainly_inside => Err(why),
-        _ => Err(Refusal::OutsideRoots(given)),
+        _ => Err(ResidentFault::OutsideRoots(given).into()),
     }
 }
 
-fn profile(caller: &Caller, asked: Option<Profile>) -> WorldReply {
+fn profile(caller: &Caller, asked: Option<Profile>) -> SetupReply {
     let dialect = caller.dialect();
     let profile = asked.unwrap_or(dialect.profile);
     let given = profile.aliases().iter().map(|&(word, verb)| (word.to_owned(), verb.to_owned()));
-    WorldReply::Profile {
+    SetupReply::Profile {
         profile,
         is_in_use: profile == dialect.profile,
         aliases: given.chain(dialect.aliases).collect(),

@@ -10,14 +10,14 @@ use marina_engine::base::ids::Name;
 use marina_engine::base::limits;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::base::text::head_and_tail;
-use marina_engine::reply::{
-    Action, AgentState, AgentView, Delivered, FieldKind, Logged, Participant, ParticipantKind, Reply, Stream,
-    ViewReply,
-};
 use marina_engine::session::{Phase, Session};
-use marina_engine::verb::Streams;
+use marina_engine::verb::{
+    Action, AgentState, AgentView, Delivered, FieldKind, Logged, Participant, ParticipantKind, Reply, Stream,
+    StreamReply, StreamVerb,
+};
 use marina_engine::world::inbox::Inbox;
 use marina_engine::world::resident::Resident;
+use serde_json::json;
 
 use super::{agents, watching, workers};
 use crate::agents::attempts;
@@ -36,22 +36,24 @@ enum Source {
     Other(Name),
 }
 
-pub(super) async fn handle(caller: &Arc<Caller>, request: Streams) -> Result<Reply, Refusal> {
-    match request {
-        Streams::List => list(caller).await.map(Reply::from),
-        Streams::Show(given) => Ok(ViewReply::Stream { stream: show(caller, &given).await? }.into()),
-        Streams::Stop(given) => {
+pub(crate) async fn handle(caller: &Arc<Caller>, verb: StreamVerb) -> Result<Reply, Refusal> {
+    match verb {
+        StreamVerb::List => list(caller).await.map(Reply::from),
+        StreamVerb::Show { participant: given } => {
+            Ok(StreamReply::Stream { stream: Box::new(show(caller, &given).await?) }.into())
+        }
+        StreamVerb::Stop { session: given } => {
             let session = watching::find(caller, Some(&given)).await?;
             attempts::stop(&Arc::new(caller.aimed_at(session)).scope().await?).await
         }
     }
 }
 
-pub(super) async fn participant(caller: &Caller, given: &str) -> Result<Participant, Refusal> {
+pub(crate) async fn participant(caller: &Caller, given: &str) -> Result<Participant, Refusal> {
     describe(caller, &find(caller, given).await?).await
 }
 
-async fn list(caller: &Caller) -> Result<ViewReply, Refusal> {
+async fn list(caller: &Caller) -> Result<StreamReply, Refusal> {
     let (shared, is_operator) = (&caller.shared, caller.holds(Gate::Operate));
     let sessions = if caller.passes(Gate::Read) { watching::own_sessions(caller).await? } else { Vec::new() };
     let mut participants = Vec::new();
@@ -68,7 +70,7 @@ async fn list(caller: &Caller) -> Result<ViewReply, Refusal> {
             participants.push(participant(caller, &name.0).await?);
         }
     }
-    Ok(ViewReply::Participants { participants })
+    Ok(StreamReply::Participants { participants })
 }
 
 async fn find(caller: &Caller, given: &str) -> Result<Source, Refusal> {
@@ -80,7 +82,7 @@ async fn find(caller: &Caller, given: &str) -> Result<Source, Refusal> {
     let sessions = if caller.passes(Gate::Read) { watching::own_sessions(caller).await? } else { Vec::new() };
     let is_its_own = |session: &Session| {
         name_in(session) == Some(&name)
-            && session.attempts().iter().all(|attempt| attempt.assignment.worker == name)
+            && session.attempts().iter().all(|attempt| attempt.assignment.assignee == name)
     };
     let agent = agents::view(caller, name.clone()).await.ok();
     let agent = agent.filter(|agent| agent.owner == caller.name || caller.holds(Gate::Operate));
@@ -92,7 +94,7 @@ async fn find(caller: &Caller, given: &str) -> Result<Source, Refusal> {
 }
 
 fn name_in(session: &Session) -> Option<&Name> {
-    session.occupant().map(|occupant| &occupant.name).or(session.worker())
+    session.occupant().map(|occupant| &occupant.name).or(session.assignee())
 }
 
 async fn describe(caller: &Caller, source: &Source) -> Result<Participant, Refusal> {
@@ -221,14 +223,14 @@ async fn letters(caller: &Caller, to: &Name, from: Option<&Name>) -> Result<Vec<
 }
 
 async fn actions(caller: &Caller, source: &Source, name: &Name) -> Result<Vec<Action>, Refusal> {
-    let resume = |effect, command| Action::new("resume", "Resume", effect, command);
-    let tell = Action::new(
-        "tell",
-        "Review message",
-        "Sends a message, which waits if nobody takes it.",
-        format!("tell {name}"),
-    )
-    .with(FieldKind::Text, "message", "Message", " ");
+    let resume = |effect, verb, fields| Action::new("resume", "Resume", effect, verb, fields);
+    let effect = "Sends a message, which waits if nobody takes it.";
+    let tell = Action::new("tell", "Review message", effect, "tell", json!({"resident": name})).with(
+        FieldKind::Text,
+        "message",
+        "Message",
+        "text",
+    );
     Ok(match source {
         Source::Session(session)
             if is_stopped(caller, session).await? && !is_resumable(caller, session).await? =>
@@ -238,7 +240,8 @@ async fn actions(caller: &Caller, source: &Source, name: &Name) -> Result<Vec<Ac
         Source::Session(session) if is_stopped(caller, session).await? => {
             vec![resume(
                 "Starts it on its old conversation. No task is sent.",
-                format!("code agents resume {name}"),
+                "code agents resume",
+                json!({"stopped": name}),
             )]
         }
         Source::Session(session) => session.read(|session| {
@@ -247,12 +250,13 @@ async fn actions(caller: &Caller, source: &Source, name: &Name) -> Result<Vec<Ac
                 "end",
                 "End its process",
                 "Its worktree stays unless all there is merged.",
-                format!("code agents end {name}"),
+                "code agents end",
+                json!({"worker": name}),
             );
             let offered = [
                 caller.shared.workforce.is_busy(session).then(|| Action::stop(id)),
                 (session.header().phase == Phase::Closed).then(|| {
-                    resume("Opens the session again. No task is sent.", format!("code resume {id}"))
+                    resume("Opens the session again. No task is sent.", "code resume", json!({"session": id}))
                 }),
                 session.native().map(|_| end),
                 session.native().map(|_| tell),
@@ -262,7 +266,8 @@ async fn actions(caller: &Caller, source: &Source, name: &Name) -> Result<Vec<Ac
         Source::Agent(AgentView { state: AgentState::Stopped, .. }) => {
             vec![resume(
                 "Starts it with the default model and a new conversation.",
-                format!("agent spawn {name}"),
+                "agent spawn",
+                json!({"name": name}),
             )]
         }
         Source::Agent(_) => {
@@ -271,7 +276,8 @@ async fn actions(caller: &Caller, source: &Source, name: &Name) -> Result<Vec<Ac
                     "stop",
                     "Stop",
                     "Stops the agent, which forgets its conversation.",
-                    format!("agent stop {name}"),
+                    "agent stop",
+                    json!({"name": name}),
                 ),
                 tell,
             ]

@@ -2,8 +2,7 @@
 
 use marina_engine::base::ids::{Label, Name};
 use marina_engine::base::refusal::Refusal;
-use marina_engine::reply::{Notice, Presence, Spoken, WorldReply};
-use marina_engine::verb::Talk;
+use marina_engine::verb::{HelpTopic, Notice, Presence, Reply, SessionReply, Spoken, TalkReply, TalkVerb};
 use marina_engine::world::channel::{Action, Channel};
 use marina_engine::world::inbox::Inbox;
 use marina_engine::world::{self, List};
@@ -12,14 +11,17 @@ use crate::context::Caller;
 use crate::context::audience::from_the_world;
 use crate::world::mail;
 
-pub(super) async fn handle(caller: &Caller, request: Talk) -> Result<WorldReply, Refusal> {
+/// How many of a channel's messages are shown, unless a count is given.
+const USUAL_HISTORY: usize = 20;
+
+pub(crate) async fn handle(caller: &Caller, verb: TalkVerb) -> Result<Reply, Refusal> {
     let (shared, name, world) = (&caller.shared, &caller.name, caller.shared.world().await?);
-    Ok(match request {
-        Talk::Look => {
+    Ok(Reply::Talk(match verb {
+        TalkVerb::Look => {
             let open_tasks =
                 shared.board().await?.read(|board| board.postings().filter(|task| !task.has_ended()).count());
             let present = present(caller).await?.len();
-            world.read(|world| WorldReply::Look {
+            world.read(|world| TalkReply::Look {
                 you: name.clone(),
                 residents: world.names().len(),
                 present,
@@ -28,27 +30,36 @@ pub(super) async fn handle(caller: &Caller, request: Talk) -> Result<WorldReply,
                 crews: world.listed(List::Crews).count(),
             })
         }
-        Talk::Who => WorldReply::Who { present: present(caller).await? },
-        Talk::Help(command) => WorldReply::Help { command },
-        Talk::Say(text) => {
+        TalkVerb::Who => TalkReply::Who { present: present(caller).await? },
+        TalkVerb::Help { name: None } => TalkReply::Help { command: None },
+        TalkVerb::Help { name: Some(HelpTopic::World(word)) } => TalkReply::Help { command: Some(word) },
+        TalkVerb::Help { name: Some(HelpTopic::Code(verb)) } => {
+            return Ok(SessionReply::CodeHelp { verb }.into());
+        }
+        TalkVerb::Say { text } => {
             chat(caller, &shared.audience.present(|_| true), None, &text);
-            WorldReply::Said { text }
+            TalkReply::Said { text }
         }
-        Talk::Tell { to, text } => {
+        TalkVerb::Tell { resident: to, text } => {
             let to = world.read(|world| world.resolve(&to))?;
-            WorldReply::Told { delivery: mail::tell(caller, &to, text).await?, to }
+            TalkReply::Told { delivery: mail::tell(caller, &to, text).await?, to }
         }
-        Talk::Inbox { before } => {
+        TalkVerb::Inbox { before } => {
+            let before = before.map(|before| before.0);
             let (letters, older) =
                 shared.actors.get::<Inbox>(&name.0).await?.read(|inbox| inbox.page(before));
             let shown_through = letters.last().filter(|_| before.is_none()).map_or(0, |letter| letter.number);
-            WorldReply::Inbox { letters, older, shown_through }
+            TalkReply::Inbox { letters, older, shown_through }
         }
-        Talk::Channel(label, action) => in_channel(caller, label, action).await?,
-        Talk::History(label, count) => {
+        TalkVerb::Create { name } => in_channel(caller, name, Action::Create).await?,
+        TalkVerb::Join { name } => in_channel(caller, name, Action::Join).await?,
+        TalkVerb::Leave { name } => in_channel(caller, name, Action::Leave).await?,
+        TalkVerb::Send { name, text } => in_channel(caller, name, Action::Send(text)).await?,
+        TalkVerb::History { name: label, count } => {
             let messages = shared.actors.get::<Channel>(&label.0).await?.read(|channel| {
                 let history = channel.history(&label, name)?;
-                let latest = history.iter().skip(history.len().saturating_sub(count));
+                let latest =
+                    history.iter().skip(history.len().saturating_sub(count.unwrap_or(USUAL_HISTORY)));
                 Ok::<_, Refusal>(
                     latest
                         .map(|(stamp, text)| Spoken {
@@ -59,12 +70,12 @@ pub(super) async fn handle(caller: &Caller, request: Talk) -> Result<WorldReply,
                         .collect(),
                 )
             })?;
-            WorldReply::History { channel: label, messages }
+            TalkReply::ChannelHistory { channel: label, messages }
         }
-        Talk::Channels => WorldReply::Channels {
+        TalkVerb::Channels => TalkReply::Channels {
             channels: world.read(|world| world.listed(List::Channels).cloned().collect()),
         },
-    })
+    }))
 }
 
 /// Those who are connected, and the agents that are at work.
@@ -90,7 +101,7 @@ fn chat(caller: &Caller, hearers: &[Name], channel: Option<&Label>, text: &str) 
     );
 }
 
-async fn in_channel(caller: &Caller, label: Label, action: Action) -> Result<WorldReply, Refusal> {
+async fn in_channel(caller: &Caller, label: Label, action: Action) -> Result<TalkReply, Refusal> {
     let (shared, name, world) = (&caller.shared, &caller.name, caller.shared.world().await?);
     let channel = shared.actors.get::<Channel>(&label.0).await?;
     if action == Action::Create {
@@ -98,7 +109,7 @@ async fn in_channel(caller: &Caller, label: Label, action: Action) -> Result<Wor
     }
     channel.execute(name, (label.clone(), action.clone())).await?;
     let Action::Send(text) = action else {
-        return Ok(WorldReply::Membership { channel: label, is_member: action != Action::Leave });
+        return Ok(TalkReply::Membership { channel: label, is_member: action != Action::Leave });
     };
     let members: Vec<Name> =
         channel.read(|channel| channel.members().iter().filter(|member| *member != name).cloned().collect());
@@ -107,5 +118,5 @@ async fn in_channel(caller: &Caller, label: Label, action: Action) -> Result<Wor
         // An agent that is stopped, or at work in someone else's session, does not hear it.
         drop(mail::tell(caller, agent, format!("(in the channel {label}) {text}")).await);
     }
-    Ok(WorldReply::Sent { channel: label, text })
+    Ok(TalkReply::Sent { channel: label, text })
 }

@@ -4,25 +4,28 @@ use std::sync::Arc;
 
 use marina_engine::base::ids::{Name, TaskId};
 use marina_engine::base::limits;
-use marina_engine::base::refusal::Refusal;
-use marina_engine::reply::WorldReply;
+use marina_engine::base::refusal::{BoardFault, Refusal, ReviewFault};
 use marina_engine::session::{Attempt, Ending, Session, Task};
-use marina_engine::verb::Tasks;
+use marina_engine::verb::{NewTask, TaskFilter, TaskReply, TaskVerb};
 use marina_engine::world;
-use marina_engine::world::board::{Action, Event, Fault, Posting, Status};
+use marina_engine::world::board::{Action, Event, Posting, Status};
 use marina_engine::world::resident;
 
-use super::review;
+use super::reviews;
 use crate::context::{Caller, Scope, authority};
 use crate::world::mail;
 
-pub(super) async fn handle(caller: &Arc<Caller>, request: Tasks) -> Result<WorldReply, Refusal> {
+pub(crate) async fn handle(caller: &Arc<Caller>, verb: TaskVerb) -> Result<TaskReply, Refusal> {
     let (name, board) = (&caller.name, caller.shared.board().await?);
-    let (id, action) = match request {
-        Tasks::List { only_mine, status } => return list(caller, only_mine, status).await,
-        Tasks::Info(id) => (id, None),
-        Tasks::Act(id, action) => (id, Some(action)),
-        Tasks::Post { title, description } => {
+    let (id, action) = match verb {
+        TaskVerb::List { filter } => return list(caller, filter).await,
+        TaskVerb::Info { id } => (id, None),
+        TaskVerb::Claim { id } => (id, Some(Action::Claim)),
+        TaskVerb::Submit { id, text } => (id, Some(Action::Submit(text))),
+        TaskVerb::Approve { id, claimant } => (id, Some(Action::Approve(claimant))),
+        TaskVerb::Reject { id, claimant } => (id, Some(Action::Reject(claimant))),
+        TaskVerb::Cancel { id } => (id, Some(Action::Cancel)),
+        TaskVerb::Post { text: NewTask { title, description } } => {
             board.read(|board| board.require_room(name))?;
             match caller.shared.world().await?.execute(name, world::Command::NumberTask(None)).await?.pop() {
                 Some(world::Event::TaskNumbered { id, .. }) => {
@@ -57,15 +60,15 @@ pub(super) async fn handle(caller: &Arc<Caller>, request: Tasks) -> Result<World
         // The decision stands even if its recipient cannot be reached.
         drop(mail::tell(caller, to, text).await);
     }
-    Ok(WorldReply::Task { task })
+    Ok(TaskReply::Task { task })
 }
 
 /// The board's tasks, and those of the caller's session.
-async fn list(caller: &Caller, only_mine: bool, status: Option<Status>) -> Result<WorldReply, Refusal> {
+async fn list(caller: &Caller, filter: Option<TaskFilter>) -> Result<TaskReply, Refusal> {
     let is_mine = |task: &Posting| task.creator == caller.name || task.claims.contains_key(&caller.name);
-    let is_wanted = |task: &Posting| match status {
-        Some(status) => task.status == status,
-        None if only_mine => is_mine(task),
+    let is_wanted = |task: &Posting| match filter {
+        Some(TaskFilter::With(status)) => task.status == status,
+        Some(TaskFilter::Mine) => is_mine(task),
         None => !task.has_ended(),
     };
     let mut tasks: Vec<Posting> = caller
@@ -80,7 +83,7 @@ async fn list(caller: &Caller, only_mine: bool, status: Option<Status>) -> Resul
     }
     tasks.sort_by_key(|task| task.id);
     let omitted = tasks.len().saturating_sub(limits::LISTED_ROWS);
-    Ok(WorldReply::Tasks { tasks: tasks.split_off(omitted), omitted })
+    Ok(TaskReply::Tasks { tasks: tasks.split_off(omitted), omitted })
 }
 
 /// To anyone outside its session, a coding task is as unknown as a number never given.
@@ -93,42 +96,38 @@ async fn session_of(caller: &Arc<Caller>, id: TaskId) -> Result<Option<Scope>, R
     Ok(Arc::new(caller.aimed_at(session)).scope().await.ok().filter(|_| !is_elsewhere))
 }
 
-async fn in_session(scope: &Scope, id: TaskId, action: Option<Action>) -> Result<WorldReply, Refusal> {
-    let attempt = scope.session.read(|session| attempt_at(session, id).map(|attempt| attempt.id().0.clone()));
+async fn in_session(scope: &Scope, id: TaskId, action: Option<Action>) -> Result<TaskReply, Refusal> {
+    let attempt = scope.session.read(|session| session.attempt_at(id).map(|attempt| attempt.id().0.clone()));
     match (action, attempt) {
         (None, _) => {}
-        (Some(Action::Reject(_)), Some(attempt)) => drop(review::reject(scope, Some(&attempt)).await?),
+        (Some(Action::Reject(_)), Some(attempt)) => drop(reviews::reject(scope, Some(&attempt)).await?),
         // It is the creator's own judgement, so it goes through either way, and is recorded as what it is.
-        (Some(Action::Approve(_)), Some(attempt)) => match review::approve(scope, Some(&attempt)).await {
-            Err(Refusal::NotVerified { why, .. }) => {
-                drop(review::accept_unverified(scope, &attempt, format!("task approve; {why}")).await?)
+        (Some(Action::Approve(_)), Some(attempt)) => match reviews::approve(scope, Some(&attempt)).await {
+            Err(Refusal::Review(ReviewFault::NotVerified { why, .. })) => {
+                drop(reviews::accept_unverified(scope, &attempt, format!("task approve; {why}")).await?)
             }
             approved => drop(approved?),
         },
-        (Some(_), _) => return Err(Fault::InSession(id).into()),
+        (Some(_), _) => return Err(BoardFault::InSession(id).into()),
     }
     let task = scope
         .session
         .read(|session| session.tasks().iter().find(|task| task.id == id).map(|task| posting(session, task)));
-    Ok(WorldReply::Task { task: task.ok_or(Fault::Unknown(id))? })
-}
-
-fn attempt_at(session: &Session, task: TaskId) -> Option<&Attempt> {
-    session.attempts().iter().rfind(|attempt| attempt.assignment.task == task)
+    Ok(TaskReply::Task { task: task.ok_or(BoardFault::Unknown(id))? })
 }
 
 fn posting(session: &Session, task: &Task) -> Posting {
-    let attempt = attempt_at(session, task.id);
+    let attempt = session.attempt_at(task.id);
     let status = attempt.map_or(Status::Open, Attempt::task_status);
     let claim = |attempt: &Attempt| -> (Name, Option<String>) {
         let Some(Ending::Submitted { summary, evidence }) = attempt.ending() else {
-            return (attempt.assignment.worker.clone(), None);
+            return (attempt.assignment.assignee.clone(), None);
         };
         let by =
             attempt.submitted_by.as_ref().map(|name| format!("\nSubmitted by: {name}")).unwrap_or_default();
         (
-            attempt.assignment.worker.clone(),
-            Some(format!("{summary}\nVerification at submission: {}{by}", evidence.standing)),
+            attempt.assignment.assignee.clone(),
+            Some(format!("{summary}\nVerification at submission: {}{by}", evidence.state)),
         )
     };
     Posting {

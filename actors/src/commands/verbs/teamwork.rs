@@ -5,40 +5,43 @@ use std::time::Duration;
 
 use marina_engine::agents::agent::ROLES;
 use marina_engine::base::refusal::Refusal;
-use marina_engine::reply::WorldReply;
 use marina_engine::session::{Command, Event, Kind, Session};
-use marina_engine::verb::Teamwork;
+use marina_engine::verb::{Goal, Reply, TeamReply, TeamVerb};
 use marina_engine::world::inbox::Inbox;
 
 use crate::agents::attempts::assemble;
 use crate::context::{Caller, Scope};
 use crate::world::{crews, mail};
 
-pub(super) async fn handle(caller: &Arc<Caller>, request: Teamwork) -> Result<WorldReply, Refusal> {
-    if request == Teamwork::Roles {
-        return Ok(WorldReply::Roles { roles: &ROLES });
+pub(crate) async fn handle(caller: &Arc<Caller>, verb: TeamVerb) -> Result<Reply, Refusal> {
+    if verb == TeamVerb::Roles {
+        return Ok(TeamReply::Roles { roles: &ROLES }.into());
     }
     let scope = &caller.scope().await?;
     let writer = || scope.session.read(|session| session.writer().cloned());
-    match request {
-        Teamwork::Crew { text, named } => assemble(scope, &text, named.as_ref()).await,
-        Teamwork::Driver(driver) => {
+    match verb {
+        TeamVerb::Crew { text: Goal { text, named } } => {
+            assemble(scope, &text, named.as_ref()).await.map(Reply::from)
+        }
+        TeamVerb::Driver { driver } => {
             if let Some(driver) = driver {
                 scope.execute(Command::ChooseDriver(driver)).await?;
             }
-            Ok(WorldReply::Driver { driver: scope.session.read(Session::driver) })
+            Ok(TeamReply::Driver { driver: scope.session.read(Session::driver) }.into())
         }
-        Teamwork::Writer(Some(to)) => {
+        TeamVerb::Writer { name: Some(to) } => {
             pass(scope, Command::PassLock { to }, "").await?;
-            Ok(WorldReply::Writer { writer: writer() })
+            Ok(TeamReply::Writer { writer: writer() }.into())
         }
-        Teamwork::Handoff { text, to } => {
+        TeamVerb::Handoff { text, to } => {
             let id = scope.shared().new_artifact_id(Kind::Handoff);
             let is_passed = pass(scope, Command::HandOff { id, text: text.clone(), to }, &text).await?;
-            Ok(WorldReply::HandedOff { writer: writer(), is_passed })
+            Ok(TeamReply::HandedOff { writer: writer(), is_passed }.into())
         }
-        Teamwork::Wait => Ok(WorldReply::Waited { is_crew_idle: wait(scope).await? }),
-        Teamwork::Writer(None) | Teamwork::Roles => Ok(WorldReply::Writer { writer: writer() }),
+        TeamVerb::Wait => Ok(TeamReply::Waited { is_crew_idle: wait(scope).await? }.into()),
+        TeamVerb::Writer { name: None } | TeamVerb::Roles => {
+            Ok(TeamReply::Writer { writer: writer() }.into())
+        }
     }
 }
 
@@ -54,7 +57,7 @@ async fn pass(scope: &Scope, command: Command, notes: &str) -> Result<bool, Refu
 }
 
 /// Until the crew is idle, which it says, or there is a message to read. A member waits for nobody, or two could wait for each other.
-pub(super) async fn wait(scope: &Scope) -> Result<bool, Refusal> {
+pub(crate) async fn wait(scope: &Scope) -> Result<bool, Refusal> {
     let (shared, name) = (scope.shared(), &scope.caller.name);
     let inbox = shared.actors.get::<Inbox>(&name.0).await?;
     let is_hosted = scope.caller.is_hosted();

@@ -3,9 +3,9 @@
 use marina_engine::agents::worker::Worker;
 use marina_engine::base::ids::SessionId;
 use marina_engine::base::limits;
-use marina_engine::base::refusal::Refusal;
-use marina_engine::reply::Activity;
+use marina_engine::base::refusal::{Refusal, SessionFault};
 use marina_engine::session::Session;
+use marina_engine::verb::Activity;
 
 use super::sessions;
 use crate::approvals;
@@ -13,16 +13,16 @@ use crate::context::Caller;
 use crate::runtime::registry::Handle;
 
 /// A session that the caller may read. With `None`, the selected one.
-pub(super) async fn find(caller: &Caller, given: Option<&str>) -> Result<Handle<Session>, Refusal> {
+pub(crate) async fn find(caller: &Caller, given: Option<&str>) -> Result<Handle<Session>, Refusal> {
     caller.require_access()?;
     match given {
         Some(given) => caller.shared.actors.get(&sessions::find(caller, given).await?.0).await,
-        None => caller.session().ok_or(Refusal::NoSession),
+        None => caller.session().ok_or(SessionFault::NoneSelected.into()),
     }
 }
 
 /// The caller's newest, and those of their newest workers.
-pub(super) async fn own_sessions(caller: &Caller) -> Result<Vec<Handle<Session>>, Refusal> {
+pub(crate) async fn own_sessions(caller: &Caller) -> Result<Vec<Handle<Session>>, Refusal> {
     caller.require_access()?;
     let (actors, world) = (&caller.shared.actors, caller.shared.world().await?);
     let mut ids: Vec<SessionId> =
@@ -42,7 +42,7 @@ pub(super) async fn own_sessions(caller: &Caller) -> Result<Vec<Handle<Session>>
     Ok(sessions)
 }
 
-pub(super) async fn activity(caller: &Caller, session: &Handle<Session>) -> Result<Activity, Refusal> {
+pub(crate) async fn activity(caller: &Caller, session: &Handle<Session>) -> Result<Activity, Refusal> {
     let (shared, id) = (&caller.shared, session.read(|session| session.header().id.clone()));
     let pause = approvals::pause(shared, &shared.approvals().await?, &id);
     Ok(session.read(|session| Activity::of(session, shared.workforce.is_busy(session), pause.as_ref())))

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use marina_engine::agents::native::{Runtime, Step};
-use marina_engine::agents::worker::{Entry, Fault, Worker};
+use marina_engine::agents::worker::{Entry, Worker};
 use marina_engine::base::limits;
-use marina_engine::base::refusal::Refusal;
+use marina_engine::base::refusal::{Refusal, WorkerFault};
 use marina_engine::base::text::headline;
-use marina_engine::reply::{AgentState, Logged, Presence, Reply, WorkerView, WorldReply};
 use marina_engine::session::Session;
-use marina_engine::verb::Workers;
+use marina_engine::verb::{AgentState, Logged, Presence, Race, Reply, WorkerReply, WorkerVerb, WorkerView};
 use marina_engine::world::inbox::{Inbox, Letter};
 use marina_engine::world::resident::Resident;
 
@@ -18,27 +17,29 @@ use crate::agents::workers::{self, Hire};
 use crate::context::Caller;
 use crate::runtime::registry::Handle;
 
-pub(super) async fn handle(caller: &Arc<Caller>, request: Workers) -> Result<Reply, Refusal> {
+pub(crate) async fn handle(caller: &Arc<Caller>, verb: WorkerVerb) -> Result<Reply, Refusal> {
     let find = async |given: &str| workers::find(&caller.shared, given).await;
-    let (worker, notes) = match request {
-        Workers::List => return list(caller).await.map(Reply::World),
-        Workers::Show(given) => return show(caller, &find(&given).await?).await.map(Reply::World),
-        Workers::Stop(given) => {
+    let (worker, notes) = match verb {
+        WorkerVerb::List => return list(caller).await.map(Reply::from),
+        WorkerVerb::Show { worker: given } => {
+            return show(caller, &find(&given).await?).await.map(Reply::from);
+        }
+        WorkerVerb::Stop { worker: given } => {
             return attempts::stop(&workers::scope(caller, &find(&given).await?).await?).await;
         }
-        Workers::Merge(given) => return workers::merge(caller, &find(&given).await?).await,
-        Workers::Race { text, runtimes, contract } => {
+        WorkerVerb::Merge { worker: given } => return workers::merge(caller, &find(&given).await?).await,
+        WorkerVerb::Race { race: Race { text, runtimes, contract } } => {
             return workers::race(caller, text, runtimes, contract).await;
         }
-        Workers::Use { given, model } if given.parse() == Ok(Runtime::Marina) => {
+        WorkerVerb::Use { agent: given, model } if given.parse() == Ok(Runtime::Marina) => {
             return go_home(caller, model).await;
         }
-        Workers::Use { given, model } => {
+        WorkerVerb::Use { agent: given, model } => {
             let (worker, notes) = choose(caller, &given, model).await?;
             select(caller, &worker).await?;
             (worker, notes)
         }
-        Workers::Spawn { runtime, name, model } => {
+        WorkerVerb::Spawn { runtime, name, model } => {
             let worker = workers::hire(
                 caller,
                 Hire { runtime, name, model, has_worktree: true, is_racer: false, start: None },
@@ -46,7 +47,7 @@ pub(super) async fn handle(caller: &Arc<Caller>, request: Workers) -> Result<Rep
             .await?;
             (worker, workers::left_behind(caller).await?)
         }
-        Workers::Resume(given) => {
+        WorkerVerb::Resume { stopped: given } => {
             let worker = find(&given).await?;
             workers::resume(caller, &worker).await?;
             select(caller, &worker).await?;
@@ -55,13 +56,13 @@ pub(super) async fn handle(caller: &Arc<Caller>, request: Workers) -> Result<Rep
                 .chain(waiting(caller, &worker).await?);
             (worker, notes.collect())
         }
-        Workers::End(given) => {
+        WorkerVerb::End { worker: given } => {
             let worker = find(&given).await?;
             let kept = workers::dismiss(caller, &worker, true).await?;
             (worker, kept.into_iter().collect())
         }
     };
-    Ok(Reply::World(WorldReply::Worker { worker: Box::new(view(caller, &worker).await?), notes }))
+    Ok(WorkerReply::Worker { worker: Box::new(view(caller, &worker).await?), notes }.into())
 }
 
 /// A note for each message that came while it was stopped.
@@ -89,7 +90,7 @@ async fn go_home(caller: &Arc<Caller>, model: Option<String>) -> Result<Reply, R
     if model.is_some() {
         caller.view.lock().model = model;
     }
-    Ok(Reply::World(WorldReply::Home { session }))
+    Ok(WorkerReply::Home { session }.into())
 }
 
 /// A runtime means its newest running worker, or a new one. A stopped worker is only looked at.
@@ -102,7 +103,7 @@ async fn choose(
         let worker = workers::find(&caller.shared, given).await?;
         let occupant = worker.read(|worker| worker.post().occupant.clone());
         if model.is_some() && model != occupant.model {
-            return Err(Fault::OwnTools { name: occupant.name, what: "a change of model" }.into());
+            return Err(WorkerFault::OwnTools { name: occupant.name, what: "a change of model" }.into());
         }
         let stopped = caller.shared.processes.of(&occupant.name).err().filter(|_| occupant.is_native());
         return Ok((worker, stopped.iter().map(ToString::to_string).collect()));
@@ -124,7 +125,7 @@ async fn choose(
     Ok((worker, if has_worktree { workers::left_behind(caller).await? } else { Vec::new() }))
 }
 
-async fn list(caller: &Caller) -> Result<WorldReply, Refusal> {
+async fn list(caller: &Caller) -> Result<WorkerReply, Refusal> {
     let shared = &caller.shared;
     let mut names = shared.world().await?.read(|world| world.workers().to_vec());
     let (omitted, mut workers) = (names.len().saturating_sub(limits::LISTED_ROWS), Vec::new());
@@ -137,19 +138,19 @@ async fn list(caller: &Caller) -> Result<WorldReply, Refusal> {
             .present(|resident: &Resident| resident.is_person() == is_person && resident.owner().is_none());
         names.into_iter().filter(|name| *name != caller.name).map(move |name| Presence { name, kind })
     };
-    Ok(WorldReply::Workers {
+    Ok(WorkerReply::Workers {
         workers,
         omitted,
         others: present("person", true).chain(present("agent", false)).collect(),
     })
 }
 
-async fn show(caller: &Caller, worker: &Handle<Worker>) -> Result<WorldReply, Refusal> {
+async fn show(caller: &Caller, worker: &Handle<Worker>) -> Result<WorkerReply, Refusal> {
     let entries = log(caller, worker).await?;
-    Ok(WorldReply::WorkerLog { worker: Box::new(view(caller, worker).await?), entries })
+    Ok(WorkerReply::WorkerLog { worker: Box::new(view(caller, worker).await?), entries })
 }
 
-pub(super) async fn log(caller: &Caller, worker: &Handle<Worker>) -> Result<Vec<Logged>, Refusal> {
+pub(crate) async fn log(caller: &Caller, worker: &Handle<Worker>) -> Result<Vec<Logged>, Refusal> {
     let mut entries = Vec::new();
     for (stamp, entry) in worker.read(|worker| worker.log().clone()) {
         let (kind, text) = match entry {

@@ -2,14 +2,14 @@
 
 use marina_engine::base::ids::ArtifactId;
 use marina_engine::base::refusal::Refusal;
-use marina_engine::evidence::order::{Order, Target};
+use marina_engine::evidence::order::{CheckOrder, Target};
 use marina_engine::evidence::verification::Command;
 use marina_engine::project::workspace;
-use marina_engine::reply::Reply;
 use marina_engine::session::{Intent, Kind};
+use marina_engine::verb::{CheckReply, Reply};
 use marina_engine::world;
 
-use super::request::Request;
+use super::request::OpenVerification;
 use super::{Delivery, candidate, delivery, failures, free_slot, live, remote, take_slot};
 use crate::context::{Attendance, Permit, Scope};
 
@@ -17,7 +17,7 @@ use crate::context::{Attendance, Permit, Scope};
 /// and is answered as soon as its receipt is durable.
 pub(crate) async fn verify(
     scope: &Scope,
-    order: Order,
+    order: CheckOrder,
     delivery: Option<Delivery>,
     attendance: Attendance,
 ) -> Result<Reply, Refusal> {
@@ -44,7 +44,7 @@ pub(crate) async fn verify(
         return work.await;
     }
     scope.detach(work);
-    Ok(Reply::Admitted(id))
+    Ok(CheckReply::Admitted { id }.into())
 }
 
 async fn release(scope: &Scope, id: &ArtifactId) -> Result<(), Refusal> {
@@ -55,12 +55,12 @@ async fn release(scope: &Scope, id: &ArtifactId) -> Result<(), Refusal> {
 async fn see_through(
     permit: Permit,
     id: ArtifactId,
-    order: Order,
+    order: CheckOrder,
     delivery: Option<Delivery>,
 ) -> Result<Reply, Refusal> {
     let scope = permit.scope.clone();
     let concluded = permit.carry_out(|permit| async {
-        let request = Request::open(permit, id.clone(), order.clone()).await?;
+        let request = OpenVerification::open(permit, id.clone(), order.clone()).await?;
         request.record(Command::Request { session: scope.id.clone(), order }).await?;
         let checked = match (&request.order.target, delivery) {
             (_, Some(delivery)) => delivery::check(&request, delivery).await,
@@ -78,15 +78,15 @@ async fn see_through(
     });
     let concluded = concluded.await;
     release(&scope, &id).await?;
-    scope.open_artifact(&concluded?).await.map(Reply::Checked)
+    scope.open_artifact(&concluded?).await.map(Reply::from)
 }
 
 /// Collects the result of a request that was on a task queue when Marina last ended.
-pub(crate) async fn resume(permit: Permit, id: ArtifactId, order: Order) -> Result<Reply, Refusal> {
+pub(crate) async fn resume(permit: Permit, id: ArtifactId, order: CheckOrder) -> Result<Reply, Refusal> {
     let scope = permit.scope.clone();
     let concluded = permit.carry_out(|permit| async {
-        let request = Request::open(permit, id, order).await?;
+        let request = OpenVerification::open(permit, id, order).await?;
         request.conclude(remote::collect(&request).await).await
     });
-    scope.open_artifact(&concluded.await?).await.map(Reply::Checked)
+    scope.open_artifact(&concluded.await?).await.map(Reply::from)
 }

@@ -8,13 +8,13 @@ use marina_engine::evidence::verdict::{CheckResult, State};
 use marina_engine::project::source::Capture;
 use marina_engine::session::Body;
 
-use super::request::Request;
+use super::request::OpenVerification;
 use super::trials::{Trials, read_cases};
 use crate::context::Scope;
 
 /// One candidate, and what it has been lent so far.
 pub(super) struct Borrower<'a> {
-    request: &'a Request,
+    request: &'a OpenVerification,
     capture: &'a Capture,
     changed: &'a [String],
     /// That of the session's last candidate.
@@ -31,14 +31,14 @@ pub(super) struct Findings {
 
 impl<'a> Borrower<'a> {
     pub(super) async fn new(
-        request: &'a Request,
+        request: &'a OpenVerification,
         capture: &'a Capture,
         changed: &'a [String],
     ) -> Result<Self, Refusal> {
         let scope = request.scope();
         let base = match scope.session.read(|session| session.active().map(|it| it.assignment.base.clone())) {
             Some(start) => Some(start),
-            None => scope.in_folder(|folder| folder.head_tree()).await?,
+            None => scope.in_folder(|folder| folder.trees().head_tree()).await?,
         };
         let earlier = scope.session.read(|session| {
             session.artifacts().iter().rev().find_map(|artifact| match &artifact.body {
@@ -68,7 +68,8 @@ impl<'a> Borrower<'a> {
             return Ok(None);
         }
         let capture = self.capture.clone();
-        let lendable = self.request.scope().in_folder(move |folder| folder.lendable(&capture)).await?;
+        let lendable =
+            self.request.scope().in_folder(move |folder| folder.sites().lendable(&capture)).await?;
         let own = self.own_files().await?;
         let is_lacking = |file: &&String| own.contains(file) || !self.loan.lends(file);
         let lacking: Vec<String> = lendable.iter().filter(is_lacking).cloned().collect();
@@ -143,8 +144,11 @@ impl<'a> Borrower<'a> {
         let (capture, lending) = (self.capture.clone(), self.lending_with(files, own));
         let choose = |plan| first.flawed_among(plan).into_iter().map(|check| first.narrow(check)).collect();
         let trials = self.trials(&[]);
-        let ran =
-            trials.run_in_copy(Role::Lent, move |folder| folder.copy_candidate(&capture, &lending), choose);
+        let ran = trials.run_in_copy(
+            Role::Lent,
+            move |folder| folder.sites().copy_candidate(&capture, &lending),
+            choose,
+        );
         read(self.request.scope(), &ran.await?.unwrap_or_default()).await
     }
 
@@ -156,7 +160,7 @@ impl<'a> Borrower<'a> {
     }
 
     fn trials<'t>(&'t self, withheld: &'t [String]) -> Trials<'t> {
-        let Request { permit, order, .. } = self.request;
+        let OpenVerification { permit, order, .. } = self.request;
         Trials { permit, order, changed: self.changed, withheld, request: Some(self.request) }
     }
 

@@ -7,15 +7,16 @@ use marina_engine::project::source::{Candidate, Capture};
 use marina_engine::project::workspace::{self, Workspace};
 
 use super::borrowing::Borrower;
-use super::request::Request;
-use super::{Bench, attempt_changes, changed_paths, failures, remote};
+use super::request::OpenVerification;
+use super::{CheckRunner, attempt_changes, changed_paths, failures, remote};
 use crate::context::Scope;
 
-pub(super) async fn check(request: &Request) -> Result<(), Refusal> {
+pub(super) async fn check(request: &OpenVerification) -> Result<(), Refusal> {
     let scope = request.scope();
     let turn = scope.workspace_turn().await?;
     let changed = async { changed_paths(scope, attempt_changes(scope, None).await?.as_deref()).await };
-    let (capture, changed) = tokio::join!(biased; scope.in_folder(|folder| folder.capture()), changed);
+    let (capture, changed) =
+        tokio::join!(biased; scope.in_folder(|folder| folder.trees().capture()), changed);
     let (capture, changed) = (capture?, changed?);
     drop(turn);
 
@@ -45,13 +46,13 @@ pub(super) async fn check(request: &Request) -> Result<(), Refusal> {
 /// Runs the request's checks in a copy that has what the borrower is lent so far. If they change its files, it also
 /// returns what the copy became, and which files those are.
 async fn check_copy(
-    request: &Request,
+    request: &OpenVerification,
     borrower: &mut Borrower<'_>,
     candidate: &Candidate,
     changed: &[String],
 ) -> Result<(CheckedCandidate, Option<(Capture, Vec<String>)>), Refusal> {
     let (scope, capture, lending) = (request.scope(), candidate.capture.clone(), borrower.lending().await?);
-    let site = scope.in_folder(move |folder| folder.copy_candidate(&capture, &lending)).await?;
+    let site = scope.in_folder(move |folder| folder.sites().copy_candidate(&capture, &lending)).await?;
     borrower.loan.dependencies = site.dependencies();
     let checked = CheckedCandidate {
         candidate: candidate.clone(),
@@ -59,25 +60,25 @@ async fn check_copy(
         successor: None,
         loan: borrower.loan.clone(),
     };
-    let bench = Bench { permit: &request.permit, site };
+    let runner = CheckRunner { permit: &request.permit, site };
     let result = async {
         request.record(Command::Identify(Subject::Candidate(Box::new(checked.clone())))).await?;
-        request.run_checks(&bench, changed).await?;
-        failures::retry(request, &bench).await?;
-        bench.call(|site, _| site.successor()).await?
+        request.run_checks(&runner, changed).await?;
+        failures::retry(request, &runner).await?;
+        runner.call(|site, _| site.successor()).await?
     };
     let result = result.await;
-    bench.close(result).await.map(|changes| (checked, changes))
+    runner.close(result).await.map(|changes| (checked, changes))
 }
 
 /// Gives a capture its ref, and retires those that it pushes over the limit.
 async fn keep(scope: &Scope, capture: Capture, name: String) -> Result<Candidate, Refusal> {
     let by = &scope.caller.name;
-    let candidate = scope.in_folder(move |folder| folder.retain_candidate(&capture, &name)).await?;
+    let candidate = scope.in_folder(move |folder| folder.trees().retain_candidate(&capture, &name)).await?;
     scope.workspace.execute(by, workspace::Command::KeepCandidate(candidate.clone())).await?;
     for surplus in scope.workspace.read(Workspace::surplus_candidates) {
         let reference = surplus.reference.clone();
-        scope.in_folder(move |folder| folder.retire(&surplus)).await?;
+        scope.in_folder(move |folder| folder.trees().retire(&surplus)).await?;
         scope.workspace.execute(by, workspace::Command::RetireCandidate(reference)).await?;
     }
     Ok(candidate)

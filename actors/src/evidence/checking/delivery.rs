@@ -7,8 +7,8 @@ use marina_engine::evidence::subject::{CheckedDelivery, Subject};
 use marina_engine::evidence::verification::Command;
 use marina_engine::project::source::FileDigest;
 
-use super::Bench;
-use super::request::Request;
+use super::CheckRunner;
+use super::request::OpenVerification;
 use crate::context::Scope;
 
 /// A manifest, with the digest of the bytes that it was read from.
@@ -20,18 +20,21 @@ pub(crate) struct Delivery {
 impl Delivery {
     pub(crate) async fn read(scope: &Scope, path: String) -> Result<Self, Refusal> {
         let (text, digest) =
-            scope.in_folder(move |folder| folder.read_whole(&path, limits::MANIFEST_BYTES)).await?;
+            scope.in_folder(move |folder| folder.files().read_whole(&path, limits::MANIFEST_BYTES)).await?;
         Ok(Self { manifest: Manifest::parse(&digest.path, &text)?, digest })
     }
 }
 
-pub(super) async fn check(request: &Request, Delivery { manifest, digest }: Delivery) -> Result<(), Refusal> {
+pub(super) async fn check(
+    request: &OpenVerification,
+    Delivery { manifest, digest }: Delivery,
+) -> Result<(), Refusal> {
     let (scope, paths) = (request.scope(), manifest.files.clone());
     let turn = scope.workspace_turn().await?;
-    let (site, copied) = scope.in_folder(move |folder| folder.copy_files(&paths)).await?;
+    let (site, copied) = scope.in_folder(move |folder| folder.sites().copy_files(&paths)).await?;
     drop(turn);
 
-    let bench = Bench { permit: &request.permit, site };
+    let runner = CheckRunner { permit: &request.permit, site };
     let mut checked = CheckedDelivery {
         manifest,
         digests: [digest].into_iter().chain(copied.clone()).collect(),
@@ -39,10 +42,10 @@ pub(super) async fn check(request: &Request, Delivery { manifest, digest }: Deli
     };
     let result = async {
         request.record(Command::Identify(Subject::Delivery(Box::new(checked.clone())))).await?;
-        request.run_checks(&bench, &[]).await?;
-        checked.changed = bench.call(move |site, _| site.altered(&copied)).await?;
+        request.run_checks(&runner, &[]).await?;
+        checked.changed = runner.call(move |site, _| site.altered(&copied)).await?;
         request.record(Command::Identify(Subject::Delivery(Box::new(checked)))).await
     };
     let result = result.await;
-    bench.close(result).await
+    runner.close(result).await
 }

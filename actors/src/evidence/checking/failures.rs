@@ -11,12 +11,12 @@ use marina_engine::evidence::verdict::{CheckResult, Failures, State};
 use marina_engine::evidence::verification::{Command, Verification};
 use marina_engine::project::check::{CaseOutcome, Check, NotReady, Origin, Wanted};
 use marina_engine::project::source::TreeId;
-use marina_engine::reply::Notice;
 use marina_engine::session::Attempt;
+use marina_engine::verb::Notice;
 
-use super::request::Request;
+use super::request::OpenVerification;
 use super::trials::{Trials, differences, read_run};
-use super::{Bench, attempt_changes, changed_paths};
+use super::{CheckRunner, attempt_changes, changed_paths};
 use crate::evidence::uncleared;
 
 fn has_failed(result: &CheckResult) -> bool {
@@ -24,7 +24,7 @@ fn has_failed(result: &CheckResult) -> bool {
 }
 
 /// Runs each failing test by itself where the checks ran, and the whole check again if one passes.
-pub(super) async fn retry(request: &Request, bench: &Bench<'_>) -> Result<(), Refusal> {
+pub(super) async fn retry(request: &OpenVerification, runner: &CheckRunner<'_>) -> Result<(), Refusal> {
     let (scope, results) = (request.scope(), request.read(|own| own.results().to_vec()));
     let may_be_flaky =
         |result: &CheckResult| has_failed(result) && result.tests.is_some() && result.cases.is_some();
@@ -45,7 +45,7 @@ pub(super) async fn retry(request: &Request, bench: &Bench<'_>) -> Result<(), Re
         }
         let only = Some(Wanted { tests: tests.clone(), ..Wanted::default() });
         scope.announce(Notice::Proving(Role::Alone));
-        let alone = request.trial(bench, Role::Alone, Check { only, ..result.check.clone() }).await?;
+        let alone = request.trial(runner, Role::Alone, Check { only, ..result.check.clone() }).await?;
         let alone = read_run(scope, [&alone]).await?;
         let flaky: BTreeSet<_> =
             tests.into_iter().filter(|id| alone.outcome(id) == Some(CaseOutcome::Passed)).collect();
@@ -53,7 +53,7 @@ pub(super) async fn retry(request: &Request, bench: &Bench<'_>) -> Result<(), Re
             continue;
         }
         scope.announce(Notice::Proving(Role::Again));
-        let result = request.trial(bench, Role::Again, result.check.clone()).await?;
+        let result = request.trial(runner, Role::Again, result.check.clone()).await?;
         if failures::shows_flakiness(&flaky, &first, &read_run(scope, [&result]).await?) {
             request.record(Command::Replace { place, result, flaky: flaky.into_iter().collect() }).await?;
         }
@@ -62,7 +62,7 @@ pub(super) async fn retry(request: &Request, bench: &Bench<'_>) -> Result<(), Re
 }
 
 /// Keeps the request's own results as those of `start`, which are the bytes that it checked.
-pub(super) async fn keep_as_baseline(request: &Request, start: TreeId) -> Result<(), Refusal> {
+pub(super) async fn keep_as_baseline(request: &OpenVerification, start: TreeId) -> Result<(), Refusal> {
     let checks = request.read(|own| own.results().to_vec());
     let is_whole =
         checks.iter().all(|result| matches!(result.verdict().state, State::Passed | State::Failed));
@@ -71,7 +71,7 @@ pub(super) async fn keep_as_baseline(request: &Request, start: TreeId) -> Result
 
 /// Tells new failures from old. Outside an attempt that matters only for a type checker that Marina added,
 /// whose start is HEAD.
-pub(super) async fn sort(request: &Request) -> Result<(), Refusal> {
+pub(super) async fn sort(request: &OpenVerification) -> Result<(), Refusal> {
     let (scope, results) = (request.scope(), request.read(|own| own.results().to_vec()));
     let attempt = scope.session.read(|session| session.active().cloned());
     let is_compared = |check: &Check| attempt.is_some() || check.origin == Origin::Added;
@@ -100,14 +100,14 @@ pub(super) async fn sort(request: &Request) -> Result<(), Refusal> {
 }
 
 async fn at_start(
-    request: &Request,
+    request: &OpenVerification,
     attempt: Option<&Attempt>,
     results: &[CheckResult],
 ) -> Result<Result<Vec<CheckResult>, NotReady>, Refusal> {
     let scope = request.scope();
     let start = match attempt {
         Some(attempt) => attempt.assignment.base.clone(),
-        None => match scope.in_folder(|folder| folder.head_tree()).await? {
+        None => match scope.in_folder(|folder| folder.trees().head_tree()).await? {
             Some(head) => head,
             None => return Ok(Err(NotReady("there is no commit to compare with".to_owned()))),
         },
@@ -136,7 +136,7 @@ async fn at_start(
     Ok(checks)
 }
 
-async fn keep(request: &Request, start: TreeId, checks: Vec<CheckResult>) -> Result<(), Refusal> {
+async fn keep(request: &OpenVerification, start: TreeId, checks: Vec<CheckResult>) -> Result<(), Refusal> {
     let (scope, key) = (request.scope(), Key::new(start, &request.order, request.read(Verification::image)));
     let commands = request.read(|own| baseline::commands(own.results()));
     let keep = baseline::Command::Keep(Box::new(Baseline { key, commands, checks }));

@@ -7,13 +7,13 @@ use marina_engine::evidence::verification::Command;
 use marina_engine::project::source::{ChangeKind, FileChange, TreeId};
 use marina_engine::project::workspace;
 
-use super::request::Request;
-use super::{Bench, attempt_changes, changed_paths, changes, failures};
+use super::request::OpenVerification;
+use super::{CheckRunner, attempt_changes, changed_paths, changes, failures};
 use crate::context::Scope;
 use crate::evidence::ownership;
 
 /// A folder that is too large to hash can still be checked; the verdict is then bound to nothing.
-pub(super) async fn check(request: &Request) -> Result<(), Refusal> {
+pub(super) async fn check(request: &OpenVerification) -> Result<(), Refusal> {
     let scope = request.scope();
     // Held from the first hash to the last, or a file written between two checks would pass for their by-product.
     let _turn = scope.workspace_turn().await?;
@@ -22,9 +22,9 @@ pub(super) async fn check(request: &Request) -> Result<(), Refusal> {
         Ok(before) => attempt_changes(scope, Some(before.clone())).await?,
         Err(_) => None,
     };
-    let bench = Bench { permit: &request.permit, site: scope.folder.live() };
-    request.run_checks(&bench, &changed_paths(scope, in_attempt.as_deref()).await?).await?;
-    failures::retry(request, &bench).await?;
+    let runner = CheckRunner { permit: &request.permit, site: scope.folder.sites().live() };
+    request.run_checks(&runner, &changed_paths(scope, in_attempt.as_deref()).await?).await?;
+    failures::retry(request, &runner).await?;
     let is_at_start = in_attempt.as_ref().is_some_and(Vec::is_empty) && has_written_nothing(scope);
     let start = before.clone().ok().filter(|_| is_at_start);
     let subject = match (before, scope.snapshot().await) {
@@ -44,7 +44,7 @@ fn has_written_nothing(scope: &Scope) -> bool {
 }
 
 async fn bind(
-    request: &Request,
+    request: &OpenVerification,
     before: TreeId,
     after: TreeId,
     in_attempt: &[FileChange],

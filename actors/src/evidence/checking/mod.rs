@@ -14,14 +14,14 @@ mod trials;
 use std::sync::Arc;
 
 use marina_engine::base::ids::ArtifactId;
-use marina_engine::base::refusal::Refusal;
+use marina_engine::base::refusal::{CheckFault, Refusal};
 use marina_engine::base::text::Stored;
 use marina_engine::evidence::verdict::CheckResult;
 use marina_engine::project::check::{Check, Installation, NotReady, Plan, Ran, Step};
 use marina_engine::project::options::{Dependencies, Options};
 use marina_engine::project::source::{FileChange, GitState, TreeId};
 use marina_engine::project::workspace;
-use marina_engine::reply::Notice;
+use marina_engine::verb::Notice;
 
 pub(crate) use self::admission::{resume, verify};
 pub(crate) use self::delivery::Delivery;
@@ -30,18 +30,18 @@ use crate::context::{Permit, Scope, Shared};
 use crate::runtime::seams::{Cancel, Site};
 
 /// A site with leave to start processes in it.
-pub(crate) struct Bench<'a> {
+pub(crate) struct CheckRunner<'a> {
     pub(crate) permit: &'a Permit,
     pub(crate) site: Arc<dyn Site>,
 }
 
-impl Bench<'_> {
+impl CheckRunner<'_> {
     async fn call<T: Send + 'static>(
         &self,
         call: impl FnOnce(&dyn Site, &Cancel) -> T + Send + 'static,
     ) -> Result<T, Refusal> {
         let (site, cancel) = (self.site.clone(), self.permit.cancel.clone());
-        self.permit.scope.shared().ground.blocking(move || call(&*site, &cancel)).await
+        self.permit.scope.shared().services.blocking(move || call(&*site, &cancel)).await
     }
 
     /// A probe that was cut short says nothing about the environment, so authority is checked after it too.
@@ -81,7 +81,7 @@ impl Bench<'_> {
     /// Removes a copy away from the actors' thread, and returns `result` once it is gone.
     async fn close<T>(self, result: Result<T, Refusal>) -> Result<T, Refusal> {
         let site = self.site;
-        self.permit.scope.shared().ground.blocking(move || drop(site)).await.and(result)
+        self.permit.scope.shared().services.blocking(move || drop(site)).await.and(result)
     }
 }
 
@@ -107,7 +107,7 @@ async fn take_slot(scope: &Scope, id: &ArtifactId) -> Result<(), Refusal> {
     while let Err(refusal) =
         scope.workspace.execute(&scope.caller.name, workspace::Command::Admit(id.clone())).await
     {
-        let Refusal::VerificationRunning(running) = refusal else { return Err(refusal) };
+        let Refusal::Check(CheckFault::Running(running)) = refusal else { return Err(refusal) };
         scope
             .wait_for_workspace(scope.workspace.until(|workspace| workspace.verifying() != Some(&running)))
             .await?;
@@ -120,7 +120,7 @@ async fn free_slot(scope: &Scope) -> Result<(), Refusal> {
 }
 
 async fn changes(scope: &Scope, from: TreeId, to: TreeId) -> Result<Vec<FileChange>, Refusal> {
-    scope.in_folder(move |folder| folder.compare(&from, &to, None)).await.map(|diff| diff.files)
+    scope.in_folder(move |folder| folder.trees().compare(&from, &to, None)).await.map(|diff| diff.files)
 }
 
 /// What the active attempt has changed so far; `None` outside one.
@@ -145,7 +145,7 @@ pub(crate) async fn changed_paths(
     if let Some(files) = in_attempt {
         return Ok(files.iter().map(|file| file.path.clone()).collect());
     }
-    Ok(match scope.in_folder(|folder| folder.git_state()).await? {
+    Ok(match scope.in_folder(|folder| folder.files().git_state()).await? {
         GitState::Repository { changed, .. } => changed,
         GitState::NoRepository | GitState::Unavailable { .. } => Vec::new(),
     })

@@ -163,13 +163,13 @@ impl Prover<'_> {
     async fn grafted(&self, tree: TreeId, grafts: Vec<Graft>) -> Result<TreeId, Refusal> {
         let apply = move |folder: &dyn Folder| {
             let paths: Vec<String> = grafts.iter().map(|graft| graft.path.clone()).collect();
-            let files = grafts.iter().zip(folder.files_at(&tree, &paths)?).map(|(graft, file)| {
+            let files = grafts.iter().zip(folder.trees().files_at(&tree, &paths)?).map(|(graft, file)| {
                 (
                     graft.path.clone(),
                     file.map(|bytes| graft.apply(&String::from_utf8_lossy(&bytes)).into_bytes()),
                 )
             });
-            folder.with_files(&tree, files.collect())
+            folder.trees().with_files(&tree, files.collect())
         };
         self.trials.permit.scope.in_folder(apply).await
     }

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use marina_engine::base::refusal::Refusal;
-use marina_engine::evidence::remote::{Fault, Job, Receipt, StoredReceipt};
+use marina_engine::base::refusal::{Refusal, RemoteFault};
+use marina_engine::evidence::remote::{Job, Receipt, StoredReceipt};
 use marina_engine::evidence::subject::{CheckedCandidate, Loan, Subject};
 use marina_engine::evidence::verification::Command;
 use marina_engine::project::source::Candidate;
-use marina_engine::reply::Notice;
+use marina_engine::verb::Notice;
 
-use super::request::Request;
+use super::request::OpenVerification;
 use super::store_result;
 use crate::context::Shared;
 use crate::runtime::registry::workspace_key;
@@ -19,7 +19,7 @@ use crate::runtime::seams::Queues;
 const CALL_OFF_TIME: Duration = Duration::from_secs(3);
 
 pub(super) async fn check(
-    request: &Request,
+    request: &OpenVerification,
     queue: String,
     candidate: Candidate,
     changed: Vec<String>,
@@ -44,7 +44,7 @@ pub(super) async fn check(
     request.record(Command::Identify(Subject::Candidate(Box::new(checked)))).await?;
     let is_served = !queues.workers(&queue).await?.is_empty();
     let (offerer, offered) = (queues.clone(), job.clone());
-    scope.shared().ground.blocking(move || offerer.offer(&root, &offered, &cancel)).await??;
+    scope.shared().services.blocking(move || offerer.offer(&root, &offered, &cancel)).await??;
 
     let sent = async {
         request.permit.require_authority()?;
@@ -63,46 +63,47 @@ pub(super) async fn check(
 }
 
 /// Closing leaves the checks to go on, and only a stop ends them.
-pub(super) async fn collect(request: &Request) -> Result<(), Refusal> {
+pub(super) async fn collect(request: &OpenVerification) -> Result<(), Refusal> {
     let shared = request.scope().shared();
     let queues = shared.seams.effects.queues()?;
     let receipt = tokio::select! {
         biased;
         () = request.permit.stopped() => Err(match call_off(request, &*queues).await {
             Ok(()) => Refusal::Revoked("it was stopped"),
-            Err(why) => Refusal::Infrastructure(format!("It was stopped here, but may go on at a worker. {why}")),
+            Err(why) => Refusal::Broken(format!("It was stopped here, but may go on at a worker. {why}")),
         }),
         receipt = queues.collect(&request.id) => receipt,
-        () = shared.closing.cancelled() => return Err(Fault::Left.into()),
+        () = shared.closing.cancelled() => return Err(RemoteFault::Left.into()),
     };
-    if matches!(receipt, Err(Refusal::Remote(Fault::Lost(_)))) {
+    if matches!(receipt, Err(Refusal::Remote(RemoteFault::Lost(_)))) {
         drop(call_off(request, &*queues).await);
     }
     withdraw(request).await;
     request.record(Command::Collect(Box::new(store(shared, receipt?).await?))).await
 }
 
-async fn call_off(request: &Request, queues: &dyn Queues) -> Result<(), Refusal> {
+async fn call_off(request: &OpenVerification, queues: &dyn Queues) -> Result<(), Refusal> {
     tokio::select! {
         ended = queues.call_off(&request.id) => ended,
         () = request.scope().shared().seams.clock.sleep(CALL_OFF_TIME) => {
-            Err(Refusal::Infrastructure("Temporal does not answer.".to_owned()))
+            Err(Refusal::Broken("Temporal does not answer.".to_owned()))
         }
     }
 }
 
 /// A tree that stays on the remote does no harm to the verdict.
-async fn withdraw(request: &Request) {
+async fn withdraw(request: &OpenVerification) {
     let (shared, root, id) = (request.scope().shared(), request.scope().root(), request.id.clone());
     let effects = shared.seams.effects.clone();
-    if let Err(why) = shared.ground.blocking(move || effects.queues()?.withdraw(&root, &id)).await.flatten() {
+    if let Err(why) = shared.services.blocking(move || effects.queues()?.withdraw(&root, &id)).await.flatten()
+    {
         tracing::warn!(%why, "a tree stays on the remote");
     }
 }
 
 async fn store(shared: &Shared, receipt: Receipt) -> Result<StoredReceipt, Refusal> {
-    let Receipt { worker, tree, installation, plan, results, altered, obstacle } = receipt;
-    let mut stored = Receipt { tree, altered, obstacle, ..StoredReceipt::empty(worker) };
+    let Receipt { checker, tree, installation, plan, results, altered, obstacle } = receipt;
+    let mut stored = Receipt { tree, altered, obstacle, ..StoredReceipt::empty(checker) };
     if let Some(installation) = installation {
         let output = shared.store_text(installation.output.clone()).await?;
         stored.installation = Some(installation.with_output(output));

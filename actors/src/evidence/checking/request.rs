@@ -3,29 +3,33 @@
 use std::sync::Arc;
 
 use marina_engine::base::ids::ArtifactId;
-use marina_engine::base::refusal::Refusal;
-use marina_engine::evidence::order::Order;
+use marina_engine::base::refusal::{Refusal, RemoteFault};
+use marina_engine::evidence::order::CheckOrder;
 use marina_engine::evidence::proof::Role;
-use marina_engine::evidence::remote::Fault;
-use marina_engine::evidence::verdict::{CheckResult, State, Verdict};
+use marina_engine::evidence::remote::Obstacle;
+use marina_engine::evidence::verdict::CheckResult;
 use marina_engine::evidence::verification::{Command, Verification};
 use marina_engine::project::check::Check;
-use marina_engine::session::{Body, Outcome};
+use marina_engine::session::{Body, EffectOutcome};
 
-use super::Bench;
+use super::CheckRunner;
 use crate::context::{Permit, Scope, produced};
 use crate::runtime::registry::Handle;
 
 /// A request under way.
-pub(super) struct Request {
+pub(super) struct OpenVerification {
     pub(super) permit: Arc<Permit>,
     pub(super) id: ArtifactId,
-    pub(super) order: Order,
+    pub(super) order: CheckOrder,
     actor: Handle<Verification>,
 }
 
-impl Request {
-    pub(super) async fn open(permit: Arc<Permit>, id: ArtifactId, order: Order) -> Result<Self, Refusal> {
+impl OpenVerification {
+    pub(super) async fn open(
+        permit: Arc<Permit>,
+        id: ArtifactId,
+        order: CheckOrder,
+    ) -> Result<Self, Refusal> {
         let actor = permit.scope.shared().actors.get::<Verification>(&id.0).await?;
         Ok(Self { permit, id, order, actor })
     }
@@ -33,17 +37,13 @@ impl Request {
     pub(super) async fn conclude(
         &self,
         checked: Result<(), Refusal>,
-    ) -> Result<(Outcome, ArtifactId), Refusal> {
+    ) -> Result<(EffectOutcome, ArtifactId), Refusal> {
         match checked {
             // A worker's receipt is judged as it is recorded.
             Ok(()) if self.actor.read(Verification::report).is_some() => {}
             Ok(()) => self.record(Command::Conclude).await?,
-            Err(left @ Refusal::Remote(Fault::Left)) => return Err(left),
-            // The source or the environment was declined, which is neither a fault nor a failure.
-            Err(Refusal::Outside(reason)) => {
-                self.record(Command::GiveUp(Verdict::new(State::NotRun, reason))).await?
-            }
-            Err(fault) => self.record(Command::GiveUp(Verdict::new(State::Error, fault.to_string()))).await?,
+            Err(left @ Refusal::Remote(RemoteFault::Left)) => return Err(left),
+            Err(why) => self.record(Command::GiveUp(Obstacle::of(&why).verdict())).await?,
         }
         let report = self
             .actor
@@ -67,36 +67,40 @@ impl Request {
     /// Runs one more check after the planned ones, with its own intent.
     pub(super) async fn trial(
         &self,
-        bench: &Bench<'_>,
+        runner: &CheckRunner<'_>,
         role: Role,
         check: Check,
     ) -> Result<CheckResult, Refusal> {
         self.permit.require_authority()?;
         self.record(Command::StartTrial(role, check.clone())).await?;
-        let result = bench.run(check).await?;
+        let result = runner.run(check).await?;
         self.record(Command::FinishTrial(result.clone())).await.map(|()| result)
     }
 
     /// Installs, plans and runs every check, each with its own intent.
-    pub(super) async fn run_checks(&self, bench: &Bench<'_>, changed: &[String]) -> Result<(), Refusal> {
-        let Order { recipe, options, .. } = &self.order;
+    pub(super) async fn run_checks(
+        &self,
+        runner: &CheckRunner<'_>,
+        changed: &[String],
+    ) -> Result<(), Refusal> {
+        let CheckOrder { recipe, options, .. } = &self.order;
         if options.dependencies.installs() {
-            self.install(bench).await?;
+            self.install(runner).await?;
         }
-        let plan = bench.plan(&recipe.0, changed, *options).await??;
+        let plan = runner.plan(&recipe.0, changed, *options).await??;
         self.record(Command::Adopt(plan)).await?;
         while let Some(check) = self.actor.read(|request| request.next_check().cloned()) {
             self.permit.require_authority()?;
             self.record(Command::StartNextCheck).await?;
-            self.record(Command::FinishCheck(bench.run(check).await?)).await?;
+            self.record(Command::FinishCheck(runner.run(check).await?)).await?;
         }
         Ok(())
     }
 
-    async fn install(&self, bench: &Bench<'_>) -> Result<(), Refusal> {
+    async fn install(&self, runner: &CheckRunner<'_>) -> Result<(), Refusal> {
         self.permit.require_authority()?;
         self.record(Command::StartInstall).await?;
-        let installed = bench.install(self.order.options.dependencies).await?;
+        let installed = runner.install(self.order.options.dependencies).await?;
         self.record(Command::FinishInstall(installed.clone().unwrap_or_default())).await?;
         self.permit.require_authority()?;
         installed?.map_or(Ok(()), |installation| installation.require_success())

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use marina_engine::base::refusal::Refusal;
 use marina_engine::evidence::edits::{Edit, Edits};
-use marina_engine::evidence::order::Order;
+use marina_engine::evidence::order::CheckOrder;
 use marina_engine::evidence::proof::{Role, Variants};
 use marina_engine::evidence::run::Run;
 use marina_engine::evidence::verdict::{CheckResult, State};
@@ -12,23 +12,23 @@ use marina_engine::project::allowlist;
 use marina_engine::project::check::{Cases, Check, Exit, NotReady};
 use marina_engine::project::options::{Dependencies, Options};
 use marina_engine::project::source::TreeId;
-use marina_engine::reply::Notice;
+use marina_engine::verb::Notice;
 
-use super::Bench;
-use super::request::Request;
+use super::CheckRunner;
+use super::request::OpenVerification;
 use crate::context::{Permit, Scope};
 use crate::runtime::seams::{Folder, Site};
 
 /// Runs an order's checks in copies of other trees.
 pub(super) struct Trials<'a> {
     pub(super) permit: &'a Permit,
-    pub(super) order: &'a Order,
+    pub(super) order: &'a CheckOrder,
     /// The paths that decided which checks were planned.
     pub(super) changed: &'a [String],
     /// Ignored files that no copy borrows.
     pub(super) withheld: &'a [String],
     /// It records each process. A proof has none, and runs them all under its one intent.
-    pub(super) request: Option<&'a Request>,
+    pub(super) request: Option<&'a OpenVerification>,
 }
 
 impl Trials<'_> {
@@ -40,7 +40,7 @@ impl Trials<'_> {
         choose: impl FnOnce(Vec<Check>) -> Vec<Check>,
     ) -> Result<Result<Vec<CheckResult>, NotReady>, Refusal> {
         let (tree, withheld) = (tree.clone(), self.withheld.to_vec());
-        self.run_in_copy(role, move |folder| folder.copy_tree(&tree, &withheld), choose).await
+        self.run_in_copy(role, move |folder| folder.sites().copy_tree(&tree, &withheld), choose).await
     }
 
     /// The same in whatever `copy` lays out.
@@ -54,30 +54,30 @@ impl Trials<'_> {
         scope.announce(Notice::Proving(role));
         let site = match scope.in_folder(copy).await {
             Ok(site) => site,
-            Err(Refusal::Outside(why) | Refusal::Infrastructure(why)) => return Ok(Err(NotReady(why))),
+            Err(Refusal::Declined(why) | Refusal::Broken(why)) => return Ok(Err(NotReady(why))),
             Err(other) => return Err(other),
         };
-        let bench = Bench { permit: self.permit, site };
-        let results = self.run_in(&bench, role, choose).await;
-        let results = bench.close(results).await?;
+        let runner = CheckRunner { permit: self.permit, site };
+        let results = self.run_in(&runner, role, choose).await;
+        let results = runner.close(results).await?;
         self.permit.require_authority().map(|()| results)
     }
 
     async fn run_in(
         &self,
-        bench: &Bench<'_>,
+        runner: &CheckRunner<'_>,
         role: Role,
         choose: impl FnOnce(Vec<Check>) -> Vec<Check>,
     ) -> Result<Result<Vec<CheckResult>, NotReady>, Refusal> {
-        let Order { recipe, options, .. } = self.order;
+        let CheckOrder { recipe, options, .. } = self.order;
         if options.dependencies.installs()
-            && let Err(not_ready) = bench.install(options.dependencies).await?
+            && let Err(not_ready) = runner.install(options.dependencies).await?
         {
             return Ok(Err(not_ready));
         }
         let dependencies =
             if options.dependencies.installs() { Dependencies::Check } else { options.dependencies };
-        let plan = match bench.plan(&recipe.0, self.changed, Options { dependencies, ..*options }).await? {
+        let plan = match runner.plan(&recipe.0, self.changed, Options { dependencies, ..*options }).await? {
             Ok(plan) => plan,
             Err(not_ready) => return Ok(Err(not_ready)),
         };
@@ -86,8 +86,8 @@ impl Trials<'_> {
             self.permit.require_authority()?;
             allowlist::admit(&check)?;
             let result = match self.request {
-                Some(request) => request.trial(bench, role, check).await?,
-                None => bench.run(check).await?,
+                Some(request) => request.trial(runner, role, check).await?,
+                None => runner.run(check).await?,
             };
             let verdict = result.verdict();
             if verdict.state == State::Error || matches!(result.exit, Exit::Missing { .. }) {
@@ -119,21 +119,25 @@ pub(super) async fn read_cases(scope: &Scope, result: &CheckResult) -> Result<Op
 /// The trees that exchange the tests of `start` and `now`, and the texts that differ. `written` may name ignored files.
 pub(super) async fn differences(
     scope: &Scope,
-    order: &Order,
+    order: &CheckOrder,
     [start, now]: [TreeId; 2],
     written: Vec<String>,
 ) -> Result<(Variants, Edits), Refusal> {
     let steps = order.recipe.0.clone();
     scope
         .in_folder(move |folder| {
-            let variants = folder.variants(&start, &now, &steps, &written)?;
+            let variants = folder.trees().variants(&start, &now, &steps, &written)?;
             if variants.changed_tests.is_empty() {
                 return Ok((variants, Edits::default()));
             }
             let edits = |old: &TreeId, new: &TreeId, paths: &[String]| -> Result<Vec<Edit>, Refusal> {
                 let text =
                     |bytes: Option<Vec<u8>>| bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-                let texts = folder.files_at(old, paths)?.into_iter().zip(folder.files_at(new, paths)?);
+                let texts = folder
+                    .trees()
+                    .files_at(old, paths)?
+                    .into_iter()
+                    .zip(folder.trees().files_at(new, paths)?);
                 let edit = |(path, (old, new)): (&String, _)| Edit {
                     path: path.clone(),
                     old: text(old),
@@ -143,8 +147,12 @@ pub(super) async fn differences(
             };
             // Against the tree with the old tests, a file of both source and tests differs only in its tests.
             let tests = edits(&variants.kept, &now, &variants.changed_tests)?;
-            let source =
-                folder.compare(&variants.early, &now, None)?.files.into_iter().filter(|file| !file.binary);
+            let source = folder
+                .trees()
+                .compare(&variants.early, &now, None)?
+                .files
+                .into_iter()
+                .filter(|file| !file.binary);
             let source: Vec<String> = source.map(|file| file.path).collect();
             let edits = Edits::new(&tests, &edits(&start, &variants.kept, &source)?);
             Ok((variants, edits))

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use marina_engine::base::aggregate::{Aggregate, split_stream};
-use marina_engine::session::{Body, Draft, Event, Outcome, Session};
+use marina_engine::session::{Body, Draft, EffectOutcome, Event, Session};
 use marina_journal::{Audit, Error as JournalError};
 
 use super::places;
@@ -77,7 +77,7 @@ impl Known {
                     self.folders.insert((root.clone(), places::identity(world, &root)));
                 }
                 Some(Event::EffectEnded {
-                    outcome: Outcome::Produced(Draft { id, body: Body::Checkpoint { title, .. } }),
+                    outcome: EffectOutcome::Produced(Draft { id, body: Body::Checkpoint { title, .. } }),
                     ..
                 }) if !is_marinas_own(&title) => {
                     self.asked_for.insert(id.0);

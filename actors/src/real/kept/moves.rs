@@ -59,7 +59,7 @@ pub fn follow_move(marina_home: &Path, state_dir: &Path, old: &str, new: &str) -
     let [from, to] = [old, new].map(|root| places::folder_state(state_dir, root));
     if from.exists() && !to.exists() {
         fs::rename(&from, to)
-            .map_err(|why| Refusal::Infrastructure(format!("Cannot move {}: {why}.", from.display())))?;
+            .map_err(|why| Refusal::Broken(format!("Cannot move {}: {why}.", from.display())))?;
     }
     Ok(())
 }

@@ -66,6 +66,6 @@ impl UnclearedFile {
     }
 
     fn fault(&self, cause: &dyn std::fmt::Display) -> Refusal {
-        Refusal::Infrastructure(format!("Cannot use {}: {cause}.", self.path.display()))
+        Refusal::Broken(format!("Cannot use {}: {cause}.", self.path.display()))
     }
 }

@@ -1,7 +1,7 @@
 //! Marina's documents as Markdown, which is what editors render.
 
 use marina_engine::base::text::sanitize;
-use marina_engine::present::{Document, Tone};
+use marina_engine::verb::wording::{Document, Tone};
 
 /// Only prose is left to be rendered. The rest quotes files and output, where `*` and `<` mean themselves.
 pub(super) fn of(document: &Document) -> String {

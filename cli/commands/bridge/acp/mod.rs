@@ -18,7 +18,7 @@ use agent_client_protocol::v1::schema::{
 use agent_client_protocol::{self as acp, Agent, on_receive_notification, on_receive_request};
 use marina_engine::base::text::headline;
 
-use self::session::Order;
+use self::session::EditorRequest;
 use self::sessions::{Opening, Sessions};
 use crate::launch::Launch;
 use crate::process::error::Error;
@@ -51,8 +51,8 @@ async fn serve(sessions: &Sessions) -> acp::Result<()> {
         )
         .on_receive_request(
             async |request: LoadSessionRequest, responder, editor| {
-                if let Some(Order::Load(responder)) =
-                    sessions.pass(&request.session_id, Order::Load(responder))
+                if let Some(EditorRequest::Load(responder)) =
+                    sessions.pass(&request.session_id, EditorRequest::Load(responder))
                 {
                     sessions.open(request.cwd, Opening::Load(request.session_id, responder), editor);
                 }
@@ -62,9 +62,9 @@ async fn serve(sessions: &Sessions) -> acp::Result<()> {
         )
         .on_receive_request(
             async |request: PromptRequest, responder, _| match sessions
-                .pass(&request.session_id, Order::Prompt(request.prompt, responder))
+                .pass(&request.session_id, EditorRequest::Prompt(request.prompt, responder))
             {
-                Some(Order::Prompt(_, responder)) => responder.respond_with_error(invalid(format!(
+                Some(EditorRequest::Prompt(_, responder)) => responder.respond_with_error(invalid(format!(
                     "Session `{}` is not open. Load it, or start a new one.",
                     headline(&request.session_id.0, 60)
                 ))),
@@ -74,7 +74,7 @@ async fn serve(sessions: &Sessions) -> acp::Result<()> {
         )
         .on_receive_notification(
             async |cancel: CancelNotification, _| {
-                sessions.pass(&cancel.session_id, Order::Cancel);
+                sessions.pass(&cancel.session_id, EditorRequest::Cancel);
                 Ok(())
             },
             on_receive_notification!(),

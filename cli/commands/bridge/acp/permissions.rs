@@ -10,12 +10,13 @@ use futures_util::StreamExt;
 use futures_util::future::{AbortHandle, Abortable, LocalBoxFuture, abortable};
 use futures_util::stream::FuturesUnordered;
 use marina_engine::base::text::sanitize;
-use marina_engine::present::{Document, Tone};
+use marina_engine::verb::wording::{Document, Tone};
+use serde_json::json;
 
 use super::markdown;
 use super::view::{self, View};
-use crate::link::{Answer, Link};
-use crate::wire::{Question, RequestId};
+use crate::link::{Answer, Link, replies};
+use crate::wire::{Question, RequestId, call};
 
 const ALLOW: &str = "allow";
 const DENY: &str = "deny";
@@ -53,7 +54,7 @@ impl Permissions {
         }
         for question in pending {
             if self.known.insert(question.id.clone()) {
-                let shown = link.send(&format!("/code approval show {}", question.id));
+                let shown = link.send(call("code approval show", json!({"id": question.id})));
                 self.sent.insert(shown, Sent::Details(question));
             }
         }
@@ -63,7 +64,9 @@ impl Permissions {
     pub(super) fn answered(&mut self, id: &RequestId, answer: &Answer, view: &mut View) {
         match self.sent.remove(id) {
             Some(Sent::Details(question)) if answer.is_ok && self.known.contains(&question.id) => {
-                if answer.details()["request"]["session"] == *view.session.0 {
+                if answer.read::<replies::Request>().and_then(|shown| shown.request.session).as_deref()
+                    == Some(&*view.session.0)
+                {
                     self.ask(question, answer, view);
                 } else {
                     // Cancelling a turn denies what it shows, and must not reach other sessions' work.
@@ -95,8 +98,8 @@ impl Permissions {
     pub(super) fn decide(&mut self, choice: Choice, link: &mut Link) {
         if let Some(asking) = self.shown.remove(&choice.request) {
             asking.abort();
-            let verb = if choice.is_allowed { "approve" } else { "deny" };
-            self.sent.insert(link.send(&format!("/code {verb} {}", choice.request)), Sent::Decision(choice));
+            let verb = if choice.is_allowed { "code approve" } else { "code deny" };
+            self.sent.insert(link.send(call(verb, json!({"id": choice.request}))), Sent::Decision(choice));
         }
     }
 

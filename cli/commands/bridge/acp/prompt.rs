@@ -5,10 +5,12 @@ use std::path::Path;
 use agent_client_protocol::v1::schema::{
     AvailableCommand, AvailableCommandInput, ContentBlock, EmbeddedResourceResource, UnstructuredCommandInput,
 };
+use serde_json::json;
 use url::Url;
 
 use super::markdown::fenced;
 use crate::repl::shortcuts;
+use crate::wire::{Asked, call};
 
 pub(super) fn commands() -> Vec<AvailableCommand> {
     let command = |(name, arguments, help): (&str, &str, &str)| {
@@ -19,7 +21,7 @@ pub(super) fn commands() -> Vec<AvailableCommand> {
 }
 
 /// Only what the user typed can be a shortcut. Anything else is a task, whatever verb it starts with.
-pub(super) fn line(prompt: &[ContentBlock], root: &Path) -> Result<String, String> {
+pub(super) fn read(prompt: &[ContentBlock], root: &Path) -> Result<Asked, String> {
     let (mut text, mut attached) = (String::new(), String::new());
     for block in prompt {
         let mention = match block {
@@ -43,9 +45,9 @@ pub(super) fn line(prompt: &[ContentBlock], root: &Path) -> Result<String, Strin
     let text = text.trim().to_owned() + &attached;
     let is_typed = matches!(prompt.first(), Some(ContentBlock::Text(first)) if !first.text.trim().is_empty());
     match shortcuts::expand(&text).filter(|_| is_typed) {
-        Some(command) => command,
+        Some(command) => command.map(Asked::Line),
         None if text.is_empty() => Err("The prompt is empty.".to_owned()),
-        None => Ok(format!("code do -- {text}")),
+        None => Ok(call("code do", json!({"text": text}))),
     }
 }
 

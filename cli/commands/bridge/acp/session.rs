@@ -5,18 +5,18 @@ use agent_client_protocol::v1::schema::{
     AvailableCommandsUpdate, ContentBlock, ContentChunk, LoadSessionResponse, Meta, PromptResponse,
     SessionUpdate, StopReason,
 };
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::mpsc;
 
 use super::permissions::Permissions;
 use super::view::View;
 use super::{failure, invalid, prompt};
-use crate::link::{Answer, Event, Link};
+use crate::link::{Answer, Event, Link, replies};
 use crate::process::error::Error;
-use crate::wire::{Display, Label, RequestId};
+use crate::wire::{Asked, Display, Label, RequestId, call};
 
 /// What the editor wants of an open session.
-pub(super) enum Order {
+pub(super) enum EditorRequest {
     Prompt(Vec<ContentBlock>, Responder<PromptResponse>),
     Load(Responder<LoadSessionResponse>),
     Cancel,
@@ -46,7 +46,7 @@ impl<'a> Session<'a> {
     pub(super) async fn serve(
         mut self,
         earlier: Vec<Event>,
-        orders: mpsc::UnboundedReceiver<Order>,
+        orders: mpsc::UnboundedReceiver<EditorRequest>,
     ) -> Result<(), Error> {
         earlier.into_iter().for_each(|event| self.handle(event));
         let served = self.take_orders(orders).await;
@@ -76,16 +76,16 @@ impl<'a> Session<'a> {
         self.offer_commands();
     }
 
-    async fn take_orders(&mut self, mut orders: mpsc::UnboundedReceiver<Order>) -> Result<(), Error> {
+    async fn take_orders(&mut self, mut orders: mpsc::UnboundedReceiver<EditorRequest>) -> Result<(), Error> {
         self.permissions.follow(self.link, &self.view);
         loop {
             tokio::select! {
                 // A cancel comes before the answers to the permission requests that it ends.
                 biased;
                 order = orders.recv() => match order {
-                    Some(Order::Prompt(blocks, responder)) => self.begin(&blocks, responder).await,
-                    Some(Order::Load(responder)) => self.load(responder).await,
-                    Some(Order::Cancel) => self.cancel(),
+                    Some(EditorRequest::Prompt(blocks, responder)) => self.begin(&blocks, responder).await,
+                    Some(EditorRequest::Load(responder)) => self.load(responder).await,
+                    Some(EditorRequest::Cancel) => self.cancel(),
                     None => return Ok(()),
                 },
                 choice = self.permissions.next_choice() => self.permissions.decide(choice, self.link),
@@ -95,16 +95,16 @@ impl<'a> Session<'a> {
     }
 
     async fn begin(&mut self, blocks: &[ContentBlock], responder: Responder<PromptResponse>) {
-        let line = match prompt::line(blocks, &self.view.root) {
+        let asked = match prompt::read(blocks, &self.view.root) {
             _ if self.turn.is_some() => Err(invalid("A turn is under way. Wait for it, or cancel it.")),
-            Ok(line) => self.reselect().await.map(|()| line).map_err(|why| failure(&why)),
+            Ok(asked) => self.reselect().await.map(|()| asked).map_err(|why| failure(&why)),
             Err(problem) => Err(invalid(problem)),
         };
-        match line {
-            Ok(line) => {
+        match asked {
+            Ok(asked) => {
                 self.turn = Some(Turn {
                     responder,
-                    awaited: self.link.send(&line),
+                    awaited: self.link.send(asked),
                     reply: None,
                     is_cancelled: false,
                 });
@@ -117,7 +117,7 @@ impl<'a> Session<'a> {
     async fn reselect(&mut self) -> Result<(), Error> {
         let id = self.view.session.to_string();
         if self.link.state().session.as_ref().is_none_or(|selected| selected.id != id) {
-            self.require(&format!("/code resume {id}")).await?;
+            self.require(call("code resume", json!({"session": id}))).await?;
         }
         Ok(())
     }
@@ -125,7 +125,7 @@ impl<'a> Session<'a> {
     fn cancel(&mut self) {
         if let Some(turn) = &mut self.turn {
             turn.is_cancelled = true;
-            self.link.send("/code stop");
+            self.link.send(call("code stop", json!({})));
             self.permissions.deny_all(self.link);
         }
     }
@@ -155,7 +155,7 @@ impl<'a> Session<'a> {
         let Some(reply) = turn.reply else {
             // `stop` passes the queue, so the first one may have come before there was anything to stop.
             if turn.is_cancelled {
-                self.link.send("/code stop");
+                self.link.send(call("code stop", json!({})));
             }
             self.turn = Some(Turn { awaited: self.link.wait_for_work(), reply: Some(answer), ..turn });
             return;
@@ -170,30 +170,27 @@ impl<'a> Session<'a> {
     /// Each task with the review of its attempt, oldest first, and then the notes.
     async fn replay(&mut self) -> Result<(), Error> {
         self.reselect().await?;
-        let listed = self.require("/code task").await?.details();
-        let mut tasks: Vec<&Value> = listed["tasks"].as_array().into_iter().flatten().collect();
-        tasks.sort_by_key(|task| task["id"].as_u64());
-        for task in tasks {
-            let (Some(title), Some(attempt)) = (task["title"].as_str(), task["attempt"].as_str()) else {
-                continue;
-            };
-            self.view.send(SessionUpdate::UserMessageChunk(ContentChunk::new(title.into())));
-            let review = self.ask(&format!("/code review {attempt}")).await?;
+        let listed = self.require(call("code task", json!({}))).await?.read::<replies::Tasks>();
+        let mut tasks = listed.map(|listed| listed.tasks).unwrap_or_default();
+        tasks.sort_by_key(|task| task.id);
+        for task in tasks.into_iter().filter(|task| task.attempt.is_some()) {
+            self.view.send(SessionUpdate::UserMessageChunk(ContentChunk::new(task.title.into())));
+            let review = self.ask(call("code review", json!({"attempt": task.attempt}))).await?;
             self.view.answer(&review);
         }
-        let thread = self.require("/code thread").await?;
-        if thread.details()["artifacts"].as_array().is_some_and(|notes| !notes.is_empty()) {
+        let thread = self.require(call("code thread", json!({}))).await?;
+        if thread.read::<replies::Names>().is_some_and(|names| !names.artifacts.is_empty()) {
             self.view.answer(&thread);
         }
         Ok(())
     }
 
-    async fn require(&mut self, line: &str) -> Result<Answer, Error> {
-        self.ask(line).await?.required()
+    async fn require(&mut self, asked: Asked) -> Result<Answer, Error> {
+        self.ask(asked).await?.required()
     }
 
-    async fn ask(&mut self, line: &str) -> Result<Answer, Error> {
-        let sent = self.link.send(line);
+    async fn ask(&mut self, asked: Asked) -> Result<Answer, Error> {
+        let sent = self.link.send(asked);
         loop {
             match self.link.next().await? {
                 Event::Answered(id, answer) if id == sent => return Ok(answer),

@@ -7,14 +7,15 @@ use std::sync::Arc;
 use agent_client_protocol::Client;
 use agent_client_protocol::v1::schema::{LoadSessionResponse, NewSessionResponse, SessionId};
 use agent_client_protocol::v1::{ConnectionTo, Responder};
-use marina_engine::base::refusal::Refusal;
+use marina_engine::base::refusal::{Refusal, SessionFault};
 use marina_engine::base::text::headline;
-use marina_engine::present::{Document, Tone};
+use marina_engine::verb::wording::{Document, Tone};
 use marina_engine::world::approval::ExecMode;
 use parking_lot::Mutex;
+use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 
-use super::session::{Order, Session};
+use super::session::{EditorRequest, Session};
 use super::view::View;
 use super::{failure, invalid};
 use crate::commands::bridge::threads::Threads;
@@ -22,7 +23,7 @@ use crate::launch::Launch;
 use crate::link::{Event, Link};
 use crate::process::error::Error;
 use crate::screen::Screen;
-use crate::wire::Label;
+use crate::wire::{Label, call};
 
 #[derive(Clone)]
 pub(super) struct Sessions {
@@ -32,7 +33,7 @@ pub(super) struct Sessions {
     open: Arc<Mutex<Option<Inboxes>>>,
 }
 
-type Inboxes = HashMap<SessionId, mpsc::UnboundedSender<Order>>;
+type Inboxes = HashMap<SessionId, mpsc::UnboundedSender<EditorRequest>>;
 
 /// A request that a session has to be opened for.
 pub(super) enum Opening {
@@ -46,7 +47,7 @@ impl Sessions {
     }
 
     /// Gives the order back if no such session is open.
-    pub(super) fn pass(&self, id: &SessionId, order: Order) -> Option<Order> {
+    pub(super) fn pass(&self, id: &SessionId, order: EditorRequest) -> Option<EditorRequest> {
         match self.open.lock().as_ref().and_then(|open| open.get(id)) {
             Some(inbox) => inbox.send(order).err().map(|unsent| unsent.0),
             None => Some(order),
@@ -137,13 +138,15 @@ async fn enter(
         id.starts_with("code_") && id.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
     };
     let select = match wanted {
-        None => "/code start".to_owned(),
-        Some(id) if is_id(&id.0) => format!("/code resume {id}"),
+        None => call("code start", json!({})),
+        Some(id) if is_id(&id.0) => call("code resume", json!({"session": id.0})),
         Some(id) => return Err(unknown(id)),
     };
     let mut letters = Vec::new();
-    for line in [select].into_iter().chain(exec_mode.map(|mode| format!("/code exec-mode {mode}"))) {
-        link.send(&line);
+    for asked in
+        [select].into_iter().chain(exec_mode.map(|mode| call("code exec-mode", json!({"mode": mode}))))
+    {
+        link.send(asked);
         loop {
             match link.next().await? {
                 Event::Answered(_, answer) => break answer.required(),
@@ -152,7 +155,7 @@ async fn enter(
             }
         }?;
     }
-    let selected = link.state().session.clone().ok_or(Refusal::NoSession)?;
+    let selected = link.state().session.clone().ok_or(Refusal::from(SessionFault::NoneSelected))?;
     match wanted {
         // `resume` also takes the start of an id, which the editor would not know the updates by.
         Some(id) if *id.0 != selected.id => Err(unknown(id)),

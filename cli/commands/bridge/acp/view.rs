@@ -9,7 +9,7 @@ use agent_client_protocol::v1::schema::{
     ToolCallLocation, ToolCallStatus, ToolKind,
 };
 use marina_engine::base::text::sanitize;
-use marina_engine::present::Document;
+use marina_engine::verb::wording::Document;
 
 use super::markdown::{self, fenced};
 use crate::link::Answer;

@@ -5,8 +5,9 @@ mod tools;
 use marina_engine::agents::native::WORLD_TOOL;
 use marina_engine::base::limits;
 use marina_engine::base::text::headline;
-use marina_engine::present::{Document, Tone};
 use marina_engine::verb;
+use marina_engine::verb::RawCall;
+use marina_engine::verb::wording::{Document, Tone};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig,
@@ -87,32 +88,34 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         if self.is_for_worker && request.name == WORLD_TOOL {
             let command = request.arguments.as_ref().and_then(|fields| fields.get("command")?.as_str());
-            let answer =
-                async { self.call(verb::agents_line(command.unwrap_or("help"))?.source.to_string()).await };
+            let answer = async { self.call(verb::agents_line(command.unwrap_or("help"))?.raw()).await };
             return Ok(answer.await.map_or_else(|why| failure(&why), |answer| result(&answer)).into());
         }
         let verb = tools::verb_of(&request.name).ok_or_else(|| {
             ErrorData::invalid_params(format!("There is no tool `{}`.", headline(&request.name, 60)), None)
         })?;
         // Faults are results and not protocol errors, so that the calling model reads them.
-        let answer = async { self.call(verb.line(&request.arguments.unwrap_or_default())?).await };
+        let answer =
+            self.call(RawCall { verb: verb.command(), fields: request.arguments.unwrap_or_default() });
         Ok(answer.await.map_or_else(|why| failure(&why), |answer| result(&answer)).into())
     }
 }
 
 impl Server {
-    async fn call(&self, line: String) -> Result<Answer, Error> {
+    async fn call(&self, call: RawCall) -> Result<Answer, Error> {
+        // A malformed call is refused without opening the folder.
+        call.read()?;
         let (launch, (reply, answer)) = (self.launch.clone(), oneshot::channel());
-        self.calls.start("calls", async move || visit(&launch, &line, reply).await)?;
+        self.calls.start("calls", async move || visit(&launch, call, reply).await)?;
         answer.await.map_err(|_| Error::Lost("the call ended with no answer".to_owned()))?
     }
 }
 
 /// It answers before it closes the folder, since closing waits for the calls that have joined meanwhile.
-async fn visit(launch: &Launch, line: &str, reply: oneshot::Sender<Result<Answer, Error>>) {
+async fn visit(launch: &Launch, call: RawCall, reply: oneshot::Sender<Result<Answer, Error>>) {
     let mut reply = Some(reply);
     let body = async |mut link: Link| {
-        let answer = lines::complete(&mut link, &mut Screen::stderr(), line).await;
+        let answer = lines::complete(&mut link, &mut Screen::stderr(), call.into()).await;
         drop(reply.take().map(|reply| reply.send(answer)));
         link.close().await;
         Ok(0)

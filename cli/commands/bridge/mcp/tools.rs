@@ -1,7 +1,7 @@
 //! The verb table as MCP tools.
 
 use marina_engine::base::gate::Gate;
-use marina_engine::verb::{Reach, VERBS, Verb};
+use marina_engine::verb::{Reach, Verb};
 use rmcp::model::{Tool, ToolAnnotations};
 
 /// They have no gate, but only a person decides a request.
@@ -21,7 +21,7 @@ pub(super) fn verb_of(tool: &str) -> Option<&'static Verb> {
 
 /// A verb behind any other shut gate is offered, since the owner can approve it.
 fn offered() -> impl Iterator<Item = &'static Verb> {
-    VERBS.iter().filter(|verb| {
+    Verb::all().filter(|verb| {
         !verb.is_for_screens && verb.gate != Some(Gate::Operate) && !DECISIONS.contains(&&*verb.command())
     })
 }

@@ -9,6 +9,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::base::text::without_bom;
+
 static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r#"(?mx) ^ [\t\x20]* (?:
           (?: [a-z]+ (?:\([a-z]+\))? \x20+ )* (?: def|fn|func|function|void|fun|class|mod|sub ) \x20+
@@ -52,7 +54,7 @@ pub(super) struct Found<'a> {
 
 impl Outline {
     pub(super) fn of(text: &str) -> Self {
-        let text = text.trim_start_matches('\u{feff}');
+        let text = without_bom(text);
         let mut outline =
             Self { lines: text.lines().map(|it| it.trim_end().to_owned()).collect(), ..Self::default() };
         let (mut line, mut counted, mut open) = (0, 0, Vec::<usize>::new());

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::Fault;
 use super::fields::{decode, malformed, variable};
 use super::grants::{Capability, Grants};
+use crate::base::text::without_bom;
 
 /// Fields that only describe a Kit, or relate it to others. Here each Kit runs alone.
 const DESCRIPTIVE: [&str; 10] = [
@@ -79,8 +80,7 @@ impl Descriptor {
     /// `text` is YAML, or the JSON of a published Kit.
     pub fn parse(text: &str) -> Result<Self, Fault> {
         // By way of YAML's own value, which refuses a key that is there twice.
-        let yaml: serde_yaml_ng::Value =
-            serde_yaml_ng::from_str(text.trim_start_matches('\u{feff}')).map_err(malformed)?;
+        let yaml: serde_yaml_ng::Value = serde_yaml_ng::from_str(without_bom(text)).map_err(malformed)?;
         let Value::Object(mut fields) = serde_json::to_value(yaml).map_err(malformed)? else {
             return Err(malformed("it is not a map of fields"));
         };

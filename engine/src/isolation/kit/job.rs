@@ -12,20 +12,20 @@ pub enum Job {
     #[default]
     Unknown,
     Running(Intent),
-    Ended(Intent, Outcome),
+    Ended(Intent, JobOutcome),
 }
 
 /// Each can be sent twice, since the process that holds the journal may end before it answers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Command {
     Begin(Intent),
-    End(Outcome),
+    End(JobOutcome),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
 pub enum Event {
     JobIntended(Intent),
-    JobEnded(Outcome),
+    JobEnded(JobOutcome),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,7 +46,7 @@ pub struct Intent {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Outcome {
+pub struct JobOutcome {
     pub ending: Ending,
     pub output_bytes: u64,
     /// The first of the hosts that the proxy refused.
@@ -76,7 +76,7 @@ pub struct Patch {
     pub files: u64,
 }
 
-impl Outcome {
+impl JobOutcome {
     pub fn of(ending: Ending) -> Self {
         Self { ending, output_bytes: 0, blocked: Vec::new(), is_removed: false, patch: None }
     }

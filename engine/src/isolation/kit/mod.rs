@@ -17,7 +17,7 @@ use serde::{Deserialize, Deserializer};
 pub use self::descriptor::{Descriptor, Recipe};
 pub use self::grants::{Credential, Grants, Injection, Presentation};
 pub use self::network::{Network, Pattern, Reach};
-use crate::base::text::headline;
+use crate::base::text::{headline, without_bom};
 
 pub const JOBS_AT_ONCE: usize = 8;
 /// A job that a person starts has depth 1.
@@ -122,7 +122,7 @@ impl Source {
 impl Commands {
     /// A fault names its line.
     pub fn parse(text: &str) -> Result<Self, Fault> {
-        match text.trim_start_matches('\u{feff}') {
+        match without_bom(text) {
             text if text.trim().is_empty() => Ok(Self::default()),
             text => serde_json::from_str(text)
                 .map_err(|fault| Fault::Malformed(headline(&fault.to_string(), 400))),

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Fault;
+use crate::base::refusal::SandboxFault;
 use crate::project::check::Argv;
 
 /// Each alternative has one group, for what stays.
@@ -20,8 +20,8 @@ static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("(?i){}", alternatives.join("|"))).expect("the pattern is a constant")
 });
 
-pub fn require_no_credential(argv: &Argv) -> Result<(), Fault> {
-    if CREDENTIAL.is_match(&argv.0.join(" ")) { Err(Fault::Credential) } else { Ok(()) }
+pub fn require_no_credential(argv: &Argv) -> Result<(), SandboxFault> {
+    if CREDENTIAL.is_match(&argv.0.join(" ")) { Err(SandboxFault::Credential) } else { Ok(()) }
 }
 
 pub fn redact(text: &str) -> String {

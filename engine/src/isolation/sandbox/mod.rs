@@ -19,8 +19,7 @@ pub use self::parts::{
 use crate::base::aggregate::{Aggregate, Fact, Stamp};
 use crate::base::ids::{ApprovalId, Label, Name};
 use crate::base::limits;
-use crate::base::refusal::Refusal;
-pub use crate::base::refusal::sandbox::Fault;
+use crate::base::refusal::{Refusal, SandboxFault};
 
 pub const PROJECTS: &str = "/workspace/projects";
 
@@ -78,7 +77,7 @@ pub enum Change {
 }
 
 #[derive(Debug)]
-pub enum Order {
+pub enum SandboxCommand {
     Reserve { id: String, image: String, address: Address },
     Change(Change),
 }
@@ -116,14 +115,14 @@ impl Sandboxes {
                 Err(Refusal::Internal("a sandbox would end while it is published"))
             }
             Change::ProjectAdded(name, _) if holding.project(name).is_ok() => {
-                Err(Fault::ProjectExists(name.clone()).into())
+                Err(SandboxFault::ProjectExists(name.clone()).into())
             }
             Change::ProjectAdded(..) => {
                 Refusal::unless_room(holding.projects.len(), limits::SANDBOX_PROJECTS, "projects")
             }
             Change::ServiceDefined(name, _) => match holding.services.get(name) {
                 Some(old) if old.process.is_some() || old.publication.is_some() => {
-                    Err(Fault::ServiceRuns(name.clone()).into())
+                    Err(SandboxFault::ServiceRuns(name.clone()).into())
                 }
                 Some(_) => Ok(()),
                 None => Refusal::unless_room(holding.services.len(), limits::SANDBOX_SERVICES, "services"),
@@ -140,15 +139,15 @@ impl Sandboxes {
 }
 
 impl Holding {
-    pub fn sandbox(&self) -> Result<&Sandbox, Fault> {
-        self.sandbox.as_ref().ok_or(Fault::None)
+    pub fn sandbox(&self) -> Result<&Sandbox, SandboxFault> {
+        self.sandbox.as_ref().ok_or(SandboxFault::None)
     }
 
-    pub fn running(&self) -> Result<&Sandbox, Fault> {
+    pub fn running(&self) -> Result<&Sandbox, SandboxFault> {
         match self.sandbox()? {
             sandbox @ Sandbox { state: State::Running, .. } => Ok(sandbox),
-            Sandbox { state: State::Hibernated, .. } => Err(Fault::Hibernated),
-            Sandbox { state: State::Starting, .. } => Err(Fault::Unfinished),
+            Sandbox { state: State::Hibernated, .. } => Err(SandboxFault::Hibernated),
+            Sandbox { state: State::Starting, .. } => Err(SandboxFault::Unfinished),
         }
     }
 
@@ -157,15 +156,15 @@ impl Holding {
         self.sandbox.as_ref().is_some_and(|sandbox| sandbox.id == project.sandbox)
     }
 
-    pub fn project(&self, name: &Label) -> Result<&Project, Fault> {
+    pub fn project(&self, name: &Label) -> Result<&Project, SandboxFault> {
         self.projects
             .get(name)
             .filter(|project| self.holds(project))
-            .ok_or_else(|| Fault::UnknownProject(name.clone()))
+            .ok_or_else(|| SandboxFault::UnknownProject(name.clone()))
     }
 
-    pub fn service(&self, name: &Label) -> Result<&Service, Fault> {
-        self.services.get(name).ok_or_else(|| Fault::UnknownService(name.clone()))
+    pub fn service(&self, name: &Label) -> Result<&Service, SandboxFault> {
+        self.services.get(name).ok_or_else(|| SandboxFault::UnknownService(name.clone()))
     }
 
     /// Where commands start.
@@ -225,24 +224,24 @@ impl Holding {
 
 impl Aggregate for Sandboxes {
     const KIND: &'static str = "sandboxes";
-    type Command = (Name, Order, Policy);
+    type Command = (Name, SandboxCommand, Policy);
     type Event = Event;
 
     fn decide(&self, (owner, order, policy): Self::Command, _: &Stamp) -> Result<Vec<Event>, Refusal> {
         let holding = self.of(&owner);
         match order {
-            Order::Reserve { .. } if holding.sandbox.is_some() => Err(Fault::Exists.into()),
-            Order::Reserve { id, image, address } => {
+            SandboxCommand::Reserve { .. } if holding.sandbox.is_some() => Err(SandboxFault::Exists.into()),
+            SandboxCommand::Reserve { id, image, address } => {
                 self.require_room(policy.sandboxes, "sandboxes", |_| true)?;
                 self.require_running_room(&policy)?;
                 Ok(vec![Event::SandboxReserved { owner, id, image, address }])
             }
-            Order::Change(Change::Unpublished(name))
+            SandboxCommand::Change(Change::Unpublished(name))
                 if holding.publications().all(|(other, _)| *other != name) =>
             {
                 Ok(vec![])
             }
-            Order::Change(change) => {
+            SandboxCommand::Change(change) => {
                 self.admit(&holding, &change, &policy).map(|()| vec![Event::SandboxChanged { owner, change }])
             }
         }

@@ -12,7 +12,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use marina_engine::base::text::headline;
-use marina_engine::isolation::kit::job::{Command, Ending, Intent, Outcome};
+use marina_engine::isolation::kit::job::{Command, Ending, Intent, JobOutcome};
 use marina_engine::isolation::kit::{Credential, JOB_DEPTH, KitName, Limits};
 use marina_process::SHORTEST_SECRET_BYTES;
 
@@ -25,7 +25,7 @@ use crate::{Error, Kits, Project, Secrets};
 
 const RECORDED_CHARS: usize = 2000;
 
-struct Request<'a> {
+struct JobRequest<'a> {
     kit: &'a KitName,
     arguments: &'a [OsString],
     project: &'a Project,
@@ -38,7 +38,7 @@ struct Request<'a> {
 /// A request that nothing stands in the way of.
 struct Job<'a> {
     kits: &'a Kits,
-    request: &'a Request<'a>,
+    request: &'a JobRequest<'a>,
     slot: &'a Slot,
     depth: usize,
     image: Image,
@@ -59,13 +59,14 @@ impl Kits {
         caller: Caller,
     ) -> Report {
         let swept = self.reset(None).unwrap_or_default().into_iter();
-        let request = Request { kit, arguments, project, directory: &project.root, is_split, parent: None };
+        let request =
+            JobRequest { kit, arguments, project, directory: &project.root, is_split, parent: None };
         let mut report = self.start(&request, caller).unwrap_or_else(Report::from);
         report.notices.extend(swept.map(|swept| swept.unwrap_or_else(|error| error.to_string())));
         report
     }
 
-    fn start(&self, request: &Request, caller: Caller) -> Result<Report, Error> {
+    fn start(&self, request: &JobRequest, caller: Caller) -> Result<Report, Error> {
         let (kit, Project { root, state_dir }) = (request.kit, request.project);
         let depth = request.parent.map_or(1, |parent| parent.depth + 1);
         if depth > JOB_DEPTH {
@@ -105,7 +106,7 @@ impl Kits {
 
 impl Job<'_> {
     fn intent(&self, mask: impl Fn(&str) -> String) -> Intent {
-        let Request { kit, arguments, is_split, parent, .. } = self.request;
+        let JobRequest { kit, arguments, is_split, parent, .. } = self.request;
         let line = shell_words::join(arguments.iter().map(|word| mask(&word.to_string_lossy())));
         Intent {
             kit: kit.to_string(),
@@ -119,9 +120,11 @@ impl Job<'_> {
         }
     }
 
-    fn perform(mut self, caller: Caller) -> Outcome {
-        let unstarted =
-            |error: Error| Outcome { is_removed: true, ..Outcome::of(Ending::Failed(error.to_string())) };
+    fn perform(mut self, caller: Caller) -> JobOutcome {
+        let unstarted = |error: Error| JobOutcome {
+            is_removed: true,
+            ..JobOutcome::of(Ending::Failed(error.to_string()))
+        };
         let split = match self.request.is_split.then(|| Split::of(self.request.project, &self.slot.id)) {
             Some(Err(error)) => return unstarted(error),
             split => split.and_then(Result::ok),

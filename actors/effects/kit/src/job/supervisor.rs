@@ -10,14 +10,14 @@ use std::thread::{Scope, ScopedJoinHandle};
 use std::time::Duration;
 
 use marina_engine::base::text::headline;
-use marina_engine::isolation::kit::job::{Ending, Outcome};
+use marina_engine::isolation::kit::job::{Ending, JobOutcome};
 use marina_engine::isolation::kit::{JOBS_AT_ONCE, KitName};
 use marina_process::{self as process, Cancel, Finished};
 
 use super::container::{self, Prepared};
 use super::event::Event;
 use super::streams::Streams;
-use super::{Caller, Job, Request};
+use super::{Caller, Job, JobRequest};
 use crate::Error;
 use crate::channel::{self, Call, Launch};
 use crate::proxy::{Proxy, Serving};
@@ -48,7 +48,7 @@ struct Running {
 }
 
 /// An error means that no container was started.
-pub(super) fn run(job: &Job, caller: Caller) -> Result<Outcome, Error> {
+pub(super) fn run(job: &Job, caller: Caller) -> Result<JobOutcome, Error> {
     let engine = job.kits.containers.find().map_err(Error::Engine)?;
     let proxy = Proxy::new(job.image.grants.network.clone(), &job.credentials);
     let proxy = proxy.map_err(Error::system("set up the job's proxy"))?;
@@ -71,7 +71,7 @@ pub(super) fn run(job: &Job, caller: Caller) -> Result<Outcome, Error> {
         supervisor.hang_up();
         let is_removed = container::remove(&engine, claim);
         supervisor.drain();
-        Outcome { is_removed, ..supervisor.outcome(finished) }
+        JobOutcome { is_removed, ..supervisor.outcome(finished) }
     }))
 }
 
@@ -161,7 +161,7 @@ impl Supervisor<'_, '_> {
         }
     }
 
-    fn outcome(self, finished: Result<Finished, String>) -> Outcome {
+    fn outcome(self, finished: Result<Finished, String>) -> JobOutcome {
         let ending = self.verdict.unwrap_or_else(|| match finished {
             Ok(Finished { ending: process::Ending::TimedOut, .. }) => Ending::TimedOut,
             Ok(Finished { ending: process::Ending::Code(code), .. }) if self.running.is_some() => {
@@ -176,9 +176,9 @@ impl Supervisor<'_, '_> {
             }
             Err(why) => Ending::Failed(why),
         });
-        let Some(Running { streams, proxy, .. }) = self.running else { return Outcome::of(ending) };
+        let Some(Running { streams, proxy, .. }) = self.running else { return JobOutcome::of(ending) };
         let blocked = proxy.map(|proxy| proxy.blocked()).unwrap_or_default();
-        Outcome { output_bytes: streams.output_bytes(), blocked, ..Outcome::of(ending) }
+        JobOutcome { output_bytes: streams.output_bytes(), blocked, ..JobOutcome::of(ending) }
     }
 }
 
@@ -191,7 +191,7 @@ fn serve_call(parent: &Job, socket: &UnixStream) -> io::Result<()> {
     let directory =
         Some(Path::new(&directory)).filter(|own| own.starts_with(&project.root)).unwrap_or(&project.root);
     let report = KitName::parse(&kit).map_err(Error::from).and_then(|kit| {
-        let request = Request {
+        let request = JobRequest {
             kit: &kit,
             arguments: &arguments,
             project,

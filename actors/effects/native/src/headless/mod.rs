@@ -9,7 +9,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use marina_engine::agents::native::{Harness, Launch, Order, Signal, TurnEnd};
+use marina_engine::agents::native::{AgentInput, Harness, Launch, Signal, TurnEnd};
 use marina_process::{Command, Ending, Peer, Streamed};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc;
@@ -60,13 +60,13 @@ impl Headless {
     /// A new process remembers nothing, so each is told all that the earlier ones were.
     pub(crate) async fn drive(
         mut self,
-        mut orders: mpsc::UnboundedReceiver<Order>,
+        mut orders: mpsc::UnboundedReceiver<AgentInput>,
         signals: mpsc::Sender<Signal>,
     ) {
         let mut told = String::new();
         drop(signals.send(Signal::Ready).await);
         while let Some(order) = orders.recv().await {
-            let Order::Prompt(prompt) = order else { continue };
+            let AgentInput::Prompt(prompt) = order else { continue };
             told += &prompt;
             let mut report = Report::default();
             let end = self.turn(told.clone(), &mut report, &mut orders, &signals).await;
@@ -86,7 +86,7 @@ impl Headless {
         &mut self,
         prompt: String,
         report: &mut Report,
-        orders: &mut mpsc::UnboundedReceiver<Order>,
+        orders: &mut mpsc::UnboundedReceiver<AgentInput>,
         signals: &mpsc::Sender<Signal>,
     ) -> io::Result<TurnEnd> {
         let mut inbox = Inbox::open(&self.directory)?;
@@ -102,8 +102,8 @@ impl Headless {
             let mut bounded = (&mut output).take(MAX_LINE_BYTES.saturating_sub(line.len()) as u64);
             tokio::select! {
                 order = orders.recv() => match order {
-                    Some(Order::Pictures { id, taken }) => inbox.answer(id, taken),
-                    Some(Order::Interrupt) | None => break Some(TurnEnd::Interrupted),
+                    Some(AgentInput::Pictures { id, taken }) => inbox.answer(id, taken),
+                    Some(AgentInput::Interrupt) | None => break Some(TurnEnd::Interrupted),
                     Some(_) => {}
                 },
                 read = bounded.read_until(b'\n', &mut line) => {

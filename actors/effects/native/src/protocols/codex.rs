@@ -5,7 +5,7 @@ use marina_engine::agents::transcript::Usage;
 use marina_process::Command;
 use serde_json::{Value, json};
 
-use crate::conversation::{Conversation, Protocol, Request};
+use crate::conversation::{AgentRequest, Conversation, Protocol};
 use crate::json::Lenient;
 use crate::preview::{Change, preview};
 use crate::rpc::{self, Incoming};
@@ -64,7 +64,7 @@ impl Protocol for Codex {
         }
     }
 
-    fn answer(&mut self, request: &Request, decision: Result<(), String>, talk: &mut Conversation) {
+    fn answer(&mut self, request: &AgentRequest, decision: Result<(), String>, talk: &mut Conversation) {
         let result = match (&request.context, decision) {
             (Value::Null, Ok(())) => json!({"decision": "accept"}),
             (Value::Null, Err(_)) => json!({"decision": "decline"}),
@@ -73,7 +73,7 @@ impl Protocol for Codex {
         talk.send(rpc::response(&request.id, result));
     }
 
-    fn reply(&mut self, request: &Request, text: &str, is_error: bool, talk: &mut Conversation) {
+    fn reply(&mut self, request: &AgentRequest, text: &str, is_error: bool, talk: &mut Conversation) {
         let result = json!({"contentItems": [{"type": "inputText", "text": text}], "success": !is_error});
         talk.send(rpc::response(&request.id, result));
     }
@@ -173,7 +173,7 @@ impl Codex {
 }
 
 fn serve(id: &Value, method: &str, params: &Value, talk: &mut Conversation) {
-    let request = |context| Request { id: id.clone(), context };
+    let request = |context| AgentRequest { id: id.clone(), context };
     match method {
         "item/tool/call" if params["tool"] == world_tool::NAME => {
             talk.call(request(Value::Null), &params["arguments"])

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use marina_engine::agents::native::{Order, Runtime, Signal, TurnEnd};
+use marina_engine::agents::native::{AgentInput, Runtime, Signal, TurnEnd};
 
 use crate::rig::Rig;
 
@@ -70,7 +70,7 @@ async fn silence_counts_only_while_no_answer_is_owed() {
     let mut running = rig.start().prompt("Hello.");
     let (id, _) = running.asks().await;
     assert!(tokio::time::timeout(SHORT + SHORT / 4, running.exit()).await.is_err());
-    running.order(Order::Answer { id, decision: Ok(()) });
+    running.order(AgentInput::Answer { id, decision: Ok(()) });
     assert_eq!(running.exit().await.unwrap(), "`claude` was silent for too long, and was ended.\nstuck");
 }
 
@@ -79,7 +79,7 @@ async fn an_ignored_interrupt_ends_the_process() {
     let rig = Rig::fake(Runtime::Claude, &format!("{READY}sleep 600"));
     let mut running = rig.start().prompt("Hello.");
     running.until(|signal| (signal == Signal::Ready).then_some(())).await;
-    running.order(Order::Interrupt);
+    running.order(AgentInput::Interrupt);
     assert_eq!(
         running.exit().await.unwrap(),
         "`claude` did not stop when it was interrupted, and was ended."
@@ -90,7 +90,7 @@ async fn an_ignored_interrupt_ends_the_process() {
 async fn an_interrupt_during_the_start_ends_the_waiting_turn() {
     let rig = Rig::fake(Runtime::Claude, "sleep 600");
     let mut running = rig.start().prompt("Hello.");
-    running.order(Order::Interrupt);
+    running.order(AgentInput::Interrupt);
     assert_eq!(running.turn_end().await, TurnEnd::Interrupted);
     running.dismiss().await;
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use marina_engine::agents::native::{Order, Runtime, Signal, TurnEnd};
+use marina_engine::agents::native::{AgentInput, Runtime, Signal, TurnEnd};
 use serde_json::{Value, json};
 
 use crate::bad_programs::READY;
@@ -84,7 +84,7 @@ sleep 600"#;
     let rig = Rig::fake("acp:acp".parse().unwrap(), script);
     let mut running = rig.start().prompt("Edit.");
     let (id, _) = running.asks().await;
-    running.order(Order::Answer { id, decision: Err("No.".into()) });
+    running.order(AgentInput::Answer { id, decision: Err("No.".into()) });
     assert_eq!(running.turn_end().await, TurnEnd::Finished);
     let heard: Vec<Value> = rig.read("heard").lines().map(|line| line.parse().unwrap()).collect();
     assert_eq!(heard[0]["params"], json!({"sessionId": "s", "modeId": "read-only"}));

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use marina_engine::agents::native::{Edit, Order, Runtime, Signal, TurnEnd};
+use marina_engine::agents::native::{AgentInput, Edit, Runtime, Signal, TurnEnd};
 use marina_engine::agents::transcript::Usage;
 use marina_scripted_model::{Agent, Step};
 use serde_json::json;
@@ -45,7 +45,7 @@ async fn an_allowed_edit_is_made(agent: Agent, mut rig: Rig) {
         "diff --git a/a.txt b/a.txt\n--- a/a.txt\n+++ b/a.txt\n@@ -1,3 +1,3 @@\n one\n-two\n+TWO\n three\n";
     assert_eq!(permission.edit, Some(Edit { diff: diff.into(), caveat: None, paths: vec!["a.txt".into()] }));
     assert_eq!((permission.title.as_str(), rig.read("a.txt").as_str()), ("edit a.txt", ORIGINAL));
-    running.order(Order::Answer { id, decision: Ok(()) });
+    running.order(AgentInput::Answer { id, decision: Ok(()) });
     assert_eq!(running.turn_end().await, TurnEnd::Finished);
     assert_eq!(rig.read("a.txt"), "one\nTWO\nthree\n");
     let story = running.story();
@@ -65,7 +65,7 @@ async fn a_denied_edit_or_command_changes_nothing(agent: Agent, mut rig: Rig) {
     for (title, is_edit) in [("edit a.txt", true), ("run rm a.txt", false)] {
         let (id, permission) = running.asks().await;
         assert_eq!((permission.title.as_str(), permission.edit.is_some()), (title, is_edit));
-        running.order(Order::Answer { id, decision: Err("Not today.".into()) });
+        running.order(AgentInput::Answer { id, decision: Err("Not today.".into()) });
         assert_eq!(running.turn_end().await, TurnEnd::Finished);
         assert!(running.story().contains(&format!("[{title}] failed\n")), "{}", running.story());
     }
@@ -79,15 +79,15 @@ async fn an_interrupt_ends_only_the_turn(agent: Agent, mut rig: Rig) {
     let _model = rig.script(agent, steps);
     let mut running = rig.start().prompt("Tell a story.");
     running.until(|signal| matches!(signal, Signal::Text(_)).then_some(())).await;
-    running.order(Order::Interrupt);
+    running.order(AgentInput::Interrupt);
     assert_eq!(running.turn_end().await, TurnEnd::Interrupted);
 
     running = running.prompt("Remove the file.");
     let (id, _) = running.asks().await;
-    running.order(Order::Interrupt);
+    running.order(AgentInput::Interrupt);
     assert_eq!(running.turn_end().await, TurnEnd::Interrupted);
     assert!(running.seen.contains(&Signal::Withdraws { id }));
-    running.order(Order::Answer { id, decision: Ok(()) });
+    running.order(AgentInput::Answer { id, decision: Ok(()) });
 
     running = running.prompt("Are you there?");
     assert_eq!(running.turn_end().await, TurnEnd::Finished);
@@ -135,7 +135,7 @@ async fn an_interrupt_may_follow_the_prompt_at_once(agent: Agent, mut rig: Rig) 
     let _model = rig.script(agent, vec![Step::silent()]);
     let mut running = rig.start().prompt("Think it over.");
     running.until(|signal| (signal == Signal::Ready).then_some(())).await;
-    running.order(Order::Interrupt);
+    running.order(AgentInput::Interrupt);
     assert_eq!(running.turn_end().await, TurnEnd::Interrupted);
     running.dismiss().await;
 }
@@ -214,7 +214,7 @@ async fn the_world_tool_needs_no_permission(agent: Agent, mut rig: Rig) {
                 |signal| if let Signal::Calls { id, command } = signal { Some((id, command)) } else { None };
             let (id, command) = running.until(call).await;
             assert_eq!(command, "who");
-            running.order(Order::Reply { id, text: "Ada is here.".into(), is_error: false });
+            running.order(AgentInput::Reply { id, text: "Ada is here.".into(), is_error: false });
         }
         assert_eq!(running.turn_end().await, TurnEnd::Finished);
         assert_eq!(running.story(), "[world who]\nGood.\n");

@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use marina_engine::agents::native::{Launch, Order, Permission, Runtime, Signal, TurnEnd};
+use marina_engine::agents::native::{AgentInput, Launch, Permission, Runtime, Signal, TurnEnd};
 use marina_native::Settings;
 use marina_scripted_model::{Agent, ScriptedModel, Step};
 use tempfile::TempDir;
@@ -97,18 +97,18 @@ impl Rig {
 }
 
 pub(crate) struct Running {
-    orders: Option<mpsc::UnboundedSender<Order>>,
+    orders: Option<mpsc::UnboundedSender<AgentInput>>,
     signals: mpsc::Receiver<Signal>,
     pub(crate) seen: Vec<Signal>,
 }
 
 impl Running {
-    pub(crate) fn order(&self, order: Order) {
+    pub(crate) fn order(&self, order: AgentInput) {
         self.orders.as_ref().unwrap().send(order).unwrap();
     }
 
     pub(crate) fn prompt(self, text: &str) -> Self {
-        self.order(Order::Prompt(text.into()));
+        self.order(AgentInput::Prompt(text.into()));
         self
     }
 

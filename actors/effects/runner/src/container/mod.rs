@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use marina_engine::base::refusal::container::Fault;
+use marina_engine::base::refusal::ContainerFault;
 use marina_engine::isolation::container::{Container, Placement, Sync, data_mounts};
 use marina_engine::project::check::Exit;
 use marina_process::{Command, Ending, Finished};
@@ -77,7 +77,7 @@ pub(crate) fn run(
     on_output: impl FnMut(&[u8]),
 ) -> Result<Finished, Unstarted> {
     let Placement::Container(container) = &runner.placement else {
-        return Err(broken(Fault::NoImage.to_string()));
+        return Err(broken(ContainerFault::NoImage.to_string()));
     };
     let (containers, engine) = (&runner.containers, runner.containers.find().map_err(broken)?);
     // Refusals come before the claim, which asks the engine for a removal when it is dropped.

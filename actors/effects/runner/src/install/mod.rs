@@ -8,7 +8,7 @@ use std::env;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use marina_engine::base::text::headline;
+use marina_engine::base::text::{decode, headline};
 use marina_engine::project::check::{Argv, Exit, Installation, NotReady};
 use marina_engine::project::options::Dependencies;
 use marina_process::{Cancel, Command};
@@ -79,7 +79,7 @@ pub(crate) fn run(
     return_borrowed(folder)?;
     let bytes = files::read_bytes(folder, lockfile, MAX_LOCKFILE_BYTES)?;
     require_registry_ranges(folder)?;
-    (installer.admit)(folder, String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'))?;
+    (installer.admit)(folder, &decode(&bytes))?;
     let program = languages::locate(runner, argv[0]).ok_or_else(|| {
         NotReady(format!("`{}` was not found. Install it or add its folder to PATH.", argv[0]))
     })?;

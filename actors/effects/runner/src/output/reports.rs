@@ -6,6 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
+use marina_engine::base::text::decode;
 use marina_engine::project::check::{CaseOutcome, NotReady};
 use walkdir::WalkDir;
 
@@ -114,7 +115,7 @@ pub(super) fn read_shared(path: &Path, blank: &Roll) -> Option<Account> {
 
 fn text_of(root: &Path, name: &str) -> Result<String, NotReady> {
     let bytes = files::read_bytes(root, name, MAX_REPORT_BYTES)?;
-    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+    Ok(decode(&bytes))
 }
 
 fn tap(text: &str, account: &mut Account) -> Result<(), String> {

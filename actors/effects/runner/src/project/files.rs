@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use marina_engine::base::text::{decode, without_bom};
 use marina_engine::project::check::NotReady;
 use regex::Regex;
 use walkdir::{DirEntry, WalkDir};
@@ -19,13 +20,13 @@ pub(crate) const MAX_WALK_ENTRIES: usize = 200_000;
 /// A file's text without its byte-order mark. A file that is absent reads as empty.
 pub(crate) fn read(root: &Path, name: &str) -> Result<String, NotReady> {
     let bytes = read_bytes(root, name, MAX_TEXT_BYTES)?;
-    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+    Ok(decode(&bytes))
 }
 
 /// Like [`read`], for a format that must be UTF-8.
 pub(crate) fn read_manifest(root: &Path, name: &str) -> Result<String, NotReady> {
     let text = String::from_utf8(read_bytes(root, name, MAX_TEXT_BYTES)?);
-    Ok(text.map_err(|_| malformed(name, "it is not UTF-8"))?.trim_start_matches('\u{feff}').to_owned())
+    Ok(without_bom(&text.map_err(|_| malformed(name, "it is not UTF-8"))?).to_owned())
 }
 
 pub(crate) fn read_bytes(root: &Path, name: &str, max_bytes: u64) -> Result<Vec<u8>, NotReady> {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use marina_engine::base::text::without_bom;
 use marina_engine::project::check::{Argv, NotReady};
 use marina_engine::project::options::Dependencies;
 use serde_json::{Map, Value};
@@ -53,8 +54,8 @@ impl Package {
     }
 
     pub(crate) fn parse(text: &str) -> Result<Self, NotReady> {
-        let manifest: Map<String, Value> = serde_json::from_str(text.trim_start_matches('\u{feff}'))
-            .map_err(|error| files::malformed(MANIFEST, error))?;
+        let manifest: Map<String, Value> =
+            serde_json::from_str(without_bom(text)).map_err(|error| files::malformed(MANIFEST, error))?;
         let entries = |key| manifest.get(key).and_then(Value::as_object).into_iter().flatten();
         let declared = manifest.get("packageManager").and_then(|field| field.as_str()?.split('@').next());
         Ok(Self {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use marina_engine::base::text::without_bom;
 use serde_json::value::RawValue;
 use toml::{Table, Value};
 
@@ -103,7 +104,7 @@ impl Manifest {
 
     fn graft(self, base: &[u8], donor: &[u8]) -> Grafted {
         let [base, donor] = [base, donor].map(String::from_utf8_lossy);
-        let [base, donor] = [&base, &donor].map(|text| text.trim_start_matches('\u{feff}'));
+        let [base, donor] = [&base, &donor].map(|text| without_bom(text));
         match self {
             Self::Package => graft_package(base, donor),
             Self::Pyproject => graft_toml(base, donor, PYPROJECT_KEYS),

@@ -13,6 +13,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use marina_engine::base::text::decode;
 use marina_engine::project::check::Step;
 
 use self::builds::BuildFile;
@@ -90,7 +91,7 @@ impl TestSurface {
             let ask =
                 || read(&[path.to_owned()]).map_err(|error| failure.replace(Some(error))).ok()?.pop()?;
             let bytes = known.get(path).map_or_else(|| (!path.is_empty()).then(ask)?, Clone::clone)?;
-            Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+            Some(decode(&bytes))
         };
         let mut selection = Selection::default();
         for (folder, name) in folders.iter().flat_map(|folder| PYTEST_SETTINGS.map(|name| (folder, name))) {

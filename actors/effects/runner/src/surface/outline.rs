@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use marina_engine::base::text::without_bom;
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
 /// Past this, recursion over the tokens could overflow the stack.
@@ -59,7 +60,7 @@ struct Attribute {
 
 impl<'a> Outline<'a> {
     pub(super) fn of(bytes: &'a [u8]) -> Option<Self> {
-        let text = std::str::from_utf8(bytes).ok()?.trim_start_matches('\u{feff}');
+        let text = without_bom(std::str::from_utf8(bytes).ok()?);
         let outline = text.parse().ok().filter(is_shallow).map(|tokens| {
             let mut outline = Self { text, ..Self::default() };
             outline.read_scope("", tokens, 0..text.len());

@@ -18,7 +18,7 @@ pub(crate) use retention::{is_retained, retain, retire};
 pub use transfer::Parcel;
 
 use crate::Error;
-use crate::files::inventory::{self, Entry, Standing};
+use crate::files::inventory::{self, Entry, Tracking};
 use crate::files::lfs;
 use crate::files::root::Root;
 use crate::git::{Id, Item, Repository, Store, Stores};
@@ -59,7 +59,7 @@ fn store_working_tree(
     base: Option<Id>,
     entries: &[Entry],
 ) -> Result<TreeId, Error> {
-    if let Some(entry) = entries.iter().find(|entry| entry.standing == Standing::Unmerged) {
+    if let Some(entry) = entries.iter().find(|entry| entry.tracking == Tracking::Unmerged) {
         return Err(Error::Unmerged(entry.path.clone()));
     }
     let (sources, conversions) =
@@ -68,7 +68,7 @@ fn store_working_tree(
 
     // Most repositories have nothing to compare with the base, and are spared listing it.
     let is_compared = |entry: &Entry| {
-        matches!(entry.standing, Standing::Nested(_)) || crate::credentials::is_shaped(&entry.path)
+        matches!(entry.tracking, Tracking::Nested(_)) || crate::credentials::is_shaped(&entry.path)
     };
     let committed = match base {
         Some(base) if !lfs_files.is_empty() || entries.iter().any(is_compared) => {
@@ -108,7 +108,7 @@ pub(crate) fn screen_and_store<'a>(
     let paths = sources.iter().map(|source| &source.entry.path);
     paths.chain(recorded.iter().map(|&(path, _)| path)).try_for_each(|path| require_portable(path))?;
     for (Source { entry, mode, .. }, id) in snapshot::take_large(root, store.format(), &mut sources)? {
-        let is_stored = matches!(entry.standing, Standing::Tracked(indexed) if indexed.id == id);
+        let is_stored = matches!(entry.tracking, Tracking::Tracked(indexed) if indexed.id == id);
         recorded.push((&entry.path, if is_stored { Item { mode, id } } else { Item::left_out(id) }));
     }
     let files = snapshot::hash(root, store.format(), sources)?;

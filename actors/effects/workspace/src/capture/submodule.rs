@@ -7,7 +7,7 @@ use marina_engine::project::source::TreeId;
 use super::Items;
 use crate::Error;
 use crate::diff::{StatCache, changed_paths};
-use crate::files::inventory::{self, Entry, Standing};
+use crate::files::inventory::{self, Entry, Tracking};
 use crate::files::root::{Root, Stat};
 use crate::git::{Id, Item, Mode, Repository, Stores};
 
@@ -19,10 +19,10 @@ pub(super) fn clean_ones<'a>(
     committed: &Items,
 ) -> Result<Vec<(&'a PathBuf, Item)>, Error> {
     let mut clean = Vec::new();
-    for Entry { path, standing } in entries {
-        match *standing {
-            Standing::Nested(None) => return Err(Error::NestedRepository(path.clone())),
-            Standing::Nested(Some(id)) if matches!(root.files().stat(path)?, Some(Stat::Directory)) => {
+    for Entry { path, tracking } in entries {
+        match *tracking {
+            Tracking::Nested(None) => return Err(Error::NestedRepository(path.clone())),
+            Tracking::Nested(Some(id)) if matches!(root.files().stat(path)?, Some(Stat::Directory)) => {
                 let item = Item { mode: Mode::Submodule, id };
                 if committed.get(path) != Some(&item) || !is_clean(root, stores, path, id)? {
                     return Err(Error::ChangedSubmodule(path.clone()));

@@ -12,8 +12,9 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use marina_engine::project::diff::Diff;
 use marina_engine::project::ownership::Rewrite;
-use marina_engine::project::source::{Change, ContentHash, Diff, FileWrite};
+use marina_engine::project::source::{Change, ContentHash, FileWrite};
 
 pub(crate) use self::undo::carry_over;
 use crate::Error;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use marina_engine::project::source::Capture;
 use rayon::prelude::*;
 
-use crate::files::inventory::{self, Entry, Standing};
+use crate::files::inventory::{self, Entry, Tracking};
 use crate::files::lfs;
 use crate::files::root::{Files, Root, Stat};
 use crate::git::{Item, Mode, Stores};
@@ -75,7 +75,7 @@ impl Original {
         entries.extend(
             files
                 .into_iter()
-                .map(|(path, item)| Entry { path: path.clone(), standing: Standing::Tracked(item) }),
+                .map(|(path, item)| Entry { path: path.clone(), tracking: Tracking::Tracked(item) }),
         );
         let sources = snapshot::find(&self.copy, &entries)?;
         let tree =

@@ -11,7 +11,7 @@ use super::git_dir::GitDir;
 use super::ignored::Ignored;
 use super::{Copy, Destination, dependencies};
 use crate::Error;
-use crate::files::inventory::{self, Entry, Standing};
+use crate::files::inventory::{self, Entry, Tracking};
 use crate::files::root::{Root, Stat};
 use crate::files::walk::heaviest;
 use crate::git::{Id, Item, Mode, Repository, Stores, Tree};
@@ -85,7 +85,7 @@ fn write_tree(
 /// The included files of the repositories among `entries`, at any depth.
 fn nested_files(root: &Root, entries: &[Entry]) -> Result<Vec<PathBuf>, Error> {
     let mut paths = Vec::new();
-    for Entry { path, .. } in entries.iter().filter(|entry| matches!(entry.standing, Standing::Nested(_))) {
+    for Entry { path, .. } in entries.iter().filter(|entry| matches!(entry.tracking, Tracking::Nested(_))) {
         if matches!(root.files().stat(path)?, Some(Stat::Directory)) {
             let inner = root.at(&root.path().join(path))?;
             // One that Git refuses can still be walked.
@@ -116,9 +116,9 @@ fn measure(root: &Root, paths: Vec<PathBuf>) -> Result<Vec<LiveFile>, Error> {
 }
 
 fn indexed(entry: &Entry) -> Option<(&Path, Item)> {
-    match entry.standing {
-        Standing::Tracked(item) | Standing::Unwatched(item) => Some((&entry.path, item)),
-        Standing::Nested(Some(id)) => Some((&entry.path, Item { mode: Mode::Submodule, id })),
-        Standing::Nested(None) | Standing::Unmerged | Standing::Untracked => None,
+    match entry.tracking {
+        Tracking::Tracked(item) | Tracking::Unwatched(item) => Some((&entry.path, item)),
+        Tracking::Nested(Some(id)) => Some((&entry.path, Item { mode: Mode::Submodule, id })),
+        Tracking::Nested(None) | Tracking::Unmerged | Tracking::Untracked => None,
     }
 }

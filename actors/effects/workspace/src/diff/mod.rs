@@ -7,9 +7,10 @@ mod uncommitted;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
-use marina_engine::project::source::{Diff, TreeId};
+use marina_engine::project::source::TreeId;
 
 pub(crate) use conversion::Settings;
+use marina_engine::project::diff::Diff;
 pub(crate) use render::{Renderer, Side};
 pub(crate) use uncommitted::{StatCache, changed_paths, git_state, uncommitted};
 

@@ -3,7 +3,8 @@ use std::ops::Range;
 use std::path::Path;
 use std::time::Instant;
 
-use marina_engine::project::source::{ChangeKind, Diff, FileChange};
+use marina_engine::project::diff::{Diff, FilePatch, Hunk};
+use marina_engine::project::source::{ChangeKind, FileChange};
 use similar::{Algorithm, DiffOp, DiffTag};
 
 use crate::Error;
@@ -30,7 +31,8 @@ impl Side<'_> {
 
 pub(crate) struct Renderer {
     diff: Diff,
-    limit_bytes: usize,
+    /// What is left of the limit on the unified text.
+    room_bytes: usize,
 }
 
 impl Default for Renderer {
@@ -41,7 +43,7 @@ impl Default for Renderer {
 
 impl Renderer {
     pub(crate) fn up_to(limit_bytes: usize) -> Self {
-        Self { diff: Diff::default(), limit_bytes }
+        Self { diff: Diff::default(), room_bytes: limit_bytes }
     }
 
     /// Adds nothing if the two sides are the same.
@@ -51,28 +53,27 @@ impl Renderer {
         let path = shown(path);
         let (kind, modes) = match (old.as_ref().map(|side| side.mode), new.as_ref().map(|side| side.mode)) {
             (None, None) => return,
-            (None, Some(mode)) => (ChangeKind::Added, format!("new file mode {}\n", mode.octal())),
-            (Some(mode), None) => (ChangeKind::Deleted, format!("deleted file mode {}\n", mode.octal())),
-            (Some(old), Some(new)) if old != new => {
-                (ChangeKind::Modified, format!("old mode {}\nnew mode {}\n", old.octal(), new.octal()))
-            }
+            (None, Some(mode)) => (ChangeKind::Added, vec![format!("new file mode {}", mode.octal())]),
+            (Some(mode), None) => (ChangeKind::Deleted, vec![format!("deleted file mode {}", mode.octal())]),
+            (Some(old), Some(new)) if old != new => (
+                ChangeKind::Modified,
+                vec![format!("old mode {}", old.octal()), format!("new mode {}", new.octal())],
+            ),
             _ if same_bytes => return,
-            _ => (ChangeKind::Modified, String::new()),
+            _ => (ChangeKind::Modified, Vec::new()),
         };
-        self.push(&format!("diff --git a/{path} b/{path}\n{modes}"));
         let from = old.as_ref().map_or("/dev/null".into(), |_| format!("a/{path}"));
         let to = new.as_ref().map_or("/dev/null".into(), |_| format!("b/{path}"));
-        let mut change = FileChange { path, kind, added: 0, removed: 0, binary: false };
-        match (old_bytes, new_bytes) {
-            _ if same_bytes => {}
-            (Some(old), Some(new)) if !is_binary(old) && !is_binary(new) => {
-                self.push(&format!("--- {from}\n+++ {to}\n"));
-                self.push_hunks(old, new, &mut change);
-            }
-            _ => {
-                change.binary = true;
-                self.push(&format!("Binary files {from} and {to} differ\n"));
-            }
+        let texts = old_bytes.zip(new_bytes).filter(|(old, new)| !is_binary(old) && !is_binary(new));
+        let binary = !same_bytes && texts.is_none();
+        let names = (!same_bytes).then_some((from, to));
+        let patch = FilePatch { path: path.clone(), modes, names, is_binary: binary, hunks: Vec::new() };
+        if self.has_room(patch.header().len()) {
+            self.diff.patches.push(patch);
+        }
+        let mut change = FileChange { path, kind, added: 0, removed: 0, binary };
+        if let Some((old, new)) = texts {
+            self.push_hunks(old, new, &mut change);
         }
         self.diff.files.push(change);
     }
@@ -86,38 +87,47 @@ impl Renderer {
             [old, new].map(|bytes| bytes.split_inclusive(|&byte| byte == b'\n').collect::<Vec<_>>());
         let deadline = Some(Instant::now() + FILE_DIFF_TIME);
         let ops = similar::capture_diff_slices_deadline(Algorithm::Patience, &old, &new, deadline);
-        for hunk in similar::group_diff_ops(ops, CONTEXT_LINES) {
-            self.push(&format!(
-                "@@ -{} +{} @@\n",
-                span(&hunk, DiffOp::old_range),
-                span(&hunk, DiffOp::new_range)
-            ));
-            for (tag, old_range, new_range) in hunk.iter().map(DiffOp::as_tag_tuple) {
+        for ops in similar::group_diff_ops(ops, CONTEXT_LINES) {
+            let mut hunk = Hunk {
+                old: span(&ops, DiffOp::old_range),
+                new: span(&ops, DiffOp::new_range),
+                lines: Vec::new(),
+            };
+            let is_kept = self.has_room(hunk.header().len() + 1);
+            for (tag, old_range, new_range) in ops.iter().map(DiffOp::as_tag_tuple) {
                 if tag == DiffTag::Equal {
-                    self.push_lines(' ', &old[old_range]);
+                    self.push_lines(&mut hunk, ' ', &old[old_range]);
                 } else {
                     change.removed += old_range.len() as u64;
                     change.added += new_range.len() as u64;
-                    self.push_lines('-', &old[old_range]);
-                    self.push_lines('+', &new[new_range]);
+                    self.push_lines(&mut hunk, '-', &old[old_range]);
+                    self.push_lines(&mut hunk, '+', &new[new_range]);
                 }
+            }
+            if is_kept && let Some(patch) = self.diff.patches.last_mut() {
+                patch.hunks.push(hunk);
             }
         }
     }
 
-    fn push_lines(&mut self, sign: char, lines: &[&[u8]]) {
+    fn push_lines(&mut self, hunk: &mut Hunk, sign: char, lines: &[&[u8]]) {
         for line in lines {
-            let end = if line.ends_with(b"\n") { "" } else { "\n\\ No newline at end of file\n" };
-            self.push(&format!("{sign}{}{end}", String::from_utf8_lossy(line)));
+            let text = String::from_utf8_lossy(line.strip_suffix(b"\n").unwrap_or(line)).into_owned();
+            let remark = (!line.ends_with(b"\n")).then(|| ('\\', " No newline at end of file".to_owned()));
+            hunk.lines.extend(
+                [(sign, text)].into_iter().chain(remark).filter(|(_, text)| self.has_room(text.len() + 2)),
+            );
         }
     }
 
-    /// Takes whole lines. Once one does not fit, the rest are only counted.
-    fn push(&mut self, lines: &str) {
-        self.diff.total_bytes += lines.len() as u64;
-        if self.diff.total_bytes <= self.limit_bytes as u64 {
-            self.diff.text.push_str(lines);
+    /// Once one line does not fit, it and all later ones are only counted.
+    fn has_room(&mut self, bytes: usize) -> bool {
+        if self.diff.omitted_bytes > 0 || bytes > self.room_bytes {
+            self.diff.omitted_bytes += bytes as u64;
+            return false;
         }
+        self.room_bytes -= bytes;
+        true
     }
 }
 
@@ -127,10 +137,7 @@ fn content<'a>(side: &'a Option<Side>) -> Option<&'a [u8]> {
 }
 
 /// One side's `start,count` in a hunk header. With context around it, only an empty file has no lines.
-fn span(hunk: &[DiffOp], range: fn(&DiffOp) -> Range<usize>) -> String {
+fn span(hunk: &[DiffOp], range: fn(&DiffOp) -> Range<usize>) -> (u64, u64) {
     let start = hunk.iter().map(range).find(|range| !range.is_empty()).map_or(0, |range| range.start + 1);
-    match hunk.iter().map(|op| range(op).len()).sum() {
-        1 => start.to_string(),
-        count => format!("{start},{count}"),
-    }
+    (start as u64, hunk.iter().map(|op| range(op).len() as u64).sum())
 }

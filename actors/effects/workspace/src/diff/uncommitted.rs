@@ -7,12 +7,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
 use std::path::Path;
 
-use marina_engine::project::source::{Diff, GitState};
+use marina_engine::project::diff::Diff;
+use marina_engine::project::source::GitState;
 
 use super::conversion::{Endings, Settings};
 use super::{Renderer, Side};
 use crate::Error;
-use crate::files::inventory::{self, Standing};
+use crate::files::inventory::{self, Tracking};
 use crate::files::lfs;
 use crate::files::read::hash_file;
 use crate::files::root::{Files, Root, Stat};
@@ -113,13 +114,13 @@ fn suspects(
     let mut files = root.files();
     let mut suspects = Vec::new();
     for entry in inventory::take(root, Some(repository))? {
-        let mut old = match (committed.remove(entry.path.as_os_str()), entry.standing) {
+        let mut old = match (committed.remove(entry.path.as_os_str()), entry.tracking) {
             _ if !entry.path.starts_with(scope) => continue,
             (Some(old), _) => old,
-            (None, Standing::Untracked) => None,
+            (None, Tracking::Untracked) => None,
             // A sparse checkout's absent files are not deletions.
-            (None, Standing::Unwatched(item)) if files.stat(&entry.path)?.is_some() => Some(item),
-            (None, Standing::Tracked(item)) if cache == StatCache::Distrusted => Some(item),
+            (None, Tracking::Unwatched(item)) if files.stat(&entry.path)?.is_some() => Some(item),
+            (None, Tracking::Tracked(item)) if cache == StatCache::Distrusted => Some(item),
             (None, _) => continue,
         };
         let mut working = match files.stat(&entry.path)? {

@@ -14,11 +14,11 @@ use crate::paths::{parents, path_from};
 
 pub(crate) struct Entry {
     pub(crate) path: PathBuf,
-    pub(crate) standing: Standing,
+    pub(crate) tracking: Tracking,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Standing {
+pub(crate) enum Tracking {
     /// As the index has it. The file may be gone.
     Tracked(Item),
     /// Marked assume-unchanged or skip-worktree, so Git does not look at the file.
@@ -55,8 +55,8 @@ fn sorted(mut entries: Vec<Entry>) -> Vec<Entry> {
 fn from_walk(root: &Root) -> Result<Vec<Entry>, Error> {
     let entries = walk::unversioned(root)?.into_iter().filter_map(|walk::Entry { path, kind }| match kind {
         Kind::Directory => None,
-        Kind::Repository => Some(Entry { path, standing: Standing::Nested(None) }),
-        Kind::File | Kind::Link => Some(Entry { path, standing: Standing::Untracked }),
+        Kind::Repository => Some(Entry { path, tracking: Tracking::Nested(None) }),
+        Kind::File | Kind::Link => Some(Entry { path, tracking: Tracking::Untracked }),
     });
     Ok(entries.collect())
 }
@@ -105,23 +105,23 @@ impl Entry {
     fn parse(record: &[u8]) -> Option<Self> {
         if let Some(path) = record.strip_prefix(b"? ") {
             return Some(match path.strip_suffix(b"/") {
-                Some(dir) => Self { path: path_from(dir), standing: Standing::Nested(None) },
-                None => Self { path: path_from(path), standing: Standing::Untracked },
+                Some(dir) => Self { path: path_from(dir), tracking: Tracking::Nested(None) },
+                None => Self { path: path_from(path), tracking: Tracking::Untracked },
             });
         }
         let mut fields = record.splitn(5, |byte| b" \t".contains(byte));
         let tag = fields.next()?;
         let item = Item { mode: Mode::parse(fields.next()?)?, id: Id::parse(fields.next()?)? };
-        let standing = match tag {
-            b"M" | b"m" => Standing::Unmerged,
-            _ if item.mode == Mode::Submodule => Standing::Nested(Some(item.id)),
-            b"H" => Standing::Tracked(item),
-            _ => Standing::Unwatched(item),
+        let tracking = match tag {
+            b"M" | b"m" => Tracking::Unmerged,
+            _ if item.mode == Mode::Submodule => Tracking::Nested(Some(item.id)),
+            b"H" => Tracking::Tracked(item),
+            _ => Tracking::Unwatched(item),
         };
-        Some(Self { path: path_from(fields.nth(1)?), standing })
+        Some(Self { path: path_from(fields.nth(1)?), tracking })
     }
 
     fn is_untracked(&self) -> bool {
-        matches!(self.standing, Standing::Untracked | Standing::Nested(None))
+        matches!(self.tracking, Tracking::Untracked | Tracking::Nested(None))
     }
 }

@@ -12,7 +12,7 @@ use std::path::{Component, Path, PathBuf};
 
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, Metadata, MetadataExt, OpenOptions};
-use marina_engine::project::source::Diff;
+use marina_engine::project::diff::Diff;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::git::Mode;

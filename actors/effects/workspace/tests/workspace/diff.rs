@@ -1,4 +1,5 @@
-use marina_engine::project::source::{ChangeKind, Diff, FileChange, GitState};
+use marina_engine::project::diff::Diff;
+use marina_engine::project::source::{ChangeKind, FileChange, GitState};
 use marina_workspace::{Error, Workspace};
 
 use crate::project::Project;
@@ -42,7 +43,7 @@ fn a_diff_holds_staged_unstaged_and_untracked_changes() {
         ]
     );
     assert_eq!(
-        project.workspace.diff(Some("größe.txt")).unwrap().text,
+        project.workspace.diff(Some("größe.txt")).unwrap().to_string(),
         "diff --git a/größe.txt b/größe.txt\nnew file mode 100644\n--- /dev/null\n+++ b/größe.txt\n\
          @@ -0,0 +1 @@\n+c\n\\ No newline at end of file\n"
     );
@@ -91,7 +92,7 @@ fn a_mode_change_counts_unless_git_is_told_not_to_trust_modes() {
     let project = Project::committed(&[("a", "a")]);
     project.chmod("a", 0o755);
     assert_eq!(
-        project.workspace.diff(None).unwrap().text,
+        project.workspace.diff(None).unwrap().to_string(),
         "diff --git a/a b/a\nold mode 100644\nnew mode 100755\n"
     );
     project.git("config core.fileMode off");
@@ -108,7 +109,7 @@ fn converted_line_endings_are_not_changes() {
     project.git("config core.autocrlf true");
     assert_eq!(changed(&project.workspace), [""; 0]);
     project.write("a", "a\r\nx\r\n");
-    assert!(project.workspace.diff(None).unwrap().text.ends_with("@@\n a\n-b\n+x\n"));
+    assert!(project.workspace.diff(None).unwrap().to_string().ends_with("@@\n a\n-b\n+x\n"));
 }
 
 #[test]
@@ -127,8 +128,8 @@ fn a_long_diff_is_cut_at_a_line_and_still_lists_every_file() {
     let project = Project::committed(&[]);
     project.write_all(&[("a", &"123456789\n".repeat(10_000)), ("z", "z\n")]);
     let diff = project.workspace.diff(None).unwrap();
-    assert!((65_526..=65_536).contains(&diff.text.len()) && diff.text.ends_with("9\n"));
-    assert!(diff.total_bytes > 110_000);
+    assert!((65_526..=65_536).contains(&diff.to_string().len()) && diff.to_string().ends_with("9\n"));
+    assert!(diff.to_string().len() as u64 + diff.omitted_bytes > 110_000);
     assert_eq!(paths(diff), ["a", "z"]);
 }
 
@@ -142,7 +143,7 @@ fn two_snapshots_compare_whole_or_under_a_path() {
     let compare = |to, path| project.workspace.compare(&from, to, path).unwrap();
     assert_eq!(paths(compare(&to, None)), ["a", "d/b"]);
     assert_eq!(
-        compare(&to, Some("d")).text,
+        compare(&to, Some("d")).to_string(),
         "diff --git a/d/b b/d/b\n--- a/d/b\n+++ b/d/b\n@@ -1 +1 @@\n-b\n+x\n"
     );
     assert_eq!(compare(&from, None), Diff::default());

@@ -142,7 +142,7 @@ fn preparing_describes_the_change_and_makes_none() {
     let project = Project::plain(&[("f", "a\n")]);
     let before = project.workspace.hash("f").unwrap();
     let prepared = project.workspace.prepare(&edit("f", "a", "b")).unwrap();
-    assert_eq!(prepared.diff().text, "diff --git a/f b/f\n--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+b\n");
+    assert_eq!(prepared.diff().to_string(), "diff --git a/f b/f\n--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+b\n");
     assert_eq!(project.contents(), contents(&[("f", "a\n")]));
     let writes = prepared.writes().to_vec();
     std::thread::spawn(move || prepared.commit()).join().unwrap().unwrap();

@@ -166,7 +166,7 @@ fn diffs_pass_both_ways_between_git_and_the_workspace() {
     names.iter().for_each(|name| project.write(name, text()));
     let changed = project.contents();
     project.git("diff --output=../theirs");
-    project.write("../ours", project.workspace.diff(None).unwrap().text);
+    project.write("../ours", project.workspace.diff(None).unwrap().to_string());
 
     project.git("checkout .");
     project.git("apply ../ours");

@@ -163,7 +163,7 @@ fn the_diff_of_a_restore_withholds_the_lines_of_credentials() {
     let change = Change::Restore { target, current: project.tree() };
     let prepared = project.workspace.withholding_credentials().prepare(&change).unwrap();
     assert_eq!(
-        prepared.diff().text,
+        prepared.diff().to_string(),
         "diff --git a/.env b/.env\ndiff --git a/a b/a\n--- a/a\n+++ b/a\n@@ -1 +1 @@\n-new\n+old\n"
     );
     prepared.commit().unwrap();

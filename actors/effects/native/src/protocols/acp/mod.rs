@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use self::opening::Opening;
 use crate::Settings;
-use crate::conversation::{Conversation, Phase, Protocol, Request};
+use crate::conversation::{AgentRequest, Conversation, Phase, Protocol};
 use crate::json::Lenient;
 use crate::rpc::{self, Incoming};
 
@@ -66,7 +66,7 @@ impl Protocol for Acp {
     }
 
     /// An answer is for one call, so an option that would be remembered is never chosen.
-    fn answer(&mut self, request: &Request, decision: Result<(), String>, talk: &mut Conversation) {
+    fn answer(&mut self, request: &AgentRequest, decision: Result<(), String>, talk: &mut Conversation) {
         let kind = if decision.is_ok() { "allow_once" } else { "reject_once" };
         let Some(option) = request.context.items().iter().find(|option| option["kind"] == kind) else {
             return cancel(&request.id, talk);
@@ -78,7 +78,7 @@ impl Protocol for Acp {
     }
 
     /// Its world commands go to the MCP server, so it never waits for a reply from here.
-    fn reply(&mut self, _: &Request, _: &str, _: bool, _: &mut Conversation) {}
+    fn reply(&mut self, _: &AgentRequest, _: &str, _: bool, _: &mut Conversation) {}
 }
 
 impl Acp {
@@ -86,7 +86,7 @@ impl Acp {
         if talk.is_starting() || talk.is_interrupted() {
             return cancel(id, talk);
         }
-        let request = Request { id: id.clone(), context: params["options"].clone() };
+        let request = AgentRequest { id: id.clone(), context: params["options"].clone() };
         let call = tool_call::merge(&params["toolCall"], talk);
         if tool_call::is_world_tool(&call) {
             return self.answer(&request, Ok(()), talk);

@@ -8,7 +8,7 @@ use marina_engine::agents::transcript::Usage;
 use marina_process::Command;
 use serde_json::{Value, json};
 
-use crate::conversation::{Conversation, Protocol, Request};
+use crate::conversation::{AgentRequest, Conversation, Protocol};
 use crate::json::Lenient;
 use crate::preview::{Change, preview};
 use crate::{Error, Settings, rpc, world_tool};
@@ -119,7 +119,7 @@ impl Protocol for Claude {
         control(&uuid::Uuid::new_v4().to_string(), json!({"subtype": "interrupt"}), talk);
     }
 
-    fn answer(&mut self, request: &Request, decision: Result<(), String>, talk: &mut Conversation) {
+    fn answer(&mut self, request: &AgentRequest, decision: Result<(), String>, talk: &mut Conversation) {
         let response = match decision {
             Ok(()) => json!({"behavior": "allow", "updatedInput": request.context}),
             Err(reason) => json!({"behavior": "deny", "message": reason}),
@@ -127,7 +127,7 @@ impl Protocol for Claude {
         respond(&request.id, response, talk);
     }
 
-    fn reply(&mut self, request: &Request, text: &str, is_error: bool, talk: &mut Conversation) {
+    fn reply(&mut self, request: &AgentRequest, text: &str, is_error: bool, talk: &mut Conversation) {
         let result = json!({"content": [{"type": "text", "text": text}], "isError": is_error});
         respond(&request.id, json!({"mcp_response": rpc::response(&request.context, result)}), talk);
     }
@@ -154,7 +154,7 @@ impl Claude {
         match request["subtype"].text() {
             "can_use_tool" => {
                 let (tool, input) = (request["tool_name"].text(), &request["input"]);
-                let request = Request { id: id.clone(), context: input.clone() };
+                let request = AgentRequest { id: id.clone(), context: input.clone() };
                 if is_unconfirmed {
                     self.answer(&request, Err(UNCONFIRMED.into()), talk);
                 } else if tool == world_tool::QUALIFIED_NAME {
@@ -197,7 +197,7 @@ impl Claude {
                 rpc::response(inner, json!({"tools": [tool]}))
             }
             "tools/call" => {
-                let request = Request { id: id.clone(), context: inner.clone() };
+                let request = AgentRequest { id: id.clone(), context: inner.clone() };
                 if self.is_unconfirmed(talk) {
                     return self.reply(&request, UNCONFIRMED, true, talk);
                 }

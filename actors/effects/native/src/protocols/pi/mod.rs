@@ -7,7 +7,7 @@ use marina_engine::agents::transcript::Usage;
 use marina_process::{Command, Scratch};
 use serde_json::{Value, json};
 
-use crate::conversation::{Conversation, Protocol, Request};
+use crate::conversation::{AgentRequest, Conversation, Protocol};
 use crate::json::Lenient;
 use crate::preview::{Change, preview};
 use crate::world_tool;
@@ -79,7 +79,7 @@ impl Protocol for Pi {
         talk.withdraw(|_| true).iter().for_each(|request| dismiss(&request.id, talk));
     }
 
-    fn answer(&mut self, request: &Request, decision: Result<(), String>, talk: &mut Conversation) {
+    fn answer(&mut self, request: &AgentRequest, decision: Result<(), String>, talk: &mut Conversation) {
         if request.context == "confirm" {
             talk.send(
                 json!({"type": "extension_ui_response", "id": request.id, "confirmed": decision.is_ok()}),
@@ -89,7 +89,7 @@ impl Protocol for Pi {
         }
     }
 
-    fn reply(&mut self, request: &Request, text: &str, is_error: bool, talk: &mut Conversation) {
+    fn reply(&mut self, request: &AgentRequest, text: &str, is_error: bool, talk: &mut Conversation) {
         let value = json!({"ok": !is_error, "text": text}).to_string();
         talk.send(json!({"type": "extension_ui_response", "id": request.id, "value": value}));
     }
@@ -117,7 +117,7 @@ impl Pi {
     }
 
     fn serve(&mut self, dialog: &Value, talk: &mut Conversation) {
-        let request = Request { id: dialog["id"].clone(), context: dialog["method"].clone() };
+        let request = AgentRequest { id: dialog["id"].clone(), context: dialog["method"].clone() };
         let question: Value = serde_json::from_str(dialog["placeholder"].text()).unwrap_or_default();
         match (dialog["method"].text(), dialog["title"].text()) {
             ("setStatus", _) if dialog["statusKey"] == "marina:gate" => {

@@ -1,5 +1,7 @@
 //! Reads a patch's text into files and hunks.
 
+use marina_engine::base::text::without_bom;
+
 use super::names;
 use crate::Error;
 use crate::git::Mode;
@@ -66,7 +68,7 @@ impl Hunk<'_> {
 }
 
 pub(super) fn parse(text: &str) -> Result<Vec<FilePatch<'_>>, Error> {
-    let lines = text.trim_start_matches('\u{feff}').split_terminator('\n');
+    let lines = without_bom(text).split_terminator('\n');
     let mut lines: Vec<_> =
         lines.map(|line| line.strip_suffix('\r').map_or((line, false), |line| (line, true))).collect();
     // A last line that has lost its ending had that of the line before.

@@ -1,0 +1,177 @@
+//! A command meets a shut gate: it is held, and runs once if someone approves it.
+
+use super::gates::approval_key;
+use super::{conclude, place, report, request, until_approved};
+use crate::context::audience::from_the_world;
+use crate::context::{Caller, Scope, Shared};
+use marina_engine::base::gate::Gate;
+use marina_engine::base::limits;
+use marina_engine::base::refusal::{ApprovalFault, Refusal, ResidentFault};
+use marina_engine::base::revision::unreadable;
+use marina_engine::base::text::{Stored, headline};
+use marina_engine::session::{Body, Kind, Reference, Session};
+use marina_engine::verb::{
+    ApprovalReply, AttemptVerb, Call, ChangeVerb, Line, Namespace, Notice, RawCall, Reply, Request,
+    RequestView,
+};
+use marina_engine::world::approval::{AfterApproval, Approval, Ask, Command, Place};
+use marina_engine::world::dialect::Dialect;
+use serde_json::json;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+pub(crate) async fn hold(caller: &Arc<Caller>, call: Call, gates: BTreeSet<Gate>) -> Result<Reply, Refusal> {
+    let shared = &caller.shared;
+    let first = *gates.first().ok_or(Refusal::Internal("a command was held for no gate"))?;
+    if caller.view.lock().is_unattended {
+        return Err(ResidentFault::Gated { name: caller.name.clone(), gate: first }.into());
+    }
+    // What an approval did not cover is refused, or approving would only lead to another request.
+    if gates.contains(&Gate::Operate) || !caller.lent.is_empty() {
+        return Err(ResidentFault::Gated { name: caller.name.clone(), gate: first }.into());
+    }
+    caller.require_access()?;
+    let scope = if call.verb.namespace == Namespace::Code { Some(caller.scope().await?) } else { None };
+    if scope
+        .as_ref()
+        .is_some_and(|scope| scope.authority().is_trusted_with(&gates, shared.config.gate_policy()))
+    {
+        let reply = Arc::new(caller.lending(gates.clone())).execute(call.clone()).await?;
+        // With its share of requests waiting already, one more would count for nothing.
+        if !caller.is_hosted()
+            && let Ok(ask) = describe(caller, scope.as_ref(), &call, &gates, AfterApproval::Count).await
+        {
+            drop(request(caller, ask).await);
+        }
+        return Ok(reply);
+    }
+    let is_unattended = |session: &Session| {
+        session.header().creator != caller.name
+            && session.active().is_some_and(|attempt| attempt.assignment.contract.unattended)
+    };
+    if caller.session().is_some_and(|session| session.read(is_unattended)) {
+        return Err(ApprovalFault::Unattended(first).into());
+    }
+    if shared.services.codec.holds_secret(&call.line()) {
+        return Err(ApprovalFault::HoldsSecret.into());
+    }
+    let call = pin(scope.as_ref(), call, &gates)?;
+    let after = if caller.is_hosted() {
+        AfterApproval::Resume
+    } else {
+        AfterApproval::Replay {
+            model: caller.model(),
+            call: Some(shared.store_text(json!(call.raw()).to_string()).await?),
+        }
+    };
+    let approval = request(caller, describe(caller, scope.as_ref(), &call, &gates, after).await?).await?;
+    if caller.is_hosted() {
+        await_decision(caller, call, approval).await
+    } else {
+        Ok(ApprovalReply::Held { request: RequestView::of(&approval) }.into())
+    }
+}
+
+/// "last" must mean at approval what it meant when the approver was asked, and a task must start no more agents.
+fn pin(scope: Option<&Scope>, call: Call, gates: &BTreeSet<Gate>) -> Result<Call, Refusal> {
+    let Some(scope) = scope else { return Ok(call) };
+    let (reference, kind) = match &call.request {
+        Request::Change(ChangeVerb::Apply { artifact_id }) => {
+            (artifact_id.clone().unwrap_or(Reference::Last(None)), Kind::Patch)
+        }
+        Request::Change(ChangeVerb::Revert { artifact_id }) => (artifact_id.clone(), Kind::Checkpoint),
+        Request::Attempt(AttemptVerb::Do { task })
+            if task.driver.is_none() && gates.contains(&Gate::Spawn) =>
+        {
+            return call.with("driver", scope.session.read(Session::driver));
+        }
+        _ => return Ok(call),
+    };
+    call.with(
+        "artifactId",
+        scope.session.read(|session| session.find(&reference, Some(kind)).map(|found| found.id.clone()))?,
+    )
+}
+
+async fn describe(
+    caller: &Caller,
+    scope: Option<&Scope>,
+    call: &Call,
+    gates: &BTreeSet<Gate>,
+    after: AfterApproval,
+) -> Result<Ask, Refusal> {
+    let patch_of = |session: &Session| -> Option<Stored> {
+        let Request::Change(ChangeVerb::Apply { artifact_id }) = &call.request else { return None };
+        let reference = artifact_id.as_ref().unwrap_or(&Reference::Last(None));
+        if let Body::Patch { diff, .. } = &session.find(reference, Some(Kind::Patch)).ok()?.body {
+            Some(diff.clone())
+        } else {
+            None
+        }
+    };
+    let text = call.line();
+    Ok(Ask {
+        gates: gates.clone(),
+        headline: headline(&text, limits::TITLE_CHARS),
+        text: caller.shared.store_text(text).await?,
+        patch: scope.and_then(|scope| scope.session.read(patch_of)),
+        argv: approval_key(&call.request),
+        place: scope.map(place),
+        after,
+    })
+}
+
+/// An agent waits inside its tool call, so the result reaches its model as that call's.
+async fn await_decision(
+    caller: &Caller,
+    call: Call,
+    Approval { id, ask, .. }: Approval,
+) -> Result<Reply, Refusal> {
+    until_approved(caller, &id, caller.dismissed()).await?;
+    let result = Arc::new(caller.lending(ask.gates)).execute(call).await;
+    conclude(caller, id, result.as_ref().is_ok_and(Reply::is_ok)).await?;
+    result
+}
+
+/// Runs an approved command for its resident. The output is theirs, and the approver learns only how it ended.
+pub(crate) async fn replay(
+    shared: Arc<Shared>,
+    approval: Approval,
+    model: Option<String>,
+) -> Result<Reply, Refusal> {
+    let (id, requester) = (&approval.id, &approval.asked.by);
+    let caller =
+        Caller::new(shared.clone(), requester.clone(), model).await?.lending(approval.ask.gates.clone());
+    let result = replay_in_turn(caller.clone(), &approval.ask).await;
+    let mut is_ok = result.as_ref().is_ok_and(Reply::is_ok);
+    shared.audience.send([requester], from_the_world(requester.clone(), Notice::Finished(result)));
+    let background = std::mem::take(&mut caller.view.lock().background);
+    for work in background {
+        is_ok &= work.await.is_ok_and(|reply| reply.is_ok());
+    }
+    let approvals = shared.approvals().await?;
+    approvals.execute(requester, Command::Conclude { id: id.clone(), is_ok }).await?;
+    let request = approvals.read(|approvals| approvals.get(id).map(RequestView::of))?;
+    report(&shared, &request).await;
+    Ok(ApprovalReply::Decided { request }.into())
+}
+
+async fn replay_in_turn(mut caller: Caller, ask: &Ask) -> Result<Reply, Refusal> {
+    let _turn = caller.resident.turn().await;
+    let call = if let AfterApproval::Replay { call: Some(stored), .. } = &ask.after {
+        serde_json::from_str::<RawCall>(&caller.shared.load_text(stored).await?)
+            .map_err(unreadable)?
+            .read()?
+    } else {
+        // Format 1 stored only the line.
+        Line::call(&caller.shared.load_text(&ask.text).await?, &Dialect::default())?
+    };
+    if let Some(Place { session, attempt, .. }) = &ask.place {
+        let session = caller.shared.actors.get::<Session>(&session.0).await?;
+        if let Some(attempt) = attempt {
+            session.read(|session| session.require_active(attempt).map(drop))?;
+        }
+        caller = caller.aimed_at(session);
+    }
+    Arc::new(caller).execute(call).await
+}

@@ -1,0 +1,146 @@
+//! Asking for approval, deciding on it, and choosing what needs it.
+
+use std::sync::Arc;
+
+use marina_engine::base::gate::Gate;
+use marina_engine::base::limits;
+use marina_engine::base::refusal::{ApprovalFault, Refusal};
+use marina_engine::base::text::headline;
+use marina_engine::session::{Artifact, Body, Session};
+use marina_engine::verb::{ApprovalReply, ApprovalVerb, RequestView};
+use marina_engine::world::approval::{AfterApproval, Approval, Ask, Command, ExecMode, State, Topic};
+use marina_engine::world::resident;
+
+use crate::approvals;
+use crate::context::{Caller, Scope, authority};
+
+pub(crate) async fn handle(caller: &Arc<Caller>, verb: ApprovalVerb) -> Result<ApprovalReply, Refusal> {
+    let (shared, name) = (&caller.shared, &caller.name);
+    let approvals = shared.approvals().await?;
+    let judge = caller.judge();
+    let find = |given: &str| approvals.read(|approvals| approvals.find(given, name, &judge).cloned());
+    let decided = match verb {
+        ApprovalVerb::List => {
+            let is_listed = |approval: &&Approval| {
+                approval.state == State::Pending && approval.is_visible_to(name, &judge)
+            };
+            let requests = approvals
+                .read(|approvals| approvals.all().iter().filter(is_listed).map(RequestView::of).collect());
+            return Ok(ApprovalReply::Requests { requests });
+        }
+        ApprovalVerb::Show { id: given } => return show(caller, &find(&given)?).await,
+        ApprovalVerb::Request { topic, text } => return ask(&caller.scope().await?, topic, text).await,
+        ApprovalVerb::ExecMode { mode } => return exec_mode(&caller.scope().await?, mode).await,
+        ApprovalVerb::Deny { id, text } => {
+            let approval = find(&id)?;
+            approvals
+                .execute(name, Command::Deny(approval.id.clone(), judge.clone(), text.unwrap_or_default()))
+                .await?;
+            approval
+        }
+        ApprovalVerb::Approve { id, scope: for_session } => {
+            let approval = find(&id)?;
+            let lasting_approval = approval.ask.argv.clone().zip(approval.ask.place.clone());
+            let lasting_approval =
+                if for_session { Some(lasting_approval.ok_or(ApprovalFault::NotShell)?) } else { None };
+            // Under `auto` the request may lack only `code.exec`, and the approval would outlast that mode.
+            if for_session {
+                caller.require(Gate::Unrestricted)?;
+            }
+            approvals.execute(name, Command::Approve(approval.id.clone(), judge.clone())).await?;
+            if let Some((argv, place)) = lasting_approval {
+                shared.exec_policies.lock().entry(place.session).or_default().allowed.push(argv);
+            }
+            let request = RequestView::of(&find(&approval.id.0)?);
+            let is_run = !matches!(approval.ask.after, AfterApproval::Answer(_));
+            let vouched = if is_run && approval.ask.gates.contains(&Gate::Exec) {
+                authority::reward(
+                    shared,
+                    &approval.asked.by,
+                    name,
+                    resident::Command::Vouch(approval.id.clone()),
+                )
+                .await
+            } else {
+                Ok(())
+            };
+            if let AfterApproval::Replay { model, .. } = approval.ask.after.clone() {
+                caller.detach(approvals::replay(shared.clone(), approval, model));
+                return vouched.map(|()| ApprovalReply::Decided { request });
+            }
+            vouched.map(|()| approval)?
+        }
+    };
+    let request = RequestView::of(&find(&decided.id.0)?);
+    // An agent that waits learns it from its call.
+    if !decided.ask.after.is_awaited() && request.by != *name {
+        approvals::report(shared, &request).await;
+    }
+    Ok(ApprovalReply::Decided { request })
+}
+
+async fn show(caller: &Caller, approval: &Approval) -> Result<ApprovalReply, Refusal> {
+    let patch = match &approval.ask.patch {
+        Some(diff) => Some(caller.shared.load_text(diff).await?),
+        None => None,
+    };
+    let mut files = Vec::new();
+    if let (Some(patch), Some(place)) = (&approval.ask.patch, &approval.ask.place) {
+        let session = caller.shared.actors.get::<Session>(&place.session.0).await?;
+        let files_of = |artifact: &Artifact| match &artifact.body {
+            Body::Patch { diff, files, .. } if diff == patch => Some(files.clone()),
+            _ => None,
+        };
+        files = session.read(|session| session.artifacts().iter().find_map(files_of)).unwrap_or_default();
+    }
+    Ok(ApprovalReply::Request {
+        request: RequestView::of(approval),
+        files,
+        text: caller.shared.load_text(&approval.ask.text).await?,
+        patch,
+    })
+}
+
+async fn ask(scope: &Scope, topic: Topic, text: String) -> Result<ApprovalReply, Refusal> {
+    let gate = match topic {
+        Topic::Shell => Gate::Unrestricted,
+        Topic::Spawn => Gate::Spawn,
+        Topic::Network | Topic::Secret | Topic::Commit | Topic::Other => Gate::Exec,
+    };
+    let ask = Ask {
+        gates: [gate].into(),
+        headline: headline(&format!("{topic}: {text}"), limits::TITLE_CHARS),
+        text: scope.shared().store_text(text).await?,
+        patch: None,
+        argv: None,
+        place: Some(approvals::place(scope)),
+        after: AfterApproval::Answer(topic),
+    };
+    Ok(ApprovalReply::Decided { request: RequestView::of(&approvals::request(&scope.caller, ask).await?) })
+}
+
+/// Turning it off also takes back every such command that waits, and every approval for the whole session.
+async fn exec_mode(scope: &Scope, mode: Option<ExecMode>) -> Result<ApprovalReply, Refusal> {
+    let (caller, shared) = (&scope.caller, scope.shared());
+    let Some(mode) = mode else { return Ok(ApprovalReply::ExecMode { mode: approvals::exec_mode(scope) }) };
+    scope.session.read(|session| session.require_owner(&caller.name))?;
+    match mode {
+        ExecMode::Off => drop(shared.exec_policies.lock().remove(&scope.id)),
+        ExecMode::Ask => caller.require(Gate::Exec)?,
+        ExecMode::Auto => caller.require(Gate::Unrestricted)?,
+    }
+    shared.exec_policies.lock().entry(scope.id.clone()).or_default().mode = Some(mode);
+    if mode == ExecMode::Off {
+        let approvals = shared.approvals().await?;
+        let is_here = |approval: &&Approval| {
+            approval.ask.argv.is_some()
+                && approval.ask.place.as_ref().is_some_and(|place| place.session == scope.id)
+        };
+        for id in approvals.read(|approvals| {
+            approvals.all().iter().filter(is_here).map(|approval| approval.id.clone()).collect::<Vec<_>>()
+        }) {
+            approvals.execute(&caller.name, Command::Withdraw(id)).await?;
+        }
+    }
+    Ok(ApprovalReply::ExecMode { mode })
+}

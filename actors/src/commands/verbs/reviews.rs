@@ -1,0 +1,87 @@
+//! The owner's review of an attempt, and their decision on it. Each re-reads the source from disk.
+
+use marina_engine::base::ids::AttemptId;
+use marina_engine::base::refusal::Refusal;
+use marina_engine::project::ownership::Share;
+use marina_engine::session::{Command, Event, Review};
+use marina_engine::verb::{DiffPage, Reply, ReviewReply, ReviewVerb, Reviewed};
+use marina_engine::world::resident;
+
+use crate::context::{Scope, authority};
+use crate::evidence::submission::{cite, receipt};
+use crate::evidence::{ownership, uncleared};
+
+pub(crate) async fn handle(scope: &Scope, verb: ReviewVerb) -> Result<Reply, Refusal> {
+    match verb {
+        ReviewVerb::Show { attempt } => review(scope, attempt.as_deref()).await,
+        ReviewVerb::Diff { attempt, page } => diff(scope, attempt.as_deref(), page.unwrap_or(1)).await,
+        ReviewVerb::Approve { attempt } => approve(scope, attempt.as_deref()).await,
+        ReviewVerb::Reject { attempt } => reject(scope, attempt.as_deref()).await,
+        ReviewVerb::AcceptUnverified { attempt, text } => accept_unverified(scope, &attempt, text).await,
+    }
+}
+
+async fn review(scope: &Scope, given: Option<&str>) -> Result<Reply, Refusal> {
+    let id = find(scope, given)?;
+    let (attempt, evidence) = scope.assess(&id).await?;
+    let report = receipt(scope, &id).map(|(_, report)| report);
+    let spend = scope.shared().ledger().await?.read(|ledger| ledger.of_attempt(&id));
+    let observed = scope.shared().seams.clock.now();
+    Ok(ReviewReply::Review(Box::new(Reviewed { attempt, evidence, observed, report, spend })).into())
+}
+
+/// Its own changes, whatever has happened to the files since.
+async fn diff(scope: &Scope, given: Option<&str>, page: usize) -> Result<Reply, Refusal> {
+    let id = find(scope, given)?;
+    let Share { before: base, after: end, .. } =
+        match scope.session.read(|session| session.attempt(&id)?.share()) {
+            Some(share) => share,
+            None => ownership::measure(scope, &id).await?.share,
+        };
+    let mut diff = scope.in_folder(move |folder| folder.trees().compare_at_length(&base, &end)).await?;
+    scope.screen(diff.texts_mut());
+    Ok(ReviewReply::DiffPage { diff: DiffPage::of(&diff, page)? }.into())
+}
+
+pub(crate) async fn approve(scope: &Scope, given: Option<&str>) -> Result<Reply, Refusal> {
+    let attempt = find(scope, given)?;
+    let observed = scope.observe(Some(&attempt)).await;
+    decide(scope, &attempt, Command::Approve { attempt: attempt.clone(), observed }).await
+}
+
+pub(crate) async fn reject(scope: &Scope, given: Option<&str>) -> Result<Reply, Refusal> {
+    let attempt = find(scope, given)?;
+    decide(scope, &attempt, Command::Reject { attempt: attempt.clone() }).await
+}
+
+pub(crate) async fn accept_unverified(scope: &Scope, given: &str, reason: String) -> Result<Reply, Refusal> {
+    let attempt = find(scope, Some(given))?;
+    let observed = scope.observe(Some(&attempt)).await;
+    decide(scope, &attempt, Command::AcceptUnverified { attempt: attempt.clone(), reason, observed }).await
+}
+
+async fn decide(scope: &Scope, attempt: &AttemptId, decision: Command) -> Result<Reply, Refusal> {
+    let is_accepted =
+        |event: &Event| matches!(event, Event::AttemptReviewed { review, .. } if *review != Review::Rejected);
+    if scope.execute(decision).await?.iter().any(is_accepted)
+        && let Some(accepted) = scope.session.read(|session| session.attempt(attempt).cloned())
+    {
+        if accepted.clears_its_changes() {
+            uncleared::clear(scope, attempt.clone(), accepted.started).await?;
+        }
+        let given = accepted.assignment;
+        authority::reward(
+            scope.shared(),
+            &given.assignee,
+            &scope.caller.name,
+            resident::Command::Credit(given.task),
+        )
+        .await?;
+    }
+    cite(scope, attempt).await?;
+    review(scope, Some(&attempt.0)).await
+}
+
+fn find(scope: &Scope, given: Option<&str>) -> Result<AttemptId, Refusal> {
+    scope.session.read(|session| session.find_attempt(given).map(|attempt| attempt.id().clone()))
+}

@@ -1,0 +1,90 @@
+//! A diff as hunks. Its unified text is made only where it is shown or stored.
+
+use std::fmt;
+
+use super::source::FileChange;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Diff {
+    /// Every changed file, also those past the cut.
+    pub files: Vec<FileChange>,
+    /// One for each of `files` up to the cut, which may fall inside the last.
+    pub patches: Vec<FilePatch>,
+    /// How much unified text the cut has left out.
+    pub omitted_bytes: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct FilePatch {
+    pub path: String,
+    /// Git's lines about the file's mode, such as `new file mode 100644`.
+    pub modes: Vec<String>,
+    /// The old and the new name, such as `a/x` and `/dev/null`. `None` if the bytes are the same, or are withheld.
+    pub names: Option<(String, String)>,
+    pub is_binary: bool,
+    pub hunks: Vec<Hunk>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hunk {
+    /// The number of the first line, from 1, and how many lines there are. An empty side starts at 0.
+    pub old: (u64, u64),
+    pub new: (u64, u64),
+    /// Each without its line feed, after its sign: `+`, `-`, a space, or `\` for a remark.
+    pub lines: Vec<(char, String)>,
+}
+
+impl Diff {
+    pub fn hunks(&self) -> impl Iterator<Item = &Hunk> {
+        self.patches.iter().flat_map(|patch| &patch.hunks)
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = &(char, String)> {
+        self.hunks().flat_map(|hunk| &hunk.lines)
+    }
+
+    /// The text of every line, so that its secrets can be masked.
+    pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let hunks = self.patches.iter_mut().flat_map(|patch| &mut patch.hunks);
+        hunks.flat_map(|hunk| &mut hunk.lines).map(|(_, text)| text)
+    }
+}
+
+impl FilePatch {
+    pub fn header(&self) -> String {
+        let modes: String = self.modes.iter().map(|mode| format!("{mode}\n")).collect();
+        let names = match &self.names {
+            None => String::new(),
+            Some((from, to)) if self.is_binary => format!("Binary files {from} and {to} differ\n"),
+            Some((from, to)) => format!("--- {from}\n+++ {to}\n"),
+        };
+        format!("diff --git a/{0} b/{0}\n{modes}{names}", self.path)
+    }
+}
+
+impl Hunk {
+    pub fn header(&self) -> String {
+        let span = |(start, count)| if count == 1 { format!("{start}") } else { format!("{start},{count}") };
+        format!("@@ -{} +{} @@", span(self.old), span(self.new))
+    }
+}
+
+impl fmt::Display for Diff {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.patches.iter().try_for_each(|patch| write!(f, "{patch}"))
+    }
+}
+
+impl fmt::Display for FilePatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.header())?;
+        self.hunks.iter().try_for_each(|hunk| write!(f, "{hunk}"))
+    }
+}
+
+impl fmt::Display for Hunk {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}", self.header())?;
+        self.lines.iter().try_for_each(|(sign, text)| writeln!(f, "{sign}{text}"))
+    }
+}

@@ -1,0 +1,158 @@
+//! Changing files, and taking changes back.
+
+use crate::base::ids::ArtifactId;
+use crate::base::text::some_of;
+use crate::project::diff::Diff;
+use crate::session::{Cause, Reference};
+use crate::verb::fields::{Fault, Given, Group, Param, Title, body, flag, line, option, word};
+use crate::verb::row::Reach::{Acts, Reads, Records};
+use crate::verb::row::{EXEC, OPEN, code, verbs};
+use crate::verb::wording::{Answer, Document, Tone, diffs, plain, replies};
+
+verbs! { ChangeVerb;
+    /// Replace exact text that occurs once, or everywhere with `all`
+    Edit { path: String = word("path"), edit: Replacement } -> Changed = code("edit", EXEC, Acts).tool(&["path"]).targetable();
+    /// Create a file or replace it whole
+    Write { path: String = word("path"), content: String = body("content").or_empty() } -> Changed
+        = code("write", EXEC, Acts).tool(&["path"]).targetable();
+    /// Propose a unified diff, without applying it
+    Propose { title: Option<Title> = line("title"), diff: String = body("diff") } -> Proposed
+        = code("patch", OPEN, Records).aliases(&["propose"]).tool(&["title"]).targetable();
+    /// List proposed patches
+    Patches -> Artifacts = code("patches", OPEN, Reads).targetable();
+    /// Apply a proposed patch, whole or not at all
+    Apply { artifact_id: Option<Reference> = line("id|title|last patch") } -> Changed = code("apply", EXEC, Acts).tool(&[]).targetable();
+    /// Turn a proposed patch down
+    Reject { artifact_id: Option<Reference> = line("id|title|last patch") } -> Rejected = code("reject", OPEN, Records).targetable();
+    /// Save the state of the files
+    Checkpoint { title: Option<Title> = line("title") } -> Checkpointed = code("checkpoint", EXEC, Records).targetable();
+    /// Restore a checkpoint, after taking one of the present state
+    Revert { artifact_id: Reference = line("id|title|last") } -> Changed = code("revert", EXEC, Acts).targetable();
+    /// Take back the last attempt's own changes, and keep everyone else's
+    Undo { spare: Option<String> = option("<path,…>") } -> Changed = code("undo", EXEC, Acts).targetable();
+}
+
+replies! { ChangeReply;
+    Proposed { id: ArtifactId, #[serde(flatten)] diff: Diff },
+    Rejected { id: ArtifactId },
+    /// For an undo, `by_commands` changed while one of the attempt's commands ran, and `left` were not written.
+    Changed {
+        id: ArtifactId,
+        #[serde(flatten)] diff: Diff,
+        #[serde(skip)] cause: Cause,
+        #[serde(skip)] by_commands: Vec<String>,
+        #[serde(skip)] left: Vec<String>,
+    },
+    /// `left_out` are nested repositories, and files that are too large.
+    Checkpointed { id: ArtifactId, title: String, left_out: Vec<String> },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Replacement {
+    pub old: String,
+    pub new: String,
+    pub all: bool,
+}
+
+impl Group for Replacement {
+    fn params() -> Vec<Param> {
+        vec![
+            word("\"old\"").or_empty().optional("oldText"),
+            word("\"new\"").or_empty().optional("newText"),
+            flag("all").of::<bool>("all"),
+            body("<<<<<<< OLD … ======= … >>>>>>> NEW").optional("block"),
+        ]
+    }
+
+    /// In a line, texts of several lines come between markers; `all` then takes the place of the first text.
+    fn read(given: &Given) -> Result<Self, Fault> {
+        let problem =
+            match (given.get::<Option<String>>("block")?, given.get("oldText")?, given.get("newText")?) {
+                (None, Some(old), Some(new)) => return Ok(Self { old, new, all: given.get("all")? }),
+                (Some(block), all, None) if all.as_ref().is_none_or(|word: &String| word == "all") => {
+                    match split_block(&block) {
+                        Some((old, new)) => return Ok(Self { old, new, all: all.is_some() }),
+                        None => {
+                            "The block needs the lines `<<<<<<< OLD`, `=======` and `>>>>>>> NEW`, once each."
+                        }
+                    }
+                }
+                _ => "It needs the old text and the new text.",
+            };
+        Err(Fault::Form(problem.to_owned()))
+    }
+}
+
+fn split_block(block: &str) -> Option<(String, String)> {
+    let lines: Vec<&str> = block.trim().lines().collect();
+    let [first, inner @ .., last] = lines.as_slice() else { return None };
+    match inner.split(|line| line.trim_end() == "=======").collect::<Vec<_>>().as_slice() {
+        [old, new] if first.starts_with("<<<<<<<") && last.starts_with(">>>>>>>") => {
+            Some((old.join("\n"), new.join("\n")))
+        }
+        _ => None,
+    }
+}
+
+impl Answer for ChangeReply {
+    fn is_ok(&self) -> bool {
+        true
+    }
+
+    fn text(&self) -> Document {
+        match self {
+            Self::Proposed { id, diff } => {
+                let first = diff.patches.iter().take(1).flat_map(|patch| {
+                    [patch.header()].into_iter().chain(patch.hunks.first().map(ToString::to_string))
+                });
+                plain(format!("Patch proposed: {id}"))
+                    .then(diffs::stat(&diff.files))
+                    .then(diffs::preview(&first.collect::<String>()))
+                    .and(Tone::Quiet, format!("Next: code apply last patch | code show {id}"))
+            }
+            Self::Rejected { id } => plain(format!("Patch rejected: {id}")),
+            Self::Changed { cause, diff, by_commands, left, .. } => changed(cause, diff, by_commands, left),
+            Self::Checkpointed { id, title, left_out } => {
+                let warning =
+                    format!("Nested repositories and very large files are not in it: {}", some_of(left_out));
+                plain(format!("Checkpoint saved: {id} ({title})"))
+                    .maybe(Tone::Warning, (!left_out.is_empty()).then_some(warning))
+            }
+        }
+    }
+}
+
+fn changed(cause: &Cause, diff: &Diff, by_commands: &[String], left: &[String]) -> Document {
+    match cause {
+        Cause::Edit => plain("Edited.").then(diffs::stat(&diff.files)),
+        Cause::Write => plain("Written.").then(diffs::stat(&diff.files)),
+        Cause::Apply { patch } => plain(format!("Patch applied: {patch}")).then(diffs::stat(&diff.files)),
+        Cause::Merge { worker, undo } => {
+            plain(format!("Merged the work of {worker}.")).then(diffs::stat(&diff.files)).and(
+                Tone::Quiet,
+                format!("No check has run on the result: code verify. To take this back: code revert {undo}"),
+            )
+        }
+        Cause::Undo { attempt, redo } => {
+            let (indirect, written): (Vec<_>, Vec<_>) =
+                diff.files.iter().cloned().partition(|file| by_commands.contains(&file.path));
+            let mut document = plain(format!("Undid {attempt}"));
+            if !written.is_empty() || indirect.is_empty() {
+                document = document.then(diffs::stat(&written));
+            }
+            if !indirect.is_empty() {
+                document = document
+                    .and(Tone::Warning, "These changed while its commands ran. If one is yours, take this back, and then use `code undo spare:<path>`.")
+                    .then(diffs::stat(&indirect));
+            }
+            if !left.is_empty() {
+                let why = "Left as they are, since they were spared, are as before, or are too large for a checkpoint";
+                document.push(Tone::Warning, format!("{why}: {}", some_of(left)));
+            }
+            document.and(Tone::Quiet, format!("To take this back: code revert {redo}"))
+        }
+        Cause::Revert { checkpoint, undo } => plain(format!("Reverted to {checkpoint}"))
+            .then(diffs::stat(&diff.files))
+            .and(Tone::Quiet, format!("To take this back: code revert {undo}")),
+    }
+}

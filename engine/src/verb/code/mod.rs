@@ -1,0 +1,25 @@
+//! The `code` verbs for working on a project.
+
+mod attempts;
+mod changes;
+mod checks;
+mod diff_page;
+mod files;
+mod models;
+mod records;
+mod reviews;
+mod sessions;
+mod status;
+mod tools;
+
+pub use self::attempts::*;
+pub use self::changes::*;
+pub use self::checks::*;
+pub use self::diff_page::*;
+pub use self::files::*;
+pub use self::models::*;
+pub use self::records::*;
+pub use self::reviews::*;
+pub use self::sessions::*;
+pub use self::status::*;
+pub use self::tools::*;

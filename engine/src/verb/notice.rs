@@ -1,0 +1,186 @@
+//! What the world announces while commands run, and its wording: a line or a small diff for each step.
+
+use super::code::{AttemptReply, ChangeReply, CheckReply};
+use crate::agents::native::Step;
+use crate::base::ids::{Name, SessionId};
+use crate::base::refusal::Refusal;
+use crate::base::text::headline;
+use crate::evidence::proof::Role;
+use crate::session::{Attempt, Body, Cause};
+use crate::verb::Reply;
+use crate::verb::call::Call;
+use crate::verb::wording::{Document, Tone, checks, diffs, evidence, plain, seconds, spoken};
+use crate::world::approval::{AfterApproval, Approval};
+use crate::world::inbox::Letter;
+
+/// A notice, with where it comes from.
+#[derive(Clone, Debug)]
+pub struct Heard {
+    pub session: Option<SessionId>,
+    pub by: Name,
+    /// Several may be at work at once, so the notice is shown with its author's name: a crew's member, or a worker.
+    pub is_member: bool,
+    pub notice: Notice,
+}
+
+/// Something that happens meanwhile. It is shown to whoever is there, and never replayed.
+#[derive(Clone, Debug)]
+pub enum Notice {
+    /// A piece of the coder's prose, as it arrives.
+    Prose(String),
+    /// The model's answer is complete, or has broken off.
+    ProseEnded,
+    Retrying {
+        reason: String,
+        wait_ms: u64,
+    },
+    CheckStarted(String),
+    Proving(Role),
+    Compacting,
+    /// A spend cap is set, but the cost of this model's requests is unknown.
+    Uncapped {
+        model: String,
+    },
+    WaitingForWorkspace,
+    /// How something slow is going, such as the pull of an image.
+    Progress(String),
+    /// One of the coder's tool calls. `call` is `None` if it did not parse.
+    Acted {
+        call: Option<Call>,
+        result: Result<Reply, Refusal>,
+    },
+    /// The result of an attempt, of a background verification, or of a held command that was approved.
+    Finished(Result<Reply, Refusal>),
+    Started(Box<Attempt>),
+    /// A member's prose, whole, since several may speak at once.
+    Remark(String),
+    /// A native agent has used one of its own tools.
+    Stepped(Step),
+    /// An agent was denied something, its provider fails, or its process has ended.
+    Trouble(String),
+    Letter(Letter),
+    Chat {
+        channel: Option<String>,
+        text: String,
+    },
+    ApprovalWanted(Box<Approval>),
+    /// The connection fell too far behind, and notices were dropped.
+    Missed,
+    /// The resident's token was reset, and this connection takes no more commands.
+    Evicted,
+}
+
+impl Heard {
+    /// Prose is left to the caller, which gets it in pieces.
+    pub fn text(&self) -> Document {
+        let mut document = notice(self);
+        if let Some((_, first)) =
+            document.blocks.first_mut().filter(|(_, first)| self.is_member && first.starts_with('·'))
+        {
+            *first = format!("{} {first}", self.by);
+        }
+        document
+    }
+}
+
+impl Reply {
+    /// What a terminal adds to the text right after a person's own command: the diff of an edit.
+    pub fn preview(&self) -> Document {
+        match self {
+            Self::Change(ChangeReply::Changed { cause: Cause::Edit, diff, .. }) => diffs::first_hunks(diff),
+            _ => Document::default(),
+        }
+    }
+}
+
+const STEP_CHARS: usize = 160;
+
+fn notice(Heard { by, notice, .. }: &Heard) -> Document {
+    let said = |speaker: String, text: &str| plain(spoken(speaker, text));
+    match notice {
+        Notice::Prose(_) | Notice::ProseEnded | Notice::Started(_) => Document::default(),
+        Notice::Remark(text) => said(by.to_string(), text),
+        Notice::Letter(letter) => said(format!("{} tells you", letter.from), &letter.text),
+        Notice::Chat { channel: None, text } => said(format!("{by} says"), text),
+        Notice::Chat { channel: Some(channel), text } => said(format!("#{channel} {by}"), text),
+        Notice::ApprovalWanted(approval) => approval_wanted(approval),
+        Notice::Missed => {
+            Document::of(Tone::Warning, "Some output was missed. `code history` shows what happened.")
+        }
+        Notice::Evicted => Document::of(Tone::Bad, "Your token was reset, so this connection has ended."),
+        Notice::Retrying { reason, wait_ms } => {
+            Document::of(Tone::Warning, format!("{reason} Asking again in {}.", seconds(*wait_ms)))
+        }
+        Notice::Proving(role) => {
+            Document::of(Tone::Quiet, format!("· comparing: {}", role.to_string().to_lowercase()))
+        }
+        Notice::Progress(line) => Document::of(Tone::Quiet, format!("· {line}")),
+        Notice::WaitingForWorkspace => {
+            Document::of(Tone::Quiet, "· waiting for another command in this folder")
+        }
+        Notice::Uncapped { model } => Document::of(
+            Tone::Warning,
+            format!(
+                "Your spend cap will not stop this task: {model} has no known price, or reports no usage. \
+                 A price goes under [models.\"{model}\"] in config.toml."
+            ),
+        ),
+        Notice::Stepped(Step { title, is_error: false }) => {
+            Document::of(Tone::Quiet, format!("· {}", headline(title, STEP_CHARS)))
+        }
+        Notice::Stepped(Step { title, .. }) => {
+            Document::of(Tone::Warning, format!("· {} — not done", headline(title, STEP_CHARS)))
+        }
+        Notice::Trouble(text) => Document::of(Tone::Warning, spoken(by, text)),
+        Notice::Compacting => Document::of(Tone::Quiet, "· compacting the conversation"),
+        Notice::CheckStarted(command) => Document::of(Tone::Quiet, format!("· running {command}")),
+        Notice::Acted { call, result } => step(call.as_ref(), result),
+        Notice::Finished(Ok(reply)) => reply.text(),
+        Notice::Finished(Err(refusal)) => Document::of(Tone::Bad, refusal.to_string()),
+    }
+}
+
+fn step(call: Option<&Call>, result: &Result<Reply, Refusal>) -> Document {
+    let label = format!(
+        "· {}",
+        call.map_or("a malformed call".to_owned(), |call| headline(&call.step(), STEP_CHARS))
+    );
+    match result {
+        Err(refusal) => Document::of(
+            Tone::Warning,
+            format!("{label} — refused: {}", headline(&refusal.to_string(), STEP_CHARS)),
+        ),
+        Ok(Reply::Change(ChangeReply::Changed { diff, .. })) => plain(label).then(diffs::first_hunks(diff)),
+        Ok(Reply::Check(CheckReply::Checked(opened))) => {
+            let verdict = match &opened.artifact.body {
+                Body::Output(result) => result.verdict(),
+                Body::Verification(report) => report.verdict.clone(),
+                Body::Mcp { is_error: true, .. } => {
+                    return Document::of(Tone::Warning, format!("{label} — failed"));
+                }
+                _ => return Document::of(Tone::Quiet, label),
+            };
+            Document::of(
+                checks::tone(verdict.state),
+                format!("{label} — {}: {}", verdict.state, verdict.reason),
+            )
+        }
+        Ok(Reply::Attempt(AttemptReply::NotSubmitted { evidence, .. })) => {
+            evidence::summary("· summary turned back. Verification", evidence)
+        }
+        Ok(Reply::Attempt(AttemptReply::Submitted { .. } | AttemptReply::Blocked {})) => Document::default(),
+        Ok(_) => Document::of(Tone::Quiet, label),
+    }
+}
+
+fn approval_wanted(approval @ Approval { id, asked, ask, .. }: &Approval) -> Document {
+    let wish = match ask.after {
+        AfterApproval::Replay { .. } | AfterApproval::Resume => "asks to run",
+        AfterApproval::Permit => "asks to",
+        AfterApproval::Count => "ran",
+        AfterApproval::Answer(_) => "asks",
+    };
+    let whole = approval.rendered();
+    Document::of(Tone::Warning, spoken(format!("{} {wish}", asked.by), &whole))
+        .and(Tone::Quiet, format!("code approve {id} | code deny {id} | code approval show {id}"))
+}

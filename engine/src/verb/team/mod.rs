@@ -1,0 +1,11 @@
+//! The `code` verbs for working with others: crews, approvals, skills and workers.
+
+mod approvals;
+mod setup;
+mod teamwork;
+mod workers;
+
+pub use self::approvals::*;
+pub use self::setup::*;
+pub use self::teamwork::*;
+pub use self::workers::*;

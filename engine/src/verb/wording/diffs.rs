@@ -1,0 +1,81 @@
+//! Changed files and their hunks.
+
+use crate::base::text::count;
+use crate::project::diff::Diff;
+use crate::project::source::{ChangeKind, FileChange};
+use crate::verb::wording::{Document, Tone, view};
+
+const STAT_ROWS: usize = 100;
+const PREVIEW_LINES: usize = 40;
+
+view! {
+    FileJson(file => &FileChange) {
+        path: String = file.path.clone(),
+        added: u64 = file.added,
+        removed: u64 = file.removed,
+    }
+}
+
+impl FileJson {
+    pub fn all(files: &[FileChange]) -> Vec<Self> {
+        files.iter().map(Self::of).collect()
+    }
+}
+
+view! {
+    impl Diff as DiffJson(diff) {
+        files: Vec<FileJson> = FileJson::all(&diff.files),
+    }
+}
+
+/// The totals, then a line for each file.
+pub(in crate::verb) fn stat(files: &[FileChange]) -> Document {
+    if files.is_empty() {
+        return Document::of(Tone::Quiet, "No changes.");
+    }
+    let mut document = Document::of(Tone::Heading, totals(files));
+    for file in files.iter().take(STAT_ROWS) {
+        let size =
+            if file.binary { "binary".to_owned() } else { format!("+{} −{}", file.added, file.removed) };
+        let kind = match file.kind {
+            ChangeKind::Added => " (new)",
+            ChangeKind::Modified => "",
+            ChangeKind::Deleted => " (deleted)",
+        };
+        document.push(Tone::Plain, format!("  {}  {size}{kind}", file.path));
+    }
+    if files.len() > STAT_ROWS {
+        document.push(Tone::Quiet, format!("  … and {} more", files.len() - STAT_ROWS));
+    }
+    document
+}
+
+/// The hunks, and a notice if they are cut.
+pub fn diff_text(diff: &Diff) -> Document {
+    let text = diff.to_string();
+    let (shown, total) = (text.len(), text.len() as u64 + diff.omitted_bytes);
+    let cut = format!(
+        "Cut: {shown} of {total} bytes are shown. `code diff <path>` shows one file, and `git diff` all."
+    );
+    Document::of(Tone::Diff, text).maybe(Tone::Warning, (diff.omitted_bytes > 0).then_some(cut))
+}
+
+/// The first lines of a diff, from its first hunk on.
+pub(in crate::verb) fn first_hunks(diff: &Diff) -> Document {
+    let mut patches = diff.patches.iter().skip_while(|patch| patch.hunks.is_empty());
+    let first = patches.next().into_iter().flat_map(|patch| &patch.hunks).map(ToString::to_string);
+    preview(&first.chain(patches.map(ToString::to_string)).collect::<String>())
+}
+
+/// The first lines of a unified text.
+pub(in crate::verb) fn preview(text: &str) -> Document {
+    let shown: Vec<&str> = text.lines().take(PREVIEW_LINES).collect();
+    let more = text.lines().count() - shown.len();
+    Document::of(Tone::Diff, shown.join("\n"))
+        .maybe(Tone::Quiet, (more > 0).then(|| format!("… {}", count(more, "more line"))))
+}
+
+pub(in crate::verb) fn totals(files: &[FileChange]) -> String {
+    let sum = |lines: fn(&FileChange) -> u64| files.iter().map(lines).sum::<u64>();
+    format!("{} · +{} −{}", count(files.len(), "file"), sum(|file| file.added), sum(|file| file.removed))
+}
