@@ -42,7 +42,7 @@ async fn an_early_exit_is_told_in_the_programs_own_words() {
 #[tokio::test]
 async fn it_sees_only_the_given_environment() {
     let rig = Rig::fake(Runtime::Opencode, r#"say "[$CARGO_MANIFEST_DIR] $OPENCODE_PERMISSION""#);
-    let expected = "`opencode` exited with code 0.\n[] {\"edit\":\"ask\",\"bash\":\"ask\"}";
+    let expected = "`opencode` exited with code 0.\n[] {\"?dit\":{\"*\":\"ask\"},\"?ash\":{\"*\":\"ask\"}}";
     assert_eq!(rig.start().exit().await.unwrap(), expected);
 }
 

@@ -68,7 +68,11 @@ impl Rig {
     pub(crate) fn fake(runtime: Runtime, script: &str) -> Self {
         let mut rig = Self::new(runtime);
         let program = rig.root.join("bin").join(rig.launch.runtime.word());
-        let script = format!("#!/bin/sh\nPATH=/usr/bin:/bin\nsay() {{ printf '%s\\n' \"$@\"; }}\n{script}\n");
+        // opencode is asked for the user's configuration before it is started.
+        let configuration = r#"case "$*" in *"debug config"*) say '{}' && exit ;; esac"#;
+        let script = format!(
+            "#!/bin/sh\nPATH=/usr/bin:/bin\nsay() {{ printf '%s\\n' \"$@\"; }}\n{configuration}\n{script}\n"
+        );
         // Written by a child: a file that this process has open for writing cannot be run from another test's fork.
         let write = marina_process::Command::new("tee").arg(&program).stdin(script).capture().unwrap();
         assert!(write.ending.success());
