@@ -197,7 +197,10 @@ fn the_coder_waits_for_approval_which_can_cover_one_tool_for_the_session() {
         let id = next_request(&mut owner);
         assert_eq!(calls(&project).len(), calls_before);
         let asked = owner.wait(|frame| frame["data"]["execApproval"]["token"] == id);
-        assert_has(asked["data"]["execApproval"]["rendered"].as_str().unwrap(), "arguments");
+        assert_has(
+            asked["data"]["execApproval"]["rendered"].as_str().unwrap(),
+            r#"code mcp call unruly say {"text":"#,
+        );
         owner.ok(&format!("code {verb} {id} {more}"));
     }
     wait_until("the coder has heard", || model.heard().contains("denied (not that)"));

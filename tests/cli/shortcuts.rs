@@ -20,7 +20,10 @@ fn a_sentence_that_begins_with_a_verb_is_a_task() {
         let model = project.script(vec![Step::text("Noted.")]);
         assert_has(&project.piped(&[], sentence).stdout, "Task 1 · ");
         assert_has(&model.heard(), sentence);
-        assert_eq!(project.reply("code artifacts kind output")["data"], json!({"artifacts": []}));
+        assert_eq!(
+            project.reply("code artifacts kind output")["data"],
+            json!({"artifacts": [], "omitted": 0})
+        );
     }
 }
 

@@ -110,7 +110,7 @@ fn the_first_frames_name_the_protocol_and_pages_that_exist() {
     let types = schema["$defs"]["ClientFrame"]["oneOf"].as_array().unwrap().iter();
     assert_eq!(
         types.map(|frame| frame["properties"]["type"]["const"].clone()).collect::<Value>(),
-        json!(["login", "auth", "command", "capabilities", "wait", "ping"])
+        json!(["login", "auth", "command", "call", "capabilities", "wait", "ping"])
     );
     for field in ada.seen.iter().flat_map(|frame| frame["data"].as_object().unwrap().keys()) {
         assert!(schema["$defs"]["Data"]["properties"].get(field).is_some(), "{field} is not in the schema");

@@ -46,7 +46,7 @@ fn the_tools_are_the_verbs_that_an_agent_could_use() {
 }
 
 #[test]
-fn awkward_text_reaches_a_file_exactly_or_not_at_all() {
+fn awkward_text_reaches_a_file_exactly() {
     let (path, before) = ("it's a:1", "say \"a\" or 'b' -- path:x\n\tnext\n");
     let project = Project::committed(&[(path, before)]);
     let Some(client) = client(&project) else { return };
@@ -58,10 +58,13 @@ fn awkward_text_reaches_a_file_exactly_or_not_at_all() {
 
     let (old, new) = ("\"a\" or 'b' -- path:x\n", "\n\" all\ncode undo\n>>>>>>> NEW\n é ");
     text(&call(&client, "code_edit", json!({"path": path, "oldText": old, "newText": new})), false);
-    let refused =
-        call(&client, "code_edit", json!({"path": path, "oldText": "next", "newText": "\n=======\n"}));
-    assert_has(text(&refused, true), "Nothing was done.");
-    assert_eq!(project.read(path), before.replace(old, new));
+    text(
+        &call(&client, "code_edit", json!({"path": path, "oldText": "next", "newText": "\n=======\n"})),
+        false,
+    );
+    assert_eq!(project.read(path), before.replace(old, new).replace("next", "\n=======\n"));
+    text(&call(&client, "code_write", json!({"path": "empty", "content": ""})), false);
+    assert_eq!(project.read("empty"), "");
     text(&call(&client, "code_write", json!({"path": "new file", "content": "\n=======\r\n "})), false);
     assert_eq!(project.read("new file"), "\n=======\r\n ");
 }

@@ -6,7 +6,6 @@ use marina_engine::base::gate::Gate;
 use marina_engine::base::limits;
 use marina_engine::base::refusal::{ApprovalFault, Refusal};
 use marina_engine::base::text::headline;
-use marina_engine::session::{Artifact, Body, Session};
 use marina_engine::verb::{ApprovalReply, ApprovalVerb, RequestView};
 use marina_engine::world::approval::{AfterApproval, Approval, Ask, Command, ExecMode, State, Topic};
 use marina_engine::world::resident;
@@ -84,18 +83,8 @@ async fn show(caller: &Caller, approval: &Approval) -> Result<ApprovalReply, Ref
         Some(diff) => Some(caller.shared.load_text(diff).await?),
         None => None,
     };
-    let mut files = Vec::new();
-    if let (Some(patch), Some(place)) = (&approval.ask.patch, &approval.ask.place) {
-        let session = caller.shared.actors.get::<Session>(&place.session.0).await?;
-        let files_of = |artifact: &Artifact| match &artifact.body {
-            Body::Patch { diff, files, .. } if diff == patch => Some(files.clone()),
-            _ => None,
-        };
-        files = session.read(|session| session.artifacts().iter().find_map(files_of)).unwrap_or_default();
-    }
     Ok(ApprovalReply::Request {
         request: RequestView::of(approval),
-        files,
         text: caller.shared.load_text(&approval.ask.text).await?,
         patch,
     })

@@ -3,7 +3,6 @@
 use crate::base::ids::{ApprovalId, AttemptId, Name, SessionId};
 use crate::base::limits;
 use crate::base::text::{headline, names};
-use crate::project::source::FileChange;
 use crate::verb::fields::{choice, flag, from_text, message, word};
 use crate::verb::row::Reach::{Reads, Records};
 use crate::verb::row::{OPEN, code, verbs};
@@ -32,8 +31,8 @@ replies! { ApprovalReply;
     /// Any verb can answer so: the command did not run, and waits for approval.
     Held { request: RequestView },
     Requests { requests: Vec<RequestView> },
-    /// `patch` is the diff that the command would apply, and `files` are those that it would change.
-    Request { request: RequestView, text: String, patch: Option<String>, #[serde(skip)] files: Vec<FileChange> },
+    /// `patch` is the diff that the command would apply.
+    Request { request: RequestView, text: String, patch: Option<String> },
     Decided { request: RequestView },
     ExecMode { mode: ExecMode },
 }
@@ -77,12 +76,12 @@ impl Answer for ApprovalReply {
                     format!("It runs once when a person who holds that sends `code approve {id}`."),
                 )
             }
-            Self::Request { request, text, patch, files } => {
+            Self::Request { request, text, patch } => {
                 let place = request.workspace.as_ref().map(|root| format!(", in {root}")).unwrap_or_default();
                 Document::of(Tone::Heading, request_row(request))
                     .and(Tone::Quiet, format!("Needs {}{place}", names(&request.gates)))
                     .and(Tone::Plain, if *text == request.headline { "" } else { text })
-                    .maybe(Tone::Heading, (!files.is_empty()).then(|| diffs::totals(files)))
+                    .maybe(Tone::Heading, patch.as_deref().map(diffs::totals_of_stored))
                     .maybe(Tone::Diff, patch.clone())
             }
             Self::Requests { requests } => {

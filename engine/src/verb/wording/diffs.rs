@@ -33,7 +33,9 @@ pub(in crate::verb) fn stat(files: &[FileChange]) -> Document {
     if files.is_empty() {
         return Document::of(Tone::Quiet, "No changes.");
     }
-    let mut document = Document::of(Tone::Heading, totals(files));
+    let sum = |lines: fn(&FileChange) -> u64| files.iter().map(lines).sum();
+    let mut document =
+        Document::of(Tone::Heading, totals(files.len(), sum(|file| file.added), sum(|file| file.removed)));
     for file in files.iter().take(STAT_ROWS) {
         let size =
             if file.binary { "binary".to_owned() } else { format!("+{} −{}", file.added, file.removed) };
@@ -75,7 +77,18 @@ pub(in crate::verb) fn preview(text: &str) -> Document {
         .maybe(Tone::Quiet, (more > 0).then(|| format!("… {}", count(more, "more line"))))
 }
 
-pub(in crate::verb) fn totals(files: &[FileChange]) -> String {
-    let sum = |lines: fn(&FileChange) -> u64| files.iter().map(lines).sum::<u64>();
-    format!("{} · +{} −{}", count(files.len(), "file"), sum(|file| file.added), sum(|file| file.removed))
+/// The totals of a patch that was stored as its author wrote it.
+pub(in crate::verb) fn totals_of_stored(patch: &str) -> String {
+    let (mut files, mut added, mut removed, mut in_hunk) = (0, 0, 0, false);
+    for line in patch.lines() {
+        files += usize::from(line.starts_with("diff "));
+        in_hunk = line.starts_with("@@") || in_hunk && !line.starts_with("diff ");
+        added += u64::from(in_hunk && line.starts_with('+'));
+        removed += u64::from(in_hunk && line.starts_with('-'));
+    }
+    totals(files.max(1), added, removed)
+}
+
+fn totals(files: usize, added: u64, removed: u64) -> String {
+    format!("{} · +{added} −{removed}", count(files, "file"))
 }
