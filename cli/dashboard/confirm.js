@@ -1,7 +1,7 @@
-// Every action is shown as the exact command before it is sent, and the review starts on Cancel.
+// Every action is shown as its verb and every field before it is sent, and the review starts on Cancel.
 
 import { h } from "./dom.js";
-import { button, document, labelled, output, submits } from "./parts.js";
+import { aside, button, checkbox, document, labelled, output, submits, withFields } from "./parts.js";
 import { hurry } from "./queries.js";
 import { bound, draft, redraw, setDraft } from "./store.js";
 import { send } from "./wire.js";
@@ -11,7 +11,7 @@ import { send } from "./wire.js";
  * @property {string} place Where its outcome shows.
  * @property {string} title
  * @property {string} effect
- * @property {string} command
+ * @property {Call} call
  * @property {Target} [target]
  * @property {(answer: Answer) => void} [answered]
  */
@@ -23,8 +23,14 @@ const outcomes = new Map();
 
 /** @param {Proposal} proposal @returns {void} */
 export function propose(proposal) {
-  proposed = proposal;
+  const given = Object.entries(proposal.call.fields ?? {}).filter(([, value]) => value !== "" && value !== undefined);
+  proposed = { ...proposal, call: { verb: proposal.call.verb, fields: Object.fromEntries(given) } };
   redraw();
+}
+
+/** A button that puts a proposal up for review. @param {string} selector @param {string} label @param {Proposal} proposal @returns {VNode} */
+export function proposing(selector, label, proposal) {
+  return button(selector, label, () => propose(proposal));
 }
 
 /** @returns {VNode} */
@@ -41,8 +47,8 @@ export function dialog() {
     h("h2", { id: "proposal" }, proposal.title),
     h("p", {}, proposal.effect),
     proposal.target &&
-      h("p.quiet", {}, "To the session ", h("code", {}, proposal.target.sessionId), precondition(proposal.target)),
-    output(proposal.command, "The command"),
+      aside("To the session ", h("code", {}, proposal.target.sessionId), precondition(proposal.target)),
+    output(withFields(proposal.call.verb, proposal.call.fields ?? {}), "The command"),
     h(
       "div.row.end",
       {},
@@ -74,14 +80,12 @@ export function form(place, action, { isMain = false, hint, answered } = {}) {
   const placeOf = (/** @type {Field} */ field) => `${place}:${field.name}`;
   const review = () => {
     const values = action.fields.map((field) => ({ field, value: draft(placeOf(field)) }));
+    const filled = values.map(({ field, value }) => [field.field, value.trim() && (field.value ?? value.trim())]);
     propose({
       place,
       title: action.label,
       effect: action.effect,
-      command:
-        action.command +
-        values.map(({ field, value }) => argument(field, value.trim())).join("") +
-        (action.suffix ?? ""),
+      call: { verb: action.call.verb, fields: { ...action.call.fields, ...Object.fromEntries(filled) } },
       target: action.sessionId ? { sessionId: action.sessionId, runId: action.runId ?? undefined } : undefined,
       answered: (answer) => {
         for (const { field, value } of values)
@@ -96,23 +100,20 @@ export function form(place, action, { isMain = false, hint, answered } = {}) {
     const control = isLong ? h("textarea", { ...props, rows: 3, onkeydown: submitOnControlEnter }) : h("input", props);
     return h("div.grow", { key: field.name, class: isLong && "whole" }, labelled(field.label, control));
   };
-  const checkbox = (/** @type {Field} */ field) => {
-    const onchange = () => setDraft(placeOf(field), draft(placeOf(field)) ? "" : "on");
-    const box = h("input", { type: "checkbox", checked: draft(placeOf(field)) !== "", onchange });
-    return h("label.check.grow", { key: field.name }, box, field.label);
-  };
   return h(
     "form.action",
     { key: action.name, ...submits(review) },
     action.fields.filter((field) => field.kind !== "checkbox").map(input),
-    action.fields.filter((field) => field.kind === "checkbox").map(checkbox),
+    action.fields
+      .filter((field) => field.kind === "checkbox")
+      .map((field) => checkbox(".grow", field.label, placeOf(field))),
     h("button", { type: "submit", class: isMain && "primary" }, action.label),
   );
 }
 
-/** @param {Field} field @param {string} value @returns {string} */
-function argument({ kind, prefix }, value) {
-  return value && prefix + { text: value, path: `"${value}"`, checkbox: "" }[kind];
+/** A text field that must be filled in. @param {string} field @param {string} label @returns {Field} */
+export function required(field, label) {
+  return { name: field, label, kind: "text", field, isRequired: true };
 }
 
 /** @param {Target} target @returns {Child} */
@@ -128,9 +129,9 @@ function submitOnControlEnter(event) {
 }
 
 /** @param {Proposal} proposal @returns {Promise<void>} */
-async function carryOut({ place, command, target, answered }) {
+async function carryOut({ place, call, target, answered }) {
   outcomes.set(place, "sending");
-  const answer = await send(command, target);
+  const answer = await send(call, target);
   outcomes.set(place, answer);
   answered?.(answer);
   hurry();

@@ -1,4 +1,4 @@
-// The dashboard is one more client of the wire protocol. It sends commands and shows replies, and has no rules.
+// The dashboard is one more client of the wire protocol. It sends calls and shows replies, and has no rules.
 
 import { patch } from "./dom.js";
 import { asking } from "./queries.js";

@@ -1,7 +1,7 @@
 // The pieces that several pages are made of.
 
 import { h } from "./dom.js";
-import { draft, setDraft } from "./store.js";
+import { draft, route, setDraft } from "./store.js";
 
 /** @type {Record<Tone, string[]>} */
 const TONES = {
@@ -36,9 +36,29 @@ export function heading(title, about, ...tools) {
   return h("header.heading", {}, text, h("div.row", {}, tools));
 }
 
-/** @param {string} title @param {Child} aside @param {Child[]} contents @returns {VNode} */
-export function card(title, aside, ...contents) {
-  return h("section.card", { "aria-label": title }, h("header", {}, h("h2", {}, title), aside), contents);
+/** @param {string} title @param {Child} corner @param {Child[]} contents @returns {VNode} */
+export function card(title, corner, ...contents) {
+  return h("section.card", { "aria-label": title }, h("header", {}, h("h2", {}, title), corner), contents);
+}
+
+/** @param {Child[]} contents @returns {VNode} */
+export function stack(...contents) {
+  return h("div.stack", {}, contents);
+}
+
+/** @param {Child[]} contents @returns {VNode} */
+export function columns(...contents) {
+  return h("div.columns", {}, contents);
+}
+
+/** A paragraph in the quiet tone. @param {Child[]} words @returns {VNode} */
+export function aside(...words) {
+  return h("p.quiet", {}, words);
+}
+
+/** A link to one of the pages. @param {Child} label @param {string[]} path @returns {VNode} */
+export function pageLink(label, ...path) {
+  return h("a", { href: route(...path) }, label);
 }
 
 /** @param {string} title @param {Child[]} advice @returns {VNode} */
@@ -60,6 +80,20 @@ export function button(selector, label, onclick, props = {}) {
 /** @param {Child} label @param {VNode} input @returns {VNode} */
 export function labelled(label, input) {
   return h("label.field", {}, h("span", {}, label), input);
+}
+
+/** A checkbox's draft is "on" or empty. @param {string} selector @param {string} label @param {string} place @param {() => void} [changed] @returns {VNode} */
+export function checkbox(selector, label, place, changed) {
+  const onchange = () => {
+    setDraft(place, draft(place) ? "" : "on");
+    changed?.();
+  };
+  return h(
+    `label.check${selector}`,
+    {},
+    h("input", { type: "checkbox", checked: draft(place) !== "", onchange }),
+    label,
+  );
 }
 
 /** @param {() => void} submit @returns {VNode["props"]} */
@@ -102,13 +136,23 @@ export function output(text, label) {
   return h("pre.output", { tabindex: 0, role: "region", "aria-label": label }, text);
 }
 
+/** A heading, and then each field on a line. @param {string} head @param {Record<string, unknown>} fields @returns {string} */
+export function withFields(head, fields) {
+  const lines = Object.entries(fields).map(([name, value]) => {
+    const text = typeof value === "string" ? value : JSON.stringify(value);
+    // A value's further lines are indented, so that none can pass for another field.
+    return `  ${name}: ${text.replaceAll("\n", "\n    ")}`;
+  });
+  return [head, ...lines].join("\n");
+}
+
 /** @param {[string, Child][]} pairs @returns {VNode} */
 export function facts(pairs) {
   const fact = (/** @type {[string, Child]} */ [name, value]) => value && [h("dt", {}, name), h("dd", {}, value)];
   return h("dl.facts", {}, pairs.map(fact));
 }
 
-/** It stays at its end as it grows, unless its reader has scrolled away. @param {string} label @param {Child[]} lines @returns {VNode} */
+/** The log stays at its end as it grows, unless its reader has scrolled away. @param {string} label @param {Child[]} lines @returns {VNode} */
 export function log(label, ...lines) {
   const after = (/** @type {HTMLElement} */ element) => {
     const wasAtEnd = element.scrollTop + element.clientHeight >= Number(element.dataset.height ?? 0) - 24;

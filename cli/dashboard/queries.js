@@ -8,7 +8,7 @@ const KEPT = 60;
 
 /**
  * @typedef {object} Query
- * @property {string} command
+ * @property {Call} call
  * @property {Target | undefined} target
  * @property {number} everyMs
  * @property {number} dueAt Infinite while it is unanswered.
@@ -23,14 +23,16 @@ let changes = 0;
 
 /**
  * @template T
- * @param {string} command It must only read.
- * @param {{session?: string, everyMs?: number}} [options] With an infinite `everyMs`, it is asked once.
+ * @param {string} verb A verb that only reads.
+ * @param {Call["fields"]} [fields]
+ * @param {{session?: string, everyMs?: number, stage?: string}} [options] With an infinite `everyMs`, the query is
+ *   sent once. An answer from another `stage` is not used.
  * @returns {Fetched<T>}
  */
-export function query(command, { session, everyMs = USUAL_MS } = {}) {
-  const key = `${session} ${command}`;
+export function query(verb, fields = {}, { session, everyMs = USUAL_MS, stage } = {}) {
+  const key = JSON.stringify([verb, fields, session, stage]);
   const target = session ? { sessionId: session } : undefined;
-  const own = queries.get(key) ?? { command, target, everyMs, dueAt: 0, drawing, result: {} };
+  const own = queries.get(key) ?? { call: { verb, fields }, target, everyMs, dueAt: 0, drawing, result: {} };
   queries.delete(key);
   queries.set(key, Object.assign(own, { drawing, everyMs }));
   return /** @type {Fetched<T>} */ (own.result);
@@ -62,7 +64,7 @@ function poll() {
 async function fetchAnew(own) {
   const known = changes;
   own.dueAt = Infinity;
-  const { ok, isLost, details, text, blocks } = await send(own.command, own.target);
+  const { ok, isLost, details, text, blocks } = await send(own.call, own.target);
   const everyMs = ok ? own.everyMs : USUAL_MS;
   own.dueAt = Date.now() + (changes === known ? everyMs : everyMs / 8);
   if (!isLost) own.result = ok ? { data: details, blocks } : { error: text };

@@ -1,21 +1,21 @@
 // What surrounds every page.
 
-import { automationsPage, questionCount } from "./automations.js";
-import { canvasPage } from "./canvas.js";
-import { chat } from "./chat.js";
-import { commentsPage } from "./comments.js";
 import { dialog, outcome, propose } from "./confirm.js";
-import { desksPage } from "./desks.js";
 import { h } from "./dom.js";
-import { journalPage } from "./journal.js";
+import { automationsPage, questionCount } from "./pages/automations.js";
+import { canvasPage } from "./pages/canvas.js";
+import { chat } from "./pages/chat.js";
+import { commentsPage } from "./pages/comments.js";
+import { desksPage } from "./pages/desks.js";
+import { journalPage } from "./pages/journal.js";
+import { requestsPage } from "./pages/requests.js";
+import { signIn, tokenNotice } from "./pages/sign-in.js";
+import { spendPage } from "./pages/spend.js";
+import { streamsPage } from "./pages/streams.js";
+import { workPage } from "./pages/work.js";
 import { button, heading } from "./parts.js";
-import { requestsPage } from "./requests.js";
-import { keepsake, signIn } from "./sign-in.js";
-import { spendPage } from "./spend.js";
 import { here, route } from "./store.js";
-import { streamsPage } from "./streams.js";
 import { forget, link } from "./wire.js";
-import { workPage } from "./work.js";
 
 /** @type {[string, (path: string[]) => Child][]} */
 const PAGES = [
@@ -76,7 +76,7 @@ export function shell() {
         { role: "status" },
         "Marina does not answer, so what you see may be old. Trying again; your drafts are kept.",
       ),
-    keepsake(),
+    tokenNotice(),
     outcome("view", true),
     h("div.stack.page", { key: location.hash }, page(path)),
   );
@@ -100,7 +100,7 @@ function disconnect() {
     effect: isConnected
       ? "Revokes this tab's credential and drops its drafts. Your terminal and all work go on."
       : "With no connection, this tab can only forget its credential. `dashboard close all` in a terminal revokes it.",
-    command: "dashboard close",
+    call: { verb: "dashboard close" },
     // Revoking ends the connection, often before the answer.
     answered: ({ ok, isLost }) => (ok || isLost) && forget(),
   });

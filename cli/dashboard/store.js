@@ -46,8 +46,8 @@ export function route(...parts) {
 }
 
 /**
- * The page's name, and then what it shows. An address can come from anyone, and these go into commands, so each
- * must have a form that no verb has: an id or a number. A stream also goes by a name, where no verb can stand.
+ * The page's name, and then the ids of what it shows. An address can come from anyone, so its parts only ever
+ * become the values of fields, and a part that is no id or number is dropped. A stream also goes by a name.
  * @returns {string[]}
  */
 export function here() {

@@ -18,7 +18,7 @@ interface Display {
   prose?: { by: string | null; text: string };
   prose_ended?: object;
 }
-interface Standing {
+interface ConnectionState {
   session?: { id: string };
   codeMode: boolean;
   requests: { id: string }[];
@@ -29,7 +29,7 @@ interface FrameData {
   display?: Display;
   label?: string;
   sessionId?: string;
-  state?: Standing;
+  state?: ConnectionState;
   entityId?: string;
   name?: string;
   token?: string;
@@ -40,6 +40,11 @@ interface Frame {
   timestamp: number;
   command_request_id?: string;
   data: FrameData;
+}
+/** A verb with its fields. No text in it is parsed, so nothing needs quoting. */
+interface Call {
+  verb: string;
+  fields?: Record<string, string | number | boolean | undefined>;
 }
 interface Target {
   sessionId: string;
@@ -64,17 +69,18 @@ interface Field {
   name: string;
   label: string;
   kind: "text" | "path" | "checkbox";
-  prefix: string;
+  /** The call's field that this one fills. */
+  field: string;
+  /** For a checkbox, the value that it gives when it is ticked. */
+  value?: string | null;
   isRequired: boolean;
 }
 interface Action {
   name: string;
   label: string;
   effect: string;
-  command: string;
+  call: Call;
   fields: Field[];
-  /** It follows the fields. */
-  suffix?: string;
   sessionId?: string | null;
   runId?: string | null;
 }

@@ -15,8 +15,8 @@ export const link = {
   /** Why it is signed out. */
   problem: "",
   /** A resident's own next token, which only its person can keep. */
-  keepsake: "",
-  /** @type {Standing} */
+  nextToken: "",
+  /** @type {ConnectionState} */
   state: { codeMode: false, requests: [] },
 };
 
@@ -29,7 +29,7 @@ let socket;
 let requests = 0;
 let failures = 0;
 
-/** It hears every frame that answers no command. @param {(frame: Frame) => void} listener @returns {void} */
+/** The listener hears every frame that answers no command. @param {(frame: Frame) => void} listener @returns {void} */
 export function listen(listener) {
   listeners.push(listener);
 }
@@ -68,16 +68,21 @@ export function enter(claim) {
   redraw();
 }
 
-/** A command, whatever mode the chat is in. @param {string} command @param {Target} [target] @returns {Promise<Answer>} */
-export function send(command, target) {
-  return sendLine(`/world ${command}`, target);
+/** @param {Call} call @param {Target} [target] @returns {Promise<Answer>} */
+export function send(call, target) {
+  return request({ type: "call", ...call, coding_target: target });
 }
 
-/** @param {string} command @param {Target} [target] @returns {Promise<Answer>} */
-export function sendLine(command, target) {
+/** Only for a line that a person has typed. @param {string} command @returns {Promise<Answer>} */
+export function sendLine(command) {
+  return request({ type: "command", command });
+}
+
+/** @param {object} frame @returns {Promise<Answer>} */
+function request(frame) {
   if (!canSend()) return Promise.resolve(lost("Not sent: there is no connection."));
   const id = String(++requests);
-  socket?.send(JSON.stringify({ type: "command", command, request_id: id, coding_target: target }));
+  socket?.send(JSON.stringify({ ...frame, request_id: id }));
   return new Promise((resolve) => unanswered.set(id, { resolve }));
 }
 
@@ -124,8 +129,8 @@ async function welcome({ name = "", token = "" }) {
     return;
   }
   // A resident's own token works once, so a tab that kept it would take the identity with it when it closed.
-  link.keepsake = token;
-  const answer = await send("dashboard");
+  link.nextToken = token;
+  const answer = await send({ verb: "dashboard" });
   if (answer.ok) enter({ type: "auth", token: /** @type {{pass: string}} */ (answer.details).pass });
   else signOut(answer.text);
 }
@@ -134,7 +139,7 @@ async function welcome({ name = "", token = "" }) {
 function signOut(problem) {
   hangUp();
   // A token that was given for a sign-in which then failed is its person's only way back.
-  const parting = { problem, keepsake: sessionStorage.getItem(STORED) ? "" : link.keepsake };
+  const parting = { problem, nextToken: sessionStorage.getItem(STORED) ? "" : link.nextToken };
   sessionStorage.clear();
   Object.assign(link, { phase: "signed out" }, parting);
   if (link.name) forget(parting);

@@ -105,7 +105,7 @@ fn routes_under(base: &str, is_owners_door: bool) -> Router<Arc<Shared>> {
     let routes = Router::new()
         .route(&format!("{base}/"), front)
         .route(&format!("{base}/chat"), get(async || pages::index()))
-        .route(&format!("{base}/assets/{{name}}"), get(pages::asset))
+        .route(&format!("{base}/assets/{{*name}}"), get(pages::asset))
         .route(&format!("{base}/ws"), socket.clone())
         .route(&format!("{base}/health"), get(health))
         .route(&format!("{base}{}", catalog::SCHEMA_PATH), get(async || Json(catalog::schema())))

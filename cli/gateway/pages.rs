@@ -14,31 +14,31 @@ macro_rules! assets {
 const ASSETS: &[(&str, &str)] = assets![
     "icon.svg",
     "style.css",
-    "automations.js",
-    "canvas.js",
-    "chat.js",
-    "comments.js",
     "confirm.js",
-    "desk.js",
-    "desks.js",
-    "diff.js",
     "dom.js",
-    "journal.js",
     "main.js",
     "parts.js",
     "queries.js",
-    "requests.js",
-    "review.js",
     "shell.js",
-    "sign-in.js",
-    "spend.js",
     "store.js",
-    "streams.js",
     "wire.js",
-    "work.js"
+    "pages/automations.js",
+    "pages/canvas.js",
+    "pages/chat.js",
+    "pages/comments.js",
+    "pages/desk.js",
+    "pages/desks.js",
+    "pages/diff.js",
+    "pages/journal.js",
+    "pages/requests.js",
+    "pages/review.js",
+    "pages/sign-in.js",
+    "pages/spend.js",
+    "pages/streams.js",
+    "pages/work.js",
 ];
 
-/// It is also the chat, by its address.
+/// The one page. At `/chat` it shows only the chat.
 pub(super) fn index() -> Response {
     respond("text/html", include_str!("../dashboard/index.html"))
 }

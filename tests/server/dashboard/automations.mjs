@@ -15,10 +15,10 @@ await question.getByRole("link", { name: "Open its session" }).click();
 await see(page, "Run 1 of job");
 
 await go(page, "Automations");
-assert.equal(await act(page, "Yes"), "auto answer job yes ticket:1");
+assert.deepEqual(await act(page, "Yes"), ["auto answer", "name: job", "answer: yes", "ticket: 1"]);
 await see(page, "succeeded");
 await act(page, "Run now");
-assert.equal(await act(page, "No"), "auto answer job no ticket:2");
+assert.deepEqual(await act(page, "No"), ["auto answer", "name: job", "answer: no", "ticket: 2"]);
 await see(page, "cancelled");
 await act(page, "Pause");
 await page.getByRole("button", { name: "Resume" }).waitFor();

@@ -59,7 +59,7 @@ export function go(page, name) {
   return page.getByRole("navigation", { name: "Pages", exact: true }).getByRole("link", { name }).click();
 }
 
-/** Takes an action through its review, and gives the command that was shown. @param {Page} page @param {string} name @param {Part} [part] */
+/** Takes an action through its review, and gives the call that was shown, as its lines. @param {Page} page @param {string} name @param {Part} [part] */
 export async function act(page, name, part = page) {
   await press(part, name);
   const dialog = page.getByRole("dialog");
@@ -67,7 +67,7 @@ export async function act(page, name, part = page) {
   assert.equal(await page.locator(":focus").innerText(), "Cancel");
   await press(dialog, "Confirm");
   await dialog.waitFor({ state: "hidden" });
-  return command;
+  return command.split("\n  ");
 }
 
 /** The page must fit a phone. With SCREENSHOTS set, it is also saved light, dark and narrow. @param {Page} page @param {string} name */

@@ -22,9 +22,10 @@ fn is_refused(daemon: &Daemon, token: &Value) -> bool {
 fn every_file_is_served_as_it_is_under_a_strict_policy() {
     let project = Project::loose(&[]);
     let daemon = Daemon::folder(&project, &[]);
-    for file in files_under(&Path::new(env!("CARGO_MANIFEST_DIR")).join("cli/dashboard")) {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("cli/dashboard");
+for file in files_under(&folder) {
         let (name, content) =
-            (file.file_name().unwrap().to_str().unwrap(), std::fs::read_to_string(&file).unwrap());
+            (file.strip_prefix(&folder).unwrap().to_str().unwrap(), std::fs::read_to_string(&file).unwrap());
         match name {
             "index.html" => {
                 assert_eq!([daemon.get("/"), daemon.get("/chat")], [(200, content.clone()), (200, content)])

@@ -17,7 +17,12 @@ await see(owner, "No requests are waiting");
 
 await go(owner, "Canvas");
 await owner.getByLabel("Task number").fill("1");
-assert.equal(await act(owner, "Publish and open desk"), `canvas publish main ${given.session} task:1`);
+assert.deepEqual(await act(owner, "Publish and open desk"), [
+  "canvas publish",
+  "name: main",
+  `session: ${given.session}`,
+  "task: 1",
+]);
 const desk = owner.getByRole("region", { name: "Secret plans" });
 await see(desk, "Task 1: a private task");
 await desk.getByLabel("Request", { exact: true }).fill("An unsent thought");
@@ -55,11 +60,11 @@ assert.equal(await owner.getByLabel("Message or command").inputValue(), "half a 
 await press(desk, "Files");
 await press(desk.getByRole("listitem"), "Inspect image");
 await press(desk.locator("form"), "Inspect image");
-await see(owner.getByRole("dialog"), 'code see "logo.png"');
+await see(owner.getByRole("dialog"), /^code see\s+source: logo\.png$/);
 await owner.keyboard.press("Escape");
-await desk.getByLabel("Manifest").fill("no such.json");
-assert.equal(await act(owner, "Review delivery check"), 'code verify delivery manifest:"no such.json"');
-await see(desk.getByRole("alert"), "no such.json");
+await desk.getByLabel("Manifest").fill(`no "such' one.json`);
+assert.deepEqual(await act(owner, "Review delivery check"), ["code verify delivery", `path: no "such' one.json`]);
+await see(desk.getByRole("alert"), `no "such' one.json`);
 
 await owner.getByLabel("Name", { exact: true }).fill("mine");
 await act(owner, "Save layout");

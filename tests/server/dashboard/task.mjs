@@ -12,7 +12,7 @@ await see(await open(given.link), "That link was used already");
 await go(page, "Work");
 await see(page, "No sessions yet");
 await page.getByLabel("Title").fill("Checkout");
-assert.equal(await act(page, "New session"), "code start Checkout");
+assert.deepEqual(await act(page, "New session"), ["code start", "title: Checkout"]);
 await page.getByLabel("Request", { exact: true }).fill("Fix the discount: 10% off 250 cents should be 225.");
 await page.getByLabel("It must pass the project's checks").check();
 await page.getByLabel("Request", { exact: true }).press("Control+Enter");
@@ -22,7 +22,11 @@ await page.keyboard.press("Enter");
 await page.getByRole("dialog").waitFor({ state: "hidden" });
 await see(page, "No attempts yet");
 const command = await act(page, "Review request");
-assert.equal(command, "code do verification:candidate -- Fix the discount: 10% off 250 cents should be 225.");
+assert.deepEqual(command, [
+  "code do",
+  "verification: candidate",
+  "text: Fix the discount: 10% off 250 cents should be 225.",
+]);
 await see(page, "ready for review");
 assert.equal(await page.getByLabel("Request", { exact: true }).inputValue(), "");
 await look(page, "desk");

@@ -1,10 +1,10 @@
 // Approval cards: what someone wants to do, in full, and the decision on it.
 
-import { form, outcome, propose } from "./confirm.js";
-import { h } from "./dom.js";
-import { badge, button, document, empty, heading, loaded, output } from "./parts.js";
-import { query } from "./queries.js";
-import { link } from "./wire.js";
+import { form, outcome, proposing } from "../confirm.js";
+import { h } from "../dom.js";
+import { badge, document, empty, heading, loaded, output } from "../parts.js";
+import { query } from "../queries.js";
+import { link } from "../wire.js";
 
 const PLACE = "requests";
 /** Each card asks for its own text. */
@@ -46,23 +46,22 @@ function cards(belongs) {
 /** Nothing can be approved before its whole text is there. @param {Approval} request @returns {VNode} */
 function requestCard({ id, by, gates, workspace, headline }) {
   /** @type {Fetched<{text: string, patch: string | null}>} */
-  const details = query(`code approval show ${id}`, { everyMs: Infinity });
-  const approve = () =>
-    propose({
-      place: PLACE,
-      title: "Approve the request",
-      effect: `${by} may do this once: ${headline}`,
-      command: `code approve ${id}`,
-    });
+  const details = query("code approval show", { id }, { everyMs: Infinity });
+  const isDecidable = link.state.requests.some((request) => request.id === id);
+  const approve = proposing(isDecidable ? ".primary" : "", "Approve", {
+    place: PLACE,
+    title: "Approve the request",
+    effect: `${by} may do this once: ${headline}`,
+    call: { verb: "code approve", fields: { id } },
+  });
   /** @type {Action} */
   const deny = {
     name: "deny",
     label: "Deny",
     effect: `Nothing runs, and ${by} is told.`,
-    command: `code deny ${id}`,
-    fields: [{ name: id, label: "Reason, if you deny it", kind: "text", prefix: " ", isRequired: false }],
+    call: { verb: "code deny", fields: { id } },
+    fields: [{ name: id, label: "Reason, if you deny it", kind: "text", field: "text", isRequired: false }],
   };
-  const isDecidable = link.state.requests.some((request) => request.id === id);
   return h(
     "section.card.request",
     { key: id, "aria-label": `Request from ${by}` },
@@ -80,12 +79,7 @@ function requestCard({ id, by, gates, workspace, headline }) {
     loaded(details, ({ text, patch }) => [
       output(text, "The request"),
       patch && h("div.output", { tabindex: 0 }, document([{ tone: "diff", text: patch }])),
-      h(
-        "div.row.bottom",
-        {},
-        h("div.grow", {}, form(PLACE, deny)),
-        button(isDecidable ? ".primary" : "", "Approve", approve),
-      ),
+      h("div.row.bottom", {}, h("div.grow", {}, form(PLACE, deny)), approve),
     ]),
   );
 }

@@ -1,11 +1,24 @@
 // Canvases, and publishing desks on them.
 
-import { form, outcome, propose } from "./confirm.js";
+import { form, outcome, propose, proposing, required } from "../confirm.js";
+import { h } from "../dom.js";
+import {
+  aside,
+  button,
+  card,
+  columns,
+  empty,
+  heading,
+  labelled,
+  loaded,
+  pageLink,
+  stack,
+  submits,
+  time,
+} from "../parts.js";
+import { query } from "../queries.js";
+import { bound, draft } from "../store.js";
 import { keep } from "./desks.js";
-import { h } from "./dom.js";
-import { button, card, empty, heading, labelled, loaded, submits, time } from "./parts.js";
-import { query } from "./queries.js";
-import { bound, draft, route } from "./store.js";
 import { participants } from "./streams.js";
 import { sessions } from "./work.js";
 
@@ -16,8 +29,8 @@ const CREATE = {
   name: "create",
   label: "Create canvas",
   effect: "Makes an empty canvas that everyone in this world can see.",
-  command: "canvas create",
-  fields: [{ name: "new", label: "Name", kind: "path", prefix: " ", isRequired: true }],
+  call: { verb: "canvas create" },
+  fields: [required("name", "Name")],
 };
 
 /** @returns {Child} */
@@ -31,17 +44,9 @@ export function canvasPage() {
     ),
     outcome(PLACE, true),
     loaded(fetched, ({ canvases }) =>
-      h(
-        "div.columns",
-        {},
-        h(
-          "div.stack",
-          {},
-          Object.entries(canvases).map(([name, { nodes }]) => canvas(name, nodes)),
-        ),
-        h(
-          "div.stack",
-          {},
+      columns(
+        stack(Object.entries(canvases).map(([name, { nodes }]) => canvas(name, nodes))),
+        stack(
           card(
             "Create coding desk",
             null,
@@ -56,12 +61,12 @@ export function canvasPage() {
 
 /** @param {string} name @param {Published[]} nodes @returns {VNode} */
 function canvas(name, nodes) {
-  const remove = (/** @type {string} */ what) =>
-    propose({
+  const remove = (/** @type {number | undefined} */ id) =>
+    proposing(".link", "Remove", {
       place: PLACE,
       title: "Remove from the canvases",
       effect: "No session is stopped or changed.",
-      command: `canvas remove ${what}`,
+      call: { verb: "canvas remove", fields: { name, id } },
     });
   const titleOf = (/** @type {string} */ id) =>
     sessions().data?.sessions.find((session) => session.id === id)?.title ?? "Coding desk";
@@ -75,12 +80,12 @@ function canvas(name, nodes) {
         h("span.clamp", {}, titleOf(desk.session)),
         h("span.quiet.small", {}, `Desk ${id} · by ${by} · `, time(at)),
       ),
-      button(".link", "Remove", () => remove(`${name} ${id}`)),
+      remove(id),
       button("", "Open desk", () => keep(`${name} ${id}`)),
     );
   return card(
     name,
-    nodes.length === 0 && name !== "main" && button(".link", "Remove", () => remove(name)),
+    nodes.length === 0 && name !== "main" && remove(undefined),
     nodes.length === 0
       ? empty("Nothing is published here", "Create a coding desk to share a session's place on this canvas.")
       : h("ul.list", {}, nodes.map(row)),
@@ -89,14 +94,7 @@ function canvas(name, nodes) {
 
 /** @param {string[]} canvases @param {SessionRow[]} own @returns {Child} */
 function publication(canvases, own) {
-  if (own.length === 0)
-    return h(
-      "p.quiet",
-      {},
-      "A desk shows one of your sessions. Start one in ",
-      h("a", { href: route("work") }, "Work"),
-      ".",
-    );
+  if (own.length === 0) return aside("A desk shows one of your sessions. Start one in ", pageLink("Work", "work"), ".");
   const names = participants().data?.participants.map(({ name }) => name) ?? [];
   /** @type {Record<string, [string, string][]>} */
   const choices = {
@@ -121,7 +119,7 @@ function publication(canvases, own) {
       place: PLACE,
       title: "Publish the desk",
       effect: "Everyone will see that it is there. That gives nobody access to the session.",
-      command: `canvas publish ${name} ${chosen("Session")}${task && ` task:${task}`}${participant && ` participant:${participant}`}`,
+      call: { verb: "canvas publish", fields: { name, session: chosen("Session"), task, participant } },
       answered: ({ ok, details }) => ok && keep(`${name} ${/** @type {{node: Published}} */ (details).node.id}`),
     });
   };

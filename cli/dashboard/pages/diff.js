@@ -1,10 +1,10 @@
 // What an attempt changed, a page at a time.
 
+import { h } from "../dom.js";
+import { aside, badge, button, card, count, fold, loaded, stack } from "../parts.js";
+import { query } from "../queries.js";
+import { draft, setDraft } from "../store.js";
 import { composer, link, threads } from "./comments.js";
-import { h } from "./dom.js";
-import { badge, button, card, count, fold, loaded } from "./parts.js";
-import { query } from "./queries.js";
-import { draft, setDraft } from "./store.js";
 
 const LISTED_FILES = 300;
 /** @type {Record<string, string>} */
@@ -16,11 +16,10 @@ let shown;
 /** @param {string} session @param {string} attempt @param {boolean} isActive @returns {VNode} */
 export function changes(session, attempt, isActive) {
   const place = `${attempt}:page`;
-  const page = `page:${draft(place) || 1}`;
-  // The two lines mean the same. The second is asked anew, since the first may be from before the end.
-  const command = isActive ? `code review diff ${page} ${attempt}` : `code review diff ${attempt} ${page}`;
+  // A page that was fetched while the attempt was active may be from before its end.
+  const options = isActive ? { session, everyMs: 5000, stage: "active" } : { session, everyMs: Infinity };
   /** @type {Fetched<{diff: DiffPage}>} */
-  const { data, error } = query(command, { session, everyMs: isActive ? 5000 : Infinity });
+  const { data, error } = query("code review diff", { attempt, page: draft(place) || 1 }, options);
   if (data) shown = { attempt, diff: data.diff };
   const diff = shown?.attempt === attempt && !error ? shown.diff : undefined;
   const listed = threads().data?.threads ?? [];
@@ -33,34 +32,26 @@ export function changes(session, attempt, isActive) {
     diff && h("span.quiet", {}, count(diff.files.length, "file"), " ", tally(total("added"), total("removed"))),
     error && draft(place) && button(".link", "Back to the first page", () => turn(1)),
     loaded({ data: diff, error }, (own) => [
-      own.files.length === 0 && h("p.quiet", {}, "No file has changed."),
+      own.files.length === 0 && aside("No file has changed."),
       own.pages > 1 && [fold(`${attempt}:files`, "Go to a file", () => index(own, turn)), pager(own, turn)],
-      own.sections.map(({ path, rows }) =>
-        h(
-          "div.file",
-          { key: `${own.page} ${path}` },
-          h(
-            "h3",
-            {},
-            h("code", {}, path),
-            " ",
-            open(path).some(({ state }) => state === "working") && badge("working"),
-          ),
-          h(
-            "table.diff",
-            {},
-            h(
-              "tbody",
-              {},
-              rows.map((own) => row(session, path, own, open(path))),
-            ),
-          ),
-        ),
-      ),
+      own.sections.map((section) => file(session, own.page, section, open(section.path))),
       own.isCut && h("p.notice.warning", {}, "The diff is over 16 MiB, so its end is left out."),
       own.pages > 1 && pager(own, turn),
     ]),
   );
+}
+
+/** @param {string} session @param {number} page @param {DiffPage["sections"][0]} section @param {Thread[]} open @returns {VNode} */
+function file(session, page, { path, rows }, open) {
+  const title = h(
+    "h3",
+    {},
+    h("code", {}, path),
+    " ",
+    open.some(({ state }) => state === "working") && badge("working"),
+  );
+  const lines = rows.map((own) => row(session, path, own, open));
+  return h("div.file", { key: `${page} ${path}` }, title, h("table.diff", {}, h("tbody", {}, lines)));
 }
 
 /** @param {DiffPage} diff @param {(page: number) => void} turn @returns {Child} */
@@ -75,7 +66,7 @@ function index({ files }, turn) {
     );
   return [
     h("ul.files", {}, files.slice(0, LISTED_FILES).map(entry)),
-    files.length > LISTED_FILES && h("p.quiet", {}, "The pages hold the rest."),
+    files.length > LISTED_FILES && aside("The pages hold the rest."),
   ];
 }
 
@@ -101,7 +92,7 @@ function tally(added, removed) {
   return h("span.small", {}, h("span.good", {}, `+${added}`), " ", h("span.bad", {}, `−${removed}`));
 }
 
-/** With its threads under it. @param {string} session @param {string} path @param {DiffRow} own @param {Thread[]} open @returns {Child} */
+/** A row with its threads under it. @param {string} session @param {string} path @param {DiffRow} own @param {Thread[]} open @returns {Child} */
 function row(session, path, { sign, old, new: now, text }, open) {
   const [isHeader, subject, place] = [KINDS[sign] === "hunk", `${path}:${now}`, `${session}:commenting`];
   const [isComposing, pinned] = [draft(place) === subject, open.filter(({ line }) => now && line === now)];
@@ -123,5 +114,5 @@ function row(session, path, { sign, old, new: now, text }, open) {
     pinned.map((thread) => link(thread)),
     isComposing && composer(session, subject, text, () => setDraft(place, "")),
   ];
-  return [line, h("tr", {}, h("td.talk", { colspan: 4 }, h("div.stack", {}, talk)))];
+  return [line, h("tr", {}, h("td.talk", { colspan: 4 }, stack(talk)))];
 }

@@ -1,16 +1,16 @@
 // The desks that this tab has open, beside the chat. A layout holds references and widths, and no draft.
 
+import { form, outcome, proposing, required } from "../confirm.js";
+import { h } from "../dom.js";
+import { badge, button, card, columns, empty, heading, loaded, pageLink, stack } from "../parts.js";
+import { query } from "../queries.js";
+import { redraw, route } from "../store.js";
 import { chat } from "./chat.js";
-import { form, outcome, propose } from "./confirm.js";
 import { desk } from "./desk.js";
-import { h } from "./dom.js";
-import { badge, button, card, empty, heading, loaded } from "./parts.js";
-import { query } from "./queries.js";
-import { redraw, route } from "./store.js";
 
 const STORED = "marina.desks";
 const PLACE = "layouts";
-/** Each is asked for every two seconds. */
+/** Each desk is asked for every two seconds. */
 const MOST = 8;
 
 let slots = parse(sessionStorage.getItem(STORED) ?? "[]");
@@ -26,18 +26,16 @@ export function keep(reference) {
 export function desksPage() {
   const advice = [
     "Open a session in ",
-    h("a", { href: route("work") }, "Work"),
+    pageLink("Work", "work"),
     " and keep it here, or open a published desk from a ",
-    h("a", { href: route("canvas") }, "canvas"),
+    pageLink("canvas", "canvas"),
     ".",
   ];
   return [
     heading("Desks", "Opening or closing a desk runs and stops nothing."),
-    h(
-      "div.columns",
-      {},
+    columns(
       slots.length === 0 ? empty("No desk is open", advice) : h("div.desks", {}, slots.map(panel)),
-      h("div.stack", {}, chat(), layouts()),
+      stack(chat(), layouts()),
     ),
   ];
 }
@@ -45,8 +43,9 @@ export function desksPage() {
 /** @param {Slot} slot @param {number} at @returns {VNode} */
 function panel(slot, at) {
   const { reference, isWide } = slot;
+  const [name, id] = reference.split(" ");
   /** @type {Fetched<Panel>} */
-  const fetched = query(reference.includes(" ") ? `canvas open ${reference}` : `desk ${reference}`);
+  const fetched = id ? query("canvas open", { name, id }) : query("desk", { session: reference });
   const title = fetched.data?.desk?.session.title ?? `Desk ${reference}`;
   const closed = empty(
     "You have no access to this session",
@@ -59,7 +58,7 @@ function panel(slot, at) {
     h(
       "header",
       {},
-      h("h2", {}, fetched.data?.desk ? h("a", { href: route("work", fetched.data.desk.session.id) }, title) : title),
+      h("h2", {}, fetched.data?.desk ? pageLink(title, "work", fetched.data.desk.session.id) : title),
       h(
         "span.row",
         {},
@@ -71,10 +70,9 @@ function panel(slot, at) {
       ),
     ),
     loaded(fetched, ({ node, desk: own, task, participant }) => [
-      node && h("p.quiet.small", {}, `Published by ${node.by} on the canvas ${reference.split(" ")[0]}`),
+      node && h("p.quiet.small", {}, `Published by ${node.by} on the canvas ${name}`),
       task && h("p", {}, badge(task.status.toLowerCase(), "quiet"), ` Task ${task.id}: `, task.title),
-      participant &&
-        h("p", {}, badge(participant.state), " ", h("a", { href: route("streams", participant.id) }, participant.name)),
+      participant && h("p", {}, badge(participant.state), " ", pageLink(participant.name, "streams", participant.id)),
       own ? desk(reference, own) : closed,
     ]),
   );
@@ -83,22 +81,21 @@ function panel(slot, at) {
 /** @returns {VNode} */
 function layouts() {
   /** @type {Fetched<{layouts: Record<string, string>}>} */
-  const saved = query("dashboard layouts", { everyMs: 10_000 });
+  const saved = query("dashboard layouts", {}, { everyMs: 10_000 });
   const forget = (/** @type {string} */ name) =>
-    propose({
+    proposing(".link", "Forget", {
       place: PLACE,
       title: "Forget the layout",
       effect: "Its desks and their sessions stay as they are.",
-      command: `dashboard forget ${name}`,
+      call: { verb: "dashboard forget", fields: { name } },
     });
   /** @type {Action} */
   const save = {
     name: "save",
     label: "Save layout",
     effect: "Keeps which desks are open, their order and their widths. Drafts are not saved.",
-    command: "dashboard save",
-    fields: [{ name: "name", label: "Name", kind: "path", prefix: " ", isRequired: true }],
-    suffix: ` ${JSON.stringify(slots)}`,
+    call: { verb: "dashboard save", fields: { text: JSON.stringify(slots) } },
+    fields: [required("name", "Name")],
   };
   const row = (/** @type {[string, string]} */ [name, layout]) =>
     h(
@@ -106,7 +103,7 @@ function layouts() {
       { key: name },
       h("span.grow", {}, name),
       button(".link", "Restore", () => arrange(parse(layout))),
-      button(".link", "Forget", () => forget(name)),
+      forget(name),
     );
   return card(
     "Saved layouts",
@@ -124,7 +121,7 @@ function arrange(next) {
   redraw();
 }
 
-/** Any text can be saved as a layout, and references go into commands. @param {string} layout @returns {Slot[]} */
+/** Any text can be saved as a layout, so only well-formed references are kept. @param {string} layout @returns {Slot[]} */
 function parse(layout) {
   try {
     return /** @type {Slot[]} */ (JSON.parse(layout)).filter((slot) =>

@@ -1,12 +1,28 @@
 // One attempt with its evidence, and the decision on it. The world reads the source again before it approves.
 
-import { form, outcome, propose } from "./confirm.js";
+import { form, outcome, proposing, required } from "../confirm.js";
+import { h } from "../dom.js";
+import {
+  aside,
+  badge,
+  card,
+  columns,
+  count,
+  dollars,
+  duration,
+  facts,
+  fold,
+  heading,
+  loaded,
+  output,
+  pageLink,
+  stack,
+  time,
+} from "../parts.js";
+import { query } from "../queries.js";
+import { route } from "../store.js";
 import { changes } from "./diff.js";
-import { h } from "./dom.js";
-import { badge, button, card, count, dollars, duration, facts, fold, heading, loaded, output, time } from "./parts.js";
-import { query } from "./queries.js";
 import { requestsOf } from "./requests.js";
-import { route } from "./store.js";
 
 /** @type {Record<string, string>} */
 const VERDICTS = {
@@ -19,17 +35,13 @@ const VERDICTS = {
 /** @param {string} session @param {string} id @returns {Child} */
 export function reviewPage(session, id) {
   /** @type {Fetched<Review>} */
-  const fetched = query(`code review ${id}`, { session, everyMs: 5000 });
+  const fetched = query("code review", { attempt: id }, { session, everyMs: 5000 });
   return [
-    h(
-      "nav.crumbs",
-      { "aria-label": "Breadcrumbs" },
-      h("a", { href: route("work") }, "Work"),
-      h("a", { href: route("work", session) }, "Session"),
-    ),
+    h("nav.crumbs", { "aria-label": "Breadcrumbs" }, pageLink("Work", "work"), pageLink("Session", "work", session)),
     loaded(fetched, (review) => {
       const { attempt, account } = review;
       const [title = "", ...rest] = account.request.split("\n");
+      const summary = account.summary ?? account.unfinished ?? "The coder is still at work.";
       return [
         heading(
           h("span.clamp", {}, title),
@@ -38,26 +50,14 @@ export function reviewPage(session, id) {
         ),
         verdict(session, review),
         requestsOf((request) => request.session === session),
-        h(
-          "div.columns",
-          {},
-          h(
-            "div.stack",
-            {},
+        columns(
+          stack(
             (rest.length > 0 || title.length > 120) && card("Request", null, h("p.text", {}, account.request)),
-            card(
-              "Summary",
-              null,
-              h(
-                "p.text",
-                { class: !account.summary && "quiet" },
-                account.summary ?? account.unfinished ?? "The coder is still at work.",
-              ),
-            ),
+            card("Summary", null, h("p.text", { class: !account.summary && "quiet" }, summary)),
             changes(session, attempt.id, attempt.status === "active"),
             checks(session, review.receipt),
           ),
-          h("div.stack", {}, proof(review), requirements(review), assumptions(review), cost(review)),
+          stack(proof(review), requirements(review), assumptions(review), cost(review)),
         ),
       ];
     }),
@@ -68,6 +68,14 @@ export function reviewPage(session, id) {
 function verdict(session, review) {
   const { attempt, account, verification, isVerified } = review;
   const tone = isVerified ? "good" : verification === "failed" ? "bad" : "warning";
+  const title = isVerified ? "Verified" : (VERDICTS[verification] ?? "Not verified");
+  const compared = h(
+    "p.quiet.small",
+    {},
+    "The source was last compared with the checked bytes at ",
+    time(review.observedAt),
+    ".",
+  );
   const notes = [...review.notices, account.cutShort && `Cut short by ${account.cutShort}.`];
   return h(
     "section.verdict",
@@ -75,20 +83,7 @@ function verdict(session, review) {
     h(
       "div.row",
       {},
-      h(
-        "div.grow",
-        {},
-        h("h2", {}, isVerified ? "Verified" : (VERDICTS[verification] ?? "Not verified")),
-        h("p", {}, review.verificationReason),
-        review.receipt &&
-          h(
-            "p.quiet.small",
-            {},
-            "The source was last compared with the checked bytes at ",
-            time(review.observedAt),
-            ".",
-          ),
-      ),
+      h("div.grow", {}, h("h2", {}, title), h("p", {}, review.verificationReason), review.receipt && compared),
       attempt.review === null && attempt.status !== "active" && choices(session, attempt, isVerified),
     ),
     notes.map((note) => note && h("p.warning", {}, note)),
@@ -99,27 +94,22 @@ function verdict(session, review) {
 
 /** @param {string} sessionId @param {Review["attempt"]} attempt @param {boolean} isVerified @returns {VNode} */
 function choices(sessionId, { id, status }, isVerified) {
-  const decide = (/** @type {string} */ verb, /** @type {string} */ title, /** @type {string} */ effect) => () =>
-    propose({ place: id, title, effect, command: `code review ${verb} ${id}`, target: { sessionId } });
-  return h(
-    "div.row",
-    {},
-    button(
-      "",
-      "Reject",
-      decide("reject", "Reject the attempt", "Its task opens again. Its changes stay in the files."),
-    ),
-    status === "submitted" &&
-      button(
-        isVerified ? ".primary" : "",
-        "Approve",
-        decide(
-          "approve",
-          "Approve the attempt",
-          "It is approved only if its checks still hold for the present source. Nothing is committed.",
-        ),
-      ),
-  );
+  const about = (/** @type {string} */ verb) => ({
+    place: id,
+    call: { verb, fields: { attempt: id } },
+    target: { sessionId },
+  });
+  const reject = proposing("", "Reject", {
+    ...about("code review reject"),
+    title: "Reject the attempt",
+    effect: "Its task opens again. Its changes stay in the files.",
+  });
+  const approve = proposing(isVerified ? ".primary" : "", "Approve", {
+    ...about("code review approve"),
+    title: "Approve the attempt",
+    effect: "It is approved only if its checks still hold for the present source. Nothing is committed.",
+  });
+  return h("div.row", {}, reject, status === "submitted" && approve);
 }
 
 /** @param {string} sessionId @param {string} id @returns {VNode} */
@@ -129,9 +119,9 @@ function acceptance(sessionId, id) {
       name: "accept",
       label: "Accept unverified",
       sessionId,
-      command: `code review accept-unverified ${id}`,
+      call: { verb: "code review accept-unverified", fields: { attempt: id } },
       effect: "You take the risk. The journal records your reason, and that the work was not verified.",
-      fields: [{ name: "reason", label: "Reason", kind: "text", prefix: " ", isRequired: true }],
+      fields: [required("text", "Reason")],
     }),
   );
 }
@@ -145,9 +135,9 @@ function decision(review, { by, at, reason, wasVerified }) {
 
 /** @param {string} session @param {string | null} receipt @returns {VNode} */
 function checks(session, receipt) {
-  if (!receipt) return card("Checks", null, h("p.quiet", {}, "No checks have been recorded for this attempt."));
+  if (!receipt) return card("Checks", null, aside("No checks have been recorded for this attempt."));
   /** @type {Fetched<Receipt>} */
-  const fetched = query(`code show ${receipt}`, { session, everyMs: Infinity });
+  const fetched = query("code show", { artifactId: receipt }, { session, everyMs: Infinity });
   const row = (
     /** @type {Check} */ { command, status, exit, tests, durationMs, output: text },
     /** @type {number} */ at,
@@ -170,7 +160,7 @@ function checks(session, receipt) {
     h("code.quiet.small", {}, receipt),
     loaded(fetched, ({ checks = [], installation, notes = [], digests = [] }) => [
       h("div", {}, [...(installation ? [installation] : []), ...checks].map(row)),
-      notes.map((note) => h("p.quiet", {}, note)),
+      notes.map((note) => aside(note)),
       digests.length > 0 &&
         output(
           digests.map(({ sha256, bytes, path }) => `${sha256}  ${count(bytes, "byte")}  ${path}`).join("\n"),
@@ -185,7 +175,7 @@ function proof({ proof, candidate, account, changedByCommands, changedByOthers }
   return card(
     "Proof",
     null,
-    !proof && h("p.quiet", {}, "The tests were not compared with those at the start."),
+    !proof && aside("The tests were not compared with those at the start."),
     facts([
       ["Required", account.requiredVerification ?? "nothing"],
       ["Existing tests", proof && badge(proof.existingTests)],
@@ -215,7 +205,7 @@ function requirements({ requirements }) {
           requirements.unverified.map((text) => row("unverified", text)),
           requirements.notCheckable.map(({ text, reason }) => row("not checkable", `${text} (${reason})`)),
         )
-      : h("p.quiet", {}, "None are listed. A delivery's manifest lists them."),
+      : aside("None are listed. A delivery's manifest lists them."),
   );
 }
 
@@ -228,7 +218,7 @@ function assumptions({ attempt }) {
     null,
     attempt.assumptions.length > 0
       ? h("ul.files", {}, attempt.assumptions.map(row))
-      : h("p.quiet", {}, "The coder recorded none."),
+      : aside("The coder recorded none."),
   );
 }
 

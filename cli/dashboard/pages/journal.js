@@ -1,10 +1,24 @@
 // The journal as a timeline: its records, what is uncertain among them, the state after each, and the chain.
 
-import { outcome, propose } from "./confirm.js";
-import { h } from "./dom.js";
-import { badge, button, count, empty, fold, heading, labelled, loaded, output, submits, tabs, time } from "./parts.js";
-import { query } from "./queries.js";
-import { bound, draft, route, setDraft } from "./store.js";
+import { outcome, proposing } from "../confirm.js";
+import { h } from "../dom.js";
+import {
+  badge,
+  button,
+  checkbox,
+  count,
+  empty,
+  fold,
+  heading,
+  labelled,
+  loaded,
+  output,
+  submits,
+  tabs,
+  time,
+} from "../parts.js";
+import { query } from "../queries.js";
+import { bound, draft, route, setDraft } from "../store.js";
 
 /** The last that was shown stays until the next has come, and so does the focus. @type {{place: string, timeline: Timeline} | undefined} */
 let shown;
@@ -12,18 +26,11 @@ let shown;
 /** @param {string[]} path @returns {Child} */
 export function journalPage([attempt]) {
   const place = `journal ${attempt}`;
-  const option = (/** @type {string} */ name) => {
-    const word = draft(`${place}:${name}`).replace(/[^\w/-]/g, "");
-    return word && ` ${name}:${word}`;
-  };
-  const options = [
-    attempt ? ` attempt:${attempt}` : "",
-    ...["type", "actor", "stream"].map(option),
-    draft(`${place}:cursor`),
-    draft(`${place}:uncertain`),
-  ];
+  const typed = ["type", "actor", "stream"].map((name) => [name, draft(`${place}:${name}`).trim()]);
+  const cursor = JSON.parse(draft(`${place}:cursor`) || "{}");
+  const fields = { attempt, ...Object.fromEntries(typed), ...cursor, uncertain: draft(`${place}:uncertain`) !== "" };
   /** @type {Fetched<Timeline>} */
-  const { data, error } = query(`journal timeline${options.join("")}`, { everyMs: 3000 });
+  const { data, error } = query("journal timeline", fields, { everyMs: 3000 });
   if (data) shown = { place, timeline: data };
   const about = attempt
     ? ["The records of ", h("code", {}, attempt), "."]
@@ -47,13 +54,12 @@ export function journalPage([attempt]) {
 
 /** @param {Timeline} timeline @returns {VNode} */
 function chain({ chain: { records, head, fault }, uncertain }) {
-  const again = () =>
-    propose({
-      place: "chain",
-      title: "Check the chain again",
-      effect: "Reads every record from the start, and checks each against its hash. Nothing changes.",
-      command: "journal chain",
-    });
+  const again = proposing("", "Check again", {
+    place: "chain",
+    title: "Check the chain again",
+    effect: "Reads every record from the start, and checks each against its hash. Nothing changes.",
+    call: { verb: "journal chain" },
+  });
   return h(
     "section.verdict",
     { class: fault ? "bad" : "good", "aria-label": "Chain" },
@@ -75,7 +81,7 @@ function chain({ chain: { records, head, fault }, uncertain }) {
         ),
       ),
       uncertain > 0 && badge(count(uncertain, "uncertain action"), "warning"),
-      button("", "Check again", again),
+      again,
     ),
     outcome("chain"),
   );
@@ -84,48 +90,33 @@ function chain({ chain: { records, head, fault }, uncertain }) {
 /** @param {string} place @param {Timeline} timeline @returns {VNode} */
 function filters(place, { types }) {
   const rewind = () => setDraft(`${place}:cursor`, "");
-  const onchange = () => {
-    setDraft(`${place}:uncertain`, draft(`${place}:uncertain`) ? "" : " uncertain");
-    rewind();
-  };
+  const input = (/** @type {string} */ label, /** @type {string} */ name, /** @type {string} */ placeholder) =>
+    h("div.grow", {}, labelled(label, h("input", { ...bound(`${place}:${name}`, rewind), placeholder })));
   const kinds = ["", ...types].map((value) => h("option", { key: value, value }, value || "Any"));
   return h(
     "form.action",
     { role: "search", ...submits(() => {}) },
     h("div.grow", {}, labelled("Event", h("select", bound(`${place}:type`, rewind), kinds))),
-    h(
-      "div.grow",
-      {},
-      labelled("Actor", h("input", { ...bound(`${place}:actor`, rewind), placeholder: "A whole name" })),
-    ),
-    h(
-      "div.grow",
-      {},
-      labelled("Stream", h("input", { ...bound(`${place}:stream`, rewind), placeholder: "Such as session" })),
-    ),
-    h(
-      "label.check",
-      {},
-      h("input", { type: "checkbox", checked: draft(`${place}:uncertain`) !== "", onchange }),
-      "Only uncertain",
-    ),
+    input("Actor", "actor", "A whole name"),
+    input("Stream", "stream", "Such as session"),
+    checkbox("", "Only uncertain", `${place}:uncertain`, rewind),
   );
 }
 
 /** @param {string} place @param {Timeline} timeline @returns {VNode} */
 function pager(place, { rows, older, newer }) {
-  const step = (/** @type {string} */ label, /** @type {number} */ beyond, /** @type {string} */ cursor) =>
-    button("", label, () => setDraft(`${place}:cursor`, cursor), { disabled: beyond === 0 });
+  const step = (/** @type {string} */ label, /** @type {number} */ beyond, /** @type {object} */ cursor) =>
+    button("", label, () => setDraft(`${place}:cursor`, JSON.stringify(cursor)), { disabled: beyond === 0 });
   const range =
     rows.length > 0 ? `${(older + 1).toLocaleString("en")}–${(older + rows.length).toLocaleString("en")} of ` : "";
   return h(
     "nav.row.pager",
     { "aria-label": "Pages of the timeline" },
-    step("Oldest", older, " after:0"),
-    step("Older", older, ` before:${rows[0]?.seq ?? 0}`),
+    step("Oldest", older, { after: 0 }),
+    step("Older", older, { before: rows[0]?.seq ?? 0 }),
     h("span.quiet", {}, range, count(older + rows.length + newer, "record")),
-    step("Newer", newer, ` after:${rows.at(-1)?.seq ?? 0}`),
-    step("Latest", newer, ""),
+    step("Newer", newer, { after: rows.at(-1)?.seq ?? 0 }),
+    step("Latest", newer, {}),
   );
 }
 
@@ -141,7 +132,7 @@ function record({ seq, at, stream, actor, type, preview, doubt }) {
   ];
   return fold(`record ${seq}`, summary, () => {
     /** @type {Fetched<{data: unknown, state: unknown}>} */
-    const fetched = query(`journal event ${seq}`, { everyMs: Infinity });
+    const fetched = query("journal event", { id: seq }, { everyMs: Infinity });
     return loaded(fetched, ({ data, state }) => [
       h("p.quiet.small", {}, "In the stream ", h("code", {}, stream), ". Long lists and texts are cut."),
       tabs(`record ${seq}:tab`, {

@@ -1,10 +1,11 @@
 // Comment threads: their list, one of them, and starting one.
-import { form, outcome } from "./confirm.js";
-import { h } from "./dom.js";
-import { badge, card, count, document, empty, heading, loaded, time } from "./parts.js";
-import { query } from "./queries.js";
-import { route } from "./store.js";
+import { form, outcome, required } from "../confirm.js";
+import { h } from "../dom.js";
+import { aside, badge, card, count, document, empty, heading, loaded, time } from "../parts.js";
+import { query } from "../queries.js";
+import { route } from "../store.js";
 
+const PINNED_CHARS = 200;
 const EFFECT = "With @marina in it, an agent works on it and its change is merged. Without, it starts nothing.";
 
 /** @returns {Fetched<{threads: Thread[], omitted: number, mentions: {text: string}}>} */
@@ -28,7 +29,7 @@ export function commentsPage([given]) {
             "div.columns.flipped",
             {},
             h("nav.card", { "aria-label": "Threads" }, h("ul.list", {}, rows.map(row))),
-            h("div.stack", { key: chosen }, loaded(query(`comment show ${chosen}`), shown)),
+            h("div.stack", { key: chosen }, loaded(query("comment show", { id: chosen }), shown)),
           ),
     ];
   });
@@ -51,41 +52,39 @@ export function link({ id, on, state, messages }, isCurrent = false) {
  * @param {() => void} done @returns {Child}
  */
 export function composer(session, subject, words, done) {
-  const [place, longest] = [
-    `comment ${session} ${subject}`,
-    words
-      .split(/["']/)
-      .toSorted((a, b) => b.length - a.length)[0]
-      ?.trim(),
-  ];
-  // With its quotes out of the way, any name is one word.
-  const quoted = subject.includes('"') ? `'${subject}'` : `"${subject}"`;
-  const command = `comment new ${quoted}${longest ? ` --on "${longest}" --nth 1` : ""}`;
+  const place = `comment ${session} ${subject}`;
+  // A very long line ends in a mark of what was cut from it, which the file does not have.
+  const on = [...words.trim()].slice(0, PINNED_CHARS).join("");
+  const call = { verb: "comment new", fields: on ? { subject, on, nth: 1 } : { subject } };
   const answered = (/** @type {Answer} */ { ok }) => ok && done();
   return [
-    form(place, { ...writing("Review comment", command), sessionId: session }, { isMain: true, answered }),
+    form(place, { ...writing("Review comment", call), sessionId: session }, { isMain: true, answered }),
     outcome(place, true),
   ];
 }
 
-/** @param {string} label @param {string} command @returns {Action} */
-function writing(label, command) {
-  /** @type {Field} */
-  const field = { name: "text", label: "Comment", kind: "text", prefix: " -- ", isRequired: true };
-  return { name: "write", label, effect: EFFECT, command, fields: [field] };
+/** @param {string} label @param {Call} call @returns {Action} */
+function writing(label, call) {
+  return { name: "write", label, effect: EFFECT, call, fields: [required("text", "Comment")] };
 }
 
 /** @param {{thread: Thread}} reply @returns {Child} */
 function shown({ thread: { id, on, excerpt, state, worker, resolved, messages } }) {
   const place = `thread ${id}`;
   const effect = "Closes the thread, and drops its jobs that have not begun.";
-  const resolve = { name: "resolve", label: "Resolve", effect, command: `comment resolve ${id}`, fields: [] };
+  const resolve = {
+    name: "resolve",
+    label: "Resolve",
+    effect,
+    call: { verb: "comment resolve", fields: { id } },
+    fields: [],
+  };
   return card(
     on,
     h("div.row", {}, worker && h("span.quiet", {}, worker), badge(state), !resolved && form(place, resolve)),
     excerpt && h("pre.text.quiet", {}, excerpt),
     messages.map(message),
-    form(place, writing("Review reply", `comment reply ${id}`), {
+    form(place, writing("Review reply", { verb: "comment reply", fields: { id } }), {
       isMain: true,
       hint: "Tag @marina to have it worked on",
     }),
@@ -116,7 +115,7 @@ function message({ by, at, kind, text, provenance, change }) {
         badge(change.isVerified ? "verified" : change.verification),
         ` In its worktree: ${change.verificationReason}`,
       ),
-      h("p.quiet", {}, badge(change.fate), ` ${change.account}`),
+      aside(badge(change.fate), ` ${change.account}`),
     ],
   );
 }

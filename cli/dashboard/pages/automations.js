@@ -1,10 +1,9 @@
 // Automations, their runs, and the questions that those are parked on.
 
-import { form, outcome, propose } from "./confirm.js";
-import { h } from "./dom.js";
-import { badge, button, card, count, empty, fold, heading, loaded, output, time } from "./parts.js";
-import { query } from "./queries.js";
-import { route } from "./store.js";
+import { form, outcome, proposing, required } from "../confirm.js";
+import { h } from "../dom.js";
+import { aside, badge, card, count, empty, fold, heading, loaded, output, pageLink, stack, time } from "../parts.js";
+import { query } from "../queries.js";
 
 const PLACE = "automations";
 
@@ -13,8 +12,8 @@ const ADD = {
   name: "add",
   label: "Add",
   effect: "Arms the automations in that file as they are now. Their steps run with your gates.",
-  command: "auto add",
-  fields: [{ name: "path", label: "File in your workspace", kind: "path", prefix: " ", isRequired: true }],
+  call: { verb: "auto add" },
+  fields: [required("path", "File in your workspace")],
 };
 
 /** @type {Record<string, Tone>} */
@@ -56,25 +55,25 @@ function parked() {
   return runs.flatMap((run) => (run?.parked ? [{ run, parked: run.parked }] : []));
 }
 
-/** @param {string} selector @param {string} title @param {string} effect @param {string} command @returns {VNode} */
-function action(selector, title, effect, command) {
-  return button(selector, title, () => propose({ place: PLACE, title, effect, command }));
-}
-
 /** The ticket ties an answer to what was shown. @param {{run: AutomationRun, parked: Parking}} own @returns {VNode} */
 function parkedCard({ run, parked: { ticket, question, until } }) {
-  const answer = (/** @type {string} */ word) => `auto answer ${run.automation} ${word} ticket:${ticket}`;
-  const title = `${run.automation} ${until === null ? "asks" : "pauses"}`;
+  const isQuestion = until === null;
+  /** @param {string} selector @param {string} title @param {string} effect @param {string} answer @returns {VNode} */
+  const choice = (selector, title, effect, answer) => {
+    const call = { verb: "auto answer", fields: { name: run.automation, answer, ticket } };
+    return proposing(selector, title, { place: PLACE, title, effect, call });
+  };
+  const title = `${run.automation} ${isQuestion ? "asks" : "pauses"}`;
   return h(
     "section.card.request",
     { key: `ticket ${ticket}`, "aria-label": title },
     h("header", {}, h("h2", {}, title), sessionLink(run)),
-    h("p.text", {}, until === null ? question : ["Until ", time(until)]),
+    h("p.text", {}, isQuestion ? question : ["Until ", time(until)]),
     h(
       "div.row.end",
       {},
-      action("", until === null ? "No" : "Cancel the run", "Cancels the run. Its changes stay.", answer("no")),
-      action(".primary", until === null ? "Yes" : "Go on now", "The run goes on with its next step.", answer("yes")),
+      choice("", isQuestion ? "No" : "Cancel the run", "Cancels the run. Its changes stay.", "no"),
+      choice(".primary", isQuestion ? "Yes" : "Go on now", "The run goes on with its next step.", "yes"),
     ),
   );
 }
@@ -87,25 +86,28 @@ function automationCard({ name, author, on, status, steps, recover, nextAt, skip
     nextAt !== null && [", next ", time(nextAt)],
     skipped > 0 && `, ${count(skipped, "tick")} skipped`,
   ];
+  /** @param {string} title @param {string} effect @param {string} verb @returns {VNode} */
+  const action = (title, effect, verb) =>
+    proposing("", title, { place: PLACE, title, effect, call: { verb, fields: { name } } });
   const plan = [...steps, ...recover.map((step) => `to recover: ${step}`)];
   return h(
     "section.card",
     { key: name, "aria-label": name },
     h("header", {}, h("h2", {}, name), badge(status, TONES[status])),
     trouble && h("p.notice.warning", {}, trouble),
-    h("p.quiet", {}, about, " · by ", author),
+    aside(about, " · by ", author),
     output(plan.join("\n"), "Its steps"),
     latest && runFold(latest),
     latest && latest.number > 1 && fold(`runs ${name}`, "Earlier runs", () => earlierRuns(name)),
     h(
       "div.row.end",
       {},
-      action("", "Remove", `Forgets ${name} and the list of its runs.`, `auto remove ${name}`),
-      status === "paused" && action("", "Resume", "Switches its trigger on.", `auto resume ${name}`),
-      status === "armed" && action("", "Pause", "Switches its trigger off.", `auto pause ${name}`),
+      action("Remove", `Forgets ${name} and the list of its runs.`, "auto remove"),
+      status === "paused" && action("Resume", "Switches its trigger on.", "auto resume"),
+      status === "armed" && action("Pause", "Switches its trigger off.", "auto pause"),
       isOpen
-        ? action("", "Cancel the run", "Stops its step. Its changes stay.", `auto cancel ${name}`)
-        : action("", "Run now", `Runs its steps with the gates of ${author}.`, `auto run ${name}`),
+        ? action("Cancel the run", "Stops its step. Its changes stay.", "auto cancel")
+        : action("Run now", `Runs its steps with the gates of ${author}.`, "auto run"),
     ),
   );
 }
@@ -113,7 +115,7 @@ function automationCard({ name, author, on, status, steps, recover, nextAt, skip
 /** @param {string} name @returns {Child} */
 function earlierRuns(name) {
   /** @type {Fetched<{runs: AutomationRun[]}>} */
-  const fetched = query(`auto runs ${name}`);
+  const fetched = query("auto runs", { name });
   return loaded(fetched, ({ runs }) => runs.slice(1).map(runFold));
 }
 
@@ -132,10 +134,10 @@ function runFold(run) {
     h("div.row", {}, h("span.text.grow", {}, own.title), badge(own.status, TONES[own.status])),
     own.output && output(own.output, `The output of ${own.title}`),
   ];
-  return fold(`run ${automation} ${number}`, summary, () => h("div.stack", {}, steps.map(step), sessionLink(run)));
+  return fold(`run ${automation} ${number}`, summary, () => stack(steps.map(step), sessionLink(run)));
 }
 
 /** @param {AutomationRun} run @returns {Child} */
 function sessionLink({ session }) {
-  return session && h("a", { href: route("work", session) }, "Open its session");
+  return session && pageLink("Open its session", "work", session);
 }

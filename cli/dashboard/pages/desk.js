@@ -1,16 +1,16 @@
 // One coding desk: a session's activity, artifacts and recorded verification, and requests to that exact session.
 
+import { form, outcome } from "../confirm.js";
+import { h } from "../dom.js";
+import { aside, badge, button, count, document, empty, fold, loaded, log, tabs, time } from "../parts.js";
+import { query } from "../queries.js";
+import { draft, route, setDraft } from "../store.js";
 import { feed, live } from "./chat.js";
-import { form, outcome } from "./confirm.js";
-import { h } from "./dom.js";
-import { badge, button, count, document, empty, fold, loaded, log, tabs, time } from "./parts.js";
-import { query } from "./queries.js";
 import { requestsOf } from "./requests.js";
-import { draft, route, setDraft } from "./store.js";
 
 const IMAGE = /\.(png|jpe?g|gif|webp)$/i;
 
-/** @param {string} place It owns the drafts. @param {Desk} own @returns {Child} */
+/** @param {string} place The place owns the drafts. @param {Desk} own @returns {Child} */
 export function desk(place, own) {
   const { session, doing, actions } = own;
   const action = (/** @type {string} */ name) => actions.find((action) => action.name === name);
@@ -30,7 +30,7 @@ export function desk(place, own) {
           isMain: true,
           hint: request.runId ? "Tell the working coder something" : "Describe a task for this session",
         })
-      : h("p.quiet", {}, "This session takes no requests from you now."),
+      : aside("This session takes no requests from you now."),
     outcome(place),
     tabs(`${place}:tab`, {
       Activity: () => activity(own),
@@ -73,10 +73,8 @@ function evidence(place, { session, verification, artifacts }) {
       [badge(kind, "quiet"), h("span.grow.clamp", {}, headline), h("span.quiet.small", {}, time(at))],
       () => {
         // A verification that is running has the id that its receipt will have.
-        const shown = query(`code show ${id}`, {
-          session: session.id,
-          everyMs: headline.startsWith("running") ? 2000 : 60_000,
-        });
+        const everyMs = headline.startsWith("running") ? 2000 : 60_000;
+        const shown = query("code show", { artifactId: id }, { session: session.id, everyMs });
         return loaded(shown, () => h("div.output", { tabindex: 0 }, document(shown.blocks ?? [])));
       },
     );
@@ -92,7 +90,7 @@ function evidence(place, { session, verification, artifacts }) {
             "As recorded. An attempt's review shows whether it still holds for the present files.",
           ),
         )
-      : h("p.quiet", {}, "No verification is recorded."),
+      : aside("No verification is recorded."),
     artifacts.length === 0
       ? empty("No artifacts yet", "Changes, notes, checkpoints and receipts appear here.")
       : h("div", {}, artifacts.map(row)),
@@ -103,7 +101,7 @@ function evidence(place, { session, verification, artifacts }) {
 function files(place, session, canInspect) {
   const folder = draft(`${place}:folder`);
   /** @type {Fetched<{paths: string[], omitted: number}>} */
-  const listing = query(folder ? `code files "${folder}"` : "code files", { session, everyMs: 10_000 });
+  const listing = query("code files", { path: folder }, { session, everyMs: 10_000 });
   const go = (/** @type {string} */ path) => setDraft(`${place}:folder`, path);
   const row = (/** @type {string} */ path) =>
     h(
@@ -123,7 +121,7 @@ function files(place, session, canInspect) {
       ),
     loaded(listing, ({ paths, omitted }) => [
       h("ul.files", {}, paths.map(row)),
-      omitted > 0 && h("p.quiet", {}, count(omitted, "more file"), " not listed."),
+      omitted > 0 && aside(count(omitted, "more file"), " not listed."),
     ]),
   ];
 }

@@ -1,10 +1,10 @@
 // Talk with the world, and what is heard of it meanwhile.
 
-import { h } from "./dom.js";
-import { card, document, empty, log, submits, time } from "./parts.js";
-import { hurry, query } from "./queries.js";
-import { bound, draft, redraw, setDraft } from "./store.js";
-import { link, listen, sendLine } from "./wire.js";
+import { h } from "../dom.js";
+import { card, document, empty, log, submits, time } from "../parts.js";
+import { hurry, query } from "../queries.js";
+import { bound, draft, redraw, setDraft } from "../store.js";
+import { link, listen, send, sendLine } from "../wire.js";
 
 const KEPT_LINES = 500;
 const LIVE_CHARS = 20_000;
@@ -53,7 +53,7 @@ export function feed() {
 /** @returns {VNode} */
 export function chat() {
   /** @type {Fetched<{present: {name: string}[]}>} */
-  const who = query("who", { everyMs: 5000 });
+  const who = query("who", {}, { everyMs: 5000 });
   const hint = link.state.codeMode
     ? "Describe a task, or /exit to leave Code Mode"
     : "Say something, or type a /command";
@@ -94,7 +94,7 @@ async function speak() {
   const isCommand = typed.startsWith("/") || link.state.codeMode;
   setDraft(PLACE, "");
   if (isCommand) add("own", [{ tone: "heading", text: typed }]);
-  const answer = await sendLine(isCommand ? typed : `say ${typed}`);
+  const answer = await (isCommand ? sendLine(typed) : send({ verb: "say", fields: { text: typed } }));
   if (!answer.ok && !draft(PLACE) && (answer.isLost || !isCommand)) setDraft(PLACE, typed);
   add(isCommand || !answer.ok ? "answer" : "own", answer.blocks);
   hurry();

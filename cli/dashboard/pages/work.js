@@ -1,22 +1,22 @@
 // Sessions and their attempts.
 
-import { form, outcome } from "./confirm.js";
+import { form, outcome } from "../confirm.js";
+import { h } from "../dom.js";
+import { aside, badge, button, card, columns, count, empty, heading, loaded, pageLink, time } from "../parts.js";
+import { query } from "../queries.js";
+import { route } from "../store.js";
 import { attemptLink, desk } from "./desk.js";
 import { keep } from "./desks.js";
-import { h } from "./dom.js";
-import { badge, button, card, count, empty, heading, loaded, time } from "./parts.js";
-import { query } from "./queries.js";
 import { requestsOf } from "./requests.js";
 import { reviewPage } from "./review.js";
-import { route } from "./store.js";
 
 /** @type {Action} */
 const START = {
   name: "start",
   label: "New session",
   effect: "Starts a session in your workspace. Nothing runs until you give it a task.",
-  command: "code start",
-  fields: [{ name: "title", label: "Title", kind: "text", prefix: " ", isRequired: false }],
+  call: { verb: "code start" },
+  fields: [{ name: "title", label: "Title", kind: "text", field: "title", isRequired: false }],
 };
 
 /** @param {string[]} path @returns {Child} */
@@ -51,23 +51,18 @@ function sessionCard({ id, title, workspace, status, activity, startedAt, attemp
   return h(
     "section.card",
     { key: id },
-    h(
-      "header",
-      {},
-      h("h2", {}, h("a", { href: route("work", id) }, title)),
-      badge(status === "open" ? activity : status),
-    ),
+    h("header", {}, h("h2", {}, pageLink(title, "work", id)), badge(status === "open" ? activity : status)),
     h("p.quiet.small", {}, workspace, h("br"), count(attemptCount, "attempt"), " · started ", time(startedAt)),
-    latest ? h("ul.list", {}, attemptLink(id, latest)) : h("p.quiet", {}, "No task has been given."),
+    latest ? h("ul.list", {}, attemptLink(id, latest)) : aside("No task has been given."),
   );
 }
 
 /** @param {string} id @returns {Child} */
 function sessionPage(id) {
   /** @type {Fetched<{desk: Desk}>} */
-  const fetched = query(`desk ${id}`);
+  const fetched = query("desk", { session: id });
   return [
-    h("nav.crumbs", { "aria-label": "Breadcrumbs" }, h("a", { href: route("work") }, "Work")),
+    h("nav.crumbs", { "aria-label": "Breadcrumbs" }, pageLink("Work", "work")),
     loaded(fetched, (own) => [
       heading(
         own.desk.session.title,
@@ -75,22 +70,14 @@ function sessionPage(id) {
         h("a.button", { href: route("streams", id) }, "Follow its stream"),
         button("", "Keep on Desks", () => keep(id)),
       ),
-      h(
-        "div.columns",
-        {},
-        h("section.card", { "aria-label": "Desk" }, desk(id, own.desk)),
-        card(
-          "Attempts",
-          null,
-          own.desk.attempts.length === 0
-            ? empty("No attempts yet", "Each task that you give the coder is one.")
-            : h(
-                "ul.list",
-                {},
-                own.desk.attempts.map((attempt) => attemptLink(id, attempt)),
-              ),
-        ),
-      ),
+      columns(h("section.card", { "aria-label": "Desk" }, desk(id, own.desk)), attempts(own.desk)),
     ]),
   ];
+}
+
+/** @param {Desk} own @returns {VNode} */
+function attempts({ session, attempts }) {
+  const rows = attempts.map((attempt) => attemptLink(session.id, attempt));
+  const none = empty("No attempts yet", "Each task that you give the coder is one.");
+  return card("Attempts", null, rows.length === 0 ? none : h("ul.list", {}, rows));
 }

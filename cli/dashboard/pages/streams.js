@@ -1,12 +1,12 @@
 // Following a participant: its output as it comes and as it was, its messages, its requests, and stopping it.
 
+import { form, outcome } from "../confirm.js";
+import { h } from "../dom.js";
+import { aside, badge, count, empty, fold, heading, loaded, log, pageLink, tabs, time, withFields } from "../parts.js";
+import { query } from "../queries.js";
+import { route } from "../store.js";
 import { live } from "./chat.js";
-import { form, outcome } from "./confirm.js";
-import { h } from "./dom.js";
-import { badge, count, empty, fold, heading, loaded, log, tabs, time } from "./parts.js";
-import { query } from "./queries.js";
 import { requestsOf } from "./requests.js";
-import { route } from "./store.js";
 
 const FOLDED_LINES = 6;
 const FOLDED_CHARS = 400;
@@ -20,7 +20,7 @@ export function participants() {
 export function streamsPage([given]) {
   const advice = [
     "A coder appears here with its first task. Give one in ",
-    h("a", { href: route("work") }, "Work"),
+    pageLink("Work", "work"),
     " or in the terminal.",
   ];
   return [
@@ -43,7 +43,11 @@ export function streamsPage([given]) {
         "div.columns.flipped",
         {},
         h("nav.card", { "aria-label": "Participants" }, h("ul.list", {}, own.participants.map(row))),
-        h("section.card.tall", { key: chosen, "aria-label": "Stream" }, loaded(query(`stream show ${chosen}`), stream)),
+        h(
+          "section.card.tall",
+          { key: chosen, "aria-label": "Stream" },
+          loaded(query("stream show", { participant: chosen }), stream),
+        ),
       );
     }),
   ];
@@ -75,7 +79,7 @@ function stream({ stream: { participant, entries, omitted, deliveries, actions }
       Output: () =>
         log(
           "Output",
-          omitted > 0 && h("p.quiet", {}, count(omitted, "older message"), " left out. The journal has them."),
+          omitted > 0 && aside(count(omitted, "older message"), " left out. The journal has them."),
           entries.length === 0 && silence,
           entries.map((own, at) => entry(`${place}:${omitted + at}`, own)),
           session && live(session),
@@ -83,25 +87,16 @@ function stream({ stream: { participant, entries, omitted, deliveries, actions }
       Deliveries: () =>
         deliveries.length === 0
           ? empty("No messages", "What it is told, and what it tells you, is listed here with whether it has arrived.")
-          : log(
-              "Deliveries",
-              deliveries.map(({ from, to, at, text, isDelivered }) =>
-                h(
-                  "div.entry",
-                  {},
-                  h("span.kind", {}, time(at)),
-                  h(
-                    "div",
-                    {},
-                    h("p", {}, h("strong", {}, `${from} → ${to} `), badge(isDelivered ? "delivered" : "waiting")),
-                    h("p.text", {}, text),
-                  ),
-                ),
-              ),
-            ),
+          : log("Deliveries", deliveries.map(delivery)),
     }),
     forms,
   ];
+}
+
+/** @param {Stream["deliveries"][0]} own @returns {VNode} */
+function delivery({ from, to, at, text, isDelivered }) {
+  const header = h("p", {}, h("strong", {}, `${from} → ${to} `), badge(isDelivered ? "delivered" : "waiting"));
+  return h("div.entry", {}, h("span.kind", {}, time(at)), h("div", {}, header, h("p.text", {}, text)));
 }
 
 /** @param {string} place @param {Stream["entries"][0]} own @returns {VNode} */
@@ -122,10 +117,7 @@ function entry(place, { at, kind, text: given }) {
 function call(text) {
   try {
     const { action = "", path = "", ...rest } = JSON.parse(text);
-    const fields = Object.entries(rest).map(
-      ([name, value]) => `\n  ${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`,
-    );
-    return `${action} ${path}${fields.join("")}`.trim();
+    return withFields(`${action} ${path}`.trim(), rest).trim();
   } catch {
     return text;
   }

@@ -1,9 +1,9 @@
 // The page without a credential.
 
-import { h } from "./dom.js";
-import { button, labelled, output, submits } from "./parts.js";
-import { bound, draft, redraw, setDraft } from "./store.js";
-import { enter, link } from "./wire.js";
+import { h } from "../dom.js";
+import { button, labelled, output, submits } from "../parts.js";
+import { bound, draft, redraw, setDraft } from "../store.js";
+import { enter, link } from "../wire.js";
 
 const PLACE = "sign-in";
 
@@ -25,7 +25,7 @@ export function signIn() {
       h("h1.brand", {}, h("img", { src: "assets/icon.svg", alt: "" }), "Marina"),
       link.problem && h("p.notice.bad", { role: "alert" }, link.problem),
       h("p", {}, "Type ", h("code", {}, "/dashboard"), " in Marina's terminal, and it opens this page as you."),
-      keepsake(),
+      tokenNotice(),
       h(
         "form.stack",
         submits(submit),
@@ -40,18 +40,18 @@ export function signIn() {
 }
 
 /** @returns {Child} */
-export function keepsake() {
+export function tokenNotice() {
   const dismiss = () => {
-    link.keepsake = "";
+    link.nextToken = "";
     redraw();
   };
   return (
-    link.keepsake &&
+    link.nextToken &&
     h(
       "div.notice.warning.stack",
       { role: "status" },
       h("p", {}, "Keep this token. It is how you sign in next time, it works once, and it is not shown again."),
-      output(link.keepsake, "Your token"),
+      output(link.nextToken, "Your token"),
       h("div.row", {}, button("", "I have kept it", dismiss)),
     )
   );
