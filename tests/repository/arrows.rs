@@ -21,8 +21,9 @@ fn may_use(user: &str, used: &str) -> bool {
         "engine" | "journal" | "process" | "scripted-model" => false,
         "cli" => used != "journal",
         "actors" => used != "cli",
+        "http" => used == "engine",
         "container" => ["engine", "process"].contains(&used),
-        _ => ["engine", "process", "container"].contains(&used),
+        _ => ["engine", "process", "container", "http"].contains(&used),
     }
 }
 

@@ -23,7 +23,7 @@ fn every_file_is_served_as_it_is_under_a_strict_policy() {
     let project = Project::loose(&[]);
     let daemon = Daemon::folder(&project, &[]);
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("cli/dashboard");
-for file in files_under(&folder) {
+    for file in files_under(&folder) {
         let (name, content) =
             (file.strip_prefix(&folder).unwrap().to_str().unwrap(), std::fs::read_to_string(&file).unwrap());
         match name {

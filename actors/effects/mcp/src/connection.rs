@@ -5,6 +5,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use marina_engine::project::mcp::{Action, Answer};
+use marina_http::root_cause;
 use marina_process::Command;
 use rmcp::model::{
     CallToolRequest, CallToolRequestParams, ClientCapabilities, ClientConfig, ClientRequest, Implementation,
@@ -162,16 +163,11 @@ async fn end(process: Option<Process>) -> String {
     }
 }
 
-/// The innermost one. The layers above it name only Rust types and the URL.
 fn cause(error: &DynamicTransportError) -> String {
-    let mut cause: &dyn Error = match error.error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
-        Some(StreamableHttpError::Client(error)) => error,
-        _ => &*error.error,
-    };
-    while let Some(source) = cause.source() {
-        cause = source;
+    match error.error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
+        Some(StreamableHttpError::Client(error)) => root_cause(error),
+        _ => root_cause(&*error.error),
     }
-    cause.to_string()
 }
 
 impl From<ServiceError> for Failure {

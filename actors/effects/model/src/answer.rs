@@ -6,15 +6,15 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use futures_util::StreamExt;
 use genai::chat::{self, ChatStream, ChatStreamEvent, ContentPart, StopReason, StreamEnd};
 use marina_engine::agents::transcript::{Prompt, ToolCall, Turn, Usage};
+use marina_http::Clients;
 use serde_json::Value;
 
 use crate::blocks::{self, Block};
 use crate::failure::Fault;
 use crate::frames::Frames;
-use crate::patience::{REQUEST_LIMIT, idle_limit};
 use crate::provider::Wire;
 use crate::request;
-use crate::settings::Route;
+use crate::settings::{CONNECT_LIMIT, REQUEST_LIMIT, Route};
 
 /// Text, arguments and reasoning blocks together.
 const MAX_ANSWER_BYTES: usize = 4 << 20;
@@ -22,11 +22,14 @@ const MAX_ANSWER_BYTES: usize = 4 << 20;
 const MAX_STREAM_BYTES: usize = 64 << 20;
 
 pub(crate) async fn ask(
-    client: &genai::Client,
+    clients: &Clients,
     route: &Route,
     prompt: &Prompt,
     on_text: &mut (dyn FnMut(&str) + Send),
 ) -> Result<Turn, Fault> {
+    let http = clients.get(&route.base_url, |url| marina_http::for_api(url).connect_timeout(CONNECT_LIMIT));
+    let http = http.map_err(|error| Fault::unsendable(&error))?;
+    let client = &genai::Client::builder().with_reqwest(http.clone()).build()?;
     let blocks_from = blocks::first_to_send(&prompt.messages, &route.model());
     match ask_once(client, route, prompt, blocks_from, on_text).await {
         // A signature may be bound to all that came before it, which a compaction replaces.
@@ -48,8 +51,8 @@ async fn ask_once(
     let frames = Arc::new(Mutex::new(Frames::default()));
     let observer = Arc::clone(&frames);
     let options = request::options(route, prompt)
-        .with_stream_header_timeout(idle_limit(route))
-        .with_stream_read_timeout(idle_limit(route))
+        .with_stream_header_timeout(route.idle_limit())
+        .with_stream_read_timeout(route.idle_limit())
         .with_raw_frame_fn(move |_, frame| lock(&observer).observe(frame.data));
     let response = client
         .exec_chat_stream(

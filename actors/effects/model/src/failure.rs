@@ -4,11 +4,11 @@ use std::error::Error;
 use std::time::{Duration, SystemTime};
 
 use marina_engine::base::refusal::model::{FailureKind, ModelFailure};
+use marina_http::root_cause;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use crate::patience::{REQUEST_LIMIT, idle_limit};
-use crate::settings::Route;
+use crate::settings::{REQUEST_LIMIT, Route};
 
 /// How much of a server's own words a message repeats.
 const MAX_QUOTE_CHARS: usize = 300;
@@ -130,7 +130,9 @@ impl Fault {
                 (TRANSIENT, format!("{what}; check {}", if route.hosted { "the network" } else { variable }))
             }
             Fault::Broken(cause) => (TRANSIENT, format!("broke off its answer: {}", quote(&cause))),
-            Fault::Stalled => (TRANSIENT, format!("sent nothing for {} minutes", minutes(idle_limit(route)))),
+            Fault::Stalled => {
+                (TRANSIENT, format!("sent nothing for {} minutes", minutes(route.idle_limit())))
+            }
             Fault::Endless => (TRANSIENT, format!("did not finish in {} minutes", minutes(REQUEST_LIMIT))),
             Fault::Cut => (TRANSIENT, "ended its stream before the answer was complete".into()),
             Fault::CutInCall => (TRANSIENT, "reached its output limit inside a tool call".into()),
@@ -213,13 +215,6 @@ fn retry_delay(error: &Value) -> Option<Duration> {
 
 fn seconds(text: &str) -> Option<Duration> {
     Duration::try_from_secs_f64(text.parse().ok()?).ok()
-}
-
-fn root_cause(mut error: &dyn Error) -> String {
-    while let Some(source) = error.source() {
-        error = source;
-    }
-    error.to_string()
 }
 
 /// Keys go before the text is shortened, since a cut could leave part of one.

@@ -9,8 +9,6 @@ mod blocks;
 mod facts;
 mod failure;
 mod frames;
-mod http;
-mod patience;
 mod provider;
 mod request;
 mod settings;
@@ -21,9 +19,9 @@ use std::sync::Arc;
 
 use marina_engine::agents::transcript::{ModelFacts, Prompt, Turn};
 use marina_engine::base::refusal::model::{FailureKind, ModelFailure};
+use marina_http::Clients;
 
 pub use crate::facts::Override;
-use crate::http::Clients;
 pub use crate::provider::{ChoiceError, PROVIDERS, Provider};
 use crate::settings::Settings;
 pub use crate::settings::{model_name, validate};
@@ -116,7 +114,7 @@ impl Models {
         if let Some(place) = route.key.as_ref().and_then(|key| self.key_places.get(key)) {
             route.key_place.clone_from(place);
         }
-        let turn = async { answer::ask(self.clients.get(&route.base_url)?, &route, prompt, on_text).await };
+        let turn = answer::ask(&self.clients, &route, prompt, on_text);
         turn.await.map_err(|fault| fault.explain(&route, &self.secrets()))
     }
 }

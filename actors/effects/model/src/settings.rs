@@ -1,12 +1,16 @@
 //! From the environment and a model's name to where and how to ask.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use url::Url;
 
 use crate::provider::{ChoiceError, PROVIDERS, Provider, Wire};
 
 const DEFAULT_MODEL_VARIABLE: &str = "MARINA_DEFAULT_MODEL";
+pub(crate) const CONNECT_LIMIT: Duration = Duration::from_secs(30);
+/// Ends a stream that only ever sends keep-alives.
+pub(crate) const REQUEST_LIMIT: Duration = Duration::from_secs(60 * 60);
 
 /// `model` as Marina writes it, with its provider in lower case.
 pub fn model_name(model: &str) -> Result<String, ChoiceError> {
@@ -120,6 +124,11 @@ impl Settings {
 }
 
 impl Route {
+    /// How long the server may send nothing. A small machine may read a long prompt for many minutes.
+    pub(crate) fn idle_limit(&self) -> Duration {
+        Duration::from_mins(if self.hosted { 5 } else { 15 })
+    }
+
     /// As `provider/model-id`.
     pub(crate) fn model(&self) -> String {
         format!("{}/{}", self.provider.name, self.id)

@@ -84,19 +84,11 @@ impl Flywheel {
         content_type: &str,
         body: Vec<u8>,
     ) -> Result<reqwest::Response, Refusal> {
-        #[allow(
-            deprecated,
-            reason = "ring has no post-quantum key exchange, but aws-lc takes minutes to build"
-        )]
-        drop(rustls::crypto::ring::default_provider().install_default());
-        let mut client = reqwest::Client::builder()
-            .retry(reqwest::retry::never())
-            .redirect(reqwest::redirect::Policy::none());
-        if self.settings.url.starts_with("http:") {
-            // A proxy would read the token.
-            client = client.tls_certs_only([]).no_proxy();
-        }
         let url = format!("{}/flywheel.v1.APIService/{method}", self.settings.url);
+        let url = reqwest::Url::parse(&url).map_err(broken)?;
+        let client = marina_http::for_api(&url);
+        // A proxy would read a token that is sent without TLS.
+        let client = if url.scheme() == "http" { client.no_proxy() } else { client };
         let request = client.build().map_err(broken)?.post(url).bearer_auth(token).body(body);
         let request = request.header("content-type", content_type).header("connect-protocol-version", "1");
         let response = request
