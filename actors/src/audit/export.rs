@@ -6,6 +6,7 @@ use std::io::{BufRead, Read, Write};
 use std::path::Path;
 
 use marina_engine::base::revision::Revision;
+use marina_engine::base::text::bytes_without_bom;
 use marina_journal::{Audit, BlobHash, Boundary, Chain, Error as JournalError, Import, Record, RecordHash};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -15,7 +16,6 @@ use super::{Error, events};
 
 const NAME: &str = "marina journal";
 const MAX_LINE_BYTES: u64 = 512 << 20;
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const BOUNDARIES: [(Boundary, &str); 3] = [
     (Boundary::Continues, "continues"),
     (Boundary::EndsSettled, "settled"),
@@ -107,8 +107,8 @@ pub(super) fn read(
 
 /// Git and editors add a byte-order mark and CRLF on the way. Neither is part of any value.
 fn undo_conversion(line: &mut Vec<u8>, is_first: bool) {
-    if is_first && line.starts_with(BYTE_ORDER_MARK) {
-        line.drain(..BYTE_ORDER_MARK.len());
+    if is_first {
+        line.drain(..line.len() - bytes_without_bom(line).len());
     }
     if line.ends_with(b"\r\n") {
         line.remove(line.len() - 2);

@@ -104,9 +104,16 @@ pub fn names(items: impl IntoIterator<Item = impl std::fmt::Display>) -> String 
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
-/// Drops the byte-order mark that some editors put at a file's start.
+/// The byte-order mark that some editors put at a file's start.
+pub const BOM: &str = "\u{feff}";
+
 pub fn without_bom(text: &str) -> &str {
-    text.strip_prefix('\u{feff}').unwrap_or(text)
+    text.strip_prefix(BOM).unwrap_or(text)
+}
+
+/// Drops the byte-order mark from bytes that need not be UTF-8.
+pub fn bytes_without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix(BOM.as_bytes()).unwrap_or(bytes)
 }
 
 /// A file's bytes as text, for reading only: bytes that are not UTF-8 are replaced.

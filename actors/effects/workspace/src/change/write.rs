@@ -1,12 +1,13 @@
 //! Creates a file, or replaces all of its text.
 
+use marina_engine::base::text::bytes_without_bom;
 use marina_engine::project::source::Replace;
 
 use super::Step;
 use crate::Error;
 use crate::files::read::{hash_bytes, load};
 use crate::files::root::Root;
-use crate::files::text::{Text, with_endings, without_bom};
+use crate::files::text::{Text, with_endings};
 
 pub(super) fn plan(root: &Root, request: &str, content: &str, replace: &Replace) -> Result<Step, Error> {
     let path = root.resolve(request)?;
@@ -21,7 +22,8 @@ pub(super) fn plan(root: &Root, request: &str, content: &str, replace: &Replace)
     }
     let text = Text::parse(&path, &before.bytes)?;
     text.require_encodable(&path, content)?;
-    let content = if text.bom.is_empty() { content.as_bytes() } else { without_bom(content.as_bytes()) };
+    let content =
+        if text.bom.is_empty() { content.as_bytes() } else { bytes_without_bom(content.as_bytes()) };
     let body = text.usual_ending().map_or_else(|| content.into(), |ending| with_endings(content, || ending));
     let bytes = [text.bom, &body].concat();
     Step::rewrite(path, Some(before), bytes)

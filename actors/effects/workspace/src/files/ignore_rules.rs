@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use marina_engine::base::text::decode;
 
 use crate::Error;
-use crate::files::text::without_bom;
 use crate::git::Tree;
 use crate::paths::parents;
 
@@ -29,7 +29,7 @@ impl IgnoreRules {
 
     pub(crate) fn add(&mut self, path: &Path, bytes: &[u8]) -> Result<(), Error> {
         let mut builder = GitignoreBuilder::new(".");
-        for line in String::from_utf8_lossy(without_bom(bytes)).lines() {
+        for line in decode(bytes).lines() {
             // To Git, a malformed pattern matches nothing.
             let _ = builder.add_line(None, line);
         }

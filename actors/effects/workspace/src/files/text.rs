@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use marina_engine::base::text::bytes_without_bom;
+
 use crate::Error;
 
-const UTF8_BOM: &[u8] = b"\xEF\xBB\xBF";
 const UTF16_BOMS: [&[u8]; 2] = [b"\xFF\xFE", b"\xFE\xFF"];
 /// How far Git looks for a NUL before it calls a file text.
 const BINARY_PROBE_BYTES: usize = 8000;
@@ -34,7 +35,7 @@ impl<'a> Text<'a> {
         if is_binary(bytes) {
             return Err(Error::Binary(path.into()));
         }
-        let body = without_bom(bytes);
+        let body = bytes_without_bom(bytes);
         Ok(Self { bom: &bytes[..bytes.len() - body.len()], body })
     }
 
@@ -81,10 +82,6 @@ pub(crate) fn with_endings<'e>(bytes: &[u8], mut ending: impl FnMut() -> &'e [u8
         }
     }
     result
-}
-
-pub(crate) fn without_bom(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix(UTF8_BOM).unwrap_or(bytes)
 }
 
 pub(crate) fn is_binary(bytes: &[u8]) -> bool {

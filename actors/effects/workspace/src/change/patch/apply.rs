@@ -3,10 +3,12 @@
 use std::ops::Range;
 use std::path::Path;
 
+use marina_engine::base::text::{BOM, bytes_without_bom};
+
 use super::parse::{Hunk, HunkLine, Sign};
 use crate::Error;
 use crate::change::hint;
-use crate::files::text::{CRLF, LF, Line, Text, without_bom};
+use crate::files::text::{CRLF, LF, Line, Text};
 
 pub(super) fn apply(path: &Path, text: Text, hunks: &[Hunk]) -> Result<Vec<u8>, Error> {
     let lines: Vec<_> = text.lines().collect();
@@ -28,7 +30,7 @@ pub(super) fn apply(path: &Path, text: Text, hunks: &[Hunk]) -> Result<Vec<u8>, 
     // A patch that quotes the byte-order mark in a line that it removes has seen it, and decides whether it stays.
     let removed_first =
         splices.first().filter(|splice| splice.old.start == 0).and_then(Splice::first_removed);
-    let text = if removed_first.is_some_and(|line| line.starts_with('\u{feff}')) {
+    let text = if removed_first.is_some_and(|line| line.starts_with(BOM)) {
         Text { bom: b"", ..text }
     } else {
         text
@@ -76,7 +78,7 @@ impl Locator<'_> {
     fn locate(&mut self, hunk: &Hunk, number: usize) -> Result<usize, Error> {
         let path = self.path.into();
         let old_lines = hunk.lines.iter().filter(|line| line.sign != Sign::Added);
-        let old: Vec<_> = old_lines.map(|line| without_bom(line.text.as_bytes())).collect();
+        let old: Vec<_> = old_lines.map(|line| bytes_without_bom(line.text.as_bytes())).collect();
         if old.is_empty() {
             return match hunk.claimed {
                 _ if self.lines.is_empty() => Ok(0),
@@ -90,7 +92,7 @@ impl Locator<'_> {
                 return false;
             };
             (!must_end_file || start + old.len() == self.lines.len())
-                && there.iter().map(|line| without_bom(line.text)).eq(old.iter().copied())
+                && there.iter().map(|line| bytes_without_bom(line.text)).eq(old.iter().copied())
         };
         let claimed = hunk.claimed.map(|(start, _)| start.saturating_sub(1));
         let drifted = claimed.and_then(|start| start.checked_add_signed(self.drift));
@@ -165,7 +167,8 @@ impl<'a> Splice<'a> {
                     neighbour.filter(|_| !self.knows_endings).unwrap_or(if line.crlf { CRLF } else { LF });
                 let bytes = line.text.as_bytes();
                 let repeats_bom = result.is_empty() && !text.bom.is_empty();
-                result.push(Line { text: if repeats_bom { without_bom(bytes) } else { bytes }, ending });
+                result
+                    .push(Line { text: if repeats_bom { bytes_without_bom(bytes) } else { bytes }, ending });
             } else {
                 result.extend((line.sign == Sign::Context).then_some(file[next]));
                 next += 1;
