@@ -1,6 +1,7 @@
 //! Lenient reading of messages: agents add and drop fields in every release, and that must not stop a turn.
 
 use marina_engine::agents::ledger::Money;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub(crate) trait Lenient {
@@ -11,6 +12,8 @@ pub(crate) trait Lenient {
     /// Zero unless it is a count of a believable size, so that no sum overflows.
     fn count(&self) -> u64;
     fn dollars(&self) -> Option<Money>;
+    /// The value as one of a protocol's types, or `None` if it is not one.
+    fn typed<T: DeserializeOwned>(&self) -> Option<T>;
 }
 
 impl Lenient for Value {
@@ -28,5 +31,9 @@ impl Lenient for Value {
 
     fn dollars(&self) -> Option<Money> {
         self.as_f64().map(|dollars| Money((dollars * 1e6).round() as u64))
+    }
+
+    fn typed<T: DeserializeOwned>(&self) -> Option<T> {
+        T::deserialize(self).ok()
     }
 }

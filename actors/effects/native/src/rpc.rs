@@ -1,5 +1,6 @@
 //! JSON-RPC, as Codex, ACP and MCP use it.
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::json::Lenient;
@@ -40,15 +41,15 @@ pub(crate) fn read(message: &Value) -> Option<Incoming<'_>> {
 }
 
 /// Marina never has two requests of one method open, so the method serves as the id.
-pub(crate) fn request(method: &str, params: Value) -> Value {
+pub(crate) fn request(method: &str, params: impl Serialize) -> Value {
     json!({"jsonrpc": "2.0", "id": method, "method": method, "params": params})
 }
 
-pub(crate) fn notification(method: &str, params: Value) -> Value {
+pub(crate) fn notification(method: &str, params: impl Serialize) -> Value {
     json!({"jsonrpc": "2.0", "method": method, "params": params})
 }
 
-pub(crate) fn response(id: &Value, result: Value) -> Value {
+pub(crate) fn response(id: &Value, result: impl Serialize) -> Value {
     json!({"jsonrpc": "2.0", "id": id, "result": result})
 }
 

@@ -1,13 +1,20 @@
 //! Any agent that speaks the Agent Client Protocol.
+//!
+//! What Marina sends is built from the schema crate's types. What an agent sends is read into them a field at a
+//! time, so that one malformed or unknown field does not lose the message.
 
 mod opening;
 mod tool_call;
 
+use agent_client_protocol_schema::v1::{
+    CancelNotification, PermissionOptionKind, PromptRequest, RequestPermissionOutcome,
+    RequestPermissionResponse, SelectedPermissionOutcome, StopReason, ToolCallStatus,
+};
 use marina_engine::agents::ledger::Money;
 use marina_engine::agents::native::TurnEnd;
 use marina_engine::agents::transcript::Usage;
 use marina_process::Command;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use self::opening::Opening;
 use crate::Settings;
@@ -56,25 +63,23 @@ impl Protocol for Acp {
     }
 
     fn prompt(&mut self, text: &str, talk: &mut Conversation) {
-        let params = json!({"sessionId": self.opening.session, "prompt": [{"type": "text", "text": text}]});
+        let params = PromptRequest::new(self.opening.session.clone(), vec![text.into()]);
         talk.send(rpc::request("session/prompt", params));
     }
 
     fn interrupt(&mut self, talk: &mut Conversation) {
-        talk.send(rpc::notification("session/cancel", json!({"sessionId": self.opening.session})));
+        talk.send(rpc::notification("session/cancel", CancelNotification::new(self.opening.session.clone())));
         talk.withdraw(|_| true).iter().for_each(|request| cancel(&request.id, talk));
     }
 
     /// An answer is for one call, so an option that would be remembered is never chosen.
     fn answer(&mut self, request: &AgentRequest, decision: Result<(), String>, talk: &mut Conversation) {
-        let kind = if decision.is_ok() { "allow_once" } else { "reject_once" };
-        let Some(option) = request.context.items().iter().find(|option| option["kind"] == kind) else {
-            return cancel(&request.id, talk);
-        };
-        talk.send(rpc::response(
-            &request.id,
-            json!({"outcome": {"outcome": "selected", "optionId": option["optionId"]}}),
-        ));
+        let kind =
+            if decision.is_ok() { PermissionOptionKind::AllowOnce } else { PermissionOptionKind::RejectOnce };
+        let option = request.context.items().iter().find(|option| option["kind"].typed() == Some(kind));
+        let Some(option) = option else { return cancel(&request.id, talk) };
+        let selected = SelectedPermissionOutcome::new(option["optionId"].text().to_owned());
+        respond(&request.id, RequestPermissionOutcome::Selected(selected), talk);
     }
 
     /// Its world commands go to the MCP server, so it never waits for a reply from here.
@@ -109,9 +114,11 @@ impl Acp {
             "tool_call" | "tool_call_update" => {
                 talk.end_text();
                 let call = tool_call::merge(update, talk);
-                if let status @ ("completed" | "failed") = update["status"].text() {
+                if let Some(status @ (ToolCallStatus::Completed | ToolCallStatus::Failed)) =
+                    update["status"].typed()
+                {
                     talk.take_tool(update["toolCallId"].text());
-                    talk.step(&tool_call::title(&call, talk), status == "failed");
+                    talk.step(&tool_call::title(&call, talk), status == ToolCallStatus::Failed);
                 }
             }
             _ => {}
@@ -120,7 +127,11 @@ impl Acp {
 }
 
 fn cancel(id: &Value, talk: &mut Conversation) {
-    talk.send(rpc::response(id, json!({"outcome": {"outcome": "cancelled"}})));
+    respond(id, RequestPermissionOutcome::Cancelled, talk);
+}
+
+fn respond(id: &Value, outcome: RequestPermissionOutcome, talk: &mut Conversation) {
+    talk.send(rpc::response(id, RequestPermissionResponse::new(outcome)));
 }
 
 fn conclude(result: Result<&Value, String>, talk: &mut Conversation) {
@@ -136,11 +147,12 @@ fn conclude(result: Result<&Value, String>, talk: &mut Conversation) {
         output_tokens: count("outputTokens") + count("thoughtTokens"),
     };
     talk.spend(usage, None);
-    talk.end_turn(match result["stopReason"].text() {
-        "cancelled" => TurnEnd::Interrupted,
+    let reason = &result["stopReason"];
+    talk.end_turn(match reason.typed() {
+        Some(StopReason::Cancelled) => TurnEnd::Interrupted,
         // Some agents call a cancelled turn ended.
         _ if talk.is_interrupted() => TurnEnd::Interrupted,
-        "end_turn" => TurnEnd::Finished,
-        other => TurnEnd::Failed(format!("`{}` stopped early: {other}.", talk.program)),
+        Some(StopReason::EndTurn) => TurnEnd::Finished,
+        _ => TurnEnd::Failed(format!("`{}` stopped early: {}.", talk.program, reason.text())),
     });
 }

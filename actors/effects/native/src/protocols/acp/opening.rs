@@ -1,5 +1,10 @@
 //! The handshake: a new or recorded session, in a mode that asks, with the chosen model.
 
+use agent_client_protocol_schema::ProtocolVersion;
+use agent_client_protocol_schema::v1::{
+    Implementation, InitializeRequest, ListSessionsRequest, LoadSessionRequest, McpServer, McpServerStdio,
+    NewSessionRequest, SetSessionConfigOptionRequest, SetSessionModeRequest,
+};
 use marina_engine::agents::native::Signal;
 use serde_json::{Value, json};
 
@@ -7,7 +12,7 @@ use crate::conversation::Conversation;
 use crate::json::Lenient;
 use crate::{rpc, world_tool};
 
-const VERSION: u64 = 1;
+const VERSION: ProtocolVersion = ProtocolVersion::V1;
 /// What the adapters for Codex and Claude call the mode that asks. They start in one that approves itself.
 const ASKING_MODES: [&str; 2] = ["read-only", "default"];
 
@@ -19,9 +24,8 @@ pub(super) struct Opening {
 }
 
 pub(super) fn greet(talk: &mut Conversation) {
-    let client = json!({"name": "marina", "version": env!("CARGO_PKG_VERSION")});
-    let params = json!({"protocolVersion": VERSION, "clientCapabilities": {}, "clientInfo": client});
-    talk.send(rpc::request("initialize", params));
+    let client = Implementation::new("marina", env!("CARGO_PKG_VERSION"));
+    talk.send(rpc::request("initialize", InitializeRequest::new(VERSION).client_info(client)));
 }
 
 impl Opening {
@@ -51,16 +55,19 @@ impl Opening {
 
     fn initialized(&mut self, result: &Value, talk: &mut Conversation) {
         let (version, capabilities) = (&result["protocolVersion"], &result["agentCapabilities"]);
-        if *version != VERSION {
+        if version.typed() != Some(VERSION) {
             return talk.give_up(&format!("speaks version {version} of ACP, and Marina speaks {VERSION}."));
         }
-        let Some(id) = talk.launch.resume.clone() else { return self.open("session/new", json!({}), talk) };
+        let Some(id) = talk.launch.resume.clone() else {
+            let params = NewSessionRequest::new(&talk.launch.directory).mcp_servers(self.servers(talk));
+            return talk.send(rpc::request("session/new", params));
+        };
         self.session = id;
         if capabilities["loadSession"] != true {
             talk.refused("it does not load sessions.");
         } else if capabilities["sessionCapabilities"]["list"].is_object() {
             // Only the list tells a session's directory.
-            talk.send(rpc::request("session/list", json!({})));
+            talk.send(rpc::request("session/list", ListSessionsRequest::new()));
         } else {
             self.listed(&Value::Null, talk);
         }
@@ -70,20 +77,17 @@ impl Opening {
     fn listed(&mut self, page: &Value, talk: &mut Conversation) {
         let found = page["sessions"].items().iter().find(|session| session["sessionId"] == self.session);
         if let (None, Some(cursor)) = (found, page["nextCursor"].as_str()) {
-            talk.send(rpc::request("session/list", json!({"cursor": cursor})));
+            talk.send(rpc::request("session/list", ListSessionsRequest::new().cursor(cursor.to_owned())));
         } else if talk.accepts(&self.session, found.and_then(|session| session["cwd"].as_str())) {
-            self.open("session/load", json!({"sessionId": self.session}), talk);
+            let params = LoadSessionRequest::new(self.session.clone(), &talk.launch.directory);
+            talk.send(rpc::request("session/load", params.mcp_servers(self.servers(talk))));
         }
     }
 
-    fn open(&self, method: &str, mut params: Value, talk: &mut Conversation) {
-        let server = self.world_server.as_deref().and_then(<[_]>::split_first).map(|(program, arguments)| {
-            let arguments: Vec<_> = arguments.iter().chain([&talk.launch.name]).collect();
-            json!({"name": world_tool::SERVER, "command": program, "args": arguments, "env": []})
-        });
-        params["cwd"] = talk.launch.directory.as_str().into();
-        params["mcpServers"] = server.into_iter().collect();
-        talk.send(rpc::request(method, params));
+    fn servers(&self, talk: &Conversation) -> Vec<McpServer> {
+        let Some([program, arguments @ ..]) = self.world_server.as_deref() else { return Vec::new() };
+        let arguments = arguments.iter().chain([&talk.launch.name]).cloned().collect();
+        vec![McpServer::Stdio(McpServerStdio::new(world_tool::SERVER, program).args(arguments))]
     }
 
     fn plan_adjustments(&mut self, session: &Value, talk: &Conversation) {
@@ -91,20 +95,21 @@ impl Opening {
             session["configOptions"].items().iter().find(|option| option["category"] == category)
         };
         let set = |option: &Value, value: &str| {
-            let params = json!({"sessionId": self.session, "configId": option["id"], "value": value});
-            rpc::request("session/set_config_option", params)
+            let (session, id) = (self.session.clone(), option["id"].text().to_owned());
+            rpc::request("session/set_config_option", SetSessionConfigOptionRequest::new(session, id, value))
         };
         let asking = |choices: &Value, key: &str| {
             ASKING_MODES.into_iter().find(|mode| choices.items().iter().any(|choice| choice[key] == *mode))
         };
         let mode = match asking(&session["modes"]["availableModes"], "id") {
             Some(mode) => {
-                Some(rpc::request("session/set_mode", json!({"sessionId": self.session, "modeId": mode})))
+                Some(rpc::request("session/set_mode", SetSessionModeRequest::new(self.session.clone(), mode)))
             }
             None => option("mode").and_then(|option| Some(set(option, asking(&option["options"], "value")?))),
         };
         let model = talk.launch.model.as_ref().map(|model| match option("model") {
             Some(option) => set(option, model),
+            // The schema has dropped this method, which older agents still need.
             None => rpc::request("session/set_model", json!({"sessionId": self.session, "modelId": model})),
         });
         self.adjustments = mode.into_iter().chain(model).collect();

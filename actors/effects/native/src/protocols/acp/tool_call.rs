@@ -1,5 +1,6 @@
 //! A tool call, which an agent describes bit by bit.
 
+use agent_client_protocol_schema::v1::ToolKind;
 use marina_engine::agents::native::Edit;
 use serde_json::Value;
 
@@ -26,12 +27,14 @@ pub(super) fn merge(update: &Value, talk: &mut Conversation) -> Value {
 }
 
 pub(super) fn title(call: &Value, talk: &Conversation) -> String {
-    let (kind, input) = (call["kind"].text(), &call["rawInput"]);
+    let (word, input) = (call["kind"].text(), &call["rawInput"]);
     let paths = locations(call).map(|path| talk.shown(path)).reduce(|all, one| all + ", " + &one);
-    match (kind, paths) {
-        ("read" | "edit" | "delete" | "move", Some(paths)) => format!("{kind} {paths}"),
-        ("execute", _) if input["command"].is_string() => talk.title(kind, input),
-        ("other" | "", _) if call["firstTitle"].text().ends_with(world_tool::NAME) => {
+    match (kind(call), paths) {
+        (ToolKind::Read | ToolKind::Edit | ToolKind::Delete | ToolKind::Move, Some(paths)) => {
+            format!("{word} {paths}")
+        }
+        (ToolKind::Execute, _) if input["command"].is_string() => talk.title(word, input),
+        (ToolKind::Other, _) if call["firstTitle"].text().ends_with(world_tool::NAME) => {
             talk.title(world_tool::NAME, input)
         }
         _ => {
@@ -40,6 +43,7 @@ pub(super) fn title(call: &Value, talk: &Conversation) -> String {
     }
 }
 
+/// A call of the world's tool is allowed unasked, so a kind that the schema does not know must not pass for `other`.
 pub(super) fn is_world_tool(call: &Value) -> bool {
     matches!(call["kind"].text(), "other" | "") && call["title"] == world_tool::QUALIFIED_NAME
 }
@@ -47,7 +51,7 @@ pub(super) fn is_world_tool(call: &Value) -> bool {
 pub(super) fn edit(call: &Value, talk: &Conversation) -> Option<Edit> {
     let input = &call["rawInput"];
     // Of a move, the protocol does not promise to name both ends.
-    if !matches!(call["kind"].text(), "edit" | "delete") || !input["grantRoot"].is_null() {
+    if !matches!(kind(call), ToolKind::Edit | ToolKind::Delete) || !input["grantRoot"].is_null() {
         return None;
     }
     let mut changes = match input["files"].items() {
@@ -56,6 +60,10 @@ pub(super) fn edit(call: &Value, talk: &Conversation) -> Option<Edit> {
     };
     changes.extend(locations(call).map(|path| (path, Change::Touch)));
     preview(&talk.launch.directory, &changes)
+}
+
+fn kind(call: &Value) -> ToolKind {
+    call["kind"].typed().unwrap_or_default()
 }
 
 fn locations(call: &Value) -> impl Iterator<Item = &str> {
@@ -67,7 +75,7 @@ fn diffs(call: &Value) -> Option<Vec<(&str, Change<'_>)>> {
     let changes = diffs.map(|diff| {
         let new = diff["newText"].as_str()?;
         let change = match diff["oldText"].text() {
-            _ if call["kind"] == "delete" => Change::Delete,
+            _ if kind(call) == ToolKind::Delete => Change::Delete,
             "" => Change::Write(new),
             old => Change::Replace { old, new, everywhere: call["rawInput"]["replace_all"] == true },
         };
