@@ -1,7 +1,5 @@
 //! What checks and commands can reach, and what is withheld from agents.
 
-use std::io::Write;
-
 use marina_scripted_model::Step;
 use serde_json::{Value, json};
 
@@ -20,12 +18,7 @@ fn shell(project: &Project, script: &str) -> Value {
 
 /// CI's kernel has Landlock, so there its absence is a failure.
 fn has_landlock() -> bool {
-    let is_supported = marina_process::Confinement::is_supported();
-    assert!(is_supported || std::env::var_os("CI").is_none(), "CI lacks Landlock");
-    if !is_supported {
-        std::io::stderr().write_all(b"left out: the tests of confinement need Landlock\n").unwrap();
-    }
-    is_supported
+    marina_prerequisites::need("Landlock", marina_process::Confinement::is_supported())
 }
 
 #[test]

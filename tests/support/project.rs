@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+pub(crate) use marina_prerequisites::available;
 use marina_scripted_model::{ScriptedModel, Step};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -256,21 +257,6 @@ pub(crate) fn comes_true(mut condition: impl FnMut() -> bool) -> bool {
         std::thread::sleep(Duration::from_millis(10));
     }
     true
-}
-
-/// Whether a command that a test needs works here. CI has them all, so there a missing one is a failure.
-pub(crate) fn available(command: &[&str]) -> bool {
-    let works =
-        Command::new(command[0]).args(&command[1..]).output().is_ok_and(|output| output.status.success());
-    assert!(works || std::env::var_os("CI").is_none(), "CI lacks {command:?}");
-    if !works {
-        let test = std::thread::current().name().unwrap_or("a test").to_owned();
-        // Past the harness, which would hide what a passing test prints.
-        std::io::stderr()
-            .write_all(format!("left out: {test} needs `{}`\n", command.join(" ")).as_bytes())
-            .unwrap();
-    }
-    works
 }
 
 pub(crate) fn files_under(folder: &Path) -> Vec<PathBuf> {

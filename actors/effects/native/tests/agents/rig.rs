@@ -1,5 +1,4 @@
 use std::fs;
-use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -50,12 +49,7 @@ impl Rig {
 
     /// `None` where the program is not installed. CI has them all, so there that is a failure.
     pub(crate) fn real(agent: Agent) -> Option<Self> {
-        if which::which(agent.program()).is_err() {
-            assert!(std::env::var_os("CI").is_none(), "CI lacks {}", agent.program());
-            let test = std::thread::current().name().unwrap_or("a test").to_owned();
-            // Past the harness, which would hide what a passing test prints.
-            let line = format!("left out: {test} needs `{}`\n", agent.program());
-            std::io::stderr().write_all(line.as_bytes()).unwrap();
+        if !marina_prerequisites::need(agent.program(), which::which(agent.program()).is_ok()) {
             return None;
         }
         let mut rig = Self::new(agent.program().parse().unwrap());

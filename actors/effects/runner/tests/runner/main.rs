@@ -15,7 +15,6 @@ mod scope;
 mod surface;
 
 use std::fs::{self, File};
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, SystemTime};
@@ -221,13 +220,5 @@ fn with_tools(installed: &str, files: Files<'_>) -> Option<Folder> {
 
 /// Whether the calling test must be left out because `probe` does not work here.
 fn lacks(probe: &str) -> bool {
-    let words: Vec<&str> = probe.split(' ').collect();
-    if Command::new(words[0]).args(&words[1..]).output().is_ok_and(|output| output.status.success()) {
-        return false;
-    }
-    assert!(std::env::var_os("CI").is_none(), "`{probe}` must work in CI");
-    let test = std::thread::current().name().unwrap_or_default().to_owned();
-    // The harness captures `eprintln!`, but not the stream itself.
-    writeln!(std::io::stderr(), "left out: {test} (`{probe}` does not work here)").unwrap();
-    true
+    !marina_prerequisites::available(&probe.split(' ').collect::<Vec<_>>())
 }
