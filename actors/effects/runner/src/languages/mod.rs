@@ -15,6 +15,7 @@ mod python;
 mod ruby;
 mod rust;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use marina_engine::project::check::{Argv, NotReady};
@@ -33,6 +34,9 @@ use crate::output::Witness;
 use crate::project::files;
 use crate::project::invocation::Invocation;
 use crate::unstarted::Unstarted;
+
+/// PCRE and CMake compile a pattern to at most 64 KiB, and PCRE takes two bytes for each character.
+const MAX_FILTER_BYTES: usize = 16 << 10;
 
 /// In the order that settles a tie.
 const LANGUAGES: [&dyn Language; 10] = [
@@ -220,5 +224,13 @@ fn map_selectors(
 /// A pattern for any one of these texts, in the syntax that every runner's regular expressions share.
 fn any_of<'a>(texts: impl IntoIterator<Item = &'a str>) -> String {
     let escaped = |text| pattern!(r"[\\^$.|?*+()\[\]{}/]").replace_all(text, r"\$0");
-    format!("({})", texts.into_iter().map(escaped).collect::<Vec<_>>().join("|"))
+    let mut seen = HashSet::new();
+    let distinct = texts.into_iter().filter(|text| seen.insert(*text));
+    format!("({})", distinct.map(escaped).collect::<Vec<_>>().join("|"))
+}
+
+/// A pattern that selects the tests with these names. `None` if a runner might refuse it as too long, and so run
+/// nothing. The caller then runs more tests than were wanted.
+fn filter_for<'a>(names: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    Some(any_of(names)).filter(|pattern| pattern.len() <= MAX_FILTER_BYTES)
 }

@@ -283,6 +283,29 @@ fn phpunit() {
 }
 
 #[test]
+fn phpunit_runs_the_wanted_tests_however_many_they_are() {
+    if lacks("phpunit --version") {
+        return;
+    }
+    let names: Vec<String> = (0..1500).map(|number| format!("testOneOfVeryManyThings{number}")).collect();
+    let methods: String =
+        names.iter().map(|name| format!("function {name}() {{ $this->assertTrue(true); }}\n")).collect();
+    let class = format!(
+        "<?php\nclass ATest extends \\PHPUnit\\Framework\\TestCase {{ {methods}
+        /** @dataProvider numbers */ function testEachOfTheNumbers($n) {{ $this->assertTrue(true); }}
+        static function numbers() {{ return array_chunk(range(1, 2000), 1); }} }}"
+    );
+    let folder = Folder::with(&[("tests/ATest.php", &class)]);
+    let passed = |names: Vec<String>| {
+        let tests = names.iter().map(|name| format!("tests/ATest.php::ATest::{name}")).collect();
+        let wanted = Wanted { tests, files: Default::default() };
+        folder.run_only(Step::Detected, Some(wanted)).tests.map(|tests| tests.passed)
+    };
+    assert_eq!(passed((0..2000).map(|set| format!("testEachOfTheNumbers[#{set}]")).collect()), Some(2000));
+    assert_eq!(passed(names), Some(3500));
+}
+
+#[test]
 fn bats() {
     if lacks("bats --version") {
         return;

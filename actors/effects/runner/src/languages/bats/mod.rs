@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use marina_engine::project::check::{Argv, CaseOutcome, Exit, NotReady};
 
-use super::{Claim, Facts, Language, Part, Planning, any_of, argv, javascript};
+use super::{Claim, Facts, Language, Part, Planning, argv, filter_for, javascript};
 use crate::Runner;
 use crate::launch::Launch;
 use crate::output::{BUILD, Names, Point, Roll, Runs, Tap, Witness};
@@ -73,8 +73,11 @@ impl Language for Bats {
         let is_written = |(path, rest): &(String, String)| {
             self::titles(&launch.runner.root, path).iter().any(|it| rest.ends_with(it))
         };
-        if selection.files.is_empty() && selection.tests.iter().all(is_written) {
-            launch.add_words(["--filter".to_owned(), format!("^{}$", any_of(titles))]);
+        if selection.files.is_empty()
+            && selection.tests.iter().all(is_written)
+            && let Some(filter) = filter_for(titles)
+        {
+            launch.add_words(["--filter".to_owned(), format!("^{filter}$")]);
         }
         launch.add_words(paths);
         Ok(())

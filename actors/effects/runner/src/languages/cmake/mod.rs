@@ -8,7 +8,7 @@ use std::path::Path;
 use marina_engine::project::check::{Argv, NotReady};
 use sha2::{Digest, Sha256};
 
-use super::{Claim, Facts, Language, Part, Planning, any_of, argv, is_source};
+use super::{Claim, Facts, Language, Part, Planning, any_of, argv, filter_for, is_source};
 use crate::Runner;
 use crate::launch::{Builds, Launch, Stamps};
 use crate::output::{BUILD, Sign, Witness};
@@ -85,11 +85,12 @@ impl Language for Cmake {
         let by_name = launch.narrowing.filter(|it| {
             it.placed(FACTS.extensions).paths().is_empty() && it.files.iter().all(|path| is_source(path))
         });
-        if let Some(narrowing) = by_name.filter(|it| !launch.has_flag("-R") && !it.unplaced.contains(BUILD)) {
-            launch.add_words([
-                "-R".to_owned(),
-                format!("^{}$", any_of(narrowing.unplaced.iter().map(String::as_str))),
-            ]);
+        if let Some(narrowing) = by_name
+            && !launch.has_flag("-R")
+            && !narrowing.unplaced.contains(BUILD)
+            && let Some(filter) = filter_for(narrowing.unplaced.iter().map(String::as_str))
+        {
+            launch.add_words(["-R".to_owned(), format!("^{filter}$")]);
         }
         Ok(())
     }

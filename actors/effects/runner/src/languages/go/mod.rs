@@ -11,7 +11,7 @@ use std::path::Path;
 use marina_engine::project::check::{Argv, Exit, NotReady};
 
 use self::modules::Modules;
-use super::{Claim, Facts, Language, Part, Planning, Relation, Tool, any_of, argv, map_selectors};
+use super::{Claim, Facts, Language, Part, Planning, Relation, Tool, argv, filter_for, map_selectors};
 use crate::Runner;
 use crate::launch::{Cache, Launch};
 use crate::narrowing::{Narrowing, own_name};
@@ -195,7 +195,7 @@ fn filter(root: &Path, selection: &Narrowing) -> Option<String> {
         }
         names.extend(own);
     }
-    Some(format!("^{}$", any_of(names.iter().map(String::as_str))))
+    Some(format!("^{}$", filter_for(names.iter().map(String::as_str))?))
 }
 
 /// A file does not compile without its package, and a folder without `./` would name a download.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use marina_engine::project::check::{Argv, Exit, NotReady};
 
-use super::{Claim, Facts, Language, Part, Planning, any_of, argv};
+use super::{Claim, Facts, Language, Part, Planning, argv, filter_for};
 use crate::Runner;
 use crate::launch::Launch;
 use crate::narrowing::{Narrowing, own_name};
@@ -117,7 +117,7 @@ fn first_test(root: &Path) -> Option<String> {
     files::glance(root).into_iter().find(|path| path.ends_with("Test.php") && !files::is_aside(path))
 }
 
-/// `None` if a wanted file has tests that run under another class's name.
+/// `None` if a wanted file has tests that run under another class's name, or the filter would be too long.
 fn filter(root: &Path, selection: &Narrowing) -> Option<String> {
     let mut starts = Vec::new();
     let tests = selection.tests.iter().map(|(path, rest)| (path, own_name(rest)));
@@ -126,7 +126,7 @@ fn filter(root: &Path, selection: &Narrowing) -> Option<String> {
         let class = pattern!(r"(?m)^\s*(?:final\s+)?class\s+(\w+)").captures(&text)?;
         starts.push(format!("{}::{test}", &class[1]));
     }
-    Some(format!(r"/\b{}\b/", any_of(starts.iter().map(String::as_str))))
+    Some(format!(r"/\b{}\b/", filter_for(starts.iter().map(String::as_str))?))
 }
 
 fn summary(counts: &mut Tally, line: &str) {
