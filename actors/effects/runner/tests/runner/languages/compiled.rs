@@ -116,6 +116,30 @@ fn an_extension_is_rebuilt_when_its_source_changes_and_is_not_run_without_a_comp
 }
 
 #[test]
+fn an_environment_without_pip_or_setuptools_borrows_setuptools_through_uv_and_stays_as_it_is() {
+    let setup = "from setuptools import *\nsetup(name='fast', ext_modules=[Extension('_fast', ['_fast.c'])])";
+    let tests =
+        "import _fast, unittest\nclass A(unittest.TestCase):\n  def test_a(self): assert _fast.VALUE == 2";
+    let Some(tools) = with_tools(".venv", &[]).filter(|_| !lacks("uv --version")) else { return };
+    let settings = "no-index = true\nno-cache = true\nfind-links = ['wheels']";
+    let folder =
+        bare(&[("setup.py", setup), ("test_a.py", tests), ("_fast.c", &extension(1)), ("uv.toml", settings)]);
+    let tools = tools.root.join(".venv").canonicalize().unwrap().display().to_string();
+    assert!(folder.by_hand(&format!("{tools}/bin/python setup.py build_ext --inplace")));
+    folder.write("_fast.c", &extension(2));
+    fs::create_dir(folder.root.join("wheels")).unwrap();
+    assert!(folder.excuse(Step::Detected).contains("Run `uv pip install setuptools`"));
+
+    let pack = format!(
+        "cd {tools}/lib/*/site-packages; name=$(basename setuptools-*.dist-info .dist-info)
+        python3 -m zipfile -c \"$OLDPWD/wheels/$name-py3-none-any.whl\" setuptools* _distutils_hack"
+    );
+    assert!(folder.by_hand(&format!("sh -ec '{pack}'")));
+    assert_eq!(folder.outcome(Step::Detected), counted(0, 1, 0, 0));
+    assert!(!folder.by_hand("env .venv/bin/python -c 'import setuptools'"));
+}
+
+#[test]
 fn an_extension_that_is_installed_apart_from_its_source_is_not_trusted_either() {
     let project = "[project]\nname = 'Fast'\nversion = '1'
         [tool.setuptools]\npy-modules = []\next-modules = [{name = '_fast', sources = ['_fast.c']}]";

@@ -3,8 +3,10 @@ from __future__ import annotations
 
 import glob
 import importlib
+import importlib.util
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -12,7 +14,14 @@ import zipfile
 
 # Where `sitecustomize.py` looks for them. It is empty for a build in place.
 _APART = os.path.join(os.path.dirname(__file__), "extensions") if "--apart" in sys.argv else ""
-_PACKAGES = {"Cython": "cython", "mesonpy": "meson-python", "scikit_build_core": "scikit-build-core"}
+# The package of each build tool, by the module that it provides.
+_PACKAGES = {
+    "setuptools": "setuptools",
+    "Cython": "cython",
+    "mesonpy": "meson-python",
+    "scikit_build_core": "scikit-build-core",
+}
+_MISSING = re.compile(r"No module named '?(\w+)")
 
 
 def binaries() -> set[tuple[str, int, int]]:
@@ -21,11 +30,37 @@ def binaries() -> set[tuple[str, int, int]]:
     return {(path, os.stat(path).st_ino, os.stat(path).st_ctime_ns) for path in paths if os.path.isfile(path)}
 
 
+def uses_uv() -> bool:
+    """uv makes environments without pip, and builds a project in a separate one."""
+    return importlib.util.find_spec("pip") is None and shutil.which("uv") is not None
+
+
+def borrow_from_uv(module: str, tools: str) -> bool:
+    """Installs a build tool into the folder `tools`, from uv's cache. The project's environment stays as it is."""
+    if module not in _PACKAGES or not uses_uv():
+        return False
+    install = ["uv", "pip", "install", "--offline", "--python", sys.executable, "--target", tools, _PACKAGES[module]]
+    return subprocess.run(install, capture_output=True).returncode == 0
+
+
+def build(command: list[str], tools: str) -> tuple[int, str]:
+    """Gives the build's exit code and output. A build that lacks a tool is run again if the tool can be borrowed."""
+    path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), tools]))
+    environment, borrowed = {**os.environ, "PYTHONPATH": path}, set()
+    while True:
+        done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        output = done.stdout.decode("utf-8", "replace")
+        module = _MISSING.search(output)
+        if done.returncode == 0 or not module or module[1] in borrowed or not borrow_from_uv(module[1], tools):
+            return done.returncode, output
+        borrowed.add(module[1])
+
+
 def missing_tool(output: str) -> str | None:
-    module = re.search(r"No module named '?(\w+)", output)
+    module = _MISSING.search(output)
     if module:
-        package = _PACKAGES.get(module[1], module[1])
-        return "%s is not installed. Run `python -m pip install %s` in the project's environment." % (package, package)
+        package, pip = _PACKAGES.get(module[1], module[1]), "uv pip" if uses_uv() else "python -m pip"
+        return "%s is not installed. Run `%s install %s` in the project's environment." % (package, pip, package)
     if "Python.h: No such file" in output:
         return "Python's headers are not installed. Install them, as with `apt install python3-dev`."
     if re.search(r"(command|execute) '[^']+'( failed)?: No such file|No such file or directory: '\S*(cc|\+\+|clang)'", output):
@@ -55,11 +90,10 @@ def main() -> int:
         if os.path.isfile("setup.py"):
             place = ["-b", _APART] if _APART else ["--inplace", "-b", folder]
             command = ["setup.py", "-q", "build_ext", "--force", "-t", folder, *place]
-        done = subprocess.run([sys.executable, *command], stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        code, output = build([sys.executable, *command], os.path.join(folder, "tools"))
     # A setup.py may forgive a failed build, and fall back on Python.
-    if done.returncode == 0 and binaries() - before:
+    if code == 0 and binaries() - before:
         return 0
-    output = done.stdout.decode("utf-8", "replace")
     print(output)
     reason = missing_tool(output)
     print("marina: cannot rebuild: " + reason if reason else "marina: the compiled extension was not built")
