@@ -15,6 +15,7 @@ const SECTOR_BYTES: usize = 512;
 
 /// Every entry of every whole append, each checked against its hash and the one before it. It holds one
 /// append at a time. After `None`, a later call gives what has been appended since.
+#[derive(Default)]
 pub(crate) struct Entries {
     dir: PathBuf,
     /// Dropped at the end, since an opening may rewrite the tail and a repair may replace the file.
@@ -29,16 +30,7 @@ pub(crate) struct Entries {
 
 impl Entries {
     pub(crate) fn new(dir: &Path) -> Entries {
-        let last = (0, RecordHash::ORIGIN);
-        Entries {
-            dir: dir.to_owned(),
-            file: None,
-            offset: 0,
-            last,
-            ready: VecDeque::new(),
-            failed: false,
-            ends_in_zeros: false,
-        }
+        Entries { dir: dir.to_owned(), ..Entries::default() }
     }
 
     /// The number of the last record of the last whole append that was read.

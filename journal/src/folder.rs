@@ -80,8 +80,8 @@ pub(crate) fn last_holder(dir: &Path) -> Option<u32> {
     fs::read_to_string(dir.join("lock")).ok()?.trim().parse().ok()
 }
 
-pub(crate) fn has_format(dir: &Path) -> Result<bool, Error> {
-    format_of(dir).map(|format| format.is_some())
+pub(crate) fn require_present(dir: &Path) -> Result<(), Error> {
+    format_of(dir)?.map(drop).ok_or_else(|| Error::Absent { dir: dir.to_owned() })
 }
 
 fn format_of(dir: &Path) -> Result<Option<u32>, Error> {

@@ -44,9 +44,11 @@ macro_rules! sha256_type {
     };
 }
 
-impl RecordHash {
-    /// What the first record has in place of a predecessor.
-    pub(crate) const ORIGIN: RecordHash = RecordHash([0; HASH_BYTES]);
+/// The default is what the first record has in place of a predecessor: all zeros.
+impl Default for RecordHash {
+    fn default() -> Self {
+        Self([0; HASH_BYTES])
+    }
 }
 
 sha256_type! {

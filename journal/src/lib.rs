@@ -14,7 +14,6 @@ mod framing;
 mod hash;
 mod layout;
 mod mirror;
-mod reader;
 mod store;
 mod tally;
 mod upkeep;
@@ -32,7 +31,6 @@ pub use crate::error::Error;
 use crate::folder::Folder;
 pub use crate::hash::{BlobHash, ParseHashError, RecordHash};
 use crate::mirror::Mirror;
-use crate::reader::StreamReader;
 use crate::store::Store;
 pub use crate::upkeep::audit::{Audit, Records};
 pub use crate::upkeep::chain::Chain;
@@ -158,7 +156,18 @@ impl Journal {
         stream: &str,
         after_version: u64,
     ) -> impl Iterator<Item = Result<Record, Error>> + use<> {
-        StreamReader::new(self.clone(), stream, after_version)
+        let (journal, stream, mut version) = (self.clone(), stream.to_owned(), Some(after_version));
+        // This is always the end of an append, so no append is seen in part.
+        let durable_seq = self.shared.durable.lock().seq;
+        std::iter::from_fn(move || {
+            let item = journal.shared.record_after(&stream, version.take()?, durable_seq).transpose()?;
+            match &item {
+                Ok(record) => version = Some(record.version),
+                Err(damage @ Error::Damaged { .. }) => journal.shared.stop(damage.clone()),
+                Err(_) => {}
+            }
+            Some(item)
+        })
     }
 
     /// The streams whose last durable append was `unsettled`, in order of name.
@@ -217,6 +226,24 @@ impl Shared {
     /// The journal stays open while the guard lives.
     fn store(&self) -> Result<MappedRwLockReadGuard<'_, Store>, Error> {
         RwLockReadGuard::try_map(self.store.read(), Option::as_ref).map_err(|_| Error::Closed)
+    }
+
+    /// The stream's next record, up to `last_seq`. Nothing of sled is held afterwards, so a reader never delays closing.
+    fn record_after(&self, stream: &str, version: u64, last_seq: u64) -> Result<Option<Record>, Error> {
+        let store = self.store()?;
+        let Some(seq) = store.seq_after(stream, version)?.filter(|seq| *seq <= last_seq) else {
+            return Ok(None);
+        };
+        let (hash, entry) = store.entry(seq)?;
+        if entry.stream != stream || entry.version != version + 1 {
+            return Err(store.damaged(format!("stream {stream} lacks version {}", version + 1)));
+        }
+        entry.into_record(hash, &self.blobs).map(Some)
+    }
+
+    /// After a failed write or sync nobody knows what the files hold, so nothing may build on them.
+    fn stop(&self, cause: Error) {
+        self.stopped_by.lock().get_or_insert(cause);
     }
 
     fn require_writable(&self) -> Result<(), Error> {

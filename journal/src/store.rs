@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::entry::{self, Entry};
+use crate::entry::{self, Boundary, Content, Entry};
 use crate::layout::SLED;
-use crate::{Error, RecordHash, folder};
+use crate::{Append, Error, NewEvent, RecordHash, folder};
 
 /// sled's default is 1 GiB. A stream is read once, when its actor loads, so little is worth keeping.
 const CACHE_BYTES: u64 = 4 << 20;
@@ -26,7 +26,7 @@ pub(crate) struct Store {
 }
 
 /// The end of the journal, rewritten by every commit.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Head {
     pub(crate) seq: u64,
     pub(crate) hash: RecordHash,
@@ -95,7 +95,7 @@ impl Store {
     pub(crate) fn head(&self) -> Result<Head, Error> {
         match guarded(&self.journal, || self.db.get(HEAD_KEY))? {
             Some(bytes) => entry::decode(&bytes).ok_or_else(|| self.damaged("its head is unreadable")),
-            None => Ok(Head { seq: 0, hash: RecordHash::ORIGIN, mirror_bytes: 0, mirror_synced_bytes: 0 }),
+            None => Ok(Head::default()),
         }
     }
 
@@ -150,6 +150,24 @@ impl Store {
 
     fn number(&self, bytes: &[u8]) -> Result<u64, Error> {
         bytes.try_into().map(u64::from_be_bytes).map_err(|_| self.damaged("its stream index is unreadable"))
+    }
+}
+
+impl Head {
+    /// The entry that follows this head for one event of `append`. It ends a settled append, and is not yet shrunk.
+    pub(crate) fn next_entry(&self, append: &Append, version: u64, event: NewEvent) -> Entry {
+        Entry {
+            seq: self.seq + 1,
+            previous: self.hash,
+            stream: append.stream.clone(),
+            version,
+            actor: append.actor.clone(),
+            at_ms: append.at_ms,
+            kind: event.kind,
+            boundary: Boundary::EndsSettled,
+            payload: Content::Inline(event.payload),
+            references: Content::references(&event.blobs),
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use crate::entry::{Boundary, Content, Entry};
+use crate::entry::{Boundary, Entry};
 use crate::folder::Folder;
 use crate::framing;
 use crate::mirror::Mirror;
@@ -116,7 +116,7 @@ impl Writer {
             let (appends, replies): (Vec<_>, Vec<_>) = self.gather(first).into_iter().unzip();
             let outcomes = self.shared.require_writable().and_then(|()| self.commit(appends));
             let outcomes = outcomes.unwrap_or_else(|error| {
-                self.stop(error.clone());
+                self.shared.stop(error.clone());
                 vec![Err(error); replies.len()]
             });
             for (reply, outcome) in replies.into_iter().zip(outcomes) {
@@ -140,7 +140,7 @@ impl Writer {
                 }
             }
             if let Err(error) = self.mirror.sync() {
-                self.stop(error);
+                self.shared.stop(error);
             }
         }
         self.requests.recv().ok()
@@ -194,7 +194,7 @@ impl Writer {
         self.publish(changed);
         // The appends are durable in sled, so they succeed even if the mirror cannot follow.
         if let Err(error) = self.mirror.append(&group.frames, group.head.seq) {
-            self.stop(error);
+            self.shared.stop(error);
         }
         Ok(outcomes)
     }
@@ -210,31 +210,16 @@ impl Writer {
             }
         }
     }
-
-    /// After a failed write or sync nobody knows what the files hold, so nothing may build on them.
-    fn stop(&self, cause: Error) {
-        self.shared.stopped_by.lock().get_or_insert(cause);
-    }
 }
 
 impl Group {
     /// Returns the stream's new version.
-    fn add(&mut self, append: Append, shared: &Shared) -> Result<u64, Error> {
+    fn add(&mut self, mut append: Append, shared: &Shared) -> Result<u64, Error> {
         let last_version = append.expected_version + append.events.len() as u64;
         let end = if append.unsettled { Boundary::EndsUnsettled } else { Boundary::EndsSettled };
-        for (version, event) in (append.expected_version + 1..).zip(append.events) {
-            let mut entry = Entry {
-                seq: self.head.seq + 1,
-                previous: self.head.hash,
-                stream: append.stream.clone(),
-                version,
-                actor: append.actor.clone(),
-                at_ms: append.at_ms,
-                kind: event.kind,
-                boundary: if version == last_version { end } else { Boundary::Continues },
-                payload: Content::Inline(event.payload),
-                references: Content::references(&event.blobs),
-            };
+        for (version, event) in (append.expected_version + 1..).zip(std::mem::take(&mut append.events)) {
+            let boundary = if version == last_version { end } else { Boundary::Continues };
+            let mut entry = Entry { boundary, ..self.head.next_entry(&append, version, event) };
             entry.shrink(&shared.blobs)?;
             let (hash, stored) = entry.seal();
             let frame = framing::frame(&stored);

@@ -15,9 +15,7 @@ pub struct Audit {
 
 impl Audit {
     pub fn open(dir: &Path) -> Result<Audit, Error> {
-        if !folder::has_format(dir)? {
-            return Err(Error::Absent { dir: dir.to_owned() });
-        }
+        folder::require_present(dir)?;
         let audit = Audit { dir: dir.to_owned() };
         // A writer that is creating the journal makes sled first.
         if dir.join(SLED).exists() && !audit.has_writer() && !dir.join(MIRROR).exists() {

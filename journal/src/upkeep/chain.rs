@@ -6,18 +6,13 @@ use crate::entry::{Boundary, Entry, PutBlob};
 use crate::{BlobHash, Error, MAX_NAME_BYTES, MAX_PAYLOAD_BYTES, Record, RecordHash};
 
 /// The records so far, as much of them as the next must agree with: the head, and a number for each stream.
+#[derive(Default)]
 pub struct Chain {
     seq: u64,
     head: RecordHash,
     versions: HashMap<String, u64>,
     /// The stream whose append has not ended.
     appending: Option<String>,
-}
-
-impl Default for Chain {
-    fn default() -> Chain {
-        Chain { seq: 0, head: RecordHash::ORIGIN, versions: HashMap::new(), appending: None }
-    }
 }
 
 impl Chain {
@@ -34,18 +29,14 @@ impl Chain {
 
     /// Refuses a chain that stops within an append.
     pub fn require_whole(&self) -> Result<(), Error> {
-        match self.appending {
-            Some(_) => {
-                Err(Error::BadRecord { seq: self.seq + 1, fault: "is missing from its append".into() })
-            }
-            None => Ok(()),
-        }
+        let fault = "is missing from its append".into();
+        if self.appending.is_some() { Err(Error::BadRecord { seq: self.seq + 1, fault }) } else { Ok(()) }
     }
 
     pub(crate) fn admit(&mut self, record: &Record, put: PutBlob) -> Result<Entry, Error> {
         let seq = self.seq + 1;
         let require = |holds: bool, fault: &str| {
-            holds.then_some(()).ok_or_else(|| Error::BadRecord { seq, fault: fault.into() })
+            if holds { Ok(()) } else { Err(Error::BadRecord { seq, fault: fault.into() }) }
         };
         require(record.seq == seq, "is missing")?;
         require(record.previous == self.head, "does not follow the one before it")?;

@@ -37,11 +37,7 @@ pub struct Repair {
 /// Rebuilds the journal from its mirror, and from the old sled where the mirror gives out.
 /// It refuses to leave out a record that either is known to have held.
 pub fn repair(dir: &Path) -> Result<Repair, Error> {
-    match folder::has_format(dir) {
-        Ok(false) => return Err(Error::Absent { dir: dir.to_owned() }),
-        Ok(true) | Err(Error::Damaged { .. }) => {}
-        Err(other) => return Err(other),
-    }
+    unless_damaged(folder::require_present(dir))?;
     let mut rebuild = Rebuild::begin(Folder::lock(dir)?)?;
     let (mut mirror_is_damaged, mut entries) = (false, Entries::new(dir));
     for mirrored in &mut entries {

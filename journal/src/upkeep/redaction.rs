@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::blobs::Blobs;
 use crate::entries::Entries;
-use crate::entry::{Boundary, Content, Entry};
+use crate::entry::{Content, Entry};
 use crate::folder::{self, Folder};
 use crate::mirror::Mirror;
 use crate::store::Store;
@@ -28,9 +28,7 @@ pub struct Found {
 
 impl Redaction {
     pub fn begin(dir: &Path) -> Result<Redaction, Error> {
-        if !folder::has_format(dir)? {
-            return Err(Error::Absent { dir: dir.to_owned() });
-        }
+        folder::require_present(dir)?;
         let (folder, store) = (Folder::claim(dir)?, Store::open(dir)?);
         // Opening brings the mirror up to date, and the rest reads only that.
         let mirrored = store.head().and_then(|head| Mirror::open(dir, &store, &head));
@@ -66,7 +64,7 @@ impl Redaction {
     pub fn finish(
         self,
         substitutes: &BTreeMap<u64, Record>,
-        note: Append,
+        mut note: Append,
         unused: &[BlobHash],
     ) -> Result<u64, Error> {
         let mut rebuild = Rebuild::begin(self.folder)?;
@@ -79,19 +77,8 @@ impl Redaction {
             }
             rebuild.push(&entry)?;
         }
-        for (version, event) in (note.expected_version + 1..).zip(note.events) {
-            let mut entry = Entry {
-                seq: rebuild.head.seq + 1,
-                previous: rebuild.head.hash,
-                stream: note.stream.clone(),
-                version,
-                actor: note.actor.clone(),
-                at_ms: note.at_ms,
-                kind: event.kind,
-                boundary: Boundary::EndsSettled,
-                payload: Content::Inline(event.payload),
-                references: Content::references(&event.blobs),
-            };
+        for (version, event) in (note.expected_version + 1..).zip(std::mem::take(&mut note.events)) {
+            let mut entry = rebuild.head.next_entry(&note, version, event);
             entry.shrink(&self.blobs)?;
             rebuild.push(&entry)?;
         }

@@ -30,27 +30,21 @@ impl Kits {
         origin: &Origin,
         progress: &mut dyn FnMut(&str),
     ) -> Result<Grants, Error> {
-        let image = match self.image(name, origin) {
-            Err(Error::NotLoaded(_)) => {
-                match origin.content()? {
-                    Content::Published(reference) => {
-                        self.containers
-                            .fetch(reference, progress, &Cancel::default())
-                            .map_err(Error::Engine)?;
-                    }
-                    Content::Built(sources) => {
-                        sources.build(&self.containers.find().map_err(Error::Engine)?, progress)?;
-                    }
+        let mut image = self.image(name, origin);
+        if let Err(Error::NotLoaded(_)) = image {
+            match origin.content()? {
+                Content::Published(reference) => {
+                    self.containers.fetch(reference, progress, &Cancel::default()).map_err(Error::Engine)?
                 }
-                self.image(name, origin)?
+                Content::Built(sources) => {
+                    sources.build(&self.containers.find().map_err(Error::Engine)?, progress)?
+                }
             }
-            image => image?,
-        };
-        image
-            .grants
-            .limits(self.limits)
-            .map_err(|fault| Error::Descriptor { kit: name.to_string(), fault })?;
-        Ok(image.grants)
+            image = self.image(name, origin);
+        }
+        let grants = image?.grants;
+        grants.limits(self.limits).map_err(|fault| Error::Descriptor { kit: name.to_string(), fault })?;
+        Ok(grants)
     }
 
     pub(crate) fn image(&self, name: &KitName, origin: &Origin) -> Result<Image, Error> {

@@ -37,11 +37,8 @@ impl Kits {
     /// Clears up after the dead jobs of one Kit, or of all. Says what became of each.
     pub fn reset(&self, kit: Option<&KitName>) -> Result<Vec<Result<String, Error>>, Error> {
         let _lock = lock(&self.home.join(JOBS))?;
-        Ok(self
-            .job_dirs()
-            .filter(|dir| !is_held(dir))
-            .filter_map(|dir| self.sweep(&dir, kit).transpose())
-            .collect())
+        let dead = self.job_dirs().filter(|dir| !is_held(dir));
+        Ok(dead.filter_map(|dir| self.sweep(&dir, kit).transpose()).collect())
     }
 
     pub fn empty_guest_home(&self) -> Result<(), Error> {
@@ -63,11 +60,8 @@ impl Kits {
         let write = || {
             let mut file = File::create_new(dir.join(NOTE))?;
             file.lock()?;
-            file.write_all(&serde_json::to_vec(&Note {
-                kit: kit.to_string(),
-                state_dir: state_dir.to_owned(),
-            })?)?;
-            Ok(file)
+            let note = Note { kit: kit.to_string(), state_dir: state_dir.to_owned() };
+            file.write_all(&serde_json::to_vec(&note)?).map(|()| file)
         };
         Ok(Slot { _note: write().map_err(Error::io("write in", &dir))?, id, dir })
     }

@@ -153,10 +153,8 @@ impl Sources {
             let path = dir.join(name);
             fs::create_dir_all(path.parent().unwrap_or(dir))?;
             fs::write(&path, &file.bytes)?;
-            fs::set_permissions(
-                &path,
-                Permissions::from_mode(if file.is_executable { 0o755 } else { 0o644 }),
-            )?;
+            let mode = if file.is_executable { 0o755 } else { 0o644 };
+            fs::set_permissions(&path, Permissions::from_mode(mode))?;
             for parent in name.ancestors().skip(1) {
                 fs::set_permissions(dir.join(parent), Permissions::from_mode(0o755))?;
             }

@@ -163,13 +163,10 @@ fn size(root: &Path, path: &Path) -> Option<u64> {
 }
 
 fn git(dir: &Path) -> Command {
-    let inherited =
-        std::env::vars_os().map(|(name, _)| name).filter(|name| name.as_bytes().starts_with(b"GIT_"));
-    let command = inherited.fold(Command::new("git"), Command::env_remove).cwd(dir).args(SETTINGS);
-    command
-        .env("GIT_CONFIG_GLOBAL", "/dev/null")
-        .env("GIT_CONFIG_NOSYSTEM", "1")
-        .env("GIT_OPTIONAL_LOCKS", "0")
+    let command = Command::new("git").without_inherited(|name| name.as_bytes().starts_with(b"GIT_"));
+    let variables =
+        [("GIT_CONFIG_GLOBAL", "/dev/null"), ("GIT_CONFIG_NOSYSTEM", "1"), ("GIT_OPTIONAL_LOCKS", "0")];
+    command.cwd(dir).args(SETTINGS).envs(variables)
 }
 
 fn output(command: Command) -> io::Result<Vec<u8>> {

@@ -6,29 +6,31 @@ use std::time::Duration;
 
 use marina_engine::project::mcp::{Action, Answer};
 use marina_http::root_cause;
-use marina_process::Command;
+use marina_process::{Command, Ending, Peer, Streamed};
 use rmcp::model::{
     CallToolRequest, CallToolRequestParams, ClientCapabilities, ClientConfig, ClientRequest, Implementation,
     ServerResult,
 };
 use rmcp::service::{ClientInitializeError, PeerRequestOptions, RunningService};
+use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpError;
 use rmcp::transport::{DynamicTransportError, IntoTransport};
 use rmcp::{RoleClient, ServiceError, ServiceExt};
 use tokio::time::timeout;
 
-use crate::stdio::{self, Process};
-use crate::{Transport, http, render};
+use crate::{MESSAGE_BYTES, Transport, http, render};
 
 /// For telling a server that a call is off, and again for taking leave.
 const FAREWELL_LIMIT: Duration = Duration::from_secs(1);
+/// A server that has closed its output is given this long to exit, so that its own ending is the one reported.
+const EXIT_GRACE: Duration = Duration::from_millis(200);
 const TOOL_PAGES: usize = 32;
 
 type Service = RunningService<RoleClient, ClientConfig>;
 
 pub(crate) struct Connection {
     service: Service,
-    process: Option<Process>,
+    process: Option<Peer>,
 }
 
 /// Each text goes on from the server's name.
@@ -46,9 +48,10 @@ impl Connection {
         let (service, process) = match transport {
             Transport::Stdio { command, args, env, cwd } => {
                 let command = Command::new(command).args(args).cwd(cwd);
-                let command = env.iter().fold(command, |command, (name, value)| command.env(name, value));
-                let (process, pipes) =
-                    stdio::start(command).map_err(|why| format!("did not start: {why}."))?;
+                let started = Peer::start(command.envs(env.iter().cloned()));
+                let (process, requests, answers) = started.map_err(|why| format!("did not start: {why}."))?;
+                let pipes =
+                    AsyncRwTransport::new_client(answers, requests).with_max_line_length(MESSAGE_BYTES);
                 (greet(pipes, patience).await, Some(process))
             }
             Transport::Http { url, headers } => {
@@ -64,7 +67,7 @@ impl Connection {
     }
 
     pub(crate) fn is_open(&self) -> bool {
-        !self.service.is_transport_closed() && self.process.as_ref().is_none_or(Process::is_running)
+        !self.service.is_transport_closed() && self.process.as_ref().is_none_or(Peer::is_running)
     }
 
     pub(crate) async fn ask(
@@ -77,15 +80,12 @@ impl Connection {
             Action::Describe { tool } => {
                 let tools =
                     unless(patience, self.service.list_all_tools_with_max_pages(TOOL_PAGES)).await?.items;
-                let text = match tool {
-                    None => render::tools(&tools),
-                    Some(name) => render::tool(
-                        tools
-                            .iter()
-                            .find(|tool| tool.name == **name)
-                            .ok_or_else(|| Failure::Refused(format!("has no tool `{name}`.")))?,
-                    ),
+                let Some(name) = tool else {
+                    return Ok(Answer { text: render::tools(&tools), is_error: false });
                 };
+                let tool = tools.iter().find(|tool| tool.name == **name);
+                let text =
+                    render::tool(tool.ok_or_else(|| Failure::Refused(format!("has no tool `{name}`.")))?);
                 Ok(Answer { text, is_error: false })
             }
         }
@@ -156,10 +156,15 @@ async fn unless<T>(
     }
 }
 
-async fn end(process: Option<Process>) -> String {
-    match process {
-        Some(process) => process.end().await,
-        None => String::new(),
+/// Ends a server's process. If that had failed by itself, says how, in sentences that follow others.
+async fn end(process: Option<Peer>) -> String {
+    let Some(process) = process else { return String::new() };
+    match process.end(EXIT_GRACE).await {
+        Some(Err(error)) => format!(" {error}"),
+        Some(Ok(Streamed { ending, stderr })) if ending != Ending::Cancelled && !ending.success() => {
+            format!(" It {ending}.\n{}", String::from_utf8_lossy(&stderr)).trim_end().to_owned()
+        }
+        _ => String::new(),
     }
 }
 

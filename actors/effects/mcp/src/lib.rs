@@ -8,7 +8,6 @@ mod connection;
 mod http;
 mod render;
 mod settings;
-mod stdio;
 
 use std::collections::BTreeMap;
 use std::pin::pin;

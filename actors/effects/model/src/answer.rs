@@ -1,12 +1,13 @@
 //! Sends a request and reads its stream to a whole turn, or to the reason why there is none.
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use futures_util::StreamExt;
 use genai::chat::{self, ChatStream, ChatStreamEvent, ContentPart, StopReason, StreamEnd};
 use marina_engine::agents::transcript::{Prompt, ToolCall, Turn, Usage};
 use marina_http::Clients;
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::blocks::{self, Block};
@@ -53,17 +54,12 @@ async fn ask_once(
     let options = request::options(route, prompt)
         .with_stream_header_timeout(route.idle_limit())
         .with_stream_read_timeout(route.idle_limit())
-        .with_raw_frame_fn(move |_, frame| lock(&observer).observe(frame.data));
-    let response = client
-        .exec_chat_stream(
-            request::target(route),
-            request::request(route, prompt, blocks_from),
-            Some(&options),
-        )
-        .await?;
+        .with_raw_frame_fn(move |_, frame| observer.lock().observe(frame.data));
+    let request = request::request(route, prompt, blocks_from);
+    let response = client.exec_chat_stream(request::target(route), request, Some(&options)).await?;
     let end = tokio::time::timeout(REQUEST_LIMIT, read(response.stream, &frames, on_text)).await;
 
-    let frames = std::mem::take(&mut *lock(&frames));
+    let frames = std::mem::take(&mut *frames.lock());
     if let Some(error) = frames.error {
         return Err(Fault::in_stream(&error));
     }
@@ -78,10 +74,6 @@ async fn ask_once(
     Ok(turn)
 }
 
-fn lock(frames: &Mutex<Frames>) -> MutexGuard<'_, Frames> {
-    frames.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 async fn read(
     mut stream: ChatStream,
     frames: &Mutex<Frames>,
@@ -89,7 +81,7 @@ async fn read(
 ) -> Result<StreamEnd, Fault> {
     let mut text_bytes = 0;
     while let Some(event) = stream.next().await {
-        if lock(frames).bytes > MAX_STREAM_BYTES {
+        if frames.lock().bytes > MAX_STREAM_BYTES {
             return Err(Fault::TooLong { limit_bytes: MAX_STREAM_BYTES });
         }
         match event? {

@@ -38,12 +38,8 @@ pub struct Models {
 impl Models {
     /// Reads the variables and does nothing else.
     pub fn new(env: impl Fn(&str) -> Option<String>) -> Self {
-        Models {
-            settings: Arc::new(Settings::read(env)),
-            clients: Arc::default(),
-            overrides: BTreeMap::new(),
-            key_places: BTreeMap::new(),
-        }
+        let (clients, overrides, key_places) = Default::default();
+        Models { settings: Arc::new(Settings::read(env)), clients, overrides, key_places }
     }
 
     /// Each is listed under its [`model_name`].

@@ -94,19 +94,15 @@ impl Settings {
         let custom_url = self.values.get(provider.url_variable).map(String::as_str);
         let base_url = base_url(provider, custom_url.unwrap_or(provider.default_url))?;
         let compatible_server = provider.name == "openai" && custom_url.is_some();
-        let is_strange = self.stored_with.get(provider.key_variable).is_some_and(|stored| {
-            !stored
-                .as_deref()
-                .into_iter()
-                .chain([provider.default_url])
-                .any(|own| provider.base_url(own).as_ref() == Some(&base_url))
-        });
+        let is_in_use = |url: &str| provider.base_url(url).as_ref() == Some(&base_url);
+        let is_default = is_in_use(provider.default_url);
+        let stored_with = self.stored_with.get(provider.key_variable);
+        let is_strange = !is_default && stored_with.is_some_and(|url| !url.as_deref().is_some_and(is_in_use));
         let route = Route {
             provider,
             id: id.into(),
             wire: if compatible_server { Wire::Chat } else { provider.wire },
-            hosted: !provider.is_ollama()
-                && provider.base_url(provider.default_url).as_ref() == Some(&base_url),
+            hosted: !provider.is_ollama() && is_default,
             base_url,
             key: self.values.get(provider.key_variable).filter(|_| !is_strange).cloned(),
             key_place: provider.key_variable.into(),

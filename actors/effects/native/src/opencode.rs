@@ -56,14 +56,10 @@ fn users_rules(command: &Command) -> io::Result<Value> {
 fn copy(own: &Value, tool: &str, loosest: &str) -> Map<String, Value> {
     let mut copy = Map::from_iter([("*".to_owned(), json!(loosest))]);
     let is_for_tool = |name: &str| Glob::new(name).is_ok_and(|glob| glob.compile_matcher().is_match(tool));
-    for (pattern, action) in
-        entries(own).into_iter().filter(|(name, _)| is_for_tool(name)).flat_map(|(_, rule)| entries(rule))
-    {
-        put_last(
-            &mut copy,
-            pattern,
-            action.as_str().map_or("deny", |action| if action == "allow" { loosest } else { action }),
-        );
+    let rules = entries(own).into_iter().filter(|(name, _)| is_for_tool(name));
+    for (pattern, action) in rules.flat_map(|(_, rule)| entries(rule)) {
+        let action = action.as_str().unwrap_or("deny");
+        put_last(&mut copy, pattern, if action == "allow" { loosest } else { action });
     }
     copy
 }

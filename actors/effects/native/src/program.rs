@@ -61,10 +61,8 @@ pub fn detect(settings: &Settings) -> Option<Harness> {
         ("OPENCODE", Harness::Opencode),
         ("PI_CODING_AGENT", Harness::Pi),
     ];
-    let parents =
-        marks.iter().filter(|(name, _)| settings.variable(name).is_some()).map(|(_, harness)| harness);
+    let parents = marks.into_iter().filter_map(|(name, harness)| settings.variable(name).and(Some(harness)));
     parents
-        .chain(Harness::VARIANTS)
-        .copied()
+        .chain(Harness::VARIANTS.to_vec())
         .find(|harness| find(&Runtime::Headless(*harness), settings).is_ok())
 }

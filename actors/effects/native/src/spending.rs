@@ -26,3 +26,9 @@ impl Spending {
         Signal::TurnEnded { end, usage: self.usage, cost: self.cost }
     }
 }
+
+/// The usage that an agent reports with its fresh input apart from what it read from and wrote to the cache.
+pub(crate) fn usage_from_parts([fresh, read, written, output]: [u64; 4]) -> Usage {
+    let input_tokens = fresh + read + written;
+    Usage { input_tokens, cached_input_tokens: read, cache_write_tokens: written, output_tokens: output }
+}

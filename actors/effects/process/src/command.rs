@@ -21,7 +21,7 @@ const MAX_STDERR_BYTES: usize = 16 * 1024;
 type Variable = (OsString, Option<OsString>);
 
 /// A program and its arguments, run without a shell.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 #[must_use]
 pub struct Command {
     program: OsString,
@@ -29,7 +29,7 @@ pub struct Command {
     cwd: Option<PathBuf>,
     /// Applied in order.
     env: Vec<Variable>,
-    inherits: bool,
+    has_own_environment: bool,
     keep_secrets: bool,
     is_brief: bool,
     is_shepherded: bool,
@@ -67,21 +67,7 @@ pub struct Streamed {
 
 impl Command {
     pub fn new(program: impl AsRef<OsStr>) -> Self {
-        Self {
-            program: program.as_ref().into(),
-            args: Vec::new(),
-            cwd: None,
-            env: Vec::new(),
-            inherits: true,
-            keep_secrets: false,
-            is_brief: false,
-            is_shepherded: false,
-            confinement: None,
-            stdin: None,
-            time_limit: DEFAULT_TIME_LIMIT,
-            output_limit_bytes: None,
-            cancel: Cancel::default(),
-        }
+        Self { program: program.as_ref().into(), time_limit: DEFAULT_TIME_LIMIT, ..Self::default() }
     }
 
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
@@ -104,6 +90,18 @@ impl Command {
         self
     }
 
+    pub fn envs(self, variables: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>) -> Self {
+        variables.into_iter().fold(self, |command, (name, value)| command.env(name, value))
+    }
+
+    /// Withholds those of Marina's own variables whose names `is_withheld` accepts.
+    pub fn without_inherited(self, is_withheld: impl Fn(&OsStr) -> bool) -> Self {
+        std::env::vars_os()
+            .map(|(name, _)| name)
+            .filter(|name| is_withheld(name))
+            .fold(self, Self::env_remove)
+    }
+
     pub fn env_remove(mut self, name: impl AsRef<OsStr>) -> Self {
         self.env.push((name.as_ref().into(), None));
         self
@@ -111,9 +109,8 @@ impl Command {
 
     /// Gives it these variables and none of Marina's own.
     pub fn environment(mut self, variables: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
-        self.inherits = false;
-        self.env.extend(variables.into_iter().map(|(name, value)| (name, Some(value))));
-        self
+        self.has_own_environment = true;
+        self.envs(variables)
     }
 
     /// Passes the user's credentials on, for a program that needs its own key.
@@ -187,14 +184,16 @@ impl Command {
     /// Runs for output that will be parsed, so stdout past the limit is an error and never a cut.
     pub fn capture(&self) -> Result<Captured, Error> {
         let limit_bytes = self.output_limit_bytes.unwrap_or(DEFAULT_CAPTURE_STDOUT_BYTES);
-        let mut stdout = Vec::new();
+        let (mut input, mut stdout) = (self.stdin.as_deref(), Vec::new());
         let mut sink = |chunk: &[u8]| {
             if stdout.len() + chunk.len() > limit_bytes {
                 return Err(ErrorKind::QuotaExceeded.into());
             }
             stdout.write_all(chunk)
         };
-        match self.execute_apart(self.stdin.as_deref().as_mut().map(|bytes| bytes as _), &mut sink) {
+        match keeping_stderr(|stderr| {
+            self.execute(input.as_mut().map(|bytes| bytes as _), &mut sink, Some(stderr))
+        }) {
             Ok(Streamed { ending, stderr }) => Ok(Captured { ending, stdout, stderr }),
             Err(Error::Io { program, source }) if source.kind() == ErrorKind::QuotaExceeded => {
                 Err(Error::TooMuchOutput { program, limit_bytes })
@@ -207,7 +206,9 @@ impl Command {
     ///
     /// Both should be files or memory: while either blocks, no time limit or cancel is noticed.
     pub fn stream(&self, mut input: impl BufRead, mut output: impl Write) -> Result<Streamed, Error> {
-        self.execute_apart(Some(&mut input), &mut |chunk| output.write_all(chunk))
+        keeping_stderr(|stderr| {
+            self.execute(Some(&mut input), &mut |chunk| output.write_all(chunk), Some(stderr))
+        })
     }
 
     /// Runs a program that another thread talks to, through the other ends of `stdin` and `stdout`.
@@ -218,10 +219,6 @@ impl Command {
             command.stdin(stdin).stdout(stdout).stderr(errors);
             self.supervise(command, pipes)
         })
-    }
-
-    fn execute_apart(&self, input: Option<&mut dyn BufRead>, stdout: Sink<'_>) -> Result<Streamed, Error> {
-        keeping_stderr(|sink| self.execute(input, stdout, Some(sink)))
     }
 
     fn execute(
@@ -274,7 +271,7 @@ impl Command {
         } else {
             process::Command::new(&self.program)
         };
-        if !self.inherits {
+        if self.has_own_environment {
             command.env_clear();
         }
         command.args(&self.args).envs(environment::NO_PROMPTS);

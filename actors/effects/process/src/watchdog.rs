@@ -8,8 +8,9 @@ use std::io::{self, Cursor, PipeReader, PipeWriter, Write};
 use std::os::fd::{BorrowedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use rustix::io::FdFlags;
 use rustix::process::{Pid, setsid};
 
@@ -74,7 +75,7 @@ impl Registration {
     }
 
     fn reserve() -> io::Result<Self> {
-        let mut slot = lock();
+        let mut slot = WATCHDOG.lock();
         let watchdog = Watchdog::running(&mut slot)?;
         watchdog.next_ticket += 1;
         Ok(Self { ticket: watchdog.next_ticket, writer: Arc::clone(&watchdog.writer) })
@@ -82,7 +83,7 @@ impl Registration {
 
     /// Remembers the group, in case the shell has to be replaced while it runs.
     pub(crate) fn started(&self, group: Pid) {
-        if let Some(watchdog) = &mut *lock() {
+        if let Some(watchdog) = &mut *WATCHDOG.lock() {
             watchdog.live.insert(self.ticket, group);
         }
     }
@@ -90,7 +91,7 @@ impl Registration {
 
 impl Drop for Registration {
     fn drop(&mut self) {
-        if let Some(watchdog) = &mut *lock() {
+        if let Some(watchdog) = &mut *WATCHDOG.lock() {
             watchdog.live.remove(&self.ticket);
         }
         // Both ends of the pipe stay open in this process, so the write has no way to fail.
@@ -100,7 +101,7 @@ impl Drop for Registration {
 
 /// A pipe that reaches end of file once Marina is gone and its groups have been ended.
 pub(crate) fn finished() -> io::Result<PipeReader> {
-    Watchdog::running(&mut lock())?.lifeline.0.try_clone()
+    Watchdog::running(&mut WATCHDOG.lock())?.lifeline.0.try_clone()
 }
 
 impl Watchdog {
@@ -129,10 +130,6 @@ impl Watchdog {
         }
         Ok(())
     }
-}
-
-fn lock() -> MutexGuard<'static, Option<Watchdog>> {
-    WATCHDOG.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Runs between fork and exec, so it must not allocate.

@@ -49,7 +49,9 @@ use self::project::files;
 pub use crate::launch::Fence;
 pub use crate::replica::Purpose;
 use crate::replica::Replica;
+use crate::scratch::Scratch;
 pub use crate::surface::{Parted, TestSurface, Version};
+use crate::unstarted::{Unstarted, unwritable};
 
 /// The checks of one project folder.
 #[derive(Clone, Debug)]
@@ -156,13 +158,11 @@ impl Runner {
         self.require_own_files().ok()?;
         let named: Vec<Step> = steps.iter().filter(|step| **step != Step::Detected).cloned().collect();
         let unprobed = Options { dependencies: Dependencies::None, ..Options::default() };
-        match self.plan(&named, changed, unprobed, &Cancel::default()) {
-            Ok(plan) => self
-                .missing_programs(&plan.checks)
-                .first()
-                .map(|program| NotReady(format!("Install `{program}`."))),
-            Err(why) => Some(why),
-        }
+        let plan = match self.plan(&named, changed, unprobed, &Cancel::default()) {
+            Ok(plan) => plan,
+            Err(why) => return Some(why),
+        };
+        Some(NotReady(format!("Install `{}`.", self.missing_programs(&plan.checks).first()?)))
     }
 
     /// Installs locked dependencies into a fresh copy, before [`Self::plan`]. `None` if there is
@@ -187,12 +187,10 @@ impl Runner {
     ) -> Result<Plan, NotReady> {
         self.require_own_files()?;
         let mut plan = languages::plan(self, steps, changed, options, cancel)?;
-        plan.notes.extend(self.is_contained().then(|| format!("commands ran {}", self.placement)));
-        plan.image = if let Placement::Container(container) = &self.placement {
-            Some(container.image.clone())
-        } else {
-            None
-        };
+        if let Placement::Container(container) = &self.placement {
+            plan.notes.push(format!("commands ran {}", self.placement));
+            plan.image = Some(container.image.clone());
+        }
         Ok(plan)
     }
 
@@ -224,6 +222,10 @@ impl Runner {
     fn cache_for(&self, tool: &str) -> PathBuf {
         let place = Sha256::digest(self.root.as_os_str().as_encoded_bytes());
         self.cache_dir.join(format!("{tool}-{:.12}", hex::encode(place)))
+    }
+
+    fn scratch(&self) -> Result<Scratch, Unstarted> {
+        Scratch::new(&self.cache_dir).map_err(unwritable(&self.cache_dir))
     }
 
     fn require_own_files(&self) -> Result<(), NotReady> {

@@ -20,6 +20,10 @@ pub(crate) enum Unstarted {
     },
 }
 
+impl Unstarted {
+    pub(crate) const NO_TESTS: Self = Self::Because(Exit::NoTests(0));
+}
+
 /// The standard output of a question that must be answered, asked on the host.
 pub(crate) fn answer(question: Command) -> Result<Vec<u8>, Unstarted> {
     match question.time_limit(PROBE_TIME_LIMIT).capture()? {

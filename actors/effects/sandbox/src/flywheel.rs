@@ -99,10 +99,8 @@ impl Flywheel {
             return Ok(response);
         }
         let status = response.status();
-        Err(failed(
-            method,
-            &read_json(response).await.map_or(format!("HTTP {status}"), |error| described(&error)),
-        ))
+        let why = read_json(response).await.map_or(format!("HTTP {status}"), |error| described(&error));
+        Err(failed(method, &why))
     }
 
     /// Dropping this closes the stream, which cancels the process.
@@ -117,19 +115,13 @@ impl Flywheel {
             unread.extend_from_slice(&chunk);
             while let Some((flags, message)) = take_frame(&mut unread)? {
                 if flags & END_OF_STREAM != 0 {
-                    return if message["error"].is_null() {
-                        Ok(())
-                    } else {
-                        Err(failed("Exec", &described(&message["error"])))
-                    };
+                    let error = &message["error"];
+                    return if error.is_null() { Ok(()) } else { Err(failed("Exec", &described(error))) };
                 }
                 let event = message.get("process").unwrap_or(&message["body"]["value"]);
                 if event["kind"].as_str().is_some_and(|kind| kind.ends_with("STDOUT")) {
-                    output(
-                        &STANDARD
-                            .decode(event["data"].as_str().unwrap_or_default())
-                            .map_err(|why| failed("Exec", &why.to_string()))?,
-                    );
+                    let data = STANDARD.decode(event["data"].as_str().unwrap_or_default());
+                    output(&data.map_err(|why| failed("Exec", &why.to_string()))?);
                 } else if let Some(error) = event["error"].as_str().filter(|error| !error.is_empty()) {
                     return Err(failed("Exec", error));
                 }
@@ -161,10 +153,8 @@ impl Provider for Flywheel {
     }
 
     fn create(&self, address: &Address, _: &mut dyn FnMut(&str), cancel: &Cancel) -> Result<String, Refusal> {
-        let machine = field(
-            &self.call("CreateSandbox", address, json!({"image": self.settings.image, "keepAlive": true}))?,
-            "sandboxId",
-        )?;
+        let request = json!({"image": self.settings.image, "keepAlive": true});
+        let machine = field(&self.call("CreateSandbox", address, request)?, "sandboxId")?;
         let address = &Address { machine, ..address.clone() };
         Guest { provider: self, address, cancel }
             .text("/", r#"mkdir -p "$1""#, &[PROJECTS])
@@ -185,14 +175,14 @@ impl Provider for Flywheel {
 
     /// The session is this sandbox's alone, so whatever it lists is what a lost answer left.
     fn remove(&self, address: &Address) -> Result<(), Refusal> {
-        self.listed(address)?.iter().filter(|sandbox| state_of(sandbox).is_some()).try_for_each(|sandbox| {
+        for sandbox in self.listed(address)?.iter().filter(|sandbox| state_of(sandbox).is_some()) {
             self.call(
                 "StopSandbox",
                 &Address { machine: field(sandbox, "id")?, ..address.clone() },
                 json!({}),
-            )
-            .map(drop)
-        })
+            )?;
+        }
+        Ok(())
     }
 
     fn network(&self, _: &Address) -> Result<Option<String>, Refusal> {
@@ -206,10 +196,8 @@ impl Provider for Flywheel {
         output: &mut dyn FnMut(&[u8]),
         cancel: &Cancel,
     ) -> Result<Ending, Refusal> {
-        let (token, request) = (
-            self.capability(address)?,
-            addressed(address, json!({"command": "/bin/sh", "args": arguments, "cwd": "/"})),
-        );
+        let token = self.capability(address)?;
+        let request = addressed(address, json!({"command": "/bin/sh", "args": arguments, "cwd": "/"}));
         block_on(async {
             let cancelled = async {
                 while !cancel.is_cancelled() {
@@ -226,12 +214,10 @@ impl Provider for Flywheel {
 
     fn upload(&self, address: &Address, path: &str, bytes: &[u8], cancel: &Cancel) -> Result<(), Refusal> {
         let guest = Guest { provider: self, address, cancel };
-        let append = |piece| {
-            guest
-                .text("/", r#"printf %s "$2" | base64 -d >>"$1""#, &[path, &STANDARD.encode(piece)])
-                .map(drop)
-        };
-        bytes.chunks(UPLOAD_PIECE_BYTES).try_for_each(append)
+        for piece in bytes.chunks(UPLOAD_PIECE_BYTES) {
+            guest.text("/", r#"printf %s "$2" | base64 -d >>"$1""#, &[path, &STANDARD.encode(piece)])?;
+        }
+        Ok(())
     }
 
     fn publish(&self, address: &Address, port: u16) -> Result<(String, String), Refusal> {

@@ -38,14 +38,7 @@ impl Guest<'_> {
         let (started, words): (_, Vec<&str>) = (Instant::now(), argv.0.iter().map(String::as_str).collect());
         let Output { exit, bytes } = self.script(directory, r#"exec "$@""#, &words, MAX_TEXT_BYTES)?;
         let duration_ms = u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX);
-        Ok(Ran {
-            exit,
-            duration_ms,
-            output: String::from_utf8_lossy(&bytes).into_owned(),
-            tests: None,
-            cases: None,
-            is_exit_only: false,
-        })
+        Ok(Ran { duration_ms, output: String::from_utf8_lossy(&bytes).into_owned(), ..Ran::silent(exit) })
     }
 
     /// What a script that must succeed has printed, or its head and tail.

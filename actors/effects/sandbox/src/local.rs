@@ -60,11 +60,8 @@ impl Provider for Local {
     }
 
     fn reserve(&self, id: &str) -> Result<Address, Refusal> {
-        self.engine().map(|_| Address {
-            provider: self.kind(),
-            reservation: format!("marina-{id}"),
-            machine: String::new(),
-        })
+        self.engine()?;
+        Ok(Address { provider: self.kind(), reservation: format!("marina-{id}"), machine: String::new() })
     }
 
     /// Its user is root, so that it can install packages, but a root with no capability.
@@ -92,17 +89,12 @@ impl Provider for Local {
     }
 
     fn state(&self, address: &Address) -> Result<Option<State>, Refusal> {
-        let found = self.ask(&[
-            "ps",
-            "--all",
-            &format!("--filter=name={}", address.reservation),
-            "--format={{.Status}}",
-        ])?;
-        Ok((!found.is_empty()).then_some(if found.starts_with("Up") {
-            State::Running
-        } else {
-            State::Hibernated
-        }))
+        let filter = format!("--filter=name={}", address.reservation);
+        Ok(match self.ask(&["ps", "--all", &filter, "--format={{.Status}}"])? {
+            status if status.is_empty() => None,
+            status if status.starts_with("Up") => Some(State::Running),
+            _ => Some(State::Hibernated),
+        })
     }
 
     fn hibernate(&self, address: &Address) -> Result<(), Refusal> {
@@ -168,7 +160,7 @@ impl Provider for Local {
             self.exec(address, &["--interactive"], CONNECT)?.arg(port.to_string()).time_limit(Duration::MAX);
         let relay =
             Relay::open(connect).map_err(|why| broken(format!("Cannot listen on loopback: {why}.")))?;
-        let (url, key) = (format!("http://{}", relay.address()), uuid::Uuid::new_v4().to_string());
+        let (url, key) = (format!("http://{}", relay.address), uuid::Uuid::new_v4().to_string());
         self.relays.lock().insert(key.clone(), relay);
         Ok((url, key))
     }

@@ -71,31 +71,20 @@ impl Guest<'_> {
     }
 
     pub fn diff_project(&self, name: &Label, base: &str) -> Result<String, Refusal> {
-        self.text(
-            &directory(name),
-            &format!(r#"{TREE} now=$(tree -u) && git diff --no-color --no-ext-diff "$1" "$now""#),
-            &[base],
-        )
+        let script = format!(r#"{TREE} now=$(tree -u) && git diff --no-color --no-ext-diff "$1" "$now""#);
+        self.text(&directory(name), &script, &[base])
     }
 
     /// Between two of its trees.
     pub fn export_patch(&self, name: &Label, base: &str, now: &str) -> Result<Vec<u8>, Refusal> {
-        self.product(
-            &directory(name),
-            r#"git diff-tree -p --binary "$1" "$2" >"$out""#,
-            &[base, now],
-            ("The patch", MAX_PATCH_BYTES),
-        )
+        let script = r#"git diff-tree -p --binary "$1" "$2" >"$out""#;
+        self.product(&directory(name), script, &[base, now], ("The patch", MAX_PATCH_BYTES))
     }
 
     /// It is refused unless it could be imported again.
     pub fn export_archive(&self, name: &Label) -> Result<Vec<u8>, Refusal> {
-        archive::repack(&self.product(
-            &directory(name),
-            r#"tar -czf "$out" ."#,
-            &[],
-            ("The archive", ARCHIVE_BYTES),
-        )?)
+        let script = r#"tar -czf "$out" ."#;
+        archive::repack(&self.product(&directory(name), script, &[], ("The archive", ARCHIVE_BYTES))?)
     }
 
     pub fn has_project(&self, name: &Label) -> Result<bool, Refusal> {

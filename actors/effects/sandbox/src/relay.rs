@@ -12,7 +12,7 @@ use marina_process::{Cancel, Command};
 const MAX_CONNECTIONS: usize = 32;
 
 pub(crate) struct Relay {
-    address: SocketAddr,
+    pub(crate) address: SocketAddr,
     cancel: Cancel,
     listening: Option<JoinHandle<()>>,
 }
@@ -32,15 +32,8 @@ impl Relay {
                 }
             }
         };
-        Ok(Self {
-            address,
-            cancel,
-            listening: Some(Builder::new().name("marina-relay".into()).spawn(listen)?),
-        })
-    }
-
-    pub(crate) fn address(&self) -> SocketAddr {
-        self.address
+        let listening = Some(Builder::new().name("marina-relay".into()).spawn(listen)?);
+        Ok(Self { address, cancel, listening })
     }
 }
 

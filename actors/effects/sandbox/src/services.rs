@@ -56,14 +56,12 @@ impl Guest<'_> {
     }
 
     /// Those of `processes` that still run.
-    pub fn living(&self, processes: Vec<Process>) -> Result<Vec<Process>, Refusal> {
+    pub fn living(&self, mut processes: Vec<Process>) -> Result<Vec<Process>, Refusal> {
         let pids: Vec<String> = processes.iter().map(|process| process.pid.to_string()).collect();
         let script = [COMMON, r#"for pid; do echo "$pid $(born "$pid")"; done"#].concat();
         let said = self.text("/", &script, &pids.iter().map(String::as_str).collect::<Vec<_>>())?;
-        Ok(processes
-            .into_iter()
-            .filter(|Process { pid, born }| said.lines().any(|line| line == format!("{pid} {born}")))
-            .collect())
+        processes.retain(|Process { pid, born }| said.lines().any(|line| line == format!("{pid} {born}")));
+        Ok(processes)
     }
 
     pub fn service_logs(&self, service: &Service) -> Result<String, Refusal> {

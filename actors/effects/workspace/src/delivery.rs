@@ -5,50 +5,53 @@ use std::io::{self, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 
 use marina_engine::project::source::{ContentHash, FileDigest};
-use sha2::{Digest, Sha256};
 
-use crate::Error;
 use crate::copy::Destination;
 use crate::files::root::{Root, Stat};
-use crate::git::Mode;
+use crate::git::{Format, Hashed, Mode};
 use crate::limits::CHUNK_BYTES;
 use crate::paths::parents;
+use crate::{Error, Workspace};
 
-pub(crate) fn digests(root: &Root, requests: &[String]) -> Result<Vec<FileDigest>, Error> {
-    find_all(root, requests)?.iter().map(|file| file.stream(root, io::sink())).collect()
-}
-
-pub(crate) fn lay_out(root: &Root, requests: &[String], dir: &Path) -> Result<Vec<FileDigest>, Error> {
-    let mut destination = Destination::new(dir)?;
-    let mut copied = HashMap::new();
-    let copy_one = |file: Named| {
-        if destination.claim(&file.path)? {
-            let output = destination.create(&file.path, file.mode)?;
-            copied.insert(file.path.clone(), file.stream(root, output)?);
-        }
-        // A file that is named twice is copied once.
-        let digest = copied.get(&file.path).ok_or_else(|| Error::Unsettled(file.path.clone()))?;
-        Ok(FileDigest { path: file.request.into(), ..digest.clone() })
-    };
-    find_all(root, requests)?.into_iter().map(copy_one).collect()
-}
-
-pub(crate) fn read_whole(
-    root: &Root,
-    request: &str,
-    limit_bytes: u64,
-) -> Result<(String, FileDigest), Error> {
-    let file = Named::find(root, request)?;
-    if file.size > limit_bytes {
-        return Err(Error::TooLong { path: file.path, limit_bytes });
+impl Workspace {
+    /// Each path must be relative and name a regular file, through no symbolic link.
+    pub fn digests(&self, requests: &[String]) -> Result<Vec<FileDigest>, Error> {
+        let root = &self.open()?;
+        find_all(root, requests)?.iter().map(|file| file.stream(root, io::sink())).collect()
     }
-    let mut bytes = Vec::new();
-    let digest = file.stream(root, &mut bytes)?;
-    let text = String::from_utf8(bytes).map_err(|error| {
-        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-        Error::NotUtf8 { path: file.path, line: memchr::memchr_iter(b'\n', valid).count() + 1 }
-    })?;
-    Ok((text, digest))
+
+    /// Copies just these files into `dir`. The digests are of the bytes that were copied.
+    pub fn lay_out_files(&self, requests: &[String], dir: &Path) -> Result<Vec<FileDigest>, Error> {
+        let root = &self.open()?;
+        let mut destination = Destination::new(dir)?;
+        let mut copied = HashMap::new();
+        let copy_one = |file: Named| {
+            if destination.claim(&file.path)? {
+                let output = destination.create(&file.path, file.mode)?;
+                copied.insert(file.path.clone(), file.stream(root, output)?);
+            }
+            // A file that is named twice is copied once.
+            let digest = copied.get(&file.path).ok_or_else(|| Error::Unsettled(file.path.clone()))?;
+            Ok(FileDigest { path: file.request.into(), ..digest.clone() })
+        };
+        find_all(root, requests)?.into_iter().map(copy_one).collect()
+    }
+
+    /// A file's text and the digest of the same bytes, under the rules of [`Self::digests`].
+    pub fn read_whole(&self, request: &str, limit_bytes: u64) -> Result<(String, FileDigest), Error> {
+        let root = &self.open()?;
+        let file = Named::find(root, request)?;
+        if file.size > limit_bytes {
+            return Err(Error::TooLong { path: file.path, limit_bytes });
+        }
+        let mut bytes = Vec::new();
+        let digest = file.stream(root, &mut bytes)?;
+        let text = String::from_utf8(bytes).map_err(|error| {
+            let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+            Error::NotUtf8 { path: file.path, line: memchr::memchr_iter(b'\n', valid).count() + 1 }
+        })?;
+        Ok((text, digest))
+    }
 }
 
 /// Applies the limits before any file is read.
@@ -97,31 +100,15 @@ impl<'a> Named<'a> {
     }
 
     fn stream(&self, root: &Root, output: impl Write) -> Result<FileDigest, Error> {
-        let mut tee = Tee { output, hasher: Sha256::new() };
+        let mut hashed = Hashed { inner: output, hasher: Format::Sha256.hasher() };
         // The byte past the end shows a file that has grown since the limits were applied.
         let copied = root.files().open(&self.path, self.mode).and_then(|file| {
-            io::copy(&mut BufReader::with_capacity(CHUNK_BYTES, file.take(self.size + 1)), &mut tee)
+            io::copy(&mut BufReader::with_capacity(CHUNK_BYTES, file.take(self.size + 1)), &mut hashed)
         });
         if copied.map_err(Error::io("read", &self.path))? != self.size {
             return Err(Error::Unsettled(self.path.clone()));
         }
-        let sha256 = ContentHash(hex::encode(tee.hasher.finalize()));
+        let sha256 = ContentHash(hashed.hasher.finish().to_string());
         Ok(FileDigest { path: self.request.into(), bytes: self.size, sha256 })
-    }
-}
-
-struct Tee<W> {
-    output: W,
-    hasher: Sha256,
-}
-
-impl<W: Write> Write for Tee<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.hasher.update(bytes);
-        self.output.write_all(bytes).map(|()| bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.output.flush()
     }
 }

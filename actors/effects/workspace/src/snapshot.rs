@@ -3,7 +3,6 @@
 //! Every file that is stored is read every time: a cache keyed on size and time would miss a quick edit. Hashing
 //! happens in process, so Git runs only to list the paths, say what it lacks and store that.
 
-use std::collections::HashSet;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -11,36 +10,42 @@ use std::time::Instant;
 use marina_engine::project::source::{Snapshot, TreeId};
 use rayon::prelude::*;
 
-use crate::Error;
 use crate::files::inventory::{self, Entry, Tracking};
 use crate::files::large;
 use crate::files::root::{Files, Root, Stat};
 use crate::files::walk::heaviest;
-use crate::git::{Format, Id, Item, Kind, Mode, Pack, Store, Stores, build_trees};
+use crate::git::{Format, Id, Item, Kind, Mode, Pack, Store, build_trees};
 use crate::limits::{SCAN_TIME, SNAPSHOT_TRIES};
 use crate::paths::shown;
+use crate::{Error, Workspace};
 
-pub(crate) fn take(root: &Root, stores: &Stores) -> Result<Snapshot, Error> {
-    until_settled(|| {
-        let entries = inventory::take(root, stores.repository())?;
-        let (format, mut sources) = (stores.private().format(), find(root, &entries)?);
-        let large = take_large(root, format, &mut sources)?;
-        let files = hash(root, format, sources)?;
-        let left_out = large.iter().map(|(source, _)| shown(&source.entry.path)).collect();
-        let mut named: Vec<_> =
-            large.iter().map(|(source, id)| (&source.entry.path, Item::left_out(*id))).collect();
-        let mut nested = Vec::new();
-        for entry in &entries {
-            if let Tracking::Nested(commit) = entry.tracking {
-                nested.push(shown(&entry.path));
-                let present = matches!(root.files().stat(&entry.path)?, Some(Stat::Directory));
-                named.extend(
-                    commit.filter(|_| present).map(|id| (&entry.path, Item { mode: Mode::Submodule, id })),
-                );
+impl Workspace {
+    /// Stores the raw bytes of tracked and unignored files, durably, as a tree.
+    pub fn snapshot(&self) -> Result<Snapshot, Error> {
+        let (root, stores) = (&self.open()?, self.stores()?);
+        until_settled(|| {
+            let entries = inventory::take(root, stores.repository())?;
+            let (format, mut sources) = (stores.private().format(), find(root, &entries)?);
+            let large = take_large(root, format, &mut sources)?;
+            let files = hash(root, format, sources)?;
+            let left_out = large.iter().map(|(source, _)| shown(&source.entry.path)).collect();
+            let mut named: Vec<_> =
+                large.iter().map(|(source, id)| (&source.entry.path, Item::left_out(*id))).collect();
+            let mut nested = Vec::new();
+            for entry in &entries {
+                if let Tracking::Nested(commit) = entry.tracking {
+                    nested.push(shown(&entry.path));
+                    let present = matches!(root.files().stat(&entry.path)?, Some(Stat::Directory));
+                    named.extend(
+                        commit
+                            .filter(|_| present)
+                            .map(|id| (&entry.path, Item { mode: Mode::Submodule, id })),
+                    );
+                }
             }
-        }
-        Ok(Snapshot { tree: store(root, stores.private(), &files, named)?, nested, left_out })
-    })
+            Ok(Snapshot { tree: store(root, stores.private(), &files, named)?, nested, left_out })
+        })
+    }
 }
 
 pub(crate) fn until_settled<T>(attempt: impl Fn() -> Result<T, Error>) -> Result<T, Error> {
@@ -90,8 +95,9 @@ pub(crate) fn store<'a>(
         }
         if !missing.is_empty() {
             let pack = store.new_pack(missing.len())?;
-            take_missing(&mut blobs, |blob| blob.1, &mut missing);
-            take_missing(&mut trees, |tree| tree.0, &mut missing);
+            // Each id is taken once, since equal files share one.
+            blobs.retain(|(_, id)| missing.remove(id));
+            trees.retain(|(id, _)| missing.remove(id));
             fill(root, &pack, &blobs, &trees)?;
             store.store(pack)?;
         }
@@ -163,11 +169,6 @@ pub(crate) fn blob_id(
         return Err(Error::Unsettled(path.into()));
     }
     Ok(hasher.finish())
-}
-
-/// Keeps one of each object that is missing: equal files share an id.
-fn take_missing<T>(objects: &mut Vec<T>, id: impl Fn(&T) -> Id, missing: &mut HashSet<Id>) {
-    objects.retain(|object| missing.remove(&id(object)));
 }
 
 /// Trees go last, so that a crash never leaves a stored tree whose files are not.

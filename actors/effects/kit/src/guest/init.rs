@@ -7,10 +7,9 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::net::{Ipv4Addr, TcpListener};
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use rustix::fs::{Mode, OFlags};
@@ -100,11 +99,10 @@ fn streams(wiring: Wiring) -> io::Result<([OwnedFd; 3], Vec<OwnedFd>)> {
 
 fn locate(name: &OsStr, path: &str) -> Option<PathBuf> {
     if name.as_encoded_bytes().contains(&b'/') {
-        return Some(name.into());
+        Some(name.into())
+    } else {
+        which::which_in(name, Some(path), "/").ok()
     }
-    let can_run =
-        |file: &PathBuf| file.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
-    path.split(':').map(|dir| Path::new(dir).join(name)).find(can_run)
 }
 
 /// A signal goes to the program's whole group, as a terminal's does.

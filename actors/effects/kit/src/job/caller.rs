@@ -32,11 +32,8 @@ impl Caller {
             let [stdin, stdout, stderr] = streams;
             // Reading its terminal would stop a process that is in the background.
             let is_behind = tcgetpgrp(io::stdin()).is_ok_and(|front| front != getpgrp());
-            let mut caller = Self::of([
-                if is_behind { File::open("/dev/null")?.into() } else { stdin? },
-                stdout?,
-                stderr?,
-            ]);
+            let stdin = if is_behind { File::open("/dev/null")?.into() } else { stdin? };
+            let mut caller = Self::of([stdin, stdout?, stderr?]);
             if caller.stdio.iter().all(File::is_terminal) {
                 let size = tcgetwinsize(&caller.stdio[0])?;
                 caller.wiring = Wiring::Terminal { rows: size.ws_row, columns: size.ws_col };

@@ -111,11 +111,8 @@ impl Supervisor<'_, '_> {
     fn attach(&mut self, init: UnixStream, mut handed: Vec<OwnedFd>) -> io::Result<Running> {
         let proxy =
             self.proxy.take().and_then(|proxy| Some(proxy.serve(handed.pop()?.into()))).transpose()?;
-        Ok(Running {
-            streams: Streams::join(self.caller, handed, self.job.limits.output_bytes)?,
-            init,
-            proxy,
-        })
+        let streams = Streams::join(self.caller, handed, self.job.limits.output_bytes)?;
+        Ok(Running { streams, init, proxy })
     }
 
     fn end(&mut self, why: Ending) {
@@ -128,10 +125,10 @@ impl Supervisor<'_, '_> {
 
     /// The container ends when its first process loses the socket, and each child when it loses its caller.
     fn hang_up(&self) {
-        let sockets = self.running.iter().map(|running| &running.init);
-        sockets
-            .chain(self.children.iter().map(|(socket, _)| socket))
-            .for_each(|socket| drop(socket.shutdown(Shutdown::Both)));
+        let (init, children) = (self.running.iter().map(|running| &running.init), self.children.iter());
+        for socket in init.chain(children.map(|(socket, _)| socket)) {
+            drop(socket.shutdown(Shutdown::Both));
+        }
     }
 
     fn start_child(&mut self, socket: UnixStream) -> io::Result<()> {
@@ -191,14 +188,9 @@ fn serve_call(parent: &Job, socket: &UnixStream) -> io::Result<()> {
     let directory =
         Some(Path::new(&directory)).filter(|own| own.starts_with(&project.root)).unwrap_or(&project.root);
     let report = KitName::parse(&kit).map_err(Error::from).and_then(|kit| {
-        let request = JobRequest {
-            kit: &kit,
-            arguments: &arguments,
-            project,
-            directory,
-            is_split: false,
-            parent: Some(parent),
-        };
+        let (kit, arguments) = (&kit, &arguments);
+        let request =
+            JobRequest { kit, arguments, project, directory, is_split: false, parent: Some(parent) };
         parent.kits.start(&request, caller)
     });
     channel::send(socket, &report.unwrap_or_else(Report::from), &[])

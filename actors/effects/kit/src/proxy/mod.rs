@@ -171,10 +171,10 @@ impl Target {
 impl Client {
     async fn answer(self, request: Request<Incoming>) -> Result<Response<Body>, Refused> {
         let (uri, is_tunnel) = (request.uri(), request.method() == Method::CONNECT);
-        let port = if is_tunnel {
-            uri.port_u16()
-        } else {
-            (uri.scheme_str() == Some("http")).then(|| uri.port_u16().unwrap_or(80))
+        let port = match uri.scheme_str() {
+            _ if is_tunnel => uri.port_u16(),
+            Some("http") => uri.port_u16().or(Some(80)),
+            _ => None,
         };
         let target = uri.host().zip(port).map(|(host, port)| Target { host: host.to_owned(), port });
         let target =
@@ -222,11 +222,6 @@ async fn converse<Answer: Future<Output = Result<Response<Body>, Refused>>>(
         async { Ok::<_, Infallible>(answer.await.unwrap_or_else(Refused::into_response)) }
     });
     // The job learns of a broken connection by itself.
-    drop(
-        http1::Builder::new()
-            .half_close(true)
-            .serve_connection(TokioIo::new(stream), service)
-            .with_upgrades()
-            .await,
-    );
+    let connection = http1::Builder::new().half_close(true).serve_connection(TokioIo::new(stream), service);
+    drop(connection.with_upgrades().await);
 }

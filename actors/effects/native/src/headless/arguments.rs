@@ -28,54 +28,29 @@ pub(super) fn complete(
     subagents: bool,
     prompt: String,
 ) -> (Command, String) {
-    let with = |words: &str| command.clone().args(words.split(' '));
-    // So that a prompt never looks like an option.
-    let argument = format!("Task: {prompt}");
-    match harness {
-        Harness::Claude => {
-            let tools = format!("{CLAUDE_TOOLS}{}", if subagents { ",Task" } else { "" });
-            let command = with(
-                "-p --output-format stream-json --verbose --permission-mode acceptEdits --strict-mcp-config",
-            );
-            (
-                command.args([
-                    "--tools",
-                    &tools,
-                    "--allowedTools",
-                    "WebSearch,WebFetch",
-                    "--disallowedTools",
-                    "Bash",
-                ]),
-                prompt,
-            )
-        }
-        Harness::Codex if subagents => (with("exec --json -s workspace-write -"), prompt),
-        Harness::Codex => {
-            (with("exec --json -s workspace-write --disable multi_agent --disable multi_agent_v2 -"), prompt)
-        }
-        Harness::Cursor => {
-            (with("-p --output-format stream-json --sandbox enabled --trust").arg(argument), String::new())
-        }
-        Harness::Droid => (
-            with("exec -o stream-json --auto low --disabled-tools").args([DROID_WITHHELD, &argument]),
-            String::new(),
+    let line = match harness {
+        Harness::Claude => &format!(
+            "-p --output-format stream-json --verbose --permission-mode acceptEdits --strict-mcp-config \
+             --tools {CLAUDE_TOOLS}{} --allowedTools WebSearch,WebFetch --disallowedTools Bash",
+            if subagents { ",Task" } else { "" }
         ),
-        Harness::Opencode => (with("run --pure --format json --title marina"), prompt),
+        Harness::Codex if subagents => "exec --json -s workspace-write -",
+        Harness::Codex => "exec --json -s workspace-write --disable multi_agent --disable multi_agent_v2 -",
+        Harness::Cursor => "-p --output-format stream-json --sandbox enabled --trust",
+        Harness::Droid => &format!("exec -o stream-json --auto low --disabled-tools {DROID_WITHHELD}"),
+        Harness::Opencode => "run --pure --format json --title marina",
         Harness::Grok => {
-            let command =
-                with("--output-format streaming-messages-json --permission-mode acceptEdits --no-subagents");
-            (
-                command.args([
-                    "--tools",
-                    "read_file,search_replace,list_dir,grep,todo_write",
-                    "-p",
-                    &argument,
-                ]),
-                String::new(),
-            )
+            "--output-format streaming-messages-json --permission-mode acceptEdits --no-subagents \
+             --tools read_file,search_replace,list_dir,grep,todo_write -p"
         }
-        Harness::Pi => {
-            (with("-p --mode json --tools read,edit,write,grep,find,ls --no-extensions --no-skills"), prompt)
+        Harness::Pi => "-p --mode json --tools read,edit,write,grep,find,ls --no-extensions --no-skills",
+    };
+    let command = command.args(line.split(' '));
+    match harness {
+        // The prefix keeps a prompt from looking like an option.
+        Harness::Cursor | Harness::Droid | Harness::Grok => {
+            (command.arg(format!("Task: {prompt}")), String::new())
         }
+        Harness::Claude | Harness::Codex | Harness::Opencode | Harness::Pi => (command, prompt),
     }
 }

@@ -40,11 +40,8 @@ impl Log {
         let text = String::from_utf8_lossy(lines).into_owned();
         let text = self.secrets.iter().fold(text, |text, secret| text.replace(secret, "[secret]"));
         self.room_bytes = self.room_bytes.saturating_sub(text.len());
-        drop(self.file.write_all(if self.room_bytes == 0 {
-            b"[The rest is left out.]\n"
-        } else {
-            text.as_bytes()
-        }));
+        let text = if self.room_bytes == 0 { "[The rest is left out.]\n" } else { &text };
+        drop(self.file.write_all(text.as_bytes()));
     }
 }
 

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::json::Lenient;
 use crate::protocols::{claude, pi};
-use crate::spending::Spending;
+use crate::spending::{Spending, usage_from_parts};
 
 #[derive(Default)]
 pub(super) struct Report {
@@ -40,15 +40,10 @@ impl Report {
             (Harness::Codex, "turn.failed") => self.failure = Some(event["error"]["message"].text().into()),
             (Harness::Opencode, "text") => self.text = part["text"].text().into(),
             (Harness::Opencode, "step_finish") => {
-                let tokens = &part["tokens"];
-                let (read, written) = (tokens["cache"]["read"].count(), tokens["cache"]["write"].count());
-                let usage = Usage {
-                    input_tokens: tokens["input"].count() + read + written,
-                    cached_input_tokens: read,
-                    cache_write_tokens: written,
-                    output_tokens: tokens["output"].count(),
-                };
-                self.spent.add(usage, part["cost"].dollars());
+                let (tokens, cache) = (&part["tokens"], &part["tokens"]["cache"]);
+                let parts =
+                    [&tokens["input"], &cache["read"], &cache["write"], &tokens["output"]].map(Value::count);
+                self.spent.add(usage_from_parts(parts), part["cost"].dollars());
                 self.is_complete = true;
             }
             (Harness::Opencode, "error") => {

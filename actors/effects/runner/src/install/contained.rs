@@ -8,8 +8,7 @@ use super::{MAX_LOCKFILE_BYTES, recorded};
 use crate::container::{self, SITE_PACKAGES, UV_ENVIRONMENT};
 use crate::project::files;
 use crate::project::package::Package;
-use crate::scratch::Scratch;
-use crate::unstarted::{Unstarted, unwritable};
+use crate::unstarted::Unstarted;
 use crate::{Runner, languages, output};
 
 const POLICY: &str = "locked packages only, in the container; no install scripts";
@@ -21,29 +20,23 @@ pub(super) fn run(
     cancel: &Cancel,
 ) -> Result<Option<Installation>, NotReady> {
     let manager = manager(runner, dependencies)?;
-    let frozen = |manager| vec![manager, "install", "--frozen-lockfile", "--ignore-scripts"];
-    let (argv, lockfile) = match manager {
-        Dependencies::Npm => (
-            vec!["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund", "--include=dev"],
-            "package-lock.json",
-        ),
-        Dependencies::Pnpm => (frozen("pnpm"), "pnpm-lock.yaml"),
-        Dependencies::Yarn => (frozen("yarn"), "yarn.lock"),
-        Dependencies::Bun => (frozen("bun"), "bun.lock"),
-        Dependencies::Uv => (vec!["uv", "sync", "--frozen"], "uv.lock"),
+    let (line, lockfile) = match manager {
+        Dependencies::Npm => {
+            ("npm ci --ignore-scripts --no-audit --no-fund --include=dev", "package-lock.json")
+        }
+        Dependencies::Pnpm => ("pnpm install --frozen-lockfile --ignore-scripts", "pnpm-lock.yaml"),
+        Dependencies::Yarn => ("yarn install --frozen-lockfile --ignore-scripts", "yarn.lock"),
+        Dependencies::Bun => ("bun install --frozen-lockfile --ignore-scripts", "bun.lock"),
+        Dependencies::Uv => ("uv sync --frozen", "uv.lock"),
         Dependencies::Pip => {
-            let flags = [
-                "--require-hashes",
-                "--only-binary=:all:",
-                "--target",
-                SITE_PACKAGES,
-                "-r",
-                "requirements.txt",
-            ];
-            ([&["python", "-m", "pip", "install"][..], &flags].concat(), "requirements.txt")
+            ("python -m pip install --require-hashes --only-binary=:all:", "requirements.txt")
         }
         Dependencies::Check | Dependencies::None | Dependencies::Auto => return Ok(None),
     };
+    let mut argv: Vec<&str> = line.split(' ').collect();
+    if manager == Dependencies::Pip {
+        argv.extend(["--target", SITE_PACKAGES, "-r", lockfile]);
+    }
     let obstacle = match runner.mounted() {
         None => Some("sync:patch starts every command from its image, which must hold the dependencies"),
         Some(container) if !container.has_network => Some("an install needs a container with network:on"),
@@ -60,8 +53,9 @@ pub(super) fn run(
     let command = command.env("UV_PROJECT_ENVIRONMENT", UV_ENVIRONMENT);
     let policy = if manager == Dependencies::Uv { UV_POLICY } else { POLICY };
     let installation = recorded(&argv, policy, (lockfile, &bytes), || {
-        let scratch = Scratch::new(&runner.cache_dir).map_err(unwritable(&runner.cache_dir));
-        match scratch.and_then(|scratch| container::run(runner, command, runner.time_limit, &scratch, |_| {}))
+        match runner
+            .scratch()
+            .and_then(|scratch| container::run(runner, command, runner.time_limit, &scratch, |_| {}))
         {
             Ok(finished) => (output::exit_of(finished.ending), finished.output),
             Err(Unstarted::Rejected { ending, output }) => (output::exit_of(ending), output),

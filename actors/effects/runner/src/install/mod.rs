@@ -4,7 +4,7 @@ mod bun;
 mod contained;
 mod npm;
 
-use std::env;
+use std::ffi::OsStr;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -66,7 +66,7 @@ pub(crate) fn run(
     let Installer { argv, lockfile, .. } = *installer;
     let is_owner = |folder: &&Path| {
         folder.join(lockfile).is_file()
-            && (*folder == runner.root || Package::read(folder).is_ok_and(|it| it.has_workspaces()))
+            && (*folder == runner.root || Package::read(folder).is_ok_and(|it| it.has_workspaces))
     };
     let folder = runner.folders_upward().find(is_owner).ok_or_else(|| {
         NotReady(format!(
@@ -84,9 +84,8 @@ pub(crate) fn run(
         NotReady(format!("`{}` was not found. Install it or add its folder to PATH.", argv[0]))
     })?;
 
-    let others = env::vars_os().map(|(name, _)| name);
-    let others = others.filter(|name| !INHERITED.iter().any(|kept| name.eq_ignore_ascii_case(kept)));
-    let command = others.fold(Command::new(program), Command::env_remove).env("CI", "1").env("NO_COLOR", "1");
+    let is_other = |name: &OsStr| !INHERITED.iter().any(|kept| name.eq_ignore_ascii_case(kept));
+    let command = Command::new(program).without_inherited(is_other).env("CI", "1").env("NO_COLOR", "1");
     let command = command.args(&argv[1..]).cwd(folder).time_limit(TIME_LIMIT).cancel(cancel);
     Ok(Some(recorded(argv, POLICY, (lockfile, &bytes), || {
         execute(runner, installer, command).unwrap_or_else(|error| {

@@ -24,7 +24,7 @@ fn admit(folder: &Path, text: &str) -> Result<(), NotReady> {
     if folder.join("npm-shrinkwrap.json").exists() {
         return Err(refusal("npm-shrinkwrap.json would override the lockfile"));
     }
-    if Package::read(folder)?.has_workspaces() {
+    if Package::read(folder)?.has_workspaces {
         return Err(refusal("npm workspaces are not supported"));
     }
     let packages = lock["packages"].as_object().filter(|_| lock["lockfileVersion"] == 3);

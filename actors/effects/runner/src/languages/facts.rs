@@ -15,6 +15,8 @@ pub(crate) struct Facts {
     pub(crate) extensions: &'static [&'static str],
     /// A folder further down is a project only if it has one of these.
     pub(crate) manifests: &'static [&'static str],
+    /// Each package manager, after the file that shows it. The first whose file is there counts, and "" is always there.
+    pub(crate) managers: &'static [(&'static str, &'static str)],
     /// Each with the command that installs it, or with nothing if it comes with the project's dependencies.
     pub(crate) programs: &'static [(&'static str, &'static str)],
     /// Matches a command that starts a test runner whose report Marina can read. Its words have no folders.
@@ -48,6 +50,7 @@ impl Facts {
         name: "",
         extensions: &[],
         manifests: &[],
+        managers: &[],
         programs: &[],
         runner: NEVER,
         caches: &[],

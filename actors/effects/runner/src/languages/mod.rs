@@ -90,16 +90,19 @@ pub(crate) trait Language {
 
     /// With no tests to run, a test command still shows that the source compiles.
     fn add_untested(&self, planning: &mut Planning<'_>) -> Result<(), NotReady> {
-        let argv = self.test(planning, &[])?;
+        let argv = self.plan_test(planning, &[])?;
         planning.add_build(argv)
     }
 
-    fn package_manager(&self, _root: &Path) -> Option<String> {
-        None
+    fn package_manager(&self, root: &Path) -> Option<String> {
+        let found = self.facts().managers.iter().find(|(file, _)| root.join(file).exists());
+        found.map(|(_, manager)| (*manager).to_owned())
     }
 
     /// The whole chain, as far as files alone can tell.
-    fn expected(&self, root: &Path) -> Result<Vec<Argv>, NotReady>;
+    fn expected(&self, root: &Path) -> Result<Vec<Argv>, NotReady> {
+        Ok(vec![self.test(root, &[])?])
+    }
 
     /// Adds to a plan what comes before the tests. Returns whether there are tests.
     fn before_tests(&self, _: &mut Planning<'_>) -> Result<bool, NotReady> {
@@ -115,7 +118,13 @@ pub(crate) trait Language {
         None
     }
 
-    fn test(&self, planning: &mut Planning<'_>, arguments: &[String]) -> Result<Argv, NotReady>;
+    /// The command that runs the tests which `arguments` select, or all of them, as far as files alone can tell.
+    fn test(&self, root: &Path, arguments: &[String]) -> Result<Argv, NotReady>;
+
+    /// The command of [`Self::test`] for a plan, which may probe the environment and take notes.
+    fn plan_test(&self, planning: &mut Planning<'_>, arguments: &[String]) -> Result<Argv, NotReady> {
+        self.test(planning.root(), arguments)
+    }
 
     fn tool(&self, _root: &Path, _: Tool) -> Result<Argv, NotReady> {
         Err(NotReady(format!("A {} project has only its tests. Run `code test`.", self.facts().name)))
@@ -140,7 +149,9 @@ pub(crate) trait Language {
     fn launch(&self, launch: &mut Launch<'_>, part: Part) -> Result<(), Unstarted>;
 
     /// Called just before a test command starts.
-    fn listen(&self, runner: &Runner, invocation: &Invocation, part: Part) -> Witness;
+    fn listen(&self, _: &Runner, _: &Invocation, _: Part) -> Witness {
+        Witness::default()
+    }
 }
 
 /// How a language takes part in a command.

@@ -42,13 +42,8 @@ pub(super) fn prepare(
 /// `None` outside a repository.
 pub(crate) fn has_commit(runner: &Runner, cancel: &Cancel) -> Option<bool> {
     let git = reading(base(runner, "git".as_ref(), cancel));
-    match git
-        .brief()
-        .args(["rev-parse", "--show-toplevel", "--quiet", "--verify", "HEAD"])
-        .capture()
-        .ok()?
-        .ending
-    {
+    let git = git.brief().args(["rev-parse", "--show-toplevel", "--quiet", "--verify", "HEAD"]);
+    match git.capture().ok()?.ending {
         Ending::Code(code @ (0 | 1)) => Some(code == 0),
         _ => None,
     }

@@ -118,6 +118,14 @@ impl<'a> Launch<'a> {
         Ok(launch)
     }
 
+    /// The wanted tests in files with these extensions, or `None` if every test must run. With none, nothing starts.
+    pub(crate) fn selection(&self, extensions: &[&str]) -> Result<Option<Narrowing>, Unstarted> {
+        match self.narrowing.and_then(|narrowing| narrowing.of_kind(extensions)) {
+            Some(selection) if selection.paths().is_empty() => Err(Unstarted::NO_TESTS),
+            selection => Ok(selection),
+        }
+    }
+
     /// Takes back the narrowing.
     pub(crate) fn run_every_test(&mut self) -> Result<(), Unstarted> {
         self.narrowing = None;
@@ -226,12 +234,14 @@ impl<'a> Launch<'a> {
             command = command.env("PATH", prepended(runner, "PATH", self.program_folders.clone()));
         }
         let passed = runner.passed_variables.iter().filter_map(|name| Some((name, runner.inherited(name)?)));
-        command = passed.fold(command, |command, (name, value)| command.env(name, value));
-        command =
-            self.variables.iter().fold(command.confined(confinement), |command, (name, value)| match value {
+        command = command.envs(passed).confined(confinement);
+        for (name, value) in &self.variables {
+            command = match value {
                 Some(value) => command.env(name, value),
                 None => command.env_remove(name),
-            });
+            };
+        }
+
         Ok(match self.words.as_slice() {
             [program, verb, rest @ ..] if program == "git" => {
                 git::prepare(runner, command, verb, self.scratch)?.args(rest)
@@ -257,25 +267,19 @@ fn private_temporary(
 
 /// A program in the project's folder, not yet confined.
 pub(crate) fn base(runner: &Runner, program: &Path, cancel: &Cancel) -> Command {
-    let command =
-        Command::new(program).cwd(&runner.root).env("PWD", runner.seen(&runner.root)).cancel(cancel);
-    let command = UNATTENDED.iter().fold(command, |command, (name, value)| command.env(name, value));
-    NOT_INHERITED.iter().fold(command, Command::env_remove)
+    let command = Command::new(program).cwd(&runner.root).env("PWD", runner.seen(&runner.root));
+    NOT_INHERITED.iter().fold(command.cancel(cancel).envs(UNATTENDED), Command::env_remove)
 }
 
 /// The standard output of a question that must be answered.
 pub(crate) fn ask(runner: &Runner, command: Command) -> Result<Vec<u8>, Unstarted> {
-    if runner.is_contained() {
-        let scratch = Scratch::new(&runner.cache_dir).map_err(unwritable(&runner.cache_dir))?;
-        let Finished { ending, output, .. } =
-            container::run(runner, command, PROBE_TIME_LIMIT, &scratch, |_| {})?;
-        return if ending.success() {
-            Ok(output.into_bytes())
-        } else {
-            Err(Unstarted::Rejected { ending, output })
-        };
+    if !runner.is_contained() {
+        return answer(command);
     }
-    answer(command)
+    match container::run(runner, command, PROBE_TIME_LIMIT, &runner.scratch()?, |_| {})? {
+        Finished { ending, output } if ending.success() => Ok(output.into_bytes()),
+        Finished { ending, output } => Err(Unstarted::Rejected { ending, output }),
+    }
 }
 
 /// A search path with `folders` before the inherited ones. A name with a colon cannot be in one.

@@ -16,7 +16,7 @@ mod witness;
 
 use std::borrow::Cow;
 
-use marina_engine::project::check::{Exit, TestCounts};
+use marina_engine::project::check::{CaseOutcome, Exit, TestCounts};
 use marina_process::Ending;
 
 pub(crate) use self::absence::{Absence, Sign, withheld};
@@ -62,6 +62,8 @@ pub(crate) struct Lines {
 pub(crate) struct Tally {
     /// What the lines so far of a summary said.
     pub(crate) pending: TestCounts,
+    /// A run has begun and has not printed its summary.
+    pub(crate) is_open: bool,
     total: Option<TestCounts>,
 }
 
@@ -77,7 +79,7 @@ impl Format for Lines {
     }
 
     fn finish(&mut self) -> Reported {
-        self.tally.total.into()
+        if self.tally.is_open { Reported::Unfinished } else { self.tally.total.into() }
     }
 }
 
@@ -109,11 +111,12 @@ pub(crate) fn without_colour(text: &str) -> Cow<'_, str> {
 }
 
 /// How many summaries a command is expected to print.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) enum Runs {
     /// The last is the runner's own, and any before it came from a test.
     One,
     /// A script may start a runner several times.
+    #[default]
     Many,
 }
 
@@ -154,6 +157,15 @@ pub(crate) fn tally(text: &str) -> TestCounts {
 /// Digits that a pattern matched. Too many of them are still a great many.
 pub(crate) fn number(digits: &str) -> u64 {
     digits.parse().unwrap_or(u64::MAX)
+}
+
+/// The counts of one test with this outcome.
+pub(crate) fn one(outcome: CaseOutcome) -> TestCounts {
+    match outcome {
+        CaseOutcome::Passed => passed(1),
+        CaseOutcome::Skipped => skipped(1),
+        CaseOutcome::Failed | CaseOutcome::Unloadable => failed(1),
+    }
 }
 
 pub(crate) fn passed(passed: u64) -> TestCounts {

@@ -151,24 +151,7 @@ fn find(root: &Path, kind: &Kind) -> BTreeMap<PathBuf, Stamp> {
         }
     };
     let entries: Box<dyn Iterator<Item = _>> = match kind {
-        // A declared report may lie in a hidden folder, or beside the check's own.
-        Kind::Declared(glob, _) => {
-            let fixed =
-                glob.split('/').take_while(|part| !part.contains(['*', '?', '[', '{'])).collect::<Vec<_>>();
-            let start = root.join(fixed.join("/"));
-            let depth = if glob.contains("**") || start.is_dir() && !glob.contains('*') {
-                usize::MAX
-            } else {
-                glob.split('/').count()
-            };
-            let entries = WalkDir::new(if start.exists() { start } else { root.to_owned() }).max_depth(depth);
-            Box::new(
-                entries
-                    .into_iter()
-                    .filter_entry(|it| it.file_name() != "node_modules" && it.file_name() != ".git")
-                    .flatten(),
-            )
-        }
+        Kind::Declared(glob, _) => Box::new(walk_for(root, glob)),
         _ => Box::new(files::walk(root, usize::MAX)),
     };
     let stamped = |entry: walkdir::DirEntry| {
@@ -177,4 +160,17 @@ fn find(root: &Path, kind: &Kind) -> BTreeMap<PathBuf, Stamp> {
         Some((entry.into_path(), (file.ino(), file.ctime(), file.ctime_nsec())))
     };
     entries.take(MAX_WALK_ENTRIES).filter_map(stamped).collect()
+}
+
+/// Everything that `glob` may match. A declared report may lie in a hidden folder, or beside the check's own.
+fn walk_for(root: &Path, glob: &str) -> impl Iterator<Item = walkdir::DirEntry> {
+    let fixed: Vec<_> = glob.split('/').take_while(|part| !part.contains(['*', '?', '[', '{'])).collect();
+    let start = root.join(fixed.join("/"));
+    let is_deep = glob.contains("**") || start.is_dir() && !glob.contains('*');
+    let depth = if is_deep { usize::MAX } else { glob.split('/').count() };
+    let entries = WalkDir::new(if start.exists() { start } else { root.to_owned() }).max_depth(depth);
+    entries
+        .into_iter()
+        .filter_entry(|it| it.file_name() != "node_modules" && it.file_name() != ".git")
+        .flatten()
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use marina_engine::project::check::{CaseOutcome, Cases, TestCounts};
 use sha2::{Digest, Sha256};
 
-use super::{failed, passed, skipped};
+use super::one;
 use crate::Runner;
 use crate::project::files;
 
@@ -53,13 +53,13 @@ impl Roll {
 
     /// Of several outcomes under one id, the worst stands.
     pub(crate) fn merge(&mut self, id: &str, outcome: CaseOutcome) {
-        self.count(outcome);
+        self.records = self.records + one(outcome);
         self.insert(self.stable(id), outcome);
     }
 
     /// For a runner whose tests may share a name.
     pub(crate) fn number(&mut self, id: &str, outcome: CaseOutcome) {
-        self.count(outcome);
+        self.records = self.records + one(outcome);
         let mut id = self.stable(id);
         if self.cases.contains_key(&id) {
             let repeats = self.repeats.entry(id.clone()).or_insert(1);
@@ -100,15 +100,6 @@ impl Roll {
 
     pub(crate) fn into_cases(self) -> Option<Cases> {
         (!self.overflowed).then_some(self.cases)
-    }
-
-    fn count(&mut self, outcome: CaseOutcome) {
-        self.records = self.records
-            + match outcome {
-                CaseOutcome::Passed => passed(1),
-                CaseOutcome::Skipped => skipped(1),
-                CaseOutcome::Failed | CaseOutcome::Unloadable => failed(1),
-            };
     }
 
     fn insert(&mut self, id: String, outcome: CaseOutcome) {

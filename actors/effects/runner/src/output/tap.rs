@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use marina_engine::project::check::{CaseOutcome, TestCounts};
 
-use super::{Format, Reported, Runs, failed, number, passed, size, skipped};
+use super::{Format, Reported, Runs, failed, number, one, passed, size, skipped};
 use crate::project::files;
 use crate::project::javascript::{EXTENSIONS, is_named_like_a_test};
 
+#[derive(Default)]
 pub(crate) struct Tap {
     root: PathBuf,
     runs: Runs,
@@ -55,14 +56,7 @@ impl<'a> Point<'a> {
 
 impl Tap {
     pub(crate) fn new(root: &Path, runs: Runs) -> Self {
-        Self {
-            root: root.to_owned(),
-            runs,
-            run: Run::default(),
-            in_parent: false,
-            unfinished: false,
-            total: None,
-        }
+        Self { root: root.to_owned(), runs, ..Self::default() }
     }
 
     /// Node reports a file that defined no test as a passing test named after the file.
@@ -127,15 +121,10 @@ impl Format for Tap {
             if self.run.plan == Some(size(self.run.points)) && pattern!(r"^(not )?ok 1\b").is_match(line) {
                 self.end_stream();
             }
-            let outcome = match point.outcome {
-                CaseOutcome::Skipped => skipped(1),
-                CaseOutcome::Passed => {
-                    self.passing(point.name);
-                    passed(1)
-                }
-                _ => failed(1),
-            };
-            self.run.points = self.run.points + outcome;
+            if point.outcome == CaseOutcome::Passed {
+                self.passing(point.name);
+            }
+            self.run.points = self.run.points + one(point.outcome);
             self.in_parent = false;
         } else if let Some(found) = pattern!(r"^([✔✖▶]) (.*) \([0-9.]+ms\)$").captures(line) {
             if &found[1] == "✔" {

@@ -54,10 +54,8 @@ impl TapNames {
             roll.merge(group, outcome);
         } else {
             let names: Vec<&str> = self.parents.iter().map(|(_, name)| name.as_str()).chain([name]).collect();
-            roll.number(
-                if name.is_empty() { "(unnamed)".to_owned() } else { names.join(" > ") }.as_str(),
-                outcome,
-            );
+            let id = if name.is_empty() { "(unnamed)".to_owned() } else { names.join(" > ") };
+            roll.number(&id, outcome);
         }
     }
 }
@@ -101,17 +99,14 @@ impl Names for TapNames {
         } else if let Some(found) = pattern!(r"^([✔✖﹣⚠▶]) (.*) \([0-9.]+ms\)( # .*)?$").captures(text)
         {
             self.has_subtests = true;
-            self.close(indent, &found[2], outcome(found.get(3).is_some(), &found[1] == "✖"), roll);
+            let outcome = match &found[1] {
+                _ if found.get(3).is_some() => CaseOutcome::Skipped,
+                "✖" => CaseOutcome::Failed,
+                _ => CaseOutcome::Passed,
+            };
+            self.close(indent, &found[2], outcome, roll);
         } else if let Some(name) = text.strip_prefix("▶ ") {
             self.open(indent, name);
         }
-    }
-}
-
-fn outcome(is_skipped: bool, is_failure: bool) -> CaseOutcome {
-    match (is_skipped, is_failure) {
-        (true, _) => CaseOutcome::Skipped,
-        (_, true) => CaseOutcome::Failed,
-        _ => CaseOutcome::Passed,
     }
 }

@@ -110,11 +110,9 @@ impl Makefile {
         let mut recipes = Vec::new();
         for (name, rule) in self.reached(target) {
             let first = rule.prerequisites.first().map_or("", String::as_str);
+            let all = rule.prerequisites.join(" ");
             for line in &rule.recipe {
-                let line = line
-                    .replace("$@", name)
-                    .replace("$<", first)
-                    .replace("$^", &rule.prerequisites.join(" "));
+                let line = line.replace("$@", name).replace("$<", first).replace("$^", &all);
                 recipes.push((
                     name,
                     self.expand(&line).trim_start_matches(['@', '-', '+', ' ', '\t']).to_owned(),
@@ -168,11 +166,8 @@ impl Makefile {
                     let needed = words(prerequisites);
                     current = words(targets);
                     for target in &current {
-                        self.rules
-                            .entry(target.clone())
-                            .or_default()
-                            .prerequisites
-                            .extend_from_slice(&needed);
+                        let rule = self.rules.entry(target.clone()).or_default();
+                        rule.prerequisites.extend_from_slice(&needed);
                     }
                     let first =
                         current.first().filter(|target| !target.starts_with('.') && !target.contains('%'));

@@ -26,11 +26,11 @@ const LOCKFILES: [(&str, Dependencies); 6] = [
 pub(crate) struct Package {
     name: String,
     /// The paths under `main` and `exports`.
-    entry_points: Vec<String>,
+    pub(crate) entry_points: Vec<String>,
     scripts: BTreeMap<String, String>,
     dependencies: Vec<String>,
     has_optional_dependencies: bool,
-    has_workspaces: bool,
+    pub(crate) has_workspaces: bool,
     /// Globs for the folders of a workspace's members. One that starts with `!` leaves folders out.
     members: Vec<String>,
     manager: Option<Dependencies>,
@@ -56,15 +56,13 @@ impl Package {
     pub(crate) fn parse(text: &str) -> Result<Self, NotReady> {
         let manifest: Map<String, Value> =
             serde_json::from_str(without_bom(text)).map_err(|error| files::malformed(MANIFEST, error))?;
-        let entries = |key| manifest.get(key).and_then(Value::as_object).into_iter().flatten();
-        let declared = manifest.get("packageManager").and_then(|field| field.as_str()?.split('@').next());
+        let field = |key| manifest.get(key).unwrap_or(&Value::Null);
+        let entries = |key| field(key).as_object().into_iter().flatten();
+        let declared = field("packageManager").as_str().and_then(|field| field.split('@').next());
+        let mut managers = LOCKFILES.iter().map(|&(_, manager)| manager);
         Ok(Self {
-            name: manifest.get("name").and_then(Value::as_str).unwrap_or_default().to_owned(),
-            entry_points: ["main", "exports"]
-                .iter()
-                .filter_map(|key| manifest.get(*key))
-                .flat_map(strings)
-                .collect(),
+            name: field("name").as_str().unwrap_or_default().to_owned(),
+            entry_points: [field("main"), field("exports")].map(strings).concat(),
             scripts: entries("scripts")
                 .filter_map(|(name, text)| Some((name.clone(), text.as_str()?.to_owned())))
                 .filter(|(_, text)| !text.trim().is_empty() && !is_placeholder(text))
@@ -75,14 +73,8 @@ impl Package {
                 .collect(),
             has_optional_dependencies: entries("optionalDependencies").next().is_some(),
             has_workspaces: manifest.contains_key("workspaces"),
-            members: manifest
-                .get("workspaces")
-                .map(|it| strings(it.get("packages").unwrap_or(it)))
-                .unwrap_or_default(),
-            manager: LOCKFILES
-                .iter()
-                .map(|&(_, manager)| manager)
-                .find(|manager| declared == Some(&manager.to_string())),
+            members: strings(field("workspaces").get("packages").unwrap_or(field("workspaces"))),
+            manager: managers.find(|manager| declared == Some(&manager.to_string())),
         })
     }
 
@@ -94,16 +86,8 @@ impl Package {
         self.scripts.get(name).map(String::as_str)
     }
 
-    pub(crate) fn entry_points(&self) -> impl Iterator<Item = &str> {
-        self.entry_points.iter().map(String::as_str)
-    }
-
     pub(crate) fn is_imported_by(&self, specifier: &str) -> bool {
         !self.name.is_empty() && files::within(&self.name, specifier).is_some()
-    }
-
-    pub(crate) fn has_workspaces(&self) -> bool {
-        self.has_workspaces
     }
 
     pub(crate) fn has_member(&self, folder: &str) -> bool {

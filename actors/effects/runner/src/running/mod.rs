@@ -14,8 +14,7 @@ use crate::narrowing::Narrowing;
 use crate::output::{self, Absence, Reader, Reading};
 use crate::project::invocation::{self, Invocation};
 use crate::project::{files, shell};
-use crate::scratch::Scratch;
-use crate::unstarted::{Unstarted, broken, unwritable};
+use crate::unstarted::{Unstarted, broken};
 use crate::{Runner, elapsed_ms, selectors};
 
 pub(crate) fn run(workspace: &Runner, check: &Check, cancel: &Cancel) -> Ran {
@@ -38,7 +37,7 @@ fn start(runner: &Runner, check: &Check, cancel: &Cancel) -> Result<Ran, Unstart
     let cast = Cast::of(&invocation);
     let narrowing = narrow(runner, check, &invocation, &cast)?;
     let program = languages::require(runner, invocation.program())?;
-    let scratch = Scratch::new(&runner.cache_dir).map_err(unwritable(&runner.cache_dir))?;
+    let scratch = runner.scratch()?;
     let mut launch = Launch::new(runner, &invocation, narrowing.as_ref(), &scratch, cancel)?;
     let prepared = cast.parts.iter().try_for_each(|(language, part)| language.launch(&mut launch, *part));
     let mut reader = reader(runner, check, &invocation, &cast);
@@ -82,7 +81,7 @@ fn invoke(runner: &Runner, check: &Check) -> Result<Invocation, Unstarted> {
             shell::plain_words(line).filter(is_known).map_or(check.argv.clone(), Argv)
         }
         _ if is_test && runner.is_proof() => {
-            selectors::without_absent(runner, &check.argv).ok_or(Unstarted::Because(Exit::NoTests(0)))?
+            selectors::without_absent(runner, &check.argv).ok_or(Unstarted::NO_TESTS)?
         }
         _ => check.argv.clone(),
     };
@@ -114,7 +113,7 @@ fn narrow(
         && narrowing.unplaced.is_empty()
         && !narrowing.paths().into_iter().any(|path| cast.may_run(path))
     {
-        return Err(Unstarted::Because(Exit::NoTests(0)));
+        return Err(Unstarted::NO_TESTS);
     }
     Ok(Some(if report_of(check).is_some() { narrowing.by_file() } else { narrowing }))
 }

@@ -1,32 +1,31 @@
 use marina_engine::project::source::Listing;
 
-use crate::Error;
-use crate::files::root::{Root, Stat};
+use crate::files::root::Stat;
 use crate::files::walk::{self, Kind};
-use crate::git::Repository;
 use crate::limits::MAX_LISTED_PATHS;
 use crate::paths::shown;
+use crate::{Error, Workspace};
 
-pub(crate) fn list(
-    root: &Root,
-    repository: Option<&Repository>,
-    dir: Option<&str>,
-) -> Result<Listing, Error> {
-    let (scope, stat) = root.resolve_existing(dir.unwrap_or("."))?;
-    if !matches!(stat, Stat::Directory) {
-        return Err(Error::NotDirectory(scope));
+impl Workspace {
+    /// Everything under `dir` that is not ignored. An ignored `dir` is listed, since it was asked for.
+    pub fn list(&self, dir: Option<&str>) -> Result<Listing, Error> {
+        let (root, repository) = (&self.open()?, self.repository_for_browsing());
+        let (scope, stat) = root.resolve_existing(dir.unwrap_or("."))?;
+        if !matches!(stat, Stat::Directory) {
+            return Err(Error::NotDirectory(scope));
+        }
+        let mut by_depth: Vec<_> = walk::browse(root, repository.as_ref(), &scope)?
+            .into_iter()
+            .map(|entry| {
+                let slash = if entry.kind == Kind::Directory { "/" } else { "" };
+                (entry.path.iter().count(), shown(&entry.path) + slash)
+            })
+            .collect();
+        // Shallow paths say the most about a project, so the deepest are cut first.
+        by_depth.sort_unstable();
+        let omitted = by_depth.len().saturating_sub(MAX_LISTED_PATHS) as u64;
+        let mut paths: Vec<_> = by_depth.into_iter().take(MAX_LISTED_PATHS).map(|(_, path)| path).collect();
+        paths.sort_unstable();
+        Ok(Listing { paths, omitted })
     }
-    let mut by_depth: Vec<_> = walk::browse(root, repository, &scope)?
-        .into_iter()
-        .map(|entry| {
-            let slash = if entry.kind == Kind::Directory { "/" } else { "" };
-            (entry.path.iter().count(), shown(&entry.path) + slash)
-        })
-        .collect();
-    // Shallow paths say the most about a project, so the deepest are cut first.
-    by_depth.sort_unstable();
-    let omitted = by_depth.len().saturating_sub(MAX_LISTED_PATHS) as u64;
-    let mut paths: Vec<_> = by_depth.into_iter().take(MAX_LISTED_PATHS).map(|(_, path)| path).collect();
-    paths.sort_unstable();
-    Ok(Listing { paths, omitted })
 }

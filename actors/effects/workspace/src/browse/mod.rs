@@ -1,5 +1,5 @@
 //! Listing and searching.
 
-pub(crate) mod list;
-pub(crate) mod query;
-pub(crate) mod search;
+mod list;
+mod query;
+mod search;

@@ -7,53 +7,53 @@ use marina_engine::project::source::{Hit, Matches};
 use rayon::prelude::*;
 use thread_local::ThreadLocal;
 
-use crate::Error;
 use crate::browse::query::Query;
-use crate::files::root::{Files, Root, Stat};
+use crate::files::root::{Files, Stat};
 use crate::files::text;
 use crate::files::walk::{self, Kind};
-use crate::git::{Mode, Repository};
+use crate::git::Mode;
 use crate::limits::{MAX_HIT_BYTES, MAX_HITS, MAX_TEXT_BYTES};
 use crate::paths::shown;
+use crate::{Error, Workspace};
 
 /// Files are searched in sorted batches, so stopping early still gives the same first hits every time.
 const BATCH_FILES: usize = 512;
 
-pub(crate) fn search(
-    root: &Root,
-    repository: Option<&Repository>,
-    query: &str,
-    path: Option<&str>,
-) -> Result<Matches, Error> {
-    let matcher = Query::new(query)?;
-    let mut paths = match root.resolve_existing(path.unwrap_or("."))? {
-        (path, Stat::Special) => return Err(Error::NotRegular(path)),
-        (path, Stat::Blob { .. }) => vec![path],
-        (path, Stat::Directory) => (walk::browse(root, repository, &path)?.into_iter())
-            .filter_map(|entry| (entry.kind == Kind::File).then_some(entry.path))
-            .collect(),
-    };
-    paths.retain(|path| !root.withholds(path));
-    paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
-    let mut builder = SearcherBuilder::new();
-    builder.binary_detection(BinaryDetection::quit(0)).heap_limit(Some(MAX_TEXT_BYTES as usize));
-    // A regex keeps its scratch space behind a lock, so each thread has a copy of its own.
-    let (mut hits, tools) = (Vec::new(), ThreadLocal::new());
-    for batch in paths.chunks(BATCH_FILES) {
-        let found = batch.par_iter().map_init(
-            || root.files(),
-            |files, path| {
-                let (searcher, matcher) = tools.get_or(|| (RefCell::new(builder.build()), matcher.clone()));
-                search_file(files, &mut searcher.borrow_mut(), matcher, path)
-            },
-        );
-        hits.par_extend(found.flatten_iter());
-        if hits.len() > MAX_HITS {
-            hits.truncate(MAX_HITS);
-            return Ok(Matches { hits, cut: true });
+impl Workspace {
+    /// Lines that hold `query` literally or match it as a regex, in any case unless it has a capital.
+    pub fn search(&self, query: &str, path: Option<&str>) -> Result<Matches, Error> {
+        let (root, repository) = (&self.open()?, self.repository_for_browsing());
+        let matcher = Query::new(query)?;
+        let mut paths = match root.resolve_existing(path.unwrap_or("."))? {
+            (path, Stat::Special) => return Err(Error::NotRegular(path)),
+            (path, Stat::Blob { .. }) => vec![path],
+            (path, Stat::Directory) => (walk::browse(root, repository.as_ref(), &path)?.into_iter())
+                .filter_map(|entry| (entry.kind == Kind::File).then_some(entry.path))
+                .collect(),
+        };
+        paths.retain(|path| !root.withholds(path));
+        paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+        let mut builder = SearcherBuilder::new();
+        builder.binary_detection(BinaryDetection::quit(0)).heap_limit(Some(MAX_TEXT_BYTES as usize));
+        // A regex keeps its scratch space behind a lock, so each thread has a copy of its own.
+        let (mut hits, tools) = (Vec::new(), ThreadLocal::new());
+        for batch in paths.chunks(BATCH_FILES) {
+            let found = batch.par_iter().map_init(
+                || root.files(),
+                |files, path| {
+                    let (searcher, matcher) =
+                        tools.get_or(|| (RefCell::new(builder.build()), matcher.clone()));
+                    search_file(files, &mut searcher.borrow_mut(), matcher, path)
+                },
+            );
+            hits.par_extend(found.flatten_iter());
+            if hits.len() > MAX_HITS {
+                hits.truncate(MAX_HITS);
+                return Ok(Matches { hits, cut: true });
+            }
         }
+        Ok(Matches { hits, cut: false })
     }
-    Ok(Matches { hits, cut: false })
 }
 
 fn search_file(files: &mut Files<'_>, searcher: &mut Searcher, matcher: &Query, path: &Path) -> Vec<Hit> {

@@ -14,34 +14,40 @@ use std::path::{Path, PathBuf};
 
 use marina_engine::project::source::{Capture, TreeId};
 
-pub(crate) use retention::{is_retained, retain, retire};
 pub use transfer::Parcel;
 
-use crate::Error;
 use crate::files::inventory::{self, Entry, Tracking};
 use crate::files::lfs;
 use crate::files::root::Root;
 use crate::git::{Id, Item, Repository, Store, Stores};
 use crate::paths::shown;
 use crate::snapshot::{self, Source};
+use crate::{Error, Workspace};
 
 type Items = BTreeMap<PathBuf, Item>;
 
-/// `root` and `stores` are those of the whole repository.
-pub(crate) fn take(root: &Root, stores: &Stores, subfolder: &Path) -> Result<Capture, Error> {
-    let repository = stores.repository().ok_or(Error::NothingToCapture)?;
-    require_portable(subfolder)?;
-    snapshot::until_settled(|| {
-        let (base, entries) =
-            rayon::join(|| full_checkout_head(repository), || inventory::take_with_caches(root, repository));
-        let (base, entries) = (base?, entries?);
-        Ok(Capture {
-            tree: store_working_tree(root, stores, repository, base, &entries)?,
-            base: base.map(|commit| commit.to_string()),
-            repository: shown(root.path()),
-            subfolder: shown(subfolder),
+impl Workspace {
+    /// Stores the raw bytes of the whole repository's tracked and unignored files, or refuses where a
+    /// tree could not stand for them.
+    pub fn capture(&self) -> Result<Capture, Error> {
+        let own = self.candidate_repository()?;
+        let ((root, stores), subfolder) = (&self.whole(&own)?, own.subfolder());
+        let repository = stores.repository().ok_or(Error::NothingToCapture)?;
+        require_portable(subfolder)?;
+        snapshot::until_settled(|| {
+            let (base, entries) = rayon::join(
+                || full_checkout_head(repository),
+                || inventory::take_with_caches(root, repository),
+            );
+            let (base, entries) = (base?, entries?);
+            Ok(Capture {
+                tree: store_working_tree(root, stores, repository, base, &entries)?,
+                base: base.map(|commit| commit.to_string()),
+                repository: shown(root.path()),
+                subfolder: shown(subfolder),
+            })
         })
-    })
+    }
 }
 
 fn full_checkout_head(repository: &Repository) -> Result<Option<Id>, Error> {

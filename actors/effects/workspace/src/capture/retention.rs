@@ -2,8 +2,8 @@
 
 use marina_engine::project::source::{Candidate, Capture, TreeId};
 
-use crate::Error;
 use crate::git::{Id, Repository};
+use crate::{Error, Workspace};
 
 const NAMESPACE: &str = "refs/marina/candidates/";
 const IDENTITY: [(&str, &str); 4] = [
@@ -28,28 +28,35 @@ pub(super) fn commit(
     Ok(Id::parse(git.output()?.trim_ascii_end()).ok_or_else(|| git.unreadable())?.to_string())
 }
 
-pub(crate) fn retain(repository: &Repository, capture: &Capture, name: &str) -> Result<Candidate, Error> {
-    let commit = commit(repository, &capture.tree, capture.base.as_deref(), name)?;
-    let reference = format!("{NAMESPACE}{name}");
-    repository.git("update-ref").args(["--no-deref", &reference, &commit]).output()?;
-    Ok(Candidate { capture: capture.clone(), reference, commit })
-}
-
-pub(crate) fn is_retained(repository: &Repository, candidate: &Candidate) -> Result<bool, Error> {
-    let Candidate { reference, commit, .. } = candidate;
-    Ok(reference.starts_with(NAMESPACE)
-        && repository.resolve(reference)?.is_some_and(|id| id.to_string() == *commit))
-}
-
-pub(crate) fn retire(repository: &Repository, candidate: &Candidate) -> Result<(), Error> {
-    if !is_retained(repository, candidate)? {
-        return Ok(());
+impl Workspace {
+    /// Commits the tree on top of its base, at `refs/marina/candidates/<name>`.
+    pub fn retain_candidate(&self, capture: &Capture, name: &str) -> Result<Candidate, Error> {
+        let repository = &self.candidate_repository()?;
+        let commit = commit(repository, &capture.tree, capture.base.as_deref(), name)?;
+        let reference = format!("{NAMESPACE}{name}");
+        repository.git("update-ref").args(["--no-deref", &reference, &commit]).output()?;
+        Ok(Candidate { capture: capture.clone(), reference, commit })
     }
-    // Git compares again under its lock. Losing that race is as good as having come later.
-    let git =
-        repository.git("update-ref").args(["--no-deref", "-d", &candidate.reference, &candidate.commit]);
-    match git.output() {
-        Err(error) if is_retained(repository, candidate)? => Err(error),
-        _ => Ok(()),
+
+    /// Whether the ref still points at the recorded commit.
+    pub fn is_retained(&self, candidate: &Candidate) -> Result<bool, Error> {
+        let Some(repository) = self.repository()? else { return Ok(false) };
+        let Candidate { reference, commit, .. } = candidate;
+        Ok(reference.starts_with(NAMESPACE)
+            && repository.resolve(reference)?.is_some_and(|id| id.to_string() == *commit))
+    }
+
+    /// Deletes the ref, unless it is gone or someone has moved it.
+    pub fn retire(&self, candidate: &Candidate) -> Result<(), Error> {
+        if !self.is_retained(candidate)? {
+            return Ok(());
+        }
+        // Git compares again under its lock. Losing that race is as good as having come later.
+        let git = self.candidate_repository()?.git("update-ref");
+        let git = git.args(["--no-deref", "-d", &candidate.reference, &candidate.commit]);
+        match git.output() {
+            Err(error) if self.is_retained(candidate)? => Err(error),
+            _ => Ok(()),
+        }
     }
 }

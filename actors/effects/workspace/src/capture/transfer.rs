@@ -1,13 +1,11 @@
 //! Carries a captured tree to another machine through a Git remote. The project's history stays behind.
 
-use std::path::Path;
-
 use marina_engine::project::source::TreeId;
 use marina_process::Cancel;
 
 use super::retention::commit;
-use crate::Error;
-use crate::git::{Git, Mode, Repository, Stores};
+use crate::git::{Git, Mode, Repository};
+use crate::{Error, Workspace};
 
 /// On the remote.
 const NAMESPACE: &str = "refs/marina/verify/";
@@ -24,44 +22,45 @@ pub struct Parcel<'a> {
     pub cancel: &'a Cancel,
 }
 
-impl Parcel<'_> {
-    pub(crate) fn push(self, repository: &Repository, tree: &TreeId) -> Result<(), Error> {
-        self.set(repository, &commit(repository, tree, None, self.name)?)
+impl Workspace {
+    /// Puts a captured tree on a remote, as a commit with no parent.
+    pub fn push_tree(&self, tree: &TreeId, parcel: Parcel<'_>) -> Result<(), Error> {
+        let repository = self.candidate_repository()?;
+        parcel.set(&repository, &commit(&repository, tree, None, parcel.name)?)
     }
 
-    pub(crate) fn withdraw(self, repository: &Repository) -> Result<(), Error> {
-        self.set(repository, "")
+    pub fn withdraw_tree(&self, parcel: Parcel<'_>) -> Result<(), Error> {
+        parcel.set(&self.candidate_repository()?, "")
     }
 
-    /// Git hashes every object that arrives, so a ref whose tree has the right name has the right files.
-    pub(crate) fn fetch(
-        self,
-        dir: &Path,
+    /// Makes this folder a repository that holds `tree`, and refuses a parcel that is another. Git hashes every object
+    /// that arrives, so a ref whose tree has the right name has the right files.
+    pub fn fetch_tree(
+        &self,
         tree: &TreeId,
-        stores: impl FnOnce(Repository) -> Stores,
+        Parcel { remote, name, cancel }: Parcel<'_>,
     ) -> Result<(), Error> {
+        let dir = &self.places.root;
         let format = if tree.0.len() == SHA256_DIGITS { "sha256" } else { "sha1" };
         Git::new(dir, "init")
             .args(["--quiet", "--template=", &format!("--object-format={format}")])
             .output()?;
-        let wanted = format!("+{NAMESPACE}{}:{FETCHED}", self.name);
-        Git::remote(dir, "fetch", self.cancel)
-            .args(["--quiet", "--no-tags", "--", self.remote, &wanted])
-            .output()?;
+        let wanted = format!("+{NAMESPACE}{name}:{FETCHED}");
+        Git::remote(dir, "fetch", cancel).args(["--quiet", "--no-tags", "--", remote, &wanted]).output()?;
         let repository = Repository::rooted_at(dir)?.ok_or(Error::NothingToCapture)?;
         let found =
             repository.resolve(&format!("{FETCHED}^{{tree}}"))?.map(|id| id.to_string()).unwrap_or_default();
         if found != tree.0 {
-            return Err(Error::Git {
-                command: "fetch",
-                reason: format!("the remote has the tree {found} in place of {tree}."),
-            });
+            let reason = format!("the remote has the tree {found} in place of {tree}.");
+            return Err(Error::Git { command: "fetch", reason });
         }
-        let stores = stores(repository);
+        let stores = self.stores_of(Some(repository));
         let submodule = stores.tree(tree)?.items.into_iter().find(|(_, item)| item.mode == Mode::Submodule);
         submodule.map_or(Ok(()), |(path, _)| Err(Error::NotTransferred(path)))
     }
+}
 
+impl Parcel<'_> {
     fn set(self, repository: &Repository, commit: &str) -> Result<(), Error> {
         let plain =
             ["--quiet", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no", "--"];

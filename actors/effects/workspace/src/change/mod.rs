@@ -17,13 +17,13 @@ use marina_engine::project::ownership::Rewrite;
 use marina_engine::project::source::{Change, ContentHash, FileWrite};
 
 pub(crate) use self::undo::carry_over;
-use crate::Error;
 use crate::diff::{Renderer, Side};
 use crate::files::read::{Loaded, hash_bytes, hash_file};
 use crate::files::root::{Root, Stat};
-use crate::git::{Blob, Item, Kind, Mode, Store, Stores};
-use crate::limits::MAX_TEXT_BYTES;
+use crate::git::{Blob, Item, Kind, Mode, Store};
+use crate::limits::{MAX_DIFF_BYTES, MAX_TEXT_BYTES};
 use crate::paths::{parents, shown};
+use crate::{Error, Workspace};
 
 /// A change that has been checked and not yet made. Dropping it leaves no trace.
 #[derive(Debug)]
@@ -57,23 +57,25 @@ enum Content {
     Stored(Blob),
 }
 
-pub(crate) fn prepare(
-    root: Root,
-    change: &Change,
-    stores: impl FnOnce() -> Result<Stores, Error>,
-) -> Result<Prepared, Error> {
-    let steps = match change {
-        Change::Edit { path, old, new, all } => vec![edit::plan(&root, path, old, new, *all)?],
-        Change::Write { path, content, replace } => vec![write::plan(&root, path, content, replace)?],
-        Change::Patch { diff } => patch::plan(&root, diff)?,
-        Change::Undo { before, after, written, entangled, spared } => {
-            undo::plan(&root, &stores()?, [before, after], [written, entangled, spared])?
-        }
-        Change::Merge { base, theirs } => undo::merge(&root, &stores()?, base, theirs)?,
-        Change::Restore { target, current } if target == current => Vec::new(),
-        Change::Restore { target, current } => restore::plan(&root, &stores()?, target, current)?,
-    };
-    Prepared::new(root, steps)
+impl Workspace {
+    /// Checks all of `change` and works out its result, without changing any file of the workspace.
+    pub fn prepare(&self, change: &Change) -> Result<Prepared, Error> {
+        let root = self.open()?;
+        let steps = match change {
+            Change::Edit { path, old, new, all } => vec![edit::plan(&root, path, old, new, *all)?],
+            Change::Write { path, content, replace } => vec![write::plan(&root, path, content, replace)?],
+            Change::Patch { diff } => patch::plan(&root, diff)?,
+            Change::Undo { before, after, written, entangled, spared } => {
+                undo::plan(&root, &self.stores()?, [before, after], [written, entangled, spared])?
+            }
+            Change::Merge { base, theirs } => undo::merge(&root, &self.stores()?, base, theirs)?,
+            Change::Restore { target, current } if target == current => Vec::new(),
+            Change::Restore { target, current } => {
+                restore::plan(&root, &self.stores()?, target, current, |_| true, |_| false)?
+            }
+        };
+        Prepared::new(root, steps)
+    }
 }
 
 impl Prepared {
@@ -105,11 +107,8 @@ impl Prepared {
         };
         let mut rewrites = Vec::new();
         for Step { path, before, after } in &self.steps {
-            rewrites.push(Rewrite {
-                path: shown(path),
-                before: keep(path, before)?,
-                after: keep(path, after)?,
-            });
+            let (before, after) = (keep(path, before)?, keep(path, after)?);
+            rewrites.push(Rewrite { path: shown(path), before, after });
         }
         store.create()?;
         store.put(&blobs.iter().map(|(id, bytes)| (Kind::Blob, *id, &bytes[..])).collect::<Vec<_>>())?;
@@ -125,7 +124,7 @@ impl Prepared {
 
     fn new(root: Root, mut steps: Vec<Step>) -> Result<Self, Error> {
         steps.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
-        let mut renderer = Renderer::default();
+        let mut renderer = Renderer::up_to(MAX_DIFF_BYTES);
         let mut writes = Vec::new();
         for Step { path, before, after } in &steps {
             let (before, old) = before.as_ref().map(|version| version.describe(path)).transpose()?.unzip();

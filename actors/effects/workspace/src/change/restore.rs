@@ -16,18 +16,9 @@ use crate::files::walk::is_cache;
 use crate::git::{Mode, Stores, is_repository};
 use crate::paths::parents;
 
-pub(super) fn plan(
-    root: &Root,
-    stores: &Stores,
-    target: &TreeId,
-    current: &TreeId,
-) -> Result<Vec<Step>, Error> {
-    plan_around(root, stores, target, current, |_| true, |_| false)
-}
-
 /// Of a file that is on disk but not in `current`, `was_passed_over` says whether it was there then too.
 /// No ignore rule keeps back a file that `is_wanted`.
-pub(super) fn plan_around(
+pub(super) fn plan(
     root: &Root,
     stores: &Stores,
     target: &TreeId,

@@ -22,16 +22,14 @@ use crate::paths::parents;
 
 pub(super) fn apply(root: &Root, steps: &[Step]) -> Result<(), Error> {
     let mut transaction = Transaction { root, undo: Vec::new() };
-    match transaction.run(steps) {
-        Ok(()) => {
-            transaction.tidy(steps);
-            Ok(())
-        }
-        Err(cause) => Err(match transaction.roll_back() {
-            None => cause,
-            Some(path) => Error::RollbackFailed { cause: cause.into(), path },
-        }),
-    }
+    let Err(cause) = transaction.run(steps) else {
+        transaction.tidy(steps);
+        return Ok(());
+    };
+    Err(match transaction.roll_back() {
+        None => cause,
+        Some(path) => Error::RollbackFailed { cause: cause.into(), path },
+    })
 }
 
 struct Transaction<'a> {
@@ -53,10 +51,9 @@ impl Transaction<'_> {
         for step in steps {
             if let Some(after) = &step.after {
                 let bytes = after.bytes(&step.path)?;
-                staged.push((
-                    step,
-                    self.stage(&step.path, after, &bytes).map_err(Error::io("write", &step.path))?,
-                ));
+                let temporary =
+                    self.stage(&step.path, after, &bytes).map_err(Error::io("write", &step.path))?;
+                staged.push((step, temporary));
             }
         }
         // Deletions go first, since a new file or directory may need the name.

@@ -22,14 +22,8 @@ pub(super) fn plan(
     // A file that `after` lacks without ignoring it was deleted, so one that is there now is a later edit.
     let rules = IgnoreRules::of(&stores.tree(after)?)?;
     let written: HashSet<&Path> = written.iter().map(Path::new).collect();
-    let mut changes = restore::plan_around(
-        root,
-        stores,
-        before,
-        after,
-        |path| rules.ignore(path),
-        |path| written.contains(path),
-    )?;
+    let is_written = |path: &Path| written.contains(path);
+    let mut changes = restore::plan(root, stores, before, after, |path| rules.ignore(path), is_written)?;
     for path in spared {
         let place = root.literal(path)?;
         if changes.extract_if(.., |step| step.path.starts_with(&place)).count() == 0 {
@@ -48,7 +42,7 @@ pub(super) fn merge(
     base: &TreeId,
     theirs: &TreeId,
 ) -> Result<Vec<Step>, Error> {
-    let changes = restore::plan_around(root, stores, theirs, base, |_| false, |_| false)?;
+    let changes = restore::plan(root, stores, theirs, base, |_| false, |_| false)?;
     let planned: HashSet<&Path> = changes.iter().map(|step| step.path.as_path()).collect();
     let (base, theirs) = (stores.tree(base)?, stores.tree(theirs)?);
     let is_settled =
@@ -88,11 +82,8 @@ fn combine(
                 if let Some((mode, merged)) = carry_over(&now, &between, &then) =>
             {
                 let permissions = found.as_ref().and_then(|found| found.permissions);
-                steps.push(Step {
-                    path,
-                    before: found,
-                    after: Some(Version { mode, permissions, content: Content::Bytes(merged) }),
-                });
+                let after = Some(Version { mode, permissions, content: Content::Bytes(merged) });
+                steps.push(Step { path, before: found, after });
             }
             _ => conflicts.push(shown(&path)),
         }
@@ -105,6 +96,9 @@ pub(crate) type File = (Mode, Vec<u8>);
 /// `now`, with the change from `from` to `to` made in it. `None` if the two overlap.
 pub(crate) fn carry_over(now: &File, from: &File, to: &File) -> Option<File> {
     let is_text = [now, from, to].iter().all(|(mode, _)| mode.is_regular()) && !now.1.contains(&0);
-    let merged = is_text.then(|| diffy::merge_bytes(&from.1, &now.1, &to.1).ok())??;
+    if !is_text {
+        return None;
+    }
+    let merged = diffy::merge_bytes(&from.1, &now.1, &to.1).ok()?;
     Some((if now.0 == from.0 { to.0 } else { now.0 }, merged))
 }

@@ -12,59 +12,60 @@ use super::git_dir::GitDir;
 use super::ignored::Ignored;
 use super::successor::{Laid, Original};
 use super::{Copy, Destination, dependencies};
-use crate::Error;
 use crate::files::ignore_rules::IgnoreRules;
 use crate::files::lfs;
 use crate::files::root::{Root, Stat};
 use crate::git::{Blob, Item, Mode, Repository, Stores, Tree};
 use crate::paths::{is_at_or_under, located, parents, relative};
+use crate::{Error, Workspace};
 
-/// `root` and `stores` are those of the whole repository.
-pub(crate) fn of_candidate(
-    root: &Root,
-    stores: Stores,
-    capture: &Capture,
-    lending: &Lending,
-    dir: &Path,
-) -> Result<Copy, Error> {
-    let repository = stores.repository().ok_or(Error::NothingToCapture)?;
-    let tree = stores.tree(&capture.tree)?;
-    let mut destination = Destination::new(dir)?;
-    let copy = root.at(destination.path())?;
-    let index = tree.items.iter().map(|(path, &item)| (path.as_path(), item)).collect();
-    let git_dir = GitDir { repository, head: capture.base.clone(), more_objects: None, index };
-    let checkout = Checkout { live: root, copy: &copy, stores: &stores, place: Path::new("") };
-    let (laid, created) =
-        rayon::join(|| checkout.write(&tree, &mut destination), || git_dir.create_in(copy.path()));
-    let (laid, items) = (laid?, tree.items);
-    created?;
-    // An empty subfolder is in no tree.
-    let subfolder = Path::new(&capture.subfolder);
-    destination.make_dir(subfolder)?;
+impl Workspace {
+    /// Fills the empty `dir` with exactly what was captured, and what it is lent.
+    pub fn lay_out_candidate(&self, capture: &Capture, lending: &Lending, dir: &Path) -> Result<Copy, Error> {
+        let (root, stores) = self.whole(&self.candidate_repository()?)?;
+        let root = &root;
+        let repository = stores.repository().ok_or(Error::NothingToCapture)?;
+        let tree = stores.tree(&capture.tree)?;
+        let mut destination = Destination::new(dir)?;
+        let copy = root.at(destination.path())?;
+        let index = tree.items.iter().map(|(path, &item)| (path.as_path(), item)).collect();
+        let git_dir = GitDir { repository, head: capture.base.clone(), more_objects: None, index };
+        let checkout = Checkout { live: root, copy: &copy, stores: &stores, place: Path::new("") };
+        let (laid, created) =
+            rayon::join(|| checkout.write(&tree, &mut destination), || git_dir.create_in(copy.path()));
+        let (laid, items) = (laid?, tree.items);
+        created?;
+        // An empty subfolder is in no tree.
+        let subfolder = Path::new(&capture.subfolder);
+        destination.make_dir(subfolder)?;
 
-    let (rules, withheld) = (destination.ignore_rules(root)?, located(subfolder, &lending.withheld));
-    let ignored = chosen(root, &rules, &located(subfolder, &lending.files), &withheld, &destination);
-    let installed = match lending.dependencies {
-        true => dependencies::lend(root, &rules, &withheld, &mut destination)?,
-        false => Vec::new(),
-    };
-    let lent = ignored.paths().chain(&installed).cloned().collect();
-    ignored.lend(root, &mut destination)?;
-    Ok(Copy {
-        project_dir: destination.place_of(subfolder),
-        dependencies: installed.iter().map(|path| relative(subfolder, path)).collect(),
-        original: Some(Original { copy, stores, capture: capture.clone(), items, laid, lent }),
-    })
-}
+        let (rules, withheld) = (destination.ignore_rules(root)?, located(subfolder, &lending.withheld));
+        let ignored = chosen(root, &rules, &located(subfolder, &lending.files), &withheld, &destination);
+        let installed = match lending.dependencies {
+            true => dependencies::lend(root, &rules, &withheld, &mut destination)?,
+            false => Vec::new(),
+        };
+        let lent = ignored.paths().chain(&installed).cloned().collect();
+        ignored.lend(root, &mut destination)?;
+        Ok(Copy {
+            project_dir: destination.place_of(subfolder),
+            dependencies: installed.iter().map(|path| relative(subfolder, path)).collect(),
+            original: Some(Original { copy, stores, capture: capture.clone(), items, laid, lent }),
+        })
+    }
 
-/// The ignored files and empty directories that a copy of `capture` could be lent, sorted.
-pub(crate) fn lendable(root: &Root, stores: &Stores, capture: &Capture) -> Result<Vec<String>, Error> {
-    let tree = stores.tree(&capture.tree)?;
-    let source = tree.items.keys().map(PathBuf::as_path).collect();
-    let ignored = Ignored::find(root, &IgnoreRules::of(&tree)?, &source, |_| true);
-    let mut paths: Vec<_> = ignored.paths().map(|path| relative(capture.subfolder.as_ref(), path)).collect();
-    paths.sort_unstable();
-    Ok(paths)
+    /// The ignored files and empty directories that a copy of `capture` could be lent, by their paths from here.
+    /// The ignored files and empty directories that a copy of `capture` could be lent, sorted.
+    pub fn lendable(&self, capture: &Capture) -> Result<Vec<String>, Error> {
+        let (root, stores) = self.whole(&self.candidate_repository()?)?;
+        let tree = stores.tree(&capture.tree)?;
+        let source = tree.items.keys().map(PathBuf::as_path).collect();
+        let ignored = Ignored::find(&root, &IgnoreRules::of(&tree)?, &source, |_| true);
+        let mut paths: Vec<_> =
+            ignored.paths().map(|path| relative(capture.subfolder.as_ref(), path)).collect();
+        paths.sort_unstable();
+        Ok(paths)
+    }
 }
 
 /// The ignored files at or under `wanted`. No other directory is read.
@@ -99,12 +100,10 @@ impl Checkout<'_> {
         let (mut files, mut laid) = (Vec::new(), Vec::new());
         for (path, &item) in tree.items.iter().filter(|(path, _)| self.copy.admits(path)) {
             let path = self.place.join(path);
-            if item.is_left_out() {
-                destination.link(&path, &self.live.path().join(&path))?;
-            } else if item.mode == Mode::Submodule {
-                laid.extend(self.write_submodule(&path, item, destination)?);
-            } else if destination.claim(&path)? {
+            if destination.prepare(self.live, &path, item)? {
                 files.push((path, item));
+            } else if item.mode == Mode::Submodule && !item.is_left_out() {
+                laid.extend(self.write_submodule(&path, item, destination)?);
             }
         }
         let blobs = tree.store.blobs(files.iter().map(|(_, item)| item.id))?;
@@ -123,7 +122,6 @@ impl Checkout<'_> {
         item: Item,
         destination: &mut Destination,
     ) -> Result<Vec<Laid>, Error> {
-        destination.make_dir(place)?;
         let Some(repository) = Repository::rooted_at(&self.live.path().join(place))? else {
             return Ok(Vec::new());
         };
@@ -151,17 +149,14 @@ impl Checkout<'_> {
         if !lfs::is_pointer(&bytes) || is_live() {
             return destination.write(path, item.mode, &bytes[..]).map(|()| false);
         }
-        if let Ok(working) = self.live.files().open(path, item.mode) {
-            destination.write(path, item.mode, working)?;
-            if self.keep_if_pointed_to(path, item)? {
-                return Ok(true);
-            }
-        }
-        // The working file has changed since the capture, but LFS may have kept the old one.
+        let working = self.live.files().open(path, item.mode).ok();
+        // The working file may have changed since the capture, but LFS may have kept the old one.
         let common_dir = self.stores.repository().map(|repository| &repository.common_dir);
-        let stored = common_dir.zip(lfs::object_path(&bytes)).map(|(dir, object)| dir.join(object));
-        if let Some(stored) = stored.and_then(|stored| File::open(stored).ok()) {
-            destination.write(path, item.mode, stored)?;
+        let stored = common_dir
+            .zip(lfs::object_path(&bytes))
+            .and_then(|(dir, object)| File::open(dir.join(object)).ok());
+        for content in working.into_iter().chain(stored.map(|file| Box::new(file) as _)) {
+            destination.write(path, item.mode, content)?;
             if self.keep_if_pointed_to(path, item)? {
                 return Ok(true);
             }

@@ -72,6 +72,15 @@ impl Destination {
         Ok(!self.dirs.contains(path) && self.make_dir(parent)? && self.files.insert(path.into()))
     }
 
+    /// Lays out an item of a tree whose bytes are not stored, or else claims its path. True if it is then to be written.
+    pub(super) fn prepare(&mut self, live: &Root, path: &Path, item: Item) -> Result<bool, Error> {
+        match item.mode {
+            _ if item.is_left_out() => self.link(path, &live.path().join(path)).map(|()| false),
+            Mode::Submodule => self.make_dir(path).map(|_| false),
+            _ => self.claim(path),
+        }
+    }
+
     /// False if something is in the way.
     pub(super) fn make_dir(&mut self, dir: &Path) -> Result<bool, Error> {
         if self.dirs.contains(dir) {

@@ -13,9 +13,7 @@ use std::path::{Path, PathBuf};
 
 use marina_engine::project::source::Capture;
 
-pub(crate) use candidate::{lendable, of_candidate};
 pub(crate) use destination::Destination;
-pub(crate) use surroundings::of_snapshot;
 
 use crate::Error;
 

@@ -10,76 +10,69 @@ use super::destination::LiveFile;
 use super::git_dir::GitDir;
 use super::ignored::Ignored;
 use super::{Copy, Destination, dependencies};
-use crate::Error;
 use crate::files::inventory::{self, Entry, Tracking};
 use crate::files::root::{Root, Stat};
 use crate::files::walk::heaviest;
-use crate::git::{Id, Item, Mode, Repository, Stores, Tree};
+use crate::git::{Id, Item, Mode, Repository};
 use crate::paths::{located, relative};
+use crate::{Error, Workspace};
 
-/// `root` and `stores` are those of the whole repository, if there is one.
-pub(crate) fn of_snapshot(
-    root: &Root,
-    stores: &Stores,
-    subfolder: &Path,
-    tree: &TreeId,
-    withheld: &[String],
-    dir: &Path,
-) -> Result<Copy, Error> {
-    let tree = stores.tree(tree)?;
-    let items: Vec<_> = tree.items.iter().map(|(path, &item)| (subfolder.join(path), item)).collect();
-    let mut destination = Destination::new(dir)?;
-    destination.make_dir(subfolder)?;
-    write_tree(root, &tree, &items, &mut destination)?;
-
-    let entries = inventory::take(root, stores.repository())?;
-    let outside = || entries.iter().filter(|entry| !entry.path.starts_with(subfolder));
-    let mut around: Vec<_> = outside().map(|entry| entry.path.clone()).collect();
-    around.extend(nested_files(root, &entries)?);
-    destination.copy_live(root, measure(root, around)?)?;
-
-    let (rules, withheld) = (destination.ignore_rules(root)?, located(subfolder, withheld));
-    let source = entries.iter().map(|entry| entry.path.as_path()).chain(destination.files()).collect();
-    let ignored = Ignored::find(root, &rules, &source, |path| !withheld.contains(path));
-    let installed = dependencies::lend(root, &rules, &withheld, &mut destination)?;
-    ignored.lend(root, &mut destination)?;
-
-    if let Some(repository) = stores.repository() {
-        let held = items.iter().map(|(path, item)| (path.as_path(), *item));
-        // A tree from before `git init` may use another hash function, which no index can mix in.
-        let index = held
-            .filter(|(_, item)| item.id.format() == repository.format)
-            .chain(outside().filter_map(indexed));
-        let head = repository.resolve("HEAD")?.map(|commit| commit.to_string());
-        let known: HashSet<Id> = entries.iter().filter_map(indexed).map(|(_, item)| item.id).collect();
-        let unknown =
-            tree.items.values().filter(|item| item.mode != Mode::Submodule && !known.contains(&item.id));
-        let more_objects = Some((tree.store.git_dir(), unknown.map(|item| item.id).collect::<Vec<_>>()))
-            .filter(|(_, ids)| !ids.is_empty() && tree.store.format() == repository.format);
-        GitDir { repository, head, more_objects, index: index.collect() }.create_in(destination.path())?;
-    }
-    let dependencies = installed.iter().map(|path| relative(subfolder, path)).collect();
-    Ok(Copy { project_dir: destination.place_of(subfolder), dependencies, original: None })
-}
-
-fn write_tree(
-    root: &Root,
-    tree: &Tree,
-    items: &[(PathBuf, Item)],
-    destination: &mut Destination,
-) -> Result<(), Error> {
-    let mut files = Vec::new();
-    for (path, item) in items.iter().filter(|(path, _)| root.admits(path)) {
-        if item.is_left_out() {
-            destination.link(path, &root.path().join(path))?;
-        } else if item.mode == Mode::Submodule {
-            destination.make_dir(path)?;
-        } else if destination.claim(path)? {
-            files.push((path, item));
+impl Workspace {
+    /// Fills the empty `dir` with a snapshot amid the live folder's surroundings: the rest of the
+    /// repository, nested repositories, installed dependencies, empty directories, and the ignored files
+    /// that are not at or under `withheld`.
+    pub fn lay_out_tree(&self, tree: &TreeId, withheld: &[String], dir: &Path) -> Result<Copy, Error> {
+        let own = self.repository()?;
+        let (root, stores) = &match &own {
+            Some(repository) => self.whole(repository)?,
+            None => (self.open()?, self.stores_of(None)),
+        };
+        let subfolder = own.as_ref().map_or(Path::new(""), Repository::subfolder);
+        let tree = stores.tree(tree)?;
+        let items: Vec<_> = tree.items.iter().map(|(path, &item)| (subfolder.join(path), item)).collect();
+        let mut destination = Destination::new(dir)?;
+        destination.make_dir(subfolder)?;
+        let mut files = Vec::new();
+        for (path, item) in &items {
+            if root.admits(path) && destination.prepare(root, path, *item)? {
+                files.push((path, item));
+            }
         }
+        let blobs = tree.store.blobs(files.iter().map(|(_, item)| item.id))?;
+        files
+            .par_iter()
+            .try_for_each(|(path, item)| destination.write(path, item.mode, blobs[&item.id].clone()))?;
+
+        let entries = inventory::take(root, stores.repository())?;
+        let outside = || entries.iter().filter(|entry| !entry.path.starts_with(subfolder));
+        let mut around: Vec<_> = outside().map(|entry| entry.path.clone()).collect();
+        around.extend(nested_files(root, &entries)?);
+        destination.copy_live(root, measure(root, around)?)?;
+
+        let (rules, withheld) = (destination.ignore_rules(root)?, located(subfolder, withheld));
+        let source = entries.iter().map(|entry| entry.path.as_path()).chain(destination.files()).collect();
+        let ignored = Ignored::find(root, &rules, &source, |path| !withheld.contains(path));
+        let installed = dependencies::lend(root, &rules, &withheld, &mut destination)?;
+        ignored.lend(root, &mut destination)?;
+
+        if let Some(repository) = stores.repository() {
+            let held = items.iter().map(|(path, item)| (path.as_path(), *item));
+            // A tree from before `git init` may use another hash function, which no index can mix in.
+            let index = held
+                .filter(|(_, item)| item.id.format() == repository.format)
+                .chain(outside().filter_map(indexed));
+            let head = repository.resolve("HEAD")?.map(|commit| commit.to_string());
+            let known: HashSet<Id> = entries.iter().filter_map(indexed).map(|(_, item)| item.id).collect();
+            let unknown =
+                tree.items.values().filter(|item| item.mode != Mode::Submodule && !known.contains(&item.id));
+            let more_objects = Some((tree.store.git_dir(), unknown.map(|item| item.id).collect::<Vec<_>>()))
+                .filter(|(_, ids)| !ids.is_empty() && tree.store.format() == repository.format);
+            GitDir { repository, head, more_objects, index: index.collect() }
+                .create_in(destination.path())?;
+        }
+        let dependencies = installed.iter().map(|path| relative(subfolder, path)).collect();
+        Ok(Copy { project_dir: destination.place_of(subfolder), dependencies, original: None })
     }
-    let blobs = tree.store.blobs(files.iter().map(|(_, item)| item.id))?;
-    files.par_iter().try_for_each(|(path, item)| destination.write(path, item.mode, blobs[&item.id].clone()))
 }
 
 /// The included files of the repositories among `entries`, at any depth.

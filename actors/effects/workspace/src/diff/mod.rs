@@ -5,43 +5,51 @@ mod render;
 mod uncommitted;
 
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
 
 use marina_engine::project::source::TreeId;
+use parking_lot::Mutex;
 
 pub(crate) use conversion::Settings;
 use marina_engine::project::diff::Diff;
 pub(crate) use render::{Renderer, Side};
-pub(crate) use uncommitted::{StatCache, changed_paths, git_state, uncommitted};
+pub(crate) use uncommitted::{StatCache, changed_paths};
 
-use crate::Error;
 use crate::git::{Blob, Mode, Stores, Tree};
+use crate::{Error, Workspace, limits};
 
-/// Remembers the last one, which the checks, the proof and the report of a task all ask for. Trees never change.
+/// Remembers the last diff between trees, which the checks, the proof and the report of a task all ask for. Trees never change.
 #[derive(Debug, Default)]
 pub(crate) struct Comparisons(Mutex<Option<(Question, Diff)>>);
 
 type Question = (TreeId, TreeId, PathBuf, usize);
 
-impl Comparisons {
-    pub(crate) fn between(
+impl Workspace {
+    pub fn compare(&self, from: &TreeId, to: &TreeId, path: Option<&str>) -> Result<Diff, Error> {
+        self.compare_up_to(from, to, path, limits::MAX_DIFF_BYTES)
+    }
+
+    /// With far more of its text, for a reader who turns pages.
+    pub fn compare_at_length(&self, from: &TreeId, to: &TreeId) -> Result<Diff, Error> {
+        self.compare_up_to(from, to, None, limits::MAX_PAGED_DIFF_BYTES)
+    }
+
+    fn compare_up_to(
         &self,
-        stores: &Stores,
         from: &TreeId,
         to: &TreeId,
-        scope: PathBuf,
-        limit_bytes: usize,
+        path: Option<&str>,
+        bytes: usize,
     ) -> Result<Diff, Error> {
-        let (last, question) = (
-            || self.0.lock().unwrap_or_else(PoisonError::into_inner),
-            (from.clone(), to.clone(), scope, limit_bytes),
-        );
-        if let Some((_, diff)) = last().as_ref().filter(|(asked, _)| *asked == question) {
-            return Ok(diff.clone());
+        let (root, last) = (self.open()?, &self.places.comparisons.0);
+        let question = (from.clone(), to.clone(), root.resolve(path.unwrap_or("."))?, bytes);
+        if from == to {
+            return Ok(Diff::default());
         }
-        let diff = between(stores, &question)?;
-        *last() = Some((question, diff.clone()));
-        Ok(diff)
+        let known =
+            last.lock().as_ref().filter(|(asked, _)| *asked == question).map(|(_, diff)| diff.clone());
+        let diff = known.map_or_else(|| between(&self.stores()?, &question), Ok)?;
+        *last.lock() = Some((question, diff.clone()));
+        Ok(root.screen(diff))
     }
 }
 

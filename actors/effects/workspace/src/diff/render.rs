@@ -10,7 +10,7 @@ use similar::{Algorithm, DiffOp, DiffTag};
 use crate::Error;
 use crate::files::text::is_binary;
 use crate::git::{Blob, Mode};
-use crate::limits::{FILE_DIFF_TIME, MAX_DIFF_BYTES, MAX_TEXT_BYTES};
+use crate::limits::{FILE_DIFF_TIME, MAX_TEXT_BYTES};
 use crate::paths::shown;
 
 const CONTEXT_LINES: usize = 3;
@@ -33,12 +33,6 @@ pub(crate) struct Renderer {
     diff: Diff,
     /// What is left of the limit on the unified text.
     room_bytes: usize,
-}
-
-impl Default for Renderer {
-    fn default() -> Self {
-        Self::up_to(MAX_DIFF_BYTES)
-    }
 }
 
 impl Renderer {

@@ -12,39 +12,56 @@ use marina_engine::project::source::GitState;
 
 use super::conversion::{Endings, Settings};
 use super::{Renderer, Side};
-use crate::Error;
 use crate::files::inventory::{self, Tracking};
 use crate::files::lfs;
 use crate::files::read::hash_file;
 use crate::files::root::{Files, Root, Stat};
-use crate::git::{Blob, Git, Id, Item, Kind, Mode, Repository, Stores, records};
-use crate::limits::MAX_TEXT_BYTES;
+use crate::git::{Blob, Git, Id, Item, Kind, Mode, Repository, Stores, probe, records};
+use crate::limits::{MAX_DIFF_BYTES, MAX_TEXT_BYTES};
 use crate::paths::{path_from, shown};
 use crate::snapshot::blob_id;
+use crate::{Error, Workspace};
 
-pub(crate) fn uncommitted(root: &Root, stores: &Stores, scope: &Path) -> Result<Diff, Error> {
-    let repository = stores.repository().ok_or(Error::NoRepository)?;
-    let settings = Settings::load(repository)?;
-    let suspects = suspects(root, repository, &settings, head_tree(repository)?, scope, StatCache::Trusted)?;
-    let comparison = Comparison::new(stores, repository, &settings, suspects.iter())?;
-    let mut files = root.files();
-    let mut renderer = Renderer::default();
-    for suspect in &suspects {
-        let (old, new) = comparison.sides(&mut files, suspect)?;
-        renderer.add(suspect.path(), old, new);
+impl Workspace {
+    /// The working files against HEAD, whether staged, unstaged or untracked.
+    pub fn diff(&self, path: Option<&str>) -> Result<Diff, Error> {
+        let (root, stores) = (&self.open()?, &self.stores()?);
+        let scope = &root.resolve(path.unwrap_or("."))?;
+        let repository = stores.repository().ok_or(Error::NoRepository)?;
+        let settings = Settings::load(repository)?;
+        let suspects =
+            suspects(root, repository, &settings, head_tree(repository)?, scope, StatCache::Trusted)?;
+        let comparison = Comparison::new(stores, repository, &settings, suspects.iter())?;
+        let mut files = root.files();
+        let mut renderer = Renderer::up_to(MAX_DIFF_BYTES);
+        for suspect in &suspects {
+            let (old, new) = comparison.sides(&mut files, suspect)?;
+            renderer.add(suspect.path(), old, new);
+        }
+        Ok(root.screen(renderer.finish()))
     }
-    Ok(renderer.finish())
-}
 
-pub(crate) fn git_state(root: &Root, stores: &Stores) -> Result<GitState, Error> {
-    let Some(repository) = stores.repository() else { return Ok(GitState::NoRepository) };
-    let head = head_tree(repository)?;
-    let changed = changed_paths(root, stores, head, StatCache::Trusted)?;
-    let branch = repository.git("symbolic-ref").args(["--quiet", "HEAD"]).answer()?.map(|name| {
-        let name = name.trim_ascii_end();
-        String::from_utf8_lossy(name.strip_prefix(b"refs/heads/").unwrap_or(name)).into_owned()
-    });
-    Ok(GitState::Repository { branch, has_commits: head.is_some(), changed })
+    pub fn git_state(&self) -> Result<GitState, Error> {
+        let root = &self.open()?;
+        // Outside a repository Git is not run, so only a probe shows whether it is missing.
+        let stores = &match self.stores() {
+            Ok(stores) if stores.repository().is_some() => stores,
+            found => {
+                return Ok(match found.and_then(|_| probe(root.path())) {
+                    Ok(()) => GitState::NoRepository,
+                    Err(error) => GitState::Unavailable { reason: error.to_string() },
+                });
+            }
+        };
+        let repository = stores.repository().ok_or(Error::NoRepository)?;
+        let head = head_tree(repository)?;
+        let changed = changed_paths(root, stores, head, StatCache::Trusted)?;
+        let branch = repository.git("symbolic-ref").args(["--quiet", "HEAD"]).answer()?.map(|name| {
+            let name = name.trim_ascii_end();
+            String::from_utf8_lossy(name.strip_prefix(b"refs/heads/").unwrap_or(name)).into_owned()
+        });
+        Ok(GitState::Repository { branch, has_commits: head.is_some(), changed })
+    }
 }
 
 /// Whether a file whose size and times match the index is taken to be unchanged.

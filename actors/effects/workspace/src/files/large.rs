@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
+
+use parking_lot::Mutex;
 
 use crate::Error;
 use crate::git::{Format, Id};
@@ -25,13 +26,13 @@ pub(crate) fn id_of(
 ) -> Result<Id, Error> {
     let Ok(found) = file.symlink_metadata() else { return hash() };
     let (key, stamp) = ((found.dev(), found.ino()), (found.len(), found.ctime(), found.ctime_nsec()));
-    let known = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some((_, id)) = known().get(&key).filter(|(seen, id)| *seen == stamp && id.format() == format) {
+    if let Some((_, id)) = KNOWN.lock().get(&key).filter(|(seen, id)| *seen == stamp && id.format() == format)
+    {
         return Ok(*id);
     }
     let changed = SystemTime::UNIX_EPOCH + Duration::from_secs(found.ctime().unsigned_abs());
     let is_settled = changed.elapsed().is_ok_and(|age| age > SETTLING_TIME);
     let id = hash()?;
-    known().extend(is_settled.then_some((key, (stamp, id))));
+    KNOWN.lock().extend(is_settled.then_some((key, (stamp, id))));
     Ok(id)
 }

@@ -102,7 +102,9 @@ impl Root {
         let mut hops = 0;
         while let Some(name) = pending.pop() {
             if name == ".." {
-                real.pop().then_some(()).ok_or_else(outside)?;
+                if !real.pop() {
+                    return Err(outside());
+                }
             } else if is_git(&name) {
                 return Err(Error::InsideGit(request.into()));
             } else if name != "." {

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use ignore::{DirEntry, WalkBuilder, WalkState};
+use parking_lot::Mutex;
 
 use crate::Error;
 use crate::files::root::{Root, Stat};
@@ -37,7 +38,7 @@ pub(crate) fn browse(
     repository: Option<&Repository>,
     scope: &Path,
 ) -> Result<Vec<Entry>, Error> {
-    let walk = Walk { root, repository, scope, enter_nested: true, limit: MAX_BROWSED_PATHS as u64 };
+    let walk = Walk::browsing(root, repository, scope);
     let mut entries = walk.unignored()?;
     if !entries.iter().any(|entry| entry.path == scope) {
         entries = Walk { repository: None, ..walk }.from(scope)?;
@@ -49,13 +50,7 @@ pub(crate) fn browse(
 /// For a path that exists.
 pub(crate) fn is_ignored(root: &Root, path: &Path) -> bool {
     let repository = Locator::default().find(root.path()).ok().flatten();
-    let walk = Walk {
-        root,
-        repository: repository.as_ref(),
-        scope: path,
-        enter_nested: true,
-        limit: MAX_BROWSED_PATHS as u64,
-    };
+    let walk = Walk::browsing(root, repository.as_ref(), path);
     !walk.unignored().is_ok_and(|entries| entries.iter().any(|entry| entry.path == path))
 }
 
@@ -77,7 +72,11 @@ struct Walk<'a> {
     limit: u64,
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
+    fn browsing(root: &'a Root, repository: Option<&'a Repository>, scope: &'a Path) -> Self {
+        Self { root, repository, scope, enter_nested: true, limit: MAX_BROWSED_PATHS as u64 }
+    }
+
     /// No ignore rule applies to a tracked file.
     fn unignored(&self) -> Result<Vec<Entry>, Error> {
         let tracked =
@@ -110,7 +109,7 @@ impl Walk<'_> {
                 let Ok(entry) = entry else { return WalkState::Continue };
                 let Some(entry) = self.admit(&entry, &tracked) else { return WalkState::Skip };
                 let next = if entry.kind == Kind::Repository { WalkState::Skip } else { WalkState::Continue };
-                let mut found = found.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut found = found.lock();
                 if entry.path.starts_with(self.scope) {
                     found.push(entry);
                 }
@@ -121,7 +120,7 @@ impl Walk<'_> {
                 }
             })
         });
-        let found = found.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let found = found.into_inner();
         let culprit = || heaviest(found.iter().map(|entry| (entry.path.as_path(), 1)));
         if found.len() as u64 > self.limit {
             return Err(Error::TooManyToBrowse { limit: self.limit, culprit: culprit() });

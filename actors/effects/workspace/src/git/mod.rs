@@ -12,7 +12,7 @@ mod vault;
 
 pub use commit::tree_of_commit;
 pub(crate) use object::{Format, Id, Kind, Mode};
-pub(crate) use pack::Pack;
+pub(crate) use pack::{Hashed, Pack};
 pub(crate) use program::{Git, probe, records};
 pub(crate) use repository::{Locator, Repository, is_repository};
 pub(crate) use store::{Blob, Store, Stores, Tree};

@@ -20,7 +20,8 @@ pub(crate) enum Id {
 }
 
 /// The discriminants are those of the pack format.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub(crate) enum Kind {
     Tree = 2,
     Blob = 3,
@@ -57,10 +58,6 @@ impl Format {
 
     /// A hasher that gives an object's id once it has seen the object's `size` bytes.
     pub(crate) fn object_hasher(self, kind: Kind, size: u64) -> Hasher {
-        let kind = match kind {
-            Kind::Tree => "tree",
-            Kind::Blob => "blob",
-        };
         let mut hasher = self.hasher();
         hasher.update(format!("{kind} {size}\0").as_bytes());
         hasher

@@ -2,10 +2,10 @@
 
 use std::io::{self, BufReader, Read, Seek, Write};
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use flate2::Compression;
 use flate2::write::ZlibEncoder;
+use parking_lot::Mutex;
 use tempfile::SpooledTempFile;
 
 use super::object::Hasher;
@@ -18,7 +18,7 @@ const IN_MEMORY_BYTES: u64 = 8 * MIB;
 /// A pack that several threads may add to.
 pub(crate) struct Pack {
     format: Format,
-    objects: usize,
+    pub(super) objects: usize,
     output: Mutex<Hashed<SpooledTempFile>>,
 }
 
@@ -32,23 +32,15 @@ impl Pack {
         Ok(Self { format, objects, output: Mutex::new(output) })
     }
 
-    pub(crate) fn objects(&self) -> usize {
-        self.objects
-    }
-
     pub(crate) fn writer(&self) -> Writer<'_> {
         Writer { pack: self, encoder: ZlibEncoder::new(Vec::new(), Compression::fast()) }
     }
 
     pub(crate) fn finish(self) -> io::Result<BufReader<SpooledTempFile>> {
-        let Hashed { mut inner, hasher } = self.output.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let Hashed { mut inner, hasher } = self.output.into_inner();
         inner.write_all(hasher.finish().as_bytes())?;
         inner.rewind()?;
         Ok(BufReader::with_capacity(CHUNK_BYTES, inner))
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Hashed<SpooledTempFile>> {
-        self.output.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -64,7 +56,7 @@ impl Writer<'_> {
         let mut content = content.take(size);
         let hasher = self.pack.format.object_hasher(kind, size);
         if size > IN_MEMORY_BYTES {
-            let mut output = self.pack.lock();
+            let mut output = self.pack.output.lock();
             output.write_all(&header(kind, size))?;
             let mut sink = Hashed { inner: ZlibEncoder::new(&mut *output, Compression::fast()), hasher };
             io::copy(&mut content, &mut sink)?;
@@ -75,7 +67,7 @@ impl Writer<'_> {
         let mut sink = Hashed { inner: &mut self.encoder, hasher };
         io::copy(&mut content, &mut sink)?;
         let entry = sink.inner.reset(Vec::new())?;
-        self.pack.lock().write_all(&entry)?;
+        self.pack.output.lock().write_all(&entry)?;
         Ok(sink.hasher.finish())
     }
 }
@@ -94,9 +86,10 @@ fn header(kind: Kind, size: u64) -> Vec<u8> {
     header
 }
 
-struct Hashed<W> {
-    inner: W,
-    hasher: Hasher,
+/// A writer that hashes what passes through it.
+pub(crate) struct Hashed<W> {
+    pub(crate) inner: W,
+    pub(crate) hasher: Hasher,
 }
 
 impl<W: Write> Write for Hashed<W> {

@@ -64,17 +64,12 @@ impl Git {
         options: impl IntoIterator<Item = OsString>,
         name: &'static str,
     ) -> Self {
-        let mut command =
-            Command::new("git").cwd(dir).time_limit(GIT_TIME).output_limit(MAX_GIT_OUTPUT_BYTES);
-        for (variable, _) in std::env::vars_os() {
+        let is_dropped = |variable: &OsStr| {
             let has = |prefix: &str| variable.as_encoded_bytes().starts_with(prefix.as_bytes());
-            if has("GIT_") && !KEPT_PREFIXES.into_iter().any(has) {
-                command = command.env_remove(variable);
-            }
-        }
-        for (variable, value) in VARIABLES {
-            command = command.env(variable, value);
-        }
+            has("GIT_") && !KEPT_PREFIXES.into_iter().any(has)
+        };
+        let command = Command::new("git").cwd(dir).time_limit(GIT_TIME).output_limit(MAX_GIT_OUTPUT_BYTES);
+        let command = command.without_inherited(is_dropped).envs(VARIABLES);
         let settings = SETTINGS.into_iter().flat_map(|setting| ["-c", setting]);
         Self { name, command: command.args(settings).args(options).arg(name) }
     }
@@ -84,10 +79,8 @@ impl Git {
         let settings = ["protocol.allow=user", "transfer.fsckObjects=true", "gc.autoDetach=false"];
         let options = settings.into_iter().flat_map(|setting| ["-c".into(), setting.into()]);
         let command = Self::watched(dir, options, name).command.keep_secrets().cancel(cancel);
-        let own = ["GIT_SSH", "GIT_SSH_COMMAND"]
-            .into_iter()
-            .filter_map(|name| Some((name, std::env::var_os(name)?)));
-        Self { name, command: own.fold(command, |command, (name, value)| command.env(name, value)) }
+        let inherited = |name| Some((name, std::env::var_os(name)?));
+        Self { name, command: command.envs(["GIT_SSH", "GIT_SSH_COMMAND"].into_iter().filter_map(inherited)) }
     }
 
     /// An option that empties a setting. Unlike `-c`, it allows `=` in the key.

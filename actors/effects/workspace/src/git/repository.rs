@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+
+use parking_lot::Mutex;
 
 use super::{Format, Git, Id, records};
 use crate::Error;
@@ -110,7 +111,7 @@ impl Locator {
             Some((git, inode))
         });
         let Some(marker) = marker else { return Ok(None) };
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.0.lock();
         if known.as_ref().is_none_or(|(seen, _)| *seen != marker) {
             *known = Repository::discover(root)?.map(|repository| (marker, repository));
         }

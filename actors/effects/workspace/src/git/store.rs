@@ -5,10 +5,11 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use marina_engine::project::source::TreeId;
+use parking_lot::Mutex;
 
 use super::vault::{create_private_dir, one_a_line};
 use super::{Format, Git, Id, Item, Kind, Mode, Pack, Repository, Vault, build_trees, copy_objects, records};
@@ -65,14 +66,10 @@ pub(crate) struct Blob {
 impl Stores {
     pub(crate) fn new(root: &Path, project: Option<Repository>, vaults: &Path, state_dir: &Path) -> Self {
         let earlier_vault = Vault::of(vaults, root, Format::Sha1);
-        let vault =
+        let of_project =
             project.as_ref().map(|repository| Vault::of(vaults, repository.home(), repository.format));
-        Self {
-            vault: vault.unwrap_or(earlier_vault.clone()),
-            earlier_vault,
-            project,
-            state_dir: state_dir.into(),
-        }
+        let vault = of_project.unwrap_or(earlier_vault.clone());
+        Self { vault, earlier_vault, project, state_dir: state_dir.into() }
     }
 
     pub(crate) fn repository(&self) -> Option<&Repository> {
@@ -154,14 +151,14 @@ impl Store<'_> {
 
     /// Runs `store`, unless it has just succeeded for the same tree. A submission hashes the same files several times.
     pub(crate) fn once(&self, tree: Id, store: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
-        let (last, wanted) = (
-            || LAST_STORED.lock().unwrap_or_else(PoisonError::into_inner),
-            (self.git_dir().to_owned(), tree),
-        );
-        if !last().as_ref().is_some_and(|(stored, at)| *stored == wanted && at.elapsed() < TRUSTED_AS_STORED)
+        let wanted = (self.git_dir().to_owned(), tree);
+        if !LAST_STORED
+            .lock()
+            .as_ref()
+            .is_some_and(|(stored, at)| *stored == wanted && at.elapsed() < TRUSTED_AS_STORED)
         {
             store()?;
-            *last() = Some((wanted, Instant::now()));
+            *LAST_STORED.lock() = Some((wanted, Instant::now()));
         }
         Ok(())
     }
@@ -185,7 +182,7 @@ impl Store<'_> {
     }
 
     pub(crate) fn store(&self, pack: Pack) -> Result<(), Error> {
-        let git = match pack.objects() {
+        let git = match pack.objects {
             ..=MAX_LOOSE_OBJECTS => self.git("unpack-objects").args(["-q"]),
             _ => self.git("index-pack").args(["--stdin"]),
         };

@@ -12,49 +12,56 @@ use std::time::{Duration, SystemTime};
 
 use marina_engine::project::source::{Retention, TreeId};
 
-use crate::Error;
-use crate::git::{Format, Git, Id, Stores, Vault, bare, copy_objects};
+use crate::git::{Format, Git, Id, Vault, bare, copy_objects};
 use crate::limits::{CHECKPOINT_AGE, GC_TIME};
+use crate::{Error, Workspace};
 
 /// Where format 1 kept checkpoints: in the project's repository, or without one in this folder of its state.
 const FIRST_NAMESPACE: &str = "refs/marina/checkpoints/";
 const FIRST_VAULT: &str = "checkpoints.git";
 
-/// The reference names the tree itself, since a commit would need an author.
-pub(crate) fn retain(stores: &Stores, tree: &TreeId, name: &str, retention: Retention) -> Result<(), Error> {
-    let reference = match retention {
-        Retention::Lasting => format!("refs/lasting/{name}"),
-        Retention::Expiring => format!("refs/expiring/{}-{name}", seconds(SystemTime::now())),
-    };
-    stores.with_holder(tree, |store, id| {
-        let vault = store.vault().ok_or_else(|| Error::UnknownTree(tree.0.clone()))?;
-        vault.git("update-ref").args([&reference, &id.to_string()]).output().map(drop)
-    })
-}
+impl Workspace {
+    /// Keeps a snapshot as a checkpoint.
+    /// The reference names the tree itself, since a commit would need an author.
+    pub fn retain(&self, tree: &TreeId, name: &str, retention: Retention) -> Result<(), Error> {
+        let stores = self.stores()?;
+        let reference = match retention {
+            Retention::Lasting => format!("refs/lasting/{name}"),
+            Retention::Expiring => format!("refs/expiring/{}-{name}", seconds(SystemTime::now())),
+        };
+        stores.with_holder(tree, |store, id| {
+            let vault = store.vault().ok_or_else(|| Error::UnknownTree(tree.0.clone()))?;
+            vault.git("update-ref").args([&reference, &id.to_string()]).output().map(drop)
+        })
+    }
 
-/// Moves format 1's checkpoints into vaults. They are removed only once their copies are durable, so after a crash it
-/// can be done again.
-pub(crate) fn move_home(stores: &Stores, state_dir: &Path) -> Result<(), Error> {
-    let ([vault, earlier_vault], first_vault) = (stores.vaults(), state_dir.join(FIRST_VAULT));
-    if first_vault.join("HEAD").exists() {
-        let refs = list(bare(&first_vault, "for-each-ref"), FIRST_NAMESPACE)?;
-        // The ends of attempts are there too, with no ref.
-        let git = bare(&first_vault, "cat-file").args(["--batch-all-objects", "--batch-check=%(objectname)"]);
-        let objects = git.output()?.split(|&byte| byte == b'\n').filter_map(Id::parse).collect();
-        take_in(earlier_vault, &first_vault, objects, &refs)?;
-        let doomed = first_vault.join("HEAD");
-        fs::remove_file(doomed)
-            .and_then(|()| fs::remove_dir_all(&first_vault))
-            .map_err(Error::io("remove", &first_vault))?;
+    /// Moves the checkpoints that format 1 kept elsewhere, such as in the project's repository.
+    /// They are removed only once their copies are durable, so after a crash it
+    /// can be done again.
+    pub fn move_checkpoints_home(&self) -> Result<(), Error> {
+        let (stores, state_dir) = (self.stores()?, &self.places.state_dir);
+        let ([vault, earlier_vault], first_vault) = (stores.vaults(), state_dir.join(FIRST_VAULT));
+        if first_vault.join("HEAD").exists() {
+            let refs = list(bare(&first_vault, "for-each-ref"), FIRST_NAMESPACE)?;
+            // The ends of attempts are there too, with no ref.
+            let git =
+                bare(&first_vault, "cat-file").args(["--batch-all-objects", "--batch-check=%(objectname)"]);
+            let objects = git.output()?.split(|&byte| byte == b'\n').filter_map(Id::parse).collect();
+            take_in(earlier_vault, &first_vault, objects, &refs)?;
+            let doomed = first_vault.join("HEAD");
+            fs::remove_file(doomed)
+                .and_then(|()| fs::remove_dir_all(&first_vault))
+                .map_err(Error::io("remove", &first_vault))?;
+        }
+        let Some(repository) = stores.repository() else { return Ok(()) };
+        let refs = list(repository.git("for-each-ref"), FIRST_NAMESPACE)?;
+        if !refs.is_empty() {
+            take_in(vault, &repository.common_dir, refs.iter().map(|(_, id)| *id).collect(), &refs)?;
+            let deletions = refs.iter().map(|(name, id)| format!("delete {FIRST_NAMESPACE}{name} {id}\n"));
+            update(repository.git("update-ref"), deletions)?;
+        }
+        Ok(())
     }
-    let Some(repository) = stores.repository() else { return Ok(()) };
-    let refs = list(repository.git("for-each-ref"), FIRST_NAMESPACE)?;
-    if !refs.is_empty() {
-        take_in(vault, &repository.common_dir, refs.iter().map(|(_, id)| *id).collect(), &refs)?;
-        let deletions = refs.iter().map(|(name, id)| format!("delete {FIRST_NAMESPACE}{name} {id}\n"));
-        update(repository.git("update-ref"), deletions)?;
-    }
-    Ok(())
 }
 
 fn take_in(vault: &Vault, from: &Path, objects: Vec<Id>, refs: &[(String, Id)]) -> Result<(), Error> {

@@ -2,9 +2,11 @@
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
+
+use crate::Workspace;
 
 const FILE: &str = "heartbeat";
 const INTERVAL: Duration = Duration::from_millis(25);
@@ -14,8 +16,10 @@ pub struct Heartbeat {
     _until_dropped: mpsc::Sender<()>,
 }
 
-impl Heartbeat {
-    pub(crate) fn start(state_dir: PathBuf) -> Self {
+impl Workspace {
+    /// Starts the heartbeat that is held while a command runs.
+    pub fn heartbeat(&self) -> Heartbeat {
+        let state_dir = self.places.state_dir.clone();
         let (sender, dropped) = mpsc::channel();
         let beat = move || {
             drop(fs::create_dir_all(&state_dir));
@@ -24,7 +28,7 @@ impl Heartbeat {
             }
         };
         drop(std::thread::Builder::new().spawn(beat));
-        Self { _until_dropped: sender }
+        Heartbeat { _until_dropped: sender }
     }
 }
 

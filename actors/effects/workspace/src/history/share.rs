@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use marina_engine::project::ownership::{Act, Share};
-use marina_engine::project::source::TreeId;
+use marina_engine::project::source::{Retention, TreeId};
 
-use crate::Error;
+use super::heartbeat;
 use crate::change::carry_over;
 use crate::files::ignore_rules::IgnoreRules;
-use crate::files::root::Root;
 use crate::git::{Id, Item, Kind, Mode, Store, Stores, Tree};
 use crate::history::amend::make_room;
 use crate::paths::shown;
+use crate::{Error, Workspace};
 
 /// What one act did to one file.
 struct Move {
@@ -30,54 +30,58 @@ struct Reversal<'a> {
     entangled: BTreeSet<PathBuf>,
 }
 
-/// `is_later` says whether a file has changed since a command was last known to run.
-pub(crate) fn take(
-    root: &Root,
-    stores: &Stores,
-    [start, end]: [&TreeId; 2],
-    acts: &[Act],
-    is_later: &dyn Fn(&Path) -> bool,
-) -> Result<Share, Error> {
-    if acts.is_empty() && start == end {
-        return Ok(Share::all_between(end.clone(), end.clone()));
-    }
-    let (start, mut after) = (stores.tree(start)?, stores.tree(end)?);
-    let moves = acts.iter().map(|act| moves(stores, act, end, is_later)).collect::<Result<Vec<_>, _>>()?;
-    let of = |is_kind: fn(&Act) -> bool| {
-        acts.iter().zip(&moves).filter(move |(act, _)| is_kind(act)).flat_map(|(_, moves)| moves)
-    };
-    let written: BTreeMap<_, _> =
-        of(|act| matches!(act, Act::Write(_))).map(|step| (&step.path, step.after)).collect();
-
-    let mut ignored = BTreeSet::new();
-    for (&path, last) in &written {
-        if let Some(last) = last.filter(|_| !after.items.contains_key(path))
-            && root.files().stat(path)?.is_some()
-        {
-            after.items.insert(path.clone(), last);
-            ignored.insert(path.as_path());
+impl Workspace {
+    /// Which of the differences between two snapshots come of `acts`. The trees that say so are kept as checkpoints are.
+    pub fn share(&self, start: &TreeId, end: &TreeId, acts: &[Act]) -> Result<Share, Error> {
+        let (root, stores) = (self.open()?, &self.stores()?);
+        let is_later =
+            &|path: &Path| heartbeat::is_later(&self.places.root.join(path), &self.places.state_dir);
+        if acts.is_empty() && start == end {
+            return Ok(Share::all_between(end.clone(), end.clone()));
         }
-    }
-    let tree = Tree { store: after.store, items: after.items.clone() };
-    let mut reversal = Reversal { stores, tree, merged: Vec::new(), entangled: BTreeSet::new() };
-    moves.iter().rev().flatten().for_each(|step| reversal.take_out(step));
-    let Reversal { tree: before, merged, entangled, .. } = reversal;
+        let (first, mut after) = (stores.tree(start)?, stores.tree(end)?);
+        let moves =
+            acts.iter().map(|act| moves(stores, act, end, is_later)).collect::<Result<Vec<_>, _>>()?;
+        let of = |is_kind: fn(&Act) -> bool| {
+            acts.iter().zip(&moves).filter(move |(act, _)| is_kind(act)).flat_map(|(_, moves)| moves)
+        };
+        let written: BTreeMap<_, _> =
+            of(|act| matches!(act, Act::Write(_))).map(|step| (&step.path, step.after)).collect();
 
-    let own: BTreeSet<&Path> = before.differences(&after).into_iter().collect();
-    let among_own = |paths: BTreeSet<&Path>| paths.intersection(&own).map(|path| shown(path)).collect();
-    let by_others = start.differences(&before).into_iter().filter(|path| !ignored.contains(path));
-    let by_others: BTreeSet<&Path> = by_others.chain(entangled.iter().map(PathBuf::as_path)).collect();
-    Ok(Share {
-        before: before.store.put_tree(&before.items, &merged)?,
-        after: if ignored.is_empty() { end.clone() } else { after.store.put_tree(&after.items, &[])? },
-        written: among_own(written.keys().map(|path| path.as_path()).collect()),
-        by_commands: among_own(
-            of(|act| matches!(act, Act::Command { .. })).map(|step| step.path.as_path()).collect(),
-        ),
-        entangled: among_own(entangled.iter().map(PathBuf::as_path).collect()),
-        by_others: by_others.into_iter().map(shown).collect(),
-        ignored: among_own(ignored),
-    })
+        let mut ignored = BTreeSet::new();
+        for (&path, last) in &written {
+            if let Some(last) = last.filter(|_| !after.items.contains_key(path))
+                && root.files().stat(path)?.is_some()
+            {
+                after.items.insert(path.clone(), last);
+                ignored.insert(path.as_path());
+            }
+        }
+        let tree = Tree { store: after.store, items: after.items.clone() };
+        let mut reversal = Reversal { stores, tree, merged: Vec::new(), entangled: BTreeSet::new() };
+        moves.iter().rev().flatten().for_each(|step| reversal.take_out(step));
+        let Reversal { tree: before, merged, entangled, .. } = reversal;
+
+        let own: BTreeSet<&Path> = before.differences(&after).into_iter().collect();
+        let among_own = |paths: BTreeSet<&Path>| paths.intersection(&own).map(|path| shown(path)).collect();
+        let by_others = first.differences(&before).into_iter().filter(|path| !ignored.contains(path));
+        let by_others: BTreeSet<&Path> = by_others.chain(entangled.iter().map(PathBuf::as_path)).collect();
+        let share = Share {
+            before: before.store.put_tree(&before.items, &merged)?,
+            after: if ignored.is_empty() { end.clone() } else { after.store.put_tree(&after.items, &[])? },
+            written: among_own(written.keys().map(|path| path.as_path()).collect()),
+            by_commands: among_own(
+                of(|act| matches!(act, Act::Command { .. })).map(|step| step.path.as_path()).collect(),
+            ),
+            entangled: among_own(entangled.iter().map(PathBuf::as_path).collect()),
+            by_others: by_others.into_iter().map(shown).collect(),
+            ignored: among_own(ignored),
+        };
+        let mut trees = BTreeSet::from([&share.before, &share.after, end]);
+        trees.remove(start);
+        trees.into_iter().try_for_each(|tree| self.retain(tree, &tree.0, Retention::Expiring))?;
+        Ok(share)
+    }
 }
 
 /// A command that a crash cut short has made what `end` shows, but for the files that changed later.

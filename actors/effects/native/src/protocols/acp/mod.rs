@@ -21,6 +21,7 @@ use crate::Settings;
 use crate::conversation::{AgentRequest, Conversation, Phase, Protocol};
 use crate::json::Lenient;
 use crate::rpc::{self, Incoming};
+use crate::spending::usage_from_parts;
 
 struct Acp {
     opening: Opening,
@@ -140,13 +141,9 @@ fn conclude(result: Result<&Value, String>, talk: &mut Conversation) {
         Err(reason) => return talk.end_turn(TurnEnd::Failed(reason)),
     };
     let count = |name: &str| result["usage"][name].count();
-    let usage = Usage {
-        input_tokens: count("inputTokens") + count("cachedReadTokens") + count("cachedWriteTokens"),
-        cached_input_tokens: count("cachedReadTokens"),
-        cache_write_tokens: count("cachedWriteTokens"),
-        output_tokens: count("outputTokens") + count("thoughtTokens"),
-    };
-    talk.spend(usage, None);
+    let output = count("outputTokens") + count("thoughtTokens");
+    let parts = [count("inputTokens"), count("cachedReadTokens"), count("cachedWriteTokens"), output];
+    talk.spend(usage_from_parts(parts), None);
     let reason = &result["stopReason"];
     talk.end_turn(match reason.typed() {
         Some(StopReason::Cancelled) => TurnEnd::Interrupted,

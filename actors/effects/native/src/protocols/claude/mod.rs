@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use crate::conversation::{AgentRequest, Conversation, Protocol};
 use crate::json::Lenient;
 use crate::preview::{Change, preview};
+use crate::spending::usage_from_parts;
 use crate::{Error, Settings, rpc, world_tool};
 
 const ARGUMENTS: &str = "-p --input-format stream-json --output-format stream-json --verbose \
@@ -213,10 +214,8 @@ impl Claude {
     fn conclude(&mut self, result: &Value, talk: &mut Conversation) {
         let failure = (result["is_error"] == true).then(|| {
             let words = result["errors"].items().iter().chain([&result["result"]]).filter_map(Value::as_str);
-            words
-                .map(str::to_owned)
-                .reduce(|all, one| all + "\n" + &one)
-                .unwrap_or_else(|| result["subtype"].text().into())
+            let words: Vec<_> = words.collect();
+            if words.is_empty() { result["subtype"].text().into() } else { words.join("\n") }
         });
         if let Some(reason) = &failure
             && (talk.is_starting() || !result["startup_failure_reason"].is_null())
@@ -247,31 +246,23 @@ fn respond(id: &Value, response: Value, talk: &mut Conversation) {
 }
 
 fn edit(tool: &str, input: &Value, talk: &Conversation) -> Option<Edit> {
-    fn replacement(edit: &Value) -> Option<Change<'_>> {
-        let (old, new) = (edit["old_string"].as_str()?, edit["new_string"].as_str()?);
-        Some(Change::Replace { old, new, everywhere: edit["replace_all"] == true })
-    }
     let path = input["file_path"].as_str()?;
-    let changes = match tool {
-        "Edit" => vec![(path, replacement(input)?)],
-        "MultiEdit" => input["edits"]
-            .items()
-            .iter()
-            .map(|edit| Some((path, replacement(edit)?)))
-            .collect::<Option<_>>()?,
-        "Write" => vec![(path, Change::Write(input["content"].as_str()?))],
+    let edits = match tool {
+        "Edit" => std::slice::from_ref(input),
+        "MultiEdit" => input["edits"].items(),
+        "Write" => {
+            return preview(&talk.launch.directory, &[(path, Change::Write(input["content"].as_str()?))]);
+        }
         _ => return None,
     };
-    preview(&talk.launch.directory, &changes)
+    let changes = edits.iter().map(|edit| {
+        let (old, new) = (edit["old_string"].as_str()?, edit["new_string"].as_str()?);
+        Some((path, Change::Replace { old, new, everywhere: edit["replace_all"] == true }))
+    });
+    preview(&talk.launch.directory, &changes.collect::<Option<Vec<_>>>()?)
 }
 
 pub(crate) fn usage(result: &Value) -> Usage {
-    let count = |name: &str| result["usage"][name].count();
-    let (cached, written) = (count("cache_read_input_tokens"), count("cache_creation_input_tokens"));
-    Usage {
-        input_tokens: count("input_tokens") + cached + written,
-        cached_input_tokens: cached,
-        cache_write_tokens: written,
-        output_tokens: count("output_tokens"),
-    }
+    let names = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
+    usage_from_parts(names.map(|name| result["usage"][name].count()))
 }

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use crate::conversation::{AgentRequest, Conversation, Protocol};
 use crate::json::Lenient;
 use crate::preview::{Change, preview};
+use crate::spending::usage_from_parts;
 use crate::world_tool;
 
 struct Pi {
@@ -166,11 +167,7 @@ fn edit(tool: &str, input: &Value, talk: &Conversation) -> Option<Edit> {
 }
 
 pub(crate) fn usage(message: &Value) -> Usage {
-    let count = |name: &str| message["usage"][name].count();
-    Usage {
-        input_tokens: count("input") + count("cacheRead") + count("cacheWrite"),
-        cached_input_tokens: count("cacheRead"),
-        cache_write_tokens: count("cacheWrite"),
-        output_tokens: count("output"),
-    }
+    usage_from_parts(
+        ["input", "cacheRead", "cacheWrite", "output"].map(|name| message["usage"][name].count()),
+    )
 }

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use marina_engine::project::check::{Argv, CaseOutcome, Exit, NotReady};
+use marina_engine::project::check::{Argv, CaseOutcome, NotReady};
 
-use super::{Claim, Facts, Language, Part, Planning, argv, filter_for, javascript};
+use super::{Claim, Facts, Language, Part, argv, filter_for, javascript};
 use crate::Runner;
 use crate::launch::Launch;
 use crate::output::{BUILD, Names, Point, Roll, Runs, Tap, Witness};
@@ -36,19 +36,10 @@ impl Language for Bats {
         Claim::of(None, test_files(root).next())
     }
 
-    fn expected(&self, root: &Path) -> Result<Vec<Argv>, NotReady> {
-        let folder = |path: String| {
-            Some(files::folder_of(&path)).filter(|it| !it.is_empty()).unwrap_or(".").to_owned()
-        };
-        Ok(vec![argv(&["bats"], test_files(root).map(folder).collect::<BTreeSet<_>>())])
-    }
-
-    fn test(&self, planning: &mut Planning<'_>, arguments: &[String]) -> Result<Argv, NotReady> {
-        Ok(if arguments.is_empty() {
-            self.expected(planning.root())?.remove(0)
-        } else {
-            argv(&["bats"], arguments)
-        })
+    fn test(&self, root: &Path, arguments: &[String]) -> Result<Argv, NotReady> {
+        let folder = |path: String| path.rsplit_once('/').map_or(".", |(folder, _)| folder).to_owned();
+        let folders = || test_files(root).map(folder).collect::<BTreeSet<_>>();
+        Ok(if arguments.is_empty() { argv(&["bats"], folders()) } else { argv(&["bats"], arguments) })
     }
 
     fn locate(&self, runner: &Runner, program: &str) -> Option<PathBuf> {
@@ -64,7 +55,7 @@ impl Language for Bats {
         let mut paths = named_files(&launch.runner.root, &launch.words);
         paths.retain(|path| selection.paths().contains(path.as_str()));
         if paths.is_empty() {
-            return Err(Unstarted::Because(Exit::NoTests(0)));
+            return Err(Unstarted::NO_TESTS);
         }
         launch.words.truncate(1);
         let titles: Vec<&str> =

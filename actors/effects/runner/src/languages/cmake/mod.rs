@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use super::{Claim, Facts, Language, Part, Planning, any_of, argv, filter_for, is_source};
 use crate::Runner;
 use crate::launch::{Builds, Launch, Stamps};
-use crate::output::{BUILD, Sign, Witness};
+use crate::output::{BUILD, Lines, Sign, Witness};
 use crate::project::files;
 use crate::project::invocation::Invocation;
 use crate::unstarted::Unstarted;
@@ -49,12 +49,12 @@ impl Language for Cmake {
         true
     }
 
-    fn expected(&self, _: &Path) -> Result<Vec<Argv>, NotReady> {
-        Ok(vec![Argv::of(TEST)])
+    fn plan_test(&self, planning: &mut Planning<'_>, arguments: &[String]) -> Result<Argv, NotReady> {
+        planning.note("CMake builds the project for CTest, outside its folder".to_owned());
+        self.test(planning.root(), arguments)
     }
 
-    fn test(&self, planning: &mut Planning<'_>, arguments: &[String]) -> Result<Argv, NotReady> {
-        planning.note("CMake builds the project for CTest, outside its folder".to_owned());
+    fn test(&self, _: &Path, arguments: &[String]) -> Result<Argv, NotReady> {
         let filter = ["-R".to_owned(), any_of(arguments.iter().map(|word| files::stem_of(word)))];
         Ok(argv(TEST, filter.into_iter().filter(|_| !arguments.is_empty())))
     }
@@ -96,11 +96,7 @@ impl Language for Cmake {
     }
 
     fn listen(&self, _: &Runner, _: &Invocation, _: Part) -> Witness {
-        Witness {
-            formats: vec![Box::<read::Ctest>::default()],
-            names: vec![Box::new(read::Results)],
-            source: None,
-        }
+        Witness { formats: vec![Lines::of(read::counts)], names: vec![Box::new(read::Results)], source: None }
     }
 }
 

@@ -4,37 +4,18 @@ use std::mem::take;
 
 use marina_engine::project::check::{CaseOutcome, TestCounts};
 
-use crate::output::{Format, Names, Reported, Roll, Runs, failed, number, passed, skipped};
+use crate::output::{Names, Roll, Tally, failed, number, one, passed};
 
-#[derive(Default)]
-pub(super) struct Ctest {
-    /// Of the run that has no summary yet.
-    current: Option<TestCounts>,
-    total: Option<TestCounts>,
-}
-
-impl Format for Ctest {
-    fn read(&mut self, line: &str) {
-        if let Some((_, outcome)) = result(line) {
-            let counts = match outcome {
-                CaseOutcome::Passed => passed(1),
-                CaseOutcome::Skipped => skipped(1),
-                _ => failed(1),
-            };
-            Runs::Many.record(&mut self.current, counts);
-        } else if let Some(found) =
-            pattern!("^[0-9]+% tests passed(?:, ([0-9]+) tests? failed)? out of [0-9]+$").captures(line)
-        {
-            let counts = take(&mut self.current).unwrap_or_default();
-            let failures = found.get(1).map_or(0, |it| number(it.as_str())).max(counts.failed);
-            Runs::Many.record(&mut self.total, TestCounts { failed: failures, ..counts });
-        } else if line == "No tests were found!!!" {
-            Runs::Many.record(&mut self.total, take(&mut self.current).unwrap_or_default());
-        }
-    }
-
-    fn finish(&mut self) -> Reported {
-        if self.current.is_some() { Reported::Unfinished } else { self.total.into() }
+pub(super) fn counts(tally: &mut Tally, line: &str) {
+    let summary =
+        pattern!("^[0-9]+% tests passed(?:, ([0-9]+) tests? failed)? out of [0-9]+$").captures(line);
+    if let Some((_, outcome)) = result(line) {
+        (tally.pending, tally.is_open) = (tally.pending + one(outcome), true);
+    } else if summary.is_some() || line == "No tests were found!!!" {
+        let failures = summary.and_then(|found| found.get(1)).map_or(0, |it| number(it.as_str()));
+        let counts = take(&mut tally.pending);
+        tally.is_open = false;
+        tally.add(TestCounts { failed: failures.max(counts.failed), ..counts });
     }
 }
 

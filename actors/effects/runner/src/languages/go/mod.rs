@@ -8,10 +8,10 @@ use std::collections::BTreeSet;
 use std::env;
 use std::path::Path;
 
-use marina_engine::project::check::{Argv, Exit, NotReady};
+use marina_engine::project::check::{Argv, NotReady};
 
 use self::modules::Modules;
-use super::{Claim, Facts, Language, Part, Planning, Relation, Tool, argv, filter_for, map_selectors};
+use super::{Claim, Facts, Language, Part, Relation, Tool, argv, filter_for, map_selectors};
 use crate::Runner;
 use crate::launch::{Cache, Launch};
 use crate::narrowing::{Narrowing, own_name};
@@ -27,6 +27,7 @@ const FACTS: Facts = Facts {
     name: "Go",
     extensions: &["go"],
     manifests: &["go.work", "go.mod"],
+    managers: &[("", "go")],
     programs: &[("go", "apt install golang-go")],
     runner: || pattern!("(^| )go test( |$)"),
     caches: &[
@@ -70,23 +71,15 @@ impl Language for Go {
         modules::folders(root).iter().any(|module| module == folder)
     }
 
-    fn package_manager(&self, _: &Path) -> Option<String> {
-        Some("go".to_owned())
-    }
-
-    fn expected(&self, root: &Path) -> Result<Vec<Argv>, NotReady> {
-        Ok(vec![argv(TEST, every_package(root))])
-    }
-
     fn relation(&self, _: &Path) -> Option<Relation> {
         Some(Relation::Folders(TEST_ENDING))
     }
 
-    fn test(&self, planning: &mut Planning<'_>, arguments: &[String]) -> Result<Argv, NotReady> {
-        let mut every_package = every_package(planning.root());
+    fn test(&self, root: &Path, arguments: &[String]) -> Result<Argv, NotReady> {
+        let mut every_package = every_package(root);
         let arguments = map_selectors(arguments, &["-run", "-count"], |word| {
             every_package.clear();
-            vec![package(planning.root(), word)]
+            vec![package(root, word)]
         });
         Ok(argv(TEST, arguments.into_iter().chain(every_package)))
     }
@@ -128,20 +121,18 @@ impl Language for Go {
                     && launch.words.iter().any(|word| word.ends_with("..."))
                     && !rest.iter().any(|word| word.starts_with('.'))
                 {
-                    return Err(Unstarted::Because(Exit::NoTests(0)));
+                    return Err(Unstarted::NO_TESTS);
                 }
                 // A later -run, which is the command's own, takes its place.
                 launch.words =
                     argv(TEST, filter.map(|filter| format!("-run={filter}")).into_iter().chain(rest)).0;
             }
             None if launch.invocation.is_test => {
-                let filter = filter.map(|filter| format!(" -test.run={filter}")).unwrap_or_default();
+                let filter =
+                    filter.filter(|_| part == Part::Reached).map(|filter| format!(" -test.run={filter}"));
                 launch.add_options(
                     "GOFLAGS",
-                    &format!(
-                        "-test.v=true -test.count=1{}",
-                        if part == Part::Reached { &filter } else { "" }
-                    ),
+                    &format!("-test.v=true -test.count=1{}", filter.unwrap_or_default()),
                 );
             }
             None => {}

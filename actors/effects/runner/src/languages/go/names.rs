@@ -23,14 +23,9 @@ impl Go {
 
 impl Names for Go {
     fn read(&mut self, line: &str, roll: &mut Roll) {
-        if let Some(found) = pattern!(r"--- (PASS|FAIL|SKIP): (\S+) \([0-9.]+s\)$").captures(line) {
-            let outcome = match &found[1] {
-                "PASS" => CaseOutcome::Passed,
-                "FAIL" => CaseOutcome::Failed,
-                _ => CaseOutcome::Skipped,
-            };
+        if let Some((name, outcome)) = super::read::result(line) {
             if roll.has_room(self.tests.len()) {
-                self.tests.push((found[2].to_owned(), outcome));
+                self.tests.push((name.to_owned(), outcome));
             }
         } else if line == "PASS" || line == "FAIL" {
             self.reached_end = true;

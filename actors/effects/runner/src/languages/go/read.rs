@@ -1,8 +1,8 @@
 //! `go test -v`. A test with subtests counts as those, or a parent of skipped ones would be a pass.
 
-use marina_engine::project::check::TestCounts;
+use marina_engine::project::check::{CaseOutcome, TestCounts};
 
-use crate::output::{Format, Reported, Runs, failed, passed, skipped};
+use crate::output::{Format, Reported, Runs, failed, one};
 
 #[derive(Default)]
 pub(super) struct Go {
@@ -18,8 +18,7 @@ pub(super) struct Go {
 
 impl Format for Go {
     fn read(&mut self, line: &str) {
-        if let Some(found) = pattern!(r"--- (PASS|FAIL|SKIP): (\S+) \([0-9.]+s\)$").captures(line) {
-            let name = &found[2];
+        if let Some((name, outcome)) = result(line) {
             let is_parent = |(parent, _): &mut (String, _)| {
                 name.strip_prefix(parent.as_str()).is_some_and(|rest| rest.starts_with('/'))
             };
@@ -27,12 +26,7 @@ impl Format for Go {
                 Some((_, parent)) => self.owes_failure |= parent.failed > 0,
                 None => self.release(!name.contains('/')),
             }
-            let outcome = match &found[1] {
-                "PASS" => passed(1),
-                "FAIL" => failed(1),
-                _ => skipped(1),
-            };
-            self.held = Some((name.to_owned(), outcome));
+            self.held = Some((name.to_owned(), one(outcome)));
         } else if line.starts_with("=== RUN") {
             self.running = true;
         } else if line == "PASS" || line == "FAIL" || line.starts_with("FAIL\t") {
@@ -59,4 +53,15 @@ impl Go {
             Runs::Many.record(&mut self.total, failed(1));
         }
     }
+}
+
+/// The name and the outcome of the test whose result `line` is.
+pub(super) fn result(line: &str) -> Option<(&str, CaseOutcome)> {
+    let (_, [word, name]) = pattern!(r"--- (PASS|FAIL|SKIP): (\S+) \([0-9.]+s\)$").captures(line)?.extract();
+    let outcome = match word {
+        "PASS" => CaseOutcome::Passed,
+        "FAIL" => CaseOutcome::Failed,
+        _ => CaseOutcome::Skipped,
+    };
+    Some((name, outcome))
 }

@@ -5,9 +5,9 @@ mod read;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use marina_engine::project::check::{Argv, Exit, NotReady};
+use marina_engine::project::check::{Argv, NotReady};
 
-use super::{Claim, Facts, Language, Part, Planning, argv};
+use super::{Claim, Facts, Language, Part, argv};
 use crate::Runner;
 use crate::languages::planning::relevant::Relation;
 use crate::launch::{Cache, Launch};
@@ -29,6 +29,7 @@ const FACTS: Facts = Facts {
     name: "Java",
     extensions: EXTENSIONS,
     manifests: &[MAVEN, "build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"],
+    managers: &[(MAVEN, "maven"), ("", "gradle")],
     programs: &[
         ("mvn", "apt install maven"),
         ("gradle", "apt install gradle"),
@@ -82,20 +83,26 @@ impl Language for Java {
             || has_subprojects(root) && files::first_present(&root.join(folder), &GRADLE_SETTINGS).is_none()
     }
 
-    fn package_manager(&self, root: &Path) -> Option<String> {
-        Some(if root.join(MAVEN).is_file() { "maven" } else { "gradle" }.to_owned())
-    }
-
-    fn expected(&self, root: &Path) -> Result<Vec<Argv>, NotReady> {
-        Ok(vec![test(root, &[])])
-    }
-
     fn relation(&self, root: &Path) -> Option<Relation> {
         can_select(root, root.join(MAVEN).is_file()).then_some(Relation::Files { is_test, uses })
     }
 
-    fn test(&self, planning: &mut Planning<'_>, arguments: &[String]) -> Result<Argv, NotReady> {
-        Ok(test(planning.root(), arguments))
+    fn test(&self, root: &Path, arguments: &[String]) -> Result<Argv, NotReady> {
+        let class = |word: &String| {
+            let name = word.strip_prefix("-Dtest=").or_else(|| word.strip_prefix("--tests=")).unwrap_or(word);
+            if files::has_extension(name, EXTENSIONS) { files::stem_of(name) } else { name }.to_owned()
+        };
+        let words = arguments.iter().filter(|word| !["--tests", "-q"].contains(&word.as_str()));
+        let (flags, classes): (Vec<String>, Vec<String>) =
+            words.map(class).partition(|word| word.starts_with('-'));
+        let program = |wrapper, plain| if root.join(wrapper).is_file() { wrapper } else { plain };
+        if root.join(MAVEN).is_file() {
+            let selection = (!classes.is_empty()).then(|| format!("-Dtest={}", classes.join(",")));
+            Ok(argv(&[program("./mvnw", "mvn"), "-B", "-q", "test"], selection.into_iter().chain(flags)))
+        } else {
+            let selection = classes.into_iter().flat_map(|class| ["--tests".to_owned(), class]);
+            Ok(argv(&[program("./gradlew", "gradle"), "test", "-q"], selection.chain(flags)))
+        }
     }
 
     fn locate(&self, runner: &Runner, program: &str) -> Option<PathBuf> {
@@ -112,10 +119,9 @@ impl Language for Java {
             launch.add_options("GRADLE_OPTS", "-Dorg.gradle.caching=false -Dorg.gradle.daemon=false");
             // Gradle runs a test task again if its output is gone.
             let reports = Reports::known(&runner.root, read::is_report, false);
-            reports
-                .stale()
-                .filter(|path| path.iter().any(|part| part == "build"))
-                .for_each(|path| drop(fs::remove_file(path)));
+            for path in reports.stale().filter(|path| path.iter().any(|part| part == "build")) {
+                drop(fs::remove_file(path));
+            }
         }
         if part != Part::Direct {
             return Ok(());
@@ -125,11 +131,8 @@ impl Language for Java {
         if is_maven {
             launch.add_words(MAVEN_FLAGS);
             // The first also ends well after some crashes, so a verdict must not rest on it.
-            launch.add_words([if runner.is_proof() {
-                "-Dmaven.test.failure.ignore=true"
-            } else {
-                "--fail-at-end"
-            }]);
+            let flag = if runner.is_proof() { "-Dmaven.test.failure.ignore=true" } else { "--fail-at-end" };
+            launch.add_words([flag]);
         } else {
             launch.add_words(GRADLE_FLAGS);
         }
@@ -180,8 +183,10 @@ fn narrow(launch: &mut Launch<'_>, is_maven: bool) -> Result<(), Unstarted> {
     let is_plain = launch.words[1..].iter().filter(|word| !word.starts_with('-')).eq(["test"])
         && !launch.has_flag("-Dtest")
         && !launch.has_flag("--tests");
-    let selection = launch.narrowing.and_then(|narrowing| narrowing.of_kind(EXTENSIONS));
-    let Some(selection) = selection.filter(|_| is_plain && can_select(root, is_maven)) else { return Ok(()) };
+    if launch.narrowing.is_none() || !is_plain || !can_select(root, is_maven) {
+        return Ok(());
+    }
+    let Some(selection) = launch.selection(EXTENSIONS)? else { return Ok(()) };
     let paths = selection.paths();
     // The tests of a base class, or of a nested one, run under other names.
     let is_simple = |path: &&str| {
@@ -193,30 +198,11 @@ fn narrow(launch: &mut Launch<'_>, is_maven: bool) -> Result<(), Unstarted> {
     };
     let classes: Vec<&str> = paths.iter().map(|path| files::stem_of(path)).collect();
     match () {
-        () if paths.is_empty() => return Err(Unstarted::Because(Exit::NoTests(0))),
         () if !paths.iter().all(is_simple) => {}
         () if is_maven => launch.add_words([format!("-Dtest={}", classes.join(","))]),
         () => launch.add_words(classes.iter().flat_map(|class| ["--tests".to_owned(), format!("*{class}")])),
     }
     Ok(())
-}
-
-fn test(root: &Path, arguments: &[String]) -> Argv {
-    let class = |word: &String| {
-        let name = word.strip_prefix("-Dtest=").or_else(|| word.strip_prefix("--tests=")).unwrap_or(word);
-        if files::has_extension(name, EXTENSIONS) { files::stem_of(name) } else { name }.to_owned()
-    };
-    let words = arguments.iter().filter(|word| !["--tests", "-q"].contains(&word.as_str()));
-    let (flags, classes): (Vec<String>, Vec<String>) =
-        words.map(class).partition(|word| word.starts_with('-'));
-    let program = |wrapper, plain| if root.join(wrapper).is_file() { wrapper } else { plain };
-    if root.join(MAVEN).is_file() {
-        let selection = (!classes.is_empty()).then(|| format!("-Dtest={}", classes.join(",")));
-        argv(&[program("./mvnw", "mvn"), "-B", "-q", "test"], selection.into_iter().chain(flags))
-    } else {
-        let selection = classes.into_iter().flat_map(|class| ["--tests".to_owned(), class]);
-        argv(&[program("./gradlew", "gradle"), "test", "-q"], selection.chain(flags))
-    }
 }
 
 fn is_test(path: &str) -> bool {

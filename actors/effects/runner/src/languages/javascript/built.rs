@@ -17,7 +17,7 @@ pub(super) fn is_tested(root: &Path, package: &Package) -> bool {
         let top = path.trim_start_matches("./").split('/').next().unwrap_or(path);
         ["dist", "build", "out"].contains(&top) || top == "lib" && root.join("src").is_dir()
     };
-    let has_built_entry = package.entry_points().any(is_built);
+    let has_built_entry = package.entry_points.iter().any(|path| is_built(path));
     let imports_build = |test: String| {
         imports(&files::read(root, &test).unwrap_or_default()).any(|specifier| {
             match files::join(files::folder_of(&test), specifier).filter(|_| specifier.starts_with('.')) {

@@ -3,8 +3,6 @@
 use std::env;
 use std::path::PathBuf;
 
-use marina_engine::project::check::Exit;
-
 use crate::languages::{Part, programs};
 use crate::launch::{Launch, ask};
 use crate::project::invocation::Command;
@@ -101,10 +99,7 @@ fn steer_bun(launch: &mut Launch<'_>) -> Result<(), Unstarted> {
         })
     };
     let Some(mut words) = words.filter(is_bare) else { return Ok(()) };
-    let selection = launch.narrowing.and_then(|narrowing| narrowing.of_kind(EXTENSIONS));
-    if selection.as_ref().is_some_and(|selection| selection.paths().is_empty()) {
-        return Err(Unstarted::Because(Exit::NoTests(0)));
-    }
+    let selection = launch.selection(EXTENSIONS)?;
     if selection.is_some() || words.iter().any(|word| word == "--watch") {
         words.retain(|word| word != "--watch" && !(selection.is_some() && word == "--coverage"));
         words.extend(selection.iter().flat_map(|selection| selection.paths()).map(str::to_owned));

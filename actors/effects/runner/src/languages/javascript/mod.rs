@@ -200,15 +200,11 @@ impl Language for JavaScript {
     }
 
     fn relation(&self, root: &Path) -> Option<Relation> {
-        Package::read(root)
-            .ok()?
-            .script("test")
-            .is_none_or(takes_paths)
-            .then_some(Relation::Files { is_test, uses })
+        let can_select = Package::read(root).ok()?.script("test").is_none_or(takes_paths);
+        can_select.then_some(Relation::Files { is_test, uses })
     }
 
-    fn test(&self, planning: &mut Planning<'_>, arguments: &[String]) -> Result<Argv, NotReady> {
-        let root = planning.root();
+    fn test(&self, root: &Path, arguments: &[String]) -> Result<Argv, NotReady> {
         let package = Package::read(root)?;
         Ok(if package.has_script("test") {
             let manager = package.manager(root);
@@ -280,17 +276,15 @@ fn takes_paths(script: &str) -> bool {
 fn chain(root: &Path, package: &Package, tests_without_script: impl FnOnce() -> Option<Argv>) -> Vec<Argv> {
     let manager = package.manager(root).to_string();
     let script = |name| package.has_beside_tests(name).then(|| Argv::of(&[&manager, "run", name]));
-    let test = package
-        .has_script("test")
-        .then(|| Argv::of(&[&manager, "run", "test"]))
-        .or_else(tests_without_script);
+    let test = if package.has_script("test") {
+        Some(Argv::of(&[&manager, "run", "test"]))
+    } else {
+        tests_without_script()
+    };
     let last =
         if built::is_tested(root, package) { [script("build"), test] } else { [test, script("build")] };
-    [script("typecheck"), script("lint").filter(|_| !lint_rewrites(package))]
-        .into_iter()
-        .chain(last)
-        .flatten()
-        .collect()
+    let lint = if lint_rewrites(package) { None } else { script("lint") };
+    [script("typecheck"), lint].into_iter().chain(last).flatten().collect()
 }
 
 /// Nobody asked for the edits that it would make. One that `test` runs is the project's own way of testing.

@@ -9,9 +9,7 @@ use marina_engine::project::check::{Argv, NotReady};
 
 use super::{Claim, Facts, Language, Part, Planning, cmake, is_compiled};
 use crate::launch::{Launch, Stamps};
-use crate::output::Witness;
 use crate::project::files::{self, MAX_WALK_ENTRIES};
-use crate::project::invocation::Invocation;
 use crate::project::makefile::{self, Makefile};
 use crate::replica::Replica;
 use crate::unstarted::{Unstarted, unwritable};
@@ -58,8 +56,8 @@ impl Language for Make {
         Ok(target(root).map(|target| Argv::of(&["make", target])).into_iter().collect())
     }
 
-    fn test(&self, planning: &mut Planning<'_>, arguments: &[String]) -> Result<Argv, NotReady> {
-        let whole = self.expected(planning.root())?.pop().filter(|_| arguments.is_empty());
+    fn test(&self, root: &Path, arguments: &[String]) -> Result<Argv, NotReady> {
+        let whole = self.expected(root)?.pop().filter(|_| arguments.is_empty());
         whole.ok_or_else(|| {
             NotReady("A Makefile's tests run only as a whole. Run `code test` alone.".to_owned())
         })
@@ -78,10 +76,6 @@ impl Language for Make {
             Some(replica) => take_live_times(replica).map_err(unwritable(&replica.top)),
             None => expose_changes(runner),
         }
-    }
-
-    fn listen(&self, _: &Runner, _: &Invocation, _: Part) -> Witness {
-        Witness::default()
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use marina_engine::project::check::{Argv, Exit, NotReady};
+use marina_engine::project::check::{Argv, NotReady};
 
-use super::{Claim, Facts, Language, Part, Planning, argv, filter_for};
+use super::{Claim, Facts, Language, Part, argv, filter_for};
 use crate::Runner;
 use crate::launch::Launch;
 use crate::narrowing::{Narrowing, own_name};
@@ -20,6 +20,7 @@ const FACTS: Facts = Facts {
     name: "PHP",
     extensions: &["php"],
     manifests: &["composer.json", "phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"],
+    managers: &[("composer.json", "composer")],
     programs: &[
         ("php", "apt install php-cli"),
         ("composer", "apt install composer"),
@@ -45,22 +46,19 @@ impl Language for Php {
 
     fn claim(&self, root: &Path) -> Option<Claim> {
         let manifest = files::first_present(root, FACTS.manifests);
-        Claim::of(
-            manifest,
-            files::first_present(root, &SETTINGS).map(str::to_owned).or_else(|| first_test(root)),
-        )
+        let settings = files::first_present(root, &SETTINGS).map(str::to_owned);
+        Claim::of(manifest, settings.or_else(|| first_test(root)))
     }
 
-    fn package_manager(&self, root: &Path) -> Option<String> {
-        root.join("composer.json").is_file().then(|| "composer".to_owned())
-    }
-
-    fn expected(&self, root: &Path) -> Result<Vec<Argv>, NotReady> {
-        Ok(vec![test(root, &[])])
-    }
-
-    fn test(&self, planning: &mut Planning<'_>, arguments: &[String]) -> Result<Argv, NotReady> {
-        Ok(test(planning.root(), arguments))
+    fn test(&self, root: &Path, arguments: &[String]) -> Result<Argv, NotReady> {
+        let program =
+            if files::mentions(root, "composer.json", "\"pestphp/pest\"") { "pest" } else { "phpunit" };
+        // Without settings it has to be told where the tests are.
+        let needs_folder = arguments.is_empty() && files::first_present(root, &SETTINGS).is_none();
+        let folder = first_test(root)
+            .filter(|_| needs_folder)
+            .and_then(|path| path.split('/').next().map(str::to_owned));
+        Ok(argv(&[program], arguments.iter().cloned().chain(folder)))
     }
 
     fn locate(&self, runner: &Runner, program: &str) -> Option<PathBuf> {
@@ -76,21 +74,15 @@ impl Language for Php {
             return Ok(());
         }
         let may_filter = launch.invocation.program().ends_with("phpunit") && !launch.has_flag("--filter");
-        let selection =
-            launch.narrowing.filter(|_| may_filter).and_then(|narrowing| narrowing.of_kind(FACTS.extensions));
-        if selection.as_ref().is_some_and(|selection| selection.paths().is_empty()) {
-            return Err(Unstarted::Because(Exit::NoTests(0)));
-        }
+        let selection = if may_filter { launch.selection(FACTS.extensions)? } else { None };
         // Its record of results would be a new file in the project.
         let mut flags = vec!["--do-not-cache-result".to_owned()];
-        flags.extend(
-            (!launch.has_flag("--log-junit")).then(|| format!("--log-junit={}", launch.shared(REPORT))),
-        );
-        flags.extend(
-            selection
-                .and_then(|it| filter(&launch.runner.root, &it))
-                .map(|filter| format!("--filter={filter}")),
-        );
+        if !launch.has_flag("--log-junit") {
+            flags.push(format!("--log-junit={}", launch.shared(REPORT)));
+        }
+        if let Some(filter) = selection.and_then(|it| filter(&launch.runner.root, &it)) {
+            flags.push(format!("--filter={filter}"));
+        }
         launch.words.splice(1..1, flags);
         Ok(())
     }
@@ -102,15 +94,6 @@ impl Language for Php {
 
 fn is_runner(invocation: &Invocation) -> bool {
     invocation.is_test && ["phpunit", "pest"].contains(&files::name_of(invocation.program()))
-}
-
-fn test(root: &Path, arguments: &[String]) -> Argv {
-    let program = if files::mentions(root, "composer.json", "\"pestphp/pest\"") { "pest" } else { "phpunit" };
-    // Without settings it has to be told where the tests are.
-    let needs_folder = arguments.is_empty() && files::first_present(root, &SETTINGS).is_none();
-    let folder =
-        first_test(root).filter(|_| needs_folder).and_then(|path| path.split('/').next().map(str::to_owned));
-    argv(&[program], arguments.iter().cloned().chain(folder))
 }
 
 fn first_test(root: &Path) -> Option<String> {

@@ -159,15 +159,11 @@ impl<'a> Planning<'a> {
     /// Adds the type checker that a project configures. Tests need not wait for one that is absent.
     pub(super) fn add_type_checker(&mut self, argv: Argv) -> Result<(), NotReady> {
         self.probe(&argv)?;
-        match argv
-            .0
-            .first()
-            .filter(|program| self.probes() && programs::locate(self.runner, program).is_none())
-        {
-            Some(program) => {
-                self.note(format!("types were not checked: {program} is configured but not installed"))
-            }
-            None => self.add(argv)?.origin = Origin::Added,
+        let program = argv.0.first().map_or("", String::as_str);
+        if self.probes() && programs::locate(self.runner, program).is_none() {
+            self.note(format!("types were not checked: {program} is configured but not installed"));
+        } else {
+            self.add(argv)?.origin = Origin::Added;
         }
         Ok(())
     }
@@ -206,7 +202,7 @@ impl<'a> Planning<'a> {
         let mut targets = [relevant.targets, relevant.deleted].concat();
         targets.retain(|target| relation.holds_tests(self.root(), target));
         if !targets.is_empty() {
-            let argv = language.test(self, &targets)?;
+            let argv = language.plan_test(self, &targets)?;
             // A name that the allowlist refuses, such as one that starts with `@`, is no reason not to test.
             if detected(self.runner, argv.clone()).is_err() && scope != Scope::Changed {
                 self.plan.notes.retain(|note| !note.starts_with("scope: "));
@@ -283,7 +279,7 @@ impl<'a> Planning<'a> {
             if arguments.is_empty() {
                 return planning.add_suite(project.language);
             }
-            let argv = project.language.test(planning, &arguments)?;
+            let argv = project.language.plan_test(planning, &arguments)?;
             match arguments.iter().find(|word| word.starts_with('-')).filter(|_| !allowlist::has_shape(&argv))
             {
                 Some(flag) => {
@@ -300,7 +296,7 @@ impl<'a> Planning<'a> {
     }
 
     fn add_suite(&mut self, language: &dyn Language) -> Result<(), NotReady> {
-        let argv = language.test(self, &[])?;
+        let argv = language.plan_test(self, &[])?;
         self.add(argv)?.budget_ms = self.options.budget_ms;
         Ok(())
     }

@@ -41,7 +41,9 @@ pub(crate) fn find(root: &Path, changed: &[String], is_full: bool) -> Vec<Found>
     let everywhere = if needs_all { search.below() } else { Vec::new() };
     for project in nearest.into_iter().flatten().chain(everywhere) {
         let project = search.covering(project);
-        found.extend(Some(project).filter(|project| !found.iter().any(|other| other.is(project))));
+        if !found.iter().any(|other| other.is(&project)) {
+            found.push(project);
+        }
     }
     let found = without_repeats(root, found);
     if found.is_empty() { choose(root, changed).into_iter().collect() } else { found }
@@ -65,10 +67,7 @@ pub(crate) fn untested(root: &Path, changed: &[String], tested: &[Found]) -> Vec
         projects.for_each(|(project, path)| by_folder.entry(project).or_default().push(path));
         for ((folder, marker), paths) in by_folder {
             let project = Found { folder: folder.to_owned(), language, marker: marker.to_owned() };
-            let is_covered = |outer: &Found| {
-                outer.takes_in(root, &project)
-                    || language.facts().is_task_runner && outer.answers_for(root, folder, changed)
-            };
+            let is_covered = |outer: &Found| outer.covers(root, &project, changed);
             if !is_foreign(root, folder)
                 && paths.iter().any(|path| language.checks_untested(&root.join(folder), path))
                 && !tested.iter().any(is_covered)
@@ -130,11 +129,12 @@ impl Found {
         self.language.facts().name == other.language.facts().name
     }
 
-    /// Whether its tests take in those of `inner`.
-    fn takes_in(&self, root: &Path, inner: &Self) -> bool {
+    /// Whether this project's checks take in those of `inner`.
+    fn covers(&self, root: &Path, inner: &Self, changed: &[String]) -> bool {
         let covers =
             |folder: &str| folder.is_empty() || self.language.covers(&root.join(&self.folder), folder);
         self.has_language_of(inner) && files::within(&self.folder, &inner.folder).is_some_and(covers)
+            || inner.language.facts().is_task_runner && self.answers_for(root, &inner.folder, changed)
     }
 
     /// Those of its checks, and all that they reach.
@@ -180,12 +180,10 @@ impl Search<'_> {
     fn tested_in(&mut self, folder: &str) -> Vec<Found> {
         let (root, changed) = (self.root, self.changed);
         let look = || {
-            let claims = if is_foreign(root, folder) { Vec::new() } else { claims(root, folder, changed) };
-            claims
-                .into_iter()
-                .filter(|(_, strength)| *strength >= Strength::Tests)
-                .map(|(found, _)| found)
-                .collect()
+            let mut claims =
+                if is_foreign(root, folder) { Vec::new() } else { claims(root, folder, changed) };
+            claims.retain(|(_, strength)| *strength >= Strength::Tests);
+            claims.into_iter().map(|(found, _)| found).collect()
         };
         self.tested.entry(folder.to_owned()).or_insert_with(look).clone()
     }
@@ -220,11 +218,7 @@ impl Search<'_> {
     fn covering(&mut self, mut project: Found) -> Found {
         for above in files::folders_above(&project.folder.clone()) {
             let (root, changed) = (self.root, self.changed);
-            let covers = |outer: &Found| {
-                outer.takes_in(root, &project)
-                    || project.language.facts().is_task_runner
-                        && outer.answers_for(root, &project.folder, changed)
-            };
+            let covers = |outer: &Found| outer.covers(root, &project, changed);
             project = self.tested_in(above).into_iter().find(covers).unwrap_or(project);
         }
         project

@@ -22,16 +22,12 @@ const SELDOM_IMPORTED: [&str; 9] =
 
 pub(super) struct Bytecode<'a> {
     root: &'a Path,
-    prefix: PathBuf,
+    pub(super) prefix: PathBuf,
 }
 
 impl<'a> Bytecode<'a> {
     pub(super) fn new(runner: &'a Runner) -> Self {
         Self { root: &runner.root, prefix: runner.cache_dir.join("python") }
-    }
-
-    pub(super) fn prefix(&self) -> &Path {
-        &self.prefix
     }
 
     pub(super) fn exists(&self) -> bool {

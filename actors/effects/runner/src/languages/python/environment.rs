@@ -14,15 +14,9 @@ pub(super) fn of(root: &Path) -> Option<PathBuf> {
     let top = root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root);
     let of_folder = |folder: &Path| {
         let of_uv = variable("UV_PROJECT_ENVIRONMENT").filter(|_| folder.join("pyproject.toml").is_file());
-        let inside = of_uv
-            .into_iter()
-            .chain([".venv", "venv", "env"].map(PathBuf::from))
-            .map(|path| folder.join(path));
-        inside
-            .into_iter()
-            .find(|path| is_environment(path))
-            .or_else(|| of_poetry(folder))
-            .or_else(|| of_pipenv(folder))
+        let mut inside = of_uv.into_iter().chain([".venv", "venv", "env"].map(PathBuf::from));
+        let inside = inside.find_map(|path| Some(folder.join(path)).filter(|path| is_environment(path)));
+        inside.or_else(|| of_poetry(folder)).or_else(|| of_pipenv(folder))
     };
     let own = root.ancestors().take_while(|folder| folder.starts_with(top)).find_map(of_folder);
     own.or_else(|| variable("VIRTUAL_ENV").map(|path| root.join(path)).filter(|path| is_environment(path)))
@@ -69,7 +63,9 @@ fn of_poetry(project: &Path) -> Option<PathBuf> {
 
 /// Pipenv writes the project's folder into each.
 fn of_pipenv(project: &Path) -> Option<PathBuf> {
-    project.join("Pipfile").is_file().then_some(())?;
+    if !project.join("Pipfile").is_file() {
+        return None;
+    }
     let folder =
         variable("WORKON_HOME").or_else(|| Some(env::home_dir()?.join(".local/share/virtualenvs")))?;
     newest(&folder, |path| files::read(path, ".project").is_ok_and(|text| Path::new(text.trim()) == project))

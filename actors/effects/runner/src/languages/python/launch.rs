@@ -44,7 +44,8 @@ const INJECTED: [(&str, &str); 7] = [
 ];
 
 /// Which runner the injected code is to listen to.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, strum::AsRefStr)]
+#[strum(serialize_all = "lowercase")]
 pub(super) enum Reporter {
     Pytest,
     Unittest,
@@ -62,15 +63,6 @@ impl Reporter {
             _ => Self::Any,
         }
     }
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Pytest => "pytest",
-            Self::Unittest => "unittest",
-            Self::Django => "django",
-            Self::Any => "any",
-        }
-    }
 }
 
 pub(super) fn prepare(launch: &mut Launch<'_>, part: Part) -> Result<(), Unstarted> {
@@ -86,7 +78,7 @@ pub(super) fn prepare(launch: &mut Launch<'_>, part: Part) -> Result<(), Unstart
     activation::activate(launch, part)?;
     launch.inject(&INJECTED)?;
     if invocation.is_test {
-        launch.set("MARINA_RUNNER", Reporter::of(&invocation.words).name());
+        launch.set("MARINA_RUNNER", Reporter::of(&invocation.words).as_ref());
     }
     extension::rebuild_first(launch)?;
     confine_imports(launch);
@@ -153,8 +145,8 @@ fn fresh_caches(runner: &Runner, runs_python: bool, cancel: &Cancel) -> Result<P
         // The answer only saves time. If Python is broken, the check itself will say so.
         let _ = probe(runner, cancel);
     }
-    bytecode.forget_source().map_err(unwritable(bytecode.prefix()))?;
-    Ok(bytecode.prefix().to_owned())
+    bytecode.forget_source().map_err(unwritable(&bytecode.prefix))?;
+    Ok(bytecode.prefix)
 }
 
 pub(super) fn has_pytest(runner: &Runner, cancel: &Cancel) -> Result<bool, NotReady> {

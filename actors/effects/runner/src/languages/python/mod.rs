@@ -156,11 +156,6 @@ impl Language for Python {
         files::up_to_repository(root).find_map(locked).map(|&(_, manager)| manager.to_owned())
     }
 
-    fn expected(&self, root: &Path) -> Result<Vec<Argv>, NotReady> {
-        let start = own_runner(root).map_or(PYTEST, |(start, _)| start);
-        files::read_toml(root, PYPROJECT).map(|_| vec![Argv::of(start)])
-    }
-
     fn before_tests(&self, planning: &mut Planning<'_>) -> Result<bool, NotReady> {
         let root = planning.root();
         let is_checkable = |path: &&String| {
@@ -201,12 +196,18 @@ impl Language for Python {
             .then_some(Relation::Files { is_test: unittest::is_test_file, uses })
     }
 
-    fn test(&self, planning: &mut Planning<'_>, arguments: &[String]) -> Result<Argv, NotReady> {
-        let root = planning.root();
+    fn test(&self, root: &Path, arguments: &[String]) -> Result<Argv, NotReady> {
         files::read_toml(root, PYPROJECT)?;
-        if let Some((start, base)) = own_runner(root) {
-            let label = |word: &str| vec![unittest::dotted(word.strip_prefix(base).unwrap_or(word))];
-            return Ok(argv(start, map_selectors(arguments, &["-v"], label)));
+        let Some((start, base)) = own_runner(root) else { return Ok(argv(PYTEST, arguments)) };
+        let label = |word: &str| vec![unittest::dotted(word.strip_prefix(base).unwrap_or(word))];
+        Ok(argv(start, map_selectors(arguments, &["-v"], label)))
+    }
+
+    fn plan_test(&self, planning: &mut Planning<'_>, arguments: &[String]) -> Result<Argv, NotReady> {
+        let root = planning.root();
+        let usual = self.test(root, arguments)?;
+        if own_runner(root).is_some() {
+            return Ok(usual);
         }
         let is_configured = !pytest_settings(root).is_empty();
         let beyond_unittest = || unittest::beyond_reach(root, arguments);
@@ -216,17 +217,15 @@ impl Language for Python {
             return unittest::command(root, arguments);
         }
         if planning.has_runner(launch::has_pytest)? {
-            return Ok(argv(PYTEST, arguments));
+            return Ok(usual);
         }
         let is_usable = |script: &&&str| root.join(script).is_file() && !imports_pytest(root, script);
         // A project's script takes no selectors.
         let (runner, argv) = match TEST_SCRIPTS.iter().find(is_usable).filter(|_| arguments.is_empty()) {
             Some(&script) => (script, Argv::of(&["python", script])),
             None if let Some(path) = beyond_unittest() => {
-                return Err(NotReady(format!(
-                    "{} unittest would pass over tests in {path}.",
-                    read::not_installed("pytest")
-                )));
+                let advice = read::not_installed("pytest");
+                return Err(NotReady(format!("{advice} unittest would pass over tests in {path}.")));
             }
             None if pytest_settings(root).contains("doctest") || django_script(root) => {
                 return Err(NotReady(read::not_installed("pytest")));

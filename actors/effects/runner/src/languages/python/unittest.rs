@@ -19,17 +19,10 @@ pub(super) fn command(root: &Path, arguments: &[String]) -> Result<Argv, NotRead
         return Ok(argv(START, arguments));
     }
     let mut selectors = Vec::new();
-    let mut flags = map_selectors(arguments, &["-k", "-s", "-t", "-p"], |word| {
+    let flags = map_selectors(arguments, &["-k", "-s", "-t", "-p"], |word| {
         selectors.push(word.trim_start_matches("./").trim_end_matches('/').to_owned());
         Vec::new()
     });
-    for flag in &mut flags {
-        match flag.as_str() {
-            "-x" => "-f".clone_into(flag),
-            "-vv" => "-v".clone_into(flag),
-            _ => {}
-        }
-    }
     let selection = match selectors.as_slice() {
         [] if flags.iter().any(|flag| DISCOVERY_FLAGS.contains(&flag.as_str())) => {
             vec!["discover".to_owned()]
@@ -56,7 +49,12 @@ pub(super) fn command(root: &Path, arguments: &[String]) -> Result<Argv, NotRead
                 .to_owned(),
         ));
     }
-    Ok(argv(START, selection.into_iter().chain(flags)))
+    let flags = flags.iter().map(|flag| match flag.as_str() {
+        "-x" => "-f",
+        "-vv" => "-v",
+        other => other,
+    });
+    Ok(argv(START, selection.iter().map(String::as_str).chain(flags)))
 }
 
 pub(super) fn is_test_file(path: &str) -> bool {

@@ -26,6 +26,7 @@ const FACTS: Facts = Facts {
     name: "Ruby",
     extensions: &["rb"],
     manifests: &["Gemfile", "Rakefile", ".rspec"],
+    managers: &[("Gemfile", "bundler")],
     programs: &[
         ("ruby", "apt install ruby"),
         ("bundle", "gem install bundler"),
@@ -54,17 +55,10 @@ impl Language for Ruby {
         Claim::of(manifest, tests)
     }
 
-    fn package_manager(&self, root: &Path) -> Option<String> {
-        root.join("Gemfile").is_file().then(|| "bundler".to_owned())
-    }
-
     fn expected(&self, root: &Path) -> Result<Vec<Argv>, NotReady> {
         let has_both = first_spec(root).is_some() && first_test(root, true).is_some();
-        Ok(has_both
-            .then(|| bundled(root, unit_tests(root, &[])))
-            .into_iter()
-            .chain([test(root, &[])])
-            .collect())
+        let last = self.test(root, &[])?;
+        Ok(if has_both { vec![bundled(root, unit_tests(root, &[])), last] } else { vec![last] })
     }
 
     fn before_tests(&self, planning: &mut Planning<'_>) -> Result<bool, NotReady> {
@@ -79,8 +73,9 @@ impl Language for Ruby {
         Ok(true)
     }
 
-    fn test(&self, planning: &mut Planning<'_>, arguments: &[String]) -> Result<Argv, NotReady> {
-        Ok(test(planning.root(), arguments))
+    fn test(&self, root: &Path, arguments: &[String]) -> Result<Argv, NotReady> {
+        let is_spec = first_spec(root).is_some() && !arguments.iter().any(|word| word.starts_with("test"));
+        Ok(bundled(root, if is_spec { argv(&["rspec"], arguments) } else { unit_tests(root, arguments) }))
     }
 
     fn launch(&self, launch: &mut Launch<'_>, _: Part) -> Result<(), Unstarted> {
@@ -102,11 +97,6 @@ impl Language for Ruby {
             Source::Injected { name: "ruby-report", extent: Extent::Partial, numbers_duplicates: true };
         Witness { formats: vec![Lines::of(summary)], names: Vec::new(), source: Some(source) }
     }
-}
-
-fn test(root: &Path, arguments: &[String]) -> Argv {
-    let is_spec = first_spec(root).is_some() && !arguments.iter().any(|word| word.starts_with("test"));
-    bundled(root, if is_spec { argv(&["rspec"], arguments) } else { unit_tests(root, arguments) })
 }
 
 fn unit_tests(root: &Path, arguments: &[String]) -> Argv {
@@ -183,8 +173,6 @@ fn sign(line: &str) -> Option<Sign> {
         ),
     ];
     const NO_GEMS: &str = "The gems in the Gemfile are not installed. Run `bundle install`.";
-    MISSING
-        .iter()
-        .find(|(words, _)| line.contains(words))
-        .map(|(_, reason)| Sign::Missing((*reason).to_owned()))
+    let (_, reason) = MISSING.into_iter().find(|(words, _)| line.contains(words))?;
+    Some(Sign::Missing(reason.to_owned()))
 }

@@ -39,13 +39,8 @@ pub(super) fn direct(launch: &mut Launch<'_>) -> Result<(), Unstarted> {
         }
         return Ok(());
     }
-    let manifest = launch
-        .words
-        .iter()
-        .skip_while(|word| *word != "--manifest-path")
-        .take(2)
-        .cloned()
-        .collect::<Vec<_>>();
+    let from_flag = launch.words.iter().skip_while(|word| *word != "--manifest-path");
+    let manifest: Vec<_> = from_flag.take(2).cloned().collect();
     match &runner.replica {
         Some(replica) => share_builds(launch, replica, &manifest),
         None => expose_changes(runner, launch.cancel, &manifest),
@@ -92,7 +87,7 @@ fn rewrite_test(launch: &mut Launch<'_>) -> Result<(), Unstarted> {
         return Ok(());
     };
     if texts.is_empty() {
-        return Err(Unstarted::Because(Exit::NoTests(0)));
+        return Err(Unstarted::NO_TESTS);
     }
     if !has_examples && !TARGET_FLAGS.iter().any(|flag| launch.has_flag(flag)) {
         launch.words.insert(2, "--tests".to_owned());
@@ -114,12 +109,8 @@ fn share_builds(launch: &mut Launch<'_>, replica: &Replica, manifest: &[String])
     };
     let folder = runner.cache_dir.join("cargo");
     // Cargo follows edits to Rust files. A macro or a build script may read anything else unannounced.
-    let builds = Builds::claim(
-        &folder,
-        &replica.top,
-        |path| path.extension().is_some_and(|it| it == "rs"),
-        launch.cancel,
-    )?;
+    let is_rust = |path: &Path| path.extension().is_some_and(|it| it == "rs");
+    let builds = Builds::claim(&folder, &replica.top, is_rust, launch.cancel)?;
     if !launch.has_flag("--locked") && !lockfile.is_symlink() && !lockfile.exists() {
         // Cargo corrects a lockfile that does not fit, and needs the network only for that.
         let live = Some(live_lockfile).filter(|_| replica.purpose != Purpose::Delivery);

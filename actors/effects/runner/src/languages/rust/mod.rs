@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use marina_engine::base::text::headline;
 use marina_engine::project::check::{Argv, NotReady};
 
-use super::{Claim, Facts, Language, Part, Planning, Tool, argv, map_selectors};
+use super::{Claim, Facts, Language, Part, Tool, argv, map_selectors};
 use crate::Runner;
 use crate::launch::{Cache, Launch};
 use crate::output::{Sign, Witness};
@@ -27,6 +27,7 @@ const FACTS: Facts = Facts {
     name: "Rust",
     extensions: &["rs"],
     manifests: &[MANIFEST],
+    managers: &[("", "cargo")],
     programs: &[("cargo", "rustup default stable")],
     runner: || pattern!(r"(^| )cargo (\+\S+ )?test( |$)"),
     caches: &[
@@ -75,16 +76,21 @@ impl Language for Rust {
             && !matches!(workspace_flag(&root.join(folder)), Ok(Some(_)))
     }
 
-    fn package_manager(&self, _: &Path) -> Option<String> {
-        Some("cargo".to_owned())
-    }
-
-    fn expected(&self, root: &Path) -> Result<Vec<Argv>, NotReady> {
-        test(root, &[]).map(|argv| vec![argv])
-    }
-
-    fn test(&self, planning: &mut Planning<'_>, arguments: &[String]) -> Result<Argv, NotReady> {
-        test(planning.root(), arguments)
+    fn test(&self, root: &Path, arguments: &[String]) -> Result<Argv, NotReady> {
+        let given = |flags: &[&str]| {
+            arguments.iter().any(|word| word.split('=').next().is_some_and(|flag| flags.contains(&flag)))
+        };
+        let mut start = vec!["cargo", "test"];
+        start.extend(workspace_flag(root)?.filter(|_| !given(&["-p", "--package", "--workspace", "--all"])));
+        start.extend((!given(&["--no-fail-fast"])).then_some("--no-fail-fast"));
+        // Cargo would take a path as a filter that matches nothing.
+        let arguments = map_selectors(arguments, &[], |word| {
+            match word.strip_prefix("tests/").and_then(|name| name.strip_suffix(".rs")) {
+                Some(name) if !name.contains('/') => vec![format!("--test={name}")],
+                _ => vec![word.to_owned()],
+            }
+        });
+        Ok(argv(&start, arguments))
     }
 
     fn tool(&self, root: &Path, tool: Tool) -> Result<Argv, NotReady> {
@@ -129,23 +135,6 @@ fn sign(line: &str) -> Option<Sign> {
         pattern!(r"^(?:no such command: `(\S+)`|'cargo-(\S+)' is not installed)").captures(problem)?;
     let name = headline(found.get(1).or(found.get(2))?.as_str(), 60);
     Some(Sign::Missing(format!("`cargo {name}` is not installed. Add it with rustup.")))
-}
-
-fn test(root: &Path, arguments: &[String]) -> Result<Argv, NotReady> {
-    let given = |flags: &[&str]| {
-        arguments.iter().any(|word| word.split('=').next().is_some_and(|flag| flags.contains(&flag)))
-    };
-    let mut start = vec!["cargo", "test"];
-    start.extend(workspace_flag(root)?.filter(|_| !given(&["-p", "--package", "--workspace", "--all"])));
-    start.extend((!given(&["--no-fail-fast"])).then_some("--no-fail-fast"));
-    // Cargo would take a path as a filter that matches nothing.
-    let arguments = map_selectors(arguments, &[], |word| {
-        match word.strip_prefix("tests/").and_then(|name| name.strip_suffix(".rs")) {
-            Some(name) if !name.contains('/') => vec![format!("--test={name}")],
-            _ => vec![word.to_owned()],
-        }
-    });
-    Ok(argv(&start, arguments))
 }
 
 /// In a member's folder the flag would reach crates outside the root.
