@@ -91,7 +91,7 @@ impl Entry {
         if let Content::Redacted { original, .. } = self.payload { Some(original) } else { None }
     }
 
-    /// Not yet shrunk.
+    /// The record's entry, not yet shrunk.
     pub(crate) fn of(record: &Record) -> Entry {
         let Record { seq, previous, stream, version, actor, at_ms, kind, boundary, payload, blobs, .. } =
             record.clone();

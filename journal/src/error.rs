@@ -59,7 +59,7 @@ impl Error {
         Error::BadRecord { seq, fault: format!("cannot be read: {cause}") }
     }
 
-    /// For `map_err`.
+    /// Wraps an I/O error, for `map_err`.
     pub(crate) fn io(path: &Path) -> impl Fn(io::Error) -> Error {
         move |cause| Error::Io { path: path.to_owned(), cause: Arc::new(cause) }
     }

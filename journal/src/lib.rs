@@ -59,7 +59,7 @@ pub struct Append {
     pub expected_version: u64,
     pub actor: String,
     pub at_ms: i64,
-    /// At least one.
+    /// At least one event.
     pub events: Vec<NewEvent>,
     /// Whether the stream needs recovery if these turn out to be its last events.
     pub unsettled: bool,
@@ -76,10 +76,10 @@ pub struct NewEvent {
 /// A durable event.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Record {
-    /// Its place in the journal, from 1.
+    /// The record's place in the journal, from 1.
     pub seq: u64,
     pub stream: String,
-    /// Its place in the stream, from 1.
+    /// The record's place in the stream, from 1.
     pub version: u64,
     pub actor: String,
     pub at_ms: i64,
@@ -90,7 +90,8 @@ pub struct Record {
     pub hash: RecordHash,
     /// The hash of record `seq - 1`; all zeros for the first.
     pub previous: RecordHash,
-    /// Its payload and blobs are what a redaction left, and `hash` is that of the original. The payload may be empty.
+    /// The payload and the blobs are what a redaction left, and `hash` is that of the original. The payload may be
+    /// empty.
     pub is_redacted: bool,
 }
 

@@ -143,7 +143,7 @@ impl Store {
         Error::Damaged { dir: self.journal.clone(), cause: cause.into() }
     }
 
-    /// For a record beyond `head` that is known to have been committed.
+    /// The error for a record beyond `head` that is known to have been committed.
     pub(crate) fn ends_early(&self, head: &Head) -> Error {
         self.damaged(format!("sled holds only the first {} records", head.seq))
     }

@@ -16,7 +16,7 @@ pub(crate) fn read(dir: &Path) -> u64 {
     framing::unframe(&bytes).and_then(|number| number.try_into().ok()).map_or(0, u64::from_be_bytes)
 }
 
-/// In place and at a fixed width, so that it needs no room on a full disk.
+/// Writes the tally in place and at a fixed width, so that it needs no room on a full disk.
 pub(crate) fn write(dir: &Path, records: u64) -> Result<(), Error> {
     let path = dir.join(TALLY);
     let frame = framing::frame(&records.to_be_bytes());

@@ -101,7 +101,7 @@ struct Group {
     head: Head,
     batch: Batch,
     frames: Vec<u8>,
-    /// As they will be after the commit.
+    /// The streams' ends, as they will be after the commit.
     streams: HashMap<String, StreamEnd>,
 }
 

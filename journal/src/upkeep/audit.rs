@@ -48,7 +48,7 @@ impl Audit {
         folder::is_held(&self.dir)
     }
 
-    /// That process's id.
+    /// The id of the process that has the journal open.
     pub fn writer(&self) -> Option<u32> {
         folder::last_holder(&self.dir).filter(|_| self.has_writer())
     }
@@ -70,7 +70,7 @@ pub struct Records {
 }
 
 impl Records {
-    /// To be asked at the mirror's end.
+    /// At the mirror's end, the error if fewer records were read than the tally has.
     fn cut_short(&self) -> Option<Error> {
         let (read, all) = (self.entries.last_seq(), self.at_least);
         (read < all).then(|| Error::Damaged {

@@ -12,7 +12,7 @@ use crate::store::Store;
 use crate::upkeep::rebuild::Rebuild;
 use crate::{Append, BlobHash, Error, Record};
 
-/// It holds the journal's lock. Dropped before [`Redaction::finish`], it changes no record.
+/// A redaction under way, which holds the journal's lock. Dropped before [`Redaction::finish`], it changes no record.
 pub struct Redaction {
     dir: PathBuf,
     folder: Folder,
@@ -20,7 +20,7 @@ pub struct Redaction {
 }
 
 pub struct Found {
-    /// Its payload is empty if that was in a blob which is lost.
+    /// The record, whose payload is empty if that was in a blob which is lost.
     pub record: Record,
     /// The blob that holds the payload, if it is a long one.
     pub payload_blob: Option<BlobHash>,

@@ -25,7 +25,7 @@ const CLAIMS: &str = "containers";
 /// The operator's settings.
 #[derive(Clone, Debug, Default)]
 pub struct Containers {
-    /// Without one, Podman if it is installed and else Docker.
+    /// The chosen runtime. Without one, it is Podman if it is installed and else Docker.
     pub runtime: Option<Runtime>,
     /// Shell text that runs before each command.
     pub init: Option<String>,
@@ -96,7 +96,7 @@ impl Containers {
         if finished.ending.success() {
             Ok(())
         } else {
-            Err(format!("Cannot pull {image}: {}", last_words(finished.ending, &finished.output)))
+            Err(format!("Cannot pull {image}: {}", last_line(finished.ending, &finished.output)))
         }
     }
 
@@ -187,7 +187,7 @@ impl Engine<'_> {
         [user].into_iter().chain(keeps_id.then(|| "--userns=keep-id".to_owned())).collect()
     }
 
-    /// For a container in which the command never started.
+    /// Says why the command never started in its container.
     pub fn explain(&self, Container { image, .. }: &Container, finished: &Finished) -> String {
         if self.ask(&["images", "--quiet"]).is_ok() && !self.has(image) {
             return format!(
@@ -196,7 +196,7 @@ impl Engine<'_> {
         }
         format!(
             "the container of {image} was not ready for the command: {}",
-            last_words(finished.ending, &finished.output)
+            last_line(finished.ending, &finished.output)
         )
     }
 
@@ -219,7 +219,7 @@ impl Engine<'_> {
         if ending.success() {
             Ok(stdout)
         } else {
-            let why = last_words(ending, &String::from_utf8_lossy(&stderr));
+            let why = last_line(ending, &String::from_utf8_lossy(&stderr));
             Err(format!("`{} {}` failed: {why}", self.runtime, arguments[0]))
         }
     }
@@ -267,7 +267,7 @@ fn label(cache_dir: &Path) -> String {
     format!("marina.folder={}", hex::encode(&Sha256::digest(cache_dir.as_os_str().as_encoded_bytes())[..8]))
 }
 
-fn last_words(ending: Ending, output: &str) -> String {
+fn last_line(ending: Ending, output: &str) -> String {
     let line = output.lines().rfind(|line| !line.trim().is_empty());
     line.map_or_else(|| format!("it {ending}"), |line| headline(line, MAX_REASON_CHARS))
 }

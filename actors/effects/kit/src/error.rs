@@ -45,7 +45,7 @@ pub enum Error {
     Split(String),
     #[error("The job cannot be recorded, so it was not started. {0}")]
     Journal(String),
-    /// In the words of the container engine's crate.
+    /// A failure in the words of the container engine's crate.
     #[error("{0}")]
     Engine(String),
     #[error("{0}")]

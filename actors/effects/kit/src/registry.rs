@@ -66,7 +66,7 @@ impl Kits {
         replace(&self.commands_file, &commands.to_json()).map(|()| grants)
     }
 
-    /// Its image stays with the engine.
+    /// Forgets a Kit's name. Its image stays with the engine.
     pub fn remove(&self, name: &KitName) -> Result<(), Error> {
         let _lock = lock(&self.home)?;
         self.origin(name)?;

@@ -27,12 +27,12 @@ const LINE_CHARS: usize = 300;
 /// A source that is part of the program.
 pub struct Packaged {
     pub name: &'static str,
-    /// Each with its text.
+    /// Each file's path with its text.
     pub files: &'static [(&'static str, &'static str)],
 }
 
 pub(crate) struct Sources {
-    /// For messages.
+    /// Where the source lies, for messages.
     place: PathBuf,
     files: BTreeMap<PathBuf, File>,
 }
@@ -88,7 +88,7 @@ impl Sources {
         format!("localhost/marina-kit:{}", hex::encode(&hash.finalize()[..16]))
     }
 
-    /// With its file's name.
+    /// The descriptor, with its file's name.
     pub(crate) fn descriptor(&self) -> Result<(&Path, Descriptor), Error> {
         let is_yaml = |path: &Path| {
             let ending = path.extension().unwrap_or_default().to_ascii_lowercase();

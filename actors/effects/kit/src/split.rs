@@ -154,7 +154,7 @@ impl Split {
     }
 }
 
-/// That of a file or a link, if it is reached through no link.
+/// The size of a file or a link, if it is reached through no link.
 fn size(root: &Path, path: &Path) -> Option<u64> {
     let full = root.join(path);
     let is_plain = full.parent().is_some_and(|dir| dir.canonicalize().is_ok_and(|real| real == dir));

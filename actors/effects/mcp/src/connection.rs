@@ -20,8 +20,8 @@ use tokio::time::timeout;
 
 use crate::{MESSAGE_BYTES, Transport, http, render};
 
-/// For telling a server that a call is off, and again for taking leave.
-const FAREWELL_LIMIT: Duration = Duration::from_secs(1);
+/// The time for telling a server that a call is off, and again for closing the connection.
+const CLOSE_LIMIT: Duration = Duration::from_secs(1);
 /// A server that has closed its output is given this long to exit, so that its own ending is the one reported.
 const EXIT_GRACE: Duration = Duration::from_millis(200);
 const TOOL_PAGES: usize = 32;
@@ -109,7 +109,7 @@ impl Connection {
             biased;
             answered = &mut handle.rx => answered.unwrap_or(Err(ServiceError::TransportClosed))?,
             why = patience => {
-                drop(timeout(FAREWELL_LIMIT, handle.cancel(None)).await);
+                drop(timeout(CLOSE_LIMIT, handle.cancel(None)).await);
                 return Err(Failure::Unanswered(why));
             }
         };
@@ -121,7 +121,7 @@ impl Connection {
 
     /// Says how its process failed, if it did.
     pub(crate) async fn close(mut self) -> String {
-        drop(self.service.close_with_timeout(FAREWELL_LIMIT).await);
+        drop(self.service.close_with_timeout(CLOSE_LIMIT).await);
         end(self.process).await
     }
 }

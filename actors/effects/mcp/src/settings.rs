@@ -9,7 +9,7 @@ use url::Url;
 #[derive(Clone)]
 pub struct Server {
     pub transport: Transport,
-    /// For one exchange, once the server has started.
+    /// The time for one exchange, once the server has started.
     pub time_limit: Duration,
 }
 
@@ -20,7 +20,8 @@ pub enum Transport {
 }
 
 impl Server {
-    /// Not every value: masking a path or a host's name would maim whatever else mentions it.
+    /// The settings' secret values. Not every value is one: masking a path or a host's name would maim whatever else
+    /// mentions it.
     pub(crate) fn secrets(&self) -> Vec<String> {
         let mut secrets: Vec<String> = match &self.transport {
             Transport::Stdio { args, env, .. } => {
@@ -44,7 +45,7 @@ impl Server {
         secrets
     }
 
-    /// Also leaves out the URL, whose path is a key at some services.
+    /// `text` without the secrets and without the URL, whose path is a key at some services.
     pub(crate) fn masked(&self, text: String) -> String {
         let text = match &self.transport {
             Transport::Http { url, .. } if url.path() != "/" => {

@@ -14,7 +14,7 @@ pub(crate) enum Block {
         call: usize,
         signature: String,
     },
-    /// In the provider's own JSON.
+    /// A block in the provider's own JSON.
     Verbatim(Value),
     /// The provider rejected the blocks of earlier turns, and this turn was made without them.
     /// Kept in the conversation, it holds for every later request, after a restart too.

@@ -42,7 +42,7 @@ impl Models {
         Models { settings: Arc::new(Settings::read(env)), clients, overrides, key_places }
     }
 
-    /// Each is listed under its [`model_name`].
+    /// Each override is listed under its [`model_name`].
     pub fn with_overrides(self, overrides: BTreeMap<String, Override>) -> Self {
         Models { overrides, ..self }
     }

@@ -33,7 +33,7 @@ const OPENAI: Provider = Provider {
     wire: Wire::Responses,
 };
 
-/// In the order in which a default is chosen.
+/// The providers, in the order in which a default is chosen.
 pub static PROVIDERS: [Provider; 7] = [
     Provider {
         name: "anthropic",
@@ -90,7 +90,7 @@ pub static PROVIDERS: [Provider; 7] = [
 ];
 
 impl Provider {
-    /// In any letter case.
+    /// The provider of this name, in any letter case.
     pub fn named(name: &str) -> Result<&'static Provider, ChoiceError> {
         let found = PROVIDERS.iter().find(|provider| provider.name.eq_ignore_ascii_case(name));
         found.ok_or_else(|| ChoiceError::UnknownProvider { name: name.into() })

@@ -125,7 +125,7 @@ impl Route {
         Duration::from_mins(if self.hosted { 5 } else { 15 })
     }
 
-    /// As `provider/model-id`.
+    /// The model's name, as `provider/model-id`.
     pub(crate) fn model(&self) -> String {
         format!("{}/{}", self.provider.name, self.id)
     }

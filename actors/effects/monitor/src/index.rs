@@ -85,7 +85,7 @@ impl Index {
         Ok(changed)
     }
 
-    /// It starts at the root whatever the scopes, so that each `.gitignore` on the way applies.
+    /// The walk starts at the root whatever the scopes, so that each `.gitignore` on the way applies.
     fn walk(&self, scopes: Arc<BTreeSet<PathBuf>>) -> Walk {
         let (root, excluded) = (self.root.clone(), self.excluded.clone());
         let in_repository = root.ancestors().any(|folder| folder.join(".git").exists());

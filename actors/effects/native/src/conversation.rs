@@ -55,7 +55,7 @@ pub(crate) struct Conversation {
     pub(crate) program: String,
     pub(crate) launch: Launch,
     pub(crate) phase: Phase,
-    /// For the agent, as lines.
+    /// The lines that are yet to be written to the agent.
     pub(crate) unsent: VecDeque<u8>,
     pub(crate) signals: VecDeque<Signal>,
     prompts: VecDeque<String>,

@@ -11,7 +11,7 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 
 use crate::conversation::{Conversation, Phase, Protocol, Turn};
-use crate::last_words::LastWords;
+use crate::stray_output::StrayOutput;
 
 const MIB: usize = 1024 * 1024;
 /// A line can hold an image, or a file twice.
@@ -37,7 +37,7 @@ struct Driver {
     patience: Duration,
     started: Instant,
     last_active: Instant,
-    last_words: LastWords,
+    stray_output: StrayOutput,
 }
 
 pub(crate) async fn drive(
@@ -48,9 +48,9 @@ pub(crate) async fn drive(
     mut orders: mpsc::UnboundedReceiver<AgentInput>,
     signals: mpsc::Sender<Signal>,
 ) {
-    let (output, started, last_words) = (BufReader::new(output), Instant::now(), LastWords::default());
+    let (output, started, stray_output) = (BufReader::new(output), Instant::now(), StrayOutput::default());
     let mut driver =
-        Driver { peer, input, output, protocol, talk, patience, started, last_active: started, last_words };
+        Driver { peer, input, output, protocol, talk, patience, started, last_active: started, stray_output };
     let stop = driver.converse(&mut orders, &signals).await;
     drop(orders);
     for signal in driver.end(stop).await {
@@ -81,7 +81,7 @@ impl Driver {
             let (time_left, lapse) = self.time_left().unwrap_or((Duration::MAX, ""));
             // Checked here, since a timer never wins against an agent that prints without pause.
             if time_left.is_zero() && !is_behind {
-                self.last_words.note(&line);
+                self.stray_output.note(&line);
                 self.talk.give_up(lapse);
                 continue;
             }
@@ -110,7 +110,7 @@ impl Driver {
                     self.receive(&std::mem::take(&mut line));
                 }
                 () = async { self.peer.exited().await; sleep(EXIT_GRACE).await }, if !is_behind => {
-                    self.last_words.note(&line);
+                    self.stray_output.note(&line);
                     return Stop::Left;
                 }
                 () = sleep(time_left), if !is_behind => {}
@@ -127,11 +127,11 @@ impl Driver {
                 self.last_active = Instant::now();
                 self.protocol.receive(&message, &mut self.talk);
             }
-            _ => self.last_words.note(line),
+            _ => self.stray_output.note(line),
         }
     }
 
-    /// With what to say of the agent when it has run out.
+    /// The time that the agent has left, with what to say of the agent when that has run out.
     fn time_left(&self) -> Option<(Duration, &'static str)> {
         let (since, limit, lapse) = match self.talk.phase {
             Phase::Starting => {
@@ -164,7 +164,7 @@ impl Driver {
         let outcome = self.peer.end(grace).await;
         discard.abort();
         if let Some(Ok(Streamed { stderr, .. })) = &outcome {
-            self.last_words.note(stderr);
+            self.stray_output.note(stderr);
         }
         let program = &self.talk.program;
         let reason = match (stop, outcome) {
@@ -177,7 +177,7 @@ impl Driver {
             (Stop::Left, _) => Some(format!("`{program}` closed its output, and was ended.")),
         };
         self.talk.withdraw(|_| true);
-        self.talk.signal(Signal::Exited(reason.map(|reason| self.last_words.after(reason))));
+        self.talk.signal(Signal::Exited(reason.map(|reason| self.stray_output.after(reason))));
         self.talk.signals.into_iter()
     }
 }

@@ -7,7 +7,6 @@ mod conversation;
 mod driver;
 mod headless;
 mod json;
-mod last_words;
 mod opencode;
 mod paths;
 mod preview;
@@ -15,6 +14,7 @@ mod program;
 mod protocols;
 mod rpc;
 mod spending;
+mod stray_output;
 mod world_tool;
 
 use std::ffi::{OsStr, OsString};
@@ -62,7 +62,7 @@ pub enum Error {
     Start { program: String, source: io::Error },
 }
 
-/// Call it inside a Tokio runtime. It may block for a few seconds. Dropping the sender ends the process.
+/// Starts an agent, inside a Tokio runtime. This may block for a few seconds. Dropping the sender ends the process.
 pub fn start(
     launch: &Launch,
     settings: &Settings,

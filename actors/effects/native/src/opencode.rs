@@ -41,7 +41,7 @@ pub(crate) fn confined_to<'a>(command: Command, tools: impl Iterator<Item = &'a 
     Ok(command.env(PERMISSION, Value::Object(rules).to_string()))
 }
 
-/// They come from several files and variables, which only opencode knows how to merge.
+/// The user's rules come from several files and variables, which only opencode knows how to merge.
 fn users_rules(command: &Command) -> io::Result<Value> {
     let asked = command.clone().args(["debug", "config", "--pure"]).time_limit(CONFIGURATION_TIME);
     let shown = asked.capture().map_err(io::Error::other)?;

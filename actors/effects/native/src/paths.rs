@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-/// As many as Linux follows.
+/// As many links as Linux follows.
 const MAX_LINKS: usize = 40;
 
 /// Every file that `path` may mean, the likelier first. `None` if that cannot be told.

@@ -11,7 +11,7 @@ use similar::TextDiff;
 use crate::paths;
 
 const MAX_FILE_BYTES: usize = 4 * 1024 * 1024;
-/// For each file. Past it the diff is still right, but not the shortest.
+/// The time for one file's diff. Past it the diff is still right, but not the shortest.
 const MAX_DIFF_TIME: Duration = Duration::from_millis(100);
 const NO_FILE: &str = "/dev/null";
 
@@ -70,7 +70,7 @@ struct Subject<'a> {
 }
 
 impl Subject<'_> {
-    /// With its caveat.
+    /// The file's diff, with its caveat.
     fn diff(&self, directory: &Path) -> (String, Option<String>) {
         let (from, to) = (paths::shown(directory, &self.path), paths::shown(directory, &self.target));
         let header = |existed: bool, remains: bool| {

@@ -8,7 +8,7 @@ use strum::VariantArray;
 
 use crate::{Error, Settings};
 
-/// Its name, and a command that lacks only the protocol's own arguments.
+/// The program's name, and a command that lacks only the protocol's own arguments.
 pub(crate) fn command(launch: &Launch, settings: &Settings) -> Result<(String, Command), Error> {
     if !Path::new(&launch.directory).is_dir() {
         return Err(Error::NoDirectory(launch.directory.clone()));
@@ -18,7 +18,7 @@ pub(crate) fn command(launch: &Launch, settings: &Settings) -> Result<(String, C
     let command = Command::new(path)
         .args(arguments.iter().skip(1))
         .cwd(&launch.directory)
-        .shepherded()
+        .ending_descendants()
         .environment(settings.environment.clone())
         // Some agents trust this over their real directory.
         .env("PWD", &launch.directory);

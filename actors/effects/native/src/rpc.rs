@@ -17,7 +17,7 @@ pub(crate) enum Incoming<'a> {
         method: &'a str,
         params: &'a Value,
     },
-    /// To the request with that method.
+    /// The response to the request with that method.
     Response {
         method: &'a str,
         result: Result<&'a Value, String>,

@@ -10,7 +10,7 @@ use crate::group::Group;
 use crate::head_and_tail::HeadAndTail;
 use crate::pipes::{Pipes, Sink};
 use crate::watchdog::Registration;
-use crate::{Cancel, Confinement, Ending, Error, environment, shepherd};
+use crate::{Cancel, Confinement, Ending, Error, environment, subreaper};
 
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(600);
 const DEFAULT_RUN_OUTPUT_BYTES: usize = 64 * 1024;
@@ -32,7 +32,7 @@ pub struct Command {
     has_own_environment: bool,
     keep_secrets: bool,
     is_brief: bool,
-    is_shepherded: bool,
+    ends_descendants: bool,
     confinement: Option<Confinement>,
     stdin: Option<Vec<u8>>,
     time_limit: Duration,
@@ -53,7 +53,7 @@ pub struct Finished {
 pub struct Captured {
     pub ending: Ending,
     pub stdout: Vec<u8>,
-    /// Its head and tail, 16 KiB at most.
+    /// The head and tail of stderr, 16 KiB at most.
     pub stderr: Vec<u8>,
 }
 
@@ -61,7 +61,7 @@ pub struct Captured {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Streamed {
     pub ending: Ending,
-    /// Its head and tail, 16 KiB at most.
+    /// The head and tail of stderr, 16 KiB at most.
     pub stderr: Vec<u8>,
 }
 
@@ -107,7 +107,7 @@ impl Command {
         self
     }
 
-    /// Gives it these variables and none of Marina's own.
+    /// Gives the program these variables and none of Marina's own.
     pub fn environment(mut self, variables: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
         self.has_own_environment = true;
         self.envs(variables)
@@ -119,17 +119,17 @@ impl Command {
         self
     }
 
-    /// For a trusted program that ends by itself, usually at once, and leaves no child behind. It starts without a
+    /// Marks a trusted program that ends by itself, usually at once, and leaves no child behind. It starts without a
     /// fork of Marina, and the watchdog learns of it only if it is still running after a moment.
     pub fn brief(mut self) -> Self {
         self.is_brief = true;
         self
     }
 
-    /// On Linux, also ends its descendants that have left its group. Give the program's whole path: one that
+    /// On Linux, also ends the program's descendants that have left its group. Give the program's whole path: one that
     /// cannot start shows only in its exit code.
-    pub fn shepherded(mut self) -> Self {
-        self.is_shepherded = true;
+    pub fn ending_descendants(mut self) -> Self {
+        self.ends_descendants = true;
         self
     }
 
@@ -138,7 +138,7 @@ impl Command {
         self
     }
 
-    /// Without this, stdin is the null device.
+    /// The program's input. By default, stdin is the null device.
     pub fn stdin(mut self, bytes: impl Into<Vec<u8>>) -> Self {
         self.stdin = Some(bytes.into());
         self
@@ -161,7 +161,7 @@ impl Command {
         self
     }
 
-    /// For a command that another program is to start elsewhere: a command for that program, with the same limits,
+    /// Splits a command that another program is to start elsewhere: a command for that program, with the same limits,
     /// then the words of this one and the variables that it sets.
     pub fn delegate(self, program: impl AsRef<OsStr>) -> (Self, Vec<OsString>, Vec<Variable>) {
         let Self { time_limit, output_limit_bytes, cancel, .. } = self;
@@ -266,8 +266,8 @@ impl Command {
     }
 
     fn configure(&self) -> process::Command {
-        let mut command = if self.is_shepherded {
-            shepherd::command(&self.program)
+        let mut command = if self.ends_descendants {
+            subreaper::command(&self.program)
         } else {
             process::Command::new(&self.program)
         };

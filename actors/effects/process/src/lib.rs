@@ -4,7 +4,7 @@
 //! credentials in its environment, a time limit and bounded output. Its whole process group ends
 //! when it exits, times out or is cancelled, and a watchdog ends the group if Marina dies first.
 //! A descendant that starts a session of its own has left the group: unless the command is
-//! shepherded, it is neither ended nor waited for. A [`Scratch`] directory goes the same way, once the
+//! [`Command::ending_descendants`], it is neither ended nor waited for. A [`Scratch`] directory goes the same way, once the
 //! groups have. Every call blocks, except those of a `Peer`.
 
 mod cancel;
@@ -14,12 +14,12 @@ mod environment;
 mod error;
 mod group;
 mod head_and_tail;
-mod keepsakes;
 #[cfg(feature = "peer")]
 mod peer;
 mod pipes;
+mod retention;
 mod scratch;
-mod shepherd;
+mod subreaper;
 mod watchdog;
 
 pub use cancel::Cancel;
@@ -29,7 +29,7 @@ pub use environment::{SHORTEST_SECRET_BYTES, names_credential, withheld_variable
 pub use error::Error;
 pub use group::Ending;
 pub use head_and_tail::HeadAndTail;
-pub use keepsakes::make_room;
 #[cfg(feature = "peer")]
 pub use peer::Peer;
+pub use retention::make_room;
 pub use scratch::Scratch;

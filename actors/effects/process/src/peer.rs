@@ -9,7 +9,7 @@ use tokio::time::timeout;
 
 use crate::{Cancel, Command, Error, Streamed};
 
-/// It has no time limit, and is ended on drop.
+/// A running child, which has no time limit, and is ended on drop.
 pub struct Peer {
     cancel: Cancel,
     report: oneshot::Receiver<Result<Streamed, Error>>,
@@ -17,7 +17,7 @@ pub struct Peer {
 }
 
 impl Peer {
-    /// With its stdin and stdout. Call it inside a Tokio runtime.
+    /// Starts the child, and gives it with its stdin and stdout. Call this inside a Tokio runtime.
     pub fn start(command: Command) -> io::Result<(Self, Sender, Receiver)> {
         let ((input, stdin), (stdout, output)) = (pipe()?, pipe()?);
         let (stdin, stdout) = (stdin.into_blocking_fd()?, stdout.into_blocking_fd()?);

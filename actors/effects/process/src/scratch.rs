@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 use crate::watchdog;
 
-/// It starts inside the directory, which is how it tells it from a later one of the same name.
+/// The sweeper starts inside the directory, and so can tell that from a later one of the same name.
 const SWEEPER_SCRIPT: &str = r#"
 PATH=$PATH:/usr/bin:/bin
 trap '' HUP INT TERM

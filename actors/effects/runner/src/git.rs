@@ -15,7 +15,7 @@ const SETTINGS: [&str; 4] = [
     "core.hooksPath=/dev/null",
     "core.whitespace=cr-at-eol",
 ];
-/// Set when Marina itself runs from a hook, where they name that hook's repository.
+/// Git sets these variables when Marina itself runs from a hook, and they name that hook's repository.
 const NOT_INHERITED: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
 
 pub(crate) fn reading(git: Command) -> Command {

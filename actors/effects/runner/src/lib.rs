@@ -59,7 +59,7 @@ pub struct Runner {
     workspace: PathBuf,
     /// Where commands run, relative to `workspace`. It is empty except for a project further down.
     folder: String,
-    /// The two together.
+    /// `workspace` and `folder` together.
     root: PathBuf,
     /// What `root` is a copy of, or else `root` itself.
     live_root: PathBuf,
@@ -198,7 +198,7 @@ impl Runner {
         running::run(self, check, cancel)
     }
 
-    /// The same for the project in a folder of the workspace.
+    /// The runner for the project in a folder of the workspace.
     fn entering(&self, folder: &str) -> Result<Self, NotReady> {
         let outside = || NotReady(format!("The check's folder, {folder}, leads outside the workspace."));
         let inner = files::join("", folder).ok_or_else(outside)?;

@@ -46,7 +46,7 @@ impl Narrowing {
         narrowing
     }
 
-    /// For ids that a report gives, whose parts after the file need not be those that the runner knows.
+    /// Widens to whole files, since a report's ids may name tests otherwise than the runner does.
     pub(crate) fn by_file(self) -> Self {
         Self { files: self.paths().into_iter().map(str::to_owned).collect(), tests: BTreeSet::new(), ..self }
     }
@@ -70,7 +70,7 @@ impl Narrowing {
         self.files.iter().chain(self.tests.iter().map(|(path, _)| path)).map(String::as_str).collect()
     }
 
-    /// For injected code: on each line a file or an id, which stands for every id that continues it.
+    /// The list for injected code: on each line a file or an id, which stands for every id that continues it.
     pub(crate) fn lines(&self, runner: &Runner) -> Option<String> {
         let whole = self.files.iter().map(|path| (path, ""));
         let all = whole.chain(self.tests.iter().map(|(path, rest)| (path, rest.as_str())));

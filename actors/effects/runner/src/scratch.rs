@@ -13,7 +13,7 @@ pub(crate) struct Scratch {
 }
 
 impl Scratch {
-    /// Also removes the folders that a crash left behind.
+    /// Makes a folder, and removes the folders that a crash left behind.
     pub(crate) fn new(cache_dir: &Path) -> io::Result<Self> {
         let parent = cache_dir.join("scratch");
         fs::create_dir_all(&parent)?;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use marina_engine::project::check::Exit;
 use marina_process::{Captured, Command, Ending, Error};
 
-/// For the commands that only ask a toolchain about itself.
+/// The time for the commands that only ask a toolchain about itself.
 pub(crate) const PROBE_TIME_LIMIT: Duration = Duration::from_secs(60);
 
 /// Why a check's own process was not started.

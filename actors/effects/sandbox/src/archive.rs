@@ -15,7 +15,7 @@ const MAX_EXPANDED_BYTES: u64 = 256 << 20;
 const MAX_MEMBERS: usize = 20_000;
 const MAX_PATH_BYTES: usize = 1024;
 
-/// The same files, folders and links, with no owners and no special modes, or why they are not safe to unpack.
+/// The archive's files, folders and links, with no owners and no special modes, or why they are not safe to unpack.
 pub(crate) fn repack(archive: &[u8]) -> Result<Vec<u8>, Refusal> {
     // One byte more than is allowed, for headers and names can be a bomb too.
     let mut expanded = MultiGzDecoder::new(archive).take(MAX_EXPANDED_BYTES + 1);
@@ -97,7 +97,7 @@ fn inside(path: &Path) -> Option<PathBuf> {
     (is_plain && path.as_os_str().len() <= MAX_PATH_BYTES).then(|| parts.collect())
 }
 
-/// It may go up only at its start. After a name, `..` could follow another link.
+/// A link's target may go up only at its start. After a name, `..` could follow another link.
 fn stays_inside(link: &Path, target: &Path) -> bool {
     let parts = target.components().filter(|part| *part != Component::CurDir);
     let ups = parts.clone().take_while(|part| *part == Component::ParentDir).count();

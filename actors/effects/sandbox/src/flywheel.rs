@@ -37,7 +37,7 @@ pub struct FlywheelSettings {
 pub(crate) struct Flywheel {
     settings: FlywheelSettings,
     time_limit: Duration,
-    /// By session, with when each was asked for.
+    /// The capabilities by session, with when each was asked for.
     capabilities: Mutex<HashMap<String, (String, Instant)>>,
 }
 
@@ -46,7 +46,7 @@ impl Flywheel {
         Self { settings, time_limit, capabilities: Mutex::default() }
     }
 
-    /// With the session's capability, and the ids that name the sandbox.
+    /// Calls a method with the session's capability, and the ids that name the sandbox.
     fn call(&self, method: &str, address: &Address, more: Value) -> Result<Value, Refusal> {
         self.unary(method, &self.capability(address)?, &addressed(address, more))
     }

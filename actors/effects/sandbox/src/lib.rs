@@ -26,11 +26,11 @@ pub use self::projects::ProjectTrees;
 
 #[derive(Clone, Default)]
 pub struct Settings {
-    /// This and the next two are for a local container.
+    /// The image, the network and the memory are for a local container.
     pub image: Option<String>,
     pub has_network: bool,
     pub memory_mb: u32,
-    /// For each command.
+    /// The time for each command.
     pub time_limit: Duration,
     pub flywheel: Option<FlywheelSettings>,
 }
@@ -64,7 +64,7 @@ pub trait Provider: Send + Sync {
     fn state(&self, address: &Address) -> Result<Option<State>, Refusal>;
     fn hibernate(&self, address: &Address) -> Result<(), Refusal>;
     fn resume(&self, address: &Address) -> Result<(), Refusal>;
-    /// Also for one that is gone, or was never finished.
+    /// Removes a sandbox. This also succeeds for one that is gone, or was never finished.
     fn remove(&self, address: &Address) -> Result<(), Refusal>;
     /// `None` where only the provider knows.
     fn network(&self, address: &Address) -> Result<Option<String>, Refusal>;

@@ -16,7 +16,7 @@ use crate::{Provider, Settings, broken};
 
 const CPUS: f64 = 2.0;
 const MAX_PROCESSES: u32 = 1024;
-/// As the first process it reaps the orphans, and it must ask for TERM to get it.
+/// The container's first process, which reaps the orphans, and it must ask for TERM to get it.
 const IDLE: &str = "trap exit TERM; while :; do sleep 3600 & wait; done";
 /// Ending the engine's client does not end what it started, so each command leaves its process group's id.
 const NOTED: &str = r#"note=/tmp/.marina-$0; echo $$ >"$note"; sh "$@"; rm -f "$note""#;
@@ -64,7 +64,7 @@ impl Provider for Local {
         Ok(Address { provider: self.kind(), reservation: format!("marina-{id}"), machine: String::new() })
     }
 
-    /// Its user is root, so that it can install packages, but a root with no capability.
+    /// The container's user is root, so that it can install packages, but a root with no capability.
     fn create(
         &self,
         address: &Address,

@@ -25,7 +25,7 @@ whole() (
   if [ -z "$aside" ]; then echo "$files"; else echo $files $aside | git hash-object --stdin; fi
 )
 "#;
-/// It is filled beside the others under a name that no project can have, and then takes its place in one step.
+/// A new project is filled under a name that no project can have, and then takes its place in one step.
 const STAGED: &str = r#"name=$1; shift
 [ ! -e "./$name" ] || { echo "$PWD/$name exists already."; exit 1; }
 stage=$PWD/.staged; rm -rf "$stage"; mkdir "$stage" || exit
@@ -39,7 +39,7 @@ cd .. && mv "$stage" "./$name" && printf '\n%s %s' "$base" "$saved"
 pub struct ProjectTrees {
     /// The Git tree of its tracked files.
     pub tracked: String,
-    /// The same, unless there are untracked files that are not ignored, or commits on other branches or in stashes.
+    /// Equal to `tracked`, unless there are unignored new files, or commits on other branches or in stashes.
     pub whole: String,
 }
 
@@ -62,7 +62,7 @@ impl Guest<'_> {
         imported
     }
 
-    /// With the lines of `git status`.
+    /// The project's trees, with the lines of `git status`.
     pub fn survey_project(&self, name: &Label) -> Result<(ProjectTrees, String), Refusal> {
         let script = format!(
             r#"{TREE} git status --short && tracked=$(tree -u) && whole=$(whole) && printf '\n%s %s' "$tracked" "$whole""#
@@ -81,7 +81,7 @@ impl Guest<'_> {
         self.product(&directory(name), script, &[base, now], ("The patch", MAX_PATCH_BYTES))
     }
 
-    /// It is refused unless it could be imported again.
+    /// The archive is refused unless it could be imported again.
     pub fn export_archive(&self, name: &Label) -> Result<Vec<u8>, Refusal> {
         let script = r#"tar -czf "$out" ."#;
         archive::repack(&self.product(&directory(name), script, &[], ("The archive", ARCHIVE_BYTES))?)
@@ -105,7 +105,7 @@ fn directory(name: &Label) -> String {
     format!("{PROJECTS}/{name}")
 }
 
-/// From the last line, with what comes before it.
+/// The trees in the output's last line, with what comes before it.
 fn trees(output: &str) -> Result<(ProjectTrees, String), Refusal> {
     let is_hash = |text: &str| (40..=64).contains(&text.len()) && text.chars().all(|c| c.is_ascii_hexdigit());
     let (before, last) = output.rsplit_once('\n').unwrap_or_default();

@@ -8,7 +8,7 @@ use std::thread::{Builder, JoinHandle};
 
 use marina_process::{Cancel, Command};
 
-/// Further ones are closed at once.
+/// Further connections are closed at once.
 const MAX_CONNECTIONS: usize = 32;
 
 pub(crate) struct Relay {

@@ -24,7 +24,7 @@ use crate::workflow::{LONGEST_REQUEST, MAX_PAYLOAD_BYTES, Ticket, Verify};
 
 const RECONNECT_WAIT: Duration = Duration::from_secs(2);
 
-/// It connects when it is first used.
+/// A client of Temporal, which connects when it is first used.
 pub struct Sender {
     server: Server,
     /// A worker that is silent for this long is lost.
@@ -37,7 +37,7 @@ impl Sender {
         Self { server, silence, client: OnceCell::new() }
     }
 
-    /// Those that have asked for work in the last minutes.
+    /// The workers that have asked for work in the last minutes.
     pub async fn workers(&self, queue: &str) -> Result<Vec<String>, Refusal> {
         let request = DescribeTaskQueueRequest {
             namespace: self.server.namespace.clone(),
@@ -83,7 +83,7 @@ impl Sender {
         tokio::time::timeout(LONGEST_REQUEST, wait).await.unwrap_or(Err(RemoteFault::Unknown.into()))
     }
 
-    /// Its worker learns of it with its next heartbeat.
+    /// Cancels a request. Its worker learns of that with its next heartbeat.
     pub async fn call_off(&self, request: &ArtifactId) -> Result<(), Refusal> {
         let workflow = self.client().await?.get_workflow_handle::<UntypedWorkflow>(&request.0);
         match workflow.terminate(WorkflowTerminateOptions::default()).await {

@@ -12,7 +12,7 @@ use temporalio_macros::{activities, workflow, workflow_methods};
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use temporalio_sdk::{ActivityOptions, WorkflowContext, WorkflowResult};
 
-/// For the wait and the checks together.
+/// The time for the wait and the checks together.
 pub(crate) const LONGEST_REQUEST: Duration = Duration::from_secs(24 * 3600);
 pub(crate) const HEARTBEAT: Duration = Duration::from_millis(500);
 /// Temporal refuses a payload of 2 MiB.

@@ -10,7 +10,7 @@ use regex::Regex;
 
 use crate::limits::{MAX_CREDENTIAL_FILE_BYTES, MAX_CREDENTIAL_SEARCH_PATHS};
 
-/// For a file's name in lower case.
+/// Matches a credential file's name in lower case.
 static NAME: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?x) ^ (?:
           \.(env|envrc|flaskenv|dev\.vars|secrets?) ([._-].*)? | .*\.env

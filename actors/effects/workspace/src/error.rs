@@ -198,7 +198,7 @@ fn size(bytes: u64) -> String {
 }
 
 impl Error {
-    /// For `map_err`.
+    /// Wraps an I/O error, for `map_err`.
     pub(crate) fn io(action: &'static str, path: &Path) -> impl Fn(io::Error) -> Self + Copy {
         move |source| Self::Io { action, path: path.into(), source }
     }

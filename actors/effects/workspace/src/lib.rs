@@ -73,7 +73,7 @@ impl Workspace {
         Self { places, limits: Limits::default(), vaults, withholds_credentials: false, hides_ignored: false }
     }
 
-    /// In place of a folder in `state_dir`.
+    /// Keeps checkpoints in `vaults`, in place of a folder in `state_dir`.
     #[must_use]
     pub fn keeping_checkpoints_in(self, vaults: PathBuf) -> Self {
         Self { vaults, ..self }

@@ -8,7 +8,7 @@ pub(crate) const MIB: u64 = 1024 * 1024;
 /// The bounds that an operator can change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
-    /// In one snapshot or capture, like the next two.
+    /// The paths in one snapshot or capture.
     pub paths: u64,
     /// A larger file is left out.
     pub file_bytes: u64,
@@ -46,9 +46,9 @@ pub(crate) const MAX_HITS: usize = 100;
 pub(crate) const MAX_HIT_BYTES: usize = 300;
 
 pub(crate) const MAX_DIFF_BYTES: usize = 64 * KIB;
-/// Of one that is read in pages.
+/// The text of a diff that is read in pages.
 pub(crate) const MAX_PAGED_DIFF_BYTES: usize = 16 * KIB * KIB;
-/// Past this, one file's diff is still correct but no longer the shortest.
+/// Past this time, one file's diff is still correct but no longer the shortest.
 pub(crate) const FILE_DIFF_TIME: Duration = Duration::from_secs(1);
 
 /// How much of a file a refusal quotes, and how many places it lists.
@@ -58,7 +58,7 @@ pub(crate) const MAX_LISTED_PLACES: usize = 10;
 
 /// How often a snapshot is tried while files keep changing under it.
 pub(crate) const SNAPSHOT_TRIES: usize = 3;
-/// For finding a workspace's files, and again for hashing them.
+/// The time for finding a workspace's files, and again for hashing them.
 pub(crate) const SCAN_TIME: Duration = Duration::from_secs(30);
 
 /// Entries that are looked at for credential files, and the largest such file whose secrets are masked.
@@ -69,7 +69,7 @@ pub(crate) const MAX_CREDENTIAL_FILE_BYTES: u64 = MIB;
 pub(crate) const MAX_BORROWED_FILES: usize = 5000;
 pub(crate) const MAX_BORROWED_BYTES: u64 = 256 * MIB;
 
-/// After this, `marina gc` frees a checkpoint that nobody asked for.
+/// At this age, `marina gc` frees a checkpoint that nobody asked for.
 pub(crate) const CHECKPOINT_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
 pub(crate) const GC_TIME: Duration = Duration::from_secs(3600);
 

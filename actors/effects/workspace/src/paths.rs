@@ -53,7 +53,7 @@ pub(crate) fn path_from(bytes: &[u8]) -> PathBuf {
     OsStr::from_bytes(bytes).into()
 }
 
-/// Any letter case, because some file systems ignore it.
+/// Whether a name is `.git` in any letter case, because some file systems ignore it.
 pub(crate) fn is_git(name: &OsStr) -> bool {
     name.eq_ignore_ascii_case(".git")
 }

@@ -26,10 +26,10 @@ const TRUST_VARIABLES: [&str; 5] =
 /// The job's user when Marina is root.
 const GUEST_ID: u32 = 1000;
 /// Where the container's other users then are on the host: far above any account, and any usual subordinate range.
-const STRANGERS: u32 = 0x7000_0000;
+const OTHER_USERS_START: u32 = 0x7000_0000;
 
 pub(super) struct Prepared {
-    /// Those that follow `run`'s usual ones.
+    /// The arguments that follow `run`'s usual ones.
     pub(super) arguments: Vec<String>,
     pub(super) listener: UnixListener,
 }
@@ -130,9 +130,9 @@ fn user(engine: &Engine) -> Result<Vec<String>, Error> {
     }
     let after = GUEST_ID + 1;
     let ranges = [
-        format!("0:{STRANGERS}:{GUEST_ID}"),
+        format!("0:{OTHER_USERS_START}:{GUEST_ID}"),
         format!("{GUEST_ID}:0:1"),
-        format!("{after}:{}:{}", STRANGERS + after, (1 << 16) - after),
+        format!("{after}:{}:{}", OTHER_USERS_START + after, (1 << 16) - after),
     ];
     let maps = ranges.iter().flat_map(|range| [format!("--uidmap={range}"), format!("--gidmap={range}")]);
     Ok(maps.chain([format!("--user={GUEST_ID}:{GUEST_ID}")]).collect())

@@ -29,7 +29,7 @@ pub(super) fn lend() -> Result<Lent, Error> {
     Ok(Lent { files, words })
 }
 
-/// By the names that the loader asked for, which those in `/proc/self/maps` need not be.
+/// The loaded libraries, by the names that the loader asked for, which those in `/proc/self/maps` need not be.
 #[cfg(target_os = "linux")]
 fn loaded_libraries() -> Result<Vec<PathBuf>, Error> {
     use std::ffi::{CStr, OsStr, c_int, c_void};

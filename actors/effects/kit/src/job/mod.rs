@@ -43,7 +43,7 @@ struct Job<'a> {
     depth: usize,
     image: Image,
     limits: Limits,
-    /// Each with its secret.
+    /// Each credential with its secret.
     credentials: Vec<(Credential, String)>,
     /// What is mounted at the project's path.
     files: PathBuf,

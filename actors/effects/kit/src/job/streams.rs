@@ -22,7 +22,7 @@ const LOOK_INTERVAL: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
 /// The threads are not waited for, since a caller may never write or read.
 pub(super) struct Streams {
     shared: Arc<Shared>,
-    /// Each ends with an [`Event::Drained`].
+    /// How many outputs are open. Each ends with an [`Event::Drained`].
     pub(super) outputs: usize,
     terminal: Option<Terminal>,
 }

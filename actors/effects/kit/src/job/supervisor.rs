@@ -23,7 +23,7 @@ use crate::channel::{self, Call, Launch};
 use crate::proxy::{Proxy, Serving};
 use crate::report::Report;
 
-/// Beyond those that could run, so that the next few are told about the limit.
+/// More calls are taken than could run, so that the next few are told about the limit.
 const CALLS_AT_ONCE: usize = 4 * JOBS_AT_ONCE;
 const SEND_TIME: Duration = Duration::from_secs(5);
 const REASON_CHARS: usize = 300;
@@ -33,7 +33,7 @@ struct Supervisor<'scope, 'env> {
     job: &'env Job<'env>,
     caller: &'env Caller,
     cancel: Cancel,
-    /// Until it has a port to serve.
+    /// The proxy, until it has a port to serve.
     proxy: Option<Proxy>,
     running: Option<Running>,
     /// Why Marina ended the job, if it did.

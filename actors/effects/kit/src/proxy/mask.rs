@@ -4,7 +4,7 @@ use memchr::memmem;
 
 pub(super) struct Mask {
     secrets: Vec<Vec<u8>>,
-    /// It may be the start of a secret. Nothing else is held back, so a stream of events is not delayed.
+    /// Bytes that may be the start of a secret. Nothing else is held back, so a stream of events is not delayed.
     held: Vec<u8>,
 }
 

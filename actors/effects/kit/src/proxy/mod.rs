@@ -32,7 +32,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 use self::forward::{Body, Refused, forward, splice};
 use self::tls::Tls;
 
-/// Further ones wait.
+/// Further connections wait.
 const CONNECTIONS: usize = 256;
 const CONNECT_TIME: Duration = Duration::from_secs(30);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
@@ -42,9 +42,9 @@ const HOST_CHARS: usize = 260;
 pub(crate) struct Proxy {
     network: Network,
     headers: Vec<(Pattern, HeaderName, HeaderValue)>,
-    /// In each form in which they are sent.
+    /// The secrets, in each form in which they are sent.
     secrets: Vec<Vec<u8>>,
-    /// Only a job that has a credential needs it.
+    /// Only a job that has a credential needs its TLS intercepted.
     tls: Option<Tls>,
     blocked: Mutex<Vec<String>>,
 }
@@ -162,7 +162,7 @@ impl Serving {
 }
 
 impl Target {
-    /// Without the brackets of an IPv6 address.
+    /// The host, without the brackets of an IPv6 address.
     fn name(&self) -> &str {
         self.host.trim_matches(['[', ']'])
     }

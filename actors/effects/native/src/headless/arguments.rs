@@ -21,7 +21,7 @@ pub(super) fn prepare(command: Command, harness: Harness, subagents: bool) -> io
     }
 }
 
-/// With what goes to its stdin. Anyone on the machine can read arguments, so a prompt is one only where it must be.
+/// One turn's command and its stdin. Anyone on the machine can read arguments, so the prompt is one only if it must be.
 pub(super) fn complete(
     command: Command,
     harness: Harness,

@@ -76,7 +76,7 @@ impl Inbox {
         drop(self.put(&format!("{name}.result.json"), result.to_string().as_bytes()));
     }
 
-    /// It follows no link that the agent has left.
+    /// Writes a file in the inbox, and follows no link that the agent has left.
     fn put(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
         if self.folder.is_symlink() {
             return Err(io::ErrorKind::NotADirectory.into());

@@ -20,7 +20,7 @@ use self::log::Log;
 use self::report::Report;
 use crate::Settings;
 use crate::driver::{EXIT_GRACE, MAX_LINE_BYTES};
-use crate::last_words::LastWords;
+use crate::stray_output::StrayOutput;
 
 const INBOX_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -94,8 +94,8 @@ impl Headless {
             arguments::complete(self.command.clone(), self.harness, self.subagents, prompt);
         let (peer, mut input, output) = Peer::start(command)?;
         tokio::spawn(async move { input.write_all(given.as_bytes()).await });
-        let (mut output, mut line, mut last_words) =
-            (BufReader::new(output), Vec::new(), LastWords::default());
+        let (mut output, mut line, mut stray_output) =
+            (BufReader::new(output), Vec::new(), StrayOutput::default());
         let (mut looks, mut heard_at) = (interval(INBOX_INTERVAL), Instant::now());
         // `None` if its output ended by itself.
         let cut = loop {
@@ -113,7 +113,7 @@ impl Headless {
                     self.log.write(&line);
                     match serde_json::from_slice(&line) {
                         Ok(event) => report.read(self.harness, &event),
-                        Err(_) => last_words.note(&line),
+                        Err(_) => stray_output.note(&line),
                     }
                     (line, heard_at) = (Vec::new(), Instant::now());
                 }
@@ -128,17 +128,17 @@ impl Headless {
         let outcome = peer.end(if cut.is_none() { EXIT_GRACE * 10 } else { Duration::ZERO }).await;
         let Streamed { ending, stderr } = outcome.ok_or(io::ErrorKind::Other)?.map_err(io::Error::other)?;
         self.log.write(&stderr);
-        last_words.note(&stderr);
-        Ok(cut.unwrap_or_else(|| self.judge(report, ending, last_words)))
+        stray_output.note(&stderr);
+        Ok(cut.unwrap_or_else(|| self.judge(report, ending, stray_output)))
     }
 
-    fn judge(&self, report: &mut Report, ending: Ending, last_words: LastWords) -> TurnEnd {
+    fn judge(&self, report: &mut Report, ending: Ending, stray_output: StrayOutput) -> TurnEnd {
         match report.failure.take().filter(|why| !why.is_empty() || ending.success()) {
             Some(why) => TurnEnd::Failed(why),
             None if report.is_complete && ending.success() => TurnEnd::Finished,
-            None => {
-                TurnEnd::Failed(last_words.after(format!("`{}` {ending}, and gave no result.", self.program)))
-            }
+            None => TurnEnd::Failed(
+                stray_output.after(format!("`{}` {ending}, and gave no result.", self.program)),
+            ),
         }
     }
 }

@@ -10,10 +10,10 @@ use crate::spending::{Spending, usage_from_parts};
 
 #[derive(Default)]
 pub(super) struct Report {
-    /// Its last words.
+    /// The agent's last message.
     pub(super) text: String,
     pub(super) model: Option<String>,
-    /// Some exit with 0 after one.
+    /// Why the run failed. Some agents exit with 0 all the same.
     pub(super) failure: Option<String>,
     pub(super) is_complete: bool,
     pub(super) spent: Spending,

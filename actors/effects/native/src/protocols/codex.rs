@@ -227,7 +227,7 @@ fn title(item: &Value, talk: &Conversation) -> Option<String> {
     })
 }
 
-/// Without the shell that Codex wraps around each command, where that is all that is left out.
+/// A command's title, without the shell that Codex wraps around each command, where that is all that is left out.
 fn run_title(item: &Value) -> String {
     let command = item["command"].text();
     match shell_words::split(command).as_deref() {

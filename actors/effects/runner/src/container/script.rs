@@ -11,7 +11,7 @@ use crate::Runner;
 
 /// Where `dependencies:pip` installs, in a copy.
 pub(crate) const SITE_PACKAGES: &str = ".venv/marina-site-packages";
-/// The same for `dependencies:uv`.
+/// Where `dependencies:uv` installs, in a copy.
 pub(crate) const UV_ENVIRONMENT: &str = ".venv/marina-uv";
 
 pub(super) struct Script {

@@ -17,7 +17,7 @@ pub(crate) struct Facts {
     pub(crate) manifests: &'static [&'static str],
     /// Each package manager, after the file that shows it. The first whose file is there counts, and "" is always there.
     pub(crate) managers: &'static [(&'static str, &'static str)],
-    /// Each with the command that installs it, or with nothing if it comes with the project's dependencies.
+    /// Each program with the command that installs it, or with nothing if it comes with the project's dependencies.
     pub(crate) programs: &'static [(&'static str, &'static str)],
     /// Matches a command that starts a test runner whose report Marina can read. Its words have no folders.
     pub(crate) runner: Pattern,
@@ -39,7 +39,7 @@ pub(crate) struct Facts {
     pub(crate) folders_are_modules: bool,
     /// A folder that is named to its runner is a package, with source in it beside the tests.
     pub(crate) runs_by_package: bool,
-    /// It only starts other programs, so it is no project beside those of other languages.
+    /// The tool only starts other programs, so it is no project beside those of other languages.
     pub(crate) is_task_runner: bool,
 }
 

@@ -22,7 +22,7 @@ use marina_engine::project::check::{Argv, NotReady};
 
 pub(crate) use self::facts::Facts;
 use self::planning::Planning;
-pub(crate) use self::planning::cast::Cast;
+pub(crate) use self::planning::participants::Participants;
 pub(crate) use self::planning::projects::installs_javascript;
 use self::planning::relevant::Relation;
 pub(crate) use self::planning::{describe, plan};
@@ -30,7 +30,7 @@ pub(crate) use self::programs::{caches, confinement, locate, not_found, owner, r
 pub(crate) use self::python::PYTEST_SETTINGS;
 use crate::Runner;
 use crate::launch::Launch;
-use crate::output::Witness;
+use crate::output::Listener;
 use crate::project::files;
 use crate::project::invocation::Invocation;
 use crate::unstarted::Unstarted;
@@ -38,7 +38,7 @@ use crate::unstarted::Unstarted;
 /// PCRE and CMake compile a pattern to at most 64 KiB, and PCRE takes two bytes for each character.
 const MAX_FILTER_BYTES: usize = 16 << 10;
 
-/// In the order that settles a tie.
+/// The languages, in the order that settles a tie.
 const LANGUAGES: [&dyn Language; 10] = [
     &python::Python,
     &rust::Rust,
@@ -56,7 +56,7 @@ pub(crate) fn facts() -> impl Iterator<Item = &'static Facts> {
     LANGUAGES.into_iter().map(|language| language.facts())
 }
 
-/// Those of the language that a file is written in.
+/// The facts of the language that a file is written in.
 pub(crate) fn facts_of(path: &str) -> Option<&'static Facts> {
     facts().find(|facts| facts.owns(path))
 }
@@ -149,8 +149,8 @@ pub(crate) trait Language {
     fn launch(&self, launch: &mut Launch<'_>, part: Part) -> Result<(), Unstarted>;
 
     /// Called just before a test command starts.
-    fn listen(&self, _: &Runner, _: &Invocation, _: Part) -> Witness {
-        Witness::default()
+    fn listen(&self, _: &Runner, _: &Invocation, _: Part) -> Listener {
+        Listener::default()
     }
 }
 
@@ -201,7 +201,7 @@ impl Claim {
         Some(Self { marker, strength })
     }
 
-    /// For a language that has no project without one of its manifests.
+    /// The claim of a language that has no project without one of its manifests.
     fn by_manifest(root: &Path, facts: &Facts, has_tests: impl FnOnce() -> bool) -> Option<Self> {
         let marker = files::first_present(root, facts.manifests)?.to_owned();
         Some(Self {

@@ -37,7 +37,7 @@ pub(crate) fn require(runner: &Runner, program: &str) -> Result<PathBuf, Unstart
     })
 }
 
-/// For a program that a script could not start.
+/// The advice for a program that a script could not start.
 pub(crate) fn not_found(program: &str) -> String {
     let advice =
         installer(files::name_of(program)).unwrap_or("Install the project's dependencies.".to_owned());
@@ -49,7 +49,7 @@ fn installer(program: &str) -> Option<String> {
     Some(format!("Install it, as with `{command}`.")).filter(|_| !command.is_empty())
 }
 
-/// For a question to a toolchain.
+/// The command for a question to a toolchain.
 pub(super) fn command(runner: &Runner, program: &str, cancel: &Cancel) -> Result<Command, Unstarted> {
     let path = require(runner, program)?;
     Ok(launch::base(runner, &path, cancel).confined(confinement(runner, |user| user == program)?))

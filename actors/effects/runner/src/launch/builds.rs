@@ -35,7 +35,7 @@ pub(crate) struct Builds {
     _lock: File,
 }
 
-/// By absolute path, since a build remembers where it was made.
+/// The sources by absolute path, since a build remembers where it was made.
 type Sources = BTreeMap<String, Source>;
 
 #[derive(Serialize, Deserialize)]

@@ -40,7 +40,7 @@ pub(crate) struct Cache {
     pub(crate) user: &'static str,
     /// The variable that moves it.
     pub(crate) variable: &'static str,
-    /// Its place under the home folder otherwise, if it has one.
+    /// The cache's place under the home folder otherwise, if it has one.
     pub(crate) usual: &'static str,
     /// The part of it that is writable.
     pub(crate) part: &'static str,

@@ -32,7 +32,7 @@ const MAX_OUTPUT_BYTES: usize = 64 * 1024;
 /// The file in which injected code finds the tests that a run is for.
 const WANTED: &str = "wanted";
 
-/// As on a build server: no progress bars, watch modes or update checks. The terminal is an ordinary one and
+/// A build server's variables: no progress bars, watch modes or update checks. The terminal is an ordinary one and
 /// colour is not forbidden, since tests of line editing and of colour would fail.
 const UNATTENDED: [(&str, &str); 8] = [
     ("CI", "1"),
@@ -68,7 +68,7 @@ pub(crate) struct Launch<'a> {
     /// Lines that Marina needed and that the user asked not to see.
     pub(crate) noise: Option<&'static Regex>,
     pub(crate) scratch: &'a Scratch,
-    /// In place of the temporary folder, when that holds the live folder and is therefore shut to a copy.
+    /// A stand-in for the temporary folder, when that holds the live folder and is therefore shut to a copy.
     temporary: Option<marina_process::Scratch>,
     variables: Vec<(String, Option<OsString>)>,
     program_folders: Vec<PathBuf>,

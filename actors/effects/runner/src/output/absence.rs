@@ -26,7 +26,7 @@ pub(crate) struct Absence {
     /// The variables that Marina has and that the command did not get.
     pub(crate) withheld: Vec<String>,
     pub(crate) is_test: bool,
-    /// Its coverage means nothing.
+    /// Only a part of the suite runs, so its coverage means nothing.
     pub(crate) is_partial: bool,
     pub(crate) seen: Seen,
 }
@@ -120,7 +120,8 @@ pub(crate) fn withheld(name: &str) -> String {
     )
 }
 
-/// As pytest-cov, coverage.py, Jest, Vitest, c8, nyc, Node, SimpleCov and JaCoCo put it.
+/// Whether `line` says that coverage is too low, as pytest-cov, coverage.py, Jest, Vitest, c8, nyc, Node, SimpleCov and
+/// JaCoCo put it.
 fn is_about_coverage(line: &str) -> bool {
     let complaint = pattern!(
         r"(?x) ^FAIL\ Required\ test\ coverage | Coverage\ failure: | ^Jest:\ .*(threshold|Coverage\ data)

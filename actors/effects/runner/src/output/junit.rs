@@ -7,7 +7,7 @@ use roxmltree::{Document, Node, ParsingOptions};
 
 use super::account::Account;
 use super::failed;
-use super::roll::Roll;
+use super::ids::TestIds;
 
 /// Where a class's file lies in its module, with `*` for its name as a path.
 const CLASS_FILES: [&str; 5] = [
@@ -40,7 +40,7 @@ pub(super) fn read(text: &str, module: &str, may_retry: bool, account: &mut Acco
     let mut cases: Vec<(String, CaseOutcome)> = top
         .descendants()
         .filter(|node| is(*node, "testcase"))
-        .map(|node| case(node, module, &account.roll))
+        .map(|node| case(node, module, &account.ids))
         .collect();
     if may_retry {
         let (mut passing, before) = (BTreeSet::new(), cases.len());
@@ -53,18 +53,18 @@ pub(super) fn read(text: &str, module: &str, may_retry: bool, account: &mut Acco
         account.overcounted = account.overcounted + failed((before - cases.len()) as u64);
     }
     for (id, outcome) in cases {
-        let record = if outcome == CaseOutcome::Unloadable { Roll::merge } else { Roll::number };
-        record(&mut account.roll, &id, outcome);
+        let record = if outcome == CaseOutcome::Unloadable { TestIds::merge } else { TestIds::number };
+        record(&mut account.ids, &id, outcome);
     }
     Ok(())
 }
 
-fn case(node: Node<'_, '_>, module: &str, roll: &Roll) -> (String, CaseOutcome) {
+fn case(node: Node<'_, '_>, module: &str, ids: &TestIds) -> (String, CaseOutcome) {
     // PHPUnit passes a test that it calls risky, and reports it as an error.
     let counts = |child: &Node<'_, '_>| !attribute(*child, "type").contains("Risky");
     let has = |tag| node.children().filter(counts).any(|child| is(child, tag));
     let [class, name] = ["classname", "name"].map(|key| attribute(node, key));
-    let owner = owner(node, class, module, roll);
+    let owner = owner(node, class, module, ids);
     let outcome = match (has("failure") || has("error"), has("skipped")) {
         (true, _) if !class.is_empty() && (CLASS_FAILURES.contains(&name) || name == class) => {
             return (owner, CaseOutcome::Unloadable);
@@ -78,10 +78,10 @@ fn case(node: Node<'_, '_>, module: &str, roll: &Roll) -> (String, CaseOutcome) 
 }
 
 /// The test's file and its class, as far as either is known.
-fn owner(node: Node<'_, '_>, class: &str, module: &str, roll: &Roll) -> String {
-    let is_file = |path: &str| !path.starts_with('/') && roll.root().join(path).is_file();
+fn owner(node: Node<'_, '_>, class: &str, module: &str, ids: &TestIds) -> String {
+    let is_file = |path: &str| !path.starts_with('/') && ids.root().join(path).is_file();
     let given = node.ancestors().map(|node| attribute(node, "file")).find(|file| !file.is_empty());
-    let given = given.into_iter().chain([class]).map(|path| roll.relative(path).trim_start_matches("./"));
+    let given = given.into_iter().chain([class]).map(|path| ids.relative(path).trim_start_matches("./"));
     let path = class.split('$').next().unwrap_or(class).replace('.', "/");
     let stems = [path.as_str(), crate::project::files::folder_of(&path)];
     let guessed = stems

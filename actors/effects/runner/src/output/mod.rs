@@ -5,14 +5,14 @@
 
 mod absence;
 mod account;
+mod ids;
 mod junit;
+mod listener;
 mod reader;
 mod reports;
-mod roll;
 mod summary;
 mod tap;
 mod tap_names;
-mod witness;
 
 use std::borrow::Cow;
 
@@ -21,12 +21,12 @@ use marina_process::Ending;
 
 pub(crate) use self::absence::{Absence, Sign, withheld};
 pub(crate) use self::account::Extent;
+pub(crate) use self::ids::{BUILD, TestIds};
+pub(crate) use self::listener::{Listener, Source};
 pub(crate) use self::reader::{Reader, Reading};
 pub(crate) use self::reports::Reports;
-pub(crate) use self::roll::{BUILD, Roll};
 pub(crate) use self::tap::{Point, Tap};
 pub(crate) use self::tap_names::TapNames;
-pub(crate) use self::witness::{Source, Witness};
 
 /// What a command prints in place of running, when a build that Marina put before it fails.
 pub(crate) const BUILD_FAILED: &str = "[marina: the build failed, so no test ran]";
@@ -40,9 +40,9 @@ pub(crate) trait Format {
 
 /// One runner's way of printing their names.
 pub(crate) trait Names {
-    fn read(&mut self, line: &str, roll: &mut Roll);
+    fn read(&mut self, line: &str, ids: &mut TestIds);
 
-    fn finish(&mut self, _: &mut Roll) {}
+    fn finish(&mut self, _: &mut TestIds) {}
 }
 
 pub(crate) enum Reported {
@@ -88,7 +88,7 @@ impl Tally {
         Runs::Many.record(&mut self.total, counts);
     }
 
-    /// For a runner that says how many ran, and not how many passed.
+    /// Adds the counts of a runner that says how many ran, and not how many passed.
     pub(crate) fn add_of(&mut self, ran: u64, others: TestCounts) {
         self.add(passed(ran.saturating_sub(size(others))) + others);
     }

@@ -1,4 +1,4 @@
-//! Puts together what every witness of a run saw.
+//! Puts together what every listener of a run saw.
 
 use std::path::Path;
 
@@ -6,9 +6,9 @@ use marina_engine::project::check::{CaseOutcome, Cases, Exit, TestCounts};
 use marina_process::Ending;
 
 use super::absence::Absence;
+use super::ids::{BUILD, TestIds};
+use super::listener::{Findings, Listener, Source};
 use super::reports::Reports;
-use super::roll::{BUILD, Roll};
-use super::witness::{Source, Testimony, Witness};
 use super::{BUILD_FAILED, exit_of, failed, size, summary, without_colour};
 use crate::Runner;
 
@@ -22,18 +22,18 @@ pub(crate) struct Reading {
     pub(crate) cases: Option<Cases>,
     /// Whether any test runner showed itself.
     pub(crate) saw_runner: bool,
-    /// For the end of the output.
+    /// Remarks for the end of the output.
     pub(crate) remarks: Vec<String>,
 }
 
 pub(crate) struct Reader {
     line: Vec<u8>,
-    witnesses: Vec<(Witness, Roll)>,
-    /// The reports that the check declares, which name its tests in place of any witness.
+    listeners: Vec<(Listener, TestIds)>,
+    /// The reports that the check declares, which name its tests in place of any listener.
     declared: Option<Reports>,
-    /// Believed only if no witness saw a runner.
-    last_resorts: Vec<(Witness, Roll)>,
-    blank: Roll,
+    /// Believed only if no listener saw a runner.
+    last_resorts: Vec<(Listener, TestIds)>,
+    blank: TestIds,
     has_failed_build: bool,
     /// The root as a container names it, and as it is here. Some readers look at the files that a line names.
     roots: Option<[String; 2]>,
@@ -41,11 +41,11 @@ pub(crate) struct Reader {
 }
 
 impl Reader {
-    pub(crate) fn new(runner: &Runner, witnesses: Vec<Witness>, absence: Absence) -> Self {
-        let (root, blank) = (&runner.root, Roll::new(runner));
+    pub(crate) fn new(runner: &Runner, listeners: Vec<Listener>, absence: Absence) -> Self {
+        let (root, blank) = (&runner.root, TestIds::new(runner));
         Self {
             line: Vec::new(),
-            witnesses: witnesses.into_iter().map(|witness| (witness, blank.clone())).collect(),
+            listeners: listeners.into_iter().map(|listener| (listener, blank.clone())).collect(),
             declared: None,
             last_resorts: Vec::new(),
             blank,
@@ -61,11 +61,11 @@ impl Reader {
         self.declared = Some(Reports::matching(self.blank.root(), glob));
     }
 
-    /// For a command that may run anything: looks for reports by their usual names, and for a summary of its own.
+    /// Looks for reports by their usual names, and for any summary. This suits a command that may run anything.
     pub(crate) fn read_anything(&mut self) {
         let reports = Some(Source::Reports(Reports::anywhere(self.blank.root())));
-        let resorts = [Witness { source: reports, ..Witness::default() }, summary::witness()];
-        self.last_resorts.extend(resorts.map(|witness| (witness, self.blank.clone())));
+        let resorts = [Listener { source: reports, ..Listener::default() }, summary::listener()];
+        self.last_resorts.extend(resorts.map(|listener| (listener, self.blank.clone())));
     }
 
     pub(crate) fn push(&mut self, chunk: &[u8]) {
@@ -82,27 +82,27 @@ impl Reader {
     pub(crate) fn finish(mut self, ending: Ending, shared: &Path) -> Reading {
         self.end_line();
         let blank = &self.blank;
-        let testify =
-            |(witness, roll): (Witness, Roll)| witness.testify(roll, blank, shared, ending.success());
-        let mut found = together(self.witnesses.into_iter().map(testify));
+        let conclude =
+            |(listener, ids): (Listener, TestIds)| listener.conclude(ids, blank, shared, ending.success());
+        let mut found = together(self.listeners.into_iter().map(conclude));
         for resort in self.last_resorts.into_iter().filter(|_| self.declared.is_none()) {
             let has_source = resort.0.source.is_some();
             if !found.was_seen && found.cases.is_none() {
-                found = testify(resort);
+                found = conclude(resort);
             } else if !has_source {
-                found = with_failures_of(found, &testify(resort));
+                found = with_failures_of(found, &conclude(resort));
             }
         }
         if let Some(reports) = self.declared {
             let source = Some(Source::Reports(reports));
-            let reported = testify((Witness { source, ..Witness::default() }, blank.clone()));
+            let reported = conclude((Listener { source, ..Listener::default() }, blank.clone()));
             found = with_failures_of(reported, &found);
         }
-        let Testimony { mut tests, mut cases, was_seen, faults } = found;
+        let Findings { mut tests, mut cases, was_seen, faults } = found;
         if self.has_failed_build {
-            let mut roll = self.blank;
-            roll.merge(BUILD, CaseOutcome::Unloadable);
-            cases = roll.into_cases();
+            let mut ids = self.blank;
+            ids.merge(BUILD, CaseOutcome::Unloadable);
+            cases = ids.into_cases();
         }
         // A pipe hides the exit code, and a package that did not build is in no count.
         if ending.success() && cases.iter().flat_map(Cases::values).any(|outcome| outcome.is_failure()) {
@@ -141,8 +141,8 @@ impl Reader {
         if !line.is_empty() {
             self.has_failed_build |= line == BUILD_FAILED;
             self.absence.read(line);
-            for (witness, roll) in self.witnesses.iter_mut().chain(&mut self.last_resorts) {
-                witness.read(line, roll);
+            for (listener, ids) in self.listeners.iter_mut().chain(&mut self.last_resorts) {
+                listener.read(line, ids);
             }
         }
         self.line.clear();
@@ -150,10 +150,10 @@ impl Reader {
 }
 
 /// Counts vouch for a pass only if every runner that began reached its end, and names only if none is missing.
-fn together(testimonies: impl Iterator<Item = Testimony>) -> Testimony {
-    let mut all = Testimony { tests: None, cases: None, was_seen: false, faults: Vec::new() };
+fn together(findings: impl Iterator<Item = Findings>) -> Findings {
+    let mut all = Findings { tests: None, cases: None, was_seen: false, faults: Vec::new() };
     let (mut is_unfinished, mut is_unnamed) = (false, false);
-    for Testimony { tests, cases, was_seen, faults } in testimonies {
+    for Findings { tests, cases, was_seen, faults } in findings {
         is_unfinished |= was_seen && tests.is_none();
         is_unnamed |= cases.is_none() && tests.is_some_and(|tests| size(tests) > 0);
         all.tests = all.tests.into_iter().chain(tests).reduce(|sum, tests| sum + tests);
@@ -169,7 +169,7 @@ fn together(testimonies: impl Iterator<Item = Testimony>) -> Testimony {
 }
 
 /// `other` saw the same run. Failures that only it knows of stand, and have no names.
-fn with_failures_of(mut found: Testimony, other: &Testimony) -> Testimony {
+fn with_failures_of(mut found: Findings, other: &Findings) -> Findings {
     let (own, theirs) = (found.tests.unwrap_or_default(), other.tests.unwrap_or_default());
     if own.failed == 0 && theirs.failed > 0 {
         (found.tests, found.cases) = (Some(own + failed(theirs.failed)), None);

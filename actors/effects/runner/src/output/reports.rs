@@ -11,7 +11,7 @@ use marina_engine::project::check::{CaseOutcome, NotReady};
 use walkdir::WalkDir;
 
 use super::account::{Account, Extent};
-use super::roll::Roll;
+use super::ids::TestIds;
 use super::tap::Tap;
 use super::tap_names::TapNames;
 use super::{Format, Names, Reported, Runs, junit};
@@ -66,7 +66,7 @@ impl Reports {
     }
 
     /// `None` if this run wrote no report. What is wrong with any goes to `faults`.
-    pub(super) fn read(&self, blank: &Roll, succeeded: bool, faults: &mut Vec<String>) -> Option<Account> {
+    pub(super) fn read(&self, blank: &TestIds, succeeded: bool, faults: &mut Vec<String>) -> Option<Account> {
         let mut fresh = find(&self.root, &self.kind);
         fresh.retain(|path, stamp| self.stale.get(path) != Some(stamp));
         if let (Kind::Declared(glob, _), true) = (&self.kind, fresh.is_empty()) {
@@ -98,7 +98,7 @@ impl Reports {
                 faults.push(fault);
                 // A build tool's report breaks off when a test takes its process down.
                 if matches!(self.kind, Kind::Known { .. }) {
-                    account.roll.merge(&name, CaseOutcome::Unloadable);
+                    account.ids.merge(&name, CaseOutcome::Unloadable);
                 }
             }
         }
@@ -107,7 +107,7 @@ impl Reports {
 }
 
 /// A report that Marina asked for. It is empty if the runner did not reach its end.
-pub(super) fn read_shared(path: &Path, blank: &Roll) -> Option<Account> {
+pub(super) fn read_shared(path: &Path, blank: &TestIds) -> Option<Account> {
     let text = text_of(path.parent()?, path.file_name()?.to_str()?).ok()?;
     let mut account = Account::new(blank.clone(), Extent::Exact);
     junit::read(&text, "", false, &mut account).ok().map(|()| account)
@@ -119,11 +119,11 @@ fn text_of(root: &Path, name: &str) -> Result<String, NotReady> {
 }
 
 fn tap(text: &str, account: &mut Account) -> Result<(), String> {
-    let root = account.roll.root().to_owned();
+    let root = account.ids.root().to_owned();
     let (mut counts, mut names) = (Tap::new(&root, Runs::Many), TapNames::new(&root));
     for line in text.lines().map(str::trim_end) {
         counts.read(line);
-        names.read(line, &mut account.roll);
+        names.read(line, &mut account.ids);
     }
     let last = text.lines().count().max(1);
     match counts.finish() {

@@ -2,11 +2,11 @@
 
 use marina_engine::project::check::TestCounts;
 
-use super::witness::Witness;
+use super::listener::Listener;
 use super::{Format, Reported, Runs, tally};
 
-pub(super) fn witness() -> Witness {
-    Witness { formats: vec![Box::<Summary>::default()], ..Witness::default() }
+pub(super) fn listener() -> Listener {
+    Listener { formats: vec![Box::<Summary>::default()], ..Listener::default() }
 }
 
 #[derive(Default)]

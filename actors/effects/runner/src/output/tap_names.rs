@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use marina_engine::project::check::CaseOutcome;
 
-use super::roll::Roll;
+use super::ids::TestIds;
 use super::tap::Point;
 use super::{Names, number};
 use crate::project::files;
@@ -42,26 +42,26 @@ impl TapNames {
         self.parents.push((indent, name.to_owned()));
     }
 
-    fn close(&mut self, indent: usize, name: &str, outcome: CaseOutcome, roll: &mut Roll) {
+    fn close(&mut self, indent: usize, name: &str, outcome: CaseOutcome, ids: &mut TestIds) {
         self.parents.retain(|(depth, _)| *depth < indent);
         let path = self.root.join(name);
         if indent == 0 && files::has_extension(name, EXTENSIONS) && path.is_file() {
             if outcome == CaseOutcome::Failed {
                 let file = path.strip_prefix(&self.root).unwrap_or(&path);
-                roll.merge(&file.to_string_lossy(), CaseOutcome::Unloadable);
+                ids.merge(&file.to_string_lossy(), CaseOutcome::Unloadable);
             }
         } else if let Some(group) = self.group.as_ref().filter(|_| !self.has_subtests) {
-            roll.merge(group, outcome);
+            ids.merge(group, outcome);
         } else {
             let names: Vec<&str> = self.parents.iter().map(|(_, name)| name.as_str()).chain([name]).collect();
             let id = if name.is_empty() { "(unnamed)".to_owned() } else { names.join(" > ") };
-            roll.number(&id, outcome);
+            ids.number(&id, outcome);
         }
     }
 }
 
 impl Names for TapNames {
-    fn read(&mut self, line: &str, roll: &mut Roll) {
+    fn read(&mut self, line: &str, ids: &mut TestIds) {
         if self.resumes_at.is_some() {
             self.resumes_at.take_if(|end| end == line);
             return;
@@ -83,7 +83,7 @@ impl Names for TapNames {
         } else if let Some(name) =
             line.strip_prefix("# SKIP ").filter(|_| self.may_group || self.group.is_some())
         {
-            roll.merge(name, CaseOutcome::Skipped);
+            ids.merge(name, CaseOutcome::Skipped);
         } else if let Some(name) = line.strip_prefix("# ").filter(|_| self.may_group || self.group.is_some())
         {
             self.group = Some(name.to_owned());
@@ -95,7 +95,7 @@ impl Names for TapNames {
                 _ => self.promised -= 1,
             }
             // AVA parts its names in its own way.
-            self.close(indent, &unescaped(name).replace(" › ", " > "), outcome, roll);
+            self.close(indent, &unescaped(name).replace(" › ", " > "), outcome, ids);
         } else if let Some(found) = pattern!(r"^([✔✖﹣⚠▶]) (.*) \([0-9.]+ms\)( # .*)?$").captures(text)
         {
             self.has_subtests = true;
@@ -104,7 +104,7 @@ impl Names for TapNames {
                 "✖" => CaseOutcome::Failed,
                 _ => CaseOutcome::Passed,
             };
-            self.close(indent, &found[2], outcome, roll);
+            self.close(indent, &found[2], outcome, ids);
         } else if let Some(name) = text.strip_prefix("▶ ") {
             self.open(indent, name);
         }

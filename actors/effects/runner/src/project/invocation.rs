@@ -12,7 +12,7 @@ use crate::project::shell::{self, Simple};
 const MAX_COMMANDS: usize = 2_000;
 const MAX_DEPTH: usize = 8;
 const SHELLS: [&str; 4] = ["sh", "bash", "dash", "zsh"];
-/// They may mention any program, and start none.
+/// Commands that may mention any program, and start none.
 const INERT: [&str; 14] = [
     "echo", "printf", "rm", "mkdir", "cp", "mv", "cd", "test", "[", "command", "which", "type", "export",
     "for",
@@ -35,7 +35,7 @@ const INTERPRETERS: [&str; 16] = [
     "php",
     "lua",
 ];
-/// They run the rest of their line.
+/// Programs that run the rest of their line.
 const WRAPPERS: [&str; 14] = [
     "npx",
     "bunx",
@@ -52,7 +52,7 @@ const WRAPPERS: [&str; 14] = [
     "timeout",
     "valgrind",
 ];
-/// After one of these, an interpreter runs no file.
+/// After one of these words, an interpreter runs no file.
 const NOT_RUNNING: [&str; 9] = ["-c", "--check", "-e", "--eval", "-p", "-m", "-n", "test", "build"];
 
 /// Gives a file's text by its path from the workspace's root.
@@ -72,7 +72,7 @@ pub(crate) struct Command {
     /// Relative to the workspace's root.
     pub(crate) folder: String,
     pub(crate) words: Vec<String>,
-    /// Those that are set for it, each as `NAME=value`.
+    /// The variables that are set for the command, each as `NAME=value`.
     pub(crate) variables: Vec<String>,
     /// The files that its output is redirected to.
     pub(crate) outputs: Vec<String>,
@@ -84,9 +84,9 @@ pub(crate) struct Command {
 pub(crate) enum Role {
     /// The check, a package script or a checking target names it, and goes by how it ends.
     Judge,
-    /// It builds what is checked, or is itself what is checked.
+    /// The command builds what is checked, or is itself what is checked.
     Subject,
-    /// It stands in a script, which may well pass it by.
+    /// The command stands in a script, which may well pass it by.
     Possible,
 }
 
@@ -105,7 +105,7 @@ impl Command {
         Self { folder: folder.to_owned(), words, variables: Vec::new(), outputs: Vec::new(), role }
     }
 
-    /// Its words without their folders. They are empty for a command that starts no other program.
+    /// The command's words without their folders. They are empty for a command that starts no other program.
     pub(crate) fn programs(&self) -> impl Iterator<Item = &str> {
         let is_inert = self.words.first().is_some_and(|program| INERT.contains(&program.as_str()))
             || self.words.iter().take(4).any(|word| word == "install");

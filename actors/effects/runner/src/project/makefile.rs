@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use regex::Captures;
 
-/// In the order in which Make looks for them.
+/// A Makefile's names, in the order in which Make looks for them.
 pub(crate) const NAMES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 pub(crate) const TEST_TARGETS: [&str; 3] = ["test", "tests", "check"];
 const MAX_EXPANSION_DEPTH: usize = 8;

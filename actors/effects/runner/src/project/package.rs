@@ -135,7 +135,7 @@ impl Package {
         self.scripts_reached_from(name).into_values().flat_map(words).collect()
     }
 
-    /// It is shown as its program's name.
+    /// The package's manager, which is shown as its program's name.
     pub(crate) fn manager(&self, root: &Path) -> Dependencies {
         let locked = |folder: &Path| LOCKFILES.iter().find(|(name, _)| folder.join(name).is_file());
         let nearest = || files::up_to_repository(root).find_map(locked).map(|&(_, manager)| manager);

@@ -6,13 +6,13 @@ const COMPARERS: [&str; 4] = ["grep", "egrep", "diff", "cmp"];
 
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Simple {
-    /// Without the variables that are set for it, and without redirections.
+    /// The command's words, without the variables that are set for it, and without redirections.
     pub(crate) words: Vec<String>,
-    /// Each as `NAME=value`.
+    /// The variables that are set for the command, each as `NAME=value`.
     pub(crate) variables: Vec<String>,
     /// The files that its output is redirected to.
     pub(crate) outputs: Vec<String>,
-    /// It is run for what it prints or serves, and something else judges that.
+    /// The command is run for what it prints or serves, and something else judges that.
     pub(crate) is_observed: bool,
 }
 

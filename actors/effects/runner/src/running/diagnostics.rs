@@ -3,7 +3,7 @@
 use marina_engine::project::check::{CaseOutcome, Cases};
 
 use crate::Runner;
-use crate::output::{Roll, without_colour};
+use crate::output::{TestIds, without_colour};
 
 const MAX_LINE_BYTES: usize = 8 * 1024;
 
@@ -11,7 +11,7 @@ pub(super) struct Errors {
     /// The check's folder as the type checker names it, with a slash.
     root: String,
     line: Vec<u8>,
-    roll: Roll,
+    ids: TestIds,
 }
 
 impl Errors {
@@ -19,7 +19,7 @@ impl Errors {
         Self {
             root: format!("{}/", runner.seen(&runner.root).display()),
             line: Vec::new(),
-            roll: Roll::new(runner),
+            ids: TestIds::new(runner),
         }
     }
 
@@ -36,7 +36,7 @@ impl Errors {
     /// `None` if it failed and named no error, so that nothing can be compared.
     pub(super) fn finish(mut self, succeeded: bool) -> Option<Cases> {
         self.end_line();
-        if succeeded { Some(Cases::new()) } else { self.roll.into_cases().filter(|cases| !cases.is_empty()) }
+        if succeeded { Some(Cases::new()) } else { self.ids.into_cases().filter(|cases| !cases.is_empty()) }
     }
 
     fn end_line(&mut self) {
@@ -48,7 +48,7 @@ impl Errors {
         if let Some(found) = error.captures(without_colour(&text).trim_end()) {
             let file = found[1].strip_prefix(&self.root).unwrap_or(&found[1]);
             let message = pattern!(r"\bline [0-9]+").replace_all(&found[2], "another line");
-            self.roll.number(&format!("{file}: {message}"), CaseOutcome::Failed);
+            self.ids.number(&format!("{file}: {message}"), CaseOutcome::Failed);
         }
         self.line.clear();
     }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use marina_engine::project::check::{Argv, Cases, Check, CheckKind, Exit, Origin, Ran};
 use marina_process::{Cancel, Ending};
 
-use crate::languages::{self, Cast, Part};
+use crate::languages::{self, Part, Participants};
 use crate::launch::{self, Launch};
 use crate::narrowing::Narrowing;
 use crate::output::{self, Absence, Reader, Reading};
@@ -34,13 +34,14 @@ pub(crate) fn run(workspace: &Runner, check: &Check, cancel: &Cancel) -> Ran {
 
 fn start(runner: &Runner, check: &Check, cancel: &Cancel) -> Result<Ran, Unstarted> {
     let invocation = invoke(runner, check)?;
-    let cast = Cast::of(&invocation);
-    let narrowing = narrow(runner, check, &invocation, &cast)?;
+    let participants = Participants::of(&invocation);
+    let narrowing = narrow(runner, check, &invocation, &participants)?;
     let program = languages::require(runner, invocation.program())?;
     let scratch = runner.scratch()?;
     let mut launch = Launch::new(runner, &invocation, narrowing.as_ref(), &scratch, cancel)?;
-    let prepared = cast.parts.iter().try_for_each(|(language, part)| language.launch(&mut launch, *part));
-    let mut reader = reader(runner, check, &invocation, &cast);
+    let prepared =
+        participants.parts.iter().try_for_each(|(language, part)| language.launch(&mut launch, *part));
+    let mut reader = reader(runner, check, &invocation, &participants);
     let mut errors = (check.origin == Origin::Added).then(|| diagnostics::Errors::new(runner));
     let mut hear = |chunk: &[u8]| {
         reader.push(chunk);
@@ -63,7 +64,7 @@ fn start(runner: &Runner, check: &Check, cancel: &Cancel) -> Result<Ran, Unstart
         }
         Err(because) => return Err(because),
     };
-    let mut ran = conclude(runner, check, &cast, reader.finish(ending, scratch.path()), &output);
+    let mut ran = conclude(runner, check, &participants, reader.finish(ending, scratch.path()), &output);
     if let Some(errors) = errors.filter(|_| matches!(ran.exit, Exit::Code(_))) {
         ran.cases = errors.finish(ending == Ending::Code(0));
     }
@@ -99,7 +100,7 @@ fn narrow(
     runner: &Runner,
     check: &Check,
     invocation: &Invocation,
-    cast: &Cast,
+    participants: &Participants,
 ) -> Result<Option<Narrowing>, Unstarted> {
     let leaves_folder = invocation.commands.iter().any(|command| {
         files::within(&runner.folder, &command.folder).is_none()
@@ -109,17 +110,17 @@ fn narrow(
         return Ok(None);
     };
     let narrowing = Narrowing::new(runner, wanted, languages::is_source);
-    if !cast.is_open
+    if !participants.is_open
         && narrowing.unplaced.is_empty()
-        && !narrowing.paths().into_iter().any(|path| cast.may_run(path))
+        && !narrowing.paths().into_iter().any(|path| participants.may_run(path))
     {
         return Err(Unstarted::NO_TESTS);
     }
     Ok(Some(if report_of(check).is_some() { narrowing.by_file() } else { narrowing }))
 }
 
-fn reader(runner: &Runner, check: &Check, invocation: &Invocation, cast: &Cast) -> Reader {
-    let named = cast.parts.iter().filter(|(_, part)| *part != Part::Possible);
+fn reader(runner: &Runner, check: &Check, invocation: &Invocation, participants: &Participants) -> Reader {
+    let named = participants.parts.iter().filter(|(_, part)| *part != Part::Possible);
     let absence = Absence {
         signs: named.map(|(language, _)| language.facts().sign).collect(),
         advise: languages::not_found,
@@ -128,18 +129,24 @@ fn reader(runner: &Runner, check: &Check, invocation: &Invocation, cast: &Cast) 
         is_partial: invocation.is_partial,
         seen: Default::default(),
     };
-    let listening = cast.parts.iter().filter(|_| invocation.is_test);
-    let witnesses = listening.map(|(language, part)| language.listen(runner, invocation, *part));
-    let mut reader = Reader::new(runner, witnesses.collect(), absence);
+    let listening = participants.parts.iter().filter(|_| invocation.is_test);
+    let listeners = listening.map(|(language, part)| language.listen(runner, invocation, *part));
+    let mut reader = Reader::new(runner, listeners.collect(), absence);
     match report_of(check) {
         Some(glob) => reader.read_reports(glob),
-        None if cast.is_open => reader.read_anything(),
+        None if participants.is_open => reader.read_anything(),
         None => {}
     }
     reader
 }
 
-fn conclude(runner: &Runner, check: &Check, cast: &Cast, reading: Reading, output: &str) -> Ran {
+fn conclude(
+    runner: &Runner,
+    check: &Check,
+    participants: &Participants,
+    reading: Reading,
+    output: &str,
+) -> Ran {
     let Reading { mut exit, tests, cases, saw_runner, mut remarks } = reading;
     let mask = variables::masking(runner);
     let mut output = mask(&output::without_colour(output));
@@ -167,7 +174,7 @@ fn conclude(runner: &Runner, check: &Check, cast: &Cast, reading: Reading, outpu
         cases.get_or_insert_default();
     }
     let is_exit_only = check.kind == CheckKind::Test
-        && !(cast.expects_runner || saw_runner || cases.is_some() || report_of(check).is_some());
+        && !(participants.expects_runner || saw_runner || cases.is_some() || report_of(check).is_some());
     Ran { exit, duration_ms: 0, output, tests, cases, is_exit_only }
 }
 

@@ -13,7 +13,7 @@ fn read(command: &str, script: &str, output: &str, code: i32) -> (Exit, Option<(
     let check = Check::new(CheckKind::Test, Argv(shell_words::split(command).unwrap()));
     let runner = Runner::new(root.path().into(), "unused".into(), Duration::ZERO);
     let Ok(invocation) = invoke(&runner, &check) else { panic!("{command} cannot start") };
-    let mut reader = reader(&runner, &check, &invocation, &Cast::of(&invocation));
+    let mut reader = reader(&runner, &check, &invocation, &Participants::of(&invocation));
     output.as_bytes().chunks(7).for_each(|chunk| reader.push(chunk));
     let Reading { exit, tests: counts, .. } = reader.finish(Ending::Code(code), root.path());
     (exit, counts.map(|counts| (counts.passed, counts.failed, counts.skipped)))

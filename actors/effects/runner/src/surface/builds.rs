@@ -24,7 +24,7 @@ struct Statement<'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Builds,
-    /// It opens a conditional (1), divides one (0) or closes one (-1).
+    /// The statement opens a conditional (1), divides one (0) or closes one (-1).
     Control(i32),
     Other,
 }

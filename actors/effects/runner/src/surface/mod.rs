@@ -64,12 +64,13 @@ enum Kind {
     Rust,
     Manifest(Manifest),
     Build(BuildFile),
-    /// It matters only by being there.
+    /// A file that matters only by being there.
     Marker,
 }
 
 impl TestSurface {
-    /// For the projects that `changed` files lie in. `read` gives each of some files as the starting tree holds it.
+    /// The test surface of the projects that `changed` files lie in. `read` gives each of some files as the starting
+    /// tree holds it.
     pub fn new<Error>(
         steps: &[Step],
         changed: &[String],

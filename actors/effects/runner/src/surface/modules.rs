@@ -10,8 +10,8 @@ use crate::project::files::{self, MAX_WALK_ENTRIES};
 /// The search for an import reads no more files than this.
 const MAX_READS: usize = 2_000;
 
-/// Those above `changed` files that hold no tests, and that source outside test folders imports. The disk gives only
-/// names: the texts are those of the start, so that a change cannot turn a test's helper into source.
+/// The folders above `changed` files that hold no tests, and that source outside test folders imports. The disk gives
+/// only names: the texts are those of the start, so that a change cannot turn a test's helper into source.
 pub(super) fn find<Error>(
     root: &Path,
     changed: &[String],

@@ -8,14 +8,14 @@ use std::ops::Range;
 use marina_engine::base::text::without_bom;
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
-/// Past this, recursion over the tokens could overflow the stack.
+/// Past this depth, recursion over the tokens could overflow the stack.
 const MAX_NESTING: usize = 200;
 const TEST_ATTRIBUTES: [&str; 7] =
     ["test", "rstest", "test_case", "quickcheck", "proptest", "bench", "wasm_bindgen_test"];
 
 #[derive(Default)]
 pub(super) struct Outline<'a> {
-    /// Without a byte-order mark. Every range is into this.
+    /// The file's text, without a byte-order mark. Every range is into this.
     pub(super) text: &'a str,
     pub(super) tests: Vec<Test>,
     /// Where the items of the file and of each inline module, `impl` and trait lie.
@@ -34,7 +34,7 @@ pub(super) struct Outline<'a> {
 pub(super) struct Test {
     pub(super) scope: String,
     pub(super) range: Range<usize>,
-    /// Without layout and comments.
+    /// The test's tokens, without layout and comments.
     pub(super) tokens: String,
     pub(super) defines_macros: bool,
 }
@@ -49,7 +49,7 @@ pub(super) struct Docs {
 #[derive(Default)]
 pub(super) struct Module {
     pub(super) is_file: bool,
-    /// Its `cfg` and `path` attributes.
+    /// The module's `cfg` and `path` attributes.
     pub(super) conditions: Vec<String>,
 }
 

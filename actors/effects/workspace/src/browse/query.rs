@@ -58,7 +58,7 @@ impl Matcher for Query {
         Ok(NoCaptures::new())
     }
 
-    /// With one, the searcher goes through many lines at once.
+    /// With a line terminator, the searcher goes through many lines at once.
     fn line_terminator(&self) -> Option<LineTerminator> {
         self.readings().map(Matcher::line_terminator).reduce(Option::and).flatten()
     }

@@ -7,9 +7,9 @@ use super::retention::commit;
 use crate::git::{Git, Mode, Repository};
 use crate::{Error, Workspace};
 
-/// On the remote.
+/// Where a parcel's ref lies on the remote.
 const NAMESPACE: &str = "refs/marina/verify/";
-/// In a worker's repository.
+/// The fetched tree's ref in a worker's repository.
 const FETCHED: &str = "refs/marina/fetched";
 const SHA256_DIGITS: usize = 64;
 

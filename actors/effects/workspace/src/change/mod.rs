@@ -30,7 +30,7 @@ use crate::{Error, Workspace};
 pub struct Prepared {
     root: Root,
     steps: Vec<Step>,
-    /// One for each step.
+    /// One write for each step.
     writes: Vec<FileWrite>,
     diff: Diff,
 }
@@ -46,7 +46,7 @@ struct Step {
 #[derive(Debug)]
 struct Version {
     mode: Mode,
-    /// Those to keep, but for the executable bits, which follow `mode`. `None` leaves them to the umask.
+    /// The permissions to keep, but for the executable bits, which follow `mode`. `None` leaves them to the umask.
     permissions: Option<u32>,
     content: Content,
 }
@@ -88,7 +88,7 @@ impl Prepared {
         &self.diff
     }
 
-    /// Those that it puts into credential files.
+    /// The secrets that the change puts into credential files.
     pub fn secrets(&self) -> Vec<String> {
         let shaped = self.steps.iter().filter(|step| crate::credentials::is_shaped(&step.path));
         let contents = shaped.filter_map(|step| step.after.as_ref()?.bytes(&step.path).ok());

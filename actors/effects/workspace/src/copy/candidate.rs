@@ -115,7 +115,7 @@ impl Checkout<'_> {
         Ok(laid)
     }
 
-    /// One that was never checked out is an empty directory here too.
+    /// A submodule that was never checked out is an empty directory here too.
     fn write_submodule(
         &self,
         place: &Path,
@@ -164,7 +164,7 @@ impl Checkout<'_> {
         Err(Error::ChangedLfsFile(path.into()))
     }
 
-    /// It is the copy that is hashed, since its source can change at any moment.
+    /// The copy is hashed and not its source, since its source can change at any moment.
     fn keep_if_pointed_to(&self, path: &Path, pointer: Item) -> Result<bool, Error> {
         let mut files = self.copy.files();
         if let Some(Stat::Blob { size, .. }) = files.stat(path)?

@@ -22,7 +22,7 @@ use crate::Error;
 pub struct Copy {
     project_dir: PathBuf,
     dependencies: Vec<String>,
-    /// Only a candidate has one.
+    /// What was laid out, which is kept only for a candidate.
     original: Option<successor::Original>,
 }
 

@@ -13,7 +13,7 @@ use crate::limits::MAX_BORROWED_BYTES;
 use crate::paths::{relative, way, without_dots};
 
 const KEY: &str = "\"packageLocation\": \"";
-/// After it come a name, how many directories to go up from `.yarn`, and the path from there.
+/// After this prefix come a name, how many directories to go up from `.yarn`, and the path from there.
 const VIRTUAL: &str = "./.yarn/__virtual__/";
 
 pub(super) fn lend(root: &Root, list: &Path, destination: &mut Destination) -> Result<(), Error> {

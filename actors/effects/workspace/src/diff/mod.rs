@@ -28,7 +28,7 @@ impl Workspace {
         self.compare_up_to(from, to, path, limits::MAX_DIFF_BYTES)
     }
 
-    /// With far more of its text, for a reader who turns pages.
+    /// A comparison with far more of its text, for a reader who turns pages.
     pub fn compare_at_length(&self, from: &TreeId, to: &TreeId) -> Result<Diff, Error> {
         self.compare_up_to(from, to, None, limits::MAX_PAGED_DIFF_BYTES)
     }

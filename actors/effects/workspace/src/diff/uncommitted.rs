@@ -100,7 +100,7 @@ pub(crate) fn changed_paths(
 struct Suspect {
     path: OsString,
     committed: Option<Item>,
-    /// Its mode and size.
+    /// The working file's mode and size.
     working: Option<(Mode, u64)>,
 }
 

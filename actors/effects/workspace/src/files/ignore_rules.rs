@@ -12,7 +12,7 @@ use crate::paths::parents;
 
 pub(crate) const IGNORE_FILE: &str = ".gitignore";
 
-/// By the directories of the files.
+/// The rules, by the directories of their files.
 #[derive(Default)]
 pub(crate) struct IgnoreRules(HashMap<PathBuf, Gitignore>);
 

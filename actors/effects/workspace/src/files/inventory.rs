@@ -19,11 +19,11 @@ pub(crate) struct Entry {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Tracking {
-    /// As the index has it. The file may be gone.
+    /// A file as the index has it. The file may be gone.
     Tracked(Item),
     /// Marked assume-unchanged or skip-worktree, so Git does not look at the file.
     Unwatched(Item),
-    /// In a merge conflict.
+    /// A file in a merge conflict.
     Unmerged,
     Untracked,
     /// A repository of its own. A submodule has the commit that the index records for it.

@@ -13,7 +13,7 @@ use crate::git::{Format, Id};
 /// A file system's clock may be this coarse, so a later change to a newer file could leave its times as they are.
 const SETTLING_TIME: Duration = Duration::from_secs(2);
 
-/// By device and inode, each with its size and the time of its last change, which no program can set back.
+/// The hashed files by device and inode, each with its size and its change time, which no program can set back.
 static KNOWN: Mutex<BTreeMap<(u64, u64), (Stamp, Id)>> = Mutex::new(BTreeMap::new());
 
 type Stamp = (u64, i64, i64);

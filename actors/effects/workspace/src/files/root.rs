@@ -30,7 +30,7 @@ pub(crate) struct Root {
     dir: Dir,
     /// Marina's own directories, where they lie inside the root.
     private: Vec<PathBuf>,
-    /// The same, wherever they lie.
+    /// Marina's own directories, wherever they lie.
     own_dirs: [PathBuf; 2],
     pub(crate) limits: Limits,
     pub(crate) withholds_credentials: bool,
@@ -55,7 +55,7 @@ impl Root {
         })
     }
 
-    /// For a resolved path.
+    /// Whether a resolved path is a credential file that may not be used.
     pub(crate) fn withholds(&self, path: &Path) -> bool {
         self.withholds_credentials && credentials::is_shaped(&self.path().join(path))
     }

@@ -47,7 +47,7 @@ pub(crate) fn browse(
     Ok(entries)
 }
 
-/// For a path that exists.
+/// Whether a path that exists is ignored.
 pub(crate) fn is_ignored(root: &Root, path: &Path) -> bool {
     let repository = Locator::default().find(root.path()).ok().flatten();
     let walk = Walk::browsing(root, repository.as_ref(), path);

@@ -58,7 +58,7 @@ impl Git {
         Self { name, command: Self::watched(dir, options, name).command.brief() }
     }
 
-    /// Any other command: it has no terminal, and ends with Marina.
+    /// A command that may start programs or touch working files. It has no terminal, and ends with Marina.
     pub(crate) fn watched(
         dir: &Path,
         options: impl IntoIterator<Item = OsString>,
@@ -108,7 +108,7 @@ impl Git {
         self.accept(self.capture()?)
     }
 
-    /// For a question, where exit code 1 means "no" or "none".
+    /// The output of a question, where exit code 1 means "no" or "none".
     pub(crate) fn answer(&self) -> Result<Option<Vec<u8>>, Error> {
         match self.capture()? {
             Captured { ending: Ending::Code(1), .. } => Ok(None),

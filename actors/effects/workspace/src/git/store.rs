@@ -45,7 +45,7 @@ pub(crate) struct Store<'a> {
 #[derive(Clone, Copy)]
 enum Place<'a> {
     Project(&'a Repository),
-    /// With the repository of its project.
+    /// A vault, with the repository of its project.
     Vault(&'a Vault, Option<&'a Repository>),
 }
 

@@ -36,7 +36,7 @@ impl Workspace {
     }
 
     /// Moves the checkpoints that format 1 kept elsewhere, such as in the project's repository.
-    /// They are removed only once their copies are durable, so after a crash it
+    /// The old ones are removed only once their copies are durable, so after a crash this
     /// can be done again.
     pub fn move_checkpoints_home(&self) -> Result<(), Error> {
         let (stores, state_dir) = (self.stores()?, &self.places.state_dir);

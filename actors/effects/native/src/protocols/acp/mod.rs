@@ -25,7 +25,7 @@ use crate::spending::usage_from_parts;
 
 struct Acp {
     opening: Opening,
-    /// Of the whole conversation. After a resume it is unknown until the agent has told it.
+    /// The cost of the whole conversation. After a resume it is unknown until the agent has told it.
     total_cost: Option<Money>,
 }
 
@@ -83,7 +83,7 @@ impl Protocol for Acp {
         respond(&request.id, RequestPermissionOutcome::Selected(selected), talk);
     }
 
-    /// Its world commands go to the MCP server, so it never waits for a reply from here.
+    /// An ACP agent's world commands go to the MCP server, so it never waits for a reply from here.
     fn reply(&mut self, _: &AgentRequest, _: &str, _: bool, _: &mut Conversation) {}
 }
 

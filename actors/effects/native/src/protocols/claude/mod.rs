@@ -21,11 +21,11 @@ const UNCONFIRMED: &str = "No tool may run until the recorded session is confirm
 
 #[derive(Default)]
 struct Claude {
-    /// As Claude has reported it.
+    /// The session's id, as Claude has reported it.
     session: Option<String>,
     /// The message whose text has come in pieces, and so is not repeated when it comes whole.
     streamed: Value,
-    /// Of the whole conversation. After a resume it is unknown until Claude has told it.
+    /// The cost of the whole conversation. After a resume it is unknown until Claude has told it.
     total_cost: Option<Money>,
 }
 

@@ -8,7 +8,7 @@ use marina_engine::project::check::{Argv, CaseOutcome, NotReady};
 use super::{Claim, Facts, Language, Part, argv, filter_for, javascript};
 use crate::Runner;
 use crate::launch::Launch;
-use crate::output::{BUILD, Names, Point, Roll, Runs, Tap, Witness};
+use crate::output::{BUILD, Listener, Names, Point, Runs, Tap, TestIds};
 use crate::project::files;
 use crate::project::invocation::Invocation;
 use crate::unstarted::Unstarted;
@@ -74,17 +74,17 @@ impl Language for Bats {
         Ok(())
     }
 
-    /// Under another command, its TAP is read as any other is.
-    fn listen(&self, runner: &Runner, invocation: &Invocation, part: Part) -> Witness {
+    /// Under another command, Bats's TAP is read as any other is.
+    fn listen(&self, runner: &Runner, invocation: &Invocation, part: Part) -> Listener {
         if part != Part::Direct {
-            return Witness::default();
+            return Listener::default();
         }
         let files = named_files(&runner.root, &invocation.words);
         let tests = files
             .iter()
             .flat_map(|path| titles(&runner.root, path).into_iter().map(move |title| (path.clone(), title)));
         let names = Titles { tests: tests.collect(), next: 0 };
-        Witness {
+        Listener {
             formats: vec![Box::new(Tap::new(&runner.root, Runs::One))],
             names: vec![Box::new(names)],
             source: None,
@@ -92,7 +92,7 @@ impl Language for Bats {
     }
 }
 
-/// Not those of Bats and its libraries, which projects keep among their own.
+/// The project's test files, and not those of Bats and its libraries, which projects keep among their own.
 fn test_files(root: &Path) -> impl Iterator<Item = String> {
     let is_library = |path: &str| pattern!("/(bats[^/]*|libs?|(test_)?helpers?|support)/").is_match(path);
     files::glance(root)
@@ -120,22 +120,22 @@ fn titles(root: &Path, path: &str) -> Vec<String> {
 
 /// TAP names no file. Bats runs tests in the order in which they are written, and that tells.
 struct Titles {
-    /// Each with its file.
+    /// Each test's file and title.
     tests: Vec<(String, String)>,
     next: usize,
 }
 
 impl Names for Titles {
-    fn read(&mut self, line: &str, roll: &mut Roll) {
+    fn read(&mut self, line: &str, ids: &mut TestIds) {
         let Some(Point { name, outcome }) = Point::of(line, false) else { return };
         // A locale may sort the files otherwise, so the search goes round.
         let mut places = (self.next..self.tests.len()).chain(0..self.next);
         let place = places.find(|place| self.tests[*place].1 == name).unwrap_or(self.next);
         self.next = (place + 1).min(self.tests.len());
         match self.tests.get(place) {
-            _ if name == "bats-gather-tests" => roll.merge(BUILD, CaseOutcome::Unloadable),
-            Some((path, _)) => roll.number(&format!("{path} > {name}"), outcome),
-            None => roll.number(name, outcome),
+            _ if name == "bats-gather-tests" => ids.merge(BUILD, CaseOutcome::Unloadable),
+            Some((path, _)) => ids.number(&format!("{path} > {name}"), outcome),
+            None => ids.number(name, outcome),
         }
     }
 }

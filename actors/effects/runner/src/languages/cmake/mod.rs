@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use super::{Claim, Facts, Language, Part, Planning, any_of, argv, filter_for, is_source};
 use crate::Runner;
 use crate::launch::{Builds, Launch, Stamps};
-use crate::output::{BUILD, Lines, Sign, Witness};
+use crate::output::{BUILD, Lines, Listener, Sign};
 use crate::project::files;
 use crate::project::invocation::Invocation;
 use crate::unstarted::Unstarted;
@@ -95,8 +95,12 @@ impl Language for Cmake {
         Ok(())
     }
 
-    fn listen(&self, _: &Runner, _: &Invocation, _: Part) -> Witness {
-        Witness { formats: vec![Lines::of(read::counts)], names: vec![Box::new(read::Results)], source: None }
+    fn listen(&self, _: &Runner, _: &Invocation, _: Part) -> Listener {
+        Listener {
+            formats: vec![Lines::of(read::counts)],
+            names: vec![Box::new(read::Results)],
+            source: None,
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::mem::take;
 
 use marina_engine::project::check::{CaseOutcome, TestCounts};
 
-use crate::output::{Names, Roll, Tally, failed, number, one, passed};
+use crate::output::{Names, Tally, TestIds, failed, number, one, passed};
 
 pub(super) fn counts(tally: &mut Tally, line: &str) {
     let summary =
@@ -22,9 +22,9 @@ pub(super) fn counts(tally: &mut Tally, line: &str) {
 pub(super) struct Results;
 
 impl Names for Results {
-    fn read(&mut self, line: &str, roll: &mut Roll) {
+    fn read(&mut self, line: &str, ids: &mut TestIds) {
         if let Some((name, outcome)) = result(line) {
-            roll.number(name, outcome);
+            ids.number(name, outcome);
         }
     }
 }

@@ -15,7 +15,7 @@ use super::{Claim, Facts, Language, Part, Relation, Tool, argv, filter_for, map_
 use crate::Runner;
 use crate::launch::{Cache, Launch};
 use crate::narrowing::{Narrowing, own_name};
-use crate::output::{Sign, Witness};
+use crate::output::{Listener, Sign};
 use crate::project::files;
 use crate::project::invocation::Invocation;
 use crate::unstarted::Unstarted;
@@ -140,11 +140,11 @@ impl Language for Go {
         Ok(())
     }
 
-    fn listen(&self, runner: &Runner, invocation: &Invocation, _: Part) -> Witness {
+    fn listen(&self, runner: &Runner, invocation: &Invocation, _: Part) -> Listener {
         let folders =
             invocation.commands.iter().filter_map(|command| files::within(&runner.folder, &command.folder));
         let names = names::Go::new(Modules::of(&runner.root, folders.collect()));
-        Witness { formats: vec![Box::<read::Go>::default()], names: vec![Box::new(names)], source: None }
+        Listener { formats: vec![Box::<read::Go>::default()], names: vec![Box::new(names)], source: None }
     }
 }
 
@@ -173,7 +173,7 @@ fn packages(root: &Path, word: String, selection: Option<&Narrowing>) -> Vec<Str
     selection.paths().into_iter().filter_map(package).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
-/// For `-run`. `None` if a wanted file has tests that run under another's name, as those of a suite do.
+/// The pattern for `-run`. `None` if it is too long, or a wanted file has tests that run under a suite's name.
 fn filter(root: &Path, selection: &Narrowing) -> Option<String> {
     let mut names: BTreeSet<String> =
         selection.tests.iter().map(|(_, rest)| own_name(rest).to_owned()).collect();

@@ -6,7 +6,7 @@ use std::mem::take;
 use marina_engine::project::check::CaseOutcome;
 
 use super::modules::Modules;
-use crate::output::{Names, Roll};
+use crate::output::{Names, TestIds};
 
 pub(super) struct Go {
     modules: Modules,
@@ -22,9 +22,9 @@ impl Go {
 }
 
 impl Names for Go {
-    fn read(&mut self, line: &str, roll: &mut Roll) {
+    fn read(&mut self, line: &str, ids: &mut TestIds) {
         if let Some((name, outcome)) = super::read::result(line) {
-            if roll.has_room(self.tests.len()) {
+            if ids.has_room(self.tests.len()) {
                 self.tests.push((name.to_owned(), outcome));
             }
         } else if line == "PASS" || line == "FAIL" {
@@ -38,14 +38,14 @@ impl Names for Go {
                 let outcome =
                     if &found[1] == "FAIL" { CaseOutcome::Unloadable } else { CaseOutcome::Skipped };
                 let paths = files.iter().map(|(path, _)| path.as_str());
-                paths.chain(files.is_empty().then_some(package)).for_each(|id| roll.merge(id, outcome));
+                paths.chain(files.is_empty().then_some(package)).for_each(|id| ids.merge(id, outcome));
             }
             for (name, outcome) in take(&mut self.tests) {
                 let (test, subtest) = name
                     .split_once('/')
                     .map_or((&*name, String::new()), |(test, rest)| (test, format!("[{rest}]")));
                 let file = files.iter().find(|(_, tests)| tests.iter().any(|own| own == test));
-                roll.merge(&format!("{}::{test}{subtest}", file.map_or(package, |(path, _)| path)), outcome);
+                ids.merge(&format!("{}::{test}{subtest}", file.map_or(package, |(path, _)| path)), outcome);
             }
         }
     }

@@ -11,7 +11,7 @@ use super::{Claim, Facts, Language, Part, argv};
 use crate::Runner;
 use crate::languages::planning::relevant::Relation;
 use crate::launch::{Cache, Launch};
-use crate::output::{Lines, Reports, Source, Witness};
+use crate::output::{Lines, Listener, Reports, Source};
 use crate::project::files;
 use crate::project::invocation::Invocation;
 use crate::unstarted::Unstarted;
@@ -145,10 +145,10 @@ impl Language for Java {
         Ok(())
     }
 
-    fn listen(&self, runner: &Runner, invocation: &Invocation, part: Part) -> Witness {
+    fn listen(&self, runner: &Runner, invocation: &Invocation, part: Part) -> Listener {
         let reports =
             || Source::Reports(Reports::known(&runner.root, read::is_report, uses_gradle(invocation)));
-        Witness {
+        Listener {
             formats: vec![Lines::of(read::summary)],
             names: vec![Box::new(read::Compilation)],
             source: (part != Part::Possible).then(reports),

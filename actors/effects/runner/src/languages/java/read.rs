@@ -2,7 +2,7 @@
 
 use marina_engine::project::check::CaseOutcome;
 
-use crate::output::{BUILD, Names, Roll, Sign, Tally, failed, number, skipped};
+use crate::output::{BUILD, Names, Sign, Tally, TestIds, failed, number, skipped};
 
 pub(super) fn is_report(path: &str) -> bool {
     path.ends_with(".xml")
@@ -44,9 +44,9 @@ pub(super) fn sign(line: &str) -> Option<Sign> {
 pub(super) struct Compilation;
 
 impl Names for Compilation {
-    fn read(&mut self, line: &str, roll: &mut Roll) {
+    fn read(&mut self, line: &str, ids: &mut TestIds) {
         if pattern!(r"^\[ERROR\] COMPILATION ERROR|^Execution failed for task '\S*:compile").is_match(line) {
-            roll.merge(BUILD, CaseOutcome::Unloadable);
+            ids.merge(BUILD, CaseOutcome::Unloadable);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use marina_engine::project::check::CaseOutcome;
 
-use crate::output::{Names, Roll};
+use crate::output::{Names, TestIds};
 
 #[derive(Default)]
 pub(super) struct Bun {
@@ -11,7 +11,7 @@ pub(super) struct Bun {
 }
 
 impl Names for Bun {
-    fn read(&mut self, line: &str, roll: &mut Roll) {
+    fn read(&mut self, line: &str, ids: &mut TestIds) {
         let test = pattern!(r"^\((pass|fail|skip|todo)\) (.*?)(?: \[[0-9.]+m?s\])?$");
         if let Some(found) =
             pattern!(r"^(?:::group::)?(\S.*[._](?:test|spec)\.[cm]?[jt]sx?):$").captures(line)
@@ -21,14 +21,14 @@ impl Names for Bun {
             self.file = None;
         } else if let Some(file) = &self.file {
             if line == "# Unhandled error between tests" {
-                roll.merge(file, CaseOutcome::Unloadable);
+                ids.merge(file, CaseOutcome::Unloadable);
             } else if let Some(found) = test.captures(line) {
                 let outcome = match &found[1] {
                     "pass" => CaseOutcome::Passed,
                     "fail" => CaseOutcome::Failed,
                     _ => CaseOutcome::Skipped,
                 };
-                roll.number(&format!("{file} > {}", &found[2]), outcome);
+                ids.number(&format!("{file} > {}", &found[2]), outcome);
             }
         }
     }

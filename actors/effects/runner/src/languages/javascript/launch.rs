@@ -21,9 +21,9 @@ const INJECTED: [(&str, &str); 6] = [
 ];
 /// Earlier versions refuse to start with a reporter in `NODE_OPTIONS`.
 const FIRST_VERSION_WITH_REPORTERS: u32 = 20;
-/// They replay a pass that they remember, and would remember that of a few tests as the whole suite's.
+/// Task runners that replay a remembered pass, and would remember that of a few tests as the whole suite's.
 const REMEMBERING: [&str; 3] = ["turbo", "nx", "lerna"];
-/// With any of these, Bun does not name the tests that pass.
+/// With any of these variables, Bun does not name the tests that pass.
 const QUIET_BUN: [&str; 3] = ["AGENT", "CLAUDECODE", "REPL_ID"];
 
 pub(super) fn prepare(launch: &mut Launch<'_>, part: Part) -> Result<(), Unstarted> {

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::Runner;
 use crate::launch::{Cache, Launch};
-use crate::output::Witness;
+use crate::output::Listener;
 use crate::project::files::{self, MAX_GLANCE_ENTRIES, MAX_WALK_ENTRIES};
 use crate::project::invocation::{self, Command, Invocation};
 use crate::project::javascript::{EXTENSIONS, is_named_like_a_test};
@@ -252,8 +252,8 @@ impl Language for JavaScript {
         launch::prepare(launch, part)
     }
 
-    fn listen(&self, runner: &Runner, invocation: &Invocation, part: Part) -> Witness {
-        read::witness(&runner.root, invocation, part)
+    fn listen(&self, runner: &Runner, invocation: &Invocation, part: Part) -> Listener {
+        read::listener(&runner.root, invocation, part)
     }
 }
 

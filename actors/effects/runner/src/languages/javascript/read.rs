@@ -9,15 +9,15 @@ use marina_engine::project::check::TestCounts;
 use super::bun::Bun;
 use crate::languages::Part;
 use crate::output::{
-    Extent, Format, Lines, Runs, Sign, Source, Tally, Tap, TapNames, Witness, failed, number, passed,
+    Extent, Format, Lines, Listener, Runs, Sign, Source, Tally, Tap, TapNames, failed, number, passed,
     skipped, tally,
 };
 use crate::project::invocation::Invocation;
 
-pub(super) fn witness(root: &Path, invocation: &Invocation, part: Part) -> Witness {
+pub(super) fn listener(root: &Path, invocation: &Invocation, part: Part) -> Listener {
     let is_node = invocation.program() == "node" && invocation.words.iter().any(|word| word == "--test");
     let extent = if is_node { Extent::Ceiling } else { Extent::Partial };
-    Witness {
+    Listener {
         formats: if is_node {
             vec![Box::new(Tap::new(root, Runs::One))]
         } else {
@@ -129,7 +129,7 @@ fn ava(state: &mut Tally, line: &str) {
     }
 }
 
-/// Its total leaves out the skipped tests, and it prints no number of failures.
+/// uvu's total leaves out the skipped tests, and it prints no number of failures.
 fn uvu(state: &mut Tally, line: &str) {
     let Some(found) = pattern!("^  (Total|Passed|Skipped): +([0-9]+)$").captures(line) else { return };
     let n = number(&found[2]);

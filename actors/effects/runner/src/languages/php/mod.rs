@@ -8,7 +8,7 @@ use super::{Claim, Facts, Language, Part, argv, filter_for};
 use crate::Runner;
 use crate::launch::Launch;
 use crate::narrowing::{Narrowing, own_name};
-use crate::output::{Lines, Sign, Source, Tally, Witness, failed, number, passed, skipped};
+use crate::output::{Lines, Listener, Sign, Source, Tally, failed, number, passed, skipped};
 use crate::project::files;
 use crate::project::invocation::Invocation;
 use crate::unstarted::Unstarted;
@@ -87,8 +87,8 @@ impl Language for Php {
         Ok(())
     }
 
-    fn listen(&self, _: &Runner, _: &Invocation, _: Part) -> Witness {
-        Witness { formats: vec![Lines::of(summary)], names: Vec::new(), source: Some(Source::Junit(REPORT)) }
+    fn listen(&self, _: &Runner, _: &Invocation, _: Part) -> Listener {
+        Listener { formats: vec![Lines::of(summary)], names: Vec::new(), source: Some(Source::Junit(REPORT)) }
     }
 }
 

@@ -1,6 +1,6 @@
 //! The making of one plan.
 
-pub(crate) mod cast;
+pub(crate) mod participants;
 pub(crate) mod projects;
 pub(crate) mod relevant;
 pub(crate) mod wrapping;

@@ -94,7 +94,8 @@ pub(crate) fn choose(root: &Path, changed: &[String]) -> Option<Found> {
     best.map(|(found, _)| found.clone())
 }
 
-/// Not so where a package.json only brings tools to a project in another language.
+/// Whether `root` installs JavaScript packages. It does not if its package.json only brings tools to a project in
+/// another language.
 pub(crate) fn installs_javascript(root: &Path) -> bool {
     let claims = claims(root, "", &[]);
     let is_own = |place: usize, (found, strength): &(Found, Strength)| {
@@ -103,7 +104,7 @@ pub(crate) fn installs_javascript(root: &Path) -> bool {
     claims.iter().enumerate().any(|(place, claim)| is_own(place, claim))
 }
 
-/// Those with more changed files come first, and then the stronger ones.
+/// The projects that `folder` may be. Those with more changed files come first, and then the stronger ones.
 fn claims(root: &Path, folder: &str, changed: &[String]) -> Vec<(Found, Strength)> {
     let place = root.join(folder);
     let may_claim = |language: &&dyn Language| {
@@ -137,7 +138,7 @@ impl Found {
             || inner.language.facts().is_task_runner && self.answers_for(root, &inner.folder, changed)
     }
 
-    /// Those of its checks, and all that they reach.
+    /// The commands of this project's checks, and all that they reach.
     fn commands(&self, root: &Path) -> Vec<Command> {
         let checks = self.language.expected(&root.join(&self.folder)).unwrap_or_default();
         checks.iter().flat_map(|argv| invocation::follow_in(root, &argv.0, &self.folder)).collect()
@@ -172,7 +173,7 @@ impl Found {
 struct Search<'a> {
     root: &'a Path,
     changed: &'a [String],
-    /// By folder.
+    /// The projects with tests, by folder.
     tested: BTreeMap<String, Vec<Found>>,
 }
 

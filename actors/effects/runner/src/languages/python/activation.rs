@@ -48,7 +48,7 @@ pub(super) fn activate(launch: &mut Launch<'_>, part: Part) -> Result<(), Unstar
     Ok(())
 }
 
-/// For a script that names it by its place, as in `.venv/bin/pytest`.
+/// Links the environment into a copy, for a script that names it by its place, as in `.venv/bin/pytest`.
 fn lend(launch: &mut Launch<'_>, replica: &Replica, environment: &Path) -> Result<(), Unstarted> {
     let place = environment.strip_prefix(&replica.live_top).map(|inner| replica.top.join(inner)).ok();
     let is_free =

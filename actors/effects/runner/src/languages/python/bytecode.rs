@@ -13,7 +13,7 @@ use walkdir::WalkDir;
 
 use crate::Runner;
 
-/// Past this, linking costs more than compiling what a run happens to import.
+/// Past this many files, linking costs more than compiling what a run happens to import.
 const MAX_BORROWED_FILES: usize = 3_000;
 /// Linked before the other packages, since most runs import them.
 const RUNNER_PACKAGES: [&str; 4] = ["_pytest", "pluggy", "iniconfig", "packaging"];

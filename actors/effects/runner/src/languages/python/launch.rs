@@ -28,7 +28,7 @@ for entry in sys.path:
     if entry.endswith('-packages'): print('library', entry)
 ";
 
-/// It is empty at every start.
+/// The folder for caches in a container, which is empty at every start.
 const CONTAINER_CACHES: &str = "/tmp/marina-python";
 pub(crate) const PYTEST_SETTINGS: [&str; 7] =
     ["pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg"];

@@ -22,7 +22,7 @@ use super::{
 use crate::Runner;
 use crate::languages::planning::relevant::{MAX_TARGETS, Relation};
 use crate::launch::Launch;
-use crate::output::{Extent, Format, Runs, Source, Witness};
+use crate::output::{Extent, Format, Listener, Runs, Source};
 use crate::project::files;
 use crate::project::invocation::Invocation;
 use crate::unstarted::Unstarted;
@@ -288,7 +288,7 @@ impl Language for Python {
         launch::prepare(launch, part)
     }
 
-    fn listen(&self, _: &Runner, invocation: &Invocation, _: Part) -> Witness {
+    fn listen(&self, _: &Runner, invocation: &Invocation, _: Part) -> Listener {
         let reporter = Reporter::of(&invocation.words);
         let (runs, extent) = if reporter == Reporter::Any {
             (Runs::Many, Extent::Partial)
@@ -303,7 +303,7 @@ impl Language for Python {
             formats.push(Box::new(read::Pytest::new(runs)));
         }
         let source = Some(Source::Injected { name: "python-report", extent, numbers_duplicates: false });
-        Witness { formats, names: Vec::new(), source }
+        Listener { formats, names: Vec::new(), source }
     }
 }
 

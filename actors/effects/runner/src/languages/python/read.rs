@@ -10,7 +10,7 @@ const NO_TESTS_CODE: i32 = 5;
 pub(super) struct Pytest {
     runs: Runs,
     summary: Option<TestCounts>,
-    /// From the lines of dots, which are all that `-qq` prints.
+    /// The counts from the lines of dots, which are all that `-qq` prints.
     progress: TestCounts,
     reached_end: bool,
     exited_early: bool,
@@ -53,7 +53,7 @@ pub(super) struct Unittest {
     runs: Runs,
     /// The latest line of dots.
     progress: TestCounts,
-    /// From "Ran N tests", until the line with the outcome.
+    /// The count from "Ran N tests", until the line with the outcome.
     ran: Option<u64>,
     total: Option<TestCounts>,
 }

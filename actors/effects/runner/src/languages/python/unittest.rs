@@ -150,7 +150,7 @@ fn is_discovered(root: &Path, start: &str, path: &str) -> bool {
         && folders.all(|folder| root.join(folder).join("__init__.py").is_file())
 }
 
-/// These two folders are on the import path when they are not packages. `test.x` would be looked for
+/// `test` and `src` are on the import path when they are not packages. `test.x` would be looked for
 /// in the standard library, and `src.x` would load the project a second time.
 fn module(root: &Path, selector: &str) -> String {
     let is_import_root = |folder: &&&str| !root.join(folder).join("__init__.py").is_file();

@@ -7,7 +7,7 @@ use marina_engine::project::check::{Argv, NotReady};
 use super::{Claim, Facts, Language, Part, Planning, argv, is_compiled};
 use crate::Runner;
 use crate::launch::Launch;
-use crate::output::{Extent, Lines, Sign, Source, Tally, Witness, number, tally};
+use crate::output::{Extent, Lines, Listener, Sign, Source, Tally, number, tally};
 use crate::project::files;
 use crate::project::invocation::Invocation;
 use crate::unstarted::Unstarted;
@@ -92,10 +92,10 @@ impl Language for Ruby {
         launch.inject(&[REPORTER])
     }
 
-    fn listen(&self, _: &Runner, _: &Invocation, _: Part) -> Witness {
+    fn listen(&self, _: &Runner, _: &Invocation, _: Part) -> Listener {
         let source =
             Source::Injected { name: "ruby-report", extent: Extent::Partial, numbers_duplicates: true };
-        Witness { formats: vec![Lines::of(summary)], names: Vec::new(), source: Some(source) }
+        Listener { formats: vec![Lines::of(summary)], names: Vec::new(), source: Some(source) }
     }
 }
 
@@ -142,7 +142,7 @@ fn first_test(root: &Path, has_manifest: bool) -> Option<String> {
     files::glance(root).into_iter().find(|path| is_placed(path) && is_test(path))
 }
 
-/// As Minitest, Test::Unit and RSpec end.
+/// Reads the last line of Minitest, Test::Unit and RSpec.
 fn summary(counts: &mut Tally, line: &str) {
     let summary =
         pattern!("^([0-9]+) (?:(?:runs|tests), [0-9]+ assertions|examples?), ([0-9]+ failures?.*)$");

@@ -13,7 +13,7 @@ use marina_engine::project::check::{Argv, NotReady};
 use super::{Claim, Facts, Language, Part, Tool, argv, map_selectors};
 use crate::Runner;
 use crate::launch::{Cache, Launch};
-use crate::output::{Sign, Witness};
+use crate::output::{Listener, Sign};
 use crate::project::files;
 use crate::project::invocation::Invocation;
 use crate::unstarted::Unstarted;
@@ -120,9 +120,9 @@ impl Language for Rust {
         }
     }
 
-    fn listen(&self, runner: &Runner, _: &Invocation, part: Part) -> Witness {
+    fn listen(&self, runner: &Runner, _: &Invocation, part: Part) -> Listener {
         let names = names::Cargo::new(&runner.root, part == Part::Direct);
-        Witness { formats: vec![Box::<read::Cargo>::default()], names: vec![Box::new(names)], source: None }
+        Listener { formats: vec![Box::<read::Cargo>::default()], names: vec![Box::new(names)], source: None }
     }
 }
 

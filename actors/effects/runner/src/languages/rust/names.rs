@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use marina_engine::project::check::CaseOutcome;
 
-use crate::output::{BUILD, Names, Roll, number};
+use crate::output::{BUILD, Names, TestIds, number};
 use crate::project::files;
 
 #[derive(Default)]
@@ -15,11 +15,11 @@ pub(super) struct Cargo {
     /// Every line is Cargo's, and so is every error.
     is_alone: bool,
     target: String,
-    /// By name and, for a doc-test, line: they finish in any order.
+    /// The outcomes, by name and, for a doc-test, line: they finish in any order.
     tests: BTreeMap<(String, u64), CaseOutcome>,
     /// Runs that have no result yet. A second one was started by a test.
     open: usize,
-    /// Past the list of tests, where what they printed is repeated.
+    /// The output is past the list of tests, where what they printed is repeated.
     in_failures: bool,
     has_result: bool,
     has_started: bool,
@@ -40,24 +40,24 @@ impl Cargo {
         }
     }
 
-    fn begin(&mut self, target: String, roll: &mut Roll) {
-        self.finish(roll);
+    fn begin(&mut self, target: String, ids: &mut TestIds) {
+        self.finish(ids);
         (self.target, self.has_started) = (target, true);
     }
 }
 
 impl Names for Cargo {
-    fn read(&mut self, line: &str, roll: &mut Roll) {
+    fn read(&mut self, line: &str, ids: &mut TestIds) {
         let test = pattern!(
             r"test (.+ - .*\(line [0-9]+\)|\S+)(?: - (?:should panic|compile|compile fail))? \.\.\. ?(.*)$"
         );
         if let Some(found) = pattern!(r"^     Running (?:unittests )?(.+?) \((.+)\)$").captures(line) {
-            self.begin(self.target_of(&found[1], &found[2]), roll);
+            self.begin(self.target_of(&found[1], &found[2]), ids);
         } else if let Some(name) = line.strip_prefix("   Doc-tests ") {
-            self.begin(format!("{name} (doc)"), roll);
+            self.begin(format!("{name} (doc)"), ids);
         } else if !self.has_started {
             if line.starts_with(if self.is_alone { "error: " } else { "error: could not compile `" }) {
-                roll.merge(BUILD, CaseOutcome::Unloadable);
+                ids.merge(BUILD, CaseOutcome::Unloadable);
             }
         } else if pattern!("^running [0-9]+ tests?$").is_match(line) {
             self.open += 1;
@@ -66,7 +66,7 @@ impl Names for Cargo {
             self.has_result = true;
             self.in_failures &= self.open > 0;
         } else if pattern!("^error: (doc)?test failed").is_match(line) && !self.has_result {
-            roll.merge(&self.target, CaseOutcome::Unloadable);
+            ids.merge(&self.target, CaseOutcome::Unloadable);
         } else if self.open != 1 {
         } else if line == "failures:" {
             self.in_failures = true;
@@ -74,7 +74,7 @@ impl Names for Cargo {
             if let Some(outcome) = line.strip_prefix("    ").and_then(|name| self.tests.get_mut(&key(name))) {
                 *outcome = CaseOutcome::Failed;
             }
-        } else if let Some(found) = test.captures(line).filter(|_| roll.has_room(self.tests.len())) {
+        } else if let Some(found) = test.captures(line).filter(|_| ids.has_room(self.tests.len())) {
             // A child's output may come between a name and its outcome. Failures are listed again.
             let outcome = match &found[2] {
                 "FAILED" => CaseOutcome::Failed,
@@ -88,15 +88,15 @@ impl Names for Cargo {
         }
     }
 
-    fn finish(&mut self, roll: &mut Roll) {
+    fn finish(&mut self, ids: &mut TestIds) {
         let has_crashed = take(&mut self.open) > 0;
         if has_crashed {
-            roll.merge(&self.target, CaseOutcome::Unloadable);
+            ids.merge(&self.target, CaseOutcome::Unloadable);
         }
         for ((name, _), outcome) in take(&mut self.tests) {
             // Without the list of failures, a pass is not known to be one.
             if !(has_crashed && outcome == CaseOutcome::Passed) {
-                roll.number(&format!("{}::{name}", self.target), outcome);
+                ids.number(&format!("{}::{name}", self.target), outcome);
             }
         }
         (self.in_failures, self.has_result) = (false, false);

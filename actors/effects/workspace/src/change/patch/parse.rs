@@ -48,7 +48,7 @@ pub(super) struct Hunk<'a> {
 pub(super) struct HunkLine<'a> {
     pub(super) sign: Sign,
     pub(super) text: &'a str,
-    /// It ends in CRLF although the patch's own lines do not.
+    /// The line ends in CRLF although the patch's own lines do not.
     pub(super) crlf: bool,
 }
 
@@ -98,7 +98,7 @@ const BINARY: &str = "changes a binary file, which a patch cannot do here. Leave
 const UNMARKED: &str = "is inside a hunk but does not start with a space, `+` or `-`. Add the right one";
 
 struct Parser<'a> {
-    /// Each with whether it ended in CRLF.
+    /// Each line with whether it ended in CRLF.
     lines: Vec<(&'a str, bool)>,
     at: usize,
     in_fence: bool,

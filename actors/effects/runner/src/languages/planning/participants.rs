@@ -3,15 +3,15 @@
 use crate::languages::{LANGUAGES, Language, Part, is_source};
 use crate::project::invocation::{Invocation, Role};
 
-pub(crate) struct Cast {
+pub(crate) struct Participants {
     pub(crate) parts: Vec<(&'static dyn Language, Part)>,
-    /// It starts a known test runner, so an exit code alone shows nothing.
+    /// The command starts a known test runner, so an exit code alone shows nothing.
     pub(crate) expects_runner: bool,
-    /// It may run tests of any kind.
+    /// The command may run tests of any kind.
     pub(crate) is_open: bool,
 }
 
-impl Cast {
+impl Participants {
     pub(crate) fn of(invocation: &Invocation) -> Self {
         let Invocation { commands, is_test, .. } = invocation;
         let is_direct = |language: &&dyn Language| language.facts().has_program(invocation.program());

@@ -38,7 +38,7 @@ pub(crate) fn command(program: &OsStr) -> Command {
     use rustix::process::{getpid, set_child_subreaper};
 
     let mut shell = Command::new("/bin/sh");
-    shell.args(["-c", SCRIPT, "marina-shepherd"]).arg(program);
+    shell.args(["-c", SCRIPT, "marina-subreaper"]).arg(program);
     // SAFETY: the closure makes two system calls, and neither allocates nor locks.
     unsafe { shell.pre_exec(|| Ok(set_child_subreaper(Some(getpid()))?)) };
     shell

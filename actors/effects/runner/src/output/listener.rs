@@ -5,12 +5,12 @@ use std::path::Path;
 use marina_engine::project::check::{Cases, TestCounts};
 
 use super::account::{Account, Extent};
+use super::ids::TestIds;
 use super::reports::{self, Reports};
-use super::roll::Roll;
 use super::{Format, Names, Reported};
 
 #[derive(Default)]
-pub(crate) struct Witness {
+pub(crate) struct Listener {
     pub(crate) formats: Vec<Box<dyn Format>>,
     pub(crate) names: Vec<Box<dyn Names>>,
     pub(crate) source: Option<Source>,
@@ -24,12 +24,12 @@ pub(crate) enum Source {
         extent: Extent,
         numbers_duplicates: bool,
     },
-    /// The same, in JUnit's XML.
+    /// A file of JUnit's XML in the folder that Marina shares with the command.
     Junit(&'static str),
     Reports(Reports),
 }
 
-pub(super) struct Testimony {
+pub(super) struct Findings {
     /// `None` from a runner that was seen means that its run did not reach its end.
     pub(super) tests: Option<TestCounts>,
     pub(super) cases: Option<Cases>,
@@ -38,20 +38,20 @@ pub(super) struct Testimony {
     pub(super) faults: Vec<String>,
 }
 
-impl Witness {
-    pub(super) fn read(&mut self, line: &str, roll: &mut Roll) {
+impl Listener {
+    pub(super) fn read(&mut self, line: &str, ids: &mut TestIds) {
         self.formats.iter_mut().for_each(|format| format.read(line));
-        self.names.iter_mut().for_each(|names| names.read(line, roll));
+        self.names.iter_mut().for_each(|names| names.read(line, ids));
     }
 
-    /// `named` has what [`Self::read`] found, and `blank` is an empty roll.
-    pub(super) fn testify(
+    /// `named` has what [`Self::read`] found, and `blank` is empty.
+    pub(super) fn conclude(
         mut self,
-        mut named: Roll,
-        blank: &Roll,
+        mut named: TestIds,
+        blank: &TestIds,
         shared: &Path,
         succeeded: bool,
-    ) -> Testimony {
+    ) -> Findings {
         self.names.iter_mut().for_each(|names| names.finish(&mut named));
         let total = self.formats.iter_mut().try_fold(None, |total, format| match format.finish() {
             Reported::Nothing => Some(total),
@@ -70,25 +70,25 @@ impl Witness {
         let tests = account.as_ref().map_or(printed, |account| account.correct(printed));
         let was_seen = total != Some(None) || account.is_some();
         // A runner's own account is preferred to the names that it printed.
-        let roll = match account {
+        let ids = match account {
             Some(account) if account.extent == Extent::Exact => {
-                let mut roll = account.roll;
-                roll.absorb(named);
-                Some(roll).filter(|roll| printed.is_none_or(|printed| printed.passed <= roll.records.passed))
+                let mut ids = account.ids;
+                ids.absorb(named);
+                Some(ids).filter(|ids| printed.is_none_or(|printed| printed.passed <= ids.records.passed))
             }
-            Some(account) => Some(account.roll).filter(|roll| agrees(roll, tests)),
+            Some(account) => Some(account.ids).filter(|ids| agrees(ids, tests)),
             // Without a count, lines that look like names may be anything. A failed build has no count.
-            None if !was_seen => Some(named).filter(|roll| !roll.is_empty() && roll.has_only_unloadable()),
-            None => Some(named).filter(|roll| agrees(roll, tests) && (tests.is_some() || !roll.is_empty())),
+            None if !was_seen => Some(named).filter(|ids| !ids.is_empty() && ids.has_only_unloadable()),
+            None => Some(named).filter(|ids| agrees(ids, tests) && (tests.is_some() || !ids.is_empty())),
         };
-        Testimony { tests, cases: roll.and_then(Roll::into_cases), was_seen, faults }
+        Findings { tests, cases: ids.and_then(TestIds::into_cases), was_seen, faults }
     }
 }
 
 /// Whether every test that was counted has a name. There may be more names, since suites have them too, and one
 /// test may be counted for several failures.
-fn agrees(roll: &Roll, counted: Option<TestCounts>) -> bool {
-    let (named, counted) = (roll.records, counted.unwrap_or_default());
+fn agrees(ids: &TestIds, counted: Option<TestCounts>) -> bool {
+    let (named, counted) = (ids.records, counted.unwrap_or_default());
     named.passed >= counted.passed
         && named.skipped >= counted.skipped
         && (named.failed > 0 || counted.failed == 0)

@@ -8,9 +8,9 @@ const MAX_LINES: usize = 12;
 const MAX_LINE_CHARS: usize = 400;
 
 #[derive(Default)]
-pub(crate) struct LastWords(VecDeque<String>);
+pub(crate) struct StrayOutput(VecDeque<String>);
 
-impl LastWords {
+impl StrayOutput {
     pub(crate) fn note(&mut self, bytes: &[u8]) {
         for line in String::from_utf8_lossy(bytes).lines().filter(|line| !line.trim().is_empty()) {
             if self.0.len() == MAX_LINES {

@@ -10,7 +10,7 @@ use super::one;
 use crate::Runner;
 use crate::project::files;
 
-/// Past this a run has no ids at all, since some of them would mislead.
+/// Past this many tests a run has no ids at all, since some of them would mislead.
 const MAX_CASES: usize = 200_000;
 /// A longer id ends in a hash of the whole.
 const MAX_ID_CHARS: usize = 300;
@@ -19,7 +19,7 @@ pub(crate) const BUILD: &str = "(build)";
 
 /// The tests of one run.
 #[derive(Clone)]
-pub(crate) struct Roll {
+pub(crate) struct TestIds {
     /// The project's own path, which may be part of a parameter and differs in each copy.
     roots: [String; 2],
     /// The first of them as a container names it.
@@ -27,13 +27,13 @@ pub(crate) struct Roll {
     /// The check's folder, which goes before names that are relative to it.
     prefix: String,
     cases: Cases,
-    /// Of records, which include suites, subtests and repeats of an id.
+    /// The counts of records, which include suites, subtests and repeats of an id.
     pub(super) records: TestCounts,
     repeats: HashMap<String, u32>,
     overflowed: bool,
 }
 
-impl Roll {
+impl TestIds {
     pub(crate) fn new(runner: &Runner) -> Self {
         Self {
             roots: [&runner.root, &runner.live_root].map(|root| root.to_string_lossy().into_owned()),
@@ -46,7 +46,7 @@ impl Roll {
         }
     }
 
-    /// For names that are relative to the workspace's root already.
+    /// Drops the prefix, for names that are relative to the workspace's root already.
     pub(super) fn unprefixed(self) -> Self {
         Self { prefix: String::new(), ..self }
     }
@@ -57,7 +57,7 @@ impl Roll {
         self.insert(self.stable(id), outcome);
     }
 
-    /// For a runner whose tests may share a name.
+    /// Adds a test of a runner whose tests may share a name, and numbers each repeat.
     pub(crate) fn number(&mut self, id: &str, outcome: CaseOutcome) {
         self.records = self.records + one(outcome);
         let mut id = self.stable(id);
