@@ -25,7 +25,8 @@ pub(crate) struct Entries {
     last: (u64, RecordHash),
     ready: VecDeque<(RecordHash, Entry)>,
     failed: bool,
-    ends_in_zeros: bool,
+    /// Whether reading stopped at bytes that a power cut kept from the disk.
+    pub(crate) ends_in_zeros: bool,
 }
 
 impl Entries {
@@ -36,11 +37,6 @@ impl Entries {
     /// The number of the last record of the last whole append that was read.
     pub(crate) fn last_seq(&self) -> u64 {
         self.last.0
-    }
-
-    /// Whether it stopped at bytes that a power cut kept from the disk.
-    pub(crate) fn ends_in_zeros(&self) -> bool {
-        self.ends_in_zeros
     }
 
     fn read_append(&mut self) -> Result<(), Error> {

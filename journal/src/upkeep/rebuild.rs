@@ -47,7 +47,7 @@ pub fn repair(dir: &Path) -> Result<Repair, Error> {
             Err(other) => return Err(other),
         }
     }
-    mirror_is_damaged |= entries.ends_in_zeros();
+    mirror_is_damaged |= entries.ends_in_zeros;
     let mirrored = rebuild.head.seq;
     let held_by_sled = rebuild.continue_from_sled()?;
     let path = dir.join(MIRROR);

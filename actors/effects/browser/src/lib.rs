@@ -68,7 +68,7 @@ pub fn shoot(
         pipe.close();
         stop.cancel();
         match browser.join() {
-            _ if pipe.has_answered() => Ok(rendered),
+            _ if pipe.has_answered => Ok(rendered),
             Ok(Ok(Streamed { stderr, .. })) => {
                 let words = String::from_utf8_lossy(&stderr);
                 let last = headline(words.lines().last().unwrap_or("It said nothing."), 300);

@@ -17,7 +17,7 @@ pub(crate) struct Pipe {
     messages: Receiver<Value>,
     cancel: Cancel,
     last_id: u64,
-    has_answered: bool,
+    pub(crate) has_answered: bool,
 }
 
 impl Pipe {
@@ -30,10 +30,6 @@ impl Pipe {
                 .try_for_each(|message| sender.send(message))
         });
         Self { input, messages, cancel: cancel.clone(), last_id: 0, has_answered: false }
-    }
-
-    pub(crate) fn has_answered(&self) -> bool {
-        self.has_answered
     }
 
     /// Lets the browser end by itself, so that it removes its temporary files.

@@ -243,7 +243,7 @@ fn a_detached_process_that_holds_the_pipe_does_not_hold_the_call() {
 }
 
 #[test]
-fn a_shepherded_program_keeps_an_exit_code_that_looks_like_a_stop() {
+fn a_program_under_a_subreaper_keeps_an_exit_code_that_looks_like_a_stop() {
     let code = 128 + Signal::STOP.as_raw();
     let finished = sh(&format!("exit {code}")).ending_descendants().run(|_| {}).unwrap();
     assert_eq!(finished.ending, Ending::Code(code));

@@ -40,7 +40,6 @@ pub use limits::Limits;
 
 use self::files::root::Root;
 use self::files::walk;
-use self::history::checkpoints;
 use git::{Locator, Repository, Stores};
 
 /// One project folder. Paths given to it are relative to its root, or absolute and inside it.

@@ -94,7 +94,7 @@ impl Proxy {
 
     /// The certificates that the job must accept, in PEM.
     pub(crate) fn trust(&self) -> Option<&str> {
-        self.tls.as_ref().map(Tls::trust)
+        self.tls.as_ref().map(|tls| tls.trust.as_str())
     }
 
     pub(crate) fn serve(self, listener: std::net::TcpListener) -> io::Result<Serving> {

@@ -22,7 +22,7 @@ pub(super) struct Tls {
     provider: Arc<CryptoProvider>,
     authority: Issuer<'static, KeyPair>,
     connector: TlsConnector,
-    trust: String,
+    pub(super) trust: String,
 }
 
 impl Tls {
@@ -46,10 +46,6 @@ impl Tls {
             ClientConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions();
         let config = config.map_err(io::Error::other)?.with_root_certificates(roots).with_no_client_auth();
         Ok(Self { provider, authority: Issuer::new(own, key), connector: Arc::new(config).into(), trust })
-    }
-
-    pub(super) fn trust(&self) -> &str {
-        &self.trust
     }
 
     pub(super) async fn accept<S>(&self, host: &str, stream: S) -> io::Result<server::TlsStream<S>>

@@ -106,13 +106,7 @@ impl<'a> Outline<'a> {
             if keyword == "macro_rules" {
                 self.test_macros.insert(name);
             }
-            let tokens = all
-                .iter()
-                .cloned()
-                .collect::<TokenStream>()
-                .to_string()
-                .replace("\r\n", "\n")
-                .replace("\\r", "");
+            let tokens = printed(all).replace("\r\n", "\n").replace("\\r", "");
             let defines_macros =
                 keyword == "macro_rules" || attributes.iter().any(|it| it.name() == "macro_use");
             return self.tests.push(Test { scope: scope.to_owned(), range, tokens, defines_macros });
@@ -176,7 +170,7 @@ fn requires_test(call: &[TokenTree]) -> bool {
 
 fn conditions(attributes: &[Attribute]) -> Vec<String> {
     let chosen = attributes.iter().filter(|attribute| ["cfg", "path"].contains(&attribute.name().as_str()));
-    chosen.map(|attribute| attribute.tokens.iter().cloned().collect::<TokenStream>().to_string()).collect()
+    chosen.map(|attribute| printed(&attribute.tokens)).collect()
 }
 
 fn take_attributes(rest: &mut &[TokenTree], inner: bool) -> Vec<Attribute> {
@@ -221,7 +215,7 @@ fn without_qualifiers(mut item: &[TokenTree]) -> &[TokenTree] {
 
 /// Whether a macro's tokens hold `#[test]`, and no `cfg` that suggests source around it.
 fn holds_test(tokens: &[TokenTree]) -> bool {
-    let text = tokens.iter().cloned().collect::<TokenStream>().to_string();
+    let text = printed(tokens);
     pattern!(r"# ?\[ ?test ?\]").is_match(&text) && !pattern!(r"cfg ?\( ?test ?\)").is_match(&text)
 }
 
@@ -258,6 +252,10 @@ fn is_shallow(tokens: &TokenStream) -> bool {
         }
     }
     false
+}
+
+fn printed(tokens: &[TokenTree]) -> String {
+    tokens.iter().cloned().collect::<TokenStream>().to_string()
 }
 
 fn group(token: &TokenTree, delimiter: Delimiter) -> Option<&Group> {

@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use crate::Error;
 use crate::files::ignore_rules::{IGNORE_FILE, IgnoreRules};
 use crate::files::root::{Files, Root};
-use crate::git::Mode;
+use crate::git::{Item, Mode};
 use crate::limits::{CHUNK_BYTES, MAX_TEXT_BYTES};
 use crate::paths::{parents, path_from};
 

@@ -83,11 +83,8 @@ impl Ignored {
 
     pub(super) fn lend(self, root: &Root, destination: &mut Destination) -> Result<(), Error> {
         let (links, files): (Vec<_>, _) = self.files.into_iter().partition(|file| file.mode == Mode::Link);
-        let dated: Vec<_> = files
-            .iter()
-            .filter(|file| !destination.holds(&file.path))
-            .map(|file| file.path.clone())
-            .collect();
+        let mut dated: Vec<_> = files.iter().map(|file| file.path.clone()).collect();
+        dated.retain(|path| !destination.holds(path));
         destination.copy_live(root, files)?;
         // A build product that looked newer than the copy's source would not be built again from it.
         dated.iter().for_each(|path| destination.date_like_live(root, path));

@@ -4,7 +4,7 @@ use std::mem::take;
 
 use marina_engine::project::check::{CaseOutcome, TestCounts};
 
-use crate::output::{Names, Tally, TestIds, failed, number, one, passed};
+use crate::output::{Names, Tally, TestIds, number, one};
 
 pub(super) fn counts(tally: &mut Tally, line: &str) {
     let summary =

@@ -274,14 +274,22 @@ impl Language for Python {
     }
 
     fn locate(&self, runner: &Runner, program: &str) -> Option<PathBuf> {
-        let from_package = javascript::installed_program(runner, program).filter(|_| program == "pyright");
-        if from_package.is_some() || runner.is_contained() {
-            return from_package;
+        if program == "pyright"
+            && let Some(installed) = javascript::installed_program(runner, program)
+        {
+            return Some(installed);
+        }
+        if runner.is_contained() {
+            return None;
         }
         let own = environment::of(&runner.live_root).map(|environment| environment.join("bin").join(program));
-        let stand_in =
-            || programs::on_path(runner, "python").or_else(|| programs::on_path(runner, "python3"));
-        own.filter(|path| path.is_file()).or_else(|| (program == "python").then(stand_in)?)
+        match own {
+            Some(own) if own.is_file() => Some(own),
+            _ if program == "python" => {
+                programs::on_path(runner, "python").or_else(|| programs::on_path(runner, "python3"))
+            }
+            _ => None,
+        }
     }
 
     fn launch(&self, launch: &mut Launch<'_>, part: Part) -> Result<(), Unstarted> {

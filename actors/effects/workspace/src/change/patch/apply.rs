@@ -150,11 +150,8 @@ impl<'a> Splice<'a> {
     }
 
     fn first_removed(&self) -> Option<&'a str> {
-        self.lines
-            .iter()
-            .find(|line| line.sign != Sign::Added)
-            .filter(|line| line.sign == Sign::Removed)
-            .map(|line| line.text)
+        let first = self.lines.iter().find(|line| line.sign != Sign::Added)?;
+        (first.sign == Sign::Removed).then_some(first.text)
     }
 
     fn write(&self, text: Text, file: &[Line<'a>], result: &mut Vec<Line<'a>>) {

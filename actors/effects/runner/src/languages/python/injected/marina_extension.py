@@ -46,7 +46,8 @@ def borrow_from_uv(module: str, tools: str) -> bool:
 def build(command: list[str], tools: str) -> tuple[int, str]:
     """Gives the build's exit code and output. A build that lacks a tool is run again if the tool can be borrowed."""
     path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), tools]))
-    environment, borrowed = {**os.environ, "PYTHONPATH": path}, set()
+    environment = {**os.environ, "PYTHONPATH": path}
+    borrowed: set[str] = set()
     while True:
         done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         output = done.stdout.decode("utf-8", "replace")
