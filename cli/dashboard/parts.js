@@ -56,6 +56,26 @@ export function aside(...words) {
   return h("p.quiet", {}, words);
 }
 
+/** A paragraph in small print. @param {Child[]} words @returns {VNode} */
+export function footnote(...words) {
+  return h("p.quiet.small", {}, words);
+}
+
+/** The text of a list's item. @param {Child} title @param {Child[]} about @returns {VNode} */
+export function itemText(title, ...about) {
+  return h("span.grow", {}, h("span.clamp", {}, title), h("span.quiet.small", {}, about));
+}
+
+/**
+ * A page's chief finding, in the colour of its tone.
+ * @param {{label: string, tone: Tone, title: string, text: Child, tools: Child}} finding @param {Child[]} below
+ * @returns {VNode}
+ */
+export function banner({ label, tone, title, text, tools }, ...below) {
+  const top = h("div.row", {}, h("div.grow", {}, h("h2", {}, title), text), tools);
+  return h("section.verdict", { class: tone, "aria-label": label }, top, below);
+}
+
 /** A link to one of the pages. @param {Child} label @param {string[]} path @returns {VNode} */
 export function pageLink(label, ...path) {
   return h("a", { href: route(...path) }, label);
@@ -63,13 +83,15 @@ export function pageLink(label, ...path) {
 
 /** @param {string} title @param {Child[]} advice @returns {VNode} */
 export function empty(title, ...advice) {
-  return h("div.empty", {}, h("strong", {}, title), h("p", {}, advice));
+  return h("div.empty", {}, h("strong", {}, title), aside(advice));
 }
 
 /** @template T @param {Fetched<T>} fetched @param {(data: T) => Child} view @returns {Child} */
 export function loaded({ data, error }, view) {
   if (data !== undefined) return view(data);
-  return error ? h("p.notice.bad", { role: "alert" }, error) : h("p.loading", { "aria-busy": "true" }, "Loading…");
+  return error
+    ? h("p.notice.bad", { role: "alert" }, error)
+    : h("p.quiet.loading", { "aria-busy": "true" }, "Loading…");
 }
 
 /** @param {string} selector @param {Child} label @param {() => void} onclick @param {VNode["props"]} [props] @returns {VNode} */
@@ -88,12 +110,8 @@ export function checkbox(selector, label, place, changed) {
     setDraft(place, draft(place) ? "" : "on");
     changed?.();
   };
-  return h(
-    `label.check${selector}`,
-    {},
-    h("input", { type: "checkbox", checked: draft(place) !== "", onchange }),
-    label,
-  );
+  const box = h("input", { type: "checkbox", checked: draft(place) !== "", onchange });
+  return h(`label.check${selector}`, {}, box, label);
 }
 
 /** @param {() => void} submit @returns {VNode["props"]} */

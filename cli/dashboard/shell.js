@@ -17,6 +17,8 @@ import { button, heading } from "./parts.js";
 import { here, route } from "./store.js";
 import { forget, link } from "./wire.js";
 
+const UNANSWERED = "Marina does not answer, so what you see may be old. Trying again; your drafts are kept.";
+
 /** @type {[string, (path: string[]) => Child][]} */
 const PAGES = [
   ["Work", workPage],
@@ -40,26 +42,18 @@ export function shell() {
     ? ["Chat", () => h("div.tall", {}, chat())]
     : (PAGES.find(([name]) => name.toLowerCase() === given) ?? ["Work", () => workPage([])]);
   const waiting = link.state.requests.length;
-  const asking = isChat ? 0 : questionCount();
-  const item = (/** @type {string} */ name) =>
-    h(
-      "a",
-      { href: route(name.toLowerCase()), "aria-current": name === title && "page" },
-      name,
-      name === "Requests" && waiting > 0 && h("span.count", { "aria-label": `${waiting} waiting` }, waiting),
-      name === "Automations" && asking > 0 && h("span.count", { "aria-label": `${asking} waiting` }, asking),
-    );
+  /** @type {Record<string, number>} */
+  const counts = { Requests: waiting, Automations: isChat ? 0 : questionCount() };
+  const items = PAGES.map(([name]) => {
+    const count = counts[name] ? h("span.count", { "aria-label": `${counts[name]} waiting` }, counts[name]) : null;
+    return h("a", { href: route(name.toLowerCase()), "aria-current": name === title && "page" }, name, count);
+  });
   const bar = h(
     "header.bar",
     {},
     button(".skip", "Skip to the page", focusPage),
     h("a.brand", { href: isChat ? "./" : route("work") }, h("img", { src: "assets/icon.svg", alt: "" }), "Marina"),
-    !isChat &&
-      h(
-        "nav",
-        { "aria-label": "Pages" },
-        PAGES.map(([name]) => item(name)),
-      ),
+    !isChat && h("nav", { "aria-label": "Pages" }, items),
     h(
       "div.account",
       {},
@@ -70,12 +64,7 @@ export function shell() {
   const main = h(
     "main",
     { tabindex: -1 },
-    link.phase === "reconnecting" &&
-      h(
-        "p.notice.warning.sticky",
-        { role: "status" },
-        "Marina does not answer, so what you see may be old. Trying again; your drafts are kept.",
-      ),
+    link.phase === "reconnecting" && h("p.notice.warning.sticky", { role: "status" }, UNANSWERED),
     tokenNotice(),
     outcome("view", true),
     h("div.stack.page", { key: location.hash }, page(path)),

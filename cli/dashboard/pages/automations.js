@@ -122,19 +122,14 @@ function earlierRuns(name) {
 /** @param {AutomationRun} run @returns {VNode} */
 function runFold(run) {
   const { automation, number, status, cause, startedAt, steps } = run;
-  const summary = h(
-    "span.row",
-    {},
-    `Run ${number}`,
-    badge(status, TONES[status]),
-    time(startedAt),
-    h("span.quiet", {}, cause),
-  );
+  const summary = [`Run ${number}`, badge(status, TONES[status]), time(startedAt), h("span.quiet", {}, cause)];
   const step = (/** @type {AutomationRun["steps"][number]} */ own) => [
     h("div.row", {}, h("span.text.grow", {}, own.title), badge(own.status, TONES[own.status])),
     own.output && output(own.output, `The output of ${own.title}`),
   ];
-  return fold(`run ${automation} ${number}`, summary, () => stack(steps.map(step), sessionLink(run)));
+  return fold(`run ${automation} ${number}`, h("span.row", {}, summary), () =>
+    stack(steps.map(step), sessionLink(run)),
+  );
 }
 
 /** @param {AutomationRun} run @returns {Child} */

@@ -9,6 +9,7 @@ import {
   columns,
   empty,
   heading,
+  itemText,
   labelled,
   loaded,
   pageLink,
@@ -74,12 +75,7 @@ function canvas(name, nodes) {
     h(
       "li.item",
       { key: id },
-      h(
-        "span.grow",
-        {},
-        h("span.clamp", {}, titleOf(desk.session)),
-        h("span.quiet.small", {}, `Desk ${id} · by ${by} · `, time(at)),
-      ),
+      itemText(titleOf(desk.session), `Desk ${id} · by ${by} · `, time(at)),
       remove(id),
       button("", "Open desk", () => keep(`${name} ${id}`)),
     );
@@ -104,15 +100,10 @@ function publication(canvases, own) {
   };
   const chosen = (/** @type {string} */ label) =>
     (choices[label]?.find(([value]) => value === draft(`${PLACE}:${label}`)) ?? choices[label]?.[0])?.[0] ?? "";
-  const select = (/** @type {[string, [string, string][]]} */ [label, options]) =>
-    labelled(
-      label,
-      h(
-        "select",
-        { ...bound(`${PLACE}:${label}`), value: chosen(label) },
-        options.map(([value, text]) => h("option", { key: value, value }, text)),
-      ),
-    );
+  const select = (/** @type {[string, [string, string][]]} */ [label, pairs]) => {
+    const options = pairs.map(([value, text]) => h("option", { key: value, value }, text));
+    return labelled(label, h("select", { ...bound(`${PLACE}:${label}`), value: chosen(label) }, options));
+  };
   const review = () => {
     const [name, task, participant] = [chosen("Canvas"), draft(`${PLACE}:task`), chosen("Participant")];
     propose({

@@ -57,15 +57,8 @@ export function chat() {
   const hint = link.state.codeMode
     ? "Describe a task, or /exit to leave Code Mode"
     : "Say something, or type a /command";
-  const advice = [
-    "A line goes to everyone here. Try ",
-    h("code", {}, "/tell <name> <text>"),
-    ", ",
-    h("code", {}, "/tell inbox"),
-    " or ",
-    h("code", {}, "/help"),
-    ".",
-  ];
+  const [tell, inbox, help] = ["/tell <name> <text>", "/tell inbox", "/help"].map((line) => h("code", {}, line));
+  const advice = ["A line goes to everyone here. Try ", tell, ", ", inbox, " or ", help, "."];
   const session = link.state.codeMode && link.state.session?.id;
   const present = who.data?.present.map(({ name }) => name) ?? [];
   const others = present.length > 6 ? ` and ${present.length - 6} more` : "";

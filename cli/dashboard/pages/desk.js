@@ -2,7 +2,21 @@
 
 import { form, outcome } from "../confirm.js";
 import { h } from "../dom.js";
-import { aside, badge, button, count, document, empty, fold, loaded, log, tabs, time } from "../parts.js";
+import {
+  aside,
+  badge,
+  button,
+  count,
+  document,
+  empty,
+  fold,
+  footnote,
+  itemText,
+  loaded,
+  log,
+  tabs,
+  time,
+} from "../parts.js";
 import { query } from "../queries.js";
 import { draft, route, setDraft } from "../store.js";
 import { feed, live } from "./chat.js";
@@ -46,12 +60,7 @@ export function desk(place, own) {
 
 /** @param {string} session @param {AttemptRow} attempt @returns {VNode} */
 export function attemptLink(session, { id, title, status, review, worker, startedAt }) {
-  const text = h(
-    "span.grow",
-    {},
-    h("span.clamp", {}, title),
-    h("span.quiet.small", {}, worker, " · ", time(startedAt)),
-  );
+  const text = itemText(title, worker, " · ", time(startedAt));
   return h("li", { key: id }, h("a.item", { href: route("work", session, id) }, text, badge(review ?? status)));
 }
 
@@ -78,18 +87,10 @@ function evidence(place, { session, verification, artifacts }) {
         return loaded(shown, () => h("div.output", { tabindex: 0 }, document(shown.blocks ?? [])));
       },
     );
+  const caveat = footnote("As recorded. An attempt's review shows whether it still holds for the present files.");
   return [
     verification
-      ? h(
-          "div.notice",
-          {},
-          h("p", {}, badge(verification.status), " ", verification.reason),
-          h(
-            "p.quiet.small",
-            {},
-            "As recorded. An attempt's review shows whether it still holds for the present files.",
-          ),
-        )
+      ? h("div.notice", {}, h("p", {}, badge(verification.status), " ", verification.reason), caveat)
       : aside("No verification is recorded."),
     artifacts.length === 0
       ? empty("No artifacts yet", "Changes, notes, checkpoints and receipts appear here.")
@@ -110,15 +111,9 @@ function files(place, session, canInspect) {
       path.endsWith("/") ? button(".link", path, () => go(path)) : h("code.grow", {}, path),
       canInspect && IMAGE.test(path) && button(".link", "Inspect image", () => setDraft(`${place}:image`, path)),
     );
+  const top = button(".link", "Top folder", () => go(""));
   return [
-    folder &&
-      h(
-        "p",
-        {},
-        button(".link", "Top folder", () => go("")),
-        " / ",
-        folder,
-      ),
+    folder && h("p", {}, top, " / ", folder),
     loaded(listing, ({ paths, omitted }) => [
       h("ul.files", {}, paths.map(row)),
       omitted > 0 && aside(count(omitted, "more file"), " not listed."),

@@ -2,7 +2,7 @@
 
 import { form, outcome, proposing, required } from "../confirm.js";
 import { h } from "../dom.js";
-import { badge, button, card, columns, empty, heading, loaded, pageLink, stack } from "../parts.js";
+import { badge, button, card, columns, empty, footnote, heading, loaded, pageLink, stack } from "../parts.js";
 import { query } from "../queries.js";
 import { redraw, route } from "../store.js";
 import { chat } from "./chat.js";
@@ -52,25 +52,18 @@ function panel(slot, at) {
     "Publishing a desk gives nobody access. Its contents show only to those who work in the session.",
   );
   const others = slots.filter((other) => other !== slot);
+  const tools = [
+    at > 0 && button(".link", "Move up", () => arrange(others.toSpliced(at - 1, 0, slot))),
+    button(".link.roomy", isWide ? "Narrow" : "Widen", () => arrange(slots.with(at, { reference, isWide: !isWide }))),
+    button(".link", "Close", () => arrange(others)),
+  ];
+  const linked = fetched.data?.desk ? pageLink(title, "work", fetched.data.desk.session.id) : title;
   return h(
     "section.card",
     { key: reference, class: isWide && "wide", "aria-label": title },
-    h(
-      "header",
-      {},
-      h("h2", {}, fetched.data?.desk ? pageLink(title, "work", fetched.data.desk.session.id) : title),
-      h(
-        "span.row",
-        {},
-        at > 0 && button(".link", "Move up", () => arrange(others.toSpliced(at - 1, 0, slot))),
-        button(".link.roomy", isWide ? "Narrow" : "Widen", () =>
-          arrange(slots.with(at, { reference, isWide: !isWide })),
-        ),
-        button(".link", "Close", () => arrange(others)),
-      ),
-    ),
+    h("header", {}, h("h2", {}, linked), h("span.row", {}, tools)),
     loaded(fetched, ({ node, desk: own, task, participant }) => [
-      node && h("p.quiet.small", {}, `Published by ${node.by} on the canvas ${name}`),
+      node && footnote(`Published by ${node.by} on the canvas ${name}`),
       task && h("p", {}, badge(task.status.toLowerCase(), "quiet"), ` Task ${task.id}: `, task.title),
       participant && h("p", {}, badge(participant.state), " ", pageLink(participant.name, "streams", participant.id)),
       own ? desk(reference, own) : closed,

@@ -43,13 +43,8 @@ export function changes(session, attempt, isActive) {
 
 /** @param {string} session @param {number} page @param {DiffPage["sections"][0]} section @param {Thread[]} open @returns {VNode} */
 function file(session, page, { path, rows }, open) {
-  const title = h(
-    "h3",
-    {},
-    h("code", {}, path),
-    " ",
-    open.some(({ state }) => state === "working") && badge("working"),
-  );
+  const isWorkedOn = open.some(({ state }) => state === "working");
+  const title = h("h3", {}, h("code", {}, path), " ", isWorkedOn && badge("working"));
   const lines = rows.map((own) => row(session, path, own, open));
   return h("div.file", { key: `${page} ${path}` }, title, h("table.diff", {}, h("tbody", {}, lines)));
 }
@@ -97,15 +92,12 @@ function row(session, path, { sign, old, new: now, text }, open) {
   const [isHeader, subject, place] = [KINDS[sign] === "hunk", `${path}:${now}`, `${session}:commenting`];
   const [isComposing, pinned] = [draft(place) === subject, open.filter(({ line }) => now && line === now)];
   const toggle = () => setDraft(place, isComposing ? "" : subject);
+  const comment = now && button(".link", now, toggle, { "aria-label": `Comment on line ${now}`, title: "Comment" });
   const line = h(
     "tr",
     { class: KINDS[sign] },
     h("td.number", {}, old),
-    h(
-      "td.number",
-      {},
-      now && button(".link", now, toggle, { "aria-label": `Comment on line ${now}`, title: "Comment" }),
-    ),
+    h("td.number", {}, comment),
     h("td.sign", {}, !isHeader && sign),
     h("td", {}, sign === "@" && sign, text.replace(/\r$/, sign === " " ? "" : "␍")),
   );

@@ -4,11 +4,13 @@ import { outcome, proposing } from "../confirm.js";
 import { h } from "../dom.js";
 import {
   badge,
+  banner,
   button,
   checkbox,
   count,
   empty,
   fold,
+  footnote,
   heading,
   labelled,
   loaded,
@@ -60,31 +62,11 @@ function chain({ chain: { records, head, fault }, uncertain }) {
     effect: "Reads every record from the start, and checks each against its hash. Nothing changes.",
     call: { verb: "journal chain" },
   });
-  return h(
-    "section.verdict",
-    { class: fault ? "bad" : "good", "aria-label": "Chain" },
-    h(
-      "div.row",
-      {},
-      h(
-        "div.grow",
-        {},
-        h("h2", {}, fault ? "The chain is broken" : "The chain is intact"),
-        h(
-          "p",
-          {},
-          count(records, "record"),
-          " checked as they were read",
-          head && [", up to ", h("code", { title: head }, head.slice(0, 16))],
-          ". ",
-          fault,
-        ),
-      ),
-      uncertain > 0 && badge(count(uncertain, "uncertain action"), "warning"),
-      again,
-    ),
-    outcome("chain"),
-  );
+  const upTo = head && [", up to ", h("code", { title: head }, head.slice(0, 16))];
+  const text = h("p", {}, count(records, "record"), " checked as they were read", upTo, ". ", fault);
+  const tools = [uncertain > 0 && badge(count(uncertain, "uncertain action"), "warning"), again];
+  const title = fault ? "The chain is broken" : "The chain is intact";
+  return banner({ label: "Chain", tone: fault ? "bad" : "good", title, text, tools }, outcome("chain"));
 }
 
 /** @param {string} place @param {Timeline} timeline @returns {VNode} */
@@ -134,7 +116,7 @@ function record({ seq, at, stream, actor, type, preview, doubt }) {
     /** @type {Fetched<{data: unknown, state: unknown}>} */
     const fetched = query("journal event", { id: seq }, { everyMs: Infinity });
     return loaded(fetched, ({ data, state }) => [
-      h("p.quiet.small", {}, "In the stream ", h("code", {}, stream), ". Long lists and texts are cut."),
+      footnote("In the stream ", h("code", {}, stream), ". Long lists and texts are cut."),
       tabs(`record ${seq}:tab`, {
         Event: () => output(JSON.stringify(data, null, 2), "The event"),
         "State after it": () => output(JSON.stringify(state, null, 2), "The state"),

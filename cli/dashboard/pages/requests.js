@@ -2,7 +2,7 @@
 
 import { form, outcome, proposing } from "../confirm.js";
 import { h } from "../dom.js";
-import { badge, document, empty, heading, loaded, output } from "../parts.js";
+import { badge, document, empty, footnote, heading, loaded, output } from "../parts.js";
 import { query } from "../queries.js";
 import { link } from "../wire.js";
 
@@ -75,7 +75,7 @@ function requestCard({ id, by, gates, workspace, headline }) {
         gates.map((gate) => badge(gate)),
       ),
     ),
-    workspace && h("p.quiet.small", {}, "In ", workspace),
+    workspace && footnote("In ", workspace),
     loaded(details, ({ text, patch }) => [
       output(text, "The request"),
       patch && h("div.output", { tabindex: 0 }, document([{ tone: "diff", text: patch }])),

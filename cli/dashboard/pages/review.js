@@ -5,6 +5,7 @@ import { h } from "../dom.js";
 import {
   aside,
   badge,
+  banner,
   card,
   columns,
   count,
@@ -12,6 +13,7 @@ import {
   duration,
   facts,
   fold,
+  footnote,
   heading,
   loaded,
   output,
@@ -69,23 +71,12 @@ function verdict(session, review) {
   const { attempt, account, verification, isVerified } = review;
   const tone = isVerified ? "good" : verification === "failed" ? "bad" : "warning";
   const title = isVerified ? "Verified" : (VERDICTS[verification] ?? "Not verified");
-  const compared = h(
-    "p.quiet.small",
-    {},
-    "The source was last compared with the checked bytes at ",
-    time(review.observedAt),
-    ".",
-  );
+  const compared = footnote("The source was last compared with the checked bytes at ", time(review.observedAt), ".");
+  const text = [h("p", {}, review.verificationReason), review.receipt && compared];
+  const tools = attempt.review === null && attempt.status !== "active" && choices(session, attempt, isVerified);
   const notes = [...review.notices, account.cutShort && `Cut short by ${account.cutShort}.`];
-  return h(
-    "section.verdict",
-    { class: tone, "aria-label": "Verdict" },
-    h(
-      "div.row",
-      {},
-      h("div.grow", {}, h("h2", {}, title), h("p", {}, review.verificationReason), review.receipt && compared),
-      attempt.review === null && attempt.status !== "active" && choices(session, attempt, isVerified),
-    ),
+  return banner(
+    { label: "Verdict", tone, title, text, tools },
     notes.map((note) => note && h("p.warning", {}, note)),
     account.decision ? decision(attempt.review, account.decision) : acceptance(session, attempt.id),
     outcome(attempt.id, true),
@@ -138,10 +129,8 @@ function checks(session, receipt) {
   if (!receipt) return card("Checks", null, aside("No checks have been recorded for this attempt."));
   /** @type {Fetched<Receipt>} */
   const fetched = query("code show", { artifactId: receipt }, { session, everyMs: Infinity });
-  const row = (
-    /** @type {Check} */ { command, status, exit, tests, durationMs, output: text },
-    /** @type {number} */ at,
-  ) => {
+  /** @param {Check} check @param {number} at @returns {VNode} */
+  const row = ({ command, status, exit, tests, durationMs, output: text }, at) => {
     const counts = tests ? `${tests.passed} passed, ${tests.failed} failed, ${tests.skipped} skipped` : exit.text;
     const summary = [
       status ? badge(status) : badge("install", "quiet"),
@@ -194,32 +183,21 @@ function proof({ proof, candidate, account, changedByCommands, changedByOthers }
 /** @param {Review} review @returns {VNode} */
 function requirements({ requirements }) {
   const row = (/** @type {string} */ status, /** @type {string} */ text) => h("li", {}, badge(status), " ", text);
-  return card(
-    "Requirements",
-    null,
-    requirements
-      ? h(
-          "ul.files",
-          {},
-          requirements.verified.map((text) => row("verified", text)),
-          requirements.unverified.map((text) => row("unverified", text)),
-          requirements.notCheckable.map(({ text, reason }) => row("not checkable", `${text} (${reason})`)),
-        )
-      : aside("None are listed. A delivery's manifest lists them."),
-  );
+  if (!requirements) return card("Requirements", null, aside("None are listed. A delivery's manifest lists them."));
+  const rows = [
+    requirements.verified.map((text) => row("verified", text)),
+    requirements.unverified.map((text) => row("unverified", text)),
+    requirements.notCheckable.map(({ text, reason }) => row("not checkable", `${text} (${reason})`)),
+  ];
+  return card("Requirements", null, h("ul.files", {}, rows));
 }
 
 /** @param {Review} review @returns {VNode} */
 function assumptions({ attempt }) {
   const row = (/** @type {{text: string, source: string}} */ { text, source }) =>
     h("li.text", {}, source === "block" && [badge("asked nobody"), " "], text);
-  return card(
-    "Assumptions",
-    null,
-    attempt.assumptions.length > 0
-      ? h("ul.files", {}, attempt.assumptions.map(row))
-      : aside("The coder recorded none."),
-  );
+  const rows = attempt.assumptions.map(row);
+  return card("Assumptions", null, rows.length > 0 ? h("ul.files", {}, rows) : aside("The coder recorded none."));
 }
 
 /** @param {Review} review @returns {VNode} */

@@ -1,7 +1,7 @@
 // What the world's model requests have cost.
 
 import { h } from "../dom.js";
-import { aside, card, count, dollars, empty, heading, loaded } from "../parts.js";
+import { aside, card, count, dollars, empty, footnote, heading, loaded } from "../parts.js";
 import { query } from "../queries.js";
 
 const DAY_MS = 86_400_000;
@@ -54,22 +54,16 @@ function chart(days) {
       height: `${height}%`,
       rx: 2,
     };
-    return h(
-      "rect",
-      { ...box, class: usd > 0 && "spent" },
-      h("title", {}, `${DAY.format(starts[at])}: ${dollars(usd)}`),
-    );
+    const title = h("title", {}, `${DAY.format(starts[at])}: ${dollars(usd)}`);
+    return h("rect", { ...box, class: usd > 0 && "spent" }, title);
   };
+  const dates = [starts[0], starts[DAYS / 2], last].map((start) => h("span", {}, DAY.format(start)));
   return h(
     "figure.chart",
     {},
-    h("p.quiet.small", {}, dollars(highest)),
+    footnote(dollars(highest)),
     h("svg", { role: "img", "aria-label": `Spend by day. The highest is ${dollars(highest)}.` }, amounts.map(bar)),
-    h(
-      "figcaption.quiet.small",
-      {},
-      [starts[0], starts[DAYS / 2], last].map((start) => h("span", {}, DAY.format(start))),
-    ),
+    h("figcaption.quiet.small", {}, dates),
   );
 }
 

@@ -28,21 +28,11 @@ export function streamsPage([given]) {
     loaded(participants(), (own) => {
       const chosen = given ?? own.participants[0]?.id;
       if (!chosen) return empty("Nobody is at work yet", advice);
-      const row = (/** @type {Participant} */ { id, name, kind, about, state }) =>
-        h(
-          "li",
-          { key: id },
-          h(
-            "a.item",
-            { href: route("streams", id), "aria-current": id === chosen && "true" },
-            h("span.grow", {}, h("strong", {}, name), h("span.quiet.small.clamp", {}, kind, about && ` · ${about}`)),
-            badge(state),
-          ),
-        );
+      const rows = own.participants.map((participant) => row(participant, participant.id === chosen));
       return h(
         "div.columns.flipped",
         {},
-        h("nav.card", { "aria-label": "Participants" }, h("ul.list", {}, own.participants.map(row))),
+        h("nav.card", { "aria-label": "Participants" }, h("ul.list", {}, rows)),
         h(
           "section.card.tall",
           { key: chosen, "aria-label": "Stream" },
@@ -51,6 +41,13 @@ export function streamsPage([given]) {
       );
     }),
   ];
+}
+
+/** @param {Participant} participant @param {boolean} isChosen @returns {VNode} */
+function row({ id, name, kind, about, state }, isChosen) {
+  const text = h("span.grow", {}, h("strong", {}, name), h("span.quiet.small.clamp", {}, kind, about && ` · ${about}`));
+  const link = h("a.item", { href: route("streams", id), "aria-current": isChosen && "true" }, text, badge(state));
+  return h("li", { key: id }, link);
 }
 
 /** @param {{stream: Stream}} reply @returns {Child} */
