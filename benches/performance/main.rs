@@ -1,4 +1,4 @@
-//! Marina beside its peers. `docs/performance.md` gives each method.
+//! Marina beside its peers. `docs/internals/performance.md` gives each method.
 //!
 //! `cargo bench --bench performance [-- <part>…] [--write]` prints the rows of that page's tables, and `--write`
 //! puts them there. Under `cargo test` every part runs at a tiny size, which shows only that it works.

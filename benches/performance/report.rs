@@ -1,11 +1,11 @@
-//! The rows of `docs/performance.md`. A row is found there by its first cell.
+//! The rows of `docs/internals/performance.md`. A row is found there by its first cell.
 
 use std::fmt::{self, Display};
 use std::fs;
 use std::process::Command;
 use std::time::Duration;
 
-const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/performance.md");
+const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/internals/performance.md");
 
 pub(crate) struct Report {
     is_full_size: bool,

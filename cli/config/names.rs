@@ -146,6 +146,6 @@ pub(super) fn unknown(key: &str, known: impl Iterator<Item = String>) -> String 
         Some((likeness, nearest)) if likeness >= 0.4 => {
             format!("is not a setting. Did you mean `{nearest}`?")
         }
-        _ => "is not a setting. docs/configuration.md lists them".to_owned(),
+        _ => "is not a setting. docs/reference/configuration.md lists them".to_owned(),
     }
 }

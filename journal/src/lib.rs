@@ -3,7 +3,7 @@
 //! An append is acknowledged only once it would survive a power cut. sled holds the records and
 //! their indexes, big payloads are files named by their hash, and a plain mirror file repeats
 //! every record, because sled can lose its tail without noticing. The crate knows no domain type.
-//! `docs/journal.md` describes the files and the guarantees.
+//! `docs/internals/journal.md` describes the files and the guarantees.
 
 mod blobs;
 mod entries;

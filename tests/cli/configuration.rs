@@ -118,7 +118,7 @@ fn a_mistake_is_named_with_its_file_line_and_key() {
         ("model = 'a/b'", "2: model is not a setting. Did you mean `default_model`?"),
         ("[groq]\napikey = 'x'", "3: groq.apikey is not a setting. Did you mean `groq.api_key`?"),
         ("[groq]\nlog = 'off'", "3: groq.log is not a setting. Move `log` above the first [table]."),
-        ("zzz = 1", "2: zzz is not a setting. docs/configuration.md lists them."),
+        ("zzz = 1", "2: zzz is not a setting. docs/reference/configuration.md lists them."),
         ("token = 'hunter2'", "2: token can be set only in the environment, as MARINA_TOKEN."),
         ("[code]\nfresh = 'maybe'", "3: code.fresh is `maybe`, but it must be 1 or 0."),
         ("code_verify_scope = 'most'", "2: code_verify_scope is `most`, but it must be one of: "),
@@ -196,7 +196,7 @@ fn a_refused_key_is_traced_to_its_line() {
 
 #[test]
 fn the_manuals_example_is_accepted() {
-    let manual = include_str!("../../docs/configuration.md");
+    let manual = include_str!("../../docs/reference/configuration.md");
     let example = manual.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
     let project = Project::loose(&[]);
     configure(&project, example);

@@ -82,8 +82,8 @@ fn every_link_leads_to_a_page_and_a_heading_and_the_readme_lists_every_page() {
     let (readme, mut faults) = (root.join("README.md"), Vec::new());
     let pages = files_under(&root.join("docs")).into_iter().filter(|path| path.extension().unwrap() == "md");
     for page in pages.chain([readme.clone()]) {
-        let name = page.file_name().unwrap().to_str().unwrap().to_owned();
-        if page != readme && !text(&readme).contains(&format!("(docs/{name})")) {
+        let name = page.strip_prefix(root).unwrap().to_str().unwrap().to_owned();
+        if page != readme && !text(&readme).contains(&format!("({name})")) {
             faults.push(format!("the README lacks {name}"));
         }
         for event in Parser::new(&text(&page)) {

@@ -2,7 +2,7 @@
 
 use marina_engine::verb::Verb;
 
-const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/commands.md");
+const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/reference/commands.md");
 const TABLE_HEAD: &str = "| Verb | What it does | Gate |\n|---|---|---|\n";
 
 #[test]

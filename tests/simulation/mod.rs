@@ -1,5 +1,5 @@
 //! The real engine and actors on a simulated machine, under generated commands, schedules and crashes.
-//! `docs/faults.md` says how to run it for longer and how to extend it.
+//! `docs/internals/faults.md` says how to run it for longer and how to extend it.
 
 mod actions;
 mod automations;

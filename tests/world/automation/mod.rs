@@ -8,7 +8,7 @@ use crate::durability::crash::wait_for_the_end_of;
 use crate::support::project::*;
 use crate::support::wire::{Daemon, Wire};
 
-const MANUAL: &str = include_str!("../../../docs/automation.md");
+const MANUAL: &str = include_str!("../../../docs/guides/automation.md");
 
 /// A test that says its process id, and then never ends.
 const ENDLESS_TEST: &str = r#"

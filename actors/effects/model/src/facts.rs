@@ -14,7 +14,7 @@ pub struct Override {
 }
 
 /// The provider, the id, the window, and US dollars for a million tokens: input, cached input, cache
-/// write, output. docs/configuration.md names the sources.
+/// write, output. docs/reference/configuration.md names the sources.
 ///
 /// Where longer prompts cost more, the window ends at that point, so that the price holds throughout.
 const BUILT_IN: &[(&str, &str, u64, [f64; 4])] = &[
