@@ -135,6 +135,8 @@ fn an_environment_without_pip_or_setuptools_borrows_setuptools_through_uv_and_st
         python3 -m zipfile -c \"$OLDPWD/wheels/$name-py3-none-any.whl\" setuptools* _distutils_hack"
     );
     assert!(folder.by_hand(&format!("sh -ec '{pack}'")));
+    // The environment's own uv comes first on the path, and finds nothing.
+    std::os::unix::fs::symlink("/bin/false", folder.root.join(".venv/bin/uv")).unwrap();
     assert_eq!(folder.outcome(Step::Detected), counted(0, 1, 0, 0));
     assert!(!folder.by_hand("env .venv/bin/python -c 'import setuptools'"));
 }

@@ -39,8 +39,10 @@ def borrow_from_uv(module: str, tools: str) -> bool:
     """Installs a build tool into the folder `tools`, from uv's cache. The project's environment stays as it is."""
     if module not in _PACKAGES or not uses_uv():
         return False
-    install = ["uv", "pip", "install", "--offline", "--python", sys.executable, "--target", tools, _PACKAGES[module]]
-    return subprocess.run(install, capture_output=True).returncode == 0
+    install = ["pip", "install", "--offline", "--python", sys.executable, "--target", tools, _PACKAGES[module]]
+    # The environment may hold a uv of its own, whose version cannot read what another has cached.
+    programs = filter(None, (shutil.which("uv", path=folder) for folder in os.get_exec_path()))
+    return any(subprocess.run([uv, *install], capture_output=True).returncode == 0 for uv in programs)
 
 
 def build(command: list[str], tools: str) -> tuple[int, str]:
