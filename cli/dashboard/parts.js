@@ -1,7 +1,7 @@
 // The pieces that several pages are made of.
 
 import { h } from "./dom.js";
-import { draft, setDraft } from "./store.js";
+import { draft, route, setDraft } from "./store.js";
 
 /** @type {Record<Tone, string[]>} */
 const TONES = {
@@ -36,20 +36,62 @@ export function heading(title, about, ...tools) {
   return h("header.heading", {}, text, h("div.row", {}, tools));
 }
 
-/** @param {string} title @param {Child} aside @param {Child[]} contents @returns {VNode} */
-export function card(title, aside, ...contents) {
-  return h("section.card", { "aria-label": title }, h("header", {}, h("h2", {}, title), aside), contents);
+/** @param {string} title @param {Child} corner @param {Child[]} contents @returns {VNode} */
+export function card(title, corner, ...contents) {
+  return h("section.card", { "aria-label": title }, h("header", {}, h("h2", {}, title), corner), contents);
+}
+
+/** @param {Child[]} contents @returns {VNode} */
+export function stack(...contents) {
+  return h("div.stack", {}, contents);
+}
+
+/** @param {Child[]} contents @returns {VNode} */
+export function columns(...contents) {
+  return h("div.columns", {}, contents);
+}
+
+/** A paragraph in the quiet tone. @param {Child[]} words @returns {VNode} */
+export function aside(...words) {
+  return h("p.quiet", {}, words);
+}
+
+/** A paragraph in small print. @param {Child[]} words @returns {VNode} */
+export function footnote(...words) {
+  return h("p.quiet.small", {}, words);
+}
+
+/** The text of a list's item. @param {Child} title @param {Child[]} about @returns {VNode} */
+export function itemText(title, ...about) {
+  return h("span.grow", {}, h("span.clamp", {}, title), h("span.quiet.small", {}, about));
+}
+
+/**
+ * A page's chief finding, in the colour of its tone.
+ * @param {{label: string, tone: Tone, title: string, text: Child, tools: Child}} finding @param {Child[]} below
+ * @returns {VNode}
+ */
+export function banner({ label, tone, title, text, tools }, ...below) {
+  const top = h("div.row", {}, h("div.grow", {}, h("h2", {}, title), text), tools);
+  return h("section.verdict", { class: tone, "aria-label": label }, top, below);
+}
+
+/** A link to one of the pages. @param {Child} label @param {string[]} path @returns {VNode} */
+export function pageLink(label, ...path) {
+  return h("a", { href: route(...path) }, label);
 }
 
 /** @param {string} title @param {Child[]} advice @returns {VNode} */
 export function empty(title, ...advice) {
-  return h("div.empty", {}, h("strong", {}, title), h("p", {}, advice));
+  return h("div.empty", {}, h("strong", {}, title), aside(advice));
 }
 
 /** @template T @param {Fetched<T>} fetched @param {(data: T) => Child} view @returns {Child} */
 export function loaded({ data, error }, view) {
   if (data !== undefined) return view(data);
-  return error ? h("p.notice.bad", { role: "alert" }, error) : h("p.loading", { "aria-busy": "true" }, "Loading…");
+  return error
+    ? h("p.notice.bad", { role: "alert" }, error)
+    : h("p.quiet.loading", { "aria-busy": "true" }, "Loading…");
 }
 
 /** @param {string} selector @param {Child} label @param {() => void} onclick @param {VNode["props"]} [props] @returns {VNode} */
@@ -60,6 +102,16 @@ export function button(selector, label, onclick, props = {}) {
 /** @param {Child} label @param {VNode} input @returns {VNode} */
 export function labelled(label, input) {
   return h("label.field", {}, h("span", {}, label), input);
+}
+
+/** A checkbox's draft is "on" or empty. @param {string} selector @param {string} label @param {string} place @param {() => void} [changed] @returns {VNode} */
+export function checkbox(selector, label, place, changed) {
+  const onchange = () => {
+    setDraft(place, draft(place) ? "" : "on");
+    changed?.();
+  };
+  const box = h("input", { type: "checkbox", checked: draft(place) !== "", onchange });
+  return h(`label.check${selector}`, {}, box, label);
 }
 
 /** @param {() => void} submit @returns {VNode["props"]} */
@@ -102,13 +154,23 @@ export function output(text, label) {
   return h("pre.output", { tabindex: 0, role: "region", "aria-label": label }, text);
 }
 
+/** A heading, and then each field on a line. @param {string} head @param {Record<string, unknown>} fields @returns {string} */
+export function withFields(head, fields) {
+  const lines = Object.entries(fields).map(([name, value]) => {
+    const text = typeof value === "string" ? value : JSON.stringify(value);
+    // A value's further lines are indented, so that none can pass for another field.
+    return `  ${name}: ${text.replaceAll("\n", "\n    ")}`;
+  });
+  return [head, ...lines].join("\n");
+}
+
 /** @param {[string, Child][]} pairs @returns {VNode} */
 export function facts(pairs) {
   const fact = (/** @type {[string, Child]} */ [name, value]) => value && [h("dt", {}, name), h("dd", {}, value)];
   return h("dl.facts", {}, pairs.map(fact));
 }
 
-/** It stays at its end as it grows, unless its reader has scrolled away. @param {string} label @param {Child[]} lines @returns {VNode} */
+/** The log stays at its end as it grows, unless its reader has scrolled away. @param {string} label @param {Child[]} lines @returns {VNode} */
 export function log(label, ...lines) {
   const after = (/** @type {HTMLElement} */ element) => {
     const wasAtEnd = element.scrollTop + element.clientHeight >= Number(element.dataset.height ?? 0) - 24;

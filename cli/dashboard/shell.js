@@ -1,21 +1,23 @@
 // What surrounds every page.
 
-import { automationsPage, questionCount } from "./automations.js";
-import { canvasPage } from "./canvas.js";
-import { chat } from "./chat.js";
-import { commentsPage } from "./comments.js";
 import { dialog, outcome, propose } from "./confirm.js";
-import { desksPage } from "./desks.js";
 import { h } from "./dom.js";
-import { journalPage } from "./journal.js";
+import { automationsPage, questionCount } from "./pages/automations.js";
+import { canvasPage } from "./pages/canvas.js";
+import { chat } from "./pages/chat.js";
+import { commentsPage } from "./pages/comments.js";
+import { desksPage } from "./pages/desks.js";
+import { journalPage } from "./pages/journal.js";
+import { requestsPage } from "./pages/requests.js";
+import { signIn, tokenNotice } from "./pages/sign-in.js";
+import { spendPage } from "./pages/spend.js";
+import { streamsPage } from "./pages/streams.js";
+import { workPage } from "./pages/work.js";
 import { button, heading } from "./parts.js";
-import { requestsPage } from "./requests.js";
-import { keepsake, signIn } from "./sign-in.js";
-import { spendPage } from "./spend.js";
 import { here, route } from "./store.js";
-import { streamsPage } from "./streams.js";
 import { forget, link } from "./wire.js";
-import { workPage } from "./work.js";
+
+const UNANSWERED = "Marina does not answer, so what you see may be old. Trying again; your drafts are kept.";
 
 /** @type {[string, (path: string[]) => Child][]} */
 const PAGES = [
@@ -40,26 +42,18 @@ export function shell() {
     ? ["Chat", () => h("div.tall", {}, chat())]
     : (PAGES.find(([name]) => name.toLowerCase() === given) ?? ["Work", () => workPage([])]);
   const waiting = link.state.requests.length;
-  const asking = isChat ? 0 : questionCount();
-  const item = (/** @type {string} */ name) =>
-    h(
-      "a",
-      { href: route(name.toLowerCase()), "aria-current": name === title && "page" },
-      name,
-      name === "Requests" && waiting > 0 && h("span.count", { "aria-label": `${waiting} waiting` }, waiting),
-      name === "Automations" && asking > 0 && h("span.count", { "aria-label": `${asking} waiting` }, asking),
-    );
+  /** @type {Record<string, number>} */
+  const counts = { Requests: waiting, Automations: isChat ? 0 : questionCount() };
+  const items = PAGES.map(([name]) => {
+    const count = counts[name] ? h("span.count", { "aria-label": `${counts[name]} waiting` }, counts[name]) : null;
+    return h("a", { href: route(name.toLowerCase()), "aria-current": name === title && "page" }, name, count);
+  });
   const bar = h(
     "header.bar",
     {},
     button(".skip", "Skip to the page", focusPage),
     h("a.brand", { href: isChat ? "./" : route("work") }, h("img", { src: "assets/icon.svg", alt: "" }), "Marina"),
-    !isChat &&
-      h(
-        "nav",
-        { "aria-label": "Pages" },
-        PAGES.map(([name]) => item(name)),
-      ),
+    !isChat && h("nav", { "aria-label": "Pages" }, items),
     h(
       "div.account",
       {},
@@ -70,13 +64,8 @@ export function shell() {
   const main = h(
     "main",
     { tabindex: -1 },
-    link.phase === "reconnecting" &&
-      h(
-        "p.notice.warning.sticky",
-        { role: "status" },
-        "Marina does not answer, so what you see may be old. Trying again; your drafts are kept.",
-      ),
-    keepsake(),
+    link.phase === "reconnecting" && h("p.notice.warning.sticky", { role: "status" }, UNANSWERED),
+    tokenNotice(),
     outcome("view", true),
     h("div.stack.page", { key: location.hash }, page(path)),
   );
@@ -100,7 +89,7 @@ function disconnect() {
     effect: isConnected
       ? "Revokes this tab's credential and drops its drafts. Your terminal and all work go on."
       : "With no connection, this tab can only forget its credential. `dashboard close all` in a terminal revokes it.",
-    command: "dashboard close",
+    call: { verb: "dashboard close" },
     // Revoking ends the connection, often before the answer.
     answered: ({ ok, isLost }) => (ok || isLost) && forget(),
   });

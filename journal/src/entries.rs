@@ -15,6 +15,7 @@ const SECTOR_BYTES: usize = 512;
 
 /// Every entry of every whole append, each checked against its hash and the one before it. It holds one
 /// append at a time. After `None`, a later call gives what has been appended since.
+#[derive(Default)]
 pub(crate) struct Entries {
     dir: PathBuf,
     /// Dropped at the end, since an opening may rewrite the tail and a repair may replace the file.
@@ -24,31 +25,18 @@ pub(crate) struct Entries {
     last: (u64, RecordHash),
     ready: VecDeque<(RecordHash, Entry)>,
     failed: bool,
-    ends_in_zeros: bool,
+    /// Whether reading stopped at bytes that a power cut kept from the disk.
+    pub(crate) ends_in_zeros: bool,
 }
 
 impl Entries {
     pub(crate) fn new(dir: &Path) -> Entries {
-        let last = (0, RecordHash::ORIGIN);
-        Entries {
-            dir: dir.to_owned(),
-            file: None,
-            offset: 0,
-            last,
-            ready: VecDeque::new(),
-            failed: false,
-            ends_in_zeros: false,
-        }
+        Entries { dir: dir.to_owned(), ..Entries::default() }
     }
 
     /// The number of the last record of the last whole append that was read.
     pub(crate) fn last_seq(&self) -> u64 {
         self.last.0
-    }
-
-    /// Whether it stopped at bytes that a power cut kept from the disk.
-    pub(crate) fn ends_in_zeros(&self) -> bool {
-        self.ends_in_zeros
     }
 
     fn read_append(&mut self) -> Result<(), Error> {

@@ -15,9 +15,7 @@ pub struct Audit {
 
 impl Audit {
     pub fn open(dir: &Path) -> Result<Audit, Error> {
-        if !folder::has_format(dir)? {
-            return Err(Error::Absent { dir: dir.to_owned() });
-        }
+        folder::require_present(dir)?;
         let audit = Audit { dir: dir.to_owned() };
         // A writer that is creating the journal makes sled first.
         if dir.join(SLED).exists() && !audit.has_writer() && !dir.join(MIRROR).exists() {
@@ -50,7 +48,7 @@ impl Audit {
         folder::is_held(&self.dir)
     }
 
-    /// That process's id.
+    /// The id of the process that has the journal open.
     pub fn writer(&self) -> Option<u32> {
         folder::last_holder(&self.dir).filter(|_| self.has_writer())
     }
@@ -72,7 +70,7 @@ pub struct Records {
 }
 
 impl Records {
-    /// To be asked at the mirror's end.
+    /// At the mirror's end, the error if fewer records were read than the tally has.
     fn cut_short(&self) -> Option<Error> {
         let (read, all) = (self.entries.last_seq(), self.at_least);
         (read < all).then(|| Error::Damaged {

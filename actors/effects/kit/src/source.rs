@@ -27,12 +27,12 @@ const LINE_CHARS: usize = 300;
 /// A source that is part of the program.
 pub struct Packaged {
     pub name: &'static str,
-    /// Each with its text.
+    /// Each file's path with its text.
     pub files: &'static [(&'static str, &'static str)],
 }
 
 pub(crate) struct Sources {
-    /// For messages.
+    /// Where the source lies, for messages.
     place: PathBuf,
     files: BTreeMap<PathBuf, File>,
 }
@@ -88,7 +88,7 @@ impl Sources {
         format!("localhost/marina-kit:{}", hex::encode(&hash.finalize()[..16]))
     }
 
-    /// With its file's name.
+    /// The descriptor, with its file's name.
     pub(crate) fn descriptor(&self) -> Result<(&Path, Descriptor), Error> {
         let is_yaml = |path: &Path| {
             let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
@@ -153,10 +153,8 @@ impl Sources {
             let path = dir.join(name);
             fs::create_dir_all(path.parent().unwrap_or(dir))?;
             fs::write(&path, &file.bytes)?;
-            fs::set_permissions(
-                &path,
-                Permissions::from_mode(if file.is_executable { 0o755 } else { 0o644 }),
-            )?;
+            let mode = if file.is_executable { 0o755 } else { 0o644 };
+            fs::set_permissions(&path, Permissions::from_mode(mode))?;
             for parent in name.ancestors().skip(1) {
                 fs::set_permissions(dir.join(parent), Permissions::from_mode(0o755))?;
             }

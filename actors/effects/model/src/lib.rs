@@ -9,8 +9,6 @@ mod blocks;
 mod facts;
 mod failure;
 mod frames;
-mod http;
-mod patience;
 mod provider;
 mod request;
 mod settings;
@@ -21,9 +19,9 @@ use std::sync::Arc;
 
 use marina_engine::agents::transcript::{ModelFacts, Prompt, Turn};
 use marina_engine::base::refusal::model::{FailureKind, ModelFailure};
+use marina_http::Clients;
 
 pub use crate::facts::Override;
-use crate::http::Clients;
 pub use crate::provider::{ChoiceError, PROVIDERS, Provider};
 use crate::settings::Settings;
 pub use crate::settings::{model_name, validate};
@@ -40,15 +38,11 @@ pub struct Models {
 impl Models {
     /// Reads the variables and does nothing else.
     pub fn new(env: impl Fn(&str) -> Option<String>) -> Self {
-        Models {
-            settings: Arc::new(Settings::read(env)),
-            clients: Arc::default(),
-            overrides: BTreeMap::new(),
-            key_places: BTreeMap::new(),
-        }
+        let (clients, overrides, key_places) = Default::default();
+        Models { settings: Arc::new(Settings::read(env)), clients, overrides, key_places }
     }
 
-    /// Each is listed under its [`model_name`].
+    /// Each override is listed under its [`model_name`].
     pub fn with_overrides(self, overrides: BTreeMap<String, Override>) -> Self {
         Models { overrides, ..self }
     }
@@ -116,7 +110,7 @@ impl Models {
         if let Some(place) = route.key.as_ref().and_then(|key| self.key_places.get(key)) {
             route.key_place.clone_from(place);
         }
-        let turn = async { answer::ask(self.clients.get(&route.base_url)?, &route, prompt, on_text).await };
+        let turn = answer::ask(&self.clients, &route, prompt, on_text);
         turn.await.map_err(|fault| fault.explain(&route, &self.secrets()))
     }
 }

@@ -41,7 +41,7 @@ pub(crate) fn confined_to<'a>(command: Command, tools: impl Iterator<Item = &'a 
     Ok(command.env(PERMISSION, Value::Object(rules).to_string()))
 }
 
-/// They come from several files and variables, which only opencode knows how to merge.
+/// The user's rules come from several files and variables, which only opencode knows how to merge.
 fn users_rules(command: &Command) -> io::Result<Value> {
     let asked = command.clone().args(["debug", "config", "--pure"]).time_limit(CONFIGURATION_TIME);
     let shown = asked.capture().map_err(io::Error::other)?;
@@ -56,14 +56,10 @@ fn users_rules(command: &Command) -> io::Result<Value> {
 fn copy(own: &Value, tool: &str, loosest: &str) -> Map<String, Value> {
     let mut copy = Map::from_iter([("*".to_owned(), json!(loosest))]);
     let is_for_tool = |name: &str| Glob::new(name).is_ok_and(|glob| glob.compile_matcher().is_match(tool));
-    for (pattern, action) in
-        entries(own).into_iter().filter(|(name, _)| is_for_tool(name)).flat_map(|(_, rule)| entries(rule))
-    {
-        put_last(
-            &mut copy,
-            pattern,
-            action.as_str().map_or("deny", |action| if action == "allow" { loosest } else { action }),
-        );
+    let rules = entries(own).into_iter().filter(|(name, _)| is_for_tool(name));
+    for (pattern, action) in rules.flat_map(|(_, rule)| entries(rule)) {
+        let action = action.as_str().unwrap_or("deny");
+        put_last(&mut copy, pattern, if action == "allow" { loosest } else { action });
     }
     copy
 }

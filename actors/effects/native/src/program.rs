@@ -8,7 +8,7 @@ use strum::VariantArray;
 
 use crate::{Error, Settings};
 
-/// Its name, and a command that lacks only the protocol's own arguments.
+/// The program's name, and a command that lacks only the protocol's own arguments.
 pub(crate) fn command(launch: &Launch, settings: &Settings) -> Result<(String, Command), Error> {
     if !Path::new(&launch.directory).is_dir() {
         return Err(Error::NoDirectory(launch.directory.clone()));
@@ -18,7 +18,7 @@ pub(crate) fn command(launch: &Launch, settings: &Settings) -> Result<(String, C
     let command = Command::new(path)
         .args(arguments.iter().skip(1))
         .cwd(&launch.directory)
-        .shepherded()
+        .ending_descendants()
         .environment(settings.environment.clone())
         // Some agents trust this over their real directory.
         .env("PWD", &launch.directory);
@@ -61,10 +61,8 @@ pub fn detect(settings: &Settings) -> Option<Harness> {
         ("OPENCODE", Harness::Opencode),
         ("PI_CODING_AGENT", Harness::Pi),
     ];
-    let parents =
-        marks.iter().filter(|(name, _)| settings.variable(name).is_some()).map(|(_, harness)| harness);
+    let parents = marks.into_iter().filter_map(|(name, harness)| settings.variable(name).and(Some(harness)));
     parents
-        .chain(Harness::VARIANTS)
-        .copied()
+        .chain(Harness::VARIANTS.to_vec())
         .find(|harness| find(&Runtime::Headless(*harness), settings).is_ok())
 }

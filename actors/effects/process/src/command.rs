@@ -10,7 +10,7 @@ use crate::group::Group;
 use crate::head_and_tail::HeadAndTail;
 use crate::pipes::{Pipes, Sink};
 use crate::watchdog::Registration;
-use crate::{Cancel, Confinement, Ending, Error, environment, shepherd};
+use crate::{Cancel, Confinement, Ending, Error, environment, subreaper};
 
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(600);
 const DEFAULT_RUN_OUTPUT_BYTES: usize = 64 * 1024;
@@ -21,7 +21,7 @@ const MAX_STDERR_BYTES: usize = 16 * 1024;
 type Variable = (OsString, Option<OsString>);
 
 /// A program and its arguments, run without a shell.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 #[must_use]
 pub struct Command {
     program: OsString,
@@ -29,10 +29,10 @@ pub struct Command {
     cwd: Option<PathBuf>,
     /// Applied in order.
     env: Vec<Variable>,
-    inherits: bool,
+    has_own_environment: bool,
     keep_secrets: bool,
     is_brief: bool,
-    is_shepherded: bool,
+    ends_descendants: bool,
     confinement: Option<Confinement>,
     stdin: Option<Vec<u8>>,
     time_limit: Duration,
@@ -53,7 +53,7 @@ pub struct Finished {
 pub struct Captured {
     pub ending: Ending,
     pub stdout: Vec<u8>,
-    /// Its head and tail, 16 KiB at most.
+    /// The head and tail of stderr, 16 KiB at most.
     pub stderr: Vec<u8>,
 }
 
@@ -61,27 +61,13 @@ pub struct Captured {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Streamed {
     pub ending: Ending,
-    /// Its head and tail, 16 KiB at most.
+    /// The head and tail of stderr, 16 KiB at most.
     pub stderr: Vec<u8>,
 }
 
 impl Command {
     pub fn new(program: impl AsRef<OsStr>) -> Self {
-        Self {
-            program: program.as_ref().into(),
-            args: Vec::new(),
-            cwd: None,
-            env: Vec::new(),
-            inherits: true,
-            keep_secrets: false,
-            is_brief: false,
-            is_shepherded: false,
-            confinement: None,
-            stdin: None,
-            time_limit: DEFAULT_TIME_LIMIT,
-            output_limit_bytes: None,
-            cancel: Cancel::default(),
-        }
+        Self { program: program.as_ref().into(), time_limit: DEFAULT_TIME_LIMIT, ..Self::default() }
     }
 
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
@@ -104,16 +90,27 @@ impl Command {
         self
     }
 
+    pub fn envs(self, variables: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>) -> Self {
+        variables.into_iter().fold(self, |command, (name, value)| command.env(name, value))
+    }
+
+    /// Withholds those of Marina's own variables whose names `is_withheld` accepts.
+    pub fn without_inherited(self, is_withheld: impl Fn(&OsStr) -> bool) -> Self {
+        std::env::vars_os()
+            .map(|(name, _)| name)
+            .filter(|name| is_withheld(name))
+            .fold(self, Self::env_remove)
+    }
+
     pub fn env_remove(mut self, name: impl AsRef<OsStr>) -> Self {
         self.env.push((name.as_ref().into(), None));
         self
     }
 
-    /// Gives it these variables and none of Marina's own.
+    /// Gives the program these variables and none of Marina's own.
     pub fn environment(mut self, variables: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
-        self.inherits = false;
-        self.env.extend(variables.into_iter().map(|(name, value)| (name, Some(value))));
-        self
+        self.has_own_environment = true;
+        self.envs(variables)
     }
 
     /// Passes the user's credentials on, for a program that needs its own key.
@@ -122,17 +119,17 @@ impl Command {
         self
     }
 
-    /// For a trusted program that ends by itself, usually at once, and leaves no child behind. It starts without a
+    /// Marks a trusted program that ends by itself, usually at once, and leaves no child behind. It starts without a
     /// fork of Marina, and the watchdog learns of it only if it is still running after a moment.
     pub fn brief(mut self) -> Self {
         self.is_brief = true;
         self
     }
 
-    /// On Linux, also ends its descendants that have left its group. Give the program's whole path: one that
+    /// On Linux, also ends the program's descendants that have left its group. Give the program's whole path: one that
     /// cannot start shows only in its exit code.
-    pub fn shepherded(mut self) -> Self {
-        self.is_shepherded = true;
+    pub fn ending_descendants(mut self) -> Self {
+        self.ends_descendants = true;
         self
     }
 
@@ -141,7 +138,7 @@ impl Command {
         self
     }
 
-    /// Without this, stdin is the null device.
+    /// The program's input. By default, stdin is the null device.
     pub fn stdin(mut self, bytes: impl Into<Vec<u8>>) -> Self {
         self.stdin = Some(bytes.into());
         self
@@ -164,7 +161,7 @@ impl Command {
         self
     }
 
-    /// For a command that another program is to start elsewhere: a command for that program, with the same limits,
+    /// Splits a command that another program is to start elsewhere: a command for that program, with the same limits,
     /// then the words of this one and the variables that it sets.
     pub fn delegate(self, program: impl AsRef<OsStr>) -> (Self, Vec<OsString>, Vec<Variable>) {
         let Self { time_limit, output_limit_bytes, cancel, .. } = self;
@@ -187,14 +184,16 @@ impl Command {
     /// Runs for output that will be parsed, so stdout past the limit is an error and never a cut.
     pub fn capture(&self) -> Result<Captured, Error> {
         let limit_bytes = self.output_limit_bytes.unwrap_or(DEFAULT_CAPTURE_STDOUT_BYTES);
-        let mut stdout = Vec::new();
+        let (mut input, mut stdout) = (self.stdin.as_deref(), Vec::new());
         let mut sink = |chunk: &[u8]| {
             if stdout.len() + chunk.len() > limit_bytes {
                 return Err(ErrorKind::QuotaExceeded.into());
             }
             stdout.write_all(chunk)
         };
-        match self.execute_apart(self.stdin.as_deref().as_mut().map(|bytes| bytes as _), &mut sink) {
+        match keeping_stderr(|stderr| {
+            self.execute(input.as_mut().map(|bytes| bytes as _), &mut sink, Some(stderr))
+        }) {
             Ok(Streamed { ending, stderr }) => Ok(Captured { ending, stdout, stderr }),
             Err(Error::Io { program, source }) if source.kind() == ErrorKind::QuotaExceeded => {
                 Err(Error::TooMuchOutput { program, limit_bytes })
@@ -207,7 +206,9 @@ impl Command {
     ///
     /// Both should be files or memory: while either blocks, no time limit or cancel is noticed.
     pub fn stream(&self, mut input: impl BufRead, mut output: impl Write) -> Result<Streamed, Error> {
-        self.execute_apart(Some(&mut input), &mut |chunk| output.write_all(chunk))
+        keeping_stderr(|stderr| {
+            self.execute(Some(&mut input), &mut |chunk| output.write_all(chunk), Some(stderr))
+        })
     }
 
     /// Runs a program that another thread talks to, through the other ends of `stdin` and `stdout`.
@@ -218,10 +219,6 @@ impl Command {
             command.stdin(stdin).stdout(stdout).stderr(errors);
             self.supervise(command, pipes)
         })
-    }
-
-    fn execute_apart(&self, input: Option<&mut dyn BufRead>, stdout: Sink<'_>) -> Result<Streamed, Error> {
-        keeping_stderr(|sink| self.execute(input, stdout, Some(sink)))
     }
 
     fn execute(
@@ -269,12 +266,12 @@ impl Command {
     }
 
     fn configure(&self) -> process::Command {
-        let mut command = if self.is_shepherded {
-            shepherd::command(&self.program)
+        let mut command = if self.ends_descendants {
+            subreaper::command(&self.program)
         } else {
             process::Command::new(&self.program)
         };
-        if !self.inherits {
+        if self.has_own_environment {
             command.env_clear();
         }
         command.args(&self.args).envs(environment::NO_PROMPTS);

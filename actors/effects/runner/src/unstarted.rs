@@ -7,7 +7,7 @@ use std::time::Duration;
 use marina_engine::project::check::Exit;
 use marina_process::{Captured, Command, Ending, Error};
 
-/// For the commands that only ask a toolchain about itself.
+/// The time for the commands that only ask a toolchain about itself.
 pub(crate) const PROBE_TIME_LIMIT: Duration = Duration::from_secs(60);
 
 /// Why a check's own process was not started.
@@ -18,6 +18,10 @@ pub(crate) enum Unstarted {
         ending: Ending,
         output: String,
     },
+}
+
+impl Unstarted {
+    pub(crate) const NO_TESTS: Self = Self::Because(Exit::NoTests(0));
 }
 
 /// The standard output of a question that must be answered, asked on the host.

@@ -37,7 +37,7 @@ pub struct FlywheelSettings {
 pub(crate) struct Flywheel {
     settings: FlywheelSettings,
     time_limit: Duration,
-    /// By session, with when each was asked for.
+    /// The capabilities by session, with when each was asked for.
     capabilities: Mutex<HashMap<String, (String, Instant)>>,
 }
 
@@ -46,7 +46,7 @@ impl Flywheel {
         Self { settings, time_limit, capabilities: Mutex::default() }
     }
 
-    /// With the session's capability, and the ids that name the sandbox.
+    /// Calls a method with the session's capability, and the ids that name the sandbox.
     fn call(&self, method: &str, address: &Address, more: Value) -> Result<Value, Refusal> {
         self.unary(method, &self.capability(address)?, &addressed(address, more))
     }
@@ -84,19 +84,11 @@ impl Flywheel {
         content_type: &str,
         body: Vec<u8>,
     ) -> Result<reqwest::Response, Refusal> {
-        #[allow(
-            deprecated,
-            reason = "ring has no post-quantum key exchange, but aws-lc takes minutes to build"
-        )]
-        drop(rustls::crypto::ring::default_provider().install_default());
-        let mut client = reqwest::Client::builder()
-            .retry(reqwest::retry::never())
-            .redirect(reqwest::redirect::Policy::none());
-        if self.settings.url.starts_with("http:") {
-            // A proxy would read the token.
-            client = client.tls_certs_only([]).no_proxy();
-        }
         let url = format!("{}/flywheel.v1.APIService/{method}", self.settings.url);
+        let url = reqwest::Url::parse(&url).map_err(broken)?;
+        let client = marina_http::for_api(&url);
+        // A proxy would read a token that is sent without TLS.
+        let client = if url.scheme() == "http" { client.no_proxy() } else { client };
         let request = client.build().map_err(broken)?.post(url).bearer_auth(token).body(body);
         let request = request.header("content-type", content_type).header("connect-protocol-version", "1");
         let response = request
@@ -107,10 +99,8 @@ impl Flywheel {
             return Ok(response);
         }
         let status = response.status();
-        Err(failed(
-            method,
-            &read_json(response).await.map_or(format!("HTTP {status}"), |error| described(&error)),
-        ))
+        let why = read_json(response).await.map_or(format!("HTTP {status}"), |error| described(&error));
+        Err(failed(method, &why))
     }
 
     /// Dropping this closes the stream, which cancels the process.
@@ -125,19 +115,13 @@ impl Flywheel {
             unread.extend_from_slice(&chunk);
             while let Some((flags, message)) = take_frame(&mut unread)? {
                 if flags & END_OF_STREAM != 0 {
-                    return if message["error"].is_null() {
-                        Ok(())
-                    } else {
-                        Err(failed("Exec", &described(&message["error"])))
-                    };
+                    let error = &message["error"];
+                    return if error.is_null() { Ok(()) } else { Err(failed("Exec", &described(error))) };
                 }
                 let event = message.get("process").unwrap_or(&message["body"]["value"]);
                 if event["kind"].as_str().is_some_and(|kind| kind.ends_with("STDOUT")) {
-                    output(
-                        &STANDARD
-                            .decode(event["data"].as_str().unwrap_or_default())
-                            .map_err(|why| failed("Exec", &why.to_string()))?,
-                    );
+                    let data = STANDARD.decode(event["data"].as_str().unwrap_or_default());
+                    output(&data.map_err(|why| failed("Exec", &why.to_string()))?);
                 } else if let Some(error) = event["error"].as_str().filter(|error| !error.is_empty()) {
                     return Err(failed("Exec", error));
                 }
@@ -169,10 +153,8 @@ impl Provider for Flywheel {
     }
 
     fn create(&self, address: &Address, _: &mut dyn FnMut(&str), cancel: &Cancel) -> Result<String, Refusal> {
-        let machine = field(
-            &self.call("CreateSandbox", address, json!({"image": self.settings.image, "keepAlive": true}))?,
-            "sandboxId",
-        )?;
+        let request = json!({"image": self.settings.image, "keepAlive": true});
+        let machine = field(&self.call("CreateSandbox", address, request)?, "sandboxId")?;
         let address = &Address { machine, ..address.clone() };
         Guest { provider: self, address, cancel }
             .text("/", r#"mkdir -p "$1""#, &[PROJECTS])
@@ -193,14 +175,14 @@ impl Provider for Flywheel {
 
     /// The session is this sandbox's alone, so whatever it lists is what a lost answer left.
     fn remove(&self, address: &Address) -> Result<(), Refusal> {
-        self.listed(address)?.iter().filter(|sandbox| state_of(sandbox).is_some()).try_for_each(|sandbox| {
+        for sandbox in self.listed(address)?.iter().filter(|sandbox| state_of(sandbox).is_some()) {
             self.call(
                 "StopSandbox",
                 &Address { machine: field(sandbox, "id")?, ..address.clone() },
                 json!({}),
-            )
-            .map(drop)
-        })
+            )?;
+        }
+        Ok(())
     }
 
     fn network(&self, _: &Address) -> Result<Option<String>, Refusal> {
@@ -214,10 +196,8 @@ impl Provider for Flywheel {
         output: &mut dyn FnMut(&[u8]),
         cancel: &Cancel,
     ) -> Result<Ending, Refusal> {
-        let (token, request) = (
-            self.capability(address)?,
-            addressed(address, json!({"command": "/bin/sh", "args": arguments, "cwd": "/"})),
-        );
+        let token = self.capability(address)?;
+        let request = addressed(address, json!({"command": "/bin/sh", "args": arguments, "cwd": "/"}));
         block_on(async {
             let cancelled = async {
                 while !cancel.is_cancelled() {
@@ -234,12 +214,10 @@ impl Provider for Flywheel {
 
     fn upload(&self, address: &Address, path: &str, bytes: &[u8], cancel: &Cancel) -> Result<(), Refusal> {
         let guest = Guest { provider: self, address, cancel };
-        let append = |piece| {
-            guest
-                .text("/", r#"printf %s "$2" | base64 -d >>"$1""#, &[path, &STANDARD.encode(piece)])
-                .map(drop)
-        };
-        bytes.chunks(UPLOAD_PIECE_BYTES).try_for_each(append)
+        for piece in bytes.chunks(UPLOAD_PIECE_BYTES) {
+            guest.text("/", r#"printf %s "$2" | base64 -d >>"$1""#, &[path, &STANDARD.encode(piece)])?;
+        }
+        Ok(())
     }
 
     fn publish(&self, address: &Address, port: u16) -> Result<(String, String), Refusal> {

@@ -16,7 +16,7 @@ use crate::{Provider, Settings, broken};
 
 const CPUS: f64 = 2.0;
 const MAX_PROCESSES: u32 = 1024;
-/// As the first process it reaps the orphans, and it must ask for TERM to get it.
+/// The container's first process, which reaps the orphans, and it must ask for TERM to get it.
 const IDLE: &str = "trap exit TERM; while :; do sleep 3600 & wait; done";
 /// Ending the engine's client does not end what it started, so each command leaves its process group's id.
 const NOTED: &str = r#"note=/tmp/.marina-$0; echo $$ >"$note"; sh "$@"; rm -f "$note""#;
@@ -60,14 +60,11 @@ impl Provider for Local {
     }
 
     fn reserve(&self, id: &str) -> Result<Address, Refusal> {
-        self.engine().map(|_| Address {
-            provider: self.kind(),
-            reservation: format!("marina-{id}"),
-            machine: String::new(),
-        })
+        self.engine()?;
+        Ok(Address { provider: self.kind(), reservation: format!("marina-{id}"), machine: String::new() })
     }
 
-    /// Its user is root, so that it can install packages, but a root with no capability.
+    /// The container's user is root, so that it can install packages, but a root with no capability.
     fn create(
         &self,
         address: &Address,
@@ -92,17 +89,12 @@ impl Provider for Local {
     }
 
     fn state(&self, address: &Address) -> Result<Option<State>, Refusal> {
-        let found = self.ask(&[
-            "ps",
-            "--all",
-            &format!("--filter=name={}", address.reservation),
-            "--format={{.Status}}",
-        ])?;
-        Ok((!found.is_empty()).then_some(if found.starts_with("Up") {
-            State::Running
-        } else {
-            State::Hibernated
-        }))
+        let filter = format!("--filter=name={}", address.reservation);
+        Ok(match self.ask(&["ps", "--all", &filter, "--format={{.Status}}"])? {
+            status if status.is_empty() => None,
+            status if status.starts_with("Up") => Some(State::Running),
+            _ => Some(State::Hibernated),
+        })
     }
 
     fn hibernate(&self, address: &Address) -> Result<(), Refusal> {
@@ -168,7 +160,7 @@ impl Provider for Local {
             self.exec(address, &["--interactive"], CONNECT)?.arg(port.to_string()).time_limit(Duration::MAX);
         let relay =
             Relay::open(connect).map_err(|why| broken(format!("Cannot listen on loopback: {why}.")))?;
-        let (url, key) = (format!("http://{}", relay.address()), uuid::Uuid::new_v4().to_string());
+        let (url, key) = (format!("http://{}", relay.address), uuid::Uuid::new_v4().to_string());
         self.relays.lock().insert(key.clone(), relay);
         Ok((url, key))
     }

@@ -32,7 +32,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 use self::forward::{Body, Refused, forward, splice};
 use self::tls::Tls;
 
-/// Further ones wait.
+/// Further connections wait.
 const CONNECTIONS: usize = 256;
 const CONNECT_TIME: Duration = Duration::from_secs(30);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
@@ -42,9 +42,9 @@ const HOST_CHARS: usize = 260;
 pub(crate) struct Proxy {
     network: Network,
     headers: Vec<(Pattern, HeaderName, HeaderValue)>,
-    /// In each form in which they are sent.
+    /// The secrets, in each form in which they are sent.
     secrets: Vec<Vec<u8>>,
-    /// Only a job that has a credential needs it.
+    /// Only a job that has a credential needs its TLS intercepted.
     tls: Option<Tls>,
     blocked: Mutex<Vec<String>>,
 }
@@ -94,7 +94,7 @@ impl Proxy {
 
     /// The certificates that the job must accept, in PEM.
     pub(crate) fn trust(&self) -> Option<&str> {
-        self.tls.as_ref().map(Tls::trust)
+        self.tls.as_ref().map(|tls| tls.trust.as_str())
     }
 
     pub(crate) fn serve(self, listener: std::net::TcpListener) -> io::Result<Serving> {
@@ -162,7 +162,7 @@ impl Serving {
 }
 
 impl Target {
-    /// Without the brackets of an IPv6 address.
+    /// The host, without the brackets of an IPv6 address.
     fn name(&self) -> &str {
         self.host.trim_matches(['[', ']'])
     }
@@ -171,10 +171,10 @@ impl Target {
 impl Client {
     async fn answer(self, request: Request<Incoming>) -> Result<Response<Body>, Refused> {
         let (uri, is_tunnel) = (request.uri(), request.method() == Method::CONNECT);
-        let port = if is_tunnel {
-            uri.port_u16()
-        } else {
-            (uri.scheme_str() == Some("http")).then(|| uri.port_u16().unwrap_or(80))
+        let port = match uri.scheme_str() {
+            _ if is_tunnel => uri.port_u16(),
+            Some("http") => uri.port_u16().or(Some(80)),
+            _ => None,
         };
         let target = uri.host().zip(port).map(|(host, port)| Target { host: host.to_owned(), port });
         let target =
@@ -222,11 +222,6 @@ async fn converse<Answer: Future<Output = Result<Response<Body>, Refused>>>(
         async { Ok::<_, Infallible>(answer.await.unwrap_or_else(Refused::into_response)) }
     });
     // The job learns of a broken connection by itself.
-    drop(
-        http1::Builder::new()
-            .half_close(true)
-            .serve_connection(TokioIo::new(stream), service)
-            .with_upgrades()
-            .await,
-    );
+    let connection = http1::Builder::new().half_close(true).serve_connection(TokioIo::new(stream), service);
+    drop(connection.with_upgrades().await);
 }

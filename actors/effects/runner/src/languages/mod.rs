@@ -15,13 +15,14 @@ mod python;
 mod ruby;
 mod rust;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use marina_engine::project::check::{Argv, NotReady};
 
 pub(crate) use self::facts::Facts;
 use self::planning::Planning;
-pub(crate) use self::planning::cast::Cast;
+pub(crate) use self::planning::participants::Participants;
 pub(crate) use self::planning::projects::installs_javascript;
 use self::planning::relevant::Relation;
 pub(crate) use self::planning::{describe, plan};
@@ -29,12 +30,15 @@ pub(crate) use self::programs::{caches, confinement, locate, not_found, owner, r
 pub(crate) use self::python::PYTEST_SETTINGS;
 use crate::Runner;
 use crate::launch::Launch;
-use crate::output::Witness;
+use crate::output::Listener;
 use crate::project::files;
 use crate::project::invocation::Invocation;
 use crate::unstarted::Unstarted;
 
-/// In the order that settles a tie.
+/// PCRE and CMake compile a pattern to at most 64 KiB, and PCRE takes two bytes for each character.
+const MAX_FILTER_BYTES: usize = 16 << 10;
+
+/// The languages, in the order that settles a tie.
 const LANGUAGES: [&dyn Language; 10] = [
     &python::Python,
     &rust::Rust,
@@ -52,7 +56,7 @@ pub(crate) fn facts() -> impl Iterator<Item = &'static Facts> {
     LANGUAGES.into_iter().map(|language| language.facts())
 }
 
-/// Those of the language that a file is written in.
+/// The facts of the language that a file is written in.
 pub(crate) fn facts_of(path: &str) -> Option<&'static Facts> {
     facts().find(|facts| facts.owns(path))
 }
@@ -86,16 +90,19 @@ pub(crate) trait Language {
 
     /// With no tests to run, a test command still shows that the source compiles.
     fn add_untested(&self, planning: &mut Planning<'_>) -> Result<(), NotReady> {
-        let argv = self.test(planning, &[])?;
+        let argv = self.plan_test(planning, &[])?;
         planning.add_build(argv)
     }
 
-    fn package_manager(&self, _root: &Path) -> Option<String> {
-        None
+    fn package_manager(&self, root: &Path) -> Option<String> {
+        let found = self.facts().managers.iter().find(|(file, _)| root.join(file).exists());
+        found.map(|(_, manager)| (*manager).to_owned())
     }
 
     /// The whole chain, as far as files alone can tell.
-    fn expected(&self, root: &Path) -> Result<Vec<Argv>, NotReady>;
+    fn expected(&self, root: &Path) -> Result<Vec<Argv>, NotReady> {
+        Ok(vec![self.test(root, &[])?])
+    }
 
     /// Adds to a plan what comes before the tests. Returns whether there are tests.
     fn before_tests(&self, _: &mut Planning<'_>) -> Result<bool, NotReady> {
@@ -111,7 +118,13 @@ pub(crate) trait Language {
         None
     }
 
-    fn test(&self, planning: &mut Planning<'_>, arguments: &[String]) -> Result<Argv, NotReady>;
+    /// The command that runs the tests which `arguments` select, or all of them, as far as files alone can tell.
+    fn test(&self, root: &Path, arguments: &[String]) -> Result<Argv, NotReady>;
+
+    /// The command of [`Self::test`] for a plan, which may probe the environment and take notes.
+    fn plan_test(&self, planning: &mut Planning<'_>, arguments: &[String]) -> Result<Argv, NotReady> {
+        self.test(planning.root(), arguments)
+    }
 
     fn tool(&self, _root: &Path, _: Tool) -> Result<Argv, NotReady> {
         Err(NotReady(format!("A {} project has only its tests. Run `code test`.", self.facts().name)))
@@ -136,7 +149,9 @@ pub(crate) trait Language {
     fn launch(&self, launch: &mut Launch<'_>, part: Part) -> Result<(), Unstarted>;
 
     /// Called just before a test command starts.
-    fn listen(&self, runner: &Runner, invocation: &Invocation, part: Part) -> Witness;
+    fn listen(&self, _: &Runner, _: &Invocation, _: Part) -> Listener {
+        Listener::default()
+    }
 }
 
 /// How a language takes part in a command.
@@ -186,7 +201,7 @@ impl Claim {
         Some(Self { marker, strength })
     }
 
-    /// For a language that has no project without one of its manifests.
+    /// The claim of a language that has no project without one of its manifests.
     fn by_manifest(root: &Path, facts: &Facts, has_tests: impl FnOnce() -> bool) -> Option<Self> {
         let marker = files::first_present(root, facts.manifests)?.to_owned();
         Some(Self {
@@ -220,5 +235,13 @@ fn map_selectors(
 /// A pattern for any one of these texts, in the syntax that every runner's regular expressions share.
 fn any_of<'a>(texts: impl IntoIterator<Item = &'a str>) -> String {
     let escaped = |text| pattern!(r"[\\^$.|?*+()\[\]{}/]").replace_all(text, r"\$0");
-    format!("({})", texts.into_iter().map(escaped).collect::<Vec<_>>().join("|"))
+    let mut seen = HashSet::new();
+    let distinct = texts.into_iter().filter(|text| seen.insert(*text));
+    format!("({})", distinct.map(escaped).collect::<Vec<_>>().join("|"))
+}
+
+/// A pattern that selects the tests with these names. `None` if a runner might refuse it as too long, and so run
+/// nothing. The caller then runs more tests than were wanted.
+fn filter_for<'a>(names: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    Some(any_of(names)).filter(|pattern| pattern.len() <= MAX_FILTER_BYTES)
 }

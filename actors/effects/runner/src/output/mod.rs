@@ -5,28 +5,28 @@
 
 mod absence;
 mod account;
+mod ids;
 mod junit;
+mod listener;
 mod reader;
 mod reports;
-mod roll;
 mod summary;
 mod tap;
 mod tap_names;
-mod witness;
 
 use std::borrow::Cow;
 
-use marina_engine::project::check::{Exit, TestCounts};
+use marina_engine::project::check::{CaseOutcome, Exit, TestCounts};
 use marina_process::Ending;
 
 pub(crate) use self::absence::{Absence, Sign, withheld};
 pub(crate) use self::account::Extent;
+pub(crate) use self::ids::{BUILD, TestIds};
+pub(crate) use self::listener::{Listener, Source};
 pub(crate) use self::reader::{Reader, Reading};
 pub(crate) use self::reports::Reports;
-pub(crate) use self::roll::{BUILD, Roll};
 pub(crate) use self::tap::{Point, Tap};
 pub(crate) use self::tap_names::TapNames;
-pub(crate) use self::witness::{Source, Witness};
 
 /// What a command prints in place of running, when a build that Marina put before it fails.
 pub(crate) const BUILD_FAILED: &str = "[marina: the build failed, so no test ran]";
@@ -40,9 +40,9 @@ pub(crate) trait Format {
 
 /// One runner's way of printing their names.
 pub(crate) trait Names {
-    fn read(&mut self, line: &str, roll: &mut Roll);
+    fn read(&mut self, line: &str, ids: &mut TestIds);
 
-    fn finish(&mut self, _: &mut Roll) {}
+    fn finish(&mut self, _: &mut TestIds) {}
 }
 
 pub(crate) enum Reported {
@@ -62,6 +62,8 @@ pub(crate) struct Lines {
 pub(crate) struct Tally {
     /// What the lines so far of a summary said.
     pub(crate) pending: TestCounts,
+    /// A run has begun and has not printed its summary.
+    pub(crate) is_open: bool,
     total: Option<TestCounts>,
 }
 
@@ -77,7 +79,7 @@ impl Format for Lines {
     }
 
     fn finish(&mut self) -> Reported {
-        self.tally.total.into()
+        if self.tally.is_open { Reported::Unfinished } else { self.tally.total.into() }
     }
 }
 
@@ -86,7 +88,7 @@ impl Tally {
         Runs::Many.record(&mut self.total, counts);
     }
 
-    /// For a runner that says how many ran, and not how many passed.
+    /// Adds the counts of a runner that says how many ran, and not how many passed.
     pub(crate) fn add_of(&mut self, ran: u64, others: TestCounts) {
         self.add(passed(ran.saturating_sub(size(others))) + others);
     }
@@ -109,11 +111,12 @@ pub(crate) fn without_colour(text: &str) -> Cow<'_, str> {
 }
 
 /// How many summaries a command is expected to print.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) enum Runs {
     /// The last is the runner's own, and any before it came from a test.
     One,
     /// A script may start a runner several times.
+    #[default]
     Many,
 }
 
@@ -154,6 +157,15 @@ pub(crate) fn tally(text: &str) -> TestCounts {
 /// Digits that a pattern matched. Too many of them are still a great many.
 pub(crate) fn number(digits: &str) -> u64 {
     digits.parse().unwrap_or(u64::MAX)
+}
+
+/// The counts of one test with this outcome.
+pub(crate) fn one(outcome: CaseOutcome) -> TestCounts {
+    match outcome {
+        CaseOutcome::Passed => passed(1),
+        CaseOutcome::Skipped => skipped(1),
+        CaseOutcome::Failed | CaseOutcome::Unloadable => failed(1),
+    }
 }
 
 pub(crate) fn passed(passed: u64) -> TestCounts {

@@ -11,7 +11,7 @@ use marina_engine::project::check::{CaseOutcome, NotReady};
 use walkdir::WalkDir;
 
 use super::account::{Account, Extent};
-use super::roll::Roll;
+use super::ids::TestIds;
 use super::tap::Tap;
 use super::tap_names::TapNames;
 use super::{Format, Names, Reported, Runs, junit};
@@ -66,7 +66,7 @@ impl Reports {
     }
 
     /// `None` if this run wrote no report. What is wrong with any goes to `faults`.
-    pub(super) fn read(&self, blank: &Roll, succeeded: bool, faults: &mut Vec<String>) -> Option<Account> {
+    pub(super) fn read(&self, blank: &TestIds, succeeded: bool, faults: &mut Vec<String>) -> Option<Account> {
         let mut fresh = find(&self.root, &self.kind);
         fresh.retain(|path, stamp| self.stale.get(path) != Some(stamp));
         if let (Kind::Declared(glob, _), true) = (&self.kind, fresh.is_empty()) {
@@ -98,7 +98,7 @@ impl Reports {
                 faults.push(fault);
                 // A build tool's report breaks off when a test takes its process down.
                 if matches!(self.kind, Kind::Known { .. }) {
-                    account.roll.merge(&name, CaseOutcome::Unloadable);
+                    account.ids.merge(&name, CaseOutcome::Unloadable);
                 }
             }
         }
@@ -107,7 +107,7 @@ impl Reports {
 }
 
 /// A report that Marina asked for. It is empty if the runner did not reach its end.
-pub(super) fn read_shared(path: &Path, blank: &Roll) -> Option<Account> {
+pub(super) fn read_shared(path: &Path, blank: &TestIds) -> Option<Account> {
     let text = text_of(path.parent()?, path.file_name()?.to_str()?).ok()?;
     let mut account = Account::new(blank.clone(), Extent::Exact);
     junit::read(&text, "", false, &mut account).ok().map(|()| account)
@@ -119,11 +119,11 @@ fn text_of(root: &Path, name: &str) -> Result<String, NotReady> {
 }
 
 fn tap(text: &str, account: &mut Account) -> Result<(), String> {
-    let root = account.roll.root().to_owned();
+    let root = account.ids.root().to_owned();
     let (mut counts, mut names) = (Tap::new(&root, Runs::Many), TapNames::new(&root));
     for line in text.lines().map(str::trim_end) {
         counts.read(line);
-        names.read(line, &mut account.roll);
+        names.read(line, &mut account.ids);
     }
     let last = text.lines().count().max(1);
     match counts.finish() {
@@ -151,24 +151,7 @@ fn find(root: &Path, kind: &Kind) -> BTreeMap<PathBuf, Stamp> {
         }
     };
     let entries: Box<dyn Iterator<Item = _>> = match kind {
-        // A declared report may lie in a hidden folder, or beside the check's own.
-        Kind::Declared(glob, _) => {
-            let fixed =
-                glob.split('/').take_while(|part| !part.contains(['*', '?', '[', '{'])).collect::<Vec<_>>();
-            let start = root.join(fixed.join("/"));
-            let depth = if glob.contains("**") || start.is_dir() && !glob.contains('*') {
-                usize::MAX
-            } else {
-                glob.split('/').count()
-            };
-            let entries = WalkDir::new(if start.exists() { start } else { root.to_owned() }).max_depth(depth);
-            Box::new(
-                entries
-                    .into_iter()
-                    .filter_entry(|it| it.file_name() != "node_modules" && it.file_name() != ".git")
-                    .flatten(),
-            )
-        }
+        Kind::Declared(glob, _) => Box::new(walk_for(root, glob)),
         _ => Box::new(files::walk(root, usize::MAX)),
     };
     let stamped = |entry: walkdir::DirEntry| {
@@ -177,4 +160,17 @@ fn find(root: &Path, kind: &Kind) -> BTreeMap<PathBuf, Stamp> {
         Some((entry.into_path(), (file.ino(), file.ctime(), file.ctime_nsec())))
     };
     entries.take(MAX_WALK_ENTRIES).filter_map(stamped).collect()
+}
+
+/// Everything that `glob` may match. A declared report may lie in a hidden folder, or beside the check's own.
+fn walk_for(root: &Path, glob: &str) -> impl Iterator<Item = walkdir::DirEntry> {
+    let fixed: Vec<_> = glob.split('/').take_while(|part| !part.contains(['*', '?', '[', '{'])).collect();
+    let start = root.join(fixed.join("/"));
+    let is_deep = glob.contains("**") || start.is_dir() && !glob.contains('*');
+    let depth = if is_deep { usize::MAX } else { glob.split('/').count() };
+    let entries = WalkDir::new(if start.exists() { start } else { root.to_owned() }).max_depth(depth);
+    entries
+        .into_iter()
+        .filter_entry(|it| it.file_name() != "node_modules" && it.file_name() != ".git")
+        .flatten()
 }

@@ -8,14 +8,14 @@ use std::ops::Range;
 use marina_engine::base::text::without_bom;
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
-/// Past this, recursion over the tokens could overflow the stack.
+/// Past this depth, recursion over the tokens could overflow the stack.
 const MAX_NESTING: usize = 200;
 const TEST_ATTRIBUTES: [&str; 7] =
     ["test", "rstest", "test_case", "quickcheck", "proptest", "bench", "wasm_bindgen_test"];
 
 #[derive(Default)]
 pub(super) struct Outline<'a> {
-    /// Without a byte-order mark. Every range is into this.
+    /// The file's text, without a byte-order mark. Every range is into this.
     pub(super) text: &'a str,
     pub(super) tests: Vec<Test>,
     /// Where the items of the file and of each inline module, `impl` and trait lie.
@@ -34,7 +34,7 @@ pub(super) struct Outline<'a> {
 pub(super) struct Test {
     pub(super) scope: String,
     pub(super) range: Range<usize>,
-    /// Without layout and comments.
+    /// The test's tokens, without layout and comments.
     pub(super) tokens: String,
     pub(super) defines_macros: bool,
 }
@@ -49,7 +49,7 @@ pub(super) struct Docs {
 #[derive(Default)]
 pub(super) struct Module {
     pub(super) is_file: bool,
-    /// Its `cfg` and `path` attributes.
+    /// The module's `cfg` and `path` attributes.
     pub(super) conditions: Vec<String>,
 }
 
@@ -106,13 +106,7 @@ impl<'a> Outline<'a> {
             if keyword == "macro_rules" {
                 self.test_macros.insert(name);
             }
-            let tokens = all
-                .iter()
-                .cloned()
-                .collect::<TokenStream>()
-                .to_string()
-                .replace("\r\n", "\n")
-                .replace("\\r", "");
+            let tokens = printed(all).replace("\r\n", "\n").replace("\\r", "");
             let defines_macros =
                 keyword == "macro_rules" || attributes.iter().any(|it| it.name() == "macro_use");
             return self.tests.push(Test { scope: scope.to_owned(), range, tokens, defines_macros });
@@ -176,7 +170,7 @@ fn requires_test(call: &[TokenTree]) -> bool {
 
 fn conditions(attributes: &[Attribute]) -> Vec<String> {
     let chosen = attributes.iter().filter(|attribute| ["cfg", "path"].contains(&attribute.name().as_str()));
-    chosen.map(|attribute| attribute.tokens.iter().cloned().collect::<TokenStream>().to_string()).collect()
+    chosen.map(|attribute| printed(&attribute.tokens)).collect()
 }
 
 fn take_attributes(rest: &mut &[TokenTree], inner: bool) -> Vec<Attribute> {
@@ -221,7 +215,7 @@ fn without_qualifiers(mut item: &[TokenTree]) -> &[TokenTree] {
 
 /// Whether a macro's tokens hold `#[test]`, and no `cfg` that suggests source around it.
 fn holds_test(tokens: &[TokenTree]) -> bool {
-    let text = tokens.iter().cloned().collect::<TokenStream>().to_string();
+    let text = printed(tokens);
     pattern!(r"# ?\[ ?test ?\]").is_match(&text) && !pattern!(r"cfg ?\( ?test ?\)").is_match(&text)
 }
 
@@ -258,6 +252,10 @@ fn is_shallow(tokens: &TokenStream) -> bool {
         }
     }
     false
+}
+
+fn printed(tokens: &[TokenTree]) -> String {
+    tokens.iter().cloned().collect::<TokenStream>().to_string()
 }
 
 fn group(token: &TokenTree, delimiter: Delimiter) -> Option<&Group> {

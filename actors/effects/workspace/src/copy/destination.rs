@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use crate::Error;
 use crate::files::ignore_rules::{IGNORE_FILE, IgnoreRules};
 use crate::files::root::{Files, Root};
-use crate::git::Mode;
+use crate::git::{Item, Mode};
 use crate::limits::{CHUNK_BYTES, MAX_TEXT_BYTES};
 use crate::paths::{parents, path_from};
 
@@ -70,6 +70,15 @@ impl Destination {
     pub(crate) fn claim(&mut self, path: &Path) -> Result<bool, Error> {
         let parent = path.parent().unwrap_or(path);
         Ok(!self.dirs.contains(path) && self.make_dir(parent)? && self.files.insert(path.into()))
+    }
+
+    /// Lays out an item of a tree whose bytes are not stored, or else claims its path. True if it is then to be written.
+    pub(super) fn prepare(&mut self, live: &Root, path: &Path, item: Item) -> Result<bool, Error> {
+        match item.mode {
+            _ if item.is_left_out() => self.link(path, &live.path().join(path)).map(|()| false),
+            Mode::Submodule => self.make_dir(path).map(|_| false),
+            _ => self.claim(path),
+        }
     }
 
     /// False if something is in the way.

@@ -13,9 +13,7 @@ use std::path::{Path, PathBuf};
 
 use marina_engine::project::source::Capture;
 
-pub(crate) use candidate::{lendable, of_candidate};
 pub(crate) use destination::Destination;
-pub(crate) use surroundings::of_snapshot;
 
 use crate::Error;
 
@@ -24,7 +22,7 @@ use crate::Error;
 pub struct Copy {
     project_dir: PathBuf,
     dependencies: Vec<String>,
-    /// Only a candidate has one.
+    /// What was laid out, which is kept only for a candidate.
     original: Option<successor::Original>,
 }
 

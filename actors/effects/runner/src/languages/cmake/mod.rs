@@ -8,10 +8,10 @@ use std::path::Path;
 use marina_engine::project::check::{Argv, NotReady};
 use sha2::{Digest, Sha256};
 
-use super::{Claim, Facts, Language, Part, Planning, any_of, argv, is_source};
+use super::{Claim, Facts, Language, Part, Planning, any_of, argv, filter_for, is_source};
 use crate::Runner;
 use crate::launch::{Builds, Launch, Stamps};
-use crate::output::{BUILD, Sign, Witness};
+use crate::output::{BUILD, Lines, Listener, Sign};
 use crate::project::files;
 use crate::project::invocation::Invocation;
 use crate::unstarted::Unstarted;
@@ -49,12 +49,12 @@ impl Language for Cmake {
         true
     }
 
-    fn expected(&self, _: &Path) -> Result<Vec<Argv>, NotReady> {
-        Ok(vec![Argv::of(TEST)])
+    fn plan_test(&self, planning: &mut Planning<'_>, arguments: &[String]) -> Result<Argv, NotReady> {
+        planning.note("CMake builds the project for CTest, outside its folder".to_owned());
+        self.test(planning.root(), arguments)
     }
 
-    fn test(&self, planning: &mut Planning<'_>, arguments: &[String]) -> Result<Argv, NotReady> {
-        planning.note("CMake builds the project for CTest, outside its folder".to_owned());
+    fn test(&self, _: &Path, arguments: &[String]) -> Result<Argv, NotReady> {
         let filter = ["-R".to_owned(), any_of(arguments.iter().map(|word| files::stem_of(word)))];
         Ok(argv(TEST, filter.into_iter().filter(|_| !arguments.is_empty())))
     }
@@ -85,18 +85,19 @@ impl Language for Cmake {
         let by_name = launch.narrowing.filter(|it| {
             it.placed(FACTS.extensions).paths().is_empty() && it.files.iter().all(|path| is_source(path))
         });
-        if let Some(narrowing) = by_name.filter(|it| !launch.has_flag("-R") && !it.unplaced.contains(BUILD)) {
-            launch.add_words([
-                "-R".to_owned(),
-                format!("^{}$", any_of(narrowing.unplaced.iter().map(String::as_str))),
-            ]);
+        if let Some(narrowing) = by_name
+            && !launch.has_flag("-R")
+            && !narrowing.unplaced.contains(BUILD)
+            && let Some(filter) = filter_for(narrowing.unplaced.iter().map(String::as_str))
+        {
+            launch.add_words(["-R".to_owned(), format!("^{filter}$")]);
         }
         Ok(())
     }
 
-    fn listen(&self, _: &Runner, _: &Invocation, _: Part) -> Witness {
-        Witness {
-            formats: vec![Box::<read::Ctest>::default()],
+    fn listen(&self, _: &Runner, _: &Invocation, _: Part) -> Listener {
+        Listener {
+            formats: vec![Lines::of(read::counts)],
             names: vec![Box::new(read::Results)],
             source: None,
         }

@@ -3,8 +3,6 @@
 use std::env;
 use std::path::PathBuf;
 
-use marina_engine::project::check::Exit;
-
 use crate::languages::{Part, programs};
 use crate::launch::{Launch, ask};
 use crate::project::invocation::Command;
@@ -23,9 +21,9 @@ const INJECTED: [(&str, &str); 6] = [
 ];
 /// Earlier versions refuse to start with a reporter in `NODE_OPTIONS`.
 const FIRST_VERSION_WITH_REPORTERS: u32 = 20;
-/// They replay a pass that they remember, and would remember that of a few tests as the whole suite's.
+/// Task runners that replay a remembered pass, and would remember that of a few tests as the whole suite's.
 const REMEMBERING: [&str; 3] = ["turbo", "nx", "lerna"];
-/// With any of these, Bun does not name the tests that pass.
+/// With any of these variables, Bun does not name the tests that pass.
 const QUIET_BUN: [&str; 3] = ["AGENT", "CLAUDECODE", "REPL_ID"];
 
 pub(super) fn prepare(launch: &mut Launch<'_>, part: Part) -> Result<(), Unstarted> {
@@ -101,10 +99,7 @@ fn steer_bun(launch: &mut Launch<'_>) -> Result<(), Unstarted> {
         })
     };
     let Some(mut words) = words.filter(is_bare) else { return Ok(()) };
-    let selection = launch.narrowing.and_then(|narrowing| narrowing.of_kind(EXTENSIONS));
-    if selection.as_ref().is_some_and(|selection| selection.paths().is_empty()) {
-        return Err(Unstarted::Because(Exit::NoTests(0)));
-    }
+    let selection = launch.selection(EXTENSIONS)?;
     if selection.is_some() || words.iter().any(|word| word == "--watch") {
         words.retain(|word| word != "--watch" && !(selection.is_some() && word == "--coverage"));
         words.extend(selection.iter().flat_map(|selection| selection.paths()).map(str::to_owned));

@@ -13,7 +13,7 @@ use walkdir::WalkDir;
 
 use crate::Runner;
 
-/// Past this, linking costs more than compiling what a run happens to import.
+/// Past this many files, linking costs more than compiling what a run happens to import.
 const MAX_BORROWED_FILES: usize = 3_000;
 /// Linked before the other packages, since most runs import them.
 const RUNNER_PACKAGES: [&str; 4] = ["_pytest", "pluggy", "iniconfig", "packaging"];
@@ -22,16 +22,12 @@ const SELDOM_IMPORTED: [&str; 9] =
 
 pub(super) struct Bytecode<'a> {
     root: &'a Path,
-    prefix: PathBuf,
+    pub(super) prefix: PathBuf,
 }
 
 impl<'a> Bytecode<'a> {
     pub(super) fn new(runner: &'a Runner) -> Self {
         Self { root: &runner.root, prefix: runner.cache_dir.join("python") }
-    }
-
-    pub(super) fn prefix(&self) -> &Path {
-        &self.prefix
     }
 
     pub(super) fn exists(&self) -> bool {

@@ -22,7 +22,7 @@ use super::{
 use crate::Runner;
 use crate::languages::planning::relevant::{MAX_TARGETS, Relation};
 use crate::launch::Launch;
-use crate::output::{Extent, Format, Runs, Source, Witness};
+use crate::output::{Extent, Format, Listener, Runs, Source};
 use crate::project::files;
 use crate::project::invocation::Invocation;
 use crate::unstarted::Unstarted;
@@ -156,11 +156,6 @@ impl Language for Python {
         files::up_to_repository(root).find_map(locked).map(|&(_, manager)| manager.to_owned())
     }
 
-    fn expected(&self, root: &Path) -> Result<Vec<Argv>, NotReady> {
-        let start = own_runner(root).map_or(PYTEST, |(start, _)| start);
-        files::read_toml(root, PYPROJECT).map(|_| vec![Argv::of(start)])
-    }
-
     fn before_tests(&self, planning: &mut Planning<'_>) -> Result<bool, NotReady> {
         let root = planning.root();
         let is_checkable = |path: &&String| {
@@ -201,12 +196,18 @@ impl Language for Python {
             .then_some(Relation::Files { is_test: unittest::is_test_file, uses })
     }
 
-    fn test(&self, planning: &mut Planning<'_>, arguments: &[String]) -> Result<Argv, NotReady> {
-        let root = planning.root();
+    fn test(&self, root: &Path, arguments: &[String]) -> Result<Argv, NotReady> {
         files::read_toml(root, PYPROJECT)?;
-        if let Some((start, base)) = own_runner(root) {
-            let label = |word: &str| vec![unittest::dotted(word.strip_prefix(base).unwrap_or(word))];
-            return Ok(argv(start, map_selectors(arguments, &["-v"], label)));
+        let Some((start, base)) = own_runner(root) else { return Ok(argv(PYTEST, arguments)) };
+        let label = |word: &str| vec![unittest::dotted(word.strip_prefix(base).unwrap_or(word))];
+        Ok(argv(start, map_selectors(arguments, &["-v"], label)))
+    }
+
+    fn plan_test(&self, planning: &mut Planning<'_>, arguments: &[String]) -> Result<Argv, NotReady> {
+        let root = planning.root();
+        let usual = self.test(root, arguments)?;
+        if own_runner(root).is_some() {
+            return Ok(usual);
         }
         let is_configured = !pytest_settings(root).is_empty();
         let beyond_unittest = || unittest::beyond_reach(root, arguments);
@@ -216,17 +217,15 @@ impl Language for Python {
             return unittest::command(root, arguments);
         }
         if planning.has_runner(launch::has_pytest)? {
-            return Ok(argv(PYTEST, arguments));
+            return Ok(usual);
         }
         let is_usable = |script: &&&str| root.join(script).is_file() && !imports_pytest(root, script);
         // A project's script takes no selectors.
         let (runner, argv) = match TEST_SCRIPTS.iter().find(is_usable).filter(|_| arguments.is_empty()) {
             Some(&script) => (script, Argv::of(&["python", script])),
             None if let Some(path) = beyond_unittest() => {
-                return Err(NotReady(format!(
-                    "{} unittest would pass over tests in {path}.",
-                    read::not_installed("pytest")
-                )));
+                let advice = read::not_installed("pytest");
+                return Err(NotReady(format!("{advice} unittest would pass over tests in {path}.")));
             }
             None if pytest_settings(root).contains("doctest") || django_script(root) => {
                 return Err(NotReady(read::not_installed("pytest")));
@@ -275,21 +274,29 @@ impl Language for Python {
     }
 
     fn locate(&self, runner: &Runner, program: &str) -> Option<PathBuf> {
-        let from_package = javascript::installed_program(runner, program).filter(|_| program == "pyright");
-        if from_package.is_some() || runner.is_contained() {
-            return from_package;
+        if program == "pyright"
+            && let Some(installed) = javascript::installed_program(runner, program)
+        {
+            return Some(installed);
+        }
+        if runner.is_contained() {
+            return None;
         }
         let own = environment::of(&runner.live_root).map(|environment| environment.join("bin").join(program));
-        let stand_in =
-            || programs::on_path(runner, "python").or_else(|| programs::on_path(runner, "python3"));
-        own.filter(|path| path.is_file()).or_else(|| (program == "python").then(stand_in)?)
+        match own {
+            Some(own) if own.is_file() => Some(own),
+            _ if program == "python" => {
+                programs::on_path(runner, "python").or_else(|| programs::on_path(runner, "python3"))
+            }
+            _ => None,
+        }
     }
 
     fn launch(&self, launch: &mut Launch<'_>, part: Part) -> Result<(), Unstarted> {
         launch::prepare(launch, part)
     }
 
-    fn listen(&self, _: &Runner, invocation: &Invocation, _: Part) -> Witness {
+    fn listen(&self, _: &Runner, invocation: &Invocation, _: Part) -> Listener {
         let reporter = Reporter::of(&invocation.words);
         let (runs, extent) = if reporter == Reporter::Any {
             (Runs::Many, Extent::Partial)
@@ -304,7 +311,7 @@ impl Language for Python {
             formats.push(Box::new(read::Pytest::new(runs)));
         }
         let source = Some(Source::Injected { name: "python-report", extent, numbers_duplicates: false });
-        Witness { formats, names: Vec::new(), source }
+        Listener { formats, names: Vec::new(), source }
     }
 }
 

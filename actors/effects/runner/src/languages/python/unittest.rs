@@ -19,17 +19,10 @@ pub(super) fn command(root: &Path, arguments: &[String]) -> Result<Argv, NotRead
         return Ok(argv(START, arguments));
     }
     let mut selectors = Vec::new();
-    let mut flags = map_selectors(arguments, &["-k", "-s", "-t", "-p"], |word| {
+    let flags = map_selectors(arguments, &["-k", "-s", "-t", "-p"], |word| {
         selectors.push(word.trim_start_matches("./").trim_end_matches('/').to_owned());
         Vec::new()
     });
-    for flag in &mut flags {
-        match flag.as_str() {
-            "-x" => "-f".clone_into(flag),
-            "-vv" => "-v".clone_into(flag),
-            _ => {}
-        }
-    }
     let selection = match selectors.as_slice() {
         [] if flags.iter().any(|flag| DISCOVERY_FLAGS.contains(&flag.as_str())) => {
             vec!["discover".to_owned()]
@@ -56,7 +49,12 @@ pub(super) fn command(root: &Path, arguments: &[String]) -> Result<Argv, NotRead
                 .to_owned(),
         ));
     }
-    Ok(argv(START, selection.into_iter().chain(flags)))
+    let flags = flags.iter().map(|flag| match flag.as_str() {
+        "-x" => "-f",
+        "-vv" => "-v",
+        other => other,
+    });
+    Ok(argv(START, selection.iter().map(String::as_str).chain(flags)))
 }
 
 pub(super) fn is_test_file(path: &str) -> bool {
@@ -152,7 +150,7 @@ fn is_discovered(root: &Path, start: &str, path: &str) -> bool {
         && folders.all(|folder| root.join(folder).join("__init__.py").is_file())
 }
 
-/// These two folders are on the import path when they are not packages. `test.x` would be looked for
+/// `test` and `src` are on the import path when they are not packages. `test.x` would be looked for
 /// in the standard library, and `src.x` would load the project a second time.
 fn module(root: &Path, selector: &str) -> String {
     let is_import_root = |folder: &&&str| !root.join(folder).join("__init__.py").is_file();
