@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use marina_engine::agents::agent::{self, Agent, Post};
 use marina_engine::base::ids::{Label, Name, SessionId};
@@ -9,6 +10,7 @@ use marina_engine::base::limits;
 use marina_engine::base::refusal::{CrewFault, Refusal};
 use marina_engine::session::{Command, Session, Team};
 use marina_engine::world::crew::{Action, Crew};
+use marina_engine::world::inbox::Inbox;
 use marina_engine::world::{self, List};
 
 use crate::context::{Caller, Scope, Shared};
@@ -243,4 +245,22 @@ pub(crate) async fn until_idle(shared: &Arc<Shared>, session: &Handle<Session>, 
     let members =
         |session: &Session| session.members().filter(|name| *name != except).cloned().collect::<Vec<_>>();
     shared.workforce.until_asleep(&session.read(members)).await;
+}
+
+/// Waits until the crew is idle or the caller has a message to read, and says whether the crew is idle.
+/// A member waits for nobody, or two could wait for each other.
+pub(crate) async fn wait(scope: &Scope) -> Result<bool, Refusal> {
+    let (shared, name) = (scope.shared(), &scope.caller.name);
+    let inbox = shared.actors.get::<Inbox>(&name.0).await?;
+    let is_hosted = scope.caller.is_hosted();
+    let time_left =
+        scope.session.read(|session| session.attempt_of(name)?.ms_to_reserve(shared.seams.clock.now()));
+    Ok(tokio::select! {
+        biased;
+        () = until_idle(shared, &scope.session, name) => true,
+        () = inbox.until(Inbox::has_undelivered), if is_hosted => false,
+        () = scope.session.until(|session| session.has_member(name) || session.has_unread()), if is_hosted => false,
+        () = scope.caller.dismissed(), if is_hosted => false,
+        () = async { shared.seams.clock.sleep(Duration::from_millis(time_left.unwrap_or(0))).await }, if time_left.is_some() => false,
+    })
 }

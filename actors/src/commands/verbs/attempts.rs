@@ -1,10 +1,10 @@
 //! Giving a task, steering and stopping it, and the coder's reports.
 
-use super::{records, teamwork};
+use super::records;
 use crate::agents::{attempts, workers};
 use crate::context::Scope;
 use crate::evidence::submission::{submit, submitted_attempt};
-use crate::world::{mail, memory};
+use crate::world::{crews, mail, memory};
 use marina_engine::base::refusal::{AttemptFault, Refusal};
 use marina_engine::session::{Blocker, Command, Event, Kind, NoteKind, Session};
 use marina_engine::verb::{AttemptReply, AttemptVerb, RecordReply, Reply};
@@ -49,7 +49,7 @@ async fn summary(scope: &Scope, summary: String, for_crew: bool) -> Result<Reply
 
 /// A review that is under way is worth its cost only if the lead reads it.
 async fn hear_the_crew_out(scope: &Scope) -> Result<(), Refusal> {
-    teamwork::wait(scope).await?;
+    crews::wait(scope).await?;
     mail::read_out(scope).await?;
     if scope.session.read(Session::has_unread) { Err(AttemptFault::UnreadSteering.into()) } else { Ok(()) }
 }

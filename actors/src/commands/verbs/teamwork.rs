@@ -1,13 +1,11 @@
 //! A session's crew, its driver and its write lock.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use marina_engine::agents::agent::ROLES;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::session::{Command, Event, Kind, Session};
 use marina_engine::verb::{Goal, Reply, TeamReply, TeamVerb};
-use marina_engine::world::inbox::Inbox;
 
 use crate::agents::attempts::assemble;
 use crate::context::{Caller, Scope};
@@ -38,7 +36,7 @@ pub(crate) async fn handle(caller: &Arc<Caller>, verb: TeamVerb) -> Result<Reply
             let is_passed = pass(scope, Command::HandOff { id, text: text.clone(), to }, &text).await?;
             Ok(TeamReply::HandedOff { writer: writer(), is_passed }.into())
         }
-        TeamVerb::Wait => Ok(TeamReply::Waited { is_crew_idle: wait(scope).await? }.into()),
+        TeamVerb::Wait => Ok(TeamReply::Waited { is_crew_idle: crews::wait(scope).await? }.into()),
         TeamVerb::Writer { name: None } | TeamVerb::Roles => {
             Ok(TeamReply::Writer { writer: writer() }.into())
         }
@@ -54,21 +52,4 @@ async fn pass(scope: &Scope, command: Command, notes: &str) -> Result<bool, Refu
         mail::notify(scope.shared(), &scope.caller.name, &holder, text.trim().to_owned()).await;
     }
     Ok(true)
-}
-
-/// Until the crew is idle, which it says, or there is a message to read. A member waits for nobody, or two could wait for each other.
-pub(crate) async fn wait(scope: &Scope) -> Result<bool, Refusal> {
-    let (shared, name) = (scope.shared(), &scope.caller.name);
-    let inbox = shared.actors.get::<Inbox>(&name.0).await?;
-    let is_hosted = scope.caller.is_hosted();
-    let time_left =
-        scope.session.read(|session| session.attempt_of(name)?.ms_to_reserve(shared.seams.clock.now()));
-    Ok(tokio::select! {
-        biased;
-        () = crews::until_idle(shared, &scope.session, name) => true,
-        () = inbox.until(Inbox::has_undelivered), if is_hosted => false,
-        () = scope.session.until(|session| session.has_member(name) || session.has_unread()), if is_hosted => false,
-        () = scope.caller.dismissed(), if is_hosted => false,
-        () = async { shared.seams.clock.sleep(Duration::from_millis(time_left.unwrap_or(0))).await }, if time_left.is_some() => false,
-    })
 }
