@@ -1,40 +1,20 @@
 //! One handler for each family of verbs.
 
-mod agents;
-mod approvals;
-mod attempts;
-mod automations;
-mod baseline;
-mod changes;
-mod checks;
-mod comments;
-mod crews;
-mod dashboards;
-mod desks;
-mod files;
-mod journal;
-mod memories;
-mod models;
-mod records;
-mod residents;
-mod reviews;
-mod sessions;
-mod setup;
-mod status;
-mod streams;
-mod talk;
-mod tasks;
-mod teamwork;
-mod tools;
-mod watching;
-mod workers;
+mod code;
+mod team;
+mod views;
+mod world;
 
 use std::sync::Arc;
 
 use marina_engine::base::refusal::Refusal;
 use marina_engine::verb::{Reply, Request};
 
-pub(crate) use self::sessions::{by_id as session_by_id, find as find_session};
+pub(crate) use self::code::sessions::{by_id as session_by_id, find as find_session};
+use self::code::{attempts, changes, checks, files, models, records, reviews, sessions, status, tools};
+use self::team::{approvals, setup, teamwork, workers};
+use self::views::{dashboards, desks, journal, streams};
+use self::world::{agents, automations, comments, crews, memories, residents, talk, tasks};
 use crate::context::Caller;
 use crate::sandboxes;
 

@@ -7,8 +7,8 @@ use marina_engine::base::refusal::{Refusal, SessionFault};
 use marina_engine::session::Session;
 use marina_engine::verb::Activity;
 
-use super::sessions;
 use crate::approvals;
+use crate::commands::verbs::code::sessions;
 use crate::context::Caller;
 use crate::runtime::registry::Handle;
 

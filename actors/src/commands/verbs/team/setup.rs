@@ -10,7 +10,7 @@ use marina_engine::world::dialect::Profile;
 use marina_engine::world::pool::{Kind, Memory};
 use marina_engine::world::resident::Command;
 
-use super::memories;
+use crate::commands::verbs::world::memories;
 use crate::context::Caller;
 
 /// A skill was written to be followed, so it ranks above a passing note.

@@ -11,7 +11,7 @@ use marina_engine::world;
 use marina_engine::world::board::{Action, Event, Posting, Status};
 use marina_engine::world::resident;
 
-use super::reviews;
+use crate::commands::verbs::code::reviews;
 use crate::context::{Caller, Scope, authority};
 use crate::world::mail;
 

@@ -10,8 +10,9 @@ use marina_engine::verb::{Desk, DeskReply, DeskVerb, SessionRow, TaskReply, Task
 use marina_engine::world::board::Posting;
 use marina_engine::world::canvas::{Canvases, Command, Event, Publication};
 
+use super::streams;
 use super::watching::{activity, find, own_sessions};
-use super::{streams, tasks};
+use crate::commands::verbs::world::tasks;
 use crate::context::Caller;
 use crate::runtime::registry::Handle;
 

@@ -19,8 +19,10 @@ use marina_engine::world::inbox::Inbox;
 use marina_engine::world::resident::Resident;
 use serde_json::json;
 
-use super::{agents, watching, workers};
+use super::watching;
 use crate::agents::attempts;
+use crate::commands::verbs::team::workers;
+use crate::commands::verbs::world::agents;
 use crate::context::Caller;
 use crate::runtime::registry::Handle;
 
