@@ -6,14 +6,14 @@ use std::time::{Duration, Instant};
 
 use marina_actors::real::{self, HeadlessOptions, NativeSettings, Settings};
 use marina_actors::{Client, Config, Marina, Preferences, dry};
-use marina_engine::verb::wording::{Document, Tone};
+use marina_engine::verb::wording::Tone;
 use marina_engine::world::approval::ExecMode;
 use marina_process::Scratch;
 
 use crate::config::folder_lock::FolderLock;
 use crate::config::place::Place;
 use crate::config::{moves, settings};
-use crate::gateway::{Door, Local};
+use crate::gateway::{DashboardAddress, Local};
 use crate::link::Link;
 use crate::link::private_socket::{self, PrivateSocket};
 use crate::process::error::Error;
@@ -39,9 +39,9 @@ pub(crate) struct Launch {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Keeping {
     Journal,
-    /// It starts empty, and its journal is deleted at exit.
+    /// The world starts empty, and its journal is deleted at exit.
     Fresh,
-    /// It starts from the folder's journal, and none of it really happens.
+    /// The world starts from the folder's journal, and none of it really happens.
     DryRun,
 }
 
@@ -49,7 +49,7 @@ pub(crate) enum Keeping {
 pub(crate) struct World {
     pub(crate) marina: Marina,
     socket: Option<PrivateSocket>,
-    door: Door,
+    dashboard: DashboardAddress,
     local: Option<Arc<Local>>,
     whereabouts: String,
     _throwaway: Option<Scratch>,
@@ -62,14 +62,16 @@ impl Launch {
         self.run_in(self.open().await?, body).await
     }
 
-    /// The same, as a link that knows where its world is. It is for a conversation, so triggers are armed.
+    /// Like [`Self::run`], as a link that knows where its world is. It is for a conversation, so triggers are armed.
     pub(crate) async fn link(&self, body: impl AsyncFnOnce(Link) -> Result<u8, Error>) -> Result<u8, Error> {
         let world = self.open().await?;
         world.marina.resume_mentions().await;
         world.marina.arm_automations(self.preferences.model.clone()).await;
-        let (whereabouts, door) = (world.whereabouts.clone(), world.door.clone());
-        self.run_in(world, async |client| body(Link::in_process(client, door).located(whereabouts)).await)
-            .await
+        let (whereabouts, dashboard) = (world.whereabouts.clone(), world.dashboard.clone());
+        self.run_in(world, async |client| {
+            body(Link::in_process(client, dashboard).located(whereabouts)).await
+        })
+        .await
     }
 
     /// Like [`Self::run`], but if another process holds the folder, `body` is linked to that one.
@@ -94,9 +96,8 @@ impl Launch {
             match self.open().await {
                 Err(Error::AlreadyOpen { .. }) if began.elapsed() < HOLDER_PATIENCE => {}
                 world => {
-                    return self
-                        .run_in(world?, async |client| body(Link::in_process(client, Door::Shut)).await)
-                        .await;
+                    let body = async |client| body(Link::in_process(client, DashboardAddress::None)).await;
+                    return self.run_in(world?, body).await;
                 }
             }
         }
@@ -154,15 +155,14 @@ impl World {
         preferences: &Preferences,
     ) -> Result<Self, Error> {
         let is_fresh = keeping != Keeping::Journal;
-        let lock = (keeping != Keeping::DryRun && !config.is_shared)
-            .then(|| FolderLock::take(&place))
-            .transpose()?;
+        let needs_lock = keeping != Keeping::DryRun && !config.is_shared;
+        let lock = if needs_lock { Some(FolderLock::take(&place)?) } else { None };
         let mut first_root = place.root.clone();
         if keeping == Keeping::DryRun {
             place = moves::where_kept(place);
         } else if !is_fresh && !config.is_shared {
             let arrival = moves::arrive(&place)?;
-            Screen::stderr().show(&Document::of(Tone::Quiet, arrival.news.join("\n")));
+            Screen::stderr().say(Tone::Quiet, arrival.news.join("\n"));
             first_root = arrival.first_path;
         }
         let (journal, config) =
@@ -202,13 +202,12 @@ impl World {
             let marina = Marina::start(quietly(|| real::seams(settings))?, config).await?;
             (marina.clone(), Some(Local::new(marina, preferences.clone())))
         };
-        let door = local.as_ref().map_or(Door::Shut, Local::door);
+        let dashboard = local.as_ref().map_or(DashboardAddress::None, Local::dashboard);
         // Some file systems hold no sockets. There `-c` is told who has the folder, like a second terminal.
-        let socket = is_findable
-            .then(|| PrivateSocket::listen(place.state_dir(), marina.clone(), door.clone()).ok())
-            .flatten();
+        let listen = || PrivateSocket::listen(place.state_dir(), marina.clone(), dashboard.clone()).ok();
+        let socket = if is_findable { listen() } else { None };
         whereabouts.extend(socket.iter().map(|socket| format!("\nSocket: {}", socket.path().display())));
-        Ok(Self { marina, socket, door, local, whereabouts, _throwaway: throwaway, _lock: lock })
+        Ok(Self { marina, socket, dashboard, local, whereabouts, _throwaway: throwaway, _lock: lock })
     }
 
     /// Stops what is running. Background verifications may finish until `impatience` resolves.
@@ -227,7 +226,7 @@ impl World {
     /// Closes for a terminal, saying what takes time.
     async fn leave(self, waits_for_guests: bool) -> Result<(), Error> {
         let mut signals = Signals::listen()?;
-        let say = |text| Screen::stderr().show(&Document::of(Tone::Quiet, text));
+        let say = |text| Screen::stderr().say(Tone::Quiet, text);
         let mut awaited = self.socket.as_ref().filter(|_| waits_for_guests);
         let (has_jobs, has_checks) = loop {
             if let Some(socket) = awaited {

@@ -15,11 +15,11 @@ mod wire;
 use std::io;
 use std::process::ExitCode;
 
-use marina_engine::verb::wording::{Document, Tone};
+use marina_engine::verb::wording::Tone;
 
 use self::arguments::{Arguments, Mode};
 use self::commands::talk::Talk;
-use self::commands::{attest, bridge, demo, gc, init, journal, kit, manual, one_shot, remote_worker, serve};
+use self::commands::{attest, bridge, demo, gc, init, journal, kit, manual, one_shot, remote_checker, serve};
 use self::process::error::Error;
 use self::screen::Screen;
 
@@ -41,7 +41,7 @@ fn main() -> ExitCode {
         .and_then(|()| run(&arguments))
         .and_then(|code| screen::require_results_written().map(|()| code));
     let code = result.unwrap_or_else(|error| {
-        Screen::stderr().show(&Document::of(Tone::Bad, format!("marina: {error}")));
+        Screen::stderr().say(Tone::Bad, format!("marina: {error}"));
         if arguments.wants_json() {
             let result = if arguments.is_one_shot() {
                 one_shot::failure_json(&error)
@@ -83,7 +83,7 @@ fn run(arguments: &Arguments) -> Result<u8, Error> {
             Mode::Demo => demo::run(launch).await,
             Mode::Mcp { is_for_worker } => bridge::mcp::run(launch, is_for_worker).await,
             Mode::Acp => bridge::acp::run(launch).await,
-            Mode::Worker(options) => remote_worker::run(options).await,
+            Mode::RemoteChecker(options) => remote_checker::run(options).await,
             Mode::Serve(options) => serve::run(options, launch).await,
             Mode::OneShot(task) => launch.run(async |client| one_shot::run(&client, &task).await).await,
             Mode::Folder(talk @ Talk::Commands { .. }, opening) => {

@@ -21,7 +21,6 @@ use crate::context::audience::Audience;
 use crate::context::processes::Processes;
 use crate::context::triggers::Triggers;
 use crate::recovery;
-use crate::runtime::codec::Codec;
 use crate::runtime::config::Config;
 use crate::runtime::host::HostServices;
 use crate::runtime::jobs;
@@ -40,12 +39,7 @@ pub struct Marina(pub(crate) Arc<Shared>);
 impl Marina {
     /// Closes whatever a crash left open. Call it inside an actix system.
     pub async fn start(seams: Seams, config: Config) -> Result<Self, Refusal> {
-        let services = Arc::new(HostServices {
-            store: seams.store.clone(),
-            clock: seams.clock.clone(),
-            codec: Codec::new(seams.effects.secrets()),
-            arbiter: actix::Arbiter::current(),
-        });
+        let services = HostServices::new(seams.store.clone(), seams.clock.clone(), seams.effects.secrets());
         let shared = Arc::new(Shared {
             actors: Registry::new(services.clone()),
             audience: Audience::default(),
@@ -61,12 +55,14 @@ impl Marina {
             closing: CancellationToken::new(),
             aborting: CancellationToken::new(),
             reentry: dispatch::REENTRY,
-            seams,
+            store: seams.store,
+            effects: seams.effects,
+            clock: seams.clock,
+            ids: seams.ids,
             services,
             config,
         });
-        let folders: Vec<_> =
-            shared.config.roots.iter().map(|root| shared.seams.effects.folder(root)).collect();
+        let folders: Vec<_> = shared.config.roots.iter().map(|root| shared.effects.folder(root)).collect();
         let open = move || {
             folders.iter().for_each(|folder| folder.trees().migrate());
             folders.iter().flat_map(|folder| folder.files().secrets()).collect()
@@ -107,7 +103,7 @@ impl Marina {
     pub async fn wake_agents(&self) {
         let agents = self.0.world().await.map(|world| world.read(|world| world.agents().clone()));
         for name in agents.unwrap_or_default().keys() {
-            let inbox = self.0.actors.get::<Inbox>(&name.0).await;
+            let inbox = self.0.inbox(name).await;
             if inbox.is_ok_and(|inbox| inbox.read(Inbox::has_undelivered)) {
                 coder::wake(&self.0, name);
             }
@@ -133,7 +129,7 @@ impl Marina {
 
     /// Set once the journal refuses every write, which lasts until the world is opened again.
     pub fn outage(&self) -> Option<Outage> {
-        self.0.seams.store.outage()
+        self.0.store.outage()
     }
 
     /// The jobs from tags that shutdown would end.
@@ -150,22 +146,22 @@ impl Marina {
     /// Stops attempts and commands, lets background verifications finish unless `impatience` resolves
     /// first, records how everything ended, and closes the journal.
     pub async fn shutdown(self, impatience: impl Future<Output = ()>) -> Result<(), Refusal> {
-        let Shared { closing, aborting, tasks, seams, .. } = &*self.0;
+        let Shared { closing, aborting, tasks, clock, .. } = &*self.0;
         closing.cancel();
         tasks.close();
         tokio::select! {
             biased;
             () = tasks.wait() => {}
             () = impatience => {}
-            () = seams.clock.sleep(DRAIN_TIME) => {}
+            () = clock.sleep(DRAIN_TIME) => {}
         }
         aborting.cancel();
         tokio::select! {
             biased;
             () = tasks.wait() => {}
-            () = seams.clock.sleep(STOP_TIME) => tracing::warn!("work was still running at shutdown"),
+            () = clock.sleep(STOP_TIME) => tracing::warn!("work was still running at shutdown"),
         }
-        let store = self.0.seams.store.clone();
+        let store = self.0.store.clone();
         self.0.services.blocking(move || store.close()).await?
     }
 }

@@ -19,18 +19,18 @@ use marina_engine::world::approval::{self, Approvals};
 use marina_engine::world::{self, World, crew};
 
 use crate::background::mentions;
-use crate::context::{Caller, Permit, Scope, Shared};
+use crate::context::{Permit, Scope, Shared};
 use crate::evidence::{checking, ownership};
 use crate::runtime::jobs;
-use crate::runtime::registry::{Handle, unless_unreadable};
+use crate::runtime::registry::unless_unreadable;
 use crate::sandboxes;
 use crate::world::crews;
 
-/// How long a start waits for a worker's receipt, so that the first command sees one that is ready.
+/// How long a start waits for a remote checker's receipt, so that the first command sees one that is ready.
 const COLLECT_TIME: Duration = Duration::from_secs(1);
 
 pub(crate) async fn recover(shared: &Arc<Shared>) -> Result<(), Refusal> {
-    let store = shared.seams.store.clone();
+    let store = shared.store.clone();
     for stream in shared.services.blocking(move || store.unsettled_streams()).await?? {
         tracing::info!(stream, "recovering");
         match recover_stream(shared, &stream).await {
@@ -53,25 +53,21 @@ async fn recover_stream(shared: &Arc<Shared>, stream: &str) -> Result<(), Refusa
         (Verification::KIND, key) => match actors.get::<Verification>(key).await? {
             // Its session decides.
             request if request.read(Verification::is_delegated) => Ok(()),
-            request => request.execute(marina, verification::Command::Recover).await.map(drop),
+            request => request.record(marina, verification::Command::Recover).await,
         },
         (Automations::KIND, _) => crate::background::automations::recover(shared).await,
         (Sandboxes::KIND, _) => sandboxes::recover(shared).await,
         (Threads::KIND, _) => mentions::recover(shared).await,
         (Job::KIND, id) => recover_job(shared, id).await,
-        (World::KIND, _) => shared.world().await?.execute(marina, world::Command::Recover).await.map(drop),
+        (World::KIND, _) => shared.world().await?.record(marina, world::Command::Recover).await,
         (Workspace::KIND, key) => {
-            actors.get::<Workspace>(key).await?.execute(marina, workspace::Command::Release).await.map(drop)
+            actors.get::<Workspace>(key).await?.record(marina, workspace::Command::Release).await
         }
-        (Agent::KIND, key) => {
-            actors.get::<Agent>(key).await?.execute(marina, agent::Command::Recover).await.map(drop)
-        }
+        (Agent::KIND, key) => actors.get::<Agent>(key).await?.record(marina, agent::Command::Recover).await,
         (Worker::KIND, key) => {
-            actors.get::<Worker>(key).await?.execute(marina, worker::Command::Recover).await.map(drop)
+            actors.get::<Worker>(key).await?.record(marina, worker::Command::Recover).await
         }
-        (Approvals::KIND, _) => {
-            shared.approvals().await?.execute(marina, approval::Command::Recover).await.map(drop)
-        }
+        (Approvals::KIND, _) => shared.approvals().await?.record(marina, approval::Command::Recover).await,
         _ => Err(Refusal::Journal(format!("stream {stream} is of no known kind"))),
     }
 }
@@ -80,7 +76,7 @@ async fn recover_stream(shared: &Arc<Shared>, stream: &str) -> Result<(), Refusa
 async fn recover_session(shared: &Arc<Shared>, key: &str) -> Result<(), Refusal> {
     let (session, marina) = (shared.actors.get::<Session>(key).await?, Name::system());
     let (header, team) = session.read(|session| (shared.config.placed(session), session.team().cloned()));
-    let folder = shared.seams.effects.folder(&header.root);
+    let folder = shared.effects.folder(&header.root);
     if let Err(why) = shared.services.blocking(move || folder.sites().sweep()).await? {
         tracing::warn!(%why, "a leftover copy stays");
     }
@@ -95,7 +91,7 @@ async fn recover_session(shared: &Arc<Shared>, key: &str) -> Result<(), Refusal>
             let outcome = EffectOutcome::Produced(Draft { id, body: Body::Verification(Box::new(report)) });
             session.execute(&marina, session::Command::Conclude(intent_id, outcome)).await?;
         } else if request.read(Verification::is_delegated) {
-            match creators_scope(shared, &session).await {
+            match Scope::of_creator(shared, session.clone()).await {
                 Ok(scope) => resumed.push((intent_id, scope, id, order)),
                 Err(_) => drop(request.execute(&marina, verification::Command::Recover).await?),
             }
@@ -106,7 +102,7 @@ async fn recover_session(shared: &Arc<Shared>, key: &str) -> Result<(), Refusal>
     session.execute(&marina, session::Command::Recover { spared }).await?;
     // Now, since all that changes from here on is someone else's. If it fails, an undo tries again.
     if let Some(attempt) = interrupted
-        && let Ok(scope) = creators_scope(shared, &session).await
+        && let Ok(scope) = Scope::of_creator(shared, session.clone()).await
     {
         drop(ownership::settle(&scope, &attempt).await);
     }
@@ -114,21 +110,15 @@ async fn recover_session(shared: &Arc<Shared>, key: &str) -> Result<(), Refusal>
         scope.detach(checking::resume(Permit::resumed(scope.clone(), intent), id, order));
         tokio::select! {
             () = session.until(|session| !session.pending().contains_key(&intent)) => {}
-            () = shared.seams.clock.sleep(COLLECT_TIME) => {}
+            () = shared.clock.sleep(COLLECT_TIME) => {}
         }
     }
     Ok(())
 }
 
-async fn creators_scope(shared: &Arc<Shared>, session: &Handle<Session>) -> Result<Scope, Refusal> {
-    let creator =
-        Caller::new(shared.clone(), session.read(|session| session.header().creator.clone()), None).await?;
-    Scope::open(Arc::new(creator), session.clone()).await
-}
-
 /// An open job may have outlived the last process that held the journal.
 async fn recover_job(shared: &Arc<Shared>, id: &str) -> Result<(), Refusal> {
-    let (effects, asked) = (shared.seams.effects.clone(), id.to_owned());
+    let (effects, asked) = (shared.effects.clone(), id.to_owned());
     if shared.services.blocking(move || effects.is_job_running(&asked)).await? {
         return Ok(());
     }

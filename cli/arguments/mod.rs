@@ -14,7 +14,7 @@ use marina_engine::world::dialect::Profile;
 
 pub(crate) use self::flags::{command, parse};
 pub(crate) use self::mode::Mode;
-use crate::commands::{attest, init, journal, kit, manual, remote_worker, serve, shot};
+use crate::commands::{attest, init, journal, kit, manual, remote_checker, serve, shot};
 
 /// A coding agent whose "verified" is a recorded fact about exact bytes.
 ///
@@ -141,7 +141,7 @@ enum Program {
     /// Run the shared world, or a folder's, for other terminals and programs
     Serve(serve::Options),
     /// Run the checks that other machines send through Temporal
-    Worker(remote_worker::Options),
+    Worker(remote_checker::Options),
     /// Enter a running world as a resident
     Connect {
         /// A new name, or one of yours [default: your only one there]

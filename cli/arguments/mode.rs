@@ -5,6 +5,7 @@ use std::path::Path;
 
 use marina_actors::Preferences;
 use marina_engine::agents::native::Runtime;
+use marina_engine::base::text::is_name_char;
 use marina_engine::session::{self, Contract};
 use marina_engine::verb::Surface;
 use serde_json::json;
@@ -13,7 +14,7 @@ use super::task::read_task;
 use super::{Arguments, Program};
 use crate::commands::one_shot::Task;
 use crate::commands::talk::Talk;
-use crate::commands::{attest, init, journal, kit, manual, remote_worker, serve};
+use crate::commands::{attest, init, journal, kit, manual, remote_checker, serve};
 use crate::config::harness::{self, Harness};
 use crate::config::place::Place;
 use crate::config::settings;
@@ -29,7 +30,7 @@ pub(crate) enum Mode {
     Remote(Destination, Talk, Vec<Asked>),
     OneShot(Task),
     Serve(serve::Options),
-    Worker(remote_worker::Options),
+    RemoteChecker(remote_checker::Options),
     Mcp {
         is_for_worker: bool,
     },
@@ -54,7 +55,7 @@ impl Arguments {
     /// Comes before all else, since whatever ignored the flag would really act.
     pub(crate) fn require_sound_dry_run(&self) -> Result<(), Error> {
         if self.dry_run && self.names_session() {
-            return Err(Error::Usage("--dry-run goes with a folder's conversation, -c or -p.".to_owned()));
+            return Err(Error::usage("--dry-run goes with a folder's conversation, -c or -p."));
         }
         Ok(())
     }
@@ -82,11 +83,8 @@ impl Arguments {
 
     /// With the model, if one was named.
     pub(crate) fn init(&self) -> Option<(&init::Options, Option<&str>)> {
-        if let Some(Program::Init(options)) = &self.program {
-            Some((options, self.model.as_deref()))
-        } else {
-            None
-        }
+        let Some(Program::Init(options)) = &self.program else { return None };
+        Some((options, self.model.as_deref()))
     }
 
     pub(crate) fn interpret(&self, stdin: io::Stdin) -> Result<(Mode, Launch), Error> {
@@ -109,17 +107,15 @@ impl Arguments {
         let mode = match &self.program {
             Some(Program::Demo) => Mode::Demo,
             Some(Program::Serve(options)) => Mode::Serve(options.clone()),
-            Some(Program::Worker(options)) => Mode::Worker(options.clone()),
+            Some(Program::Worker(options)) => Mode::RemoteChecker(options.clone()),
             Some(Program::Mcp { worker, .. }) => Mode::Mcp { is_for_worker: *worker },
             Some(Program::Acp) => Mode::Acp,
             Some(Program::Shot(options)) => Mode::Folder(options.talk(), Vec::new()),
             Some(Program::Route { name, message, json, .. }) => {
                 let asked = match (name, message) {
-                    (Some(name), _)
-                        if !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) =>
-                    {
-                        return Err(Error::Usage(
-                            "Name one participant, and put a message in quotes after it.".to_owned(),
+                    (Some(name), _) if !name.chars().all(is_name_char) => {
+                        return Err(Error::usage(
+                            "Name one participant, and put a message in quotes after it.",
                         ));
                     }
                     (Some(name), Some(message)) => call("tell", json!({"resident": name, "text": message})),
@@ -132,14 +128,12 @@ impl Arguments {
                 let talk = Talk::commands(commands, *json).unwrap_or(Talk::World(self.conversation()));
                 self.remote(url.as_ref(), name.as_ref(), Purpose::Connect, talk)?
             }
-            Some(Program::Attach { url, name, session }) => self.remote(
-                url.as_ref(),
-                name.as_ref(),
-                Purpose::Attach { session: session.clone() },
-                Talk::Code(self.conversation()),
-            )?,
+            Some(Program::Attach { url, name, session }) => {
+                let purpose = Purpose::Attach { session: session.clone() };
+                self.remote(url.as_ref(), name.as_ref(), purpose, Talk::Code(self.conversation()))?
+            }
             _ if self.json && !self.is_one_shot() && self.commands.is_empty() => {
-                return Err(Error::Usage("--json goes with -p or -c.".to_owned()));
+                return Err(Error::usage("--json goes with -p or -c."));
             }
             _ if self.names_session() => self.explicit_attachment()?,
             _ if self.is_one_shot() => Mode::OneShot(Task {
@@ -154,17 +148,15 @@ impl Arguments {
                 timeout: settings::task_timeout()?,
             }),
             _ => {
-                let shelf = Some(Place::of(place)?.shelf()).filter(|_| !self.dry_run);
+                let store = Some(Place::of(place)?.store()).filter(|_| !self.dry_run);
                 let talk = Talk::commands(&self.commands, self.json)
-                    .unwrap_or(Talk::Code(repl::Options { shelf, ..self.conversation() }));
+                    .unwrap_or(Talk::Code(repl::Options { store, ..self.conversation() }));
                 Mode::Folder(talk, native.map(Asked::Call).into_iter().chain(self.driver_command()).collect())
             }
         };
         let is_conversation = matches!(&mode, Mode::Folder(talk, _) | Mode::Remote(_, talk, _) if !matches!(talk, Talk::Commands { .. }));
         if self.tui && !(is_conversation && is_typed) {
-            return Err(Error::Usage(
-                "--tui is for a conversation whose input and output are a terminal.".to_owned(),
-            ));
+            return Err(Error::usage("--tui is for a conversation whose input and output are a terminal."));
         }
         let launch = Launch {
             guest,
@@ -190,9 +182,7 @@ impl Arguments {
             None => Some(settings::verification()?),
         };
         if verification == Some(session::Mode::Delivery) && !self.checks.is_empty() {
-            return Err(Error::Usage(
-                "A delivery's checks are in its manifest, so it takes no --check.".to_owned(),
-            ));
+            return Err(Error::usage("A delivery's checks are in its manifest, so it takes no --check."));
         }
         Ok(Contract {
             verification,
@@ -210,14 +200,14 @@ impl Arguments {
     fn harness(&self, folder: &Path) -> Result<Harness, Error> {
         let is_local = self.program.is_none() && !self.names_session();
         if !is_local && (self.agent.is_some() || self.harness.is_some() || self.allow_edits) {
-            return Err(Error::Usage(
-                "--agent, --harness and --allow-edits go with a folder on this machine.".to_owned(),
+            return Err(Error::usage(
+                "--agent, --harness and --allow-edits go with a folder on this machine.",
             ));
         }
         let saved = match &self.harness {
-            Some(given) => Some(Place::of(folder)?.shelf().find(given)?),
+            Some(given) => Some(Place::of(folder)?.store().find(given)?),
             None if is_local && self.agent.is_none() && self.commands.is_empty() => {
-                Place::of(folder)?.shelf().default_harness()?
+                Place::of(folder)?.store().default_harness()?
             }
             None => None,
         };
@@ -239,7 +229,7 @@ impl Arguments {
 
     fn conversation(&self) -> repl::Options {
         let is_throwaway = self.fresh || self.dry_run || settings::fresh().unwrap_or_default();
-        repl::Options { shelf: None, is_fullscreen: self.tui, is_verbose: self.verbose, is_throwaway }
+        repl::Options { store: None, is_fullscreen: self.tui, is_verbose: self.verbose, is_throwaway }
     }
 
     fn has_folder_options(&self) -> bool {
@@ -253,7 +243,7 @@ impl Arguments {
     /// `--url --name --session`, which guesses nothing.
     fn explicit_attachment(&self) -> Result<Mode, Error> {
         if self.has_folder_options() {
-            return Err(Error::Usage("A session on a server takes no folder, -p or --fresh.".to_owned()));
+            return Err(Error::usage("A session on a server takes no folder, -p or --fresh."));
         }
         let url = self.url.clone().or_else(settings::url);
         let pieces = [("--url (or MARINA_URL)", &url), ("--name", &self.name), ("--session", &self.session)];
@@ -265,12 +255,8 @@ impl Arguments {
                 "Missing {missing}. `marina attach` finds what you leave out."
             )));
         }
-        self.remote(
-            url.as_ref(),
-            self.name.as_ref(),
-            Purpose::Attach { session: self.session.clone() },
-            self.talk(),
-        )
+        let purpose = Purpose::Attach { session: self.session.clone() };
+        self.remote(url.as_ref(), self.name.as_ref(), purpose, self.talk())
     }
 
     fn remote(
@@ -281,9 +267,7 @@ impl Arguments {
         talk: Talk,
     ) -> Result<Mode, Error> {
         if self.allow_exec.is_some() {
-            return Err(Error::Usage(
-                "--allow-exec is for the server to give: pass it to `marina serve`.".to_owned(),
-            ));
+            return Err(Error::usage("--allow-exec is for the server to give: pass it to `marina serve`."));
         }
         let destination =
             Destination { url: url.cloned().or_else(settings::url), name: name.cloned(), purpose };

@@ -18,7 +18,7 @@ impl Arguments {
             (Some(None), [task]) if !names_folder(task) => (text(task), None),
             (Some(None), [task, folder]) => (text(task), Some(folder)),
             (task, [] | [_]) => (task.clone().flatten(), self.words.first().map(PathBuf::as_path)),
-            _ => return Err(Error::Usage("Give one folder, and put a task in quotes after -p.".to_owned())),
+            _ => return Err(Error::usage("Give one folder, and put a task in quotes after -p.")),
         })
     }
 }
@@ -36,7 +36,7 @@ pub(super) fn read_task(given: Option<String>, stdin: io::Stdin) -> Result<Strin
         None => piped_task(stdin).map_err(Error::io("read the task from stdin"))?,
     };
     match without_bom(&text).trim() {
-        "" => Err(Error::Usage("-p needs a task, as its argument or on stdin.".to_owned())),
+        "" => Err(Error::usage("-p needs a task, as its argument or on stdin.")),
         task => Ok(task.to_owned()),
     }
 }

@@ -4,12 +4,12 @@ use std::io;
 use std::path::Path;
 
 use marina_actors::Client;
-use marina_engine::verb::wording::{Document, Tone};
+use marina_engine::verb::wording::Tone;
 use marina_process::Command;
 
 use crate::EXIT_FAILED;
 use crate::commands::lines;
-use crate::gateway::Door;
+use crate::gateway::DashboardAddress;
 use crate::launch::{Keeping, Launch};
 use crate::link::Link;
 use crate::process::error::Error;
@@ -34,7 +34,8 @@ pub(crate) async fn run(launch: Launch) -> Result<u8, Error> {
     let folder = folder.keep();
     let mut signals = Signals::listen()?;
     let narrate = async |client: Client| {
-        let mut narrator = Narrator { link: Link::in_process(client, Door::Shut), screen: Screen::stdout() };
+        let mut narrator =
+            Narrator { link: Link::in_process(client, DashboardAddress::None), screen: Screen::stdout() };
         tokio::select! {
             fixed = narrator.tell(&folder) => Ok(if fixed? { 0 } else { EXIT_FAILED }),
             () = signals.next() => Err(Error::Interrupted),
@@ -108,11 +109,11 @@ impl Narrator {
     }
 
     fn say(&mut self, text: &str) {
-        self.screen.show(&Document::of(Tone::Heading, format!("\n{text}")));
+        self.screen.say(Tone::Heading, format!("\n{text}"));
     }
 
     async fn type_in(&mut self, line: &str) -> Result<bool, Error> {
-        self.screen.show(&Document::of(Tone::Quiet, format!("› {}", line.lines().next().unwrap_or(line))));
+        self.screen.say(Tone::Quiet, format!("› {}", line.lines().next().unwrap_or(line)));
         let answer = lines::complete(&mut self.link, &mut self.screen, Asked::Line(line.to_owned())).await?;
         self.screen.display(&answer.display());
         Ok(answer.is_ok)

@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, Read, Write};
 
-use marina_engine::agents::transcript::{Message, Prompt};
+use marina_engine::agents::transcript::Prompt;
 use marina_engine::base::text::without_bom;
 use marina_engine::verb::wording::{Document, Tone};
 use marina_model::{Models, PROVIDERS, Provider};
@@ -53,7 +53,7 @@ fn gather(options: &Options, model: Option<&str>) -> Result<Changes, Error> {
     let provider = match named {
         Some(name) => Provider::named(name).map_err(|why| Error::Usage(format!("{why}.")))?,
         None if is_typed => pick_provider()?,
-        None => return Err(Error::Usage("Without a terminal, `marina init` needs --provider.".to_owned())),
+        None => return Err(Error::usage("Without a terminal, `marina init` needs --provider.")),
     };
 
     let mut url = options.base_url.clone();
@@ -98,7 +98,7 @@ fn pick_provider() -> Result<&'static Provider, Error> {
         "openai" => format!("  {number}  OpenAI, or a compatible server such as llama.cpp"),
         _ => format!("  {number}  {}", provider.title),
     });
-    Screen::stderr().show(&Document::of(Tone::Plain, rows.collect::<Vec<_>>().join("\n")));
+    Screen::stderr().say(Tone::Plain, rows.collect::<Vec<_>>().join("\n"));
     loop {
         let answer = ask("Provider", Some("1"))?.unwrap_or_else(|| "1".to_owned());
         let by_number = answer.parse::<usize>().ok().and_then(|number| listed.get(number.checked_sub(1)?));
@@ -106,7 +106,7 @@ fn pick_provider() -> Result<&'static Provider, Error> {
             return Ok(provider);
         }
         let hint = format!("Type a number from 1 to {}, or a name.", listed.len());
-        Screen::stderr().show(&Document::of(Tone::Warning, hint));
+        Screen::stderr().say(Tone::Warning, hint);
     }
 }
 
@@ -129,18 +129,15 @@ fn read_key(provider: &Provider, is_typed: bool) -> Result<Option<String>, Error
         true => {
             let kept =
                 config::lookup(provider.key_variable).map(|key| format!("; Enter keeps {}", key.place));
-            rpassword::prompt_password(format!(
-                "{} key (not shown{}): ",
-                provider.title,
-                kept.unwrap_or_default()
-            ))
+            let (title, kept) = (provider.title, kept.unwrap_or_default());
+            rpassword::prompt_password(format!("{title} key (not shown{kept}): "))
         }
         false => io::read_to_string(io::stdin().take(MAX_KEY_BYTES as u64 + 1)),
     };
     let text = text.map_err(Error::io("read the key"))?;
     let key = without_bom(&text).trim();
     if text.len() > MAX_KEY_BYTES || !key.bytes().all(|byte| byte.is_ascii_graphic()) {
-        return Err(Error::Usage("That is not a key: give the key alone, on one line.".to_owned()));
+        return Err(Error::usage("That is not a key: give the key alone, on one line."));
     }
     Ok((!key.is_empty()).then(|| key.to_owned()))
 }
@@ -161,14 +158,8 @@ fn check(changes: &Changes) -> Result<String, Box<dyn std::error::Error>> {
         }
         other => other.to_string(),
     })?;
-    Screen::stderr().show(&Document::of(Tone::Quiet, format!("Asking {model} for one word…")));
-    let prompt = Prompt {
-        model,
-        system: String::new(),
-        messages: vec![Message::User("Reply with the word OK.".to_owned())],
-        tools: Vec::new(),
-        image: None,
-    };
+    Screen::stderr().say(Tone::Quiet, format!("Asking {model} for one word…"));
+    let prompt = Prompt::question(&model, "", "Reply with the word OK.".to_owned());
     actix::System::new().block_on(models.complete(&prompt, &mut |_| {}))?;
     Ok(prompt.model)
 }

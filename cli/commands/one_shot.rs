@@ -9,8 +9,7 @@ use marina_engine::evidence::delivery::Checklist;
 use marina_engine::project::source::FileChange;
 use marina_engine::session::{Attempt, Conclusion, Contract, Driver, Ending, Evidence, EvidenceState, Mode};
 use marina_engine::verb::wording::{
-    AssumptionJson, ChecklistJson, Document, FileJson, ForcedJson, ProofJson, SpendJson, Tone, diff_text,
-    way_forward,
+    AssumptionJson, ChecklistJson, FileJson, ForcedJson, ProofJson, SpendJson, Tone, diff_text, way_forward,
 };
 use marina_engine::verb::{AttemptReply, Finished, Notice, RawCall, Reply};
 use serde_json::{Value, json};
@@ -29,7 +28,7 @@ pub(crate) struct Task {
     pub(crate) json: bool,
     pub(crate) is_throwaway: bool,
     pub(crate) allow_unverified: bool,
-    /// All of it but its budget.
+    /// The task's contract, without its budget.
     pub(crate) contract: Contract,
     /// Shell lines, in place of the folder's checks.
     pub(crate) checks: Vec<String>,
@@ -39,7 +38,8 @@ pub(crate) struct Task {
     pub(crate) timeout: Duration,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub(crate) enum Status {
     Verified,
     Answered,
@@ -117,14 +117,14 @@ pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
     // A throwaway journal is gone before any next command could run.
     let next = finished.next().filter(|_| !task.is_throwaway).map(|next| match client.occupant() {
         Some(worker) => format!("{next}, after `code agents use {}`", worker.name),
-        None => next.to_owned(),
+        None => next,
     });
     let mut ending = screen.document(&Display::ending(finished.account().maybe(Tone::Quiet, next)));
     if status == Status::Answered {
         // The answer itself goes to stdout alone.
         ending.blocks.retain(|(tone, _)| *tone != Tone::Prose);
         if !task.json {
-            Screen::stdout().show(&Document::of(Tone::Prose, attempt.summary().unwrap_or_default()));
+            Screen::stdout().say(Tone::Prose, attempt.summary().unwrap_or_default());
         }
     }
     screen.show(&ending);
@@ -145,23 +145,12 @@ pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
     if status == Status::Verified && attempt.files.as_ref().is_some_and(Vec::is_empty) {
         notices.push("no file changed; the checks pass on the project as it was".to_owned());
     }
-    Screen::stderr().show(&Document::of(
-        Tone::Warning,
-        notices.iter().map(|notice| format!("marina: {notice}\n")).collect::<String>(),
-    ));
+    notices.iter().for_each(|notice| Screen::stderr().say(Tone::Warning, format!("marina: {notice}")));
     if task.json {
         let (files, duration) = (attempt.files.as_deref().unwrap_or_default(), started.elapsed());
-        let outcome = TaskReport {
-            status,
-            exit_code,
-            reason,
-            attempt: Some(attempt),
-            evidence: Some(evidence),
-            files,
-            duration,
-            spend: *spend,
-        };
-        Screen::stdout().json(&outcome.json());
+        let (attempt, evidence, spend) = (Some(attempt), Some(evidence), *spend);
+        let report = TaskReport { status, exit_code, reason, attempt, evidence, files, duration, spend };
+        Screen::stdout().json(&report.json());
     }
     Ok(exit_code)
 }
@@ -182,17 +171,9 @@ async fn follow(client: &Client, screen: &mut Screen, work: &mut Background) -> 
 /// The result of a run that never got as far as an attempt's end.
 pub(crate) fn failure_json(error: &Error) -> Value {
     let (status, reason) = (Status::of(error), Some(error.to_string()));
-    TaskReport {
-        status,
-        exit_code: status.exit_code(),
-        reason,
-        attempt: None,
-        evidence: None,
-        files: &[],
-        duration: Duration::ZERO,
-        spend: Spend::default(),
-    }
-    .json()
+    let (attempt, evidence, files, duration, spend) = Default::default();
+    let exit_code = status.exit_code();
+    TaskReport { status, exit_code, reason, attempt, evidence, files, duration, spend }.json()
 }
 
 impl Task {
@@ -227,16 +208,6 @@ impl Status {
             Self::Unverified => 3,
         }
     }
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Verified => "verified",
-            Self::Answered => "answered",
-            Self::Unverified => "unverified",
-            Self::Failed => "failed",
-            Self::Timeout => "timeout",
-        }
-    }
 }
 
 impl TaskReport<'_> {
@@ -248,7 +219,7 @@ impl TaskReport<'_> {
         let requirements = is_delivery
             .then(|| self.evidence.and_then(|evidence| evidence.checklist.as_ref()).unwrap_or(&unchecked));
         json!({
-            "status": self.status.name(),
+            "status": self.status.to_string(),
             "exitCode": self.exit_code,
             "verification": self.evidence.map_or(EvidenceState::Missing, |evidence| evidence.state).to_string(),
             "verificationReason": self.evidence.map(Evidence::explanation),

@@ -115,7 +115,8 @@ pub(crate) async fn run(options: Options, launch: Launch) -> Result<u8, Error> {
     closed.map(|()| 0)
 }
 
-/// It never resolves for damage, which only a repair mends. What can still be read is served meanwhile.
+/// Waits for a failed write to the journal. It never resolves for damage, which only a repair mends. What can still
+/// be read is served meanwhile.
 async fn until_write_fails(marina: &Marina) {
     let outage = loop {
         match marina.outage() {
@@ -152,16 +153,8 @@ async fn open(options: &Options, launch: &Launch) -> Result<(World, String), Err
     if let Some(folder) = &options.folder {
         let place = Place::of(folder)?;
         let (config, root) = (Config { is_daemon: true, ..launch.config(&place.root)? }, place.root.clone());
-        return Ok((
-            World::open(
-                place,
-                config,
-                if options.fresh { Keeping::Fresh } else { launch.keeping },
-                &launch.preferences,
-            )
-            .await?,
-            root,
-        ));
+        let keeping = if options.fresh { Keeping::Fresh } else { launch.keeping };
+        return Ok((World::open(place, config, keeping, &launch.preferences).await?, root));
     }
     let (roots, root) = settings::roots()?;
     let config = Config { roots, is_shared: true, is_daemon: true, ..launch.config(&root)? };
@@ -173,7 +166,7 @@ async fn open(options: &Options, launch: &Launch) -> Result<(World, String), Err
     }
 }
 
-/// It closes a world that it cannot serve.
+/// Starts a world's gateway, and closes the world if that fails.
 async fn serve(
     world: World,
     port: &Port,

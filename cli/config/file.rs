@@ -1,7 +1,7 @@
 //! Reading the file.
 
 use std::collections::BTreeMap;
-use std::io::{self, ErrorKind, Read};
+use std::io::ErrorKind;
 use std::path::Path;
 
 use marina_model::Override;
@@ -10,8 +10,9 @@ use super::names::{self, Shape};
 use super::source::{Entry, Fault, Source};
 use super::{Given, mcp, models};
 use crate::process::error::Error;
+use crate::process::home;
 
-const MAX_BYTES: usize = 1 << 20;
+const MAX_MEBIBYTES: u64 = 1;
 
 #[derive(Default)]
 pub(super) struct File {
@@ -68,13 +69,10 @@ impl File {
 
 /// Empty if there is no such file.
 pub(super) fn text_of(path: &Path) -> Result<String, Error> {
-    let mut text = String::new();
-    let read =
-        std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_string(&mut text));
-    let cause = match read {
-        Ok(bytes) if bytes > MAX_BYTES => io::Error::other("it is larger than 1 MiB"),
-        Err(cause) if !matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => cause,
-        _ => return Ok(text),
-    };
-    Err(Error::File { path: path.to_owned(), cause })
+    match home::read_small(path, MAX_MEBIBYTES) {
+        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(String::new())
+        }
+        text => text.map_err(Error::file(path)),
+    }
 }

@@ -23,9 +23,8 @@ impl FolderLock {
         // Some network file systems lock no folders. There the journal's own lock is all there is.
         while let Err(TryLockError::WouldBlock) = folder.try_lock() {
             if began.elapsed() >= PATIENCE {
-                return Err(Error::AlreadyOpen {
-                    pid: Audit::open(&place.journal_dir()).ok().and_then(|it| it.writer()),
-                });
+                let pid = Audit::open(&place.journal_dir()).ok().and_then(|journal| journal.writer());
+                return Err(Error::AlreadyOpen { pid });
             }
             std::thread::sleep(RETRY_INTERVAL);
         }

@@ -2,11 +2,11 @@
 //! is named, never because a repository holds it.
 
 use std::collections::BTreeMap;
-use std::io::{self, Read, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use marina_engine::agents::native::Runtime;
-use marina_engine::base::text::{headline, names, without_bom};
+use marina_engine::base::text::{headline, is_plain_name, names, without_bom};
 use marina_engine::project::options::choice;
 use marina_engine::verb::RawCall;
 use marina_engine::verb::wording::{Document, Tone};
@@ -16,11 +16,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use serde_with::skip_serializing_none;
 
-use crate::process::error::Error;
+use crate::process::error::OwnFault;
+use crate::process::home;
 use crate::wire::State;
 
 const VERSION: u64 = 1;
-const FILE_BYTES: u64 = 1 << 20;
+const FILE_MEBIBYTES: u64 = 1;
 const NAME_CHARS: usize = 40;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -41,7 +42,7 @@ pub(crate) enum Action {
 
 /// A folder's saved harnesses.
 #[derive(Clone)]
-pub(crate) struct Shelf(pub(crate) PathBuf);
+pub(crate) struct HarnessStore(pub(crate) PathBuf);
 
 #[skip_serializing_none]
 #[derive(Serialize, Deserialize)]
@@ -79,9 +80,16 @@ pub(crate) enum Fault {
     NoFolder,
 }
 
-impl From<Fault> for Error {
-    fn from(fault: Fault) -> Self {
-        Self::Fault(Box::new(fault))
+impl OwnFault for Fault {}
+
+impl Action {
+    /// What to show, and the commands to send. A server's session has no `store`.
+    pub(crate) fn carry_out(
+        self,
+        store: Option<&HarnessStore>,
+        state: &State,
+    ) -> Result<(Document, Vec<RawCall>), Fault> {
+        store.ok_or(Fault::NoFolder)?.carry_out(self, state)
     }
 }
 
@@ -123,16 +131,14 @@ impl Definition {
 
 /// A model's name goes into a command line, and from there to another program's arguments.
 pub(crate) fn model(name: &str) -> Result<String, String> {
-    let is_plain = |name: &&str| {
-        !name.is_empty() && !name.starts_with('-') && !name.contains(|c: char| c == '"' || c.is_control())
-    };
-    Some(name.trim())
-        .filter(is_plain)
-        .map(str::to_owned)
-        .ok_or_else(|| format!("`{}` is no model's name.", headline(name, 60)))
+    let own = name.trim();
+    if own.is_empty() || own.starts_with('-') || own.contains(|c: char| c == '"' || c.is_control()) {
+        return Err(format!("`{}` is no model's name.", headline(name, 60)));
+    }
+    Ok(own.to_owned())
 }
 
-impl Shelf {
+impl HarnessStore {
     /// The one that was saved last.
     pub(crate) fn default_harness(&self) -> Result<Option<Harness>, Fault> {
         self.read()?.default.map(|name| self.find(&name)).transpose()
@@ -149,8 +155,7 @@ impl Shelf {
         saved.harnesses.get(&given.to_lowercase()).ok_or_else(unknown)?.harness(&self.0)
     }
 
-    /// What to show, and the commands to send.
-    pub(crate) fn carry_out(&self, action: Action, state: &State) -> Result<(Document, Vec<RawCall>), Fault> {
+    fn carry_out(&self, action: Action, state: &State) -> Result<(Document, Vec<RawCall>), Fault> {
         let json = |definition: &Definition| serde_json::to_string(definition).unwrap_or_default();
         let text = match action {
             Action::Use(given) => {
@@ -158,10 +163,8 @@ impl Shelf {
                 let profile =
                     RawCall::new("code profile use", json!({"profile": harness.profile.unwrap_or_default()}));
                 let is_new_profile = harness.profile != Harness::of(state).profile;
-                return Ok((
-                    Document::default(),
-                    [harness.selection()].into_iter().chain(is_new_profile.then_some(profile)).collect(),
-                ));
+                let calls = [harness.selection()].into_iter().chain(is_new_profile.then_some(profile));
+                return Ok((Document::default(), calls.collect()));
             }
             Action::Export(None) => json(&Harness::of(state).definition()),
             Action::Export(Some(name)) => json(&self.find(&name)?.definition()),
@@ -172,15 +175,9 @@ impl Shelf {
             Action::List => {
                 let Saved { default, harnesses, .. } = self.read()?;
                 let mark = |name: &String| if Some(name) == default.as_ref() { '*' } else { ' ' };
-                let rows: String = harnesses
-                    .iter()
-                    .map(|(name, own)| format!("{} {name}  {}\n", mark(name), json(own)))
-                    .collect();
-                if rows.is_empty() {
-                    "None is saved. `/harness save <name>` keeps the present one.".to_owned()
-                } else {
-                    rows
-                }
+                let row = |(name, own)| format!("{} {name}  {}\n", mark(name), json(own));
+                let none = "None is saved. `/harness save <name>` keeps the present one.";
+                if harnesses.is_empty() { none.to_owned() } else { harnesses.iter().map(row).collect() }
             }
         };
         Ok((Document::of(Tone::Plain, text), Vec::new()))
@@ -196,21 +193,15 @@ impl Shelf {
     }
 
     fn save(&self, name: &str, harness: &Harness) -> Result<(), Fault> {
-        if !(1..=NAME_CHARS).contains(&name.len())
-            || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
-        {
+        if !is_plain_name(name, NAME_CHARS) {
             return Err(Fault::BadName);
         }
         let mut saved = self.read()?;
         saved.harnesses.insert(name.to_owned(), harness.definition());
         saved.default = Some(name.to_owned());
         let write = || {
-            let folder = self.0.parent().unwrap_or(&self.0);
-            std::fs::create_dir_all(folder)?;
-            let mut next = tempfile::NamedTempFile::new_in(folder)?;
-            writeln!(next, "{}", serde_json::to_string_pretty(&saved)?)?;
-            next.as_file().sync_all()?;
-            Ok(next.persist(&self.0).map(drop)?)
+            std::fs::create_dir_all(self.0.parent().unwrap_or(&self.0))?;
+            home::replace_file(&self.0, &(serde_json::to_string_pretty(&saved)? + "\n"))
         };
         write().map_err(|cause| Fault::File { path: self.0.clone(), cause })
     }
@@ -218,25 +209,13 @@ impl Shelf {
 
 /// The version is read first, so that a newer file is refused for that and not for its fields.
 fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Fault> {
-    let text = std::fs::File::open(path).and_then(|file| io::read_to_string(file.take(FILE_BYTES + 1)));
-    let text = text.and_then(|text| {
-        if text.len() as u64 > FILE_BYTES {
-            Err(io::Error::other("it is larger than 1 MiB"))
-        } else {
-            Ok(text)
-        }
-    });
-    let text = text.map_err(|cause| Fault::File { path: path.to_owned(), cause })?;
-    let malformed = |problem: serde_json::Error| Fault::Malformed {
-        path: path.to_owned(),
-        problem: format!("{problem}."),
-    };
+    let text = home::read_small(path, FILE_MEBIBYTES)
+        .map_err(|cause| Fault::File { path: path.to_owned(), cause })?;
+    let malformed = |why| Fault::Malformed { path: path.to_owned(), problem: format!("{why}.") };
     let value: Value = serde_json::from_str(without_bom(&text)).map_err(malformed)?;
     if let Some(found) = value.get("version").filter(|found| **found != VERSION) {
-        return Err(Fault::Version {
-            path: path.to_owned(),
-            found: headline(&found.to_string(), NAME_CHARS),
-        });
+        let found = headline(&found.to_string(), NAME_CHARS);
+        return Err(Fault::Version { path: path.to_owned(), found });
     }
     serde_json::from_value(value).map_err(malformed)
 }

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use marina_engine::base::text::is_plain_name;
 use marina_mcp::{Server, Transport};
 
 use super::names;
 use super::source::{Entry, Fault};
+use crate::process::home;
 
 const MAX_SERVERS: usize = 64;
 const DEFAULT_TIME_LIMIT_MS: u64 = 120_000;
@@ -21,9 +23,7 @@ type Fields<'a> = BTreeMap<String, Entry<'a>>;
 pub(super) fn read(known: &mut BTreeMap<String, Server>, servers: Vec<Entry>) -> Result<(), Fault> {
     for entry in servers {
         let name = entry.name();
-        if !(1..=40).contains(&name.len())
-            || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
-        {
+        if !is_plain_name(name, 40) {
             return Err(entry.fault("cannot be a server's name: use up to 40 letters, digits, - or _"));
         }
         if known.len() == MAX_SERVERS {
@@ -66,7 +66,7 @@ fn server(entry: &Entry) -> Result<Server, Fault> {
     Ok(Server { transport, time_limit: Duration::from_millis(limit_ms) })
 }
 
-/// It starts in the user's home: in a project, `npx` or `python -m` would prefer the repository's own code.
+/// A server starts in the user's home: in a project, `npx` or `python -m` would prefer the repository's own code.
 fn stdio(program: &Entry, fields: &Fields) -> Result<Transport, Fault> {
     let command = in_home(&program.text()?);
     if command.as_os_str().is_empty() || command.is_relative() && command.components().count() > 1 {
@@ -106,6 +106,5 @@ fn pairs(
 }
 
 fn in_home(text: &str) -> PathBuf {
-    let split = Path::new(text).strip_prefix("~").ok().zip(std::env::home_dir());
-    split.map_or_else(|| text.into(), |(rest, home)| home.join(rest))
+    home::expanded(Path::new(text)).unwrap_or(text.into())
 }

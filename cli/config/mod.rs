@@ -42,7 +42,7 @@ pub(crate) fn load() -> Result<(), Error> {
 }
 
 pub(crate) fn lookup(variable: &str) -> Option<Given> {
-    debug_assert!(names::is_known(variable), "{variable} has no row in configuration/names.rs");
+    debug_assert!(names::is_known(variable), "{variable} has no row in config/names.rs");
     from_environment(variable).or_else(|| FILE.get()?.given(variable))
 }
 
@@ -62,17 +62,13 @@ pub(crate) fn models() -> Result<Models, Error> {
     }
     let stored = PROVIDERS.iter().filter_map(|provider| FILE.get()?.given(provider.key_variable));
     let key_places = stored.map(|key| (key.value, key.place)).collect();
-    let stored_with = PROVIDERS
-        .iter()
-        .filter(|provider| from_environment(provider.key_variable).is_none())
-        .filter_map(|provider| {
-            let file = FILE.get().filter(|file| file.given(provider.key_variable).is_some())?;
-            Some((provider.key_variable, file.given(provider.url_variable).map(|url| url.value)))
-        });
-    Ok(Models::new(value)
-        .with_overrides(overrides)
-        .with_key_places(key_places)
-        .with_stored_keys(stored_with.collect()))
+    let unset = PROVIDERS.iter().filter(|provider| from_environment(provider.key_variable).is_none());
+    let stored_with = unset.filter_map(|provider| {
+        let file = FILE.get().filter(|file| file.given(provider.key_variable).is_some())?;
+        Some((provider.key_variable, file.given(provider.url_variable).map(|url| url.value)))
+    });
+    let models = Models::new(value).with_overrides(overrides).with_key_places(key_places);
+    Ok(models.with_stored_keys(stored_with.collect()))
 }
 
 pub(crate) fn mcp_servers() -> marina_mcp::Servers {

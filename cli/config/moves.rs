@@ -3,7 +3,6 @@
 //! Histories are filed by path, so each has a note of which folder it belongs to.
 
 use std::fs;
-use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -28,7 +27,7 @@ struct Note {
     first_path: String,
     /// The main working tree of its repository, when it was last opened.
     repository: Option<PathBuf>,
-    /// Those of the folders that have been at `path`, the present one last.
+    /// The identities of the folders that have been at `path`, the present one last.
     identities: Vec<Identity>,
 }
 
@@ -52,14 +51,13 @@ pub(crate) fn arrive(place: &Place) -> Result<Arrival, Error> {
                 take_over(place, state_dir, note)?;
                 news.push(format!("This folder was {}. Its history has followed it.", note.path));
             }
-            None => news.extend(others.iter().filter(|(_, note)| note.may_have_been(place)).take(HINTS).map(
-                |(_, note)| {
-                    let (path, quoted) = (&note.path, shell_words::quote(&note.path));
-                    format!(
-                        "If this folder was {path}, `marina journal adopt {quoted}` brings its history here."
-                    )
-                },
-            )),
+            None => {
+                let likely = others.iter().filter(|(_, note)| note.may_have_been(place));
+                for (_, Note { path, .. }) in likely.take(HINTS) {
+                    let adopt = format!("marina journal adopt {}", shell_words::quote(path));
+                    news.push(format!("If this folder was {path}, `{adopt}` brings its history here."));
+                }
+            }
         }
     }
     place.create()?;
@@ -109,12 +107,8 @@ fn take_over(place: &Place, state_dir: &Path, note: &Note) -> Result<Option<Path
         return Err(Error::AlreadyOpen { pid: None });
     }
     let failed = |cause| Error::Home { path: state_dir.to_owned(), cause };
-    let free_name = || {
-        (1..)
-            .map(|number| place.state_dir().with_extension(format!("replaced-{number}")))
-            .find(|path| !path.exists())
-    };
-    let aside = free_name().filter(|_| place.state_dir().exists());
+    let mut names = (1..).map(|number| place.state_dir().with_extension(format!("replaced-{number}")));
+    let aside = names.find(|path| !path.exists()).filter(|_| place.state_dir().exists());
     note.write(state_dir)?;
     real::follow_move(&place.marina_home(), state_dir, &note.path, &place.root)?;
     aside.iter().try_for_each(|aside| fs::rename(place.state_dir(), aside)).map_err(failed)?;
@@ -145,33 +139,20 @@ impl Note {
     /// For a history that has no note.
     fn from_journal(state_dir: &Path) -> Option<Self> {
         let root = real::first_root(state_dir)?;
-        let path = Path::new(&root)
-            .ancestors()
-            .filter_map(Path::to_str)
-            .find(|path| state_dir.ends_with(home::slug(path)))?;
-        Some(Self {
-            path: path.to_owned(),
-            first_path: path.to_owned(),
-            repository: None,
-            identities: Vec::new(),
-        })
+        let mut above = Path::new(&root).ancestors().filter_map(Path::to_str);
+        let path = above.find(|path| state_dir.ends_with(home::slug(path)))?.to_owned();
+        Some(Self { first_path: path.clone(), path, repository: None, identities: Vec::new() })
     }
 
     fn write(&self, state_dir: &Path) -> Result<(), Error> {
-        let write = || -> io::Result<()> {
-            let mut draft = tempfile::NamedTempFile::new_in(state_dir)?;
-            draft.write_all(&serde_json::to_vec(self)?)?;
-            draft.as_file().sync_all()?;
-            draft.persist(state_dir.join(NOTE)).map(drop).map_err(io::Error::from)
-        };
-        write().map_err(|cause| Error::Home { path: state_dir.to_owned(), cause })
+        let write = || home::replace_file(&state_dir.join(NOTE), &serde_json::to_string(self)?);
+        write().map_err(Error::home(state_dir))
     }
 
     /// A folder that is mounted in two places is still at the first.
     fn was(&self, place: &Place) -> bool {
-        self.identities
-            .last()
-            .is_some_and(|&own| Some(own) == identity(&place.root) && Some(own) != identity(&self.path))
+        let own = self.identities.last().copied();
+        own.is_some() && own == identity(&place.root) && own != identity(&self.path)
     }
 
     /// A move to another disk keeps only the name, and a rename only the parent. Or another folder has taken its place, and its history.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use marina_actors::real::{self, Settings};
 
 use crate::config;
-use crate::config::harness::Shelf;
+use crate::config::harness::HarnessStore;
 use crate::config::settings;
 use crate::process::error::Error;
 use crate::process::home::{self, project_root, slug};
@@ -34,7 +34,7 @@ impl Place {
     }
 
     #[cfg(feature = "temporal")]
-    pub(crate) fn of_worker(self, name: &str) -> Self {
+    pub(crate) fn of_checker(self, name: &str) -> Self {
         Self { state_dir: self.home.join("workers").join(name), ..self }
     }
 
@@ -65,21 +65,19 @@ impl Place {
 
     pub(crate) fn create(&self) -> Result<(), Error> {
         let made = home::create_private(&self.state_dir);
-        made.map_err(|cause| Error::Home { path: self.home.clone(), cause })
+        made.map_err(Error::home(&self.home))
     }
 
-    pub(crate) fn shelf(&self) -> Shelf {
-        Shelf(self.state_dir.join("harnesses.json"))
+    pub(crate) fn store(&self) -> HarnessStore {
+        HarnessStore(self.state_dir.join("harnesses.json"))
     }
 
     /// Not under Marina's home, which checks may not enter, and not among the caches, which may be deleted.
     /// They go by the project's `first_path`, so that they stay its own when it moves.
     pub(crate) fn worktrees(first_path: &str) -> Option<String> {
         let named = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-        let path = named
-            .or_else(|| Some(std::env::home_dir()?.join(".local/share")))?
-            .join("marina/worktrees")
-            .join(slug(first_path));
+        let data = named.or_else(|| Some(std::env::home_dir()?.join(".local/share")))?;
+        let path = data.join("marina/worktrees").join(slug(first_path));
         let real = |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
         Some(path.ancestors().find_map(real)?.to_str()?.trim_end_matches('/').to_owned())
     }

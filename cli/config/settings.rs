@@ -24,7 +24,7 @@ use crate::process::home::project_root;
 
 const TASK_TIMEOUT: Duration = Duration::from_secs(600);
 const AGENT_SILENCE: Duration = Duration::from_secs(900);
-const WORKER_SILENCE: Duration = Duration::from_secs(30);
+const CHECKER_SILENCE: Duration = Duration::from_secs(30);
 const SANDBOX_MEMORY_MB: u32 = 2048;
 const CHECK_TIMEOUT: Duration = Duration::from_secs(600);
 
@@ -152,17 +152,15 @@ pub(crate) fn temporal() -> Result<Temporal, Error> {
         namespace: variable("TEMPORAL_NAMESPACE").unwrap_or("default".to_owned()),
         api_key,
         trees: variable("TEMPORAL_TREES"),
-        silence: read("TEMPORAL_SILENCE_MS", WORKER_SILENCE, at_least_two)?,
+        silence: read("TEMPORAL_SILENCE_MS", CHECKER_SILENCE, at_least_two)?,
     })
 }
 
 pub(crate) fn sandboxes() -> Result<SandboxSettings, Error> {
-    let image =
-        |value: &str| match container::Choices::parse(|option| (option == "image").then(|| value.to_owned()))
-        {
-            Ok(choices) => Ok(choices.image),
-            Err((_, expected)) => Err(expected.to_owned()),
-        };
+    let image = |value: &str| {
+        let choices = container::Choices::parse(|option| (option == "image").then(|| value.to_owned()));
+        choices.map(|choices| choices.image).map_err(|(_, expected)| expected.to_owned())
+    };
     let own = |name: &str| config::from_environment(name).map(|given| given.value);
     let url = own("FLYWHEEL_RPC_URL").unwrap_or("http://localhost:8088/rpc".to_owned());
     let flywheel = |token| {
@@ -180,7 +178,7 @@ pub(crate) fn sandboxes() -> Result<SandboxSettings, Error> {
     })
 }
 
-/// It holds for both providers, under either's name.
+/// The sandboxes' policy holds for both providers, under either's name.
 pub(crate) fn sandbox_policy() -> Result<sandbox::Policy, Error> {
     let number = |name: &str, usual: u64| {
         read(&format!("SANDBOX_{name}"), read(&format!("FLYWHEEL_{name}"), usual, positive)?, positive)

@@ -2,12 +2,13 @@
 //! hold a secret.
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use toml_edit::{Document, Item, TableLike, Value};
 
 use super::names;
-use crate::process::error::Error;
+use crate::process::error::OwnFault;
+use crate::process::home;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{place} {problem}{}", if problem.ends_with('?') { "" } else { "." })]
@@ -16,11 +17,7 @@ pub(crate) struct Fault {
     problem: String,
 }
 
-impl From<Fault> for Error {
-    fn from(fault: Fault) -> Self {
-        Self::Fault(Box::new(fault))
-    }
-}
+impl OwnFault for Fault {}
 
 /// TOML, and what messages call it.
 pub(super) struct Source<'a> {
@@ -74,7 +71,7 @@ impl<'a> Entry<'a> {
         self.path.last().map_or("", String::as_str)
     }
 
-    /// The same, to compare with a name of ours.
+    /// The same part in its plain spelling, to compare with a name of ours.
     pub(super) fn word(&self) -> String {
         names::plain(self.name())
     }
@@ -96,10 +93,8 @@ impl<'a> Entry<'a> {
     }
 
     pub(super) fn texts(&self) -> Result<Vec<String>, Fault> {
-        let texts = self
-            .item
-            .as_array()
-            .and_then(|list| list.iter().map(|item| item.as_str().map(str::to_owned)).collect());
+        let list = self.item.as_array();
+        let texts = list.and_then(|list| list.iter().map(|item| item.as_str().map(str::to_owned)).collect());
         texts.ok_or_else(|| self.fault("must be a list of texts in quotes"))
     }
 
@@ -115,8 +110,7 @@ impl<'a> Entry<'a> {
         };
         let texts = texts.ok_or_else(|| self.fault("must be a folder in quotes, or a list of them"))?;
         let folder = |text: &str| {
-            let in_home = Path::new(text).strip_prefix("~").ok().zip(std::env::home_dir());
-            let path = in_home.map_or_else(|| PathBuf::from(text), |(rest, home)| home.join(rest));
+            let path = home::expanded(Path::new(text)).unwrap_or_default();
             let usable = path.to_str().filter(|text| path.is_absolute() && !text.contains(','));
             let why = || {
                 self.fault(format!("holds `{text}`, but a folder must start with / or ~/ and have no comma"))

@@ -1,9 +1,8 @@
 //! Changing settings in the file, and nothing else in it.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
 use toml_edit::{Item, Value};
 
 use super::file::{File, text_of};
@@ -36,7 +35,7 @@ pub(crate) fn store(settings: &[(&str, String)]) -> Result<PathBuf, Error> {
     if before.contains("\r\n") {
         after = after.replace("\r\n", "\n").replace('\n', "\r\n");
     }
-    replace(&path, &after).map_err(|cause| Error::Home { path: path.clone(), cause })?;
+    replace(&path, &after).map_err(Error::home(&path))?;
     Ok(path)
 }
 
@@ -45,9 +44,5 @@ fn replace(path: &Path, text: &str) -> io::Result<()> {
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let folder = path.parent().ok_or(io::ErrorKind::NotFound)?;
     home::create_private(folder)?;
-    let mut file = NamedTempFile::new_in(folder)?;
-    file.write_all(text.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(&path)?;
-    Ok(())
+    home::replace_file(&path, text)
 }

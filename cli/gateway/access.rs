@@ -4,16 +4,16 @@ use std::net::IpAddr;
 
 use url::{Host, Url};
 
-use super::Door;
+use super::DashboardAddress;
 
 pub(crate) enum Access {
     /// A socket that only its user can open: whoever connects is the owner, or an agent of theirs.
-    Private(Door),
+    Private(DashboardAddress),
     Network {
         hosts: Hosts,
         /// An unguessable path, such as `/3f…`, under which the owner's name logs in without a token.
         owner_path: Option<String>,
-        /// It takes no new names, even on loopback.
+        /// The listener takes no new names, even on loopback.
         is_by_invitation: bool,
     },
 }
@@ -21,7 +21,7 @@ pub(crate) enum Access {
 /// The names that a server answers to.
 pub(crate) struct Hosts {
     pub(crate) is_loopback: bool,
-    /// Those of a proxy in front of it, or its own in DNS.
+    /// The names of a proxy in front of it, or its own in DNS.
     pub(crate) public: Vec<Host>,
 }
 

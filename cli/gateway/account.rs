@@ -11,7 +11,7 @@ pub(super) struct Ends {
 }
 
 impl Ends {
-    /// It may block. Only Linux lists its sockets with their owners, so elsewhere the answer is no.
+    /// This check may block. Only Linux lists its sockets with their owners, so elsewhere the answer is no.
     pub(super) fn is_own_account(self) -> bool {
         let own = rustix::process::geteuid().as_raw();
         let is_in = |table: &str, is_v6: bool| {

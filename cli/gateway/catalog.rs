@@ -103,12 +103,8 @@ fn commands() -> Vec<CommandSpec> {
         let command = verb.command();
         let name = command.split(' ').next().unwrap_or_default();
         let at = commands.iter().position(|known| known.name == name).unwrap_or_else(|| {
-            let category = if verb.namespace == Namespace::Code { "code" } else { "world" };
-            commands.push(CommandSpec {
-                name: name.to_owned(),
-                category: category.to_owned(),
-                ..Default::default()
-            });
+            let category = if verb.namespace == Namespace::Code { "code" } else { "world" }.to_owned();
+            commands.push(CommandSpec { name: name.to_owned(), category, ..Default::default() });
             commands.len() - 1
         });
         let (group, form) = (&mut commands[at], form(verb));

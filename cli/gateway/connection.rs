@@ -25,7 +25,7 @@ struct Connection<'a> {
     shared: &'a Shared,
     peer: Peer,
     conversation: Option<Conversation>,
-    /// It sent `quit`, and stays until its commands are answered.
+    /// The client sent `quit`, and stays until its commands are answered.
     is_leaving: bool,
 }
 
@@ -69,7 +69,7 @@ impl Connection<'_> {
                 () = &mut closing => return Err(Close(close_code::AWAY, "The server is shutting down.")),
                 message = socket.recv() => {
                     let frames = self.receive(message).await?;
-                    // Until it logs in, nothing that a client sends keeps its seat.
+                    // Until it logs in, nothing that a client sends keeps its slot.
                     if self.conversation.is_some() {
                         silence.as_mut().reset(tokio::time::Instant::now() + idle_time);
                     }
@@ -101,11 +101,10 @@ impl Connection<'_> {
             own.confirm_token().await;
         }
         Ok(match parsed {
-            Err((problem, id)) => encode::rejected(
-                Rejection::Malformed,
-                format!("That is no frame of {PROTOCOL}: {problem}."),
-                id,
-            ),
+            Err((problem, id)) => {
+                let why = format!("That is no frame of {PROTOCOL}: {problem}.");
+                encode::rejected(Rejection::Malformed, why, id)
+            }
             Ok(ClientFrame::Ping) => Vec::new(),
             Ok(ClientFrame::Login { name, greeting }) => self.log_in(Claim::Name(name), greeting).await,
             Ok(ClientFrame::Auth { token, greeting }) => self.log_in(Claim::Token(token), greeting).await,

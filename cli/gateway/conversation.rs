@@ -10,7 +10,7 @@ use marina_engine::base::ids::{AttemptId, Name, SessionId};
 use marina_engine::base::refusal::Refusal;
 use marina_engine::verb::{DashboardReply, Notice, Reply, TalkReply};
 
-use super::Door;
+use super::DashboardAddress;
 use super::encode::{self, Encoder};
 use crate::wire::{Asked, CodingTarget, Data, Frame, Kind, RequestId, State};
 
@@ -23,7 +23,7 @@ type Answer = Option<Result<Reply, Refusal>>;
 pub(crate) struct Conversation {
     client: Client,
     encoder: Encoder,
-    door: Door,
+    dashboard: DashboardAddress,
     /// Oldest first.
     unanswered: Vec<Unanswered>,
     /// For a terminal, what it was last told.
@@ -48,12 +48,12 @@ pub(crate) enum Ended {
 }
 
 impl Conversation {
-    pub(crate) fn new(client: Client, is_terminal: bool, door: Door) -> Self {
-        let state = is_terminal.then(|| State::of(&client));
+    pub(crate) fn new(client: Client, is_terminal: bool, dashboard: DashboardAddress) -> Self {
+        let (state, encoder) = (is_terminal.then(|| State::of(&client)), Encoder::new(is_terminal));
         Self {
             client,
-            encoder: Encoder::new(is_terminal),
-            door,
+            encoder,
+            dashboard,
             unanswered: Vec::new(),
             state,
             letters_shown: 0,
@@ -165,7 +165,7 @@ impl Conversation {
         let session = || target.or_else(|| self.client.selected().map(|selected| selected.id));
         let result = result.and_then(|mut reply| {
             if let Reply::Dashboard(DashboardReply::Link { pass, dashboard_url }) = &mut reply {
-                *dashboard_url = Some(self.door.link(pass)?);
+                *dashboard_url = Some(self.dashboard.link(pass)?);
             }
             Ok(reply)
         });

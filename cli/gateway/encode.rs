@@ -91,11 +91,8 @@ impl Encoder {
             Notice::Chat { channel, text: message } => {
                 let (sender_name, message) = (Some(heard.by.0.clone()), Some(message.clone()));
                 let data = Data { sender_name, message, channel: channel.clone(), ..text() };
-                Some(Frame::new(Kind::Message, data).tagged(if channel.is_some() {
-                    "channel"
-                } else {
-                    "say"
-                }))
+                let tag = if channel.is_some() { "channel" } else { "say" };
+                Some(Frame::new(Kind::Message, data).tagged(tag))
             }
             Notice::ApprovalWanted(approval) => {
                 let token = approval.id.to_string();

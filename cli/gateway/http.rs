@@ -20,7 +20,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::account::Ends;
 use super::login::Peer;
-use super::{Access, ConnectionSlot, Door, Shared, Stream, catalog, connection, pages};
+use super::{Access, ConnectionSlot, DashboardAddress, Shared, Stream, catalog, connection, pages};
 use crate::wire::PROTOCOL;
 
 /// Room for the longest command with its escapes.
@@ -37,18 +37,18 @@ struct Arrival {
     address: Option<IpAddr>,
     /// `None` if the connection may be a proxy's.
     direct: Option<Ends>,
-    seat: Arc<ConnectionSlot>,
+    slot: Arc<ConnectionSlot>,
 }
 
-pub(super) async fn serve(stream: Stream, ends: Option<Ends>, seat: ConnectionSlot, routes: Router) {
-    let (closing, address) = (seat.0.closing.clone(), ends.map(|ends| ends.client.ip().to_canonical()));
+pub(super) async fn serve(stream: Stream, ends: Option<Ends>, slot: ConnectionSlot, routes: Router) {
+    let (closing, address) = (slot.0.closing.clone(), ends.map(|ends| ends.client.ip().to_canonical()));
     let (arrival, routes) =
-        (Arrival { address, direct: ends, seat: Arc::new(seat) }, TowerToHyperService::new(routes));
+        (Arrival { address, direct: ends, slot: Arc::new(slot) }, TowerToHyperService::new(routes));
     let service = service_fn(move |mut request: Request<hyper::body::Incoming>| {
         request.extensions_mut().insert(arrival.clone());
         routes.call(request)
     });
-    // `axum::serve` would let a client that never finishes its request keep its seat.
+    // `axum::serve` would let a client that never finishes its request keep its slot.
     let served = hyper::server::conn::http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(REQUEST_TIME)
@@ -85,12 +85,12 @@ pub(super) fn routes(shared: &Arc<Shared>) -> Router {
     routes.layer(middleware::from_fn_with_state(shared.clone(), guard)).with_state(shared.clone())
 }
 
-fn routes_under(base: &str, is_owners_door: bool) -> Router<Arc<Shared>> {
+fn routes_under(base: &str, is_owners_path: bool) -> Router<Arc<Shared>> {
     let socket = get(async move |Extension(arrival), headers, upgrade| {
-        open(arrival, is_owners_door, &headers, upgrade)
+        open(arrival, is_owners_path, &headers, upgrade)
     });
     let front = get(async move |Extension(arrival), headers, upgrade: Result<_, _>| match upgrade {
-        Ok(_) => open(arrival, is_owners_door, &headers, upgrade),
+        Ok(_) => open(arrival, is_owners_path, &headers, upgrade),
         Err(_) => pages::index(),
     });
     let health = async |State(shared): State<Arc<Shared>>| match shared.marina.outage() {
@@ -145,8 +145,8 @@ fn last<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
 }
 
 fn open(
-    Arrival { address, direct, seat }: Arrival,
-    is_owners_door: bool,
+    Arrival { address, direct, slot }: Arrival,
+    is_owners_path: bool,
     headers: &HeaderMap,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Response {
@@ -156,14 +156,14 @@ fn open(
     };
     let upgrade =
         upgrade.read_buffer_size(READ_BUFFER_BYTES).max_frame_size(FRAME_BYTES).max_message_size(FRAME_BYTES);
-    let door = match &seat.0.settings.access {
-        Access::Private(door) => door.clone(),
+    let dashboard = match &slot.0.settings.access {
+        Access::Private(dashboard) => dashboard.clone(),
         Access::Network { .. } => {
             let scheme = if last(headers, "x-forwarded-proto") == Some("https") { "https" } else { "http" };
-            Door::At(format!("{scheme}://{}", last(headers, "host").unwrap_or_default()))
+            DashboardAddress::At(format!("{scheme}://{}", last(headers, "host").unwrap_or_default()))
         }
     };
     upgrade.on_upgrade(async move |socket| {
-        connection::run(socket, &seat.0, Peer { address, direct, is_owners_door, door }).await
+        connection::run(socket, &slot.0, Peer { address, direct, is_owners_path, dashboard }).await
     })
 }

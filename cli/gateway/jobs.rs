@@ -8,7 +8,7 @@ use marina_engine::isolation::kit::job::Command;
 
 pub(crate) const PATH: &str = "/jobs";
 
-/// It belongs only on the private socket, which nobody but the owner reaches.
+/// This route belongs only on the private socket, which nobody but the owner reaches.
 pub(super) fn routes<S: Clone + Send + Sync + 'static>(marina: Marina) -> Router<S> {
     let record = async move |Json((id, command)): Json<(String, Command)>| {
         // As a task, since a client that leaves must not drop a command halfway.

@@ -8,7 +8,7 @@ use marina_actors::{Marina, Preferences};
 use parking_lot::Mutex;
 use tokio::net::TcpListener;
 
-use super::{Access, Door, Gateway, Hosts, Limits, Listener, Settings};
+use super::{Access, DashboardAddress, Gateway, Hosts, Limits, Listener, Settings};
 
 pub(crate) struct Local {
     marina: Marina,
@@ -22,9 +22,9 @@ impl Local {
         Arc::new(Self { marina, preferences, listening: Mutex::default() })
     }
 
-    pub(crate) fn door(self: &Arc<Self>) -> Door {
+    pub(crate) fn dashboard(self: &Arc<Self>) -> DashboardAddress {
         let local = self.clone();
-        Door::Local(Arc::new(move || local.listen()))
+        DashboardAddress::Local(Arc::new(move || local.listen()))
     }
 
     pub(crate) async fn close(&self) {

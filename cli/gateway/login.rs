@@ -7,7 +7,7 @@ use marina_actors::{Entry, OWNER, Preferences};
 use marina_engine::verb::Surface;
 
 use super::account::Ends;
-use super::{Access, Conversation, Door, Shared, catalog};
+use super::{Access, Conversation, DashboardAddress, Shared, catalog};
 use crate::wire::{Data, Frame, Greeting, Kind, PROTOCOL, Principal};
 
 /// What other implementations' folder servers call their owner, and so some clients assume.
@@ -25,7 +25,7 @@ pub(super) async fn log_in(
     claim: Claim,
     greeting: Greeting,
 ) -> Result<(Conversation, Vec<Frame>), String> {
-    let watched = peer.address.filter(|_| !peer.is_owners_door);
+    let watched = peer.address.filter(|_| !peer.is_owners_path);
     let is_throttled = watched.is_some_and(|address| !shared.failed_logins.allows(&address, Instant::now()));
     let throttled = || "Too many logins from this address have failed. Try again in a minute.".to_owned();
     match claim {
@@ -61,7 +61,7 @@ async fn enter(
     let names_owner = |name: &str| [OWNER, CUSTOMARY_OWNER].iter().any(|own| own.eq_ignore_ascii_case(name));
     let entry = match claim {
         Claim::Token(token) => Entry::Token(token),
-        Claim::Name(name) if peer.is_owners_door && names_owner(&name) => Entry::Owner,
+        Claim::Name(name) if peer.is_owners_path && names_owner(&name) => Entry::Owner,
         Claim::Name(name)
             if settings.access.takes_new_names() || matches!(settings.access, Access::Private(_)) =>
         {
@@ -94,7 +94,7 @@ async fn enter(
     let model = model
         .map(|model| marina_engine::base::text::headline(&model, marina_engine::base::limits::TITLE_CHARS));
     tracing::info!(resident = name, address = ?peer.address, model, "logged in");
-    let conversation = Conversation::new(client, is_terminal, peer.door.clone());
+    let conversation = Conversation::new(client, is_terminal, peer.dashboard.clone());
     let id = format!("e_{}", name.to_lowercase());
     let session = Data {
         entity_id: Some(id.clone()),
@@ -118,7 +118,7 @@ pub(super) struct Peer {
     pub(super) address: Option<IpAddr>,
     /// `None` if the connection may be a proxy's.
     pub(super) direct: Option<Ends>,
-    /// It came by a way that only the owner knows.
-    pub(super) is_owners_door: bool,
-    pub(super) door: Door,
+    /// The connection came by a way that only the owner knows.
+    pub(super) is_owners_path: bool,
+    pub(super) dashboard: DashboardAddress,
 }

@@ -8,7 +8,7 @@ mod catalog;
 mod coding;
 mod connection;
 mod conversation;
-mod door;
+mod dashboard;
 mod encode;
 mod http;
 pub(crate) mod jobs;
@@ -36,7 +36,7 @@ use tokio_util::sync::CancellationToken;
 pub(crate) use self::access::{Access, Hosts};
 use self::account::Ends;
 pub(crate) use self::conversation::{Conversation, Ended};
-pub(crate) use self::door::Door;
+pub(crate) use self::dashboard::DashboardAddress;
 pub(crate) use self::http::UNWELL;
 pub(crate) use self::local::Local;
 use self::throttle::Throttle;
@@ -127,7 +127,7 @@ impl Gateway {
         drop(self.shared.connections.subscribe().wait_for(|&count| count == 0).await);
     }
 
-    /// Those who are connected stay, and hear how their commands end.
+    /// Lets nobody new in. Those who are connected stay, and hear how their commands end.
     pub(crate) fn stop_accepting(&self) {
         self.accepting.abort();
     }
@@ -165,9 +165,9 @@ async fn accept(listener: Listener, shared: Arc<Shared>) {
     loop {
         match listener.accept().await {
             Ok((stream, ends)) => match ConnectionSlot::take(&shared) {
-                Some(seat) => {
+                Some(slot) => {
                     let routes = routes.get_or_insert_with(|| http::routes(&shared)).clone();
-                    tokio::spawn(http::serve(stream, ends, seat, routes));
+                    tokio::spawn(http::serve(stream, ends, slot, routes));
                 }
                 None => {
                     tracing::warn!(address = ?ends.map(|ends| ends.client.ip()), "turned away: the limit on connections is reached");

@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 pub(crate) use self::socket::Socket;
-use crate::gateway::{Conversation, Door, Ended};
+use crate::gateway::{Conversation, DashboardAddress, Ended};
 use crate::process::error::Error;
 use crate::wire::{
     Asked, CallFrame, ClientFrame, CodingTarget, Command, Data, Display, Frame, Kind, Label, RequestId, State,
@@ -48,9 +48,9 @@ pub(crate) struct Answer {
 }
 
 impl Link {
-    pub(crate) fn in_process(client: Client, door: Door) -> Self {
+    pub(crate) fn in_process(client: Client, dashboard: DashboardAddress) -> Self {
         let (name, state) = (client.name().0.clone(), State::of(&client));
-        Self::new(Transport::InProcess(Box::new(Conversation::new(client, true, door))), name, state)
+        Self::new(Transport::InProcess(Box::new(Conversation::new(client, true, dashboard))), name, state)
     }
 
     /// Sends a `login` or an `auth`. Also returns the token for next time.
@@ -65,15 +65,8 @@ impl Link {
     }
 
     fn new(transport: Transport, name: String, state: State) -> Self {
-        Self {
-            transport,
-            name,
-            state,
-            arrived: VecDeque::new(),
-            outputs: HashMap::new(),
-            requests: 0,
-            whereabouts: String::new(),
-        }
+        let (arrived, outputs, whereabouts) = Default::default();
+        Self { transport, name, state, arrived, outputs, requests: 0, whereabouts }
     }
 
     /// Adds lines that say where the world is, for `--verbose`.
@@ -125,7 +118,7 @@ impl Link {
         id
     }
 
-    /// It is answered when the background work of this link's commands has ended, with the last result.
+    /// Sends a wait, which is answered when the background work of this link's commands has ended, with the last result.
     pub(crate) fn wait_for_work(&mut self) -> RequestId {
         let id = self.next_id();
         match &mut self.transport {
@@ -135,7 +128,7 @@ impl Link {
         id
     }
 
-    /// It is safe to drop this future.
+    /// Waits for the next event. It is safe to drop this future.
     pub(crate) async fn next(&mut self) -> Result<Event, Error> {
         loop {
             let Some(mut frame) = self.arrived.pop_front() else {
@@ -217,7 +210,7 @@ impl Answer {
     }
 
     pub(crate) fn display(&self) -> Display {
-        // A command that the server turned away at its door comes with text alone.
+        // A command that the server turned away before it started comes with text alone.
         let plain = || Display::text(Document::of(Tone::Bad, self.text()));
         self.data().and_then(|data| data.display.clone()).unwrap_or_else(plain)
     }

@@ -13,7 +13,7 @@ use std::time::Duration;
 use marina_actors::{Marina, OWNER, Preferences};
 use tokio::net::{UnixListener, UnixStream};
 
-use crate::gateway::{Access, Door, Gateway, Limits, Listener, Settings};
+use crate::gateway::{Access, DashboardAddress, Gateway, Limits, Listener, Settings};
 use crate::link::{Link, Socket};
 use crate::process::error::Error;
 use crate::wire::{ClientFrame, Greeting};
@@ -29,14 +29,14 @@ pub(crate) struct PrivateSocket {
 
 impl PrivateSocket {
     /// Only the holder of the journal's lock may call this, since it replaces what a dead holder left.
-    pub(crate) fn listen(state_dir: &Path, marina: Marina, door: Door) -> io::Result<Self> {
+    pub(crate) fn listen(state_dir: &Path, marina: Marina, dashboard: DashboardAddress) -> io::Result<Self> {
         let path = state_dir.join(FILE);
         // The directory may have been restored from a backup with wider permissions.
         fs::set_permissions(state_dir, Permissions::from_mode(0o700))?;
         drop(fs::remove_file(&path));
         let listener = Listener::Private(by_short_path(state_dir, |path| UnixListener::bind(path))?);
         let limits = Limits { commands_per_second: None, ..Limits::default() };
-        let settings = Settings { access: Access::Private(door), limits, model: None, profile: None };
+        let settings = Settings { access: Access::Private(dashboard), limits, model: None, profile: None };
         Ok(Self { path, gateway: Gateway::start(marina, listener, settings) })
     }
 

@@ -20,7 +20,7 @@ parts! {
     Session { id: String, title: String, workspace: String, status: SessionStatus }
     Tasks { tasks: Vec<Task> }
     Task { id: u64, title: String, attempt: Option<String> }
-    Request { request: Placed }
+    ShownApproval { request: Placed }
     Placed { session: Option<String> }
     OpenDesk { desk: Desk }
     Desk { session: Session, actions: Vec<Action> }

@@ -1,7 +1,7 @@
 //! Why the program could not do what it was started for.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use marina_actors::audit;
 use marina_actors::real::JournalError;
@@ -56,9 +56,32 @@ pub(crate) enum Error {
 }
 
 impl Error {
-    /// For `map_err`.
+    /// For `map_err`, when `path` cannot be read.
+    pub(crate) fn file(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |cause| Self::File { path: path.to_owned(), cause }
+    }
+
+    /// For `map_err`, when Marina's own state at `path` cannot be written.
+    pub(crate) fn home(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |cause| Self::Home { path: path.to_owned(), cause }
+    }
+
+    pub(crate) fn usage(problem: &str) -> Self {
+        Self::Usage(problem.to_owned())
+    }
+
+    /// For `map_err`, when `action` has failed.
     pub(crate) fn io(action: &'static str) -> impl Fn(io::Error) -> Self {
         move |cause| Self::Io { action, cause }
+    }
+}
+
+/// An error that a part of the program has its own type for, and that is shown as it is.
+pub(crate) trait OwnFault: std::error::Error + Send + Sync + 'static {}
+
+impl<F: OwnFault> From<F> for Error {
+    fn from(fault: F) -> Self {
+        Self::Fault(Box::new(fault))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::fs::DirBuilder;
 use std::io;
+use std::io::{Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
@@ -26,23 +27,36 @@ pub(crate) fn dir() -> Result<PathBuf, Error> {
         path => Path::new(OsStr::from_bytes(path)),
     };
     // A unit file or an editor's settings pass a `~` on unexpanded.
-    let path = match named.strip_prefix("~") {
-        Ok(rest) => std::env::home_dir().map(|home| home.join(rest)),
-        Err(_) => Some(named.to_owned()),
-    };
-    let path =
-        path.ok_or_else(|| Error::Home { path: named.into(), cause: io::Error::other("HOME is not set") })?;
+    let path = expanded(named).ok_or_else(|| Error::home(named)(io::Error::other("HOME is not set")))?;
     std::path::absolute(&path).map_err(|cause| Error::Home { path, cause })
+}
+
+/// `path` with the user's home in place of a leading `~`. `None` if that is needed and unknown.
+pub(crate) fn expanded(path: &Path) -> Option<PathBuf> {
+    path.strip_prefix("~").map_or(Some(path.to_owned()), |rest| Some(std::env::home_dir()?.join(rest)))
+}
+
+/// Replaces a file whole or not at all, with mode 0600.
+pub(crate) fn replace_file(path: &Path, text: &str) -> io::Result<()> {
+    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    draft.write_all(text.as_bytes())?;
+    draft.as_file().sync_all()?;
+    Ok(draft.persist(path).map(drop)?)
+}
+
+/// Reads a text file that has at most `mebibytes`.
+pub(crate) fn read_small(path: &Path, mebibytes: u64) -> io::Result<String> {
+    let text = io::read_to_string(std::fs::File::open(path)?.take((mebibytes << 20) + 1))?;
+    if text.len() as u64 > mebibytes << 20 {
+        return Err(io::Error::other(format!("it is larger than {mebibytes} MiB")));
+    }
+    Ok(text)
 }
 
 /// The state folders of all the projects that have a world.
 pub(crate) fn projects(home: &Path) -> Vec<PathBuf> {
-    std::fs::read_dir(home.join("projects"))
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
-        .collect()
+    let entries = std::fs::read_dir(home.join("projects")).into_iter().flatten().flatten();
+    entries.map(|entry| entry.path()).collect()
 }
 
 /// A file in the home that people write, in the letter case that they gave it.

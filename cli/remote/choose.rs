@@ -24,7 +24,7 @@ pub(super) async fn among(question: &str, options: &[String]) -> Result<usize, E
 }
 
 pub(super) async fn ask(question: &str) -> Result<String, Error> {
-    Screen::stdout().show(&Document::of(Tone::Plain, question));
+    Screen::stdout().say(Tone::Plain, question);
     // Off this thread, so that an open connection is kept alive meanwhile.
     let line = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await.ok().flatten();
     let line = line.unwrap_or(Err(io::Error::other("the input ended")));

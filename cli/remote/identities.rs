@@ -1,7 +1,7 @@
 //! The credentials that this user holds, a private file for each resident of each server.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -34,12 +34,10 @@ impl Identities {
     pub(super) fn all(&self) -> Result<Vec<(PathBuf, Identity)>, Error> {
         let entries = match fs::read_dir(&self.dir) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-            entries => entries.map_err(|cause| Error::File { path: self.dir.clone(), cause })?,
+            entries => entries.map_err(Error::file(&self.dir))?,
         };
-        let files = entries
-            .flatten()
-            .map(|entry| entry.path())
-            .filter(|path| path.extension() == Some("json".as_ref()));
+        let files = entries.flatten().map(|entry| entry.path());
+        let files = files.filter(|path| path.extension() == Some("json".as_ref()));
         let mut all = files.map(read).collect::<Result<Vec<_>, _>>()?;
         all.sort_by_key(|(_, identity)| (identity.url.clone(), identity.name.to_lowercase()));
         Ok(all)
@@ -58,7 +56,7 @@ impl Identities {
             let dir = File::open(&self.dir)?;
             dir.lock().map(|()| dir)
         };
-        lock().map_err(|cause| Error::Home { path: self.dir.clone(), cause })
+        lock().map_err(Error::home(&self.dir))
     }
 
     pub(super) fn save(&self, identity: &Identity) -> Result<(), Error> {
@@ -75,7 +73,7 @@ impl Identities {
         let all = self.all().unwrap_or_default();
         let is_same = |other: &Identity| (&other.url, &other.name) == (&identity.url, &identity.name);
         for (older, _) in all.iter().filter(|(other_path, other)| *other_path != path && is_same(other)) {
-            fs::remove_file(older).map_err(|cause| Error::Home { path: self.dir.clone(), cause })?;
+            fs::remove_file(older).map_err(Error::home(&self.dir))?;
         }
         Ok(())
     }
@@ -83,18 +81,15 @@ impl Identities {
     /// Whole or not at all, with mode 0600.
     fn write(&self, path: &Path, identity: &Identity) -> Result<(), Error> {
         let write = || {
-            let mut draft = tempfile::NamedTempFile::new_in(&self.dir)?;
-            writeln!(draft, "{}", serde_json::to_string_pretty(identity)?)?;
-            draft.as_file().sync_all()?;
-            draft.persist(path)?;
+            home::replace_file(path, &(serde_json::to_string_pretty(identity)? + "\n"))?;
             File::open(&self.dir)?.sync_all()
         };
-        write().map_err(|cause| Error::Home { path: self.dir.clone(), cause })
+        write().map_err(Error::home(&self.dir))
     }
 }
 
 fn read(path: PathBuf) -> Result<(PathBuf, Identity), Error> {
-    let bytes = fs::read(&path).map_err(|cause| Error::File { path: path.clone(), cause })?;
+    let bytes = fs::read(&path).map_err(Error::file(&path))?;
     match serde_json::from_slice(&bytes) {
         Ok(identity) => Ok((path, identity)),
         Err(_) => Err(Fault::DamagedIdentity(path).into()),

@@ -13,7 +13,7 @@ use self::identities::{Identities, Identity};
 pub(crate) use self::server::Server;
 use crate::config::settings;
 use crate::link::{Link, Socket, replies};
-use crate::process::error::Error;
+use crate::process::error::{Error, OwnFault};
 use crate::screen::Screen;
 use crate::wire::{ClientFrame, Greeting, call};
 
@@ -27,9 +27,9 @@ pub(crate) struct Destination {
 }
 
 pub(crate) enum Purpose {
-    /// It may make a new resident.
+    /// `marina connect` may make a new resident.
     Connect,
-    /// It chooses among the sessions that exist.
+    /// `marina attach` chooses among the sessions that exist.
     Attach { session: Option<String> },
 }
 
@@ -67,11 +67,7 @@ pub(crate) enum Fault {
     SeveralSessions { server: Server, name: String, sessions: String },
 }
 
-impl From<Fault> for Error {
-    fn from(fault: Fault) -> Self {
-        Self::Fault(Box::new(fault))
-    }
-}
+impl OwnFault for Fault {}
 
 /// A link that is logged in and, for an attachment, has its session selected.
 pub(crate) async fn reach(destination: Destination, preferences: &Preferences) -> Result<Link, Error> {

@@ -1,6 +1,6 @@
 //! Handing a dashboard's link to the user's browser.
 
-use std::io::{self, Write};
+use std::io;
 
 use url::Url;
 
@@ -12,8 +12,9 @@ pub(super) fn open(link: &str) -> io::Result<()> {
     let url = url.ok_or_else(|| io::Error::other("the server sent no web address"))?;
     let quoted = url.as_str().replace('&', "&amp;").replace('"', "&quot;");
     let home = home::dir().map_err(|error| io::Error::other(error.to_string()))?;
-    let (mut page, path) = (tempfile::NamedTempFile::new_in(&home)?, home.join("dashboard.html"));
-    write!(page, "<!doctype html><title>Marina</title><meta http-equiv=refresh content=\"0;url={quoted}\">")?;
-    page.persist(&path)?;
+    let path = home.join("dashboard.html");
+    let page =
+        format!("<!doctype html><title>Marina</title><meta http-equiv=refresh content=\"0;url={quoted}\">");
+    home::replace_file(&path, &page)?;
     open::that_detached(path).map_err(|_| io::Error::other("this machine has no default one"))
 }

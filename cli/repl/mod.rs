@@ -2,12 +2,12 @@
 
 mod browser;
 mod console;
+mod context;
 mod draft;
 mod fullscreen;
 mod panels;
 mod piped;
 mod scrollback;
-mod seat;
 pub(crate) mod shortcuts;
 mod slash;
 mod suggest;
@@ -19,7 +19,7 @@ use std::io::{self, IsTerminal};
 use marina_engine::verb::wording::{Document, Tone};
 use serde_json::json;
 
-use crate::config::harness::Shelf;
+use crate::config::harness::HarnessStore;
 use crate::link::{Answer, Link, replies};
 use crate::process::error::Error;
 use crate::process::signals::Signals;
@@ -32,7 +32,7 @@ const MENU: &str = "suggestions";
 
 pub(crate) struct Options {
     /// `None` on a server.
-    pub(crate) shelf: Option<Shelf>,
+    pub(crate) store: Option<HarnessStore>,
     pub(crate) is_fullscreen: bool,
     pub(crate) is_verbose: bool,
     /// No history is kept.

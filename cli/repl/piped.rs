@@ -12,7 +12,6 @@ use super::Options;
 use super::panels::{Panels, Step};
 use super::slash::{self, Input};
 use super::view::View;
-use crate::config::harness;
 use crate::link::Link;
 use crate::process::error::Error;
 use crate::process::signals::Signals;
@@ -51,11 +50,7 @@ async fn converse(link: &mut Link, options: &Options) -> Result<(), Error> {
                 send(link, &mut screen, Asked::Line(line)).await?
             }
             Ok(Input::Harness(action)) => {
-                let done = options
-                    .shelf
-                    .as_ref()
-                    .ok_or(harness::Fault::NoFolder)
-                    .and_then(|shelf| shelf.carry_out(action, link.state()));
+                let done = action.carry_out(options.store.as_ref(), link.state());
                 let (document, calls) =
                     done.unwrap_or_else(|fault| (Document::of(Tone::Bad, fault.to_string()), Vec::new()));
                 screen.show(&document);
@@ -74,12 +69,9 @@ async fn converse(link: &mut Link, options: &Options) -> Result<(), Error> {
             }
             Ok(Input::Help(help)) => screen.show(&help),
             Ok(Input::Focus(_) | Input::FocusPanel | Input::Page(_) | Input::Layout(_)) => {
-                screen.show(&Document::of(
-                    Tone::Warning,
-                    "Views need a terminal. Redirected output is one stream.",
-                ));
+                screen.say(Tone::Warning, "Views need a terminal. Redirected output is one stream.");
             }
-            Err(problem) => screen.show(&Document::of(Tone::Bad, problem)),
+            Err(problem) => screen.say(Tone::Bad, problem),
         }
     }
     // The end of input is no reason to abandon the task that it gave.

@@ -3,7 +3,7 @@
 use super::slash::{self, Input, SLASHES, Slash};
 use super::view::View;
 
-/// These arrange or leave the terminal, describe its keys, turn it to another session, or manage its workers.
+/// The shortcuts that arrange or leave the terminal, describe its keys, turn it to another session, or manage its workers.
 const TERMINAL_ONLY: [&str; 15] = [
     "help",
     "quit",

@@ -17,7 +17,7 @@ pub(super) struct Slash {
     pub(super) name: &'static str,
     pub(super) arguments: &'static str,
     pub(super) help: &'static str,
-    /// It is on the first screen of help.
+    /// The shortcut is on the first screen of help.
     is_essential: bool,
     pub(super) means: Means,
 }

@@ -12,8 +12,8 @@ use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
 use super::console::{Console, Purpose};
+use super::context::{FRAME, RendererContext};
 use super::draft::{History, Pastes};
-use super::seat::{FRAME, Seat};
 use super::view::View;
 use super::{Options, browser, fullscreen, scrollback};
 use crate::config;
@@ -41,18 +41,19 @@ pub(super) async fn run(
     let (outbox, unsent) = mpsc::unbounded_channel();
     let (name, state, colour) = (link.name().to_owned(), link.state().clone(), wants_colour(&io::stdout()));
     let console =
-        Arc::new(Mutex::new(Console::new(name, state, colour, first_screen, options.shelf.clone(), outbox)));
-    let seat = Seat {
+        Arc::new(Mutex::new(Console::new(name, state, colour, first_screen, options.store.clone(), outbox)));
+    let context = RendererContext {
         console: console.clone(),
         pastes: Pastes::default(),
         histories: histories(link, options)?,
         is_closing: Arc::default(),
     };
-    let (is_closing, (running, has_ended)) = (seat.is_closing.clone(), tokio::sync::oneshot::channel::<()>());
+    let (is_closing, (running, has_ended)) =
+        (context.is_closing.clone(), tokio::sync::oneshot::channel::<()>());
     let render = if options.is_fullscreen { fullscreen::run } else { scrollback::run };
     let thread = std::thread::spawn(move || {
         let _running = running;
-        render(seat)
+        render(context)
     });
     let mut renderer = Renderer { is_closing, thread: Some(thread) };
     tokio::select! {
@@ -65,7 +66,8 @@ pub(super) async fn run(
     console.lock().lost().map_or(Ok(0), |why| Err(Error::Lost(why.to_owned())))
 }
 
-/// It never returns. Once the connection is lost it only waits, so that the user can read on and keep their draft.
+/// Feeds the console for ever. Once the connection is lost it only waits, so that the user can read on and keep
+/// their draft.
 async fn relay(
     link: &mut Link,
     console: &Mutex<Console>,
@@ -92,13 +94,11 @@ async fn relay(
                 Ok(Event::Heard(data)) => console.hear(&data),
                 Ok(Event::Answered(id, answer)) => {
                     purposes.remove(&id).into_iter().for_each(|purpose| console.answered(purpose, &answer));
-                    if let Some(Err(why)) =
-                        answer.read().map(|link: replies::DashboardLink| browser::open(&link.dashboard_url))
+                    if let Some(replies::DashboardLink { dashboard_url }) = answer.read()
+                        && let Err(why) = browser::open(&dashboard_url)
                     {
-                        console.say(
-                            Tone::Warning,
-                            format!("No browser was started ({why}). Open the link yourself."),
-                        );
+                        let advice = format!("No browser was started ({why}). Open the link yourself.");
+                        console.say(Tone::Warning, advice);
                     }
                 }
                 Err(Error::Lost(why)) => break why,

@@ -1,7 +1,8 @@
 //! Which conversation has the keyboard.
 
-#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display, Default)]
 pub(super) enum View {
+    #[default]
     Coding,
     World,
     Requests,

@@ -5,7 +5,7 @@ pub(crate) mod paint;
 use std::io::{self, IsTerminal, Write};
 
 use marina_engine::base::text::sanitize;
-use marina_engine::verb::wording::Document;
+use marina_engine::verb::wording::{Document, Tone};
 use parking_lot::Mutex;
 
 use crate::link::{Answer, Event, Link};
@@ -51,6 +51,10 @@ impl Screen {
             self.end_prose();
             self.write(&text);
         }
+    }
+
+    pub(crate) fn say(&mut self, tone: Tone, text: impl Into<String>) {
+        self.show(&Document::of(tone, text));
     }
 
     pub(crate) fn display(&mut self, display: &Display) {

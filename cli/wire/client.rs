@@ -1,7 +1,7 @@
 //! What a client sends.
 
 use marina_actors::Preferences;
-use marina_engine::base::text::headline;
+use marina_engine::base::text::{headline, is_plain_name};
 use marina_engine::verb::RawCall;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -143,11 +143,8 @@ impl ClientFrame {
 
 impl Greeting {
     pub(crate) fn of_terminal(preferences: &Preferences) -> Self {
-        Self {
-            principal: Some(Principal::Person),
-            model: None,
-            terminal: Some(TerminalOptions::of(preferences)),
-        }
+        let terminal = Some(TerminalOptions::of(preferences));
+        Self { principal: Some(Principal::Person), model: None, terminal }
     }
 }
 
@@ -174,8 +171,7 @@ impl TryFrom<String> for Id {
     type Error = String;
 
     fn try_from(id: String) -> Result<Self, String> {
-        let is_plain = id.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
-        if is_plain && (1..=ID_BYTES).contains(&id.len()) {
+        if is_plain_name(&id, ID_BYTES) {
             Ok(Self(id))
         } else {
             Err(format!("an id in coding_target must be 1 to {ID_BYTES} letters, digits, `_` or `-`"))

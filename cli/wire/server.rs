@@ -53,7 +53,7 @@ pub(crate) struct Data {
     /// In the welcome: the path of a description of this server.
     pub(crate) connect: Option<Word>,
 
-    /// It marks the session frame, which answers a login.
+    /// The resident's id, which marks the session frame, which answers a login.
     pub(crate) entity_id: Option<String>,
     pub(crate) name: Option<String>,
     /// For the next `auth`.
@@ -130,7 +130,7 @@ pub(crate) struct Action {
 pub(crate) struct Capabilities {
     pub(crate) schema: Word,
     pub(crate) request_id: RequestId,
-    /// It changes when the list does.
+    /// A hash that changes when the list does.
     pub(crate) key: String,
     /// The client sent this key, so `commands` is empty.
     pub(crate) unchanged: Option<bool>,

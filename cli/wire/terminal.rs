@@ -17,7 +17,7 @@ use serde_with::skip_serializing_none;
 pub(crate) struct TerminalOptions {
     /// A person types the lines, so in Code Mode they are often sentences.
     typed: bool,
-    /// It takes delivery of tells and chat.
+    /// The terminal takes delivery of tells and chat.
     listens: bool,
     /// The coder's model for this connection's tasks.
     model: Option<String>,
@@ -80,7 +80,7 @@ pub(crate) enum Label {
     Verified,
     Unverified,
     Unfinished,
-    /// It required no checks and changed no file, like the answer to a question.
+    /// The task required no checks and changed no file, like the answer to a question.
     Unchanged,
     Plan,
 }
@@ -100,7 +100,7 @@ pub(crate) struct State {
     pub(crate) activity: String,
     /// The latest effect that is under way, such as `asking the model`.
     pub(crate) doing: Option<String>,
-    /// Those that this resident could decide, oldest first.
+    /// The requests that this resident could decide, oldest first.
     pub(crate) requests: Vec<Question>,
     /// The model that a task would use.
     pub(crate) model: Option<String>,
@@ -210,9 +210,7 @@ impl Display {
             Notice::Finished(result) => {
                 let name =
                     Document::of(Tone::Heading, by.map(|by| format!("Worker: {by}")).unwrap_or_default());
-                Self::Ending(blocks(
-                    name.then(document_of(result)).then(result.iter().map(Reply::preview).collect()),
-                ))
+                Self::ending(name.then(document_of(result)).then(result.iter().map(Reply::preview).collect()))
             }
             _ => Self::text(heard.text()),
         }

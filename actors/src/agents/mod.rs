@@ -2,5 +2,5 @@
 
 pub(crate) mod attempts;
 pub(crate) mod coder;
-pub(crate) mod native;
+mod native;
 pub(crate) mod workers;

@@ -26,7 +26,7 @@ pub(crate) async fn shut_gates(caller: &Arc<Caller>, call: &Call) -> Result<BTre
     if let Request::Tool(tool) = request
         && let Some(exchange) = tool.exchange()
     {
-        exchange.require_known(&scope.shared().seams.effects.mcp_servers())?;
+        exchange.require_known(&scope.shared().effects.mcp_servers())?;
     }
     let mut shut: BTreeSet<Gate> = verb.gate.into_iter().filter(|&gate| !scope.passes(gate)).collect();
     for &(gate, when) in verb.extra_gates.iter().filter(|(gate, _)| !caller.lent.contains(gate)) {
@@ -53,9 +53,9 @@ async fn is_shut(scope: &Scope, gate: Gate, when: When, request: &Request) -> Re
         }
         (When::RecipeNeedsTrust, Request::Check(CheckVerb::SaveRecipe { command, .. })) => {
             // Whatever a coder proposes decides its own verdict, so it counts only once it is approved.
-            let is_proposal = scope.session.read(|session| session.header().creator != caller.name);
+            let is_proposal = scope.read(|session| session.header().creator != caller.name);
             if is_proposal {
-                scope.session.read(|session| session.require_no_recipe(&caller.name).map(drop))?;
+                scope.read(|session| session.require_no_recipe(&caller.name).map(drop))?;
             }
             is_proposal || lacks_gate && command.0.has_shell_lines()
         }
@@ -67,17 +67,13 @@ async fn is_shut(scope: &Scope, gate: Gate, when: When, request: &Request) -> Re
 /// The user chose their MCP servers, so under `off` a call is asked about where a command is refused.
 fn is_asked_about(scope: &Scope, request: &Request) -> Result<bool, Refusal> {
     let (mode, Some(key)) = (exec_mode(scope), approval_key(request)) else { return Ok(false) };
-    if let (ExecMode::Off, Request::Check(CheckVerb::Run { command: Runnable::Unlisted(_, why) })) =
-        (mode, request)
+    if mode == ExecMode::Off
+        && let Request::Check(CheckVerb::Run { command: Runnable::Unlisted(_, why) }) = request
     {
         return Err(why.clone());
     }
-    let is_approved = scope
-        .shared()
-        .exec_policies
-        .lock()
-        .get(&scope.id)
-        .is_some_and(|policy| policy.allowed.contains(&key));
+    let policies = &scope.shared().exec_policies;
+    let is_approved = policies.lock().get(&scope.id).is_some_and(|policy| policy.allowed.contains(&key));
     Ok(!is_approved && !mode.lets_through(&scope.caller.judge(), &scope.creator.authority()))
 }
 

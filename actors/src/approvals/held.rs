@@ -2,17 +2,16 @@
 
 use super::gates::approval_key;
 use super::{conclude, place, report, request, until_approved};
-use crate::context::audience::from_the_world;
 use crate::context::{Caller, Scope, Shared};
 use marina_engine::base::gate::Gate;
 use marina_engine::base::limits;
-use marina_engine::base::refusal::{ApprovalFault, Refusal, ResidentFault};
+use marina_engine::base::refusal::{ApprovalFault, Refusal};
 use marina_engine::base::revision::unreadable;
-use marina_engine::base::text::{Stored, headline};
+use marina_engine::base::text::headline;
 use marina_engine::session::{Body, Kind, Reference, Session};
 use marina_engine::verb::{
-    ApprovalReply, AttemptVerb, Call, ChangeVerb, Line, Namespace, Notice, RawCall, Reply, Request,
-    RequestView,
+    ApprovalReply, AttemptVerb, Call, ChangeVerb, CheckVerb, Line, Namespace, Notice, RawCall, Reply,
+    Request, RequestView, Runnable,
 };
 use marina_engine::world::approval::{AfterApproval, Approval, Ask, Command, Place};
 use marina_engine::world::dialect::Dialect;
@@ -23,19 +22,14 @@ use std::sync::Arc;
 pub(crate) async fn hold(caller: &Arc<Caller>, call: Call, gates: BTreeSet<Gate>) -> Result<Reply, Refusal> {
     let shared = &caller.shared;
     let first = *gates.first().ok_or(Refusal::Internal("a command was held for no gate"))?;
-    if caller.view.lock().is_unattended {
-        return Err(ResidentFault::Gated { name: caller.name.clone(), gate: first }.into());
-    }
     // What an approval did not cover is refused, or approving would only lead to another request.
-    if gates.contains(&Gate::Operate) || !caller.lent.is_empty() {
-        return Err(ResidentFault::Gated { name: caller.name.clone(), gate: first }.into());
+    if caller.view.lock().is_unattended || gates.contains(&Gate::Operate) || !caller.lent.is_empty() {
+        return Err(caller.gated(first));
     }
     caller.require_access()?;
     let scope = if call.verb.namespace == Namespace::Code { Some(caller.scope().await?) } else { None };
-    if scope
-        .as_ref()
-        .is_some_and(|scope| scope.authority().is_trusted_with(&gates, shared.config.gate_policy()))
-    {
+    let policy = shared.config.gate_policy();
+    if scope.as_ref().is_some_and(|scope| scope.authority().is_trusted_with(&gates, policy)) {
         let reply = Arc::new(caller.lending(gates.clone())).execute(call.clone()).await?;
         // With its share of requests waiting already, one more would count for nothing.
         if !caller.is_hosted()
@@ -56,20 +50,14 @@ pub(crate) async fn hold(caller: &Arc<Caller>, call: Call, gates: BTreeSet<Gate>
         return Err(ApprovalFault::HoldsSecret.into());
     }
     let call = pin(scope.as_ref(), call, &gates)?;
-    let after = if caller.is_hosted() {
-        AfterApproval::Resume
-    } else {
-        AfterApproval::Replay {
-            model: caller.model(),
-            call: Some(shared.store_text(json!(call.raw()).to_string()).await?),
-        }
-    };
-    let approval = request(caller, describe(caller, scope.as_ref(), &call, &gates, after).await?).await?;
     if caller.is_hosted() {
-        await_decision(caller, call, approval).await
-    } else {
-        Ok(ApprovalReply::Held { request: RequestView::of(&approval) }.into())
+        let ask = describe(caller, scope.as_ref(), &call, &gates, AfterApproval::Resume).await?;
+        return await_decision(caller, call, request(caller, ask).await?).await;
     }
+    let stored = shared.store_text(json!(call.raw()).to_string()).await?;
+    let after = AfterApproval::Replay { model: caller.model(), call: Some(stored) };
+    let approval = request(caller, describe(caller, scope.as_ref(), &call, &gates, after).await?).await?;
+    Ok(ApprovalReply::Held { request: RequestView::of(&approval) }.into())
 }
 
 /// "last" must mean at approval what it meant when the approver was asked, and a task must start no more agents.
@@ -83,14 +71,11 @@ fn pin(scope: Option<&Scope>, call: Call, gates: &BTreeSet<Gate>) -> Result<Call
         Request::Attempt(AttemptVerb::Do { task })
             if task.driver.is_none() && gates.contains(&Gate::Spawn) =>
         {
-            return call.with("driver", scope.session.read(Session::driver));
+            return call.with("driver", scope.read(Session::driver));
         }
         _ => return Ok(call),
     };
-    call.with(
-        "artifactId",
-        scope.session.read(|session| session.find(&reference, Some(kind)).map(|found| found.id.clone()))?,
-    )
+    call.with("artifactId", scope.find_artifact(&reference, Some(kind))?.id)
 }
 
 async fn describe(
@@ -100,21 +85,27 @@ async fn describe(
     gates: &BTreeSet<Gate>,
     after: AfterApproval,
 ) -> Result<Ask, Refusal> {
-    let patch_of = |session: &Session| -> Option<Stored> {
+    let patch_of = |scope: &Scope| {
         let Request::Change(ChangeVerb::Apply { artifact_id }) = &call.request else { return None };
         let reference = artifact_id.as_ref().unwrap_or(&Reference::Last(None));
-        if let Body::Patch { diff, .. } = &session.find(reference, Some(Kind::Patch)).ok()?.body {
-            Some(diff.clone())
-        } else {
-            None
-        }
+        let found = scope.find_artifact(reference, Some(Kind::Patch)).ok()?;
+        if let Body::Patch { diff, .. } = found.body { Some(diff) } else { None }
     };
-    let text = call.line();
+    let text = match &call.request {
+        // An agent's text may be spelt in many ways, so the approver reads what Marina made of it.
+        Request::Check(CheckVerb::Run { command: Runnable::Unlisted(argv, _) }) if caller.is_hosted() => {
+            format!("code run {argv}")
+        }
+        Request::Check(CheckVerb::SaveRecipe { title, command }) if caller.is_hosted() => {
+            format!("code recipe save {} {}", title.0, command.0)
+        }
+        _ => call.line(),
+    };
     Ok(Ask {
         gates: gates.clone(),
         headline: headline(&text, limits::TITLE_CHARS),
         text: caller.shared.store_text(text).await?,
-        patch: scope.and_then(|scope| scope.session.read(patch_of)),
+        patch: scope.and_then(patch_of),
         argv: approval_key(&call.request),
         place: scope.map(place),
         after,
@@ -140,11 +131,10 @@ pub(crate) async fn replay(
     model: Option<String>,
 ) -> Result<Reply, Refusal> {
     let (id, requester) = (&approval.id, &approval.asked.by);
-    let caller =
-        Caller::new(shared.clone(), requester.clone(), model).await?.lending(approval.ask.gates.clone());
+    let caller = Caller::new(&shared, requester).await?.with_model(model).lending(approval.ask.gates.clone());
     let result = replay_in_turn(caller.clone(), &approval.ask).await;
     let mut is_ok = result.as_ref().is_ok_and(Reply::is_ok);
-    shared.audience.send([requester], from_the_world(requester.clone(), Notice::Finished(result)));
+    shared.audience.notify(requester, Notice::Finished(result));
     let background = std::mem::take(&mut caller.view.lock().background);
     for work in background {
         is_ok &= work.await.is_ok_and(|reply| reply.is_ok());
@@ -159,15 +149,14 @@ pub(crate) async fn replay(
 async fn replay_in_turn(mut caller: Caller, ask: &Ask) -> Result<Reply, Refusal> {
     let _turn = caller.resident.turn().await;
     let call = if let AfterApproval::Replay { call: Some(stored), .. } = &ask.after {
-        serde_json::from_str::<RawCall>(&caller.shared.load_text(stored).await?)
-            .map_err(unreadable)?
-            .read()?
+        let json = caller.shared.load_text(stored).await?;
+        serde_json::from_str::<RawCall>(&json).map_err(unreadable)?.read()?
     } else {
         // Format 1 stored only the line.
         Line::call(&caller.shared.load_text(&ask.text).await?, &Dialect::default())?
     };
     if let Some(Place { session, attempt, .. }) = &ask.place {
-        let session = caller.shared.actors.get::<Session>(&session.0).await?;
+        let session = caller.shared.session(session).await?;
         if let Some(attempt) = attempt {
             session.read(|session| session.require_active(attempt).map(drop))?;
         }

@@ -18,7 +18,7 @@ use crate::runtime::registry::Handle;
 use crate::world::mail;
 
 pub(crate) fn place(scope: &Scope) -> Place {
-    let attempt = scope.session.read(|session| session.active().map(|attempt| attempt.id().clone()));
+    let attempt = scope.read(|session| session.active().map(|attempt| attempt.id().clone()));
     Place { session: scope.id.clone(), root: scope.root(), attempt }
 }
 
@@ -84,7 +84,7 @@ pub(crate) async fn until_approved(
 }
 
 pub(crate) async fn conclude(caller: &Caller, id: ApprovalId, is_ok: bool) -> Result<(), Refusal> {
-    caller.shared.approvals().await?.execute(&caller.name, Command::Conclude { id, is_ok }).await.map(drop)
+    caller.shared.approvals().await?.record(&caller.name, Command::Conclude { id, is_ok }).await
 }
 
 /// Tells a requester, who may be away, what became of their request.

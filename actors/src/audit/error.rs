@@ -1,65 +1,38 @@
 //! Why an audit has no answer.
 
+use std::io;
 use std::path::PathBuf;
-use std::{fmt, io};
 
 use marina_journal::{BlobHash, RecordHash};
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum Error {
-    Journal(marina_journal::Error),
+    #[error(transparent)]
+    Journal(#[from] marina_journal::Error),
+    #[error("there is no record {seq}; the journal has {last}, from 1")]
     NoRecord { seq: u64, last: u64 },
+    #[error(
+        "there is no stream {stream}{}; `marina journal streams` lists them",
+        at.map(|seq| format!(" at record {seq}")).unwrap_or_default()
+    )]
     NoStream { stream: String, at: Option<u64> },
+    #[error("there is no attempt {0}; `marina journal log --type AttemptStarted` lists them")]
     NoAttempt(String),
+    #[error("no record has the hash {0}; this history was cut or rewritten, or is another's")]
     NoHead(RecordHash),
+    #[error("there is no blob {0}; `marina journal show <seq>` lists a record's")]
     NoBlob(BlobHash),
+    #[error("record {0} holds only names, numbers and paths, which the world is rebuilt from")]
     NothingToRedact(u64),
+    #[error("line {line} of the export: {fault}")]
     BadExport { line: u64, fault: String },
+    #[error(
+        "the snapshot of {stream} differs from its replay at record {seq}; with Marina closed, \
+         delete {file}, which is only a cache"
+    )]
     BadSnapshot { seq: u64, stream: String, file: PathBuf },
+    #[error("cannot read the export: {0}")]
     Read(io::Error),
+    #[error("cannot write the output: {0}")]
     Write(io::Error),
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Journal(error) => error.fmt(f),
-            Self::NoRecord { seq, last } => {
-                write!(f, "there is no record {seq}; the journal has {last}, from 1")
-            }
-            Self::NoStream { stream, at } => {
-                let when = at.map(|seq| format!(" at record {seq}")).unwrap_or_default();
-                write!(f, "there is no stream {stream}{when}; `marina journal streams` lists them")
-            }
-            Self::NoAttempt(id) => {
-                write!(f, "there is no attempt {id}; `marina journal log --type AttemptStarted` lists them")
-            }
-            Self::NoHead(hash) => {
-                write!(f, "no record has the hash {hash}; this history was cut or rewritten, or is another's")
-            }
-            Self::NoBlob(hash) => {
-                write!(f, "there is no blob {hash}; `marina journal show <seq>` lists a record's")
-            }
-            Self::NothingToRedact(seq) => {
-                write!(f, "record {seq} holds only names, numbers and paths, which the world is rebuilt from")
-            }
-            Self::BadExport { line, fault } => write!(f, "line {line} of the export: {fault}"),
-            Self::BadSnapshot { seq, stream, file } => write!(
-                f,
-                "the snapshot of {stream} differs from its replay at record {seq}; with Marina closed, \
-                delete {}, which is only a cache",
-                file.display()
-            ),
-            Self::Read(cause) => write!(f, "cannot read the export: {cause}"),
-            Self::Write(cause) => write!(f, "cannot write the output: {cause}"),
-        }
-    }
-}
-
-impl std::error::Error for Error {}
-
-impl From<marina_journal::Error> for Error {
-    fn from(error: marina_journal::Error) -> Self {
-        Self::Journal(error)
-    }
 }

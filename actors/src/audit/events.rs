@@ -52,7 +52,7 @@ fn data_of(record: &Record, revision: Revision) -> Result<Option<Value>, Error> 
     Ok(data)
 }
 
-/// Its event was in a blob that was lost, and a redaction has given it up.
+/// Whether the record's event was in a blob that was lost, and a redaction has given it up.
 pub(super) fn is_lost(record: &Record) -> bool {
     record.is_redacted && record.payload.is_empty()
 }
@@ -125,9 +125,8 @@ pub(super) fn stamp(record: &Record) -> Stamp {
 
 /// `None` for a record of any other kind of stream.
 pub(super) fn session_event(record: &Record) -> Result<Option<session::Event>, Error> {
-    (split_stream(&record.stream).0 == Session::KIND && !is_lost(record))
-        .then(|| event::<Session>(record))
-        .transpose()
+    let is_readable = split_stream(&record.stream).0 == Session::KIND && !is_lost(record);
+    if is_readable { event::<Session>(record).map(Some) } else { Ok(None) }
 }
 
 pub(super) fn event<A: Aggregate>(record: &Record) -> Result<A::Event, Error> {

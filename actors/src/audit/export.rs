@@ -82,12 +82,10 @@ pub(super) fn read(
             if bytes != format!("{}\n", trailer(&chain, &digest)).as_bytes() {
                 return Err(bad("the trailer does not match the lines before it"));
             }
-            let is_last = input.fill_buf().map_err(Error::Read)?.is_empty();
-            return if is_last {
-                Ok((chain, redactions.finish()?))
-            } else {
-                Err(bad("something follows the trailer"))
-            };
+            if !input.fill_buf().map_err(Error::Read)?.is_empty() {
+                return Err(bad("something follows the trailer"));
+            }
+            return Ok((chain, redactions.finish()?));
         }
         if line > 1 {
             let seq = line - 1;

@@ -44,9 +44,8 @@ impl Filter {
 
     /// Refuses if the attempt was in none of the records, which a mistyped id would otherwise hide.
     pub fn finish(self) -> Result<(), Error> {
-        self.attempt
-            .filter(|wanted| !wanted.is_found)
-            .map_or(Ok(()), |wanted| Err(Error::NoAttempt(wanted.id_prefix)))
+        let missing = self.attempt.filter(|wanted| !wanted.is_found);
+        missing.map_or(Ok(()), |wanted| Err(Error::NoAttempt(wanted.id_prefix)))
     }
 }
 

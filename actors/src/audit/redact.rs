@@ -133,17 +133,13 @@ fn rest_of(
 fn texts(value: &Value, pointer: String, name: &str) -> Vec<(String, String, String)> {
     match value {
         Value::String(text) => vec![(pointer, name.to_owned(), text.clone())],
-        Value::Array(items) => items
-            .iter()
-            .zip(0..)
-            .flat_map(|(item, at)| texts(item, format!("{pointer}/{at}"), name))
-            .collect(),
+        Value::Array(items) => {
+            let of_item = |(at, item)| texts(item, format!("{pointer}/{at}"), name);
+            items.iter().enumerate().flat_map(of_item).collect()
+        }
         Value::Object(fields) => {
-            let escaped = |name: &str| name.replace('~', "~0").replace('/', "~1");
-            fields
-                .iter()
-                .flat_map(|(name, field)| texts(field, format!("{pointer}/{}", escaped(name)), name))
-                .collect()
+            let inner = |name: &str| format!("{pointer}/{}", name.replace('~', "~0").replace('/', "~1"));
+            fields.iter().flat_map(|(name, field)| texts(field, inner(name), name)).collect()
         }
         _ => Vec::new(),
     }
@@ -168,14 +164,11 @@ impl RedactionCheck {
 
     /// The numbers of the redacted records.
     pub(super) fn finish(self) -> Result<Vec<u64>, Error> {
-        match self.found.iter().find(|(seq, left)| self.noted.0.get(seq) != Some(left)) {
-            Some((&seq, _)) => Err(JournalError::BadRecord {
-                seq,
-                fault: "was changed, and no redaction on the record says so".into(),
-            }
-            .into()),
-            None => Ok(self.found.into_keys().collect()),
+        if let Some((&seq, _)) = self.found.iter().find(|(seq, left)| self.noted.0.get(seq) != Some(left)) {
+            let fault = "was changed, and no redaction on the record says so".into();
+            return Err(JournalError::BadRecord { seq, fault }.into());
         }
+        Ok(self.found.into_keys().collect())
     }
 }
 

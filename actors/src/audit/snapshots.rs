@@ -19,7 +19,7 @@ pub struct SnapshotCounts {
     pub unused: u64,
 }
 
-/// It holds a stream's state only from its first record to that of its snapshot.
+/// The comparison holds a stream's state only from its first record to that of its snapshot.
 pub(super) struct SnapshotCheck {
     files: Snapshots,
     waiting: HashMap<String, Waiting>,

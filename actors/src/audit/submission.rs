@@ -24,12 +24,20 @@ pub struct Submission {
     pub head: (u64, RecordHash),
 }
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum Unattestable {
-    Audit(Error),
+    #[error(transparent)]
+    Audit(#[from] Error),
+    #[error("several attempts start that way: {}", some_of(&.0.iter().map(|id| &id.0).collect::<Vec<_>>()))]
     Ambiguous(Vec<AttemptId>),
+    #[error("{id} was not submitted; it is {status}")]
     NotSubmitted { id: AttemptId, status: &'static str },
+    #[error(
+        "{0} was submitted without a checked candidate, so there is no tree to attest; \
+         run the task with --verification candidate"
+    )]
     NoCandidate(AttemptId),
+    #[error("the recorded names of its tests cannot be read: {0}")]
     Cases(String),
 }
 
@@ -91,29 +99,4 @@ fn read_cases(audit: &Audit, stored: &Stored) -> Result<Cases, Unattestable> {
 
 fn unreadable(cause: impl fmt::Display) -> Unattestable {
     Unattestable::Cases(cause.to_string())
-}
-
-impl From<Error> for Unattestable {
-    fn from(error: Error) -> Self {
-        Self::Audit(error)
-    }
-}
-
-impl fmt::Display for Unattestable {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Audit(error) => error.fmt(f),
-            Self::Ambiguous(ids) => {
-                let ids: Vec<&String> = ids.iter().map(|id| &id.0).collect();
-                write!(f, "several attempts start that way: {}", some_of(&ids))
-            }
-            Self::NotSubmitted { id, status } => write!(f, "{id} was not submitted; it is {status}"),
-            Self::NoCandidate(id) => write!(
-                f,
-                "{id} was submitted without a checked candidate, so there is no tree to attest; \
-                run the task with --verification candidate"
-            ),
-            Self::Cases(cause) => write!(f, "the recorded names of its tests cannot be read: {cause}"),
-        }
-    }
 }

@@ -12,7 +12,7 @@ pub struct Stream {
     pub first_seq: u64,
     pub last_seq: u64,
     pub last_at_ms: i64,
-    /// Its last append left work open.
+    /// The stream's last append left work open.
     pub unsettled: bool,
 }
 

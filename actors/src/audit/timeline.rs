@@ -16,6 +16,7 @@ use marina_journal::{Record, Records};
 use serde_json::{Value, json};
 
 use super::trail::Trail;
+use super::uncertain::Doubt;
 use super::{Error, events};
 use crate::runtime::codec;
 use crate::runtime::seams::Store;
@@ -23,8 +24,6 @@ use crate::runtime::seams::Store;
 const PREVIEW_CHARS: usize = 160;
 const SHOWN_ITEMS: usize = 50;
 const SHOWN_TEXT_BYTES: usize = 4 << 10;
-const IN_FLIGHT: &str = "in_flight";
-const INTERRUPTED: &str = "interrupted";
 
 pub(crate) struct Timeline {
     store: Arc<dyn Store>,
@@ -45,7 +44,7 @@ struct Row {
     actor: Arc<str>,
     kind: Arc<str>,
     attempt: Option<Arc<str>>,
-    doubt: Option<&'static str>,
+    doubt: Option<Doubt>,
 }
 
 impl Timeline {
@@ -73,16 +72,12 @@ impl Timeline {
         let is = |wanted: &Option<String>, own: &str| {
             wanted.as_ref().is_none_or(|name| name.eq_ignore_ascii_case(own))
         };
-        let of_attempt = |row: &Row| {
-            wanted
-                .attempt
-                .as_ref()
-                .is_none_or(|start| row.attempt.as_ref().is_some_and(|id| id.starts_with(start)))
-        };
+        let is_in = |row: &Row, start: &str| row.attempt.as_ref().is_some_and(|id| id.starts_with(start));
+        let of_attempt = |row: &Row| wanted.attempt.as_ref().is_none_or(|start| is_in(row, start));
         let (mut types, mut uncertain, mut matches) = (BTreeSet::new(), 0, Vec::new());
         for (row, seq) in self.rows.iter().zip(1..).filter(|(row, _)| of_attempt(row)) {
             types.insert(&*row.kind);
-            uncertain += usize::from(row.doubt == Some(INTERRUPTED));
+            uncertain += usize::from(row.doubt == Some(Doubt::Interrupted));
             let is_match = is(&wanted.kind, &row.kind)
                 && is(&wanted.actor, &row.actor)
                 && (is(&wanted.stream, &row.stream) || is(&wanted.stream, split_stream(&row.stream).0))
@@ -100,11 +95,9 @@ impl Timeline {
             }
             (None, end) => (end.saturating_sub(limits::TIMELINE_PAGE_ROWS), end),
         };
+        let rows = matches[start..end].iter().map(|seq| Ok(self.read(*seq)?.0));
         Ok(JournalReply::Timeline {
-            rows: matches[start..end]
-                .iter()
-                .map(|seq| Ok(self.read(*seq)?.0))
-                .collect::<Result<_, Refusal>>()?,
+            rows: rows.collect::<Result<_, Refusal>>()?,
             older: start,
             newer: matches.len() - end,
             types: types.into_iter().map(str::to_owned).collect(),
@@ -116,11 +109,8 @@ impl Timeline {
     pub(crate) fn event(&self, seq: u64) -> Result<JournalReply, Refusal> {
         let ((row, data), version) = (self.read(seq)?, self.row(seq)?.version);
         let state = with_aggregate!(&row.stream, A => self.replay::<A>(&row.stream, version)?);
-        Ok(JournalReply::Event {
-            row: Box::new(row),
-            data: abridged(data),
-            state: abridged(state.unwrap_or_default()),
-        })
+        let state = abridged(state.unwrap_or_default());
+        Ok(JournalReply::Event { row: Box::new(row), data: abridged(data), state })
     }
 
     fn take_in(&mut self, record: &Record) -> Result<(), Error> {
@@ -130,25 +120,19 @@ impl Timeline {
         let doubt = match event {
             Some(Event::EffectIntended { id, .. }) => {
                 self.open.insert((stream.clone(), id), self.rows.len());
-                Some(IN_FLIGHT)
+                Some(Doubt::InFlight)
             }
             Some(Event::EffectEnded { id, outcome }) => {
                 if let Some(at) = self.open.remove(&(stream.clone(), id)) {
-                    self.rows[at].doubt = (outcome == EffectOutcome::Interrupted).then_some(INTERRUPTED);
+                    self.rows[at].doubt =
+                        (outcome == EffectOutcome::Interrupted).then_some(Doubt::Interrupted);
                 }
                 None
             }
             _ => None,
         };
-        self.rows.push(Row {
-            at_ms: record.at_ms,
-            stream,
-            version: record.version,
-            actor,
-            kind,
-            attempt,
-            doubt,
-        });
+        let Record { at_ms, version, .. } = *record;
+        self.rows.push(Row { at_ms, stream, version, actor, kind, attempt, doubt });
         Ok(())
     }
 
@@ -164,7 +148,7 @@ impl Timeline {
         row.ok_or_else(|| refused(Error::NoRecord { seq, last: self.rows.len() as u64 }))
     }
 
-    /// With its event.
+    /// The row of record `seq`, with its event.
     fn read(&self, seq: u64) -> Result<(TimelineRow, Value), Refusal> {
         let Row { at_ms, stream, version, actor, kind, attempt, doubt } = self.row(seq)?;
         let entry = self.store.read(stream, version - 1).next();
@@ -180,7 +164,8 @@ impl Timeline {
         let [stream, actor, kind] = [stream, actor, kind].map(ToString::to_string);
         let (at, attempt) = (Timestamp(*at_ms), attempt.as_ref().map(|id| AttemptId(id.to_string())));
         let preview = headline(&preview, PREVIEW_CHARS);
-        Ok((TimelineRow { seq, at, stream, actor, kind, attempt, preview, doubt: *doubt }, data))
+        let doubt = doubt.map(<&str>::from);
+        Ok((TimelineRow { seq, at, stream, actor, kind, attempt, preview, doubt }, data))
     }
 
     fn replay<A: Aggregate>(&self, stream: &str, version: u64) -> Result<Value, Refusal> {
@@ -226,12 +211,8 @@ fn abridged(value: Value) -> Value {
         Value::Object(fields) => {
             let omitted = fields.len().saturating_sub(SHOWN_ITEMS);
             let mark = (omitted > 0).then(|| ("…".to_owned(), format!("[{omitted} more left out]").into()));
-            fields
-                .into_iter()
-                .take(SHOWN_ITEMS)
-                .map(|(name, value)| (name, abridged(value)))
-                .chain(mark)
-                .collect()
+            let shown = fields.into_iter().take(SHOWN_ITEMS);
+            shown.map(|(name, value)| (name, abridged(value))).chain(mark).collect()
         }
         other => other,
     }

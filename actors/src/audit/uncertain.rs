@@ -7,7 +7,7 @@ use marina_engine::base::aggregate::{Aggregate, split_stream};
 use marina_engine::base::ids::AttemptId;
 use marina_engine::isolation::kit::job::{self, Job};
 use marina_engine::session::{EffectOutcome, Event, Intent};
-use marina_journal::Audit;
+use marina_journal::{Audit, Record};
 
 use super::{Error, events};
 
@@ -28,7 +28,8 @@ pub enum Deed {
     InSession(Intent),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Doubt {
     /// Recovery closed it after a crash.
     Interrupted,
@@ -50,9 +51,7 @@ pub fn uncertain(
         if split_stream(&record.stream).0 == Job::KIND && !events::is_lost(&record) {
             match events::event::<Job>(&record)? {
                 job::Event::JobIntended(intent) => {
-                    let (seq, at_ms, stream, actor) = (record.seq, record.at_ms, record.stream, record.actor);
-                    let intent = Deed::Job(intent);
-                    jobs.insert(stream.clone(), Action { seq, at_ms, stream, actor, attempt: None, intent });
+                    jobs.insert(record.stream.clone(), Action::new(record, None, Deed::Job(intent)));
                 }
                 job::Event::JobEnded(outcome) => {
                     let action =
@@ -67,16 +66,11 @@ pub fn uncertain(
             Some(Event::AttemptEnded { .. }) => drop(active.remove(&record.stream)),
             Some(Event::EffectIntended { id, intent, .. }) => {
                 let (attempt, key) = (active.get(&record.stream).cloned(), (record.stream.clone(), id));
-                let (seq, at_ms, stream, actor) = (record.seq, record.at_ms, record.stream, record.actor);
-                open.insert(
-                    key,
-                    Action { seq, at_ms, stream, actor, attempt, intent: Deed::InSession(intent) },
-                );
+                open.insert(key, Action::new(record, attempt, Deed::InSession(intent)));
             }
             Some(Event::EffectEnded { id, outcome, .. }) => {
-                let action = open
-                    .remove(&(record.stream, id))
-                    .filter(|_| matches!(outcome, EffectOutcome::Interrupted));
+                let action =
+                    open.remove(&(record.stream, id)).filter(|_| outcome == EffectOutcome::Interrupted);
                 found.extend(action.map(|action| (action, Doubt::Interrupted)));
             }
             _ => {}
@@ -89,6 +83,16 @@ pub fn uncertain(
     }));
     found.sort_by_key(|(action, _)| action.seq);
     Ok(found)
+}
+
+impl Action {
+    fn new(
+        Record { seq, at_ms, stream, actor, .. }: Record,
+        attempt: Option<AttemptId>,
+        intent: Deed,
+    ) -> Self {
+        Self { seq, at_ms, stream, actor, attempt, intent }
+    }
 }
 
 impl fmt::Display for Deed {

@@ -38,12 +38,9 @@ pub fn verify(audit: &Audit, anchor: Option<RecordHash>) -> Result<Verified, Err
         anchor_seq = anchor_seq.or((anchor == Some(record.hash)).then_some(record.seq));
     }
     // Afterwards: a record reaches sled before the mirror, so sled must have all that were read.
-    let sled = audit.compare_with_sled(chain.head().0)?;
-    conclude(&chain, anchor, anchor_seq, redactions.finish()?).map(|verified| Verified {
-        sled: Some(sled),
-        snapshots: Some(snapshots.counts()),
-        ..verified
-    })
+    let sled = Some(audit.compare_with_sled(chain.head().0)?);
+    let verified = conclude(&chain, anchor, anchor_seq, redactions.finish()?)?;
+    Ok(Verified { sled, snapshots: Some(snapshots.counts()), ..verified })
 }
 
 pub fn verify_export(input: impl BufRead, anchor: Option<RecordHash>) -> Result<Verified, Error> {

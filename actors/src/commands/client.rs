@@ -15,6 +15,7 @@ use marina_engine::world::resident::{self, TokenHash};
 
 use crate::agents::workers;
 use crate::approvals;
+use crate::background::{automations, mentions};
 use crate::commands::{dispatch, verbs};
 use crate::context::audience::Listener;
 use crate::context::{Background, Caller, Shared};
@@ -31,7 +32,7 @@ pub struct Preferences {
     pub model: Option<String>,
     /// Overrides the resident's profile for this connection.
     pub profile: Option<Profile>,
-    /// It takes messages and chat. Otherwise it gets only its sessions' progress.
+    /// The connection takes messages and chat. Otherwise it gets only its sessions' progress.
     pub listens: bool,
 }
 
@@ -39,7 +40,7 @@ pub struct Preferences {
 #[derive(Clone, Debug)]
 pub struct Target {
     pub session: SessionId,
-    /// It must be the session's active attempt when the command starts.
+    /// An attempt that must be the session's active attempt when the command starts.
     pub attempt: Option<AttemptId>,
 }
 
@@ -47,7 +48,7 @@ pub struct Target {
 pub struct Client {
     caller: Arc<Caller>,
     surface: Surface,
-    seat: Arc<Listener>,
+    listener: Arc<Listener>,
     /// For one that listens.
     approvals: Option<Handle<Approvals>>,
     /// The token that it was given for next time.
@@ -63,33 +64,23 @@ impl Client {
     ) -> Result<Self, Refusal> {
         let (pass, next_token) = (token.and_then(entry::pass_of), token.map(entry::hash));
         let Preferences { surface, model, profile, listens } = preferences;
-        let caller = Arc::new(Caller::new(shared, name, model).await?);
+        let caller = Arc::new(Caller::new(&shared, &name).await?.with_model(model));
         unless_unreadable(caller.pick_up().await)?;
         caller.view.lock().profile = profile;
         caller.view.lock().pass.clone_from(&pass);
-        let seat = caller.shared.audience.join(
-            &caller.name,
-            caller.resident.clone(),
-            pass,
-            listens,
-            surface == Surface::Terminal,
-        );
-        let approvals = if listens { unless_unreadable(caller.shared.approvals().await)? } else { None };
-        let client = Self { caller, surface, seat, approvals, next_token };
+        let is_attended = surface == Surface::Terminal;
+        let listener = shared.audience.join(&name, caller.resident.clone(), pass, listens, is_attended);
+        let approvals = if listens { unless_unreadable(shared.approvals().await)? } else { None };
+        let client = Self { caller, surface, listener, approvals, next_token };
         if listens {
-            unless_unreadable(mail::deliver(&client.caller.shared, client.name()).await)?;
-            client
-                .requests()
-                .iter()
-                .for_each(|approval| client.seat.give(Arc::new(approvals::wanted(approval))));
+            unless_unreadable(mail::deliver(&shared, &name).await)?;
+            for approval in client.requests() {
+                client.listener.give(Arc::new(approvals::wanted(&approval)));
+            }
         }
-        if surface == Surface::Terminal {
-            let questions =
-                crate::background::automations::questions(&client.caller.shared, client.name()).await;
-            unless_unreadable(questions)?
-                .into_iter()
-                .flatten()
-                .for_each(|heard| client.seat.give(Arc::new(heard)));
+        if is_attended {
+            let questions = unless_unreadable(automations::questions(&shared, &name).await)?;
+            questions.into_iter().flatten().for_each(|heard| client.listener.give(Arc::new(heard)));
         }
         Ok(client)
     }
@@ -127,7 +118,7 @@ impl Client {
     /// The next notice from the world or a session that it follows. It is safe to drop this future.
     pub async fn notice(&self) -> Heard {
         loop {
-            let heard = self.seat.take().await;
+            let heard = self.listener.take().await;
             if heard.session.as_ref().is_none_or(|session| self.follows(session)) {
                 return Arc::unwrap_or_clone(heard);
             }
@@ -148,7 +139,7 @@ impl Client {
     pub async fn confirm_token(&self) -> Result<(), Refusal> {
         let Caller { resident, name, .. } = &*self.caller;
         match self.next_token.clone().filter(|token| resident.read(|own| own.was_offered(token))) {
-            Some(token) => resident.execute(name, resident::Command::ConfirmToken(token)).await.map(drop),
+            Some(token) => resident.record(name, resident::Command::ConfirmToken(token)).await,
             None => Ok(()),
         }
     }
@@ -187,10 +178,7 @@ impl Client {
     pub fn activity(&self) -> Activity {
         let Some(session) = self.caller.session() else { return Activity::Ready };
         let id = session.read(|session| session.header().id.clone());
-        let pause = self
-            .approvals
-            .as_ref()
-            .and_then(|approvals| approvals::pause(&self.caller.shared, approvals, &id));
+        let pause = self.approvals.as_ref().and_then(|all| approvals::pause(&self.caller.shared, all, &id));
         let is_busy = self.is_busy();
         session.read(|session| Activity::of(session, is_busy, pause.as_ref()))
     }
@@ -209,7 +197,7 @@ impl Client {
         self.caller.session()?.read(|session| Some(session.pending().values().last()?.intent.clone()))
     }
 
-    /// Those of others that it could decide, oldest first. Only a connection that listens has any.
+    /// The requests of others that this client could decide, oldest first. Only a connection that listens has any.
     pub fn requests(&self) -> Vec<Approval> {
         self.approvals.iter().flat_map(|approvals| approvals::awaiting(&self.caller, approvals)).collect()
     }
@@ -222,7 +210,7 @@ impl Client {
 
     /// Who answers a tag, in words.
     pub async fn mentions(&self) -> String {
-        crate::background::mentions::availability(&self.caller).await.text
+        mentions::availability(&self.caller).await.text
     }
 
     /// The model that a task would use.
@@ -231,7 +219,7 @@ impl Client {
     }
 
     fn spawn(&self, command: impl Future<Output = Result<Reply, Refusal>> + Send + 'static) -> Background {
-        let is_evicted = self.seat.is_evicted();
+        let is_evicted = self.listener.is_evicted();
         Background(self.caller.shared.tasks.spawn(async move {
             if is_evicted { Err(ResidentFault::BadToken.into()) } else { command.await }
         }))
@@ -246,7 +234,7 @@ impl Client {
 
 impl Drop for Client {
     fn drop(&mut self) {
-        self.caller.shared.audience.leave(&self.caller.name, &self.seat);
+        self.caller.shared.audience.leave(&self.caller.name, &self.listener);
     }
 }
 
@@ -260,7 +248,7 @@ impl Caller {
         call.verb.immediate || call.verb.reach == Reach::Reads && self.view.lock().pass.is_some()
     }
 
-    /// Its place in its resident's queue, which an immediate command does without.
+    /// Waits for the caller's place in its resident's queue, which an immediate command does without.
     async fn queue(&self, is_immediate: bool) -> Result<Option<tokio::sync::OwnedMutexGuard<()>>, Refusal> {
         match is_immediate {
             true => Ok(None),
@@ -321,13 +309,11 @@ async fn resolves(caller: &Arc<Caller>, call: &Call) -> Result<bool, Refusal> {
                 caller.scope().await?.in_folder(move |folder| Ok(folder.files().exists(&path))).await?
             }
             Mention::Artifact(reference, kind) => {
-                let found =
-                    caller.scope().await?.session.read(|session| session.find(reference, kind).map(drop));
+                let found = caller.scope().await?.find_artifact(reference, kind);
                 !matches!(found, Err(Refusal::Session(SessionFault::UnknownArtifact { .. })))
             }
             Mention::Attempt(given) => {
-                let found =
-                    caller.scope().await?.session.read(|session| session.find_attempt(Some(given)).map(drop));
+                let found = caller.scope().await?.read(|session| session.find_attempt(Some(given)).map(drop));
                 !matches!(found, Err(Refusal::Attempt(AttemptFault::Unknown(_))))
             }
             Mention::Worker(given) => workers::find(&caller.shared, given).await.is_ok(),

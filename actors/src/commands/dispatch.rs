@@ -24,7 +24,7 @@ pub(crate) async fn execute(caller: &Arc<Caller>, mut call: Call) -> Result<Repl
         caller.require_access()?;
     }
     if let Some(session) = caller.session() {
-        let now = caller.shared.seams.clock.now();
+        let now = caller.shared.clock.now();
         session.read(|session| {
             session.attempt_of(&caller.name).map_or(Ok(()), |attempt| call.require_fit_for(attempt, now))
         })?;
@@ -32,7 +32,7 @@ pub(crate) async fn execute(caller: &Arc<Caller>, mut call: Call) -> Result<Repl
     let is_stored =
         call.verb.reach != Reach::Reads && !matches!(call.request, Request::Talk(TalkVerb::Say { .. }));
     if is_stored && !caller.is_hosted() && !caller.holds(Gate::Exec) {
-        caller.shared.quota.lock().spend(&caller.name, &call.line(), caller.shared.seams.clock.now())?;
+        caller.shared.quota.lock().spend(&caller.name, &call.line(), caller.shared.clock.now())?;
     }
     // Settled before the gates, so that a command which passed them for the sandbox can run nowhere else.
     if let Request::Check(CheckVerb::Run { command }) = &mut call.request
@@ -45,12 +45,8 @@ pub(crate) async fn execute(caller: &Arc<Caller>, mut call: Call) -> Result<Repl
         return approvals::hold(caller, call, shut).await;
     }
     let reply = verbs::handle(caller, call.request).await?;
-    debug_assert!(
-        call.verb.replies.contains(&reply.kind()),
-        "the row of `{}` lacks {}",
-        call.verb.name,
-        reply.kind()
-    );
+    let (verb, kind) = (call.verb, reply.kind());
+    debug_assert!(verb.replies.contains(&kind), "the row of `{}` lacks {kind}", verb.name);
     Ok(reply)
 }
 

@@ -2,4 +2,4 @@
 
 pub(crate) mod client;
 pub(crate) mod dispatch;
-pub(crate) mod verbs;
+mod verbs;

@@ -25,7 +25,7 @@ pub(crate) struct Listener {
     resident: Handle<Resident>,
     /// For a dashboard's view, its credential.
     pass: Option<TokenHash>,
-    /// It takes the world's talk, and not only its sessions' progress.
+    /// The connection takes the world's talk, and not only its sessions' progress.
     listens: bool,
     /// A person sits at it, who can be asked.
     is_attended: bool,
@@ -45,7 +45,7 @@ impl Audience {
         listens: bool,
         is_attended: bool,
     ) -> Arc<Listener> {
-        let seat = Arc::new(Listener {
+        let listener = Arc::new(Listener {
             resident,
             pass,
             listens,
@@ -55,13 +55,13 @@ impl Audience {
             filled: Notify::new(),
             is_evicted: false.into(),
         });
-        self.0.lock().entry(name.clone()).or_default().push(seat.clone());
-        seat
+        self.0.lock().entry(name.clone()).or_default().push(listener.clone());
+        listener
     }
 
-    pub(crate) fn leave(&self, name: &Name, seat: &Arc<Listener>) {
+    pub(crate) fn leave(&self, name: &Name, listener: &Arc<Listener>) {
         let mut present = self.0.lock();
-        let others = present.remove(name).into_iter().flatten().filter(|other| !Arc::ptr_eq(other, seat));
+        let others = present.remove(name).into_iter().flatten().filter(|other| !Arc::ptr_eq(other, listener));
         let others: Vec<_> = others.collect();
         if !others.is_empty() {
             present.insert(name.clone(), others);
@@ -70,49 +70,59 @@ impl Audience {
 
     /// Ends the connections of `name` that are meant, each shown by its credential if it is a dashboard's view.
     pub(crate) fn evict(&self, name: &Name, is_meant: impl Fn(Option<&TokenHash>) -> bool) {
-        let seats = self.0.lock().get(name).cloned().unwrap_or_default();
-        for seat in seats.into_iter().filter(|seat| is_meant(seat.pass.as_ref())) {
-            self.leave(name, &seat);
-            seat.is_evicted.store(true, Ordering::SeqCst);
-            seat.give(Arc::new(from_the_world(Name::system(), Notice::Evicted)));
+        let listeners = self.0.lock().get(name).cloned().unwrap_or_default();
+        for listener in listeners.into_iter().filter(|listener| is_meant(listener.pass.as_ref())) {
+            self.leave(name, &listener);
+            listener.is_evicted.store(true, Ordering::SeqCst);
+            listener.give(Arc::new(from_the_world(Name::system(), Notice::Evicted)));
         }
     }
 
     /// The residents who are connected and `wanted`.
     pub(crate) fn present(&self, wanted: impl Fn(&Resident) -> bool) -> Vec<Name> {
-        let is_wanted =
-            |seats: &[Arc<Listener>]| seats.first().is_some_and(|seat| seat.resident.read(&wanted));
-        self.0.lock().iter().filter(|(_, seats)| is_wanted(seats)).map(|(name, _)| name.clone()).collect()
+        let is_wanted = |listeners: &[Arc<Listener>]| {
+            listeners.first().is_some_and(|listener| listener.resident.read(&wanted))
+        };
+        self.0
+            .lock()
+            .iter()
+            .filter(|(_, listeners)| is_wanted(listeners))
+            .map(|(name, _)| name.clone())
+            .collect()
     }
 
     pub(crate) fn is_attended_by(&self, name: &Name) -> bool {
-        self.0.lock().get(name).is_some_and(|seats| seats.iter().any(|seat| seat.is_attended))
+        self.0.lock().get(name).is_some_and(|listeners| listeners.iter().any(|listener| listener.is_attended))
     }
 
-    pub(crate) fn send_to_all(&self, heard: Heard) {
-        let heard = Arc::new(heard);
-        self.0.lock().values().flatten().for_each(|seat| seat.give(heard.clone()));
+    /// Shows `notice`, which belongs to no session, to the connections of `name` as their own.
+    pub(crate) fn notify(&self, name: &Name, notice: Notice) {
+        self.send([name], from_the_world(name.clone(), notice));
+    }
+
+    pub(crate) fn send_to_all(&self, notice: Notice) {
+        let heard = Arc::new(from_the_world(Name::system(), notice));
+        self.0.lock().values().flatten().for_each(|listener| listener.give(heard.clone()));
     }
 
     /// Gives each of `name`'s listening connections the undelivered letters that it lacks. Says whether there is one.
     pub(crate) fn send_letters(&self, name: &Name, inbox: &Inbox) -> bool {
-        let seats = self.0.lock().get(name).cloned().unwrap_or_default();
-        let give = |seat: &Arc<Listener>| {
-            let mut last = seat.last_letter.lock();
+        let listeners = self.0.lock().get(name).cloned().unwrap_or_default();
+        let give = |listener: &Arc<Listener>| {
+            let mut last = listener.last_letter.lock();
             for letter in inbox.undelivered().filter(|letter| letter.number > *last) {
-                seat.give(Arc::new(from_the_world(letter.from.clone(), Notice::Letter(letter.clone()))));
+                listener.give(Arc::new(from_the_world(letter.from.clone(), Notice::Letter(letter.clone()))));
             }
             *last = inbox.last();
         };
-        seats.iter().filter(|seat| seat.listens).map(give).count() > 0
+        listeners.iter().filter(|listener| listener.listens).map(give).count() > 0
     }
 
-    /// Says whether any connection took it.
-    pub(crate) fn send<'a>(&self, to: impl IntoIterator<Item = &'a Name>, heard: Heard) -> bool {
+    pub(crate) fn send<'a>(&self, to: impl IntoIterator<Item = &'a Name>, heard: Heard) {
         let (present, heard) = (self.0.lock(), Arc::new(heard));
-        let seats = to.into_iter().filter_map(|name| present.get(name)).flatten();
-        let takers = seats.filter(|seat| seat.listens || heard.session.is_some());
-        takers.map(|seat| seat.give(heard.clone())).count() > 0
+        let listeners = to.into_iter().filter_map(|name| present.get(name)).flatten();
+        let takers = listeners.filter(|listener| listener.listens || heard.session.is_some());
+        takers.for_each(|listener| listener.give(heard.clone()));
     }
 }
 
@@ -129,9 +139,9 @@ impl Listener {
     /// Prose that waits is joined up, so that a fast model does not make a reader seem slow.
     pub(crate) fn give(&self, heard: Arc<Heard>) {
         let mut waiting = self.waiting.lock();
-        let last = waiting
-            .back_mut()
-            .filter(|last| last.session == heard.session && matches!(last.notice, Notice::Prose(_)));
+        let is_prose =
+            |last: &Heard| last.session == heard.session && matches!(last.notice, Notice::Prose(_));
+        let last = waiting.back_mut().filter(|last| is_prose(last));
         if let Notice::Prose(more) = &heard.notice
             && let Some(Notice::Prose(text)) = last.map(|last| &mut Arc::make_mut(last).notice)
         {
@@ -149,7 +159,7 @@ impl Listener {
         self.filled.notify_one();
     }
 
-    /// It is safe to drop this future.
+    /// Waits for the next notice. It is safe to drop this future.
     pub(crate) async fn take(&self) -> Arc<Heard> {
         loop {
             if let Some(heard) = self.waiting.lock().pop_front() {

@@ -23,7 +23,7 @@ impl Lineage {
         let mut lineage =
             Self { residents: Vec::new(), founder: name.clone(), policy: shared.config.gate_policy() };
         loop {
-            let resident = shared.actors.get::<Resident>(&lineage.founder.0).await?;
+            let resident = shared.resident(&lineage.founder).await?;
             let owner = resident.read(|resident| resident.owner().cloned());
             lineage.residents.push(resident);
             match owner {

@@ -6,7 +6,6 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use marina_engine::agents::agent::Agent;
 use marina_engine::agents::conversation::SeenFile;
 use marina_engine::agents::worker::Occupant;
 use marina_engine::base::gate::Gate;
@@ -37,7 +36,7 @@ pub(crate) struct Caller {
     pub(crate) view: Arc<Mutex<View>>,
     /// The session that it acts in, whichever is selected.
     target: Option<Handle<Session>>,
-    /// Its session in the project, where that is not the one that its resident left off in.
+    /// The caller's session in the project, where that is not the one that its resident left off in.
     pub(crate) home: Option<Handle<Session>>,
     /// Gates that an approval has opened for one command.
     pub(crate) lent: BTreeSet<Gate>,
@@ -69,18 +68,17 @@ pub(crate) struct View {
 
 impl Caller {
     /// With no session selected.
-    pub(crate) async fn new(shared: Arc<Shared>, name: Name, model: Option<String>) -> Result<Self, Refusal> {
-        let resident = shared.actors.get::<Resident>(&name.0).await?;
+    pub(crate) async fn new(shared: &Arc<Shared>, name: &Name) -> Result<Self, Refusal> {
+        let resident = shared.resident(name).await?;
         if resident.read(|resident| resident.principal().is_none()) {
-            return Err(ResidentFault::Unknown(name).into());
+            return Err(ResidentFault::Unknown(name.clone()).into());
         }
-        let lineage = Lineage::of(&shared, &name).await?;
         Ok(Self {
-            shared,
-            name,
+            shared: shared.clone(),
+            name: name.clone(),
             resident,
-            lineage,
-            view: Arc::new(Mutex::new(View { model, ..View::default() })),
+            lineage: Lineage::of(shared, name).await?,
+            view: Arc::default(),
             target: None,
             home: None,
             lent: BTreeSet::new(),
@@ -88,10 +86,16 @@ impl Caller {
         })
     }
 
+    /// Sets the model for this connection's tasks, in place of the session's.
+    pub(crate) fn with_model(self, model: Option<String>) -> Self {
+        self.view.lock().model = model;
+        self
+    }
+
     /// Selects the session that the resident left off in, if that is still open to it.
     pub(crate) async fn pick_up(&self) -> Result<(), Refusal> {
         if let Some(id) = self.resident.read(|resident| resident.session().cloned()) {
-            let session = self.shared.actors.get::<Session>(&id.0).await?;
+            let session = self.shared.session(&id).await?;
             let is_open =
                 session.read(|session| session.header().phase == Phase::Open && session.admits(&self.name));
             self.view.lock().session = is_open.then_some(session);
@@ -99,7 +103,7 @@ impl Caller {
         Ok(())
     }
 
-    /// It gets the session's progress from now on, selected or not.
+    /// Has the connection get the session's progress from now on, selected or not.
     pub(crate) fn follow(&self, id: SessionId) {
         let targeted = &mut self.view.lock().targeted;
         targeted.retain(|other| *other != id);
@@ -131,7 +135,11 @@ impl Caller {
         (self.shared.reentry.execute)(self, call)
     }
 
-    /// Whether Marina runs it.
+    pub(crate) fn is_person(&self) -> bool {
+        self.resident.read(Resident::is_person)
+    }
+
+    /// Whether Marina runs the caller, as an agent.
     pub(crate) fn is_hosted(&self) -> bool {
         self.resident.read(|resident| resident.owner().is_some())
     }
@@ -149,11 +157,12 @@ impl Caller {
     }
 
     pub(crate) fn require(&self, gate: Gate) -> Result<(), Refusal> {
-        if self.passes(gate) {
-            Ok(())
-        } else {
-            Err(ResidentFault::Gated { name: self.name.clone(), gate }.into())
-        }
+        if self.passes(gate) { Ok(()) } else { Err(self.gated(gate)) }
+    }
+
+    /// The refusal for a gate that the caller does not pass.
+    pub(crate) fn gated(&self, gate: Gate) -> Refusal {
+        ResidentFault::Gated { name: self.name.clone(), gate }.into()
     }
 
     pub(crate) fn require_access(&self) -> Result<(), Refusal> {
@@ -166,7 +175,7 @@ impl Caller {
             return Ok(native.label());
         }
         let of_session = || self.session()?.read(|session| session.model().map(str::to_owned));
-        self.shared.seams.effects.choose_model(self.model().or_else(of_session).as_deref())
+        self.shared.effects.choose_model(self.model().or_else(of_session).as_deref())
     }
 
     /// The native agent that does its session's tasks.
@@ -187,21 +196,18 @@ impl Caller {
     pub(crate) fn chosen_root(&self) -> String {
         let config = &self.shared.config;
         let chosen = self.resident.read(|resident| resident.root().map(str::to_owned));
-        chosen
-            .filter(|root| config.require_within_roots(root).is_ok())
-            .unwrap_or_else(|| config.default_root.clone())
+        chosen.filter(|root| config.require_within_roots(root).is_ok()).unwrap_or(config.default_root.clone())
     }
 
     /// A member whose crew has left a session has it selected no longer.
     pub(crate) fn session(&self) -> Option<Handle<Session>> {
-        let selected = || {
-            self.view
-                .lock()
-                .session
-                .clone()
-                .filter(|session| session.read(|session| session.admits(&self.name)))
-        };
-        self.target.clone().or_else(selected)
+        let admits = |session: &Handle<Session>| session.read(|session| session.admits(&self.name));
+        self.target.clone().or_else(|| self.view.lock().session.clone().filter(admits))
+    }
+
+    /// The folder of the selected session, or where the next one would open.
+    pub(crate) fn root(&self) -> String {
+        self.selected().map_or_else(|| self.chosen_root(), |session| session.root)
     }
 
     pub(crate) fn selected(&self) -> Option<Header> {
@@ -211,7 +217,7 @@ impl Caller {
     /// Also makes it the session that the resident's next connection starts in, unless it is a worker's.
     pub(crate) async fn select(&self, id: Option<SessionId>) -> Result<(), Refusal> {
         let session = match &id {
-            Some(id) => Some(self.shared.actors.get::<Session>(&id.0).await?),
+            Some(id) => Some(self.shared.session(id).await?),
             None => None,
         };
         match &session {
@@ -233,7 +239,7 @@ impl Caller {
             title =
                 Path::new(&root).file_name().map_or(root.clone(), |name| name.to_string_lossy().into_owned());
         }
-        let session = shared.actors.get::<Session>(&id.0).await?;
+        let session = shared.session(&id).await?;
         session.execute(by, session::Command::Start { id: id.clone(), title, root }).await?;
         shared.world().await?.execute(by, world::Command::ListSession(id.clone())).await?;
         self.select(Some(id)).await?;
@@ -268,7 +274,7 @@ impl Caller {
         let dismissed = async {
             if let Some(session) = self.session() {
                 session.until(|session| !session.is_at_work(&self.name)).await;
-            } else if let Ok(agent) = self.shared.actors.get::<Agent>(&self.name.0).await {
+            } else if let Ok(agent) = self.shared.agent(&self.name).await {
                 agent.until(|agent| agent.charter().is_none()).await;
             }
         };
@@ -283,8 +289,7 @@ impl Future for Background {
     type Output = Result<Reply, Refusal>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        Pin::new(&mut self.0)
-            .poll(context)
-            .map(|joined| joined.unwrap_or(Err(Refusal::Internal("a command panicked"))))
+        let joined = Pin::new(&mut self.0).poll(context);
+        joined.map(|joined| joined.unwrap_or(Err(Refusal::Internal("a command panicked"))))
     }
 }

@@ -11,10 +11,11 @@ pub(crate) mod workforce;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use marina_engine::agents::agent::Agent;
 use marina_engine::agents::ledger::Ledger;
 use marina_engine::agents::worker::Worker;
 use marina_engine::automation::{Automations, Home};
-use marina_engine::base::ids::{ArtifactId, JobId, Name, SessionId};
+use marina_engine::base::ids::{ArtifactId, JobId, Name, SessionId, TaskId};
 use marina_engine::base::limits;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::base::text::Stored;
@@ -23,11 +24,12 @@ use marina_engine::project::check::Argv;
 use marina_engine::project::workspace::Workspace;
 use marina_engine::session::{Kind, Session};
 use marina_engine::verb::{Call, Delivery, Reply};
-use marina_engine::world::World;
 use marina_engine::world::approval::{Approvals, ExecMode};
 use marina_engine::world::board::Board;
+use marina_engine::world::inbox::Inbox;
 use marina_engine::world::quota::Quota;
 use marina_engine::world::resident::Resident;
+use marina_engine::world::{self, World};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -43,10 +45,13 @@ use crate::audit::Timeline;
 use crate::runtime::config::Config;
 use crate::runtime::host::HostServices;
 use crate::runtime::registry::{Handle, Registry, workspace_key};
-use crate::runtime::seams::{Pending, Seams};
+use crate::runtime::seams::{Clock, Effects, Ids, Pending, Store};
 
 pub(crate) struct Shared {
-    pub(crate) seams: Seams,
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) clock: Arc<dyn Clock>,
+    pub(crate) effects: Arc<dyn Effects>,
+    pub(crate) ids: Arc<dyn Ids>,
     pub(crate) reentry: Reentry,
     pub(crate) services: Arc<HostServices>,
     pub(crate) config: Config,
@@ -68,7 +73,7 @@ pub(crate) struct Shared {
     pub(crate) tasks: TaskTracker,
     /// Shutdown has begun: nothing new starts, and all but background verifications stop.
     pub(crate) closing: CancellationToken,
-    /// Those stop too.
+    /// Shutdown has run out of patience: background verifications stop too.
     pub(crate) aborting: CancellationToken,
 }
 
@@ -95,6 +100,22 @@ impl Shared {
         self.actors.get(&workspace_key(&self.config.filed(root))).await
     }
 
+    pub(crate) async fn session(&self, id: &SessionId) -> Result<Handle<Session>, Refusal> {
+        self.actors.get(&id.0).await
+    }
+
+    pub(crate) async fn resident(&self, name: &Name) -> Result<Handle<Resident>, Refusal> {
+        self.actors.get(&name.0).await
+    }
+
+    pub(crate) async fn agent(&self, name: &Name) -> Result<Handle<Agent>, Refusal> {
+        self.actors.get(&name.0).await
+    }
+
+    pub(crate) async fn inbox(&self, name: &Name) -> Result<Handle<Inbox>, Refusal> {
+        self.actors.get(&name.0).await
+    }
+
     pub(crate) async fn board(&self) -> Result<Handle<Board>, Refusal> {
         self.actors.get("main").await
     }
@@ -117,12 +138,12 @@ impl Shared {
 
     /// A journal that was brought here from another machine or folder must start nothing.
     pub(crate) fn is_home(&self, home: &Home) -> bool {
-        home.machine == self.seams.ids.machine() && self.config.require_within_roots(&home.root).is_ok()
+        home.machine == self.ids.machine() && self.config.require_within_roots(&home.root).is_ok()
     }
 
     /// Whether Marina runs that resident.
     pub(crate) async fn is_hosted(&self, name: &Name) -> Result<bool, Refusal> {
-        Ok(self.actors.get::<Resident>(&name.0).await?.read(|resident| resident.owner().is_some()))
+        Ok(self.resident(name).await?.read(|resident| resident.owner().is_some()))
     }
 
     /// The native agent that a resident is, if it is one.
@@ -137,7 +158,7 @@ impl Shared {
     /// Waits for the attempts that are under way in a folder.
     pub(crate) async fn until_attempts_end(&self, root: &str) -> Result<(), Refusal> {
         for id in self.workforce.sessions() {
-            let session = self.actors.get::<Session>(&id.0).await?;
+            let session = self.session(&id).await?;
             if session.read(|session| self.config.placed(session).root) == root {
                 drop(session.turn().await);
             }
@@ -145,8 +166,21 @@ impl Shared {
         Ok(())
     }
 
+    /// The resident whose name was typed, in whatever letter case.
+    pub(crate) async fn resolve(&self, given: &str) -> Result<Name, Refusal> {
+        self.world().await?.read(|world| world.resolve(given))
+    }
+
+    /// Gives the next number to a task of `session`, or with `None` of the board.
+    pub(crate) async fn number_task(&self, by: &Name, session: Option<SessionId>) -> Result<TaskId, Refusal> {
+        match self.world().await?.execute(by, world::Command::NumberTask(session)).await?.pop() {
+            Some(world::Event::TaskNumbered { id, .. }) => Ok(id),
+            _ => Err(Refusal::Internal("a task got no number")),
+        }
+    }
+
     pub(crate) fn new_id(&self, prefix: impl std::fmt::Display) -> String {
-        format!("{prefix}_{}", self.seams.ids.token())
+        format!("{prefix}_{}", self.ids.token())
     }
 
     pub(crate) fn new_artifact_id(&self, kind: Kind) -> ArtifactId {
@@ -166,7 +200,7 @@ impl Shared {
     pub(crate) async fn load_text(&self, stored: &Stored) -> Result<String, Refusal> {
         let (store, id) = match stored {
             Stored::Inline(text) => return Ok(text.clone()),
-            Stored::Blob(id) => (self.seams.store.clone(), id.clone()),
+            Stored::Blob(id) => (self.store.clone(), id.clone()),
         };
         self.services.blocking(move || Ok(String::from_utf8_lossy(&store.blob(&id)?).into_owned())).await?
     }

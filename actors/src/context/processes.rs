@@ -16,7 +16,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::runtime::registry::Handle;
 
-/// Those that run, oldest first. None outlasts Marina.
+/// The native agents' processes that run, oldest first. None outlasts Marina.
 #[derive(Default)]
 pub(crate) struct Processes {
     running: Mutex<Vec<Arc<Process>>>,
@@ -46,7 +46,7 @@ pub(crate) enum Life {
 
 pub(crate) struct Turn {
     pub(crate) end: TurnEnd,
-    /// Its last words in the turn.
+    /// The agent's last words in the turn.
     pub(crate) text: String,
     pub(crate) usage: Usage,
     pub(crate) cost: Option<Money>,
@@ -103,12 +103,7 @@ impl Processes {
     }
 
     pub(crate) fn require_room(&self) -> Result<(), Refusal> {
-        let limit = limits::RUNNING_WORKERS;
-        if self.running.lock().len() < limit {
-            Ok(())
-        } else {
-            Err(Refusal::Full { what: "workers running", limit })
-        }
+        Refusal::unless_room(self.running.lock().len(), limits::RUNNING_WORKERS, "workers running")
     }
 }
 
@@ -128,7 +123,8 @@ impl Process {
         }
     }
 
-    /// It is interrupted when `called_off` resolves, and even then returns only once the agent has stopped.
+    /// Has the agent take a turn, which is interrupted when `called_off` resolves, and even then returns only once
+    /// the agent has stopped.
     pub(crate) async fn take_turn(&self, prompt: String, called_off: impl Future) -> Result<Turn, Refusal> {
         let (done, turn) = oneshot::channel();
         *self.turn.lock() = Some(done);
@@ -158,7 +154,7 @@ impl Process {
         self.life.send_replace(life);
     }
 
-    /// It ends soon after.
+    /// Closes the agent's input, so that its process ends soon after.
     pub(crate) fn release(&self) {
         self.orders.lock().take();
     }
@@ -174,7 +170,7 @@ impl Process {
         }
     }
 
-    /// If it is gone, its listener says so.
+    /// Sends the agent an input. If the process is gone, its listener says so.
     pub(crate) fn order(&self, order: AgentInput) {
         drop(self.orders.lock().as_ref().map(|orders| orders.send(order)));
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use marina_engine::base::gate::Gate;
-use marina_engine::base::ids::{ArtifactId, AttemptId, IntentId, SessionId, TaskId};
+use marina_engine::base::ids::{ArtifactId, AttemptId, IntentId, SessionId};
 use marina_engine::base::refusal::{AttemptFault, Refusal, RemoteFault, ResidentFault, SessionFault};
 use marina_engine::base::text::Stored;
 use marina_engine::evidence::baseline::Baselines;
@@ -12,11 +12,11 @@ use marina_engine::isolation::container::Placement;
 use marina_engine::project::source::TreeId;
 use marina_engine::project::workspace::Workspace;
 use marina_engine::session::{
-    Attempt, Body, Command, Draft, EffectOutcome, Event, Evidence, Export, Intent, Observed, Session,
+    Artifact, Attempt, Body, Command, Draft, EffectOutcome, Event, Evidence, Export, Intent, Kind, Observed,
+    Reference, Session,
 };
 use marina_engine::verb::wording::Opened;
 use marina_engine::verb::{Heard, Notice, Reply};
-use marina_engine::world;
 use marina_engine::world::authority::Authority;
 use tokio::sync::OwnedMutexGuard;
 
@@ -55,7 +55,7 @@ pub(crate) enum Attendance {
 }
 
 impl Caller {
-    /// Its session, started if there is none.
+    /// The caller in its session, started if there is none.
     pub(crate) async fn scope(self: &Arc<Self>) -> Result<Scope, Refusal> {
         self.require_access()?;
         let starting = self.starting.lock().await;
@@ -64,6 +64,11 @@ impl Caller {
         }
         drop(starting);
         Scope::open(self.clone(), self.session().ok_or(SessionFault::NoneSelected)?).await
+    }
+
+    /// The caller at work in `session`, whichever session it has selected.
+    pub(crate) async fn scope_in(&self, session: Handle<Session>) -> Result<Scope, Refusal> {
+        Arc::new(self.aimed_at(session)).scope().await
     }
 }
 
@@ -84,7 +89,7 @@ impl Scope {
         }
         let workspace = shared.workspace(&header.root).await?;
         let placement = session.read(|session| shared.config.placement(session));
-        let folder = shared.seams.effects.folder(&header.root).placed(&placement);
+        let folder = shared.effects.folder(&header.root).placed(&placement);
         let folder = match creator.is_operators() && caller.lineage.is_operators() {
             true if caller.is_hosted() => folder.for_agents(),
             true => folder,
@@ -93,8 +98,34 @@ impl Scope {
         Ok(Self { caller, id: header.id, session, creator, workspace, placement, folder })
     }
 
+    /// The creator of `session` at work in it, for what nobody on a connection has asked for.
+    pub(crate) async fn of_creator(shared: &Arc<Shared>, session: Handle<Session>) -> Result<Self, Refusal> {
+        let creator = session.read(|session| session.header().creator.clone());
+        Self::open(Arc::new(Caller::new(shared, &creator).await?), session).await
+    }
+
+    pub(crate) fn read<T>(&self, look: impl FnOnce(&Session) -> T) -> T {
+        self.session.read(look)
+    }
+
+    pub(crate) fn require_owner(&self) -> Result<(), Refusal> {
+        self.read(|session| session.require_owner(&self.caller.name))
+    }
+
+    pub(crate) fn active_attempt(&self) -> Option<Attempt> {
+        self.read(|session| session.active().cloned())
+    }
+
+    pub(crate) fn attempt(&self, id: &AttemptId) -> Result<Attempt, Refusal> {
+        Ok(self.read(|session| session.attempt(id).cloned()).ok_or(AttemptFault::Unknown(id.to_string()))?)
+    }
+
+    pub(crate) fn find_artifact(&self, given: &Reference, kind: Option<Kind>) -> Result<Artifact, Refusal> {
+        self.read(|session| session.find(given, kind).cloned())
+    }
+
     pub(crate) fn root(&self) -> String {
-        self.session.read(|session| self.shared().config.placed(session).root)
+        self.read(|session| self.shared().config.placed(session).root)
     }
 
     pub(crate) async fn baselines(&self) -> Result<Handle<Baselines>, Refusal> {
@@ -103,9 +134,9 @@ impl Scope {
 
     /// The task queue that a candidate's checks go to, if any.
     pub(crate) fn queue(&self) -> Option<String> {
-        let chosen =
-            |session: &Session| self.shared().config.containers.queue(session.runner()).map(str::to_owned);
-        self.session.read(chosen).filter(|_| self.placement != Placement::Sandbox)
+        let containers = &self.shared().config.containers;
+        let chosen = self.read(|session| containers.queue(session.runner()).map(str::to_owned));
+        chosen.filter(|_| self.placement != Placement::Sandbox)
     }
 
     pub(crate) fn authority(&self) -> Authority {
@@ -134,9 +165,8 @@ impl Scope {
 
     /// Reads the folder's credential files again, so that their secrets are masked from now on.
     pub(crate) async fn learn_secrets(&self) -> Result<(), Refusal> {
-        self.in_folder(|folder| Ok(folder.files().secrets()))
-            .await
-            .map(|found| self.shared().services.codec.learn(found))
+        self.shared().services.codec.learn(self.in_folder(|folder| Ok(folder.files().secrets())).await?);
+        Ok(())
     }
 
     /// Only the operator in person is shown secrets.
@@ -169,12 +199,8 @@ impl Scope {
                 reached = until => Some(reached),
             }
         };
-        self.shared()
-            .workforce
-            .wait(&self.id, announced)
-            .await
-            .flatten()
-            .ok_or(Refusal::Revoked("it was stopped"))
+        let reached = self.shared().workforce.wait(&self.id, announced).await;
+        reached.flatten().ok_or(Refusal::Revoked("it was stopped"))
     }
 
     pub(crate) async fn snapshot(&self) -> Result<TreeId, Refusal> {
@@ -183,10 +209,9 @@ impl Scope {
 
     /// Reads from disk whatever the verification of `attempt`, or the session's latest, was about.
     pub(crate) async fn observe(&self, attempt: Option<&AttemptId>) -> Observed {
-        let subject = self.session.read(|session| {
-            session
-                .receipt(attempt.and_then(|id| session.attempt(id)))
-                .map(|(_, report)| report.subject.clone())
+        let subject = self.read(|session| {
+            let (_, report) = session.receipt(attempt.and_then(|id| session.attempt(id)))?;
+            Some(report.subject.clone())
         });
         let observe = move |folder: &dyn Folder| match subject {
             Some(Subject::Live(_)) => Ok(Fingerprint::Tree(folder.trees().snapshot()?.tree)),
@@ -196,10 +221,10 @@ impl Scope {
             Some(Subject::Candidate(checked)) => {
                 Err(Refusal::Declined(format!("{} was retired", checked.candidate.reference)))
             }
-            Some(Subject::Delivery(checked)) => folder
-                .trees()
-                .digests(&checked.digests.into_iter().map(|file| file.path).collect::<Vec<_>>())
-                .map(Fingerprint::Files),
+            Some(Subject::Delivery(checked)) => {
+                let paths: Vec<_> = checked.digests.into_iter().map(|file| file.path).collect();
+                folder.trees().digests(&paths).map(Fingerprint::Files)
+            }
             None | Some(Subject::Unknown { .. } | Subject::Moving { .. }) => {
                 Err(Refusal::Declined("the checks ended just now".to_owned()))
             }
@@ -210,7 +235,7 @@ impl Scope {
     /// An attempt as it stands, with its evidence read afresh.
     pub(crate) async fn assess(&self, id: &AttemptId) -> Result<(Attempt, Evidence), Refusal> {
         let observed = self.observe(Some(id)).await;
-        self.session.read(|session| {
+        self.read(|session| {
             let attempt = session.attempt(id).ok_or_else(|| AttemptFault::Unknown(id.to_string()))?;
             Ok((attempt.clone(), session.evidence(Some(attempt), &observed)))
         })
@@ -236,7 +261,7 @@ impl Scope {
         }
         // The verb table has seen to this already. It stands here too, so that no path to an effect can miss it.
         if intent.acts() && !self.passes(Gate::Exec) {
-            return Err(ResidentFault::Gated { name: self.caller.name.clone(), gate: Gate::Exec }.into());
+            return Err(self.caller.gated(Gate::Exec));
         }
         if matches!(intent, Intent::Checkpoint | Intent::Run(_) | Intent::Verify { .. }) {
             self.learn_secrets().await?;
@@ -259,12 +284,15 @@ impl Scope {
         });
     }
 
+    /// The outcome of an effect that leaves `body` as a new artifact, and that artifact's id.
+    pub(crate) fn produce(&self, body: Body) -> (EffectOutcome, ArtifactId) {
+        produced(self.shared().new_artifact_id(body.kind()), body)
+    }
+
     /// An artifact as the journal has it, with its texts.
     pub(crate) async fn open_artifact(&self, id: &ArtifactId) -> Result<Box<Opened>, Refusal> {
-        let artifact = self
-            .session
-            .read(|session| session.artifact(id).cloned())
-            .ok_or(Refusal::Internal("an artifact is missing"))?;
+        let artifact = self.read(|session| session.artifact(id).cloned());
+        let artifact = artifact.ok_or(Refusal::Internal("an artifact is missing"))?;
         let mut texts = Vec::new();
         for stored in artifact.body.texts() {
             texts.push(self.shared().load_text(stored).await?);
@@ -272,34 +300,24 @@ impl Scope {
         if let Body::Export { kind: Export::Patch, blob, .. } = &artifact.body {
             texts.push(self.shared().load_text(&Stored::Blob(blob.clone())).await?);
         }
-        let proof = self.session.read(|session| session.proof_of(id).cloned());
+        let proof = self.read(|session| session.proof_of(id).cloned());
         Ok(Box::new(Opened { artifact, texts, proof }))
     }
 
-    pub(crate) async fn number_task(&self) -> Result<TaskId, Refusal> {
-        match self
-            .shared()
-            .world()
-            .await?
-            .execute(&self.caller.name, world::Command::NumberTask(Some(self.id.clone())))
-            .await?
-            .first()
-        {
-            Some(world::Event::TaskNumbered { id, .. }) => Ok(*id),
-            _ => Err(Refusal::Internal("a task got no number")),
-        }
-    }
-
     pub(crate) fn announce(&self, notice: Notice) {
-        let (audience, by, is_member) = self.session.read(|session| {
+        let (audience, by, is_member) = self.read(|session| {
             let by = session.occupant().map_or(&self.caller.name, |occupant| &occupant.name);
             let is_member = session.has_member(by) || session.occupant().is_some();
             (session.participants().into_iter().cloned().collect::<Vec<_>>(), by.clone(), is_member)
         });
-        self.shared()
-            .audience
-            .send(&audience, Heard { session: Some(self.id.clone()), by, is_member, notice });
+        let heard = Heard { session: Some(self.id.clone()), by, is_member, notice };
+        self.shared().audience.send(&audience, heard);
     }
+}
+
+/// The outcome of an effect that leaves an artifact whose id was chosen beforehand.
+pub(crate) fn produced(id: ArtifactId, body: Body) -> (EffectOutcome, ArtifactId) {
+    (EffectOutcome::Produced(Draft { id: id.clone(), body }), id)
 }
 
 impl Permit {
@@ -354,14 +372,7 @@ impl Permit {
             Attendance::Background if !self.scope.passes(Gate::Exec) || !self.scope.passes(Gate::Read) => {
                 Err(Refusal::Revoked("its gate was withdrawn"))
             }
-            Attendance::Background => {
-                self.scope.session.read(|session| session.require_authority(self.intent))
-            }
+            Attendance::Background => self.scope.read(|session| session.require_authority(self.intent)),
         }
     }
-}
-
-/// The outcome of an effect that leaves an artifact.
-pub(crate) fn produced(id: ArtifactId, body: Body) -> (EffectOutcome, ArtifactId) {
-    (EffectOutcome::Produced(Draft { id: id.clone(), body }), id)
 }

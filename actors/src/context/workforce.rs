@@ -22,7 +22,7 @@ pub(crate) struct Workforce {
 /// A wait for a provider that has failed.
 pub(crate) struct Setback<'a>(&'a Workforce, SessionId);
 
-/// The sole claim on an agent, while it is recruited and for as long as its attempt lasts.
+/// The sole claim on an agent, while it is appointed and for as long as its attempt lasts.
 pub(crate) struct Engagement(Arc<Workforce>, Name);
 
 /// An agent's time awake, from the message that woke it.
@@ -31,17 +31,18 @@ pub(crate) struct Shift(Arc<Workforce>, Name);
 impl Workforce {
     pub(crate) fn engage(self: &Arc<Self>, name: &Name, session: Option<&SessionId>) -> Option<Engagement> {
         let mut engaged = self.engaged.lock();
-        (!engaged.contains_key(name)).then(|| {
-            engaged.insert(name.clone(), session.cloned());
-            Engagement(self.clone(), name.clone())
-        })
+        if engaged.contains_key(name) {
+            return None;
+        }
+        engaged.insert(name.clone(), session.cloned());
+        Some(Engagement(self.clone(), name.clone()))
     }
 
     pub(crate) fn session_of(&self, name: &Name) -> Option<SessionId> {
         self.engaged.lock().get(name).cloned().flatten()
     }
 
-    /// Those that an agent is engaged in.
+    /// The sessions that an agent is engaged in.
     pub(crate) fn sessions(&self) -> Vec<SessionId> {
         self.engaged.lock().values().flatten().cloned().collect()
     }
@@ -78,14 +79,10 @@ impl Workforce {
         ended.run_until_cancelled(until).await.filter(|_| !ended.is_cancelled())
     }
 
-    /// Says whether there were any.
+    /// Ends the session's waits for its workspace, and says whether there were any.
     pub(crate) fn end_waits(&self, session: &SessionId) -> bool {
-        self.waits
-            .lock()
-            .remove(session)
-            .and_then(|ended| ended.upgrade())
-            .inspect(|ended| ended.cancel())
-            .is_some()
+        let ended = self.waits.lock().remove(session).and_then(|ended| ended.upgrade());
+        ended.inspect(|ended| ended.cancel()).is_some()
     }
 
     pub(crate) fn is_awake(&self, name: &Name) -> bool {
@@ -105,9 +102,8 @@ impl Workforce {
     }
 
     pub(crate) async fn until_asleep(&self, names: &[Name]) {
-        drop(
-            self.awake.subscribe().wait_for(|awake| !names.iter().any(|name| awake.contains_key(name))).await,
-        );
+        let mut awake = self.awake.subscribe();
+        drop(awake.wait_for(|awake| !names.iter().any(|name| awake.contains_key(name))).await);
     }
 }
 

@@ -20,7 +20,7 @@ use marina_engine::project::source::{
     Candidate, Capture, Change, FileDigest, Retention, Snapshot, TreeId, Worktree,
 };
 
-use super::Stage;
+use super::DryState;
 use crate::runtime::seams::{Cancel, Files, Folder, Prepared, Site, Sites, Trees};
 
 const UNSTORED: &str = "dry-run";
@@ -29,7 +29,7 @@ const UNSTORED: &str = "dry-run";
 pub(super) struct DryFolder {
     pub(super) real: Arc<dyn Folder>,
     pub(super) root: String,
-    pub(super) stage: Arc<Stage>,
+    pub(super) state: Arc<DryState>,
 }
 
 fn unstored() -> TreeId {
@@ -79,18 +79,12 @@ impl Folder for DryFolder {
             Change::Undo { .. } => (Vec::new(), Diff::default(), "take an attempt's changes back".to_owned()),
             Change::Merge { .. } => (Vec::new(), Diff::default(), "merge a worktree's changes".to_owned()),
         };
-        let stage = self.stage.clone();
-        let commit = move || {
-            stage.would(action);
+        let state = self.state.clone();
+        let commit = Box::new(move || {
+            state.would(action);
             Ok(())
-        };
-        Ok(Prepared {
-            writes,
-            diff,
-            secrets: Vec::new(),
-            keep: Box::new(|| Ok(Vec::new())),
-            commit: Box::new(commit),
-        })
+        });
+        Ok(Prepared { writes, diff, secrets: Vec::new(), keep: Box::new(|| Ok(Vec::new())), commit })
     }
 
     fn shoot(&self, _: &Batch, _: &Cancel) -> Result<Vec<Taken>, Refusal> {
@@ -161,21 +155,18 @@ impl Trees for DryFolder {
     }
 
     fn retain(&self, _: &TreeId, name: &str, _: Retention) -> Result<(), Refusal> {
-        self.stage.would(format!("keep the files as {name}"));
+        self.state.would(format!("keep the files as {name}"));
         Ok(())
     }
 
     fn retain_candidate(&self, capture: &Capture, name: &str) -> Result<Candidate, Refusal> {
         self.retain(&capture.tree, name, Retention::Expiring)?;
-        Ok(Candidate {
-            capture: capture.clone(),
-            reference: UNSTORED.to_owned(),
-            commit: UNSTORED.to_owned(),
-        })
+        let TreeId(commit) = unstored();
+        Ok(Candidate { capture: capture.clone(), reference: commit.clone(), commit })
     }
 
     fn retire(&self, candidate: &Candidate) -> Result<(), Refusal> {
-        self.stage.would(format!("remove {}", candidate.reference));
+        self.state.would(format!("remove {}", candidate.reference));
         Ok(())
     }
 }
@@ -198,13 +189,13 @@ impl Sites for DryFolder {
     }
 
     fn add_worktree(&self, path: &str) -> Result<Worktree, Refusal> {
-        self.stage.would(format!("make the worktree {path}"));
-        self.stage.worktrees.lock().insert(path.to_owned(), self.root.clone());
+        self.state.would(format!("make the worktree {path}"));
+        self.state.worktrees.lock().insert(path.to_owned(), self.root.clone());
         Ok(Worktree { path: path.to_owned(), root: path.to_owned(), commit: UNSTORED.to_owned() })
     }
 
     fn remove_worktree(&self, worktree: &Worktree) -> Result<(), Refusal> {
-        self.stage.would(format!("remove the worktree {}", worktree.path));
+        self.state.would(format!("remove the worktree {}", worktree.path));
         Ok(())
     }
 
@@ -213,7 +204,7 @@ impl Sites for DryFolder {
     }
 
     fn fetch_image(&self, image: &str, _: &mut dyn FnMut(&str), _: &Cancel) -> Result<(), Refusal> {
-        self.stage.would(format!("fetch the image {image}"));
+        self.state.would(format!("fetch the image {image}"));
         Ok(())
     }
 
@@ -228,7 +219,7 @@ impl Site for DryFolder {
     }
 
     fn install(&self, _: Dependencies, _: &Cancel) -> Result<Option<Installation>, NotReady> {
-        self.stage.would("install the locked dependencies");
+        self.state.would("install the locked dependencies");
         Ok(None)
     }
 
@@ -259,7 +250,7 @@ impl Site for DryFolder {
 
     /// A check must not pass. Any other command is taken to succeed, so that what follows it is shown too.
     fn run(&self, check: &Check, _: &Cancel) -> Ran {
-        self.stage.would(format!("run {check}"));
+        self.state.would(format!("run {check}"));
         let exit = match check.kind {
             CheckKind::Other => Exit::Code(0),
             _ => Exit::Missing { reason: "a dry run runs no check".to_owned() },

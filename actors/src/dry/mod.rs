@@ -10,7 +10,6 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use marina_engine::agents::native::{Harness, Launch, Runtime};
 use marina_engine::agents::transcript::{ModelFacts, Prompt, Turn};
-use marina_engine::base::ids::Name;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::base::refusal::model::ModelFailure;
 use marina_engine::isolation::sandbox;
@@ -22,7 +21,6 @@ use parking_lot::Mutex;
 use self::folder::DryFolder;
 use self::store::Memory;
 use crate::context::Shared;
-use crate::context::audience::from_the_world;
 use crate::runtime::seams::{Effects, Folder, Monitors, NativeLine, Pending, Queues, Sandboxes, Seams};
 use crate::{Config, Marina, real};
 
@@ -32,39 +30,38 @@ const NO_MODEL: &str = "dry-run/echo";
 /// A world that begins as the one in the folder `journal` is now, if there is one. `settings` name a throwaway place.
 pub async fn start(settings: real::Settings, journal: &Path, config: Config) -> Result<Marina, Refusal> {
     let seams = real::around(Arc::new(Memory::copy_of(journal)?), journal, settings);
-    let stage = Arc::new(Stage::default());
-    let effects = Arc::new(DryEffects { real: seams.effects.clone(), stage: stage.clone() });
+    let state = Arc::new(DryState::default());
+    let effects = Arc::new(DryEffects { real: seams.effects.clone(), state: state.clone() });
     let marina = Marina::start(Seams { effects, ..seams }, config).await?;
-    stage.world.get_or_init(|| Arc::downgrade(&marina.0));
+    state.world.get_or_init(|| Arc::downgrade(&marina.0));
     Ok(marina)
 }
 
 /// Tells those who are connected what kind of world this is.
 pub fn greet(marina: &Marina) {
     let notice = Notice::Trouble("dry run: nothing here is written, run or sent to a model".to_owned());
-    marina.0.audience.send_to_all(from_the_world(Name::system(), notice));
+    marina.0.audience.send_to_all(notice);
 }
 
 /// What the dry effects share.
 #[derive(Default)]
-struct Stage {
+struct DryState {
     world: OnceLock<Weak<Shared>>,
     /// For each worktree that was not made, the project that is read in its place.
     worktrees: Mutex<HashMap<String, String>>,
 }
 
-impl Stage {
+impl DryState {
     fn would(&self, action: impl std::fmt::Display) {
         if let Some(world) = self.world.get().and_then(Weak::upgrade) {
-            let notice = Notice::Progress(format!("dry run: would {action}"));
-            world.audience.send_to_all(from_the_world(Name::system(), notice));
+            world.audience.send_to_all(Notice::Progress(format!("dry run: would {action}")));
         }
     }
 }
 
 struct DryEffects {
     real: Arc<dyn Effects>,
-    stage: Arc<Stage>,
+    state: Arc<DryState>,
 }
 
 impl Effects for DryEffects {
@@ -73,8 +70,8 @@ impl Effects for DryEffects {
     }
 
     fn folder(&self, root: &str) -> Arc<dyn Folder> {
-        let root = self.stage.worktrees.lock().get(root).cloned().unwrap_or(root.to_owned());
-        Arc::new(DryFolder { real: self.real.folder(&root), root, stage: self.stage.clone() })
+        let root = self.state.worktrees.lock().get(root).cloned().unwrap_or(root.to_owned());
+        Arc::new(DryFolder { real: self.real.folder(&root), root, state: self.state.clone() })
     }
 
     fn locate(&self, path: &str) -> Result<String, Refusal> {
@@ -107,7 +104,7 @@ impl Effects for DryEffects {
         on_text: &'a mut (dyn FnMut(&str) + Send),
     ) -> Pending<'a, Result<Turn, ModelFailure>> {
         let turn = words::echo(prompt);
-        self.stage.would(format!("ask {}", prompt.model));
+        self.state.would(format!("ask {}", prompt.model));
         on_text(&turn.text);
         Box::pin(std::future::ready(Ok(turn)))
     }
@@ -121,7 +118,7 @@ impl Effects for DryEffects {
         exchange: &'a Exchange,
         _: Pending<'a, ()>,
     ) -> Pending<'a, Result<Answer, Refusal>> {
-        self.stage.would(format!("be {exchange}"));
+        self.state.would(format!("be {exchange}"));
         Box::pin(std::future::ready(Ok(Answer { text: String::new(), is_error: false })))
     }
 
@@ -134,7 +131,7 @@ impl Effects for DryEffects {
     }
 
     fn start_native(&self, launch: &Launch) -> Result<NativeLine, Refusal> {
-        self.stage.would(format!("start {}", launch.runtime));
+        self.state.would(format!("start {}", launch.runtime));
         Ok(words::echoing_agent())
     }
 

@@ -14,7 +14,7 @@ use crate::runtime::seams::{Append, Entry, Pending, Store};
 
 #[derive(Default)]
 pub(super) struct Memory {
-    /// Its blobs stay on disk.
+    /// The journal that was copied, whose blobs stay on disk.
     original: Option<Audit>,
     streams: Mutex<BTreeMap<String, Stream>>,
     blobs: Mutex<HashMap<BlobId, Vec<u8>>>,
@@ -27,7 +27,7 @@ struct Stream {
 }
 
 impl Memory {
-    /// It takes no lock, so another Marina may have the journal open.
+    /// Copying takes no lock, so another Marina may have the journal open.
     pub(super) fn copy_of(journal: &Path) -> Result<Self, Refusal> {
         let original = match Audit::open(journal) {
             Err(Error::Absent { .. }) => return Ok(Self::default()),
@@ -70,13 +70,8 @@ impl Store for Memory {
     }
 
     fn unsettled_streams(&self) -> Result<Vec<String>, Refusal> {
-        Ok(self
-            .streams
-            .lock()
-            .iter()
-            .filter(|(_, stream)| stream.is_unsettled)
-            .map(|(name, _)| name.clone())
-            .collect())
+        let streams = self.streams.lock();
+        Ok(streams.iter().filter(|(_, stream)| stream.is_unsettled).map(|(name, _)| name.clone()).collect())
     }
 
     fn put_blob(&self, bytes: &[u8]) -> Result<BlobId, Refusal> {

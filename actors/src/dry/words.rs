@@ -32,9 +32,8 @@ pub(super) fn echoing_agent() -> NativeLine {
         while let Some(order) = ordered.recv().await {
             if let AgentInput::Prompt(text) = order {
                 signal.send(Signal::Text(text)).await?;
-                signal
-                    .send(Signal::TurnEnded { end: TurnEnd::Finished, usage: Usage::default(), cost: None })
-                    .await?;
+                let ended = Signal::TurnEnded { end: TurnEnd::Finished, usage: Usage::default(), cost: None };
+                signal.send(ended).await?;
             }
         }
         signal.send(Signal::Exited(None)).await

@@ -9,9 +9,9 @@ use marina_engine::project::source::{Change, Retention, Snapshot, TreeId};
 use marina_engine::session::{Attempt, Body, Cause, Draft, EffectOutcome, Intent, Kind};
 use marina_engine::verb::{ChangeReply, Reply};
 
-use crate::context::{Permit, Scope, produced};
+use crate::context::{Permit, Scope};
 use crate::evidence::ownership;
-use crate::runtime::seams::Prepared;
+use crate::runtime::seams::{Folder, Prepared};
 
 pub(crate) async fn commit(scope: &Scope, cause: Cause, change: Change) -> Result<Reply, Refusal> {
     let Prepared { writes, mut diff, secrets, keep, commit } =
@@ -28,17 +28,16 @@ pub(crate) async fn commit(scope: &Scope, cause: Cause, change: Change) -> Resul
     }
     let mut written = Vec::new();
     for file in &writes {
+        let seen = seen_file(scope, &file.path);
         if cause == Cause::Edit {
-            SeenFile::require_unchanged(seen_file(scope, &file.path), file)?;
+            SeenFile::require_unchanged(seen.clone(), file)?;
         }
-        written.extend(
-            SeenFile::after_write(seen_file(scope, &file.path), file).map(|seen| (file.path.clone(), seen)),
-        );
+        written.extend(SeenFile::after_write(seen, file).map(|seen| (file.path.clone(), seen)));
     }
     diff.texts_mut().for_each(|text| *text = codec.masked(text));
     let text = scope.shared().store_text(diff.to_string()).await?;
     let body = Body::Change { cause: cause.clone(), diff: text, files: diff.files.clone() };
-    let change = produced(scope.shared().new_artifact_id(Kind::Change), body);
+    let change = scope.produce(body);
     let intent = Intent::Write { cause: cause.clone(), files: writes };
     let write = |_| async {
         ownership::record_write(scope, keep).await?;
@@ -47,7 +46,7 @@ pub(crate) async fn commit(scope: &Scope, cause: Cause, change: Change) -> Resul
     let id = scope.perform(intent, write).await?;
     remember(scope, written);
     let undone = if let Cause::Undo { attempt, .. } = &cause { Some(attempt) } else { None };
-    let undone = undone.and_then(|id| scope.session.read(|session| session.attempt(id).cloned()));
+    let undone = undone.and_then(|id| scope.read(|session| session.attempt(id).cloned()));
     let by_commands =
         undone.as_ref().and_then(Attempt::share).map(|share| share.by_commands).unwrap_or_default();
     let own = undone.and_then(|attempt| attempt.files).into_iter().flatten().map(|file| file.path);
@@ -64,20 +63,22 @@ pub(crate) fn remember(scope: &Scope, files: impl IntoIterator<Item = (String, S
 /// The file as the caller last saw it, if that is an agent.
 pub(crate) fn seen_file(scope: &Scope, path: &str) -> Option<SeenFile> {
     let recent = scope.caller.view.lock().seen.get(path).cloned();
-    recent.or_else(|| {
-        scope.session.read(|session| {
-            session
-                .conversation()
-                .seen_file(path)
-                .filter(|_| session.assignee() == Some(&scope.caller.name))
-                .cloned()
-        })
-    })
+    let is_assignee = scope.read(|session| session.assignee() == Some(&scope.caller.name));
+    recent.or_else(|| scope.read(|own| own.conversation().seen_file(path).filter(|_| is_assignee).cloned()))
 }
 
-/// One that nobody asked for. The caller holds the workspace's turn.
+/// Takes a checkpoint that nobody asked for. The caller holds the workspace's turn.
 pub(crate) async fn take_checkpoint(scope: &Scope, title: String) -> Result<(ArtifactId, Snapshot), Refusal> {
     keep_checkpoint(scope, title, Retention::Expiring).await
+}
+
+/// Waits for the workspace's turn, and takes a checkpoint that nobody asked for.
+pub(crate) async fn checkpoint_in_turn(
+    scope: &Scope,
+    title: String,
+) -> Result<(ArtifactId, Snapshot), Refusal> {
+    let _turn = scope.workspace_turn().await?;
+    take_checkpoint(scope, title).await
 }
 
 pub(crate) async fn keep_checkpoint(
@@ -88,13 +89,11 @@ pub(crate) async fn keep_checkpoint(
     let id = scope.shared().new_artifact_id(Kind::Checkpoint);
     let name = id.0.clone();
     let effect = |permit: Arc<Permit>| async move {
-        let snapshot = scope
-            .in_folder(move |folder| {
-                folder.trees().snapshot().and_then(|snapshot| {
-                    folder.trees().retain(&snapshot.tree, &name, retention).map(|()| snapshot)
-                })
-            })
-            .await?;
+        let keep = move |folder: &dyn Folder| {
+            let snapshot = folder.trees().snapshot()?;
+            folder.trees().retain(&snapshot.tree, &name, retention).map(|()| snapshot)
+        };
+        let snapshot = scope.in_folder(keep).await?;
         // Whatever was to follow the checkpoint, a task or a revert, must not start after a stop.
         permit.require_authority()?;
         let draft = Draft { id: id.clone(), body: Body::Checkpoint { title, tree: snapshot.tree.clone() } };

@@ -1,17 +1,17 @@
 //! Records what an attempt does to its folder's files, and measures which changes are its own.
 
 use marina_engine::base::ids::AttemptId;
-use marina_engine::base::refusal::{AttemptFault, ChangeFault, Refusal};
+use marina_engine::base::refusal::{ChangeFault, Refusal};
 use marina_engine::evidence::subject::is_by_product;
 use marina_engine::project::diff::Diff;
 use marina_engine::project::ownership::{Act, Rewrite, Share};
-use marina_engine::project::source::{ChangeKind, DataRoots, TreeId};
+use marina_engine::project::source::{ChangeKind, DataRoots, FileChange, TreeId};
 use marina_engine::session::Command;
 
 use crate::context::Scope;
 
 pub(crate) struct Measured {
-    /// Its own changes. Those in output roots have no text.
+    /// The attempt's own changes. Those in output roots have no text.
     pub(crate) diff: Diff,
     pub(crate) share: Share,
     /// The folder as it is.
@@ -20,7 +20,7 @@ pub(crate) struct Measured {
 
 /// The attempt that the caller acts for. `None` while a command of its is running, which owns all that changes anyway.
 fn acting_for(scope: &Scope) -> Option<AttemptId> {
-    scope.session.read(|session| {
+    scope.read(|session| {
         let attempt = session.attempt_of(&scope.caller.name)?;
         (!attempt.acts.iter().any(Act::is_running)).then(|| attempt.id().clone())
     })
@@ -42,9 +42,8 @@ pub(crate) async fn as_command<T>(
     command: impl Future<Output = Result<T, Refusal>>,
 ) -> Result<T, Refusal> {
     let Some((attempt, before)) = start(scope).await else { return command.await };
-    scope
-        .execute(Command::RecordAct(attempt.clone(), Act::Command { before: before.clone(), after: None }))
-        .await?;
+    let act = Act::Command { before: before.clone(), after: None };
+    scope.execute(Command::RecordAct(attempt.clone(), act)).await?;
     let _heartbeat = scope.folder.heartbeat();
     let result = command.await;
     let after = scope.snapshot().await.unwrap_or(before.clone());
@@ -69,7 +68,7 @@ pub(crate) async fn record_check(scope: &Scope, before: TreeId, after: TreeId) -
     let trees = (before.clone(), after.clone());
     let changes =
         scope.in_folder(move |folder| folder.trees().compare(&trees.0, &trees.1, None)).await?.files;
-    let owned = scope.session.read(|session| {
+    let owned = scope.read(|session| {
         let acts = session.attempt(&attempt).into_iter().flat_map(|attempt| &attempt.acts);
         acts.flat_map(Act::by_products).cloned().collect::<Vec<_>>()
     });
@@ -88,9 +87,7 @@ async fn start(scope: &Scope) -> Option<(AttemptId, TreeId)> {
 
 /// What the attempt has changed so far.
 pub(crate) async fn measure(scope: &Scope, id: &AttemptId) -> Result<Measured, Refusal> {
-    let (attempt, written) =
-        scope.session.read(|session| (session.attempt(id).cloned(), session.written(id)));
-    let attempt = attempt.ok_or_else(|| AttemptFault::Unknown(id.to_string()))?;
+    let (attempt, written) = (scope.attempt(id)?, scope.read(|session| session.written(id)));
     let (given, acts) = (attempt.assignment, attempt.acts);
     if !given.records_acts {
         return Err(ChangeFault::Unmeasured { attempt: given.id, checkpoint: given.checkpoint }.into());
@@ -100,9 +97,8 @@ pub(crate) async fn measure(scope: &Scope, id: &AttemptId) -> Result<Measured, R
         let share = folder.trees().share(&given.base, &end, &acts)?;
         let mut diff = folder.trees().compare(&share.before, &share.after, None)?;
         let outputs = written.into_values().filter(|file| DataRoots::is_output(&file.path));
-        diff.files.extend(
-            outputs.filter(|file| file.kind != ChangeKind::Added || folder.files().exists(&file.path)),
-        );
+        let is_left = |file: &FileChange| file.kind != ChangeKind::Added || folder.files().exists(&file.path);
+        diff.files.extend(outputs.filter(is_left));
         Ok(Measured { diff, share, end })
     });
     let mut measured = measured.await?;

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use marina_engine::agents::transcript::Image;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::isolation::container::Placement;
-use marina_engine::project::shot::{Batch, Taken};
+use marina_engine::project::shot::{Batch, Picture, Taken};
 use marina_engine::project::source::{ContentHash, FileDigest};
-use marina_engine::session::{Body, Command, Draft, EffectOutcome, Export, Intent, Kind, Reference};
+use marina_engine::session::{
+    Artifact, Body, Command, Draft, EffectOutcome, Export, Intent, Kind, Reference,
+};
 use marina_engine::verb::Shot;
 
 use crate::context::{Permit, Scope};
@@ -32,55 +34,29 @@ pub(crate) async fn shoot(scope: &Scope, batch: Batch) -> Result<(Vec<Shot>, Vec
 }
 
 async fn keep(scope: &Scope, (page, picture): Taken) -> Result<Shot, Refusal> {
-    let picture = match picture {
+    let Picture { png, path, notes } = match picture {
         Ok(picture) => picture,
-        Err(why) => {
-            return Ok(Shot {
-                page,
-                id: None,
-                sha256: None,
-                path: None,
-                notes: Vec::new(),
-                error: Some(why),
-            });
-        }
+        Err(why) => return Ok(Shot { page, error: Some(why), ..Default::default() }),
     };
-    let (shared, bytes) = (scope.shared(), picture.png.len() as u64);
-    let (id, store) = (shared.new_artifact_id(Kind::Screenshot), shared.seams.store.clone());
-    let blob = shared.services.blocking(move || store.put_blob(&picture.png)).await??;
-    let body = Body::Export {
-        kind: Export::Screenshot,
-        title: format!("a picture of {page}"),
-        blob: blob.clone(),
-        bytes,
-    };
+    let (shared, bytes) = (scope.shared(), png.len() as u64);
+    let (id, store) = (shared.new_artifact_id(Kind::Screenshot), shared.store.clone());
+    let blob = shared.services.blocking(move || store.put_blob(&png)).await??;
+    let title = format!("a picture of {page}");
+    let body = Body::Export { kind: Export::Screenshot, title, blob: blob.clone(), bytes };
     scope.execute(Command::Record(Draft { id: id.clone(), body })).await?;
-    Ok(Shot {
-        page,
-        id: Some(id),
-        sha256: Some(blob),
-        path: Some(picture.path),
-        notes: picture.notes,
-        error: None,
-    })
+    Ok(Shot { page, id: Some(id), sha256: Some(blob), path: Some(path), notes, error: None })
 }
 
 /// The session's screenshot that has this id, if any.
 pub(crate) async fn recall(scope: &Scope, given: &str) -> Result<Option<(Image, FileDigest)>, Refusal> {
-    let wanted = Reference::Named(given.to_owned());
-    let found = scope.session.read(|session| session.find(&wanted, Some(Kind::Screenshot)).ok().cloned());
-    let Some((id, Body::Export { blob, bytes, .. })) = found.map(|found| (found.id, found.body)) else {
-        return Ok(None);
-    };
+    let found = scope.find_artifact(&Reference::Named(given.to_owned()), Some(Kind::Screenshot));
+    let Ok(Artifact { id, body: Body::Export { blob, bytes, .. }, .. }) = found else { return Ok(None) };
     if bytes > marina_engine::base::limits::IMAGE_BYTES {
-        return Err(Refusal::Declined(format!(
-            "{id} is too large for a model. Take it again with `--scale 1`."
-        )));
+        let why = format!("{id} is too large for a model. Take it again with `--scale 1`.");
+        return Err(Refusal::Declined(why));
     }
-    let (digest, store) = (
-        FileDigest { path: id.0, bytes, sha256: ContentHash(blob.0.clone()) },
-        scope.shared().seams.store.clone(),
-    );
+    let digest = FileDigest { path: id.0, bytes, sha256: ContentHash(blob.0.clone()) };
+    let store = scope.shared().store.clone();
     let png = scope.shared().services.blocking(move || store.blob(&blob)).await??;
     Ok(Some((Image { media_type: "image/png", bytes: png }, digest)))
 }

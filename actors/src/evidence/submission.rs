@@ -1,6 +1,6 @@
 //! Handing in an attempt: the checks that its contract lacks, their proof, and the verdict.
 
-use marina_engine::base::ids::{ArtifactId, AttemptId};
+use marina_engine::base::ids::AttemptId;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::evidence::verdict::Report;
 use marina_engine::project::workspace;
@@ -28,9 +28,8 @@ pub(crate) async fn submit(
         checking::verify(scope, order, None, Attendance::Awaited).await?;
     }
     // Whether the checked bytes are still the present ones is judged once, below.
-    let unproved = scope
-        .session
-        .read(|session| session.unproved(id).map(|(receipt, report)| (receipt.clone(), report.clone())));
+    let unproved =
+        scope.read(|session| session.unproved(id).map(|(id, report)| (id.clone(), report.clone())));
     let proof = match unproved.filter(|_| !is_unchanged) {
         Some((receipt, report)) => {
             Some((receipt.clone(), checking::prove(scope, attempt, &receipt, &report).await?))
@@ -38,11 +37,8 @@ pub(crate) async fn submit(
         None => None,
     };
     let (observed, kept) = (scope.observe(Some(id)).await, scope.shared().new_artifact_id(Kind::Summary));
-    match scope
-        .execute(Command::Submit { id: kept, summary, observed, proof, for_crew, forced, is_unchanged })
-        .await?
-        .pop()
-    {
+    let submit = Command::Submit { id: kept, summary, observed, proof, for_crew, forced, is_unchanged };
+    match scope.execute(submit).await?.pop() {
         Some(Event::AttemptEnded { ending: Ending::Submitted { summary, evidence }, .. }) => {
             cite(scope, id).await?;
             // What a summary claims is worth remembering only where the checks bore it out.
@@ -70,7 +66,7 @@ pub(crate) async fn submit(
 async fn has_changed_nothing(scope: &Scope, attempt: &Attempt) -> bool {
     let given = &attempt.assignment;
     // A dry run shows what would follow a change.
-    if given.contract.is_plan || scope.shared().seams.effects.is_dry() {
+    if given.contract.is_plan || scope.shared().effects.is_dry() {
         return given.contract.is_plan;
     }
     ownership::measure(scope, &given.id).await.is_ok_and(|measured| measured.is_nothing())
@@ -79,7 +75,7 @@ async fn has_changed_nothing(scope: &Scope, attempt: &Attempt) -> bool {
 /// The attempt that the caller's summary would submit, if it is more than a note.
 pub(crate) fn submitted_attempt(scope: &Scope, for_crew: bool) -> Result<Option<Attempt>, Refusal> {
     let name = &scope.caller.name;
-    scope.session.read(|session| match session.require_assignee(name) {
+    scope.read(|session| match session.require_assignee(name) {
         Err(_) if for_crew => session.require_roster(name).cloned().map(Some),
         own => Ok(own.ok().cloned()),
     })
@@ -87,16 +83,12 @@ pub(crate) fn submitted_attempt(scope: &Scope, for_crew: bool) -> Result<Option<
 
 /// Keeps the attempt's candidate from being retired. A review does it again, in case a crash came first.
 pub(crate) async fn cite(scope: &Scope, attempt: &AttemptId) -> Result<(), Refusal> {
-    let Some(reference) =
-        receipt(scope, attempt).and_then(|(_, report)| Some(report.subject.candidate()?.reference.clone()))
-    else {
-        return Ok(());
-    };
-    scope.workspace.execute(&scope.caller.name, workspace::Command::CiteCandidate(reference)).await.map(drop)
+    let cited =
+        receipt(scope, attempt).and_then(|report| Some(report.subject.candidate()?.reference.clone()));
+    let Some(reference) = cited else { return Ok(()) };
+    scope.workspace.record(&scope.caller.name, workspace::Command::CiteCandidate(reference)).await
 }
 
-pub(crate) fn receipt(scope: &Scope, attempt: &AttemptId) -> Option<(ArtifactId, Report)> {
-    scope.session.read(|session| {
-        session.receipt(Some(session.attempt(attempt)?)).map(|(id, report)| (id.clone(), report.clone()))
-    })
+pub(crate) fn receipt(scope: &Scope, attempt: &AttemptId) -> Option<Report> {
+    scope.read(|session| Some(session.receipt(Some(session.attempt(attempt)?))?.1.clone()))
 }

@@ -21,7 +21,7 @@ pub(crate) async fn open(
     is_native: bool,
 ) -> Result<Inherited, Refusal> {
     let (id, base, contract) = (assignment.id.clone(), assignment.base.clone(), assignment.contract);
-    let (at, had_no_checks) = (scope.shared().seams.clock.now(), assignment.recipe.is_none());
+    let (at, had_no_checks) = (scope.shared().clock.now(), assignment.recipe.is_none());
     if contract.is_plan {
         return Ok(Inherited::default());
     }
@@ -70,7 +70,7 @@ pub(crate) async fn close(scope: &Scope, attempt: &Attempt, end: TreeId) -> Resu
     let mut ignored =
         if is_cleared { BTreeMap::new() } else { scope.own_ignored_files(attempt, &end).await? };
     // One that it only inherited is cleared with the attempt that wrote it.
-    let written = scope.session.read(|session| session.written(&id));
+    let written = scope.read(|session| session.written(&id));
     ignored.retain(|path, _| written.contains_key(path) || !inherited.ignored.contains_key(path));
     let record = move |folder: &dyn Folder| {
         folder.trees().update_uncleared(&mut |uncleared| {
@@ -102,7 +102,7 @@ pub(crate) async fn clear(scope: &Scope, id: AttemptId, at: Timestamp) -> Result
     scope.in_folder(clear).await
 }
 
-/// Those that did not exist before an attempt wrote them.
+/// The ignored files that did not exist before an attempt wrote them.
 pub(crate) fn created(ignored: &BTreeMap<String, Ignored>) -> Vec<String> {
     ignored.iter().filter(|(_, how)| **how == Ignored::Created).map(|(path, _)| path.clone()).collect()
 }
@@ -125,9 +125,8 @@ impl Scope {
             if is_native
                 && let Some(before) = folder.trees().uncleared()?.open.remove(&id).and_then(|it| it.ignored)
             {
-                own.extend(
-                    ignored_work(folder)?.difference(&before).map(|path| (path.clone(), Ignored::Created)),
-                );
+                let now = ignored_work(folder)?;
+                own.extend(now.difference(&before).map(|path| (path.clone(), Ignored::Created)));
             }
             let ignored = ignored_among(folder, &now, own.keys().cloned().collect())?;
             own.retain(|path, _| ignored.contains(path));
@@ -166,7 +165,7 @@ fn committed(folder: &dyn Folder) -> Result<impl Fn(&String) -> bool + use<>, Re
     Ok(move |path: &String| changed.as_ref().is_some_and(|changed| !changed.contains(path)))
 }
 
-/// Those that are on disk and yet not in the folder's tree.
+/// The `paths` that are on disk and yet not in the folder's tree.
 fn ignored_among(folder: &dyn Folder, tree: &TreeId, mut paths: Vec<String>) -> Result<Vec<String>, Refusal> {
     paths.retain(|path| !DataRoots::is_output(path) && folder.files().exists(path));
     if paths.is_empty() { Ok(paths) } else { folder.trees().absent_from(tree, paths) }

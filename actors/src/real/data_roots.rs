@@ -130,13 +130,8 @@ impl DataFolder {
         let (mut writes, mut diff) = (prepared.writes().to_vec(), prepared.diff().clone());
         writes.iter_mut().for_each(|write| self.make_absolute(&mut write.path));
         diff.files.iter_mut().for_each(|file| self.make_absolute(&mut file.path));
-        Ok(Prepared {
-            secrets: Vec::new(),
-            writes,
-            diff,
-            keep: Box::new(|| Ok(Vec::new())),
-            commit: Box::new(move || prepared.commit().map_err(refused)),
-        })
+        let commit = Box::new(move || prepared.commit().map_err(refused));
+        Ok(Prepared { secrets: Vec::new(), writes, diff, keep: Box::new(|| Ok(Vec::new())), commit })
     }
 
     fn make_absolute(&self, path: &mut String) {
@@ -144,13 +139,7 @@ impl DataFolder {
     }
 
     fn refused(&self, error: Error) -> Refusal {
-        match error {
-            Error::Outside(path) => Refusal::Declined(format!(
-                "`{}` leads outside {}. Use a path inside it.",
-                path.display(),
-                self.root
-            )),
-            other => refused(other),
-        }
+        let Error::Outside(path) = error else { return refused(error) };
+        Refusal::Declined(format!("`{}` leads outside {}. Use a path inside it.", path.display(), self.root))
     }
 }

@@ -54,12 +54,8 @@ impl HostFolder {
         let identity = places::identity(state_dir, root);
         let temporary = std::env::temp_dir();
         let scratch = temporary.canonicalize().unwrap_or(temporary).join(format!("marina-{identity}"));
-        let also_writable = guards
-            .writable_paths
-            .iter()
-            .cloned()
-            .chain(data_roots.outputs.iter().map(PathBuf::from))
-            .collect();
+        let outputs = data_roots.outputs.iter().map(PathBuf::from);
+        let also_writable = guards.writable_paths.iter().cloned().chain(outputs).collect();
         let fence = (!guards.is_unconfined).then(|| Fence { hidden: marina_home.clone(), also_writable });
         let is_kept = state_dir.canonicalize().is_ok_and(|real| real.starts_with(marina_home));
         // A throwaway world takes its caches and its checkpoints with it.
@@ -72,6 +68,7 @@ impl HostFolder {
                 .with_limits(*limits)
                 .keeping_checkpoints_in(vaults.clone())
         };
+        let containers = Containers { data_roots: data_roots.clone(), ..settings.containers.clone() };
         Self {
             root: root.into(),
             is_sandboxed: false,
@@ -79,10 +76,7 @@ impl HostFolder {
             runner: Runner::new(root.into(), cache_dir, *check_time_limit)
                 .within(fence)
                 .passing(guards.passed_variables.clone())
-                .with_containers(Containers {
-                    data_roots: data_roots.clone(),
-                    ..settings.containers.clone()
-                }),
+                .with_containers(containers),
             workspace: workspace(root.into()),
             data: DataFolder::all(data_roots, workspace),
             scratch,
@@ -105,11 +99,8 @@ impl HostFolder {
         explain: fn(Error) -> Error,
     ) -> Result<Arc<dyn Site>, Refusal> {
         let scratch = self.scratch()?;
-        let copy = self
-            .workspace
-            .lay_out_candidate(capture, lending, scratch.path())
-            .map_err(explain)
-            .map_err(refused)?;
+        let copy = self.workspace.lay_out_candidate(capture, lending, scratch.path());
+        let copy = copy.map_err(explain).map_err(refused)?;
         Ok(self.site(copy.project_dir().to_owned(), Purpose::Candidate, Some(copy), scratch))
     }
 
@@ -123,10 +114,8 @@ impl HostFolder {
     }
 
     fn no_scratch(&self, action: &str, cause: &std::io::Error) -> Refusal {
-        Refusal::Broken(format!(
-            "Cannot {action} {}: {cause}. TMPDIR sets the place.",
-            self.scratch.display()
-        ))
+        let scratch = self.scratch.display();
+        Refusal::Broken(format!("Cannot {action} {scratch}: {cause}. TMPDIR sets the place."))
     }
 
     fn site(
@@ -322,13 +311,8 @@ impl Trees for HostFolder {
     fn absent_from(&self, tree: &TreeId, paths: Vec<String>) -> Result<Vec<String>, Refusal> {
         let (outputs, own): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| DataRoots::is_output(path));
         let held = self.workspace.file_at(tree, &own).map_err(refused)?;
-        Ok(own
-            .into_iter()
-            .zip(held)
-            .filter(|(_, bytes)| bytes.is_none())
-            .map(|(path, _)| path)
-            .chain(outputs)
-            .collect())
+        let absent = own.into_iter().zip(held).filter(|(_, bytes)| bytes.is_none());
+        Ok(absent.map(|(path, _)| path).chain(outputs).collect())
     }
 
     fn files_at(&self, tree: &TreeId, paths: &[String]) -> Result<Vec<Content>, Refusal> {
@@ -338,9 +322,8 @@ impl Trees for HostFolder {
     fn with_files(&self, tree: &TreeId, files: Vec<(String, Content)>) -> Result<TreeId, Refusal> {
         let amendment =
             |(path, content): (String, Content)| (path, content.map_or(Amendment::Remove, Amendment::Bytes));
-        self.workspace
-            .amend(tree, tree, &files.into_iter().map(amendment).collect::<Vec<_>>())
-            .map_err(refused)
+        let amendments: Vec<_> = files.into_iter().map(amendment).collect();
+        self.workspace.amend(tree, tree, &amendments).map_err(refused)
     }
 
     fn share(&self, start: &TreeId, end: &TreeId, acts: &[Act]) -> Result<Share, Refusal> {
@@ -445,8 +428,7 @@ impl Sites for HostFolder {
 
     fn sweep(&self) -> Result<(), Refusal> {
         let containers = self.runner.sweep().map_err(Refusal::Broken);
-        Scratch::remove_leftover(&self.scratch)
-            .map_err(|cause| self.no_scratch("remove", &cause))
-            .and(containers)
+        Scratch::remove_leftover(&self.scratch).map_err(|cause| self.no_scratch("remove", &cause))?;
+        containers
     }
 }

@@ -1,5 +1,6 @@
 //! Finding a project's instruction files along a path.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
@@ -18,11 +19,8 @@ pub(super) fn along(root: &Path, path: &str) -> Vec<Instruction> {
     folders.reverse();
     for folder in folders.into_iter().take(limits::INSTRUCTION_LEVELS) {
         let names = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
-        let mut named: Vec<_> = names
-            .filter_map(|name| {
-                Some((FILE_NAMES.iter().position(|known| name.eq_ignore_ascii_case(known))?, name))
-            })
-            .collect();
+        let rank = |name: &OsStr| FILE_NAMES.iter().position(|known| name.eq_ignore_ascii_case(known));
+        let mut named: Vec<_> = names.filter_map(|name| Some((rank(&name)?, name))).collect();
         named.sort();
         let in_this_folder = found.len();
         for (_, name) in named {
@@ -33,10 +31,8 @@ pub(super) fn along(root: &Path, path: &str) -> Vec<Instruction> {
                 excerpt.is_ok() && found[in_this_folder..].iter().any(|other| other.excerpt == excerpt);
             if !is_copy {
                 room -= excerpt.as_ref().map_or(0, |excerpt| excerpt.loaded_bytes as usize);
-                found.push(Instruction {
-                    path: file.strip_prefix(root).unwrap_or(&file).to_string_lossy().into_owned(),
-                    excerpt,
-                });
+                let path = file.strip_prefix(root).unwrap_or(&file).to_string_lossy().into_owned();
+                found.push(Instruction { path, excerpt });
             }
         }
     }

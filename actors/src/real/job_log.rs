@@ -7,7 +7,6 @@ use marina_engine::base::refusal::Refusal;
 use marina_engine::isolation::kit::job::Command;
 
 use super::{Disk, JournalError, WallClock};
-use crate::runtime::codec::Codec;
 use crate::runtime::host::HostServices;
 use crate::runtime::jobs;
 use crate::runtime::registry::Registry;
@@ -22,12 +21,7 @@ impl JobLog {
 
     /// Call it inside an actix system. The caller has kept secrets out of `command`.
     pub async fn record(self, id: &str, command: Command) -> Result<(), Refusal> {
-        let services = HostServices {
-            store: self.0.clone(),
-            clock: Arc::new(WallClock),
-            codec: Codec::new(Vec::new()),
-            arbiter: actix::Arbiter::current(),
-        };
-        jobs::record(&Registry::new(Arc::new(services)), id, command).await.and(self.0.close())
+        let services = HostServices::new(self.0.clone(), Arc::new(WallClock), Vec::new());
+        jobs::record(&Registry::new(services), id, command).await.and(self.0.close())
     }
 }

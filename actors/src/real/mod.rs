@@ -10,7 +10,7 @@ mod projects;
 #[cfg(feature = "temporal")]
 mod queues;
 #[cfg(feature = "temporal")]
-mod remote_worker;
+mod remote_checker;
 mod shots;
 mod site;
 mod snapshots;
@@ -47,7 +47,7 @@ pub use self::kept::garbage::{Freed, collect_garbage};
 pub use self::kept::moves::{first_root, follow_move, follow_repository};
 use self::monitors::HostMonitors;
 #[cfg(feature = "temporal")]
-pub use self::remote_worker::RemoteChecker;
+pub use self::remote_checker::RemoteChecker;
 pub(crate) use self::snapshots::Snapshots;
 use self::store::Disk;
 use crate::runtime::seams::{
@@ -84,7 +84,7 @@ pub struct Temporal {
     pub api_key: Option<String>,
     /// The Git remote that trees travel through. Without one there is no remote verification.
     pub trees: Option<String>,
-    /// A worker that is silent for this long is lost.
+    /// A remote checker that is silent for this long is lost.
     pub silence: Duration,
 }
 
@@ -107,9 +107,8 @@ pub fn seams(settings: Settings) -> Result<Seams, JournalError> {
 /// `store` holds what the folder `journal` does.
 pub(crate) fn around(store: Arc<dyn Store>, journal: &Path, settings: Settings) -> Seams {
     #[cfg(feature = "temporal")]
-    let queues = queues::TemporalQueues::new(&settings)
-        .map(|queues| Arc::new(queues) as _)
-        .ok_or(RemoteFault::NoTrees);
+    let queues =
+        queues::TemporalQueues::new(&settings).map(|own| Arc::new(own) as _).ok_or(RemoteFault::NoTrees);
     #[cfg(not(feature = "temporal"))]
     let queues = Err(RemoteFault::NotBuilt);
     let sandboxes = settings.sandboxes.providers(&settings.containers);
@@ -118,7 +117,8 @@ pub(crate) fn around(store: Arc<dyn Store>, journal: &Path, settings: Settings) 
     Seams { store, effects, clock: Arc::new(WallClock), ids: Arc::new(RandomIds { machine: stamp(journal) }) }
 }
 
-/// It is worked out and not stored, so that it cannot be copied. A folder that is copied or imported is born anew.
+/// The id of this journal on this machine. It is worked out and not stored, so that it cannot be copied.
+/// A folder that is copied or imported is born anew.
 fn stamp(journal: &Path) -> String {
     let host = std::fs::read("/etc/machine-id").ok().filter(|id| !id.trim_ascii().is_empty());
     let host = host.unwrap_or_else(|| gethostname::gethostname().into_encoded_bytes());
@@ -200,9 +200,8 @@ impl Effects for Machine {
     }
 
     fn find_native(&self, runtime: &Runtime) -> Result<(), Refusal> {
-        marina_native::find(runtime, self.settings.natives.as_ref().ok_or(WorkerFault::OnServer)?)
-            .map(drop)
-            .map_err(outside)
+        let settings = self.settings.natives.as_ref().ok_or(WorkerFault::OnServer)?;
+        marina_native::find(runtime, settings).map(drop).map_err(outside)
     }
 
     fn detect_harness(&self) -> Option<Harness> {

@@ -28,12 +28,8 @@ pub(super) fn discover(root: &str) -> Vec<String> {
         .require_git(false)
         .filter_entry(|entry| entry.file_name() != "node_modules")
         .sort_by_file_name(Ord::cmp);
-    let folders = walk
-        .build()
-        .take(ENTRIES)
-        .flatten()
-        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_dir()));
-    let projects = folders
-        .filter(|entry| entry.path().join(".git").exists() || marina_runner::has_manifest(entry.path()));
+    let is_folder = |entry: &ignore::DirEntry| entry.file_type().is_some_and(|kind| kind.is_dir());
+    let is_project = |path: &Path| path.join(".git").exists() || marina_runner::has_manifest(path);
+    let projects = walk.build().take(ENTRIES).flatten().filter(|it| is_folder(it) && is_project(it.path()));
     projects.filter_map(|entry| entry.path().to_str().map(str::to_owned)).collect()
 }

@@ -20,23 +20,16 @@ pub(super) struct TemporalQueues {
 
 impl Temporal {
     pub(super) fn server(&self) -> Server {
-        Server {
-            address: self.address.clone(),
-            namespace: self.namespace.clone(),
-            api_key: self.api_key.clone(),
-        }
+        let Self { address, namespace, api_key, .. } = self;
+        Server { address: address.clone(), namespace: namespace.clone(), api_key: api_key.clone() }
     }
 }
 
 impl TemporalQueues {
     pub(super) fn new(Settings { temporal, state_dir, marina_home, .. }: &Settings) -> Option<Self> {
         let sender = Sender::new(temporal.server(), temporal.silence);
-        Some(Self {
-            sender,
-            trees: temporal.trees.clone()?,
-            state_dir: state_dir.clone(),
-            marina_home: marina_home.clone(),
-        })
+        let trees = temporal.trees.clone()?;
+        Some(Self { sender, trees, state_dir: state_dir.clone(), marina_home: marina_home.clone() })
     }
 
     fn workspace(&self, root: &str) -> Workspace {
@@ -45,7 +38,7 @@ impl TemporalQueues {
 }
 
 impl Queues for TemporalQueues {
-    fn workers<'a>(&'a self, queue: &'a str) -> Pending<'a, Result<Vec<String>, Refusal>> {
+    fn checkers<'a>(&'a self, queue: &'a str) -> Pending<'a, Result<Vec<String>, Refusal>> {
         Box::pin(self.sender.workers(queue))
     }
 

@@ -24,7 +24,7 @@ const PROSE: &str = "text request summary reason title note notes goal question 
 pub(crate) struct Codec {
     /// Marina's own. They are masked wherever they are.
     keys: Vec<String>,
-    /// Those of the projects. One may be a plain word, such as `postgres`, so they are masked only in prose.
+    /// The secrets of the projects. One may be a plain word, such as `postgres`, so they are masked only in prose.
     secrets: RwLock<BTreeSet<String>>,
 }
 
@@ -34,7 +34,7 @@ impl Codec {
         Self { keys, secrets: RwLock::default() }
     }
 
-    /// One that has left its file is still masked, since it may be lying about elsewhere.
+    /// Adds secrets to mask. One that has left its file is still masked, since it may be lying about elsewhere.
     pub(crate) fn learn(&self, found: Vec<String>) {
         let mut secrets = self.secrets.write();
         for secret in found {
@@ -80,9 +80,8 @@ impl Codec {
     fn may_hold_secret(&self, payload: &[u8]) -> bool {
         self.secrets.read().iter().map(String::as_bytes).any(|secret| {
             let piece = secret.len().min(PIECE_BYTES);
-            [&secret[..piece], &secret[secret.len() - piece..]]
-                .iter()
-                .any(|end| memmem::find(payload, end).is_some())
+            let holds = |end| memmem::find(payload, end).is_some();
+            holds(&secret[..piece]) || holds(&secret[secret.len() - piece..])
         })
     }
 
@@ -109,10 +108,8 @@ fn overwrite<'a>(bytes: &mut [u8], secrets: impl IntoIterator<Item = &'a String>
     for secret in secrets.into_iter().map(String::as_bytes) {
         if secret.len() <= PIECE_BYTES && secret.iter().all(u8::is_ascii_alphabetic) {
             // A plain word is also a part of longer ones, and of paths.
-            let goes_on = |at: Option<usize>| {
-                at.and_then(|at| bytes.get(at))
-                    .is_some_and(|it| it.is_ascii_alphanumeric() || b"_/".contains(it))
-            };
+            let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_/".contains(byte);
+            let goes_on = |at: Option<usize>| at.and_then(|at| bytes.get(at)).is_some_and(is_in_word);
             let found = memmem::find_iter(bytes, secret).map(|at| at..at + secret.len());
             spans
                 .extend(found.filter(|span| !goes_on(span.start.checked_sub(1)) && !goes_on(Some(span.end))));

@@ -23,7 +23,7 @@ pub struct Config {
     pub default_root: String,
     /// Where `default_root` was when this world began. What is filed by a path goes by that one.
     pub first_root: String,
-    /// It is the world of several projects that `marina serve` runs, and not a folder's.
+    /// This is the world of several projects that `marina serve` runs, and not a folder's.
     pub is_shared: bool,
     /// Work goes on with nobody watching, so a resident may leave one busy session for another.
     pub is_daemon: bool,
@@ -95,9 +95,8 @@ impl Config {
 
 /// `None` unless `path` is in or under `from`.
 fn rebased(path: &str, from: &str, to: &str) -> Option<String> {
-    path.strip_prefix(from)
-        .filter(|rest| rest.is_empty() || rest.starts_with('/'))
-        .map(|rest| format!("{to}{rest}"))
+    let rest = path.strip_prefix(from)?;
+    (rest.is_empty() || rest.starts_with('/')).then(|| format!("{to}{rest}"))
 }
 
 /// Who answers a tag, and how many jobs run at once.

@@ -57,6 +57,11 @@ impl<A: Aggregate> Actor for Host<A> {
 }
 
 impl HostServices {
+    /// Call this inside an actix system. `keys` are the secrets to keep out of all that is stored.
+    pub(crate) fn new(store: Arc<dyn Store>, clock: Arc<dyn Clock>, keys: Vec<String>) -> Arc<Self> {
+        Arc::new(Self { store, clock, codec: Codec::new(keys), arbiter: actix::Arbiter::current() })
+    }
+
     /// Runs a call that may block, away from the actors' thread.
     pub(crate) async fn blocking<T: Send + 'static>(
         &self,

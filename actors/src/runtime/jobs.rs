@@ -10,5 +10,5 @@ use crate::runtime::registry::Registry;
 pub(crate) async fn record(actors: &Registry, id: &str, command: Command) -> Result<(), Refusal> {
     let is_recovery = matches!(command, Command::End(JobOutcome { ending: Ending::Interrupted, .. }));
     let by = if is_recovery { Name::system() } else { Name(OWNER.to_owned()) };
-    actors.get::<Job>(id).await?.execute(&by, command).await.map(drop)
+    actors.get::<Job>(id).await?.record(&by, command).await
 }

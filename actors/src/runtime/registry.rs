@@ -87,6 +87,11 @@ impl<A: Aggregate> Handle<A> {
         reply.map_err(|_| Refusal::Internal("an actor stopped"))?
     }
 
+    /// [`Self::execute`], for a caller that has no use for the events.
+    pub(crate) async fn record(&self, by: &Name, command: A::Command) -> Result<(), Refusal> {
+        self.execute(by, command).await.map(drop)
+    }
+
     /// Whether the command would be refused now. It changes nothing.
     pub(crate) fn check(&self, by: &Name, command: A::Command) -> Result<(), Refusal> {
         let stamp = Stamp { by: by.clone(), at: self.0.services.clock.now() };
@@ -97,12 +102,11 @@ impl<A: Aggregate> Handle<A> {
     async fn address(&self) -> Result<Addr<Host<A>>, Refusal> {
         let Slot { services, stream, published, address, .. } = &*self.0;
         let mut address = address.lock().await;
-        match address.as_ref().filter(|address| address.connected()) {
-            Some(address) => Ok(address.clone()),
-            None => Ok(address
-                .insert(Host::load(services.clone(), stream.clone(), published.clone()).await?)
-                .clone()),
+        if let Some(address) = address.as_ref().filter(|address| address.connected()) {
+            return Ok(address.clone());
         }
+        let loaded = Host::load(services.clone(), stream.clone(), published.clone()).await?;
+        Ok(address.insert(loaded).clone())
     }
 
     pub(crate) fn read<T>(&self, look: impl FnOnce(&A) -> T) -> T {

@@ -7,24 +7,23 @@ use marina_engine::isolation::sandbox::{
     Change, Operation, Sandbox, SandboxCommand, State, require_no_credential,
 };
 use marina_engine::project::check::{Argv, Check, CheckKind};
-use marina_engine::session::{Body, Command, EffectOutcome, Intent, Kind, Session};
+use marina_engine::session::{Body, Command, EffectOutcome, Intent, Session};
 use marina_engine::verb::{Notice, Reply, SandboxReply, SandboxVerb, SandboxView, Upkeep};
 
 use super::{SandboxAccess, SandboxTurn, reply};
-use crate::context::{Permit, Scope, produced};
+use crate::context::{Permit, Scope};
 use crate::evidence::checking::store_result;
 
 pub(crate) async fn handle(scope: &Scope, verb: SandboxVerb) -> Result<Reply, Refusal> {
     let turn = SandboxTurn::begin(scope).await?;
     let sandbox = &turn.sandbox;
     if !matches!(verb, SandboxVerb::Ops { .. }) {
-        turn.require_owner()?;
+        scope.require_owner()?;
     }
     match verb {
         SandboxVerb::Network { .. } => {
-            return reply(SandboxReply::Network {
-                mode: sandbox.ask(|provider, address| provider.network(address)).await?,
-            });
+            let mode = sandbox.ask(|provider, address| provider.network(address)).await?;
+            return reply(SandboxReply::Network { mode });
         }
         SandboxVerb::Credentials { bind: true, .. } => return Err(SandboxFault::NoBroker.into()),
         SandboxVerb::Credentials { bind: false, .. } => {
@@ -52,7 +51,7 @@ pub(crate) async fn handle(scope: &Scope, verb: SandboxVerb) -> Result<Reply, Re
         SandboxVerb::Stop { confirm: true } => remove(&turn).await?,
     }
     let sandbox = SandboxView::of(&sandbox.owner, &turn.holding());
-    reply(SandboxReply::Sandbox { sandbox, is_in_use: scope.session.read(Session::is_sandboxed) })
+    reply(SandboxReply::Sandbox { sandbox, is_in_use: scope.read(Session::is_sandboxed) })
 }
 
 async fn start(turn: &SandboxTurn<'_>) -> Result<(), Refusal> {
@@ -62,18 +61,15 @@ async fn start(turn: &SandboxTurn<'_>) -> Result<(), Refusal> {
         Err(SandboxFault::Unfinished) => remove(turn).await?,
         _ => return Err(SandboxFault::Exists.into()),
     }
-    let provider = shared.seams.effects.sandboxes(None)?;
+    let provider = shared.effects.sandboxes(None)?;
     let (id, image) = (shared.new_id("sandbox"), provider.image()?);
     let effect = |permit: Arc<Permit>| async move {
         let reserved = id.clone();
         let address = shared.services.blocking(move || provider.reserve(&reserved)).await??;
         sandbox.order(SandboxCommand::Reserve { id, image, address }).await?;
         let created = sandbox.ask(move |provider, address| {
-            provider.create(
-                address,
-                &mut |line| permit.scope.announce(Notice::Progress(line.to_owned())),
-                &permit.cancel,
-            )
+            let mut progress = |line: &str| permit.scope.announce(Notice::Progress(line.to_owned()));
+            provider.create(address, &mut progress, &permit.cancel)
         });
         match created.await {
             Ok(machine) => sandbox.record(Change::Created(machine)).await.map(|()| (EffectOutcome::Done, ())),
@@ -91,11 +87,8 @@ async fn start(turn: &SandboxTurn<'_>) -> Result<(), Refusal> {
 
 /// Brings the record up to what the provider says, as after a crash or a restart of the machine.
 async fn reconcile(sandbox: &SandboxAccess) -> Result<(), Refusal> {
-    let Some(Sandbox { state: recorded @ (State::Running | State::Hibernated), .. }) =
-        sandbox.holding().sandbox
-    else {
-        return Ok(());
-    };
+    let recorded = sandbox.holding().sandbox.map(|sandbox| sandbox.state);
+    let Some(recorded @ (State::Running | State::Hibernated)) = recorded else { return Ok(()) };
     let change = match sandbox.ask(|provider, address| provider.state(address)).await? {
         Some(state) if state == recorded => return Ok(()),
         Some(State::Hibernated) => Change::Hibernated,
@@ -156,10 +149,10 @@ fn inventory(sandbox: &SandboxAccess, is_wanted: impl Fn(&Sandbox) -> bool) -> V
     })
 }
 
-/// One that is in the middle of a verb is passed over.
+/// Hibernates the sandboxes that are idle or old. One that is in the middle of a verb is passed over.
 async fn reclaim(turn: &SandboxTurn<'_>, is_confirmed: bool) -> Result<Reply, Refusal> {
     let shared = turn.scope.shared();
-    let (now, policy) = (shared.seams.clock.now(), shared.config.sandboxes);
+    let (now, policy) = (shared.clock.now(), shared.config.sandboxes);
     let is_due = |sandbox: &Sandbox| {
         let is_old =
             now.ms_since(sandbox.used) > policy.idle_ms || now.ms_since(sandbox.created) > policy.lifetime_ms;
@@ -196,7 +189,7 @@ pub(crate) async fn run(scope: &Scope, argv: Argv) -> Result<Reply, Refusal> {
         let ran = turn.sandbox.in_guest(&permit, move |guest| guest.run(&holding.directory(), &argv)).await?;
         turn.sandbox.record(Change::Used).await?;
         let result = store_result(scope.shared(), check, ran).await?;
-        Ok(produced(scope.shared().new_artifact_id(Kind::Output), Body::Output(result)))
+        Ok(scope.produce(Body::Output(result)))
     };
     scope.open_artifact(&scope.perform(intent, effect).await?).await.map(Reply::from)
 }

@@ -22,7 +22,7 @@ pub(crate) use self::lifecycle::{handle as lifecycle, run};
 pub(crate) use self::projects::handle as projects;
 pub(crate) use self::publishing::recover;
 pub(crate) use self::services::handle as services;
-use crate::context::{Permit, Scope, Shared, produced};
+use crate::context::{Permit, Scope, Shared};
 use crate::runtime::registry::Handle;
 use crate::runtime::seams;
 
@@ -56,10 +56,7 @@ impl SandboxAccess {
     }
 
     async fn order(&self, order: SandboxCommand) -> Result<(), Refusal> {
-        self.actor
-            .execute(&self.by, (self.owner.clone(), order, self.shared.config.sandboxes))
-            .await
-            .map(drop)
+        self.actor.record(&self.by, (self.owner.clone(), order, self.shared.config.sandboxes)).await
     }
 
     async fn record(&self, change: Change) -> Result<(), Refusal> {
@@ -67,10 +64,8 @@ impl SandboxAccess {
     }
 
     fn check(&self, change: Change) -> Result<(), Refusal> {
-        self.actor.check(
-            &self.by,
-            (self.owner.clone(), SandboxCommand::Change(change), self.shared.config.sandboxes),
-        )
+        let command = SandboxCommand::Change(change);
+        self.actor.check(&self.by, (self.owner.clone(), command, self.shared.config.sandboxes))
     }
 
     async fn ask<T: Send + 'static>(
@@ -78,7 +73,7 @@ impl SandboxAccess {
         call: impl FnOnce(&dyn seams::Sandboxes, &Address) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
         let address = self.holding().sandbox()?.address.clone();
-        let provider = self.shared.seams.effects.sandboxes(Some(address.provider))?;
+        let provider = self.shared.effects.sandboxes(Some(address.provider))?;
         self.shared.services.blocking(move || call(&*provider, &address)).await?
     }
 
@@ -94,7 +89,7 @@ impl SandboxAccess {
 
 impl<'a> SandboxTurn<'a> {
     async fn begin(scope: &'a Scope) -> Result<Self, Refusal> {
-        let owner = scope.session.read(|session| session.header().creator.clone());
+        let owner = scope.read(|session| session.header().creator.clone());
         let sandbox = SandboxAccess::of(scope.shared(), owner, scope.caller.name.clone()).await?;
         Ok(Self { scope, _turn: sandbox.turn().lock_owned().await, sandbox })
     }
@@ -103,20 +98,13 @@ impl<'a> SandboxTurn<'a> {
         self.sandbox.holding()
     }
 
-    fn require_owner(&self) -> Result<(), Refusal> {
-        self.scope.session.read(|session| session.require_owner(&self.scope.caller.name))
-    }
-
     async fn act<T>(
         &self,
         operation: Operation,
         effect: impl Future<Output = Result<T, Refusal>>,
     ) -> Result<T, Refusal> {
-        self.scope
-            .perform(Intent::Sandbox(operation), |_| async {
-                effect.await.map(|value| (EffectOutcome::Done, value))
-            })
-            .await
+        let effect = |_| async { Ok((EffectOutcome::Done, effect.await?)) };
+        self.scope.perform(Intent::Sandbox(operation), effect).await
     }
 
     async fn in_guest<T: Send + 'static>(
@@ -142,13 +130,13 @@ impl<'a> SandboxTurn<'a> {
         let (shared, intent) =
             (self.scope.shared(), Intent::Sandbox(Operation::Export { title: title.clone() }));
         let effect = |permit: Arc<Permit>| async move {
-            let (made, store) = (self.sandbox.in_guest(&permit, call).await?, shared.seams.store.clone());
+            let (made, store) = (self.sandbox.in_guest(&permit, call).await?, shared.store.clone());
             if kind == Export::Patch && shared.services.codec.holds_secret(&String::from_utf8_lossy(&made)) {
                 return Err(ChangeFault::PatchHoldsSecret.into());
             }
             let (bytes, blob) =
                 (made.len() as u64, shared.services.blocking(move || store.put_blob(&made)).await??);
-            Ok(produced(shared.new_artifact_id(kind.into()), Body::Export { kind, title, blob, bytes }))
+            Ok(self.scope.produce(Body::Export { kind, title, blob, bytes }))
         };
         self.scope.open_artifact(&self.scope.perform(intent, effect).await?).await.map(Reply::from)
     }

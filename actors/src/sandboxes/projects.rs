@@ -19,15 +19,13 @@ pub(crate) async fn handle(scope: &Scope, verb: ProjectVerb) -> Result<Reply, Re
             add(turn, name, "started empty".to_owned(), |guest, name| guest.init_project(name)).await?
         }
         ProjectVerb::Clone { origin: Origin { name, url } } => {
-            add(turn, name, format!("cloned from {url}"), move |guest, name| guest.clone_project(name, &url))
-                .await?
+            let origin = format!("cloned from {url}");
+            add(turn, name, origin, move |guest, name| guest.clone_project(name, &url)).await?
         }
         ProjectVerb::Import { name, source } => {
             let archive = read_archive(scope, source.clone()).await?;
-            add(turn, name, format!("imported from {source}"), move |guest, name| {
-                guest.import_project(name, &archive)
-            })
-            .await?
+            let origin = format!("imported from {source}");
+            add(turn, name, origin, move |guest, name| guest.import_project(name, &archive)).await?
         }
         ProjectVerb::Switch { name } => {
             turn.holding().project(&name)?;
@@ -39,14 +37,9 @@ pub(crate) async fn handle(scope: &Scope, verb: ProjectVerb) -> Result<Reply, Re
         ProjectVerb::Status => {
             let (name, project) = active(turn)?;
             let (trees, changes) = survey(turn, &name).await?;
-            let view = ProjectView::all(&turn.holding())
-                .find(|view| view.is_active)
-                .ok_or(SandboxFault::NoProject)?;
-            return reply(ProjectReply::Project {
-                project: view,
-                changes,
-                is_exported: trees.whole == project.saved,
-            });
+            let view = ProjectView::all(&turn.holding()).find(|view| view.is_active);
+            let (is_exported, project) = (trees.whole == project.saved, view.ok_or(SandboxFault::NoProject)?);
+            return reply(ProjectReply::Project { project, changes, is_exported });
         }
         ProjectVerb::Diff => {
             let (name, project) = active(turn)?;
@@ -59,18 +52,11 @@ pub(crate) async fn handle(scope: &Scope, verb: ProjectVerb) -> Result<Reply, Re
         ProjectVerb::Delete { name, confirm: is_confirmed, discard: discards } => {
             turn.holding().project(&name)?;
             if !is_confirmed {
-                return Err(SandboxFault::Unconfirmed(
-                    format!("the project {name}"),
-                    format!("code project delete {name} confirm"),
-                )
-                .into());
+                let command = format!("code project delete {name} confirm");
+                return Err(SandboxFault::Unconfirmed(format!("the project {name}"), command).into());
             } else if !discards {
-                require_exported(
-                    turn,
-                    &name,
-                    format!(", and `code project delete {name} discard confirm` throws it away"),
-                )
-                .await?;
+                let other_way = format!(", and `code project delete {name} discard confirm` throws it away");
+                require_exported(turn, &name, other_way).await?;
             }
             let doomed = name.clone();
             turn.in_guest(Operation::DeleteProject(name.clone()), move |guest| guest.delete_project(&doomed))
@@ -78,11 +64,9 @@ pub(crate) async fn handle(scope: &Scope, verb: ProjectVerb) -> Result<Reply, Re
             return forget(turn, vec![name]).await;
         }
         ProjectVerb::Reconcile => {
-            let stale = ProjectView::all(&turn.holding())
-                .filter(|view| view.is_stale)
-                .map(|view| view.name)
-                .collect();
-            return forget(turn, stale).await;
+            let holding = turn.holding();
+            let stale = ProjectView::all(&holding).filter(|view| view.is_stale);
+            return forget(turn, stale.map(|view| view.name).collect()).await;
         }
     }
     reply(ProjectReply::Projects { projects: ProjectView::all(&turn.holding()).collect() })
@@ -104,9 +88,8 @@ async fn add(
     let made = name.clone();
     let ProjectTrees { tracked, whole } =
         turn.in_guest(Operation::MakeProject(name.clone()), move |guest| make(guest, &made)).await?;
-    turn.sandbox
-        .record(Change::ProjectAdded(name.clone(), Project { base: tracked, saved: whole, ..project }))
-        .await?;
+    let project = Project { base: tracked, saved: whole, ..project };
+    turn.sandbox.record(Change::ProjectAdded(name.clone(), project)).await?;
     turn.sandbox.record(Change::ProjectChosen(name)).await
 }
 
@@ -116,27 +99,17 @@ async fn export(turn: &SandboxTurn<'_>, is_archive: bool) -> Result<Reply, Refus
     let (ProjectTrees { tracked, whole }, _) = survey(turn, &name).await?;
     let (exported, now) = (name.clone(), tracked.clone());
     let (reply, saved) = if is_archive {
-        (
-            turn.export(Export::Archive, format!("an archive of {name}"), move |guest| {
-                guest.export_archive(&exported)
-            })
-            .await?,
-            whole,
-        )
+        let title = format!("an archive of {name}");
+        (turn.export(Export::Archive, title, move |guest| guest.export_archive(&exported)).await?, whole)
     } else if tracked == base {
         return Err(Refusal::Declined(
             "No tracked file has changed. `code project export archive` keeps untracked ones too.".to_owned(),
         ));
     } else {
-        let title = format!(
-            "a patch of {name}{}",
-            if tracked == whole { "" } else { ", without what is untracked, stashed or on other branches" }
-        );
-        (
-            turn.export(Export::Patch, title, move |guest| guest.export_patch(&exported, &base, &now))
-                .await?,
-            tracked,
-        )
+        let rest =
+            if tracked == whole { "" } else { ", without what is untracked, stashed or on other branches" };
+        let export = move |guest: Guest<'_>| guest.export_patch(&exported, &base, &now);
+        (turn.export(Export::Patch, format!("a patch of {name}{rest}"), export).await?, tracked)
     };
     turn.sandbox.record(Change::ProjectSaved(name, saved)).await.map(|()| reply)
 }
@@ -171,19 +144,12 @@ async fn require_exported(turn: &SandboxTurn<'_>, name: &Label, other_way: Strin
 /// The store checks a blob against its digest as it reads it.
 async fn read_archive(scope: &Scope, source: String) -> Result<Vec<u8>, Refusal> {
     let reference = if source == "last" { Reference::Last(None) } else { Reference::Named(source.clone()) };
-    let found = scope.session.read(|session| {
-        session.find(&reference, Some(Kind::ProjectArchive)).map(|artifact| artifact.body.clone())
-    });
-    match found {
+    match scope.find_artifact(&reference, Some(Kind::ProjectArchive)).map(|artifact| artifact.body) {
         Ok(Body::Export { blob, .. }) => {
-            let store = scope.shared().seams.store.clone();
+            let store = scope.shared().store.clone();
             scope.shared().services.blocking(move || store.blob(&blob)).await?
         }
         Err(unknown) if !source.contains(['.', '/']) => Err(unknown),
-        _ => {
-            scope
-                .in_folder(move |folder| Ok(folder.files().read_bytes(&source, limits::ARCHIVE_BYTES)?.0))
-                .await
-        }
+        _ => Ok(scope.in_folder(move |own| own.files().read_bytes(&source, limits::ARCHIVE_BYTES)).await?.0),
     }
 }

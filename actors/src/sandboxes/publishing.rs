@@ -28,19 +28,16 @@ pub(super) async fn publish(turn: &SandboxTurn<'_>, name: &Label, port: u16) -> 
             == (&State::Approved, &AfterApproval::Answer(Topic::Network), &wanted)
             && !holding.spent.contains(&approval.id)
     };
-    let approval = shared
-        .approvals()
-        .await?
-        .read(|approvals| approvals.all().iter().find(allows).map(|approval| approval.id.clone()));
+    let approvals = shared.approvals().await?;
+    let approval = approvals.read(|approvals| Some(approvals.all().iter().find(allows)?.id.clone()));
     let approval = approval.ok_or_else(|| SandboxFault::Unapproved(service.id.clone()))?;
     let effect = async {
         sandbox.record(Change::ApprovalSpent(approval)).await?;
         let (url, key) = sandbox.ask(move |provider, address| provider.publish(address, port)).await?;
         let lease_ms = shared.config.sandboxes.lease_ms;
-        let expires_at = Timestamp(shared.seams.clock.now().0.saturating_add_unsigned(lease_ms));
-        sandbox
-            .record(Change::Published(name.clone(), Publication { url, key: key.clone(), expires_at }))
-            .await?;
+        let expires_at = Timestamp(shared.clock.now().0.saturating_add_unsigned(lease_ms));
+        let publication = Publication { url, key: key.clone(), expires_at };
+        sandbox.record(Change::Published(name.clone(), publication)).await?;
         shared.tasks.spawn(sandbox.clone().end_lease(name.clone(), key, Duration::from_millis(lease_ms)));
         Ok(())
     };
@@ -76,7 +73,7 @@ impl SandboxAccess {
         Ok(())
     }
 
-    /// It takes no turn, so that a long command in the sandbox cannot prolong the lease.
+    /// Ends a publication after `wait`. This takes no turn, so that a long command in the sandbox cannot prolong the lease.
     async fn end_lease(mut self, name: Label, key: String, mut wait: Duration) {
         self.by = Name::system();
         let is_over = |all: &Sandboxes| {
@@ -87,7 +84,7 @@ impl SandboxAccess {
                 biased;
                 () = self.actor.until(is_over) => return,
                 () = self.shared.closing.cancelled() => {}
-                () = self.shared.seams.clock.sleep(wait) => {}
+                () = self.shared.clock.sleep(wait) => {}
             }
             let Err(why) = self.unpublish(&name).await else { return };
             tracing::warn!(%name, %why, "a service is still published");

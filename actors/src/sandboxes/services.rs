@@ -5,11 +5,11 @@ use std::sync::Arc;
 use marina_engine::base::ids::Label;
 use marina_engine::base::refusal::{Refusal, SandboxFault};
 use marina_engine::isolation::sandbox::{Change, Operation, Service};
-use marina_engine::session::{Body, Export, Intent, Kind, NoteKind};
+use marina_engine::session::{Body, Export, Intent, NoteKind};
 use marina_engine::verb::{Page, Reply, ServiceCommand, ServiceReply, ServiceVerb, ServiceView};
 
 use super::{SandboxTurn, publishing, reply};
-use crate::context::{Permit, Scope, produced};
+use crate::context::{Permit, Scope};
 
 pub(crate) async fn handle(scope: &Scope, verb: ServiceVerb) -> Result<Reply, Refusal> {
     let (turn, shared) = (&SandboxTurn::begin(scope).await?, scope.shared());
@@ -34,7 +34,7 @@ pub(crate) async fn handle(scope: &Scope, verb: ServiceVerb) -> Result<Reply, Re
         ServiceVerb::Logs { name } => return reply(ServiceReply::Logs { logs: logs(turn, &name).await? }),
         ServiceVerb::Probe { name, page } => return probe(turn, name, path_of(page)).await,
         ServiceVerb::Probes { name } => {
-            let (mut probes, now) = (turn.holding().service(&name)?.probes.clone(), shared.seams.clock.now());
+            let (mut probes, now) = (turn.holding().service(&name)?.probes.clone(), shared.clock.now());
             probes.retain(|probe| now.ms_since(probe.at) <= shared.config.sandboxes.retention_ms);
             return reply(ServiceReply::Probes { probes });
         }
@@ -59,15 +59,12 @@ pub(crate) async fn handle(scope: &Scope, verb: ServiceVerb) -> Result<Reply, Re
 
 async fn start(turn: &SandboxTurn<'_>, name: Label) -> Result<Reply, Refusal> {
     let service = turn.holding().service(&name)?.clone();
-    let process = turn
-        .in_guest(Operation::StartService(name.clone()), move |guest| guest.start_service(&service))
-        .await?;
+    let operation = Operation::StartService(name.clone());
+    let process = turn.in_guest(operation, move |guest| guest.start_service(&service)).await?;
     turn.sandbox.record(Change::ServiceRunning(name.clone(), process)).await?;
     let logs = if process.is_some() { String::new() } else { logs(turn, &name).await? };
-    reply(ServiceReply::ServiceStarted {
-        service: ServiceView::of(&name, turn.holding().service(&name)?),
-        logs,
-    })
+    let service = ServiceView::of(&name, turn.holding().service(&name)?);
+    reply(ServiceReply::ServiceStarted { service, logs })
 }
 
 async fn stop(turn: &SandboxTurn<'_>, name: &Label) -> Result<(), Refusal> {
@@ -90,10 +87,8 @@ async fn notice_endings(turn: &SandboxTurn<'_>) -> Result<(), Refusal> {
         return Ok(());
     }
     let living = turn.in_guest(Operation::SurveyServices, move |guest| guest.living(processes)).await?;
-    for (name, _) in services
-        .into_iter()
-        .filter(|(_, service)| service.process.is_some_and(|process| !living.contains(&process)))
-    {
+    let has_ended = |service: &Service| service.process.is_some_and(|process| !living.contains(&process));
+    for (name, _) in services.into_iter().filter(|(_, service)| has_ended(service)) {
         turn.sandbox.unpublish(&name).await?;
         turn.sandbox.record(Change::ServiceRunning(name, None)).await?;
     }
@@ -103,12 +98,8 @@ async fn notice_endings(turn: &SandboxTurn<'_>) -> Result<(), Refusal> {
 async fn serving_port(turn: &SandboxTurn<'_>, name: &Label) -> Result<u16, Refusal> {
     let port = turn.holding().service(name)?.port.ok_or_else(|| SandboxFault::NoPort(name.clone()))?;
     notice_endings(turn).await?;
-    Ok(turn
-        .holding()
-        .service(name)?
-        .process
-        .map(|_| port)
-        .ok_or_else(|| SandboxFault::ServiceStopped(name.clone()))?)
+    turn.holding().service(name)?.process.ok_or_else(|| SandboxFault::ServiceStopped(name.clone()))?;
+    Ok(port)
 }
 
 async fn probe(turn: &SandboxTurn<'_>, name: Label, path: String) -> Result<Reply, Refusal> {
@@ -116,18 +107,13 @@ async fn probe(turn: &SandboxTurn<'_>, name: Label, path: String) -> Result<Repl
     let port = holding
         .running()
         .and(holding.service(&name)?.port.ok_or_else(|| SandboxFault::NoPort(name.clone())))?;
-    let (intent, now) = (
-        Intent::Sandbox(Operation::Probe { service: name.clone(), path: path.clone() }),
-        shared.seams.clock.now(),
-    );
+    let intent = Intent::Sandbox(Operation::Probe { service: name.clone(), path: path.clone() });
+    let now = shared.clock.now();
     let effect = |permit: Arc<Permit>| async move {
         let probe = turn.sandbox.in_guest(&permit, move |guest| guest.probe(port, &path, now)).await?;
-        let note = Body::Note {
-            kind: NoteKind::Observation,
-            text: format!("Probe of {name}, {}\n{}", probe.headline(), probe.body),
-        };
+        let text = format!("Probe of {name}, {}\n{}", probe.headline(), probe.body);
         turn.sandbox.record(Change::Probed(name, probe.clone())).await?;
-        Ok((produced(shared.new_artifact_id(Kind::Observation), note).0, probe))
+        Ok((turn.scope.produce(Body::Note { kind: NoteKind::Observation, text }).0, probe))
     };
     reply(ServiceReply::Probe { probe: turn.scope.perform(intent, effect).await? })
 }

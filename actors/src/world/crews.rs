@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use marina_engine::agents::agent::{self, Agent, Post};
-use marina_engine::base::ids::{Label, Name, SessionId};
+use marina_engine::agents::agent::{self, Post};
+use marina_engine::base::ids::{Label, Name};
 use marina_engine::base::limits;
 use marina_engine::base::refusal::{CrewFault, Refusal};
 use marina_engine::session::{Command, Session, Team};
@@ -15,7 +15,7 @@ use marina_engine::world::{self, List};
 
 use crate::context::{Caller, Scope, Shared};
 use crate::runtime::registry::Handle;
-use crate::world::hiring::{CREW_ROLES, Recruit};
+use crate::world::hiring::{Appointee, CREW_ROLES};
 use crate::world::mail;
 
 /// A crew's name and, if it works in one, its session.
@@ -29,13 +29,13 @@ pub(crate) async fn form(
     caller: &Caller,
     home: Home<'_>,
     goal: String,
-    recruits: Vec<Recruit>,
+    appointees: Vec<Appointee>,
 ) -> Result<Crew, Refusal> {
     let (shared, by) = (&caller.shared, &caller.name);
     let (label, session) = match &home {
         Home::World(label) => (label.clone(), None),
         Home::Session { scope, .. } => {
-            (Label(format!("crew-{}", shared.seams.ids.token())), Some(scope.id.clone()))
+            (Label(format!("crew-{}", shared.ids.token())), Some(scope.id.clone()))
         }
     };
     let crew = shared.actors.get::<Crew>(&label.0).await?;
@@ -43,11 +43,11 @@ pub(crate) async fn form(
     if crew.read(Crew::is_active) {
         return Err(CrewFault::Exists(label).into());
     }
-    require_size(recruits.len())?;
+    require_size(appointees.len())?;
     let (mut members, mut engagements, mut writer) = (BTreeMap::new(), Vec::new(), None);
-    for recruit in recruits {
-        let role = recruit.role.clone();
-        let (name, engagement) = recruit.take_on(caller, session.as_ref()).await?;
+    for appointee in appointees {
+        let role = appointee.role.clone();
+        let (name, engagement) = appointee.take_on(caller, session.as_ref()).await?;
         writer = writer.or((role == CREW_ROLES[0]).then(|| name.clone()));
         members.insert(name, role);
         engagements.push(engagement);
@@ -66,9 +66,13 @@ pub(crate) async fn form(
     Ok(crew.read(Crew::clone))
 }
 
+pub(crate) async fn listed(shared: &Shared) -> Result<Vec<Label>, Refusal> {
+    Ok(shared.world().await?.read(|world| world.listed(List::Crews).cloned().collect()))
+}
+
 /// Finishes or undoes whatever change to a crew a crash cut short.
 pub(crate) async fn recover(shared: &Shared) -> Result<(), Refusal> {
-    for label in shared.world().await?.read(|world| world.listed(List::Crews).cloned().collect::<Vec<_>>()) {
+    for label in listed(shared).await? {
         reconcile(shared, &Name::system(), &shared.actors.get(&label.0).await?, &label).await?;
     }
     Ok(())
@@ -79,7 +83,7 @@ pub(crate) async fn recover(shared: &Shared) -> Result<(), Refusal> {
 async fn reconcile(shared: &Shared, by: &Name, handle: &Handle<Crew>, label: &Label) -> Result<(), Refusal> {
     let crew = handle.read(Crew::clone);
     let admitted = match &crew.session {
-        Some(id) => shared.actors.get::<Session>(&id.0).await?.read(|session| {
+        Some(id) => shared.session(id).await?.read(|session| {
             session.team().filter(|team| team.crew == *label).map(|team| team.members.clone())
         }),
         None => Some(crew.members.keys().cloned().collect()),
@@ -137,16 +141,18 @@ pub(crate) async fn join(
     role: String,
 ) -> Result<(), Refusal> {
     let _turn = crew.turn().await;
-    if crew
-        .execute(by, (label.clone(), Action::Join { name: name.clone(), role: role.clone() }))
-        .await?
-        .is_empty()
-    {
+    let join = Action::Join { name: name.clone(), role: role.clone() };
+    if crew.execute(by, (label.clone(), join)).await?.is_empty() {
         return Ok(());
     }
-    let session = crew.read(|crew| crew.session.clone());
-    in_session(shared, by, session.as_ref(), Command::AddMember(label.clone(), name.clone())).await?;
-    post(shared, by, &name, Post { crew: label.clone(), role, session }).await
+    in_session(shared, by, crew, Command::AddMember(label.clone(), name.clone())).await?;
+    post(
+        shared,
+        by,
+        &name,
+        Post { crew: label.clone(), role, session: crew.read(|crew| crew.session.clone()) },
+    )
+    .await
 }
 
 /// Access to the session goes first.
@@ -159,13 +165,7 @@ pub(crate) async fn leave(
 ) -> Result<(), Refusal> {
     let (_turn, command) = (crew.turn().await, (label.clone(), Action::Leave(name.clone())));
     crew.check(by, command.clone())?;
-    in_session(
-        shared,
-        by,
-        crew.read(|crew| crew.session.clone()).as_ref(),
-        Command::DismissMember(name.clone()),
-    )
-    .await?;
+    in_session(shared, by, crew, Command::DismissMember(name.clone())).await?;
     crew.execute(by, command).await?;
     unpost(shared, by, &name, label).await
 }
@@ -198,31 +198,31 @@ async fn finish(
     label: &Label,
     ending: Action,
 ) -> Result<(), Refusal> {
-    let Crew { session, members, .. } = crew.read(Crew::clone);
-    in_session(shared, by, session.as_ref(), Command::ReleaseCrew(label.clone())).await?;
+    let members = crew.read(|crew| crew.members.clone());
+    in_session(shared, by, crew, Command::ReleaseCrew(label.clone())).await?;
     if crew.read(Crew::is_active) {
         crew.execute(by, (label.clone(), ending)).await?;
     }
     for name in members.keys() {
         unpost(shared, by, name, label).await?;
     }
-    shared.world().await?.execute(by, world::Command::Unlist(List::Crews, label.clone())).await.map(drop)
+    shared.world().await?.record(by, world::Command::Unlist(List::Crews, label.clone())).await
 }
 
 async fn in_session(
     shared: &Shared,
     by: &Name,
-    session: Option<&SessionId>,
+    crew: &Handle<Crew>,
     command: Command,
 ) -> Result<(), Refusal> {
-    let Some(id) = session else { return Ok(()) };
-    shared.actors.get::<Session>(&id.0).await?.execute(by, command).await.map(drop)
+    let Some(id) = crew.read(|crew| crew.session.clone()) else { return Ok(()) };
+    shared.session(&id).await?.record(by, command).await
 }
 
 /// Only an agent that Marina runs has a post.
 async fn post(shared: &Shared, by: &Name, name: &Name, post: Post) -> Result<(), Refusal> {
     if shared.is_hosted(name).await? {
-        let agent = shared.actors.get::<Agent>(&name.0).await?;
+        let agent = shared.agent(name).await?;
         if agent.read(|agent| agent.post() != Some(&post)) {
             mail::set_aside(shared, name).await?;
             agent.execute(by, agent::Command::Post(post)).await?;
@@ -232,7 +232,7 @@ async fn post(shared: &Shared, by: &Name, name: &Name, post: Post) -> Result<(),
 }
 
 async fn unpost(shared: &Shared, by: &Name, name: &Name, crew: &Label) -> Result<(), Refusal> {
-    let agent = shared.actors.get::<Agent>(&name.0).await?;
+    let agent = shared.agent(name).await?;
     if agent.read(|agent| agent.post().is_some_and(|post| post.crew == *crew)) {
         mail::set_aside(shared, name).await?;
         agent.execute(by, agent::Command::Unpost(crew.clone())).await?;
@@ -251,16 +251,15 @@ pub(crate) async fn until_idle(shared: &Arc<Shared>, session: &Handle<Session>, 
 /// A member waits for nobody, or two could wait for each other.
 pub(crate) async fn wait(scope: &Scope) -> Result<bool, Refusal> {
     let (shared, name) = (scope.shared(), &scope.caller.name);
-    let inbox = shared.actors.get::<Inbox>(&name.0).await?;
+    let inbox = shared.inbox(name).await?;
     let is_hosted = scope.caller.is_hosted();
-    let time_left =
-        scope.session.read(|session| session.attempt_of(name)?.ms_to_reserve(shared.seams.clock.now()));
+    let time_left = scope.read(|session| session.attempt_of(name)?.ms_to_reserve(shared.clock.now()));
     Ok(tokio::select! {
         biased;
         () = until_idle(shared, &scope.session, name) => true,
         () = inbox.until(Inbox::has_undelivered), if is_hosted => false,
         () = scope.session.until(|session| session.has_member(name) || session.has_unread()), if is_hosted => false,
         () = scope.caller.dismissed(), if is_hosted => false,
-        () = async { shared.seams.clock.sleep(Duration::from_millis(time_left.unwrap_or(0))).await }, if time_left.is_some() => false,
+        () = async { shared.clock.sleep(Duration::from_millis(time_left.unwrap_or(0))).await }, if time_left.is_some() => false,
     })
 }

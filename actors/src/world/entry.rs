@@ -39,11 +39,8 @@ pub(crate) async fn enter(shared: &Shared, entry: Entry) -> Result<(Name, String
         }
         Entry::Token(spent) => {
             let given = spent.split_once('.').ok_or(ResidentFault::BadToken)?.0;
-            let name = shared
-                .world()
-                .await?
-                .read(|world| world.resolve(given))
-                .map_err(|_| ResidentFault::BadToken)?;
+            let name = shared.world().await?.read(|world| world.resolve(given));
+            let name = name.map_err(|_| ResidentFault::BadToken)?;
             if let Some(shown) = pass_of(&spent) {
                 let next = mint_pass(shared, &name);
                 let enter = dashboard::Command::Enter { shown, next: hash(&next) };
@@ -52,7 +49,7 @@ pub(crate) async fn enter(shared: &Shared, entry: Entry) -> Result<(Name, String
             }
             let next = mint(shared, &name);
             let rotate = Command::RotateToken { spent: hash(&spent), next: hash(&next) };
-            shared.actors.get::<Resident>(&name.0).await?.execute(&name, rotate).await?;
+            shared.resident(&name).await?.execute(&name, rotate).await?;
             Ok((name, next))
         }
     }
@@ -71,14 +68,13 @@ pub(crate) async fn owner(shared: &Shared) -> Result<Name, Refusal> {
     Ok(name)
 }
 
-/// It may read, change and check the project, and as an agent it approves nothing. A person's name is refused.
+/// Admits an agent of the owner's. A guest may read, change and check the project, and as an agent it approves
+/// nothing. A person's name is refused.
 pub(crate) async fn guest(shared: &Shared, given: &str) -> Result<Name, Refusal> {
     let name = claimable(shared, given.to_owned()).await?;
     let is_known = shared.world().await?.read(|world| world.resolve(given).is_ok());
-    let principal = match is_known {
-        true => shared.actors.get::<Resident>(&name.0).await?.read(|resident| resident.principal().cloned()),
-        false => None,
-    };
+    let principal =
+        if is_known { shared.resident(&name).await?.read(|own| own.principal().cloned()) } else { None };
     match principal {
         None => {
             let (by, gates) = (owner(shared).await?, [Gate::Read, Gate::Exec].into());
@@ -129,13 +125,13 @@ pub(crate) async fn settle(
         return Err(why);
     }
     let arrive = Command::Arrive { name: name.clone(), principal, gates, token };
-    shared.actors.get::<Resident>(&name.0).await?.execute(by, arrive).await.map(drop)
+    shared.resident(name).await?.record(by, arrive).await
 }
 
 /// A new token, which ends the one before.
 pub(crate) async fn reissue(shared: &Shared, by: &Name, name: &Name) -> Result<String, Refusal> {
     let token = mint(shared, name);
-    shared.actors.get::<Resident>(&name.0).await?.execute(by, Command::IssueToken(hash(&token))).await?;
+    shared.resident(name).await?.execute(by, Command::IssueToken(hash(&token))).await?;
     Ok(token)
 }
 
@@ -165,12 +161,12 @@ pub(crate) fn pass_of(token: &str) -> Option<TokenHash> {
 }
 
 fn mint_pass(shared: &Shared, name: &Name) -> String {
-    format!("{name}{PASS_MARK}{}", shared.seams.ids.secret())
+    format!("{name}{PASS_MARK}{}", shared.ids.secret())
 }
 
-/// It starts with its resident's name, so that no index of tokens is needed.
+/// A new token, which starts with its resident's name, so that no index of tokens is needed.
 fn mint(shared: &Shared, name: &Name) -> String {
-    format!("{name}.{}", shared.seams.ids.secret())
+    format!("{name}.{}", shared.ids.secret())
 }
 
 pub(crate) fn hash(token: &str) -> TokenHash {

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use marina_engine::agents::agent::Agent;
 use marina_engine::base::gate::Gate;
 use marina_engine::base::ids::Name;
 use marina_engine::base::refusal::{AgentFault, Refusal};
@@ -24,7 +23,7 @@ pub(crate) async fn tell(caller: &Caller, to: &Name, text: String) -> Result<Del
     if caller.shared.is_hosted(to).await? {
         require_may_message(caller, to).await?;
     }
-    let (shared, inbox) = (&caller.shared, caller.shared.actors.get::<Inbox>(&to.0).await?);
+    let (shared, inbox) = (&caller.shared, caller.shared.inbox(to).await?);
     // A client that is behind already would make every sender wait.
     let was_behind = inbox.read(Inbox::has_undelivered);
     let delivery = send(shared, &caller.name, to, text).await?;
@@ -35,7 +34,7 @@ pub(crate) async fn tell(caller: &Caller, to: &Name, text: String) -> Result<Del
     tokio::select! {
         biased;
         () = inbox.until(|inbox| inbox.is_delivered(number)) => Ok(Delivery::Delivered),
-        () = shared.seams.clock.sleep(CONFIRMATION_TIME) => Ok(Delivery::Sent),
+        () = shared.clock.sleep(CONFIRMATION_TIME) => Ok(Delivery::Sent),
     }
 }
 
@@ -47,8 +46,8 @@ pub(crate) async fn notify(shared: &Arc<Shared>, from: &Name, to: &Name, text: S
 }
 
 async fn send(shared: &Arc<Shared>, from: &Name, to: &Name, text: String) -> Result<Delivery, Refusal> {
-    let from_person = shared.actors.get::<Resident>(&from.0).await?.read(Resident::is_person);
-    let inbox = shared.actors.get::<Inbox>(&to.0).await?;
+    let from_person = shared.resident(from).await?.read(Resident::is_person);
+    let inbox = shared.inbox(to).await?;
     inbox.execute(from, Command::Receive { to: to.clone(), text, from_person }).await?;
     if let Some(worker) = shared.native_worker(to).await? {
         return Ok((shared.reentry.wake)(shared, Sleeper::Native { worker, is_from_person: from_person }));
@@ -61,15 +60,15 @@ async fn send(shared: &Arc<Shared>, from: &Name, to: &Name, text: String) -> Res
 
 /// Gives what waits for `name` to each connection of theirs that listens. It waits on until one confirms it.
 pub(crate) async fn deliver(shared: &Shared, name: &Name) -> Result<Delivery, Refusal> {
-    let inbox = shared.actors.get::<Inbox>(&name.0).await?;
+    let inbox = shared.inbox(name).await?;
     let is_heard = inbox.read(|inbox| shared.audience.send_letters(name, inbox));
     Ok(if is_heard { Delivery::Sent } else { Delivery::Stored })
 }
 
 /// `name`'s client has shown that it got every letter up to `number`.
 pub(crate) async fn confirm(shared: &Shared, name: &Name, number: u64) -> Result<(), Refusal> {
-    let inbox = shared.actors.get::<Inbox>(&name.0).await?;
-    inbox.execute(name, Command::MarkDelivered(number.min(inbox.read(Inbox::last)))).await.map(drop)
+    let inbox = shared.inbox(name).await?;
+    inbox.record(name, Command::MarkDelivered(number.min(inbox.read(Inbox::last)))).await
 }
 
 /// Gives an agent's waiting letters to `take`, and marks them delivered only if that succeeds. In a session it
@@ -78,7 +77,7 @@ pub(crate) async fn collect<F>(caller: &Caller, take: impl FnOnce(Vec<Letter>) -
 where
     F: Future<Output = Result<(), Refusal>>,
 {
-    let inbox = caller.shared.actors.get::<Inbox>(&caller.name.0).await?;
+    let inbox = caller.shared.inbox(&caller.name).await?;
     let waiting: Vec<Letter> = inbox.read(|inbox| inbox.undelivered().cloned().collect());
     let Some(last) = waiting.last().map(|letter| letter.number) else { return Ok(()) };
     let mut heard = Vec::new();
@@ -91,13 +90,13 @@ where
     if !heard.is_empty() {
         take(heard).await?;
     }
-    inbox.execute(&caller.name, Command::MarkDelivered(last)).await.map(drop)
+    inbox.record(&caller.name, Command::MarkDelivered(last)).await
 }
 
 /// An agent that leaves its work has no use for what was still being said about it.
 pub(crate) async fn set_aside(shared: &Shared, name: &Name) -> Result<(), Refusal> {
-    let inbox = shared.actors.get::<Inbox>(&name.0).await?;
-    inbox.execute(name, Command::MarkDelivered(inbox.read(Inbox::last))).await.map(drop)
+    let inbox = shared.inbox(name).await?;
+    inbox.record(name, Command::MarkDelivered(inbox.read(Inbox::last))).await
 }
 
 /// Whether the agents in `session` listen to `name`. Why: they can change files, so whoever they listen to
@@ -121,7 +120,7 @@ pub(crate) async fn is_heeded(
 
 async fn require_may_message(caller: &Caller, name: &Name) -> Result<(), Refusal> {
     let shared = &caller.shared;
-    let agent = shared.actors.get::<Agent>(&name.0).await?;
+    let agent = shared.agent(name).await?;
     let posted = agent.read(|agent| agent.post().and_then(|post| post.session.clone()));
     let native = shared.native_worker(name).await?;
     let posted = native.map(|worker| worker.read(|worker| worker.post().session.clone())).or(posted);
@@ -133,14 +132,11 @@ async fn require_may_message(caller: &Caller, name: &Name) -> Result<(), Refusal
         }
         None => return Err(AgentFault::NotAgent(name.clone()).into()),
     };
-    if is_heard && caller.passes(Gate::Read) {
-        Ok(())
-    } else {
-        Err(AgentFault::OutOfEarshot(name.clone()).into())
-    }
+    let is_heard = is_heard && caller.passes(Gate::Read);
+    if is_heard { Ok(()) } else { Err(AgentFault::OutOfEarshot(name.clone()).into()) }
 }
 
-/// Puts the messages that have come for a worker into its conversation.
+/// Puts the messages that have come for an assignee into its conversation.
 pub(crate) async fn read_out(scope: &Scope) -> Result<(), Refusal> {
     let remind = |letters: Vec<Letter>| async move {
         for letter in letters {

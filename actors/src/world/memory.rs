@@ -31,7 +31,7 @@ pub(crate) async fn recall(
     if memories.is_empty() {
         return Ok(memories);
     }
-    let now = shared.seams.clock.now();
+    let now = shared.clock.now();
     shared.services.blocking(move || pool::recall(memories, &query, now)).await
 }
 
@@ -52,11 +52,9 @@ pub(crate) async fn deposit(scope: &Scope, summary: &str) -> Result<(), Refusal>
 pub(crate) async fn briefing(scope: &Scope, task: &str, known: Option<&str>) -> Result<String, Refusal> {
     let (shared, mut memories) = (scope.shared(), Vec::new());
     for pool in [of_project(shared, &scope.root()).await?, of_resident(shared, &scope.caller.name).await?] {
-        pool.read(|pool| {
-            memories
-                .extend(pool.memories().iter().filter(|memory| Some(memory.text.as_str()) != known).cloned())
-        });
+        memories.extend(pool.read(|pool| pool.memories().to_vec()));
     }
+    memories.retain(|memory| Some(memory.text.as_str()) != known);
     let mut briefing = String::new();
     for memory in recall(shared, memories, head_and_tail(task, limits::MESSAGE_BYTES).into_owned()).await? {
         let label = match memory.kind {
@@ -69,9 +67,8 @@ pub(crate) async fn briefing(scope: &Scope, task: &str, known: Option<&str>) -> 
             let _ = write!(briefing, "\n{line}");
         }
     }
-    Ok(if briefing.is_empty() {
-        briefing
-    } else {
-        format!("\n\nFrom the project's memory, which may be out of date:{briefing}")
-    })
+    if !briefing.is_empty() {
+        briefing.insert_str(0, "\n\nFrom the project's memory, which may be out of date:");
+    }
+    Ok(briefing)
 }

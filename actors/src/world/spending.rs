@@ -22,18 +22,13 @@ pub(crate) async fn ask(
     let answer = tokio::select! {
         biased;
         _ = called_off => return Err(Refusal::Declined("the request was called off".to_owned())),
-        answer = async { shared.seams.effects.ask(prompt, on_text).await } => answer,
+        answer = async { shared.effects.ask(prompt, on_text).await } => answer,
     };
     if let Ok(Turn { usage, .. }) = answer {
         // A server that reports no usage has not said that the call was free.
-        let price =
-            shared.seams.effects.model_facts(&prompt.model).price.filter(|_| usage != Usage::default());
-        let charge = Charge {
-            model: prompt.model.clone(),
-            usage,
-            cost: price.map(|price| Money(price.of(usage))),
-            attempt,
-        };
+        let price = shared.effects.model_facts(&prompt.model).price.filter(|_| usage != Usage::default());
+        let cost = price.map(|price| Money(price.of(usage)));
+        let charge = Charge { model: prompt.model.clone(), usage, cost, attempt };
         shared.ledger().await?.execute(&caller.name, charge).await?;
     }
     Ok(answer)
@@ -41,10 +36,8 @@ pub(crate) async fn ask(
 
 pub(crate) async fn exhausted(caller: &Caller) -> Result<Option<Exhausted>, Refusal> {
     let (shared, attempt) = (&caller.shared, attempt_of(caller));
-    Ok(shared
-        .ledger()
-        .await?
-        .read(|ledger| ledger.exhausted(shared.config.caps, attempt.as_ref(), shared.seams.clock.now())))
+    let ledger = shared.ledger().await?;
+    Ok(ledger.read(|ledger| ledger.exhausted(shared.config.caps, attempt.as_ref(), shared.clock.now())))
 }
 
 /// There is a cap, and the caller's attempt has made a request that it could not count.

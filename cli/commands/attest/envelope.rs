@@ -19,7 +19,7 @@ struct Envelope {
     signatures: Vec<Signed>,
 }
 
-/// Its `keyid` is not signed, so nothing may depend on it.
+/// One signature. Its `keyid` is not signed, so nothing may depend on it.
 #[derive(Deserialize)]
 struct Signed {
     sig: String,

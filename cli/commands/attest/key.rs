@@ -23,7 +23,7 @@ const FILE: &str = "attestation.key";
 pub(super) fn signing(home: &Path) -> Result<SigningKey, Error> {
     let path = home.join(FILE);
     if !path.exists() {
-        create(home).map_err(|cause| Error::Home { path: home.to_owned(), cause })?;
+        create(home).map_err(Error::home(home))?;
     }
     let mode = fs::metadata(&path).map_err(|cause| unusable(&path, cause))?.permissions().mode();
     if mode & 0o077 != 0 {

@@ -12,11 +12,11 @@ use clap::builder::NonEmptyStringValueParser;
 use marina_actors::audit::{self, Audit, Unattestable};
 use marina_engine::base::text::{sanitize, without_bom};
 use marina_engine::project::source::TreeId;
-use marina_engine::verb::wording::{Document, Tone};
+use marina_engine::verb::wording::Tone;
 
 use self::statement::Claim;
 use crate::config::place::Place;
-use crate::process::error::Error;
+use crate::process::error::{Error, OwnFault};
 use crate::process::home;
 use crate::screen::Screen;
 
@@ -71,11 +71,7 @@ pub(crate) enum Fault {
     Git(#[from] marina_workspace::Error),
 }
 
-impl From<Fault> for Error {
-    fn from(fault: Fault) -> Self {
-        Self::Fault(Box::new(fault))
-    }
-}
+impl OwnFault for Fault {}
 
 pub(crate) fn run(action: &Action) -> Result<(), Error> {
     let text = match action {
@@ -96,7 +92,7 @@ fn create(attempt: &str, dir: &Path) -> Result<String, Error> {
     let statement = statement::of(&submission).to_string();
     let key = key::signing(&home::dir()?)?;
     if let Err(fault) = Claim::read(statement.as_bytes())?.require_passed() {
-        Screen::stderr().show(&Document::of(Tone::Bad, format!("marina: {fault}")));
+        Screen::stderr().say(Tone::Bad, format!("marina: {fault}"));
     }
     Ok(envelope::seal(statement.as_bytes(), &key))
 }
@@ -125,6 +121,6 @@ fn read_text(path: &Path) -> Result<String, Error> {
         }
         String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8 text"))
     };
-    let text = read().map_err(|cause| Error::File { path: path.to_owned(), cause })?;
+    let text = read().map_err(Error::file(path))?;
     Ok(without_bom(&text).trim().to_owned())
 }

@@ -44,7 +44,7 @@ fn act(arguments: &Arguments, out: &mut Output) -> Result<(), Error> {
         Action::Log(options) => log(&open()?, options, out),
         Action::Show { seq } => show(&open()?, *seq, out),
         Action::Blob { .. } if std::io::stdout().is_terminal() => {
-            return Err(Error::Usage("A blob may not be text. Send it to a file with `>`.".to_owned()));
+            return Err(Error::usage("A blob may not be text. Send it to a file with `>`."));
         }
         Action::Blob { sha256 } => out.write_all(&open()?.blob(sha256)?).map_err(audit::Error::Write),
         Action::Streams => {
@@ -89,7 +89,7 @@ fn act(arguments: &Arguments, out: &mut Output) -> Result<(), Error> {
             out.row(rows::redacted(&redacted, &described))
         }
         Action::Adopt { .. } if arguments.world => {
-            return Err(Error::Usage("The shared world belongs to no folder.".to_owned()));
+            return Err(Error::usage("The shared world belongs to no folder."));
         }
         Action::Adopt { former_path } => {
             let (from, replaced) = moves::adopt(&Place::of(folder)?, former_path)?;
@@ -128,7 +128,7 @@ fn show(journal: &Audit, seq: u64, out: &mut Output) -> Result<(), audit::Error>
 }
 
 fn read(path: &Path) -> Result<BufReader<File>, Error> {
-    File::open(path).map(BufReader::new).map_err(|cause| Error::File { path: path.to_owned(), cause })
+    File::open(path).map(BufReader::new).map_err(Error::file(path))
 }
 
 /// The path as events spell it. The file need not exist any more, so the disk is asked only whether

@@ -21,13 +21,8 @@ pub(super) fn logged(record: &Record, json: Value) -> Row {
 }
 
 pub(super) fn shown(record: &Record, mut json: Value, blobs: &[Vec<u8>]) -> Row {
-    let mut text = format!(
-        "{}\nhash      {}\nprevious  {}\n{:#}",
-        heading(record),
-        record.hash,
-        record.previous,
-        json["data"]
-    );
+    let Record { hash, previous, .. } = record;
+    let mut text = format!("{}\nhash      {hash}\nprevious  {previous}\n{:#}", heading(record), json["data"]);
     let mut listed = Vec::new();
     for (hash, bytes) in record.blobs.iter().zip(blobs) {
         let content = String::from_utf8_lossy(bytes);
@@ -173,12 +168,9 @@ pub(super) fn verified(Verified { records, head, anchor_seq, redacted, sled, sna
 pub(super) fn redacted(Redacted { records, blobs, note }: &Redacted, described: &[Value]) -> Row {
     let (changed, removed) = (count(records.len(), "record"), count(blobs.len(), "blob"));
     let mut text = format!("Redacted {changed} and removed {removed}, as record {note} says.");
-    text.extend(
-        records
-            .iter()
-            .zip(described)
-            .map(|(record, line)| format!("\n{}  {}", heading(record), line["data"])),
-    );
+    for (record, line) in records.iter().zip(described) {
+        text += &format!("\n{}  {}", heading(record), line["data"]);
+    }
     let blobs: Vec<_> = blobs.iter().map(ToString::to_string).collect();
     Row { text, json: json!({"ok": true, "seq": note, "records": described, "blobs": blobs}) }
 }

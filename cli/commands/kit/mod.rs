@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use marina_engine::base::text::{in_words, names};
 use marina_engine::isolation::container::UNENFORCED_LIMITS;
 use marina_engine::isolation::kit::{Grants, KitName, Source};
-use marina_engine::verb::wording::{Document, Tone};
+use marina_engine::verb::wording::Tone;
 use marina_kit::{Caller, EXIT_REFUSED, Kits, Listed, Origin, Project, Report};
 use serde_json::json;
 
@@ -109,11 +109,8 @@ fn install(kits: &Kits, name: &KitName, from: &str) -> Result<(), Error> {
     let source = match home::project_root(Path::new(from)) {
         Ok(directory) if !from.contains("@sha256:") => Source::Directory(directory),
         Err(_) if from.starts_with('.') => {
-            return Err(marina_kit::Error::Source {
-                path: from.into(),
-                why: "there is no such folder".to_owned(),
-            }
-            .into());
+            let why = "there is no such folder".to_owned();
+            return Err(marina_kit::Error::Source { path: from.into(), why }.into());
         }
         _ => Source::parse(from).map_err(marina_kit::Error::from)?,
     };
@@ -148,10 +145,8 @@ fn list(kits: &Kits, as_json: bool) -> Result<(), Error> {
                 "hosts": hosts, "services": services, "skipped": grants.map(|own| &own.skipped),
             }));
         } else {
-            say(
-                Tone::Plain,
-                format!("{name}  {}  {source}\n{details}", in_words(status)).trim_end().to_owned(),
-            );
+            let row = format!("{name}  {}  {source}\n{details}", in_words(status));
+            say(Tone::Plain, row.trim_end().to_owned());
         }
     }
     if !as_json {
@@ -260,9 +255,9 @@ fn kit_name(text: &str) -> Result<KitName, Error> {
 }
 
 fn say(tone: Tone, text: String) {
-    Screen::stdout().show(&Document::of(tone, text));
+    Screen::stdout().say(tone, text);
 }
 
 fn remark(tone: Tone, text: &str) {
-    Screen::stderr().show(&Document::of(tone, text));
+    Screen::stderr().say(tone, text);
 }

@@ -8,11 +8,8 @@ use crate::process::error::Error;
 pub(super) fn limits() -> Result<Limits, Error> {
     let usual = Limits::default();
     let cpus = |value: &str| {
-        value
-            .parse()
-            .ok()
-            .filter(|cpus: &f64| cpus.is_finite() && *cpus >= 0.01)
-            .ok_or("0.01 or more".to_owned())
+        let cpus = value.parse::<f64>().ok();
+        cpus.filter(|cpus| cpus.is_finite() && *cpus >= 0.01).ok_or("0.01 or more".to_owned())
     };
     Ok(Limits {
         cpus: read("KIT_CPUS", usual.cpus, cpus)?,

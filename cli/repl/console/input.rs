@@ -11,7 +11,6 @@ use nu_ansi_term::Style;
 use serde_json::json;
 
 use super::{Console, Purpose, View};
-use crate::config::harness;
 use crate::repl::slash::{self, Input, Layout, Page};
 use crate::screen::paint::{self, Line, Span, accent};
 use crate::wire::{Asked, call};
@@ -78,12 +77,7 @@ impl Console {
             Ok(Input::Quit) => return InputResult::Quit,
             Ok(Input::Page(page)) => return InputResult::Page(page),
             Ok(Input::Layout(layout)) => return InputResult::Layout(Some(layout)),
-            Ok(Input::Harness(action)) => match self
-                .shelf
-                .as_ref()
-                .ok_or(harness::Fault::NoFolder)
-                .and_then(|shelf| shelf.carry_out(action, &self.state))
-            {
+            Ok(Input::Harness(action)) => match action.carry_out(self.store.as_ref(), &self.state) {
                 Ok((document, lines)) => {
                     self.add(view, paint::lines(&document));
                     lines.into_iter().for_each(|call| self.send(call.into(), Purpose::Show(view)));

@@ -24,7 +24,7 @@ pub(super) use self::transcript::Transcript;
 use super::panels::{AnswerUse, Panels};
 use super::suggest::{Known, Suggestions};
 use super::view::View;
-use crate::config::harness::Shelf;
+use crate::config::harness::HarnessStore;
 use crate::screen::paint::{self, Line, Markdown};
 use crate::wire::{Asked, CodingTarget, State, call};
 
@@ -54,19 +54,19 @@ pub(super) struct Console {
     /// Whose prose was shown last.
     speaker: Option<String>,
     /// `None` on a server.
-    shelf: Option<Shelf>,
+    store: Option<HarnessStore>,
     /// A diff that was just asked for, for a renderer that has a view for one.
     pub(super) diff: Option<Document>,
     /// The last Ctrl+C, with the draft then. Another soon after, with that same draft, leaves.
     interrupted: Option<(Instant, String)>,
-    /// It grows with every change that does not come from a key.
+    /// A counter that grows with every change that does not come from a key.
     revision: u64,
 }
 
 #[derive(Default)]
 struct Speech {
     arriving: Option<Markdown>,
-    /// It is not shown again if it is the summary too.
+    /// The answer's text, which is not shown again if it is the summary too.
     source: String,
 }
 
@@ -81,11 +81,11 @@ struct Pane {
 pub(super) enum Purpose {
     Show(View),
     Diff(View),
-    /// It enters Code Mode for this line.
+    /// The command enters Code Mode for this line.
     Enter(String),
-    /// It inspects the project, for the first screen.
+    /// The command inspects the project, for the first screen.
     Inspect,
-    /// It fetches the request with this id.
+    /// The command fetches the request with this id.
     Details(String),
     Panel(AnswerUse),
 }
@@ -107,7 +107,7 @@ impl Console {
         state: State,
         colour: bool,
         first_screen: &Document,
-        shelf: Option<Shelf>,
+        store: Option<HarnessStore>,
         outbox: mpsc::UnboundedSender<(Asked, Purpose)>,
     ) -> Self {
         let mut console = Self {
@@ -127,7 +127,7 @@ impl Console {
             known: Known::default(),
             answers: BTreeMap::new(),
             speaker: None,
-            shelf,
+            store,
             diff: None,
             interrupted: None,
             revision: 0,

@@ -41,13 +41,11 @@ impl Console {
             label => {
                 let is_elsewhere =
                     |id: &&String| self.state.session.as_ref().is_none_or(|own| own.id != **id);
-                if let Some(id) =
-                    data.session_id.as_ref().filter(|id| is_elsewhere(id) && self.addressed.contains(*id))
+                if let Some(id) = data.session_id.as_ref().filter(is_elsewhere)
+                    && self.addressed.contains(id)
                 {
-                    self.append(
-                        View::Coding,
-                        paint::lines(&Document::of(Tone::Heading, format!("At the desk of {id}:"))),
-                    );
+                    let heading = Document::of(Tone::Heading, format!("At the desk of {id}:"));
+                    self.append(View::Coding, paint::lines(&heading));
                 }
                 self.show(View::Coding, display, label);
             }
@@ -76,10 +74,8 @@ impl Console {
             }
             Purpose::Inspect => {
                 let doctor = answer.read::<replies::Doctor>();
-                let checks = doctor
-                    .as_ref()
-                    .and_then(|own| own.checks.as_ref())
-                    .map(|checks| format!("Checks: {checks}"));
+                let checks =
+                    doctor.as_ref().and_then(|own| Some(format!("Checks: {}", own.checks.as_ref()?)));
                 let report = Document::of(Tone::Quiet, checks.unwrap_or_default())
                     .maybe(Tone::Warning, doctor.and_then(|own| own.checks_problem));
                 self.append(View::Coding, paint::lines(&report));
@@ -115,9 +111,8 @@ impl Console {
                 let (prose, blocks): (Vec<_>, Vec<_>) =
                     display.document().blocks.into_iter().partition(|(tone, _)| *tone == Tone::Prose);
                 let mut lines = Vec::new();
-                for (_, summary) in prose.iter().filter(|(_, summary)| {
-                    self.answers.values().all(|speech| speech.source.trim() != summary.trim())
-                }) {
+                let is_new = |text: &str| self.answers.values().all(|said| said.source.trim() != text.trim());
+                for (_, summary) in prose.iter().filter(|(_, summary)| is_new(summary)) {
                     let mut markdown = Markdown::new(self.colour);
                     lines.push(Line::default());
                     lines.extend(markdown.push(summary));

@@ -12,7 +12,8 @@ use crate::wire::{Label, Question, call};
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Asking {
     Closed,
-    /// It stays open when its request ends, so that a late `y` lands in no draft and on no other request.
+    /// No request is shown. The view stays open when its request ends, so that a late `y` lands in no draft and on
+    /// no other request.
     Nothing,
     Fetching(Question),
     Shown(Question),

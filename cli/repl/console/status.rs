@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use marina_engine::base::text::{count, in_words, sanitize};
+use marina_engine::verb::Activity;
 use marina_engine::verb::wording::Tone;
 
 use super::{Console, View};
@@ -28,23 +29,24 @@ impl Console {
     /// Such as `myapp · ready · 1 request · World 3`. The place gives way first where there is no room.
     pub(in crate::repl) fn status_line(&self, columns: usize) -> Line {
         let (state, other) = (&self.state, self.conversation.other());
-        let activity = match state.activity.as_str() {
+        let word = state.activity.as_str();
+        let activity = match word.parse() {
             _ if self.lost.is_some() => (Tone::Bad, "disconnected"),
             _ if state.session.is_none() => (Tone::Quiet, ""),
-            word @ ("ready_for_review" | "approved") => (Tone::Good, word),
-            word @ ("ready" | "working" | "checks_running") => (Tone::Quiet, word),
-            word => (Tone::Warning, word),
+            Ok(Activity::ReadyForReview | Activity::Approved) => (Tone::Good, word),
+            Ok(Activity::Ready | Activity::Working | Activity::ChecksRunning) => (Tone::Quiet, word),
+            _ => (Tone::Warning, word),
         };
         let worker = state.worker.as_ref().map_or("", |worker| &worker.name);
         let mut parts =
             vec![(Tone::Heading, one_line(worker)), (activity.0, one_line(&in_words(activity.1)))];
         parts.retain(|(_, word)| !word.is_empty());
-        parts.extend(
-            (!state.requests.is_empty()).then(|| (Tone::Warning, count(state.requests.len(), "request"))),
-        );
-        parts.extend(
-            (self.unread(other) > 0).then(|| (Tone::Heading, format!("{other} {}", self.unread(other)))),
-        );
+        if !state.requests.is_empty() {
+            parts.push((Tone::Warning, count(state.requests.len(), "request")));
+        }
+        if self.unread(other) > 0 {
+            parts.push((Tone::Heading, format!("{other} {}", self.unread(other))));
+        }
 
         let needed = |parts: &[(Tone, String)]| {
             parts.iter().map(|(_, part)| width(SEPARATOR) + width(part)).sum::<usize>()

@@ -30,7 +30,7 @@ impl History {
         let is_overgrown = drafts.len() > 2 * Self::ENTRIES;
         drafts.drain(..drafts.len().saturating_sub(Self::ENTRIES));
         if is_overgrown {
-            drop(rewrite(&file, &drafts));
+            drop(home::replace_file(&file, &drafts.iter().map(|entry| stored(entry)).collect::<String>()));
         }
         Self { file: Some(file), secrets, drafts }
     }
@@ -60,12 +60,6 @@ fn stored(entry: &str) -> String {
 fn append(file: &Path, entry: &str) -> io::Result<()> {
     home::create_private(file.parent().unwrap_or(file))?;
     OpenOptions::new().create(true).append(true).mode(0o600).open(file)?.write_all(stored(entry).as_bytes())
-}
-
-fn rewrite(file: &Path, entries: &[String]) -> io::Result<()> {
-    let mut next = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(file))?;
-    next.write_all(entries.iter().map(|entry| stored(entry)).collect::<String>().as_bytes())?;
-    Ok(next.persist(file).map(drop)?)
 }
 
 #[cfg(test)]

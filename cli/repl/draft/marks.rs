@@ -10,10 +10,8 @@ pub(super) fn has_body(entry: &str) -> bool {
 /// last has one; in a paste or a body they are text.
 pub(super) fn without_marks(entry: String) -> String {
     if has_body(&entry) {
-        return entry
-            .trim_end_matches([' ', '\t'])
-            .strip_suffix("\n.")
-            .map_or(entry.clone(), |body| format!("{body}\n"));
+        let body = entry.trim_end_matches([' ', '\t']).strip_suffix("\n.");
+        return body.map_or(entry.clone(), |body| format!("{body}\n"));
     }
     let is_continued = entry.matches('\n').count() == entry.matches("\\\n").count();
     if is_continued { entry.replace("\\\n", "\n") } else { entry }

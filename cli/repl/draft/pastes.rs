@@ -35,12 +35,8 @@ impl Pastes {
             return None;
         }
         let mut pastes = self.0.lock();
-        let marker = format!(
-            "[paste {}: {}, {} KB]",
-            pastes.len() + 1,
-            count(lines, "line"),
-            text.len().div_ceil(1000)
-        );
+        let (number, kilobytes) = (pastes.len() + 1, text.len().div_ceil(1000));
+        let marker = format!("[paste {number}: {}, {kilobytes} KB]", count(lines, "line"));
         pastes.push(Paste { marker: marker.clone(), text: Some(text) });
         let mut bytes = 0;
         for paste in pastes.iter_mut().rev() {
@@ -50,14 +46,13 @@ impl Pastes {
         Some(marker)
     }
 
-    /// It goes through the draft once, so a marker inside a pasted text stays text.
+    /// Puts each paste in place of its marker. That goes through the draft once, so a marker inside a pasted text
+    /// stays text.
     pub(super) fn unfold(&self, draft: &str) -> Result<String, String> {
         let (pastes, mut entry, mut rest) = (self.0.lock(), String::new(), draft);
         let next = |rest: &str| {
-            pastes
-                .iter()
-                .filter_map(|paste| Some((rest.find(&paste.marker)?, paste)))
-                .min_by_key(|(at, _)| *at)
+            let found = pastes.iter().filter_map(|paste| Some((rest.find(&paste.marker)?, paste)));
+            found.min_by_key(|(at, _)| *at)
         };
         while let Some((_, Paste { marker, text })) = next(rest) {
             let (before, after) = rest.split_once(marker).unwrap_or((rest, ""));

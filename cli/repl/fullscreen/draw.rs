@@ -88,16 +88,10 @@ impl Workspace {
         canvas.rows(label, [rule(&destination, false, columns)]);
         let hidden = (cursor.1 + 1).saturating_sub(draft_rows);
         let marks = std::iter::once(mark.to_owned()).chain(std::iter::repeat(" ".repeat(width(mark))));
-        canvas.rows(
-            composer,
-            marks
-                .zip(draft)
-                .skip(hidden)
-                .map(|(mark, row)| Line::of(accent().bold(), mark).and(Style::new(), row)),
-        );
-        canvas
-            .frame
-            .set_cursor_position(((width(mark) + cursor.0) as u16, composer.y + (cursor.1 - hidden) as u16));
+        let row = |(mark, row)| Line::of(accent().bold(), mark).and(Style::new(), row);
+        canvas.rows(composer, marks.zip(draft).skip(hidden).map(row));
+        let cursor = ((width(mark) + cursor.0) as u16, composer.y + (cursor.1 - hidden) as u16);
+        canvas.frame.set_cursor_position(cursor);
         canvas.rows(footer, [keys_line(&self.keys(focus, is_split), columns)]);
     }
 
@@ -157,10 +151,8 @@ impl Canvas<'_, '_> {
     fn rows(&mut self, area: Rect, rows: impl IntoIterator<Item = Line>) {
         for (area, row) in area.rows().zip(rows) {
             let spans = row.spans.into_iter().map(|span| {
-                ratatui::text::Span::styled(
-                    span.text,
-                    if self.colour { converted(span.style) } else { drawn::Style::new() },
-                )
+                let style = if self.colour { converted(span.style) } else { drawn::Style::new() };
+                ratatui::text::Span::styled(span.text, style)
             });
             self.frame.render_widget(spans.collect::<ratatui::text::Line<'_>>(), area);
         }
@@ -171,7 +163,7 @@ impl Canvas<'_, '_> {
         self.rows(area, marks.map(|mark| Line::of(style(Tone::Quiet), mark)));
     }
 
-    /// It lies over the foot of the panes.
+    /// Draws the suggestions over the foot of the panes.
     fn dropdown(&mut self, body: Rect, Suggestions { words, .. }: &Suggestions, selected: usize) {
         let rows = words.len().min(DROPDOWN_ROWS).min(usize::from(body.height).saturating_sub(1));
         let [_, title, list] =
@@ -184,10 +176,8 @@ impl Canvas<'_, '_> {
                 .and(style(Tone::Quiet), *help)
         };
         self.frame.render_widget(Clear, title.union(list));
-        self.rows(
-            title,
-            [rule(&format!("{} of {} · Tab inserts", selected + 1, words.len()), false, body.width.into())],
-        );
+        let name = format!("{} of {} · Tab inserts", selected + 1, words.len());
+        self.rows(title, [rule(&name, false, body.width.into())]);
         self.rows(list, words.iter().enumerate().skip((selected + 1).saturating_sub(rows)).map(row));
     }
 }

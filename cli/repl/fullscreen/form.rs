@@ -52,11 +52,8 @@ pub(super) fn handle(console: &mut Console, event: &Event, is_pasted: bool) {
         (KeyCode::Enter, KeyModifiers::ALT | KeyModifiers::SHIFT, _) => insert(panel, "\n"),
         (KeyCode::Enter, ..) => {
             if let Some(name) = focused(panel).map(|(action, _)| action.name.clone()) {
-                panel.outcome = panel
-                    .review_action(&name)
-                    .err()
-                    .map(|why| Document::of(Tone::Bad, why))
-                    .unwrap_or_default();
+                let problem = panel.review_action(&name).err();
+                panel.outcome = Document::default().maybe(Tone::Bad, problem);
             }
         }
         (KeyCode::Char('u'), KeyModifiers::CONTROL, _) => edit(panel, String::clear),

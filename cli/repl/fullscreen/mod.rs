@@ -22,8 +22,8 @@ use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
 
 use self::workspace::Workspace;
+use super::context::{FRAME, RendererContext};
 use super::draft::is_input_waiting;
-use super::seat::{FRAME, Seat};
 
 const KEPT_PANICS: usize = 20;
 
@@ -34,7 +34,7 @@ struct Takeover<W: Write> {
     panics: Arc<Mutex<Vec<String>>>,
 }
 
-pub(super) fn run(seat: Seat) -> io::Result<()> {
+pub(super) fn run(context: RendererContext) -> io::Result<()> {
     let takeover = Takeover::begin(io::stdout())?;
     terminal::enable_raw_mode()?;
     let (earlier, panics) = (std::panic::take_hook(), Arc::downgrade(&takeover.panics));
@@ -47,7 +47,7 @@ pub(super) fn run(seat: Seat) -> io::Result<()> {
         None => earlier(panic),
     }));
 
-    let (console, mut workspace) = (seat.console.clone(), Workspace::new(seat, is_input_waiting));
+    let (console, mut workspace) = (context.console.clone(), Workspace::new(context, is_input_waiting));
     let mut screen = Terminal::new(CrosstermBackend::new(io::stdout()))?;
     // Drawing between keys that came together would keep them waiting, and a later Enter would seem pasted with them.
     let (mut drawn, mut is_behind) = (None, false);

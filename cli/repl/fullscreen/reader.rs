@@ -36,7 +36,7 @@ impl Reader {
         reader
     }
 
-    /// Says whether it stays open.
+    /// Acts on a key, and says whether the reader stays open.
     pub(super) fn press(&mut self, key: KeyCode) -> bool {
         let (text, page) = (&self.text, self.scroll.rows.saturating_sub(1).max(1));
         match key {

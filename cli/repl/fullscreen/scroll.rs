@@ -51,12 +51,8 @@ impl Scroll {
     pub(super) fn window(&mut self, transcript: &Transcript, columns: usize, rows: usize) -> Vec<Line> {
         (self.columns, self.rows) = (columns, rows);
         let (line, row) = self.start(transcript);
-        (line..)
-            .map_while(|line| transcript.get(line))
-            .flat_map(|line| line.rows(columns))
-            .skip(row)
-            .take(rows)
-            .collect()
+        let lines = (line..).map_while(|line| transcript.get(line));
+        lines.flat_map(|line| line.rows(columns)).skip(row).take(rows).collect()
     }
 
     fn start(&self, transcript: &Transcript) -> (usize, usize) {

@@ -25,13 +25,13 @@ impl Window {
     fn new(columns: u16, rows: u16) -> Self {
         let Rig { console, sent } = Rig::new();
         let console = Arc::new(Mutex::new(console));
-        let seat = Seat {
+        let context = RendererContext {
             console: console.clone(),
             pastes: Default::default(),
             histories: Default::default(),
             is_closing: Arc::default(),
         };
-        Self { workspace: Workspace::new(seat, || false), console, sent, size: (columns, rows) }
+        Self { workspace: Workspace::new(context, || false), console, sent, size: (columns, rows) }
     }
 
     fn at_work(columns: u16, rows: u16) -> Self {

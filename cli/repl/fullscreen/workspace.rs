@@ -9,15 +9,15 @@ use super::form;
 use super::reader::Reader;
 use super::scroll::Scroll;
 use crate::repl::console::{Console, Control, InputResult};
+use crate::repl::context::RendererContext;
 use crate::repl::panels;
-use crate::repl::seat::Seat;
 use crate::repl::slash::{self, Layout, Page};
 use crate::repl::suggest::Suggestions;
 use crate::repl::view::View;
 use crate::wire::Question;
 
 pub(super) struct Workspace {
-    seat: Seat,
+    context: RendererContext,
     pub(super) composers: [Composer; 3],
     pub(super) scrolls: [Scroll; 3],
     pub(super) layout: Layout,
@@ -35,7 +35,7 @@ pub(super) struct Workspace {
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Dropdown {
-    /// It opens by itself for the name of a command.
+    /// The list opens by itself for the name of a command.
     Automatic,
     /// Escape closed it, until the next edit.
     Dismissed,
@@ -45,10 +45,10 @@ pub(super) enum Dropdown {
 }
 
 impl Workspace {
-    pub(super) fn new(seat: Seat, is_input_waiting: fn() -> bool) -> Self {
-        let focus = seat.console.lock().focus();
+    pub(super) fn new(context: RendererContext, is_input_waiting: fn() -> bool) -> Self {
+        let focus = context.console.lock().focus();
         Self {
-            composers: View::ALL.map(|view| Composer::new(view, &seat.pastes, is_input_waiting)),
+            composers: View::ALL.map(|view| Composer::new(view, &context.pastes, is_input_waiting)),
             scrolls: Default::default(),
             layout: Layout::Auto,
             reader: None,
@@ -58,12 +58,12 @@ impl Workspace {
             is_input_waiting,
             is_in_burst: false,
             has_quit: false,
-            seat,
+            context,
         }
     }
 
     pub(super) fn is_over(&self) -> bool {
-        self.has_quit || self.seat.is_closing()
+        self.has_quit || self.context.is_closing()
     }
 
     pub(super) fn is_taking_paste(&self) -> bool {
@@ -76,7 +76,7 @@ impl Workspace {
 
     pub(super) fn keep_drafts_if_lost(&mut self) {
         for (view, composer) in View::ALL.into_iter().zip(&self.composers) {
-            self.seat.keep_if_lost(&self.seat.console.clone().lock(), view, composer.draft());
+            self.context.keep_if_lost(&self.context.console.clone().lock(), view, composer.draft());
         }
     }
 
@@ -145,7 +145,7 @@ impl Workspace {
             return self.pasted.push(c);
         }
         self.end_paste();
-        let console = self.seat.console.clone();
+        let console = self.context.console.clone();
         let console = &mut *console.lock();
         // An answer that was typed for what is no longer there.
         if view == View::Requests && self.seen != (console.focus(), console.question().cloned()) {
@@ -161,7 +161,7 @@ impl Workspace {
 
     /// Says whether the form has the keys, and took this one.
     fn give_to_form(&mut self, event: &Event, is_control: bool) -> bool {
-        let console = self.seat.console.clone();
+        let console = self.context.console.clone();
         if !console.lock().is_on_panel {
             return false;
         }
@@ -175,21 +175,18 @@ impl Workspace {
             _ => {}
         }
         let has_more = (self.is_input_waiting)();
-        form::handle(
-            &mut console.lock(),
-            event,
-            std::mem::replace(&mut self.is_in_burst, has_more) || has_more,
-        );
+        let is_pasted = std::mem::replace(&mut self.is_in_burst, has_more) || has_more;
+        form::handle(&mut console.lock(), event, is_pasted);
         true
     }
 
-    /// Says whether there was one.
+    /// Puts a paste that has finished arriving into the draft, and says whether there was one.
     pub(super) fn end_paste(&mut self) -> bool {
         if !self.is_taking_paste() {
             return false;
         }
         let insert = self.composers[self.seen.0 as usize].keys.paste(&std::mem::take(&mut self.pasted));
-        self.apply(&mut self.seat.console.clone().lock(), insert)
+        self.apply(&mut self.context.console.clone().lock(), insert)
     }
 
     /// Says whether the event meant anything now, as reedline's own loop does.
@@ -232,13 +229,13 @@ impl Workspace {
             (ReedlineEvent::Left, _) => composer.edit(&[EditCommand::MoveLeft { select: false }]),
             (ReedlineEvent::Right, _) => composer.edit(&[EditCommand::MoveRight { select: false }]),
             (event @ (ReedlineEvent::Up | ReedlineEvent::Down), _) => {
-                composer.go(event == ReedlineEvent::Up, self.seat.histories[view as usize].drafts());
+                composer.go(event == ReedlineEvent::Up, self.context.histories[view as usize].drafts());
             }
             (ReedlineEvent::CtrlD, _) if composer.draft().is_empty() => self.has_quit = true,
             (ReedlineEvent::CtrlD, _) => composer.edit(&[EditCommand::Delete]),
             (ReedlineEvent::Enter, None) if view == console.focus() => self.submit(console, view),
             (ReedlineEvent::ExecuteHostCommand(name), _) if let Ok(control) = name.parse::<Control>() => {
-                let outcome = self.seat.press(console, control, composer.draft());
+                let outcome = self.context.press(console, control, composer.draft());
                 self.carry_out(console, outcome);
             }
             _ => return false,
@@ -257,7 +254,7 @@ impl Workspace {
             console.echo(&draft);
             self.scrolls[view as usize].follow();
         }
-        let outcome = self.seat.submit(console, &draft);
+        let outcome = self.context.submit(console, &draft);
         if outcome != InputResult::Keep {
             composer.edit(&[EditCommand::Clear]);
         }

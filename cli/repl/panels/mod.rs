@@ -64,7 +64,7 @@ impl Panels {
         &self.open
     }
 
-    /// With its number, from 1.
+    /// The current panel with its number, from 1.
     pub(super) fn current(&self) -> Option<(usize, &Panel)> {
         self.open.get(self.current).map(|panel| (self.current + 1, panel))
     }
@@ -126,10 +126,8 @@ impl Panels {
                 let panel = self.require()?;
                 let review =
                     panel.review.take().ok_or("Nothing is under review. Begin with /panel act <action>.")?;
-                Step::send(
-                    review.call.clone(),
-                    AnswerUse::Act { source: panel.source.clone(), review: Box::new(review) },
-                )
+                let (call, source) = (review.call.clone(), panel.source.clone());
+                Step::send(call, AnswerUse::Act { source, review: Box::new(review) })
             }
         })
     }
@@ -161,7 +159,7 @@ impl Panels {
         shown
     }
 
-    /// One that is open already keeps its drafts.
+    /// Opens a panel. One that is open already keeps its drafts.
     fn admit(&mut self, fetched: Panel) -> Document {
         match self.open.iter().position(|panel| panel.source == fetched.source) {
             Some(at) => {
@@ -190,12 +188,8 @@ impl Panels {
                 (None, true) => "  (has a draft)",
                 (None, false) => "",
             };
-            format!(
-                "{} {}  {}{note}\n",
-                if at == self.current { '*' } else { ' ' },
-                at + 1,
-                panel.source.line()
-            )
+            let mark = if at == self.current { '*' } else { ' ' };
+            format!("{mark} {}  {}{note}\n", at + 1, panel.source.line())
         };
         match self.open.as_slice() {
             [] => Document::of(Tone::Quiet, NONE_OPEN),

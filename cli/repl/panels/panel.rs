@@ -90,13 +90,8 @@ impl Panel {
 
     pub(super) fn set(&mut self, name: &str, value: &str) -> Result<String, String> {
         let fields = || self.actions.iter().flat_map(|action| &action.fields);
-        let unknown = || {
-            format!(
-                "This view has no field `{}`. It has: {}.",
-                headline(name, 40),
-                or_none(fields().map(|field| &field.name))
-            )
-        };
+        let known = or_none(fields().map(|field| &field.name));
+        let unknown = || format!("This view has no field `{}`. It has: {known}.", headline(name, 40));
         let field = fields().find(|field| field.name == name).ok_or_else(unknown)?;
         let value = match (field.kind, value.to_lowercase().as_str()) {
             (FieldKind::Checkbox, CHECKED | "yes" | "true") => CHECKED,
@@ -125,16 +120,11 @@ impl Panel {
         });
         let values =
             action.fields.iter().map(|field| (field.name.clone(), self.draft(field).to_owned())).collect();
-        Ok(self.review.insert(Review {
-            call,
-            target,
-            effect: action.effect.clone(),
-            values,
-            is_on_confirm: false,
-        }))
+        let effect = action.effect.clone();
+        Ok(self.review.insert(Review { call, target, effect, values, is_on_confirm: false }))
     }
 
-    /// With its form, for where there is no cursor to move in one.
+    /// The panel with its form, for where there is no cursor to move in one.
     pub(super) fn document(&self) -> Document {
         let field = |field: &FormField| {
             let value = match (field.kind, self.draft(field)) {
@@ -145,12 +135,8 @@ impl Panel {
             format!("\n      {} = {value}  ({})", field.name, field.label)
         };
         let action = |action: &Action| {
-            format!(
-                "  {:<9} {}{}\n",
-                action.name,
-                action.label,
-                action.fields.iter().map(field).collect::<String>()
-            )
+            let fields: String = action.fields.iter().map(field).collect();
+            format!("  {:<9} {}{fields}\n", action.name, action.label)
         };
         if self.actions.is_empty() {
             return self.contents.clone();

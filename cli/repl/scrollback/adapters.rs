@@ -15,8 +15,8 @@ use reedline::{
 
 use super::printer::{self, Printer};
 use crate::repl::console::{Console, Moment};
+use crate::repl::context::RendererContext;
 use crate::repl::draft::{Burst, Deferred, Keys};
-use crate::repl::seat::Seat;
 use crate::repl::window_size;
 use crate::screen::paint::{self, Line, clip};
 
@@ -29,7 +29,7 @@ pub(super) struct Adapter {
     printer: Arc<Mutex<Printer>>,
     console: Arc<Mutex<Console>>,
     is_closing: Arc<AtomicBool>,
-    /// It makes the editor return.
+    /// Setting this makes the editor return.
     wake: Arc<AtomicBool>,
     repaint: RepaintSignal,
     /// A draft that fills the window would erase what is printed above it, so output waits.
@@ -42,24 +42,26 @@ pub(super) struct Adapter {
 
 impl Adapter {
     pub(super) fn new(
-        seat: &Seat,
+        context: &RendererContext,
         printer: Arc<Mutex<Printer>>,
         wake: Arc<AtomicBool>,
         repaint: RepaintSignal,
         keys: &Keys,
     ) -> Self {
         let (console, is_closing, colour) =
-            (seat.console.clone(), seat.is_closing.clone(), seat.console.lock().colour);
+            (context.console.clone(), context.is_closing.clone(), context.console.lock().colour);
+        let (burst, deferred) = (keys.burst(), keys.deferred());
+        let (is_draft_tall, refreshed) = Default::default();
         Self {
             printer,
             console,
             is_closing,
             wake,
             repaint,
-            is_draft_tall: Arc::default(),
-            burst: keys.burst(),
-            deferred: keys.deferred(),
-            refreshed: Default::default(),
+            is_draft_tall,
+            burst,
+            deferred,
+            refreshed,
             colour,
         }
     }

@@ -20,34 +20,34 @@ use self::adapters::Adapter;
 use self::printer::Printer;
 use super::MENU;
 use super::console::{Control, InputResult};
+use super::context::{FRAME, RendererContext};
 use super::draft::{Continuation, History, Keys, is_input_waiting};
 use super::panels::PanelCommand;
-use super::seat::{FRAME, Seat};
 use super::view::View;
 use crate::screen::paint;
 
 /// A switch there and back prints at least this many lines.
 const SWITCH_ROWS: usize = 4;
 
-pub(super) fn run(mut seat: Seat) -> io::Result<()> {
-    let printer = Arc::new(Mutex::new(Printer::new(&seat.console.lock())));
+pub(super) fn run(mut context: RendererContext) -> io::Result<()> {
+    let printer = Arc::new(Mutex::new(Printer::new(&context.console.lock())));
     // Each view has an editor of its own, or undo would cross between them.
     let mut editors =
-        View::ALL.into_iter().map(|view| editor(&seat, &printer, view)).collect::<io::Result<Vec<_>>>()?;
-    let ended = converse(&mut seat, &printer, &mut editors);
+        View::ALL.into_iter().map(|view| editor(&context, &printer, view)).collect::<io::Result<Vec<_>>>()?;
+    let ended = converse(&mut context, &printer, &mut editors);
     for (view, (editor, _)) in View::ALL.into_iter().zip(&editors) {
-        seat.keep_if_lost(&seat.console.clone().lock(), view, editor.current_buffer_contents());
+        context.keep_if_lost(&context.console.clone().lock(), view, editor.current_buffer_contents());
     }
     ended?;
-    print(&printer.lock().take_lines(&seat.console.lock(), usize::MAX))
+    print(&printer.lock().take_lines(&context.console.lock(), usize::MAX))
 }
 
 fn converse(
-    seat: &mut Seat,
+    context: &mut RendererContext,
     printer: &Mutex<Printer>,
     editors: &mut [(Reedline, Adapter)],
 ) -> io::Result<()> {
-    let console = seat.console.clone();
+    let console = context.console.clone();
     print(&printer.lock().take_lines(&console.lock(), usize::MAX))?;
     loop {
         let (view, question) = printer.lock().subject();
@@ -60,7 +60,7 @@ fn converse(
         let is_suspended = matches!(signal, Signal::HostCommand(_) | Signal::ExternalBreak(_));
         let outcome = match signal {
             Signal::CtrlD => InputResult::Quit,
-            _ if seat.is_closing() => InputResult::Quit,
+            _ if context.is_closing() => InputResult::Quit,
             // It was typed for what is no longer there.
             Signal::Success(draft) if (console.focus(), console.question()) != (view, question.as_ref()) => {
                 editor.run_edit_commands(&[EditCommand::InsertString(draft)]);
@@ -68,14 +68,14 @@ fn converse(
             }
             Signal::Success(draft) => {
                 printer.echo(&mut console, &draft);
-                let outcome = seat.submit(&mut console, &draft);
+                let outcome = context.submit(&mut console, &draft);
                 if outcome == InputResult::Keep {
                     editor.run_edit_commands(&[EditCommand::InsertString(draft)]);
                 }
                 outcome
             }
             Signal::HostCommand(name) => name.parse::<Control>().map_or(InputResult::Done, |control| {
-                seat.press(&mut console, control, editor.current_buffer_contents())
+                context.press(&mut console, control, editor.current_buffer_contents())
             }),
             _ => InputResult::Done,
         };
@@ -101,15 +101,19 @@ fn converse(
     }
 }
 
-fn editor(seat: &Seat, printer: &Arc<Mutex<Printer>>, view: View) -> io::Result<(Reedline, Adapter)> {
-    let (colour, wake) = (seat.console.lock().colour, Arc::<AtomicBool>::default());
-    let keys = Keys::new(view, seat.pastes.clone(), is_input_waiting);
+fn editor(
+    context: &RendererContext,
+    printer: &Arc<Mutex<Printer>>,
+    view: View,
+) -> io::Result<(Reedline, Adapter)> {
+    let (colour, wake) = (context.console.lock().colour, Arc::<AtomicBool>::default());
+    let keys = Keys::new(view, context.pastes.clone(), is_input_waiting);
     let mut editor = Reedline::create().use_bracketed_paste(true).with_ansi_colors(colour);
-    let adapter = Adapter::new(seat, printer.clone(), wake.clone(), editor.repaint_signal(), &keys);
+    let adapter = Adapter::new(context, printer.clone(), wake.clone(), editor.repaint_signal(), &keys);
     // An answer is never recalled or completed.
     let mut history = FileBackedHistory::new(if view == View::Requests { 0 } else { History::ENTRIES })
         .map_err(io::Error::other)?;
-    for draft in seat.histories[view as usize].drafts() {
+    for draft in context.histories[view as usize].drafts() {
         history.save(HistoryItem::from_command_line(draft)).map_err(io::Error::other)?;
     }
     if view != View::Requests {
@@ -122,7 +126,7 @@ fn editor(seat: &Seat, printer: &Arc<Mutex<Printer>>, view: View) -> io::Result<
             .with_max_completion_height(8);
         editor = editor
             .with_paste_burst(Arc::new(keys.burst()))
-            .with_validator(Box::new(Continuation::new(seat.pastes.clone())))
+            .with_validator(Box::new(Continuation::new(context.pastes.clone())))
             .with_completer(Box::new(adapter.clone()))
             .with_menu(ReedlineMenu::EngineCompleter(Box::new(menu)))
             .with_quick_completions(true)

@@ -15,6 +15,7 @@ use crate::wire::Question;
 /// What the prompt leaves for the draft, where the window allows.
 const DRAFT_COLUMNS: usize = 20;
 
+#[derive(Default)]
 pub(super) struct Printer {
     /// What the running editor is for.
     view: View,
@@ -37,19 +38,8 @@ pub(super) struct Printer {
 
 impl Printer {
     pub(super) fn new(console: &Console) -> Self {
-        let mut printer = Self {
-            view: console.focus(),
-            question: None,
-            printed: [0; 3],
-            echoes: Vec::new(),
-            pages: [None; 3],
-            extra: Vec::new(),
-            status_line: Line::default(),
-            invitation: "",
-            spinner: None,
-            columns: window_size().0,
-            colour: console.colour,
-        };
+        let (view, columns, colour) = (console.focus(), window_size().0, console.colour);
+        let mut printer = Self { view, columns, colour, ..Self::default() };
         printer.refresh(console);
         printer
     }
@@ -87,7 +77,7 @@ impl Printer {
         is_changed
     }
 
-    /// All of it but a last `› `, which reedline draws.
+    /// The prompt without a last `› `, which reedline draws.
     pub(super) fn prompt_line(&self) -> Line {
         let word = self.invitation.trim_end_matches("› ");
         let gap = match (self.status_line.text().is_empty(), word) {

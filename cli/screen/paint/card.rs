@@ -1,6 +1,6 @@
 //! Setting results apart. An agent's words are always indented, so they cannot pass for a verdict.
 
-use marina_engine::verb::wording::{Document, Tone};
+use marina_engine::verb::wording::{Document, NEXT_LABEL, Tone, VERDICT_LABEL};
 use nu_ansi_term::Style;
 
 use super::{Line, Span, accent, lines, style};
@@ -16,7 +16,7 @@ pub(crate) fn labelled(document: &Document, label: Option<Label>) -> Vec<Line> {
         None | Some(Label::Progress) => lines(document),
         // Of all that a card would say, only the cost is news.
         Some(Label::Unchanged) => {
-            let blocks = document.blocks.iter().filter(|(_, text)| !text.starts_with("Verification: "));
+            let blocks = document.blocks.iter().filter(|(_, text)| !text.starts_with(VERDICT_LABEL));
             let text: Vec<&str> = blocks.map(|(_, text)| text.as_str()).collect();
             lines(&Document::of(Tone::Quiet, text.join(" "))).into_iter().chain([Line::default()]).collect()
         }
@@ -32,19 +32,17 @@ pub(crate) fn labelled(document: &Document, label: Option<Label>) -> Vec<Line> {
     }
 }
 
-/// It has no right edge, which a resize would break.
+/// A card has no right edge, which a resize would break.
 fn card(title: &str, tone: Tone, document: &Document) -> Vec<Line> {
     let (edge, mut body) = (style(tone), lines(document));
     let mut last = Line { hang: Span::default(), ..body.pop().unwrap_or_default() };
-    for next in last.spans.iter_mut().filter(|span| span.text.starts_with("Next: code ")) {
+    for next in last.spans.iter_mut().filter(|span| span.text.starts_with(NEXT_LABEL)) {
         next.text = next.text.replace(" | code ", " · /").replacen("code ", "/", 1);
     }
     let mut card =
         vec![Line::default(), Line::of(edge, "╭ ").and(Style { is_dimmed: false, ..edge }.bold(), title)];
-    card.extend(
-        body.into_iter()
-            .map(|line| Line { hang: Span::default(), ..line }.behind(Span::new(edge, "│ "), "│   ")),
-    );
+    let inside = |line| Line { hang: Span::default(), ..line }.behind(Span::new(edge, "│ "), "│   ");
+    card.extend(body.into_iter().map(inside));
     card.extend([last.behind(Span::new(edge, "╰ "), "    "), Line::default()]);
     card
 }

@@ -12,7 +12,7 @@ pub(crate) struct Span {
     pub(crate) text: String,
 }
 
-/// It holds no line ending and no escape code.
+/// A styled line, which holds no line ending and no escape code.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Line {
     pub(crate) spans: Vec<Span>,
@@ -68,11 +68,9 @@ impl Line {
         if self.spans.iter().map(|span| width(&span.text)).sum::<usize>() <= columns {
             return vec![Self { spans: self.spans.clone(), ..Self::default() }];
         }
-        let cells: Vec<(Style, &str)> = self
-            .spans
-            .iter()
-            .flat_map(|span| span.text.graphemes(true).map(|cell| (span.style, cell)))
-            .collect();
+        let spans = self.spans.iter();
+        let cells: Vec<_> =
+            spans.flat_map(|span| span.text.graphemes(true).map(|cell| (span.style, cell))).collect();
         let hang = Some(&self.hang).filter(|hang| width(&hang.text) < columns / 2);
         let (mut rows, mut rest) = (Vec::new(), cells.as_slice());
         while !rest.is_empty() {

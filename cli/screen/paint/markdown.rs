@@ -10,6 +10,7 @@ use super::{Line, Span, accent, line_style, style, width};
 
 const TABLE_ROWS: usize = 200;
 
+#[derive(Default)]
 pub(crate) struct Markdown {
     /// Without colour, emphasis would vanish with its marks, so the source is shown.
     is_rendered: bool,
@@ -30,18 +31,10 @@ struct Fence {
 
 impl Markdown {
     pub(crate) fn new(is_rendered: bool) -> Self {
-        Self {
-            is_rendered,
-            unfinished: String::new(),
-            fence: None,
-            table: Vec::new(),
-            speaker: String::new(),
-            has_begun: false,
-            owes_blank: false,
-        }
+        Self { is_rendered, ..Self::default() }
     }
 
-    /// Its next line starts with this name, as after someone else's words.
+    /// Makes the next line start with this name, as after someone else's words.
     pub(crate) fn introduce(&mut self, speaker: Option<&str>) {
         self.speaker =
             speaker.map(|name| format!("{}: ", sanitize(name).replace('\n', " "))).unwrap_or_default();
@@ -70,9 +63,8 @@ impl Markdown {
 
     /// The end of the line that is still arriving, as it was written.
     pub(crate) fn tail(&self, bytes: usize) -> Option<Line> {
-        let (_, end) = self
-            .unfinished
-            .split_at(self.unfinished.ceil_char_boundary(self.unfinished.len().saturating_sub(bytes)));
+        let start = self.unfinished.ceil_char_boundary(self.unfinished.len().saturating_sub(bytes));
+        let (_, end) = self.unfinished.split_at(start);
         let line = Line::of(Style::new(), sanitize(end).replace('\t', " "));
         (!end.is_empty()).then(|| line.behind(self.lead(), "  "))
     }
@@ -127,16 +119,16 @@ impl Markdown {
 
     fn end_table(&mut self) -> Vec<Line> {
         let source = std::mem::take(&mut self.table);
-        let (mut rows, mut pen) = (Vec::<Vec<Line>>::new(), Pen::default());
+        let (mut rows, mut builder) = (Vec::<Vec<Line>>::new(), LineBuilder::default());
         let joined = source.join("\n");
         for event in Parser::new_ext(&joined, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH) {
             match event {
                 Event::Start(Tag::TableHead | Tag::TableRow) => rows.push(Vec::new()),
                 Event::End(TagEnd::TableCell) => {
-                    rows.last_mut().into_iter().for_each(|row| row.push(std::mem::take(&mut pen).line));
+                    rows.last_mut().into_iter().for_each(|row| row.push(std::mem::take(&mut builder).line));
                 }
-                Event::Start(Tag::TableCell) if rows.len() == 1 => pen.styles.push(style(Tone::Heading)),
-                other => pen.take(other),
+                Event::Start(Tag::TableCell) if rows.len() == 1 => builder.styles.push(style(Tone::Heading)),
+                other => builder.take(other),
             }
         }
         if rows.len() + 1 != source.len() {
@@ -160,13 +152,13 @@ impl Markdown {
 
 /// A line that renders as nothing, such as the definition of a link, is shown as it was written.
 fn inline(source: &str) -> Line {
-    let mut pen = Pen::default();
-    Parser::new_ext(source, Options::ENABLE_STRIKETHROUGH).for_each(|event| pen.take(event));
-    if pen.line.spans.is_empty() { Line::of(Style::new(), source) } else { pen.line }
+    let mut builder = LineBuilder::default();
+    Parser::new_ext(source, Options::ENABLE_STRIKETHROUGH).for_each(|event| builder.take(event));
+    if builder.line.spans.is_empty() { Line::of(Style::new(), source) } else { builder.line }
 }
 
 #[derive(Default)]
-struct Pen {
+struct LineBuilder {
     line: Line,
     /// One for each open tag.
     styles: Vec<Style>,
@@ -174,7 +166,7 @@ struct Pen {
     address: Option<String>,
 }
 
-impl Pen {
+impl LineBuilder {
     fn take(&mut self, event: Event<'_>) {
         let now = self.styles.last().copied().unwrap_or_default();
         match event {

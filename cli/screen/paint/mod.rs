@@ -17,10 +17,8 @@ pub(crate) fn lines(document: &Document) -> Vec<Line> {
     for (tone, block) in &document.blocks {
         let mut in_hunk = false;
         // Marina's own sentences hang, which has them wrapped between words.
-        let hang = Span::new(
-            Style::new(),
-            if matches!(tone, Tone::Quiet | Tone::Warning | Tone::Bad) { "  " } else { "" },
-        );
+        let is_own = matches!(tone, Tone::Quiet | Tone::Warning | Tone::Bad);
+        let hang = Span::new(Style::new(), if is_own { "  " } else { "" });
         let line =
             |text| Line { hang: hang.clone(), ..Line::of(line_style(*tone, text, &mut in_hunk), text) };
         lines.extend(sanitize(block).split('\n').map(line));

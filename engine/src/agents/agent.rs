@@ -64,7 +64,7 @@ pub struct Charter {
     pub goal: Option<String>,
 }
 
-/// Its place in a crew.
+/// An agent's place in a crew.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Post {
     pub crew: Label,

@@ -6,6 +6,7 @@ use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 
+use super::transcript::ToolCall;
 use crate::agents::transcript::{Message, Turn};
 use crate::base::limits;
 use crate::base::refusal::ChangeFault;
@@ -37,7 +38,7 @@ pub struct Conversation {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SeenFile {
     pub hash: ContentHash,
-    /// All of it is in the conversation.
+    /// The whole file is in the conversation.
     pub is_whole: bool,
 }
 
@@ -91,7 +92,7 @@ impl Conversation {
         self.seen.get(path)
     }
 
-    /// Those of `found` that it does not hold already, exactly so.
+    /// The instructions in `found` that the conversation does not hold already, exactly so.
     pub fn unknown(&self, mut found: Vec<Instruction>) -> Vec<Instruction> {
         found.retain(|instruction| !self.instructions.contains(instruction));
         found
@@ -139,10 +140,10 @@ impl Conversation {
                     writeln!(transcript, "[result]\n{}", head_and_tail(text, message_bytes))
                 }
                 Message::Assistant(Turn { text, calls, .. }) => {
-                    let calls: String = calls
-                        .iter()
-                        .map(|call| format!("\n[call] {}", head_and_tail(&call.arguments, message_bytes)))
-                        .collect();
+                    let cut = |call: &ToolCall| {
+                        format!("\n[call] {}", head_and_tail(&call.arguments, message_bytes))
+                    };
+                    let calls: String = calls.iter().map(cut).collect();
                     writeln!(transcript, "[coder]\n{text}{calls}")
                 }
             };
@@ -168,9 +169,8 @@ impl Conversation {
                 }
             };
         }
-        format!("{}{}", head_and_tail(&self.summary, bytes / 3), head_and_tail(&steps, bytes * 2 / 3))
-            .trim()
-            .to_owned()
+        let (before, steps) = (head_and_tail(&self.summary, bytes / 3), head_and_tail(&steps, bytes * 2 / 3));
+        format!("{before}{steps}").trim().to_owned()
     }
 
     pub(crate) fn unread(&self) -> usize {
@@ -207,8 +207,8 @@ impl Conversation {
         }
     }
 
-    pub(crate) fn see(&mut self, sights: &BTreeMap<String, SeenFile>) {
-        self.seen.extend(sights.clone());
+    pub(crate) fn see(&mut self, files: &BTreeMap<String, SeenFile>) {
+        self.seen.extend(files.clone());
     }
 
     /// Readies the messages for a request: every call has a result, and all that was told is in.
@@ -223,19 +223,14 @@ impl Conversation {
     pub(crate) fn hear(&mut self, turn: &Turn) {
         self.unanswered_calls = turn.calls.iter().map(|call| call.id.clone()).collect();
         self.messages.push(Message::Assistant(turn.clone()));
-        self.counted = (
-            turn.usage.input_tokens.saturating_add(turn.usage.output_tokens).min(u32::MAX.into()),
-            self.messages.len(),
-        );
+        let tokens = turn.usage.input_tokens.saturating_add(turn.usage.output_tokens);
+        self.counted = (tokens.min(u32::MAX.into()), self.messages.len());
     }
 
     pub(crate) fn answer(&mut self, call_id: &str, text: &str, is_error: bool) {
         self.unanswered_calls.retain(|id| id != call_id);
-        self.messages.push(Message::ToolResult {
-            call_id: call_id.to_owned(),
-            text: text.to_owned(),
-            is_error,
-        });
+        let (call_id, text) = (call_id.to_owned(), text.to_owned());
+        self.messages.push(Message::ToolResult { call_id, text, is_error });
     }
 
     fn carried(&self) -> impl Iterator<Item = String> {

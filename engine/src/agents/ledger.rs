@@ -151,11 +151,8 @@ impl fmt::Display for Spend {
             unpriced => write!(f, "{} and {} of unknown price", self.priced, count(unpriced, "call"))?,
         }
         let Usage { input_tokens, cached_input_tokens, output_tokens, .. } = self.usage;
-        write!(
-            f,
-            " · {} · {input_tokens} tokens in ({cached_input_tokens} cached), {output_tokens} out",
-            count(self.calls, "call")
-        )
+        let calls = count(self.calls, "call");
+        write!(f, " · {calls} · {input_tokens} tokens in ({cached_input_tokens} cached), {output_tokens} out")
     }
 }
 
@@ -166,11 +163,8 @@ impl fmt::Display for Exhausted {
         } else {
             ("This task's", "MARINA_TASK_SPEND_CAP_USD")
         };
-        write!(
-            f,
-            "{what} model spend of {} has reached its cap of {}, which {setting} sets.",
-            self.used, self.cap
-        )
+        let Self { used, cap, .. } = self;
+        write!(f, "{what} model spend of {used} has reached its cap of {cap}, which {setting} sets.")
     }
 }
 

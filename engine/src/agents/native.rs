@@ -64,7 +64,7 @@ pub struct Launch {
     pub model: Option<String>,
     /// The id of the conversation to go on with. No other may take its place.
     pub resume: Option<String>,
-    /// Its name in the world.
+    /// The agent's name in the world.
     pub name: String,
 }
 
@@ -95,7 +95,7 @@ pub enum AgentInput {
 /// What a native agent does.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Signal {
-    /// It has started, and takes prompts.
+    /// The agent has started, and takes prompts.
     Ready,
     /// The id of its conversation, once it has confirmed that.
     Opened(String),
@@ -108,23 +108,23 @@ pub enum Signal {
         id: u64,
         permission: Permission,
     },
-    /// It no longer waits for that answer.
+    /// The agent no longer waits for that answer.
     Withdraws {
         id: u64,
     },
-    /// It sends a world command, and waits for the `Reply`.
+    /// The agent sends a world command, and waits for the `Reply`.
     Calls {
         id: u64,
         command: String,
     },
-    /// It asks for pictures of pages, and waits for the `Pictures`.
+    /// The agent asks for pictures of pages, and waits for the `Pictures`.
     Shoots {
         id: u64,
         batch: Batch,
     },
     /// The model that it says it uses.
     Model(String),
-    /// Its provider failed, and it will try again.
+    /// The agent's provider failed, and it will try again.
     Retrying(String),
     TurnEnded {
         end: TurnEnd,
@@ -170,7 +170,7 @@ pub enum TurnEnd {
 }
 
 impl Edit {
-    /// Whether it stays among the project's own files. Installed packages and hidden settings, such as Git's data,
+    /// Whether the edit stays among the project's own files. Installed packages and hidden settings, such as Git's data,
     /// hooks and the agents' own, decide what gets run, so writing there would allow more than an edit.
     pub fn is_plain(&self) -> bool {
         let is_plain = |path: &String| {
@@ -217,15 +217,9 @@ impl FromStr for Runtime {
         let named = Self::NAMED.into_iter().find(|(word, _)| word.eq_ignore_ascii_case(text.trim()));
         let command =
             || shell_words::split(text.strip_prefix("acp:")?).ok().filter(|words| !words.is_empty());
-        named
-            .map(|(_, runtime)| runtime)
-            .or_else(|| command().map(|words| Self::Acp(Argv(words))))
-            .ok_or_else(|| {
-                format!(
-                    "`{}` is no runtime. Use marina, claude, codex, pi, opencode or \"acp:<command>\".",
-                    headline(text, 40)
-                )
-            })
+        let found = named.map(|(_, runtime)| runtime).or_else(|| Some(Self::Acp(Argv(command()?))));
+        let known = "marina, claude, codex, pi, opencode or \"acp:<command>\"";
+        found.ok_or_else(|| format!("`{}` is no runtime. Use {known}.", headline(text, 40)))
     }
 }
 

@@ -35,7 +35,7 @@ pub struct Usage {
     /// Cached tokens included.
     pub input_tokens: u64,
     pub cached_input_tokens: u64,
-    /// Those of the input that were put into the cache.
+    /// The tokens of the input that were put into the cache.
     pub cache_write_tokens: u64,
     pub output_tokens: u64,
 }
@@ -79,10 +79,8 @@ impl Price {
             (usage.cache_write_tokens, self.cache_write),
             (usage.output_tokens, self.output),
         ];
-        parts
-            .iter()
-            .fold(0, |sum: u64, (tokens, price)| sum.saturating_add(tokens.saturating_mul(*price)))
-            .div_ceil(1_000_000)
+        let costs = parts.map(|(tokens, price)| tokens.saturating_mul(price));
+        costs.into_iter().fold(0, u64::saturating_add).div_ceil(1_000_000)
     }
 }
 
@@ -95,8 +93,16 @@ pub struct Prompt {
     /// Every call is followed by its result before the next user or assistant message.
     pub messages: Vec<Message>,
     pub tools: Vec<Tool>,
-    /// It goes with the last message, which is a user's.
+    /// The image goes with the last message, which is a user's.
     pub image: Option<Image>,
+}
+
+impl Prompt {
+    /// A single message, with no conversation before it and no tools.
+    pub fn question(model: &str, system: &str, text: String) -> Self {
+        let (model, system) = (model.to_owned(), system.to_owned());
+        Self { model, system, messages: vec![Message::User(text)], tools: Vec::new(), image: None }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -19,7 +19,7 @@ pub struct Worker {
     /// The agent's own id for its conversation.
     conversation: Option<String>,
     is_running: bool,
-    /// Its worktree's files at each merge, oldest first.
+    /// The worker's worktree's files at each merge, oldest first.
     merged: Vec<TreeId>,
     /// The latest, oldest first. The journal has them all.
     log: VecDeque<(Stamp, Entry)>,
@@ -31,7 +31,7 @@ pub struct Post {
     pub owner: Name,
     pub session: SessionId,
     pub directory: String,
-    /// With its files as they were when it was made. `None` in the project's own folder.
+    /// The worktree, with its files as they were when it was made. `None` in the project's own folder.
     pub worktree: Option<(Worktree, TreeId)>,
     pub is_removed: bool,
 }
@@ -49,7 +49,7 @@ pub enum Entry {
     Told(Stored),
     Said(Stored),
     Did(Step),
-    /// It is durable before the agent hears of it.
+    /// An answer to a request for permission, which is durable before the agent hears of it.
     Decided {
         title: String,
         denial: Option<String>,

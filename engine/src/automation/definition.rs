@@ -21,7 +21,7 @@ pub struct Definition {
     pub key: Label,
     pub trigger: Trigger,
     pub steps: Vec<Step>,
-    /// These take over when a command of `steps` has run and failed.
+    /// The steps that take over when a command of `steps` has run and failed.
     pub recover: Vec<Step>,
 }
 

@@ -27,7 +27,7 @@ pub struct Automations {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Automation {
     pub definition: Definition,
-    /// Its steps run with their gates.
+    /// The steps run with this resident's gates.
     pub author: Name,
     pub home: Home,
     pub is_paused: bool,

@@ -12,7 +12,7 @@ pub struct Run {
     pub number: u64,
     /// What started it, in words.
     pub cause: String,
-    /// Its commands act there. The first one starts it.
+    /// The session that the run's commands act in. The first command starts it.
     pub session: SessionId,
     pub has_commands: bool,
     pub began: Timestamp,
@@ -26,7 +26,7 @@ pub struct Try {
     pub step: usize,
     /// The step in one line, since its automation may be replaced.
     pub title: String,
-    /// With its output, or for a question who answered and their note.
+    /// How the try ended, with its output, or for a question who answered and their note.
     pub ended: Option<(StepOutcome, String)>,
 }
 

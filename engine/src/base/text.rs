@@ -113,6 +113,17 @@ pub fn without_bom(text: &str) -> &str {
 pub fn decode(bytes: &[u8]) -> String {
     without_bom(&String::from_utf8_lossy(bytes)).to_owned()
 }
+
+/// Whether `c` may stand in an id or a short name: an ASCII letter or digit, `-` or `_`.
+pub fn is_name_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '-' || c == '_'
+}
+
+/// Whether `text` is from 1 to `most` such characters.
+pub fn is_plain_name(text: &str, most: usize) -> bool {
+    (1..=most).contains(&text.len()) && text.chars().all(is_name_char)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -56,7 +56,7 @@ impl Pin {
         self.line.is_some() || self.words.is_some()
     }
 
-    /// Its place in `text`, which the file at the real path `path` holds.
+    /// The pin's place in `text`, which the file at the real path `path` holds.
     pub fn locate(&self, path: String, text: &str) -> Result<Spot, CommentFault> {
         let numbered = (1..).zip(without_bom(text).lines());
         let lines: Vec<(u64, &str)> =

@@ -27,7 +27,7 @@ use crate::isolation::container::Runner;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Threads {
     threads: BTreeMap<ThreadId, Thread>,
-    /// Those that have not ended.
+    /// The jobs that have not ended.
     jobs: BTreeMap<JobId, Job>,
     last_thread: u64,
     last_job: u64,
@@ -38,7 +38,7 @@ pub struct Threads {
 pub struct JobOrder {
     pub agent: Runtime,
     pub model: Option<String>,
-    /// That of the owner's session, so that a job is no way onto the host.
+    /// The runner of the owner's session, so that a job is no way onto the host.
     pub runner: Option<Runner>,
     /// Where it was written. Anywhere else it is dropped.
     pub machine: String,
@@ -61,7 +61,7 @@ pub enum Command {
     Open(Anchor, Post, Option<JobOrder>),
     Reply(ThreadId, Post, Option<JobOrder>),
     Move(ThreadId, Anchor),
-    /// It drops the jobs that wait, so where there are any it needs leave to.
+    /// Resolving drops the jobs that wait, so where there are any it needs `may_drop_jobs`.
     Resolve {
         thread: ThreadId,
         may_drop_jobs: bool,

@@ -6,10 +6,8 @@ const TAG: &str = "@marina";
 pub fn has_tag(text: &str) -> bool {
     let mut fence: Option<String> = None;
     text.lines().map(str::trim_start).any(|line| {
-        let mark = ['`', '~']
-            .map(|sign| line.chars().take_while(|c| *c == sign).collect::<String>())
-            .into_iter()
-            .find(|run| run.len() >= 3);
+        let runs = ['`', '~'].map(|sign| line.chars().take_while(|c| *c == sign).collect::<String>());
+        let mark = runs.into_iter().find(|run| run.len() >= 3);
         match (&fence, mark) {
             (Some(open), Some(mark)) if mark.starts_with(open) => fence = None,
             (None, Some(mark)) => fence = Some(mark),

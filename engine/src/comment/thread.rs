@@ -63,7 +63,7 @@ pub struct Change {
     pub attempt: AttemptId,
     pub diff: Stored,
     pub files: Vec<FileChange>,
-    /// It is about the worktree's bytes.
+    /// The evidence is about the worktree's bytes.
     pub evidence: Evidence,
     pub fate: Fate,
 }

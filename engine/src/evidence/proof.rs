@@ -29,12 +29,12 @@ pub enum Existing {
     Intact,
     /// The old form of these fails on the new source, and the new form on the old: behaviour was changed on purpose.
     Rewritten(Named),
-    /// These no longer notice something that they did.
+    /// These tests no longer notice something that they did.
     Weakened(Named),
     Unavailable {
         reason: String,
     },
-    /// These are gone with no successor, and hid no failure by going.
+    /// These tests are gone with no successor, and hid no failure by going.
     Removed(Named),
 }
 
@@ -85,7 +85,7 @@ pub enum Role {
 pub struct Variants {
     pub changed_tests: Vec<String>,
     pub changed_configuration: Vec<String>,
-    /// Those of the two lists that are ignored files, which no tree holds.
+    /// The paths of the two lists that are ignored files, which no tree holds.
     pub ignored: Vec<String>,
     pub kept: TreeId,
     pub early: TreeId,
@@ -108,7 +108,7 @@ impl Proof {
         Self { flaky, relies_on, ..if earlier.gravity() > self.gravity() { earlier } else { self } }
     }
 
-    /// Whether it leaves nothing about the tests for the owner to accept.
+    /// Whether the proof leaves nothing about the tests for the owner to accept.
     pub fn is_fair(&self) -> bool {
         self.gravity() < Self::NEEDS_THE_OWNER
     }

@@ -15,11 +15,11 @@ use crate::project::source::TreeId;
 
 pub const DEFAULT_QUEUE: &str = "marina";
 
-/// It names the tree and holds none of it.
+/// A job names the tree and holds none of it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Job {
     pub request: ArtifactId,
-    /// The same for every job of one folder, so that a checker can keep its build caches.
+    /// An id that is the same for every job of one folder, so that a checker can keep its build caches.
     pub project: String,
     pub tree: TreeId,
     pub subfolder: String,

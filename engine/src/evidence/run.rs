@@ -18,7 +18,7 @@ pub struct Run {
 pub(super) struct Whole {
     pub(super) outcome: CaseOutcome,
     pub(super) counts: TestCounts,
-    /// It runs tests and does not name them.
+    /// The check runs tests and does not name them.
     pub(super) is_blind: bool,
 }
 

@@ -22,7 +22,7 @@ pub enum Subject {
     /// The live folder, which held this tree when the checks ended and differed from their start only
     /// by files that they made.
     Live(TreeId),
-    /// These files changed while the checks ran, so the verdict describes no one state.
+    /// The listed files changed while the checks ran, so the verdict describes no one state.
     Moving {
         paths: Vec<String>,
     },

@@ -29,7 +29,7 @@ pub struct Opening {
     pub base: TreeId,
     pub at: Timestamp,
     pub had_no_checks: bool,
-    /// The folder's ignored files, for a worker whose writes Marina does not see.
+    /// The folder's ignored files, for an assignee whose writes Marina does not see.
     pub ignored: Option<BTreeSet<String>>,
 }
 
@@ -56,7 +56,7 @@ struct Held {
 #[derive(Clone, Debug)]
 pub struct Found {
     pub content: Content,
-    /// It does not differ from HEAD.
+    /// The file does not differ from HEAD.
     pub is_committed: bool,
 }
 

@@ -34,7 +34,7 @@ pub struct Report {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Failures {
     pub new: Named,
-    /// They failed at the start too.
+    /// The tests that failed at the start too.
     pub old: Vec<String>,
     /// Nothing else stands between the checks and a pass.
     pub are_all_old: bool,

@@ -39,7 +39,7 @@ enum Phase {
     Checking,
     /// A check runs that is not in the plan.
     Trying,
-    /// Its checks are, or may be, on a task queue. That outlasts a crash.
+    /// The verification's checks are, or may be, on a task queue. That outlasts a crash.
     Delegated,
     Concluded(Verdict),
     Interrupted,
@@ -148,7 +148,7 @@ impl Verification {
         self.phase == Phase::Delegated
     }
 
-    /// Those of the planned checks, so far.
+    /// The results of the planned checks, so far.
     pub fn results(&self) -> &[CheckResult] {
         &self.results
     }
@@ -164,12 +164,8 @@ impl Verification {
             &counted.map(|(_, result)| result.clone()).collect::<Vec<_>>(),
             self.order.as_ref().is_some_and(|order| order.recipe.0.contains(&Step::Detected)),
         );
-        if let Some(failures) = self
-            .failures
-            .as_ref()
-            .map(Failures::to_string)
-            .filter(|it| !it.is_empty() && verdict.state == State::Failed)
-        {
+        let failures = self.failures.as_ref().map(Failures::to_string).unwrap_or_default();
+        if !failures.is_empty() && verdict.state == State::Failed {
             verdict.reason += &format!("; {failures}");
         }
         match self.subject.as_ref().and_then(Subject::loan) {
@@ -185,11 +181,8 @@ impl Verification {
         let verdict = receipt.objection(tree).unwrap_or_else(|| self.judge(&receipt.results));
         let moved = (!receipt.altered.is_empty())
             .then(|| Event::SubjectIdentified(Subject::Moving { paths: receipt.altered.clone() }));
-        Ok([Event::ReceiptCollected(receipt)]
-            .into_iter()
-            .chain(moved)
-            .chain([Event::VerificationConcluded(verdict)])
-            .collect())
+        let events = [Event::ReceiptCollected(receipt)].into_iter().chain(moved);
+        Ok(events.chain([Event::VerificationConcluded(verdict)]).collect())
     }
 }
 
@@ -311,13 +304,8 @@ impl Fact for Event {
             Self::InstallFinished(Some(installation)) => installation.output.blob().into_iter().collect(),
             Self::ReceiptCollected(receipt) => {
                 let installed = receipt.installation.iter().map(|installation| &installation.output);
-                receipt
-                    .results
-                    .iter()
-                    .flat_map(CheckResult::stored)
-                    .chain(installed)
-                    .filter_map(Stored::blob)
-                    .collect()
+                let outputs = receipt.results.iter().flat_map(CheckResult::stored);
+                outputs.chain(installed).filter_map(Stored::blob).collect()
             }
             _ => Vec::new(),
         }

@@ -127,12 +127,8 @@ impl Choices {
     }
 
     fn only_limits(&self) -> Self {
-        Self {
-            millicpus: self.millicpus,
-            memory_mb: self.memory_mb,
-            timeout_ms: self.timeout_ms,
-            ..Self::default()
-        }
+        let Self { millicpus, memory_mb, timeout_ms, .. } = *self;
+        Self { millicpus, memory_mb, timeout_ms, ..Self::default() }
     }
 }
 
@@ -235,7 +231,7 @@ impl Container {
     }
 }
 
-/// It becomes an argument of the engine, so it must not look like a flag.
+/// An image's name becomes an argument of the engine, so it must not look like a flag.
 fn image(text: &str) -> Option<String> {
     let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "._-/:@".contains(c));
     let starts_well = text.starts_with(|c: char| c.is_ascii_alphanumeric());

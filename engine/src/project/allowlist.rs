@@ -113,7 +113,7 @@ pub(crate) fn require_test_arguments(arguments: &[&str]) -> Result<(), Refusal> 
     Err(refused("it takes selectors inside the workspace and a few inert flags".to_owned()))
 }
 
-/// Whether it would mean what it seems to with no shell. Inside a word, `>` may be part of a script.
+/// Whether a command would mean what it seems to with no shell. Inside a word, `>` may be part of a script.
 pub(crate) fn could_run_unlisted(words: &[String]) -> bool {
     let is_redirection = |word: &str| word.trim_start_matches(['1', '2', '&']).starts_with('>');
     let is_shell_syntax = |word: &String| OPERATORS.contains(&word.as_str()) || is_redirection(word);

@@ -57,7 +57,7 @@ pub struct Check {
 /// Who chose a check's command, which decides what it may be and how its failures count.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Origin {
-    /// It has one of the allowlist's shapes.
+    /// The check has one of the allowlist's shapes.
     #[default]
     Listed,
     /// Detection found it in the project's files, such as `make test`.

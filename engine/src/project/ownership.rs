@@ -38,7 +38,7 @@ pub struct Share {
     pub after: TreeId,
     /// The files that its own writes changed.
     pub written: Vec<String>,
-    /// Those of them that Git ignores. The two trees hold these too.
+    /// The written files that Git ignores. The two trees hold these too.
     pub ignored: Vec<String>,
     /// The files that changed while one of its commands ran.
     pub by_commands: Vec<String>,
@@ -51,16 +51,8 @@ pub struct Share {
 impl Share {
     /// Every difference between two trees.
     pub fn all_between(before: TreeId, after: TreeId) -> Self {
-        let none = Vec::new;
-        Self {
-            before,
-            after,
-            written: none(),
-            ignored: none(),
-            by_commands: none(),
-            entangled: none(),
-            by_others: none(),
-        }
+        let [written, ignored, by_commands, entangled, by_others] = Default::default();
+        Self { before, after, written, ignored, by_commands, entangled, by_others }
     }
 
     pub fn undo(self, spared: Vec<String>) -> Change {

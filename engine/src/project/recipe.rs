@@ -29,7 +29,7 @@ impl Recipe {
     }
 
     /// Each line is a check of its own.
-    pub fn of_lines(lines: &[String]) -> Result<Self, Refusal> {
+    pub(crate) fn of_lines(lines: &[String]) -> Result<Self, Refusal> {
         Self::bounded(lines.iter().map(|line| Step::declared(line)).collect::<Result<_, _>>()?)
     }
 

@@ -69,7 +69,7 @@ pub struct Worktree {
     pub path: String,
     /// The workspace's place in it.
     pub root: String,
-    /// Its HEAD when it was made.
+    /// The worktree's HEAD when it was made.
     pub commit: String,
 }
 
@@ -227,9 +227,9 @@ pub struct Snapshot {
 /// How long a checkpoint is kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Retention {
-    /// One that Marina took by itself.
+    /// A checkpoint that Marina took by itself.
     Expiring,
-    /// One that somebody asked for.
+    /// A checkpoint that somebody asked for.
     Lasting,
 }
 

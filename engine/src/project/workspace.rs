@@ -115,10 +115,7 @@ impl Aggregate for Workspace {
             Command::Release => Ok(self.verifying.iter().cloned().map(Event::VerificationReleased).collect()),
             Command::KeepCandidate(candidate) => Ok(vec![Event::CandidateKept(candidate)]),
             Command::CiteCandidate(reference) => {
-                let is_new = self
-                    .candidates
-                    .iter()
-                    .any(|(candidate, cited)| candidate.reference == reference && !cited);
+                let is_new = self.candidates.iter().any(|(own, cited)| own.reference == reference && !cited);
                 Ok(if is_new { vec![Event::CandidateCited(reference)] } else { vec![] })
             }
             Command::RetireCandidate(reference) => Ok(vec![Event::CandidateRetired(reference)]),

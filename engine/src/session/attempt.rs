@@ -1,4 +1,4 @@
-//! One worker's try at one task, and the contract that it works under.
+//! One assignee's try at one task, and the contract that it works under.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -28,7 +28,7 @@ pub struct Attempt {
     /// The member who submitted it for the crew.
     pub submitted_by: Option<Name>,
     pub assumptions: Vec<Assumption>,
-    /// Its worker's reason for changing or removing tests.
+    /// The assignee's reason for changing or removing tests.
     pub test_changes: Option<String>,
     pub forced: Option<Forced>,
     /// The workspace as it left it, once that has been measured.
@@ -37,10 +37,10 @@ pub struct Attempt {
     pub acts: Vec<Act>,
     pub(super) share: Option<Box<Share>>,
     pub is_undone: bool,
-    /// Its own changes, once that has been measured.
+    /// The attempt's own changes, once that has been measured.
     pub files: Option<Vec<FileChange>>,
     pub review: Option<(Stamp, Review)>,
-    /// The recipe that its worker set, where there was none.
+    /// The recipe that its assignee set, where there was none.
     pub chosen_recipe: Option<Recipe>,
     /// The latest verification that could count, so that the next can keep its options.
     pub last_order: Option<CheckOrder>,
@@ -60,7 +60,7 @@ pub struct Attempt {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Assumption {
     pub text: String,
-    /// It is a question that Marina answered, and not the worker's own statement.
+    /// The assumption is a question that Marina answered, and not the assignee's own statement.
     pub is_block: bool,
 }
 
@@ -81,7 +81,7 @@ pub struct Assignment {
     pub recipe: Option<Recipe>,
     /// The least that a verification must check to count.
     pub options: Options,
-    /// The crew around its worker.
+    /// The crew around its assignee.
     pub roster: BTreeSet<Name>,
     #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
     pub inherited: Inherited,
@@ -98,14 +98,14 @@ pub struct Assignment {
 pub struct Inherited {
     /// The starting tree without their changes.
     pub start: Option<TreeId>,
-    /// That tree had no checks.
+    /// The inherited start had no checks.
     pub had_no_checks: bool,
     pub ignored: BTreeMap<String, Ignored>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Contract {
-    /// What must pass before the worker can submit.
+    /// What must pass before the assignee can submit.
     pub verification: Option<Mode>,
     /// Nobody is there to answer, so the attempt must come to an end by itself.
     pub unattended: bool,
@@ -113,7 +113,7 @@ pub struct Contract {
     pub tests_may_change: bool,
     /// After this long, the attempt ends.
     pub budget_ms: Option<u64>,
-    /// It only reads, and its summary is a proposal.
+    /// The attempt only reads, and its summary is a proposal.
     pub is_plan: bool,
     /// Words alone may answer it, and then there is nothing to check.
     pub may_change_nothing: bool,
@@ -126,7 +126,7 @@ pub struct Contract {
     /// The owner named its checks, so they count even if it changes nothing.
     #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
     pub has_named_checks: bool,
-    /// Its worker is told nothing of the session's earlier tasks.
+    /// The assignee is told nothing of the session's earlier tasks.
     #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
     pub starts_conversation: bool,
 }
@@ -302,11 +302,8 @@ impl Attempt {
             Mode::Candidate => Target::Candidate,
             Mode::Delivery => return None,
         };
-        Some(self.last_order.clone().unwrap_or(CheckOrder {
-            target,
-            recipe: self.recipe(),
-            options: self.assignment.options,
-        }))
+        let first = CheckOrder { target, recipe: self.recipe(), options: self.assignment.options };
+        Some(self.last_order.clone().unwrap_or(first))
     }
 
     /// Keeps what a submission showed, whether or not it went through.

@@ -7,14 +7,14 @@ use crate::base::limits;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Conclusion {
     Verified,
-    /// It was submitted, and something stands in the way.
+    /// The attempt was submitted, and something stands in the way.
     Unverified,
-    /// It changed nothing, and did not have to.
+    /// The attempt changed nothing, and did not have to.
     Unchanged,
     Planned,
     Answered,
     OutOfTime,
-    /// It is active, or ended with no submission.
+    /// The attempt is active, or ended with no submission.
     Unfinished,
 }
 
@@ -32,7 +32,8 @@ impl Attempt {
         }
     }
 
-    /// It was submitted as its contract asked, or under no contract with no checks that failed or were bent.
+    /// Whether the attempt was submitted as its contract asked, or under no contract with no checks that failed or
+    /// were bent.
     pub(crate) fn met_contract(&self) -> bool {
         let Some(Ending::Submitted { evidence, .. }) = self.ending() else { return false };
         self.conclusion(evidence) != Conclusion::Unverified
@@ -73,7 +74,7 @@ impl Attempt {
     }
 }
 
-/// What a worker can rarely mend, or may be right about, is put to it once. A worker that has declared its
+/// What an assignee can rarely mend, or may be right about, is put to it once. An assignee that has declared its
 /// changes to the tests is not told to undo them.
 fn turns_back(objection: Objection, earlier: &[Objection], has_declared: bool) -> bool {
     earlier.len() < limits::REFUSED_SUBMISSIONS

@@ -125,20 +125,15 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
             session.require_owner(by).map(|()| vec![Event::KnownFailuresAccepted(tests)])
         }
         Command::PostCrew { team, writer } => teamwork::post(session, team, writer, by),
-        Command::AddMember(crew, name) => Ok(session
-            .team()
-            .filter(|team| team.crew == crew)
-            .map(|_| Event::MemberJoined(name))
-            .into_iter()
-            .collect()),
+        Command::AddMember(crew, name) => {
+            let is_here = session.team().is_some_and(|team| team.crew == crew);
+            Ok(if is_here { vec![Event::MemberJoined(name)] } else { vec![] })
+        }
         Command::DismissMember(name) => Ok(teamwork::dismiss(session, name)),
-        Command::ReleaseCrew(crew) => Ok(session
-            .team
-            .clone()
-            .filter(|team| team.crew == crew)
-            .map(Event::CrewReleased)
-            .into_iter()
-            .collect()),
+        Command::ReleaseCrew(crew) => {
+            let team = session.team.clone().filter(|team| team.crew == crew);
+            Ok(team.map(Event::CrewReleased).into_iter().collect())
+        }
         Command::PassLock { to } => teamwork::pass_lock(session, &to, by),
         Command::HandOff { id, text, to } => teamwork::hand_off(session, id, &text, to.as_deref(), by),
         Command::ChooseDriver(driver) => {
@@ -166,11 +161,8 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
         }
 
         Command::Recover { spared } => {
-            let effects = session
-                .pending
-                .keys()
-                .filter(|id| !spared.contains(id))
-                .map(|&id| Event::EffectEnded { id, outcome: EffectOutcome::Interrupted });
+            let lost = session.pending.keys().filter(|id| !spared.contains(id));
+            let effects = lost.map(|&id| Event::EffectEnded { id, outcome: EffectOutcome::Interrupted });
             Ok(effects.chain(session.active().map(|attempt| end(attempt, Ending::Interrupted))).collect())
         }
     }
@@ -255,12 +247,9 @@ fn submit(
     if forced.is_some() || attempt.may_submit(&evidence) {
         // When a member submits, the assignee may be in the middle of something.
         let called_off = (for_crew && !session.pending.is_empty()).then_some(Event::EffectsCalledOff);
-        Ok([kept]
-            .into_iter()
-            .chain(called_off)
-            .chain(forced.map(|forced| force(attempt, forced)))
-            .chain([end(attempt, Ending::Submitted { summary, evidence: evidence.into() })])
-            .collect())
+        let forced = forced.map(|forced| force(attempt, forced));
+        let ended = end(attempt, Ending::Submitted { summary, evidence: evidence.into() });
+        Ok([kept].into_iter().chain(called_off).chain(forced).chain([ended]).collect())
     } else {
         Ok(vec![kept, Event::SubmissionRefused { attempt: attempt.id().clone(), evidence }])
     }
@@ -281,10 +270,8 @@ fn assume(attempt: &Attempt, id: ArtifactId, text: String, is_block: bool) -> Ve
     let (kept, assumption) = (note(id, NoteKind::Assumption, &text), Assumption { text, is_block });
     // Every question counts toward the automatic answers, but a statement is listed once.
     let is_new = is_block || !attempt.assumptions.contains(&assumption);
-    [kept]
-        .into_iter()
-        .chain(is_new.then(|| Event::Assumed { attempt: attempt.id().clone(), assumption }))
-        .collect()
+    let assumed = Event::Assumed { attempt: attempt.id().clone(), assumption };
+    if is_new { vec![kept, assumed] } else { vec![kept] }
 }
 
 fn force(attempt: &Attempt, forced: Forced) -> Event {
@@ -338,20 +325,14 @@ impl Session {
     /// The active attempt, if `by` works on it and it started with no checks.
     pub fn require_no_recipe(&self, by: &Name) -> Result<&Attempt, Refusal> {
         let attempt = self.require_assignee(by)?;
-        attempt
-            .assignment
-            .recipe
-            .as_ref()
-            .map_or(Ok(attempt), |pinned| Err(CheckFault::RecipePinned(pinned.to_string()).into()))
+        let Some(pinned) = &attempt.assignment.recipe else { return Ok(attempt) };
+        Err(CheckFault::RecipePinned(pinned.to_string()).into())
     }
 
     /// Whether the effect may start another process: nothing has changed since it was admitted.
     pub fn require_authority(&self, intent: IntentId) -> Result<(), Refusal> {
-        let pending = self
-            .pending
-            .get(&intent)
-            .filter(|pending| !pending.called_off)
-            .ok_or(Refusal::Revoked("it was stopped"))?;
+        let pending = self.pending.get(&intent).filter(|pending| !pending.called_off);
+        let pending = pending.ok_or(Refusal::Revoked("it was stopped"))?;
         if self.header.phase != Phase::Open || !self.admits(&pending.stamp.by) {
             return Err(Refusal::Revoked("the session was closed"));
         }

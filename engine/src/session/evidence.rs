@@ -1,4 +1,4 @@
-//! What can be said of a piece of work: its standing, and the grounds for it.
+//! What can be said of a piece of work: the state of its evidence, and the reasons for it.
 
 use serde::{Deserialize, Serialize};
 
@@ -63,7 +63,7 @@ pub enum Withheld {
     ByProof,
 }
 
-/// What a worker's summary is turned back for.
+/// What an assignee's summary is turned back for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Objection {
     Unchanged,
@@ -81,7 +81,7 @@ pub enum Objection {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Grade {
     Passed,
-    /// It rests on something that its owner allowed, or that was never shown.
+    /// The verdict rests on something that its owner allowed, or that was never shown.
     Warned,
     Failed,
 }
@@ -89,16 +89,8 @@ pub enum Grade {
 impl Evidence {
     pub(super) fn new(state: EvidenceState, reason: String) -> Self {
         let (known_failures, flaky) = (Vec::new(), Vec::new());
-        Self {
-            state,
-            reason,
-            receipt: None,
-            proof: None,
-            checklist: None,
-            withheld: None,
-            known_failures,
-            flaky,
-        }
+        let (receipt, proof, checklist, withheld) = (None, None, None, None);
+        Self { state, reason, receipt, proof, checklist, withheld, known_failures, flaky }
     }
 
     /// Why the work is not verified. `None` means that it is.

@@ -30,17 +30,17 @@ pub enum Intent {
     /// Runs the starting tests in scratch copies.
     Prove,
     AskModel,
-    /// It may ask a model for the summary.
+    /// A compaction may ask a model for the summary.
     Compact,
     /// Asks a model about the image at this path.
     See(String),
-    /// It also starts the server, if that is not running.
+    /// An exchange also starts the server, if that is not running.
     Mcp(Exchange),
     /// One turn of a native agent, in which it may do whatever it is allowed.
     Delegate,
     AddWorktree(String),
     RemoveWorktree(String),
-    /// It is pulled only if it is not there.
+    /// The image is pulled only if it is not there.
     FetchImage(String),
     Sandbox(Operation),
     /// Opens these pages in a browser.
@@ -56,7 +56,7 @@ pub enum EffectOutcome {
     },
     /// Marina died before it could record what happened. The effect is never tried again.
     Interrupted,
-    /// It succeeded, and left nothing in the session.
+    /// The effect succeeded, and left nothing in the session.
     Done,
 }
 
@@ -71,7 +71,7 @@ pub struct Pending {
 }
 
 impl Intent {
-    /// Whether it touches the project or starts a process, and does not just ask a model.
+    /// Whether the effect touches the project or starts a process, and does not just ask a model.
     pub fn acts(&self) -> bool {
         !matches!(self, Self::AskModel | Self::Compact | Self::See(_))
     }

@@ -43,7 +43,7 @@ pub enum Command {
     Conclude(IntentId, EffectOutcome),
 
     BindAssignee(Name),
-    /// `brief` is what the worker is told.
+    /// `brief` is what the assignee is told.
     StartAttempt {
         assignment: Assignment,
         brief: String,
@@ -52,7 +52,7 @@ pub enum Command {
         id: ArtifactId,
         text: String,
     },
-    /// Marina's own word to the worker.
+    /// Marina's own word to the assignee.
     Remind(String),
     AnswerCall {
         call_id: String,
@@ -61,7 +61,7 @@ pub enum Command {
         /// The files that the call read or wrote.
         seen: BTreeMap<String, SeenFile>,
     },
-    /// Gives the worker those that it does not have.
+    /// Gives the assignee those that it does not have.
     Instruct(Vec<Instruction>),
     Assume {
         id: ArtifactId,
@@ -82,14 +82,14 @@ pub enum Command {
         summary: String,
         observed: Observed,
         proof: Option<(ArtifactId, Proof)>,
-        /// A member submits in the worker's stead.
+        /// A member submits in the assignee's stead.
         for_crew: bool,
-        /// It goes through with whatever evidence there is.
+        /// A forced submission goes through with whatever evidence there is.
         forced: Option<Forced>,
         /// There is nothing to check.
         is_unchanged: bool,
     },
-    /// The worker's reason for changing or removing tests.
+    /// The assignee's reason for changing or removing tests.
     DeclareTestChanges(String),
     AcceptFailures(Vec<String>),
     Block {
@@ -101,7 +101,7 @@ pub enum Command {
     Stop {
         reason: String,
     },
-    /// The worker cannot go on.
+    /// The assignee cannot go on.
     Fail {
         attempt: AttemptId,
         reason: String,
@@ -213,11 +213,11 @@ pub enum Event {
     CrewPosted(Team),
     MemberJoined(Name),
     MemberLeft(Name),
-    /// It also frees the write lock.
+    /// Releasing a crew also frees the write lock.
     CrewReleased(Team),
     WriterChanged(Name),
     DriverChosen(Driver),
-    /// A task or steering, which the worker's conversation keeps word for word.
+    /// A task or steering, which the assignee's conversation keeps word for word.
     WorkerBriefed(String),
     InstructionsGiven(Vec<Instruction>),
     FilesSeen(BTreeMap<String, SeenFile>),
@@ -237,7 +237,7 @@ pub enum Event {
         attempt: AttemptId,
         reason: String,
     },
-    /// It holds for the attempts that the session has had so far, too.
+    /// The acceptance holds for the attempts that the session has had so far, too.
     KnownFailuresAccepted(Vec<String>),
     /// For a write or a command, it comes first.
     ActRecorded {

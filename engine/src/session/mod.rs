@@ -199,7 +199,7 @@ impl Session {
         self.runner.as_ref()
     }
 
-    /// It outranks the runner, which applies again once the sandbox is left.
+    /// The sandbox outranks the runner, which applies again once the sandbox is left.
     pub fn is_sandboxed(&self) -> bool {
         self.is_sandboxed
     }
@@ -228,13 +228,9 @@ impl Session {
         let Some(given) = given else {
             return self.attempts.last().ok_or(ReviewFault::NothingToReview.into());
         };
-        match self
-            .attempts
-            .iter()
-            .filter(|attempt| attempt.id().0.starts_with(given))
-            .collect::<Vec<_>>()
-            .as_slice()
-        {
+        let found: Vec<_> =
+            self.attempts.iter().filter(|attempt| attempt.id().0.starts_with(given)).collect();
+        match found.as_slice() {
             [] => Err(AttemptFault::Unknown(headline(given, 60)).into()),
             [attempt] => Ok(attempt),
             several => {
@@ -275,11 +271,8 @@ impl Session {
         for artifact in self.artifacts.iter().filter(is_own) {
             let Body::Change { files, .. } = &artifact.body else { continue };
             for file in files {
-                let sum = written.entry(file.path.clone()).or_insert(FileChange {
-                    added: 0,
-                    removed: 0,
-                    ..file.clone()
-                });
+                let nothing = FileChange { added: 0, removed: 0, ..file.clone() };
+                let sum = written.entry(file.path.clone()).or_insert(nothing);
                 (sum.added, sum.removed) = (sum.added + file.added, sum.removed + file.removed);
             }
         }

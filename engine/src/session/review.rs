@@ -33,7 +33,7 @@ pub(super) fn reject(session: &Session, id: &AttemptId, by: &Name) -> Decision {
     Ok(vec![Event::AttemptReviewed { attempt: id.clone(), review: Review::Rejected }])
 }
 
-/// Takes the worker's last summary as it stands, ending the attempt if it is still active. The evidence stays what it is.
+/// Takes the assignee's last summary as it stands, ending the attempt if it is still active. The evidence stays what it is.
 pub(super) fn accept_unverified(
     session: &Session,
     id: &AttemptId,

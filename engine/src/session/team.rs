@@ -15,7 +15,7 @@ use crate::base::text::headline;
 pub struct Team {
     pub crew: Label,
     pub members: BTreeSet<Name>,
-    /// It was formed around one attempt, and ends with it.
+    /// The crew was formed around one attempt, and ends with it.
     pub is_for_attempt: bool,
 }
 

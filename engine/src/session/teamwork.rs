@@ -12,7 +12,7 @@ pub(super) fn post(session: &Session, team: Team, writer: Option<Name>, by: &Nam
     Ok([Event::CrewPosted(team)].into_iter().chain(writer.map(Event::WriterChanged)).collect())
 }
 
-/// A lock that a member takes with it would stop all work, so it goes to the worker, or else to the creator.
+/// A lock that a member takes with it would stop all work, so it goes to the assignee, or else to the creator.
 pub(super) fn dismiss(session: &Session, name: Name) -> Vec<Event> {
     if !session.has_member(&name) {
         return vec![];
@@ -22,7 +22,7 @@ pub(super) fn dismiss(session: &Session, name: Name) -> Vec<Event> {
     [Event::MemberLeft(name)].into_iter().chain(passed).collect()
 }
 
-/// With nobody to ask, an unattended worker may take back a lock that rests with the owner, and no other.
+/// With nobody to ask, an unattended assignee may take back a lock that rests with the owner, and no other.
 pub(super) fn pass_lock(session: &Session, to: &str, by: &Name) -> Decision {
     session.require_contributor(by)?;
     let (recipient, creator) = (session.recipient(to)?, &session.header.creator);

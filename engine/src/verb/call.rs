@@ -124,7 +124,7 @@ impl Call {
         RawCall { verb: self.verb.command(), fields: (*self.fields).clone() }
     }
 
-    /// The same call with one field set.
+    /// This call with one field set.
     pub fn with(&self, field: &str, value: impl ToString) -> Result<Self, Refusal> {
         let mut raw = self.raw();
         raw.fields.insert(field.to_owned(), value.to_string().into());
@@ -164,10 +164,8 @@ impl Call {
 /// Refuses a command of this many bytes if that is over the limit.
 pub(super) fn require_size(bytes: usize) -> Result<(), Refusal> {
     if bytes > limits::COMMAND_BYTES {
-        return Err(Refusal::TooLong {
-            what: "The command",
-            limit: format!("{} MiB", limits::COMMAND_BYTES >> 20),
-        });
+        let limit = format!("{} MiB", limits::COMMAND_BYTES >> 20);
+        return Err(Refusal::TooLong { what: "The command", limit });
     }
     Ok(())
 }

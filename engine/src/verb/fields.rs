@@ -43,7 +43,7 @@ pub(super) enum Form {
     Word,
     /// `field:value`, before any `--`.
     Option,
-    /// The same, with another key than the field's name.
+    /// An `Option` with another key than the field's name.
     Keyed(&'static str),
     /// `--field value`. A verb that has this or a `Switch` reads its line as a shell's programs do.
     Dashed,

@@ -1,6 +1,7 @@
 //! What the world announces while commands run, and its wording: a line or a small diff for each step.
 
 use super::code::{AttemptReply, ChangeReply, CheckReply};
+use super::wording::{quiet, warning};
 use crate::agents::native::Step;
 use crate::base::ids::{Name, SessionId};
 use crate::base::refusal::Refusal;
@@ -104,36 +105,27 @@ fn notice(Heard { by, notice, .. }: &Heard) -> Document {
         Notice::Chat { channel: None, text } => said(format!("{by} says"), text),
         Notice::Chat { channel: Some(channel), text } => said(format!("#{channel} {by}"), text),
         Notice::ApprovalWanted(approval) => approval_wanted(approval),
-        Notice::Missed => {
-            Document::of(Tone::Warning, "Some output was missed. `code history` shows what happened.")
-        }
+        Notice::Missed => warning("Some output was missed. `code history` shows what happened."),
         Notice::Evicted => Document::of(Tone::Bad, "Your token was reset, so this connection has ended."),
         Notice::Retrying { reason, wait_ms } => {
-            Document::of(Tone::Warning, format!("{reason} Asking again in {}.", seconds(*wait_ms)))
+            warning(format!("{reason} Asking again in {}.", seconds(*wait_ms)))
         }
-        Notice::Proving(role) => {
-            Document::of(Tone::Quiet, format!("· comparing: {}", role.to_string().to_lowercase()))
-        }
-        Notice::Progress(line) => Document::of(Tone::Quiet, format!("· {line}")),
-        Notice::WaitingForWorkspace => {
-            Document::of(Tone::Quiet, "· waiting for another command in this folder")
-        }
-        Notice::Uncapped { model } => Document::of(
-            Tone::Warning,
-            format!(
-                "Your spend cap will not stop this task: {model} has no known price, or reports no usage. \
+        Notice::Proving(role) => quiet(format!("· comparing: {}", role.to_string().to_lowercase())),
+        Notice::Progress(line) => quiet(format!("· {line}")),
+        Notice::WaitingForWorkspace => quiet("· waiting for another command in this folder"),
+        Notice::Uncapped { model } => warning(format!(
+            "Your spend cap will not stop this task: {model} has no known price, or reports no usage. \
                  A price goes under [models.\"{model}\"] in config.toml."
-            ),
-        ),
+        )),
         Notice::Stepped(Step { title, is_error: false }) => {
-            Document::of(Tone::Quiet, format!("· {}", headline(title, STEP_CHARS)))
+            quiet(format!("· {}", headline(title, STEP_CHARS)))
         }
         Notice::Stepped(Step { title, .. }) => {
-            Document::of(Tone::Warning, format!("· {} — not done", headline(title, STEP_CHARS)))
+            warning(format!("· {} — not done", headline(title, STEP_CHARS)))
         }
-        Notice::Trouble(text) => Document::of(Tone::Warning, spoken(by, text)),
-        Notice::Compacting => Document::of(Tone::Quiet, "· compacting the conversation"),
-        Notice::CheckStarted(command) => Document::of(Tone::Quiet, format!("· running {command}")),
+        Notice::Trouble(text) => warning(spoken(by, text)),
+        Notice::Compacting => quiet("· compacting the conversation"),
+        Notice::CheckStarted(command) => quiet(format!("· running {command}")),
         Notice::Acted { call, result } => step(call.as_ref(), result),
         Notice::Finished(Ok(reply)) => reply.text(),
         Notice::Finished(Err(refusal)) => Document::of(Tone::Bad, refusal.to_string()),
@@ -141,35 +133,28 @@ fn notice(Heard { by, notice, .. }: &Heard) -> Document {
 }
 
 fn step(call: Option<&Call>, result: &Result<Reply, Refusal>) -> Document {
-    let label = format!(
-        "· {}",
-        call.map_or("a malformed call".to_owned(), |call| headline(&call.step(), STEP_CHARS))
-    );
+    let step = call.map_or("a malformed call".to_owned(), |call| headline(&call.step(), STEP_CHARS));
+    let label = format!("· {step}");
     match result {
-        Err(refusal) => Document::of(
-            Tone::Warning,
-            format!("{label} — refused: {}", headline(&refusal.to_string(), STEP_CHARS)),
-        ),
+        Err(refusal) => warning(format!("{label} — refused: {}", headline(&refusal.to_string(), STEP_CHARS))),
         Ok(Reply::Change(ChangeReply::Changed { diff, .. })) => plain(label).then(diffs::first_hunks(diff)),
         Ok(Reply::Check(CheckReply::Checked(opened))) => {
             let verdict = match &opened.artifact.body {
                 Body::Output(result) => result.verdict(),
                 Body::Verification(report) => report.verdict.clone(),
                 Body::Mcp { is_error: true, .. } => {
-                    return Document::of(Tone::Warning, format!("{label} — failed"));
+                    return warning(format!("{label} — failed"));
                 }
-                _ => return Document::of(Tone::Quiet, label),
+                _ => return quiet(label),
             };
-            Document::of(
-                checks::tone(verdict.state),
-                format!("{label} — {}: {}", verdict.state, verdict.reason),
-            )
+            let text = format!("{label} — {}: {}", verdict.state, verdict.reason);
+            Document::of(checks::tone(verdict.state), text)
         }
         Ok(Reply::Attempt(AttemptReply::NotSubmitted { evidence, .. })) => {
             evidence::summary("· summary turned back. Verification", evidence)
         }
         Ok(Reply::Attempt(AttemptReply::Submitted { .. } | AttemptReply::Blocked {})) => Document::default(),
-        Ok(_) => Document::of(Tone::Quiet, label),
+        Ok(_) => quiet(label),
     }
 }
 
@@ -181,6 +166,6 @@ fn approval_wanted(approval @ Approval { id, asked, ask, .. }: &Approval) -> Doc
         AfterApproval::Answer(_) => "asks",
     };
     let whole = approval.rendered();
-    Document::of(Tone::Warning, spoken(format!("{} {wish}", asked.by), &whole))
+    warning(spoken(format!("{} {wish}", asked.by), &whole))
         .and(Tone::Quiet, format!("code approve {id} | code deny {id} | code approval show {id}"))
 }

@@ -65,9 +65,9 @@ pub enum AfterApproval {
     },
     /// An agent is waiting to run it. That wait ends with Marina.
     Resume,
-    /// It has run already, and approval only counts toward the gate.
+    /// The command has run already, and approval only counts toward the gate.
     Count,
-    /// It is a question, and the answer is all.
+    /// The request is a question, and the answer is all.
     Answer(Topic),
     /// A native agent is waiting to use one of its own tools.
     Permit,
@@ -136,13 +136,13 @@ pub enum State {
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 #[serde(rename_all = "snake_case")]
 pub enum ExecMode {
-    /// It is refused. An MCP call is treated as under `Ask`.
+    /// The command is refused. An MCP call is treated as under `Ask`.
     #[default]
     Off,
-    /// It is held, unless a person who holds `code.exec.unrestricted` typed it.
+    /// The command is held, unless a person who holds `code.exec.unrestricted` typed it.
     #[strum(to_string = "ask", serialize = "prompt")]
     Ask,
-    /// It runs, if the session's creator holds that gate.
+    /// The command runs, if the session's creator holds that gate.
     Auto,
 }
 
@@ -157,7 +157,7 @@ pub struct Judge {
 pub enum Command {
     Request(ApprovalId, Box<Ask>),
     Approve(ApprovalId, Judge),
-    /// Its requester may also deny it.
+    /// A request's own requester may also deny it.
     Deny(ApprovalId, Judge, String),
     Withdraw(ApprovalId),
     Conclude {
@@ -179,7 +179,7 @@ pub enum Event {
         reason: String,
     },
     ApprovalWithdrawn(ApprovalId),
-    /// These two bracket what a crash would cut short: an agent's wait, and an approved run.
+    /// `HoldOpened` and the next event bracket what a crash would cut short: an agent's wait, and an approved run.
     HoldOpened(ApprovalId),
     HoldClosed {
         id: ApprovalId,
@@ -195,11 +195,8 @@ impl Approval {
 
     /// What an approver is shown at once. An MCP call's `argv` lacks its arguments, which matter most.
     pub fn rendered(&self) -> String {
-        let command = self
-            .ask
-            .argv
-            .as_ref()
-            .filter(|argv| argv.0.first().is_some_and(|word| word != crate::project::mcp::CALL));
+        let is_command = |argv: &&Argv| argv.0.first().is_some_and(|word| word != crate::project::mcp::CALL);
+        let command = self.ask.argv.as_ref().filter(is_command);
         command.map_or(self.ask.headline.clone(), ToString::to_string)
     }
 
@@ -233,14 +230,11 @@ impl Approvals {
     }
 
     pub fn get(&self, id: &ApprovalId) -> Result<&Approval, Refusal> {
-        Ok(self
-            .all
-            .iter()
-            .rfind(|approval| approval.id == *id)
-            .ok_or_else(|| ApprovalFault::Unknown(id.to_string()))?)
+        let found = self.all.iter().rfind(|approval| approval.id == *id);
+        Ok(found.ok_or_else(|| ApprovalFault::Unknown(id.to_string()))?)
     }
 
-    /// One that `name` can see, by the start of its id.
+    /// The request that `name` can see, by the start of its id.
     pub fn find(&self, given: &str, name: &Name, judge: &Judge) -> Result<&Approval, Refusal> {
         let is_meant = |approval: &&Approval| {
             given.contains('_') && approval.id.0.starts_with(given) && approval.is_visible_to(name, judge)
@@ -338,13 +332,8 @@ impl Aggregate for Approvals {
         match event.clone() {
             Event::ApprovalRequested { id, ask } => {
                 self.forget_the_oldest_decided();
-                self.all.push(Approval {
-                    id,
-                    asked: stamp.clone(),
-                    ask: *ask,
-                    state: State::Pending,
-                    decided_by: None,
-                });
+                let (asked, state) = (stamp.clone(), State::Pending);
+                self.all.push(Approval { id, asked, ask: *ask, state, decided_by: None });
             }
             Event::ApprovalGranted(id) => self.settle(&id, Some(&stamp.by), |ask| match ask.after {
                 AfterApproval::Replay { .. } | AfterApproval::Resume | AfterApproval::Permit => {

@@ -75,7 +75,7 @@ impl Crew {
         self.is_active() && self.members.contains_key(name)
     }
 
-    /// Its goal is a session's task, so outsiders are not even told that it exists.
+    /// A crew's goal is a session's task, so outsiders are not even told that it exists.
     pub fn is_visible_to(&self, name: &Name) -> bool {
         let is_inside = self.owner == *name || self.members.contains_key(name) || self.invited.contains(name);
         self.status != Status::Unformed && is_inside
@@ -153,15 +153,8 @@ impl Aggregate for Crew {
     fn evolve(&mut self, event: &Event, stamp: &Stamp) {
         match event.clone() {
             Event::CrewFormed { name, goal, session, members } => {
-                *self = Self {
-                    name,
-                    owner: stamp.by.clone(),
-                    goal,
-                    session,
-                    members,
-                    status: Status::Active,
-                    ..Self::default()
-                };
+                let (owner, status) = (stamp.by.clone(), Status::Active);
+                *self = Self { name, owner, goal, session, members, status, ..Self::default() };
             }
             Event::CrewDispatched(_) => {}
             Event::CrewInvited(name) => self.invited.extend([name]),

@@ -24,7 +24,8 @@ pub struct Dashboard {
 pub struct Pass {
     hash: TokenHash,
     until: Timestamp,
-    /// It travels in a URL, which a terminal and a browser's history keep, so it works once and not for long.
+    /// A link's credential travels in a URL, which a terminal and a browser's history keep, so it works once and
+    /// not for long.
     is_link: bool,
 }
 

@@ -128,11 +128,8 @@ impl World {
 
     pub fn require_room_for_agents(&self, owner: &Name, more: usize) -> Result<(), Refusal> {
         let owned = self.agents.values().filter(|other| *other == owner).count();
-        Refusal::unless_room(
-            (owned + more).saturating_sub(1),
-            limits::AGENTS_PER_OWNER,
-            "agents of one owner",
-        )
+        let before_the_last = (owned + more).saturating_sub(1);
+        Refusal::unless_room(before_the_last, limits::AGENTS_PER_OWNER, "agents of one owner")
     }
 
     fn take_name(&self, name: Name) -> Result<Event, Refusal> {

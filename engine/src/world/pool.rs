@@ -113,11 +113,8 @@ impl Aggregate for Pool {
                     )?;
                 }
                 let remembered = Event::Remembered { id: self.last + 1, kind, text, importance };
-                Ok(displaced
-                    .map(|memory| Event::Forgotten(memory.id))
-                    .into_iter()
-                    .chain([remembered])
-                    .collect())
+                let forgotten = displaced.map(|memory| Event::Forgotten(memory.id));
+                Ok(forgotten.into_iter().chain([remembered]).collect())
             }
             Command::Forget { id, is_operator } => {
                 match self.memories.iter().find(|memory| memory.id == id) {
@@ -135,14 +132,8 @@ impl Aggregate for Pool {
         match event.clone() {
             Event::Remembered { id, kind, text, importance } => {
                 self.last = id;
-                self.memories.push(Memory {
-                    id,
-                    author: stamp.by.clone(),
-                    at: stamp.at,
-                    kind,
-                    text,
-                    importance,
-                });
+                let Stamp { by: author, at } = stamp.clone();
+                self.memories.push(Memory { id, author, at, kind, text, importance });
             }
             Event::Forgotten(id) => self.memories.retain(|memory| memory.id != id),
         }

@@ -11,7 +11,7 @@ const DAY_MS: i64 = 24 * 60 * 60 * 1000;
 /// What a command's records take beside its text.
 const COMMAND_OVERHEAD_BYTES: usize = 256;
 
-/// It counts by the day in UTC, and from the start of the process.
+/// A quota counts by the day in UTC, and from the start of the process.
 #[derive(Default)]
 pub struct Quota {
     day: i64,

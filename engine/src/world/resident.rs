@@ -51,7 +51,7 @@ pub enum Principal {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 pub enum Autonomy {
-    /// It is held until someone approves it.
+    /// A command that lacks a gate is held until someone approves it.
     #[default]
     Guarded,
     /// With `code.exec` missing it runs, and is put up for approval afterwards.
@@ -136,7 +136,7 @@ impl Resident {
     }
 
     /// Someone has opened a gate for it, as against its having earned one.
-    pub fn has_grants(&self) -> bool {
+    pub(crate) fn has_grants(&self) -> bool {
         !self.granted.is_empty()
     }
 

@@ -6,7 +6,7 @@ use marina_engine::base::ids::{AttemptId, Name};
 use marina_engine::base::refusal::model::{FailureKind, ModelFailure};
 use marina_engine::base::refusal::{AttemptFault, Refusal};
 use marina_engine::base::text::some_of;
-use marina_engine::session::{Assignment, Attempt, Blocker, Command, Ending, Forced};
+use marina_engine::session::{Assignment, Blocker, Command, Ending, Forced};
 use marina_engine::verb::{AttemptReply, Finished, Reply};
 use marina_engine::world::crew;
 use tokio::sync::OwnedMutexGuard;
@@ -18,7 +18,7 @@ use crate::evidence::ownership::{self, Measured};
 use crate::evidence::{submission, uncleared};
 use crate::world::{crews, mail, spending};
 
-/// What an attempt holds until it has been measured, so that nothing else starts in its session or for its worker.
+/// What an attempt holds until it has been measured, so that nothing else starts in its session or for its assignee.
 pub(super) struct AttemptLocks {
     pub(super) _engagement: Option<Engagement>,
     pub(super) _session: OwnedMutexGuard<()>,
@@ -31,10 +31,10 @@ pub(super) async fn see_through(
     locks: AttemptLocks,
 ) -> Result<Reply, Refusal> {
     let Assignment { id, model, contract, .. } = assignment;
-    let (shared, worker) = (scope.shared(), &scope.caller);
-    let is_native = worker.native().is_some();
+    let (shared, assignee) = (scope.shared(), &scope.caller);
+    let is_native = assignee.native().is_some();
     // A native agent's own world commands would wait behind the turn.
-    let turn = if worker.is_hosted() && !is_native { Some(worker.resident.turn().await) } else { None };
+    let turn = if assignee.is_hosted() && !is_native { Some(assignee.resident.turn().await) } else { None };
     // In a task of its own, a panic ends the attempt as failed and does not leave it active for ever.
     let mut work = match is_native {
         true => tokio::spawn(native::work(scope.clone(), id.clone())),
@@ -42,7 +42,7 @@ pub(super) async fn see_through(
     };
     let out_of_time = async {
         match contract.budget_ms {
-            Some(ms) => shared.seams.clock.sleep(Duration::from_millis(ms)).await,
+            Some(ms) => shared.clock.sleep(Duration::from_millis(ms)).await,
             None => std::future::pending().await,
         }
     };
@@ -77,10 +77,7 @@ pub(super) async fn see_through(
     let measured = ownership::settle(&scope, &id).await;
     let unrevertable = measured.as_ref().map(Measured::beyond_checkpoints).unwrap_or_default();
     let diff = measured.map(|measured| measured.diff);
-    let attempt = scope
-        .session
-        .read(|session| session.attempt(&id).cloned())
-        .ok_or(Refusal::Internal("an attempt is missing"))?;
+    let attempt = scope.attempt(&id)?;
     // If that fails, the attempt stays open in the record, and the next one answers for it.
     if let Some(end) = attempt.end.clone()
         && let Err(why) = uncleared::close(&scope, &attempt, end).await
@@ -106,7 +103,7 @@ async fn stop(scope: &Scope, reason: &str) -> Result<(), Refusal> {
 /// A lead that cannot go on leaves its crew the chance to submit what is there.
 async fn turn_to_the_crew(scope: &Scope, why: &Refusal) {
     let (shared, lead) = (scope.shared(), &scope.caller.name);
-    let roster = scope.session.read(|session| {
+    let roster = scope.read(|session| {
         let roster = session.active().into_iter().flat_map(|attempt| &attempt.assignment.roster);
         roster.filter(|name| session.has_member(name)).cloned().collect::<Vec<_>>()
     });
@@ -124,14 +121,10 @@ async fn turn_to_the_crew(scope: &Scope, why: &Refusal) {
 
 /// Ends the crew that was formed around the attempt.
 async fn wind_up(scope: &Scope, id: &AttemptId) -> Result<(), Refusal> {
-    let (team, ending) = scope
-        .session
-        .read(|session| (session.team().cloned(), session.attempt(id).and_then(Attempt::ending).cloned()));
-    if let Some(team) = team.filter(|team| team.is_for_attempt) {
-        let ending = if let Some(Ending::Submitted { summary, .. }) = ending {
-            crew::Action::Complete(summary)
-        } else {
-            crew::Action::Dissolve
+    if let Some(team) = scope.read(|session| session.team().filter(|team| team.is_for_attempt).cloned()) {
+        let ending = match scope.attempt(id)?.ending() {
+            Some(Ending::Submitted { summary, .. }) => crew::Action::Complete(summary.clone()),
+            _ => crew::Action::Dissolve,
         };
         crews::release(scope.shared(), &team, ending).await?;
     }
@@ -143,9 +136,7 @@ async fn wind_up(scope: &Scope, id: &AttemptId) -> Result<(), Refusal> {
 
 /// No model can be asked to finish, so what has changed is submitted as it stands.
 async fn end_for_money(scope: &Scope, id: &AttemptId, why: &str) -> Result<(), Refusal> {
-    let Ok(attempt) = scope.session.read(|session| session.require_active(id).cloned()) else {
-        return Ok(());
-    };
+    let Ok(attempt) = scope.read(|session| session.require_active(id).cloned()) else { return Ok(()) };
     let forced = match spending::exhausted(&scope.caller).await? {
         Some(cap) => Forced::Spend { used: Some(cap.used), cap: Some(cap.cap) },
         None => Forced::Spend {

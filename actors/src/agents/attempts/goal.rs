@@ -14,7 +14,7 @@ use crate::world::{hiring, memory};
 
 /// A task with no contract, under the crew driver.
 pub(super) async fn give_goal(scope: &Scope, goal: String) -> Result<CrewReply, Refusal> {
-    match scope.session.read(|session| session.team().map(|team| team.crew.clone())) {
+    match scope.read(|session| session.team().map(|team| team.crew.clone())) {
         Some(crew) => {
             let members = crews::dispatch(&scope.caller, &crew, goal).await?;
             report_when_idle(scope, crew.0.clone());
@@ -29,25 +29,21 @@ pub(crate) async fn assemble(
     text: &str,
     named: Option<&(String, Vec<String>)>,
 ) -> Result<CrewReply, Refusal> {
-    let (caller, name) = (&scope.caller, &scope.caller.name);
-    scope.session.read(|session| {
-        session.require_owner(name).and(session.require_open()).and(session.require_idle())
-    })?;
+    let caller = &scope.caller;
+    scope.require_owner()?;
+    scope.read(|session| session.require_open().and(session.require_idle()))?;
     let _turn = scope.session.turn().await;
-    scope.session.read(Session::require_no_team)?;
-    let (goal, recruits) = hiring::for_goal(scope, text, named).await?;
-    if recruits.iter().any(hiring::Recruit::is_new) {
+    scope.read(Session::require_no_team)?;
+    let (goal, appointees) = hiring::for_goal(scope, text, named).await?;
+    if appointees.iter().any(hiring::Appointee::is_new) {
         caller.require(Gate::Spawn)?;
     }
-    crews::require_size(recruits.len())?;
-    {
-        let _turn = scope.workspace_turn().await?;
-        changes::take_checkpoint(scope, "Before the crew".to_owned()).await?;
-    }
+    crews::require_size(appointees.len())?;
+    changes::checkpoint_in_turn(scope, "Before the crew".to_owned()).await?;
     let brief = goal.clone()
-        + &coder::data_briefing(&scope.shared().seams.effects.data_roots(), &scope.placement)
+        + &coder::data_briefing(&scope.shared().effects.data_roots(), &scope.placement)
         + &memory::briefing(scope, &goal, None).await?;
-    let crew = crews::form(caller, Home::Session { scope, is_for_attempt: false }, goal, recruits).await?;
+    let crew = crews::form(caller, Home::Session { scope, is_for_attempt: false }, goal, appointees).await?;
     crews::dispatch(caller, &crew.name, brief).await?;
     report_when_idle(scope, crew.name.0.clone());
     Ok(CrewReply::Crew { crew: Box::new(crew) })

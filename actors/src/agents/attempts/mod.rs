@@ -5,7 +5,7 @@ mod goal;
 mod start;
 
 use marina_engine::base::refusal::{AttemptFault, Refusal};
-use marina_engine::session::{Command, Contract, Event, Kind};
+use marina_engine::session::{Command, Contract, Event, Kind, Session};
 use marina_engine::verb::{AttemptReply, Reply, TaskTerms};
 use marina_engine::world::crew;
 
@@ -13,15 +13,13 @@ pub(crate) use self::goal::assemble;
 use crate::context::Scope;
 use crate::world::{crews, hiring, mail};
 
-/// While an attempt is active, a follow-up steers it. It cannot change the contract or the worker.
+/// While an attempt is active, a follow-up steers it. It cannot change the contract or the assignee.
 pub(crate) async fn dispatch(scope: &Scope, task: TaskTerms, agent: Option<&str>) -> Result<Reply, Refusal> {
     let TaskTerms { text: request, contract, driver, checks } = task;
-    scope.session.read(|session| session.require_owner(&scope.caller.name).and(session.require_open()))?;
-    if let Some(active) =
-        scope.session.read(|session| session.active().map(|active| active.assignment.clone()))
-    {
-        let is_other_worker = agent.is_some_and(|agent| !agent.eq_ignore_ascii_case(&active.assignee.0));
-        if is_other_worker || contract != Contract::default() && contract != active.contract {
+    scope.require_owner().and(scope.read(Session::require_open))?;
+    if let Some(active) = scope.active_attempt().map(|active| active.assignment) {
+        let is_other_assignee = agent.is_some_and(|agent| !agent.eq_ignore_ascii_case(&active.assignee.0));
+        if is_other_assignee || contract != Contract::default() && contract != active.contract {
             return Err(AttemptFault::Active(active.id).into());
         }
         match steer(scope, request.clone()).await {
@@ -36,30 +34,26 @@ pub(crate) async fn dispatch(scope: &Scope, task: TaskTerms, agent: Option<&str>
 }
 
 pub(crate) async fn steer(scope: &Scope, text: String) -> Result<Reply, Refusal> {
-    scope
-        .execute(Command::Steer { id: scope.shared().new_artifact_id(Kind::Steering), text: text.clone() })
-        .await?;
-    if let Some(worker) = scope.session.read(|session| session.assignee().cloned())
-        && !scope.shared().is_hosted(&worker).await?
+    let id = scope.shared().new_artifact_id(Kind::Steering);
+    scope.execute(Command::Steer { id, text: text.clone() }).await?;
+    if let Some(assignee) = scope.read(|session| session.assignee().cloned())
+        && !scope.shared().is_hosted(&assignee).await?
     {
-        mail::notify(scope.shared(), &scope.caller.name, &worker, text).await;
+        mail::notify(scope.shared(), &scope.caller.name, &assignee, text).await;
     }
-    Ok(if scope.caller.native().is_some() { AttemptReply::Queued {} } else { AttemptReply::Steered {} }
-        .into())
+    let is_native = scope.caller.native().is_some();
+    Ok(if is_native { AttemptReply::Queued {} } else { AttemptReply::Steered {} }.into())
 }
 
 pub(crate) async fn stop(scope: &Scope) -> Result<Reply, Refusal> {
     let (reason, team) =
-        (format!("Stopped by {}.", scope.caller.name), scope.session.read(|session| session.team().cloned()));
+        (format!("Stopped by {}.", scope.caller.name), scope.read(|session| session.team().cloned()));
     let mut stopped = scope.execute(Command::Stop { reason: reason.clone() }).await;
-    if matches!(stopped, Ok(_) | Err(Refusal::Attempt(AttemptFault::NothingToStop)))
-        && scope.shared().workforce.end_waits(&scope.id)
-    {
+    let may_stop = matches!(stopped, Ok(_) | Err(Refusal::Attempt(AttemptFault::NothingToStop)));
+    if may_stop && scope.shared().workforce.end_waits(&scope.id) {
         stopped = Ok(stopped.unwrap_or_default());
     }
-    if let Some(team) =
-        team.filter(|_| matches!(stopped, Ok(_) | Err(Refusal::Attempt(AttemptFault::NothingToStop))))
-    {
+    if may_stop && let Some(team) = team {
         crews::release(scope.shared(), &team, crew::Action::Dissolve).await?;
         // A member may have begun something before it was released.
         let late = scope.execute(Command::Stop { reason }).await.unwrap_or_default();

@@ -1,6 +1,4 @@
-//! Starting an attempt: its worker, its checkpoint, its contract and its brief.
-
-use std::sync::Arc;
+//! Starting an attempt: its assignee, its checkpoint, its contract and its brief.
 
 use marina_engine::automation::Automation;
 use marina_engine::base::aggregate::Timestamp;
@@ -34,35 +32,27 @@ pub(super) async fn start(
     // The last attempt may still be winding down.
     let turn = scope.session.turn().await;
     require_no_task_beside(scope).await?;
-    let recruit = hiring::worker(scope, agent).await?;
-    let needs_crew = wants_crew && scope.session.read(|session| session.team().is_none());
+    let appointee = hiring::assignee(scope, agent).await?;
+    let needs_crew = wants_crew && scope.read(|session| session.team().is_none());
     let helpers = hiring::for_roles(scope, if needs_crew { &CREW_ROLES[1..] } else { &[] }).await?;
-    if helpers.iter().chain([&recruit]).any(hiring::Recruit::is_new) {
+    if helpers.iter().chain([&appointee]).any(hiring::Appointee::is_new) {
         caller.require(Gate::Spawn)?;
     }
-    let (mut assignment, project) = prepare(scope, request, contract, recruit.model.clone()).await?;
+    let (mut assignment, project) = prepare(scope, request, contract, appointee.model.clone()).await?;
     assignment.recipe = checks.or(assignment.recipe);
-    let (name, engagement) = recruit.take_on(caller, Some(&scope.id)).await?;
+    let (name, engagement) = appointee.take_on(caller, Some(&scope.id)).await?;
     scope.execute(Command::BindAssignee(name.clone())).await?;
-    let worker =
-        Arc::new(Caller::new(shared.clone(), name.clone(), None).await?.aimed_at(scope.session.clone()))
-            .scope()
-            .await?;
+    let assignee = Caller::new(shared, &name).await?.scope_in(scope.session.clone()).await?;
     if needs_crew {
-        crews::form(
-            caller,
-            Home::Session { scope, is_for_attempt: true },
-            assignment.request.clone(),
-            helpers,
-        )
-        .await?;
+        let home = Home::Session { scope, is_for_attempt: true };
+        crews::form(caller, home, assignment.request.clone(), helpers).await?;
     }
-    let team = scope.session.read(|session| session.team().cloned());
+    let team = scope.read(|session| session.team().cloned());
     assignment.roster =
         team.iter().flat_map(|team| &team.members).filter(|member| **member != name).cloned().collect();
     assignment.assignee = name;
     let id = assignment.id.clone();
-    let attempt = match begin(scope, &worker.caller, assignment, project).await {
+    let attempt = match begin(scope, &assignee.caller, assignment, project).await {
         Ok(attempt) => attempt,
         Err(why) => {
             drop(uncleared::clear(scope, id, Timestamp::default()).await);
@@ -74,21 +64,12 @@ pub(super) async fn start(
     };
     let given = &attempt.assignment;
     if let Some(team) = team.filter(|_| wants_crew) {
-        // It is refused if the attempt was stopped just now, which the attempt's own end reports.
-        drop(
-            crews::dispatch(
-                caller,
-                &team.crew,
-                format!("{} leads this task: {}", given.assignee, given.request),
-            )
-            .await,
-        );
+        let text = format!("{} leads this task: {}", given.assignee, given.request);
+        // The message is refused if the attempt was stopped just now, which the attempt's own end reports.
+        drop(crews::dispatch(caller, &team.crew, text).await);
     }
-    scope.detach(course::see_through(
-        worker,
-        given.clone(),
-        AttemptLocks { _engagement: engagement, _session: turn },
-    ));
+    let locks = AttemptLocks { _engagement: engagement, _session: turn };
+    scope.detach(course::see_through(assignee, given.clone(), locks));
     Ok(AttemptReply::Dispatched { attempt: AttemptStart::of(&attempt) }.into())
 }
 
@@ -99,7 +80,7 @@ async fn prepare(
     contract: Contract,
     model: String,
 ) -> Result<(Assignment, Option<Project>), Refusal> {
-    // Or every summary would be turned back, for a cause that no worker can mend.
+    // Or every summary would be turned back, for a cause that no assignee can mend.
     if contract.verification == Some(Mode::Candidate)
         && let Err(why) = scope.in_folder(|folder| folder.trees().capture()).await
     {
@@ -107,11 +88,8 @@ async fn prepare(
             "{why} The live folder can still be checked: --verification checks, or `code do verification:checks -- <task>`."
         )));
     }
-    let task = scope.number_task().await?;
-    let (checkpoint, start) = {
-        let _turn = scope.workspace_turn().await?;
-        changes::take_checkpoint(scope, format!("Before task {task}")).await?
-    };
+    let task = scope.shared().number_task(&scope.caller.name, Some(scope.id.clone())).await?;
+    let (checkpoint, start) = changes::checkpoint_in_turn(scope, format!("Before task {task}")).await?;
     if !start.left_out.is_empty() {
         let files = some_of(&start.left_out);
         scope.announce(Notice::Trouble(format!(
@@ -144,41 +122,38 @@ async fn prepare(
     Ok((assignment, project))
 }
 
-/// A worker that runs elsewhere gets its brief as a message.
+/// A assignee that runs elsewhere gets its brief as a message.
 async fn begin(
     scope: &Scope,
-    worker: &Caller,
+    assignee: &Caller,
     mut assignment: Assignment,
     project: Option<Project>,
 ) -> Result<Attempt, Refusal> {
-    assignment.inherited = uncleared::open(scope, &assignment, worker.native().is_some()).await?;
+    assignment.inherited = uncleared::open(scope, &assignment, assignee.native().is_some()).await?;
     let goes_on = !assignment.contract.starts_conversation;
-    let previous = scope.session.read(|session| session.attempts().last().filter(|_| goes_on).cloned());
+    let previous = scope.read(|session| session.attempts().last().filter(|_| goes_on).cloned());
     let known = previous.as_ref().and_then(Attempt::summary);
-    let remembers = goes_on && scope.session.read(|session| !session.messages().is_empty());
-    let brief = match worker.native() {
+    let remembers = goes_on && scope.read(|session| !session.messages().is_empty());
+    let brief = match assignee.native() {
         Some(_) => native::brief(&assignment),
         None => {
             coder::brief(&assignment, project.as_ref(), previous.as_ref(), remembers)
-                + &coder::data_briefing(&scope.shared().seams.effects.data_roots(), &scope.placement)
+                + &coder::data_briefing(&scope.shared().effects.data_roots(), &scope.placement)
                 + &memory::briefing(scope, &assignment.request, known).await?
         }
     };
     let (id, session) = (assignment.id.clone(), &scope.id);
     scope.execute(Command::StartAttempt { assignment, brief: brief.clone() }).await?;
-    let attempt = scope
-        .session
-        .read(|session| session.attempt(&id).cloned())
-        .ok_or(Refusal::Internal("an attempt is missing"))?;
+    let attempt = scope.attempt(&id)?;
     scope.announce(Notice::Started(Box::new(attempt.clone())));
-    if !worker.is_hosted() {
+    if !assignee.is_hosted() {
         let text = format!(
             "You have attempt {id}. Work in it after `code resume {session}`, and end it with `code summary` or `code blocked`.\n{brief}"
         );
         let instructions =
             scope.in_folder(|folder| Ok(folder.files().instructions("."))).await.unwrap_or_default();
         let text = instructions.iter().fold(text, |text, instruction| format!("{text}\n{instruction}"));
-        mail::notify(scope.shared(), &scope.caller.name, &worker.name, text).await;
+        mail::notify(scope.shared(), &scope.caller.name, &assignee.name, text).await;
     }
     Ok(attempt)
 }
@@ -190,10 +165,7 @@ async fn require_no_task_beside(scope: &Scope) -> Result<(), Refusal> {
         own.home.root == root
             && own.open_run().is_some_and(|run| run.session != scope.id && engaged.contains(&run.session))
     };
-    let found = scope
-        .shared()
-        .automations()
-        .await?
-        .read(|all| Some(all.all().find(is_beside)?.definition.name.clone()));
+    let automations = scope.shared().automations().await?;
+    let found = automations.read(|all| Some(all.all().find(is_beside)?.definition.name.clone()));
     found.map_or(Ok(()), |name| Err(AutomationFault::AtWork(name).into()))
 }

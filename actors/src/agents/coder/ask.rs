@@ -18,17 +18,12 @@ const FIRST_WAIT_MS: u64 = 250;
 /// A provider that asks for more is not waited for.
 const LONGEST_WAIT_MS: u64 = 60_000;
 
-/// For the worker of an attempt. Every try has its own intent, so none is made once the attempt has ended.
+/// For the assignee of an attempt. Every try has its own intent, so none is made once the attempt has ended.
 pub(super) async fn ask(scope: &Scope, model: &str) -> Result<Turn, Refusal> {
     persistently(&scope.caller, Some(scope), || request(scope, model), || scope.caller.dismissed()).await
 }
 
-/// One request that is no part of the conversation, under an intent that is already durable.
-pub(super) async fn ask_aside(permit: &Permit, prompt: &Prompt) -> Result<Turn, Refusal> {
-    Ok(spending::ask(&permit.scope.caller, prompt, &mut |_| {}, permit.called_off()).await??)
-}
-
-/// The same with retries, for a question that nothing else can answer.
+/// Asks a question that is no part of the conversation, with retries, under an intent that is already durable.
 pub(crate) async fn insist_aside(permit: &Permit, prompt: &Prompt) -> Result<Turn, Refusal> {
     let caller = &permit.scope.caller;
     let request = || async { spending::ask(caller, prompt, &mut |_| {}, permit.called_off()).await };
@@ -58,10 +53,8 @@ where
             _ => return Err(failure.into()),
         };
         if wait_ms > LONGEST_WAIT_MS {
-            return Err(Refusal::Declined(format!(
-                "{failure} It asks for a wait of {} s; try again then.",
-                wait_ms / 1000
-            )));
+            let why = format!("{failure} It asks for a wait of {} s; try again then.", wait_ms / 1000);
+            return Err(Refusal::Declined(why));
         }
         retries += 1;
         let _setback =
@@ -71,7 +64,7 @@ where
         }
         tokio::select! {
             biased;
-            () = caller.shared.seams.clock.sleep(Duration::from_millis(wait_ms)) => {}
+            () = caller.shared.clock.sleep(Duration::from_millis(wait_ms)) => {}
             () = called_off() => {}
         }
     }
@@ -80,9 +73,9 @@ where
 async fn request(scope: &Scope, model: &str) -> Result<Result<Turn, ModelFailure>, Refusal> {
     let effect = |permit: Arc<Permit>| async move {
         let (messages, has_company) =
-            scope.session.read(|session| (session.messages().to_vec(), session.writer().is_some()));
+            scope.read(|session| (session.messages().to_vec(), session.writer().is_some()));
         let toolkit = if has_company { Toolkit::CodeAndWorld } else { Toolkit::Code };
-        let tools = verb::tools(toolkit, &scope.shared().seams.effects.mcp_servers());
+        let tools = verb::tools(toolkit, &scope.shared().effects.mcp_servers());
         let prompt =
             Prompt { model: model.to_owned(), system: SYSTEM.to_owned(), messages, tools, image: None };
         let mut on_text = |text: &str| scope.announce(Notice::Prose(text.to_owned()));

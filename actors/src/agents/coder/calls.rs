@@ -34,7 +34,7 @@ pub(super) struct ToolRunner {
 pub(super) struct Answer {
     pub(super) text: String,
     pub(super) is_error: bool,
-    /// Those that apply where the call looked.
+    /// The project's instructions that apply where the call looked.
     pub(super) instructions: Vec<Instruction>,
 }
 
@@ -70,9 +70,9 @@ impl ToolRunner {
         if self.last.1 < FATAL_REPEATS {
             return Ok(());
         }
-        Err(Refusal::Declined(format!(
-            "The model made the same call with the same result {FATAL_REPEATS} times in a row."
-        )))
+        let why =
+            format!("The model made the same call with the same result {FATAL_REPEATS} times in a row.");
+        Err(Refusal::Declined(why))
     }
 
     /// Also gives what the result says, without the ids and times that differ on every run.
@@ -98,16 +98,14 @@ impl ToolRunner {
             }
             _ => text.clone(),
         };
-        let looked_at = match call.as_ref().map(|call| call.request.clone()) {
-            _ if result.is_err() => None,
-            Ok(Request::File(FileVerb::Read { path, .. })) => Some(path),
-            Ok(Request::File(FileVerb::Files { path })) => Some(path.unwrap_or_default()),
-            Ok(Request::Change(ChangeVerb::Edit { path, .. } | ChangeVerb::Write { path, .. })) => Some(path),
-            _ => None,
-        };
-        let instructions = match looked_at {
-            Some(path) => self.instructions(path).await,
-            None => Vec::new(),
+        let instructions = match call.as_ref().map(|call| call.request.clone()) {
+            _ if result.is_err() => Vec::new(),
+            Ok(Request::File(FileVerb::Files { path })) => self.instructions(path.unwrap_or_default()).await,
+            Ok(
+                Request::File(FileVerb::Read { path, .. })
+                | Request::Change(ChangeVerb::Edit { path, .. } | ChangeVerb::Write { path, .. }),
+            ) => self.instructions(path).await,
+            _ => Vec::new(),
         };
         let text = self.fit(text, result.as_ref().ok());
         // What an agent learns from the world is not for everyone in its session.
@@ -130,10 +128,8 @@ impl ToolRunner {
         {
             seen.is_whole = false;
         }
-        format!(
-            "{}\nThat was too long for your window. Ask for fewer `lines` at a time.",
-            head_and_tail(&text, bytes)
-        )
+        let shown = head_and_tail(&text, bytes);
+        format!("{shown}\nThat was too long for your window. Ask for fewer `lines` at a time.")
     }
 
     pub(super) async fn instructions(&self, path: String) -> Vec<Instruction> {

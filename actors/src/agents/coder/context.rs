@@ -1,16 +1,17 @@
 //! Keeping a conversation inside its model's window.
 
 use marina_engine::agents::conversation::{Compaction, Conversation};
-use marina_engine::agents::transcript::{Message, Prompt};
+use marina_engine::agents::transcript::{Prompt, Turn};
 use marina_engine::base::ids::ArtifactId;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::base::refusal::model::{FailureKind, ModelFailure};
 use marina_engine::base::text::head_and_tail;
-use marina_engine::session::{Body, Intent, Kind};
+use marina_engine::session::{Body, Intent};
 use marina_engine::verb::Notice;
 
-use super::{ask, prompt};
-use crate::context::{Scope, produced};
+use super::prompt;
+use crate::context::Scope;
+use crate::world::spending;
 
 /// A summary of less would save nothing.
 pub(crate) const SHORT_CONVERSATION_TOKENS: u64 = 2000;
@@ -40,10 +41,8 @@ impl Window {
     /// A compaction that needs no model, if there is anything to gain.
     pub(super) fn plain_compaction(self, conversation: &Conversation) -> Option<Compaction> {
         let cut = conversation.cut(self.0 / 5, self.0 / 5 * 2)?;
-        Some(Compaction {
-            summary: conversation.plain_summary(cut, self.summary_bytes()),
-            kept_from: cut as u64,
-        })
+        let summary = conversation.plain_summary(cut, self.summary_bytes());
+        Some(Compaction { summary, kept_from: cut as u64 })
     }
 
     /// For all the results of one turn: about a quarter of the window, so that a compaction can keep them.
@@ -63,42 +62,27 @@ pub(crate) async fn compact(
     window_tokens: u64,
 ) -> Result<Option<ArtifactId>, Refusal> {
     let window = Window(window_tokens);
-    let planned = scope.session.read(|session| {
-        let (conversation, plain) =
-            (session.conversation(), window.plain_compaction(session.conversation())?);
+    let planned = scope.read(|session| {
+        let conversation = session.conversation();
+        let plain = window.plain_compaction(conversation)?;
         let [whole, abridged] = [usize::MAX, SUMMARISED_MESSAGE_BYTES]
             .map(|bytes| conversation.transcript(plain.kept_from as usize, bytes));
         Some((plain, whole, abridged))
     });
     let Some((plain, whole, abridged)) = planned else { return Ok(None) };
-    let request = Prompt {
-        model: model.to_owned(),
-        system: prompt::SUMMARISE.to_owned(),
-        // At about four bytes a token, this fills half of the window.
-        messages: vec![Message::User(
-            head_and_tail(&abridged, window_tokens.saturating_mul(2) as usize).into_owned(),
-        )],
-        tools: Vec::new(),
-        image: None,
-    };
+    // At about four bytes a token, this fills half of the window.
+    let text = head_and_tail(&abridged, window_tokens.saturating_mul(2) as usize).into_owned();
+    let request = Prompt::question(model, prompt::SUMMARISE, text);
     let compacted = scope.perform(Intent::Compact, |permit| async move {
         scope.announce(Notice::Compacting);
         let transcript = scope.shared().store_text(whole).await?;
-        let written = ask::ask_aside(&permit, &request)
-            .await
-            .ok()
-            .map(|turn| turn.text)
-            .filter(|text| !text.trim().is_empty());
+        let answer = spending::ask(&scope.caller, &request, &mut |_| {}, permit.called_off()).await;
+        let written = answer.ok().and_then(Result::ok).filter(|turn| !turn.text.trim().is_empty());
         permit.require_authority()?;
         let is_by_model = written.is_some();
-        let summary = written
-            .map_or(plain.summary, |text| head_and_tail(text.trim(), window.summary_bytes()).into_owned());
-        let body = Body::Archive {
-            transcript,
-            compaction: Compaction { summary, kept_from: plain.kept_from },
-            is_by_model,
-        };
-        Ok(produced(scope.shared().new_artifact_id(Kind::Archive), body))
+        let shorten = |turn: Turn| head_and_tail(turn.text.trim(), window.summary_bytes()).into_owned();
+        let compaction = Compaction { summary: written.map_or(plain.summary, shorten), ..plain };
+        Ok(scope.produce(Body::Archive { transcript, compaction, is_by_model }))
     });
     compacted.await.map(Some)
 }

@@ -1,4 +1,4 @@
-//! Marina's own agents: the loop of an attempt's worker, and those that wake on messages.
+//! Marina's own agents: the loop of an attempt's assignee, and those that wake on messages.
 
 mod ask;
 mod calls;

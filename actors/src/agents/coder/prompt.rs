@@ -48,45 +48,38 @@ Before your summary, write a JSON manifest and verify it with verificationMode d
 /// How much of the previous task, and of its summary, a follow-up is told.
 const RECALLED_BYTES: usize = 2000;
 
-/// The first message of an attempt. A worker that `remembers` has the earlier ones in its conversation.
+/// The first message of an attempt. An assignee that `remembers` has the earlier ones in its conversation.
 pub(crate) fn brief(
     assignment: &Assignment,
     project: Option<&Project>,
     previous: Option<&Attempt>,
     remembers: bool,
 ) -> String {
-    let mut brief = String::new();
+    let (mut brief, contract) = (String::new(), assignment.contract);
     if let Some(previous) = previous.filter(|_| remembers) {
         let fate = match &previous.review {
             _ if previous.is_undone => "undone, so its changes are gone",
             Some((_, Review::Rejected)) => "rejected",
             _ => previous.status(),
         };
-        let _ = writeln!(
-            brief,
-            "The previous task is over ({fate}), and files may have changed since. The task now:"
-        );
+        brief =
+            format!("The previous task is over ({fate}), and files may have changed since. The task now:\n");
     } else if let Some(previous) = previous {
         let result = match previous.ending() {
             Some(Ending::Submitted { summary, .. }) => summary.clone(),
             other => other.and_then(Ending::reason).unwrap_or_default(),
         };
-        let (task, result) = (
-            head_and_tail(&previous.assignment.request, RECALLED_BYTES),
-            head_and_tail(&result, RECALLED_BYTES),
-        );
-        let _ = write!(
-            brief,
-            "For context, the previous task was: {task}\nIt ended: {result}\n\nThe task now:\n"
-        );
+        let task = head_and_tail(&previous.assignment.request, RECALLED_BYTES);
+        let result = head_and_tail(&result, RECALLED_BYTES);
+        brief = format!("For context, the previous task was: {task}\nIt ended: {result}\n\nThe task now:\n");
     }
     brief.push_str(&assignment.request);
     brief.push('\n');
     match (&assignment.recipe, project) {
-        _ if assignment.contract.is_question => {
+        _ if contract.is_question => {
             brief.push_str("\nThis is a question. You cannot change files or run anything: read, then give your answer as the summary.");
         }
-        _ if assignment.contract.is_plan => {
+        _ if contract.is_plan => {
             brief.push_str("\nOnly plan this. You cannot change files or run anything: read, then give your proposal as the summary.");
         }
         (Some(recipe), _) if *recipe != Recipe::detected() => brief += &format!("\nverify runs: {recipe}."),
@@ -96,22 +89,20 @@ pub(crate) fn brief(
             "\nNo tests were detected. Add some, or propose checks for the owner's approval with `recipe save` (title: default).",
         ),
     }
-    brief.push_str(match assignment.contract.verification {
+    brief.push_str(match contract.verification {
         None => "",
         Some(Mode::Checks) => "\nThe project's checks must pass before your summary is accepted.",
         Some(Mode::Candidate) => "\nThe project's checks must pass with verificationMode candidate, where ignored files are absent.",
         Some(Mode::Delivery) => DELIVERY,
     });
-    if let Some(ms) = assignment.contract.budget_ms {
+    if let Some(ms) = contract.budget_ms {
         let _ = write!(brief, "\nYou have {} seconds in all.", ms / 1000);
     }
-    if assignment.contract.tests_may_change {
+    if contract.tests_may_change {
         brief.push_str("\nThe owner allows you to change or remove tests that are wrong.");
     }
-    if assignment.contract.allows_known_failures {
-        brief.push_str(
-            "\nTests that failed before this task may go on failing, unless the task is about them.",
-        );
+    if contract.allows_known_failures {
+        brief += "\nTests that failed before this task may go on failing, unless the task is about them.";
     }
     if !assignment.roster.is_empty() {
         let _ = write!(
@@ -122,26 +113,26 @@ pub(crate) fn brief(
             names(&assignment.roster)
         );
     }
-    if assignment.contract.unattended {
-        brief.push_str(
-            "\nNobody can answer questions: choose the most defensible reading, and record it with assume.",
-        );
+    if contract.unattended {
+        brief +=
+            "\nNobody can answer questions: choose the most defensible reading, and record it with assume.";
     }
     brief.trim_end().to_owned()
 }
 
 /// What follows a brief where there are folders of task data.
 pub(crate) fn data_briefing(roots: &DataRoots, placement: &Placement) -> String {
-    match [roots.lines(), placement.data_lines(roots)].concat().join("\n") {
-        _ if *placement == Placement::Sandbox => {
-            format!(
-                "\nCommands run {placement}. Any command may run there; the other tools see only the workspace."
-            )
-        }
-        lines if lines.is_empty() => lines,
-        lines => format!(
+    let lines = [roots.lines(), placement.data_lines(roots)].concat().join("\n");
+    if *placement == Placement::Sandbox {
+        format!(
+            "\nCommands run {placement}. Any command may run there; the other tools see only the workspace."
+        )
+    } else if lines.is_empty() {
+        lines
+    } else {
+        format!(
             "\nTask data is outside the project. Give its absolute paths to files, read and search, and for outputs to write and edit.\n{lines}"
-        ),
+        )
     }
 }
 
@@ -169,14 +160,11 @@ pub(super) fn for_agent(name: &Name, charter: &Charter, crew: Option<&Crew>, lea
              Never skip, weaken or delete a test to make checks pass, and report only what you saw.",
         );
     }
-    let _ = match lead {
-        Some(lead) => write!(
-            prompt,
-            "\n{lead} leads, makes the change and submits it. Until there is a change, there is little to do."
-        ),
-        None => {
-            write!(prompt, "\nOnce the whole goal is met and checked, end the crew with `crew complete`.")
-        }
-    };
     prompt
+        + &match lead {
+            Some(lead) => format!(
+                "\n{lead} leads, makes the change and submits it. Until there is a change, there is little to do."
+            ),
+            None => "\nOnce the whole goal is met and checked, end the crew with `crew complete`.".to_owned(),
+        }
 }

@@ -10,7 +10,6 @@ use marina_engine::base::refusal::Refusal;
 use marina_engine::base::refusal::model::ModelFailure;
 use marina_engine::base::text::head_and_tail;
 use marina_engine::project::instructions::Instruction;
-use marina_engine::session::Session;
 use marina_engine::verb::{self, Notice, Toolkit};
 use marina_engine::world::crew::Crew;
 use marina_engine::world::inbox::Letter;
@@ -44,7 +43,7 @@ pub(crate) fn wake(shared: &Arc<Shared>, name: &Name) {
 }
 
 async fn attend(shared: Arc<Shared>, name: Name) -> Result<(), Refusal> {
-    let caller = Caller::new(shared, name, None).await?;
+    let caller = Caller::new(&shared, &name).await?;
     let _turn = caller.resident.turn().await;
     let Some(duty) = Duty::begin(caller).await? else { return Ok(()) };
     match duty.work().await {
@@ -58,7 +57,7 @@ impl Duty {
     /// `None` for an agent that has been stopped, or whose mail an attempt is reading.
     async fn begin(mut caller: Caller) -> Result<Option<Self>, Refusal> {
         let (shared, name) = (caller.shared.clone(), caller.name.clone());
-        let agent = shared.actors.get::<Agent>(&name.0).await?;
+        let agent = shared.agent(&name).await?;
         let (charter, post) = agent.read(|agent| (agent.charter().cloned(), agent.post().cloned()));
         let is_engaged = post.is_none() && shared.workforce.session_of(&name).is_some();
         let Some(charter) = charter.filter(|_| !is_engaged) else { return Ok(None) };
@@ -73,7 +72,7 @@ impl Duty {
         }
         let post = post.filter(|_| crew.is_some());
         if let Some(id) = post.as_ref().and_then(|post| post.session.as_ref()) {
-            caller = caller.aimed_at(shared.actors.get::<Session>(&id.0).await?);
+            caller = caller.aimed_at(shared.session(id).await?);
         }
         let caller = Arc::new(caller);
         let scope = if caller.session().is_some() { Some(caller.scope().await?) } else { None };
@@ -91,12 +90,12 @@ impl Duty {
     }
 
     async fn record(&self, command: Command) -> Result<(), Refusal> {
-        self.agent.execute(&self.caller.name, command).await.map(drop)
+        self.agent.record(&self.caller.name, command).await
     }
 
     async fn work(&self) -> Result<(), Refusal> {
         let (mut has_results, mut tools) = (false, ToolRunner::new(self.caller.clone(), self.scope.clone()));
-        let mut window = Window(self.caller.shared.seams.effects.model_facts(&self.model).window_tokens);
+        let mut window = Window(self.caller.shared.effects.model_facts(&self.model).window_tokens);
         while self.is_on() {
             mail::collect(&self.caller, |letters| self.hear(letters)).await?;
             if !has_results && !self.agent.read(Agent::has_unread) {
@@ -109,10 +108,9 @@ impl Duty {
             tools.begin_turn(window);
             has_results = !turn.calls.is_empty();
             let words = turn.text.trim();
-            if let Some(scope) = self
-                .scope
-                .as_ref()
-                .filter(|scope| !words.is_empty() && (has_results || lead(scope).is_some()))
+            if let Some(scope) = &self.scope
+                && !words.is_empty()
+                && (has_results || lead(scope).is_some())
             {
                 scope.announce(Notice::Remark(words.to_owned()));
             }
@@ -137,14 +135,8 @@ impl Duty {
     }
 
     async fn ask_within(&self, window: &mut Window) -> Result<Turn, Refusal> {
-        let ask = || {
-            ask::persistently(
-                &self.caller,
-                self.scope.as_ref(),
-                || self.request(),
-                || self.caller.dismissed(),
-            )
-        };
+        let (caller, scope) = (&self.caller, self.scope.as_ref());
+        let ask = || ask::persistently(caller, scope, || self.request(), || caller.dismissed());
         if self.agent.read(|agent| window.is_crowded_by(agent.conversation())) {
             self.compact(*window).await?;
         }
@@ -156,7 +148,7 @@ impl Duty {
         }
     }
 
-    /// Its stream is its archive, and its summary needs no model.
+    /// Shortens the conversation, and says whether it could. The agent's stream is the archive, so no model is asked.
     async fn compact(&self, window: Window) -> Result<bool, Refusal> {
         let Some(compaction) = self.agent.read(|agent| window.plain_compaction(agent.conversation())) else {
             return Ok(false);
@@ -176,12 +168,8 @@ impl Duty {
 
     /// Plain words go to the lead, or else to whoever last wrote who is not an agent like itself.
     async fn answer(&self, words: String) {
-        if let Some(to) = self
-            .scope
-            .as_ref()
-            .and_then(lead)
-            .or_else(|| self.agent.read(|agent| agent.correspondent().cloned()))
-        {
+        let correspondent = self.agent.read(|agent| agent.correspondent().cloned());
+        if let Some(to) = self.scope.as_ref().and_then(lead).or(correspondent) {
             let words = head_and_tail(&words, limits::MESSAGE_BYTES).into_owned();
             mail::notify(&self.caller.shared, &self.caller.name, &to, words).await;
         }
@@ -194,15 +182,13 @@ impl Duty {
             return Err(Refusal::Revoked("the agent was called off"));
         }
         self.record(Command::Ask).await?;
+        let toolkit = if self.scope.is_some() { Toolkit::CodeAndWorld } else { Toolkit::World };
         let prompt = Prompt {
             image: None,
             model: self.model.clone(),
             system: self.system.clone(),
             messages: self.agent.read(|agent| agent.messages().to_vec()),
-            tools: verb::tools(
-                if self.scope.is_some() { Toolkit::CodeAndWorld } else { Toolkit::World },
-                &shared.seams.effects.mcp_servers(),
-            ),
+            tools: verb::tools(toolkit, &shared.effects.mcp_servers()),
         };
         let relieved = shared.closing.run_until_cancelled(self.agent.until(|agent| !self.is_held_by(agent)));
         let answer = spending::ask(&self.caller, &prompt, &mut |_| {}, relieved).await;
@@ -211,9 +197,7 @@ impl Duty {
     }
 }
 
-/// The worker of the attempt that the agent is helping with.
+/// The assignee of the attempt that the agent is helping with.
 fn lead(scope: &Scope) -> Option<Name> {
-    scope.session.read(|session| {
-        session.require_roster(&scope.caller.name).ok().map(|attempt| attempt.assignment.assignee.clone())
-    })
+    scope.read(|session| Some(session.require_roster(&scope.caller.name).ok()?.assignment.assignee.clone()))
 }

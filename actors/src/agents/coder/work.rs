@@ -1,4 +1,4 @@
-//! The worker's loop: ask the model, run its calls as commands, repeat until the attempt ends.
+//! The coder's loop: ask the model, run its calls as commands, repeat until the attempt ends.
 
 use marina_engine::agents::transcript::Turn;
 use marina_engine::base::ids::AttemptId;
@@ -22,16 +22,14 @@ pub(crate) async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(
         return Ok(());
     }
     let shared = scope.shared();
-    let is_active = || scope.session.read(|session| session.require_active(&id).is_ok());
+    let is_active = || scope.read(|session| session.require_active(&id).is_ok());
     let mut tools = ToolRunner::new(scope.caller.clone(), Some(scope.clone()));
-    let mut window = Window(shared.seams.effects.model_facts(&model).window_tokens);
+    let mut window = Window(shared.effects.model_facts(&model).window_tokens);
     let (mut empty_answers, mut told_pace, mut told_of_cap) = (0, Pace::Free, false);
     scope.execute(Command::Instruct(tools.instructions(String::new()).await)).await?;
     while is_active() {
         mail::read_out(&scope).await?;
-        let pace = scope
-            .session
-            .read(|session| session.active().map(|attempt| attempt.pace(shared.seams.clock.now())));
+        let pace = scope.read(|session| session.active().map(|attempt| attempt.pace(shared.clock.now())));
         if let Some(pace) = pace.filter(|pace| *pace > told_pace) {
             told_pace = pace;
             scope.execute(Command::Remind(prompt::hurry(pace).to_owned())).await?;
@@ -45,9 +43,8 @@ pub(crate) async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(
         empty_answers =
             if turn.calls.is_empty() && turn.text.trim().is_empty() { empty_answers + 1 } else { 0 };
         if empty_answers >= EMPTY_ANSWERS_IN_A_ROW {
-            return Err(Refusal::Declined(format!(
-                "{model} gave {EMPTY_ANSWERS_IN_A_ROW} empty answers in a row."
-            )));
+            let why = format!("{model} gave {EMPTY_ANSWERS_IN_A_ROW} empty answers in a row.");
+            return Err(Refusal::Declined(why));
         }
         if turn.calls.is_empty() && is_active() {
             // An answer with no call is the model's last word, so it is held to the same contract as a summary.
@@ -61,11 +58,10 @@ pub(crate) async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(
         }
         // In order, so that two edits of one file cannot race.
         for call in turn.calls {
-            let Answer { text, is_error, instructions } = match is_active() {
-                true => tools.run(&call).await,
-                false => {
-                    Answer { text: prompt::NOT_RUN.to_owned(), is_error: true, instructions: Vec::new() }
-                }
+            let Answer { text, is_error, instructions } = if is_active() {
+                tools.run(&call).await
+            } else {
+                Answer { text: prompt::NOT_RUN.to_owned(), is_error: true, instructions: Vec::new() }
             };
             let seen = std::mem::take(&mut scope.caller.view.lock().seen);
             scope.execute(Command::AnswerCall { call_id: call.id, text, is_error, seen }).await?;
@@ -78,7 +74,7 @@ pub(crate) async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(
 
 /// Compacts before the window is full, and again if the provider says that it is.
 async fn ask_within(scope: &Scope, model: &str, window: &mut Window) -> Result<Turn, Refusal> {
-    if scope.session.read(|session| window.is_crowded_by(session.conversation())) {
+    if scope.read(|session| window.is_crowded_by(session.conversation())) {
         context::compact(scope, model, window.0).await?;
     }
     let mut overflows = 0;
@@ -88,7 +84,7 @@ async fn ask_within(scope: &Scope, model: &str, window: &mut Window) -> Result<T
             Err(why) => why,
         };
         overflows += 1;
-        let tokens = scope.session.read(|session| session.conversation().tokens());
+        let tokens = scope.read(|session| session.conversation().tokens());
         if !window.learn(&why, tokens)
             || overflows > OVERFLOWS_IN_A_ROW
             || context::compact(scope, model, window.0).await?.is_none()

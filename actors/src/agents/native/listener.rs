@@ -8,7 +8,6 @@ use marina_engine::agents::worker::{Command, Entry, Worker};
 use marina_engine::base::limits;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::base::text::{head_and_tail, headline};
-use marina_engine::session::Session;
 use marina_engine::verb;
 use marina_engine::verb::Notice;
 use tokio::sync::mpsc;
@@ -37,26 +36,20 @@ pub(crate) async fn start(
 ) -> Result<Arc<Process>, Refusal> {
     let (post, resume) =
         worker.read(|worker| (worker.post().clone(), worker.conversation().map(str::to_owned)));
-    let (name, session) = (post.occupant.name, shared.actors.get::<Session>(&post.session.0).await?);
-    let scope =
-        Arc::new(Caller::new(shared.clone(), name.clone(), None).await?.aimed_at(session)).scope().await?;
+    let (name, session) = (post.occupant.name, shared.session(&post.session).await?);
+    let scope = Caller::new(shared, &name).await?.scope_in(session).await?;
     worker.execute(&post.owner, Command::Start).await?;
     let (runtime, model) = (post.occupant.runtime, post.occupant.model);
     let launch = Launch { runtime, directory: post.directory, model, resume, name: name.0.clone() };
-    let effects = shared.seams.effects.clone();
+    let effects = shared.effects.clone();
     let (orders, signals) = match shared.services.blocking(move || effects.start_native(&launch)).await? {
         Ok(line) => line,
         Err(why) => return worker.execute(&name, Command::End(Some(why.to_string()))).await.and(Err(why)),
     };
     let allows_edits = is_racer || shared.config.allows_edits;
     let process = shared.processes.add(worker, is_racer, allows_edits, orders);
-    let listener = Listener {
-        process: process.clone(),
-        scope,
-        saying: String::new(),
-        said: String::new(),
-        asking: BTreeMap::new(),
-    };
+    let (saying, said, asking) = Default::default();
+    let listener = Listener { process: process.clone(), scope, saying, said, asking };
     shared.tasks.spawn(listener.listen(signals));
     Ok(process)
 }
@@ -94,10 +87,10 @@ impl Listener {
         }
         shared.processes.remove(&process, why.clone());
         // An attempt reports the end as its own.
-        if let Some(why) =
-            why.clone().filter(|_| self.scope.session.read(|session| session.active().is_none()))
+        if let Some(why) = &why
+            && self.scope.active_attempt().is_none()
         {
-            self.scope.announce(Notice::Trouble(why));
+            self.scope.announce(Notice::Trouble(why.clone()));
         }
         process.reach(Life::Ended(why.unwrap_or(format!("{} was ended.", process.name))));
     }
@@ -124,21 +117,16 @@ impl Listener {
                 let (process, scope) = (self.process.clone(), self.scope.clone());
                 let withdrawn = self.asking.entry(id).or_default().clone();
                 self.aside(async move {
-                    AgentInput::Answer {
-                        id,
-                        decision: permission::decide(&process, &scope, permission, withdrawn).await,
-                    }
+                    let decision = permission::decide(&process, &scope, permission, withdrawn).await;
+                    AgentInput::Answer { id, decision }
                 });
             }
             Signal::Model(model) => self.process.report_model(headline(&model, limits::TITLE_CHARS)),
             Signal::Shoots { id, batch } => {
                 let scope = self.scope.clone();
                 self.aside(async move {
-                    let taken = shots::shoot(&scope, batch).await;
-                    AgentInput::Pictures {
-                        id,
-                        taken: taken.map(|(_, taken)| taken).map_err(|why| why.to_string()),
-                    }
+                    let taken = shots::shoot(&scope, batch).await.map(|(_, taken)| taken);
+                    AgentInput::Pictures { id, taken: taken.map_err(|why| why.to_string()) }
                 });
             }
             Signal::Withdraws { id } => self.asking.remove(&id).iter().for_each(CancellationToken::cancel),
@@ -175,7 +163,7 @@ impl Listener {
     }
 
     async fn record(&self, command: Command) -> Result<(), Refusal> {
-        self.process.worker.execute(&self.process.name, command).await.map(drop)
+        self.process.worker.record(&self.process.name, command).await
     }
 }
 

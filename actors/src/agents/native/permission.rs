@@ -22,18 +22,15 @@ pub(super) async fn decide(
     withdrawn: CancellationToken,
 ) -> Result<(), String> {
     let title = headline(&permission.title, limits::TITLE_CHARS);
-    let (owner, contract) = scope.session.read(|session| {
+    let (owner, contract) = scope.read(|session| {
         (session.header().creator.clone(), session.active().map(|attempt| attempt.assignment.contract))
     });
     let decision = match contract {
         None => Err("Its task is over.".to_owned()),
         Some(_) if process.allows_edits && permission.edit.as_ref().is_some_and(Edit::is_plain) => Ok(()),
         Some(contract) if contract.unattended || !scope.shared().audience.is_attended_by(&owner) => {
-            let hint = if permission.edit.is_some() && !process.allows_edits {
-                " --allow-edits allows edits."
-            } else {
-                ""
-            };
+            let needs_flag = permission.edit.is_some() && !process.allows_edits;
+            let hint = if needs_flag { " --allow-edits allows edits." } else { "" };
             scope.announce(Notice::Trouble(format!("denied, with nobody there to ask: {title}.{hint}")));
             Err("Nobody is there to allow that. Go on without it.".to_owned())
         }

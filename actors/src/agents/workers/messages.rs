@@ -35,8 +35,8 @@ pub(crate) fn wake(shared: &Arc<Shared>, worker: Handle<Worker>, is_from_person:
 
 async fn hear(shared: Arc<Shared>, worker: Handle<Worker>) -> Result<(), Refusal> {
     let (_in_order, post) = (worker.turn().await, worker.read(|worker| worker.post().clone()));
-    let scope = super::scope(&Caller::new(shared.clone(), post.owner, None).await?, &worker).await?;
-    let agent = Caller::new(shared, post.occupant.name, None).await?.aimed_at(scope.session.clone());
+    let scope = super::scope(&Caller::new(&shared, &post.owner).await?, &worker).await?;
+    let agent = Caller::new(&shared, &post.occupant.name).await?.aimed_at(scope.session.clone());
     let give = |letters: Vec<Letter>| {
         let (scope, text) = (&scope, letters.iter().map(Letter::quoted).collect::<Vec<_>>().join("\n\n"));
         async move {

@@ -14,7 +14,7 @@ use marina_engine::agents::native::Runtime;
 use marina_engine::agents::worker::{Post, Worker};
 use marina_engine::base::refusal::{Refusal, WorkerFault};
 use marina_engine::base::text::headline;
-use marina_engine::session::{Driver, Mode, Session};
+use marina_engine::session::{Driver, Mode};
 use marina_engine::verb::{Call, ModelVerb, Namespace, Request, TeamVerb};
 
 pub(crate) use self::messages::wake;
@@ -50,15 +50,15 @@ pub(crate) async fn find(shared: &Shared, given: &str) -> Result<Handle<Worker>,
 /// `caller` in a worker's session, with background work of its own.
 pub(crate) async fn scope(caller: &Caller, worker: &Handle<Worker>) -> Result<Scope, Refusal> {
     let id = worker.read(|worker| worker.post().session.clone());
-    let session = caller.shared.actors.get::<Session>(&id.0).await?;
-    let mut apart = Caller::new(caller.shared.clone(), caller.name.clone(), None).await?;
+    let session = caller.shared.session(&id).await?;
+    let mut apart = Caller::new(&caller.shared, &caller.name).await?;
     apart.home.clone_from(&caller.home);
-    Arc::new(apart.aimed_at(session)).scope().await
+    apart.scope_in(session).await
 }
 
 /// `caller` in the session that it has when no worker is selected.
 pub(crate) async fn home(caller: &Caller) -> Result<Scope, Refusal> {
-    let apart = Caller::new(caller.shared.clone(), caller.name.clone(), caller.model()).await?;
+    let apart = Caller::new(&caller.shared, &caller.name).await?.with_model(caller.model());
     if let Some(session) = caller.home.clone() {
         return Scope::open(Arc::new(apart), session).await;
     }
@@ -84,9 +84,7 @@ pub(crate) async fn permit(caller: &Caller, call: &Call) -> Result<(), Refusal> 
             _ if task.contract.verification == Some(Mode::Delivery) => "a delivery",
             _ if agent.is_some() => "another agent's task",
             _ if task.driver == Some(Driver::Crew) => "a crew",
-            _ => {
-                return caller.shared.processes.of(&native.name).map(|process| process.hear_from_a_person());
-            }
+            _ => return caller.shared.processes.of(&native.name).map(|own| own.hear_from_a_person()),
         },
         Request::Team(TeamVerb::Crew { .. } | TeamVerb::Driver { driver: Some(Driver::Crew) }) => "a crew",
         Request::Model(ModelVerb::Choose { model: Some(_) } | ModelVerb::Fast) => "a change of model",

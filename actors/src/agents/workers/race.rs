@@ -11,7 +11,6 @@ use marina_engine::verb::{Finished, Notice, Racer, Reply, TaskTerms, WorkerReply
 
 use super::{Hire, roster};
 use crate::agents::attempts;
-use crate::context::audience::from_the_world;
 use crate::context::{Background, Caller, Scope};
 use crate::runtime::registry::Handle;
 
@@ -88,23 +87,15 @@ async fn finish(
         racers.push(row(name, result));
     }
     let result = Ok(WorkerReply::Race { racers }.into());
-    caller
-        .shared
-        .audience
-        .send([&caller.name], from_the_world(caller.name.clone(), Notice::Finished(result.clone())));
+    caller.shared.audience.notify(&caller.name, Notice::Finished(result.clone()));
     result
 }
 
 fn row(name: Name, result: Result<Reply, Refusal>) -> Racer {
-    let Some(Finished { attempt, evidence, spend, .. }) =
-        result.as_ref().ok().and_then(Reply::finished).cloned()
-    else {
-        return Racer {
-            name,
-            verdict: "failed".to_owned(),
-            reason: result.err().map(|why| why.to_string()),
-            ..Racer::default()
-        };
+    let finished = result.as_ref().ok().and_then(Reply::finished).cloned();
+    let Some(Finished { attempt, evidence, spend, .. }) = finished else {
+        let reason = result.err().map(|why| why.to_string());
+        return Racer { name, verdict: "failed".to_owned(), reason, ..Racer::default() };
     };
     let conclusion = attempt.conclusion(&evidence);
     let (verdict, reason) = match conclusion {
@@ -121,9 +112,7 @@ fn row(name: Name, result: Result<Reply, Refusal>) -> Racer {
         is_verified: conclusion == Conclusion::Verified,
         verdict: verdict.to_owned(),
         reason,
-        proof: evidence
-            .proof
-            .map(|proof| format!("tests {}, regression {}", proof.existing_tests, proof.regression)),
+        proof: evidence.proof.map(|it| format!("tests {}, regression {}", it.existing_tests, it.regression)),
         files: files.len(),
         added: files.iter().map(|file| file.added).sum(),
         removed: files.iter().map(|file| file.removed).sum(),

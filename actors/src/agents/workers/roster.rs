@@ -8,13 +8,14 @@ use marina_engine::base::ids::{ArtifactId, Name, SessionId};
 use marina_engine::base::refusal::{AttemptFault, Refusal, ResidentFault, WorkerFault};
 use marina_engine::project::source::TreeId;
 use marina_engine::project::workspace;
-use marina_engine::session::{self, Session};
+use marina_engine::session;
 use marina_engine::world;
 
 use super::worktrees;
 use crate::agents::{attempts, native};
 use crate::context::{Caller, Scope};
 use crate::evidence::changes;
+use crate::runtime::config::OWNER;
 use crate::runtime::registry::Handle;
 use crate::world::hiring;
 
@@ -45,13 +46,9 @@ pub(crate) async fn hire(caller: &Arc<Caller>, hire: Hire) -> Result<Handle<Work
 
     let id = SessionId(shared.new_id("code"));
     let directory = worktree.as_ref().map_or_else(|| caller.chosen_root(), |worktree| worktree.root.clone());
-    let session = shared.actors.get::<Session>(&id.0).await?;
-    session
-        .execute(
-            owner,
-            session::Command::Start { id: id.clone(), title: name.0.clone(), root: directory.clone() },
-        )
-        .await?;
+    let session = shared.session(&id).await?;
+    let start = session::Command::Start { id: id.clone(), title: name.0.clone(), root: directory.clone() };
+    session.execute(owner, start).await?;
     session.execute(owner, session::Command::Occupy(occupant.clone())).await?;
     // Its checks must not be a way onto the host.
     let own = match caller.session() {
@@ -70,9 +67,8 @@ pub(crate) async fn hire(caller: &Arc<Caller>, hire: Hire) -> Result<Handle<Work
         Some(worktree) => {
             let scope = Scope::open(caller.clone(), session).await?;
             // The project's recipes say what verifies it, wherever it is checked.
-            for (name, recipe) in
-                super::home(caller).await?.workspace.read(|project| project.recipes().clone())
-            {
+            let recipes = super::home(caller).await?.workspace.read(|project| project.recipes().clone());
+            for (name, recipe) in recipes {
                 scope.workspace.execute(owner, workspace::Command::SaveRecipe { name, recipe }).await?;
             }
             if let Some((checkpoint, tree)) = hire.start {
@@ -109,10 +105,10 @@ pub(super) async fn require_possible(
 ) -> Result<Option<String>, Refusal> {
     let shared = &caller.shared;
     match (runtime, model) {
-        (Runtime::Marina, Some(model)) => shared.seams.effects.choose_model(Some(&model)).map(Some),
+        (Runtime::Marina, Some(model)) => shared.effects.choose_model(Some(&model)).map(Some),
         (Runtime::Marina, None) => super::home(caller).await?.caller.choose_model().map(Some),
         (_, model) => {
-            shared.processes.require_room().and(shared.seams.effects.find_native(runtime)).map(|()| model)
+            shared.processes.require_room().and(shared.effects.find_native(runtime)).map(|()| model)
         }
     }
 }
@@ -121,10 +117,7 @@ async fn choose_name(caller: &Caller, runtime: &Runtime, given: Option<String>) 
     let world = caller.shared.world().await?;
     let take = match given {
         // `/use claude` must never have two meanings.
-        Some(name)
-            if name.parse::<Runtime>().is_ok()
-                || name.eq_ignore_ascii_case(crate::runtime::config::OWNER) =>
-        {
+        Some(name) if name.parse::<Runtime>().is_ok() || name.eq_ignore_ascii_case(OWNER) => {
             return Err(ResidentFault::NameTaken(Name(name)).into());
         }
         Some(name) => world::Command::TakeName(Name(name)),
@@ -136,7 +129,8 @@ async fn choose_name(caller: &Caller, runtime: &Runtime, given: Option<String>) 
     }
 }
 
-/// It answers once the agent has found the conversation, as far as it can say so before a prompt.
+/// Restarts a stopped worker, and returns once the agent has found the conversation, as far as it can say so before
+/// a prompt.
 pub(crate) async fn resume(caller: &Arc<Caller>, worker: &Handle<Worker>) -> Result<(), Refusal> {
     let (Post { occupant, directory, .. }, has_conversation) =
         worker.read(|worker| (worker.post().clone(), worker.conversation().is_some()));

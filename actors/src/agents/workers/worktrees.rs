@@ -15,12 +15,12 @@ use crate::context::{Caller, Scope};
 use crate::evidence::changes;
 use crate::runtime::registry::Handle;
 
-/// Its folder has the project's name, which some tools go by.
+/// Makes a worker's worktree. Its folder has the project's name, which some tools go by.
 pub(super) async fn add(caller: &Caller, name: &Name) -> Result<Worktree, Refusal> {
     let (home, shared) = (super::home(caller).await?, &caller.shared);
     let parent = shared.config.worktrees.as_ref().ok_or(WorkerFault::OnServer)?;
     let project = Path::new(&home.root()).file_name().unwrap_or("project".as_ref()).display().to_string();
-    let path = format!("{parent}/{name}-{}/{project}", shared.seams.ids.token());
+    let path = format!("{parent}/{name}-{}/{project}", shared.ids.token());
     let intent = Intent::AddWorktree(path.clone());
     home.perform(intent, |_| {
         home.in_folder(move |folder| Ok((EffectOutcome::Done, folder.sites().add_worktree(&path)?)))
@@ -32,10 +32,8 @@ pub(super) async fn add(caller: &Caller, name: &Name) -> Result<Worktree, Refusa
 pub(crate) async fn left_behind(caller: &Caller) -> Result<Vec<String>, Refusal> {
     Ok(match super::home(caller).await?.in_folder(|folder| folder.files().git_state()).await? {
         GitState::Repository { changed, .. } if !changed.is_empty() => {
-            vec![format!(
-                "A worktree starts at HEAD, without your uncommitted changes to {}.",
-                count(changed.len(), "file")
-            )]
+            let files = count(changed.len(), "file");
+            vec![format!("A worktree starts at HEAD, without your uncommitted changes to {files}.")]
         }
         _ => Vec::new(),
     })
@@ -94,11 +92,8 @@ async fn last_kept(project: &Scope, origin: TreeId, mut merged: Vec<TreeId>) -> 
 
 async fn would_write(project: &Scope, base: TreeId, theirs: TreeId) -> Result<bool, Refusal> {
     let change = Change::Merge { base, theirs };
-    project
-        .in_folder(move |folder| {
-            Ok(folder.prepare(&change)?.writes.iter().any(|write| write.before != write.after))
-        })
-        .await
+    let prepared = project.in_folder(move |folder| folder.prepare(&change)).await?;
+    Ok(prepared.writes.iter().any(|write| write.before != write.after))
 }
 
 /// Says why it stays, if it does. `own` is in the worker's session.
@@ -121,19 +116,16 @@ pub(super) async fn remove_if_merged(
         (super::home(&own.caller).await?, own.in_folder(|folder| folder.trees().snapshot()).await?);
     let was_merged = worker.read(|worker| worker.merged().last() == Some(&now.tree));
     if now.tree != base && (!was_merged || would_write(&home, base, now.tree).await.unwrap_or(true)) {
-        return Ok(stays(&format!(
-            "The worktree has work that the project lacks; `code merge {name}` takes it."
-        )));
+        let why = format!("The worktree has work that the project lacks; `code merge {name}` takes it.");
+        return Ok(stays(&why));
     }
     if !now.nested.is_empty() || worktree.root != worktree.path && has_changes_beside(own, &worktree).await? {
         return Ok(stays("The worktree has files that no merge covers."));
     }
     let ignored = own.in_folder(|folder| folder.files().ignored_files()).await?;
     if spares_ignored && !ignored.is_empty() {
-        return Ok(stays(&format!(
-            "The worktree has ignored files, which no merge covers: {}.",
-            some_of(&ignored)
-        )));
+        let files = some_of(&ignored);
+        return Ok(stays(&format!("The worktree has ignored files, which no merge covers: {files}.")));
     }
     let remove = |_| {
         home.in_folder(move |folder| Ok((EffectOutcome::Done, folder.sites().remove_worktree(&worktree)?)))
@@ -147,7 +139,7 @@ pub(super) async fn remove_if_merged(
 
 /// For a workspace that is a subfolder: whether the rest of the worktree has changed.
 async fn has_changes_beside(own: &Scope, worktree: &Worktree) -> Result<bool, Refusal> {
-    let (whole, inside) = (own.shared().seams.effects.folder(&worktree.path), worktree.root.clone());
+    let (whole, inside) = (own.shared().effects.folder(&worktree.path), worktree.root.clone());
     let path = worktree.path.clone();
     own.in_folder(move |_| match whole.files().git_state()? {
         GitState::Repository { changed, .. } => {

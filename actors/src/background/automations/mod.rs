@@ -8,7 +8,7 @@ mod step;
 
 use std::sync::Arc;
 
-use marina_engine::automation::{Automation, Command, Event, Phase};
+use marina_engine::automation::{Automation, Command, Event, Phase, Run};
 use marina_engine::base::ids::Name;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::verb::{Heard, Notice, RunView, run_letter};
@@ -21,9 +21,8 @@ use crate::context::audience::from_the_world;
 /// The runs of `author` that wait for an answer, for a connection that has just come.
 pub(crate) async fn questions(shared: &Shared, author: &Name) -> Result<Vec<Heard>, Refusal> {
     let question = |own: &Automation| {
-        let run = own
-            .open_run()
-            .filter(|run| own.author == *author && matches!(run.phase, Phase::Parked { until: None, .. }))?;
+        let is_asked = |run: &&Run| matches!(run.phase, Phase::Parked { until: None, .. });
+        let run = own.open_run().filter(|run| own.author == *author && is_asked(run))?;
         Some(from_the_world(Name::system(), Notice::Trouble(run_letter(&RunView::of(own, run)))))
     };
     Ok(shared.automations().await?.read(|all| all.all().filter_map(question).collect()))

@@ -29,7 +29,7 @@ impl Brief {
     async fn watch(&self, shared: &Shared) -> Result<Option<Arc<dyn Watch>>, Refusal> {
         let Trigger::Files(glob) = &self.trigger else { return Ok(None) };
         let (glob, root) = (FileGlob::parse(glob).map_err(Refusal::Declined)?, self.root.clone());
-        let monitors = shared.seams.effects.monitors();
+        let monitors = shared.effects.monitors();
         shared.services.blocking(move || monitors.watch(&root, glob)).await?.map(Some)
     }
 }
@@ -37,12 +37,8 @@ impl Brief {
 impl Monitor {
     pub(super) async fn start(shared: &Arc<Shared>, brief: Brief, model: Option<String>) -> Arc<Self> {
         let watch = brief.watch(shared).await;
-        let monitor = Arc::new(Self {
-            brief,
-            watch: watch.clone().ok().flatten(),
-            seen: Mutex::default(),
-            stopped: shared.closing.child_token(),
-        });
+        let (seen, stopped) = (Mutex::default(), shared.closing.child_token());
+        let monitor = Arc::new(Self { brief, watch: watch.clone().ok().flatten(), seen, stopped });
         let (own, world) = (monitor.clone(), shared.clone());
         match watch {
             Ok(_) => drop(shared.tasks.spawn(async move {
@@ -57,8 +53,7 @@ impl Monitor {
 
     async fn keep_watch(&self, shared: &Arc<Shared>, model: Option<String>) -> Result<(), Refusal> {
         let Brief { name, author, .. } = &self.brief;
-        let (automations, author) =
-            (shared.automations().await?, Caller::new(shared.clone(), author.clone(), None).await?);
+        let (automations, author) = (shared.automations().await?, Caller::new(shared, author).await?);
         let mut page = None;
         while let Some(cause) = self.stopped.run_until_cancelled(self.next_tick(&author, &mut page)).await {
             let cause = headline(&cause?, CAUSE_CHARS);
@@ -86,7 +81,7 @@ impl Monitor {
     /// What caused it. `page` is what a URL last answered.
     async fn next_tick(&self, author: &Caller, page: &mut Option<(u16, String)>) -> Result<String, Refusal> {
         let (shared, trigger) = (&author.shared, &self.brief.trigger);
-        let clock = &shared.seams.clock;
+        let clock = &shared.clock;
         match (trigger, &self.watch) {
             (Trigger::Cron(text), _) => {
                 let schedule = Schedule::parse(text).map_err(Refusal::Declined)?;
@@ -108,7 +103,7 @@ impl Monitor {
     }
 
     async fn wait_for(&self, shared: &Shared, next: impl Fn() -> Option<Timestamp>) -> Result<(), Refusal> {
-        let clock = &*shared.seams.clock;
+        let clock = &*shared.clock;
         loop {
             let due =
                 next().ok_or_else(|| Refusal::Declined("Its schedule has no further tick.".to_owned()))?;
@@ -128,7 +123,7 @@ impl Monitor {
         interval: Duration,
         page: &mut Option<(u16, String)>,
     ) -> u16 {
-        let (clock, monitors) = (&author.shared.seams.clock, author.shared.seams.effects.monitors());
+        let (clock, monitors) = (&author.shared.clock, author.shared.effects.monitors());
         let mut is_first = page.is_none();
         loop {
             if !std::mem::take(&mut is_first) {
@@ -157,7 +152,7 @@ async fn changed_files(shared: &Shared, watch: &dyn Watch) -> Vec<String> {
     loop {
         watch.changed().await;
         for _ in 0..QUIET_WAITS {
-            shared.seams.clock.sleep(QUIET_TIME).await;
+            shared.clock.sleep(QUIET_TIME).await;
             tokio::select! {
                 biased;
                 () = watch.changed() => {}

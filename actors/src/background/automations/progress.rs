@@ -71,7 +71,7 @@ impl Runner {
                 biased;
                 () = runner.shared.closing.cancelled() => return,
                 () = runner.until(|phase| phase != Phase::Parked { ticket, until: Some(until) }) => return,
-                () = sleep_until(&*runner.shared.seams.clock, until) => {}
+                () = sleep_until(&*runner.shared.clock, until) => {}
             }
             let wake = Command::Wake(runner.name.clone(), ticket);
             match runner.automations.execute(&Name::system(), wake).await.map(|mut events| events.pop()) {

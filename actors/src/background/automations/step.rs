@@ -16,7 +16,7 @@ use crate::agents::attempts;
 use crate::context::{Background, Caller};
 use crate::runtime::registry::Handle;
 
-/// It doubles with each further retry.
+/// The wait before a step's first retry, which doubles with each further retry.
 const FIRST_RETRY_WAIT: Duration = Duration::from_secs(1);
 
 pub(super) async fn try_once(runner: &Runner) -> (StepOutcome, String) {
@@ -58,7 +58,7 @@ async fn perform(runner: &Runner) -> Result<Reply, Refusal> {
             biased;
             () = shared.closing.cancelled() => {}
             () = runner.until(is_called_off) => {}
-            () = shared.seams.clock.sleep(FIRST_RETRY_WAIT * (1 << retries)) => {}
+            () = shared.clock.sleep(FIRST_RETRY_WAIT * (1 << retries)) => {}
         }
     }
     let (caller, session) = author(runner).await?;
@@ -94,17 +94,18 @@ async fn perform(runner: &Runner) -> Result<Reply, Refusal> {
     tokio::join!(biased; finish, stop_if_called_off).0
 }
 
-/// It takes no turn in the author's queue, so their terminal never waits behind a run. Its session is not
+/// The author in the run's session. A run takes no turn in the author's queue, so their terminal never waits behind
+/// a run. Its session is not
 /// listed as one of theirs, so `code resume last` never lands in it.
 async fn author(runner: &Runner) -> Result<(Arc<Caller>, Handle<Session>), Refusal> {
     let (name, id, root, title) = runner.read(|own, run| {
         let title = format!("Run {} of {}", run.number, own.definition.name);
         (own.author.clone(), run.session.clone(), own.home.root.clone(), title)
     })?;
-    let caller = Caller::new(runner.shared.clone(), name, runner.model.clone()).await?;
+    let caller = Caller::new(&runner.shared, &name).await?.with_model(runner.model.clone());
     caller.require_access()?;
     caller.view.lock().is_unattended = true;
-    let session = runner.shared.actors.get::<Session>(&id.0).await?;
+    let session = runner.shared.session(&id).await?;
     if session.version() == 0 {
         session.execute(&caller.name, session::Command::Start { id, title, root }).await?;
     }
@@ -113,25 +114,22 @@ async fn author(runner: &Runner) -> Result<(Arc<Caller>, Handle<Session>), Refus
 
 /// An exec mode ends with its process, and a parked run does not. It is chosen anew, under its author's present gates.
 async fn restore_exec_mode(runner: &Runner, caller: &Arc<Caller>) -> Result<(), Refusal> {
-    let (session, chosen) = runner.read(|own, run| {
+    let (session, calls) = runner.read(|own, run| {
         let done =
             run.tries.iter().rev().filter(|earlier| matches!(earlier.ended, Some((StepOutcome::Done, _))));
-        let mut calls = done.filter_map(|earlier| match own.definition.step(earlier.step)? {
+        let calls = done.filter_map(|earlier| match own.definition.step(earlier.step)? {
             Step::Command { line, .. } => Line::call(line, &Dialect::default()).ok(),
             _ => None,
         });
-        (
-            run.session.clone(),
-            calls.find(|call| {
-                matches!(call.request, Request::Approval(ApprovalVerb::ExecMode { mode: Some(_) }))
-            }),
-        )
+        (run.session.clone(), calls.collect::<Vec<_>>())
     })?;
+    let chooses_mode =
+        |call: &Call| matches!(call.request, Request::Approval(ApprovalVerb::ExecMode { mode: Some(_) }));
     let is_lost = !runner.shared.exec_policies.lock().contains_key(&session);
-    match chosen.filter(|_| is_lost) {
-        Some(call) => caller.execute(call).await.map(drop),
-        None => Ok(()),
+    if is_lost && let Some(call) = calls.into_iter().find(chooses_mode) {
+        caller.execute(call).await?;
     }
+    Ok(())
 }
 
 /// A command's reply, or the result of the background work that it starts.

@@ -8,9 +8,11 @@ use marina_engine::base::gate::Gate;
 use marina_engine::base::ids::{JobId, Name, SessionId};
 use marina_engine::base::limits;
 use marina_engine::base::refusal::Refusal;
-use marina_engine::base::text::head_and_tail;
-use marina_engine::comment::{self, Change, Command, Fate, Job, Post, Provenance, Spot, Thread, Voice};
-use marina_engine::session::{self, Attempt, Blocker, Contract, Ending, EvidenceState, Mode, Session};
+use marina_engine::base::text::{head_and_tail, some_of};
+use marina_engine::comment::{
+    self, Change, Command, Fate, Job, JobOrder, Post, Provenance, Spot, Thread, Voice,
+};
+use marina_engine::session::{self, Attempt, Blocker, Contract, Ending, EvidenceState, Mode};
 use marina_engine::verb::{Finished, Reply};
 
 use crate::agents::workers::{self, Hire};
@@ -22,20 +24,17 @@ use crate::world::entry;
 struct Try {
     by: Name,
     post: Post,
-    /// It failed, and is known to have changed nothing.
+    /// The job's attempt failed, and is known to have changed nothing.
     may_be_repeated: bool,
 }
 
 /// Gives its reply, and whose that is.
 pub(super) async fn run(shared: Arc<Shared>, id: JobId, job: Job) -> Result<(Name, Post), Refusal> {
     // While it waited, its gate may have been shut or mentions switched off.
-    Caller::new(shared.clone(), job.by.clone(), None).await?.require(Gate::Mention)?;
-    shared
-        .config
-        .mentions
-        .agent
-        .clone()
-        .map_err(|why| Refusal::Declined(format!("Mentions are off: {why}")))?;
+    Caller::new(&shared, &job.by).await?.require(Gate::Mention)?;
+    if let Err(why) = &shared.config.mentions.agent {
+        return Err(Refusal::Declined(format!("Mentions are off: {why}")));
+    }
     let thread = shared.threads().await?.read(|threads| threads.thread(job.thread).cloned())?;
     let project = open(&shared, &job, &thread).await?;
     let brief = comment::brief(&thread, &job, &artifact(&project.caller, &thread).await?);
@@ -52,12 +51,11 @@ pub(super) async fn run(shared: Arc<Shared>, id: JobId, job: Job) -> Result<(Nam
 
 /// A session of the job's own for what it does in the project, so that `last` and `stop` in the owner's keep their meaning.
 async fn open(shared: &Arc<Shared>, job: &Job, thread: &Thread) -> Result<Scope, Refusal> {
-    let owner = Caller::new(shared.clone(), entry::owner(shared).await?, job.order.model.clone()).await?;
+    let owner = Caller::new(shared, &entry::owner(shared).await?).await?.with_model(job.order.model.clone());
     let (id, root) = (SessionId(shared.new_id("code")), thread.anchor.root.clone());
-    let session = shared.actors.get::<Session>(&id.0).await?;
-    session
-        .execute(&owner.name, session::Command::Start { id, title: format!("Thread {}", job.thread), root })
-        .await?;
+    let session = shared.session(&id).await?;
+    let title = format!("Thread {}", job.thread);
+    session.execute(&owner.name, session::Command::Start { id, title, root }).await?;
     if let Some(runner) = job.order.runner.clone() {
         session.execute(&owner.name, session::Command::ChooseRunner(runner)).await?;
     }
@@ -66,29 +64,16 @@ async fn open(shared: &Arc<Shared>, job: &Job, thread: &Thread) -> Result<Scope,
 
 async fn artifact(owner: &Arc<Caller>, thread: &Thread) -> Result<String, Refusal> {
     let Spot::Artifact { session, id } = &thread.anchor.spot else { return Ok(String::new()) };
-    let session = owner.shared.actors.get::<Session>(&session.0).await?;
-    let creator =
-        Caller::new(owner.shared.clone(), session.read(|session| session.header().creator.clone()), None)
-            .await?;
-    let opened = Scope::open(Arc::new(creator), session).await?.open_artifact(id).await?;
-    Ok(opened.text().to_string())
+    let scope = Scope::of_creator(&owner.shared, owner.shared.session(session).await?).await?;
+    Ok(scope.open_artifact(id).await?.text().to_string())
 }
 
 async fn attempt(project: &Scope, id: JobId, job: &Job, brief: &str) -> Result<Try, Refusal> {
-    let (caller, shared, order) = (&project.caller, project.shared(), job.order.clone());
-    let (checkpoint, snapshot) = {
-        let _turn = project.workspace_turn().await?;
-        changes::take_checkpoint(project, "Before the job".to_owned()).await?
-    };
+    let (caller, shared) = (&project.caller, project.shared());
+    let (checkpoint, snapshot) = changes::checkpoint_in_turn(project, "Before the job".to_owned()).await?;
     let start = Some((checkpoint, snapshot.tree));
-    let hire = Hire {
-        runtime: order.agent,
-        name: None,
-        model: order.model,
-        has_worktree: true,
-        is_racer: true,
-        start,
-    };
+    let JobOrder { agent: runtime, model, .. } = job.order.clone();
+    let hire = Hire { runtime, name: None, model, has_worktree: true, is_racer: true, start };
     let worker = workers::hire(caller, hire).await?;
     let by = worker.read(|worker| worker.post().occupant.name.clone());
     let process = shared.processes.of(&by).ok();
@@ -134,10 +119,7 @@ async fn conclude(
     };
     let (diff, (voice, mut text)) = (diff?, words(&attempt));
     if !unrevertable.is_empty() {
-        text += &format!(
-            "\nGit ignores {}, so no merge covers that.",
-            marina_engine::base::text::some_of(&unrevertable)
-        );
+        text += &format!("\nGit ignores {}, so no merge covers that.", some_of(&unrevertable));
     }
     let may_be_repeated = diff.files.is_empty() && matches!(attempt.ending(), Some(Ending::Failed { .. }));
     let mut post = Post { text, voice, ..Post::default() };
@@ -152,15 +134,9 @@ async fn conclude(
         } else {
             Fate::Kept
         };
-        let (session, stored) = (own.id.clone(), project.shared().store_text(diff.to_string()).await?);
-        post.change = Some(Box::new(Change {
-            session,
-            attempt: attempt.id().clone(),
-            diff: stored,
-            files: diff.files,
-            evidence,
-            fate,
-        }));
+        let (session, attempt) = (own.id.clone(), attempt.id().clone());
+        let (diff, files) = (project.shared().store_text(diff.to_string()).await?, diff.files);
+        post.change = Some(Box::new(Change { session, attempt, diff, files, evidence, fate }));
     }
     Ok((post, may_be_repeated, !unrevertable.is_empty()))
 }
@@ -172,10 +148,10 @@ fn words(attempt: &Attempt) -> (Voice, String) {
         }
         Some(Ending::Submitted { summary, .. }) => (Voice::Answer, summary.clone()),
         Some(Ending::Blocked { kind: Blocker::Decision, reason }) => (Voice::Question, reason.clone()),
-        other => (
-            Voice::Failure,
-            format!("The job was not finished. {}", other.and_then(Ending::reason).unwrap_or_default()),
-        ),
+        other => {
+            let why = other.and_then(Ending::reason).unwrap_or_default();
+            (Voice::Failure, format!("The job was not finished. {why}"))
+        }
     };
     (voice, head_and_tail(&text, limits::MESSAGE_BYTES).into_owned())
 }

@@ -43,7 +43,7 @@ pub(crate) fn agent_of(JobOrder { agent, model, .. }: &JobOrder) -> String {
 
 /// A job is the owner's, so nobody else's choice of model or runner counts.
 async fn choose(caller: &Caller) -> Result<JobOrder, String> {
-    let (shared, effects) = (&caller.shared, &caller.shared.seams.effects);
+    let (shared, effects) = (&caller.shared, &caller.shared.effects);
     let named = shared.config.mentions.agent.clone()?;
     let owner = match caller.name.0 == OWNER {
         true => caller.clone(),
@@ -51,9 +51,8 @@ async fn choose(caller: &Caller) -> Result<JobOrder, String> {
     };
     let session = owner.session();
     if session.as_ref().is_some_and(|session| session.read(Session::is_sandboxed)) {
-        return Err(
-            "a job works on this machine's files, and the owner's session is in a sandbox.".to_owned()
-        );
+        let why = "a job works on this machine's files, and the owner's session is in a sandbox.";
+        return Err(why.to_owned());
     }
     let runner = session.and_then(|session| session.read(|session| session.runner().cloned()));
     let model = match owner.native() {
@@ -71,12 +70,12 @@ async fn choose(caller: &Caller) -> Result<JobOrder, String> {
             (Runtime::Headless(effects.detect_harness().ok_or(none)?), None)
         }
     };
-    Ok(JobOrder { agent, model, runner, machine: shared.seams.ids.machine() })
+    Ok(JobOrder { agent, model, runner, machine: shared.ids.machine() })
 }
 
 /// In the session that they left off in.
 async fn as_owner(shared: &Arc<Shared>) -> Result<Caller, Refusal> {
-    let owner = Caller::new(shared.clone(), entry::owner(shared).await?, None).await?;
+    let owner = Caller::new(shared, &entry::owner(shared).await?).await?;
     owner.pick_up().await.map(|()| owner)
 }
 
@@ -99,12 +98,10 @@ async fn see_through(shared: Arc<Shared>, id: JobId, thread: ThreadId) -> Result
     let job = loop {
         let its_turn =
             threads.until(|threads| !threads.jobs().contains_key(&id) || threads.may_start(id, concurrency));
-        shared
-            .closing
-            .run_until_cancelled(its_turn)
-            .await
-            .filter(|()| !shared.closing.is_cancelled())
-            .ok_or(Refusal::Closing)?;
+        shared.closing.run_until_cancelled(its_turn).await;
+        if shared.closing.is_cancelled() {
+            return Err(Refusal::Closing);
+        }
         threads.execute(&marina, Command::Start { job: id, concurrency }).await?;
         match threads.read(|threads| threads.jobs().get(&id).cloned()) {
             Some(job) if job.is_started => break Some(job),
@@ -127,11 +124,10 @@ async fn see_through(shared: Arc<Shared>, id: JobId, thread: ThreadId) -> Result
 }
 
 pub(crate) async fn view(shared: &Shared, id: ThreadId) -> Result<ThreadView, Refusal> {
-    let (thread, job) = shared.threads().await?.read(|threads| {
-        threads
-            .thread(id)
-            .map(|thread| (thread.clone(), threads.jobs_of(id).next().map(|(_, job)| job.clone())))
-    })?;
+    let threads = shared.threads().await?;
+    let (thread, job) =
+        threads.read(|all| (all.thread(id).cloned(), all.jobs_of(id).next().map(|(_, job)| job.clone())));
+    let thread = thread?;
     let mut view = ThreadView::of(id, &thread, job.as_ref());
     for (shown, message) in view.messages.iter_mut().zip(&thread.messages) {
         if let (Some(shown), Some(change)) = (&mut shown.change, &message.post.change) {
@@ -152,15 +148,10 @@ pub(crate) async fn tell_its_people(
     by: &Name,
     reply: &Reply,
 ) -> Result<(), Refusal> {
-    let writers = shared.threads().await?.read(|threads| {
-        threads
-            .thread(id)
-            .map(|thread| thread.messages.iter().map(|message| message.by.clone()).collect::<BTreeSet<_>>())
-    })?;
+    let thread = shared.threads().await?.read(|threads| threads.thread(id).cloned())?;
     let mut people = BTreeSet::from([Name(OWNER.to_owned())]);
-    for name in writers {
-        if Caller::new(shared.clone(), name.clone(), None).await.is_ok_and(|writer| writer.passes(Gate::Read))
-        {
+    for name in thread.messages.into_iter().map(|message| message.by).collect::<BTreeSet<_>>() {
+        if Caller::new(shared, &name).await.is_ok_and(|writer| writer.passes(Gate::Read)) {
             people.insert(name);
         }
     }
@@ -170,6 +161,6 @@ pub(crate) async fn tell_its_people(
 }
 
 pub(crate) async fn recover(shared: &Shared) -> Result<(), Refusal> {
-    let machine = shared.seams.ids.machine();
-    shared.threads().await?.execute(&Name::system(), Command::Recover { machine }).await.map(drop)
+    let machine = shared.ids.machine();
+    shared.threads().await?.record(&Name::system(), Command::Recover { machine }).await
 }

@@ -10,7 +10,7 @@ use marina_engine::verb::{CheckReply, Reply};
 use marina_engine::world;
 
 use super::request::OpenVerification;
-use super::{Delivery, candidate, delivery, failures, free_slot, live, remote, take_slot};
+use super::{Delivery, candidate, delivery, free_slot, live, remote, take_slot};
 use crate::context::{Attendance, Permit, Scope};
 
 /// An awaited request waits for the workspace to be free. One for the background is refused if it is not,
@@ -22,12 +22,10 @@ pub(crate) async fn verify(
     attendance: Attendance,
 ) -> Result<Reply, Refusal> {
     let (id, by) = (scope.shared().new_artifact_id(Kind::Verification), &scope.caller.name);
-    scope.session.read(|session| session.require_contributor(by))?;
+    scope.read(|session| session.require_contributor(by))?;
     match attendance {
         Attendance::Awaited => take_slot(scope, &id).await?,
-        Attendance::Background => {
-            drop(scope.workspace.execute(by, workspace::Command::Admit(id.clone())).await?)
-        }
+        Attendance::Background => scope.workspace.record(by, workspace::Command::Admit(id.clone())).await?,
     }
     let admitted = async {
         if attendance == Attendance::Background {
@@ -65,13 +63,7 @@ async fn see_through(
         let checked = match (&request.order.target, delivery) {
             (_, Some(delivery)) => delivery::check(&request, delivery).await,
             (Target::Candidate, None) => candidate::check(&request).await,
-            (Target::Live, None) => {
-                async {
-                    live::check(&request).await?;
-                    failures::sort(&request).await
-                }
-                .await
-            }
+            (Target::Live, None) => live::check(&request).await,
             (Target::Delivery { .. }, None) => Err(Refusal::Internal("a delivery has no manifest")),
         };
         request.conclude(checked).await

@@ -8,16 +8,18 @@ use marina_engine::evidence::verdict::{CheckResult, State};
 use marina_engine::project::source::Capture;
 use marina_engine::session::Body;
 
+use super::attempt_start;
 use super::request::OpenVerification;
 use super::trials::{Trials, read_cases};
 use crate::context::Scope;
+use crate::runtime::seams::Folder;
 
 /// One candidate, and what it has been lent so far.
 pub(super) struct Borrower<'a> {
     request: &'a OpenVerification,
     capture: &'a Capture,
     changed: &'a [String],
-    /// That of the session's last candidate.
+    /// The loan of the session's last candidate.
     earlier: Loan,
     pub(super) loan: Loan,
 }
@@ -36,11 +38,11 @@ impl<'a> Borrower<'a> {
         changed: &'a [String],
     ) -> Result<Self, Refusal> {
         let scope = request.scope();
-        let base = match scope.session.read(|session| session.active().map(|it| it.assignment.base.clone())) {
+        let base = match attempt_start(scope) {
             Some(start) => Some(start),
             None => scope.in_folder(|folder| folder.trees().head_tree()).await?,
         };
-        let earlier = scope.session.read(|session| {
+        let earlier = scope.read(|session| {
             session.artifacts().iter().rev().find_map(|artifact| match &artifact.body {
                 Body::Verification(report) => report.subject.loan().cloned(),
                 _ => None,
@@ -96,7 +98,7 @@ impl<'a> Borrower<'a> {
         Ok(Some(Findings { is_lent_more: !granted.is_empty(), with_all }))
     }
 
-    /// Those of the request's own checks.
+    /// The results of the request's own checks.
     pub(super) async fn results(&self) -> Result<Results, Refusal> {
         read(self.request.scope(), &self.request.read(|own| own.results().to_vec())).await
     }
@@ -143,13 +145,9 @@ impl<'a> Borrower<'a> {
     ) -> Result<Results, Refusal> {
         let (capture, lending) = (self.capture.clone(), self.lending_with(files, own));
         let choose = |plan| first.flawed_among(plan).into_iter().map(|check| first.narrow(check)).collect();
-        let trials = self.trials(&[]);
-        let ran = trials.run_in_copy(
-            Role::Lent,
-            move |folder| folder.sites().copy_candidate(&capture, &lending),
-            choose,
-        );
-        read(self.request.scope(), &ran.await?.unwrap_or_default()).await
+        let copy = move |folder: &dyn Folder| folder.sites().copy_candidate(&capture, &lending);
+        let ran = self.trials(&[]).run_in_copy(Role::Lent, copy, choose).await?;
+        read(self.request.scope(), &ran.unwrap_or_default()).await
     }
 
     /// The base's tests are not the candidate's, so its checks run whole.
@@ -175,9 +173,7 @@ impl<'a> Borrower<'a> {
     /// The ignored files that the attempt wrote.
     async fn own_files(&self) -> Result<Vec<String>, Refusal> {
         let scope = self.request.scope();
-        let Some(attempt) = scope.session.read(|session| session.active().cloned()) else {
-            return Ok(Vec::new());
-        };
+        let Some(attempt) = scope.active_attempt() else { return Ok(Vec::new()) };
         Ok(scope.own_ignored_files(&attempt, &scope.snapshot().await?).await?.into_keys().collect())
     }
 }
@@ -185,11 +181,8 @@ impl<'a> Borrower<'a> {
 async fn read(scope: &Scope, checks: &[CheckResult]) -> Result<Results, Refusal> {
     let mut results = Results::default();
     for result in checks {
-        results.add(
-            result,
-            read_cases(scope, result).await?,
-            &scope.shared().load_text(&result.output).await?,
-        );
+        let cases = read_cases(scope, result).await?;
+        results.add(result, cases, &scope.shared().load_text(&result.output).await?);
     }
     Ok(results)
 }

@@ -54,12 +54,8 @@ async fn check_copy(
     let (scope, capture, lending) = (request.scope(), candidate.capture.clone(), borrower.lending().await?);
     let site = scope.in_folder(move |folder| folder.sites().copy_candidate(&capture, &lending)).await?;
     borrower.loan.dependencies = site.dependencies();
-    let checked = CheckedCandidate {
-        candidate: candidate.clone(),
-        directory: site.directory(),
-        successor: None,
-        loan: borrower.loan.clone(),
-    };
+    let (directory, loan) = (site.directory(), borrower.loan.clone());
+    let checked = CheckedCandidate { candidate: candidate.clone(), directory, successor: None, loan };
     let runner = CheckRunner { permit: &request.permit, site };
     let result = async {
         request.record(Command::Identify(Subject::Candidate(Box::new(checked.clone())))).await?;

@@ -35,11 +35,8 @@ pub(super) async fn check(
     drop(turn);
 
     let runner = CheckRunner { permit: &request.permit, site };
-    let mut checked = CheckedDelivery {
-        manifest,
-        digests: [digest].into_iter().chain(copied.clone()).collect(),
-        changed: Vec::new(),
-    };
+    let digests = [digest].into_iter().chain(copied.clone()).collect();
+    let mut checked = CheckedDelivery { manifest, digests, changed: Vec::new() };
     let result = async {
         request.record(Command::Identify(Subject::Delivery(Box::new(checked.clone())))).await?;
         request.run_checks(&runner, &[]).await?;

@@ -16,7 +16,7 @@ use marina_engine::verb::Notice;
 
 use super::request::OpenVerification;
 use super::trials::{Trials, differences, read_run};
-use super::{CheckRunner, attempt_changes, changed_paths};
+use super::{CheckRunner, attempt_changes, attempt_start, changed_paths};
 use crate::evidence::uncleared;
 
 fn has_failed(result: &CheckResult) -> bool {
@@ -31,7 +31,7 @@ pub(super) async fn retry(request: &OpenVerification, runner: &CheckRunner<'_>) 
     if !results.iter().any(may_be_flaky) {
         return Ok(());
     }
-    let edits = match scope.session.read(|session| session.active().map(|it| it.assignment.base.clone())) {
+    let edits = match attempt_start(scope) {
         Some(start) => {
             differences(scope, &request.order, [start, scope.snapshot().await?], Vec::new()).await?.1
         }
@@ -73,7 +73,7 @@ pub(super) async fn keep_as_baseline(request: &OpenVerification, start: TreeId) 
 /// whose start is HEAD.
 pub(super) async fn sort(request: &OpenVerification) -> Result<(), Refusal> {
     let (scope, results) = (request.scope(), request.read(|own| own.results().to_vec()));
-    let attempt = scope.session.read(|session| session.active().cloned());
+    let attempt = scope.active_attempt();
     let is_compared = |check: &Check| attempt.is_some() || check.origin == Origin::Added;
     if !results.iter().any(|result| has_failed(result) && is_compared(&result.check)) {
         return Ok(());
@@ -140,5 +140,5 @@ async fn keep(request: &OpenVerification, start: TreeId, checks: Vec<CheckResult
     let (scope, key) = (request.scope(), Key::new(start, &request.order, request.read(Verification::image)));
     let commands = request.read(|own| baseline::commands(own.results()));
     let keep = baseline::Command::Keep(Box::new(Baseline { key, commands, checks }));
-    scope.baselines().await?.execute(&scope.caller.name, keep).await.map(drop)
+    scope.baselines().await?.record(&scope.caller.name, keep).await
 }

@@ -16,7 +16,7 @@ use crate::evidence::ownership;
 pub(super) async fn check(request: &OpenVerification) -> Result<(), Refusal> {
     let scope = request.scope();
     // Held from the first hash to the last, or a file written between two checks would pass for their by-product.
-    let _turn = scope.workspace_turn().await?;
+    let turn = scope.workspace_turn().await?;
     let before = scope.snapshot().await;
     let in_attempt = match &before {
         Ok(before) => attempt_changes(scope, Some(before.clone())).await?,
@@ -34,13 +34,13 @@ pub(super) async fn check(request: &OpenVerification) -> Result<(), Refusal> {
     if let Some(start) = start.filter(|_| matches!(subject, Subject::Live(_))) {
         failures::keep_as_baseline(request, start).await?;
     }
-    request.record(Command::Identify(subject)).await
+    request.record(Command::Identify(subject)).await?;
+    drop(turn);
+    failures::sort(request).await
 }
 
 fn has_written_nothing(scope: &Scope) -> bool {
-    scope
-        .session
-        .read(|session| session.active().is_some_and(|attempt| session.written(attempt.id()).is_empty()))
+    scope.read(|session| session.active().is_some_and(|attempt| session.written(attempt.id()).is_empty()))
 }
 
 async fn bind(
@@ -59,7 +59,7 @@ async fn bind(
     let mut by_products = scope.workspace.read(|workspace| workspace.by_products().clone());
     // What appeared during the attempt without being written through Marina came from its commands.
     by_products.extend(added(in_attempt));
-    scope.session.read(|session| {
+    scope.read(|session| {
         let written = session.active().map(|attempt| session.written(attempt.id())).unwrap_or_default();
         by_products.retain(|path| !written.contains_key(path));
     });

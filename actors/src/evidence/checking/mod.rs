@@ -29,7 +29,7 @@ pub(crate) use self::proof::prove;
 use crate::context::{Permit, Scope, Shared};
 use crate::runtime::seams::{Cancel, Site};
 
-/// A site with leave to start processes in it.
+/// Runs checks in one directory. It holds the permit that allows starting them.
 pub(crate) struct CheckRunner<'a> {
     pub(crate) permit: &'a Permit,
     pub(crate) site: Arc<dyn Site>,
@@ -91,45 +91,38 @@ pub(crate) async fn store_result(shared: &Shared, check: Check, ran: Ran) -> Res
         Some(json) => Some(shared.store_text(json).await?),
         None => None,
     };
-    Ok(CheckResult {
-        check,
-        exit,
-        duration_ms,
-        tests,
-        output: shared.store_text(output).await?,
-        cases,
-        is_exit_only,
-    })
+    let output = shared.store_text(output).await?;
+    Ok(CheckResult { check, exit, duration_ms, tests, output, cases, is_exit_only })
 }
 
 /// Waits for the workspace's one place for a verification, which also owns its scratch directory.
 async fn take_slot(scope: &Scope, id: &ArtifactId) -> Result<(), Refusal> {
-    while let Err(refusal) =
-        scope.workspace.execute(&scope.caller.name, workspace::Command::Admit(id.clone())).await
-    {
+    let Scope { workspace, caller, .. } = scope;
+    while let Err(refusal) = workspace.execute(&caller.name, workspace::Command::Admit(id.clone())).await {
         let Refusal::Check(CheckFault::Running(running)) = refusal else { return Err(refusal) };
         scope
-            .wait_for_workspace(scope.workspace.until(|workspace| workspace.verifying() != Some(&running)))
+            .wait_for_workspace(workspace.until(|workspace| workspace.verifying() != Some(&running)))
             .await?;
     }
     Ok(())
 }
 
 async fn free_slot(scope: &Scope) -> Result<(), Refusal> {
-    scope.workspace.execute(&scope.caller.name, workspace::Command::Release).await.map(drop)
+    scope.workspace.record(&scope.caller.name, workspace::Command::Release).await
 }
 
 async fn changes(scope: &Scope, from: TreeId, to: TreeId) -> Result<Vec<FileChange>, Refusal> {
     scope.in_folder(move |folder| folder.trees().compare(&from, &to, None)).await.map(|diff| diff.files)
 }
 
+/// The tree that the active attempt started from.
+fn attempt_start(scope: &Scope) -> Option<TreeId> {
+    scope.read(|session| Some(session.active()?.assignment.base.clone()))
+}
+
 /// What the active attempt has changed so far; `None` outside one.
 async fn attempt_changes(scope: &Scope, now: Option<TreeId>) -> Result<Option<Vec<FileChange>>, Refusal> {
-    let Some(base) =
-        scope.session.read(|session| session.active().map(|attempt| attempt.assignment.base.clone()))
-    else {
-        return Ok(None);
-    };
+    let Some(base) = attempt_start(scope) else { return Ok(None) };
     let now = match now {
         Some(now) => now,
         None => scope.snapshot().await?,

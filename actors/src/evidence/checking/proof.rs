@@ -49,9 +49,8 @@ pub(crate) async fn prove(
     let submission = Submission { report, now, run: tests_of(scope, &report.checks).await?, ignored };
     let mut comparisons = Vec::new();
     let earlier = given.inherited.start.iter().map(|start| (start, given.inherited.had_no_checks));
-    for (start, had_no_checks) in
-        [(&given.base, given.recipe.is_none())].into_iter().chain(earlier).collect::<Vec<_>>()
-    {
+    let starts: Vec<_> = [(&given.base, given.recipe.is_none())].into_iter().chain(earlier).collect();
+    for (start, had_no_checks) in starts {
         match submission.compare_with(scope, start, had_no_checks).await? {
             Ok(comparison) => comparisons.extend(comparison),
             Err(settled) => return Ok(settled),
@@ -68,13 +67,8 @@ pub(crate) async fn prove(
     let id = scope.shared().new_artifact_id(Kind::Proof);
     take_slot(scope, &id).await?;
     let proved = scope.perform(Intent::Prove, |permit| async move {
-        let trials = Trials {
-            permit: &permit,
-            order: &report.order,
-            changed: &changed,
-            withheld: &withheld,
-            request: None,
-        };
+        let (order, changed, withheld) = (&report.order, &changed, &withheld);
+        let trials = Trials { permit: &permit, order, changed, withheld, request: None };
         let mut prover = Prover { submission: &submission, trials, made: Vec::new() };
         let mut proof = Proof::untouched();
         if may_rely {
@@ -126,16 +120,9 @@ impl Submission<'_> {
             return Ok(Ok(None));
         }
         let is_partial = matches!(order.target, Target::Delivery { .. });
-        Ok(Ok(Some(Comparison::new(Given {
-            start: start.clone(),
-            now: now.clone(),
-            submitted: run.clone(),
-            had_no_checks,
-            variants,
-            edits,
-            baseline,
-            is_partial,
-        }))))
+        let (start, now, submitted) = (start.clone(), now.clone(), run.clone());
+        let given = Given { start, now, submitted, had_no_checks, variants, edits, baseline, is_partial };
+        Ok(Ok(Some(Comparison::new(given))))
     }
 }
 
@@ -153,8 +140,8 @@ impl Prover<'_> {
                 Next::Run { role, tree, grafts, extent } => {
                     let tree = if grafts.is_empty() { tree } else { self.grafted(tree, grafts).await? };
                     let withheld = self.trials.withheld.to_vec();
-                    comparison
-                        .take(self.trial(role, &tree, &extent, comparison.runs_tools(), &withheld).await?);
+                    let run = self.trial(role, &tree, &extent, comparison.runs_tools(), &withheld).await?;
+                    comparison.take(run);
                 }
             }
         }
@@ -164,10 +151,8 @@ impl Prover<'_> {
         let apply = move |folder: &dyn Folder| {
             let paths: Vec<String> = grafts.iter().map(|graft| graft.path.clone()).collect();
             let files = grafts.iter().zip(folder.trees().files_at(&tree, &paths)?).map(|(graft, file)| {
-                (
-                    graft.path.clone(),
-                    file.map(|bytes| graft.apply(&String::from_utf8_lossy(&bytes)).into_bytes()),
-                )
+                let grafted = file.map(|bytes| graft.apply(&String::from_utf8_lossy(&bytes)).into_bytes());
+                (graft.path.clone(), grafted)
             });
             folder.trees().with_files(&tree, files.collect())
         };

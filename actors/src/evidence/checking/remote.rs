@@ -1,4 +1,4 @@
-//! A candidate's checks on a worker. The wait for its receipt is the one effect that a restart takes up again.
+//! A candidate's checks on a remote checker. The wait for its receipt is the one effect that a restart takes up again.
 
 use std::time::Duration;
 
@@ -25,7 +25,7 @@ pub(super) async fn check(
     changed: Vec<String>,
 ) -> Result<(), Refusal> {
     let (scope, cancel) = (request.scope(), request.permit.cancel.clone());
-    let (queues, root) = (scope.shared().seams.effects.queues()?, scope.root());
+    let (queues, root) = (scope.shared().effects.queues()?, scope.root());
     let job = Job {
         request: request.id.clone(),
         project: workspace_key(&root),
@@ -35,14 +35,10 @@ pub(super) async fn check(
         options: request.order.options,
         changed,
     };
-    let checked = CheckedCandidate {
-        candidate,
-        directory: "a worker's copy".to_owned(),
-        successor: None,
-        loan: Loan::default(),
-    };
+    let directory = "a worker's copy".to_owned();
+    let checked = CheckedCandidate { candidate, directory, successor: None, loan: Loan::default() };
     request.record(Command::Identify(Subject::Candidate(Box::new(checked)))).await?;
-    let is_served = !queues.workers(&queue).await?.is_empty();
+    let is_served = !queues.checkers(&queue).await?.is_empty();
     let (offerer, offered) = (queues.clone(), job.clone());
     scope.shared().services.blocking(move || offerer.offer(&root, &offered, &cancel)).await??;
 
@@ -65,7 +61,7 @@ pub(super) async fn check(
 /// Closing leaves the checks to go on, and only a stop ends them.
 pub(super) async fn collect(request: &OpenVerification) -> Result<(), Refusal> {
     let shared = request.scope().shared();
-    let queues = shared.seams.effects.queues()?;
+    let queues = shared.effects.queues()?;
     let receipt = tokio::select! {
         biased;
         () = request.permit.stopped() => Err(match call_off(request, &*queues).await {
@@ -85,7 +81,7 @@ pub(super) async fn collect(request: &OpenVerification) -> Result<(), Refusal> {
 async fn call_off(request: &OpenVerification, queues: &dyn Queues) -> Result<(), Refusal> {
     tokio::select! {
         ended = queues.call_off(&request.id) => ended,
-        () = request.scope().shared().seams.clock.sleep(CALL_OFF_TIME) => {
+        () = request.scope().shared().clock.sleep(CALL_OFF_TIME) => {
             Err(Refusal::Broken("Temporal does not answer.".to_owned()))
         }
     }
@@ -94,7 +90,7 @@ async fn call_off(request: &OpenVerification, queues: &dyn Queues) -> Result<(),
 /// A tree that stays on the remote does no harm to the verdict.
 async fn withdraw(request: &OpenVerification) {
     let (shared, root, id) = (request.scope().shared(), request.scope().root(), request.id.clone());
-    let effects = shared.seams.effects.clone();
+    let effects = shared.effects.clone();
     if let Err(why) = shared.services.blocking(move || effects.queues()?.withdraw(&root, &id)).await.flatten()
     {
         tracing::warn!(%why, "a tree stays on the remote");

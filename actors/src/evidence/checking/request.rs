@@ -39,16 +39,14 @@ impl OpenVerification {
         checked: Result<(), Refusal>,
     ) -> Result<(EffectOutcome, ArtifactId), Refusal> {
         match checked {
-            // A worker's receipt is judged as it is recorded.
+            // A remote checker's receipt is judged as it is recorded.
             Ok(()) if self.actor.read(Verification::report).is_some() => {}
             Ok(()) => self.record(Command::Conclude).await?,
             Err(left @ Refusal::Remote(RemoteFault::Left)) => return Err(left),
             Err(why) => self.record(Command::GiveUp(Obstacle::of(&why).verdict())).await?,
         }
-        let report = self
-            .actor
-            .read(Verification::report)
-            .ok_or(Refusal::Internal("a verification has no verdict"))?;
+        let report =
+            self.read(Verification::report).ok_or(Refusal::Internal("a verification has no verdict"))?;
         Ok(produced(self.id.clone(), Body::Verification(Box::new(report))))
     }
 
@@ -57,7 +55,7 @@ impl OpenVerification {
     }
 
     pub(super) async fn record(&self, command: Command) -> Result<(), Refusal> {
-        self.actor.execute(&self.scope().caller.name, command).await.map(drop)
+        self.actor.record(&self.scope().caller.name, command).await
     }
 
     pub(super) fn read<T>(&self, look: impl FnOnce(&Verification) -> T) -> T {

@@ -17,7 +17,7 @@ use marina_engine::verb::Notice;
 use super::CheckRunner;
 use super::request::OpenVerification;
 use crate::context::{Permit, Scope};
-use crate::runtime::seams::{Folder, Site};
+use crate::runtime::seams::{Folder, Site, Trees};
 
 /// Runs an order's checks in copies of other trees.
 pub(super) struct Trials<'a> {
@@ -27,7 +27,7 @@ pub(super) struct Trials<'a> {
     pub(super) changed: &'a [String],
     /// Ignored files that no copy borrows.
     pub(super) withheld: &'a [String],
-    /// It records each process. A proof has none, and runs them all under its one intent.
+    /// The verification that records each process. A proof has none, and runs them all under its one intent.
     pub(super) request: Option<&'a OpenVerification>,
 }
 
@@ -43,7 +43,7 @@ impl Trials<'_> {
         self.run_in_copy(role, move |folder| folder.sites().copy_tree(&tree, &withheld), choose).await
     }
 
-    /// The same in whatever `copy` lays out.
+    /// Like [`Self::run`], in whatever `copy` lays out.
     pub(super) async fn run_in_copy(
         &self,
         role: Role,
@@ -124,38 +124,25 @@ pub(super) async fn differences(
     written: Vec<String>,
 ) -> Result<(Variants, Edits), Refusal> {
     let steps = order.recipe.0.clone();
-    scope
-        .in_folder(move |folder| {
-            let variants = folder.trees().variants(&start, &now, &steps, &written)?;
-            if variants.changed_tests.is_empty() {
-                return Ok((variants, Edits::default()));
-            }
-            let edits = |old: &TreeId, new: &TreeId, paths: &[String]| -> Result<Vec<Edit>, Refusal> {
-                let text =
-                    |bytes: Option<Vec<u8>>| bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-                let texts = folder
-                    .trees()
-                    .files_at(old, paths)?
-                    .into_iter()
-                    .zip(folder.trees().files_at(new, paths)?);
-                let edit = |(path, (old, new)): (&String, _)| Edit {
-                    path: path.clone(),
-                    old: text(old),
-                    new: text(new),
-                };
-                Ok(paths.iter().zip(texts).map(edit).collect())
-            };
-            // Against the tree with the old tests, a file of both source and tests differs only in its tests.
-            let tests = edits(&variants.kept, &now, &variants.changed_tests)?;
-            let source = folder
-                .trees()
-                .compare(&variants.early, &now, None)?
-                .files
-                .into_iter()
-                .filter(|file| !file.binary);
-            let source: Vec<String> = source.map(|file| file.path).collect();
-            let edits = Edits::new(&tests, &edits(&start, &variants.kept, &source)?);
-            Ok((variants, edits))
-        })
-        .await
+    let compare = move |folder: &dyn Folder| {
+        let trees = folder.trees();
+        let variants = trees.variants(&start, &now, &steps, &written)?;
+        if variants.changed_tests.is_empty() {
+            return Ok((variants, Edits::default()));
+        }
+        // Against the tree with the old tests, a file of both source and tests differs only in its tests.
+        let tests = edits(trees, &variants.kept, &now, &variants.changed_tests)?;
+        let source = trees.compare(&variants.early, &now, None)?.files;
+        let source: Vec<_> = source.into_iter().filter(|file| !file.binary).map(|file| file.path).collect();
+        let edits = Edits::new(&tests, &edits(trees, &start, &variants.kept, &source)?);
+        Ok((variants, edits))
+    };
+    scope.in_folder(compare).await
+}
+
+fn edits(trees: &dyn Trees, old: &TreeId, new: &TreeId, paths: &[String]) -> Result<Vec<Edit>, Refusal> {
+    let text = |bytes: Option<Vec<u8>>| bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    let texts = trees.files_at(old, paths)?.into_iter().zip(trees.files_at(new, paths)?);
+    let edit = |(path, (old, new))| Edit { path, old: text(old), new: text(new) };
+    Ok(paths.iter().cloned().zip(texts).map(edit).collect())
 }

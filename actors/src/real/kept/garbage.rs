@@ -50,10 +50,8 @@ pub fn collect_garbage(marina_home: &Path, worlds: &[PathBuf]) -> Freed {
         freed.checkpoint_bytes += bytes.saturating_sub(size(&vault));
     }
     for (root, name) in known.folders.into_iter().filter(|(root, _)| matches!(fs::exists(root), Ok(false))) {
-        let Some(cache) = places::caches().map(|caches| caches.join(name)).filter(|cache| cache.exists())
-        else {
-            continue;
-        };
+        let cache = places::caches().map(|caches| caches.join(name));
+        let Some(cache) = cache.filter(|cache| cache.exists()) else { continue };
         let bytes = size(&cache);
         match marina_process::Scratch::remove_leftover(&cache) {
             Ok(()) => freed.vanished_folders.push((root, bytes)),
@@ -91,17 +89,13 @@ impl Known {
 
 /// Only titles that end in one of Marina's ids, since a person might choose any other.
 fn is_marinas_own(title: &str) -> bool {
+    let starts = ["Before undoing run_", "Before reverting to checkpoint_"];
     title.strip_prefix("Before task ").is_some_and(|number| number.parse::<u64>().is_ok())
-        || ["Before undoing run_", "Before reverting to checkpoint_"]
-            .iter()
-            .any(|start| title.starts_with(start))
+        || starts.iter().any(|start| title.starts_with(start))
 }
 
 fn size(folder: &Path) -> u64 {
     let walk = ignore::WalkBuilder::new(folder).standard_filters(false).build();
-    walk.flatten()
-        .filter_map(|entry| entry.metadata().ok())
-        .filter(|found| found.is_file())
-        .map(|file| file.len())
-        .sum()
+    let found = walk.flatten().filter_map(|entry| entry.metadata().ok());
+    found.filter(|found| found.is_file()).map(|file| file.len()).sum()
 }

@@ -1,6 +1,6 @@
 //! What Marina keeps on this machine for a folder, beside its journal.
 
-pub(crate) mod garbage;
-pub(crate) mod moves;
-pub(crate) mod places;
-pub(crate) mod uncleared;
+pub(super) mod garbage;
+pub(super) mod moves;
+pub(super) mod places;
+pub(super) mod uncleared;

@@ -18,11 +18,8 @@ use crate::runtime::codec;
 pub fn first_root(state_dir: &Path) -> Option<String> {
     let mut records = Audit::open(&state_dir.join("journal")).ok()?.records().flatten();
     let first = records.find(|record| split_stream(&record.stream).0 == Session::KIND)?;
-    if let Event::SessionStarted { root, .. } = codec::decode(&first.payload).ok()? {
-        Some(root)
-    } else {
-        None
-    }
+    let Event::SessionStarted { root, .. } = codec::decode(&first.payload).ok()? else { return None };
+    Some(root)
 }
 
 /// Checkpoints go by the path of a folder's repository, which may have moved since it was `former`. Returns that path.

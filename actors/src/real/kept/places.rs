@@ -7,9 +7,8 @@ use sha2::{Digest, Sha256};
 
 /// Names one world's use of one folder.
 pub(crate) fn identity(state_dir: &Path, root: &str) -> String {
-    hex::encode(
-        &Sha256::new().chain_update(state_dir.as_os_str().as_bytes()).chain_update(root).finalize()[..8],
-    )
+    let digest = Sha256::new().chain_update(state_dir.as_os_str().as_bytes()).chain_update(root).finalize();
+    hex::encode(&digest[..8])
 }
 
 pub(crate) fn user_cache() -> Option<PathBuf> {
@@ -17,7 +16,7 @@ pub(crate) fn user_cache() -> Option<PathBuf> {
     Some(named.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("marina"))
 }
 
-/// It has a folder for each [`identity`]. Checks write there, so it cannot be in Marina's home.
+/// The checks' caches, with a folder for each [`identity`]. Checks write there, so it cannot be in Marina's home.
 pub(crate) fn caches() -> Option<PathBuf> {
     Some(user_cache()?.join("checks"))
 }

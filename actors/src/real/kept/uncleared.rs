@@ -9,7 +9,7 @@ use marina_engine::base::refusal::Refusal;
 use marina_engine::base::revision::Revision;
 use marina_engine::evidence::uncleared::Uncleared;
 
-/// It exists only while there is something in it.
+/// A folder's file of uncleared changes, which exists only while there is something in it.
 #[derive(Clone)]
 pub(crate) struct UnclearedFile {
     folder: PathBuf,
@@ -23,12 +23,9 @@ impl UnclearedFile {
     }
 
     pub(crate) fn read(&self) -> Result<Uncleared, Refusal> {
+        let damaged = "it is damaged, or from a newer Marina. Deleting it accepts the tests as they are now";
         match fs::read(&self.path) {
-            Ok(bytes) => Revision::decode(&bytes).map(|(uncleared, _)| uncleared).map_err(|_| {
-                self.fault(
-                    &"it is damaged, or from a newer Marina. Deleting it accepts the tests as they are now",
-                )
-            }),
+            Ok(bytes) => Ok(Revision::decode(&bytes).map_err(|_| self.fault(&damaged))?.0),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Uncleared::default()),
             Err(error) => Err(self.fault(&error)),
         }

@@ -25,11 +25,11 @@ pub trait Folder: Send + Sync {
     fn files(&self) -> &dyn Files;
     fn trees(&self) -> &dyn Trees;
     fn sites(&self) -> &dyn Sites;
-    /// The same folder as an agent may see it.
+    /// This folder as an agent may see it.
     fn for_agents(self: Arc<Self>) -> Arc<dyn Folder>;
-    /// The same folder as anyone but the operator and their agents may see it.
+    /// This folder as anyone but the operator and their agents may see it.
     fn for_visitors(self: Arc<Self>) -> Arc<dyn Folder>;
-    /// The same folder, with its commands run there.
+    /// This folder, with its commands run at `placement`.
     fn placed(self: Arc<Self>, placement: &Placement) -> Arc<dyn Folder>;
     /// To be held while a command runs, so that [`Trees::share`] knows when a crash ended it.
     fn heartbeat(&self) -> Box<dyn Send> {
@@ -53,7 +53,7 @@ pub trait Files: Send + Sync {
     fn read_whole(&self, path: &str, limit_bytes: u64) -> Result<(String, FileDigest), Refusal>;
     fn read_bytes(&self, path: &str, limit_bytes: u64) -> Result<(Vec<u8>, FileDigest), Refusal>;
     fn image(&self, path: &str) -> Result<(Image, FileDigest), Refusal>;
-    /// Those that apply to a file or folder, from the root down.
+    /// The project's instructions that apply to a file or folder, from the root down.
     fn instructions(&self, path: &str) -> Vec<Instruction>;
     fn search(&self, query: &str, path: Option<&str>) -> Result<Matches, Refusal>;
     fn hash(&self, path: &str) -> Result<Option<ContentHash>, Refusal>;
@@ -87,7 +87,7 @@ pub trait Trees: Send + Sync {
     fn compare_at_length(&self, from: &TreeId, to: &TreeId) -> Result<Diff, Refusal> {
         self.compare(from, to, None)
     }
-    /// Those of `paths` that `tree` holds no file for.
+    /// The `paths` that `tree` holds no file for.
     fn absent_from(&self, tree: &TreeId, paths: Vec<String>) -> Result<Vec<String>, Refusal>;
     /// The bytes that `tree` has at each path.
     fn files_at(&self, tree: &TreeId, paths: &[String]) -> Result<Vec<Content>, Refusal>;
@@ -162,14 +162,14 @@ pub trait Site: Send + Sync {
     fn run(&self, check: &Check, cancel: &Cancel) -> Ran;
     /// For a candidate whose files the checks changed: what it has become, and which files those are.
     fn successor(&self) -> Result<Option<(Capture, Vec<String>)>, Refusal>;
-    /// Those of `files` that no longer have their digest here.
+    /// The `files` that no longer have their digest here.
     fn altered(&self, files: &[FileDigest]) -> Vec<String>;
 }
 
 pub struct Prepared {
     pub writes: Vec<FileWrite>,
     pub diff: Diff,
-    /// Those that it puts into credential files.
+    /// The secrets that the change puts into credential files.
     pub secrets: Vec<String>,
     /// Stores the files as they are and as they will be, with the checkpoints.
     pub keep: Box<dyn FnOnce() -> Result<Vec<Rewrite>, Refusal> + Send>,

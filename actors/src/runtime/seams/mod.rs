@@ -48,7 +48,7 @@ pub trait Store: Send + Sync {
     /// The fewest events of a stream between two of its snapshots.
     fn snapshot_interval(&self) -> u64;
     fn load_snapshot(&self, stream: &str) -> Option<Vec<u8>>;
-    /// It may be lost or torn.
+    /// A snapshot may be lost or torn.
     fn save_snapshot(&self, stream: &str, bytes: &[u8]);
     /// Every stream in the journal's own order, with its hash chain.
     fn records(&self) -> Result<Records, Refusal> {
@@ -96,7 +96,7 @@ pub trait Effects: Send + Sync {
     ) -> Pending<'a, Result<Turn, ModelFailure>>;
     /// The names of those that the user has configured. They do not change.
     fn mcp_servers(&self) -> Vec<String>;
-    /// It needs a durable intent first, and gives up when `stop` resolves.
+    /// Asking a server needs a durable intent first, and gives up when `stop` resolves.
     fn ask_mcp<'a>(
         &'a self,
         exchange: &'a Exchange,
@@ -112,7 +112,7 @@ pub trait Effects: Send + Sync {
     fn detect_harness(&self) -> Option<Harness> {
         None
     }
-    /// It needs a durable intent first. The process ends when the sender is dropped.
+    /// Starting an agent needs a durable intent first. The process ends when the sender is dropped.
     /// It may block.
     fn start_native(&self, launch: &Launch) -> Result<NativeLine, Refusal>;
     /// Refuses unless remote verification is built and set up.
@@ -140,7 +140,7 @@ pub trait Monitors: Send + Sync {
 pub trait Watch: Send + Sync {
     /// Resolves if one has changed since it last resolved. It is safe to drop this future.
     fn changed(&self) -> Pending<'_, ()>;
-    /// Those that have changed since the last call.
+    /// The files that have changed since the last call.
     fn take(&self) -> Vec<String>;
     /// Blocks until every change so far can be taken, from any watch on this folder.
     fn catch_up(&self);
@@ -148,14 +148,14 @@ pub trait Watch: Send + Sync {
     fn trouble(&self) -> Option<String>;
 }
 
-/// Task queues, which workers on other machines serve.
+/// Task queues, which remote checkers serve.
 pub trait Queues: Send + Sync {
-    fn workers<'a>(&'a self, queue: &'a str) -> Pending<'a, Result<Vec<String>, Refusal>>;
-    /// Puts a tree of the folder `root` where workers can fetch it. It may block, as may the next.
+    fn checkers<'a>(&'a self, queue: &'a str) -> Pending<'a, Result<Vec<String>, Refusal>>;
+    /// Puts a tree of the folder `root` where remote checkers can fetch it. It may block, as may the next.
     fn offer(&self, root: &str, job: &Job, cancel: &Cancel) -> Result<(), Refusal>;
     fn withdraw(&self, root: &str, request: &ArtifactId) -> Result<(), Refusal>;
     fn send<'a>(&'a self, queue: &'a str, job: Job) -> Pending<'a, Result<(), Refusal>>;
-    /// It runs nothing, so it may be dropped and begun again, even after a restart.
+    /// Waits for a job's receipt. That runs nothing, so it may be dropped and begun again, even after a restart.
     fn collect<'a>(&'a self, request: &'a ArtifactId) -> Pending<'a, Result<Receipt, Refusal>>;
     fn call_off<'a>(&'a self, request: &'a ArtifactId) -> Pending<'a, Result<(), Refusal>>;
 }

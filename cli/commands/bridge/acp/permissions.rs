@@ -26,7 +26,7 @@ pub(super) struct Permissions {
     /// The pending requests that have been taken up, so that none is asked about twice.
     known: HashSet<String>,
     sent: HashMap<RequestId, Sent>,
-    /// Those that the editor is showing.
+    /// The requests that the editor is showing.
     shown: HashMap<String, AbortHandle>,
     choices: FuturesUnordered<Abortable<LocalBoxFuture<'static, Choice>>>,
 }
@@ -64,9 +64,8 @@ impl Permissions {
     pub(super) fn answered(&mut self, id: &RequestId, answer: &Answer, view: &mut View) {
         match self.sent.remove(id) {
             Some(Sent::Details(question)) if answer.is_ok && self.known.contains(&question.id) => {
-                if answer.read::<replies::Request>().and_then(|shown| shown.request.session).as_deref()
-                    == Some(&*view.session.0)
-                {
+                let session = answer.read::<replies::ShownApproval>().and_then(|shown| shown.request.session);
+                if session.as_deref() == Some(&*view.session.0) {
                     self.ask(question, answer, view);
                 } else {
                     // Cancelling a turn denies what it shows, and must not reach other sessions' work.
@@ -84,7 +83,7 @@ impl Permissions {
         }
     }
 
-    /// It is safe to drop this future.
+    /// Waits for the editor's next choice. It is safe to drop this future.
     pub(super) async fn next_choice(&mut self) -> Choice {
         loop {
             match self.choices.next().await {
@@ -118,11 +117,8 @@ impl Permissions {
             PermissionOption::new(ALLOW, "Allow once", PermissionOptionKind::AllowOnce),
             PermissionOption::new(DENY, "Deny", PermissionOptionKind::RejectOnce),
         ];
-        let asked = view.editor.send_request(RequestPermissionRequest::new(
-            view.session.clone(),
-            call.into(),
-            options,
-        ));
+        let asking = RequestPermissionRequest::new(view.session.clone(), call.into(), options);
+        let asked = view.editor.send_request(asking);
         let id = request.clone();
         let choice: LocalBoxFuture<'static, Choice> = Box::pin(async move {
             let outcome = asked.block_task().await.map(|response| response.outcome);

@@ -102,12 +102,8 @@ impl<'a> Session<'a> {
         };
         match asked {
             Ok(asked) => {
-                self.turn = Some(Turn {
-                    responder,
-                    awaited: self.link.send(asked),
-                    reply: None,
-                    is_cancelled: false,
-                });
+                let awaited = self.link.send(asked);
+                self.turn = Some(Turn { responder, awaited, reply: None, is_cancelled: false });
             }
             Err(error) => drop(responder.respond_with_error(error)),
         }

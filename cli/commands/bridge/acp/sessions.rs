@@ -9,7 +9,7 @@ use agent_client_protocol::v1::schema::{LoadSessionResponse, NewSessionResponse,
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use marina_engine::base::refusal::{Refusal, SessionFault};
 use marina_engine::base::text::headline;
-use marina_engine::verb::wording::{Document, Tone};
+use marina_engine::verb::wording::Tone;
 use marina_engine::world::approval::ExecMode;
 use parking_lot::Mutex;
 use serde_json::json;
@@ -93,7 +93,7 @@ impl Sessions {
         match (launch.share(body).await, opening) {
             (Ok(_), _) => {}
             (Err(why), Some(opening)) => opening.refuse(failure(&why)),
-            (Err(why), None) => Screen::stderr().show(&Document::of(Tone::Bad, format!("marina: {why}"))),
+            (Err(why), None) => Screen::stderr().say(Tone::Bad, format!("marina: {why}")),
         }
     }
 

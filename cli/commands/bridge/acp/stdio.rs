@@ -9,7 +9,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Stdin, 
 
 /// The longest command, with room for JSON's escapes.
 const MESSAGE_BYTES: u64 = 4 * limits::COMMAND_BYTES as u64;
-/// It stands for a line that is too long or not UTF-8, and gets the same answer as any that is not JSON.
+/// This text stands for a line that is too long or not UTF-8, and gets the same answer as any that is not JSON.
 const UNREADABLE: &str = "unreadable";
 
 pub(super) fn lines()

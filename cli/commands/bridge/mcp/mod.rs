@@ -7,7 +7,7 @@ use marina_engine::base::limits;
 use marina_engine::base::text::headline;
 use marina_engine::verb;
 use marina_engine::verb::RawCall;
-use marina_engine::verb::wording::{Document, Tone};
+use marina_engine::verb::wording::Tone;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig,
@@ -36,13 +36,13 @@ const INSTRUCTIONS: &str = "Marina works in one project folder and records what 
 struct Server {
     launch: Launch,
     calls: Threads,
-    /// It serves a worker that speaks ACP, which gets one tool for the world's commands.
+    /// The client is a worker that speaks ACP, which gets one tool for the world's commands.
     is_for_worker: bool,
 }
 
 pub(crate) async fn run(launch: Launch, is_for_worker: bool) -> Result<u8, Error> {
     if launch.keeping != Keeping::Journal {
-        return Err(Error::Usage("With --fresh, each MCP call would forget the last.".to_owned()));
+        return Err(Error::usage("With --fresh, each MCP call would forget the last."));
     }
     Place::of(&launch.folder)?;
     let (calls, mut signals) = (Threads::default(), Signals::listen()?);
@@ -106,13 +106,13 @@ impl Server {
         // A malformed call is refused without opening the folder.
         call.read()?;
         let (launch, (reply, answer)) = (self.launch.clone(), oneshot::channel());
-        self.calls.start("calls", async move || visit(&launch, call, reply).await)?;
+        self.calls.start("calls", async move || run_call(&launch, call, reply).await)?;
         answer.await.map_err(|_| Error::Lost("the call ended with no answer".to_owned()))?
     }
 }
 
-/// It answers before it closes the folder, since closing waits for the calls that have joined meanwhile.
-async fn visit(launch: &Launch, call: RawCall, reply: oneshot::Sender<Result<Answer, Error>>) {
+/// Runs one call, and answers before it closes the folder, since closing waits for the calls that have joined meanwhile.
+async fn run_call(launch: &Launch, call: RawCall, reply: oneshot::Sender<Result<Answer, Error>>) {
     let mut reply = Some(reply);
     let body = async |mut link: Link| {
         let answer = lines::complete(&mut link, &mut Screen::stderr(), call.into()).await;
@@ -123,7 +123,7 @@ async fn visit(launch: &Launch, call: RawCall, reply: oneshot::Sender<Result<Ans
     match (launch.share(body).await, reply) {
         (Ok(_), _) => {}
         (Err(why), Some(reply)) => drop(reply.send(Err(why))),
-        (Err(why), None) => Screen::stderr().show(&Document::of(Tone::Bad, format!("marina: {why}"))),
+        (Err(why), None) => Screen::stderr().say(Tone::Bad, format!("marina: {why}")),
     }
 }
 

@@ -4,7 +4,7 @@ use marina_engine::base::gate::Gate;
 use marina_engine::verb::{Reach, Verb};
 use rmcp::model::{Tool, ToolAnnotations};
 
-/// They have no gate, but only a person decides a request.
+/// These verbs have no gate, but only a person decides a request.
 const DECISIONS: [&str; 2] = ["code approve", "code deny"];
 
 pub(super) fn all() -> Vec<Tool> {

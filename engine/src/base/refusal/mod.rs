@@ -94,7 +94,7 @@ pub enum Refusal {
 
 impl Refusal {
     /// Refuses one more of something when `limit` are `present`.
-    pub(crate) fn unless_room(present: usize, limit: usize, what: &'static str) -> Result<(), Self> {
+    pub fn unless_room(present: usize, limit: usize, what: &'static str) -> Result<(), Self> {
         if present < limit { Ok(()) } else { Err(Self::Full { what, limit }) }
     }
 }

@@ -23,7 +23,7 @@ pub struct Lending {
     pub dependencies: bool,
     /// Ignored files. A directory stands for the ignored files in it.
     pub files: Vec<String>,
-    /// These are left out even of such a directory.
+    /// Files that are left out even of such a directory.
     pub withheld: Vec<String>,
 }
 

@@ -12,7 +12,7 @@ use crate::project::check::{Cases, Check, CheckKind, TestCounts, Wanted};
 pub struct Results {
     /// By their command lines.
     checks: BTreeMap<String, Shown>,
-    /// Of those that failed or skipped something.
+    /// The output of the checks that failed or skipped something.
     output: String,
 }
 
@@ -62,15 +62,12 @@ impl Results {
         self.checks.values().any(|shown| shown.is_narrowed)
     }
 
-    /// Those of `planned` that could go better than they did here, after the builds that they may rely on.
+    /// The checks in `planned` that could go better than they did here, after the builds that they may rely on.
     pub fn flawed_among(&self, planned: Vec<Check>) -> Vec<Check> {
         let is_flawed = |check: &Check| !self.checks.get(&check.to_string()).is_some_and(Shown::is_flawless);
         let last = planned.iter().rposition(is_flawed).map_or(0, |place| place + 1);
-        planned
-            .into_iter()
-            .take(last)
-            .filter(|check| check.kind == CheckKind::Build || is_flawed(check))
-            .collect()
+        let is_wanted = |check: &Check| check.kind == CheckKind::Build || is_flawed(check);
+        planned.into_iter().take(last).filter(is_wanted).collect()
     }
 
     /// `check`, for only its failed and skipped tests if those are all that is wrong with it.

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use crate::base::limits::BORROWING_SEARCH_RUNS;
 
-/// It halves a group of files that is needed, and tries the checks without each half.
+/// The search halves a group of files that is needed, and tries the checks without each half.
 #[derive(Debug)]
 pub struct Search<Suspicion> {
     /// At least one file of each group is needed.

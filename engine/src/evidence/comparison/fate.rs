@@ -8,7 +8,7 @@ pub(super) enum Fate {
     Intact,
     Rewritten,
     Removed,
-    /// Its new form could not be tried on the old source.
+    /// The test's new form could not be tried on the old source.
     Unknown,
     Weakened,
 }
@@ -16,17 +16,17 @@ pub(super) enum Fate {
 /// `None` means that a run does not have the test, or was not needed for it.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct History {
-    /// Its old form on the old source.
+    /// The test's old form on the old source.
     pub(super) start: Option<CaseOutcome>,
-    /// Its old form on the new source.
+    /// The test's old form on the new source.
     pub(super) kept: Option<CaseOutcome>,
-    /// Its new form on the old source.
+    /// The test's new form on the old source.
     pub(super) early: Option<CaseOutcome>,
-    /// Its new form on the new source.
+    /// The test's new form on the new source.
     pub(super) now: Option<CaseOutcome>,
-    /// Its text, or that of its successor, was changed.
+    /// The test's text, or that of its successor, was changed.
     pub(super) is_edited: bool,
-    /// It names something that the source no longer has.
+    /// The test names something that the source no longer has.
     pub(super) lost_its_subject: bool,
 }
 

@@ -12,10 +12,8 @@ impl Comparison {
     /// The tests of the starting tree that any run has shown so far.
     fn old_tests(&self) -> BTreeSet<&String> {
         let runs = [&self.start, &self.kept].into_iter().flatten();
-        runs.flat_map(|run| &run.cases)
-            .filter(|(_, outcome)| **outcome != Unloadable)
-            .map(|(id, _)| id)
-            .collect()
+        let cases = runs.flat_map(|run| &run.cases);
+        cases.filter(|(_, outcome)| **outcome != Unloadable).map(|(id, _)| id).collect()
     }
 
     /// Each old test, with its id in the submitted checks if it has one.
@@ -121,11 +119,8 @@ impl Comparison {
         if !self.has_changed_tests {
             return Regression::None;
         } else if tried.is_empty() {
-            return self
-                .submitted
-                .blind_checks()
-                .next()
-                .map_or(Regression::None, |_| Regression::Unavailable);
+            let is_blind = self.submitted.blind_checks().next().is_some();
+            return if is_blind { Regression::Unavailable } else { Regression::None };
         }
         let Some(early) = &self.early else { return Regression::Unavailable };
         let at_start = |id: &str| self.start.as_ref().and_then(|start| start.outcome(id));
@@ -159,14 +154,8 @@ impl Comparison {
         let grown: BTreeSet<&str> = unseen.map(|id| stem(id)).collect();
         let unseen = self.submitted.cases.keys().filter(|id| grown.contains(stem(id)));
         let blind = self.submitted.blind_checks().filter(|id| self.is_edited(id));
-        let all = self
-            .written
-            .iter()
-            .chain(unseen)
-            .chain(blind)
-            .chain(self.broken_rests())
-            .cloned()
-            .chain(successors);
+        let all = self.written.iter().chain(unseen).chain(blind).chain(self.broken_rests());
+        let all = all.cloned().chain(successors);
         all.filter(|id| self.submitted.outcome(id) == Some(Passed)).collect()
     }
 }

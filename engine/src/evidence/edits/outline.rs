@@ -162,7 +162,7 @@ pub(super) fn indentation(line: &str) -> usize {
     line.len() - line.trim_start().len()
 }
 
-/// It ends, or goes on with, a statement that an earlier line began.
+/// Whether the line ends, or goes on with, a statement that an earlier line began.
 fn is_closing(line: &str) -> bool {
     let line = line.trim_start();
     line.starts_with([')', ']', '}', '{', '`']) || line == "end"

@@ -28,7 +28,7 @@ const IMPORT_WORDS: [&str; 8] = ["import", "from", "use", "require", "const", "a
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(in crate::evidence) enum Reach {
-    /// It only added tests, so the old ones ran as they were in the submitted checks.
+    /// The change only added tests, so the old ones ran as they were in the submitted checks.
     Nothing,
     /// The tests in the changed files, and those that inherit from them.
     OwnFiles,

@@ -8,7 +8,7 @@ use crate::base::limits;
 
 /// The share of an old body's words that a successor under another name must keep.
 const ALIKE: f64 = 0.7;
-/// The same for one that keeps the name, in another file or suite.
+/// The likeness that suffices for a test that keeps the name, in another file or suite.
 const ALIKE_WITH_ONE_NAME: f64 = 0.4;
 /// Every test has these, so they tell none from another.
 const COMMON_WORDS: &str = "def fn func function void public async await return const let var do end self this it test \

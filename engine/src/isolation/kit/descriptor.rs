@@ -91,11 +91,8 @@ impl Descriptor {
             return Err(malformed(format!("args.{name} needs a value, and Marina gives only defaults")));
         }
         let mut document = Value::Object(fields);
-        expand(
-            &mut document,
-            &arguments,
-            &Regex::new(r"\$\{\{\s*kit\.args\.(\w+)\s*\}\}").map_err(malformed)?,
-        )?;
+        let reference = Regex::new(r"\$\{\{\s*kit\.args\.(\w+)\s*\}\}").map_err(malformed)?;
+        expand(&mut document, &arguments, &reference)?;
         let document: Document = decode("", document)?;
         document.require_lone_workload()?;
         let values = |target: fn(&Argument) -> &Option<String>| -> Result<Vec<_>, Fault> {

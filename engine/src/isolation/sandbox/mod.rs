@@ -41,7 +41,7 @@ pub struct Holding {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
 pub enum Event {
-    /// It comes before the provider is asked, so that a crash leaves nothing that nobody knows of.
+    /// This event comes before the provider is asked, so that a crash leaves nothing that nobody knows of.
     SandboxReserved {
         owner: Name,
         id: String,
@@ -59,7 +59,7 @@ pub enum Change {
     /// The provider's name for it.
     Created(String),
     Resumed,
-    /// Its services have stopped with it.
+    /// The sandbox's services have stopped with it.
     Hibernated,
     Removed,
     Used,
@@ -157,10 +157,8 @@ impl Holding {
     }
 
     pub fn project(&self, name: &Label) -> Result<&Project, SandboxFault> {
-        self.projects
-            .get(name)
-            .filter(|project| self.holds(project))
-            .ok_or_else(|| SandboxFault::UnknownProject(name.clone()))
+        let held = self.projects.get(name).filter(|project| self.holds(project));
+        held.ok_or_else(|| SandboxFault::UnknownProject(name.clone()))
     }
 
     pub fn service(&self, name: &Label) -> Result<&Service, SandboxFault> {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::ids::Label;
 use crate::project::check::Argv;
 
-/// It reads as the words that follow "while".
+/// What is done in a sandbox. Each reads as the words that follow "while".
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 pub enum Operation {
     #[strum(to_string = "starting a sandbox")]

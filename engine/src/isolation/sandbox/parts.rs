@@ -106,7 +106,7 @@ pub struct Probe {
     /// `None` if nothing answered.
     pub status: Option<u16>,
     pub latency_ms: u64,
-    /// Its start, redacted, or why there was none.
+    /// The start of the response, redacted, or why there was none.
     pub body: String,
 }
 

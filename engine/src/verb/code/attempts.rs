@@ -22,7 +22,8 @@ use crate::verb::row::{EXEC, OPEN, When, code, verbs};
 use crate::verb::wording::checks::Detail;
 use crate::verb::wording::evidence::AssessmentJson;
 use crate::verb::wording::{
-    Answer, Document, FileJson, Opened, Tone, artifacts, diffs, evidence, plain, replies, view,
+    Answer, Document, FileJson, NEXT_LABEL, Opened, Tone, artifacts, diffs, evidence, plain, quiet, replies,
+    view, warning,
 };
 
 const NEW_AGENTS: (Gate, When) = (Gate::Spawn, When::AgentsAreMissing);
@@ -201,11 +202,10 @@ impl Answer for AttemptReply {
     fn text(&self) -> Document {
         match self {
             Self::Dispatched { attempt } => dispatched(&attempt.assignment),
-            Self::Steered {} => Document::of(Tone::Quiet, "The coder will read that before its next step."),
-            Self::Queued {} => Document::of(
-                Tone::Quiet,
-                "It will get that when its turn ends. /stop ends the turn, and drops it.",
-            ),
+            Self::Steered {} => quiet("The coder will read that before its next step."),
+            Self::Queued {} => {
+                quiet("It will get that when its turn ends. /stop ends the turn, and drops it.")
+            }
             Self::Stopped { attempt: Some(id) } => plain(format!("Stopped {id}. Its changes stay.")),
             Self::Stopped { attempt: None } => plain("Stopped what was running."),
             Self::Submitted { evidence } => {
@@ -228,9 +228,9 @@ impl Answer for AttemptReply {
 
 impl Finished {
     /// The commands to go on with, unless nothing changed.
-    pub fn next(&self) -> Option<&'static str> {
+    pub fn next(&self) -> Option<String> {
         let is_unchanged = self.diff.as_ref().is_ok_and(|diff| diff.files.is_empty());
-        if is_unchanged { None } else { Some("Next: code diff | code review | code undo") }
+        if is_unchanged { None } else { Some(format!("{NEXT_LABEL} code diff | code review | code undo")) }
     }
 
     /// What the attempt did, and its verdict.
@@ -242,18 +242,13 @@ impl Finished {
             [] => String::new(),
             _ => format!("{why}: {}", some_of(paths)),
         };
+        let not_covered = "Outputs, so no diff or revert covers them (`code artifacts change` has the edits)";
         let changes = match diff {
             Ok(diff) => diffs::stat(&diff.files)
                 .and(Tone::Warning, listed("Ignored by Git, so only `code undo` takes these back", &ignored))
-                .and(
-                    Tone::Plain,
-                    listed(
-                        "Outputs, so no diff or revert covers them (`code artifacts change` has the edits)",
-                        &outputs,
-                    ),
-                )
+                .and(Tone::Plain, listed(not_covered, &outputs))
                 .then(evidence::ownership(attempt)),
-            Err(why) => Document::of(Tone::Warning, format!("The changes could not be measured: {why}")),
+            Err(why) => warning(format!("The changes could not be measured: {why}")),
         };
         let ending = match attempt.ending() {
             Some(Ending::Submitted { summary, .. }) if attempt.assignment.contract.is_question => {
@@ -280,12 +275,9 @@ impl Finished {
 }
 
 fn dispatched(given: &Assignment) -> Document {
-    let crew = if given.roster.is_empty() {
-        String::new()
-    } else {
-        format!(" · {} with {}", given.assignee, names(&given.roster))
-    };
-    Document::of(Tone::Quiet, format!("Task {} · {} · {}{crew}", given.task, given.id, given.model))
+    let crew = format!(" · {} with {}", given.assignee, names(&given.roster));
+    let crew = if given.roster.is_empty() { "" } else { &crew };
+    quiet(format!("Task {} · {} · {}{crew}", given.task, given.id, given.model))
 }
 
 /// What an assignee is told to do about it. One with Marina's verbs is told to use them.

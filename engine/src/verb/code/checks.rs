@@ -18,7 +18,7 @@ use crate::verb::fields::{
 use crate::verb::row::Reach::{Acts, Reads, Records};
 use crate::verb::row::{EXEC, OPEN, When, code, verbs};
 use crate::verb::wording::checks::Detail;
-use crate::verb::wording::{Answer, Document, Opened, Tone, artifacts, plain, replies, view};
+use crate::verb::wording::{Answer, Document, Opened, artifacts, plain, quiet, replies, view};
 
 verbs! { CheckVerb;
     /// Run test, lint, typecheck, build, a test runner or read-only git; no shell
@@ -144,12 +144,11 @@ impl Group for Choices {
     }
 
     fn read(given: &Given) -> Result<Self, Fault> {
-        Self::parse(|name| given.text(name)).map_err(|(name, expected)| {
-            Fault::Form(format!(
-                "`{name}:{}` is not {expected}.",
-                headline(&given.text(name).unwrap_or_default(), 40)
-            ))
-        })
+        let fault = |(name, expected): (&str, String)| {
+            let value = headline(&given.text(name).unwrap_or_default(), 40);
+            Fault::Form(format!("`{name}:{value}` is not {expected}."))
+        };
+        Self::parse(|name| given.text(name)).map_err(fault)
     }
 }
 
@@ -211,9 +210,7 @@ impl Answer for CheckReply {
     fn text(&self) -> Document {
         match self {
             Self::Checked(opened) => artifacts::contents(opened, Detail::Failures),
-            Self::Admitted { id } => {
-                Document::of(Tone::Quiet, format!("Checking in the background. Receipt: {id}"))
-            }
+            Self::Admitted { id } => quiet(format!("Checking in the background. Receipt: {id}")),
             Self::Recipes { recipes } => Document::rows(
                 recipes.iter().map(|RecipeView { name, steps }| format!("{name}: {steps}")),
                 "No recipes are saved, so `code verify` runs the detected checks. \
@@ -241,10 +238,8 @@ fn has_passed(made: &Body) -> bool {
 }
 
 fn baseline(known: &[String], accepted: &[String]) -> Document {
-    let waiting = known
-        .iter()
-        .filter(|id| !accepted.contains(id))
-        .map(|id| format!("failing before the last task: {id}"));
+    let waiting = known.iter().filter(|id| !accepted.contains(id));
+    let waiting = waiting.map(|id| format!("failing before the last task: {id}"));
     let rows = accepted.iter().map(|id| format!("accepted: {id}")).chain(waiting);
     Document::rows(rows, "No test is known to have failed before the last task, and none is accepted.")
 }

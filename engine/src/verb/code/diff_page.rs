@@ -65,13 +65,8 @@ impl DiffPage {
                 ChangeKind::Modified => "modified",
                 ChangeKind::Deleted => "deleted",
             };
-            made.files.push(Listed {
-                path: path.clone(),
-                kind,
-                added: *added,
-                removed: *removed,
-                page: start,
-            });
+            let (added, removed) = (*added, *removed);
+            made.files.push(Listed { path: path.clone(), kind, added, removed, page: start });
             made.sections.extend((!rows.is_empty()).then(|| Section { path: path.clone(), rows }));
         }
         made.pages = page_of(seen.saturating_sub(1));

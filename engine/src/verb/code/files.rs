@@ -6,7 +6,7 @@ use crate::project::source::{Excerpt, LineRange, Listing, Matches};
 use crate::verb::fields::{line, option, range};
 use crate::verb::row::Reach::Reads;
 use crate::verb::row::{OPEN, code, verbs};
-use crate::verb::wording::{Answer, Document, Tone, diffs, replies};
+use crate::verb::wording::{Answer, Document, Tone, diffs, quiet, replies};
 
 verbs! { FileVerb;
     /// List files
@@ -40,13 +40,8 @@ impl Answer for FileReply {
             Self::Excerpt(own) => excerpt(own),
             Self::Matches(own) => matches(own),
             Self::Diff { diff, since } => {
-                let base = since
-                    .as_ref()
-                    .map(|checkpoint| format!("Not a Git repository: compared with {checkpoint}."));
-                Document::default()
-                    .maybe(Tone::Quiet, base)
-                    .then(diffs::stat(&diff.files))
-                    .then(diffs::diff_text(diff))
+                let base = since.iter().map(|id| quiet(format!("Not a Git repository: compared with {id}.")));
+                base.chain([diffs::stat(&diff.files), diffs::diff_text(diff)]).collect()
             }
         }
     }

@@ -135,20 +135,12 @@ impl Answer for ModelReply {
 fn cost(Cost { today, by_model, caps, attempt, .. }: &Cost) -> Document {
     let cap = |cap: Option<Money>| cap.map_or("no cap".to_owned(), |cap| format!("cap {cap}"));
     let is_blind = today.unpriced_calls > 0 && (caps.daily.is_some() || caps.per_task.is_some());
+    let latest = attempt.as_ref().map(|(id, spend)| format!("{id} ({}): {spend}", cap(caps.per_task)));
+    let advice = "Calls of unknown price count toward no cap. Give the model a price in your configuration.";
     Document::of(Tone::Heading, format!("Today (UTC, {}): {today}", cap(caps.daily)))
         .then(Document::rows(by_model.iter().map(|(model, spend)| format!("  {model}: {spend}")), ""))
-        .maybe(
-            Tone::Plain,
-            attempt.as_ref().map(|(id, spend)| format!("{id} ({}): {spend}", cap(caps.per_task))),
-        )
-        .and(
-            Tone::Warning,
-            if is_blind {
-                "Calls of unknown price count toward no cap. Give the model a price in your configuration."
-            } else {
-                ""
-            },
-        )
+        .maybe(Tone::Plain, latest)
+        .maybe(Tone::Warning, is_blind.then_some(advice))
 }
 
 fn model_row(ModelView { model, window_tokens, price, .. }: &ModelView) -> String {

@@ -7,7 +7,7 @@ use crate::verb::fields::{Title, flag, line, option, text, word};
 use crate::verb::row::Reach::{Reads, Records};
 use crate::verb::row::{OPEN, code, verbs};
 use crate::verb::wording::checks::RunsJson;
-use crate::verb::wording::{Answer, Document, Opened, Tone, older, plain, replies, view};
+use crate::verb::wording::{Answer, Document, Opened, Tone, older, plain, quiet, replies, view};
 use crate::world::board;
 
 verbs! { RecordVerb;
@@ -81,22 +81,15 @@ impl Answer for RecordReply {
                     format!("{id}  {}  {}", artifact.stamp.by, artifact.body.headline())
                 };
                 let noun = kind.map_or("artifact".to_owned(), |kind| kind.to_string());
-                older(*omitted).then(Document::rows(
-                    artifacts.iter().map(row),
-                    &format!("This session has no {noun} yet."),
-                ))
+                let none = format!("This session has no {noun} yet.");
+                older(*omitted).then(Document::rows(artifacts.iter().map(row), &none))
             }
-            Self::Notes { artifacts, .. } if artifacts.is_empty() => Document::of(
-                Tone::Quiet,
-                "No notes yet. Add one with `code observe`, `code plan` or `code decision`.",
-            ),
+            Self::Notes { artifacts, .. } if artifacts.is_empty() => {
+                quiet("No notes yet. Add one with `code observe`, `code plan` or `code decision`.")
+            }
             Self::Notes { artifacts: notes, omitted } => {
-                let opened = |note: &ListedArtifact| Opened {
-                    artifact: note.artifact.clone(),
-                    texts: Vec::new(),
-                    proof: None,
-                };
-                older(*omitted).then(notes.iter().map(|note| opened(note).text()).collect())
+                let opened = |artifact| Opened { artifact, texts: Vec::new(), proof: None };
+                older(*omitted).then(notes.iter().map(|note| opened(note.artifact.clone()).text()).collect())
             }
             Self::Shown { opened, .. } => opened.text(),
             Self::ShownLines { id, first_line, lines, total_lines } => {

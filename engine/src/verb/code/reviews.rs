@@ -15,7 +15,8 @@ use crate::verb::row::{OPEN, code, verbs};
 use crate::verb::wording::checks::{CandidateJson, Detail};
 use crate::verb::wording::evidence::AssessmentJson;
 use crate::verb::wording::{
-    Answer, Document, FileJson, SpendJson, Tone, checks, diffs, evidence, replies, time, view, way_forward,
+    Answer, Document, FileJson, NEXT_LABEL, SpendJson, Tone, checks, diffs, evidence, replies, time, view,
+    way_forward,
 };
 
 verbs! { ReviewVerb;
@@ -125,11 +126,8 @@ fn review(attempt: &Attempt, now: &Evidence, report: Option<&Report>) -> Documen
     for result in report.iter().flat_map(|report| &report.checks) {
         document.push(checks::tone(result.verdict().state), format!("  {}", result.verdict().reason));
     }
-    document = document.then(evidence::in_full(now));
-    document.push(
-        Tone::Quiet,
-        now.receipt.as_ref().map(|receipt| format!("Receipt: {receipt}")).unwrap_or_default(),
-    );
+    let receipt = now.receipt.as_ref().map(|receipt| format!("Receipt: {receipt}"));
+    document = document.then(evidence::in_full(now)).maybe(Tone::Quiet, receipt);
     match &attempt.review {
         Some((stamp, review)) => {
             let (tone, decision) = match review {
@@ -145,9 +143,8 @@ fn review(attempt: &Attempt, now: &Evidence, report: Option<&Report>) -> Documen
             document.and(tone, format!("{decision} by {} at {}.", stamp.by, time(stamp.at)))
         }
         None if let Some(way) = way_forward(attempt, now) => document.and(Tone::Quiet, way),
-        None if matches!(attempt.ending(), Some(Ending::Submitted { .. })) => {
-            document.and(Tone::Quiet, format!("Next: code review approve {id} | code review reject {id}"))
-        }
+        None if matches!(attempt.ending(), Some(Ending::Submitted { .. })) => document
+            .and(Tone::Quiet, format!("{NEXT_LABEL} code review approve {id} | code review reject {id}")),
         None => document,
     }
 }

@@ -13,7 +13,7 @@ use crate::project::instructions::Instruction;
 use crate::project::recipe::Recipe;
 use crate::project::source::{DataRoots, GitState, Landing};
 use crate::session::{
-    Attempt, Ending, Evidence, EvidenceState, Header, Intent, Pending, Review, Session, Team,
+    Assignment, Attempt, Ending, Evidence, EvidenceState, Header, Intent, Pending, Review, Session, Team,
 };
 use crate::verb::row::Reach::Reads;
 use crate::verb::row::{OPEN, code, verbs};
@@ -84,7 +84,7 @@ pub struct Readiness {
 }
 
 /// What a session is doing, in a word or two. The source is not read again for it, as it is for a status.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum Activity {
     Ready,
@@ -219,32 +219,19 @@ fn status(status: &Status) -> Document {
     if status.placement != Placement::Host {
         document.push(Tone::Plain, format!("Commands run: {}", status.placement));
     }
-    document.push(
-        Tone::Plain,
-        [status.data_roots.lines(), status.placement.data_lines(&status.data_roots)].concat().join("\n"),
-    );
+    let data = [status.data_roots.lines(), status.placement.data_lines(&status.data_roots)];
+    document.push(Tone::Plain, data.concat().join("\n"));
     if let Some(attempt) = &status.attempt {
-        let given = &attempt.assignment;
-        document.push(
-            Tone::Plain,
-            format!("Task {}: {}", given.task, headline(&given.request, limits::TITLE_CHARS)),
-        );
-        document.push(
-            Tone::Plain,
-            format!("Attempt {}: {} · {} · {}", given.id, attempt.status(), given.assignee, given.model),
-        );
+        let Assignment { id, task, request, assignee, model, .. } = &attempt.assignment;
         let review = attempt.review.as_ref().map(|(_, review)| review.to_string());
-        document.push(
-            Tone::Plain,
-            review
-                .as_deref()
-                .or(status.readiness())
-                .map(|state| format!("State: {}", in_words(state)))
-                .unwrap_or_default(),
-        );
-        document.push(Tone::Warning, attempt.ending().and_then(Ending::reason).unwrap_or_default());
-        document.push(Tone::Warning, evidence::cut_short(attempt));
-        document = document.then(attempt.files.as_deref().map(diffs::stat).unwrap_or_default());
+        let state = review.as_deref().or(status.readiness());
+        document = document
+            .and(Tone::Plain, format!("Task {task}: {}", headline(request, limits::TITLE_CHARS)))
+            .and(Tone::Plain, format!("Attempt {id}: {} · {assignee} · {model}", attempt.status()))
+            .maybe(Tone::Plain, state.map(|state| format!("State: {}", in_words(state))))
+            .maybe(Tone::Warning, attempt.ending().and_then(Ending::reason))
+            .and(Tone::Warning, evidence::cut_short(attempt))
+            .then(attempt.files.as_deref().map(diffs::stat).unwrap_or_default());
     }
     document = document.then(evidence::summary("Verification", &status.evidence));
     if let Some(later) = &status.later_evidence {
@@ -253,10 +240,7 @@ fn status(status: &Status) -> Document {
     if let Some(team) = &status.team {
         document.push(Tone::Plain, format!("Crew {}: {}", team.crew, names(&team.members)));
     }
-    document.push(
-        Tone::Plain,
-        status.writer.as_ref().map(|name| format!("Write lock: {name}")).unwrap_or_default(),
-    );
+    document = document.maybe(Tone::Plain, status.writer.as_ref().map(|name| format!("Write lock: {name}")));
     if status.mentions > 0 {
         document.push(Tone::Plain, format!("Jobs from tags: {} (comment list --open)", status.mentions));
     }
@@ -314,11 +298,8 @@ fn doctor(readiness: &Readiness) -> Document {
     };
     let mut document = Document::of(Tone::Heading, format!("Workspace: {root} ({git})"));
     if let Some(project) = project {
-        let manager = project
-            .package_manager
-            .as_ref()
-            .map(|manager| format!("; package manager: {manager}"))
-            .unwrap_or_default();
+        let manager = project.package_manager.as_ref().map(|manager| format!("; package manager: {manager}"));
+        let manager = manager.unwrap_or_default();
         document.push(Tone::Plain, format!("Project: {}, by {}{manager}", project.language, project.marker));
         problems.extend(
             project.missing.iter().map(|program| format!("Install `{program}`, which the checks need.")),
@@ -347,10 +328,10 @@ fn doctor(readiness: &Readiness) -> Document {
         }
         Confined::On { home_exposed_by } => {
             document.push(Tone::Plain, "Confinement: checks write only to the working tree, temporary space and caches. Not covered: .git, the network, and reading your other files.");
-            let exposure = home_exposed_by
-                .as_ref()
-                .map(|folder| format!("Checks can reach MARINA_HOME, because it lies in {folder}. Move it."));
-            document.push(Tone::Warning, exposure.unwrap_or_default());
+            if let Some(folder) = home_exposed_by {
+                let why = format!("Checks can reach MARINA_HOME, because it lies in {folder}. Move it.");
+                document.push(Tone::Warning, why);
+            }
         }
     }
     match model {
@@ -387,11 +368,8 @@ fn verification(readiness: &Readiness) -> Result<String, String> {
         Some(recipe) => Ok(format!("{recipe} (the saved default recipe)")),
         None if detected.clone().any(|check| check.kind == CheckKind::Test) => {
             let commands: Vec<String> = detected.map(ToString::to_string).collect();
-            let fallback = if commands.iter().any(|command| command.contains("-m pytest")) {
-                "; unittest if pytest is missing"
-            } else {
-                ""
-            };
+            let has_pytest = commands.iter().any(|command| command.contains("-m pytest"));
+ let fallback = if has_pytest { "; unittest if pytest is missing" } else { "" };
             Ok(format!("{} (detected{fallback})", commands.join(", then ")))
         }
         None if let Some(why) = readiness.project.as_ref().and_then(|project| project.problem.as_ref()) => Err(why.to_string()),

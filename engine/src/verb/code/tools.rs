@@ -49,7 +49,7 @@ pub struct ToolName(String);
 #[derive(Clone, Debug, PartialEq)]
 pub struct JsonObject(String);
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema, Default)]
 #[serde(rename_all = "camelCase")]
 pub struct Shot {
     pub page: String,
@@ -165,10 +165,8 @@ impl Group for Option<Runner> {
         let choices = Choices::parse(|name| given.text(name))
             .map_err(|(name, expected)| Fault::Form(format!("`{name}:` takes {expected}.")))?;
         let queue = given.get::<Option<Label>>("queue")?.map(|queue| queue.0);
-        match (
-            given.text("runner").unwrap_or_default().to_lowercase().as_str(),
-            choices == Choices::default(),
-        ) {
+        let runner = given.text("runner").unwrap_or_default().to_lowercase();
+        match (runner.as_str(), choices == Choices::default()) {
             ("temporal", true) => {
                 Ok(Some(Runner::Temporal { queue: queue.unwrap_or(DEFAULT_QUEUE.to_owned()) }))
             }
@@ -221,17 +219,13 @@ impl RunnerView {
     pub(super) fn facts(&self) -> Document {
         let Self { placement, engine, queue } = self;
         let mut document = plain(format!("Commands run: {placement}"));
-        if let Some((queue, workers)) = queue {
-            document.push(
-                Tone::Plain,
-                format!("A candidate's checks run: on the workers of Temporal's queue {queue}"),
-            );
-            match workers.as_deref() {
-                Ok([]) => document.push(
-                    Tone::Warning,
-                    "No worker is there, so checks will wait. `marina worker` starts one.",
-                ),
-                Ok(workers) => document.push(Tone::Plain, format!("Workers seen lately: {}", names(workers))),
+        if let Some((queue, checkers)) = queue {
+            let place = format!("A candidate's checks run: on the workers of Temporal's queue {queue}");
+            document.push(Tone::Plain, place);
+            let absent = "No worker is there, so checks will wait. `marina worker` starts one.";
+            match checkers.as_deref() {
+                Ok([]) => document.push(Tone::Warning, absent),
+                Ok(seen) => document.push(Tone::Plain, format!("Workers seen lately: {}", names(seen))),
                 Err(_) => {}
             }
         }
@@ -257,7 +251,7 @@ impl RunnerView {
                     "The image {image} is not here, and runs never pull. `code workspace runner container` pulls the operator's."
                 ))
             }
-            _ => self.queue.as_ref().and_then(|(_, workers)| workers.clone().err()),
+            _ => self.queue.as_ref().and_then(|(_, checkers)| checkers.clone().err()),
         }
     }
 }

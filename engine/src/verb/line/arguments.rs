@@ -66,17 +66,13 @@ impl Arguments {
                 Form::Word => !arguments.0.contains_key(&param.field),
                 form => form == Form::Words,
             };
-            rest = match (
-                word.strip_prefix("--").filter(|_| rest.starts_with("--")),
-                params.iter().find(is_next),
-            ) {
+            let option = word.strip_prefix("--").filter(|_| rest.starts_with("--"));
+            rest = match (option, params.iter().find(is_next)) {
                 (Some(""), _) => return arguments.ending_in(params, after),
                 (Some(name), _) => arguments.take_dashed(params, name, after)?,
                 (None, Some(param)) => {
-                    let words = Given(&arguments.0)
-                        .text(&param.field)
-                        .map_or(word.clone(), |so_far| so_far + "\n" + &word);
-                    arguments.put(param, words);
+                    let so_far = Given(&arguments.0).text(&param.field);
+                    arguments.put(param, so_far.map_or(word.clone(), |so_far| so_far + "\n" + &word));
                     after
                 }
                 (None, None) => return arguments.ending_in(params, rest),
@@ -141,11 +137,8 @@ impl Arguments {
                 rest = after;
             } else if has_value && is_stray(key) {
                 let known: Vec<String> = options().map(|(key, _)| format!("{key}:")).collect();
-                return Err(Fault::Form(format!(
-                    "Unknown option `{}:`. Use {}.",
-                    headline(key, 40),
-                    known.join(" ")
-                )));
+                let (key, known) = (headline(key, 40), known.join(" "));
+                return Err(Fault::Form(format!("Unknown option `{key}:`. Use {known}.")));
             } else if only_leading {
                 break;
             } else {

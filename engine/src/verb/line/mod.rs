@@ -68,12 +68,9 @@ impl Line {
         {
             let started = match Verb::starting(Namespace::World, rest, dialect) {
                 Err(unknown @ Refusal::Command(CommandFault::UnknownCommand { .. })) => {
-                    Verb::starting(Namespace::Code, rest, dialect).map_err(|why| {
-                        if matches!(why, Refusal::Command(CommandFault::UnknownVerb { .. })) {
-                            unknown
-                        } else {
-                            why
-                        }
+                    Verb::starting(Namespace::Code, rest, dialect).map_err(|why| match why {
+                        Refusal::Command(CommandFault::UnknownVerb { .. }) => unknown,
+                        why => why,
                     })
                 }
                 known => known,

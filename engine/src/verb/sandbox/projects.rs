@@ -10,7 +10,7 @@ use crate::isolation::sandbox::Holding;
 use crate::verb::fields::{Fault, Given, Group, Param, flag, word};
 use crate::verb::row::Reach::{Acts, Reads, Records};
 use crate::verb::row::{EXEC, OPEN, code, verbs};
-use crate::verb::wording::{Answer, Document, Tone, plain, replies};
+use crate::verb::wording::{Answer, Document, Tone, plain, quiet, replies};
 
 verbs! { ProjectVerb;
     /// Start an empty project in the sandbox, and make it the active one
@@ -75,7 +75,7 @@ pub struct ProjectView {
     pub name: Label,
     pub origin: String,
     pub is_active: bool,
-    /// Its sandbox was replaced.
+    /// The project's sandbox was replaced.
     pub is_stale: bool,
 }
 
@@ -109,13 +109,9 @@ impl Answer for ProjectReply {
                 };
                 plain(project_row(project)).and(Tone::Plain, changes).and(tone, state)
             }
-            Self::ProjectDiff { diff } if diff.is_empty() => {
-                Document::of(Tone::Quiet, "No tracked file has changed.")
-            }
+            Self::ProjectDiff { diff } if diff.is_empty() => quiet("No tracked file has changed."),
             Self::ProjectDiff { diff } => Document::of(Tone::Diff, diff),
-            Self::ProjectsRemoved { forgotten } if forgotten.is_empty() => {
-                Document::of(Tone::Quiet, "No project is stale.")
-            }
+            Self::ProjectsRemoved { forgotten } if forgotten.is_empty() => quiet("No project is stale."),
             Self::ProjectsRemoved { forgotten } => plain(format!("Removed: {}", names(forgotten))),
         }
     }

@@ -8,7 +8,7 @@ use crate::project::recipe;
 use crate::verb::fields::{Fault, FromText, first_word, not, rest, word};
 use crate::verb::row::Reach::{Acts, Reads};
 use crate::verb::row::{EXEC, OPEN, code, verbs};
-use crate::verb::wording::{Answer, Document, Tone, plain, replies, time, view};
+use crate::verb::wording::{Answer, Document, Tone, plain, quiet, replies, time, view};
 
 verbs! { ServiceVerb;
     /// Keep a command running in the sandbox
@@ -55,20 +55,12 @@ pub struct Page(pub String);
 
 impl FromText for ServiceCommand {
     fn from_text(text: &str) -> Result<Self, Fault> {
-        let (port, rest) =
-            match first_word(text) {
-                ("--port", rest) => {
-                    let (number, rest) = first_word(rest);
-                    let port = number.parse().ok().filter(|port| *port > 0);
-                    (
-                        Some(port.ok_or_else(|| {
-                            Fault::Form("`--port` takes a number from 1 to 65535.".to_owned())
-                        })?),
-                        rest,
-                    )
-                }
-                _ => (None, text),
-            };
+        let (mut port, mut rest) = (None, text);
+        if let ("--port", after) = first_word(text) {
+            let (number, after) = first_word(after);
+            let bad = || Fault::Form("`--port` takes a number from 1 to 65535.".to_owned());
+            (port, rest) = (Some(number.parse().ok().filter(|port| *port > 0).ok_or_else(bad)?), after);
+        }
         let argv = match first_word(rest) {
             ("--", command) if !command.trim().is_empty() => Argv(recipe::words(command.trim())?),
             _ => return Err(Fault::Form("Put the command after `--`.".to_owned())),
@@ -80,10 +72,8 @@ impl FromText for ServiceCommand {
 
 impl FromText for Page {
     fn from_text(page: &str) -> Result<Self, Fault> {
-        if !page.starts_with('/')
-            || page.len() > 2048
-            || page.contains(|c: char| c.is_whitespace() || c.is_control())
-        {
+        let has_gap = page.contains(|c: char| c.is_whitespace() || c.is_control());
+        if !page.starts_with('/') || page.len() > 2048 || has_gap {
             return Err(not(page, "a path such as /health"));
         }
         require_no_credential(&Argv::of(&[page]))?;
@@ -121,7 +111,7 @@ impl Answer for ServiceReply {
             Self::ServiceStarted { service, logs } => plain(service_row(service))
                 .and(Tone::Bad, if service.is_running { "" } else { "It ended at once." })
                 .and(Tone::Plain, logs),
-            Self::Logs { logs } if logs.is_empty() => Document::of(Tone::Quiet, "It has printed nothing."),
+            Self::Logs { logs } if logs.is_empty() => quiet("It has printed nothing."),
             Self::Logs { logs } => plain(logs.clone()),
             Self::Probe { probe } => {
                 Document::of(if probe.is_healthy() { Tone::Good } else { Tone::Bad }, probe.headline())
@@ -141,8 +131,6 @@ fn service_row(service: &ServiceView) -> String {
     let port = service.port.map(|port| format!(", port {port}")).unwrap_or_default();
     let published =
         |(url, end)| format!("\n  Published at {url} until {}, or until this Marina ends.", time(end));
-    format!(
-        "{name}  {id}  {state}{port}  {command}{}",
-        service.url.as_ref().zip(service.expires_at).map(published).unwrap_or_default()
-    )
+    let published = service.url.as_ref().zip(service.expires_at).map(published).unwrap_or_default();
+    format!("{name}  {id}  {state}{port}  {command}{published}")
 }

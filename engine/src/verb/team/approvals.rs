@@ -7,7 +7,7 @@ use crate::project::source::FileChange;
 use crate::verb::fields::{choice, flag, from_text, message, word};
 use crate::verb::row::Reach::{Reads, Records};
 use crate::verb::row::{OPEN, code, verbs};
-use crate::verb::wording::{Answer, Document, Tone, diffs, plain, replies, view};
+use crate::verb::wording::{Answer, Document, Tone, diffs, plain, replies, view, warning};
 use crate::world::approval::{Approval, ExecMode, State, Topic};
 
 verbs! { ApprovalVerb;
@@ -72,7 +72,7 @@ impl Answer for ApprovalReply {
     fn text(&self) -> Document {
         match self {
             Self::Held { request: RequestView { id, gates, .. } } => {
-                Document::of(Tone::Warning, format!("Held as {id}: it needs {}.", names(gates))).and(
+                warning(format!("Held as {id}: it needs {}.", names(gates))).and(
                     Tone::Quiet,
                     format!("It runs once when a person who holds that sends `code approve {id}`."),
                 )

@@ -17,7 +17,7 @@ pub struct Action {
     pub effect: String,
     /// The call so far. Each of `fields` that has a value is added to it.
     pub call: RawCall,
-    /// That call as a line, for a person to read.
+    /// The call as a line, for a person to read.
     pub command: String,
     pub fields: Vec<FormField>,
     /// The session that the call is addressed to, and the attempt that must still be active there.
@@ -62,14 +62,8 @@ impl Action {
     #[must_use]
     pub fn with(mut self, kind: FieldKind, name: &str, label: &str, field: &str) -> Self {
         let [name, label, field] = [name, label, field].map(str::to_owned);
-        self.fields.push(FormField {
-            name,
-            label,
-            kind,
-            field,
-            value: None,
-            is_required: kind != FieldKind::Checkbox,
-        });
+        let is_required = kind != FieldKind::Checkbox;
+        self.fields.push(FormField { name, label, kind, field, value: None, is_required });
         self
     }
 
@@ -102,12 +96,8 @@ impl Action {
             }
         } else {
             let effect = "Gives the coder a task. It may change files and run commands.";
-            let mut task = new("request", "Review request", effect, "code do").with(
-                Checkbox,
-                "verify",
-                "It must pass the project's checks",
-                "verification",
-            );
+            let task = new("request", "Review request", effect, "code do");
+            let mut task = task.with(Checkbox, "verify", "It must pass the project's checks", "verification");
             task.fields[0].value = Some(Mode::Candidate.to_string());
             task
         };

@@ -14,7 +14,7 @@ use crate::verb::code::{Activity, Happening, SessionView};
 use crate::verb::fields::{option, word};
 use crate::verb::row::Reach::{Reads, Records};
 use crate::verb::row::{OPEN, verbs, world};
-use crate::verb::wording::{Answer, Document, Tone, plain, replies, time, view};
+use crate::verb::wording::{Answer, Document, Tone, plain, quiet, replies, time, view, warning};
 use crate::world::board::Posting;
 use crate::world::canvas::{Canvas, Node};
 
@@ -130,18 +130,12 @@ impl Answer for DeskReply {
                 )
             }
             Self::Panel { canvas, node, desk: own, task, participant: attached } => {
-                let closed = || {
-                    Document::of(
-                        Tone::Warning,
-                        "You have no access to its session, and publishing gives none.",
-                    )
-                };
-                Document::of(Tone::Quiet, format!("Desk {} on {canvas}, published by {}", node.id, node.by))
+                let closed = || warning("You have no access to its session, and publishing gives none.");
+                let task =
+                    task.iter().map(|task| format!("Task {} ({}): {}", task.id, task.status, task.title));
+                quiet(format!("Desk {} on {canvas}, published by {}", node.id, node.by))
                     .then(own.as_deref().map_or_else(closed, desk))
-                    .then(Document::rows(
-                        task.iter().map(|task| format!("Task {} ({}): {}", task.id, task.status, task.title)),
-                        "",
-                    ))
+                    .then(Document::rows(task, ""))
                     .then(Document::rows(attached.as_deref().map(participant), ""))
             }
         }
@@ -161,16 +155,10 @@ fn desk(Desk { session, doing, history, artifacts, verification, .. }: &Desk) ->
     });
     let verdict =
         verification.iter().map(|own| format!("Recorded verification: {} — {}", own.status, own.reason));
-    let history = history
-        .iter()
-        .take(DESK_ROWS)
-        .rev()
-        .map(|line| format!("  {}  {}", line.by, headline(&line.text, 100)));
-    let artifacts = artifacts
-        .iter()
-        .take(DESK_ROWS)
-        .rev()
-        .map(|own| format!("  {}  {}", own.id, headline(&own.headline, 100)));
+    let history = history.iter().take(DESK_ROWS).rev();
+    let history = history.map(|line| format!("  {}  {}", line.by, headline(&line.text, 100)));
+    let artifacts = artifacts.iter().take(DESK_ROWS).rev();
+    let artifacts = artifacts.map(|own| format!("  {}  {}", own.id, headline(&own.headline, 100)));
     Document::of(
         Tone::Heading,
         format!("{} · {} · {}{doing}", session.header.title, session.header.id, in_words(&session.activity)),

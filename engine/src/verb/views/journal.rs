@@ -102,14 +102,9 @@ impl Answer for JournalReply {
     fn text(&self) -> Document {
         match self {
             Self::Timeline { rows, older: omitted, newer, .. } => {
-                older(*omitted).then(Document::rows(rows.iter().map(timeline_row), "No record matches.")).and(
-                    Tone::Quiet,
-                    if *newer > 0 {
-                        format!("… {newer} newer ones are not listed.")
-                    } else {
-                        String::new()
-                    },
-                )
+                let rows = Document::rows(rows.iter().map(timeline_row), "No record matches.");
+                let more = (*newer > 0).then(|| format!("… {newer} newer ones are not listed."));
+                older(*omitted).then(rows).maybe(Tone::Quiet, more)
             }
             Self::Event { row, data, state } => Document::of(Tone::Heading, timeline_row(row))
                 .and(Tone::Plain, format!("{data:#}"))

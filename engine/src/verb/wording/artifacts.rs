@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::checks::{Detail, ExitJson, ProofJson, ReportJson, VerdictJson};
+use super::quiet;
 use crate::base::ids::{ArtifactId, BlobId};
 use crate::base::text::{count, head_and_tail};
 use crate::evidence::proof::Proof;
@@ -50,7 +51,7 @@ impl Opened {
     pub fn text(&self) -> Document {
         let Artifact { id, stamp, attempt, .. } = &self.artifact;
         let during = attempt.as_ref().map(|attempt| format!(" · {attempt}")).unwrap_or_default();
-        Document::of(Tone::Quiet, format!("{id} · {} · {}{during}", stamp.by, time(stamp.at)))
+        quiet(format!("{id} · {} · {}{during}", stamp.by, time(stamp.at)))
             .then(contents(self, Detail::Everything))
     }
 }
@@ -98,16 +99,14 @@ pub(in crate::verb) fn contents(Opened { artifact, texts, proof }: &Opened, deta
                 Export::Archive => "tar.gz",
                 Export::Screenshot => "png",
             };
-            plain(format!("{}: {title}, {}", artifact.id, count(*bytes, "byte")))
+            let id = &artifact.id;
+            plain(format!("{id}: {title}, {}", count(*bytes, "byte")))
                 .and(Tone::Diff, head_and_tail(first_text, SHOWN_BYTES))
-                .and(
-                    Tone::Quiet,
-                    format!("To save it: marina journal blob {blob} > {}.{ending}", artifact.id),
-                )
+                .and(Tone::Quiet, format!("To save it: marina journal blob {blob} > {id}.{ending}"))
         }
         Body::Archive { .. } => plain(first_text),
         Body::Visual { image, question, model, .. } => {
-            Document::of(Tone::Quiet, format!("{} (SHA-256 {}): {question}", image.path, image.sha256.0))
+            quiet(format!("{} (SHA-256 {}): {question}", image.path, image.sha256.0))
                 .and(Tone::Plain, first_text)
                 .and(Tone::Quiet, format!("That is {model}'s word, unchecked. Kept as {}.", artifact.id))
         }
@@ -129,12 +128,8 @@ pub(in crate::verb) fn contents(Opened { artifact, texts, proof }: &Opened, deta
         Body::Proof { proof, trials, .. } => {
             let (mut document, mut outputs) = (Document::default(), texts.as_slice());
             for trial in trials {
-                document = document.and(Tone::Heading, format!("{}:", trial.role)).then(checks::results(
-                    &artifact.id,
-                    &trial.checks,
-                    outputs,
-                    detail,
-                ));
+                let results = checks::results(&artifact.id, &trial.checks, outputs, detail);
+                document = document.and(Tone::Heading, format!("{}:", trial.role)).then(results);
                 outputs = outputs.get(trial.checks.len()..).unwrap_or_default();
             }
             document.then(checks::proof(proof)).and(Tone::Warning, proof.notices().join("\n"))

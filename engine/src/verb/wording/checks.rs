@@ -1,5 +1,6 @@
 //! Command output and verdicts.
 
+use super::quiet;
 use crate::base::ids::ArtifactId;
 use crate::base::text::{Stored, count, failures_first, head_and_tail, some_of};
 use crate::evidence::delivery::Checklist;
@@ -52,19 +53,16 @@ pub(in crate::verb) fn report(
     if let Some((install, output)) = report.installation.as_ref().zip(outputs.last()) {
         let is_quiet = detail == Detail::Failures && install.exit == Exit::Code(0);
         document.push(Tone::Heading, format!("$ {}", install.argv));
-        document.push(
-            Tone::Plain,
-            if is_quiet { "".into() } else { head_and_tail(output, detail.output_bytes()) },
-        );
+        if !is_quiet {
+            document.push(Tone::Plain, head_and_tail(output, detail.output_bytes()));
+        }
         let Installation { exit, duration_ms, policy, lockfile, lockfile_sha256, .. } = install;
-        document.push(
-            Tone::Quiet,
-            format!("{exit} · {} · {policy} · {lockfile} {lockfile_sha256}", seconds(*duration_ms)),
-        );
+        let time = seconds(*duration_ms);
+        document.push(Tone::Quiet, format!("{exit} · {time} · {policy} · {lockfile} {lockfile_sha256}"));
     }
     document = document.then(results(id, &report.checks, outputs, detail));
-    if let Some((worker, queue)) = report.venue.checker.as_ref().zip(report.venue.queue.as_ref()) {
-        document.push(Tone::Quiet, format!("checked by the worker {worker}, from the queue {queue}"));
+    if let Some((checker, queue)) = report.venue.checker.as_ref().zip(report.venue.queue.as_ref()) {
+        document.push(Tone::Quiet, format!("checked by the worker {checker}, from the queue {queue}"));
     }
     for note in &report.notes {
         document.push(Tone::Quiet, note);
@@ -116,29 +114,22 @@ pub(in crate::verb) fn subject(subject: &Subject, detail: Detail) -> Document {
             }
         }
         (Subject::Delivery(checked), _) => {
-            lines.push(format!(
-                "Delivery {}: {}",
-                checked.manifest.path,
-                count(checked.manifest.files.len(), "file")
-            ));
-            let digests = checked.digests.iter().filter(|_| detail == Detail::Everything);
-            lines
-                .extend(digests.map(|file| {
-                    format!("  {}  {}  {}", file.sha256.0, count(file.bytes, "byte"), file.path)
-                }));
+            let manifest = &checked.manifest;
+            lines.push(format!("Delivery {}: {}", manifest.path, count(manifest.files.len(), "file")));
+            for file in checked.digests.iter().filter(|_| detail == Detail::Everything) {
+                lines.push(format!("  {}  {}  {}", file.sha256.0, count(file.bytes, "byte"), file.path));
+            }
         }
         _ => {}
     }
-    Document::of(Tone::Quiet, lines.join("\n"))
+    quiet(lines.join("\n"))
 }
 
 pub(in crate::verb) fn checklist(checklist: &Checklist) -> Document {
     let verified = checklist.verified.iter().map(|text| (Tone::Good, format!("  verified: {text}")));
     let unverified = checklist.unverified.iter().map(|text| (Tone::Warning, format!("  UNVERIFIED: {text}")));
-    let others = checklist
-        .not_checkable
-        .iter()
-        .map(|(text, why)| (Tone::Plain, format!("  not machine-checkable: {text} ({why})")));
+    let others = checklist.not_checkable.iter();
+    let others = others.map(|(text, why)| (Tone::Plain, format!("  not machine-checkable: {text} ({why})")));
     let heading = plain(format!("Requirements: {} listed", checklist.listed()));
     verified.chain(unverified).chain(others).fold(heading, |document, (tone, line)| document.and(tone, line))
 }
@@ -165,20 +156,15 @@ impl Detail {
 
 fn check(id: &ArtifactId, result: &CheckResult, output: &str, detail: Detail) -> Document {
     let limit = detail.output_bytes();
-    let shown = if result.verdict().state == State::Passed {
-        head_and_tail(output, limit)
-    } else {
-        failures_first(output, limit)
-    };
+    let state = result.verdict().state;
+    let shown =
+        if state == State::Passed { head_and_tail(output, limit) } else { failures_first(output, limit) };
     let mut document = Document::of(Tone::Heading, format!("$ {}", result.check)).and(Tone::Plain, shown);
     if output.len() > limit {
         document.push(Tone::Quiet, format!("The rest: code show {id}"));
     }
     let tests = result.tests.map(|tests| format!(" · {tests}")).unwrap_or_default();
-    document.and(
-        tone(result.verdict().state),
-        format!("{}{tests} · {}", result.exit, seconds(result.duration_ms)),
-    )
+    document.and(tone(state), format!("{}{tests} · {}", result.exit, seconds(result.duration_ms)))
 }
 
 view! {

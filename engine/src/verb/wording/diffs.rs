@@ -1,5 +1,6 @@
 //! Changed files and their hunks.
 
+use super::quiet;
 use crate::base::text::count;
 use crate::project::diff::Diff;
 use crate::project::source::{ChangeKind, FileChange};
@@ -31,7 +32,7 @@ view! {
 /// The totals, then a line for each file.
 pub(in crate::verb) fn stat(files: &[FileChange]) -> Document {
     if files.is_empty() {
-        return Document::of(Tone::Quiet, "No changes.");
+        return quiet("No changes.");
     }
     let mut document = Document::of(Tone::Heading, totals(files));
     for file in files.iter().take(STAT_ROWS) {

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::checks::{ChecklistJson, ProofJson};
+use super::{VERDICT_LABEL, plain, warning};
 use crate::agents::ledger::{Money, Spend};
 use crate::base::ids::{ArtifactId, AttemptId, Name, TaskId};
 use crate::base::text::some_of;
@@ -30,7 +31,7 @@ pub(in crate::verb) fn summary(label: &str, evidence: &Evidence) -> Document {
 /// The verdict with its proof and its checklist.
 pub(in crate::verb) fn in_full(evidence: &Evidence) -> Document {
     let notices = Evidence { checklist: None, ..evidence.clone() }.notices();
-    summary("Verification", evidence)
+    summary(VERDICT_LABEL, evidence)
         .then(evidence.proof.as_ref().map(checks::proof).unwrap_or_default())
         .and(Tone::Warning, notices.iter().map(|notice| format!("Note: {notice}\n")).collect::<String>())
         .then(evidence.checklist.as_ref().map(checks::checklist).unwrap_or_default())
@@ -68,20 +69,15 @@ pub(in crate::verb) fn ownership(attempt: &Attempt) -> Document {
         ("Changed meanwhile by someone else, and kept by an undo", share.by_others),
     ];
     let lines = lists.iter().filter(|(_, paths)| !paths.is_empty());
-    lines.fold(Document::default(), |all, (what, paths)| {
-        all.and(Tone::Plain, format!("{what}: {}", some_of(paths)))
-    })
+    lines.map(|(what, paths)| plain(format!("{what}: {}", some_of(paths)))).collect()
 }
 
 /// What was assumed, and which budget cut it short.
 pub(in crate::verb) fn caveats(attempt: &Attempt) -> Document {
-    let lines = attempt
-        .assumptions
-        .iter()
-        .map(|made| format!("{}: {}\n", if made.is_block { "Asked nobody" } else { "Assumed" }, made.text));
+    let label = |made: &Assumption| if made.is_block { "Asked nobody" } else { "Assumed" };
+    let lines = attempt.assumptions.iter().map(|made| format!("{}: {}\n", label(made), made.text));
     let declared = attempt.test_changes.iter().map(|reason| format!("Changed tests, because: {reason}\n"));
-    Document::of(Tone::Warning, lines.chain(declared).collect::<String>())
-        .and(Tone::Warning, cut_short(attempt))
+    warning(lines.chain(declared).collect::<String>()).and(Tone::Warning, cut_short(attempt))
 }
 
 pub(in crate::verb) fn cut_short(attempt: &Attempt) -> String {

@@ -14,6 +14,11 @@ pub use self::evidence::{AssumptionJson, ForcedJson, SpendJson, way_forward};
 use crate::base::aggregate::Timestamp;
 use crate::base::text::count;
 
+/// What stands before the verdict in an attempt's account. A terminal finds that line by it.
+pub const VERDICT_LABEL: &str = "Verification";
+/// What stands before a list of commands to go on with. A terminal shortens those to its slash commands.
+pub const NEXT_LABEL: &str = "Next:";
+
 /// A family's replies. Serialised, each is its command's JSON `data`.
 pub(super) trait Answer {
     fn is_ok(&self) -> bool;
@@ -57,14 +62,21 @@ macro_rules! view {
 }
 pub(super) use view;
 
+pub(super) fn quiet(text: impl Into<String>) -> Document {
+    Document::of(Tone::Quiet, text)
+}
+
+pub(super) fn warning(text: impl Into<String>) -> Document {
+    Document::of(Tone::Warning, text)
+}
+
 pub(super) fn plain(text: impl Into<String>) -> Document {
     Document::of(Tone::Plain, text)
 }
 
 /// The line above a list of which `omitted` older rows are left out.
 pub(super) fn older(omitted: usize) -> Document {
-    Document::default()
-        .maybe(Tone::Quiet, (omitted > 0).then(|| format!("… {omitted} older ones are not listed.")))
+    if omitted > 0 { quiet(format!("… {omitted} older ones are not listed.")) } else { Document::default() }
 }
 
 pub(super) fn time(at: Timestamp) -> String {

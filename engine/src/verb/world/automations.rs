@@ -11,7 +11,7 @@ use crate::base::text::count;
 use crate::verb::fields::{choices, line, option, word};
 use crate::verb::row::Reach::{Acts, Reads, Records};
 use crate::verb::row::{EXEC, OPEN, verbs, world};
-use crate::verb::wording::{Answer, Document, Tone, plain, replies, time, view};
+use crate::verb::wording::{Answer, Document, Tone, plain, quiet, replies, time, view, warning};
 
 verbs! { AutomationVerb;
     /// Add the automations of a file in your workspace, or replace them
@@ -140,10 +140,9 @@ impl Answer for AutomationReply {
 
     fn text(&self) -> Document {
         match self {
-            Self::Automations { automations } if automations.is_empty() => Document::of(
-                Tone::Quiet,
-                "There are no automations. `auto add <file.toml>` adds those of a file.",
-            ),
+            Self::Automations { automations } if automations.is_empty() => {
+                quiet("There are no automations. `auto add <file.toml>` adds those of a file.")
+            }
             Self::Automations { automations } => list(automations, |own| {
                 own.latest.iter().map(|run| summary(run).then(waiting(run))).collect::<Document>()
             }),
@@ -153,7 +152,7 @@ impl Answer for AutomationReply {
             }
             Self::AutomationRemoved { removed } => plain(format!("Removed {removed}.")),
             Self::Runs { runs } => match runs.split_first() {
-                None => Document::of(Tone::Quiet, "It has not run yet."),
+                None => quiet("It has not run yet."),
                 Some((latest, earlier)) => earlier.iter().map(summary).fold(run(latest), Document::then),
             },
             Self::Run { run: own } | Self::CalledOff { run: own } => run(own),
@@ -186,18 +185,9 @@ fn list(automations: &[AutomationView], details: impl Fn(&AutomationView) -> Doc
             .then(details(own))
     };
     let hint = |status, text| if automations.iter().any(|own| own.status == status) { text } else { "" };
-    automations
-        .iter()
-        .map(row)
-        .collect::<Document>()
-        .and(
-            Tone::Quiet,
-            hint(Arming::Unarmed, "Triggers are armed while `marina` or `marina serve` is open."),
-        )
-        .and(
-            Tone::Quiet,
-            hint(Arming::Foreign, "One that is foreign was added elsewhere, and does not run here."),
-        )
+    let unarmed = hint(Arming::Unarmed, "Triggers are armed while `marina` or `marina serve` is open.");
+    let foreign = hint(Arming::Foreign, "One that is foreign was added elsewhere, and does not run here.");
+    automations.iter().map(row).collect::<Document>().and(Tone::Quiet, unarmed).and(Tone::Quiet, foreign)
 }
 
 fn plan(AutomationView { steps, recover, .. }: &AutomationView) -> Document {
@@ -220,12 +210,8 @@ fn run(run: &RunView) -> Document {
         plain(format!("  {title} — {status}")).and(Tone::Quiet, output)
     };
     let session = run.session.iter().map(|id| format!("Its session: code resume {id}"));
-    run.steps
-        .iter()
-        .map(step)
-        .fold(summary(run), Document::then)
-        .and(Tone::Quiet, session.collect::<String>())
-        .then(waiting(run))
+    let steps = run.steps.iter().map(step).collect();
+    summary(run).then(steps).and(Tone::Quiet, session.collect::<String>()).then(waiting(run))
 }
 
 fn waiting(RunView { automation, parked, .. }: &RunView) -> Document {
@@ -234,7 +220,7 @@ fn waiting(RunView { automation, parked, .. }: &RunView) -> Document {
         Some(until) => (format!("It pauses until {}.", time(*until)), "now"),
         None => (question.clone().unwrap_or_default(), "with its steps"),
     };
-    Document::of(Tone::Warning, what).and(
+    warning(what).and(
         Tone::Quiet,
         format!("`/auto answer {automation} yes ticket:{ticket}` goes on {yes}, and `no` cancels the run."),
     )

@@ -126,7 +126,7 @@ impl ThreadView {
             Spot::File { path, line } => (Some(path), line),
             Spot::Artifact { .. } => (None, None),
         };
-        let (line, excerpt) = line.unzip();
+        let ((line, excerpt), root) = (line.unzip(), &thread.anchor.root);
         let state = match (job, thread.messages.last().map(|last| last.post.voice)) {
             (Some(job), _) if job.is_started => ThreadState::Working,
             (Some(_), _) => ThreadState::Queued,
@@ -145,11 +145,7 @@ impl ThreadView {
             resolved: thread.is_resolved,
             state,
             worker: job.and_then(|job| job.workers.last().cloned()),
-            messages: thread
-                .messages
-                .iter()
-                .map(|own| MessageView::of(own, id, &thread.anchor.root))
-                .collect(),
+            messages: thread.messages.iter().map(|own| MessageView::of(own, id, root)).collect(),
         }
     }
 }
@@ -202,11 +198,8 @@ impl Answer for CommentReply {
         match self {
             // A job is ok only if its change is both verified and merged.
             Self::Posted { thread, .. } => thread.messages.last().is_none_or(|last| {
-                last.kind != Voice::Failure
-                    && last
-                        .change
-                        .as_ref()
-                        .is_none_or(|change| change.is_verified && change.fate == FateKind::Merged)
+                let is_good = |change: &ChangeView| change.is_verified && change.fate == FateKind::Merged;
+                last.kind != Voice::Failure && last.change.as_ref().is_none_or(is_good)
             }),
             Self::Threads { .. } | Self::Thread { .. } => true,
         }
@@ -216,10 +209,8 @@ impl Answer for CommentReply {
         match self {
             Self::Threads { threads, omitted, mentions } => {
                 let row = |thread: &ThreadView| {
-                    let last = thread
-                        .messages
-                        .last()
-                        .map(|last| format!("{}: {}", last.by, headline(&last.text, 80)));
+                    let last = thread.messages.last();
+                    let last = last.map(|last| format!("{}: {}", last.by, headline(&last.text, 80)));
                     format!("{}  {}", title(thread), last.unwrap_or_default())
                 };
                 let none = "None. `comment new <path[:line]> -- <text>` starts a thread.";
@@ -282,8 +273,6 @@ fn changed(change: &ChangeView) -> Document {
     } else {
         (Tone::Warning, format!("Not verified ({verification}): {reason}"))
     };
-    Document::of(Tone::Diff, diff.clone().unwrap_or_default()).and(tone, verdict).and(
-        if matches!(fate, FateKind::Merged | FateKind::Undone) { Tone::Quiet } else { Tone::Bad },
-        account,
-    )
+    let fate = if matches!(fate, FateKind::Merged | FateKind::Undone) { Tone::Quiet } else { Tone::Bad };
+    Document::of(Tone::Diff, diff.clone().unwrap_or_default()).and(tone, verdict).and(fate, account)
 }

@@ -61,22 +61,16 @@ impl Answer for CrewReply {
     fn text(&self) -> Document {
         match self {
             Self::Crew { crew: one } => crew(one),
-            Self::Crews { crews } => Document::rows(
-                crews.iter().map(|crew| {
-                    format!(
-                        "{}  {}  {}",
-                        crew.name,
-                        names(crew.members.keys()),
-                        headline(&crew.goal, limits::TITLE_CHARS)
-                    )
-                }),
-                "You are in no active crew.",
-            ),
+            Self::Crews { crews } => Document::rows(crews.iter().map(crew_row), "You are in no active crew."),
             Self::SentToCrew { crew, members } => {
                 plain(format!("Sent to the crew {crew}: {}.", names(members)))
             }
         }
     }
+}
+
+fn crew_row(Crew { name, members, goal, .. }: &Crew) -> String {
+    format!("{name}  {}  {}", names(members.keys()), headline(goal, limits::TITLE_CHARS))
 }
 
 fn crew(crew: &Crew) -> Document {

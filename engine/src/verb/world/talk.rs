@@ -10,7 +10,7 @@ use crate::verb::fields::{Fault, FromText, first_word, from_text, line, message,
 use crate::verb::help;
 use crate::verb::row::Reach::{Reads, Records};
 use crate::verb::row::{Namespace, OPEN, Verb, verbs, world};
-use crate::verb::wording::{Answer, Document, Tone, plain, replies, spoken, time};
+use crate::verb::wording::{Answer, Document, Tone, plain, quiet, replies, spoken, time};
 use crate::world::inbox::Letter;
 
 verbs! { TalkVerb;
@@ -119,17 +119,11 @@ impl Answer for TalkReply {
     fn text(&self) -> Document {
         match self {
             Self::Look { you, residents, present, channels, open_tasks, crews } => {
+                let (residents, channels) = (count(*residents, "resident"), count(*channels, "channel"));
+                let (tasks, crews) = (count(*open_tasks, "open task"), count(*crews, "crew"));
+                let here = format!("{present} of {residents} here, with {channels}, {tasks} and {crews}");
                 Document::of(Tone::Heading, "Marina")
-                    .and(
-                        Tone::Plain,
-                        format!(
-                            "You are {you}. {present} of {} here, with {}, {} and {}.",
-                            count(*residents, "resident"),
-                            count(*channels, "channel"),
-                            count(*open_tasks, "open task"),
-                            count(*crews, "crew"),
-                        ),
-                    )
+                    .and(Tone::Plain, format!("You are {you}. {here}."))
                     .and(Tone::Quiet, "Try: who | task list | code | help")
             }
             Self::Who { present } => Document::rows(
@@ -152,15 +146,13 @@ impl Answer for TalkReply {
                 let rows = letters
                     .iter()
                     .map(|letter| spoken(format!("{}  {}", time(letter.at), letter.from), &letter.text));
-                Document::of(Tone::Quiet, more.unwrap_or_default()).then(Document::rows(rows, "No messages."))
+                quiet(more.unwrap_or_default()).then(Document::rows(rows, "No messages."))
             }
             Self::Membership { channel, is_member: true } => plain(format!("You are in #{channel}.")),
             Self::Membership { channel, is_member: false } => plain(format!("You left #{channel}.")),
             Self::Sent { channel, text } => plain(spoken(format!("#{channel} you"), text)),
             Self::ChannelHistory { messages, .. } => Document::rows(
-                messages
-                    .iter()
-                    .map(|message| spoken(format!("{}  {}", time(message.at), message.from), &message.text)),
+                messages.iter().map(|own| spoken(format!("{}  {}", time(own.at), own.from), &own.text)),
                 "Nothing has been said there yet.",
             ),
             Self::Channels { channels } => Document::rows(

@@ -29,18 +29,18 @@ pub(crate) async fn handle(scope: &Scope, verb: AttemptVerb) -> Result<Reply, Re
     }
 }
 
-/// From the worker it is a submission. Marina first runs whatever checks the contract still lacks, and
+/// From the assignee it is a submission. Marina first runs whatever checks the contract still lacks, and
 /// then the proof that they were not weakened.
 async fn summary(scope: &Scope, summary: String, for_crew: bool) -> Result<Reply, Refusal> {
     let Some(attempt) = submitted_attempt(scope, for_crew)? else {
         let recorded = records::note(scope, NoteKind::Summary, summary.clone()).await?;
         // While an attempt is active, it is only progress.
-        if scope.session.read(|session| session.active().is_none()) {
+        if scope.read(|session| session.active().is_none()) {
             memory::deposit(scope, &summary).await?;
         }
         return Ok(recorded);
     };
-    let overdue = || attempt.overdue(scope.shared().seams.clock.now());
+    let overdue = || attempt.overdue(scope.shared().clock.now());
     if !for_crew && !attempt.assignment.roster.is_empty() && scope.caller.is_hosted() && overdue().is_none() {
         hear_the_crew_out(scope).await?;
     }
@@ -51,12 +51,12 @@ async fn summary(scope: &Scope, summary: String, for_crew: bool) -> Result<Reply
 async fn hear_the_crew_out(scope: &Scope) -> Result<(), Refusal> {
     crews::wait(scope).await?;
     mail::read_out(scope).await?;
-    if scope.session.read(Session::has_unread) { Err(AttemptFault::UnreadSteering.into()) } else { Ok(()) }
+    if scope.read(Session::has_unread) { Err(AttemptFault::UnreadSteering.into()) } else { Ok(()) }
 }
 
 async fn blocked(scope: &Scope, kind: Blocker, reason: String) -> Result<Reply, Refusal> {
     let is_answered =
-        scope.session.read(|session| session.active().is_some_and(|attempt| attempt.would_answer(kind)));
+        scope.read(|session| session.active().is_some_and(|attempt| attempt.would_answer(kind)));
     let id = scope.shared().new_artifact_id(if is_answered { Kind::Assumption } else { Kind::Handoff });
     match scope.execute(Command::Block { id, kind, reason }).await?.pop() {
         Some(Event::Assumed { .. }) => Ok(AttemptReply::NobodyToAsk {}.into()),

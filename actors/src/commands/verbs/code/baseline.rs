@@ -31,22 +31,18 @@ pub(crate) async fn clear(scope: &Scope) -> Result<Reply, Refusal> {
 
 /// An agent may own a session, but cannot excuse failures for the whole folder.
 fn require_owner(scope: &Scope) -> Result<(), Refusal> {
-    scope.session.read(|session| session.require_owner(&scope.caller.name))?;
-    let is_person = scope.caller.resident.read(|resident| resident.is_person());
-    if is_person {
-        Ok(())
-    } else {
-        Err(Refusal::Declined("Only a person can accept failing tests.".to_owned()))
+    scope.require_owner()?;
+    if !scope.caller.is_person() {
+        return Err(Refusal::Declined("Only a person can accept failing tests.".to_owned()));
     }
+    Ok(())
 }
 
-/// Those of the latest attempt's checks.
+/// The failures that the latest attempt's checks found to be old.
 fn known_failures(scope: &Scope) -> Vec<String> {
-    scope
-        .session
-        .read(|session| {
-            let (_, report) = session.receipt(Some(session.attempts().last()?))?;
-            Some(report.failures.as_ref()?.old.clone())
-        })
-        .unwrap_or_default()
+    let known = scope.read(|session| {
+        let (_, report) = session.receipt(Some(session.attempts().last()?))?;
+        Some(report.failures.as_ref()?.old.clone())
+    });
+    known.unwrap_or_default()
 }

@@ -43,9 +43,8 @@ async fn write(scope: &Scope, path: String, content: String) -> Result<Reply, Re
         // The file's real path is known only once the write has been worked out.
         let trial = Change::Write { path: path.clone(), content: content.clone(), replace };
         let writes = scope.in_folder(move |folder| folder.prepare(&trial)).await?.writes;
-        replace = writes
-            .first()
-            .map_or(Replace::Nothing, |file| SeenFile::may_replace(seen_file(scope, &file.path), file));
+        let allowed = writes.first().map(|file| SeenFile::may_replace(seen_file(scope, &file.path), file));
+        replace = allowed.unwrap_or(Replace::Nothing);
     }
     change(scope, Cause::Write, Change::Write { path, content, replace }).await
 }
@@ -69,10 +68,8 @@ async fn apply(scope: &Scope, patch: ArtifactId) -> Result<Reply, Refusal> {
 }
 
 fn pending_patch(scope: &Scope, reference: Option<Reference>) -> Result<ArtifactId, Refusal> {
-    scope.session.read(|session| {
-        let id = &session.find(&reference.unwrap_or(Reference::Last(None)), Some(Kind::Patch))?.id;
-        session.require_pending_patch(id).map(|()| id.clone())
-    })
+    let id = scope.find_artifact(&reference.unwrap_or(Reference::Last(None)), Some(Kind::Patch))?.id;
+    scope.read(|session| session.require_pending_patch(&id)).map(|()| id)
 }
 
 async fn checkpoint(scope: &Scope, title: String) -> Result<Reply, Refusal> {
@@ -83,31 +80,25 @@ async fn checkpoint(scope: &Scope, title: String) -> Result<Reply, Refusal> {
 }
 
 async fn revert(scope: &Scope, reference: &Reference) -> Result<Reply, Refusal> {
-    let target = scope.session.read(|session| session.find(reference, Some(Kind::Checkpoint)).cloned())?;
+    let target = scope.find_artifact(reference, Some(Kind::Checkpoint))?;
     let Body::Checkpoint { tree, .. } = target.body else {
         return Err(Refusal::Internal("a checkpoint has no tree"));
     };
-    scope.session.read(|session| session.require_idle().and(session.require_lock(&scope.caller.name)))?;
+    scope.read(|session| session.require_idle().and(session.require_lock(&scope.caller.name)))?;
     let _turn = scope.workspace_turn().await?;
     let (undo, current) = take_checkpoint(scope, format!("Before reverting to {}", target.id)).await?;
-    commit(
-        scope,
-        Cause::Revert { checkpoint: target.id, undo },
-        Change::Restore { target: tree, current: current.tree },
-    )
-    .await
+    let restore = Change::Restore { target: tree, current: current.tree };
+    commit(scope, Cause::Revert { checkpoint: target.id, undo }, restore).await
 }
 
 /// Each time it goes one attempt further back.
 async fn undo(scope: &Scope, spare: Option<String>) -> Result<Reply, Refusal> {
-    let name = &scope.caller.name;
-    scope.session.read(|session| {
-        session.require_owner(name).and(session.require_idle()).and(session.require_lock(name))
-    })?;
+    scope.require_owner()?;
+    scope.read(|session| session.require_idle().and(session.require_lock(&scope.caller.name)))?;
     // The last attempt may not have been measured yet.
     let (_measured, _turn) = (scope.session.turn().await, scope.workspace_turn().await?);
     let may_have_changes = |attempt: &&Attempt| !attempt.is_undone && !attempt.assignment.contract.is_plan;
-    let attempts: Vec<_> = scope.session.read(|session| {
+    let attempts: Vec<_> = scope.read(|session| {
         let attempts = session.attempts().iter().rev().filter(may_have_changes);
         attempts.map(|attempt| (attempt.id().clone(), attempt.share())).collect()
     });

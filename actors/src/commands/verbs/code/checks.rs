@@ -6,11 +6,11 @@ use marina_engine::project::check::{Argv, Check, CheckKind, Step};
 use marina_engine::project::options::{Choices, Options, Scope as Tests};
 use marina_engine::project::recipe::{DEFAULT, Recipe};
 use marina_engine::project::{allowlist, workspace};
-use marina_engine::session::{Attempt, Body, Command, Intent, Kind};
+use marina_engine::session::{Attempt, Body, Command, Intent};
 use marina_engine::verb::{CheckReply, CheckVerb, RecipeView, Reply, Runnable, Selectors};
 
 use super::baseline;
-use crate::context::{Attendance, Scope, produced};
+use crate::context::{Attendance, Scope};
 use crate::evidence::checking::{self, CheckRunner, Delivery};
 use crate::evidence::ownership;
 use crate::sandboxes;
@@ -56,31 +56,29 @@ async fn run(scope: &Scope, step: Step) -> Result<Reply, Refusal> {
     let steps = [step.clone()];
     let ran = scope.perform(Intent::Run(step), |permit| async move {
         let runner = CheckRunner { permit: &permit, site: scope.folder.sites().live() };
-        let (changed, options) = (
-            checking::changed_paths(scope, None).await?,
-            Options { scope: Tests::Full, ..Options::default() },
-        );
+        let changed = checking::changed_paths(scope, None).await?;
+        let options = Options { scope: Tests::Full, ..Options::default() };
         let plan = runner.plan(&steps, &changed, options).await??;
         let check = plan.checks.into_iter().next().ok_or(Refusal::Internal("a step named no command"))?;
         allowlist::admit(&check)?;
         let result = ownership::as_check(scope, runner.run(check)).await?;
-        Ok(produced(scope.shared().new_artifact_id(Kind::Output), Body::Output(result)))
+        Ok(scope.produce(Body::Output(result)))
     });
     scope.open_artifact(&ran.await?).await.map(Reply::from)
 }
 
-/// Its gate or its approval has been seen to. Whatever it does, it is never a check.
+/// Runs a command outside the allowlist, whose gate or approval has been seen to. It never counts as a check.
 async fn run_unlisted(scope: &Scope, argv: Argv) -> Result<Reply, Refusal> {
     let _turn = scope.workspace_turn().await?;
     let ran = scope.perform(Intent::Run(Step::Command(argv.clone())), |permit| async move {
         let runner = CheckRunner { permit: &permit, site: scope.folder.sites().live() };
         let result = ownership::as_command(scope, runner.run(Check::new(CheckKind::Other, argv))).await?;
-        Ok(produced(scope.shared().new_artifact_id(Kind::Output), Body::Output(result)))
+        Ok(scope.produce(Body::Output(result)))
     });
     scope.open_artifact(&ran.await?).await.map(Reply::from)
 }
 
-/// A worker and its crew start from what their attempt pinned, and wait for the verdict.
+/// An assignee and its crew start from what their attempt pinned, and wait for the verdict.
 async fn verify(
     scope: &Scope,
     target: Target,
@@ -110,7 +108,7 @@ async fn verify(
     }
     let is_awaited = !background || attempt.is_some() || scope.caller.is_hosted();
     if !is_awaited {
-        scope.session.read(|session| session.require_lock(&scope.caller.name))?;
+        scope.read(|session| session.require_lock(&scope.caller.name))?;
     }
     let attendance = if is_awaited { Attendance::Awaited } else { Attendance::Background };
     checking::verify(scope, CheckOrder { target, recipe, options }, delivery, attendance).await
@@ -118,14 +116,12 @@ async fn verify(
 
 fn own_attempt(scope: &Scope) -> Option<Attempt> {
     let name = &scope.caller.name;
-    scope.session.read(|session| {
-        session.require_assignee(name).or_else(|_| session.require_roster(name)).ok().cloned()
-    })
+    scope.read(|session| session.require_assignee(name).or(session.require_roster(name)).ok().cloned())
 }
 
-/// A worker's recipe is for its own attempt, and never outlasts it.
+/// An assignee's recipe is for its own attempt, and never outlasts it.
 async fn save_recipe(scope: &Scope, name: String, recipe: Recipe) -> Result<Reply, Refusal> {
-    if scope.session.read(|session| session.header().creator != scope.caller.name) {
+    if scope.read(|session| session.header().creator != scope.caller.name) {
         scope.execute(Command::ChooseRecipe(recipe.clone())).await?;
         return Ok(CheckReply::RecipeSaved(RecipeView::of((&DEFAULT.to_owned(), &recipe))).into());
     }
@@ -135,7 +131,7 @@ async fn save_recipe(scope: &Scope, name: String, recipe: Recipe) -> Result<Repl
 }
 
 async fn delete_recipe(scope: &Scope, name: String) -> Result<Reply, Refusal> {
-    scope.session.read(|session| session.require_owner(&scope.caller.name))?;
+    scope.require_owner()?;
     scope.workspace.execute(&scope.caller.name, workspace::Command::DeleteRecipe(name.clone())).await?;
     Ok(CheckReply::RecipeDeleted { name }.into())
 }

@@ -2,6 +2,7 @@
 
 use crate::context::Scope;
 use crate::evidence::changes::{remember, seen_file};
+use crate::runtime::seams::Folder;
 use marina_engine::agents::conversation::SeenFile;
 use marina_engine::base::refusal::{ChangeFault, Refusal};
 use marina_engine::project::source::LineRange;
@@ -11,8 +12,8 @@ use marina_engine::verb::{FileReply, FileVerb, Reply};
 pub(crate) async fn handle(scope: &Scope, verb: FileVerb) -> Result<Reply, Refusal> {
     match verb {
         FileVerb::Files { path } => {
-            Ok(FileReply::Files(scope.in_folder(move |folder| folder.files().list(path.as_deref())).await?)
-                .into())
+            let listing = scope.in_folder(move |folder| folder.files().list(path.as_deref())).await?;
+            Ok(FileReply::Files(listing).into())
         }
         FileVerb::Read { path, lines } => read(scope, path, lines).await,
         FileVerb::Search { query, path } => search(scope, query, path).await,
@@ -39,27 +40,23 @@ async fn search(scope: &Scope, query: String, path: Option<String>) -> Result<Re
 
 /// Without Git, the session's first checkpoint stands in for HEAD.
 async fn diff(scope: &Scope, path: Option<String>) -> Result<Reply, Refusal> {
-    let first = scope.session.read(|session| {
+    let first = scope.read(|session| {
         session.artifacts().iter().find_map(|artifact| match &artifact.body {
             Body::Checkpoint { tree, .. } => Some((artifact.id.clone(), tree.clone())),
             _ => None,
         })
     });
-    let (mut diff, since) = scope
-        .in_folder(move |folder| match (folder.files().diff(path.as_deref()), first) {
-            (Err(Refusal::Change(ChangeFault::NoBaseline)), Some((id, tree))) => Ok((
-                folder.trees().compare(&tree, &folder.trees().snapshot()?.tree, path.as_deref())?,
-                Some(id),
-            )),
-            (Ok(diff), _)
-                if let Some(path) =
-                    path.as_ref().filter(|path| diff.files.is_empty() && !folder.files().exists(path)) =>
-            {
-                Err(Refusal::Declined(format!("`{path}` does not exist. `code files` lists what does.")))
-            }
-            (diff, _) => Ok((diff?, None)),
-        })
-        .await?;
+    let compare = move |folder: &dyn Folder| match (folder.files().diff(path.as_deref()), first, &path) {
+        (Err(Refusal::Change(ChangeFault::NoBaseline)), Some((id, tree)), _) => {
+            let now = folder.trees().snapshot()?.tree;
+            Ok((folder.trees().compare(&tree, &now, path.as_deref())?, Some(id)))
+        }
+        (Ok(diff), _, Some(path)) if diff.files.is_empty() && !folder.files().exists(path) => {
+            Err(Refusal::Declined(format!("`{path}` does not exist. `code files` lists what does.")))
+        }
+        (diff, ..) => Ok((diff?, None)),
+    };
+    let (mut diff, since) = scope.in_folder(compare).await?;
     scope.screen(diff.texts_mut());
     Ok(FileReply::Diff { diff, since }.into())
 }

@@ -1,13 +1,13 @@
 //! Handlers of the verbs that work on a session's project.
 
-pub(crate) mod attempts;
-pub(crate) mod baseline;
-pub(crate) mod changes;
-pub(crate) mod checks;
-pub(crate) mod files;
-pub(crate) mod models;
-pub(crate) mod records;
-pub(crate) mod reviews;
-pub(crate) mod sessions;
-pub(crate) mod status;
-pub(crate) mod tools;
+pub(super) mod attempts;
+mod baseline;
+pub(super) mod changes;
+pub(super) mod checks;
+pub(super) mod files;
+pub(super) mod models;
+pub(super) mod records;
+pub(super) mod reviews;
+pub(super) mod sessions;
+pub(super) mod status;
+pub(super) mod tools;

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use marina_engine::agents::transcript::{Message, ModelFacts, Prompt};
+use marina_engine::agents::transcript::{ModelFacts, Price, Prompt};
 use marina_engine::base::refusal::Refusal;
-use marina_engine::session::{Body, Command, Intent, Kind};
+use marina_engine::session::{Body, Command, Intent, Session};
 use marina_engine::verb::{Cost, ModelChoice, ModelReply, ModelVerb, ModelView, RecordReply, Reply};
 
 use crate::agents::coder;
-use crate::context::{Caller, Scope, produced};
+use crate::context::{Caller, Scope};
 use crate::evidence::shots;
 
 pub(crate) async fn handle(caller: &Arc<Caller>, verb: ModelVerb) -> Result<Reply, Refusal> {
@@ -24,7 +24,7 @@ pub(crate) async fn handle(caller: &Arc<Caller>, verb: ModelVerb) -> Result<Repl
 }
 
 async fn choose(scope: &Scope, choice: Option<ModelChoice>) -> Result<Reply, Refusal> {
-    let effects = &scope.shared().seams.effects;
+    let effects = &scope.shared().effects;
     let mut reachable = effects.reachable_models();
     if let Some(choice) = choice {
         let model = match choice {
@@ -42,82 +42,55 @@ async fn choose(scope: &Scope, choice: Option<ModelChoice>) -> Result<Reply, Ref
 
 /// A coder reads about ten tokens for each that it writes.
 fn cheapest(reachable: &[ModelFacts]) -> Result<String, Refusal> {
-    let priced = reachable.iter().filter_map(|facts| {
-        Some((
-            facts.price.map(|price| price.input.saturating_mul(10).saturating_add(price.output))?,
-            &facts.model,
-        ))
-    });
-    let none = || {
-        Refusal::Declined(
-            "No model that you have a key for has a known price. Name one: `code model <provider/id>`."
-                .to_owned(),
-        )
-    };
-    priced.min().map(|(_, model)| model.clone()).ok_or_else(none)
+    let weigh = |price: Price| price.input.saturating_mul(10).saturating_add(price.output);
+    let priced = reachable.iter().filter_map(|facts| Some((weigh(facts.price?), &facts.model)));
+    let none = "No model that you have a key for has a known price. Name one: `code model <provider/id>`.";
+    priced.min().map(|(_, model)| model.clone()).ok_or(Refusal::Declined(none.to_owned()))
 }
 
 async fn cost(caller: &Caller) -> Result<Reply, Refusal> {
-    let (shared, now) = (&caller.shared, caller.shared.seams.clock.now());
-    let attempt = caller
-        .session()
-        .and_then(|session| session.read(|session| Some(session.attempts().last()?.id().clone())));
-    Ok(ModelReply::Cost(shared.ledger().await?.read(|ledger| {
-        Box::new(Cost {
-            today: ledger.total_today(now),
-            by_model: ledger.today(now).map(|(model, spend)| (model.clone(), *spend)).collect(),
-            by_day: ledger.days().collect(),
-            caps: shared.config.caps,
-            attempt: attempt.map(|id| (id.clone(), ledger.of_attempt(&id))),
-        })
-    }))
-    .into())
+    let (shared, now) = (&caller.shared, caller.shared.clock.now());
+    let latest = |session: &Session| Some(session.attempts().last()?.id().clone());
+    let attempt = caller.session().and_then(|session| session.read(latest));
+    let cost = shared.ledger().await?.read(|ledger| Cost {
+        today: ledger.total_today(now),
+        by_model: ledger.today(now).map(|(model, spend)| (model.clone(), *spend)).collect(),
+        by_day: ledger.days().collect(),
+        caps: shared.config.caps,
+        attempt: attempt.map(|id| (id.clone(), ledger.of_attempt(&id))),
+    });
+    Ok(ModelReply::Cost(Box::new(cost)).into())
 }
 
 /// The summary is asked of the model that has had the conversation, so that it reaches no other provider.
 async fn compact(scope: &Scope) -> Result<Reply, Refusal> {
-    scope.session.read(|session| session.require_owner(&scope.caller.name).and(session.require_idle()))?;
+    scope.require_owner().and(scope.read(Session::require_idle))?;
     let _turn = scope.session.turn().await;
-    let Some(model) = scope.session.read(|session| Some(session.attempts().last()?.assignment.model.clone()))
-    else {
+    let Some(model) = scope.read(|session| Some(session.attempts().last()?.assignment.model.clone())) else {
         return Ok(ModelReply::Compacted { archive: None, tokens: (0, 0) }.into());
     };
-    let tokens = || scope.session.read(|session| session.conversation().tokens());
-    let (before, window) = (tokens(), scope.shared().seams.effects.model_facts(&model).window_tokens);
-    let archive = if before > coder::SHORT_CONVERSATION_TOKENS {
-        coder::compact(scope, &model, window).await?
-    } else {
-        None
-    };
+    let tokens = || scope.read(|session| session.conversation().tokens());
+    let (before, window) = (tokens(), scope.shared().effects.model_facts(&model).window_tokens);
+    let is_long = before > coder::SHORT_CONVERSATION_TOKENS;
+    let archive = if is_long { coder::compact(scope, &model, window).await? } else { None };
     Ok(ModelReply::Compacted { archive, tokens: (before, tokens()) }.into())
 }
 
 /// The image goes in a request of its own, so that it is never sent again with the conversation.
 async fn see(scope: &Scope, path: String, question: String) -> Result<Reply, Refusal> {
-    let of_attempt = scope.session.read(|session| {
-        session.attempt_of(&scope.caller.name).map(|attempt| attempt.assignment.model.clone())
-    });
+    let of_attempt = scope.read(|own| Some(own.attempt_of(&scope.caller.name)?.assignment.model.clone()));
     let model =
         of_attempt.filter(|_| scope.caller.is_hosted()).map_or_else(|| scope.caller.choose_model(), Ok)?;
     let (image, digest) = match shots::recall(scope, &path).await? {
         Some(kept) => kept,
         None => scope.in_folder(move |folder| folder.files().image(&path)).await?,
     };
-    let prompt = Prompt {
-        model: model.clone(),
-        system: "Answer from the image alone. Quote its text exactly, and say what you cannot make out."
-            .to_owned(),
-        messages: vec![Message::User(question.clone())],
-        tools: Vec::new(),
-        image: Some(image),
-    };
+    let system = "Answer from the image alone. Quote its text exactly, and say what you cannot make out.";
+    let prompt = Prompt { image: Some(image), ..Prompt::question(&model, system, question.clone()) };
     let seen = scope.perform(Intent::See(digest.path.clone()), |permit| async move {
         let turn = coder::insist_aside(&permit, &prompt).await?;
         let observation = scope.shared().store_text(turn.text).await?;
-        Ok(produced(
-            scope.shared().new_artifact_id(Kind::VisualEvidence),
-            Body::Visual { image: digest, question, model, observation },
-        ))
+        Ok(scope.produce(Body::Visual { image: digest, question, model, observation }))
     });
     scope.open_artifact(&seen.await?).await.map(|opened| RecordReply::shown(opened).into())
 }

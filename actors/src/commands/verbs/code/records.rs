@@ -21,9 +21,7 @@ pub(crate) async fn handle(scope: &Scope, verb: RecordVerb) -> Result<Reply, Ref
         RecordVerb::Decision { text } => note(scope, NoteKind::Decision, text).await,
         RecordVerb::Observe { text } => note(scope, NoteKind::Observation, text).await,
         RecordVerb::Task { title: Some(Title(title)) } => add_task(scope, title).await,
-        RecordVerb::Task { title: None } => {
-            Ok(RecordReply::SessionTasks { tasks: scope.session.read(tasks) }.into())
-        }
+        RecordVerb::Task { title: None } => Ok(RecordReply::SessionTasks { tasks: scope.read(tasks) }.into()),
     }
 }
 
@@ -34,7 +32,7 @@ pub(crate) fn artifacts(scope: &Scope, kind: Option<Kind>) -> Reply {
 
 /// The newest artifacts that are `wanted`, oldest first, and how many older ones there are.
 fn latest(scope: &Scope, wanted: impl Fn(&Body) -> bool) -> (Vec<ListedArtifact>, usize) {
-    scope.session.read(|session| {
+    scope.read(|session| {
         let matching = session.artifacts().iter().filter(|artifact| wanted(&artifact.body));
         let omitted = matching.clone().count().saturating_sub(limits::LISTED_ROWS);
         (matching.skip(omitted).map(ListedArtifact::of).collect(), omitted)
@@ -42,8 +40,7 @@ fn latest(scope: &Scope, wanted: impl Fn(&Body) -> bool) -> (Vec<ListedArtifact>
 }
 
 async fn show(scope: &Scope, reference: &Reference, range: Option<LineRange>) -> Result<Reply, Refusal> {
-    let id =
-        scope.session.read(|session| session.find(reference, None).map(|artifact| artifact.id.clone()))?;
+    let id = scope.find_artifact(reference, None)?.id;
     let opened = scope.open_artifact(&id).await?;
     let Some(LineRange { first, last }) = range else { return Ok(RecordReply::shown(opened).into()) };
     let text = if opened.texts.is_empty() { opened.text().to_string() } else { opened.texts.join("\n") };
@@ -51,11 +48,8 @@ async fn show(scope: &Scope, reference: &Reference, range: Option<LineRange>) ->
     if first > total_lines {
         return Err(Refusal::Declined(format!("{id} has only {}.", count(total_lines, "line"))));
     }
-    let lines = text
-        .lines()
-        .zip(1..=last.unwrap_or(u64::MAX))
-        .filter(|(_, number)| *number >= first)
-        .map(|(line, _)| line.to_owned());
+    let numbered = text.lines().zip(1..=last.unwrap_or(u64::MAX));
+    let lines = numbered.filter(|(_, number)| *number >= first).map(|(line, _)| line.to_owned());
     Ok(RecordReply::ShownLines { id, first_line: first, lines: lines.collect(), total_lines }.into())
 }
 
@@ -71,8 +65,8 @@ fn tasks(session: &Session) -> Vec<TaskRow> {
 }
 
 async fn add_task(scope: &Scope, title: String) -> Result<Reply, Refusal> {
-    scope.session.read(|session| session.require_contributor(&scope.caller.name))?;
-    let id = scope.number_task().await?;
+    scope.read(|session| session.require_contributor(&scope.caller.name))?;
+    let id = scope.shared().number_task(&scope.caller.name, Some(scope.id.clone())).await?;
     scope.execute(Command::AddTask(Task { id, title: title.clone() })).await?;
     Ok(RecordReply::TaskAdded { id, title }.into())
 }

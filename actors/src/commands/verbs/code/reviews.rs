@@ -24,20 +24,19 @@ pub(crate) async fn handle(scope: &Scope, verb: ReviewVerb) -> Result<Reply, Ref
 async fn review(scope: &Scope, given: Option<&str>) -> Result<Reply, Refusal> {
     let id = find(scope, given)?;
     let (attempt, evidence) = scope.assess(&id).await?;
-    let report = receipt(scope, &id).map(|(_, report)| report);
+    let report = receipt(scope, &id);
     let spend = scope.shared().ledger().await?.read(|ledger| ledger.of_attempt(&id));
-    let observed = scope.shared().seams.clock.now();
+    let observed = scope.shared().clock.now();
     Ok(ReviewReply::Review(Box::new(Reviewed { attempt, evidence, observed, report, spend })).into())
 }
 
-/// Its own changes, whatever has happened to the files since.
+/// A page of the attempt's own changes, whatever has happened to the files since.
 async fn diff(scope: &Scope, given: Option<&str>, page: usize) -> Result<Reply, Refusal> {
     let id = find(scope, given)?;
-    let Share { before: base, after: end, .. } =
-        match scope.session.read(|session| session.attempt(&id)?.share()) {
-            Some(share) => share,
-            None => ownership::measure(scope, &id).await?.share,
-        };
+    let Share { before: base, after: end, .. } = match scope.attempt(&id)?.share() {
+        Some(share) => share,
+        None => ownership::measure(scope, &id).await?.share,
+    };
     let mut diff = scope.in_folder(move |folder| folder.trees().compare_at_length(&base, &end)).await?;
     scope.screen(diff.texts_mut());
     Ok(ReviewReply::DiffPage { diff: DiffPage::of(&diff, page)? }.into())
@@ -63,25 +62,19 @@ pub(crate) async fn accept_unverified(scope: &Scope, given: &str, reason: String
 async fn decide(scope: &Scope, attempt: &AttemptId, decision: Command) -> Result<Reply, Refusal> {
     let is_accepted =
         |event: &Event| matches!(event, Event::AttemptReviewed { review, .. } if *review != Review::Rejected);
-    if scope.execute(decision).await?.iter().any(is_accepted)
-        && let Some(accepted) = scope.session.read(|session| session.attempt(attempt).cloned())
-    {
+    if scope.execute(decision).await?.iter().any(is_accepted) {
+        let accepted = scope.attempt(attempt)?;
         if accepted.clears_its_changes() {
             uncleared::clear(scope, attempt.clone(), accepted.started).await?;
         }
         let given = accepted.assignment;
-        authority::reward(
-            scope.shared(),
-            &given.assignee,
-            &scope.caller.name,
-            resident::Command::Credit(given.task),
-        )
-        .await?;
+        let credit = resident::Command::Credit(given.task);
+        authority::reward(scope.shared(), &given.assignee, &scope.caller.name, credit).await?;
     }
     cite(scope, attempt).await?;
     review(scope, Some(&attempt.0)).await
 }
 
 fn find(scope: &Scope, given: Option<&str>) -> Result<AttemptId, Refusal> {
-    scope.session.read(|session| session.find_attempt(given).map(|attempt| attempt.id().clone()))
+    scope.read(|session| session.find_attempt(given).map(|attempt| attempt.id().clone()))
 }

@@ -13,11 +13,11 @@ use crate::runtime::registry::Handle;
 use crate::world::memory;
 
 pub(crate) async fn handle(caller: &Arc<Caller>, verb: SessionVerb) -> Result<SessionReply, Refusal> {
-    let now = || caller.shared.seams.clock.now();
+    let now = || caller.shared.clock.now();
     Ok(match verb {
         SessionVerb::Enter => {
             let is_new = caller.session().is_none();
-            let header = caller.scope().await?.session.read(|session| caller.shared.config.placed(session));
+            let header = caller.scope().await?.read(|session| caller.shared.config.placed(session));
             caller.view.lock().code_mode = true;
             SessionReply::Entered { session: SessionView::of(&header), is_new, now: now() }
         }
@@ -49,7 +49,7 @@ async fn resume(caller: &Caller, given: &str) -> Result<Header, Refusal> {
     if caller.selected().is_some_and(|selected| selected.id != id) {
         caller.require_idle()?;
     }
-    let session = shared.actors.get::<Session>(&id.0).await?;
+    let session = shared.session(&id).await?;
     let header = session.read(|session| caller.shared.config.placed(session));
     shared.config.require_within_roots(&header.root)?;
     if header.phase == Phase::Closed {
@@ -62,11 +62,9 @@ async fn resume(caller: &Caller, given: &str) -> Result<Header, Refusal> {
 /// One of the caller's own by the start of its id, or by its whole id one that they work in.
 pub(crate) async fn find(caller: &Caller, given: &str) -> Result<SessionId, Refusal> {
     if given.eq_ignore_ascii_case("last") {
-        let root = caller.selected().map_or_else(|| caller.chosen_root(), |selected| selected.root);
+        let root = caller.root();
         let newest = headers(caller).await?.into_iter().find(|session| session.root == root);
-        return newest
-            .map(|session| session.id)
-            .ok_or_else(|| SessionFault::Unknown(given.to_owned()).into());
+        return Ok(newest.ok_or_else(|| SessionFault::Unknown(given.to_owned()))?.id);
     }
     let own = caller.shared.world().await?.read(|world| world.find_session(&caller.name, given));
     let joined = if own.is_err() { by_id(&caller.shared, given).await? } else { None };
@@ -92,7 +90,7 @@ async fn headers(caller: &Caller) -> Result<Vec<Header>, Refusal> {
         world.read(|world| world.sessions_of(&caller.name).take(limits::LISTED_ROWS).cloned().collect());
     let mut sessions = Vec::new();
     for id in ids {
-        let session = crate::runtime::registry::unless_unreadable(shared.actors.get::<Session>(&id.0).await)?;
+        let session = crate::runtime::registry::unless_unreadable(shared.session(&id).await)?;
         sessions.extend(session.map(|session| session.read(|session| shared.config.placed(session))));
     }
     Ok(sessions)

@@ -6,7 +6,7 @@ use marina_engine::base::gate::Gate;
 use marina_engine::base::limits;
 use marina_engine::base::refusal::{ApprovalFault, Refusal};
 use marina_engine::base::text::headline;
-use marina_engine::session::{Artifact, Body, Session};
+use marina_engine::session::{Artifact, Body};
 use marina_engine::verb::{ApprovalReply, ApprovalVerb, RequestView};
 use marina_engine::world::approval::{AfterApproval, Approval, Ask, Command, ExecMode, State, Topic};
 use marina_engine::world::resident;
@@ -33,9 +33,8 @@ pub(crate) async fn handle(caller: &Arc<Caller>, verb: ApprovalVerb) -> Result<A
         ApprovalVerb::ExecMode { mode } => return exec_mode(&caller.scope().await?, mode).await,
         ApprovalVerb::Deny { id, text } => {
             let approval = find(&id)?;
-            approvals
-                .execute(name, Command::Deny(approval.id.clone(), judge.clone(), text.unwrap_or_default()))
-                .await?;
+            let reason = text.unwrap_or_default();
+            approvals.execute(name, Command::Deny(approval.id.clone(), judge.clone(), reason)).await?;
             approval
         }
         ApprovalVerb::Approve { id, scope: for_session } => {
@@ -54,13 +53,8 @@ pub(crate) async fn handle(caller: &Arc<Caller>, verb: ApprovalVerb) -> Result<A
             let request = RequestView::of(&find(&approval.id.0)?);
             let is_run = !matches!(approval.ask.after, AfterApproval::Answer(_));
             let vouched = if is_run && approval.ask.gates.contains(&Gate::Exec) {
-                authority::reward(
-                    shared,
-                    &approval.asked.by,
-                    name,
-                    resident::Command::Vouch(approval.id.clone()),
-                )
-                .await
+                let vouch = resident::Command::Vouch(approval.id.clone());
+                authority::reward(shared, &approval.asked.by, name, vouch).await
             } else {
                 Ok(())
             };
@@ -86,19 +80,15 @@ async fn show(caller: &Caller, approval: &Approval) -> Result<ApprovalReply, Ref
     };
     let mut files = Vec::new();
     if let (Some(patch), Some(place)) = (&approval.ask.patch, &approval.ask.place) {
-        let session = caller.shared.actors.get::<Session>(&place.session.0).await?;
+        let session = caller.shared.session(&place.session).await?;
         let files_of = |artifact: &Artifact| match &artifact.body {
             Body::Patch { diff, files, .. } if diff == patch => Some(files.clone()),
             _ => None,
         };
         files = session.read(|session| session.artifacts().iter().find_map(files_of)).unwrap_or_default();
     }
-    Ok(ApprovalReply::Request {
-        request: RequestView::of(approval),
-        files,
-        text: caller.shared.load_text(&approval.ask.text).await?,
-        patch,
-    })
+    let text = caller.shared.load_text(&approval.ask.text).await?;
+    Ok(ApprovalReply::Request { request: RequestView::of(approval), files, text, patch })
 }
 
 async fn ask(scope: &Scope, topic: Topic, text: String) -> Result<ApprovalReply, Refusal> {
@@ -123,7 +113,7 @@ async fn ask(scope: &Scope, topic: Topic, text: String) -> Result<ApprovalReply,
 async fn exec_mode(scope: &Scope, mode: Option<ExecMode>) -> Result<ApprovalReply, Refusal> {
     let (caller, shared) = (&scope.caller, scope.shared());
     let Some(mode) = mode else { return Ok(ApprovalReply::ExecMode { mode: approvals::exec_mode(scope) }) };
-    scope.session.read(|session| session.require_owner(&caller.name))?;
+    scope.require_owner()?;
     match mode {
         ExecMode::Off => drop(shared.exec_policies.lock().remove(&scope.id)),
         ExecMode::Ask => caller.require(Gate::Exec)?,
@@ -136,9 +126,8 @@ async fn exec_mode(scope: &Scope, mode: Option<ExecMode>) -> Result<ApprovalRepl
             approval.ask.argv.is_some()
                 && approval.ask.place.as_ref().is_some_and(|place| place.session == scope.id)
         };
-        for id in approvals.read(|approvals| {
-            approvals.all().iter().filter(is_here).map(|approval| approval.id.clone()).collect::<Vec<_>>()
-        }) {
+        let here: Vec<_> = approvals.read(|all| all.all().iter().filter(is_here).cloned().collect());
+        for Approval { id, .. } in here {
             approvals.execute(&caller.name, Command::Withdraw(id)).await?;
         }
     }

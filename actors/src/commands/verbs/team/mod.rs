@@ -1,6 +1,6 @@
 //! Handlers of the verbs that say who works in a session, and with what permission.
 
-pub(crate) mod approvals;
-pub(crate) mod setup;
-pub(crate) mod teamwork;
-pub(crate) mod workers;
+pub(super) mod approvals;
+pub(super) mod setup;
+pub(super) mod teamwork;
+pub(super) mod workers;

@@ -25,19 +25,16 @@ pub(crate) async fn handle(caller: &Arc<Caller>, verb: SetupVerb) -> Result<Repl
         SetupVerb::Skills => Ok(MemoryReply::listing(&skills(caller, None).await?, 0).into()),
         SetupVerb::AddSkill { name, text } => {
             let pool = memories::project_pool(caller).await?;
-            memories::remember(caller, &pool, Kind::Skill(name), text, SKILL_IMPORTANCE)
-                .await
-                .map(Reply::from)
+            Ok(memories::remember(caller, &pool, Kind::Skill(name), text, SKILL_IMPORTANCE).await?.into())
         }
         SetupVerb::DeleteSkill { name: skill } => {
             let id = skills(caller, Some(&skill)).await?.pop().ok_or(PoolFault::UnknownSkill(skill))?.id;
-            memories::act(caller, &memories::project_pool(caller).await?, PoolAction::Forget(id))
-                .await
-                .map(Reply::from)
+            let pool = memories::project_pool(caller).await?;
+            Ok(memories::act(caller, &pool, PoolAction::Forget(id)).await?.into())
         }
         SetupVerb::Workspaces => Ok(workspaces().into()),
         SetupVerb::Discover => {
-            let (effects, roots) = (shared.seams.effects.clone(), shared.config.roots.clone());
+            let (effects, roots) = (shared.effects.clone(), shared.config.roots.clone());
             let found =
                 move || roots.iter().flat_map(|root| effects.discover(root)).take(LISTED_PROJECTS).collect();
             Ok(SetupReply::Discovered { projects: shared.services.blocking(found).await? }.into())
@@ -63,14 +60,13 @@ pub(crate) async fn handle(caller: &Arc<Caller>, verb: SetupVerb) -> Result<Repl
 async fn skills(caller: &Caller, named: Option<&Label>) -> Result<Vec<Memory>, Refusal> {
     let is_wanted =
         |memory: &&Memory| matches!(&memory.kind, Kind::Skill(own) if named.is_none_or(|name| name == own));
-    Ok(memories::project_pool(caller)
-        .await?
-        .read(|pool| pool.memories().iter().filter(is_wanted).cloned().collect()))
+    let pool = memories::project_pool(caller).await?;
+    Ok(pool.read(|pool| pool.memories().iter().filter(is_wanted).cloned().collect()))
 }
 
 /// Outside the roots every path gets one answer, so that nobody learns what exists there.
 async fn locate(caller: &Caller, given: String) -> Result<String, Refusal> {
-    let (config, effects) = (&caller.shared.config, caller.shared.seams.effects.clone());
+    let (config, effects) = (&caller.shared.config, caller.shared.effects.clone());
     let path = Path::new(&config.default_root).join(&given).to_string_lossy().into_owned();
     let is_plainly_inside =
         config.require_within_roots(&path).is_ok() && !path.split('/').any(|part| part == "..");
@@ -85,9 +81,6 @@ fn profile(caller: &Caller, asked: Option<Profile>) -> SetupReply {
     let dialect = caller.dialect();
     let profile = asked.unwrap_or(dialect.profile);
     let given = profile.aliases().iter().map(|&(word, verb)| (word.to_owned(), verb.to_owned()));
-    SetupReply::Profile {
-        profile,
-        is_in_use: profile == dialect.profile,
-        aliases: given.chain(dialect.aliases).collect(),
-    }
+    let aliases = given.chain(dialect.aliases).collect();
+    SetupReply::Profile { profile, is_in_use: profile == dialect.profile, aliases }
 }

@@ -16,7 +16,7 @@ pub(crate) async fn handle(caller: &Arc<Caller>, verb: TeamVerb) -> Result<Reply
         return Ok(TeamReply::Roles { roles: &ROLES }.into());
     }
     let scope = &caller.scope().await?;
-    let writer = || scope.session.read(|session| session.writer().cloned());
+    let writer = || scope.read(|session| session.writer().cloned());
     match verb {
         TeamVerb::Crew { text: Goal { text, named } } => {
             assemble(scope, &text, named.as_ref()).await.map(Reply::from)
@@ -25,7 +25,7 @@ pub(crate) async fn handle(caller: &Arc<Caller>, verb: TeamVerb) -> Result<Reply
             if let Some(driver) = driver {
                 scope.execute(Command::ChooseDriver(driver)).await?;
             }
-            Ok(TeamReply::Driver { driver: scope.session.read(Session::driver) }.into())
+            Ok(TeamReply::Driver { driver: scope.read(Session::driver) }.into())
         }
         TeamVerb::Writer { name: Some(to) } => {
             pass(scope, Command::PassLock { to }, "").await?;
@@ -46,7 +46,7 @@ pub(crate) async fn handle(caller: &Arc<Caller>, verb: TeamVerb) -> Result<Reply
 /// Says whether the lock moved, and then tells its new holder.
 async fn pass(scope: &Scope, command: Command, notes: &str) -> Result<bool, Refusal> {
     let Some(Event::WriterChanged(holder)) = scope.execute(command).await?.pop() else { return Ok(false) };
-    let is_listening = scope.session.read(|session| session.require_contributor(&holder).is_ok());
+    let is_listening = scope.read(|session| session.require_contributor(&holder).is_ok());
     if holder != scope.caller.name && is_listening {
         let text = format!("You hold the write lock of {}. {notes}", scope.id);
         mail::notify(scope.shared(), &scope.caller.name, &holder, text.trim().to_owned()).await;

@@ -7,10 +7,8 @@ use marina_engine::agents::worker::{Entry, Worker};
 use marina_engine::base::limits;
 use marina_engine::base::refusal::{Refusal, WorkerFault};
 use marina_engine::base::text::headline;
-use marina_engine::session::Session;
 use marina_engine::verb::{AgentState, Logged, Presence, Race, Reply, WorkerReply, WorkerVerb, WorkerView};
-use marina_engine::world::inbox::{Inbox, Letter};
-use marina_engine::world::resident::Resident;
+use marina_engine::world::inbox::Letter;
 
 use crate::agents::attempts;
 use crate::agents::workers::{self, Hire};
@@ -22,7 +20,7 @@ pub(crate) async fn handle(caller: &Arc<Caller>, verb: WorkerVerb) -> Result<Rep
     let (worker, notes) = match verb {
         WorkerVerb::List => return list(caller).await.map(Reply::from),
         WorkerVerb::Show { worker: given } => {
-            return show(caller, &find(&given).await?).await.map(Reply::from);
+            return Ok(show(caller, &find(&given).await?).await?.into());
         }
         WorkerVerb::Stop { worker: given } => {
             return attempts::stop(&workers::scope(caller, &find(&given).await?).await?).await;
@@ -40,21 +38,16 @@ pub(crate) async fn handle(caller: &Arc<Caller>, verb: WorkerVerb) -> Result<Rep
             (worker, notes)
         }
         WorkerVerb::Spawn { runtime, name, model } => {
-            let worker = workers::hire(
-                caller,
-                Hire { runtime, name, model, has_worktree: true, is_racer: false, start: None },
-            )
-            .await?;
-            (worker, workers::left_behind(caller).await?)
+            let hire = Hire { runtime, name, model, has_worktree: true, is_racer: false, start: None };
+            (workers::hire(caller, hire).await?, workers::left_behind(caller).await?)
         }
         WorkerVerb::Resume { stopped: given } => {
             let worker = find(&given).await?;
             workers::resume(caller, &worker).await?;
             select(caller, &worker).await?;
-            let notes = ["No earlier task was sent again.".to_owned()]
-                .into_iter()
-                .chain(waiting(caller, &worker).await?);
-            (worker, notes.collect())
+            let resumed = "No earlier task was sent again.".to_owned();
+            let notes = [vec![resumed], waiting(caller, &worker).await?].concat();
+            (worker, notes)
         }
         WorkerVerb::End { worker: given } => {
             let worker = find(&given).await?;
@@ -71,12 +64,7 @@ async fn waiting(caller: &Caller, worker: &Handle<Worker>) -> Result<Vec<String>
     let note = |letter: &Letter| {
         format!("It will get this with its next task: {}", headline(&letter.quoted().replace('\n', " "), 200))
     };
-    Ok(caller
-        .shared
-        .actors
-        .get::<Inbox>(&name.0)
-        .await?
-        .read(|inbox| inbox.undelivered().map(note).collect()))
+    Ok(caller.shared.inbox(&name).await?.read(|inbox| inbox.undelivered().map(note).collect()))
 }
 
 async fn select(caller: &Caller, worker: &Handle<Worker>) -> Result<(), Refusal> {
@@ -84,7 +72,7 @@ async fn select(caller: &Caller, worker: &Handle<Worker>) -> Result<(), Refusal>
 }
 
 async fn go_home(caller: &Arc<Caller>, model: Option<String>) -> Result<Reply, Refusal> {
-    let model = model.map(|model| caller.shared.seams.effects.choose_model(Some(&model))).transpose()?;
+    let model = model.map(|model| caller.shared.effects.choose_model(Some(&model))).transpose()?;
     let session = workers::home(caller).await?.id;
     caller.select(Some(session.clone())).await?;
     if model.is_some() {
@@ -117,11 +105,8 @@ async fn choose(
         return Ok((worker.clone(), Vec::new()));
     }
     let has_worktree = running.iter().any(|worker| worker.read(|worker| worker.post().worktree.is_none()));
-    let worker = workers::hire(
-        caller,
-        Hire { runtime, name: None, model, has_worktree, is_racer: false, start: None },
-    )
-    .await?;
+    let hire = Hire { runtime, name: None, model, has_worktree, is_racer: false, start: None };
+    let worker = workers::hire(caller, hire).await?;
     Ok((worker, if has_worktree { workers::left_behind(caller).await? } else { Vec::new() }))
 }
 
@@ -133,16 +118,12 @@ async fn list(caller: &Caller) -> Result<WorkerReply, Refusal> {
         workers.push(view(caller, &shared.actors.get(&name.0).await?).await?);
     }
     let present = |kind, is_person| {
-        let names = shared
-            .audience
-            .present(|resident: &Resident| resident.is_person() == is_person && resident.owner().is_none());
+        let names =
+            shared.audience.present(|other| other.is_person() == is_person && other.owner().is_none());
         names.into_iter().filter(|name| *name != caller.name).map(move |name| Presence { name, kind })
     };
-    Ok(WorkerReply::Workers {
-        workers,
-        omitted,
-        others: present("person", true).chain(present("agent", false)).collect(),
-    })
+    let others = present("person", true).chain(present("agent", false)).collect();
+    Ok(WorkerReply::Workers { workers, omitted, others })
 }
 
 async fn show(caller: &Caller, worker: &Handle<Worker>) -> Result<WorkerReply, Refusal> {
@@ -170,7 +151,7 @@ async fn view(caller: &Caller, worker: &Handle<Worker>) -> Result<WorkerView, Re
     let (post, conversation, is_running) = worker.read(|worker| {
         (worker.post().clone(), worker.conversation().map(str::to_owned), worker.is_running())
     });
-    let session = caller.shared.actors.get::<Session>(&post.session.0).await?;
+    let session = caller.shared.session(&post.session).await?;
     Ok(WorkerView {
         state: match session.read(|session| session.active().is_some()) {
             true => AgentState::Working,

@@ -48,10 +48,9 @@ pub(crate) async fn handle(caller: &Arc<Caller>, verb: DeskVerb) -> Result<DeskR
             if let Some(id) = attached {
                 task(caller, id).await?;
             }
-            let participant = shared
-                .world()
-                .await?
-                .read(|world| participant.map(|given| world.resolve(&given)).transpose())?;
+            let world = shared.world().await?;
+            let participant =
+                world.read(|world| participant.map(|given| world.resolve(&given)).transpose())?;
             Some(Command::Publish(canvas, Publication { session, task: attached, participant }))
         }
     };
@@ -69,17 +68,15 @@ async fn list(caller: &Caller) -> Result<DeskReply, Refusal> {
     let mut sessions = Vec::new();
     for session in own_sessions(caller).await? {
         let activity = activity(caller, &session).await?;
-        sessions.push(
-            session.read(|session| SessionRow::of(session, &caller.shared.config.placed(session), activity)),
-        );
+        let row = session.read(|own| SessionRow::of(own, &caller.shared.config.placed(own), activity));
+        sessions.push(row);
     }
     Ok(DeskReply::Desks { sessions })
 }
 
 async fn desk(caller: &Caller, session: &Handle<Session>) -> Result<Box<Desk>, Refusal> {
     let activity = activity(caller, session).await?;
-    let desk = session
-        .read(|session| Desk::of(session, &caller.shared.config.placed(session), activity, &caller.name));
+    let desk = session.read(|own| Desk::of(own, &caller.shared.config.placed(own), activity, &caller.name));
     caller.watch(&desk.session.header.id);
     Ok(Box::new(desk))
 }

@@ -7,7 +7,7 @@ use crate::audit::Timeline;
 use crate::context::Caller;
 
 pub(crate) async fn handle(caller: &Caller, verb: JournalVerb) -> Result<JournalReply, Refusal> {
-    let (kept, store) = (caller.shared.timeline.clone(), caller.shared.seams.store.clone());
+    let (kept, store) = (caller.shared.timeline.clone(), caller.shared.store.clone());
     let answer = move || {
         let mut kept = kept.lock();
         let timeline = match kept.take().filter(|_| verb != JournalVerb::Chain) {

@@ -1,7 +1,7 @@
 //! Handlers of the verbs behind the dashboard and the panels.
 
-pub(crate) mod dashboards;
-pub(crate) mod desks;
-pub(crate) mod journal;
-pub(crate) mod streams;
-pub(crate) mod watching;
+pub(super) mod dashboards;
+pub(super) mod desks;
+pub(super) mod journal;
+pub(super) mod streams;
+mod watching;

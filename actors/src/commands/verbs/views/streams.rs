@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use marina_engine::agents::agent::Agent;
 use marina_engine::agents::transcript::Message;
 use marina_engine::agents::worker::Worker;
 use marina_engine::base::gate::Gate;
@@ -15,8 +14,7 @@ use marina_engine::verb::{
     Action, AgentState, AgentView, Delivered, FieldKind, Logged, Participant, ParticipantKind, Reply, Stream,
     StreamReply, StreamVerb,
 };
-use marina_engine::world::inbox::Inbox;
-use marina_engine::world::resident::Resident;
+use marina_engine::world::inbox::Letter;
 use serde_json::json;
 
 use super::watching;
@@ -46,7 +44,7 @@ pub(crate) async fn handle(caller: &Arc<Caller>, verb: StreamVerb) -> Result<Rep
         }
         StreamVerb::Stop { session: given } => {
             let session = watching::find(caller, Some(&given)).await?;
-            attempts::stop(&Arc::new(caller.aimed_at(session)).scope().await?).await
+            attempts::stop(&caller.scope_in(session).await?).await
         }
     }
 }
@@ -80,7 +78,7 @@ async fn find(caller: &Caller, given: &str) -> Result<Source, Refusal> {
     if given.contains('_') {
         return watching::find(caller, Some(given)).await.map(Source::Session);
     }
-    let name = caller.shared.world().await?.read(|world| world.resolve(given))?;
+    let name = caller.shared.resolve(given).await?;
     let sessions = if caller.passes(Gate::Read) { watching::own_sessions(caller).await? } else { Vec::new() };
     let is_its_own = |session: &Session| {
         name_in(session) == Some(&name)
@@ -100,15 +98,7 @@ fn name_in(session: &Session) -> Option<&Name> {
 }
 
 async fn describe(caller: &Caller, source: &Source) -> Result<Participant, Refusal> {
-    let named = |name: &Name, kind, about, state| Participant {
-        id: name.0.clone(),
-        name: name.clone(),
-        kind,
-        about,
-        state,
-        session: None,
-    };
-    Ok(match source {
+    let (name, kind, about, state, session) = match source {
         Source::Session(session) => {
             let state = if is_stopped(caller, session).await? {
                 AgentState::Stopped.to_string()
@@ -116,35 +106,26 @@ async fn describe(caller: &Caller, source: &Source) -> Result<Participant, Refus
                 watching::activity(caller, session).await?.to_string()
             };
             session.read(|session| {
-                let (header, name) =
-                    (session.header(), name_in(session).cloned().unwrap_or_else(Name::system));
                 let (kind, about) = match session.occupant() {
                     Some(occupant) => (ParticipantKind::Worker, occupant.label()),
-                    None => (ParticipantKind::Coder, header.title.clone()),
+                    None => (ParticipantKind::Coder, session.header().title.clone()),
                 };
-                Participant {
-                    id: header.id.0.clone(),
-                    session: Some(header.id.clone()),
-                    ..named(&name, kind, about, state)
-                }
+                let name = name_in(session).cloned().unwrap_or_else(Name::system);
+                (name, kind, about, state, Some(session.header().id.clone()))
             })
         }
-        Source::Agent(AgentView { name, role, model, state, .. }) => named(
-            name,
-            ParticipantKind::Agent,
-            role.clone().or(model.clone()).unwrap_or_default(),
-            state.to_string(),
-        ),
+        Source::Agent(AgentView { name, role, model, state, .. }) => {
+            let about = role.clone().or(model.clone()).unwrap_or_default();
+            (name.clone(), ParticipantKind::Agent, about, state.to_string(), None)
+        }
         Source::Other(name) => {
             let is_here = caller.shared.audience.present(|_| true).contains(name);
-            named(
-                name,
-                ParticipantKind::Resident,
-                String::new(),
-                if is_here { "here" } else { "away" }.to_owned(),
-            )
+            let state = if is_here { "here" } else { "away" };
+            (name.clone(), ParticipantKind::Resident, String::new(), state.to_owned(), None)
         }
-    })
+    };
+    let id = session.as_ref().map_or(&name.0, |id| &id.0).clone();
+    Ok(Participant { id, name, kind, about, state, session })
 }
 
 async fn native(caller: &Caller, session: &Handle<Session>) -> Result<Option<Handle<Worker>>, Refusal> {
@@ -153,9 +134,8 @@ async fn native(caller: &Caller, session: &Handle<Session>) -> Result<Option<Han
 }
 
 async fn is_resumable(caller: &Caller, session: &Handle<Session>) -> Result<bool, Refusal> {
-    Ok(native(caller, session)
-        .await?
-        .is_some_and(|worker| worker.read(|worker| worker.conversation().is_some())))
+    let worker = native(caller, session).await?;
+    Ok(worker.is_some_and(|worker| worker.read(|worker| worker.conversation().is_some())))
 }
 
 async fn is_stopped(caller: &Caller, session: &Handle<Session>) -> Result<bool, Refusal> {
@@ -171,14 +151,11 @@ async fn show(caller: &Caller, given: &str) -> Result<Stream, Refusal> {
             Some(worker) => (workers::log(caller, &worker).await?, 0),
             None => session.read(|session| replay(session.messages())),
         },
-        Source::Agent(_) => {
-            caller.shared.actors.get::<Agent>(&name.0).await?.read(|agent| replay(agent.messages()))
-        }
+        Source::Agent(_) => caller.shared.agent(name).await?.read(|agent| replay(agent.messages())),
         Source::Other(_) => Default::default(),
     };
     participant.session.iter().for_each(|id| caller.watch(id));
-    let owner =
-        caller.shared.actors.get::<Resident>(&name.0).await?.read(|resident| resident.owner().cloned());
+    let owner = caller.shared.resident(name).await?.read(|resident| resident.owner().cloned());
     let reads_its_inbox = owner.is_some_and(|owner| owner == caller.name || caller.holds(Gate::Operate));
     let mut deliveries = letters(caller, name, (!reads_its_inbox).then_some(&caller.name)).await?;
     if *name != caller.name {
@@ -209,52 +186,36 @@ fn replay(messages: &[Message]) -> (Vec<Logged>, usize) {
 }
 
 async fn letters(caller: &Caller, to: &Name, from: Option<&Name>) -> Result<Vec<Delivered>, Refusal> {
-    Ok(caller.shared.actors.get::<Inbox>(&to.0).await?.read(|inbox| {
+    Ok(caller.shared.inbox(to).await?.read(|inbox| {
         let first_waiting = inbox.undelivered().next().map_or(u64::MAX, |letter| letter.number);
         let wanted = inbox.letters().iter().filter(|letter| from.is_none_or(|from| letter.from == *from));
-        wanted
-            .map(|letter| Delivered {
-                from: letter.from.clone(),
-                to: to.clone(),
-                at: letter.at,
-                text: letter.text.clone(),
-                is_delivered: letter.number < first_waiting,
-            })
-            .collect()
+        let shown = |Letter { from, at, text, number, .. }| Delivered {
+            from,
+            to: to.clone(),
+            at,
+            text,
+            is_delivered: number < first_waiting,
+        };
+        wanted.cloned().map(shown).collect()
     }))
 }
 
 async fn actions(caller: &Caller, source: &Source, name: &Name) -> Result<Vec<Action>, Refusal> {
     let resume = |effect, verb, fields| Action::new("resume", "Resume", effect, verb, fields);
     let effect = "Sends a message, which waits if nobody takes it.";
-    let tell = Action::new("tell", "Review message", effect, "tell", json!({"resident": name})).with(
-        FieldKind::Text,
-        "message",
-        "Message",
-        "text",
-    );
+    let tell = Action::new("tell", "Review message", effect, "tell", json!({"resident": name}));
+    let tell = tell.with(FieldKind::Text, "message", "Message", "text");
     Ok(match source {
-        Source::Session(session)
-            if is_stopped(caller, session).await? && !is_resumable(caller, session).await? =>
-        {
-            Vec::new()
-        }
         Source::Session(session) if is_stopped(caller, session).await? => {
-            vec![resume(
-                "Starts it on its old conversation. No task is sent.",
-                "code agents resume",
-                json!({"stopped": name}),
-            )]
+            let effect = "Starts it on its old conversation. No task is sent.";
+            let action = resume(effect, "code agents resume", json!({"stopped": name}));
+            if is_resumable(caller, session).await? { vec![action] } else { Vec::new() }
         }
         Source::Session(session) => session.read(|session| {
             let id = &session.header().id;
-            let end = Action::new(
-                "end",
-                "End its process",
-                "Its worktree stays unless all there is merged.",
-                "code agents end",
-                json!({"worker": name}),
-            );
+            let effect = "Its worktree stays unless all there is merged.";
+            let end =
+                Action::new("end", "End its process", effect, "code agents end", json!({"worker": name}));
             let offered = [
                 caller.shared.workforce.is_busy(session).then(|| Action::stop(id)),
                 (session.header().phase == Phase::Closed).then(|| {
@@ -266,23 +227,12 @@ async fn actions(caller: &Caller, source: &Source, name: &Name) -> Result<Vec<Ac
             offered.into_iter().flatten().collect()
         }),
         Source::Agent(AgentView { state: AgentState::Stopped, .. }) => {
-            vec![resume(
-                "Starts it with the default model and a new conversation.",
-                "agent spawn",
-                json!({"name": name}),
-            )]
+            let effect = "Starts it with the default model and a new conversation.";
+            vec![resume(effect, "agent spawn", json!({"name": name}))]
         }
         Source::Agent(_) => {
-            vec![
-                Action::new(
-                    "stop",
-                    "Stop",
-                    "Stops the agent, which forgets its conversation.",
-                    "agent stop",
-                    json!({"name": name}),
-                ),
-                tell,
-            ]
+            let effect = "Stops the agent, which forgets its conversation.";
+            vec![Action::new("stop", "Stop", effect, "agent stop", json!({"name": name})), tell]
         }
         Source::Other(_) => vec![tell],
     })

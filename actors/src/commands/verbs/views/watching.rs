@@ -27,9 +27,8 @@ pub(crate) async fn own_sessions(caller: &Caller) -> Result<Vec<Handle<Session>>
     let (actors, world) = (&caller.shared.actors, caller.shared.world().await?);
     let mut ids: Vec<SessionId> =
         world.read(|world| world.sessions_of(&caller.name).take(limits::LISTED_ROWS).cloned().collect());
-    for name in world
-        .read(|world| world.workers().iter().rev().take(limits::LISTED_ROWS).cloned().collect::<Vec<_>>())
-    {
+    let workers = world.read(|world| world.workers().to_vec());
+    for name in workers.iter().rev().take(limits::LISTED_ROWS) {
         let post = actors.get::<Worker>(&name.0).await?.read(|worker| worker.post().clone());
         // With its worktree gone there is nothing to review or to work in.
         ids.extend((post.owner == caller.name && !post.is_removed).then_some(post.session));

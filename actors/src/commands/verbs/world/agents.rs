@@ -1,22 +1,23 @@
 //! Starting, stopping and looking at the agents that wake on messages.
 
-use marina_engine::agents::agent::{Agent, Charter, Command};
+use marina_engine::agents::agent::{Charter, Command};
 use marina_engine::base::gate::Gate;
 use marina_engine::base::ids::Name;
 use marina_engine::base::limits;
 use marina_engine::base::refusal::{AgentFault, Refusal, ResidentFault};
-use marina_engine::session::{self, Session};
+use marina_engine::session;
 use marina_engine::verb::{AgentReply, AgentState, AgentVerb, AgentView, NewAgent};
 use marina_engine::world::crew::Crew;
 
 use crate::context::Caller;
+use crate::runtime::config::OWNER;
 use crate::world::{crews, entry, hiring, mail};
 
 pub(crate) async fn handle(caller: &Caller, verb: AgentVerb) -> Result<AgentReply, Refusal> {
     let name = match verb {
         AgentVerb::Spawn { name, text } => {
             let NewAgent { model, role, goal } = text.unwrap_or_default();
-            let model = caller.shared.seams.effects.choose_model(model.or(caller.model()).as_deref())?;
+            let model = caller.shared.effects.choose_model(model.or(caller.model()).as_deref())?;
             spawn(caller, name, Charter { model, role, goal }).await?
         }
         AgentVerb::Stop { name: given } => stop(caller, &given).await?,
@@ -44,17 +45,16 @@ async fn find(caller: &Caller, given: &str) -> Result<(Name, Name), Refusal> {
     })
 }
 
-/// Its owner may start a stopped agent again under the same name.
+/// Starts an agent. An owner may start a stopped agent again under the same name.
 async fn spawn(caller: &Caller, given: String, charter: Charter) -> Result<Name, Refusal> {
     let (shared, world) = (&caller.shared, caller.shared.world().await?);
     caller.require_access()?;
-    let name = entry::claimable(shared, given)
-        .await
-        .map_err(|_| ResidentFault::NameTaken(Name(crate::runtime::config::OWNER.to_owned())))?;
+    let name = entry::claimable(shared, given).await;
+    let name = name.map_err(|_| ResidentFault::NameTaken(Name(OWNER.to_owned())))?;
     if world.read(|world| world.resolve(&name.0).is_err()) {
         world.read(|world| world.require_room_for_agents(&caller.name, 1))?;
     } else if world.read(|world| world.agents().get(&name) != Some(&caller.name))
-        || shared.actors.get::<Agent>(&name.0).await?.read(|agent| agent.charter().is_some())
+        || shared.agent(&name).await?.read(|agent| agent.charter().is_some())
     {
         return Err(ResidentFault::NameTaken(name).into());
     }
@@ -66,14 +66,14 @@ async fn spawn(caller: &Caller, given: String, charter: Charter) -> Result<Name,
     Ok(name)
 }
 
-/// It leaves its crew, and its attempt ends.
+/// Stops an agent, which leaves its crew and ends its attempt.
 async fn stop(caller: &Caller, given: &str) -> Result<Name, Refusal> {
     let (shared, marina) = (&caller.shared, Name::system());
     let (name, owner) = find(caller, given).await?;
     if owner != caller.name && !caller.holds(Gate::Operate) {
         return Err(AgentFault::NotYours { name, owner }.into());
     }
-    let agent = shared.actors.get::<Agent>(&name.0).await?;
+    let agent = shared.agent(&name).await?;
     agent.execute(&caller.name, Command::Stop).await?;
     mail::set_aside(shared, &name).await?;
     if let Some(post) = agent.read(|agent| agent.post().cloned()) {
@@ -84,17 +84,11 @@ async fn stop(caller: &Caller, given: &str) -> Result<Name, Refusal> {
         }
     }
     if let Some(id) = shared.workforce.session_of(&name) {
-        let session = shared.actors.get::<Session>(&id.0).await?;
+        let session = shared.session(&id).await?;
         if session.read(|session| session.require_assignee(&name).is_ok()) {
-            // It is refused only if the attempt has just ended by itself.
-            drop(
-                session
-                    .execute(
-                        &marina,
-                        session::Command::Stop { reason: format!("{} stopped {name}.", caller.name) },
-                    )
-                    .await,
-            );
+            let stop = session::Command::Stop { reason: format!("{} stopped {name}.", caller.name) };
+            // The stop is refused only if the attempt has just ended by itself.
+            drop(session.execute(&marina, stop).await);
         }
     }
     Ok(name)
@@ -104,7 +98,7 @@ pub(crate) async fn view(caller: &Caller, name: Name) -> Result<AgentView, Refus
     let (name, owner) = find(caller, &name.0).await?;
     let is_insider = owner == caller.name || caller.holds(Gate::Operate);
     let is_working = caller.shared.workforce.is_working(&name);
-    Ok(caller.shared.actors.get::<Agent>(&name.0).await?.read(|agent| {
+    Ok(caller.shared.agent(&name).await?.read(|agent| {
         let charter = agent.charter();
         AgentView {
             state: match charter {

@@ -8,12 +8,10 @@ use marina_engine::base::ids::Label;
 use marina_engine::base::limits;
 use marina_engine::base::refusal::{AutomationFault, Refusal};
 use marina_engine::verb::{AutomationReply, AutomationVerb, AutomationView, Notice, Reply, RunView, YesOrNo};
-use marina_engine::world::resident::Resident;
 
 use crate::background::automations;
 use crate::background::automations::Runner;
 use crate::context::Caller;
-use crate::context::audience::from_the_world;
 use crate::runtime::registry::Handle;
 
 pub(crate) async fn handle(caller: &Arc<Caller>, verb: AutomationVerb) -> Result<AutomationReply, Refusal> {
@@ -85,20 +83,18 @@ pub(crate) async fn handle(caller: &Arc<Caller>, verb: AutomationVerb) -> Result
 async fn add(caller: &Caller, all: &Handle<Automations>, path: String) -> Result<AutomationReply, Refusal> {
     require_person(caller)?;
     let shared = &caller.shared;
-    let root = caller.selected().map_or_else(|| caller.chosen_root(), |session| session.root);
+    let root = caller.root();
     shared.config.require_within_roots(&root)?;
-    let (folder, asked) = (shared.seams.effects.folder(&root), path.clone());
-    let (text, _) = shared
-        .services
-        .blocking(move || folder.files().read_whole(&asked, limits::AUTOMATION_FILE_BYTES))
-        .await??;
+    let (folder, asked) = (shared.effects.folder(&root), path.clone());
+    let read = move || folder.files().read_whole(&asked, limits::AUTOMATION_FILE_BYTES);
+    let (text, _) = shared.services.blocking(read).await??;
     if shared.services.codec.holds_secret(&text) {
         return Err(AutomationFault::HoldsSecret(path).into());
     }
     let definitions = marina_engine::automation_file::parse(&path, &text)?;
     definitions.iter().flat_map(|own| own.trigger.gates()).try_for_each(|&gate| caller.require(gate))?;
     let names: Vec<Label> = definitions.iter().map(|own| own.name.clone()).collect();
-    let home = Home { machine: shared.seams.ids.machine(), root };
+    let home = Home { machine: shared.ids.machine(), root };
     all.execute(&caller.name, Command::Add(home, definitions)).await?;
     automations::rearm(shared).await?;
     Ok(AutomationReply::AutomationsAdded { automations: views(caller, all, |name| names.contains(name)) })
@@ -113,7 +109,7 @@ async fn carry_on(caller: &Caller, runner: Runner, last: Event) -> Result<Automa
     run.session.iter().for_each(|session| caller.follow(session.clone()));
     caller.detach(async move {
         let result = runner.carry_on(last).await.map(|run| Reply::from(AutomationReply::Run { run }));
-        shared.audience.send([&name], from_the_world(name.clone(), Notice::Finished(result.clone())));
+        shared.audience.notify(&name, Notice::Finished(result.clone()));
         result
     });
     Ok(AutomationReply::Run { run })
@@ -140,7 +136,7 @@ fn views(
 }
 
 fn require_person(caller: &Caller) -> Result<(), AutomationFault> {
-    if caller.resident.read(Resident::is_person) { Ok(()) } else { Err(AutomationFault::NotPerson) }
+    if caller.is_person() { Ok(()) } else { Err(AutomationFault::NotPerson) }
 }
 
 fn require_startable(caller: &Caller, automation: &Automation) -> Result<(), AutomationFault> {

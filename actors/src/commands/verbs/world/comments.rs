@@ -11,10 +11,10 @@ use marina_engine::comment::{Anchor, Command, Event, Pin, Post, Provenance, Spot
 use marina_engine::project::ownership::Share;
 use marina_engine::session::{Reference, Session};
 use marina_engine::verb::{CommentReply, CommentVerb, Reply, ThreadView};
-use marina_engine::world::resident::Resident;
 
 use crate::background::mentions;
 use crate::context::{Caller, Scope};
+use crate::evidence::changes;
 
 /// Of a file that a comment is pinned in.
 const FILE_BYTES: u64 = 16 << 20;
@@ -36,36 +36,27 @@ pub(crate) async fn handle(caller: &Arc<Caller>, verb: CommentVerb) -> Result<Re
         CommentVerb::Marks => return list(caller, Thread::is_answered).await,
         CommentVerb::Move { id, pin } => {
             threads.read(|threads| require_say(caller, threads.thread(id)?))?;
-            threads
-                .execute(by, Command::Move(id, anchor(&caller.scope().await?, pin).await?))
-                .await
-                .map(|_| id)?
+            threads.execute(by, Command::Move(id, anchor(&caller.scope().await?, pin).await?)).await?;
+            id
         }
-        CommentVerb::Resolve { .. } if !caller.resident.read(Resident::is_person) => {
+        CommentVerb::Resolve { .. } if !caller.is_person() => {
             return Err(CommentFault::NotPerson.into());
         }
         CommentVerb::Resolve { id } => {
             threads.read(|threads| require_say(caller, threads.thread(id)?))?;
-            threads
-                .execute(by, Command::Resolve { thread: id, may_drop_jobs: caller.holds(Gate::Mention) })
-                .await
-                .map(|_| id)?
+            let may_drop_jobs = caller.holds(Gate::Mention);
+            threads.execute(by, Command::Resolve { thread: id, may_drop_jobs }).await.map(|_| id)?
         }
         CommentVerb::Undo { id } => {
             threads.read(|threads| require_say(caller, threads.thread(id)?))?;
             let scope = caller.scope().await?;
-            let merged = threads.read(|threads| {
-                threads.thread_in(id, &scope.shared().config.filed(&scope.root())).map(Thread::last_merged)
-            })?;
+            let root = shared.config.filed(&scope.root());
+            let merged = threads.read(|threads| threads.thread_in(id, &root).map(Thread::last_merged))?;
             let (attempt, (before, after)) = merged.ok_or(CommentFault::NothingMerged(id))?;
-            scope.session.read(Session::require_idle)?;
+            scope.read(Session::require_idle)?;
             let _turn = scope.workspace_turn().await?;
-            let undone = crate::evidence::changes::take_back(
-                &scope,
-                attempt.clone(),
-                Share::all_between(before, after).undo(Vec::new()),
-            )
-            .await?;
+            let change = Share::all_between(before, after).undo(Vec::new());
+            let undone = changes::take_back(&scope, attempt.clone(), change).await?;
             return threads.execute(by, Command::Undo(id, attempt)).await.map(|_| undone);
         }
         CommentVerb::Show { id } => id,
@@ -84,8 +75,7 @@ fn require_say(caller: &Caller, thread: &Thread) -> Result<(), CommentFault> {
 }
 
 async fn anchor(scope: &Scope, pin: Pin) -> Result<Anchor, Refusal> {
-    let wanted = Reference::Named(pin.subject.clone());
-    let artifact = scope.session.read(|session| session.find(&wanted, None).map(|found| found.id.clone()));
+    let artifact = scope.find_artifact(&Reference::Named(pin.subject.clone()), None).map(|found| found.id);
     let session = scope.id.clone();
     let spot = scope.in_folder(move |folder| match artifact {
         _ if folder.files().exists(&pin.subject) => {
@@ -107,7 +97,7 @@ async fn write(
     text: String,
     command: impl FnOnce(Post, Option<marina_engine::comment::JobOrder>) -> Command,
 ) -> Result<Reply, Refusal> {
-    let (shared, is_person) = (&caller.shared, caller.resident.read(Resident::is_person));
+    let (shared, is_person) = (&caller.shared, caller.is_person());
     let voice = if voice == Voice::Comment && !is_person { Voice::Note } else { voice };
     let order = match voice {
         _ if !has_tag(&text) => None,
@@ -116,11 +106,8 @@ async fn write(
     };
     let post =
         Post { text, voice, provenance: (voice != Voice::Comment).then(|| provenance(caller)), change: None };
-    let events = shared
-        .threads()
-        .await?
-        .execute(&caller.name, command(post, order.clone().and_then(Result::ok)))
-        .await?;
+    let command = command(post, order.clone().and_then(Result::ok));
+    let events = shared.threads().await?.execute(&caller.name, command).await?;
     let id =
         events.iter().find_map(|event| if let Event::Commented(id, _) = event { Some(*id) } else { None });
     let id = id.ok_or(Refusal::Internal("a comment was not recorded"))?;

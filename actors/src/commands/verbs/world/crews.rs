@@ -3,7 +3,6 @@
 use marina_engine::base::ids::Label;
 use marina_engine::base::refusal::{CrewFault, Refusal};
 use marina_engine::verb::{CrewReply, CrewVerb, NewCrew};
-use marina_engine::world::List;
 use marina_engine::world::crew::{Action, Crew};
 
 use crate::context::Caller;
@@ -32,20 +31,18 @@ pub(crate) async fn handle(caller: &Caller, verb: CrewVerb) -> Result<CrewReply,
     }
     match verb {
         CrewVerb::Form { name, text: NewCrew { members, goal } } => {
-            let recruits = hiring::all_named(caller, &members, None).await?;
-            crews::form(caller, Home::World(name), goal.clone(), recruits).await?;
+            let appointees = hiring::all_named(caller, &members, None).await?;
+            crews::form(caller, Home::World(name), goal.clone(), appointees).await?;
             crews::dispatch(caller, label, goal).await?;
         }
         CrewVerb::Dispatch { text, .. } => {
-            return Ok(CrewReply::SentToCrew {
-                members: crews::dispatch(caller, label, text).await?,
-                crew: label.clone(),
-            });
+            let members = crews::dispatch(caller, label, text).await?;
+            return Ok(CrewReply::SentToCrew { members, crew: label.clone() });
         }
         CrewVerb::Invite { resident: given, .. } => invite(caller, crew, label, &given).await?,
         CrewVerb::Join { .. } => crews::join(shared, by, crew, label, by.clone(), ROLE.to_owned()).await?,
         CrewVerb::Leave { resident: given, .. } => {
-            let name = shared.world().await?.read(|world| world.resolve(given.as_ref().unwrap_or(&by.0)))?;
+            let name = shared.resolve(given.as_ref().unwrap_or(&by.0)).await?;
             crews::leave(shared, by, crew, label, name).await?;
         }
         CrewVerb::Complete { text, .. } => {
@@ -71,9 +68,7 @@ fn is_visible(caller: &Caller, crew: &Crew) -> bool {
 
 async fn list(caller: &Caller) -> Result<CrewReply, Refusal> {
     let mut crews = Vec::new();
-    for label in
-        caller.shared.world().await?.read(|world| world.listed(List::Crews).cloned().collect::<Vec<_>>())
-    {
+    for label in crews::listed(&caller.shared).await? {
         let crew = caller.shared.actors.get::<Crew>(&label.0).await?;
         crews.extend(crew.read(|crew| (crew.is_active() && is_visible(caller, crew)).then(|| crew.clone())));
     }
@@ -82,9 +77,9 @@ async fn list(caller: &Caller) -> Result<CrewReply, Refusal> {
 
 async fn invite(caller: &Caller, crew: &Handle<Crew>, label: &Label, given: &str) -> Result<(), Refusal> {
     let (shared, by, session) = (&caller.shared, &caller.name, crew.read(|crew| crew.session.clone()));
-    let recruit = hiring::named(caller, given, ROLE, session.as_ref()).await?;
-    let role = recruit.role.clone();
-    let (name, engagement) = recruit.take_on(caller, session.as_ref()).await?;
+    let appointee = hiring::named(caller, given, ROLE, session.as_ref()).await?;
+    let role = appointee.role.clone();
+    let (name, engagement) = appointee.take_on(caller, session.as_ref()).await?;
     let text = if shared.is_hosted(&name).await? {
         crews::join(shared, by, crew, label, name.clone(), role).await?;
         format!("To the crew {label}: {}", crew.read(|crew| crew.goal.clone()))

@@ -17,12 +17,8 @@ const PROJECT: &str = "project";
 pub(crate) async fn handle(caller: &Caller, verb: MemoryVerb) -> Result<MemoryReply, Refusal> {
     let (shared, world) = (&caller.shared, caller.shared.world().await?);
     let pools = || {
-        world.read(|world| {
-            [Label(PROJECT.to_owned())]
-                .into_iter()
-                .chain(world.listed(List::Pools).cloned())
-                .collect::<Vec<_>>()
-        })
+        let listed = world.read(|world| world.listed(List::Pools).cloned().collect());
+        [vec![Label(PROJECT.to_owned())], listed].concat()
     };
     let in_own = async |action| act(caller, &memory::of_resident(shared, &caller.name).await?, action).await;
     match verb {
@@ -54,7 +50,7 @@ pub(crate) async fn handle(caller: &Caller, verb: MemoryVerb) -> Result<MemoryRe
     }
 }
 
-/// That of the caller's session, or of where its next one would open.
+/// The project pool of the caller's session, or of where its next one would open.
 pub(crate) async fn project_pool(caller: &Caller) -> Result<Handle<Pool>, Refusal> {
     caller.require_access()?;
     let root = match caller.selected() {
@@ -86,8 +82,8 @@ pub(crate) async fn act(
             MemoryReply::listing(&pool.memories()[omitted..], omitted)
         })),
         PoolAction::Forget(id) => {
-            pool.execute(&caller.name, Command::Forget { id, is_operator: caller.holds(Gate::Operate) })
-                .await?;
+            let is_operator = caller.holds(Gate::Operate);
+            pool.execute(&caller.name, Command::Forget { id, is_operator }).await?;
             Ok(MemoryReply::Forgotten { id })
         }
     }

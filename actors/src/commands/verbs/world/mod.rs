@@ -1,10 +1,10 @@
 //! Handlers of the verbs that residents use outside a session.
 
-pub(crate) mod agents;
-pub(crate) mod automations;
-pub(crate) mod comments;
-pub(crate) mod crews;
-pub(crate) mod memories;
-pub(crate) mod residents;
-pub(crate) mod talk;
-pub(crate) mod tasks;
+pub(super) mod agents;
+pub(super) mod automations;
+pub(super) mod comments;
+pub(super) mod crews;
+pub(super) mod memories;
+pub(super) mod residents;
+pub(super) mod talk;
+pub(super) mod tasks;

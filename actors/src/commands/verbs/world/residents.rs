@@ -17,9 +17,8 @@ pub(crate) async fn handle(caller: &Caller, verb: ResidentVerb) -> Result<Reside
     let protected = |name, why| Err(ResidentFault::Protected { name, why }.into());
     let (name, change) = match verb {
         ResidentVerb::List => {
-            return Ok(ResidentReply::Residents {
-                residents: world.read(|world| world.names().cloned().collect()),
-            });
+            let residents = world.read(|world| world.names().cloned().collect());
+            return Ok(ResidentReply::Residents { residents });
         }
         ResidentVerb::Invite { name, principal: is_agent } => {
             let principal = if is_agent { Principal::Visitor } else { Principal::Person };
@@ -44,17 +43,14 @@ pub(crate) async fn handle(caller: &Caller, verb: ResidentVerb) -> Result<Reside
         ResidentVerb::Standing { resident: given } => (resolve(given.as_ref().unwrap_or(&by.0))?, None),
         ResidentVerb::Grant { resident: given, gate } => {
             let name = resolve(&given)?;
-            if gate == Gate::Operate
-                && !shared.actors.get::<Resident>(&name.0).await?.read(Resident::is_person)
-            {
+            if gate == Gate::Operate && !shared.resident(&name).await?.read(Resident::is_person) {
                 return protected(name, "only a person can be an operator");
             }
             (name, Some(Command::Grant(gate)))
         }
         ResidentVerb::Revoke { resident: given, gate } => {
             let name = resolve(&given)?;
-            let is_operator =
-                shared.actors.get::<Resident>(&name.0).await?.read(|resident| resident.holds(Gate::Operate));
+            let is_operator = shared.resident(&name).await?.read(|resident| resident.holds(Gate::Operate));
             if name.0 == OWNER || is_operator && gate != Gate::Operate {
                 return protected(name, "an operator holds every gate");
             }
@@ -65,7 +61,7 @@ pub(crate) async fn handle(caller: &Caller, verb: ResidentVerb) -> Result<Reside
 }
 
 async fn standing(caller: &Caller, name: Name, change: Option<Command>) -> Result<ResidentReply, Refusal> {
-    let other = Caller::new(caller.shared.clone(), name.clone(), None).await?;
+    let other = Caller::new(&caller.shared, &name).await?;
     if let Some(change) = change {
         other.resident.execute(&caller.name, change).await?;
     }

@@ -1,10 +1,11 @@
 //! Looking around, and talking: to everyone, to one resident, or in a channel.
 
+use marina_engine::base::aggregate::Stamp;
 use marina_engine::base::ids::{Label, Name};
 use marina_engine::base::refusal::Refusal;
 use marina_engine::verb::{HelpTopic, Notice, Presence, Reply, SessionReply, Spoken, TalkReply, TalkVerb};
 use marina_engine::world::channel::{Action, Channel};
-use marina_engine::world::inbox::Inbox;
+use marina_engine::world::resident::Resident;
 use marina_engine::world::{self, List};
 
 use crate::context::Caller;
@@ -46,8 +47,7 @@ pub(crate) async fn handle(caller: &Caller, verb: TalkVerb) -> Result<Reply, Ref
         }
         TalkVerb::Inbox { before } => {
             let before = before.map(|before| before.0);
-            let (letters, older) =
-                shared.actors.get::<Inbox>(&name.0).await?.read(|inbox| inbox.page(before));
+            let (letters, older) = shared.inbox(name).await?.read(|inbox| inbox.page(before));
             let shown_through = letters.last().filter(|_| before.is_none()).map_or(0, |letter| letter.number);
             TalkReply::Inbox { letters, older, shown_through }
         }
@@ -56,20 +56,11 @@ pub(crate) async fn handle(caller: &Caller, verb: TalkVerb) -> Result<Reply, Ref
         TalkVerb::Leave { name } => in_channel(caller, name, Action::Leave).await?,
         TalkVerb::Send { name, text } => in_channel(caller, name, Action::Send(text)).await?,
         TalkVerb::History { name: label, count } => {
-            let messages = shared.actors.get::<Channel>(&label.0).await?.read(|channel| {
-                let history = channel.history(&label, name)?;
-                let latest =
-                    history.iter().skip(history.len().saturating_sub(count.unwrap_or(USUAL_HISTORY)));
-                Ok::<_, Refusal>(
-                    latest
-                        .map(|(stamp, text)| Spoken {
-                            from: stamp.by.clone(),
-                            at: stamp.at,
-                            text: text.clone(),
-                        })
-                        .collect(),
-                )
-            })?;
+            let channel = shared.actors.get::<Channel>(&label.0).await?;
+            let history = channel.read(|channel| channel.history(&label, name).cloned())?;
+            let older = history.len().saturating_sub(count.unwrap_or(USUAL_HISTORY));
+            let spoken = |(Stamp { by, at }, text)| Spoken { from: by, at, text };
+            let messages = history.into_iter().skip(older).map(spoken).collect();
             TalkReply::ChannelHistory { channel: label, messages }
         }
         TalkVerb::Channels => TalkReply::Channels {
@@ -78,14 +69,11 @@ pub(crate) async fn handle(caller: &Caller, verb: TalkVerb) -> Result<Reply, Ref
     }))
 }
 
-/// Those who are connected, and the agents that are at work.
+/// The residents who are connected, and the agents that are at work.
 async fn present(caller: &Caller) -> Result<Vec<Presence>, Refusal> {
     let shared = &caller.shared;
-    let people = shared
-        .audience
-        .present(|resident| resident.is_person())
-        .into_iter()
-        .map(|name| Presence { name, kind: "person" });
+    let people = shared.audience.present(Resident::is_person);
+    let people = people.into_iter().map(|name| Presence { name, kind: "person" });
     let mut agents = shared.audience.present(|resident| !resident.is_person());
     shared.world().await?.read(|world| {
         agents.extend(world.agents().keys().filter(|name| shared.workforce.is_working(name)).cloned())
@@ -95,10 +83,8 @@ async fn present(caller: &Caller) -> Result<Vec<Presence>, Refusal> {
 
 fn chat(caller: &Caller, hearers: &[Name], channel: Option<&Label>, text: &str) {
     let notice = Notice::Chat { channel: channel.map(ToString::to_string), text: text.to_owned() };
-    caller.shared.audience.send(
-        hearers.iter().filter(|name| **name != caller.name),
-        from_the_world(caller.name.clone(), notice),
-    );
+    let others = hearers.iter().filter(|name| **name != caller.name);
+    caller.shared.audience.send(others, from_the_world(caller.name.clone(), notice));
 }
 
 async fn in_channel(caller: &Caller, label: Label, action: Action) -> Result<TalkReply, Refusal> {

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use marina_engine::base::ids::{Name, TaskId};
+use marina_engine::base::ids::TaskId;
 use marina_engine::base::limits;
 use marina_engine::base::refusal::{BoardFault, Refusal, ReviewFault};
 use marina_engine::session::{Attempt, Ending, Session, Task};
 use marina_engine::verb::{NewTask, TaskFilter, TaskReply, TaskVerb};
-use marina_engine::world;
 use marina_engine::world::board::{Action, Event, Posting, Status};
 use marina_engine::world::resident;
 
@@ -27,12 +26,7 @@ pub(crate) async fn handle(caller: &Arc<Caller>, verb: TaskVerb) -> Result<TaskR
         TaskVerb::Cancel { id } => (id, Some(Action::Cancel)),
         TaskVerb::Post { text: NewTask { title, description } } => {
             board.read(|board| board.require_room(name))?;
-            match caller.shared.world().await?.execute(name, world::Command::NumberTask(None)).await?.pop() {
-                Some(world::Event::TaskNumbered { id, .. }) => {
-                    (id, Some(Action::Post { title, description }))
-                }
-                _ => return Err(Refusal::Internal("a task got no number")),
-            }
+            (caller.shared.number_task(name, None).await?, Some(Action::Post { title, description }))
         }
     };
     if let Some(scope) = session_of(caller, id).await? {
@@ -71,11 +65,9 @@ async fn list(caller: &Caller, filter: Option<TaskFilter>) -> Result<TaskReply, 
         Some(TaskFilter::Mine) => is_mine(task),
         None => !task.has_ended(),
     };
-    let mut tasks: Vec<Posting> = caller
-        .shared
-        .board()
-        .await?
-        .read(|board| board.postings().filter(|task| is_wanted(task)).cloned().collect());
+    let board = caller.shared.board().await?;
+    let mut tasks: Vec<_> =
+        board.read(|all| all.postings().filter(|task| is_wanted(task)).cloned().collect());
     if let Some(session) = caller.session().filter(|_| caller.require_access().is_ok()) {
         session.read(|session| {
             tasks.extend(session.tasks().iter().map(|task| posting(session, task)).filter(is_wanted))
@@ -92,12 +84,12 @@ async fn session_of(caller: &Arc<Caller>, id: TaskId) -> Result<Option<Scope>, R
         return Ok(None);
     };
     let is_elsewhere = caller.is_hosted() && caller.selected().is_none_or(|own| own.id != session);
-    let session = caller.shared.actors.get::<Session>(&session.0).await?;
-    Ok(Arc::new(caller.aimed_at(session)).scope().await.ok().filter(|_| !is_elsewhere))
+    let session = caller.shared.session(&session).await?;
+    Ok(caller.scope_in(session).await.ok().filter(|_| !is_elsewhere))
 }
 
 async fn in_session(scope: &Scope, id: TaskId, action: Option<Action>) -> Result<TaskReply, Refusal> {
-    let attempt = scope.session.read(|session| session.attempt_at(id).map(|attempt| attempt.id().0.clone()));
+    let attempt = scope.read(|session| session.attempt_at(id).map(|attempt| attempt.id().0.clone()));
     match (action, attempt) {
         (None, _) => {}
         (Some(Action::Reject(_)), Some(attempt)) => drop(reviews::reject(scope, Some(&attempt)).await?),
@@ -111,7 +103,6 @@ async fn in_session(scope: &Scope, id: TaskId, action: Option<Action>) -> Result
         (Some(_), _) => return Err(BoardFault::InSession(id).into()),
     }
     let task = scope
-        .session
         .read(|session| session.tasks().iter().find(|task| task.id == id).map(|task| posting(session, task)));
     Ok(TaskReply::Task { task: task.ok_or(BoardFault::Unknown(id))? })
 }
@@ -119,24 +110,18 @@ async fn in_session(scope: &Scope, id: TaskId, action: Option<Action>) -> Result
 fn posting(session: &Session, task: &Task) -> Posting {
     let attempt = session.attempt_at(task.id);
     let status = attempt.map_or(Status::Open, Attempt::task_status);
-    let claim = |attempt: &Attempt| -> (Name, Option<String>) {
-        let Some(Ending::Submitted { summary, evidence }) = attempt.ending() else {
-            return (attempt.assignment.assignee.clone(), None);
-        };
+    let submission = |attempt: &Attempt| {
+        let Ending::Submitted { summary, evidence } = attempt.ending()? else { return None };
         let by =
-            attempt.submitted_by.as_ref().map(|name| format!("\nSubmitted by: {name}")).unwrap_or_default();
-        (
-            attempt.assignment.assignee.clone(),
-            Some(format!("{summary}\nVerification at submission: {}{by}", evidence.state)),
-        )
+            attempt.submitted_by.as_ref().map_or(String::new(), |name| format!("\nSubmitted by: {name}"));
+        Some(format!("{summary}\nVerification at submission: {}{by}", evidence.state))
     };
+    let claim = |attempt: &Attempt| (attempt.assignment.assignee.clone(), submission(attempt));
+    let request = attempt.map(|attempt| attempt.assignment.request.clone());
     Posting {
         id: task.id,
         title: task.title.clone(),
-        description: attempt
-            .map(|attempt| attempt.assignment.request.clone())
-            .filter(|request| *request != task.title)
-            .unwrap_or_default(),
+        description: request.filter(|request| *request != task.title).unwrap_or_default(),
         creator: session.header().creator.clone(),
         status,
         claims: attempt.filter(|_| status != Status::Open).map(claim).into_iter().collect(),

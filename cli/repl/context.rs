@@ -15,14 +15,14 @@ use super::view::View;
 pub(super) const FRAME: Duration = Duration::from_micros(16_050);
 
 /// What a renderer works with.
-pub(super) struct Seat {
+pub(super) struct RendererContext {
     pub(super) console: Arc<Mutex<Console>>,
     pub(super) pastes: Pastes,
     pub(super) histories: [History; 3],
     pub(super) is_closing: Arc<AtomicBool>,
 }
 
-impl Seat {
+impl RendererContext {
     /// Sends the focused view's draft.
     pub(super) fn submit(&mut self, console: &mut Console, draft: &str) -> InputResult {
         match self.pastes.entry(draft) {

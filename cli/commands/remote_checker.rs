@@ -1,5 +1,6 @@
 //! `marina worker`: runs the checks that other machines send through Temporal.
 
+use marina_engine::base::text::is_plain_name;
 use marina_engine::evidence::remote::DEFAULT_QUEUE;
 
 use crate::process::error::Error;
@@ -15,9 +16,7 @@ pub(crate) struct Options {
 }
 
 fn plain(word: &str) -> Result<String, &'static str> {
-    let is_plain =
-        word.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) && (1..=40).contains(&word.len());
-    is_plain.then(|| word.to_lowercase()).ok_or("use up to 40 letters, digits or dashes")
+    is_plain_name(word, 40).then(|| word.to_lowercase()).ok_or("use up to 40 letters, digits or dashes")
 }
 
 #[cfg(not(feature = "temporal"))]
@@ -25,11 +24,11 @@ pub(crate) async fn run(_: Options) -> Result<u8, Error> {
     Err(Error::Refused(marina_engine::base::refusal::RemoteFault::NotBuilt.into()))
 }
 
-/// The first signal lets the job in hand finish. A second ends it, and its sender learns that the worker was lost.
+/// The first signal lets the job in hand finish. A second ends it, and its sender learns that the checker was lost.
 #[cfg(feature = "temporal")]
 pub(crate) async fn run(Options { queue, name }: Options) -> Result<u8, Error> {
     use marina_actors::real::RemoteChecker;
-    use marina_engine::verb::wording::{Document, Tone};
+    use marina_engine::verb::wording::Tone;
 
     use crate::config::place::Place;
     use crate::config::settings;
@@ -37,10 +36,10 @@ pub(crate) async fn run(Options { queue, name }: Options) -> Result<u8, Error> {
     use crate::screen::Screen;
 
     let name = name.unwrap_or_else(|| rustix::system::uname().nodename().to_string_lossy().into_owned());
-    let place = Place::of(".".as_ref())?.of_worker(&name);
+    let place = Place::of(".".as_ref())?.of_checker(&name);
     place.create()?;
-    let worker = RemoteChecker::new(name, place.settings(&[])?, &settings::container_policy()?)?;
-    let say = |line: &str| Screen::stdout().show(&Document::of(Tone::Plain, line));
+    let checker = RemoteChecker::new(name, place.settings(&[])?, &settings::container_policy()?)?;
+    let say = |line: &str| Screen::stdout().say(Tone::Plain, line);
     let (mut signals, stopping) = (Signals::listen()?, tokio::sync::Notify::new());
     let impatience = async {
         signals.next().await;
@@ -49,7 +48,7 @@ pub(crate) async fn run(Options { queue, name }: Options) -> Result<u8, Error> {
         signals.next().await;
     };
     tokio::select! {
-        served = worker.serve(&queue, say, stopping.notified()) => Ok(served.map(|()| 0)?),
+        served = checker.serve(&queue, say, stopping.notified()) => Ok(served.map(|()| 0)?),
         () = impatience => Ok(crate::EXIT_FAILED),
     }
 }

@@ -1,4 +1,4 @@
-//! Remote verification from the worker's side. It has no world and no journal: Temporal's history is its intent.
+//! Remote verification from the checker's side. It has no world and no journal: Temporal's history is its intent.
 
 use std::fs::{self, File};
 use std::path::{Component, Path, PathBuf};
@@ -24,7 +24,7 @@ pub struct RemoteChecker {
     placement: Placement,
     /// Holds a repository for each project. Checks read its objects, so it is not under Marina's home.
     repositories: PathBuf,
-    /// Copies and caches are kept by name, so two workers must not share one.
+    /// Copies and caches are kept by name, so two checkers must not share one.
     _lock: File,
 }
 
@@ -34,11 +34,9 @@ impl RemoteChecker {
         let repositories = user_cache().unwrap_or(settings.state_dir.clone()).join("trees").join(&name);
         fs::create_dir_all(&repositories).map_err(unwritable(&repositories))?;
         let lock = File::create(repositories.join("lock")).map_err(unwritable(&repositories))?;
-        lock.try_lock().map_err(|_| {
-            Refusal::Declined(format!(
-                "A worker named {name} is running on this machine. Give this one another --name."
-            ))
-        })?;
+        let taken =
+            format!("A worker named {name} is running on this machine. Give this one another --name.");
+        lock.try_lock().map_err(|_| Refusal::Declined(taken))?;
         let repositories = repositories.canonicalize().map_err(unwritable(&repositories))?;
         Ok(Self { name, settings, trees, placement: policy.place(None), repositories, _lock: lock })
     }
@@ -56,11 +54,8 @@ impl RemoteChecker {
             report(&format!("{}: checking the tree {}", job.request, job.tree));
             let mut receipt = Receipt::empty(self.name.clone());
             receipt.obstacle = self.check(job, cancel, &mut receipt).err().map(|why| Obstacle::of(&why));
-            report(&format!(
-                "{}: {}",
-                job.request,
-                if cancel.is_cancelled() { "called off" } else { "answered" }
-            ));
+            let end = if cancel.is_cancelled() { "called off" } else { "answered" };
+            report(&format!("{}: {end}", job.request));
             receipt
         };
         marina_temporal::serve(&server, (&name, queue), work, || report(&ready), stop)
