@@ -1,0 +1,122 @@
+//! Changing files: edits, patches, checkpoints and reverts. Each holds the workspace's turn while it writes.
+
+use marina_engine::agents::conversation::SeenFile;
+use marina_engine::base::ids::ArtifactId;
+use marina_engine::base::refusal::{ChangeFault, Refusal};
+use marina_engine::project::source::{Change, Replace, Retention, Snapshot};
+use marina_engine::session::{Attempt, Body, Cause, Command, Draft, Kind, PatchState, Reference};
+use marina_engine::verb::{ChangeReply, ChangeVerb, Replacement, Reply, Title};
+
+use crate::context::Scope;
+use crate::evidence::changes::{commit, keep_checkpoint, seen_file, take_back, take_checkpoint};
+use crate::evidence::ownership;
+
+pub(crate) async fn handle(scope: &Scope, verb: ChangeVerb) -> Result<Reply, Refusal> {
+    let titled = |title: Option<Title>| title.map_or("Untitled".to_owned(), |title| title.0);
+    match verb {
+        ChangeVerb::Edit { path, edit: Replacement { old, new, all } } => {
+            change(scope, Cause::Edit, Change::Edit { path, old, new, all }).await
+        }
+        ChangeVerb::Write { path, content } => write(scope, path, content).await,
+        ChangeVerb::Propose { title, diff } => propose(scope, titled(title), diff).await,
+        ChangeVerb::Patches => Ok(super::records::artifacts(scope, Some(Kind::Patch))),
+        ChangeVerb::Apply { artifact_id } => apply(scope, pending_patch(scope, artifact_id)?).await,
+        ChangeVerb::Reject { artifact_id } => {
+            let id = pending_patch(scope, artifact_id)?;
+            scope.execute(Command::RejectPatch(id.clone())).await.map(|_| ChangeReply::Rejected { id }.into())
+        }
+        ChangeVerb::Checkpoint { title } => checkpoint(scope, titled(title)).await,
+        ChangeVerb::Revert { artifact_id } => revert(scope, &artifact_id).await,
+        ChangeVerb::Undo { spare } => undo(scope, spare).await,
+    }
+}
+
+async fn change(scope: &Scope, cause: Cause, change: Change) -> Result<Reply, Refusal> {
+    let _turn = scope.workspace_turn().await?;
+    commit(scope, cause, change).await
+}
+
+/// An agent replaces only a file whose present content it has seen. A person is taken at their word.
+async fn write(scope: &Scope, path: String, content: String) -> Result<Reply, Refusal> {
+    let mut replace = Replace::Anything;
+    if scope.caller.is_hosted() {
+        // The file's real path is known only once the write has been worked out.
+        let trial = Change::Write { path: path.clone(), content: content.clone(), replace };
+        let writes = scope.in_folder(move |folder| folder.prepare(&trial)).await?.writes;
+        let allowed = writes.first().map(|file| SeenFile::may_replace(seen_file(scope, &file.path), file));
+        replace = allowed.unwrap_or(Replace::Nothing);
+    }
+    change(scope, Cause::Write, Change::Write { path, content, replace }).await
+}
+
+async fn propose(scope: &Scope, title: String, text: String) -> Result<Reply, Refusal> {
+    // The stored patch would have the key masked, and applying it would write the mask.
+    if scope.shared().services.codec.holds_secret(&text) {
+        return Err(ChangeFault::PatchHoldsSecret.into());
+    }
+    let patch = Change::Patch { diff: text.clone() };
+    let diff = scope.in_folder(move |folder| folder.prepare(&patch)).await?.diff;
+    let (id, text) = (scope.shared().new_artifact_id(Kind::Patch), scope.shared().store_text(text).await?);
+    let body = Body::Patch { title, diff: text, files: diff.files.clone(), state: PatchState::Pending };
+    scope.execute(Command::Record(Draft { id: id.clone(), body })).await?;
+    Ok(ChangeReply::Proposed { id, diff }.into())
+}
+
+async fn apply(scope: &Scope, patch: ArtifactId) -> Result<Reply, Refusal> {
+    let diff = scope.open_artifact(&patch).await?.texts.concat();
+    change(scope, Cause::Apply { patch }, Change::Patch { diff }).await
+}
+
+fn pending_patch(scope: &Scope, reference: Option<Reference>) -> Result<ArtifactId, Refusal> {
+    let id = scope.find_artifact(&reference.unwrap_or(Reference::Last(None)), Some(Kind::Patch))?.id;
+    scope.read(|session| session.require_pending_patch(&id)).map(|()| id)
+}
+
+async fn checkpoint(scope: &Scope, title: String) -> Result<Reply, Refusal> {
+    let _turn = scope.workspace_turn().await?;
+    let (id, Snapshot { nested, left_out, .. }) =
+        keep_checkpoint(scope, title.clone(), Retention::Lasting).await?;
+    Ok(ChangeReply::Checkpointed { id, title, left_out: [nested, left_out].concat() }.into())
+}
+
+async fn revert(scope: &Scope, reference: &Reference) -> Result<Reply, Refusal> {
+    let target = scope.find_artifact(reference, Some(Kind::Checkpoint))?;
+    let Body::Checkpoint { tree, .. } = target.body else {
+        return Err(Refusal::Internal("a checkpoint has no tree"));
+    };
+    scope.read(|session| session.require_idle().and(session.require_lock(&scope.caller.name)))?;
+    let _turn = scope.workspace_turn().await?;
+    let (undo, current) = take_checkpoint(scope, format!("Before reverting to {}", target.id)).await?;
+    let restore = Change::Restore { target: tree, current: current.tree };
+    commit(scope, Cause::Revert { checkpoint: target.id, undo }, restore).await
+}
+
+/// Each time it goes one attempt further back.
+async fn undo(scope: &Scope, spare: Option<String>) -> Result<Reply, Refusal> {
+    scope.require_owner()?;
+    scope.read(|session| session.require_idle().and(session.require_lock(&scope.caller.name)))?;
+    // The last attempt may not have been measured yet.
+    let (_measured, _turn) = (scope.session.turn().await, scope.workspace_turn().await?);
+    let may_have_changes = |attempt: &&Attempt| !attempt.is_undone && !attempt.assignment.contract.is_plan;
+    let attempts: Vec<_> = scope.read(|session| {
+        let attempts = session.attempts().iter().rev().filter(may_have_changes);
+        attempts.map(|attempt| (attempt.id().clone(), attempt.share())).collect()
+    });
+    for (id, share) in attempts {
+        let share = match share {
+            Some(share) => share,
+            None => ownership::settle(scope, &id).await?.share,
+        };
+        if share.before != share.after {
+            // A path may have a comma in it.
+            let is_one_path =
+                |text: &String| share.by_commands.iter().chain(&share.written).any(|path| path == text);
+            let spared = match spare {
+                Some(path) if is_one_path(&path) => vec![path],
+                paths => paths.iter().flat_map(|paths| paths.split(',')).map(str::to_owned).collect(),
+            };
+            return take_back(scope, id, share.undo(spared)).await;
+        }
+    }
+    Err(ChangeFault::NothingToUndo.into())
+}

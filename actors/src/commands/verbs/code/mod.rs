@@ -1,0 +1,13 @@
+//! Handlers of the verbs that work on a session's project.
+
+pub(super) mod attempts;
+mod baseline;
+pub(super) mod changes;
+pub(super) mod checks;
+pub(super) mod files;
+pub(super) mod models;
+pub(super) mod records;
+pub(super) mod reviews;
+pub(super) mod sessions;
+pub(super) mod status;
+pub(super) mod tools;
