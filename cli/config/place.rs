@@ -73,7 +73,7 @@ impl Place {
     }
 
     /// Not under Marina's home, which checks may not enter, and not among the caches, which may be deleted.
-    /// They go by the project's `first_path`, so that they stay its own when it moves.
+    /// Worktrees go by the project's `first_path`, so that they stay its own when it moves.
     pub(crate) fn worktrees(first_path: &str) -> Option<String> {
         let named = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
         let data = named.or_else(|| Some(std::env::home_dir()?.join(".local/share")))?;

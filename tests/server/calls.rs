@@ -49,6 +49,7 @@ fn a_call_is_refused_by_name_and_a_guest_cannot_name_checks() {
         text(&call(&mut owner, "code reed", json!({}))),
         "There is no verb `code reed`. Nothing was done."
     );
+    assert!(call(&mut owner, "who", Value::Null).ok);
     assert_has(text(&call(&mut owner, "code read", json!({"file": "a.txt"}))), "It takes: path, lines.");
 
     owner.ok("resident admit bo");

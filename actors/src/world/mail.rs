@@ -133,7 +133,7 @@ async fn require_may_message(caller: &Caller, name: &Name) -> Result<(), Refusal
         None => return Err(AgentFault::NotAgent(name.clone()).into()),
     };
     let is_heard = is_heard && caller.passes(Gate::Read);
-    if is_heard { Ok(()) } else { Err(AgentFault::OutOfEarshot(name.clone()).into()) }
+    if is_heard { Ok(()) } else { Err(AgentFault::MayNotMessage(name.clone()).into()) }
 }
 
 /// Puts the messages that have come for an assignee into its conversation.

@@ -29,7 +29,8 @@ pub struct Call {
 pub struct RawCall {
     /// A verb's whole name, such as `code read` or `tell`.
     pub verb: String,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "none_if_null")]
+    #[schemars(with = "Fields")]
     pub fields: Fields,
 }
 
@@ -67,8 +68,10 @@ impl RawCall {
                 !text.is_empty() && !text.contains(|c: char| c.is_whitespace() || "\"'".contains(c));
             let word = if is_plain { text.clone() } else { self.fields[&param.field].to_string() };
             match param.form {
-                Form::Option | Form::Keyed(_) | Form::Unspelt => {
-                    options += &format!(" {}:{word}", param.key().unwrap_or(&param.field))
+                // An approver may see only a line's start, and `checks` is what decides its gate.
+                Form::Unspelt => options.insert_str(0, &format!(" {}:{word}", param.field)),
+                Form::Option | Form::Keyed(_) => {
+                    options += &format!(" {}:{word}", param.key().unwrap_or_default())
                 }
                 Form::Word | Form::Words | Form::Line | Form::Range => placed += &format!(" {word}"),
                 Form::Dashed => placed += &format!(" --{} {word}", param.field),
@@ -90,7 +93,7 @@ impl Verb {
         for param in &self.params {
             let value = match given.get(&param.field) {
                 None | Some(Value::Null | Value::Bool(false)) => continue,
-                Some(Value::Number(number)) => number.to_string().into(),
+                Some(Value::Number(number)) if number.is_u64() => number.to_string().into(),
                 Some(Value::String(text)) if let Some(limit) = param.limit_bytes => {
                     within(limit, text.trim())?.into()
                 }
@@ -175,4 +178,8 @@ pub(super) fn within(limit_bytes: usize, text: &str) -> Result<&str, Refusal> {
         return Err(Refusal::TooLong { what: "The text", limit: format!("{} KiB", limit_bytes >> 10) });
     }
     Ok(text)
+}
+
+fn none_if_null<'de, D: serde::Deserializer<'de>>(json: D) -> Result<Fields, D::Error> {
+    Option::deserialize(json).map(Option::unwrap_or_default)
 }

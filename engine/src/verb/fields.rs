@@ -152,6 +152,8 @@ impl Param {
 /// A type that one field is read as. serde reads the field's `Json`, and schemars describes that.
 pub(super) trait Field: Sized {
     type Json: DeserializeOwned + JsonSchema;
+    /// `Json` in words, for a refusal.
+    const EXPECTED: &str = "a string";
 
     fn from_json(json: Self::Json) -> Result<Self, Fault>;
 
@@ -179,9 +181,7 @@ impl Given<'_> {
         let name = json_name(name);
         match self.0.get(&name).map(T::Json::deserialize) {
             Some(Ok(json)) => T::from_json(json),
-            Some(Err(why)) => {
-                Err(Fault::Form(format!("`{name}` has an {}.", headline(&why.to_string(), 100))))
-            }
+            Some(Err(_)) => Err(Fault::Form(format!("`{name}` must be {}.", T::EXPECTED))),
             None => T::if_absent().ok_or_else(|| Fault::Form(format!("The {name} is missing."))),
         }
     }
@@ -201,6 +201,7 @@ impl<T: FromText> Field for T {
 
 impl<T: Field> Field for Option<T> {
     type Json = T::Json;
+    const EXPECTED: &str = T::EXPECTED;
 
     fn from_json(json: T::Json) -> Result<Self, Fault> {
         T::from_json(json).map(Some)
@@ -213,6 +214,7 @@ impl<T: Field> Field for Option<T> {
 
 impl Field for bool {
     type Json = Self;
+    const EXPECTED: &str = "true or false";
 
     fn from_json(json: Self) -> Result<Self, Fault> {
         Ok(json)

@@ -72,14 +72,14 @@ macro_rules! families {
 }
 
 families! {
+    Attempt(AttemptVerb, AttemptReply),
+    Status(StatusVerb, StatusReply),
+    Review(ReviewVerb, ReviewReply),
     File(FileVerb, FileReply),
     Change(ChangeVerb, ChangeReply),
     Check(CheckVerb, CheckReply),
     Tool(ToolVerb, ToolReply),
     Record(RecordVerb, RecordReply),
-    Attempt(AttemptVerb, AttemptReply),
-    Status(StatusVerb, StatusReply),
-    Review(ReviewVerb, ReviewReply),
     Model(ModelVerb, ModelReply),
     Session(SessionVerb, SessionReply),
     Team(TeamVerb, TeamReply),

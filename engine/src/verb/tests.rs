@@ -120,6 +120,7 @@ fn bad_lines_name_their_fault() {
         ("code chekpoint", "Unknown verb `chekpoint`. Did you mean `code checkpoint`?"),
         ("code frobnicate", "Unknown verb `frobnicate`. Nothing was done."),
         ("code read", "The path is missing.\nUsage: code read <path> [first-last]"),
+        ("code review approve \"\"", "The attempt is empty."),
         ("code read a 9-3", "`9-3` is not a range of lines"),
         ("code status please", "`please` was not expected."),
         ("code status\nstop", "It takes one line."),
@@ -301,14 +302,11 @@ fn a_malformed_call_names_its_fault() {
     for (verb, fields, start) in [
         ("code cat", json!({}), "There is no verb `code cat`."),
         ("code read", json!({"file": "a"}), "There is no field `file`. It takes: path, lines."),
-        ("code read", json!({"path": ["a"]}), "`path` has an invalid type: sequence, expected a string."),
+        ("code read", json!({"path": ["a"]}), "`path` must be a string."),
         ("code read", json!({"path": ""}), "The path is missing."),
-        ("code read", json!({"path": "a", "lines": -1}), "`-1` is not a range of lines"),
-        (
-            "comment list",
-            json!({"open": "yes"}),
-            "`open` has an invalid type: string \"yes\", expected a boolean.",
-        ),
+        ("code read", json!({"path": "a", "lines": 0}), "`0` is not a range of lines"),
+        ("code write", json!({"path": "VERSION", "content": 1.10}), "`content` must be a string."),
+        ("comment list", json!({"open": "yes"}), "`open` must be true or false."),
         ("tell", json!({"resident": "bo", "text": " \n"}), "The text is missing."),
         ("code write", json!({"path": "a", "content": "x".repeat(9 << 20)}), "The command is over the limit"),
     ] {
@@ -325,7 +323,11 @@ fn an_approver_is_shown_every_field_of_a_call() {
             json!({"text": "mode:plan -- it", "budget": "5m"}),
             "code do budget:5m -- mode:plan -- it",
         ),
-        ("code do", json!({"text": "it", "checks": ["make a"]}), "code do checks:[\"make a\"] -- it"),
+        (
+            "code do",
+            json!({"text": "it", "budget": "1s", "checks": ["make a"]}),
+            "code do checks:[\"make a\"] budget:1s -- it",
+        ),
         (
             "code edit",
             json!({"path": "a", "oldText": "x\ny", "newText": "", "all": true}),

@@ -127,9 +127,11 @@ pub fn summary_call(text: &str) -> Result<Call, Refusal> {
     RawCall::new("code summary", json!({"text": text})).read()
 }
 
-/// The actions of the tool `marina_code`. Images and MCP have tools of their own.
+/// The actions of the tool `marina_code`, with the notes and reports last. Images and MCP have tools of their own.
 fn callable() -> impl Iterator<Item = &'static Verb> {
-    Verb::all().filter(|verb| verb.tool.is_some() && verb.name != "see" && !verb.name.starts_with("mcp "))
+    let all = Verb::all()
+        .filter(|verb| verb.tool.is_some() && verb.name != "see" && !verb.name.starts_with("mcp "));
+    all.clone().filter(|verb| !verb.free_text).chain(all.filter(|verb| verb.free_text))
 }
 
 impl Verb {

@@ -35,7 +35,7 @@ pub struct Repair {
 }
 
 /// Rebuilds the journal from its mirror, and from the old sled where the mirror gives out.
-/// It refuses to leave out a record that either is known to have held.
+/// A repair refuses to leave out a record that either is known to have held.
 pub fn repair(dir: &Path) -> Result<Repair, Error> {
     unless_damaged(folder::require_present(dir))?;
     let mut rebuild = Rebuild::begin(Folder::lock(dir)?)?;

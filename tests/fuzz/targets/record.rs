@@ -4,13 +4,13 @@
 use std::fs;
 use std::sync::LazyLock;
 
-use marina_engine::base::aggregate::Fact;
-use marina_engine::evidence::verification;
 use marina_engine::agents::agent;
+use marina_engine::base::aggregate::Fact;
+use marina_engine::base::revision::Revision;
+use marina_engine::evidence::verification;
+use marina_engine::project::workspace;
 use marina_engine::world::{approval, board, channel, crew, inbox, pool, resident};
 use marina_engine::{session, world};
-use marina_engine::project::workspace;
-use marina_engine::base::revision::Revision;
 use marina_journal::Audit;
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;

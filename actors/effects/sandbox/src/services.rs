@@ -55,7 +55,7 @@ impl Guest<'_> {
         self.text("/", &[COMMON, STOP].concat(), &[&pid.to_string(), &born.to_string()]).map(drop)
     }
 
-    /// Those of `processes` that still run.
+    /// The processes among `processes` that still run.
     pub fn living(&self, mut processes: Vec<Process>) -> Result<Vec<Process>, Refusal> {
         let pids: Vec<String> = processes.iter().map(|process| process.pid.to_string()).collect();
         let script = [COMMON, r#"for pid; do echo "$pid $(born "$pid")"; done"#].concat();

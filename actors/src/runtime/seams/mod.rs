@@ -113,7 +113,7 @@ pub trait Effects: Send + Sync {
         None
     }
     /// Starting an agent needs a durable intent first. The process ends when the sender is dropped.
-    /// It may block.
+    /// The call may block.
     fn start_native(&self, launch: &Launch) -> Result<NativeLine, Refusal>;
     /// Refuses unless remote verification is built and set up.
     fn queues(&self) -> Result<Arc<dyn Queues>, Refusal>;

@@ -15,7 +15,7 @@ pub enum AgentFault {
     #[error("{name} is not free: it {why}.")]
     Busy { name: Name, why: &'static str },
     #[error("{0} listens only to those who work in its session and hold code.exec.")]
-    OutOfEarshot(Name),
+    MayNotMessage(Name),
     #[error(
         "I have made {} model requests since a person last spoke to me, and rest until one does.",
         limits::MODEL_REQUESTS_WITHOUT_A_PERSON

@@ -123,6 +123,7 @@ from_text! { text:
 
 impl Field for Recipe {
     type Json = Vec<String>;
+    const EXPECTED: &str = "a list of strings";
 
     fn from_json(lines: Vec<String>) -> Result<Self, Fault> {
         Ok(Self::of_lines(&lines)?)

@@ -71,7 +71,9 @@ impl Group for Replacement {
                 (None, Some(old), Some(new)) => return Ok(Self { old, new, all: given.get("all")? }),
                 (Some(block), all, None) if all.as_ref().is_none_or(|word: &String| word == "all") => {
                     match split_block(&block) {
-                        Some((old, new)) => return Ok(Self { old, new, all: all.is_some() }),
+                        Some((old, new)) => {
+                            return Ok(Self { old, new, all: all.is_some() || given.get("all")? });
+                        }
                         None => {
                             "The block needs the lines `<<<<<<< OLD`, `=======` and `>>>>>>> NEW`, once each."
                         }

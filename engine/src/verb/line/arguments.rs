@@ -162,6 +162,12 @@ impl Arguments {
     }
 
     fn require(self, params: &[Param], name: fn(&Param) -> &str) -> Result<Self, Fault> {
+        // `""` must not fall back to a default, such as the latest attempt.
+        let is_empty =
+            |param: &&Param| !param.may_be_empty && self.0.get(&param.field).is_some_and(|own| own == "");
+        if let Some(param) = params.iter().find(is_empty) {
+            return Err(Fault::Form(format!("The {} is empty.", name(param))));
+        }
         match params.iter().find(|param| param.required && !self.0.contains_key(&param.field)) {
             Some(param) => Err(Fault::Form(format!("The {} is missing.", name(param)))),
             None => Ok(self),
