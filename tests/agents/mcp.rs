@@ -191,16 +191,15 @@ fn the_coder_waits_for_approval_which_can_cover_one_tool_for_the_session() {
     let daemon = Daemon::folder(&project, &[]);
     let mut owner = daemon.owner();
     owner.start("code do Ask it", json!({}));
-    for (verb, more, calls_before) in
-        [("approve", "", 0), ("exec-approve", "session", 1), ("deny", "not that", 3)]
-    {
+    for (verb, more, calls_before, shown) in [
+        ("approve", "", 0, r#"say {"text":"1"}"#),
+        ("exec-approve", "session", 1, r#"say {"text":"2"}"#),
+        ("deny", "not that", 3, r#"other {"text":"4"}"#),
+    ] {
         let id = next_request(&mut owner);
         assert_eq!(calls(&project).len(), calls_before);
         let asked = owner.wait(|frame| frame["data"]["execApproval"]["token"] == id);
-        assert_has(
-            asked["data"]["execApproval"]["rendered"].as_str().unwrap(),
-            r#"code mcp call unruly say {"text":"#,
-        );
+        assert_eq!(asked["data"]["execApproval"]["rendered"], format!("code mcp call unruly {shown}"));
         owner.ok(&format!("code {verb} {id} {more}"));
     }
     wait_until("the coder has heard", || model.heard().contains("denied (not that)"));
