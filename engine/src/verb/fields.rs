@@ -2,9 +2,19 @@
 
 use std::str::FromStr;
 
-use schemars::{Schema, SchemaGenerator};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
 use strum::VariantNames;
+
+use crate::base::gate::Gate;
+use crate::base::ids::{Label, TaskId, ThreadId};
+use crate::base::limits;
+use crate::base::refusal::Refusal;
+use crate::base::text::headline;
+use crate::project::source::LineRange;
+use crate::session::{Driver, Kind, Reference};
 
 /// A call's arguments by name. A typed line, a tool call and a `call` frame all become these.
 pub type Fields = Map<String, Value>;
@@ -234,16 +244,6 @@ macro_rules! from_text {
     )+)+};
 }
 pub(super) use from_text;
-use schemars::JsonSchema;
-use serde_json::{Map, Value};
-
-use crate::base::gate::Gate;
-use crate::base::ids::{Label, TaskId, ThreadId};
-use crate::base::limits;
-use crate::base::refusal::Refusal;
-use crate::base::text::headline;
-use crate::project::source::LineRange;
-use crate::session::{Driver, Kind, Reference};
 
 /// Declares enums whose variants are typed as words, such as `may-change`.
 macro_rules! choices {
@@ -256,7 +256,6 @@ macro_rules! choices {
     )+};
 }
 pub(super) use choices;
-use serde::Deserialize;
 
 /// A name for something, cut to one short line.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,5 +1,12 @@
 //! A verb's row: its name, its gates, what it may do, and the macro that declares it with its arguments.
 
+use serde_json::{Map, Value, json};
+
+use crate::base::gate::Gate;
+use crate::base::refusal::Refusal;
+use crate::verb::Request;
+use crate::verb::fields::{Fault, Form, Given, Param};
+
 pub(super) const OPEN: Option<Gate> = None;
 pub(super) const EXEC: Option<Gate> = Some(Gate::Exec);
 pub(super) const OPERATE: Option<Gate> = Some(Gate::Operate);
@@ -36,13 +43,8 @@ macro_rules! verbs {
     (@read $given:ident $field:ident $type:ty, $param:expr) => { $given.get(stringify!($field))? };
     (@read $given:ident $field:ident $type:ty) => { crate::verb::fields::Group::read($given)? };
 }
-use serde_json::{Map, Value, json};
-pub(super) use verbs;
 
-use crate::base::gate::Gate;
-use crate::base::refusal::Refusal;
-use crate::verb::Request;
-use crate::verb::fields::{Fault, Form, Given, Param};
+pub(super) use verbs;
 
 #[derive(Debug)]
 pub struct Verb {
