@@ -156,7 +156,7 @@ impl World {
     ) -> Result<Self, Error> {
         let is_fresh = keeping != Keeping::Journal;
         let needs_lock = keeping != Keeping::DryRun && !config.is_shared;
-        let lock = if needs_lock { Some(FolderLock::take(&place)?) } else { None };
+        let lock = if needs_lock { Some(FolderLock::take(&place, is_fresh)?) } else { None };
         let mut first_root = place.root.clone();
         if keeping == Keeping::DryRun {
             place = moves::where_kept(place);

@@ -46,9 +46,7 @@ pub(crate) async fn hold(caller: &Arc<Caller>, call: Call, gates: BTreeSet<Gate>
     if caller.session().is_some_and(|session| session.read(is_unattended)) {
         return Err(ApprovalFault::Unattended(first).into());
     }
-    if shared.services.codec.holds_secret(&call.line()) {
-        return Err(ApprovalFault::HoldsSecret.into());
-    }
+    shared.services.codec.require_no_secret(&call.line())?;
     let call = pin(scope.as_ref(), call, &gates)?;
     if caller.is_hosted() {
         let ask = describe(caller, scope.as_ref(), &call, &gates, AfterApproval::Resume).await?;

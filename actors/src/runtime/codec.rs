@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use marina_engine::base::aggregate::{Aggregate, Fact, Stamp};
-use marina_engine::base::refusal::Refusal;
+use marina_engine::base::refusal::{CommandFault, Refusal};
 use marina_engine::base::revision::{Revision, unreadable};
 use marina_journal::NewEvent;
 use memchr::memmem;
@@ -21,10 +21,14 @@ const PROSE: &str = "text request summary reason title note notes goal question 
     provider_blocks Inline Failed Conflict Declined Err Question WorkerBriefed WorkerTold ChannelMessageSent CrewCompleted \
     CrewDispatched";
 
+/// The variants that only tell of a command, which is never run from there. All their text is masked.
+const ACCOUNTS: [&str; 5] = ["Run", "Output", "Shoot", "Probe", "Probed"];
+
 pub(crate) struct Codec {
     /// Marina's own. They are masked wherever they are.
     keys: Vec<String>,
-    /// The secrets of the projects. One may be a plain word, such as `postgres`, so they are masked only in prose.
+    /// The secrets of the projects. One may be a plain word, such as `postgres`, so they are masked only in
+    /// prose and in accounts of commands.
     secrets: RwLock<BTreeSet<String>>,
 }
 
@@ -49,7 +53,7 @@ impl Codec {
         let mut payload = Revision::CURRENT.encode(event)?;
         if self.may_hold_secret(&payload) {
             let mut fields = serde_json::to_value(&*event).map_err(unreadable)?;
-            self.mask_prose("", &mut fields);
+            self.mask_fields("", false, &mut fields);
             *event = serde_json::from_value(fields).map_err(unreadable)?;
             payload = Revision::CURRENT.encode(event)?;
         }
@@ -76,6 +80,11 @@ impl Codec {
         self.mask(&mut text.as_bytes().to_vec())
     }
 
+    /// For a command that is stored to be run later. Masked, it would be another command.
+    pub(crate) fn require_no_secret(&self, command: &str) -> Result<(), Refusal> {
+        if self.holds_secret(command) { Err(CommandFault::HoldsSecret.into()) } else { Ok(()) }
+    }
+
     /// In encoded bytes, a length may look like the letter before a word.
     fn may_hold_secret(&self, payload: &[u8]) -> bool {
         self.secrets.read().iter().map(String::as_bytes).any(|secret| {
@@ -91,11 +100,14 @@ impl Codec {
         text.split(|c| c != '*').filter(|run| secrets.iter().any(|secret| secret.len() == run.len())).count()
     }
 
-    fn mask_prose(&self, name: &str, value: &mut Value) {
+    fn mask_fields(&self, name: &str, in_account: bool, value: &mut Value) {
+        let in_account = in_account || ACCOUNTS.contains(&name);
         match value {
-            Value::String(text) if is_prose(name) => *text = self.masked(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_prose(name, item)),
-            Value::Object(fields) => fields.iter_mut().for_each(|(name, field)| self.mask_prose(name, field)),
+            Value::String(text) if in_account || is_prose(name) => *text = self.masked(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_fields(name, in_account, item)),
+            Value::Object(fields) => {
+                fields.iter_mut().for_each(|(name, field)| self.mask_fields(name, in_account, field))
+            }
             _ => {}
         }
     }

@@ -16,6 +16,7 @@ pub(crate) async fn handle(scope: &Scope, verb: ServiceVerb) -> Result<Reply, Re
     let path_of = |page: Option<Page>| page.map_or("/".to_owned(), |page| page.0);
     match verb {
         ServiceVerb::Start { name, command: ServiceCommand { port, argv } } => {
+            shared.services.codec.require_no_secret(&argv.to_string())?;
             notice_endings(turn).await?;
             let holding = turn.holding();
             holding.running()?;

@@ -91,6 +91,15 @@ fn a_fresh_run_and_a_kept_one_never_share_a_folder() {
 }
 
 #[test]
+fn a_fresh_run_in_a_subfolder_gives_way_to_the_world_of_its_repository() {
+    let project = Project::committed(&[("part/a.txt", LINES)]);
+    let daemon = Daemon::folder(&project, &[]);
+    assert_has(&project.marina(&["--fresh", "-p", TASK, "part"]).stderr, "already open in this folder");
+    drop(daemon);
+    assert_eq!(project.marina(&["--fresh", "-c", "code files", "part"]).stdout, "a.txt\n");
+}
+
+#[test]
 fn a_command_that_a_crash_cut_short_owns_nothing_that_changed_afterwards() {
     let mut project = Project::committed(&[("a.txt", LINES)]);
     let _model = project.script(vec![run("sh -c 'echo x > made.txt; sleep 600'")]);

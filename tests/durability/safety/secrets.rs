@@ -93,3 +93,33 @@ fn a_secret_that_is_a_plain_word_spares_longer_words_and_paths_and_its_mask_is_n
     }
     assert!(!project.has("copy.py"));
 }
+
+#[test]
+fn a_secret_that_is_typed_in_a_command_is_masked_on_the_record_or_the_command_is_not_stored() {
+    let mut project = Project::committed(&[("a.txt", "a")]);
+    project.write(".env", format!("API_TOKEN={SECRET}\n"));
+    project
+        .write("auto.toml", format!("[[automation]]\nname = 'a'\nsteps = ['code run git log {SECRET}']\n"));
+    project.write(
+        "delivery.json",
+        json!({"files": ["a.txt"], "checks": [format!("pytest {SECRET}")]}).to_string(),
+    );
+    for line in
+        ["run git log", "run echo", "test", "checkpoint", "start", "task", "observe", "shot", "search"]
+    {
+        project.marina(&["--allow-exec", "-c", &format!("code {line} {SECRET}")]);
+    }
+    for line in ["note", "tell owner", "task create", "code skill add rule"] {
+        project.marina(&["-c", &format!("{line} {SECRET}")]);
+    }
+    project.marina(&["--allow-exec", "-c", &format!("code run cp a.txt {SECRET}")]);
+    assert!(project.has(SECRET), "the command itself runs as it was typed");
+    std::fs::remove_file(project.root.join(SECRET)).unwrap();
+    let recipe = format!("code recipe save default echo {SECRET}");
+    for line in [&recipe, "auto add auto.toml", "code verify delivery manifest:delivery.json"] {
+        assert_has(&project.not_ok(line), "which Marina never does");
+    }
+    let model = project.script(vec![]);
+    assert_has(&project.marina(&["-p", TASK, "--check", &format!("echo {SECRET}")]).stderr, "never does");
+    assert_eq!((model.requests().len(), files_holding(&project.journal(), SECRET)), (0, vec![]));
+}

@@ -32,6 +32,10 @@ pub(super) async fn start(
     // The last attempt may still be winding down.
     let turn = scope.session.turn().await;
     require_no_task_beside(scope).await?;
+    if let Some(checks) = &checks {
+        scope.learn_secrets().await?;
+        shared.services.codec.require_no_secret(&checks.to_string())?;
+    }
     let appointee = hiring::assignee(scope, agent).await?;
     let needs_crew = wants_crew && scope.read(|session| session.team().is_none());
     let helpers = hiring::for_roles(scope, if needs_crew { &CREW_ROLES[1..] } else { &[] }).await?;

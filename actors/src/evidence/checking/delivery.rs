@@ -21,7 +21,9 @@ impl Delivery {
     pub(crate) async fn read(scope: &Scope, path: String) -> Result<Self, Refusal> {
         let (text, digest) =
             scope.in_folder(move |folder| folder.files().read_whole(&path, limits::MANIFEST_BYTES)).await?;
-        Ok(Self { manifest: Manifest::parse(&digest.path, &text)?, digest })
+        let manifest = Manifest::parse(&digest.path, &text)?;
+        scope.shared().services.codec.require_no_secret(&manifest.checks.to_string())?;
+        Ok(Self { manifest, digest })
     }
 }
 

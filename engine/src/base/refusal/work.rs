@@ -17,6 +17,11 @@ pub enum CommandFault {
     ToolCall(String),
     #[error("`{command}` is not allowed: {why}. `code help run` lists what can run.")]
     NotAllowed { command: String, why: String },
+    #[error(
+        "That would store a command that holds a provider key or a secret from a credential file, which Marina never \
+         does. Have the command read the value from its file, or from a variable that MARINA_CODE_PASS_ENV names."
+    )]
+    HoldsSecret,
     #[error("`{0}` cannot be addressed to a session. Send it without a target.")]
     NotTargetable(String),
     #[error("{0} has too many commands waiting. Let them finish, then send this one again.")]

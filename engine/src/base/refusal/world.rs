@@ -49,10 +49,6 @@ pub enum ApprovalFault {
     Unattended(Gate),
     #[error("The request was {0}, so nothing was done.")]
     Refused(String),
-    #[error(
-        "The command holds a provider key or a secret from a credential file, which Marina never stores, so it cannot be held for approval."
-    )]
-    HoldsSecret,
     #[error("Only a command outside the allowlist or an MCP tool can be approved for the whole session.")]
     NotShell,
 }
@@ -191,8 +187,6 @@ pub enum AutomationFault {
     AtWork(Label),
     #[error("{path}, line {line}: {problem}\nNothing was added.")]
     BadFile { path: String, line: usize, problem: String },
-    #[error("{0} holds one of your keys, which the journal must not keep. Nothing was added.")]
-    HoldsSecret(String),
     #[error("You have no automation {0}. `auto list` shows them, and `auto add <file.toml>` adds one.")]
     Unknown(Label),
     #[error("The name {0} is taken by an automation of another author or workspace. Nothing was added.")]

@@ -121,6 +121,8 @@ fn own_attempt(scope: &Scope) -> Option<Attempt> {
 
 /// An assignee's recipe is for its own attempt, and never outlasts it.
 async fn save_recipe(scope: &Scope, name: String, recipe: Recipe) -> Result<Reply, Refusal> {
+    scope.learn_secrets().await?;
+    scope.shared().services.codec.require_no_secret(&recipe.to_string())?;
     if scope.read(|session| session.header().creator != scope.caller.name) {
         scope.execute(Command::ChooseRecipe(recipe.clone())).await?;
         return Ok(CheckReply::RecipeSaved(RecipeView::of((&DEFAULT.to_owned(), &recipe))).into());

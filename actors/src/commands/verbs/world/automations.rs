@@ -88,9 +88,7 @@ async fn add(caller: &Caller, all: &Handle<Automations>, path: String) -> Result
     let (folder, asked) = (shared.effects.folder(&root), path.clone());
     let read = move || folder.files().read_whole(&asked, limits::AUTOMATION_FILE_BYTES);
     let (text, _) = shared.services.blocking(read).await??;
-    if shared.services.codec.holds_secret(&text) {
-        return Err(AutomationFault::HoldsSecret(path).into());
-    }
+    shared.services.codec.require_no_secret(&text)?;
     let definitions = marina_engine::automation_file::parse(&path, &text)?;
     definitions.iter().flat_map(|own| own.trigger.gates()).try_for_each(|&gate| caller.require(gate))?;
     let names: Vec<Label> = definitions.iter().map(|own| own.name.clone()).collect();
