@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use marina_actors::real::{self, HeadlessOptions, NativeSettings, Settings};
 use marina_actors::{Client, Config, Marina, Preferences, dry};
+use marina_engine::project::rules::Rule;
 use marina_engine::verb::wording::Tone;
 use marina_engine::world::approval::ExecMode;
 use marina_process::Scratch;
@@ -29,6 +30,7 @@ pub(crate) struct Launch {
     pub(crate) folder: PathBuf,
     pub(crate) keeping: Keeping,
     pub(crate) exec_mode: Option<ExecMode>,
+    pub(crate) rules: Vec<Rule>,
     pub(crate) allows_edits: bool,
     pub(crate) preferences: Preferences,
     /// An agent of the owner's to be, in place of the owner.
@@ -82,10 +84,14 @@ impl Launch {
                 && let Some(link) =
                     private_socket::join(place.state_dir(), self.guest.as_deref(), &self.preferences).await?
             {
-                if (self.exec_mode.is_some() || self.allows_edits)
+                let flags = [
+                    ("--allow-edits", self.allows_edits),
+                    ("--allow-exec", self.exec_mode.is_some()),
+                    ("--allow or --allow-host", !self.rules.is_empty()),
+                ];
+                if let Some((flag, _)) = flags.into_iter().find(|(_, is_given)| *is_given)
                     && !private_socket::is_own(place.state_dir())
                 {
-                    let flag = if self.allows_edits { "--allow-edits" } else { "--allow-exec" };
                     return Err(Error::Usage(format!(
                         "Another Marina has this folder open, so {flag} is for it to give."
                     )));
@@ -110,7 +116,8 @@ impl Launch {
             caps: settings::caps()?,
             containers: settings::container_policy()?,
             sandboxes: settings::sandbox_policy()?,
-            exec_mode: self.exec_mode.unwrap_or_default(),
+            exec_mode: self.exec_mode,
+            rules: self.rules.clone(),
             verify_defaults: settings::verify_defaults()?,
             mentions: settings::mentions(),
             ..Config::folder(root.to_owned())

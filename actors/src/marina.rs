@@ -45,6 +45,7 @@ impl Marina {
             audience: Audience::default(),
             workforce: Arc::default(),
             processes: Processes::default(),
+            jobs: Default::default(),
             mentions: Mutex::default(),
             triggers: Triggers::default(),
             sandbox_turns: Mutex::default(),

@@ -45,6 +45,7 @@ const PARTS: &[(&str, Part)] = &[
     ("capture", tree::capture),
     ("search", tree::search),
     ("files", tree::growth),
+    ("shell", tree::shell),
     ("verification", verification::second),
     ("proof", proof::fix),
     ("container", container::command),

@@ -1,13 +1,16 @@
 //! A repository of many files, which are in the page cache.
 
 use std::fs;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
+use marina_scripted_model::Step;
 use marina_workspace::Workspace;
 
 use crate::agents::median_cost;
-use crate::measure::{Run, medians, timed};
+use crate::measure::{Run, median, medians, timed};
 use crate::report::{Figure, Must, Report};
-use crate::support::project::Project;
+use crate::support::project::{Project, sh};
 use crate::support::wire::Daemon;
 
 const FILES_PER_DIR: usize = 50;
@@ -60,6 +63,39 @@ pub(crate) fn search(report: &mut Report) {
         });
         report.compare(work, ours, ("ripgrep", ripgreps), Must::AtMost(1.2));
     }
+}
+
+/// The coder runs `true` again and again. What passes between two of its requests is one command's cost.
+pub(crate) fn shell(report: &mut Report) {
+    let measure = |files: usize| {
+        let mut project = project_of(files);
+        project.commit();
+        let requests = Arc::new(Mutex::new(Vec::new()));
+        let step = |number: usize| {
+            let requests = requests.clone();
+            sh(&format!("true {number}")).before(move || requests.lock().unwrap().push(Instant::now()))
+        };
+        let _model = project.script((0..report.size(3, 42)).map(step).chain([Step::text("Done.")]).collect());
+        project.marina(&["--allow-exec=auto", "-c", "code do Run it"]);
+        let times: Vec<Duration> =
+            requests.lock().unwrap().windows(2).map(|pair| pair[1] - pair[0]).collect();
+        let status = (0..times.len()).map(|_| timed(|| project.git(&["status"])).0);
+        [median(times.clone()), median(status)].map(Figure::Time)
+    };
+    let [small, _] = measure(report.size(6, 100));
+    report.compare(
+        "A fenced `true` in a task, on 100 files",
+        small,
+        ("the aim", Figure::Time(Duration::from_millis(40))),
+        Must::AtMost(1.0),
+    );
+    let [large, status] = measure(report.size(60, 20_000));
+    report.compare(
+        "A fenced `true` in a task, on 20,000 files",
+        large,
+        ("`git status`", status),
+        Must::AtMost(2.0),
+    );
 }
 
 pub(crate) fn growth(report: &mut Report) {

@@ -10,7 +10,7 @@ use crate::process::error::Error;
 fn taken_by(subcommand: &str) -> &'static [&'static str] {
     match subcommand {
         "init" | "demo" => &["model"],
-        "serve" | "mcp" | "acp" => &["model", "profile", "allow_exec"],
+        "serve" | "mcp" | "acp" => &["model", "profile", "allow_exec", "allow", "allow_host"],
         "connect" | "attach" => &["model", "profile", "driver", "tui", "verbose"],
         "journal" => &["json"],
         _ => &[],
@@ -51,8 +51,10 @@ fn require_taken(command: &Command, matches: &ArgMatches) -> Result<(), Error> {
     });
     let problem = match stray.map(|option| (option.get_long(), option.is_global_set())) {
         None => return Ok(()),
-        Some((Some("allow-exec"), _)) if ["connect", "attach"].contains(&name) => {
-            "--allow-exec is for the server to give: pass it to `marina serve`.".to_owned()
+        Some((Some(long @ ("allow-exec" | "allow" | "allow-host")), _))
+            if ["connect", "attach"].contains(&name) =>
+        {
+            format!("--{long} is for the server to give: pass it to `marina serve`.")
         }
         Some((Some(long), true)) => format!("`marina {name}` takes no --{long}."),
         Some((Some("dry-run"), _)) => "--dry-run goes with a folder's conversation, -c or -p.".to_owned(),

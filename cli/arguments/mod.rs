@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use marina_engine::agents::native::Runtime;
 use marina_engine::project::options::choice;
+use marina_engine::project::rules::Rule;
 use marina_engine::session::{self, Driver};
 use marina_engine::world::approval::ExecMode;
 use marina_engine::world::dialect::Profile;
@@ -114,10 +115,18 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "DRIVER", global = true, value_parser = choice::<Driver>)]
     driver: Option<Driver>,
 
-    /// Let commands outside the allowlist run: ask (each needs your approval) or auto
+    /// What becomes of shell commands: fenced (a folder's default), ask (each needs your approval), auto or off
     #[arg(long, value_name = "MODE", global = true, value_parser = choice::<ExecMode>)]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "ask")]
     allow_exec: Option<ExecMode>,
+
+    /// Let commands that start with these words leave the fence unasked; may be repeated
+    #[arg(long, value_name = "PREFIX", global = true, value_parser = Rule::outside)]
+    allow: Vec<Rule>,
+
+    /// Let commands and checks reach this host; may be repeated
+    #[arg(long, value_name = "HOST", global = true, value_parser = Rule::host)]
+    allow_host: Vec<Rule>,
 
     /// Attach to a session on this server; `marina attach` finds what these three name [env: MARINA_URL]
     #[arg(long)]

@@ -164,6 +164,7 @@ impl Arguments {
             allows_edits: self.allow_edits,
             keeping,
             exec_mode: self.allow_exec,
+            rules: [&self.allow[..], &self.allow_host].concat(),
             preferences: Preferences {
                 surface: if is_typed && is_conversation { Surface::Terminal } else { Surface::Program },
                 model: harness.model.filter(|_| harness.runtime == Runtime::Marina),

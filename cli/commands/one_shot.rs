@@ -224,6 +224,7 @@ impl TaskReport<'_> {
             "verification": self.evidence.map_or(EvidenceState::Missing, |evidence| evidence.state).to_string(),
             "verificationReason": self.evidence.map(Evidence::explanation),
             "summary": self.attempt.and_then(Attempt::summary),
+        "notDone": self.attempt.map_or(&[][..], |attempt| &attempt.not_done),
             "knownFailures": self.evidence.map_or(&[][..], |evidence| &evidence.known_failures),
             "flaky": self.evidence.map_or(&[][..], |evidence| &evidence.flaky),
             "testChanges": self.attempt.and_then(|attempt| attempt.test_changes.as_ref()),

@@ -208,6 +208,7 @@ interface DiffPage {
 }
 
 interface Approval {
+  always: string[];
   id: string;
   by: string;
   status: string;

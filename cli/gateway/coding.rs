@@ -4,11 +4,12 @@ use marina_engine::base::ids::Name;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::base::text::headline;
 use marina_engine::project::diff::Diff;
+use marina_engine::project::source::Search;
 use marina_engine::session::{Attempt, Body, Ending, Evidence};
 use marina_engine::verb::wording::{AssumptionJson, ForcedJson, Opened};
 use marina_engine::verb::{
     AttemptReply, AttemptVerb, Call, ChangeReply, ChangeVerb, CheckReply, CheckVerb, FileReply, FileVerb,
-    Heard, Notice, RecordVerb, Reply, Request, SessionReply,
+    Heard, Notice, RecordVerb, Reply, Request, SessionReply, ShellVerb,
 };
 
 use crate::wire::{Activity, ActivityKind, Coding, Metadata, OutputKind, RunOutcome};
@@ -134,14 +135,18 @@ fn checked(name: &'static str, Opened { artifact, .. }: &Opened) -> Coding {
 fn activity(call: &Call, result: &Result<Reply, Refusal>) -> Activity {
     let (kind, path) = match call.request.clone() {
         Request::File(FileVerb::Read { path, .. }) => (ActivityKind::Read, Some(path)),
-        Request::File(FileVerb::Files { path } | FileVerb::Diff { path }) => (ActivityKind::Read, path),
-        Request::File(FileVerb::Search { path, .. }) => (ActivityKind::Search, path),
+        Request::File(FileVerb::Files { path, .. } | FileVerb::Diff { path }) => (ActivityKind::Read, path),
+        Request::File(FileVerb::Search { search: Search { path, .. } }) => (ActivityKind::Search, path),
         Request::Change(ChangeVerb::Edit { path, .. }) => (ActivityKind::Edit, Some(path)),
         Request::Change(ChangeVerb::Write { path, .. }) => (ActivityKind::Write, Some(path)),
-        Request::Change(ChangeVerb::Propose { .. } | ChangeVerb::Apply { .. }) => (ActivityKind::Patch, None),
-        Request::Check(CheckVerb::Run { .. }) => (ActivityKind::Run, None),
+        Request::Change(ChangeVerb::Propose { .. } | ChangeVerb::Apply { .. } | ChangeVerb::Patch { .. }) => {
+            (ActivityKind::Patch, None)
+        }
+        Request::Check(CheckVerb::Run { .. }) | Request::Shell(ShellVerb::Shell { .. }) => {
+            (ActivityKind::Run, None)
+        }
         Request::Check(CheckVerb::Verify { .. }) => (ActivityKind::Verify, None),
-        Request::Record(RecordVerb::Plan { .. }) => (ActivityKind::Plan, None),
+        Request::Record(RecordVerb::Plan { .. } | RecordVerb::Todo { .. }) => (ActivityKind::Plan, None),
         Request::Attempt(AttemptVerb::Summary { .. }) => (ActivityKind::Summary, None),
         _ => (ActivityKind::Other, None),
     };

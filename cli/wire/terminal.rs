@@ -120,6 +120,9 @@ pub(crate) struct Question {
     pub(crate) id: String,
     pub(crate) by: String,
     pub(crate) headline: String,
+    /// It can be approved for always.
+    #[serde(default)]
+    pub(crate) has_rule: bool,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -238,6 +241,7 @@ impl State {
 
     pub(crate) fn of(client: &Client) -> Self {
         let question = |approval: &Approval| Question {
+            has_rule: !approval.offered.is_empty(),
             id: approval.id.to_string(),
             by: approval.asked.by.to_string(),
             headline: headline(&approval.rendered(), limits::TITLE_CHARS),

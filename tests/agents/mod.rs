@@ -7,5 +7,7 @@ pub(crate) mod crews;
 pub(crate) mod deadline;
 pub(crate) mod mcp;
 pub(crate) mod mentions;
+pub(crate) mod shell;
 pub(crate) mod shots;
+pub(crate) mod tools;
 pub(crate) mod workers;

@@ -3,6 +3,7 @@
 pub(crate) mod attestations;
 mod borrowing;
 pub(crate) mod candidates;
+mod commit;
 mod contracts;
 pub(crate) mod data_roots;
 pub(crate) mod delivery;

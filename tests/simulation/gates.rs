@@ -237,7 +237,7 @@ pub(super) fn approvers_are_entitled(timeline: &[Seen]) -> Result<(), String> {
                 pending.remove(&id);
                 continue;
             }
-            approval::Event::HoldOpened(_) => continue,
+            approval::Event::HoldOpened(_) | approval::Event::RulesOffered { .. } => continue,
             approval::Event::ApprovalGranted(id) => (id, true),
             approval::Event::ApprovalDenied { id, .. } => (id, false),
         };

@@ -123,7 +123,7 @@ fn effects_follow_intents(timeline: &[Seen]) -> Result<(), String> {
             (_, Some(Event::EffectIntended { id, intent }), _) => match intent {
                 Intent::Write { files, .. } => drop(unused.insert(key(id.0), Effect::Write(files))),
                 Intent::Checkpoint => drop(unused.insert(key(id.0), Effect::Checkpoint)),
-                Intent::Run(_) => drop(unused.insert(key(id.0), Effect::Check)),
+                Intent::Run(_) | Intent::Shell(_) => drop(unused.insert(key(id.0), Effect::Check)),
                 Intent::AskModel | Intent::Compact | Intent::See(_) => {
                     drop(unused.insert(key(id.0), Effect::AskModel))
                 }
@@ -132,7 +132,11 @@ fn effects_follow_intents(timeline: &[Seen]) -> Result<(), String> {
                 Intent::AddWorktree(path) | Intent::RemoveWorktree(path) => {
                     drop(unused.insert(key(id.0), Effect::Worktree(path)))
                 }
-                Intent::Delegate | Intent::Shoot(_) => panic!("{intent}, though it has no such program"),
+                Intent::Delegate
+                | Intent::Shoot(_)
+                | Intent::Fetch(_)
+                | Intent::Consult(_)
+                | Intent::Commit(_) => panic!("{intent}, though it has no such program"),
                 Intent::FetchImage(_) => panic!("{intent}, though it has no containers"),
                 Intent::Mcp(exchange) => panic!("{exchange}, though this machine has no server"),
                 Intent::Sandbox(action) => panic!("{action}, though this machine has no sandbox"),

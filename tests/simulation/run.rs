@@ -57,7 +57,7 @@ impl Life {
             let config = Config {
                 is_shared: true,
                 autonomy,
-                exec_mode: ExecMode::Ask,
+                exec_mode: Some(ExecMode::Ask),
                 worktrees: Some("/worktrees".to_owned()),
                 mentions: Mentions { concurrency: mentions::CONCURRENCY, ..Mentions::default() },
                 ..Config::folder("/project".to_owned())

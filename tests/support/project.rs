@@ -220,6 +220,22 @@ pub(crate) fn line(command: &str) -> Step {
     Step::call(json!({"action": "world", "command": command}))
 }
 
+pub(crate) fn sh(line: &str) -> Step {
+    Step::tool("shell", json!({"command": line}))
+}
+
+/// What the model was told of each of its calls, up to its last request.
+pub(crate) fn results(model: &ScriptedModel) -> Vec<String> {
+    let last = model.requests().pop().unwrap();
+    let told = last["messages"].as_array().unwrap().iter().filter(|message| message["role"] == "tool");
+    told.map(|message| message["content"].as_str().unwrap().to_owned()).collect()
+}
+
+/// CI's kernel allows namespaces, so there their absence is a failure.
+pub(crate) fn has_whole_fence() -> bool {
+    marina_prerequisites::need("a whole fence", marina_process::Fence::is_whole())
+}
+
 pub(crate) fn fix() -> Step {
     edit("src/lib.rs", BUG, CURE)
 }

@@ -320,6 +320,7 @@ fn a_command_outside_the_allowlist_follows_the_exec_mode() {
     let model = project.script([steps.to_vec(), vec![Step::text("Done.")]].concat());
     let daemon = Daemon::folder(&project, &[]);
     let mut owner = daemon.owner();
+    owner.ok("code exec-mode off");
     assert_has(&owner.not_ok("code run touch typed"), "not allowed");
     owner.ok("code exec-mode ask");
     owner.ok("code run touch typed");

@@ -1,5 +1,6 @@
 //! The gates that a call needs: those in its verb's row, where their conditions hold.
 
+use super::fence::{self, exec_mode};
 use crate::context::{Caller, Scope};
 use crate::evidence::submission;
 use crate::world::hiring;
@@ -7,6 +8,7 @@ use marina_engine::base::gate::Gate;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::isolation::container::Runner;
 use marina_engine::project::check::Argv;
+use marina_engine::project::shell::Access;
 use marina_engine::verb::{AttemptVerb, Call, CheckVerb, Namespace, Request, Runnable, ToolVerb, When};
 use marina_engine::world::approval::ExecMode;
 use std::collections::BTreeSet;
@@ -59,34 +61,34 @@ async fn is_shut(scope: &Scope, gate: Gate, when: When, request: &Request) -> Re
             }
             is_proposal || lacks_gate && command.0.has_shell_lines()
         }
-        (When::ExecModeAsks, _) => is_asked_about(scope, request)?,
+        (When::ExecModeAsks, _) => is_asked_about(scope, request).await?,
         _ => return Err(Refusal::Internal("a verb's row has a condition that is not about its arguments")),
     })
 }
 
 /// The user chose their MCP servers, so under `off` a call is asked about where a command is refused.
-fn is_asked_about(scope: &Scope, request: &Request) -> Result<bool, Refusal> {
-    let (mode, Some(key)) = (exec_mode(scope), approval_key(request)) else { return Ok(false) };
-    if mode == ExecMode::Off
-        && let Request::Check(CheckVerb::Run { command: Runnable::Unlisted(_, why) }) = request
-    {
-        return Err(why.clone());
-    }
-    let policies = &scope.shared().exec_policies;
-    let is_approved = policies.lock().get(&scope.id).is_some_and(|policy| policy.allowed.contains(&key));
-    Ok(!is_approved && !mode.lets_through(&scope.caller.judge(), &scope.creator.authority()))
-}
-
-pub(crate) fn exec_mode(scope: &Scope) -> ExecMode {
-    let chosen = scope.shared().exec_policies.lock().get(&scope.id).and_then(|policy| policy.mode);
-    chosen.unwrap_or(scope.shared().config.exec_mode)
+async fn is_asked_about(scope: &Scope, request: &Request) -> Result<bool, Refusal> {
+    let (mode, key) = (exec_mode(scope), approval_key(request));
+    let is_let_through = match (request, fence::shell_of(request)) {
+        (Request::Check(CheckVerb::Run { command: Runnable::Unlisted(_, why) }), _)
+            if mode == ExecMode::Off =>
+        {
+            return Err(why.clone());
+        }
+        (_, Some(shell)) => fence::lets_through(scope, shell).await?,
+        _ => key.is_none() || mode.lets_through(&scope.caller.judge(), &scope.creator.authority()),
+    };
+    let policies = scope.shared().exec_policies.lock();
+    Ok(!is_let_through
+        && !key.zip(policies.get(&scope.id)).is_some_and(|(key, policy)| policy.allowed.contains(&key)))
 }
 
 /// For a request that the exec mode governs, what an approval for the whole session covers.
 pub(super) fn approval_key(request: &Request) -> Option<Argv> {
     match request {
-        Request::Check(CheckVerb::Run { command: Runnable::Unlisted(argv, _) }) => Some(argv.clone()),
         Request::Tool(tool) => tool.exchange()?.approval_key(),
-        _ => None,
+        _ => fence::shell_of(request)
+            .filter(|shell| shell.access != Access::Outside)
+            .map(|shell| shell.check.argv),
     }
 }

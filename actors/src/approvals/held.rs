@@ -1,11 +1,11 @@
 //! A command meets a shut gate: it is held, and runs once if someone approves it.
 
 use super::gates::approval_key;
-use super::{conclude, place, report, request, until_approved};
+use super::{conclude, fence, place, report, request, request_offering, until_approved};
 use crate::context::{Caller, Scope, Shared};
 use marina_engine::base::gate::Gate;
 use marina_engine::base::limits;
-use marina_engine::base::refusal::{ApprovalFault, Refusal};
+use marina_engine::base::refusal::{ApprovalFault, FenceFault, Refusal};
 use marina_engine::base::revision::unreadable;
 use marina_engine::base::text::headline;
 use marina_engine::session::{Body, Kind, Reference, Session};
@@ -43,18 +43,29 @@ pub(crate) async fn hold(caller: &Arc<Caller>, call: Call, gates: BTreeSet<Gate>
         session.header().creator != caller.name
             && session.active().is_some_and(|attempt| attempt.assignment.contract.unattended)
     };
-    if caller.session().is_some_and(|session| session.read(is_unattended)) {
+    let is_unattended = caller.session().is_some_and(|session| session.read(is_unattended));
+    if let Some(scope) = &scope
+        && let Some(flag) = fence::flag_for(scope, &call.request)
+    {
+        // Whoever comes back to a daemon finds the request there.
+        let is_heard =
+            shared.config.is_daemon || scope.read(|own| shared.audience.is_heard_by(&own.header().creator));
+        if is_unattended || caller.is_hosted() && !is_heard {
+            return Err(FenceFault::NobodyToAsk(flag).into());
+        }
+    } else if is_unattended {
         return Err(ApprovalFault::Unattended(first).into());
     }
     shared.services.codec.require_no_secret(&call.line())?;
-    let call = pin(scope.as_ref(), call, &gates)?;
+    let (offered, call) = (fence::offered(&call.request), pin(scope.as_ref(), call, &gates)?);
     if caller.is_hosted() {
         let ask = describe(caller, scope.as_ref(), &call, &gates, AfterApproval::Resume).await?;
-        return await_decision(caller, call, request(caller, ask).await?).await;
+        return await_decision(caller, call, request_offering(caller, ask, offered).await?).await;
     }
     let stored = shared.store_text(json!(call.raw()).to_string()).await?;
     let after = AfterApproval::Replay { model: caller.model(), call: Some(stored) };
-    let approval = request(caller, describe(caller, scope.as_ref(), &call, &gates, after).await?).await?;
+    let ask = describe(caller, scope.as_ref(), &call, &gates, after).await?;
+    let approval = request_offering(caller, ask, offered).await?;
     Ok(ApprovalReply::Held { request: RequestView::of(&approval) }.into())
 }
 

@@ -1,5 +1,6 @@
 //! Requests for approval: the gates that cause them, the commands that wait on them, and who is told.
 
+mod fence;
 mod gates;
 mod held;
 
@@ -7,10 +8,12 @@ use std::sync::Arc;
 
 use marina_engine::base::ids::{ApprovalId, Name, SessionId};
 use marina_engine::base::refusal::{ApprovalFault, Refusal};
+use marina_engine::project::rules::Rule;
 use marina_engine::verb::{Heard, Notice, Pause, RequestView, request_row};
 use marina_engine::world::approval::{Approval, Approvals, Ask, Command, Judge, Place, State};
 
-pub(crate) use self::gates::{exec_mode, shut_gates};
+pub(crate) use self::fence::{admit, ask_for_host, confinement, exec_mode};
+pub(crate) use self::gates::shut_gates;
 pub(crate) use self::held::{hold, replay};
 use crate::context::audience::from_the_world;
 use crate::context::{Caller, Scope, Shared};
@@ -24,9 +27,13 @@ pub(crate) fn place(scope: &Scope) -> Place {
 
 /// Records a request, and shows it to those present who can decide it.
 pub(crate) async fn request(caller: &Caller, ask: Ask) -> Result<Approval, Refusal> {
+    request_offering(caller, ask, Vec::new()).await
+}
+
+async fn request_offering(caller: &Caller, ask: Ask, rules: Vec<Rule>) -> Result<Approval, Refusal> {
     let (shared, id) = (&caller.shared, ApprovalId(caller.shared.new_id("approval")));
     let approvals = shared.approvals().await?;
-    approvals.execute(&caller.name, Command::Request(id.clone(), Box::new(ask))).await?;
+    approvals.execute(&caller.name, Command::Request(id.clone(), Box::new(ask), rules)).await?;
     let approval = approvals.read(|approvals| approvals.get(&id).cloned())?;
     let judges = shared.audience.present(|resident| {
         approval.require_approver(&Judge::of(resident, shared.config.gate_policy())).is_ok()

@@ -18,7 +18,7 @@ use crate::runtime::codec;
 
 const MARK: &str = "[redacted]";
 /// Beside its prose, the fields and variants of an event that hold what someone typed.
-const TYPED: &str = "argv line source url layout body Command Run";
+const TYPED: &str = "argv line source url layout body Command Run Fetch Consult";
 
 #[derive(Clone, Copy)]
 pub enum Target {

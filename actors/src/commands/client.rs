@@ -194,7 +194,7 @@ impl Client {
 
     /// The latest effect that is under way in the selected session.
     pub fn doing(&self) -> Option<Intent> {
-        self.caller.session()?.read(|session| Some(session.pending().values().last()?.intent.clone()))
+        self.caller.session()?.read(|session| Some(session.awaited().last()?.intent.clone()))
     }
 
     /// The requests of others that this client could decide, oldest first. Only a connection that listens has any.

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use marina_engine::base::gate::Gate;
 use marina_engine::base::refusal::Refusal;
+use marina_engine::project::shell::Access;
 use marina_engine::session::Session;
-use marina_engine::verb::{Call, CheckVerb, Delivery, Reach, Reply, Request, TalkVerb};
+use marina_engine::verb::{Call, CheckVerb, Delivery, RawCall, Reach, Reply, Request, ShellVerb, TalkVerb};
+use serde_json::json;
 
 use crate::agents::{coder, workers};
 use crate::approvals;
@@ -35,10 +37,20 @@ pub(crate) async fn execute(caller: &Arc<Caller>, mut call: Call) -> Result<Repl
         caller.shared.quota.lock().spend(&caller.name, &call.line(), caller.shared.clock.now())?;
     }
     // Settled before the gates, so that a command which passed them for the sandbox can run nowhere else.
-    if let Request::Check(CheckVerb::Run { command }) = &mut call.request
-        && caller.session().is_some_and(|session| session.read(Session::is_sandboxed))
-    {
-        command.move_to_sandbox();
+    if caller.session().is_some_and(|session| session.read(Session::is_sandboxed)) {
+        match &mut call.request {
+            Request::Check(CheckVerb::Run { command }) => command.move_to_sandbox(),
+            Request::Shell(ShellVerb::Shell { shell }) if shell.access == Access::Fenced && !shell.is_job => {
+                let argv = ["sh".to_owned(), "-c".to_owned(), shell.check.to_string()];
+                call =
+                    RawCall::new("code run", json!({"command": format!("--argv {}", json!(argv))})).read()?;
+                return caller.execute(call).await;
+            }
+            Request::Shell(ShellVerb::Shell { .. }) => {
+                return Err(Refusal::Declined("Commands run in the sandbox, and none leaves it. `code service start` runs one in the background there.".to_owned()));
+            }
+            _ => {}
+        }
     }
     let shut = approvals::shut_gates(caller, &call).await?;
     if !shut.is_empty() {

@@ -95,6 +95,11 @@ impl Audience {
         self.0.lock().get(name).is_some_and(|listeners| listeners.iter().any(|listener| listener.is_attended))
     }
 
+    /// Whether `name` has a connection that would be shown a request for approval, and could answer it.
+    pub(crate) fn is_heard_by(&self, name: &Name) -> bool {
+        self.0.lock().get(name).is_some_and(|listeners| listeners.iter().any(|listener| listener.listens))
+    }
+
     /// Shows `notice`, which belongs to no session, to the connections of `name` as their own.
     pub(crate) fn notify(&self, name: &Name, notice: Notice) {
         self.send([name], from_the_world(name.clone(), notice));

@@ -61,6 +61,10 @@ pub(crate) struct View {
     pub(crate) profile: Option<Profile>,
     /// For an agent, the files that it has read or written and that no conversation has recorded yet.
     pub(crate) seen: BTreeMap<String, SeenFile>,
+    /// For an agent, the hosts that its failed commands were kept from, and that nobody has been asked about yet.
+    pub(crate) denied_hosts: BTreeSet<String>,
+    /// For an agent's helper, whose commands only read.
+    pub(crate) is_helper: bool,
     pub(crate) background: Vec<Background>,
     /// The sessions of its latest race, which `stop` reaches too.
     pub(crate) race: Vec<Handle<Session>>,
@@ -124,6 +128,14 @@ impl Caller {
 
     pub(crate) fn at_home_in(&self, session: Handle<Session>) -> Self {
         Self { home: Some(session), ..self.clone() }
+    }
+
+    /// The same agent, with a view of its own: what the helper reads, the agent has not seen.
+    pub(crate) fn helper_in(&self, session: Handle<Session>) -> Self {
+        Self {
+            view: Arc::new(Mutex::new(View { is_helper: true, ..View::default() })),
+            ..self.aimed_at(session)
+        }
     }
 
     pub(crate) fn lending(&self, gates: BTreeSet<Gate>) -> Self {

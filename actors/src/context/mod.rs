@@ -3,6 +3,7 @@
 pub(crate) mod audience;
 pub(crate) mod authority;
 mod caller;
+pub(crate) mod jobs;
 pub(crate) mod processes;
 mod scope;
 pub(crate) mod triggers;
@@ -37,6 +38,7 @@ use tokio_util::task::TaskTracker;
 use self::audience::Audience;
 pub use self::caller::Background;
 pub(crate) use self::caller::Caller;
+use self::jobs::Jobs;
 use self::processes::Processes;
 pub(crate) use self::scope::{Attendance, Permit, Scope, produced};
 use self::triggers::Triggers;
@@ -59,6 +61,7 @@ pub(crate) struct Shared {
     pub(crate) audience: Audience,
     pub(crate) workforce: Arc<Workforce>,
     pub(crate) processes: Processes,
+    pub(crate) jobs: Jobs,
     /// The jobs from tags that a task of this process sees to.
     pub(crate) mentions: Mutex<BTreeSet<JobId>>,
     pub(crate) triggers: Triggers,
@@ -98,6 +101,13 @@ impl Shared {
 
     pub(crate) async fn workspace(&self, root: &str) -> Result<Handle<Workspace>, Refusal> {
         self.actors.get(&workspace_key(&self.config.filed(root))).await
+    }
+
+    /// The workspace that has the rules for `root`. A worker's worktree goes by its project's.
+    pub(crate) async fn rulebook(&self, root: &str) -> Result<Handle<Workspace>, Refusal> {
+        let is_worktree =
+            self.config.worktrees.as_ref().is_some_and(|top| std::path::Path::new(root).starts_with(top));
+        self.workspace(if is_worktree { &self.config.default_root } else { root }).await
     }
 
     pub(crate) async fn session(&self, id: &SessionId) -> Result<Handle<Session>, Refusal> {

@@ -9,6 +9,7 @@ use marina_engine::base::text::Stored;
 use marina_engine::evidence::baseline::Baselines;
 use marina_engine::evidence::subject::{Fingerprint, Subject};
 use marina_engine::isolation::container::Placement;
+use marina_engine::project::rules::{self, Rule};
 use marina_engine::project::source::TreeId;
 use marina_engine::project::workspace::Workspace;
 use marina_engine::session::{
@@ -34,24 +35,10 @@ pub(crate) struct Scope {
     /// Nobody does more in a session than its creator may.
     pub(crate) creator: Lineage,
     pub(crate) workspace: Handle<Workspace>,
+    /// What may leave the fence: the rules of this process, and the folder's.
+    pub(crate) rules: Vec<Rule>,
     pub(crate) placement: Placement,
     pub(crate) folder: Arc<dyn Folder>,
-}
-
-/// Proof that an intent is durable, and the way to learn that it was called off.
-pub(crate) struct Permit {
-    pub(crate) scope: Scope,
-    intent: IntentId,
-    attendance: Attendance,
-    /// Set when it is called off, for effects that block.
-    pub(crate) cancel: Cancel,
-}
-
-/// Whether the command that started an effect waits for it.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Attendance {
-    Awaited,
-    Background,
 }
 
 impl Caller {
@@ -89,13 +76,15 @@ impl Scope {
         }
         let workspace = shared.workspace(&header.root).await?;
         let placement = session.read(|session| shared.config.placement(session));
-        let folder = shared.effects.folder(&header.root).placed(&placement);
+        let rules =
+            shared.rulebook(&header.root).await?.read(|book| [&shared.config.rules, book.rules()].concat());
+        let folder = shared.effects.folder(&header.root).placed(&placement, rules::hosts(&rules));
         let folder = match creator.is_operators() && caller.lineage.is_operators() {
             true if caller.is_hosted() => folder.for_agents(),
             true => folder,
             false => folder.for_visitors(),
         };
-        Ok(Self { caller, id: header.id, session, creator, workspace, placement, folder })
+        Ok(Self { caller, id: header.id, session, creator, workspace, rules, placement, folder })
     }
 
     /// The creator of `session` at work in it, for what nobody on a connection has asked for.
@@ -318,6 +307,22 @@ impl Scope {
 /// The outcome of an effect that leaves an artifact whose id was chosen beforehand.
 pub(crate) fn produced(id: ArtifactId, body: Body) -> (EffectOutcome, ArtifactId) {
     (EffectOutcome::Produced(Draft { id: id.clone(), body }), id)
+}
+
+/// Proof that an intent is durable, and the way to learn that it was called off.
+pub(crate) struct Permit {
+    pub(crate) scope: Scope,
+    intent: IntentId,
+    attendance: Attendance,
+    /// Set when it is called off, for effects that block.
+    pub(crate) cancel: Cancel,
+}
+
+/// Whether the command that started an effect waits for it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Attendance {
+    Awaited,
+    Background,
 }
 
 impl Permit {

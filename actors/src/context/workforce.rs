@@ -92,7 +92,7 @@ impl Workforce {
     /// Whether an agent or a command is at work in the session.
     pub(crate) fn is_busy(&self, session: &Session) -> bool {
         session.active().is_some()
-            || !session.pending().is_empty()
+            || session.awaited().next().is_some()
             || self.waits.lock().get(&session.header().id).is_some_and(|ended| ended.strong_count() > 0)
             || session.members().any(|name| self.is_awake(name))
     }

@@ -61,8 +61,8 @@ impl Folder for DryFolder {
         Arc::new(Self { real: self.real.clone().for_visitors(), ..(*self).clone() })
     }
 
-    fn placed(self: Arc<Self>, placement: &Placement) -> Arc<dyn Folder> {
-        Arc::new(Self { real: self.real.clone().placed(placement), ..(*self).clone() })
+    fn placed(self: Arc<Self>, placement: &Placement, hosts: Vec<String>) -> Arc<dyn Folder> {
+        Arc::new(Self { real: self.real.clone().placed(placement, hosts), ..(*self).clone() })
     }
 
     fn prepare(&self, change: &Change) -> Result<Prepared, Refusal> {

@@ -18,7 +18,7 @@ pub(super) fn echo(prompt: &Prompt) -> Turn {
         0 | 1 => json!({"action": "summary", "text": "This was a dry run, so nothing was done."}),
         _ => json!({"action": "blocked", "kind": "impossible", "text": "A dry run verifies nothing."}),
     };
-    let can_submit = prompt.tools.first().filter(|tool| tool.description.contains("summary"));
+    let can_submit = prompt.tools.first().filter(|_| prompt.tools.iter().any(|tool| tool.name == "summary"));
     let id = format!("dry_{}", prompt.messages.len());
     let calls =
         can_submit.map(|tool| ToolCall { id, name: tool.name.clone(), arguments: arguments.to_string() });

@@ -21,7 +21,7 @@ pub(crate) async fn commit(scope: &Scope, cause: Cause, change: Change) -> Resul
     let masks =
         |sign| diff.lines().filter(|line| line.0 == sign).map(|line| codec.masks_in(&line.1)).sum::<usize>();
     if scope.is_screened()
-        && matches!(cause, Cause::Edit | Cause::Write | Cause::Apply { .. })
+        && matches!(cause, Cause::Edit | Cause::Write | Cause::Patch | Cause::Apply { .. })
         && masks('+') > masks('-')
     {
         return Err(ChangeFault::WritesMask.into());

@@ -1,10 +1,11 @@
 //! Records what an attempt does to its folder's files, and measures which changes are its own.
 
+use std::collections::BTreeSet;
+
 use marina_engine::base::ids::AttemptId;
 use marina_engine::base::refusal::{ChangeFault, Refusal};
-use marina_engine::evidence::subject::is_by_product;
 use marina_engine::project::diff::Diff;
-use marina_engine::project::ownership::{Act, Rewrite, Share};
+use marina_engine::project::ownership::{Act, Rewrite, Share, is_by_product};
 use marina_engine::project::source::{ChangeKind, DataRoots, FileChange, TreeId};
 use marina_engine::session::Command;
 
@@ -16,6 +17,13 @@ pub(crate) struct Measured {
     pub(crate) share: Share,
     /// The folder as it is.
     pub(crate) end: TreeId,
+}
+
+/// A command whose start is on its attempt's record, and whose end is not.
+pub(crate) struct Begun {
+    pub(crate) attempt: AttemptId,
+    pub(crate) before: TreeId,
+    pub(crate) _heartbeat: Box<dyn Send>,
 }
 
 /// The attempt that the caller acts for. `None` while a command of its is running, which owns all that changes anyway.
@@ -41,13 +49,34 @@ pub(crate) async fn as_command<T>(
     scope: &Scope,
     command: impl Future<Output = Result<T, Refusal>>,
 ) -> Result<T, Refusal> {
-    let Some((attempt, before)) = start(scope).await else { return command.await };
-    let act = Act::Command { before: before.clone(), after: None };
-    scope.execute(Command::RecordAct(attempt.clone(), act)).await?;
-    let _heartbeat = scope.folder.heartbeat();
+    let before = if acting_for(scope).is_some() { survey(scope).await } else { None };
+    let begun = begin_command(scope, before).await?;
     let result = command.await;
-    let after = scope.snapshot().await.unwrap_or(before.clone());
-    scope.execute(Command::EndCommand { attempt, before, after }).await.and(result)
+    end_command(scope, begun, None).await.and(result)
+}
+
+/// `before` is a survey that was just taken.
+pub(crate) async fn begin_command(scope: &Scope, before: Option<TreeId>) -> Result<Option<Begun>, Refusal> {
+    let Some((attempt, before)) = acting_for(scope).zip(before) else { return Ok(None) };
+    scope
+        .execute(Command::RecordAct(attempt.clone(), Act::Command { before: before.clone(), after: None }))
+        .await?;
+    Ok(Some(Begun { attempt, before, _heartbeat: scope.folder.heartbeat() }))
+}
+
+/// Without `after`, it takes that survey itself.
+pub(crate) async fn end_command(
+    scope: &Scope,
+    begun: Option<Begun>,
+    after: Option<TreeId>,
+) -> Result<(), Refusal> {
+    let Some(Begun { attempt, before, _heartbeat }) = begun else { return Ok(()) };
+    let after = if after.is_some() { after } else { survey(scope).await }.unwrap_or(before.clone());
+    scope.execute(Command::EndCommand { attempt, before, after }).await.map(drop)
+}
+
+async fn survey(scope: &Scope) -> Option<TreeId> {
+    scope.in_folder(|folder| folder.trees().survey()).await.ok().map(|survey| survey.tree)
 }
 
 /// Only the by-products that appear while `check` runs are its attempt's.
@@ -96,6 +125,14 @@ pub(crate) async fn measure(scope: &Scope, id: &AttemptId) -> Result<Measured, R
         let end = folder.trees().snapshot()?.tree;
         let share = folder.trees().share(&given.base, &end, &acts)?;
         let mut diff = folder.trees().compare(&share.before, &share.after, None)?;
+        // An undo takes these back too, but they are nothing for a reviewer.
+        let left_behind = diff.files.iter().filter(|file| {
+            let is_side_effect = share.ignored.contains(&file.path) && !share.written.contains(&file.path);
+            is_side_effect && (is_by_product(&file.path) || folder.files().is_made_by_tool(&file.path))
+        });
+        let left_behind: BTreeSet<String> = left_behind.map(|file| file.path.clone()).collect();
+        diff.files.retain(|file| !left_behind.contains(&file.path));
+        diff.patches.retain(|patch| !left_behind.contains(&patch.path));
         let outputs = written.into_values().filter(|file| DataRoots::is_output(&file.path));
         let is_left = |file: &FileChange| file.kind != ChangeKind::Added || folder.files().exists(&file.path);
         diff.files.extend(outputs.filter(is_left));
@@ -114,15 +151,23 @@ pub(crate) async fn settle(scope: &Scope, id: &AttemptId) -> Result<Measured, Re
 }
 
 impl Measured {
-    /// The files that it wrote and that no checkpoint holds: ignored ones, and outputs.
+    /// The files that it changed and that no checkpoint holds: ignored ones, and outputs.
     pub(crate) fn beyond_checkpoints(&self) -> Vec<String> {
-        let outputs = self.diff.files.iter().map(|file| &file.path).filter(|path| DataRoots::is_output(path));
-        self.share.ignored.iter().chain(outputs).cloned().collect()
+        self.paths()
+            .filter(|path| DataRoots::is_output(path) || self.share.ignored.contains(path))
+            .cloned()
+            .collect()
+    }
+
+    fn paths(&self) -> impl Iterator<Item = &String> {
+        self.diff.files.iter().map(|file| &file.path)
     }
 
     /// What its checks left behind is no work of its own.
     pub(crate) fn is_nothing(&self) -> bool {
         let Share { written, by_commands, .. } = &self.share;
-        written.is_empty() && by_commands.is_empty() && self.beyond_checkpoints().is_empty()
+        written.is_empty()
+            && !self.paths().any(|path| by_commands.contains(path))
+            && self.beyond_checkpoints().is_empty()
     }
 }

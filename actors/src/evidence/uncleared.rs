@@ -5,21 +5,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use marina_engine::base::aggregate::Timestamp;
 use marina_engine::base::ids::AttemptId;
 use marina_engine::base::refusal::Refusal;
-use marina_engine::evidence::subject::is_by_product;
 use marina_engine::evidence::uncleared::{Found, Ignored, Opening, Uncleared};
+use marina_engine::project::ownership::{Act, Share, is_by_product};
 use marina_engine::project::source::{ChangeKind, DataRoots, GitState, TreeId};
 use marina_engine::session::{Assignment, Attempt, Inherited};
 
 use crate::context::Scope;
+use crate::evidence::ownership;
 use crate::runtime::seams::Folder;
 
 /// Notes that an attempt begins, and says what it inherits. An attempt that a crash left open answers for all
 /// that has changed since its start.
-pub(crate) async fn open(
-    scope: &Scope,
-    assignment: &Assignment,
-    is_native: bool,
-) -> Result<Inherited, Refusal> {
+pub(crate) async fn open(scope: &Scope, assignment: &Assignment) -> Result<Inherited, Refusal> {
     let (id, base, contract) = (assignment.id.clone(), assignment.base.clone(), assignment.contract);
     let (at, had_no_checks) = (scope.shared().clock.now(), assignment.recipe.is_none());
     if contract.is_plan {
@@ -50,8 +47,7 @@ pub(crate) async fn open(
             inherited =
                 Inherited { start, had_no_checks: uncleared.had_no_checks(), ignored: uncleared.ignored() };
             if !contract.tests_may_change {
-                let ignored = if is_native { Some(ignored_work(folder)?) } else { None };
-                uncleared.open.insert(id.clone(), Opening { base: base.clone(), at, had_no_checks, ignored });
+                uncleared.open.insert(id.clone(), Opening { base: base.clone(), at, had_no_checks });
             }
             Ok(())
         })?;
@@ -70,8 +66,8 @@ pub(crate) async fn close(scope: &Scope, attempt: &Attempt, end: TreeId) -> Resu
     let mut ignored =
         if is_cleared { BTreeMap::new() } else { scope.own_ignored_files(attempt, &end).await? };
     // One that it only inherited is cleared with the attempt that wrote it.
-    let written = scope.read(|session| session.written(&id));
-    ignored.retain(|path, _| written.contains_key(path) || !inherited.ignored.contains_key(path));
+    let changed = attempt.share().map(|share| share.ignored).unwrap_or_default();
+    ignored.retain(|path, _| changed.contains(path) || !inherited.ignored.contains_key(path));
     let record = move |folder: &dyn Folder| {
         folder.trees().update_uncleared(&mut |uncleared| {
             uncleared.open.remove(&id);
@@ -83,7 +79,7 @@ pub(crate) async fn close(scope: &Scope, attempt: &Attempt, end: TreeId) -> Resu
             if contract.tests_may_change || base == end {
                 return Ok(());
             }
-            let opening = Opening { base: base.clone(), at, had_no_checks: recipe.is_none(), ignored: None };
+            let opening = Opening { base: base.clone(), at, had_no_checks: recipe.is_none() };
             hold(folder, uncleared, &opening, &end, committed(folder)?)
         })
     };
@@ -114,19 +110,32 @@ impl Scope {
         attempt: &Attempt,
         now: &TreeId,
     ) -> Result<BTreeMap<String, Ignored>, Refusal> {
-        let (id, now) = (attempt.id().clone(), now.clone());
-        let (written, is_native) =
-            self.session.read(|session| (session.written(&id), session.native().is_some()));
+        let (written, now) = (self.read(|session| session.written(attempt.id())), now.clone());
+        let has_changed =
+            |act: &Act| matches!(act, Act::Command { before, after } if after.as_ref() != Some(before));
+        let share = match attempt.share() {
+            None if attempt.acts.iter().any(has_changed) => {
+                Some(ownership::measure(self, attempt.id()).await?.share)
+            }
+            known => known,
+        };
         let how = |kind| if kind == ChangeKind::Added { Ignored::Created } else { Ignored::Edited };
         let mut own: BTreeMap<_, _> =
             written.into_iter().map(|(path, file)| (path, how(file.kind))).collect();
         own.extend(attempt.assignment.inherited.ignored.clone());
         self.in_folder(move |folder| {
-            if is_native
-                && let Some(before) = folder.trees().uncleared()?.open.remove(&id).and_then(|it| it.ignored)
-            {
-                let now = ignored_work(folder)?;
-                own.extend(now.difference(&before).map(|path| (path.clone(), Ignored::Created)));
+            if let Some(Share { before, mut ignored, .. }) = share {
+                // A build or an install would make its files again.
+                ignored.retain(|path| {
+                    !own.contains_key(path) && !is_by_product(path) && !folder.files().is_made_by_tool(path)
+                });
+                let created = if ignored.is_empty() {
+                    Vec::new()
+                } else {
+                    folder.trees().absent_from(&before, ignored.clone())?
+                };
+                own.extend(ignored.into_iter().map(|path| (path, Ignored::Edited)));
+                own.extend(created.into_iter().map(|path| (path, Ignored::Created)));
             }
             let ignored = ignored_among(folder, &now, own.keys().cloned().collect())?;
             own.retain(|path, _| ignored.contains(path));
@@ -169,8 +178,4 @@ fn committed(folder: &dyn Folder) -> Result<impl Fn(&String) -> bool + use<>, Re
 fn ignored_among(folder: &dyn Folder, tree: &TreeId, mut paths: Vec<String>) -> Result<Vec<String>, Refusal> {
     paths.retain(|path| !DataRoots::is_output(path) && folder.files().exists(path));
     if paths.is_empty() { Ok(paths) } else { folder.trees().absent_from(tree, paths) }
-}
-
-fn ignored_work(folder: &dyn Folder) -> Result<BTreeSet<String>, Refusal> {
-    Ok(folder.files().ignored_files()?.into_iter().filter(|path| !is_by_product(path)).collect())
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use marina_engine::base::refusal::Refusal;
 use marina_engine::project::source::{
-    Change, ContentHash, DataRoots, Excerpt, FileDigest, LineRange, Listing, Matches,
+    Change, ContentHash, DataRoots, Excerpt, FileDigest, LineRange, Listing, Matches, Search,
 };
 use marina_workspace::{Error, Workspace};
 
@@ -82,8 +82,8 @@ impl DataFolder {
         self.files.exists(path)
     }
 
-    pub(super) fn list(&self, dir: Option<&str>) -> Result<Listing, Refusal> {
-        let mut listing = self.files.list(dir).map_err(|error| self.refused(error))?;
+    pub(super) fn list(&self, dir: Option<&str>, glob: Option<&str>) -> Result<Listing, Refusal> {
+        let mut listing = self.files.list(dir, glob).map_err(|error| self.refused(error))?;
         listing.paths.iter_mut().for_each(|path| self.make_absolute(path));
         Ok(listing)
     }
@@ -101,8 +101,8 @@ impl DataFolder {
         Ok((bytes, digest))
     }
 
-    pub(super) fn search(&self, query: &str, path: Option<&str>) -> Result<Matches, Refusal> {
-        let mut matches = self.files.search(query, path).map_err(|error| self.refused(error))?;
+    pub(super) fn search(&self, search: &Search) -> Result<Matches, Refusal> {
+        let mut matches = self.files.search(search).map_err(|error| self.refused(error))?;
         matches.hits.iter_mut().for_each(|hit| self.make_absolute(&mut hit.path));
         Ok(matches)
     }

@@ -51,11 +51,12 @@ pub use self::remote_checker::RemoteChecker;
 pub(crate) use self::snapshots::Snapshots;
 use self::store::Disk;
 use crate::runtime::seams::{
-    Clock, Effects, Folder, Ids, Monitors, NativeLine, Pending, Queues, Sandboxes, Seams, Store,
+    Clock, Effects, Folder, Ids, Monitors, NativeLine, Page, Pending, Queues, Sandboxes, Seams, Store,
 };
 use marina_engine::base::refusal::{RemoteFault, SandboxFault, WorkerFault};
 use marina_engine::isolation::sandbox;
 pub use marina_sandbox::{FlywheelSettings as Flywheel, Settings as SandboxSettings};
+use url::Url;
 
 pub struct Settings {
     /// Holds the journal, and whatever else this world keeps.
@@ -197,6 +198,12 @@ impl Effects for Machine {
         stop: Pending<'a, ()>,
     ) -> Pending<'a, Result<Answer, Refusal>> {
         Box::pin(self.settings.mcp.ask(exchange, stop))
+    }
+
+    fn fetch<'a>(&'a self, url: &'a Url) -> Pending<'a, Result<Page, Refusal>> {
+        Box::pin(async move {
+            marina_http::page::get(url).await.map_err(|why| outside(format!("Cannot fetch {url}: {why}.")))
+        })
     }
 
     fn find_native(&self, runtime: &Runtime) -> Result<(), Refusal> {

@@ -46,20 +46,10 @@ impl Site for HostSite {
     }
 
     fn run(&self, check: &Check, cancel: &Cancel) -> Ran {
-        if !self.runner.needs_changes() {
-            return self.runner.run(check, cancel);
+        match with_changes(&self.runner, &self.files) {
+            Ok(runner) => runner.run(check, cancel),
+            Err(reason) => Ran::silent(Exit::Broken { reason }),
         }
-        let reason = match self.files.git_state() {
-            Ok(GitState::Repository { changed, .. }) => {
-                return self.runner.with_changes(changed).run(check, cancel);
-            }
-            Ok(GitState::NoRepository) => {
-                "sync:patch needs a Git repository, to tell what has changed".to_owned()
-            }
-            Ok(GitState::Unavailable { reason }) => reason,
-            Err(error) => error.to_string(),
-        };
-        Ran::silent(Exit::Broken { reason })
     }
 
     fn successor(&self) -> Result<Option<(Capture, Vec<String>)>, Refusal> {
@@ -71,5 +61,19 @@ impl Site for HostSite {
             self.files.digests(std::slice::from_ref(&file.path)).is_ok_and(|now| now.first() == Some(file))
         };
         files.iter().filter(|file| !is_same(file)).map(|file| file.path.clone()).collect()
+    }
+}
+
+/// The runner, with the files that an image of the project lacks if its commands run in one.
+pub(super) fn with_changes(runner: &Runner, files: &Workspace) -> Result<Runner, String> {
+    if !runner.needs_changes() {
+        return Ok(runner.clone());
+    }
+    match files.git_state().map_err(|error| error.to_string())? {
+        GitState::Repository { changed, .. } => Ok(runner.with_changes(changed)),
+        GitState::NoRepository => {
+            Err("sync:patch needs a Git repository, to tell what has changed".to_owned())
+        }
+        GitState::Unavailable { reason } => Err(reason),
     }
 }

@@ -22,7 +22,7 @@ const PROSE: &str = "text request summary reason title note notes goal question 
     CrewDispatched";
 
 /// The variants that only tell of a command, which is never run from there. All their text is masked.
-const ACCOUNTS: [&str; 5] = ["Run", "Output", "Shoot", "Probe", "Probed"];
+const ACCOUNTS: [&str; 8] = ["Run", "Shell", "Output", "Shoot", "Fetch", "Consult", "Probe", "Probed"];
 
 pub(crate) struct Codec {
     /// Marina's own. They are masked wherever they are.

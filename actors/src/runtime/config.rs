@@ -8,6 +8,7 @@ use marina_engine::base::refusal::{Refusal, ResidentFault};
 use marina_engine::isolation::container::{Placement, Policy};
 use marina_engine::isolation::sandbox;
 use marina_engine::project::options::Choices;
+use marina_engine::project::rules::Rule;
 use marina_engine::session::{Header, Session};
 use marina_engine::world::approval::ExecMode;
 use marina_engine::world::authority::GatePolicy;
@@ -28,8 +29,10 @@ pub struct Config {
     /// Work goes on with nobody watching, so a resident may leave one busy session for another.
     pub is_daemon: bool,
     pub autonomy: Autonomy,
-    /// For sessions that have chosen none.
-    pub exec_mode: ExecMode,
+    /// For sessions that have chosen none. By default it is `off` in the shared world, and `fenced` in a folder's.
+    pub exec_mode: Option<ExecMode>,
+    /// Beside each folder's own, for as long as this process runs.
+    pub rules: Vec<Rule>,
     pub verify_defaults: Choices,
     pub caps: Caps,
     pub containers: Policy,
@@ -51,7 +54,8 @@ impl Config {
             is_shared: false,
             is_daemon: false,
             autonomy: Autonomy::default(),
-            exec_mode: ExecMode::default(),
+            exec_mode: None,
+            rules: Vec::new(),
             verify_defaults: Choices::default(),
             caps: Caps::default(),
             containers: Policy::default(),

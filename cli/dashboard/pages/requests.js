@@ -44,7 +44,7 @@ function cards(belongs) {
 }
 
 /** Nothing can be approved before its whole text is there. @param {Approval} request @returns {VNode} */
-function requestCard({ id, by, gates, workspace, headline }) {
+function requestCard({ id, by, gates, workspace, headline, always }) {
   /** @type {Fetched<{text: string, patch: string | null}>} */
   const details = query("code approval show", { id }, { everyMs: Infinity });
   const isDecidable = link.state.requests.some((request) => request.id === id);
@@ -53,6 +53,12 @@ function requestCard({ id, by, gates, workspace, headline }) {
     title: "Approve the request",
     effect: `${by} may do this once: ${headline}`,
     call: { verb: "code approve", fields: { id } },
+  });
+  const approveAlways = proposing("", "Always", {
+    place: PLACE,
+    title: "Approve it for always",
+    effect: `From now on, in this project: ${always.join(", ")}`,
+    call: { verb: "code approve", fields: { id, always: true } },
   });
   /** @type {Action} */
   const deny = {
@@ -79,7 +85,7 @@ function requestCard({ id, by, gates, workspace, headline }) {
     loaded(details, ({ text, patch }) => [
       output(text, "The request"),
       patch && h("div.output", { tabindex: 0 }, document([{ tone: "diff", text: patch }])),
-      h("div.row.bottom", {}, h("div.grow", {}, form(PLACE, deny)), approve),
+      h("div.row.bottom", {}, h("div.grow", {}, form(PLACE, deny)), always.length > 0 && approveAlways, approve),
     ]),
   );
 }

@@ -74,7 +74,7 @@ impl Console {
         }
     }
 
-    /// Anything but y or yes denies, and words other than no are the reason.
+    /// Anything but yes or always denies, and words other than no are the reason.
     pub(super) fn answer(&mut self, entry: &str) {
         let question = match self.asking.clone() {
             Asking::Shown(question) => question,
@@ -83,6 +83,9 @@ impl Console {
         };
         let decision = match entry.trim().to_lowercase().as_str() {
             "y" | "yes" => call("code approve", json!({"id": question.id})),
+            "a" | "always" if question.has_rule => {
+                call("code approve", json!({"id": question.id, "always": true}))
+            }
             "n" | "no" => call("code deny", json!({"id": question.id})),
             _ => call("code deny", json!({"id": question.id, "text": entry})),
         };

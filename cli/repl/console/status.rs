@@ -75,6 +75,9 @@ impl Console {
         match self.focus() {
             View::Coding => "› ",
             View::World => "world › ",
+            View::Requests if self.question().is_some_and(|question| question.has_rule) => {
+                "Allow? [y/always/N] "
+            }
             View::Requests if self.question().is_some() => "Allow? [y/N] ",
             View::Requests => "requests › ",
         }

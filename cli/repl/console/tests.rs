@@ -12,8 +12,12 @@ pub(in crate::repl) struct Rig {
 }
 
 pub(in crate::repl) fn state(activity: &str, requests: &[&str]) -> State {
-    let question =
-        |id: &&str| Question { id: (*id).to_owned(), by: "coder1".into(), headline: "make".into() };
+    let question = |id: &&str| Question {
+        id: (*id).to_owned(),
+        by: "coder1".into(),
+        headline: "make".into(),
+        has_rule: false,
+    };
     State {
         requests: requests.iter().map(question).collect(),
         ..serde_json::from_value(json!({

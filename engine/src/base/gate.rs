@@ -21,10 +21,10 @@ use strum::{Display, EnumString, VariantArray, VariantNames};
 )]
 #[strum(ascii_case_insensitive)]
 pub enum Gate {
-    /// Changing files, running allowed commands and giving tasks to a coder.
+    /// Changing files, running commands as the exec mode lets them, and giving tasks to a coder.
     #[strum(to_string = "code.exec")]
     Exec,
-    /// Running commands outside the allowlist.
+    /// Running any command, and letting one leave the fence.
     #[strum(to_string = "code.exec.unrestricted")]
     Unrestricted,
     /// Any access to the projects.

@@ -11,6 +11,16 @@ pub(crate) const ARTIFACTS_PER_SESSION: usize = 50_000;
 /// Rows in a listing of history, artifacts, tasks or sessions.
 pub const LISTED_ROWS: usize = 50;
 pub(crate) const RECIPES_PER_WORKSPACE: usize = 64;
+pub(crate) const RULES_PER_WORKSPACE: usize = 256;
+pub const SHELL_TIME_MS: u64 = 2 * 60_000;
+/// Also the time that a background job gets.
+pub const LONGEST_SHELL_TIME_MS: u64 = 60 * 60_000;
+/// A line is one argument of a shell, and Linux takes none of over 128 KiB.
+pub(crate) const SHELL_LINE_BYTES: usize = 120 << 10;
+/// Those of one session that run.
+pub const JOBS: usize = 8;
+pub const HELPER_REQUESTS: usize = 40;
+pub(crate) const CONTEXT_LINES: usize = 20;
 pub(crate) const STEPS_PER_RECIPE: usize = 8;
 pub const WORDS_PER_COMMAND: usize = 64;
 pub(crate) const BY_PRODUCTS_PER_WORKSPACE: usize = 10_000;

@@ -36,6 +36,8 @@ pub enum Existing {
     },
     /// These tests are gone with no successor, and hid no failure by going.
     Removed(Named),
+    /// A command that was no package manager's changed these files of installed packages, which the tests run on.
+    PackagesEdited(Named),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -123,7 +125,7 @@ impl Proof {
             Existing::Rewritten(_) => 3,
             Existing::Removed(_) => Self::NEEDS_THE_OWNER,
             Existing::Unavailable { .. } => Self::NEEDS_THE_OWNER + 1,
-            Existing::Weakened(_) => Self::NEEDS_THE_OWNER + 2,
+            Existing::Weakened(_) | Existing::PackagesEdited(_) => Self::NEEDS_THE_OWNER + 2,
         }
     }
 
@@ -134,6 +136,7 @@ impl Proof {
             Existing::Rewritten(tests) => format!("tests were rewritten for changed behaviour: {tests}"),
             Existing::Weakened(tests) => format!("tests were weakened: {tests}"),
             Existing::Removed(tests) => format!("tests were removed: {tests}"),
+            Existing::PackagesEdited(files) => format!("installed packages were edited by hand: {files}"),
             Existing::Unavailable { reason } => format!("whether tests were weakened is unknown: {reason}"),
         })
     }

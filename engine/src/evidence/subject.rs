@@ -2,15 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::LazyLock;
 
 use globset::Glob;
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::delivery::Manifest;
 use crate::base::revision::{before_2, since_2};
 use crate::base::text::some_of;
+use crate::project::ownership::is_by_product;
 use crate::project::source::{Candidate, ChangeKind, FileChange, FileDigest, TreeId};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -129,22 +128,6 @@ impl Subject {
             Self::Delivery(checked) => Some(format!("the checks changed {}", some_of(&checked.changed))),
         }
     }
-}
-
-/// Whether test runners and builds are known to leave a file of this name. Nothing shows who wrote a file, so
-/// any other may be one that a person saved while the checks ran, and that they never saw.
-pub fn is_by_product(path: &str) -> bool {
-    static KNOWN: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?xi)
-            (^|/) ( __pycache__ | \.\w+_cache | \.cache | \.hypothesis | \.tox | \.nox | \.eggs | [^/]+\.egg-info | htmlcov
-                | \.nyc_output | \.turbo | \.gradle | \.phpunit\.cache | CMakeFiles | test-(results|reports) | surefire-reports ) /
-          | ^ ( target | build | dist | coverage | tmp | logs? | Testing ) /
-          | \. ( log | tmp | pid | pyc | o | a | so | d | class | gcda | gcno | profraw | lcov | tsbuildinfo | trs | tap ) $
-          | (^|/) ( \.coverage [^/]* | coverage\.(xml|json|out) | lcov\.info | (junit|TEST-|report)[^/]*\.xml | \.eslintcache
-                | \.phpunit\.result\.cache | \.yarn/install-state\.gz | \.rspec_status | Cargo\.lock | Gemfile\.lock | uv\.lock | package-lock\.json ) $";
-        Regex::new(pattern).expect("the pattern is a constant")
-    });
-    KNOWN.is_match(path)
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@
 //! attempt weakened would be the standard for the next. The record belongs to the folder and not to a journal,
 //! since a run with a throwaway journal must both see it and add to it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
@@ -29,8 +29,6 @@ pub struct Opening {
     pub base: TreeId,
     pub at: Timestamp,
     pub had_no_checks: bool,
-    /// The folder's ignored files, for an assignee whose writes Marina does not see.
-    pub ignored: Option<BTreeSet<String>>,
 }
 
 /// What an attempt did to an ignored file.
@@ -139,7 +137,7 @@ mod tests {
     use super::*;
 
     fn opening(at: i64) -> Opening {
-        Opening { base: TreeId("start".into()), at: Timestamp(at), had_no_checks: false, ignored: None }
+        Opening { base: TreeId("start".into()), at: Timestamp(at), had_no_checks: false }
     }
 
     fn found(text: &str, is_committed: bool) -> Found {

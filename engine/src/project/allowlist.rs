@@ -1,4 +1,4 @@
-//! The commands that may run, each in a fixed shape: a known start, a few inert flags, and selectors
+//! The commands that count as checks and run in any exec mode, each in a fixed shape: a known start, a few inert flags, and selectors
 //! that stay inside the workspace. No shape takes a script or an interpreter's code.
 
 use crate::base::limits;

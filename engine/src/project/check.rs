@@ -123,15 +123,17 @@ pub struct Project {
     pub problem: Option<NotReady>,
 }
 
-/// Whether checks are kept from the rest of the machine's files.
+/// How much of the fence holds around commands on the host.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Confined {
     Off,
-    Unsupported,
     /// `home_exposed_by` is a writable folder that holds Marina's home.
-    On {
+    Partly {
+        why: String,
+        has_landlock: bool,
         home_exposed_by: Option<String>,
     },
+    Wholly,
 }
 
 /// Steps resolved to commands that the environment can run.
@@ -191,6 +193,9 @@ pub struct Ran {
     /// No known test runner was expected or seen, so the exit code is all there is to judge by.
     #[serde(default)]
     pub is_exit_only: bool,
+    /// The hosts that it asked for, and that the fence kept it from.
+    #[serde(skip)]
+    pub denied_hosts: Vec<String>,
 }
 
 /// Each test by an id that stays the same in another directory and when lines move. An id is one line.
@@ -247,7 +252,15 @@ impl fmt::Display for Check {
 impl Ran {
     /// For a command that left nothing to read.
     pub fn silent(exit: Exit) -> Self {
-        Self { exit, duration_ms: 0, output: String::new(), tests: None, cases: None, is_exit_only: false }
+        Self {
+            exit,
+            duration_ms: 0,
+            output: String::new(),
+            tests: None,
+            cases: None,
+            is_exit_only: false,
+            denied_hosts: Vec::new(),
+        }
     }
 }
 

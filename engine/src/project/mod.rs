@@ -8,6 +8,8 @@ pub mod mcp;
 pub mod options;
 pub mod ownership;
 pub mod recipe;
+pub mod rules;
+pub mod shell;
 pub mod shot;
 pub mod source;
 pub mod workspace;

@@ -3,6 +3,9 @@
 //! Each thing that an attempt does to the files is recorded as an [`Act`]. Taking its acts back out of the folder, last
 //! first, leaves what everyone else has changed meanwhile. What that takes out is the attempt's [`Share`].
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::project::source::{Change, TreeId};
@@ -13,7 +16,8 @@ pub enum Act {
     Write(Vec<Rewrite>),
     /// Of all that changed between the two trees, it owns only these files.
     Check { before: TreeId, after: TreeId, by_products: Vec<String> },
-    /// Any other command, or a native agent's turn. It owns all that changed. `after` is `None` until it has ended.
+    /// Any other command, or a native agent's turn. It owns all that changed between two surveys, which hold
+    /// ignored files too. `after` is `None` until it has ended.
     Command { before: TreeId, after: Option<TreeId> },
 }
 
@@ -38,7 +42,7 @@ pub struct Share {
     pub after: TreeId,
     /// The files that its own writes changed.
     pub written: Vec<String>,
-    /// The written files that Git ignores. The two trees hold these too.
+    /// The changed files that Git ignores. The two trees hold these too.
     pub ignored: Vec<String>,
     /// The files that changed while one of its commands ran.
     pub by_commands: Vec<String>,
@@ -55,9 +59,16 @@ impl Share {
         Self { before, after, written, ignored, by_commands, entangled, by_others }
     }
 
+    /// Whether a changed file belongs in a commit: Git does not ignore it, and no check merely left it behind.
+    pub fn is_work(&self, path: &String) -> bool {
+        let is_own = self.written.contains(path) || self.by_commands.contains(path);
+        (is_own || !is_by_product(path)) && !self.ignored.contains(path)
+    }
+
     pub fn undo(self, spared: Vec<String>) -> Change {
-        let Self { before, after, written, entangled, .. } = self;
-        Change::Undo { before, after, written, entangled, spared }
+        let Self { before, after, written, entangled, ignored: mut by_products, .. } = self;
+        by_products.retain(|path| !written.contains(path));
+        Change::Undo { before, after, written, by_products, entangled, spared }
     }
 }
 
@@ -69,4 +80,20 @@ impl Act {
     pub fn is_running(&self) -> bool {
         matches!(self, Self::Command { after: None, .. })
     }
+}
+
+/// Whether test runners and builds are known to leave a file of this name. Nothing shows who wrote a file, so
+/// any other may be one that a person saved while the checks ran, and that they never saw.
+pub fn is_by_product(path: &str) -> bool {
+    static KNOWN: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?xi)
+            (^|/) ( __pycache__ | \.\w+_cache | \.cache | \.hypothesis | \.tox | \.nox | \.eggs | [^/]+\.egg-info | htmlcov
+                | \.nyc_output | \.turbo | \.gradle | \.phpunit\.cache | CMakeFiles | test-(results|reports) | surefire-reports ) /
+          | ^ ( target | build | dist | coverage | tmp | logs? | Testing ) /
+          | \. ( log | tmp | pid | pyc | o | a | so | d | class | gcda | gcno | profraw | lcov | tsbuildinfo | trs | tap ) $
+          | (^|/) ( \.coverage [^/]* | coverage\.(xml|json|out) | lcov\.info | (junit|TEST-|report)[^/]*\.xml | \.eslintcache
+                | \.phpunit\.result\.cache | \.yarn/install-state\.gz | \.rspec_status | Cargo\.lock | Gemfile\.lock | uv\.lock | package-lock\.json ) $";
+        Regex::new(pattern).expect("the pattern is a constant")
+    });
+    KNOWN.is_match(path)
 }

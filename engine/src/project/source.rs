@@ -51,6 +51,8 @@ pub enum Change {
         after: TreeId,
         /// Files that are taken back even if Git ignores them.
         written: Vec<String>,
+        /// Ignored files that are taken back too, unless they have changed since.
+        by_products: Vec<String>,
         /// Files that cannot be taken back without someone else's changes.
         entangled: Vec<String>,
         /// Files that stay as they are.
@@ -196,6 +198,31 @@ pub struct Hit {
     pub path: String,
     pub line: u64,
     pub text: String,
+    /// The line is only near one that matches.
+    #[serde(rename = "isContext", skip_serializing_if = "std::ops::Not::not")]
+    pub is_context: bool,
+}
+
+/// What to search for, and where.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Search {
+    pub query: String,
+    pub path: Option<String>,
+    pub glob: Option<String>,
+    /// The lines to show before and after each match.
+    pub context: usize,
+    /// By default, case matters only if the query has a capital.
+    pub ignores_case: Option<bool>,
+}
+
+/// A commit of one attempt's changes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Committed {
+    pub commit: String,
+    pub paths: Vec<String>,
+    /// The tree that its trailer names: it was verified, and the commit has it.
+    pub verified_tree: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,4 +1,4 @@
-//! What the sessions of one folder share: its recipes, its candidates and its single verification slot.
+//! What the sessions of one folder share: its recipes, its rules, its candidates and its single verification slot.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,13 +7,15 @@ use serde::{Deserialize, Serialize};
 use crate::base::aggregate::{Aggregate, Fact, Stamp};
 use crate::base::ids::ArtifactId;
 use crate::base::limits;
-use crate::base::refusal::{CheckFault, Refusal};
+use crate::base::refusal::{CheckFault, FenceFault, Refusal};
 use crate::project::recipe::{DEFAULT, DETECTED, Recipe};
+use crate::project::rules::Rule;
 use crate::project::source::Candidate;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Workspace {
     recipes: BTreeMap<String, Recipe>,
+    rules: Vec<Rule>,
     verifying: Option<ArtifactId>,
     by_products: BTreeSet<String>,
     /// Oldest first, each with whether a submission cites it.
@@ -36,6 +38,9 @@ pub enum Command {
     /// By its ref, as is the next.
     CiteCandidate(String),
     RetireCandidate(String),
+    AddRule(Rule),
+    /// By its place in the list, from 1.
+    RemoveRule(usize),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
@@ -48,11 +53,18 @@ pub enum Event {
     CandidateKept(Candidate),
     CandidateCited(String),
     CandidateRetired(String),
+    RuleAdded(Rule),
+    RuleRemoved(Rule),
 }
 
 impl Workspace {
     pub fn recipes(&self) -> &BTreeMap<String, Recipe> {
         &self.recipes
+    }
+
+    /// Oldest first.
+    pub fn rules(&self) -> &[Rule] {
+        &self.rules
     }
 
     /// What `code verify` runs: the saved default, or else the detected chain.
@@ -108,6 +120,18 @@ impl Aggregate for Workspace {
                 Ok(vec![Event::RecipeDeleted(name)])
             }
             Command::DeleteRecipe(name) => Err(CheckFault::UnknownRecipe(name).into()),
+            Command::AddRule(rule) if self.rules.contains(&rule) => Ok(vec![]),
+            Command::AddRule(rule) => {
+                Refusal::unless_room(self.rules.len(), limits::RULES_PER_WORKSPACE, "rules in this folder")?;
+                let refusal =
+                    if let Rule::Host(host) = &rule { Some(Rule::RefusedHost(host.clone())) } else { None };
+                let replaced = refusal.filter(|old| self.rules.contains(old)).map(Event::RuleRemoved);
+                Ok(replaced.into_iter().chain([Event::RuleAdded(rule)]).collect())
+            }
+            Command::RemoveRule(number) => {
+                let rule = self.rules.get(number.wrapping_sub(1)).ok_or(FenceFault::UnknownRule(number))?;
+                Ok(vec![Event::RuleRemoved(rule.clone())])
+            }
             Command::Admit(id) => match &self.verifying {
                 Some(running) => Err(CheckFault::Running(running.clone()).into()),
                 None => Ok(vec![Event::VerificationAdmitted(id)]),
@@ -135,6 +159,8 @@ impl Aggregate for Workspace {
             Event::RecipeDeleted(name) => {
                 self.recipes.remove(name);
             }
+            Event::RuleAdded(rule) => self.rules.push(rule.clone()),
+            Event::RuleRemoved(rule) => self.rules.retain(|own| own != rule),
             Event::VerificationAdmitted(id) => self.verifying = Some(id.clone()),
             Event::VerificationReleased(_) => self.verifying = None,
             Event::CandidateKept(candidate) => self.candidates.push((candidate.clone(), false)),

@@ -89,6 +89,22 @@ pub enum Body {
         blob: BlobId,
         bytes: u64,
     },
+    /// It is never evidence.
+    Text {
+        kind: TextKind,
+        title: String,
+        text: Stored,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum TextKind {
+    /// A web page, under its URL.
+    Page,
+    /// A helper's answer, under its question.
+    Findings,
+    /// A commit's message, under its id.
+    Commit,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -129,6 +145,7 @@ pub enum NoteKind {
     Steering,
     Handoff,
     Assumption,
+    Todo,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -160,6 +177,8 @@ pub enum Cause {
         worker: Name,
         undo: ArtifactId,
     },
+    /// A diff that was applied without being proposed first.
+    Patch,
 }
 
 /// The word for an artifact in commands, and the start of its id.
@@ -185,6 +204,10 @@ pub enum Kind {
     ProjectPatch,
     ProjectArchive,
     Screenshot,
+    Todo,
+    Page,
+    Findings,
+    Commit,
 }
 
 impl From<NoteKind> for Kind {
@@ -197,6 +220,7 @@ impl From<NoteKind> for Kind {
             NoteKind::Steering => Self::Steering,
             NoteKind::Handoff => Self::Handoff,
             NoteKind::Assumption => Self::Assumption,
+            NoteKind::Todo => Self::Todo,
         }
     }
 }
@@ -214,6 +238,9 @@ impl Body {
             Self::Archive { .. } => Kind::Archive,
             Self::Visual { .. } => Kind::VisualEvidence,
             Self::Mcp { .. } => Kind::Mcp,
+            Self::Text { kind: TextKind::Page, .. } => Kind::Page,
+            Self::Text { kind: TextKind::Findings, .. } => Kind::Findings,
+            Self::Text { kind: TextKind::Commit, .. } => Kind::Commit,
             Self::Export { kind, .. } => (*kind).into(),
         }
     }
@@ -224,7 +251,8 @@ impl Body {
             Self::Patch { diff, .. } | Self::Change { diff, .. } => Some(diff),
             Self::Archive { transcript: text, .. }
             | Self::Visual { observation: text, .. }
-            | Self::Mcp { text, .. } => Some(text),
+            | Self::Mcp { text, .. }
+            | Self::Text { text, .. } => Some(text),
             Self::Verification(report) => {
                 report.installation.as_ref().map(|installation| &installation.output)
             }
@@ -254,9 +282,11 @@ impl Body {
         let line = match self {
             Self::Note { text, .. }
             | Self::Checkpoint { title: text, .. }
-            | Self::Export { title: text, .. } => text,
+            | Self::Export { title: text, .. }
+            | Self::Text { title: text, .. } => text,
             Self::Patch { title, state, .. } => &format!("{title} ({state})"),
             Self::Change { cause: Cause::Edit, files, .. } => &format!("edited {}", paths(files)),
+            Self::Change { cause: Cause::Patch, files, .. } => &format!("patched {}", paths(files)),
             Self::Change { cause: Cause::Write, files, .. } => &format!("wrote {}", paths(files)),
             Self::Change { cause: Cause::Apply { patch }, files, .. } => {
                 &format!("applied {patch} to {}", paths(files))

@@ -30,6 +30,8 @@ pub struct Attempt {
     pub assumptions: Vec<Assumption>,
     /// The assignee's reason for changing or removing tests.
     pub test_changes: Option<String>,
+    /// The parts of its task that its last summary says are not done.
+    pub not_done: Vec<String>,
     pub forced: Option<Forced>,
     /// The workspace as it left it, once that has been measured.
     pub end: Option<TreeId>,
@@ -222,6 +224,7 @@ impl Attempt {
             last_order: None,
             proof: None,
             test_changes: None,
+            not_done: Vec::new(),
             model_requests: 0,
             objections: Vec::new(),
             receipt: None,

@@ -10,8 +10,6 @@ use crate::base::limits;
 use crate::base::refusal::{AttemptFault, ChangeFault, CheckFault, Refusal, SandboxFault, SessionFault};
 use crate::base::text::headline;
 use crate::evidence::proof::Proof;
-use crate::project::allowlist;
-use crate::project::check::Step;
 use crate::project::source::is_installed;
 
 pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision {
@@ -121,6 +119,13 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
             attempt: session.require_assignee(by)?.id().clone(),
             reason,
         }]),
+        Command::LeaveUndone(notes) => {
+            let attempt = session.attempt_of(by).filter(|attempt| attempt.not_done != notes);
+            Ok(attempt
+                .map(|own| Event::LeftUndone { attempt: own.id().clone(), notes })
+                .into_iter()
+                .collect())
+        }
         Command::AcceptFailures(tests) => {
             session.require_owner(by).map(|()| vec![Event::KnownFailuresAccepted(tests)])
         }
@@ -180,14 +185,16 @@ fn intend(session: &Session, intent: Intent, by: &Name) -> Decision {
     }
     let may_change_files = match &intent {
         Intent::Write { .. } => true,
-        Intent::Run(Step::Command(argv)) => allowlist::classify(argv).is_err(),
+        Intent::Shell(_) => !intent.only_reads(),
         Intent::Mcp(exchange) => exchange.is_call(),
         _ => false,
     };
     if may_change_files {
         session.require_lock(by)?;
     }
-    if intent.acts() && session.attempt_of(by).is_some_and(|attempt| attempt.assignment.contract.is_plan) {
+    if !intent.only_reads()
+        && session.attempt_of(by).is_some_and(|attempt| attempt.assignment.contract.is_plan)
+    {
         return Err(AttemptFault::OnlyPlanning(intent.to_string()).into());
     }
     match &intent {

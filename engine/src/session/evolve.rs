@@ -86,6 +86,9 @@ pub(super) fn evolve(session: &mut Session, event: &Event, stamp: &Stamp) {
         Event::TestChangesDeclared { attempt, reason } => {
             session.update(attempt, |attempt| attempt.test_changes = Some(reason.clone()))
         }
+        Event::LeftUndone { attempt, notes } => {
+            session.update(attempt, |attempt| attempt.not_done.clone_from(notes))
+        }
         Event::KnownFailuresAccepted(tests) => {
             for attempt in &mut session.attempts {
                 attempt.assignment.accepted_failures.extend(tests.iter().cloned());
@@ -172,6 +175,7 @@ impl Session {
                 }
                 Intent::Verify { order, .. } => attempt.disturbed |= order.target == Target::Live,
                 Intent::Write { .. } | Intent::Run(_) | Intent::Mcp(_) => attempt.disturbed = true,
+                Intent::Shell(_) => attempt.disturbed |= !intent.only_reads(),
                 Intent::AskModel => attempt.model_requests += 1,
                 Intent::Delegate => {
                     (attempt.disturbed, attempt.model_requests) = (true, attempt.model_requests + 1)
@@ -181,6 +185,9 @@ impl Session {
                 | Intent::Compact
                 | Intent::See(_)
                 | Intent::Shoot(_)
+                | Intent::Fetch(_)
+                | Intent::Consult(_)
+                | Intent::Commit(_)
                 | Intent::AddWorktree(_)
                 | Intent::RemoveWorktree(_)
                 | Intent::FetchImage(_)
@@ -303,6 +310,7 @@ fn describe(session: &Session, event: &Event) -> Option<String> {
         | Event::WorkerBriefed(_)
         | Event::FilesSeen(_)
         | Event::Assumed { .. }
+        | Event::LeftUndone { .. }
         | Event::EffectsCalledOff
         | Event::WorkerBound(_)
         | Event::WorkerTold(_)

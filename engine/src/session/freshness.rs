@@ -169,6 +169,12 @@ impl Evidence {
         let finding = proof.finding().unwrap_or_default();
         let by_proof = |state, reason| Some((state, Withheld::ByProof, reason));
         let objection = match &proof.existing_tests {
+            Existing::PackagesEdited(_) => by_proof(
+                EvidenceState::Failed,
+                format!(
+                    "{finding}. No commit would hold that, so install them again, and change the project's own files"
+                ),
+            ),
             Existing::Weakened(_) if !is_allowed => by_proof(
                 EvidenceState::Failed,
                 format!(

@@ -13,6 +13,7 @@ use crate::evidence::order::CheckOrder;
 use crate::isolation::sandbox::Operation;
 use crate::project::check::Step;
 use crate::project::mcp::Exchange;
+use crate::project::shell::{Access, Shell};
 use crate::project::source::FileWrite;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,6 +46,12 @@ pub enum Intent {
     Sandbox(Operation),
     /// Opens these pages in a browser.
     Shoot(Vec<String>),
+    Shell(Shell),
+    /// Gets the page at this URL.
+    Fetch(String),
+    /// Has a helper look into this question, with as many requests to a model as that takes.
+    Consult(String),
+    Commit(AttemptId),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,7 +80,12 @@ pub struct Pending {
 impl Intent {
     /// Whether the effect touches the project or starts a process, and does not just ask a model.
     pub fn acts(&self) -> bool {
-        !matches!(self, Self::AskModel | Self::Compact | Self::See(_))
+        !matches!(self, Self::AskModel | Self::Compact | Self::See(_) | Self::Consult(_))
+    }
+
+    /// Whether an attempt that only plans may have this effect.
+    pub(super) fn only_reads(&self) -> bool {
+        !self.acts() || matches!(self, Self::Fetch(_) | Self::Shell(Shell { access: Access::ReadOnly, .. }))
     }
 }
 
@@ -94,6 +106,10 @@ impl fmt::Display for Intent {
             Self::FetchImage(image) => write!(f, "fetching the image {image}"),
             Self::Sandbox(operation) => operation.fmt(f),
             Self::Shoot(pages) => write!(f, "taking pictures of {}", some_of(pages)),
+            Self::Shell(shell) => write!(f, "running {shell}"),
+            Self::Fetch(url) => write!(f, "fetching {url}"),
+            Self::Consult(question) => write!(f, "asking a helper: {question}"),
+            Self::Commit(attempt) => write!(f, "committing {attempt}"),
             Self::Delegate => f.write_str("taking a turn"),
             Self::AddWorktree(path) => write!(f, "making the worktree {path}"),
             Self::RemoveWorktree(path) => write!(f, "removing the worktree {path}"),

@@ -91,6 +91,8 @@ pub enum Command {
     },
     /// The assignee's reason for changing or removing tests.
     DeclareTestChanges(String),
+    /// The parts of its task that the assignee says are not done.
+    LeaveUndone(Vec<String>),
     AcceptFailures(Vec<String>),
     Block {
         id: ArtifactId,
@@ -248,6 +250,10 @@ pub enum Event {
         attempt: AttemptId,
         before: TreeId,
         after: TreeId,
+    },
+    LeftUndone {
+        attempt: AttemptId,
+        notes: Vec<String>,
     },
 }
 

@@ -22,7 +22,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use serde::{Deserialize, Serialize};
 
 pub use self::artifact::{
-    Artifact, Body, Cause, Draft, Export, Kind, NoteKind, PatchState, Reference, RequestState,
+    Artifact, Body, Cause, Draft, Export, Kind, NoteKind, PatchState, Reference, RequestState, TextKind,
 };
 pub use self::attempt::{
     Assignment, Assumption, Attempt, Blocker, Contract, Ending, Inherited, Mode, Review, Task,
@@ -184,6 +184,13 @@ impl Session {
 
     pub fn pending(&self) -> &BTreeMap<IntentId, Pending> {
         &self.pending
+    }
+
+    /// The effects under way that someone waits for, which background jobs are not.
+    pub fn awaited(&self) -> impl Iterator<Item = &Pending> {
+        self.pending
+            .values()
+            .filter(|pending| !matches!(&pending.intent, Intent::Shell(shell) if shell.is_job))
     }
 
     pub fn uncertain(&self) -> &[Pending] {

@@ -1,11 +1,13 @@
 //! Telling a verb from a sentence that merely starts with one, for a line in Code Mode that has no prefix.
 
 use super::{
-    ApprovalVerb, AttemptVerb, ChangeVerb, CheckVerb, FileVerb, ModelVerb, RecordVerb, Replacement,
-    ReviewVerb, Runnable, Selectors, SessionVerb, TeamVerb, WorkerVerb,
+    ApprovalVerb, AttemptVerb, ChangeVerb, CheckVerb, FileVerb, ModelVerb, Reach, RecordVerb, Replacement,
+    ReviewVerb, Runnable, Selectors, SessionVerb, ShellVerb, TeamVerb, WorkerVerb,
 };
 use crate::base::refusal::Refusal;
+use crate::project::allowlist;
 use crate::project::check::Step;
+use crate::project::source::Search;
 use crate::session::{Kind, Reference};
 use crate::verb::Request;
 use crate::verb::call::Call;
@@ -39,17 +41,23 @@ impl Call {
                 !arguments.contains('\n') && !is_quoted
             }
             Request::Check(CheckVerb::Run { command: Runnable::Unlisted(_, why) }) => return Err(why.clone()),
+            // "shell completion is broken", "allow empty names"
+            Request::Shell(ShellVerb::Shell { shell }) => !shell
+                .plain()
+                .is_some_and(|plain| plain.commands.iter().all(|argv| allowlist::classify(argv).is_ok())),
+            Request::Rule(_) | Request::Change(ChangeVerb::Commit { .. }) => {
+                words > 0 || self.verb.reach == Reach::Acts
+            }
+            Request::Record(RecordVerb::Todo { .. }) | Request::Model(ModelVerb::Delegate { .. }) => true,
             // "approve it" names no request.
             Request::Approval(ApprovalVerb::Approve { id, .. } | ApprovalVerb::Deny { id, .. }) => {
                 !id.contains('_')
             }
             // "see src/a.rs for the bug"
-            Request::Model(ModelVerb::See { source, .. }) => {
-                !IMAGE_ENDINGS.iter().any(|ending| source.0.to_lowercase().ends_with(ending))
-            }
+            Request::Model(ModelVerb::See { source, .. }) => !names_image(&source.0),
             _ if !is_typed_by_a_person => false,
             Request::Team(TeamVerb::Wait) => true,
-            Request::File(FileVerb::Search { query, .. }) => {
+            Request::File(FileVerb::Search { search: Search { query, .. } }) => {
                 query == arguments.trim() && words > 1 && SENTENCE_OPENERS.contains(&first_word(query).0)
             }
             Request::Change(ChangeVerb::Checkpoint { .. }) => words > 1,
@@ -66,7 +74,9 @@ impl Request {
     pub fn mentions(&self) -> Vec<Mention<'_>> {
         match self {
             Self::File(
-                FileVerb::Files { path } | FileVerb::Diff { path } | FileVerb::Search { path, .. },
+                FileVerb::Files { path, .. }
+                | FileVerb::Diff { path }
+                | FileVerb::Search { search: Search { path, .. } },
             ) => path.iter().map(|path| Mention::Path(path)).collect(),
             Self::File(FileVerb::Read { path, .. }) | Self::Change(ChangeVerb::Edit { path, .. }) => {
                 vec![Mention::Path(path)]
@@ -109,4 +119,8 @@ fn named(reference: Option<&Reference>, kind: Option<Kind>) -> Vec<Mention<'_>> 
         Some(named @ Reference::Named(_)) => vec![Mention::Artifact(named, kind)],
         _ => Vec::new(),
     }
+}
+
+pub(super) fn names_image(path: &str) -> bool {
+    IMAGE_ENDINGS.iter().any(|ending| path.to_lowercase().ends_with(ending))
 }

@@ -11,9 +11,9 @@ use crate::base::limits;
 use crate::base::refusal::{AttemptFault, CommandFault, Refusal};
 use crate::base::text::{headline, names};
 use crate::session::{Attempt, Pace};
-use crate::verb::Request;
 use crate::verb::fields::{Fault, Fields, Form, Given};
 use crate::verb::row::{Reach, Verb};
+use crate::verb::{ModelVerb, Request, ShellVerb};
 
 #[derive(Clone, Debug)]
 pub struct Call {
@@ -151,12 +151,38 @@ impl Call {
         [self.verb.name.to_owned()].into_iter().chain(topic).collect::<Vec<_>>().join(" ")
     }
 
+    /// Whether it can run beside other such calls, since none changes what another finds.
+    pub fn only_reads(&self) -> bool {
+        let is_inquiry = matches!(
+            self.request,
+            Request::Model(ModelVerb::Delegate { .. } | ModelVerb::See { .. })
+                | Request::Shell(ShellVerb::Fetch { .. })
+        );
+        is_inquiry || self.verb.reach == Reach::Reads && self.verb.tool.is_some()
+    }
+
+    /// Refuses all that a helper's tools do not offer.
+    pub fn for_helper(self) -> Result<Self, Refusal> {
+        match self.request {
+            Request::File(_)
+            | Request::Model(ModelVerb::See { .. })
+            | Request::Shell(ShellVerb::Shell { .. }) => Ok(self),
+            _ => Err(CommandFault::ToolCall(format!(
+                "A helper only reads, so it has no `{}`.",
+                self.verb.name
+            ))
+            .into()),
+        }
+    }
+
     /// Refuses what the assignee of `attempt`, or its crew, may not do at this time.
     pub fn require_fit_for(&self, attempt: &Attempt, now: Timestamp) -> Result<(), Refusal> {
         let is_report = matches!(&self.request, Request::Attempt(verb) if verb.is_report());
+        // The shell then runs read-only.
+        let acts = self.verb.reach == Reach::Acts && !matches!(self.request, Request::Shell(_));
         if attempt.pace(now) == Pace::Reserve && !is_report {
             Err(AttemptFault::TimeIsUp.into())
-        } else if attempt.assignment.contract.is_plan && self.verb.reach == Reach::Acts {
+        } else if attempt.assignment.contract.is_plan && acts {
             Err(AttemptFault::OnlyPlanning(self.verb.name.to_owned()).into())
         } else {
             Ok(())

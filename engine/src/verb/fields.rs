@@ -38,6 +38,8 @@ pub(super) struct Param {
     pub(super) field: String,
     /// How the usage shows the value.
     pub(super) label: &'static str,
+    /// What a model is told of the field.
+    pub(super) about: Option<&'static str>,
     pub(super) form: Form,
     pub(super) required: bool,
     /// An empty text is a value here. Elsewhere it stands for none.
@@ -99,7 +101,16 @@ pub(super) fn message(label: &'static str) -> Param {
 impl Param {
     pub(super) fn new(form: Form, label: &'static str) -> Self {
         let (field, json_schema) = (String::new(), String::json_schema);
-        Self { field, label, form, required: false, may_be_empty: false, limit_bytes: None, json_schema }
+        Self {
+            field,
+            label,
+            about: None,
+            form,
+            required: false,
+            may_be_empty: false,
+            limit_bytes: None,
+            json_schema,
+        }
     }
 
     /// Gives the parameter its name and its type, which says whether it is required.
@@ -118,6 +129,10 @@ impl Param {
 
     pub(super) fn up_to(self, bytes: usize) -> Self {
         Self { limit_bytes: Some(bytes), ..self }
+    }
+
+    pub(super) fn about(self, about: &'static str) -> Self {
+        Self { about: Some(about), ..self }
     }
 
     pub(super) fn or_empty(self) -> Self {
@@ -139,7 +154,7 @@ impl Param {
 
     pub(super) fn schema(&self) -> Value {
         let mut schema = (self.json_schema)(&mut SchemaGenerator::default());
-        schema.insert("description".to_owned(), self.label.into());
+        schema.insert("description".to_owned(), self.about.unwrap_or(self.label).into());
         schema.to_value()
     }
 
@@ -232,6 +247,20 @@ impl Field for bool {
 
     fn if_absent() -> Option<Self> {
         Some(false)
+    }
+}
+
+impl Field for Vec<String> {
+    type Json = Self;
+    const EXPECTED: &str = "a list of strings";
+
+    fn from_json(json: Self) -> Result<Self, Fault> {
+        super::call::within(limits::TEXT_BYTES, &json.concat())?;
+        Ok(json.into_iter().filter(|text| !text.trim().is_empty()).collect())
+    }
+
+    fn if_absent() -> Option<Self> {
+        Some(Self::new())
     }
 }
 

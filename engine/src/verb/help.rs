@@ -14,7 +14,7 @@ pub(in crate::verb) fn of_code(verb: Option<&str>) -> Document {
         .filter(|verb| verb.name == asked.name || verb.name.split(' ').next() == Some(asked.name));
     let mut document = family.map(explain).collect::<Document>();
     if asked.name == "run" {
-        document.push(Tone::Plain, "Quotes group words, and `--argv [\"a\", \"b\"]` gives them exactly. Beside test, lint, typecheck and build, these can run:");
+        document.push(Tone::Plain, "Quotes group words, and `--argv [\"a\", \"b\"]` gives them exactly. Beside test, lint, typecheck and build, these count as checks, and run in any exec mode:");
         document = document.then(Document::rows(allowlist::describe().map(|start| format!("  {start}")), ""));
     }
     document

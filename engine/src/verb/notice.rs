@@ -1,12 +1,13 @@
 //! What the world announces while commands run, and its wording: a line or a small diff for each step.
 
-use super::code::{AttemptReply, ChangeReply, CheckReply};
+use super::code::{AttemptReply, ChangeReply, CheckReply, RecordReply};
 use super::wording::{quiet, warning};
 use crate::agents::native::Step;
 use crate::base::ids::{Name, SessionId};
 use crate::base::refusal::Refusal;
 use crate::base::text::headline;
 use crate::evidence::proof::Role;
+use crate::project::check::{CheckKind, Exit};
 use crate::session::{Attempt, Body, Cause};
 use crate::verb::Reply;
 use crate::verb::call::Call;
@@ -36,6 +37,8 @@ pub enum Notice {
         wait_ms: u64,
     },
     CheckStarted(String),
+    /// The latest lines of a command that is taking its time.
+    Output(String),
     Proving(Role),
     Compacting,
     /// A spend cap is set, but the cost of this model's requests is unknown.
@@ -111,6 +114,7 @@ fn notice(Heard { by, notice, .. }: &Heard) -> Document {
             warning(format!("{reason} Asking again in {}.", seconds(*wait_ms)))
         }
         Notice::Proving(role) => quiet(format!("· comparing: {}", role.to_string().to_lowercase())),
+        Notice::Output(text) => quiet(text.lines().map(|line| format!("  │ {line}\n")).collect::<String>()),
         Notice::Progress(line) => quiet(format!("· {line}")),
         Notice::WaitingForWorkspace => quiet("· waiting for another command in this folder"),
         Notice::Uncapped { model } => warning(format!(
@@ -140,6 +144,10 @@ fn step(call: Option<&Call>, result: &Result<Reply, Refusal>) -> Document {
         Ok(Reply::Change(ChangeReply::Changed { diff, .. })) => plain(label).then(diffs::first_hunks(diff)),
         Ok(Reply::Check(CheckReply::Checked(opened))) => {
             let verdict = match &opened.artifact.body {
+                Body::Output(result) if result.check.kind == CheckKind::Other => {
+                    let tone = if result.exit == Exit::Code(0) { Tone::Quiet } else { Tone::Warning };
+                    return Document::of(tone, format!("{label} — {}", result.exit));
+                }
                 Body::Output(result) => result.verdict(),
                 Body::Verification(report) => report.verdict.clone(),
                 Body::Mcp { is_error: true, .. } => {
@@ -154,11 +162,12 @@ fn step(call: Option<&Call>, result: &Result<Reply, Refusal>) -> Document {
             evidence::summary("· summary turned back. Verification", evidence)
         }
         Ok(Reply::Attempt(AttemptReply::Submitted { .. } | AttemptReply::Blocked {})) => Document::default(),
+        Ok(todo @ Reply::Record(RecordReply::Todo { .. })) => quiet(label).then(todo.text()),
         Ok(_) => quiet(label),
     }
 }
 
-fn approval_wanted(approval @ Approval { id, asked, ask, .. }: &Approval) -> Document {
+fn approval_wanted(approval @ Approval { id, asked, ask, offered, .. }: &Approval) -> Document {
     let wish = match ask.after {
         AfterApproval::Replay { .. } | AfterApproval::Resume => "asks to run",
         AfterApproval::Permit => "asks to",
@@ -166,6 +175,7 @@ fn approval_wanted(approval @ Approval { id, asked, ask, .. }: &Approval) -> Doc
         AfterApproval::Answer(_) => "asks",
     };
     let whole = approval.rendered();
+    let always = if offered.is_empty() { String::new() } else { format!(" | code approve {id} always") };
     warning(spoken(format!("{} {wish}", asked.by), &whole))
-        .and(Tone::Quiet, format!("code approve {id} | code deny {id} | code approval show {id}"))
+        .and(Tone::Quiet, format!("code approve {id}{always} | code deny {id} | code approval show {id}"))
 }

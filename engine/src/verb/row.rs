@@ -71,6 +71,8 @@ pub struct Verb {
     pub(super) free_text: bool,
     /// For an action of the coder's tool: the fields that say what a step is about.
     pub(super) tool: Option<&'static [&'static str]>,
+    /// For an action that also has a tool of its own: that tool's name and description.
+    pub(super) own_tool: Option<(&'static str, &'static str)>,
     /// An agent that Marina runs may send the verb as a line.
     pub(super) for_agents: bool,
     pub(super) params: Vec<Param>,
@@ -107,7 +109,8 @@ pub enum When {
     RecipeNeedsTrust,
     /// The container is to have a network, or an image of the caller's choice.
     ContainerIsUnrestricted,
-    /// The command is outside the allowlist or is an MCP call, and the session's exec mode does not let it through.
+    /// The command is outside the allowlist or is an MCP call, and neither the session's exec mode nor a rule lets
+    /// it through.
     ExecModeAsks,
 }
 
@@ -128,6 +131,7 @@ pub(super) fn code(name: &'static str, gate: Option<Gate>, reach: Reach) -> Verb
         aliases: &[],
         free_text: false,
         tool: None,
+        own_tool: None,
         for_agents: false,
         params: Vec::new(),
         read: |_| Err(Refusal::Internal("a row was made outside `verbs!`").into()),
@@ -185,6 +189,11 @@ impl Verb {
 
     pub(super) fn tool(self, topic: &'static [&'static str]) -> Self {
         Self { tool: Some(topic), for_agents: true, ..self }
+    }
+
+    /// The tool offers the fields that have an [`Param::about`].
+    pub(super) fn own_tool(self, name: &'static str, description: &'static str) -> Self {
+        Self { own_tool: Some((name, description)), ..self }
     }
 
     pub(super) fn aliases(self, aliases: &'static [&'static str]) -> Self {

@@ -28,7 +28,14 @@ fn read(path: &str, range: Option<(u64, Option<u64>)>) -> Request {
 }
 
 fn search(query: &str, path: Option<&str>) -> Request {
-    FileVerb::Search { query: query.into(), path: path.map(Into::into) }.into()
+    FileVerb::Search {
+        search: crate::project::source::Search {
+            query: query.into(),
+            path: path.map(Into::into),
+            ..Default::default()
+        },
+    }
+    .into()
 }
 
 fn edit(old: &str, new: &str, all: bool) -> Request {

@@ -1,9 +1,10 @@
-//! The verbs as the coder sees them: one tool whose `action` is a verb, one for images and one for MCP.
+//! The verbs as the coder sees them: a tool for each common one, one whose `action` is any of them, and one for MCP.
 
 use std::fmt::Write;
 
 use serde_json::{Map, Value, json};
 
+use super::bare::names_image;
 use super::line::Line;
 use crate::agents::transcript::{Tool, ToolCall};
 use crate::base::limits;
@@ -17,6 +18,8 @@ use crate::world::dialect::Dialect;
 const NAME: &str = "marina_code";
 const SEE: &str = "marina_see";
 const MCP: &str = "marina_mcp";
+const READ: &str = "read";
+const HELPERS_TOOLS: [&str; 4] = [READ, "search", "files", "shell"];
 
 /// The action that takes a whole line.
 const WORLD: &str = "world";
@@ -29,31 +32,51 @@ pub enum Toolkit {
     CodeAndWorld,
     /// For an agent with no session.
     World,
+    /// For a helper, which only reads.
+    Reading,
 }
 
 pub fn tools(toolkit: Toolkit, mcp_servers: &[String]) -> Vec<Tool> {
-    let see = Tool {
-        name: SEE.to_owned(),
-        description: "Ask a question about a PNG, JPEG, GIF or WebP file in the project.".to_owned(),
-        schema: json!({"type": "object", "properties": {"source": {"type": "string"}, "question": {"type": "string"}}, "required": ["source"]}),
-    };
-    let mut tools = vec![code_tool(toolkit)];
-    if toolkit != Toolkit::World {
-        tools.push(see);
-        tools.extend((!mcp_servers.is_empty()).then(|| mcp_tool(mcp_servers)));
+    let own = callable().filter_map(own_tool);
+    match toolkit {
+        Toolkit::World => vec![code_tool(toolkit)],
+        Toolkit::Reading => own.filter(|tool| HELPERS_TOOLS.contains(&tool.name.as_str())).collect(),
+        Toolkit::Code | Toolkit::CodeAndWorld => {
+            let mcp = (!mcp_servers.is_empty()).then(|| mcp_tool(mcp_servers));
+            [code_tool(toolkit)].into_iter().chain(own).chain(mcp).collect()
+        }
     }
-    tools
+}
+
+fn own_tool(verb: &Verb) -> Option<Tool> {
+    let (name, description) = verb.own_tool?;
+    let offered = || verb.fields().filter(|param| param.about.is_some());
+    let mut properties: Map<_, _> = offered().map(|param| (param.field.clone(), param.schema())).collect();
+    if name == READ {
+        properties.insert(
+            "question".to_owned(),
+            json!({"type": "string", "description": "What to look for in an image"}),
+        );
+    }
+    let required: Vec<_> =
+        offered().filter(|param| param.required || param.may_be_empty).map(|param| &param.field).collect();
+    let schema = json!({"type": "object", "properties": properties, "required": required});
+    Some(Tool { name: name.to_owned(), description: description.to_owned(), schema })
 }
 
 fn code_tool(toolkit: Toolkit) -> Tool {
-    let mut description = String::from("Work in the project. Actions:");
+    let mut description = String::from("Any action in the project. Those that have no tool of their own:");
     let mut properties = Map::new();
     let mut actions = Vec::new();
     for verb in callable().filter(|_| toolkit != Toolkit::World) {
         actions.push(verb.name);
-        let _ = write!(description, "\n{}: {}", verb.signature(), verb.help);
+        if verb.own_tool.is_none() {
+            let _ = write!(description, "\n{}: {}", verb.signature(), verb.help);
+        }
         for param in verb.fields() {
-            properties.insert(param.field.clone(), json!({"type": param.schema()["type"]}));
+            let mut schema = param.schema();
+            schema.as_object_mut().map(|schema| schema.remove("description"));
+            properties.insert(param.field.clone(), schema);
         }
     }
     if toolkit != Toolkit::Code {
@@ -74,16 +97,25 @@ fn code_tool(toolkit: Toolkit) -> Tool {
 /// Fields that the action does not use are ignored, since some models fill in every one.
 pub fn parse_tool_call(call: &ToolCall) -> Result<Call, Refusal> {
     let refuse = |problem: String| CommandFault::ToolCall(format!("{problem} Nothing was done.")).into();
-    if ![NAME, SEE, MCP].contains(&call.name.as_str()) {
-        return Err(refuse(format!("There is no tool `{}`; call {NAME}.", headline(&call.name, 40))));
+    let own =
+        callable().find(|verb| verb.own_tool.is_some_and(|(name, _)| name.eq_ignore_ascii_case(&call.name)));
+    if own.is_none() && ![NAME, SEE, MCP].contains(&call.name.as_str()) {
+        let known = names(callable().filter_map(|verb| verb.own_tool).map(|(name, _)| name));
+        return Err(refuse(format!(
+            "There is no tool `{}`; call {known} or {NAME}.",
+            headline(&call.name, 40)
+        )));
     }
     if call.arguments.len() > limits::COMMAND_BYTES {
         return Err(refuse(format!("The arguments are over {} MiB.", limits::COMMAND_BYTES >> 20)));
     }
-    let mut fields: Map<String, Value> = serde_json::from_str(&call.arguments)
+    // A tool that needs no field may be called with nothing at all.
+    let arguments = if call.arguments.trim().is_empty() { "{}" } else { &call.arguments };
+    let mut fields: Map<String, Value> = serde_json::from_str(arguments)
         .map_err(|error| refuse(format!("The arguments are not a JSON object ({error}).")))?;
     let action = fields.get("action").and_then(Value::as_str).unwrap_or_default().to_owned();
     let verb = match call.name.as_str() {
+        _ if own.is_some() => own,
         SEE => Verb::named("see"),
         MCP => Verb::named(&format!("mcp {action}")),
         _ if action == WORLD => {
@@ -92,17 +124,25 @@ pub fn parse_tool_call(call: &ToolCall) -> Result<Call, Refusal> {
         }
         _ => callable().find(|verb| verb.names().any(|name| name.eq_ignore_ascii_case(&action))),
     };
-    let verb = verb.ok_or_else(|| match Verb::named(&action) {
+    let mut verb = verb.ok_or_else(|| match Verb::named(&action) {
         _ if call.name == MCP => refuse("`action` must be tools or call.".to_owned()),
         Some(verb) if verb.for_agents && verb.tool.is_none() => {
             refuse(format!("Send that as action {WORLD}, with the command `{}`.", verb.usage()))
         }
         _ => refuse(format!("`action` must be one of: {}.", names(callable().map(|verb| verb.name)))),
     })?;
-    // Models often give JSON that belongs in a string as an object, and a flag as a string.
+    let image = fields.get("path").filter(|path| verb.name == READ && path.as_str().is_some_and(names_image));
+    if let Some((image, see)) = image.cloned().zip(Verb::named("see")) {
+        fields.insert("source".to_owned(), image);
+        verb = see;
+    }
+    // Models often give JSON that belongs in a string as an object, a flag as a string, and a list as its one item.
     for param in verb.fields() {
         match fields.get_mut(&param.field) {
-            Some(value) if param.form == Form::Flag => *value = (*value == true || *value == "true").into(),
+            Some(value) if value.is_string() && param.schema()["type"] == "array" => *value = json!([value]),
+            Some(value) if matches!(param.form, Form::Flag | Form::Switch) => {
+                *value = (*value == true || *value == "true").into()
+            }
             Some(value) if call.name == MCP && value.is_object() => *value = value.to_string().into(),
             _ => {}
         }
@@ -127,7 +167,7 @@ pub fn summary_call(text: &str) -> Result<Call, Refusal> {
     RawCall::new("code summary", json!({"text": text})).read()
 }
 
-/// The actions of the tool `marina_code`, with the notes and reports last. Images and MCP have tools of their own.
+/// The actions of the tool `marina_code`, with the notes and reports last. Images and MCP are reached through other tools.
 fn callable() -> impl Iterator<Item = &'static Verb> {
     let all = Verb::all()
         .filter(|verb| verb.tool.is_some() && verb.name != "see" && !verb.name.starts_with("mcp "));

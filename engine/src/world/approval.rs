@@ -13,6 +13,7 @@ use crate::base::refusal::{ApprovalFault, Refusal};
 use crate::base::revision::{before_2, since_2};
 use crate::base::text::{Stored, headline, some_of};
 use crate::project::check::Argv;
+use crate::project::rules::Rule;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Approvals {
@@ -27,6 +28,8 @@ pub struct Approval {
     pub ask: Ask,
     pub state: State,
     pub decided_by: Option<Name>,
+    /// What an approval for always adds to the folder's rules.
+    pub offered: Vec<Rule>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -124,7 +127,6 @@ pub enum State {
     Clone,
     Copy,
     Debug,
-    Default,
     PartialEq,
     Eq,
     Serialize,
@@ -137,8 +139,9 @@ pub enum State {
 #[serde(rename_all = "snake_case")]
 pub enum ExecMode {
     /// The command is refused. An MCP call is treated as under `Ask`.
-    #[default]
     Off,
+    /// The command runs where the fence is whole. Elsewhere, and for an MCP call, this is `Ask`.
+    Fenced,
     /// The command is held, unless a person who holds `code.exec.unrestricted` typed it.
     #[strum(to_string = "ask", serialize = "prompt")]
     Ask,
@@ -155,7 +158,7 @@ pub struct Judge {
 
 #[derive(Debug)]
 pub enum Command {
-    Request(ApprovalId, Box<Ask>),
+    Request(ApprovalId, Box<Ask>, Vec<Rule>),
     Approve(ApprovalId, Judge),
     /// A request's own requester may also deny it.
     Deny(ApprovalId, Judge, String),
@@ -184,6 +187,10 @@ pub enum Event {
     HoldClosed {
         id: ApprovalId,
         state: Option<State>,
+    },
+    RulesOffered {
+        id: ApprovalId,
+        rules: Vec<Rule>,
     },
 }
 
@@ -300,7 +307,10 @@ impl Aggregate for Approvals {
 
     fn decide(&self, command: Command, Stamp { by, .. }: &Stamp) -> Result<Vec<Event>, Refusal> {
         match command {
-            Command::Request(id, ask) => self.request(id, ask, by),
+            Command::Request(id, ask, rules) => {
+                let offered = (!rules.is_empty()).then(|| Event::RulesOffered { id: id.clone(), rules });
+                Ok(self.request(id, ask, by)?.into_iter().chain(offered).collect())
+            }
             Command::Approve(id, judge) => self.approve(id, &judge, by),
             Command::Deny(id, judge, reason) => {
                 let approval = self.pending(&id)?;
@@ -333,7 +343,17 @@ impl Aggregate for Approvals {
             Event::ApprovalRequested { id, ask } => {
                 self.forget_the_oldest_decided();
                 let (asked, state) = (stamp.clone(), State::Pending);
-                self.all.push(Approval { id, asked, ask: *ask, state, decided_by: None });
+                self.all.push(Approval {
+                    id,
+                    asked,
+                    ask: *ask,
+                    state,
+                    decided_by: None,
+                    offered: Vec::new(),
+                });
+            }
+            Event::RulesOffered { id, rules } => {
+                self.all.iter_mut().filter(|own| own.id == id).for_each(|own| own.offered.clone_from(&rules))
             }
             Event::ApprovalGranted(id) => self.settle(&id, Some(&stamp.by), |ask| match ask.after {
                 AfterApproval::Replay { .. } | AfterApproval::Resume | AfterApproval::Permit => {

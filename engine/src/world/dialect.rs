@@ -44,11 +44,11 @@ impl Profile {
         match self {
             Self::Marina => &[("note", "steer")],
             Self::Claude => &[
-                ("accept", "apply"), ("bash", "run"), ("shell", "run"), ("open", "read"), ("grep", "search"),
+                ("accept", "apply"), ("bash", "shell"), ("open", "read"), ("grep", "search"),
                 ("note", "steer"), ("think", "steer"),
             ],
             Self::Codex => &[
-                ("accept", "apply"), ("exec", "run"), ("shell", "run"), ("check", "verify"), ("open", "read"),
+                ("accept", "apply"), ("exec", "run"), ("check", "verify"), ("open", "read"),
                 ("view", "read"), ("inspect", "files"), ("grep", "search"), ("rg", "search"), ("changes", "diff"),
                 ("note", "steer"),
             ],

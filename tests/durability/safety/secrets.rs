@@ -26,13 +26,10 @@ fn credential_files_are_withheld_and_their_secrets_masked_but_never_in_the_files
         project.write(name, format!("MODE=\"development\"\nMAIL_PASSWORD=\"{SECRET}{number}\"\n"));
     }
     project.write(".env", format!("DATABASE_URL=postgres://app:{OTHER}@localhost/app\n"));
+    project.ok(&format!("code recipe save default cat .env {} absent", names.join(" ")));
     let reads = names.map(read).to_vec();
     let heard = project.work(
-        [
-            reads,
-            vec![run(&format!("cat .env {}", names.join(" "))), read("a.txt"), edit("a.txt", "one", "two")],
-        ]
-        .concat(),
+        [reads, vec![verify(), run("cat .env a.txt"), read("a.txt"), edit("a.txt", "one", "two")]].concat(),
     );
     assert_has(&heard, "development");
     for secret in [SECRET, OTHER] {
@@ -119,7 +116,7 @@ fn a_secret_that_is_typed_in_a_command_is_masked_on_the_record_or_the_command_is
     for line in [&recipe, "auto add auto.toml", "code verify delivery manifest:delivery.json"] {
         assert_has(&project.not_ok(line), "which Marina never does");
     }
-    let model = project.script(vec![]);
+    let model = project.script(vec![summary()]);
     assert_has(&project.marina(&["-p", TASK, "--check", &format!("echo {SECRET}")]).stderr, "never does");
     assert_eq!((model.requests().len(), files_holding(&project.journal(), SECRET)), (0, vec![]));
 }

@@ -149,7 +149,11 @@ impl Folder for Place {
         self
     }
 
-    fn placed(self: Arc<Self>, _: &marina_engine::isolation::container::Placement) -> Arc<dyn Folder> {
+    fn placed(
+        self: Arc<Self>,
+        _: &marina_engine::isolation::container::Placement,
+        _: Vec<String>,
+    ) -> Arc<dyn Folder> {
         self
     }
 
@@ -222,7 +226,7 @@ impl seams::Files for Place {
         path == "." || self.files().contains_key(path)
     }
 
-    fn list(&self, _: Option<&str>) -> Result<Listing, Refusal> {
+    fn list(&self, _: Option<&str>, _: Option<&str>) -> Result<Listing, Refusal> {
         Ok(Listing { paths: self.files().into_keys().collect(), omitted: 0 })
     }
 
@@ -251,7 +255,7 @@ impl seams::Files for Place {
         vec![marina_engine::project::instructions::Instruction { path: "AGENTS.md".to_owned(), excerpt }]
     }
 
-    fn search(&self, _: &str, _: Option<&str>) -> Result<Matches, Refusal> {
+    fn search(&self, _: &marina_engine::project::source::Search) -> Result<Matches, Refusal> {
         unsimulated()
     }
 
@@ -457,8 +461,15 @@ impl Site for Place {
 
     fn run(&self, _: &Check, cancel: &Cancel) -> Ran {
         let (files, output) = (self.files(), "a long line of output\n".repeat(60));
-        let ended =
-            |exit| Ran { exit, duration_ms: 1, output, tests: None, cases: None, is_exit_only: false };
+        let ended = |exit| Ran {
+            exit,
+            duration_ms: 1,
+            output,
+            tests: None,
+            cases: None,
+            is_exit_only: false,
+            denied_hosts: Vec::new(),
+        };
         if !self.machine.lock().begin(Effect::Check) {
             return ended(Exit::Broken { reason: "it cannot start".to_owned() });
         } else if cancel.is_cancelled() {
@@ -469,6 +480,7 @@ impl Site for Place {
         self.machine.lock().timeline.extend(passes(&files).then_some(Seen::Passed(files)));
         Ran {
             is_exit_only: false,
+            denied_hosts: Vec::new(),
             tests: Some(TestCounts { passed, failed: 1 - passed, skipped: 0 }),
             cases: Some([("test.py::it".to_owned(), outcome)].into()),
             ..ended(Exit::Code(i32::from(passed == 0)))

@@ -1,6 +1,5 @@
 //! What residents and models may say. `placeholders.rs` fills in the words in braces.
 
-use marina_engine::project::check::Step;
 use marina_engine::session::Intent;
 
 /// Each row with its weight.
@@ -68,7 +67,7 @@ pub(crate) const OVERLOADED: &str = "overloaded";
 
 /// Whether it runs the one program here that is outside the allowlist.
 pub(crate) fn is_unlisted(intent: &Intent) -> bool {
-    matches!(intent, Intent::Run(Step::Command(argv)) if argv.to_string().starts_with("deploy"))
+    matches!(intent, Intent::Shell(_))
 }
 
 /// Gates and approvals.

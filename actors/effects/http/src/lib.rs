@@ -1,5 +1,8 @@
 //! Every HTTP client is set up here, so that all treat TLS, proxies, redirects and retries alike.
 
+pub mod page;
+pub mod tunnel;
+
 use std::error::Error;
 use std::sync::OnceLock;
 

@@ -10,7 +10,7 @@ use crate::group::Group;
 use crate::head_and_tail::HeadAndTail;
 use crate::pipes::{Pipes, Sink};
 use crate::watchdog::Registration;
-use crate::{Cancel, Confinement, Ending, Error, environment, subreaper};
+use crate::{Cancel, Ending, Error, Fence, environment, subreaper};
 
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(600);
 const DEFAULT_RUN_OUTPUT_BYTES: usize = 64 * 1024;
@@ -33,7 +33,7 @@ pub struct Command {
     keep_secrets: bool,
     is_brief: bool,
     ends_descendants: bool,
-    confinement: Option<Confinement>,
+    fence: Option<Fence>,
     stdin: Option<Vec<u8>>,
     time_limit: Duration,
     output_limit_bytes: Option<usize>,
@@ -133,8 +133,9 @@ impl Command {
         self
     }
 
-    pub fn confined(mut self, confinement: Option<Confinement>) -> Self {
-        self.confinement = confinement;
+    /// Every descendant then ends with it. Give the program's whole path, as for [`Self::ending_descendants`].
+    pub fn fenced(mut self, fence: Option<Fence>) -> Self {
+        self.fence = fence;
         self
     }
 
@@ -254,11 +255,11 @@ impl Command {
         } else {
             Some(Registration::arrange(&mut command).map_err(Error::Watchdog)?)
         };
-        let spawned = match &self.confinement {
-            Some(confinement) => confinement.spawn(&mut command),
-            None => command.spawn(),
+        let spawned = match &self.fence {
+            Some(fence) => fence.spawn(&mut command).map(|(leader, running)| (leader, Some(running))),
+            None => command.spawn().map(|leader| (leader, None)),
         };
-        let leader = spawned.map_err(|error| self.start_error(error))?;
+        let (leader, _running) = spawned.map_err(|error| self.start_error(error))?;
         // It holds the child's ends of the pipes, which would otherwise never close.
         drop(command);
         let group = Group::adopt(leader, registration).map_err(failed)?;
@@ -266,7 +267,7 @@ impl Command {
     }
 
     fn configure(&self) -> process::Command {
-        let mut command = if self.ends_descendants {
+        let mut command = if self.ends_descendants || self.fence.is_some() && !Fence::is_whole() {
             subreaper::command(&self.program)
         } else {
             process::Command::new(&self.program)

@@ -29,10 +29,12 @@ mod running;
 mod scratch;
 mod selectors;
 mod surface;
+mod tooling;
 mod unstarted;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use marina_container::Containers;
@@ -42,15 +44,17 @@ use marina_engine::project::check::{
     Check, Confined, Installation, NotReady, Origin, Plan, Project, Ran, Step,
 };
 use marina_engine::project::options::{Dependencies, Options};
-use marina_process::Cancel;
+use marina_process::{Cancel, Guarded};
 use sha2::{Digest, Sha256};
 
 use self::project::files;
-pub use crate::launch::Fence;
+pub use crate::launch::FenceSettings;
 pub use crate::replica::Purpose;
 use crate::replica::Replica;
+use crate::running::ShellTerms;
 use crate::scratch::Scratch;
 pub use crate::surface::{Parted, TestSurface, Version};
+pub use crate::tooling::Tooling;
 use crate::unstarted::{Unstarted, unwritable};
 
 /// The checks of one project folder.
@@ -67,7 +71,13 @@ pub struct Runner {
     time_limit: Duration,
     /// Set when `root` lies in a copy.
     replica: Option<Replica>,
-    fence: Option<Fence>,
+    fence: Option<FenceSettings>,
+    /// The hosts that the owner has allowed.
+    hosts: Vec<String>,
+    /// Worked out once for each command.
+    guarded: OnceLock<Guarded>,
+    /// Set while a command runs that checks nothing.
+    shell: Option<ShellTerms>,
     /// Named like credentials, and given to checks all the same.
     passed_variables: Vec<String>,
     containers: Containers,
@@ -89,6 +99,9 @@ impl Runner {
             time_limit,
             replica: None,
             fence: None,
+            hosts: Vec::new(),
+            guarded: OnceLock::new(),
+            shell: None,
             passed_variables: Vec::new(),
             containers: Containers::default(),
             placement: Placement::Host,
@@ -96,9 +109,9 @@ impl Runner {
         }
     }
 
-    /// Confines every program but Git and the installers.
+    /// Fences every program but Git and the installers.
     #[must_use]
-    pub fn within(self, fence: Option<Fence>) -> Self {
+    pub fn within(self, fence: Option<FenceSettings>) -> Self {
         Self { fence, ..self }
     }
 
@@ -118,11 +131,12 @@ impl Runner {
     }
 
     #[must_use]
-    pub fn placed(&self, placement: Placement) -> Self {
+    pub fn placed(&self, placement: Placement, hosts: Vec<String>) -> Self {
         let own_limit =
             if let Placement::Container(container) = &placement { container.timeout_ms } else { None };
         Self {
             placement,
+            hosts,
             time_limit: own_limit.map_or(self.time_limit, Duration::from_millis),
             ..self.clone()
         }
@@ -143,7 +157,7 @@ impl Runner {
     pub fn in_copy(&self, project_dir: PathBuf, purpose: Purpose) -> Self {
         let root = files::real(&project_dir);
         let replica = Some(Replica::new(&self.live_root, &root, purpose));
-        Self { workspace: root.clone(), root, replica, ..self.clone() }
+        Self { workspace: root.clone(), root, replica, guarded: OnceLock::new(), ..self.clone() }
     }
 
     /// Reads a bounded number of files and starts no process. A malformed manifest gives a project
@@ -200,17 +214,17 @@ impl Runner {
 
     /// The runner for the project in a folder of the workspace.
     fn entering(&self, folder: &str) -> Result<Self, NotReady> {
-        let outside = || NotReady(format!("The check's folder, {folder}, leads outside the workspace."));
+        let outside = || NotReady(format!("The folder {folder} leads outside the workspace."));
         let inner = files::join("", folder).ok_or_else(outside)?;
         let at = |top: &Path| top.iter().chain(Path::new(&inner)).collect::<PathBuf>();
         let root = at(&self.workspace);
         if !inner.is_empty() && !root.is_dir() {
-            return Err(NotReady(format!("The check's folder, {folder}, does not exist.")));
+            return Err(NotReady(format!("The folder {folder} does not exist.")));
         }
         selectors::require_inside(&self.workspace, [&inner]).map_err(|_| outside())?;
         let depth = Path::new(&self.folder).iter().count();
         let live_root = at(self.live_root.ancestors().nth(depth).unwrap_or(&self.live_root));
-        Ok(Self { folder: inner, root, live_root, ..self.clone() })
+        Ok(Self { folder: inner, root, live_root, guarded: OnceLock::new(), ..self.clone() })
     }
 
     /// A path from the project's folder, as one from the workspace's root.

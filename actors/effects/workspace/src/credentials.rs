@@ -42,24 +42,32 @@ pub(crate) fn is_shaped(path: &Path) -> bool {
         || PLACES.iter().any(|place| place.ends_with(&name) && path.ends_with(place))
 }
 
-/// The secrets in such files under `root`, ignored or not. Of too many paths, the deepest go unseen.
-pub(crate) fn secrets_under(root: &Path, is_passed_over: impl Fn(&Path) -> bool) -> Vec<String> {
-    let (mut pending, mut seen, mut secrets) = (VecDeque::from([PathBuf::from(root)]), 0, Vec::new());
+/// Such files under `root`, ignored or not, as paths from it. Of too many paths, the deepest go unseen.
+pub(crate) fn files_under(root: &Path, is_passed_over: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
+    let (mut pending, mut seen, mut files) = (VecDeque::from([PathBuf::from(root)]), 0, Vec::new());
     while let Some(dir) = pending.pop_front().filter(|_| seen < MAX_CREDENTIAL_SEARCH_PATHS) {
         for entry in std::fs::read_dir(dir).into_iter().flatten().flatten() {
             seen += 1;
             let path = entry.path();
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 pending.extend(Some(path).filter(|dir| !is_passed_over(dir)));
-            } else if is_shaped(&path)
-                && path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_CREDENTIAL_FILE_BYTES)
-            {
-                secrets
-                    .extend(secrets_in(&String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default())));
+            } else if is_shaped(&path) {
+                files.extend(path.strip_prefix(root).map(PathBuf::from));
             }
         }
     }
-    secrets
+    files
+}
+
+/// Empty for a file that is too large, or cannot be read.
+pub(crate) fn text_of(file: &Path) -> String {
+    let is_fit = file.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_CREDENTIAL_FILE_BYTES);
+    String::from_utf8_lossy(&is_fit.then(|| std::fs::read(file).ok()).flatten().unwrap_or_default())
+        .into_owned()
+}
+
+pub(crate) fn names_a_secret(text: &str) -> bool {
+    named_secrets(text).iter().any(|secret| secret.chars().count() >= SHORTEST_SECRET_BYTES)
 }
 
 pub(crate) fn secrets_in(text: &str) -> Vec<String> {

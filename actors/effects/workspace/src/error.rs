@@ -41,6 +41,8 @@ pub enum Error {
     EmptyRange,
     #[error("Cannot search for that: {0}. Give one line of text.")]
     BadQuery(String),
+    #[error("That glob cannot be used: {0}.")]
+    BadGlob(String),
 
     #[error("The text to replace in `{0}` is empty. Quote some text, or use `code write`.")]
     NothingToFind(PathBuf),
@@ -169,6 +171,17 @@ pub enum Error {
         "A worktree needs a Git repository with a commit that holds this folder. Commit the project first."
     )]
     NoCommit,
+    #[error(
+        "Nothing was committed, because Git is in the middle of a merge, a rebase or the like. Finish that first."
+    )]
+    MidOperation,
+    #[error(
+        "Nothing was committed, because the attempt's changes rest on or overlap others that are not committed, in: {0}. \
+         Commit those first: for an earlier attempt's, `code commit attempt:<id>`."
+    )]
+    CommitConflict(String),
+    #[error("There is nothing to commit: HEAD has the attempt's changes already, or Git ignores them.")]
+    AlreadyCommitted,
     #[error("The worktree has commits of its own.")]
     OwnCommits,
 

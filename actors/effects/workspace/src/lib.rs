@@ -3,7 +3,7 @@
 //! A [`Workspace`] reads the folder, stores it as Git trees, lays out copies of it for checks to run
 //! in, and changes it. A change is prepared first, which checks everything and writes nothing, so
 //! that its caller can record the intent; it is then committed whole or not at all. No path may leave
-//! the folder or enter `.git`, and the user's index, HEAD and configuration are never written. Every
+//! the folder or enter `.git`, and only [`Workspace::commit`] writes the user's index or HEAD. Every
 //! call blocks. Each module adds its own operations to [`Workspace`].
 
 mod browse;
@@ -20,6 +20,7 @@ mod history;
 mod limits;
 mod paths;
 mod snapshot;
+mod survey;
 mod worktree;
 
 use std::path::PathBuf;
@@ -60,6 +61,9 @@ struct Places {
     marina_home: PathBuf,
     locator: Locator,
     comparisons: diff::Comparisons,
+    surveyor: survey::Surveyor,
+    /// Each heartbeat holds one while it lasts.
+    commands: Arc<()>,
 }
 
 impl Workspace {
@@ -67,8 +71,9 @@ impl Workspace {
     /// `marina_home` counts as part of the workspace, even inside `root`.
     pub fn new(root: PathBuf, state_dir: PathBuf, marina_home: PathBuf) -> Self {
         let vaults = state_dir.join("checkpoints");
-        let (locator, comparisons) = Default::default();
-        let places = Arc::new(Places { root, state_dir, marina_home, locator, comparisons });
+        let (locator, comparisons, surveyor, commands) = Default::default();
+        let places =
+            Arc::new(Places { root, state_dir, marina_home, locator, comparisons, surveyor, commands });
         Self { places, limits: Limits::default(), vaults, withholds_credentials: false, hides_ignored: false }
     }
 
@@ -132,10 +137,11 @@ impl Workspace {
 
     /// The secrets in its credential files.
     pub fn secrets(&self) -> Vec<String> {
-        let Places { root, marina_home, .. } = &*self.places;
-        credentials::secrets_under(root, |dir| {
-            dir.ends_with(".git") || dir == marina_home || walk::is_cache(dir)
-        })
+        let texts = self
+            .credential_files()
+            .into_iter()
+            .map(|path| credentials::text_of(&self.places.root.join(path)));
+        texts.flat_map(|text| credentials::secrets_in(&text)).collect()
     }
 
     /// The bytes at each path, or `None` where no file is. Those of a link are its target.
@@ -143,6 +149,13 @@ impl Workspace {
         let root = self.open()?;
         let paths: Vec<_> = paths.iter().map(|path| root.literal(path)).collect::<Result<_, _>>()?;
         self.stores()?.with_holder(tree, |store, id| store.look_up(id, &paths))
+    }
+
+    fn credential_files(&self) -> Vec<PathBuf> {
+        let Places { root, marina_home, .. } = &*self.places;
+        credentials::files_under(root, |dir| {
+            dir.ends_with(".git") || dir == marina_home || walk::is_cache(dir)
+        })
     }
 
     fn candidate_repository(&self) -> Result<Repository, Error> {

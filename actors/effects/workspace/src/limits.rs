@@ -69,6 +69,10 @@ pub(crate) const MAX_CREDENTIAL_FILE_BYTES: u64 = MIB;
 pub(crate) const MAX_BORROWED_FILES: usize = 5000;
 pub(crate) const MAX_BORROWED_BYTES: u64 = 256 * MIB;
 
+/// The ignored files that are saved before a command. Any more are read-only to it.
+pub(crate) const MAX_SAVED_IGNORED_FILES: usize = 20_000;
+pub(crate) const MAX_SAVED_IGNORED_BYTES: u64 = 256 * MIB;
+pub(crate) const MAX_SAVED_IGNORED_FILE_BYTES: u64 = 32 * MIB;
 /// At this age, `marina gc` frees a checkpoint that nobody asked for.
 pub(crate) const CHECKPOINT_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
 pub(crate) const GC_TIME: Duration = Duration::from_secs(3600);

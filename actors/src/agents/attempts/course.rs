@@ -74,6 +74,7 @@ pub(super) async fn see_through(
     if let Err(why) = wind_up(&scope, &id).await {
         tracing::warn!(%id, %why, "an attempt's crew was not released");
     }
+    shared.jobs.end(&scope.id, &id).await;
     let measured = ownership::settle(&scope, &id).await;
     let unrevertable = measured.as_ref().map(Measured::beyond_checkpoints).unwrap_or_default();
     let diff = measured.map(|measured| measured.diff);

@@ -133,7 +133,7 @@ async fn begin(
     mut assignment: Assignment,
     project: Option<Project>,
 ) -> Result<Attempt, Refusal> {
-    assignment.inherited = uncleared::open(scope, &assignment, assignee.native().is_some()).await?;
+    assignment.inherited = uncleared::open(scope, &assignment).await?;
     let goes_on = !assignment.contract.starts_conversation;
     let previous = scope.read(|session| session.attempts().last().filter(|_| goes_on).cloned());
     let known = previous.as_ref().and_then(Attempt::summary);
@@ -142,6 +142,7 @@ async fn begin(
         Some(_) => native::brief(&assignment),
         None => {
             coder::brief(&assignment, project.as_ref(), previous.as_ref(), remembers)
+                + &coder::orientation(scope, &assignment).await?
                 + &coder::data_briefing(&scope.shared().effects.data_roots(), &scope.placement)
                 + &memory::briefing(scope, &assignment.request, known).await?
         }

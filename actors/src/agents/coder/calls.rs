@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::future::join_all;
 use marina_engine::agents::transcript::ToolCall;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::base::text::head_and_tail;
@@ -13,11 +14,13 @@ use marina_engine::verb::{
 };
 
 use super::context::Window;
+use crate::approvals;
 use crate::context::{Caller, Scope};
 
 const TOOL_RESULT_BYTES: usize = 64 << 10;
 /// What a result may have when those before it in its turn have used up the room.
 const SHORTEST_CUT_BYTES: usize = 2 << 10;
+const CALLS_AT_ONCE: usize = 8;
 const WARNED_REPEATS: u32 = 3;
 const FATAL_REPEATS: u32 = 8;
 
@@ -47,9 +50,23 @@ impl ToolRunner {
         self.room_bytes = window.result_bytes();
     }
 
-    pub(super) async fn run(&mut self, call: &ToolCall) -> Answer {
-        let parsed = verb::parse_tool_call(call);
-        let (mut answer, gist) = self.act(parsed.clone()).await;
+    /// The calls run side by side, so [`batches`] must have chosen them.
+    pub(super) async fn run_all(&mut self, calls: &[ToolCall]) -> Vec<Answer> {
+        let is_helper = self.caller.view.lock().is_helper;
+        let parse = |call| {
+            verb::parse_tool_call(call).and_then(|own| if is_helper { own.for_helper() } else { Ok(own) })
+        };
+        let parsed: Vec<_> = calls.iter().map(parse).collect();
+        let results = join_all(parsed.iter().map(|call| self.execute(call.clone()))).await;
+        let mut answers = Vec::new();
+        for (call, result) in parsed.into_iter().zip(results) {
+            let (answer, gist) = self.answer(call.clone(), result).await;
+            answers.push(self.count(call, answer, &gist));
+        }
+        answers
+    }
+
+    fn count(&mut self, parsed: Result<Call, Refusal>, mut answer: Answer, gist: &str) -> Answer {
         self.room_bytes = self.room_bytes.saturating_sub(answer.text.len());
         // How often a summary is turned back is the contract's business.
         let request = parsed.map(|call| call.request);
@@ -75,12 +92,33 @@ impl ToolRunner {
         Err(Refusal::Declined(why))
     }
 
+    pub(super) async fn act(&self, call: Result<Call, Refusal>) -> Answer {
+        self.answer(call.clone(), self.execute(call).await).await.0
+    }
+
+    async fn execute(&self, call: Result<Call, Refusal>) -> Result<Reply, Refusal> {
+        self.caller.execute(call?).await
+    }
+
+    /// Asks the session's owner about the hosts that a command was kept from, and says which can be reached now.
+    async fn ask_for_hosts(&self) -> String {
+        let denied = std::mem::take(&mut self.caller.view.lock().denied_hosts);
+        let mut told = String::new();
+        for host in denied {
+            if let Ok(scope) = self.caller.scope().await
+                && scope.read(|session| scope.shared().audience.is_heard_by(&session.header().creator))
+            {
+                told += &match approvals::ask_for_host(&scope, &host).await {
+                    Ok(_) => format!("\nThe owner has now allowed {host}. Run it again."),
+                    Err(why) => format!("\n{host} stays out of reach. {why}"),
+                };
+            }
+        }
+        told
+    }
+
     /// Also gives what the result says, without the ids and times that differ on every run.
-    pub(super) async fn act(&self, call: Result<Call, Refusal>) -> (Answer, String) {
-        let result = match call.clone() {
-            Ok(call) => self.caller.execute(call).await,
-            Err(refusal) => Err(refusal),
-        };
+    async fn answer(&self, call: Result<Call, Refusal>, result: Result<Reply, Refusal>) -> (Answer, String) {
         let (text, is_error) = match &result {
             Ok(reply) => (reply.text().to_string(), !reply.is_ok()),
             Err(refusal) => (refusal.to_string(), true),
@@ -90,7 +128,7 @@ impl ToolRunner {
                 Body::Output(output) if output.tests.is_none() => {
                     format!("{} {:?}", output.exit, opened.texts)
                 }
-                Body::Mcp { .. } => opened.texts.concat(),
+                Body::Mcp { .. } | Body::Text { .. } => opened.texts.concat(),
                 body => body.headline(),
             },
             Ok(Reply::Record(RecordReply::Recorded { .. }) | Reply::Change(ChangeReply::Proposed { .. })) => {
@@ -100,7 +138,9 @@ impl ToolRunner {
         };
         let instructions = match call.as_ref().map(|call| call.request.clone()) {
             _ if result.is_err() => Vec::new(),
-            Ok(Request::File(FileVerb::Files { path })) => self.instructions(path.unwrap_or_default()).await,
+            Ok(Request::File(FileVerb::Files { path, .. })) => {
+                self.instructions(path.unwrap_or_default()).await
+            }
             Ok(
                 Request::File(FileVerb::Read { path, .. })
                 | Request::Change(ChangeVerb::Edit { path, .. } | ChangeVerb::Write { path, .. }),
@@ -114,7 +154,7 @@ impl ToolRunner {
         if let Some(scope) = self.scope.as_ref().filter(|_| !call.as_ref().is_ok_and(is_private)) {
             scope.announce(Notice::Acted { call: call.ok(), result });
         }
-        (Answer { text, is_error, instructions }, gist)
+        (Answer { text: text + &self.ask_for_hosts().await, is_error, instructions }, gist)
     }
 
     fn fit(&self, text: String, reply: Option<&Reply>) -> String {
@@ -142,4 +182,13 @@ impl ToolRunner {
         }
         found
     }
+}
+
+/// Splits a turn's calls into those that can run side by side: any that only read and follow each other. The others
+/// go one at a time and in order, so that two edits of one file cannot race.
+pub(super) fn batches(calls: &[ToolCall]) -> impl Iterator<Item = &[ToolCall]> {
+    let only_reads = |call: &ToolCall| verb::parse_tool_call(call).is_ok_and(|own| own.only_reads());
+    calls
+        .chunk_by(move |first, second| only_reads(first) && only_reads(second))
+        .flat_map(|batch| batch.chunks(CALLS_AT_ONCE))
 }

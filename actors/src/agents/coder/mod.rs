@@ -3,12 +3,16 @@
 mod ask;
 mod calls;
 mod context;
+mod helper;
+mod orientation;
 mod prompt;
 mod waking;
 mod work;
 
 pub(crate) use self::ask::insist_aside;
 pub(crate) use self::context::{SHORT_CONVERSATION_TOKENS, compact};
+pub(crate) use self::helper::consult;
+pub(crate) use self::orientation::orientation;
 pub(crate) use self::prompt::{brief, data_briefing};
 pub(crate) use self::waking::wake;
 pub(crate) use self::work::work;

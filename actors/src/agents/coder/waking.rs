@@ -14,7 +14,7 @@ use marina_engine::verb::{self, Notice, Toolkit};
 use marina_engine::world::crew::Crew;
 use marina_engine::world::inbox::Letter;
 
-use super::calls::{Answer, ToolRunner};
+use super::calls::{Answer, ToolRunner, batches};
 use super::context::Window;
 use super::{ask, prompt};
 use crate::context::{Caller, Scope, Shared};
@@ -117,13 +117,14 @@ impl Duty {
             if !has_results && !words.is_empty() && self.is_on() {
                 self.answer(words.to_owned()).await;
             }
-            for call in turn.calls {
-                if self.is_on() {
-                    let Answer { text, is_error, instructions } = tools.run(&call).await;
-                    self.record(Command::AnswerCall { call_id: call.id, text, is_error }).await?;
+            for batch in batches(&turn.calls).take_while(|_| self.is_on()) {
+                for (call, Answer { text, is_error, instructions }) in
+                    batch.iter().zip(tools.run_all(batch).await)
+                {
+                    self.record(Command::AnswerCall { call_id: call.id.clone(), text, is_error }).await?;
                     self.instruct(instructions).await?;
-                    tools.require_progress()?;
                 }
+                tools.require_progress()?;
             }
         }
         Ok(())

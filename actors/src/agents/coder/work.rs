@@ -7,7 +7,7 @@ use marina_engine::session::{Command, Pace};
 use marina_engine::verb;
 use marina_engine::verb::Notice;
 
-use super::calls::{Answer, ToolRunner};
+use super::calls::{Answer, ToolRunner, batches};
 use super::context::{self, Window};
 use super::{ask, prompt};
 use crate::context::Scope;
@@ -49,23 +49,29 @@ pub(crate) async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(
         if turn.calls.is_empty() && is_active() {
             // An answer with no call is the model's last word, so it is held to the same contract as a summary.
             let reminder = match empty_answers {
-                0 => tools.act(verb::summary_call(&turn.text)).await.0.text,
+                0 => tools.act(verb::summary_call(&turn.text)).await.text,
                 _ => prompt::NUDGE.to_owned(),
             };
             if is_active() {
                 scope.execute(Command::Remind(reminder)).await?;
             }
         }
-        // In order, so that two edits of one file cannot race.
-        for call in turn.calls {
-            let Answer { text, is_error, instructions } = if is_active() {
-                tools.run(&call).await
-            } else {
-                Answer { text: prompt::NOT_RUN.to_owned(), is_error: true, instructions: Vec::new() }
-            };
-            let seen = std::mem::take(&mut scope.caller.view.lock().seen);
-            scope.execute(Command::AnswerCall { call_id: call.id, text, is_error, seen }).await?;
-            scope.execute(Command::Instruct(instructions)).await?;
+        for batch in batches(&turn.calls) {
+            let not_run =
+                |_| Answer { text: prompt::NOT_RUN.to_owned(), is_error: true, instructions: Vec::new() };
+            let answers =
+                if is_active() { tools.run_all(batch).await } else { batch.iter().map(not_run).collect() };
+            for (at, (call, Answer { text, is_error, instructions })) in batch.iter().zip(answers).enumerate()
+            {
+                // A file counts as seen only once the result that shows it is on record.
+                let seen = if at + 1 == batch.len() {
+                    std::mem::take(&mut scope.caller.view.lock().seen)
+                } else {
+                    Default::default()
+                };
+                scope.execute(Command::AnswerCall { call_id: call.id.clone(), text, is_error, seen }).await?;
+                scope.execute(Command::Instruct(instructions)).await?;
+            }
             tools.require_progress()?;
         }
     }

@@ -147,5 +147,5 @@ async fn stop(caller: &Arc<Caller>) -> Result<Reply, Refusal> {
 }
 
 fn has_unstopped_work(session: &Session) -> bool {
-    session.active().is_some() || session.pending().values().any(|pending| !pending.called_off)
+    session.active().is_some() || session.awaited().any(|pending| !pending.called_off)
 }

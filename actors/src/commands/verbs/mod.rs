@@ -11,8 +11,10 @@ use marina_engine::base::refusal::Refusal;
 use marina_engine::verb::{Reply, Request};
 
 pub(crate) use self::code::sessions::{by_id as session_by_id, find as find_session};
-use self::code::{attempts, changes, checks, files, models, records, reviews, sessions, status, tools};
-use self::team::{approvals, setup, teamwork, workers};
+use self::code::{
+    attempts, changes, checks, files, models, records, reviews, sessions, shell, status, tools,
+};
+use self::team::{approvals, rules, setup, teamwork, workers};
 use self::views::{dashboards, desks, journal, streams};
 use self::world::{agents, automations, comments, crews, memories, residents, talk, tasks};
 use crate::context::Caller;
@@ -28,6 +30,8 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
         Request::File(verb) => Box::pin(files::handle(&scope().await?, verb)).await,
         Request::Change(verb) => Box::pin(changes::handle(&scope().await?, verb)).await,
         Request::Check(verb) => Box::pin(checks::handle(&scope().await?, verb)).await,
+        Request::Shell(verb) => Box::pin(shell::handle(&scope().await?, verb)).await,
+        Request::Rule(verb) => Box::pin(rules::handle(&scope().await?, verb)).await,
         Request::Tool(verb) => Box::pin(tools::handle(&scope().await?, verb)).await,
         Request::Record(verb) => Box::pin(records::handle(&scope().await?, verb)).await,
         Request::Sandbox(verb) => Box::pin(sandboxes::lifecycle(&scope().await?, verb)).await,

@@ -17,7 +17,7 @@ use marina_engine::base::ids::ArtifactId;
 use marina_engine::base::refusal::{CheckFault, Refusal};
 use marina_engine::base::text::Stored;
 use marina_engine::evidence::verdict::CheckResult;
-use marina_engine::project::check::{Check, Installation, NotReady, Plan, Ran, Step};
+use marina_engine::project::check::{Check, Exit, Installation, NotReady, Plan, Ran, Step};
 use marina_engine::project::options::{Dependencies, Options};
 use marina_engine::project::source::{FileChange, GitState, TreeId};
 use marina_engine::project::workspace;
@@ -75,7 +75,7 @@ impl CheckRunner<'_> {
         let (ran, check) = self.call(move |site, cancel| (site.run(&check, cancel), check)).await?;
         // It may have made a credential file, and printed it.
         scope.learn_secrets().await?;
-        store_result(scope.shared(), check, ran).await
+        keep_result(scope, check, ran).await
     }
 
     /// Removes a copy away from the actors' thread, and returns `result` once it is gone.
@@ -85,8 +85,16 @@ impl CheckRunner<'_> {
     }
 }
 
+/// Also notes the hosts that an agent's command may have failed for.
+pub(crate) async fn keep_result(scope: &Scope, check: Check, ran: Ran) -> Result<CheckResult, Refusal> {
+    if scope.caller.is_hosted() && ran.exit != Exit::Code(0) {
+        scope.caller.view.lock().denied_hosts.extend(ran.denied_hosts.iter().cloned());
+    }
+    store_result(scope.shared(), check, ran).await
+}
+
 pub(crate) async fn store_result(shared: &Shared, check: Check, ran: Ran) -> Result<CheckResult, Refusal> {
-    let Ran { exit, duration_ms, output, tests, cases, is_exit_only } = ran;
+    let Ran { exit, duration_ms, output, tests, cases, is_exit_only, .. } = ran;
     let cases = match cases.and_then(|cases| serde_json::to_string(&cases).ok()) {
         Some(json) => Some(shared.store_text(json).await?),
         None => None,

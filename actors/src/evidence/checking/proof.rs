@@ -41,6 +41,10 @@ pub(crate) async fn prove(
     receipt: &ArtifactId,
     report: &Report,
 ) -> Result<Proof, Refusal> {
+    let edited = Named::new(scope.in_folder(|folder| Ok(folder.files().edited_packages())).await?);
+    if edited.total > 0 {
+        return Ok(Proof::new(Existing::PackagesEdited(edited), Regression::None, Vec::new()));
+    }
     let now = match &report.subject {
         Subject::Live(tree) => tree.clone(),
         _ => scope.snapshot().await?,

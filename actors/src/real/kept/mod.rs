@@ -3,4 +3,5 @@
 pub(super) mod garbage;
 pub(super) mod moves;
 pub(super) mod places;
+pub(super) mod spans;
 pub(super) mod uncleared;

@@ -13,10 +13,11 @@ use marina_engine::project::diff::Diff;
 use marina_engine::project::instructions::Instruction;
 use marina_engine::project::options::{Dependencies, Options};
 use marina_engine::project::ownership::{Act, Rewrite, Share};
+use marina_engine::project::shell::{Shell, Surroundings, Survey};
 use marina_engine::project::shot::{Batch, Taken};
 use marina_engine::project::source::{
-    Candidate, Capture, Change, ContentHash, Excerpt, FileDigest, FileWrite, GitState, LineRange, Listing,
-    Matches, Retention, Snapshot, TreeId, Worktree,
+    Candidate, Capture, Change, Committed, ContentHash, Excerpt, FileDigest, FileWrite, GitState, LineRange,
+    Listing, Matches, Retention, Search, Snapshot, TreeId, Worktree,
 };
 use marina_process::Cancel;
 
@@ -29,8 +30,8 @@ pub trait Folder: Send + Sync {
     fn for_agents(self: Arc<Self>) -> Arc<dyn Folder>;
     /// This folder as anyone but the operator and their agents may see it.
     fn for_visitors(self: Arc<Self>) -> Arc<dyn Folder>;
-    /// This folder, with its commands run at `placement`.
-    fn placed(self: Arc<Self>, placement: &Placement) -> Arc<dyn Folder>;
+    /// This folder, with its commands run at `placement`, and with `hosts` let through its fence.
+    fn placed(self: Arc<Self>, placement: &Placement, hosts: Vec<String>) -> Arc<dyn Folder>;
     /// To be held while a command runs, so that [`Trees::share`] knows when a crash ended it.
     fn heartbeat(&self) -> Box<dyn Send> {
         Box::new(())
@@ -39,6 +40,14 @@ pub trait Folder: Send + Sync {
     fn shoot(&self, _batch: &Batch, _cancel: &Cancel) -> Result<Vec<Taken>, Refusal> {
         Err(Refusal::Declined("There is no browser here.".to_owned()))
     }
+    /// Runs a command that checks nothing, which needs a durable intent first.
+    fn shell(&self, order: &ShellOrder, cancel: &Cancel, _on_output: &mut dyn FnMut(&[u8])) -> Ran {
+        self.sites().live().run(&order.shell.check, cancel)
+    }
+    /// Needs a durable intent first. `verified` is the tree that the checks passed on.
+    fn commit(&self, _: &Share, _message: &str, _verified: Option<&TreeId>) -> Result<Committed, Refusal> {
+        Err(Refusal::Declined("Nothing can be committed here.".to_owned()))
+    }
     /// Validates a change and writes nothing.
     fn prepare(&self, change: &Change) -> Result<Prepared, Refusal>;
 }
@@ -46,8 +55,24 @@ pub trait Folder: Send + Sync {
 /// Reading a folder's files. Nothing here writes or starts anything.
 pub trait Files: Send + Sync {
     fn confinement(&self) -> Confined;
+    /// Whether the fence lets a host through, as a rule names it.
+    fn reaches(&self, _host: &str) -> bool {
+        false
+    }
+    /// For a command that nothing will take back.
+    fn surroundings(&self) -> Surroundings {
+        Surroundings::default()
+    }
+    /// The files of installed packages that an attempt's command has changed, other than through a package manager.
+    fn edited_packages(&self) -> Vec<String> {
+        Vec::new()
+    }
+    /// Whether a file was last changed by an attempt's command that ran a package manager or a build tool.
+    fn is_made_by_tool(&self, _path: &str) -> bool {
+        false
+    }
     fn exists(&self, path: &str) -> bool;
-    fn list(&self, dir: Option<&str>) -> Result<Listing, Refusal>;
+    fn list(&self, dir: Option<&str>, glob: Option<&str>) -> Result<Listing, Refusal>;
     fn read(&self, path: &str, range: Option<LineRange>) -> Result<Excerpt, Refusal>;
     /// A text and the digest of the same bytes.
     fn read_whole(&self, path: &str, limit_bytes: u64) -> Result<(String, FileDigest), Refusal>;
@@ -55,7 +80,7 @@ pub trait Files: Send + Sync {
     fn image(&self, path: &str) -> Result<(Image, FileDigest), Refusal>;
     /// The project's instructions that apply to a file or folder, from the root down.
     fn instructions(&self, path: &str) -> Vec<Instruction>;
-    fn search(&self, query: &str, path: Option<&str>) -> Result<Matches, Refusal>;
+    fn search(&self, search: &Search) -> Result<Matches, Refusal>;
     fn hash(&self, path: &str) -> Result<Option<ContentHash>, Refusal>;
     /// The temporary files that an interrupted change left near `paths`.
     fn leftovers(&self, paths: &[String]) -> Vec<String>;
@@ -80,6 +105,11 @@ pub trait Files: Send + Sync {
 pub trait Trees: Send + Sync {
     fn digests(&self, paths: &[String]) -> Result<Vec<FileDigest>, Refusal>;
     fn snapshot(&self) -> Result<Snapshot, Refusal>;
+    fn survey(&self) -> Result<Survey, Refusal> {
+        self.snapshot().map(|snapshot| Survey { tree: snapshot.tree, surroundings: Surroundings::default() })
+    }
+    /// Takes the installed packages as they are, whoever has edited them.
+    fn accept_packages(&self) {}
     fn capture(&self) -> Result<Capture, Refusal>;
     fn is_retained(&self, candidate: &Candidate) -> Result<bool, Refusal>;
     fn compare(&self, from: &TreeId, to: &TreeId, path: Option<&str>) -> Result<Diff, Refusal>;
@@ -175,4 +205,11 @@ pub struct Prepared {
     pub keep: Box<dyn FnOnce() -> Result<Vec<Rewrite>, Refusal> + Send>,
     /// Writes every file or none.
     pub commit: Box<dyn FnOnce() -> Result<(), Refusal> + Send>,
+}
+
+pub struct ShellOrder {
+    pub shell: Shell,
+    pub surroundings: Surroundings,
+    /// An attempt answers for what it changes.
+    pub is_for_attempt: bool,
 }

@@ -20,10 +20,12 @@ use marina_engine::project::mcp::{Answer, Exchange};
 use marina_engine::project::source::DataRoots;
 use tokio::sync::mpsc;
 
-pub use self::folder::{Files, Folder, Prepared, Site, Sites, Trees};
+pub use self::folder::{Files, Folder, Prepared, ShellOrder, Site, Sites, Trees};
+pub use marina_http::page::Page;
 pub use marina_journal::{Append, Records};
 pub use marina_process::Cancel;
 pub use marina_sandbox::Provider as Sandboxes;
+use url::Url;
 
 pub type Pending<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
@@ -102,6 +104,12 @@ pub trait Effects: Send + Sync {
         exchange: &'a Exchange,
         stop: Pending<'a, ()>,
     ) -> Pending<'a, Result<Answer, Refusal>>;
+    /// One request, which needs a durable intent first. Dropping the future abandons it.
+    fn fetch<'a>(&'a self, url: &'a Url) -> Pending<'a, Result<Page, Refusal>> {
+        Box::pin(std::future::ready(Err(Refusal::Declined(format!(
+            "Nothing is fetched here, so {url} is not."
+        )))))
+    }
     /// Refuses a runtime that is not installed.
     fn find_native(&self, runtime: &Runtime) -> Result<(), Refusal>;
     /// Whether these effects are only printed.

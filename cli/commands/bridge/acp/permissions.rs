@@ -19,6 +19,7 @@ use crate::link::{Answer, Link, replies};
 use crate::wire::{Question, RequestId, call};
 
 const ALLOW: &str = "allow";
+const ALWAYS: &str = "always";
 const DENY: &str = "deny";
 
 #[derive(Default)]
@@ -34,6 +35,7 @@ pub(super) struct Permissions {
 pub(super) struct Choice {
     request: String,
     is_allowed: bool,
+    is_for_always: bool,
 }
 
 /// What a command was sent for.
@@ -69,7 +71,7 @@ impl Permissions {
                     self.ask(question, answer, view);
                 } else {
                     // Cancelling a turn denies what it shows, and must not reach other sessions' work.
-                    let Question { id, by, headline } = question;
+                    let Question { id, by, headline, .. } = question;
                     let text = format!(
                         "{by} wants approval outside this session: {headline}\nRead it: /world code approval show {id}"
                     );
@@ -98,13 +100,16 @@ impl Permissions {
         if let Some(asking) = self.shown.remove(&choice.request) {
             asking.abort();
             let verb = if choice.is_allowed { "code approve" } else { "code deny" };
-            self.sent.insert(link.send(call(verb, json!({"id": choice.request}))), Sent::Decision(choice));
+            let id = &choice.request;
+            let fields =
+                if choice.is_for_always { json!({"id": id, "always": true}) } else { json!({"id": id}) };
+            self.sent.insert(link.send(call(verb, fields)), Sent::Decision(choice));
         }
     }
 
     pub(super) fn deny_all(&mut self, link: &mut Link) {
         for request in self.shown.keys().cloned().collect::<Vec<_>>() {
-            self.decide(Choice { request, is_allowed: false }, link);
+            self.decide(Choice { request, is_allowed: false, is_for_always: false }, link);
         }
     }
 
@@ -113,17 +118,27 @@ impl Permissions {
         let content = vec![markdown::of(&details.display().document()).into()];
         let call = ToolCall::new(request.clone(), title).kind(ToolKind::Execute).content(content);
         view.send(SessionUpdate::ToolCall(call.clone()));
-        let options = vec![
+        let mut options = vec![
             PermissionOption::new(ALLOW, "Allow once", PermissionOptionKind::AllowOnce),
             PermissionOption::new(DENY, "Deny", PermissionOptionKind::RejectOnce),
         ];
+        if question.has_rule {
+            options.insert(
+                1,
+                PermissionOption::new(
+                    ALWAYS,
+                    "Always allow in this project",
+                    PermissionOptionKind::AllowAlways,
+                ),
+            );
+        }
         let asking = RequestPermissionRequest::new(view.session.clone(), call.into(), options);
         let asked = view.editor.send_request(asking);
         let id = request.clone();
         let choice: LocalBoxFuture<'static, Choice> = Box::pin(async move {
             let outcome = asked.block_task().await.map(|response| response.outcome);
-            let is_allowed = matches!(outcome, Ok(RequestPermissionOutcome::Selected(chosen)) if &*chosen.option_id.0 == ALLOW);
-            Choice { request, is_allowed }
+            let is = |option| matches!(&outcome, Ok(RequestPermissionOutcome::Selected(chosen)) if &*chosen.option_id.0 == option);
+            Choice { request, is_allowed: is(ALLOW) || is(ALWAYS), is_for_always: is(ALWAYS) }
         });
         let (choice, asking) = abortable(choice);
         self.choices.push(choice);

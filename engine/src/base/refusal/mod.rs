@@ -7,7 +7,7 @@ mod work;
 mod world;
 
 pub use self::agents::{AgentFault, TeamFault, WorkerFault};
-pub use self::outside::{ContainerFault, RemoteFault, SandboxFault};
+pub use self::outside::{ContainerFault, FenceFault, RemoteFault, SandboxFault};
 pub use self::work::{AttemptFault, ChangeFault, CheckFault, CommandFault, ReviewFault, SessionFault};
 pub use self::world::{
     ApprovalFault, AutomationFault, BoardFault, CanvasFault, ChannelFault, CommentFault, CrewFault,
@@ -46,6 +46,8 @@ pub enum Refusal {
     Crew(#[from] CrewFault),
     #[error(transparent)]
     Dashboard(#[from] DashboardFault),
+    #[error(transparent)]
+    Fence(#[from] FenceFault),
     #[error(transparent)]
     Pool(#[from] PoolFault),
     #[error(transparent)]

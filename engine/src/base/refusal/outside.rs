@@ -88,3 +88,41 @@ pub enum SandboxFault {
     )]
     NoBroker,
 }
+
+/// Why a command may not run, or may not leave the fence.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum FenceFault {
+    #[error(
+        "The exec mode is off, so only the project's checks and read-only Git can run, with `run`. The session's \
+         owner can change that with `code exec-mode`."
+    )]
+    Off,
+    #[error(
+        "That needs an approval, and nobody is there to give one. Go on without it, and say so in your summary. \
+         The owner can allow it beforehand, with {0}."
+    )]
+    NobodyToAsk(String),
+    #[error("The owner has refused the host {0}. `code allow host {0}` takes that back.")]
+    HostRefused(String),
+    #[error("Commands only read here, so none can leave the fence or run in the background.")]
+    OnlyReading,
+    #[error("Nothing can keep a command from writing on this system, so none runs where all must only read.")]
+    NoReadOnly,
+    #[error("Commands run {0}, and none can leave that for the host.")]
+    NotOnHost(String),
+    #[error("`{0}` is not the start of one command. Give plain words, such as `git commit`.")]
+    BadPrefix(String),
+    #[error(
+        "`{0}` is not a host. Give one name or IPv4 address, such as `example.com` or `db.example.com:5432`."
+    )]
+    BadHost(String),
+    #[error("There is no rule {0}. `code rules` lists them.")]
+    UnknownRule(usize),
+    #[error("This session has no background job {0}. `code background` lists them.")]
+    UnknownJob(u64),
+    #[error(
+        "{0} can make Git or an agent run code outside the fence, so it is read-only inside. To change it, ask with \
+         the shell's `outside`."
+    )]
+    Guarded(String),
+}

@@ -15,7 +15,7 @@ pub enum CommandFault {
     Usage { problem: String, usage: String },
     #[error("{0}")]
     ToolCall(String),
-    #[error("`{command}` is not allowed: {why}. `code help run` lists what can run.")]
+    #[error("`{command}` is not allowed: {why}. `code shell` takes any line, where the exec mode lets it.")]
     NotAllowed { command: String, why: String },
     #[error(
         "That would store a command that holds a provider key or a secret from a credential file, which Marina never \
@@ -119,6 +119,8 @@ pub enum ChangeFault {
     ChangedSinceRead(String),
     #[error("No attempt of this session has changes left to undo.")]
     NothingToUndo,
+    #[error("No attempt of this session has changes to commit.")]
+    NothingToCommit,
     #[error("Patch {id} was already {state}. Propose another with `code patch <title>`.")]
     PatchSettled { id: ArtifactId, state: String },
     #[error(

@@ -51,6 +51,8 @@ pub enum ApprovalFault {
     Refused(String),
     #[error("Only a command outside the allowlist or an MCP tool can be approved for the whole session.")]
     NotShell,
+    #[error("No rule can stand for that request: only plain commands have a prefix. Approve it once.")]
+    NoRule,
 }
 
 /// Why a command about a posted task was refused.

@@ -40,8 +40,13 @@ verbs! { AttemptVerb;
     /// End the active attempt, the crew and any running command; changes stay
     Stop -> Stopped = code("stop", OPEN, Records).immediate();
     /// Record a summary; from the coder, it submits the task
-    Summary { submit: Option<Submit> = option("crew"), text: String = text("text") } -> Recorded | Submitted | NotSubmitted
-        = code("summary", OPEN, Records).also(&[(Gate::Exec, When::ChecksAreMissing)]).free_text().tool(&[]).targetable();
+    Summary {
+        submit: Option<Submit> = option("crew"),
+        not_done: Vec<String> = unspelt("texts").about("Each part of the task that you did not do, with the reason"),
+        text: String = text("text").about("What you changed and checked, or the answer")
+    } -> Recorded | Submitted | NotSubmitted
+        = code("summary", OPEN, Records).also(&[(Gate::Exec, When::ChecksAreMissing)]).free_text().tool(&[]).targetable()
+            .own_tool("summary", "Finish the task, with your report to the user.");
     /// For the coder: end the attempt because it cannot go on
     Blocked { kind: Option<Blocker> = option("decision|impossible"), text: String = text("reason") } -> Blocked | NobodyToAsk
         = code("blocked", OPEN, Records).free_text().tool(&[]).targetable();

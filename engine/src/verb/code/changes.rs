@@ -1,20 +1,28 @@
 //! Changing files, and taking changes back.
 
+use crate::base::gate::Gate;
 use crate::base::ids::ArtifactId;
 use crate::base::text::some_of;
 use crate::project::diff::Diff;
+use crate::project::source::Committed;
 use crate::session::{Cause, Reference};
-use crate::verb::fields::{Fault, Given, Group, Param, Title, body, flag, line, option, word};
+use crate::verb::fields::{Fault, Given, Group, Param, Title, body, flag, line, option, text, word};
 use crate::verb::row::Reach::{Acts, Reads, Records};
 use crate::verb::row::{EXEC, OPEN, code, verbs};
 use crate::verb::wording::{Answer, Document, Tone, diffs, plain, replies};
 
 verbs! { ChangeVerb;
     /// Replace exact text that occurs once, or everywhere with `all`
-    Edit { path: String = word("path"), edit: Replacement } -> Changed = code("edit", EXEC, Acts).tool(&["path"]).targetable();
+    Edit { path: String = word("path").about("The file"), edit: Replacement } -> Changed = code("edit", EXEC, Acts).tool(&["path"]).targetable()
+            .own_tool("edit", "Replace exact text in a file.");
     /// Create a file or replace it whole
-    Write { path: String = word("path"), content: String = body("content").or_empty() } -> Changed
-        = code("write", EXEC, Acts).tool(&["path"]).targetable();
+    Write { path: String = word("path").about("The file"), content: String = body("content").about("All of its text").or_empty() } -> Changed
+        = code("write", EXEC, Acts).tool(&["path"]).targetable()
+            .own_tool("write", "Create a file, or replace one that you have read whole.");
+    /// Apply a unified diff at once, whole or not at all
+    Patch { diff: String = body("diff").about("A unified diff, as from git diff. Line numbers are only hints") } -> Changed
+        = code("apply-patch", EXEC, Acts).tool(&[]).targetable()
+            .own_tool("patch", "Change, add, move and delete files in one step, whole or not at all.");
     /// Propose a unified diff, without applying it
     Propose { title: Option<Title> = line("title"), diff: String = body("diff") } -> Proposed
         = code("patch", OPEN, Records).aliases(&["propose"]).tool(&["title"]).targetable();
@@ -30,6 +38,9 @@ verbs! { ChangeVerb;
     Revert { artifact_id: Reference = line("id|title|last") } -> Changed = code("revert", EXEC, Acts).targetable();
     /// Take back the last attempt's own changes, and keep everyone else's
     Undo { spare: Option<String> = option("<path,…>") } -> Changed = code("undo", EXEC, Acts).targetable();
+    /// Commit the last attempt's own changes, and leave what you have staged as it is
+    Commit { attempt: Option<String> = option("<id>"), text: Option<String> = text("message") } -> Committed
+        = code("commit", Some(Gate::Unrestricted), Acts).free_text().targetable();
 }
 
 replies! { ChangeReply;
@@ -45,6 +56,7 @@ replies! { ChangeReply;
     },
     /// `left_out` are nested repositories, and files that are too large.
     Checkpointed { id: ArtifactId, title: String, left_out: Vec<String> },
+    Committed(Committed),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,9 +69,9 @@ pub struct Replacement {
 impl Group for Replacement {
     fn params() -> Vec<Param> {
         vec![
-            word("\"old\"").or_empty().optional("oldText"),
-            word("\"new\"").or_empty().optional("newText"),
-            flag("all").of::<bool>("all"),
+            word("\"old\"").about("The text to replace. It must occur once").or_empty().optional("oldText"),
+            word("\"new\"").about("What takes its place").or_empty().optional("newText"),
+            flag("all").about("Replace it everywhere").of::<bool>("all"),
             body("<<<<<<< OLD … ======= … >>>>>>> NEW").optional("block"),
         ]
     }
@@ -112,6 +124,14 @@ impl Answer for ChangeReply {
                     .then(diffs::preview(&first.collect::<String>()))
                     .and(Tone::Quiet, format!("Next: code apply last patch | code show {id}"))
             }
+            Self::Committed(Committed { commit, paths, verified_tree }) => {
+                let done = plain(format!("Committed {commit:.12}: {}", some_of(paths)));
+                match verified_tree {
+                    Some(tree) => done.and(Tone::Good, format!("It has the tree that was verified: {tree}")),
+                    None => done
+                        .and(Tone::Quiet, "It has no trailer, since no verdict is about exactly its tree."),
+                }
+            }
             Self::Rejected { id } => plain(format!("Patch rejected: {id}")),
             Self::Changed { cause, diff, by_commands, left, .. } => changed(cause, diff, by_commands, left),
             Self::Checkpointed { id, title, left_out } => {
@@ -128,6 +148,7 @@ fn changed(cause: &Cause, diff: &Diff, by_commands: &[String], left: &[String]) 
     match cause {
         Cause::Edit => plain("Edited.").then(diffs::stat(&diff.files)),
         Cause::Write => plain("Written.").then(diffs::stat(&diff.files)),
+        Cause::Patch => plain("Patched.").then(diffs::stat(&diff.files)),
         Cause::Apply { patch } => plain(format!("Patch applied: {patch}")).then(diffs::stat(&diff.files)),
         Cause::Merge { worker, undo } => {
             plain(format!("Merged the work of {worker}.")).then(diffs::stat(&diff.files)).and(
@@ -148,7 +169,7 @@ fn changed(cause: &Cause, diff: &Diff, by_commands: &[String], left: &[String]) 
                     .then(diffs::stat(&indirect));
             }
             if !left.is_empty() {
-                let why = "Left as they are, since they were spared, are as before, or are too large for a checkpoint";
+                let why = "Left as they are, since they were spared, are as before, are ignored and have changed since, or are too large for a checkpoint";
                 document.push(Tone::Warning, format!("{why}: {}", some_of(left)));
             }
             document.and(Tone::Quiet, format!("To take this back: code revert {redo}"))

@@ -21,7 +21,7 @@ use crate::verb::wording::checks::Detail;
 use crate::verb::wording::{Answer, Document, Opened, artifacts, plain, quiet, replies, view};
 
 verbs! { CheckVerb;
-    /// Run test, lint, typecheck, build, a test runner or read-only git; no shell
+    /// Run test, lint, typecheck, build or any program, with no shell
     Run { command: Runnable = rest("command") } -> Checked
         = code("run", EXEC, Acts).also(&[(Gate::Unrestricted, When::ExecModeAsks)]).tool(&["command"]).targetable();
     /// Run the project's tests
@@ -36,7 +36,8 @@ verbs! { CheckVerb;
     DashboardBuild -> Checked = code("dashboard:build", EXEC, Acts).targetable();
     /// Run the project's checks and record the verdict
     Verify { target: Target, choices: Choices } -> Checked | Admitted
-        = code("verify", EXEC, Acts).aliases(&["verify live"]).tool(&[]).targetable();
+        = code("verify", EXEC, Acts).aliases(&["verify live"]).tool(&[]).targetable()
+            .own_tool("verify", "Run the project's checks and record the verdict. Nothing else verifies a change.");
     /// Do the same in the background
     VerifyStart { choices: Choices } -> Checked | Admitted = code("verify start", EXEC, Acts).targetable();
     /// Capture the source as a Git tree and check that, in the background
@@ -166,8 +167,10 @@ impl Group for Installing {
 impl Group for Target {
     fn params() -> Vec<Param> {
         vec![
-            unspelt("live|candidate|delivery").optional("verificationMode"),
-            unspelt("manifest").optional("path"),
+            unspelt("live|candidate|delivery")
+                .about("Only if the task names one: candidate or delivery")
+                .optional("verificationMode"),
+            unspelt("manifest").about("The manifest of a delivery").optional("path"),
         ]
     }
 
@@ -230,7 +233,7 @@ fn has_passed(made: &Body) -> bool {
             report.verdict.state == State::Passed && report.subject.movement().is_none()
         }
         Body::Mcp { is_error, .. } => !is_error,
-        Body::Export { .. } => true,
+        Body::Export { .. } | Body::Text { .. } => true,
         // A request is a verification that has no verdict. No command that checks makes the others.
         Body::Request { .. } | Body::Proof { .. } | Body::Visual { .. } | Body::Archive { .. } => false,
         Body::Note { .. } | Body::Patch { .. } | Body::Change { .. } | Body::Checkpoint { .. } => false,

@@ -16,6 +16,10 @@ verbs! { ModelVerb;
     /// Ask the model about a PNG, JPEG, GIF or WebP file, and keep its answer
     See { source: ImagePath = word("image"), question: Option<String> = text("question") } -> Shown
         = code("see", EXEC, Records).tool(&["source"]).targetable();
+    /// Have a helper with a context of its own look into a question; it only reads
+    Delegate { text: String = text("question").about("The question, with all that the helper must know") } -> Checked
+        = code("delegate", EXEC, Records).free_text().tool(&["text"]).targetable()
+            .own_tool("delegate", "Have a read-only helper explore the project and report back, which spares your context.");
     /// List the models, or choose one for the session's next tasks
     Choose { model: Option<ModelChoice> = word("provider/id|cheapest|default") } -> Models = code("model", OPEN, Records);
     /// Choose the cheapest model that you have a key for

@@ -1,9 +1,12 @@
 //! What a session keeps: its artifacts, its notes and its tasks.
 
+use schemars::JsonSchema;
+use serde::Serialize;
+
 use crate::base::ids::{ArtifactId, AttemptId, TaskId};
 use crate::project::source::LineRange;
 use crate::session::{Artifact, Attempt, Body, Kind, Reference, Task};
-use crate::verb::fields::{Title, flag, line, option, text, word};
+use crate::verb::fields::{Title, flag, line, message, option, text, word};
 use crate::verb::row::Reach::{Reads, Records};
 use crate::verb::row::{OPEN, code, verbs};
 use crate::verb::wording::checks::RunsJson;
@@ -20,6 +23,10 @@ verbs! { RecordVerb;
     Thread -> Notes = code("thread", OPEN, Reads).targetable();
     /// Record a plan
     Plan { text: String = text("text") } -> Recorded = code("plan", OPEN, Records).free_text().tool(&["text"]).targetable();
+    /// Show the user a checklist of the task's steps
+    Todo { text: String = message("checklist").about("The whole list, a step a line, after [ ], [>] (under way) or [x] (done)") } -> Todo
+        = code("todo", OPEN, Records).free_text().tool(&[]).targetable()
+            .own_tool("todo", "Show the user your checklist, for a task of several steps.");
     /// Record a decision
     Decision { text: String = text("text") } -> Recorded = code("decision", OPEN, Records).free_text().tool(&["text"]).targetable();
     /// Record an observation
@@ -36,6 +43,7 @@ replies! { RecordReply;
     Shown { #[serde(flatten)] opened: Box<Opened>, #[serde(flatten)] runs: Option<Box<RunsJson>> },
     ShownLines { id: ArtifactId, first_line: u64, lines: Vec<String>, total_lines: u64 },
     Recorded { id: ArtifactId, #[serde(skip)] kind: Kind },
+    Todo { id: ArtifactId, steps: Vec<TodoStep> },
     SessionTasks { tasks: Vec<TaskRow> },
     TaskAdded { id: TaskId, title: String },
 }
@@ -56,6 +64,46 @@ view! {
         title: String = task.title.clone(),
         attempt: Option<AttemptId> = attempt.map(|attempt| attempt.id().clone()),
         status: String = attempt.map_or(board::Status::Open, Attempt::task_status).to_string(),
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct TodoStep {
+    pub text: String,
+    pub status: TodoStatus,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TodoStatus {
+    Pending,
+    InProgress,
+    Completed,
+}
+
+impl TodoStep {
+    /// A line with no box is a step that has not begun.
+    pub fn list(text: &str) -> Vec<Self> {
+        let step = |line: &str| {
+            let line = line.trim_start_matches(['-', '*', ' ', '\t']);
+            let boxed = line.strip_prefix('[').and_then(|rest| rest.split_once(']'));
+            let (mark, text) = boxed.filter(|(mark, _)| mark.chars().count() <= 1).unwrap_or(("", line));
+            let status = match mark.trim() {
+                "" => TodoStatus::Pending,
+                "x" | "X" => TodoStatus::Completed,
+                _ => TodoStatus::InProgress,
+            };
+            Self { text: text.trim().to_owned(), status }
+        };
+        text.lines().map(step).filter(|step| !step.text.is_empty()).collect()
+    }
+
+    fn row(&self) -> Document {
+        match self.status {
+            TodoStatus::Pending => plain(format!("  [ ] {}", self.text)),
+            TodoStatus::InProgress => Document::of(Tone::Heading, format!("  [>] {}", self.text)),
+            TodoStatus::Completed => quiet(format!("  [x] {}", self.text)),
+        }
     }
 }
 
@@ -98,6 +146,7 @@ impl Answer for RecordReply {
                     .and(Tone::Quiet, format!("Lines {first_line}-{last} of {total_lines} in {id}."))
             }
             Self::Recorded { id, kind } => plain(format!("Recorded the {kind}: {id}")),
+            Self::Todo { steps, .. } => steps.iter().map(TodoStep::row).collect(),
             Self::SessionTasks { tasks } => {
                 let row = |TaskRow { id, title, attempt, status }: &TaskRow| match attempt {
                     Some(attempt) => format!("{id}  {status} ({attempt})  {title}"),

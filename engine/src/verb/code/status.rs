@@ -1,17 +1,13 @@
 //! Where a session stands, and whether its workspace is ready.
 
+use super::readiness::{Readiness, doctor, onboard};
 use super::sessions::SessionView;
-use super::tools::RunnerView;
 use crate::base::aggregate::{Stamp, Timestamp};
 use crate::base::ids::{ApprovalId, Name};
 use crate::base::limits;
-use crate::base::refusal::Refusal;
-use crate::base::text::{count, headline, in_words, names, some_of};
+use crate::base::text::{headline, in_words, names, some_of};
 use crate::isolation::container::Placement;
-use crate::project::check::{CheckKind, Confined, NotReady, Project};
-use crate::project::instructions::Instruction;
-use crate::project::recipe::Recipe;
-use crate::project::source::{DataRoots, GitState, Landing};
+use crate::project::source::{DataRoots, Landing};
 use crate::session::{
     Assignment, Attempt, Ending, Evidence, EvidenceState, Header, Intent, Pending, Review, Session, Team,
 };
@@ -65,22 +61,6 @@ pub struct Uncertain {
     pub files: Vec<(String, Landing)>,
     /// Temporary files that it left.
     pub leftovers: Vec<String>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Readiness {
-    pub root: String,
-    pub git: GitState,
-    pub project: Option<Project>,
-    /// The saved default, which overrides detection.
-    pub recipe: Option<Recipe>,
-    /// Why that recipe cannot run.
-    pub obstacle: Option<NotReady>,
-    pub model: Result<String, Refusal>,
-    pub runner: RunnerView,
-    pub confined: Confined,
-    /// The root's.
-    pub instructions: Vec<Instruction>,
 }
 
 /// What a session is doing, in a word or two. The source is not read again for it, as it is for a status.
@@ -180,13 +160,6 @@ view! {
 }
 
 view! {
-    impl Readiness as ReadinessJson(readiness) {
-        checks: Option<String> = verification(readiness).ok(),
-        checks_problem: Option<String> = verification(readiness).err(),
-    }
-}
-
-view! {
     Happening((stamp, text) => &(Stamp, String)) {
         at: Timestamp = stamp.at,
         by: Name = stamp.by.clone(),
@@ -275,104 +248,4 @@ fn status(status: &Status) -> Document {
         document.push(Tone::Plain, format!("Patches waiting: {} (code patches)", status.pending_patches));
     }
     document
-}
-
-fn doctor(readiness: &Readiness) -> Document {
-    let Readiness { root, git, project, model, runner, confined, instructions, .. } = readiness;
-    let mut problems = Vec::from_iter(runner.problem());
-    let git = match git {
-        GitState::Repository { branch, has_commits, changed } => {
-            let place =
-                if *has_commits { branch.as_deref().unwrap_or("detached HEAD") } else { "no commits yet" };
-            let state =
-                if changed.is_empty() { "clean".to_owned() } else { count(changed.len(), "changed file") };
-            format!("Git repository, {place}, {state}")
-        }
-        GitState::NoRepository => {
-            "not a Git repository; Marina keeps its checkpoints in its own home".to_owned()
-        }
-        GitState::Unavailable { reason } => {
-            problems.push(format!("Install Git, which diffs, checkpoints and tasks need: {reason}"));
-            "Git unavailable".to_owned()
-        }
-    };
-    let mut document = Document::of(Tone::Heading, format!("Workspace: {root} ({git})"));
-    if let Some(project) = project {
-        let manager = project.package_manager.as_ref().map(|manager| format!("; package manager: {manager}"));
-        let manager = manager.unwrap_or_default();
-        document.push(Tone::Plain, format!("Project: {}, by {}{manager}", project.language, project.marker));
-        problems.extend(
-            project.missing.iter().map(|program| format!("Install `{program}`, which the checks need.")),
-        );
-    }
-    match verification(readiness) {
-        Ok(checks) => document.push(Tone::Plain, format!("Verification: {checks}")),
-        Err(problem) => problems.push(problem),
-    }
-    let sources = instructions.iter().map(|instruction| match &instruction.excerpt {
-        Ok(excerpt) if excerpt.omitted_bytes > 0 => format!("{} (its start only)", instruction.path),
-        Ok(_) => instruction.path.clone(),
-        Err(why) => format!("{} (not loaded: {why})", instruction.path),
-    });
-    let sources = if instructions.is_empty() { "none".to_owned() } else { names(sources) };
-    document.push(Tone::Plain, format!("Instructions: {sources}"));
-    document = document.then(runner.facts());
-    match confined {
-        _ if runner.placement != Placement::Host => {}
-        Confined::Off => document.push(
-            Tone::Warning,
-            "Confinement: off, by MARINA_CODE_CONFINE. Checks can read and write all that you can.",
-        ),
-        Confined::Unsupported => {
-            document.push(Tone::Warning, "Confinement: none, since this system has no Landlock.")
-        }
-        Confined::On { home_exposed_by } => {
-            document.push(Tone::Plain, "Confinement: checks write only to the working tree, temporary space and caches. Not covered: .git, the network, and reading your other files.");
-            if let Some(folder) = home_exposed_by {
-                let why = format!("Checks can reach MARINA_HOME, because it lies in {folder}. Move it.");
-                document.push(Tone::Warning, why);
-            }
-        }
-    }
-    match model {
-        Ok(model) => document.push(Tone::Plain, format!("Model: {model}")),
-        Err(why) => problems.push(format!("The coder cannot work, though every verb does. {why}")),
-    }
-    if problems.is_empty() {
-        document.and(Tone::Good, "Ready.")
-    } else {
-        document.and(Tone::Warning, problems.join("\n"))
-    }
-}
-
-fn onboard(readiness: &Readiness) -> Document {
-    doctor(readiness).and(Tone::Heading, "First steps").and(
-        Tone::Plain,
-        "  code files · code read <path> · code search <query>   look around\n\
-        \x20 code verify                                           see whether the checks pass today\n\
-        \x20 code do verification:checks -- <task>                 have the coder make a checked change\n\
-        \x20 code diff · code status · code revert last            review it, or take it back",
-    )
-}
-
-/// What `verify` would run, or why that would show nothing.
-fn verification(readiness: &Readiness) -> Result<String, String> {
-    let detected = readiness.project.iter().flat_map(|project| &project.checks);
-    match &readiness.recipe {
-        Some(recipe) if recipe.is_whitespace_only() => Err(
-            "The saved default recipe checks only whitespace. Name real checks, as in `code recipe save default typecheck then test`.".to_owned(),
-        ),
-        Some(recipe) if let Some(why) = &readiness.obstacle => {
-            Err(format!("The saved default recipe, `{recipe}`, cannot run. {why}"))
-        }
-        Some(recipe) => Ok(format!("{recipe} (the saved default recipe)")),
-        None if detected.clone().any(|check| check.kind == CheckKind::Test) => {
-            let commands: Vec<String> = detected.map(ToString::to_string).collect();
-            let has_pytest = commands.iter().any(|command| command.contains("-m pytest"));
- let fallback = if has_pytest { "; unittest if pytest is missing" } else { "" };
-            Ok(format!("{} (detected{fallback})", commands.join(", then ")))
-        }
-        None if let Some(why) = readiness.project.as_ref().and_then(|project| project.problem.as_ref()) => Err(why.to_string()),
-        None => Err("No tests were detected. Name them with `code recipe save default <command>`.".to_owned()),
-    }
 }

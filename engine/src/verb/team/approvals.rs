@@ -17,14 +17,14 @@ verbs! { ApprovalVerb;
     /// Ask for a decision, on the record
     Request { topic: Topic = word("shell|network|secret|commit|spawn|other"), text: String = message("text") } -> Decided
         = code("approval request", OPEN, Records).for_agents();
-    /// Let a held command run once; with `session`, that same command runs freely there
-    Approve { id: String = word("id"), scope: bool = flag("session") } -> Decided
+    /// Let a held command run once; `session` lets that same command run freely there, and `always` its prefix in this folder
+    Approve { id: String = word("id"), scope: bool = flag("session"), always: bool = flag("always") } -> Decided
         = code("approve", OPEN, Records).aliases(&["exec-approve"]).immediate().anywhere();
     /// Turn a request down
     Deny { id: String = word("id"), text: Option<String> = message("reason") } -> Decided
         = code("deny", OPEN, Records).aliases(&["exec-deny"]).immediate().anywhere();
     /// Show or choose what happens to commands outside the allowlist, until Marina restarts
-    ExecMode { mode: Option<ExecMode> = word("off|ask|auto") } -> ExecMode = code("exec-mode", OPEN, Records).immediate();
+    ExecMode { mode: Option<ExecMode> = word("off|fenced|ask|auto") } -> ExecMode = code("exec-mode", OPEN, Records).immediate();
 }
 
 replies! { ApprovalReply;
@@ -42,7 +42,7 @@ from_text! { text:
 }
 
 view! {
-    RequestView(Approval { id, asked, ask, state, decided_by } => &Approval) {
+    RequestView(Approval { id, asked, ask, state, decided_by, offered } => &Approval) {
         id: ApprovalId = id.clone(),
         by: Name = asked.by.clone(),
         status: String = state.to_string(),
@@ -52,6 +52,8 @@ view! {
         attempt: Option<AttemptId> = ask.place.as_ref().and_then(|place| place.attempt.clone()),
         session: Option<SessionId> = ask.place.as_ref().map(|place| place.session.clone()),
         decided_by: Option<Name> = decided_by.clone(),
+        /// The rules that an approval for always would add.
+        always: Vec<String> = offered.iter().map(ToString::to_string).collect(),
         /// Why the request was denied.
         reason: Option<String> = if let State::Denied { reason } = state { Some(reason.clone()) } else { None },
         /// Whether the command was ok, once it has run.
@@ -83,6 +85,11 @@ impl Answer for ApprovalReply {
                     .and(Tone::Plain, if *text == request.headline { "" } else { text })
                     .maybe(Tone::Heading, patch.as_deref().map(diffs::totals_of_stored))
                     .maybe(Tone::Diff, patch.clone())
+                    .maybe(
+                        Tone::Quiet,
+                        (!request.always.is_empty())
+                            .then(|| format!("With `always`: {}", names(&request.always))),
+                    )
             }
             Self::Requests { requests } => {
                 Document::rows(requests.iter().map(request_row), "No requests are pending.")
@@ -92,8 +99,10 @@ impl Answer for ApprovalReply {
                 "Exec mode {mode}: {}",
                 match mode {
                     ExecMode::Off => "only the allowlist runs.",
+                    ExecMode::Fenced =>
+                        "any command runs inside the fence, and is asked about where that is not whole.",
                     ExecMode::Ask => "other commands wait for approval.",
-                    ExecMode::Auto => "any command runs without asking.",
+                    ExecMode::Auto => "any command runs inside the fence, even where that is not whole.",
                 }
             )),
         }

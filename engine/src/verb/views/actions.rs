@@ -118,7 +118,7 @@ impl Action {
             actions.push(see);
         }
         actions.iter_mut().for_each(|action| action.session_id = Some(id.clone()));
-        if session.active().is_some() || !session.pending().is_empty() {
+        if session.active().is_some() || session.awaited().next().is_some() {
             actions.push(Self::stop(id));
         }
         actions

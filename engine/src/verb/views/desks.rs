@@ -58,7 +58,7 @@ view! {
     Desk(session => &Session, header => &Header, activity => Activity, reader => &Name) {
         session: SessionRow = SessionRow::of(session, header, activity),
         /// The latest effect that is under way.
-        doing: Option<String> = session.pending().values().last().map(|pending| pending.intent.to_string()),
+        doing: Option<String> = session.awaited().last().map(|pending| pending.intent.to_string()),
         /// The latest attempts, newest first, as are the history and the artifacts.
         attempts: Vec<AttemptRow> = session.attempts().iter().rev().take(limits::LISTED_ROWS).map(AttemptRow::of).collect(),
         history: Vec<Happening> = session.history().iter().rev().map(Happening::of).collect(),

@@ -40,6 +40,7 @@ pub enum Details {
     Output { status: String, reason: String, tests: TestCounts, exit: ExitJson },
     Visual { path: String, sha256: ContentHash, question: String, model: String, observation: String },
     Mcp { server: String, is_error: bool, result: String },
+    Text { title: String, text: String },
     Export { sha256: BlobId, bytes: u64 },
     Request { status: String },
     Proof { proof: ProofJson },
@@ -69,6 +70,7 @@ impl Details {
             Body::Mcp { exchange, is_error, .. } => {
                 Self::Mcp { server: exchange.server, is_error, result: texts.concat() }
             }
+            Body::Text { title, .. } => Self::Text { title, text: texts.concat() },
             Body::Export { blob, bytes, .. } => Self::Export { sha256: blob, bytes },
             Body::Request { state, .. } => Self::Request { status: state.to_string() },
             Body::Proof { proof, .. } => Self::Proof { proof: ProofJson::of(&proof) },
@@ -105,6 +107,14 @@ pub(in crate::verb) fn contents(Opened { artifact, texts, proof }: &Opened, deta
                 .and(Tone::Quiet, format!("To save it: marina journal blob {blob} > {id}.{ending}"))
         }
         Body::Archive { .. } => plain(first_text),
+        Body::Text { title, .. } if detail == Detail::Failures && first_text.len() > SHOWN_BYTES => {
+            let (shown, _) = first_text.split_at(first_text.floor_char_boundary(SHOWN_BYTES));
+            let (id, next, last) = (&artifact.id, shown.lines().count(), first_text.lines().count());
+            quiet(title)
+                .and(Tone::Plain, shown)
+                .and(Tone::Quiet, format!("The rest: code show {id} lines:{next}-{last}"))
+        }
+        Body::Text { title, .. } => quiet(title).and(Tone::Plain, first_text),
         Body::Visual { image, question, model, .. } => {
             quiet(format!("{} (SHA-256 {}): {question}", image.path, image.sha256.0))
                 .and(Tone::Plain, first_text)

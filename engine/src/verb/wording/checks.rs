@@ -155,7 +155,8 @@ impl Detail {
 }
 
 fn check(id: &ArtifactId, result: &CheckResult, output: &str, detail: Detail) -> Document {
-    let limit = detail.output_bytes();
+    // A command that checks nothing is run for what it prints.
+    let limit = detail.output_bytes().saturating_mul(if result.checks_something() { 1 } else { 3 });
     let state = result.verdict().state;
     let shown =
         if state == State::Passed { head_and_tail(output, limit) } else { failures_first(output, limit) };
@@ -199,7 +200,7 @@ view! {
         paths: Vec<String> = proof.paths.clone(),
         tests: Vec<String> = match &proof.existing_tests {
             Existing::Rewritten(named) | Existing::Weakened(named) | Existing::Removed(named) => named.tests.clone(),
-            Existing::Unavailable { .. } | Existing::Untouched | Existing::Intact => Vec::new(),
+            Existing::Unavailable { .. } | Existing::Untouched | Existing::Intact | Existing::PackagesEdited(_) => Vec::new(),
         },
         reason: Option<String> = if let Existing::Unavailable { reason } = &proof.existing_tests { Some(reason.clone()) } else { None },
         relies_on: Vec<String> = proof.relies_on.clone(),

@@ -1,5 +1,7 @@
 //! An attempt and the evidence for it, in words and as JSON.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -63,7 +65,9 @@ pub fn way_forward(attempt: &Attempt, evidence: &Evidence) -> Option<String> {
 
 /// The files that are someone else's, and those that might be.
 pub(in crate::verb) fn ownership(attempt: &Attempt) -> Document {
-    let Some(share) = attempt.share() else { return Document::default() };
+    let Some(mut share) = attempt.share() else { return Document::default() };
+    let listed: BTreeSet<&String> = attempt.files.iter().flatten().map(|file| &file.path).collect();
+    share.by_commands.retain(|path| listed.contains(path));
     let lists = [
         ("Changed while its commands ran (`code undo spare:<path>` keeps one)", share.by_commands),
         ("Changed meanwhile by someone else, and kept by an undo", share.by_others),
@@ -72,12 +76,13 @@ pub(in crate::verb) fn ownership(attempt: &Attempt) -> Document {
     lines.map(|(what, paths)| plain(format!("{what}: {}", some_of(paths)))).collect()
 }
 
-/// What was assumed, and which budget cut it short.
+/// What was assumed or left undone, and which budget cut it short.
 pub(in crate::verb) fn caveats(attempt: &Attempt) -> Document {
     let label = |made: &Assumption| if made.is_block { "Asked nobody" } else { "Assumed" };
     let lines = attempt.assumptions.iter().map(|made| format!("{}: {}\n", label(made), made.text));
     let declared = attempt.test_changes.iter().map(|reason| format!("Changed tests, because: {reason}\n"));
-    warning(lines.chain(declared).collect::<String>()).and(Tone::Warning, cut_short(attempt))
+    let not_done = attempt.not_done.iter().map(|part| format!("Not done: {part}\n"));
+    warning(lines.chain(declared).chain(not_done).collect::<String>()).and(Tone::Warning, cut_short(attempt))
 }
 
 pub(in crate::verb) fn cut_short(attempt: &Attempt) -> String {
@@ -105,6 +110,7 @@ view! {
         worker: Name = attempt.assignment.assignee.clone(),
         crew: Vec<Name> = attempt.assignment.roster.iter().cloned().collect(),
         assumptions: Vec<AssumptionJson> = attempt.assumptions.iter().map(AssumptionJson::of).collect(),
+        not_done: Vec<String> = attempt.not_done.clone(),
         budget_forced: Option<ForcedJson> = attempt.forced.map(ForcedJson::of),
         submitted_by: Option<Name> = attempt.submitted_by.clone(),
         review: Option<String> = attempt.review.as_ref().map(|(_, review)| review.to_string()),

@@ -1,5 +1,6 @@
 //! What a job's container is made of: its user, its mounts, its variables, and the files that Marina gives it.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs::{self, File, Permissions};
 use std::io;
@@ -11,6 +12,7 @@ use std::path::{Path, PathBuf};
 use marina_container::{Claim, Engine, Runtime};
 use marina_engine::base::text::names;
 use marina_engine::isolation::kit::{JOB_DEPTH, JOBS_AT_ONCE};
+use marina_process::Guarded;
 
 use super::Job;
 use super::lending::{LIBRARIES, Lent, lend};
@@ -66,6 +68,13 @@ pub(super) fn prepare(job: &Job, engine: &Engine, trust: Option<&str>) -> Result
     let is_under_root = project.starts_with("/root") && project != Path::new("/root");
     arguments.extend(is_under_root.then(|| "--tmpfs=/root:mode=755,size=1m".to_owned()));
     arguments.push(volume(&job.files, project, "rw")?);
+    // A split job's copy is thrown away, and only a patch comes of it.
+    let guarded = if job.files == *project { Guarded::of(project) } else { Guarded::default() };
+    let is_mountable =
+        |path: &&PathBuf| path.starts_with(project) && path.canonicalize().is_ok_and(|real| real == **path);
+    for path in guarded.paths().filter(is_mountable).collect::<BTreeSet<_>>() {
+        arguments.push(volume(path, path, "ro")?);
+    }
     arguments.push(volume(&guest_home, HOME.as_ref(), "rw")?);
     arguments.push(volume(&given, MOUNT.as_ref(), "ro")?);
     for (file, place) in &lent.files {
@@ -165,7 +174,7 @@ fn lay_out(dir: &Path, lent: &Lent, kits: &[String], trust: Option<&str>) -> io:
 
 fn context(kits: &[String]) -> String {
     format!(
-        "You are running in a Marina job: a container in which only the project, $HOME and /tmp can be written.\n\
+        "You are running in a Marina job: a container in which only the project (but not its .git), $HOME and /tmp can be written.\n\
          It reaches only the hosts that its Kit allows.\n\n\
          Each of these commands starts a child job, in a container of its own with the same project and home: {}.\n\
          A child has no terminal, so give an agent its task as an argument. Jobs nest {JOB_DEPTH} deep, and \

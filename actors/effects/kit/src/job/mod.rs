@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use marina_engine::base::text::headline;
 use marina_engine::isolation::kit::job::{Command, Ending, Intent, JobOutcome};
 use marina_engine::isolation::kit::{Credential, JOB_DEPTH, KitName, Limits};
-use marina_process::SHORTEST_SECRET_BYTES;
+use marina_process::{Guarded, SHORTEST_SECRET_BYTES, Watch};
 
 pub use self::caller::Caller;
 use crate::image::Image;
@@ -92,9 +92,11 @@ impl Kits {
             self.release(slot);
             return Err(Error::Journal(why));
         }
+        let watch = (!request.is_split && request.parent.is_none()).then(|| Guarded::of(root).watch(true));
         let mut outcome = job.perform(caller);
         outcome.blocked.iter_mut().for_each(|host| *host = mask(host));
         let (mut report, is_removed) = (Report::of(&outcome, limits), outcome.is_removed);
+        report.notices.extend(watch.into_iter().flat_map(Watch::put_back));
         match (self.log)(state_dir, &slot.id, Command::End(outcome)) {
             Ok(()) if is_removed => self.release(slot),
             Ok(()) => {}

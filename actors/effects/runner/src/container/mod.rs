@@ -16,6 +16,8 @@ use self::overlay::Overlay;
 use self::script::Script;
 pub(crate) use self::script::{SITE_PACKAGES, UV_ENVIRONMENT};
 use crate::git::tracked;
+use crate::launch::stand_in;
+use crate::running::ShellTerms;
 use crate::scratch::Scratch;
 use crate::unstarted::{Unstarted, broken, unwritable};
 use crate::{Purpose, Runner};
@@ -137,8 +139,11 @@ fn isolation(container: &Container) -> Vec<String> {
 /// Git on the host reads `.git`, so a container must be able neither to change it nor to make one.
 fn mounts(runner: &Runner, container: &Container, scratch: &Scratch) -> Result<Vec<String>, Unstarted> {
     let (root, git) = (&runner.workspace, runner.workspace.join(".git"));
-    let mut mounts =
-        vec![(root.as_path(), container.workdir.clone(), true), (scratch.path(), SCRATCH.to_owned(), true)];
+    let only_reads = runner.shell.as_ref().is_some_and(ShellTerms::only_reads);
+    let mut mounts = vec![
+        (root.as_path(), container.workdir.clone(), !only_reads),
+        (scratch.path(), SCRATCH.to_owned(), true),
+    ];
     let mut guarded = Vec::new();
     if runner.purpose() != Some(Purpose::Delivery) {
         if git.is_symlink() || !git.exists() {
@@ -152,6 +157,19 @@ fn mounts(runner: &Runner, container: &Container, scratch: &Scratch) -> Result<V
             submodules.filter(|path| path.canonicalize().is_ok_and(|real| real == *path)).chain([git]),
         );
     }
+    let unsaved = runner.shell.iter().flat_map(|terms| &terms.unsaved);
+    let is_mountable =
+        |path: &&PathBuf| path.starts_with(root) && path.canonicalize().is_ok_and(|real| real == **path);
+    guarded.extend(runner.guarded().paths().chain(unsaved).filter(is_mountable).cloned());
+    guarded.sort();
+    guarded.dedup_by(|inner, outer| inner.starts_with(outer));
+    let mut stand_ins = Vec::new();
+    for (number, path) in runner.shell.iter().flat_map(|terms| &terms.credential_files).enumerate() {
+        let file = scratch.path().join(format!("credentials-{number}"));
+        std::fs::write(&file, stand_in(path)).map_err(unwritable(&file))?;
+        stand_ins.push((file, runner.seen(path).display().to_string()));
+    }
+    mounts.extend(stand_ins.iter().map(|(file, place)| (file.as_path(), place.clone(), false)));
     mounts
         .extend(guarded.iter().map(|path| (path.as_path(), runner.seen(path).display().to_string(), false)));
     // A copy has links to them.

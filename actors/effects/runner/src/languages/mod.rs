@@ -26,7 +26,7 @@ pub(crate) use self::planning::participants::Participants;
 pub(crate) use self::planning::projects::installs_javascript;
 use self::planning::relevant::Relation;
 pub(crate) use self::planning::{describe, plan};
-pub(crate) use self::programs::{caches, confinement, locate, not_found, owner, require};
+pub(crate) use self::programs::{caches, fence, locate, not_found, owner, require};
 pub(crate) use self::python::PYTEST_SETTINGS;
 use crate::Runner;
 use crate::launch::Launch;
@@ -148,6 +148,14 @@ pub(crate) trait Language {
     /// Gives the command the project's environment, guards it against stale caches, and narrows it.
     fn launch(&self, launch: &mut Launch<'_>, part: Part) -> Result<(), Unstarted>;
 
+    /// Gives a shell the project's own programs, as a person at work on it would have them.
+    fn activate(&self, _: &mut Launch<'_>) {}
+
+    /// The folders of installed packages that lie outside the project.
+    fn packages(&self, _root: &Path) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
     /// Called just before a test command starts.
     fn listen(&self, _: &Runner, _: &Invocation, _: Part) -> Listener {
         Listener::default()
@@ -244,4 +252,12 @@ fn any_of<'a>(texts: impl IntoIterator<Item = &'a str>) -> String {
 /// nothing. The caller then runs more tests than were wanted.
 fn filter_for<'a>(names: impl IntoIterator<Item = &'a str>) -> Option<String> {
     Some(any_of(names)).filter(|pattern| pattern.len() <= MAX_FILTER_BYTES)
+}
+
+pub(crate) fn activate(launch: &mut Launch<'_>) {
+    LANGUAGES.iter().for_each(|language| language.activate(launch));
+}
+
+pub(crate) fn packages(root: &Path) -> Vec<PathBuf> {
+    LANGUAGES.iter().flat_map(|language| language.packages(root)).collect()
 }

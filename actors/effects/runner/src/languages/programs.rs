@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use marina_engine::project::check::Exit;
-use marina_process::{Cancel, Command, Confinement};
+use marina_process::{Cancel, Command, Fence};
 
 use super::{LANGUAGES, Language, facts};
 use crate::Runner;
@@ -52,7 +52,17 @@ fn installer(program: &str) -> Option<String> {
 /// The command for a question to a toolchain.
 pub(super) fn command(runner: &Runner, program: &str, cancel: &Cancel) -> Result<Command, Unstarted> {
     let path = require(runner, program)?;
-    Ok(launch::base(runner, &path, cancel).confined(confinement(runner, |user| user == program)?))
+    let Some(fence) = fence(runner, |user| user == program)? else {
+        return Ok(launch::base(runner, &path, cancel));
+    };
+    let set = |command: Command, (name, value)| match value {
+        Some(value) => command.env(name, value),
+        None => command.env_remove(name),
+    };
+    Ok(launch::fence_variables()
+        .into_iter()
+        .fold(launch::base(runner, &path, cancel), set)
+        .fenced(Some(fence)))
 }
 
 pub(crate) fn caches() -> Vec<PathBuf> {
@@ -60,12 +70,9 @@ pub(crate) fn caches() -> Vec<PathBuf> {
     listed.chain(LANGUAGES.iter().flat_map(|language| language.more_caches())).collect()
 }
 
-/// A rule can name only what exists, and a confined program could not make its own cache. So the caches of the
+/// A rule can name only what exists, and a fenced program could not make its own cache. So the caches of the
 /// programs for which `is_used` holds are made for them.
-pub(crate) fn confinement(
-    runner: &Runner,
-    is_used: impl Fn(&str) -> bool,
-) -> Result<Option<Confinement>, Unstarted> {
+pub(crate) fn fence(runner: &Runner, is_used: impl Fn(&str) -> bool) -> Result<Option<Fence>, Unstarted> {
     let Some(fence) = runner.fence.as_ref().filter(|_| !runner.is_contained()) else { return Ok(None) };
     fs::create_dir_all(&runner.cache_dir).map_err(unwritable(&runner.cache_dir))?;
     let used = facts().flat_map(|facts| facts.caches).filter(|cache| is_used(cache.user));

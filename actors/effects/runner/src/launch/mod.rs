@@ -12,12 +12,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs};
 
-use marina_process::{Cancel, Command, Confinement, Finished};
+use marina_process::{Cancel, Command, Fence, Finished, Watch};
 use regex::Regex;
 
 pub(crate) use self::builds::Builds;
-pub use self::fence::Fence;
-pub(crate) use self::fence::{Cache, denial_of_live_folder, hint as denial_hint};
+pub use self::fence::FenceSettings;
+pub(crate) use self::fence::{Cache, denial_of_live_folder, stand_in, variables as fence_variables};
 pub(crate) use self::git::has_commit;
 pub(crate) use self::stamps::Stamps;
 use crate::narrowing::Narrowing;
@@ -196,32 +196,43 @@ impl<'a> Launch<'a> {
         self.temporary.as_ref().map(marina_process::Scratch::path)
     }
 
-    /// `program` is where the first word was found.
+    /// `program` is where the first word was found. The output ends in what the fence has to say, and with it come
+    /// the hosts that the fence denied.
     pub(crate) fn run(
-        self,
+        mut self,
         program: &Path,
-        confinement: Option<Confinement>,
+        mut fence: Option<Fence>,
         time_limit: Duration,
         on_output: impl FnMut(&[u8]),
-    ) -> Result<Finished, Unstarted> {
+    ) -> Result<(Finished, Vec<String>), Unstarted> {
         let runner = self.runner;
-        let confinement = confinement.map(|mut confinement| {
-            confinement.read_only.extend_from_slice(&self.read_only);
-            confinement
-        });
+        if let Some(fence) = &mut fence {
+            fence.read_only.extend_from_slice(&self.read_only);
+            let variables = fence::variables().into_iter().map(|(name, value)| (name, value.map(Into::into)));
+            self.variables.splice(0..0, variables);
+        }
+        let is_guarded = fence.is_some() || runner.mounted().is_some();
+        let watch = is_guarded.then(|| runner.guarded().watch(runner.is_contained() || Fence::is_whole()));
         let command =
-            self.command(program, confinement)?.time_limit(time_limit).output_limit(MAX_OUTPUT_BYTES);
-        let mut finished = match runner.is_contained() {
-            true => container::run(runner, command, time_limit, self.scratch, on_output)?,
-            false => command.run(on_output)?,
+            self.command(program, fence.clone())?.time_limit(time_limit).output_limit(MAX_OUTPUT_BYTES);
+        let finished = match runner.is_contained() {
+            true => container::run(runner, command, time_limit, self.scratch, on_output),
+            false => command.run(on_output).map_err(Unstarted::from),
         };
+        let mut remarks = watch.map(Watch::put_back).unwrap_or_default();
+        let mut finished = finished?;
         if let Some(noise) = self.noise {
             finished.output = noise.replace_all(&finished.output, "").into_owned();
         }
-        Ok(finished)
+        // A shell line goes on after a command of its has failed.
+        if let Some(fence) = fence.as_ref().filter(|_| !finished.ending.success() || runner.shell.is_some()) {
+            remarks.extend(fence::explain(runner, fence, &finished.output));
+        }
+        finished.output.extend(remarks.iter().map(|remark| format!("\n[marina: {remark}]\n")));
+        Ok((finished, fence.map(|fence| fence.hosts.denied()).unwrap_or_default()))
     }
 
-    fn command(&self, program: &Path, confinement: Option<Confinement>) -> Result<Command, Unstarted> {
+    fn command(&self, program: &Path, fence: Option<Fence>) -> Result<Command, Unstarted> {
         let runner = self.runner;
         let mut command = base(runner, program, self.cancel);
         if !self.builds.is_empty() {
@@ -234,7 +245,11 @@ impl<'a> Launch<'a> {
             command = command.env("PATH", prepended(runner, "PATH", self.program_folders.clone()));
         }
         let passed = runner.passed_variables.iter().filter_map(|name| Some((name, runner.inherited(name)?)));
-        command = command.envs(passed).confined(confinement);
+        command = match &runner.shell {
+            Some(_) if fence.is_none() && !runner.is_contained() => command.ending_descendants(),
+            Some(_) => command.fenced(fence),
+            None => command.envs(passed).fenced(fence),
+        };
         for (name, value) in &self.variables {
             command = match value {
                 Some(value) => command.env(name, value),
@@ -243,7 +258,7 @@ impl<'a> Launch<'a> {
         }
 
         Ok(match self.words.as_slice() {
-            [program, verb, rest @ ..] if program == "git" => {
+            [program, verb, rest @ ..] if program == "git" && runner.shell.is_none() => {
                 git::prepare(runner, command, verb, self.scratch)?.args(rest)
             }
             words => command.args(words.iter().skip(1)),
@@ -265,7 +280,7 @@ fn private_temporary(
     marina_process::Scratch::create(path).map(Some).map_err(unwritable(&usual))
 }
 
-/// A program in the project's folder, not yet confined.
+/// A program in the project's folder, not yet fenced.
 pub(crate) fn base(runner: &Runner, program: &Path, cancel: &Cancel) -> Command {
     let command = Command::new(program).cwd(&runner.root).env("PWD", runner.seen(&runner.root));
     NOT_INHERITED.iter().fold(command.cancel(cancel).envs(UNATTENDED), Command::env_remove)

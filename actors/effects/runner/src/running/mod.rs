@@ -1,6 +1,7 @@
 //! Runs one check: each language that takes part prepares the command, and then reads what it showed.
 
 mod diagnostics;
+mod shell;
 mod variables;
 
 use std::time::{Duration, Instant};
@@ -8,20 +9,26 @@ use std::time::{Duration, Instant};
 use marina_engine::project::check::{Argv, Cases, Check, CheckKind, Exit, Origin, Ran};
 use marina_process::{Cancel, Ending};
 
+pub(crate) use self::shell::ShellTerms;
 use crate::languages::{self, Part, Participants};
 use crate::launch::{self, Launch};
 use crate::narrowing::Narrowing;
 use crate::output::{self, Absence, Reader, Reading};
+use crate::project::files;
 use crate::project::invocation::{self, Invocation};
-use crate::project::{files, shell};
+use crate::project::shell::plain_words;
 use crate::unstarted::{Unstarted, broken};
 use crate::{Runner, elapsed_ms, selectors};
 
 pub(crate) fn run(workspace: &Runner, check: &Check, cancel: &Cancel) -> Ran {
+    run_with(workspace, check, |runner| start(runner, check, cancel))
+}
+
+fn run_with(workspace: &Runner, check: &Check, start: impl FnOnce(&Runner) -> Result<Ran, Unstarted>) -> Ran {
     let started = Instant::now();
     let ran =
         workspace.entering(&check.folder).map_err(|why| Unstarted::Because(Exit::Missing { reason: why.0 }));
-    let ran = match ran.and_then(|runner| start(&runner, check, cancel)) {
+    let ran = match ran.and_then(|runner| start(&runner)) {
         Ok(ran) => ran,
         Err(Unstarted::Because(exit @ Exit::NoTests(_))) => {
             Ran { cases: Some(Cases::new()), ..Ran::silent(exit) }
@@ -52,15 +59,15 @@ fn start(runner: &Runner, check: &Check, cancel: &Cancel) -> Result<Ran, Unstart
             Some(other) => languages::require(runner, other)?,
             None => program,
         };
-        let confinement = languages::confinement(runner, |user| invocation.names(user))?;
+        let fence = languages::fence(runner, |user| invocation.names(user))?;
         let time_limit = check.budget_ms.map_or(runner.time_limit, Duration::from_millis);
-        launch.run(&program, confinement, time_limit, &mut hear)
+        launch.run(&program, fence, time_limit, &mut hear)
     });
-    let (ending, output) = match finished {
-        Ok(finished) => (finished.ending, finished.output),
+    let (ending, output, denied_hosts) = match finished {
+        Ok((finished, denied_hosts)) => (finished.ending, finished.output, denied_hosts),
         Err(Unstarted::Rejected { ending, output }) => {
             hear(output.as_bytes());
-            (ending, output)
+            (ending, output, Vec::new())
         }
         Err(because) => return Err(because),
     };
@@ -68,7 +75,7 @@ fn start(runner: &Runner, check: &Check, cancel: &Cancel) -> Result<Ran, Unstart
     if let Some(errors) = errors.filter(|_| matches!(ran.exit, Exit::Code(_))) {
         ran.cases = errors.finish(ending == Ending::Code(0));
     }
-    Ok(ran)
+    Ok(Ran { denied_hosts, ..ran })
 }
 
 /// A declared line that only starts a toolchain's program is run as that program's command, which is better guarded.
@@ -79,7 +86,7 @@ fn invoke(runner: &Runner, check: &Check) -> Result<Invocation, Unstarted> {
         (Origin::Declared { .. }, Some(line)) => {
             let is_known =
                 |words: &Vec<String>| words.first().is_some_and(|first| languages::owner(first).is_some());
-            shell::plain_words(line).filter(is_known).map_or(check.argv.clone(), Argv)
+            plain_words(line).filter(is_known).map_or(check.argv.clone(), Argv)
         }
         _ if is_test && runner.is_proof() => {
             selectors::without_absent(runner, &check.argv).ok_or(Unstarted::NO_TESTS)?
@@ -157,11 +164,12 @@ fn conclude(
         remarks.extend(unsaid.filter(|remark| !remarks.contains(remark)));
     }
     output.extend(remarks.iter().map(|remark| format!("\n[marina: {remark}]\n")));
-    if runner.fence.is_some() && !runner.is_contained() && exit != Exit::Code(0) {
-        match launch::denial_of_live_folder(runner, &output).filter(|_| matches!(exit, Exit::Code(_))) {
-            Some(reason) => return Ran { output, ..Ran::silent(Exit::Missing { reason }) },
-            None => output += launch::denial_hint(&output).unwrap_or_default(),
-        }
+    if runner.fence.is_some()
+        && !runner.is_contained()
+        && matches!(exit, Exit::Code(1..))
+        && let Some(reason) = launch::denial_of_live_folder(runner, &output)
+    {
+        return Ran { output, ..Ran::silent(Exit::Missing { reason }) };
     }
     let ran_nothing = tests.is_some_and(|tests| output::size(tests) == 0);
     exit = match exit {
@@ -175,7 +183,7 @@ fn conclude(
     }
     let is_exit_only = check.kind == CheckKind::Test
         && !(participants.expects_runner || saw_runner || cases.is_some() || report_of(check).is_some());
-    Ran { exit, duration_ms: 0, output, tests, cases, is_exit_only }
+    Ran { output, tests, cases, is_exit_only, ..Ran::silent(exit) }
 }
 
 fn report_of(check: &Check) -> Option<&str> {

@@ -172,7 +172,7 @@ fn modules_above_a_copy_do_not_count_unless_the_probe_is_off() {
 #[test]
 fn a_confined_copy_cannot_write_to_the_live_folder_even_in_temporary_space() {
     let mut folder = Folder::with(&[("data", "live")]).confined();
-    if folder.runner().confinement() == Confined::Unsupported {
+    if matches!(folder.runner().confinement(), Confined::Partly { has_landlock: false, .. }) {
         return;
     }
     let copy = folder.copy(Purpose::Candidate, &[]);

@@ -22,7 +22,7 @@ use std::time::{Duration, SystemTime};
 use marina_engine::project::check::{Argv, CaseOutcome, Check, Declared, Exit, Plan, Ran, Step, Wanted};
 use marina_engine::project::options::Options;
 use marina_process::Cancel;
-use marina_runner::{Fence, Purpose, Runner};
+use marina_runner::{FenceSettings, Purpose, Runner};
 use tempfile::TempDir;
 
 const TIME_LIMIT: Duration = Duration::from_secs(300);
@@ -32,7 +32,7 @@ struct Folder {
     root: PathBuf,
     /// The runner of the copy that was last laid out.
     copy: Option<Runner>,
-    fence: Option<Fence>,
+    fence: Option<FenceSettings>,
 }
 
 type Files<'a> = &'a [(&'a str, &'a str)];
@@ -54,7 +54,11 @@ impl Folder {
     }
 
     fn confined(self) -> Self {
-        let fence = Fence { hidden: "/no/such/home".into(), also_writable: Vec::new() };
+        let fence = FenceSettings {
+            home: "/no/such/home".into(),
+            state_dir: "/no/such/home".into(),
+            also_writable: Vec::new(),
+        };
         Self { fence: Some(fence), ..self }
     }
 

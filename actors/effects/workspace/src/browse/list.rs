@@ -7,15 +7,18 @@ use crate::paths::shown;
 use crate::{Error, Workspace};
 
 impl Workspace {
-    /// Everything under `dir` that is not ignored. An ignored `dir` is listed, since it was asked for.
-    pub fn list(&self, dir: Option<&str>) -> Result<Listing, Error> {
+    /// Everything under `dir` that is not ignored. An ignored `dir` is listed, since it was asked for. With a
+    /// `glob`, only the files that match it are.
+    pub fn list(&self, dir: Option<&str>, glob: Option<&str>) -> Result<Listing, Error> {
         let (root, repository) = (&self.open()?, self.repository_for_browsing());
         let (scope, stat) = root.resolve_existing(dir.unwrap_or("."))?;
         if !matches!(stat, Stat::Directory) {
             return Err(Error::NotDirectory(scope));
         }
+        let matches = super::glob::matcher(glob, &scope)?;
         let mut by_depth: Vec<_> = walk::browse(root, repository.as_ref(), &scope)?
             .into_iter()
+            .filter(|entry| glob.is_none() || entry.kind != Kind::Directory && matches(&entry.path))
             .map(|entry| {
                 let slash = if entry.kind == Kind::Directory { "/" } else { "" };
                 (entry.path.iter().count(), shown(&entry.path) + slash)

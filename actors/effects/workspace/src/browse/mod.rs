@@ -1,5 +1,6 @@
 //! Listing and searching.
 
+mod glob;
 mod list;
 mod query;
 mod search;

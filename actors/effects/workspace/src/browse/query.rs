@@ -15,12 +15,14 @@ pub(crate) struct Query {
 }
 
 impl Query {
-    pub(crate) fn new(query: &str) -> Result<Self, Error> {
+    pub(crate) fn new(query: &str, ignores_case: Option<bool>) -> Result<Self, Error> {
         if query.is_empty() || query.contains('\n') {
             return Err(Error::BadQuery("the query is empty or spans lines".into()));
         }
         let mut builder = RegexMatcherBuilder::new();
-        builder.case_insensitive(!query.chars().any(char::is_uppercase)).multi_line(true);
+        builder
+            .case_insensitive(ignores_case.unwrap_or(!query.chars().any(char::is_uppercase)))
+            .multi_line(true);
         builder.crlf(true).line_terminator(Some(b'\n'));
         let literal = regex_syntax::escape(query);
         // As a regex, `a || b` matches every line, which would bury the lines that hold it literally.

@@ -1,9 +1,10 @@
 use std::cell::RefCell;
+use std::io;
 use std::path::Path;
 
 use grep_matcher::Matcher;
-use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
-use marina_engine::project::source::{Hit, Matches};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
+use marina_engine::project::source::{Hit, Matches, Search};
 use rayon::prelude::*;
 use thread_local::ThreadLocal;
 
@@ -20,20 +21,23 @@ use crate::{Error, Workspace};
 const BATCH_FILES: usize = 512;
 
 impl Workspace {
-    /// Lines that hold `query` literally or match it as a regex, in any case unless it has a capital.
-    pub fn search(&self, query: &str, path: Option<&str>) -> Result<Matches, Error> {
+    /// Lines that hold the query literally or match it as a regex.
+    pub fn search(&self, search: &Search) -> Result<Matches, Error> {
         let (root, repository) = (&self.open()?, self.repository_for_browsing());
-        let matcher = Query::new(query)?;
-        let mut paths = match root.resolve_existing(path.unwrap_or("."))? {
-            (path, Stat::Special) => return Err(Error::NotRegular(path)),
-            (path, Stat::Blob { .. }) => vec![path],
-            (path, Stat::Directory) => (walk::browse(root, repository.as_ref(), &path)?.into_iter())
+        let matcher = Query::new(&search.query, search.ignores_case)?;
+        let (scope, stat) = root.resolve_existing(search.path.as_deref().unwrap_or("."))?;
+        let mut paths = match stat {
+            Stat::Special => return Err(Error::NotRegular(scope)),
+            Stat::Blob { .. } => vec![scope.clone()],
+            Stat::Directory => (walk::browse(root, repository.as_ref(), &scope)?.into_iter())
                 .filter_map(|entry| (entry.kind == Kind::File).then_some(entry.path))
                 .collect(),
         };
-        paths.retain(|path| !root.withholds(path));
+        let matches = super::glob::matcher(search.glob.as_deref(), &scope)?;
+        paths.retain(|path| !root.withholds(path) && matches(path));
         paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
         let mut builder = SearcherBuilder::new();
+        builder.before_context(search.context).after_context(search.context);
         builder.binary_detection(BinaryDetection::quit(0)).heap_limit(Some(MAX_TEXT_BYTES as usize));
         // A regex keeps its scratch space behind a lock, so each thread has a copy of its own.
         let (mut hits, tools) = (Vec::new(), ThreadLocal::new());
@@ -47,8 +51,9 @@ impl Workspace {
                 },
             );
             hits.par_extend(found.flatten_iter());
-            if hits.len() > MAX_HITS {
-                hits.truncate(MAX_HITS);
+            let matching = hits.iter().enumerate().filter(|(_, hit): &(_, &Hit)| !hit.is_context);
+            if let Some(surplus) = matching.map(|(at, _)| at).nth(MAX_HITS) {
+                hits.truncate(surplus);
                 return Ok(Matches { hits, cut: true });
             }
         }
@@ -57,16 +62,45 @@ impl Workspace {
 }
 
 fn search_file(files: &mut Files<'_>, searcher: &mut Searcher, matcher: &Query, path: &Path) -> Vec<Hit> {
-    let mut hits = Vec::new();
-    let sink = sinks::Bytes(|line, bytes| {
-        let bytes = text::lines(bytes).next().map_or(bytes, |line| line.text);
-        let start = matcher.find(bytes).ok().flatten().map_or(0, |found| found.start());
-        hits.push(Hit { path: shown(path), line, text: around(bytes, start) });
-        Ok(hits.len() <= MAX_HITS)
-    });
+    let mut found = Found { path, matcher, hits: Vec::new(), matches: 0 };
     // One file that cannot be read must not cost the hits in all the others.
-    let _ = files.open(path, Mode::File).and_then(|file| searcher.search_reader(matcher, file, sink));
-    hits
+    let _ = files.open(path, Mode::File).and_then(|file| searcher.search_reader(matcher, file, &mut found));
+    found.hits
+}
+
+/// The hits in one file.
+struct Found<'a> {
+    path: &'a Path,
+    matcher: &'a Query,
+    hits: Vec<Hit>,
+    matches: usize,
+}
+
+impl Found<'_> {
+    fn add(&mut self, line: Option<u64>, bytes: &[u8], is_context: bool) -> io::Result<bool> {
+        let bytes = text::lines(bytes).next().map_or(bytes, |line| line.text);
+        let start = self.matcher.find(bytes).ok().flatten().map_or(0, |found| found.start());
+        self.hits.push(Hit {
+            path: shown(self.path),
+            line: line.unwrap_or(0),
+            text: around(bytes, start),
+            is_context,
+        });
+        self.matches += usize::from(!is_context);
+        Ok(self.matches <= MAX_HITS)
+    }
+}
+
+impl Sink for Found<'_> {
+    type Error = io::Error;
+
+    fn matched(&mut self, _: &Searcher, found: &SinkMatch<'_>) -> io::Result<bool> {
+        self.add(found.line_number(), found.bytes(), false)
+    }
+
+    fn context(&mut self, _: &Searcher, found: &SinkContext<'_>) -> io::Result<bool> {
+        self.add(found.line_number(), found.bytes(), true)
+    }
 }
 
 /// The part of a line around byte `start`, with `…` where it was cut.

@@ -65,9 +65,12 @@ impl Workspace {
             Change::Edit { path, old, new, all } => vec![edit::plan(&root, path, old, new, *all)?],
             Change::Write { path, content, replace } => vec![write::plan(&root, path, content, replace)?],
             Change::Patch { diff } => patch::plan(&root, diff)?,
-            Change::Undo { before, after, written, entangled, spared } => {
-                undo::plan(&root, &self.stores()?, [before, after], [written, entangled, spared])?
-            }
+            Change::Undo { before, after, written, by_products, entangled, spared } => undo::plan(
+                &root,
+                &self.stores()?,
+                [before, after],
+                [written, by_products, entangled, spared],
+            )?,
             Change::Merge { base, theirs } => undo::merge(&root, &self.stores()?, base, theirs)?,
             Change::Restore { target, current } if target == current => Vec::new(),
             Change::Restore { target, current } => {

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use marina_engine::base::text::some_of;
 use marina_engine::project::source::TreeId;
 
 use super::{Content, Step, Version, restore};
@@ -17,11 +18,11 @@ pub(super) fn plan(
     root: &Root,
     stores: &Stores,
     [before, after]: [&TreeId; 2],
-    [written, entangled, spared]: [&[String]; 3],
+    [written, by_products, entangled, spared]: [&[String]; 4],
 ) -> Result<Vec<Step>, Error> {
     // A file that `after` lacks without ignoring it was deleted, so one that is there now is a later edit.
     let rules = IgnoreRules::of(&stores.tree(after)?)?;
-    let written: HashSet<&Path> = written.iter().map(Path::new).collect();
+    let written: HashSet<&Path> = written.iter().chain(by_products).map(Path::new).collect();
     let is_written = |path: &Path| written.contains(path);
     let mut changes = restore::plan(root, stores, before, after, |path| rules.ignore(path), is_written)?;
     for path in spared {
@@ -31,8 +32,10 @@ pub(super) fn plan(
         }
     }
     let is_entangled = |step: &mut Step| entangled.contains(&shown(&step.path));
-    let conflicts = changes.extract_if(.., is_entangled).map(|step| shown(&step.path)).collect();
-    combine(root, changes, conflicts, Error::UndoConflict)
+    let mut conflicts: Vec<_> = changes.extract_if(.., is_entangled).map(|step| shown(&step.path)).collect();
+    let steps = combine(root, changes, &mut conflicts)?;
+    conflicts.retain(|path| !by_products.contains(path));
+    if conflicts.is_empty() { Ok(steps) } else { Err(Error::UndoConflict(some_of(&conflicts))) }
 }
 
 /// To go from `base` to `theirs` is to undo the way from `theirs` to `base`, except that nothing may be passed over.
@@ -49,17 +52,13 @@ pub(super) fn merge(
         |path: &Path| !theirs.items.contains_key(path) && matches!(root.files().stat(path), Ok(None));
     let passed_over =
         base.differences(&theirs).into_iter().filter(|path| !planned.contains(path) && !is_settled(path));
-    let conflicts = passed_over.map(shown).collect();
-    combine(root, changes, conflicts, Error::MergeConflict)
+    let mut conflicts = passed_over.map(shown).collect();
+    let steps = combine(root, changes, &mut conflicts)?;
+    if conflicts.is_empty() { Ok(steps) } else { Err(Error::MergeConflict(some_of(&conflicts))) }
 }
 
-/// Makes each change to the file as it is now.
-fn combine(
-    root: &Root,
-    changes: Vec<Step>,
-    mut conflicts: Vec<String>,
-    refuse: fn(String) -> Error,
-) -> Result<Vec<Step>, Error> {
+/// Makes each change to the file as it is now, or else adds that file to `conflicts`.
+fn combine(root: &Root, changes: Vec<Step>, conflicts: &mut Vec<String>) -> Result<Vec<Step>, Error> {
     let (mut files, mut steps) = (root.files(), Vec::new());
     for Step { path, before: left, after: wanted } in changes {
         let found = match files.stat(&path)? {
@@ -88,7 +87,7 @@ fn combine(
             _ => conflicts.push(shown(&path)),
         }
     }
-    if conflicts.is_empty() { Ok(steps) } else { Err(refuse(marina_engine::base::text::some_of(&conflicts))) }
+    Ok(steps)
 }
 
 pub(crate) type File = (Mode, Vec<u8>);

@@ -56,7 +56,7 @@ impl Form {
     }
 }
 
-pub(super) fn is_installed(live: &Path) -> bool {
+pub(crate) fn is_installed(live: &Path) -> bool {
     INSTALLED.iter().any(|(name, form)| live.ends_with(name) && form.is_at(live))
 }
 

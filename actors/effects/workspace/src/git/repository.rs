@@ -59,6 +59,11 @@ impl Repository {
         Ok(records(&git.output()?).map(path_from).collect())
     }
 
+    pub(crate) fn tracked_among(&self, paths: &[PathBuf]) -> Result<HashSet<PathBuf>, Error> {
+        let git = self.git("ls-files").env("GIT_LITERAL_PATHSPECS", "1").args(["-z", "--"]).args(paths);
+        Ok(records(&git.output()?).map(path_from).collect())
+    }
+
     /// Every directory with a tracked file somewhere under it.
     pub(crate) fn tracked_dirs(&self) -> Result<HashSet<PathBuf>, Error> {
         let paths: Vec<_> = records(&self.git("ls-files").args(["-z"]).output()?).map(path_from).collect();

@@ -244,7 +244,7 @@ impl Store<'_> {
         Ok(blobs)
     }
 
-    fn flatten(&self, tree: Id) -> Result<BTreeMap<PathBuf, Item>, Error> {
+    pub(crate) fn flatten(&self, tree: Id) -> Result<BTreeMap<PathBuf, Item>, Error> {
         let git = self.git("ls-tree").args(["-r", "-z", "--full-tree", &tree.to_string()]);
         let parse = |record: &[u8]| {
             let mut fields = record.splitn(4, |byte| b" \t".contains(byte));

@@ -28,6 +28,15 @@ impl Item {
         Self { mode: Mode::Submodule, id }
     }
 
+    /// Stands for a file or a directory that a survey has not looked at.
+    pub(crate) fn unsaved(format: Format) -> Self {
+        Self::left_out(format.id(Kind::Blob, b""))
+    }
+
+    pub(crate) fn is_unsaved(self) -> bool {
+        self.is_left_out() && self == Self::unsaved(self.id.format())
+    }
+
     pub(crate) fn version(self) -> FileVersion {
         FileVersion(format!("{} {}", self.mode.octal(), self.id))
     }

@@ -2,7 +2,8 @@
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
@@ -14,6 +15,7 @@ const INTERVAL: Duration = Duration::from_millis(25);
 /// Writes a file again and again until it is dropped. A beat that fails or is lost only gives the command less.
 pub struct Heartbeat {
     _until_dropped: mpsc::Sender<()>,
+    _counted: Arc<()>,
 }
 
 impl Workspace {
@@ -28,12 +30,14 @@ impl Workspace {
             }
         };
         drop(std::thread::Builder::new().spawn(beat));
-        Heartbeat { _until_dropped: sender }
+        Heartbeat { _until_dropped: sender, _counted: self.places.commands.clone() }
     }
-}
 
-/// Whether `file` has changed since the last beat. One that is gone has not, so that an undo brings it back.
-pub(crate) fn is_later(file: &Path, state_dir: &Path) -> bool {
-    let changed = |path: &Path| path.symlink_metadata().ok().map(|found| (found.ctime(), found.ctime_nsec()));
-    changed(file) > changed(&state_dir.join(FILE))
+    /// Whether a file has changed since the last beat. One that is gone has not, so that an undo brings it back.
+    pub(crate) fn is_later(&self, path: &Path) -> bool {
+        let changed =
+            |path: PathBuf| path.symlink_metadata().ok().map(|found| (found.ctime(), found.ctime_nsec()));
+        let is_beating = Arc::strong_count(&self.places.commands) > 1;
+        !is_beating && changed(self.places.root.join(path)) > changed(self.places.state_dir.join(FILE))
+    }
 }

@@ -2,5 +2,6 @@
 
 pub(crate) mod amend;
 pub(crate) mod checkpoints;
+mod commit;
 pub(crate) mod heartbeat;
 pub(crate) mod share;

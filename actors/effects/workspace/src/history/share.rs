@@ -6,12 +6,11 @@ use std::path::{Path, PathBuf};
 use marina_engine::project::ownership::{Act, Share};
 use marina_engine::project::source::{Retention, TreeId};
 
-use super::heartbeat;
 use crate::change::carry_over;
 use crate::files::ignore_rules::IgnoreRules;
 use crate::git::{Id, Item, Kind, Mode, Store, Stores, Tree};
 use crate::history::amend::make_room;
-use crate::paths::shown;
+use crate::paths::{parents, shown};
 use crate::{Error, Workspace};
 
 /// What one act did to one file.
@@ -34,26 +33,29 @@ impl Workspace {
     /// Which of the differences between two snapshots come of `acts`. The trees that say so are kept as checkpoints are.
     pub fn share(&self, start: &TreeId, end: &TreeId, acts: &[Act]) -> Result<Share, Error> {
         let (root, stores) = (self.open()?, &self.stores()?);
-        let is_later =
-            &|path: &Path| heartbeat::is_later(&self.places.root.join(path), &self.places.state_dir);
         if acts.is_empty() && start == end {
             return Ok(Share::all_between(end.clone(), end.clone()));
         }
         let (first, mut after) = (stores.tree(start)?, stores.tree(end)?);
+        let is_source = |path: &Path| first.items.contains_key(path) || after.items.contains_key(path);
         let moves =
-            acts.iter().map(|act| moves(stores, act, end, is_later)).collect::<Result<Vec<_>, _>>()?;
+            acts.iter().map(|act| self.moves(stores, act, &is_source)).collect::<Result<Vec<_>, _>>()?;
         let of = |is_kind: fn(&Act) -> bool| {
             acts.iter().zip(&moves).filter(move |(act, _)| is_kind(act)).flat_map(|(_, moves)| moves)
         };
-        let written: BTreeMap<_, _> =
-            of(|act| matches!(act, Act::Write(_))).map(|step| (&step.path, step.after)).collect();
-
+        let paths = |is_kind| of(is_kind).map(|step| step.path.as_path()).collect();
+        let last: BTreeMap<_, _> =
+            of(|act| !matches!(act, Act::Check { .. })).map(|step| (&step.path, step.after)).collect();
         let mut ignored = BTreeSet::new();
-        for (&path, last) in &written {
-            if let Some(last) = last.filter(|_| !after.items.contains_key(path))
+        for (&path, last) in
+            last.iter().filter(|(path, _)| !after.items.contains_key(**path)).collect::<Vec<_>>()
+        {
+            if let Some(last) = last
                 && root.files().stat(path)?.is_some()
             {
-                after.items.insert(path.clone(), last);
+                after.items.insert(path.clone(), *last);
+                ignored.insert(path.as_path());
+            } else if !first.items.contains_key(path) {
                 ignored.insert(path.as_path());
             }
         }
@@ -69,10 +71,8 @@ impl Workspace {
         let share = Share {
             before: before.store.put_tree(&before.items, &merged)?,
             after: if ignored.is_empty() { end.clone() } else { after.store.put_tree(&after.items, &[])? },
-            written: among_own(written.keys().map(|path| path.as_path()).collect()),
-            by_commands: among_own(
-                of(|act| matches!(act, Act::Command { .. })).map(|step| step.path.as_path()).collect(),
-            ),
+            written: among_own(paths(|act| matches!(act, Act::Write(_)))),
+            by_commands: among_own(paths(|act| matches!(act, Act::Command { .. }))),
             entangled: among_own(entangled.iter().map(PathBuf::as_path).collect()),
             by_others: by_others.into_iter().map(shown).collect(),
             ignored: among_own(ignored),
@@ -84,46 +84,50 @@ impl Workspace {
     }
 }
 
-/// A command that a crash cut short has made what `end` shows, but for the files that changed later.
-fn moves(
-    stores: &Stores,
-    act: &Act,
-    end: &TreeId,
-    is_later: &dyn Fn(&Path) -> bool,
-) -> Result<Vec<Move>, Error> {
-    let (before, after, only) = match act {
-        Act::Write(rewrites) => {
-            let item = |version: &Option<_>| version.as_ref().and_then(Item::of_version);
-            let moves = rewrites.iter().map(|it| Move {
-                path: (&it.path).into(),
-                before: item(&it.before),
-                after: item(&it.after),
-            });
-            return Ok(moves.collect());
+impl Workspace {
+    /// A command that has no end has made what is there now, but for the files that changed after a crash had cut it
+    /// short. `is_source` says whether the attempt's first or last snapshot has a path.
+    fn moves(
+        &self,
+        stores: &Stores,
+        act: &Act,
+        is_source: &dyn Fn(&Path) -> bool,
+    ) -> Result<Vec<Move>, Error> {
+        let (before, after, only) = match act {
+            Act::Write(rewrites) => {
+                let item = |version: &Option<_>| version.as_ref().and_then(Item::of_version);
+                let moves = rewrites.iter().map(|it| Move {
+                    path: (&it.path).into(),
+                    before: item(&it.before),
+                    after: item(&it.after),
+                });
+                return Ok(moves.collect());
+            }
+            Act::Check { before, after, by_products } => (before, after.clone(), Some(by_products)),
+            Act::Command { before, after: Some(after) } => (before, after.clone(), None),
+            Act::Command { before, after: None } => (before, self.survey()?.tree, None),
+        };
+        if *before == after {
+            return Ok(Vec::new());
         }
-        Act::Check { before, after, by_products } => (before, after, Some(by_products)),
-        Act::Command { before, after } => (before, after.as_ref().unwrap_or(end), None),
-    };
-    if before == after {
-        return Ok(Vec::new());
+        let (before, after) = (stores.tree(before)?, stores.tree(&after)?);
+        let (old_rules, new_rules) = (IgnoreRules::of(&before)?, IgnoreRules::of(&after)?);
+        // A file seems to come or go when a survey has not looked at its place, though nobody has touched it.
+        let is_unseen = |tree: &Tree, rules: &IgnoreRules, path: &Path| {
+            let is_unsaved = |place: &Path| tree.items.get(place).is_some_and(|item| item.is_unsaved());
+            is_unsaved(path) || parents(path).any(is_unsaved) && (rules.ignore(path) || !is_source(path))
+        };
+        let paths = before.differences(&after).into_iter().filter(|path| {
+            only.is_none_or(|only| only.contains(&shown(path)))
+                && !(act.is_running() && self.is_later(path))
+                && !is_unseen(&before, &old_rules, path)
+                && !is_unseen(&after, &new_rules, path)
+        });
+        let at = |tree: &Tree, path: &Path| tree.items.get(path).copied();
+        Ok(paths
+            .map(|path| Move { path: path.into(), before: at(&before, path), after: at(&after, path) })
+            .collect())
     }
-    let (before, after) = (stores.tree(before)?, stores.tree(after)?);
-    let (old_rules, new_rules) = (IgnoreRules::of(&before)?, IgnoreRules::of(&after)?);
-    let step = |path: &Path| Move {
-        path: path.into(),
-        before: before.items.get(path).copied(),
-        after: after.items.get(path).copied(),
-    };
-    // A change to the ignore rules makes files come and go that nobody has touched.
-    let is_real = |step: &Move| {
-        (step.before.is_some() || !old_rules.ignore(&step.path))
-            && (step.after.is_some() || !new_rules.ignore(&step.path))
-    };
-    let paths = before
-        .differences(&after)
-        .into_iter()
-        .filter(|path| only.is_none_or(|only| only.contains(&shown(path))));
-    Ok(paths.filter(|path| !(act.is_running() && is_later(path))).map(step).filter(is_real).collect())
 }
 
 impl Reversal<'_> {

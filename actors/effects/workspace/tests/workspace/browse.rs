@@ -4,7 +4,7 @@ use marina_workspace::{Error, Workspace};
 use crate::project::{Project, refusal};
 
 fn hits(workspace: &Workspace, query: &str, path: Option<&str>) -> Vec<String> {
-    let found = workspace.search(query, path).unwrap().hits;
+    let found = workspace.search(&crate::project::sought(query, path)).unwrap().hits;
     found.into_iter().map(|hit| format!("{}:{}:{}", hit.path, hit.line, hit.text)).collect()
 }
 
@@ -22,29 +22,29 @@ fn ignored_files_and_caches_are_left_out_with_or_without_git() {
         ("target/CACHEDIR.TAG", "x"),
     ]);
     let check = || {
-        assert_eq!(project.workspace.list(None).unwrap().paths, [".gitignore", "src/", "src/a.py"]);
-        assert_eq!(project.workspace.list(Some("src")).unwrap().paths, ["src/a.py"]);
-        assert_eq!(project.workspace.list(Some("src/gen")).unwrap().paths, ["src/gen/b.py"]);
+        assert_eq!(project.workspace.list(None, None).unwrap().paths, [".gitignore", "src/", "src/a.py"]);
+        assert_eq!(project.workspace.list(Some("src"), None).unwrap().paths, ["src/a.py"]);
+        assert_eq!(project.workspace.list(Some("src/gen"), None).unwrap().paths, ["src/gen/b.py"]);
         assert_eq!(hits(&project.workspace, "x", None), ["src/a.py:1:x"]);
         assert_eq!(hits(&project.workspace, "x", Some("node_modules")), ["node_modules/a/index.js:1:x"]);
     };
     check();
     project.git("init");
     check();
-    assert_eq!(project.open("src").list(None).unwrap().paths, ["a.py"]);
+    assert_eq!(project.open("src").list(None, None).unwrap().paths, ["a.py"]);
 }
 
 #[test]
 fn a_tracked_node_modules_is_part_of_the_project() {
     let project = Project::committed(&[("node_modules/a.js", "x")]);
-    assert_eq!(project.workspace.list(None).unwrap().paths, ["node_modules/", "node_modules/a.js"]);
+    assert_eq!(project.workspace.list(None, None).unwrap().paths, ["node_modules/", "node_modules/a.js"]);
 }
 
 #[test]
 fn a_long_listing_keeps_the_shallow_paths() {
     let project = Project::plain(&[("z.txt", "")]);
     (0..300).for_each(|n| project.write(format!("a/{n:03}"), ""));
-    let listing = project.workspace.list(None).unwrap();
+    let listing = project.workspace.list(None, None).unwrap();
     assert_eq!((listing.paths.len(), listing.omitted), (200, 102));
     assert_eq!(listing.paths[198..], ["a/197", "z.txt"]);
 }
@@ -107,7 +107,10 @@ fn what_cannot_be_read_says_why() {
     assert!(matches!(read("huge"), Err(Error::TooLarge(_))));
     assert!(matches!(read("fifo"), Err(Error::NotRegular(_))));
     assert!(matches!(range(0, None), Err(Error::EmptyRange)));
-    assert!(matches!(project.workspace.search("a", Some("fifo")), Err(Error::NotRegular(_))));
+    assert!(matches!(
+        project.workspace.search(&crate::project::sought("a", Some("fifo"))),
+        Err(Error::NotRegular(_))
+    ));
 }
 
 #[test]
@@ -120,7 +123,7 @@ fn a_query_counts_as_text_and_as_a_regex_with_smart_case() {
     assert_eq!(hits("v[0"), ["a:5:v[0"]);
     assert_eq!(hits("a || b"), ["a:4:a || b"]);
     assert_eq!(hits("x)|(v"), [""; 0]);
-    assert!(matches!(project.workspace.search("", None), Err(Error::BadQuery(_))));
+    assert!(matches!(project.workspace.search(&crate::project::sought("", None)), Err(Error::BadQuery(_))));
 }
 
 #[test]
@@ -138,7 +141,7 @@ fn a_search_keeps_the_first_hits_in_path_order() {
     (0..60).for_each(|n| project.write(format!("{n:02}"), "x\nx\n"));
     let expected: Vec<_> = (0..100).map(|n| format!("{:02}:{}:x", n / 2, n % 2 + 1)).collect();
     assert_eq!(hits(&project.workspace, "x", None), expected);
-    assert!(project.workspace.search("x", None).unwrap().cut);
+    assert!(project.workspace.search(&crate::project::sought("x", None)).unwrap().cut);
 }
 
 #[test]

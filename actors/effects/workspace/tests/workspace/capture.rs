@@ -189,7 +189,7 @@ fn what_a_crashed_change_left_behind_is_never_seen() {
     let (workspace, tree) = (&project.workspace, project.tree());
     project.write("src/.marina-18c2f-0.tmp", "half");
     assert_eq!([project.tree(), workspace.capture().unwrap().tree], [tree.clone(), tree]);
-    assert_eq!(workspace.list(None).unwrap().paths, ["src/", "src/a"]);
+    assert_eq!(workspace.list(None, None).unwrap().paths, ["src/", "src/a"]);
     assert_eq!(workspace.diff(None).unwrap().files, []);
 }
 

@@ -37,8 +37,8 @@ fn no_request_leaves_the_workspace_or_enters_git_or_the_home() {
         let refusals = [
             refusal(workspace.read(path, None)),
             refusal(workspace.hash(path)),
-            refusal(workspace.list(Some(path))),
-            refusal(workspace.search("a", Some(path))),
+            refusal(workspace.list(Some(path), None)),
+            refusal(workspace.search(&crate::project::sought("a", Some(path)))),
             refusal(workspace.diff(Some(path))),
             refusal(project.apply(write(path))),
             refusal(project.apply(Change::Patch { diff })),
@@ -48,7 +48,7 @@ fn no_request_leaves_the_workspace_or_enters_git_or_the_home() {
     }
     assert_eq!(project.contents(), before);
     assert_eq!(project.read("../other"), b"kept");
-    assert_eq!(project.workspace.search("kept", None).unwrap().hits, []);
+    assert_eq!(project.workspace.search(&crate::project::sought("kept", None)).unwrap().hits, []);
 }
 
 #[test]

@@ -155,3 +155,11 @@ pub(crate) fn contents(files: &[(&str, &str)]) -> BTreeMap<String, String> {
 pub(crate) fn refusal<T: std::fmt::Debug>(result: Result<T, Error>) -> String {
     result.unwrap_err().to_string()
 }
+
+pub(crate) fn sought(query: &str, path: Option<&str>) -> marina_engine::project::source::Search {
+    marina_engine::project::source::Search {
+        query: query.into(),
+        path: path.map(Into::into),
+        ..Default::default()
+    }
+}

@@ -123,7 +123,7 @@ fn a_folder_that_its_repository_ignores_has_none() {
         let workspace = project.open("scratch");
         assert_eq!(workspace.git_state().unwrap(), GitState::NoRepository, "{rule}");
         assert_eq!(workspace.snapshot().unwrap().tree, Project::plain(&[("a", "a")]).tree());
-        assert_eq!(workspace.list(None).unwrap().paths, ["a"]);
+        assert_eq!(workspace.list(None, None).unwrap().paths, ["a"]);
     }
 }
 
@@ -213,7 +213,7 @@ fn without_the_git_program_files_can_still_be_browsed() {
     };
     let reason = "`git` was not found. Install it or add its folder to PATH.".into();
     assert_eq!(workspace.git_state().unwrap(), GitState::Unavailable { reason });
-    assert_eq!(workspace.list(None).unwrap().paths, ["a"]);
+    assert_eq!(workspace.list(None, None).unwrap().paths, ["a"]);
 }
 
 #[test]

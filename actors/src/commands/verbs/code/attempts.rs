@@ -20,7 +20,10 @@ pub(crate) async fn handle(scope: &Scope, verb: AttemptVerb) -> Result<Reply, Re
             }
             (_, stopped) => stopped,
         },
-        AttemptVerb::Summary { submit, text } => summary(scope, text, submit.is_some()).await,
+        AttemptVerb::Summary { submit, not_done, text } => {
+            scope.execute(Command::LeaveUndone(not_done)).await?;
+            summary(scope, text, submit.is_some()).await
+        }
         AttemptVerb::Blocked { kind, text } => blocked(scope, kind.unwrap_or_default(), text).await,
         AttemptVerb::Assume { text } => assume(scope, text).await,
         AttemptVerb::Declare { text } => {

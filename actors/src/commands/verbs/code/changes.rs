@@ -3,13 +3,20 @@
 use marina_engine::agents::conversation::SeenFile;
 use marina_engine::base::ids::ArtifactId;
 use marina_engine::base::refusal::{ChangeFault, Refusal};
+use marina_engine::base::text::headline;
+use marina_engine::evidence::subject::Subject;
 use marina_engine::project::source::{Change, Replace, Retention, Snapshot};
-use marina_engine::session::{Attempt, Body, Cause, Command, Draft, Kind, PatchState, Reference};
+use marina_engine::session::{
+    Attempt, Body, Cause, Command, Draft, Ending, Grade, Intent, Kind, PatchState, Reference, Session,
+    TextKind,
+};
 use marina_engine::verb::{ChangeReply, ChangeVerb, Replacement, Reply, Title};
 
 use crate::context::Scope;
 use crate::evidence::changes::{commit, keep_checkpoint, seen_file, take_back, take_checkpoint};
-use crate::evidence::ownership;
+use crate::evidence::{ownership, submission};
+
+const SUBJECT_CHARS: usize = 72;
 
 pub(crate) async fn handle(scope: &Scope, verb: ChangeVerb) -> Result<Reply, Refusal> {
     let titled = |title: Option<Title>| title.map_or("Untitled".to_owned(), |title| title.0);
@@ -18,6 +25,8 @@ pub(crate) async fn handle(scope: &Scope, verb: ChangeVerb) -> Result<Reply, Ref
             change(scope, Cause::Edit, Change::Edit { path, old, new, all }).await
         }
         ChangeVerb::Write { path, content } => write(scope, path, content).await,
+        ChangeVerb::Patch { diff } => change(scope, Cause::Patch, Change::Patch { diff }).await,
+        ChangeVerb::Commit { attempt, text } => commit_attempt(scope, attempt, text).await,
         ChangeVerb::Propose { title, diff } => propose(scope, titled(title), diff).await,
         ChangeVerb::Patches => Ok(super::records::artifacts(scope, Some(Kind::Patch))),
         ChangeVerb::Apply { artifact_id } => apply(scope, pending_patch(scope, artifact_id)?).await,
@@ -119,4 +128,35 @@ async fn undo(scope: &Scope, spare: Option<String>) -> Result<Reply, Refusal> {
         }
     }
     Err(ChangeFault::NothingToUndo.into())
+}
+
+/// The message is by default the first line of the task.
+async fn commit_attempt(
+    scope: &Scope,
+    given: Option<String>,
+    message: Option<String>,
+) -> Result<Reply, Refusal> {
+    scope.require_owner().and(scope.read(Session::require_idle))?;
+    let (_measured, _turn) = (scope.session.turn().await, scope.workspace_turn().await?);
+    let has_changes =
+        |attempt: &&Attempt| !attempt.is_undone && attempt.share().is_some_and(|own| own.before != own.after);
+    let attempt = scope.read(|session| {
+        let named = given.map(|given| session.find_attempt(Some(&given))).transpose()?;
+        let found = named.or_else(|| session.attempts().iter().rfind(has_changes)).filter(has_changes);
+        found.cloned().ok_or(Refusal::from(ChangeFault::NothingToCommit))
+    })?;
+    let share = attempt.share().ok_or(ChangeFault::NothingToCommit)?;
+    let is_verified = matches!(attempt.ending(), Some(Ending::Submitted { evidence, .. }) if evidence.grade().0 == Grade::Passed);
+    let verified =
+        match submission::receipt(scope, attempt.id()).filter(|_| is_verified).map(|report| report.subject) {
+            Some(Subject::Live(tree)) => Some(tree),
+            subject => subject.and_then(|own| Some(own.candidate()?.capture.tree.clone())),
+        };
+    let message = message.unwrap_or_else(|| headline(&attempt.assignment.request, SUBJECT_CHARS));
+    let effect = |_| async {
+        let text = scope.shared().store_text(message.clone()).await?;
+        let made = scope.in_folder(move |folder| folder.commit(&share, &message, verified.as_ref())).await?;
+        Ok((scope.produce(Body::Text { kind: TextKind::Commit, title: made.commit.clone(), text }).0, made))
+    };
+    Ok(ChangeReply::Committed(scope.perform(Intent::Commit(attempt.id().clone()), effect).await?).into())
 }

@@ -2,14 +2,15 @@
 
 use marina_engine::base::refusal::Refusal;
 use marina_engine::evidence::order::{CheckOrder, Target};
-use marina_engine::project::check::{Argv, Check, CheckKind, Step};
+use marina_engine::project::check::Step;
 use marina_engine::project::options::{Choices, Options, Scope as Tests};
 use marina_engine::project::recipe::{DEFAULT, Recipe};
+use marina_engine::project::shell::Shell;
 use marina_engine::project::{allowlist, workspace};
 use marina_engine::session::{Attempt, Body, Command, Intent};
 use marina_engine::verb::{CheckReply, CheckVerb, RecipeView, Reply, Runnable, Selectors};
 
-use super::baseline;
+use super::{baseline, shell};
 use crate::context::{Attendance, Scope};
 use crate::evidence::checking::{self, CheckRunner, Delivery};
 use crate::evidence::ownership;
@@ -19,7 +20,9 @@ pub(crate) async fn handle(scope: &Scope, verb: CheckVerb) -> Result<Reply, Refu
     match verb {
         CheckVerb::Run { command: Runnable::Listed(step) }
         | CheckVerb::Test { command: Some(Selectors(step)) } => run(scope, step).await,
-        CheckVerb::Run { command: Runnable::Unlisted(argv, _) } => run_unlisted(scope, argv).await,
+        CheckVerb::Run { command: Runnable::Unlisted(argv, _) } => {
+            shell::run(scope, Shell::of_program(argv)).await
+        }
         CheckVerb::Run { command: Runnable::InSandbox(argv) } => Box::pin(sandboxes::run(scope, argv)).await,
         CheckVerb::Test { command: None } => run(scope, Step::Test { arguments: Vec::new() }).await,
         CheckVerb::Lint => run(scope, Step::Lint).await,
@@ -62,17 +65,6 @@ async fn run(scope: &Scope, step: Step) -> Result<Reply, Refusal> {
         let check = plan.checks.into_iter().next().ok_or(Refusal::Internal("a step named no command"))?;
         allowlist::admit(&check)?;
         let result = ownership::as_check(scope, runner.run(check)).await?;
-        Ok(scope.produce(Body::Output(result)))
-    });
-    scope.open_artifact(&ran.await?).await.map(Reply::from)
-}
-
-/// Runs a command outside the allowlist, whose gate or approval has been seen to. It never counts as a check.
-async fn run_unlisted(scope: &Scope, argv: Argv) -> Result<Reply, Refusal> {
-    let _turn = scope.workspace_turn().await?;
-    let ran = scope.perform(Intent::Run(Step::Command(argv.clone())), |permit| async move {
-        let runner = CheckRunner { permit: &permit, site: scope.folder.sites().live() };
-        let result = ownership::as_command(scope, runner.run(Check::new(CheckKind::Other, argv))).await?;
         Ok(scope.produce(Body::Output(result)))
     });
     scope.open_artifact(&ran.await?).await.map(Reply::from)

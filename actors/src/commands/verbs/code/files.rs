@@ -5,18 +5,19 @@ use crate::evidence::changes::{remember, seen_file};
 use crate::runtime::seams::Folder;
 use marina_engine::agents::conversation::SeenFile;
 use marina_engine::base::refusal::{ChangeFault, Refusal};
-use marina_engine::project::source::LineRange;
+use marina_engine::project::source::{LineRange, Search};
 use marina_engine::session::Body;
 use marina_engine::verb::{FileReply, FileVerb, Reply};
 
 pub(crate) async fn handle(scope: &Scope, verb: FileVerb) -> Result<Reply, Refusal> {
     match verb {
-        FileVerb::Files { path } => {
-            let listing = scope.in_folder(move |folder| folder.files().list(path.as_deref())).await?;
+        FileVerb::Files { path, glob } => {
+            let listing =
+                scope.in_folder(move |folder| folder.files().list(path.as_deref(), glob.as_deref())).await?;
             Ok(FileReply::Files(listing).into())
         }
         FileVerb::Read { path, lines } => read(scope, path, lines).await,
-        FileVerb::Search { query, path } => search(scope, query, path).await,
+        FileVerb::Search { search: sought } => search(scope, sought).await,
         FileVerb::Diff { path } => diff(scope, path).await,
     }
 }
@@ -32,8 +33,8 @@ async fn read(scope: &Scope, path: String, range: Option<LineRange>) -> Result<R
     Ok(FileReply::Excerpt(excerpt).into())
 }
 
-async fn search(scope: &Scope, query: String, path: Option<String>) -> Result<Reply, Refusal> {
-    let mut matches = scope.in_folder(move |folder| folder.files().search(&query, path.as_deref())).await?;
+async fn search(scope: &Scope, sought: Search) -> Result<Reply, Refusal> {
+    let mut matches = scope.in_folder(move |folder| folder.files().search(&sought)).await?;
     scope.screen(matches.hits.iter_mut().map(|hit| &mut hit.text));
     Ok(FileReply::Matches(matches).into())
 }

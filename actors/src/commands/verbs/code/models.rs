@@ -16,6 +16,7 @@ pub(crate) async fn handle(caller: &Arc<Caller>, verb: ModelVerb) -> Result<Repl
         ModelVerb::See { source, question } => {
             see(&caller.scope().await?, source.0, question.unwrap_or("Describe this image.".to_owned())).await
         }
+        ModelVerb::Delegate { text } => coder::consult(&caller.scope().await?, text).await,
         ModelVerb::Choose { model } => choose(&caller.scope().await?, model).await,
         ModelVerb::Fast => choose(&caller.scope().await?, Some(ModelChoice::Cheapest)).await,
         ModelVerb::Cost => cost(caller).await,

@@ -5,7 +5,7 @@ use marina_engine::base::refusal::Refusal;
 use marina_engine::base::text::count;
 use marina_engine::project::source::LineRange;
 use marina_engine::session::{Body, Command, Draft, Kind, NoteKind, Reference, Session, Task};
-use marina_engine::verb::{ListedArtifact, RecordReply, RecordVerb, Reply, TaskRow, Title};
+use marina_engine::verb::{ListedArtifact, RecordReply, RecordVerb, Reply, TaskRow, Title, TodoStep};
 
 use crate::context::Scope;
 
@@ -18,6 +18,19 @@ pub(crate) async fn handle(scope: &Scope, verb: RecordVerb) -> Result<Reply, Ref
             Ok(RecordReply::Notes { artifacts, omitted }.into())
         }
         RecordVerb::Plan { text } => note(scope, NoteKind::Plan, text).await,
+        RecordVerb::Todo { text } => {
+            let (id, steps) = (
+                scope.shared().new_artifact_id(Kind::Todo),
+                TodoStep::list(&scope.shared().services.codec.masked(&text)),
+            );
+            scope
+                .execute(Command::Record(Draft {
+                    id: id.clone(),
+                    body: Body::Note { kind: NoteKind::Todo, text },
+                }))
+                .await?;
+            Ok(RecordReply::Todo { id, steps }.into())
+        }
         RecordVerb::Decision { text } => note(scope, NoteKind::Decision, text).await,
         RecordVerb::Observe { text } => note(scope, NoteKind::Observation, text).await,
         RecordVerb::Task { title: Some(Title(title)) } => add_task(scope, title).await,

@@ -67,6 +67,14 @@ async fn decide(scope: &Scope, attempt: &AttemptId, decision: Command) -> Result
         if accepted.clears_its_changes() {
             uncleared::clear(scope, attempt.clone(), accepted.started).await?;
         }
+        if matches!(accepted.review, Some((_, Review::AcceptedUnverified { .. }))) {
+            scope
+                .in_folder(|folder| {
+                    folder.trees().accept_packages();
+                    Ok(())
+                })
+                .await?;
+        }
         let given = accepted.assignment;
         let credit = resident::Command::Credit(given.task);
         authority::reward(scope.shared(), &given.assignee, &scope.caller.name, credit).await?;

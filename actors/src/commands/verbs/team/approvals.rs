@@ -6,6 +6,8 @@ use marina_engine::base::gate::Gate;
 use marina_engine::base::limits;
 use marina_engine::base::refusal::{ApprovalFault, Refusal};
 use marina_engine::base::text::headline;
+use marina_engine::project::rules::Rule;
+use marina_engine::project::workspace;
 use marina_engine::verb::{ApprovalReply, ApprovalVerb, RequestView};
 use marina_engine::world::approval::{AfterApproval, Approval, Ask, Command, ExecMode, State, Topic};
 use marina_engine::world::resident;
@@ -34,16 +36,28 @@ pub(crate) async fn handle(caller: &Arc<Caller>, verb: ApprovalVerb) -> Result<A
             let approval = find(&id)?;
             let reason = text.unwrap_or_default();
             approvals.execute(name, Command::Deny(approval.id.clone(), judge.clone(), reason)).await?;
+            if approval.asked.by != *name {
+                let refusal = |rule: &Rule| {
+                    if let Rule::Host(host) = rule { Some(Rule::RefusedHost(host.clone())) } else { None }
+                };
+                remember(caller, &approval, approval.offered.iter().filter_map(refusal).collect()).await?;
+            }
             approval
         }
-        ApprovalVerb::Approve { id, scope: for_session } => {
+        ApprovalVerb::Approve { id, scope: for_session, always } => {
             let approval = find(&id)?;
             let lasting_approval = approval.ask.argv.clone().zip(approval.ask.place.clone());
             let lasting_approval =
                 if for_session { Some(lasting_approval.ok_or(ApprovalFault::NotShell)?) } else { None };
             // Under `auto` the request may lack only `code.exec`, and the approval would outlast that mode.
-            if for_session {
+            if for_session || always {
                 caller.require(Gate::Unrestricted)?;
+            }
+            // The rules come first, or the agent's next command could be asked about too.
+            if always {
+                approvals.check(name, Command::Approve(approval.id.clone(), judge.clone()))?;
+                let rules = Some(approval.offered.clone()).filter(|rules| !rules.is_empty());
+                remember(caller, &approval, rules.ok_or(ApprovalFault::NoRule)?).await?;
             }
             approvals.execute(name, Command::Approve(approval.id.clone(), judge.clone())).await?;
             if let Some((argv, place)) = lasting_approval {
@@ -70,6 +84,19 @@ pub(crate) async fn handle(caller: &Arc<Caller>, verb: ApprovalVerb) -> Result<A
         approvals::report(shared, &request).await;
     }
     Ok(ApprovalReply::Decided { request })
+}
+
+async fn remember(caller: &Caller, approval: &Approval, rules: Vec<Rule>) -> Result<(), Refusal> {
+    let Some(place) = &approval.ask.place else { return Ok(()) };
+    for rule in rules {
+        caller
+            .shared
+            .rulebook(&place.root)
+            .await?
+            .record(&caller.name, workspace::Command::AddRule(rule))
+            .await?;
+    }
+    Ok(())
 }
 
 async fn show(caller: &Caller, approval: &Approval) -> Result<ApprovalReply, Refusal> {
@@ -110,7 +137,8 @@ async fn exec_mode(scope: &Scope, mode: Option<ExecMode>) -> Result<ApprovalRepl
     match mode {
         ExecMode::Off => drop(shared.exec_policies.lock().remove(&scope.id)),
         ExecMode::Ask => caller.require(Gate::Exec)?,
-        ExecMode::Auto => caller.require(Gate::Unrestricted)?,
+        ExecMode::Fenced if !shared.config.is_shared => caller.require(Gate::Exec)?,
+        ExecMode::Fenced | ExecMode::Auto => caller.require(Gate::Unrestricted)?,
     }
     shared.exec_policies.lock().entry(scope.id.clone()).or_default().mode = Some(mode);
     if mode == ExecMode::Off {

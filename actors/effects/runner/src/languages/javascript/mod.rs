@@ -248,6 +248,16 @@ impl Language for JavaScript {
         installed_program(runner, program).filter(|_| is_package)
     }
 
+    fn activate(&self, launch: &mut Launch<'_>) {
+        // Husky would fail an install, since it cannot set up its hooks from inside the fence.
+        launch.set("HUSKY", "0");
+        let runner = launch.runner;
+        let folders = runner.folders_upward().map(|folder| folder.join("node_modules/.bin"));
+        folders
+            .filter(|folder| folder.is_dir() && !runner.is_contained())
+            .for_each(|folder| launch.add_programs(&folder));
+    }
+
     fn launch(&self, launch: &mut Launch<'_>, part: Part) -> Result<(), Unstarted> {
         launch::prepare(launch, part)
     }

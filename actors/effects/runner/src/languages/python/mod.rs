@@ -292,6 +292,22 @@ impl Language for Python {
         }
     }
 
+    fn activate(&self, launch: &mut Launch<'_>) {
+        // Bytecode is taken for current by a time in whole seconds, so it would hide a quick edit.
+        launch.set("PYTHONDONTWRITEBYTECODE", "1");
+        launch.set("PYTHONUNBUFFERED", "1");
+        if let Some(environment) =
+            environment::of(&launch.runner.root).filter(|_| !launch.runner.is_contained())
+        {
+            launch.add_programs(&environment.join("bin"));
+            launch.set("VIRTUAL_ENV", environment);
+        }
+    }
+
+    fn packages(&self, root: &Path) -> Vec<PathBuf> {
+        environment::of(root).into_iter().collect()
+    }
+
     fn launch(&self, launch: &mut Launch<'_>, part: Part) -> Result<(), Unstarted> {
         launch::prepare(launch, part)
     }

@@ -113,6 +113,29 @@ impl Language for Rust {
         HOME_FILES.iter().map(|name| home.join(name)).chain(shared_target()).collect()
     }
 
+    fn packages(&self, root: &Path) -> Vec<PathBuf> {
+        let lock = root
+            .ancestors()
+            .find_map(|folder| files::read_toml(folder, "Cargo.lock").ok().filter(|lock| !lock.is_empty()))
+            .unwrap_or_default();
+        let name = |package: &toml::Value| {
+            Some(format!("{}-{}", package.get("name")?.as_str()?, package.get("version")?.as_str()?))
+        };
+        let names: Vec<String> = lock
+            .get("package")
+            .and_then(toml::Value::as_array)
+            .into_iter()
+            .flatten()
+            .filter_map(name)
+            .collect();
+        let registries =
+            HOME.path().into_iter().flat_map(|home| std::fs::read_dir(home.join("registry/src"))).flatten();
+        registries
+            .flatten()
+            .flat_map(|registry| names.iter().map(move |name| registry.path().join(name)))
+            .collect()
+    }
+
     fn launch(&self, launch: &mut Launch<'_>, part: Part) -> Result<(), Unstarted> {
         match part {
             Part::Direct => launch::direct(launch),

@@ -1,0 +1,88 @@
+//! Runs a command that checks nothing, as it is written.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use marina_engine::project::check::{Exit, Ran};
+use marina_engine::project::shell::{Access, Shell, Surroundings};
+use marina_process::Cancel;
+
+use super::{run_with, variables};
+use crate::launch::Launch;
+use crate::project::invocation::Invocation;
+use crate::unstarted::{Unstarted, broken};
+use crate::{Runner, languages, output};
+
+/// How the fence around such a command differs from a check's. Paths are absolute.
+#[derive(Clone, Debug)]
+pub(crate) struct ShellTerms {
+    pub(crate) access: Access,
+    pub(crate) is_job: bool,
+    pub(crate) unsaved: Vec<PathBuf>,
+    pub(crate) credential_files: Vec<PathBuf>,
+}
+
+impl ShellTerms {
+    pub(crate) fn only_reads(&self) -> bool {
+        self.access == Access::ReadOnly
+    }
+}
+
+impl Runner {
+    pub fn shell(
+        &self,
+        shell: &Shell,
+        around: &Surroundings,
+        cancel: &Cancel,
+        on_output: &mut dyn FnMut(&[u8]),
+    ) -> Ran {
+        let absolute = |paths: &[String]| paths.iter().map(|path| self.workspace.join(path)).collect();
+        let (unsaved, credential_files) = (absolute(&around.unsaved), absolute(&around.credential_files));
+        let terms = ShellTerms { access: shell.access, is_job: shell.is_job, unsaved, credential_files };
+        let fence = self.fence.clone().filter(|_| shell.access != Access::Outside);
+        let mut check = shell.check.clone();
+        if let Ok(inner) = Path::new(&shell.check.folder).strip_prefix(self.seen(&self.workspace)) {
+            check.folder = inner.to_string_lossy().into_owned();
+        }
+        run_with(&Self { shell: Some(terms), fence, ..self.clone() }, &check, |runner| {
+            start(runner, shell, cancel, on_output)
+        })
+    }
+}
+
+fn start(
+    runner: &Runner,
+    shell: &Shell,
+    cancel: &Cancel,
+    on_output: &mut dyn FnMut(&[u8]),
+) -> Result<Ran, Unstarted> {
+    let words = shell.check.argv.0.clone();
+    let name = words.first().ok_or_else(|| broken("The command is empty.".to_owned()))?;
+    let is_outside = shell.access == Access::Outside;
+    let bash =
+        shell.line().filter(|_| !runner.is_contained()).and_then(|_| languages::locate(runner, "bash"));
+    let program = bash.map_or_else(|| languages::require(runner, name), Ok)?;
+    let (invocation, scratch) =
+        (Invocation { words, commands: Vec::new(), is_test: false, is_partial: false }, runner.scratch()?);
+    let mut launch = Launch::new(runner, &invocation, None, &scratch, cancel)?;
+    // Under CI, package managers leave their lockfiles alone, and test runners their snapshots.
+    launch.unset("CI");
+    launch.unset("MARINA_ROOT");
+    launch.set("GIT_OPTIONAL_LOCKS", "0");
+    // The coder can write the project's own programs, so none of them may stand in for what the owner has let out.
+    if !is_outside {
+        languages::activate(&mut launch);
+    }
+    let text = shell.check.to_string();
+    let fence = languages::fence(runner, |user| crate::project::files::has_word(&text, user))?;
+    let time_limit = shell.check.budget_ms.map_or(runner.time_limit, Duration::from_millis);
+    let (finished, denied_hosts) = launch.run(&program, fence, time_limit, on_output)?;
+    let exit = output::exit_of(finished.ending);
+    let mut output = variables::masking(runner)(&output::without_colour(&finished.output));
+    if exit == Exit::TimedOut && shell.line().is_some() {
+        output += &format!(
+            "\n[marina: it was ended after {time_limit:?}. Give it a `timeout`, or run it in the `background`.]\n"
+        );
+    }
+    Ok(Ran { output, denied_hosts, ..Ran::silent(exit) })
+}

@@ -1,0 +1,72 @@
+//! `code commit` commits an attempt's own changes, and nothing of the user's.
+
+use marina_scripted_model::Step;
+
+use crate::support::project::*;
+
+fn with_author(project: Project) -> Project {
+    project.git(&["config", "user.name", "Owner"]);
+    project.git(&["config", "user.email", "owner@localhost"]);
+    project
+}
+
+#[test]
+fn a_commit_that_has_the_verified_tree_says_so() {
+    let mut project = with_author(Project::discount());
+    assert_has(&project.not_ok("code commit"), "No attempt");
+    let _model = project.script(vec![fix(), summary()]);
+    project.task(&[]);
+    project.ok("code commit");
+    let tree = project.git(&["rev-parse", "HEAD^{tree}"]);
+    assert_eq!(
+        project.git(&["log", "-1", "--format=%an: %B"]),
+        format!("Owner: {TASK}\n\nMarina-Verified-Tree: {tree}")
+    );
+    assert_eq!(project.git(&["status", "--short"]), "");
+    assert_has(&project.not_ok("code commit"), "nothing to commit");
+}
+
+#[test]
+fn the_users_staged_and_unstaged_work_stays_as_it_is_even_in_the_same_file() {
+    let lines = |words: &str| words.replace(' ', "\r\n\r\n\r\n") + "\r\n";
+    let mut project = with_author(Project::committed(&[
+        (".gitattributes", "a.txt text eol=crlf\n"),
+        (".gitignore", "local\n"),
+        ("a.txt", &lines("one two three")),
+    ]));
+    project.write("a.txt", lines("STAGED two three"));
+    project.write("staged.txt", "");
+    project.git(&["add", "-A"]);
+    project.write("a.txt", lines("STAGED two UNSTAGED"));
+    let _model = project.script(vec![
+        edit("a.txt", "two", "2"),
+        write("new.txt", ""),
+        write("local", ""),
+        Step::text("Done."),
+    ]);
+    project.ok("code do Use digits");
+    assert_has(&project.ok("code commit Use digits\n\nThey are shorter."), "no trailer");
+    let words = |place: &str| project.git(&["show", &format!("{place}:a.txt")]).replace("\n\n\n", " ");
+    assert_eq!(
+        [words("HEAD"), words(""), project.read("a.txt")],
+        ["one 2 three".to_owned(), "STAGED 2 three".to_owned(), lines("STAGED 2 UNSTAGED")]
+    );
+    assert_eq!(
+        project.git(&["show", "--name-only", "--format=%B"]),
+        "Use digits\n\nThey are shorter.\n\n\na.txt\nnew.txt"
+    );
+    assert_eq!(project.git(&["status", "--short"]), "MM a.txt\nA  staged.txt");
+}
+
+#[test]
+fn changes_that_rest_on_uncommitted_ones_are_refused_whole() {
+    let mut project = with_author(Project::committed(&[("a.txt", "one\n")]));
+    project.write("a.txt", "mine\n");
+    let _model = project.script(vec![edit("a.txt", "mine", "ours"), write("b.txt", ""), Step::text("Done.")]);
+    project.ok("code do Share it");
+    assert_has(&project.not_ok("code commit"), "not committed, in: a.txt");
+    assert_eq!(
+        (project.git(&["rev-list", "--count", "HEAD"]), project.git(&["diff", "--cached"])),
+        ("1".to_owned(), String::new())
+    );
+}
