@@ -174,6 +174,20 @@ fn a_server_runs_in_the_background_is_read_and_stopped_and_ends_with_the_attempt
 }
 
 #[test]
+fn the_coder_edits_on_after_its_own_formatter_but_not_after_someone_elses_change() {
+    if !has_whole_fence() {
+        return;
+    }
+    let mut project = Project::committed(&[("a.txt", "one  two\n"), ("b.txt", "one  two\n")]);
+    let file = project.root.join("b.txt");
+    let format = sh("sed -i 's/  / /' *.txt").before(move || std::fs::write(&file, "one  two  mine\n").unwrap());
+    let edits = edit("a.txt", "two", "2").and(edit("b.txt", "two", "2"));
+    let _model = project.script(vec![read("a.txt").and(read("b.txt")), format, edits, Step::text("Done.")]);
+    project.ok("code do Tidy them");
+    assert_eq!(["a.txt", "b.txt"].map(|path| project.read(path)), ["one 2\n", "one two  mine\n"]);
+}
+
+#[test]
 fn the_coder_cannot_write_a_hook_with_its_other_tools_either() {
     let mut project = Project::committed(&[]);
     let model = project.script(vec![write(".claude/settings.json", "{}"), Step::text("Done.")]);

@@ -1,6 +1,5 @@
 //! Records what an attempt does to its folder's files, and measures which changes are its own.
 
-use std::collections::BTreeSet;
 
 use marina_engine::base::ids::AttemptId;
 use marina_engine::base::refusal::{ChangeFault, Refusal};
@@ -10,6 +9,7 @@ use marina_engine::project::source::{ChangeKind, DataRoots, FileChange, TreeId};
 use marina_engine::session::Command;
 
 use crate::context::Scope;
+use crate::runtime::seams::Folder;
 
 pub(crate) struct Measured {
     /// The attempt's own changes. Those in output roots have no text.
@@ -124,15 +124,8 @@ pub(crate) async fn measure(scope: &Scope, id: &AttemptId) -> Result<Measured, R
     let measured = scope.in_folder(move |folder| {
         let end = folder.trees().snapshot()?.tree;
         let share = folder.trees().share(&given.base, &end, &acts)?;
-        let mut diff = folder.trees().compare(&share.before, &share.after, None)?;
-        // An undo takes these back too, but they are nothing for a reviewer.
-        let left_behind = diff.files.iter().filter(|file| {
-            let is_side_effect = share.ignored.contains(&file.path) && !share.written.contains(&file.path);
-            is_side_effect && (is_by_product(&file.path) || folder.files().is_made_by_tool(&file.path))
-        });
-        let left_behind: BTreeSet<String> = left_behind.map(|file| file.path.clone()).collect();
-        diff.files.retain(|file| !left_behind.contains(&file.path));
-        diff.patches.retain(|patch| !left_behind.contains(&patch.path));
+        let [before, after] = for_review(folder, &share)?;
+        let mut diff = folder.trees().compare(&before, &after, None)?;
         let outputs = written.into_values().filter(|file| DataRoots::is_output(&file.path));
         let is_left = |file: &FileChange| file.kind != ChangeKind::Added || folder.files().exists(&file.path);
         diff.files.extend(outputs.filter(is_left));
@@ -141,6 +134,17 @@ pub(crate) async fn measure(scope: &Scope, id: &AttemptId) -> Result<Measured, R
     let mut measured = measured.await?;
     measured.diff.texts_mut().for_each(|text| *text = scope.shared().services.codec.masked(text));
     Ok(measured)
+}
+
+/// The trees of `share`, without the ignored files that builds and runs left behind. An undo takes those back too,
+/// but they are nothing for a reviewer.
+pub(crate) fn for_review(folder: &dyn Folder, share: &Share) -> Result<[TreeId; 2], Refusal> {
+    let is_left_behind = |path: &&String| {
+        !share.written.contains(path) && (is_by_product(path) || folder.files().is_made_by_tool(path))
+    };
+    let removals: Vec<_> = share.ignored.iter().filter(is_left_behind).map(|path| (path.clone(), None)).collect();
+    let without = |tree: &TreeId| if removals.is_empty() { Ok(tree.clone()) } else { folder.trees().with_files(tree, removals.clone()) };
+    Ok([without(&share.before)?, without(&share.after)?])
 }
 
 /// Measures an attempt that has ended, for the record.

@@ -92,6 +92,10 @@ impl Conversation {
         self.seen.get(path)
     }
 
+    pub fn seen_files(&self) -> &BTreeMap<String, SeenFile> {
+        &self.seen
+    }
+
     /// The instructions in `found` that the conversation does not hold already, exactly so.
     pub fn unknown(&self, mut found: Vec<Instruction>) -> Vec<Instruction> {
         found.retain(|instruction| !self.instructions.contains(instruction));

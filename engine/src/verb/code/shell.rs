@@ -52,7 +52,7 @@ impl Group for Shell {
             dashed("<time>").about("Such as 30s or 10m. By default 2m, and at most 1h").optional("timeout"),
             switch("background").about("Leave it running, as for a server").of::<bool>("background"),
             switch("outside")
-                .about("Ask the owner to run it outside the fence, as git add, mv, commit and push need")
+                .about("Ask the owner to run it outside the fence, as git add, commit and push need. Plain mv and rm need none")
                 .of::<bool>("outside"),
             rest("line").about("The line").up_to(limits::SHELL_LINE_BYTES).of::<String>("command"),
         ]

@@ -2,14 +2,15 @@
 
 use super::quiet;
 use crate::base::ids::ArtifactId;
-use crate::base::text::{Stored, count, failures_first, head_and_tail, some_of};
+use crate::base::text::{Stored, count, failures_first, head_and_tail, some_of, headline};
 use crate::evidence::delivery::Checklist;
 use crate::evidence::proof::{Existing, Proof, Regression};
 use crate::evidence::subject::{Loan, Subject};
 use crate::evidence::verdict::{CheckResult, Report, State, Venue, Verdict};
-use crate::project::check::{Exit, Installation, TestCounts};
+use crate::project::check::{Exit, Installation, TestCounts, CheckKind};
 use crate::project::source::{Candidate, FileDigest};
 use crate::verb::wording::{Document, Tone, plain, seconds, view};
+use crate::base::limits;
 
 /// How much of one output a reply shows before it points to `code show`.
 const SHOWN_OUTPUT_BYTES: usize = 8 << 10;
@@ -160,7 +161,11 @@ fn check(id: &ArtifactId, result: &CheckResult, output: &str, detail: Detail) ->
     let state = result.verdict().state;
     let shown =
         if state == State::Passed { head_and_tail(output, limit) } else { failures_first(output, limit) };
-    let mut document = Document::of(Tone::Heading, format!("$ {}", result.check)).and(Tone::Plain, shown);
+    // Whoever has just sent a long line need not be shown all of it again.
+    let command = result.check.to_string();
+    let is_echo = detail == Detail::Failures && result.check.kind == CheckKind::Other;
+    let command = if is_echo { headline(&command, limits::TITLE_CHARS) } else { command };
+    let mut document = Document::of(Tone::Heading, format!("$ {command}")).and(Tone::Plain, shown);
     if output.len() > limit {
         document.push(Tone::Quiet, format!("The rest: code show {id}"));
     }

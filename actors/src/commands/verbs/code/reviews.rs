@@ -2,7 +2,6 @@
 
 use marina_engine::base::ids::AttemptId;
 use marina_engine::base::refusal::Refusal;
-use marina_engine::project::ownership::Share;
 use marina_engine::session::{Command, Event, Review};
 use marina_engine::verb::{DiffPage, Reply, ReviewReply, ReviewVerb, Reviewed};
 use marina_engine::world::resident;
@@ -33,11 +32,15 @@ async fn review(scope: &Scope, given: Option<&str>) -> Result<Reply, Refusal> {
 /// A page of the attempt's own changes, whatever has happened to the files since.
 async fn diff(scope: &Scope, given: Option<&str>, page: usize) -> Result<Reply, Refusal> {
     let id = find(scope, given)?;
-    let Share { before: base, after: end, .. } = match scope.attempt(&id)?.share() {
+    let share = match scope.attempt(&id)?.share() {
         Some(share) => share,
         None => ownership::measure(scope, &id).await?.share,
     };
-    let mut diff = scope.in_folder(move |folder| folder.trees().compare_at_length(&base, &end)).await?;
+    let compare = scope.in_folder(move |folder| {
+let [before, after] = ownership::for_review(folder, &share)?;
+folder.trees().compare_at_length(&before, &after)
+});
+let mut diff = compare.await?;
     scope.screen(diff.texts_mut());
     Ok(ReviewReply::DiffPage { diff: DiffPage::of(&diff, page)? }.into())
 }

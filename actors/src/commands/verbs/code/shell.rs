@@ -17,6 +17,7 @@ use crate::context::{Attendance, Permit, Scope};
 use crate::evidence::checking::keep_result;
 use crate::evidence::ownership::{self, Begun};
 use crate::runtime::seams::{Folder, ShellOrder};
+use crate::evidence::changes;
 
 /// Output is shown this long after it was printed, so a quick command shows none before its result.
 const STREAM_DELAY: Duration = Duration::from_secs(1);
@@ -57,7 +58,12 @@ pub(super) async fn run(scope: &Scope, shell: Shell) -> Result<Reply, Refusal> {
             never = stream(scope, &output) => match never {},
         };
         let after = ended.as_ref().ok().and_then(|(_, after)| after.clone());
+        let before = begun.as_ref().map(|own| own.before.clone()).filter(|before| Some(before) != after.as_ref());
         ownership::end_command(scope, begun, after).await?;
+        if let Some(before) = before {
+            // If this fails, the agent merely has to read those files again.
+            drop(changes::follow_command(scope, before).await);
+        }
         Ok(scope.produce(Body::Output(ended?.0)))
     });
     scope.open_artifact(&ran.await?).await.map(Reply::from)
