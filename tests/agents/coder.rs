@@ -22,13 +22,16 @@ fn the_coder_stays_inside_the_workspace() {
     symlink(&outside, project.root.join("link")).unwrap();
     let mut steps = vec![read("../outside/private.txt"), read("link/private.txt"), read(".git/config")];
     steps.extend(["../a", "link/b", ".git/hooks/pre-commit"].map(|path| write(path, "x")));
-    steps.extend([Step::call(json!({"action": "run", "command": "touch c"})), summary()]);
+    steps.extend([Step::call(json!({"action": "run", "command": "touch .git/c"})), summary()]);
     let model = project.script(steps);
     assert_eq!(project.reply("code do Look around")["data"]["files"], json!([]));
     assert!(
         !model.heard().contains("not for the model") && !model.heard().contains("repositoryformatversion")
     );
-    assert_eq!(["../a", "link/b", ".git/hooks/pre-commit", "c"].map(|path| project.has(path)), [false; 4]);
+    assert_eq!(
+        ["../a", "link/b", ".git/hooks/pre-commit", ".git/c"].map(|path| project.has(path)),
+        [false; 4]
+    );
 }
 
 #[test]

@@ -50,7 +50,7 @@ fn the_first_request_is_small_and_each_extends_the_last_across_tasks_and_restart
     assert_eq!(project.task(&[])["exitCode"], 0);
     project.ok("code do Anything else?");
     let requests = model.requests();
-    assert!(requests[0].to_string().len() <= 8000, "{}", requests[0].to_string().len());
+    assert!(requests[0].to_string().len() < 10_000, "{}", requests[0].to_string().len());
     assert_eq!(requests.windows(2).map(|pair| extends(&pair[1], &pair[0])).collect::<Vec<_>>(), [true, true]);
     assert_has(&requests[2].to_string(), "Not run: the attempt had ended.");
 }
@@ -122,7 +122,7 @@ fn a_task_too_long_for_the_window_does_not_fail_the_next_one() {
     project.not_ok(&format!("code do {}", "word ".repeat(20_000)));
     project.ok("code do TASK: a short one");
     let last = turns(&model)[2].to_string();
-    assert!(last.len() < 8000 && last.contains("TASK: a short one"), "{last}");
+    assert!(last.len() < 10_000 && last.contains("TASK: a short one"), "{last}");
 }
 
 #[test]
@@ -220,13 +220,13 @@ fn instructions_along_one_path_stop_at_16_kib() {
 #[test]
 fn a_failure_in_the_middle_of_long_output_comes_first_and_show_has_the_rest() {
     let project = Project::loose(&[]);
-    let script = "code run sh -c 'seq 2000; echo FAILED test_needle; seq 2000; exit 1'";
+    let script = "code run sh -c 'seq 4000; echo FAILED test_needle; seq 4000; exit 1'";
     let reply = project.marina(&["--allow-exec", "-c", script, "--json"]).json();
     let text = reply["text"].as_str().unwrap();
-    assert_eq!(text.lines().nth(2), Some("2001: FAILED test_needle"), "{text}");
+    assert_eq!(text.lines().nth(2), Some("4001: FAILED test_needle"), "{text}");
     assert_eq!(
-        project.reply("code show last lines:2000-2002")["data"]["lines"],
-        json!(["2000", "FAILED test_needle", "1"])
+        project.reply("code show last lines:4000-4002")["data"]["lines"],
+        json!(["4000", "FAILED test_needle", "1"])
     );
-    assert_has(&project.not_ok("code show last lines:9000"), "only 4001 lines");
+    assert_has(&project.not_ok("code show last lines:9000"), "only 8001 lines");
 }

@@ -145,7 +145,7 @@ fn the_coder_has_the_tool_only_with_a_server_of_the_users_and_each_request_exten
     let model = project.script(vec![call("say", "forty-two"), call("say", "again"), Step::text("Done.")]);
     assert_eq!(project.marina(&["--allow-exec=auto", "-c", "code do Ask it"]).code, 0);
     let requests = model.requests();
-    assert_eq!(requests[0]["tools"][2]["function"]["name"], "marina_mcp");
+    assert_eq!(requests[0]["tools"].as_array().unwrap().last().unwrap()["function"]["name"], "marina_mcp");
     for pair in requests.windows(2) {
         let [before, after] = [0, 1].map(|index| pair[index]["messages"].as_array().unwrap());
         assert!(after.starts_with(before) && pair[0]["tools"] == pair[1]["tools"]);

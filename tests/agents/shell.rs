@@ -2,6 +2,7 @@
 
 use std::io::Read;
 use std::net::{TcpListener, TcpStream};
+use std::os::unix::fs::PermissionsExt;
 
 use marina_scripted_model::Step;
 use serde_json::{Value, json};
@@ -91,6 +92,7 @@ fn tests_that_pass_in_the_shell_verify_nothing_and_nor_does_an_ignored_file_made
     for (line, verification) in [
         ("grep -q no a.txt", "not_applicable"),
         ("echo yes > local.ini", "failed"),
+        ("echo yes > local.ini; make", "failed"),
         ("echo yes > a.txt", "passed"),
     ] {
         let mut project = Project::committed(&[
@@ -131,6 +133,11 @@ fn a_package_may_be_installed_but_not_edited_by_hand() {
     );
     assert_eq!(task("touch c", &[]), json!(["unverified", true]));
     assert_eq!(task(&format!("rm -r node_modules; {install}; touch d"), &[]), json!(["verified", false]));
+    let script = format!("echo 'rm -r node_modules; {install}' > setup; sh setup");
+    assert_eq!(task(&script, &[]), json!(["verified", false]));
+    let edit_and_install =
+        "echo >> node_modules/two/index.js; touch e; npm rebuild; touch node_modules/.package-lock.json";
+    assert_eq!(task(edit_and_install, &[]), json!(["unverified", true]));
 }
 
 #[test]
@@ -180,7 +187,8 @@ fn the_coder_edits_on_after_its_own_formatter_but_not_after_someone_elses_change
     }
     let mut project = Project::committed(&[("a.txt", "one  two\n"), ("b.txt", "one  two\n")]);
     let file = project.root.join("b.txt");
-    let format = sh("sed -i 's/  / /' *.txt").before(move || std::fs::write(&file, "one  two  mine\n").unwrap());
+    let format =
+        sh("sed -i 's/  / /' *.txt").before(move || std::fs::write(&file, "one  two  mine\n").unwrap());
     let edits = edit("a.txt", "two", "2").and(edit("b.txt", "two", "2"));
     let _model = project.script(vec![read("a.txt").and(read("b.txt")), format, edits, Step::text("Done.")]);
     project.ok("code do Tidy them");
@@ -194,4 +202,46 @@ fn the_coder_cannot_write_a_hook_with_its_other_tools_either() {
     project.ok("code do Add a hook");
     assert_has(&results(&model)[0], "run code outside the fence");
     project.ok("code write .claude/settings.json\n{}");
+}
+
+#[test]
+fn data_that_is_named_like_build_output_comes_back_and_a_private_file_stays_private() {
+    if !has_whole_fence() {
+        return;
+    }
+    let mut project = Project::committed(&[(".gitignore", "data/\nout/\n")]);
+    let files = ["data/target/labels.csv", "data/mesh.node", "out/results.csv"];
+    files.into_iter().for_each(|path| project.write(path, "mine"));
+    let private = project.root.join(files[0]);
+    std::fs::set_permissions(&private, std::fs::Permissions::from_mode(0o600)).unwrap();
+    let _model = project.script(vec![sh("rm -rf data out"), Step::text("Done.")]);
+    project.task(&[]);
+    project.ok("code undo");
+    assert_eq!(files.map(|path| project.read(path)), ["mine"; 3]);
+    assert_eq!(private.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn the_coder_can_use_and_remove_the_keys_and_repositories_that_it_made() {
+    if !has_whole_fence() {
+        return;
+    }
+    let mut project = Project::committed(&[]);
+    let steps = vec![
+        sh("echo DEBUG=1 > .env; git init -q repro"),
+        sh("cat .env; rm -r .env repro"),
+        Step::text("Done."),
+    ];
+    let model = project.script(steps);
+    project.task(&[]);
+    assert_has(&results(&model)[1], "DEBUG=1");
+    assert_eq!([".env", "repro"].map(|path| project.has(path)), [false; 2]);
+}
+
+#[test]
+fn passwords_in_the_addresses_of_the_environment_are_masked() {
+    let mut project = Project::committed(&[]);
+    project.set("DATABASE_URL", "postgres://shop:made-up-word@localhost/shop");
+    let text = project.ok("code shell echo $DATABASE_URL");
+    assert!(text.contains("@localhost/shop") && !text.contains("made-up-word"), "{text}");
 }

@@ -97,7 +97,9 @@ fn helpers_read_side_by_side_in_contexts_of_their_own_at_the_attempts_cost() {
     let both = std::sync::Arc::new(std::sync::Barrier::new(2));
     let meeting = |step: Step| {
         let both = both.clone();
-        step.before(move || drop(both.wait()))
+        step.before(move || {
+            both.wait();
+        })
     };
     let delegate = |text| Step::tool("delegate", json!({"text": text}));
     let model = project.cast(vec![

@@ -55,7 +55,7 @@ fn a_bad_command_changes_nothing() {
         ("code apply last patch", "no patch yet"),
         ("code revert nothing", "no checkpoint `nothing`"),
         ("code resume code_0000", "no session"),
-        ("code run rm -rf .", "not allowed"),
+        ("code run no-such-program", "no-such-program"),
         ("code verify", "not_run"),
         ("code diff nowhere", "`nowhere` does not exist"),
         ("code steer left", "No attempt is active"),

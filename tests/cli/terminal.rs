@@ -148,7 +148,7 @@ fn a_request_waits_for_f7_and_only_a_typed_yes_allows() {
         terminal.see("› my draft");
         assert_has(&project.ok("code status"), "Paused until approval_");
         terminal.press(&["F7"]);
-        terminal.see("Allow? [y/N]");
+        terminal.see("Allow? [y/always/N]");
         terminal.see("first␛[2J");
         for (times, is_bracketed) in [(1, true), (2, false)] {
             terminal.paste("y\n", is_bracketed);

@@ -8,6 +8,7 @@ use marina_scripted_model::ScriptedModel;
 use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use serde_json::json;
 
+use super::kills::round::has_children;
 use crate::support::project::*;
 
 const SLOW_TEST: &str = r#"
@@ -31,8 +32,9 @@ fn stuck_in_a_check() -> (Project, ScriptedModel, Child) {
     (project, model, child)
 }
 
-fn wait_for_the_check_to_die(project: &Project) {
-    project.read("target/pids").split_whitespace().for_each(wait_for_the_end_of);
+/// A process in the fence does not know its id on the machine, so it is found by its folder.
+pub(crate) fn wait_for_the_check_to_die(project: &Project) {
+    wait_until("nothing runs in the project", || !has_children(project));
 }
 
 /// An orphan may stay a zombie where nothing reaps it.

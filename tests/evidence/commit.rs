@@ -70,3 +70,22 @@ fn changes_that_rest_on_uncommitted_ones_are_refused_whole() {
         ("1".to_owned(), String::new())
     );
 }
+
+#[test]
+fn a_file_saved_during_a_command_is_named_and_can_be_spared_and_the_attempts_own_staging_is_no_obstacle() {
+    if !has_whole_fence() {
+        return;
+    }
+    let mut project = with_author(Project::committed(&[("a.txt", "one\n")]));
+    let stage = Step::tool("shell", serde_json::json!({"command": "git add a.txt", "outside": true}));
+    let steps =
+        vec![sh("echo two > a.txt; touch ideas.md"), stage, sh("echo three > a.txt"), Step::text("Done.")];
+    let _model = project.script(steps);
+    project.task(&["--allow", "git add"]);
+    assert_has(&project.not_ok("code commit spare:other.md"), "nothing to spare");
+    assert_has(&project.ok("code commit spare:ideas.md"), "while its commands ran: a.txt.");
+    assert_eq!(
+        [project.git(&["show", "HEAD:a.txt"]), project.git(&["status", "--short"])],
+        ["three", "?? ideas.md"]
+    );
+}

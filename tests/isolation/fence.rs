@@ -124,11 +124,12 @@ fn where_namespaces_are_forbidden_the_shell_is_asked_about_and_a_hook_is_put_bac
     }
     let mut project = Project::committed(&[("a.txt", "a")]);
     project.write("../home/.ssh/id_ed25519", "CANARY");
+    project.write("../home/.gitconfig", "[user]\nname = Owner\n[github]\ntoken = CANARY\n");
     let settings = project.read(".git/config");
     let doctor = without_namespaces(&project, &["-c", "code doctor"]).stdout;
     assert!(doctor.contains("Fence: not whole") && doctor.contains("To get the rest"), "{doctor}");
 
-    let check = "cat ~/.ssh/*; touch ~/new .git/hooks/pre-commit; git config core.fsmonitor evil; false";
+    let check = "cat ~/.ssh/* ~/.gitconfig; git config -l; touch ~/new .git/hooks/pre-commit; git config core.fsmonitor evil; false";
     let model = project.script(vec![
         sh("touch made"),
         verify(),
@@ -138,6 +139,7 @@ fn where_namespaces_are_forbidden_the_shell_is_asked_about_and_a_hook_is_put_bac
     let [of_shell, of_check] = results(&model).try_into().unwrap();
     assert_has(&of_shell, "--allow-exec=auto, since the fence is not whole");
     assert_has(&of_check, "hooks/pre-commit can run code outside the fence, so its change was taken back");
+    assert_has(&of_check, "user.name=Owner");
     assert!(!of_check.contains("CANARY") && !project.home().join("new").exists(), "{of_check}");
     assert_eq!(
         (project.has("made"), project.has(".git/hooks/pre-commit"), project.read(".git/config")),

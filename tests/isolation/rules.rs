@@ -155,3 +155,21 @@ fn the_shared_world_runs_no_shell_until_its_exec_mode_does() {
     assert_has(&ada.not_ok("code allow git push"), "Held as");
     assert!(!project.has("made"));
 }
+
+#[test]
+fn no_rule_lets_git_near_a_repository_that_the_coder_has_made() {
+    if !has_whole_fence() {
+        return;
+    }
+    let mut project = Project::committed(&[]);
+    let steps = vec![
+        sh("git init -q inner"),
+        outside("git add ."),
+        sh("rm -rf inner; touch a"),
+        outside("git add . 2>&1"),
+    ];
+    let model = project.script([steps, vec![Step::text("Done.")]].concat());
+    project.task(&["--allow", "git add"]);
+    assert_has(&results(&model)[1], "nested repository");
+    assert_eq!(project.git(&["status", "--short"]), "A  a");
+}

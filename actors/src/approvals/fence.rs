@@ -1,5 +1,7 @@
 //! Whether a shell command may run where it wants to, and whether a host may be reached.
 
+use std::path::Path;
+
 use marina_engine::base::gate::Gate;
 use marina_engine::base::refusal::{FenceFault, Refusal};
 use marina_engine::isolation::container::Placement;
@@ -30,7 +32,10 @@ pub(super) fn shell_of(request: &Request) -> Option<Shell> {
 }
 
 /// `shell` as it would run for this caller, unless no approval could let it.
-pub(crate) async fn admit(scope: &Scope, shell: Shell) -> Result<Shell, Refusal> {
+pub(crate) async fn admit(scope: &Scope, mut shell: Shell) -> Result<Shell, Refusal> {
+    if scope.read(|session| Path::new(&session.header().root) == Path::new(&shell.check.folder)) {
+        shell.check.folder.clear();
+    }
     let caller = &scope.caller;
     let only_reads = caller.view.lock().is_helper
         || scope.read(|session| {
@@ -61,7 +66,7 @@ pub(super) async fn lets_through(scope: &Scope, shell: Shell) -> Result<bool, Re
     let trusts_fence =
         mode == ExecMode::Fenced && (!scope.shared().config.is_shared || creator.holds(Gate::Unrestricted));
     Ok(mode.lets_through(&scope.caller.judge(), &creator)
-        || has_rule(scope, &shell)
+        || has_rule(scope, &shell) && is_safe_by_rule(scope, &shell).await?
         || trusts_fence && confinement(scope).await? == Confined::Wholly)
 }
 
@@ -70,6 +75,12 @@ fn has_rule(scope: &Scope, shell: &Shell) -> bool {
     !scope.rules.is_empty()
         && scope.creator.authority().holds(Gate::Unrestricted)
         && rules::cover(&scope.rules, shell)
+}
+
+/// The coder can make a repository in the project, with settings that have Git run a program.
+async fn is_safe_by_rule(scope: &Scope, shell: &Shell) -> Result<bool, Refusal> {
+    Ok(shell.access != Access::Outside
+        || !scope.in_folder(|folder| folder.files().has_nested_repository()).await?)
 }
 
 /// A container keeps a command in as well as a whole fence does.
@@ -97,6 +108,9 @@ pub(super) fn flag_for(scope: &Scope, request: &Request) -> Option<String> {
     };
     let flags: Vec<String> = offered(request).iter().map(flag).collect();
     match shell_of(request).map(|shell| shell.access) {
+        Some(Access::Outside) if shell_of(request).is_some_and(|shell| has_rule(scope, &shell)) => {
+            Some("the rule that it has, once the project holds no nested repository that Git does not ignore".to_owned())
+        }
         Some(Access::Outside) if flags.is_empty() => {
             Some("--allow \"<prefix>\", which covers plain commands in the project's root: no pipe, redirection, glob or substitution".to_owned())
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use marina_engine::agents::conversation::SeenFile;
 use marina_engine::base::ids::{ArtifactId, AttemptId, Name};
 use marina_engine::base::refusal::{ChangeFault, Refusal};
-use marina_engine::project::source::{Change, Retention, Snapshot, TreeId, DataRoots};
+use marina_engine::project::source::{Change, DataRoots, Retention, Snapshot, TreeId};
 use marina_engine::session::{Attempt, Body, Cause, Draft, EffectOutcome, Intent, Kind};
 use marina_engine::verb::{ChangeReply, Reply};
 use sha2::{Digest, Sha256};
@@ -64,7 +64,13 @@ pub(crate) fn remember(scope: &Scope, files: impl IntoIterator<Item = (String, S
 /// An agent's own command, such as a formatter, is no surprise to it. So it may go on editing the files that it knew
 /// as the survey `before` has them, though it has not seen them whole.
 pub(crate) async fn follow_command(scope: &Scope, before: TreeId) -> Result<(), Refusal> {
-    let mut seen = scope.read(|own| if own.assignee() == Some(&scope.caller.name) { own.conversation().seen_files().clone() } else { Default::default() });
+    let mut seen = scope.read(|own| {
+        if own.assignee() == Some(&scope.caller.name) {
+            own.conversation().seen_files().clone()
+        } else {
+            Default::default()
+        }
+    });
     seen.extend(scope.caller.view.lock().seen.clone());
     seen.retain(|path, _| !DataRoots::is_output(path));
     if seen.is_empty() {
@@ -74,7 +80,8 @@ pub(crate) async fn follow_command(scope: &Scope, before: TreeId) -> Result<(), 
         let earlier = folder.trees().files_at(&before, &seen.keys().cloned().collect::<Vec<_>>())?;
         let follow = |((path, known), earlier): ((String, SeenFile), Option<Vec<u8>>)| {
             let hash = folder.files().hash(&path).ok()?.filter(|now| *now != known.hash)?;
-            (hex::encode(Sha256::digest(earlier?)) == known.hash.0).then_some((path, SeenFile { hash, is_whole: false }))
+            (hex::encode(Sha256::digest(earlier?)) == known.hash.0)
+                .then_some((path, SeenFile { hash, is_whole: false }))
         };
         Ok(seen.into_iter().zip(earlier).filter_map(follow).collect::<Vec<_>>())
     });

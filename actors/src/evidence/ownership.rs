@@ -1,10 +1,9 @@
 //! Records what an attempt does to its folder's files, and measures which changes are its own.
 
-
 use marina_engine::base::ids::AttemptId;
 use marina_engine::base::refusal::{ChangeFault, Refusal};
 use marina_engine::project::diff::Diff;
-use marina_engine::project::ownership::{Act, Rewrite, Share, is_by_product};
+use marina_engine::project::ownership::{Act, Rewrite, Share, is_by_product, looks_generated};
 use marina_engine::project::source::{ChangeKind, DataRoots, FileChange, TreeId};
 use marina_engine::session::Command;
 
@@ -140,10 +139,13 @@ pub(crate) async fn measure(scope: &Scope, id: &AttemptId) -> Result<Measured, R
 /// but they are nothing for a reviewer.
 pub(crate) fn for_review(folder: &dyn Folder, share: &Share) -> Result<[TreeId; 2], Refusal> {
     let is_left_behind = |path: &&String| {
-        !share.written.contains(path) && (is_by_product(path) || folder.files().is_made_by_tool(path))
+        !share.written.contains(path) && (looks_generated(path) || folder.files().is_made_by_tool(path))
     };
-    let removals: Vec<_> = share.ignored.iter().filter(is_left_behind).map(|path| (path.clone(), None)).collect();
-    let without = |tree: &TreeId| if removals.is_empty() { Ok(tree.clone()) } else { folder.trees().with_files(tree, removals.clone()) };
+    let removals: Vec<_> =
+        share.ignored.iter().filter(is_left_behind).map(|path| (path.clone(), None)).collect();
+    let without = |tree: &TreeId| {
+        if removals.is_empty() { Ok(tree.clone()) } else { folder.trees().with_files(tree, removals.clone()) }
+    };
     Ok([without(&share.before)?, without(&share.after)?])
 }
 

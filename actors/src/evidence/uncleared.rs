@@ -6,7 +6,7 @@ use marina_engine::base::aggregate::Timestamp;
 use marina_engine::base::ids::AttemptId;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::evidence::uncleared::{Found, Ignored, Opening, Uncleared};
-use marina_engine::project::ownership::{Act, Share, is_by_product};
+use marina_engine::project::ownership::{Act, Share, looks_generated};
 use marina_engine::project::source::{ChangeKind, DataRoots, GitState, TreeId};
 use marina_engine::session::{Assignment, Attempt, Inherited};
 
@@ -127,7 +127,7 @@ impl Scope {
             if let Some(Share { before, mut ignored, .. }) = share {
                 // A build or an install would make its files again.
                 ignored.retain(|path| {
-                    !own.contains_key(path) && !is_by_product(path) && !folder.files().is_made_by_tool(path)
+                    !own.contains_key(path) && !looks_generated(path) && !folder.files().is_made_by_tool(path)
                 });
                 let created = if ignored.is_empty() {
                     Vec::new()

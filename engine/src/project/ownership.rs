@@ -3,6 +3,7 @@
 //! Each thing that an attempt does to the files is recorded as an [`Act`]. Taking its acts back out of the folder, last
 //! first, leaves what everyone else has changed meanwhile. What that takes out is the attempt's [`Share`].
 
+use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -96,4 +97,13 @@ pub fn is_by_product(path: &str) -> bool {
         Regex::new(pattern).expect("the pattern is a constant")
     });
     KNOWN.is_match(path)
+}
+
+pub fn is_named_like_build_output(folder: &Path) -> bool {
+    "target build dist out obj _build builddir coverage htmlcov".split(' ').any(|name| folder.ends_with(name))
+}
+
+/// Whether an ignored file looks like something that a build or a run makes.
+pub fn looks_generated(path: &str) -> bool {
+    is_by_product(path) || Path::new(path).ancestors().skip(1).any(is_named_like_build_output)
 }

@@ -40,7 +40,8 @@ impl Rule {
     pub fn offered_for(shell: &Shell) -> Vec<Self> {
         let commands = governed(shell).into_iter().flatten();
         let rule = if shell.access == Access::Outside { Self::Outside } else { Self::Inside };
-        let mut rules: Vec<Self> = commands.map(|argv| rule(prefix_of(argv))).collect();
+        let rules: Option<Vec<Self>> = commands.map(|argv| prefix_of(argv).map(rule)).collect();
+        let mut rules = rules.unwrap_or_default();
         rules.dedup();
         rules
     }
@@ -50,7 +51,10 @@ impl Rule {
 pub fn cover(rules: &[Rule], shell: &Shell) -> bool {
     let has_rule = |command: &Argv| {
         rules.iter().any(|rule| match rule {
-            Rule::Outside(prefix) => command.0.starts_with(&prefix.0),
+            Rule::Outside(prefix) => {
+                command.0.starts_with(&prefix.0)
+                    && adds_ignored_files(&command.0) == adds_ignored_files(&prefix.0)
+            }
             Rule::Inside(prefix) => shell.access != Access::Outside && command.0.starts_with(&prefix.0),
             Rule::Host(_) | Rule::RefusedHost(_) => false,
         })
@@ -79,16 +83,29 @@ fn governed(shell: &Shell) -> Option<Vec<Argv>> {
     shell.plain().filter(|_| is_in_place).map(|plain| plain.commands)
 }
 
-/// The program and its subcommand. A program that has none, such as `sh -c …`, may do anything, so all its words count.
-fn prefix_of(Argv(mut words): Argv) -> Argv {
+/// The program and its subcommand. A command that has none, such as `sh -c …`, may do anything, and so may
+/// `git config`, so all their words count. A program's name alone is never offered.
+fn prefix_of(Argv(mut words): Argv) -> Option<Argv> {
     let is_subcommand =
         |word: &&String| !word.starts_with('-') && word.chars().all(|c| c.is_ascii_lowercase() || c == '-');
-    let most = if words.first().is_some_and(|program| program == "git") { 1 } else { 2 };
-    match words.iter().skip(1).take_while(is_subcommand).count() {
+    let most = match &words[..] {
+        [] | [_] => return None,
+        [git, verb, ..] if git == "git" => usize::from(verb != "config" && !adds_ignored_files(&words)),
+        _ => 2,
+    };
+    match words.iter().skip(1).take_while(is_subcommand).count().min(most) {
         0 => {}
-        subcommands => words.truncate(1 + subcommands.min(most)),
+        subcommands => words.truncate(1 + subcommands),
     }
-    Argv(words)
+    Some(Argv(words))
+}
+
+/// Credential files are among those.
+fn adds_ignored_files(words: &[String]) -> bool {
+    let forces = |word: &String| {
+        word.starts_with("--f") || word.starts_with('-') && !word.starts_with("--") && word.contains('f')
+    };
+    matches!(words, [git, add, rest @ ..] if git == "git" && add == "add" && rest.iter().any(forces))
 }
 
 impl fmt::Display for Rule {
@@ -112,10 +129,16 @@ mod tests {
 
     #[test]
     fn a_prefix_carries_nothing_else_out() {
-        let rules = [Rule::outside("git commit").unwrap(), Rule::Inside(Argv::of(&["touch"]))];
+        let rules = [
+            Rule::outside("git commit").unwrap(),
+            Rule::outside("git add").unwrap(),
+            Rule::Inside(Argv::of(&["touch"])),
+        ];
         for (line, is_covered) in [
             ("git commit -am 'a && b'", true),
             ("git commit -m a && git commit -m b", true),
+            ("git add --refresh fix.py 2>&1", true),
+            ("git add -Af .", false),
             ("git commit-tree a", false),
             ("git -c core.editor=evil commit", false),
             ("git commit -m a; touch b", false),
@@ -132,6 +155,11 @@ mod tests {
         let expected =
             ["git add", "npm run build", "sh -c 'a b'"].map(|prefix| Rule::outside(prefix).unwrap());
         assert_eq!(offered, expected);
+        assert_eq!(
+            Rule::offered_for(&leaving("git config a.b c")),
+            [Rule::outside("git config a.b c").unwrap()]
+        );
+        assert_eq!(Rule::offered_for(&leaving("python3")), []);
     }
 
     #[test]

@@ -101,9 +101,13 @@ impl PlainLine {
         let mut pending = vec![tree.root_node()];
         while let Some(node) = pending.pop() {
             match node.kind() {
-                "program" | "list" => pending.extend(children(node).into_iter().rev()),
+                "program" | "list" | "redirected_statement" => {
+                    pending.extend(children(node).into_iter().rev())
+                }
                 "&&" => joint = " && ",
                 ";" | "comment" => {}
+                // The two streams are one anyway.
+                "file_redirect" if line.get(node.byte_range()) == Some("2>&1") => {}
                 "command" if is_fixed(node, line) => {
                     let argv = Argv(shell_words::split(line.get(node.byte_range())?).ok()?);
                     let words: Vec<_> = argv.0.iter().map(|word| quote(word)).collect();
@@ -161,6 +165,8 @@ mod tests {
             ("git commit -m `touch b`", None),
             ("git commit -m $HOME", None),
             ("git log > ~/.bashrc", None),
+            ("git add a && git push 2>&1", Some("git add a && git push")),
+            ("git log 2>&1 >a", None),
             ("git log | sh", None),
             ("git add *.py", None),
             ("git add a || touch b", None),

@@ -221,6 +221,8 @@ pub struct Search {
 pub struct Committed {
     pub commit: String,
     pub paths: Vec<String>,
+    /// Those that only changed while a command of the attempt's ran.
+    pub by_commands: Vec<String>,
     /// The tree that its trailer names: it was verified, and the commit has it.
     pub verified_tree: Option<String>,
 }

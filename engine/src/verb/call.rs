@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::fields::within;
 use crate::base::aggregate::Timestamp;
 use crate::base::limits;
 use crate::base::refusal::{AttemptFault, CommandFault, Refusal};
@@ -197,13 +198,6 @@ pub(super) fn require_size(bytes: usize) -> Result<(), Refusal> {
         return Err(Refusal::TooLong { what: "The command", limit });
     }
     Ok(())
-}
-
-pub(super) fn within(limit_bytes: usize, text: &str) -> Result<&str, Refusal> {
-    if text.len() > limit_bytes {
-        return Err(Refusal::TooLong { what: "The text", limit: format!("{} KiB", limit_bytes >> 10) });
-    }
-    Ok(text)
 }
 
 fn none_if_null<'de, D: serde::Deserializer<'de>>(json: D) -> Result<Fields, D::Error> {

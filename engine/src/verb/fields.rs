@@ -255,7 +255,7 @@ impl Field for Vec<String> {
     const EXPECTED: &str = "a list of strings";
 
     fn from_json(json: Self) -> Result<Self, Fault> {
-        super::call::within(limits::TEXT_BYTES, &json.concat())?;
+        within(limits::TEXT_BYTES, &json.concat())?;
         Ok(json.into_iter().filter(|text| !text.trim().is_empty()).collect())
     }
 
@@ -328,4 +328,11 @@ fn json_name(name: &str) -> String {
 pub(super) fn first_word(text: &str) -> (&str, &str) {
     let text = text.trim_start_matches([' ', '\t']);
     text.split_at(text.find(char::is_whitespace).unwrap_or(text.len()))
+}
+
+pub(super) fn within(limit_bytes: usize, text: &str) -> Result<&str, Refusal> {
+    if text.len() > limit_bytes {
+        return Err(Refusal::TooLong { what: "The text", limit: format!("{} KiB", limit_bytes >> 10) });
+    }
+    Ok(text)
 }

@@ -1,6 +1,6 @@
 //! `kill -9` at random moments of a task. `cargo bench --bench kills` plays many more rounds.
 
-mod round;
+pub(crate) mod round;
 
 use self::round::Pace;
 

@@ -58,6 +58,14 @@ fn a_job_is_not_root_and_keeps_only_the_project_and_its_home() {
 }
 
 #[test]
+fn a_job_cannot_leave_a_git_hook() {
+    let Some(bench) = Bench::new() else { return };
+    bench.project.git(&["init", "-q"]);
+    assert_has(bench.sh("box", "ls .git/HEAD && touch .git/planted").parts().2, "Read-only file system");
+    assert!(!bench.project.has(".git/planted"));
+}
+
+#[test]
 fn a_folder_that_holds_marinas_home_is_never_mounted() {
     let Some(bench) = Bench::new() else { return };
     let words = ["kit", "run", "box", "--dir", bench.project.home().to_str().unwrap(), "--", "ls"];

@@ -4,7 +4,7 @@ mod triggers;
 
 use serde_json::{Value, json};
 
-use crate::durability::crash::wait_for_the_end_of;
+use crate::durability::crash::wait_for_the_check_to_die;
 use crate::support::project::*;
 use crate::support::wire::{Daemon, Wire};
 
@@ -177,7 +177,7 @@ fn a_command_under_way_is_stopped_by_a_cancel_and_orphaned_by_a_kill_or_a_quit()
             _ => {}
         }
         drop(daemon);
-        wait_for_the_end_of(&project.read("target/pid"));
+        wait_for_the_check_to_die(&project);
         std::fs::remove_file(project.root.join("target/pid")).unwrap();
     }
     let runs = project.reply("auto runs job")["data"]["runs"].take();

@@ -29,6 +29,7 @@ mod running;
 mod scratch;
 mod selectors;
 mod surface;
+mod terms;
 mod tooling;
 mod unstarted;
 
@@ -51,9 +52,9 @@ use self::project::files;
 pub use crate::launch::FenceSettings;
 pub use crate::replica::Purpose;
 use crate::replica::Replica;
-use crate::running::ShellTerms;
 use crate::scratch::Scratch;
 pub use crate::surface::{Parted, TestSurface, Version};
+use crate::terms::ShellTerms;
 pub use crate::tooling::Tooling;
 use crate::unstarted::{Unstarted, unwritable};
 

@@ -12,7 +12,7 @@ const TOOLS: &str = "pip pip3 uv poetry pdm pipenv hatch conda mamba micromamba 
     setup.py maturin npm npx pnpm pnpx yarn bun bunx corepack cargo go bundle gem composer mvn mvnw gradle gradlew \
     make gmake cmake ctest meson ninja configure autoreconf autogen.sh cc c++ gcc g++ clang clang++ tsc";
 /// With no redirection, these write no file.
-const READERS: &str = "cd pwd echo printf true ls cat head tail grep wc which set export source . git";
+const READERS: &str = "cd pwd echo printf true ls cat head tail grep wc which set export source .";
 
 /// How much of a line is the work of package managers and build tools.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +28,11 @@ impl Tooling {
         let is_harmless = |command: &Simple| {
             let is_reader = command.words.first().is_some_and(|program| is_among(program, READERS));
             let runs_anything = matches!(&command.words[..], [tool, verb, ..] if verb == "run" && is_among(tool, "uv poetry pdm pipenv hatch conda"));
-            (is_reader || is_tool(command) && !runs_anything)
+            let has_code = command.words.iter().any(|word| {
+                word == "--call"
+                    || word == "-c" && command.words.iter().any(|tool| is_among(tool, "npx pnpx npm pnpm"))
+            });
+            (is_reader || is_tool(command) && !runs_anything && !has_code)
                 && command.outputs.iter().all(|file| file == "/dev/null")
         };
         match commands.iter().any(is_tool) {
@@ -70,6 +74,8 @@ mod tests {
             ("pip install six && python -c 'import six'", Tooling::Part),
             ("npm ci && echo x > node_modules/a/index.js", Tooling::Part),
             ("uv run python edit.py", Tooling::Part),
+            ("npx -c 'sed -i s/a/b/ node_modules/a/index.js'", Tooling::Part),
+            ("npm ci && git apply edit.patch", Tooling::Part),
             ("sed -i s/a/b/ node_modules/npm/index.js", Tooling::None),
         ] {
             assert_eq!(Tooling::of(&Shell::of_line(line.to_owned())), tooling, "{line}");

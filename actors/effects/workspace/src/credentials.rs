@@ -26,9 +26,10 @@ static SETTING: LazyLock<Regex> = LazyLock::new(|| {
           (?: "(?<double> (?:[^"\\]|\\.)* )" | '(?<single> [^']* )' | (?<bare> [^\s"'{] [^\r\n]*? ) [\t\x20]* (?: \x20\# | \r | \n | $ ) )"#;
     Regex::new(pattern).expect("the pattern is a constant")
 });
-/// What is a secret by its place: a URL's password, the last field of a `.pgpass`, or the body of a private key.
+/// What is a secret by its place: a URL's password or token, the last field of a `.pgpass`, or the body of a private key.
 static UNNAMED: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?xmR) :// [^\s/:@]* : ( [^\s/]+ ) @ | ^ [^:\s]+ : [\d*]+ : [^:\s]+ : [^:\s]+ : ( .+ ) $ | PRIVATE\x20KEY----- ( [\w\s+/=]+ )";
+    let pattern = r"(?xmR) :// [^\s/:@]* : ( [^\s/]+ ) @ | :// ( \w{20,} ) @
+        | ^ [^:\s]+ : [\d*]+ : [^:\s]+ : [^:\s]+ : ( .+ ) $ | PRIVATE\x20KEY----- ( [\w\s+/=]+ )";
     Regex::new(pattern).expect("the pattern is a constant")
 });
 const PLACES: [&str; 4] =
@@ -67,15 +68,23 @@ pub(crate) fn text_of(file: &Path) -> String {
 }
 
 pub(crate) fn names_a_secret(text: &str) -> bool {
-    named_secrets(text).iter().any(|secret| secret.chars().count() >= SHORTEST_SECRET_BYTES)
+    !long_enough(named_secrets(text)).is_empty()
 }
 
 pub(crate) fn secrets_in(text: &str) -> Vec<String> {
-    let unnamed = UNNAMED.captures_iter(text).flat_map(|found| found.extract::<1>().1[0].lines());
-    let mut secrets = named_secrets(text);
-    secrets.extend(unnamed);
-    secrets.retain(|secret| secret.chars().count() >= SHORTEST_SECRET_BYTES);
-    secrets.into_iter().map(str::to_owned).collect()
+    [long_enough(named_secrets(text)), unnamed_secrets(text)].concat()
+}
+
+pub(crate) fn unnamed_secrets(text: &str) -> Vec<String> {
+    long_enough(UNNAMED.captures_iter(text).flat_map(|found| found.extract::<1>().1[0].lines()).collect())
+}
+
+fn long_enough(secrets: Vec<&str>) -> Vec<String> {
+    secrets
+        .into_iter()
+        .filter(|secret| secret.chars().count() >= SHORTEST_SECRET_BYTES)
+        .map(str::to_owned)
+        .collect()
 }
 
 fn named_secrets(text: &str) -> Vec<&str> {
@@ -126,6 +135,7 @@ mod tests {
                 "export A_TOKEN=first-word B=2\nDB_PWD=[bracketed",
                 &["first-word B=2", "first-word", "[bracketed"],
             ),
+            ("url = https://twenty_letters_or_more@git.example/a", &["twenty_letters_or_more"]),
             ("password: |\n  in-a-block\n", &["in-a-block"]),
             ("db:5432:shop:me:in-a-pgpass\r\n", &["in-a-pgpass"]),
             (

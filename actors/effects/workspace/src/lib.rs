@@ -39,6 +39,7 @@ pub use error::Error;
 pub use git::tree_of_commit;
 pub use limits::Limits;
 
+use self::files::inventory::{self, Tracking};
 use self::files::root::Root;
 use self::files::walk;
 use git::{Locator, Repository, Stores};
@@ -135,13 +136,31 @@ impl Workspace {
         change.keep(self.stores()?.private())
     }
 
-    /// The secrets in its credential files.
+    /// Whether it holds a repository that Git does not ignore, other than a submodule whose settings lie in `.git`.
+    pub fn has_nested_repository(&self) -> Result<bool, Error> {
+        let Some(repository) = self.repository()?.as_ref().map(Repository::whole) else { return Ok(false) };
+        let has_own_settings = |folder: PathBuf| {
+            let link = std::fs::read_to_string(folder.join(".git")).unwrap_or_default();
+            let settings = folder.join(link.trim_end().strip_prefix("gitdir: ").unwrap_or(".git"));
+            settings.canonicalize().is_ok_and(|real| !real.starts_with(repository.home().join(".git")))
+        };
+        let entries = inventory::take_with_caches(&self.whole(&repository)?.0, &repository)?;
+        let mut nested = entries.iter().filter(|entry| matches!(entry.tracking, Tracking::Nested(_)));
+        Ok(nested.any(|entry| has_own_settings(repository.dir.join(&entry.path))))
+    }
+
+    /// The secrets in its credential files, and in the addresses that Git's settings and the environment hold.
     pub fn secrets(&self) -> Vec<String> {
         let texts = self
             .credential_files()
             .into_iter()
             .map(|path| credentials::text_of(&self.places.root.join(path)));
-        texts.flat_map(|text| credentials::secrets_in(&text)).collect()
+        let settings =
+            self.repository_for_browsing().map(|own| credentials::text_of(&own.home().join(".git/config")));
+        let variables = std::env::vars_os().filter_map(|(_, value)| value.into_string().ok());
+        let addresses = variables.chain(settings).filter(|text| text.contains("://"));
+        let in_addresses = addresses.flat_map(|text| credentials::unnamed_secrets(&text));
+        texts.flat_map(|text| credentials::secrets_in(&text)).chain(in_addresses).collect()
     }
 
     /// The bytes at each path, or `None` where no file is. Those of a link are its target.

@@ -73,6 +73,8 @@ pub(crate) const MAX_BORROWED_BYTES: u64 = 256 * MIB;
 pub(crate) const MAX_SAVED_IGNORED_FILES: usize = 20_000;
 pub(crate) const MAX_SAVED_IGNORED_BYTES: u64 = 256 * MIB;
 pub(crate) const MAX_SAVED_IGNORED_FILE_BYTES: u64 = 32 * MIB;
+/// A larger folder that is named like build output is taken for that.
+pub(crate) const MAX_SAVED_OUTPUT_FILES: usize = 2000;
 /// At this age, `marina gc` frees a checkpoint that nobody asked for.
 pub(crate) const CHECKPOINT_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
 pub(crate) const GC_TIME: Duration = Duration::from_secs(3600);

@@ -21,6 +21,10 @@ impl Files for HostFolder {
         self.runner.confinement()
     }
 
+    fn has_nested_repository(&self) -> Result<bool, Refusal> {
+        self.workspace.has_nested_repository().map_err(refused)
+    }
+
     fn reaches(&self, host: &str) -> bool {
         self.runner.reaches(host)
     }

@@ -7,10 +7,8 @@ mod trees;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Arc, Once};
-use std::time::Duration;
 
 use marina_container::Containers;
-use marina_engine::base::limits::SHELL_TIME_MS;
 use marina_engine::base::refusal::{FenceFault, Refusal};
 use marina_engine::evidence::borrowing::Lending;
 use marina_engine::isolation::container::Placement;
@@ -20,7 +18,7 @@ use marina_engine::project::shell::Surroundings;
 use marina_engine::project::shot::{Batch, Taken};
 use marina_engine::project::source::{Capture, Change, Committed, TreeId};
 use marina_process::{Guarded, Scratch};
-use marina_runner::{FenceSettings, Purpose, Runner, Tooling};
+use marina_runner::{FenceSettings, Purpose, Runner};
 use marina_workspace::{Copy, Error, Workspace};
 
 use crate::real::data_roots::DataFolder;
@@ -186,19 +184,21 @@ impl Folder for HostFolder {
     }
 
     fn shell(&self, order: &ShellOrder, cancel: &Cancel, on_output: &mut dyn FnMut(&[u8])) -> Ran {
-        let (ShellOrder { shell, is_for_attempt, .. }, mut around) = (order, order.surroundings.clone());
+        let (ShellOrder { shell, attempt_start, .. }, mut around) = (order, order.surroundings.clone());
         if !self.is_guarded || self.shares_credentials {
             around.credential_files.clear();
+        }
+        // What the attempt's own commands have made is nobody's secret, and no loss.
+        if let Some(start) = *attempt_start {
+            let is_older = |path: &String| !self.spans.is_created_since(start, &self.root.join(path));
+            around.credential_files.retain(is_older);
+            around.unsaved.retain(is_older);
         }
         let mut run = || match with_changes(&self.runner, &self.workspace) {
             Ok(runner) => runner.shell(shell, &around, cancel, on_output),
             Err(reason) => Ran::silent(Exit::Broken { reason }),
         };
-        if !is_for_attempt {
-            return run();
-        }
-        let time_limit = Duration::from_millis(shell.check.budget_ms.unwrap_or(SHELL_TIME_MS));
-        self.spans.around(Tooling::of(shell), time_limit, || self.packages(), run)
+        if attempt_start.is_some() { self.spans.around(shell, || self.packages(), run) } else { run() }
     }
 
     fn commit(&self, share: &Share, message: &str, verified: Option<&TreeId>) -> Result<Committed, Refusal> {

@@ -2,33 +2,27 @@
 //!
 //! Installed packages are too large to save or hash around each command, and this needs neither.
 
-use std::fs::{self, Metadata};
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
+use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use ignore::{DirEntry, WalkBuilder};
+use marina_engine::base::aggregate::Timestamp;
+use marina_engine::base::limits::SHELL_TIME_MS;
+use marina_engine::project::shell::Shell;
 use marina_runner::Tooling;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use super::installed::{self, File, Install, changed};
+use crate::runtime::registry::workspace_key;
+
 const KEPT_SPANS: usize = 300;
+const KEPT_NAMES: usize = 100;
 /// A file's times come from a clock that lags by up to this.
 const CLOCK_TICK: Duration = Duration::from_millis(10);
-/// Package managers write one of these after all other files.
-const RECORDS: [&str; 9] = [
-    ".package-lock.json",
-    ".modules.yaml",
-    ".yarn-integrity",
-    ".yarn-state.yml",
-    "RECORD",
-    "pyvenv.cfg",
-    "installed.json",
-    ".cargo-ok",
-    "gem.build_complete",
-];
-/// The hidden folders among packages that are not some tool's cache.
-const STORES: [&str; 4] = [".bin", ".pnpm", ".bun", ".store"];
 /// Held from a file's reading to its writing, since a job may end while a command starts.
 static UPDATING: Mutex<()> = Mutex::new(());
 
@@ -37,69 +31,129 @@ static UPDATING: Mutex<()> = Mutex::new(());
 pub(crate) struct SpansFile(PathBuf);
 
 /// Times count from 1970.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Span {
     from: Duration,
-    /// Up to this time it was package managers and build tools that changed the installed packages.
-    tools_until: Duration,
     to: Duration,
+    is_job: bool,
     has_tool: bool,
+    /// It has something in it beside package managers and build tools.
+    can_edit: bool,
+    /// When its last install ended, or `from` without one. `None` until that has been looked up.
+    installs_until: Option<Duration>,
+    /// Hashes of the words in a line that both builds and can edit.
+    names: BTreeSet<String>,
+}
+
+impl Span {
+    fn holds(&self, time: Duration) -> bool {
+        self.from < time && time <= self.to
+    }
+
+    fn lacks_install_time(&self) -> bool {
+        self.can_edit && self.installs_until.is_none() && self.to <= now()
+    }
 }
 
 impl SpansFile {
     pub(crate) fn new(marina_home: &Path, root: &str) -> Self {
-        Self(marina_home.join("commands").join(crate::runtime::registry::workspace_key(root)))
+        Self(marina_home.join("commands").join(workspace_key(root)))
     }
 
-    /// A command that a crash cuts short is taken to have run for its whole `time_limit`.
+    /// A command that a crash cuts short is taken to have run for its whole time limit.
     pub(crate) fn around<T>(
         &self,
-        tooling: Tooling,
-        time_limit: Duration,
-        packages: impl FnOnce() -> Vec<PathBuf>,
+        shell: &Shell,
+        packages: impl Fn() -> Vec<PathBuf>,
         command: impl FnOnce() -> T,
     ) -> T {
-        let span = |from, to| {
-            let tools_until = if tooling == Tooling::All { to } else { from };
-            Span { from, tools_until, to, has_tool: tooling != Tooling::None }
-        };
+        let (tooling, line) = (Tooling::of(shell), shell.check.to_string());
+        let has_tool = tooling != Tooling::None;
+        if has_tool {
+            self.note_installs(&packages);
+        }
+        let words = line.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c));
+        let names = words
+            .filter(|word| tooling == Tooling::Part && !word.is_empty())
+            .map(workspace_key)
+            .take(KEPT_NAMES)
+            .collect();
         let from = now() - CLOCK_TICK;
-        let open = span(from, from + time_limit);
+        let to = from + Duration::from_millis(shell.check.budget_ms.unwrap_or(SHELL_TIME_MS));
+        let open = Span {
+            from,
+            to,
+            is_job: shell.is_job,
+            has_tool,
+            can_edit: tooling != Tooling::All,
+            installs_until: None,
+            names,
+        };
         self.update(|spans| spans.push(open));
         let result = command();
-        let mut ended = span(from, now());
+        self.update(|spans| {
+            spans.iter_mut().filter(|span| span.from == from).for_each(|span| span.to = now())
+        });
         if tooling == Tooling::Part {
-            let packages = packages();
-            let records =
-                files(&packages).filter(is_record).filter_map(|file| Some(changed(&file.metadata().ok()?)));
-            ended.tools_until = records.fold(from, Duration::max).min(ended.to);
+            self.note_installs(&packages);
         }
-        self.update(|spans| spans.iter_mut().filter(|span| **span == open).for_each(|span| *span = ended));
         result
     }
 
-    pub(crate) fn edited_by_hand(&self, packages: impl FnOnce() -> Vec<PathBuf>) -> Vec<PathBuf> {
-        let spans = self.read();
-        let is_by_hand = |time: Duration| {
-            spans.iter().any(|span| span.tools_until < time && time <= span.to)
-                && !spans.iter().any(|span| span.from < time && time <= span.tools_until)
-        };
-        // A new link to a file, as from another project's install, sets its change time too.
-        let written = |file: &Metadata| Duration::new(file.mtime().unsigned_abs(), file.mtime_nsec() as u32);
-        let is_edited =
-            |file: &Metadata| is_by_hand(changed(file)) && (file.nlink() == 1 || is_by_hand(written(file)));
-        let packages =
-            if spans.iter().any(|span| span.tools_until < span.to) { packages() } else { Vec::new() };
-        files(&packages)
-            .filter(|file| file.metadata().is_ok_and(|own| is_edited(&own)))
-            .map(DirEntry::into_path)
-            .collect()
+    /// It walks the packages, so it is put off until the next install could overwrite what the last one left.
+    fn note_installs(&self, packages: &impl Fn() -> Vec<PathBuf>) {
+        if self.read().iter().any(Span::lacks_install_time) {
+            let times = installed::record_times(&packages());
+            self.update(|spans| {
+                for span in spans.iter_mut().filter(|span| span.lacks_install_time()) {
+                    let own = times.iter().copied().filter(|time| span.holds(*time));
+                    span.installs_until = Some(own.fold(span.from, Duration::max));
+                }
+            });
+        }
     }
 
+    pub(crate) fn edited_by_hand(&self, packages: impl Fn() -> Vec<PathBuf>) -> Vec<PathBuf> {
+        self.note_installs(&packages);
+        let (editing, tools): (Vec<_>, Vec<_>) = self.read().into_iter().partition(|span| span.can_edit);
+        let files = &if editing.is_empty() { Vec::new() } else { installed::files(&packages()) };
+        let installs: Vec<_> =
+            editing.iter().map(|span| LazyCell::new(move || Install::since(span.from, files))).collect();
+        let is_by_hand = |file: &File, time: Duration| {
+            let mut during = editing.iter().zip(&installs).filter(|(span, _)| span.holds(time)).peekable();
+            // A job runs beside other commands, so it excuses nothing.
+            during.peek().is_some()
+                && !tools.iter().any(|span| span.holds(time) && !span.is_job)
+                && !during.any(|(span, install)| {
+                    Some(time) <= span.installs_until && install.can_have_written(&file.path)
+                })
+        };
+        let is_edited = |file: &&File| {
+            let own = &file.metadata;
+            // A new link to a file, as from another project's install, sets its change time too.
+            let written = Duration::new(own.mtime().unsigned_abs(), own.mtime_nsec() as u32);
+            is_by_hand(file, changed(own)) && (own.nlink() == 1 || is_by_hand(file, written))
+        };
+        files.iter().filter(is_edited).map(|file| file.path.clone()).collect()
+    }
+
+    /// Whether a build or an install changed it last, and no command that names it or that ran beside a job.
     pub(crate) fn is_made_by_tool(&self, file: &Path) -> bool {
-        let is_within =
-            |time| self.read().iter().any(|span| span.has_tool && span.from < time && time <= span.to);
-        file.symlink_metadata().is_ok_and(|own| is_within(changed(&own)))
+        let name = workspace_key(&file.file_name().unwrap_or_default().to_string_lossy());
+        let last = file
+            .symlink_metadata()
+            .ok()
+            .and_then(|own| self.read().into_iter().rfind(|span| span.holds(changed(&own))));
+        last.is_some_and(|span| span.has_tool && !span.names.contains(&name))
+    }
+
+    /// Whether it came to be during a command that began after `since`.
+    pub(crate) fn is_created_since(&self, since: Timestamp, file: &Path) -> bool {
+        let since = Duration::from_millis(since.0.unsigned_abs());
+        let born = file.symlink_metadata().and_then(|own| own.created()).ok();
+        born.and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok()).is_some_and(|born| {
+            born > since && self.read().iter().any(|span| !span.is_job && span.holds(born))
+        })
     }
 
     pub(crate) fn forget(&self) {
@@ -122,33 +176,6 @@ impl SpansFile {
             tracing::warn!(%why, "a command's time was not recorded");
         }
     }
-}
-
-/// Without what running a package leaves there.
-fn files(packages: &[PathBuf]) -> impl Iterator<Item = DirEntry> {
-    let is_cache = |entry: &DirEntry| {
-        let name = entry.file_name().to_string_lossy();
-        let is_hidden_folder = name.starts_with('.') && entry.file_type().is_some_and(|kind| kind.is_dir());
-        entry.depth() > 0 && (name == "__pycache__" || is_hidden_folder && !STORES.contains(&&*name))
-    };
-    let walk = move |folder| {
-        WalkBuilder::new(folder).standard_filters(false).filter_entry(move |entry| !is_cache(entry)).build()
-    };
-    packages
-        .iter()
-        .flat_map(walk)
-        .flatten()
-        .filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()))
-}
-
-/// A new virtual environment gets its `activate` scripts last, and Bundler ends with a gem's specification.
-fn is_record(file: &DirEntry) -> bool {
-    let name = file.file_name().to_string_lossy();
-    RECORDS.contains(&&*name) || name.to_lowercase().starts_with("activate") || name.ends_with(".gemspec")
-}
-
-fn changed(file: &Metadata) -> Duration {
-    Duration::new(file.ctime().unsigned_abs(), file.ctime_nsec() as u32)
 }
 
 fn now() -> Duration {

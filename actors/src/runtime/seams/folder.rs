@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use marina_engine::agents::transcript::Image;
+use marina_engine::base::aggregate::Timestamp;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::evidence::borrowing::Lending;
 use marina_engine::evidence::proof::Variants;
@@ -55,6 +56,10 @@ pub trait Folder: Send + Sync {
 /// Reading a folder's files. Nothing here writes or starts anything.
 pub trait Files: Send + Sync {
     fn confinement(&self) -> Confined;
+    /// Whether Git, run at its root, could obey the settings of a repository inside it.
+    fn has_nested_repository(&self) -> Result<bool, Refusal> {
+        Ok(false)
+    }
     /// Whether the fence lets a host through, as a rule names it.
     fn reaches(&self, _host: &str) -> bool {
         false
@@ -210,6 +215,6 @@ pub struct Prepared {
 pub struct ShellOrder {
     pub shell: Shell,
     pub surroundings: Surroundings,
-    /// An attempt answers for what it changes.
-    pub is_for_attempt: bool,
+    /// When the attempt began that answers for what it changes, if one does.
+    pub attempt_start: Option<Timestamp>,
 }

@@ -12,9 +12,9 @@ use crate::project::recipe::Recipe;
 use crate::project::source::DataRoots;
 use crate::session::{Assignment, Attempt, Blocker, Contract, Driver, Ending, Evidence, Mode, Objection};
 use crate::verb::Reply;
-use crate::verb::call::within;
 use crate::verb::fields::{
-    Fault, Field, Given, Group, Param, choice, choices, from_text, message, option, rest, text, unspelt, word,
+    Fault, Field, Given, Group, Param, choice, choices, from_text, message, option, rest, text, unspelt,
+    within, word,
 };
 use crate::verb::line::fields_of;
 use crate::verb::row::Reach::{Acts, Records};

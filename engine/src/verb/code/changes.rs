@@ -39,7 +39,7 @@ verbs! { ChangeVerb;
     /// Take back the last attempt's own changes, and keep everyone else's
     Undo { spare: Option<String> = option("<path,…>") } -> Changed = code("undo", EXEC, Acts).targetable();
     /// Commit the last attempt's own changes, and leave what you have staged as it is
-    Commit { attempt: Option<String> = option("<id>"), text: Option<String> = text("message") } -> Committed
+    Commit { attempt: Option<String> = option("<id>"), spare: Option<String> = option("<path,…>"), text: Option<String> = text("message") } -> Committed
         = code("commit", Some(Gate::Unrestricted), Acts).free_text().targetable();
 }
 
@@ -124,8 +124,16 @@ impl Answer for ChangeReply {
                     .then(diffs::preview(&first.collect::<String>()))
                     .and(Tone::Quiet, format!("Next: code apply last patch | code show {id}"))
             }
-            Self::Committed(Committed { commit, paths, verified_tree }) => {
-                let done = plain(format!("Committed {commit:.12}: {}", some_of(paths)));
+            Self::Committed(Committed { commit, paths, by_commands, verified_tree }) => {
+                let mut done = plain(format!("Committed {commit:.12}: {}", some_of(paths)));
+                if !by_commands.is_empty() {
+                    let advice =
+                        "If one is yours, `git reset HEAD~`, and then use `code commit spare:<path>`.";
+                    done.push(
+                        Tone::Warning,
+                        format!("These changed while its commands ran: {}. {advice}", some_of(by_commands)),
+                    );
+                }
                 match verified_tree {
                     Some(tree) => done.and(Tone::Good, format!("It has the tree that was verified: {tree}")),
                     None => done
@@ -169,7 +177,7 @@ fn changed(cause: &Cause, diff: &Diff, by_commands: &[String], left: &[String]) 
                     .then(diffs::stat(&indirect));
             }
             if !left.is_empty() {
-                let why = "Left as they are, since they were spared, are as before, are ignored and have changed since, or are too large for a checkpoint";
+                let why = "Left as they are (spared, already as before, changed again since, or never saved)";
                 document.push(Tone::Warning, format!("{why}: {}", some_of(left)));
             }
             document.and(Tone::Quiet, format!("To take this back: code revert {redo}"))

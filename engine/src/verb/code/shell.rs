@@ -79,9 +79,10 @@ impl Group for Shell {
 fn time_limit(text: &str) -> Result<u64, Fault> {
     let text = if text.parse::<f64>().is_ok() { format!("{text}s") } else { text.to_owned() };
     match crate::project::options::duration_ms(&text) {
-        Some(ms) if ms > limits::LONGEST_SHELL_TIME_MS => {
-            Err(Refusal::Declined(format!("A command gets an hour at most, and not {text}.")).into())
-        }
+        Some(ms) if ms > limits::LONGEST_SHELL_TIME_MS => Err(Refusal::Declined(format!(
+            "A command gets an hour at most, and not {text}. A bare number counts seconds."
+        ))
+        .into()),
         Some(ms) => Ok(ms),
         None => Err(not(&text, "a time, such as 30s or 10m")),
     }

@@ -2,15 +2,15 @@
 
 use super::quiet;
 use crate::base::ids::ArtifactId;
-use crate::base::text::{Stored, count, failures_first, head_and_tail, some_of, headline};
+use crate::base::limits;
+use crate::base::text::{Stored, count, failures_first, head_and_tail, headline, some_of};
 use crate::evidence::delivery::Checklist;
 use crate::evidence::proof::{Existing, Proof, Regression};
 use crate::evidence::subject::{Loan, Subject};
 use crate::evidence::verdict::{CheckResult, Report, State, Venue, Verdict};
-use crate::project::check::{Exit, Installation, TestCounts, CheckKind};
+use crate::project::check::{CheckKind, Exit, Installation, TestCounts};
 use crate::project::source::{Candidate, FileDigest};
 use crate::verb::wording::{Document, Tone, plain, seconds, view};
-use crate::base::limits;
 
 /// How much of one output a reply shows before it points to `code show`.
 const SHOWN_OUTPUT_BYTES: usize = 8 << 10;

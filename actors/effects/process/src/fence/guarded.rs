@@ -107,7 +107,10 @@ impl Watch {
     /// a name that nothing runs, since a person may have written it.
     pub fn put_back(self) -> Vec<String> {
         let now = versions(&self.paths);
-        let added = now.keys().filter(|path| !self.before.contains_key(*path));
+        let added = now
+            .iter()
+            .filter(|(path, new)| !self.before.contains_key(*path) && !new.is_of_git_init(path))
+            .map(|(path, _)| path);
         let changed =
             self.before.iter().filter(|(path, old)| now.get(*path) != Some(old)).map(|(path, _)| path);
         let put_back = |path: &PathBuf| {
@@ -131,6 +134,15 @@ impl Watch {
 }
 
 impl Version {
+    fn is_of_git_init(&self, path: &Path) -> bool {
+        const SETTINGS: &str =
+            "[core] repositoryformatversion filemode bare logallrefupdates ignorecase precomposeunicode";
+        let is_usual =
+            |line: &str| SETTINGS.split(' ').any(|name| line.split('=').next().map(str::trim) == Some(name));
+        path.ends_with(".git/config")
+            && matches!(self, Self::File { bytes, .. } if String::from_utf8_lossy(bytes).lines().all(is_usual))
+    }
+
     fn write(&self, path: &Path) -> io::Result<()> {
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
         match self {

@@ -26,7 +26,7 @@ pub(super) fn spawn(fence: &Fence, command: &mut Command) -> io::Result<Child> {
 
 /// Landlock only allows, so a path is left out by allowing everything beside it.
 fn restrict_this_thread(fence: &Fence) -> io::Result<bool> {
-    let hidden = real(fence.hidden.iter().chain(fence.replaced.iter().map(|(path, _)| path)));
+    let hidden = real(&fence.hidden);
     let read_only = real(&fence.read_only);
     let mut readable = all_but("/".into(), &hidden);
     readable

@@ -28,9 +28,9 @@ pub struct Fence {
     pub protected: Vec<PathBuf>,
     /// Under Landlock, one that lies in what is writable stays readable.
     pub hidden: Vec<PathBuf>,
-    /// Files that seem to hold these bytes. Landlock hides them instead.
+    /// Files that seem to hold these bytes. Only a whole fence holds this, and all that follows.
     pub replaced: Vec<(PathBuf, Vec<u8>)>,
-    /// Says by its path whether a Unix socket may be used. Only a whole fence holds this, and the next two.
+    /// Says by its path whether a Unix socket may be used.
     pub opens_socket: Option<fn(&Path) -> bool>,
     /// What can be reached beside the machine's loopback.
     pub hosts: Arc<Hosts>,

@@ -16,9 +16,8 @@ use self::overlay::Overlay;
 use self::script::Script;
 pub(crate) use self::script::{SITE_PACKAGES, UV_ENVIRONMENT};
 use crate::git::tracked;
-use crate::launch::stand_in;
-use crate::running::ShellTerms;
 use crate::scratch::Scratch;
+use crate::terms::ShellTerms;
 use crate::unstarted::{Unstarted, broken, unwritable};
 use crate::{Purpose, Runner};
 
@@ -164,9 +163,9 @@ fn mounts(runner: &Runner, container: &Container, scratch: &Scratch) -> Result<V
     guarded.sort();
     guarded.dedup_by(|inner, outer| inner.starts_with(outer));
     let mut stand_ins = Vec::new();
-    for (number, path) in runner.shell.iter().flat_map(|terms| &terms.credential_files).enumerate() {
+    for (number, (path, bytes)) in runner.shell.iter().flat_map(|terms| &terms.stand_ins).enumerate() {
         let file = scratch.path().join(format!("credentials-{number}"));
-        std::fs::write(&file, stand_in(path)).map_err(unwritable(&file))?;
+        std::fs::write(&file, bytes).map_err(unwritable(&file))?;
         stand_ins.push((file, runner.seen(path).display().to_string()));
     }
     mounts.extend(stand_ins.iter().map(|(file, place)| (file.as_path(), place.clone(), false)));

@@ -210,6 +210,11 @@ impl<'a> Launch<'a> {
             fence.read_only.extend_from_slice(&self.read_only);
             let variables = fence::variables().into_iter().map(|(name, value)| (name, value.map(Into::into)));
             self.variables.splice(0..0, variables);
+            if !Fence::is_whole() {
+                fence::redirect(fence, runner, self.scratch)
+                    .into_iter()
+                    .for_each(|(name, copy)| self.set(name, copy));
+            }
         }
         let is_guarded = fence.is_some() || runner.mounted().is_some();
         let watch = is_guarded.then(|| runner.guarded().watch(runner.is_contained() || Fence::is_whole()));

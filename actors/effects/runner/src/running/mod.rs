@@ -9,7 +9,6 @@ use std::time::{Duration, Instant};
 use marina_engine::project::check::{Argv, Cases, Check, CheckKind, Exit, Origin, Ran};
 use marina_process::{Cancel, Ending};
 
-pub(crate) use self::shell::ShellTerms;
 use crate::languages::{self, Part, Participants};
 use crate::launch::{self, Launch};
 use crate::narrowing::Narrowing;

@@ -1,6 +1,6 @@
 //! Runs a command that checks nothing, as it is written.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use marina_engine::project::check::{Exit, Ran};
@@ -8,25 +8,11 @@ use marina_engine::project::shell::{Access, Shell, Surroundings};
 use marina_process::Cancel;
 
 use super::{run_with, variables};
-use crate::launch::Launch;
+use crate::launch::{Launch, stand_in};
 use crate::project::invocation::Invocation;
+use crate::terms::ShellTerms;
 use crate::unstarted::{Unstarted, broken};
 use crate::{Runner, languages, output};
-
-/// How the fence around such a command differs from a check's. Paths are absolute.
-#[derive(Clone, Debug)]
-pub(crate) struct ShellTerms {
-    pub(crate) access: Access,
-    pub(crate) is_job: bool,
-    pub(crate) unsaved: Vec<PathBuf>,
-    pub(crate) credential_files: Vec<PathBuf>,
-}
-
-impl ShellTerms {
-    pub(crate) fn only_reads(&self) -> bool {
-        self.access == Access::ReadOnly
-    }
-}
 
 impl Runner {
     pub fn shell(
@@ -36,9 +22,10 @@ impl Runner {
         cancel: &Cancel,
         on_output: &mut dyn FnMut(&[u8]),
     ) -> Ran {
-        let absolute = |paths: &[String]| paths.iter().map(|path| self.workspace.join(path)).collect();
-        let (unsaved, credential_files) = (absolute(&around.unsaved), absolute(&around.credential_files));
-        let terms = ShellTerms { access: shell.access, is_job: shell.is_job, unsaved, credential_files };
+        let unsaved = around.unsaved.iter().map(|path| self.workspace.join(path)).collect();
+        let credential_files = around.credential_files.iter().map(|path| self.workspace.join(path));
+        let stand_ins = credential_files.map(|path| (path.clone(), stand_in(&path))).collect();
+        let terms = ShellTerms { access: shell.access, is_job: shell.is_job, unsaved, stand_ins };
         let fence = self.fence.clone().filter(|_| shell.access != Access::Outside);
         let mut check = shell.check.clone();
         if let Ok(inner) = Path::new(&shell.check.folder).strip_prefix(self.seen(&self.workspace)) {

@@ -179,7 +179,8 @@ fn a_confined_copy_cannot_write_to_the_live_folder_even_in_temporary_space() {
     symlink(&folder.root, copy.join("borrowed")).unwrap();
     assert_eq!(folder.run(line("cat borrowed/data > own && mktemp")).exit, Exit::Code(0));
     for write in ["echo copy > borrowed/data", "rm borrowed/data", "mkdir borrowed/new"] {
-        assert!(folder.run(line(write)).output.contains("Permission denied"), "{write}");
+        let output = folder.run(line(write)).output;
+        assert!(output.contains("Read-only file system") || output.contains("Permission denied"), "{write}");
     }
     let excuse = folder.excuse(line(&format!("echo copy > '{}/data'", folder.root.display())));
     assert!(excuse.starts_with("It tried to write to the live folder, which is read-only for a copy: "));

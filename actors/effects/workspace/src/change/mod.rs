@@ -61,7 +61,7 @@ impl Workspace {
     /// Checks all of `change` and works out its result, without changing any file of the workspace.
     pub fn prepare(&self, change: &Change) -> Result<Prepared, Error> {
         let root = self.open()?;
-        let steps = match change {
+        let mut steps = match change {
             Change::Edit { path, old, new, all } => vec![edit::plan(&root, path, old, new, *all)?],
             Change::Write { path, content, replace } => vec![write::plan(&root, path, content, replace)?],
             Change::Patch { diff } => patch::plan(&root, diff)?,
@@ -77,6 +77,14 @@ impl Workspace {
                 restore::plan(&root, &self.stores()?, target, current, |_| true, |_| false)?
             }
         };
+        if matches!(change, Change::Undo { .. } | Change::Restore { .. }) {
+            let private = self.private_files();
+            for step in steps.iter_mut().filter(|step| step.before.is_none()) {
+                step.after
+                    .iter_mut()
+                    .for_each(|file| file.permissions = private.get(&shown(&step.path)).copied());
+            }
+        }
         Prepared::new(root, steps)
     }
 }

@@ -75,7 +75,15 @@ impl Workspace {
             // What the user has staged in this file stays staged, on top of the commit. If they have staged the
             // attempt's change too, it is there already.
             let in_index = index.get(&path).copied();
-            match git.carry(&path, [in_index, committed, wanted])?.or((in_index == new).then_some(new)) {
+            // The attempt may have staged an earlier version itself, and then a survey has stored that.
+            let was_surveyed = |item: Item| {
+                stores.private().blobs([item.id]).is_ok_and(|found| found[&item.id].load(&path).is_ok())
+            };
+            let carried =
+                git.carry(&path, [in_index, committed, wanted])?.or((in_index == new).then_some(new));
+            match carried
+                .or_else(|| (old == committed && in_index.is_some_and(was_surveyed)).then_some(wanted))
+            {
                 _ if wanted == committed => continue,
                 Some(item) => staged.push((path.clone(), item)),
                 None => conflicts.push(shown(own_path)),
@@ -108,7 +116,9 @@ impl Workspace {
         let subject = format!("commit: {}", message.trim().lines().next().unwrap_or_default());
         let was = parent.map(|id| id.to_string()).unwrap_or_default();
         git.repository.git("update-ref").args(["-m", &subject, "HEAD", &commit, &was]).output()?;
-        Ok(Committed { commit, paths, verified_tree })
+        let by_commands =
+            paths.iter().filter(|path| share.by_commands.contains(path) && !share.written.contains(path));
+        Ok(Committed { commit, by_commands: by_commands.cloned().collect(), paths, verified_tree })
     }
 }
 

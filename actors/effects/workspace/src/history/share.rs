@@ -119,6 +119,8 @@ impl Workspace {
         };
         let paths = before.differences(&after).into_iter().filter(|path| {
             only.is_none_or(|only| only.contains(&shown(path)))
+                // The fence has put it there, and a person may have written it.
+                && path.extension().is_none_or(|ending| ending != "set-aside")
                 && !(act.is_running() && self.is_later(path))
                 && !is_unseen(&before, &old_rules, path)
                 && !is_unseen(&after, &new_rules, path)

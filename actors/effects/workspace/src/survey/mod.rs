@@ -3,6 +3,7 @@
 //! Unlike a snapshot, a survey reads only the files whose stamps have changed. No verdict rests on one.
 
 mod places;
+mod private;
 mod stamps;
 
 use std::collections::HashMap;
@@ -77,6 +78,7 @@ impl Workspace {
         let (made, format) = (SystemTime::now(), stores.private().format());
         let included = inventory::take(root, stores.repository())?;
         let Places { dirs, saved, unsaved, remade, packages } = Places::of(root, &included);
+        self.remember_private_files(&saved)?;
         let tracking: HashMap<_, _> =
             included.iter().map(|entry| (entry.path.as_os_str(), entry.tracking)).collect();
         let entry = |path: &PathBuf| Entry {

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use marina_engine::project::ownership::is_named_like_build_output;
 use rayon::prelude::*;
 
 use super::stamps::{Listed, Stamp};
@@ -11,14 +12,19 @@ use crate::files::inventory::{Entry, Tracking};
 use crate::files::root::Root;
 use crate::files::walk::is_cache;
 use crate::git::{Mode, is_repository};
-use crate::limits::{MAX_SAVED_IGNORED_BYTES, MAX_SAVED_IGNORED_FILE_BYTES, MAX_SAVED_IGNORED_FILES};
+use crate::limits::{
+    MAX_SAVED_IGNORED_BYTES, MAX_SAVED_IGNORED_FILE_BYTES, MAX_SAVED_IGNORED_FILES, MAX_SAVED_OUTPUT_FILES,
+};
 use crate::paths::parents;
 
-/// A directory of one of these names, or with one of these files, holds what a build makes, unless Git has a file in it.
-const BUILD_NAMES: &str = "target build dist out obj _build builddir coverage htmlcov .next .nuxt .svelte-kit .turbo \
-    .angular .parcel-cache .gradle .tox .nox .cache .yarn .hypothesis .nyc_output .libs .deps autom4te.cache CMakeFiles";
+/// A directory of one of these names, or with one of these files, holds what tools make, unless Git has a file in it.
+const TOOLS_FOLDERS: &str = ".next .nuxt .svelte-kit .turbo .angular .parcel-cache .gradle .tox .nox .cache .yarn \
+    .hypothesis .nyc_output .libs .deps autom4te.cache CMakeFiles";
 const BUILD_MARKERS: [&str; 2] = ["CMakeCache.txt", "build.ninja"];
-const BUILT_ENDINGS: [&str; 10] = ["o", "lo", "a", "so", "dylib", "pyc", "class", "gcda", "gcno", "node"];
+const BUILT_ENDINGS: [&str; 5] = ["lo", "pyc", "class", "gcda", "gcno"];
+/// Data has these endings too, so such a file is built only if it starts as machine code does.
+const LIBRARY_ENDINGS: [&str; 5] = ["o", "a", "so", "dylib", "node"];
+const MACHINE_CODE: [&[u8; 4]; 3] = [b"\x7fELF", b"\xcf\xfa\xed\xfe", b"!<ar"];
 
 #[derive(Default)]
 pub(super) struct Places {
@@ -59,21 +65,34 @@ impl Places {
         places
     }
 
-    /// Each of `tops` is saved whole or not at all, the smallest first.
+    /// Each of `tops` is saved whole or not at all, the smallest first. People keep their own results in `out` or
+    /// `build` too, so such a folder is saved while it is small.
     fn add_ignored(&mut self, root: &Root, tops: Vec<(PathBuf, Stamp)>) {
         let mut found: Vec<_> = tops
             .into_par_iter()
-            .map(|(path, stamp)| (Self::under(root, path.clone(), stamp), path))
+            .map(|(path, stamp)| {
+                let is_output = stamp.is_dir() && is_named_like_build_output(&path);
+                let most = if is_output { MAX_SAVED_OUTPUT_FILES } else { MAX_SAVED_IGNORED_FILES };
+                let is_small =
+                    |own: &Self| own.unsaved.is_empty() && own.bytes() <= MAX_SAVED_IGNORED_FILE_BYTES;
+                (
+                    Self::under(root, path.clone(), stamp, most).filter(|own| !is_output || is_small(own)),
+                    path,
+                    is_output,
+                )
+            })
             .collect();
-        found.sort_by_cached_key(|(places, path)| (places.as_ref().map(Self::bytes), path.clone()));
+        found.sort_by_cached_key(|(places, path, is_output)| {
+            (*is_output, places.as_ref().map(Self::bytes), path.clone())
+        });
         let (mut files, mut bytes) = (0, 0);
-        for (places, top) in found {
+        for (places, top, is_output) in found {
             let fits = |own: &Self| {
                 files + own.saved.len() <= MAX_SAVED_IGNORED_FILES
                     && bytes + own.bytes() <= MAX_SAVED_IGNORED_BYTES
             };
             let Some(own) = places.filter(fits) else {
-                self.unsaved.push(top);
+                if is_output { &mut self.remade } else { &mut self.unsaved }.push(top);
                 continue;
             };
             (files, bytes) = (files + own.saved.len(), bytes + own.bytes());
@@ -86,12 +105,12 @@ impl Places {
     }
 
     /// `None` if there is too much to save.
-    fn under(root: &Root, top: PathBuf, stamp: Stamp) -> Option<Self> {
+    fn under(root: &Root, top: PathBuf, stamp: Stamp, most_files: usize) -> Option<Self> {
         let (mut places, mut pending) = (Self::default(), vec![(top, stamp)]);
         while let Some((path, stamp)) = pending.pop() {
             let live = root.path().join(&path);
             match stamp.mode() {
-                _ if places.saved.len() + places.dirs.len() > MAX_SAVED_IGNORED_FILES => return None,
+                _ if places.saved.len() + places.dirs.len() > most_files => return None,
                 Some(mode) if is_built(&live, mode) => places.remade.push(path),
                 Some(_) if stamp.size > MAX_SAVED_IGNORED_FILE_BYTES || !is_readable(&live) => {
                     places.unsaved.push(path)
@@ -124,7 +143,7 @@ fn holds_packages(dir: &Path) -> bool {
 }
 
 fn is_build_folder(dir: &Path) -> bool {
-    BUILD_NAMES.split_whitespace().any(|name| dir.ends_with(name))
+    TOOLS_FOLDERS.split_whitespace().any(|name| dir.ends_with(name))
         || dir.extension().is_some_and(|ending| ending == "egg-info")
         || is_cache(dir)
         || BUILD_MARKERS.iter().any(|marker| dir.join(marker).exists())
@@ -135,10 +154,11 @@ fn is_built(file: &Path, mode: Mode) -> bool {
         let mut start = [0; 4];
         let read =
             std::fs::File::open(file).and_then(|mut file| std::io::Read::read_exact(&mut file, &mut start));
-        read.is_ok() && start == *b"\x7fELF"
+        read.is_ok() && MACHINE_CODE.contains(&&start)
     };
-    file.extension().is_some_and(|ending| BUILT_ENDINGS.iter().any(|built| ending == *built))
-        || mode == Mode::Executable && is_program()
+    let ends_in = |endings: &[&str]| file.extension().is_some_and(|own| endings.iter().any(|it| own == *it));
+    ends_in(&BUILT_ENDINGS)
+        || (mode == Mode::Executable || mode == Mode::File && ends_in(&LIBRARY_ENDINGS)) && is_program()
 }
 
 fn is_readable(file: &Path) -> bool {

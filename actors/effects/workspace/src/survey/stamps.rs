@@ -48,6 +48,10 @@ impl Stamp {
         FileType::from_raw_mode(self.kind as _) == FileType::Directory
     }
 
+    pub(super) fn permissions(self) -> u32 {
+        self.kind & 0o777
+    }
+
     /// `None` for what Git cannot store.
     pub(super) fn mode(self) -> Option<Mode> {
         match FileType::from_raw_mode(self.kind as _) {

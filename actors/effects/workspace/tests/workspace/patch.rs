@@ -13,6 +13,8 @@ const TWICE: Files = &[("f", "a\nb\na\n")];
 #[rustfmt::skip]
 const APPLIED: &[(&str, Files, &str, Files)] = &[
     ("git headers", ABC, "diff --git a/f b/f\nindex 1..2 100644\n--- a/f\n+++ b/f\n@@ -1,3 +1,3 @@ fn\n a\n-b\n+x\n c\n", AXC),
+    ("OpenAI's form", ABC, "*** Begin Patch\n*** Update File: f\n@@ a\n-b\n+x\n c\n*** End of File\n*** End Patch\n", AXC),
+    ("OpenAI's form, with whole files", TWO, "*** Begin Patch\n*** Delete File: f\n*** Update File: g\n*** Move to: h\n-b\n+c\n*** Add File: i\n+d\n*** End Patch", &[("h", "c\n"), ("i", "d\n")]),
     ("git header alone", ABC, "diff --git a/f b/f\n@@ -2 +2 @@\n-b\n+x\n", AXC),
     ("plain, with times", ABC, "--- f.orig\t2020-01-01\n+++ f\t2020-01-02\n@@ -2 +2 @@\n-b\n+x\n", AXC),
     ("other prefixes", ABC, "--- old/f\n+++ new/f\n@@\n-b\n+x\n", AXC),

@@ -1,10 +1,13 @@
 //! Changing files: edits, patches, checkpoints and reverts. Each holds the workspace's turn while it writes.
 
+use std::path::Path;
+
 use marina_engine::agents::conversation::SeenFile;
 use marina_engine::base::ids::ArtifactId;
 use marina_engine::base::refusal::{ChangeFault, Refusal};
 use marina_engine::base::text::headline;
 use marina_engine::evidence::subject::Subject;
+use marina_engine::project::ownership::Share;
 use marina_engine::project::source::{Change, Replace, Retention, Snapshot};
 use marina_engine::session::{
     Attempt, Body, Cause, Command, Draft, Ending, Grade, Intent, Kind, PatchState, Reference, Session,
@@ -26,7 +29,7 @@ pub(crate) async fn handle(scope: &Scope, verb: ChangeVerb) -> Result<Reply, Ref
         }
         ChangeVerb::Write { path, content } => write(scope, path, content).await,
         ChangeVerb::Patch { diff } => change(scope, Cause::Patch, Change::Patch { diff }).await,
-        ChangeVerb::Commit { attempt, text } => commit_attempt(scope, attempt, text).await,
+        ChangeVerb::Commit { attempt, spare, text } => commit_attempt(scope, attempt, spare, text).await,
         ChangeVerb::Propose { title, diff } => propose(scope, titled(title), diff).await,
         ChangeVerb::Patches => Ok(super::records::artifacts(scope, Some(Kind::Patch))),
         ChangeVerb::Apply { artifact_id } => apply(scope, pending_patch(scope, artifact_id)?).await,
@@ -112,19 +115,21 @@ async fn undo(scope: &Scope, spare: Option<String>) -> Result<Reply, Refusal> {
         attempts.map(|attempt| (attempt.id().clone(), attempt.share())).collect()
     });
     for (id, share) in attempts {
+        let is_settled = share.is_some();
         let share = match share {
             Some(share) => share,
-            None => ownership::settle(scope, &id).await?.share,
+            None => ownership::measure(scope, &id).await?.share,
         };
         if share.before != share.after {
-            // A path may have a comma in it.
-            let is_one_path =
-                |text: &String| share.by_commands.iter().chain(&share.written).any(|path| path == text);
-            let spared = match spare {
-                Some(path) if is_one_path(&path) => vec![path],
-                paths => paths.iter().flat_map(|paths| paths.split(',')).map(str::to_owned).collect(),
-            };
-            return take_back(scope, id, share.undo(spared)).await;
+            let spared = spared(&share, spare);
+            let change = share.undo(spared);
+            if !is_settled {
+                // A refused undo records nothing.
+                let trial = change.clone();
+                scope.in_folder(move |folder| folder.prepare(&trial).map(drop)).await?;
+                ownership::settle(scope, &id).await?;
+            }
+            return take_back(scope, id, change).await;
         }
     }
     Err(ChangeFault::NothingToUndo.into())
@@ -134,6 +139,7 @@ async fn undo(scope: &Scope, spare: Option<String>) -> Result<Reply, Refusal> {
 async fn commit_attempt(
     scope: &Scope,
     given: Option<String>,
+    spare: Option<String>,
     message: Option<String>,
 ) -> Result<Reply, Refusal> {
     scope.require_owner().and(scope.read(Session::require_idle))?;
@@ -145,7 +151,19 @@ async fn commit_attempt(
         let found = named.or_else(|| session.attempts().iter().rfind(has_changes)).filter(has_changes);
         found.cloned().ok_or(Refusal::from(ChangeFault::NothingToCommit))
     })?;
-    let share = attempt.share().ok_or(ChangeFault::NothingToCommit)?;
+    let mut share = attempt.share().ok_or(ChangeFault::NothingToCommit)?;
+    for place in spared(&share, spare) {
+        let own = share.written.iter().chain(&share.by_commands);
+        let inside: Vec<_> =
+            own.filter(|path| Path::new(path).starts_with(place.trim_start_matches("./"))).cloned().collect();
+        if inside.is_empty() {
+            return Err(Refusal::Declined(format!(
+                "The attempt changed nothing at `{place}`, so there is nothing to spare."
+            )));
+        }
+        share.entangled.retain(|path| !inside.contains(path));
+        share.ignored.extend(inside);
+    }
     let is_verified = matches!(attempt.ending(), Some(Ending::Submitted { evidence, .. }) if evidence.grade().0 == Grade::Passed);
     let verified =
         match submission::receipt(scope, attempt.id()).filter(|_| is_verified).map(|report| report.subject) {
@@ -159,4 +177,12 @@ async fn commit_attempt(
         Ok((scope.produce(Body::Text { kind: TextKind::Commit, title: made.commit.clone(), text }).0, made))
     };
     Ok(ChangeReply::Committed(scope.perform(Intent::Commit(attempt.id().clone()), effect).await?).into())
+}
+
+/// The paths in a `spare:` option. A path may have a comma in it.
+fn spared(share: &Share, spare: Option<String>) -> Vec<String> {
+    match spare {
+        Some(path) if share.by_commands.contains(&path) || share.written.contains(&path) => vec![path],
+        paths => paths.iter().flat_map(|paths| paths.split(',')).map(str::to_owned).collect(),
+    }
 }

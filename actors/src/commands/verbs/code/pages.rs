@@ -18,7 +18,7 @@ const REDIRECTS: usize = 5;
 pub(super) async fn fetch(scope: &Scope, mut url: Url) -> Result<Reply, Refusal> {
     let (caller, shared) = (&scope.caller, scope.shared());
     for _ in 0..=REDIRECTS {
-        if !is_local(&url) && !(caller.is_person() && caller.holds(Gate::Unrestricted)) {
+        if !(is_local(&url) || caller.is_person() && caller.holds(Gate::Unrestricted)) {
             let host = host_of(&url).ok_or_else(|| FenceFault::BadHost(url.authority().to_owned()))?;
             let asked = host.clone();
             if !scope.in_folder(move |folder| Ok(folder.files().reaches(&asked))).await?

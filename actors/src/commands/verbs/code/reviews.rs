@@ -37,10 +37,10 @@ async fn diff(scope: &Scope, given: Option<&str>, page: usize) -> Result<Reply, 
         None => ownership::measure(scope, &id).await?.share,
     };
     let compare = scope.in_folder(move |folder| {
-let [before, after] = ownership::for_review(folder, &share)?;
-folder.trees().compare_at_length(&before, &after)
-});
-let mut diff = compare.await?;
+        let [before, after] = ownership::for_review(folder, &share)?;
+        folder.trees().compare_at_length(&before, &after)
+    });
+    let mut diff = compare.await?;
     scope.screen(diff.texts_mut());
     Ok(ReviewReply::DiffPage { diff: DiffPage::of(&diff, page)? }.into())
 }

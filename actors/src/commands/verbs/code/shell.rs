@@ -14,10 +14,10 @@ use marina_engine::verb::{Notice, Reply, ShellReply, ShellVerb};
 use crate::approvals;
 use crate::context::jobs::{Job, Output};
 use crate::context::{Attendance, Permit, Scope};
+use crate::evidence::changes;
 use crate::evidence::checking::keep_result;
 use crate::evidence::ownership::{self, Begun};
 use crate::runtime::seams::{Folder, ShellOrder};
-use crate::evidence::changes;
 
 /// Output is shown this long after it was printed, so a quick command shows none before its result.
 const STREAM_DELAY: Duration = Duration::from_secs(1);
@@ -58,7 +58,8 @@ pub(super) async fn run(scope: &Scope, shell: Shell) -> Result<Reply, Refusal> {
             never = stream(scope, &output) => match never {},
         };
         let after = ended.as_ref().ok().and_then(|(_, after)| after.clone());
-        let before = begun.as_ref().map(|own| own.before.clone()).filter(|before| Some(before) != after.as_ref());
+        let before =
+            begun.as_ref().map(|own| own.before.clone()).filter(|before| Some(before) != after.as_ref());
         ownership::end_command(scope, begun, after).await?;
         if let Some(before) = before {
             // If this fails, the agent merely has to read those files again.
@@ -71,13 +72,14 @@ pub(super) async fn run(scope: &Scope, shell: Shell) -> Result<Reply, Refusal> {
 
 /// The folder is looked at before the intent is recorded, so that a secret in the command is known for one.
 async fn begin(scope: &Scope, shell: Shell) -> Result<(Permit, ShellOrder, Option<Begun>), Refusal> {
-    let is_for_attempt =
-        shell.access != Access::ReadOnly && scope.read(|own| own.attempt_of(&scope.caller.name).is_some());
-    let (before, surroundings) = scope.in_folder(move |folder| look(folder, is_for_attempt)).await?;
+    let attempt_start = scope
+        .read(|own| Some(own.attempt_of(&scope.caller.name)?.started))
+        .filter(|_| shell.access != Access::ReadOnly);
+    let (before, surroundings) = scope.in_folder(move |folder| look(folder, attempt_start.is_some())).await?;
     scope.shared().services.codec.learn(surroundings.secrets.clone());
     let permit = scope.intend(Intent::Shell(shell.clone()), Attendance::Awaited).await?;
     let begun = ownership::begin_command(scope, before).await?;
-    Ok((permit, ShellOrder { shell, surroundings, is_for_attempt }, begun))
+    Ok((permit, ShellOrder { shell, surroundings, attempt_start }, begun))
 }
 
 /// For an attempt, it also gives the folder as the command left it.
@@ -94,7 +96,8 @@ async fn execute(
         }
         Ok((
             ran,
-            look(folder, order.is_for_attempt).unwrap_or_else(|_| (None, folder.files().surroundings())),
+            look(folder, order.attempt_start.is_some())
+                .unwrap_or_else(|_| (None, folder.files().surroundings())),
         ))
     });
     let (ran, (after, left)) = run.await?;

@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use marina_engine::base::text::decode;
+use marina_process::Fence;
 
 use crate::Runner;
+use crate::scratch::Scratch;
 
 /// Each has its place under the home folder, and is hidden whole.
 const STORES: &str = ".ssh .gnupg .netrc .pgpass .my.cnf .password-store .vault-token .local/share/keyrings \
@@ -48,8 +50,14 @@ const MOVED_SETTINGS: [(&str, &str); 5] = [
 const OF_THE_MACHINE: [&str; 5] =
     ["/etc/pip.conf", "/etc/npmrc", "/usr/local/etc/npmrc", "/etc/uv/uv.toml", "/etc/gemrc"];
 /// Other files under the home folder that people put tokens in.
-const WITH_TOKENS: &str = ".gitconfig .config/git/config .gradle/gradle.properties .bashrc .bash_profile .profile \
-    .zshrc .zshenv .zprofile .config/fish/config.fish";
+const WITH_TOKENS: &str = ".gitconfig .config/git/config .gradle/gradle.properties";
+const OF_SHELLS: &str = ".bashrc .bash_profile .profile .zshrc .zshenv .zprofile .config/fish/config.fish";
+/// The variables that tell a tool to take other settings than the user's.
+const REDIRECTS: [(&str, &str); 3] = [
+    (".gitconfig", "GIT_CONFIG_GLOBAL"),
+    (".npmrc", "NPM_CONFIG_USERCONFIG"),
+    (".pip/pip.conf .config/pip/pip.conf", "PIP_CONFIG_FILE"),
+];
 
 pub(super) fn stores() -> impl Iterator<Item = PathBuf> {
     in_home(STORES).chain(moved(&MOVED_STORES))
@@ -61,12 +69,44 @@ pub(super) fn registry_settings() -> impl Iterator<Item = PathBuf> {
 
 /// Only the files that have something to take out.
 pub(super) fn settings_without_tokens(runner: &Runner) -> Vec<(PathBuf, Vec<u8>)> {
-    let paths = registry_settings().chain(in_home(WITH_TOKENS)).chain(runner.guarded().git_settings());
+    let paths = registry_settings()
+        .chain(in_home(WITH_TOKENS))
+        .chain(in_home(OF_SHELLS))
+        .chain(runner.guarded().git_settings());
     let replace = |path: PathBuf| {
         let text = read(&path)?;
         Some(without_tokens(&text)).filter(|rest| *rest != text).map(|rest| (path, rest.into_bytes()))
     };
     paths.filter_map(replace).collect()
+}
+
+/// Landlock cannot replace a file, and most tools fail on settings that they cannot read. So a file is hidden only
+/// if no check needs it, or if its tool can be sent to a copy. It gives the variables that do that.
+pub(crate) fn redirect(
+    fence: &mut Fence,
+    runner: &Runner,
+    scratch: &Scratch,
+) -> Vec<(&'static str, PathBuf)> {
+    let mut variables = Vec::new();
+    // Yarn reads the usual `.npmrc` whatever it is told.
+    let has_yarn = runner.root.ancestors().any(|folder| folder.join("yarn.lock").exists());
+    for (path, bytes) in std::mem::take(&mut fence.replaced) {
+        let is_among = |names| in_home(names).any(|own| own == path);
+        let found = REDIRECTS
+            .into_iter()
+            .find(|(names, variable)| is_among(*names) && env::var_os(variable).is_none());
+        if let Some((_, variable)) = found.filter(|_| !(has_yarn && path.ends_with(".npmrc")))
+            && let copy = scratch.path().join(variable)
+            && fs::write(&copy, bytes).is_ok()
+        {
+            fence.writable.push(copy.clone());
+            variables.push((variable, copy));
+        } else if !is_among(OF_SHELLS) {
+            continue;
+        }
+        fence.hidden.push(path);
+    }
+    variables
 }
 
 /// What a shell finds in one of the project's credential files.
@@ -87,7 +127,8 @@ pub(super) fn read(path: &Path) -> Option<String> {
 pub(super) fn without_tokens(text: &str) -> String {
     let setting = pattern!(
         r"(?xim) (?s: <servers> .*? </servers> | <proxies> .*? </proxies> )
-        | ^ [^\[\n=]*? ( token | passw | secret | _auth | authident | credentials? | extraheader | [_.-]key | apikey | (\b|_)proxy )
+        | ^ [^\[\n=]*? ( token | passw | secret | _auth | authident | credentials? | extraheader | [_.-]key | _(pat|pass|pwd)\b
+            | apikey | (\b|_)proxy )
             [\w.-]* \x22? \x20* [=:] .* \n?
         | ^ BUNDLE_\w+__\w+: \x20 \x22? [^\s/:]+ : [^/] .* \n?"
     );
@@ -135,7 +176,7 @@ mod tests {
             ("GOPROXY=https://r.example\n", "GOPROXY=https://r.example\n"),
             ("<a><servers>\n<password>pw</password></servers><mirrors/></a>", "<a><mirrors/></a>"),
             ("[http \"https://h/\"]\n\textraheader = AUTHORIZATION: basic abc\n", "[http \"https://h/\"]\n"),
-            ("export OPENAI_API_KEY=abc\nexport EDITOR=vi\n", "export EDITOR=vi\n"),
+            ("export OPENAI_API_KEY=abc\nexport GH_PAT=abc\nexport EDITOR=vi\n", "export EDITOR=vi\n"),
             ("BUNDLE_GEMS__EXAMPLE__COM: \"me:pw\"\nBUNDLE_JOBS: \"4\"\n", "BUNDLE_JOBS: \"4\"\n"),
         ] {
             assert_eq!(without_tokens(text), rest);

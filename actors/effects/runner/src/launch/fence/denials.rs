@@ -23,14 +23,20 @@ pub(crate) fn explain(runner: &Runner, fence: &Fence, output: &str) -> Vec<Strin
                 "{} is read-only, since no undo could bring it back. To change it, {LEAVE}.",
                 path.display()
             )
+        } else if let Some(path) = terms.iter().flat_map(|terms| &terms.stand_ins).map(|(path, _)| path).find(names) {
+            format!("{} may hold credentials, so the shell can neither read nor change it. To do so, {LEAVE}.", path.display())
         } else if runner.guarded().paths().any(|path| names(&path)) || line.contains(".git") {
             format!("the fence keeps .git, hooks and agents' settings read-only. To change them, {LEAVE}.")
         } else {
             format!(
-                "the fence lets commands write only to the project, temporary folders and caches. \
-                 MARINA_CODE_WRITABLE_PATHS adds a folder. For one command, {LEAVE}."
+                "the fence lets commands write only to the project, temporary folders and caches, and not to what is \
+                 too large for an undo. MARINA_CODE_WRITABLE_PATHS adds a folder. For one command, {LEAVE}."
             )
         });
+    }
+    if Fence::is_whole() && pattern!(r"(?i)cross-device link").is_match(output) {
+        remarks.push("in the fence, the project and the temporary folder are separate mounts, so no file can be linked or renamed \
+            from one to the other. Set TMPDIR to a folder in the project.".to_owned());
     }
     if let Some(store) =
         fence.hidden.iter().find(|store| output.contains(&*store.to_string_lossy()) && store.exists())
@@ -65,7 +71,7 @@ pub(crate) fn denial_of_live_folder(runner: &Runner, output: &str) -> Option<Str
 }
 
 fn is_denial(line: &str) -> bool {
-    let by_mounts = pattern!(r"(?i)read-?only ?file ?system|EROFS|resource busy|EBUSY");
+    let by_mounts = pattern!(r"(?i)read-?only ?file ?system|resource busy");
     let by_landlock = pattern!(r"(?i)permission ?denied|EACCES|invalid cross-device link");
     if Fence::is_whole() { by_mounts } else { by_landlock }.is_match(line)
 }

@@ -12,7 +12,7 @@ use marina_engine::project::check::Confined;
 use marina_engine::project::shell::Access;
 use marina_process::{Fence, Guarded, Strength};
 
-pub(crate) use self::credentials::stand_in;
+pub(crate) use self::credentials::{redirect, stand_in};
 pub(crate) use self::denials::{denial_of_live_folder, explain};
 pub(crate) use self::registries::variables;
 use crate::Runner;
@@ -80,7 +80,7 @@ impl FenceSettings {
         fence.writable.retain(|path| *path != runner.cache_dir);
         fence.protected.push(runner.cache_dir.clone());
         fence.protected.extend(terms.unsaved.iter().cloned());
-        fence.replaced.extend(terms.credential_files.iter().map(|path| (path.clone(), stand_in(path))));
+        fence.replaced.extend(terms.stand_ins.iter().cloned());
         fence.is_server = terms.is_job;
         if terms.access == Access::ReadOnly {
             fence

@@ -4,6 +4,7 @@
 //! context line and removed line must be in the file exactly.
 
 mod apply;
+mod envelope;
 mod names;
 mod parse;
 
@@ -20,7 +21,7 @@ use parse::{Action, FilePatch};
 
 pub(super) fn plan(root: &Root, diff: &str) -> Result<Vec<Step>, Error> {
     let mut draft = Draft { root, files: BTreeMap::new() };
-    for patch in parse::parse(diff)? {
+    for patch in envelope::parse(diff).unwrap_or_else(|| parse::parse(diff))? {
         draft.apply(&patch)?;
     }
     let first = draft.files.keys().next().cloned().ok_or(Error::EmptyPatch)?;
