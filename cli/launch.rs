@@ -1,5 +1,6 @@
 //! Opening a world, and closing it whatever happened in between.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -35,6 +36,8 @@ pub(crate) struct Launch {
     pub(crate) preferences: Preferences,
     /// An agent of the owner's to be, in place of the owner.
     pub(crate) guest: Option<String>,
+    /// The MCP servers that an editor brings, by name.
+    pub(crate) editor_servers: BTreeMap<String, marina_mcp::Server>,
 }
 
 /// What becomes of all that happens in a world.
@@ -96,6 +99,12 @@ impl Launch {
                         "Another Marina has this folder open, so {flag} is for it to give."
                     )));
                 }
+                if !self.editor_servers.is_empty() && !private_socket::is_own(place.state_dir()) {
+                    Screen::stderr().say(
+                        Tone::Warning,
+                        "Another Marina has this folder open, so only its MCP servers are used.",
+                    );
+                }
                 link.require_model(&self.preferences)?;
                 return body(link).await;
             }
@@ -114,6 +123,7 @@ impl Launch {
         Ok(Config {
             autonomy: settings::autonomy()?,
             caps: settings::caps()?,
+            effort: self.preferences.effort.or(settings::effort()?),
             containers: settings::container_policy()?,
             sandboxes: settings::sandbox_policy()?,
             exec_mode: self.exec_mode,
@@ -125,7 +135,8 @@ impl Launch {
     }
 
     async fn open(&self) -> Result<World, Error> {
-        let place = Place::of(&self.folder)?;
+        let mut place = Place::of(&self.folder)?;
+        place.editor_servers.clone_from(&self.editor_servers);
         let config = Config { allows_edits: self.allows_edits, ..self.config(&place.root)? };
         World::open(place, config, self.keeping, &self.preferences).await
     }

@@ -81,7 +81,7 @@ fn run(arguments: &Arguments) -> Result<u8, Error> {
     let code = system.block_on(async {
         match mode {
             Mode::Demo => demo::run(launch).await,
-            Mode::Mcp { is_for_worker } => bridge::mcp::run(launch, is_for_worker).await,
+            Mode::Mcp { is_for_worker, listing } => bridge::mcp::run(launch, is_for_worker, listing).await,
             Mode::Acp => bridge::acp::run(launch).await,
             Mode::RemoteChecker(options) => remote_checker::run(options).await,
             Mode::Serve(options) => serve::run(options, launch).await,

@@ -10,8 +10,8 @@ use crate::process::error::Error;
 fn taken_by(subcommand: &str) -> &'static [&'static str] {
     match subcommand {
         "init" | "demo" => &["model"],
-        "serve" | "mcp" | "acp" => &["model", "profile", "allow_exec", "allow", "allow_host"],
-        "connect" | "attach" => &["model", "profile", "driver", "tui", "verbose"],
+        "serve" | "mcp" | "acp" => &["model", "effort", "profile", "allow_exec", "allow", "allow_host"],
+        "connect" | "attach" => &["model", "effort", "profile", "driver", "tui", "verbose"],
         "journal" => &["json"],
         _ => &[],
     }

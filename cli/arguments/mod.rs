@@ -7,6 +7,7 @@ mod task;
 use std::path::PathBuf;
 
 use marina_engine::agents::native::Runtime;
+use marina_engine::agents::transcript::Effort;
 use marina_engine::project::options::choice;
 use marina_engine::project::rules::Rule;
 use marina_engine::session::{self, Driver};
@@ -79,6 +80,10 @@ pub(crate) struct Arguments {
     /// The coder's model [default: MARINA_DEFAULT_MODEL, or by the provider key that is set]
     #[arg(long, value_name = "PROVIDER/ID", global = true)]
     model: Option<String>,
+
+    /// How hard the model reasons: low, medium, high, or where it has them none, minimal, xhigh or max
+    #[arg(long, value_name = "LEVEL", global = true, value_parser = choice::<Effort>)]
+    effort: Option<Effort>,
 
     /// Who does the tasks: marina, claude, codex, pi, opencode or "acp:<command>"
     #[arg(long, value_name = "RUNTIME")]
@@ -201,6 +206,9 @@ enum Program {
         /// Marina passes this for the ACP workers that it starts
         #[arg(long, hide = true)]
         worker: bool,
+        /// List about a dozen tools, or one for every command
+        #[arg(long, default_value = "usual", ignore_case = true)]
+        tools: crate::commands::bridge::mcp::Listing,
     },
     /// Be the coding agent of an editor that speaks the Agent Client Protocol, over stdio
     Acp,

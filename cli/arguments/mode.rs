@@ -12,6 +12,7 @@ use serde_json::json;
 
 use super::task::read_task;
 use super::{Arguments, Program};
+use crate::commands::bridge::mcp::Listing;
 use crate::commands::one_shot::Task;
 use crate::commands::talk::Talk;
 use crate::commands::{attest, init, journal, kit, manual, remote_checker, serve};
@@ -33,6 +34,7 @@ pub(crate) enum Mode {
     RemoteChecker(remote_checker::Options),
     Mcp {
         is_for_worker: bool,
+        listing: Listing,
     },
     Acp,
     Demo,
@@ -108,7 +110,7 @@ impl Arguments {
             Some(Program::Demo) => Mode::Demo,
             Some(Program::Serve(options)) => Mode::Serve(options.clone()),
             Some(Program::Worker(options)) => Mode::RemoteChecker(options.clone()),
-            Some(Program::Mcp { worker, .. }) => Mode::Mcp { is_for_worker: *worker },
+            Some(Program::Mcp { tools, worker, .. }) => Mode::Mcp { is_for_worker: *worker, listing: *tools },
             Some(Program::Acp) => Mode::Acp,
             Some(Program::Shot(options)) => Mode::Folder(options.talk(), Vec::new()),
             Some(Program::Route { name, message, json, .. }) => {
@@ -160,6 +162,7 @@ impl Arguments {
         }
         let launch = Launch {
             guest,
+            editor_servers: Default::default(),
             folder: place.to_owned(),
             allows_edits: self.allow_edits,
             keeping,
@@ -168,6 +171,7 @@ impl Arguments {
             preferences: Preferences {
                 surface: if is_typed && is_conversation { Surface::Terminal } else { Surface::Program },
                 model: harness.model.filter(|_| harness.runtime == Runtime::Marina),
+                effort: self.effort,
                 profile: harness.profile,
                 listens: is_conversation,
             },

@@ -2,10 +2,10 @@
 
 use std::io::{self, IsTerminal, Read, Write};
 
-use marina_engine::agents::transcript::Prompt;
+use marina_engine::agents::transcript::{Prompt, Tool};
 use marina_engine::base::text::without_bom;
 use marina_engine::verb::wording::{Document, Tone};
-use marina_model::{Models, PROVIDERS, Provider};
+use marina_model::{Key, Models, PROVIDERS, Provider};
 
 use crate::config;
 use crate::process::error::Error;
@@ -19,7 +19,7 @@ const MAX_KEY_BYTES: usize = 8192;
     after_help = "On a terminal it asks for what you leave out. Otherwise it reads the key from stdin."
 )]
 pub(crate) struct Options {
-    /// anthropic, openai, gemini, groq, openrouter or ollama [default: that of --model]
+    /// Such as anthropic, openai, gemini, ollama or llamacpp [default: that of --model]
     #[arg(long)]
     provider: Option<String>,
 
@@ -50,6 +50,14 @@ pub(crate) fn run(options: &Options, model: Option<&str>) -> Result<(), Error> {
 fn gather(options: &Options, model: Option<&str>) -> Result<Changes, Error> {
     let is_typed = io::stdin().is_terminal();
     let named = options.provider.as_deref().or(model.and_then(|model| Some(model.split_once('/')?.0)));
+    // A provider of the user's own has all the rest in its table.
+    if let Some(model) = model.filter(|_| {
+        named.is_some_and(|name| {
+            Provider::named(name).is_err() && config::providers().contains_key(&name.to_lowercase())
+        })
+    }) {
+        return Ok(vec![(DEFAULT_MODEL, model.to_owned())]);
+    }
     let provider = match named {
         Some(name) => Provider::named(name).map_err(|why| Error::Usage(format!("{why}.")))?,
         None if is_typed => pick_provider()?,
@@ -57,7 +65,8 @@ fn gather(options: &Options, model: Option<&str>) -> Result<Changes, Error> {
     };
 
     let mut url = options.base_url.clone();
-    if url.is_none() && named.is_none() && (provider.is_ollama() || provider.name == "openai") {
+    if url.is_none() && named.is_none() && (provider.is_local || ["openai", "azure"].contains(&provider.name))
+    {
         let usual = config::lookup(provider.url_variable);
         url = ask("Server", Some(usual.as_ref().map_or(provider.default_url, |given| &given.place)))?;
         url = url.or(usual.map(|given| given.value));
@@ -95,7 +104,7 @@ fn own_id<'a>(provider: &Provider, model: &'a str) -> Option<&'a str> {
 fn pick_provider() -> Result<&'static Provider, Error> {
     let listed: Vec<_> = PROVIDERS.iter().filter(|provider| provider.name != "openai-responses").collect();
     let rows = listed.iter().zip(1..).map(|(provider, number)| match provider.name {
-        "openai" => format!("  {number}  OpenAI, or a compatible server such as llama.cpp"),
+        "openai" => format!("  {number}  OpenAI, or a compatible server"),
         _ => format!("  {number}  {}", provider.title),
     });
     Screen::stderr().say(Tone::Plain, rows.collect::<Vec<_>>().join("\n"));
@@ -125,7 +134,7 @@ fn ask(question: &str, default: Option<&str>) -> Result<Option<String>, Error> {
 /// `None` leaves the key as it is set, or unset for a server that needs none.
 fn read_key(provider: &Provider, is_typed: bool) -> Result<Option<String>, Error> {
     let text = match is_typed {
-        _ if provider.is_ollama() => return Ok(None),
+        _ if provider.name == "ollama" || provider.is_local && is_typed => return Ok(None),
         true => {
             let kept =
                 config::lookup(provider.key_variable).map(|key| format!("; Enter keeps {}", key.place));
@@ -146,12 +155,20 @@ fn read_key(provider: &Provider, is_typed: bool) -> Result<Option<String>, Error
 fn check(changes: &Changes) -> Result<String, Box<dyn std::error::Error>> {
     let changed =
         |name: &str| changes.iter().find(|(variable, _)| *variable == name).map(|(_, new)| new.clone());
-    let key_places = PROVIDERS.iter().filter_map(|provider| match changed(provider.key_variable) {
-        Some(key) => Some((key, "the key that you gave".to_owned())),
-        None => config::lookup(provider.key_variable).map(|key| (key.value, key.place)),
-    });
-    let models = Models::new(|name| changed(name).or_else(|| config::value(name)))
-        .with_key_places(key_places.collect());
+    let mut tables = config::providers();
+    for provider in &PROVIDERS {
+        let table = tables.entry(provider.name.to_owned()).or_default();
+        let key = changed(provider.key_variable)
+            .map(|value| Key { value, place: "the key that you gave".to_owned() });
+        table.key = key.or(table.key.take());
+        table.base_url = changed(provider.url_variable).or(table.base_url.take());
+    }
+    // What was just given is what is checked, whatever the environment holds.
+    let variable = |name: &str| match changed(name) {
+        None => config::from_environment(name).map(|given| given.value),
+        new => new.filter(|_| name == DEFAULT_MODEL),
+    };
+    let models = Models::new(variable, tables);
     let model = models.choose(None).map_err(|why| match why {
         marina_model::ChoiceError::MissingKey { model, .. } => {
             format!("{model} needs a key, and none was given")
@@ -159,7 +176,10 @@ fn check(changes: &Changes) -> Result<String, Box<dyn std::error::Error>> {
         other => other.to_string(),
     })?;
     Screen::stderr().say(Tone::Quiet, format!("Asking {model} for one word…"));
-    let prompt = Prompt::question(&model, "", "Reply with the word OK.".to_owned());
+    // A server that refuses tools must fail here, and not in the first task.
+    let schema = serde_json::json!({"type": "object", "properties": {"text": {"type": "string"}}});
+    let tools = vec![Tool { name: "say".to_owned(), description: "Says a word.".to_owned(), schema }];
+    let prompt = Prompt { tools, ..Prompt::question(&model, "", "Say OK.".to_owned()) };
     actix::System::new().block_on(models.complete(&prompt, &mut |_| {}))?;
     Ok(prompt.model)
 }

@@ -12,7 +12,6 @@ use super::source::{Entry, Fault};
 use crate::process::home;
 
 const MAX_SERVERS: usize = 64;
-const DEFAULT_TIME_LIMIT_MS: u64 = 120_000;
 const MAX_TIME_LIMIT_MS: u64 = 86_400_000;
 const STDIO_KEYS: [&str; 4] = ["command", "args", "env", "cwd"];
 const HTTP_KEYS: [&str; 2] = ["url", "headers"];
@@ -56,14 +55,15 @@ fn server(entry: &Entry) -> Result<Server, Fault> {
     if let Some(stranger) = strangers.iter().find_map(|key| fields.get(*key)) {
         return Err(stranger.fault(format!("does not go with `{kind}`")));
     }
-    let limit_ms = match fields.get(TIMEOUT) {
-        None => DEFAULT_TIME_LIMIT_MS,
+    let time_limit = match fields.get(TIMEOUT) {
+        None => Server::USUAL_TIME_LIMIT,
         Some(field) => {
             let ms = field.text()?.parse().ok().filter(|ms| (1..=MAX_TIME_LIMIT_MS).contains(ms));
-            ms.ok_or_else(|| field.fault(format!("must be a whole number from 1 to {MAX_TIME_LIMIT_MS}")))?
+            ms.map(Duration::from_millis)
+                .ok_or_else(|| field.fault(format!("must be a whole number from 1 to {MAX_TIME_LIMIT_MS}")))?
         }
     };
-    Ok(Server { transport, time_limit: Duration::from_millis(limit_ms) })
+    Ok(Server { transport, time_limit })
 }
 
 /// A server starts in the user's home: in a project, `npx` or `python -m` would prefer the repository's own code.
@@ -93,7 +93,7 @@ fn http(url: &Entry, fields: &Fields) -> Result<Transport, Fault> {
     })
 }
 
-fn pairs(
+pub(super) fn pairs(
     table: Option<&Entry>,
     validate: fn(&str, &str) -> Result<(), String>,
 ) -> Result<Vec<(String, String)>, Fault> {

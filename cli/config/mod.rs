@@ -11,14 +11,16 @@ mod models;
 pub(crate) mod moves;
 mod names;
 pub(crate) mod place;
+mod providers;
 pub(crate) mod settings;
 mod source;
 mod store;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use marina_model::{Models, PROVIDERS};
+use marina_model::{Key, Models, PROVIDERS, Tables};
 
 use self::file::File;
 pub(crate) use self::store::store;
@@ -56,23 +58,40 @@ pub(crate) fn from_environment(variable: &str) -> Option<Given> {
 }
 
 pub(crate) fn models() -> Result<Models, Error> {
-    let mut overrides = FILE.get().map(|file| file.models.clone()).unwrap_or_default();
+    let (mut overrides, providers) =
+        (FILE.get().map(|file| file.models.clone()).unwrap_or_default(), providers());
     if let Some(Given { value, place }) = from_environment(names::MODELS) {
-        models::overlay(&mut overrides, &value, &place)?;
+        models::overlay(&mut overrides, &value, &place, &providers)?;
     }
-    let stored = PROVIDERS.iter().filter_map(|provider| FILE.get()?.given(provider.key_variable));
-    let key_places = stored.map(|key| (key.value, key.place)).collect();
-    let unset = PROVIDERS.iter().filter(|provider| from_environment(provider.key_variable).is_none());
-    let stored_with = unset.filter_map(|provider| {
-        let file = FILE.get().filter(|file| file.given(provider.key_variable).is_some())?;
-        Some((provider.key_variable, file.given(provider.url_variable).map(|url| url.value)))
-    });
-    let models = Models::new(value).with_overrides(overrides).with_key_places(key_places);
-    Ok(models.with_stored_keys(stored_with.collect()))
+    let variable = |name: &str| {
+        if name.starts_with("MARINA_") {
+            value(name)
+        } else {
+            from_environment(name).map(|given| given.value)
+        }
+    };
+    Ok(Models::new(variable, providers).with_overrides(overrides))
 }
 
-pub(crate) fn mcp_servers() -> marina_mcp::Servers {
-    marina_mcp::Servers::new(FILE.get().map(|file| file.mcp.clone()).unwrap_or_default())
+/// All that the file says of providers.
+pub(crate) fn providers() -> Tables {
+    let Some(file) = FILE.get() else { return Tables::new() };
+    let mut tables = file.providers.clone();
+    for provider in &PROVIDERS {
+        let [key, url] = [provider.key_variable, provider.url_variable].map(|variable| file.given(variable));
+        if key.is_some() || url.is_some() {
+            let table = tables.entry(provider.name.to_owned()).or_default();
+            table.key = key.map(|Given { value, place }| Key { value, place });
+            table.base_url = url.map(|url| url.value);
+        }
+    }
+    tables
+}
+
+/// Of two with one name, the configured one is kept.
+pub(crate) fn mcp_servers(mut others: BTreeMap<String, marina_mcp::Server>) -> marina_mcp::Servers {
+    others.extend(FILE.get().map(|file| file.mcp.clone()).unwrap_or_default());
+    marina_mcp::Servers::new(others)
 }
 
 fn path() -> Result<PathBuf, Error> {

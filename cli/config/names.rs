@@ -55,6 +55,7 @@ const SETTINGS: &[(&str, Shape)] = &[
     ("MARINA_COMMAND_RATE", Single),
     ("MARINA_DAILY_SPEND_CAP_USD", Single),
     ("MARINA_DEFAULT_MODEL", Single),
+    ("MARINA_EFFORT", Single),
     ("MARINA_FLYWHEEL_ABSOLUTE_LIFETIME_MS", Single),
     ("MARINA_FLYWHEEL_IDLE_HIBERNATE_MS", Single),
     ("MARINA_FLYWHEEL_MAX_RUNNING_SANDBOXES", Single),

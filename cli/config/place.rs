@@ -1,5 +1,6 @@
 //! A project folder, and where its world is kept.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use marina_actors::real::{self, Settings};
@@ -11,6 +12,8 @@ use crate::process::error::Error;
 use crate::process::home::{self, project_root, slug};
 
 pub(crate) struct Place {
+    /// MCP servers beside the configured ones.
+    pub(crate) editor_servers: BTreeMap<String, marina_mcp::Server>,
     pub(crate) root: String,
     home: PathBuf,
     state_dir: PathBuf,
@@ -20,7 +23,12 @@ impl Place {
     pub(crate) fn of(folder: &Path) -> Result<Self, Error> {
         let root = project_root(folder).map_err(|cause| Error::Folder { path: folder.to_owned(), cause })?;
         let home = home::dir()?;
-        Ok(Self { state_dir: home.join("projects").join(slug(&root)), root, home })
+        Ok(Self {
+            state_dir: home.join("projects").join(slug(&root)),
+            root,
+            home,
+            editor_servers: BTreeMap::new(),
+        })
     }
 
     /// The shared world, seen from the same folder.
@@ -50,7 +58,7 @@ impl Place {
             data_roots: real::data_roots(roots, &marina_home, setting)?,
             containers: settings::containers()?,
             models: config::models()?,
-            mcp: config::mcp_servers(),
+            mcp: config::mcp_servers(self.editor_servers.clone()),
             natives: None,
             chrome: settings::chrome(),
             temporal: settings::temporal()?,

@@ -10,6 +10,7 @@ use marina_actors::Mentions;
 use marina_actors::real::{Containers, Flywheel, Guards, Limits, SandboxSettings, Temporal};
 use marina_engine::agents::ledger::{Caps, Money};
 use marina_engine::agents::native::Runtime;
+use marina_engine::agents::transcript::Effort;
 use marina_engine::isolation::container::{self, Policy};
 use marina_engine::isolation::sandbox;
 use marina_engine::project::options::{Choices, choice};
@@ -91,15 +92,13 @@ pub(crate) fn guards() -> Result<Guards, Error> {
 /// A model provider's key never reaches a check, under its own name or another, and nor does a secret of Marina's.
 fn passable(name: &str) -> Result<String, String> {
     let value = std::env::var(name).unwrap_or_default();
-    let is_key = |provider: &marina_model::Provider| {
-        let key = config::value(provider.key_variable);
-        name.eq_ignore_ascii_case(provider.key_variable)
-            || key
-                .is_some_and(|key| key.len() >= marina_process::SHORTEST_SECRET_BYTES && value.contains(&key))
-    };
+    let keys = config::models().map(|models| models.secrets()).unwrap_or_default();
+    let holds_key =
+        keys.iter().any(|key| key.len() >= marina_process::SHORTEST_SECRET_BYTES && value.contains(key));
+    let is_key = |provider: &marina_model::Provider| name.eq_ignore_ascii_case(provider.key_variable);
     if !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
         Err("names of variables, separated by commas".to_owned())
-    } else if name.starts_with("MARINA_") || marina_model::PROVIDERS.iter().any(is_key) {
+    } else if name.starts_with("MARINA_") || holds_key || marina_model::PROVIDERS.iter().any(is_key) {
         Err(format!(
             "without {name}, since a model provider's key and Marina's own settings are never passed"
         ))
@@ -230,6 +229,10 @@ pub(crate) fn caps() -> Result<Caps, Error> {
         daily: read("DAILY_SPEND_CAP_USD", None, dollars)?,
         per_task: read("TASK_SPEND_CAP_USD", None, dollars)?,
     })
+}
+
+pub(crate) fn effort() -> Result<Option<Effort>, Error> {
+    read("EFFORT", None, |value| choice(value).map(Some))
 }
 
 pub(crate) fn autonomy() -> Result<Autonomy, Error> {

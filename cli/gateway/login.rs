@@ -53,7 +53,9 @@ async fn enter(
     let (settings, is_terminal) = (&shared.settings, terminal.is_some());
     let mut preferences = match terminal {
         Some(options) => options.preferences()?,
-        None => Preferences { surface: Surface::Program, model: None, profile: None, listens: true },
+        None => {
+            Preferences { surface: Surface::Program, model: None, effort: None, profile: None, listens: true }
+        }
     };
     preferences.model = preferences.model.or(settings.model.clone());
     preferences.profile = preferences.profile.or(settings.profile);

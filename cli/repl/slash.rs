@@ -84,6 +84,7 @@ pub(super) static SLASHES: &[Slash] = {
     other("checks", "", "List the recorded verifications", Verb("artifacts kind verification")),
     other("history", "", "List recent tasks and their attempts", Own(history, &[])),
     other("show", "<artifact>", "Open a recorded artifact", Verb("show")),
+    other("effort", "[level]", "Show or choose how hard the model reasons", Verb("effort")),
     other("fast", "", "Choose the cheapest model that you can reach", Verb("fast")),
     other("compact", "", "Summarise the older conversation now", Verb("compact")),
     other("cost", "", "Show today's spend against its cap", Verb("cost")),

@@ -1,6 +1,7 @@
 //! What Marina's own terminal adds to the protocol, so that it shows a far world just as it shows its own.
 
 use marina_actors::{Client, Preferences};
+use marina_engine::agents::transcript::Effort;
 use marina_engine::base::limits;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::base::text::headline;
@@ -21,6 +22,7 @@ pub(crate) struct TerminalOptions {
     listens: bool,
     /// The coder's model for this connection's tasks.
     model: Option<String>,
+    effort: Option<Effort>,
     profile: Option<String>,
 }
 
@@ -172,6 +174,7 @@ impl TerminalOptions {
             typed: preferences.surface == Surface::Terminal,
             listens: preferences.listens,
             model: preferences.model.clone(),
+            effort: preferences.effort,
             profile: preferences.profile.map(|profile| profile.to_string()),
         }
     }
@@ -181,6 +184,7 @@ impl TerminalOptions {
         Ok(Preferences {
             surface: if self.typed { Surface::Terminal } else { Surface::Program },
             model: self.model,
+            effort: self.effort,
             profile: profile.map_err(|expected| format!("The profile must be {expected}."))?,
             listens: self.listens,
         })

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use marina_actors::runtime::seams::{Clock, Effects, Folder, Pending, Seams};
 use marina_actors::{Config, Marina, Preferences};
-use marina_engine::agents::transcript::{Message, ModelFacts, Prompt, ToolCall, Turn};
+use marina_engine::agents::transcript::{Message, ModelFacts, Piece, Prompt, ToolCall, Turn};
 use marina_engine::base::aggregate::Timestamp;
 use marina_engine::base::refusal::model::ModelFailure;
 use marina_engine::base::refusal::{Refusal, RemoteFault, SandboxFault, WorkerFault};
@@ -50,6 +50,7 @@ fn the_coder_is_told_to_converge_then_may_only_report_and_its_submission_is_labe
             .connect_owner(Preferences {
                 surface: Surface::Program,
                 model: None,
+                effort: None,
                 profile: None,
                 listens: false,
             })
@@ -127,7 +128,7 @@ impl Effects for Slow {
     fn ask<'a>(
         &'a self,
         prompt: &'a Prompt,
-        _: &'a mut (dyn FnMut(&str) + Send),
+        _: &'a mut (dyn FnMut(Piece) + Send),
     ) -> Pending<'a, Result<Turn, ModelFailure>> {
         let mut asked = self.asked.lock();
         let (second, arguments) = &self.answers[asked.len()];

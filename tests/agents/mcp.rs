@@ -121,7 +121,10 @@ fn the_reference_server_works_over_http_with_its_headers() {
     let table = format!("[mcp.all]\nurl = 'http://127.0.0.1:{}/mcp'\n", project.read("port").trim());
     configure(&project, &table);
     assert_has(&project.not_ok("code mcp tools all"), "MCP server all wants credentials.");
-    configure(&project, format!("{table}headers.Authorization = 'Bearer {TOKEN}'"));
+    let table = format!("{table}headers.Authorization = 'Bearer {TOKEN}'");
+    configure(&project, table.replace("/mcp'", "/moved-away'"));
+    project.not_ok("code mcp tools all");
+    configure(&project, table.replace("/mcp'", "/moved'"));
     lists_and_calls_the_reference_tools(&project);
 
     let daemon = Daemon::folder(&project, &[]);

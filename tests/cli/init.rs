@@ -28,7 +28,11 @@ fn a_checked_key_is_stored_privately_and_serves_the_next_task() {
     let said = format!("anthropic/claude-sonnet-5-5 answered. Saved in {}.\n", file(&project).display());
     assert_eq!((exited.code, &exited.stdout), (0, &said), "{exited:?}");
     assert!(!exited.stderr.contains(KEY));
-    assert!(model.requests().len() == 1 && model.heard().len() < 300, "{}", model.heard());
+    assert!(
+        model.requests().len() == 1 && model.heard().len() < 500 && model.requests()[0]["tools"].is_array(),
+        "{}",
+        model.heard()
+    );
 
     let expected = format!(
         "default_model = \"anthropic/claude-sonnet-5-5\"\n\n[anthropic]\napi_key = \"{KEY}\"\nbase_url = \"{url}\"\n"

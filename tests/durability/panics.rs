@@ -70,8 +70,13 @@ fn with_world(project: &Project, body: impl AsyncFnOnce(&Fragile, [Client; 2])) 
     actix::System::new().block_on(async {
         let root = project.root.to_str().unwrap().to_owned();
         let marina = Marina::start(seams, marina_actors::Config::folder(root)).await.unwrap();
-        let preferences =
-            || Preferences { surface: Surface::Program, model: None, profile: None, listens: false };
+        let preferences = || Preferences {
+            surface: Surface::Program,
+            model: None,
+            effort: None,
+            profile: None,
+            listens: false,
+        };
         let owner = marina.connect_owner(preferences()).await.unwrap();
         let issued = owner.send("resident invite peer").await;
         let Ok(Reply::Resident(ResidentReply::Token { token, .. })) = owner.send("resident reset peer").await

@@ -223,3 +223,12 @@ fn credential_files_are_withheld_from_the_coder_unless_the_owner_shares_them() {
     project.ok("code do Look again");
     assert_has(&model.heard(), "1|TOKEN=SECRET");
 }
+
+#[test]
+fn an_id_that_a_command_leaves_in_a_lock_file_is_none_of_the_machines_first() {
+    if has_whole_fence() {
+        let project = Project::committed(&[]);
+        project.ok("code shell echo $$ > server.pid");
+        assert!(project.read("server.pid").trim().parse::<u32>().unwrap() > 1000);
+    }
+}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use marina_actors::runtime::seams::{Append, Clock, Effects, Entry, Folder, Ids, Pending, Seams, Store};
-use marina_engine::agents::transcript::{Message, ModelFacts, Prompt, ToolCall, Turn};
+use marina_engine::agents::transcript::{Message, ModelFacts, Piece, Prompt, ToolCall, Turn};
 use marina_engine::base::aggregate::{Stamp, Timestamp};
 use marina_engine::base::ids::{BlobId, Name};
 use marina_engine::base::refusal::model::{FailureKind, ModelFailure};
@@ -255,7 +255,7 @@ impl Effects for Machine {
 
     /// So small that conversations are compacted.
     fn model_facts(&self, model: &str) -> ModelFacts {
-        ModelFacts { model: model.to_owned(), window_tokens: 500, price: None }
+        ModelFacts { model: model.to_owned(), window_tokens: 500, price: None, is_hosted: false }
     }
 
     fn reachable_models(&self) -> Vec<ModelFacts> {
@@ -265,7 +265,7 @@ impl Effects for Machine {
     fn ask<'a>(
         &'a self,
         prompt: &'a Prompt,
-        _: &'a mut (dyn FnMut(&str) + Send),
+        _: &'a mut (dyn FnMut(Piece) + Send),
     ) -> Pending<'a, Result<Turn, ModelFailure>> {
         assert_is_valid(prompt);
         let agent =

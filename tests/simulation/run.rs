@@ -235,8 +235,13 @@ async fn listen(machine: Machine, client: Rc<Client>) {
 }
 
 async fn enter(machine: &Machine, marina: &Marina, name: &str) -> Client {
-    let preferences =
-        || Preferences { surface: Surface::Program, model: None, profile: None, listens: name != "guest" };
+    let preferences = || Preferences {
+        surface: Surface::Program,
+        model: None,
+        effort: None,
+        profile: None,
+        listens: name != "guest",
+    };
     if name == OWNER {
         return marina.connect_owner(preferences()).await.unwrap();
     }

@@ -21,7 +21,7 @@ pub(crate) fn real_seams(project: &Project) -> Seams {
         guards: Default::default(),
         data_roots: Default::default(),
         mcp: Default::default(),
-        models: marina_model::Models::new(|_| None),
+        models: marina_model::Models::new(|_| None, Default::default()),
     };
     real::seams(settings).unwrap()
 }

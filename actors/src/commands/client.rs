@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use marina_engine::agents::transcript::Effort;
 use marina_engine::agents::worker::Occupant;
 use marina_engine::base::gate::Gate;
 use marina_engine::base::ids::{AttemptId, Name, SessionId};
@@ -30,6 +31,7 @@ pub struct Preferences {
     pub surface: Surface,
     /// Overrides the default model for this connection's tasks.
     pub model: Option<String>,
+    pub effort: Option<Effort>,
     /// Overrides the resident's profile for this connection.
     pub profile: Option<Profile>,
     /// The connection takes messages and chat. Otherwise it gets only its sessions' progress.
@@ -63,10 +65,11 @@ impl Client {
         preferences: Preferences,
     ) -> Result<Self, Refusal> {
         let (pass, next_token) = (token.and_then(entry::pass_of), token.map(entry::hash));
-        let Preferences { surface, model, profile, listens } = preferences;
+        let Preferences { surface, model, effort, profile, listens } = preferences;
         let caller = Arc::new(Caller::new(&shared, &name).await?.with_model(model));
         unless_unreadable(caller.pick_up().await)?;
         caller.view.lock().profile = profile;
+        caller.view.lock().effort = effort;
         caller.view.lock().pass.clone_from(&pass);
         let is_attended = surface == Surface::Terminal;
         let listener = shared.audience.join(&name, caller.resident.clone(), pass, listens, is_attended);

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use marina_engine::agents::conversation::SeenFile;
+use marina_engine::agents::transcript::Effort;
 use marina_engine::agents::worker::Occupant;
 use marina_engine::base::gate::Gate;
 use marina_engine::base::ids::{Name, SessionId};
@@ -57,6 +58,7 @@ pub(crate) struct View {
     pub(crate) pass: Option<TokenHash>,
     /// In place of the session's.
     pub(crate) model: Option<String>,
+    pub(crate) effort: Option<Effort>,
     /// In place of the resident's.
     pub(crate) profile: Option<Profile>,
     /// For an agent, the files that it has read or written and that no conversation has recorded yet.
@@ -188,6 +190,11 @@ impl Caller {
         }
         let of_session = || self.session()?.read(|session| session.model().map(str::to_owned));
         self.shared.effects.choose_model(self.model().or_else(of_session).as_deref())
+    }
+
+    pub(crate) fn choose_effort(&self) -> Option<Effort> {
+        let own = self.view.lock().effort;
+        own.or_else(|| self.session()?.read(Session::effort)).or(self.shared.config.effort)
     }
 
     /// The native agent that does its session's tasks.

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock, Weak};
 
 use marina_engine::agents::native::{Harness, Launch, Runtime};
-use marina_engine::agents::transcript::{ModelFacts, Prompt, Turn};
+use marina_engine::agents::transcript::{ModelFacts, Piece, Prompt, Turn};
 use marina_engine::base::refusal::Refusal;
 use marina_engine::base::refusal::model::ModelFailure;
 use marina_engine::isolation::sandbox;
@@ -101,11 +101,11 @@ impl Effects for DryEffects {
     fn ask<'a>(
         &'a self,
         prompt: &'a Prompt,
-        on_text: &'a mut (dyn FnMut(&str) + Send),
+        show: &'a mut (dyn FnMut(Piece) + Send),
     ) -> Pending<'a, Result<Turn, ModelFailure>> {
         let turn = words::echo(prompt);
         self.state.would(format!("ask {}", prompt.model));
-        on_text(&turn.text);
+        show(Piece::Text(&turn.text));
         Box::pin(std::future::ready(Ok(turn)))
     }
 

@@ -53,6 +53,8 @@ use self::store::Disk;
 use crate::runtime::seams::{
     Clock, Effects, Folder, Ids, Monitors, NativeLine, Page, Pending, Queues, Sandboxes, Seams, Store,
 };
+use marina_engine::agents::ledger::Money;
+use marina_engine::agents::transcript::Piece;
 use marina_engine::base::refusal::{RemoteFault, SandboxFault, WorkerFault};
 use marina_engine::isolation::sandbox;
 pub use marina_sandbox::{FlywheelSettings as Flywheel, Settings as SandboxSettings};
@@ -176,6 +178,18 @@ impl Effects for Machine {
         self.settings.models.facts(model)
     }
 
+    fn discover_models<'a>(&'a self, model: Option<&'a str>) -> Pending<'a, ()> {
+        Box::pin(self.settings.models.discover(model))
+    }
+
+    fn spent_on(&self, day: i64) -> Result<Money, Refusal> {
+        kept::spend::total(&self.settings.marina_home, day)
+    }
+
+    fn add_spend(&self, day: i64, cost: Money) -> Result<(), Refusal> {
+        kept::spend::add(&self.settings.marina_home, day, cost)
+    }
+
     fn reachable_models(&self) -> Vec<ModelFacts> {
         self.settings.models.reachable()
     }
@@ -183,9 +197,9 @@ impl Effects for Machine {
     fn ask<'a>(
         &'a self,
         prompt: &'a Prompt,
-        on_text: &'a mut (dyn FnMut(&str) + Send),
+        show: &'a mut (dyn FnMut(Piece) + Send),
     ) -> Pending<'a, Result<Turn, ModelFailure>> {
-        Box::pin(self.settings.models.complete(prompt, on_text))
+        Box::pin(self.settings.models.complete(prompt, show))
     }
 
     fn mcp_servers(&self) -> Vec<String> {

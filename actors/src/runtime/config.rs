@@ -4,6 +4,7 @@ use std::path::Path;
 
 use marina_engine::agents::ledger::Caps;
 use marina_engine::agents::native::Runtime;
+use marina_engine::agents::transcript::Effort;
 use marina_engine::base::refusal::{Refusal, ResidentFault};
 use marina_engine::isolation::container::{Placement, Policy};
 use marina_engine::isolation::sandbox;
@@ -35,6 +36,8 @@ pub struct Config {
     pub rules: Vec<Rule>,
     pub verify_defaults: Choices,
     pub caps: Caps,
+    /// For sessions that have chosen none.
+    pub effort: Option<Effort>,
     pub containers: Policy,
     pub sandboxes: sandbox::Policy,
     /// The real path under which workers get their worktrees. Without one, there are no workers.
@@ -58,6 +61,7 @@ impl Config {
             rules: Vec::new(),
             verify_defaults: Choices::default(),
             caps: Caps::default(),
+            effort: None,
             containers: Policy::default(),
             sandboxes: sandbox::Policy::default(),
             worktrees: None,

@@ -1,43 +1,71 @@
 //! The one way to a model: no request once a cap is reached, and each answer charged to the ledger.
 
-use marina_engine::agents::ledger::{Caps, Charge, Exhausted, Money};
-use marina_engine::agents::transcript::{Prompt, Turn, Usage};
+use marina_engine::agents::ledger::{Caps, Charge, Exhausted, Money, day};
+use marina_engine::agents::transcript::{Piece, Prompt, Turn, Usage};
 use marina_engine::base::ids::AttemptId;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::base::refusal::model::{FailureKind, ModelFailure};
 
-use crate::context::Caller;
+use crate::context::{Caller, Shared};
 
 /// The request's intent must be durable. It is abandoned when `called_off` resolves.
 pub(crate) async fn ask(
     caller: &Caller,
     prompt: &Prompt,
-    on_text: &mut (dyn FnMut(&str) + Send),
+    show: &mut (dyn FnMut(Piece) + Send),
     called_off: impl Future,
 ) -> Result<Result<Turn, ModelFailure>, Refusal> {
     let (shared, attempt) = (&caller.shared, attempt_of(caller));
+    require_countable(&caller.shared, &prompt.model)?;
     if let Some(cap) = exhausted(caller).await? {
         return Ok(Err(ModelFailure { kind: FailureKind::Quota, message: cap.to_string() }));
     }
     let answer = tokio::select! {
         biased;
         _ = called_off => return Err(Refusal::Declined("the request was called off".to_owned())),
-        answer = async { shared.effects.ask(prompt, on_text).await } => answer,
+        answer = async { shared.effects.ask(prompt, show).await } => answer,
     };
     if let Ok(Turn { usage, .. }) = answer {
         // A server that reports no usage has not said that the call was free.
         let price = shared.effects.model_facts(&prompt.model).price.filter(|_| usage != Usage::default());
         let cost = price.map(|price| Money(price.of(usage)));
-        let charge = Charge { model: prompt.model.clone(), usage, cost, attempt };
-        shared.ledger().await?.execute(&caller.name, charge).await?;
+        charge(caller, Charge { model: prompt.model.clone(), usage, cost, attempt }).await?;
     }
     Ok(answer)
 }
 
+/// Under a cap, a model that may cost money must have a price.
+pub(crate) fn require_countable(shared: &Shared, model: &str) -> Result<(), Refusal> {
+    let (caps, facts) = (shared.config.caps, shared.effects.model_facts(model));
+    if caps == Caps::default() || !facts.is_hosted || facts.price.is_some() {
+        return Ok(());
+    }
+    let setting =
+        if caps.daily.is_some() { "MARINA_DAILY_SPEND_CAP_USD" } else { "MARINA_TASK_SPEND_CAP_USD" };
+    Err(Refusal::Declined(format!(
+        "{setting} sets a cap, but {model} has no known price. Give it `input` and `output`, in US dollars for a \
+         million tokens, under [models.\"{model}\"] in config.toml."
+    )))
+}
+
+pub(crate) async fn charge(caller: &Caller, charge: Charge) -> Result<(), Refusal> {
+    let shared = &caller.shared;
+    let added = charge.cost.map_or(Ok(()), |cost| shared.effects.add_spend(day(shared.clock.now()), cost));
+    shared.ledger().await?.execute(&caller.name, charge).await?;
+    if shared.config.caps.daily.is_some() { added } else { Ok(()) }
+}
+
+/// In every folder and run. This world's own ledger is the least that it can be.
+pub(crate) async fn spent_today(shared: &Shared) -> Result<Money, Refusal> {
+    let now = shared.clock.now();
+    let own = shared.ledger().await?.read(|ledger| ledger.total_today(now).priced);
+    Ok(shared.effects.spent_on(day(now))?.max(own))
+}
+
 pub(crate) async fn exhausted(caller: &Caller) -> Result<Option<Exhausted>, Refusal> {
-    let (shared, attempt) = (&caller.shared, attempt_of(caller));
-    let ledger = shared.ledger().await?;
-    Ok(ledger.read(|ledger| ledger.exhausted(shared.config.caps, attempt.as_ref(), shared.clock.now())))
+    let (shared, attempt, caps) = (&caller.shared, attempt_of(caller), caller.shared.config.caps);
+    let today = if caps.daily.is_some() { spent_today(shared).await? } else { Money(0) };
+    Ok(shared.ledger().await?.read(|ledger| ledger.exhausted(caps, attempt.as_ref(), today)))
 }
 
 /// There is a cap, and the caller's attempt has made a request that it could not count.

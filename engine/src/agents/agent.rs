@@ -95,6 +95,7 @@ pub enum Command {
     },
     Instruct(Vec<Instruction>),
     Compact(Compaction),
+    Remind(String),
     Recover,
 }
 
@@ -118,6 +119,7 @@ pub enum Event {
     },
     AgentInstructed(Vec<Instruction>),
     AgentCompacted(Compaction),
+    AgentReminded(String),
 }
 
 impl Agent {
@@ -182,6 +184,7 @@ impl Aggregate for Agent {
             Command::Ask => Event::AgentAsked,
             Command::Conclude(turn) if self.is_asking => Event::AgentAnswered(turn),
             Command::Instruct(given) if !given.is_empty() => Event::AgentInstructed(given),
+            Command::Remind(text) => Event::AgentReminded(text),
             Command::Compact(compaction) => Event::AgentCompacted(compaction),
             Command::Recover if self.is_asking => Event::AgentInterrupted,
             Command::AnswerCall { call_id, text, is_error } if self.conversation.awaits(&call_id) => {
@@ -232,6 +235,7 @@ impl Aggregate for Agent {
             }
             Event::AgentInstructed(given) => self.conversation.instruct(given),
             Event::AgentCompacted(compaction) => self.conversation.compact(compaction, None),
+            Event::AgentReminded(text) => self.conversation.tell(text),
             Event::AgentInterrupted => self.is_asking = false,
             Event::AgentCallAnswered { call_id, text, is_error } => {
                 self.conversation.answer(call_id, text, *is_error)

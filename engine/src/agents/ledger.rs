@@ -14,7 +14,7 @@ use crate::base::text::count;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ledger {
-    /// Days since the epoch, in UTC.
+    /// The day of the last charge, which `by_model` is about.
     day: i64,
     by_model: BTreeMap<String, Spend>,
     by_day: BTreeMap<i64, Spend>,
@@ -66,17 +66,18 @@ pub enum Event {
 
 const DAY_MS: i64 = 24 * 3_600_000;
 
-fn day(at: Timestamp) -> i64 {
+/// Days since the epoch, in UTC.
+pub fn day(at: Timestamp) -> i64 {
     at.0.div_euclid(DAY_MS)
 }
 
 impl Ledger {
     pub fn today(&self, now: Timestamp) -> impl Iterator<Item = (&String, &Spend)> {
-        self.by_model.iter().filter(move |_| day(now) <= self.day)
+        self.by_model.iter().filter(move |_| day(now) == self.day)
     }
 
     pub fn total_today(&self, now: Timestamp) -> Spend {
-        self.today(now).fold(Spend::default(), |sum, (_, spend)| sum.and(*spend))
+        self.by_day.get(&day(now)).copied().unwrap_or_default()
     }
 
     /// Each by its start, oldest first.
@@ -88,11 +89,12 @@ impl Ledger {
         self.by_attempt.iter().rfind(|(own, _)| own == id).map(|(_, spend)| *spend).unwrap_or_default()
     }
 
-    pub fn exhausted(&self, caps: Caps, attempt: Option<&AttemptId>, now: Timestamp) -> Option<Exhausted> {
+    /// `today` is what the daily cap counts.
+    pub fn exhausted(&self, caps: Caps, attempt: Option<&AttemptId>, today: Money) -> Option<Exhausted> {
         let reached = |is_daily, used: Money, cap: Option<Money>| {
             cap.filter(|cap| used >= *cap).map(|cap| Exhausted { is_daily, used, cap })
         };
-        reached(true, self.total_today(now).priced, caps.daily)
+        reached(true, today, caps.daily)
             .or_else(|| reached(false, self.of_attempt(attempt?).priced, caps.per_task))
     }
 }
@@ -178,7 +180,7 @@ impl Aggregate for Ledger {
     }
 
     fn evolve(&mut self, Event::ModelCharged(charge): &Event, stamp: &Stamp) {
-        if day(stamp.at) > self.day {
+        if day(stamp.at) != self.day {
             (self.day, self.by_model) = (day(stamp.at), BTreeMap::new());
         }
         let spend = Spend {
@@ -226,18 +228,23 @@ mod tests {
                 Charge { model: "m".to_owned(), usage: Usage::default(), cost, attempt: Some(run.clone()) };
             ledger.evolve(&Event::ModelCharged(charge), &Stamp { by: Name::system(), at: Timestamp(at) });
             [at, MIDNIGHT].map(|now| {
-                ledger.exhausted(caps, Some(&run), Timestamp(now)).map(|cap| (cap.is_daily, cap.used.0))
+                ledger
+                    .exhausted(caps, Some(&run), ledger.total_today(Timestamp(now)).priced)
+                    .map(|cap| (cap.is_daily, cap.used.0))
             })
         };
         assert_eq!(charge(1, None), [None, None]);
         assert_eq!(charge(MIDNIGHT - 1, Some(Money(10))), [Some((true, 10)), None]);
         assert_eq!(charge(MIDNIGHT, Some(Money(5))), [Some((false, 15)); 2]);
+        // A clock that was once ahead leaves no trace in today's count.
+        charge(9 * MIDNIGHT, Some(Money(1)));
+        assert_eq!(charge(MIDNIGHT, Some(Money(5))), [Some((true, 10)); 2]);
         let days: Vec<_> =
             ledger.days().map(|(start, spend)| (start.0, spend.calls, spend.priced.0)).collect();
-        assert_eq!(days, [(0, 2, 10), (MIDNIGHT, 1, 5)]);
+        assert_eq!(days, [(0, 2, 10), (MIDNIGHT, 2, 10), (9 * MIDNIGHT, 1, 1)]);
         assert_eq!(
             ledger.of_attempt(&run).to_string(),
-            "$0.000015 and 1 call of unknown price · 3 calls · 0 tokens in (0 cached), 0 out"
+            "$0.000021 and 1 call of unknown price · 5 calls · 0 tokens in (0 cached), 0 out"
         );
     }
 }

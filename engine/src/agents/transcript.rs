@@ -1,6 +1,11 @@
 //! What is said to a model and what it answers, in no provider's format.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde::{Deserialize, Serialize};
+
+use crate::base::revision::{before_2, since_2};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Message {
@@ -16,9 +21,69 @@ pub struct Turn {
     pub model: String,
     pub text: String,
     pub calls: Vec<ToolCall>,
-    /// Reasoning and signatures that only `model` may be sent again. Opaque outside the model crate.
+    /// The turn as its provider gave it, which only `model` may be sent again. Opaque outside the model crate.
     pub provider_blocks: Option<String>,
     pub usage: Usage,
+    /// It ended at the model's output limit. It then has no calls.
+    #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+    pub is_cut: bool,
+}
+
+/// A part of an answer, as it arrives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Piece<'a> {
+    Text(&'a str),
+    /// Of its reasoning, or of a summary of that.
+    Thought(&'a str),
+}
+
+/// How hard a model reasons. Most have only the three in the middle.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Effort {
+    None,
+    Minimal,
+    Low,
+    Medium,
+    High,
+    Xhigh,
+    Max,
+}
+
+impl Effort {
+    /// For the models that take a number of tokens in place of a level.
+    pub fn thinking_tokens(self) -> u64 {
+        [0, 1024, 2048, 8192, 16_384, 24_576, 32_768][self as usize]
+    }
+}
+
+impl Turn {
+    /// Whether it has no call, but text that was meant as one. A server that cannot parse its model's calls gives this.
+    pub fn writes_call_as_text(&self) -> bool {
+        static CALL: LazyLock<Regex> = LazyLock::new(|| {
+            let pattern = r#"(?xm) (^ | [.:]\x20) \s* ( </?(\w+:)?tool_call> | <function[=_] | <invoke\x20name= | \[TOOL_CALLS\] | <\|(tool|python_tag) | <｜(tool|DSML) )
+                | to=functions\.
+                | (\A | ^```\w*) \s* \[? \s* \{ \s* ( "action" \s* : \s* "(read|edit|write|patch|search|files|run|shell|verify|summary)"
+                    | ("type" \s* : \s* "function" \s* , \s* ("function" \s* : \s* \{ \s*)?)? "name" \s* : \s* "\w+" \s* , \s* "(arguments|parameters)" )"#;
+            Regex::new(pattern).expect("the pattern is a constant")
+        });
+        self.calls.is_empty() && CALL.is_match(&self.text)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,6 +113,9 @@ pub struct ModelFacts {
     pub model: String,
     pub window_tokens: u64,
     pub price: Option<Price>,
+    /// It runs on somebody else's machine, so it may cost money.
+    #[serde(skip)]
+    pub is_hosted: bool,
 }
 
 /// In millionths of a US dollar for a million tokens.
@@ -95,13 +163,22 @@ pub struct Prompt {
     pub tools: Vec<Tool>,
     /// The image goes with the last message, which is a user's.
     pub image: Option<Image>,
+    /// `None` leaves it to the model.
+    pub effort: Option<Effort>,
 }
 
 impl Prompt {
     /// A single message, with no conversation before it and no tools.
     pub fn question(model: &str, system: &str, text: String) -> Self {
         let (model, system) = (model.to_owned(), system.to_owned());
-        Self { model, system, messages: vec![Message::User(text)], tools: Vec::new(), image: None }
+        Self {
+            model,
+            system,
+            messages: vec![Message::User(text)],
+            tools: Vec::new(),
+            image: None,
+            effort: None,
+        }
     }
 }
 
@@ -111,4 +188,28 @@ pub struct Tool {
     pub description: String,
     /// A JSON Schema for the arguments.
     pub schema: serde_json::Value,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_call_in_text_is_told_from_words_about_one() {
+        for (text, is_call) in [
+            ("I will read it.\n<tool_call>\n{\"name\": \"read\"}", true),
+            ("<function=read>\n<parameter=path>a</parameter>", true),
+            ("[TOOL_CALLS]read{\"path\": \"a\"}", true),
+            ("Next:\n```json\n{\"name\": \"read\", \"arguments\": {}}\n```", true),
+            ("{\"action\": \"read\", \"path\": \"a\"}", true),
+            ("The parser now takes `<tool_call>` tags.", false),
+            ("It prints:\n```json\n{\"name\": \"shop\", \"version\": \"1\"}\n```", false),
+        ] {
+            assert_eq!(
+                Turn { text: text.to_owned(), ..Turn::default() }.writes_call_as_text(),
+                is_call,
+                "{text}"
+            );
+        }
+    }
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::budget::Forced;
 use super::evidence::{Evidence, Objection};
+use crate::agents::transcript::Effort;
 use crate::base::aggregate::{Stamp, Timestamp};
 use crate::base::ids::{ArtifactId, AttemptId, Name, TaskId};
 use crate::base::limits;
@@ -93,6 +94,8 @@ pub struct Assignment {
     /// Without its acts, nothing tells its changes from anyone else's.
     #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
     pub records_acts: bool,
+    #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+    pub effort: Option<Effort>,
 }
 
 /// What earlier attempts left in the folder, and nothing has cleared.

@@ -95,6 +95,9 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
         Command::ChooseRunner(runner) => {
             session.require_owner(by).and(session.require_idle()).map(|()| vec![Event::RunnerChosen(runner)])
         }
+        Command::ChooseEffort(effort) => {
+            session.require_owner(by).map(|()| vec![Event::EffortChosen(effort)])
+        }
         Command::ChooseModel(model) => session.require_owner(by).map(|()| vec![Event::ModelChosen(model)]),
         Command::GiveOut { forced, ending } => {
             let called_off = (!session.pending.is_empty()).then_some(Event::EffectsCalledOff);

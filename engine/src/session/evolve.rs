@@ -56,6 +56,7 @@ pub(super) fn evolve(session: &mut Session, event: &Event, stamp: &Stamp) {
         Event::Occupied(occupant) => session.occupant = Some(occupant.clone()),
         Event::RunnerChosen(runner) => session.runner = Some(runner.clone()),
         Event::SandboxChosen(is_chosen) => session.is_sandboxed = *is_chosen,
+        Event::EffortChosen(effort) => session.effort = *effort,
         Event::ModelChosen(model) => session.model.clone_from(model),
         Event::AttemptStarted(assignment) => {
             session.attempts.push(Attempt::new(assignment.clone(), stamp.at));
@@ -295,6 +296,9 @@ fn describe(session: &Session, event: &Event) -> Option<String> {
             format!("was given {}", names(given.iter().map(|instruction| &instruction.path)))
         }
         Event::BudgetForced { attempt, forced } => format!("{attempt} was cut short by {forced}"),
+        Event::EffortChosen(effort) => {
+            format!("chose the effort {}", effort.map_or("default".to_owned(), |own| own.to_string()))
+        }
         Event::ModelChosen(model) => format!("chose {}", model.as_deref().unwrap_or("the default model")),
         Event::RunnerChosen(Runner::Local) => "chose to run commands on the host".to_owned(),
         Event::RunnerChosen(Runner::Container(choices)) => {

@@ -11,6 +11,7 @@ use super::evidence::{Evidence, Observed};
 use super::intent::{EffectOutcome, Intent};
 use super::team::{Driver, Team};
 use crate::agents::conversation::SeenFile;
+use crate::agents::transcript::Effort;
 use crate::agents::worker::Occupant;
 use crate::base::aggregate::Fact;
 use crate::base::ids::{ArtifactId, AttemptId, BlobId, IntentId, Label, Name, SessionId};
@@ -68,6 +69,7 @@ pub enum Command {
         text: String,
     },
     ChooseModel(Option<String>),
+    ChooseEffort(Option<Effort>),
     ChooseRunner(Runner),
     ChooseSandbox(bool),
     /// Ends the active attempt, which has nothing to submit, for a budget.
@@ -255,6 +257,7 @@ pub enum Event {
         attempt: AttemptId,
         notes: Vec<String>,
     },
+    EffortChosen(Option<Effort>),
 }
 
 impl Fact for Event {

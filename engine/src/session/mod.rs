@@ -35,7 +35,7 @@ pub use self::message::{Command, Event};
 pub use self::pace::Pace;
 pub use self::team::{Driver, Team};
 use crate::agents::conversation::Conversation;
-use crate::agents::transcript::Message;
+use crate::agents::transcript::{Effort, Message};
 use crate::agents::worker::Occupant;
 use crate::base::aggregate::{Aggregate, Stamp, Timestamp};
 use crate::base::ids::{ArtifactId, AttemptId, IntentId, Name, SessionId, TaskId};
@@ -56,6 +56,7 @@ pub struct Session {
     writer: Option<Name>,
     driver: Driver,
     model: Option<String>,
+    effort: Option<Effort>,
     runner: Option<Runner>,
     is_sandboxed: bool,
     /// Whoever has left an artifact here.
@@ -200,6 +201,10 @@ impl Session {
     /// The model that was chosen for its tasks.
     pub fn model(&self) -> Option<&str> {
         self.model.as_deref()
+    }
+
+    pub fn effort(&self) -> Option<Effort> {
+        self.effort
     }
 
     pub fn runner(&self) -> Option<&Runner> {

@@ -46,6 +46,7 @@ impl Bench {
     fn new(contract: Contract) -> Self {
         let mut bench = Self(Session::default(), 0);
         let assignment = Assignment {
+            effort: None,
             id: AttemptId("run_1".into()),
             task: TaskId(1),
             request: "Fix it".into(),

@@ -30,6 +30,8 @@ pub struct Heard {
 pub enum Notice {
     /// A piece of the coder's prose, as it arrives.
     Prose(String),
+    /// A line of the model's reasoning, or of its summary of that.
+    Thought(String),
     /// The model's answer is complete, or has broken off.
     ProseEnded,
     Retrying {
@@ -115,6 +117,7 @@ fn notice(Heard { by, notice, .. }: &Heard) -> Document {
         }
         Notice::Proving(role) => quiet(format!("· comparing: {}", role.to_string().to_lowercase())),
         Notice::Output(text) => quiet(text.lines().map(|line| format!("  │ {line}\n")).collect::<String>()),
+        Notice::Thought(line) => quiet(format!("  ┆ {line}")),
         Notice::Progress(line) => quiet(format!("· {line}")),
         Notice::WaitingForWorkspace => quiet("· waiting for another command in this folder"),
         Notice::Uncapped { model } => warning(format!(

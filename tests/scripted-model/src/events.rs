@@ -23,6 +23,7 @@ pub(crate) fn render(wire: Wire, turn: &Turn, number: usize, extent: Extent) -> 
         Wire::Responses => stream.responses(turn, number),
         Wire::Anthropic => stream.anthropic(turn, number),
         Wire::Gemini => stream.gemini(turn, number),
+        Wire::Ollama => stream.ollama(turn, number),
     }
     if extent != Extent::Whole {
         stream.events.truncate(stream.cut_after);
@@ -47,7 +48,7 @@ impl Stream {
     }
 
     fn chat(&mut self, turn: &Turn, number: usize, dialect: Dialect) {
-        let chunk = |choices| json!({"id": "chat", "object": "chat.completion.chunk", "choices": choices});
+        let chunk = |choices| json!({"id": "chat", "object": "chat.completion.chunk", "created": 0, "model": "scripted", "choices": choices});
         let delta = |delta| chunk(json!([{"index": 0, "delta": delta, "finish_reason": null}]));
         self.push(delta(json!({"role": "assistant", "content": ""})));
         if dialect == Dialect::OpenRouter {
@@ -57,16 +58,22 @@ impl Stream {
                 self.push(delta(json!({"reasoning": text, "reasoning_details": detail("text", text)})));
             }
             self.push(delta(json!({"reasoning_details": detail("signature", &signature(number))})));
-        } else if dialect != Dialect::OpenAi {
-            self.push(delta(json!({"reasoning": THOUGHT.concat()})));
+        }
+        match dialect {
+            Dialect::Groq => self.push(delta(json!({"reasoning": THOUGHT.concat()}))),
+            Dialect::LlamaCpp => self.push(delta(json!({"reasoning_content": THOUGHT.concat()}))),
+            Dialect::Mistral => self.push(delta(json!({"content": [{"type": "thinking", "thinking": [{"type": "text", "text": THOUGHT.concat()}]}]}))),
+            Dialect::OpenAi | Dialect::OpenRouter => {}
         }
         self.in_pieces(&turn.text, |text| delta(json!({"content": text})));
         for (index, Call { tool, arguments, .. }) in turn.calls.iter().enumerate() {
+            // Mistral sends each call whole.
+            let is_whole = dialect == Dialect::Mistral;
             self.push(delta(json!({"tool_calls": [{
                 "index": index, "id": call_id(number, index), "type": "function",
-                "function": {"name": tool, "arguments": ""},
+                "function": {"name": tool, "arguments": if is_whole { arguments } else { "" }},
             }]})));
-            self.in_pieces(arguments, |piece| {
+            self.in_pieces(if is_whole { "" } else { arguments }, |piece| {
                 delta(json!({"tool_calls": [{"index": index, "function": {"arguments": piece}}]}))
             });
         }
@@ -87,44 +94,72 @@ impl Stream {
     }
 
     fn responses(&mut self, turn: &Turn, number: usize) {
-        let item_event = |stage: &str, index: usize, item: &Value| {
-            let kind = format!("response.output_item.{stage}");
-            json!({"type": kind, "output_index": index, "item": item})
+        let event = |kind: &str, index: usize, item: &Value, mut fields: Value| {
+            (fields["type"], fields["output_index"]) = (format!("response.{kind}").into(), index.into());
+            let (name, value) =
+                if kind.starts_with("output_item") { ("item", item) } else { ("item_id", &item["id"]) };
+            fields[name] = value.clone();
+            fields
         };
-        let mut response = json!({"id": "resp", "model": "scripted", "status": "in_progress", "output": []});
+        let mut response = json!({
+            "id": "resp", "object": "response", "created_at": 0, "model": "scripted", "status": "in_progress", "output": [],
+            "parallel_tool_calls": true, "tool_choice": "auto", "tools": [],
+        });
         self.push(json!({"type": "response.created", "response": response}));
         let mut item = json!({"type": "reasoning", "id": format!("rs_{number}"), "summary": []});
-        self.push(item_event("added", 0, &item));
-        item["encrypted_content"] = signature(number).into();
-        self.push(item_event("done", 0, &item));
+        self.push(event("output_item.added", 0, &item, json!({})));
+        let summary = |text: &str| json!({"type": "summary_text", "text": text});
+        self.push(event(
+            "reasoning_summary_part.added",
+            0,
+            &item,
+            json!({"summary_index": 0, "part": summary("")}),
+        ));
+        for text in THOUGHT {
+            self.push(event(
+                "reasoning_summary_text.delta",
+                0,
+                &item,
+                json!({"summary_index": 0, "delta": text}),
+            ));
+        }
+        (item["summary"], item["encrypted_content"]) =
+            (json!([summary(&THOUGHT.concat())]), signature(number).into());
+        self.push(event("output_item.done", 0, &item, json!({})));
         let mut output = vec![item];
         if !turn.text.is_empty() {
-            let mut item = json!({"type": "message", "role": "assistant", "content": []});
-            self.push(item_event("added", 1, &item));
-            self.in_pieces(
-                &turn.text,
-                |text| json!({"type": "response.output_text.delta", "output_index": 1, "delta": text}),
-            );
-            item["content"] = json!([{"type": "output_text", "text": turn.text}]);
-            self.push(item_event("done", 1, &item));
+            let phase = if turn.calls.is_empty() { "final_answer" } else { "commentary" };
+            let mut item = json!({
+                "type": "message", "id": format!("msg_{number}"), "role": "assistant", "status": "in_progress", "phase": phase, "content": [],
+            });
+            let part = |text: &str| json!({"type": "output_text", "text": text, "annotations": []});
+            self.push(event("output_item.added", 1, &item, json!({})));
+            self.push(event("content_part.added", 1, &item, json!({"content_index": 0, "part": part("")})));
+            self.in_pieces(&turn.text, |text| {
+                event(
+                    "output_text.delta",
+                    1,
+                    &item,
+                    json!({"content_index": 0, "delta": text, "logprobs": []}),
+                )
+            });
+            (item["content"], item["status"]) = (json!([part(&turn.text)]), "completed".into());
+            self.push(event("output_item.done", 1, &item, json!({})));
             output.push(item);
         }
         for (call, Call { tool, arguments, is_freeform }) in turn.calls.iter().enumerate() {
             let (index, id) = (output.len(), call_id(number, call));
-            if *is_freeform {
-                let item =
-                    json!({"type": "custom_tool_call", "call_id": id, "name": tool, "input": arguments});
-                self.push(item_event("done", index, &item));
-                output.push(item);
-                continue;
+            let mut item =
+                json!({"type": "custom_tool_call", "call_id": id, "name": tool, "input": arguments});
+            if !is_freeform {
+                item = json!({"type": "function_call", "id": format!("fc_{id}"), "call_id": id, "name": tool, "arguments": ""});
+                self.push(event("output_item.added", index, &item, json!({})));
+                self.in_pieces(arguments, |piece| {
+                    event("function_call_arguments.delta", index, &item, json!({"delta": piece}))
+                });
+                item["arguments"] = arguments.as_str().into();
             }
-            let mut item = json!({"type": "function_call", "call_id": id, "name": tool, "arguments": ""});
-            self.push(item_event("added", index, &item));
-            self.in_pieces(arguments, |piece| {
-                json!({"type": "response.function_call_arguments.delta", "output_index": index, "delta": piece})
-            });
-            item["arguments"] = arguments.as_str().into();
-            self.push(item_event("done", index, &item));
+            self.push(event("output_item.done", index, &item, json!({})));
             output.push(item);
         }
         response["status"] = "completed".into();
@@ -132,8 +167,33 @@ impl Stream {
         response["usage"] = json!({
             "input_tokens": 1000, "output_tokens": 50, "total_tokens": 1050,
             "input_tokens_details": {"cached_tokens": 200, "cache_write_tokens": turn.cache_write_tokens},
+            "output_tokens_details": {"reasoning_tokens": 10},
         });
         self.push(json!({"type": "response.completed", "response": response}));
+        self.events.iter_mut().zip(0..).for_each(|(event, place)| event["sequence_number"] = place.into());
+    }
+
+    /// Ollama sends each call whole, and does not say how much it had cached.
+    fn ollama(&mut self, turn: &Turn, number: usize) {
+        let chunk = |field: &str, value: Value| {
+            let mut chunk =
+                json!({"model": "scripted", "message": {"role": "assistant", "content": ""}, "done": false});
+            chunk["message"][field] = value;
+            chunk
+        };
+        self.push(chunk("thinking", THOUGHT.concat().into()));
+        self.in_pieces(&turn.text, |text| chunk("content", text.into()));
+        for (index, Call { tool, arguments, .. }) in turn.calls.iter().enumerate() {
+            let arguments = serde_json::from_str(arguments).unwrap_or_else(|_| json!(arguments));
+            self.push(chunk(
+                "tool_calls",
+                json!([{"id": call_id(number, index), "function": {"name": tool, "arguments": arguments}}]),
+            ));
+        }
+        self.push(json!({
+            "model": "scripted", "message": {"role": "assistant", "content": ""}, "done": true, "done_reason": "stop",
+            "prompt_eval_count": 1000, "eval_count": 50,
+        }));
     }
 
     fn anthropic(&mut self, turn: &Turn, number: usize) {
@@ -150,7 +210,7 @@ impl Stream {
             "content": [], "usage": usage,
         }}));
         self.push(json!({"type": "ping"}));
-        self.push(start(0, json!({"type": "thinking", "thinking": ""})));
+        self.push(start(0, json!({"type": "thinking", "thinking": "", "signature": ""})));
         for text in THOUGHT {
             self.push(delta(0, json!({"type": "thinking_delta", "thinking": text})));
         }
@@ -179,8 +239,10 @@ impl Stream {
     /// Gemini sends each call whole and with no id, and signs the first call or else the last text.
     fn gemini(&mut self, turn: &Turn, number: usize) {
         let chunk = |part| json!({"candidates": [{"content": {"role": "model", "parts": [part]}}]});
+        self.push(chunk(json!({"text": THOUGHT.concat(), "thought": true})));
         self.in_pieces(&turn.text, |text| chunk(json!({"text": text})));
-        let mut unsent_signature = Some(signature(number));
+        // Its signatures are Base64.
+        let mut unsent_signature = Some(format!("{:A<16}", signature(number)));
         let mut signed = |mut part: Value| {
             if let Some(signature) = unsent_signature.take() {
                 part["thoughtSignature"] = signature.into();

@@ -9,6 +9,7 @@ const MAX_HEADERS: usize = 64;
 
 pub(crate) struct Request {
     pub(crate) path: String,
+    pub(crate) head: String,
     headers: Vec<(String, String)>,
     pub(crate) body: String,
 }
@@ -31,6 +32,7 @@ impl Request {
             headers: headers
                 .map(|h| (h.name.to_lowercase(), String::from_utf8_lossy(h.value).into()))
                 .collect(),
+            head: String::from_utf8_lossy(&head).to_lowercase(),
             body: String::new(),
         };
         let mut body = vec![0; request.header("content-length").parse().unwrap_or(0)];
@@ -63,6 +65,13 @@ pub(crate) fn send_events(mut connection: TcpStream, events: &[Value]) -> io::Re
     connection
         .write_all(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n")?;
     events.iter().try_for_each(|event| connection.write_all(frame(event).as_bytes()))
+}
+
+pub(crate) fn send_lines(mut connection: TcpStream, values: &[Value]) -> io::Result<()> {
+    connection.set_nodelay(true)?;
+    connection
+        .write_all(b"HTTP/1.1 200 OK\r\ncontent-type: application/x-ndjson\r\nconnection: close\r\n\r\n")?;
+    values.iter().try_for_each(|value| connection.write_all(format!("{value}\n").as_bytes()))
 }
 
 fn frame(event: &Value) -> String {

@@ -1,5 +1,5 @@
 //! A model server for tests. It listens on loopback, plays a script one step a request, and speaks
-//! Chat Completions, Responses, Anthropic or Gemini according to the path that it is asked on.
+//! Chat Completions, Responses, Anthropic, Gemini or Ollama according to the path that it is asked on.
 //!
 //! Like a real provider it streams in small pieces, signs its reasoning, and refuses a request
 //! that has no key or leaves a tool call without a result. A refused request uses up no step.
@@ -38,6 +38,7 @@ struct Script {
     /// Each with its cue, and how many of its steps were played.
     parts: Vec<(&'static str, Vec<Step>, usize)>,
     bodies: Vec<String>,
+    heads: Vec<String>,
     /// Kept open, so that their clients go on waiting.
     unanswered: Vec<TcpStream>,
     stopped: bool,
@@ -76,14 +77,16 @@ impl ScriptedModel {
             "gemini" => ("GEMINI", ""),
             "groq" => ("GROQ", ""),
             "openrouter" => ("OPENROUTER", "/api/v1"),
+            "mistral" => ("MISTRAL", "/mistral"),
             "ollama" => ("OLLAMA", "/ollama"),
+            "llamacpp" => ("LLAMACPP", "/llamacpp"),
             other => panic!("there is no provider called {other}"),
         };
         let mut env = vec![
             ("MARINA_DEFAULT_MODEL".into(), format!("{provider}/scripted")),
             (format!("{prefix}_BASE_URL"), format!("http://{}{path}", self.address)),
         ];
-        if provider != "ollama" {
+        if !["ollama", "llamacpp"].contains(&provider) {
             env.push((format!("{prefix}_API_KEY"), KEY.into()));
         }
         env
@@ -92,6 +95,15 @@ impl ScriptedModel {
     /// The body of every request so far, refused ones included.
     pub fn requests(&self) -> Vec<Value> {
         lock(&self.script).bodies.iter().map(|body| serde_json::from_str(body).unwrap_or_default()).collect()
+    }
+
+    /// The line and the headers of every request so far, in lower case.
+    pub fn heads(&self) -> Vec<String> {
+        lock(&self.script).heads.clone()
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}", self.address)
     }
 
     /// The same bodies as they were sent, one a line.
@@ -116,6 +128,10 @@ fn lock(script: &Mutex<Script>) -> MutexGuard<'_, Script> {
 
 fn serve(mut connection: TcpStream, script: &Mutex<Script>) -> io::Result<()> {
     let request = Request::read(&mut connection)?;
+    if let Some(description) = wire::description(&request.path) {
+        return http::send_json(connection, 200, None, &description);
+    }
+    lock(script).heads.push(request.head.clone());
     let agents_path = request.path.strip_prefix(agent::PREFIX);
     let wire = Wire::at(agents_path.unwrap_or(&request.path));
     let tools = agents_path.map(|_| agent::offered_tools(&request.body));
@@ -151,7 +167,8 @@ fn serve(mut connection: TcpStream, script: &Mutex<Script>) -> io::Result<()> {
     match step.answer {
         Answer::Turn(mut turn) => {
             agent::qualify(&mut turn, &tools.unwrap_or_default());
-            http::send_events(connection, &events::render(wire, &turn, number, step.extent))
+            let send = if wire == Wire::Ollama { http::send_lines } else { http::send_events };
+            send(connection, &events::render(wire, &turn, number, step.extent))
         }
         Answer::Events(events) => http::send_events(connection, &events),
         Answer::Status(code, body) => http::send_json(connection, code, step.retry_after_seconds, &body),

@@ -1,6 +1,6 @@
 //! Which format a request is in, and what its provider would refuse in it.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::http::Request;
 
@@ -10,6 +10,7 @@ pub(crate) enum Wire {
     Responses,
     Anthropic,
     Gemini,
+    Ollama,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -17,7 +18,8 @@ pub(crate) enum Dialect {
     OpenAi,
     Groq,
     OpenRouter,
-    Ollama,
+    Mistral,
+    LlamaCpp,
 }
 
 /// A request's conversation, reduced to what pairing needs.
@@ -34,10 +36,17 @@ impl Wire {
             "/v1/chat/completions" => Wire::Chat(Dialect::OpenAi),
             "/openai/v1/chat/completions" => Wire::Chat(Dialect::Groq),
             "/api/v1/chat/completions" => Wire::Chat(Dialect::OpenRouter),
-            "/ollama/v1/chat/completions" => Wire::Chat(Dialect::Ollama),
-            "/v1/responses" => Wire::Responses,
-            "/v1/messages" | "/v1/messages?beta=true" => Wire::Anthropic,
-            _ if path.starts_with("/v1beta/models/") && path.ends_with(":streamGenerateContent?alt=sse") => {
+            "/mistral/v1/chat/completions" => Wire::Chat(Dialect::Mistral),
+            "/llamacpp/v1/chat/completions" => Wire::Chat(Dialect::LlamaCpp),
+            "/ollama/api/chat" => Wire::Ollama,
+            "/v1/responses" | "/openai/v1/responses" => Wire::Responses,
+            "/v1/messages" | "/v1/messages?beta=true" | "/anthropic/v1/messages" => Wire::Anthropic,
+            _ if path.contains("/publishers/anthropic/models/") && path.ends_with(":streamRawPredict") => {
+                Wire::Anthropic
+            }
+            _ if (path.starts_with("/v1beta/models/") || path.contains("/publishers/google/models/"))
+                && path.ends_with(":streamGenerateContent?alt=sse") =>
+            {
                 Wire::Gemini
             }
             _ => return None,
@@ -46,15 +55,20 @@ impl Wire {
 
     pub(crate) fn objection(self, request: &Request) -> Option<String> {
         let key_header = match self {
-            Wire::Chat(Dialect::Ollama) => None,
+            Wire::Chat(Dialect::LlamaCpp) | Wire::Ollama => None,
             Wire::Chat(_) | Wire::Responses => Some("authorization"),
             Wire::Anthropic => Some("x-api-key"),
             Wire::Gemini => Some("x-goog-api-key"),
         };
-        if let Some(name) = key_header.filter(|name| request.header(name).is_empty()) {
+        if let Some(name) = key_header
+            .filter(|name| request.header(name).is_empty() && request.header("authorization").is_empty())
+        {
             return Some(format!("the {name} header is missing"));
         }
         match serde_json::from_str(&request.body) {
+            Ok(body) if self == Wire::Chat(Dialect::Mistral) && has_user_after_tool(&body) => {
+                Some("Unexpected role 'user' after role 'tool'".to_owned())
+            }
             Ok(body) => unpaired(&self.items(&body)),
             Err(error) => Some(format!("the body is not JSON: {error}")),
         }
@@ -63,7 +77,7 @@ impl Wire {
     fn items(self, body: &Value) -> Vec<Item<'_>> {
         let mut items = Vec::new();
         match self {
-            Wire::Chat(_) => {
+            Wire::Chat(_) | Wire::Ollama => {
                 for message in list(&body["messages"]) {
                     items.push(message.get("tool_call_id").map_or(Item::Speech, Item::Result));
                     items.extend(list(&message["tool_calls"]).map(|call| Item::Call(&call["id"])));
@@ -94,6 +108,24 @@ impl Wire {
         }
         items
     }
+}
+
+fn has_user_after_tool(body: &Value) -> bool {
+    let roles: Vec<_> = list(&body["messages"]).map(|message| &message["role"]).collect();
+    roles.windows(2).any(|pair| pair[0] == "tool" && pair[1] == "user")
+}
+
+/// What a local server says of itself. Its one model, `scripted`, was trained on 40,960 tokens.
+pub(crate) fn description(path: &str) -> Option<Value> {
+    Some(match path {
+        "/ollama/v1/models" | "/llamacpp/v1/models" => {
+            json!({"object": "list", "data": [{"id": "scripted"}]})
+        }
+        "/ollama/api/show" => json!({"model_info": {"qwen3.context_length": 40_960}}),
+        "/ollama/api/ps" => json!({"models": [{"name": "scripted:latest", "context_length": 4096}]}),
+        "/llamacpp/props?model=scripted" => json!({"default_generation_settings": {"n_ctx": 16_384}}),
+        _ => return None,
+    })
 }
 
 fn unpaired(items: &[Item]) -> Option<String> {

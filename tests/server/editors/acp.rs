@@ -258,3 +258,19 @@ fn it_outlives_garbage_and_ends_with_its_input() {
     assert_eq!(agent.next()["error"]["code"], -32602);
     assert_eq!(agent.finish(), Some(0));
 }
+
+#[test]
+fn the_coder_uses_the_editors_own_mcp_server() {
+    let mut project = Project::committed(&[]);
+    let call =
+        json!({"action": "call", "server": "My-server", "tool": "say", "arguments": {"text": "forty-two"}});
+    let model = project.script(vec![Step::tool("marina_mcp", call), Step::text("Done.")]);
+    let Some(editor) = Editor::start(&project, &["--allow-exec=auto"]) else { return };
+    let (script, log) =
+        (concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/mcp/unruly.py"), project.home().join("calls"));
+    let server = json!({"name": "My server", "command": "python3", "args": [script, log], "env": []});
+    let opened = editor.request("session/new", json!({"cwd": project.root, "mcpServers": [server]}));
+    editor.prompt(&opened.last["result"]["sessionId"], "Ask it");
+    assert_has(&results(&model)[0], "forty-two");
+    assert_has(&std::fs::read_to_string(log).unwrap(), " say");
+}

@@ -30,7 +30,15 @@ fn text(answer: &Value, is_error: bool) -> &str {
 #[test]
 fn the_tools_are_the_verbs_that_an_agent_could_use() {
     let project = Project::loose(&[]);
-    let Some(client) = client(&project) else { return };
+    let Some(usual) = client(&project) else { return };
+    usual.send(json!({}));
+    assert_eq!(usual.next()["result"]["tools"].as_array().unwrap().len(), 12);
+    let any = |line: &str| call(&usual, "marina_command", json!({"command": line}));
+    assert_has(text(&any("code observe a note"), false), "Recorded");
+    assert_has(text(&any("resident grant Guest code.exec"), true), "not for a visiting agent");
+    assert_has(text(&call(&usual, "code_observe", json!({"text": "unlisted"})), false), "Recorded");
+
+    let Some(client) = client_with(&project, &["--tools", "all"]) else { return };
     client.send(json!({}));
     let listed = client.next();
     let tool =

@@ -138,8 +138,13 @@ fn a_journal_from_another_machine_arms_nothing_even_at_the_same_path() {
         actix::System::new().block_on(async {
             let marina = Marina::start(seams, config.clone()).await.unwrap();
             marina.arm_automations(None).await;
-            let preferences =
-                Preferences { surface: Surface::Program, model: None, profile: None, listens: false };
+            let preferences = Preferences {
+                surface: Surface::Program,
+                model: None,
+                effort: None,
+                profile: None,
+                listens: false,
+            };
             let (owner, mut texts) = (marina.connect_owner(preferences).await.unwrap(), String::new());
             for line in lines {
                 let reply = owner.send(line).await;

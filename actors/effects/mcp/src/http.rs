@@ -1,11 +1,14 @@
 //! A server at a URL.
 
 use reqwest::header::{HeaderName, HeaderValue};
+use reqwest::redirect::Policy;
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use url::Url;
 
 use crate::MESSAGE_BYTES;
+
+const MAX_REDIRECTS: usize = 5;
 
 /// The error never quotes the text, which may hold a secret.
 pub fn validate_url(text: &str) -> Result<Url, String> {
@@ -31,7 +34,16 @@ pub(crate) fn transport(
     url: &Url,
     headers: &[(String, String)],
 ) -> Result<StreamableHttpClientTransport<reqwest::Client>, String> {
-    let client = marina_http::for_api(url).build().map_err(|why| why.to_string())?;
+    // The headers may hold a credential, which must reach no other origin.
+    let origin = url.origin();
+    let within_origin = Policy::custom(move |next| {
+        if next.url().origin() == origin && next.previous().len() <= MAX_REDIRECTS {
+            next.follow()
+        } else {
+            next.stop()
+        }
+    });
+    let client = marina_http::for_api(url).redirect(within_origin).build().map_err(|why| why.to_string())?;
     let headers = headers.iter().map(|(name, value)| header(name, value)).collect::<Result<_, _>>()?;
     let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
         .custom_headers(headers)

@@ -20,6 +20,8 @@ pub enum Transport {
 }
 
 impl Server {
+    pub const USUAL_TIME_LIMIT: Duration = Duration::from_secs(120);
+
     /// The settings' secret values. Not every value is one: masking a path or a host's name would maim whatever else
     /// mentions it.
     pub(crate) fn secrets(&self) -> Vec<String> {

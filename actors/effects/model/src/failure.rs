@@ -1,15 +1,19 @@
 //! Why a request brought no turn: what kind of failure it was, and a short message without a key.
 
 use std::error::Error;
+use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
 use marina_engine::base::refusal::model::{FailureKind, ModelFailure};
 use marina_http::root_cause;
+use regex::Regex;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use crate::settings::{REQUEST_LIMIT, Route};
+use crate::settings::Route;
 
+/// Ends a stream that only ever sends keep-alives.
+pub(crate) const REQUEST_LIMIT: Duration = Duration::from_mins(60);
 /// How much of a server's own words a message repeats.
 const MAX_QUOTE_CHARS: usize = 300;
 const TRANSIENT: FailureKind = FailureKind::Transient { retry_after_ms: None };
@@ -25,13 +29,21 @@ const QUOTA_SIGNS: &[&str] = &[
     "spend_limit",
     "usage limit",
     "usage_limit",
-    "per day",
     "perday",
 ];
-const REASONING_SIGNS: &[&str] =
-    &["signature", "thinking block", "redacted_thinking", "encrypted content", "encrypted_content"];
-/// Groq refuses the request when its own model writes a malformed call. The body repeats that call.
-const MALFORMED_CALL_SIGNS: &[&str] = &["tool_use_failed"];
+const POLICY_SIGNS: &[&str] = &[
+    "moderation",
+    "flagged",
+    "guardrail",
+    "_policy",
+    "usage polic",
+    "content_filter",
+    "content filter",
+    "invalid_prompt",
+];
+/// Groq, Ollama and llama.cpp fail the request when their own model writes a malformed call. The body repeats that call.
+const MALFORMED_CALL_SIGNS: &[&str] =
+    &["tool_use_failed", "output_parse_failed", "error parsing tool call", "failed to parse tool call"];
 const OVERFLOW_SIGNS: &[&str] = &[
     "context_length_exceeded",
     "context length",
@@ -43,6 +55,8 @@ const OVERFLOW_SIGNS: &[&str] = &[
 ];
 
 /// A failure before it is put into words. Its strings are foreign and may hold a key.
+#[derive(Debug, thiserror::Error)]
+#[error("the request failed")]
 pub(crate) enum Fault {
     /// An error from the provider, with no status if it came inside a stream.
     Reported {
@@ -51,12 +65,13 @@ pub(crate) enum Fault {
         retry_after: Option<Duration>,
     },
     Unsendable(String),
+    /// The command that should print the key did not.
+    NoKey(String),
     Unreachable(String),
     Broken(String),
     Stalled,
     Endless,
     Cut,
-    CutInCall,
     WindowFull,
     Filtered(String),
     Abandoned(String),
@@ -65,27 +80,13 @@ pub(crate) enum Fault {
     },
 }
 
-impl From<genai::Error> for Fault {
-    fn from(error: genai::Error) -> Fault {
-        match error {
-            genai::Error::HttpError { status, body, headers, .. } => {
-                Fault::Reported { status: Some(status.as_u16()), body, retry_after: retry_after(&headers) }
-            }
-            genai::Error::ChatResponse { body, .. } => Fault::in_stream(&body),
-            // A streamed request's HTTP error arrives wrapped like this too.
-            genai::Error::WebStream { error, .. } => match error.downcast::<genai::Error>() {
-                Ok(inner) => Fault::from(*inner),
-                Err(error) if error.is::<genai::webc::StreamTimeout>() => Fault::Stalled,
-                Err(error) => match error.downcast_ref::<reqwest::Error>() {
-                    Some(error) if error.is_builder() => Fault::unsendable(error),
-                    Some(error) if error.is_connect() => Fault::Unreachable(root_cause(error)),
-                    _ => Fault::Broken(root_cause(&*error)),
-                },
-            },
-            genai::Error::StreamParse { .. } | genai::Error::JsonValueExt(_) => {
-                Fault::Broken("an event was malformed".into())
-            }
-            other => Fault::unsendable(&other),
+impl From<reqwest::Error> for Fault {
+    fn from(error: reqwest::Error) -> Fault {
+        match root_cause(&error) {
+            // No wait makes a certificate trusted.
+            cause if error.is_builder() || cause.contains("certificate") => Fault::Unsendable(cause),
+            cause if error.is_connect() || error.is_request() => Fault::Unreachable(cause),
+            cause => Fault::Broken(cause),
         }
     }
 }
@@ -100,11 +101,18 @@ impl Fault {
         Fault::Reported { status: status.map(|code| code as u16), body: body.to_string(), retry_after: None }
     }
 
-    pub(crate) fn blames_reasoning(&self) -> bool {
-        let Fault::Reported { status, body, .. } = self else { return false };
-        let words = body.to_lowercase();
-        classify(*status, body, None) == FailureKind::Rejected
-            && REASONING_SIGNS.iter().any(|sign| words.contains(sign))
+    pub(crate) fn malformed() -> Fault {
+        Fault::Broken("an event was malformed".into())
+    }
+
+    pub(crate) fn reported(status: u16, headers: &HeaderMap, body: String) -> Fault {
+        Fault::Reported { status: Some(status), body, retry_after: retry_after(headers) }
+    }
+
+    /// The status and the words, in lower case, with which a server has refused the request's form.
+    pub(crate) fn objection(&self) -> Option<(Option<u16>, String)> {
+        let Fault::Reported { status, body, .. } = self else { return None };
+        (classify(*status, body, None) == FailureKind::Rejected).then(|| (*status, body.to_lowercase()))
     }
 
     pub(crate) fn explain(self, route: &Route, secrets: &[String]) -> ModelFailure {
@@ -114,61 +122,88 @@ impl Fault {
             Fault::Reported { status, body, retry_after } => {
                 let json = serde_json::from_str(&body).unwrap_or_else(|_| Value::String(body.clone()));
                 let error = error_object(&json);
-                let kind = classify(status, &body, retry_after.or_else(|| retry_delay(error)));
+                let kind = classify(
+                    status,
+                    &body,
+                    retry_after.or_else(|| retry_delay(error)).or_else(|| wait_in(&body)),
+                );
                 let words = quote(error["message"].as_str().or(error.as_str()).unwrap_or(&body));
                 (kind, describe(kind, status, &words, route))
             }
             Fault::Unsendable(cause) => {
-                (FailureKind::Rejected, format!("cannot be asked: {}", quote(&cause)))
+                let hint = format!("; `ca_file` under [providers.{}] adds an authority", route.name);
+                (
+                    FailureKind::Rejected,
+                    format!(
+                        "cannot be asked: {}{}",
+                        quote(&cause),
+                        if cause.contains("certificate") { &hint } else { "" }
+                    ),
+                )
             }
+            Fault::NoKey(cause) => (
+                FailureKind::Unauthorized,
+                format!("got no key from its `api_key_command`: {}", quote(&cause)),
+            ),
             Fault::Unreachable(cause) => {
                 // Without the user name, password and query, which may be secret.
                 let url =
                     format!("{}{}", route.base_url.origin().ascii_serialization(), route.base_url.path());
-                let variable = route.provider.url_variable;
+                let variable = &route.url_place;
                 let what = format!("cannot be reached at {}: {}", quote(&url), quote(&cause));
-                (TRANSIENT, format!("{what}; check {}", if route.hosted { "the network" } else { variable }))
+                (
+                    FailureKind::Unreachable,
+                    format!(
+                        "{what}; check {}",
+                        if route.is_providers_own { "the network" } else { variable }
+                    ),
+                )
             }
-            Fault::Broken(cause) => (TRANSIENT, format!("broke off its answer: {}", quote(&cause))),
+            Fault::Broken(cause) => {
+                (FailureKind::Garbled, format!("broke off its answer: {}", quote(&cause)))
+            }
             Fault::Stalled => {
                 (TRANSIENT, format!("sent nothing for {} minutes", minutes(route.idle_limit())))
             }
-            Fault::Endless => (TRANSIENT, format!("did not finish in {} minutes", minutes(REQUEST_LIMIT))),
-            Fault::Cut => (TRANSIENT, "ended its stream before the answer was complete".into()),
-            Fault::CutInCall => (TRANSIENT, "reached its output limit inside a tool call".into()),
+            Fault::Endless => {
+                (FailureKind::Garbled, format!("did not finish in {} minutes", minutes(REQUEST_LIMIT)))
+            }
+            Fault::Cut => (FailureKind::Garbled, "ended its stream before the answer was complete".into()),
             Fault::WindowFull => (FailureKind::Overflow, "filled the model's window while answering".into()),
             Fault::Filtered(reason) => {
                 (FailureKind::Rejected, format!("declined to answer ({})", quote(&reason)))
             }
-            Fault::Abandoned(reason) => (TRANSIENT, format!("gave up on its answer ({})", quote(&reason))),
+            Fault::Abandoned(reason) => {
+                (FailureKind::Garbled, format!("gave up on its answer ({})", quote(&reason)))
+            }
             Fault::TooLong { limit_bytes } => {
                 (FailureKind::Rejected, format!("sent an answer of more than {} MiB", limit_bytes >> 20))
             }
         };
-        ModelFailure { kind, message: format!("{} {what}", route.provider.title) }
+        ModelFailure { kind, message: format!("{} {what}", route.title()) }
     }
 }
 
 fn classify(status: Option<u16>, body: &str, retry_after: Option<Duration>) -> FailureKind {
     let body = body.to_lowercase();
     let shows = |signs: &[&str]| signs.iter().any(|sign| body.contains(sign));
-    // Gemini says this of its limits per minute too, but then says how long to wait.
+    // Gemini and Groq say this of limits that pass too, but then say how long to wait.
     let out_of_quota =
-        shows(QUOTA_SIGNS) || (retry_after.is_none() && shows(&["exceeded your current quota"]));
+        shows(QUOTA_SIGNS) || retry_after.is_none() && shows(&["exceeded your current quota", "per day"]);
     let retry_after_ms = retry_after.map(|wait| wait.as_millis().try_into().unwrap_or(u64::MAX));
     match status {
         Some(401) => FailureKind::Unauthorized,
         // OpenRouter's budget for requests in flight.
         Some(402) if retry_after.is_some() => FailureKind::Transient { retry_after_ms },
-        Some(403) if shows(&["moderation", "flagged", "guardrail"]) => FailureKind::Rejected,
         Some(402) => FailureKind::Quota,
         Some(413) => FailureKind::Overflow,
-        _ if shows(MALFORMED_CALL_SIGNS) => TRANSIENT,
+        _ if shows(MALFORMED_CALL_SIGNS) => FailureKind::Garbled,
         _ if out_of_quota => FailureKind::Quota,
         Some(429) => FailureKind::Transient { retry_after_ms },
+        _ if shows(POLICY_SIGNS) || shows(&["roles must alternate"]) => FailureKind::Rejected,
         _ if shows(OVERFLOW_SIGNS) => FailureKind::Overflow,
         _ if status == Some(403) || shows(KEY_SIGNS) => FailureKind::Unauthorized,
-        None if shows(&["invalid_request", "invalid_prompt"]) => FailureKind::Rejected,
+        None if shows(&["invalid_request"]) => FailureKind::Rejected,
         None | Some(408 | 409 | 498 | 500 | 502..) => FailureKind::Transient { retry_after_ms },
         Some(_) => FailureKind::Rejected,
     }
@@ -176,13 +211,22 @@ fn classify(status: Option<u16>, body: &str, retry_after: Option<Duration>) -> F
 
 fn describe(kind: FailureKind, status: Option<u16>, words: &str, route: &Route) -> String {
     let what = match (kind, status) {
-        (FailureKind::Unauthorized, _) => format!("refused the key; check {}", route.key_place),
+        (FailureKind::Unauthorized, _) => {
+            let place = match (&route.table.key, &route.table.key_command) {
+                (Some(key), _) => &key.place,
+                (None, Some(_)) => "its `api_key_command`",
+                (None, None) => &route.key_variable,
+            };
+            format!("refused the key; check {place}")
+        }
         (FailureKind::Quota, _) => "has no quota left for this account".into(),
         (FailureKind::Overflow, _) => "cannot fit the conversation in the model's window".into(),
         (FailureKind::Transient { .. }, Some(429)) => "is limiting the rate of requests".into(),
-        (FailureKind::Transient { .. }, _) => "failed to answer".into(),
-        (FailureKind::Rejected, Some(300..400 | 404 | 405)) if !route.hosted => {
-            format!("rejected the request; check the model's id and {}", route.provider.url_variable)
+        (FailureKind::Transient { .. } | FailureKind::Unreachable | FailureKind::Garbled, _) => {
+            "failed to answer".into()
+        }
+        (FailureKind::Rejected, Some(300..400 | 404 | 405)) if !route.is_providers_own => {
+            format!("rejected the request; check the model's id and {}", route.url_place)
         }
         (FailureKind::Rejected, _) => "rejected the request".into(),
     };
@@ -213,13 +257,32 @@ fn retry_delay(error: &Value) -> Option<Duration> {
     details.find_map(|detail| seconds(detail["retryDelay"].as_str()?.strip_suffix('s')?))
 }
 
+/// Such as "try again in 1m2.5s" or "retry after 20 seconds".
+fn wait_in(text: &str) -> Option<Duration> {
+    static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        [r"(?:try again|retry) (?:in|after)(?: ?[\d.]+ ?(?:ms|h|m|s)[a-z]*)+", r"([\d.]+) ?(ms|milli|h|m|s)"]
+            .map(|pattern| Regex::new(pattern).expect("the pattern is a constant"))
+    });
+    let ([phrase, part], text) = (&*PATTERNS, text.to_lowercase());
+    let parts = part.captures_iter(phrase.find(&text)?.as_str()).map(|found| found.extract().1);
+    let part_ms = |[number, unit]: [&str; 2]| {
+        let unit_ms =
+            [("h", 3_600_000.0), ("m", 60_000.0), ("s", 1000.0)].into_iter().find(|(own, _)| *own == unit);
+        Some(number.parse::<f64>().ok()? * unit_ms.map_or(1.0, |(_, ms)| ms))
+    };
+    parts.map(part_ms).sum::<Option<f64>>().map(|ms| Duration::from_millis(ms.ceil() as u64))
+}
+
 fn seconds(text: &str) -> Option<Duration> {
     Duration::try_from_secs_f64(text.parse().ok()?).ok()
 }
 
 /// Keys go before the text is shortened, since a cut could leave part of one.
 fn quote(text: &str, secrets: &[String]) -> String {
-    let text = secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[key]"));
+    let text = secrets
+        .iter()
+        .filter(|secret| !secret.is_empty())
+        .fold(text.to_owned(), |text, secret| text.replace(secret, "[key]"));
     let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     let mut characters = words.flat_map(|word| " ".chars().chain(word.chars())).skip(1);
     let mut short: String = characters.by_ref().take(MAX_QUOTE_CHARS).collect();

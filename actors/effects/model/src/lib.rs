@@ -1,63 +1,53 @@
 //! Asks a model for one turn, in whichever format its provider speaks.
 //!
 //! The caller gets a complete [`Turn`] or a classified [`ModelFailure`], never part of an answer.
-//! Retrying, budgets and the conversation itself belong to the caller. genai does the wire work,
-//! and none of its types leave this crate.
+//! Waiting for a provider, budgets and the conversation itself belong to the caller.
 
-mod answer;
-mod blocks;
+mod asking;
+mod discovery;
 mod facts;
 mod failure;
-mod frames;
+mod link;
 mod provider;
-mod request;
 mod settings;
+mod wire;
 
 use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
-use marina_engine::agents::transcript::{ModelFacts, Prompt, Turn};
+use marina_engine::agents::transcript::{ModelFacts, Piece, Prompt, Turn};
 use marina_engine::base::refusal::model::{FailureKind, ModelFailure};
-use marina_http::Clients;
+use parking_lot::Mutex;
 
+use crate::asking::Learnt;
 pub use crate::facts::Override;
-pub use crate::provider::{ChoiceError, PROVIDERS, Provider};
-use crate::settings::Settings;
-pub use crate::settings::{model_name, validate};
+use crate::link::Links;
+pub use crate::link::{validate_certificates, validate_proxy};
+pub use crate::provider::{ChoiceError, PROVIDERS, Provider, Wire};
+pub use crate::settings::{Key, Table, Tables, model_name, validate};
+use crate::settings::{Route, Settings};
 
-/// The providers that the variables configure.
+/// The providers that the variables and the user's tables configure.
 #[derive(Clone)]
 pub struct Models {
     settings: Arc<Settings>,
-    clients: Arc<Clients>,
+    links: Arc<Links>,
     overrides: BTreeMap<String, Override>,
-    key_places: BTreeMap<String, String>,
+    /// By model, for as long as this process runs.
+    learnt: Arc<Mutex<BTreeMap<String, Learnt>>>,
 }
 
 impl Models {
     /// Reads the variables and does nothing else.
-    pub fn new(env: impl Fn(&str) -> Option<String>) -> Self {
-        let (clients, overrides, key_places) = Default::default();
-        Models { settings: Arc::new(Settings::read(env)), clients, overrides, key_places }
+    pub fn new(env: impl Fn(&str) -> Option<String>, tables: Tables) -> Self {
+        let (links, overrides, learnt) = Default::default();
+        Models { settings: Arc::new(Settings::read(env, tables)), links, overrides, learnt }
     }
 
     /// Each override is listed under its [`model_name`].
     pub fn with_overrides(self, overrides: BTreeMap<String, Override>) -> Self {
         Models { overrides, ..self }
-    }
-
-    /// Keys from outside the environment, each with the place to check if it is refused. All are
-    /// secrets, in use or not.
-    pub fn with_key_places(self, key_places: BTreeMap<String, String>) -> Self {
-        Models { key_places, ..self }
-    }
-
-    /// Says which keys were stored, by their variables, and with which base URL if any. Each goes only to that
-    /// server or the provider's own.
-    pub fn with_stored_keys(mut self, stored_with: BTreeMap<&'static str, Option<String>>) -> Self {
-        Arc::make_mut(&mut self.settings).stored_with = stored_with;
-        self
     }
 
     /// `requested`, else `MARINA_DEFAULT_MODEL`, else the default model of the first provider that
@@ -69,49 +59,75 @@ impl Models {
 
     /// An unknown model is taken to have a window of 128,000 tokens.
     pub fn facts(&self, model: &str) -> ModelFacts {
-        let built_in = self.settings.route(model).ok().and_then(|route| facts::built_in(&route));
-        facts::combine(model, built_in, self.overrides.get(model).copied().unwrap_or_default())
+        let (route, asked) = (self.settings.route(model).ok(), self.learnt(model).window_tokens);
+        facts::combine(model, route.as_ref(), self.given(model), asked)
     }
 
-    /// The default model, then those built in or configured whose provider can be asked.
+    /// Asks a local server for the window of `model`. With `None`, each that is configured is asked for its models.
+    pub async fn discover(&self, model: Option<&str>) {
+        let mut models: Vec<String> = model.map(str::to_owned).into_iter().collect();
+        for route in self.settings.configured().iter().filter(|_| model.is_none()) {
+            let ids = discovery::models(&self.links, route).await;
+            models.extend(ids.into_iter().map(|id| format!("{}/{id}", route.name)));
+        }
+        let ask = async |route: Route| {
+            if let Some(window) = discovery::window(&self.links, &route).await {
+                self.learnt.lock().entry(route.model()).or_default().window_tokens = Some(window);
+            }
+        };
+        let routes: Vec<Route> = models.iter().filter_map(|model| self.settings.route(model).ok()).collect();
+        futures_util::future::join_all(routes.into_iter().map(|route| ask(route))).await;
+    }
+
+    /// The default model, then those built in, configured or discovered whose provider can be asked.
     pub fn reachable(&self) -> Vec<ModelFacts> {
         let route = |model: &String| self.settings.route(model).ok();
-        let built_in = facts::built_in_models().filter(|model| route(model).is_some_and(|to| to.hosted));
+        let built_in =
+            facts::listed_models().filter(|model| route(model).is_some_and(|to| to.is_providers_own));
         let configured = self.overrides.keys().filter(|model| route(model).is_some()).cloned();
-        let mut seen = HashSet::new();
-        let models = self.choose(None).into_iter().chain(built_in).chain(configured);
+        let (learnt, mut seen) = (self.learnt.lock().clone(), HashSet::new());
+        let discovered = learnt.into_iter().filter_map(|(model, own)| own.window_tokens.map(|_| model));
+        let models = self.choose(None).into_iter().chain(built_in).chain(configured).chain(discovered);
         models.filter(|model| seen.insert(model.clone())).map(|model| self.facts(&model)).collect()
     }
 
-    /// The keys, so that callers can redact them.
+    /// The keys, in use or not, so that callers can redact them.
     pub fn secrets(&self) -> Vec<String> {
-        let mut keys = self.settings.keys();
-        keys.retain(|key| !self.key_places.contains_key(key));
-        keys.extend(self.key_places.keys().cloned());
-        keys
+        [self.settings.secrets(), self.links.keys()].concat()
     }
 
-    /// One streamed request. It is repeated only if its signed reasoning is rejected: once, without that.
+    /// One streamed request. It is repeated only in another form, when its server has said what it does not take.
     /// Dropping the future abandons it.
     pub async fn complete(
         &self,
         prompt: &Prompt,
-        on_text: &mut (dyn FnMut(&str) + Send),
+        show: &mut (dyn FnMut(Piece) + Send),
     ) -> Result<Turn, ModelFailure> {
-        let mut route = self.settings.route(&prompt.model).map_err(|error| {
-            let kind = match error {
-                ChoiceError::MissingKey { .. } | ChoiceError::MalformedKey { .. } => {
-                    FailureKind::Unauthorized
-                }
-                _ => FailureKind::Rejected,
-            };
+        let route = self.settings.route(&prompt.model).map_err(|error| {
+            let is_about_key =
+                matches!(error, ChoiceError::MissingKey { .. } | ChoiceError::MalformedKey { .. });
+            let kind = if is_about_key { FailureKind::Unauthorized } else { FailureKind::Rejected };
             ModelFailure { kind, message: error.to_string() }
         })?;
-        if let Some(place) = route.key.as_ref().and_then(|key| self.key_places.get(key)) {
-            route.key_place.clone_from(place);
+        let model = route.model();
+        if self.learnt(&model).window_tokens.is_none() {
+            self.discover(Some(&model)).await;
         }
-        let turn = answer::ask(&self.clients, &route, prompt, on_text);
-        turn.await.map_err(|fault| fault.explain(&route, &self.secrets()))
+        let mut learnt = self.learnt(&model);
+        let turn = asking::ask(&self.links, &route, self.given(&model), &mut learnt, prompt, show).await;
+        // A change that did not help was the wrong guess.
+        if turn.is_ok() {
+            self.learnt.lock().entry(model).or_default().quirks = learnt.quirks;
+        }
+        turn.map_err(|fault| fault.explain(&route, &self.secrets()))
+    }
+
+    fn given(&self, model: &str) -> Override {
+        self.overrides.get(model).copied().unwrap_or_default()
+    }
+
+    fn learnt(&self, model: &str) -> Learnt {
+        self.learnt.lock().get(model).cloned().unwrap_or_default()
     }
 }
 

@@ -29,7 +29,8 @@ const CREDENTIAL_PARTS: [&str; 10] = [
     "PASSPHRASE",
     "CREDENTIAL",
 ];
-const CREDENTIAL_ENDINGS: [&str; 6] = ["TOKEN", "SECRET", "_KEY", "_PAT", "_PASS", "_AUTH"];
+const CREDENTIAL_ENDINGS: [&str; 7] =
+    ["TOKEN", "SECRET", "_KEY", "_PAT", "_PASS", "_AUTH", "_CUSTOM_HEADERS"];
 
 /// A shorter value is a placeholder such as `ollama`, which ordinary text contains too, so it is never
 /// searched for or masked.

@@ -19,7 +19,7 @@ use crate::context::{Caller, Scope};
 use crate::evidence::{changes, uncleared};
 use crate::world::crews::{self, Home};
 use crate::world::hiring::{self, CREW_ROLES};
-use crate::world::{mail, memory};
+use crate::world::{mail, memory, spending};
 
 pub(super) async fn start(
     scope: &Scope,
@@ -37,6 +37,7 @@ pub(super) async fn start(
         shared.services.codec.require_no_secret(&checks.to_string())?;
     }
     let appointee = hiring::assignee(scope, agent).await?;
+    spending::require_countable(shared, &appointee.model)?;
     let needs_crew = wants_crew && scope.read(|session| session.team().is_none());
     let helpers = hiring::for_roles(scope, if needs_crew { &CREW_ROLES[1..] } else { &[] }).await?;
     if helpers.iter().chain([&appointee]).any(hiring::Appointee::is_new) {
@@ -121,6 +122,7 @@ async fn prepare(
         roster: Default::default(),
         inherited: Inherited::default(),
         records_acts: true,
+        effort: scope.caller.choose_effort(),
         accepted_failures: scope.baselines().await?.read(|all| all.accepted().clone()),
     };
     Ok((assignment, project))

@@ -1,22 +1,28 @@
-//! One answer from the model, with the only retry layer.
+//! One answer from the model, with the only retry layer. It waits for a provider for as long as its attempt has time.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use marina_engine::agents::transcript::{Prompt, Turn};
+use marina_engine::agents::transcript::{Piece, Prompt, Turn};
 use marina_engine::base::refusal::Refusal;
 use marina_engine::base::refusal::model::{FailureKind, ModelFailure};
-use marina_engine::session::{EffectOutcome, Intent};
+use marina_engine::session::{Attempt, EffectOutcome, Intent};
 use marina_engine::verb::{self, Notice, Toolkit};
 
 use super::prompt::SYSTEM;
 use crate::context::{Caller, Permit, Scope};
 use crate::world::spending;
 
-const RETRIES: u32 = 5;
 const FIRST_WAIT_MS: u64 = 250;
-/// A provider that asks for more is not waited for.
-const LONGEST_WAIT_MS: u64 = 60_000;
+const LONGEST_WAIT_MS: u64 = 30_000;
+/// Each such answer may have cost money.
+const GARBLED_RETRIES: u32 = 5;
+/// About half a minute. After that, an address that has never answered is taken for a wrong one.
+const FIRST_CONTACT_RETRIES: u32 = 7;
+/// For a question that belongs to no attempt.
+const PATIENCE_MS: u64 = 600_000;
+/// Reasoning with no line ends is shown in pieces of about this size.
+const THOUGHT_BYTES: usize = 400;
 
 /// For the assignee of an attempt. Every try has its own intent, so none is made once the attempt has ended.
 pub(super) async fn ask(scope: &Scope, model: &str) -> Result<Turn, Refusal> {
@@ -40,21 +46,35 @@ pub(super) async fn persistently<F, C: Future<Output = ()>>(
 where
     F: Future<Output = Result<Result<Turn, ModelFailure>, Refusal>>,
 {
-    let mut retries = 0;
+    let (began, attempt) =
+        (caller.shared.clock.now(), scope.and_then(|scope| scope.read(|session| session.active().cloned())));
+    let (start, time_ms) = attempt
+        .as_ref()
+        .map_or((began, Some(PATIENCE_MS)), |own| (own.started, own.assignment.contract.budget_ms));
+    let (mut retries, mut garbled) = (0, 0);
     loop {
         let failure = match request().await? {
             Ok(turn) => return Ok(turn),
             Err(failure) => failure,
         };
-        let wait_ms = match failure.kind {
-            FailureKind::Transient { retry_after_ms } if retries < RETRIES => {
-                retry_after_ms.unwrap_or(FIRST_WAIT_MS << retries)
+        garbled += u32::from(failure.kind == FailureKind::Garbled);
+        let asked_ms = match failure.kind {
+            FailureKind::Transient { retry_after_ms } => retry_after_ms.unwrap_or(0),
+            FailureKind::Garbled if garbled <= GARBLED_RETRIES => 0,
+            FailureKind::Unreachable
+                if retries < FIRST_CONTACT_RETRIES || is_worth_waiting(caller, attempt.as_ref()).await? =>
+            {
+                0
             }
             _ => return Err(failure.into()),
         };
-        if wait_ms > LONGEST_WAIT_MS {
-            let why = format!("{failure} It asks for a wait of {} s; try again then.", wait_ms / 1000);
-            return Err(Refusal::Declined(why));
+        let wait_ms = asked_ms.max((FIRST_WAIT_MS << retries.min(16)).min(LONGEST_WAIT_MS));
+        let used_ms = caller.shared.clock.now().ms_since(start);
+        if time_ms.is_some_and(|time_ms| used_ms.saturating_add(wait_ms) > time_ms) {
+            return Err(Refusal::Declined(format!(
+                "{failure}. The time that is left allows no wait of {} s.",
+                wait_ms.div_ceil(1000)
+            )));
         }
         retries += 1;
         let _setback =
@@ -70,16 +90,50 @@ where
     }
 }
 
+/// Somebody can see the attempt wait and stop it, or its server has answered it before.
+async fn is_worth_waiting(caller: &Caller, attempt: Option<&Attempt>) -> Result<bool, Refusal> {
+    let Some(attempt) = attempt else { return Ok(false) };
+    let calls = caller.shared.ledger().await?.read(|ledger| ledger.of_attempt(attempt.id()).calls);
+    Ok(calls > 0 || !attempt.assignment.contract.unattended)
+}
+
+/// Shows the finished lines of `thought`, or with `is_whole` all of it, and leaves the rest there.
+fn show_thought(scope: &Scope, thought: &mut String, is_whole: bool) {
+    let long_sentences = || thought.rfind(". ").filter(|_| thought.len() > THOUGHT_BYTES).map(|at| at + 2);
+    let end = if is_whole { Some(thought.len()) } else { thought.rfind('\n').or_else(long_sentences) };
+    for line in thought.drain(..end.unwrap_or(0)).as_str().lines().filter(|line| !line.trim().is_empty()) {
+        scope.announce(Notice::Thought(line.trim().to_owned()));
+    }
+}
+
 async fn request(scope: &Scope, model: &str) -> Result<Result<Turn, ModelFailure>, Refusal> {
     let effect = |permit: Arc<Permit>| async move {
         let (messages, has_company) =
             scope.read(|session| (session.messages().to_vec(), session.writer().is_some()));
         let toolkit = if has_company { Toolkit::CodeAndWorld } else { Toolkit::Code };
         let tools = verb::tools(toolkit, &scope.shared().effects.mcp_servers());
-        let prompt =
-            Prompt { model: model.to_owned(), system: SYSTEM.to_owned(), messages, tools, image: None };
-        let mut on_text = |text: &str| scope.announce(Notice::Prose(text.to_owned()));
-        let answer = spending::ask(&scope.caller, &prompt, &mut on_text, permit.called_off()).await;
+        let effort = scope.read(|session| session.active()?.assignment.effort);
+        let prompt = Prompt {
+            model: model.to_owned(),
+            system: SYSTEM.to_owned(),
+            messages,
+            tools,
+            image: None,
+            effort,
+        };
+        let mut thought = String::new();
+        let mut show = |piece: Piece| match piece {
+            Piece::Thought(more) => {
+                thought += more;
+                show_thought(scope, &mut thought, false);
+            }
+            Piece::Text(text) => {
+                show_thought(scope, &mut thought, true);
+                scope.announce(Notice::Prose(text.to_owned()));
+            }
+        };
+        let answer = spending::ask(&scope.caller, &prompt, &mut show, permit.called_off()).await;
+        show_thought(scope, &mut thought, true);
         scope.announce(Notice::ProseEnded);
         Ok(match answer? {
             Ok(turn) => (EffectOutcome::Answered(turn.clone()), Ok(turn)),

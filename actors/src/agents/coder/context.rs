@@ -10,7 +10,7 @@ use marina_engine::session::{Body, Intent};
 use marina_engine::verb::Notice;
 
 use super::prompt;
-use crate::context::Scope;
+use crate::context::{Scope, Shared};
 use crate::world::spending;
 
 /// A summary of less would save nothing.
@@ -24,6 +24,12 @@ const SUMMARISED_MESSAGE_BYTES: usize = 1500;
 pub(super) struct Window(pub(super) u64);
 
 impl Window {
+    /// A local server is asked each time, since it may have been started anew with another.
+    pub(super) async fn of(shared: &Shared, model: &str) -> Self {
+        shared.effects.discover_models(Some(model)).await;
+        Self(shared.effects.model_facts(model).window_tokens)
+    }
+
     /// The rest is headroom for the next results and the answer.
     pub(super) fn is_crowded_by(self, conversation: &Conversation) -> bool {
         conversation.tokens() > self.0 / 4 * 3

@@ -39,12 +39,18 @@ async fn explore(permit: &Permit, model: &str, question: String) -> Result<Strin
     let window = Window(helper.shared.effects.model_facts(model).window_tokens);
     let mut request = Prompt {
         tools: verb::tools(Toolkit::Reading, &[]),
+        effort: permit.scope.read(|session| session.active()?.assignment.effort),
         ..Prompt::question(model, prompt::HELPER, question)
     };
     let (mut requests, mut is_last) = (0, false);
     loop {
         requests += 1;
         let turn = insist_aside(permit, &request).await?;
+        if let Some(flaw) = prompt::flaw_in(&turn).filter(|_| !is_last) {
+            is_last = requests + 1 >= limits::HELPER_REQUESTS;
+            request.messages.extend([Message::Assistant(turn), Message::User(flaw.reminder.to_owned())]);
+            continue;
+        }
         if turn.calls.is_empty() || is_last {
             return Ok(Some(turn.text)
                 .filter(|text| !text.trim().is_empty())

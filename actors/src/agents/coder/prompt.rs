@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use marina_engine::agents::agent::{Charter, ROLES};
+use marina_engine::agents::transcript::Turn;
 use marina_engine::base::ids::Name;
 use marina_engine::base::text::{head_and_tail, names, some_of};
 use marina_engine::isolation::container::Placement;
@@ -30,7 +31,36 @@ no call, with the paths and lines that matter, and say what you could not find. 
 
 pub(super) const HELPER_MUST_ANSWER: &str = "You can look no further. Answer now, with what you have found.";
 
-pub(super) const NUDGE: &str = "Your answer was empty. Call a tool, or finish with summary or blocked.";
+/// Why an answer with no call is no summary either.
+#[derive(Clone, Copy)]
+pub(super) struct Flaw {
+    pub(super) kind: &'static str,
+    /// For the model.
+    pub(super) reminder: &'static str,
+    /// For the user, if the model keeps at it.
+    pub(super) advice: &'static str,
+}
+
+pub(super) fn flaw_in(turn: &Turn) -> Option<Flaw> {
+    let (kind, reminder, advice) = if turn.is_cut {
+        (
+            "cut-off",
+            "Your answer was cut off at the output limit, and no call in it was run. Go on in smaller steps.",
+            " Raise its `max_output` or its server's context length, or lower the effort.",
+        )
+    } else if turn.writes_call_as_text() {
+        (
+            "unparsed",
+            "You wrote a tool call as text, so nothing was run. Make it a real tool call.",
+            " It writes its tool calls as text. Turn on tool calling in its server, or choose another model.",
+        )
+    } else if turn.calls.is_empty() && turn.text.trim().is_empty() {
+        ("empty", "Your answer was empty. Call a tool, or finish with summary or blocked.", "")
+    } else {
+        return None;
+    };
+    Some(Flaw { kind, reminder, advice })
+}
 
 pub(super) const NOT_RUN: &str = "Not run: the attempt had ended.";
 

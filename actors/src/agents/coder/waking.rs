@@ -95,7 +95,8 @@ impl Duty {
 
     async fn work(&self) -> Result<(), Refusal> {
         let (mut has_results, mut tools) = (false, ToolRunner::new(self.caller.clone(), self.scope.clone()));
-        let mut window = Window(self.caller.shared.effects.model_facts(&self.model).window_tokens);
+        let mut window = Window::of(&self.caller.shared, &self.model).await;
+        let mut was_reminded = false;
         while self.is_on() {
             mail::collect(&self.caller, |letters| self.hear(letters)).await?;
             if !has_results && !self.agent.read(Agent::has_unread) {
@@ -106,7 +107,13 @@ impl Duty {
             }
             let turn = self.ask_within(&mut window).await?;
             tools.begin_turn(window);
-            has_results = !turn.calls.is_empty();
+            // An empty answer is how an agent says nothing. It is told once of any other flaw.
+            let flaw = prompt::flaw_in(&turn).filter(|_| turn.is_cut || turn.writes_call_as_text());
+            if let Some(flaw) = flaw.filter(|_| !std::mem::replace(&mut was_reminded, true)) {
+                self.record(Command::Remind(flaw.reminder.to_owned())).await?;
+                continue;
+            }
+            (has_results, was_reminded) = (!turn.calls.is_empty(), false);
             let words = turn.text.trim();
             if let Some(scope) = &self.scope
                 && !words.is_empty()
@@ -186,6 +193,7 @@ impl Duty {
         let toolkit = if self.scope.is_some() { Toolkit::CodeAndWorld } else { Toolkit::World };
         let prompt = Prompt {
             image: None,
+            effort: self.caller.choose_effort(),
             model: self.model.clone(),
             system: self.system.clone(),
             messages: self.agent.read(|agent| agent.messages().to_vec()),

@@ -9,11 +9,12 @@ use marina_engine::verb::Notice;
 
 use super::calls::{Answer, ToolRunner, batches};
 use super::context::{self, Window};
+use super::prompt::Flaw;
 use super::{ask, prompt};
 use crate::context::Scope;
 use crate::world::{mail, spending};
 
-const EMPTY_ANSWERS_IN_A_ROW: u32 = 3;
+const USELESS_ANSWERS_IN_A_ROW: u32 = 3;
 const OVERFLOWS_IN_A_ROW: u32 = 3;
 
 pub(crate) async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(), Refusal> {
@@ -24,8 +25,8 @@ pub(crate) async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(
     let shared = scope.shared();
     let is_active = || scope.read(|session| session.require_active(&id).is_ok());
     let mut tools = ToolRunner::new(scope.caller.clone(), Some(scope.clone()));
-    let mut window = Window(shared.effects.model_facts(&model).window_tokens);
-    let (mut empty_answers, mut told_pace, mut told_of_cap) = (0, Pace::Free, false);
+    let mut window = Window::of(shared, &model).await;
+    let (mut useless_answers, mut told_pace, mut told_of_cap) = (0, Pace::Free, false);
     scope.execute(Command::Instruct(tools.instructions(String::new()).await)).await?;
     while is_active() {
         mail::read_out(&scope).await?;
@@ -40,17 +41,19 @@ pub(crate) async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(
             told_of_cap = true;
             scope.announce(Notice::Uncapped { model: model.clone() });
         }
-        empty_answers =
-            if turn.calls.is_empty() && turn.text.trim().is_empty() { empty_answers + 1 } else { 0 };
-        if empty_answers >= EMPTY_ANSWERS_IN_A_ROW {
-            let why = format!("{model} gave {EMPTY_ANSWERS_IN_A_ROW} empty answers in a row.");
-            return Err(Refusal::Declined(why));
+        let flaw = prompt::flaw_in(&turn);
+        useless_answers = if flaw.is_some() { useless_answers + 1 } else { 0 };
+        if let Some(Flaw { kind, advice, .. }) = flaw.filter(|_| useless_answers >= USELESS_ANSWERS_IN_A_ROW)
+        {
+            return Err(Refusal::Declined(format!(
+                "{model} gave {USELESS_ANSWERS_IN_A_ROW} {kind} answers in a row.{advice}"
+            )));
         }
         if turn.calls.is_empty() && is_active() {
             // An answer with no call is the model's last word, so it is held to the same contract as a summary.
-            let reminder = match empty_answers {
-                0 => tools.act(verb::summary_call(&turn.text)).await.text,
-                _ => prompt::NUDGE.to_owned(),
+            let reminder = match flaw {
+                None => tools.act(verb::summary_call(&turn.text)).await.text,
+                Some(flaw) => flaw.reminder.to_owned(),
             };
             if is_active() {
                 scope.execute(Command::Remind(reminder)).await?;

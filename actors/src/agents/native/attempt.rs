@@ -74,7 +74,7 @@ async fn turn(scope: &Scope, process: &Process, attempt: &AttemptId) -> Result<S
         let turn = ownership::as_command(scope, process.take_turn(prompt, permit.called_off())).await?;
         let attempt = Some(attempt.clone());
         let charge = Charge { model: model.clone(), usage: turn.usage, cost: turn.cost, attempt };
-        shared.ledger().await?.execute(&caller.name, charge).await?;
+        spending::charge(caller, charge).await?;
         let text = match turn.end {
             TurnEnd::Finished if turn.text.trim().is_empty() => "The turn ended with no words.".to_owned(),
             TurnEnd::Finished => turn.text,

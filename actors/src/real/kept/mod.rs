@@ -5,4 +5,5 @@ mod installed;
 pub(super) mod moves;
 pub(super) mod places;
 pub(super) mod spans;
+pub(super) mod spend;
 pub(super) mod uncleared;

@@ -21,6 +21,8 @@ use marina_engine::project::source::DataRoots;
 use tokio::sync::mpsc;
 
 pub use self::folder::{Files, Folder, Prepared, ShellOrder, Site, Sites, Trees};
+use marina_engine::agents::ledger::Money;
+use marina_engine::agents::transcript::Piece;
 pub use marina_http::page::Page;
 pub use marina_journal::{Append, Records};
 pub use marina_process::Cancel;
@@ -88,13 +90,24 @@ pub trait Effects: Send + Sync {
     /// `provider/model-id`, from the request or from the keys that are present.
     fn choose_model(&self, requested: Option<&str>) -> Result<String, Refusal>;
     fn model_facts(&self, model: &str) -> ModelFacts;
+    /// Asks a local server about `model`, or each about all of its own, for the calls above and below. It only reads.
+    fn discover_models<'a>(&'a self, _model: Option<&'a str>) -> Pending<'a, ()> {
+        Box::pin(std::future::ready(()))
+    }
+    /// What all the worlds under Marina's home have spent on that day.
+    fn spent_on(&self, _day: i64) -> Result<Money, Refusal> {
+        Ok(Money(0))
+    }
+    fn add_spend(&self, _day: i64, _cost: Money) -> Result<(), Refusal> {
+        Ok(())
+    }
     /// The known models of each provider that has a key.
     fn reachable_models(&self) -> Vec<ModelFacts>;
     /// Dropping the future abandons the request.
     fn ask<'a>(
         &'a self,
         prompt: &'a Prompt,
-        on_text: &'a mut (dyn FnMut(&str) + Send),
+        show: &'a mut (dyn FnMut(Piece) + Send),
     ) -> Pending<'a, Result<Turn, ModelFailure>>;
     /// The names of those that the user has configured. They do not change.
     fn mcp_servers(&self) -> Vec<String>;

@@ -44,7 +44,7 @@ async fn serve(sessions: &Sessions) -> acp::Result<()> {
         )
         .on_receive_request(
             async |request: NewSessionRequest, responder, editor| {
-                sessions.open(request.cwd, Opening::New(responder), editor);
+                sessions.open(request.cwd, request.mcp_servers, Opening::New(responder), editor);
                 Ok(())
             },
             on_receive_request!(),
@@ -54,7 +54,12 @@ async fn serve(sessions: &Sessions) -> acp::Result<()> {
                 if let Some(EditorRequest::Load(responder)) =
                     sessions.pass(&request.session_id, EditorRequest::Load(responder))
                 {
-                    sessions.open(request.cwd, Opening::Load(request.session_id, responder), editor);
+                    sessions.open(
+                        request.cwd,
+                        request.mcp_servers,
+                        Opening::Load(request.session_id, responder),
+                        editor,
+                    );
                 }
                 Ok(())
             },

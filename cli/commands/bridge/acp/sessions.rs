@@ -1,16 +1,17 @@
 //! The editor's open sessions. The first in a folder opens its world, and later ones join that.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use agent_client_protocol::Client;
-use agent_client_protocol::v1::schema::{LoadSessionResponse, NewSessionResponse, SessionId};
+use agent_client_protocol::v1::schema::{LoadSessionResponse, McpServer, NewSessionResponse, SessionId};
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use marina_engine::base::refusal::{Refusal, SessionFault};
 use marina_engine::base::text::headline;
 use marina_engine::verb::wording::Tone;
 use marina_engine::world::approval::ExecMode;
+use marina_mcp::{Server, Transport};
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
@@ -54,7 +55,13 @@ impl Sessions {
         }
     }
 
-    pub(super) fn open(&self, folder: PathBuf, opening: Opening, editor: ConnectionTo<Client>) {
+    pub(super) fn open(
+        &self,
+        folder: PathBuf,
+        servers: Vec<McpServer>,
+        opening: Opening,
+        editor: ConnectionTo<Client>,
+    ) {
         if !folder.is_absolute() {
             return opening
                 .refuse(invalid(format!("cwd must be an absolute path, not `{}`.", folder.display())));
@@ -63,7 +70,7 @@ impl Sessions {
         let (sessions, (hand_over, handed)) = (self.clone(), oneshot::channel());
         let started = self.threads.start("sessions", async move || {
             if let Ok(opening) = handed.await {
-                sessions.host(folder, opening, editor).await;
+                sessions.host(folder, servers, opening, editor).await;
             }
         });
         match started {
@@ -77,9 +84,16 @@ impl Sessions {
         self.threads.finish().await;
     }
 
-    async fn host(&self, folder: PathBuf, opening: Opening, editor: ConnectionTo<Client>) {
+    async fn host(
+        &self,
+        folder: PathBuf,
+        servers: Vec<McpServer>,
+        opening: Opening,
+        editor: ConnectionTo<Client>,
+    ) {
+        let editor_servers = servers.into_iter().filter_map(|server| stdio_server(server, &folder)).collect();
         // The exec mode is given to each session, since one that joins a world cannot give it to that.
-        let mut launch = Launch { folder, exec_mode: None, ..self.launch.clone() };
+        let mut launch = Launch { folder, editor_servers, exec_mode: None, ..self.launch.clone() };
         launch.preferences.listens = true;
         let mut opening = Some(opening);
         let body = async |mut link: Link| {
@@ -123,6 +137,21 @@ impl Sessions {
         }
         session.serve(letters, orders).await
     }
+}
+
+/// Marina offers editors no other transport. An editor's names may hold anything, so they are made plain.
+fn stdio_server(server: McpServer, folder: &Path) -> Option<(String, Server)> {
+    let McpServer::Stdio(server) = server else { return None };
+    let name = server
+        .name
+        .chars()
+        .map(|c| if c.is_ascii_alphanumeric() || c == '_' { c } else { '-' })
+        .take(40)
+        .collect();
+    let env = server.env.into_iter().map(|variable| (variable.name, variable.value)).collect();
+    let command = server.command.to_string_lossy().into_owned();
+    let transport = Transport::Stdio { command, args: server.args, env, cwd: folder.to_owned() };
+    Some((name, Server { transport, time_limit: Server::USUAL_TIME_LIMIT }))
 }
 
 /// Selects the session. Messages that were waiting for the owner arrive meanwhile, and are kept for it.

@@ -17,6 +17,7 @@ use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use tokio::sync::oneshot;
 
+pub(crate) use self::tools::Listing;
 use super::threads::Threads;
 use crate::commands::lines;
 use crate::config::place::Place;
@@ -38,16 +39,17 @@ struct Server {
     calls: Threads,
     /// The client is a worker that speaks ACP, which gets one tool for the world's commands.
     is_for_worker: bool,
+    listing: Listing,
 }
 
-pub(crate) async fn run(launch: Launch, is_for_worker: bool) -> Result<u8, Error> {
+pub(crate) async fn run(launch: Launch, is_for_worker: bool, listing: Listing) -> Result<u8, Error> {
     if launch.keeping != Keeping::Journal {
         return Err(Error::usage("With --fresh, each MCP call would forget the last."));
     }
     Place::of(&launch.folder)?;
     let (calls, mut signals) = (Threads::default(), Signals::listen()?);
     let served = tokio::select! {
-        served = serve(Server { launch, calls: calls.clone(), is_for_worker }) => served,
+        served = serve(Server { launch, calls: calls.clone(), is_for_worker, listing }) => served,
         () = signals.next() => Ok(()),
     };
     calls.finish().await;
@@ -78,7 +80,9 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let worker = self.launch.guest.as_deref().filter(|_| self.is_for_worker);
-        Ok(ListToolsResult::with_all_items(worker.map_or_else(tools::all, tools::of_worker)))
+        Ok(ListToolsResult::with_all_items(
+            worker.map_or_else(|| tools::listed(self.listing), tools::of_worker),
+        ))
     }
 
     async fn call_tool(
@@ -86,9 +90,18 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        if self.is_for_worker && request.name == WORLD_TOOL {
-            let command = request.arguments.as_ref().and_then(|fields| fields.get("command")?.as_str());
-            let answer = async { self.call(verb::agents_line(command.unwrap_or("help"))?.raw()).await };
+        if request.name == if self.is_for_worker { WORLD_TOOL } else { tools::ANY_COMMAND } {
+            let line = request
+                .arguments
+                .as_ref()
+                .and_then(|fields| fields.get("command")?.as_str())
+                .unwrap_or("help");
+            let call = if self.is_for_worker {
+                verb::agents_line(line).map(|call| call.raw())
+            } else {
+                tools::call_of(line)
+            };
+            let answer = async { self.call(call?).await };
             return Ok(answer.await.map_or_else(|why| failure(&why), |answer| result(&answer)).into());
         }
         let verb = tools::verb_of(&request.name).ok_or_else(|| {

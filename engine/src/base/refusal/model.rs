@@ -18,8 +18,12 @@ pub enum FailureKind {
     Quota,
     /// The conversation does not fit the model's window.
     Overflow,
-    /// Worth asking again: a rate limit, an overloaded server, a cut or stalled stream.
+    /// Worth waiting out: a rate limit, an overloaded server, a stalled stream.
     Transient { retry_after_ms: Option<u64> },
     /// Asking again would not help: an unknown model, a rejected request.
     Rejected,
+    /// No connection could be made. The server may be down, or its address wrong.
+    Unreachable,
+    /// The answer broke off or was malformed. Another may be whole, but each may cost money.
+    Garbled,
 }

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use crate::agents::ledger::{Caps, Money, Spend};
-use crate::agents::transcript::{ModelFacts, Price};
+use crate::agents::transcript::{Effort, ModelFacts, Price};
 use crate::base::aggregate::Timestamp;
 use crate::base::ids::{ArtifactId, AttemptId};
 use crate::base::refusal::Refusal;
-use crate::verb::fields::{Fault, from_text, text, word};
+use crate::verb::fields::{Fault, choice, from_text, text, word};
 use crate::verb::row::Reach::{Reads, Records};
 use crate::verb::row::{EXEC, OPEN, code, verbs};
 use crate::verb::wording::{Answer, Document, SpendJson, Tone, plain, replies, view};
@@ -22,6 +22,8 @@ verbs! { ModelVerb;
             .own_tool("delegate", "Have a read-only helper explore the project and report back, which spares your context.");
     /// List the models, or choose one for the session's next tasks
     Choose { model: Option<ModelChoice> = word("provider/id|cheapest|default") } -> Models = code("model", OPEN, Records);
+    /// Show or choose how hard the model reasons in the session's next tasks
+    Effort { level: Option<EffortChoice> = word("low|medium|high|default|…") } -> Effort = code("effort", OPEN, Records);
     /// Choose the cheapest model that you have a key for
     Fast -> Models = code("fast", OPEN, Records);
     /// Show today's model spend against its cap, and the last attempt's
@@ -33,6 +35,8 @@ verbs! { ModelVerb;
 replies! { ModelReply;
     /// `model` is what the session's next task would use, and `problem` says why there is none.
     Models { model: Option<String>, #[serde(skip)] problem: Option<Refusal>, models: Vec<ModelView> },
+    /// Null leaves it to the model.
+    Effort { effort: Option<Effort> },
     Cost(Box<Cost>),
     /// With no `archive`, the conversation was too short. `tokens` are about how many it had, and has now.
     Compacted { archive: Option<ArtifactId>, #[serde(skip)] tokens: (u64, u64) },
@@ -48,7 +52,12 @@ pub enum ModelChoice {
     Default,
 }
 
+/// `None` is the default.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct EffortChoice(pub Option<Effort>);
+
 from_text! { text:
+    EffortChoice => if text.eq_ignore_ascii_case("default") { Ok(Self(None)) } else { choice(text).map(Some).map(Self) };
     ImagePath => Ok(Self(text.strip_prefix("workspace:").unwrap_or(text).to_owned()));
     ModelChoice => match text.to_lowercase().as_str() {
         "default" => Ok(Self::Default),
@@ -61,6 +70,8 @@ from_text! { text:
 #[derive(Clone, Debug)]
 pub struct Cost {
     pub today: Spend,
+    /// What the daily cap counts: all that was priced today, in any folder or run.
+    pub everywhere: Money,
     pub by_model: Vec<(String, Spend)>,
     /// Each by its start, oldest first.
     pub by_day: Vec<(Timestamp, Spend)>,
@@ -72,6 +83,7 @@ pub struct Cost {
 view! {
     impl Cost as CostJson(cost) {
         today: SpendJson = SpendJson::of(cost.today),
+        all_folders_today_usd: f64 = cost.everywhere.dollars(),
         models: BTreeMap<String, SpendJson> = cost.by_model.iter().map(|(model, own)| (model.clone(), SpendJson::of(*own))).collect(),
         attempt: Option<AttemptCostJson> = cost.attempt.as_ref().map(AttemptCostJson::of),
         days: Vec<DayJson> = cost.by_day.iter().map(DayJson::of).collect(),
@@ -125,6 +137,10 @@ impl Answer for ModelReply {
                 .maybe(Tone::Heading, model.as_ref().map(|model| format!("Model for the next task: {model}")))
                 .maybe(Tone::Warning, problem.as_ref().map(Refusal::to_string))
                 .then(Document::rows(models.iter().map(model_row), "")),
+            Self::Effort { effort } => plain(format!(
+                "Effort for the next task: {}",
+                effort.map_or("the model's own".to_owned(), |own| own.to_string())
+            )),
             Self::Cost(own) => cost(own),
             Self::Compacted { archive: None, .. } => {
                 plain("The conversation is short, so it was left as it is.")
@@ -136,13 +152,17 @@ impl Answer for ModelReply {
     }
 }
 
-fn cost(Cost { today, by_model, caps, attempt, .. }: &Cost) -> Document {
+fn cost(Cost { today, everywhere, by_model, caps, attempt, .. }: &Cost) -> Document {
     let cap = |cap: Option<Money>| cap.map_or("no cap".to_owned(), |cap| format!("cap {cap}"));
     let is_blind = today.unpriced_calls > 0 && (caps.daily.is_some() || caps.per_task.is_some());
     let latest = attempt.as_ref().map(|(id, spend)| format!("{id} ({}): {spend}", cap(caps.per_task)));
     let advice = "Calls of unknown price count toward no cap. Give the model a price in your configuration.";
     Document::of(Tone::Heading, format!("Today (UTC, {}): {today}", cap(caps.daily)))
         .then(Document::rows(by_model.iter().map(|(model, spend)| format!("  {model}: {spend}")), ""))
+        .maybe(
+            Tone::Plain,
+            (*everywhere > today.priced).then(|| format!("With your other folders and runs: {everywhere}")),
+        )
         .maybe(Tone::Plain, latest)
         .maybe(Tone::Warning, is_blind.then_some(advice))
 }

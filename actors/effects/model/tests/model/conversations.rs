@@ -2,17 +2,7 @@ use marina_engine::agents::transcript::{Image, Message, Usage};
 use marina_scripted_model::Step;
 use serde_json::{Value, json};
 
-use crate::{Chat, PROVIDERS};
-
-fn two_calls() -> Step {
-    Step::text("Looking, café ☕")
-        .and(Step::call(json!({"action": "read"})))
-        .and(Step::call(json!({"path": "é"})))
-}
-
-fn chat_chunk(delta: Value) -> Value {
-    json!({"choices": [{"index": 0, "delta": delta}]})
-}
+use crate::{Chat, PROVIDERS, chat_chunk, two_calls};
 
 /// The request after a turn of two calls.
 async fn second_request(provider: &str) -> Value {
@@ -32,8 +22,10 @@ async fn every_provider_streams_text_calls_and_usage() {
         let calls: Vec<_> = turn.calls.iter().map(|call| (&*call.name, &*call.arguments)).collect();
         assert_eq!(calls, [("marina_code", r#"{"action":"read"}"#), ("marina_code", r#"{"path":"é"}"#)]);
         assert_ne!(turn.calls[0].id, turn.calls[1].id, "{provider}");
+        assert_eq!(chat.thought, if provider == "openai" { "" } else { "Let me think." }, "{provider}");
+        let cached_input_tokens = if provider == "ollama" { 0 } else { 200 };
         let usage =
-            Usage { input_tokens: 1000, cached_input_tokens: 200, cache_write_tokens: 0, output_tokens: 50 };
+            Usage { input_tokens: 1000, cached_input_tokens, cache_write_tokens: 0, output_tokens: 50 };
         assert_eq!(turn.usage, usage, "{provider}");
     }
 }
@@ -68,7 +60,7 @@ async fn anthropic_gets_its_thinking_back_and_all_results_in_one_message() {
     let thinking = json!({"type": "thinking", "thinking": "Let me think.", "signature": "signature-1"});
     assert_eq!(messages[1]["content"][0], thinking);
     let results = json!([
-        {"type": "tool_result", "tool_use_id": "call_1_0", "content": "result 0"},
+        {"type": "tool_result", "tool_use_id": "call_1_0", "content": "result 0", "is_error": false},
         {"type": "tool_result", "tool_use_id": "call_1_1", "content": "result 1", "is_error": true},
     ]);
     assert_eq!(messages[2], json!({"role": "user", "content": results}));
@@ -78,12 +70,13 @@ async fn anthropic_gets_its_thinking_back_and_all_results_in_one_message() {
 async fn gemini_gets_its_signature_on_the_call_and_results_by_name() {
     let contents = &second_request("gemini").await["contents"];
     let parts = json!([
+        {"text": "Let me think.", "thought": true},
         {"text": "Looking, café ☕"},
-        {"functionCall": {"name": "marina_code", "args": {"action": "read"}}, "thoughtSignature": "signature-1"},
+        {"functionCall": {"name": "marina_code", "args": {"action": "read"}}, "thoughtSignature": "signature-1AAAAA"},
         {"functionCall": {"name": "marina_code", "args": {"path": "é"}}},
     ]);
     assert_eq!(contents[1]["parts"], parts);
-    let result = json!({"name": "marina_code", "response": {"name": "marina_code", "content": "result 1"}});
+    let result = json!({"name": "marina_code", "response": {"error": "result 1"}});
     assert_eq!(contents[2]["parts"][1]["functionResponse"], result);
 }
 
@@ -94,10 +87,12 @@ async fn responses_are_stateless_and_carry_their_encrypted_reasoning() {
         [&request["store"], &request["include"]],
         [&json!(false), &json!(["reasoning.encrypted_content"])]
     );
+    let [reasoning, message] = [1, 2].map(|at| &request["input"][at]);
     assert_eq!(
-        request["input"][1],
-        json!({"type": "reasoning", "encrypted_content": "signature-1", "summary": []})
+        [&reasoning["id"], &reasoning["encrypted_content"], &message["phase"]],
+        ["rs_1", "signature-1", "commentary"]
     );
+    assert_eq!(request["tools"][0]["strict"], false);
 }
 
 #[tokio::test]
@@ -105,7 +100,8 @@ async fn chat_servers_get_reasoning_back_only_in_the_form_they_take() {
     let whole =
         json!({"type": "reasoning.text", "index": 0, "text": "Let me think.", "signature": "signature-1"});
     assert_eq!(second_request("openrouter").await["messages"][2]["reasoning_details"], json!([whole]));
-    assert!(!second_request("groq").await.to_string().contains("reasoning"));
+    assert_eq!(second_request("groq").await["messages"][2]["reasoning"], "Let me think.");
+    assert_eq!(second_request("ollama").await["messages"][2]["thinking"], "Let me think.");
 
     let events = [chat_chunk(json!({"reasoning_content": "Hm.", "content": "Yes."})), json!("[DONE]")];
     let mut chat = Chat::start("openai", vec![Step::events(&events)]);
@@ -156,18 +152,18 @@ async fn calls_with_skipped_indexes_or_no_ids_are_each_made_once() {
     let mut chat = Chat::start("openai", vec![Step::events(&events)]);
     let turn = chat.advance().await;
     let calls: Vec<_> = turn.calls.iter().map(|call| (&*call.id, &*call.arguments)).collect();
-    assert_eq!(calls, [("a", "{}"), ("call_1", "[2]"), ("call_2", "[3]")]);
+    assert_eq!(calls, [("a", "{}"), ("call00001", "[2]"), ("call00002", "[3]")]);
 
     chat.advance().await;
     chat.advance().await;
     let request = chat.last_request();
     let ids: Vec<_> =
         request["messages"].as_array().unwrap().iter().filter_map(|m| m.get("tool_call_id")).collect();
-    assert_eq!(ids, ["a", "call_1", "call_2", "marina_3", "marina_4", "marina_5"]);
+    assert_eq!(ids, ["a", "call00001", "call00002", "call00003", "call00004", "call00005"]);
 }
 
 #[tokio::test]
-async fn a_model_id_is_sent_as_given_with_no_reasoning_options() {
+async fn a_model_id_is_sent_as_given_with_no_effort() {
     for provider in ["openai", "openai-responses"] {
         for id in ["qwen/qwen3-max", "ft:gpt-4o:acme::abc", "gpt-6-luna"] {
             let mut chat = Chat::start(provider, vec![Step::text("Hi.")]);
@@ -176,8 +172,8 @@ async fn a_model_id_is_sent_as_given_with_no_reasoning_options() {
             chat.advance().await;
             let request = chat.last_request();
             assert_eq!(request["model"], id);
-            for field in ["tools", "reasoning", "reasoning_effort", "prompt_cache_options"] {
-                assert_eq!(request.get(field), None, "{provider}/{id}");
+            for field in ["/tools", "/reasoning/effort", "/reasoning_effort", "/prompt_cache_options"] {
+                assert_eq!(request.pointer(field), None, "{provider}/{id}");
             }
         }
     }
@@ -221,8 +217,8 @@ async fn claude_is_asked_to_cache_a_conversation_but_not_a_single_question() {
 
 #[tokio::test]
 async fn tokens_written_to_the_cache_are_counted_within_the_input() {
-    // Gemini reports no such count.
-    for provider in PROVIDERS.into_iter().filter(|provider| *provider != "gemini") {
+    // These two report no such count.
+    for provider in PROVIDERS.into_iter().filter(|provider| !["gemini", "ollama"].contains(provider)) {
         let mut chat = Chat::start(provider, vec![Step::text("Hi.").writing_cache(300)]);
         let usage = Usage {
             input_tokens: 1000,
@@ -243,14 +239,16 @@ async fn an_image_goes_with_the_last_message_in_every_format() {
         chat.say("What is this?");
         chat.prompt.image = Some(Image { media_type: "image/png", bytes: b"\x89PNG".to_vec() });
         chat.advance().await;
+        if provider == "ollama" {
+            assert_eq!(chat.last_request()["messages"][3]["images"], json!([data]));
+            continue;
+        }
         let (parts, image) = match provider {
             "anthropic" => (
                 "/messages/2/content",
                 json!({"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": data}}),
             ),
-            "gemini" => {
-                ("/contents/2/parts", json!({"inline_data": {"mime_type": "image/png", "data": data}}))
-            }
+            "gemini" => ("/contents/2/parts", json!({"inlineData": {"mimeType": "image/png", "data": data}})),
             "openai-responses" => {
                 ("/input/3/content", json!({"type": "input_image", "detail": "auto", "image_url": url}))
             }

@@ -37,9 +37,9 @@ fn built_in_figures_hold_only_at_the_providers_own_address() {
 fn the_user_corrects_and_extends_the_table() {
     let free = Some(Price::default());
     let given = [
-        (SONNET, Override { window_tokens: Some(200_000), price: None }),
-        ("groq/openai/gpt-oss-20b", Override { window_tokens: None, price: free }),
-        ("ollama/qwen3:4b", Override { window_tokens: Some(8192), price: free }),
+        (SONNET, Override { window_tokens: Some(200_000), price: None, output_tokens: None }),
+        ("groq/openai/gpt-oss-20b", Override { window_tokens: None, price: free, output_tokens: None }),
+        ("ollama/qwen3:4b", Override { window_tokens: Some(8192), price: free, output_tokens: None }),
         ("gemini/no-key", Override::default()),
     ];
     let given = BTreeMap::from(given.map(|(model, facts)| (model.to_owned(), facts)));

@@ -1,7 +1,8 @@
 use std::sync::Arc;
 
+use marina_engine::agents::transcript::Piece;
 use marina_engine::base::refusal::model::FailureKind::{
-    self, Overflow, Quota, Rejected, Transient, Unauthorized,
+    self, Garbled, Overflow, Quota, Rejected, Transient, Unauthorized,
 };
 use marina_engine::base::refusal::model::ModelFailure;
 use marina_scripted_model::{KEY, Step};
@@ -27,7 +28,7 @@ fn error(status: u16, error: Value) -> Step {
 async fn a_cut_stream_yields_no_turn() {
     for provider in PROVIDERS {
         for step in [Step::text("Half of this."), Step::call(json!({"action": "write"})), Step::text("")] {
-            assert_eq!(failure(provider, step.cut()).await.kind, TRANSIENT, "{provider}");
+            assert_eq!(failure(provider, step.cut()).await.kind, Garbled, "{provider}");
         }
     }
 }
@@ -35,7 +36,7 @@ async fn a_cut_stream_yields_no_turn() {
 #[tokio::test]
 async fn a_refused_key_names_its_variable_and_is_not_echoed() {
     let echo = || error(401, json!({"message": format!("Bad key:\n{KEY}")}));
-    for provider in PROVIDERS.into_iter().filter(|provider| *provider != "ollama") {
+    for provider in PROVIDERS.into_iter().filter(|provider| !["ollama", "llamacpp"].contains(provider)) {
         let ModelFailure { kind, message } = failure(provider, echo()).await;
         let variable = provider.trim_end_matches("-responses").to_uppercase();
         let end = format!(" refused the key; check {variable}_API_KEY (HTTP 401: Bad key: [key])");
@@ -85,7 +86,19 @@ async fn error_responses_are_told_apart() {
         ("openai", error(429, json!({"code": "organization_usage_limit_exceeded"})), Quota),
         ("openai", error(429, json!({"code": "slow_down"})), TRANSIENT),
         ("groq", error(498, json!({"code": "capacity_exceeded"})), TRANSIENT),
-        ("groq", error(400, json!({"code": "tool_use_failed", "failed_generation": "per day"})), TRANSIENT),
+        ("groq", error(400, json!({"code": "tool_use_failed", "failed_generation": "per day"})), Garbled),
+        (
+            "groq",
+            said(429, "Limit on tokens per day (TPD). Please try again in 7m12.5s. Need more?"),
+            Transient { retry_after_ms: Some(432_500) },
+        ),
+        ("openai", said(429, "Please try again in 250ms."), Transient { retry_after_ms: Some(250) }),
+        ("openai", said(429, "Please retry after 61 seconds."), Transient { retry_after_ms: Some(61_000) }),
+        (
+            "ollama",
+            Step::status(400, json!({"error": "the input length exceeds the context length"})),
+            Overflow,
+        ),
     ]
     .into_iter()
     .enumerate()
@@ -104,14 +117,18 @@ async fn a_stream_that_ends_badly_is_classified_too() {
     let failed =
         json!({"id": "r", "model": "m", "status": "failed", "error": {"code": "context_length_exceeded"}});
     for (provider, events, kind) in [
-        ("openai", chat(&call, json!("length")), TRANSIENT),
-        ("openai", chat(&call, Value::Null), TRANSIENT),
+        (
+            "openai-responses",
+            vec![json!({"type": "error", "code": "cyber_policy", "message": "No."})],
+            Rejected,
+        ),
+        ("openai", chat(&call, Value::Null), Garbled),
         ("openai", chat(&json!({}), json!("content_filter")), Rejected),
-        ("openai", vec![json!("{not json")], TRANSIENT),
+        ("openai", vec![json!("{not json")], Garbled),
         ("openrouter", vec![json!({"error": {"code": 402, "message": "No credits"}})], Quota),
         ("anthropic", vec![json!({"type": "error", "error": {"type": "overloaded_error"}})], TRANSIENT),
         ("openai-responses", vec![json!({"type": "response.failed", "response": failed})], Overflow),
-        ("gemini", vec![json!({"candidates": [{"finishReason": "MALFORMED_FUNCTION_CALL"}]})], TRANSIENT),
+        ("gemini", vec![json!({"candidates": [{"finishReason": "MALFORMED_FUNCTION_CALL"}]})], Garbled),
         ("gemini", vec![json!({"promptFeedback": {"blockReason": "SAFETY"}})], Rejected),
     ] {
         assert_eq!(failure(provider, Step::events(&events)).await.kind, kind, "{events:?}");
@@ -136,10 +153,10 @@ async fn a_silent_server_is_given_up_on() {
     let arrived = Arc::new(Notify::new());
     let signal = Arc::clone(&arrived);
     // Spawning also shows that the future is `Send`.
-    let asking = tokio::spawn(failure("ollama", Step::silent().before(move || signal.notify_one())));
+    let asking = tokio::spawn(failure("openai", Step::silent().before(move || signal.notify_one())));
     arrived.notified().await;
     tokio::time::pause();
-    let expected = ModelFailure { kind: TRANSIENT, message: "Ollama sent nothing for 15 minutes".into() };
+    let expected = ModelFailure { kind: TRANSIENT, message: "OpenAI sent nothing for 15 minutes".into() };
     assert_eq!(asking.await.unwrap(), expected);
 }
 
@@ -147,8 +164,8 @@ async fn a_silent_server_is_given_up_on() {
 async fn a_stream_that_stalls_halfway_is_given_up_on() {
     for provider in PROVIDERS {
         let chat = Chat::start(provider, vec![Step::text("Half of this.").stall()]);
-        let mut skip_the_wait = |text: &str| {
-            if !text.is_empty() {
+        let mut skip_the_wait = |piece: Piece| {
+            if let Piece::Text(_) = piece {
                 tokio::time::pause();
             }
         };
@@ -170,5 +187,5 @@ async fn a_refused_connection_names_the_url_without_its_password() {
 
     let ModelFailure { kind, message } = chat.ask().await.unwrap_err();
     let start = format!("OpenAI cannot be reached at http://{address}/v1/: Connection refused");
-    assert!(kind == TRANSIENT && message.starts_with(&start), "{message}");
+    assert!(kind == FailureKind::Unreachable && message.starts_with(&start), "{message}");
 }

@@ -5,21 +5,52 @@ mod choosing;
 mod conversations;
 mod facts;
 mod failures;
+mod providers;
+mod servers;
 mod signatures;
+mod vendors;
 
-use marina_engine::agents::transcript::{Message, Prompt, Tool, Turn};
+use marina_engine::agents::transcript::{Message, Piece, Prompt, Tool, Turn};
 use marina_engine::base::refusal::model::ModelFailure;
-use marina_model::Models;
+use marina_model::{Models, Tables};
 use marina_scripted_model::{ScriptedModel, Step};
-use serde_json::json;
+use serde_json::{Value, json};
 
-const PROVIDERS: [&str; 7] =
-    ["anthropic", "openai", "openai-responses", "gemini", "groq", "openrouter", "ollama"];
+const PROVIDERS: [&str; 9] = [
+    "anthropic",
+    "openai",
+    "openai-responses",
+    "gemini",
+    "groq",
+    "openrouter",
+    "ollama",
+    "mistral",
+    "llamacpp",
+];
 
 fn models(env: &[(impl AsRef<str>, impl AsRef<str>)]) -> Models {
-    Models::new(|name| {
-        env.iter().find(|(key, _)| key.as_ref() == name).map(|(_, value)| value.as_ref().into())
-    })
+    models_with(env, Tables::new())
+}
+
+fn models_with(env: &[(impl AsRef<str>, impl AsRef<str>)], tables: Tables) -> Models {
+    Models::new(
+        |name| env.iter().find(|(key, _)| key.as_ref() == name).map(|(_, value)| value.as_ref().into()),
+        tables,
+    )
+}
+
+fn chat_chunk(delta: Value) -> Value {
+    json!({"choices": [{"index": 0, "delta": delta}]})
+}
+
+fn rejection(message: &str) -> Step {
+    Step::status(400, json!({"error": {"type": "invalid_request_error", "message": message}}))
+}
+
+fn two_calls() -> Step {
+    Step::text("Looking, café ☕")
+        .and(Step::call(json!({"action": "read"})))
+        .and(Step::call(json!({"path": "é"})))
 }
 
 struct Chat {
@@ -27,6 +58,7 @@ struct Chat {
     models: Models,
     prompt: Prompt,
     streamed: Vec<String>,
+    thought: String,
 }
 
 impl Chat {
@@ -36,16 +68,21 @@ impl Chat {
         let schema = json!({"type": "object", "properties": {"action": {"type": "string"}}});
         let prompt = Prompt {
             image: None,
+            effort: None,
             model: models.choose(None).unwrap(),
             system: "Be brief.".into(),
             messages: vec![Message::User("Fix it.".into())],
             tools: vec![Tool { name: "marina_code".into(), description: "Works on code.".into(), schema }],
         };
-        Chat { server, models, prompt, streamed: Vec::new() }
+        Chat { server, models, prompt, streamed: Vec::new(), thought: String::new() }
     }
 
     async fn ask(&mut self) -> Result<Turn, ModelFailure> {
-        self.models.complete(&self.prompt, &mut |text| self.streamed.push(text.into())).await
+        let mut show = |piece: Piece| match piece {
+            Piece::Text(text) => self.streamed.push(text.into()),
+            Piece::Thought(text) => self.thought += text,
+        };
+        self.models.complete(&self.prompt, &mut show).await
     }
 
     /// Asks, then adds the turn and a result for each of its calls; every second call fails.

@@ -2,7 +2,7 @@ use marina_engine::base::refusal::model::FailureKind;
 use marina_scripted_model::Step;
 use serde_json::json;
 
-use crate::{Chat, models};
+use crate::{Chat, models, rejection};
 
 /// What each provider says of reasoning that it will not take back.
 const REJECTIONS: [(&str, &str); 5] = [
@@ -18,10 +18,6 @@ const REJECTIONS: [(&str, &str); 5] = [
 
 fn call() -> Step {
     Step::call(json!({"action": "read"}))
-}
-
-fn rejection(message: &str) -> Step {
-    Step::status(400, json!({"error": {"type": "invalid_request_error", "message": message}}))
 }
 
 /// For each request, the steps whose signatures it carried.

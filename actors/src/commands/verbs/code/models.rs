@@ -5,11 +5,14 @@ use std::sync::Arc;
 use marina_engine::agents::transcript::{ModelFacts, Price, Prompt};
 use marina_engine::base::refusal::Refusal;
 use marina_engine::session::{Body, Command, Intent, Session};
-use marina_engine::verb::{Cost, ModelChoice, ModelReply, ModelVerb, ModelView, RecordReply, Reply};
+use marina_engine::verb::{
+    Cost, EffortChoice, ModelChoice, ModelReply, ModelVerb, ModelView, RecordReply, Reply,
+};
 
 use crate::agents::coder;
 use crate::context::{Caller, Scope};
 use crate::evidence::shots;
+use crate::world::spending;
 
 pub(crate) async fn handle(caller: &Arc<Caller>, verb: ModelVerb) -> Result<Reply, Refusal> {
     match verb {
@@ -18,6 +21,7 @@ pub(crate) async fn handle(caller: &Arc<Caller>, verb: ModelVerb) -> Result<Repl
         }
         ModelVerb::Delegate { text } => coder::consult(&caller.scope().await?, text).await,
         ModelVerb::Choose { model } => choose(&caller.scope().await?, model).await,
+        ModelVerb::Effort { level } => choose_effort(&caller.scope().await?, level).await,
         ModelVerb::Fast => choose(&caller.scope().await?, Some(ModelChoice::Cheapest)).await,
         ModelVerb::Cost => cost(caller).await,
         ModelVerb::Compact => compact(&caller.scope().await?).await,
@@ -26,6 +30,7 @@ pub(crate) async fn handle(caller: &Arc<Caller>, verb: ModelVerb) -> Result<Repl
 
 async fn choose(scope: &Scope, choice: Option<ModelChoice>) -> Result<Reply, Refusal> {
     let effects = &scope.shared().effects;
+    effects.discover_models(None).await;
     let mut reachable = effects.reachable_models();
     if let Some(choice) = choice {
         let model = match choice {
@@ -41,6 +46,14 @@ async fn choose(scope: &Scope, choice: Option<ModelChoice>) -> Result<Reply, Ref
     Ok(ModelReply::Models { problem: chosen.clone().err(), model: chosen.ok(), models }.into())
 }
 
+async fn choose_effort(scope: &Scope, choice: Option<EffortChoice>) -> Result<Reply, Refusal> {
+    if let Some(EffortChoice(effort)) = choice {
+        scope.execute(Command::ChooseEffort(effort)).await?;
+        scope.caller.view.lock().effort = None;
+    }
+    Ok(ModelReply::Effort { effort: scope.caller.choose_effort() }.into())
+}
+
 /// A coder reads about ten tokens for each that it writes.
 fn cheapest(reachable: &[ModelFacts]) -> Result<String, Refusal> {
     let weigh = |price: Price| price.input.saturating_mul(10).saturating_add(price.output);
@@ -53,8 +66,10 @@ async fn cost(caller: &Caller) -> Result<Reply, Refusal> {
     let (shared, now) = (&caller.shared, caller.shared.clock.now());
     let latest = |session: &Session| Some(session.attempts().last()?.id().clone());
     let attempt = caller.session().and_then(|session| session.read(latest));
+    let everywhere = spending::spent_today(shared).await?;
     let cost = shared.ledger().await?.read(|ledger| Cost {
         today: ledger.total_today(now),
+        everywhere,
         by_model: ledger.today(now).map(|(model, spend)| (model.clone(), *spend)).collect(),
         by_day: ledger.days().collect(),
         caps: shared.config.caps,

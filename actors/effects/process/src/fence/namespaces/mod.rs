@@ -56,6 +56,7 @@ struct Plan {
     user_map: String,
     group_map: String,
     is_root: bool,
+    last_process_id: String,
     addresses: Vec<Ipv4Addr>,
     mounts: Mounts,
     folder: CString,
@@ -79,6 +80,7 @@ pub(super) fn spawn(fence: &Fence, command: &mut Command) -> io::Result<(Child, 
         user_map: format!("{0} {0} 1", user.as_raw()),
         group_map: format!("{group} {group} 1"),
         is_root: user.is_root(),
+        last_process_id: unused_process_id().to_string(),
         addresses: names::addresses(&fence.hosts),
         mounts: Mounts::of(fence, names::settings())?,
         folder: c_path(&folder)?,
@@ -87,6 +89,18 @@ pub(super) fn spawn(fence: &Fence, command: &mut Command) -> io::Result<(Child, 
     // SAFETY: the closure only makes system calls, and neither allocates nor locks.
     unsafe { command.pre_exec(move || plan.enter()) };
     Ok((command.spawn()?, Box::new(relay)))
+}
+
+/// Where the fence starts to number its processes. Commands leave their ids in lock files and in the names of
+/// temporary files. From 2 on, those would name the machine's own lasting processes, and be the same for all commands.
+fn unused_process_id() -> u32 {
+    const LASTING: u32 = 1000;
+    let setting =
+        |name: &str| std::fs::read_to_string(format!("/proc/sys/kernel/{name}")).ok()?.trim().parse().ok();
+    let (most, latest): (u32, u32) =
+        (setting("pid_max").unwrap_or(0).max(4 * LASTING), setting("ns_last_pid").unwrap_or(0));
+    let chance = std::time::UNIX_EPOCH.elapsed().map_or(0, |time| time.subsec_nanos());
+    LASTING + (latest + most / 2 + chance % (most / 4)) % (most - 2 * LASTING)
 }
 
 impl Plan {
@@ -105,6 +119,8 @@ impl Plan {
             keep(init, &self.channel.0, &report);
         }
         process::set_parent_process_death_signal(Some(Signal::KILL))?;
+        // Not every kernel has this file, and the fence holds without it.
+        let _ = write_file(c"/proc/sys/kernel/ns_last_pid", self.last_process_id.as_bytes());
         self.mounts.apply(self.is_root)?;
         if let Some(leader) = fork()? {
             be_init(leader, &reporter);
