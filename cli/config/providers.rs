@@ -12,8 +12,10 @@ const KEYS: [&str; 8] =
     ["preset", "base_url", "api_key", "api_key_command", "headers", "format", "proxy", "ca_file"];
 const MAX_CA_MEBIBYTES: u64 = 4;
 
-/// With the table come those of its fields that stand for a built-in provider's variables.
-pub(super) fn read<'a>(entry: &Entry<'a>) -> Result<(Table, Vec<(&'static str, Entry<'a>)>), Fault> {
+/// A field that stands for a built-in provider's variable.
+type Variable<'a> = (&'static str, Entry<'a>);
+
+pub(super) fn read<'a>(entry: &Entry<'a>) -> Result<(Table, Vec<Variable<'a>>), Fault> {
     if !is_plain_name(entry.name(), 40) {
         return Err(entry.fault("cannot be a provider's name: use up to 40 letters, digits, - or _"));
     }

@@ -106,3 +106,13 @@ fn the_daily_cap_counts_every_folder_and_refuses_a_hosted_model_without_a_price(
         "MARINA_DAILY_SPEND_CAP_USD sets a cap, but openai/unpriced has no known price",
     );
 }
+
+#[test]
+fn an_answer_that_fails_halfway_counts_toward_the_cap() {
+    let mut project = Project::committed(&[]);
+    project.set("MARINA_MODELS", "'openai/scripted' = { input = 100, output = 100 }");
+    project.set("MARINA_DAILY_SPEND_CAP_USD", "0.15");
+    let half = json!({"choices": [{"delta": {"content": "Half"}}], "usage": {"prompt_tokens": 1000}});
+    let model = project.script(vec![Step::events(&[half, json!({"error": {"message": "upstream failed"}})])]);
+    assert_eq!((project.task(&[])["cost"]["usd"].take(), model.requests().len()), (json!(0.2), 2));
+}

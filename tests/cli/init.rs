@@ -99,7 +99,7 @@ fn on_a_terminal_it_asks_and_does_not_show_the_key() {
     project.set("OPENAI_BASE_URL", &url(&model, "openai"));
     let terminal = Terminal::run(&project, &["init"]);
     for (question, answer) in [
-        ("Provider [1]:", "9"),
+        ("Provider [1]:", "99"),
         ("Type a number", "2"),
         ("Server [OPENAI_BASE_URL]:", ""),
         ("Model [", "local"),

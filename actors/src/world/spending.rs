@@ -20,16 +20,19 @@ pub(crate) async fn ask(
     if let Some(cap) = exhausted(caller).await? {
         return Ok(Err(ModelFailure { kind: FailureKind::Quota, message: cap.to_string() }));
     }
+    let mut wasted = Vec::new();
+    let mut show =
+        |piece: Piece| if let Piece::Wasted(usage) = piece { wasted.push(usage) } else { show(piece) };
     let answer = tokio::select! {
         biased;
         _ = called_off => return Err(Refusal::Declined("the request was called off".to_owned())),
-        answer = async { shared.effects.ask(prompt, show).await } => answer,
+        answer = async { shared.effects.ask(prompt, &mut show).await } => answer,
     };
-    if let Ok(Turn { usage, .. }) = answer {
+    for usage in wasted.into_iter().chain(answer.as_ref().ok().map(|turn| turn.usage)) {
         // A server that reports no usage has not said that the call was free.
         let price = shared.effects.model_facts(&prompt.model).price.filter(|_| usage != Usage::default());
         let cost = price.map(|price| Money(price.of(usage)));
-        charge(caller, Charge { model: prompt.model.clone(), usage, cost, attempt }).await?;
+        charge(caller, Charge { model: prompt.model.clone(), usage, cost, attempt: attempt.clone() }).await?;
     }
     Ok(answer)
 }

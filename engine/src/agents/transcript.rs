@@ -35,6 +35,8 @@ pub enum Piece<'a> {
     Text(&'a str),
     /// Of its reasoning, or of a summary of that.
     Thought(&'a str),
+    /// The answer has failed, after its provider had counted this.
+    Wasted(Usage),
 }
 
 /// How hard a model reasons. Most have only the three in the middle.

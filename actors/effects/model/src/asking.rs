@@ -46,8 +46,8 @@ pub(crate) async fn ask(
     loop {
         let wire = match route.wire {
             // Only in its own format can Ollama be kept from cutting a prompt short.
-            _ if route.may_be_ollama() && learnt.window_tokens.is_some() => Wire::Ollama,
-            Wire::Responses if learnt.quirks.contains(&Quirk::NoResponses) => Wire::Chat,
+            _ if route.may_be_ollama() && !learnt.quirks.contains(&Quirk::OnlyChat) => Wire::Ollama,
+            Wire::Responses if learnt.quirks.contains(&Quirk::OnlyChat) => Wire::Chat,
             wire => wire,
         };
         let history = History::of(prompt, &route.model(), wire, starts_afresh);
@@ -89,12 +89,15 @@ async fn ask_once(
     let (path, body) = wire::write(request);
     let response = links.send(request.route, request.wire, &path, Some(&body)).await?;
     let (mut events, mut draft) = (link::events(response, request.route.idle_limit()), Draft::new(show));
-    while let Some(event) = events.next().await {
-        wire::read(request.wire, &mut draft, event?)?;
-        if draft.has_ended {
-            drop(timeout(DRAIN_LIMIT, events.next()).await);
-            break;
+    let read = async {
+        while let Some(event) = events.next().await {
+            wire::read(request.wire, &mut draft, event?)?;
+            if draft.has_ended {
+                drop(timeout(DRAIN_LIMIT, events.next()).await);
+                break;
+            }
         }
-    }
-    wire::finish(request, draft)
+        wire::finish(request, &mut draft)
+    };
+    read.await.map_err(|fault| if draft.give_up() { fault.after_output() } else { fault })
 }

@@ -8,12 +8,10 @@ use serde_json::{Value, json};
 use crate::link::{self, Links};
 use crate::provider::Wire;
 use crate::settings::Route;
-use crate::wire::list;
+use crate::wire::{OLLAMA_WINDOW_TOKENS, list};
 
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 const MAX_MODELS: usize = 100;
-/// Ollama sets memory aside for the whole window, and its own default is too small to work in.
-const OLLAMA_WINDOW_TOKENS: u64 = 32_768;
 
 pub(crate) async fn models(links: &Links, route: &Route) -> Vec<String> {
     if !route.provider.is_local && !route.may_be_ollama() {

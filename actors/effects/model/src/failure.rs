@@ -44,6 +44,8 @@ const POLICY_SIGNS: &[&str] = &[
 /// Groq, Ollama and llama.cpp fail the request when their own model writes a malformed call. The body repeats that call.
 const MALFORMED_CALL_SIGNS: &[&str] =
     &["tool_use_failed", "output_parse_failed", "error parsing tool call", "failed to parse tool call"];
+/// Local servers report these lasting faults with a 500.
+const SETUP_SIGNS: &[&str] = &["roles must alternate", "--jinja", "more system memory"];
 const OVERFLOW_SIGNS: &[&str] = &[
     "context_length_exceeded",
     "context length",
@@ -99,6 +101,19 @@ impl Fault {
     pub(crate) fn in_stream(body: &Value) -> Fault {
         let status = error_object(body)["code"].as_u64().filter(|code| (400..600).contains(code));
         Fault::Reported { status: status.map(|code| code as u16), body: body.to_string(), retry_after: None }
+    }
+
+    /// An outage that begins once the model has written something may cost money each time.
+    pub(crate) fn after_output(self) -> Fault {
+        match self {
+            Fault::Reported { status, body, .. }
+                if matches!(classify(status, &body, None), FailureKind::Transient { .. }) =>
+            {
+                Fault::Broken(body)
+            }
+            Fault::Stalled => Fault::Broken("it fell silent".into()),
+            other => other,
+        }
     }
 
     pub(crate) fn malformed() -> Fault {
@@ -196,11 +211,12 @@ fn classify(status: Option<u16>, body: &str, retry_after: Option<Duration>) -> F
         // OpenRouter's budget for requests in flight.
         Some(402) if retry_after.is_some() => FailureKind::Transient { retry_after_ms },
         Some(402) => FailureKind::Quota,
-        Some(413) => FailureKind::Overflow,
+        // OpenAI says this, with a 429, of a request that is larger than a whole minute's allowance.
+        _ if status == Some(413) || shows(&["request too large"]) => FailureKind::Overflow,
         _ if shows(MALFORMED_CALL_SIGNS) => FailureKind::Garbled,
         _ if out_of_quota => FailureKind::Quota,
         Some(429) => FailureKind::Transient { retry_after_ms },
-        _ if shows(POLICY_SIGNS) || shows(&["roles must alternate"]) => FailureKind::Rejected,
+        _ if shows(POLICY_SIGNS) || shows(SETUP_SIGNS) => FailureKind::Rejected,
         _ if shows(OVERFLOW_SIGNS) => FailureKind::Overflow,
         _ if status == Some(403) || shows(KEY_SIGNS) => FailureKind::Unauthorized,
         None if shows(&["invalid_request"]) => FailureKind::Rejected,

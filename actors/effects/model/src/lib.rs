@@ -76,7 +76,7 @@ impl Models {
             }
         };
         let routes: Vec<Route> = models.iter().filter_map(|model| self.settings.route(model).ok()).collect();
-        futures_util::future::join_all(routes.into_iter().map(|route| ask(route))).await;
+        futures_util::future::join_all(routes.into_iter().map(ask)).await;
     }
 
     /// The default model, then those built in, configured or discovered whose provider can be asked.

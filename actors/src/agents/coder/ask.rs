@@ -127,6 +127,7 @@ async fn request(scope: &Scope, model: &str) -> Result<Result<Turn, ModelFailure
                 thought += more;
                 show_thought(scope, &mut thought, false);
             }
+            Piece::Wasted(_) => {}
             Piece::Text(text) => {
                 show_thought(scope, &mut thought, true);
                 scope.announce(Notice::Prose(text.to_owned()));

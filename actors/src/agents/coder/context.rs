@@ -83,7 +83,8 @@ pub(crate) async fn compact(
         scope.announce(Notice::Compacting);
         let transcript = scope.shared().store_text(whole).await?;
         let answer = spending::ask(&scope.caller, &request, &mut |_| {}, permit.called_off()).await;
-        let written = answer.ok().and_then(Result::ok).filter(|turn| !turn.text.trim().is_empty());
+        let written =
+            answer.ok().and_then(Result::ok).filter(|turn| !turn.is_cut && !turn.text.trim().is_empty());
         permit.require_authority()?;
         let is_by_model = written.is_some();
         let shorten = |turn: Turn| head_and_tail(turn.text.trim(), window.summary_bytes()).into_owned();

@@ -42,12 +42,16 @@ async fn explore(permit: &Permit, model: &str, question: String) -> Result<Strin
         effort: permit.scope.read(|session| session.active()?.assignment.effort),
         ..Prompt::question(model, prompt::HELPER, question)
     };
-    let (mut requests, mut is_last) = (0, false);
+    let (mut requests, mut is_last, mut was_reminded) = (0, false, false);
     loop {
         requests += 1;
         let turn = insist_aside(permit, &request).await?;
-        if let Some(flaw) = prompt::flaw_in(&turn).filter(|_| !is_last) {
-            is_last = requests + 1 >= limits::HELPER_REQUESTS;
+        let flaw = prompt::flaw_in(&turn);
+        if let Some(flaw) = flaw.filter(|_| is_last || was_reminded) {
+            return Ok(format!("The helper gave only {} answers.\n{}", flaw.kind, turn.text));
+        }
+        was_reminded = flaw.is_some();
+        if let Some(flaw) = flaw {
             request.messages.extend([Message::Assistant(turn), Message::User(flaw.reminder.to_owned())]);
             continue;
         }

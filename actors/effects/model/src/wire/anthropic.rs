@@ -30,7 +30,7 @@ pub(super) fn write(request: &Request) -> (String, Value) {
     if request.thinking() == Some(Thinking::Adaptive) && !request.has(Quirk::NoSummaries) {
         body["thinking"] = json!({"type": "adaptive", "display": "summarized"});
     }
-    match (prompt.effort, request.thinking()) {
+    match (request.effort(), request.thinking()) {
         (None, _) | (Some(Effort::None), Some(Thinking::Yes)) => {}
         (Some(effort), Some(Thinking::Yes)) => {
             let budget = effort.thinking_tokens().min(limit / 4 * 3).max(LEAST_THINKING_TOKENS);

@@ -38,6 +38,10 @@ pub(super) fn write(request: &Request) -> (String, Value) {
             ),
         }
     }
+    // DeepSeek wants this field on each turn, even on one without reasoning.
+    for turn in messages.iter_mut().filter(|own| own["role"] == "assistant" && request.is_to("deepseek")) {
+        append(&mut turn["reasoning_content"], "");
+    }
     let mut body = json!({"model": route.id, "stream": true, "tools": request.tools(definition)});
     body["messages"] = messages.into();
     if !request.has(Quirk::NoStreamOptions) {
@@ -51,7 +55,7 @@ pub(super) fn write(request: &Request) -> (String, Value) {
     };
     let field = if request.has(Quirk::NoMaxTokens) { "max_completion_tokens" } else { "max_tokens" };
     body[field] = limit.or(request.is_to("groq").then_some(GROQ_OUTPUT_TOKENS)).into();
-    match prompt.effort {
+    match request.effort() {
         Some(effort) if request.is_to("openrouter") => body["reasoning"] = json!({"effort": effort}),
         effort => body["reasoning_effort"] = json!(effort),
     }
@@ -81,7 +85,9 @@ fn call(Call { id, name, arguments }: &Call) -> Value {
 pub(super) fn read(draft: &mut Draft, event: &Value) {
     if event == "[DONE]" {
         draft.has_ended = true;
-        let is_whole = |(_, call): &(Value, Value)| is_json(text(&call["function"]["arguments"]));
+        let is_whole = |(_, call): &(Value, Value)| {
+            call["function"]["arguments"] == "" || is_json(text(&call["function"]["arguments"]))
+        };
         draft.stop = draft.stop.take().or(draft.parts.iter().all(is_whole).then_some(Stop::Finished));
         return;
     }
@@ -91,7 +97,9 @@ pub(super) fn read(draft: &mut Draft, event: &Value) {
     let [reasoning, content] = ["reasoning", "reasoning_content"].map(|field| text(&delta[field]));
     draft.think(if reasoning.is_empty() { content } else { reasoning });
     draft.add("reasoning", reasoning);
-    draft.add("reasoning_content", content);
+    if delta["reasoning_content"].is_string() {
+        append(draft.fields.entry("reasoning_content").or_insert(Value::Null), content);
+    }
     list(&delta["reasoning_details"]).for_each(|piece| add_detail(draft, piece));
     draft.say(text(&delta["content"]));
     for chunk in list(&delta["content"]) {
@@ -141,6 +149,14 @@ fn add_to_call(calls: &mut Vec<(Value, Value)>, piece: &Value) {
     let is_beside = |(own, _): &(Value, Value)| index.is_null() || own == index;
     let by_id = calls.iter().rposition(|call| is_beside(call) && !id.is_empty() && call.1["id"] == id);
     let last = by_id.or_else(|| calls.iter().rposition(is_beside));
+    // Some send `{}` before the real arguments, or after them.
+    if let Some(at) = last.filter(|_| by_id.is_some() || id.is_empty() && name.is_empty()) {
+        match &mut calls[at].1["function"]["arguments"] {
+            so_far if arguments == "{}" && is_json(text(so_far)) => return,
+            so_far if *so_far == "{}" && !arguments.is_empty() => *so_far = "".into(),
+            _ => {}
+        }
+    }
     let is_continued = |call: &Value| {
         let (known, so_far) = (text(&call["function"]["name"]), text(&call["function"]["arguments"]));
         let is_another =

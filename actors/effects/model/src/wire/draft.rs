@@ -59,6 +59,14 @@ impl<'a> Draft<'a> {
         }
     }
 
+    /// Reports what a failed answer has used, and says whether any of it had arrived.
+    pub(crate) fn give_up(&mut self) -> bool {
+        if self.usage != Usage::default() {
+            (self.show)(Piece::Wasted(self.usage));
+        }
+        !self.text.is_empty() || !self.parts.is_empty() || !self.fields.is_empty()
+    }
+
     pub(super) fn take_parts(&mut self) -> Vec<Value> {
         self.parts.drain(..).map(|(_, part)| part).filter(Value::is_object).collect()
     }

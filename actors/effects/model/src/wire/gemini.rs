@@ -14,7 +14,7 @@ const NO_SIGNATURE: &str = "skip_thought_signature_validator";
 const MAX_THINKING_TOKENS: u64 = 24_576;
 
 pub(super) fn write(request: &Request) -> (String, Value) {
-    let (Request { route, prompt, .. }, mut contents) = (request, Vec::<Value>::new());
+    let (Request { route, .. }, mut contents) = (request, Vec::<Value>::new());
     for entry in &request.history.entries {
         let (role, parts) = match entry {
             Entry::User(text, picture) => {
@@ -46,7 +46,7 @@ pub(super) fn write(request: &Request) -> (String, Value) {
     if request.thinking() != Some(Thinking::No) && !request.has(Quirk::NoSummaries) {
         settings["thinkingConfig"]["includeThoughts"] = true.into();
     }
-    match prompt.effort {
+    match request.effort() {
         Some(effort) if route.id.starts_with("gemini-2") => {
             settings["thinkingConfig"]["thinkingBudget"] =
                 effort.thinking_tokens().min(MAX_THINKING_TOKENS).into()

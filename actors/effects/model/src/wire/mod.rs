@@ -15,6 +15,7 @@ use serde_json::Value;
 pub(crate) use self::draft::{Draft, list};
 use self::draft::{Stop, require_size};
 pub(crate) use self::history::History;
+pub(crate) use self::ollama::WINDOW_TOKENS as OLLAMA_WINDOW_TOKENS;
 pub(crate) use self::request::{Quirk, Request};
 use crate::failure::Fault;
 use crate::provider::Wire;
@@ -35,7 +36,9 @@ pub(crate) fn write(request: &Request) -> (String, Value) {
 }
 
 pub(crate) fn read(wire: Wire, draft: &mut Draft, event: Value) -> Result<(), Fault> {
-    if !event["error"].is_null() || event["type"] == "error" {
+    let has_error = event["error"].as_object().is_some_and(|fields| !fields.is_empty())
+        || !draft::text(&event["error"]).is_empty();
+    if has_error || event["type"] == "error" {
         return Err(Fault::in_stream(&event));
     }
     match wire {
@@ -48,16 +51,17 @@ pub(crate) fn read(wire: Wire, draft: &mut Draft, event: Value) -> Result<(), Fa
     require_size(draft.text.len())
 }
 
-pub(crate) fn finish(request: &Request, mut draft: Draft) -> Result<Turn, Fault> {
+pub(crate) fn finish(request: &Request, draft: &mut Draft) -> Result<Turn, Fault> {
     let mut calls = request.history.new_calls();
     let verbatim = match request.wire {
-        Wire::Chat => chat::finish(&mut draft, &mut calls),
-        Wire::Responses => responses::finish(&mut draft, &mut calls),
-        Wire::Anthropic => anthropic::finish(&mut draft, &mut calls),
-        Wire::Gemini => gemini::finish(&mut draft, &mut calls),
-        Wire::Ollama => ollama::finish(&mut draft, &mut calls),
+        Wire::Chat => chat::finish(draft, &mut calls),
+        Wire::Responses => responses::finish(draft, &mut calls),
+        Wire::Anthropic => anthropic::finish(draft, &mut calls),
+        Wire::Gemini => gemini::finish(draft, &mut calls),
+        Wire::Ollama => ollama::finish(draft, &mut calls),
     };
-    let (Draft { text, refusal, stop, usage, .. }, calls) = (draft, calls.into_list());
+    let [text, refusal] = [&mut draft.text, &mut draft.refusal].map(std::mem::take);
+    let (stop, usage, calls) = (draft.stop.take(), draft.usage, calls.into_list());
     let plain_bytes = text.len() + calls.iter().map(|call| call.arguments.len()).sum::<usize>();
     require_size(verbatim.to_string().len().max(plain_bytes))?;
     let is_cut = match stop.ok_or(Fault::Cut)? {

@@ -8,6 +8,9 @@ use super::draft::{Draft, Stop, count, list, text};
 use super::history::{Call, Entry, NewCalls, Outcome};
 use super::request::Request;
 
+/// Ollama sets memory aside for the whole window, and its own default is too small to work in.
+pub(crate) const WINDOW_TOKENS: u64 = 32_768;
+
 pub(super) fn write(request: &Request) -> (String, Value) {
     let mut messages =
         Vec::from_iter(request.system().map(|text| json!({"role": "system", "content": text})));
@@ -25,7 +28,7 @@ pub(super) fn write(request: &Request) -> (String, Value) {
         }
     }
     // Only gpt-oss has levels.
-    let think = request.prompt.effort.map(|effort| match request.route.id.contains("gpt-oss") {
+    let think = request.effort().map(|effort| match request.route.id.contains("gpt-oss") {
         true => json!(effort.clamp(Effort::Low, Effort::High)),
         false => json!(effort != Effort::None),
     });
@@ -34,7 +37,9 @@ pub(super) fn write(request: &Request) -> (String, Value) {
         "stream": true, "truncate": false, "shift": false,
     });
     body["messages"] = messages.into();
-    for (option, tokens) in [("num_ctx", request.window_tokens), ("num_predict", request.output_tokens)] {
+    for (option, tokens) in
+        [("num_ctx", request.window_tokens.or(Some(WINDOW_TOKENS))), ("num_predict", request.output_tokens)]
+    {
         if let Some(tokens) = tokens {
             body["options"][option] = tokens.into();
         }

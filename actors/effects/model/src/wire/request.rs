@@ -1,6 +1,6 @@
 //! What a request is written from.
 
-use marina_engine::agents::transcript::{Prompt, Tool};
+use marina_engine::agents::transcript::{Effort, Prompt, Tool};
 use serde_json::Value;
 
 use super::history::History;
@@ -24,7 +24,10 @@ pub(crate) struct Request<'a> {
 /// Something usual that a server has refused. Marina does without it from then on.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Quirk {
-    NoResponses,
+    /// It lacks the better format that Marina chose for it.
+    OnlyChat,
+    /// Its model does not reason.
+    NoEffort,
     NoUserAfterTool,
     NoStreamOptions,
     /// Some accounts and models may not have summaries of the reasoning.
@@ -41,7 +44,18 @@ impl Quirk {
             && request.route.name != "openai-responses"
             && !request.route.is_providers_own;
         let quirk = match request.wire {
-            Wire::Responses if was_guessed && matches!(status, Some(404 | 405 | 501)) => Self::NoResponses,
+            Wire::Responses | Wire::Ollama
+                if was_guessed && matches!(status, Some(404 | 405 | 501)) && !says(&["model"]) =>
+            {
+                Self::OnlyChat
+            }
+            // A level that the model lacks is for the user to change.
+            _ if request.effort().is_some()
+                && says(&["effort", "does not support thinking"])
+                && !says(&["value", "level", "one of"]) =>
+            {
+                Self::NoEffort
+            }
             Wire::Chat if says(&["after role 'tool'", "roles must alternate"]) => Self::NoUserAfterTool,
             Wire::Chat if says(&["stream_options"]) => Self::NoStreamOptions,
             Wire::Chat if says(&["max_completion_tokens"]) => Self::NoMaxTokens,
@@ -79,6 +93,10 @@ impl Request<'_> {
     /// `None` for a model that is not built in.
     pub(super) fn thinking(&self) -> Option<Thinking> {
         self.row.map(|row| row.thinking)
+    }
+
+    pub(super) fn effort(&self) -> Option<Effort> {
+        self.prompt.effort.filter(|_| self.thinking() != Some(Thinking::No) && !self.has(Quirk::NoEffort))
     }
 
     /// For the formats whose default is too low, or that have none.

@@ -9,7 +9,7 @@ use super::request::{Quirk, Request};
 use crate::failure::Fault;
 
 pub(super) fn write(request: &Request) -> (String, Value) {
-    let (Request { route, prompt, .. }, mut input) = (request, Vec::new());
+    let (Request { route, .. }, mut input) = (request, Vec::new());
     for entry in &request.history.entries {
         match entry {
             Entry::User(text, None) => input.push(json!({"role": "user", "content": text})),
@@ -44,7 +44,7 @@ pub(super) fn write(request: &Request) -> (String, Value) {
             body["reasoning"]["summary"] = "auto".into();
         }
     }
-    if let Some(effort) = prompt.effort {
+    if let Some(effort) = request.effort() {
         body["reasoning"]["effort"] = json!(effort);
     }
     (if request.is_to("bedrock") { "openai/v1/responses" } else { "responses" }.to_owned(), body)

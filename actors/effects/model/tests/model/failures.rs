@@ -92,6 +92,8 @@ async fn error_responses_are_told_apart() {
             said(429, "Limit on tokens per day (TPD). Please try again in 7m12.5s. Need more?"),
             Transient { retry_after_ms: Some(432_500) },
         ),
+        ("openai", said(429, "Request too large for m on tokens per min (TPM)"), Overflow),
+        ("llamacpp", said(500, "tools param requires --jinja flag"), Rejected),
         ("openai", said(429, "Please try again in 250ms."), Transient { retry_after_ms: Some(250) }),
         ("openai", said(429, "Please retry after 61 seconds."), Transient { retry_after_ms: Some(61_000) }),
         (
@@ -172,7 +174,7 @@ async fn a_stream_that_stalls_halfway_is_given_up_on() {
         let ModelFailure { kind, message } =
             chat.models.complete(&chat.prompt, &mut skip_the_wait).await.unwrap_err();
         tokio::time::resume();
-        assert!(kind == TRANSIENT && message.ends_with(" sent nothing for 15 minutes"), "{message}");
+        assert!(kind == Garbled && message.ends_with(" it fell silent"), "{message}");
     }
 }
 

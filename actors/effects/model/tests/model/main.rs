@@ -80,6 +80,7 @@ impl Chat {
     async fn ask(&mut self) -> Result<Turn, ModelFailure> {
         let mut show = |piece: Piece| match piece {
             Piece::Text(text) => self.streamed.push(text.into()),
+            Piece::Wasted(_) => {}
             Piece::Thought(text) => self.thought += text,
         };
         self.models.complete(&self.prompt, &mut show).await

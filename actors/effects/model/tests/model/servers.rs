@@ -51,6 +51,15 @@ async fn calls_are_told_apart_however_a_compatible_server_numbers_them() {
             ],
         ),
         (
+            "a placeholder",
+            vec![
+                call(Some(0), a, f, json!("{}")),
+                call(Some(0), None, None, json!(one)),
+                call(Some(1), b, f, json!(two)),
+                call(Some(1), None, None, json!("{}")),
+            ],
+        ),
+        (
             "repeated",
             vec![
                 call(Some(0), a, f, json!(one)),
@@ -131,10 +140,15 @@ async fn what_a_server_has_refused_is_left_out_from_then_on() {
             rejection("Your organization must be verified to generate reasoning summaries."),
             r#""summary":"auto""#,
         ),
+        (
+            "openai/m",
+            rejection("Unrecognized request argument supplied: reasoning_effort"),
+            "reasoning_effort",
+        ),
         ("openai/gpt-6-luna", no_route, "encrypted_content"),
     ] {
         let mut chat = Chat::start("openai", vec![refusal, two_calls()]);
-        chat.prompt.model = model.into();
+        (chat.prompt.model, chat.prompt.effort) = (model.into(), Some(Effort::Low));
         chat.advance().await;
         chat.advance().await;
         let sent: Vec<_> = chat.server.heard().lines().map(|body| body.contains(sign)).collect();

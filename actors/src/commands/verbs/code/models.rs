@@ -105,7 +105,10 @@ async fn see(scope: &Scope, path: String, question: String) -> Result<Reply, Ref
     let prompt = Prompt { image: Some(image), ..Prompt::question(&model, system, question.clone()) };
     let seen = scope.perform(Intent::See(digest.path.clone()), |permit| async move {
         let turn = coder::insist_aside(&permit, &prompt).await?;
-        let observation = scope.shared().store_text(turn.text).await?;
+        let observation = scope
+            .shared()
+            .store_text(turn.text + if turn.is_cut { "\n[cut off at the output limit]" } else { "" })
+            .await?;
         Ok(scope.produce(Body::Visual { image: digest, question, model, observation }))
     });
     scope.open_artifact(&seen.await?).await.map(|opened| RecordReply::shown(opened).into())
