@@ -62,7 +62,7 @@ fn what_changed_during_a_command_is_listed_apart_and_can_be_spared() {
     project.work(vec![edit("a.txt", "one", "ONE"), run("sh -c 'echo x > made.txt; echo y > mine.txt'")]);
     assert_eq!(shares(&project), json!([["a.txt", "made.txt", "mine.txt"], ["made.txt", "mine.txt"], []]));
     assert_has(&project.not_ok("code undo spare:other.txt"), "did not change `other.txt`");
-    assert_has(&project.ok("code undo spare:mine.txt"), "too large for a checkpoint: mine.txt");
+    assert_has(&project.ok("code undo spare:mine.txt"), "or never saved): mine.txt");
     assert_eq!(project.git(&["status", "--porcelain"]), "?? mine.txt");
 }
 

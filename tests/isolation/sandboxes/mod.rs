@@ -46,7 +46,7 @@ fn a_sandbox_runs_anything_keeps_its_files_and_has_nothing_of_the_host() {
         project.set("PLAIN_SETTING", "of-the-host");
         project.ok("code sandbox start");
         project.ok("code run touch on-the-host");
-        assert!(project.has("on-the-host"));
+        std::fs::remove_file(project.root.join("on-the-host")).unwrap();
         assert_has(&project.not_ok("code sandbox start"), "already");
         project.ok("code sandbox use");
         let look = "touch kept; echo $PWD: $(ls) net=$(ls /sys/class/net) leaks=$(env | grep -c of-the-host)
