@@ -1,12 +1,12 @@
 //! Opening a world, and closing it whatever happened in between.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use marina_actors::real::{self, HeadlessOptions, NativeSettings, Settings};
 use marina_actors::{Client, Config, Marina, Preferences, dry};
+use marina_engine::project::mcp::Brought;
 use marina_engine::project::rules::Rule;
 use marina_engine::verb::wording::Tone;
 use marina_engine::world::approval::ExecMode;
@@ -22,6 +22,7 @@ use crate::process::error::Error;
 use crate::process::panics::quietly;
 use crate::process::signals::Signals;
 use crate::screen::Screen;
+use crate::wire::Greeting;
 
 /// A holder that is starting or closing has the folder's lock, and no socket.
 const HOLDER_PATIENCE: Duration = Duration::from_secs(5);
@@ -36,8 +37,7 @@ pub(crate) struct Launch {
     pub(crate) preferences: Preferences,
     /// An agent of the owner's to be, in place of the owner.
     pub(crate) guest: Option<String>,
-    /// The MCP servers that an editor brings, by name.
-    pub(crate) editor_servers: BTreeMap<String, marina_mcp::Server>,
+    pub(crate) editor_servers: Vec<Brought>,
 }
 
 /// What becomes of all that happens in a world.
@@ -83,9 +83,13 @@ impl Launch {
     pub(crate) async fn share(&self, body: impl AsyncFnOnce(Link) -> Result<u8, Error>) -> Result<u8, Error> {
         let (place, began) = (Place::of(&self.folder)?, Instant::now());
         loop {
+            let greeting = Greeting {
+                editor_servers: self.editor_servers.clone(),
+                ..Greeting::of_terminal(&self.preferences)
+            };
             if self.keeping == Keeping::Journal
                 && let Some(link) =
-                    private_socket::join(place.state_dir(), self.guest.as_deref(), &self.preferences).await?
+                    private_socket::join(place.state_dir(), self.guest.as_deref(), greeting).await?
             {
                 let flags = [
                     ("--allow-edits", self.allows_edits),
@@ -98,12 +102,6 @@ impl Launch {
                     return Err(Error::Usage(format!(
                         "Another Marina has this folder open, so {flag} is for it to give."
                     )));
-                }
-                if !self.editor_servers.is_empty() && !private_socket::is_own(place.state_dir()) {
-                    Screen::stderr().say(
-                        Tone::Warning,
-                        "Another Marina has this folder open, so only its MCP servers are used.",
-                    );
                 }
                 link.require_model(&self.preferences)?;
                 return body(link).await;
@@ -135,8 +133,7 @@ impl Launch {
     }
 
     async fn open(&self) -> Result<World, Error> {
-        let mut place = Place::of(&self.folder)?;
-        place.editor_servers.clone_from(&self.editor_servers);
+        let place = Place::of(&self.folder)?;
         let config = Config { allows_edits: self.allows_edits, ..self.config(&place.root)? };
         World::open(place, config, self.keeping, &self.preferences).await
     }
@@ -147,10 +144,11 @@ impl Launch {
         body: impl AsyncFnOnce(Client) -> Result<u8, Error>,
     ) -> Result<u8, Error> {
         let code = async {
-            let client = match &self.guest {
+            let mut client = match &self.guest {
                 Some(name) => world.marina.connect_guest(name, self.preferences.clone()).await?,
                 None => world.marina.connect_owner(self.preferences.clone()).await?,
             };
+            client.bring(self.editor_servers.clone());
             if self.preferences.model.is_some() {
                 client.model()?;
             }

@@ -88,10 +88,8 @@ pub(crate) fn providers() -> Tables {
     tables
 }
 
-/// Of two with one name, the configured one is kept.
-pub(crate) fn mcp_servers(mut others: BTreeMap<String, marina_mcp::Server>) -> marina_mcp::Servers {
-    others.extend(FILE.get().map(|file| file.mcp.clone()).unwrap_or_default());
-    marina_mcp::Servers::new(others)
+pub(crate) fn mcp_servers() -> marina_mcp::Servers {
+    marina_mcp::Servers::new(FILE.get().map(|file| file.mcp.clone()).unwrap_or_default())
 }
 
 fn path() -> Result<PathBuf, Error> {

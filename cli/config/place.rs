@@ -1,6 +1,5 @@
 //! A project folder, and where its world is kept.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use marina_actors::real::{self, Settings};
@@ -12,8 +11,6 @@ use crate::process::error::Error;
 use crate::process::home::{self, project_root, slug};
 
 pub(crate) struct Place {
-    /// MCP servers beside the configured ones.
-    pub(crate) editor_servers: BTreeMap<String, marina_mcp::Server>,
     pub(crate) root: String,
     home: PathBuf,
     state_dir: PathBuf,
@@ -23,12 +20,7 @@ impl Place {
     pub(crate) fn of(folder: &Path) -> Result<Self, Error> {
         let root = project_root(folder).map_err(|cause| Error::Folder { path: folder.to_owned(), cause })?;
         let home = home::dir()?;
-        Ok(Self {
-            state_dir: home.join("projects").join(slug(&root)),
-            root,
-            home,
-            editor_servers: BTreeMap::new(),
-        })
+        Ok(Self { state_dir: home.join("projects").join(slug(&root)), root, home })
     }
 
     /// The shared world, seen from the same folder.
@@ -58,7 +50,7 @@ impl Place {
             data_roots: real::data_roots(roots, &marina_home, setting)?,
             containers: settings::containers()?,
             models: config::models()?,
-            mcp: config::mcp_servers(self.editor_servers.clone()),
+            mcp: config::mcp_servers(),
             natives: None,
             chrome: settings::chrome(),
             temporal: settings::temporal()?,

@@ -48,7 +48,7 @@ async fn enter(
     shared: &Shared,
     peer: &Peer,
     claim: Claim,
-    Greeting { principal, model, terminal }: Greeting,
+    Greeting { principal, model, terminal, editor_servers }: Greeting,
 ) -> Result<(Conversation, Vec<Frame>), String> {
     let (settings, is_terminal) = (&shared.settings, terminal.is_some());
     let mut preferences = match terminal {
@@ -78,7 +78,10 @@ async fn enter(
     let entered = match (entry, &settings.access) {
         // A passing `marina -c` must not use up the token of the owner's other client.
         (Entry::Owner, Access::Private(_)) => {
-            shared.marina.connect_owner(preferences).await.map(|own| (own, None))
+            shared.marina.connect_owner(preferences).await.map(|mut own| {
+                own.bring(editor_servers);
+                (own, None)
+            })
         }
         (Entry::New { name, .. }, Access::Private(_)) => {
             shared.marina.connect_guest(&name, preferences).await.map(|guest| (guest, None))

@@ -10,7 +10,7 @@ use std::os::unix::net::{self, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use marina_actors::{Marina, OWNER, Preferences};
+use marina_actors::{Marina, OWNER};
 use tokio::net::{UnixListener, UnixStream};
 
 use crate::gateway::{Access, DashboardAddress, Gateway, Limits, Listener, Settings};
@@ -67,10 +67,10 @@ impl PrivateSocket {
 pub(crate) async fn join(
     state_dir: &Path,
     guest: Option<&str>,
-    preferences: &Preferences,
+    greeting: Greeting,
 ) -> Result<Option<Link>, Error> {
     let Some(socket) = open(state_dir).await else { return Ok(None) };
-    let (name, greeting) = (guest.unwrap_or(OWNER).to_owned(), Greeting::of_terminal(preferences));
+    let name = guest.unwrap_or(OWNER).to_owned();
     match Link::log_in(socket, ClientFrame::Login { name, greeting }).await {
         Err(refused @ Error::Declined(_)) if guest.is_some() => Err(refused),
         joined => Ok(joined.ok().map(|(link, _)| link)),

@@ -113,7 +113,7 @@ async fn relay(
 
 /// One for each view, and for each folder or each name on servers. Answers to requests have none.
 fn histories(link: &Link, options: &Options) -> Result<[History; 3], Error> {
-    let secrets = [config::models()?.secrets(), config::mcp_servers(Default::default()).secrets()].concat();
+    let secrets = [config::models()?.secrets(), config::mcp_servers().secrets()].concat();
     let folder = home::dir()?.join("history");
     Ok(View::ALL.map(|view| {
         let place = match &link.state().session {

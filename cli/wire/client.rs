@@ -2,6 +2,7 @@
 
 use marina_actors::Preferences;
 use marina_engine::base::text::{headline, is_plain_name};
+use marina_engine::project::mcp::Brought;
 use marina_engine::verb::RawCall;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -58,6 +59,10 @@ pub(crate) struct Greeting {
     pub(crate) model: Option<String>,
     /// Asks for `display` and `state` in server frames.
     pub(crate) terminal: Option<TerminalOptions>,
+    /// It counts only on a folder's private socket.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(skip)]
+    pub(crate) editor_servers: Vec<Brought>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -144,7 +149,7 @@ impl ClientFrame {
 impl Greeting {
     pub(crate) fn of_terminal(preferences: &Preferences) -> Self {
         let terminal = Some(TerminalOptions::of(preferences));
-        Self { principal: Some(Principal::Person), model: None, terminal }
+        Self { principal: Some(Principal::Person), terminal, ..Self::default() }
     }
 }
 

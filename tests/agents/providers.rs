@@ -116,3 +116,17 @@ fn an_answer_that_fails_halfway_counts_toward_the_cap() {
     let model = project.script(vec![Step::events(&[half, json!({"error": {"message": "upstream failed"}})])]);
     assert_eq!((project.task(&[])["cost"]["usd"].take(), model.requests().len()), (json!(0.2), 2));
 }
+
+#[test]
+fn a_key_from_a_command_is_masked_in_what_the_coder_reads() {
+    let key = "printed-by-a-command-0123456789";
+    let project = Project::committed(&[("notes.txt", &format!("the key is {key}\n"))]);
+    let model = ScriptedModel::start(vec![
+        Step::call(json!({"action": "read", "path": "notes.txt"})),
+        Step::text("Done."),
+    ]);
+    let table = format!("base_url = '{}/v1'\napi_key_command = 'echo {key}'", model.url());
+    configure(&project, format!("default_model = 'work/big'\n[providers.work]\n{table}\n"));
+    project.ok("code do Read the notes");
+    assert_has(&model.heard(), "the key is ****");
+}

@@ -165,19 +165,22 @@ fn a_server_runs_in_the_background_is_read_and_stopped_and_ends_with_the_attempt
     }
     let mut project = Project::committed(&[("index.html", "served")]);
     let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let saved = project.root.join("saved.md");
     let job = |action: &str, job: u64| Step::call(json!({"action": action, "job": job}));
     let model = project.script(vec![
         with(&format!("touch made; python3 -m http.server -b 127.0.0.1 {port}"), "background", json!(true)),
-        with("sleep 600", "background", json!(true)),
-        sh(&format!("until curl -s 127.0.0.1:{port}; do sleep 0.1; done")),
+        with("sleep 600", "background", json!(true)).before(move || std::fs::write(&saved, "mine").unwrap()),
+        sh(&format!("until curl -s 127.0.0.1:{port}; do sleep 0.1; done; touch own")),
         job("background", 1),
         job("background stop", 2),
         Step::text("Done."),
     ]);
     let result = project.task(&[]);
+    project.ok("code undo");
+    assert_eq!((project.has("saved.md"), project.has("own")), (true, false));
     let expected = ["Job 1 (running)", "Job 2 (running)", "served", "GET / HTTP", "Job 2 (stopped)"];
     results(&model).iter().zip(expected).for_each(|(told, part)| assert_has(told, part));
-    assert_eq!((paths(&result), TcpStream::connect(("127.0.0.1", port)).is_ok()), (vec!["made"], false));
+    assert_eq!((paths(&result), TcpStream::connect(("127.0.0.1", port)).is_ok()), (vec!["own"], false));
 }
 
 #[test]
@@ -214,11 +217,16 @@ fn data_that_is_named_like_build_output_comes_back_and_a_private_file_stays_priv
     files.into_iter().for_each(|path| project.write(path, "mine"));
     let private = project.root.join(files[0]);
     std::fs::set_permissions(&private, std::fs::Permissions::from_mode(0o600)).unwrap();
+    let folder = project.root.join("out");
+    std::fs::set_permissions(&folder, std::fs::Permissions::from_mode(0o700)).unwrap();
     let _model = project.script(vec![sh("rm -rf data out"), Step::text("Done.")]);
     project.task(&[]);
     project.ok("code undo");
     assert_eq!(files.map(|path| project.read(path)), ["mine"; 3]);
-    assert_eq!(private.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(
+        [private, folder].map(|path| path.metadata().unwrap().permissions().mode() & 0o777),
+        [0o600, 0o700]
+    );
 }
 
 #[test]

@@ -119,17 +119,26 @@ fn loopback_is_open_and_other_sockets_are_not() {
 
 #[test]
 fn where_namespaces_are_forbidden_the_shell_is_asked_about_and_a_hook_is_put_back() {
-    if !available(&["unshare", "--map-user=1000", "--keep-caps", "setpriv", "--version"]) {
+    if !available(&["unshare", "--map-user=1000", "--keep-caps", "setpriv", "--version"])
+        || !available(&["node", "--version"])
+    {
         return;
     }
     let mut project = Project::committed(&[("a.txt", "a")]);
     project.write("../home/.ssh/id_ed25519", "CANARY");
     project.write("../home/.gitconfig", "[user]\nname = Owner\n[github]\ntoken = CANARY\n");
+    project.write("../home/.npmrc", "registry=https://npm.test/\n//npm.test/:_authToken=CANARY\n");
+    project.write("../home/.yarnrc.yml", "npmAuthToken: CANARY\n");
+    project.write("../home/.gradle/gradle.properties", "signing.password=CANARY\n");
+    project.write("../home/.cache/huggingface/token", "CANARY");
+    project.write("yarn.lock", "");
     let settings = project.read(".git/config");
     let doctor = without_namespaces(&project, &["-c", "code doctor"]).stdout;
     assert!(doctor.contains("Fence: not whole") && doctor.contains("To get the rest"), "{doctor}");
 
-    let check = "cat ~/.ssh/* ~/.gitconfig; git config -l; touch ~/new .git/hooks/pre-commit; git config core.fsmonitor evil; false";
+    let check = "cat ~/.ssh/* ~/.gitconfig ~/.npmrc ~/.yarnrc.yml ~/.gradle/*.properties ~/.cache/*/token; git config -l; \
+        node -p 'fs.readFileSync(process.env.HOME + \"/.npmrc\", \"utf8\")'; mkdir $XDG_CACHE_HOME/new && echo cached-$?; \
+        touch ~/new .git/hooks/pre-commit; git config core.fsmonitor evil; false";
     let model = project.script(vec![
         sh("touch made"),
         verify(),
@@ -139,7 +148,9 @@ fn where_namespaces_are_forbidden_the_shell_is_asked_about_and_a_hook_is_put_bac
     let [of_shell, of_check] = results(&model).try_into().unwrap();
     assert_has(&of_shell, "--allow-exec=auto, since the fence is not whole");
     assert_has(&of_check, "hooks/pre-commit can run code outside the fence, so its change was taken back");
-    assert_has(&of_check, "user.name=Owner");
+    ["user.name=Owner", "registry=https://npm.test/", "cached-0"]
+        .iter()
+        .for_each(|part| assert_has(&of_check, part));
     assert!(!of_check.contains("CANARY") && !project.home().join("new").exists(), "{of_check}");
     assert_eq!(
         (project.has("made"), project.has(".git/hooks/pre-commit"), project.read(".git/config")),

@@ -33,7 +33,7 @@ pub(super) fn shell_of(request: &Request) -> Option<Shell> {
 
 /// `shell` as it would run for this caller, unless no approval could let it.
 pub(crate) async fn admit(scope: &Scope, mut shell: Shell) -> Result<Shell, Refusal> {
-    if scope.read(|session| Path::new(&session.header().root) == Path::new(&shell.check.folder)) {
+    if Path::new(&scope.root()) == Path::new(&shell.check.folder) {
         shell.check.folder.clear();
     }
     let caller = &scope.caller;

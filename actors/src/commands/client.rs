@@ -8,6 +8,7 @@ use marina_engine::base::gate::Gate;
 use marina_engine::base::ids::{AttemptId, Name, SessionId};
 use marina_engine::base::refusal::{AttemptFault, CommandFault, Refusal, ResidentFault, SessionFault};
 use marina_engine::base::text::headline;
+use marina_engine::project::mcp::Brought;
 use marina_engine::session::{Header, Intent, Session};
 use marina_engine::verb::{Activity, Call, Heard, Line, Mention, RawCall, Reach, Reply, Surface};
 use marina_engine::world::approval::{Approval, Approvals};
@@ -55,6 +56,8 @@ pub struct Client {
     approvals: Option<Handle<Approvals>>,
     /// The token that it was given for next time.
     next_token: Option<TokenHash>,
+    /// Keeps the MCP servers that it has brought.
+    brought: Box<dyn Send + Sync>,
 }
 
 impl Client {
@@ -74,7 +77,7 @@ impl Client {
         let is_attended = surface == Surface::Terminal;
         let listener = shared.audience.join(&name, caller.resident.clone(), pass, listens, is_attended);
         let approvals = if listens { unless_unreadable(shared.approvals().await)? } else { None };
-        let client = Self { caller, surface, listener, approvals, next_token };
+        let client = Self { caller, surface, listener, approvals, next_token, brought: Box::new(()) };
         if listens {
             unless_unreadable(mail::deliver(&shared, &name).await)?;
             for approval in client.requests() {
@@ -86,6 +89,13 @@ impl Client {
             questions.into_iter().flatten().for_each(|heard| client.listener.give(Arc::new(heard)));
         }
         Ok(client)
+    }
+
+    /// Adds MCP servers to the world while this connection lasts. Only the owner's own editor may.
+    pub fn bring(&mut self, servers: Vec<Brought>) {
+        let shared = &self.caller.shared;
+        self.brought = shared.effects.bring_mcp_servers(servers);
+        shared.services.codec.learn_keys(shared.effects.secrets());
     }
 
     /// Lines run in the order of these calls, except that immediate verbs and steering go first.

@@ -8,7 +8,6 @@ use marina_engine::base::limits;
 use marina_engine::base::refusal::{FenceFault, Refusal};
 use marina_engine::project::check::Exit;
 use marina_engine::project::shell::Shell;
-use marina_engine::project::source::TreeId;
 use marina_engine::verb::JobView;
 use marina_process::HeadAndTail;
 use parking_lot::Mutex;
@@ -21,8 +20,6 @@ const UNREAD_BYTES: usize = 24 << 10;
 pub(crate) struct Jobs {
     /// The latest of each session, oldest first.
     all: Mutex<BTreeMap<SessionId, Vec<Arc<Job>>>>,
-    /// For each attempt that has jobs, the folder as it was before the first.
-    before: Mutex<BTreeMap<AttemptId, TreeId>>,
 }
 
 pub(crate) struct Job {
@@ -33,8 +30,6 @@ pub(crate) struct Job {
     pub(crate) output: Arc<Output>,
     pub(crate) stop: CancellationToken,
     pub(crate) exit: watch::Sender<Option<Exit>>,
-    /// Cancelled once all that it changed is on record.
-    pub(crate) recorded: CancellationToken,
 }
 
 /// What a command has printed and nobody has taken yet.
@@ -49,21 +44,13 @@ impl Jobs {
         Refusal::unless_room(running, limits::JOBS, "background jobs running in this session")
     }
 
-    /// `before` is given if this job has begun its attempt's record of what jobs change.
-    pub(crate) fn add(
-        &self,
-        session: &SessionId,
-        shell: Shell,
-        attempt: Option<AttemptId>,
-        before: Option<TreeId>,
-    ) -> Arc<Job> {
-        self.before.lock().extend(attempt.clone().zip(before));
+    pub(crate) fn add(&self, session: &SessionId, shell: Shell, attempt: Option<AttemptId>) -> Arc<Job> {
         let mut all = self.all.lock();
         let own = all.entry(session.clone()).or_default();
         let number = own.last().map_or(1, |last| last.number + 1);
-        own.retain(|job| !job.recorded.is_cancelled() || job.number + limits::LISTED_ROWS as u64 > number);
-        let (output, stop, exit, recorded) = Default::default();
-        let job = Arc::new(Job { number, shell, attempt, output, stop, exit, recorded });
+        own.retain(|job| job.is_running() || job.number + limits::LISTED_ROWS as u64 > number);
+        let (output, stop, exit) = Default::default();
+        let job = Arc::new(Job { number, shell, attempt, output, stop, exit });
         own.push(job.clone());
         job
     }
@@ -80,20 +67,13 @@ impl Jobs {
             .ok_or(FenceFault::UnknownJob(number))?)
     }
 
-    /// Once the attempt's last job has ended, gives the folder as it was before the first.
-    pub(crate) fn take_before(&self, session: &SessionId, attempt: &AttemptId) -> Option<TreeId> {
-        let runs =
-            self.of(session).iter().any(|job| job.attempt.as_ref() == Some(attempt) && job.is_running());
-        if runs { None } else { self.before.lock().remove(attempt) }
-    }
-
-    /// Returns once the attempt's jobs have ended, and what they changed is on record.
+    /// Returns once the attempt's jobs have ended.
     pub(crate) async fn end(&self, session: &SessionId, attempt: &AttemptId) {
         let own: Vec<_> =
             self.of(session).into_iter().filter(|job| job.attempt.as_ref() == Some(attempt)).collect();
         own.iter().for_each(|job| job.stop.cancel());
         for job in own {
-            job.recorded.cancelled().await;
+            job.ended().await;
         }
     }
 }

@@ -20,9 +20,9 @@ pub(crate) struct Measured {
 
 /// A command whose start is on its attempt's record, and whose end is not.
 pub(crate) struct Begun {
-    pub(crate) attempt: AttemptId,
+    attempt: AttemptId,
     pub(crate) before: TreeId,
-    pub(crate) _heartbeat: Box<dyn Send>,
+    _heartbeat: Box<dyn Send>,
 }
 
 /// The attempt that the caller acts for. `None` while a command of its is running, which owns all that changes anyway.

@@ -57,6 +57,7 @@ use marina_engine::agents::ledger::Money;
 use marina_engine::agents::transcript::Piece;
 use marina_engine::base::refusal::{RemoteFault, SandboxFault, WorkerFault};
 use marina_engine::isolation::sandbox;
+use marina_engine::project::mcp::Brought;
 pub use marina_sandbox::{FlywheelSettings as Flywheel, Settings as SandboxSettings};
 use url::Url;
 
@@ -204,6 +205,10 @@ impl Effects for Machine {
 
     fn mcp_servers(&self) -> Vec<String> {
         self.settings.mcp.names()
+    }
+
+    fn bring_mcp_servers(&self, servers: Vec<Brought>) -> Box<dyn Send + Sync> {
+        self.settings.mcp.bring(servers)
     }
 
     fn ask_mcp<'a>(

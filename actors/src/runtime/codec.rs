@@ -26,16 +26,24 @@ const ACCOUNTS: [&str; 8] = ["Run", "Shell", "Output", "Shoot", "Fetch", "Consul
 
 pub(crate) struct Codec {
     /// Marina's own. They are masked wherever they are.
-    keys: Vec<String>,
+    keys: RwLock<BTreeSet<String>>,
     /// The secrets of the projects. One may be a plain word, such as `postgres`, so they are masked only in
     /// prose and in accounts of commands.
     secrets: RwLock<BTreeSet<String>>,
 }
 
 impl Codec {
-    pub(crate) fn new(mut keys: Vec<String>) -> Self {
-        keys.retain(|key| key.len() >= SHORTEST_KEY_BYTES && key.is_ascii());
-        Self { keys, secrets: RwLock::default() }
+    pub(crate) fn new(keys: Vec<String>) -> Self {
+        let codec = Self { keys: RwLock::default(), secrets: RwLock::default() };
+        codec.learn_keys(keys);
+        codec
+    }
+
+    /// Some become known only later, such as one that a command prints.
+    pub(crate) fn learn_keys(&self, keys: Vec<String>) {
+        self.keys
+            .write()
+            .extend(keys.into_iter().filter(|key| key.len() >= SHORTEST_KEY_BYTES && key.is_ascii()));
     }
 
     /// Adds secrets to mask. One that has left its file is still masked, since it may be lying about elsewhere.
@@ -57,7 +65,7 @@ impl Codec {
             *event = serde_json::from_value(fields).map_err(unreadable)?;
             payload = Revision::CURRENT.encode(event)?;
         }
-        if overwrite(&mut payload, &self.keys) {
+        if overwrite(&mut payload, &*self.keys.read()) {
             *event = decode(&payload)?;
         }
         let blobs =
@@ -67,7 +75,7 @@ impl Codec {
 
     /// For a text. Says whether it held a secret.
     pub(crate) fn mask(&self, bytes: &mut [u8]) -> bool {
-        overwrite(bytes, self.keys.iter().chain(&*self.secrets.read()))
+        overwrite(bytes, self.keys.read().iter().chain(&*self.secrets.read()))
     }
 
     pub(crate) fn masked(&self, text: &str) -> String {

@@ -28,6 +28,7 @@ pub(crate) async fn ask(
         _ = called_off => return Err(Refusal::Declined("the request was called off".to_owned())),
         answer = async { shared.effects.ask(prompt, &mut show).await } => answer,
     };
+    shared.services.codec.learn_keys(shared.effects.secrets());
     for usage in wasted.into_iter().chain(answer.as_ref().ok().map(|turn| turn.usage)) {
         // A server that reports no usage has not said that the call was free.
         let price = shared.effects.model_facts(&prompt.model).price.filter(|_| usage != Usage::default());

@@ -10,6 +10,16 @@ use crate::project::check::Argv;
 
 pub(crate) const CALL: &str = "code mcp call";
 
+/// A stdio server that an editor brings. It is there for as long as that editor's session is.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Brought {
+    pub name: String,
+    pub command: String,
+    pub args: Vec<String>,
+    pub env: Vec<(String, String)>,
+    pub cwd: String,
+}
+
 /// One exchange with a server, which is started first if need be.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Exchange {

@@ -269,6 +269,8 @@ fn the_coder_uses_the_editors_own_mcp_server() {
     let (script, log) =
         (concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/mcp/unruly.py"), project.home().join("calls"));
     let server = json!({"name": "My server", "command": "python3", "args": [script, log], "env": []});
+    // The first session opens the folder, so the second has to bring its server to a world that is running.
+    editor.new_session(&project);
     let opened = editor.request("session/new", json!({"cwd": project.root, "mcpServers": [server]}));
     editor.prompt(&opened.last["result"]["sessionId"], "Ask it");
     assert_has(&results(&model)[0], "forty-two");

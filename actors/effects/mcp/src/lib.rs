@@ -11,11 +11,12 @@ mod settings;
 
 use std::collections::BTreeMap;
 use std::pin::pin;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use marina_engine::base::refusal::{Refusal, SessionFault};
 use marina_engine::base::text::head_and_tail;
-use marina_engine::project::mcp::{Answer, Exchange};
+use marina_engine::project::mcp::{Answer, Brought, Exchange};
 use tokio::sync::Mutex;
 use tokio::time::sleep;
 
@@ -30,28 +31,63 @@ const ANSWER_BYTES: usize = 1 << 20;
 const FAILURE_BYTES: usize = 2 << 10;
 
 #[derive(Default)]
-pub struct Servers(BTreeMap<String, (Server, Mutex<Option<Connection>>)>);
+pub struct Servers {
+    configured: Vec<Arc<Slot>>,
+    brought: parking_lot::Mutex<Vec<Weak<Slot>>>,
+}
+
+struct Slot {
+    name: String,
+    server: Server,
+    connection: Mutex<Option<Connection>>,
+}
+
+impl Slot {
+    fn new((name, server): (String, Server)) -> Arc<Self> {
+        Arc::new(Self { name, server, connection: Mutex::default() })
+    }
+}
 
 impl Servers {
     /// Starts nothing.
     pub fn new(servers: BTreeMap<String, Server>) -> Self {
-        Self(servers.into_iter().map(|(name, server)| (name, (server, Mutex::default()))).collect())
+        Self { configured: servers.into_iter().map(Slot::new).collect(), ..Self::default() }
+    }
+
+    /// Adds servers until the result is dropped.
+    pub fn bring(&self, servers: Vec<Brought>) -> Box<dyn Send + Sync> {
+        let slot = |Brought { name, command, args, env, cwd }| {
+            let transport = Transport::Stdio { command, args, env, cwd: cwd.into() };
+            Slot::new((name, Server { transport, time_limit: Server::USUAL_TIME_LIMIT }))
+        };
+        let (slots, mut brought) = (servers.into_iter().map(slot).collect::<Vec<_>>(), self.brought.lock());
+        brought.retain(|slot| slot.strong_count() > 0);
+        brought.extend(slots.iter().map(Arc::downgrade));
+        Box::new(slots)
+    }
+
+    /// Of several with one name, a configured one counts, or else the one that was brought last.
+    fn slots(&self) -> BTreeMap<String, Arc<Slot>> {
+        let brought = self.brought.lock();
+        let all = brought.iter().filter_map(Weak::upgrade).chain(self.configured.iter().cloned());
+        all.map(|slot| (slot.name.clone(), slot)).collect()
     }
 
     pub fn names(&self) -> Vec<String> {
-        self.0.keys().cloned().collect()
+        self.slots().into_keys().collect()
     }
 
     /// Values that must never be stored.
     pub fn secrets(&self) -> Vec<String> {
-        self.0.values().flat_map(|(server, _)| server.secrets()).collect()
+        self.slots().values().flat_map(|slot| slot.server.secrets()).collect()
     }
 
     /// Gives up when `stop` resolves. A server's process has then ended before this returns.
     pub async fn ask(&self, exchange: &Exchange, stop: impl Future<Output = ()>) -> Result<Answer, Refusal> {
         let name = &exchange.server;
-        let (server, slot) = self.0.get(name).ok_or_else(|| SessionFault::UnknownServer(name.clone()))?;
-        match converse(server, slot, exchange, stop).await {
+        let slot = self.slots().remove(name).ok_or_else(|| SessionFault::UnknownServer(name.clone()))?;
+        let server = &slot.server;
+        match converse(server, &slot.connection, exchange, stop).await {
             Ok(Answer { text, is_error }) => {
                 Ok(Answer { text: head_and_tail(&server.masked(text), ANSWER_BYTES).into_owned(), is_error })
             }

@@ -32,6 +32,8 @@ const REASONING_SIGNS: [&str; 8] = [
 pub(crate) struct Learnt {
     pub(crate) window_tokens: Option<u64>,
     pub(crate) quirks: Vec<Quirk>,
+    /// It has answered as Ollama, though nothing in its settings said so.
+    pub(crate) is_ollama: bool,
 }
 
 pub(crate) async fn ask(
@@ -47,7 +49,7 @@ pub(crate) async fn ask(
         let wire = match route.wire {
             // Only in its own format can Ollama be kept from cutting a prompt short.
             _ if route.may_be_ollama() && !learnt.quirks.contains(&Quirk::OnlyChat) => Wire::Ollama,
-            Wire::Responses if learnt.quirks.contains(&Quirk::OnlyChat) => Wire::Chat,
+            Wire::Responses | Wire::Ollama if learnt.quirks.contains(&Quirk::OnlyChat) => Wire::Chat,
             wire => wire,
         };
         let history = History::of(prompt, &route.model(), wire, starts_afresh);
@@ -60,6 +62,7 @@ pub(crate) async fn ask(
             row,
             output_tokens: given.output_tokens,
             window_tokens,
+            is_window_given: given.window_tokens.is_some(),
             quirks: &learnt.quirks,
         };
         let asked = timeout(REQUEST_LIMIT, ask_once(links, &request, show)).await;
@@ -91,7 +94,12 @@ async fn ask_once(
     let (mut events, mut draft) = (link::events(response, request.route.idle_limit()), Draft::new(show));
     let read = async {
         while let Some(event) = events.next().await {
-            wire::read(request.wire, &mut draft, event?)?;
+            let event = event?;
+            // Here Ollama would drop the start of a long prompt without a word. Only the user can know its window.
+            if event["system_fingerprint"] == "fp_ollama" && !request.is_window_given {
+                return Err(Fault::MayCut);
+            }
+            wire::read(request.wire, &mut draft, event)?;
             if draft.has_ended {
                 drop(timeout(DRAIN_LIMIT, events.next()).await);
                 break;

@@ -75,6 +75,8 @@ pub(crate) enum Fault {
     Endless,
     Cut,
     WindowFull,
+    /// Ollama has answered in Chat Completions, where it cuts a long prompt.
+    MayCut,
     Filtered(String),
     Abandoned(String),
     TooLong {
@@ -145,6 +147,14 @@ impl Fault {
                 let words = quote(error["message"].as_str().or(error.as_str()).unwrap_or(&body));
                 (kind, describe(kind, status, &words, route))
             }
+            Fault::MayCut => (
+                FailureKind::Rejected,
+                format!(
+                    "is Ollama, and is reached only by Chat Completions, where it drops the start of a long prompt. \
+                     Let Marina reach its /api, or give the length that it runs with as `window` under [models.\"{}\"] in config.toml",
+                    route.model()
+                ),
+            ),
             Fault::Unsendable(cause) => {
                 let hint = format!("; `ca_file` under [providers.{}] adds an authority", route.name);
                 (

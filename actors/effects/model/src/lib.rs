@@ -22,6 +22,7 @@ use parking_lot::Mutex;
 
 use crate::asking::Learnt;
 pub use crate::facts::Override;
+use crate::failure::Fault;
 use crate::link::Links;
 pub use crate::link::{validate_certificates, validate_proxy};
 pub use crate::provider::{ChoiceError, PROVIDERS, Provider, Wire};
@@ -71,11 +72,14 @@ impl Models {
             models.extend(ids.into_iter().map(|id| format!("{}/{id}", route.name)));
         }
         let ask = async |route: Route| {
+            if model.is_some() {
+                self.links.learn_key(&route).await;
+            }
             if let Some(window) = discovery::window(&self.links, &route).await {
                 self.learnt.lock().entry(route.model()).or_default().window_tokens = Some(window);
             }
         };
-        let routes: Vec<Route> = models.iter().filter_map(|model| self.settings.route(model).ok()).collect();
+        let routes: Vec<Route> = models.iter().filter_map(|model| self.route(model).ok()).collect();
         futures_util::future::join_all(routes.into_iter().map(ask)).await;
     }
 
@@ -103,23 +107,35 @@ impl Models {
         prompt: &Prompt,
         show: &mut (dyn FnMut(Piece) + Send),
     ) -> Result<Turn, ModelFailure> {
-        let route = self.settings.route(&prompt.model).map_err(|error| {
-            let is_about_key =
-                matches!(error, ChoiceError::MissingKey { .. } | ChoiceError::MalformedKey { .. });
-            let kind = if is_about_key { FailureKind::Unauthorized } else { FailureKind::Rejected };
-            ModelFailure { kind, message: error.to_string() }
-        })?;
-        let model = route.model();
-        if self.learnt(&model).window_tokens.is_none() {
-            self.discover(Some(&model)).await;
+        loop {
+            let route = self.route(&prompt.model).map_err(|error| {
+                let is_about_key =
+                    matches!(error, ChoiceError::MissingKey { .. } | ChoiceError::MalformedKey { .. });
+                let kind = if is_about_key { FailureKind::Unauthorized } else { FailureKind::Rejected };
+                ModelFailure { kind, message: error.to_string() }
+            })?;
+            let model = route.model();
+            if route.may_be_ollama() && self.learnt(&model).window_tokens.is_none() {
+                self.discover(Some(&model)).await;
+            }
+            let mut learnt = self.learnt(&model);
+            match asking::ask(&self.links, &route, self.given(&model), &mut learnt, prompt, show).await {
+                Err(Fault::MayCut) if !route.may_be_ollama() && route.table.wire.is_none() => {
+                    self.learnt.lock().entry(model).or_default().is_ollama = true
+                }
+                Err(fault) => return Err(fault.explain(&route, &self.secrets())),
+                // A change that did not help was the wrong guess, so only these are kept.
+                Ok(turn) => {
+                    self.learnt.lock().entry(model).or_default().quirks = learnt.quirks;
+                    return Ok(turn);
+                }
+            }
         }
-        let mut learnt = self.learnt(&model);
-        let turn = asking::ask(&self.links, &route, self.given(&model), &mut learnt, prompt, show).await;
-        // A change that did not help was the wrong guess.
-        if turn.is_ok() {
-            self.learnt.lock().entry(model).or_default().quirks = learnt.quirks;
-        }
-        turn.map_err(|fault| fault.explain(&route, &self.secrets()))
+    }
+
+    fn route(&self, model: &str) -> Result<Route, ChoiceError> {
+        let route = self.settings.route(model)?;
+        Ok(if self.learnt(&route.model()).is_ollama { Route { wire: Wire::Ollama, ..route } } else { route })
     }
 
     fn given(&self, model: &str) -> Override {

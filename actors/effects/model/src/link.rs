@@ -62,16 +62,25 @@ impl Links {
                 answer => return answer,
             }
         }
-        let key = match (&route.table.key, route.table.key_command.clone()) {
-            (None, Some(line)) => {
-                let key = tokio::task::spawn_blocking(move || run_key_command(&line)).await;
-                let key = key.map_err(|error| Fault::unsendable(&error))??;
-                self.keys.lock().insert(route.name.clone(), key.clone());
-                Some(key)
-            }
-            (key, _) => key.as_ref().map(|key| key.value.clone()),
+        self.send_with(route, wire, path, body, self.fresh_key(route).await?.as_deref()).await
+    }
+
+    /// Runs the key's command if it has not run yet, so that the key can be masked before anything is read.
+    pub(crate) async fn learn_key(&self, route: &Route) {
+        if !self.keys.lock().contains_key(&route.name) {
+            // The first request says what is wrong with it.
+            drop(self.fresh_key(route).await);
+        }
+    }
+
+    async fn fresh_key(&self, route: &Route) -> Result<Option<String>, Fault> {
+        let (None, Some(line)) = (&route.table.key, route.table.key_command.clone()) else {
+            return Ok(route.table.key.as_ref().map(|key| key.value.clone()));
         };
-        self.send_with(route, wire, path, body, key.as_deref()).await
+        let key = tokio::task::spawn_blocking(move || run_key_command(&line)).await;
+        let key = key.map_err(|error| Fault::unsendable(&error))??;
+        self.keys.lock().insert(route.name.clone(), key.clone());
+        Ok(Some(key))
     }
 
     async fn send_with(

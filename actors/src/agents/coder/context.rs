@@ -27,6 +27,7 @@ impl Window {
     /// A local server is asked each time, since it may have been started anew with another.
     pub(super) async fn of(shared: &Shared, model: &str) -> Self {
         shared.effects.discover_models(Some(model)).await;
+        shared.services.codec.learn_keys(shared.effects.secrets());
         Self(shared.effects.model_facts(model).window_tokens)
     }
 

@@ -47,7 +47,7 @@ async fn explore(permit: &Permit, model: &str, question: String) -> Result<Strin
         requests += 1;
         let turn = insist_aside(permit, &request).await?;
         let flaw = prompt::flaw_in(&turn);
-        if let Some(flaw) = flaw.filter(|_| is_last || was_reminded) {
+        if let Some(flaw) = flaw.filter(|_| is_last || was_reminded || requests >= limits::HELPER_REQUESTS) {
             return Ok(format!("The helper gave only {} answers.\n{}", flaw.kind, turn.text));
         }
         was_reminded = flaw.is_some();

@@ -23,6 +23,7 @@ use tokio::sync::mpsc;
 pub use self::folder::{Files, Folder, Prepared, ShellOrder, Site, Sites, Trees};
 use marina_engine::agents::ledger::Money;
 use marina_engine::agents::transcript::Piece;
+use marina_engine::project::mcp::Brought;
 pub use marina_http::page::Page;
 pub use marina_journal::{Append, Records};
 pub use marina_process::Cancel;
@@ -109,8 +110,11 @@ pub trait Effects: Send + Sync {
         prompt: &'a Prompt,
         show: &'a mut (dyn FnMut(Piece) + Send),
     ) -> Pending<'a, Result<Turn, ModelFailure>>;
-    /// The names of those that the user has configured. They do not change.
     fn mcp_servers(&self) -> Vec<String>;
+    /// Adds MCP servers until the result is dropped.
+    fn bring_mcp_servers(&self, _servers: Vec<Brought>) -> Box<dyn Send + Sync> {
+        Box::new(())
+    }
     /// Asking a server needs a durable intent first, and gives up when `stop` resolves.
     fn ask_mcp<'a>(
         &'a self,

@@ -9,9 +9,9 @@ use agent_client_protocol::v1::schema::{LoadSessionResponse, McpServer, NewSessi
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use marina_engine::base::refusal::{Refusal, SessionFault};
 use marina_engine::base::text::headline;
+use marina_engine::project::mcp::Brought;
 use marina_engine::verb::wording::Tone;
 use marina_engine::world::approval::ExecMode;
-use marina_mcp::{Server, Transport};
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
@@ -140,7 +140,7 @@ impl Sessions {
 }
 
 /// Marina offers editors no other transport. An editor's names may hold anything, so they are made plain.
-fn stdio_server(server: McpServer, folder: &Path) -> Option<(String, Server)> {
+fn stdio_server(server: McpServer, folder: &Path) -> Option<Brought> {
     let McpServer::Stdio(server) = server else { return None };
     let name = server
         .name
@@ -150,8 +150,7 @@ fn stdio_server(server: McpServer, folder: &Path) -> Option<(String, Server)> {
         .collect();
     let env = server.env.into_iter().map(|variable| (variable.name, variable.value)).collect();
     let command = server.command.to_string_lossy().into_owned();
-    let transport = Transport::Stdio { command, args: server.args, env, cwd: folder.to_owned() };
-    Some((name, Server { transport, time_limit: Server::USUAL_TIME_LIMIT }))
+    Some(Brought { name, command, args: server.args, env, cwd: folder.to_string_lossy().into_owned() })
 }
 
 /// Selects the session. Messages that were waiting for the owner arrive meanwhile, and are kept for it.

@@ -18,6 +18,7 @@ pub(crate) struct Request<'a> {
     pub(crate) output_tokens: Option<u64>,
     /// As the user or the server has named it.
     pub(crate) window_tokens: Option<u64>,
+    pub(crate) is_window_given: bool,
     pub(crate) quirks: &'a [Quirk],
 }
 

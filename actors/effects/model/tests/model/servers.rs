@@ -200,3 +200,15 @@ async fn local_servers_are_asked_for_their_models_and_ollama_may_cut_no_prompt()
         assert_eq!(promises == json!([window, false, false]), provider == "ollama");
     }
 }
+
+#[tokio::test]
+async fn ollama_under_another_name_is_asked_again_in_its_own_format_or_else_refused() {
+    let as_ollama = || Step::events(&[json!({"system_fingerprint": "fp_ollama", "choices": []})]);
+    let mut chat = Chat::start("openai", vec![as_ollama(), Step::text("Hi.")]);
+    chat.advance().await;
+    assert_eq!(chat.last_request()["truncate"], false);
+
+    let no_api = Step::status(404, json!({"detail": "Not Found"}));
+    let failure = Chat::start("openai", vec![as_ollama(), no_api, as_ollama()]).ask().await.unwrap_err();
+    assert!(failure.message.contains("as `window` under"), "{failure}");
+}

@@ -29,8 +29,9 @@ fn restrict_this_thread(fence: &Fence) -> io::Result<bool> {
     let hidden = real(&fence.hidden);
     let read_only = real(&fence.read_only);
     let mut readable = all_but("/".into(), &hidden);
-    readable
-        .extend(read_only.iter().filter(|path| hidden.iter().any(|outer| path.starts_with(outer))).cloned());
+    let is_shown_again =
+        |path: &&PathBuf| !hidden.contains(path) && hidden.iter().any(|outer| path.starts_with(outer));
+    readable.extend(read_only.iter().filter(is_shown_again).cloned());
     let devices = DEVICES.into_iter().chain(["/dev/ptmx", "/dev/pts"]).map(PathBuf::from);
     let writable =
         real(&fence.writable).into_iter().flat_map(|path| all_but(path, &read_only)).chain(devices);

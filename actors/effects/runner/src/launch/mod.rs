@@ -142,10 +142,14 @@ impl<'a> Launch<'a> {
         self.variables.push((name.to_owned(), None));
     }
 
-    /// Adds options to a variable, after those that Marina inherited in it.
+    /// Adds options to a variable, after those that it has.
     pub(crate) fn add_options(&mut self, name: &str, options: &str) {
-        let inherited = self.runner.inherited(name).unwrap_or_default();
-        self.set(name, format!("{} {options}", inherited.display()).trim_start());
+        self.set(name, format!("{} {options}", self.options(name)).trim_start());
+    }
+
+    fn options(&self, name: &str) -> String {
+        let own = self.variables.iter().rfind(|(own, _)| own == name).map(|(_, value)| value.clone());
+        own.unwrap_or_else(|| self.runner.inherited(name)).unwrap_or_default().to_string_lossy().into_owned()
     }
 
     /// Puts folders before those that Marina inherited in a search path.
@@ -211,9 +215,10 @@ impl<'a> Launch<'a> {
             let variables = fence::variables().into_iter().map(|(name, value)| (name, value.map(Into::into)));
             self.variables.splice(0..0, variables);
             if !Fence::is_whole() {
-                fence::redirect(fence, runner, self.scratch)
-                    .into_iter()
-                    .for_each(|(name, copy)| self.set(name, copy));
+                let (folder, node) = (self.scratch.path(), self.options("NODE_OPTIONS"));
+                let variables =
+                    fence::hide_tokens(fence, runner, folder, &node).map_err(unwritable(folder))?;
+                variables.into_iter().for_each(|(name, value)| self.set(name, value));
             }
         }
         let is_guarded = fence.is_some() || runner.mounted().is_some();

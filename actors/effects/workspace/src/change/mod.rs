@@ -9,7 +9,7 @@ mod undo;
 mod write;
 
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use marina_engine::project::diff::Diff;
@@ -33,6 +33,8 @@ pub struct Prepared {
     /// One write for each step.
     writes: Vec<FileWrite>,
     diff: Diff,
+    /// The permissions of the folders that were private, for any that has to be made again.
+    private: BTreeMap<String, u32>,
 }
 
 /// What happens to one path. `None` means that no file is there.
@@ -77,15 +79,14 @@ impl Workspace {
                 restore::plan(&root, &self.stores()?, target, current, |_| true, |_| false)?
             }
         };
-        if matches!(change, Change::Undo { .. } | Change::Restore { .. }) {
-            let private = self.private_files();
-            for step in steps.iter_mut().filter(|step| step.before.is_none()) {
-                step.after
-                    .iter_mut()
-                    .for_each(|file| file.permissions = private.get(&shown(&step.path)).copied());
-            }
+        let goes_back = matches!(change, Change::Undo { .. } | Change::Restore { .. });
+        let private = if goes_back { self.private_files() } else { BTreeMap::new() };
+        for step in steps.iter_mut().filter(|step| goes_back && step.before.is_none()) {
+            step.after
+                .iter_mut()
+                .for_each(|file| file.permissions = private.get(&shown(&step.path)).copied());
         }
-        Prepared::new(root, steps)
+        Prepared::new(root, steps, private)
     }
 }
 
@@ -130,10 +131,10 @@ impl Prepared {
     /// workspace is as it was.
     pub fn commit(&self) -> Result<(), Error> {
         self.check()?;
-        transaction::apply(&self.root, &self.steps)
+        transaction::apply(&self.root, &self.steps, &self.private)
     }
 
-    fn new(root: Root, mut steps: Vec<Step>) -> Result<Self, Error> {
+    fn new(root: Root, mut steps: Vec<Step>, private: BTreeMap<String, u32>) -> Result<Self, Error> {
         steps.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
         let mut renderer = Renderer::up_to(MAX_DIFF_BYTES);
         let mut writes = Vec::new();
@@ -144,7 +145,7 @@ impl Prepared {
             writes.push(FileWrite { path: shown(path), before, after });
         }
         let diff = root.screen(renderer.finish());
-        let prepared = Self { root, steps, writes, diff };
+        let prepared = Self { root, steps, writes, diff, private };
         prepared.check()?;
         Ok(prepared)
     }

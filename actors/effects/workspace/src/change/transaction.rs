@@ -4,7 +4,7 @@
 //! shows before anything has changed. Renames then put it in place, and each notes how to undo it.
 //! What is replaced or deleted is kept under a temporary name until all of them have succeeded.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
@@ -12,16 +12,17 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use cap_std::fs::{OpenOptions, OpenOptionsExt, Permissions, PermissionsExt};
+use cap_std::fs::{DirBuilder, DirBuilderExt, OpenOptions, OpenOptionsExt, Permissions, PermissionsExt};
 
 use super::{Step, Version};
 use crate::Error;
 use crate::files::root::{Root, TEMPORARY_PREFIX, TEMPORARY_SUFFIX};
 use crate::git::Mode;
-use crate::paths::parents;
+use crate::paths::{parents, shown};
 
-pub(super) fn apply(root: &Root, steps: &[Step]) -> Result<(), Error> {
-    let mut transaction = Transaction { root, undo: Vec::new() };
+/// `private` has the permissions for new folders, by path.
+pub(super) fn apply(root: &Root, steps: &[Step], private: &BTreeMap<String, u32>) -> Result<(), Error> {
+    let mut transaction = Transaction { root, private, undo: Vec::new() };
     let Err(cause) = transaction.run(steps) else {
         transaction.tidy(steps);
         return Ok(());
@@ -34,6 +35,7 @@ pub(super) fn apply(root: &Root, steps: &[Step]) -> Result<(), Error> {
 
 struct Transaction<'a> {
     root: &'a Root,
+    private: &'a BTreeMap<String, u32>,
     undo: Vec<Undo>,
 }
 
@@ -109,7 +111,9 @@ impl Transaction<'_> {
     fn create(&mut self, path: &Path, temporary: &Path) -> io::Result<()> {
         let absent: Vec<_> = parents(path).take_while(|dir| matches!(self.root.dir(dir), Ok(None))).collect();
         for new_dir in absent.into_iter().rev() {
-            self.root.locate(new_dir).and_then(|(dir, name)| dir.create_dir(name))?;
+            let mode = self.private.get(&shown(new_dir)).map_or(0o777, |kept| kept | 0o700);
+            let (dir, name) = self.root.locate(new_dir)?;
+            dir.create_dir_with(name, DirBuilder::new().mode(mode))?;
             self.undo.push(Undo::RemoveDir(new_dir.into()));
         }
         if self.root.dir(path)?.is_some() {
@@ -253,7 +257,7 @@ mod tests {
             step("taken", false, true),
         ];
 
-        let error = apply(&root, &steps).unwrap_err();
+        let error = apply(&root, &steps, &BTreeMap::new()).unwrap_err();
 
         assert_eq!(error.to_string(), "Cannot write `taken`: entity already exists.");
         let mut names: Vec<_> =

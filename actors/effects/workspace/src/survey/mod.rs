@@ -78,7 +78,7 @@ impl Workspace {
         let (made, format) = (SystemTime::now(), stores.private().format());
         let included = inventory::take(root, stores.repository())?;
         let Places { dirs, saved, unsaved, remade, packages } = Places::of(root, &included);
-        self.remember_private_files(&saved)?;
+        self.remember_private_files(&saved, &dirs)?;
         let tracking: HashMap<_, _> =
             included.iter().map(|entry| (entry.path.as_os_str(), entry.tracking)).collect();
         let entry = |path: &PathBuf| Entry {

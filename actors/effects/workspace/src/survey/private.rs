@@ -1,9 +1,9 @@
-//! Remembers which saved files not everyone could read. Git's trees do not, and an undo must not publish one.
+//! Remembers which saved files and folders not everyone could read. Git's trees do not, and an undo must not publish one.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::stamps::Stamp;
+use super::stamps::{Listed, Stamp};
 use crate::paths::shown;
 use crate::{Error, Workspace};
 
@@ -16,12 +16,18 @@ impl Workspace {
         serde_json::from_slice(&bytes).unwrap_or_default()
     }
 
-    pub(super) fn remember_private_files(&self, saved: &[(PathBuf, Stamp)]) -> Result<(), Error> {
+    pub(super) fn remember_private_files(
+        &self,
+        saved: &[(PathBuf, Stamp)],
+        dirs: &[Listed],
+    ) -> Result<(), Error> {
         let (known, state_dir) = (self.private_files(), &self.places.state_dir);
         let mut private = known.clone();
-        for (path, stamp) in saved {
+        let files = saved.iter().map(|(path, stamp)| (path, stamp));
+        for (path, stamp) in files.chain(dirs.iter().map(|dir| (&dir.path, &dir.own))) {
+            let open = if stamp.is_dir() { 0o005 } else { 0o004 };
             match stamp.permissions() {
-                permissions if permissions & 0o004 == 0 => private.insert(shown(path), permissions),
+                permissions if permissions & open != open => private.insert(shown(path), permissions),
                 _ if known.is_empty() => None,
                 _ => private.remove(&shown(path)),
             };

@@ -29,7 +29,7 @@ pub(super) struct Stamp {
 #[derive(Debug)]
 pub(super) struct Listed {
     pub(super) path: PathBuf,
-    own: Stamp,
+    pub(super) own: Stamp,
     entries: Vec<(CString, Stamp)>,
 }
 

@@ -16,7 +16,7 @@ use crate::context::jobs::{Job, Output};
 use crate::context::{Attendance, Permit, Scope};
 use crate::evidence::changes;
 use crate::evidence::checking::keep_result;
-use crate::evidence::ownership::{self, Begun};
+use crate::evidence::ownership;
 use crate::runtime::seams::{Folder, ShellOrder};
 
 /// Output is shown this long after it was printed, so a quick command shows none before its result.
@@ -49,7 +49,8 @@ pub(super) async fn run(scope: &Scope, shell: Shell) -> Result<Reply, Refusal> {
     if shell.is_job {
         return start_job(scope, shell).await;
     }
-    let (permit, order, begun) = begin(scope, shell).await?;
+    let (permit, order, before) = begin(scope, shell).await?;
+    let begun = ownership::begin_command(scope, before).await?;
     let ran = permit.carry_out(|permit| async move {
         let output = Arc::new(Output::default());
         let ended = tokio::select! {
@@ -71,15 +72,15 @@ pub(super) async fn run(scope: &Scope, shell: Shell) -> Result<Reply, Refusal> {
 }
 
 /// The folder is looked at before the intent is recorded, so that a secret in the command is known for one.
-async fn begin(scope: &Scope, shell: Shell) -> Result<(Permit, ShellOrder, Option<Begun>), Refusal> {
+/// For an attempt, it also gives the folder as it was then.
+async fn begin(scope: &Scope, shell: Shell) -> Result<(Permit, ShellOrder, Option<TreeId>), Refusal> {
     let attempt_start = scope
         .read(|own| Some(own.attempt_of(&scope.caller.name)?.started))
         .filter(|_| shell.access != Access::ReadOnly);
     let (before, surroundings) = scope.in_folder(move |folder| look(folder, attempt_start.is_some())).await?;
     scope.shared().services.codec.learn(surroundings.secrets.clone());
     let permit = scope.intend(Intent::Shell(shell.clone()), Attendance::Awaited).await?;
-    let begun = ownership::begin_command(scope, before).await?;
-    Ok((permit, ShellOrder { shell, surroundings, attempt_start }, begun))
+    Ok((permit, ShellOrder { shell, surroundings, attempt_start }, before))
 }
 
 /// For an attempt, it also gives the folder as the command left it.
@@ -125,29 +126,17 @@ async fn stream(scope: &Scope, output: &Output) -> std::convert::Infallible {
     }
 }
 
-/// All that changes from an attempt's first job to the end of its last is the attempt's.
+/// A job owns no change. It runs for long, and nothing shows whether it or a person wrote a file meanwhile.
 async fn start_job(scope: &Scope, shell: Shell) -> Result<Reply, Refusal> {
     let shared = scope.shared();
     shared.jobs.require_room(&scope.id)?;
     let attempt = scope.read(|session| session.attempt_of(&scope.caller.name).map(|own| own.id().clone()));
-    let (permit, order, begun) = begin(scope, shell.clone()).await?;
-    let job = shared.jobs.add(&scope.id, shell, attempt, begun.as_ref().map(|begun| begun.before.clone()));
-    let (own, running, heartbeat) = (scope.clone(), job.clone(), scope.folder.heartbeat());
+    let (permit, order, _) = begin(scope, shell.clone()).await?;
+    let job = shared.jobs.add(&scope.id, shell, attempt);
+    let running = job.clone();
     shared.tasks.spawn(async move {
-        let _recorded = running.recorded.clone().drop_guard();
         let exit = see_job_through(permit, order, &running).await;
         running.exit.send_replace(Some(exit.unwrap_or_else(|why| Exit::Broken { reason: why.to_string() })));
-        let Some(attempt) = running.attempt.clone() else { return };
-        // A command that began meanwhile has no record of its own, so this one must cover it.
-        let _turn = own.workspace.turn().await;
-        let begun = own.shared().jobs.take_before(&own.id, &attempt).map(|before| Begun {
-            attempt,
-            before,
-            _heartbeat: heartbeat,
-        });
-        if let Err(why) = ownership::end_command(&own, begun, None).await {
-            tracing::warn!(%why, "the end of a job was not recorded");
-        }
     });
     tokio::select! {
         biased;

@@ -7,7 +7,6 @@ use marina_engine::base::text::decode;
 use marina_process::Fence;
 
 use crate::Runner;
-use crate::scratch::Scratch;
 
 /// Each has its place under the home folder, and is hidden whole.
 const STORES: &str = ".ssh .gnupg .netrc .pgpass .my.cnf .password-store .vault-token .local/share/keyrings \
@@ -52,12 +51,6 @@ const OF_THE_MACHINE: [&str; 5] =
 /// Other files under the home folder that people put tokens in.
 const WITH_TOKENS: &str = ".gitconfig .config/git/config .gradle/gradle.properties";
 const OF_SHELLS: &str = ".bashrc .bash_profile .profile .zshrc .zshenv .zprofile .config/fish/config.fish";
-/// The variables that tell a tool to take other settings than the user's.
-const REDIRECTS: [(&str, &str); 3] = [
-    (".gitconfig", "GIT_CONFIG_GLOBAL"),
-    (".npmrc", "NPM_CONFIG_USERCONFIG"),
-    (".pip/pip.conf .config/pip/pip.conf", "PIP_CONFIG_FILE"),
-];
 
 pub(super) fn stores() -> impl Iterator<Item = PathBuf> {
     in_home(STORES).chain(moved(&MOVED_STORES))
@@ -75,44 +68,18 @@ pub(super) fn settings_without_tokens(runner: &Runner) -> Vec<(PathBuf, Vec<u8>)
         .chain(runner.guarded().git_settings());
     let replace = |path: PathBuf| {
         let text = read(&path)?;
-        Some(without_tokens(&text)).filter(|rest| *rest != text).map(|rest| (path, rest.into_bytes()))
+        let rest = without_tokens(&text);
+        // Only a whole fence keeps a command from the network, and only that goes through the proxy for it.
+        let rest = if Fence::is_whole() { without_proxies(&rest) } else { rest };
+        Some(rest).filter(|rest| *rest != text).map(|rest| (path, rest.into_bytes()))
     };
     paths.filter_map(replace).collect()
-}
-
-/// Landlock cannot replace a file, and most tools fail on settings that they cannot read. So a file is hidden only
-/// if no check needs it, or if its tool can be sent to a copy. It gives the variables that do that.
-pub(crate) fn redirect(
-    fence: &mut Fence,
-    runner: &Runner,
-    scratch: &Scratch,
-) -> Vec<(&'static str, PathBuf)> {
-    let mut variables = Vec::new();
-    // Yarn reads the usual `.npmrc` whatever it is told.
-    let has_yarn = runner.root.ancestors().any(|folder| folder.join("yarn.lock").exists());
-    for (path, bytes) in std::mem::take(&mut fence.replaced) {
-        let is_among = |names| in_home(names).any(|own| own == path);
-        let found = REDIRECTS
-            .into_iter()
-            .find(|(names, variable)| is_among(*names) && env::var_os(variable).is_none());
-        if let Some((_, variable)) = found.filter(|_| !(has_yarn && path.ends_with(".npmrc")))
-            && let copy = scratch.path().join(variable)
-            && fs::write(&copy, bytes).is_ok()
-        {
-            fence.writable.push(copy.clone());
-            variables.push((variable, copy));
-        } else if !is_among(OF_SHELLS) {
-            continue;
-        }
-        fence.hidden.push(path);
-    }
-    variables
 }
 
 /// What a shell finds in one of the project's credential files.
 pub(crate) fn stand_in(path: &Path) -> Vec<u8> {
     match read(path).filter(|_| path.ends_with(".npmrc")) {
-        Some(text) => without_tokens(&text).into_bytes(),
+        Some(text) => without_proxies(&without_tokens(&text)).into_bytes(),
         None => {
             b"# Marina keeps this credential file from the shell. The project's checks do get it.\n".to_vec()
         }
@@ -123,16 +90,22 @@ pub(super) fn read(path: &Path) -> Option<String> {
     path.is_file().then(|| fs::read(path).ok()).flatten().map(|bytes| decode(&bytes))
 }
 
-/// A proxy goes too, since it would lead on to any host. Go's `GOPROXY` is a registry.
 pub(super) fn without_tokens(text: &str) -> String {
     let setting = pattern!(
-        r"(?xim) (?s: <servers> .*? </servers> | <proxies> .*? </proxies> )
-        | ^ [^\[\n=]*? ( token | passw | secret | _auth | authident | credentials? | extraheader | [_.-]key | _(pat|pass|pwd)\b
-            | apikey | (\b|_)proxy )
+        r"(?xim) (?s: <servers> .*? </servers> | <password> .*? </password> )
+        | ^ [^\[\n=]*? ( token | passw | secret | _auth | authident | credentials? | extraheader | [_.-]key | _(pat|pass|pwd)\b | apikey )
             [\w.-]* \x22? \x20* [=:] .* \n?
         | ^ BUNDLE_\w+__\w+: \x20 \x22? [^\s/:]+ : [^/] .* \n?"
     );
     without_accounts(&setting.replace_all(text, ""))
+}
+
+/// A proxy would lead on to any host. Go's `GOPROXY` is a registry.
+pub(super) fn without_proxies(text: &str) -> String {
+    let setting = pattern!(
+        r"(?xim) (?s: <proxies> .*? </proxies> ) | ^ [^\[\n=]*? (\b|_)proxy [\w.-]* \x22? \x20* [=:] .* \n?"
+    );
+    setting.replace_all(text, "").into_owned()
 }
 
 /// Takes the name and password out of each web address.
@@ -140,7 +113,7 @@ pub(super) fn without_accounts(text: &str) -> String {
     pattern!(r"(https?://)[^\s/]+@").replace_all(text, "$1").into_owned()
 }
 
-fn in_home(names: &'static str) -> impl Iterator<Item = PathBuf> {
+pub(super) fn in_home(names: &'static str) -> impl Iterator<Item = PathBuf> {
     let (home, settings) = (env::home_dir(), env::var_os("XDG_CONFIG_HOME").map(PathBuf::from));
     names.split_whitespace().flat_map(move |name| {
         let moved =
@@ -179,7 +152,7 @@ mod tests {
             ("export OPENAI_API_KEY=abc\nexport GH_PAT=abc\nexport EDITOR=vi\n", "export EDITOR=vi\n"),
             ("BUNDLE_GEMS__EXAMPLE__COM: \"me:pw\"\nBUNDLE_JOBS: \"4\"\n", "BUNDLE_JOBS: \"4\"\n"),
         ] {
-            assert_eq!(without_tokens(text), rest);
+            assert_eq!(without_proxies(&without_tokens(text)), rest);
         }
     }
 }

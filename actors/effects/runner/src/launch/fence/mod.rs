@@ -2,6 +2,7 @@
 
 mod credentials;
 mod denials;
+mod partial;
 mod registries;
 
 use std::env;
@@ -12,8 +13,9 @@ use marina_engine::project::check::Confined;
 use marina_engine::project::shell::Access;
 use marina_process::{Fence, Guarded, Strength};
 
-pub(crate) use self::credentials::{redirect, stand_in};
+pub(crate) use self::credentials::stand_in;
 pub(crate) use self::denials::{denial_of_live_folder, explain};
+pub(crate) use self::partial::hide_tokens;
 pub(crate) use self::registries::variables;
 use crate::Runner;
 use crate::project::files::real;

@@ -7,7 +7,7 @@ use marina_http::tunnel;
 use marina_process::{Fence, Hosts};
 use url::Url;
 
-use super::credentials::{read, registry_settings, without_accounts, without_tokens};
+use super::credentials::{read, registry_settings, without_accounts, without_proxies, without_tokens};
 use crate::Runner;
 
 /// Where tools go that are not set to anything else.
@@ -38,7 +38,9 @@ pub(super) fn hosts(allowed: &[String]) -> Hosts {
 
 /// Only the user's own settings count. The coder can write the project's.
 fn registries() -> Vec<String> {
-    let files = registry_settings().filter_map(|path| read(&path)).map(|text| without_tokens(&text));
+    let files = registry_settings()
+        .filter_map(|path| read(&path))
+        .map(|text| without_proxies(&without_tokens(&text)));
     let mut hosts: Vec<String> = USUAL.split_whitespace().map(str::to_owned).collect();
     for text in files.chain(registry_variables().map(|(_, value)| value)) {
         let text = pattern!(r#"(?m)^\s*[#;].*|(xmlns\S*|schemaLocation)="[^"]*"|<!--(?s:.*?)-->"#)
