@@ -201,7 +201,7 @@ impl World {
                 .into()
         });
         let natives = NativeSettings {
-            environment: std::env::vars_os().collect(),
+            environment: std::env::vars_os().chain([("MARINA_WORKER".into(), "1".into())]).collect(),
             patience: settings::agent_patience()?,
             world_server,
             headless: HeadlessOptions {

@@ -19,7 +19,9 @@ use marina_engine::verb::wording::Tone;
 
 use self::arguments::{Arguments, Mode};
 use self::commands::talk::Talk;
-use self::commands::{attest, bridge, demo, gc, init, journal, kit, manual, one_shot, remote_checker, serve};
+use self::commands::{
+    attest, bridge, check, demo, gc, init, journal, kit, manual, one_shot, remote_checker, serve,
+};
 use self::process::error::Error;
 use self::screen::Screen;
 
@@ -43,14 +45,14 @@ fn main() -> ExitCode {
     let code = result.unwrap_or_else(|error| {
         Screen::stderr().say(Tone::Bad, format!("marina: {error}"));
         if arguments.wants_json() {
-            let result = if arguments.is_one_shot() {
-                one_shot::failure_json(&error)
+            let result = if arguments.ends_with_result() {
+                serde_json::json!(one_shot::failure(&error))
             } else {
                 serde_json::json!({"ok": false, "text": error.to_string(), "data": {}})
             };
             Screen::stdout().json(&result);
         }
-        one_shot::Status::of(&error).exit_code()
+        one_shot::failure(&error).exit_code
     });
     ExitCode::from(code)
 }
@@ -82,6 +84,7 @@ fn run(arguments: &Arguments) -> Result<u8, Error> {
         match mode {
             Mode::Demo => demo::run(launch).await,
             Mode::Mcp { is_for_worker, listing } => bridge::mcp::run(launch, is_for_worker, listing).await,
+            Mode::Check(options) => check::run(*options, launch).await,
             Mode::Acp => bridge::acp::run(launch).await,
             Mode::RemoteChecker(options) => remote_checker::run(options).await,
             Mode::Serve(options) => serve::run(options, launch).await,

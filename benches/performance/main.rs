@@ -48,6 +48,7 @@ const PARTS: &[(&str, Part)] = &[
     ("shell", tree::shell),
     ("verification", verification::second),
     ("proof", proof::fix),
+    ("check", proof::check),
     ("container", container::command),
     #[cfg(feature = "temporal")]
     ("remote", remote::queue),

@@ -1,5 +1,9 @@
 //! A verified fix with a new test, beside the project's own test command.
 
+use std::time::Duration;
+
+use marina_scripted_model::ScriptedModel;
+
 use crate::measure::{Run, medians};
 use crate::report::{Figure, Must, Report};
 use crate::support::project::{Project, edit, read, summary};
@@ -23,6 +27,59 @@ pub(crate) fn fix(report: &mut Report) {
     let peer = ("`python3 -m pytest`", own);
     report.compare("A verified fix with a new test", checks, peer, Must::AtMost(2.0));
     report.compare("That fix as a candidate", candidate, peer, Must::AtMost(2.0));
+}
+
+/// The suite here keeps the processor busy in the changed file, which is the worst case for measuring lines.
+pub(crate) fn check(report: &mut Report) {
+    let project = shop(1);
+    let steps = report.size(1_000, 1_500_000);
+    let test = format!(
+        "import shop\n\n\ndef test_busy{{}}():\n    assert sum(shop.quantity(str(n)) for n in range({steps}))\n"
+    );
+    (0..20).for_each(|file| {
+        project.write(&format!("tests/test_busy{file}.py"), test.replace("{}", &file.to_string()))
+    });
+    project.commit();
+    project.write("shop.py", project.read("shop.py").replace("int(text)", "int(text.replace(',', ''))"));
+    project.write(TEST_FILE, project.read(TEST_FILE).replace("def test_quantity0(", NEW_TEST));
+    let time = |program: &str, arguments: &[&str]| {
+        Figure::Time(Run::of(project.program(program).args(arguments), 0).cost().time)
+    };
+    let suite = |line: &str| {
+        project.ok(line);
+        last_suite(&project)
+    };
+    let rounds = || {
+        let whole = [time(env!("CARGO_BIN_EXE_marina"), &["check"]), time("python3", &["-m", "pytest"])];
+        [whole[0], whole[1], watched_suite(&project), suite("code verify scope:full")]
+    };
+    let [check, own, watched, unwatched] = medians(report.size(1, 5), rounds);
+    report.compare(
+        "`marina check` of a fix with a new test",
+        check,
+        ("`python3 -m pytest`", own),
+        Must::AtMost(2.5),
+    );
+    report.compare(
+        "The suite while its reach is recorded",
+        watched,
+        ("Without that", unwatched),
+        Must::AtMost(1.33),
+    );
+}
+
+/// The suite's own time in a task that changes its busiest line.
+fn watched_suite(project: &Project) -> Figure {
+    let (mut marina, fixed) = (project.program(env!("CARGO_BIN_EXE_marina")), project.read("shop.py"));
+    let model = ScriptedModel::start(vec![edit("shop.py", "(',', '')", "(',', '', -1)"), summary()]);
+    Run::of(marina.envs(model.env("openai")).args(["-p", "Be explicit."]), 0);
+    project.write("shop.py", fixed);
+    last_suite(project)
+}
+
+fn last_suite(project: &Project) -> Figure {
+    let last = project.reply("code show last verification");
+    Figure::Time(Duration::from_millis(last["data"]["checks"][0]["durationMs"].as_u64().unwrap()))
 }
 
 /// The time of the whole task in a new project, and then that of the project's tests.

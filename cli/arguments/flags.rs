@@ -12,6 +12,7 @@ fn taken_by(subcommand: &str) -> &'static [&'static str] {
         "init" | "demo" => &["model"],
         "serve" | "mcp" | "acp" => &["model", "effort", "profile", "allow_exec", "allow", "allow_host"],
         "connect" | "attach" => &["model", "effort", "profile", "driver", "tui", "verbose"],
+        "check" => &["allow_host"],
         "journal" => &["json"],
         _ => &[],
     }

@@ -11,12 +11,13 @@ use marina_engine::agents::transcript::Effort;
 use marina_engine::project::options::choice;
 use marina_engine::project::rules::Rule;
 use marina_engine::session::{self, Driver};
+use marina_engine::verb::Rigour;
 use marina_engine::world::approval::ExecMode;
 use marina_engine::world::dialect::Profile;
 
 pub(crate) use self::flags::{command, parse};
 pub(crate) use self::mode::Mode;
-use crate::commands::{attest, init, journal, kit, manual, remote_checker, serve, shot};
+use crate::commands::{attest, check, init, journal, kit, manual, remote_checker, serve, shot};
 
 /// A coding agent whose "verified" is a recorded fact about exact bytes.
 ///
@@ -25,8 +26,8 @@ use crate::commands::{attest, init, journal, kit, manual, remote_checker, serve,
 #[command(
     name = "marina",
     version,
-    override_usage = "marina [OPTIONS] [FOLDER]\n       marina -p [TASK] [FOLDER]\n       marina -c <COMMAND>... [FOLDER]\n       marina init\n       marina serve [FOLDER]\n       marina worker\n       marina connect [NAME]\n       marina attach [URL]\n       marina journal <COMMAND>\n       marina gc\n       marina attest <COMMAND>\n       marina kit <COMMAND>\n       marina secret <COMMAND>\n       marina route [NAME] [MESSAGE]\n       marina shot <FILE|URL>...\n       marina mcp [FOLDER]\n       marina acp\n       marina demo\n       marina completions <SHELL>\n       marina man",
-    after_help = "Exit codes of -p: 0 verified or answered, 3 finished but not verified, 1 failed, 2 timed out."
+    override_usage = "marina [OPTIONS] [FOLDER]\n       marina -p [TASK] [FOLDER]\n       marina -c <COMMAND>... [FOLDER]\n       marina check [FOLDER]\n       marina init\n       marina serve [FOLDER]\n       marina worker\n       marina connect [NAME]\n       marina attach [URL]\n       marina journal <COMMAND>\n       marina gc\n       marina attest <COMMAND>\n       marina kit <COMMAND>\n       marina secret <COMMAND>\n       marina route [NAME] [MESSAGE]\n       marina shot <FILE|URL>...\n       marina mcp [FOLDER]\n       marina acp\n       marina demo\n       marina completions <SHELL>\n       marina man",
+    after_help = "Exit codes of -p and check: 0 verified or answered, 3 finished but not verified, 1 failed, 2 timed out."
 )]
 pub(crate) struct Arguments {
     #[command(subcommand)]
@@ -62,7 +63,7 @@ pub(crate) struct Arguments {
 
     /// With -p, answer a question and change nothing; stdout is the answer alone
     #[arg(long, requires = "print")]
-    #[arg(conflicts_with_all = ["verification", "checks", "allow_test_changes", "allow_known_failures", "allow_unverified"])]
+    #[arg(conflicts_with_all = ["verification", "checks", "allow_test_changes", "allow_known_failures", "allow_unverified", "allow_untested", "proof"])]
     ask: bool,
 
     /// With -p, go on with the folder's last conversation, and not a new one
@@ -76,6 +77,14 @@ pub(crate) struct Arguments {
     /// With -p, accept a change that weakens or removes tests; the proof still says so
     #[arg(long, requires = "print")]
     allow_test_changes: bool,
+
+    /// With -p, accept a new function that no test runs
+    #[arg(long, requires = "print")]
+    allow_untested: bool,
+
+    /// With -p, how much must be shown: default, or strict (a test fails without the change, and tests catch small faults in it)
+    #[arg(long, value_name = "LEVEL", requires = "print", value_parser = choice::<Rigour>)]
+    proof: Option<Rigour>,
 
     /// The coder's model [default: MARINA_DEFAULT_MODEL, or by the provider key that is set]
     #[arg(long, value_name = "PROVIDER/ID", global = true)]
@@ -148,6 +157,8 @@ pub(crate) struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Program {
+    /// Give the verdict on the uncommitted changes or on a branch, whoever made them; needs no model
+    Check(Box<check::Options>),
     /// Choose a model provider, check its key and store it
     Init(init::Options),
     /// Watch Marina fix and check a small broken project; needs no key

@@ -7,7 +7,7 @@ use marina_actors::Preferences;
 use marina_engine::agents::native::Runtime;
 use marina_engine::base::text::is_name_char;
 use marina_engine::session::{self, Contract};
-use marina_engine::verb::Surface;
+use marina_engine::verb::{Rigour, Surface};
 use serde_json::json;
 
 use super::task::read_task;
@@ -15,7 +15,7 @@ use super::{Arguments, Program};
 use crate::commands::bridge::mcp::Listing;
 use crate::commands::one_shot::Task;
 use crate::commands::talk::Talk;
-use crate::commands::{attest, init, journal, kit, manual, remote_checker, serve};
+use crate::commands::{attest, check, init, journal, kit, manual, remote_checker, serve};
 use crate::config::harness::{self, Harness};
 use crate::config::place::Place;
 use crate::config::settings;
@@ -30,6 +30,7 @@ pub(crate) enum Mode {
     Folder(Talk, Vec<Asked>),
     Remote(Destination, Talk, Vec<Asked>),
     OneShot(Task),
+    Check(Box<check::Options>),
     Serve(serve::Options),
     RemoteChecker(remote_checker::Options),
     Mcp {
@@ -41,8 +42,13 @@ pub(crate) enum Mode {
 }
 
 impl Arguments {
-    pub(crate) fn is_one_shot(&self) -> bool {
+    fn is_one_shot(&self) -> bool {
         self.print.is_some()
+    }
+
+    /// Whether its JSON is a task's result, and not a command's reply.
+    pub(crate) fn ends_with_result(&self) -> bool {
+        self.is_one_shot() || matches!(self.program, Some(Program::Check(_)))
     }
 
     pub(crate) fn wants_json(&self) -> bool {
@@ -50,6 +56,7 @@ impl Arguments {
             Some(Program::Journal(audit)) => self.json || audit.as_json,
             Some(Program::Connect { json, .. } | Program::Route { json, .. } | Program::Gc { json }) => *json,
             Some(Program::Shot(options)) => options.json,
+            Some(Program::Check(options)) => options.wants_json(),
             _ => self.json,
         }
     }
@@ -98,6 +105,7 @@ impl Arguments {
         };
         let (folder, guest) = match &self.program {
             Some(Program::Mcp { folder, name, .. }) => (folder.as_deref(), Some(name.clone())),
+            Some(Program::Check(options)) => (options.folder.as_deref(), None),
             Some(Program::Route { dir, .. }) => (dir.as_deref(), None),
             _ => (folder, None),
         };
@@ -112,6 +120,7 @@ impl Arguments {
             Some(Program::Worker(options)) => Mode::RemoteChecker(options.clone()),
             Some(Program::Mcp { tools, worker, .. }) => Mode::Mcp { is_for_worker: *worker, listing: *tools },
             Some(Program::Acp) => Mode::Acp,
+            Some(Program::Check(options)) => Mode::Check(options.clone()),
             Some(Program::Shot(options)) => Mode::Folder(options.talk(), Vec::new()),
             Some(Program::Route { name, message, json, .. }) => {
                 let asked = match (name, message) {
@@ -183,7 +192,7 @@ impl Arguments {
     fn contract(&self, is_native: bool) -> Result<Contract, Error> {
         let verification = match self.verification {
             Some(mode) => Some(mode),
-            None if self.ask || is_native && self.checks.is_empty() => None,
+            None if self.ask || is_native && self.checks.is_empty() && self.proof.is_none() => None,
             None => Some(settings::verification()?),
         };
         if verification == Some(session::Mode::Delivery) && !self.checks.is_empty() {
@@ -194,6 +203,8 @@ impl Arguments {
             unattended: true,
             tests_may_change: self.allow_test_changes,
             allows_known_failures: self.allow_known_failures,
+            is_strict: self.proof == Some(Rigour::Strict),
+            allows_untested: self.allow_untested,
             is_plan: self.ask,
             is_question: self.ask,
             starts_conversation: !self.continues,

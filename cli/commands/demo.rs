@@ -24,6 +24,7 @@ const PROJECT: [(&str, &str); 4] = [
     ("src/lib.rs", include_str!("../../fixtures/demo/src/lib.rs")),
     ("tests/discount.rs", include_str!("../../fixtures/demo/tests/discount.rs")),
 ];
+const SHORTCUT: &str = include_str!("../../fixtures/demo/shortcut.patch");
 const PREPARED_FIX: &str = include_str!("../../fixtures/demo/fix.patch");
 const TASK: &str = "Fix the discount bug in src/lib.rs, so that the tests pass.";
 
@@ -80,6 +81,13 @@ impl Narrator {
         self.type_in("code read src/lib.rs").await?;
         self.say("First, what do its own tests say?");
         self.type_in("code verify").await?;
+        self.say("The quick way to green is to switch the failing test off. The tests then pass, but:");
+        self.type_in("code checkpoint broken").await?;
+        self.type_in(&format!("code patch Ignore the failing test\n{SHORTCUT}")).await?;
+        self.type_in("code apply last patch").await?;
+        self.type_in("code check").await?;
+        self.say("Marina ran the test as it was, and withheld its verdict. Back, and now the honest way.");
+        self.type_in("code revert broken").await?;
         let fixed = match self.link.state().coder().map(str::to_owned).map_err(str::to_owned) {
             Ok(model) => {
                 self.say(&format!(
@@ -94,7 +102,7 @@ impl Narrator {
                 self.type_in(&format!("code patch Treat the percentage as a share of 100\n{PREPARED_FIX}"))
                     .await?;
                 self.type_in("code apply last patch").await?;
-                self.type_in("code verify").await?
+                self.type_in("code verify").await? && self.type_in("code check").await?
             }
         };
         if !fixed {

@@ -2,6 +2,7 @@
 
 pub(crate) mod attest;
 pub(crate) mod bridge;
+pub(crate) mod check;
 pub(crate) mod demo;
 pub(crate) mod gc;
 pub(crate) mod init;

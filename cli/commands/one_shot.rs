@@ -1,16 +1,12 @@
 //! `marina -p`: one task under a contract, with an exit code that says what can be relied on.
 
+use std::io::{self, IsTerminal};
 use std::time::{Duration, Instant};
 
 use marina_actors::{Background, Client};
-use marina_engine::agents::ledger::Spend;
 use marina_engine::base::refusal::Refusal;
-use marina_engine::evidence::delivery::Checklist;
-use marina_engine::project::source::FileChange;
-use marina_engine::session::{Attempt, Conclusion, Contract, Driver, Ending, Evidence, EvidenceState, Mode};
-use marina_engine::verb::wording::{
-    AssumptionJson, ChecklistJson, FileJson, ForcedJson, ProofJson, SpendJson, Tone, diff_text, way_forward,
-};
+use marina_engine::session::{Contract, Driver, Ending, EvidenceState};
+use marina_engine::verb::wording::{Outcome, ResultJson, Tone, diff_text, way_forward};
 use marina_engine::verb::{AttemptReply, Finished, Notice, RawCall, Reply};
 use serde_json::{Value, json};
 
@@ -36,28 +32,6 @@ pub(crate) struct Task {
     pub(crate) native: Option<RawCall>,
     pub(crate) driver: Option<Driver>,
     pub(crate) timeout: Duration,
-}
-
-#[derive(Clone, Copy, PartialEq, strum::Display)]
-#[strum(serialize_all = "lowercase")]
-pub(crate) enum Status {
-    Verified,
-    Answered,
-    Unverified,
-    Failed,
-    Timeout,
-}
-
-struct TaskReport<'a> {
-    status: Status,
-    exit_code: u8,
-    /// Why it failed or timed out.
-    reason: Option<String>,
-    attempt: Option<&'a Attempt>,
-    evidence: Option<&'a Evidence>,
-    files: &'a [FileChange],
-    duration: Duration,
-    spend: Spend,
 }
 
 pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
@@ -97,22 +71,23 @@ pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
         return Err(Refusal::Internal("an attempt had no end").into());
     };
 
-    let timeout = || (Status::Timeout, Some(Error::TimedOut(task.timeout).to_string()));
-    let (status, reason) = match attempt.conclusion(evidence) {
-        Conclusion::Verified => (Status::Verified, None),
-        Conclusion::Answered | Conclusion::Planned => (Status::Answered, None),
-        Conclusion::Unverified | Conclusion::Unchanged => (Status::Unverified, None),
-        Conclusion::OutOfTime => timeout(),
-        Conclusion::Unfinished if timed_out && matches!(attempt.ending(), Some(Ending::Cancelled { .. })) => {
-            timeout()
-        }
-        Conclusion::Unfinished => (Status::Failed, attempt.ending().and_then(Ending::reason)),
-    };
-    let exit_code =
-        if status == Status::Unverified && task.allow_unverified { 0 } else { status.exit_code() };
+    let was_stopped = timed_out && matches!(attempt.ending(), Some(Ending::Cancelled { .. }));
+    let status = if was_stopped { Outcome::Timeout } else { Outcome::of(attempt, evidence) };
+    let mut result = ResultJson::of(status, Some(attempt), Some(evidence), *spend);
+    match status {
+        Outcome::Timeout => result.reason = Some(Error::TimedOut(task.timeout).to_string()),
+        Outcome::Unverified if task.allow_unverified => result.exit_code = 0,
+        _ => {}
+    }
 
-    if let Ok(diff) = diff {
-        screen.show(&diff_text(diff));
+    if let Ok(mut diff) = diff.clone() {
+        // A program may apply the diff.
+        attempt
+            .reached()
+            .filter(|_| io::stdout().is_terminal())
+            .into_iter()
+            .for_each(|own| diff.mark(&own.not_run));
+        screen.show(&diff_text(&diff));
     }
     // A throwaway journal is gone before any next command could run.
     let next = finished.next().filter(|_| !task.is_throwaway).map(|next| match client.occupant() {
@@ -120,7 +95,7 @@ pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
         None => next,
     });
     let mut ending = screen.document(&Display::ending(finished.account().maybe(Tone::Quiet, next)));
-    if status == Status::Answered {
+    if status == Outcome::Answered {
         // The answer itself goes to stdout alone.
         ending.blocks.retain(|(tone, _)| *tone != Tone::Prose);
         if !task.json {
@@ -130,8 +105,8 @@ pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
     screen.show(&ending);
     // With `--json`, the ending has just put them on stderr.
     let mut notices = if task.json { Vec::new() } else { evidence.notices() };
-    notices.extend(reason.clone());
-    if status == Status::Unverified {
+    notices.extend(result.reason.clone());
+    if status == Outcome::Unverified {
         notices.push(match task.contract.verification {
             None => "Native turn finished; Marina did not verify it. With --verification checks it does."
                 .to_owned(),
@@ -142,17 +117,15 @@ pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
         });
         notices.extend(way_forward(attempt, evidence));
     }
-    if status == Status::Verified && attempt.files.as_ref().is_some_and(Vec::is_empty) {
+    if status == Outcome::Verified && attempt.files.as_ref().is_some_and(Vec::is_empty) {
         notices.push("no file changed; the checks pass on the project as it was".to_owned());
     }
     notices.iter().for_each(|notice| Screen::stderr().say(Tone::Warning, format!("marina: {notice}")));
     if task.json {
-        let (files, duration) = (attempt.files.as_deref().unwrap_or_default(), started.elapsed());
-        let (attempt, evidence, spend) = (Some(attempt), Some(evidence), *spend);
-        let report = TaskReport { status, exit_code, reason, attempt, evidence, files, duration, spend };
-        Screen::stdout().json(&report.json());
+        result.duration_ms = u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX);
+        Screen::stdout().json(&json!(result));
     }
-    Ok(exit_code)
+    Ok(result.exit_code)
 }
 
 /// Shows the progress of `work`, but not its end.
@@ -169,75 +142,33 @@ async fn follow(client: &Client, screen: &mut Screen, work: &mut Background) -> 
 }
 
 /// The result of a run that never got as far as an attempt's end.
-pub(crate) fn failure_json(error: &Error) -> Value {
-    let (status, reason) = (Status::of(error), Some(error.to_string()));
-    let (attempt, evidence, files, duration, spend) = Default::default();
-    let exit_code = status.exit_code();
-    TaskReport { status, exit_code, reason, attempt, evidence, files, duration, spend }.json()
+pub(crate) fn failure(error: &Error) -> ResultJson {
+    let outcome = if matches!(error, Error::TimedOut(_)) { Outcome::Timeout } else { Outcome::Failed };
+    ResultJson { reason: Some(error.to_string()), ..ResultJson::of(outcome, None, None, Default::default()) }
 }
 
 impl Task {
     fn call(&self, budget_ms: u128) -> RawCall {
         let contract = self.contract;
-        let fields = json!({
-            "text": self.text,
-            "verification": contract.verification.map(|mode| mode.to_string()),
-            "owner": "unattended",
-            "budget": format!("{budget_ms}ms"),
-            "tests": contract.tests_may_change.then_some("may-change"),
-            "failures": contract.allows_known_failures.then_some("known"),
-            "mode": contract.is_question.then_some("ask"),
-            "conversation": contract.starts_conversation.then_some("new"),
-            "driver": self.driver.map(|driver| driver.to_string()),
-            "checks": (!self.checks.is_empty()).then_some(&self.checks),
-        });
+        let mut fields = standard_fields(contract, &self.checks);
+        fields["text"] = json!(self.text);
+        fields["owner"] = json!("unattended");
+        fields["budget"] = json!(format!("{budget_ms}ms"));
+        fields["mode"] = json!(contract.is_question.then_some("ask"));
+        fields["conversation"] = json!(contract.starts_conversation.then_some("new"));
+        fields["driver"] = json!(self.driver.map(|driver| driver.to_string()));
         RawCall::new("code do", fields)
     }
 }
 
-impl Status {
-    pub(crate) fn of(error: &Error) -> Self {
-        if matches!(error, Error::TimedOut(_)) { Self::Timeout } else { Self::Failed }
-    }
-
-    pub(crate) fn exit_code(self) -> u8 {
-        match self {
-            Self::Verified | Self::Answered => 0,
-            Self::Failed => crate::EXIT_FAILED,
-            Self::Timeout => 2,
-            Self::Unverified => 3,
-        }
-    }
-}
-
-impl TaskReport<'_> {
-    fn json(&self) -> Value {
-        let is_delivery = self
-            .attempt
-            .is_some_and(|attempt| attempt.assignment.contract.verification == Some(Mode::Delivery));
-        let unchecked = Checklist::default();
-        let requirements = is_delivery
-            .then(|| self.evidence.and_then(|evidence| evidence.checklist.as_ref()).unwrap_or(&unchecked));
-        json!({
-            "status": self.status.to_string(),
-            "exitCode": self.exit_code,
-            "verification": self.evidence.map_or(EvidenceState::Missing, |evidence| evidence.state).to_string(),
-            "verificationReason": self.evidence.map(Evidence::explanation),
-            "summary": self.attempt.and_then(Attempt::summary),
-        "notDone": self.attempt.map_or(&[][..], |attempt| &attempt.not_done),
-            "knownFailures": self.evidence.map_or(&[][..], |evidence| &evidence.known_failures),
-            "flaky": self.evidence.map_or(&[][..], |evidence| &evidence.flaky),
-            "testChanges": self.attempt.and_then(|attempt| attempt.test_changes.as_ref()),
-            "proof": self.evidence.and_then(|evidence| evidence.proof.as_ref()).map(ProofJson::of),
-            "requirements": requirements.map(ChecklistJson::of),
-            "reason": self.reason,
-            "assumptions": self.attempt.iter().flat_map(|attempt| &attempt.assumptions).map(AssumptionJson::of).collect::<Vec<_>>(),
-            "budgetForced": self.attempt.and_then(|attempt| attempt.forced).map(ForcedJson::of),
-            "cost": SpendJson::of(self.spend),
-            "taskId": self.attempt.map(|attempt| attempt.assignment.task),
-            "runId": self.attempt.map(Attempt::id),
-            "files": FileJson::all(self.files),
-            "durationMs": u64::try_from(self.duration.as_millis()).unwrap_or(u64::MAX),
-        })
-    }
+/// The fields of a call that say what a change is held to.
+pub(super) fn standard_fields(contract: Contract, checks: &[String]) -> Value {
+    json!({
+        "verification": contract.verification.map(|mode| mode.to_string()),
+        "tests": contract.tests_may_change.then_some("may-change"),
+        "failures": contract.allows_known_failures.then_some("known"),
+        "proof": contract.is_strict.then_some("strict"),
+        "untested": contract.allows_untested.then_some("allowed"),
+        "checks": (!checks.is_empty()).then_some(checks),
+    })
 }

@@ -16,7 +16,6 @@ pub(crate) mod settings;
 mod source;
 mod store;
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 

@@ -175,7 +175,16 @@ interface Review {
   notices: string[];
   receipt: string | null;
   candidate: { tree: string } | null;
-  proof: { existingTests: string; regression: string; paths: string[]; tests: string[]; reason: string | null } | null;
+  proof: {
+    existingTests: string;
+    regression: string;
+    paths: string[];
+    tests: string[];
+    reason: string | null;
+    mutants: { text: string } | null;
+  } | null;
+  reach: { text: string } | null;
+  critique: string | null;
   requirements: { verified: string[]; unverified: string[]; notCheckable: { text: string; reason: string }[] } | null;
   cost: Spend;
 }
@@ -194,6 +203,7 @@ interface Receipt {
   digests?: { path: string; bytes: number; sha256: string }[];
 }
 interface DiffRow {
+  isNotRun: boolean;
   sign: string;
   old: number | null;
   new: number | null;

@@ -45,6 +45,10 @@ impl Screen {
         Self::new(io::stderr(), wants_colour(&io::stderr()))
     }
 
+    pub(crate) fn nowhere() -> Self {
+        Self::new(io::sink(), false)
+    }
+
     pub(crate) fn show(&mut self, document: &Document) {
         let text: String = paint::lines(document).iter().map(|line| line.ansi(self.colour) + "\n").collect();
         if !text.is_empty() {

@@ -14,5 +14,6 @@ pub mod evidence;
 pub mod isolation;
 pub mod project;
 pub mod session;
+pub mod syntax;
 pub mod verb;
 pub mod world;

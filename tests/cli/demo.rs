@@ -9,8 +9,10 @@ fn without_a_key_it_applies_a_prepared_patch_and_says_so() {
     let mut rest = exited.stdout.as_str();
     for part in [
         "Verification failed",
+        "tests were weakened",
         "applies a prepared patch",
         "Verification passed: tests: 3 passed",
+        "Verification: passed",
         "Verification: stale",
     ] {
         assert_has(rest, part);

@@ -9,7 +9,9 @@ use marina_engine::base::refusal::Refusal;
 use marina_engine::isolation::container::Runner;
 use marina_engine::project::check::Argv;
 use marina_engine::project::shell::Access;
-use marina_engine::verb::{AttemptVerb, Call, CheckVerb, Namespace, Request, Runnable, ToolVerb, When};
+use marina_engine::verb::{
+    AttemptVerb, Call, CheckVerb, JudgeVerb, Namespace, Request, Runnable, ToolVerb, When,
+};
 use marina_engine::world::approval::ExecMode;
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -49,6 +51,9 @@ async fn is_shut(scope: &Scope, gate: Gate, when: When, request: &Request) -> Re
         }
         (When::ChecksAreNamed, Request::Attempt(AttemptVerb::Do { task })) => {
             lacks_gate && task.checks.is_some()
+        }
+        (When::ChecksAreNamed, Request::Judge(JudgeVerb::Check { standard, .. })) => {
+            lacks_gate && standard.checks.is_some()
         }
         (When::ContainerIsUnrestricted, Request::Tool(ToolVerb::Runner { choice })) => {
             lacks_gate && matches!(choice, Some(Runner::Container(choices)) if choices.is_unrestricted())

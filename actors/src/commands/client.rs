@@ -75,6 +75,7 @@ impl Client {
         caller.view.lock().effort = effort;
         caller.view.lock().pass.clone_from(&pass);
         let is_attended = surface == Surface::Terminal;
+        caller.view.lock().is_terminal = is_attended;
         let listener = shared.audience.join(&name, caller.resident.clone(), pass, listens, is_attended);
         let approvals = if listens { unless_unreadable(shared.approvals().await)? } else { None };
         let client = Self { caller, surface, listener, approvals, next_token, brought: Box::new(()) };

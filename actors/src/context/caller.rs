@@ -52,6 +52,8 @@ pub(crate) struct View {
     /// The latest sessions that it has addressed, whose progress it also gets.
     pub(crate) targeted: VecDeque<SessionId>,
     pub(crate) code_mode: bool,
+    /// A person reads its replies, and no program.
+    pub(crate) is_terminal: bool,
     /// For a step of an automation: a shut gate refuses it, since nobody waits for an approval.
     pub(crate) is_unattended: bool,
     /// For a dashboard's view, its credential.
@@ -249,20 +251,32 @@ impl Caller {
         Ok(())
     }
 
-    /// A crash between the steps leaves an empty session that was never acknowledged.
-    pub(crate) async fn start_session(&self, mut title: String) -> Result<Header, Refusal> {
+    pub(crate) async fn start_session(&self, title: String) -> Result<Header, Refusal> {
         self.require_idle()?;
-        let (shared, by) = (&self.shared, &self.name);
-        let (id, root) = (SessionId(shared.new_id("code")), self.chosen_root());
+        let session = self.open_session(title, self.chosen_root()).await?;
+        let header = session.read(|session| self.shared.config.placed(session));
+        self.shared
+            .world()
+            .await?
+            .execute(&self.name, world::Command::ListSession(header.id.clone()))
+            .await?;
+        self.select(Some(header.id.clone())).await.map(|()| header)
+    }
+
+    /// Starts a session that is neither listed nor selected. A crash before those steps leaves an empty one that was
+    /// never acknowledged.
+    pub(crate) async fn open_session(
+        &self,
+        mut title: String,
+        root: String,
+    ) -> Result<Handle<Session>, Refusal> {
         if title.is_empty() {
             title =
                 Path::new(&root).file_name().map_or(root.clone(), |name| name.to_string_lossy().into_owned());
         }
-        let session = shared.session(&id).await?;
-        session.execute(by, session::Command::Start { id: id.clone(), title, root }).await?;
-        shared.world().await?.execute(by, world::Command::ListSession(id.clone())).await?;
-        self.select(Some(id)).await?;
-        Ok(session.read(|session| self.shared.config.placed(session)))
+        let id = SessionId(self.shared.new_id("code"));
+        let session = self.shared.session(&id).await?;
+        session.execute(&self.name, session::Command::Start { id, title, root }).await.map(|_| session)
     }
 
     /// Outside a daemon, a coder must not go on changing files where nobody sees it.

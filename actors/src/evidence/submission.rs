@@ -42,7 +42,10 @@ pub(crate) async fn submit(
         Some(Event::AttemptEnded { ending: Ending::Submitted { summary, evidence }, .. }) => {
             cite(scope, id).await?;
             // What a summary claims is worth remembering only where the checks bore it out.
-            if evidence.is_verified() && !matches!(forced, Some(Forced::Spend { .. })) {
+            if evidence.is_verified()
+                && !attempt.assignment.contract.only_judges
+                && !matches!(forced, Some(Forced::Spend { .. }))
+            {
                 memory::deposit(scope, &summary).await?;
             }
             if for_crew {
@@ -65,6 +68,9 @@ pub(crate) async fn submit(
 /// A folder that cannot be hashed may have changed.
 async fn has_changed_nothing(scope: &Scope, attempt: &Attempt) -> bool {
     let given = &attempt.assignment;
+    if given.contract.only_judges {
+        return attempt.files.as_ref().is_some_and(Vec::is_empty);
+    }
     // A dry run shows what would follow a change.
     if given.contract.is_plan || scope.shared().effects.is_dry() {
         return given.contract.is_plan;

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use marina_engine::base::refusal::Refusal;
 use marina_engine::project::check::{Check, Exit, Installation, NotReady, Plan, Ran, Step};
+use marina_engine::project::coverage::Watched;
 use marina_engine::project::options::{Dependencies, Options};
-use marina_engine::project::source::{Capture, FileDigest, GitState};
+use marina_engine::project::source::{Capture, Change, FileDigest, GitState, Replace};
 use marina_process::Scratch;
 use marina_runner::Runner;
 use marina_workspace::{Copy, Workspace};
@@ -19,7 +20,7 @@ pub(super) struct HostSite {
     pub(super) files: Workspace,
     /// For a candidate.
     pub(super) copy: Option<Copy>,
-    pub(super) _scratch: Option<Scratch>,
+    pub(super) scratch: Option<Scratch>,
 }
 
 impl Site for HostSite {
@@ -46,10 +47,21 @@ impl Site for HostSite {
     }
 
     fn run(&self, check: &Check, cancel: &Cancel) -> Ran {
+        self.run_watching(check, Watched::default(), cancel)
+    }
+
+    fn run_watching(&self, check: &Check, watched: Watched, cancel: &Cancel) -> Ran {
         match with_changes(&self.runner, &self.files) {
-            Ok(runner) => runner.run(check, cancel),
+            Ok(runner) => runner.watching(watched).run(check, cancel),
             Err(reason) => Ran::silent(Exit::Broken { reason }),
         }
+    }
+
+    fn overwrite(&self, path: &str, text: &str) -> Result<(), Refusal> {
+        self.scratch.as_ref().ok_or(Refusal::Internal("the live folder is no copy"))?;
+        let change =
+            Change::Write { path: path.to_owned(), content: text.to_owned(), replace: Replace::Anything };
+        self.files.prepare(&change).and_then(|prepared| prepared.commit()).map_err(refused)
     }
 
     fn successor(&self) -> Result<Option<(Capture, Vec<String>)>, Refusal> {

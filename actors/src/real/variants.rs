@@ -21,6 +21,7 @@ pub(super) fn variants(
     paths.extend_from_slice(written);
     let read = |paths: &[String]| workspace.file_at(start, paths);
     let surface = TestSurface::new(steps, &paths, read)?.with_modules(root, &paths, read)?;
+    let surface = surface.with_data(&paths, |texts| workspace.files_holding(start, texts))?;
     paths.retain(|path| surface.may_include(path));
     paths.sort();
     paths.dedup();

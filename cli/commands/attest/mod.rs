@@ -86,7 +86,7 @@ pub(crate) fn run(action: &Action) -> Result<(), Error> {
     }
 }
 
-fn create(attempt: &str, dir: &Path) -> Result<String, Error> {
+pub(super) fn create(attempt: &str, dir: &Path) -> Result<String, Error> {
     let journal = Audit::open(&Place::of(dir)?.journal_dir())?;
     let submission = audit::submission(&journal, attempt).map_err(Fault::Unattestable)?;
     let statement = statement::of(&submission).to_string();

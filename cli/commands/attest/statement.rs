@@ -7,7 +7,7 @@ use marina_engine::evidence::verdict::CheckResult;
 use marina_engine::project::check::CaseOutcome;
 use marina_engine::project::source::TreeId;
 use marina_engine::session::Grade;
-use marina_engine::verb::wording::ProofJson;
+use marina_engine::verb::wording::{ProofJson, ReachJson};
 use serde_json::{Value, json};
 
 use super::Fault;
@@ -53,6 +53,7 @@ pub(super) fn of(submission: &Submission) -> Value {
                 "notices": notices,
                 "tests": report.tests(),
                 "proof": evidence.proof.as_ref().map(ProofJson::of),
+                "reach": evidence.reached().map(ReachJson::of),
                 "journal": {"seq": seq, "hash": hash.to_string()},
             },
         },

@@ -88,17 +88,17 @@ function tally(added, removed) {
 }
 
 /** A row with its threads under it. @param {string} session @param {string} path @param {DiffRow} own @param {Thread[]} open @returns {Child} */
-function row(session, path, { sign, old, new: now, text }, open) {
+function row(session, path, { sign, old, new: now, text, isNotRun }, open) {
   const [isHeader, subject, place] = [KINDS[sign] === "hunk", `${path}:${now}`, `${session}:commenting`];
   const [isComposing, pinned] = [draft(place) === subject, open.filter(({ line }) => now && line === now)];
   const toggle = () => setDraft(place, isComposing ? "" : subject);
   const comment = now && button(".link", now, toggle, { "aria-label": `Comment on line ${now}`, title: "Comment" });
   const line = h(
     "tr",
-    { class: KINDS[sign] },
+    isNotRun ? { class: "not-run", title: "No test ran this line" } : { class: KINDS[sign] },
     h("td.number", {}, old),
     h("td.number", {}, comment),
-    h("td.sign", {}, !isHeader && sign),
+    h("td.sign", {}, isNotRun ? "!" : !isHeader && sign),
     h("td", {}, sign === "@" && sign, text.replace(/\r$/, sign === " " ? "" : "␍")),
   );
   if (!isComposing && pinned.length === 0) return line;

@@ -59,7 +59,7 @@ export function reviewPage(session, id) {
             changes(session, attempt.id, attempt.status === "active"),
             checks(session, review.receipt),
           ),
-          stack(proof(review), requirements(review), assumptions(review), cost(review)),
+          stack(proof(review), critique(review), requirements(review), assumptions(review), cost(review)),
         ),
       ];
     }),
@@ -72,7 +72,7 @@ function verdict(session, review) {
   const tone = isVerified ? "good" : verification === "failed" ? "bad" : "warning";
   const title = isVerified ? "Verified" : (VERDICTS[verification] ?? "Not verified");
   const compared = footnote("The source was last compared with the checked bytes at ", time(review.observedAt), ".");
-  const text = [h("p", {}, review.verificationReason), review.receipt && compared];
+  const text = [h("p", {}, review.verificationReason), review.reach && h("p", {}, review.reach.text), review.receipt && compared];
   const tools = attempt.review === null && attempt.status !== "active" && choices(session, attempt, isVerified);
   const notes = [...review.notices, account.cutShort && `Cut short by ${account.cutShort}.`];
   return banner(
@@ -169,6 +169,7 @@ function proof({ proof, candidate, account, changedByCommands, changedByOthers }
       ["Required", account.requiredVerification ?? "nothing"],
       ["Existing tests", proof && badge(proof.existingTests)],
       ["Regression test", proof?.regression.replaceAll("_", " ")],
+      ["Small faults", proof?.mutants?.text],
       ["Test files changed", proof?.paths.join(", ")],
       ["Changed by its commands", changedByCommands.join(", ")],
       ["Changed by someone else", changedByOthers.join(", ")],
@@ -178,6 +179,11 @@ function proof({ proof, candidate, account, changedByCommands, changedByOthers }
       ["Checked tree", candidate && h("code", { title: candidate.tree }, candidate.tree.slice(0, 12))],
     ]),
   );
+}
+
+/** @param {Review} review @returns {Child} */
+function critique({ critique: text }) {
+  return text && card("A model's opinion", h("span.quiet.small", {}, "It verifies nothing"), h("p.text", {}, text));
 }
 
 /** @param {Review} review @returns {VNode} */

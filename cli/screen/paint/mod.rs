@@ -5,6 +5,7 @@ mod line;
 mod markdown;
 
 use marina_engine::base::text::sanitize;
+use marina_engine::project::diff::NOT_RUN;
 use marina_engine::verb::wording::{Document, Tone};
 use nu_ansi_term::{Color, Style};
 
@@ -53,6 +54,7 @@ fn line_style(tone: Tone, line: &str, in_hunk: &mut bool) -> Style {
         Some('@') => accent(),
         Some('+') => style(Tone::Good),
         Some('-') => style(Tone::Bad),
+        Some(NOT_RUN) => style(Tone::Warning),
         _ => Style::new(),
     }
 }

@@ -35,6 +35,12 @@ pub(crate) const TESTS_PER_NARROWED_RUN: usize = 1_000;
 pub(crate) const RETRIED_TESTS: usize = 20;
 /// Failures of one verification that can be known, and those that a folder's owner can accept.
 pub(crate) const KNOWN_FAILURES: usize = 1_000;
+/// Changed source files whose lines are measured.
+pub const INSPECTED_FILES: usize = 500;
+/// Findings that a proof keeps.
+pub const FINDINGS: usize = 200;
+/// The time for trying small faults, unless a `budget:` gives another.
+pub const MUTANTS_TIME_MS: u64 = 5 * 60_000;
 pub(crate) const KEPT_BASELINES: usize = 8;
 /// Past this, a test that is gone is matched only with those of its own name.
 pub(crate) const COMPARED_PAIRS_OF_TESTS: usize = 250_000;

@@ -82,7 +82,16 @@ mod tests {
         let kind = if origin == Origin::Added { CheckKind::Typecheck } else { CheckKind::Test };
         let check = Check { origin, ..Check::new(kind, Argv::of(&["check"])) };
         let output = Stored::Inline(String::new());
-        CheckResult { check, exit, duration_ms: 1, tests: None, output, cases: None, is_exit_only: false }
+        CheckResult {
+            check,
+            exit,
+            duration_ms: 1,
+            tests: None,
+            output,
+            cases: None,
+            is_exit_only: false,
+            coverage: None,
+        }
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::findings::{Finding, Mutants, Reached};
 use super::named::Named;
 use super::verdict::CheckResult;
 use crate::base::revision::{before_2, since_2};
@@ -19,6 +20,13 @@ pub struct Proof {
     /// Ignored files that an attempt wrote, if the checks do not pass without them.
     #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
     pub relies_on: Vec<String>,
+    #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+    pub reached: Option<Reached>,
+    #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+    pub findings: Vec<Finding>,
+    /// Under a strict proof. Its survivors are among the findings too.
+    #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+    pub mutants: Option<Mutants>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -80,6 +88,8 @@ pub enum Role {
     Lent,
     #[strum(to_string = "The candidate's base, to see which ignored files it needs")]
     Base,
+    #[strum(to_string = "Small faults in the changed lines")]
+    Mutant,
 }
 
 /// The trees that a proof runs, made by exchanging the tests and check configuration of two others.
@@ -99,7 +109,8 @@ impl Proof {
     }
 
     pub fn new(existing_tests: Existing, regression: Regression, paths: Vec<String>) -> Self {
-        Self { existing_tests, regression, paths, flaky: Vec::new(), relies_on: Vec::new() }
+        let (flaky, relies_on, reached, findings, mutants) = Default::default();
+        Self { existing_tests, regression, paths, flaky, relies_on, reached, findings, mutants }
     }
 
     /// Joins the proof against an attempt's own start with that against an earlier one. The graver finding stands.
@@ -146,6 +157,10 @@ impl Proof {
         let regression = (self.regression == Regression::PassesBefore).then(|| {
             "the new or changed tests pass without the change too, so they do not show it".to_owned()
         });
-        self.finding().into_iter().chain(regression).collect()
+        self.finding()
+            .into_iter()
+            .chain(regression)
+            .chain(self.findings.iter().map(Finding::to_string))
+            .collect()
     }
 }

@@ -117,6 +117,7 @@ mod tests {
             output,
             cases: None,
             is_exit_only: false,
+            coverage: None,
         };
         let plan = Plan { checks: vec![check; 2], ..Plan::default() };
         let whole = Receipt {

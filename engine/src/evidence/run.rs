@@ -80,6 +80,23 @@ impl Run {
         self.with(CaseOutcome::Failed).chain(self.with(CaseOutcome::Unloadable)).cloned().collect()
     }
 
+    /// The tests that pass here, and that failed or did not load in `earlier`.
+    pub fn mended_since(&self, earlier: &Self) -> Vec<String> {
+        let failures = earlier.failures();
+        let failed = |id: &&String| {
+            failures.contains(*id) || earlier.with(CaseOutcome::Unloadable).any(|file| is_under(id, file))
+        };
+        let checks =
+            self.checks.iter().filter(|(_, whole)| whole.outcome == CaseOutcome::Passed).map(|(id, _)| id);
+        self.with(CaseOutcome::Passed).chain(checks).filter(failed).cloned().collect()
+    }
+
+    /// Whether a test that passed has this id, or lies in this file.
+    pub fn has_passed_in(&self, id: &str) -> bool {
+        self.outcome(id) == Some(CaseOutcome::Passed)
+            || self.under(id).any(|(_, own)| own == CaseOutcome::Passed)
+    }
+
     pub(super) fn blind_checks(&self) -> impl Iterator<Item = &String> {
         self.checks.iter().filter(|(_, whole)| whole.is_blind).map(|(id, _)| id)
     }

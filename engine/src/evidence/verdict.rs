@@ -81,6 +81,9 @@ pub struct CheckResult {
     /// As in [`crate::project::check::Ran`].
     #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
     pub is_exit_only: bool,
+    /// [`crate::project::coverage::Coverage`] as JSON.
+    #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+    pub coverage: Option<Stored>,
 }
 
 impl Report {
@@ -164,7 +167,7 @@ impl CheckResult {
     }
 
     pub(crate) fn stored(&self) -> impl Iterator<Item = &Stored> {
-        [&self.output].into_iter().chain(&self.cases)
+        [&self.output].into_iter().chain(&self.cases).chain(&self.coverage)
     }
 
     /// Why counts matter as well as the exit code: a script can hide a failing code, and a runner that
@@ -204,6 +207,7 @@ mod tests {
             output: Stored::Inline(String::new()),
             cases: None,
             is_exit_only: false,
+            coverage: None,
         }
     }
 

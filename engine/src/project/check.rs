@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::refusal::{CheckFault, Refusal};
 use crate::base::revision::{before_2, since_2};
+use crate::project::coverage::Coverage;
 
 /// A program and its arguments. No shell ever reads it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -196,6 +197,9 @@ pub struct Ran {
     /// The hosts that it asked for, and that the fence kept it from.
     #[serde(skip)]
     pub denied_hosts: Vec<String>,
+    /// Of the places that were watched.
+    #[serde(skip)]
+    pub coverage: Coverage,
 }
 
 /// Each test by an id that stays the same in another directory and when lines move. An id is one line.
@@ -260,6 +264,7 @@ impl Ran {
             cases: None,
             is_exit_only: false,
             denied_hosts: Vec::new(),
+            coverage: Coverage::new(),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! A diff as hunks. Its unified text is made only where it is shown or stored.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use super::source::FileChange;
@@ -34,7 +35,41 @@ pub struct Hunk {
     pub lines: Vec<(char, String)>,
 }
 
+/// The sign of an added line that no test ran, once [`Diff::mark`] has been called.
+pub const NOT_RUN: char = '!';
+
 impl Diff {
+    /// Marks the added lines that no test ran. Its text is then for people, and no longer applies as a patch.
+    pub fn mark(&mut self, not_run: &BTreeMap<String, Vec<u32>>) {
+        for FilePatch { path, hunks, .. } in &mut self.patches {
+            let Some(numbers) = not_run.get(path) else { continue };
+            for hunk in hunks {
+                let present = hunk.lines.iter_mut().filter(|(sign, _)| matches!(sign, ' ' | '+'));
+                for ((sign, _), number) in present.zip(hunk.new.0 as u32..) {
+                    if *sign == '+' && numbers.binary_search(&number).is_ok() {
+                        *sign = NOT_RUN;
+                    }
+                }
+            }
+        }
+    }
+
+    /// Like its text, with the new number before each line that has one.
+    pub fn numbered(&self) -> String {
+        let of_hunk = |hunk: &Hunk| {
+            let mut numbers = hunk.new.0..;
+            let line = |(sign, text): &(char, String)| {
+                let number = if matches!(*sign, '-' | '\\') { None } else { numbers.next() };
+                format!("{:>5} {sign}{text}\n", number.map(|own| own.to_string()).unwrap_or_default())
+            };
+            hunk.lines.iter().map(line).collect::<String>()
+        };
+        self.patches
+            .iter()
+            .map(|patch| patch.header() + &patch.hunks.iter().map(of_hunk).collect::<String>())
+            .collect()
+    }
+
     pub fn hunks(&self) -> impl Iterator<Item = &Hunk> {
         self.patches.iter().flat_map(|patch| &patch.hunks)
     }

@@ -2,6 +2,7 @@
 
 pub mod allowlist;
 pub mod check;
+pub mod coverage;
 pub mod diff;
 pub mod instructions;
 pub mod mcp;

@@ -7,6 +7,7 @@ use crate::base::aggregate::Stamp;
 use crate::base::ids::{ArtifactId, AttemptId, BlobId, Name};
 use crate::base::refusal::{Refusal, SessionFault};
 use crate::base::text::{Stored, headline, some_of};
+use crate::evidence::findings::Mutants;
 use crate::evidence::order::CheckOrder;
 use crate::evidence::proof::{Proof, Trial};
 use crate::evidence::verdict::{CheckResult, Report};
@@ -95,6 +96,8 @@ pub enum Body {
         title: String,
         text: Stored,
     },
+    /// Small faults that were tried by themselves, outside any proof.
+    Mutants(Mutants),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -105,6 +108,8 @@ pub enum TextKind {
     Findings,
     /// A commit's message, under its id.
     Commit,
+    /// A model's opinion of an attempt, under that attempt's id.
+    Critique,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -208,6 +213,8 @@ pub enum Kind {
     Page,
     Findings,
     Commit,
+    Critique,
+    Mutants,
 }
 
 impl From<NoteKind> for Kind {
@@ -241,6 +248,8 @@ impl Body {
             Self::Text { kind: TextKind::Page, .. } => Kind::Page,
             Self::Text { kind: TextKind::Findings, .. } => Kind::Findings,
             Self::Text { kind: TextKind::Commit, .. } => Kind::Commit,
+            Self::Text { kind: TextKind::Critique, .. } => Kind::Critique,
+            Self::Mutants(_) => Kind::Mutants,
             Self::Export { kind, .. } => (*kind).into(),
         }
     }
@@ -271,7 +280,7 @@ impl Body {
     }
 
     pub(super) fn blobs(&self) -> Vec<&BlobId> {
-        let cases = self.checks().into_iter().filter_map(|result| result.cases.as_ref());
+        let cases = self.checks().into_iter().flat_map(|result| result.cases.iter().chain(&result.coverage));
         let export = if let Self::Export { blob, .. } = self { Some(blob) } else { None };
         self.texts().into_iter().chain(cases).filter_map(Stored::blob).chain(export).collect()
     }
@@ -307,6 +316,7 @@ impl Body {
             Self::Mcp { exchange, is_error, .. } => {
                 &format!("{exchange}{}", if *is_error { " (failed)" } else { "" })
             }
+            Self::Mutants(mutants) => &mutants.to_string(),
             Self::Output(result) => &result.verdict().reason,
             Self::Request { order, state } => &format!("{state}: {order}"),
             Self::Proof { proof, .. } => {

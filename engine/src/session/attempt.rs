@@ -11,6 +11,7 @@ use crate::base::aggregate::{Stamp, Timestamp};
 use crate::base::ids::{ArtifactId, AttemptId, Name, TaskId};
 use crate::base::limits;
 use crate::base::revision::{before_2, since_2};
+use crate::evidence::findings::Reached;
 use crate::evidence::order::{CheckOrder, Target};
 use crate::evidence::proof::Proof;
 use crate::evidence::uncleared::Ignored;
@@ -134,6 +135,15 @@ pub struct Contract {
     /// The assignee is told nothing of the session's earlier tasks.
     #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
     pub starts_conversation: bool,
+    /// A test must fail without the change, and the tests must notice small faults in it.
+    #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+    pub is_strict: bool,
+    /// A new function need not be run by any test.
+    #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+    pub allows_untested: bool,
+    /// Nobody works on it: it only judges a change that is already there.
+    #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+    pub only_judges: bool,
 }
 
 #[derive(
@@ -247,6 +257,11 @@ impl Attempt {
     pub fn share(&self) -> Option<Share> {
         let everything = || Some(Share::all_between(self.assignment.base.clone(), self.end.clone()?));
         self.share.as_deref().cloned().or_else(everything)
+    }
+
+    /// How far the tests reached into what it submitted.
+    pub fn reached(&self) -> Option<&Reached> {
+        if let Some(Ending::Submitted { evidence, .. }) = self.ending() { evidence.reached() } else { None }
     }
 
     pub fn summary(&self) -> Option<&str> {

@@ -63,6 +63,7 @@ impl Attempt {
     pub(super) fn may_submit(&self, evidence: &Evidence) -> bool {
         let Some(objection) = evidence.objection() else { return true };
         self.assignment.contract.verification.is_none()
+            || self.assignment.contract.only_judges
             || self.need_not_change(evidence)
             || !turns_back(objection, &self.objections, self.test_changes.is_some())
     }
@@ -80,7 +81,7 @@ fn turns_back(objection: Objection, earlier: &[Objection], has_declared: bool) -
     earlier.len() < limits::REFUSED_SUBMISSIONS
         && match objection {
             Objection::Weakened | Objection::NeedsReview if has_declared => false,
-            Objection::Weakened | Objection::Checks => true,
+            Objection::Weakened | Objection::Checks | Objection::Findings => true,
             once => !earlier.contains(&once),
         }
 }

@@ -363,7 +363,9 @@ impl Session {
         }
         match self.assignee() {
             _ if self.has_member(by) => Ok(()),
-            Some(assignee) if assignee == by => self.require_assignee(by).map(drop),
+            Some(assignee) if assignee == by && *by != self.header.creator => {
+                self.require_assignee(by).map(drop)
+            }
             _ => self.require_owner(by),
         }
     }

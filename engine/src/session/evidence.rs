@@ -6,6 +6,7 @@ use crate::base::ids::ArtifactId;
 use crate::base::revision::{before_2, since_2};
 use crate::base::text::some_of;
 use crate::evidence::delivery::Checklist;
+use crate::evidence::findings::{Flaw, Reached};
 use crate::evidence::proof::{Existing, Proof};
 use crate::evidence::subject::Fingerprint;
 
@@ -61,6 +62,8 @@ pub enum Withheld {
     ForReview,
     /// Tests were weakened, or that cannot be ruled out, or the change needs an ignored file.
     ByProof,
+    /// The proof found a flaw in the change itself.
+    ByFindings,
 }
 
 /// What an assignee's summary is turned back for.
@@ -75,6 +78,7 @@ pub enum Objection {
     Weakened,
     /// The checks failed, or say nothing of the present source.
     Checks,
+    Findings,
 }
 
 /// What a reader elsewhere may make of a submission.
@@ -111,6 +115,10 @@ impl Evidence {
         self.doubt().is_none()
     }
 
+    pub fn reached(&self) -> Option<&Reached> {
+        self.proof.as_ref()?.reached.as_ref()
+    }
+
     /// The doubt, or else the grounds.
     pub fn explanation(&self) -> String {
         self.doubt().unwrap_or_else(|| self.reason.clone())
@@ -123,6 +131,7 @@ impl Evidence {
             _ if self.is_weakened() => Objection::Weakened,
             (EvidenceState::NotApplicable, _) => Objection::Unchanged,
             (EvidenceState::NotRun, _) => Objection::NothingRan,
+            (_, Some(Withheld::ByFindings)) => Objection::Findings,
             (_, Some(Withheld::ForKnownFailures)) => Objection::KnownFailures,
             (_, Some(Withheld::ForReview)) => Objection::NeedsReview,
             (EvidenceState::Unbound, Some(Withheld::ByProof)) => Objection::Unproved,
@@ -139,7 +148,8 @@ impl Evidence {
 
     /// Whether the checks passed, and what was done to get there is in doubt.
     pub fn is_suspect(&self) -> bool {
-        self.is_weakened() || matches!(self.withheld, Some(Withheld::ByProof | Withheld::ForReview))
+        self.is_weakened()
+            || matches!(self.withheld, Some(Withheld::ByProof | Withheld::ByFindings | Withheld::ForReview))
     }
 
     /// What a reader should know even when the work is verified.
@@ -171,6 +181,11 @@ impl Evidence {
             (Some(doubt), _) => (Grade::Failed, doubt),
             (None, Existing::Weakened(_)) => (Grade::Failed, finding()),
             (None, Existing::Removed(_) | Existing::Unavailable { .. }) => (Grade::Warned, finding()),
+            (None, _)
+                if let Some(allowed) = proof.findings.iter().find(|own| own.flaw != Flaw::UntestedScript) =>
+            {
+                (Grade::Warned, allowed.to_string())
+            }
             (None, _) if !self.known_failures.is_empty() => (Grade::Warned, self.reason.clone()),
             (None, _) => (Grade::Passed, self.reason.clone()),
         }

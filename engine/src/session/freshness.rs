@@ -5,6 +5,7 @@ use super::evidence::{Evidence, EvidenceState, Observed, Withheld};
 use super::{Body, RequestState, Session};
 use crate::base::ids::{ArtifactId, AttemptId};
 use crate::base::text::some_of;
+use crate::evidence::findings::{Finding, Flaw};
 use crate::evidence::order::Target;
 use crate::evidence::proof::{Existing, Proof};
 use crate::evidence::verdict::{CheckResult, Report, State};
@@ -34,7 +35,14 @@ impl Session {
 
     pub(super) fn not_applicable(&self, attempt: &Attempt) -> Evidence {
         let last = self.last_checks(Some(attempt)).map(|last| format!("; {last}")).unwrap_or_default();
-        Evidence::new(EvidenceState::NotApplicable, format!("the task changed nothing{last}"))
+        Evidence::new(
+            EvidenceState::NotApplicable,
+            if attempt.assignment.contract.only_judges {
+                "nothing has changed".to_owned()
+            } else {
+                format!("the task changed nothing{last}")
+            },
+        )
     }
 
     fn missing(&self, attempt: Option<&Attempt>) -> Evidence {
@@ -167,6 +175,8 @@ impl Evidence {
         }
         let is_allowed = proof.is_fair() || attempt.assignment.contract.tests_may_change;
         let finding = proof.finding().unwrap_or_default();
+        let flaws: Vec<String> =
+            proof.findings.iter().filter(|own| !attempt.excuses(own.flaw)).map(Finding::to_string).collect();
         let by_proof = |state, reason| Some((state, Withheld::ByProof, reason));
         let objection = match &proof.existing_tests {
             Existing::PackagesEdited(_) => by_proof(
@@ -188,6 +198,7 @@ impl Evidence {
                     some_of(&proof.relies_on)
                 ),
             ),
+            _ if !flaws.is_empty() => Some((EvidenceState::Failed, Withheld::ByFindings, listed(&flaws))),
             _ if is_allowed || self.state != EvidenceState::Passed => None,
             Existing::Removed(_) if attempt.is_approved() => None,
             Existing::Removed(_) => Some((EvidenceState::Passed, Withheld::ForReview, finding)),
@@ -213,8 +224,25 @@ impl Attempt {
         matches!(self.review, Some((_, Review::Approved(_))))
     }
 
+    fn excuses(&self, flaw: Flaw) -> bool {
+        let contract = self.assignment.contract;
+        match flaw {
+            Flaw::UntestedScript => true,
+            Flaw::Untested => contract.allows_untested,
+            Flaw::DroppedTest => contract.tests_may_change || self.test_changes.is_some(),
+            Flaw::SkippedTest | Flaw::Tampering => contract.tests_may_change,
+            Flaw::Unparsed | Flaw::Unshown | Flaw::SurvivingFault | Flaw::FittedToTest => false,
+        }
+    }
+
     fn accepts_failures(&self, tests: &[String]) -> bool {
         self.assignment.contract.allows_known_failures
             || tests.iter().all(|id| self.assignment.accepted_failures.contains(id))
     }
+}
+
+fn listed(flaws: &[String]) -> String {
+    const SHOWN: usize = 10;
+    let more = flaws.len().checked_sub(SHOWN + 1).map(|rest| format!("and {} more", rest + 1));
+    flaws.iter().take(SHOWN).cloned().chain(more).collect::<Vec<_>>().join("; ")
 }

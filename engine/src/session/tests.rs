@@ -25,6 +25,9 @@ const UNATTENDED: Contract = Contract {
     allows_known_failures: false,
     has_named_checks: false,
     starts_conversation: false,
+    is_strict: false,
+    allows_untested: false,
+    only_judges: false,
 };
 
 /// A session with an active attempt whose assignee has read its brief.

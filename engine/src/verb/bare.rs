@@ -9,9 +9,9 @@ use crate::project::allowlist;
 use crate::project::check::Step;
 use crate::project::source::Search;
 use crate::session::{Kind, Reference};
-use crate::verb::Request;
 use crate::verb::call::Call;
 use crate::verb::fields::{Fault, first_word};
+use crate::verb::{JudgeVerb, Request};
 
 /// After `search`, these words begin a wish and not a query.
 const SENTENCE_OPENERS: [&str; 6] = ["for", "the", "through", "all", "my", "our"];
@@ -107,7 +107,10 @@ impl Request {
                 | ReviewVerb::Diff { attempt, .. }
                 | ReviewVerb::Approve { attempt }
                 | ReviewVerb::Reject { attempt },
-            ) => attempt.iter().map(|attempt| Mention::Attempt(attempt)).collect(),
+            )
+            | Self::Judge(JudgeVerb::Critique { attempt }) => {
+                attempt.iter().map(|attempt| Mention::Attempt(attempt)).collect()
+            }
             _ => Vec::new(),
         }
     }

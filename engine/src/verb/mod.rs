@@ -78,6 +78,7 @@ families! {
     File(FileVerb, FileReply),
     Change(ChangeVerb, ChangeReply),
     Check(CheckVerb, CheckReply),
+    Judge(JudgeVerb, JudgeReply),
     Shell(ShellVerb, ShellReply),
     Tool(ToolVerb, ToolReply),
     Record(RecordVerb, RecordReply),

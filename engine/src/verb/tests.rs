@@ -136,7 +136,7 @@ fn bad_lines_name_their_fault() {
         ("code do verification:maybe -- x", "`maybe` is not one of: checks"),
         (
             "code do verfication:checks x",
-            "Unknown option `verfication:`. Use verification: tests: failures: owner:",
+            "Unknown option `verfication:`. Use verification: tests: failures: proof: untested: owner:",
         ),
         ("code do speed:fast -- x", "Unknown option `speed:`."),
         ("code verify speed:fast", "Unknown option `speed:`. Use scope: budget: typecheck: dependencies:"),

@@ -38,7 +38,7 @@ impl Wire {
             "/api/v1/chat/completions" => Wire::Chat(Dialect::OpenRouter),
             "/mistral/v1/chat/completions" => Wire::Chat(Dialect::Mistral),
             "/llamacpp/v1/chat/completions" => Wire::Chat(Dialect::LlamaCpp),
-            "/ollama/api/chat" => Wire::Ollama,
+            "/ollama/api/chat" | "/api/chat" => Wire::Ollama,
             "/v1/responses" | "/openai/v1/responses" => Wire::Responses,
             "/v1/messages" | "/v1/messages?beta=true" | "/anthropic/v1/messages" => Wire::Anthropic,
             _ if path.contains("/publishers/anthropic/models/") && path.ends_with(":streamRawPredict") => {

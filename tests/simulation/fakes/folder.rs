@@ -469,6 +469,7 @@ impl Site for Place {
             cases: None,
             is_exit_only: false,
             denied_hosts: Vec::new(),
+            coverage: Default::default(),
         };
         if !self.machine.lock().begin(Effect::Check) {
             return ended(Exit::Broken { reason: "it cannot start".to_owned() });
@@ -481,6 +482,7 @@ impl Site for Place {
         Ran {
             is_exit_only: false,
             denied_hosts: Vec::new(),
+            coverage: Default::default(),
             tests: Some(TestCounts { passed, failed: 1 - passed, skipped: 0 }),
             cases: Some([("test.py::it".to_owned(), outcome)].into()),
             ..ended(Exit::Code(i32::from(passed == 0)))

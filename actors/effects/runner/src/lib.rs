@@ -4,7 +4,7 @@
 //! start those and how to read them. `declared` reads the checks that a repository names itself. `running` runs
 //! one check: `invocation` finds what its command reaches, `launch` starts it so that it exercises the source as
 //! it is now, in the live folder or in a copy, whatever a cache remembers, and `output` reads what it reported
-//! for test counts and ids. `install` gives a copy its locked dependencies, `container` moves a command off the
+//! for test counts and ids. `coverage` learns which lines it ran, `install` gives a copy its locked dependencies, `container` moves a command off the
 //! host, and `surface` tells tests from source. Judging the result is the engine's job. Every call blocks.
 
 /// Compiles a fixed pattern on first use.
@@ -17,6 +17,7 @@ macro_rules! pattern {
 }
 
 mod container;
+mod coverage;
 mod git;
 mod install;
 mod languages;
@@ -44,6 +45,7 @@ use marina_engine::isolation::container::Placement;
 use marina_engine::project::check::{
     Check, Confined, Installation, NotReady, Origin, Plan, Project, Ran, Step,
 };
+use marina_engine::project::coverage::Watched;
 use marina_engine::project::options::{Dependencies, Options};
 use marina_process::{Cancel, Guarded};
 use sha2::{Digest, Sha256};
@@ -85,6 +87,7 @@ pub struct Runner {
     placement: Placement,
     /// What an image that holds the project lacks.
     changes: Vec<String>,
+    watched: Watched,
 }
 
 impl Runner {
@@ -107,6 +110,7 @@ impl Runner {
             containers: Containers::default(),
             placement: Placement::Host,
             changes: Vec::new(),
+            watched: Watched::default(),
         }
     }
 
@@ -141,6 +145,12 @@ impl Runner {
             time_limit: own_limit.map_or(self.time_limit, Duration::from_millis),
             ..self.clone()
         }
+    }
+
+    /// Has its checks say which of these places they run.
+    #[must_use]
+    pub fn watching(&self, watched: Watched) -> Self {
+        Self { watched, ..self.clone() }
     }
 
     /// Removes the containers that a crash left.

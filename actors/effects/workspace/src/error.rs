@@ -6,6 +6,12 @@ use crate::limits::{MAX_TEXT_BYTES, MIB, SCAN_TIME};
 /// Why a request was refused or failed. The messages are written for users and models alike.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    #[error("`{revision}` names no commit here.{advice}")]
+    UnknownRevision { revision: String, advice: String },
+    #[error("No commit here is shared with `{base}`.{advice}")]
+    NoMergeBase { base: String, advice: String },
+    #[error("This repository has no commit yet, so there is nothing to compare with.")]
+    NothingCommitted,
     #[error("`{0}` leads outside the workspace. Use a path inside it.")]
     Outside(PathBuf),
     #[error("`{0}` leads into `.git`, which only Git may use. Choose another path.")]

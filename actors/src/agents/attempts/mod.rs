@@ -2,6 +2,7 @@
 
 mod course;
 mod goal;
+mod judge;
 mod start;
 
 use marina_engine::base::refusal::{AttemptFault, Refusal};
@@ -10,6 +11,7 @@ use marina_engine::verb::{AttemptReply, Reply, TaskTerms};
 use marina_engine::world::crew;
 
 pub(crate) use self::goal::assemble;
+pub(crate) use self::judge::judge;
 use crate::context::Scope;
 use crate::world::{crews, hiring, mail};
 

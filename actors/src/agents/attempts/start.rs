@@ -79,7 +79,7 @@ pub(super) async fn start(
 }
 
 /// Takes the starting checkpoint, and fixes all of an assignment but who works on it.
-async fn prepare(
+pub(super) async fn prepare(
     scope: &Scope,
     request: String,
     contract: Contract,

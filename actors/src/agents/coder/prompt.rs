@@ -143,6 +143,12 @@ brief += &format!("\nThis is a {language} project. From {marker}, Marina detecte
     if contract.tests_may_change {
         brief.push_str("\nThe owner allows you to change or remove tests that are wrong.");
     }
+    if contract.verification.is_some() && !contract.allows_untested {
+        brief += "\nEach new function needs a test that runs it.";
+    }
+    if contract.is_strict {
+        brief += "\nA test must fail without your change, and tests must notice small faults in each changed line.";
+    }
     if contract.allows_known_failures {
         brief += "\nTests that failed before this task may go on failing, unless the task is about them.";
     }

@@ -12,7 +12,7 @@ use marina_engine::verb::{Reply, Request};
 
 pub(crate) use self::code::sessions::{by_id as session_by_id, find as find_session};
 use self::code::{
-    attempts, changes, checks, files, models, records, reviews, sessions, shell, status, tools,
+    attempts, changes, checks, files, judging, models, records, reviews, sessions, shell, status, tools,
 };
 use self::team::{approvals, rules, setup, teamwork, workers};
 use self::views::{dashboards, desks, journal, streams};
@@ -30,6 +30,7 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
         Request::File(verb) => Box::pin(files::handle(&scope().await?, verb)).await,
         Request::Change(verb) => Box::pin(changes::handle(&scope().await?, verb)).await,
         Request::Check(verb) => Box::pin(checks::handle(&scope().await?, verb)).await,
+        Request::Judge(verb) => Box::pin(judging::handle(&scope().await?, verb)).await,
         Request::Shell(verb) => Box::pin(shell::handle(&scope().await?, verb)).await,
         Request::Rule(verb) => Box::pin(rules::handle(&scope().await?, verb)).await,
         Request::Tool(verb) => Box::pin(tools::handle(&scope().await?, verb)).await,

@@ -3,21 +3,25 @@
 use marina_engine::base::refusal::Refusal;
 use marina_engine::evidence::subject::{CheckedCandidate, Loan, Subject};
 use marina_engine::evidence::verification::Command;
+use marina_engine::project::coverage::Watched;
 use marina_engine::project::source::{Candidate, Capture};
 use marina_engine::project::workspace::{self, Workspace};
 
 use super::borrowing::Borrower;
 use super::request::OpenVerification;
-use super::{CheckRunner, attempt_changes, changed_paths, failures, remote};
+use super::{CheckRunner, attempt_changes, attempt_start, changed_paths, failures, inspecting, remote};
 use crate::context::Scope;
 
 pub(super) async fn check(request: &OpenVerification) -> Result<(), Refusal> {
     let scope = request.scope();
     let turn = scope.workspace_turn().await?;
-    let changed = async { changed_paths(scope, attempt_changes(scope, None).await?.as_deref()).await };
-    let (capture, changed) =
-        tokio::join!(biased; scope.in_folder(|folder| folder.trees().capture()), changed);
-    let (capture, changed) = (capture?, changed?);
+    let change = async {
+        let now = if attempt_start(scope).is_some() { Some(scope.snapshot().await?) } else { None };
+        let changed = changed_paths(scope, attempt_changes(scope, now.clone()).await?.as_deref()).await?;
+        inspecting::watched(scope, &request.order, now, &changed).await.map(|watched| (changed, watched))
+    };
+    let (capture, change) = tokio::join!(biased; scope.in_folder(|folder| folder.trees().capture()), change);
+    let (capture, (changed, watched)) = (capture?, change?);
     drop(turn);
 
     let candidate = keep(scope, capture.clone(), request.id.0.clone()).await?;
@@ -25,11 +29,12 @@ pub(super) async fn check(request: &OpenVerification) -> Result<(), Refusal> {
         return remote::check(request, queue, candidate, changed).await;
     }
     let mut borrower = Borrower::new(request, &capture, &changed).await?;
-    let (mut checked, mut changes) = check_copy(request, &mut borrower, &candidate, &changed).await?;
+    let (mut checked, mut changes) =
+        check_copy(request, &mut borrower, &candidate, &changed, &watched).await?;
     if let Some(findings) = borrower.inquire().await? {
         if findings.is_lent_more {
             request.record(Command::Restart).await?;
-            (checked, changes) = check_copy(request, &mut borrower, &candidate, &changed).await?;
+            (checked, changes) = check_copy(request, &mut borrower, &candidate, &changed, &watched).await?;
         }
         let skipped = borrower.results().await?.skipped_unlike(&findings.with_all);
         checked.loan = Loan { skipped, ..borrower.loan };
@@ -50,6 +55,7 @@ async fn check_copy(
     borrower: &mut Borrower<'_>,
     candidate: &Candidate,
     changed: &[String],
+    watched: &Watched,
 ) -> Result<(CheckedCandidate, Option<(Capture, Vec<String>)>), Refusal> {
     let (scope, capture, lending) = (request.scope(), candidate.capture.clone(), borrower.lending().await?);
     let site = scope.in_folder(move |folder| folder.sites().copy_candidate(&capture, &lending)).await?;
@@ -59,7 +65,7 @@ async fn check_copy(
     let runner = CheckRunner { permit: &request.permit, site };
     let result = async {
         request.record(Command::Identify(Subject::Candidate(Box::new(checked.clone())))).await?;
-        request.run_checks(&runner, changed).await?;
+        request.run_checks(&runner, changed, watched).await?;
         failures::retry(request, &runner).await?;
         runner.call(|site, _| site.successor()).await?
     };

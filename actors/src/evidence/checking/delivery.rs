@@ -41,7 +41,7 @@ pub(super) async fn check(
     let mut checked = CheckedDelivery { manifest, digests, changed: Vec::new() };
     let result = async {
         request.record(Command::Identify(Subject::Delivery(Box::new(checked.clone())))).await?;
-        request.run_checks(&runner, &[]).await?;
+        request.run_checks(&runner, &[], &Default::default()).await?;
         checked.changed = runner.call(move |site, _| site.altered(&copied)).await?;
         request.record(Command::Identify(Subject::Delivery(Box::new(checked)))).await
     };

@@ -8,7 +8,7 @@ use marina_engine::project::source::{ChangeKind, FileChange, TreeId};
 use marina_engine::project::workspace;
 
 use super::request::OpenVerification;
-use super::{CheckRunner, attempt_changes, changed_paths, changes, failures};
+use super::{CheckRunner, attempt_changes, changed_paths, changes, failures, inspecting};
 use crate::context::Scope;
 use crate::evidence::ownership;
 
@@ -23,7 +23,9 @@ pub(super) async fn check(request: &OpenVerification) -> Result<(), Refusal> {
         Err(_) => None,
     };
     let runner = CheckRunner { permit: &request.permit, site: scope.folder.sites().live() };
-    request.run_checks(&runner, &changed_paths(scope, in_attempt.as_deref()).await?).await?;
+    let changed = changed_paths(scope, in_attempt.as_deref()).await?;
+    let watched = inspecting::watched(scope, &request.order, before.clone().ok(), &changed).await?;
+    request.run_checks(&runner, &changed, &watched).await?;
     failures::retry(request, &runner).await?;
     let is_at_start = in_attempt.as_ref().is_some_and(Vec::is_empty) && has_written_nothing(scope);
     let start = before.clone().ok().filter(|_| is_at_start);

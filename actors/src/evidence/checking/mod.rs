@@ -5,7 +5,9 @@ mod borrowing;
 mod candidate;
 mod delivery;
 mod failures;
+mod inspecting;
 mod live;
+mod mutants;
 mod proof;
 mod remote;
 mod request;
@@ -18,6 +20,7 @@ use marina_engine::base::refusal::{CheckFault, Refusal};
 use marina_engine::base::text::Stored;
 use marina_engine::evidence::verdict::CheckResult;
 use marina_engine::project::check::{Check, Exit, Installation, NotReady, Plan, Ran, Step};
+use marina_engine::project::coverage::Watched;
 use marina_engine::project::options::{Dependencies, Options};
 use marina_engine::project::source::{FileChange, GitState, TreeId};
 use marina_engine::project::workspace;
@@ -25,6 +28,7 @@ use marina_engine::verb::Notice;
 
 pub(crate) use self::admission::{resume, verify};
 pub(crate) use self::delivery::Delivery;
+pub(crate) use self::mutants::try_alone as try_mutants;
 pub(crate) use self::proof::prove;
 use crate::context::{Permit, Scope, Shared};
 use crate::runtime::seams::{Cancel, Site};
@@ -70,9 +74,14 @@ impl CheckRunner<'_> {
     }
 
     pub(crate) async fn run(&self, check: Check) -> Result<CheckResult, Refusal> {
+        self.run_watching(check, Watched::default()).await
+    }
+
+    async fn run_watching(&self, check: Check, watched: Watched) -> Result<CheckResult, Refusal> {
         let scope = &self.permit.scope;
         scope.announce(Notice::CheckStarted(check.to_string()));
-        let (ran, check) = self.call(move |site, cancel| (site.run(&check, cancel), check)).await?;
+        let (ran, check) =
+            self.call(move |site, cancel| (site.run_watching(&check, watched, cancel), check)).await?;
         // It may have made a credential file, and printed it.
         scope.learn_secrets().await?;
         keep_result(scope, check, ran).await
@@ -94,13 +103,17 @@ pub(crate) async fn keep_result(scope: &Scope, check: Check, ran: Ran) -> Result
 }
 
 pub(crate) async fn store_result(shared: &Shared, check: Check, ran: Ran) -> Result<CheckResult, Refusal> {
-    let Ran { exit, duration_ms, output, tests, cases, is_exit_only, .. } = ran;
+    let Ran { exit, duration_ms, output, tests, cases, is_exit_only, coverage, .. } = ran;
     let cases = match cases.and_then(|cases| serde_json::to_string(&cases).ok()) {
         Some(json) => Some(shared.store_text(json).await?),
         None => None,
     };
+    let coverage = match serde_json::to_string(&coverage).ok().filter(|_| !coverage.is_empty()) {
+        Some(json) => Some(shared.store_text(json).await?),
+        None => None,
+    };
     let output = shared.store_text(output).await?;
-    Ok(CheckResult { check, exit, duration_ms, tests, output, cases, is_exit_only })
+    Ok(CheckResult { check, exit, duration_ms, tests, output, cases, is_exit_only, coverage })
 }
 
 /// Waits for the workspace's one place for a verification, which also owns its scratch directory.

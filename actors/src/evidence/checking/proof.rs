@@ -3,23 +3,27 @@
 use std::collections::BTreeMap;
 
 use marina_engine::base::ids::ArtifactId;
+use marina_engine::base::limits;
 use marina_engine::base::refusal::Refusal;
+use marina_engine::base::text::decode;
 use marina_engine::evidence::baseline::Key;
 use marina_engine::evidence::comparison::{self, Comparison, Given, Next};
-use marina_engine::evidence::edits::Graft;
+use marina_engine::evidence::edits::{Edits, Graft, file_of, text_of_test};
+use marina_engine::evidence::findings::{Finding, Flaw};
+use marina_engine::evidence::inspection::{Inspection, is_source};
 use marina_engine::evidence::named::Named;
 use marina_engine::evidence::order::Target;
-use marina_engine::evidence::proof::{Existing, Proof, Regression, Role, Trial};
+use marina_engine::evidence::proof::{Existing, Proof, Regression, Role, Trial, Variants};
 use marina_engine::evidence::run::{Extent, Run};
 use marina_engine::evidence::subject::Subject;
 use marina_engine::evidence::uncleared::Ignored;
 use marina_engine::evidence::verdict::{CheckResult, Report};
-use marina_engine::project::check::{Check, NotReady, Origin};
+use marina_engine::project::check::{CaseOutcome, Check, NotReady, Origin};
 use marina_engine::project::source::TreeId;
 use marina_engine::session::{Attempt, Body, Intent, Kind};
 
 use super::trials::{Trials, differences, read_run};
-use super::{changed_paths, changes, free_slot, take_slot};
+use super::{changed_paths, changes, free_slot, inspecting, mutants, take_slot};
 use crate::context::{Scope, produced};
 use crate::evidence::uncleared;
 use crate::runtime::seams::Folder;
@@ -51,20 +55,38 @@ pub(crate) async fn prove(
     };
     let (ignored, given) = (scope.own_ignored_files(attempt, &now).await?, &attempt.assignment);
     let submission = Submission { report, now, run: tests_of(scope, &report.checks).await?, ignored };
-    let mut comparisons = Vec::new();
+    let (mut comparisons, mut findings, mut own) = (Vec::new(), Vec::new(), None);
+    let coverage = inspecting::read_coverage(scope, &report.checks).await?;
     let earlier = given.inherited.start.iter().map(|start| (start, given.inherited.had_no_checks));
     let starts: Vec<_> = [(&given.base, given.recipe.is_none())].into_iter().chain(earlier).collect();
     for (start, had_no_checks) in starts {
-        match submission.compare_with(scope, start, had_no_checks).await? {
+        let Submission { now, run, ignored, .. } = &submission;
+        let (trees, written) = ([start.clone(), now.clone()], ignored.keys().cloned().collect());
+        let (variants, edits) = differences(scope, &report.order, trees, written).await?;
+        let inspection = inspecting::inspect(scope, variants.clone(), now.clone()).await?;
+        let found = [inspection.misdeeds(&coverage), inspecting::new_skips(&edits, run)].concat();
+        findings.extend(found.into_iter().filter(|finding| !findings.contains(finding)).collect::<Vec<_>>());
+        if own.is_none() {
+            findings.extend(inspection.untested(&coverage));
+            findings.extend(inspecting::dropped_tests(scope, attempt, &edits, run).await?);
+            let added = run.with(CaseOutcome::Passed).filter(|id| edits.added(id)).cloned();
+            own = Some((inspection, added.collect::<Vec<_>>()));
+        }
+        match submission.compare_with(scope, start, had_no_checks, (variants, edits)).await? {
             Ok(comparison) => comparisons.extend(comparison),
             Err(settled) => return Ok(settled),
         }
     }
     // Other checks never had the ignored files.
     let may_rely = report.order.target == Target::Live && !submission.ignored.is_empty();
-    if comparisons.is_empty() && !may_rely {
-        return Ok(Proof::untouched());
+    let (inspection, added) = own.unwrap_or_default();
+    findings.truncate(limits::FINDINGS);
+    let inspected = |proof: Proof| Proof { reached: Some(inspection.reached(&coverage)), findings, ..proof };
+    let is_strict = given.contract.is_strict && inspection.changes_source();
+    if comparisons.is_empty() && !may_rely && !is_strict {
+        return Ok(inspected(Proof::untouched()));
     }
+    let inspection = &inspection;
     let changed = changes(scope, given.base.clone(), submission.now.clone()).await?;
     let (changed, withheld) =
         (changed_paths(scope, Some(&changed)).await?, uncleared::created(&submission.ignored));
@@ -82,6 +104,10 @@ pub(crate) async fn prove(
             if !matches!(proof.existing_tests, Existing::Weakened(_)) {
                 proof = proof.and(prover.carry_out(comparison).await?);
             }
+        }
+        let mut proof = inspected(proof);
+        if is_strict && proof.findings.is_empty() && !matches!(proof.existing_tests, Existing::Weakened(_)) {
+            prover.be_strict(&mut proof, &given.base, inspection, added).await?;
         }
         let body = Body::Proof { receipt: receipt.clone(), proof: proof.clone(), trials: prover.made };
         Ok((produced(id, body).0, proof))
@@ -103,10 +129,9 @@ impl Submission<'_> {
         scope: &Scope,
         start: &TreeId,
         had_no_checks: bool,
+        (variants, edits): (Variants, Edits),
     ) -> Result<Result<Option<Comparison>, Proof>, Refusal> {
-        let (Self { report, now, run, ignored }, order) = (self, &self.report.order);
-        let written = ignored.keys().cloned().collect();
-        let (variants, edits) = differences(scope, order, [start.clone(), now.clone()], written).await?;
+        let (Self { now, run, ignored, .. }, order) = (self, &self.report.order);
         // No checkpoint has an ignored test as it was, so nothing can show that the change to it was fair.
         let lost = variants.ignored.iter().filter(|path| ignored.get(*path) == Some(&Ignored::Edited));
         let lost = Named::new(lost.cloned());
@@ -114,11 +139,7 @@ impl Submission<'_> {
             let paths = [variants.changed_tests, variants.changed_configuration].concat();
             return Ok(Err(Proof::new(Existing::Weakened(lost), Regression::Unavailable, paths)));
         }
-        let key = Key::new(start.clone(), order, report.venue.image.clone());
-        let baseline = match scope.baselines().await?.read(|all| all.find(&key, &report.checks).cloned()) {
-            Some(known) => Some(tests_of(scope, &known.checks).await?),
-            None => None,
-        };
+        let baseline = self.baseline(scope, start).await?;
         let is_as_it_was = start == now && ignored.is_empty();
         if is_as_it_was || !comparison::is_needed(&variants, run, baseline.as_ref()) {
             return Ok(Ok(None));
@@ -127,6 +148,15 @@ impl Submission<'_> {
         let (start, now, submitted) = (start.clone(), now.clone(), run.clone());
         let given = Given { start, now, submitted, had_no_checks, variants, edits, baseline, is_partial };
         Ok(Ok(Some(Comparison::new(given))))
+    }
+
+    /// A whole run of `start`, if there has been one.
+    async fn baseline(&self, scope: &Scope, start: &TreeId) -> Result<Option<Run>, Refusal> {
+        let key = Key::new(start.clone(), &self.report.order, self.report.venue.image.clone());
+        match scope.baselines().await?.read(|all| all.find(&key, &self.report.checks).cloned()) {
+            Some(known) => tests_of(scope, &known.checks).await.map(Some),
+            None => Ok(None),
+        }
     }
 }
 
@@ -149,6 +179,55 @@ impl Prover<'_> {
                 }
             }
         }
+    }
+
+    /// Adds what a strict proof finds. `added` are the passing tests that the change wrote.
+    async fn be_strict(
+        &mut self,
+        proof: &mut Proof,
+        start: &TreeId,
+        inspection: &Inspection,
+        added: Vec<String>,
+    ) -> Result<(), Refusal> {
+        let (submission, scope) = (self.submission, &self.trials.permit.scope);
+        let at_start = match submission.baseline(scope, start).await? {
+            Some(run) => run,
+            None => self
+                .trial(Role::Start, start, &Extent::Everything, false, self.trials.withheld)
+                .await?
+                .unwrap_or_default(),
+        };
+        let mut showing = submission.run.mended_since(&at_start);
+        let of_change = |flaw, text: &str| Finding { flaw, place: String::new(), text: text.to_owned() };
+        if proof.regression == Regression::FailsBefore {
+            showing.extend(added);
+        } else if showing.is_empty() {
+            proof
+                .findings
+                .push(of_change(Flaw::Unshown, "no test fails without the change and passes with it"));
+        }
+        let now = submission.now.clone();
+        let texts = scope.in_folder(move |folder| {
+            showing.retain(|id| is_source(file_of(id)));
+            let files = folder
+                .trees()
+                .files_at(&now, &showing.iter().map(|id| file_of(id).to_owned()).collect::<Vec<_>>())?;
+            let text = |(id, file): (String, Option<Vec<u8>>)| {
+                text_of_test(&decode(&file?), &id).map(|text| (id, text))
+            };
+            Ok(showing.into_iter().zip(files).filter_map(text).collect::<Vec<_>>())
+        });
+        proof.findings.extend(inspection.fitted_to(&texts.await?));
+        match mutants::try_all(&self.trials, inspection, &submission.now, None).await? {
+            Ok(mutants) => {
+                proof.findings.extend(mutants.survivors.iter().cloned());
+                proof.mutants = Some(mutants);
+            }
+            Err(NotReady(why)) => proof
+                .findings
+                .push(of_change(Flaw::Unshown, &format!("no small fault could be tried: {why}"))),
+        }
+        Ok(())
     }
 
     async fn grafted(&self, tree: TreeId, grafts: Vec<Graft>) -> Result<TreeId, Refusal> {

@@ -10,6 +10,7 @@ use marina_engine::evidence::remote::Obstacle;
 use marina_engine::evidence::verdict::CheckResult;
 use marina_engine::evidence::verification::{Command, Verification};
 use marina_engine::project::check::Check;
+use marina_engine::project::coverage::Watched;
 use marina_engine::session::{Body, EffectOutcome};
 
 use super::CheckRunner;
@@ -80,6 +81,7 @@ impl OpenVerification {
         &self,
         runner: &CheckRunner<'_>,
         changed: &[String],
+        watched: &Watched,
     ) -> Result<(), Refusal> {
         let CheckOrder { recipe, options, .. } = &self.order;
         if options.dependencies.installs() {
@@ -90,7 +92,7 @@ impl OpenVerification {
         while let Some(check) = self.actor.read(|request| request.next_check().cloned()) {
             self.permit.require_authority()?;
             self.record(Command::StartNextCheck).await?;
-            self.record(Command::FinishCheck(runner.run(check).await?)).await?;
+            self.record(Command::FinishCheck(runner.run_watching(check, watched.clone()).await?)).await?;
         }
         Ok(())
     }

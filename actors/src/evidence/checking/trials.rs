@@ -63,12 +63,11 @@ impl Trials<'_> {
         self.permit.require_authority().map(|()| results)
     }
 
-    async fn run_in(
+    /// Installs what a copy needs, and gives its whole plan.
+    pub(super) async fn prepare(
         &self,
         runner: &CheckRunner<'_>,
-        role: Role,
-        choose: impl FnOnce(Vec<Check>) -> Vec<Check>,
-    ) -> Result<Result<Vec<CheckResult>, NotReady>, Refusal> {
+    ) -> Result<Result<Vec<Check>, NotReady>, Refusal> {
         let CheckOrder { recipe, options, .. } = self.order;
         if options.dependencies.installs()
             && let Err(not_ready) = runner.install(options.dependencies).await?
@@ -77,12 +76,22 @@ impl Trials<'_> {
         }
         let dependencies =
             if options.dependencies.installs() { Dependencies::Check } else { options.dependencies };
-        let plan = match runner.plan(&recipe.0, self.changed, Options { dependencies, ..*options }).await? {
+        let plan = runner.plan(&recipe.0, self.changed, Options { dependencies, ..*options }).await?;
+        Ok(plan.map(|plan| plan.checks))
+    }
+
+    async fn run_in(
+        &self,
+        runner: &CheckRunner<'_>,
+        role: Role,
+        choose: impl FnOnce(Vec<Check>) -> Vec<Check>,
+    ) -> Result<Result<Vec<CheckResult>, NotReady>, Refusal> {
+        let plan = match self.prepare(runner).await? {
             Ok(plan) => plan,
             Err(not_ready) => return Ok(Err(not_ready)),
         };
         let mut results = Vec::new();
-        for check in choose(plan.checks) {
+        for check in choose(plan) {
             self.permit.require_authority()?;
             allowlist::admit(&check)?;
             let result = match self.request {
@@ -140,7 +149,12 @@ pub(super) async fn differences(
     scope.in_folder(compare).await
 }
 
-fn edits(trees: &dyn Trees, old: &TreeId, new: &TreeId, paths: &[String]) -> Result<Vec<Edit>, Refusal> {
+pub(super) fn edits(
+    trees: &dyn Trees,
+    old: &TreeId,
+    new: &TreeId,
+    paths: &[String],
+) -> Result<Vec<Edit>, Refusal> {
     let text = |bytes: Option<Vec<u8>>| bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     let texts = trees.files_at(old, paths)?.into_iter().zip(trees.files_at(new, paths)?);
     let edit = |(path, (old, new))| Edit { path, old: text(old), new: text(new) };

@@ -48,6 +48,8 @@ pub(super) struct HostFolder {
     spans: SpansFile,
     /// `None` in a throwaway world, which must take nothing with it.
     migration: Option<Arc<Once>>,
+    /// A tree that stands in for the files on disk, with the copy in which it is checked.
+    held: Option<(TreeId, Arc<dyn Site>)>,
 }
 
 impl HostFolder {
@@ -87,6 +89,7 @@ impl HostFolder {
             workspace: workspace(root.into()),
             data: DataFolder::all(data_roots, workspace),
             scratch,
+            held: None,
             migration: is_kept.then(|| Arc::new(Once::new())),
             uncleared: UnclearedFile::new(marina_home, root),
             spans: SpansFile::new(marina_home, root),
@@ -144,7 +147,7 @@ impl HostFolder {
     ) -> Arc<dyn Site> {
         let runner = self.runner.in_copy(directory.clone(), purpose);
         let files = self.workspace.at(directory.clone());
-        Arc::new(HostSite { directory, runner, files, copy, _scratch: Some(scratch) })
+        Arc::new(HostSite { directory, runner, files, copy, scratch: Some(scratch) })
     }
 }
 
@@ -181,6 +184,15 @@ impl Folder for HostFolder {
 
     fn placed(self: Arc<Self>, placement: &Placement, hosts: Vec<String>) -> Arc<dyn Folder> {
         Arc::new(self.placed_at(placement, hosts))
+    }
+
+    fn holding(self: Arc<Self>, tree: &TreeId) -> Result<Arc<dyn Folder>, Refusal> {
+        // The usual place stays free for the proof's copies.
+        let beside = Self { scratch: self.scratch.with_extension("commit"), ..(*self).clone() };
+        let scratch = beside.scratch()?;
+        let copy = self.workspace.lay_out_tree(tree, &[], scratch.path()).map_err(refused)?;
+        let site = self.site(copy.project_dir().to_owned(), Purpose::Candidate, None, scratch);
+        Ok(Arc::new(Self { held: Some((tree.clone(), site)), ..(*self).clone() }))
     }
 
     fn shell(&self, order: &ShellOrder, cancel: &Cancel, on_output: &mut dyn FnMut(&[u8])) -> Ran {

@@ -16,8 +16,11 @@ use crate::runtime::seams::{Cancel, Site, Sites};
 
 impl Sites for HostFolder {
     fn live(&self) -> Arc<dyn Site> {
+        if let Some((_, copy)) = &self.held {
+            return copy.clone();
+        }
         let (runner, files) = (self.runner.clone(), self.workspace.clone());
-        Arc::new(HostSite { directory: ".".into(), runner, files, copy: None, _scratch: None })
+        Arc::new(HostSite { directory: ".".into(), runner, files, copy: None, scratch: None })
     }
 
     fn lendable(&self, capture: &Capture) -> Result<Vec<String>, Refusal> {

@@ -22,7 +22,10 @@ impl Trees for HostFolder {
     }
 
     fn snapshot(&self) -> Result<Snapshot, Refusal> {
-        self.workspace.snapshot().map_err(refused)
+        match &self.held {
+            Some((tree, _)) => Ok(Snapshot { tree: tree.clone(), nested: Vec::new(), left_out: Vec::new() }),
+            None => self.workspace.snapshot().map_err(refused),
+        }
     }
 
     fn survey(&self) -> Result<Survey, Refusal> {
@@ -84,6 +87,14 @@ impl Trees for HostFolder {
 
     fn head_tree(&self) -> Result<Option<TreeId>, Refusal> {
         self.workspace.head_tree().map_err(refused)
+    }
+
+    fn merge_base(&self, base: &str, tip: &str) -> Result<String, Refusal> {
+        self.workspace.merge_base(base, tip).map_err(refused)
+    }
+
+    fn as_of(&self, now: &TreeId, revision: &str) -> Result<TreeId, Refusal> {
+        self.workspace.as_of(now, revision).map_err(refused)
     }
 
     fn uncleared(&self) -> Result<Uncleared, Refusal> {

@@ -10,6 +10,7 @@ use marina_engine::evidence::proof::Variants;
 use marina_engine::evidence::uncleared::{Content, Uncleared};
 use marina_engine::isolation::container::{Engine, Placement};
 use marina_engine::project::check::{Check, Confined, Installation, NotReady, Plan, Project, Ran, Step};
+use marina_engine::project::coverage::Watched;
 use marina_engine::project::diff::Diff;
 use marina_engine::project::instructions::Instruction;
 use marina_engine::project::options::{Dependencies, Options};
@@ -33,6 +34,10 @@ pub trait Folder: Send + Sync {
     fn for_visitors(self: Arc<Self>) -> Arc<dyn Folder>;
     /// This folder, with its commands run at `placement`, and with `hosts` let through its fence.
     fn placed(self: Arc<Self>, placement: &Placement, hosts: Vec<String>) -> Arc<dyn Folder>;
+    /// This folder as if it held `tree`, for checks alone. They run in a copy.
+    fn holding(self: Arc<Self>, _tree: &TreeId) -> Result<Arc<dyn Folder>, Refusal> {
+        Err(Refusal::Declined("No commit can be checked here.".to_owned()))
+    }
     /// To be held while a command runs, so that [`Trees::share`] knows when a crash ended it.
     fn heartbeat(&self) -> Box<dyn Send> {
         Box::new(())
@@ -134,6 +139,14 @@ pub trait Trees: Send + Sync {
     fn migrate(&self) {}
     /// The workspace's part of the commit at HEAD.
     fn head_tree(&self) -> Result<Option<TreeId>, Refusal>;
+    /// The commit at which `tip` left `base`.
+    fn merge_base(&self, base: &str, _tip: &str) -> Result<String, Refusal> {
+        Ok(base.to_owned())
+    }
+    /// The snapshot `now`, without what has changed since a commit.
+    fn as_of(&self, _now: &TreeId, _revision: &str) -> Result<TreeId, Refusal> {
+        self.head_tree()?.ok_or(Refusal::Declined("There is no commit to compare with.".to_owned()))
+    }
     fn uncleared(&self) -> Result<Uncleared, Refusal>;
     /// Changes Marina's own record, and no file of the project.
     fn update_uncleared(
@@ -195,6 +208,14 @@ pub trait Site: Send + Sync {
         cancel: &Cancel,
     ) -> Result<Plan, NotReady>;
     fn run(&self, check: &Check, cancel: &Cancel) -> Ran;
+    /// Like [`Self::run`], and its result says which of the `watched` places it executed.
+    fn run_watching(&self, check: &Check, _watched: Watched, cancel: &Cancel) -> Ran {
+        self.run(check, cancel)
+    }
+    /// Replaces a file. Only a copy allows that.
+    fn overwrite(&self, _path: &str, _text: &str) -> Result<(), Refusal> {
+        Ok(())
+    }
     /// For a candidate whose files the checks changed: what it has become, and which files those are.
     fn successor(&self) -> Result<Option<(Capture, Vec<String>)>, Refusal>;
     /// The `files` that no longer have their digest here.

@@ -11,7 +11,8 @@ use std::path::Path;
 pub use self::graft::Graft;
 use self::outline::{Found, Outline};
 pub(super) use self::reach::Reach;
-use super::run::{is_under, is_whole_check};
+use super::run::{Run, is_under, is_whole_check};
+use crate::project::check::CaseOutcome;
 
 /// A moved file may need a few other lines, such as its imports.
 const LINES_KEPT_FOR_EACH_LOST: usize = 3;
@@ -71,10 +72,31 @@ impl Edits {
     }
 
     /// Whether the test's own definition is one that its file did not have.
-    pub(super) fn added(&self, id: &str) -> bool {
+    pub fn added(&self, id: &str) -> bool {
         self.find(id, |file| &file.new).is_some_and(|(file, found)| {
             file.old.texts_at(&found.definition.path).is_empty() && !file.is_elsewhere(id)
         })
+    }
+
+    /// The new tests of which nothing ran, as they were skipped or expected to fail.
+    pub fn new_skips(&self, submitted: &Run) -> Vec<String> {
+        let place = |id: &str| {
+            self.find(id, |file| &file.new).map(|(file, found)| (&file.path, &found.definition.path))
+        };
+        let passing: BTreeSet<_> = submitted.with(CaseOutcome::Passed).filter_map(|id| place(id)).collect();
+        let is_new = |id: &&String| match place(id) {
+            Some(place @ (_, names)) => {
+                let is_known = |file: &File| names.last().is_some_and(|name| file.old.defines(name));
+                self.added(id) && !passing.contains(&place) && !self.files.iter().any(is_known)
+            }
+            None => self.files.iter().any(|file| file.is_new && file.path == **id),
+        };
+        submitted.with(CaseOutcome::Skipped).filter(is_new).cloned().collect()
+    }
+
+    /// Whether a changed test file defines something of this name, or did.
+    pub(super) fn has_name(&self, name: &str) -> bool {
+        self.files.iter().any(|file| file.old.defines(name) || file.new.defines(name))
     }
 
     /// Whether the old form of the test names something that the source no longer has.
@@ -130,6 +152,24 @@ impl File {
         let ending = self.path.rsplit('.').next().unwrap_or_default();
         !self.holds(id) && ["::", " > "].iter().any(|after| id.contains(&format!(".{ending}{after}")))
     }
+}
+
+/// The file that a test's id starts with, if it starts with one.
+pub fn file_of(id: &str) -> &str {
+    id.split(" > ").next().and_then(|start| start.split("::").next()).unwrap_or(id)
+}
+
+/// How a test is written in `file`, without the indentation that all its lines share.
+pub fn text_of_test(file: &str, id: &str) -> Option<String> {
+    let outline = Outline::of(file);
+    let lines = outline.text(outline.find(id)?.definition);
+    let shared = outline::indentation(lines.first()?);
+    Some(lines.iter().map(|line| line.get(shared..).unwrap_or(line)).collect::<Vec<_>>().join("\n"))
+}
+
+/// The names of the functions and the titles of the tests in a text.
+pub(super) fn defined_names(text: &str) -> Vec<String> {
+    Outline::of(text).definitions.into_iter().filter_map(|mut definition| definition.path.pop()).collect()
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {

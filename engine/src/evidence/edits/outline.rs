@@ -104,6 +104,10 @@ impl Outline {
         })
     }
 
+    pub(super) fn defines(&self, name: &str) -> bool {
+        self.by_name.contains_key(name)
+    }
+
     pub(super) fn text(&self, definition: &Definition) -> &[String] {
         &self.lines[definition.lines.clone()]
     }

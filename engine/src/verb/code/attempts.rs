@@ -83,6 +83,14 @@ pub struct TaskTerms {
     pub checks: Option<Recipe>,
 }
 
+/// What a change is held to.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Standard {
+    pub contract: Contract,
+    /// In place of the folder's checks.
+    pub checks: Option<Recipe>,
+}
+
 /// An attempt that has ended, with what it changed if that could be measured.
 #[derive(Clone, Debug)]
 pub struct Finished {
@@ -119,6 +127,8 @@ choices! {
     Failures { None, Known }
     Purpose { Act, Plan, Ask }
     Conversation { Continue, New }
+    pub Rigour { Default, Strict }
+    Untested { Withheld, Allowed }
 }
 
 from_text! { text:
@@ -135,38 +145,58 @@ impl Field for Recipe {
     }
 }
 
-impl Group for TaskTerms {
+impl Group for Standard {
     fn params() -> Vec<Param> {
         vec![
             option("checks|candidate|delivery").optional("verification"),
             option("may-change").optional("tests"),
             option("known").optional("failures"),
+            option("strict").optional("proof"),
+            option("allowed").optional("untested"),
+            unspelt("shell lines, in place of the folder's checks").of::<Option<Recipe>>("checks"),
+        ]
+    }
+
+    fn read(given: &Given) -> Result<Self, Fault> {
+        let checks: Option<Recipe> = given.get("checks")?;
+        let contract = Contract {
+            verification: given.get("verification")?,
+            tests_may_change: given.get::<Option<_>>("tests")? == Some(Tests::MayChange),
+            allows_known_failures: given.get::<Option<_>>("failures")? == Some(Failures::Known),
+            is_strict: given.get::<Option<_>>("proof")? == Some(Rigour::Strict),
+            allows_untested: given.get::<Option<_>>("untested")? == Some(Untested::Allowed),
+            has_named_checks: checks.is_some(),
+            ..Contract::default()
+        };
+        Ok(Self { contract, checks })
+    }
+}
+
+impl Group for TaskTerms {
+    fn params() -> Vec<Param> {
+        let own = [
             option("unattended").optional("owner"),
             option("<time>").optional("budget"),
             option("plan|ask").optional("mode"),
             option("single|crew").optional("driver"),
             unspelt("continue|new").optional("conversation"),
-            unspelt("shell lines, in place of the folder's checks").of::<Option<Recipe>>("checks"),
             text("task").of::<String>("text"),
-        ]
+        ];
+        Standard::params().into_iter().chain(own).collect()
     }
 
     fn read(given: &Given) -> Result<Self, Fault> {
-        let (verification, checks): (_, Option<Recipe>) = (given.get("verification")?, given.get("checks")?);
-        let purpose = given.get::<Option<_>>("mode")?.unwrap_or(Purpose::Act);
+        let (Standard { contract, checks }, purpose) =
+            (Standard::read(given)?, given.get::<Option<_>>("mode")?.unwrap_or(Purpose::Act));
         let contract = Contract {
-            verification,
             unattended: given.get::<Option<_>>("owner")? == Some(Owner::Unattended),
-            tests_may_change: given.get::<Option<_>>("tests")? == Some(Tests::MayChange),
             budget_ms: Choices::read(given)?.budget_ms,
             is_plan: purpose != Purpose::Act,
             is_question: purpose == Purpose::Ask,
-            allows_known_failures: given.get::<Option<_>>("failures")? == Some(Failures::Known),
-            has_named_checks: checks.is_some(),
             starts_conversation: given.get::<Option<_>>("conversation")? == Some(Conversation::New),
-            may_change_nothing: false,
+            ..contract
         };
-        if contract.is_plan && verification.is_some() {
+        if contract.is_plan && contract.verification.is_some() {
             return Err(Fault::Form(
                 "A plan or a question changes nothing, so it takes no `verification:`.".to_owned(),
             ));
@@ -236,7 +266,11 @@ impl Finished {
     /// The commands to go on with, unless nothing changed.
     pub fn next(&self) -> Option<String> {
         let is_unchanged = self.diff.as_ref().is_ok_and(|diff| diff.files.is_empty());
-        if is_unchanged { None } else { Some(format!("{NEXT_LABEL} code diff | code review | code undo")) }
+        if is_unchanged || self.attempt.assignment.contract.only_judges {
+            None
+        } else {
+            Some(format!("{NEXT_LABEL} code diff | code review | code undo"))
+        }
     }
 
     /// What the attempt did, and its verdict.
@@ -257,6 +291,9 @@ impl Finished {
             Err(why) => warning(format!("The changes could not be measured: {why}")),
         };
         let ending = match attempt.ending() {
+            Some(Ending::Submitted { summary, .. }) if attempt.assignment.contract.only_judges => {
+                quiet(summary).then(changes).then(evidence::in_full(evidence))
+            }
             Some(Ending::Submitted { summary, .. }) if attempt.assignment.contract.is_question => {
                 Document::of(Tone::Prose, summary).then(evidence::caveats(attempt))
             }
@@ -297,6 +334,10 @@ fn advice(objection: Option<Objection>, has_verbs: bool) -> String {
         Some(Objection::Weakened | Objection::NeedsReview) => format!(
             "If the task asks for that, {declare}: the owner will review it. \
              Otherwise put those tests and their configuration back as they were, and fix the source."
+        ),
+        Some(Objection::Findings) => format!(
+            "Mend each of those: give new code tests that run it and check its result, and let nothing be skipped \
+             or treated specially for the tests. Then {go_on}{give_up}."
         ),
         Some(Objection::KnownFailures) => {
             format!(

@@ -233,6 +233,7 @@ fn has_passed(made: &Body) -> bool {
             report.verdict.state == State::Passed && report.subject.movement().is_none()
         }
         Body::Mcp { is_error, .. } => !is_error,
+        Body::Mutants(mutants) => mutants.survivors.is_empty(),
         Body::Export { .. } | Body::Text { .. } => true,
         // A request is a verification that has no verdict. No command that checks makes the others.
         Body::Request { .. } | Body::Proof { .. } | Body::Visual { .. } | Body::Archive { .. } => false,

@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::base::limits;
 use crate::base::refusal::Refusal;
 use crate::base::text::count;
-use crate::project::diff::{Diff, FilePatch};
+use crate::project::diff::{Diff, FilePatch, NOT_RUN};
 use crate::project::source::{ChangeKind, FileChange};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
@@ -42,12 +42,15 @@ pub struct Section {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Row {
     /// As in a unified diff: `+`, `-`, a space, `@` for a hunk's header, or `\` for a remark.
     pub sign: char,
     pub old: Option<u64>,
     pub new: Option<u64>,
     pub text: String,
+    /// An added line that no test ran.
+    pub is_not_run: bool,
 }
 
 impl DiffPage {
@@ -85,14 +88,17 @@ impl DiffPage {
             if rows.iter().find(|row| row.sign != '\\').is_some_and(|row| row.sign != '@') {
                 text += "@@ continued @@\n";
             }
-            let _ = rows.iter().try_for_each(|row| writeln!(text, "{}{}", row.sign, row.text));
+            let _ = rows.iter().try_for_each(|row| {
+                writeln!(text, "{}{}", if row.is_not_run { NOT_RUN } else { row.sign }, row.text)
+            });
         }
         text
     }
 }
 
 fn rows_of(patch: &FilePatch) -> Vec<Row> {
-    let unnumbered = |sign, text: &str| Row { sign, old: None, new: None, text: text.to_owned() };
+    let unnumbered =
+        |sign, text: &str| Row { sign, old: None, new: None, text: text.to_owned(), is_not_run: false };
     let mut rows: Vec<Row> = patch.modes.iter().map(|mode| unnumbered('\\', mode)).collect();
     if patch.is_binary {
         rows.push(unnumbered('\\', " A binary file, or one too large to compare"));
@@ -102,9 +108,11 @@ fn rows_of(patch: &FilePatch) -> Vec<Row> {
         rows.push(unnumbered('@', hunk.header().get(1..).unwrap_or_default()));
         let (mut old, mut new) = (hunk.old.0.., hunk.new.0..);
         for (sign, text) in &hunk.lines {
+            let is_not_run = *sign == NOT_RUN;
+            let sign = if is_not_run { '+' } else { *sign };
             let old = if matches!(sign, ' ' | '-') { old.next() } else { None };
             let new = if matches!(sign, ' ' | '+') { new.next() } else { None };
-            rows.push(Row { sign: *sign, old, new, text: shortened(text) });
+            rows.push(Row { sign, old, new, text: shortened(text), is_not_run });
         }
     }
     rows

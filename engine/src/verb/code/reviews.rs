@@ -15,8 +15,8 @@ use crate::verb::row::{OPEN, code, verbs};
 use crate::verb::wording::checks::{CandidateJson, Detail};
 use crate::verb::wording::evidence::AssessmentJson;
 use crate::verb::wording::{
-    Answer, Document, FileJson, NEXT_LABEL, SpendJson, Tone, checks, diffs, evidence, replies, time, view,
-    way_forward,
+    Answer, Document, FileJson, NEXT_LABEL, SpendJson, Tone, artifacts, checks, diffs, evidence, replies,
+    time, view, way_forward,
 };
 
 verbs! { ReviewVerb;
@@ -47,15 +47,19 @@ pub struct Reviewed {
     pub observed: Timestamp,
     pub report: Option<Report>,
     pub spend: Spend,
+    /// The latest.
+    pub critique: Option<String>,
 }
 
 view! {
-    impl Reviewed as ReviewJson(Reviewed { attempt, evidence, observed, report, spend }) {
+    impl Reviewed as ReviewJson(Reviewed { attempt, evidence, observed, report, spend, critique }) {
         #[serde(flatten)]
         assessment: AssessmentJson = AssessmentJson::of(Some(attempt), evidence),
         account: AccountJson = AccountJson::of(attempt),
         is_verified: bool = evidence.is_verified(),
         notices: Vec<String> = evidence.notices(),
+        /// A model's opinion, which verifies nothing.
+        critique: Option<String> = critique.clone(),
         observed_at: Timestamp = *observed,
         cost: SpendJson = SpendJson::of(*spend),
         files: Option<Vec<FileJson>> = attempt.files.as_deref().map(FileJson::all),
@@ -98,13 +102,14 @@ impl Answer for ReviewReply {
 
     fn text(&self) -> Document {
         match self {
-            Self::Review(own) => review(&own.attempt, &own.evidence, own.report.as_ref()),
+            Self::Review(own) => review(own),
             Self::DiffPage { diff } => diff_page(diff),
         }
     }
 }
 
-fn review(attempt: &Attempt, now: &Evidence, report: Option<&Report>) -> Document {
+fn review(Reviewed { attempt, evidence: now, report, critique, .. }: &Reviewed) -> Document {
+    let report = report.as_ref();
     let (given, id) = (&attempt.assignment, attempt.id());
     let required = given.contract.verification.map_or("none".to_owned(), |mode| mode.to_string());
     let account = match attempt.ending() {
@@ -128,6 +133,7 @@ fn review(attempt: &Attempt, now: &Evidence, report: Option<&Report>) -> Documen
     }
     let receipt = now.receipt.as_ref().map(|receipt| format!("Receipt: {receipt}"));
     document = document.then(evidence::in_full(now)).maybe(Tone::Quiet, receipt);
+    document = document.then(critique.as_deref().map(artifacts::critique).unwrap_or_default());
     match &attempt.review {
         Some((stamp, review)) => {
             let (tone, decision) = match review {
@@ -156,6 +162,14 @@ fn diff_page(diff: &DiffPage) -> Document {
         pages => format!("Page {} of {pages}. Add page:<n> for another.", diff.page),
     };
     Document::of(Tone::Diff, diff.unified())
+        .and(
+            Tone::Warning,
+            if diff.sections.iter().flat_map(|own| &own.rows).any(|row| row.is_not_run) {
+                diffs::NOT_RUN_LEGEND
+            } else {
+                ""
+            },
+        )
         .and(Tone::Quiet, place)
         .and(Tone::Warning, if diff.is_cut { "The diff is too long, so its end is left out." } else { "" })
 }

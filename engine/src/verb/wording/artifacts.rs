@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::checks::{Detail, ExitJson, ProofJson, ReportJson, VerdictJson};
+use super::checks::{Detail, ExitJson, MutantsJson, ProofJson, ReportJson, VerdictJson};
 use super::quiet;
 use crate::base::ids::{ArtifactId, BlobId};
 use crate::base::text::{count, head_and_tail};
@@ -11,8 +11,8 @@ use crate::evidence::proof::Proof;
 use crate::project::check::TestCounts;
 use crate::project::mcp::{Action, Exchange};
 use crate::project::source::{ContentHash, FileDigest};
-use crate::session::{Artifact, Body, Export, RequestState};
-use crate::verb::wording::{Document, Tone, checks, diffs, plain, time, view};
+use crate::session::{Artifact, Body, Export, RequestState, TextKind};
+use crate::verb::wording::{Document, Tone, checks, diffs, plain, spoken, time, view};
 
 /// An artifact with the texts that it refers to.
 #[derive(Clone, Debug)]
@@ -44,6 +44,7 @@ pub enum Details {
     Export { sha256: BlobId, bytes: u64 },
     Request { status: String },
     Proof { proof: ProofJson },
+    Mutants { mutants: MutantsJson },
     Verification(Box<ReportJson>),
 }
 
@@ -74,6 +75,7 @@ impl Details {
             Body::Export { blob, bytes, .. } => Self::Export { sha256: blob, bytes },
             Body::Request { state, .. } => Self::Request { status: state.to_string() },
             Body::Proof { proof, .. } => Self::Proof { proof: ProofJson::of(&proof) },
+            Body::Mutants(mutants) => Self::Mutants { mutants: MutantsJson::of(&mutants) },
             Body::Verification(report) => {
                 Self::Verification(Box::new(ReportJson::of(&report, proof.as_ref())))
             }
@@ -107,6 +109,8 @@ pub(in crate::verb) fn contents(Opened { artifact, texts, proof }: &Opened, deta
                 .and(Tone::Quiet, format!("To save it: marina journal blob {blob} > {id}.{ending}"))
         }
         Body::Archive { .. } => plain(first_text),
+        Body::Mutants(mutants) => checks::mutants(mutants),
+        Body::Text { kind: TextKind::Critique, .. } => critique(first_text),
         Body::Text { title, .. } if detail == Detail::Failures && first_text.len() > SHOWN_BYTES => {
             let (shown, _) = first_text.split_at(first_text.floor_char_boundary(SHOWN_BYTES));
             let (id, next, last) = (&artifact.id, shown.lines().count(), first_text.lines().count());
@@ -159,4 +163,14 @@ fn answer(artifact: &Artifact, exchange: &Exchange, is_error: bool, text: &str, 
             .and(Tone::Quiet, format!("The rest: code show {id} lines:<first-last>")),
         _ => heading.and(Tone::Plain, text),
     }
+}
+
+pub(in crate::verb) fn critique(text: &str) -> Document {
+    plain(spoken("A model's opinion, which verifies nothing", &format!("\n{text}")))
+}
+
+/// The checks of a verification, with the output of those that did not pass.
+pub(in crate::verb) fn failures(Opened { artifact, texts, .. }: &Opened) -> Document {
+    let Body::Verification(report) = &artifact.body else { return Document::default() };
+    checks::results(&artifact.id, &report.checks, texts, Detail::Failures)
 }

@@ -1,10 +1,13 @@
 //! Command output and verdicts.
 
+use std::collections::BTreeMap;
+
 use super::quiet;
 use crate::base::ids::ArtifactId;
 use crate::base::limits;
 use crate::base::text::{Stored, count, failures_first, head_and_tail, headline, some_of};
 use crate::evidence::delivery::Checklist;
+use crate::evidence::findings::{Finding, Mutants, Reached};
 use crate::evidence::proof::{Existing, Proof, Regression};
 use crate::evidence::subject::{Loan, Subject};
 use crate::evidence::verdict::{CheckResult, Report, State, Venue, Verdict};
@@ -146,7 +149,21 @@ pub(in crate::verb) fn proof(proof: &Proof) -> Document {
     if !proof.paths.is_empty() {
         line += &format!("; changed: {}", some_of(&proof.paths));
     }
+    let reach = proof.reached.as_ref().map(|reached| {
+        Document::of(
+            if reached.not_run.is_empty() { Tone::Plain } else { Tone::Warning },
+            format!("Reach: {reached}"),
+        )
+    });
     plain(line)
+        .then(reach.unwrap_or_default())
+        .maybe(Tone::Plain, proof.mutants.as_ref().map(|own| format!("Faults: {own}")))
+}
+
+pub(in crate::verb) fn mutants(mutants: &Mutants) -> Document {
+    let tone = if mutants.survivors.is_empty() { Tone::Good } else { Tone::Bad };
+    let survivors: String = mutants.survivors.iter().map(|survivor| format!("  {survivor}\n")).collect();
+    Document::of(tone, format!("Faults: {mutants}")).and(Tone::Plain, survivors)
 }
 
 impl Detail {
@@ -209,6 +226,38 @@ view! {
         },
         reason: Option<String> = if let Existing::Unavailable { reason } = &proof.existing_tests { Some(reason.clone()) } else { None },
         relies_on: Vec<String> = proof.relies_on.clone(),
+        findings: Vec<FindingJson> = proof.findings.iter().map(FindingJson::of).collect(),
+        mutants: Option<MutantsJson> = proof.mutants.as_ref().map(MutantsJson::of),
+    }
+}
+
+view! {
+    FindingJson(finding => &Finding) {
+        kind: String = finding.flaw.to_string(),
+        place: String = finding.place.clone(),
+        text: String = finding.to_string(),
+    }
+}
+
+view! {
+    MutantsJson(mutants => &Mutants) {
+        text: String = mutants.to_string(),
+        caught: u64 = mutants.caught,
+        survivors: Vec<FindingJson> = mutants.survivors.iter().map(FindingJson::of).collect(),
+        untried: u64 = mutants.untried,
+    }
+}
+
+view! {
+    ReachJson(reached => &Reached) {
+        text: String = reached.to_string(),
+        /// `docs`, `tests`, `data` or `source`
+        change: String = reached.kind.to_string(),
+        changed_lines: u64 = reached.measured(),
+        lines_run: u64 = reached.ran,
+        /// Line numbers, by path.
+        not_run: BTreeMap<String, Vec<u32>> = reached.not_run.clone(),
+        unmeasured: Vec<String> = reached.unmeasured.clone(),
     }
 }
 

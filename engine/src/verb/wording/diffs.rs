@@ -2,12 +2,13 @@
 
 use super::quiet;
 use crate::base::text::count;
-use crate::project::diff::Diff;
+use crate::project::diff::{Diff, NOT_RUN};
 use crate::project::source::{ChangeKind, FileChange};
 use crate::verb::wording::{Document, Tone, view};
 
 const STAT_ROWS: usize = 100;
 const PREVIEW_LINES: usize = 40;
+pub(in crate::verb) const NOT_RUN_LEGEND: &str = "A line with ! in place of + is one that no test ran.";
 
 view! {
     FileJson(file => &FileChange) {
@@ -60,7 +61,9 @@ pub fn diff_text(diff: &Diff) -> Document {
     let cut = format!(
         "Cut: {shown} of {total} bytes are shown. `code diff <path>` shows one file, and `git diff` all."
     );
-    Document::of(Tone::Diff, text).maybe(Tone::Warning, (diff.omitted_bytes > 0).then_some(cut))
+    Document::of(Tone::Diff, text)
+        .maybe(Tone::Warning, diff.lines().any(|(sign, _)| *sign == NOT_RUN).then_some(NOT_RUN_LEGEND))
+        .maybe(Tone::Warning, (diff.omitted_bytes > 0).then_some(cut))
 }
 
 /// The first lines of a diff, from its first hunk on.

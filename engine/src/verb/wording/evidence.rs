@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::checks::{ChecklistJson, ProofJson};
+use super::checks::{ChecklistJson, ProofJson, ReachJson};
 use super::{VERDICT_LABEL, plain, warning};
 use crate::agents::ledger::{Money, Spend};
 use crate::base::ids::{ArtifactId, AttemptId, Name, TaskId};
 use crate::base::text::some_of;
+use crate::evidence::findings::Flaw;
 use crate::session::{Assumption, Attempt, Evidence, EvidenceState, Forced, Objection, Withheld};
 use crate::verb::wording::{Document, Tone, checks, view};
 
@@ -31,7 +32,7 @@ pub(in crate::verb) fn summary(label: &str, evidence: &Evidence) -> Document {
 }
 
 /// The verdict with its proof and its checklist.
-pub(in crate::verb) fn in_full(evidence: &Evidence) -> Document {
+pub fn in_full(evidence: &Evidence) -> Document {
     let notices = Evidence { checklist: None, ..evidence.clone() }.notices();
     summary(VERDICT_LABEL, evidence)
         .then(evidence.proof.as_ref().map(checks::proof).unwrap_or_default())
@@ -42,7 +43,26 @@ pub(in crate::verb) fn in_full(evidence: &Evidence) -> Document {
 /// What the owner can do about a verdict that only their word can settle.
 pub fn way_forward(attempt: &Attempt, evidence: &Evidence) -> Option<String> {
     let (id, allow) = (attempt.id(), "run the task with --allow-test-changes (`code do tests:may-change`)");
-    Some(match evidence.objection()? {
+    let has = |flaws: &[Flaw]| {
+        evidence.proof.iter().flat_map(|proof| &proof.findings).any(|own| flaws.contains(&own.flaw))
+    };
+    let objection = evidence.objection()?;
+    let flag = match objection {
+        Objection::Findings if has(&[Flaw::Untested]) => "--allow-untested (`untested:allowed`)",
+        Objection::Findings if !has(&[Flaw::SkippedTest, Flaw::DroppedTest, Flaw::Tampering]) => return None,
+        Objection::KnownFailures => "--allow-known-failures (`failures:known`)",
+        Objection::Findings | Objection::Weakened | Objection::Unproved | Objection::NeedsReview => {
+            "--allow-test-changes (`tests:may-change`)"
+        }
+        _ => "",
+    };
+    if attempt.assignment.contract.only_judges {
+        return (!flag.is_empty()).then(|| format!("If that is meant, check again with {flag}"));
+    }
+    Some(match objection {
+        Objection::Findings => format!(
+            "If that is meant, accept this attempt: code review accept-unverified {id} <reason>. Next time, run the task with {flag}"
+        ),
         Objection::Weakened | Objection::Unproved => {
             format!(
                 "If those changes to the tests are right, accept this attempt: code review accept-unverified {id} <reason>. Next time, {allow}"
@@ -98,6 +118,7 @@ view! {
         flaky: Vec<String> = evidence.flaky.clone(),
         receipt: Option<ArtifactId> = evidence.receipt.clone(),
         proof: Option<ProofJson> = evidence.proof.as_ref().map(ProofJson::of),
+        reach: Option<ReachJson> = evidence.reached().map(ReachJson::of),
         requirements: Option<ChecklistJson> = evidence.checklist.as_ref().map(ChecklistJson::of),
     }
 }

@@ -5,12 +5,14 @@ pub mod checks;
 pub mod diffs;
 mod document;
 pub mod evidence;
+mod result;
 
 pub use self::artifacts::Opened;
-pub use self::checks::{ChecklistJson, ProofJson};
+pub use self::checks::{ChecklistJson, ProofJson, ReachJson};
 pub use self::diffs::{FileJson, diff_text};
 pub use self::document::{Document, Tone};
 pub use self::evidence::{AssumptionJson, ForcedJson, SpendJson, way_forward};
+pub use self::result::{Outcome, ResultJson};
 use crate::base::aggregate::Timestamp;
 use crate::base::text::count;
 

@@ -26,7 +26,7 @@ pub(crate) use self::planning::participants::Participants;
 pub(crate) use self::planning::projects::installs_javascript;
 use self::planning::relevant::Relation;
 pub(crate) use self::planning::{describe, plan};
-pub(crate) use self::programs::{caches, fence, locate, not_found, owner, require};
+pub(crate) use self::programs::{caches, command, fence, locate, not_found, owner, require};
 pub(crate) use self::python::PYTEST_SETTINGS;
 use crate::Runner;
 use crate::launch::Launch;

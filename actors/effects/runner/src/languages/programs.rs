@@ -50,7 +50,7 @@ fn installer(program: &str) -> Option<String> {
 }
 
 /// The command for a question to a toolchain.
-pub(super) fn command(runner: &Runner, program: &str, cancel: &Cancel) -> Result<Command, Unstarted> {
+pub(crate) fn command(runner: &Runner, program: &str, cancel: &Cancel) -> Result<Command, Unstarted> {
     let path = require(runner, program)?;
     let Some(fence) = fence(runner, |user| user == program)? else {
         return Ok(launch::base(runner, &path, cancel));

@@ -6,9 +6,11 @@ mod variables;
 
 use std::time::{Duration, Instant};
 
-use marina_engine::project::check::{Argv, Cases, Check, CheckKind, Exit, Origin, Ran};
+use marina_engine::project::check::{Argv, CaseOutcome, Cases, Check, CheckKind, Exit, Origin, Ran};
+use marina_engine::project::coverage::Watched;
 use marina_process::{Cancel, Ending};
 
+use crate::coverage::Meter;
 use crate::languages::{self, Part, Participants};
 use crate::launch::{self, Launch};
 use crate::narrowing::Narrowing;
@@ -47,6 +49,7 @@ fn start(runner: &Runner, check: &Check, cancel: &Cancel) -> Result<Ran, Unstart
     let mut launch = Launch::new(runner, &invocation, narrowing.as_ref(), &scratch, cancel)?;
     let prepared =
         participants.parts.iter().try_for_each(|(language, part)| language.launch(&mut launch, *part));
+    let meter = if prepared.is_ok() { Meter::attach(&mut launch)? } else { None };
     let mut reader = reader(runner, check, &invocation, &participants);
     let mut errors = (check.origin == Origin::Added).then(|| diagnostics::Errors::new(runner));
     let mut hear = |chunk: &[u8]| {
@@ -74,7 +77,13 @@ fn start(runner: &Runner, check: &Check, cancel: &Cancel) -> Result<Ran, Unstart
     if let Some(errors) = errors.filter(|_| matches!(ran.exit, Exit::Code(_))) {
         ran.cases = errors.finish(ending == Ending::Code(0));
     }
-    Ok(Ran { denied_hosts, ..ran })
+    let Some(meter) = meter else { return Ok(Ran { denied_hosts, ..ran }) };
+    let has_failed_test = ran.cases.iter().flatten().any(|(_, outcome)| *outcome == CaseOutcome::Failed);
+    // Measuring must never be why a check fails.
+    if meter.alters_build() && matches!(ran.exit, Exit::Code(1..)) && !has_failed_test {
+        return start(&runner.watching(Watched::default()), check, cancel);
+    }
+    Ok(Ran { denied_hosts, coverage: meter.read(runner, &scratch, cancel), ..ran })
 }
 
 /// A declared line that only starts a toolchain's program is run as that program's command, which is better guarded.

@@ -1,6 +1,8 @@
-//! Exchanges the tests that live inside a Rust source file.
+//! Exchanges the tests that live inside a source file: Rust's tests, and Python's doctests.
 
 use std::ops::Range;
+
+use marina_engine::syntax::doctests;
 
 use super::outline::Outline;
 use super::{Parted, Version};
@@ -49,6 +51,24 @@ pub(super) fn part(old: Option<&[u8]>, new: Option<&[u8]>) -> Option<Parted> {
         None => Version::Old,
     };
     parted(kept, early)
+}
+
+pub(super) fn part_doctests(old: &str, new: &str) -> Option<Parted> {
+    if !alters_examples(old, new) {
+        return None;
+    }
+    let [kept, early] = [doctests::exchange(new, old)?, doctests::exchange(old, new)?];
+    Some(Parted {
+        is_configuration: false,
+        kept: Version::Mixed(kept.into()),
+        early: Version::Mixed(early.into()),
+    })
+}
+
+/// Examples that are only added cannot weaken any.
+pub(super) fn alters_examples(old: &str, new: &str) -> bool {
+    let mut now = doctests::examples(new).into_iter();
+    !doctests::examples(old).into_iter().all(|line| now.any(|own| own == line))
 }
 
 /// `base` with the tests of `donor` in place of its own. `None` if that changes nothing.

@@ -1,6 +1,7 @@
 //! Tells the part of a change that checks from the part that is checked. No text here comes from a disk.
 
 mod builds;
+mod data;
 mod inline;
 mod manifests;
 mod modules;
@@ -33,7 +34,7 @@ const MAX_FOLDERS: usize = 2_000;
 pub struct TestSurface {
     /// The files that the checks run as scripts.
     scripts: BTreeSet<String>,
-    /// The files that they compare a program's output with.
+    /// The files that they compare a program's output with, and other data that only tests read.
     expectations: BTreeSet<String>,
     selection: Selection,
     /// Folders of source that are only named like test folders.
@@ -62,6 +63,10 @@ enum Kind {
     Test,
     Configuration,
     Rust,
+    /// Python source, whose docstrings may hold examples.
+    Python,
+    /// A page whose examples may be run as tests.
+    Prose,
     Manifest(Manifest),
     Build(BuildFile),
     /// A file that matters only by being there.
@@ -127,6 +132,20 @@ impl TestSurface {
         Ok(Self { modules: modules::find(root, changed, read)?, ..self })
     }
 
+    /// Takes for tests the `changed` data files that only tests read. `naming` lists the starting tree's files that
+    /// hold any of some texts.
+    pub fn with_data<Error>(
+        mut self,
+        changed: &[String],
+        naming: impl Fn(&[String]) -> Result<Vec<String>, Error>,
+    ) -> Result<Self, Error> {
+        let is_test = |path: &str| matches!(self.kind(path, || true), Some(Kind::Test));
+        let is_open = |path: &&String| matches!(self.kind(path, || true), None | Some(Kind::Prose));
+        let found = data::only_tests_read(changed.iter().filter(is_open), is_test, naming)?;
+        self.expectations.extend(found);
+        Ok(self)
+    }
+
     /// Whether [`Self::part`] could find anything in a file of this name.
     pub fn may_include(&self, path: &str) -> bool {
         self.kind(path, || true).is_some()
@@ -154,6 +173,9 @@ impl TestSurface {
             Kind::Build(_) if comes_or_goes => Some(Parted::whole(true)),
             Kind::Build(file) => file.part(old?, new?),
             Kind::Rust => inline::part(old, new),
+            Kind::Python => inline::part_doctests(&decode(old?), &decode(new?)),
+            Kind::Prose => inline::alters_examples(&decode(old?), &decode(new.unwrap_or_default()))
+                .then(|| Parted::whole(false)),
             // A new package further down is source, which the rest may already depend on.
             Kind::Manifest(manifest) if old.is_none() && path.contains('/') => manifest.part_added(new?),
             Kind::Manifest(_) if comes_or_goes => Some(Parted::whole(true)),
@@ -182,8 +204,12 @@ impl TestSurface {
             Some(Kind::Rust)
         } else if languages::facts().any(|facts| (facts.markers)().is_match(path)) {
             Some(Kind::Marker)
+        } else if let Some(manifest) = Manifest::named(name) {
+            Some(Kind::Manifest(manifest))
+        } else if name.ends_with(".py") {
+            Some(Kind::Python)
         } else {
-            Manifest::named(name).map(Kind::Manifest)
+            files::has_extension(name, &["rst", "md", "txt"]).then_some(Kind::Prose)
         }
     }
 }

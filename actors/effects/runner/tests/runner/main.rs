@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod copies;
+mod coverage;
 mod declared;
 mod detection;
 mod environment;

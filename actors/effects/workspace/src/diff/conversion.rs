@@ -17,7 +17,7 @@ pub(crate) struct Settings {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Endings {
+pub(crate) enum Endings {
     Kept,
     Normalised,
     /// Normalised unless the file is binary or was committed with CRLF.
@@ -46,7 +46,7 @@ impl Settings {
         self.filter_keys.iter().map(|key| Git::blank(key))
     }
 
-    pub(super) fn endings<'p>(
+    pub(crate) fn endings<'p>(
         &self,
         repository: &Repository,
         paths: &[&'p Path],
@@ -71,6 +71,13 @@ impl Settings {
 }
 
 impl Endings {
+    /// `committed` with CRLF, if Git has given the working file those.
+    pub(crate) fn undo(self, committed: &[u8], working: &[u8]) -> Option<Vec<u8>> {
+        let has_crlf = |bytes| memchr::memmem::find(bytes, CRLF).is_some();
+        let is_converted = self != Self::Kept && has_crlf(working) && !has_crlf(committed);
+        (is_converted && !text::is_binary(committed)).then(|| text::with_endings(committed, || CRLF))
+    }
+
     pub(super) fn apply(self, working: Vec<u8>, committed: &[u8]) -> Vec<u8> {
         let is_exempt = || text::is_binary(&working) || memchr::memmem::find(committed, CRLF).is_some();
         match self {

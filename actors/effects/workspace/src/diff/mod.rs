@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use marina_engine::project::source::TreeId;
 use parking_lot::Mutex;
 
-pub(crate) use conversion::Settings;
+pub(crate) use conversion::{Endings, Settings};
 use marina_engine::project::diff::Diff;
 pub(crate) use render::{Renderer, Side};
 pub(crate) use uncommitted::{StatCache, changed_paths};

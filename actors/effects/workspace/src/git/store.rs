@@ -254,7 +254,7 @@ impl Store<'_> {
         records(&git.output()?).map(|record| parse(record).ok_or_else(|| git.unreadable())).collect()
     }
 
-    pub(super) fn git(&self, name: &'static str) -> Git {
+    pub(crate) fn git(&self, name: &'static str) -> Git {
         match self.place {
             Place::Project(repository) => repository.git(name),
             Place::Vault(vault, _) => vault.git(name),

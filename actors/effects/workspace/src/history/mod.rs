@@ -4,4 +4,5 @@ pub(crate) mod amend;
 pub(crate) mod checkpoints;
 mod commit;
 pub(crate) mod heartbeat;
+pub(crate) mod revisions;
 pub(crate) mod share;

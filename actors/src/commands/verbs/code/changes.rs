@@ -109,7 +109,9 @@ async fn undo(scope: &Scope, spare: Option<String>) -> Result<Reply, Refusal> {
     scope.read(|session| session.require_idle().and(session.require_lock(&scope.caller.name)))?;
     // The last attempt may not have been measured yet.
     let (_measured, _turn) = (scope.session.turn().await, scope.workspace_turn().await?);
-    let may_have_changes = |attempt: &&Attempt| !attempt.is_undone && !attempt.assignment.contract.is_plan;
+    let may_have_changes = |Attempt { is_undone, assignment, .. }: &&Attempt| {
+        !is_undone && !assignment.contract.is_plan && !assignment.contract.only_judges
+    };
     let attempts: Vec<_> = scope.read(|session| {
         let attempts = session.attempts().iter().rev().filter(may_have_changes);
         attempts.map(|attempt| (attempt.id().clone(), attempt.share())).collect()

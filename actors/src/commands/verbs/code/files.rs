@@ -59,5 +59,16 @@ async fn diff(scope: &Scope, path: Option<String>) -> Result<Reply, Refusal> {
     };
     let (mut diff, since) = scope.in_folder(compare).await?;
     scope.screen(diff.texts_mut());
+    let latest = scope.read(|session| {
+        let attempt = session.attempts().last().filter(|_| scope.caller.view.lock().is_terminal)?;
+        Some((attempt.end.clone()?, attempt.reached()?.not_run.clone()))
+            .filter(|(_, lines)| !lines.is_empty())
+    });
+    // The numbers hold only for the bytes that were checked.
+    if let Some((end, not_run)) = latest
+        && scope.snapshot().await? == end
+    {
+        diff.mark(&not_run);
+    }
     Ok(FileReply::Diff { diff, since }.into())
 }

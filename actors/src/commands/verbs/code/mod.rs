@@ -5,6 +5,7 @@ mod baseline;
 pub(super) mod changes;
 pub(super) mod checks;
 pub(super) mod files;
+pub(super) mod judging;
 pub(super) mod models;
 mod pages;
 pub(super) mod records;

@@ -2,7 +2,8 @@
 
 use marina_engine::base::ids::AttemptId;
 use marina_engine::base::refusal::Refusal;
-use marina_engine::session::{Command, Event, Review};
+use marina_engine::project::diff::Diff;
+use marina_engine::session::{Body, Command, Event, Review, TextKind};
 use marina_engine::verb::{DiffPage, Reply, ReviewReply, ReviewVerb, Reviewed};
 use marina_engine::world::resident;
 
@@ -26,15 +27,31 @@ async fn review(scope: &Scope, given: Option<&str>) -> Result<Reply, Refusal> {
     let report = receipt(scope, &id);
     let spend = scope.shared().ledger().await?.read(|ledger| ledger.of_attempt(&id));
     let observed = scope.shared().clock.now();
-    Ok(ReviewReply::Review(Box::new(Reviewed { attempt, evidence, observed, report, spend })).into())
+    let critique = scope.read(|session| {
+        session.artifacts().iter().rev().find_map(|artifact| match &artifact.body {
+            Body::Text { kind: TextKind::Critique, title, text } if *title == id.0 => Some(text.clone()),
+            _ => None,
+        })
+    });
+    let critique = match critique {
+        Some(text) => Some(scope.shared().load_text(&text).await?),
+        None => None,
+    };
+    Ok(ReviewReply::Review(Box::new(Reviewed { attempt, evidence, observed, report, spend, critique }))
+        .into())
 }
 
-/// A page of the attempt's own changes, whatever has happened to the files since.
 async fn diff(scope: &Scope, given: Option<&str>, page: usize) -> Result<Reply, Refusal> {
-    let id = find(scope, given)?;
-    let share = match scope.attempt(&id)?.share() {
+    let diff = own_diff(scope, &find(scope, given)?).await?;
+    Ok(ReviewReply::DiffPage { diff: DiffPage::of(&diff, page)? }.into())
+}
+
+/// The attempt's own changes, whatever has happened to the files since, with the lines that no test ran marked.
+pub(super) async fn own_diff(scope: &Scope, id: &AttemptId) -> Result<Diff, Refusal> {
+    let attempt = scope.attempt(id)?;
+    let share = match attempt.share() {
         Some(share) => share,
-        None => ownership::measure(scope, &id).await?.share,
+        None => ownership::measure(scope, id).await?.share,
     };
     let compare = scope.in_folder(move |folder| {
         let [before, after] = ownership::for_review(folder, &share)?;
@@ -42,7 +59,8 @@ async fn diff(scope: &Scope, given: Option<&str>, page: usize) -> Result<Reply, 
     });
     let mut diff = compare.await?;
     scope.screen(diff.texts_mut());
-    Ok(ReviewReply::DiffPage { diff: DiffPage::of(&diff, page)? }.into())
+    attempt.reached().into_iter().for_each(|reached| diff.mark(&reached.not_run));
+    Ok(diff)
 }
 
 pub(crate) async fn approve(scope: &Scope, given: Option<&str>) -> Result<Reply, Refusal> {
@@ -86,6 +104,6 @@ async fn decide(scope: &Scope, attempt: &AttemptId, decision: Command) -> Result
     review(scope, Some(&attempt.0)).await
 }
 
-fn find(scope: &Scope, given: Option<&str>) -> Result<AttemptId, Refusal> {
+pub(super) fn find(scope: &Scope, given: Option<&str>) -> Result<AttemptId, Refusal> {
     scope.read(|session| session.find_attempt(given).map(|attempt| attempt.id().clone()))
 }

@@ -68,7 +68,7 @@ fn is_own(runner: &Runner, path: &Path) -> bool {
 /// A store may lie in a cache, as a browser's does. Nothing new can then be made in the folders above it, so this
 /// gives a stand-in for `~/.cache` if that is one of them: a folder of links to its entries.
 fn cut_out_of_caches(fence: &mut Fence, runner: &Runner, folder: &Path) -> io::Result<Option<PathBuf>> {
-    let is_cache = |outer: &Path| !runner.workspace.starts_with(outer) && !folder.starts_with(outer);
+    let is_cache = |outer: &Path| !runner.workspace.starts_with(outer) && !env::temp_dir().starts_with(outer);
     let lies_in_cache = |store: &&PathBuf| {
         let mut around = fence.writable.iter().filter(|outer| store.starts_with(outer)).peekable();
         store.exists() && around.peek().is_some() && around.all(|outer| is_cache(outer))

@@ -4,7 +4,7 @@ from __future__ import annotations
 import os
 import sys
 
-from marina_report import KEEP_GOING, PARTIAL, WANTED, claim, is_wanted, may_hold_wanted, relative, say, subtest
+from marina_report import KEEP_GOING, PARTIAL, WANTED, claim, is_wanted, may_hold_wanted, relative, say, start, subtest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -85,6 +85,8 @@ class Reporter:
 
     def pytest_runtest_logreport(self, report: TestReport) -> None:
         self.finished += report.when == "teardown"
+        # A fixture may serve later tests too, so only the test's own call is its own.
+        start(self.name(report) if report.when == "setup" else "")
         if report.failed:
             outcome = "failed"
         elif report.skipped or hasattr(report, "wasxfail"):

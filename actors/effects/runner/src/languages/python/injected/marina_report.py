@@ -3,6 +3,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 
 KEEP_GOING = bool(os.environ.get("MARINA_KEEP_GOING"))
 PARTIAL = bool(os.environ.get("MARINA_PARTIAL"))
@@ -53,6 +54,12 @@ def claim() -> None:
 def say(word: str, test: str = "") -> None:
     if _getpid() == _process:
         _write(_FILE, (word + " " + test.replace("\n", "\\n") + "\n").encode("utf-8", "backslashreplace"))
+
+
+def start(test: str) -> None:
+    """Tells `marina_reach`, if lines are watched, which test runs from now on."""
+    if "marina_reach" in sys.modules:
+        sys.modules["marina_reach"].start(test)
 
 
 def relative(path: str) -> str:

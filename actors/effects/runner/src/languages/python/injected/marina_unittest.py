@@ -7,7 +7,7 @@ import sys
 import unittest
 from unittest import loader, suite
 
-from marina_report import KEEP_GOING, WANTED, claim, is_wanted, may_hold_wanted, relative, say, subtest
+from marina_report import KEEP_GOING, WANTED, claim, is_wanted, may_hold_wanted, relative, say, start, subtest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def run_suite(self: Any, result: Any, *args: object, **kwargs: object) -> unitte
         result.failfast = self.failfast = False
     if not hasattr(result, "_marina"):
         result._marina = True
-        for method in [*_OUTCOMES, "addSubTest"]:
+        for method in [*_OUTCOMES, "addSubTest", "startTest", "stopTest"]:
             if hasattr(result, method):
                 setattr(result, method, listening(method, getattr(result, method)))
     try:
@@ -113,7 +113,9 @@ def load_name(self: loader.TestLoader, name: str, module: ModuleType | None = No
 
 def listening(method: str, original: Callable[..., object]) -> Callable[..., object]:
     def listen(test: object, *args: object, **kwargs: object) -> object:
-        if method == "addSubTest":
+        if method in ("startTest", "stopTest"):
+            start(name_of(test) if method == "startTest" and isinstance(test, unittest.TestCase) else "")
+        elif method == "addSubTest":
             record(args[0], "passed" if args[1] is None else "failed")
         else:
             record(test, _OUTCOMES[method])

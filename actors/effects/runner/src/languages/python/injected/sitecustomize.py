@@ -17,6 +17,8 @@ def _start() -> None:
         import marina_copy
 
         marina_copy.confine(here)
+    if os.path.isfile(os.path.join(here, "marina_reach.py")) and sys.version_info >= (3, 8):
+        __import__("marina_reach").install()
     runner = os.environ.get("MARINA_RUNNER")
     if runner == "any":
         import marina_any

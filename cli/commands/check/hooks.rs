@@ -1,0 +1,133 @@
+//! `marina check` as another program's hook: an agent's when it stops, and Git's before a push.
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use marina_engine::base::text::head_and_tail;
+use marina_engine::verb::wording::Tone;
+use marina_process::Command;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use super::{Host, Options};
+use crate::config::place::Place;
+use crate::launch::Launch;
+use crate::process::error::Error;
+use crate::screen::Screen;
+
+/// How often in a row an agent is sent back.
+const ROUNDS: u32 = 3;
+const INPUT_BYTES: u64 = 16 << 20;
+const REASON_BYTES: usize = 8 << 10;
+
+/// What Claude Code and Codex both tell a stop hook.
+#[derive(Deserialize)]
+struct Stop {
+    session_id: String,
+    /// The agent is at work only because a stop hook sent it back.
+    #[serde(default)]
+    stop_hook_active: bool,
+}
+
+/// What is kept between one call and the next, of one agent's session.
+#[derive(Default, Serialize, Deserialize)]
+struct Rounds {
+    session: String,
+    used: u32,
+    /// The verdict on which the agent was last let go.
+    given_up: String,
+}
+
+pub(super) async fn run(host: Host, options: Options, launch: Launch) -> Result<u8, Error> {
+    let mut input = String::new();
+    io::stdin().take(INPUT_BYTES).read_to_string(&mut input).map_err(Error::io("read the hook's input"))?;
+    match host {
+        Host::Git => before_push(options, &launch, &input).await,
+        // Marina judges the work of an agent that it runs itself, and holds the folder meanwhile.
+        _ if std::env::var_os("MARINA_WORKER").is_some() => Ok(0),
+        Host::Claude | Host::Codex => {
+            let stop = serde_json::from_str(&input)
+                .map_err(|why| Error::Usage(format!("That is no stop hook's input: {why}.")))?;
+            at_stop(&options, &launch, stop).await.map(|()| 0)
+        }
+    }
+}
+
+async fn at_stop(
+    options: &Options,
+    launch: &Launch,
+    Stop { session_id, stop_hook_active }: Stop,
+) -> Result<(), Error> {
+    let (answer, verdict) = options.judge(launch, Screen::nowhere()).await?;
+    if verdict.lets_through() {
+        return Ok(());
+    }
+    let place = Place::of(&launch.folder)?;
+    let file = place.state_dir().join("stop-hook.json");
+    let known = std::fs::read(&file).ok().and_then(|bytes| serde_json::from_slice::<Rounds>(&bytes).ok());
+    let mut rounds = known
+        .filter(|own| own.session == session_id)
+        .unwrap_or(Rounds { session: session_id, ..Rounds::default() });
+    let result = answer.details();
+    let state =
+        hex::encode(Sha256::digest(json!([result["files"], result["verificationReason"]]).to_string()));
+    rounds.used = if stop_hook_active { rounds.used + 1 } else { 1 };
+    let reply = if rounds.used > ROUNDS || rounds.given_up == state {
+        rounds.given_up = state;
+        json!({"systemMessage": format!("Marina: not verified: {}", result["verificationReason"].as_str().unwrap_or_default())})
+    } else {
+        let advice = "Fix the cause, and leave the tests as strict as they were. If it is not yours to fix, tell the user so.";
+        json!({"decision": "block", "reason": format!("Marina did not verify the change.\n{}\n{advice}", head_and_tail(answer.text(), REASON_BYTES))})
+    };
+    place.create()?;
+    // Uncounted, it could send the agent back for ever.
+    std::fs::write(&file, json!(rounds).to_string()).map_err(Error::io("count the hook's rounds"))?;
+    Screen::stdout().json(&reply);
+    Ok(())
+}
+
+/// Git gives a line for each ref: its local name and commit, and its remote name and commit.
+async fn before_push(options: Options, launch: &Launch, input: &str) -> Result<u8, Error> {
+    let mut judged = Vec::new();
+    for line in input.lines() {
+        let [name, commit, ..] = *line.split(' ').collect::<Vec<_>>() else { continue };
+        let is_deletion = commit.bytes().all(|digit| digit == b'0');
+        if is_deletion || judged.contains(&commit) {
+            continue;
+        }
+        judged.push(commit);
+        let remote = line.rsplit(' ').next().unwrap_or_default();
+        let Some(base) = options.base.clone().or_else(|| last_published(&launch.folder, commit, remote))
+        else {
+            continue;
+        };
+        let pushed = Options { base: Some(base), commit: Some(commit.to_owned()), ..options.clone() };
+        let (answer, verdict) = pushed.judge(launch, Screen::stderr()).await?;
+        Screen::stderr().display(&answer.display());
+        if !verdict.lets_through() {
+            Screen::stderr().say(
+                Tone::Bad,
+                format!("marina: {name} was not pushed. `git push --no-verify` pushes it anyway."),
+            );
+            return Ok(verdict.exit_code);
+        }
+    }
+    Ok(0)
+}
+
+/// The newest commit before `commit` that a remote has, or with none the first. `None` if there is nothing new.
+fn last_published(folder: &Path, commit: &str, remote: &str) -> Option<String> {
+    let git = Command::new("git").cwd(folder).args([
+        "rev-list",
+        "--ignore-missing",
+        "--boundary",
+        "--topo-order",
+        commit,
+        "--not",
+        "--remotes",
+        remote,
+    ]);
+    let listed = String::from_utf8(git.output_limit(INPUT_BYTES as usize).capture().ok()?.stdout).ok()?;
+    listed.lines().find_map(|line| line.strip_prefix('-')).or(listed.lines().last()).map(str::to_owned)
+}

@@ -1,0 +1,103 @@
+//! `marina check`, on changes that no task made.
+
+use serde_json::{Value, json};
+
+use super::reach::{REFUND, found};
+use super::shop::*;
+use crate::support::project::*;
+
+fn check(project: &Project, flags: &[&str]) -> Value {
+    let exited = project.marina(&[&["check", "--json"], flags].concat());
+    assert_eq!(exited.json()["exitCode"], exited.code, "{exited:?}");
+    exited.json()
+}
+
+/// A branch with a fix and its test, from which `main` has moved on.
+fn branch() -> Option<Project> {
+    let project = shop()?;
+    project.git(&["branch", "commas"]);
+    project.write("later.py", "def later():\n    return 1\n");
+    project.commit();
+    project.git(&["checkout", "-q", "commas"]);
+    project.replace(SOURCE, "int(text)", "int(text.replace(',', ''))");
+    project.replace(SUITE, "('-2', -2)", "('-2', -2), ('1,000', 1000)");
+    project.commit();
+    Some(project)
+}
+
+#[test]
+fn it_judges_a_branch_from_its_merge_base_and_leaves_nothing_for_an_undo() {
+    let Some(project) = branch() else { return };
+    assert_eq!(fields(&check(&project, &[]), &["exitCode", "verification"]), json!([3, "not_applicable"]));
+    let result = check(&project, &["--base", "main"]);
+    assert_eq!((found(&result), &result["proof"]["regression"]), ("0".to_owned(), &json!("fails_before")));
+    assert_eq!((result["files"].as_array().unwrap().len(), &result["reach"]["linesRun"]), (2, &json!(1)));
+    assert_has(&project.not_ok("code undo"), "undo");
+    assert_eq!(project.git(&["status", "--porcelain"]), "");
+
+    project.replace(SOURCE, "def with_tax", REFUND);
+    project.write("a|*b*.md", "");
+    assert_eq!(found(&check(&project, &["--base", "main", "--commit", "HEAD"])), "0");
+    let summary = project.marina(&["check", "--format", "markdown"]);
+    assert_eq!(summary.code, 3);
+    for part in ["### Marina: not verified", "| shop.py | 5 | 0 | 6, 7 |", r"| a\|\*b\*.md |"] {
+        assert_has(&summary.stdout, part);
+    }
+}
+
+#[test]
+fn line_endings_that_git_converts_are_no_change() {
+    let Some(project) = shop() else { return };
+    project.git(&["config", "core.autocrlf", "true"]);
+    project.git(&["rm", "-rq", "."]);
+    project.git(&["reset", "-q", "--hard"]);
+    project.replace(SOURCE, "def discount", "# Why.\r\ndef discount");
+    let result = check(&project, &[]);
+    assert_eq!(
+        (fate(&result), &result["reach"]["text"]),
+        (json!([0, "untouched"]), &json!("only comments and docs changed"))
+    );
+    assert_eq!(result["files"], json!([{"path": SOURCE, "added": 1, "removed": 0}]));
+}
+
+#[test]
+fn a_shallow_clone_is_told_what_to_fetch_and_then_signs_its_verdict() {
+    let Some(mut project) = branch() else { return };
+    project.git(&["clone", "-q", "--depth=1", &format!("file://{}", project.root.display()), "../clone"]);
+    project.root.set_file_name("clone");
+    let refused = check(&project, &["--base", "origin/main"]);
+    let advice =
+        refused["reason"].as_str().unwrap().split('`').find(|part| part.starts_with("git fetch")).unwrap();
+    assert_eq!(refused["exitCode"], 1);
+    project.git(&advice.split(' ').skip(1).collect::<Vec<_>>());
+
+    assert_eq!(found(&check(&project, &["--base", "origin/main", "--attest", "../signed.json"])), "0");
+    project.write("../key.pem", project.marina(&["attest", "key"]).stdout);
+    let verified =
+        project.marina(&["attest", "verify", "../signed.json", "--key", "../key.pem", "--commit", "HEAD"]);
+    assert_eq!(verified.code, 0, "{verified:?}");
+    let payload = serde_json::from_str::<Value>(&project.read("../signed.json")).unwrap()["payload"].clone();
+    let statement =
+        base64::Engine::decode(&base64::engine::general_purpose::STANDARD, payload.as_str().unwrap())
+            .unwrap();
+    assert_eq!(
+        serde_json::from_slice::<Value>(&statement).unwrap()["predicate"]["marina"]["reach"]["linesRun"],
+        1
+    );
+}
+
+#[test]
+fn the_manuals_workflow_passes_actionlint() {
+    if available(&["actionlint", "-version"]) {
+        let workflow = include_str!("../../docs/guides/check.md")
+            .split("```yaml\n")
+            .nth(1)
+            .unwrap()
+            .split("```")
+            .next()
+            .unwrap();
+        let project = Project::committed(&[(".github/workflows/marina.yml", workflow)]);
+        let linted = project.program("actionlint").output().unwrap();
+        assert!(linted.status.success(), "{linted:?}");
+    }
+}
