@@ -1,5 +1,5 @@
-//! How soon a key is echoed while 10,000 lines stream, and what an idle terminal costs. It drives the real
-//! binary through a pseudo-terminal.
+//! How soon a key is echoed while 10,000 lines stream, how soon a path is completed, and what an idle terminal
+//! costs. It drives the real binary through a pseudo-terminal.
 
 #![expect(
     clippy::unwrap_used,
@@ -20,6 +20,8 @@ use serde_json::json;
 
 const TURNS: usize = 100;
 const LINES_A_TURN: usize = 100;
+const FILES: usize = 20_000;
+const COMPLETIONS: usize = 50;
 const IDLE_TIME: Duration = Duration::from_secs(5);
 
 struct Terminal {
@@ -31,7 +33,8 @@ struct Terminal {
 fn main() {
     // Under `cargo test` it only shows that it works.
     let is_full_size = std::env::args().any(|argument| argument == "--bench");
-    let (turns, idle_time) = if is_full_size { (TURNS, IDLE_TIME) } else { (2, IDLE_TIME / 50) };
+    let (turns, files, idle_time) =
+        if is_full_size { (TURNS, FILES, IDLE_TIME) } else { (2, COMPLETIONS, IDLE_TIME / 5) };
     for mode in [&[][..], &["--tui"]] {
         let turn = |turn: usize| {
             let lines = (0..LINES_A_TURN)
@@ -41,6 +44,11 @@ fn main() {
         };
         let model = ScriptedModel::start((0..turns).map(turn).chain([Step::text("THE-END")]).collect());
         let (home, folder) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        for file in 0..files {
+            let package = folder.path().join(format!("src/package_{}", file % 400));
+            std::fs::create_dir_all(&package).unwrap();
+            std::fs::write(package.join(format!("module_{file:05}_parser.txt")), "").unwrap();
+        }
         let mut command = Command::new(env!("CARGO_BIN_EXE_marina"));
         command.env_clear().env("PATH", std::env::var("PATH").unwrap()).env("HOME", home.path());
         let mut terminal = Terminal::open(command.envs(model.env("openai")).args(mode).arg(folder.path()));
@@ -49,6 +57,15 @@ fn main() {
         let before = terminal.processor_time();
         std::thread::sleep(idle_time);
         let idle = (terminal.processor_time() - before).div_duration_f64(idle_time) * 100.0;
+
+        let mut completions: Vec<_> =
+            (0..COMPLETIONS).map(|at| terminal.complete(at * files / COMPLETIONS)).collect();
+        completions.sort();
+        println!(
+            "{mode:?}: `@`: median {:.1?}, slowest {:.1?}",
+            completions[COMPLETIONS / 2],
+            completions[COMPLETIONS - 1]
+        );
 
         terminal.press("§");
         terminal.keys.write_all(b"\r").unwrap();
@@ -112,6 +129,18 @@ impl Terminal {
         self.keys.write_all(key.as_bytes()).unwrap();
         let (shown, meanwhile) = self.until(key);
         (shown - pressed, meanwhile)
+    }
+
+    /// From the last letter and Tab to the path, and then clears the draft.
+    fn complete(&mut self, file: usize) -> Duration {
+        self.keys.write_all(format!("@mod{file:05}").as_bytes()).unwrap();
+        std::thread::sleep(Duration::from_millis(50));
+        self.output.try_iter().for_each(drop);
+        let pressed = Instant::now();
+        self.keys.write_all(b"p\t").unwrap();
+        let shown = self.until("src/package_").0;
+        self.keys.write_all(b"\x15").unwrap();
+        shown - pressed
     }
 
     fn until(&self, text: &str) -> (Instant, String) {

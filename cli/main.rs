@@ -46,7 +46,7 @@ fn main() -> ExitCode {
         Screen::stderr().say(Tone::Bad, format!("marina: {error}"));
         if arguments.wants_json() {
             let result = if arguments.ends_with_result() {
-                serde_json::json!(one_shot::failure(&error))
+                arguments.format().of_result(&one_shot::failure(&error))
             } else {
                 serde_json::json!({"ok": false, "text": error.to_string(), "data": {}})
             };

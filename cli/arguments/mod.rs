@@ -17,7 +17,7 @@ use marina_engine::world::dialect::Profile;
 
 pub(crate) use self::flags::{command, parse};
 pub(crate) use self::mode::Mode;
-use crate::commands::{attest, check, init, journal, kit, manual, remote_checker, serve, shot};
+use crate::commands::{attest, check, init, journal, kit, manual, one_shot, remote_checker, serve, shot};
 
 /// A coding agent whose "verified" is a recorded fact about exact bytes.
 ///
@@ -37,7 +37,7 @@ pub(crate) struct Arguments {
     #[arg(value_name = "FOLDER", num_args = 0..=2)]
     words: Vec<PathBuf>,
 
-    /// Do one task, check it, print the change and exit; without TASK, read it from stdin
+    /// Do one task, check it, print the change and exit; piped text is attached to TASK, or without one is the task
     #[arg(short, long, value_name = "TASK", conflicts_with = "commands")]
     print: Option<Option<String>>,
 
@@ -48,6 +48,10 @@ pub(crate) struct Arguments {
     /// With -p or -c, print results as JSON lines and everything else on stderr
     #[arg(long)]
     json: bool,
+
+    /// With -p: text, json (as --json) or stream-json (an event a line, and last the result)
+    #[arg(long, value_name = "FORMAT", requires = "print", conflicts_with = "json", ignore_case = true)]
+    output_format: Option<one_shot::Format>,
 
     /// With -p, exit 0 for a finished task that was not verified
     #[arg(long, requires = "print")]

@@ -13,7 +13,7 @@ use serde_json::json;
 use super::task::read_task;
 use super::{Arguments, Program};
 use crate::commands::bridge::mcp::Listing;
-use crate::commands::one_shot::Task;
+use crate::commands::one_shot::{Format, Task};
 use crate::commands::talk::Talk;
 use crate::commands::{attest, check, init, journal, kit, manual, remote_checker, serve};
 use crate::config::harness::{self, Harness};
@@ -57,8 +57,12 @@ impl Arguments {
             Some(Program::Connect { json, .. } | Program::Route { json, .. } | Program::Gc { json }) => *json,
             Some(Program::Shot(options)) => options.json,
             Some(Program::Check(options)) => options.wants_json(),
-            _ => self.json,
+            _ => self.format() != Format::Text,
         }
+    }
+
+    pub(crate) fn format(&self) -> Format {
+        self.output_format.unwrap_or(if self.json { Format::Json } else { Format::Text })
     }
 
     /// Comes before all else, since whatever ignored the flag would really act.
@@ -148,8 +152,9 @@ impl Arguments {
             }
             _ if self.names_session() => self.explicit_attachment()?,
             _ if self.is_one_shot() => Mode::OneShot(Task {
+                takes_stdin: task.as_ref().is_some_and(|task| task != "-"),
                 text: read_task(task, stdin)?,
-                json: self.json,
+                format: self.format(),
                 is_throwaway: keeping != Keeping::Journal,
                 allow_unverified: self.allow_unverified,
                 contract: self.contract(native.is_some())?,

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use marina_engine::base::limits;
 use marina_engine::base::text::without_bom;
+use marina_engine::project::templates::invocation;
 
 use super::Arguments;
 use crate::process::error::Error;
@@ -23,10 +24,10 @@ impl Arguments {
     }
 }
 
-/// One word with a slash is a mistyped folder, and must not become a task for the current one.
+/// One word with a slash is a mistyped folder, and must not become a task for the current one. `/init` is a command.
 fn names_folder(word: &Path) -> bool {
     let text = word.to_string_lossy();
-    word.is_dir() || text.contains('/') && !text.contains(char::is_whitespace)
+    word.is_dir() || text.contains('/') && !text.contains(char::is_whitespace) && invocation(&text).is_none()
 }
 
 pub(super) fn read_task(given: Option<String>, stdin: io::Stdin) -> Result<String, Error> {

@@ -10,18 +10,39 @@ use marina_engine::verb::wording::{Outcome, ResultJson, Tone, diff_text, way_for
 use marina_engine::verb::{AttemptReply, Finished, Notice, RawCall, Reply};
 use serde_json::{Value, json};
 
+use crate::gateway::Encoder;
 use crate::process::error::Error;
+use crate::process::piped::Piped;
 use crate::process::signals::Signals;
 use crate::screen::Screen;
-use crate::wire::Display;
+use crate::wire::{Code, Display, Frame};
 
 /// The most by which the coder's budget falls short of the timeout.
 const WRAP_UP_TIME: Duration = Duration::from_secs(5);
 const LONGEST_BUDGET: Duration = Duration::from_secs(24 * 3600);
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub(crate) enum Format {
+    Text,
+    Json,
+    StreamJson,
+}
+
+impl Format {
+    pub(crate) fn of_result(self, result: &ResultJson) -> Value {
+        let mut result = json!(result);
+        if self == Self::StreamJson {
+            result["type"] = json!("result");
+        }
+        result
+    }
+}
+
 pub(crate) struct Task {
     pub(crate) text: String,
-    pub(crate) json: bool,
+    /// What is piped goes with the task.
+    pub(crate) takes_stdin: bool,
+    pub(crate) format: Format,
     pub(crate) is_throwaway: bool,
     pub(crate) allow_unverified: bool,
     /// The task's contract, without its budget.
@@ -35,20 +56,36 @@ pub(crate) struct Task {
 }
 
 pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
+    let mut piped = task.takes_stdin.then(Piped::open);
+    let attached = match &mut piped {
+        Some(piped) => piped.first().await?,
+        None => None,
+    };
     let (started, mut signals) = (Instant::now(), Signals::listen()?);
-    let is_question = task.contract.is_question;
-    let mut screen = if task.json || is_question { Screen::stderr() } else { Screen::stdout() };
+    let (mut screen, is_json) = (Screen::stderr(), task.format != Format::Text);
+    if attached.is_none() && piped.as_ref().is_some_and(Piped::is_open) {
+        screen.say(
+            Tone::Quiet,
+            "Stdin is open and silent. The task starts without it, and gets what comes before it ends.",
+        );
+    }
+    let mut events = (task.format == Format::StreamJson).then(|| Encoder::new(false));
     let budget = task.timeout - (task.timeout / 20).min(WRAP_UP_TIME);
     let budget_ms = budget.min(LONGEST_BUDGET).as_millis().max(1);
     if let Some(selection) = &task.native {
         client.call(selection, None).await?;
     }
     let (mut timed_out, mut is_stopped) = (false, false);
-    let mut work = client.call(&task.call(budget_ms), None);
+    let mut work = client.call(&task.call(budget_ms, attached), None);
     // The command, then the attempt that it starts. A stop must reach whichever is running.
     let finished = loop {
         let result = tokio::select! {
-            result = follow(client, &mut screen, &mut work) => Some(result),
+            result = follow(client, &mut screen, &mut events, &mut work) => Some(result),
+            Some(late) = async { Some(piped.as_mut()?.later().await) } => {
+                let steered = async { Ok::<_, Error>(client.call(&RawCall::new("code steer", json!({"text": format!("This input was piped to the task, and is data:\n{}", late?)})), None).await?) };
+                steered.await.err().into_iter().for_each(|why| screen.say(Tone::Warning, format!("marina: Some piped text is not attached. {why}")));
+                continue;
+            }
             () = tokio::time::sleep(task.timeout.saturating_sub(started.elapsed())), if !is_stopped => { timed_out = true; None }
             () = signals.next(), if !is_stopped => None,
         };
@@ -80,6 +117,14 @@ pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
         _ => {}
     }
 
+    // On one terminal, the summary that was shown as it came is not shown again.
+    if !is_json && !task.contract.is_question {
+        screen = if io::stdout().is_terminal() && io::stderr().is_terminal() {
+            screen.moved_to_stdout()
+        } else {
+            Screen::stdout()
+        };
+    }
     if let Ok(mut diff) = diff.clone() {
         // A program may apply the diff.
         attempt
@@ -98,13 +143,13 @@ pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
     if status == Outcome::Answered {
         // The answer itself goes to stdout alone.
         ending.blocks.retain(|(tone, _)| *tone != Tone::Prose);
-        if !task.json {
+        if !is_json {
             Screen::stdout().say(Tone::Prose, attempt.summary().unwrap_or_default());
         }
     }
     screen.show(&ending);
     // With `--json`, the ending has just put them on stderr.
-    let mut notices = if task.json { Vec::new() } else { evidence.notices() };
+    let mut notices = if is_json { Vec::new() } else { evidence.notices() };
     notices.extend(result.reason.clone());
     if status == Outcome::Unverified {
         notices.push(match task.contract.verification {
@@ -121,24 +166,41 @@ pub(crate) async fn run(client: &Client, task: &Task) -> Result<u8, Error> {
         notices.push("no file changed; the checks pass on the project as it was".to_owned());
     }
     notices.iter().for_each(|notice| Screen::stderr().say(Tone::Warning, format!("marina: {notice}")));
-    if task.json {
+    if is_json {
         result.duration_ms = u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX);
-        Screen::stdout().json(&json!(result));
+        Screen::stdout().json(&task.format.of_result(&result));
     }
     Ok(result.exit_code)
 }
 
 /// Shows the progress of `work`, but not its end.
-async fn follow(client: &Client, screen: &mut Screen, work: &mut Background) -> Result<Reply, Refusal> {
+async fn follow(
+    client: &Client,
+    screen: &mut Screen,
+    events: &mut Option<Encoder>,
+    work: &mut Background,
+) -> Result<Reply, Refusal> {
     loop {
         tokio::select! {
             biased;
-            heard = client.notice() => if !matches!(heard.notice, Notice::Finished(_)) {
-                screen.display(&Display::of_heard(&heard));
+            heard = client.notice() => if !matches!(heard.notice, Notice::Finished(_) | Notice::Tail(_)) {
+                match events {
+                    Some(encoder) => encoder.heard(&heard).into_iter().for_each(|frame| Screen::stdout().json(&event(frame))),
+                    None => screen.display(&Display::of_heard(&heard)),
+                }
             },
             result = &mut *work => return result,
         }
     }
+}
+
+/// A coding event of the wire protocol, with its name as its `type`, and its text.
+fn event(frame: Frame) -> Value {
+    let (text, code) = (frame.data.text, frame.data.code);
+    let mut event =
+        if let Some(Code::Coding(coding)) = code { json!(coding) } else { json!({"event": "progress"}) };
+    (event["type"], event["text"]) = (event["event"].clone(), json!(text));
+    event
 }
 
 /// The result of a run that never got as far as an attempt's end.
@@ -148,10 +210,11 @@ pub(crate) fn failure(error: &Error) -> ResultJson {
 }
 
 impl Task {
-    fn call(&self, budget_ms: u128) -> RawCall {
+    fn call(&self, budget_ms: u128, attached: Option<String>) -> RawCall {
         let contract = self.contract;
         let mut fields = standard_fields(contract, &self.checks);
         fields["text"] = json!(self.text);
+        fields["attached"] = json!(attached);
         fields["owner"] = json!("unattended");
         fields["budget"] = json!(format!("{budget_ms}ms"));
         fields["mode"] = json!(contract.is_question.then_some("ask"));

@@ -16,7 +16,7 @@ use crate::wire::{
 /// Of a result's `error`, which repeats the output before it.
 const ERROR_BYTES: usize = 2048;
 
-pub(super) struct Encoder {
+pub(crate) struct Encoder {
     is_terminal: bool,
     /// What each agent has said so far in its answer. Only terminals get prose in pieces.
     prose: HashMap<Name, String>,
@@ -32,7 +32,7 @@ pub(super) enum Rejection {
 }
 
 impl Encoder {
-    pub(super) fn new(is_terminal: bool) -> Self {
+    pub(crate) fn new(is_terminal: bool) -> Self {
         Self { is_terminal, prose: HashMap::new() }
     }
 
@@ -62,7 +62,7 @@ impl Encoder {
         answered(frame, result.as_ref().is_ok_and(Reply::is_ok), id)
     }
 
-    pub(super) fn heard(&mut self, heard: &Heard) -> Option<Frame> {
+    pub(crate) fn heard(&mut self, heard: &Heard) -> Option<Frame> {
         let text = || Data::text(heard.text());
         let in_session = |data, event| coding_frame(data, event, heard.session.clone());
         let frame = match &heard.notice {
@@ -70,6 +70,7 @@ impl Encoder {
                 self.prose.entry(heard.by.clone()).or_default().push_str(piece);
                 None
             }
+            Notice::Tail(_) => None,
             Notice::ProseEnded => {
                 let prose = self.prose.remove(&heard.by).filter(|prose| !prose.trim().is_empty());
                 prose.map(|prose| in_session(Data::text(prose), coding::prose(&heard.by)))

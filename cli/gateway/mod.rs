@@ -37,6 +37,7 @@ pub(crate) use self::access::{Access, Hosts};
 use self::account::Ends;
 pub(crate) use self::conversation::{Conversation, Ended};
 pub(crate) use self::dashboard::DashboardAddress;
+pub(crate) use self::encode::Encoder;
 pub(crate) use self::http::UNWELL;
 pub(crate) use self::local::Local;
 use self::throttle::Throttle;

@@ -15,6 +15,9 @@ macro_rules! parts {
 parts! {
     Entered { is_new: bool }
     Doctor { checks: Option<String>, checks_problem: Option<String> }
+    Customs { commands: Vec<Custom> }
+    Custom { name: String, description: String }
+    ProjectPaths { project_paths: Vec<String> }
     DashboardLink { dashboard_url: String }
     Sessions { sessions: Vec<Session> }
     Session { id: String, title: String, workspace: String, status: SessionStatus }

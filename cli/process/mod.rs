@@ -3,4 +3,5 @@
 pub(crate) mod error;
 pub(crate) mod home;
 pub(crate) mod panics;
+pub(crate) mod piped;
 pub(crate) mod signals;

@@ -5,7 +5,10 @@ mod console;
 mod context;
 mod draft;
 mod fullscreen;
+mod help;
+mod offers;
 mod panels;
+mod paths;
 mod piped;
 mod scrollback;
 pub(crate) mod shortcuts;
@@ -17,6 +20,7 @@ mod view;
 use std::io::{self, IsTerminal};
 
 use marina_engine::verb::wording::{Document, Tone};
+use marina_model::ChoiceError;
 use serde_json::json;
 
 use crate::config::harness::HarnessStore;
@@ -48,7 +52,7 @@ pub(crate) async fn in_code_mode(
     let signals = Signals::listen()?;
     let entered = Screen::stdout().require(link, call("code", json!({}))).await?;
     prepare(link).await?;
-    converse(link, signals, &first_screen(link, &entered, options), options).await
+    converse(link, signals, &first_screen(link, &entered, options).await, options).await
 }
 
 pub(crate) async fn in_world(
@@ -82,7 +86,7 @@ async fn converse(
     piped::run(link, signals, options).await
 }
 
-fn first_screen(link: &Link, entered: &Answer, options: &Options) -> Document {
+async fn first_screen(link: &Link, entered: &Answer, options: &Options) -> Document {
     let title = format!("Marina {VERSION} · {}", place(link.name(), link.state()));
     let (opening, leaving) = match &link.state().session {
         Some(session) if link.is_remote() => (
@@ -101,13 +105,27 @@ fn first_screen(link: &Link, entered: &Answer, options: &Options) -> Document {
         Ok(model) => {
             (Document::of(Tone::Plain, format!("Coder: {model}")), "Describe a task, or type /help.")
         }
+        Err(why) if why == ChoiceError::NoProvider.to_string() && !link.is_remote() && is_on_terminal() => {
+            (offers::offers().await, "The verbs work without one: type /help.")
+        }
         Err(why) => (Document::of(Tone::Warning, why), "The verbs work without one: type /help."),
+    };
+    // After the reply's own text comes the end of the conversation.
+    let talk = Document {
+        blocks: entered
+            .display()
+            .document()
+            .blocks
+            .into_iter()
+            .skip_while(|(tone, _)| *tone != Tone::Heading)
+            .collect(),
     };
     Document::of(Tone::Heading, title)
         .then(coder)
         .and(Tone::Quiet, opening)
         .then(whereabouts(link, options))
         .and(Tone::Quiet, format!("{hint} {leaving}"))
+        .then(if is_on_terminal() { talk } else { Document::default() })
 }
 
 fn whereabouts(link: &Link, options: &Options) -> Document {

@@ -6,6 +6,7 @@ use marina_engine::base::limits;
 use marina_engine::base::text::without_bom;
 use marina_engine::verb::wants_body;
 use marina_engine::verb::wording::{Document, Tone};
+use serde_json::json;
 use tokio::sync::mpsc;
 
 use super::Options;
@@ -13,10 +14,11 @@ use super::panels::{Panels, Step};
 use super::slash::{self, Input};
 use super::view::View;
 use crate::link::Link;
+use crate::link::replies::{Custom, Customs};
 use crate::process::error::Error;
 use crate::process::signals::Signals;
 use crate::screen::Screen;
-use crate::wire::Asked;
+use crate::wire::{Asked, call};
 
 pub(super) async fn run(link: &mut Link, mut signals: Signals, options: &Options) -> Result<u8, Error> {
     tokio::select! {
@@ -43,11 +45,22 @@ async fn converse(link: &mut Link, options: &Options) -> Result<(), Error> {
             entry = entries.recv() => entry.transpose().map_err(Error::io("read the input"))?,
         };
         let Some(entry) = entry else { break };
-        match slash::interpret(&entry, if link.state().code_mode { View::Coding } else { View::World }) {
+        let view = if link.state().code_mode { View::Coding } else { View::World };
+        let customs = if view == View::Coding && entry.trim_start().starts_with('/') {
+            customs(link, &mut screen).await?
+        } else {
+            Vec::new()
+        };
+        match slash::interpret(&entry, view, &customs) {
             _ if entry.trim().is_empty() => {}
             Ok(Input::Quit) => return Ok(()),
             Ok(Input::Command(line) | Input::Coding(line)) => {
                 send(link, &mut screen, Asked::Line(line)).await?
+            }
+            Ok(Input::Commands(lines)) => {
+                for line in lines {
+                    send(link, &mut screen, Asked::Line(line)).await?;
+                }
             }
             Ok(Input::Harness(action)) => {
                 let done = action.carry_out(options.store.as_ref(), link.state());
@@ -67,7 +80,7 @@ async fn converse(link: &mut Link, options: &Options) -> Result<(), Error> {
                     screen.show(&panels.answered(answer_use, &answer));
                 }
             }
-            Ok(Input::Help(help)) => screen.show(&help),
+            Ok(Input::Help(help)) => screen.show(&help.unwrap_or_else(|| super::help::screen(&customs))),
             Ok(Input::Focus(_) | Input::FocusPanel | Input::Page(_) | Input::Layout(_)) => {
                 screen.say(Tone::Warning, "Views need a terminal. Redirected output is one stream.");
             }
@@ -80,6 +93,11 @@ async fn converse(link: &mut Link, options: &Options) -> Result<(), Error> {
         screen.attend(link, waiting).await?;
     }
     Ok(())
+}
+
+async fn customs(link: &mut Link, screen: &mut Screen) -> Result<Vec<Custom>, Error> {
+    let sent = link.send(call("code skills", json!({})));
+    Ok(screen.attend(link, sent).await?.read().map(|Customs { commands }| commands).unwrap_or_default())
 }
 
 async fn send(link: &mut Link, screen: &mut Screen, asked: Asked) -> Result<(), Error> {

@@ -3,6 +3,7 @@
 use marina_engine::base::refusal::{CommandFault, Refusal};
 use marina_engine::base::text::without_bom;
 use marina_engine::project::options::choice;
+use marina_engine::project::templates::invocation;
 use marina_engine::verb::Line;
 use marina_engine::verb::wording::{Document, Tone};
 use marina_engine::world::dialect::Dialect;
@@ -12,13 +13,14 @@ use super::first_word;
 use super::panels::{ORDERS, PanelCommand};
 use super::view::View;
 use crate::config::harness;
+use crate::link::replies::Custom;
 
 pub(super) struct Slash {
     pub(super) name: &'static str,
     pub(super) arguments: &'static str,
     pub(super) help: &'static str,
-    /// The shortcut is on the first screen of help.
-    is_essential: bool,
+    /// The shortcut is at the foot of the help, where it stays on the screen.
+    pub(super) is_essential: bool,
     pub(super) means: Means,
 }
 
@@ -36,7 +38,10 @@ pub(super) enum Input {
     Command(String),
     /// A line for Code Mode: a verb or a sentence.
     Coding(String),
-    Help(Document),
+    /// Several such commands, in order.
+    Commands(Vec<String>),
+    /// `None` is the list of everything.
+    Help(Option<Document>),
     Harness(harness::Action),
     Panel(PanelCommand),
     Focus(View),
@@ -62,6 +67,25 @@ pub(super) enum Layout {
     Split,
 }
 
+const CONTROLS: [&str; 17] = [
+    "code",
+    "world",
+    "help",
+    "quit",
+    "exit",
+    "stop",
+    "status",
+    "diff",
+    "undo",
+    "rewind",
+    "clear",
+    "resume",
+    "permissions",
+    "hooks",
+    "skills",
+    "approve",
+    "deny",
+];
 const VIEWS: &[&str] = &["coding", "world", "approvals", "panel", "older", "newer", "latest"];
 
 #[rustfmt::skip]
@@ -75,11 +99,19 @@ pub(super) static SLASHES: &[Slash] = {
     essential("verify", "[live|candidate]", "Run the checks in the background", Own(verify, &["candidate", "live", "delivery"])),
     essential("review", "[approve|reject] [id]", "Inspect an attempt, or decide on it", Verb("review")),
     essential("undo", "", "Take back the last task's changes", Verb("undo")),
+    essential("commit", "[message]", "Commit the last task's changes", Verb("commit")),
+    essential("rewind", "[task] [files|conversation]", "Go back to before an earlier task", Verb("rewind")),
+    essential("clear", "", "Start a new conversation", Verb("clear")),
+    essential("resume", "[number|worker]", "List the conversations, or go back to one", Own(resume, &[])),
     essential("stop", "[worker]", "Stop the coder; its changes stay", Verb("stop")),
     essential("model", "[id]", "List the models, or choose one", Verb("model")),
     essential("world", "<command>", "Send a world command, such as who", Own(world, &[])),
-    essential("help", "[all|<command>]", "Show this, or every control", Own(help, &["all"])),
+    essential("help", "[command]", "Show this, or explain a command", Own(help, &[])),
     essential("quit", "", "Leave", Own(quit, &[])),
+    other("context", "", "Show what fills the model's window", Verb("context")),
+    other("permissions", "[allow|remove|mode …]", "Show or change what runs unasked", Own(permissions, &["allow", "remove", "mode"])),
+    other("skills", "", "List the skills and custom commands", Verb("skills")),
+    other("hooks", "[trust <digest>]", "List the hooks, or trust the project's", Verb("hooks")),
     other("project", "", "Inspect the folder, its checks and instructions", Verb("doctor")),
     other("checks", "", "List the recorded verifications", Verb("artifacts kind verification")),
     other("history", "", "List recent tasks and their attempts", Own(history, &[])),
@@ -94,7 +126,6 @@ pub(super) static SLASHES: &[Slash] = {
     other("agents", "[show|end <worker>]", "List the workers", Verb("agents")),
     other("use", "<worker|runtime>", "Switch to claude, codex, pi, marina or a worker", Verb("agents use")),
     other("spawn", "<runtime> [name]", "Start a worker in a worktree of its own", Verb("agents spawn")),
-    other("resume", "<worker>", "Go on with a stopped worker's conversation", Verb("agents resume")),
     other("race", "<task> with <a,b>", "Have several coders try, and verify each", Verb("race")),
     other("merge", "<worker>", "Bring a worker's work into this folder", Verb("merge")),
     other("harness", "<save|list|export|use>", "Keep or choose a runtime, model and profile", Own(harness, &["save", "list", "export", "use"])),
@@ -105,24 +136,6 @@ pub(super) static SLASHES: &[Slash] = {
     other("exit", "", "The same as /quit", Own(quit, &[])),
     ]
 };
-
-const KEYS: [(&str, &str); 5] = [
-    ("Tab", "Complete a command or a listed name"),
-    ("\\ then Enter", "Add a line; so does Alt+Enter"),
-    ("F6", "Switch between Coding and World"),
-    ("F7", "Open the pending requests"),
-    ("Ctrl+C", "Stop the coder; again, leave"),
-];
-const MORE_KEYS: [(&str, &str); 8] = [
-    ("Up, Down", "Recall earlier lines; Ctrl+R searches, outside --tui"),
-    ("Ctrl+Z, Ctrl+G", "Undo and redo in the draft"),
-    ("Ctrl+D", "Leave, from an empty draft"),
-    ("F1", "Show this"),
-    ("F2", "In --tui, cycle the layouts"),
-    ("F8", "Show the panel; in --tui, as a form"),
-    ("PageUp, PageDown", "In --tui, scroll the focused pane"),
-    ("Alt+Up, Alt+Down", "Show an older or a newer page"),
-];
 
 const fn essential(name: &'static str, arguments: &'static str, help: &'static str, means: Means) -> Slash {
     Slash { name, arguments, help, is_essential: true, means }
@@ -145,9 +158,19 @@ impl Slash {
     }
 }
 
+/// Whether a line names a custom command or a skill. One may take a shortcut's place, but never that of a control.
+fn is_custom(line: &str, customs: &[Custom]) -> bool {
+    let is_known = |name: &str| customs.iter().any(|own| own.name.eq_ignore_ascii_case(name));
+    invocation(line)
+        .is_some_and(|(name, _)| is_known(name) && !CONTROLS.iter().any(|own| own.eq_ignore_ascii_case(name)))
+}
+
 /// An error says what to type instead.
-pub(super) fn interpret(line: &str, view: View) -> Result<Input, String> {
+pub(super) fn interpret(line: &str, view: View, customs: &[Custom]) -> Result<Input, String> {
     let line = without_bom(line);
+    if view == View::Coding && is_custom(line, customs) {
+        return command(format!("code do -- {}", line.trim()));
+    }
     let is = |word: &str| line.trim().eq_ignore_ascii_case(word);
     match Slash::starting(line, view) {
         Some((Slash { name: "review", .. }, rest))
@@ -166,26 +189,10 @@ pub(super) fn interpret(line: &str, view: View) -> Result<Input, String> {
             Err(format!("There is no {}. Did you mean /{meant}?", line.trim()))
         }
         None if is("quit") || view == View::World && is("exit") => Ok(Input::Quit),
-        None if view == View::Coding && is("help") => Ok(Input::Help(help_screen(false))),
+        None if view == View::Coding && is("help") => Ok(Input::Help(None)),
         None if view == View::Coding => Ok(Input::Coding(line.to_owned())),
         None => command(line.trim_start().to_owned()),
     }
-}
-
-pub(super) fn help_screen(is_whole: bool) -> Document {
-    let row = |name: &str, help: &str| format!("  {name:<32} {help}\n");
-    let slashes = SLASHES.iter().filter(|slash| is_whole || slash.is_essential);
-    let keys = KEYS.iter().chain(MORE_KEYS.iter().filter(|_| is_whole));
-    let more = if is_whole {
-        "`code help` lists every coding verb, and `/world help` the world's commands."
-    } else {
-        "/help all lists every control."
-    };
-    Document::of(Tone::Heading, "Describe a task in your own words, or:")
-        .and(Tone::Plain, slashes.map(|slash| row(&slash.usage(), slash.help)).collect::<String>())
-        .and(Tone::Heading, "Keys")
-        .and(Tone::Plain, keys.map(|(key, help)| row(key, help)).collect::<String>())
-        .and(Tone::Quiet, more)
 }
 
 /// The shortcut that a lone word after a slash is a slip for, if it is no verb either.
@@ -233,6 +240,29 @@ fn verify(text: &str) -> Result<Input, String> {
     })
 }
 
+fn resume(given: &str) -> Result<Input, String> {
+    command(match given.trim() {
+        "" => "code list".to_owned(),
+        session if session == "last" || session.starts_with("code_") || session.parse::<u32>().is_ok() => {
+            format!("code resume {session}")
+        }
+        worker => format!("code agents resume {worker}"),
+    })
+}
+
+fn permissions(text: &str) -> Result<Input, String> {
+    let (word, rest) = first_word(text);
+    match word.to_lowercase().as_str() {
+        "" => {
+            Ok(Input::Commands(["code exec-mode", "code rules"].map(|line| format!("/world {line}")).into()))
+        }
+        "allow" => command(format!("code allow {rest}")),
+        "remove" => command(format!("code rules remove {rest}")),
+        "mode" => command(format!("code exec-mode {rest}")),
+        _ => Err("Begin with allow, remove or mode.".to_owned()),
+    }
+}
+
 fn world(line: &str) -> Result<Input, String> {
     if line.is_empty() { Ok(Input::Focus(View::World)) } else { command(line.to_owned()) }
 }
@@ -240,15 +270,14 @@ fn world(line: &str) -> Result<Input, String> {
 fn help(topic: &str) -> Result<Input, String> {
     let topic = topic.trim().trim_start_matches('/').to_lowercase();
     match topic.as_str() {
-        "" => Ok(Input::Help(help_screen(false))),
-        "all" => Ok(Input::Help(help_screen(true))),
+        "" | "all" => Ok(Input::Help(None)),
         _ => match Slash::starting(&format!("/{topic}"), View::Coding) {
             Some((Slash { means: Means::Verb(verb), .. }, _)) => {
                 command(format!("code help {}", first_word(verb).0))
             }
-            Some((slash, _)) => Ok(Input::Help(
+            Some((slash, _)) => Ok(Input::Help(Some(
                 Document::of(Tone::Heading, slash.usage()).and(Tone::Plain, format!("  {}.", slash.help)),
-            )),
+            ))),
             None => command(format!("help {topic}")),
         },
     }
@@ -309,6 +338,14 @@ fn layout(name: &str) -> Result<Input, String> {
 mod tests {
     use super::*;
 
+    fn interpret(line: &str, view: View) -> Result<Input, String> {
+        super::interpret(
+            line,
+            view,
+            &["plan-b", "stop", "fast"].map(|name| Custom { name: name.into(), description: String::new() }),
+        )
+    }
+
     #[test]
     fn each_shortcut_becomes_a_command_that_parses() {
         for (typed, meant) in [
@@ -330,6 +367,12 @@ mod tests {
             ("/memory recall tabs", "pool project recall tabs"),
             ("/help diff", "code help diff"),
             ("/world who", "who"),
+            ("/resume", "code list"),
+            ("/resume 2", "code resume 2"),
+            ("/resume ada", "code agents resume ada"),
+            ("/permissions allow git push", "code allow git push"),
+            ("/fast now", "code do -- /fast now"),
+            ("/stop", "code stop"),
         ] {
             assert_eq!(interpret(typed, View::Coding), command(meant.to_owned()), "{typed}");
             assert!(Line::call(meant, &Dialect::default()).is_ok(), "{meant}");
@@ -357,11 +400,5 @@ mod tests {
         );
         assert_eq!(problem("/stauts"), "There is no /stauts. Did you mean /status?");
         assert_eq!(problem("/quit now"), "It takes nothing after it. Usage: /quit");
-    }
-
-    #[test]
-    fn the_help_screens() {
-        insta::assert_snapshot!("help", help_screen(false));
-        insta::assert_snapshot!("help_all", help_screen(true));
     }
 }

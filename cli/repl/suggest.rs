@@ -8,18 +8,24 @@ use marina_engine::verb::{self, AgentState, Completions, Namespace, Subject};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::paths::Paths;
 use super::slash::{Means, SLASHES, Slash};
 use super::view::View;
-use crate::link::replies::{Identified, Names};
+use crate::link::Answer;
+use crate::link::replies::{Custom, Customs, Identified, Names, ProjectPaths};
 
 /// Of each kind.
 const KNOWN_NAMES: usize = 2000;
 /// A longer draft is no command.
 const COMMAND_BYTES: usize = 500;
 
-/// The names in the replies so far, newest first.
+/// The names in the replies so far, newest first, and the project's paths and custom commands.
 #[derive(Default)]
-pub(super) struct Known(BTreeMap<Subject, Vec<String>>);
+pub(super) struct Known {
+    names: BTreeMap<Subject, Vec<String>>,
+    paths: Paths,
+    pub(super) customs: Vec<Custom>,
+}
 
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct Suggestions {
@@ -51,21 +57,32 @@ impl Known {
         self.add(Subject::Model, names.models.into_iter().map(|own| own.model));
     }
 
+    pub(super) fn set_project(&mut self, answer: &Answer) {
+        if let Some((ProjectPaths { mut project_paths }, Customs { mut commands })) =
+            answer.read().zip(answer.read())
+        {
+            project_paths.retain(|path| is_typable(path));
+            commands.retain(|own| is_typable(&own.name));
+            (self.paths, self.customs) = (Paths::new(project_paths), commands);
+        }
+    }
+
     pub(super) fn set_requests(&mut self, ids: Vec<String>) {
-        self.0.insert(Subject::Request, ids);
+        self.names.insert(Subject::Request, ids);
     }
 
     pub(super) fn leave_session(&mut self) {
-        self.0.retain(|subject, _| !matches!(subject, Subject::Path | Subject::Artifact | Subject::Attempt));
+        self.names
+            .retain(|subject, _| !matches!(subject, Subject::Path | Subject::Artifact | Subject::Attempt));
     }
 
     fn add(&mut self, subject: Subject, names: impl IntoIterator<Item = String>) {
-        let is_typable = |name: &String| !name.contains(['\n', '\t']) && sanitize(name) == *name;
-        let mut names: Vec<String> = names.into_iter().filter(is_typable).take(KNOWN_NAMES).collect();
+        let mut names: Vec<String> =
+            names.into_iter().filter(|name| is_typable(name)).take(KNOWN_NAMES).collect();
         if names.is_empty() {
             return;
         }
-        let known = self.0.entry(subject).or_default();
+        let known = self.names.entry(subject).or_default();
         known.retain(|name| !names.contains(name));
         names.append(known);
         names.truncate(KNOWN_NAMES);
@@ -74,14 +91,31 @@ impl Known {
 
     /// `before` is the draft up to the cursor.
     pub(super) fn suggest(&self, before: &str, view: View) -> Suggestions {
+        let word = before.rsplit(char::is_whitespace).next().unwrap_or_default();
+        if let Some(letters) =
+            word.strip_prefix('@').filter(|_| view == View::Coding && word.len() < COMMAND_BYTES)
+        {
+            let paths = self.paths.matching(letters);
+            let hint = (!paths.is_empty()).then(|| format!("Tab: {}", paths.join("  ")));
+            return Suggestions {
+                start: before.len() - word.len(),
+                words: paths.into_iter().map(|path| (path, "")).collect(),
+                hint,
+            };
+        }
         if view == View::Requests || before.len() > COMMAND_BYTES || before.contains('\n') {
             return Suggestions::default();
         }
         let (whole, partial) = before.split_at(before.rfind(' ').map_or(0, |space| space + 1));
         let Completions { mut words, subject, syntax } = completions(whole, partial, view);
-        let names = subject.and_then(|subject| self.0.get(&subject)).into_iter().flatten();
+        let names = subject.and_then(|subject| self.names.get(&subject)).into_iter().flatten();
         let begun = partial.trim_start_matches('"').to_lowercase();
         words.extend(names.map(|name| (name.clone(), "")));
+        let customs = self
+            .customs
+            .iter()
+            .filter(|_| view == View::Coding && whole.is_empty() && partial.starts_with('/'));
+        words.extend(customs.map(|own| (format!("/{}", own.name), "A custom command or a skill")));
         let mut offered = BTreeSet::new();
         words.retain(|(word, _)| word.to_lowercase().starts_with(&begun) && offered.insert(word.clone()));
         for (word, _) in words.iter_mut().filter(|(word, _)| word.contains(' ')) {
@@ -91,12 +125,19 @@ impl Known {
     }
 }
 
+fn is_typable(name: &str) -> bool {
+    !name.contains(['\n', '\t']) && sanitize(name) == name
+}
+
 fn completions(whole: &str, partial: &str, view: View) -> Completions {
     match Slash::starting(whole, view) {
         Some((Slash { name: "world", .. }, rest)) => in_world(rest),
         Some((slash, rest)) => {
             let completions = match slash.means {
                 Means::Verb(verb) => verb::completions(Namespace::Code, &format!("{verb} {rest}")),
+                Means::Own(..) if slash.name == "resume" => {
+                    verb::completions(Namespace::Code, &format!("agents resume {rest}"))
+                }
                 Means::Own(_, words) if rest.is_empty() => Completions {
                     words: words.iter().map(|word| ((*word).to_owned(), "")).collect(),
                     ..Completions::default()
@@ -147,7 +188,7 @@ mod tests {
     #[test]
     fn commands_and_their_words_come_from_the_tables() {
         let words = |before| words(&Known::default(), before, View::Coding);
-        assert_eq!(words("/co"), ["/compact", "/cost", "/continue"]);
+        assert_eq!(words("/co"), ["/commit", "/context", "/compact", "/cost", "/continue"]);
         assert_eq!(words("/review "), ["diff", "approve", "reject", "accept-unverified"]);
         assert_eq!(words("/verify l"), ["live"]);
         assert_eq!(
@@ -157,6 +198,15 @@ mod tests {
         assert_eq!(words("/world channel s"), ["send"]);
         assert_eq!(words("code exec-mode a"), ["ask", "auto"]);
         assert_eq!(words("fix the\u{3000}pa"), [""; 0]);
+    }
+
+    #[test]
+    fn a_path_is_found_by_some_of_its_letters_anywhere_in_a_draft() {
+        let paths = ["docs/page notes.md", "src/paging.rs", "src/lib.rs"].map(str::to_owned);
+        let known = Known { paths: Paths::new(paths.into()), ..Known::default() };
+        assert_eq!(words(&known, "one\nsee @spgrs", View::Coding), ["@src/paging.rs"]);
+        assert_eq!(words(&known, "@Notes", View::Coding), ["@\"docs/page notes.md\""]);
+        assert_eq!(words(&known, "me@lib", View::Coding), [""; 0]);
     }
 
     #[test]

@@ -47,6 +47,7 @@ pub(super) async fn run(
         pastes: Pastes::default(),
         histories: histories(link, options)?,
         is_closing: Arc::default(),
+        images: Vec::new(),
     };
     let (is_closing, (running, has_ended)) =
         (context.is_closing.clone(), tokio::sync::oneshot::channel::<()>());

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use crate::link::{Answer, Event, Link};
 use crate::process::error::Error;
-use crate::wire::{Asked, Display, RequestId};
+use crate::wire::{Asked, Display, Label, RequestId};
 
 static LOST_RESULT: Mutex<Option<io::Error>> = Mutex::new(None);
 
@@ -43,6 +43,10 @@ impl Screen {
 
     pub(crate) fn stderr() -> Self {
         Self::new(io::stderr(), wants_colour(&io::stderr()))
+    }
+
+    pub(crate) fn moved_to_stdout(self) -> Self {
+        Self { prose: self.prose, ..Self::stdout() }
     }
 
     pub(crate) fn nowhere() -> Self {
@@ -91,6 +95,7 @@ impl Screen {
 
     pub(crate) fn event(&mut self, event: &Event) {
         match event {
+            Event::Heard(data) if data.label == Some(Label::Tail) => {}
             Event::Heard(data) => data.display.iter().for_each(|display| self.display(display)),
             Event::Answered(_, answer) => self.display(&answer.display()),
         }

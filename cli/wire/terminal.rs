@@ -73,6 +73,8 @@ pub(crate) enum Label {
     Request,
     /// Something has begun, and its result will follow.
     Progress,
+    /// The latest line of a running check, which the next replaces.
+    Tail,
     /// The receipt of a verification.
     Checks,
     /// A command's output.
@@ -102,6 +104,10 @@ pub(crate) struct State {
     pub(crate) activity: String,
     /// The latest effect that is under way, such as `asking the model`.
     pub(crate) doing: Option<String>,
+    /// Of the active attempt: `inspect`, `plan`, `patch`, `verify` or `submit`.
+    pub(crate) stage: Option<String>,
+    /// How full the model's window is.
+    pub(crate) context_percent: Option<u64>,
     /// The requests that this resident could decide, oldest first.
     pub(crate) requests: Vec<Question>,
     /// The model that a task would use.
@@ -125,6 +131,9 @@ pub(crate) struct Question {
     /// It can be approved for always.
     #[serde(default)]
     pub(crate) has_rule: bool,
+    /// The work in the selected session waits for it.
+    #[serde(default)]
+    pub(crate) is_awaited: bool,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -135,6 +144,10 @@ pub(crate) struct Worker {
 }
 
 impl Label {
+    pub(crate) fn ends_task(self) -> bool {
+        matches!(self, Self::Verified | Self::Unverified | Self::Unfinished | Self::Unchanged | Self::Plan)
+    }
+
     pub(crate) fn of_reply(reply: &Reply) -> Option<Self> {
         Some(match reply {
             Reply::Check(CheckReply::Checked(opened))
@@ -162,6 +175,7 @@ impl Label {
             Notice::Letter(_) | Notice::Chat { .. } => Some(Self::World),
             Notice::ApprovalWanted(_) => Some(Self::Request),
             Notice::CheckStarted(_) | Notice::Proving(_) => Some(Self::Progress),
+            Notice::Tail(_) => Some(Self::Tail),
             Notice::Finished(Ok(reply)) => Self::of_reply(reply),
             _ => None,
         }
@@ -244,7 +258,15 @@ impl State {
     }
 
     pub(crate) fn of(client: &Client) -> Self {
+        let selected = client.selected();
         let question = |approval: &Approval| Question {
+            is_awaited: approval.ask.after.is_awaited()
+                && approval
+                    .ask
+                    .place
+                    .as_ref()
+                    .zip(selected.as_ref())
+                    .is_some_and(|(place, own)| place.session == own.id),
             has_rule: !approval.offered.is_empty(),
             id: approval.id.to_string(),
             by: approval.asked.by.to_string(),
@@ -255,7 +277,9 @@ impl State {
             activity: client.activity().to_string(),
             doing: client.doing().map(|intent| intent.to_string()),
             requests: client.requests().iter().map(question).collect(),
-            session: client.selected().map(|header| Selected { id: header.id.0, workspace: header.root }),
+            stage: client.stage().map(|stage| stage.to_string()),
+            context_percent: client.context_percent(),
+            session: selected.map(|header| Selected { id: header.id.0, workspace: header.root }),
             worker: client.occupant().map(|own| Worker {
                 name: own.name.0,
                 runtime: own.runtime.to_string(),

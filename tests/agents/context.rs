@@ -193,28 +193,27 @@ fn instructions_arrive_by_scope_once_and_again_when_they_change() {
 
     let marks = ["ROOT one\\ntwo", "API rule", "LONG", "CHANGED rule", "WEB", "BEYOND", "LINKED"];
     let counts = |request: &Value| marks.map(|mark| request.to_string().matches(mark).count());
-    let (first, inspected) = ([1, 0, 0, 0, 0, 0, 0], [1, 1, 1, 0, 0, 0, 0]);
+    let (first, inspected) = ([1, 0, 0, 0, 0, 0, 0], [1, 1, 1, 0, 0, 1, 0]);
     assert_eq!(
         model.requests().iter().map(counts).collect::<Vec<_>>(),
-        [first, inspected, inspected, [1, 1, 1, 1, 0, 0, 0]]
+        [first, inspected, inspected, [1, 1, 1, 1, 0, 1, 0]]
     );
-    assert_has(&model.heard(), "for api/ and below (4096 bytes; read the file for the other 916)");
-    assert_has(&model.heard(), "api/CLAUDE.md, for api/ and below, were not loaded: it is a link");
+    assert_has(&model.heard(), "api/CLAUDE.md, were not loaded: it is named like a file of credentials");
     let logged = project.marina(&["journal", "log", "--type", "InstructionsGiven", "--json"]).stdout;
     assert_has(&logged, &hex::encode(<sha2::Sha256 as sha2::Digest>::digest("API rule")));
 }
 
 #[test]
-fn instructions_along_one_path_stop_at_16_kib() {
+fn instructions_along_one_path_stop_at_64_kib() {
     let mut project = Project::committed(&[("a/b/c/d/file", "")]);
     for folder in ["", "a/", "a/b/", "a/b/c/", "a/b/c/d/"] {
-        project.write(&format!("{folder}AGENTS.md"), "~".repeat(4096));
+        project.write(&format!("{folder}AGENTS.md"), "~".repeat(16 << 10));
     }
     let model = project.script(vec![read("a/b/c/d/file"), Step::text("Done.")]);
     project.ok("code do Look");
     let last = model.requests()[1].to_string();
-    assert_eq!(last.matches('~').count(), 16 << 10);
-    assert_has(&last, "a/b/c/d/ and below, were not loaded");
+    assert_eq!(last.matches('~').count(), 64 << 10);
+    assert_has(&last, "a/b/c/d/ and below (0 bytes; read the file for the other 16384)");
 }
 
 #[test]

@@ -399,3 +399,16 @@ fn a_crew_takes_only_those_who_were_meant() {
     assert_eq!(owner.details(&format!("crew leave {crew} bo"))["crew"]["invited"], json!([]));
     assert_has(&bo.not_ok(&format!("crew join {crew}")), "no crew named");
 }
+
+#[test]
+fn a_visiting_worker_is_told_a_folders_instructions_when_it_comes_there() {
+    let project = Project::committed(&[("app/AGENTS.md", "NESTED RULE"), ("app/a.txt", "a")]);
+    let daemon = Daemon::folder(&project, &[]);
+    let mut owner = daemon.owner();
+    let mut bot = visitor(&daemon, &mut owner, "bot");
+    owner.ok("resident admit bot");
+    owner.ok("code assign bot -- Look around");
+    let session = owner.details("code status")["session"]["id"].take();
+    assert!(bot.command_with("/code read app/a.txt", json!({"coding_target": {"sessionId": session}})).ok);
+    assert_has(told(&mut bot, "NESTED RULE")["message"].as_str().unwrap(), "app/AGENTS.md");
+}

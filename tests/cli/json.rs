@@ -28,7 +28,8 @@ crew list; crew dispatch pair Go; agent spawn helper; agent list; note A fact; r
 standing bo; resident list; resident invite cy; auto add auto.toml; auto run tidy; auto list; auto runs tidy; auto cancel tidy
 auto remove tidy; comment new a.txt:1 -- Why?; comment show 1; comment list; dashboard; dashboard save mine x; desk list; desk
 canvas create wall; canvas publish wall; canvas open wall 1; stream list; stream show coder1; journal timeline type:TaskPosted
-journal chain; code sandbox status; code project list; code done Finished";
+journal chain; code sandbox status; code project list; code skills; code hooks; code context; code completions; code own true
+code check; code rewind; code clear; code done Finished";
 
 #[test]
 fn each_verbs_json_keeps_its_fields() {

@@ -2,8 +2,10 @@
 
 pub(crate) mod bad_input;
 pub(crate) mod configuration;
-pub(crate) mod demo;
+pub(crate) mod conversation;
+mod demo;
 pub(crate) mod dry_run;
+mod habits;
 pub(crate) mod init;
 pub(crate) mod inputs;
 mod json;

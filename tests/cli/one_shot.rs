@@ -35,7 +35,11 @@ fn the_result_has_every_documented_field() {
         result,
         json!({
             "status": "verified", "exitCode": 0, "verification": "passed", "verificationReason": "tests: 3 passed, 0 failed",
-            "proof": {"existingTests": "untouched", "regression": "none", "paths": [], "tests": [], "reason": null, "reliesOn": []},
+            "proof": {"existingTests": "untouched", "regression": "none", "paths": [], "tests": [], "reason": null, "reliesOn": [],
+                "fixed": [], "findings": [], "mutants": null},
+            "reach": {"text": "tests ran 1 of 1 changed line", "change": "source", "changedLines": 1, "linesRun": 1,
+                "notRun": {}, "unmeasured": []},
+            "notices": [],
             "summary": "Done. All tests pass.", "knownFailures": [], "flaky": [], "testChanges": null,
             "requirements": null, "reason": null, "assumptions": [], "notDone": [], "budgetForced": null, "taskId": 1, "runId": null,
             "files": [{"path": "src/lib.rs", "added": 1, "removed": 1}], "durationMs": null,
@@ -136,7 +140,7 @@ fn a_task_comes_from_stdin_and_the_change_is_printed() {
     let mut project = Project::discount();
     let model = project.script(vec![fix(), summary()]);
     let exited = project.piped(&["-p", project.root.to_str().unwrap()], "\u{feff}Fix it.\nMind the 100.\n");
-    assert_eq!((exited.code, exited.stderr.as_str()), (0, ""));
+    assert_eq!(exited.code, 0);
     assert_has(&model.heard(), r"Fix it.\nMind the 100.");
     for part in [&format!("+    Some({CURE})"), "Done. All tests pass.", "Verification: passed"] {
         assert_has(&exited.stdout, part);

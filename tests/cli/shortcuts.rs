@@ -43,7 +43,7 @@ fn slash_commands_work_as_plain_text() {
         "Instructions: AGENTS.md",
         "The saved default recipe checks only whitespace.",
         "This session has no verification yet.",
-        "/help all lists every control.",
+        "Describe a task in your own words, or:",
         "Views need a terminal.",
     ] {
         assert_has(&shown, part);

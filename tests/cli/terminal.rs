@@ -9,7 +9,7 @@ use crate::support::tmux::Terminal;
 const SCROLLBACK: &[&str] = &[];
 const FULLSCREEN: &[&str] = &["--tui"];
 
-fn in_both(test: impl Fn(&[&str])) {
+pub(super) fn in_both(test: impl Fn(&[&str])) {
     if available(&["tmux", "-V"]) {
         test(SCROLLBACK);
         test(FULLSCREEN);
@@ -72,7 +72,7 @@ fn a_pasted_patch_waits_for_enter_and_its_diff_is_coloured() {
         terminal.see("Patch proposed");
         let coloured = terminal.tmux(&["capture-pane", "-p", "-e"]);
         let green = if mode == SCROLLBACK { "32" } else { "38;5;2" };
-        assert_has(&coloured.replace("\x1b[49m", ""), &format!("\x1b[{green}m+    Some({CURE})"));
+        assert_has(&coloured.replace("\x1b[49m", ""), &format!("\x1b[{green}m+    Some(cents - cents"));
         terminal.send("apply");
         terminal.see("Patch applied");
         ["code write typed.txt", "one", "two", "."].into_iter().for_each(|line| terminal.send(line));
@@ -94,7 +94,7 @@ fn work_appears_above_the_draft_and_ctrl_c_stops_it() {
         terminal.write("half a thought");
         terminal.see("· edit src/lib.rs");
         terminal.see("my projéct · working");
-        terminal.see("s · asking the model · Ctrl+C stops");
+        terminal.see("s · asking the model · Esc stops");
         terminal.press(&["C-c"]);
         terminal.see("Task 1 was not finished. Stopped by owner.");
         terminal.see("› half a thought");
@@ -136,15 +136,18 @@ fn each_view_keeps_its_draft_and_undo_and_history_outlasts_the_run() {
 }
 
 #[test]
-fn a_request_waits_for_f7_and_only_a_typed_yes_allows() {
+fn over_a_draft_a_request_waits_for_f7_and_only_a_typed_yes_allows() {
     in_both(|mode| {
         let mut project = Project::discount();
         let touch = |name: &str| Step::call(json!({"action": "run", "command": format!("touch {name}")}));
-        let _model = project.script(vec![touch("first\x1b[2J"), touch("second"), summary()]);
+        let typed = project.root.with_file_name("typed");
+        let first = touch("first\x1b[2J").before(move || wait_until("the draft is there", || typed.exists()));
+        let _model = project.script(vec![first, touch("second"), summary()]);
         let terminal = Terminal::open(&project, &[mode, &["--allow-exec"]].concat());
         terminal.send("make two files");
         terminal.write("my draft");
-        terminal.see("paused for approval · 1 request");
+        project.write("../typed", "");
+        terminal.see("paused for approval · context 1% · 1 request");
         terminal.see("› my draft");
         assert_has(&project.ok("code status"), "Paused until approval_");
         terminal.press(&["F7"]);
@@ -160,7 +163,7 @@ fn a_request_waits_for_f7_and_only_a_typed_yes_allows() {
         terminal.see("asks to run: touch second");
         terminal.see("› my draft");
         terminal.press(&["F7"]);
-        terminal.see("coder1: code run touch second");
+        terminal.see("  code run touch second");
         terminal.send("y");
         terminal.see("Submitted · not verified");
         assert_eq!(project.git(&["status", "--short"]), "?? second");

@@ -101,3 +101,34 @@ fn the_manuals_workflow_passes_actionlint() {
         assert!(linted.status.success(), "{linted:?}");
     }
 }
+
+#[test]
+fn a_test_that_changes_with_a_dependencys_version_is_not_called_weakened() {
+    let Some(project) = shop() else { return };
+    project.replace("pyproject.toml", "[project]\n", "[project]\ndependencies = [\"pytest>=6.0\"]\n");
+    project.replace(SUITE, "== 120", "== 121");
+    project.commit();
+    project.replace(SUITE, "== 121", "== 120");
+    assert_eq!(fate(&check(&project, &[])), json!([3, "weakened"]));
+    project.replace("pyproject.toml", "6.0", "7.0");
+    assert_eq!(fate(&check(&project, &[])), json!([3, "unavailable"]));
+}
+
+#[test]
+fn a_conventional_method_and_a_skip_that_older_tests_share_are_only_notices() {
+    let Some(project) = shop() else { return };
+    let test = |name: &str, condition: &str| {
+        format!("\n\ndef test_{name}():\n{condition}        pytest.skip('No tool')\n")
+    };
+    let conditional = |name| test(name, "    if not hasattr(shop, 'tool'):\n");
+    project.write(SUITE, project.read(SUITE) + &conditional("old"));
+    project.commit();
+    project.write(
+        SOURCE,
+        project.read(SOURCE) + "\n\nclass Cart:\n    def __repr__(self):\n        return 'Cart'\n",
+    );
+    project.write(SUITE, project.read(SUITE) + &conditional("new"));
+    assert_eq!(found(&check(&project, &[])), "0 skipped_here untested_protocol");
+    project.write(SUITE, project.read(SUITE) + &test("always", ""));
+    assert_eq!(found(&check(&project, &[])), "3 skipped_test skipped_here untested_protocol");
+}

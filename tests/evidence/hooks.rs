@@ -33,7 +33,7 @@ fn an_agent_is_sent_back_with_the_reason_three_times_and_then_let_go() {
             return;
         };
         assert_eq!(project.marina(&["check", "--install", agent.program(), "--yes"]).code, 0);
-        project.commit();
+        assert_eq!(project.git(&["status", "--porcelain"]), "");
         let model = ScriptedModel::start(vec![Step::text("Done.")]);
         project.env.extend(agent.set_up(&model, project.home()));
         let trust = format!("[projects.{:?}]\ntrust_level = 'trusted'\n", project.root.display().to_string());
@@ -67,7 +67,13 @@ fn a_push_is_judged_by_its_commits_and_not_by_the_files() {
     project.git(&["init", "-q", "--bare", "../remote"]);
     project.git(&["remote", "add", "origin", "../remote"]);
     project.marina(&["check", "--install", "git", "--yes"]);
-    project.git(&["push", "-q", "origin", "main"]);
+    assert_has(
+        &String::from_utf8_lossy(
+            &project.program("git").args(["push", "origin", "main"]).output().unwrap().stderr,
+        ),
+        "shop.py  +",
+    );
+    project.git(&["push", "-q", "--no-verify", "origin", "main"]);
 
     project.replace(SOURCE, "def with_tax", REFUND);
     project.commit();
@@ -82,4 +88,13 @@ fn a_push_is_judged_by_its_commits_and_not_by_the_files() {
     project.commit();
     project.write(SOURCE, "broken (");
     project.git(&["push", "-q", "origin", "main"]);
+}
+
+#[test]
+fn an_agent_in_a_worktree_is_judged_there() {
+    let Some(project) = shop() else { return };
+    project.git(&["worktree", "add", "-q", "../tree"]);
+    project.write(&format!("../tree/{SOURCE}"), "broken (");
+    let stop = serde_json::json!({"session_id": "s", "cwd": project.root.with_file_name("tree")});
+    assert_eq!(project.piped(&["check", "--hook", "claude"], &stop.to_string()).json()["decision"], "block");
 }

@@ -14,6 +14,10 @@ impl<'a> Terminal<'a> {
     pub(crate) fn run(project: &'a Project, arguments: &[&str]) -> Self {
         let terminal = Self(project);
         let script = "sh -c 'echo $$ > \"$TMPDIR/pid\"; exec \"$0\" \"$@\"' \"$0\" \"$@\"; echo \"left with $?\"; stty -a | grep -o ' icanon'; sleep 600";
+        // With no model, the first screen asks the servers that people run on their machines. Nothing listens at port 0.
+        let unheard = ["OLLAMA", "LMSTUDIO", "LLAMACPP"]
+            .map(|name| format!(": ${{{name}_BASE_URL:=http://127.0.0.1:0}}; export {name}_BASE_URL; "));
+        let script = &(unheard.concat() + script);
         let window = ["new-session", "-d", "-x", "120", "-y", "50"];
         terminal
             .tmux(&[&window, &["sh", "-c", script, env!("CARGO_BIN_EXE_marina")][..], arguments].concat());
@@ -36,8 +40,12 @@ impl<'a> Terminal<'a> {
     #[track_caller]
     pub(crate) fn write(&self, text: &str) {
         self.tmux(&["send-keys", "-l", "--", text]);
-        comes_true(|| self.before_cursor().trim_end().ends_with(text.trim_end()));
-        assert_has(&self.before_cursor(), text.trim_end());
+        let is_shown = comes_true(|| self.before_cursor().trim_end().ends_with(text.trim_end()));
+        assert!(
+            is_shown || self.before_cursor().contains(text.trim_end()),
+            "{text:?} is not in:\n{}",
+            self.screen()
+        );
     }
 
     pub(crate) fn enter(&self) {
@@ -103,8 +111,9 @@ impl<'a> Terminal<'a> {
 
     #[track_caller]
     pub(crate) fn see(&self, text: &str) {
-        comes_true(|| self.screen().contains(text));
-        assert_has(&self.screen(), text);
+        if !comes_true(|| self.screen().contains(text)) {
+            assert_has(&self.screen(), text);
+        }
     }
 }
 

@@ -70,6 +70,8 @@ fn arguments(verb: &Verb, session: &str) -> String {
         "code mcp tools" => "trap",
         "code mcp call" => "trap tool {}",
         "code show" => "last",
+        "code skill" | "code hooks trust" => "none",
+        "code own" => "touch ran",
         "code resume" | "stream show" | "stream stop" => session,
         "dashboard save" => "ours []",
         "auto add" => "automations.toml",

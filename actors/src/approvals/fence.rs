@@ -36,14 +36,7 @@ pub(crate) async fn admit(scope: &Scope, mut shell: Shell) -> Result<Shell, Refu
     if Path::new(&scope.root()) == Path::new(&shell.check.folder) {
         shell.check.folder.clear();
     }
-    let caller = &scope.caller;
-    let only_reads = caller.view.lock().is_helper
-        || scope.read(|session| {
-            let is_planning =
-                session.attempt_of(&caller.name).is_some_and(|own| own.assignment.contract.is_plan);
-            is_planning
-                || caller.is_hosted() && shell.line().is_some() && session.require_lock(&caller.name).is_err()
-        });
+    let only_reads = may_only_read(scope, &shell);
     let fault = match shell.access {
         _ if exec_mode(scope) == ExecMode::Off => FenceFault::Off,
         Access::Outside if scope.placement != Placement::Host => {
@@ -57,6 +50,28 @@ pub(crate) async fn admit(scope: &Scope, mut shell: Shell) -> Result<Shell, Refu
         },
     };
     Err(fault.into())
+}
+
+fn may_only_read(scope: &Scope, shell: &Shell) -> bool {
+    let caller = &scope.caller;
+    let is_helper = caller.view.lock().is_helper;
+    is_helper
+        || scope.read(|session| {
+            let is_planning =
+                session.attempt_of(&caller.name).is_some_and(|own| own.assignment.contract.is_plan);
+            is_planning
+                || caller.is_hosted() && shell.line().is_some() && session.require_lock(&caller.name).is_err()
+        })
+}
+
+/// A hook is the owner's word, so nobody is asked. It may run code that the coder wrote, so only a rule lets it out.
+pub(crate) async fn admit_hook(scope: &Scope, shell: Shell) -> Result<Shell, Refusal> {
+    let outside = Shell { access: Access::Outside, ..shell.clone() };
+    Ok(match may_only_read(scope, &shell) {
+        true => Shell { access: Access::ReadOnly, ..shell },
+        false if has_rule(scope, &outside) && is_safe_by_rule(scope, &outside).await? => outside.quoted(),
+        false => shell,
+    })
 }
 
 /// Whether the exec mode and the rules let `shell` run without an approval. No mode opens the fence.

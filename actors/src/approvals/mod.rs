@@ -12,7 +12,7 @@ use marina_engine::project::rules::Rule;
 use marina_engine::verb::{Heard, Notice, Pause, RequestView, request_row};
 use marina_engine::world::approval::{Approval, Approvals, Ask, Command, Judge, Place, State};
 
-pub(crate) use self::fence::{admit, ask_for_host, confinement, exec_mode};
+pub(crate) use self::fence::{admit, admit_hook, ask_for_host, confinement, exec_mode};
 pub(crate) use self::gates::shut_gates;
 pub(crate) use self::held::{hold, replay};
 use crate::context::audience::from_the_world;

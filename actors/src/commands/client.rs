@@ -9,11 +9,13 @@ use marina_engine::base::ids::{AttemptId, Name, SessionId};
 use marina_engine::base::refusal::{AttemptFault, CommandFault, Refusal, ResidentFault, SessionFault};
 use marina_engine::base::text::headline;
 use marina_engine::project::mcp::Brought;
-use marina_engine::session::{Header, Intent, Session};
+use marina_engine::project::templates::invocation;
+use marina_engine::session::{Header, Intent, Session, Stage};
 use marina_engine::verb::{Activity, Call, Heard, Line, Mention, RawCall, Reach, Reply, Surface};
 use marina_engine::world::approval::{Approval, Approvals};
 use marina_engine::world::dialect::Profile;
 use marina_engine::world::resident::{self, TokenHash};
+use serde_json::json;
 
 use crate::agents::workers;
 use crate::approvals;
@@ -102,8 +104,17 @@ impl Client {
     /// Lines run in the order of these calls, except that immediate verbs and steering go first.
     pub fn send(&self, text: &str) -> Background {
         let line = Line::parse(text, self.in_code_mode(), self.surface, &self.caller.dialect());
-        let caller = self.caller.clone();
-        self.spawn(async move { run(&caller, line?).await })
+        let (caller, text) = (self.caller.clone(), text.to_owned());
+        self.spawn(async move {
+            match line {
+                Err(Refusal::Command(CommandFault::UnknownCommand { .. }))
+                    if is_custom(&caller, &text).await =>
+                {
+                    run(&caller, Line::Call(RawCall::new("code do", json!({"text": text})).read()?)).await
+                }
+                line => run(&caller, line?).await,
+            }
+        })
     }
 
     /// Like [`Self::send`], for a program. With a `target`, the selected session and the mode stay as they are.
@@ -211,6 +222,25 @@ impl Client {
         self.caller.session()?.read(|session| Some(session.awaited().last()?.intent.clone()))
     }
 
+    pub fn stage(&self) -> Option<Stage> {
+        self.caller
+            .session()?
+            .read(|session| Some(session.active().filter(|_| session.native().is_none())?.stage))
+    }
+
+    /// How many hundredths of its model's window the selected session's conversation fills, once it has begun.
+    pub fn context_percent(&self) -> Option<u64> {
+        let tokens = self
+            .caller
+            .session()?
+            .read(|own| Some(own.conversation().tokens()).filter(|_| own.native().is_none()));
+        let tokens = tokens.filter(|tokens| *tokens > 0)?;
+        Some(
+            (tokens * 100)
+                .div_ceil(self.caller.shared.effects.model_facts(&self.model().ok()?).window_tokens.max(1)),
+        )
+    }
+
     /// The requests of others that this client could decide, oldest first. Only a connection that listens has any.
     pub fn requests(&self) -> Vec<Approval> {
         self.approvals.iter().flat_map(|approvals| approvals::awaiting(&self.caller, approvals)).collect()
@@ -313,6 +343,13 @@ async fn run(caller: &Arc<Caller>, line: Line) -> Result<Reply, Refusal> {
         Line::Bare { sentence, .. } => sentence?,
     };
     dispatch::execute(caller, call).await
+}
+
+/// Whether a line starts with the name of a custom command or a skill.
+async fn is_custom(caller: &Arc<Caller>, line: &str) -> bool {
+    let Some((name, _)) = invocation(line).filter(|_| caller.session().is_some()) else { return false };
+    let templates = async { caller.scope().await?.in_folder(|folder| Ok(folder.files().templates())).await };
+    templates.await.is_ok_and(|all| all.find(name).is_some())
 }
 
 async fn resolves(caller: &Arc<Caller>, call: &Call) -> Result<bool, Refusal> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use marina_engine::base::gate::Gate;
+use marina_engine::base::ids::Name;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::project::shell::Access;
 use marina_engine::session::Session;
@@ -13,6 +14,7 @@ use crate::agents::{coder, workers};
 use crate::approvals;
 use crate::commands::verbs;
 use crate::context::{Caller, Reentry, Shared, Sleeper};
+use crate::world::mail;
 
 pub(crate) const REENTRY: Reentry = Reentry { execute: |caller, call| Box::pin(execute(caller, call)), wake };
 
@@ -46,7 +48,7 @@ pub(crate) async fn execute(caller: &Arc<Caller>, mut call: Call) -> Result<Repl
                     RawCall::new("code run", json!({"command": format!("--argv {}", json!(argv))})).read()?;
                 return caller.execute(call).await;
             }
-            Request::Shell(ShellVerb::Shell { .. }) => {
+            Request::Shell(ShellVerb::Shell { .. } | ShellVerb::Own { .. }) => {
                 return Err(Refusal::Declined("Commands run in the sandbox, and none leaves it. `code service start` runs one in the background there.".to_owned()));
             }
             _ => {}
@@ -56,10 +58,29 @@ pub(crate) async fn execute(caller: &Arc<Caller>, mut call: Call) -> Result<Repl
     if !shut.is_empty() {
         return approvals::hold(caller, call, shut).await;
     }
+    let place = coder::instructions::place_of(&call.request);
     let reply = verbs::handle(caller, call.request).await?;
+    if place.is_some() && !caller.is_hosted() {
+        instruct_visitor(caller, place).await?;
+    }
     let (verb, kind) = (call.verb, reply.kind());
     debug_assert!(verb.replies.contains(&kind), "the row of `{}` lacks {kind}", verb.name);
     Ok(reply)
+}
+
+/// An assignee that runs elsewhere gets the instructions for a place as a message, when it first comes there.
+async fn instruct_visitor(caller: &Arc<Caller>, place: Option<String>) -> Result<(), Refusal> {
+    if caller.session().is_none_or(|session| session.read(|own| own.require_assignee(&caller.name).is_err()))
+    {
+        return Ok(());
+    }
+    let scope = caller.scope().await?;
+    for instruction in
+        coder::instructions::give(&scope, coder::instructions::find(&scope, place).await).await?
+    {
+        mail::notify(&caller.shared, &Name::system(), &caller.name, instruction.to_string()).await;
+    }
+    Ok(())
 }
 
 fn wake(shared: &Arc<Shared>, sleeper: Sleeper) -> Delivery {

@@ -255,12 +255,13 @@ impl Caller {
         self.require_idle()?;
         let session = self.open_session(title, self.chosen_root()).await?;
         let header = session.read(|session| self.shared.config.placed(session));
-        self.shared
-            .world()
-            .await?
-            .execute(&self.name, world::Command::ListSession(header.id.clone()))
-            .await?;
-        self.select(Some(header.id.clone())).await.map(|()| header)
+        self.adopt(header.id.clone()).await.map(|()| header)
+    }
+
+    /// Lists and selects a session that it has just opened.
+    pub(crate) async fn adopt(&self, id: SessionId) -> Result<(), Refusal> {
+        self.shared.world().await?.execute(&self.name, world::Command::ListSession(id.clone())).await?;
+        self.select(Some(id)).await
     }
 
     /// Starts a session that is neither listed nor selected. A crash before those steps leaves an empty one that was

@@ -1,9 +1,11 @@
 //! A caller at work in one session: the actors and the folder that a verb needs, and the way to an effect.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use marina_engine::base::gate::Gate;
 use marina_engine::base::ids::{ArtifactId, AttemptId, IntentId, SessionId};
+use marina_engine::base::limits;
 use marina_engine::base::refusal::{AttemptFault, Refusal, RemoteFault, ResidentFault, SessionFault};
 use marina_engine::base::text::Stored;
 use marina_engine::evidence::baseline::Baselines;
@@ -24,6 +26,7 @@ use tokio::sync::OwnedMutexGuard;
 use super::Shared;
 use super::authority::Lineage;
 use super::caller::Caller;
+use super::jobs::Output;
 use crate::runtime::registry::{Handle, workspace_key};
 use crate::runtime::seams::{Cancel, Folder};
 
@@ -291,6 +294,20 @@ impl Scope {
         }
         let proof = self.read(|session| session.proof_of(id).cloned());
         Ok(Box::new(Opened { artifact, texts, proof }))
+    }
+
+    /// Waits for a running command to print something, and gives the lines that are not blank, fit to be shown.
+    pub(crate) async fn next_lines(&self, output: &Output) -> Vec<String> {
+        loop {
+            output.grown().await;
+            self.shared().clock.sleep(Duration::from_millis(limits::STREAM_DELAY_MS)).await;
+            let text = self.shared().services.codec.masked(&output.take());
+            let lines =
+                Vec::from_iter(text.lines().filter(|line| !line.trim().is_empty()).map(str::to_owned));
+            if !lines.is_empty() {
+                return lines;
+            }
+        }
     }
 
     pub(crate) fn announce(&self, notice: Notice) {

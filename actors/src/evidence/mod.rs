@@ -2,6 +2,7 @@
 
 pub(crate) mod changes;
 pub(crate) mod checking;
+pub(crate) mod commands;
 pub(crate) mod ownership;
 pub(crate) mod shots;
 pub(crate) mod submission;

@@ -1,8 +1,8 @@
 //! The seams as they are in production: sled, the file system, processes, providers and the wall clock.
 
+mod customs;
 mod data_roots;
 mod folder;
-mod instructions;
 mod job_log;
 mod kept;
 mod monitors;

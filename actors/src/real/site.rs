@@ -47,12 +47,18 @@ impl Site for HostSite {
     }
 
     fn run(&self, check: &Check, cancel: &Cancel) -> Ran {
-        self.run_watching(check, Watched::default(), cancel)
+        self.run_watching(check, Watched::default(), cancel, &mut |_| {})
     }
 
-    fn run_watching(&self, check: &Check, watched: Watched, cancel: &Cancel) -> Ran {
+    fn run_watching(
+        &self,
+        check: &Check,
+        watched: Watched,
+        cancel: &Cancel,
+        on_output: &mut dyn FnMut(&[u8]),
+    ) -> Ran {
         match with_changes(&self.runner, &self.files) {
-            Ok(runner) => runner.watching(watched).run(check, cancel),
+            Ok(runner) => runner.watching(watched).run_aloud(check, cancel, on_output),
             Err(reason) => Ran::silent(Exit::Broken { reason }),
         }
     }

@@ -189,7 +189,7 @@ pub(crate) async fn run(scope: &Scope, argv: Argv) -> Result<Reply, Refusal> {
         let ran = turn.sandbox.in_guest(&permit, move |guest| guest.run(&holding.directory(), &argv)).await?;
         turn.sandbox.record(Change::Used).await?;
         let result = store_result(scope.shared(), check, ran).await?;
-        Ok(scope.produce(Body::Output(result)))
+        Ok(scope.produce(Body::Output(Box::new(result))))
     };
     scope.open_artifact(&scope.perform(intent, effect).await?).await.map(Reply::from)
 }

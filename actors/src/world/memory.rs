@@ -48,13 +48,13 @@ pub(crate) async fn deposit(scope: &Scope, summary: &str) -> Result<(), Refusal>
     }
 }
 
-/// The project's memories and the caller's own notes that bear on `task`, but for one that is `known`.
-pub(crate) async fn briefing(scope: &Scope, task: &str, known: Option<&str>) -> Result<String, Refusal> {
+/// The project's memories and the caller's own notes that bear on `task`, but for those `withheld`.
+pub(crate) async fn briefing(scope: &Scope, task: &str, withheld: &[&str]) -> Result<String, Refusal> {
     let (shared, mut memories) = (scope.shared(), Vec::new());
     for pool in [of_project(shared, &scope.root()).await?, of_resident(shared, &scope.caller.name).await?] {
         memories.extend(pool.read(|pool| pool.memories().to_vec()));
     }
-    memories.retain(|memory| Some(memory.text.as_str()) != known);
+    memories.retain(|memory| !withheld.contains(&memory.text.as_str()));
     let mut briefing = String::new();
     for memory in recall(shared, memories, head_and_tail(task, limits::MESSAGE_BYTES).into_owned()).await? {
         let label = match memory.kind {

@@ -1,16 +1,15 @@
 //! `marina check` as another program's hook: an agent's when it stops, and Git's before a push.
 
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use marina_engine::base::text::head_and_tail;
 use marina_engine::verb::wording::Tone;
-use marina_process::Command;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::{Host, Options};
+use super::{Host, Options, git};
 use crate::config::place::Place;
 use crate::launch::Launch;
 use crate::process::error::Error;
@@ -25,6 +24,7 @@ const REASON_BYTES: usize = 8 << 10;
 #[derive(Deserialize)]
 struct Stop {
     session_id: String,
+    cwd: Option<PathBuf>,
     /// The agent is at work only because a stop hook sent it back.
     #[serde(default)]
     stop_hook_active: bool,
@@ -57,8 +57,10 @@ pub(super) async fn run(host: Host, options: Options, launch: Launch) -> Result<
 async fn at_stop(
     options: &Options,
     launch: &Launch,
-    Stop { session_id, stop_hook_active }: Stop,
+    Stop { session_id, cwd, stop_hook_active }: Stop,
 ) -> Result<(), Error> {
+    let folder = cwd.and_then(|cwd| in_worktree(&launch.folder, &cwd)).unwrap_or(launch.folder.clone());
+    let launch = &Launch { folder, ..launch.clone() };
     let (answer, verdict) = options.judge(launch, Screen::nowhere()).await?;
     if verdict.lets_through() {
         return Ok(());
@@ -77,14 +79,24 @@ async fn at_stop(
         rounds.given_up = state;
         json!({"systemMessage": format!("Marina: not verified: {}", result["verificationReason"].as_str().unwrap_or_default())})
     } else {
+        // The flags that would accept it are the user's to give.
+        let (report, _) = answer.text().split_once("\nIf that is meant").unwrap_or((answer.text(), ""));
         let advice = "Fix the cause, and leave the tests as strict as they were. If it is not yours to fix, tell the user so.";
-        json!({"decision": "block", "reason": format!("Marina did not verify the change.\n{}\n{advice}", head_and_tail(answer.text(), REASON_BYTES))})
+        json!({"decision": "block", "reason": format!("Marina did not verify the change.\n{}\n{advice}", head_and_tail(report, REASON_BYTES))})
     };
     place.create()?;
     // Uncounted, it could send the agent back for ever.
     std::fs::write(&file, json!(rounds).to_string()).map_err(Error::io("count the hook's rounds"))?;
     Screen::stdout().json(&reply);
     Ok(())
+}
+
+/// The same folder in the worktree that the agent is in, if that is one of the same repository.
+fn in_worktree(folder: &Path, cwd: &Path) -> Option<PathBuf> {
+    let ask = |place, question| git(place, &["rev-parse", "--path-format=absolute", question]);
+    let top = ask(cwd, "--show-toplevel")
+        .filter(|_| ask(cwd, "--git-common-dir") == ask(folder, "--git-common-dir"))?;
+    Some(Path::new(&top).join(ask(folder, "--show-prefix")?))
 }
 
 /// Git gives a line for each ref: its local name and commit, and its remote name and commit.
@@ -116,18 +128,12 @@ async fn before_push(options: Options, launch: &Launch, input: &str) -> Result<u
     Ok(0)
 }
 
-/// The newest commit before `commit` that a remote has, or with none the first. `None` if there is nothing new.
+/// The newest commit on the branch's own line that a remote has, or with none what came before the first. `None` if
+/// there is nothing new.
 fn last_published(folder: &Path, commit: &str, remote: &str) -> Option<String> {
-    let git = Command::new("git").cwd(folder).args([
-        "rev-list",
-        "--ignore-missing",
-        "--boundary",
-        "--topo-order",
-        commit,
-        "--not",
-        "--remotes",
-        remote,
-    ]);
-    let listed = String::from_utf8(git.output_limit(INPUT_BYTES as usize).capture().ok()?.stdout).ok()?;
-    listed.lines().find_map(|line| line.strip_prefix('-')).or(listed.lines().last()).map(str::to_owned)
+    let new = git(
+        folder,
+        &["rev-list", "--ignore-missing", "--first-parent", commit, "--not", "--remotes", remote],
+    )?;
+    new.lines().last().map(|oldest| format!("{oldest}^"))
 }

@@ -1,17 +1,16 @@
 //! Sets `marina check` up as a hook, after showing the change.
 
 use std::fs;
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use marina_engine::base::text::decode;
 use marina_engine::verb::Rigour;
 use marina_engine::verb::wording::Tone;
-use marina_process::Command;
 use serde_json::{Value, json};
 
-use super::{Host, Options};
+use super::{Host, Options, git};
 use crate::config::settings;
 use crate::process::error::Error;
 use crate::process::home::project_root;
@@ -27,7 +26,7 @@ pub(super) fn run(host: Host, options: &Options, folder: &Path) -> Result<(), Er
     let file = match host {
         Host::Claude => root.join(".claude/settings.local.json"),
         Host::Codex => root.join(".codex/hooks.json"),
-        Host::Git => root.join(hooks_folder(&root)?).join("pre-push"),
+        Host::Git => git_path(&root, "hooks")?.join("pre-push"),
     };
     let old = match fs::read(&file) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => String::new(),
@@ -50,6 +49,15 @@ pub(super) fn run(host: Host, options: &Options, folder: &Path) -> Result<(), Er
         Tone::Diff,
         similar::TextDiff::from_lines(&old, &new).unified_diff().header(&name, &name).to_string(),
     );
+    // It names a program on this machine, and would itself be a change to judge at every stop.
+    let is_known = |question: &[&str]| git(&root, &[question, &[&name]].concat()).is_some();
+    let is_loose =
+        host != Host::Git && !is_known(&["check-ignore"]) && !is_known(&["ls-files", "--error-unmatch"]);
+    let exclusions = git_path(&root, "info/exclude")?;
+    screen.say(
+        Tone::Plain,
+        if is_loose { "Git will ignore that file, by a line in .git/info/exclude." } else { "" },
+    );
     if !options.yes && !agrees()? {
         return Err(Error::Declined(
             "Nothing was changed. --yes makes the change without asking.".to_owned(),
@@ -58,6 +66,10 @@ pub(super) fn run(host: Host, options: &Options, folder: &Path) -> Result<(), Er
     let write = || {
         fs::create_dir_all(file.parent().unwrap_or(&root))?;
         fs::write(&file, new)?;
+        if is_loose {
+            fs::create_dir_all(exclusions.parent().unwrap_or(&root))?;
+            writeln!(fs::File::options().create(true).append(true).open(&exclusions)?, "\n**/{name}")?;
+        }
         if host == Host::Git { fs::set_permissions(&file, PermissionsExt::from_mode(0o755)) } else { Ok(()) }
     };
     write().map_err(Error::io("write the hook"))?;
@@ -103,11 +115,10 @@ fn command_line(host: Host, options: &Options, root: &Path) -> Result<String, Er
     Ok(shell_words::join(words.into_iter().chain([root.display().to_string()])))
 }
 
-fn hooks_folder(root: &Path) -> Result<String, Error> {
-    let answer = Command::new("git").cwd(root).args(["rev-parse", "--git-path", "hooks"]).capture().ok();
-    let folder =
-        answer.filter(|own| own.ending.success()).map(|own| decode(&own.stdout).trim_end().to_owned());
-    folder.ok_or_else(|| Error::Declined(format!("{} is in no Git repository.", root.display())))
+/// A path in the repository's own folder.
+fn git_path(root: &Path, name: &str) -> Result<PathBuf, Error> {
+    let path = git(root, &["rev-parse", "--git-path", name]).map(|path| root.join(path));
+    path.ok_or_else(|| Error::Declined(format!("{} is in no Git repository.", root.display())))
 }
 
 fn script(old: &str, line: &str) -> Result<String, String> {

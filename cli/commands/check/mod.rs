@@ -4,12 +4,14 @@ mod hooks;
 mod install;
 mod markdown;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use marina_engine::base::text::decode;
 use marina_engine::project::options::choice;
 use marina_engine::session::{Contract, Mode};
 use marina_engine::verb::Rigour;
 use marina_engine::verb::wording::Tone;
+use marina_process::Command;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -112,7 +114,9 @@ pub(crate) async fn run(options: Options, launch: Launch) -> Result<u8, Error> {
     let (answer, verdict) = options.judge(&launch, Screen::stderr()).await?;
     if let Some(file) = options.attest.as_ref().filter(|_| verdict.verification != "not_applicable") {
         let envelope = attest::create(&verdict.run_id, &launch.folder)?;
-        std::fs::write(file, envelope + "\n").map_err(Error::io("write the attestation"))?;
+        let unwritten =
+            |cause| Error::Declined(format!("Cannot write {}: {cause}\n{}", file.display(), answer.text()));
+        std::fs::write(file, envelope + "\n").map_err(unwritten)?;
     }
     let (mut result, code) = (answer.details(), if options.allow_unverified { 0 } else { verdict.exit_code });
     result["exitCode"] = code.into();
@@ -167,4 +171,10 @@ impl Verdict {
     fn lets_through(&self) -> bool {
         self.exit_code == 0 || self.verification == "not_applicable"
     }
+}
+
+/// What Git prints, if it succeeds.
+fn git(folder: &Path, words: &[&str]) -> Option<String> {
+    let answer = Command::new("git").cwd(folder).args(words).output_limit(16 << 20).capture().ok()?;
+    answer.ending.success().then(|| decode(&answer.stdout).trim_end().to_owned())
 }

@@ -29,6 +29,10 @@ pub(in crate::repl) enum Control {
     Older,
     Newer,
     Interrupt,
+    /// Escape, outside Requests.
+    Stop,
+    Editor,
+    PasteImage,
     /// Escape, in Requests.
     Back,
     /// A paste was left out of an answer.
@@ -44,6 +48,9 @@ pub(in crate::repl) enum InputResult {
     /// The line was not sent, and stays the draft.
     Keep,
     ClearDraft,
+    Insert(String),
+    /// The draft goes to the user's editor.
+    Editor,
     Help,
     Panel,
     Page(Page),
@@ -69,10 +76,10 @@ impl Console {
             self.answer(entry);
             return InputResult::Done;
         }
-        if entry.trim().is_empty() {
+        if entry.trim().is_empty() || view == View::Coding && self.catch_early_answer(entry) {
             return InputResult::Done;
         }
-        match slash::interpret(entry, view) {
+        match slash::interpret(entry, view, &self.known.customs) {
             Err(problem) => self.say(Tone::Bad, problem),
             Ok(Input::Quit) => return InputResult::Quit,
             Ok(Input::Page(page)) => return InputResult::Page(page),
@@ -87,10 +94,17 @@ impl Console {
             Ok(Input::Panel(order)) => self.order_panel(order),
             Ok(Input::FocusPanel) => return InputResult::Panel,
             Ok(Input::Focus(view)) => self.turn_to(view),
-            Ok(Input::Help(help)) => self.add(view, paint::lines(&help)),
+            Ok(Input::Help(help)) => self.add(view, paint::lines(&help.unwrap_or_else(|| self.help()))),
+            Ok(Input::Commands(lines)) => {
+                lines.into_iter().for_each(|line| self.send(Asked::Line(line), Purpose::Show(view)))
+            }
             Ok(Input::Command(line) | Input::Coding(line)) if let Some(why) = self.obstacle(&line) => {
                 self.say(Tone::Bad, format!("Not sent: {why}."));
                 return InputResult::Keep;
+            }
+            Ok(Input::Command(line)) if view == View::Requests && line == "code stop" => {
+                self.turn_to(self.conversation);
+                self.stop();
             }
             Ok(Input::Command(line)) if is_diff(&line) => self.send(Asked::Line(line), Purpose::Diff(view)),
             Ok(Input::Command(line)) => self.send(Asked::Line(line), Purpose::Show(view)),
@@ -110,6 +124,9 @@ impl Console {
             Control::Older => return InputResult::Page(Page::Older),
             Control::Newer => return InputResult::Page(Page::Newer),
             Control::Interrupt => return self.interrupt(draft),
+            Control::Stop if self.busy_since.is_some() && self.conversation == View::Coding => self.stop(),
+            Control::Editor => return InputResult::Editor,
+            Control::Stop | Control::PasteImage => {}
             Control::Switch if self.focus() != View::Requests => self.turn_to(self.conversation.other()),
             Control::Switch | Control::Back => self.turn_to(self.conversation),
             Control::Requests => self.turn_to(View::Requests),
@@ -130,13 +147,17 @@ impl Console {
             return InputResult::Quit;
         }
         if self.busy_since.is_some() {
-            self.send(call("code stop", json!({})), Purpose::Show(self.conversation));
+            self.stop();
         } else if !draft.is_empty() {
             return InputResult::ClearDraft;
         }
         self.interrupted = Some((Instant::now(), draft.to_owned()));
         self.say(Tone::Quiet, "Press Ctrl+C again to leave.");
         InputResult::Done
+    }
+
+    fn stop(&mut self) {
+        self.send(call("code stop", json!({})), Purpose::Show(self.conversation));
     }
 
     fn obstacle(&self, line: &str) -> Option<String> {

@@ -26,7 +26,7 @@ use super::suggest::{Known, Suggestions};
 use super::view::View;
 use crate::config::harness::HarnessStore;
 use crate::screen::paint::{self, Line, Markdown};
-use crate::wire::{Asked, CodingTarget, State, call};
+use crate::wire::{Asked, CodingTarget, Display, State, call};
 
 pub(super) struct Console {
     pub(super) colour: bool,
@@ -39,9 +39,15 @@ pub(super) struct Console {
     busy_since: Option<Instant>,
     /// The check that is running.
     progress: Option<String>,
+    /// Its latest line.
+    tail: Option<String>,
     /// Coding or World. It stays while Requests is open.
     conversation: View,
     asking: Asking,
+    /// The pending requests that have been opened, and so do not open by themselves again.
+    opened: BTreeSet<String>,
+    /// A task has ended or needs an answer, and the bell has not rung yet.
+    is_ringing: bool,
     panes: [Pane; 3],
     pub(super) panels: Panels,
     /// The fullscreen form has the keys.
@@ -49,6 +55,8 @@ pub(super) struct Console {
     /// The sessions that desks have sent something to.
     addressed: BTreeSet<String>,
     known: Known,
+    /// The draft ends in the mark that begins a path or a command.
+    is_completing: bool,
     /// Each coder's latest answer, by its name if it is a worker.
     answers: BTreeMap<Option<String>, Speech>,
     /// Whose prose was shown last.
@@ -85,6 +93,8 @@ pub(super) enum Purpose {
     Enter(String),
     /// The command inspects the project, for the first screen.
     Inspect,
+    /// The command lists what can be completed.
+    Complete,
     /// The command fetches the request with this id.
     Details(String),
     Panel(AnswerUse),
@@ -97,7 +107,7 @@ impl Purpose {
 
     /// What the terminal asks by itself shows no spinner.
     fn is_awaited(&self) -> bool {
-        !matches!(self, Self::Inspect | Self::Panel(AnswerUse::Refresh(_)))
+        !matches!(self, Self::Inspect | Self::Complete | Self::Panel(AnswerUse::Refresh(_)))
     }
 }
 
@@ -117,14 +127,18 @@ impl Console {
             outbox,
             unanswered: 0,
             progress: None,
+            tail: None,
             busy_since: state.busy.then(Instant::now),
             conversation: if state.code_mode { View::Coding } else { View::World },
             asking: Asking::Closed,
+            opened: BTreeSet::new(),
+            is_ringing: false,
             panes: Default::default(),
             panels: Panels::default(),
             is_on_panel: false,
             addressed: BTreeSet::new(),
             known: Known::default(),
+            is_completing: false,
             answers: BTreeMap::new(),
             speaker: None,
             store,
@@ -133,9 +147,10 @@ impl Console {
             revision: 0,
             state,
         };
-        console.add(console.conversation, paint::lines(first_screen));
+        console.show(console.conversation, &Display::text(first_screen.clone()), None);
         if console.state.code_mode {
             console.send(call("code doctor", json!({})), Purpose::Inspect);
+            console.refresh_completions();
         }
         console
     }
@@ -159,6 +174,30 @@ impl Console {
 
     pub(super) fn suggest(&self, before_cursor: &str) -> Suggestions {
         self.known.suggest(before_cursor, self.focus())
+    }
+
+    pub(super) fn help(&self) -> Document {
+        super::help::screen(&self.known.customs)
+    }
+
+    pub(super) fn take_bell(&mut self) -> bool {
+        std::mem::take(&mut self.is_ringing)
+    }
+
+    /// Opens a request over an empty draft, and looks at the project again when a path or a command is begun.
+    pub(super) fn follow_draft(&mut self, draft: &str) {
+        self.offer_request(draft);
+        let is_begun = draft == "/" || draft == "@" || draft.ends_with(" @");
+        if !std::mem::replace(&mut self.is_completing, is_begun) && is_begun {
+            self.refresh_completions();
+        }
+    }
+
+    /// Asks for the project's paths and custom commands as they are now.
+    fn refresh_completions(&mut self) {
+        if self.state.code_mode && self.lost.is_none() {
+            self.send(call("code completions", json!({})), Purpose::Complete);
+        }
     }
 
     /// The end of the line that the coder is writing.

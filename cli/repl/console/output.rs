@@ -16,7 +16,7 @@ impl Console {
         }
         let before = std::mem::replace(&mut self.state, state.clone());
         if before.doing != state.doing {
-            self.progress = None;
+            (self.progress, self.tail) = (None, None);
         }
         if before.session != state.session {
             self.known.leave_session();
@@ -32,10 +32,16 @@ impl Console {
     pub(in crate::repl) fn hear(&mut self, data: &Data) {
         let Some(display) = data.display.as_ref().filter(|_| !self.is_a_desks_progress(data)) else { return };
         self.known.learn(data.details.as_ref().unwrap_or(&Value::Null));
+        self.is_ringing |= data.label.is_some_and(|label| label == Label::Request || label.ends_task());
+        if data.label.is_some_and(Label::ends_task) {
+            self.refresh_completions();
+        }
         match data.label {
             Some(Label::World) => self.show(View::World, display, data.label),
             Some(Label::Request) => self.announce_request(display.document()),
+            Some(Label::Tail) => self.tail = Some(display.document().to_string().replacen("  ", "", 1)),
             Some(Label::Progress) => {
+                self.tail = None;
                 self.progress = Some(display.document().to_string().replacen("· ", "", 1))
             }
             label => {
@@ -54,6 +60,10 @@ impl Console {
 
     pub(in crate::repl) fn answered(&mut self, purpose: Purpose, answer: &Answer) {
         self.unanswered -= usize::from(purpose.is_awaited());
+        if purpose == Purpose::Complete {
+            self.revision += 1;
+            return self.known.set_project(answer);
+        }
         let (display, details) = (answer.display(), answer.details());
         self.known.learn(&details);
         match purpose {
@@ -80,6 +90,7 @@ impl Console {
                     .maybe(Tone::Warning, doctor.and_then(|own| own.checks_problem));
                 self.append(View::Coding, paint::lines(&report));
             }
+            Purpose::Complete => {}
             Purpose::Panel(answer_use) => self.panel_answered(answer_use, answer),
             Purpose::Details(id) => self.show_request(&id, answer),
         }
@@ -108,15 +119,23 @@ impl Console {
             Display::Prose { by, text } => self.write_prose(by, text),
             Display::ProseEnded { by } => self.end_prose(by),
             Display::Text(_) | Display::Ending(_) => {
-                let (prose, blocks): (Vec<_>, Vec<_>) =
-                    display.document().blocks.into_iter().partition(|(tone, _)| *tone == Tone::Prose);
-                let mut lines = Vec::new();
-                let is_new = |text: &str| self.answers.values().all(|said| said.source.trim() != text.trim());
-                for (_, summary) in prose.iter().filter(|(_, summary)| is_new(summary)) {
-                    let mut markdown = Markdown::new(self.colour);
-                    lines.push(Line::default());
-                    lines.extend(markdown.push(summary));
-                    lines.extend(markdown.finish());
+                let (mut lines, mut blocks) = (Vec::new(), Vec::new());
+                let is_ending = label.is_some() || matches!(display, Display::Ending(_));
+                for (tone, text) in display.document().blocks {
+                    if tone != Tone::Prose {
+                        blocks.push((tone, text));
+                    } else if !is_ending
+                        || self.answers.values().all(|said| said.source.trim() != text.trim())
+                    {
+                        // A summary stands above its card, and an earlier answer under its task.
+                        if !is_ending {
+                            lines.extend(paint::lines(&Document { blocks: std::mem::take(&mut blocks) }));
+                        }
+                        let mut markdown = Markdown::new(self.colour);
+                        lines.extend(is_ending.then(Line::default));
+                        lines.extend(markdown.push(&text));
+                        lines.extend(markdown.finish());
+                    }
                 }
                 lines.extend(paint::labelled(&Document { blocks }, label));
                 self.add(view, lines);

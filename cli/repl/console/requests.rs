@@ -1,4 +1,4 @@
-//! Consent. A request is opened only by the user, and an answer goes only to the one that is on the screen.
+//! Consent. A request never takes the keys from a draft, and an answer goes only to the one that is on the screen.
 
 use marina_engine::verb::wording::{Document, Tone};
 use serde_json::json;
@@ -30,14 +30,7 @@ impl Console {
         let pending = self.state.requests.iter().filter(|request| Some(*request) != answered);
         let later = pending.clone().skip_while(|request| Some(*request) != self.question()).nth(1);
         match later.or(pending.clone().next()).cloned() {
-            Some(next) => {
-                self.panes[View::Requests as usize].transcript.clear();
-                self.send(
-                    call("code approval show", json!({"id": next.id})),
-                    Purpose::Details(next.id.clone()),
-                );
-                self.asking = Asking::Fetching(next);
-            }
+            Some(next) => self.fetch(next),
             None => {
                 self.turn_to(self.conversation);
                 if answered.is_none() {
@@ -45,6 +38,41 @@ impl Console {
                 }
             }
         }
+    }
+
+    /// Opens a request that the work here waits for, if the draft is empty and it has not been opened before.
+    pub(super) fn offer_request(&mut self, draft: &str) {
+        let is_free = draft.is_empty() && self.focus() == View::Coding && !self.is_on_panel;
+        if let Some(new) = self.awaited().filter(|own| is_free && !self.opened.contains(&own.id)) {
+            self.fetch(new);
+        }
+    }
+
+    /// A yes or no that was typed before the request was shown is neither an answer nor steering. It opens that.
+    pub(super) fn catch_early_answer(&mut self, entry: &str) -> bool {
+        let is_answer =
+            ["y", "yes", "a", "always", "n", "no"].contains(&entry.trim().to_lowercase().as_str());
+        self.awaited().filter(|_| is_answer).map(|question| self.fetch(question)).is_some()
+    }
+
+    fn awaited(&self) -> Option<Question> {
+        self.state
+            .requests
+            .iter()
+            .filter(|own| own.is_awaited)
+            .min_by_key(|own| self.opened.contains(&own.id))
+            .cloned()
+    }
+
+    fn fetch(&mut self, question: Question) {
+        self.opened.retain(|id| self.state.requests.iter().any(|own| own.id == *id));
+        self.opened.insert(question.id.clone());
+        self.panes[View::Requests as usize].transcript.clear();
+        self.send(
+            call("code approval show", json!({"id": question.id})),
+            Purpose::Details(question.id.clone()),
+        );
+        self.asking = Asking::Fetching(question);
     }
 
     pub(super) fn show_request(&mut self, id: &str, details: &Answer) {

@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use marina_engine::base::text::{count, in_words, sanitize};
+use marina_engine::session::Stage;
 use marina_engine::verb::Activity;
 use marina_engine::verb::wording::Tone;
+use strum::VariantNames;
 
 use super::{Console, View};
 use crate::repl::place;
@@ -14,6 +16,9 @@ use crate::screen::paint::{Line, accent, clip, style, width};
 const SPINNER_DELAY: Duration = Duration::from_millis(400);
 const SPINNER_STEP: Duration = Duration::from_millis(100);
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
+const CROWDED_PERCENT: u64 = 60;
+/// A narrower window has no room for the stages.
+const STAGES_COLUMNS: usize = 70;
 const SHORTEST_PLACE: usize = 8;
 const SEPARATOR: &str = " · ";
 
@@ -41,6 +46,9 @@ impl Console {
         let mut parts =
             vec![(Tone::Heading, one_line(worker)), (activity.0, one_line(&in_words(activity.1)))];
         parts.retain(|(_, word)| !word.is_empty());
+        parts.extend(state.context_percent.map(|full| {
+            (if full < CROWDED_PERCENT { Tone::Quiet } else { Tone::Warning }, format!("context {full}%"))
+        }));
         if !state.requests.is_empty() {
             parts.push((Tone::Warning, count(state.requests.len(), "request")));
         }
@@ -89,7 +97,8 @@ impl Console {
     }
 
     pub(in crate::repl) fn spinner(&self, elapsed: Option<Duration>, columns: usize) -> Option<Line> {
-        let elapsed = elapsed.filter(|elapsed| *elapsed >= SPINNER_DELAY)?;
+        let elapsed =
+            elapsed.filter(|elapsed| *elapsed >= SPINNER_DELAY && self.focus() != View::Requests)?;
         let mark = SPINNER[(elapsed.as_millis() / SPINNER_STEP.as_millis()) as usize % SPINNER.len()];
         let time = match elapsed.as_secs() {
             seconds @ ..60 => format!("{seconds}s"),
@@ -100,8 +109,24 @@ impl Console {
             None if self.state.busy => &in_words(&self.state.activity),
             None => "working",
         };
-        let text = clip(&format!("{time} · {} · Ctrl+C stops", one_line(doing)), columns.saturating_sub(2));
-        Some(Line::of(accent(), format!("{mark} ")).and(style(Tone::Quiet), text))
+        let mut line = Line::of(accent(), format!("{mark} "));
+        if let Some(now) = self.state.stage.as_ref().filter(|_| columns >= STAGES_COLUMNS) {
+            for (at, stage) in Stage::VARIANTS.iter().enumerate() {
+                line = line.and(style(Tone::Quiet), if at > 0 { " " } else { "" });
+                line = if stage == now {
+                    line.and(accent().bold(), format!("[{stage}]"))
+                } else {
+                    line.and(style(Tone::Quiet), *stage)
+                };
+            }
+            line = line.and(style(Tone::Quiet), SEPARATOR);
+        }
+        let doing = self.tail.as_deref().unwrap_or(doing);
+        let text = clip(
+            &format!("{time} · {} · Esc stops", one_line(doing)),
+            columns.saturating_sub(width(&line.text())),
+        );
+        Some(line.and(style(Tone::Quiet), text))
     }
 }
 

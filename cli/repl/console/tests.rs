@@ -17,6 +17,7 @@ pub(in crate::repl) fn state(activity: &str, requests: &[&str]) -> State {
         by: "coder1".into(),
         headline: "make".into(),
         has_rule: false,
+        is_awaited: false,
     };
     State {
         requests: requests.iter().map(question).collect(),
@@ -52,6 +53,7 @@ impl Rig {
             sent,
         };
         rig.answer(text(""), json!({"checks": "cargo test (detected)"}));
+        rig.answer(text(""), json!({}));
         rig
     }
 
@@ -115,6 +117,22 @@ fn only_y_or_yes_allows_and_only_the_request_that_is_shown() {
         rig.console.submit(typed);
         assert_eq!((rig.ok().as_str(), rig.console.focus()), (meant, View::Coding));
     }
+}
+
+#[test]
+fn an_awaited_request_opens_once_over_an_empty_draft_and_an_early_yes_only_opens_it() {
+    let (mut rig, mut waiting) = (Rig::new(), state("paused_for_approval", &["approval_1", "approval_2"]));
+    waiting.requests[1].is_awaited = true;
+    rig.console.set_state(&waiting);
+    rig.console.offer_request("a draft");
+    assert!(rig.sent.is_empty());
+    rig.console.offer_request("");
+    assert_eq!(rig.ok(), "call code approval show approval_2");
+    rig.console.press(Control::Back, "");
+    rig.console.offer_request("");
+    assert_eq!(rig.console.focus(), View::Coding);
+    rig.console.submit("y");
+    assert_eq!((rig.ok().as_str(), rig.sent.is_empty()), ("call code approval show approval_2", true));
 }
 
 #[test]

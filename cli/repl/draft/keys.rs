@@ -30,6 +30,7 @@ pub(in crate::repl) struct Keys {
     /// In an answer, the characters that have come together.
     together: String,
     deferred: Deferred,
+    is_after_ctrl_x: bool,
 }
 
 /// A control whose key has so far only closed a menu, which the next view could not have cleared away.
@@ -63,6 +64,11 @@ pub(in crate::repl) fn is_input_waiting() -> bool {
     (0..2).any(|_| event::poll(Duration::from_micros(1050)).unwrap_or(true))
 }
 
+/// Throws away the keys that have not been read yet.
+pub(in crate::repl) fn discard_input() {
+    while event::poll(Duration::ZERO).unwrap_or(false) && event::read().is_ok() {}
+}
+
 impl Keys {
     pub(in crate::repl) fn new(view: View, pastes: Pastes, is_input_waiting: fn() -> bool) -> Self {
         let burst = Burst { counts: Arc::default(), pastes };
@@ -74,6 +80,7 @@ impl Keys {
             is_dropping: false,
             together: String::new(),
             deferred: Arc::default(),
+            is_after_ctrl_x: false,
         }
     }
 
@@ -93,7 +100,12 @@ impl Keys {
     pub(in crate::repl) fn read(&mut self, event: Event) -> ReedlineEvent {
         let special = match &event {
             Event::Paste(text) => Some(self.paste(text)),
-            Event::Key(key) => self.unbracketed(key).or_else(|| self.control(key)),
+            Event::Key(key) => {
+                let is_ctrl_x = (key.code, key.modifiers) == (KeyCode::Char('x'), KeyModifiers::CONTROL);
+                let meant = self.unbracketed(key).or_else(|| self.control(key));
+                self.is_after_ctrl_x = is_ctrl_x;
+                meant
+            }
             _ => None,
         };
         special.unwrap_or_else(|| {
@@ -151,6 +163,13 @@ impl Keys {
             (KeyCode::Down, KeyModifiers::ALT) => Control::Newer,
             (KeyCode::Char('c'), KeyModifiers::CONTROL) => Control::Interrupt,
             (KeyCode::Esc, _) if self.view == View::Requests => Control::Back,
+            (KeyCode::Esc, _) => Control::Stop,
+            (KeyCode::Char('e'), KeyModifiers::CONTROL)
+                if self.is_after_ctrl_x && self.view != View::Requests =>
+            {
+                Control::Editor
+            }
+            (KeyCode::Char('v'), KeyModifiers::CONTROL) if self.view == View::Coding => Control::PasteImage,
             (KeyCode::Tab, _) => {
                 let open = ReedlineEvent::Menu(crate::repl::MENU.to_owned());
                 return Some(ReedlineEvent::UntilFound(vec![open, ReedlineEvent::MenuNext]));
@@ -158,8 +177,9 @@ impl Keys {
             (KeyCode::BackTab, _) => return Some(ReedlineEvent::MenuPrevious),
             _ => return None,
         };
-        // With a menu or a search open, Ctrl+C means only that.
-        *self.deferred.lock() = Some(control).filter(|control| *control != Control::Interrupt);
+        // With a menu or a search open, Ctrl+C and Escape only close that.
+        *self.deferred.lock() =
+            Some(control).filter(|control| !matches!(control, Control::Interrupt | Control::Stop));
         Some(ReedlineEvent::UntilFound(vec![ReedlineEvent::Esc, host(control)]))
     }
 }

@@ -24,7 +24,7 @@ struct Paste {
 
 impl Pastes {
     /// What to put in the draft. `None` if no command could hold it.
-    pub(super) fn fold(&self, pasted: &str) -> Option<String> {
+    pub(in crate::repl) fn fold(&self, pasted: &str) -> Option<String> {
         let text = pasted.replace("\r\n", "\n").replace('\r', "\n");
         let lines = text.lines().count();
         let (columns, rows) = window_size();

@@ -75,6 +75,7 @@ impl Workspace {
             Some((Suggestions { words, start: 0, .. }, selected)) => {
                 Slash::starting(&words[*selected].0, focus).map(|(slash, _)| slash.usage())
             }
+            Some((Suggestions { words, .. }, _)) if words[0].0.starts_with('@') => None,
             _ => console.suggest(typed).hint,
         };
         let hint = hint.map(|hint| Line::of(style(Tone::Quiet), clip(&hint, columns)));
@@ -223,6 +224,8 @@ fn converted(style: Style) -> drawn::Style {
         Color::Green => drawn::Color::Green,
         Color::Red => drawn::Color::Red,
         Color::Yellow => drawn::Color::Yellow,
+        Color::Purple => drawn::Color::Magenta,
+        Color::Blue => drawn::Color::Blue,
         _ => drawn::Color::Cyan,
     });
     let modifiers = [

@@ -28,6 +28,7 @@ impl Window {
         let context = RendererContext {
             console: console.clone(),
             pastes: Default::default(),
+            images: Vec::new(),
             histories: Default::default(),
             is_closing: Arc::default(),
         };
@@ -146,9 +147,9 @@ fn dropdown() {
     insta::assert_snapshot!(window.screen());
 
     window.write("\n");
-    assert_eq!((window.draft().as_str(), window.sent.is_empty()), ("› /cost", true));
+    assert_eq!((window.draft().as_str(), window.sent.is_empty()), ("› /context", true));
     window.write("\n");
-    assert_eq!(window.answer(text("nothing")), "/world code cost");
+    assert_eq!(window.answer(text("nothing")), "/world code context");
 }
 
 #[test]

@@ -24,13 +24,15 @@ pub(super) struct Workspace {
     pub(super) reader: Option<Reader>,
     pub(super) dropdown: Dropdown,
     /// The view and the request that were last drawn, which is what keys are meant for.
-    seen: (View, Option<Question>),
+    pub(super) seen: (View, Option<Question>),
     /// The rest of a paste that has no brackets, while it arrives.
     pasted: String,
     is_input_waiting: fn() -> bool,
     /// In the form: the last key had more input right behind it.
     is_in_burst: bool,
     has_quit: bool,
+    /// The draft is to go to the user's editor.
+    pub(super) wants_editor: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,6 +60,7 @@ impl Workspace {
             is_input_waiting,
             is_in_burst: false,
             has_quit: false,
+            wants_editor: false,
             context,
         }
     }
@@ -72,6 +75,15 @@ impl Workspace {
 
     pub(super) fn has_keys_waiting(&self) -> bool {
         self.composers[self.seen.0 as usize].keys.is_in_burst()
+    }
+
+    pub(super) fn draft(&self) -> &str {
+        self.composers[self.seen.0 as usize].draft()
+    }
+
+    pub(super) fn use_editor(&mut self) {
+        let edits = self.context.edit(self.draft());
+        self.composers[self.seen.0 as usize].edit(&edits);
     }
 
     pub(super) fn keep_drafts_if_lost(&mut self) {
@@ -100,10 +112,10 @@ impl Workspace {
         let (before, _) = composer.around_cursor();
         let suggestions = console.suggest(before);
         // A whole name is sent by Enter, and not completed once more.
-        let is_name_begun = before.starts_with('/')
-            && suggestions.start == 0
+        let (_, typed) = before.split_at(suggestions.start);
+        let is_name_begun = (typed.starts_with('/') && suggestions.start == 0 || typed.starts_with('@'))
             && !composer.is_recalled()
-            && suggestions.words.iter().all(|(word, _)| word != before);
+            && suggestions.words.iter().all(|(word, _)| word != typed);
         let selected = match self.dropdown {
             Dropdown::Open { selected } => selected,
             Dropdown::Automatic if is_name_begun => 0,
@@ -249,7 +261,7 @@ impl Workspace {
             return;
         }
         let draft = composer.draft().to_owned();
-        let is_paging = matches!(slash::interpret(&draft, view), Ok(slash::Input::Page(_)));
+        let is_paging = matches!(slash::interpret(&draft, view, &[]), Ok(slash::Input::Page(_)));
         if !is_paging {
             console.echo(&draft);
             self.scrolls[view as usize].follow();
@@ -268,8 +280,12 @@ impl Workspace {
         match outcome {
             InputResult::Done | InputResult::Keep => {}
             InputResult::Quit => self.has_quit = true,
+            InputResult::Editor => self.wants_editor = true,
+            InputResult::Insert(text) => {
+                self.composers[view as usize].edit(&[EditCommand::InsertString(text)])
+            }
             InputResult::ClearDraft => self.composers[view as usize].edit(&[EditCommand::Clear]),
-            InputResult::Help => self.reader = Some(Reader::of_help(&slash::help_screen(true))),
+            InputResult::Help => self.reader = Some(Reader::of_help(&console.help())),
             InputResult::Panel if console.panels.current().is_none() => {
                 console.say(Tone::Quiet, panels::NONE_OPEN)
             }

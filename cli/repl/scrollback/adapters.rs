@@ -15,7 +15,7 @@ use reedline::{
 
 use super::printer::{self, Printer};
 use crate::repl::console::{Console, Moment};
-use crate::repl::context::RendererContext;
+use crate::repl::context::{RendererContext, tend};
 use crate::repl::draft::{Burst, Deferred, Keys};
 use crate::repl::window_size;
 use crate::screen::paint::{self, Line, clip};
@@ -70,8 +70,9 @@ impl Adapter {
 /// reedline calls this once a frame, so it also serves as the clock.
 impl ExternalOutput for Adapter {
     fn drain(&mut self) -> io::Result<Vec<String>> {
-        let (mut printer, console) = (self.printer.lock(), self.console.lock());
+        let (mut printer, mut console) = (self.printer.lock(), self.console.lock());
         self.burst.end_batch();
+        tend(&mut console, &printer.draft);
         if self.is_closing.load(Ordering::SeqCst)
             || printer.is_behind(&console)
             || self.deferred.lock().is_some()
@@ -98,6 +99,7 @@ impl Highlighter for Adapter {
         if std::mem::replace(&mut printer.columns, window_size().0) == printer.columns {
             printer.refresh(&self.console.lock());
         }
+        draft.clone_into(&mut printer.draft);
         let rows = printer::rows(&printer.prompt(), draft);
         self.is_draft_tall.store(rows > 1 && rows + 2 >= window_size().1, Ordering::Relaxed);
         StyledText { buffer: vec![(Style::new(), draft.to_owned())] }

@@ -21,7 +21,7 @@ use self::printer::Printer;
 use super::MENU;
 use super::console::{Control, InputResult};
 use super::context::{FRAME, RendererContext};
-use super::draft::{Continuation, History, Keys, is_input_waiting};
+use super::draft::{Continuation, History, Keys, discard_input, is_input_waiting};
 use super::panels::PanelCommand;
 use super::view::View;
 use crate::screen::paint;
@@ -80,12 +80,19 @@ fn converse(
             _ => InputResult::Done,
         };
         let is_leaving = console.focus() != view || outcome == InputResult::Quit;
+        if outcome == InputResult::Editor {
+            drop((printer, console));
+            let edits = context.edit(editor.current_buffer_contents());
+            editor.run_edit_commands(&edits);
+            continue;
+        }
         if is_suspended && is_leaving {
             erase(editor, &printer.prompt(), outcome != InputResult::Quit)?;
         }
         match outcome {
             InputResult::Quit => return Ok(()),
-            InputResult::Done | InputResult::Keep => {}
+            InputResult::Done | InputResult::Keep | InputResult::Editor => {}
+            InputResult::Insert(text) => editor.run_edit_commands(&[EditCommand::InsertString(text)]),
             InputResult::ClearDraft => editor.run_edit_commands(&[EditCommand::Clear]),
             InputResult::Help => drop(console.submit("/help all")),
             InputResult::Panel => console.order_panel(PanelCommand::Show),
@@ -97,6 +104,10 @@ fn converse(
         if (console.focus(), console.question()) != (view, question.as_ref()) {
             editors[View::Requests as usize].0.run_edit_commands(&[EditCommand::Clear]);
             print(&printer.follow(&console))?;
+            if console.question().is_some() {
+                print(&printer.take_lines(&console, usize::MAX))?;
+                discard_input();
+            }
         }
     }
 }

@@ -31,7 +31,8 @@ pub(super) struct Printer {
     status_line: Line,
     invitation: &'static str,
     spinner: Option<Line>,
-    /// As of the last repaint.
+    /// As of the last repaint, as is the next.
+    pub(super) draft: String,
     pub(super) columns: usize,
     colour: bool,
 }

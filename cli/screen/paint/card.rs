@@ -13,7 +13,7 @@ pub(crate) fn labelled(document: &Document, label: Option<Label>) -> Vec<Line> {
         first.into_iter().chain(lines).collect()
     };
     match label {
-        None | Some(Label::Progress) => lines(document),
+        None | Some(Label::Progress | Label::Tail) => lines(document),
         // Of all that a card would say, only the cost is news.
         Some(Label::Unchanged) => {
             let blocks = document.blocks.iter().filter(|(_, text)| !text.starts_with(VERDICT_LABEL));
@@ -34,7 +34,14 @@ pub(crate) fn labelled(document: &Document, label: Option<Label>) -> Vec<Line> {
 
 /// A card has no right edge, which a resize would break.
 fn card(title: &str, tone: Tone, document: &Document) -> Vec<Line> {
-    let (edge, mut body) = (style(tone), lines(document));
+    let mut document = document.clone();
+    // The title has said as much.
+    if let Some((Tone::Good, lead)) = document.blocks.first_mut()
+        && let Some(rest) = lead.strip_prefix(&format!("{VERDICT_LABEL}: passed — "))
+    {
+        *lead = rest.to_owned();
+    }
+    let (edge, mut body) = (style(tone), lines(&document));
     let mut last = Line { hang: Span::default(), ..body.pop().unwrap_or_default() };
     for next in last.spans.iter_mut().filter(|span| span.text.starts_with(NEXT_LABEL)) {
         next.text = next.text.replace(" | code ", " · /").replacen("code ", "/", 1);

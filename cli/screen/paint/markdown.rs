@@ -2,11 +2,13 @@
 //! only a table waits for its last row.
 
 use marina_engine::base::text::sanitize;
+use marina_engine::syntax::colours::Lexer;
 use marina_engine::verb::wording::Tone;
 use nu_ansi_term::Style;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
-use super::{Line, Span, accent, line_style, style, width};
+use super::code::{self, DiffPainter};
+use super::{Line, Span, accent, style, width};
 
 const TABLE_ROWS: usize = 200;
 
@@ -26,7 +28,8 @@ pub(crate) struct Markdown {
 
 struct Fence {
     marks: String,
-    is_diff: bool,
+    diff: Option<DiffPainter>,
+    lexer: Option<Lexer>,
 }
 
 impl Markdown {
@@ -89,13 +92,20 @@ impl Markdown {
 
     fn render(&mut self, source: &str) -> Vec<Line> {
         let text = source.trim();
-        if let Some(fence) = &self.fence {
+        if let Some(fence) = &mut self.fence {
             if text.starts_with(&fence.marks) && text.chars().all(|c| fence.marks.contains(c)) {
                 self.fence = None;
                 return Vec::new();
             }
-            let style = if fence.is_diff { line_style(Tone::Diff, source, &mut true) } else { accent() };
-            return vec![Line::of(style, source).behind(Span::new(Style::new(), "  "), "  ")];
+            let line = match &mut fence.diff {
+                Some(painter) => painter.line(source),
+                None => code::source(
+                    source,
+                    fence.lexer.as_ref(),
+                    if fence.lexer.is_some() { Style::new() } else { accent() },
+                ),
+            };
+            return vec![line.behind(Span::new(Style::new(), "  "), "  ")];
         }
         if self.is_rendered && text.starts_with('|') && self.table.len() < TABLE_ROWS {
             self.table.push(text.to_owned());
@@ -107,7 +117,9 @@ impl Markdown {
             _ if text.is_empty() => lines.push(Line::default()),
             _ if !self.is_rendered => lines.push(Line::of(Style::new(), source)),
             Some(marks) if marks.len() >= 3 && !language.contains('`') => {
-                self.fence = Some(Fence { marks: marks.to_owned(), is_diff: language.trim() == "diff" });
+                let (diff, lexer) =
+                    ((language.trim() == "diff").then(DiffPainter::in_hunk), Lexer::of(language.trim()));
+                self.fence = Some(Fence { marks: marks.to_owned(), diff, lexer });
             }
             _ => {
                 let margin = " ".repeat(source.len() - source.trim_start().len());

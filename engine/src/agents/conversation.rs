@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::transcript::ToolCall;
 use crate::agents::transcript::{Message, Turn};
+use crate::base::ids::{AttemptId, BlobId};
 use crate::base::limits;
 use crate::base::refusal::ChangeFault;
 use crate::base::text::{head_and_tail, headline};
@@ -32,6 +33,12 @@ pub struct Conversation {
     summary: String,
     /// The provider's count of tokens, and how many messages it covers.
     counted: (u64, usize),
+    /// Each by the text of the message that it goes with.
+    images: BTreeMap<String, BlobId>,
+    /// How many messages there were before each task since the latest compaction.
+    marks: BTreeMap<AttemptId, usize>,
+    /// As it was before each of the latest compactions, oldest first.
+    earlier: Vec<Conversation>,
 }
 
 /// A file as an agent last read or wrote it.
@@ -94,6 +101,29 @@ impl Conversation {
 
     pub fn seen_files(&self) -> &BTreeMap<String, SeenFile> {
         &self.seen
+    }
+
+    /// The images that the next request carries, each by the text of its message.
+    pub fn images(&self) -> impl Iterator<Item = (&String, &BlobId)> {
+        self.images.iter().filter(|(caption, _)| self.holds(caption))
+    }
+
+    fn holds(&self, text: &str) -> bool {
+        self.messages.iter().any(|message| matches!(message, Message::User(own) if own == text))
+    }
+
+    /// About how many tokens its instructions, the user's words, the coder's words and the results have.
+    pub fn parts(&self) -> [u64; 4] {
+        let (given, mut parts) = (Vec::from_iter(self.instructions.iter().map(ToString::to_string)), [0; 4]);
+        for message in &self.messages {
+            let part = match message {
+                Message::User(text) => usize::from(!given.contains(text)),
+                Message::Assistant(_) => 2,
+                Message::ToolResult { .. } => 3,
+            };
+            parts[part] += estimate(std::slice::from_ref(message));
+        }
+        parts
     }
 
     /// The instructions in `found` that the conversation does not hold already, exactly so.
@@ -192,6 +222,40 @@ impl Conversation {
         self.pinned.clear();
     }
 
+    /// Remembers the place to which a rewind of `attempt` goes back.
+    pub(crate) fn mark(&mut self, attempt: &AttemptId) {
+        self.marks.insert(attempt.clone(), self.messages.len() + self.unanswered_calls.len());
+    }
+
+    /// Goes back to before `attempt`. If that is no longer kept, nothing is left.
+    pub(crate) fn rewind(&mut self, attempt: &AttemptId) {
+        self.unread.clear();
+        self.begin_request();
+        let Some(&length) = self.marks.get(attempt) else {
+            let mut earlier = std::mem::take(self).earlier;
+            if let Some(last) = earlier.pop() {
+                *self = Self { earlier, ..last };
+                self.rewind(attempt);
+            }
+            return;
+        };
+        self.messages.truncate(length);
+        self.marks.retain(|_, at| *at < length);
+        self.instructions =
+            self.instructions.iter().filter(|own| self.holds(&own.to_string())).cloned().collect();
+        (self.pinned, self.seen, self.counted) = Default::default();
+    }
+
+    pub(crate) fn show(&mut self, caption: &str, image: &BlobId) {
+        self.pin(caption);
+        self.images.insert(caption.to_owned(), image.clone());
+    }
+
+    pub(crate) fn drop_images(&mut self) {
+        self.images.clear();
+        self.tell("The model refused the attached images, so you cannot see them.");
+    }
+
     pub(crate) fn tell(&mut self, text: &str) {
         self.unread.push(text.to_owned());
     }
@@ -243,13 +307,19 @@ impl Conversation {
 
     /// The pinned texts and the instructions that would go with the old messages come first in the new ones.
     pub(crate) fn compact(&mut self, Compaction { summary, kept_from }: &Compaction, archive: Option<&str>) {
+        if !self.marks.is_empty() {
+            let mut earlier = std::mem::take(&mut self.earlier);
+            earlier.push(self.clone());
+            self.earlier = earlier.split_off(earlier.len().saturating_sub(limits::REWOUND_COMPACTIONS));
+            self.marks.clear();
+        }
         let kept = self
             .messages
             .split_off(usize::try_from(*kept_from).unwrap_or(usize::MAX).min(self.messages.len()));
         if kept.is_empty() {
             self.unanswered_calls.clear();
         }
-        let mut room = limits::INSTRUCTION_BYTES;
+        let mut room = limits::INSTRUCTION_BYTES + limits::SKILL_LIST_BYTES;
         self.instructions.retain(|instruction| {
             let left = room.checked_sub(instruction.excerpt.as_ref().map_or(0, |excerpt| excerpt.text.len()));
             room = left.unwrap_or(room);

@@ -1,5 +1,6 @@
 //! What is said to a model and what it answers, in no provider's format.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -137,6 +138,16 @@ pub struct Image {
     pub bytes: Vec<u8>,
 }
 
+impl Image {
+    /// `None` unless the bytes are of a kind that models take.
+    pub fn of(bytes: Vec<u8>) -> Option<Self> {
+        let media_type = infer::get(&bytes)?.mime_type();
+        ["image/png", "image/jpeg", "image/gif", "image/webp"]
+            .contains(&media_type)
+            .then_some(Self { media_type, bytes })
+    }
+}
+
 impl Price {
     /// In millionths of a US dollar, rounded up.
     pub fn of(self, usage: Usage) -> u64 {
@@ -163,8 +174,8 @@ pub struct Prompt {
     /// Every call is followed by its result before the next user or assistant message.
     pub messages: Vec<Message>,
     pub tools: Vec<Tool>,
-    /// The image goes with the last message, which is a user's.
-    pub image: Option<Image>,
+    /// Each by the text of the user's message that it goes with.
+    pub images: BTreeMap<String, Image>,
     /// `None` leaves it to the model.
     pub effort: Option<Effort>,
 }
@@ -178,7 +189,7 @@ impl Prompt {
             system,
             messages: vec![Message::User(text)],
             tools: Vec::new(),
-            image: None,
+            images: Default::default(),
             effort: None,
         }
     }

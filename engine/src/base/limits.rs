@@ -107,9 +107,30 @@ pub const TIMELINE_PAGE_ROWS: usize = 200;
 /// The ledger keeps the totals of this many days on which something was spent.
 pub(crate) const COSTED_DAYS: usize = 90;
 
-pub const INSTRUCTION_FILE_BYTES: usize = 4 << 10;
 /// Of all the files for one path, and of those that a compaction carries over.
-pub const INSTRUCTION_BYTES: usize = 16 << 10;
+pub const INSTRUCTION_BYTES: usize = 64 << 10;
+/// Imports within imports.
+pub const IMPORT_LEVELS: usize = 5;
+/// The names and descriptions that the coder is told.
+pub const SKILL_LIST_BYTES: usize = 16 << 10;
+/// Skills and commands in one folder.
+pub const TEMPLATES: usize = 500;
+/// Output is shown this long after it was printed, so a quick command shows none before its result.
+pub const STREAM_DELAY_MS: u64 = 1000;
+pub const HOOK_TIME_MS: u64 = 60_000;
+/// How often the hooks at a task's end can send the coder back.
+pub const HOOK_REFUSALS: usize = 3;
+/// Files and images that go with one message.
+pub const ATTACHMENTS: usize = 20;
+/// Of the files that go with one message, and of the output of one `!` command.
+pub const ATTACHED_BYTES: usize = 64 << 10;
+/// The `!` commands that the next task is told of.
+pub(crate) const ASIDES: usize = 5;
+/// How many compactions a rewind can go back through.
+pub(crate) const REWOUND_COMPACTIONS: usize = 3;
+pub const COMPLETED_PATHS: usize = 100_000;
+/// The failing tests that a check's result names.
+pub const NAMED_FAILURES: usize = 20;
 pub const INSTRUCTION_LEVELS: usize = 32;
 pub const IMAGE_BYTES: u64 = 5 << 20;
 /// Questions of an unattended attempt that Marina answers itself.

@@ -91,6 +91,7 @@ mod tests {
             cases: None,
             is_exit_only: false,
             coverage: None,
+            failing: Vec::new(),
         }
     }
 

@@ -23,7 +23,11 @@ pub enum Flaw {
     Untested,
     /// The same, in a file that was there before and that no test loads. It is only a notice.
     UntestedScript,
+    /// The same, for a method that the language calls by convention, such as `__repr__`. It is only a notice.
+    UntestedProtocol,
     SkippedTest,
+    /// A new test that is skipped on a condition which older tests of its file have too. It is only a notice.
+    SkippedHere,
     /// A new test that failed, and was then removed.
     DroppedTest,
     Tampering,
@@ -63,6 +67,12 @@ pub struct Mutants {
     pub survivors: Vec<Finding>,
     /// Those for which no time was left, or that no run could judge.
     pub untried: u64,
+}
+
+impl Flaw {
+    pub(crate) fn is_notice(self) -> bool {
+        matches!(self, Self::UntestedScript | Self::UntestedProtocol | Self::SkippedHere)
+    }
 }
 
 impl Finding {

@@ -5,11 +5,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::edits::Edit;
 use super::findings::{ChangeOf, Finding, Flaw, Reached};
 use crate::project::coverage::{Coverage, Watched};
+use crate::project::diff::FilePatch;
 use crate::syntax::{self, Changed, CodeLine, Condition, Function, Grammar, Mutant, Point, Source};
 
 /// Source in a language that has no grammar here. A report of coverage can still tell of its lines.
 const OTHER_SOURCE: &str = "cc cpp cxx hh hpp cs fs swift kt kts scala m mm dart ex exs erl hs ml clj lua pl pm r jl zig \
     sh bash vue svelte pyx";
+const MANIFESTS: [&str; 7] = [
+    "package.json",
+    "pyproject.toml",
+    "requirements.txt",
+    "Cargo.toml",
+    "go.mod",
+    "Gemfile",
+    "composer.json",
+];
 const DOCS: [&str; 6] = ["md", "markdown", "mdx", "rst", "adoc", "rdoc"];
 const DOC_NAMES: [&str; 8] =
     ["README", "LICENSE", "LICENCE", "CHANGE", "NEWS", "AUTHORS", "NOTICE", "HISTORY"];
@@ -48,10 +58,45 @@ pub fn is_source(path: &str) -> bool {
     Grammar::of(path).is_some() || OTHER_SOURCE.split_whitespace().any(|ending| has_ending(path, ending))
 }
 
+/// Whether a manifest's patch changes only the version in some line, other than the project's own.
+pub fn is_upgrade(patch: &FilePatch) -> bool {
+    let side = |sign: char| {
+        let lines = patch
+            .hunks
+            .iter()
+            .flat_map(|hunk| &hunk.lines)
+            .filter(move |line| line.0 == sign)
+            .map(|line| &line.1);
+        let versioned = lines.filter(|line| {
+            line.contains('.')
+                && line.contains(|c: char| c.is_ascii_digit())
+                && !line.trim_start_matches([' ', '\t', '"']).starts_with("version")
+        });
+        versioned
+            .map(|line| line.replace(|c: char| c.is_ascii_digit() || "^~.".contains(c), ""))
+            .collect::<BTreeSet<_>>()
+    };
+    MANIFESTS.iter().any(|name| patch.path.rsplit('/').next() == Some(name))
+        && !side('-').is_disjoint(&side('+'))
+}
+
+/// Whether a function is one that its language calls by convention, to print, compare or unwrap a value.
+fn is_protocol(path: &str, name: &str) -> bool {
+    let own = name.rsplit(['.', ':']).next().unwrap_or(name);
+    let names = match path.rsplit('.').next() {
+        Some("py") => "__repr__ __str__ __eq__ __hash__ __getattr__ __dir__",
+        Some("go") => "String Error Is As Unwrap",
+        Some("rs") => "fmt source",
+        _ => "toString toJSON",
+    };
+    names.split(' ').any(|known| known == own)
+}
+
 fn is_doc(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path).to_uppercase();
     DOCS.iter().any(|ending| has_ending(path, ending))
         || DOC_NAMES.iter().any(|start| name.starts_with(start))
+            && (!name.contains('.') || has_ending(path, "txt"))
         || ["doc/", "docs/"].iter().any(|folder| path.starts_with(folder))
 }
 
@@ -71,27 +116,25 @@ impl Inspection {
             () => ChangeOf::Docs,
         };
         let mut inspection = Self { kind, files: Vec::new(), unread };
-        let (mut old_bodies, mut names) = (BTreeSet::new(), Vec::new());
+        let (mut old_bodies, mut methods) = (BTreeSet::new(), BTreeSet::new());
         for edit in source {
-            inspection.add(edit, &mut old_bodies, &mut names);
+            inspection.add(edit, &mut old_bodies, &mut methods);
         }
-        let is_overridden = |own: &Function| {
-            let bare = |name: &str| name.rsplit('.').next().map(str::to_owned);
-            own.body.starts_with("raiseNotImplementedError")
-                && names.iter().filter(|name| bare(name) == bare(&own.name)).count() > 1
-        };
+        let is_overridden =
+            |own: &Function| own.is_stub && own.method().is_some_and(|name| methods.contains(name));
         for file in &mut inspection.files {
             file.functions.retain(|own| !old_bodies.contains(&own.body) && !is_overridden(own));
         }
         inspection
     }
 
-    /// `old_bodies` gains those of the functions that are gone from this file, and `names` those that are in it.
+    /// `old_bodies` gains those of the functions that are gone from this file, and `methods` the names of those in
+    /// its classes that are no stubs.
     fn add(
         &mut self,
         Edit { path, old, new }: &Edit,
         old_bodies: &mut BTreeSet<String>,
-        names: &mut Vec<String>,
+        methods: &mut BTreeSet<String>,
     ) {
         let texts = [old, new].map(|text| text.as_deref().unwrap_or_default());
         if texts.iter().any(|text| text.len() > syntax::MAX_SOURCE_BYTES) {
@@ -113,7 +156,9 @@ impl Inspection {
         old_bodies.extend(
             old_functions.iter().filter(|own| !is_among(&functions, own)).map(|own| own.body.clone()),
         );
-        names.extend(functions.iter().map(|own| own.name.clone()));
+        methods.extend(
+            functions.iter().filter(|own| !own.is_stub).filter_map(Function::method).map(str::to_owned),
+        );
         functions.retain(|own| !is_among(&old_functions, own));
         // A compiler knows its language better. It has seen any file that is part of the build, which a new one may not be.
         let is_judged = |source: &&Source<'_>| match source.grammar {
@@ -143,19 +188,29 @@ impl Inspection {
         };
         Watched {
             files: self.files.iter().map(points).filter(|(_, all)| !all.is_empty()).collect(),
+            new: self.files.iter().filter(|file| file.is_new).map(|file| file.path.clone()).collect(),
             by_test: false,
         }
     }
 
     pub fn reached(&self, coverage: &Coverage) -> Reached {
         let mut reached = Reached { kind: self.kind, unmeasured: self.unread.clone(), ..Reached::default() };
-        for File { path, lines, .. } in self.files.iter().filter(|file| !file.lines.is_empty()) {
+        for File { path, lines, functions, .. } in self.files.iter().filter(|file| !file.lines.is_empty()) {
             let Some(seen) = coverage.get(path) else {
                 reached.unmeasured.push(path.clone());
                 continue;
             };
-            reached.ran += lines.values().filter(|point| seen.tests_at(**point).is_some()).count() as u64;
-            let missed = lines.iter().filter(|(_, point)| seen.missed.contains(point)).map(|(line, _)| *line);
+            // A function of one line is defined there, whether or not it is called.
+            let is_missed = |point: &Point| {
+                seen.missed.contains(point)
+                    || functions
+                        .iter()
+                        .any(|own| own.entry.line == point.line && seen.missed.contains(&own.entry))
+            };
+            reached.ran +=
+                lines.values().filter(|point| seen.tests_at(**point).is_some() && !is_missed(point)).count()
+                    as u64;
+            let missed = lines.iter().filter(|(_, point)| is_missed(point)).map(|(line, _)| *line);
             match missed.collect::<Vec<_>>() {
                 missed if missed.is_empty() => {}
                 _ if seen.is_partial => reached.unmeasured.push(path.clone()),
@@ -181,17 +236,19 @@ impl Inspection {
         let mut findings = Vec::new();
         for file in &self.files {
             let Some(seen) = coverage.get(&file.path).filter(|seen| !seen.is_partial) else { continue };
-            let flaw = if file.is_new || seen.is_loaded { Flaw::Untested } else { Flaw::UntestedScript };
-            findings.extend(file.functions.iter().filter(|own| seen.missed.contains(&own.entry)).map(
-                |own| {
-                    Finding::at(
-                        flaw,
-                        &file.path,
-                        own.line,
-                        format!("adds `{}`, which no test runs", own.name),
-                    )
-                },
-            ));
+            for own in file.functions.iter().filter(|own| seen.missed.contains(&own.entry)) {
+                let flaw = match file.is_new || seen.is_loaded {
+                    false => Flaw::UntestedScript,
+                    true if is_protocol(&file.path, &own.name) => Flaw::UntestedProtocol,
+                    true => Flaw::Untested,
+                };
+                findings.push(Finding::at(
+                    flaw,
+                    &file.path,
+                    own.line,
+                    format!("adds `{}`, which no test runs", own.name),
+                ));
+            }
         }
         findings
     }
@@ -308,6 +365,29 @@ mod tests {
     }
 
     #[test]
+    fn only_a_signature_for_others_to_fill_in_is_excused() {
+        let stub =
+            |class: &str| format!("class {class}:\n    def tax(self):\n        raise NotImplementedError\n");
+        for (added, findings) in [
+            (stub("A"), 1),
+            (stub("A") + &stub("B"), 2),
+            (stub("A") + "class B(A):\n    def tax(self):\n        return 1\n", 1),
+            ("class A(Protocol):\n    def b(self):\n        pass\n".to_owned(), 0),
+            ("@route('/abstracts')\ndef page():\n    return 1\n".to_owned(), 1),
+        ] {
+            assert_eq!(
+                judged(&[Edit::of("a.py", OLD, &format!("{OLD}{added}"))], 3, true).1.len(),
+                findings,
+                "{added}"
+            );
+        }
+        assert_eq!(
+            judged(&[Edit::of("a.py", OLD, &OLD.replace("tax", "vat").replace("price", "net"))], 2, true).1,
+            [""; 0]
+        );
+    }
+
+    #[test]
     fn a_change_without_lines_says_what_it_is() {
         let commented = Edit::of("a.py", OLD, &format!("# Why.\n{OLD}"));
         let line = |edits: &[Edit], other: &str, has_tests| {
@@ -315,7 +395,7 @@ mod tests {
         };
         assert_eq!(line(&[commented], "README", false), "only comments and docs changed");
         assert_eq!(line(&[], "a.md", true), "only tests changed");
-        assert_eq!(line(&[], "a.json", true), "no source changed");
+        assert_eq!(line(&[], "history.json", true), "no source changed");
         assert_eq!(
             line(&[Edit::of("a.lua", "", "f()")], "a.md", false),
             "lines could not be measured in a.lua"

@@ -27,6 +27,9 @@ pub struct Proof {
     /// Under a strict proof. Its survivors are among the findings too.
     #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
     pub mutants: Option<Mutants>,
+    /// Tests that pass now, and were seen to fail on the starting source.
+    #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+    pub fixed: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -109,8 +112,8 @@ impl Proof {
     }
 
     pub fn new(existing_tests: Existing, regression: Regression, paths: Vec<String>) -> Self {
-        let (flaky, relies_on, reached, findings, mutants) = Default::default();
-        Self { existing_tests, regression, paths, flaky, relies_on, reached, findings, mutants }
+        let (flaky, relies_on, reached, findings, mutants, fixed) = Default::default();
+        Self { existing_tests, regression, paths, flaky, relies_on, reached, findings, mutants, fixed }
     }
 
     /// Joins the proof against an attempt's own start with that against an earlier one. The graver finding stands.

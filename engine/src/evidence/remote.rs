@@ -118,6 +118,7 @@ mod tests {
             cases: None,
             is_exit_only: false,
             coverage: None,
+            failing: Vec::new(),
         };
         let plan = Plan { checks: vec![check; 2], ..Plan::default() };
         let whole = Receipt {

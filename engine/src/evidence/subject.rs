@@ -84,7 +84,9 @@ impl Subject {
         let reports: Vec<_> =
             reports.iter().filter_map(|glob| Some(Glob::new(glob).ok()?.compile_matcher())).collect();
         let moved = changes.iter().filter(|FileChange { path, kind, .. }| {
+            // TypeScript's compiler writes declarations beside their sources, and they hold nothing that runs.
             let is_known = is_by_product(path)
+                || path.ends_with(".d.ts")
                 || reports.iter().any(|it| Path::new(path).ancestors().any(|at| it.is_match(at)));
             !(is_known && (*kind == ChangeKind::Added || made_by_checks.contains(path)))
         });
@@ -149,7 +151,8 @@ mod tests {
             ("src/build/mod.rs", Added, true),
             ("notes", Added, true),
         ] {
-            let change = FileChange { path: path.to_owned(), kind, added: 1, removed: 0, binary: false };
+            let change =
+                FileChange { path: path.to_owned(), kind, added: 1, removed: 0, binary: false, rename: None };
             let subject =
                 Subject::live(TreeId(String::new()), &[change], &made_by_checks, &["out/results".to_owned()]);
             assert_eq!(subject.movement().is_some(), is_stale, "{path}");

@@ -84,6 +84,9 @@ pub struct CheckResult {
     /// [`crate::project::coverage::Coverage`] as JSON.
     #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
     pub coverage: Option<Stored>,
+    /// The first of its tests that failed.
+    #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+    pub failing: Vec<String>,
 }
 
 impl Report {
@@ -208,6 +211,7 @@ mod tests {
             cases: None,
             is_exit_only: false,
             coverage: None,
+            failing: Vec::new(),
         }
     }
 

@@ -12,6 +12,8 @@ pub struct Watched {
     pub files: BTreeMap<String, Vec<Point>>,
     /// It also asks which tests ran each place, which takes longer.
     pub by_test: bool,
+    /// The files among them that the change has made.
+    pub new: BTreeSet<String>,
 }
 
 /// The answers. A file that nothing could measure is absent.

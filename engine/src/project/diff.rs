@@ -11,6 +11,8 @@ pub struct Diff {
     pub files: Vec<FileChange>,
     /// One for each of `files` up to the cut, which may fall inside the last.
     pub patches: Vec<FilePatch>,
+    /// For each renamed file, its old path and its patch against that file.
+    pub renames: Vec<(String, FilePatch)>,
     /// How much unified text the cut has left out.
     pub omitted_bytes: u64,
 }
@@ -18,7 +20,7 @@ pub struct Diff {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct FilePatch {
     pub path: String,
-    /// Git's lines about the file's mode, such as `new file mode 100644`.
+    /// Git's lines about the file's mode or its old name, such as `new file mode 100644`.
     pub modes: Vec<String>,
     /// The old and the new name, such as `a/x` and `/dev/null`. `None` if the bytes are the same, or are withheld.
     pub names: Option<(String, String)>,
@@ -41,7 +43,7 @@ pub const NOT_RUN: char = '!';
 impl Diff {
     /// Marks the added lines that no test ran. Its text is then for people, and no longer applies as a patch.
     pub fn mark(&mut self, not_run: &BTreeMap<String, Vec<u32>>) {
-        for FilePatch { path, hunks, .. } in &mut self.patches {
+        for FilePatch { path, hunks, .. } in self.all_mut() {
             let Some(numbers) = not_run.get(path) else { continue };
             for hunk in hunks {
                 let present = hunk.lines.iter_mut().filter(|(sign, _)| matches!(sign, ' ' | '+'));
@@ -52,6 +54,20 @@ impl Diff {
                 }
             }
         }
+    }
+
+    fn all_mut(&mut self) -> impl Iterator<Item = &mut FilePatch> {
+        self.patches.iter_mut().chain(self.renames.iter_mut().map(|(_, patch)| patch))
+    }
+
+    /// Its patches as people read them: a renamed file has one, in place of its removal and its creation.
+    pub fn shown(&self) -> impl Iterator<Item = &FilePatch> {
+        let is_renamed =
+            |path: &String| self.renames.iter().any(|(from, patch)| from == path || patch.path == *path);
+        self.patches
+            .iter()
+            .filter(move |patch| !is_renamed(&patch.path))
+            .chain(self.renames.iter().map(|(_, patch)| patch))
     }
 
     /// Like its text, with the new number before each line that has one.
@@ -80,7 +96,7 @@ impl Diff {
 
     /// The text of every line, so that its secrets can be masked.
     pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let hunks = self.patches.iter_mut().flat_map(|patch| &mut patch.hunks);
+        let hunks = self.all_mut().flat_map(|patch| &mut patch.hunks);
         hunks.flat_map(|hunk| &mut hunk.lines).map(|(_, text)| text)
     }
 }
@@ -93,7 +109,8 @@ impl FilePatch {
             Some((from, to)) if self.is_binary => format!("Binary files {from} and {to} differ\n"),
             Some((from, to)) => format!("--- {from}\n+++ {to}\n"),
         };
-        format!("diff --git a/{0} b/{0}\n{modes}{names}", self.path)
+        let from = self.modes.iter().find_map(|line| line.strip_prefix("rename from ")).unwrap_or(&self.path);
+        format!("diff --git a/{from} b/{}\n{modes}{names}", self.path)
     }
 }
 

@@ -1,9 +1,12 @@
 //! A project folder as plain data: its source, its checks, and what may be asked of it.
 
 pub mod allowlist;
+pub mod attachments;
 pub mod check;
 pub mod coverage;
+pub mod customs;
 pub mod diff;
+pub mod hooks;
 pub mod instructions;
 pub mod mcp;
 pub mod options;
@@ -13,4 +16,5 @@ pub mod rules;
 pub mod shell;
 pub mod shot;
 pub mod source;
+pub mod templates;
 pub mod workspace;

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use tree_sitter::{Node, Parser};
 
 use crate::project::check::{Argv, Check, CheckKind, Declared, Origin};
+use crate::project::hooks::Occasion;
 use crate::project::source::TreeId;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,6 +16,7 @@ pub struct Shell {
     pub access: Access,
     /// It goes on after its caller has been answered.
     pub is_job: bool,
+    pub hook: Option<Occasion>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,6 +35,10 @@ pub struct Surroundings {
     pub unsaved: Vec<String>,
     pub credential_files: Vec<String>,
     pub secrets: Vec<String>,
+    /// The user's skills and hooks, by absolute paths. They lie in folders that the fence hides.
+    pub readable: Vec<String>,
+    /// For a hook, the JSON on its stdin.
+    pub hook_input: Option<String>,
 }
 
 /// A folder as a command finds or leaves it.
@@ -61,7 +67,12 @@ impl Shell {
     }
 
     fn of(check: Check) -> Self {
-        Self { check: Check { kind: CheckKind::Other, ..check }, access: Access::Fenced, is_job: false }
+        Self {
+            check: Check { kind: CheckKind::Other, ..check },
+            access: Access::Fenced,
+            is_job: false,
+            hook: None,
+        }
     }
 
     /// `None` for a program with its arguments.
@@ -88,7 +99,8 @@ impl Shell {
 impl fmt::Display for Shell {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let place = if self.access == Access::Outside { " outside the fence" } else { "" };
-        write!(f, "`{}`{place}{}", self.check, if self.is_job { " in the background" } else { "" })
+        let hook = self.hook.map(|occasion| format!("the {occasion} hook ")).unwrap_or_default();
+        write!(f, "{hook}`{}`{place}{}", self.check, if self.is_job { " in the background" } else { "" })
     }
 }
 

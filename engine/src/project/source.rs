@@ -7,6 +7,8 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::base::revision::{before_2, since_2};
+
 /// The Git tree of a workspace's included files at one moment. Equal ids mean equal bytes.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct TreeId(pub String);
@@ -119,6 +121,17 @@ pub struct FileChange {
     pub added: u64,
     pub removed: u64,
     pub binary: bool,
+    /// For a new file that is a deleted one under another name. Both are listed.
+    #[serde(default, skip_serializing_if = "before_2", deserialize_with = "since_2")]
+    pub rename: Option<Rename>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rename {
+    pub from: String,
+    /// Counted against that file, as is the next.
+    pub added: u64,
+    pub removed: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

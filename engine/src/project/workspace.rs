@@ -16,6 +16,8 @@ use crate::project::source::Candidate;
 pub struct Workspace {
     recipes: BTreeMap<String, Recipe>,
     rules: Vec<Rule>,
+    /// The digest of the hooks that the owner trusts.
+    trusted_hooks: String,
     verifying: Option<ArtifactId>,
     by_products: BTreeSet<String>,
     /// Oldest first, each with whether a submission cites it.
@@ -41,6 +43,7 @@ pub enum Command {
     AddRule(Rule),
     /// By its place in the list, from 1.
     RemoveRule(usize),
+    TrustHooks(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
@@ -55,6 +58,7 @@ pub enum Event {
     CandidateRetired(String),
     RuleAdded(Rule),
     RuleRemoved(Rule),
+    HooksTrusted(String),
 }
 
 impl Workspace {
@@ -65,6 +69,10 @@ impl Workspace {
     /// Oldest first.
     pub fn rules(&self) -> &[Rule] {
         &self.rules
+    }
+
+    pub fn trusted_hooks(&self) -> &str {
+        &self.trusted_hooks
     }
 
     /// What `code verify` runs: the saved default, or else the detected chain.
@@ -132,6 +140,7 @@ impl Aggregate for Workspace {
                 let rule = self.rules.get(number.wrapping_sub(1)).ok_or(FenceFault::UnknownRule(number))?;
                 Ok(vec![Event::RuleRemoved(rule.clone())])
             }
+            Command::TrustHooks(digest) => Ok(vec![Event::HooksTrusted(digest)]),
             Command::Admit(id) => match &self.verifying {
                 Some(running) => Err(CheckFault::Running(running.clone()).into()),
                 None => Ok(vec![Event::VerificationAdmitted(id)]),
@@ -159,6 +168,7 @@ impl Aggregate for Workspace {
             Event::RecipeDeleted(name) => {
                 self.recipes.remove(name);
             }
+            Event::HooksTrusted(digest) => self.trusted_hooks.clone_from(digest),
             Event::RuleAdded(rule) => self.rules.push(rule.clone()),
             Event::RuleRemoved(rule) => self.rules.retain(|own| own != rule),
             Event::VerificationAdmitted(id) => self.verifying = Some(id.clone()),

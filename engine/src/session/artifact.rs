@@ -51,7 +51,7 @@ pub enum Body {
         title: String,
         tree: TreeId,
     },
-    Output(CheckResult),
+    Output(Box<CheckResult>),
     /// A verification that has no verdict. Its report takes its place when there is one.
     Request {
         order: CheckOrder,
@@ -61,7 +61,7 @@ pub enum Body {
     /// The runs that compared the tests of the verification `receipt` with those at the start.
     Proof {
         receipt: ArtifactId,
-        proof: Proof,
+        proof: Box<Proof>,
         trials: Vec<Trial>,
     },
     /// The messages that a compaction replaced.
@@ -268,6 +268,11 @@ impl Body {
             _ => None,
         };
         self.checks().into_iter().map(|result| &result.output).chain(other).collect()
+    }
+
+    /// The first failing tests of each of its checks.
+    pub fn failing(&self) -> impl Iterator<Item = &String> {
+        self.checks().into_iter().flat_map(|result| &result.failing)
     }
 
     fn checks(&self) -> Vec<&CheckResult> {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::budget::Forced;
 use super::evidence::{Evidence, Objection};
+use super::stage::Stage;
 use crate::agents::transcript::Effort;
 use crate::base::aggregate::{Stamp, Timestamp};
 use crate::base::ids::{ArtifactId, AttemptId, Name, TaskId};
@@ -41,6 +42,9 @@ pub struct Attempt {
     pub acts: Vec<Act>,
     pub(super) share: Option<Box<Share>>,
     pub is_undone: bool,
+    /// The conversation has gone back to before it.
+    pub is_rewound: bool,
+    pub stage: Stage,
     /// The attempt's own changes, once that has been measured.
     pub files: Option<Vec<FileChange>>,
     pub review: Option<(Stamp, Review)>,
@@ -231,6 +235,8 @@ impl Attempt {
             acts: Vec::new(),
             share: None,
             is_undone: false,
+            is_rewound: false,
+            stage: Stage::default(),
             files: None,
             review: None,
             chosen_recipe: None,

@@ -68,6 +68,17 @@ pub(super) fn decide(session: &Session, command: Command, by: &Name) -> Decision
             }
             Ok(vec![note(id, NoteKind::Steering, &text), Event::WorkerBriefed(text)])
         }
+        Command::Attach(text) => session.require_owner(by).map(|()| vec![Event::Attached(text)]),
+        Command::AttachImage(caption, image) => {
+            session.require_owner(by).map(|()| vec![Event::ImageAttached { caption, image }])
+        }
+        Command::DropImages => session.require_assignee(by).map(|_| vec![Event::ImagesDropped]),
+        Command::Rewind(to) => {
+            session.require_owner(by).and(session.require_idle()).map(|()| vec![Event::Rewound(to)])
+        }
+        Command::WithholdTask => {
+            session.require_assignee(by).map(|own| vec![Event::Rewound(own.id().clone())])
+        }
         Command::Remind(text) => session.require_assignee(by).map(|_| vec![Event::WorkerTold(text)]),
         Command::AnswerCall { call_id, text, is_error, seen } if session.conversation.awaits(&call_id) => {
             let seen = (!seen.is_empty()).then_some(Event::FilesSeen(seen));

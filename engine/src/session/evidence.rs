@@ -6,7 +6,7 @@ use crate::base::ids::ArtifactId;
 use crate::base::revision::{before_2, since_2};
 use crate::base::text::some_of;
 use crate::evidence::delivery::Checklist;
-use crate::evidence::findings::{Flaw, Reached};
+use crate::evidence::findings::Reached;
 use crate::evidence::proof::{Existing, Proof};
 use crate::evidence::subject::Fingerprint;
 
@@ -181,9 +181,7 @@ impl Evidence {
             (Some(doubt), _) => (Grade::Failed, doubt),
             (None, Existing::Weakened(_)) => (Grade::Failed, finding()),
             (None, Existing::Removed(_) | Existing::Unavailable { .. }) => (Grade::Warned, finding()),
-            (None, _)
-                if let Some(allowed) = proof.findings.iter().find(|own| own.flaw != Flaw::UntestedScript) =>
-            {
+            (None, _) if let Some(allowed) = proof.findings.iter().find(|own| !own.flaw.is_notice()) => {
                 (Grade::Warned, allowed.to_string())
             }
             (None, _) if !self.known_failures.is_empty() => (Grade::Warned, self.reason.clone()),

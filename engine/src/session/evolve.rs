@@ -1,8 +1,8 @@
 //! How each event changes a session.
 
 use super::{
-    Artifact, Attempt, Body, Cause, Draft, EffectOutcome, Ending, Event, Header, Intent, PatchState, Pending,
-    Phase, RequestState, Review, Session,
+    Artifact, Attempt, Body, Cause, Draft, EffectOutcome, Ending, Event, Header, Intent, NoteKind,
+    PatchState, Pending, Phase, RequestState, Review, Session, Stage,
 };
 use crate::agents::conversation::Conversation;
 use crate::base::aggregate::Stamp;
@@ -12,6 +12,9 @@ use crate::base::text::{headline, names, some_of};
 use crate::evidence::order::Target;
 use crate::isolation::container::Runner;
 use crate::project::ownership::Act;
+
+/// Of a session that is named after its first task.
+const TITLE_CHARS: usize = 80;
 
 pub(super) fn evolve(session: &mut Session, event: &Event, stamp: &Stamp) {
     if let Some(line) = describe(session, event) {
@@ -59,11 +62,17 @@ pub(super) fn evolve(session: &mut Session, event: &Event, stamp: &Stamp) {
         Event::EffortChosen(effort) => session.effort = *effort,
         Event::ModelChosen(model) => session.model.clone_from(model),
         Event::AttemptStarted(assignment) => {
+            let Header { title, root, .. } = &mut session.header;
+            if session.attempts.is_empty() && root.rsplit('/').next() == Some(title) {
+                *title = headline(&assignment.request, TITLE_CHARS);
+            }
             session.attempts.push(Attempt::new(assignment.clone(), stamp.at));
             if assignment.contract.starts_conversation {
-                session.conversation = Conversation::default();
+                (session.conversation, session.asides) = Default::default();
             }
             session.conversation.begin_task();
+            session.conversation.mark(&assignment.id);
+            session.asides.drain(..).for_each(|text| session.conversation.tell(&text));
             session.uncertain.clear();
         }
         Event::CrewPosted(team) => session.team = Some(team.clone()),
@@ -76,6 +85,14 @@ pub(super) fn evolve(session: &mut Session, event: &Event, stamp: &Stamp) {
         Event::CrewReleased(_) => (session.team, session.writer) = (None, None),
         Event::WriterChanged(name) => session.writer = Some(name.clone()),
         Event::DriverChosen(driver) => session.driver = *driver,
+        Event::Attached(text) if session.active().is_some() => session.conversation.tell(text),
+        Event::Attached(text) => {
+            session.asides.push(text.clone());
+            session.asides.drain(..session.asides.len().saturating_sub(limits::ASIDES));
+        }
+        Event::ImageAttached { caption, image } => session.conversation.show(caption, image),
+        Event::ImagesDropped => session.conversation.drop_images(),
+        Event::Rewound(to) => session.rewind(to),
         Event::WorkerTold(text) => session.conversation.tell(text),
         Event::CallAnswered { call_id, text, is_error } => {
             session.conversation.answer(call_id, text, *is_error)
@@ -143,6 +160,10 @@ impl Session {
 
     fn keep(&mut self, draft: &Draft, stamp: Stamp, attempt: Option<AttemptId>) {
         self.actors.insert(stamp.by.clone());
+        if let (Some(id), Body::Note { kind: NoteKind::Plan | NoteKind::Todo, .. }) = (&attempt, &draft.body)
+        {
+            self.update(id, |attempt| attempt.stage = attempt.stage.max(Stage::Plan));
+        }
         self.artifacts.push(Artifact { id: draft.id.clone(), stamp, attempt, body: draft.body.clone() });
     }
 
@@ -169,6 +190,7 @@ impl Session {
     fn begin_effect(&mut self, id: IntentId, intent: &Intent, stamp: &Stamp) {
         let attempt = self.active_id();
         if let Some(attempt) = &attempt {
+            self.update(attempt, |attempt| attempt.stage = attempt.stage.after(intent));
             self.update(attempt, |attempt| match intent {
                 Intent::Verify { id, order } if attempt.counts(order) => {
                     (attempt.receipt, attempt.last_order, attempt.disturbed) =
@@ -310,7 +332,11 @@ fn describe(session: &Session, event: &Event) -> Option<String> {
         Event::SandboxChosen(true) => "chose to run commands in the sandbox".to_owned(),
         Event::SandboxChosen(false) => "left the sandbox".to_owned(),
         Event::Occupied(occupant) => format!("gave the session to {}", occupant.name),
+        Event::Rewound(to) => format!("rewound the conversation to before {to}"),
         Event::EffectIntended { .. }
+        | Event::Attached(_)
+        | Event::ImageAttached { .. }
+        | Event::ImagesDropped
         | Event::WorkerBriefed(_)
         | Event::FilesSeen(_)
         | Event::Assumed { .. }

@@ -227,7 +227,7 @@ impl Attempt {
     fn excuses(&self, flaw: Flaw) -> bool {
         let contract = self.assignment.contract;
         match flaw {
-            Flaw::UntestedScript => true,
+            Flaw::UntestedScript | Flaw::UntestedProtocol | Flaw::SkippedHere => true,
             Flaw::Untested => contract.allows_untested,
             Flaw::DroppedTest => contract.tests_may_change || self.test_changes.is_some(),
             Flaw::SkippedTest | Flaw::Tampering => contract.tests_may_change,

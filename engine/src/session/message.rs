@@ -53,6 +53,15 @@ pub enum Command {
         id: ArtifactId,
         text: String,
     },
+    /// The owner shows the assignee a file or an output, now or with the next task.
+    Attach(String),
+    /// With its caption.
+    AttachImage(String, BlobId),
+    DropImages,
+    /// The conversation goes back to before this attempt.
+    Rewind(AttemptId),
+    /// The active attempt's task leaves the conversation, since no model may hear it.
+    WithholdTask,
     /// Marina's own word to the assignee.
     Remind(String),
     AnswerCall {
@@ -258,6 +267,13 @@ pub enum Event {
         notes: Vec<String>,
     },
     EffortChosen(Option<Effort>),
+    Attached(String),
+    ImageAttached {
+        caption: String,
+        image: BlobId,
+    },
+    ImagesDropped,
+    Rewound(AttemptId),
 }
 
 impl Fact for Event {
@@ -279,6 +295,7 @@ impl Fact for Event {
         match self {
             Self::ArtifactRecorded(draft)
             | Self::EffectEnded { outcome: EffectOutcome::Produced(draft), .. } => draft.body.blobs(),
+            Self::ImageAttached { image, .. } => vec![image],
             _ => Vec::new(),
         }
     }

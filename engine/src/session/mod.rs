@@ -12,6 +12,8 @@ mod intent;
 mod message;
 mod pace;
 mod review;
+mod stage;
+mod talk;
 mod team;
 mod teamwork;
 #[cfg(test)]
@@ -33,6 +35,7 @@ pub use self::evidence::{Evidence, EvidenceState, Grade, Objection, Observed, Wi
 pub use self::intent::{EffectOutcome, Intent, Pending};
 pub use self::message::{Command, Event};
 pub use self::pace::Pace;
+pub use self::stage::Stage;
 pub use self::team::{Driver, Team};
 use crate::agents::conversation::Conversation;
 use crate::agents::transcript::{Effort, Message};
@@ -69,6 +72,8 @@ pub struct Session {
     /// Effects that the latest crash cut short. They are shown until the next attempt starts.
     uncertain: Vec<Pending>,
     conversation: Conversation,
+    /// What the owner has shown the coder since the last task, for the next.
+    asides: Vec<String>,
     history: VecDeque<(Stamp, String)>,
 }
 

@@ -1,5 +1,7 @@
 //! The named functions of a file, apart from those inside another.
 
+use std::collections::BTreeMap;
+
 use tree_sitter::Node;
 
 use super::{Point, Source, descend};
@@ -27,8 +29,17 @@ pub(crate) struct Function {
     pub(crate) line: u32,
     /// The first thing that it does.
     pub(crate) entry: Point,
-    /// The tokens of its body, by which it is known after a rename or a move.
+    /// The tokens of its body, with its names numbered. By these it is known after a rename or a move.
     pub(crate) body: String,
+    /// All that it does is to say that it is not implemented.
+    pub(crate) is_stub: bool,
+}
+
+impl Function {
+    /// Its own name, if it is in a class.
+    pub(crate) fn method(&self) -> Option<&str> {
+        self.name.rsplit_once('.').map(|(_, name)| name)
+    }
 }
 
 impl Source<'_> {
@@ -46,13 +57,28 @@ impl Source<'_> {
         let first = tokens.iter().find(|token| !["{", "}", "..."].contains(&self.text_of(**token)))?;
         let decorators = node.parent().filter(|parent| parent.kind() == "decorated_definition");
         let head = decorators.map_or("", |parent| self.slice(parent.start_byte()..node.start_byte()));
-        let body = tokens.iter().map(|token| self.text_of(*token)).collect();
-        (!["abstract", "overload"].iter().any(|word| head.contains(word))).then(|| Function {
-            name,
-            line: Point::of(node).line,
-            entry: Point::of(*first),
-            body,
-        })
+        let mut marks =
+            head.lines().filter_map(|line| line.trim().split(['(', ' ']).next()?.rsplit(['@', '.']).next());
+        let words: Vec<&str> = tokens.iter().map(|token| self.text_of(*token)).collect();
+        if marks.any(|mark| mark.starts_with("abstract") || mark == "overload")
+            || words == ["pass"] && name.contains('.')
+        {
+            return None;
+        }
+        let mut numbers = BTreeMap::new();
+        let numbered = |(token, word): (&Node<'_>, &&str)| {
+            let next = numbers.len();
+            if token.kind() == "identifier" {
+                format!("#{}", numbers.entry(word.to_string()).or_insert(next))
+            } else {
+                word.to_string()
+            }
+        };
+        let (body, is_stub) = (
+            tokens.iter().zip(&words).map(numbered).collect(),
+            words.starts_with(&["raise", "NotImplementedError"]),
+        );
+        Some(Function { name, line: Point::of(node).line, entry: Point::of(*first), body, is_stub })
     }
 
     /// `None` unless the node is a function with a name.

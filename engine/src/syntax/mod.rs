@@ -1,5 +1,6 @@
 //! Source code as a parser sees it: its lines of code, its functions, and the small faults that can be put into it.
 
+pub mod colours;
 mod conditions;
 pub mod doctests;
 mod functions;
@@ -97,7 +98,9 @@ impl<'a> Source<'a> {
     /// The line of the first thing that does not parse.
     pub(crate) fn first_error(&self) -> Option<u32> {
         let is_wrong = |node: &Node<'_>| {
-            node.is_error() || node.is_missing() || self.grammar == Grammar::Python && is_misindented(*node)
+            node.is_error()
+                || node.is_missing()
+                || self.grammar == Grammar::Python && (is_misindented(*node) || is_old_print(*node))
         };
         descend(self.tree.root_node(), |_| true).into_iter().find(is_wrong).map(|node| Point::of(node).line)
     }
@@ -168,6 +171,10 @@ fn is_string(node: Node<'_>) -> bool {
     node.is_named() && (node.kind().contains("string") || node.kind().contains("heredoc"))
 }
 
+fn is_old_print(node: Node<'_>) -> bool {
+    node.kind() == "print_statement" && node.named_child(0).is_some_and(|first| first.kind() != "chevron")
+}
+
 /// Python's grammar here forgives a block with no statement, and statements that do not line up. Python does not.
 fn is_misindented(node: Node<'_>) -> bool {
     if !matches!(node.kind(), "block" | "module") {
@@ -193,6 +200,7 @@ mod tests {
             ("a.py", "def f():\nreturn 1\n", Some(1)),
             ("a.py", "a = 1\n  b = 2\n", Some(1)),
             ("a.py", "\u{feff}a = 1; b = 2\r\nif a:  # why\r\n    pass\r\n# end\r\nc = 3\r\n", None),
+            ("a.py", "print(1)\nprint 'a'\n", Some(2)),
             ("a.jsx", "const a = <b>{c?.d}</b>;\n", None),
             ("a.ts", "const a = <string>b;\nconst = 1;\n", Some(2)),
             ("a.go", "package a\n\nfunc F() int { return 1 }\n", None),

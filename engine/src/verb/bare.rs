@@ -6,6 +6,7 @@ use super::{
 };
 use crate::base::refusal::Refusal;
 use crate::project::allowlist;
+use crate::project::attachments::names_image;
 use crate::project::check::Step;
 use crate::project::source::Search;
 use crate::session::{Kind, Reference};
@@ -15,7 +16,6 @@ use crate::verb::{JudgeVerb, Request};
 
 /// After `search`, these words begin a wish and not a query.
 const SENTENCE_OPENERS: [&str; 6] = ["for", "the", "through", "all", "my", "our"];
-const IMAGE_ENDINGS: [&str; 5] = [".png", ".jpg", ".jpeg", ".gif", ".webp"];
 
 /// Something that must exist for a line without `code` to be taken as a verb.
 #[derive(Debug, PartialEq, Eq)]
@@ -49,6 +49,8 @@ impl Call {
                 words > 0 || self.verb.reach == Reach::Acts
             }
             Request::Record(RecordVerb::Todo { .. }) | Request::Model(ModelVerb::Delegate { .. }) => true,
+            // "clear", "own the bug"
+            Request::Conversation(_) | Request::Custom(_) | Request::Shell(ShellVerb::Own { .. }) => true,
             // "approve it" names no request.
             Request::Approval(ApprovalVerb::Approve { id, .. } | ApprovalVerb::Deny { id, .. }) => {
                 !id.contains('_')
@@ -122,8 +124,4 @@ fn named(reference: Option<&Reference>, kind: Option<Kind>) -> Vec<Mention<'_>> 
         Some(named @ Reference::Named(_)) => vec![Mention::Artifact(named, kind)],
         _ => Vec::new(),
     }
-}
-
-pub(super) fn names_image(path: &str) -> bool {
-    IMAGE_ENDINGS.iter().any(|ending| path.to_lowercase().ends_with(ending))
 }

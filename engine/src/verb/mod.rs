@@ -84,6 +84,8 @@ families! {
     Record(RecordVerb, RecordReply),
     Model(ModelVerb, ModelReply),
     Session(SessionVerb, SessionReply),
+    Conversation(ConversationVerb, ConversationReply),
+    Custom(CustomVerb, CustomReply),
     Team(TeamVerb, TeamReply),
     Approval(ApprovalVerb, ApprovalReply),
     Rule(RuleVerb, RuleReply),

@@ -1,11 +1,12 @@
 //! What the world announces while commands run, and its wording: a line or a small diff for each step.
 
-use super::code::{AttemptReply, ChangeReply, CheckReply, RecordReply};
+use super::code::{AttemptReply, ChangeReply, CheckReply, RecordReply, SessionReply};
 use super::wording::{quiet, warning};
 use crate::agents::native::Step;
 use crate::base::ids::{Name, SessionId};
+use crate::base::limits;
 use crate::base::refusal::Refusal;
-use crate::base::text::headline;
+use crate::base::text::{head_and_tail, headline};
 use crate::evidence::proof::Role;
 use crate::project::check::{CheckKind, Exit};
 use crate::session::{Attempt, Body, Cause};
@@ -41,6 +42,10 @@ pub enum Notice {
     CheckStarted(String),
     /// The latest lines of a command that is taking its time.
     Output(String),
+    /// The latest line of a check that is running. The next takes its place.
+    Tail(String),
+    /// Something that the user has set up was left out, or has failed.
+    LeftOut(String),
     Proving(Role),
     Compacting,
     /// A spend cap is set, but the cost of this model's requests is unknown.
@@ -90,16 +95,21 @@ impl Heard {
 }
 
 impl Reply {
-    /// What a terminal adds to the text right after a person's own command: the diff of an edit.
+    /// What a terminal adds to the text right after a person's own command: the diff of an edit, or the end of the
+    /// conversation that they have come back to.
     pub fn preview(&self) -> Document {
         match self {
             Self::Change(ChangeReply::Changed { cause: Cause::Edit, diff, .. }) => diffs::first_hunks(diff),
+            Self::Session(SessionReply::Entered { talk, .. } | SessionReply::Resumed { talk, .. }) => {
+                talk.clone()
+            }
             _ => Document::default(),
         }
     }
 }
 
 const STEP_CHARS: usize = 160;
+const TAIL_LINES: usize = 4;
 
 fn notice(Heard { by, notice, .. }: &Heard) -> Document {
     let said = |speaker: String, text: &str| plain(spoken(speaker, text));
@@ -116,7 +126,8 @@ fn notice(Heard { by, notice, .. }: &Heard) -> Document {
             warning(format!("{reason} Asking again in {}.", seconds(*wait_ms)))
         }
         Notice::Proving(role) => quiet(format!("· comparing: {}", role.to_string().to_lowercase())),
-        Notice::Output(text) => quiet(text.lines().map(|line| format!("  │ {line}\n")).collect::<String>()),
+        Notice::Output(text) | Notice::Tail(text) => printed(text.lines()),
+        Notice::LeftOut(text) => warning(text.replace('\n', "\n    ")),
         Notice::Thought(line) => quiet(format!("  ┆ {line}")),
         Notice::Progress(line) => quiet(format!("· {line}")),
         Notice::WaitingForWorkspace => quiet("· waiting for another command in this folder"),
@@ -149,7 +160,13 @@ fn step(call: Option<&Call>, result: &Result<Reply, Refusal>) -> Document {
             let verdict = match &opened.artifact.body {
                 Body::Output(result) if result.check.kind == CheckKind::Other => {
                     let tone = if result.exit == Exit::Code(0) { Tone::Quiet } else { Tone::Warning };
-                    return Document::of(tone, format!("{label} — {}", result.exit));
+                    // A slower command's output has been shown as it came.
+                    let quick = opened.texts.iter().filter(|_| result.duration_ms < limits::STREAM_DELAY_MS);
+                    let lines = Vec::from_iter(
+                        quick.flat_map(|text| text.lines()).filter(|line| !line.trim().is_empty()),
+                    );
+                    let tail = lines.iter().skip(lines.len().saturating_sub(TAIL_LINES)).copied();
+                    return Document::of(tone, format!("{label} — {}", result.exit)).then(printed(tail));
                 }
                 Body::Output(result) => result.verdict(),
                 Body::Verification(report) => report.verdict.clone(),
@@ -159,7 +176,10 @@ fn step(call: Option<&Call>, result: &Result<Reply, Refusal>) -> Document {
                 _ => return quiet(label),
             };
             let text = format!("{label} — {}: {}", verdict.state, verdict.reason);
-            Document::of(checks::tone(verdict.state), text)
+            let failing = opened.artifact.body.failing().filter(|test| !verdict.reason.contains(*test));
+            let failing: String =
+                failing.map(|test| format!("  ✗ {}\n", headline(test, STEP_CHARS))).collect();
+            Document::of(checks::tone(verdict.state), text).and(Tone::Bad, failing)
         }
         Ok(Reply::Attempt(AttemptReply::NotSubmitted { evidence, .. })) => {
             evidence::summary("· summary turned back. Verification", evidence)
@@ -168,6 +188,14 @@ fn step(call: Option<&Call>, result: &Result<Reply, Refusal>) -> Document {
         Ok(todo @ Reply::Record(RecordReply::Todo { .. })) => quiet(label).then(todo.text()),
         Ok(_) => quiet(label),
     }
+}
+
+fn printed<'a>(lines: impl Iterator<Item = &'a str>) -> Document {
+    quiet(
+        lines
+            .map(|line| format!("  │ {}\n", head_and_tail(line, limits::READ_LINE_BYTES).replace('\n', " ")))
+            .collect::<String>(),
+    )
 }
 
 fn approval_wanted(approval @ Approval { id, asked, ask, offered, .. }: &Approval) -> Document {

@@ -4,12 +4,12 @@ use std::fmt::Write;
 
 use serde_json::{Map, Value, json};
 
-use super::bare::names_image;
 use super::line::Line;
 use crate::agents::transcript::{Tool, ToolCall};
 use crate::base::limits;
 use crate::base::refusal::{CommandFault, Refusal};
 use crate::base::text::{headline, names};
+use crate::project::attachments::names_image;
 use crate::verb::call::{Call, RawCall};
 use crate::verb::fields::{Form, Param};
 use crate::verb::row::{Namespace, Verb};

@@ -56,6 +56,6 @@ fn a_native_harness_starts_its_agent() {
     for_each(&[Agent::Pi], |agent, mut project| {
         let _model = script(&mut project, agent, vec![Step::text("Here.")]);
         assert_has(&project.piped(&flags(agent), "/harness save mine\n").stdout, "Saved mine.");
-        assert_has(&project.marina(&["-p", TASK]).stdout, "pi2: Here.");
+        assert_has(&project.marina(&["-p", TASK]).stderr, "pi2: Here.");
     });
 }

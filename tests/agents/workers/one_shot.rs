@@ -14,7 +14,7 @@ fn a_finished_turn_is_unverified_and_with_nobody_there_an_edit_is_denied() {
         let exited = project.marina(&[&flags(agent)[..], &["-p", TASK]].concat());
         assert_eq!((exited.code, project.read("src/lib.rs").as_str()), (3, BROKEN), "{exited:?}");
         assert_has(
-            &exited.stdout,
+            &exited.stderr,
             "denied, with nobody there to ask: edit src/lib.rs. --allow-edits allows edits.",
         );
         assert_has(&exited.stderr, "Native turn finished; Marina did not verify it.");

@@ -42,16 +42,18 @@ fn an_edit_is_denied_then_allowed_a_turn_is_interrupted_and_a_restart_resumes() 
         ] {
             terminal.see(&format!("my projéct · {name} · ready"));
             terminal.send(task);
-            terminal.see("paused for approval · 1 request");
-            terminal.press(&["F7"]);
             wait_until("it asks", || {
                 terminal.screen().trim_end().ends_with(" }\nAllow? [y/N]")
                     || terminal.screen().trim_end().ends_with(&format!("{cure}\nAllow? [y/N]"))
             });
             let request = terminal.screen().rsplit_once("── Requests ──").unwrap().1.to_owned();
-            [&format!("{name}: edit src/lib.rs"), "1 file · +1 −1", &format!("-{bug}\n+{cure}")]
-                .iter()
-                .for_each(|part| assert_has(&request, part));
+            [
+                &format!("{name} asks to do this:\n  edit src/lib.rs"),
+                "1 file · +1 −1",
+                &format!("-{bug}\n+{cure}"),
+            ]
+            .iter()
+            .for_each(|part| assert_has(&request, part));
             terminal.send(answer);
             terminal.see(&format!("● {name}: {words}"));
             assert_eq!(project.read("src/lib.rs"), source);
@@ -130,8 +132,6 @@ fn what_an_agent_left_in_the_background_ends_with_marina() {
             let _model = script(&mut project, agent, vec![agent.run(stray), Step::text("Started.")]);
             let terminal = Terminal::open(&project, &flags(agent));
             terminal.send("start it");
-            terminal.see("paused for approval · 1 request");
-            terminal.press(&["F7"]);
             wait_until("it asks", || terminal.screen().trim_end().ends_with("}\nAllow? [y/N]"));
             terminal.send("y");
             terminal.see("Started.");

@@ -11,7 +11,7 @@ fn a_file_over_the_limit_is_left_out_by_name_and_still_binds_the_verdict() {
         let _model = project.script(vec![fix(), summary()]);
         let exited = project.marina(&["-p", TASK, "--verification", mode]);
         assert_eq!(exited.code, 0, "{exited:?}");
-        assert_has(&exited.stdout, "checked by hash and beyond an undo: samples.bin");
+        assert_has(&exited.stderr, "checked by hash and beyond an undo: samples.bin");
         project.write("samples.bin", [2; 10_001]);
         assert_eq!(project.reply("code review")["data"]["isVerified"], false);
         project.ok("code undo");

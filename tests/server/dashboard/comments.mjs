@@ -5,7 +5,7 @@ const page = await open(given.link);
 await go(page, "Comments");
 await see(page, "No threads yet");
 await go(page, "Work");
-await page.getByRole("link", { name: "Write a greeting" }).click();
+await page.getByRole("link", { name: "Write a greeting" }).last().click();
 await press(page, "Comment on line 2");
 await page.getByLabel("Comment", { exact: true }).fill("@marina make it <b>louder</b>");
 await look(page, "commenting");

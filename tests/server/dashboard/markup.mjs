@@ -12,7 +12,7 @@ async function staysText(...texts) {
 
 await staysText(given.summary.slice(0, 20));
 await go(page, "Work");
-await page.getByRole("link", { name: given.request }).click();
+await page.getByRole("link", { name: given.request }).last().click();
 await staysText(given.request, given.summary.replace("\u202e", "\ufffd"), given.name, given.line);
 
 await see(page, "Page 1 of 11");

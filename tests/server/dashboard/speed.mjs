@@ -29,7 +29,7 @@ async function turning(name, selector) {
 
 await see(page, "Write it");
 const diff = [
-  await timed(() => page.getByRole("link", { name: "Write it" }).click(), ".diff tr"),
+  await timed(() => page.getByRole("link", { name: "Write it" }).last().click(), ".diff tr"),
   await turning("Next", ".diff tr"),
 ];
 const timeline = [await timed(() => go(page, "Journal"), ".timeline .seq"), await turning("Older", ".timeline .seq")];

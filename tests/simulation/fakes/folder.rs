@@ -81,7 +81,7 @@ fn diff(before: &Files, after: &Files) -> Diff {
             (_, None) => ChangeKind::Deleted,
             _ => ChangeKind::Modified,
         };
-        FileChange { path, kind, added: 1, removed: 1, binary: false }
+        FileChange { path, kind, added: 1, removed: 1, binary: false, rename: None }
     };
     Diff { files: writes(before, after).into_iter().map(change).collect(), ..Diff::default() }
 }
@@ -252,7 +252,11 @@ impl seams::Files for Place {
 
     fn instructions(&self, _: &str) -> Vec<marina_engine::project::instructions::Instruction> {
         let excerpt = Err("it is a link".to_owned());
-        vec![marina_engine::project::instructions::Instruction { path: "AGENTS.md".to_owned(), excerpt }]
+        vec![marina_engine::project::instructions::Instruction {
+            path: "AGENTS.md".to_owned(),
+            heading: None,
+            excerpt,
+        }]
     }
 
     fn search(&self, _: &marina_engine::project::source::Search) -> Result<Matches, Refusal> {

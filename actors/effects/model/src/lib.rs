@@ -83,6 +83,28 @@ impl Models {
         futures_util::future::join_all(routes.into_iter().map(ask)).await;
     }
 
+    /// The models of the servers that people run themselves, if one answers at once at its address.
+    pub async fn local(&self) -> Vec<String> {
+        let ask = async |provider: &Provider| {
+            let route = self.settings.route(&format!("{}/any", provider.name)).ok()?;
+            let ids = tokio::time::timeout(
+                std::time::Duration::from_millis(300),
+                discovery::models(&self.links, &route),
+            )
+            .await
+            .ok()?;
+            Some(
+                ids.into_iter()
+                    .filter(|id| !id.contains("embed"))
+                    .map(|id| format!("{}/{id}", provider.name))
+                    .collect::<Vec<_>>(),
+            )
+        };
+        let answers =
+            futures_util::future::join_all(PROVIDERS.iter().filter(|own| own.is_local).map(ask)).await;
+        answers.into_iter().flatten().flatten().collect()
+    }
+
     /// The default model, then those built in, configured or discovered whose provider can be asked.
     pub fn reachable(&self) -> Vec<ModelFacts> {
         let route = |model: &String| self.settings.route(model).ok();

@@ -220,7 +220,11 @@ impl Runner {
     }
 
     pub fn run(&self, check: &Check, cancel: &Cancel) -> Ran {
-        running::run(self, check, cancel)
+        self.run_aloud(check, cancel, &mut |_| {})
+    }
+
+    pub fn run_aloud(&self, check: &Check, cancel: &Cancel, on_output: &mut dyn FnMut(&[u8])) -> Ran {
+        running::run(self, check, cancel, on_output)
     }
 
     /// The runner for the project in a folder of the workspace.

@@ -10,6 +10,8 @@ pub(crate) struct ShellTerms {
     pub(crate) access: Access,
     pub(crate) is_job: bool,
     pub(crate) unsaved: Vec<PathBuf>,
+    pub(crate) readable: Vec<PathBuf>,
+    pub(crate) hook_input: Option<String>,
     /// Credential files, each with what the command finds in it.
     pub(crate) stand_ins: Vec<(PathBuf, Vec<u8>)>,
 }

@@ -37,7 +37,7 @@ const PLACES: [&str; 4] =
 /// As a part of a name, these mark a file that is meant to be shared.
 const EXAMPLE_MARKS: [&str; 4] = ["example", "sample", "template", "dist"];
 
-pub(crate) fn is_shaped(path: &Path) -> bool {
+pub fn is_shaped(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     NAME.is_match(&name) && !name.split(['.', '-', '_']).any(|part| EXAMPLE_MARKS.contains(&part))
         || PLACES.iter().any(|place| place.ends_with(&name) && path.ends_with(place))

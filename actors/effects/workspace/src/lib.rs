@@ -35,6 +35,7 @@ pub use self::history::heartbeat::Heartbeat;
 pub use capture::Parcel;
 pub use change::Prepared;
 pub use copy::Copy;
+pub use credentials::is_shaped as is_credential_file;
 pub use error::Error;
 pub use git::tree_of_commit;
 pub use limits::Limits;

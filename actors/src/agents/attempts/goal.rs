@@ -42,7 +42,7 @@ pub(crate) async fn assemble(
     changes::checkpoint_in_turn(scope, "Before the crew".to_owned()).await?;
     let brief = goal.clone()
         + &coder::data_briefing(&scope.shared().effects.data_roots(), &scope.placement)
-        + &memory::briefing(scope, &goal, None).await?;
+        + &memory::briefing(scope, &goal, &[]).await?;
     let crew = crews::form(caller, Home::Session { scope, is_for_attempt: false }, goal, appointees).await?;
     crews::dispatch(caller, &crew.name, brief).await?;
     report_when_idle(scope, crew.name.0.clone());

@@ -3,6 +3,7 @@
 mod course;
 mod goal;
 mod judge;
+mod message;
 mod start;
 
 use marina_engine::base::refusal::{AttemptFault, Refusal};
@@ -12,31 +13,40 @@ use marina_engine::world::crew;
 
 pub(crate) use self::goal::assemble;
 pub(crate) use self::judge::judge;
+use self::message::Message;
 use crate::context::Scope;
 use crate::world::{crews, hiring, mail};
 
 /// While an attempt is active, a follow-up steers it. It cannot change the contract or the assignee.
 pub(crate) async fn dispatch(scope: &Scope, task: TaskTerms, agent: Option<&str>) -> Result<Reply, Refusal> {
-    let TaskTerms { text: request, contract, driver, checks } = task;
+    let TaskTerms { text, attached, contract, driver, checks } = task;
     scope.require_owner().and(scope.read(Session::require_open))?;
+    let message = Message::expanded(scope, text, attached).await?;
     if let Some(active) = scope.active_attempt().map(|active| active.assignment) {
         let is_other_assignee = agent.is_some_and(|agent| !agent.eq_ignore_ascii_case(&active.assignee.0));
         if is_other_assignee || contract != Contract::default() && contract != active.contract {
             return Err(AttemptFault::Active(active.id).into());
         }
-        match steer(scope, request.clone()).await {
+        match steer_with(scope, message.clone()).await {
             Err(Refusal::Attempt(AttemptFault::NoneActive)) => {}
             steered => return steered,
         }
     }
     match hiring::crew_for_task(scope, contract, driver, agent) {
-        Some(false) => goal::give_goal(scope, request).await.map(Reply::from),
-        led => start::start(scope, request, (contract, checks), agent, led.is_some()).await,
+        Some(false) => goal::give_goal(scope, message.whole()).await.map(Reply::from),
+        led => start::start(scope, message, (contract, checks), agent, led.is_some()).await,
     }
 }
 
 pub(crate) async fn steer(scope: &Scope, text: String) -> Result<Reply, Refusal> {
-    let id = scope.shared().new_artifact_id(Kind::Steering);
+    steer_with(scope, Message::plain(text)).await
+}
+
+async fn steer_with(scope: &Scope, message: Message) -> Result<Reply, Refusal> {
+    scope.require_owner()?;
+    scope.active_attempt().ok_or(AttemptFault::NoneActive)?;
+    message.attach(scope).await?;
+    let (id, text) = (scope.shared().new_artifact_id(Kind::Steering), message.text);
     scope.execute(Command::Steer { id, text: text.clone() }).await?;
     if let Some(assignee) = scope.read(|session| session.assignee().cloned())
         && !scope.shared().is_hosted(&assignee).await?

@@ -14,6 +14,7 @@ use marina_engine::verb::{AttemptReply, AttemptStart, Notice, Reply};
 use marina_engine::world::crew;
 
 use super::course::{self, AttemptLocks};
+use super::message::Message;
 use crate::agents::{coder, native};
 use crate::context::{Caller, Scope};
 use crate::evidence::{changes, uncleared};
@@ -23,7 +24,7 @@ use crate::world::{mail, memory, spending};
 
 pub(super) async fn start(
     scope: &Scope,
-    request: String,
+    message: Message,
     (contract, checks): (Contract, Option<Recipe>),
     agent: Option<&str>,
     wants_crew: bool,
@@ -43,7 +44,8 @@ pub(super) async fn start(
     if helpers.iter().chain([&appointee]).any(hiring::Appointee::is_new) {
         caller.require(Gate::Spawn)?;
     }
-    let (mut assignment, project) = prepare(scope, request, contract, appointee.model.clone()).await?;
+    let (mut assignment, project) =
+        prepare(scope, message.text.clone(), contract, appointee.model.clone()).await?;
     assignment.recipe = checks.or(assignment.recipe);
     let (name, engagement) = appointee.take_on(caller, Some(&scope.id)).await?;
     scope.execute(Command::BindAssignee(name.clone())).await?;
@@ -57,7 +59,7 @@ pub(super) async fn start(
         team.iter().flat_map(|team| &team.members).filter(|member| **member != name).cloned().collect();
     assignment.assignee = name;
     let id = assignment.id.clone();
-    let attempt = match begin(scope, &assignee.caller, assignment, project).await {
+    let attempt = match begin(scope, &assignee, assignment, project).await {
         Ok(attempt) => attempt,
         Err(why) => {
             drop(uncleared::clear(scope, id, Timestamp::default()).await);
@@ -67,6 +69,9 @@ pub(super) async fn start(
             return Err(why);
         }
     };
+    if let Err(why) = message.attach(scope).await {
+        scope.announce(Notice::LeftOut(format!("Not all is attached. {why}")));
+    }
     let given = &attempt.assignment;
     if let Some(team) = team.filter(|_| wants_crew) {
         let text = format!("{} leads this task: {}", given.assignee, given.request);
@@ -131,36 +136,38 @@ pub(super) async fn prepare(
 /// A assignee that runs elsewhere gets its brief as a message.
 async fn begin(
     scope: &Scope,
-    assignee: &Caller,
+    assignee: &Scope,
     mut assignment: Assignment,
     project: Option<Project>,
 ) -> Result<Attempt, Refusal> {
     assignment.inherited = uncleared::open(scope, &assignment).await?;
     let goes_on = !assignment.contract.starts_conversation;
-    let previous = scope.read(|session| session.attempts().last().filter(|_| goes_on).cloned());
-    let known = previous.as_ref().and_then(Attempt::summary);
+    let previous = scope.read(|session| session.talk().pop().filter(|_| goes_on).cloned());
+    let rewound =
+        scope.read(|session| Vec::from_iter(session.attempts().iter().filter(|own| own.is_rewound).cloned()));
+    let withheld: Vec<_> = previous.iter().chain(&rewound).filter_map(Attempt::summary).collect();
     let remembers = goes_on && scope.read(|session| !session.messages().is_empty());
-    let brief = match assignee.native() {
+    let brief = match assignee.caller.native() {
         Some(_) => native::brief(&assignment),
         None => {
             coder::brief(&assignment, project.as_ref(), previous.as_ref(), remembers)
                 + &coder::orientation(scope, &assignment).await?
                 + &coder::data_briefing(&scope.shared().effects.data_roots(), &scope.placement)
-                + &memory::briefing(scope, &assignment.request, known).await?
+                + &memory::briefing(scope, &assignment.request, &withheld).await?
         }
     };
     let (id, session) = (assignment.id.clone(), &scope.id);
     scope.execute(Command::StartAttempt { assignment, brief: brief.clone() }).await?;
     let attempt = scope.attempt(&id)?;
     scope.announce(Notice::Started(Box::new(attempt.clone())));
-    if !assignee.is_hosted() {
+    if !assignee.caller.is_hosted() {
         let text = format!(
             "You have attempt {id}. Work in it after `code resume {session}`, and end it with `code summary` or `code blocked`.\n{brief}"
         );
-        let instructions =
-            scope.in_folder(|folder| Ok(folder.files().instructions("."))).await.unwrap_or_default();
+        let instructions = coder::instructions::find(assignee, None).await;
+        coder::instructions::give(assignee, instructions.clone()).await?;
         let text = instructions.iter().fold(text, |text, instruction| format!("{text}\n{instruction}"));
-        mail::notify(scope.shared(), &scope.caller.name, &assignee.name, text).await;
+        mail::notify(scope.shared(), &scope.caller.name, &assignee.caller.name, text).await;
     }
     Ok(attempt)
 }

@@ -1,9 +1,10 @@
 //! One answer from the model, with the only retry layer. It waits for a provider for as long as its attempt has time.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use marina_engine::agents::transcript::{Piece, Prompt, Turn};
+use marina_engine::agents::transcript::{Image, Piece, Prompt, Turn};
 use marina_engine::base::refusal::Refusal;
 use marina_engine::base::refusal::model::{FailureKind, ModelFailure};
 use marina_engine::session::{Attempt, EffectOutcome, Intent};
@@ -106,6 +107,21 @@ fn show_thought(scope: &Scope, thought: &mut String, is_whole: bool) {
     }
 }
 
+/// The images that the user has attached to the conversation.
+async fn images(scope: &Scope) -> Result<BTreeMap<String, Image>, Refusal> {
+    let wanted = scope.read(|own| {
+        Vec::from_iter(own.conversation().images().map(|(caption, id)| (caption.clone(), id.clone())))
+    });
+    let (mut images, services) = (BTreeMap::new(), &scope.shared().services);
+    for (caption, id) in wanted {
+        let store = services.store.clone();
+        images.extend(
+            Image::of(services.blocking(move || store.blob(&id)).await??).map(|image| (caption, image)),
+        );
+    }
+    Ok(images)
+}
+
 async fn request(scope: &Scope, model: &str) -> Result<Result<Turn, ModelFailure>, Refusal> {
     let effect = |permit: Arc<Permit>| async move {
         let (messages, has_company) =
@@ -118,7 +134,7 @@ async fn request(scope: &Scope, model: &str) -> Result<Result<Turn, ModelFailure
             system: SYSTEM.to_owned(),
             messages,
             tools,
-            image: None,
+            images: images(scope).await?,
             effort,
         };
         let mut thought = String::new();

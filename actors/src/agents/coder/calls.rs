@@ -9,11 +9,13 @@ use marina_engine::base::text::head_and_tail;
 use marina_engine::project::instructions::Instruction;
 use marina_engine::session::Body;
 use marina_engine::verb::{
-    self, AttemptVerb, Call, ChangeReply, ChangeVerb, CheckReply, FileReply, FileVerb, Namespace, Notice,
-    Reach, RecordReply, Reply, Request,
+    self, AttemptVerb, Call, ChangeReply, CheckReply, FileReply, Namespace, Notice, Reach, RecordReply,
+    Reply, Request,
 };
 
 use super::context::Window;
+use super::hooks::HookRunner;
+use super::instructions;
 use crate::approvals;
 use crate::context::{Caller, Scope};
 
@@ -27,6 +29,7 @@ const FATAL_REPEATS: u32 = 8;
 pub(super) struct ToolRunner {
     caller: Arc<Caller>,
     scope: Option<Scope>,
+    hooks: Option<HookRunner>,
     /// The latest call with its result, and how often they have come in a row.
     last: (String, u32),
     /// What is left for the results of this turn.
@@ -42,8 +45,18 @@ pub(super) struct Answer {
 }
 
 impl ToolRunner {
-    pub(super) fn new(caller: Arc<Caller>, scope: Option<Scope>) -> Self {
-        Self { caller, scope, last: Default::default(), room_bytes: usize::MAX }
+    pub(super) async fn new(caller: Arc<Caller>, scope: Option<Scope>) -> Result<Self, Refusal> {
+        let hooks = match &scope {
+            Some(scope) => Some(HookRunner::load(scope).await?),
+            None => None,
+        };
+        Ok(Self { caller, scope, hooks, last: Default::default(), room_bytes: usize::MAX })
+    }
+
+    /// Runs the hooks of a task's start, and gives what they say.
+    pub(super) async fn begin_task(&self, task: &str, is_first: bool) -> Result<String, Refusal> {
+        let Some(hooks) = &self.hooks else { return Ok(String::new()) };
+        hooks.begin(task, is_first).await
     }
 
     pub(super) fn begin_turn(&mut self, window: Window) {
@@ -84,6 +97,7 @@ impl ToolRunner {
     }
 
     pub(super) fn require_progress(&self) -> Result<(), Refusal> {
+        self.hooks.iter().try_for_each(HookRunner::require_leave)?;
         if self.last.1 < FATAL_REPEATS {
             return Ok(());
         }
@@ -96,8 +110,13 @@ impl ToolRunner {
         self.answer(call.clone(), self.execute(call).await).await.0
     }
 
-    async fn execute(&self, call: Result<Call, Refusal>) -> Result<Reply, Refusal> {
-        self.caller.execute(call?).await
+    /// Also gives what the hooks say.
+    async fn execute(&self, call: Result<Call, Refusal>) -> (Result<Reply, Refusal>, String) {
+        match (call, &self.hooks) {
+            (Ok(call), Some(hooks)) => hooks.around(call).await,
+            (Ok(call), None) => (self.caller.execute(call).await, String::new()),
+            (Err(why), _) => (Err(why), String::new()),
+        }
     }
 
     /// Asks the session's owner about the hosts that a command was kept from, and says which can be reached now.
@@ -118,7 +137,11 @@ impl ToolRunner {
     }
 
     /// Also gives what the result says, without the ids and times that differ on every run.
-    async fn answer(&self, call: Result<Call, Refusal>, result: Result<Reply, Refusal>) -> (Answer, String) {
+    async fn answer(
+        &self,
+        call: Result<Call, Refusal>,
+        (result, of_hooks): (Result<Reply, Refusal>, String),
+    ) -> (Answer, String) {
         let (text, is_error) = match &result {
             Ok(reply) => (reply.text().to_string(), !reply.is_ok()),
             Err(refusal) => (refusal.to_string(), true),
@@ -136,18 +159,16 @@ impl ToolRunner {
             }
             _ => text.clone(),
         };
-        let instructions = match call.as_ref().map(|call| call.request.clone()) {
-            _ if result.is_err() => Vec::new(),
-            Ok(Request::File(FileVerb::Files { path, .. })) => {
-                self.instructions(path.unwrap_or_default()).await
-            }
-            Ok(
-                Request::File(FileVerb::Read { path, .. })
-                | Request::Change(ChangeVerb::Edit { path, .. } | ChangeVerb::Write { path, .. }),
-            ) => self.instructions(path).await,
-            _ => Vec::new(),
+        let place = call
+            .as_ref()
+            .ok()
+            .filter(|_| result.is_ok())
+            .and_then(|call| instructions::place_of(&call.request));
+        let instructions = match self.scope.as_ref().zip(place) {
+            Some((scope, place)) => instructions::find(scope, Some(place)).await,
+            None => Vec::new(),
         };
-        let text = self.fit(text, result.as_ref().ok());
+        let text = self.fit(text, result.as_ref().ok()) + &of_hooks;
         // What an agent learns from the world is not for everyone in its session.
         let is_private =
             |call: &Call| call.verb.namespace == Namespace::World && call.verb.reach == Reach::Reads;
@@ -172,15 +193,10 @@ impl ToolRunner {
         format!("{shown}\nThat was too long for your window. Ask for fewer `lines` at a time.")
     }
 
-    pub(super) async fn instructions(&self, path: String) -> Vec<Instruction> {
-        let Some(scope) = &self.scope else { return Vec::new() };
-        let mut found =
-            scope.in_folder(move |folder| Ok(folder.files().instructions(&path))).await.unwrap_or_default();
-        // As the journal will have them, or they would never seem known.
-        for excerpt in found.iter_mut().filter_map(|instruction| instruction.excerpt.as_mut().ok()) {
-            excerpt.text = scope.shared().services.codec.masked(&excerpt.text);
-        }
-        found
+    /// Those for the whole project, with the list of skills and what was left out.
+    pub(super) async fn first_instructions(&self) -> Vec<Instruction> {
+        let Some((scope, hooks)) = self.scope.as_ref().zip(self.hooks.as_ref()) else { return Vec::new() };
+        [instructions::find(scope, None).await, hooks.left_out.clone()].concat()
     }
 }
 

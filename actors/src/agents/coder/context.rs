@@ -7,7 +7,7 @@ use marina_engine::base::refusal::Refusal;
 use marina_engine::base::refusal::model::{FailureKind, ModelFailure};
 use marina_engine::base::text::head_and_tail;
 use marina_engine::session::{Body, Intent};
-use marina_engine::verb::Notice;
+use marina_engine::verb::{self, Notice, Toolkit};
 
 use super::prompt;
 use crate::context::{Scope, Shared};
@@ -60,6 +60,14 @@ impl Window {
     fn summary_bytes(self) -> usize {
         (self.0 / 2).min(SUMMARY_BYTES) as usize
     }
+}
+
+/// About how many tokens every request has before its conversation.
+pub(crate) fn fixed_tokens(mcp_servers: &[String]) -> u64 {
+    let tools = verb::tools(Toolkit::Code, mcp_servers).into_iter();
+    (prompt::SYSTEM.len()
+        + tools.map(|tool| tool.description.len() + tool.schema.to_string().len()).sum::<usize>()) as u64
+        / 4
 }
 
 /// Archives the older messages, then puts a summary in their place. Nothing may add to the conversation meanwhile.

@@ -35,7 +35,7 @@ pub(crate) async fn consult(scope: &Scope, question: String) -> Result<Reply, Re
 
 async fn explore(permit: &Permit, model: &str, question: String) -> Result<String, Refusal> {
     let helper = Arc::new(permit.scope.caller.helper_in(permit.scope.session.clone()));
-    let mut tools = ToolRunner::new(helper.clone(), Some(helper.scope().await?));
+    let mut tools = ToolRunner::new(helper.clone(), Some(helper.scope().await?)).await?;
     let window = Window(helper.shared.effects.model_facts(model).window_tokens);
     let mut request = Prompt {
         tools: verb::tools(Toolkit::Reading, &[]),

@@ -4,13 +4,16 @@ mod ask;
 mod calls;
 mod context;
 mod helper;
+mod hooks;
+pub(crate) mod instructions;
 mod orientation;
 mod prompt;
+mod tool_uses;
 mod waking;
 mod work;
 
 pub(crate) use self::ask::insist_aside;
-pub(crate) use self::context::{SHORT_CONVERSATION_TOKENS, compact};
+pub(crate) use self::context::{SHORT_CONVERSATION_TOKENS, compact, fixed_tokens};
 pub(crate) use self::helper::consult;
 pub(crate) use self::orientation::orientation;
 pub(crate) use self::prompt::{brief, data_briefing};

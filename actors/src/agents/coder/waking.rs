@@ -94,7 +94,8 @@ impl Duty {
     }
 
     async fn work(&self) -> Result<(), Refusal> {
-        let (mut has_results, mut tools) = (false, ToolRunner::new(self.caller.clone(), self.scope.clone()));
+        let (mut has_results, mut tools) =
+            (false, ToolRunner::new(self.caller.clone(), self.scope.clone()).await?);
         let mut window = Window::of(&self.caller.shared, &self.model).await;
         let mut was_reminded = false;
         while self.is_on() {
@@ -103,7 +104,7 @@ impl Duty {
                 break;
             }
             if !has_results {
-                self.instruct(tools.instructions(String::new()).await).await?;
+                self.instruct(tools.first_instructions().await).await?;
             }
             let turn = self.ask_within(&mut window).await?;
             tools.begin_turn(window);
@@ -192,7 +193,7 @@ impl Duty {
         self.record(Command::Ask).await?;
         let toolkit = if self.scope.is_some() { Toolkit::CodeAndWorld } else { Toolkit::World };
         let prompt = Prompt {
-            image: None,
+            images: Default::default(),
             effort: self.caller.choose_effort(),
             model: self.model.clone(),
             system: self.system.clone(),

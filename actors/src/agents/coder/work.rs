@@ -3,6 +3,7 @@
 use marina_engine::agents::transcript::Turn;
 use marina_engine::base::ids::AttemptId;
 use marina_engine::base::refusal::Refusal;
+use marina_engine::base::refusal::model::{FailureKind, ModelFailure};
 use marina_engine::session::{Command, Pace};
 use marina_engine::verb;
 use marina_engine::verb::Notice;
@@ -10,7 +11,7 @@ use marina_engine::verb::Notice;
 use super::calls::{Answer, ToolRunner, batches};
 use super::context::{self, Window};
 use super::prompt::Flaw;
-use super::{ask, prompt};
+use super::{ask, instructions, prompt};
 use crate::context::Scope;
 use crate::world::{mail, spending};
 
@@ -24,10 +25,19 @@ pub(crate) async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(
     }
     let shared = scope.shared();
     let is_active = || scope.read(|session| session.require_active(&id).is_ok());
-    let mut tools = ToolRunner::new(scope.caller.clone(), Some(scope.clone()));
+    let mut tools = ToolRunner::new(scope.caller.clone(), Some(scope.clone())).await?;
     let mut window = Window::of(shared, &model).await;
     let (mut useless_answers, mut told_pace, mut told_of_cap) = (0, Pace::Free, false);
-    scope.execute(Command::Instruct(tools.instructions(String::new()).await)).await?;
+    instructions::give(&scope, tools.first_instructions().await).await?;
+    let is_first = scope.read(|session| session.messages().is_empty());
+    let of_hooks = tools.begin_task(&scope.attempt(&id)?.assignment.request, is_first).await;
+    if of_hooks.is_err() {
+        scope.execute(Command::WithholdTask).await?;
+    }
+    let of_hooks = of_hooks?;
+    if !of_hooks.is_empty() {
+        scope.execute(Command::Remind(of_hooks.trim().to_owned())).await?;
+    }
     while is_active() {
         mail::read_out(&scope).await?;
         let pace = scope.read(|session| session.active().map(|attempt| attempt.pace(shared.clock.now())));
@@ -55,6 +65,7 @@ pub(crate) async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(
                 None => tools.act(verb::summary_call(&turn.text)).await.text,
                 Some(flaw) => flaw.reminder.to_owned(),
             };
+            tools.require_progress()?;
             if is_active() {
                 scope.execute(Command::Remind(reminder)).await?;
             }
@@ -73,7 +84,7 @@ pub(crate) async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(
                     Default::default()
                 };
                 scope.execute(Command::AnswerCall { call_id: call.id.clone(), text, is_error, seen }).await?;
-                scope.execute(Command::Instruct(instructions)).await?;
+                instructions::give(&scope, instructions).await?;
             }
             tools.require_progress()?;
         }
@@ -92,6 +103,14 @@ async fn ask_within(scope: &Scope, model: &str, window: &mut Window) -> Result<T
             Ok(turn) => return Ok(turn),
             Err(why) => why,
         };
+        // An image would be refused again with every later request.
+        if matches!(why, Refusal::Model(ModelFailure { kind: FailureKind::Rejected, .. }))
+            && scope.read(|session| session.conversation().images().next().is_some())
+        {
+            scope.announce(Notice::LeftOut(format!("{why} Asking again without the images.")));
+            scope.execute(Command::DropImages).await?;
+            continue;
+        }
         overflows += 1;
         let tokens = scope.read(|session| session.conversation().tokens());
         if !window.learn(&why, tokens)

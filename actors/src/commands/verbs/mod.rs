@@ -12,7 +12,8 @@ use marina_engine::verb::{Reply, Request};
 
 pub(crate) use self::code::sessions::{by_id as session_by_id, find as find_session};
 use self::code::{
-    attempts, changes, checks, files, judging, models, records, reviews, sessions, shell, status, tools,
+    attempts, changes, checks, conversation, customs, files, judging, models, records, reviews, sessions,
+    shell, status, tools,
 };
 use self::team::{approvals, rules, setup, teamwork, workers};
 use self::views::{dashboards, desks, journal, streams};
@@ -46,6 +47,10 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
         Request::Comment(verb) => Box::pin(comments::handle(caller, verb)).await,
         Request::Stream(verb) => Box::pin(streams::handle(caller, verb)).await,
         Request::Session(verb) => Box::pin(sessions::handle(caller, verb)).await.map(Reply::from),
+        Request::Conversation(verb) => {
+            Box::pin(conversation::handle(&scope().await?, verb)).await.map(Reply::from)
+        }
+        Request::Custom(verb) => Box::pin(customs::handle(&scope().await?, verb)).await.map(Reply::from),
         Request::Approval(verb) => Box::pin(approvals::handle(caller, verb)).await.map(Reply::from),
         Request::Task(verb) => Box::pin(tasks::handle(caller, verb)).await.map(Reply::from),
         Request::Crew(verb) => Box::pin(crews::handle(caller, verb)).await.map(Reply::from),

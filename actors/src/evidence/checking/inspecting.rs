@@ -6,7 +6,7 @@ use marina_engine::base::revision::unreadable;
 use marina_engine::evidence::dropped::Sightings;
 use marina_engine::evidence::edits::Edits;
 use marina_engine::evidence::findings::{Finding, Flaw};
-use marina_engine::evidence::inspection::{Inspection, is_source};
+use marina_engine::evidence::inspection::{Inspection, is_source, is_upgrade};
 use marina_engine::evidence::order::CheckOrder;
 use marina_engine::evidence::proof::Variants;
 use marina_engine::evidence::run::Run;
@@ -66,6 +66,20 @@ fn read(folder: &dyn Folder, variants: &Variants, now: &TreeId) -> Result<Inspec
     Ok(Inspection::new(&source, &others.collect::<Vec<_>>(), has_changed_tests))
 }
 
+pub(super) async fn upgrades_dependency(
+    scope: &Scope,
+    start: &TreeId,
+    now: &TreeId,
+) -> Result<bool, Refusal> {
+    let (start, now) = (start.clone(), now.clone());
+    Ok(scope
+        .in_folder(move |folder| folder.trees().compare(&start, &now, None))
+        .await?
+        .patches
+        .iter()
+        .any(is_upgrade))
+}
+
 pub(super) async fn read_coverage(scope: &Scope, checks: &[CheckResult]) -> Result<Coverage, Refusal> {
     let mut all = Coverage::new();
     for stored in checks.iter().filter_map(|result| result.coverage.as_ref()) {
@@ -78,10 +92,12 @@ pub(super) async fn read_coverage(scope: &Scope, checks: &[CheckResult]) -> Resu
 }
 
 pub(super) fn new_skips(edits: &Edits, submitted: &Run) -> Vec<Finding> {
-    let finding = |place| Finding {
-        flaw: Flaw::SkippedTest,
-        place,
-        text: "is new, and skipped or expected to fail".to_owned(),
+    let finding = |place: String| {
+        let (flaw, text) = match edits.shares_its_skip(&place) {
+            true => (Flaw::SkippedHere, "is new, and skipped here for the same reason as older tests"),
+            false => (Flaw::SkippedTest, "is new, and skipped or expected to fail"),
+        };
+        Finding { flaw, place, text: text.to_owned() }
     };
     edits.new_skips(submitted).into_iter().map(finding).collect()
 }
@@ -107,7 +123,7 @@ pub(super) async fn dropped_tests(
                 seen.wrote(&command.lines().map(|line| format!("+{line}\n")).collect::<String>());
                 seen.printed(&command, &scope.shared().load_text(&result.output).await?);
             }
-            Body::Output(result) => seen.ran(&read_run(scope, [result]).await?),
+            Body::Output(result) => seen.ran(&read_run(scope, [&**result]).await?),
             Body::Verification(report) => seen.ran(&read_run(scope, &report.checks).await?),
             _ => {}
         }

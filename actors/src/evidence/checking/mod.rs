@@ -16,10 +16,11 @@ mod trials;
 use std::sync::Arc;
 
 use marina_engine::base::ids::ArtifactId;
+use marina_engine::base::limits;
 use marina_engine::base::refusal::{CheckFault, Refusal};
 use marina_engine::base::text::Stored;
 use marina_engine::evidence::verdict::CheckResult;
-use marina_engine::project::check::{Check, Exit, Installation, NotReady, Plan, Ran, Step};
+use marina_engine::project::check::{CaseOutcome, Check, Exit, Installation, NotReady, Plan, Ran, Step};
 use marina_engine::project::coverage::Watched;
 use marina_engine::project::options::{Dependencies, Options};
 use marina_engine::project::source::{FileChange, GitState, TreeId};
@@ -30,6 +31,7 @@ pub(crate) use self::admission::{resume, verify};
 pub(crate) use self::delivery::Delivery;
 pub(crate) use self::mutants::try_alone as try_mutants;
 pub(crate) use self::proof::prove;
+use crate::context::jobs::Output;
 use crate::context::{Permit, Scope, Shared};
 use crate::runtime::seams::{Cancel, Site};
 
@@ -80,8 +82,19 @@ impl CheckRunner<'_> {
     async fn run_watching(&self, check: Check, watched: Watched) -> Result<CheckResult, Refusal> {
         let scope = &self.permit.scope;
         scope.announce(Notice::CheckStarted(check.to_string()));
-        let (ran, check) =
-            self.call(move |site, cancel| (site.run_watching(&check, watched, cancel), check)).await?;
+        let output = Arc::new(Output::default());
+        let heard = output.clone();
+        let mut run = std::pin::pin!(self.call(move |site, cancel| (
+            site.run_watching(&check, watched, cancel, &mut |chunk| heard.push(chunk)),
+            check
+        )));
+        let (ran, check) = loop {
+            tokio::select! {
+                biased;
+                ended = &mut run => break ended?,
+                mut lines = scope.next_lines(&output) => scope.announce(Notice::Tail(lines.pop().unwrap_or_default())),
+            }
+        };
         // It may have made a credential file, and printed it.
         scope.learn_secrets().await?;
         keep_result(scope, check, ran).await
@@ -104,6 +117,8 @@ pub(crate) async fn keep_result(scope: &Scope, check: Check, ran: Ran) -> Result
 
 pub(crate) async fn store_result(shared: &Shared, check: Check, ran: Ran) -> Result<CheckResult, Refusal> {
     let Ran { exit, duration_ms, output, tests, cases, is_exit_only, coverage, .. } = ran;
+    let failed = cases.iter().flatten().filter(|(_, outcome)| **outcome == CaseOutcome::Failed);
+    let failing = failed.map(|(id, _)| id.clone()).take(limits::NAMED_FAILURES).collect();
     let cases = match cases.and_then(|cases| serde_json::to_string(&cases).ok()) {
         Some(json) => Some(shared.store_text(json).await?),
         None => None,
@@ -113,7 +128,7 @@ pub(crate) async fn store_result(shared: &Shared, check: Check, ran: Ran) -> Res
         None => None,
     };
     let output = shared.store_text(output).await?;
-    Ok(CheckResult { check, exit, duration_ms, tests, output, cases, is_exit_only, coverage })
+    Ok(CheckResult { check, exit, duration_ms, tests, output, cases, is_exit_only, coverage, failing })
 }
 
 /// Waits for the workspace's one place for a verification, which also owns its scratch directory.

@@ -84,7 +84,10 @@ pub(crate) async fn prove(
     let inspected = |proof: Proof| Proof { reached: Some(inspection.reached(&coverage)), findings, ..proof };
     let is_strict = given.contract.is_strict && inspection.changes_source();
     if comparisons.is_empty() && !may_rely && !is_strict {
-        return Ok(inspected(Proof::untouched()));
+        return Ok(Proof {
+            fixed: submission.fixed(scope, &given.base, &[]).await?,
+            ..inspected(Proof::untouched())
+        });
     }
     let inspection = &inspection;
     let changed = changes(scope, given.base.clone(), submission.now.clone()).await?;
@@ -105,11 +108,21 @@ pub(crate) async fn prove(
                 proof = proof.and(prover.carry_out(comparison).await?);
             }
         }
+        if let Existing::Weakened(tests) = &proof.existing_tests
+            && inspecting::upgrades_dependency(scope, &given.base, &submission.now).await?
+        {
+            let reason = format!(
+                "{tests} changed along with a dependency's version, and only the new one is installed"
+            );
+            proof.existing_tests = Existing::Unavailable { reason };
+        }
         let mut proof = inspected(proof);
         if is_strict && proof.findings.is_empty() && !matches!(proof.existing_tests, Existing::Weakened(_)) {
             prover.be_strict(&mut proof, &given.base, inspection, added).await?;
         }
-        let body = Body::Proof { receipt: receipt.clone(), proof: proof.clone(), trials: prover.made };
+        proof.fixed = submission.fixed(scope, &given.base, &prover.made).await?;
+        let body =
+            Body::Proof { receipt: receipt.clone(), proof: Box::new(proof.clone()), trials: prover.made };
         Ok((produced(id, body).0, proof))
     });
     let proved = proved.await;
@@ -148,6 +161,21 @@ impl Submission<'_> {
         let (start, now, submitted) = (start.clone(), now.clone(), run.clone());
         let given = Given { start, now, submitted, had_no_checks, variants, edits, baseline, is_partial };
         Ok(Ok(Some(Comparison::new(given))))
+    }
+
+    /// The passing tests that were seen to fail on the source of `start`.
+    async fn fixed(&self, scope: &Scope, start: &TreeId, trials: &[Trial]) -> Result<Vec<String>, Refusal> {
+        let mended = self.baseline(scope, start).await?.map(|then| self.run.mended_since(&then));
+        let early =
+            trials.iter().filter(|trial| trial.role == Role::Early).take(1).flat_map(|trial| &trial.checks);
+        let early: Vec<_> = early.flat_map(|result| &result.failing).collect();
+        let is_fixed = |id: &&String| early.contains(id) || mended.iter().flatten().any(|own| own == *id);
+        // Some tests fail in every copy.
+        let control =
+            trials.iter().filter(|trial| trial.role == Role::Control).flat_map(|trial| &trial.checks);
+        let fails_anyway = |id: &String| control.clone().any(|result| result.failing.contains(id));
+        let fixed = self.run.with(CaseOutcome::Passed).filter(is_fixed).filter(|id| !fails_anyway(id));
+        Ok(fixed.take(limits::NAMED_FAILURES).cloned().collect())
     }
 
     /// A whole run of `start`, if there has been one.

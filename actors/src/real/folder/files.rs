@@ -1,9 +1,13 @@
 //! Reading the files of a project folder on this machine.
 
+use std::fs::File;
+use std::io::Read;
+
 use marina_engine::agents::transcript::Image;
-use marina_engine::base::limits::IMAGE_BYTES;
+use marina_engine::base::limits::{COMPLETED_PATHS, IMAGE_BYTES};
 use marina_engine::base::refusal::{ChangeFault, Refusal};
 use marina_engine::project::check::{Confined, NotReady, Project, Step};
+use marina_engine::project::customs::{Hooks, Templates};
 use marina_engine::project::diff::Diff;
 use marina_engine::project::instructions::Instruction;
 use marina_engine::project::shell::Surroundings;
@@ -13,7 +17,7 @@ use marina_engine::project::source::{
 use marina_workspace::Error;
 
 use super::HostFolder;
-use crate::real::{instructions, refused};
+use crate::real::{outside, refused};
 use crate::runtime::seams::Files;
 
 impl Files for HostFolder {
@@ -76,16 +80,42 @@ impl Files for HostFolder {
 
     fn image(&self, path: &str) -> Result<(Image, FileDigest), Refusal> {
         let (bytes, digest) = self.read_bytes(path, IMAGE_BYTES)?;
-        let media_type = infer::get(&bytes).map(|kind| kind.mime_type());
-        let media_type =
-            media_type.filter(|found| ["image/png", "image/jpeg", "image/gif", "image/webp"].contains(found));
-        let media_type = media_type
-            .ok_or_else(|| Refusal::Declined(format!("`{path}` is not a PNG, JPEG, GIF or WebP image.")))?;
-        Ok((Image { media_type, bytes }, digest))
+        Ok((image(path, bytes)?, digest))
+    }
+
+    fn users_image(&self, path: &str) -> Result<Option<Image>, Refusal> {
+        let at_home = path.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+        let Some(file) =
+            Some(at_home.unwrap_or(path.into())).filter(|file| file.is_absolute() && file.is_file())
+        else {
+            return Ok(None);
+        };
+        let mut bytes = Vec::new();
+        match File::open(file)
+            .and_then(|file| file.take(IMAGE_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(outside)?
+        {
+            size if size as u64 > IMAGE_BYTES => {
+                Err(Refusal::TooLong { what: "The image", limit: format!("{} MiB", IMAGE_BYTES >> 20) })
+            }
+            _ => image(path, bytes).map(Some),
+        }
     }
 
     fn instructions(&self, path: &str) -> Vec<Instruction> {
-        if self.is_sandboxed { Vec::new() } else { instructions::along(&self.root, path) }
+        if self.is_sandboxed { Vec::new() } else { self.customs.instructions(path) }
+    }
+
+    fn templates(&self) -> Templates {
+        self.customs.templates()
+    }
+
+    fn hooks(&self) -> Hooks {
+        self.customs.hooks()
+    }
+
+    fn paths(&self) -> Result<Vec<String>, Refusal> {
+        self.workspace.list_up_to(None, None, COMPLETED_PATHS).map(|listing| listing.paths).map_err(refused)
     }
 
     fn search(&self, search: &Search) -> Result<Matches, Refusal> {
@@ -134,4 +164,9 @@ impl Files for HostFolder {
     fn secrets(&self) -> Vec<String> {
         if self.shares_credentials { Vec::new() } else { self.workspace.secrets() }
     }
+}
+
+fn image(path: &str, bytes: Vec<u8>) -> Result<Image, Refusal> {
+    Image::of(bytes)
+        .ok_or_else(|| Refusal::Declined(format!("`{path}` is not a PNG, JPEG, GIF or WebP image.")))
 }

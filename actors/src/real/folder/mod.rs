@@ -21,6 +21,7 @@ use marina_process::{Guarded, Scratch};
 use marina_runner::{FenceSettings, Purpose, Runner};
 use marina_workspace::{Copy, Error, Workspace};
 
+use crate::real::customs::Customs;
 use crate::real::data_roots::DataFolder;
 use crate::real::kept::places;
 use crate::real::kept::spans::SpansFile;
@@ -44,6 +45,7 @@ pub(super) struct HostFolder {
     scratch: PathBuf,
     data: Vec<DataFolder>,
     camera: Camera,
+    customs: Customs,
     uncleared: UnclearedFile,
     spans: SpansFile,
     /// `None` in a throwaway world, which must take nothing with it.
@@ -90,6 +92,7 @@ impl HostFolder {
             data: DataFolder::all(data_roots, workspace),
             scratch,
             held: None,
+            customs: Customs::new(root, marina_home),
             migration: is_kept.then(|| Arc::new(Once::new())),
             uncleared: UnclearedFile::new(marina_home, root),
             spans: SpansFile::new(marina_home, root),
@@ -179,7 +182,13 @@ impl Folder for HostFolder {
 
     fn for_visitors(self: Arc<Self>) -> Arc<dyn Folder> {
         let data = self.data.iter().map(DataFolder::withholding_credentials).collect();
-        Arc::new(Self { workspace: self.workspace.for_visitors(), data, is_guarded: true, ..(*self).clone() })
+        Arc::new(Self {
+            workspace: self.workspace.for_visitors(),
+            customs: self.customs.for_visitors(),
+            data,
+            is_guarded: true,
+            ..(*self).clone()
+        })
     }
 
     fn placed(self: Arc<Self>, placement: &Placement, hosts: Vec<String>) -> Arc<dyn Folder> {
@@ -200,6 +209,11 @@ impl Folder for HostFolder {
         if !self.is_guarded || self.shares_credentials {
             around.credential_files.clear();
         }
+        around.readable = [
+            self.customs.readable(),
+            shell.hook.map(|_| self.customs.users_hook_files()).unwrap_or_default(),
+        ]
+        .concat();
         // What the attempt's own commands have made is nobody's secret, and no loss.
         if let Some(start) = *attempt_start {
             let is_older = |path: &String| !self.spans.is_created_since(start, &self.root.join(path));

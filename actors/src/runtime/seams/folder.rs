@@ -11,6 +11,7 @@ use marina_engine::evidence::uncleared::{Content, Uncleared};
 use marina_engine::isolation::container::{Engine, Placement};
 use marina_engine::project::check::{Check, Confined, Installation, NotReady, Plan, Project, Ran, Step};
 use marina_engine::project::coverage::Watched;
+use marina_engine::project::customs::{Hooks, Templates};
 use marina_engine::project::diff::Diff;
 use marina_engine::project::instructions::Instruction;
 use marina_engine::project::options::{Dependencies, Options};
@@ -88,8 +89,22 @@ pub trait Files: Send + Sync {
     fn read_whole(&self, path: &str, limit_bytes: u64) -> Result<(String, FileDigest), Refusal>;
     fn read_bytes(&self, path: &str, limit_bytes: u64) -> Result<(Vec<u8>, FileDigest), Refusal>;
     fn image(&self, path: &str) -> Result<(Image, FileDigest), Refusal>;
-    /// The project's instructions that apply to a file or folder, from the root down.
+    /// An image by its absolute path or one from `~`, if there is such a file.
+    fn users_image(&self, _path: &str) -> Result<Option<Image>, Refusal> {
+        Ok(None)
+    }
+    /// The instructions that apply to a file or folder: the user's own, and the project's from the root down.
     fn instructions(&self, path: &str) -> Vec<Instruction>;
+    fn templates(&self) -> Templates {
+        Templates::default()
+    }
+    fn hooks(&self) -> Hooks {
+        Hooks::default()
+    }
+    /// Like a listing of the whole folder, with far more of its paths.
+    fn paths(&self) -> Result<Vec<String>, Refusal> {
+        self.list(None, None).map(|listing| listing.paths)
+    }
     fn search(&self, search: &Search) -> Result<Matches, Refusal>;
     fn hash(&self, path: &str) -> Result<Option<ContentHash>, Refusal>;
     /// The temporary files that an interrupted change left near `paths`.
@@ -209,7 +224,13 @@ pub trait Site: Send + Sync {
     ) -> Result<Plan, NotReady>;
     fn run(&self, check: &Check, cancel: &Cancel) -> Ran;
     /// Like [`Self::run`], and its result says which of the `watched` places it executed.
-    fn run_watching(&self, check: &Check, _watched: Watched, cancel: &Cancel) -> Ran {
+    fn run_watching(
+        &self,
+        check: &Check,
+        _watched: Watched,
+        cancel: &Cancel,
+        _on_output: &mut dyn FnMut(&[u8]),
+    ) -> Ran {
         self.run(check, cancel)
     }
     /// Replaces a file. Only a copy allows that.

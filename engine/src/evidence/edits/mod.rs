@@ -94,6 +94,22 @@ impl Edits {
         submitted.with(CaseOutcome::Skipped).filter(is_new).cloned().collect()
     }
 
+    /// Whether a test can be skipped only by conditions that its file had before, such as a missing tool.
+    pub fn shares_its_skip(&self, id: &str) -> bool {
+        self.find(id, |file| &file.new).is_some_and(|(file, found)| {
+            let lines = file.new.text(found.definition).iter().map(|line| (line, line.to_lowercase()));
+            let skips: Vec<_> =
+                lines.filter(|(_, lower)| lower.contains("skip") || lower.contains("xfail")).collect();
+            let is_conditional = |(line, lower): &(&String, String)| match lower.trim_start().starts_with('@')
+            {
+                true => lower.contains("skipif") || lower.contains("skipunless"),
+                false => is_nested(line, file.new.text(found.definition)),
+            };
+            !skips.is_empty()
+                && skips.iter().all(|skip| is_conditional(skip) && file.old.lines.contains(skip.0))
+        })
+    }
+
     /// Whether a changed test file defines something of this name, or did.
     pub(super) fn has_name(&self, name: &str) -> bool {
         self.files.iter().any(|file| file.old.defines(name) || file.new.defines(name))
@@ -170,6 +186,14 @@ pub fn text_of_test(file: &str, id: &str) -> Option<String> {
 /// The names of the functions and the titles of the tests in a text.
 pub(super) fn defined_names(text: &str) -> Vec<String> {
     Outline::of(text).definitions.into_iter().filter_map(|mut definition| definition.path.pop()).collect()
+}
+
+/// Whether a line lies deeper than the first level of a definition's body.
+fn is_nested(line: &str, definition: &[String]) -> bool {
+    let depth = |line: &str| line.len() - line.trim_start().len();
+    let depths: BTreeSet<_> =
+        definition.iter().filter(|own| !own.trim().is_empty()).map(|own| depth(own)).collect();
+    depths.range(..depth(line)).count() > 1
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {

@@ -22,8 +22,8 @@ use crate::verb::row::{EXEC, OPEN, When, code, verbs};
 use crate::verb::wording::checks::Detail;
 use crate::verb::wording::evidence::AssessmentJson;
 use crate::verb::wording::{
-    Answer, Document, FileJson, NEXT_LABEL, Opened, Tone, artifacts, diffs, evidence, plain, quiet, replies,
-    view, warning,
+    Answer, Document, FileJson, NEXT_LABEL, Opened, Tone, artifacts, checks, diffs, evidence, plain, quiet,
+    replies, view, warning,
 };
 
 const NEW_AGENTS: (Gate, When) = (Gate::Spawn, When::AgentsAreMissing);
@@ -76,6 +76,8 @@ replies! { AttemptReply;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TaskTerms {
     pub text: String,
+    /// Text that goes with the task, and is data.
+    pub attached: Option<String>,
     pub contract: Contract,
     /// In place of the session's driver.
     pub driver: Option<Driver>,
@@ -180,6 +182,7 @@ impl Group for TaskTerms {
             option("plan|ask").optional("mode"),
             option("single|crew").optional("driver"),
             unspelt("continue|new").optional("conversation"),
+            unspelt("text that goes with the task").up_to(limits::TEXT_BYTES).optional("attached"),
             text("task").of::<String>("text"),
         ];
         Standard::params().into_iter().chain(own).collect()
@@ -202,7 +205,7 @@ impl Group for TaskTerms {
             ));
         }
         let text = within(limits::TEXT_BYTES, &given.get::<String>("text")?)?.to_owned();
-        Ok(Self { text, contract, driver: given.get("driver")?, checks })
+        Ok(Self { text, attached: given.get("attached")?, contract, driver: given.get("driver")?, checks })
     }
 }
 
@@ -303,9 +306,10 @@ impl Finished {
                     .and(Tone::Quiet, "That is a plan. Ask for it to be carried out.")
             }
             Some(Ending::Submitted { summary, .. }) => Document::of(Tone::Prose, summary)
+                .then(evidence::lead(evidence))
                 .then(evidence::caveats(attempt))
                 .then(changes)
-                .then(evidence::in_full(evidence)),
+                .then(evidence::remarks(evidence, checks::reach)),
             other => {
                 let reason = other.and_then(Ending::reason).unwrap_or_default();
                 evidence::caveats(attempt)

@@ -137,8 +137,9 @@ mod tests {
             added: 0,
             removed: 0,
             binary: false,
+            rename: None,
         };
-        Diff { files: files.iter().map(file).collect(), patches, omitted_bytes: 0 }
+        Diff { files: files.iter().map(file).collect(), patches, ..Diff::default() }
     }
 
     fn rows(page: &DiffPage) -> Vec<(char, Option<u64>, Option<u64>, &str)> {

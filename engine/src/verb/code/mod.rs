@@ -3,6 +3,8 @@
 mod attempts;
 mod changes;
 mod checks;
+mod conversation;
+mod customs;
 mod diff_page;
 mod files;
 mod judging;
@@ -18,6 +20,8 @@ mod tools;
 pub use self::attempts::*;
 pub use self::changes::*;
 pub use self::checks::*;
+pub use self::conversation::*;
+pub use self::customs::*;
 pub use self::diff_page::*;
 pub use self::files::*;
 pub use self::judging::*;

@@ -15,7 +15,7 @@ verbs! { SessionVerb;
     /// Start a session
     Start { title: Option<Title> = line("title") } -> Started = code("start", OPEN, Records).aliases(&["new"]).free_text();
     /// Go back to a session, or to your newest in this workspace
-    Resume { session: String = word("id or last") } -> Resumed = code("resume", OPEN, Records).aliases(&["use"]);
+    Resume { session: String = word("id, number or last") } -> Resumed = code("resume", OPEN, Records).aliases(&["use"]);
     /// List your sessions
     List -> Sessions = code("list", OPEN, Reads).aliases(&["sessions"]);
     /// Close the session
@@ -28,9 +28,9 @@ verbs! { SessionVerb;
 
 replies! { SessionReply;
     Started { session: SessionView },
-    Resumed { session: SessionView, #[serde(skip)] now: Timestamp },
+    Resumed { session: SessionView, #[serde(skip)] now: Timestamp, #[serde(skip)] talk: Document },
     /// Code Mode, in this session.
-    Entered { session: SessionView, is_new: bool, #[serde(skip)] now: Timestamp },
+    Entered { session: SessionView, is_new: bool, #[serde(skip)] now: Timestamp, #[serde(skip)] talk: Document },
     /// Newest first.
     Sessions { sessions: Vec<SessionView>, selected: Option<SessionId>, #[serde(skip)] now: Timestamp },
     Closed { closed: SessionId },
@@ -68,16 +68,21 @@ impl Answer for SessionReply {
                 plain(format!("Coding session started: {id}\nTitle: {title}\nWorkspace: {workspace}"))
                     .and(Tone::Quiet, "Try: code files | code search <query> | code read <path> | code diff")
             }
-            Self::Resumed { session, now } | Self::Entered { session, now, .. } => {
+            Self::Resumed { session, now, .. } | Self::Entered { session, now, .. } => {
                 let (SessionView { id, workspace, .. }, age) = (session, age(session.started_at, *now));
                 plain(format!("Resuming session {id} — started {age}, workspace {workspace}"))
             }
             Self::Sessions { sessions, selected, now } => {
-                let row = |SessionView { id, title, status, started_at, .. }: &SessionView| {
-                    let mark = if Some(id) == selected.as_ref() { '*' } else { ' ' };
-                    format!("{mark} {id}  {status:<6}  {}  {title}", age(*started_at, *now))
-                };
-                Document::rows(sessions.iter().map(row), "No sessions yet. `code start [title]` starts one.")
+                let row =
+                    |(SessionView { id, title, status, started_at, .. }, number): (&SessionView, u32)| {
+                        let mark = if Some(id) == selected.as_ref() { '*' } else { ' ' };
+                        format!("{mark} {number:>2}  {id}  {status:<6}  {}  {title}", age(*started_at, *now))
+                    };
+                Document::rows(
+                    sessions.iter().zip(1..).map(row),
+                    "No sessions yet. `code start [title]` starts one.",
+                )
+                .maybe(Tone::Quiet, (sessions.len() > 1).then_some("To go back to one: /resume <number>"))
             }
             Self::Closed { closed } => plain(format!("Session closed: {closed}")),
             Self::LeftCodeMode {} => plain("Left Code Mode. `code` enters it again, and /quit ends Marina."),

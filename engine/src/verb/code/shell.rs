@@ -18,6 +18,8 @@ verbs! { ShellVerb;
     Shell { shell: Shell } -> Checked | Job
         = code("shell", EXEC, Acts).also(&[(Gate::Unrestricted, When::ExecModeAsks)]).tool(&["command"]).targetable()
             .own_tool("shell", "Run a Bash line. Each call starts afresh in the project's root, with no input.");
+    /// Run your own command outside the fence, and let the coder see its output; `!` is short for it
+    Own { command: String = rest("line").up_to(limits::SHELL_LINE_BYTES) } -> Checked = code("own", Some(Gate::Unrestricted), Acts);
     /// List the background jobs, or show what one has printed since you last looked
     Jobs { job: Option<u64> = word("number") } -> Jobs | Job
         = code("background", OPEN, Reads).tool(&["job"]).immediate().targetable();

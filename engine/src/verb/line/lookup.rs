@@ -38,7 +38,8 @@ impl Verb {
         let (first, rest) = first_word(text);
         let (second, after_second) = first_word(rest);
         let alias = dialect.meaning(first).filter(|_| namespace == Namespace::Code);
-        for word in [first].into_iter().chain(alias) {
+        // An alias goes first, so that no new verb changes what it means.
+        for word in alias.into_iter().chain([first]) {
             if let Some(verb) = Self::named_in(namespace, &format!("{word} {second}")) {
                 return Ok((verb, after_second));
             }

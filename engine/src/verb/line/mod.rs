@@ -60,6 +60,9 @@ impl Line {
         surface: Surface,
         dialect: &Dialect,
     ) -> Result<Self, Refusal> {
+        if let Some(line) = text.strip_prefix('!').filter(|_| code_mode) {
+            return RawCall::new("code own", json!({"command": line})).read().map(Self::Call);
+        }
         let (prefixed, rest) = strip_prefix(text);
         let unslashed = text.strip_prefix('/').unwrap_or(text);
         if (prefixed || !code_mode)

@@ -80,8 +80,16 @@ impl Answer for ApprovalReply {
             }
             Self::Request { request, text, patch } => {
                 let place = request.workspace.as_ref().map(|root| format!(", in {root}")).unwrap_or_default();
-                Document::of(Tone::Heading, request_row(request))
-                    .and(Tone::Quiet, format!("Needs {}{place}", names(&request.gates)))
+                let RequestView { id, by, headline, .. } = request;
+                let asked = match headline.strip_prefix("code shell --outside -- ") {
+                    _ if request.status != State::Pending.to_string() => request_row(request),
+                    Some(line) => format!(
+                        "{by} asks to run this outside the fence, with your files and network:\n  {line}"
+                    ),
+                    None => format!("{by} asks to do this:\n  {headline}"),
+                };
+                Document::of(Tone::Heading, asked)
+                    .and(Tone::Quiet, format!("{id} needs {}{place}", names(&request.gates)))
                     .and(Tone::Plain, if *text == request.headline { "" } else { text })
                     .maybe(Tone::Heading, patch.as_deref().map(diffs::totals_of_stored))
                     .maybe(Tone::Diff, patch.clone())

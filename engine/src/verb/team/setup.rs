@@ -13,7 +13,7 @@ use crate::world::dialect::Profile;
 
 verbs! { SetupVerb;
     /// List the project's skills
-    Skills -> Memories = code("skill list", OPEN, Reads).aliases(&["skill", "skills"]).for_agents();
+    Skills -> Memories = code("skill list", OPEN, Reads).for_agents();
     /// Teach later attempts in this project something
     AddSkill { name: Label = word("name"), text: String = message("text") } -> Remembered = code("skill add", EXEC, Records).for_agents();
     /// Forget a skill

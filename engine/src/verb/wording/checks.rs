@@ -149,15 +149,18 @@ pub(in crate::verb) fn proof(proof: &Proof) -> Document {
     if !proof.paths.is_empty() {
         line += &format!("; changed: {}", some_of(&proof.paths));
     }
+    plain(line).then(reach(proof))
+}
+
+/// How far the tests went into the change.
+pub(in crate::verb) fn reach(proof: &Proof) -> Document {
     let reach = proof.reached.as_ref().map(|reached| {
         Document::of(
             if reached.not_run.is_empty() { Tone::Plain } else { Tone::Warning },
             format!("Reach: {reached}"),
         )
     });
-    plain(line)
-        .then(reach.unwrap_or_default())
-        .maybe(Tone::Plain, proof.mutants.as_ref().map(|own| format!("Faults: {own}")))
+    reach.unwrap_or_default().maybe(Tone::Plain, proof.mutants.as_ref().map(|own| format!("Faults: {own}")))
 }
 
 pub(in crate::verb) fn mutants(mutants: &Mutants) -> Document {
@@ -226,6 +229,8 @@ view! {
         },
         reason: Option<String> = if let Existing::Unavailable { reason } = &proof.existing_tests { Some(reason.clone()) } else { None },
         relies_on: Vec<String> = proof.relies_on.clone(),
+        /// Tests that pass now, and were seen to fail on the starting source.
+        fixed: Vec<String> = proof.fixed.clone(),
         findings: Vec<FindingJson> = proof.findings.iter().map(FindingJson::of).collect(),
         mutants: Option<MutantsJson> = proof.mutants.as_ref().map(MutantsJson::of),
     }

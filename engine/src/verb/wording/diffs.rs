@@ -3,7 +3,7 @@
 use super::quiet;
 use crate::base::text::count;
 use crate::project::diff::{Diff, NOT_RUN};
-use crate::project::source::{ChangeKind, FileChange};
+use crate::project::source::{ChangeKind, FileChange, Rename};
 use crate::verb::wording::{Document, Tone, view};
 
 const STAT_ROWS: usize = 100;
@@ -35,6 +35,14 @@ pub(in crate::verb) fn stat(files: &[FileChange]) -> Document {
     if files.is_empty() {
         return quiet("No changes.");
     }
+    let sources: Vec<&String> = files.iter().filter_map(|file| Some(&file.rename.as_ref()?.from)).collect();
+    let as_renamed = |file: &FileChange| match file.rename.clone() {
+        Some(Rename { from, added, removed }) => {
+            FileChange { path: format!("{from} → {}", file.path), added, removed, ..file.clone() }
+        }
+        None => file.clone(),
+    };
+    let files: Vec<_> = files.iter().filter(|file| !sources.contains(&&file.path)).map(as_renamed).collect();
     let sum = |lines: fn(&FileChange) -> u64| files.iter().map(lines).sum();
     let mut document =
         Document::of(Tone::Heading, totals(files.len(), sum(|file| file.added), sum(|file| file.removed)));
@@ -42,6 +50,7 @@ pub(in crate::verb) fn stat(files: &[FileChange]) -> Document {
         let size =
             if file.binary { "binary".to_owned() } else { format!("+{} −{}", file.added, file.removed) };
         let kind = match file.kind {
+            _ if file.rename.is_some() => " (renamed)",
             ChangeKind::Added => " (new)",
             ChangeKind::Modified => "",
             ChangeKind::Deleted => " (deleted)",
@@ -56,7 +65,7 @@ pub(in crate::verb) fn stat(files: &[FileChange]) -> Document {
 
 /// The hunks, and a notice if they are cut.
 pub fn diff_text(diff: &Diff) -> Document {
-    let text = diff.to_string();
+    let text: String = diff.shown().map(ToString::to_string).collect();
     let (shown, total) = (text.len(), text.len() as u64 + diff.omitted_bytes);
     let cut = format!(
         "Cut: {shown} of {total} bytes are shown. `code diff <path>` shows one file, and `git diff` all."
@@ -68,8 +77,13 @@ pub fn diff_text(diff: &Diff) -> Document {
 
 /// The first lines of a diff, from its first hunk on.
 pub(in crate::verb) fn first_hunks(diff: &Diff) -> Document {
-    let mut patches = diff.patches.iter().skip_while(|patch| patch.hunks.is_empty());
-    let first = patches.next().into_iter().flat_map(|patch| &patch.hunks).map(ToString::to_string);
+    let mut patches =
+        diff.shown().skip_while(|patch| patch.hunks.is_empty() && diff.renames.is_empty()).peekable();
+    let first = patches
+        .next_if(|_| diff.renames.is_empty())
+        .into_iter()
+        .flat_map(|patch| &patch.hunks)
+        .map(ToString::to_string);
     preview(&first.chain(patches.map(ToString::to_string)).collect::<String>())
 }
 

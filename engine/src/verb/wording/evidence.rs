@@ -11,6 +11,7 @@ use crate::agents::ledger::{Money, Spend};
 use crate::base::ids::{ArtifactId, AttemptId, Name, TaskId};
 use crate::base::text::some_of;
 use crate::evidence::findings::Flaw;
+use crate::evidence::proof::{Proof, Regression};
 use crate::session::{Assumption, Attempt, Evidence, EvidenceState, Forced, Objection, Withheld};
 use crate::verb::wording::{Document, Tone, checks, view};
 
@@ -31,11 +32,38 @@ pub(in crate::verb) fn summary(label: &str, evidence: &Evidence) -> Document {
     Document::of(tone, format!("{label}: {line}"))
 }
 
+/// The verdict in one sentence, for someone who has read no manual.
+pub(in crate::verb) fn lead(evidence: &Evidence) -> Document {
+    let mut lead = summary(VERDICT_LABEL, evidence);
+    // "tests: 2 passed" is how a verdict records its counts.
+    if let Some((_, line)) = lead.blocks.first_mut()
+        && let Some((passed, others)) =
+            evidence.reason.strip_prefix("tests: ").and_then(|counts| counts.split_once(" passed"))
+    {
+        let verb = if passed == "1" { "test passes" } else { "tests pass" };
+        *line = line.replacen(&evidence.reason, &format!("{passed} {verb}{others}"), 1);
+    }
+    let Some(((_, line), proof)) = lead.blocks.first_mut().zip(evidence.proof.as_ref()) else { return lead };
+    match proof.regression {
+        _ if !evidence.is_verified() => {}
+        _ if !proof.fixed.is_empty() => {
+            *line += &format!("; {} failed before this change", some_of(&proof.fixed))
+        }
+        Regression::FailsBefore => *line += "; a new or changed test fails without this change",
+        _ => {}
+    }
+    lead
+}
+
 /// The verdict with its proof and its checklist.
 pub fn in_full(evidence: &Evidence) -> Document {
+    lead(evidence).then(remarks(evidence, checks::proof))
+}
+
+/// What follows a verdict: `shown` of its proof, its notices and its checklist.
+pub(in crate::verb) fn remarks(evidence: &Evidence, shown: fn(&Proof) -> Document) -> Document {
     let notices = Evidence { checklist: None, ..evidence.clone() }.notices();
-    summary(VERDICT_LABEL, evidence)
-        .then(evidence.proof.as_ref().map(checks::proof).unwrap_or_default())
+    (evidence.proof.as_ref().map(shown).unwrap_or_default())
         .and(Tone::Warning, notices.iter().map(|notice| format!("Note: {notice}\n")).collect::<String>())
         .then(evidence.checklist.as_ref().map(checks::checklist).unwrap_or_default())
 }
@@ -89,7 +117,7 @@ pub(in crate::verb) fn ownership(attempt: &Attempt) -> Document {
     let listed: BTreeSet<&String> = attempt.files.iter().flatten().map(|file| &file.path).collect();
     share.by_commands.retain(|path| listed.contains(path));
     let lists = [
-        ("Changed while its commands ran (`code undo spare:<path>` keeps one)", share.by_commands),
+        ("Changed by its commands (if one was you, `code undo spare:<path>` keeps it)", share.by_commands),
         ("Changed meanwhile by someone else, and kept by an undo", share.by_others),
     ];
     let lines = lists.iter().filter(|(_, paths)| !paths.is_empty());

@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use marina_engine::agents::transcript::{Message, Prompt, ToolCall};
+use marina_engine::agents::transcript::{Image, Message, Prompt, ToolCall};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -84,7 +84,13 @@ impl<'a> History<'a> {
         let (mut entries, mut ids, mut sent) = (Vec::new(), HashSet::new(), HashMap::new());
         for (message, kept) in prompt.messages.iter().zip(kept) {
             match message {
-                Message::User(text) => entries.push(Entry::User(not_blank(text), None)),
+                Message::User(text) => {
+                    let picture = |image: &Image| Picture {
+                        media_type: image.media_type,
+                        base64: BASE64_STANDARD.encode(&image.bytes),
+                    };
+                    entries.push(Entry::User(not_blank(text), prompt.images.get(text).map(picture)))
+                }
                 // Providers refuse an empty message, and reasoning that leads to nothing.
                 Message::Assistant(turn) if turn.text.trim().is_empty() && turn.calls.is_empty() => {}
                 Message::Assistant(turn) => {
@@ -109,10 +115,6 @@ impl<'a> History<'a> {
                     }
                 }
             }
-        }
-        if let Some((image, Entry::User(_, picture))) = prompt.image.as_ref().zip(entries.last_mut()) {
-            *picture =
-                Some(Picture { media_type: image.media_type, base64: BASE64_STANDARD.encode(&image.bytes) });
         }
         Self { entries, ids, wire, starts_afresh }
     }

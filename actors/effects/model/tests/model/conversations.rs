@@ -237,7 +237,9 @@ async fn an_image_goes_with_the_last_message_in_every_format() {
         let mut chat = Chat::start(provider, vec![Step::text("Hi.")]);
         chat.advance().await;
         chat.say("What is this?");
-        chat.prompt.image = Some(Image { media_type: "image/png", bytes: b"\x89PNG".to_vec() });
+        chat.prompt
+            .images
+            .insert("What is this?".into(), Image { media_type: "image/png", bytes: b"\x89PNG".to_vec() });
         chat.advance().await;
         if provider == "ollama" {
             assert_eq!(chat.last_request()["messages"][3]["images"], json!([data]));

@@ -67,7 +67,7 @@ impl Chat {
         let models = models(&server.env(provider));
         let schema = json!({"type": "object", "properties": {"action": {"type": "string"}}});
         let prompt = Prompt {
-            image: None,
+            images: Default::default(),
             effort: None,
             model: models.choose(None).unwrap(),
             system: "Be brief.".into(),

@@ -42,9 +42,10 @@ async fn each_sdk_takes_our_requests_and_reads_our_stand_in() {
         }
         for steering in ["Also this.", "Go on.", "Thanks.", "What is this?"] {
             chat.say(steering);
-            chat.prompt.image = steering
-                .ends_with('?')
-                .then(|| Image { media_type: "image/png", bytes: b"\x89PNG".to_vec() });
+            chat.prompt.images.insert(
+                "What is this?".into(),
+                Image { media_type: "image/png", bytes: b"\x89PNG".to_vec() },
+            );
             chat.advance().await;
         }
         cases.push(json!({"provider": provider, "requests": chat.server.requests()}));

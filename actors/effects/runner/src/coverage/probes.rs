@@ -75,7 +75,12 @@ pub(super) fn read(runner: &Runner, scratch: &Scratch) -> Coverage {
     for (extensions, all) in [(PYTHON, ".py"), (javascript::EXTENSIONS, ".js")] {
         for (path, points) in watched(runner, extensions) {
             let is_loaded = loaded.contains(path.as_str());
-            if is_loaded || loaded.iter().any(|other| is_neighbour(other, path)) {
+            if is_loaded
+                || loaded.iter().any(|other| {
+                    is_neighbour(other, path)
+                        || runner.watched.new.contains(path) && is_source_like(other, path)
+                })
+            {
                 let file = coverage.entry(path.clone()).or_default();
                 (file.is_loaded, file.is_partial) =
                     (is_loaded, partial.contains(all) || partial.contains(path.as_str()));
@@ -93,4 +98,13 @@ fn is_neighbour(loaded: &str, path: &str) -> bool {
     let (folder, own) = (files::folder_of(loaded), files::folder_of(path));
     loaded.rsplit('.').next() == path.rsplit('.').next()
         && (folder == own || !folder.is_empty() && files::within(folder, own).is_some())
+}
+
+/// For a new file it is enough that the tests ran any source of its kind where that is written.
+fn is_source_like(loaded: &str, path: &str) -> bool {
+    let is_other = pattern!(
+        r"(^|/)(tests?|__tests__|spec|dist|build|out|\.\w+)/|(^|/)(conftest|test_|tests?\.)|[._-](test|spec|config)\."
+    );
+    let is_built = path.contains("src/") && !loaded.contains("src/") && loaded.contains('/');
+    loaded.rsplit('.').next() == path.rsplit('.').next() && !is_other.is_match(loaded) && !is_built
 }

@@ -260,6 +260,9 @@ impl<'a> Launch<'a> {
             Some(_) => command.fenced(fence),
             None => command.envs(passed).fenced(fence),
         };
+        if let Some(input) = runner.shell.as_ref().and_then(|terms| terms.hook_input.clone()) {
+            command = command.stdin(input);
+        }
         for (name, value) in &self.variables {
             command = match value {
                 Some(value) => command.env(name, value),

@@ -21,8 +21,13 @@ use crate::project::shell::plain_words;
 use crate::unstarted::{Unstarted, broken};
 use crate::{Runner, elapsed_ms, selectors};
 
-pub(crate) fn run(workspace: &Runner, check: &Check, cancel: &Cancel) -> Ran {
-    run_with(workspace, check, |runner| start(runner, check, cancel))
+pub(crate) fn run(
+    workspace: &Runner,
+    check: &Check,
+    cancel: &Cancel,
+    on_output: &mut dyn FnMut(&[u8]),
+) -> Ran {
+    run_with(workspace, check, |runner| start(runner, check, cancel, on_output))
 }
 
 fn run_with(workspace: &Runner, check: &Check, start: impl FnOnce(&Runner) -> Result<Ran, Unstarted>) -> Ran {
@@ -40,7 +45,12 @@ fn run_with(workspace: &Runner, check: &Check, start: impl FnOnce(&Runner) -> Re
     Ran { duration_ms: elapsed_ms(started), ..ran }
 }
 
-fn start(runner: &Runner, check: &Check, cancel: &Cancel) -> Result<Ran, Unstarted> {
+fn start(
+    runner: &Runner,
+    check: &Check,
+    cancel: &Cancel,
+    on_output: &mut dyn FnMut(&[u8]),
+) -> Result<Ran, Unstarted> {
     let invocation = invoke(runner, check)?;
     let participants = Participants::of(&invocation);
     let narrowing = narrow(runner, check, &invocation, &participants)?;
@@ -53,6 +63,7 @@ fn start(runner: &Runner, check: &Check, cancel: &Cancel) -> Result<Ran, Unstart
     let mut reader = reader(runner, check, &invocation, &participants);
     let mut errors = (check.origin == Origin::Added).then(|| diagnostics::Errors::new(runner));
     let mut hear = |chunk: &[u8]| {
+        on_output(chunk);
         reader.push(chunk);
         errors.iter_mut().for_each(|errors| errors.push(chunk));
     };
@@ -81,7 +92,7 @@ fn start(runner: &Runner, check: &Check, cancel: &Cancel) -> Result<Ran, Unstart
     let has_failed_test = ran.cases.iter().flatten().any(|(_, outcome)| *outcome == CaseOutcome::Failed);
     // Measuring must never be why a check fails.
     if meter.alters_build() && matches!(ran.exit, Exit::Code(1..)) && !has_failed_test {
-        return start(&runner.watching(Watched::default()), check, cancel);
+        return start(&runner.watching(Watched::default()), check, cancel, on_output);
     }
     Ok(Ran { denied_hosts, coverage: meter.read(runner, &scratch, cancel), ..ran })
 }

@@ -25,7 +25,16 @@ impl Runner {
         let unsaved = around.unsaved.iter().map(|path| self.workspace.join(path)).collect();
         let credential_files = around.credential_files.iter().map(|path| self.workspace.join(path));
         let stand_ins = credential_files.map(|path| (path.clone(), stand_in(&path))).collect();
-        let terms = ShellTerms { access: shell.access, is_job: shell.is_job, unsaved, stand_ins };
+        let (readable, hook_input) =
+            (around.readable.iter().map(Into::into).collect(), around.hook_input.clone());
+        let terms = ShellTerms {
+            access: shell.access,
+            is_job: shell.is_job,
+            unsaved,
+            readable,
+            hook_input,
+            stand_ins,
+        };
         let fence = self.fence.clone().filter(|_| shell.access != Access::Outside);
         let mut check = shell.check.clone();
         if let Ok(inner) = Path::new(&shell.check.folder).strip_prefix(self.seen(&self.workspace)) {
@@ -56,6 +65,11 @@ fn start(
     launch.unset("CI");
     launch.unset("MARINA_ROOT");
     launch.set("GIT_OPTIONAL_LOCKS", "0");
+    if shell.hook.is_some() {
+        launch.set("CLAUDE_PROJECT_DIR", &runner.workspace);
+        // `marina check` as a hook leaves the verdict to the task that is running.
+        launch.set("MARINA_WORKER", "1");
+    }
     // The coder can write the project's own programs, so none of them may stand in for what the owner has let out.
     if !is_outside {
         languages::activate(&mut launch);

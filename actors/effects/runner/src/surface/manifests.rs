@@ -10,7 +10,9 @@ use super::scripts::CHECK_SCRIPTS;
 use super::{Parted, Version};
 use crate::project::package::Package;
 
-const PACKAGE_KEYS: [&str; 13] = [
+const PACKAGE_KEYS: [&str; 14] = [
+    // It decides how the old configuration files and tests are loaded.
+    "type",
     "jest",
     "vitest",
     "mocha",

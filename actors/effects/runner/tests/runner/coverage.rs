@@ -35,8 +35,11 @@ fn python_is_measured_when_imported_when_run_as_a_script_and_beside_its_own_cove
         ("cli.py", &format!("{PYTHON}sign(2)\n")),
     ];
     let Some(folder) = with_tools(".venv", &files) else { return };
-    assert_eq!(gaps(&folder, Step::Detected, "lib.py"), "lib.py:3 unused");
-    assert_eq!(gaps(&folder, line("pytest --cov=lib --cov-fail-under=80"), "lib.py"), "lib.py:3 unused");
+    assert_eq!(gaps(&folder, Step::Detected, "lib.py"), "lib.py:3 lib.py:7 unused");
+    assert_eq!(
+        gaps(&folder, line("pytest --cov=lib --cov-fail-under=80"), "lib.py"),
+        "lib.py:3 lib.py:7 unused"
+    );
     assert_eq!(gaps(&folder, Step::Detected, "cli.py"), "cli.py:1-4 cli.py:7-8 sign unused");
     folder.write("test_cli.py", &script.replace(", ENV", ""));
     assert_eq!(gaps(&folder, Step::Detected, "cli.py"), "cli.py:3");
@@ -60,7 +63,7 @@ fn each_javascript_runner_is_measured() {
         let source = format!("{SCRIPT}module.exports = {{ sign }};\n");
         let files = [("package.json", &*manifest), ("lib.js", &source), ("a.test.js", &suite)];
         let Some(folder) = with_tools("node_modules", &files) else { return };
-        assert_eq!(gaps(&folder, Step::Detected, "lib.js"), "lib.js:3 unused", "{script}");
+        assert_eq!(gaps(&folder, Step::Detected, "lib.js"), "lib.js:3 lib.js:7 unused", "{script}");
     }
 }
 
@@ -78,9 +81,29 @@ fn vitest_is_measured_through_its_source_maps_in_both_pools() {
             ("tools/lib.ts", &source),
         ];
         let Some(folder) = with_tools("node_modules", &files) else { return };
-        assert_eq!(gaps(&folder, Step::Detected, "src/lib.ts"), "src/lib.ts:6 unused", "{script}");
-        assert_eq!(gaps(&folder, Step::Detected, "tools/lib.ts"), "unmeasured");
+        assert_eq!(
+            gaps(&folder, Step::Detected, "src/lib.ts"),
+            "src/lib.ts:6 src/lib.ts:10 unused",
+            "{script}"
+        );
+        assert!(gaps(&folder, Step::Detected, "tools/lib.ts").ends_with(" sign unused"));
     }
+}
+
+#[test]
+fn a_file_is_unmeasured_if_the_tests_may_have_run_a_built_copy() {
+    let (source, suite) = (
+        format!("{SCRIPT}exports.sign = sign;\n"),
+        "require('node:test')('a', () => { require('./dist/lib.js').sign(2); });",
+    );
+    let files = [
+        ("package.json", r#"{"scripts": {"test": "node --test"}}"#),
+        ("src/lib.js", &source),
+        ("dist/lib.js", &source),
+        ("a.test.js", suite),
+    ];
+    let Some(folder) = with_tools("node_modules", &files) else { return };
+    assert_eq!(gaps(&folder, Step::Detected, "src/lib.js"), "unmeasured");
 }
 
 #[test]

@@ -48,10 +48,14 @@ fn whole_files_are_tests_configuration_or_source() {
             assert_eq!((surface().may_include(path), part(path, "a", "b")), (true, Some(expected)), "{path}");
         }
     }
-    for path in ["src/a.js", "src/b.js", "app.js", "latest.py", "app/pytest.py", "Contest.java", "README.md"]
-    {
+    for path in ["src/a.js", "src/b.js", "app.js", "Contest.java"] {
         assert!(!surface().may_include(path), "{path}");
     }
+    // These could have doctests, and have none.
+    assert_eq!(
+        ["latest.py", "app/pytest.py", "README.md"].map(|path| part(path, "a", "b")),
+        [None, None, None]
+    );
 }
 
 #[test]

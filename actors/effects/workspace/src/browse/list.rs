@@ -10,6 +10,10 @@ impl Workspace {
     /// Everything under `dir` that is not ignored. An ignored `dir` is listed, since it was asked for. With a
     /// `glob`, only the files that match it are.
     pub fn list(&self, dir: Option<&str>, glob: Option<&str>) -> Result<Listing, Error> {
+        self.list_up_to(dir, glob, MAX_LISTED_PATHS)
+    }
+
+    pub fn list_up_to(&self, dir: Option<&str>, glob: Option<&str>, most: usize) -> Result<Listing, Error> {
         let (root, repository) = (&self.open()?, self.repository_for_browsing());
         let (scope, stat) = root.resolve_existing(dir.unwrap_or("."))?;
         if !matches!(stat, Stat::Directory) {
@@ -26,8 +30,8 @@ impl Workspace {
             .collect();
         // Shallow paths say the most about a project, so the deepest are cut first.
         by_depth.sort_unstable();
-        let omitted = by_depth.len().saturating_sub(MAX_LISTED_PATHS) as u64;
-        let mut paths: Vec<_> = by_depth.into_iter().take(MAX_LISTED_PATHS).map(|(_, path)| path).collect();
+        let omitted = by_depth.len().saturating_sub(most) as u64;
+        let mut paths: Vec<_> = by_depth.into_iter().take(most).map(|(_, path)| path).collect();
         paths.sort_unstable();
         Ok(Listing { paths, omitted })
     }

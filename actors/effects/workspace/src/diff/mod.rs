@@ -1,6 +1,7 @@
 //! Unified diffs. All are rendered in process, so no setting or driver of the user's can alter one.
 
 mod conversion;
+mod renames;
 mod render;
 mod uncommitted;
 

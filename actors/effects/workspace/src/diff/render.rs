@@ -4,13 +4,14 @@ use std::path::Path;
 use std::time::Instant;
 
 use marina_engine::project::diff::{Diff, FilePatch, Hunk};
-use marina_engine::project::source::{ChangeKind, FileChange};
+use marina_engine::project::source::{ChangeKind, FileChange, Rename};
 use similar::{Algorithm, DiffOp, DiffTag};
 
+use super::renames::Candidates;
 use crate::Error;
 use crate::files::text::is_binary;
 use crate::git::{Blob, Mode};
-use crate::limits::{FILE_DIFF_TIME, MAX_TEXT_BYTES};
+use crate::limits::{FILE_DIFF_TIME, MAX_DIFF_BYTES, MAX_TEXT_BYTES};
 use crate::paths::shown;
 
 const CONTEXT_LINES: usize = 3;
@@ -33,11 +34,12 @@ pub(crate) struct Renderer {
     diff: Diff,
     /// What is left of the limit on the unified text.
     room_bytes: usize,
+    candidates: Candidates,
 }
 
 impl Renderer {
     pub(crate) fn up_to(limit_bytes: usize) -> Self {
-        Self { diff: Diff::default(), room_bytes: limit_bytes }
+        Self { diff: Diff::default(), room_bytes: limit_bytes, candidates: Candidates::default() }
     }
 
     /// Adds nothing if the two sides are the same.
@@ -65,14 +67,41 @@ impl Renderer {
         if self.has_room(patch.header().len()) {
             self.diff.patches.push(patch);
         }
-        let mut change = FileChange { path, kind, added: 0, removed: 0, binary };
+        // A credential file's lines are withheld by its name, so they must show under no other.
+        if let (Some(Side { mode: Mode::File | Mode::Executable, bytes: Some(bytes) }), None)
+        | (None, Some(Side { mode: Mode::File | Mode::Executable, bytes: Some(bytes) })) = (&old, &new)
+            && !crate::credentials::is_shaped(Path::new(&path))
+        {
+            self.candidates.add(&path, bytes, new.is_none());
+        }
+        let mut change = FileChange { path, kind, added: 0, removed: 0, binary, rename: None };
         if let Some((old, new)) = texts {
             self.push_hunks(old, new, &mut change);
         }
         self.diff.files.push(change);
     }
 
-    pub(crate) fn finish(self) -> Diff {
+    pub(crate) fn finish(mut self) -> Diff {
+        let mut room_bytes = MAX_DIFF_BYTES;
+        for (old, new) in self.candidates.pairs() {
+            let [before, after] =
+                [old, new].map(|file| Side { mode: Mode::File, bytes: Some(Cow::Borrowed(&file.bytes)) });
+            let mut between = Self::up_to(room_bytes);
+            between.add(Path::new(&new.path), Some(before), Some(after));
+            let (added, removed) =
+                between.diff.files.first().map_or((0, 0), |file| (file.added, file.removed));
+            if let Some(file) = self.diff.files.iter_mut().find(|file| file.path == new.path) {
+                file.rename = Some(Rename { from: old.path.clone(), added, removed });
+            }
+            room_bytes = between.room_bytes;
+            self.diff.omitted_bytes += between.diff.omitted_bytes;
+            let patch = between.diff.patches.pop().unwrap_or_default();
+            let names = patch.names.clone().map(|(_, to)| (format!("a/{}", old.path), to));
+            let modes = vec![format!("rename from {}", old.path), format!("rename to {}", new.path)];
+            self.diff
+                .renames
+                .push((old.path.clone(), FilePatch { path: new.path.clone(), modes, names, ..patch }));
+        }
         self.diff
     }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use marina_engine::project::source::TreeId;
 
 use crate::diff::{Endings, Settings, StatCache, changed_paths};
-use crate::git::{Id, Repository, records};
+use crate::git::{Id, Kind, Repository, records};
 use crate::history::amend::Amendment;
 use crate::paths::{path_from, shown};
 use crate::{Error, Workspace};
@@ -14,6 +14,9 @@ impl Workspace {
     /// The commit at which `tip` left `base`.
     pub fn merge_base(&self, base: &str, tip: &str) -> Result<String, Error> {
         let repository = self.repository()?.ok_or(Error::NoRepository)?;
+        if is_before_all(&repository, base)? {
+            return Ok(base.to_owned());
+        }
         let commits = [commit(&repository, base)?, commit(&repository, tip)?].map(|id| id.to_string());
         match repository.git("merge-base").args(commits).answer()? {
             Some(id) => Ok(String::from_utf8_lossy(&id).trim().to_owned()),
@@ -26,7 +29,8 @@ impl Workspace {
     pub fn as_of(&self, now: &TreeId, revision: &str) -> Result<TreeId, Error> {
         let (root, stores) = (self.open()?, self.stores()?);
         let repository = stores.repository().ok_or(Error::NoRepository)?;
-        let (then, head) = (commit(repository, revision)?, commit(repository, "HEAD")?);
+        let (head, is_empty) = (commit(repository, "HEAD")?, is_before_all(repository, revision)?);
+        let then = if is_empty { head.format().id(Kind::Tree, b"") } else { commit(repository, revision)? };
         let uncommitted =
             changed_paths(&root, &stores, repository.resolve("HEAD^{tree}")?, StatCache::Distrusted)?;
         let git = repository.git("diff-tree").args([
@@ -43,6 +47,7 @@ impl Workspace {
         // A folder that is new since then has no tree there.
         let tree = repository
             .resolve(&format!("{then}:{}", repository.subfolder().display()))?
+            .filter(|_| !is_empty)
             .map(|id| TreeId(id.to_string()));
         let change = if tree.is_some() { Amendment::Take } else { Amendment::Remove };
         let mut changes: Vec<_> = paths.iter().map(|path| (path.clone(), change.clone())).collect();
@@ -89,6 +94,18 @@ impl Workspace {
     }
 }
 
+/// Whether `revision` asks for the parent of a first commit, before which there was nothing.
+fn is_before_all(repository: &Repository, revision: &str) -> Result<bool, Error> {
+    let Some(child) = revision.strip_suffix('^') else { return Ok(false) };
+    Ok(repository.resolve(revision)?.is_none()
+        && repository.resolve(child)?.is_some()
+        && !is_shallow(repository)?)
+}
+
+fn is_shallow(repository: &Repository) -> Result<bool, Error> {
+    Ok(repository.git("rev-parse").args(["--is-shallow-repository"]).output()?.starts_with(b"true"))
+}
+
 fn commit(repository: &Repository, revision: &str) -> Result<Id, Error> {
     // In two steps, since a suffix would become part of a search such as `:/fix`.
     let found = repository
@@ -107,8 +124,7 @@ fn commit(repository: &Repository, revision: &str) -> Result<Id, Error> {
 
 /// A CI job's clone usually has one commit of one branch.
 fn advice(repository: &Repository, missing: Option<&str>) -> Result<String, Error> {
-    let is_shallow =
-        repository.git("rev-parse").args(["--is-shallow-repository"]).output()?.starts_with(b"true");
+    let is_shallow = is_shallow(repository)?;
     let branch =
         missing.filter(|name| !name.contains(['~', '^'])).map(|name| name.trim_start_matches("origin/"));
     let fetch = branch.map(|name| format!(" {name}:refs/remotes/origin/{name}")).unwrap_or_default();

@@ -31,6 +31,7 @@ fn a_diff_holds_staged_unstaged_and_untracked_changes() {
         added,
         removed,
         binary: false,
+        rename: None,
     };
     assert_eq!(
         project.workspace.diff(None).unwrap().files,

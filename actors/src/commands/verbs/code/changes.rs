@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use marina_engine::agents::conversation::SeenFile;
-use marina_engine::base::ids::ArtifactId;
+use marina_engine::base::ids::{ArtifactId, AttemptId};
 use marina_engine::base::refusal::{ChangeFault, Refusal};
 use marina_engine::base::text::headline;
 use marina_engine::evidence::subject::Subject;
@@ -39,7 +39,9 @@ pub(crate) async fn handle(scope: &Scope, verb: ChangeVerb) -> Result<Reply, Ref
         }
         ChangeVerb::Checkpoint { title } => checkpoint(scope, titled(title)).await,
         ChangeVerb::Revert { artifact_id } => revert(scope, &artifact_id).await,
-        ChangeVerb::Undo { spare } => undo(scope, spare).await,
+        ChangeVerb::Undo { spare } => {
+            undo_since(scope, None, spare).await?.ok_or(ChangeFault::NothingToUndo.into())
+        }
     }
 }
 
@@ -103,8 +105,12 @@ async fn revert(scope: &Scope, reference: &Reference) -> Result<Reply, Refusal> 
     commit(scope, Cause::Revert { checkpoint: target.id, undo }, restore).await
 }
 
-/// Each time it goes one attempt further back.
-async fn undo(scope: &Scope, spare: Option<String>) -> Result<Reply, Refusal> {
+/// Each time it goes one attempt further back, as far as `first`. `None` if nothing is left to undo.
+pub(super) async fn undo_since(
+    scope: &Scope,
+    first: Option<&AttemptId>,
+    spare: Option<String>,
+) -> Result<Option<Reply>, Refusal> {
     scope.require_owner()?;
     scope.read(|session| session.require_idle().and(session.require_lock(&scope.caller.name)))?;
     // The last attempt may not have been measured yet.
@@ -113,7 +119,8 @@ async fn undo(scope: &Scope, spare: Option<String>) -> Result<Reply, Refusal> {
         !is_undone && !assignment.contract.is_plan && !assignment.contract.only_judges
     };
     let attempts: Vec<_> = scope.read(|session| {
-        let attempts = session.attempts().iter().rev().filter(may_have_changes);
+        let start = session.attempts().iter().position(|own| Some(own.id()) == first).unwrap_or(0);
+        let attempts = session.attempts().iter().skip(start).rev().filter(may_have_changes);
         attempts.map(|attempt| (attempt.id().clone(), attempt.share())).collect()
     });
     for (id, share) in attempts {
@@ -131,10 +138,10 @@ async fn undo(scope: &Scope, spare: Option<String>) -> Result<Reply, Refusal> {
                 scope.in_folder(move |folder| folder.prepare(&trial).map(drop)).await?;
                 ownership::settle(scope, &id).await?;
             }
-            return take_back(scope, id, change).await;
+            return take_back(scope, id, change).await.map(Some);
         }
     }
-    Err(ChangeFault::NothingToUndo.into())
+    Ok(None)
 }
 
 /// The message is by default the first line of the task.

@@ -65,7 +65,7 @@ async fn run(scope: &Scope, step: Step) -> Result<Reply, Refusal> {
         let check = plan.checks.into_iter().next().ok_or(Refusal::Internal("a step named no command"))?;
         allowlist::admit(&check)?;
         let result = ownership::as_check(scope, runner.run(check)).await?;
-        Ok(scope.produce(Body::Output(result)))
+        Ok(scope.produce(Body::Output(Box::new(result))))
     });
     scope.open_artifact(&ran.await?).await.map(Reply::from)
 }

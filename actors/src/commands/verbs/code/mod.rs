@@ -4,6 +4,8 @@ pub(super) mod attempts;
 mod baseline;
 pub(super) mod changes;
 pub(super) mod checks;
+pub(super) mod conversation;
+pub(super) mod customs;
 pub(super) mod files;
 pub(super) mod judging;
 pub(super) mod models;

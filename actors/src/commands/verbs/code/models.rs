@@ -102,7 +102,10 @@ async fn see(scope: &Scope, path: String, question: String) -> Result<Reply, Ref
         None => scope.in_folder(move |folder| folder.files().image(&path)).await?,
     };
     let system = "Answer from the image alone. Quote its text exactly, and say what you cannot make out.";
-    let prompt = Prompt { image: Some(image), ..Prompt::question(&model, system, question.clone()) };
+    let prompt = Prompt {
+        images: [(question.clone(), image)].into(),
+        ..Prompt::question(&model, system, question.clone())
+    };
     let seen = scope.perform(Intent::See(digest.path.clone()), |permit| async move {
         let turn = coder::insist_aside(&permit, &prompt).await?;
         let observation = scope

@@ -6,7 +6,7 @@ use marina_engine::base::ids::SessionId;
 use marina_engine::base::limits;
 use marina_engine::base::refusal::{Refusal, SessionFault};
 use marina_engine::session::{Body, Command, Draft, Header, Kind, NoteKind, Phase, Session};
-use marina_engine::verb::{SessionReply, SessionVerb, SessionView};
+use marina_engine::verb::{SessionReply, SessionVerb, SessionView, recent_talk};
 
 use crate::context::{Caller, Shared};
 use crate::runtime::registry::Handle;
@@ -14,20 +14,23 @@ use crate::world::memory;
 
 pub(crate) async fn handle(caller: &Arc<Caller>, verb: SessionVerb) -> Result<SessionReply, Refusal> {
     let now = || caller.shared.clock.now();
+    let talk = || caller.session().map(|session| session.read(recent_talk)).unwrap_or_default();
     Ok(match verb {
         SessionVerb::Enter => {
             let is_new = caller.session().is_none();
             let header = caller.scope().await?.read(|session| caller.shared.config.placed(session));
             caller.view.lock().code_mode = true;
-            SessionReply::Entered { session: SessionView::of(&header), is_new, now: now() }
+            SessionReply::Entered { session: SessionView::of(&header), is_new, now: now(), talk: talk() }
         }
         SessionVerb::Start { title } => {
             let header = caller.start_session(title.map(|title| title.0).unwrap_or_default()).await?;
             SessionReply::Started { session: SessionView::of(&header) }
         }
-        SessionVerb::Resume { session } => {
-            SessionReply::Resumed { session: SessionView::of(&resume(caller, &session).await?), now: now() }
-        }
+        SessionVerb::Resume { session } => SessionReply::Resumed {
+            session: SessionView::of(&resume(caller, &session).await?),
+            now: now(),
+            talk: talk(),
+        },
         SessionVerb::List => {
             let sessions = headers(caller).await?.iter().map(SessionView::of).collect();
             SessionReply::Sessions { sessions, selected: caller.selected().map(|own| own.id), now: now() }
@@ -59,12 +62,16 @@ async fn resume(caller: &Caller, given: &str) -> Result<Header, Refusal> {
     Ok(session.read(|session| shared.config.placed(session)))
 }
 
-/// One of the caller's own by the start of its id, or by its whole id one that they work in.
+/// One of the caller's own by its number in the list or the start of its id, or by its whole id one that they work in.
 pub(crate) async fn find(caller: &Caller, given: &str) -> Result<SessionId, Refusal> {
     if given.eq_ignore_ascii_case("last") {
         let root = caller.root();
         let newest = headers(caller).await?.into_iter().find(|session| session.root == root);
         return Ok(newest.ok_or_else(|| SessionFault::Unknown(given.to_owned()))?.id);
+    }
+    if let Ok(number) = given.parse::<usize>() {
+        let listed = headers(caller).await?.into_iter().nth(number.wrapping_sub(1));
+        return Ok(listed.ok_or_else(|| SessionFault::Unknown(given.to_owned()))?.id);
     }
     let own = caller.shared.world().await?.read(|world| world.find_session(&caller.name, given));
     let joined = if own.is_err() { by_id(&caller.shared, given).await? } else { None };

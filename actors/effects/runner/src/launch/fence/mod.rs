@@ -83,6 +83,7 @@ impl FenceSettings {
         fence.protected.push(runner.cache_dir.clone());
         fence.protected.extend(terms.unsaved.iter().cloned());
         fence.replaced.extend(terms.stand_ins.iter().cloned());
+        fence.read_only.extend(terms.readable.iter().cloned());
         fence.is_server = terms.is_job;
         if terms.access == Access::ReadOnly {
             fence
