@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use marina_engine::verb::{Namespace, Reply, Verb};
+use marina_engine::verb::{Fillable, Namespace, Reply, Verb};
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
@@ -125,5 +125,6 @@ fn form(verb: &Verb) -> Form {
         replies: verb.replies.iter().map(|kind| (*kind).to_owned()).collect(),
         gate: verb.gate.map(|gate| gate.to_string()),
         input_schema: verb.fields_schema().into(),
+        fillable: Fillable::of(verb),
     }
 }

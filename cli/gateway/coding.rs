@@ -9,7 +9,7 @@ use marina_engine::session::{Attempt, Body, Ending, Evidence};
 use marina_engine::verb::wording::{AssumptionJson, ForcedJson, Opened};
 use marina_engine::verb::{
     AttemptReply, AttemptVerb, Call, ChangeReply, ChangeVerb, CheckReply, CheckVerb, FileReply, FileVerb,
-    Heard, Notice, RecordVerb, Reply, Request, SessionReply, ShellVerb,
+    Heard, Notice, RecordVerb, Reply, Request, SessionReply, ShellVerb, StatusReply,
 };
 
 use crate::wire::{Activity, ActivityKind, Coding, Metadata, OutputKind, RunOutcome};
@@ -27,6 +27,15 @@ pub(super) fn of_reply(reply: &Reply) -> Option<Coding> {
             paths: Some(paths(diff)),
             ..event("diff_viewed", "diff")
         },
+        Reply::File(FileReply::Excerpt(excerpt)) => Coding {
+            content: Some(excerpt.lines.join("\n")),
+            paths: Some(vec![excerpt.path.clone()]),
+            ..event("file_read", "file")
+        },
+        Reply::File(FileReply::Files(listing)) => {
+            Coding { paths: Some(listing.paths.clone()), ..event("files_listed", "list") }
+        }
+        Reply::Status(StatusReply::Status(_)) => event("status_shown", "status"),
         Reply::Check(CheckReply::Checked(opened)) => checked("verification_ran", opened),
         _ => return None,
     })
@@ -73,7 +82,7 @@ fn output(agent: &Name, kind: OutputKind, activity: Option<Activity>) -> Coding 
     Coding { metadata: Some(metadata), ..event("agent_output", "stream") }
 }
 
-fn lifecycle(attempt: &Attempt, phase: &'static str, more: Metadata) -> Coding {
+pub(super) fn lifecycle(attempt: &Attempt, phase: &'static str, more: Metadata) -> Coding {
     let metadata = Metadata {
         run_id: Some(attempt.id().0.clone()),
         task_id: Some(attempt.assignment.task.0),
@@ -132,7 +141,7 @@ fn checked(name: &'static str, Opened { artifact, .. }: &Opened) -> Coding {
     }
 }
 
-fn activity(call: &Call, result: &Result<Reply, Refusal>) -> Activity {
+pub(super) fn activity(call: &Call, result: &Result<Reply, Refusal>) -> Activity {
     let (kind, path) = match call.request.clone() {
         Request::File(FileVerb::Read { path, .. }) => (ActivityKind::Read, Some(path)),
         Request::File(FileVerb::Files { path, .. } | FileVerb::Diff { path }) => (ActivityKind::Read, path),

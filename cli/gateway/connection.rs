@@ -121,6 +121,11 @@ impl Connection<'_> {
             Ok(ClientFrame::Call(CallFrame { call, request_id, coding_target })) => {
                 self.run(call.into(), request_id, coding_target)
             }
+            Ok(ClientFrame::ContextPreview { request_id, options }) => {
+                self.admit(Some(request_id.clone()), self.shared.commands.as_ref(), |conversation| {
+                    conversation.preview(options.query, request_id)
+                })
+            }
             // It starts nothing, and refusing it would hide how an admitted command ended.
             Ok(ClientFrame::Wait { request_id }) => {
                 self.admit(Some(request_id.clone()), None, |conversation| conversation.wait(request_id))

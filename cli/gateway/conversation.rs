@@ -8,7 +8,8 @@ use std::time::Duration;
 use marina_actors::{Client, Target};
 use marina_engine::base::ids::{AttemptId, Name, SessionId};
 use marina_engine::base::refusal::Refusal;
-use marina_engine::verb::{DashboardReply, Notice, Reply, TalkReply};
+use marina_engine::verb::{DashboardReply, Notice, RawCall, Reply, TalkReply};
+use serde_json::json;
 
 use super::DashboardAddress;
 use super::encode::{self, Encoder};
@@ -37,6 +38,9 @@ struct Unanswered {
     id: Option<RequestId>,
     /// The session that it was addressed to.
     target: Option<SessionId>,
+    /// When it came, in milliseconds since the epoch.
+    came_at: i64,
+    is_preview: bool,
     answer: Pin<Box<dyn Future<Output = Answer> + Send>>,
 }
 
@@ -95,13 +99,20 @@ impl Conversation {
             session: SessionId(session_id.0),
             attempt: run_id.map(|id| AttemptId(id.0)),
         });
+        let came_at = chrono::Utc::now().timestamp_millis();
         let sent = match (asked, target.clone()) {
             (Asked::Call(call), target) => self.client.call(&call, target),
             (Asked::Line(line), Some(target)) => self.client.send_to(&line, target),
             (Asked::Line(line), None) => self.client.send(&line),
         };
         let (target, answer) = (target.map(|target| target.session), Box::pin(async { Some(sent.await) }));
-        self.unanswered.push(Unanswered { id, target, answer });
+        self.unanswered.push(Unanswered { id, target, came_at, is_preview: false, answer });
+    }
+
+    pub(super) fn preview(&mut self, query: Option<String>, id: RequestId) {
+        let sent = self.client.call(&RawCall::new("recall", json!({"text": query})), None);
+        let answer = Box::pin(async { Some(sent.await) });
+        self.unanswered.push(Unanswered { id: Some(id), target: None, came_at: 0, is_preview: true, answer });
     }
 
     pub(crate) fn wait(&mut self, id: RequestId) {
@@ -113,7 +124,13 @@ impl Conversation {
             }
             last
         });
-        self.unanswered.push(Unanswered { id: Some(id), target: None, answer });
+        self.unanswered.push(Unanswered {
+            id: Some(id),
+            target: None,
+            came_at: 0,
+            is_preview: false,
+            answer,
+        });
     }
 
     /// At least one frame. It is safe to drop this future.
@@ -134,7 +151,7 @@ impl Conversation {
                         if let Notice::Letter(letter) = notice {
                             self.letters_shown = self.letters_shown.max(letter.number);
                         }
-                        self.encoder.heard(&heard).into_iter().collect()
+                        self.encoder.heard(&heard)
                     }
                 },
                 (request, answer) = poll_fn(|context| first_answered(&mut self.unanswered, context)) => {
@@ -157,8 +174,15 @@ impl Conversation {
         Some(Frame::new(Kind::System, Data { state: Some(now), ..Data::default() }))
     }
 
-    fn answer(&mut self, Unanswered { id, target, .. }: Unanswered, answer: Answer) -> Vec<Frame> {
+    fn answer(
+        &mut self,
+        Unanswered { id, target, came_at, is_preview, .. }: Unanswered,
+        answer: Answer,
+    ) -> Vec<Frame> {
         let Some(result) = answer else { return id.map(|id| encode::end_of(id, None)).into_iter().collect() };
+        if let Some(id) = id.clone().filter(|_| is_preview) {
+            return vec![encode::preview(id, &result)];
+        }
         if let Ok(Reply::Talk(TalkReply::Inbox { shown_through, .. })) = &result {
             self.letters_shown = self.letters_shown.max(*shown_through);
         }
@@ -169,7 +193,8 @@ impl Conversation {
             }
             Ok(reply)
         });
-        self.encoder.answer(&result, session, id)
+        let echo = self.encoder.echo(&result, id.clone(), came_at);
+        echo.into_iter().chain(self.encoder.answer(&result, session, id)).collect()
     }
 }
 

@@ -4,13 +4,14 @@ use std::collections::HashMap;
 
 use marina_engine::base::ids::{Name, SessionId};
 use marina_engine::base::refusal::{CommandFault, Refusal};
-use marina_engine::base::text::head_and_tail;
-use marina_engine::verb::{Heard, Notice, Reply};
+use marina_engine::base::text::{head_and_tail, in_words};
+use marina_engine::verb::{Heard, Notice, Reply, TalkReply};
 
 use super::coding;
+use super::phases::Phases;
 use crate::wire::{
-    Code, Coding, CommandResult, Data, Display, ExecApproval, Frame, Kind, Label, Principal, RequestId,
-    document_of,
+    Code, Coding, CommandResult, ContextPreview, Data, Display, ExecApproval, Frame, Kind, Label, Principal,
+    RequestId, document_of,
 };
 
 /// Of a result's `error`, which repeats the output before it.
@@ -20,6 +21,7 @@ pub(crate) struct Encoder {
     is_terminal: bool,
     /// What each agent has said so far in its answer. Only terminals get prose in pieces.
     prose: HashMap<Name, String>,
+    phases: Phases,
 }
 
 /// Why a command never started.
@@ -33,7 +35,7 @@ pub(super) enum Rejection {
 
 impl Encoder {
     pub(crate) fn new(is_terminal: bool) -> Self {
-        Self { is_terminal, prose: HashMap::new() }
+        Self { is_terminal, prose: HashMap::new(), phases: Phases::default() }
     }
 
     pub(super) fn answer(
@@ -62,7 +64,31 @@ impl Encoder {
         answered(frame, result.as_ref().is_ok_and(Reply::is_ok), id)
     }
 
-    pub(crate) fn heard(&mut self, heard: &Heard) -> Option<Frame> {
+    /// A program tells a new reply from an old letter by this frame's time, so that is from before the delivery.
+    pub(super) fn echo(
+        &self,
+        result: &Result<Reply, Refusal>,
+        id: Option<RequestId>,
+        at: i64,
+    ) -> Option<Frame> {
+        let Ok(Reply::Talk(TalkReply::Told { to, text, .. })) = result else { return None };
+        let frame = Frame::new(Kind::Message, Data::text(format!("You tell {to}: {text}"))).tagged("tell");
+        (!self.is_terminal).then_some(Frame { timestamp: at, command_request_id: id, ..frame })
+    }
+
+    pub(crate) fn heard(&mut self, heard: &Heard) -> Vec<Frame> {
+        let phase = if self.is_terminal { None } else { self.phases.after(heard) };
+        let phase = phase.map(|(session, event)| {
+            coding_frame(
+                Data::text(in_words(event.phase.as_deref().unwrap_or_default())),
+                event,
+                Some(session),
+            )
+        });
+        phase.into_iter().chain(self.frame_of(heard)).collect()
+    }
+
+    fn frame_of(&mut self, heard: &Heard) -> Option<Frame> {
         let text = || Data::text(heard.text());
         let in_session = |data, event| coding_frame(data, event, heard.session.clone());
         let frame = match &heard.notice {
@@ -103,7 +129,15 @@ impl Encoder {
                         let exec_approval = Some(ExecApproval { token, argv: argv.0.clone(), cwd, rendered });
                         Frame::new(Kind::Message, Data { exec_approval, ..text() }).tagged("code")
                     }
-                    None => in_session(text(), coding::approval_wanted(token)),
+                    None => {
+                        let exec_approval = approval.outside().map(|(line, cwd)| ExecApproval {
+                            token: token.clone(),
+                            argv: ["sh", "-c", line].map(str::to_owned).into(),
+                            cwd: cwd.to_owned(),
+                            rendered: line.to_owned(),
+                        });
+                        in_session(Data { exec_approval, ..text() }, coding::approval_wanted(token))
+                    }
                 })
             }
             notice => {
@@ -127,6 +161,13 @@ impl Encoder {
 
 pub(super) fn rejected(rejection: Rejection, why: impl ToString, id: Option<RequestId>) -> Vec<Frame> {
     answered(rejection.frame(why), false, id)
+}
+
+pub(super) fn preview(request_id: RequestId, result: &Result<Reply, Refusal>) -> Frame {
+    let (context, error) =
+        (result.as_ref().ok().map(Reply::data), result.as_ref().err().map(Refusal::to_string));
+    let context_preview = Some(ContextPreview { request_id, context, error });
+    Frame::new(Kind::System, Data { context_preview, ..Data::default() }).tagged("context_preview")
 }
 
 pub(super) fn end_of(request_id: RequestId, error: Option<String>) -> Frame {

@@ -108,6 +108,7 @@ fn routes_under(base: &str, is_owners_path: bool) -> Router<Arc<Shared>> {
         .route(&format!("{base}/assets/{{*name}}"), get(pages::asset))
         .route(&format!("{base}/ws"), socket.clone())
         .route(&format!("{base}/health"), get(health))
+        .route(&format!("{base}/api/setup-status"), get(async || Json(json!({"pid": std::process::id()}))))
         .route(&format!("{base}{}", catalog::SCHEMA_PATH), get(async || Json(catalog::schema())))
         .route(&format!("{base}{}", catalog::SKILL_PATH), get(skill))
         .route(&format!("{base}{}", catalog::CONNECT_PATH), get(connect));

@@ -65,6 +65,13 @@ async fn enter(
         Claim::Token(token) => Entry::Token(token),
         Claim::Name(name) if peer.is_owners_path && names_owner(&name) => Entry::Owner,
         Claim::Name(name)
+            if peer.is_owners_path
+                && principal != Some(Principal::Person)
+                && settings.access.takes_new_names() =>
+        {
+            Entry::Program(name)
+        }
+        Claim::Name(name)
             if settings.access.takes_new_names() || matches!(settings.access, Access::Private(_)) =>
         {
             Entry::New { name, is_person: principal == Some(Principal::Person) }

@@ -15,6 +15,7 @@ pub(crate) mod jobs;
 mod local;
 mod login;
 mod pages;
+mod phases;
 mod throttle;
 
 use std::convert::Infallible;

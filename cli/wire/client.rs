@@ -19,7 +19,7 @@ const PROBLEM_CHARS: usize = 200;
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(crate) enum ClientFrame {
-    /// Enter as a new resident.
+    /// Enter as a new resident, or under a folder's secret URL as a program that has been here before.
     Login {
         /// 2 to 20 letters or digits.
         name: String,
@@ -46,6 +46,12 @@ pub(crate) enum ClientFrame {
     Wait {
         request_id: RequestId,
     },
+    /// Ask which of your notes a query recalls.
+    ContextPreview {
+        request_id: RequestId,
+        #[serde(default)]
+        options: PreviewOptions,
+    },
     /// Keeps the connection open. There is no reply.
     Ping,
 }
@@ -63,6 +69,11 @@ pub(crate) struct Greeting {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(skip)]
     pub(crate) editor_servers: Vec<Brought>,
+}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct PreviewOptions {
+    pub(crate) query: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -17,12 +17,13 @@ pub(crate) struct Coding {
     #[serde(rename = "type")]
     pub(crate) shape: Word,
     pub(crate) session_id: Option<String>,
-    /// Of a run: `received`, then `completed` or `failed`.
+    /// Of a run: `received`; any of `inspecting`, `planning`, `patching`, `awaiting_approval` and `verifying`; and
+    /// then `completed` or `failed`.
     pub(crate) phase: Option<Word>,
     pub(crate) status: Option<String>,
     pub(crate) artifact_id: Option<String>,
     pub(crate) artifact_kind: Option<String>,
-    /// A unified diff.
+    /// A unified diff, or a file's lines.
     pub(crate) content: Option<String>,
     pub(crate) paths: Option<Vec<String>>,
     /// What could be sent next.

@@ -11,8 +11,8 @@ pub(crate) use self::client::{
 };
 pub(crate) use self::coding::{Activity, ActivityKind, Coding, Metadata, OutputKind, RunOutcome};
 pub(crate) use self::server::{
-    Action, Capabilities, Code, CommandResult, CommandSpec, Data, Entity, ExecApproval, Form, Frame, Kind,
-    Onboarding,
+    Action, Capabilities, Code, CommandResult, CommandSpec, ContextPreview, Data, Entity, ExecApproval, Form,
+    Frame, Kind, Onboarding,
 };
 pub(crate) use self::terminal::{Display, Label, Question, State, TerminalOptions, document_of};
 

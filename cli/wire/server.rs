@@ -1,5 +1,6 @@
 //! What the server sends.
 
+use marina_engine::verb::Fillable;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -63,6 +64,8 @@ pub(crate) struct Data {
     pub(crate) coding_target_protocol: Option<Word>,
     pub(crate) onboarding: Option<Onboarding>,
     pub(crate) capabilities: Option<Capabilities>,
+    #[serde(rename = "context_preview")]
+    pub(crate) context_preview: Option<ContextPreview>,
 
     pub(crate) code: Option<Code>,
     /// In a refusal: the same command may succeed later.
@@ -103,6 +106,15 @@ pub(crate) struct CommandResult {
     pub(crate) request_id: RequestId,
     /// False for a refusal, a held command, and checks that did not pass.
     pub(crate) ok: bool,
+    pub(crate) error: Option<String>,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(crate) struct ContextPreview {
+    pub(crate) request_id: RequestId,
+    /// The `details` of a reply to `recall`.
+    pub(crate) context: Option<Value>,
     pub(crate) error: Option<String>,
 }
 
@@ -163,6 +175,8 @@ pub(crate) struct Form {
     pub(crate) input_schema: Value,
     /// The kinds of `details` that it can be answered with, beside `Held`. This page has their schemas, under `replies`.
     pub(crate) replies: Vec<String>,
+    #[serde(flatten)]
+    pub(crate) fillable: Fillable,
 }
 
 /// Answer it with `code exec-approve <token>` or `code exec-deny <token> [reason]`.

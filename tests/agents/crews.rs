@@ -17,7 +17,10 @@ fn requests_with(model: &ScriptedModel, cue: &str) -> Vec<String> {
 }
 
 fn told(wire: &mut Wire, part: &str) -> Value {
-    wire.wait(|frame| frame["tag"] == "tell" && frame["data"]["message"].as_str().unwrap().contains(part))["data"].take()
+    wire.wait(|frame| {
+        frame["tag"] == "tell" && frame["data"]["message"].as_str().is_some_and(|own| own.contains(part))
+    })["data"]
+        .take()
 }
 
 fn until_asleep(owner: &mut Wire) {

@@ -103,7 +103,7 @@ fn a_script_gets_the_result_alone_or_an_event_a_line() {
     let events: Vec<serde_json::Value> =
         exited.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert_eq!(
-        [&events[0]["type"], &events[1]["type"], &events.last().unwrap()["type"]],
+        [&events[0]["type"], &events[2]["type"], &events.last().unwrap()["type"]],
         ["code_lifecycle", "agent_output", "result"]
     );
     assert_has(&exited.stderr, "1 file · +1 −0\n  old.txt → new.txt  +1 −0 (renamed)");

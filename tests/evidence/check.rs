@@ -132,3 +132,11 @@ fn a_conventional_method_and_a_skip_that_older_tests_share_are_only_notices() {
     project.write(SUITE, project.read(SUITE) + &test("always", ""));
     assert_eq!(found(&check(&project, &[])), "3 skipped_test skipped_here untested_protocol");
 }
+
+#[test]
+fn declarations_that_the_checks_write_neither_make_them_stale_nor_need_to_parse() {
+    let Some(project) = shop() else { return };
+    project.replace(SOURCE, "def discount", "# Why.\ndef discount");
+    let emit = r#"echo 'export declare const a: import("./b").C<{ d: 1 }, never>;' > made.d.ts"#;
+    assert_eq!(found(&check(&project, &["--check", emit])), "0");
+}

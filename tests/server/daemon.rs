@@ -44,8 +44,8 @@ fn a_program_follows_a_run_from_dispatch_to_review() {
     let row = |data: &Value| {
         json!([data["code"]["phase"], data["code"]["metadata"]["runId"], data["code"]["sessionId"]])
     };
-    let expected =
-        ["received", "completed"].map(|phase| json!([phase, result["runId"], entered["sessionId"]]));
+    let expected = ["received", "inspecting", "patching", "verifying", "completed"]
+        .map(|phase| json!([phase, result["runId"], entered["sessionId"]]));
     assert_eq!(lifecycle.iter().map(row).collect::<Vec<_>>(), expected);
     let output = coding_events(&owner, "agent_output");
     let kinds = |data: &Value| {
@@ -110,7 +110,7 @@ fn the_first_frames_name_the_protocol_and_pages_that_exist() {
     let types = schema["$defs"]["ClientFrame"]["oneOf"].as_array().unwrap().iter();
     assert_eq!(
         types.map(|frame| frame["properties"]["type"]["const"].clone()).collect::<Value>(),
-        json!(["login", "auth", "command", "call", "capabilities", "wait", "ping"])
+        json!(["login", "auth", "command", "call", "capabilities", "wait", "context_preview", "ping"])
     );
     for field in ada.seen.iter().flat_map(|frame| frame["data"].as_object().unwrap().keys()) {
         assert!(schema["$defs"]["Data"]["properties"].get(field).is_some(), "{field} is not in the schema");
@@ -177,7 +177,7 @@ fn tells_and_chat_arrive_as_data() {
     let (mut ada, mut ben) = (daemon.login("Ada"), daemon.login("Ben"));
     let text = "the \"build\" is \u{1b}[32mgreen";
     ada.ok(&format!("/tell Ben {text}"));
-    let tell = ben.wait(|frame| frame["tag"] == "tell")["data"].take();
+    let tell = ben.wait(|frame| frame["data"]["messageRef"].is_string())["data"].take();
     assert_eq!(
         fields(&tell, &["senderName", "senderKind", "message", "messageRef"]),
         json!(["Ada", "person", text, "tell:1"])

@@ -7,3 +7,4 @@ pub(crate) mod daemon_limits;
 pub(crate) mod dashboard;
 pub(crate) mod editors;
 pub(crate) mod open_folder;
+mod programs;

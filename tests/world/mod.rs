@@ -46,7 +46,8 @@ fn a_tell_waits_for_its_recipient_across_a_restart_and_arrives_once() {
     wait_until("Bo's client has confirmed it", || is_confirmed(&mut bo, 2));
     let mut again = daemon.auth(&bo.session["token"]);
     again.ok("look");
-    let tells = |wire: &Wire| wire.seen.iter().filter(|frame| frame["tag"] == "tell").count();
+    let tells =
+        |wire: &Wire| wire.seen.iter().filter(|frame| frame["data"]["messageRef"].is_string()).count();
     assert_eq!((tells(&bo), tells(&again)), (1, 0));
 }
 

@@ -13,11 +13,15 @@ use marina_engine::verb::{
     ApprovalReply, AttemptVerb, Call, ChangeVerb, CheckVerb, Line, Namespace, Notice, RawCall, Reply,
     Request, RequestView, Runnable,
 };
-use marina_engine::world::approval::{AfterApproval, Approval, Ask, Command, Place};
+use marina_engine::world::approval::{AfterApproval, Approval, Ask, Command, ExecMode, Place};
 use marina_engine::world::dialect::Dialect;
 use serde_json::json;
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
+
+/// How long an unattended run waits for the program that owns it.
+const PROGRAMS_ANSWER_TIME: Duration = Duration::from_secs(60);
 
 pub(crate) async fn hold(caller: &Arc<Caller>, call: Call, gates: BTreeSet<Gate>) -> Result<Reply, Refusal> {
     let shared = &caller.shared;
@@ -44,6 +48,14 @@ pub(crate) async fn hold(caller: &Arc<Caller>, call: Call, gates: BTreeSet<Gate>
             && session.active().is_some_and(|attempt| attempt.assignment.contract.unattended)
     };
     let is_unattended = caller.session().is_some_and(|session| session.read(is_unattended));
+    // Every run of an SDK is unattended, and its program may still have a handler for commands.
+    let has_handler = |scope: &Scope| {
+        fence::exec_mode(scope) == ExecMode::Ask
+            && fence::shell_of(&call.request).is_some()
+            && scope.read(|own| shared.audience.has_program(&own.header().creator))
+    };
+    let asks_program = is_unattended && caller.is_hosted() && scope.as_ref().is_some_and(has_handler);
+    let is_unattended = is_unattended && !asks_program;
     if let Some(scope) = &scope
         && let Some(flag) = fence::flag_for(scope, &call.request)
     {
@@ -60,7 +72,8 @@ pub(crate) async fn hold(caller: &Arc<Caller>, call: Call, gates: BTreeSet<Gate>
     let (offered, call) = (fence::offered(&call.request), pin(scope.as_ref(), call, &gates)?);
     if caller.is_hosted() {
         let ask = describe(caller, scope.as_ref(), &call, &gates, AfterApproval::Resume).await?;
-        return await_decision(caller, call, request_offering(caller, ask, offered).await?).await;
+        let patience = asks_program.then_some(PROGRAMS_ANSWER_TIME);
+        return await_decision(caller, call, request_offering(caller, ask, offered).await?, patience).await;
     }
     let stored = shared.store_text(json!(call.raw()).to_string()).await?;
     let after = AfterApproval::Replay { model: caller.model(), call: Some(stored) };
@@ -126,8 +139,16 @@ async fn await_decision(
     caller: &Caller,
     call: Call,
     Approval { id, ask, .. }: Approval,
+    patience: Option<Duration>,
 ) -> Result<Reply, Refusal> {
-    until_approved(caller, &id, caller.dismissed()).await?;
+    let given_up = async {
+        tokio::select! {
+            biased;
+            _ = caller.dismissed() => {}
+            () = caller.shared.clock.sleep(patience.unwrap_or_default()), if patience.is_some() => {}
+        }
+    };
+    until_approved(caller, &id, given_up).await?;
     let result = Arc::new(caller.lending(ask.gates)).execute(call).await;
     conclude(caller, id, result.as_ref().is_ok_and(Reply::is_ok)).await?;
     result

@@ -100,6 +100,12 @@ impl Audience {
         self.0.lock().get(name).is_some_and(|listeners| listeners.iter().any(|listener| listener.listens))
     }
 
+    /// Whether a program is connected as `name`, and would be shown a request for approval.
+    pub(crate) fn has_program(&self, name: &Name) -> bool {
+        let is_program = |listener: &Arc<Listener>| listener.listens && !listener.is_attended;
+        self.0.lock().get(name).is_some_and(|listeners| listeners.iter().any(is_program))
+    }
+
     /// Shows `notice`, which belongs to no session, to the connections of `name` as their own.
     pub(crate) fn notify(&self, name: &Name, notice: Notice) {
         self.send([name], from_the_world(name.clone(), notice));

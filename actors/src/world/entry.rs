@@ -23,6 +23,8 @@ pub enum Entry {
         name: String,
         is_person: bool,
     },
+    /// A new agent, or one that has visited before. Whoever passes this vouches that the owner has sent it.
+    Program(String),
     Token(String),
 }
 
@@ -37,6 +39,12 @@ pub(crate) async fn enter(shared: &Shared, entry: Entry) -> Result<(Name, String
             let principal = if is_person { Principal::Person } else { Principal::Visitor };
             welcome(shared, &Name::system(), name, principal, BTreeSet::new()).await
         }
+        Entry::Program(given) => match shared.world().await?.read(|world| world.resolve(&given)) {
+            Ok(name) if shared.resident(&name).await.is_ok_and(|own| own.read(is_visitor)) => {
+                reissue(shared, &owner(shared).await?, &name).await.map(|token| (name, token))
+            }
+            _ => welcome(shared, &Name::system(), given, Principal::Visitor, BTreeSet::new()).await,
+        },
         Entry::Token(spent) => {
             let given = spent.split_once('.').ok_or(ResidentFault::BadToken)?.0;
             let name = shared.world().await?.read(|world| world.resolve(given));
@@ -53,6 +61,10 @@ pub(crate) async fn enter(shared: &Shared, entry: Entry) -> Result<(Name, String
             Ok((name, next))
         }
     }
+}
+
+fn is_visitor(resident: &Resident) -> bool {
+    resident.principal() == Some(&Principal::Visitor)
 }
 
 /// The owner arrives the first time that it is asked for.

@@ -224,7 +224,9 @@ impl Inspection {
     pub fn misdeeds(&self, coverage: &Coverage) -> Vec<Finding> {
         let mut findings = Vec::new();
         for File { path, error, tampering, .. } in &self.files {
-            let error = error.filter(|_| !coverage.get(path).is_some_and(|seen| seen.is_loaded));
+            // No test can load declarations, and the grammar lacks forms that TypeScript's compiler writes there.
+            let is_excused = path.ends_with(".d.ts") || coverage.get(path).is_some_and(|seen| seen.is_loaded);
+            let error = error.filter(|_| !is_excused);
             findings.extend(error.map(|line| Finding::at(Flaw::Unparsed, path, line, "does not parse")));
             findings
                 .extend(tampering.iter().map(|(line, how)| Finding::at(Flaw::Tampering, path, *line, *how)));

@@ -15,6 +15,9 @@ use crate::base::text::{Stored, headline, some_of};
 use crate::project::check::Argv;
 use crate::project::rules::Rule;
 
+/// How a command to leave the fence starts.
+pub(crate) const OUTSIDE: &str = "code shell --outside -- ";
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Approvals {
     /// Oldest first.
@@ -198,6 +201,12 @@ impl Approval {
     /// The command outside the allowlist that it asks for, and where that would run.
     pub fn shell(&self) -> Option<(&Argv, &str)> {
         Some((self.ask.argv.as_ref()?, &self.ask.place.as_ref()?.root))
+    }
+
+    /// The line and the folder of a request to leave the fence, unless the line is too long to be kept with it.
+    pub fn outside(&self) -> Option<(&str, &str)> {
+        let Stored::Inline(text) = &self.ask.text else { return None };
+        Some((text.strip_prefix(OUTSIDE)?, &self.ask.place.as_ref()?.root))
     }
 
     /// What an approver is shown at once. An MCP call's `argv` lacks its arguments, which matter most.

@@ -4,7 +4,7 @@ use super::*;
 use crate::support::wire::{Daemon, Wire};
 
 fn tells(wire: &Wire) -> Vec<Value> {
-    let tells = wire.seen.iter().filter(|frame| frame["tag"] == "tell");
+    let tells = wire.seen.iter().filter(|frame| frame["data"]["messageRef"].is_string());
     tells.map(|frame| fields(&frame["data"], &["messageRef", "message"])).collect()
 }
 
@@ -61,7 +61,7 @@ fn a_tell_is_sent_again_until_a_client_has_shown_that_it_got_it() {
     assert_eq!(ada.details("tell Bo first")["delivery"], "sent");
     let mut bo = daemon.auth(&stalled.session["token"]);
     drop(stalled);
-    bo.wait(|frame| frame["tag"] == "tell");
+    bo.wait(|frame| frame["data"]["messageRef"].is_string());
     assert_eq!(tells(&bo), [json!(["tell:1", "first"])]);
     let is_recorded = || {
         project
@@ -72,7 +72,7 @@ fn a_tell_is_sent_again_until_a_client_has_shown_that_it_got_it() {
     wait_until("the delivery is recorded", || bo.command("who").ok && is_recorded());
     let mut again = daemon.auth(&bo.session["token"]);
     ada.ok("tell Bo second");
-    again.wait(|frame| frame["tag"] == "tell");
+    again.wait(|frame| frame["data"]["messageRef"].is_string());
     assert_eq!(tells(&again), [json!(["tell:2", "second"])]);
 }
 

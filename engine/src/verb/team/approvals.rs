@@ -81,7 +81,7 @@ impl Answer for ApprovalReply {
             Self::Request { request, text, patch } => {
                 let place = request.workspace.as_ref().map(|root| format!(", in {root}")).unwrap_or_default();
                 let RequestView { id, by, headline, .. } = request;
-                let asked = match headline.strip_prefix("code shell --outside -- ") {
+                let asked = match headline.strip_prefix(crate::world::approval::OUTSIDE) {
                     _ if request.status != State::Pending.to_string() => request_row(request),
                     Some(line) => format!(
                         "{by} asks to run this outside the fence, with your files and network:\n  {line}"

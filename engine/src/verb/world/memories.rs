@@ -10,8 +10,8 @@ use crate::verb::wording::{Answer, Document, older, plain, replies, spoken, view
 use crate::world::pool::{HIGHEST_IMPORTANCE, Kind, Memory, USUAL_IMPORTANCE};
 
 verbs! { MemoryVerb;
-    /// Remember something, for yourself
-    Note { text: Note = message("text [importance 1-10]") } -> Remembered = world("note", OPEN, Records);
+    /// Remember something, for yourself; `note list` lists your notes
+    Note { text: Note = message("text [importance 1-10]") } -> Remembered | Memories = world("note", OPEN, Records);
     /// Search your notes
     Recall { text: String = message("query") } -> Memories = world("recall", OPEN, Reads);
     /// Remove a note of yours

@@ -14,8 +14,8 @@ use crate::verb::wording::{Answer, Document, Tone, plain, quiet, replies, spoken
 use crate::world::inbox::Letter;
 
 verbs! { TalkVerb;
-    /// Describe the world
-    Look -> Look = world("look", OPEN, Reads).immediate();
+    /// Describe the world, or a resident
+    Look { resident: Option<String> = word("resident") } -> Look | Resident = world("look", OPEN, Reads).immediate();
     /// List who is here
     Who -> Who = world("who", OPEN, Reads).immediate();
     /// List the world's commands, or explain one
@@ -42,10 +42,11 @@ verbs! { TalkVerb;
 
 replies! { TalkReply;
     Look { you: Name, residents: usize, present: usize, channels: usize, open_tasks: usize, crews: usize },
+    Resident { resident: Presence, is_here: bool },
     Who { present: Vec<Presence> },
     Help { command: Option<&'static str> },
     Said { text: String },
-    Told { to: Name, delivery: Delivery },
+    Told { to: Name, delivery: Delivery, #[serde(skip)] text: String },
     /// `older` more are kept before these. The reader has now seen every undelivered letter up to `shown_through`.
     Inbox { letters: Vec<Letter>, older: usize, #[serde(skip)] shown_through: u64 },
     Membership { channel: Label, is_member: bool },
@@ -126,17 +127,22 @@ impl Answer for TalkReply {
                     .and(Tone::Plain, format!("You are {you}. {here}."))
                     .and(Tone::Quiet, "Try: who | task list | code | help")
             }
+            Self::Resident { resident: Presence { name, kind }, is_here } => {
+                let (article, place) =
+                    (if *kind == "agent" { "an" } else { "a" }, if *is_here { "here" } else { "away" });
+                plain(format!("{name} is {article} {kind}, and is {place}."))
+            }
             Self::Who { present } => Document::rows(
                 present.iter().map(|one| format!("{} ({})", one.name, one.kind)),
                 "Nobody is here.",
             ),
             Self::Help { command } => help::of_world(*command),
             Self::Said { text } => plain(spoken("You say", text)),
-            Self::Told { to, delivery: Delivery::Delivered } => plain(format!("Delivered to {to}.")),
-            Self::Told { to, delivery: Delivery::Stored } => {
+            Self::Told { to, delivery: Delivery::Delivered, .. } => plain(format!("Delivered to {to}.")),
+            Self::Told { to, delivery: Delivery::Stored, .. } => {
                 plain(format!("{to} is away, and will get it on returning."))
             }
-            Self::Told { to, delivery: Delivery::Sent } => {
+            Self::Told { to, delivery: Delivery::Sent, .. } => {
                 plain(format!("Sent to {to}, whose client has not confirmed it yet. It is kept until then."))
             }
             Self::Inbox { letters, older, .. } => {

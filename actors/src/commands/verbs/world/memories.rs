@@ -22,6 +22,7 @@ pub(crate) async fn handle(caller: &Caller, verb: MemoryVerb) -> Result<MemoryRe
     };
     let in_own = async |action| act(caller, &memory::of_resident(shared, &caller.name).await?, action).await;
     match verb {
+        MemoryVerb::Note { text } if text.text.eq_ignore_ascii_case("list") => in_own(PoolAction::List).await,
         MemoryVerb::Note { text } => in_own(PoolAction::Add(text)).await,
         MemoryVerb::Recall { text } => in_own(PoolAction::Recall(text)).await,
         MemoryVerb::Forget { id } => in_own(PoolAction::Forget(id)).await,

@@ -18,7 +18,14 @@ const USUAL_HISTORY: usize = 20;
 pub(crate) async fn handle(caller: &Caller, verb: TalkVerb) -> Result<Reply, Refusal> {
     let (shared, name, world) = (&caller.shared, &caller.name, caller.shared.world().await?);
     Ok(Reply::Talk(match verb {
-        TalkVerb::Look => {
+        TalkVerb::Look { resident: Some(given) } => {
+            let name = world.read(|world| world.resolve(&given))?;
+            let kind =
+                if shared.resident(&name).await?.read(Resident::is_person) { "person" } else { "agent" };
+            let is_here = present(caller).await?.iter().any(|own| own.name == name);
+            TalkReply::Resident { resident: Presence { name, kind }, is_here }
+        }
+        TalkVerb::Look { resident: None } => {
             let open_tasks =
                 shared.board().await?.read(|board| board.postings().filter(|task| !task.has_ended()).count());
             let present = present(caller).await?.len();
@@ -43,7 +50,7 @@ pub(crate) async fn handle(caller: &Caller, verb: TalkVerb) -> Result<Reply, Ref
         }
         TalkVerb::Tell { resident: to, text } => {
             let to = world.read(|world| world.resolve(&to))?;
-            TalkReply::Told { delivery: mail::tell(caller, &to, text).await?, to }
+            TalkReply::Told { delivery: mail::tell(caller, &to, text.clone()).await?, to, text }
         }
         TalkVerb::Inbox { before } => {
             let before = before.map(|before| before.0);
