@@ -129,6 +129,7 @@ fn a_conventional_method_and_a_skip_that_older_tests_share_are_only_notices() {
     );
     project.write(SUITE, project.read(SUITE) + &conditional("new"));
     assert_eq!(found(&check(&project, &[])), "0 skipped_here untested_protocol");
+    assert_has(&found(&check(&project, &["--proof", "strict"])), "3 skipped_here untested_protocol unshown");
     project.write(SUITE, project.read(SUITE) + &test("always", ""));
     assert_eq!(found(&check(&project, &[])), "3 skipped_test skipped_here untested_protocol");
 }

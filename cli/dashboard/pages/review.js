@@ -72,7 +72,11 @@ function verdict(session, review) {
   const tone = isVerified ? "good" : verification === "failed" ? "bad" : "warning";
   const title = isVerified ? "Verified" : (VERDICTS[verification] ?? "Not verified");
   const compared = footnote("The source was last compared with the checked bytes at ", time(review.observedAt), ".");
-  const text = [h("p", {}, review.verificationReason), review.reach && h("p", {}, review.reach.text), review.receipt && compared];
+  const text = [
+    h("p", {}, review.verificationReason),
+    review.reach && h("p", {}, review.reach.text),
+    review.receipt && compared,
+  ];
   const tools = attempt.review === null && attempt.status !== "active" && choices(session, attempt, isVerified);
   const notes = [...review.notices, account.cutShort && `Cut short by ${account.cutShort}.`];
   return banner(

@@ -224,7 +224,8 @@ impl Attempt {
         matches!(self.review, Some((_, Review::Approved(_))))
     }
 
-    fn excuses(&self, flaw: Flaw) -> bool {
+    /// Whether a finding of this kind leaves the verdict as it is.
+    pub fn excuses(&self, flaw: Flaw) -> bool {
         let contract = self.assignment.contract;
         match flaw {
             Flaw::UntestedScript | Flaw::UntestedProtocol | Flaw::SkippedHere => true,

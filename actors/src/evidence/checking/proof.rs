@@ -80,6 +80,7 @@ pub(crate) async fn prove(
     // Other checks never had the ignored files.
     let may_rely = report.order.target == Target::Live && !submission.ignored.is_empty();
     let (inspection, added) = own.unwrap_or_default();
+    findings.sort_by_key(|own| attempt.excuses(own.flaw));
     findings.truncate(limits::FINDINGS);
     let inspected = |proof: Proof| Proof { reached: Some(inspection.reached(&coverage)), findings, ..proof };
     let is_strict = given.contract.is_strict && inspection.changes_source();
@@ -117,7 +118,10 @@ pub(crate) async fn prove(
             proof.existing_tests = Existing::Unavailable { reason };
         }
         let mut proof = inspected(proof);
-        if is_strict && proof.findings.is_empty() && !matches!(proof.existing_tests, Existing::Weakened(_)) {
+        // A verdict that is withheld already needs no more runs.
+        let is_open = proof.findings.iter().all(|own| attempt.excuses(own.flaw))
+            && (given.contract.tests_may_change || !matches!(proof.existing_tests, Existing::Weakened(_)));
+        if is_strict && is_open {
             prover.be_strict(&mut proof, &given.base, inspection, added).await?;
         }
         proof.fixed = submission.fixed(scope, &given.base, &prover.made).await?;

@@ -136,7 +136,8 @@ def _begin_tracing(name: str, path: str) -> None:
 
     with _open(path, "rb") as file:
         tree = ast.parse(file.read(), name)
-    probes, lines = _statements(path, tree), {}
+    probes = _statements(path, tree)
+    lines: dict[int, int | None] = {}
     for node in ast.walk(tree):
         if isinstance(node, ast.stmt):
             lines.update(dict.fromkeys(range(node.lineno, (node.end_lineno or 0) + 1), probes.get(node)))
@@ -151,7 +152,7 @@ def _begin_tracing(name: str, path: str) -> None:
 
         threading.settrace(_trace)
         sys.settrace(_trace)
-    atexit.register(lambda: sys.gettrace() is _trace or _say("partial", os.path.relpath(path, _ROOT)))
+    atexit.register(lambda: None if sys.gettrace() is _trace else _say("partial", os.path.relpath(path, _ROOT)))
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
