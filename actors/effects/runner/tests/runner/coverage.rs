@@ -52,7 +52,11 @@ fn each_javascript_runner_is_measured() {
     let test = "require('node:assert').equal(require('./lib.js').sign(2), 1)";
     for (script, suite) in [
         ("node --test", format!("require('node:test')('a', () => {test});")),
-        ("c8 --check-coverage --lines 50 node --test", format!("require('node:test')('a', () => {test});")),
+        // It lasts until c8's watchdog has started.
+        (
+            "c8 --check-coverage --lines 50 node --test",
+            format!("require('node:test')('a', () => {test}); setTimeout(() => {{}}, 1000);"),
+        ),
         ("mocha '*.test.js'", format!("it('a', () => {test});")),
         ("ava", format!("require('ava')('a', (t) => {{ {test}; t.pass(); }});")),
         ("jest", format!("test('a', () => {test});")),

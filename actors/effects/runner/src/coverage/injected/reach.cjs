@@ -12,6 +12,8 @@ const { MessagePort, threadId } = require('worker_threads');
 
 /** These run no test, and counting would only slow them. */
 const TOOLS = /\/(npm|npx|pnpm|yarn|corepack|eslint|xo|standard|prettier|tsd|typescript|oxlint|biome)([/@-]|(\.[cm]?js)?$)/;
+/** Node's own runner, and the watchdog that c8, nyc and tap start and then kill, run no test either. */
+const BYSTANDERS = /^--test$|foreground-child watchdog/;
 /** A worker of these is killed once it has sent its result. */
 const POOLS = /\/node_modules\/(vitest\/dist|tinypool|jest-worker)\//;
 const TEST_FILE = /[._-](test|spec)\.\w+$|(^|\/)(tests?|__tests__|spec)([/.]|$)/;
@@ -186,7 +188,8 @@ function start() {
 }
 
 try {
-  if (!TOOLS.test((process.argv[1] ?? '').replace(root, '')) && !process.execArgv.includes('--test')) start();
+  const isBystander = process.execArgv.some((word) => BYSTANDERS.test(word));
+  if (!isBystander && !TOOLS.test((process.argv[1] ?? '').replace(root, ''))) start();
 } catch {
   // This Node has no inspector, or may not write. Nothing is measured, and the tests still run.
 }
