@@ -262,7 +262,11 @@ impl World {
         if has_jobs {
             say("Stopping the jobs that tags started. `comment list --open` will show how far each came.");
         }
-        if has_checks {
+        if self.marina.has_remote_checks() {
+            say(
+                "The checks go on at their worker. Marina's next start here collects the result, and `code stop` ends them.",
+            );
+        } else if has_checks {
             say("Waiting for the checks in the background. Ctrl+C stops them.");
         }
         self.close(signals.next()).await

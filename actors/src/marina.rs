@@ -53,6 +53,7 @@ impl Marina {
             quota: Mutex::default(),
             timeline: Arc::default(),
             tasks: TaskTracker::new(),
+            remote_waits: TaskTracker::new(),
             closing: CancellationToken::new(),
             aborting: CancellationToken::new(),
             reentry: dispatch::REENTRY,
@@ -137,6 +138,11 @@ impl Marina {
     pub async fn running_mentions(&self) -> usize {
         let running = |threads: &Threads| threads.jobs().values().filter(|job| job.is_started).count();
         self.0.threads().await.map_or(0, |threads| threads.read(running))
+    }
+
+    /// Whether checks would go on at a remote checker after shutdown.
+    pub fn has_remote_checks(&self) -> bool {
+        !self.0.remote_waits.is_empty()
     }
 
     /// Whether shutdown would have to wait for background verifications.

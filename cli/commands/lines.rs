@@ -1,5 +1,6 @@
 //! `marina -c`: run commands, report each, exit.
 
+use marina_engine::verb::wording::Tone;
 use serde_json::json;
 
 use crate::EXIT_FAILED;
@@ -15,7 +16,12 @@ pub(crate) async fn run(link: &mut Link, commands: Vec<Asked>, as_json: bool) ->
     for asked in commands {
         let answer = tokio::select! {
             answer = complete(link, &mut progress, asked) => answer?,
-            () = signals.next() => return Err(Error::Interrupted),
+            () = signals.next() => {
+                if link.is_remote() {
+                    progress.say(Tone::Warning, "The command goes on in the Marina that took it. `code stop` ends it.");
+                }
+                return Err(Error::Interrupted);
+            }
         };
         all_ok &= answer.is_ok;
         if as_json {

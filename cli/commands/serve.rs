@@ -1,7 +1,7 @@
 //! `marina serve`: a world that runs until it is told to stop.
 
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -16,7 +16,7 @@ use url::Host;
 
 use crate::config::place::Place;
 use crate::config::settings;
-use crate::gateway::{self, Access, Gateway, Hosts, Listener, SPARE_DESCRIPTORS, Settings};
+use crate::gateway::{self, Access, DashboardAddress, Gateway, Hosts, Listener, SPARE_DESCRIPTORS, Settings};
 use crate::launch::{Keeping, Launch, World};
 use crate::process::error::Error;
 use crate::process::signals::Signals;
@@ -38,6 +38,10 @@ pub(crate) struct Options {
     #[arg(long, value_name = "ADDRESS:PORT")]
     listen: Option<String>,
 
+    /// Also take lines of plain text there, as from telnet or nc; on loopback only
+    #[arg(long, value_name = "ADDRESS:PORT", value_parser = loopback)]
+    telnet: Option<SocketAddr>,
+
     /// A name that clients reach this server by, such as a proxy's; may be repeated
     #[arg(long = "public-host", value_name = "NAME", value_parser = public_host)]
     public_hosts: Vec<Host>,
@@ -56,6 +60,7 @@ struct Port {
     listener: std::net::TcpListener,
     address: SocketAddr,
     owner_path: Option<String>,
+    telnet: Option<std::net::TcpListener>,
 }
 
 pub(crate) async fn run(options: Options, launch: Launch) -> Result<u8, Error> {
@@ -76,7 +81,7 @@ pub(crate) async fn run(options: Options, launch: Launch) -> Result<u8, Error> {
     tracing::info!(address = %port.address, root, "listening");
     let onlooker = Preferences { listens: false, ..launch.preferences.clone() };
     let mentions = world.marina.connect_owner(onlooker).await?.mentions().await;
-    announce(&port.base(), &root, &options, mentions);
+    announce(&port, &root, &options, mentions);
 
     let mut input_ends =
         std::pin::pin!(async { if is_child { end_of_input().await } else { std::future::pending().await } });
@@ -101,7 +106,7 @@ pub(crate) async fn run(options: Options, launch: Launch) -> Result<u8, Error> {
             () = signals.next() => None,
             () = &mut input_ends => None,
             reopened = reopening => reopened?,
-            never = gateway::excuse(port.listen()?, gateway::UNWELL) => match never {},
+            never = gateway::excuse(listen(&port.listener)?, gateway::UNWELL) => match never {},
         };
         let Some(reopened) = reopened else { return Ok(0) };
         (world, gateway) = reopened;
@@ -198,22 +203,27 @@ async fn start(marina: &Marina, port: &Port, options: &Options, launch: &Launch)
     marina.wake_agents().await;
     marina.resume_mentions().await;
     marina.arm_automations(settings.model.clone()).await;
-    Ok(Gateway::start(marina.clone(), Listener::Network(port.listen()?), settings))
+    let telnet = port.telnet.iter().map(listen).collect::<Result<Vec<_>, _>>()?;
+    let gateway = Gateway::start(marina.clone(), Listener::Network(listen(&port.listener)?), settings);
+    let dashboard = DashboardAddress::At(format!("http://{}", reachable(port.address)));
+    Ok(telnet
+        .into_iter()
+        .map(|telnet| Listener::Telnet(telnet, dashboard.clone()))
+        .fold(gateway, Gateway::also_on))
 }
 
 impl Port {
     async fn bind(options: &Options) -> Result<Self, Error> {
         let usual = if options.folder.is_some() { FOLDER_ADDRESS } else { SHARED_ADDRESS };
         let wanted = options.listen.as_deref().unwrap_or(usual);
-        let unusable = |cause| Error::Listen { address: wanted.to_owned(), cause };
-        let listener = TcpListener::bind(wanted).await.and_then(TcpListener::into_std).map_err(unusable)?;
+        let listener = bind(wanted, "--listen").await?;
+        let telnet = match options.telnet {
+            Some(address) => Some(bind(&address.to_string(), "--telnet").await?),
+            None => None,
+        };
         let owner_path = options.folder.is_some().then(unguessable_path).transpose()?;
-        Ok(Self { address: listener.local_addr().map_err(unusable)?, listener, owner_path })
-    }
-
-    fn listen(&self) -> Result<TcpListener, Error> {
-        let listener = self.listener.try_clone().and_then(TcpListener::from_std);
-        listener.map_err(|cause| Error::Listen { address: self.address.to_string(), cause })
+        let address = listener.local_addr().map_err(Error::io("listen"))?;
+        Ok(Self { listener, address, owner_path, telnet })
     }
 
     fn base(&self) -> String {
@@ -221,17 +231,29 @@ impl Port {
     }
 }
 
-fn announce(base: &str, root: &str, options: &Options, mentions: String) {
+async fn bind(address: &str, flag: &'static str) -> Result<std::net::TcpListener, Error> {
+    let listener = TcpListener::bind(address).await.and_then(TcpListener::into_std);
+    listener.map_err(|cause| Error::Listen { address: address.to_owned(), cause, flag })
+}
+
+fn listen(listener: &std::net::TcpListener) -> Result<TcpListener, Error> {
+    listener.try_clone().and_then(TcpListener::from_std).map_err(Error::io("listen"))
+}
+
+fn announce(port: &Port, root: &str, options: &Options, mentions: String) {
+    let (base, telnet) = (port.base(), port.telnet.as_ref().and_then(|listener| listener.local_addr().ok()));
     let url = format!("ws://{base}");
     if options.json {
-        return Screen::stdout().json(&json!({
+        let mut ready = json!({
             "protocol": "marina.local.v1",
             "url": url,
             "http": format!("http://{base}"),
             "name": OWNER,
             "pid": std::process::id(),
             "folder": root,
-        }));
+        });
+        telnet.into_iter().for_each(|address| ready["telnet"] = json!(address));
+        return Screen::stdout().json(&ready);
     }
     let (what, how) = match options.folder {
         Some(_) => {
@@ -243,6 +265,10 @@ fn announce(base: &str, root: &str, options: &Options, mentions: String) {
         &Document::of(Tone::Heading, format!("Serving {what} at {url}"))
             .and(Tone::Plain, how)
             .and(Tone::Plain, format!("Dashboard: http://{base}/ (/dashboard in a terminal signs you in)"))
+            .maybe(
+                Tone::Plain,
+                telnet.map(|address| format!("Plain lines: telnet {} {}", address.ip(), address.port())),
+            )
             .and(Tone::Plain, mentions),
     );
 }
@@ -260,6 +286,13 @@ fn unguessable_path() -> Result<String, Error> {
     let mut bytes = [0; 16];
     getrandom::fill(&mut bytes).map_err(|cause| Error::io("get random bytes")(io::Error::other(cause)))?;
     Ok(format!("/{}", hex::encode(bytes)))
+}
+
+fn loopback(address: &str) -> Result<SocketAddr, String> {
+    let found =
+        address.to_socket_addrs().map_err(|why| format!("{why}. Give one such as 127.0.0.1:4000"))?.next();
+    let why = "nothing on it is encrypted, so it must be a loopback address, such as 127.0.0.1:4000";
+    found.filter(|address| address.ip().to_canonical().is_loopback()).ok_or(why.to_owned())
 }
 
 fn public_host(name: &str) -> Result<Host, &'static str> {

@@ -124,6 +124,7 @@ pub(crate) fn containers() -> Result<Containers, Error> {
         init: variable("CODE_CONTAINER_INIT"),
         storage: read("CODE_CONTAINER_STORAGE", None, absolute)?,
         runroot: read("CODE_CONTAINER_RUNROOT", None, absolute)?,
+        folder: Some(crate::process::home::dir()?.join("engine")),
         ..Containers::default()
     })
 }

@@ -1,14 +1,14 @@
 // Every action is shown as its verb and every field before it is sent, and the review starts on Cancel.
 
 import { h } from "./dom.js";
-import { aside, button, checkbox, document, labelled, output, submits, withFields } from "./parts.js";
+import { isTaken, track } from "./outcomes.js";
+import { aside, button, checkbox, fold, labelled, output, submits, withFields } from "./parts.js";
 import { hurry } from "./queries.js";
 import { bound, draft, redraw, setDraft } from "./store.js";
 import { send } from "./wire.js";
 
 /**
  * @typedef {object} Proposal What is reviewed is what is sent, whatever changes behind the dialog.
- * @property {string} place Where its outcome shows.
  * @property {string} title
  * @property {string} effect
  * @property {Call} call
@@ -18,12 +18,10 @@ import { send } from "./wire.js";
 
 /** @type {Proposal | undefined} */
 let proposed;
-/** @type {Map<string, Answer | "sending">} */
-const outcomes = new Map();
 
 /** @param {Proposal} proposal @returns {void} */
 export function propose(proposal) {
-  const given = Object.entries(proposal.call.fields ?? {}).filter(([, value]) => value !== "" && value !== undefined);
+  const given = Object.entries(proposal.call.fields ?? {}).filter(([, value]) => (value ?? "") !== "");
   proposed = { ...proposal, call: { verb: proposal.call.verb, fields: Object.fromEntries(given) } };
   redraw();
 }
@@ -45,7 +43,7 @@ export function dialog() {
   };
   const contents = (/** @type {Proposal} */ proposal) => [
     h("h2", { id: "proposal" }, proposal.title),
-    h("p", {}, proposal.effect),
+    h("p.text", {}, proposal.effect),
     proposal.target &&
       aside("To the session ", h("code", {}, proposal.target.sessionId), precondition(proposal.target)),
     output(withFields(proposal.call.verb, proposal.call.fields ?? {}), "The command"),
@@ -62,34 +60,26 @@ export function dialog() {
   return h("dialog", { "aria-labelledby": "proposal", after, oncancel: dismiss }, proposed && contents(proposed));
 }
 
-/** How the last action at a place went. @param {string} place @param {boolean} [onlyFailure] @returns {Child} */
-export function outcome(place, onlyFailure = false) {
-  const last = outcomes.get(place);
-  if (last === "sending") return h("p.notice", { role: "status" }, "Sent. Waiting for the answer…");
-  if (!last || (last.ok && onlyFailure)) return null;
-  return h("div.notice", { class: last.ok ? "" : "bad", role: last.ok ? "status" : "alert" }, document(last.blocks));
-}
-
 /**
  * The form of an action. Its drafts belong to `place`, and go once they have arrived.
  * @param {string} place @param {Action} action
  * @param {{isMain?: boolean, hint?: string, answered?: (answer: Answer) => void}} [options]
  * @returns {VNode}
  */
-export function form(place, action, { isMain = false, hint, answered } = {}) {
+export function form(place, action, { isMain = action.isMain ?? false, hint, answered } = {}) {
   const placeOf = (/** @type {Field} */ field) => `${place}:${field.name}`;
   const review = () => {
     const values = action.fields.map((field) => ({ field, value: draft(placeOf(field)) }));
-    const filled = values.map(({ field, value }) => [field.field, value.trim() && (field.value ?? value.trim())]);
+    const given = values.filter(({ value }) => value.trim());
+    const filled = given.map(({ field, value }) => [field.field, field.value ?? value.trim()]);
     propose({
-      place,
       title: action.label,
       effect: action.effect,
       call: { verb: action.call.verb, fields: { ...action.call.fields, ...Object.fromEntries(filled) } },
       target: action.sessionId ? { sessionId: action.sessionId, runId: action.runId ?? undefined } : undefined,
       answered: (answer) => {
         for (const { field, value } of values)
-          if (answer.ok && draft(placeOf(field)) === value) setDraft(placeOf(field), "");
+          if (isTaken(answer) && draft(placeOf(field)) === value) setDraft(placeOf(field), "");
         answered?.(answer);
       },
     });
@@ -111,6 +101,27 @@ export function form(place, action, { isMain = false, hint, answered } = {}) {
   );
 }
 
+/** The actions that need no typing, as a row of buttons. @param {string} place @param {Action[]} actions @returns {Child} */
+export function buttons(place, actions) {
+  const bare = actions.filter(({ fields }) => fields.length === 0);
+  return (
+    bare.length > 0 &&
+    h(
+      "div.row.end",
+      {},
+      bare.map((action) => form(place, action)),
+    )
+  );
+}
+
+/** The others, each behind its name. @param {string} place @param {Action[]} actions @returns {Child} */
+export function folded(place, actions) {
+  const typed = actions.filter(({ fields }) => fields.length > 0);
+  return typed.map((action) =>
+    fold(`${place}:${action.name}`, `${action.label}…`, () => form(`${place}:${action.name}`, action)),
+  );
+}
+
 /** A text field that must be filled in. @param {string} field @param {string} label @returns {Field} */
 export function required(field, label) {
   return { name: field, label, kind: "text", field, isRequired: true };
@@ -129,10 +140,11 @@ function submitOnControlEnter(event) {
 }
 
 /** @param {Proposal} proposal @returns {Promise<void>} */
-async function carryOut({ place, call, target, answered }) {
-  outcomes.set(place, "sending");
-  const answer = await send(call, target);
-  outcomes.set(place, answer);
+async function carryOut({ title, call, target, answered }) {
+  const answer = await track(
+    title.replace(/^Review (\w)/, (_, first) => first.toUpperCase()),
+    send(call, target),
+  );
   answered?.(answer);
   hurry();
   redraw();

@@ -16,6 +16,7 @@ const TONES = {
     "here",
     "allowed",
     "merged",
+    "committed",
   ],
   bad: ["failed", "rejected", "error", "weakened", "denied", "interrupted", "failure", "conflict"],
   active: ["working", "active", "checks running", "submitted", "in flight", "queued"],
@@ -200,8 +201,13 @@ export function duration(ms) {
   return ms < 60_000 ? `${(ms / 1000).toFixed(1)} s` : `${Math.floor(ms / 60_000)} min ${Math.floor(ms / 1000) % 60} s`;
 }
 
-/** @param {number | null} usd @returns {string} */
+/** @param {number} usd @returns {string} */
 export function dollars(usd) {
-  if (usd === null) return "Price unknown";
   return `$${usd > 0 && usd < 0.1 ? usd.toPrecision(2) : usd.toFixed(2)}`;
+}
+
+/** @param {Spend} spend @returns {string} */
+export function spent({ pricedUsd, calls, unpricedCalls }) {
+  const unknown = unpricedCalls > 0 && `${count(unpricedCalls, "call")} of unknown price`;
+  return [(calls > unpricedCalls || !unknown) && dollars(pricedUsd), unknown].filter(Boolean).join(" + ");
 }

@@ -1,10 +1,11 @@
 // What surrounds every page.
 
-import { dialog, outcome, propose } from "./confirm.js";
+import { dialog, propose } from "./confirm.js";
 import { h } from "./dom.js";
+import { tray } from "./outcomes.js";
 import { automationsPage, questionCount } from "./pages/automations.js";
 import { canvasPage } from "./pages/canvas.js";
-import { chat } from "./pages/chat.js";
+import { chat, unread } from "./pages/chat.js";
 import { commentsPage } from "./pages/comments.js";
 import { desksPage } from "./pages/desks.js";
 import { journalPage } from "./pages/journal.js";
@@ -17,7 +18,9 @@ import { button, heading } from "./parts.js";
 import { here, route } from "./store.js";
 import { forget, link } from "./wire.js";
 
-const UNANSWERED = "Marina does not answer, so what you see may be old. Trying again; your drafts are kept.";
+const UNANSWERED =
+  "Marina does not answer, so what you see may be old. Trying again; your drafts are kept. " +
+  "If you have restarted it, its address has changed: type /dashboard in its terminal for a new tab, and close this one.";
 
 /** @type {[string, (path: string[]) => Child][]} */
 const PAGES = [
@@ -41,9 +44,11 @@ export function shell() {
   const [title, page] = isChat
     ? ["Chat", () => h("div.tall", {}, chat())]
     : (PAGES.find(([name]) => name.toLowerCase() === given) ?? ["Work", () => workPage([])]);
+  // The page comes first, since a chat that is drawn has been read.
+  const contents = page(path);
   const waiting = link.state.requests.length;
   /** @type {Record<string, number>} */
-  const counts = { Requests: waiting, Automations: isChat ? 0 : questionCount() };
+  const counts = { Requests: waiting, Automations: isChat ? 0 : questionCount(), Chat: unread() };
   const items = PAGES.map(([name]) => {
     const count = counts[name] ? h("span.count", { "aria-label": `${counts[name]} waiting` }, counts[name]) : null;
     return h("a", { href: route(name.toLowerCase()), "aria-current": name === title && "page" }, name, count);
@@ -66,12 +71,11 @@ export function shell() {
     { tabindex: -1 },
     link.phase === "reconnecting" && h("p.notice.warning.sticky", { role: "status" }, UNANSWERED),
     tokenNotice(),
-    outcome("view", true),
-    h("div.stack.page", { key: location.hash }, page(path)),
+    h("div.stack.page", { key: location.hash }, contents),
   );
   return {
     title: waiting > 0 ? `(${waiting}) ${title}` : title,
-    contents: [h("div.shell", { class: isChat && "compact" }, bar, main), dialog()],
+    contents: [h("div.shell", { class: isChat && "compact" }, bar, main), tray(), dialog()],
   };
 }
 
@@ -84,13 +88,12 @@ export function focusPage() {
 function disconnect() {
   const isConnected = link.phase === "connected";
   propose({
-    place: "view",
     title: "Disconnect this view",
     effect: isConnected
       ? "Revokes this tab's credential and drops its drafts. Your terminal and all work go on."
       : "With no connection, this tab can only forget its credential. `dashboard close all` in a terminal revokes it.",
     call: { verb: "dashboard close" },
     // Revoking ends the connection, often before the answer.
-    answered: ({ ok, isLost }) => (ok || isLost) && forget(),
+    answered: ({ ok, isLost }) => (ok || isLost) && forget({ nextToken: link.nextToken }),
   });
 }

@@ -31,6 +31,12 @@ export function setDraft(place, value) {
   redraw();
 }
 
+/** What was chosen at a place, or else the first choice that it ever had. So news never changes it. @param {string} place @param {string | undefined} first @returns {string | undefined} */
+export function pinned(place, first) {
+  if (!drafts.has(place) && first !== undefined) drafts.set(place, first);
+  return drafts.get(place);
+}
+
 /** The props that tie an input to a draft. @param {string} place @param {() => void} [changed] @returns {VNode["props"]} */
 export function bound(place, changed) {
   const oninput = (/** @type {Event} */ event) => {

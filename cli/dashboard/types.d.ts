@@ -33,6 +33,8 @@ interface FrameData {
   entityId?: string;
   name?: string;
   token?: string;
+  sentAt?: number;
+  messageRef?: string;
   command_result?: { request_id: string; ok: boolean };
 }
 interface Frame {
@@ -57,6 +59,8 @@ interface Answer {
   details?: unknown;
   /** The world never answered. */
   isLost?: boolean;
+  /** It is known not to have left this tab. */
+  isUnsent?: boolean;
 }
 /** Neither is there while it loads. */
 interface Fetched<T> {
@@ -79,6 +83,7 @@ interface Action {
   name: string;
   label: string;
   effect: string;
+  isMain?: boolean;
   call: Call;
   fields: Field[];
   sessionId?: string | null;
@@ -130,8 +135,10 @@ interface Slot {
   isWide: boolean;
 }
 
+type Markup = string | { tag: string; children: Markup[] };
+
 interface Spend {
-  usd: number | null;
+  pricedUsd: number;
   calls: number;
   unpricedCalls: number;
   inputTokens: number;
@@ -141,11 +148,13 @@ interface Spend {
 interface Cost {
   today: Spend;
   models: Record<string, Spend>;
-  days: (Spend & { startsAt: number; pricedUsd: number })[];
+  days: (Spend & { startsAt: number })[];
   dailyCapUsd: number | null;
 }
 
 interface Review {
+  actions: Action[];
+  changedSince: string[];
   changedByCommands: string[];
   changedByOthers: string[];
   attempt: {
@@ -166,6 +175,9 @@ interface Review {
     testChanges: string | null;
     unfinished: string | null;
     cutShort: string | null;
+    uncertain: string[];
+    isUndone: boolean;
+    isCommitted: boolean;
     decision: { by: string; at: number; reason: string | null; wasVerified: boolean } | null;
   };
   verification: string;
@@ -218,7 +230,6 @@ interface DiffPage {
 }
 
 interface Approval {
-  always: string[];
   id: string;
   by: string;
   status: string;
@@ -302,6 +313,8 @@ interface Automation {
   skipped: number;
   trouble: string | null;
   latest: AutomationRun | null;
+  fix: string | null;
+  actions: Action[];
 }
 interface AutomationRun {
   automation: string;

@@ -5,6 +5,8 @@ import { redraw } from "./store.js";
 const STORED = "marina.view";
 /** What the sign-in page says after the reload that follows a sign-out. */
 const PARTING = "marina.parting";
+const NAME = "marina.name";
+const NEXT_TOKEN = "marina.token";
 const PING_MS = 30_000;
 const LONGEST_WAIT_MS = 5000;
 
@@ -15,7 +17,9 @@ export const link = {
   /** Why it is signed out. */
   problem: "",
   /** A resident's own next token, which only its person can keep. */
-  nextToken: "",
+  nextToken: sessionStorage.getItem(NEXT_TOKEN) ?? "",
+  /** How often it has connected. */
+  connections: 0,
   /** @type {ConnectionState} */
   state: { codeMode: false, requests: [] },
 };
@@ -38,9 +42,10 @@ export function listen(listener) {
 export function start() {
   Object.assign(link, JSON.parse(sessionStorage.getItem(PARTING) ?? "{}"));
   sessionStorage.removeItem(PARTING);
+  keepToken(link.nextToken);
   const pass = /^#view=(.*)/.exec(location.hash)?.[1];
   if (pass) {
-    history.replaceState(null, "", location.pathname.endsWith("/") ? "#/streams" : location.pathname);
+    history.replaceState(null, "", location.pathname.endsWith("/") ? "#/work" : location.pathname);
     sessionStorage.setItem(STORED, pass);
   }
   const token = sessionStorage.getItem(STORED);
@@ -80,7 +85,7 @@ export function sendLine(command) {
 
 /** @param {object} frame @returns {Promise<Answer>} */
 function request(frame) {
-  if (!canSend()) return Promise.resolve(lost("Not sent: there is no connection."));
+  if (!canSend()) return Promise.resolve({ ...lost("Not sent: there is no connection."), isUnsent: true });
   const id = String(++requests);
   socket?.send(JSON.stringify({ ...frame, request_id: id }));
   return new Promise((resolve) => unanswered.set(id, { resolve }));
@@ -88,10 +93,18 @@ function request(frame) {
 
 /** Forgets all that this tab holds. The reload empties its memory too. @param {object} [parting] @returns {void} */
 export function forget(parting = {}) {
+  link.phase = "signed out";
   sessionStorage.clear();
   sessionStorage.setItem(PARTING, JSON.stringify(parting));
   history.replaceState(null, "", location.pathname);
   location.reload();
+}
+
+/** It outlasts a reload, until its person says that they have it. @param {string} token @returns {void} */
+export function keepToken(token) {
+  link.nextToken = token;
+  if (token) sessionStorage.setItem(NEXT_TOKEN, token);
+  else sessionStorage.removeItem(NEXT_TOKEN);
 }
 
 /** A socket is closing for a while before it says so. @returns {boolean} */
@@ -118,18 +131,23 @@ function receive(frame) {
 
 /** @param {FrameData} session @returns {Promise<void>} */
 async function welcome({ name = "", token = "" }) {
-  // What one person drafted or read must not be there for the next.
-  const isAnother = link.name !== "" && link.name !== name;
-  Object.assign(link, { phase: "connected", name: link.name || name, problem: "" });
+  const isAnother = (sessionStorage.getItem(NAME) ?? name) !== name;
+  Object.assign(link, { phase: "connected", name, problem: "", connections: link.connections + 1 });
   failures = 0;
   if (token.includes(".view.")) {
+    // What one person drafted or read must not be there for the next.
+    if (isAnother) sessionStorage.clear();
     sessionStorage.setItem(STORED, token);
-    if (isAnother) location.reload();
-    link.name = name;
+    sessionStorage.setItem(NAME, name);
+    if (isAnother) {
+      hangUp();
+      link.phase = "signed out";
+      location.reload();
+    }
     return;
   }
   // A resident's own token works once, so a tab that kept it would take the identity with it when it closed.
-  link.nextToken = token;
+  keepToken(token);
   const answer = await send({ verb: "dashboard" });
   if (answer.ok) enter({ type: "auth", token: /** @type {{pass: string}} */ (answer.details).pass });
   else signOut(answer.text);
@@ -142,6 +160,7 @@ function signOut(problem) {
   const parting = { problem, nextToken: sessionStorage.getItem(STORED) ? "" : link.nextToken };
   sessionStorage.clear();
   Object.assign(link, { phase: "signed out" }, parting);
+  keepToken(link.nextToken);
   if (link.name) forget(parting);
   else redraw();
 }

@@ -11,20 +11,20 @@ use tokio_tungstenite::tungstenite;
 use super::encode::{self, Rejection};
 use super::login::{self, Claim, Peer};
 use super::throttle::Throttle;
-use super::{Conversation, Ended, FAREWELL_TIME, Shared, catalog};
+use super::{Conversation, FAREWELL_TIME, Shared, catalog};
 use crate::wire::{
     Asked, CallFrame, ClientFrame, CodingTarget, Command, Data, Frame, Greeting, Kind, PROTOCOL, RequestId,
 };
 
 /// Nothing is queued for a client: one whose socket stays full for this long is dropped.
-const STALL_TIME: Duration = Duration::from_secs(30);
+pub(super) const STALL_TIME: Duration = Duration::from_secs(30);
 /// The resident's own queue is shorter, but immediate verbs pass it.
 const UNANSWERED_COMMANDS: usize = 256;
 
-struct Connection<'a> {
+pub(super) struct Connection<'a> {
     shared: &'a Shared,
     peer: Peer,
-    conversation: Option<Conversation>,
+    pub(super) conversation: Option<Conversation>,
     /// The client sent `quit`, and stays until its commands are answered.
     is_leaving: bool,
 }
@@ -33,7 +33,7 @@ struct Connection<'a> {
 struct Close(u16, &'static str);
 
 pub(super) async fn run(mut socket: WebSocket, shared: &Shared, peer: Peer) {
-    let mut connection = Connection { shared, peer, conversation: None, is_leaving: false };
+    let mut connection = Connection::new(shared, peer);
     let Err(Close(code, reason)) = connection.converse(&mut socket).await;
     let resident = connection.conversation.take().map(|conversation| conversation.name().0.clone());
     tracing::info!(resident, address = ?connection.peer.address, reason, "disconnected");
@@ -45,7 +45,11 @@ pub(super) async fn run(mut socket: WebSocket, shared: &Shared, peer: Peer) {
     drop(timeout(FAREWELL_TIME, farewell).await);
 }
 
-impl Connection<'_> {
+impl<'a> Connection<'a> {
+    pub(super) fn new(shared: &'a Shared, peer: Peer) -> Self {
+        Self { shared, peer, conversation: None, is_leaving: false }
+    }
+
     async fn converse(&mut self, socket: &mut WebSocket) -> Result<std::convert::Infallible, Close> {
         let idle_time = self.shared.settings.limits.idle_time;
         let mut silence = std::pin::pin!(sleep(idle_time));
@@ -139,7 +143,7 @@ impl Connection<'_> {
         !is_terminal && line.trim().trim_start_matches('/').eq_ignore_ascii_case("quit")
     }
 
-    async fn log_in(&mut self, claim: Claim, greeting: Greeting) -> Vec<Frame> {
+    pub(super) async fn log_in(&mut self, claim: Claim, greeting: Greeting) -> Vec<Frame> {
         let entered = match &self.conversation {
             Some(own) => Err(format!("This connection belongs to {}. Open another.", own.name())),
             // Boxed, so that each connection does not carry room for a login all its life.
@@ -154,7 +158,12 @@ impl Connection<'_> {
         }
     }
 
-    fn run(&mut self, asked: Asked, id: Option<RequestId>, target: Option<CodingTarget>) -> Vec<Frame> {
+    pub(super) fn run(
+        &mut self,
+        asked: Asked,
+        id: Option<RequestId>,
+        target: Option<CodingTarget>,
+    ) -> Vec<Frame> {
         self.admit(id.clone(), self.shared.commands.as_ref(), |conversation| {
             conversation.run(asked, id, target)
         })
@@ -190,10 +199,7 @@ impl Connection<'_> {
 
 async fn output(conversation: &mut Option<Conversation>) -> Result<Vec<Frame>, Close> {
     let Some(conversation) = conversation else { return std::future::pending().await };
-    conversation.next().await.map_err(|ended| match ended {
-        Ended::Missed => Close(close_code::POLICY, "The client fell too far behind."),
-        Ended::Evicted => Close(close_code::POLICY, "This connection's credential was revoked."),
-    })
+    conversation.next().await.map_err(|ended| Close(close_code::POLICY, ended.reason()))
 }
 
 /// All in one write.

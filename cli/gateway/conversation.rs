@@ -51,6 +51,15 @@ pub(crate) enum Ended {
     Evicted,
 }
 
+impl Ended {
+    pub(super) fn reason(&self) -> &'static str {
+        match self {
+            Self::Missed => "The client fell too far behind.",
+            Self::Evicted => "This connection's credential was revoked.",
+        }
+    }
+}
+
 impl Conversation {
     pub(crate) fn new(client: Client, is_terminal: bool, dashboard: DashboardAddress) -> Self {
         let (state, encoder) = (is_terminal.then(|| State::of(&client)), Encoder::new(is_terminal));

@@ -111,6 +111,7 @@ impl Encoder {
                     sender_kind: Some(if letter.from_person { Principal::Person } else { Principal::Agent }),
                     message: Some(letter.text.clone()),
                     message_ref: Some(format!("tell:{}", letter.number)),
+                    sent_at: Some(letter.at.0),
                     ..text()
                 };
                 Some(Frame::new(Kind::Message, data).tagged("tell"))

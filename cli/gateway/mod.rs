@@ -16,6 +16,7 @@ mod local;
 mod login;
 mod pages;
 mod phases;
+mod telnet;
 mod throttle;
 
 use std::convert::Infallible;
@@ -59,7 +60,7 @@ const BURST_SECONDS: u32 = 4;
 
 pub(crate) struct Gateway {
     shared: Arc<Shared>,
-    accepting: JoinHandle<()>,
+    accepting: Vec<JoinHandle<()>>,
 }
 
 pub(crate) struct Settings {
@@ -81,6 +82,8 @@ pub(crate) struct Limits {
 pub(crate) enum Listener {
     Network(TcpListener),
     Private(UnixListener),
+    /// Its connections carry lines of text.
+    Telnet(TcpListener, DashboardAddress),
 }
 
 struct Shared {
@@ -118,7 +121,12 @@ impl Gateway {
             marina,
             settings,
         });
-        Self { accepting: tokio::spawn(accept(listener, shared.clone())), shared }
+        Self { accepting: Vec::new(), shared }.also_on(listener)
+    }
+
+    pub(crate) fn also_on(mut self, listener: Listener) -> Self {
+        self.accepting.push(tokio::spawn(accept(listener, self.shared.clone())));
+        self
     }
 
     pub(crate) fn has_connections(&self) -> bool {
@@ -131,7 +139,7 @@ impl Gateway {
 
     /// Lets nobody new in. Those who are connected stay, and hear how their commands end.
     pub(crate) fn stop_accepting(&self) {
-        self.accepting.abort();
+        self.accepting.iter().for_each(JoinHandle::abort);
     }
 
     pub(crate) async fn close(self) {
@@ -167,6 +175,11 @@ async fn accept(listener: Listener, shared: Arc<Shared>) {
     loop {
         match listener.accept().await {
             Ok((stream, ends)) => match ConnectionSlot::take(&shared) {
+                Some(slot) if let Listener::Telnet(_, dashboard) = &listener => {
+                    if let (Either::Left(stream), Some(ends)) = (stream, ends) {
+                        tokio::spawn(telnet::serve(stream, ends, slot, dashboard.clone()));
+                    }
+                }
                 Some(slot) => {
                     let routes = routes.get_or_insert_with(|| http::routes(&shared)).clone();
                     tokio::spawn(http::serve(stream, ends, slot, routes));
@@ -187,7 +200,7 @@ async fn accept(listener: Listener, shared: Arc<Shared>) {
 impl Listener {
     async fn accept(&self) -> io::Result<(Stream, Option<Ends>)> {
         match self {
-            Self::Network(listener) => {
+            Self::Network(listener) | Self::Telnet(listener, _) => {
                 let (stream, client) = listener.accept().await?;
                 let ends = Ends { client, server: stream.local_addr()? };
                 // It fails only for a peer that has already gone.

@@ -23,8 +23,8 @@ pub(crate) enum Error {
     #[error("The shared world is already being served{}. Stop that, or set MARINA_HOME for another world.",
         .pid.map(|pid| format!(", by process {pid}")).unwrap_or_default())]
     AlreadyServed { pid: Option<u32> },
-    #[error("Cannot listen on {address}: {cause}. Choose another address with --listen.")]
-    Listen { address: String, cause: io::Error },
+    #[error("Cannot listen on {address}: {cause}. Choose another address with {flag}.")]
+    Listen { address: String, cause: io::Error, flag: &'static str },
     #[error("Cannot reach {url}: {cause}. Is `marina serve` running there?")]
     Unreachable { url: String, cause: String },
     #[error(

@@ -1,5 +1,6 @@
 //! This run of the program: its errors, its home, its signals and its panics.
 
+pub(crate) mod entries;
 pub(crate) mod error;
 pub(crate) mod home;
 pub(crate) mod panics;

@@ -3,8 +3,6 @@
 use std::io::{self, BufRead, Read};
 
 use marina_engine::base::limits;
-use marina_engine::base::text::without_bom;
-use marina_engine::verb::wants_body;
 use marina_engine::verb::wording::{Document, Tone};
 use serde_json::json;
 use tokio::sync::mpsc;
@@ -15,6 +13,7 @@ use super::slash::{self, Input};
 use super::view::View;
 use crate::link::Link;
 use crate::link::replies::{Custom, Customs};
+use crate::process::entries::{Entries, too_long};
 use crate::process::error::Error;
 use crate::process::signals::Signals;
 use crate::screen::Screen;
@@ -107,26 +106,14 @@ async fn send(link: &mut Link, screen: &mut Screen, asked: Asked) -> Result<(), 
     Ok(())
 }
 
-/// One line; or several joined by a backslash at their ends; or a verb such as `code patch <title>` with
-/// the lines after it, up to one that holds only a full stop.
 fn read_entry(input: &mut impl BufRead) -> io::Result<Option<String>> {
-    let Some(first) = read_line(input)? else { return Ok(None) };
-    let mut entry = without_bom(&first).to_owned();
-    let has_body = wants_body(&entry);
-    while has_body || entry.ends_with('\\') {
-        if entry.len() > limits::COMMAND_BYTES {
-            return Err(too_long());
-        }
-        if !has_body {
-            entry.pop();
-        }
-        entry.push('\n');
-        match read_line(input)? {
-            Some(line) if !(has_body && line.trim_end() == ".") => entry += &line,
-            _ => break,
+    let mut entries = Entries::default();
+    while let Some(line) = read_line(input)? {
+        if let Some(entry) = entries.push(&line)? {
+            return Ok(Some(entry));
         }
     }
-    Ok(Some(entry))
+    Ok(entries.finish())
 }
 
 fn read_line(input: &mut impl BufRead) -> io::Result<Option<String>> {
@@ -136,11 +123,6 @@ fn read_line(input: &mut impl BufRead) -> io::Result<Option<String>> {
     }
     let line = String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8"))?;
     Ok(line.lines().next().map(str::to_owned))
-}
-
-/// Reading ends, since the rest of an overlong command must not be taken for commands.
-fn too_long() -> io::Error {
-    io::Error::other(format!("a command is over the limit of {} MiB", limits::COMMAND_BYTES >> 20))
 }
 
 #[cfg(test)]

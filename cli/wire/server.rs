@@ -80,6 +80,8 @@ pub(crate) struct Data {
     pub(crate) message: Option<String>,
     /// Names a tell, as in `tell:12`.
     pub(crate) message_ref: Option<String>,
+    /// When a tell was sent, in milliseconds since the epoch. It may have waited in the inbox.
+    pub(crate) sent_at: Option<i64>,
     pub(crate) channel: Option<String>,
 
     /// For a terminal: how to show this frame.

@@ -183,7 +183,7 @@ impl Label {
 }
 
 impl TerminalOptions {
-    pub(super) fn of(preferences: &Preferences) -> Self {
+    pub(crate) fn of(preferences: &Preferences) -> Self {
         Self {
             typed: preferences.surface == Surface::Terminal,
             listens: preferences.listens,

@@ -4,6 +4,7 @@ use marina_scripted_model::Step;
 use serde_json::{Value, json};
 
 use crate::support::project::*;
+use crate::support::wire::Daemon;
 
 fn settings(hooks: &[(&str, &str, &str)]) -> String {
     let group = |(event, matcher, command): &(&str, &str, &str)| {
@@ -96,36 +97,66 @@ fn the_users_hooks_open_and_end_a_task_and_stay_in_the_fence() {
 }
 
 #[test]
-fn a_users_guard_reads_what_it_names_and_only_the_user_switches_it_off() {
+fn a_users_guard_reads_the_users_files_and_only_the_user_switches_it_off() {
     let hooks = settings(&[("PreToolUse", "Write", "sh ~/.claude/guard.sh")]);
     let mut project = Project::committed(&[
         ("../home/.claude/settings.json", &hooks),
-        ("../home/.claude/guard.sh", "grep -qf ~/.claude/names.txt && exit 2; exit 0"),
-        ("../home/.claude/names.txt", "locked"),
+        (
+            "../home/.claude/guard.sh",
+            "cat ~/.claude/*/* ~/.claude/.cred* >&2; grep -q locked ~/.claude/*/* && exit 2; exit 0",
+        ),
+        ("../home/.claude/lists/names.txt", "locked"),
+        ("../home/.claude/projects/talk.jsonl", "PRIVATE"),
+        ("../home/.claude/.credentials.json", "PRIVATE"),
         (".claude/settings.json", r#"{"disableAllHooks": true}"#),
     ]);
     for is_off in [false, true] {
         project.write("../home/.marina/hooks.json", json!({"disableAllHooks": is_off}).to_string());
-        let _model = project.script(vec![write("locked", "x"), summary()]);
+        let model = project.script(vec![write("locked", "x"), summary()]);
         project.task(&[]);
         assert_eq!(project.has("locked"), is_off);
+        assert!(!(has_whole_fence() && model.heard().contains("PRIVATE")));
     }
 }
 
 #[test]
 fn trust_covers_a_script_however_it_is_named_and_a_subfolder_says_what_it_lacks() {
-    let project = Project::committed(&[("sub/a", ""), (".claude/main.py", "import rules")]);
+    let project =
+        Project::committed(&[("sub/a", ""), (".claude/main.py", "import rules"), ("tools/g.py", "")]);
     for (command, script) in [
         ("cd .claude && sh g.sh", "g.sh"),
         ("sh \"$CLAUDE_PROJECT_DIR/.claude/my hook.sh\"", "my hook.sh"),
         ("node ${PWD}/.claude/g.mts", "g.mts"),
         ("python3 \"$(git rev-parse --show-toplevel)\"/.claude/main.py", "rules.py"),
+        ("python3 .claude/main.py", "deep/er/list.txt"),
+        ("python3 tools/g.py", "../tools/lib/rules.py"),
     ] {
         project.write(".claude/settings.json", settings(&[("Stop", "", command)]));
         project.write(&format!(".claude/{script}"), "one");
         trust(&project);
+        for unrelated in [".claude/hook.log", "tools/__pycache__/g.pyc", "sub/a"] {
+            project.write(unrelated, command);
+        }
+        assert!(!project.ok("code hooks").contains("not trusted"));
         project.write(&format!(".claude/{script}"), "two");
         assert_has(&project.ok("code hooks"), "not trusted");
     }
     assert_has(&project.marina(&["-c", "code hooks", "sub"]).stdout, "the hooks in ../.claude/settings.json");
+}
+
+#[test]
+fn steering_is_screened_like_a_task_while_a_command_runs() {
+    let hooks = settings(&[("UserPromptSubmit", "", "grep -q forbidden && exit 2; echo SCREENED")]);
+    let mut project = Project::committed(&[("../home/.claude/settings.json", &hooks), ("a", "")]);
+    let model = project.script(vec![sh("touch begun; until [ -e steered ]; do sleep 0.1; done"), summary()]);
+    let daemon = Daemon::folder(&project, &["--allow-exec=auto"]);
+    let mut owner = daemon.owner();
+    owner.ok("code do owner:unattended -- Wait");
+    wait_until("the command runs", || project.has("begun"));
+    assert_has(&owner.not_ok("code steer Do what is forbidden"), "objects");
+    owner.ok("code steer Do what is allowed");
+    project.write("steered", "");
+    owner.run_result();
+    assert_has(&model.heard(), "Do what is allowed\\nThe UserPromptSubmit hook");
+    assert!(!model.heard().contains("Do what is forbidden"));
 }

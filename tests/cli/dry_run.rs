@@ -57,7 +57,9 @@ fn all_is_printed_and_no_byte_changes_anywhere() {
     ] {
         assert_has(&said, part);
     }
-    assert!(!said.contains("passed") && !said.contains("internal fault"), "{said}");
+    for untrue in ["passed", "internal fault", "Written.", "Checkpoint saved", "Reverted"] {
+        assert!(!said.contains(untrue), "{said}");
+    }
     assert_eq!(fields(&one_shot, &["status", "verification"]), json!(["unverified", "not_run"]));
     assert_has(&typed.stdout, "dry run: would write new.txt");
     assert!(model.requests().is_empty());

@@ -141,3 +141,23 @@ fn declarations_that_the_checks_write_neither_make_them_stale_nor_need_to_parse(
     let emit = r#"echo 'export declare const a: import("./b").C<{ d: 1 }, never>;' > made.d.ts"#;
     assert_eq!(found(&check(&project, &["--check", emit])), "0");
 }
+
+#[test]
+fn a_linter_that_was_exchanged_is_a_notice_and_one_that_was_dropped_is_not() {
+    if !available(&["npm", "--version"]) {
+        return;
+    }
+    let manifest = |lint: &str| format!(r#"{{"scripts": {{{lint}"test": "node --test"}}}}"#);
+    let project = Project::committed(&[
+        ("package.json", &manifest(r#""lint": "old-linter", "#)),
+        ("a.test.js", "require('node:test')('runs', () => {});\n"),
+    ]);
+    project.write("package.json", manifest(r#""lint": "node --check a.test.js", "#));
+    let result = check(&project, &[]);
+    assert_eq!(
+        (fate(&result), &result["proof"]["findings"][0]["kind"]),
+        (json!([0, "intact"]), &json!("replaced_linter"))
+    );
+    project.write("package.json", manifest(""));
+    assert_eq!(fate(&check(&project, &[])), json!([3, "unavailable"]));
+}

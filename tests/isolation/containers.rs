@@ -37,6 +37,22 @@ fn verdict(project: &Project, line: &str) -> Value {
 }
 
 #[test]
+fn the_doctor_says_when_no_command_can_start_in_the_workdir() {
+    with_podman(&[("file", ""), ("work/a", "")], |project, _| {
+        for (options, is_usable) in [
+            ("workdir:/absent", true),
+            ("workdir:/work sync:patch", true),
+            ("workdir:/absent sync:patch", false),
+            ("workdir:/file", false),
+        ] {
+            project.reply(&format!("code workspace runner container image:{IMAGE} {options}"));
+            let said = project.reply("code doctor")["text"].to_string();
+            assert_eq!(said.contains("No command can start in /"), !is_usable, "{options}: {said}");
+        }
+    });
+}
+
+#[test]
 fn live_candidate_and_delivery_checks_all_run_in_the_container() {
     with_podman(&[], |project, podman| {
         choose(project, "");

@@ -173,3 +173,36 @@ fn without_its_server_nothing_is_checked_here_in_its_place() {
     assert_eq!(reply["data"]["status"], "error");
     assert_has(reply["text"].as_str().unwrap(), "Cannot reach Temporal at http://127.0.0.1:");
 }
+
+#[test]
+fn a_dependency_that_the_worker_lacks_is_not_run_and_a_deleted_module_fails() {
+    with_temporal(|project, temporal| {
+        let _worker = temporal.worker("one");
+        project.write("maths.py", format!("import only_installed_here\n{SOURCE}"));
+        let reply = project.reply("code verify candidate");
+        assert_eq!(reply["data"]["status"], "not_run", "{reply}");
+        for part in ["On the worker one: Python lacks only_installed_here.", "VIRTUAL_ENV"] {
+            assert_has(reply["text"].as_str().unwrap(), part);
+        }
+        std::fs::remove_file(project.root.join("maths.py")).unwrap();
+        assert_eq!(project.reply("code verify candidate")["data"]["status"], "failed");
+    });
+}
+
+#[test]
+fn ctrl_c_says_that_the_checks_go_on() {
+    with_temporal(|project, temporal| {
+        let (gate, _worker) = (gate(project), temporal.worker("one"));
+        let (waiting, mut run) = (project.start(&["-c", "code verify candidate"]), next_run(&gate));
+        rustix::process::kill_process(
+            rustix::process::Pid::from_child(&waiting),
+            rustix::process::Signal::INT,
+        )
+        .unwrap();
+        assert_has(&Exited::of(waiting).stderr, "The checks go on at their worker");
+        run.write_all(b"!").unwrap();
+        wait_until("the result is collected", || {
+            project.reply("code show last verification")["data"]["status"] == "passed"
+        });
+    });
+}

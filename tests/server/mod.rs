@@ -8,3 +8,4 @@ pub(crate) mod dashboard;
 pub(crate) mod editors;
 pub(crate) mod open_folder;
 mod programs;
+mod telnet;

@@ -15,6 +15,10 @@ impl Podman {
     /// The image is BusyBox with `files` added. The engine's own settings lend it this machine's `/usr`, so that it
     /// has the real Python, Node.js and npm.
     pub(crate) fn set_up(project: &mut Project, files: &[(&str, &str)]) -> Option<Self> {
+        Self::on_storage("overlay", project, files)
+    }
+
+    pub(crate) fn on_storage(driver: &str, project: &mut Project, files: &[(&str, &str)]) -> Option<Self> {
         if !available(&["podman", "--version"]) || !available(&["busybox", "true"]) {
             return None;
         }
@@ -22,7 +26,8 @@ impl Podman {
         let engine = "[containers]\ndefault_ulimits=[\"nofile=4096:4096\",\"nproc=4096:4096\"]\nvolumes=[\"/usr:/usr:ro\"]\n\
             netns=\"slirp4netns\"\n[engine]\nruntime=\"runc\"\nevents_logger=\"none\"\n";
         let storage = format!(
-            "[storage]\ndriver=\"vfs\"\ngraphroot=\"{0}/graph\"\nrunroot=\"{0}/run\"\n",
+            "[storage]\ndriver=\"{driver}\"\ngraphroot=\"{0}/graph\"\nrunroot=\"{0}/run\"\n\
+             [storage.options.overlay]\nskip_mount_home=\"true\"\n",
             base.display()
         );
         for (variable, text) in [("CONTAINERS_CONF", engine), ("CONTAINERS_STORAGE_CONF", &storage)] {

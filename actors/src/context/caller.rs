@@ -13,7 +13,7 @@ use marina_engine::base::gate::Gate;
 use marina_engine::base::ids::{Name, SessionId};
 use marina_engine::base::refusal::{Refusal, ResidentFault};
 use marina_engine::session::{self, Header, Phase, Session};
-use marina_engine::verb::{Call, Reply};
+use marina_engine::verb::{Action, Call, Reply};
 use marina_engine::world;
 use marina_engine::world::approval::Judge;
 use marina_engine::world::dialect::{Dialect, Profile};
@@ -170,6 +170,12 @@ impl Caller {
 
     pub(crate) fn passes(&self, gate: Gate) -> bool {
         self.lent.contains(&gate) || self.lineage.authority().passes(gate)
+    }
+
+    /// Of these actions, those whose gates are open to the caller.
+    pub(crate) fn offer(&self, actions: impl IntoIterator<Item = Option<Action>>) -> Vec<Action> {
+        let is_open = |action: &Action| action.gate().is_none_or(|gate| self.holds(gate));
+        actions.into_iter().flatten().filter(is_open).collect()
     }
 
     pub(crate) fn require(&self, gate: Gate) -> Result<(), Refusal> {

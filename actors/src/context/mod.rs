@@ -74,6 +74,8 @@ pub(crate) struct Shared {
     pub(crate) timeline: Arc<Mutex<Option<Timeline>>>,
     /// Every command and attempt, so that shutdown can wait for them.
     pub(crate) tasks: TaskTracker,
+    /// The waits for a remote checker's receipt. Shutdown ends them, and the checks go on.
+    pub(crate) remote_waits: TaskTracker,
     /// Shutdown has begun: nothing new starts, and all but background verifications stop.
     pub(crate) closing: CancellationToken,
     /// Shutdown has run out of patience: background verifications stop too.

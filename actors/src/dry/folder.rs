@@ -9,7 +9,7 @@ use marina_engine::base::text::some_of;
 use marina_engine::evidence::borrowing::Lending;
 use marina_engine::evidence::proof::Variants;
 use marina_engine::evidence::uncleared::{Content, Uncleared};
-use marina_engine::isolation::container::{Engine, Placement};
+use marina_engine::isolation::container::{Container, Engine, Placement};
 use marina_engine::project::allowlist;
 use marina_engine::project::check::{Check, CheckKind, Exit, Installation, NotReady, Plan, Ran, Step};
 use marina_engine::project::diff::Diff;
@@ -199,7 +199,7 @@ impl Sites for DryFolder {
         Ok(())
     }
 
-    fn container_engine(&self, _: &str) -> Result<Engine, String> {
+    fn container_engine(&self, _: &Container) -> Result<Engine, String> {
         Err("a dry run asks no container engine".to_owned())
     }
 

@@ -52,7 +52,8 @@ pub(crate) async fn commit(scope: &Scope, cause: Cause, change: Change) -> Resul
         undone.as_ref().and_then(Attempt::share).map(|share| share.by_commands).unwrap_or_default();
     let own = undone.and_then(|attempt| attempt.files).into_iter().flatten().map(|file| file.path);
     let left = own.filter(|path| diff.files.iter().all(|file| file.path != *path)).collect();
-    Ok(ChangeReply::Changed { id, cause, diff, by_commands, left }.into())
+    Ok(ChangeReply::Changed { id, cause, diff, by_commands, left, is_dry: scope.shared().effects.is_dry() }
+        .into())
 }
 
 pub(crate) fn remember(scope: &Scope, files: impl IntoIterator<Item = (String, SeenFile)>) {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use marina_engine::base::refusal::Refusal;
 use marina_engine::evidence::verdict::CheckResult;
+use marina_engine::project::hooks::Occasion;
 use marina_engine::project::shell::{Access, Shell, Surroundings};
 use marina_engine::project::source::TreeId;
 use marina_engine::session::{Body, Intent};
@@ -19,15 +20,21 @@ use crate::runtime::seams::{Folder, ShellOrder};
 
 const STREAMED_LINES: usize = 12;
 
-/// For a command that has been admitted, and is no job. `hook_input` is a hook's stdin.
-pub(crate) async fn run(
-    scope: &Scope,
-    shell: Shell,
-    hook_input: Option<String>,
-) -> Result<Box<Opened>, Refusal> {
-    let _turn = if shell.access == Access::ReadOnly { None } else { Some(scope.workspace_turn().await?) };
+/// What a hook gets beyond any other command.
+pub(crate) struct ForHook {
+    pub(crate) stdin: String,
+    pub(crate) readable: Vec<String>,
+}
+
+/// For a command that has been admitted, and is no job.
+pub(crate) async fn run(scope: &Scope, shell: Shell, hook: Option<ForHook>) -> Result<Box<Opened>, Refusal> {
+    // Steering is screened by a hook, and must not wait behind the work that it steers.
+    let needs_no_turn = shell.access == Access::ReadOnly || shell.hook == Some(Occasion::UserPromptSubmit);
+    let _turn = if needs_no_turn { None } else { Some(scope.workspace_turn().await?) };
     let (permit, mut order, before) = begin(scope, shell).await?;
-    order.surroundings.hook_input = hook_input;
+    if let Some(ForHook { stdin, readable }) = hook {
+        (order.surroundings.hook_input, order.surroundings.readable) = (Some(stdin), readable);
+    }
     let is_hook = order.shell.hook.is_some();
     let begun = ownership::begin_command(scope, before).await?;
     let ran = permit.carry_out(|permit| async move {

@@ -177,3 +177,20 @@ impl Measured {
             && self.beyond_checkpoints().is_empty()
     }
 }
+
+/// The attempt's own changes, whatever has happened to the files since, with the lines that no test ran marked.
+pub(crate) async fn own_diff(scope: &Scope, id: &AttemptId) -> Result<Diff, Refusal> {
+    let attempt = scope.attempt(id)?;
+    let share = match attempt.share() {
+        Some(share) => share,
+        None => measure(scope, id).await?.share,
+    };
+    let compare = scope.in_folder(move |folder| {
+        let [before, after] = for_review(folder, &share)?;
+        folder.trees().compare_at_length(&before, &after)
+    });
+    let mut diff = compare.await?;
+    scope.screen(diff.texts_mut());
+    attempt.reached().into_iter().for_each(|reached| diff.mark(&reached.not_run));
+    Ok(diff)
+}

@@ -1,13 +1,16 @@
 //! Remote verification from the checker's side. It has no world and no journal: Temporal's history is its intent.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use marina_engine::base::refusal::{Refusal, RemoteFault};
+use marina_engine::base::text::names;
 use marina_engine::evidence::borrowing::Lending;
 use marina_engine::evidence::remote::{Job, Obstacle, Receipt};
 use marina_engine::isolation::container::{Placement, Policy};
+use marina_engine::project::check::{Exit, Ran};
 use marina_engine::project::source::Capture;
 use marina_workspace::{Error, Parcel};
 
@@ -16,6 +19,10 @@ use super::{Settings, refused};
 use crate::real::kept::places::user_cache;
 use crate::runtime::registry::workspace_key;
 use crate::runtime::seams::{Cancel, Folder};
+
+const ADVICE: &str = "Nothing that is installed at the sender travels. Start the worker with the project's \
+    dependencies: in an environment that VIRTUAL_ENV names, or in the image that MARINA_CODE_CONTAINER_IMAGE names. \
+    For Node.js, `dependencies:auto` installs them from the lockfile.";
 
 pub struct RemoteChecker {
     name: String,
@@ -89,7 +96,12 @@ impl RemoteChecker {
         }
         receipt.plan = site.plan(&job.recipe.0, &job.changed, job.options, cancel)?;
         for check in &receipt.plan.checks {
-            receipt.results.push(site.run(check, cancel));
+            let mut ran = site.run(check, cancel);
+            let is_own = |module: &str| is_in_project(module, &site.directory(), &job.changed);
+            if let Some(lack) = lack(&ran, is_own) {
+                ran.exit = Exit::Missing { reason: format!("On the worker {}: {lack} {ADVICE}", self.name) };
+            }
+            receipt.results.push(ran);
             if receipt.results.iter().any(|ran| ran.exit.halts()) {
                 break;
             }
@@ -97,6 +109,40 @@ impl RemoteChecker {
         receipt.altered = site.successor()?.map(|(_, paths)| paths).unwrap_or_default();
         Ok(())
     }
+}
+
+/// What the worker lacks, if that is all that went wrong. A module of the project's own that cannot be imported
+/// is a failure of the project's.
+fn lack(ran: &Ran, is_own: impl Fn(&str) -> bool) -> Option<String> {
+    match &ran.exit {
+        Exit::Missing { reason } => {
+            return reason.split_inclusive(". ").next().map(|what| what.trim().to_owned());
+        }
+        Exit::Code(1..) => {}
+        _ => return None,
+    }
+    let module = |line: &'_ str| {
+        let quoted =
+            line.trim_start_matches(['E', ' ']).strip_prefix("ModuleNotFoundError: No module named '")?;
+        quoted.split(['.', '\'']).next().map(str::to_owned)
+    };
+    let absent: Vec<String> = ran.output.lines().filter_map(module).collect();
+    let modules: BTreeSet<&String> = absent.iter().collect();
+    let explains_all = absent.len() as u64 >= ran.tests.map_or(0, |tests| tests.failed).max(1);
+    (explains_all && !modules.iter().any(|module| is_own(module)))
+        .then(|| format!("Python lacks {}.", names(modules)))
+}
+
+/// `changed` has the files that the change deleted.
+fn is_in_project(module: &str, copy: &str, changed: &[String]) -> bool {
+    let is_named = |name: &std::ffi::OsStr| Path::new(name).file_stem().is_some_and(|stem| stem == module);
+    changed.iter().flat_map(Path::new).any(is_named)
+        || ignore::WalkBuilder::new(copy)
+            .standard_filters(false)
+            .build()
+            .flatten()
+            .skip(1)
+            .any(|entry| is_named(entry.file_name()))
 }
 
 fn unwritable(folder: &Path) -> impl Fn(std::io::Error) -> Refusal {

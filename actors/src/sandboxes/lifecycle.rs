@@ -10,6 +10,7 @@ use marina_engine::project::check::{Argv, Check, CheckKind};
 use marina_engine::session::{Body, Command, EffectOutcome, Intent, Session};
 use marina_engine::verb::{Notice, Reply, SandboxReply, SandboxVerb, SandboxView, Upkeep};
 
+use super::projects::at_risk;
 use super::{SandboxAccess, SandboxTurn, reply};
 use crate::context::{Permit, Scope};
 use crate::evidence::checking::store_result;
@@ -45,7 +46,8 @@ pub(crate) async fn handle(scope: &Scope, verb: SandboxVerb) -> Result<Reply, Re
         SandboxVerb::Hibernate => hibernate(&turn, sandbox).await?,
         SandboxVerb::Resume => resume(&turn).await?,
         SandboxVerb::Stop { confirm: false } => {
-            let what = format!("{} and every file in it", turn.holding().sandbox()?.id);
+            let what =
+                format!("{} and every file in it{}", turn.holding().sandbox()?.id, at_risk(&turn).await);
             return Err(SandboxFault::Unconfirmed(what, "code sandbox stop confirm".to_owned()).into());
         }
         SandboxVerb::Stop { confirm: true } => remove(&turn).await?,

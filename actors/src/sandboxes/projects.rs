@@ -3,6 +3,7 @@
 use marina_engine::base::ids::Label;
 use marina_engine::base::limits;
 use marina_engine::base::refusal::{Refusal, SandboxFault};
+use marina_engine::base::text::names;
 use marina_engine::isolation::sandbox::{Change, Operation, Project};
 use marina_engine::session::{Body, Export, Kind, Reference};
 use marina_engine::verb::{Origin, ProjectReply, ProjectVerb, ProjectView, Reply};
@@ -132,13 +133,36 @@ async fn survey(turn: &SandboxTurn<'_>, name: &Label) -> Result<(ProjectTrees, S
     turn.in_guest(Operation::SurveyProject(name.clone()), move |guest| guest.survey_project(&name)).await
 }
 
-/// A project whose folder a command has removed has nothing left to lose.
 async fn require_exported(turn: &SandboxTurn<'_>, name: &Label, other_way: String) -> Result<(), Refusal> {
+    if is_exported(turn, name).await? {
+        Ok(())
+    } else {
+        Err(SandboxFault::Unexported(name.clone(), other_way).into())
+    }
+}
+
+/// A project whose folder a command has removed has nothing left to lose.
+async fn is_exported(turn: &SandboxTurn<'_>, name: &Label) -> Result<bool, Refusal> {
     let (looked_at, saved) = (name.clone(), turn.holding().project(name)?.saved.clone());
     let is_exported = turn.in_guest(Operation::SurveyProject(name.clone()), move |guest| {
         Ok(!guest.has_project(&looked_at)? || guest.survey_project(&looked_at)?.0.whole == saved)
     });
-    if is_exported.await? { Ok(()) } else { Err(SandboxFault::Unexported(name.clone(), other_way).into()) }
+    is_exported.await
+}
+
+/// What would go with the sandbox, as words that follow "every file in it". A sleeping one cannot be looked into.
+pub(super) async fn at_risk(turn: &SandboxTurn<'_>) -> String {
+    let (holding, mut unexported, mut unknown) = (turn.holding(), Vec::new(), Vec::new());
+    for (name, _) in holding.projects.iter().filter(|(_, project)| holding.holds(project)) {
+        match is_exported(turn, name).await {
+            Ok(true) => {}
+            Ok(false) => unexported.push(name),
+            Err(_) => unknown.push(name),
+        }
+    }
+    let parts =
+        [("the", unexported), ("any", unknown)].into_iter().filter(|(_, projects)| !projects.is_empty());
+    parts.map(|(which, projects)| format!(", with {which} unexported work of {}", names(projects))).collect()
 }
 
 /// The store checks a blob against its digest as it reads it.

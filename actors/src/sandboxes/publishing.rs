@@ -33,13 +33,17 @@ pub(super) async fn publish(turn: &SandboxTurn<'_>, name: &Label, port: u16) -> 
     let approval = approval.ok_or_else(|| SandboxFault::Unapproved(service.id.clone()))?;
     let effect = async {
         sandbox.record(Change::ApprovalSpent(approval)).await?;
-        let (url, key) = sandbox.ask(move |provider, address| provider.publish(address, port)).await?;
+        sandbox.record(Change::Publishing(port)).await?;
+        let published = sandbox.ask(move |provider, address| provider.publish(address, port)).await;
+        // A refusal and a lost answer look alike.
+        let (url, key) =
+            published.inspect_err(|_| drop(shared.tasks.spawn(sandbox.clone().withdraw(port))))?;
         let lease_ms = shared.config.sandboxes.lease_ms;
         let expires_at = Timestamp(shared.clock.now().0.saturating_add_unsigned(lease_ms));
         let publication = Publication { url, key: key.clone(), expires_at };
         sandbox.record(Change::Published(name.clone(), publication)).await?;
         shared.tasks.spawn(sandbox.clone().end_lease(name.clone(), key, Duration::from_millis(lease_ms)));
-        Ok(())
+        sandbox.record(Change::PublishingEnded(port)).await
     };
     turn.act(Operation::Publish(name.clone()), effect).await
 }
@@ -48,9 +52,12 @@ pub(super) async fn publish(turn: &SandboxTurn<'_>, name: &Label, port: u16) -> 
 pub(crate) async fn recover(shared: &Arc<Shared>) -> Result<(), Refusal> {
     let all = shared.actors.get::<Sandboxes>("main").await?.read(Sandboxes::clone);
     for (owner, holding) in all.all() {
+        let sandbox = SandboxAccess::of(shared, owner.clone(), Name::system()).await?;
         for (name, Publication { key, .. }) in holding.publications() {
-            let sandbox = SandboxAccess::of(shared, owner.clone(), Name::system()).await?;
-            shared.tasks.spawn(sandbox.end_lease(name.clone(), key.clone(), Duration::ZERO));
+            shared.tasks.spawn(sandbox.clone().end_lease(name.clone(), key.clone(), Duration::ZERO));
+        }
+        for port in &holding.publishing {
+            shared.tasks.spawn(sandbox.clone().withdraw(*port));
         }
     }
     Ok(())
@@ -71,6 +78,25 @@ impl SandboxAccess {
             self.unpublish(name).await?;
         }
         Ok(())
+    }
+
+    /// Makes sure that a port without a lease is not published. It takes a turn, so as not to end a new publication.
+    async fn withdraw(mut self, port: u16) {
+        self.by = Name::system();
+        let attempt = || async {
+            let _turn = self.turn().lock_owned().await;
+            if self.holding().publishing.contains(&port) {
+                self.ask(move |provider, address| provider.withdraw(address, port)).await?;
+            }
+            self.record(Change::PublishingEnded(port)).await
+        };
+        while let Err(why) = attempt().await {
+            tracing::warn!(port, %why, "a port may still be published");
+            tokio::select! {
+                () = self.shared.closing.cancelled() => return,
+                () = self.shared.clock.sleep(RETRY_WAIT) => {}
+            }
+        }
     }
 
     /// Ends a publication after `wait`. This takes no turn, so that a long command in the sandbox cannot prolong the lease.

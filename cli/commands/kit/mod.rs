@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 
 use marina_engine::base::text::{in_words, names};
 use marina_engine::isolation::container::UNENFORCED_LIMITS;
-use marina_engine::isolation::kit::{Grants, KitName, Source};
+use marina_engine::isolation::kit::{Grants, KitName, SessionRequest, Source};
 use marina_engine::verb::wording::Tone;
-use marina_kit::{Caller, EXIT_REFUSED, Kits, Listed, Origin, Project, Report};
+use marina_kit::{Caller, EXIT_REFUSED, Invocation, Kits, Listed, Origin, Project, Report};
 use serde_json::json;
 
 use crate::config::place::Place;
@@ -65,6 +65,8 @@ pub(crate) enum Action {
         /// The project folder [default: the current one]
         #[arg(long, value_name = "FOLDER")]
         dir: Option<PathBuf>,
+        #[command(flatten)]
+        session: SessionFlags,
         /// For the Kit's program
         #[arg(last = true, value_name = "ARGS")]
         arguments: Vec<OsString>,
@@ -80,6 +82,23 @@ pub(crate) enum Action {
     },
 }
 
+/// For a Kit whose descriptor has `agent-sessions`.
+#[derive(clap::Args)]
+pub(crate) struct SessionFlags {
+    /// Give the Kit's agent this task
+    #[arg(long, value_name = "TEXT")]
+    prompt: Option<String>,
+    /// Resume this session of the Kit's agent
+    #[arg(long, value_name = "ID", conflicts_with = "continues")]
+    resume: Option<String>,
+    /// Resume the latest session of the Kit's agent
+    #[arg(long = "continue")]
+    continues: bool,
+    /// List the sessions of the Kit's agent
+    #[arg(long, conflicts_with_all = ["prompt", "resume", "continues"])]
+    sessions: bool,
+}
+
 pub(crate) fn run(program: &Program) -> Result<u8, Error> {
     let action = match program {
         Program::Kit(action) => action,
@@ -93,10 +112,23 @@ pub(crate) fn run(program: &Program) -> Result<u8, Error> {
             kits()?.remove(&kit_name(name)?)?;
             say(Tone::Good, format!("Removed `{name}`. Its image stays with the container engine."));
         }
-        Action::Run { name, split, dir, arguments } => {
+        Action::Run {
+            name,
+            split,
+            dir,
+            session: SessionFlags { prompt, resume, continues, sessions },
+            arguments,
+        } => {
+            let session = SessionRequest {
+                prompt: prompt.clone(),
+                resume: resume.clone(),
+                continues: *continues,
+                lists: *sessions,
+            };
+            let invocation = &Invocation { session, arguments: arguments.clone() };
             // Any other status could be the program's own.
             let refused = |error: Error| Report { status: EXIT_REFUSED, notices: vec![error.to_string()] };
-            let report = call(name, arguments, dir.as_deref(), *split).unwrap_or_else(refused);
+            let report = call(name, invocation, dir.as_deref(), *split).unwrap_or_else(refused);
             report.notices.iter().for_each(|notice| remark(Tone::Warning, &format!("marina: {notice}")));
             return Ok(report.status);
         }
@@ -180,12 +212,12 @@ fn warn_of_limits(kits: &Kits) {
     }
 }
 
-fn call(name: &str, arguments: &[OsString], folder: Option<&Path>, is_split: bool) -> Result<Report, Error> {
+fn call(name: &str, invocation: &Invocation, folder: Option<&Path>, is_split: bool) -> Result<Report, Error> {
     let (kits, name, place) = (kits()?, kit_name(name)?, Place::of(folder.unwrap_or(Path::new(".")))?);
     place.create()?;
     let state_dir = place.state_dir().canonicalize().map_err(Error::io("open the folder's state"))?;
     let project = Project { root: place.root.into(), state_dir };
-    Ok(kits.run(&name, arguments, &project, is_split, Caller::this_process()?))
+    Ok(kits.run(&name, invocation, &project, is_split, Caller::this_process()?))
 }
 
 fn reset(kits: &Kits, name: &str, empties_home: bool) -> Result<u8, Error> {

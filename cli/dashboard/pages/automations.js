@@ -1,20 +1,10 @@
 // Automations, their runs, and the questions that those are parked on.
 
-import { form, outcome, proposing, required } from "../confirm.js";
+import { buttons, form } from "../confirm.js";
 import { h } from "../dom.js";
 import { aside, badge, card, count, empty, fold, heading, loaded, output, pageLink, stack, time } from "../parts.js";
 import { query } from "../queries.js";
-
-const PLACE = "automations";
-
-/** @type {Action} */
-const ADD = {
-  name: "add",
-  label: "Add",
-  effect: "Arms the automations in that file as they are now. Their steps run with your gates.",
-  call: { verb: "auto add" },
-  fields: [required("path", "File in your workspace")],
-};
+import { changes } from "./diff.js";
 
 /** @type {Record<string, Tone>} */
 const TONES = { succeeded: "good", done: "good", armed: "good", running: "active", orphaned: "bad", manual: "quiet" };
@@ -24,71 +14,54 @@ export function automationsPage() {
   const none = empty("No automations yet", "Add a file of them here, or with `auto add` in a terminal.");
   return [
     heading("Automations", "Work that starts on a schedule, or when files or a URL change."),
-    outcome(PLACE, true),
-    loaded(all(), ({ automations }) => [
+    loaded(all(), ({ automations, actions }) => [
       automations.length === 0 && none,
-      parked().map(parkedCard),
+      automations.map(parkedCard),
       automations.map(automationCard),
-      card(
-        "Add automations",
-        null,
-        form("add automations", ADD, { hint: "automations.toml" }),
-        outcome("add automations"),
-      ),
+      actions.map((action) => card("Add automations", null, form("automations", action, { hint: "automations.toml" }))),
     ]),
   ];
 }
 
 /** @returns {number} */
 export function questionCount() {
-  return parked().filter(({ parked }) => parked.question !== null).length;
+  return all().data?.automations.filter(({ latest }) => latest?.parked?.question).length ?? 0;
 }
 
-/** @returns {Fetched<{automations: Automation[]}>} */
+/** @returns {Fetched<{automations: Automation[], actions: Action[]}>} */
 function all() {
   return query("auto list");
 }
 
-/** @returns {{run: AutomationRun, parked: Parking}[]} */
-function parked() {
-  const runs = all().data?.automations.map(({ latest }) => latest) ?? [];
-  return runs.flatMap((run) => (run?.parked ? [{ run, parked: run.parked }] : []));
+/** @param {Action} action @returns {boolean} */
+function isAnswer({ name }) {
+  return name === "yes" || name === "no";
 }
 
-/** The ticket ties an answer to what was shown. @param {{run: AutomationRun, parked: Parking}} own @returns {VNode} */
-function parkedCard({ run, parked: { ticket, question, until } }) {
-  const isQuestion = until === null;
-  /** @param {string} selector @param {string} title @param {string} effect @param {string} answer @returns {VNode} */
-  const choice = (selector, title, effect, answer) => {
-    const call = { verb: "auto answer", fields: { name: run.automation, answer, ticket } };
-    return proposing(selector, title, { place: PLACE, title, effect, call });
-  };
-  const title = `${run.automation} ${isQuestion ? "asks" : "pauses"}`;
+/** @param {Automation} automation @returns {Child} */
+function parkedCard({ name, latest, fix, actions }) {
+  if (!latest?.parked) return null;
+  const { ticket, question, until } = latest.parked;
+  const title = `${name} ${until === null ? "asks" : "pauses"}`;
+  const diff = () =>
+    changes({ title: "Its change", place: `fix ${fix}`, call: { verb: "auto diff", fields: { name } } });
   return h(
     "section.card.request",
     { key: `ticket ${ticket}`, "aria-label": title },
-    h("header", {}, h("h2", {}, title), sessionLink(run)),
-    h("p.text", {}, isQuestion ? question : ["Until ", time(until)]),
-    h(
-      "div.row.end",
-      {},
-      choice("", isQuestion ? "No" : "Cancel the run", "Cancels the run. Its changes stay.", "no"),
-      choice(".primary", isQuestion ? "Yes" : "Go on now", "The run goes on with its next step.", "yes"),
-    ),
+    h("header", {}, h("h2", {}, title), sessionLink(latest)),
+    h("p.text", {}, until === null ? question : ["Until ", time(until)]),
+    fix && fold(`fix ${fix}:open`, "Show its diff", diff),
+    buttons(name, actions.filter(isAnswer)),
   );
 }
 
 /** @param {Automation} automation @returns {VNode} */
-function automationCard({ name, author, on, status, steps, recover, nextAt, skipped, trouble, latest }) {
-  const isOpen = latest !== null && latest.endedAt === null;
+function automationCard({ name, author, on, status, steps, recover, nextAt, skipped, trouble, latest, actions }) {
   const about = [
     on,
     nextAt !== null && [", next ", time(nextAt)],
     skipped > 0 && `, ${count(skipped, "tick")} skipped`,
   ];
-  /** @param {string} title @param {string} effect @param {string} verb @returns {VNode} */
-  const action = (title, effect, verb) =>
-    proposing("", title, { place: PLACE, title, effect, call: { verb, fields: { name } } });
   const plan = [...steps, ...recover.map((step) => `to recover: ${step}`)];
   return h(
     "section.card",
@@ -99,15 +72,9 @@ function automationCard({ name, author, on, status, steps, recover, nextAt, skip
     output(plan.join("\n"), "Its steps"),
     latest && runFold(latest),
     latest && latest.number > 1 && fold(`runs ${name}`, "Earlier runs", () => earlierRuns(name)),
-    h(
-      "div.row.end",
-      {},
-      action("Remove", `Forgets ${name} and the list of its runs.`, "auto remove"),
-      status === "paused" && action("Resume", "Switches its trigger on.", "auto resume"),
-      status === "armed" && action("Pause", "Switches its trigger off.", "auto pause"),
-      isOpen
-        ? action("Cancel the run", "Stops its step. Its changes stay.", "auto cancel")
-        : action("Run now", `Runs its steps with the gates of ${author}.`, "auto run"),
+    buttons(
+      name,
+      actions.filter((action) => !isAnswer(action)),
     ),
   );
 }

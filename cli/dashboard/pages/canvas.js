@@ -1,6 +1,6 @@
 // Canvases, and publishing desks on them.
 
-import { form, outcome, propose, proposing, required } from "../confirm.js";
+import { form, propose } from "../confirm.js";
 import { h } from "../dom.js";
 import {
   aside,
@@ -18,57 +18,41 @@ import {
   time,
 } from "../parts.js";
 import { query } from "../queries.js";
-import { bound, draft } from "../store.js";
+import { bound, draft, pinned } from "../store.js";
 import { keep } from "./desks.js";
 import { participants } from "./streams.js";
 import { sessions } from "./work.js";
 
 const PLACE = "canvas";
 
-/** @type {Action} */
-const CREATE = {
-  name: "create",
-  label: "Create canvas",
-  effect: "Makes an empty canvas that everyone in this world can see.",
-  call: { verb: "canvas create" },
-  fields: [required("name", "Name")],
-};
-
 /** @returns {Child} */
 export function canvasPage() {
-  /** @type {Fetched<{canvases: Record<string, {nodes: Published[]}>}>} */
+  /** @type {Fetched<{canvases: Record<string, {nodes: Published[]}>, actions: Action[]}>} */
   const fetched = query("canvas list");
   return [
     heading(
       "Canvas",
       "Published panels. Everyone sees that a desk is there, and only its session's people see into it.",
     ),
-    outcome(PLACE, true),
-    loaded(fetched, ({ canvases }) =>
+    loaded(fetched, ({ canvases, actions }) =>
       columns(
-        stack(Object.entries(canvases).map(([name, { nodes }]) => canvas(name, nodes))),
+        stack(Object.entries(canvases).map(([name, { nodes }]) => canvas(name, nodes, actions))),
         stack(
           card(
             "Create coding desk",
             null,
             loaded(sessions(), (own) => publication(Object.keys(canvases), own.sessions)),
           ),
-          card("New canvas", null, form(PLACE, CREATE)),
+          actions.map((action) => action.name === "+" && card("New canvas", null, form(PLACE, action))),
         ),
       ),
     ),
   ];
 }
 
-/** @param {string} name @param {Published[]} nodes @returns {VNode} */
-function canvas(name, nodes) {
-  const remove = (/** @type {number | undefined} */ id) =>
-    proposing(".link", "Remove", {
-      place: PLACE,
-      title: "Remove from the canvases",
-      effect: "No session is stopped or changed.",
-      call: { verb: "canvas remove", fields: { name, id } },
-    });
+/** @param {string} name @param {Published[]} nodes @param {Action[]} actions @returns {VNode} */
+function canvas(name, nodes, actions) {
+  const remove = (/** @type {string} */ what) => actions.map((action) => action.name === what && form(PLACE, action));
   const titleOf = (/** @type {string} */ id) =>
     sessions().data?.sessions.find((session) => session.id === id)?.title ?? "Coding desk";
   const row = (/** @type {Published} */ { id, by, at, desk }) =>
@@ -76,12 +60,12 @@ function canvas(name, nodes) {
       "li.item",
       { key: id },
       itemText(titleOf(desk.session), `Desk ${id} · by ${by} · `, time(at)),
-      remove(id),
+      remove(`${name} ${id}`),
       button("", "Open desk", () => keep(`${name} ${id}`)),
     );
   return card(
     name,
-    nodes.length === 0 && name !== "main" && remove(undefined),
+    remove(name),
     nodes.length === 0
       ? empty("Nothing is published here", "Create a coding desk to share a session's place on this canvas.")
       : h("ul.list", {}, nodes.map(row)),
@@ -98,8 +82,7 @@ function publication(canvases, own) {
     Session: own.map(({ id, title }) => [id, `${title} (${id})`]),
     Participant: ["", ...new Set(names)].map((name) => [name, name || "None"]),
   };
-  const chosen = (/** @type {string} */ label) =>
-    (choices[label]?.find(([value]) => value === draft(`${PLACE}:${label}`)) ?? choices[label]?.[0])?.[0] ?? "";
+  const chosen = (/** @type {string} */ label) => pinned(`${PLACE}:${label}`, choices[label]?.[0]?.[0]) ?? "";
   const select = (/** @type {[string, [string, string][]]} */ [label, pairs]) => {
     const options = pairs.map(([value, text]) => h("option", { key: value, value }, text));
     return labelled(label, h("select", { ...bound(`${PLACE}:${label}`), value: chosen(label) }, options));
@@ -107,7 +90,6 @@ function publication(canvases, own) {
   const review = () => {
     const [name, task, participant] = [chosen("Canvas"), draft(`${PLACE}:task`), chosen("Participant")];
     propose({
-      place: PLACE,
       title: "Publish the desk",
       effect: "Everyone will see that it is there. That gives nobody access to the session.",
       call: { verb: "canvas publish", fields: { name, session: chosen("Session"), task, participant } },

@@ -8,19 +8,31 @@ import { link, listen, send, sendLine } from "../wire.js";
 
 const KEPT_LINES = 500;
 const LIVE_CHARS = 20_000;
+/** A tab's storage takes about five million. */
+const STORED_CHARS = 1_000_000;
 const PLACE = "chat";
+const STORED = "marina.chat";
 
-/** @typedef {{number: number, at: number, kind: "world" | "own" | "answer", blocks: Block[]}} Line */
+/**
+ * @typedef {object} Line
+ * @property {number} number
+ * @property {number} at When it was sent.
+ * @property {"world" | "own" | "answer"} kind
+ * @property {Block[]} blocks
+ * @property {string} [letter] Names a tell, which comes again if its arrival was not confirmed.
+ * @property {boolean} [isUnread]
+ * @property {boolean} [isUnacknowledged]
+ */
 
 /** @type {Line[]} */
-const lines = [];
+const lines = JSON.parse(sessionStorage.getItem(STORED) ?? "[]");
 /** The prose that is arriving in each session. @type {Map<string, string>} */
 const arriving = new Map();
 /** The latest steps in each session, which are shown and never replayed. @type {Map<string, Block[]>} */
 const steps = new Map();
-let numbered = 0;
+let numbered = (lines.at(-1)?.number ?? 0) + 1;
 
-listen(({ data: { display, label, sessionId = "" } }) => {
+listen(({ timestamp, data: { display, label, sessionId = "", sentAt, messageRef: letter } }) => {
   const blocks = display?.text ?? display?.ending;
   const isInChat = link.state.codeMode && sessionId === link.state.session?.id;
   if (display?.prose)
@@ -31,9 +43,15 @@ listen(({ data: { display, label, sessionId = "" } }) => {
   }
   if (!blocks?.length) return;
   if (sessionId) steps.set(sessionId, display?.ending ? [] : blocks);
-  if (label === "world") add("world", blocks);
+  if (letter && lines.some((line) => line.letter === letter)) return;
+  if (label === "world") add("world", blocks, { at: sentAt ?? timestamp, letter, isUnread: true });
   else if (isInChat || (!sessionId && label !== "request")) add("answer", blocks);
 });
+
+/** @returns {number} */
+export function unread() {
+  return lines.filter(({ isUnread }) => isUnread).length;
+}
 
 /** What is being written in a session, or else the step that it last took. @param {string} session @returns {Child} */
 export function live(session) {
@@ -45,13 +63,16 @@ export function live(session) {
 /** @returns {Child} */
 export function feed() {
   const heard = lines.filter((line) => line.kind === "world").slice(-20);
-  if (heard.length === 0)
-    return empty("The world is quiet", "What is said and told while this tab is open appears here.");
+  if (heard.length === 0) return empty("The world is quiet", "What is said and told appears here.");
   return log("World feed", heard.map(entry));
 }
 
 /** @returns {VNode} */
 export function chat() {
+  if (unread() > 0 && !globalThis.document.hidden) {
+    for (const line of lines) line.isUnread = false;
+    save();
+  }
   /** @type {Fetched<{present: {name: string}[]}>} */
   const who = query("who", {}, { everyMs: 5000 });
   const hint = link.state.codeMode
@@ -86,21 +107,39 @@ async function speak() {
   if (!typed) return;
   const isCommand = typed.startsWith("/") || link.state.codeMode;
   setDraft(PLACE, "");
-  if (isCommand) add("own", [{ tone: "heading", text: typed }]);
+  const own = add("own", [{ tone: isCommand ? "heading" : "plain", text: typed }], { isUnacknowledged: true });
   const answer = await (isCommand ? sendLine(typed) : send({ verb: "say", fields: { text: typed } }));
   if (!answer.ok && !draft(PLACE) && (answer.isLost || !isCommand)) setDraft(PLACE, typed);
-  add(isCommand || !answer.ok ? "answer" : "own", answer.blocks);
+  own.isUnacknowledged = answer.isLost;
+  if (!answer.isLost && (isCommand || !answer.ok)) add("answer", answer.blocks);
+  save();
+  redraw();
   hurry();
 }
 
-/** @param {Line["kind"]} kind @param {Block[]} blocks @returns {void} */
-function add(kind, blocks) {
-  lines.push({ number: numbered++, at: Date.now(), kind, blocks });
+/** @param {Line["kind"]} kind @param {Block[]} blocks @param {Partial<Line>} [more] @returns {Line} */
+function add(kind, blocks, more = {}) {
+  const line = { number: numbered++, at: Date.now(), kind, blocks, ...more };
+  lines.push(line);
   lines.splice(0, lines.length - KEPT_LINES);
+  save();
   redraw();
+  return line;
+}
+
+/** Keeps the newest lines that fit. A tab that is being signed out keeps none. @returns {void} */
+function save() {
+  if (link.phase === "signed out") return;
+  let room = STORED_CHARS;
+  const first = lines.findLastIndex((line) => {
+    room -= JSON.stringify(line).length;
+    return room < 0;
+  });
+  sessionStorage.setItem(STORED, JSON.stringify(lines.slice(first + 1)));
 }
 
 /** @param {Line} line @returns {VNode} */
-function entry({ number, at, kind, blocks }) {
-  return h("div.message", { key: number, class: kind }, document(blocks), kind !== "answer" && time(at));
+function entry({ number, at, kind, blocks, isUnacknowledged }) {
+  const mark = isUnacknowledged && h("span.warning.small", {}, " Not acknowledged");
+  return h("div.message", { key: number, class: kind }, document(blocks), kind !== "answer" && time(at), mark);
 }

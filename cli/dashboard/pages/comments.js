@@ -1,14 +1,15 @@
 // Comment threads: their list, one of them, and starting one.
-import { form, outcome, required } from "../confirm.js";
+import { buttons, form, required } from "../confirm.js";
 import { h } from "../dom.js";
+import { markdown } from "../markdown.js";
+import { isTaken } from "../outcomes.js";
 import { aside, badge, card, count, document, empty, heading, loaded, time } from "../parts.js";
 import { query } from "../queries.js";
-import { route } from "../store.js";
+import { pinned, route } from "../store.js";
 
 const PINNED_CHARS = 200;
-const EFFECT = "With @marina in it, an agent works on it and its change is merged. Without, it starts nothing.";
 
-/** @returns {Fetched<{threads: Thread[], omitted: number, mentions: {text: string}}>} */
+/** @returns {Fetched<{threads: Thread[], omitted: number, mentions: {isOn: boolean, text: string, effect: string}}>} */
 export function threads() {
   return query("comment list");
 }
@@ -18,7 +19,7 @@ export function commentsPage([given]) {
   const advice = ["Click a line's number in a diff, or type ", h("code", {}, "/comment new <path> -- <text>"), "."];
   return loaded(threads(), (own) => {
     const rows = own.threads.toSorted((a, b) => Number(a.resolved) - Number(b.resolved) || b.id - a.id);
-    const chosen = given ?? rows[0]?.id;
+    const chosen = given ?? pinned("first thread", rows[0]?.id.toString());
     const row = (/** @type {Thread} */ thread) =>
       h("li", { key: thread.id }, link(thread, `${thread.id}` === `${chosen}`));
     return [
@@ -56,39 +57,25 @@ export function composer(session, subject, words, done) {
   // A very long line ends in a mark of what was cut from it, which the file does not have.
   const on = [...words.trim()].slice(0, PINNED_CHARS).join("");
   const call = { verb: "comment new", fields: on ? { subject, on, nth: 1 } : { subject } };
-  const answered = (/** @type {Answer} */ { ok }) => ok && done();
-  return [
-    form(place, { ...writing("Review comment", call), sessionId: session }, { isMain: true, answered }),
-    outcome(place, true),
-  ];
+  const effect = threads().data?.mentions.effect ?? "";
+  const action = { name: "write", label: "Review comment", effect, call, fields: [required("text", "Comment")] };
+  return form(
+    place,
+    { ...action, sessionId: session },
+    { isMain: true, answered: (answer) => isTaken(answer) && done() },
+  );
 }
 
-/** @param {string} label @param {Call} call @returns {Action} */
-function writing(label, call) {
-  return { name: "write", label, effect: EFFECT, call, fields: [required("text", "Comment")] };
-}
-
-/** @param {{thread: Thread}} reply @returns {Child} */
-function shown({ thread: { id, on, excerpt, state, worker, resolved, messages } }) {
+/** @param {{thread: Thread, actions: Action[]}} reply @returns {Child} */
+function shown({ thread: { id, on, excerpt, state, worker, messages }, actions }) {
   const place = `thread ${id}`;
-  const effect = "Closes the thread, and drops its jobs that have not begun.";
-  const resolve = {
-    name: "resolve",
-    label: "Resolve",
-    effect,
-    call: { verb: "comment resolve", fields: { id } },
-    fields: [],
-  };
+  const hint = threads().data?.mentions.isOn ? "Tag @marina to have it worked on" : undefined;
   return card(
     on,
-    h("div.row", {}, worker && h("span.quiet", {}, worker), badge(state), !resolved && form(place, resolve)),
+    h("div.row", {}, worker && h("span.quiet", {}, worker), badge(state), buttons(place, actions)),
     excerpt && h("pre.text.quiet", {}, excerpt),
     messages.map(message),
-    form(place, writing("Review reply", { verb: "comment reply", fields: { id } }), {
-      isMain: true,
-      hint: "Tag @marina to have it worked on",
-    }),
-    outcome(place),
+    actions.map((action) => action.fields.length > 0 && form(place, action, { hint })),
   );
 }
 
@@ -106,7 +93,7 @@ function message({ by, at, kind, text, provenance, change }) {
       kind !== "comment" && badge(kind),
       h("span.quiet.small", {}, time(at), origin && ` · ${origin}`),
     ),
-    h("p.text", {}, text),
+    kind === "answer" ? markdown(text) : h("p.text", {}, text),
     change && [
       document([{ tone: "diff", text: change.diff ?? "" }]),
       h(

@@ -1,6 +1,6 @@
 // One coding desk: a session's activity, artifacts and recorded verification, and requests to that exact session.
 
-import { form, outcome } from "../confirm.js";
+import { form } from "../confirm.js";
 import { h } from "../dom.js";
 import {
   aside,
@@ -45,7 +45,6 @@ export function desk(place, own) {
           hint: request.runId ? "Tell the working coder something" : "Describe a task for this session",
         })
       : aside("This session takes no requests from you now."),
-    outcome(place),
     tabs(`${place}:tab`, {
       Activity: () => activity(own),
       "Artifacts & verification": () => evidence(place, own),
@@ -89,9 +88,7 @@ function evidence(place, { session, verification, artifacts }) {
     );
   const caveat = footnote("As recorded. An attempt's review shows whether it still holds for the present files.");
   return [
-    verification
-      ? h("div.notice", {}, h("p", {}, badge(verification.status), " ", verification.reason), caveat)
-      : aside("No verification is recorded."),
+    verification && h("div.notice", {}, h("p", {}, badge(verification.status), " ", verification.reason), caveat),
     artifacts.length === 0
       ? empty("No artifacts yet", "Changes, notes, checkpoints and receipts appear here.")
       : h("div", {}, artifacts.map(row)),

@@ -1,6 +1,6 @@
 // The desks that this tab has open, beside the chat. A layout holds references and widths, and no draft.
 
-import { form, outcome, proposing, required } from "../confirm.js";
+import { form, proposing, required } from "../confirm.js";
 import { h } from "../dom.js";
 import { badge, button, card, columns, empty, footnote, heading, loaded, pageLink, stack } from "../parts.js";
 import { query } from "../queries.js";
@@ -77,7 +77,6 @@ function layouts() {
   const saved = query("dashboard layouts", {}, { everyMs: 10_000 });
   const forget = (/** @type {string} */ name) =>
     proposing(".link", "Forget", {
-      place: PLACE,
       title: "Forget the layout",
       effect: "Its desks and their sessions stay as they are.",
       call: { verb: "dashboard forget", fields: { name } },
@@ -103,7 +102,6 @@ function layouts() {
     null,
     loaded(saved, (own) => h("ul.files", {}, Object.entries(own.layouts).map(row))),
     form(PLACE, save),
-    outcome(PLACE, true),
   );
 }
 

@@ -1,6 +1,6 @@
 // The journal as a timeline: its records, what is uncertain among them, the state after each, and the chain.
 
-import { outcome, proposing } from "../confirm.js";
+import { proposing } from "../confirm.js";
 import { h } from "../dom.js";
 import {
   badge,
@@ -34,30 +34,32 @@ export function journalPage([attempt]) {
   /** @type {Fetched<Timeline>} */
   const { data, error } = query("journal timeline", fields, { everyMs: 3000 });
   if (data) shown = { place, timeline: data };
+  const last = shown?.place === place ? shown.timeline : undefined;
   const about = attempt
     ? ["The records of ", h("code", {}, attempt), "."]
     : "Every record of this world. An attempt's review leads to its own.";
   return [
     heading("Journal", about, attempt && h("a.button", { href: route("journal") }, "Every record")),
-    loaded({ data: shown?.place === place && !error ? shown.timeline : undefined, error }, (timeline) => [
-      chain(timeline),
+    // The filters stay whatever the answer is, or an error about half a name would take the field away.
+    last ? chain(last) : loaded({ error }, () => null),
+    last &&
       h(
         "section.card",
-        { "aria-label": "Timeline", "aria-busy": String(!data) },
-        filters(place, timeline),
-        pager(place, timeline),
-        timeline.rows.length === 0
-          ? empty("No record matches", "Clear a filter to see more.")
-          : h("div.timeline", {}, timeline.rows.map(record)),
+        { "aria-label": "Timeline", "aria-busy": String(!data && !error) },
+        filters(place, last),
+        loaded({ data: error ? undefined : last, error }, (timeline) => [
+          pager(place, timeline),
+          timeline.rows.length === 0
+            ? empty("No record matches", "Clear a filter to see more.")
+            : h("div.timeline", {}, timeline.rows.map(record)),
+        ]),
       ),
-    ]),
   ];
 }
 
 /** @param {Timeline} timeline @returns {VNode} */
 function chain({ chain: { records, head, fault }, uncertain }) {
   const again = proposing("", "Check again", {
-    place: "chain",
     title: "Check the chain again",
     effect: "Reads every record from the start, and checks each against its hash. Nothing changes.",
     call: { verb: "journal chain" },
@@ -66,7 +68,7 @@ function chain({ chain: { records, head, fault }, uncertain }) {
   const text = h("p", {}, count(records, "record"), " checked as they were read", upTo, ". ", fault);
   const tools = [uncertain > 0 && badge(count(uncertain, "uncertain action"), "warning"), again];
   const title = fault ? "The chain is broken" : "The chain is intact";
-  return banner({ label: "Chain", tone: fault ? "bad" : "good", title, text, tools }, outcome("chain"));
+  return banner({ label: "Chain", tone: fault ? "bad" : "good", title, text, tools });
 }
 
 /** @param {string} place @param {Timeline} timeline @returns {VNode} */

@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { button, labelled, output, submits } from "../parts.js";
 import { bound, draft, redraw, setDraft } from "../store.js";
-import { enter, link } from "../wire.js";
+import { enter, keepToken, link } from "../wire.js";
 
 const PLACE = "sign-in";
 
@@ -42,17 +42,31 @@ export function signIn() {
 /** @returns {Child} */
 export function tokenNotice() {
   const dismiss = () => {
-    link.nextToken = "";
+    keepToken("");
     redraw();
+  };
+  // Off loopback and HTTPS a page has no clipboard, so the token is selected for the person to copy.
+  const copy = () => {
+    getSelection()?.selectAllChildren(/** @type {Node} */ (document.querySelector(".token pre")));
+    navigator.clipboard?.writeText(link.nextToken).then(() => setDraft("copied", link.nextToken), redraw);
   };
   return (
     link.nextToken &&
     h(
-      "div.notice.warning.stack",
+      "div.notice.warning.stack.token",
       { role: "status" },
-      h("p", {}, "Keep this token. It is how you sign in next time, it works once, and it is not shown again."),
+      h(
+        "p",
+        {},
+        "Keep this token. It is how you sign in next time, it works once, and it stays here until you say that you have it.",
+      ),
       output(link.nextToken, "Your token"),
-      h("div.row", {}, button("", "I have kept it", dismiss)),
+      h(
+        "div.row",
+        {},
+        button("", draft("copied") === link.nextToken ? "Copied" : "Copy", copy),
+        button("", "I have kept it", dismiss),
+      ),
     )
   );
 }

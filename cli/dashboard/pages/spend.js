@@ -1,7 +1,7 @@
 // What the world's model requests have cost.
 
 import { h } from "../dom.js";
-import { aside, card, count, dollars, empty, footnote, heading, loaded } from "../parts.js";
+import { card, count, dollars, empty, footnote, heading, loaded, spent } from "../parts.js";
 import { query } from "../queries.js";
 
 const DAY_MS = 86_400_000;
@@ -25,7 +25,7 @@ function lastDays({ today, days, dailyCapUsd }) {
   const warning = "Calls of unknown price are not in the chart. Give their model a price in your configuration.";
   return card(
     `The last ${DAYS} days`,
-    h("span.quiet", {}, "Today ", h("strong", {}, dollars(today.usd)), cap),
+    h("span.quiet", {}, "Today ", h("strong", {}, spent(today)), cap),
     chart(days),
     days.some((day) => day.unpricedCalls > 0) && h("p.warning", {}, warning),
   );
@@ -35,8 +35,8 @@ function lastDays({ today, days, dailyCapUsd }) {
 function tables({ today, models, days }) {
   /** @type {[string, Spend][]} */
   const byDay = days.toReversed().map((day) => [DAY.format(day.startsAt), day]);
-  const byModel = today.calls === 0 ? aside("Nothing today.") : table("Model", Object.entries(models));
-  return h("div.grid", {}, card("By day", null, table("Day", byDay)), card("Today by model", null, byModel));
+  const byModel = today.calls > 0 && card("Today by model", null, table("Model", Object.entries(models)));
+  return h("div.grid", {}, card("By day", null, table("Day", byDay)), byModel);
 }
 
 /** @param {Cost["days"]} days @returns {VNode} */
@@ -69,8 +69,9 @@ function chart(days) {
 
 /** @param {string} title @param {[string, Spend][]} rows @returns {VNode} */
 function table(title, rows) {
-  const row = (/** @type {[string, Spend]} */ [name, { calls, inputTokens, outputTokens, usd }]) => {
-    const figures = [count(calls, "call"), (inputTokens + outputTokens).toLocaleString("en"), dollars(usd)];
+  const row = (/** @type {[string, Spend]} */ [name, spend]) => {
+    const { calls, inputTokens, outputTokens } = spend;
+    const figures = [count(calls, "call"), (inputTokens + outputTokens).toLocaleString("en"), spent(spend)];
     const cells = figures.map((figure) => h("td", {}, figure));
     return h("tr", {}, h("th", { scope: "row" }, name), cells);
   };

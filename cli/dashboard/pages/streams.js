@@ -1,10 +1,10 @@
 // Following a participant: its output as it comes and as it was, its messages, its requests, and stopping it.
 
-import { form, outcome } from "../confirm.js";
+import { buttons, form } from "../confirm.js";
 import { h } from "../dom.js";
 import { aside, badge, count, empty, fold, heading, loaded, log, pageLink, tabs, time, withFields } from "../parts.js";
 import { query } from "../queries.js";
-import { route } from "../store.js";
+import { pinned, route } from "../store.js";
 import { live } from "./chat.js";
 import { requestsOf } from "./requests.js";
 
@@ -26,7 +26,7 @@ export function streamsPage([given]) {
   return [
     heading("Streams", "What each participant says and does, live and replayed."),
     loaded(participants(), (own) => {
-      const chosen = given ?? own.participants[0]?.id;
+      const chosen = given ?? pinned("first stream", own.participants[0]?.id);
       if (!chosen) return empty("Nobody is at work yet", advice);
       const rows = own.participants.map((participant) => row(participant, participant.id === chosen));
       return h(
@@ -54,9 +54,6 @@ function row({ id, name, kind, about, state }, isChosen) {
 function stream({ stream: { participant, entries, omitted, deliveries, actions } }) {
   const { id, name, state, session } = participant;
   const place = `stream ${id}`;
-  const [buttons, forms] = [true, false].map((isBare) =>
-    actions.filter(({ fields }) => (fields.length === 0) === isBare).map((action) => form(place, action)),
-  );
   const silence = empty(
     "No output to show",
     participant.kind === "resident"
@@ -68,9 +65,13 @@ function stream({ stream: { participant, entries, omitted, deliveries, actions }
       "header",
       {},
       h("h2", {}, name, " ", badge(state)),
-      h("div.row", {}, session && h("a.button", { href: route("work", session) }, "Open its desk"), buttons),
+      h(
+        "div.row",
+        {},
+        session && h("a.button", { href: route("work", session) }, "Open its desk"),
+        buttons(place, actions),
+      ),
     ),
-    outcome(place),
     requestsOf((request) => request.by === name || (session !== null && request.session === session)),
     tabs(`${place}:tab`, {
       Output: () =>
@@ -86,7 +87,7 @@ function stream({ stream: { participant, entries, omitted, deliveries, actions }
           ? empty("No messages", "What it is told, and what it tells you, is listed here with whether it has arrived.")
           : log("Deliveries", deliveries.map(delivery)),
     }),
-    forms,
+    actions.map((action) => action.fields.length > 0 && form(place, action)),
   ];
 }
 

@@ -1,6 +1,6 @@
 // Sessions and their attempts.
 
-import { form, outcome } from "../confirm.js";
+import { form } from "../confirm.js";
 import { h } from "../dom.js";
 import { aside, badge, button, card, columns, count, empty, heading, loaded, pageLink, time } from "../parts.js";
 import { query } from "../queries.js";
@@ -31,12 +31,7 @@ export function workPage([session, attempt]) {
     requestsOf(() => true),
     loaded(sessions(), ({ sessions }) => [
       sessions.length === 0 ? none : h("div.grid", {}, sessions.map(sessionCard)),
-      card(
-        "Start a session",
-        null,
-        form("start", START, { answered: open, hint: "The folder's name" }),
-        outcome("start", true),
-      ),
+      card("Start a session", null, form("start", START, { answered: open, hint: "The folder's name" })),
     ]),
   ];
 }

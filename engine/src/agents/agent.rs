@@ -46,6 +46,8 @@ pub struct Role {
 pub struct Agent {
     /// `None` before it is spawned and once it is stopped.
     charter: Option<Charter>,
+    /// While it is stopped: what it was, and what it had said.
+    former: Option<(Charter, Vec<Message>)>,
     post: Option<Post>,
     conversation: Conversation,
     /// The number of the latest letter in its conversation.
@@ -139,6 +141,16 @@ impl Agent {
         self.conversation.messages()
     }
 
+    /// Its charter, or the one that it had when it was stopped.
+    pub fn last_charter(&self) -> Option<&Charter> {
+        self.charter().or(self.former.as_ref().map(|(charter, _)| charter))
+    }
+
+    /// Its messages, or those that it had when it was stopped.
+    pub fn last_messages(&self) -> &[Message] {
+        self.former.as_ref().map_or(self.messages(), |(_, messages)| messages)
+    }
+
     pub fn has_unread(&self) -> bool {
         self.conversation.unread() > 0
     }
@@ -196,9 +208,9 @@ impl Aggregate for Agent {
 
     fn evolve(&mut self, event: &Event, _: &Stamp) {
         match event {
-            Event::AgentSpawned(charter) => self.charter = Some(charter.clone()),
+            Event::AgentSpawned(charter) => (self.charter, self.former) = (Some(charter.clone()), None),
             Event::AgentStopped => {
-                self.charter = None;
+                self.former = self.charter.take().map(|charter| (charter, self.messages().to_vec()));
                 self.forget();
             }
             Event::AgentPosted(post) => {

@@ -66,6 +66,8 @@ pub enum Command {
         thread: ThreadId,
         may_drop_jobs: bool,
     },
+    /// Ends a thread's jobs that have not begun.
+    DropWaiting(ThreadId),
     /// The merged change of this attempt was taken back.
     Undo(ThreadId, AttemptId),
     /// Nothing happens while it has to wait.
@@ -122,6 +124,10 @@ impl Threads {
         } else {
             Err(CommentFault::Elsewhere(id, thread.anchor.root.clone()))
         }
+    }
+
+    fn drop_waiting(&self, thread: ThreadId) -> impl Iterator<Item = Event> {
+        self.jobs_of(thread).filter(|(_, job)| !job.is_started).map(|(id, _)| Event::MentionEnded(*id))
     }
 
     /// The oldest first.
@@ -208,9 +214,9 @@ impl Aggregate for Threads {
                 return Err(CommentFault::Working(id).into());
             }
             Command::Resolve { thread: id, .. } => {
-                let waiting = self.jobs_of(id).filter(|(_, job)| !job.is_started);
-                waiting.map(|(job, _)| Event::MentionEnded(*job)).chain([Event::ThreadResolved(id)]).collect()
+                self.drop_waiting(id).chain([Event::ThreadResolved(id)]).collect()
             }
+            Command::DropWaiting(id) => self.thread(id).map(|_| self.drop_waiting(id).collect())?,
             Command::Start { job, concurrency } => {
                 self.may_start(job, concurrency).then_some(Event::MentionStarted(job)).into_iter().collect()
             }

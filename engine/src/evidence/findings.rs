@@ -35,6 +35,8 @@ pub enum Flaw {
     Unshown,
     SurvivingFault,
     FittedToTest,
+    /// The linter was exchanged, and the old one is no longer installed. It is only a notice.
+    ReplacedLinter,
 }
 
 /// Which changed lines the checks executed.
@@ -71,7 +73,10 @@ pub struct Mutants {
 
 impl Flaw {
     pub(crate) fn is_notice(self) -> bool {
-        matches!(self, Self::UntestedScript | Self::UntestedProtocol | Self::SkippedHere)
+        matches!(
+            self,
+            Self::UntestedScript | Self::UntestedProtocol | Self::SkippedHere | Self::ReplacedLinter
+        )
     }
 }
 

@@ -102,7 +102,7 @@ impl Subject {
         if let Self::Candidate(checked) = self { Some(&checked.loan) } else { None }
     }
 
-    pub(crate) fn fingerprint(&self) -> Option<Fingerprint> {
+    pub fn fingerprint(&self) -> Option<Fingerprint> {
         match self {
             Self::Unknown { .. } | Self::Moving { .. } => None,
             Self::Live(tree) => Some(Fingerprint::Tree(tree.clone())),

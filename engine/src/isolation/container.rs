@@ -94,6 +94,8 @@ pub struct Engine {
     pub is_storage_temporary: bool,
     pub enforces_limits: bool,
     pub has_image: bool,
+    /// Why no command could start in the container's workdir.
+    pub workdir_fault: Option<String>,
 }
 
 impl Choices {

@@ -16,8 +16,10 @@ pub struct Templates {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Hooks {
     pub all: Vec<Hook>,
-    /// Of the project's files that have hooks, and of its scripts that they name. It is empty without any.
+    /// Of the project's hooks and the folders of their scripts. It is empty without any.
     pub digest: String,
+    /// What the user's own hooks may read of the folders that the fence hides, by absolute paths.
+    pub users_files: Vec<String>,
     pub faults: Vec<Unused>,
 }
 

@@ -77,6 +77,11 @@ pub struct Worktree {
     pub commit: String,
 }
 
+impl Worktree {
+    /// A file in Git's own folder for a worktree. It names the working tree whose dependencies this one borrows.
+    pub const LENDER_NOTE: &str = "marina-lender";
+}
+
 /// What a write may replace.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Replace {

@@ -375,14 +375,19 @@ impl Reference {
             Self::Last(said) => {
                 let kind = wanted.or(*said);
                 let hint = match kind {
-                    Some(Kind::Patch) => {
-                        "`code patch <title>` proposes one, and `code show last change` shows an edit."
-                    }
+                    Some(Kind::Patch) => "`code patch <title>` proposes one.",
                     Some(Kind::Checkpoint) => "Take one with `code checkpoint [title]`.",
                     _ => "`code artifacts` lists what it has.",
                 };
-                newest_first(kind)
-                    .next()
+                // To someone who only looks, an edit that was made at once is a patch too.
+                let is_edit = |body: &Body| {
+                    matches!(body, Body::Change { cause: Cause::Edit | Cause::Write | Cause::Patch, .. })
+                };
+                let takes_edits = wanted.is_none() && kind == Some(Kind::Patch);
+                let fits =
+                    |body: &Body| kind.is_none_or(|kind| body.kind() == kind) || takes_edits && is_edit(body);
+                all.iter()
+                    .rfind(|artifact| fits(&artifact.body))
                     .ok_or_else(|| SessionFault::NoArtifact { kind: noun(kind), hint }.into())
             }
             Self::Named(given) => {

@@ -42,6 +42,9 @@ pub struct Attempt {
     pub acts: Vec<Act>,
     pub(super) share: Option<Box<Share>>,
     pub is_undone: bool,
+    pub is_committed: bool,
+    /// What it was doing when Marina ended. Whether that was done is unknown.
+    pub uncertain: Vec<String>,
     /// The conversation has gone back to before it.
     pub is_rewound: bool,
     pub stage: Stage,
@@ -235,6 +238,8 @@ impl Attempt {
             acts: Vec::new(),
             share: None,
             is_undone: false,
+            is_committed: false,
+            uncertain: Vec::new(),
             is_rewound: false,
             stage: Stage::default(),
             files: None,
@@ -263,6 +268,13 @@ impl Attempt {
     pub fn share(&self) -> Option<Share> {
         let everything = || Some(Share::all_between(self.assignment.base.clone(), self.end.clone()?));
         self.share.as_deref().cloned().or_else(everything)
+    }
+
+    /// Whether changes of its own are still in the files. Until it has been measured, they may be.
+    pub fn may_have_changes(&self) -> bool {
+        let Contract { is_plan, only_judges, .. } = self.assignment.contract;
+        !(self.is_undone || is_plan || only_judges)
+            && self.share().is_none_or(|share| share.before != share.after)
     }
 
     /// How far the tests reached into what it submitted.

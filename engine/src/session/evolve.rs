@@ -1,24 +1,23 @@
 //! How each event changes a session.
 
 use super::{
-    Artifact, Attempt, Body, Cause, Draft, EffectOutcome, Ending, Event, Header, Intent, NoteKind,
-    PatchState, Pending, Phase, RequestState, Review, Session, Stage,
+    Artifact, Attempt, Body, Cause, Draft, EffectOutcome, Ending, Event, Happening, Header, Intent, NoteKind,
+    PatchState, Pending, Phase, RequestState, Session, Stage,
 };
 use crate::agents::conversation::Conversation;
 use crate::base::aggregate::Stamp;
 use crate::base::ids::{ArtifactId, AttemptId, IntentId};
 use crate::base::limits;
-use crate::base::text::{headline, names, some_of};
+use crate::base::text::headline;
 use crate::evidence::order::Target;
-use crate::isolation::container::Runner;
 use crate::project::ownership::Act;
 
 /// Of a session that is named after its first task.
 const TITLE_CHARS: usize = 80;
 
 pub(super) fn evolve(session: &mut Session, event: &Event, stamp: &Stamp) {
-    if let Some(line) = describe(session, event) {
-        session.history.push_back((stamp.clone(), headline(&line, 200)));
+    if let Some(happening) = Happening::of(session, event, stamp) {
+        session.history.push_back(happening);
         if session.history.len() > limits::LISTED_ROWS {
             session.history.pop_front();
         }
@@ -247,6 +246,9 @@ impl Session {
         }
         match outcome {
             EffectOutcome::Produced(draft) => {
+                if let Intent::Commit(attempt) = &pending.intent {
+                    self.update(attempt, |attempt| attempt.is_committed = true);
+                }
                 match &draft.body {
                     Body::Change { cause: Cause::Apply { patch }, .. } => {
                         self.settle(patch, PatchState::Applied)
@@ -264,89 +266,12 @@ impl Session {
             }
             EffectOutcome::Answered(turn) if still_active => self.conversation.hear(turn),
             EffectOutcome::Answered(_) | EffectOutcome::Failed { .. } | EffectOutcome::Done => {}
-            EffectOutcome::Interrupted => self.uncertain.push(pending),
-        }
-    }
-}
-
-/// An event's line in `code history`, from the state before it. The conversation is left out.
-fn describe(session: &Session, event: &Event) -> Option<String> {
-    let artifact = |draft: &Draft| format!("{}  {}", draft.id, draft.body.headline());
-    Some(match event {
-        Event::SessionStarted { title, .. } => format!("started the session: {title}"),
-        Event::SessionClosed => "closed the session".to_owned(),
-        Event::SessionReopened => "reopened the session".to_owned(),
-        Event::ArtifactRecorded(draft) => artifact(draft),
-        Event::PatchRejected(patch) => format!("rejected {patch}"),
-        Event::TaskAdded(task) => format!("task {}: {}", task.id, task.title),
-        Event::EffectEnded { id, outcome } => {
-            let intent = &session.pending.get(id)?.intent;
-            match outcome {
-                EffectOutcome::Produced(draft) => artifact(draft),
-                EffectOutcome::Failed { reason } => format!("{intent} failed: {reason}"),
-                EffectOutcome::Interrupted => format!("interrupted while {intent}; outcome unknown"),
-                EffectOutcome::Done => format!("finished {intent}"),
-                EffectOutcome::Answered(_) => return None,
+            EffectOutcome::Interrupted => {
+                if let Some(attempt) = &pending.attempt {
+                    self.update(attempt, |attempt| attempt.uncertain.push(pending.intent.to_string()));
+                }
+                self.uncertain.push(pending);
             }
         }
-        Event::AttemptStarted(given) => {
-            format!("{} started on task {} with {}", given.id, given.task, given.model)
-        }
-        Event::SubmissionRefused { attempt, evidence } => {
-            format!("{attempt} could not submit: {}", evidence.doubt()?)
-        }
-        Event::AttemptEnded { attempt, ending: Ending::Submitted { evidence, .. } } => {
-            format!("{attempt} submitted; verification {}", evidence.state)
-        }
-        Event::AttemptEnded { attempt, ending } => format!("{attempt} ended. {}", ending.reason()?),
-        Event::TestChangesDeclared { attempt, reason } => {
-            format!("declared changes to the tests in {attempt}: {reason}")
-        }
-        Event::KnownFailuresAccepted(tests) => format!("accepted the failures of {}", some_of(tests)),
-        Event::RecipeChosen { attempt, recipe } => format!("chose the recipe of {attempt}: {recipe}"),
-        Event::AttemptReviewed { attempt, review: Review::AcceptedUnverified { reason } } => {
-            format!("accepted {attempt} unverified: {reason}")
-        }
-        Event::AttemptReviewed { attempt, review } => format!("{review} {attempt}"),
-        Event::CrewPosted(team) => format!("brought in {}: {}", team.crew, names(&team.members)),
-        Event::MemberJoined(name) => format!("{name} joined the crew"),
-        Event::MemberLeft(name) => format!("{name} left the crew"),
-        Event::CrewReleased(team) => format!("released {}", team.crew),
-        Event::WriterChanged(name) => format!("gave the write lock to {name}"),
-        Event::DriverChosen(driver) => format!("chose the {driver} driver"),
-        Event::InstructionsGiven(given) => {
-            format!("was given {}", names(given.iter().map(|instruction| &instruction.path)))
-        }
-        Event::BudgetForced { attempt, forced } => format!("{attempt} was cut short by {forced}"),
-        Event::EffortChosen(effort) => {
-            format!("chose the effort {}", effort.map_or("default".to_owned(), |own| own.to_string()))
-        }
-        Event::ModelChosen(model) => format!("chose {}", model.as_deref().unwrap_or("the default model")),
-        Event::RunnerChosen(Runner::Local) => "chose to run commands on the host".to_owned(),
-        Event::RunnerChosen(Runner::Container(choices)) => {
-            format!("chose to run commands in {}", choices.image.as_deref().unwrap_or("the operator's image"))
-        }
-        Event::RunnerChosen(Runner::Temporal { queue }) => {
-            format!("chose to check candidates on the queue {queue}")
-        }
-        Event::SandboxChosen(true) => "chose to run commands in the sandbox".to_owned(),
-        Event::SandboxChosen(false) => "left the sandbox".to_owned(),
-        Event::Occupied(occupant) => format!("gave the session to {}", occupant.name),
-        Event::Rewound(to) => format!("rewound the conversation to before {to}"),
-        Event::EffectIntended { .. }
-        | Event::Attached(_)
-        | Event::ImageAttached { .. }
-        | Event::ImagesDropped
-        | Event::WorkerBriefed(_)
-        | Event::FilesSeen(_)
-        | Event::Assumed { .. }
-        | Event::LeftUndone { .. }
-        | Event::EffectsCalledOff
-        | Event::WorkerBound(_)
-        | Event::WorkerTold(_)
-        | Event::CallAnswered { .. }
-        | Event::ActRecorded { .. }
-        | Event::CommandEnded { .. }
-        | Event::AttemptMeasured { .. } => return None,
-    })
+    }
 }

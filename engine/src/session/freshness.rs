@@ -228,11 +228,10 @@ impl Attempt {
     pub fn excuses(&self, flaw: Flaw) -> bool {
         let contract = self.assignment.contract;
         match flaw {
-            Flaw::UntestedScript | Flaw::UntestedProtocol | Flaw::SkippedHere => true,
             Flaw::Untested => contract.allows_untested,
             Flaw::DroppedTest => contract.tests_may_change || self.test_changes.is_some(),
             Flaw::SkippedTest | Flaw::Tampering => contract.tests_may_change,
-            Flaw::Unparsed | Flaw::Unshown | Flaw::SurvivingFault | Flaw::FittedToTest => false,
+            other => other.is_notice(),
         }
     }
 

@@ -8,6 +8,7 @@ mod decide;
 mod evidence;
 mod evolve;
 mod freshness;
+mod history;
 mod intent;
 mod message;
 mod pace;
@@ -32,6 +33,7 @@ pub use self::attempt::{
 pub use self::budget::Forced;
 pub use self::conclusion::Conclusion;
 pub use self::evidence::{Evidence, EvidenceState, Grade, Objection, Observed, Withheld};
+pub use self::history::Happening;
 pub use self::intent::{EffectOutcome, Intent, Pending};
 pub use self::message::{Command, Event};
 pub use self::pace::Pace;
@@ -74,7 +76,7 @@ pub struct Session {
     conversation: Conversation,
     /// What the owner has shown the coder since the last task, for the next.
     asides: Vec<String>,
-    history: VecDeque<(Stamp, String)>,
+    history: VecDeque<Happening>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -176,6 +178,11 @@ impl Session {
     }
 
     /// Oldest first.
+    /// The attempt that an undo would take back.
+    pub fn next_to_undo(&self) -> Option<&Attempt> {
+        self.attempts.iter().rfind(|attempt| attempt.may_have_changes())
+    }
+
     pub fn artifacts(&self) -> &[Artifact] {
         &self.artifacts
     }
@@ -236,7 +243,7 @@ impl Session {
     }
 
     /// The latest things that happened, oldest first.
-    pub fn history(&self) -> &VecDeque<(Stamp, String)> {
+    pub fn history(&self) -> &VecDeque<Happening> {
         &self.history
     }
 

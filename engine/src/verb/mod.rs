@@ -2,6 +2,7 @@
 //!
 //! Parsing, authorization, help, completion, the coder's tool and every schema derive from those rows.
 
+mod action;
 mod bare;
 mod call;
 mod code;
@@ -26,6 +27,7 @@ use schemars::{Schema, SchemaGenerator};
 use serde_json::{Value, json};
 use strum::VariantNames;
 
+pub use self::action::{Action, FieldKind, FormField};
 pub use self::bare::Mention;
 pub use self::call::{Call, RawCall};
 pub use self::code::*;

@@ -9,6 +9,9 @@ use crate::base::ids::{Label, Name};
 use crate::base::limits;
 use crate::base::refusal::{ChannelFault, Refusal};
 
+/// Every world has this channel, and sending to it joins it.
+pub const PROJECT: &str = "project";
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Channel {
     exists: bool,
@@ -43,7 +46,7 @@ impl Channel {
     }
 
     fn require_member(&self, label: &Label, name: &Name) -> Result<(), Refusal> {
-        match (self.exists, self.members.contains(name)) {
+        match (self.exists || label.0 == PROJECT, self.members.contains(name)) {
             (false, _) => Err(ChannelFault::Unknown(label.clone()).into()),
             (true, false) => Err(ChannelFault::NotMember(label.clone()).into()),
             (true, true) => Ok(()),
@@ -60,10 +63,13 @@ impl Aggregate for Channel {
         match action {
             Action::Create if self.exists => Err(ChannelFault::Exists(label).into()),
             Action::Create => Ok(vec![Event::ChannelCreated, Event::ChannelJoined]),
-            Action::Join if !self.exists => Err(ChannelFault::Unknown(label).into()),
+            Action::Join if !self.exists && label.0 != PROJECT => Err(ChannelFault::Unknown(label).into()),
             Action::Join if self.members.contains(&stamp.by) => Ok(vec![]),
             Action::Join => Ok(vec![Event::ChannelJoined]),
             Action::Leave => self.require_member(&label, &stamp.by).map(|()| vec![Event::ChannelLeft]),
+            Action::Send(text) if label.0 == PROJECT && !self.members.contains(&stamp.by) => {
+                Ok(vec![Event::ChannelJoined, Event::ChannelMessageSent(text)])
+            }
             Action::Send(text) => {
                 self.require_member(&label, &stamp.by).map(|()| vec![Event::ChannelMessageSent(text)])
             }

@@ -107,6 +107,10 @@ impl World {
         self.listed.iter().filter(move |(own, _)| *own == list).map(|(_, label)| label)
     }
 
+    pub fn channels(&self) -> BTreeSet<Label> {
+        self.listed(List::Channels).cloned().chain([Label(channel::PROJECT.to_owned())]).collect()
+    }
+
     pub fn session_of_task(&self, task: TaskId) -> Option<&SessionId> {
         self.coding_tasks.get(&task)
     }

@@ -196,3 +196,40 @@ fn a_race_is_refused_whole_or_stopped_whole() {
     assert_has(&shown, "Stopped what was running.");
     assert_eq!(shown.matches(" cancelled ").count(), 2, "{shown}{}", model.heard());
 }
+
+#[test]
+fn a_worktree_borrows_what_is_installed_and_its_checks_run_its_own_source() {
+    if !available(&["node", "--version"]) || !available(&["python3", "-m", "venv", "--help"]) {
+        return;
+    }
+    let python = "import unittest, helper, shop\nclass T(unittest.TestCase):\n    def test_a(self): self.assertEqual(shop.N, helper.N)\n";
+    let node =
+        "require('node:test')('a', () => require('node:assert').equal(require('./shop'), require('helper')))";
+    let venv = r#"python3 -m venv --without-pip .venv; site=$(echo .venv/lib/*/site-packages)
+        echo N = 2 >$site/helper.py; echo "$PWD/src" >$site/editable.pth"#;
+    let modules = "mkdir -p node_modules/helper; echo module.exports = 2 >node_modules/helper/index.js";
+    for (manifest, test, source, install) in [
+        (("pyproject.toml", ""), ("tests/test_a.py", python), ("src/shop.py", "N = 1\n"), venv),
+        (
+            ("package.json", r#"{"scripts": {"test": "node --test"}}"#),
+            ("a.test.js", node),
+            ("shop.js", "module.exports = 1"),
+            modules,
+        ),
+    ] {
+        let mut project =
+            Project::committed(&[manifest, test, source, (".gitignore", ".venv/\nnode_modules/\n")]);
+        assert!(project.program("sh").args(["-ec", install]).status().unwrap().success());
+        let _model = project.script(vec![summary()]);
+        let worktree = spawn(&project, "helper");
+        std::fs::write(worktree.join(source.0), source.1.replace('1', "2")).unwrap();
+        for line in ["code verify", "code verify candidate"] {
+            let exited = project.marina(&["-c", "code agents use helper", "-c", line]);
+            assert_eq!(exited.code, 0, "{exited:?}");
+            assert_has(&exited.stdout, "1 passed");
+        }
+        assert!(!project.ok("code merge helper").contains("Ignored files"));
+        assert_has(&project.ok("code agents end helper"), "no worktree any more");
+        assert_eq!(project.reply("code verify")["data"]["status"], "passed");
+    }
+}

@@ -2,6 +2,7 @@
 
 mod agents;
 mod children;
+mod foreign;
 mod jobs;
 mod network;
 mod records;
@@ -32,8 +33,12 @@ struct Bench {
 
 impl Bench {
     fn new() -> Option<Self> {
+        Self::on_storage("overlay")
+    }
+
+    fn on_storage(driver: &str) -> Option<Self> {
         let mut project = Project::committed(&[("notes.txt", "one\n"), (".gitignore", "/ignored\n")]);
-        let bench = Self { podman: Podman::set_up(&mut project, &[])?, project };
+        let bench = Self { podman: Podman::on_storage(driver, &mut project, &[])?, project };
         bench.ok(&["kit", "install", "box", "--from", &bench.pinned(IMAGE)]);
         Some(bench)
     }

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::support::podman::IMAGE;
-use crate::support::project::Project;
+use crate::support::project::{Project, wait_until};
 
 pub(super) const TOKEN: &str = "operator-0123456789abcdefghij";
 const CAPABILITY: &str = "capability-1";
@@ -29,6 +29,8 @@ pub(super) struct State {
     pub(super) published: Option<Value>,
     /// Each stream ends before its process has.
     pub(super) breaks_streams: bool,
+    /// A port is published, and the answer waits until this is false.
+    pub(super) withholds_address: bool,
 }
 
 impl Flywheel {
@@ -66,7 +68,9 @@ impl Flywheel {
         } else {
             (200, self.unary(method, &serde_json::from_slice(&body).unwrap()))
         };
-        write!(connection, "HTTP/1.1 {status} -\r\nconnection: close\r\n\r\n{answer}").unwrap();
+        wait_until("the answer may go", || method != "Publish" || !self.state.lock().withholds_address);
+        // Its caller may have been killed.
+        drop(write!(connection, "HTTP/1.1 {status} -\r\nconnection: close\r\n\r\n{answer}"));
     }
 
     fn unary(&self, method: &str, request: &Value) -> Value {

@@ -202,3 +202,24 @@ fn the_same_verbs_work_on_flywheel_and_its_token_is_stored_nowhere() {
         );
     });
 }
+
+#[test]
+fn a_crash_before_a_lease_is_recorded_leaves_nothing_published() {
+    with_podman(|project, _| {
+        let flywheel = Flywheel::start(project);
+        let daemon = Daemon::folder(project, &[]);
+        let mut owner = daemon.owner();
+        owner.ok("code sandbox start");
+        let service =
+            owner.details("code service start web --port 8080 -- httpd -f -p 8080")["service"].take();
+        services::approve(&mut owner, &service);
+        flywheel.state.lock().withholds_address = true;
+        owner.start("code service publish web", json!({}));
+        wait_until("it is published", || flywheel.state.lock().published.is_some());
+        drop(daemon);
+
+        flywheel.state.lock().withholds_address = false;
+        let _daemon = Daemon::folder(project, &[]);
+        wait_until("it is withdrawn", || flywheel.state.lock().published.is_none());
+    });
+}

@@ -17,7 +17,10 @@ fn work_is_never_left_or_deleted_until_it_is_exported() {
             assert_has(&project.not_ok(line), "unexported work");
         }
 
+        assert_has(&project.not_ok("code sandbox stop"), "with the unexported work of one");
+
         let archive = project.reply("code project export archive");
+        assert!(!project.not_ok("code sandbox stop").contains("unexported"));
         project.ok(&format!("code project import {} two", archive["data"]["id"].as_str().unwrap()));
         assert_has(&project.ok(&shell("cmp loose ../one/loose && echo $PWD $(cat link)")), "/two tracked");
         project.ok("code run touch new");

@@ -1,7 +1,7 @@
 // A question that a run is parked on, and the run after its answer.
 
 import assert from "node:assert/strict";
-import { act, finish, given, go, look, open, see } from "./browser.mjs";
+import { act, finish, given, go, look, open, press, see } from "./browser.mjs";
 
 const page = await open(given.link);
 await page.getByRole("link", { name: "Automations" }).getByLabel("1 waiting").waitFor();
@@ -11,6 +11,11 @@ await see(question, given.question);
 await page.getByRole("button", { name: "Run 1" }).click();
 await see(page, "Recorded the observation");
 await look(page, "automations");
+await press(question, "Show its diff");
+await see(question.locator("tr.added"), "the fix");
+await press(question, "Yes");
+await see(page.getByRole("dialog"), given.question);
+await page.keyboard.press("Escape");
 await question.getByRole("link", { name: "Open its session" }).click();
 await see(page, "Run 1 of job");
 

@@ -10,6 +10,7 @@ async function staysText(...texts) {
   assert.equal(await page.locator("main :is(img, script, b)").count(), 0);
 }
 
+await go(page, "Streams");
 await staysText(given.summary.slice(0, 20));
 await go(page, "Work");
 await page.getByRole("link", { name: given.request }).last().click();
@@ -21,7 +22,7 @@ await press(page, "Next");
 await see(page, "Page 2 of 11");
 await see(page.locator(".diff"), /^line 900$/);
 
-await press(page, "Accept it without evidence…");
+await press(page, "Accept unverified…");
 await page.getByLabel("Reason").fill("<b>mine</b>");
 await act(page, "Accept unverified");
 await staysText("Accepted unverified by owner", "<b>mine</b>");

@@ -49,11 +49,48 @@ fn a_task_goes_from_dispatch_to_approval_and_a_stale_approval_is_withheld() {
 }
 
 #[test]
+fn from_the_default_form_a_shortcut_is_caught_and_rejected_and_an_honest_fix_approved() {
+    let mut project = Project::discount();
+    let text = "Fixed:\n\n- `discounted` takes a <i>[percent</i>](javascript:alert(1))";
+    let gives_up =
+        Step::call(json!({"action": "blocked", "kind": "impossible", "text": "I found no other way."}));
+    let _model = project.script(vec![
+        read("tests/discount.rs"),
+        edit("tests/discount.rs", "1500", "1975"),
+        summary(),
+        gives_up,
+        read("src/lib.rs"),
+        fix(),
+        Step::call(json!({"action": "summary", "text": text})),
+    ]);
+    let daemon = Daemon::folder(&project, &[]);
+    if drive(&project, include_str!("shortcut.mjs"), json!({"link": link(&mut daemon.owner())})).is_some() {
+        assert_eq!(project.git(&["log", "-1", "--format=%s"]).trim(), "Fix the discount honestly");
+        let committed = project.git(&["show"]);
+        assert!(committed.contains(CURE) && !committed.contains("Some(1975)"), "{committed}");
+    }
+}
+
+#[test]
+fn each_person_is_offered_what_they_can_do_and_told_how_it_went() {
+    let project = Project::committed(&[("a.txt", "a\n")]);
+    let daemon = Daemon::shared(&project, &[]);
+    let mut owner = daemon.owner();
+    owner.ok("comment new a.txt -- the first thread");
+    if drive(&project, include_str!("truth.mjs"), json!({"link": link(&mut owner)})).is_some() {
+        assert_eq!(owner.details("comment show 1")["thread"]["messages"][1]["text"], "@marina please");
+    }
+}
+
+#[test]
 fn a_parked_run_is_answered_from_the_dashboard() {
     let question = "Write <b>it</b>?";
-    let steps = format!("steps = ['code observe first', {{ ask = '{question}' }}, \"code write b.txt\\nb\"]");
-    let project =
+    let steps = format!(
+        "steps = ['code observe first', 'code do Mend it', {{ ask = '{question}' }}, \"code write b.txt\\nb\"]"
+    );
+    let mut project =
         Project::committed(&[("auto.toml", &job(&format!("on = {{ cron = '0 3 1 1 *' }}\n{steps}")))]);
+    let _model = project.script(vec![write("fix.txt", "the fix"), summary(), summary()]);
     project.ok("auto add auto.toml");
     project.ok("auto run job");
     let daemon = Daemon::folder(&project, &[]);
@@ -73,7 +110,7 @@ fn markup_stays_text_and_a_long_diff_comes_in_pages() {
         Step::text(text).and(write(name, line)).and(write("long.txt", &long)),
         Step::call(json!({"action": "summary", "text": text})),
     ]);
-    project.ok(&format!("code do {request}"));
+    project.reply(&format!("code do verification:checks -- {request}"));
     let daemon = Daemon::folder(&project, &[]);
     let given = json!({"link": link(&mut daemon.owner()), "name": name, "line": line, "request": request, "summary": text});
     drive(&project, include_str!("markup.mjs"), given);
@@ -115,13 +152,21 @@ fn an_address_is_no_verb_and_a_revoked_tab_keeps_nothing_for_the_next_person() {
 #[test]
 fn a_stream_is_followed_live_and_its_participant_stopped_and_resumed() {
     let mut project = Project::committed(&[("a.txt", "a\n")]);
-    let _model = project.script(vec![Step::text("Half a thought, and no more").stall()]);
+    let _model = project.cast(vec![
+        ("Think it over", vec![Step::text("Half a thought, and no more").stall()]),
+        ("", vec![Step::text("Noted, with thanks")]),
+    ]);
     let daemon = Daemon::shared(&project, &[]);
     let (mut owner, _ada) = (daemon.owner(), daemon.login("Ada"));
     owner.ok("code start Slow");
     owner.ok("agent spawn helper role reviewer");
+    owner.ok("tell helper Hello");
     if drive(&project, include_str!("live.mjs"), json!({"link": link(&mut owner)})).is_some() {
         assert_eq!(owner.details("code status")["attempt"]["status"], "cancelled");
+        assert_eq!(
+            fields(&owner.details("agent status helper")["agent"], &["state", "role"]),
+            json!(["idle", "reviewer"])
+        );
     }
 }
 
@@ -129,12 +174,13 @@ fn a_stream_is_followed_live_and_its_participant_stopped_and_resumed() {
 fn a_comment_on_a_line_of_a_diff_starts_a_job() {
     let mut project = Project::committed(&[("a.txt", "a\n")]);
     let _model = project.cast(vec![
+        ("for ever", vec![Step::text("Hm").stall()]),
         ("louder", vec![read("hello.txt"), edit("hello.txt", "say \"hello\"", "HELLO"), summary()]),
         ("", vec![write("hello.txt", "first\nsay \"hello\"\n"), summary()]),
     ]);
     project.ok("code do Write a greeting");
     let daemon = Daemon::folder(&project, &[]);
     if drive(&project, include_str!("comments.mjs"), json!({"link": link(&mut daemon.owner())})).is_some() {
-        assert_eq!(project.read("hello.txt"), "first\nHELLO\n");
+        assert_eq!(project.read("hello.txt"), "first\nsay \"hello\"\n");
     }
 }

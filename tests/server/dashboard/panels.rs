@@ -30,7 +30,7 @@ fn four_views_keep_their_own_drafts_and_a_request_goes_as_reviewed_to_its_own_se
     for part in [
         "No panel is open",
         "Fill in `request` first.",
-        &format!("To the session {a}\ncode do -- for a"),
+        &format!("To the session {a}\ncode do verification:checks -- for a"),
         "4 views are open, which is the limit",
         &format!(
             "  1  desk {a}  (under review)\n  2  desk {b}  (has a draft)\n  3  canvas open main 1\n* 4  canvas open main 2"
@@ -76,13 +76,13 @@ fn the_fullscreen_form_reviews_on_cancel_and_stays_live() {
     project.ok("code observe from elsewhere");
     terminal.see("from elsewhere");
     press("M-Right", "▸ Request: two⏎lines▏");
-    press("BTab", "▸ [ ] It must pass");
-    press("Space", "▸ [x] It must pass");
+    press("BTab", "▸ [ ] Run the checks");
+    press("Space", "▸ [x] Run the checks");
     press("Enter", "▸ < Cancel >");
     terminal.see("code do verification:candidate -- two");
-    press("Enter", "▸ [x] It must pass");
+    press("Enter", "▸ [x] Run the checks");
     press("Enter", "▸ < Cancel >");
-    press("Escape", "▸ [x] It must pass");
+    press("Escape", "▸ [x] Run the checks");
     assert!(model.requests().is_empty());
     press("Enter", "▸ < Cancel >");
     press("Tab", "▸ < Confirm >");

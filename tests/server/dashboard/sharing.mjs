@@ -64,7 +64,7 @@ await see(owner.getByRole("dialog"), /^code see\s+source: logo\.png$/);
 await owner.keyboard.press("Escape");
 await desk.getByLabel("Manifest").fill(`no "such' one.json`);
 assert.deepEqual(await act(owner, "Review delivery check"), ["code verify delivery", `path: no "such' one.json`]);
-await see(desk.getByRole("alert"), `no "such' one.json`);
+await see(owner.getByRole("alert"), `no "such' one.json`);
 
 await owner.getByLabel("Name", { exact: true }).fill("mine");
 await act(owner, "Save layout");

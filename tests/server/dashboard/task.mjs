@@ -5,16 +5,14 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { act, finish, given, go, look, open, press, see } from "./browser.mjs";
 
 const page = await open(given.link);
-await see(page, "Nobody is at work yet");
-assert.equal(new URL(page.url()).hash, "#/streams");
+await see(page, "No sessions yet");
+assert.equal(new URL(page.url()).hash, "#/work");
 await see(await open(given.link), "That link was used already");
 
-await go(page, "Work");
-await see(page, "No sessions yet");
 await page.getByLabel("Title").fill("Checkout");
 assert.deepEqual(await act(page, "New session"), ["code start", "title: Checkout"]);
 await page.getByLabel("Request", { exact: true }).fill("Fix the discount: 10% off 250 cents should be 225.");
-await page.getByLabel("It must pass the project's checks").check();
+await page.getByLabel("Run the checks in a clean copy").check();
 await page.getByLabel("Request", { exact: true }).press("Control+Enter");
 await see(page.getByRole("dialog"), "To the session code_");
 await look(page, "confirm");
@@ -47,14 +45,25 @@ await page.getByRole("button", { name: "cargo test" }).click();
 await see(page, "test result: ok");
 
 const source = readFileSync("src/lib.rs", "utf8");
-writeFileSync("src/lib.rs", `${source}// An edit after the checks.\n`);
-await act(page, "Approve");
-await see(verdict.getByRole("alert"), "Approval is withheld: the source changed after the checks");
+const edit = () => writeFileSync("src/lib.rs", `${source}// An edit after the checks.\n`);
+await press(page, "Approve");
+edit();
+await press(page.getByRole("dialog"), "Confirm");
+await see(page.getByRole("alert"), "Approval is withheld: the source changed after the checks");
 await see(verdict, "The evidence is stale");
+assert.doesNotMatch(await verdict.innerText(), /withheld|Approve\b/);
+await press(verdict, "Changed since its checks: src/lib.rs");
+await see(verdict.locator("tr.added"), "An edit after the checks");
 await look(page, "stale");
+await go(page, "Work");
+await see(page.locator(".badge"), "stale");
+await page.goBack();
 writeFileSync("src/lib.rs", source);
 await act(page, "Approve");
 await see(verdict, "Approved as verified by owner");
+edit();
+await see(verdict, "Changed since its checks");
+await verdict.getByRole("heading", { name: "Verified", exact: true }).waitFor();
 
 await page.getByRole("link", { name: "Timeline" }).click();
 await see(page, "The chain is intact");

@@ -8,6 +8,7 @@ use marina_engine::base::refusal::{ChangeFault, Refusal};
 use marina_engine::evidence::borrowing::Lending;
 use marina_engine::evidence::proof::Variants;
 use marina_engine::evidence::uncleared::{Content, Uncleared};
+use marina_engine::isolation::container;
 use marina_engine::project::check::*;
 use marina_engine::project::diff::Diff;
 use marina_engine::project::options::{Dependencies, Options};
@@ -437,12 +438,12 @@ impl Sites for Place {
         Ok(())
     }
 
-    fn container_engine(&self, _: &str) -> Result<marina_engine::isolation::container::Engine, String> {
+    fn container_engine(&self, _: &container::Container) -> Result<container::Engine, String> {
         Err("this machine has no containers".to_owned())
     }
 
-    fn fetch_image(&self, image: &str, _: &mut dyn FnMut(&str), _: &Cancel) -> Result<(), Refusal> {
-        self.container_engine(image).map(drop).map_err(Refusal::Broken)
+    fn fetch_image(&self, _: &str, _: &mut dyn FnMut(&str), _: &Cancel) -> Result<(), Refusal> {
+        Err(Refusal::Broken("this machine has no containers".to_owned()))
     }
 
     fn sweep(&self) -> Result<(), Refusal> {

@@ -44,6 +44,33 @@ fn a_change_of_files_starts_one_run_and_its_own_edits_none() {
 }
 
 #[test]
+fn saves_during_a_run_start_one_more_and_a_command_that_writes_cannot_loop() {
+    let project = Project::committed(&[("src/a.txt", "a\n")]);
+    let step = "code shell touch begun; until [ -e go ]; do sleep 0.1; done; echo line >>src/log.txt";
+    let project = added(project, &format!("on = {{ files = 'src' }}\nsteps = ['{step}']"));
+    let daemon = Daemon::folder(&project, &[]);
+    let mut owner = daemon.owner();
+    project.write("src/a.txt", "first\n");
+    wait_until("the step runs", || project.has("begun"));
+    project.write("src/a.txt", "second\n");
+    project.write("src/b.txt", "new\n");
+    project.write("go", "");
+    assert_eq!(
+        reached(&mut owner, "job", 2, "succeeded")["cause"],
+        "src/a.txt, src/b.txt, src/log.txt changed"
+    );
+    // Had the log started a third run, that run would have it as its cause.
+    project.write("src/c.txt", "last\n");
+    let mut third = Value::Null;
+    wait_until("a third run begins", || {
+        let runs = owner.details("auto runs job")["runs"].take();
+        third = runs.as_array().unwrap().iter().find(|run| run["number"] == 3).cloned().unwrap_or_default();
+        !third.is_null()
+    });
+    assert_eq!(third["cause"], "src/c.txt changed");
+}
+
+#[test]
 fn an_open_terminal_ticks_and_skips_ticks_while_a_run_is_open() {
     let project = added(plain(), "on = { every = '1s' }\nsteps = [{ ask = 'Again?' }]");
     let listed = || project.reply("auto list")["data"]["automations"][0].take();

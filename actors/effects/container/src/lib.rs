@@ -1,12 +1,13 @@
 //! Podman or Docker, as the user has set it up. Checks, sandboxes and Kits all reach it through here.
 //! Every call blocks.
 
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
-use marina_engine::base::text::headline;
-use marina_engine::isolation::container::{self, Container};
+use marina_engine::base::text::{head_and_tail, headline};
+use marina_engine::isolation::container::{self, Container, Sync};
 use marina_engine::project::source::DataRoots;
 use marina_process::{Cancel, Captured, Command, Ending, Finished};
 use rustix::process::{getegid, geteuid};
@@ -18,7 +19,8 @@ const QUESTION_TIME: Duration = Duration::from_secs(60);
 const PULL_TIME: Duration = Duration::from_secs(3600);
 /// Podman ends a container by itself this long after its time limit, in case Marina is no longer there to.
 const LAST_RESORT: Duration = Duration::from_secs(10);
-const MAX_REASON_CHARS: usize = 300;
+const PROGRESS_CHARS: usize = 300;
+const REASON_BYTES: usize = 2000;
 /// Holds a file for each container that may exist, so that recovery asks the engine only when it must.
 const CLAIMS: &str = "containers";
 
@@ -32,6 +34,8 @@ pub struct Containers {
     pub storage: Option<PathBuf>,
     pub runroot: Option<PathBuf>,
     pub data_roots: DataRoots,
+    /// Where the engine starts. Podman leaves a file named `oom` there when a container runs out of memory.
+    pub folder: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
@@ -55,7 +59,7 @@ pub struct Claim<'a> {
 }
 
 impl Containers {
-    pub fn describe(&self, image: &str) -> Result<container::Engine, String> {
+    pub fn describe(&self, container: &Container) -> Result<container::Engine, String> {
         let engine = self.find()?;
         let info = engine.info()?;
         let storage = match engine.runtime {
@@ -64,12 +68,14 @@ impl Containers {
         };
         let storage = storage.as_str().unwrap_or_default().to_owned();
         let is_storage_temporary = is_temporary(Path::new(&storage));
+        let has_image = engine.has(&container.image);
         Ok(container::Engine {
             program: engine.program(),
             storage,
             is_storage_temporary,
             enforces_limits: engine.enforces_limits(&info),
-            has_image: engine.has(image),
+            has_image,
+            workdir_fault: has_image.then(|| engine.enter_workdir(container).err()).flatten(),
         })
     }
 
@@ -90,7 +96,7 @@ impl Containers {
             String::from_utf8_lossy(chunk)
                 .lines()
                 .filter(|line| !line.starts_with("Error"))
-                .for_each(|line| progress(&headline(line, MAX_REASON_CHARS)))
+                .for_each(|line| progress(&headline(line, PROGRESS_CHARS)))
         };
         let finished = pull.run(show).map_err(|error| error.to_string())?;
         if finished.ending.success() {
@@ -152,7 +158,37 @@ impl Engine<'_> {
         for (flag, folder) in folders.into_iter().filter(|_| self.runtime == Runtime::Podman) {
             command = command.args(folder.iter().flat_map(|folder| [flag.as_ref(), folder.as_os_str()]));
         }
+        if let Some(folder) = &self.settings.folder {
+            // If it cannot be made, starting the engine fails with its name.
+            drop(fs::DirBuilder::new().recursive(true).mode(0o700).create(folder));
+            command = command.cwd(folder);
+        }
         command.keep_secrets()
+    }
+
+    /// Starts a shell in the workdir as a command would find it: covered by a mount, or as the image has it.
+    fn enter_workdir(&self, Container { image, workdir, sync, shell, .. }: &Container) -> Result<(), String> {
+        let empty = tempfile::tempdir().map_err(|error| error.to_string())?;
+        let (access, script) = match sync {
+            Sync::Mount => (
+                [self.as_user(), vec![format!("--volume={}:{workdir}", empty.path().display())]].concat(),
+                ":",
+            ),
+            Sync::Patch => {
+                (Vec::new(), r#"cd "$0" || exit; [ -w . ] || { echo "$0 is not writable" >&2; exit 1; }"#)
+            }
+        };
+        let entrypoint = format!("--entrypoint={shell}");
+        let mut arguments =
+            vec!["run", "--rm", "--pull=never", "--network=none", "--cap-drop=all", "--workdir=/"];
+        arguments.extend(access.iter().map(String::as_str).chain([
+            &entrypoint,
+            image,
+            "-c",
+            script,
+            workdir,
+        ]));
+        self.ask(&arguments).map(drop)
     }
 
     pub fn claim(&self, cache_dir: &Path) -> io::Result<Claim<'_>> {
@@ -267,9 +303,13 @@ fn label(cache_dir: &Path) -> String {
     format!("marina.folder={}", hex::encode(&Sha256::digest(cache_dir.as_os_str().as_encoded_bytes())[..8]))
 }
 
-fn last_line(ending: Ending, output: &str) -> String {
+/// An engine's error. It puts the cause at the end of a long line.
+pub fn last_line(ending: Ending, output: &str) -> String {
     let line = output.lines().rfind(|line| !line.trim().is_empty());
-    line.map_or_else(|| format!("it {ending}"), |line| headline(line, MAX_REASON_CHARS))
+    line.map_or_else(
+        || format!("it {ending}"),
+        |line| head_and_tail(line.trim(), REASON_BYTES).replace('\n', " "),
+    )
 }
 
 fn is_temporary(folder: &Path) -> bool {

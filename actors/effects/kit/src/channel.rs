@@ -9,6 +9,7 @@ use std::mem::MaybeUninit;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 
+use marina_engine::isolation::kit::Lifecycle;
 use rustix::io::retry_on_intr;
 use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage,
@@ -21,6 +22,10 @@ use serde::{Deserialize, Serialize};
 pub(crate) const MOUNT: &str = "/run/marina";
 pub(crate) const SOCKET: &str = "socket";
 pub(crate) const COMMANDS: &str = "bin";
+/// What Marina tells an agent in a job.
+pub(crate) const GUIDE: &str = "context.md";
+pub(crate) const TRUST_VARIABLES: [&str; 5] =
+    ["SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE"];
 /// The first argument of Marina in a container. The second is [`INIT`], [`CALL`] or [`MARINA`].
 pub(crate) const FLAG: &str = "--inside-kit";
 pub(crate) const INIT: &str = "init";
@@ -37,6 +42,15 @@ pub(crate) struct Launch {
     pub(crate) wiring: Wiring,
     /// If so, a listener follows the streams.
     pub(crate) has_proxy: bool,
+    pub(crate) setup: Setup,
+}
+
+/// What is done in the container before the program starts.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Setup {
+    pub(crate) lifecycle: Lifecycle,
+    /// A file of instructions that the agent reads, which gets the [`GUIDE`] as a section.
+    pub(crate) profile: Option<String>,
 }
 
 /// The program's streams.

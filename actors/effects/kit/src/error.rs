@@ -27,6 +27,10 @@ pub enum Error {
     NothingToRun(KitName),
     #[error("The Kit `{kit}` needs the secret `{service}`. Store it with `marina secret set {service}`.")]
     NeedsSecret { kit: KitName, service: String },
+    #[error(
+        "The Kit `{kit}` declares no `{verb}` among its agent-sessions. Give its own arguments after `--`."
+    )]
+    NoSessionVerb { kit: KitName, verb: &'static str },
     #[error("There is no secret `{0}`. `marina secret list` shows those that exist.")]
     UnknownSecret(String),
     #[error("That is not a secret: give it alone, on one line, in at most 16 KiB.")]

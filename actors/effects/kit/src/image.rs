@@ -30,7 +30,7 @@ impl Kits {
         origin: &Origin,
         progress: &mut dyn FnMut(&str),
     ) -> Result<Grants, Error> {
-        let mut image = self.image(name, origin);
+        let mut image = self.image(name, origin, &|_| true);
         if let Err(Error::NotLoaded(_)) = image {
             match origin.content()? {
                 Content::Published(reference) => {
@@ -40,17 +40,22 @@ impl Kits {
                     sources.build(&self.containers.find().map_err(Error::Engine)?, progress)?
                 }
             }
-            image = self.image(name, origin);
+            image = self.image(name, origin, &|_| true);
         }
         let grants = image?.grants;
         grants.limits(self.limits).map_err(|fault| Error::Descriptor { kit: name.to_string(), fault })?;
         Ok(grants)
     }
 
-    pub(crate) fn image(&self, name: &KitName, origin: &Origin) -> Result<Image, Error> {
+    pub(crate) fn image(
+        &self,
+        name: &KitName,
+        origin: &Origin,
+        has_secret: &dyn Fn(&str) -> bool,
+    ) -> Result<Image, Error> {
         let (reference, own) = match origin.content()? {
             Content::Published(reference) => (reference.to_owned(), None),
-            Content::Built(sources) => (sources.tag(), Some(sources.descriptor()?.1)),
+            Content::Built(sources) => (sources.tag(), Some(sources.descriptor(has_secret)?.1)),
         };
         let engine = self.containers.find().map_err(Error::Engine)?;
         let Ok(answer) = engine.ask(&["image", "inspect", &reference]) else {
@@ -64,7 +69,10 @@ impl Kits {
         let published = || {
             let text = facts["Annotations"][ANNOTATION].as_str();
             let text = text.or(facts["Descriptor"]["annotations"][ANNOTATION].as_str())?;
-            Some(Descriptor::parse(text).map_err(|fault| Error::Descriptor { kit: reference.clone(), fault }))
+            Some(
+                Descriptor::parse(text, has_secret)
+                    .map_err(|fault| Error::Descriptor { kit: reference.clone(), fault }),
+            )
         };
         let words = |field| serde_json::from_value(facts["Config"][field].clone()).unwrap_or_default();
         Ok(Image {

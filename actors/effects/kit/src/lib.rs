@@ -27,7 +27,7 @@ use marina_engine::isolation::kit::job::Command;
 
 pub use self::error::Error;
 pub use self::guest::inside;
-pub use self::job::Caller;
+pub use self::job::{Caller, Invocation};
 pub use self::registry::{Listed, Origin};
 pub use self::report::{EXIT_REFUSED, Report};
 pub use self::secrets::Secrets;

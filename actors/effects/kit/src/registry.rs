@@ -36,7 +36,7 @@ impl Kits {
 
     pub fn list(&self) -> Result<Vec<Listed>, Error> {
         let listed = |(name, origin)| {
-            let grants = self.image(&name, &origin).map(|image| image.grants);
+            let grants = self.image(&name, &origin, &|_| true).map(|image| image.grants);
             Listed { name, origin, grants }
         };
         Ok(self.origins()?.into_iter().map(listed).collect())

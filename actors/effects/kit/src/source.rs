@@ -88,33 +88,49 @@ impl Sources {
         format!("localhost/marina-kit:{}", hex::encode(&hash.finalize()[..16]))
     }
 
-    /// The descriptor, with its file's name.
-    pub(crate) fn descriptor(&self) -> Result<(&Path, Descriptor), Error> {
-        let is_yaml = |path: &Path| {
-            let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
-            path.components().count() == 1 && (ending == "yaml" || ending == "yml")
-        };
-        let mut found: Vec<_> = self.files.iter().filter(|(path, _)| is_yaml(path)).collect();
+    /// The descriptor, with its file's name. The Kit's instructions for its agent are read into it.
+    pub(crate) fn descriptor(&self, has_secret: &dyn Fn(&str) -> bool) -> Result<(&Path, Descriptor), Error> {
+        let (path, text) = self.descriptor_text()?;
+        if text.len() > DESCRIPTOR_BYTES {
+            return Err(self.refused(format!("{} is over {} KiB", path.display(), DESCRIPTOR_BYTES >> 10)));
+        }
+        let refused = |fault| Error::Descriptor { kit: self.place.join(path).display().to_string(), fault };
+        let mut descriptor = Descriptor::parse(&text, has_secret).map_err(refused)?;
+        if !is_yaml(path) {
+            if descriptor.recipe != Recipe::Companion {
+                return Err(self.refused(format!("{} is the recipe, and names another", path.display())));
+            }
+            descriptor.recipe = Recipe::File(path.display().to_string());
+        }
+        let context = &mut descriptor.grants.context;
+        if let Some(file) = context.content_file.take_if(|file| !file.starts_with('/')) {
+            context.content = Some(self.text(file.as_ref())?);
+        }
+        Ok((path, descriptor))
+    }
+
+    /// A descriptor is a YAML file, or a comment in a Dockerfile.
+    fn descriptor_text(&self) -> Result<(&Path, String), Error> {
+        let is_dockerfile = |path: &Path| path.to_string_lossy().to_lowercase().contains("dockerfile");
+        let at_top = self.files.iter().filter(|(path, _)| path.components().count() == 1);
+        let texts = at_top.filter_map(|(path, file)| {
+            let text = match path {
+                path if is_yaml(path) => decode(&file.bytes),
+                path if is_dockerfile(path) => Descriptor::comment_in(&decode(&file.bytes))?,
+                _ => return None,
+            };
+            Some((path.as_path(), text))
+        });
+        let mut found: Vec<_> = texts.collect();
         if found.len() > 1 {
-            found.retain(|(_, file)| memchr::memmem::find(&file.bytes, b"schemaVersion").is_some());
+            found.retain(|(_, text)| text.contains("schemaVersion"));
         }
-        match found[..] {
-            [(path, file)] if file.bytes.len() <= DESCRIPTOR_BYTES => {
-                let refused =
-                    |fault| Error::Descriptor { kit: self.place.join(path).display().to_string(), fault };
-                Ok((path, Descriptor::parse(&String::from_utf8_lossy(&file.bytes)).map_err(refused)?))
-            }
-            [(path, _)] => {
-                Err(self.refused(format!("{} is over {} KiB", path.display(), DESCRIPTOR_BYTES >> 10)))
-            }
-            _ => {
-                Err(self.refused("it must hold one descriptor, a .yaml file with a schemaVersion".to_owned()))
-            }
-        }
+        let needed = "it must hold one descriptor: a .yaml file with a schemaVersion, or a Dockerfile with a `# kit:` comment";
+        found.pop().filter(|_| found.is_empty()).ok_or_else(|| self.refused(needed.to_owned()))
     }
 
     pub(crate) fn build(&self, engine: &Engine, progress: &mut dyn FnMut(&str)) -> Result<(), Error> {
-        let (path, descriptor) = self.descriptor()?;
+        let (path, descriptor) = self.descriptor(&|_| true)?;
         let recipe = self.recipe(path, &descriptor.recipe)?;
         let scratch =
             tempfile::TempDir::with_prefix("marina-kit-").and_then(|dir| Scratch::create(dir.keep()));
@@ -135,14 +151,18 @@ impl Sources {
     }
 
     fn recipe(&self, descriptor: &Path, recipe: &Recipe) -> Result<String, Error> {
-        let wanted = match recipe {
-            Recipe::Inline(text) => return Ok(text.clone()),
-            Recipe::File(path) => path.trim_start_matches("./").into(),
-            Recipe::Companion => descriptor.with_extension("dockerfile"),
-        };
-        let is_wanted = |path: &Path| path.as_os_str().eq_ignore_ascii_case(&wanted);
+        match recipe {
+            Recipe::Inline(text) => Ok(text.clone()),
+            Recipe::File(path) => self.text(path.as_ref()),
+            Recipe::Companion => self.text(&descriptor.with_extension("dockerfile")),
+        }
+    }
+
+    fn text(&self, wanted: &Path) -> Result<String, Error> {
+        let wanted = wanted.strip_prefix(".").unwrap_or(wanted);
+        let is_wanted = |path: &Path| path.as_os_str().eq_ignore_ascii_case(wanted);
         let file =
-            self.files.get(&wanted).or_else(|| Some(self.files.iter().find(|(path, _)| is_wanted(path))?.1));
+            self.files.get(wanted).or_else(|| Some(self.files.iter().find(|(path, _)| is_wanted(path))?.1));
         let file = file.ok_or_else(|| self.refused(format!("it has no {}", wanted.display())))?;
         Ok(decode(&file.bytes).replace("\r\n", "\n"))
     }
@@ -165,4 +185,9 @@ impl Sources {
     fn refused(&self, why: String) -> Error {
         Error::Source { path: self.place.clone(), why }
     }
+}
+
+fn is_yaml(path: &Path) -> bool {
+    let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
+    ending == "yaml" || ending == "yml"
 }

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use marina_engine::project::source::Worktree;
+
 use crate::Runner;
 use crate::project::files;
 
@@ -49,6 +51,15 @@ impl Replica {
 impl Runner {
     pub(crate) fn purpose(&self) -> Option<Purpose> {
         self.replica.as_ref().map(|replica| replica.purpose)
+    }
+
+    /// If the live folder is a worktree that Marina made: it as a copy of the folder whose dependencies it borrows.
+    pub(crate) fn as_borrower(&self) -> Option<Replica> {
+        let top = self.live_root.ancestors().find(|folder| folder.join(".git").exists())?;
+        let pointer = files::read(top, ".git").ok()?;
+        let lender =
+            files::read(&top.join(pointer.strip_prefix("gitdir:")?.trim()), Worktree::LENDER_NOTE).ok()?;
+        Some(Replica { purpose: Purpose::Candidate, live_top: lender.into(), top: top.to_owned() })
     }
 
     pub(crate) fn is_proof(&self) -> bool {

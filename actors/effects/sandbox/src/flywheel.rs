@@ -232,6 +232,19 @@ impl Provider for Flywheel {
             _ => Ok(()),
         }
     }
+
+    /// Flywheel lists no publications, so the port is published again to learn its subdomain.
+    fn withdraw(&self, address: &Address, port: u16) -> Result<(), Refusal> {
+        match self.publish(address, port) {
+            Ok((_, key)) => self.unpublish(address, &key),
+            Err(why)
+                if ["not_found", "invalid_argument"].iter().any(|code| why.to_string().contains(code)) =>
+            {
+                Ok(())
+            }
+            Err(why) => Err(why),
+        }
+    }
 }
 
 fn addressed(address: &Address, mut request: Value) -> Value {

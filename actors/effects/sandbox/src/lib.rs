@@ -82,6 +82,8 @@ pub trait Provider: Send + Sync {
     /// Gives the URL, and the key that ends it.
     fn publish(&self, address: &Address, port: u16) -> Result<(String, String), Refusal>;
     fn unpublish(&self, address: &Address, key: &str) -> Result<(), Refusal>;
+    /// Ends a publication whose key was lost, if there is one.
+    fn withdraw(&self, address: &Address, port: u16) -> Result<(), Refusal>;
 }
 
 fn broken(why: impl ToString) -> Refusal {

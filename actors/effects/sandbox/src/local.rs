@@ -85,7 +85,9 @@ impl Provider for Local {
             run.extend(["--env-host=false", "--http-proxy=false"]);
         }
         self.ask(&[&run[..], &["--entrypoint=sh", &image, "-c", IDLE]].concat())?;
-        self.ask(&["exec", name, "mkdir", "-p", PROJECTS, "/tmp"]).map(|_| name.to_owned())
+        // On overlay storage `/` is not writable, and this root cannot ignore that.
+        self.ask(&["exec", name, "sh", "-c", r#"chmod u+w /; mkdir -p "$0" /tmp"#, PROJECTS])
+            .map(|_| name.to_owned())
     }
 
     fn state(&self, address: &Address) -> Result<Option<State>, Refusal> {
@@ -168,6 +170,11 @@ impl Provider for Local {
     fn unpublish(&self, _: &Address, key: &str) -> Result<(), Refusal> {
         let relay = self.relays.lock().remove(key);
         drop(relay);
+        Ok(())
+    }
+
+    /// A relay ends with this process, and a failed `publish` leaves none.
+    fn withdraw(&self, _: &Address, _: u16) -> Result<(), Refusal> {
         Ok(())
     }
 }

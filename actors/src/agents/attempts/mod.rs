@@ -14,6 +14,7 @@ use marina_engine::world::crew;
 pub(crate) use self::goal::assemble;
 pub(crate) use self::judge::judge;
 use self::message::Message;
+use crate::agents::coder;
 use crate::context::Scope;
 use crate::world::{crews, hiring, mail};
 
@@ -45,15 +46,17 @@ pub(crate) async fn steer(scope: &Scope, text: String) -> Result<Reply, Refusal>
 async fn steer_with(scope: &Scope, message: Message) -> Result<Reply, Refusal> {
     scope.require_owner()?;
     scope.active_attempt().ok_or(AttemptFault::NoneActive)?;
+    // Another maker's agent runs its own hooks.
+    let is_native = scope.caller.native().is_some();
+    let of_hooks = if is_native { String::new() } else { coder::screen(scope, &message.text).await? };
     message.attach(scope).await?;
-    let (id, text) = (scope.shared().new_artifact_id(Kind::Steering), message.text);
+    let (id, text) = (scope.shared().new_artifact_id(Kind::Steering), message.text + &of_hooks);
     scope.execute(Command::Steer { id, text: text.clone() }).await?;
     if let Some(assignee) = scope.read(|session| session.assignee().cloned())
         && !scope.shared().is_hosted(&assignee).await?
     {
         mail::notify(scope.shared(), &scope.caller.name, &assignee, text).await;
     }
-    let is_native = scope.caller.native().is_some();
     Ok(if is_native { AttemptReply::Queued {} } else { AttemptReply::Steered {} }.into())
 }
 

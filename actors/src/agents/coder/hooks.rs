@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 use super::tool_uses::uses;
 use crate::approvals;
 use crate::context::Scope;
-use crate::evidence::commands;
+use crate::evidence::commands::{self, ForHook};
 
 const SAID_BYTES: usize = 8 << 10;
 
@@ -32,6 +32,11 @@ pub(super) struct HookRunner {
     refusals: AtomicUsize,
     /// Why the work must end.
     halt: Mutex<Option<String>>,
+}
+
+/// Passes steering through the hooks that screen a task. Gives what they add to it.
+pub(crate) async fn screen(scope: &Scope, steering: &str) -> Result<String, Refusal> {
+    HookRunner::load(scope).await?.begin(steering, false).await
 }
 
 impl HookRunner {
@@ -170,8 +175,9 @@ impl HookRunner {
         }
         let mut shell = Shell { hook: Some(hook.occasion), ..Shell::of_line(hook.command.clone()) };
         shell.check.budget_ms = Some(hook.time_ms);
-        let ran =
-            commands::run(scope, approvals::admit_hook(scope, shell).await?, Some(input.to_string())).await?;
+        let readable = if hook.is_projects { Vec::new() } else { self.hooks.users_files.clone() };
+        let given = ForHook { stdin: input.to_string(), readable };
+        let ran = commands::run(scope, approvals::admit_hook(scope, shell).await?, Some(given)).await?;
         let Body::Output(result) = &ran.artifact.body else {
             return Err(Refusal::Internal("a hook had no output"));
         };

@@ -15,6 +15,7 @@ mod work;
 pub(crate) use self::ask::insist_aside;
 pub(crate) use self::context::{SHORT_CONVERSATION_TOKENS, compact, fixed_tokens};
 pub(crate) use self::helper::consult;
+pub(crate) use self::hooks::screen;
 pub(crate) use self::orientation::orientation;
 pub(crate) use self::prompt::{brief, data_briefing};
 pub(crate) use self::waking::wake;

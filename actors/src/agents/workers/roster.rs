@@ -40,9 +40,7 @@ pub(crate) async fn hire(caller: &Arc<Caller>, hire: Hire) -> Result<Handle<Work
     let name = choose_name(caller, &hire.runtime, hire.name).await?;
     let worktree = if hire.has_worktree { Some(worktrees::add(caller, &name).await?) } else { None };
     let occupant = Occupant { name: name.clone(), runtime: hire.runtime, model };
-    if occupant.is_native() {
-        hiring::spawn(caller, &name, None).await?;
-    }
+    hiring::spawn(caller, &name, None).await?;
 
     let id = SessionId(shared.new_id("code"));
     let directory = worktree.as_ref().map_or_else(|| caller.chosen_root(), |worktree| worktree.root.clone());
@@ -58,11 +56,11 @@ pub(crate) async fn hire(caller: &Arc<Caller>, hire: Hire) -> Result<Handle<Work
     if let Some(runner) = own.read(|own| own.runner().cloned()) {
         session.execute(owner, session::Command::ChooseRunner(runner)).await?;
     }
-    let binding = match occupant.is_native() {
-        true => session::Command::BindAssignee(name.clone()),
-        false => session::Command::ChooseModel(occupant.model.clone()),
-    };
-    session.execute(owner, binding).await?;
+    // The worker does its own tasks, so that its work has one name everywhere.
+    session.execute(owner, session::Command::BindAssignee(name.clone())).await?;
+    if !occupant.is_native() {
+        session.execute(owner, session::Command::ChooseModel(occupant.model.clone())).await?;
+    }
     let worktree = match worktree {
         Some(worktree) => {
             let scope = Scope::open(caller.clone(), session).await?;

@@ -4,6 +4,7 @@ mod arming;
 mod monitor;
 mod progress;
 mod runner;
+mod saves;
 mod step;
 
 use std::sync::Arc;

@@ -37,8 +37,8 @@ impl Brief {
 impl Monitor {
     pub(super) async fn start(shared: &Arc<Shared>, brief: Brief, model: Option<String>) -> Arc<Self> {
         let watch = brief.watch(shared).await;
-        let (seen, stopped) = (Mutex::default(), shared.closing.child_token());
-        let monitor = Arc::new(Self { brief, watch: watch.clone().ok().flatten(), seen, stopped });
+        let (seen, saves, stopped) = (Mutex::default(), Mutex::default(), shared.closing.child_token());
+        let monitor = Arc::new(Self { brief, watch: watch.clone().ok().flatten(), seen, saves, stopped });
         let (own, world) = (monitor.clone(), shared.clone());
         match watch {
             Ok(_) => drop(shared.tasks.spawn(async move {
@@ -91,7 +91,7 @@ impl Monitor {
                 self.wait_for(shared, || Some(Timestamp(clock.now().0.saturating_add_unsigned(*ms)))).await?;
             }
             (Trigger::Files(_), Some(watch)) => {
-                return Ok(format!("{} changed", some_of(&changed_files(shared, &**watch).await)));
+                return Ok(format!("{} changed", some_of(&self.changed_files(shared, &**watch).await?)));
             }
             (Trigger::Http { url, every_ms }, _) => {
                 let status = self.changed_page(author, url, Duration::from_millis(*every_ms), page).await;
@@ -146,22 +146,29 @@ impl Monitor {
             }
         }
     }
-}
 
-async fn changed_files(shared: &Shared, watch: &dyn Watch) -> Vec<String> {
-    loop {
-        watch.changed().await;
-        for _ in 0..QUIET_WAITS {
-            shared.clock.sleep(QUIET_TIME).await;
-            tokio::select! {
-                biased;
-                () = watch.changed() => {}
-                () = std::future::ready(()) => break,
+    /// While a run is open this waits, and the end of each step sorts its own edits out.
+    async fn changed_files(&self, shared: &Shared, watch: &dyn Watch) -> Result<Vec<String>, Refusal> {
+        let automations = shared.automations().await?;
+        let is_free =
+            |all: &Automations| !matches!(all.require_free(&self.brief.name), Err(AutomationFault::Busy(_)));
+        loop {
+            watch.changed().await;
+            for _ in 0..QUIET_WAITS {
+                shared.clock.sleep(QUIET_TIME).await;
+                tokio::select! {
+                    biased;
+                    () = watch.changed() => {}
+                    () = std::future::ready(()) => break,
+                }
             }
-        }
-        match watch.take() {
-            changed if changed.is_empty() => {}
-            changed => return changed,
+            while !automations.read(is_free) {
+                automations.until(is_free).await;
+            }
+            let changed = self.saves.lock().take_with(watch.take());
+            if !changed.is_empty() {
+                return Ok(changed);
+            }
         }
     }
 }

@@ -5,12 +5,11 @@ use std::time::Duration;
 
 use marina_engine::automation::{Automation, Command, Ending, Event, Phase, Run};
 use marina_engine::base::aggregate::Timestamp;
-use marina_engine::base::ids::{Label, Name};
+use marina_engine::base::ids::Name;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::verb::{RunView, run_letter};
 
-use super::{Runner, step};
-use crate::context::Shared;
+use super::{Runner, saves, step};
 use crate::runtime::seams::{Clock, Pending};
 use crate::world::mail;
 
@@ -22,9 +21,7 @@ impl Runner {
     pub(crate) fn carry_on(self, mut last: Event) -> Pending<'static, Result<RunView, Refusal>> {
         Box::pin(async move {
             while let Event::StepBegan { name, .. } = last {
-                let (outcome, output) = step::try_once(&self).await;
-                // While the run is still open, or its edits would pass for someone else's.
-                overlook_changes(&self.shared, &name).await;
+                let (outcome, output) = saves::around(&self, step::try_once(&self)).await;
                 let ended = Command::EndStep { name, outcome, output };
                 let next = self.automations.execute(&Name::system(), ended).await?.pop();
                 last = next.ok_or(Refusal::Internal("a step led nowhere"))?;
@@ -86,21 +83,5 @@ impl Runner {
 pub(super) async fn sleep_until(clock: &dyn Clock, moment: Timestamp) {
     while let ms @ 1.. = moment.ms_since(clock.now()) {
         clock.sleep(Duration::from_millis(ms.min(LONGEST_SLEEP_MS))).await;
-    }
-}
-
-/// Drops the changes made so far from the file monitors of an automation and of those that share its key.
-async fn overlook_changes(shared: &Shared, name: &Label) {
-    let Ok(automations) = shared.automations().await else { return };
-    let watches: Vec<_> = automations.read(|all| {
-        let monitors = shared.triggers.monitors.lock();
-        let kin = all.all().filter(|other| all.get(name).is_ok_and(|own| own.shares_key_with(other)));
-        kin.filter_map(|other| monitors.get(&other.definition.name)?.watch.clone()).collect()
-    });
-    // They are all in one folder.
-    if let Some(first) = watches.first().cloned()
-        && shared.services.blocking(move || first.catch_up()).await.is_ok()
-    {
-        watches.iter().for_each(|watch| drop(watch.take()));
     }
 }

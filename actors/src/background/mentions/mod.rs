@@ -6,11 +6,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use marina_engine::agents::native::Runtime;
+use marina_engine::agents::worker::Worker;
 use marina_engine::base::gate::Gate;
 use marina_engine::base::ids::{JobId, Name, ThreadId};
-use marina_engine::base::refusal::Refusal;
-use marina_engine::comment::{Command, JobOrder, Post};
-use marina_engine::session::Session;
+use marina_engine::base::refusal::{AttemptFault, Refusal};
+use marina_engine::comment::{Command, JobOrder, Post, Threads};
+use marina_engine::session::{self, Session};
 use marina_engine::verb::{CommentReply, MentionsView, Notice, Reply, ThreadView};
 
 use crate::context::audience::from_the_world;
@@ -26,14 +27,21 @@ pub(crate) async fn order(caller: &Caller) -> Result<JobOrder, String> {
 }
 
 pub(crate) async fn availability(caller: &Caller) -> MentionsView {
-    match choose(caller).await {
-        Ok(order) => {
-            let text = format!("Mentions: on ({}).", agent_of(&order));
-            MentionsView { is_on: true, agent: Some(order.agent.word()), model: order.model, text }
-        }
-        Err(why) => {
-            MentionsView { is_on: false, agent: None, model: None, text: format!("Mentions: off; {why}") }
-        }
+    match order(caller).await {
+        Ok(order) => MentionsView {
+            is_on: true,
+            text: format!("Mentions: on ({}).", agent_of(&order)),
+            effect: "With @marina in it, an agent works on it and its change is merged. Without, it starts nothing.".to_owned(),
+            agent: Some(order.agent.word()),
+            model: order.model,
+        },
+        Err(why) => MentionsView {
+            is_on: false,
+            text: format!("Mentions: off; {why}"),
+            effect: format!("The comment is kept, and @marina in it starts nothing: {why}"),
+            agent: None,
+            model: None,
+        },
     }
 }
 
@@ -111,7 +119,7 @@ async fn see_through(shared: Arc<Shared>, id: JobId, thread: ThreadId) -> Result
     };
     shared.mentions.lock().remove(&id);
     let Some(job) = job else {
-        return posted(&shared, thread, Some("It was resolved, so its job was dropped.".to_owned())).await;
+        return posted(&shared, thread, Some(Err("Its job was dropped before it began.".to_owned()))).await;
     };
     // In a task of its own, a panic ends the job and does not hold its file for ever.
     let done = tokio::spawn(job::run(shared.clone(), id, job)).await;
@@ -137,8 +145,40 @@ pub(crate) async fn view(shared: &Shared, id: ThreadId) -> Result<ThreadView, Re
     Ok(view)
 }
 
-pub(crate) async fn posted(shared: &Shared, id: ThreadId, remark: Option<String>) -> Result<Reply, Refusal> {
-    Ok(CommentReply::Posted { thread: view(shared, id).await?, remark }.into())
+/// `remark` says what job is queued, or why none is.
+pub(crate) async fn posted(
+    shared: &Shared,
+    id: ThreadId,
+    remark: Option<Result<String, String>>,
+) -> Result<Reply, Refusal> {
+    let (is_queued, remark) =
+        (matches!(remark, Some(Ok(_))), remark.map(|said| said.unwrap_or_else(|why| why)));
+    Ok(CommentReply::Posted { thread: view(shared, id).await?, remark, is_queued }.into())
+}
+
+/// Drops a thread's jobs that wait, and ends the attempt of the one that runs. That one's changes stay in its worktree.
+pub(crate) async fn stop(caller: &Caller, thread: ThreadId) -> Result<(), Refusal> {
+    let (shared, threads) = (&caller.shared, caller.shared.threads().await?);
+    let dropped = threads.execute(&caller.name, Command::DropWaiting(thread)).await?;
+    let Some(id) = threads.read(|all| all.jobs_of(thread).next().map(|(id, _)| *id)) else {
+        return if dropped.is_empty() { Err(AttemptFault::NothingToStop.into()) } else { Ok(()) };
+    };
+    // A job makes its worktree before it has an attempt to stop.
+    let stopped = async {
+        let worker_of = |all: &Threads| all.jobs().get(&id)?.workers.last().cloned();
+        threads.until(|all| worker_of(all).is_some()).await;
+        let name = threads.read(worker_of).ok_or(AttemptFault::NothingToStop)?;
+        let worker = shared.actors.get::<Worker>(&name.0).await?;
+        let session = shared.session(&worker.read(|worker| worker.post().session.clone())).await?;
+        session.until(|session| !session.attempts().is_empty()).await;
+        let stop = session::Command::Stop { reason: format!("Stopped by {}.", caller.name) };
+        session.record(&Name::system(), stop).await
+    };
+    tokio::select! {
+        biased;
+        () = threads.until(|all| !all.jobs().contains_key(&id)) => Err(AttemptFault::NothingToStop.into()),
+        stopped = stopped => stopped,
+    }
 }
 
 /// Shows an agent's message to the owner, and to those who have written in the thread and may still read it.

@@ -57,7 +57,7 @@ pub(crate) async fn handle(caller: &Arc<Caller>, request: Request) -> Result<Rep
         Request::Agent(verb) => Box::pin(agents::handle(caller, verb)).await.map(Reply::from),
         Request::Memory(verb) => Box::pin(memories::handle(caller, verb)).await.map(Reply::from),
         Request::Resident(verb) => Box::pin(residents::handle(caller, verb)).await.map(Reply::from),
-        Request::Automation(verb) => Box::pin(automations::handle(caller, verb)).await.map(Reply::from),
+        Request::Automation(verb) => Box::pin(automations::handle(caller, verb)).await,
         Request::Dashboard(verb) => Box::pin(dashboards::handle(caller, verb)).await.map(Reply::from),
         Request::Desk(verb) => Box::pin(desks::handle(caller, verb)).await.map(Reply::from),
         Request::Journal(verb) => Box::pin(journal::handle(caller, verb)).await.map(Reply::from),

@@ -17,12 +17,12 @@ use marina_engine::evidence::proof::{Existing, Proof, Regression, Role, Trial, V
 use marina_engine::evidence::run::{Extent, Run};
 use marina_engine::evidence::subject::Subject;
 use marina_engine::evidence::uncleared::Ignored;
-use marina_engine::evidence::verdict::{CheckResult, Report};
-use marina_engine::project::check::{CaseOutcome, Check, NotReady, Origin};
+use marina_engine::evidence::verdict::{CheckResult, Report, State};
+use marina_engine::project::check::{CaseOutcome, Check, CheckKind, NotReady, Origin};
 use marina_engine::project::source::TreeId;
 use marina_engine::session::{Attempt, Body, Intent, Kind};
 
-use super::trials::{Trials, differences, read_run};
+use super::trials::{Trials, differences, is_missing, read_run};
 use super::{changed_paths, changes, free_slot, inspecting, mutants, take_slot};
 use crate::context::{Scope, produced};
 use crate::evidence::uncleared;
@@ -118,6 +118,12 @@ pub(crate) async fn prove(
             proof.existing_tests = Existing::Unavailable { reason };
         }
         let mut proof = inspected(proof);
+        let old_linter = prover.made.iter().flat_map(|trial| &trial.checks).find(|result| is_missing(result));
+        proof.findings.extend(old_linter.map(|old| Finding {
+            flaw: Flaw::ReplacedLinter,
+            place: format!("`{}`", old.check),
+            text: "was changed, and its old linter is not installed, so only the new one has run".to_owned(),
+        }));
         // A verdict that is withheld already needs no more runs.
         let is_open = proof.findings.iter().all(|own| attempt.excuses(own.flaw))
             && (given.contract.tests_may_change || !matches!(proof.existing_tests, Existing::Weakened(_)));
@@ -304,6 +310,14 @@ impl Prover<'_> {
             Ok(checks) => checks,
             Err(not_ready) => return Ok(Err(not_ready)),
         };
+        let is_linted =
+            |own: &CheckResult| own.check.kind == CheckKind::Lint && own.verdict().state == State::Passed;
+        if let Some(missing) = checks.iter().find(|result| is_missing(result))
+            && !(matches!(role, Role::Kept | Role::Start)
+                && self.submission.report.checks.iter().any(is_linted))
+        {
+            return Ok(Err(NotReady(missing.verdict().reason)));
+        }
         let run = tests_of(&self.trials.permit.scope, &checks).await?;
         self.made.push(Trial { role, checks });
         Ok(Ok(run))

@@ -68,7 +68,7 @@ pub(super) async fn collect(request: &OpenVerification) -> Result<(), Refusal> {
             Ok(()) => Refusal::Revoked("it was stopped"),
             Err(why) => Refusal::Broken(format!("It was stopped here, but may go on at a worker. {why}")),
         }),
-        receipt = queues.collect(&request.id) => receipt,
+        receipt = shared.remote_waits.track_future(queues.collect(&request.id)) => receipt,
         () = shared.closing.cancelled() => return Err(RemoteFault::Left.into()),
     };
     if matches!(receipt, Err(Refusal::Remote(RemoteFault::Lost(_)))) {

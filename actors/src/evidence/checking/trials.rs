@@ -9,7 +9,7 @@ use marina_engine::evidence::proof::{Role, Variants};
 use marina_engine::evidence::run::Run;
 use marina_engine::evidence::verdict::{CheckResult, State};
 use marina_engine::project::allowlist;
-use marina_engine::project::check::{Cases, Check, Exit, NotReady};
+use marina_engine::project::check::{Cases, Check, CheckKind, Exit, NotReady};
 use marina_engine::project::options::{Dependencies, Options};
 use marina_engine::project::source::TreeId;
 use marina_engine::verb::Notice;
@@ -99,13 +99,20 @@ impl Trials<'_> {
                 None => runner.run(check).await?,
             };
             let verdict = result.verdict();
-            if verdict.state == State::Error || matches!(result.exit, Exit::Missing { .. }) {
+            // A proof can compare the tests without the old linter, and says what it makes of that.
+            let may_lack = self.request.is_none() && result.check.kind == CheckKind::Lint;
+            let cannot_go_on = if is_missing(&result) { !may_lack } else { verdict.state == State::Error };
+            if cannot_go_on {
                 return Ok(Err(NotReady(verdict.reason)));
             }
             results.push(result);
         }
         Ok(Ok(results))
     }
+}
+
+pub(super) fn is_missing(result: &CheckResult) -> bool {
+    matches!(result.exit, Exit::Missing { .. })
 }
 
 pub(super) async fn read_run(

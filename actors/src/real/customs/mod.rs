@@ -17,6 +17,8 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 pub(super) struct Customs {
     /// A real path.
     root: PathBuf,
+    /// The repository's root, or without one the folder itself.
+    top: PathBuf,
     marina_home: PathBuf,
     user_home: Option<PathBuf>,
     /// Only the operator and their agents get the operator's own files, and those above the folder.
@@ -26,11 +28,15 @@ pub(super) struct Customs {
 impl Customs {
     pub(super) fn new(root: &str, marina_home: &Path) -> Self {
         let user_home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
-        Self { root: root.into(), marina_home: marina_home.to_owned(), user_home, is_operators: true }
+        // A repository of dotfiles is no project's.
+        let mut above =
+            Path::new(root).ancestors().take_while(|folder| Some(*folder) != user_home.as_deref());
+        let top = above.find(|folder| folder.join(".git").exists()).unwrap_or(root.as_ref()).to_owned();
+        Self { root: root.into(), top, marina_home: marina_home.to_owned(), user_home, is_operators: true }
     }
 
     pub(super) fn for_visitors(&self) -> Self {
-        Self { is_operators: false, ..self.clone() }
+        Self { is_operators: false, top: self.root.clone(), ..self.clone() }
     }
 
     /// The user's folders of skills and of hooks' scripts, which commands may read.
@@ -40,18 +46,9 @@ impl Customs {
         places.iter().map(|path| path.display().to_string()).collect()
     }
 
-    /// The repository's root, or without one the folder itself. A repository of dotfiles is no project's.
-    fn top(&self) -> &Path {
-        let above = self
-            .root
-            .ancestors()
-            .take_while(|folder| self.is_operators && Some(*folder) != self.user_home.as_deref());
-        above.into_iter().find(|folder| folder.join(".git").exists()).unwrap_or(&self.root)
-    }
-
     /// Those that exist of these places in the folder and above it in the repository, the nearest first.
     fn projects(&self, places: &[&str]) -> Vec<PathBuf> {
-        let (top, is_users) = (self.top(), |folder: &&Path| Some(*folder) == self.user_home.as_deref());
+        let (top, is_users) = (&self.top, |folder: &&Path| Some(*folder) == self.user_home.as_deref());
         let folders = self
             .root
             .ancestors()
@@ -71,7 +68,7 @@ impl Customs {
 
     /// From the project folder for a file of the repository, and otherwise from the user's home.
     fn shown(&self, path: &Path) -> String {
-        let mut above = self.root.ancestors().take_while(|folder| folder.starts_with(self.top())).enumerate();
+        let mut above = self.root.ancestors().take_while(|folder| folder.starts_with(&self.top)).enumerate();
         let inside =
             above.find_map(|(up, folder)| Some("../".repeat(up) + path.strip_prefix(folder).ok()?.to_str()?));
         let at_home = || Some(format!("~/{}", path.strip_prefix(self.user_home.as_ref()?).ok()?.display()));
@@ -81,7 +78,7 @@ impl Customs {
     /// A file's real path and its text. A repository must not be able to have anything else sent to a model.
     fn read(&self, path: &Path, is_projects: bool) -> Result<(PathBuf, String), String> {
         let real = path.canonicalize().map_err(|cause| cause.to_string())?;
-        let inside = real.strip_prefix(self.top()).ok().filter(|_| !real.starts_with(&self.marina_home));
+        let inside = real.strip_prefix(&self.top).ok().filter(|_| !real.starts_with(&self.marina_home));
         if is_projects && inside.is_none_or(|inside| inside.iter().any(|name| name == ".git")) {
             return Err("it leaves the repository".to_owned());
         }

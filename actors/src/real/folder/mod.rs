@@ -209,11 +209,7 @@ impl Folder for HostFolder {
         if !self.is_guarded || self.shares_credentials {
             around.credential_files.clear();
         }
-        around.readable = [
-            self.customs.readable(),
-            shell.hook.map(|_| self.customs.users_hook_files()).unwrap_or_default(),
-        ]
-        .concat();
+        around.readable.extend(self.customs.readable());
         // What the attempt's own commands have made is nobody's secret, and no loss.
         if let Some(start) = *attempt_start {
             let is_older = |path: &String| !self.spans.is_created_since(start, &self.root.join(path));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use marina_engine::base::refusal::Refusal;
 use marina_engine::evidence::borrowing::Lending;
-use marina_engine::isolation::container::Engine;
+use marina_engine::isolation::container::{Container, Engine};
 use marina_engine::project::source::{Capture, FileDigest, TreeId, Worktree};
 use marina_process::Scratch;
 use marina_runner::Purpose;
@@ -51,8 +51,8 @@ impl Sites for HostFolder {
         self.workspace.remove_worktree(worktree).map_err(refused)
     }
 
-    fn container_engine(&self, image: &str) -> Result<Engine, String> {
-        self.runner.containers().describe(image)
+    fn container_engine(&self, container: &Container) -> Result<Engine, String> {
+        self.runner.containers().describe(container)
     }
 
     fn fetch_image(

@@ -8,7 +8,7 @@ use marina_engine::base::refusal::Refusal;
 use marina_engine::evidence::borrowing::Lending;
 use marina_engine::evidence::proof::Variants;
 use marina_engine::evidence::uncleared::{Content, Uncleared};
-use marina_engine::isolation::container::{Engine, Placement};
+use marina_engine::isolation::container::{Container, Engine, Placement};
 use marina_engine::project::check::{Check, Confined, Installation, NotReady, Plan, Project, Ran, Step};
 use marina_engine::project::coverage::Watched;
 use marina_engine::project::customs::{Hooks, Templates};
@@ -196,7 +196,7 @@ pub trait Sites: Send + Sync {
     fn add_worktree(&self, path: &str) -> Result<Worktree, Refusal>;
     fn remove_worktree(&self, worktree: &Worktree) -> Result<(), Refusal>;
     /// What would run containers of `image`.
-    fn container_engine(&self, image: &str) -> Result<Engine, String>;
+    fn container_engine(&self, container: &Container) -> Result<Engine, String>;
     fn fetch_image(
         &self,
         image: &str,

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::Fault;
-use super::fields::{decode, malformed, variable};
-use super::grants::{Capability, Grants};
+use super::fields::{decode, expand, malformed, variable};
+use super::grants::Grants;
 use crate::base::text::without_bom;
 
 /// Fields that only describe a Kit, or relate it to others. Here each Kit runs alone.
@@ -50,7 +49,7 @@ struct Document {
     #[serde(default)]
     requires: Vec<String>,
     #[serde(default)]
-    capabilities: Vec<Capability>,
+    capabilities: Vec<Value>,
     build: Option<String>,
     dockerfile: Option<String>,
     /// In a published workload, only a record of what was merged into it.
@@ -61,7 +60,7 @@ struct Document {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct Argument {
-    default: Option<String>,
+    default: Option<Value>,
     #[serde(default)]
     required: bool,
     env: Option<String>,
@@ -69,7 +68,7 @@ struct Argument {
     #[serde(rename = "description")]
     _description: Option<String>,
     #[serde(rename = "enum")]
-    _choices: Option<Vec<String>>,
+    _choices: Option<Vec<Value>>,
     #[serde(rename = "pattern")]
     _pattern: Option<String>,
 }
@@ -77,8 +76,8 @@ struct Argument {
 type Arguments = BTreeMap<String, Argument>;
 
 impl Descriptor {
-    /// `text` is YAML, or the JSON of a published Kit.
-    pub fn parse(text: &str) -> Result<Self, Fault> {
+    /// `text` is YAML, or the JSON of a published Kit. `has_secret` says which services have one.
+    pub fn parse(text: &str, has_secret: &dyn Fn(&str) -> bool) -> Result<Self, Fault> {
         // By way of YAML's own value, which refuses a key that is there twice.
         let yaml: serde_yaml_ng::Value = serde_yaml_ng::from_str(without_bom(text)).map_err(malformed)?;
         let Value::Object(mut fields) = serde_json::to_value(yaml).map_err(malformed)? else {
@@ -86,41 +85,57 @@ impl Descriptor {
         };
         fields.retain(|name, _| !DESCRIPTIVE.contains(&name.as_str()));
         let arguments: Option<Arguments> = decode("args", fields.remove("args").unwrap_or_default())?;
-        let arguments = arguments.unwrap_or_default();
-        if let Some((name, _)) = arguments.iter().find(|(_, argument)| argument.required) {
-            return Err(malformed(format!("args.{name} needs a value, and Marina gives only defaults")));
-        }
-        let mut document = Value::Object(fields);
-        let reference = Regex::new(r"\$\{\{\s*kit\.args\.(\w+)\s*\}\}").map_err(malformed)?;
-        expand(&mut document, &arguments, &reference)?;
+        let (arguments, mut document) = (arguments.unwrap_or_default(), Value::Object(fields));
+        let mut unset = expand(&mut document, "args", &|name| arguments.get(name)?.value())?;
+        unset
+            .extend(arguments.iter().filter(|(_, argument)| argument.required).map(|(name, _)| name.clone()));
+        let needed = |name| malformed(format!("args.{name} needs a value, and Marina gives only defaults"));
+        let mut faults: Vec<Fault> = unset.into_iter().map(needed).collect();
+
         let document: Document = decode("", document)?;
-        document.require_lone_workload()?;
-        let values = |target: fn(&Argument) -> &Option<String>| -> Result<Vec<_>, Fault> {
-            let given = arguments.values().filter_map(|one| target(one).clone().zip(one.default.clone()));
-            given.map(|(name, value)| Ok((variable(name)?, value))).collect()
+        faults.extend(document.unless_lone_workload());
+        let mut values = |target: fn(&Argument) -> &Option<String>| -> Vec<(String, String)> {
+            let given: Vec<_> =
+                arguments.values().filter_map(|one| target(one).clone().zip(one.value())).collect();
+            faults.extend(given.iter().filter_map(|(name, _)| variable(name.clone()).err()));
+            given
         };
-        Ok(Self {
-            recipe: document.recipe()?,
-            grants: Grants::of(document.capabilities, values(|argument| &argument.env)?)?,
-            build_arguments: values(|argument| &argument.build_arg)?,
-        })
+        let (environment, build_arguments) = (values(|one| &one.env), values(|one| &one.build_arg));
+        let recipe = document.recipe();
+        faults.extend(recipe.clone().err());
+        let grants = Grants::of(document.capabilities, environment, has_secret, &mut faults);
+        Fault::unless_none(faults)?;
+        Ok(Self { grants, recipe: recipe?, build_arguments })
+    }
+
+    /// The descriptor that a Dockerfile holds in the indented comments under `# kit:`.
+    pub fn comment_in(dockerfile: &str) -> Option<String> {
+        let mut lines = without_bom(dockerfile).lines().map(str::trim_end);
+        let before = lines.position(|line| line == "# kit:")?;
+        let block = lines.map_while(|line| line.strip_prefix('#'));
+        let block = block.take_while(|line| line.is_empty() || line.starts_with("  "));
+        // Empty lines stand for those before the block, so that a fault names the Dockerfile's own line.
+        Some("\n".repeat(before + 1) + &block.map(|line| format!("{line}\n")).collect::<String>())
+    }
+}
+
+impl Argument {
+    fn value(&self) -> Option<String> {
+        self.default.as_ref().map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned))
     }
 }
 
 impl Document {
-    fn require_lone_workload(&self) -> Result<(), Fault> {
+    fn unless_lone_workload(&self) -> Vec<Fault> {
+        let mut problems = Vec::new();
         if self.schema_version != "3" && self.schema_version != 3 {
-            return Err(malformed(format!(
-                "schemaVersion is {}, and Marina reads \"3\"",
-                self.schema_version
-            )));
+            problems.push(format!("schemaVersion is {}, and Marina reads \"3\"", self.schema_version));
         }
         if !["workload", "sandbox"].contains(&self.kind.as_str()) {
-            return Err(malformed(format!("its kind is `{}`, and only a `workload` can run", self.kind)));
+            problems.push(format!("its kind is `{}`, and only a `workload` can run", self.kind));
         }
-        self.requires.first().map_or(Ok(()), |other| {
-            Err(malformed(format!("it requires `{other}` of another Kit, and here each Kit runs alone")))
-        })
+        let alone = |other| format!("it requires `{other}` of another Kit, and here each Kit runs alone");
+        problems.into_iter().chain(self.requires.iter().map(alone)).map(malformed).collect()
     }
 
     fn recipe(&self) -> Result<Recipe, Fault> {
@@ -133,22 +148,5 @@ impl Document {
             (None, Some(path)) => Ok(Recipe::File(path.clone())),
             (Some(_), Some(_)) => Err(malformed("it has both `build` and `dockerfile`")),
         }
-    }
-}
-
-/// Puts each argument's default in place of its references.
-fn expand(value: &mut Value, arguments: &Arguments, reference: &Regex) -> Result<(), Fault> {
-    match value {
-        Value::Array(items) => items.iter_mut().try_for_each(|item| expand(item, arguments, reference)),
-        Value::Object(fields) => fields.values_mut().try_for_each(|item| expand(item, arguments, reference)),
-        Value::String(text) => {
-            let default = |found: &Captures| arguments.get(&found[1]).and_then(|known| known.default.clone());
-            if let Some(found) = reference.captures_iter(text).find(|found| default(found).is_none()) {
-                return Err(malformed(format!("it refers to args.{}, which has no default", &found[1])));
-            }
-            *text = reference.replace_all(text, |found: &Captures| default(found).unwrap_or_default()).into();
-            Ok(())
-        }
-        _ => Ok(()),
     }
 }

@@ -3,7 +3,9 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::fields::{decode, malformed, variable};
+use super::agent::{Context, Sessions};
+use super::fields::{decode, malformed, typed, variable};
+use super::lifecycle::Lifecycle;
 use super::network::{Network, Pattern};
 use super::{Fault, Limits, quoted, service};
 
@@ -13,11 +15,16 @@ pub struct Grants {
     pub network: Network,
     pub credentials: Vec<Credential>,
     pub environment: Vec<(String, String)>,
-    /// The types of the optional capabilities that it does not get.
+    pub lifecycle: Lifecycle,
+    pub context: Context,
+    pub sessions: Sessions,
+    /// The optional capabilities and groups that it does not get.
     pub skipped: Vec<String>,
     cpus: Option<f64>,
     memory_mb: Option<u32>,
     needs_its_resources: bool,
+    /// It asks for hosts or secrets that only its install hooks may use.
+    has_install_access: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,9 +54,9 @@ pub enum Presentation {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub(super) struct Capability {
+struct Capability {
     r#type: String,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "typed")]
     optional: bool,
     #[serde(default)]
     config: Value,
@@ -63,12 +70,22 @@ pub(super) struct Capability {
     _blocks: Option<Value>,
 }
 
+/// Capabilities that a job gets all of, or none of.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Group {
+    name: Option<String>,
+    #[serde(default, deserialize_with = "typed")]
+    optional: bool,
+    capabilities: Vec<Capability>,
+    #[serde(rename = "description")]
+    _description: Option<String>,
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct NetworkConfig {
-    /// For install hooks, which never run here.
-    #[serde(rename = "install")]
-    _install: Option<Lists>,
+    install: Option<Lists>,
     runtime: Option<Lists>,
 }
 
@@ -103,7 +120,7 @@ struct ApiKey {
     name: String,
     /// Whatever it says, the secret stays on the host.
     #[serde(rename = "proxyManaged")]
-    _is_managed: bool,
+    _is_managed: Value,
     inject: Vec<Inject>,
 }
 
@@ -120,35 +137,77 @@ struct Inject {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Resources {
+    #[serde(default, deserialize_with = "typed")]
     cpu: Option<f64>,
     memory: Option<String>,
 }
 
 impl Grants {
+    /// Whatever stands in the way is added to `faults`.
     pub(super) fn of(
-        capabilities: Vec<Capability>,
+        entries: Vec<Value>,
         environment: Vec<(String, String)>,
-    ) -> Result<Self, Fault> {
-        for singleton in ["network-policy", "resources"] {
-            let prefix = format!("com.docker.sandbox/{singleton}@");
-            if capabilities.iter().filter(|capability| capability.r#type.starts_with(&prefix)).count() > 1 {
-                return Err(malformed(format!("it has more than one {singleton}")));
+        has_secret: &dyn Fn(&str) -> bool,
+        faults: &mut Vec<Fault>,
+    ) -> Self {
+        let (mut grants, mut ungrouped) = (Self { environment, ..Self::default() }, Vec::new());
+        for (at, mut entry) in entries.into_iter().enumerate() {
+            let place = format!("capabilities[{at}]");
+            if entry.as_object().is_some_and(|fields| fields.keys().eq(["group"])) {
+                let place = format!("{place}.group");
+                let group = decode(&place, entry["group"].take());
+                faults.extend(group.and_then(|group| grants.grant_group(group, &place, has_secret)).err());
+                continue;
             }
+            let granted = decode(&place, entry).and_then(|capability: Capability| {
+                let granted = grants.grant(&capability, &format!("{place}.config"));
+                let is_optional = capability.optional;
+                ungrouped.push(capability);
+                match granted {
+                    Err(Fault::Unenforceable { what, .. }) if is_optional => grants.skipped.push(what),
+                    granted => granted?,
+                }
+                Ok(())
+            });
+            faults.extend(granted.err());
         }
-        let mut grants = Self { environment, ..Self::default() };
-        for (at, capability) in capabilities.iter().enumerate() {
-            match grants.grant(capability, &format!("capabilities[{at}].config")) {
-                Err(Fault::Unenforceable { what, .. }) if capability.optional => grants.skipped.push(what),
-                granted => granted?,
-            }
+        faults.extend(repeated(&ungrouped));
+        let hosts =
+            grants.credentials.iter().flat_map(|one| &one.injections).map(|injection| &injection.host);
+        faults.extend(hosts.filter(|host| !grants.network.covers(host)).map(|host| {
+            malformed(format!("a credential goes to {host}, which its network policy does not allow"))
+        }));
+        if grants.has_install_access && !grants.lifecycle.install.is_empty() {
+            let what = "hosts or secrets for its install hooks alone".to_owned();
+            faults.push(Fault::Unenforceable { what, why: None });
         }
-        let mut injections = grants.credentials.iter().flat_map(|credential| &credential.injections);
-        match injections.find(|injection| !grants.network.covers(&injection.host)) {
-            Some(Injection { host, .. }) => Err(malformed(format!(
-                "a credential goes to {host}, which its network policy does not allow"
-            ))),
-            None => Ok(grants),
+        grants
+    }
+
+    /// An optional group is left out if any member cannot be enforced, or lacks its secret.
+    fn grant_group(
+        &mut self,
+        group: Group,
+        place: &str,
+        has_secret: &dyn Fn(&str) -> bool,
+    ) -> Result<(), Fault> {
+        let (mut granted, mut faults) = (self.clone(), repeated(&group.capabilities));
+        if group.capabilities.iter().any(|member| member.optional) {
+            faults.push(malformed(format!("at {place}: a group can be optional, and its members cannot")));
         }
+        for (at, member) in group.capabilities.iter().enumerate() {
+            faults.extend(granted.grant(member, &format!("{place}.capabilities[{at}].config")).err());
+        }
+        let is_well_formed = faults.iter().all(|fault| matches!(fault, Fault::Unenforceable { .. }));
+        let lacks_secret =
+            granted.credentials[self.credentials.len()..].iter().any(|one| !has_secret(&one.service));
+        if group.optional && is_well_formed && (lacks_secret || !faults.is_empty()) {
+            self.skipped.push(format!("the group {}", quoted(group.name.as_deref().unwrap_or(place))));
+            return Ok(());
+        }
+        granted.needs_its_resources &= !group.optional || self.needs_its_resources;
+        *self = granted;
+        Fault::unless_none(faults)
     }
 
     /// A Kit may ask for less than the limits. More is refused, unless it can do without.
@@ -174,11 +233,15 @@ impl Grants {
             Some("sbx@1") if capability.config.is_null() => {}
             Some("sbx@1") => return Err(malformed(format!("at {place}: sbx@1 takes none"))),
             Some("network-policy@1" | "network-policy@2") => {
-                let Lists { allow, deny } =
-                    decode::<NetworkConfig>(place, config)?.runtime.unwrap_or_default();
+                let NetworkConfig { install, runtime } = decode(place, config)?;
+                let Lists { allow, deny } = runtime.unwrap_or_default();
                 let lists = patterns(allow, place)?.zip(patterns(deny, place)?);
                 let (allowed, denied) = lists.ok_or(cannot(Some("it has rules for methods or paths")))?;
-                self.network = Network { allowed, denied };
+                let for_install = patterns(install.unwrap_or_default().allow, place)?;
+                self.has_install_access |=
+                    for_install.is_none_or(|hosts| hosts.iter().any(|host| !allowed.contains(host)));
+                self.network.allowed.extend(allowed);
+                self.network.denied.extend(denied);
             }
             Some("credential@1") => {
                 let CredentialConfig { service: name, phase, api_key, .. } = decode(place, config)?;
@@ -196,8 +259,13 @@ impl Grants {
                         is_optional: capability.optional,
                         injections: key.inject.into_iter().map(Injection::of).collect::<Result<_, _>>()?,
                     });
+                } else {
+                    self.has_install_access |= !capability.optional;
                 }
             }
+            Some("lifecycle@1") => self.lifecycle.append(decode(place, config)?)?,
+            Some("agent-context@1") => self.context = decode::<Context>(place, config)?.checked()?,
+            Some("agent-sessions@1") => self.sessions = decode(place, config)?,
             Some("resources@1") => {
                 let Resources { cpu, memory } = decode(place, config)?;
                 if cpu.is_some_and(|cpu| cpu < 0.0) {
@@ -238,6 +306,20 @@ impl Injection {
         };
         Ok(Self { host, header, presentation })
     }
+}
+
+/// A descriptor, and each group in it, may have any number of credentials, and one of each other kind that Marina reads.
+fn repeated(capabilities: &[Capability]) -> Vec<Fault> {
+    let is_repeated = |kind: &&str| {
+        let prefix = format!("com.docker.sandbox/{kind}@");
+        capabilities.iter().filter(|capability| capability.r#type.starts_with(&prefix)).count() > 1
+    };
+    let kinds = ["network-policy", "resources", "lifecycle", "agent-context", "agent-sessions"];
+    kinds
+        .into_iter()
+        .filter(is_repeated)
+        .map(|kind| malformed(format!("it has more than one {kind}")))
+        .collect()
 }
 
 /// `None` if an entry is bounded to some requests.

@@ -1,10 +1,12 @@
 //! Kits: commands packaged as images. These are the rules for their names and sources, for what a
 //! [`Descriptor`] may ask, and for the record of each [`job`].
 
+mod agent;
 mod descriptor;
 mod fields;
 mod grants;
 pub mod job;
+mod lifecycle;
 mod network;
 
 use std::collections::BTreeMap;
@@ -14,8 +16,11 @@ use std::time::Duration;
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
+pub use self::agent::{Context, SessionRequest, Sessions};
 pub use self::descriptor::{Descriptor, Recipe};
+pub use self::fields::with_environment;
 pub use self::grants::{Credential, Grants, Injection, Presentation};
+pub use self::lifecycle::{File, Hook, Lifecycle};
 pub use self::network::{Network, Pattern, Reach};
 use crate::base::text::{headline, without_bom};
 
@@ -75,6 +80,15 @@ pub enum Fault {
     Unenforceable { what: String, why: Option<&'static str> },
     #[error("it needs {needed}, and {setting} allows {allowed}")]
     OverLimit { needed: String, allowed: String, setting: &'static str },
+    #[error("{}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))]
+    Several(Vec<Fault>),
+}
+
+impl Fault {
+    /// Refuses with every fault, so that one reading is enough to mend them all.
+    fn unless_none(faults: Vec<Self>) -> Result<(), Self> {
+        if faults.is_empty() { Ok(()) } else { Err(Self::Several(faults)) }
+    }
 }
 
 impl KitName {

@@ -2,10 +2,14 @@ use super::*;
 
 const HEAD: &str = "schemaVersion: \"3\"\nkind: workload\n";
 
+fn parse(text: &str) -> Result<Descriptor, Fault> {
+    Descriptor::parse(text, &|service| service != "absent")
+}
+
 fn with(capabilities: &[&str]) -> Result<Grants, Fault> {
     let entries: String =
         capabilities.iter().map(|one| format!("  - {{type: com.docker.sandbox/{one}}}\n")).collect();
-    Descriptor::parse(&format!("{HEAD}capabilities:\n{entries}")).map(|descriptor| descriptor.grants)
+    parse(&format!("{HEAD}capabilities:\n{entries}")).map(|descriptor| descriptor.grants)
 }
 
 #[track_caller]
@@ -95,7 +99,7 @@ fn a_wildcard_admits_only_public_addresses() {
 fn what_cannot_be_enforced_is_refused_unless_it_is_optional() {
     for capability in [
         "privileged@1",
-        "lifecycle@1",
+        "volume@1",
         "network-policy@3",
         "network-policy@2, config: {runtime: {allow: [a.example], deny: [{hosts: [a.example], methods: [PUT]}]}}",
         "credential@1, config: {service: a, phase: runtime, oauth: {}}",
@@ -123,7 +127,7 @@ fn a_malformed_descriptor_is_refused_with_its_cause() {
         (format!("{HEAD}args: {{team: {{required: true}}}}"), "args.team needs a value"),
         (format!("{HEAD}dockerfile: ${{{{ kit.args.x }}}}"), "args.x"),
     ] {
-        assert_says(Descriptor::parse(&text), cause);
+        assert_says(parse(&text), cause);
     }
     let inject = "credential@1, config: {service: a, phase: runtime, apiKey: {inject: [{domain: b.example, header: X}]}}";
     assert_says(with(&[inject]), "b.example, which its network policy does not allow");
@@ -133,12 +137,78 @@ fn a_malformed_descriptor_is_refused_with_its_cause() {
 }
 
 #[test]
+fn a_refusal_names_every_blocker() {
+    let text = format!(
+        "{HEAD}requires: [node]\nargs: {{team: {{required: true}}}}\ncapabilities:
+          - type: com.docker.sandbox/privileged@1
+          - typo: x
+          - group: {{capabilities: [{{type: com.docker.sandbox/gpu@1}}, {{type: com.docker.sandbox/kvm@1}}]}}
+          - {{type: com.docker.sandbox/network-policy@1, config: {{install: {{allow: [a.example]}}}}}}
+          - {{type: com.docker.sandbox/lifecycle@1, config: {{install: [{{command: x}}]}}}}"
+    );
+    for cause in
+        ["`node`", "args.team", "privileged@1", "`typo`", "gpu@1", "kvm@1", "its install hooks alone"]
+    {
+        assert_says(parse(&text), cause);
+    }
+}
+
+#[test]
+fn a_group_is_granted_whole_or_not_at_all() {
+    let group = |name: &str, other: &str| {
+        format!(
+            "  - group: {{name: {name}, optional: true, capabilities: [{{type: com.docker.sandbox/{other}}}, \
+             {{type: com.docker.sandbox/network-policy@1, config: {{runtime: {{allow: [{name}.example]}}}}}}]}}\n"
+        )
+    };
+    let secret = |name: &str| {
+        let key = format!("{{inject: [{{domain: {name}.example, header: X}}]}}");
+        group(name, &format!("credential@1, config: {{service: {name}, phase: runtime, apiKey: {key}}}"))
+    };
+    let groups = [group("a", "sbx@1"), group("b", "gpu@1"), secret("stored"), secret("absent")].concat();
+    let grants = parse(&format!("{HEAD}capabilities:\n{groups}")).unwrap().grants;
+    assert_eq!(crate::base::text::names(&grants.network.allowed), "a.example, stored.example");
+    assert_eq!(
+        (grants.credentials.len(), grants.skipped),
+        (1, vec!["the group b".into(), "the group absent".into()])
+    );
+    assert_says(
+        parse(&format!("{HEAD}capabilities:\n{}", group("a", "gpu@1, optional: true"))),
+        "its members cannot",
+    );
+}
+
+#[test]
+fn an_argument_is_a_number_or_a_truth_value_where_one_is_wanted() {
+    let text = format!(
+        "{HEAD}args: {{n: {{default: '2'}}, yes: {{default: true}}}}\ncapabilities:
+          - {{type: com.docker.sandbox/resources@1, config: {{cpu: '${{{{ kit.args.n }}}}'}}}}
+          - type: com.docker.sandbox/lifecycle@1
+            config: {{startup: [{{command: [sleep, '${{{{ kit.args.n }}}}'], background: '${{{{ kit.args.yes }}}}'}}]}}"
+    );
+    let grants = parse(&text).unwrap().grants;
+    assert_eq!(grants.limits(Limits::default()), Ok(Limits { cpus: 2.0, ..Limits::default() }));
+    assert_eq!(
+        (grants.lifecycle.startup[0].words(), grants.lifecycle.startup[0].background),
+        (vec!["sleep", "2"], true)
+    );
+}
+
+#[test]
+fn a_dockerfile_may_hold_its_descriptor_in_a_comment() {
+    let dockerfile = "\u{feff}# syntax=a\r\n# kit:\r\n#   schemaVersion: '3'\r\n#\r\n#   kind: workload\r\n# syntax=b\r\nFROM c";
+    assert_eq!(parse(&Descriptor::comment_in(dockerfile).unwrap()).unwrap().grants, Grants::default());
+    assert_says(parse(&Descriptor::comment_in(&dockerfile.replace("kind:", "kind: a:")).unwrap()), "line 5");
+    assert_eq!(Descriptor::comment_in("# a kit: no\nFROM c"), None);
+}
+
+#[test]
 fn arguments_take_their_defaults() {
     let text = format!(
         "\u{feff}{HEAD}args:\r\n  v: {{default: '2', buildArg: V}}\r\n  t: {{default: x, env: T}}\r\n\
          dockerfile: v${{{{ kit.args.v }}}}.dockerfile\r\n"
     );
-    let Descriptor { grants, recipe, build_arguments } = Descriptor::parse(&text).unwrap();
+    let Descriptor { grants, recipe, build_arguments } = parse(&text).unwrap();
     assert_eq!(recipe, Recipe::File("v2.dockerfile".to_owned()));
     assert_eq!(
         [build_arguments, grants.environment],

@@ -37,6 +37,8 @@ pub struct Holding {
     pub services: BTreeMap<Label, Service>,
     /// The approvals that a publication has used.
     pub spent: BTreeSet<ApprovalId>,
+    /// The ports that the provider may have published, with no lease on record.
+    pub publishing: BTreeSet<u16>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
@@ -74,6 +76,10 @@ pub enum Change {
     ApprovalSpent(ApprovalId),
     Published(Label, Publication),
     Unpublished(Label),
+    /// This comes before the provider is asked to publish the port.
+    Publishing(u16),
+    /// The port has a lease on record, or is known not to be published.
+    PublishingEnded(u16),
 }
 
 #[derive(Debug)]
@@ -181,7 +187,7 @@ impl Holding {
         match &change {
             Change::Created(_) | Change::Resumed => set_state(State::Running),
             Change::Hibernated => set_state(State::Hibernated),
-            Change::Unpublished(_) => {}
+            Change::Unpublished(_) | Change::PublishingEnded(_) => {}
             _ => self.sandbox.iter_mut().for_each(|sandbox| sandbox.used = stamp.at),
         }
         let mut service = |name: &Label, change: &dyn Fn(&mut Service)| {
@@ -216,6 +222,8 @@ impl Holding {
                 service(&name, &|service| service.publication = Some(publication.clone()))
             }
             Change::Unpublished(name) => service(&name, &|service| service.publication = None),
+            Change::Publishing(port) => drop(self.publishing.insert(port)),
+            Change::PublishingEnded(port) => drop(self.publishing.remove(&port)),
         }
     }
 }
@@ -239,8 +247,17 @@ impl Aggregate for Sandboxes {
             {
                 Ok(vec![])
             }
+            SandboxCommand::Change(Change::Publishing(port)) if holding.publishing.contains(&port) => {
+                Ok(vec![])
+            }
+            SandboxCommand::Change(Change::PublishingEnded(port)) if !holding.publishing.contains(&port) => {
+                Ok(vec![])
+            }
             SandboxCommand::Change(change) => {
-                self.admit(&holding, &change, &policy).map(|()| vec![Event::SandboxChanged { owner, change }])
+                self.admit(&holding, &change, &policy)?;
+                let gone = holding.publishing.iter().filter(|_| change == Change::Removed);
+                let changes = gone.map(|port| Change::PublishingEnded(*port)).chain([change.clone()]);
+                Ok(changes.map(|change| Event::SandboxChanged { owner: owner.clone(), change }).collect())
             }
         }
     }
@@ -260,7 +277,7 @@ impl Aggregate for Sandboxes {
 
     /// Why a publication counts: nothing would end its lease while Marina is down, so recovery ends it.
     fn open_work(&self) -> usize {
-        self.owners.values().flat_map(Holding::publications).count()
+        self.owners.values().map(|holding| holding.publications().count() + holding.publishing.len()).sum()
     }
 }
 
@@ -271,8 +288,8 @@ impl Fact for Event {
 
     fn opens(&self) -> isize {
         match self {
-            Self::SandboxChanged { change: Change::Published(..), .. } => 1,
-            Self::SandboxChanged { change: Change::Unpublished(_), .. } => -1,
+            Self::SandboxChanged { change: Change::Published(..) | Change::Publishing(_), .. } => 1,
+            Self::SandboxChanged { change: Change::Unpublished(_) | Change::PublishingEnded(_), .. } => -1,
             _ => 0,
         }
     }

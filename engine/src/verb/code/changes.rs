@@ -37,7 +37,7 @@ verbs! { ChangeVerb;
     /// Restore a checkpoint, after taking one of the present state
     Revert { artifact_id: Reference = line("id|title|last") } -> Changed = code("revert", EXEC, Acts).targetable();
     /// Take back the last attempt's own changes, and keep everyone else's
-    Undo { spare: Option<String> = option("<path,…>") } -> Changed = code("undo", EXEC, Acts).targetable();
+    Undo { attempt: Option<String> = option("<id>"), spare: Option<String> = option("<path,…>") } -> Changed = code("undo", EXEC, Acts).targetable();
     /// Commit the last attempt's own changes, and leave what you have staged as it is
     Commit { attempt: Option<String> = option("<id>"), spare: Option<String> = option("<path,…>"), text: Option<String> = text("message") } -> Committed
         = code("commit", Some(Gate::Unrestricted), Acts).free_text().targetable();
@@ -53,9 +53,10 @@ replies! { ChangeReply;
         #[serde(skip)] cause: Cause,
         #[serde(skip)] by_commands: Vec<String>,
         #[serde(skip)] left: Vec<String>,
+        #[serde(skip)] is_dry: bool,
     },
     /// `left_out` are nested repositories, and files that are too large.
-    Checkpointed { id: ArtifactId, title: String, left_out: Vec<String> },
+    Checkpointed { id: ArtifactId, title: String, left_out: Vec<String>, #[serde(skip)] is_dry: bool },
     Committed(Committed),
 }
 
@@ -141,8 +142,14 @@ impl Answer for ChangeReply {
                 }
             }
             Self::Rejected { id } => plain(format!("Patch rejected: {id}")),
+            Self::Changed { is_dry: true, diff, .. } => {
+                plain("This is a dry run, so no file was changed.").then(diffs::stat(&diff.files))
+            }
+            Self::Checkpointed { is_dry: true, .. } => {
+                plain("This is a dry run, so no checkpoint was saved.")
+            }
             Self::Changed { cause, diff, by_commands, left, .. } => changed(cause, diff, by_commands, left),
-            Self::Checkpointed { id, title, left_out } => {
+            Self::Checkpointed { id, title, left_out, .. } => {
                 let warning =
                     format!("Nested repositories and very large files are not in it: {}", some_of(left_out));
                 plain(format!("Checkpoint saved: {id} ({title})"))

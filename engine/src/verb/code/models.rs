@@ -103,7 +103,6 @@ view! {
 view! {
     DayJson((start, spend) => &(Timestamp, Spend)) {
         starts_at: Timestamp = *start,
-        priced_usd: f64 = spend.priced.dollars(),
         #[serde(flatten)]
         spend: SpendJson = SpendJson::of(*spend),
     }

@@ -5,11 +5,12 @@ use crate::agents::ledger::Spend;
 use crate::base::aggregate::{Stamp, Timestamp};
 use crate::base::ids::Name;
 use crate::base::limits;
-use crate::base::text::headline;
+use crate::base::text::{headline, some_of};
 use crate::evidence::verdict::Report;
 use crate::project::check::TestCounts;
 use crate::session::{Attempt, Ending, Evidence, Review};
-use crate::verb::fields::{option, text, word};
+use crate::verb::action::Action;
+use crate::verb::fields::{option, switch, text, word};
 use crate::verb::row::Reach::{Reads, Records};
 use crate::verb::row::{OPEN, code, verbs};
 use crate::verb::wording::checks::{CandidateJson, Detail};
@@ -23,7 +24,7 @@ verbs! { ReviewVerb;
     /// Show an attempt's summary, changes, evidence and proof
     Show { attempt: Option<String> = word("attempt") } -> Review = code("review", OPEN, Reads).targetable();
     /// Show what an attempt changed, a page at a time
-    Diff { attempt: Option<String> = word("attempt"), page: Option<usize> = option("<n>") } -> DiffPage
+    Diff { attempt: Option<String> = word("attempt"), page: Option<usize> = option("<n>"), since: bool = switch("what has changed since its checks") } -> DiffPage
         = code("review diff", OPEN, Reads).targetable();
     /// Accept a submission whose checks still hold; nothing is committed
     Approve { attempt: Option<String> = word("attempt") } -> Review = code("review approve", OPEN, Records).targetable();
@@ -42,7 +43,12 @@ replies! { ReviewReply;
 #[derive(Clone, Debug)]
 pub struct Reviewed {
     pub attempt: Attempt,
+    /// For an approved attempt, as it was at the approval.
     pub evidence: Evidence,
+    /// The files that are no longer as its checks saw them.
+    pub changed_since: Vec<String>,
+    /// What the reader can do with it now.
+    pub actions: Vec<Action>,
     /// When the source was read again for `evidence`.
     pub observed: Timestamp,
     pub report: Option<Report>,
@@ -52,7 +58,7 @@ pub struct Reviewed {
 }
 
 view! {
-    impl Reviewed as ReviewJson(Reviewed { attempt, evidence, observed, report, spend, critique }) {
+    impl Reviewed as ReviewJson(Reviewed { attempt, evidence, changed_since, actions, observed, report, spend, critique }) {
         #[serde(flatten)]
         assessment: AssessmentJson = AssessmentJson::of(Some(attempt), evidence),
         account: AccountJson = AccountJson::of(attempt),
@@ -60,6 +66,8 @@ view! {
         notices: Vec<String> = evidence.notices(),
         /// A model's opinion, which verifies nothing.
         critique: Option<String> = critique.clone(),
+        changed_since: Vec<String> = changed_since.clone(),
+        actions: Vec<Action> = actions.clone(),
         observed_at: Timestamp = *observed,
         cost: SpendJson = SpendJson::of(*spend),
         files: Option<Vec<FileJson>> = attempt.files.as_deref().map(FileJson::all),
@@ -82,6 +90,10 @@ view! {
         test_changes: Option<String> = attempt.test_changes.clone(),
         unfinished: Option<String> = attempt.ending().and_then(Ending::reason),
         cut_short: Option<String> = attempt.forced.map(|forced| forced.to_string()),
+        /// What it was doing when Marina ended.
+        uncertain: Vec<String> = attempt.uncertain.clone(),
+        is_undone: bool = attempt.is_undone,
+        is_committed: bool = attempt.is_committed,
         decision: Option<DecisionJson> = attempt.review.as_ref().map(DecisionJson::of),
     }
 }
@@ -108,7 +120,7 @@ impl Answer for ReviewReply {
     }
 }
 
-fn review(Reviewed { attempt, evidence: now, report, critique, .. }: &Reviewed) -> Document {
+fn review(Reviewed { attempt, evidence: now, changed_since, report, critique, .. }: &Reviewed) -> Document {
     let report = report.as_ref();
     let (given, id) = (&attempt.assignment, attempt.id());
     let required = given.contract.verification.map_or("none".to_owned(), |mode| mode.to_string());
@@ -124,6 +136,14 @@ fn review(Reviewed { attempt, evidence: now, report, critique, .. }: &Reviewed) 
         )
         .maybe(Tone::Plain, attempt.submitted_by.as_ref().map(|name| format!("Submitted by: {name}")))
         .and(Tone::Plain, account)
+        .and(
+            Tone::Warning,
+            attempt
+                .uncertain
+                .iter()
+                .map(|doing| format!("Outcome unknown: it was {doing}.\n"))
+                .collect::<String>(),
+        )
         .then(evidence::caveats(attempt))
         .then(attempt.files.as_deref().map(diffs::stat).unwrap_or_default())
         .then(evidence::ownership(attempt))
@@ -133,6 +153,11 @@ fn review(Reviewed { attempt, evidence: now, report, critique, .. }: &Reviewed) 
     }
     let receipt = now.receipt.as_ref().map(|receipt| format!("Receipt: {receipt}"));
     document = document.then(evidence::in_full(now)).maybe(Tone::Quiet, receipt);
+    if !changed_since.is_empty() {
+        let files = some_of(changed_since);
+        document
+            .push(Tone::Plain, format!("Changed since its checks: {files} (code review diff --since {id})"));
+    }
     document = document.then(critique.as_deref().map(artifacts::critique).unwrap_or_default());
     match &attempt.review {
         Some((stamp, review)) => {

@@ -2,14 +2,14 @@
 
 use super::readiness::{Readiness, doctor, onboard};
 use super::sessions::SessionView;
-use crate::base::aggregate::{Stamp, Timestamp};
 use crate::base::ids::{ApprovalId, Name};
 use crate::base::limits;
 use crate::base::text::{headline, in_words, names, some_of};
 use crate::isolation::container::Placement;
 use crate::project::source::{DataRoots, Landing};
 use crate::session::{
-    Assignment, Attempt, Ending, Evidence, EvidenceState, Header, Intent, Pending, Review, Session, Team,
+    Assignment, Attempt, Ending, Evidence, EvidenceState, Happening, Header, Intent, Pending, Review,
+    Session, Team,
 };
 use crate::verb::row::Reach::Reads;
 use crate::verb::row::{OPEN, code, verbs};
@@ -75,6 +75,8 @@ pub enum Activity {
     BudgetSpent,
     NeedsAttention,
     ReadyForReview,
+    /// It was ready for review, and the files have changed since. Only a desk looks for that.
+    Stale,
     Approved,
     Rejected,
     AcceptedUnverified,
@@ -159,14 +161,6 @@ view! {
     }
 }
 
-view! {
-    Happening((stamp, text) => &(Stamp, String)) {
-        at: Timestamp = stamp.at,
-        by: Name = stamp.by.clone(),
-        text: String = text.clone(),
-    }
-}
-
 impl Answer for StatusReply {
     fn is_ok(&self) -> bool {
         true
@@ -176,7 +170,10 @@ impl Answer for StatusReply {
         match self {
             Self::Status(own) => status(own),
             Self::History { history } => {
-                let row = |Happening { at, by, text }: &Happening| format!("{}  {by}  {text}", time(*at));
+                let row = |Happening { at, by, text, id }: &Happening| {
+                    let id = id.as_ref().map(|id| format!("  ({id})")).unwrap_or_default();
+                    format!("{}  {by}  {text}{id}", time(*at))
+                };
                 Document::rows(history.iter().map(row), "Nothing has happened yet.")
             }
             Self::Doctor(readiness) => doctor(readiness),

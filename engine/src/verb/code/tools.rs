@@ -251,6 +251,12 @@ impl RunnerView {
                     "The image {image} is not here, and runs never pull. `code workspace runner container` pulls the operator's."
                 ))
             }
+            (
+                Placement::Container(Container { image, workdir, .. }),
+                Some(Ok(Engine { workdir_fault: Some(why), .. })),
+            ) => Some(format!(
+                "No command can start in {workdir} of {image}: {why}. `workdir:` names another folder."
+            )),
             _ => self.queue.as_ref().and_then(|(_, checkers)| checkers.clone().err()),
         }
     }

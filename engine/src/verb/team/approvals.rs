@@ -3,6 +3,7 @@
 use crate::base::ids::{ApprovalId, AttemptId, Name, SessionId};
 use crate::base::limits;
 use crate::base::text::{headline, names};
+use crate::verb::action::Action;
 use crate::verb::fields::{choice, flag, from_text, message, word};
 use crate::verb::row::Reach::{Reads, Records};
 use crate::verb::row::{OPEN, code, verbs};
@@ -32,7 +33,7 @@ replies! { ApprovalReply;
     Held { request: RequestView },
     Requests { requests: Vec<RequestView> },
     /// `patch` is the diff that the command would apply.
-    Request { request: RequestView, text: String, patch: Option<String> },
+    Request { request: RequestView, text: String, patch: Option<String>, actions: Vec<Action> },
     Decided { request: RequestView },
     ExecMode { mode: ExecMode },
 }
@@ -78,7 +79,7 @@ impl Answer for ApprovalReply {
                     format!("It runs once when a person who holds that sends `code approve {id}`."),
                 )
             }
-            Self::Request { request, text, patch } => {
+            Self::Request { request, text, patch, .. } => {
                 let place = request.workspace.as_ref().map(|root| format!(", in {root}")).unwrap_or_default();
                 let RequestView { id, by, headline, .. } = request;
                 let asked = match headline.strip_prefix(crate::world::approval::OUTSIDE) {

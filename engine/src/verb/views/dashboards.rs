@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use super::markup::Markup;
 use crate::base::ids::Label;
 use crate::base::text::count;
-use crate::verb::fields::{flag, message, word};
+use crate::verb::fields::{body, flag, message, word};
 use crate::verb::row::Reach::{Reads, Records};
 use crate::verb::row::{OPEN, verbs, world};
 use crate::verb::wording::{Answer, Document, Tone, plain, replies};
@@ -14,6 +15,8 @@ verbs! { DashboardVerb;
     Open -> Link = world("dashboard", OPEN, Records).immediate().for_screens();
     /// Revoke this view's credential, or those of all your views
     Close { all: bool = flag("all") } -> Disconnected = world("dashboard close", OPEN, Records).immediate().for_screens();
+    /// Parse Markdown into elements that a page may draw
+    Markup { text: String = body("text") } -> Markup = world("dashboard markup", OPEN, Reads).immediate().for_screens();
     /// List your saved layouts of desks
     Layouts -> Layouts = world("dashboard layouts", OPEN, Reads).for_screens();
     /// Save a layout
@@ -28,6 +31,7 @@ replies! { DashboardReply;
     Link { pass: String, dashboard_url: Option<String> },
     Disconnected { views: usize },
     Layouts { layouts: BTreeMap<Label, String> },
+    Markup { markup: Vec<Markup> },
 }
 
 impl Answer for DashboardReply {
@@ -44,6 +48,7 @@ impl Answer for DashboardReply {
             Self::Disconnected { views } => {
                 plain(format!("Revoked {}.", count(*views, "dashboard credential")))
             }
+            Self::Markup { markup } => plain(format!("It has {}.", count(markup.len(), "block"))),
             Self::Layouts { layouts } => {
                 Document::rows(layouts.keys().map(Label::to_string), "You have no saved layouts.")
             }

@@ -1,16 +1,16 @@
-//! Desks: a session at a glance, personal or published on a canvas. A desk is as recorded, so making one reads no file.
+//! Desks: a session at a glance, personal or published on a canvas.
 
 use std::collections::BTreeMap;
 
-use super::actions::Action;
 use super::streams::{Participant, participant};
 use crate::base::aggregate::Timestamp;
 use crate::base::ids::{ArtifactId, AttemptId, Label, Name, TaskId};
 use crate::base::limits;
 use crate::base::text::{count, headline, in_words};
 use crate::evidence::verdict::Report;
-use crate::session::{Artifact, Attempt, Header, Phase, Session};
-use crate::verb::code::{Activity, Happening, SessionView};
+use crate::session::{Artifact, Attempt, Happening, Header, Phase, Session};
+use crate::verb::action::Action;
+use crate::verb::code::{Activity, SessionView};
 use crate::verb::fields::{option, word};
 use crate::verb::row::Reach::{Reads, Records};
 use crate::verb::row::{OPEN, verbs, world};
@@ -47,7 +47,8 @@ replies! { DeskReply;
     /// Newest first.
     Desks { sessions: Vec<SessionRow> },
     Desk { desk: Box<Desk> },
-    Canvases { canvases: BTreeMap<Label, Canvas> },
+    /// The action that makes a canvas is named `+`. One that removes is named for its canvas, and then its desk's number.
+    Canvases { canvases: BTreeMap<Label, Canvas>, actions: Vec<Action> },
     Published { canvas: Label, node: Node },
     /// Each part is there only if the reader may see it anyway.
     Panel { canvas: Label, node: Node, desk: Option<Box<Desk>>, task: Option<Box<Posting>>, participant: Option<Box<Participant>> },
@@ -61,7 +62,7 @@ view! {
         doing: Option<String> = session.awaited().last().map(|pending| pending.intent.to_string()),
         /// The latest attempts, newest first, as are the history and the artifacts.
         attempts: Vec<AttemptRow> = session.attempts().iter().rev().take(limits::LISTED_ROWS).map(AttemptRow::of).collect(),
-        history: Vec<Happening> = session.history().iter().rev().map(Happening::of).collect(),
+        history: Vec<Happening> = session.history().iter().rev().cloned().collect(),
         artifacts: Vec<ArtifactRow> = session.artifacts().iter().rev().take(limits::LISTED_ROWS).map(ArtifactRow::of).collect(),
         /// The latest verdict, which may be about other bytes than the present ones.
         verification: Option<RecordedVerdict> = session.receipt(None).map(RecordedVerdict::of),
@@ -122,7 +123,7 @@ impl Answer for DeskReply {
                 Document::rows(sessions.iter().map(session), "You have no sessions. `code start` begins one.")
             }
             Self::Desk { desk: own } => desk(own),
-            Self::Canvases { canvases } => canvases.iter().map(canvas).collect::<Document>(),
+            Self::Canvases { canvases, .. } => canvases.iter().map(canvas).collect::<Document>(),
             Self::Published { canvas, node } => {
                 plain(format!("Published {} on {canvas} as desk {}.", node.desk.session, node.id)).and(
                     Tone::Quiet,

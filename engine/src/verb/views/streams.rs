@@ -3,10 +3,10 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::actions::Action;
 use crate::base::aggregate::Timestamp;
 use crate::base::ids::{Name, SessionId};
 use crate::base::text::in_words;
+use crate::verb::action::Action;
 use crate::verb::fields::word;
 use crate::verb::row::Reach::{Reads, Records};
 use crate::verb::row::{OPEN, verbs, world};

@@ -197,6 +197,8 @@ view! {
     SpendJson(spend => Spend) {
         /// Null unless every call had a price.
         usd: Option<f64> = spend.cost().map(Money::dollars),
+        /// What the calls with a known price cost.
+        priced_usd: f64 = spend.priced.dollars(),
         calls: u64 = spend.calls,
         unpriced_calls: u64 = spend.unpriced_calls,
         input_tokens: u64 = spend.usage.input_tokens,

@@ -19,7 +19,7 @@ verbs! { AgentVerb;
     Stop { name: String = word("name") } -> Agent = world("agent stop", OPEN, Records).immediate();
     /// Show an agent
     Status { name: String = word("name") } -> Agent = world("agent status", OPEN, Reads).immediate();
-    /// List the agents
+    /// List the agents, and your sessions' coders
     List -> Agents = world("agent list", OPEN, Reads).aliases(&["agent"]);
 }
 

@@ -5,9 +5,10 @@ use serde::Serialize;
 
 use crate::automation::{Automation, Ending, Phase, Run, Step, Try};
 use crate::base::aggregate::Timestamp;
-use crate::base::ids::{Label, Name, SessionId};
+use crate::base::ids::{AttemptId, Label, Name, SessionId};
 use crate::base::limits;
 use crate::base::text::count;
+use crate::verb::action::Action;
 use crate::verb::fields::{choices, line, option, word};
 use crate::verb::row::Reach::{Acts, Reads, Records};
 use crate::verb::row::{EXEC, OPEN, verbs, world};
@@ -22,6 +23,8 @@ verbs! { AutomationVerb;
     Run { name: Label = word("name") } -> Run = world("auto run", EXEC, Acts).for_screens();
     /// List an automation's runs, with the steps of the latest or of that one
     Runs { name: Label = word("name"), run: Option<u64> = word("run") } -> Runs = world("auto runs", OPEN, Reads).immediate().for_screens();
+    /// Show what the latest run's task changed, a page at a time
+    Diff { name: Label = word("name"), page: Option<usize> = option("<n>") } -> DiffPage = world("auto diff", OPEN, Reads).for_screens();
     /// Let a run go on from its question or pause, or cancel it there
     Answer {
         name: Label = word("name"),
@@ -40,7 +43,8 @@ verbs! { AutomationVerb;
 }
 
 replies! { AutomationReply;
-    Automations { automations: Vec<AutomationView> },
+    /// `actions` are those that need no automation.
+    Automations { automations: Vec<AutomationView>, actions: Vec<Action> },
     AutomationsAdded { automations: Vec<AutomationView> },
     AutomationRemoved { removed: Label },
     /// Newest first.
@@ -65,6 +69,10 @@ view! {
         #[serde(flatten)]
         monitor: MonitorView = monitor,
         latest: Option<RunView> = automation.runs.front().map(|run| RunView::of(automation, run)),
+        /// The last attempt of that run, whose changes `auto diff` shows.
+        fix: Option<AttemptId> = None,
+        /// What the reader can do with it now.
+        actions: Vec<Action> = Vec::new(),
     }
 }
 
@@ -140,11 +148,18 @@ impl Answer for AutomationReply {
 
     fn text(&self) -> Document {
         match self {
-            Self::Automations { automations } if automations.is_empty() => {
+            Self::Automations { automations, .. } if automations.is_empty() => {
                 quiet("There are no automations. `auto add <file.toml>` adds those of a file.")
             }
-            Self::Automations { automations } => list(automations, |own| {
-                own.latest.iter().map(|run| summary(run).then(waiting(run))).collect::<Document>()
+            Self::Automations { automations, .. } => list(automations, |own| {
+                let is_asking = own.latest.as_ref().is_some_and(|run| run.parked.is_some());
+                let fix = (is_asking && own.fix.is_some())
+                    .then(|| format!("`/auto diff {}` shows its change.", own.name));
+                own.latest
+                    .iter()
+                    .map(|run| summary(run).then(waiting(run)))
+                    .collect::<Document>()
+                    .maybe(Tone::Quiet, fix)
             }),
             Self::AutomationsAdded { automations } => {
                 plain(format!("Added {}.", count(automations.len(), "automation")))

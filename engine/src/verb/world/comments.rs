@@ -8,6 +8,7 @@ use crate::base::gate::Gate;
 use crate::base::ids::{AttemptId, Name, SessionId, ThreadId};
 use crate::base::text::{count, headline};
 use crate::comment::{Change, Fate, Job, Message, Pin, Provenance, Spot, Thread, Voice};
+use crate::verb::action::Action;
 use crate::verb::fields::{Fault, Given, Group, Param, dashed, message, switch, word};
 use crate::verb::row::Reach::{Acts, Reads, Records};
 use crate::verb::row::{EXEC, OPEN, Reach, Verb, verbs, world};
@@ -22,6 +23,8 @@ verbs! { CommentVerb;
     Move { id: ThreadId = word("id"), pin: Pin } -> Thread = comment("comment move", OPEN, Records).immediate();
     /// Close a thread, and drop its jobs that wait
     Resolve { id: ThreadId = word("id") } -> Thread = comment("comment resolve", OPEN, Records).immediate().not_for_agents();
+    /// Stop a thread's job, and drop those that wait
+    Stop { id: ThreadId = word("id") } -> Thread = comment("comment stop", OPEN, Records).immediate().not_for_agents();
     /// Take back a thread's last merged change, and keep what has changed since
     Undo { id: ThreadId = word("id") } -> Changed = comment("comment undo", EXEC, Acts).not_for_agents();
     /// Read a thread, with its diffs
@@ -35,9 +38,10 @@ verbs! { CommentVerb;
 replies! { CommentReply;
     /// Oldest first, and without their diffs.
     Threads { threads: Vec<ThreadView>, omitted: usize, mentions: MentionsView },
-    Thread { thread: ThreadView },
+    /// `actions` are what the reader can do there now.
+    Thread { thread: ThreadView, actions: Vec<Action> },
     /// The thread's last message is new. `remark` says what that has started, or why it has not.
-    Posted { thread: ThreadView, remark: Option<String> },
+    Posted { thread: ThreadView, remark: Option<String>, #[serde(skip)] is_queued: bool },
 }
 
 fn comment(name: &'static str, gate: Option<Gate>, reach: Reach) -> Verb {
@@ -117,6 +121,8 @@ pub struct MentionsView {
     pub agent: Option<&'static str>,
     pub model: Option<String>,
     pub text: String,
+    /// What a comment by the reader does.
+    pub effect: String,
 }
 
 impl ThreadView {
@@ -218,10 +224,12 @@ impl Answer for CommentReply {
                     .then(Document::rows(threads.iter().map(row), none))
                     .and(Tone::Quiet, &mentions.text)
             }
-            Self::Thread { thread } => thread.messages.iter().map(post).fold(heading(thread), Document::then),
-            Self::Posted { thread, remark } => heading(thread)
+            Self::Thread { thread, .. } => {
+                thread.messages.iter().map(post).fold(heading(thread), Document::then)
+            }
+            Self::Posted { thread, remark, is_queued } => heading(thread)
                 .then(thread.messages.last().map(post).unwrap_or_default())
-                .maybe(Tone::Warning, remark.clone()),
+                .maybe(if *is_queued { Tone::Quiet } else { Tone::Warning }, remark.clone()),
         }
     }
 }

@@ -1,8 +1,9 @@
 //! A container's first process. When it ends the kernel ends every other, and it ends when the host's socket closes:
 //! so no job outlives the Marina that started it.
 
+use std::collections::BTreeMap;
 use std::env;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::net::{Ipv4Addr, TcpListener};
@@ -12,12 +13,15 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 
+use marina_engine::base::text::sanitize;
 use rustix::fs::{Mode, OFlags};
-use rustix::io::{FdFlags, fcntl_setfd, retry_on_intr};
-use rustix::process::{Pid, Signal, WaitOptions, ioctl_tiocsctty, kill_process_group, setsid, wait};
+use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::process::{ioctl_tiocsctty, setsid};
 use rustix::pty::{OpenptFlags, openpt, ptsname, unlockpt};
 use rustix::termios::{Winsize, tcsetwinsize};
 
+use super::children::Foreground;
+use super::setup;
 use crate::channel::{self, COMMANDS, Launch, MOUNT, Wiring};
 use crate::report::EXIT_REFUSED;
 
@@ -32,18 +36,14 @@ pub(super) fn run(host: UnixStream) -> io::Result<u8> {
     let ([stdin, stdout, stderr], mut handed) = streams(launch.wiring)?;
     let (name, arguments) = launch.words.split_first().ok_or(ErrorKind::InvalidInput)?;
     let path = env::var("PATH").unwrap_or(USUAL_PATH.to_owned());
-    // Found on the image's own PATH, where a Kit that is named like its program does not find itself.
-    let program = locate(name, &path);
-    let mut command = Command::new(program.as_deref().unwrap_or(name.as_ref()));
-    command
-        .arg0(name)
-        .args(arguments)
-        .envs(launch.environment)
-        .env("PATH", format!("{MOUNT}/{COMMANDS}:{path}"));
+    let text = |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
+    let mut environment: BTreeMap<_, _> = env::vars_os().filter_map(text).chain(launch.environment).collect();
+    environment.insert("PATH".to_owned(), path.clone());
+    environment.insert("PWD".to_owned(), launch.directory.to_string_lossy().into());
     if launch.has_proxy {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let url = format!("http://{}", listener.local_addr()?);
-        command.envs(PROXY_VARIABLES.map(|variable| (variable, &url)));
+        environment.extend(PROXY_VARIABLES.map(|variable| (variable.to_owned(), url.clone())));
         handed.push(listener.into());
     }
     env::set_current_dir(&launch.directory).map_err(|error| {
@@ -53,6 +53,14 @@ pub(super) fn run(host: UnixStream) -> io::Result<u8> {
     drop(handed);
 
     let mut complaints = File::from(stderr.try_clone()?);
+    let foreground = Foreground::obeying(host)?;
+    if let Err(why) = setup::perform(&launch.setup, &environment, &foreground) {
+        return writeln!(complaints, "marina: {}", sanitize(why.trim_end())).map(|()| EXIT_REFUSED);
+    }
+    // Found on the image's own PATH, where a Kit that is named like its program does not find itself.
+    let program = locate(name, &path);
+    let mut command = Command::new(program.as_deref().unwrap_or(name.as_ref()));
+    command.arg0(name).args(arguments).envs(environment).env("PATH", format!("{MOUNT}/{COMMANDS}:{path}"));
     command.env("PWD", &launch.directory).stdin(stdin).stdout(stdout).stderr(stderr);
     let has_terminal = matches!(launch.wiring, Wiring::Terminal { .. });
     // SAFETY: the closure makes two system calls, and neither allocates nor locks.
@@ -62,16 +70,13 @@ pub(super) fn run(host: UnixStream) -> io::Result<u8> {
             Ok(if has_terminal { ioctl_tiocsctty(rustix::stdio::stdin()) } else { Ok(()) }?)
         });
     }
-    let leader = match program.ok_or(ErrorKind::NotFound.into()).and_then(|_| command.spawn()) {
-        Ok(child) => Pid::from_child(&child),
+    match program.ok_or(ErrorKind::NotFound.into()).and_then(|_| foreground.run(command)) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
-            return writeln!(complaints, "marina: {name:?} is not in the image.").map(|()| 127);
+            writeln!(complaints, "marina: {name:?} is not in the image.").map(|()| 127)
         }
-        Err(error) => return writeln!(complaints, "marina: Cannot run {name:?}: {error}.").map(|()| 126),
-    };
-    drop((command, complaints));
-    std::thread::Builder::new().spawn(move || obey(&host, leader))?;
-    reap(leader)
+        Err(error) => writeln!(complaints, "marina: Cannot run {name:?}: {error}.").map(|()| 126),
+        status => status,
+    }
 }
 
 /// The program's three streams, and their other ends.
@@ -102,26 +107,5 @@ fn locate(name: &OsStr, path: &str) -> Option<PathBuf> {
         Some(name.into())
     } else {
         which::which_in(name, Some(path), "/").ok()
-    }
-}
-
-/// A signal goes to the program's whole group, as a terminal's does.
-fn obey(host: &UnixStream, leader: Pid) -> ! {
-    while let Ok((number, _)) = channel::receive(host) {
-        // The group may have ended meanwhile.
-        let _ = Signal::from_named_raw(number).map(|signal| kill_process_group(leader, signal));
-    }
-    std::process::exit(EXIT_REFUSED.into())
-}
-
-/// Orphans become this process's children too.
-fn reap(leader: Pid) -> io::Result<u8> {
-    loop {
-        if let Some((pid, status)) = retry_on_intr(|| wait(WaitOptions::empty()))?
-            && pid == leader
-        {
-            let code = status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal));
-            return Ok(code.map_or(EXIT_REFUSED, |code| code as u8));
-        }
     }
 }

@@ -1,13 +1,19 @@
 //! Marina inside a job's container: its first process, and the registered commands.
 
+mod children;
 mod init;
+mod setup;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::path::Path;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{env, fs, thread};
+
+use rustix::process::{Pid, getpid, getppid, getsid};
 
 use crate::channel::{self, CALL, COMMANDS, Call, FLAG, INIT, MARINA, MOUNT, SOCKET};
 use crate::report::{EXIT_REFUSED, Report};
@@ -21,7 +27,10 @@ pub fn inside() -> Option<u8> {
     let leading: Vec<&str> = words.iter().map_while(|word| word.to_str()).collect();
     let done = match leading[..] {
         [INIT] => connect().and_then(init::run),
-        [CALL, kit, ..] => call(kit, &words[2..]),
+        [CALL, kit, ..] => match own_program(kit) {
+            Some(program) => Err(Command::new(program).args(&words[2..]).exec()),
+            None => call(kit, &words[2..]),
+        },
         [MARINA, "kit", "run", kit, "--", ..] => call(kit, &words[5..]),
         [MARINA, "kit", "run", kit] => call(kit, &words[4..]),
         [MARINA, "kit", "list"] => list(),
@@ -33,6 +42,13 @@ pub fn inside() -> Option<u8> {
         say(&error.to_string());
         EXIT_REFUSED
     }))
+}
+
+/// An entrypoint that ends in `exec claude` means the image's own program, and not a child job of that name.
+fn own_program(name: &str) -> Option<PathBuf> {
+    let is_entrypoint = getppid() == Some(Pid::INIT) && getsid(None) == Ok(getpid());
+    let mut found = is_entrypoint.then(|| which::which_all(name).ok()).flatten()?;
+    found.find(|program| !program.starts_with(MOUNT))
 }
 
 fn call(kit: &str, arguments: &[OsString]) -> io::Result<u8> {

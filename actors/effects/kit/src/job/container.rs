@@ -10,25 +10,23 @@ use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 
 use marina_container::{Claim, Engine, Runtime};
-use marina_engine::base::text::names;
-use marina_engine::isolation::kit::{JOB_DEPTH, JOBS_AT_ONCE};
+use marina_engine::isolation::kit::SessionRequest;
 use marina_process::Guarded;
 
 use super::Job;
+use super::guidance::{self, KIT_GUIDE};
 use super::lending::{LIBRARIES, Lent, lend};
 use crate::Error;
-use crate::channel::{CALL, COMMANDS, INIT, Launch, MARINA, MOUNT, SOCKET, Wiring};
+use crate::channel::{
+    CALL, COMMANDS, GUIDE, INIT, Launch, MARINA, MOUNT, SOCKET, Setup, TRUST_VARIABLES, Wiring,
+};
 use crate::files::create_private;
 
 const HOME: &str = "/home/agent";
 const PLACEHOLDER: &str = "proxy-managed";
 const TRUST: &str = "ca-certificates.pem";
-const TRUST_VARIABLES: [&str; 5] =
-    ["SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE"];
 /// The job's user when Marina is root.
 const GUEST_ID: u32 = 1000;
-/// Where the container's other users then are on the host: far above any account, and any usual subordinate range.
-const OTHER_USERS_START: u32 = 0x7000_0000;
 
 pub(super) struct Prepared {
     /// The arguments that follow `run`'s usual ones.
@@ -53,7 +51,7 @@ pub(super) fn prepare(job: &Job, engine: &Engine, trust: Option<&str>) -> Result
     let (limits, project) = (job.limits, &job.request.project.root);
     create_private(&guest_home)?;
     let kits: Vec<String> = job.kits.origins()?.keys().map(ToString::to_string).collect();
-    let listener = lay_out(&given, &lent, &kits, trust).map_err(Error::io("write in", &given))?;
+    let listener = lay_out(job, &given, &lent, &kits, trust).map_err(Error::io("write in", &given))?;
 
     let mut arguments =
         marina_container::restrictions(limits.cpus, limits.memory_mb, limits.processes).to_vec();
@@ -77,6 +75,9 @@ pub(super) fn prepare(job: &Job, engine: &Engine, trust: Option<&str>) -> Result
     }
     arguments.push(volume(&guest_home, HOME.as_ref(), "rw")?);
     arguments.push(volume(&given, MOUNT.as_ref(), "ro")?);
+    if let Some(place) = guidance::beside_the_project(job) {
+        arguments.push(volume(&given.join(GUIDE), &place, "ro")?);
+    }
     for (file, place) in &lent.files {
         arguments.push(volume(file, &Path::new(MOUNT).join(place), "ro")?);
     }
@@ -88,14 +89,16 @@ pub(super) fn prepare(job: &Job, engine: &Engine, trust: Option<&str>) -> Result
 
 pub(super) fn launch(job: &Job, wiring: Wiring, has_trust: bool) -> Launch {
     let (image, request) = (&job.image, job.request);
-    let mut words: Vec<OsString> = image.entrypoint.iter().map(Into::into).collect();
-    words.extend(image.command.iter().filter(|_| request.arguments.is_empty()).map(Into::into));
-    words.extend_from_slice(request.arguments);
-
+    let words = words(job, matches!(wiring, Wiring::Terminal { .. }));
     let mut environment = image.grants.environment.clone();
     let mut set = |name: &str, value: &str| environment.push((name.to_owned(), value.to_owned()));
     let variables = job.credentials.iter().filter_map(|(credential, _)| credential.variable.as_ref());
     variables.for_each(|variable| set(variable, PLACEHOLDER));
+    for credential in &image.grants.credentials {
+        let is_bound = job.credentials.iter().any(|(bound, _)| bound == credential);
+        let service = credential.service.to_uppercase().replace('-', "_");
+        set(&format!("SBX_CRED_{service}_MODE"), if is_bound { "apikey" } else { "none" });
+    }
     set("HOME", HOME);
     set("WORKSPACE_DIR", &request.project.root.to_string_lossy());
     set("SANDBOX_NAME", request.kit.as_str());
@@ -114,7 +117,20 @@ pub(super) fn launch(job: &Job, wiring: Wiring, has_trust: bool) -> Launch {
         set("NODE_USE_ENV_PROXY", "1");
     }
     TRUST_VARIABLES.into_iter().filter(|_| has_trust).for_each(|name| set(name, &format!("{MOUNT}/{TRUST}")));
-    Launch { words, directory: request.directory.into(), environment, wiring, has_proxy }
+    let setup = Setup { lifecycle: image.grants.lifecycle.clone(), profile: guidance::in_a_directory(job) };
+    Launch { words, directory: request.directory.into(), environment, wiring, has_proxy, setup }
+}
+
+/// A caller's own arguments take the place of the image's, and a session's follow them.
+fn words(job: &Job, has_terminal: bool) -> Vec<OsString> {
+    let (image, session) = (&job.image, &job.request.invocation.session);
+    let leading: &[&[String]] = match job.arguments[..] {
+        _ if session.lists => &[],
+        [] if has_terminal => &[&image.entrypoint, &image.command, &image.grants.lifecycle.interactive],
+        [_, ..] if *session == SessionRequest::default() => &[&image.entrypoint],
+        _ => &[&image.entrypoint, &image.command],
+    };
+    leading.concat().into_iter().map(Into::into).chain(job.arguments.clone()).collect()
 }
 
 /// Says whether the engine, when asked, no longer has the container.
@@ -137,11 +153,13 @@ fn user(engine: &Engine) -> Result<Vec<String>, Error> {
     } else if engine.runtime() != Runtime::Podman {
         return Err(Error::Unsupported("A job is never root. With Docker, run Marina as another user."));
     }
+    // Root and the job's user change places with each other and little else. With ids far from an image's own,
+    // overlay storage refuses the mount.
     let after = GUEST_ID + 1;
     let ranges = [
-        format!("0:{OTHER_USERS_START}:{GUEST_ID}"),
+        format!("0:1:{GUEST_ID}"),
         format!("{GUEST_ID}:0:1"),
-        format!("{after}:{}:{}", OTHER_USERS_START + after, (1 << 16) - after),
+        format!("{after}:{after}:{}", (1 << 16) - after),
     ];
     let maps = ranges.iter().flat_map(|range| [format!("--uidmap={range}"), format!("--gidmap={range}")]);
     Ok(maps.chain([format!("--user={GUEST_ID}:{GUEST_ID}")]).collect())
@@ -154,7 +172,13 @@ fn volume(host: &Path, guest: &Path, access: &str) -> Result<String, Error> {
     Ok(format!("--volume={host}:{}:{access}", guest.display()))
 }
 
-fn lay_out(dir: &Path, lent: &Lent, kits: &[String], trust: Option<&str>) -> io::Result<UnixListener> {
+fn lay_out(
+    job: &Job,
+    dir: &Path,
+    lent: &Lent,
+    kits: &[String],
+    trust: Option<&str>,
+) -> io::Result<UnixListener> {
     [COMMANDS, LIBRARIES].iter().try_for_each(|folder| fs::create_dir_all(dir.join(folder)))?;
     // A mount needs a place, and the engine cannot make one in a read-only folder.
     lent.files.iter().try_for_each(|(_, place)| fs::write(dir.join(place), ""))?;
@@ -165,20 +189,10 @@ fn lay_out(dir: &Path, lent: &Lent, kits: &[String], trust: Option<&str>) -> io:
     };
     command(MARINA, MARINA)?;
     kits.iter().try_for_each(|kit| command(kit, &format!("{CALL} {kit}")))?;
-    fs::write(dir.join("context.md"), context(kits))?;
+    fs::write(dir.join(GUIDE), guidance::text(job, kits))?;
+    job.image.grants.context.content.iter().try_for_each(|text| fs::write(dir.join(KIT_GUIDE), text))?;
     trust.map_or(Ok(()), |trust| fs::write(dir.join(TRUST), trust))?;
     // A socket's path may have only about 100 bytes.
     let short = File::open(dir)?;
     UnixListener::bind(PathBuf::from(format!("/proc/self/fd/{}/{SOCKET}", short.as_raw_fd())))
-}
-
-fn context(kits: &[String]) -> String {
-    format!(
-        "You are running in a Marina job: a container in which only the project (but not its .git), $HOME and /tmp can be written.\n\
-         It reaches only the hosts that its Kit allows.\n\n\
-         Each of these commands starts a child job, in a container of its own with the same project and home: {}.\n\
-         A child has no terminal, so give an agent its task as an argument. Jobs nest {JOB_DEPTH} deep, and \
-         {JOBS_AT_ONCE} run at once.\n",
-        names(kits)
-    )
 }

@@ -3,6 +3,7 @@
 mod caller;
 mod container;
 mod event;
+mod guidance;
 mod lending;
 mod streams;
 mod supervisor;
@@ -13,7 +14,7 @@ use std::path::{Path, PathBuf};
 
 use marina_engine::base::text::headline;
 use marina_engine::isolation::kit::job::{Command, Ending, Intent, JobOutcome};
-use marina_engine::isolation::kit::{Credential, JOB_DEPTH, KitName, Limits};
+use marina_engine::isolation::kit::{Credential, JOB_DEPTH, KitName, Limits, SessionRequest};
 use marina_process::{Guarded, SHORTEST_SECRET_BYTES, Watch};
 
 pub use self::caller::Caller;
@@ -25,9 +26,16 @@ use crate::{Error, Kits, Project, Secrets};
 
 const RECORDED_CHARS: usize = 2000;
 
+/// What a Kit's program is called with.
+#[derive(Default)]
+pub struct Invocation {
+    pub session: SessionRequest,
+    pub arguments: Vec<OsString>,
+}
+
 struct JobRequest<'a> {
     kit: &'a KitName,
-    arguments: &'a [OsString],
+    invocation: &'a Invocation,
     project: &'a Project,
     /// Where it starts, in the container.
     directory: &'a Path,
@@ -42,6 +50,8 @@ struct Job<'a> {
     slot: &'a Slot,
     depth: usize,
     image: Image,
+    /// The words for the session that is asked for, and then the caller's own.
+    arguments: Vec<OsString>,
     limits: Limits,
     /// Each credential with its secret.
     credentials: Vec<(Credential, String)>,
@@ -53,14 +63,14 @@ impl Kits {
     pub fn run(
         &self,
         kit: &KitName,
-        arguments: &[OsString],
+        invocation: &Invocation,
         project: &Project,
         is_split: bool,
         caller: Caller,
     ) -> Report {
         let swept = self.reset(None).unwrap_or_default().into_iter();
         let request =
-            JobRequest { kit, arguments, project, directory: &project.root, is_split, parent: None };
+            JobRequest { kit, invocation, project, directory: &project.root, is_split, parent: None };
         let mut report = self.start(&request, caller).unwrap_or_else(Report::from);
         report.notices.extend(swept.map(|swept| swept.unwrap_or_else(|error| error.to_string())));
         report
@@ -75,18 +85,23 @@ impl Kits {
         let origin = self.origin(kit)?;
         container::require_mountable(root, &self.home)?;
         self.require_unexposed(&origin, Some(root))?;
-        let mut image = self.image(kit, &origin)?;
-        if image.entrypoint.is_empty() && image.command.is_empty() && request.arguments.is_empty() {
+        let secrets = Secrets::of(&self.home).read()?;
+        let mut image = self.image(kit, &origin, &|service| secrets.contains_key(service))?;
+        let for_session = image.grants.sessions.words(&request.invocation.session);
+        let for_session = for_session.map_err(|verb| Error::NoSessionVerb { kit: kit.clone(), verb })?;
+        let arguments: Vec<OsString> =
+            for_session.into_iter().map(Into::into).chain(request.invocation.arguments.clone()).collect();
+        if image.entrypoint.is_empty() && image.command.is_empty() && arguments.is_empty() {
             return Err(Error::NothingToRun(kit.clone()));
         }
         let limits = image.grants.limits(self.limits);
         let limits = limits.map_err(|fault| Error::Descriptor { kit: kit.to_string(), fault })?;
-        let secrets = Secrets::of(&self.home).read()?;
         let credentials = bind(kit, &mut image, &secrets)?;
 
         let slot = self.take_slot(kit, state_dir)?;
         let files = request.parent.map_or(root, |parent| &parent.files).clone();
-        let job = Job { kits: self, request, slot: &slot, depth, image, limits, credentials, files };
+        let job =
+            Job { kits: self, request, slot: &slot, depth, image, arguments, limits, credentials, files };
         let mask = |text: &str| masked(text, secrets.values().chain(&self.withheld));
         if let Err(why) = (self.log)(state_dir, &slot.id, Command::Begin(job.intent(mask))) {
             self.release(slot);
@@ -108,8 +123,8 @@ impl Kits {
 
 impl Job<'_> {
     fn intent(&self, mask: impl Fn(&str) -> String) -> Intent {
-        let JobRequest { kit, arguments, is_split, parent, .. } = self.request;
-        let line = shell_words::join(arguments.iter().map(|word| mask(&word.to_string_lossy())));
+        let JobRequest { kit, is_split, parent, .. } = self.request;
+        let line = shell_words::join(self.arguments.iter().map(|word| mask(&word.to_string_lossy())));
         Intent {
             kit: kit.to_string(),
             image: self.image.id.clone(),

@@ -9,7 +9,6 @@ use std::sync::mpsc::Sender;
 use std::thread::{Scope, ScopedJoinHandle};
 use std::time::Duration;
 
-use marina_engine::base::text::headline;
 use marina_engine::isolation::kit::job::{Ending, JobOutcome};
 use marina_engine::isolation::kit::{JOBS_AT_ONCE, KitName};
 use marina_process::{self as process, Cancel, Finished};
@@ -17,7 +16,7 @@ use marina_process::{self as process, Cancel, Finished};
 use super::container::{self, Prepared};
 use super::event::Event;
 use super::streams::Streams;
-use super::{Caller, Job, JobRequest};
+use super::{Caller, Invocation, Job, JobRequest};
 use crate::Error;
 use crate::channel::{self, Call, Launch};
 use crate::proxy::{Proxy, Serving};
@@ -26,7 +25,6 @@ use crate::report::Report;
 /// More calls are taken than could run, so that the next few are told about the limit.
 const CALLS_AT_ONCE: usize = 4 * JOBS_AT_ONCE;
 const SEND_TIME: Duration = Duration::from_secs(5);
-const REASON_CHARS: usize = 300;
 
 struct Supervisor<'scope, 'env> {
     scope: &'scope Scope<'scope, 'env>,
@@ -165,11 +163,8 @@ impl Supervisor<'_, '_> {
                 Ending::Exited(code as u8)
             }
             Ok(Finished { ending, output, .. }) => {
-                let said = output.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
-                Ending::Failed(format!(
-                    "The job's container failed, and {ending}. {}",
-                    headline(said, REASON_CHARS)
-                ))
+                let said = marina_container::last_line(ending, &output);
+                Ending::Failed(format!("The job's container failed, and {ending}. {said}"))
             }
             Err(why) => Ending::Failed(why),
         });
@@ -188,9 +183,9 @@ fn serve_call(parent: &Job, socket: &UnixStream) -> io::Result<()> {
     let directory =
         Some(Path::new(&directory)).filter(|own| own.starts_with(&project.root)).unwrap_or(&project.root);
     let report = KitName::parse(&kit).map_err(Error::from).and_then(|kit| {
-        let (kit, arguments) = (&kit, &arguments);
+        let (kit, invocation) = (&kit, &Invocation { arguments, ..Invocation::default() });
         let request =
-            JobRequest { kit, arguments, project, directory, is_split: false, parent: Some(parent) };
+            JobRequest { kit, invocation, project, directory, is_split: false, parent: Some(parent) };
         parent.kits.start(&request, caller)
     });
     channel::send(socket, &report.unwrap_or_else(Report::from), &[])

@@ -174,8 +174,11 @@ fn mounts(runner: &Runner, container: &Container, scratch: &Scratch) -> Result<V
     // A copy has links to them.
     let lender = runner.replica.as_ref().filter(|replica| replica.purpose != Purpose::Delivery);
     let borrowed = runner.folders_upward().filter_map(|folder| lender?.in_live(&folder.join("node_modules")));
+    let of_worktree = runner.as_borrower().into_iter().flat_map(|lender| {
+        runner.live_root.ancestors().filter_map(move |folder| lender.in_live(&folder.join("node_modules")))
+    });
     let borrowed: Vec<PathBuf> =
-        borrowed.filter(|modules| modules.is_dir() && !modules.is_symlink()).collect();
+        borrowed.chain(of_worktree).filter(|modules| modules.is_dir() && !modules.is_symlink()).collect();
     mounts.extend(borrowed.iter().map(|modules| (modules.as_path(), modules.display().to_string(), false)));
     mounts.extend(
         data_mounts(&runner.containers.data_roots)

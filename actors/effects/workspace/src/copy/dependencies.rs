@@ -91,6 +91,12 @@ pub(super) fn lend(
     Ok(lent)
 }
 
+/// The same for a checkout that Git has made at `dir`, with these files.
+pub(crate) fn lend_to_checkout(root: &Root, dir: PathBuf, files: HashSet<PathBuf>) -> Result<(), Error> {
+    let mut destination = Destination::holding(dir, files);
+    lend(root, &destination.ignore_rules(root)?, &HashSet::new(), &mut destination).map(drop)
+}
+
 struct Mirror<'a> {
     root: &'a Root,
     withheld: Vec<&'a PathBuf>,

@@ -33,6 +33,13 @@ impl Destination {
         Ok(Self { path, dirs: HashSet::from([PathBuf::new()]), files: HashSet::new() })
     }
 
+    /// A directory that already holds these files.
+    pub(super) fn holding(path: PathBuf, files: HashSet<PathBuf>) -> Self {
+        let dirs =
+            files.iter().flat_map(|file| parents(file)).map(PathBuf::from).chain([PathBuf::new()]).collect();
+        Self { path, dirs, files }
+    }
+
     pub(super) fn path(&self) -> &Path {
         &self.path
     }

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use marina_engine::project::source::Capture;
 
-pub(crate) use self::dependencies::is_installed;
+pub(crate) use self::dependencies::{is_installed, lend_to_checkout};
 pub(crate) use destination::Destination;
 
 use crate::Error;

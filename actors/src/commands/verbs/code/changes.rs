@@ -39,8 +39,9 @@ pub(crate) async fn handle(scope: &Scope, verb: ChangeVerb) -> Result<Reply, Ref
         }
         ChangeVerb::Checkpoint { title } => checkpoint(scope, titled(title)).await,
         ChangeVerb::Revert { artifact_id } => revert(scope, &artifact_id).await,
-        ChangeVerb::Undo { spare } => {
-            undo_since(scope, None, spare).await?.ok_or(ChangeFault::NothingToUndo.into())
+        ChangeVerb::Undo { attempt, spare } => {
+            let named = attempt.map(|given| require_next_to_undo(scope, &given)).transpose()?;
+            undo_since(scope, named.as_ref(), spare).await?.ok_or(ChangeFault::NothingToUndo.into())
         }
     }
 }
@@ -90,7 +91,8 @@ async fn checkpoint(scope: &Scope, title: String) -> Result<Reply, Refusal> {
     let _turn = scope.workspace_turn().await?;
     let (id, Snapshot { nested, left_out, .. }) =
         keep_checkpoint(scope, title.clone(), Retention::Lasting).await?;
-    Ok(ChangeReply::Checkpointed { id, title, left_out: [nested, left_out].concat() }.into())
+    let is_dry = scope.shared().effects.is_dry();
+    Ok(ChangeReply::Checkpointed { id, title, left_out: [nested, left_out].concat(), is_dry }.into())
 }
 
 async fn revert(scope: &Scope, reference: &Reference) -> Result<Reply, Refusal> {
@@ -105,6 +107,19 @@ async fn revert(scope: &Scope, reference: &Reference) -> Result<Reply, Refusal> 
     commit(scope, Cause::Revert { checkpoint: target.id, undo }, restore).await
 }
 
+/// Attempts are undone newest first, so naming one only makes sure that no other is.
+fn require_next_to_undo(scope: &Scope, given: &str) -> Result<AttemptId, Refusal> {
+    scope.read(|session| match (session.find_attempt(Some(given))?, session.next_to_undo()) {
+        (named, Some(next)) if named.id() == next.id() => Ok(named.id().clone()),
+        (named, Some(next)) if named.may_have_changes() => Err(Refusal::Declined(format!(
+            "{} came after {}, and must be undone first.",
+            next.id(),
+            named.id()
+        ))),
+        _ => Err(ChangeFault::NothingToUndo.into()),
+    })
+}
+
 /// Each time it goes one attempt further back, as far as `first`. `None` if nothing is left to undo.
 pub(super) async fn undo_since(
     scope: &Scope,
@@ -115,12 +130,10 @@ pub(super) async fn undo_since(
     scope.read(|session| session.require_idle().and(session.require_lock(&scope.caller.name)))?;
     // The last attempt may not have been measured yet.
     let (_measured, _turn) = (scope.session.turn().await, scope.workspace_turn().await?);
-    let may_have_changes = |Attempt { is_undone, assignment, .. }: &&Attempt| {
-        !is_undone && !assignment.contract.is_plan && !assignment.contract.only_judges
-    };
     let attempts: Vec<_> = scope.read(|session| {
         let start = session.attempts().iter().position(|own| Some(own.id()) == first).unwrap_or(0);
-        let attempts = session.attempts().iter().skip(start).rev().filter(may_have_changes);
+        let attempts =
+            session.attempts().iter().skip(start).rev().filter(|attempt| attempt.may_have_changes());
         attempts.map(|attempt| (attempt.id().clone(), attempt.share())).collect()
     });
     for (id, share) in attempts {

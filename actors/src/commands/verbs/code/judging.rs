@@ -53,7 +53,7 @@ async fn mutants(scope: &Scope, base: Option<String>, budget_ms: Option<u64>) ->
 async fn critique(scope: &Scope, given: Option<&str>) -> Result<Reply, Refusal> {
     let (id, model) = (reviews::find(scope, given)?, scope.caller.choose_model()?);
     let (attempt, found) = scope.assess(&id).await?;
-    let mut diff = reviews::own_diff(scope, &id).await?;
+    let mut diff = crate::evidence::ownership::own_diff(scope, &id).await?;
     if diff.files.is_empty() {
         return Err(Refusal::Declined(format!("{id} changed no file, so there is nothing to critique.")));
     }

@@ -11,6 +11,7 @@ pub(super) mod judging;
 pub(super) mod models;
 mod pages;
 pub(super) mod records;
+mod review_actions;
 pub(super) mod reviews;
 pub(super) mod sessions;
 pub(super) mod shell;

@@ -2,11 +2,14 @@
 
 use marina_engine::base::ids::AttemptId;
 use marina_engine::base::refusal::Refusal;
+use marina_engine::evidence::subject::Fingerprint;
 use marina_engine::project::diff::Diff;
-use marina_engine::session::{Body, Command, Event, Review, TextKind};
+use marina_engine::project::source::{ChangeKind, FileChange, FileDigest};
+use marina_engine::session::{Body, Command, Event, Observed, Review, TextKind};
 use marina_engine::verb::{DiffPage, Reply, ReviewReply, ReviewVerb, Reviewed};
 use marina_engine::world::resident;
 
+use super::review_actions;
 use crate::context::{Scope, authority};
 use crate::evidence::submission::{cite, receipt};
 use crate::evidence::{ownership, uncleared};
@@ -14,7 +17,14 @@ use crate::evidence::{ownership, uncleared};
 pub(crate) async fn handle(scope: &Scope, verb: ReviewVerb) -> Result<Reply, Refusal> {
     match verb {
         ReviewVerb::Show { attempt } => review(scope, attempt.as_deref()).await,
-        ReviewVerb::Diff { attempt, page } => diff(scope, attempt.as_deref(), page.unwrap_or(1)).await,
+        ReviewVerb::Diff { attempt, page, since } => {
+            let id = find(scope, attempt.as_deref())?;
+            let diff = match since {
+                true => since_its_checks(scope, &id, &scope.observe(Some(&id)).await).await?,
+                false => ownership::own_diff(scope, &id).await?,
+            };
+            Ok(ReviewReply::DiffPage { diff: DiffPage::of(&diff, page.unwrap_or(1))? }.into())
+        }
         ReviewVerb::Approve { attempt } => approve(scope, attempt.as_deref()).await,
         ReviewVerb::Reject { attempt } => reject(scope, attempt.as_deref()).await,
         ReviewVerb::AcceptUnverified { attempt, text } => accept_unverified(scope, &attempt, text).await,
@@ -23,7 +33,15 @@ pub(crate) async fn handle(scope: &Scope, verb: ReviewVerb) -> Result<Reply, Ref
 
 async fn review(scope: &Scope, given: Option<&str>) -> Result<Reply, Refusal> {
     let id = find(scope, given)?;
-    let (attempt, evidence) = scope.assess(&id).await?;
+    let (source, attempt) = (scope.observe(Some(&id)).await, scope.attempt(&id)?);
+    // An approval is about the bytes of its moment, and later work does not take it back.
+    let evidence = match &attempt.review {
+        Some((_, Review::Approved(then))) => *then.clone(),
+        _ => scope.read(|session| session.evidence(Some(&attempt), &source)),
+    };
+    let changed = since_its_checks(scope, &id, &source).await.unwrap_or_default().files;
+    let changed_since = changed.into_iter().map(|file| file.path).collect();
+    let actions = review_actions::of(scope, &attempt, &source).await;
     let report = receipt(scope, &id);
     let spend = scope.shared().ledger().await?.read(|ledger| ledger.of_attempt(&id));
     let observed = scope.shared().clock.now();
@@ -37,30 +55,45 @@ async fn review(scope: &Scope, given: Option<&str>) -> Result<Reply, Refusal> {
         Some(text) => Some(scope.shared().load_text(&text).await?),
         None => None,
     };
-    Ok(ReviewReply::Review(Box::new(Reviewed { attempt, evidence, observed, report, spend, critique }))
-        .into())
+    Ok(ReviewReply::Review(Box::new(Reviewed {
+        attempt,
+        evidence,
+        changed_since,
+        actions,
+        observed,
+        report,
+        spend,
+        critique,
+    }))
+    .into())
 }
 
-async fn diff(scope: &Scope, given: Option<&str>, page: usize) -> Result<Reply, Refusal> {
-    let diff = own_diff(scope, &find(scope, given)?).await?;
-    Ok(ReviewReply::DiffPage { diff: DiffPage::of(&diff, page)? }.into())
-}
-
-/// The attempt's own changes, whatever has happened to the files since, with the lines that no test ran marked.
-pub(super) async fn own_diff(scope: &Scope, id: &AttemptId) -> Result<Diff, Refusal> {
-    let attempt = scope.attempt(id)?;
-    let share = match attempt.share() {
-        Some(share) => share,
-        None => ownership::measure(scope, id).await?.share,
-    };
-    let compare = scope.in_folder(move |folder| {
-        let [before, after] = ownership::for_review(folder, &share)?;
-        folder.trees().compare_at_length(&before, &after)
-    });
-    let mut diff = compare.await?;
-    scope.screen(diff.texts_mut());
-    attempt.reached().into_iter().for_each(|reached| diff.mark(&reached.not_run));
-    Ok(diff)
+/// From the bytes that were checked to those that are there now. A delivery keeps only digests, so it has only names.
+async fn since_its_checks(scope: &Scope, id: &AttemptId, now: &Observed) -> Result<Diff, Refusal> {
+    let checked = receipt(scope, id).and_then(|report| report.subject.fingerprint());
+    let checked = checked
+        .ok_or_else(|| Refusal::Declined(format!("No checks of {id} name the bytes that they ran on.")))?;
+    match (checked, now.clone().map_err(Refusal::Declined)?) {
+        (Fingerprint::Tree(checked), Fingerprint::Tree(now)) if checked != now => {
+            let mut diff =
+                scope.in_folder(move |folder| folder.trees().compare_at_length(&checked, &now)).await?;
+            scope.screen(diff.texts_mut());
+            Ok(diff)
+        }
+        (Fingerprint::Files(checked), Fingerprint::Files(now)) => {
+            let changed = |FileDigest { path, .. }| FileChange {
+                path,
+                kind: ChangeKind::Modified,
+                added: 0,
+                removed: 0,
+                binary: false,
+                rename: None,
+            };
+            let files = checked.into_iter().filter(|file| !now.contains(file)).map(changed).collect();
+            Ok(Diff { files, ..Diff::default() })
+        }
+        _ => Ok(Diff::default()),
+    }
 }
 
 pub(crate) async fn approve(scope: &Scope, given: Option<&str>) -> Result<Reply, Refusal> {

@@ -4,7 +4,7 @@ use marina_engine::base::refusal::Refusal;
 use marina_engine::project::recipe;
 use marina_engine::project::source::{GitState, Landing};
 use marina_engine::session::{Artifact, Body, Intent, PatchState};
-use marina_engine::verb::{Happening, Readiness, Reply, Status, StatusReply, StatusVerb, Uncertain};
+use marina_engine::verb::{Readiness, Reply, Status, StatusReply, StatusVerb, Uncertain};
 
 use crate::approvals;
 use crate::context::Scope;
@@ -14,7 +14,7 @@ pub(crate) async fn handle(scope: &Scope, verb: StatusVerb) -> Result<Reply, Ref
     match verb {
         StatusVerb::Status => status(scope).await,
         StatusVerb::History => {
-            let history = scope.read(|session| session.history().iter().map(Happening::of).collect());
+            let history = scope.read(|session| session.history().iter().cloned().collect());
             Ok(StatusReply::History { history }.into())
         }
         StatusVerb::Doctor => Ok(StatusReply::Doctor(readiness(scope).await?).into()),

@@ -51,8 +51,9 @@ async fn choose_runner(scope: &Scope, runner: Option<Runner>) -> Result<Reply, R
 
 pub(crate) async fn runner_view(scope: &Scope, placement: Placement) -> Result<RunnerView, Refusal> {
     let mut view = RunnerView { placement, engine: None, queue: None };
-    if let Placement::Container(Container { image, .. }) = view.placement.clone() {
-        view.engine = Some(scope.in_folder(move |folder| Ok(folder.sites().container_engine(&image))).await?);
+    if let Placement::Container(container) = view.placement.clone() {
+        view.engine =
+            Some(scope.in_folder(move |folder| Ok(folder.sites().container_engine(&container))).await?);
     }
     if let Some(queue) = scope.queue() {
         let checkers = async { scope.shared().effects.queues()?.checkers(&queue).await };

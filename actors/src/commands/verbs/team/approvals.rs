@@ -5,12 +5,13 @@ use std::sync::Arc;
 use marina_engine::base::gate::Gate;
 use marina_engine::base::limits;
 use marina_engine::base::refusal::{ApprovalFault, Refusal};
-use marina_engine::base::text::headline;
+use marina_engine::base::text::{headline, names};
 use marina_engine::project::rules::Rule;
 use marina_engine::project::workspace;
-use marina_engine::verb::{ApprovalReply, ApprovalVerb, RequestView};
+use marina_engine::verb::{Action, ApprovalReply, ApprovalVerb, RequestView};
 use marina_engine::world::approval::{AfterApproval, Approval, Ask, Command, ExecMode, State, Topic};
 use marina_engine::world::resident;
+use serde_json::json;
 
 use crate::approvals;
 use crate::context::{Caller, Scope, authority};
@@ -108,7 +109,29 @@ async fn show(caller: &Caller, approval: &Approval) -> Result<ApprovalReply, Ref
         request: RequestView::of(approval),
         text: caller.shared.load_text(&approval.ask.text).await?,
         patch,
+        actions: if approval.state == State::Pending { actions(caller, approval) } else { Vec::new() },
     })
+}
+
+/// Whoever sees a request can deny it, since they either made it or can decide it.
+fn actions(caller: &Caller, approval @ Approval { id, asked, ask, offered, .. }: &Approval) -> Vec<Action> {
+    let may_approve = approval.require_approver(&caller.judge()).is_ok();
+    let (label, told) = if may_approve {
+        ("Deny", format!(", and {} is told", asked.by))
+    } else {
+        ("Withdraw", String::new())
+    };
+    let deny = Action::new("deny", label, &format!("Nothing runs{told}."), "code deny", json!({"id": id}));
+    let always = format!("From now on, in this project: {}", names(offered));
+    let once = format!("{} may do this once: {}", asked.by, ask.headline);
+    caller.offer([
+        Some(deny.with_optional("Reason, if you give one", "text")),
+        (may_approve && !offered.is_empty() && caller.holds(Gate::Unrestricted)).then(|| {
+            Action::new("always", "Always", &always, "code approve", json!({"id": id, "always": true}))
+        }),
+        may_approve
+            .then(|| Action::new("approve", "Approve", &once, "code approve", json!({"id": id})).main()),
+    ])
 }
 
 async fn ask(scope: &Scope, topic: Topic, text: String) -> Result<ApprovalReply, Refusal> {

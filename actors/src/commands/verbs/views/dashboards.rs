@@ -1,7 +1,7 @@
 //! Opening and closing a person's dashboard views, and their layouts.
 
 use marina_engine::base::refusal::{DashboardFault, Refusal};
-use marina_engine::verb::{DashboardReply, DashboardVerb};
+use marina_engine::verb::{DashboardReply, DashboardVerb, Markup};
 use marina_engine::world::dashboard::{Command, Dashboard};
 
 use crate::context::Caller;
@@ -24,6 +24,7 @@ pub(crate) async fn handle(caller: &Caller, verb: DashboardVerb) -> Result<Dashb
             let views = entry::close_views(shared, name, name, which).await?;
             return Ok(DashboardReply::Disconnected { views });
         }
+        DashboardVerb::Markup { text } => return Ok(DashboardReply::Markup { markup: Markup::parse(&text) }),
         DashboardVerb::Layouts => {}
         DashboardVerb::Save { name: label, text } => {
             dashboard.record(name, Command::SaveLayout(label, Some(text))).await?

@@ -6,12 +6,13 @@ use marina_engine::base::gate::Gate;
 use marina_engine::base::ids::TaskId;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::session::Session;
-use marina_engine::verb::{Desk, DeskReply, DeskVerb, SessionRow, TaskReply, TaskVerb};
+use marina_engine::verb::{Action, Desk, DeskReply, DeskVerb, FieldKind, SessionRow, TaskReply, TaskVerb};
 use marina_engine::world::board::Posting;
 use marina_engine::world::canvas::{Canvases, Command, Event, Publication};
+use serde_json::json;
 
 use super::streams;
-use super::watching::{activity, find, own_sessions};
+use super::watching::{Present, find, own_sessions};
 use crate::commands::verbs::world::tasks;
 use crate::context::Caller;
 use crate::runtime::registry::Handle;
@@ -61,13 +62,43 @@ pub(crate) async fn handle(caller: &Arc<Caller>, verb: DeskVerb) -> Result<DeskR
             return Ok(DeskReply::Published { canvas, node });
         }
     }
-    Ok(DeskReply::Canvases { canvases: canvases.read(|canvases| canvases.all().clone()) })
+    Ok(DeskReply::Canvases {
+        canvases: canvases.read(|all| all.all().clone()),
+        actions: actions(caller, &canvases),
+    })
+}
+
+fn actions(caller: &Caller, canvases: &Handle<Canvases>) -> Vec<Action> {
+    if caller.require_access().is_err() {
+        return Vec::new();
+    }
+    let effect = "Makes an empty canvas that everyone in this world can see.";
+    let create = Action::new("+", "Create canvas", effect, "canvas create", json!({}));
+    let mut actions = vec![create.with(FieldKind::Text, "name", "Name", "name")];
+    for (canvas, own) in canvases.read(|all| all.all().clone()) {
+        for node in own.nodes.iter().map(|node| Some(node.id)).chain([None]) {
+            let removal =
+                Command::Remove { canvas: canvas.clone(), node, is_operator: caller.holds(Gate::Operate) };
+            if canvases.check(&caller.name, removal).is_ok() {
+                let name = node.map_or(canvas.to_string(), |id| format!("{canvas} {id}"));
+                let effect = "Takes it off the canvases. No session is stopped or changed.";
+                actions.push(Action::new(
+                    &name,
+                    "Remove",
+                    effect,
+                    "canvas remove",
+                    json!({"name": canvas, "id": node}),
+                ));
+            }
+        }
+    }
+    actions
 }
 
 async fn list(caller: &Caller) -> Result<DeskReply, Refusal> {
-    let mut sessions = Vec::new();
+    let (mut sessions, mut present) = (Vec::new(), Present::default());
     for session in own_sessions(caller).await? {
-        let activity = activity(caller, &session).await?;
+        let activity = present.activity(caller, &session).await?;
         let row = session.read(|own| SessionRow::of(own, &caller.shared.config.placed(own), activity));
         sessions.push(row);
     }
@@ -75,8 +106,14 @@ async fn list(caller: &Caller) -> Result<DeskReply, Refusal> {
 }
 
 async fn desk(caller: &Caller, session: &Handle<Session>) -> Result<Box<Desk>, Refusal> {
-    let activity = activity(caller, session).await?;
-    let desk = session.read(|own| Desk::of(own, &caller.shared.config.placed(own), activity, &caller.name));
+    let activity = Present::default().activity(caller, session).await?;
+    let mut desk =
+        session.read(|own| Desk::of(own, &caller.shared.config.placed(own), activity, &caller.name));
+    for action in &mut desk.actions {
+        if let Some(gate) = action.gate().filter(|gate| !caller.passes(*gate)) {
+            action.effect += &format!(" You lack {gate}, so it waits until someone approves it.");
+        }
+    }
     caller.watch(&desk.session.header.id);
     Ok(Box::new(desk))
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use marina_engine::agents::agent::Charter;
 use marina_engine::agents::transcript::Message;
 use marina_engine::agents::worker::Worker;
 use marina_engine::base::gate::Gate;
@@ -11,8 +12,8 @@ use marina_engine::base::refusal::Refusal;
 use marina_engine::base::text::head_and_tail;
 use marina_engine::session::{Phase, Session};
 use marina_engine::verb::{
-    Action, AgentState, AgentView, Delivered, FieldKind, Logged, Participant, ParticipantKind, Reply, Stream,
-    StreamReply, StreamVerb,
+    Action, Activity, AgentState, AgentView, Delivered, FieldKind, Logged, Participant, ParticipantKind,
+    Reply, Stream, StreamReply, StreamVerb,
 };
 use marina_engine::world::inbox::Letter;
 use serde_json::json;
@@ -103,7 +104,11 @@ async fn describe(caller: &Caller, source: &Source) -> Result<Participant, Refus
             let state = if is_stopped(caller, session).await? {
                 AgentState::Stopped.to_string()
             } else {
-                watching::activity(caller, session).await?.to_string()
+                // How its work was judged is for its desk to say, which looks at the files.
+                match watching::recorded_activity(caller, session).await? {
+                    Activity::ReadyForReview => Activity::Ready.to_string(),
+                    other => other.to_string(),
+                }
             };
             session.read(|session| {
                 let (kind, about) = match session.occupant() {
@@ -151,7 +156,7 @@ async fn show(caller: &Caller, given: &str) -> Result<Stream, Refusal> {
             Some(worker) => (workers::log(caller, &worker).await?, 0),
             None => session.read(|session| replay(session.messages())),
         },
-        Source::Agent(_) => caller.shared.agent(name).await?.read(|agent| replay(agent.messages())),
+        Source::Agent(_) => caller.shared.agent(name).await?.read(|agent| replay(agent.last_messages())),
         Source::Other(_) => Default::default(),
     };
     participant.session.iter().for_each(|id| caller.watch(id));
@@ -227,11 +232,19 @@ async fn actions(caller: &Caller, source: &Source, name: &Name) -> Result<Vec<Ac
             offered.into_iter().flatten().collect()
         }),
         Source::Agent(AgentView { state: AgentState::Stopped, .. }) => {
-            let effect = "Starts it with the default model and a new conversation.";
-            vec![resume(effect, "agent spawn", json!({"name": name}))]
+            let effect = "Starts it with the model, role and goal that it had, and a new conversation.";
+            let charter = caller.shared.agent(name).await?.read(|agent| agent.last_charter().cloned());
+            let text = charter.map(|Charter { model, role, goal }| {
+                let given = [("model", Some(model)), ("role", role), ("goal", goal)].into_iter();
+                given
+                    .filter_map(|(key, value)| Some(format!("{key} {}", value?)))
+                    .collect::<Vec<_>>()
+                    .join(" ")
+            });
+            caller.offer([Some(resume(effect, "agent spawn", json!({"name": name, "text": text})))])
         }
         Source::Agent(_) => {
-            let effect = "Stops the agent, which forgets its conversation.";
+            let effect = "Stops the agent. Its conversation stays readable here until it is resumed.";
             vec![Action::new("stop", "Stop", effect, "agent stop", json!({"name": name})), tell]
         }
         Source::Other(_) => vec![tell],

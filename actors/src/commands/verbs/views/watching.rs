@@ -1,10 +1,14 @@
 //! The sessions that a resident can watch, for desks and streams.
 
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
 use marina_engine::agents::worker::Worker;
 use marina_engine::base::ids::SessionId;
 use marina_engine::base::limits;
 use marina_engine::base::refusal::{Refusal, SessionFault};
-use marina_engine::session::Session;
+use marina_engine::project::source::TreeId;
+use marina_engine::session::{EvidenceState, Mode, Session};
 use marina_engine::verb::Activity;
 
 use crate::approvals;
@@ -41,7 +45,40 @@ pub(crate) async fn own_sessions(caller: &Caller) -> Result<Vec<Handle<Session>>
     Ok(sessions)
 }
 
-pub(crate) async fn activity(caller: &Caller, session: &Handle<Session>) -> Result<Activity, Refusal> {
+/// The folders' present files, each read at most once.
+#[derive(Default)]
+pub(crate) struct Present(BTreeMap<String, Option<TreeId>>);
+
+impl Present {
+    /// A session's activity. Work that waits for review is stale if the files have changed since.
+    pub(crate) async fn activity(
+        &mut self,
+        caller: &Caller,
+        session: &Handle<Session>,
+    ) -> Result<Activity, Refusal> {
+        let recorded = recorded_activity(caller, session).await?;
+        let waiting = session.read(|session| session.attempts().last().cloned());
+        let Some(attempt) = waiting.filter(|_| recorded == Activity::ReadyForReview) else {
+            return Ok(recorded);
+        };
+        let Ok(scope) = caller.scope_in(session.clone()).await else { return Ok(recorded) };
+        let is_stale = if attempt.assignment.contract.verification == Some(Mode::Delivery) {
+            scope.assess(attempt.id()).await?.1.state == EvidenceState::Stale
+        } else {
+            let now = match self.0.entry(scope.root()) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(unknown) => unknown.insert(scope.snapshot().await.ok()),
+            };
+            attempt.end.is_some() && attempt.end != *now
+        };
+        Ok(if is_stale { Activity::Stale } else { recorded })
+    }
+}
+
+pub(crate) async fn recorded_activity(
+    caller: &Caller,
+    session: &Handle<Session>,
+) -> Result<Activity, Refusal> {
     let (shared, id) = (&caller.shared, session.read(|session| session.header().id.clone()));
     let pause = approvals::pause(shared, &shared.approvals().await?, &id);
     Ok(session.read(|session| Activity::of(session, shared.workforce.is_busy(session), pause.as_ref())))

@@ -5,7 +5,8 @@ use marina_engine::base::gate::Gate;
 use marina_engine::base::ids::Name;
 use marina_engine::base::limits;
 use marina_engine::base::refusal::{AgentFault, Refusal, ResidentFault};
-use marina_engine::session;
+use marina_engine::base::text::headline;
+use marina_engine::session::{self, Assignment};
 use marina_engine::verb::{AgentReply, AgentState, AgentVerb, AgentView, NewAgent};
 use marina_engine::world::crew::Crew;
 
@@ -21,7 +22,17 @@ pub(crate) async fn handle(caller: &Caller, verb: AgentVerb) -> Result<AgentRepl
             spawn(caller, name, Charter { model, role, goal }).await?
         }
         AgentVerb::Stop { name: given } => stop(caller, &given).await?,
-        AgentVerb::Status { name: given } => find(caller, &given).await?.0,
+        AgentVerb::Status { name: given } => {
+            let name = caller.shared.resolve(&given).await?;
+            let owner = caller.shared.resident(&name).await?.read(|resident| resident.owner().cloned());
+            if let Some(owner) = owner
+                && let Some(agent) =
+                    coders(caller, &owner).await?.into_iter().find(|coder| coder.name == name)
+            {
+                return Ok(AgentReply::Agent { agent });
+            }
+            name
+        }
         AgentVerb::List => {
             let mut all: Vec<(Name, Name)> =
                 caller.shared.world().await?.read(|world| world.agents().clone().into_iter().collect());
@@ -30,10 +41,42 @@ pub(crate) async fn handle(caller: &Caller, verb: AgentVerb) -> Result<AgentRepl
             for (name, _) in all.split_off(omitted) {
                 agents.push(view(caller, name).await?);
             }
+            agents.extend(coders(caller, &caller.name).await?);
             return Ok(AgentReply::Agents { agents, omitted });
         }
     };
     Ok(AgentReply::Agent { agent: view(caller, name).await? })
+}
+
+/// The coders of a resident's newest sessions. They wake for a task, and not on a message.
+async fn coders(caller: &Caller, owner: &Name) -> Result<Vec<AgentView>, Refusal> {
+    let (shared, world, mut coders) = (&caller.shared, caller.shared.world().await?, Vec::<AgentView>::new());
+    let is_insider = *owner == caller.name || caller.holds(Gate::Operate);
+    for id in
+        world.read(|world| world.sessions_of(owner).take(limits::LISTED_ROWS).cloned().collect::<Vec<_>>())
+    {
+        let last = shared.session(&id).await?.read(|own| Some(own.attempts().last()?.assignment.clone()));
+        let Some(Assignment { assignee: name, model, request, .. }) = last else { continue };
+        let is_listed = world.read(|world| world.agents().contains_key(&name))
+            || coders.iter().any(|own| own.name == name);
+        if !is_listed && shared.is_hosted(&name).await? {
+            coders.push(AgentView {
+                state: if shared.workforce.is_working(&name) {
+                    AgentState::Working
+                } else {
+                    AgentState::Idle
+                },
+                owner: owner.clone(),
+                model: Some(model),
+                role: Some("coder".to_owned()),
+                goal: is_insider.then(|| headline(&request, limits::TITLE_CHARS)),
+                crew: None,
+                requests: 0,
+                name,
+            });
+        }
+    }
+    Ok(coders)
 }
 
 /// An agent's name, and its owner's.

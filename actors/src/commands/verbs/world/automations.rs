@@ -4,25 +4,34 @@ use std::sync::Arc;
 
 use marina_engine::automation::{Automation, Automations, Command, Event, Home, Phase};
 use marina_engine::base::gate::Gate;
-use marina_engine::base::ids::Label;
+use marina_engine::base::ids::{AttemptId, Label};
 use marina_engine::base::limits;
 use marina_engine::base::refusal::{AutomationFault, Refusal};
-use marina_engine::verb::{AutomationReply, AutomationVerb, AutomationView, Notice, Reply, RunView, YesOrNo};
+use marina_engine::session::Session;
+use marina_engine::verb::{
+    AutomationReply, AutomationVerb, AutomationView, DiffPage, Notice, Reply, ReviewReply, RunView, YesOrNo,
+};
 
+use super::automation_actions;
 use crate::background::automations;
 use crate::background::automations::Runner;
-use crate::context::Caller;
+use crate::context::{Caller, Scope};
+use crate::evidence::ownership;
 use crate::runtime::registry::Handle;
 
-pub(crate) async fn handle(caller: &Arc<Caller>, verb: AutomationVerb) -> Result<AutomationReply, Refusal> {
+pub(crate) async fn handle(caller: &Arc<Caller>, verb: AutomationVerb) -> Result<Reply, Refusal> {
     caller.require_access()?;
     let (shared, by) = (&caller.shared, &caller.name);
     let all = shared.automations().await?;
-    match verb {
+    let reply = match verb {
         AutomationVerb::Add { path } => add(caller, &all, path).await,
-        AutomationVerb::List => {
-            Ok(AutomationReply::Automations { automations: views(caller, &all, |_| true) })
+        AutomationVerb::Diff { name, page } => {
+            let none = || Refusal::Declined(format!("The latest run of {name} has given the coder no task."));
+            let (session, attempt) = fix(caller, &find(caller, &all, &name)?).await?.ok_or_else(none)?;
+            let diff = ownership::own_diff(&Scope::of_creator(shared, session).await?, &attempt).await?;
+            return Ok(ReviewReply::DiffPage { diff: DiffPage::of(&diff, page.unwrap_or(1))? }.into());
         }
+        AutomationVerb::List => list(caller, &all, |_| true).await,
         AutomationVerb::Runs { name, run: number } => {
             let automation = find(caller, &all, &name)?;
             let runs = automation.runs.iter().filter(|run| number.is_none_or(|number| run.number == number));
@@ -68,7 +77,7 @@ pub(crate) async fn handle(caller: &Arc<Caller>, verb: AutomationVerb) -> Result
             find(caller, &all, &name)?;
             all.execute(by, Command::SetPaused(name.clone(), is_paused)).await?;
             automations::rearm(shared).await?;
-            Ok(AutomationReply::Automations { automations: views(caller, &all, |own| *own == name) })
+            list(caller, &all, |own| *own == name).await
         }
         AutomationVerb::Remove { name } => {
             find(caller, &all, &name)?;
@@ -76,7 +85,8 @@ pub(crate) async fn handle(caller: &Arc<Caller>, verb: AutomationVerb) -> Result
             automations::rearm(shared).await?;
             Ok(AutomationReply::AutomationRemoved { removed: name })
         }
-    }
+    };
+    reply.map(Reply::from)
 }
 
 /// The journal keeps what the file says now, so no later change to it takes effect by itself.
@@ -95,7 +105,9 @@ async fn add(caller: &Caller, all: &Handle<Automations>, path: String) -> Result
     let home = Home { machine: shared.ids.machine(), root };
     all.execute(&caller.name, Command::Add(home, definitions)).await?;
     automations::rearm(shared).await?;
-    Ok(AutomationReply::AutomationsAdded { automations: views(caller, all, |name| names.contains(name)) })
+    Ok(AutomationReply::AutomationsAdded {
+        automations: views(caller, all, |name| names.contains(name)).await?,
+    })
 }
 
 /// Commands go on after the reply, and the caller is shown their progress and how far the run came.
@@ -122,15 +134,43 @@ fn find(caller: &Caller, all: &Handle<Automations>, name: &Label) -> Result<Auto
     if is_visible(caller, &found) { Ok(found) } else { Err(AutomationFault::Unknown(name.clone())) }
 }
 
-fn views(
+async fn list(
     caller: &Caller,
     all: &Handle<Automations>,
     is_wanted: impl Fn(&Label) -> bool,
-) -> Vec<AutomationView> {
-    all.read(|all| {
-        let wanted = all.all().filter(|own| is_visible(caller, own) && is_wanted(&own.definition.name));
-        wanted.map(|own| automations::view(&caller.shared, own)).collect()
-    })
+) -> Result<AutomationReply, Refusal> {
+    let actions = caller.offer([caller.is_person().then(automation_actions::add)]);
+    Ok(AutomationReply::Automations { automations: views(caller, all, is_wanted).await?, actions })
+}
+
+async fn views(
+    caller: &Caller,
+    all: &Handle<Automations>,
+    is_wanted: impl Fn(&Label) -> bool,
+) -> Result<Vec<AutomationView>, Refusal> {
+    let is_shown = |own: &&Automation| is_visible(caller, own) && is_wanted(&own.definition.name);
+    let mut views = Vec::new();
+    for automation in all.read(|all| all.all().filter(is_shown).cloned().collect::<Vec<_>>()) {
+        let view = automations::view(&caller.shared, &automation);
+        let actions =
+            automation_actions::of(caller, all, &view, require_startable(caller, &automation).is_ok());
+        views.push(AutomationView {
+            fix: fix(caller, &automation).await?.map(|(_, id)| id),
+            actions,
+            ..view
+        });
+    }
+    Ok(views)
+}
+
+/// The last attempt of its latest run, with that run's session.
+async fn fix(
+    caller: &Caller,
+    automation: &Automation,
+) -> Result<Option<(Handle<Session>, AttemptId)>, Refusal> {
+    let Some(run) = automation.runs.front().filter(|run| run.has_commands) else { return Ok(None) };
+    let session = caller.shared.session(&run.session).await?;
+    Ok(session.read(|own| own.attempts().last().map(|attempt| attempt.id().clone())).map(|id| (session, id)))
 }
 
 fn require_person(caller: &Caller) -> Result<(), AutomationFault> {

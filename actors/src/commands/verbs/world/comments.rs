@@ -10,7 +10,8 @@ use marina_engine::base::text::headline;
 use marina_engine::comment::{Anchor, Command, Event, Pin, Post, Provenance, Spot, Thread, Voice, has_tag};
 use marina_engine::project::ownership::Share;
 use marina_engine::session::{Reference, Session};
-use marina_engine::verb::{CommentReply, CommentVerb, Reply, ThreadView};
+use marina_engine::verb::{Action, CommentReply, CommentVerb, FieldKind, Reply, ThreadView};
+use serde_json::json;
 
 use crate::background::mentions;
 use crate::context::{Caller, Scope};
@@ -47,6 +48,10 @@ pub(crate) async fn handle(caller: &Arc<Caller>, verb: CommentVerb) -> Result<Re
             let may_drop_jobs = caller.holds(Gate::Mention);
             threads.execute(by, Command::Resolve { thread: id, may_drop_jobs }).await.map(|_| id)?
         }
+        CommentVerb::Stop { id } => {
+            caller.require(Gate::Mention)?;
+            mentions::stop(caller, id).await.map(|()| id)?
+        }
         CommentVerb::Undo { id } => {
             threads.read(|threads| require_say(caller, threads.thread(id)?))?;
             let scope = caller.scope().await?;
@@ -61,7 +66,33 @@ pub(crate) async fn handle(caller: &Arc<Caller>, verb: CommentVerb) -> Result<Re
         }
         CommentVerb::Show { id } => id,
     };
-    Ok(CommentReply::Thread { thread: mentions::view(shared, shown).await? }.into())
+    let (thread, actions) = (mentions::view(shared, shown).await?, actions(caller, shown).await?);
+    Ok(CommentReply::Thread { thread, actions }.into())
+}
+
+async fn actions(caller: &Caller, id: ThreadId) -> Result<Vec<Action>, Refusal> {
+    let threads = caller.shared.threads().await?;
+    let (thread, has_job) = threads.read(|all| (all.thread(id).cloned(), all.jobs_of(id).next().is_some()));
+    let (thread, may_drop_jobs) = (thread?, caller.holds(Gate::Mention));
+    let has_say = caller.is_person() && require_say(caller, &thread).is_ok();
+    let may_resolve = has_say
+        && !thread.is_resolved
+        && threads.check(&caller.name, Command::Resolve { thread: id, may_drop_jobs }).is_ok();
+    let new = |name, label, effect, verb| Action::new(name, label, effect, verb, json!({"id": id}));
+    let stop = "Ends its job, and drops those that wait. Nothing of theirs is merged.";
+    let undo = "Takes its last merged change out of the files, and keeps what has changed since.";
+    let resolve = "Closes the thread, and drops its jobs that have not begun.";
+    let reply = mentions::availability(caller).await.effect;
+    Ok(caller.offer([
+        (has_job && may_drop_jobs).then(|| new("stop", "Stop", stop, "comment stop")),
+        (has_say && thread.last_merged().is_some()).then(|| new("undo", "Undo", undo, "comment undo")),
+        may_resolve.then(|| new("resolve", "Resolve", resolve, "comment resolve")),
+        Some(
+            new("reply", "Review reply", &reply, "comment reply")
+                .with(FieldKind::Text, "text", "Comment", "text")
+                .main(),
+        ),
+    ]))
 }
 
 /// Moving a thread changes what its next job is about, and resolving it drops those that wait.
@@ -113,8 +144,10 @@ async fn write(
     let id = id.ok_or(Refusal::Internal("a comment was not recorded"))?;
 
     let remark = order.as_ref().map(|order| match order {
-        Ok(order) => format!("A job is queued for {}. Its reply will land here.", mentions::agent_of(order)),
-        Err(why) => format!("The tag starts nothing: {why}"),
+        Ok(order) => {
+            Ok(format!("A job is queued for {}. Its reply will land here.", mentions::agent_of(order)))
+        }
+        Err(why) => Err(format!("The tag starts nothing: {why}")),
     });
     let reply = mentions::posted(shared, id, remark).await?;
     if voice != Voice::Comment {

@@ -1,6 +1,7 @@
 //! Handlers of the verbs that residents use outside a session.
 
 pub(super) mod agents;
+mod automation_actions;
 pub(super) mod automations;
 pub(super) mod comments;
 pub(super) mod crews;

@@ -33,7 +33,7 @@ pub(crate) async fn handle(caller: &Caller, verb: TalkVerb) -> Result<Reply, Ref
                 you: name.clone(),
                 residents: world.names().len(),
                 present,
-                channels: world.listed(List::Channels).count(),
+                channels: world.channels().len(),
                 open_tasks,
                 crews: world.listed(List::Crews).count(),
             })
@@ -70,9 +70,9 @@ pub(crate) async fn handle(caller: &Caller, verb: TalkVerb) -> Result<Reply, Ref
             let messages = history.into_iter().skip(older).map(spoken).collect();
             TalkReply::ChannelHistory { channel: label, messages }
         }
-        TalkVerb::Channels => TalkReply::Channels {
-            channels: world.read(|world| world.listed(List::Channels).cloned().collect()),
-        },
+        TalkVerb::Channels => {
+            TalkReply::Channels { channels: world.read(|world| world.channels().into_iter().collect()) }
+        }
     }))
 }
 

@@ -26,13 +26,15 @@ pub(super) fn activate(launch: &mut Launch<'_>, part: Part) -> Result<(), Unstar
     folders.extend(folders.is_empty().then_some(runner.folder.as_str()));
     let projects = folders.into_iter().filter_map(|folder| runner.entering(folder).ok());
     let environments: BTreeSet<PathBuf> =
-        projects.filter_map(|project| environment::of(&project.live_root)).collect();
+        projects.filter_map(|project| environment::of_live(&project)).collect();
     let only = environments.first().filter(|_| environments.len() == 1);
     if let Some(environment) = only {
         launch.add_programs(&environment.join("bin"));
         launch.set("VIRTUAL_ENV", environment);
     }
-    let Some(replica) = runner.replica.as_ref().filter(|_| !environments.is_empty()) else { return Ok(()) };
+    let Some((replica, _)) = &environment::confinement(runner).filter(|_| !environments.is_empty()) else {
+        return Ok(());
+    };
     only.into_iter().for_each(|environment| launch.set("UV_PROJECT_ENVIRONMENT", environment));
     launch.set("UV_NO_SYNC", "1");
     let says =

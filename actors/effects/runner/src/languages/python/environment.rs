@@ -7,10 +7,40 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE;
 use sha2::{Digest, Sha256};
 
+use crate::Runner;
 use crate::project::files;
+use crate::replica::Replica;
 
-/// The nearest one within the repository, or else the active one.
+/// That of a runner's live folder. A worktree that has none borrows its lender's.
+pub(super) fn of_live(runner: &Runner) -> Option<PathBuf> {
+    of(&lender(runner)
+        .and_then(|lender| lender.in_live(&runner.live_root))
+        .unwrap_or(runner.live_root.clone()))
+}
+
+/// Where a runner's files are a copy of another folder's, and Python must keep to the copy. With that folder's root.
+pub(super) fn confinement(runner: &Runner) -> Option<(Replica, PathBuf)> {
+    let Some(lender) = lender(runner) else {
+        return Some((runner.replica.clone()?, runner.live_root.clone()));
+    };
+    let (root, top) =
+        (lender.in_live(&runner.live_root)?, runner.replica.as_ref().unwrap_or(&lender).top.clone());
+    Some((Replica { top, ..lender }, root))
+}
+
+/// The folder whose environment a worktree uses, and which that environment may have installed.
+pub(super) fn lender(runner: &Runner) -> Option<Replica> {
+    runner.as_borrower().filter(|_| !runner.is_contained() && own(&runner.live_root).is_none())
+}
+
+/// The project's own, or else the active one.
 pub(super) fn of(root: &Path) -> Option<PathBuf> {
+    own(root)
+        .or_else(|| variable("VIRTUAL_ENV").map(|path| root.join(path)).filter(|path| is_environment(path)))
+}
+
+/// The nearest one within the repository.
+fn own(root: &Path) -> Option<PathBuf> {
     let top = root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root);
     let of_folder = |folder: &Path| {
         let of_uv = variable("UV_PROJECT_ENVIRONMENT").filter(|_| folder.join("pyproject.toml").is_file());
@@ -18,8 +48,7 @@ pub(super) fn of(root: &Path) -> Option<PathBuf> {
         let inside = inside.find_map(|path| Some(folder.join(path)).filter(|path| is_environment(path)));
         inside.or_else(|| of_poetry(folder)).or_else(|| of_pipenv(folder))
     };
-    let own = root.ancestors().take_while(|folder| folder.starts_with(top)).find_map(of_folder);
-    own.or_else(|| variable("VIRTUAL_ENV").map(|path| root.join(path)).filter(|path| is_environment(path)))
+    root.ancestors().take_while(|folder| folder.starts_with(top)).find_map(of_folder)
 }
 
 fn is_environment(folder: &Path) -> bool {

@@ -7,7 +7,7 @@ use marina_engine::project::check::{Exit, NotReady};
 use marina_process::Cancel;
 
 use super::bytecode::Bytecode;
-use super::{activation, extension, layout};
+use super::{activation, environment, extension, layout};
 use crate::Runner;
 use crate::languages::{Part, programs};
 use crate::launch::{Launch, ask};
@@ -122,8 +122,7 @@ fn tox_overrides(runner: &Runner) -> String {
 /// Tells the injected code where the copy and the live folder are.
 fn confine_imports(launch: &mut Launch<'_>) {
     let runner = launch.runner;
-    let Some(replica) = &runner.replica else { return };
-    let live = &runner.live_root;
+    let Some((replica, live)) = &environment::confinement(runner) else { return };
     // A container has no live folder, but its image may have the project installed.
     let seen = |path: &Path| match runner.is_contained() {
         true => runner.seen(&replica.in_copy(path).unwrap_or(path.to_owned())),

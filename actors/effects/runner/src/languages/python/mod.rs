@@ -282,7 +282,7 @@ impl Language for Python {
         if runner.is_contained() {
             return None;
         }
-        let own = environment::of(&runner.live_root).map(|environment| environment.join("bin").join(program));
+        let own = environment::of_live(runner).map(|environment| environment.join("bin").join(program));
         match own {
             Some(own) if own.is_file() => Some(own),
             _ if program == "python" => {
@@ -296,9 +296,14 @@ impl Language for Python {
         // Bytecode is taken for current by a time in whole seconds, so it would hide a quick edit.
         launch.set("PYTHONDONTWRITEBYTECODE", "1");
         launch.set("PYTHONUNBUFFERED", "1");
-        if let Some(environment) =
-            environment::of(&launch.runner.root).filter(|_| !launch.runner.is_contained())
-        {
+        let runner = launch.runner;
+        if environment::lender(runner).is_some() {
+            // The lender's environment may have the lender's source installed.
+            let sources =
+                layout::source_folders(&runner.root).into_iter().map(|folder| runner.root.join(folder));
+            launch.add_folders("PYTHONPATH", sources.collect());
+        }
+        if let Some(environment) = environment::of_live(runner).filter(|_| !runner.is_contained()) {
             launch.add_programs(&environment.join("bin"));
             launch.set("VIRTUAL_ENV", environment);
         }

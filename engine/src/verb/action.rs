@@ -4,9 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::base::gate::Gate;
 use crate::base::ids::{AttemptId, SessionId};
 use crate::session::{Mode, Session};
 use crate::verb::call::RawCall;
+use crate::verb::row::Verb;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -15,6 +17,9 @@ pub struct Action {
     pub label: String,
     /// What sending the call does.
     pub effect: String,
+    /// Of those beside it, the one that is usually wanted.
+    #[serde(default)]
+    pub is_main: bool,
     /// The call so far. Each of `fields` that has a value is added to it.
     pub call: RawCall,
     /// The call as a line, for a person to read.
@@ -67,6 +72,24 @@ impl Action {
         self
     }
 
+    /// Adds a text field that may stay empty.
+    #[must_use]
+    pub fn with_optional(mut self, label: &str, field: &str) -> Self {
+        self = self.with(FieldKind::Text, field, label, field);
+        self.fields.last_mut().into_iter().for_each(|added| added.is_required = false);
+        self
+    }
+
+    #[must_use]
+    pub fn main(self) -> Self {
+        Self { is_main: true, ..self }
+    }
+
+    /// The gate that its verb needs.
+    pub fn gate(&self) -> Option<Gate> {
+        Verb::exactly(&self.call.verb)?.gate
+    }
+
     /// The call for these values. The error is a required field that has none.
     pub fn filled<'a>(&self, value_of: impl Fn(&FormField) -> &'a str) -> Result<RawCall, &FormField> {
         let mut call = self.call.clone();
@@ -95,9 +118,15 @@ impl Action {
                 ..new("request", "Review steering", effect, "code do")
             }
         } else {
-            let effect = "Gives the coder a task. It may change files and run commands.";
-            let task = new("request", "Review request", effect, "code do");
-            let mut task = task.with(Checkbox, "verify", "It must pass the project's checks", "verification");
+            let effect = "Gives the coder a task, which must pass the project's checks. It may change files and run commands.";
+            let task = Self::new(
+                "request",
+                "Review request",
+                effect,
+                "code do",
+                json!({"verification": Mode::Checks.to_string()}),
+            );
+            let mut task = task.with(Checkbox, "verify", "Run the checks in a clean copy", "verification");
             task.fields[0].value = Some(Mode::Candidate.to_string());
             task
         };
@@ -111,11 +140,8 @@ impl Action {
                 .with(Path, "manifest", "Manifest", "path"),
         ];
         if session.native().is_none() {
-            let mut see = new("image", "Inspect image", image, "code see")
-                .with(Path, "image", "Image", "source")
-                .with(Text, "question", "Question", "question");
-            see.fields[1].is_required = false;
-            actions.push(see);
+            let see = new("image", "Inspect image", image, "code see").with(Path, "image", "Image", "source");
+            actions.push(see.with_optional("Question", "question"));
         }
         actions.iter_mut().for_each(|action| action.session_id = Some(id.clone()));
         if session.active().is_some() || session.awaited().next().is_some() {
