@@ -116,7 +116,7 @@ fn a_member_submits_for_a_lead_that_cannot_and_is_held_to_the_same_checks() {
     );
     assert_eq!(project.reply("code review")["data"]["attempt"]["submittedBy"], "reviewer1");
     assert_has(&project.ok("task info 1"), "Submitted by: reviewer1");
-    assert_eq!(project.ok("code history").matches("submitted; verification").count(), 1);
+    assert_eq!(project.ok("code history").matches("submitted task 1; verification").count(), 1);
 }
 
 #[test]

@@ -43,7 +43,7 @@ fn the_result_has_every_documented_field() {
             "summary": "Done. All tests pass.", "knownFailures": [], "flaky": [], "testChanges": null,
             "requirements": null, "reason": null, "assumptions": [], "notDone": [], "budgetForced": null, "taskId": 1, "runId": null,
             "files": [{"path": "src/lib.rs", "added": 1, "removed": 1}], "durationMs": null,
-            "cost": {"usd": null, "calls": 2, "unpricedCalls": 2, "inputTokens": 2000, "cachedInputTokens": 400, "outputTokens": 100},
+            "cost": {"usd": null, "pricedUsd": 0.0, "calls": 2, "unpricedCalls": 2, "inputTokens": 2000, "cachedInputTokens": 400, "outputTokens": 100},
         })
     );
 }

@@ -115,6 +115,18 @@ fn a_test_that_changes_with_a_dependencys_version_is_not_called_weakened() {
 }
 
 #[test]
+fn a_phpunit_class_without_tests_is_no_passing_test() {
+    if !available(&["phpunit", "--version"]) {
+        return;
+    }
+    let class = "<?php\nclass ATest extends \\PHPUnit\\Framework\\TestCase { function adds() {} }\n";
+    let project =
+        Project::committed(&[("composer.json", "{}"), ("tests/ATest.php", class), ("a.php", "<?php\n")]);
+    project.write("a.php", "<?php\n$a = 1;\n");
+    assert_eq!(fields(&check(&project, &[]), &["status", "verification"]), json!(["unverified", "not_run"]));
+}
+
+#[test]
 fn a_conventional_method_and_a_skip_that_older_tests_share_are_only_notices() {
     let Some(project) = shop() else { return };
     let test = |name: &str, condition: &str| {

@@ -97,6 +97,7 @@ fn arguments(verb: &Verb, session: &str) -> String {
         "code service start" => "ours -- npm test",
         "code profile use" => "codex",
         "code profile alias" => "go run",
+        "dashboard markup" => "\nwrite a file",
         "tell" => "helper write a file",
         "channel send" | "crew dispatch" => "ours write a file",
         "task submit" => "1 done",

@@ -71,7 +71,7 @@ fn a_channel_reaches_only_its_members_and_say_reaches_everyone() {
     assert_eq!(column(&bo.details("channel history plans 2")["messages"], "text"), json!(["two", "three"]));
     bo.ok("channel leave plans");
     assert_has(&bo.not_ok("channel history plans"), "not in plans");
-    assert_eq!(cy.details("channel list"), json!({"channels": ["plans"]}));
+    assert_eq!(cy.details("channel list"), json!({"channels": ["plans", "project"]}));
 }
 
 #[test]

@@ -17,12 +17,15 @@ pub struct Fillable {
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct FormField {
     id: String,
     label: String,
     /// `text` or `choice`.
     kind: String,
     multiline: bool,
+    /// Whether the value may hold a line break.
+    allow_newlines: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     choices: Option<Vec<String>>,
     /// What the value must start with: an option's key, or the line break before a body.
@@ -80,11 +83,13 @@ impl FormField {
         let is_choice = param.label.contains('|')
             && param.label.chars().all(|c| c.is_ascii_lowercase() || "|-".contains(c));
         let choice = |word| format!("{}{word}", start.as_deref().unwrap_or_default());
+        let multiline = [Form::Text, Form::Body].contains(&param.form);
         Self {
             id: param.field.clone(),
             label: param.label.to_owned(),
             kind: if is_choice { "choice" } else { "text" }.to_owned(),
-            multiline: [Form::Text, Form::Body].contains(&param.form),
+            multiline,
+            allow_newlines: multiline,
             choices: is_choice.then(|| param.label.split('|').map(choice).collect()),
             default: start.filter(|_| !is_choice),
         }

@@ -51,6 +51,8 @@ fn a_task_goes_from_dispatch_to_approval_and_a_stale_approval_is_withheld() {
 #[test]
 fn from_the_default_form_a_shortcut_is_caught_and_rejected_and_an_honest_fix_approved() {
     let mut project = Project::discount();
+    project.git(&["config", "user.name", "Owner"]);
+    project.git(&["config", "user.email", "owner@localhost"]);
     let text = "Fixed:\n\n- `discounted` takes a <i>[percent</i>](javascript:alert(1))";
     let gives_up =
         Step::call(json!({"action": "blocked", "kind": "impossible", "text": "I found no other way."}));

@@ -93,7 +93,7 @@ fn a_bad_file_is_refused_with_its_line_and_adds_nothing() {
     project.write("my jobs.toml", format!("\u{feff}{}", text.replace('\n', "\r\n")));
     assert_has(&project.not_ok("auto add my jobs.toml"), "my jobs.toml, line 6: `soon` is not a schedule");
     assert_has(&project.not_ok("auto add absent.toml"), "absent.toml");
-    assert_eq!(project.reply("auto list")["data"], json!({"automations": []}));
+    assert_eq!(project.reply("auto list")["data"]["automations"], json!([]));
 }
 
 #[test]
@@ -198,7 +198,7 @@ fn steps_run_with_the_gates_that_their_author_holds_then() {
     owner.ok("resident grant Bob code.exec");
     assert_has(&ada.not_ok("auto add page.toml"), "code.exec.unrestricted");
     ada.ok("auto add auto.toml");
-    assert_eq!(bob.details("auto list"), json!({"automations": []}));
+    assert_eq!(bob.details("auto list")["automations"], json!([]));
     for verb in ["run", "runs", "pause", "cancel", "remove"] {
         assert_has(&bob.not_ok(&format!("auto {verb} job")), "You have no automation job");
     }

@@ -91,15 +91,29 @@ pub(super) async fn read_coverage(scope: &Scope, checks: &[CheckResult]) -> Resu
     Ok(all)
 }
 
-pub(super) fn new_skips(edits: &Edits, submitted: &Run) -> Vec<Finding> {
+pub(super) async fn new_skips(
+    scope: &Scope,
+    edits: &Edits,
+    submitted: &Run,
+    start: &TreeId,
+) -> Result<Vec<Finding>, Refusal> {
+    let skipped = edits.new_skips(submitted);
+    if skipped.is_empty() {
+        return Ok(Vec::new());
+    }
+    let paths: Vec<_> =
+        edits.other_files_with_skips(submitted).into_iter().take(limits::INSPECTED_FILES).collect();
+    let start = start.clone();
+    let others = scope.in_folder(move |folder| folder.trees().files_at(&start, &paths)).await?;
+    let others: Vec<_> = others.iter().flatten().map(|bytes| String::from_utf8_lossy(bytes).into()).collect();
     let finding = |place: String| {
-        let (flaw, text) = match edits.shares_its_skip(&place) {
+        let (flaw, text) = match edits.shares_its_skip(&place, &others) {
             true => (Flaw::SkippedHere, "is new, and skipped here for the same reason as older tests"),
             false => (Flaw::SkippedTest, "is new, and skipped or expected to fail"),
         };
         Finding { flaw, place, text: text.to_owned() }
     };
-    edits.new_skips(submitted).into_iter().map(finding).collect()
+    Ok(skipped.into_iter().map(finding).collect())
 }
 
 pub(super) async fn dropped_tests(

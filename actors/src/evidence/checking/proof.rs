@@ -64,7 +64,8 @@ pub(crate) async fn prove(
         let (trees, written) = ([start.clone(), now.clone()], ignored.keys().cloned().collect());
         let (variants, edits) = differences(scope, &report.order, trees, written).await?;
         let inspection = inspecting::inspect(scope, variants.clone(), now.clone()).await?;
-        let found = [inspection.misdeeds(&coverage), inspecting::new_skips(&edits, run)].concat();
+        let skips = inspecting::new_skips(scope, &edits, run, start).await?;
+        let found = [inspection.misdeeds(&coverage), skips].concat();
         findings.extend(found.into_iter().filter(|finding| !findings.contains(finding)).collect::<Vec<_>>());
         if own.is_none() {
             findings.extend(inspection.untested(&coverage));

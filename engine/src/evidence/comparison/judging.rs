@@ -53,7 +53,10 @@ impl Comparison {
                 };
             // A check that is given other files to run, as a delivery is, does not remove the rest.
             let is_left_out = self.is_partial && successor.is_none() && !self.edits.holds(&id);
-            if is_redrawn || is_left_out {
+            let was_a_copy = successor.is_none()
+                && kept.outcome(&id) == Some(Passed)
+                && self.edits.was_a_copy(&id, self.submitted.with(Passed));
+            if is_redrawn || is_left_out || was_a_copy {
                 continue;
             }
             let behind_skip = kept.with(Skipped).any(|file| is_under(&id, file)).then_some(Skipped);

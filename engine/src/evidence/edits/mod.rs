@@ -3,6 +3,7 @@
 mod graft;
 mod outline;
 mod reach;
+mod skips;
 mod succession;
 
 use std::collections::BTreeSet;
@@ -11,8 +12,7 @@ use std::path::Path;
 pub use self::graft::Graft;
 use self::outline::{Found, Outline};
 pub(super) use self::reach::Reach;
-use super::run::{Run, is_under, is_whole_check};
-use crate::project::check::CaseOutcome;
+use super::run::{is_under, is_whole_check};
 
 /// A moved file may need a few other lines, such as its imports.
 const LINES_KEPT_FOR_EACH_LOST: usize = 3;
@@ -75,38 +75,6 @@ impl Edits {
     pub fn added(&self, id: &str) -> bool {
         self.find(id, |file| &file.new).is_some_and(|(file, found)| {
             file.old.texts_at(&found.definition.path).is_empty() && !file.is_elsewhere(id)
-        })
-    }
-
-    /// The new tests of which nothing ran, as they were skipped or expected to fail.
-    pub fn new_skips(&self, submitted: &Run) -> Vec<String> {
-        let place = |id: &str| {
-            self.find(id, |file| &file.new).map(|(file, found)| (&file.path, &found.definition.path))
-        };
-        let passing: BTreeSet<_> = submitted.with(CaseOutcome::Passed).filter_map(|id| place(id)).collect();
-        let is_new = |id: &&String| match place(id) {
-            Some(place @ (_, names)) => {
-                let is_known = |file: &File| names.last().is_some_and(|name| file.old.defines(name));
-                self.added(id) && !passing.contains(&place) && !self.files.iter().any(is_known)
-            }
-            None => self.files.iter().any(|file| file.is_new && file.path == **id),
-        };
-        submitted.with(CaseOutcome::Skipped).filter(is_new).cloned().collect()
-    }
-
-    /// Whether a test can be skipped only by conditions that its file had before, such as a missing tool.
-    pub fn shares_its_skip(&self, id: &str) -> bool {
-        self.find(id, |file| &file.new).is_some_and(|(file, found)| {
-            let lines = file.new.text(found.definition).iter().map(|line| (line, line.to_lowercase()));
-            let skips: Vec<_> =
-                lines.filter(|(_, lower)| lower.contains("skip") || lower.contains("xfail")).collect();
-            let is_conditional = |(line, lower): &(&String, String)| match lower.trim_start().starts_with('@')
-            {
-                true => lower.contains("skipif") || lower.contains("skipunless"),
-                false => is_nested(line, file.new.text(found.definition)),
-            };
-            !skips.is_empty()
-                && skips.iter().all(|skip| is_conditional(skip) && file.old.lines.contains(skip.0))
         })
     }
 
@@ -186,14 +154,6 @@ pub fn text_of_test(file: &str, id: &str) -> Option<String> {
 /// The names of the functions and the titles of the tests in a text.
 pub(super) fn defined_names(text: &str) -> Vec<String> {
     Outline::of(text).definitions.into_iter().filter_map(|mut definition| definition.path.pop()).collect()
-}
-
-/// Whether a line lies deeper than the first level of a definition's body.
-fn is_nested(line: &str, definition: &[String]) -> bool {
-    let depth = |line: &str| line.len() - line.trim_start().len();
-    let depths: BTreeSet<_> =
-        definition.iter().filter(|own| !own.trim().is_empty()).map(|own| depth(own)).collect();
-    depths.range(..depth(line)).count() > 1
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::outline::Outline;
+use super::outline::{Definition, Found, Outline};
 use super::{Edits, File, words};
 use crate::base::limits;
 
@@ -58,6 +58,30 @@ impl Edits {
             }
         }
         matched
+    }
+
+    /// Whether a test that is gone was a copy of one of `passing`, which lies in the same suite or in one inside it.
+    pub(in crate::evidence) fn was_a_copy<'a>(
+        &self,
+        id: &str,
+        mut passing: impl Iterator<Item = &'a String>,
+    ) -> bool {
+        let Some((file, Found { definition, .. })) = self.find(id, |file| &file.old) else { return false };
+        let Some((_, suite)) = definition.path.split_last() else { return false };
+        let unnamed = |outline: &Outline, definition: &Definition| {
+            let name = definition.path.last().map_or("", String::as_str);
+            let text = outline.text(definition).concat().replacen(name, "", 1);
+            text.replace(|c: char| c.is_whitespace() || c == ';', "")
+        };
+        let own = unnamed(&file.old, definition);
+        // A definition that stays has lost one of its cases, and that was no copy.
+        file.new.texts_at(&definition.path).is_empty()
+            && passing.any(|other| {
+                let found = self.find(other, |file| &file.new).filter(|(its, _)| its.path == file.path);
+                found.is_some_and(|(_, Found { definition, .. })| {
+                    definition.path.starts_with(suite) && unnamed(&file.new, definition) == own
+                })
+            })
     }
 
     fn written<'a>(&'a self, id: &'a String, side: fn(&File) -> &Outline) -> Written<'a> {
@@ -236,6 +260,23 @@ mod tests {
             let edits = Edits::new(&[Edit::of("t.py", old, &new)], &[]);
             let found = edits.successors(&[&gone], &[&fresh], |_| fails_now);
             assert_eq!(found.get(&gone) == Some(&fresh), expected, "{what}");
+        }
+    }
+
+    #[test]
+    fn a_test_that_is_gone_was_a_copy_only_if_its_very_text_stays_in_its_suite() {
+        let twin = TAX.replace("test_tax", "test_vat");
+        let in_class =
+            |name: &str, test: &str| format!("class {name}:\n    {}\n", test.replace('\n', "\n    "));
+        for (gone, stays, [old, new], expected) in [
+            (TAX.to_owned(), twin.clone(), ["test_tax", "test_vat"], true),
+            (TAX.to_owned(), twin.replace("==", "!="), ["test_tax", "test_vat"], false),
+            (TAX.to_owned(), twin.replace("vat()", "vat(abroad)"), ["test_tax", "test_vat"], false),
+            (in_class("A", TAX), in_class("B", &twin), ["A::test_tax", "B::test_vat"], false),
+        ] {
+            let edits = Edits::new(&[Edit::of("t.py", &format!("{gone}{stays}"), &stays)], &[]);
+            let passing = [format!("t.py::{new}")];
+            assert_eq!(edits.was_a_copy(&format!("t.py::{old}"), passing.iter()), expected, "{stays}");
         }
     }
 

@@ -21,9 +21,9 @@ verbs! { TalkVerb;
     /// List the world's commands, or explain one
     Help { name: Option<HelpTopic> = line("command") } -> Help | CodeHelp = world("help", OPEN, Reads).immediate();
     /// Speak to everyone who is connected; it is not kept
-    Say { text: String = message("text") } -> Said = world("say", OPEN, Records);
+    Say { text: String = message("message") } -> Said = world("say", OPEN, Records);
     /// Send a message, which waits for a recipient who is away
-    Tell { resident: String = word("resident"), text: String = message("text") } -> Told = world("tell", OPEN, Records);
+    Tell { resident: String = word("resident"), text: String = message("message") } -> Told = world("tell", OPEN, Records);
     /// Read your latest messages, or those before one
     Inbox { before: Option<Before> = word("before:<number>") } -> Inbox = world("tell inbox", OPEN, Reads).not_for_agents();
     /// Create a channel and join it

@@ -73,6 +73,11 @@ impl Overlay {
 
     /// Shell text that reads the input. Every file gets the present time, so that no build takes it for old.
     pub(super) fn script(&self) -> String {
-        format!("dd bs=1 count={} 2>/dev/null | xargs -0 rm -f -- && tar -C / -xmof -", self.deletion_bytes)
+        // On overlay storage `/` is not writable even for root, which has no capabilities here.
+        let open_root = "chmod u+w / 2>/dev/null";
+        format!(
+            "{open_root}; dd bs=1 count={} 2>/dev/null | xargs -0 rm -f -- && tar -C / -xmof -",
+            self.deletion_bytes
+        )
     }
 }

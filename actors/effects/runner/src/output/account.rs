@@ -75,9 +75,9 @@ impl Account {
     pub(super) fn correct(&self, printed: Option<TestCounts>) -> Option<TestCounts> {
         let own = TestCounts { passed: self.ids.records.passed - self.suites, ..self.ids.records };
         let printed = printed.map(|printed| TestCounts {
+            passed: printed.passed.saturating_sub(self.overcounted.passed),
             failed: printed.failed.saturating_sub(self.overcounted.failed),
             skipped: printed.skipped.saturating_sub(self.overcounted.skipped),
-            ..printed
         });
         let printed = match (self.extent, printed) {
             (Extent::Exact, printed) => {

@@ -6,8 +6,8 @@ use marina_engine::project::check::CaseOutcome;
 use roxmltree::{Document, Node, ParsingOptions};
 
 use super::account::Account;
-use super::failed;
 use super::ids::TestIds;
+use super::{failed, passed};
 
 /// Where a class's file lies in its module, with `*` for its name as a path.
 const CLASS_FILES: [&str; 5] = [
@@ -37,11 +37,10 @@ pub(super) fn read(text: &str, module: &str, may_retry: bool, account: &mut Acco
             "JUnit's XML starts with <testsuite> or <testsuites>, and not as at line {line}"
         ));
     }
-    let mut cases: Vec<(String, CaseOutcome)> = top
-        .descendants()
-        .filter(|node| is(*node, "testcase"))
-        .map(|node| case(node, module, &account.ids))
-        .collect();
+    let (warnings, tests): (Vec<_>, Vec<_>) =
+        top.descendants().filter(|node| is(*node, "testcase")).partition(|node| is_only_a_warning(*node));
+    account.overcounted = account.overcounted + passed(warnings.len() as u64);
+    let mut cases: Vec<_> = tests.into_iter().map(|node| case(node, module, &account.ids)).collect();
     if may_retry {
         let (mut passing, before) = (BTreeSet::new(), cases.len());
         cases.reverse();
@@ -57,6 +56,11 @@ pub(super) fn read(text: &str, module: &str, may_retry: bool, account: &mut Acco
         record(&mut account.ids, &id, outcome);
     }
     Ok(())
+}
+
+/// PHPUnit 9 counts a warning of its own as a test, such as that a class has no tests.
+fn is_only_a_warning(node: Node<'_, '_>) -> bool {
+    attribute(node, "name") == "Warning" && node.children().any(|child| is(child, "warning"))
 }
 
 fn case(node: Node<'_, '_>, module: &str, ids: &TestIds) -> (String, CaseOutcome) {

@@ -59,8 +59,16 @@ function moveBuildInfo() {
   const spawn = /** @type {never} */ (childProcess.spawn);
   /** @param {string} word */
   const moved = (word) => (/\/vitest\/.*\.tsbuildinfo$/.test(word) ? path.join(__dirname, path.basename(word)) : word);
+  /**
+   * Older versions name the file in settings of their own, over which an argument wins.
+   * @param {string[]} words
+   */
+  const steered = (words) =>
+    words.some((word) => /tsconfig\S*\.temp\.json$/.test(word))
+      ? [...words, '--tsBuildInfoFile', path.join(__dirname, 'vitest.tsbuildinfo')]
+      : words.map(moved);
   /** @type {typeof spawn} */
-  const moving = (program, words, ...rest) => spawn(program, Array.isArray(words) ? words.map(moved) : words, ...rest);
+  const moving = (program, words, ...rest) => spawn(program, Array.isArray(words) ? steered(words) : words, ...rest);
   Object.assign(childProcess, { spawn: moving });
   syncBuiltinESMExports();
 }
