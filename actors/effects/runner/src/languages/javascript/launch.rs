@@ -37,8 +37,9 @@ pub(super) fn prepare(launch: &mut Launch<'_>, part: Part) -> Result<(), Unstart
         let moved = |path: PathBuf| replica.in_copy(&path).filter(|_| path.is_absolute()).unwrap_or(path);
         launch.set("NODE_PATH", env::join_paths(env::split_paths(&inherited).map(moved)).unwrap_or_default());
     }
-    // A package manager does this for its scripts.
-    if part != Part::Direct {
+    // A package manager does this for its scripts. Yarn does so only for the versions in its lockfile, and a copy of
+    // an earlier tree borrows later ones.
+    if part != Part::Direct || runner.replica.is_some() && launch.invocation.names("yarn") {
         let folders = runner.folders_upward().map(|folder| folder.join("node_modules/.bin"));
         folders.filter(|folder| folder.is_dir()).for_each(|folder| launch.add_programs(&folder));
     }

@@ -64,7 +64,7 @@ function moveBuildInfo() {
    * @param {string[]} words
    */
   const steered = (words) =>
-    words.some((word) => /tsconfig\S*\.temp\.json$/.test(word))
+    words.some((word) => /tsconfig\.(vitest-)?temp\.json$/.test(word))
       ? [...words, '--tsBuildInfoFile', path.join(__dirname, 'vitest.tsbuildinfo')]
       : words.map(moved);
   /** @type {typeof spawn} */
