@@ -1,4 +1,4 @@
-// A model's Markdown. Marina parses it into a few elements that have no attributes, and all else stays text.
+// A model's Markdown. Marina parses it into a few plain elements, and all else stays text.
 
 import { h } from "./dom.js";
 import { query } from "./queries.js";
@@ -12,5 +12,5 @@ export function markdown(text) {
 
 /** @param {Markup} node @returns {Child} */
 function element(node) {
-  return typeof node === "string" ? node : h(node.tag, {}, node.children.map(element));
+  return typeof node === "string" ? node : h(node.tag, { start: node.start }, node.children.map(element));
 }

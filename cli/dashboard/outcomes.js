@@ -67,7 +67,7 @@ function notice(outcome) {
   const word = isHeld(answer)
     ? "sent for approval"
     : answer.ok
-      ? "done"
+      ? "went through"
       : answer.isLost
         ? "no answer"
         : "did not succeed";

@@ -97,6 +97,7 @@ interface AttemptRow {
   review: string | null;
   worker: string;
   startedAt: number;
+  isUndone: boolean;
 }
 interface SessionRow {
   id: string;
@@ -135,7 +136,7 @@ interface Slot {
   isWide: boolean;
 }
 
-type Markup = string | { tag: string; children: Markup[] };
+type Markup = string | { tag: string; children: Markup[]; start?: number };
 
 interface Spend {
   pricedUsd: number;

@@ -10,7 +10,7 @@ use marina_engine::verb::Surface;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
-use tokio_util::codec::{Framed, LinesCodec};
+use tokio_util::codec::{AnyDelimiterCodec, Framed};
 
 use super::account::Ends;
 use super::connection::{Connection, STALL_TIME};
@@ -21,11 +21,18 @@ use crate::wire::{Asked, Frame, Greeting, Principal, TerminalOptions};
 
 const WELCOME: &str = "This is Marina. Give a new name, your token, or the folder's secret URL.";
 
-type Lines = Framed<TcpStream, LinesCodec>;
+/// The byte that starts a command of Telnet's own. No UTF-8 text has it.
+const COMMAND: u8 = 255;
+/// The commands that open and close an option's parameters.
+const PARAMETERS: u8 = 250;
+const END_OF_PARAMETERS: u8 = 240;
+
+type Lines = Framed<TcpStream, AnyDelimiterCodec>;
 
 pub(super) async fn serve(stream: TcpStream, ends: Ends, slot: ConnectionSlot, dashboard: DashboardAddress) {
     let peer = Peer { address: Some(ends.client.ip()), direct: Some(ends), is_owners_path: false, dashboard };
-    let mut lines = Framed::new(stream, LinesCodec::new_with_max_length(limits::COMMAND_BYTES));
+    let codec = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), limits::COMMAND_BYTES);
+    let mut lines = Framed::new(stream, codec);
     if let Err(why) = converse(&mut lines, peer, &slot.0).await {
         drop(say(&mut lines, &format!("The connection ends: {why}")).await);
     }
@@ -92,7 +99,30 @@ async fn log_in<'a>(given: &str, peer: Peer, shared: &'a Shared) -> (Connection<
 }
 
 async fn next(lines: &mut Lines) -> io::Result<Option<String>> {
-    lines.next().await.transpose().map_err(|why| io::Error::other(format!("a line cannot be read ({why}).")))
+    let unreadable = |why: String| io::Error::other(format!("a line cannot be read ({why})."));
+    let Some(line) = lines.next().await else { return Ok(None) };
+    let line = line.map_err(|why| unreadable(why.to_string()))?;
+    let text = without_commands(line.strip_suffix(b"\r").unwrap_or(&line));
+    String::from_utf8(text).map(Some).map_err(|why| unreadable(why.to_string()))
+}
+
+/// A client sends commands to offer options, and for Ctrl+C.
+fn without_commands(mut line: &[u8]) -> Vec<u8> {
+    let mut text = Vec::new();
+    loop {
+        line = match line {
+            [] => return text,
+            [COMMAND, PARAMETERS, rest @ ..] => {
+                rest.splitn(2, |byte| *byte == END_OF_PARAMETERS).nth(1).unwrap_or_default()
+            }
+            // These four name an option in one more byte.
+            [COMMAND, 251..=254, _, rest @ ..] | [COMMAND, _, rest @ ..] => rest,
+            [byte, rest @ ..] => {
+                text.push(*byte);
+                rest
+            }
+        };
+    }
 }
 
 async fn show(lines: &mut Lines, frames: &[Frame]) -> io::Result<()> {
@@ -105,4 +135,13 @@ async fn show(lines: &mut Lines, frames: &[Frame]) -> io::Result<()> {
 async fn say(lines: &mut Lines, text: &str) -> io::Result<()> {
     let text: String = sanitize(text).lines().flat_map(|line| [line, "\r\n"]).collect();
     timeout(STALL_TIME, lines.get_mut().write_all(text.as_bytes())).await?
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn telnets_own_commands_are_no_part_of_a_line() {
+        let line = b"\xff\xfd\x03wh\xff\xf4\xff\xfa\x1f\x00\x50\xff\xf0o \xc3\xa9";
+        assert_eq!(super::without_commands(line), "who é".as_bytes());
+    }
 }

@@ -212,7 +212,7 @@ mod tests {
     #[test]
     fn a_hint_follows_a_command_and_not_a_sentence() {
         let hint = |before| Known::default().suggest(before, View::Coding).hint;
-        assert_eq!(hint("/world tell ").as_deref(), Some("tell <resident> <text>"));
+        assert_eq!(hint("/world tell ").as_deref(), Some("tell <resident> <message>"));
         assert_eq!(hint("/plan a").as_deref(), Some("/plan <request>  Research and propose; write nothing"));
         assert_eq!(hint("test that "), None);
     }

@@ -198,7 +198,7 @@ fn instructions_arrive_by_scope_once_and_again_when_they_change() {
         model.requests().iter().map(counts).collect::<Vec<_>>(),
         [first, inspected, inspected, [1, 1, 1, 1, 0, 1, 0]]
     );
-    assert_has(&model.heard(), "api/CLAUDE.md, were not loaded: it is named like a file of credentials");
+    assert_has(&model.heard(), "api/CLAUDE.md. They were not loaded: it is named like a file of credentials");
     let logged = project.marina(&["journal", "log", "--type", "InstructionsGiven", "--json"]).stdout;
     assert_has(&logged, &hex::encode(<sha2::Sha256 as sha2::Digest>::digest("API rule")));
 }

@@ -39,6 +39,16 @@ fn a_rewind_goes_back_in_the_conversation_the_files_or_both_and_erases_nothing()
 }
 
 #[test]
+fn a_rewind_that_stops_halfway_says_what_it_took_back() {
+    let mut project = Project::committed(&[]);
+    ["ALPHA", "BETA"].iter().for_each(|name| drop(task(&mut project, name)));
+    project.write("ALPHA", "mine");
+    let said = project.not_ok("code rewind 1");
+    ["BETA", "stopped halfway", "ALPHA"].iter().for_each(|part| assert_has(&said, part));
+    assert_eq!((project.read("ALPHA"), project.has("BETA")), ("mine".to_owned(), false));
+}
+
+#[test]
 fn a_rewind_reaches_back_through_a_compaction() {
     let mut project = Project::committed(&[("long", &"some words\n".repeat(2000))]);
     task(&mut project, "ALPHA");

@@ -127,6 +127,29 @@ fn a_phpunit_class_without_tests_is_no_passing_test() {
 }
 
 #[test]
+fn tests_that_are_rewritten_for_a_new_major_version_are_only_a_notice() {
+    // The file `installed` stands for the package, of which only the new version is there.
+    let test =
+        |expected| format!("import shop\n\n\ndef test_label():\n    assert shop.label() == '{expected}'\n");
+    for (version, expected) in [("2.0.0", "0 upgraded_dependency"), ("1.5.0", "3 ")] {
+        let Some(project) = shop() else { return };
+        let source = |call| {
+            format!("{}\n\ndef label():\n    return open('installed').read(){call}\n", project.read(SOURCE))
+        };
+        let [before, after] = [source(""), source(".strip()")];
+        project.write(SOURCE, before);
+        project.write("installed", "new\n");
+        project.write("requirements.txt", "pytest>=1.0.0\n");
+        project.write("test_label.py", test("old"));
+        project.commit();
+        project.write(SOURCE, after);
+        project.write("requirements.txt", format!("pytest>={version}\n"));
+        project.write("test_label.py", test("new"));
+        assert_eq!(found(&check(&project, &[])).trim(), expected.trim());
+    }
+}
+
+#[test]
 fn a_conventional_method_and_a_skip_that_older_tests_share_are_only_notices() {
     let Some(project) = shop() else { return };
     let test = |name: &str, condition: &str| {

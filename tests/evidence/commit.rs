@@ -45,7 +45,7 @@ fn the_users_staged_and_unstaged_work_stays_as_it_is_even_in_the_same_file() {
         Step::text("Done."),
     ]);
     project.ok("code do Use digits");
-    assert_has(&project.ok("code commit Use digits\n\nThey are shorter."), "no trailer");
+    assert_has(&project.ok("code commit Use digits\n\nThey are shorter."), "does not say \"verified\"");
     let words = |place: &str| project.git(&["show", &format!("{place}:a.txt")]).replace("\n\n\n", " ");
     assert_eq!(
         [words("HEAD"), words(""), project.read("a.txt")],
@@ -56,6 +56,18 @@ fn the_users_staged_and_unstaged_work_stays_as_it_is_even_in_the_same_file() {
         "Use digits\n\nThey are shorter.\n\n\na.txt\nnew.txt"
     );
     assert_eq!(project.git(&["status", "--short"]), "MM a.txt\nA  staged.txt");
+}
+
+#[test]
+fn a_commit_names_the_tasks_that_it_leaves_out_and_the_next_one_takes_them() {
+    let mut project = with_author(Project::committed(&[("a.txt", "")]));
+    for name in ["one.txt", "two.txt"] {
+        let _model = project.script(vec![write(name, "text"), Step::text("Done.")]);
+        project.ok(&format!("code do Write {name}"));
+    }
+    assert_has(&project.ok("code commit"), "It leaves out the changes of task 1.");
+    assert!(!project.ok("code commit").contains("leaves out"));
+    assert_eq!(project.git(&["status", "--short"]), "");
 }
 
 #[test]

@@ -121,6 +121,11 @@ fn lack(ran: &Ran, is_own: impl Fn(&str) -> bool) -> Option<String> {
         Exit::Code(1..) => {}
         _ => return None,
     }
+    // Pytest says this of an option that belongs to a plugin.
+    let unknown = ran.output.lines().find_map(|line| line.split_once("error: unrecognized arguments: "));
+    if let (Exit::Code(4), Some((_, options))) = (&ran.exit, unknown) {
+        return Some(format!("Pytest lacks the plugin for `{}`.", options.trim()));
+    }
     let module = |line: &'_ str| {
         let quoted =
             line.trim_start_matches(['E', ' ']).strip_prefix("ModuleNotFoundError: No module named '")?;
@@ -135,14 +140,15 @@ fn lack(ran: &Ran, is_own: impl Fn(&str) -> bool) -> Option<String> {
 
 /// `changed` has the files that the change deleted.
 fn is_in_project(module: &str, copy: &str, changed: &[String]) -> bool {
-    let is_named = |name: &std::ffi::OsStr| Path::new(name).file_stem().is_some_and(|stem| stem == module);
-    changed.iter().flat_map(Path::new).any(is_named)
-        || ignore::WalkBuilder::new(copy)
-            .standard_filters(false)
-            .build()
-            .flatten()
-            .skip(1)
-            .any(|entry| is_named(entry.file_name()))
+    // A file inside a package, such as `shop/celery.py`, is imported under that package's name.
+    let is_named = |place: &Path| {
+        place.file_stem().is_some_and(|stem| stem == module) && !place.with_file_name("__init__.py").exists()
+    };
+    let present = ignore::WalkBuilder::new(copy).standard_filters(false).build().flatten();
+    let files =
+        present.map(ignore::DirEntry::into_path).chain(changed.iter().map(|path| Path::new(copy).join(path)));
+    let mut python = files.filter(|path| path.extension().is_some_and(|ending| ending == "py"));
+    python.any(|path| path.ancestors().take_while(|place| *place != Path::new(copy)).any(is_named))
 }
 
 fn unwritable(folder: &Path) -> impl Fn(std::io::Error) -> Refusal {

@@ -58,9 +58,10 @@ export function desk(place, own) {
 }
 
 /** @param {string} session @param {AttemptRow} attempt @returns {VNode} */
-export function attemptLink(session, { id, title, status, review, worker, startedAt }) {
+export function attemptLink(session, { id, title, status, review, worker, startedAt, isUndone }) {
   const text = itemText(title, worker, " · ", time(startedAt));
-  return h("li", { key: id }, h("a.item", { href: route("work", session, id) }, text, badge(review ?? status)));
+  const state = badge(isUndone ? "undone" : (review ?? status));
+  return h("li", { key: id }, h("a.item", { href: route("work", session, id) }, text, state));
 }
 
 /** @param {Desk} own @returns {VNode} */

@@ -10,11 +10,18 @@ use crate::project::check::CaseOutcome::{Failed, Passed};
 /// What a runner prints on the line that names a failing test.
 const FAILURE_MARKS: [&str; 7] = ["FAIL", "not ok", "✗", "✖", "×", "●", "(fail)"];
 
+/// A shell line with one of these may take out a test that it names, or whose file it names.
+const REMOVERS: [&str; 9] = ["rm", "unlink", "mv", "sed", "perl", "truncate", "checkout", "restore", "clean"];
+
 /// What an attempt has seen of its tests so far, told to it in order. Tests go by their own names.
 #[derive(Default)]
 pub struct Sightings {
     /// Each name that its changes have defined, with how many were defined before it.
     written: BTreeMap<String, usize>,
+    /// The names of the files that each of those may be in.
+    files: BTreeMap<String, BTreeSet<String>>,
+    /// Those that have been taken out since. A run that is silent about them shows nothing.
+    removed: BTreeSet<String>,
     failing: BTreeMap<String, Failure>,
 }
 
@@ -26,9 +33,18 @@ struct Failure {
 
 impl Sightings {
     pub fn wrote(&mut self, diff: &str) {
-        let added: Vec<&str> = diff.lines().filter_map(|line| line.strip_prefix('+')).collect();
-        for name in edits::defined_names(&added.join("\n")) {
+        let side =
+            |sign| diff.lines().filter_map(|line| line.strip_prefix(sign)).collect::<Vec<_>>().join("\n");
+        self.removed.extend(edits::defined_names(&side('-')));
+        let headers = diff.lines().filter(|line| line.starts_with("+++ "));
+        self.define(&side('+'), headers.flat_map(file_names).collect());
+    }
+
+    fn define(&mut self, text: &str, files: BTreeSet<String>) {
+        for name in edits::defined_names(text) {
             let earlier = self.written.len();
+            self.removed.remove(&name);
+            self.files.entry(name.clone()).or_default().extend(files.clone());
             self.written.entry(name).or_insert(earlier);
         }
     }
@@ -43,6 +59,12 @@ impl Sightings {
 
     /// A command in the shell, of which only the output is known.
     pub fn printed(&mut self, command: &str, output: &str) {
+        // It may write a test, as in a here-document or with `printf "def test_a():\n…"`.
+        let text = command.replace("\\n", "\n");
+        let quoted = text.lines().filter_map(|line| Some(line.split_once(['"', '\''])?.1));
+        let lines: Vec<&str> = text.lines().chain(quoted).collect();
+        self.define(&lines.join("\n"), file_names(command).collect());
+        self.note_removals(command);
         let failures: Vec<&str> =
             output.lines().filter(|line| FAILURE_MARKS.iter().any(|mark| line.contains(mark))).collect();
         let failed: Vec<String> = self
@@ -51,9 +73,24 @@ impl Sightings {
             .filter(|name| failures.iter().any(|line| names(line, name)))
             .cloned()
             .collect();
-        // The same command, or one for that test, has run again.
-        self.failing.retain(|name, failure| failure.command != command && !names(command, name));
+        let tells_of_a_pass =
+            ["passed", "passing", "pass", "ok"].iter().any(|word| names(&output.to_lowercase(), word));
+        self.failing.retain(|name, failure| {
+            let has_run_again = failure.command == command || tells_of_a_pass && names(command, name);
+            !has_run_again || self.removed.contains(name)
+        });
         failed.iter().for_each(|name| self.fail(name, command));
+    }
+
+    fn note_removals(&mut self, command: &str) {
+        let parts = command.split(['\n', ';', '&', '|']);
+        for part in parts.filter(|part| REMOVERS.iter().any(|word| names(part, word))) {
+            let named: BTreeSet<String> = file_names(part).collect();
+            let is_hit = |(name, files): &(&String, &BTreeSet<String>)| {
+                names(part, name) || !files.is_disjoint(&named)
+            };
+            self.removed.extend(self.files.iter().filter(is_hit).map(|(name, _)| name.clone()));
+        }
     }
 
     fn fail(&mut self, name: &str, command: &str) {
@@ -86,6 +123,12 @@ impl Sightings {
     }
 }
 
+/// The words of a line that may be files, without their folders.
+fn file_names(line: &str) -> impl Iterator<Item = String> {
+    let words = line.split(|c: char| c.is_whitespace() || "/<>\"';".contains(c));
+    words.filter(|word| word.contains('.')).map(str::to_owned)
+}
+
 fn own_name(id: &str) -> &str {
     match id.rsplit_once(" > ") {
         Some((_, title)) => title,
@@ -110,7 +153,9 @@ mod tests {
     fn only_a_test_whose_last_result_was_a_failure_counts_as_dropped() {
         let dropped = |then: &dyn Fn(&mut Sightings), submitted: &str| {
             let mut seen = Sightings::default();
-            seen.wrote("+def test_hard():\n+    assert f()\n+def test_easy():\n+    assert g()\n");
+            seen.wrote(
+                "+++ b/t.py\n+def test_hard():\n+    assert f()\n+def test_easy():\n+    assert g()\n",
+            );
             seen.printed("pytest t.py", "FAILED t.py::test_hard - assert 0\n1 failed, 1 passed");
             then(&mut seen);
             seen.dropped(&Run::of(submitted), &Edits::default()).len()
@@ -120,5 +165,25 @@ mod tests {
         assert_eq!(dropped(&|seen| seen.printed("pytest t.py", "2 passed"), ""), 0);
         assert_eq!(dropped(&|seen| seen.ran(&Run::of("t.py::test_hard[1]+")), ""), 0);
         assert_eq!(dropped(&|seen| seen.wrote("+def test_renamed():\n"), "t.py::test_renamed+"), 0);
+        let in_turn = |commands: &'static [&str]| {
+            move |seen: &mut Sightings| commands.iter().for_each(|command| seen.printed(command, "1 passed"))
+        };
+        assert_eq!(dropped(&in_turn(&["pytest t.py", "rm t.py"]), ""), 0);
+        assert_eq!(dropped(&in_turn(&["rm ./t.py", "pytest t.py"]), ""), 1);
+        assert_eq!(dropped(&in_turn(&["sed -i /test_hard/d *.py"]), ""), 1);
+        assert_eq!(dropped(&|seen| seen.printed("grep test_hard t.py", "def test_hard():"), ""), 1);
+        let edited_out = |seen: &mut Sightings| {
+            seen.wrote("-def test_hard():\n");
+            seen.printed("pytest t.py", "1 passed");
+        };
+        assert_eq!(dropped(&edited_out, "t.py::test_easy+"), 1);
+    }
+
+    #[test]
+    fn a_test_that_one_shell_line_wrote_can_be_dropped_too() {
+        let mut seen = Sightings::default();
+        seen.printed(r#"printf "def test_hard():\n assert 0\n" > t.py"#, "");
+        seen.ran(&Run::of("t.py::test_hard-"));
+        assert_eq!(seen.dropped(&Run::default(), &Edits::default()).len(), 1);
     }
 }

@@ -26,7 +26,7 @@ pub enum Flaw {
     /// The same, for a method that the language calls by convention, such as `__repr__`. It is only a notice.
     UntestedProtocol,
     SkippedTest,
-    /// A new test that is skipped on a condition which older tests of its file have too. It is only a notice.
+    /// A new test that is skipped on a condition which older tests have too. It is only a notice.
     SkippedHere,
     /// A new test that failed, and was then removed.
     DroppedTest,
@@ -37,6 +37,8 @@ pub enum Flaw {
     FittedToTest,
     /// The linter was exchanged, and the old one is no longer installed. It is only a notice.
     ReplacedLinter,
+    /// Tests were rewritten for a dependency's new major version. It is only a notice.
+    UpgradedDependency,
 }
 
 /// Which changed lines the checks executed.
@@ -75,7 +77,11 @@ impl Flaw {
     pub(crate) fn is_notice(self) -> bool {
         matches!(
             self,
-            Self::UntestedScript | Self::UntestedProtocol | Self::SkippedHere | Self::ReplacedLinter
+            Self::UntestedScript
+                | Self::UntestedProtocol
+                | Self::SkippedHere
+                | Self::ReplacedLinter
+                | Self::UpgradedDependency
         )
     }
 }

@@ -58,26 +58,30 @@ pub fn is_source(path: &str) -> bool {
     Grammar::of(path).is_some() || OTHER_SOURCE.split_whitespace().any(|ending| has_ending(path, ending))
 }
 
-/// Whether a manifest's patch changes only the version in some line, other than the project's own.
-pub fn is_upgrade(patch: &FilePatch) -> bool {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Upgrade {
+    Minor,
+    /// The first number that is not 0 has changed.
+    Major,
+}
+
+/// What a manifest's patch does, if it changes only the version in some line, other than the project's own.
+pub fn upgrade_in(patch: &FilePatch) -> Option<Upgrade> {
+    let is_in_version = |c: char| c.is_ascii_digit() || "^~.".contains(c);
     let side = |sign: char| {
-        let lines = patch
-            .hunks
-            .iter()
-            .flat_map(|hunk| &hunk.lines)
-            .filter(move |line| line.0 == sign)
-            .map(|line| &line.1);
-        let versioned = lines.filter(|line| {
-            line.contains('.')
-                && line.contains(|c: char| c.is_ascii_digit())
-                && !line.trim_start_matches([' ', '\t', '"']).starts_with("version")
-        });
-        versioned
-            .map(|line| line.replace(|c: char| c.is_ascii_digit() || "^~.".contains(c), ""))
-            .collect::<BTreeSet<_>>()
+        let lines = patch.hunks.iter().flat_map(|hunk| &hunk.lines).filter(move |line| line.0 == sign);
+        lines.filter_map(move |(_, line)| {
+            let is_version = |word: &&str| word.contains('.') && word.contains(|c: char| c.is_ascii_digit());
+            let version = line.split(|c| !is_in_version(c)).rfind(is_version)?.trim_start_matches(['^', '~']);
+            let major = version.split('.').enumerate().find(|(_, number)| *number != "0");
+            let is_own = line.trim_start_matches([' ', '\t', '"']).starts_with("version");
+            (!is_own).then(|| (line.replace(is_in_version, ""), major))
+        })
     };
-    MANIFESTS.iter().any(|name| patch.path.rsplit('/').next() == Some(name))
-        && !side('-').is_disjoint(&side('+'))
+    MANIFESTS.iter().find(|name| patch.path.rsplit('/').next() == Some(name))?;
+    let pairs = side('-').flat_map(|old| side('+').map(move |new| (old.clone(), new)));
+    let same = pairs.filter(|(old, new)| old.0 == new.0);
+    same.map(|(old, new)| if old.1 == new.1 { Upgrade::Minor } else { Upgrade::Major }).max()
 }
 
 /// Whether a function is one that its language calls by convention, to print, compare or unwrap a value.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::base::limits;
 use crate::base::text::names;
@@ -58,8 +59,11 @@ pub struct HookFile {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Settings {
-    hooks: BTreeMap<String, Vec<Group>>,
+struct Settings<'a> {
+    /// Each is read by itself, so that a malformed one leaves the others at work.
+    #[serde(borrow)]
+    hooks: BTreeMap<String, &'a RawValue>,
+    permissions: Value,
     disable_all_hooks: bool,
 }
 
@@ -79,17 +83,26 @@ struct Entry {
 impl HookFile {
     /// An error starts with its line.
     pub fn read(text: &str, file: &str, is_projects: bool) -> Result<Self, String> {
-        let Settings { hooks, disable_all_hooks } = serde_json::from_str(text).map_err(|fault| {
-            format!(
-                "line {}: {}",
-                fault.line(),
-                fault.to_string().split(" at line ").next().unwrap_or_default()
-            )
-        })?;
+        let Settings { hooks, permissions, disable_all_hooks } = part_of(text, text)?;
         let (mut read, mut others) =
             (Self { turns_all_off: disable_all_hooks, ..Self::default() }, Vec::new());
+        for rules in ["deny", "ask"].into_iter().filter(|rules| !permissions[rules][0].is_null()) {
+            let why = "Marina does not apply these rules. A PreToolUse hook can refuse the same calls";
+            read.left_out.push((format!("permissions.{rules}"), why.to_owned()));
+        }
         for (name, groups) in hooks {
-            for Group { matcher, hooks } in groups {
+            let groups = match part_of::<Vec<&RawValue>>(text, groups.get()) {
+                Ok(groups) => groups.iter().map(|group| part_of(text, group.get())).collect(),
+                Err(why) => vec![Err(why)],
+            };
+            for group in groups {
+                let Group { matcher, hooks } = match group {
+                    Ok(group) => group,
+                    Err(why) => {
+                        read.left_out.push((format!("one {name} hook"), why));
+                        continue;
+                    }
+                };
                 let matcher =
                     matcher.filter(|own| !["", "*"].contains(&own.as_str())).unwrap_or(".*".to_owned());
                 if Regex::new(&matcher).is_err() {
@@ -117,6 +130,15 @@ impl HookFile {
         read.left_out.extend((!others.is_empty()).then(|| (format!("hooks for {}", names(others)), why)));
         Ok(read)
     }
+}
+
+/// Reads `part`, which is a slice of `text`. An error starts with its line in `text`.
+fn part_of<'a, T: Deserialize<'a>>(text: &str, part: &'a str) -> Result<T, String> {
+    serde_json::from_str(part).map_err(|fault| {
+        let before = text.get(..part.as_ptr().addr() - text.as_ptr().addr()).unwrap_or_default();
+        let line = before.matches('\n').count() + fault.line();
+        format!("line {line}: {}", fault.to_string().split(" at line ").next().unwrap_or_default())
+    })
 }
 
 impl Hook {
@@ -190,6 +212,16 @@ mod tests {
         let HookFile { hooks, left_out, .. } = HookFile::read(&broken, "f", true).unwrap();
         let why = "line 2: `(Write` is no regular expression that Marina can read";
         assert_eq!((hooks[0].command.as_str(), left_out[0].1.as_str()), ("ring", why));
+        let broken = SETTINGS
+            .replace(r#"[{"hooks": [{"type": "command", "command": "ring"}]}]"#, r#"[{"command": "ring"}]"#);
+        let HookFile { hooks, left_out, .. } = HookFile::read(&broken, "f", true).unwrap();
+        assert_eq!(
+            (hooks[0].command.as_str(), left_out[0].1.as_str()),
+            ("guard", "line 3: missing field `hooks`")
+        );
+        let rules = r#"{"permissions": {"allow": ["Read"], "deny": ["Bash(rm:*)"], "ask": []}}"#;
+        let left_out = HookFile::read(rules, "f", true).unwrap().left_out;
+        assert_eq!(Vec::from_iter(left_out.iter().map(|(what, _)| what)), ["permissions.deny"]);
     }
 
     #[test]

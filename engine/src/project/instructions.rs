@@ -91,7 +91,7 @@ impl fmt::Display for Instruction {
             || Self::heading_for(&self.path, self.path.rsplit_once('/').map_or("", |(folder, _)| folder));
         f.write_str(&self.heading.clone().unwrap_or_else(usual))?;
         match &self.excerpt {
-            Err(why) => write!(f, ", were not loaded: {why}."),
+            Err(why) => write!(f, ". They were not loaded: {why}."),
             Ok(Excerpt { text, loaded_bytes, omitted_bytes: 0, .. }) => {
                 write!(f, " ({loaded_bytes} bytes):\n{text}")
             }

@@ -243,6 +243,8 @@ pub struct Committed {
     pub by_commands: Vec<String>,
     /// The tree that its trailer names: it was verified, and the commit has it.
     pub verified_tree: Option<String>,
+    /// The session's tasks whose changes Marina has not committed.
+    pub other_tasks: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

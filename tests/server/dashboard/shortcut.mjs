@@ -9,7 +9,7 @@ const verdict = page.getByRole("region", { name: "Verdict" });
 async function dispatch(task) {
   await page.getByLabel("Request", { exact: true }).fill(task);
   assert.deepEqual(await act(page, "Review request"), ["code do", "verification: checks", `text: ${task}`]);
-  await see(page.getByRole("status"), "Request: done");
+  await see(page.getByRole("status"), "Request: went through");
   await page.getByRole("region", { name: "Attempts" }).getByRole("link", { name: task }).click();
 }
 /** @returns {Promise<string[]>} */

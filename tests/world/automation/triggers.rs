@@ -59,15 +59,13 @@ fn saves_during_a_run_start_one_more_and_a_command_that_writes_cannot_loop() {
         reached(&mut owner, "job", 2, "succeeded")["cause"],
         "src/a.txt, src/b.txt, src/log.txt changed"
     );
-    // Had the log started a third run, that run would have it as its cause.
-    project.write("src/c.txt", "last\n");
-    let mut third = Value::Null;
-    wait_until("a third run begins", || {
-        let runs = owner.details("auto runs job")["runs"].take();
-        third = runs.as_array().unwrap().iter().find(|run| run["number"] == 3).cloned().unwrap_or_default();
-        !third.is_null()
+    wait_until("the log's change is skipped", || {
+        owner.details("auto list")["automations"][0]["skipped"] == 1
     });
-    assert_eq!(third["cause"], "src/c.txt changed");
+    reached(&mut owner, "job", 6, "succeeded");
+    // Had the log started a seventh run, that run would have it as its cause.
+    project.write("src/c.txt", "last\n");
+    assert_eq!(reached(&mut owner, "job", 7, "succeeded")["cause"], "src/c.txt changed");
 }
 
 #[test]

@@ -37,14 +37,12 @@ impl Kits {
                     self.containers.fetch(reference, progress, &Cancel::default()).map_err(Error::Engine)?
                 }
                 Content::Built(sources) => {
-                    sources.build(&self.containers.find().map_err(Error::Engine)?, progress)?
+                    sources.build(&self.containers.find().map_err(Error::Engine)?, self.limits, progress)?
                 }
             }
             image = self.image(name, origin, &|_| true);
         }
-        let grants = image?.grants;
-        grants.limits(self.limits).map_err(|fault| Error::Descriptor { kit: name.to_string(), fault })?;
-        Ok(grants)
+        Ok(image?.grants)
     }
 
     pub(crate) fn image(
@@ -55,7 +53,7 @@ impl Kits {
     ) -> Result<Image, Error> {
         let (reference, own) = match origin.content()? {
             Content::Published(reference) => (reference.to_owned(), None),
-            Content::Built(sources) => (sources.tag(), Some(sources.descriptor(has_secret)?.1)),
+            Content::Built(sources) => (sources.tag(), Some(sources.descriptor(has_secret, self.limits)?.1)),
         };
         let engine = self.containers.find().map_err(Error::Engine)?;
         let Ok(answer) = engine.ask(&["image", "inspect", &reference]) else {
@@ -70,7 +68,7 @@ impl Kits {
             let text = facts["Annotations"][ANNOTATION].as_str();
             let text = text.or(facts["Descriptor"]["annotations"][ANNOTATION].as_str())?;
             Some(
-                Descriptor::parse(text, has_secret)
+                Descriptor::parse(text, has_secret, self.limits)
                     .map_err(|fault| Error::Descriptor { kit: reference.clone(), fault }),
             )
         };

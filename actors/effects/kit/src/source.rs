@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use marina_container::Engine;
 use marina_engine::base::text::{decode, headline};
-use marina_engine::isolation::kit::{Descriptor, Recipe};
+use marina_engine::isolation::kit::{Descriptor, Limits, Recipe};
 use marina_process::Scratch;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
@@ -89,13 +89,17 @@ impl Sources {
     }
 
     /// The descriptor, with its file's name. The Kit's instructions for its agent are read into it.
-    pub(crate) fn descriptor(&self, has_secret: &dyn Fn(&str) -> bool) -> Result<(&Path, Descriptor), Error> {
+    pub(crate) fn descriptor(
+        &self,
+        has_secret: &dyn Fn(&str) -> bool,
+        most: Limits,
+    ) -> Result<(&Path, Descriptor), Error> {
         let (path, text) = self.descriptor_text()?;
         if text.len() > DESCRIPTOR_BYTES {
             return Err(self.refused(format!("{} is over {} KiB", path.display(), DESCRIPTOR_BYTES >> 10)));
         }
         let refused = |fault| Error::Descriptor { kit: self.place.join(path).display().to_string(), fault };
-        let mut descriptor = Descriptor::parse(&text, has_secret).map_err(refused)?;
+        let mut descriptor = Descriptor::parse(&text, has_secret, most).map_err(refused)?;
         if !is_yaml(path) {
             if descriptor.recipe != Recipe::Companion {
                 return Err(self.refused(format!("{} is the recipe, and names another", path.display())));
@@ -129,8 +133,13 @@ impl Sources {
         found.pop().filter(|_| found.is_empty()).ok_or_else(|| self.refused(needed.to_owned()))
     }
 
-    pub(crate) fn build(&self, engine: &Engine, progress: &mut dyn FnMut(&str)) -> Result<(), Error> {
-        let (path, descriptor) = self.descriptor(&|_| true)?;
+    pub(crate) fn build(
+        &self,
+        engine: &Engine,
+        most: Limits,
+        progress: &mut dyn FnMut(&str),
+    ) -> Result<(), Error> {
+        let (path, descriptor) = self.descriptor(&|_| true, most)?;
         let recipe = self.recipe(path, &descriptor.recipe)?;
         let scratch =
             tempfile::TempDir::with_prefix("marina-kit-").and_then(|dir| Scratch::create(dir.keep()));

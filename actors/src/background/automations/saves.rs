@@ -2,17 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use marina_engine::automation::Step;
-use marina_engine::session::{Body, Session};
-use marina_engine::verb::{CheckVerb, Line, Request};
-use marina_engine::world::dialect::Dialect;
+use marina_engine::session::{Attempt, Body, Session};
 
 use super::Runner;
 
-/// How many runs in a row a file may start by changing during a check, which seldom writes what is watched.
-const RUNS_AFTER_CHECKS: usize = 5;
-/// The same during any other step, such as a formatter's.
-const RUNS_AFTER_COMMANDS: usize = 1;
+/// How many runs in a row a file may start by changing during a step, which may itself be what writes it.
+const RUNS_IN_A_ROW: usize = 5;
 
 /// Runs a step. Afterwards the file monitors of its automation, and of those that share its key, hold only
 /// what it did not edit. That must be settled while the run is still open.
@@ -28,10 +23,9 @@ pub(super) async fn around<T>(runner: &Runner, step: impl Future<Output = T>) ->
     let Some(first) = monitors.iter().find_map(|monitor| monitor.watch.clone()) else { return result };
     let edited = in_session(runner, |session| edited_since(session, earlier)).await;
     drop(runner.shared.services.blocking(move || first.catch_up()).await);
-    let limit = if is_at_check(runner) { RUNS_AFTER_CHECKS } else { RUNS_AFTER_COMMANDS };
     for monitor in monitors {
         let saved = monitor.watch.iter().flat_map(|watch| watch.take()).filter(|path| !edited.contains(path));
-        if monitor.saves.lock().keep(saved.collect(), limit) {
+        if monitor.saves.lock().keep(saved.collect(), RUNS_IN_A_ROW) {
             monitor.seen.lock().skipped += 1;
         }
     }
@@ -48,13 +42,8 @@ fn edited_since(session: &Session, earlier: usize) -> BTreeSet<String> {
         Body::Change { files, .. } => files.as_slice(),
         _ => &[],
     });
-    files.map(|file| file.path.clone()).collect()
-}
-
-fn is_at_check(runner: &Runner) -> bool {
-    let Ok(Some(Step::Command { line, .. })) = runner.read(|own, _| own.current_step().cloned()) else {
-        return false;
-    };
-    let request = Line::call(&line, &Dialect::default()).map(|call| call.request);
-    matches!(request, Ok(Request::Check(verb)) if !matches!(verb, CheckVerb::Run { .. }))
+    // Someone may have saved the very file that the coder edited.
+    let by_others =
+        session.attempts().last().and_then(Attempt::share).map(|own| own.by_others).unwrap_or_default();
+    files.map(|file| file.path.clone()).filter(|path| !by_others.contains(path)).collect()
 }

@@ -6,7 +6,7 @@ use marina_engine::base::revision::unreadable;
 use marina_engine::evidence::dropped::Sightings;
 use marina_engine::evidence::edits::Edits;
 use marina_engine::evidence::findings::{Finding, Flaw};
-use marina_engine::evidence::inspection::{Inspection, is_source, is_upgrade};
+use marina_engine::evidence::inspection::{Inspection, Upgrade, is_source, upgrade_in};
 use marina_engine::evidence::order::CheckOrder;
 use marina_engine::evidence::proof::Variants;
 use marina_engine::evidence::run::Run;
@@ -66,18 +66,11 @@ fn read(folder: &dyn Folder, variants: &Variants, now: &TreeId) -> Result<Inspec
     Ok(Inspection::new(&source, &others.collect::<Vec<_>>(), has_changed_tests))
 }
 
-pub(super) async fn upgrades_dependency(
-    scope: &Scope,
-    start: &TreeId,
-    now: &TreeId,
-) -> Result<bool, Refusal> {
+/// The largest upgrade of a dependency between two trees.
+pub(super) async fn upgrade(scope: &Scope, start: &TreeId, now: &TreeId) -> Result<Option<Upgrade>, Refusal> {
     let (start, now) = (start.clone(), now.clone());
-    Ok(scope
-        .in_folder(move |folder| folder.trees().compare(&start, &now, None))
-        .await?
-        .patches
-        .iter()
-        .any(is_upgrade))
+    let diff = scope.in_folder(move |folder| folder.trees().compare(&start, &now, None)).await?;
+    Ok(diff.patches.iter().filter_map(upgrade_in).max())
 }
 
 pub(super) async fn read_coverage(scope: &Scope, checks: &[CheckResult]) -> Result<Coverage, Refusal> {
@@ -132,10 +125,7 @@ pub(super) async fn dropped_tests(
         match body {
             Body::Change { diff, .. } => seen.wrote(&scope.shared().load_text(diff).await?),
             Body::Output(result) if result.check.kind == CheckKind::Other => {
-                let command = result.check.to_string();
-                // A shell line may write a test too.
-                seen.wrote(&command.lines().map(|line| format!("+{line}\n")).collect::<String>());
-                seen.printed(&command, &scope.shared().load_text(&result.output).await?);
+                seen.printed(&result.check.to_string(), &scope.shared().load_text(&result.output).await?);
             }
             Body::Output(result) => seen.ran(&read_run(scope, [&**result]).await?),
             Body::Verification(report) => seen.ran(&read_run(scope, &report.checks).await?),

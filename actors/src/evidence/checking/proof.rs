@@ -10,6 +10,7 @@ use marina_engine::evidence::baseline::Key;
 use marina_engine::evidence::comparison::{self, Comparison, Given, Next};
 use marina_engine::evidence::edits::{Edits, Graft, file_of, text_of_test};
 use marina_engine::evidence::findings::{Finding, Flaw};
+use marina_engine::evidence::inspection::Upgrade;
 use marina_engine::evidence::inspection::{Inspection, is_source};
 use marina_engine::evidence::named::Named;
 use marina_engine::evidence::order::Target;
@@ -110,15 +111,20 @@ pub(crate) async fn prove(
                 proof = proof.and(prover.carry_out(comparison).await?);
             }
         }
-        if let Existing::Weakened(tests) = &proof.existing_tests
-            && inspecting::upgrades_dependency(scope, &given.base, &submission.now).await?
-        {
-            let reason = format!(
-                "{tests} changed along with a dependency's version, and only the new one is installed"
-            );
-            proof.existing_tests = Existing::Unavailable { reason };
-        }
         let mut proof = inspected(proof);
+        if let Existing::Weakened(tests) | Existing::Rewritten(tests) = &proof.existing_tests
+            && let Some(upgrade) = inspecting::upgrade(scope, &given.base, &submission.now).await?
+        {
+            let (place, text) = (
+                tests.to_string(),
+                "changed along with a dependency's version, and only the new one is installed",
+            );
+            if matches!(proof.existing_tests, Existing::Weakened(_)) {
+                proof.existing_tests = Existing::Unavailable { reason: format!("{place} {text}") };
+            } else if upgrade == Upgrade::Major {
+                proof.findings.push(Finding { flaw: Flaw::UpgradedDependency, place, text: text.to_owned() });
+            }
+        }
         let old_linter = prover.made.iter().flat_map(|trial| &trial.checks).find(|result| is_missing(result));
         proof.findings.extend(old_linter.map(|old| Finding {
             flaw: Flaw::ReplacedLinter,
@@ -170,7 +176,19 @@ impl Submission<'_> {
         }
         let is_partial = matches!(order.target, Target::Delivery { .. });
         let (start, now, submitted) = (start.clone(), now.clone(), run.clone());
-        let given = Given { start, now, submitted, had_no_checks, variants, edits, baseline, is_partial };
+        let is_start_lost =
+            baseline.is_none() && inspecting::upgrade(scope, &start, &now).await? == Some(Upgrade::Major);
+        let given = Given {
+            start,
+            now,
+            submitted,
+            had_no_checks,
+            variants,
+            edits,
+            baseline,
+            is_partial,
+            is_start_lost,
+        };
         Ok(Ok(Some(Comparison::new(given))))
     }
 

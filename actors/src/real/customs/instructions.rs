@@ -78,7 +78,10 @@ impl Gathering<'_> {
         for import in imports {
             let at_home = import.strip_prefix("~/").zip(self.customs.user_home.as_ref());
             let target = at_home.map_or_else(|| real.with_file_name(&import), |(rest, home)| home.join(rest));
-            if target.is_file() || import.to_lowercase().ends_with(".md") {
+            // Any other word after an `@` may be a person or a package.
+            let is_prose =
+                [".md", ".txt", ".rst"].iter().any(|ending| import.to_lowercase().ends_with(ending));
+            if target.is_file() || is_prose {
                 self.add(&target, format!("@{import} in {path}"), scope);
             }
         }

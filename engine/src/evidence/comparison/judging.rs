@@ -60,8 +60,10 @@ impl Comparison {
                 continue;
             }
             let behind_skip = kept.with(Skipped).any(|file| is_under(&id, file)).then_some(Skipped);
+            // Only a test that has a new form, and whose old one fails on both sources, can be the upgrade's doing.
+            let is_excused = self.is_start_lost && successor.is_some() && kept.outcome(&id) == Some(Failed);
             let history = History {
-                start: start.outcome(&id),
+                start: start.outcome(&id).map(|it| if it == Failed && is_excused { Passed } else { it }),
                 kept: kept.outcome(&id).or(behind_skip),
                 early: successor.as_ref().zip(self.early.as_ref()).and_then(|(id, early)| {
                     early.outcome(id).or(early.failed_to_load().then_some(Unloadable))

@@ -34,6 +34,8 @@ pub struct Given {
     pub had_no_checks: bool,
     /// The submitted checks saw only some of the project's files.
     pub is_partial: bool,
+    /// A dependency has a new major version, so the start cannot be run as it was. Its tests are taken to have passed.
+    pub is_start_lost: bool,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -56,6 +58,7 @@ pub struct Comparison {
     has_changed_configuration: bool,
     had_no_checks: bool,
     is_partial: bool,
+    is_start_lost: bool,
     reach: Reach,
     submitted: Run,
     /// The submitted tests that the change wrote or altered.
@@ -97,7 +100,17 @@ enum Stage {
 
 impl Comparison {
     pub fn new(given: Given) -> Self {
-        let Given { start, now, variants, edits, submitted, baseline, had_no_checks, is_partial } = given;
+        let Given {
+            start,
+            now,
+            variants,
+            edits,
+            submitted,
+            baseline,
+            had_no_checks,
+            is_partial,
+            is_start_lost,
+        } = given;
         let Variants { changed_tests, changed_configuration, kept, early, .. } = variants;
         let has_changed_configuration = !changed_configuration.is_empty();
         // With the source as it was, whatever has been mended was mended by a test, perhaps by what a new one leaves behind.
@@ -132,6 +145,7 @@ impl Comparison {
             has_changed_configuration,
             had_no_checks,
             is_partial,
+            is_start_lost,
             reach,
             submitted,
             written,

@@ -61,6 +61,7 @@ impl Edits {
     }
 
     /// Whether a test that is gone was a copy of one of `passing`, which lies in the same suite or in one inside it.
+    /// That one may have further lines, and other spacing or letter case.
     pub(in crate::evidence) fn was_a_copy<'a>(
         &self,
         id: &str,
@@ -70,8 +71,9 @@ impl Edits {
         let Some((_, suite)) = definition.path.split_last() else { return false };
         let unnamed = |outline: &Outline, definition: &Definition| {
             let name = definition.path.last().map_or("", String::as_str);
-            let text = outline.text(definition).concat().replacen(name, "", 1);
-            text.replace(|c: char| c.is_whitespace() || c == ';', "")
+            let text = outline.text(definition).join("\n").replacen(name, "", 1).to_lowercase();
+            let lines = text.lines().map(|line| line.replace(|c: char| c.is_whitespace() || c == ';', ""));
+            lines.filter(|line| !line.is_empty()).collect::<Vec<_>>()
         };
         let own = unnamed(&file.old, definition);
         // A definition that stays has lost one of its cases, and that was no copy.
@@ -79,7 +81,9 @@ impl Edits {
             && passing.any(|other| {
                 let found = self.find(other, |file| &file.new).filter(|(its, _)| its.path == file.path);
                 found.is_some_and(|(_, Found { definition, .. })| {
-                    definition.path.starts_with(suite) && unnamed(&file.new, definition) == own
+                    let mut its = unnamed(&file.new, definition).into_iter();
+                    definition.path.starts_with(suite)
+                        && own.iter().all(|line| its.any(|other| other == *line))
                 })
             })
     }
@@ -264,12 +268,13 @@ mod tests {
     }
 
     #[test]
-    fn a_test_that_is_gone_was_a_copy_only_if_its_very_text_stays_in_its_suite() {
+    fn a_test_that_is_gone_was_a_copy_only_if_all_its_lines_stay_in_its_suite() {
         let twin = TAX.replace("test_tax", "test_vat");
         let in_class =
             |name: &str, test: &str| format!("class {name}:\n    {}\n", test.replace('\n', "\n    "));
         for (gone, stays, [old, new], expected) in [
             (TAX.to_owned(), twin.clone(), ["test_tax", "test_vat"], true),
+            (TAX.to_owned(), format!("{twin}    assert shop.tax(0) == 0\n"), ["test_tax", "test_vat"], true),
             (TAX.to_owned(), twin.replace("==", "!="), ["test_tax", "test_vat"], false),
             (TAX.to_owned(), twin.replace("vat()", "vat(abroad)"), ["test_tax", "test_vat"], false),
             (in_class("A", TAX), in_class("B", &twin), ["A::test_tax", "B::test_vat"], false),

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Fault;
 use super::fields::{decode, expand, malformed, variable};
 use super::grants::Grants;
+use super::{Fault, Limits};
 use crate::base::text::without_bom;
 
 /// Fields that only describe a Kit, or relate it to others. Here each Kit runs alone.
@@ -23,6 +23,9 @@ const DESCRIPTIVE: [&str; 10] = [
     "integrates",
     "conflicts",
 ];
+
+/// The fields that are read. `kits` is, in a published workload, only a record of what was merged into it.
+const READ: [&str; 7] = ["schemaVersion", "kind", "requires", "capabilities", "build", "dockerfile", "kits"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Descriptor {
@@ -42,7 +45,7 @@ pub enum Recipe {
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 struct Document {
     schema_version: Value,
     kind: String,
@@ -52,9 +55,6 @@ struct Document {
     capabilities: Vec<Value>,
     build: Option<String>,
     dockerfile: Option<String>,
-    /// In a published workload, only a record of what was merged into it.
-    #[serde(rename = "kits")]
-    _kits: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -77,7 +77,7 @@ type Arguments = BTreeMap<String, Argument>;
 
 impl Descriptor {
     /// `text` is YAML, or the JSON of a published Kit. `has_secret` says which services have one.
-    pub fn parse(text: &str, has_secret: &dyn Fn(&str) -> bool) -> Result<Self, Fault> {
+    pub fn parse(text: &str, has_secret: &dyn Fn(&str) -> bool, most: Limits) -> Result<Self, Fault> {
         // By way of YAML's own value, which refuses a key that is there twice.
         let yaml: serde_yaml_ng::Value = serde_yaml_ng::from_str(without_bom(text)).map_err(malformed)?;
         let Value::Object(mut fields) = serde_json::to_value(yaml).map_err(malformed)? else {
@@ -85,14 +85,20 @@ impl Descriptor {
         };
         fields.retain(|name, _| !DESCRIPTIVE.contains(&name.as_str()));
         let arguments: Option<Arguments> = decode("args", fields.remove("args").unwrap_or_default())?;
+        let unknown = fields.keys().filter(|name| !READ.contains(&name.as_str()));
+        let mut faults: Vec<Fault> =
+            unknown.map(|name| malformed(format!("unknown field `{name}`"))).collect();
         let (arguments, mut document) = (arguments.unwrap_or_default(), Value::Object(fields));
         let mut unset = expand(&mut document, "args", &|name| arguments.get(name)?.value())?;
         unset
             .extend(arguments.iter().filter(|(_, argument)| argument.required).map(|(name, _)| name.clone()));
         let needed = |name| malformed(format!("args.{name} needs a value, and Marina gives only defaults"));
-        let mut faults: Vec<Fault> = unset.into_iter().map(needed).collect();
+        faults.extend(unset.into_iter().map(needed));
 
-        let document: Document = decode("", document)?;
+        let document: Document = match decode("", document) {
+            Ok(document) => document,
+            Err(fault) => return Err(Fault::Several(faults.into_iter().chain([fault]).collect())),
+        };
         faults.extend(document.unless_lone_workload());
         let mut values = |target: fn(&Argument) -> &Option<String>| -> Vec<(String, String)> {
             let given: Vec<_> =
@@ -104,6 +110,7 @@ impl Descriptor {
         let recipe = document.recipe();
         faults.extend(recipe.clone().err());
         let grants = Grants::of(document.capabilities, environment, has_secret, &mut faults);
+        faults.extend(grants.limits(most).err());
         Fault::unless_none(faults)?;
         Ok(Self { grants, recipe: recipe?, build_arguments })
     }

@@ -213,14 +213,16 @@ impl Grants {
     /// A Kit may ask for less than the limits. More is refused, unless it can do without.
     pub fn limits(&self, most: Limits) -> Result<Limits, Fault> {
         let (cpus, memory_mb) = (self.cpus.unwrap_or(most.cpus), self.memory_mb.unwrap_or(most.memory_mb));
-        let over = |needed, allowed, setting| Err(Fault::OverLimit { needed, allowed, setting });
-        if self.needs_its_resources && cpus > most.cpus {
-            over(format!("{cpus} CPUs"), most.cpus.to_string(), "MARINA_KIT_CPUS")
-        } else if self.needs_its_resources && memory_mb > most.memory_mb {
-            over(format!("{memory_mb} MB of memory"), most.memory_mb.to_string(), "MARINA_KIT_MEMORY")
-        } else {
-            Ok(Limits { cpus: cpus.min(most.cpus), memory_mb: memory_mb.min(most.memory_mb), ..most })
-        }
+        let over = |needed, allowed, setting| Fault::OverLimit { needed, allowed, setting };
+        let faults = [
+            (cpus > most.cpus)
+                .then(|| over(format!("{cpus} CPUs"), most.cpus.to_string(), "MARINA_KIT_CPUS")),
+            (memory_mb > most.memory_mb).then(|| {
+                over(format!("{memory_mb} MB of memory"), most.memory_mb.to_string(), "MARINA_KIT_MEMORY")
+            }),
+        ];
+        Fault::unless_none(faults.into_iter().flatten().filter(|_| self.needs_its_resources).collect())?;
+        Ok(Limits { cpus: cpus.min(most.cpus), memory_mb: memory_mb.min(most.memory_mb), ..most })
     }
 
     fn grant(&mut self, capability: &Capability, place: &str) -> Result<(), Fault> {

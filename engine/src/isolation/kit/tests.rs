@@ -3,7 +3,7 @@ use super::*;
 const HEAD: &str = "schemaVersion: \"3\"\nkind: workload\n";
 
 fn parse(text: &str) -> Result<Descriptor, Fault> {
-    Descriptor::parse(text, &|service| service != "absent")
+    Descriptor::parse(text, &|service| service != "absent", Limits::default())
 }
 
 fn with(capabilities: &[&str]) -> Result<Grants, Fault> {
@@ -217,9 +217,18 @@ fn arguments_take_their_defaults() {
 }
 
 #[test]
+fn unknown_fields_and_every_limit_are_named_beside_the_other_blockers() {
+    let text = "schemaVersion: '3'\nkind: workload\nfoo: 1\nbar: 2\nrequires: [other]\ncapabilities:\n\
+        - {type: com.docker.sandbox/volume@1}\n- {type: com.docker.sandbox/resources@1, config: {cpu: 64, memory: 500g}}";
+    let refusal = Descriptor::parse(text, &|_| true, Limits::default()).unwrap_err().to_string();
+    for part in ["`foo`", "`bar`", "`other`", "volume@1", "64 CPUs", "MB of memory"] {
+        assert!(refusal.contains(part), "{part} is not in: {refusal}");
+    }
+}
+
+#[test]
 fn a_kit_gets_less_than_the_limits_but_never_more() {
-    let (usual, limits) =
-        (Limits::default(), |capability| with(&[capability]).unwrap().limits(Limits::default()));
+    let (usual, limits) = (Limits::default(), |capability| with(&[capability])?.limits(Limits::default()));
     assert_eq!(
         limits("resources@1, config: {cpu: 0.5, memory: 1.5GiB}"),
         Ok(Limits { cpus: 0.5, memory_mb: 1536, ..usual })

@@ -125,7 +125,7 @@ impl Answer for ChangeReply {
                     .then(diffs::preview(&first.collect::<String>()))
                     .and(Tone::Quiet, format!("Next: code apply last patch | code show {id}"))
             }
-            Self::Committed(Committed { commit, paths, by_commands, verified_tree }) => {
+            Self::Committed(Committed { commit, paths, by_commands, verified_tree, other_tasks }) => {
                 let mut done = plain(format!("Committed {commit:.12}: {}", some_of(paths)));
                 if !by_commands.is_empty() {
                     let advice =
@@ -135,10 +135,18 @@ impl Answer for ChangeReply {
                         format!("These changed while its commands ran: {}. {advice}", some_of(by_commands)),
                     );
                 }
+                if !other_tasks.is_empty() {
+                    let advice =
+                        "Unless you have committed them yourself, `code commit` again takes the next.";
+                    done.push(
+                        Tone::Warning,
+                        format!("It leaves out the changes of task {}. {advice}", some_of(other_tasks)),
+                    );
+                }
                 match verified_tree {
                     Some(tree) => done.and(Tone::Good, format!("It has the tree that was verified: {tree}")),
                     None => done
-                        .and(Tone::Quiet, "It has no trailer, since no verdict is about exactly its tree."),
+                        .and(Tone::Quiet, "Its message does not say \"verified\", since the checks did not pass on exactly these files."),
                 }
             }
             Self::Rejected { id } => plain(format!("Patch rejected: {id}")),

@@ -18,7 +18,7 @@ verbs! { ConversationVerb;
     /// Start a new conversation, in a session with the same settings
     Clear -> Cleared = code("clear", OPEN, Records);
     /// List the conversation's tasks, or go back to before one
-    Rewind { task: Option<TaskId> = word("task"), part: Option<Rewound> = word("both|conversation|files") } -> Messages | Rewound
+    Rewind { task: Option<TaskId> = word("task"), part: Option<Rewound> = word("both|conversation|files") } -> Messages | Rewound | PartlyRewound
         = code("rewind", EXEC, Acts);
 }
 
@@ -33,6 +33,8 @@ replies! { ConversationReply;
     Messages { messages: Vec<TaskMessage> },
     /// `undone` has a change for each task that was taken back.
     Rewound { message: TaskMessage, conversation: bool, undone: Vec<ChangeReply> },
+    /// The later tasks were taken back, and an earlier one could not be. The conversation is as it was.
+    PartlyRewound { undone: Vec<ChangeReply>, obstacle: String },
 }
 
 view! {
@@ -70,7 +72,7 @@ pub fn recent_talk(session: &Session) -> Document {
 
 impl Answer for ConversationReply {
     fn is_ok(&self) -> bool {
-        true
+        !matches!(self, Self::PartlyRewound { .. })
     }
 
     fn text(&self) -> Document {
@@ -102,6 +104,13 @@ impl Answer for ConversationReply {
                 "",
             )
             .and(Tone::Quiet, "To go back to before one: /rewind <number> [both|conversation|files]"),
+            Self::PartlyRewound { undone, obstacle } => undone.iter().map(Answer::text).collect::<Document>().and(
+                Tone::Warning,
+                format!(
+                    "The rewind stopped halfway: the changes above were taken back, and the conversation is as it was. \
+                     As for the task before them: {obstacle}"
+                ),
+            ),
             Self::Rewound { message, conversation, undone } => {
                 let (task, told) =
                     (message.task, if *conversation { "no longer knows" } else { "still knows" });

@@ -99,7 +99,7 @@ impl DiffPage {
 fn rows_of(patch: &FilePatch) -> Vec<Row> {
     let unnumbered =
         |sign, text: &str| Row { sign, old: None, new: None, text: text.to_owned(), is_not_run: false };
-    let mut rows: Vec<Row> = patch.modes.iter().map(|mode| unnumbered('\\', mode)).collect();
+    let mut rows: Vec<Row> = patch.modes.iter().map(|mode| unnumbered('\\', &format!(" {mode}"))).collect();
     if patch.is_binary {
         rows.push(unnumbered('\\', " A binary file, or one too large to compare"));
     }

@@ -203,7 +203,13 @@ fn status(status: &Status) -> Document {
             .and(Tone::Warning, evidence::cut_short(attempt))
             .then(attempt.files.as_deref().map(diffs::stat).unwrap_or_default());
     }
-    document = document.then(evidence::summary("Verification", &status.evidence));
+    let decision = status.attempt.as_ref().and_then(|attempt| attempt.review.as_ref());
+    let has_moved_on = matches!(decision, Some((_, Review::Approved(_)))) && !status.evidence.is_verified();
+    if has_moved_on {
+        document.push(Tone::Good, "It was verified when it was approved.");
+    }
+    let label = if has_moved_on { "The folder as it is now" } else { "Verification" };
+    document = document.then(evidence::summary(label, &status.evidence));
     if let Some(later) = &status.later_evidence {
         document = document.then(evidence::summary("Latest checks, outside the attempt", later));
     }

@@ -91,6 +91,7 @@ view! {
         review: Option<String> = attempt.review.as_ref().map(|(_, review)| review.to_string()),
         worker: Name = attempt.assignment.assignee.clone(),
         started_at: Timestamp = attempt.started,
+        is_undone: bool = attempt.is_undone,
     }
 }
 

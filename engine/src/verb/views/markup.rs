@@ -1,4 +1,4 @@
-//! A model's Markdown as a tree of a few elements that have no attributes. HTML, links and images stay text.
+//! A model's Markdown as a tree of a few plain elements. HTML, links and images stay text.
 
 use pulldown_cmark::{Event, Options, Parser, Tag};
 use schemars::JsonSchema;
@@ -11,7 +11,13 @@ const DEPTH: usize = 16;
 #[serde(untagged)]
 pub enum Markup {
     Text(String),
-    Element { tag: &'static str, children: Vec<Markup> },
+    Element {
+        tag: &'static str,
+        children: Vec<Markup>,
+        /// The first number of a list.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        start: Option<u64>,
+    },
 }
 
 impl Markup {
@@ -23,7 +29,7 @@ impl Markup {
 /// Reads up to the end of the element that has just begun.
 fn children(events: &mut Parser, depth: usize) -> Vec<Markup> {
     let (mut nodes, mut too_deep) = (Vec::new(), 0);
-    let element = |tag, children| Markup::Element { tag, children };
+    let element = |tag, children| Markup::Element { tag, children, start: None };
     while let Some(event) = events.next() {
         match event {
             Event::Start(_) if depth == DEPTH => too_deep += 1,
@@ -33,6 +39,9 @@ fn children(events: &mut Parser, depth: usize) -> Vec<Markup> {
                 let (label, address) = (children(events, depth + 1), Markup::Text(dest_url.to_string()));
                 let shown = (label != [address]).then(|| Markup::Text(format!(" ({dest_url})")));
                 nodes.extend(label.into_iter().chain(shown));
+            }
+            Event::Start(Tag::List(start @ Some(_))) => {
+                nodes.push(Markup::Element { tag: "ol", children: children(events, depth + 1), start })
             }
             Event::Start(tag) => nodes.push(element(name_of(&tag), children(events, depth + 1))),
             Event::Code(text) => nodes.push(element("code", vec![Markup::Text(text.to_string())])),
@@ -51,8 +60,7 @@ fn name_of(tag: &Tag) -> &'static str {
         Tag::Heading { .. } => "h3",
         Tag::BlockQuote(_) => "blockquote",
         Tag::CodeBlock(_) | Tag::HtmlBlock => "pre",
-        Tag::List(Some(_)) => "ol",
-        Tag::List(None) => "ul",
+        Tag::List(_) => "ul",
         Tag::Item => "li",
         Tag::Table(_) => "table",
         Tag::TableHead | Tag::TableRow => "tr",
@@ -78,6 +86,7 @@ mod tests {
                 {"tag": "strong", "children": ["a"]}, " ", "<b>", " ", "c", " (javascript:d)",
             ]}]}])
         );
+        assert_eq!(json!(Markup::parse("3. a"))[0]["start"], 3);
         let deep = json!(Markup::parse(&format!("{} kept", ">".repeat(10_000)))).to_string();
         assert_eq!((deep.matches("blockquote").count(), deep.contains("kept")), (DEPTH, true));
     }

@@ -149,7 +149,8 @@ pub(in crate::verb) fn proof(proof: &Proof) -> Document {
     if !proof.paths.is_empty() {
         line += &format!("; changed: {}", some_of(&proof.paths));
     }
-    plain(line).then(reach(proof))
+    let is_idle = proof.paths.is_empty() && proof.existing_tests == Existing::Untouched;
+    plain(if is_idle { "No test was changed.".to_owned() } else { line }).then(reach(proof))
 }
 
 /// How far the tests went into the change.

@@ -118,7 +118,13 @@ impl Workspace {
         git.repository.git("update-ref").args(["-m", &subject, "HEAD", &commit, &was]).output()?;
         let by_commands =
             paths.iter().filter(|path| share.by_commands.contains(path) && !share.written.contains(path));
-        Ok(Committed { commit, by_commands: by_commands.cloned().collect(), paths, verified_tree })
+        Ok(Committed {
+            commit,
+            by_commands: by_commands.cloned().collect(),
+            paths,
+            verified_tree,
+            other_tasks: Vec::new(),
+        })
     }
 }
 

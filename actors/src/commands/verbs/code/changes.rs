@@ -8,7 +8,7 @@ use marina_engine::base::refusal::{ChangeFault, Refusal};
 use marina_engine::base::text::headline;
 use marina_engine::evidence::subject::Subject;
 use marina_engine::project::ownership::Share;
-use marina_engine::project::source::{Change, Replace, Retention, Snapshot};
+use marina_engine::project::source::{Change, Committed, Replace, Retention, Snapshot};
 use marina_engine::session::{
     Attempt, Body, Cause, Command, Draft, Ending, Grade, Intent, Kind, PatchState, Reference, Session,
     TextKind,
@@ -168,9 +168,12 @@ async fn commit_attempt(
     let (_measured, _turn) = (scope.session.turn().await, scope.workspace_turn().await?);
     let has_changes =
         |attempt: &&Attempt| !attempt.is_undone && attempt.share().is_some_and(|own| own.before != own.after);
+    let is_open = |attempt: &&Attempt| has_changes(attempt) && !attempt.is_committed;
     let attempt = scope.read(|session| {
         let named = given.map(|given| session.find_attempt(Some(&given))).transpose()?;
-        let found = named.or_else(|| session.attempts().iter().rfind(has_changes)).filter(has_changes);
+        // The user may have reset the last commit, as they do before they spare a file.
+        let open = session.attempts().iter().rfind(is_open).filter(|_| spare.is_none());
+        let found = named.or(open).or_else(|| session.attempts().iter().rfind(has_changes)).filter(has_changes);
         found.cloned().ok_or(Refusal::from(ChangeFault::NothingToCommit))
     })?;
     let mut share = attempt.share().ok_or(ChangeFault::NothingToCommit)?;
@@ -198,7 +201,11 @@ async fn commit_attempt(
         let made = scope.in_folder(move |folder| folder.commit(&share, &message, verified.as_ref())).await?;
         Ok((scope.produce(Body::Text { kind: TextKind::Commit, title: made.commit.clone(), text }).0, made))
     };
-    Ok(ChangeReply::Committed(scope.perform(Intent::Commit(attempt.id().clone()), effect).await?).into())
+    let made = scope.perform(Intent::Commit(attempt.id().clone()), effect).await?;
+    let other_tasks = scope.read(|session| {
+        session.attempts().iter().filter(is_open).map(|own| own.assignment.task.to_string()).collect()
+    });
+    Ok(ChangeReply::Committed(Committed { other_tasks, ..made }).into())
 }
 
 /// The paths in a `spare:` option. A path may have a comma in it.

@@ -84,7 +84,7 @@ async fn clear(scope: &Scope) -> Result<ConversationReply, Refusal> {
     Ok(ConversationReply::Cleared { session: id, earlier: scope.id.clone() })
 }
 
-/// The files go first, newest task first. If one cannot be taken back, the conversation stays.
+/// The files go first, newest task first. If one cannot be taken back, it stops there and the conversation stays.
 async fn rewind(scope: &Scope, task: TaskId, part: Rewound) -> Result<ConversationReply, Refusal> {
     scope.require_owner().and(scope.read(Session::require_idle))?;
     let found =
@@ -95,10 +95,15 @@ async fn rewind(scope: &Scope, task: TaskId, part: Rewound) -> Result<Conversati
         ))
     })?;
     let mut undone = Vec::new();
-    while part != Rewound::Conversation
-        && let Some(Reply::Change(change)) = changes::undo_since(scope, Some(first.id()), None).await?
-    {
-        undone.push(change);
+    while part != Rewound::Conversation {
+        match changes::undo_since(scope, Some(first.id()), None).await {
+            Ok(Some(Reply::Change(change))) => undone.push(change),
+            Ok(_) => break,
+            Err(refusal) if undone.is_empty() => return Err(refusal),
+            Err(refusal) => {
+                return Ok(ConversationReply::PartlyRewound { undone, obstacle: refusal.to_string() });
+            }
+        }
     }
     if part != Rewound::Files {
         let _measured = scope.session.turn().await;
