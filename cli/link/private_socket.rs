@@ -2,9 +2,8 @@
 //!
 //! It lies in the folder's state directory, which only its user can enter, and that is all the login there is.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, Permissions};
 use std::io;
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{self, SocketAddr};
 use std::path::{Path, PathBuf};
@@ -94,12 +93,15 @@ pub(crate) fn connect(state_dir: &Path) -> Option<UnixStream> {
     UnixStream::from_std(stream).ok()
 }
 
-/// A socket's path may have about 100 bytes. A longer one is reached through its directory's descriptor.
+/// A socket's path may have about 100 bytes. A longer one is reached through a short link to its directory.
 fn by_short_path<T>(dir: &Path, reach: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
     let path = dir.join(FILE);
     if SocketAddr::from_pathname(&path).is_ok() {
         return reach(&path);
     }
-    let dir = File::open(dir)?;
-    reach(Path::new(&format!("/proc/self/fd/{}/{FILE}", dir.as_raw_fd())))
+    // The folder that `TMPDIR` names may have a long path too.
+    let short = tempfile::tempdir_in("/tmp")?;
+    let link = short.path().join("state");
+    std::os::unix::fs::symlink(std::path::absolute(dir)?, &link)?;
+    reach(&link.join(FILE))
 }

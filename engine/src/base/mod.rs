@@ -6,5 +6,6 @@ pub mod gate;
 pub mod ids;
 pub mod limits;
 pub mod refusal;
+pub(crate) mod relevance;
 pub mod revision;
 pub mod text;

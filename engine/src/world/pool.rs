@@ -1,12 +1,12 @@
 //! Memory: a resident's own notes, a shared pool, or what a project's sessions have learnt.
 
-use bm25::{Language, SearchEngineBuilder};
 use serde::{Deserialize, Serialize};
 
 use crate::base::aggregate::{Aggregate, Fact, Stamp, Timestamp};
 use crate::base::ids::{Label, Name};
 use crate::base::limits;
 use crate::base::refusal::{PoolFault, Refusal};
+use crate::base::relevance;
 
 pub const USUAL_IMPORTANCE: u8 = 5;
 pub(crate) const HIGHEST_IMPORTANCE: u8 = 10;
@@ -68,25 +68,18 @@ impl Pool {
 
 /// The memories that share a word with `query`, best first: by BM25, then importance, then age.
 pub fn recall(memories: Vec<Memory>, query: &str, now: Timestamp) -> Vec<Memory> {
-    if memories.is_empty() {
-        return memories;
-    }
-    // The tokenizer would keep `parse_line` and `lexer.py` whole.
-    let words = |text: &str| text.replace(['_', '.', ':'], " ");
-    let corpus = memories.iter().map(|memory| match &memory.kind {
-        Kind::Skill(name) => words(&format!("{name} {}", memory.text)),
-        Kind::Note | Kind::Summary => words(&memory.text),
+    let texts = memories.iter().map(|memory| match &memory.kind {
+        Kind::Skill(name) => format!("{name} {}", memory.text),
+        Kind::Note | Kind::Summary => memory.text.clone(),
     });
-    let hits = SearchEngineBuilder::<u32>::with_corpus(Language::English, corpus)
-        .build()
-        .search(&words(query), None);
-    let best = hits.first().map_or(1.0, |hit| f64::from(hit.score));
-    let score = |relevance: f32, memory: &Memory| {
+    let relevances = relevance::scores(texts, query);
+    let best = relevances.iter().copied().fold(0.0, f64::max);
+    let score = |relevance: f64, memory: &Memory| {
         let recency = 0.5_f64.powf(now.ms_since(memory.at) as f64 / HALF_LIFE_MS);
         let importance = f64::from(memory.importance) / f64::from(HIGHEST_IMPORTANCE);
-        0.6 * f64::from(relevance) / best + 0.25 * importance + 0.15 * recency
+        0.6 * relevance / best + 0.25 * importance + 0.15 * recency
     };
-    let found = hits.iter().filter_map(|hit| Some((hit.score, memories.get(hit.document.id as usize)?)));
+    let found = relevances.into_iter().zip(&memories).filter(|(relevance, _)| *relevance > 0.0);
     let mut scored: Vec<_> = found.map(|(relevance, memory)| (score(relevance, memory), memory)).collect();
     scored.sort_by(|a, b| b.0.total_cmp(&a.0).then((b.1.at, b.1.id).cmp(&(a.1.at, a.1.id))));
     scored.into_iter().take(limits::RECALLED_MEMORIES).map(|(_, memory)| memory.clone()).collect()

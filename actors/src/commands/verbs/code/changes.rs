@@ -173,7 +173,8 @@ async fn commit_attempt(
         let named = given.map(|given| session.find_attempt(Some(&given))).transpose()?;
         // The user may have reset the last commit, as they do before they spare a file.
         let open = session.attempts().iter().rfind(is_open).filter(|_| spare.is_none());
-        let found = named.or(open).or_else(|| session.attempts().iter().rfind(has_changes)).filter(has_changes);
+        let found =
+            named.or(open).or_else(|| session.attempts().iter().rfind(has_changes)).filter(has_changes);
         found.cloned().ok_or(Refusal::from(ChangeFault::NothingToCommit))
     })?;
     let mut share = attempt.share().ok_or(ChangeFault::NothingToCommit)?;
