@@ -86,6 +86,9 @@ pub(crate) async fn until_approved(
         State::Denied { reason } if !reason.is_empty() => {
             Err(ApprovalFault::Refused(format!("denied ({reason})")).into())
         }
+        State::Withdrawn => {
+            Err(ApprovalFault::Refused("withdrawn before anyone answered it".to_owned()).into())
+        }
         other => Err(ApprovalFault::Refused(other.to_string()).into()),
     }
 }

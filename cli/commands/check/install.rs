@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use marina_engine::base::text::decode;
+use marina_engine::project::hooks::CHECK_HOOK;
 use marina_engine::verb::Rigour;
 use marina_engine::verb::wording::Tone;
 use serde_json::{Value, json};
@@ -15,9 +16,6 @@ use crate::config::settings;
 use crate::process::error::Error;
 use crate::process::home::project_root;
 use crate::screen::Screen;
-
-/// By this a hook is known as Marina's, and replaced.
-const MARK: &str = " check --hook ";
 
 pub(super) fn run(host: Host, options: &Options, folder: &Path) -> Result<(), Error> {
     let root = PathBuf::from(
@@ -122,7 +120,7 @@ fn git_path(root: &Path, name: &str) -> Result<PathBuf, Error> {
 }
 
 fn script(old: &str, line: &str) -> Result<String, String> {
-    let is_ours = old.lines().count() == 2 && old.contains(MARK);
+    let is_ours = old.lines().count() == 2 && old.contains(CHECK_HOOK);
     if old.is_empty() || is_ours {
         Ok(format!("#!/bin/sh\nexec {line}\n"))
     } else {
@@ -143,7 +141,7 @@ fn with_stop_hook(old: &str, line: &str, timeout_seconds: u64) -> Result<String,
         .and_then(|hooks| hooks.entry("Stop").or_insert(json!([])).as_array_mut())
         .ok_or("its `hooks` are not as the agent reads them.")?;
     for hooks in groups.iter_mut().filter_map(|group| group.get_mut("hooks")?.as_array_mut()) {
-        hooks.retain(|hook| !hook["command"].as_str().is_some_and(|own| own.contains(MARK)));
+        hooks.retain(|hook| !hook["command"].as_str().is_some_and(|own| own.contains(CHECK_HOOK)));
     }
     groups.retain(|group| group["hooks"] != json!([]));
     groups.push(json!({"hooks": [{"type": "command", "command": line, "timeout": timeout_seconds}]}));

@@ -13,6 +13,8 @@ use crate::project::check::Exit;
 
 /// The exit code with which a hook refuses.
 const REFUSES: i32 = 2;
+/// A part of the command that `marina check --install` gives to another agent.
+pub const CHECK_HOOK: &str = " check --hook ";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString)]
 pub enum Occasion {
@@ -118,6 +120,10 @@ impl HookFile {
                         others.push(name.clone());
                         continue;
                     };
+                    // Marina's own tasks get that verdict anyway.
+                    if command.contains(CHECK_HOOK) {
+                        continue;
+                    }
                     let time_ms = timeout.map_or(limits::HOOK_TIME_MS, |seconds| (seconds * 1000.0) as u64);
                     let time_ms = time_ms.clamp(1, limits::LONGEST_SHELL_TIME_MS);
                     let (matcher, file) = (matcher.clone(), file.to_owned());
@@ -219,6 +225,8 @@ mod tests {
             (hooks[0].command.as_str(), left_out[0].1.as_str()),
             ("guard", "line 3: missing field `hooks`")
         );
+        let own = SETTINGS.replace("guard", "/bin/marina check --hook claude");
+        assert!(HookFile::read(&own, "f", true).unwrap().hooks.is_empty());
         let rules = r#"{"permissions": {"allow": ["Read"], "deny": ["Bash(rm:*)"], "ask": []}}"#;
         let left_out = HookFile::read(rules, "f", true).unwrap().left_out;
         assert_eq!(Vec::from_iter(left_out.iter().map(|(what, _)| what)), ["permissions.deny"]);

@@ -69,6 +69,22 @@ fn saves_during_a_run_start_one_more_and_a_command_that_writes_cannot_loop() {
 }
 
 #[test]
+fn a_save_of_the_very_file_that_the_coder_edits_starts_one_more_run() {
+    let mut project = added(
+        Project::committed(&[("src/a.txt", "one\n\n\n\n")]),
+        "on = { files = 'src' }\nsteps = ['code do Fix it']",
+    );
+    let file = project.root.join("src/a.txt");
+    let save = move || std::fs::write(&file, "two\n\n\n\nmine\n").unwrap();
+    let done = || marina_scripted_model::Step::text("Done.");
+    let _model = project.script(vec![edit("src/a.txt", "one", "two"), done().before(save), done()]);
+    let daemon = Daemon::folder(&project, &[]);
+    let mut owner = daemon.owner();
+    project.write("src/b.txt", "new\n");
+    assert_eq!(reached(&mut owner, "job", 2, "succeeded")["cause"], "src/a.txt changed");
+}
+
+#[test]
 fn an_open_terminal_ticks_and_skips_ticks_while_a_run_is_open() {
     let project = added(plain(), "on = { every = '1s' }\nsteps = [{ ask = 'Again?' }]");
     let listed = || project.reply("auto list")["data"]["automations"][0].take();

@@ -95,9 +95,11 @@ async fn rewind(scope: &Scope, task: TaskId, part: Rewound) -> Result<Conversati
         ))
     })?;
     let mut undone = Vec::new();
-    while part != Rewound::Conversation {
-        match changes::undo_since(scope, Some(first.id()), None).await {
-            Ok(Some(Reply::Change(change))) => undone.push(change),
+    while part != Rewound::Conversation
+        && let Some(step) = changes::undo_since(scope, Some(first.id()), None).await.transpose()
+    {
+        match step {
+            Ok(Reply::Change(change)) => undone.push(change),
             Ok(_) => break,
             Err(refusal) if undone.is_empty() => return Err(refusal),
             Err(refusal) => {

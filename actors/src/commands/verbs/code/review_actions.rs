@@ -42,6 +42,11 @@ pub(super) async fn of(scope: &Scope, attempt: &Attempt, observed: &Observed) ->
         (attempt.ended.is_none() && allows(Command::Stop { reason: String::new() }))
             .then(|| Action::stop(&scope.id)),
         (may_write && is_next).then(|| new("undo", "Undo", undo, "code undo")),
+        // An undo is refused whole if later edits overlap the attempt's in one of its files.
+        (may_write && is_next && attempt.files.as_ref().is_some_and(|files| files.len() > 1)).then(|| {
+            let label = "Files to leave as they are, with commas between";
+            new("spare", "Undo in part", undo, "code undo").with(FieldKind::Text, "spare", label, "spare")
+        }),
         allows(Command::Reject { attempt: id.clone() })
             .then(|| new("reject", "Reject", reject, "code review reject")),
         may_approve.then(|| new("approve", "Approve", approve, "code review approve").main()),

@@ -22,7 +22,7 @@ pub(crate) async fn handle(caller: &Caller, verb: MemoryVerb) -> Result<MemoryRe
     };
     let in_own = async |action| act(caller, &memory::of_resident(shared, &caller.name).await?, action).await;
     match verb {
-        MemoryVerb::Note { text } if text.text.eq_ignore_ascii_case("list") => in_own(PoolAction::List).await,
+        MemoryVerb::Note { text } if is_request_for_list(&text.text) => in_own(PoolAction::List).await,
         MemoryVerb::Note { text } => in_own(PoolAction::Add(text)).await,
         MemoryVerb::Recall { text } => in_own(PoolAction::Recall(text)).await,
         MemoryVerb::Forget { id } => in_own(PoolAction::Forget(id)).await,
@@ -100,5 +100,15 @@ pub(crate) async fn remember(
     match pool.execute(&caller.name, Command::Remember { kind, text, importance }).await?.pop() {
         Some(Event::Remembered { id, .. }) => Ok(MemoryReply::Remembered { id }),
         _ => Err(Refusal::Internal("a note got no number")),
+    }
+}
+
+/// `list`, `list all` and `list 5` are nothing that anyone wants remembered.
+fn is_request_for_list(text: &str) -> bool {
+    let text = text.to_lowercase();
+    match text.split_whitespace().collect::<Vec<_>>()[..] {
+        ["list"] | ["list", "all"] => true,
+        ["list", count] => count.parse::<u32>().is_ok(),
+        _ => false,
     }
 }
