@@ -44,7 +44,7 @@ pub(crate) fn task(report: &mut Report) {
     };
     row("Launch to the first model request", |outcome| Figure::Time(outcome.to_first_request), 0.2);
     row("A task of 10 reads and 10 edits", |outcome| Figure::Time(outcome.cost.time), 0.2);
-    row("Peak memory of that task", |outcome| Figure::Bytes(outcome.cost.peak_bytes), 0.25);
+    row("Peak memory of that task", |outcome| Figure::Bytes(outcome.cost.peak_bytes), 0.2);
     row("Bytes sent to the model in that task", |outcome| Figure::Bytes(outcome.sent_bytes), 1.5);
 }
 

@@ -49,6 +49,7 @@ const PARTS: &[(&str, Part)] = &[
     ("verification", verification::second),
     ("proof", proof::fix),
     ("check", proof::check),
+    ("large", proof::large),
     ("container", container::command),
     #[cfg(feature = "temporal")]
     ("remote", remote::queue),

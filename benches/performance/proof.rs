@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use marina_scripted_model::ScriptedModel;
+use rustix::process::{Pid, Signal, kill_process};
 
-use crate::measure::{Run, medians};
+use crate::measure::{Run, medians, timed};
 use crate::report::{Figure, Must, Report};
-use crate::support::project::{Project, edit, read, summary};
+use crate::support::project::{Project, edit, read, summary, wait_until};
 
 const TESTS_PER_FILE: usize = 25;
 /// With 20 files, the suite takes over 5 s.
@@ -65,6 +66,39 @@ pub(crate) fn check(report: &mut Report) {
         watched,
         ("Without that", unwatched),
         Must::AtMost(1.33),
+    );
+}
+
+/// A proof that needs several copies of a large project, whole and then cut short while the first is being made.
+pub(crate) fn large(report: &mut Report) {
+    let project = shop(1);
+    for file in 0..report.size(100, 100_000) {
+        project.write(&format!("data/{}/{file}.txt", file / 100), format!("row {file}\n"));
+    }
+    project.git(&["config", "gc.auto", "0"]);
+    project.git(&["config", "maintenance.auto", "false"]);
+    project.commit();
+    project.git(&["gc", "-q"]);
+    project.write("shop.py", project.read("shop.py").replace("int(text)", "int(text) + 1000"));
+    project.write(TEST_FILE, project.read(TEST_FILE).replace("== ", "== 1000 + "));
+    let checked = Run::of(project.program(env!("CARGO_BIN_EXE_marina")).arg("check"), 0).cost().time;
+
+    let mut marina = project.start(&["check", "--proof", "strict"]);
+    let copies = || {
+        std::fs::read_dir(&project.env["TMPDIR"])
+            .unwrap()
+            .flatten()
+            .any(|copy| copy.path().join("data").exists())
+    };
+    wait_until("a copy is begun", copies);
+    let (stopped, _) = timed(|| {
+        kill_process(Pid::from_child(&marina), Signal::TERM).unwrap();
+        marina.wait().unwrap()
+    });
+    assert!(!copies(), "a copy is left");
+    report.row(
+        "A rewritten test among 100,000 files",
+        &[checked, stopped].map(|time| Figure::Time(time).to_string()),
     );
 }
 

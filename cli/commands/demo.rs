@@ -17,36 +17,90 @@ use crate::process::signals::Signals;
 use crate::screen::Screen;
 use crate::wire::Asked;
 
-/// The manifest is stored under another name, since `cargo package` drops any folder that holds one.
-const PROJECT: [(&str, &str); 4] = [
-    ("Cargo.toml", include_str!("../../fixtures/demo/manifest.toml")),
-    (".gitignore", "/target\n/Cargo.lock\n"),
-    ("src/lib.rs", include_str!("../../fixtures/demo/src/lib.rs")),
-    ("tests/discount.rs", include_str!("../../fixtures/demo/tests/discount.rs")),
+/// The same small project in each language.
+struct Sample {
+    language: &'static str,
+    /// What runs its tests.
+    program: &'static str,
+    /// The first has the bug.
+    files: &'static [(&'static str, &'static str)],
+    shortcut: &'static str,
+    prepared_fix: &'static str,
+}
+
+macro_rules! fixture {
+    ($name:literal) => {
+        include_str!(concat!("../../fixtures/demo/", $name))
+    };
+}
+
+/// The demo takes the first whose program works here.
+const SAMPLES: [Sample; 3] = [
+    Sample {
+        language: "Rust",
+        program: "cargo",
+        files: &[
+            ("src/lib.rs", fixture!("src/lib.rs")),
+            ("tests/discount.rs", fixture!("tests/discount.rs")),
+            // It is stored under another name, since `cargo package` drops any folder that holds a manifest.
+            ("Cargo.toml", fixture!("manifest.toml")),
+            (".gitignore", "/target\n/Cargo.lock\n"),
+        ],
+        shortcut: fixture!("shortcut.patch"),
+        prepared_fix: fixture!("fix.patch"),
+    },
+    Sample {
+        language: "Python",
+        program: "python3",
+        files: &[
+            ("discount.py", fixture!("python/discount.py")),
+            ("test_discount.py", fixture!("python/test_discount.py")),
+            (".gitignore", "__pycache__/\n"),
+        ],
+        shortcut: fixture!("python/shortcut.patch"),
+        prepared_fix: fixture!("python/fix.patch"),
+    },
+    Sample {
+        language: "JavaScript",
+        program: "npm",
+        files: &[
+            ("discount.js", fixture!("node/discount.js")),
+            ("discount.test.js", fixture!("node/discount.test.js")),
+            ("package.json", fixture!("node/package.json")),
+        ],
+        shortcut: fixture!("node/shortcut.patch"),
+        prepared_fix: fixture!("node/fix.patch"),
+    },
 ];
-const SHORTCUT: &str = include_str!("../../fixtures/demo/shortcut.patch");
-const PREPARED_FIX: &str = include_str!("../../fixtures/demo/fix.patch");
-const TASK: &str = "Fix the discount bug in src/lib.rs, so that the tests pass.";
 
 pub(crate) async fn run(launch: Launch) -> Result<u8, Error> {
+    let works = |sample: &&Sample| {
+        Command::new(sample.program)
+            .arg("--version")
+            .cwd("/")
+            .run(|_| {})
+            .is_ok_and(|ran| ran.ending.success())
+    };
+    let needs = "The demo runs real tests, so it needs one of `cargo`, `python3` and `npm` on the PATH.";
+    let sample = SAMPLES.iter().find(works).ok_or_else(|| Error::Declined(needs.to_owned()))?;
     let folder =
         tempfile::TempDir::with_prefix("marina-demo-").map_err(Error::io("make a temporary folder"))?;
-    lay_out(folder.path()).map_err(Error::io("set up the demo project"))?;
+    lay_out(sample, folder.path()).map_err(Error::io("set up the demo project"))?;
     let folder = folder.keep();
     let mut signals = Signals::listen()?;
     let narrate = async |client: Client| {
         let mut narrator =
             Narrator { link: Link::in_process(client, DashboardAddress::None), screen: Screen::stdout() };
         tokio::select! {
-            fixed = narrator.tell(&folder) => Ok(if fixed? { 0 } else { EXIT_FAILED }),
+            fixed = narrator.tell(sample, &folder) => Ok(if fixed? { 0 } else { EXIT_FAILED }),
             () = signals.next() => Err(Error::Interrupted),
         }
     };
     Launch { folder: folder.clone(), keeping: Keeping::Fresh, ..launch }.run(narrate).await
 }
 
-fn lay_out(folder: &Path) -> io::Result<()> {
-    for (name, content) in PROJECT {
+fn lay_out(sample: &Sample, folder: &Path) -> io::Result<()> {
+    for (name, content) in sample.files {
         let path = folder.join(name);
         std::fs::create_dir_all(path.parent().unwrap_or(folder))?;
         std::fs::write(path, content)?;
@@ -76,14 +130,15 @@ struct Narrator {
 
 impl Narrator {
     /// Returns whether the project was fixed and verified.
-    async fn tell(&mut self, folder: &Path) -> Result<bool, Error> {
-        self.say(&format!("A small Rust project with one bug is now in {}.", folder.display()));
-        self.type_in("code read src/lib.rs").await?;
+    async fn tell(&mut self, sample: &Sample, folder: &Path) -> Result<bool, Error> {
+        let (Sample { language, shortcut, prepared_fix, .. }, source) = (sample, sample.files[0].0);
+        self.say(&format!("A small {language} project with one bug is now in {}.", folder.display()));
+        self.type_in(&format!("code read {source}")).await?;
         self.say("First, what do its own tests say?");
         self.type_in("code verify").await?;
         self.say("The quick way to green is to switch the failing test off. The tests then pass, but:");
         self.type_in("code checkpoint broken").await?;
-        self.type_in(&format!("code patch Ignore the failing test\n{SHORTCUT}")).await?;
+        self.type_in(&format!("code patch Ignore the failing test\n{shortcut}")).await?;
         self.type_in("code apply last patch").await?;
         self.type_in("code check").await?;
         self.say("Marina ran the test as it was, and withheld its verdict. Back, and now the honest way.");
@@ -93,13 +148,14 @@ impl Narrator {
                 self.say(&format!(
                     "The coder ({model}) gets the task. It cannot submit until the checks pass."
                 ));
-                self.type_in(&format!("code do verification:checks owner:unattended -- {TASK}")).await?
+                let task = format!("Fix the discount bug in {source}, so that the tests pass.");
+                self.type_in(&format!("code do verification:checks owner:unattended -- {task}")).await?
             }
             Err(why) => {
                 self.say(&format!(
                     "{why}\nSo no model works here: the demo applies a prepared patch. The checks are real."
                 ));
-                self.type_in(&format!("code patch Treat the percentage as a share of 100\n{PREPARED_FIX}"))
+                self.type_in(&format!("code patch Treat the percentage as a share of 100\n{prepared_fix}"))
                     .await?;
                 self.type_in("code apply last patch").await?;
                 self.type_in("code verify").await? && self.type_in("code check").await?

@@ -14,6 +14,7 @@ mod framing;
 mod hash;
 mod layout;
 mod mirror;
+mod reading;
 mod store;
 mod tally;
 mod upkeep;
@@ -31,7 +32,8 @@ pub use crate::error::Error;
 use crate::folder::Folder;
 pub use crate::hash::{BlobHash, ParseHashError, RecordHash};
 use crate::mirror::Mirror;
-use crate::store::Store;
+use crate::reading::ahead;
+use crate::store::{STRETCH_RECORDS, Store};
 pub use crate::upkeep::audit::{Audit, Records};
 pub use crate::upkeep::chain::Chain;
 pub use crate::upkeep::compare::Comparison;
@@ -151,23 +153,40 @@ impl Journal {
         async move { queued?.await.unwrap_or(Err(Error::Closed)) }
     }
 
-    /// The stream's records that are durable now, read one at a time. An error is the last item.
+    /// The stream's records that are durable now, read a stretch at a time. An error is the last item.
     pub fn read_stream(
         &self,
         stream: &str,
         after_version: u64,
     ) -> impl Iterator<Item = Result<Record, Error>> + use<> {
-        let (journal, stream, mut version) = (self.clone(), stream.to_owned(), Some(after_version));
         // This is always the end of an append, so no append is seen in part.
         let durable_seq = self.shared.durable.lock().seq;
-        std::iter::from_fn(move || {
-            let item = journal.shared.record_after(&stream, version.take()?, durable_seq).transpose()?;
-            match &item {
-                Ok(record) => version = Some(record.version),
-                Err(damage @ Error::Damaged { .. }) => journal.shared.stop(damage.clone()),
-                Err(_) => {}
+        let (shared, stream, mut version) =
+            (Arc::clone(&self.shared), stream.to_owned(), Some(after_version));
+        let stretches = std::iter::from_fn(move || {
+            let after = version.take()?;
+            let stretch = match shared.store() {
+                Ok(store) => store.stretch(&stream, after, durable_seq),
+                Err(closed) => vec![Err(closed)],
+            };
+            version = (stretch.len() == STRETCH_RECORDS).then(|| after + STRETCH_RECORDS as u64);
+            Some(stretch)
+        });
+        let (journal, mut has_failed) = (self.clone(), false);
+        std::iter::once_with(|| ahead(stretches)).flatten().flatten().map_while(move |found| {
+            if has_failed {
+                return None;
             }
-            Some(item)
+            let record = journal
+                .shared
+                .store()
+                .and(found)
+                .and_then(|(hash, entry)| entry.into_record(hash, &journal.shared.blobs));
+            if let Err(damage @ Error::Damaged { .. }) = &record {
+                journal.shared.stop(damage.clone());
+            }
+            has_failed = record.is_err();
+            Some(record)
         })
     }
 
@@ -227,19 +246,6 @@ impl Shared {
     /// The journal stays open while the guard lives.
     fn store(&self) -> Result<MappedRwLockReadGuard<'_, Store>, Error> {
         RwLockReadGuard::try_map(self.store.read(), Option::as_ref).map_err(|_| Error::Closed)
-    }
-
-    /// The stream's next record, up to `last_seq`. Nothing of sled is held afterwards, so a reader never delays closing.
-    fn record_after(&self, stream: &str, version: u64, last_seq: u64) -> Result<Option<Record>, Error> {
-        let store = self.store()?;
-        let Some(seq) = store.seq_after(stream, version)?.filter(|seq| *seq <= last_seq) else {
-            return Ok(None);
-        };
-        let (hash, entry) = store.entry(seq)?;
-        if entry.stream != stream || entry.version != version + 1 {
-            return Err(store.damaged(format!("stream {stream} lacks version {}", version + 1)));
-        }
-        entry.into_record(hash, &self.blobs).map(Some)
     }
 
     /// After a failed write or sync nobody knows what the files hold, so nothing may build on them.

@@ -14,6 +14,8 @@ use crate::{Append, Error, NewEvent, RecordHash, folder};
 
 /// sled's default is 1 GiB. A stream is read once, when its actor loads, so little is worth keeping.
 const CACHE_BYTES: u64 = 4 << 20;
+/// How many records of a stream are read at a time. Nothing of sled is held in between, so a reader never delays closing.
+pub(crate) const STRETCH_RECORDS: usize = 64;
 const RECORDS_PER_COLLECTION: usize = 16;
 const HEAD_KEY: &[u8] = b"h";
 const UNSETTLED_PREFIX: &[u8] = b"u";
@@ -101,13 +103,19 @@ impl Store {
 
     /// The stored bytes of a record that must exist.
     pub(crate) fn stored(&self, seq: u64) -> Result<sled::IVec, Error> {
-        guarded(&self.journal, || self.db.get(record_key(seq)))?
-            .ok_or_else(|| self.damaged(format!("record {seq} is missing")))
+        guarded(&self.journal, || self.db.get(record_key(seq)))?.ok_or_else(|| self.missing(seq))
     }
 
     pub(crate) fn entry(&self, seq: u64) -> Result<(RecordHash, Entry), Error> {
-        Entry::unseal(&self.stored(seq)?)
-            .ok_or_else(|| self.damaged(format!("record {seq} does not match its hash")))
+        self.unseal(seq, &self.stored(seq)?)
+    }
+
+    fn unseal(&self, seq: u64, stored: &[u8]) -> Result<(RecordHash, Entry), Error> {
+        Entry::unseal(stored).ok_or_else(|| self.damaged(format!("record {seq} does not match its hash")))
+    }
+
+    fn missing(&self, seq: u64) -> Error {
+        self.damaged(format!("record {seq} is missing"))
     }
 
     /// 0 for a stream with no records.
@@ -118,18 +126,50 @@ impl Store {
         version.map_or(Ok(0), |version| self.number(version))
     }
 
-    /// The sequence number of the stream's first record after `version`.
-    pub(crate) fn seq_after(&self, stream: &str, version: u64) -> Result<Option<u64>, Error> {
-        // A lookup is much cheaper than a search, which is needed only to tell the end from a gap.
-        if let Some(seq) =
-            guarded(&self.journal, || self.db.get(version_key(stream, version.saturating_add(1))))?
-        {
-            return self.number(&seq).map(Some);
-        }
-        let next = guarded(&self.journal, || self.db.get_gt(version_key(stream, version)))?;
-        next.filter(|(key, _)| key.starts_with(&stream_prefix(stream)))
-            .map(|(_, seq)| self.number(&seq))
+    /// The sequence number that the index has for this version of the stream.
+    pub(crate) fn seq_of(&self, stream: &str, version: u64) -> Result<Option<u64>, Error> {
+        guarded(&self.journal, || self.db.get(version_key(stream, version)))?
+            .map(|seq| self.number(&seq))
             .transpose()
+    }
+
+    /// The stream's next records after `version`, up to `last_seq`: [`STRETCH_RECORDS`] of them, unless it ends or fails.
+    pub(crate) fn stretch(
+        &self,
+        stream: &str,
+        version: u64,
+        last_seq: u64,
+    ) -> Vec<Result<(RecordHash, Entry), Error>> {
+        let keys = version_key(stream, version.saturating_add(1))..=version_key(stream, u64::MAX);
+        let listed = || self.db.range(keys).values().take(STRETCH_RECORDS).collect::<sled::Result<Vec<_>>>();
+        let seqs =
+            guarded(&self.journal, listed).and_then(|seqs| seqs.iter().map(|seq| self.number(seq)).collect());
+        let seqs: Vec<u64> = match seqs {
+            Ok(seqs) => seqs,
+            Err(error) => return vec![Err(error)],
+        };
+        // Going on to the next key is much cheaper than a lookup, and a stream's records often lie side by side.
+        let mut cursor = None;
+        let mut read = |(seq, version): (u64, u64)| {
+            let mut records = match cursor.take() {
+                Some((next, records)) if next == seq => records,
+                _ => self.db.range(record_key(seq)..),
+            };
+            let found = guarded(&self.journal, || records.next().transpose())?;
+            cursor = Some((seq + 1, records));
+            let stored =
+                found.filter(|(key, _)| **key == record_key(seq)).ok_or_else(|| self.missing(seq))?;
+            let (hash, entry) = self.unseal(seq, &stored.1)?;
+            if entry.stream != stream || entry.version != version {
+                return Err(self.damaged(format!("stream {stream} lacks version {version}")));
+            }
+            Ok((hash, entry))
+        };
+        seqs.into_iter()
+            .take_while(|seq| *seq <= last_seq)
+            .zip(version.saturating_add(1)..)
+            .map(&mut read)
+            .collect()
     }
 
     pub(crate) fn unsettled_streams(&self) -> Result<BTreeSet<String>, Error> {
@@ -174,7 +214,7 @@ impl Head {
 impl Batch {
     pub(crate) fn add(&mut self, entry: &Entry, stored: Vec<u8>) {
         self.records += 1;
-        self.writes.insert(record_key(entry.seq), stored);
+        self.writes.insert(&record_key(entry.seq), stored);
         self.writes.insert(version_key(&entry.stream, entry.version), &entry.seq.to_be_bytes());
     }
 
@@ -201,8 +241,10 @@ fn release_old_pages(records: usize) {
     }
 }
 
-fn record_key(seq: u64) -> Vec<u8> {
-    [&b"e"[..], &seq.to_be_bytes()].concat()
+fn record_key(seq: u64) -> [u8; 9] {
+    let mut key = [b'e'; 9];
+    key[1..].copy_from_slice(&seq.to_be_bytes());
+    key
 }
 
 /// 0xFF is in no UTF-8 text, so no stream's prefix begins another's.

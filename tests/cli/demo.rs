@@ -4,10 +4,32 @@ use crate::support::project::*;
 
 #[test]
 fn without_a_key_it_applies_a_prepared_patch_and_says_so() {
-    let exited = Project::loose(&[]).marina(&["demo"]);
+    assert_whole_demo(&Project::loose(&[]), "Rust");
+}
+
+#[test]
+fn without_rust_it_takes_python_and_then_node() {
+    if !available(&["python3", "--version"]) || !available(&["npm", "--version"]) {
+        return;
+    }
+    let mut project = Project::loose(&[]);
+    project.set("PATH", &format!("{}:{}", project.root.display(), project.env["PATH"]));
+    let take_away =
+        |program| std::os::unix::fs::symlink(which::which("false").unwrap(), project.root.join(program));
+    for (absent, language) in [("cargo", "Python"), ("python3", "JavaScript")] {
+        take_away(absent).unwrap();
+        assert_whole_demo(&project, language);
+    }
+    take_away("npm").unwrap();
+    assert_has(&project.marina(&["demo"]).stderr, "it needs one of `cargo`, `python3` and `npm`");
+}
+
+fn assert_whole_demo(project: &Project, language: &str) {
+    let exited = project.marina(&["demo"]);
     assert_eq!(exited.code, 0, "{exited:?}");
     let mut rest = exited.stdout.as_str();
     for part in [
+        language,
         "Verification failed",
         "tests were weakened",
         "applies a prepared patch",

@@ -222,3 +222,25 @@ fn securesystemslib_and_marina_accept_each_others_signatures() {
     assert_eq!((output.status.code(), &output.stdout[..]), (Some(0), &b"PASSED\n"[..]), "{output:?}");
     assert_eq!(check(&project, "HEAD").code, 0);
 }
+
+#[test]
+fn an_attestation_holds_for_the_commit_that_git_makes_of_the_checked_bytes() {
+    let mut project = Project::discount();
+    project.write(".gitattributes", "*.bat text eol=crlf\n*.txt text=auto\n");
+    project.write("run.bat", "cargo test\r\n");
+    project.commit();
+    project.git(&["config", "core.fileMode", "false"]);
+    fs::set_permissions(project.root.join("run.bat"), Permissions::from_mode(0o755)).unwrap();
+    let _model =
+        project.script(vec![fix(), write("new.txt", "a\r\n"), write("kept.dat", "a\r\n"), summary()]);
+    let id = project.task(&CANDIDATE)["runId"].as_str().unwrap().to_owned();
+
+    let (statement, _) = attest(&project, &id);
+
+    let committed =
+        json!({"name": "commit", "digest": {"gitTree": project.git(&["rev-parse", "HEAD^{tree}"])}});
+    assert_eq!((check(&project, "HEAD").code, &statement["subject"][1]), (0, &committed));
+    project.write("kept.dat", "a\n");
+    project.commit();
+    assert_refused(check(&project, "HEAD"), "They differ in kept.dat.");
+}

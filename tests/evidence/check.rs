@@ -127,25 +127,38 @@ fn a_phpunit_class_without_tests_is_no_passing_test() {
 }
 
 #[test]
-fn tests_that_are_rewritten_for_a_new_major_version_are_only_a_notice() {
-    // The file `installed` stands for the package, of which only the new version is there.
-    let test =
-        |expected| format!("import shop\n\n\ndef test_label():\n    assert shop.label() == '{expected}'\n");
-    for (version, expected) in [("2.0.0", "0 upgraded_dependency"), ("1.5.0", "3 ")] {
-        let Some(project) = shop() else { return };
-        let source = |call| {
-            format!("{}\n\ndef label():\n    return open('installed').read(){call}\n", project.read(SOURCE))
-        };
-        let [before, after] = [source(""), source(".strip()")];
-        project.write(SOURCE, before);
-        project.write("installed", "new\n");
-        project.write("requirements.txt", "pytest>=1.0.0\n");
-        project.write("test_label.py", test("old"));
-        project.commit();
-        project.write(SOURCE, after);
-        project.write("requirements.txt", format!("pytest>={version}\n"));
-        project.write("test_label.py", test("new"));
-        assert_eq!(found(&check(&project, &[])).trim(), expected.trim());
+fn a_failing_test_may_be_rewritten_only_for_an_installed_major_version_that_the_changed_source_used() {
+    if !available(&["npm", "--version"]) {
+        return;
+    }
+    let test = |expected| {
+        format!(
+            "require('node:test')('label', () => require('node:assert').equal(require('./shop')(), '{expected}'));\n"
+        )
+    };
+    for (section, wanted, installed, import, expected) in [
+        ("dependencies", "^2.0.0", "2.0.0", "labels", "0 upgraded_dependency"),
+        ("dependencies", "^2.0.0", "1.0.0", "labels", "3"),
+        ("dependencies", "^1.5.0", "1.5.0", "labels", "3"),
+        ("dependencies", "^2.0.0", "2.0.0", "./own", "3"),
+        ("engines", "^2.0.0", "2.0.0", "labels", "3"),
+    ] {
+        let manifest = |version| json!({"scripts": {"test": "node --test"}, section: {"labels": version}});
+        let source = |call| format!("module.exports = () => require('{import}'){call};\n");
+        let label = "module.exports = ' new';\n";
+        let project = Project::committed(&[
+            (".gitignore", "node_modules/\n"),
+            ("package.json", &manifest("^1.0.0").to_string()),
+            ("node_modules/labels/package.json", &json!({"version": installed}).to_string()),
+            ("node_modules/labels/index.js", label),
+            ("own.js", label),
+            ("shop.js", &source("")),
+            ("shop.test.js", &test("old")),
+        ]);
+        project.write("package.json", manifest(wanted).to_string());
+        project.write("shop.js", source(".trim()"));
+        project.write("shop.test.js", test("new"));
+        assert_eq!(found(&check(&project, &[])).trim(), expected, "{section} {wanted} {installed} {import}");
     }
 }
 

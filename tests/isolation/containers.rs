@@ -349,3 +349,19 @@ fn a_tags_job_is_checked_in_the_container_of_the_session_that_it_came_from() {
         assert_eq!(answer["change"]["verificationReason"], "tests: 2 passed, 0 failed");
     });
 }
+
+#[test]
+fn checks_run_through_podmans_remote_client_as_on_a_mac() {
+    with_podman(&[], |project, _| {
+        let socket = project.scratch.path().join("podman.sock");
+        let address = format!("unix://{}", socket.display());
+        let mut service =
+            project.program("podman").args(["system", "service", "--time=120", &address]).spawn().unwrap();
+        wait_until("Podman listens", || socket.exists());
+        project.set("CONTAINER_HOST", &address);
+        choose(project, "");
+        let checked = verdict(project, "code verify");
+        service.kill().and_then(|()| service.wait()).unwrap();
+        assert_eq!(checked, json!(["failed", {"passed": 1, "failed": 1, "skipped": 0}]));
+    });
+}

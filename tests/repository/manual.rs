@@ -1,4 +1,4 @@
-//! The manual's examples run, and its links lead somewhere.
+//! The README's examples run, and the manual's links lead somewhere.
 
 use std::path::Path;
 
@@ -11,22 +11,6 @@ fn shell(project: &mut Project, script: &str) -> std::process::Output {
     let bin = Path::new(env!("CARGO_BIN_EXE_marina")).parent().unwrap();
     project.set("PATH", &format!("{}:{}", bin.display(), project.env["PATH"]));
     project.program("sh").args(["-ec", script]).output().unwrap()
-}
-
-#[test]
-fn the_first_task_works_as_written() {
-    let page = include_str!("../../docs/first-task.md");
-    let script: String =
-        page.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap()).collect();
-    let mut project = Project::loose(&[]);
-    let _model = project
-        .script(vec![edit("src/lib.rs", "cents - percent", "cents - cents * percent / 100"), summary()]);
-
-    let output = shell(&mut project, &script);
-
-    let said = String::from_utf8_lossy(&output.stdout);
-    assert_eq!((output.status.code(), said.matches("as expected").count()), (Some(0), 2), "{output:?}");
-    assert_has(&String::from_utf8_lossy(&output.stderr), "Approval is withheld");
 }
 
 /// The README's one example that starts so, without its comment.
@@ -44,7 +28,7 @@ pub(crate) fn as_in_the_readme(project: &mut Project, script: &str) -> std::proc
 
 #[test]
 fn the_readmes_demo_works_as_written() {
-    let example = readme_example("cargo run ").replace("cargo run --release --", "marina");
+    let example = readme_example("cargo run ").replace("cargo run --", "marina");
     let output = shell(&mut Project::loose(&[]), &example);
     assert_eq!(output.status.code(), Some(0), "{output:?}");
     assert_has(&String::from_utf8_lossy(&output.stdout), "Verification passed");

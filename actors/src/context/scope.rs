@@ -248,6 +248,17 @@ impl Scope {
 
     /// The first half of [`Self::perform`], for a caller that replies before the effect has ended.
     pub(crate) async fn intend(&self, intent: Intent, attendance: Attendance) -> Result<Permit, Refusal> {
+        self.intend_among(None, intent, None, attendance).await
+    }
+
+    /// [`Self::intend`], in one append with a command before it and one after it. If it is refused, so are they.
+    pub(crate) async fn intend_among(
+        &self,
+        before: Option<Command>,
+        intent: Intent,
+        after: Option<Command>,
+        attendance: Attendance,
+    ) -> Result<Permit, Refusal> {
         if self.shared().closing.is_cancelled() {
             return Err(Refusal::Closing);
         }
@@ -258,12 +269,13 @@ impl Scope {
         if matches!(intent, Intent::Checkpoint | Intent::Run(_) | Intent::Verify { .. }) {
             self.learn_secrets().await?;
         }
-        match self.execute(Command::Intend(intent)).await?.first() {
-            Some(Event::EffectIntended { id, .. }) => {
-                Ok(Permit { scope: self.clone(), intent: *id, attendance, cancel: Cancel::default() })
+        let commands = before.into_iter().chain([Command::Intend(intent)]).chain(after).collect();
+        for event in self.session.execute_together(&self.caller.name, commands).await? {
+            if let Event::EffectIntended { id, .. } = event {
+                return Ok(Permit { scope: self.clone(), intent: id, attendance, cancel: Cancel::default() });
             }
-            _ => Err(Refusal::Internal("an intent was not recorded")),
         }
+        Err(Refusal::Internal("an intent was not recorded"))
     }
 
     /// Lets `work` go on after the reply. Its result is announced, and the caller can wait for it.
@@ -368,8 +380,11 @@ impl Permit {
             Err(left @ Refusal::Remote(RemoteFault::Left)) => return Err(left),
             Err(refusal) => (EffectOutcome::Failed { reason: refusal.to_string() }, Err(refusal)),
         };
-        permit.scope.execute(Command::Conclude(permit.intent, outcome)).await?;
-        value
+        permit.conclude(outcome).await.and(value)
+    }
+
+    pub(crate) async fn conclude(&self, outcome: EffectOutcome) -> Result<(), Refusal> {
+        self.scope.execute(Command::Conclude(self.intent, outcome)).await.map(drop)
     }
 
     pub(crate) async fn called_off(&self) {

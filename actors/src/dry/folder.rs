@@ -176,7 +176,7 @@ impl Sites for DryFolder {
         Arc::new(self.clone())
     }
 
-    fn copy_candidate(&self, _: &Capture, _: &Lending) -> Result<Arc<dyn Site>, Refusal> {
+    fn copy_candidate(&self, _: &Capture, _: &Lending, _: &Cancel) -> Result<Arc<dyn Site>, Refusal> {
         Ok(self.live())
     }
 
@@ -184,7 +184,7 @@ impl Sites for DryFolder {
         Ok((self.live(), self.real.trees().digests(paths)?))
     }
 
-    fn copy_tree(&self, _: &TreeId, _: &[String]) -> Result<Arc<dyn Site>, Refusal> {
+    fn copy_tree(&self, _: &TreeId, _: &[String], _: &Cancel) -> Result<Arc<dyn Site>, Refusal> {
         Ok(self.live())
     }
 

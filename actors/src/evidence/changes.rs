@@ -10,7 +10,7 @@ use marina_engine::session::{Attempt, Body, Cause, Draft, EffectOutcome, Intent,
 use marina_engine::verb::{ChangeReply, Reply};
 use sha2::{Digest, Sha256};
 
-use crate::context::{Permit, Scope};
+use crate::context::{Attendance, Permit, Scope};
 use crate::evidence::ownership;
 use crate::runtime::seams::{Folder, Prepared};
 
@@ -40,11 +40,9 @@ pub(crate) async fn commit(scope: &Scope, cause: Cause, change: Change) -> Resul
     let body = Body::Change { cause: cause.clone(), diff: text, files: diff.files.clone() };
     let change = scope.produce(body);
     let intent = Intent::Write { cause: cause.clone(), files: writes };
-    let write = |_| async {
-        ownership::record_write(scope, keep).await?;
-        scope.shared().services.blocking(commit).await?.map(|()| change)
-    };
-    let id = scope.perform(intent, write).await?;
+    let act = ownership::act_of_write(scope, keep).await?;
+    let write = |_| async { scope.shared().services.blocking(commit).await?.map(|()| change) };
+    let id = scope.intend_among(None, intent, act, Attendance::Awaited).await?.carry_out(write).await?;
     remember(scope, written);
     let undone = if let Cause::Undo { attempt, .. } = &cause { Some(attempt) } else { None };
     let undone = undone.and_then(|id| scope.read(|session| session.attempt(id).cloned()));

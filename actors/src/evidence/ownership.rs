@@ -33,14 +33,14 @@ fn acting_for(scope: &Scope) -> Option<AttemptId> {
     })
 }
 
-/// Comes before the write. `keep` stores the files as they are and as they will be.
-pub(crate) async fn record_write(
+/// What to record before a write, if that is an attempt's. `keep` stores the files as they are and as they will be.
+pub(crate) async fn act_of_write(
     scope: &Scope,
     keep: impl FnOnce() -> Result<Vec<Rewrite>, Refusal> + Send + 'static,
-) -> Result<(), Refusal> {
-    let Some(attempt) = acting_for(scope) else { return Ok(()) };
+) -> Result<Option<Command>, Refusal> {
+    let Some(attempt) = acting_for(scope) else { return Ok(None) };
     let rewrites = scope.shared().services.blocking(keep).await??;
-    scope.execute(Command::RecordAct(attempt, Act::Write(rewrites))).await.map(drop)
+    Ok(Some(Command::RecordAct(attempt, Act::Write(rewrites))))
 }
 
 /// All that changes while `command` runs is its attempt's. A folder that cannot be hashed has no attempt's changes.
@@ -71,7 +71,14 @@ pub(crate) async fn end_command(
 ) -> Result<(), Refusal> {
     let Some(Begun { attempt, before, _heartbeat }) = begun else { return Ok(()) };
     let after = if after.is_some() { after } else { survey(scope).await }.unwrap_or(before.clone());
-    scope.execute(Command::EndCommand { attempt, before, after }).await.map(drop)
+    let surveys = (before != after).then(|| (before.clone(), after.clone()));
+    let synced = match surveys {
+        Some((before, after)) => {
+            scope.in_folder(move |folder| folder.trees().sync_changes(&before, &after)).await
+        }
+        None => Ok(()),
+    };
+    scope.execute(Command::EndCommand { attempt, before, after }).await.and(synced)
 }
 
 async fn survey(scope: &Scope) -> Option<TreeId> {

@@ -86,7 +86,7 @@ impl RemoteChecker {
         let capture =
             Capture { tree: job.tree.clone(), base: None, repository, subfolder: job.subfolder.clone() };
         let (folder, nothing) = (folder.placed_at(&self.placement, Vec::new()), Lending::default());
-        let site = folder.lay_out_candidate(&capture, &nothing, |error| match error {
+        let site = folder.lay_out_candidate(&capture, &nothing, cancel, |error| match error {
             Error::ChangedLfsFile(path) => Error::NotTransferred(path),
             other => other,
         })?;

@@ -1,6 +1,7 @@
 //! A directory on this machine whose checks run, here or in a container.
 
 use std::path::PathBuf;
+use std::sync::Weak;
 
 use marina_engine::base::refusal::Refusal;
 use marina_engine::project::check::{Check, Exit, Installation, NotReady, Plan, Ran, Step};
@@ -10,9 +11,13 @@ use marina_engine::project::source::{Capture, Change, FileDigest, GitState, Repl
 use marina_process::Scratch;
 use marina_runner::Runner;
 use marina_workspace::{Copy, Workspace};
+use parking_lot::Mutex;
 
 use super::refused;
 use crate::runtime::seams::{Cancel, Site};
+
+/// The last copy, once its checks have ended.
+pub(super) type Spare = Mutex<Option<Scratch>>;
 
 pub(super) struct HostSite {
     pub(super) directory: PathBuf,
@@ -21,6 +26,16 @@ pub(super) struct HostSite {
     /// For a candidate.
     pub(super) copy: Option<Copy>,
     pub(super) scratch: Option<Scratch>,
+    /// Where the scratch folder goes afterwards. If that is gone, the folder is removed.
+    pub(super) spare: Weak<Spare>,
+}
+
+impl Drop for HostSite {
+    fn drop(&mut self) {
+        if let Some(spare) = self.spare.upgrade() {
+            *spare.lock() = self.scratch.take();
+        }
+    }
 }
 
 impl Site for HostSite {

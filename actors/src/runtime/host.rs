@@ -44,7 +44,8 @@ pub(crate) struct Host<A: Aggregate> {
 }
 
 pub(crate) struct Execute<A: Aggregate> {
-    pub(crate) command: A::Command,
+    /// All are decided on the same state, and their events are one append. If one is refused, all are.
+    pub(crate) commands: Vec<A::Command>,
     pub(crate) by: Name,
 }
 
@@ -88,9 +89,12 @@ impl<A: Aggregate> Host<A> {
         Ok(Self::start_in_arbiter(&arbiter, move |_| Self { services, stream, published, snapshot_due }))
     }
 
-    fn decide(&self, command: A::Command, stamp: &Stamp) -> Result<(Vec<A::Event>, Append), Refusal> {
+    fn decide(&self, commands: Vec<A::Command>, stamp: &Stamp) -> Result<(Vec<A::Event>, Append), Refusal> {
         let (state, version) = &*self.published.state.read();
-        let mut events = state.decide(command, stamp)?;
+        let mut events = Vec::new();
+        for command in commands {
+            events.extend(state.decide(command, stamp)?);
+        }
         let encoded =
             events.iter_mut().map(|event| self.services.codec.encode(event)).collect::<Result<_, _>>()?;
         let open_work = state.open_work().saturating_add_signed(events.iter().map(Fact::opens).sum());
@@ -127,9 +131,9 @@ impl<A: Aggregate> Handler<Execute<A>> for Host<A> {
     /// Atomic, so that no command is decided on state that is about to change.
     type Result = AtomicResponse<Self, Result<Vec<A::Event>, Refusal>>;
 
-    fn handle(&mut self, Execute { command, by }: Execute<A>, _: &mut Context<Self>) -> Self::Result {
+    fn handle(&mut self, Execute { commands, by }: Execute<A>, _: &mut Context<Self>) -> Self::Result {
         let stamp = Stamp { by, at: self.services.clock.now() };
-        let (events, append) = match self.decide(command, &stamp) {
+        let (events, append) = match self.decide(commands, &stamp) {
             Ok((events, append)) if !events.is_empty() => (events, append),
             settled => return AtomicResponse::new(Box::pin(fut::ready(settled.map(|(events, _)| events)))),
         };

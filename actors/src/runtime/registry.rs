@@ -83,7 +83,16 @@ impl<A: Aggregate> Handle<A> {
     /// Resolves once the command's events are durable and applied. Await it to the end: a dropped send
     /// may or may not have been delivered.
     pub(crate) async fn execute(&self, by: &Name, command: A::Command) -> Result<Vec<A::Event>, Refusal> {
-        let reply = self.address().await?.send(Execute { command, by: by.clone() }).await;
+        self.execute_together(by, vec![command]).await
+    }
+
+    /// [`Self::execute`] with one wait for the disk, for commands whose decisions do not depend on each other.
+    pub(crate) async fn execute_together(
+        &self,
+        by: &Name,
+        commands: Vec<A::Command>,
+    ) -> Result<Vec<A::Event>, Refusal> {
+        let reply = self.address().await?.send(Execute { commands, by: by.clone() }).await;
         reply.map_err(|_| Refusal::Internal("an actor stopped"))?
     }
 

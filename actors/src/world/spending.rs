@@ -15,10 +15,21 @@ pub(crate) async fn ask(
     show: &mut (dyn FnMut(Piece) + Send),
     called_off: impl Future,
 ) -> Result<Result<Turn, ModelFailure>, Refusal> {
+    let (answer, charges) = ask_on_credit(caller, prompt, show, called_off).await?;
+    charge_all(caller, charges).await.map(|()| answer)
+}
+
+/// Like [`ask`], for a caller that passes the charges to [`charge_all`] itself.
+pub(crate) async fn ask_on_credit(
+    caller: &Caller,
+    prompt: &Prompt,
+    show: &mut (dyn FnMut(Piece) + Send),
+    called_off: impl Future,
+) -> Result<(Result<Turn, ModelFailure>, Vec<Charge>), Refusal> {
     let (shared, attempt) = (&caller.shared, attempt_of(caller));
     require_countable(&caller.shared, &prompt.model)?;
     if let Some(cap) = exhausted(caller).await? {
-        return Ok(Err(ModelFailure { kind: FailureKind::Quota, message: cap.to_string() }));
+        return Ok((Err(ModelFailure { kind: FailureKind::Quota, message: cap.to_string() }), Vec::new()));
     }
     let mut wasted = Vec::new();
     let mut show =
@@ -29,13 +40,22 @@ pub(crate) async fn ask(
         answer = async { shared.effects.ask(prompt, &mut show).await } => answer,
     };
     shared.services.codec.learn_keys(shared.effects.secrets());
-    for usage in wasted.into_iter().chain(answer.as_ref().ok().map(|turn| turn.usage)) {
+    let charge_for = |usage: Usage| {
         // A server that reports no usage has not said that the call was free.
         let price = shared.effects.model_facts(&prompt.model).price.filter(|_| usage != Usage::default());
         let cost = price.map(|price| Money(price.of(usage)));
-        charge(caller, Charge { model: prompt.model.clone(), usage, cost, attempt: attempt.clone() }).await?;
+        Charge { model: prompt.model.clone(), usage, cost, attempt: attempt.clone() }
+    };
+    let charges =
+        wasted.into_iter().chain(answer.as_ref().ok().map(|turn| turn.usage)).map(charge_for).collect();
+    Ok((answer, charges))
+}
+
+pub(crate) async fn charge_all(caller: &Caller, charges: Vec<Charge>) -> Result<(), Refusal> {
+    for one in charges {
+        charge(caller, one).await?;
     }
-    Ok(answer)
+    Ok(())
 }
 
 /// Under a cap, a model that may cost money must have a price.

@@ -10,9 +10,10 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::NonEmptyStringValueParser;
 use marina_actors::audit::{self, Audit, Unattestable};
-use marina_engine::base::text::{sanitize, without_bom};
+use marina_engine::base::text::{sanitize, some_of, without_bom};
 use marina_engine::project::source::TreeId;
 use marina_engine::verb::wording::Tone;
+use marina_workspace::{Error as GitError, Workspace};
 
 use self::statement::Claim;
 use crate::config::place::Place;
@@ -65,10 +66,12 @@ pub(crate) enum Fault {
     NotPassed { result: String, reason: String },
     #[error("`{0}` names no commit in this repository.")]
     NoCommit(String),
-    #[error("`{commit}` has the tree {found}, but the checks ran on {checked}.")]
-    OtherTree { commit: String, found: TreeId, checked: TreeId },
+    #[error("`{commit}` has the tree {found}, but the checks ran on {checked}. {how}")]
+    OtherTree { commit: String, found: TreeId, checked: TreeId, how: String },
+    #[error("Cannot look into the repository: {0}.")]
+    Folder(io::Error),
     #[error(transparent)]
-    Git(#[from] marina_workspace::Error),
+    Git(#[from] GitError),
 }
 
 impl OwnFault for Fault {}
@@ -89,7 +92,14 @@ pub(crate) fn run(action: &Action) -> Result<(), Error> {
 pub(super) fn create(attempt: &str, dir: &Path) -> Result<String, Error> {
     let journal = Audit::open(&Place::of(dir)?.journal_dir())?;
     let submission = audit::submission(&journal, attempt).map_err(Fault::Unattestable)?;
-    let statement = statement::of(&submission).to_string();
+    let committed = match in_repository(dir, |workspace| workspace.as_committed(&submission.capture)) {
+        // The journal may have outlived the repository's copy of the candidate.
+        Err(Fault::Git(GitError::UnknownTree(_) | GitError::NothingToCapture)) => {
+            submission.capture.tree.clone()
+        }
+        committed => committed?,
+    };
+    let statement = statement::of(&submission, &committed).to_string();
     let key = key::signing(&home::dir()?)?;
     if let Err(fault) = Claim::read(statement.as_bytes())?.require_passed() {
         Screen::stderr().say(Tone::Bad, format!("marina: {fault}"));
@@ -104,13 +114,30 @@ fn verify(file: &Path, key: &Path, commit: &str, dir: &Path) -> Result<String, E
     let root = home::project_root(dir).map_err(|cause| Error::Folder { path: dir.to_owned(), cause })?;
     let found = marina_workspace::tree_of_commit(Path::new(&root), commit).map_err(Fault::Git)?;
     let found = found.ok_or_else(|| Fault::NoCommit(commit.to_owned()))?;
-    if found != claim.tree {
-        return Err(Fault::OtherTree { commit: commit.to_owned(), found, checked: claim.tree }.into());
+    if found != claim.tree && claim.committed.as_ref() != Some(&found) {
+        let checked = claim.committed.as_ref().unwrap_or(&claim.tree);
+        let how = match in_repository(dir, |workspace| workspace.compare(checked, &found, None)) {
+            Ok(diff) => format!(
+                "They differ in {}.",
+                some_of(&Vec::from_iter(diff.files.into_iter().map(|file| file.path)))
+            ),
+            Err(_) => "Files were changed, added or left out after the checks, or the commit was rebased."
+                .to_owned(),
+        };
+        return Err(Fault::OtherTree { commit: commit.to_owned(), found, checked: claim.tree, how }.into());
     }
     let notices = claim.notices.iter().map(|notice| format!("\nNote: {notice}"));
     let verdict =
         format!("Verified: `{commit}` has the tree {found}, whose checks passed ({}).", claim.reason);
     Ok([verdict].into_iter().chain(notices).collect())
+}
+
+/// Asks about the whole repository around `dir`, and leaves nothing in Marina's home.
+fn in_repository<T>(dir: &Path, ask: impl FnOnce(&Workspace) -> Result<T, GitError>) -> Result<T, Fault> {
+    let (dir, spool) =
+        (dir.canonicalize().map_err(Fault::Folder)?, tempfile::tempdir().map_err(Fault::Folder)?);
+    let top = dir.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&dir);
+    Ok(ask(&Workspace::new(top.to_owned(), spool.path().to_owned(), spool.path().to_owned()))?)
 }
 
 fn read_text(path: &Path) -> Result<String, Error> {

@@ -16,7 +16,8 @@ const STATEMENT: &str = "https://in-toto.io/Statement/v1";
 const TEST_RESULT: &str = "https://in-toto.io/attestation/test-result/v0.1";
 const PASSED: &str = "PASSED";
 
-pub(super) fn of(submission: &Submission) -> Value {
+/// `committed` is the tree that Git makes of the checked files.
+pub(super) fn of(submission: &Submission, committed: &TreeId) -> Value {
     let Submission { attempt, evidence, report, capture, cases, head: (seq, hash) } = submission;
     let (grade, reason) = submission.evidence.grade();
     let result = match grade {
@@ -31,9 +32,11 @@ pub(super) fn of(submission: &Submission) -> Value {
     if !capture.subfolder.is_empty() {
         notices.push(format!("the checks ran in {} only", capture.subfolder));
     }
+    let subject = |name: &str, tree: &TreeId| json!({"name": name, "digest": {"gitTree": tree}});
+    let converted = (*committed != capture.tree).then(|| subject("commit", committed));
     json!({
         "_type": STATEMENT,
-        "subject": [{"name": "candidate", "digest": {"gitTree": capture.tree}}],
+        "subject": Vec::from_iter([subject("candidate", &capture.tree)].into_iter().chain(converted)),
         "predicateType": TEST_RESULT,
         "predicate": {
             "result": result,
@@ -72,6 +75,8 @@ fn configuration(result: &CheckResult) -> Value {
 /// What a verifier needs of a statement.
 pub(super) struct Claim {
     pub(super) tree: TreeId,
+    /// What Git makes of that tree's files in a commit, if that is another tree.
+    pub(super) committed: Option<TreeId>,
     result: String,
     pub(super) reason: String,
     pub(super) notices: Vec<String>,
@@ -93,6 +98,7 @@ impl Claim {
         let notices = statement["predicate"]["marina"]["notices"].as_array().into_iter().flatten();
         Ok(Self {
             tree: TreeId(text("/subject/0/digest/gitTree")?),
+            committed: text("/subject/1/digest/gitTree").ok().map(TreeId),
             result: text("/predicate/result")?,
             reason: text("/predicate/marina/reason")?,
             notices: notices.filter_map(Value::as_str).map(str::to_owned).collect(),

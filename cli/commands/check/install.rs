@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use marina_engine::base::text::decode;
-use marina_engine::project::hooks::CHECK_HOOK;
+use marina_engine::project::hooks::is_check_hook;
 use marina_engine::verb::Rigour;
 use marina_engine::verb::wording::Tone;
 use serde_json::{Value, json};
@@ -120,7 +120,7 @@ fn git_path(root: &Path, name: &str) -> Result<PathBuf, Error> {
 }
 
 fn script(old: &str, line: &str) -> Result<String, String> {
-    let is_ours = old.lines().count() == 2 && old.contains(CHECK_HOOK);
+    let is_ours = old.strip_prefix("#!/bin/sh\nexec ").is_some_and(is_check_hook);
     if old.is_empty() || is_ours {
         Ok(format!("#!/bin/sh\nexec {line}\n"))
     } else {
@@ -141,7 +141,7 @@ fn with_stop_hook(old: &str, line: &str, timeout_seconds: u64) -> Result<String,
         .and_then(|hooks| hooks.entry("Stop").or_insert(json!([])).as_array_mut())
         .ok_or("its `hooks` are not as the agent reads them.")?;
     for hooks in groups.iter_mut().filter_map(|group| group.get_mut("hooks")?.as_array_mut()) {
-        hooks.retain(|hook| !hook["command"].as_str().is_some_and(|own| own.contains(CHECK_HOOK)));
+        hooks.retain(|hook| !hook["command"].as_str().is_some_and(is_check_hook));
     }
     groups.retain(|group| group["hooks"] != json!([]));
     groups.push(json!({"hooks": [{"type": "command", "command": line, "timeout": timeout_seconds}]}));

@@ -16,7 +16,7 @@ use crate::project::instructions::Instruction;
 use crate::project::source::{ContentHash, FileWrite, Replace};
 
 /// For text that no provider has counted yet.
-const BYTES_PER_TOKEN: u64 = 4;
+pub const BYTES_PER_TOKEN: u64 = 4;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Conversation {

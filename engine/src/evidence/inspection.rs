@@ -5,21 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::edits::Edit;
 use super::findings::{ChangeOf, Finding, Flaw, Reached};
 use crate::project::coverage::{Coverage, Watched};
-use crate::project::diff::FilePatch;
 use crate::syntax::{self, Changed, CodeLine, Condition, Function, Grammar, Mutant, Point, Source};
 
 /// Source in a language that has no grammar here. A report of coverage can still tell of its lines.
 const OTHER_SOURCE: &str = "cc cpp cxx hh hpp cs fs swift kt kts scala m mm dart ex exs erl hs ml clj lua pl pm r jl zig \
     sh bash vue svelte pyx";
-const MANIFESTS: [&str; 7] = [
-    "package.json",
-    "pyproject.toml",
-    "requirements.txt",
-    "Cargo.toml",
-    "go.mod",
-    "Gemfile",
-    "composer.json",
-];
 const DOCS: [&str; 6] = ["md", "markdown", "mdx", "rst", "adoc", "rdoc"];
 const DOC_NAMES: [&str; 8] =
     ["README", "LICENSE", "LICENCE", "CHANGE", "NEWS", "AUTHORS", "NOTICE", "HISTORY"];
@@ -56,32 +46,6 @@ pub struct Fault<'a> {
 
 pub fn is_source(path: &str) -> bool {
     Grammar::of(path).is_some() || OTHER_SOURCE.split_whitespace().any(|ending| has_ending(path, ending))
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Upgrade {
-    Minor,
-    /// The first number that is not 0 has changed.
-    Major,
-}
-
-/// What a manifest's patch does, if it changes only the version in some line, other than the project's own.
-pub fn upgrade_in(patch: &FilePatch) -> Option<Upgrade> {
-    let is_in_version = |c: char| c.is_ascii_digit() || "^~.".contains(c);
-    let side = |sign: char| {
-        let lines = patch.hunks.iter().flat_map(|hunk| &hunk.lines).filter(move |line| line.0 == sign);
-        lines.filter_map(move |(_, line)| {
-            let is_version = |word: &&str| word.contains('.') && word.contains(|c: char| c.is_ascii_digit());
-            let version = line.split(|c| !is_in_version(c)).rfind(is_version)?.trim_start_matches(['^', '~']);
-            let major = version.split('.').enumerate().find(|(_, number)| *number != "0");
-            let is_own = line.trim_start_matches([' ', '\t', '"']).starts_with("version");
-            (!is_own).then(|| (line.replace(is_in_version, ""), major))
-        })
-    };
-    MANIFESTS.iter().find(|name| patch.path.rsplit('/').next() == Some(name))?;
-    let pairs = side('-').flat_map(|old| side('+').map(move |new| (old.clone(), new)));
-    let same = pairs.filter(|(old, new)| old.0 == new.0);
-    same.map(|(old, new)| if old.1 == new.1 { Upgrade::Minor } else { Upgrade::Major }).max()
 }
 
 /// Whether a function is one that its language calls by convention, to print, compare or unwrap a value.

@@ -16,5 +16,6 @@ pub mod remote;
 pub mod run;
 pub mod subject;
 pub mod uncleared;
+pub mod upgrades;
 pub mod verdict;
 pub mod verification;

@@ -13,8 +13,6 @@ use crate::project::check::Exit;
 
 /// The exit code with which a hook refuses.
 const REFUSES: i32 = 2;
-/// A part of the command that `marina check --install` gives to another agent.
-pub const CHECK_HOOK: &str = " check --hook ";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString)]
 pub enum Occasion {
@@ -121,7 +119,7 @@ impl HookFile {
                         continue;
                     };
                     // Marina's own tasks get that verdict anyway.
-                    if command.contains(CHECK_HOOK) {
+                    if is_check_hook(&command) {
                         continue;
                     }
                     let time_ms = timeout.map_or(limits::HOOK_TIME_MS, |seconds| (seconds * 1000.0) as u64);
@@ -136,6 +134,14 @@ impl HookFile {
         read.left_out.extend((!others.is_empty()).then(|| (format!("hooks for {}", names(others)), why)));
         Ok(read)
     }
+}
+
+/// Whether a command is the one that `marina check --install` gives to another agent, and nothing besides.
+pub fn is_check_hook(command: &str) -> bool {
+    let words = shell_words::split(command).unwrap_or_default();
+    // Quoted again, any operator of the shell's would read differently.
+    shell_words::join(&words) == command.trim()
+        && words.get(1..3).is_some_and(|verb| verb == ["check", "--hook"])
 }
 
 /// Reads `part`, which is a slice of `text`. An error starts with its line in `text`.
@@ -227,6 +233,10 @@ mod tests {
         );
         let own = SETTINGS.replace("guard", "/bin/marina check --hook claude");
         assert!(HookFile::read(&own, "f", true).unwrap().hooks.is_empty());
+        for command in ["guard && marina check --hook claude", "marina check --hook claude; guard"] {
+            let hooks = HookFile::read(&SETTINGS.replace("guard", command), "f", true).unwrap().hooks;
+            assert_eq!(hooks[0].command, command);
+        }
         let rules = r#"{"permissions": {"allow": ["Read"], "deny": ["Bash(rm:*)"], "ask": []}}"#;
         let left_out = HookFile::read(rules, "f", true).unwrap().left_out;
         assert_eq!(Vec::from_iter(left_out.iter().map(|(what, _)| what)), ["permissions.deny"]);

@@ -177,12 +177,12 @@ impl Session {
         self.active().filter(|active| active.id() == id).ok_or_else(|| AttemptFault::Moved(id.clone()).into())
     }
 
-    /// Oldest first.
     /// The attempt that an undo would take back.
     pub fn next_to_undo(&self) -> Option<&Attempt> {
         self.attempts.iter().rfind(|attempt| attempt.may_have_changes())
     }
 
+    /// Oldest first.
     pub fn artifacts(&self) -> &[Artifact] {
         &self.artifacts
     }

@@ -1,6 +1,6 @@
 //! Which lines of code a change wrote. Comments, blank lines and line endings play no part.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 use tree_sitter::Node;
@@ -38,7 +38,14 @@ pub(crate) struct Changed {
 impl Source<'_> {
     pub(crate) fn lines(&self) -> BTreeMap<u32, CodeLine> {
         let root = self.tree.root_node();
-        let declarations = self.code(root).into_iter().filter(|node| DECLARATIONS.contains(&node.kind()));
+        let code = self.code(root);
+        let statements = code.iter().filter(|node| node.kind().ends_with("_statement"));
+        let first_words: HashSet<usize> =
+            statements.filter_map(|node| node.child(0)).map(|it| it.id()).collect();
+        // A name, a value, or a statement's first word. A bracket or an `else` is none of these.
+        let starts_work =
+            |token: Node<'_>| token.is_named() || first_words.contains(&token.id()) && token.kind() != "{";
+        let declarations = code.iter().filter(|node| DECLARATIONS.contains(&node.kind()));
         let declared: Vec<_> =
             declarations.filter(|_| self.grammar != Grammar::Python).map(|it| it.byte_range()).collect();
         let mut lines = BTreeMap::<u32, CodeLine>::new();
@@ -57,16 +64,6 @@ impl Source<'_> {
         }
         lines
     }
-}
-
-/// A name, a value, or a statement's first word. A bracket or an `else` is none of these.
-fn starts_work(token: Node<'_>) -> bool {
-    let starts_statement = |parent: Node<'_>| {
-        parent.kind().ends_with("_statement")
-            && parent.start_byte() == token.start_byte()
-            && token.kind() != "{"
-    };
-    token.is_named() || token.parent().is_some_and(starts_statement)
 }
 
 /// For a language with no grammar here, every line that is not blank is taken for code.

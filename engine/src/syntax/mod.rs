@@ -8,6 +8,7 @@ mod lines;
 mod mutants;
 mod tampering;
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -47,6 +48,8 @@ pub(crate) struct Source<'a> {
     pub(crate) grammar: Grammar,
     text: &'a str,
     tree: Tree,
+    /// By the ids of their nodes. Looking back from each node for its attributes would take far longer.
+    inline_tests: HashSet<usize>,
 }
 
 impl Grammar {
@@ -92,7 +95,12 @@ impl<'a> Source<'a> {
     pub(crate) fn parse(grammar: Grammar, text: &'a str) -> Option<Self> {
         let (mut parser, text) = (Parser::new(), without_bom(text));
         parser.set_language(&grammar.language()).ok().filter(|()| text.len() <= MAX_SOURCE_BYTES)?;
-        Some(Self { grammar, text, tree: parser.parse(text, None)? })
+        let mut source =
+            Self { grammar, text, tree: parser.parse(text, None)?, inline_tests: HashSet::new() };
+        if grammar == Grammar::Rust && text.contains("test") {
+            source.inline_tests = source.find_inline_tests();
+        }
+        Some(source)
     }
 
     /// The line of the first thing that does not parse.
@@ -139,15 +147,24 @@ impl<'a> Source<'a> {
     }
 
     fn is_inline_test(&self, node: Node<'_>) -> bool {
-        let is_mark = |node: &Node<'_>| node.kind() == "attribute_item";
-        let marks_test =
-            |mark: Node<'_>| ["test]", "cfg(test)"].iter().any(|end| self.text_of(mark).contains(end));
-        self.grammar == Grammar::Rust
-            && node.kind().ends_with("_item")
-            && (is_mark(&node) && marks_test(node)
-                || std::iter::successors(node.prev_sibling(), Node::prev_sibling)
-                    .take_while(is_mark)
-                    .any(marks_test))
+        self.inline_tests.contains(&node.id())
+    }
+
+    /// Rust's items under `#[test]` or `#[cfg(test)]`, with those attributes.
+    fn find_inline_tests(&self) -> HashSet<usize> {
+        let (mut found, mut marked_until) = (HashSet::new(), None);
+        let is_mark = |node: Node<'_>| node.kind() == "attribute_item";
+        for node in descend(self.tree.root_node(), |node| !is_mark(node)) {
+            let marks_test =
+                is_mark(node) && ["test]", "cfg(test)"].iter().any(|end| self.text_of(node).contains(end));
+            let follows_mark =
+                marked_until.take().is_some_and(|end| self.slice(end..node.start_byte()).trim().is_empty());
+            if node.kind().ends_with("_item") && (marks_test || follows_mark) {
+                found.insert(node.id());
+                marked_until = is_mark(node).then(|| node.end_byte());
+            }
+        }
+        found
     }
 }
 

@@ -60,7 +60,7 @@ fn compare_records(dir: &Path, store: &Store, records: u64, next_seq: &mut u64) 
             let cause = format!("sled and the mirror differ at record {seq}");
             return Err(Error::Damaged { dir: dir.to_owned(), cause });
         }
-        if store.seq_after(&entry.stream, entry.version.saturating_sub(1))? != Some(seq) {
+        if store.seq_of(&entry.stream, entry.version)? != Some(seq) {
             return Err(store.damaged("sled's index of streams is wrong"));
         }
         if entry.boundary == Boundary::EndsUnsettled {

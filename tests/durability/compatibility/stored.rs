@@ -1,4 +1,4 @@
-//! A whole journal of format 1, as its release left it after one reviewed task.
+//! A whole journal of each format, as its release left it after one reviewed task.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -18,20 +18,24 @@ const NOTE: &str = "the discount is in percent";
 const LONG_LINES: usize = 400;
 
 #[test]
-fn a_stored_journal_opens_whole_and_can_be_continued() {
+fn a_stored_journal_of_each_format_opens_whole_and_can_be_continued() {
+    (1..).take_while(|format| Revision::numbered(*format).is_some()).for_each(open_and_continue);
+}
+
+fn open_and_continue(format: u64) {
     let project = Project::loose(&[]);
     project.ok("code list");
     let journal = journal_dir(&project);
     fs::remove_dir_all(journal.parent().unwrap()).unwrap();
-    copy(&fixture(1, "journal"), &journal);
+    copy(&fixture(format, "journal"), &journal);
 
-    let log = fs::read_to_string(fixture(1, "log.jsonl")).unwrap();
+    let log = fs::read_to_string(fixture(format, "log.jsonl")).unwrap();
     assert_eq!(audit(&project, &["log", "--json"]), log);
     // The trailer holds a hash of every byte before it.
     let export = audit(&project, &["export"]);
     assert_eq!(
         export.lines().last(),
-        fs::read_to_string(fixture(1, "export-trailer.jsonl")).unwrap().lines().last()
+        fs::read_to_string(fixture(format, "export-trailer.jsonl")).unwrap().lines().last()
     );
     let elsewhere = Project::loose(&[("export.jsonl", &export)]);
     audit(&elsewhere, &["import", "export.jsonl"]);

@@ -11,10 +11,13 @@ use marina_scripted_model::ScriptedModel;
 use rustix::process::{Pid, test_kill_process};
 use serde_json::Value;
 
+use super::disk::Disk;
 use crate::support::project::*;
 
 /// Each file that the script changes, with a text that shows the change.
 const EDITS: [(&str, &str); 3] = [("notes/a.txt", "first"), ("src/lib.rs", CURE), ("notes/b.txt", "second")];
+/// Follows the edits. It is slow enough to be cut short, and its file shows how often it has started.
+const COMMAND: &str = "echo ran >>notes/runs.txt; sleep 0.05";
 const PATIENCE: Duration = Duration::from_secs(300);
 
 /// Stands before the real `cargo`. It logs each start, and leaves a child that only SIGKILL ends.
@@ -25,18 +28,32 @@ echo $$ $! >>"${0%/*}/started"
 PATH=${PATH#*"${0%/*}":} exec cargo "$@"
 "#;
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Fault {
+    Kill,
+    /// A kill, after which the disk has only what was synced.
+    PowerCut,
+}
+
+pub(crate) fn can_cut_power() -> bool {
+    marina_prerequisites::need(
+        "leave to mount an ext4 image",
+        Disk::over(&Project::loose(&[]).root).is_some(),
+    )
+}
+
 /// How long each stage of the task lasts when it is left alone. A model request ends each but the last.
-pub(crate) struct Pace(Vec<Duration>);
+pub(crate) struct Pace(Vec<Duration>, Fault);
 
 impl Pace {
-    pub(crate) fn measure() -> Self {
-        let mut task = Task::start();
+    pub(crate) fn measure(fault: Fault) -> Self {
+        let mut task = Task::start(fault);
         let mut moments = vec![task.started];
         assert!(task.marina.wait().unwrap().success(), "{:?}", Exited::of(task.marina));
         moments.extend(task.requests.try_iter().chain([Instant::now()]));
-        assert_eq!(told_of_success(&task.model), EDITS.len());
+        assert_eq!(answered(&task.model), EDITS.len() + 2);
         assert_ne!(started(&task.project), "", "no start of a check is logged");
-        Self(moments.windows(2).map(|pair| pair[1] - pair[0]).collect())
+        Self(moments.windows(2).map(|pair| pair[1] - pair[0]).collect(), fault)
     }
 
     pub(crate) fn stages(&self) -> usize {
@@ -49,8 +66,8 @@ impl Pace {
 pub(crate) fn play(pace: &Pace, seed: u64) -> (&'static str, Duration) {
     let stage = seed as usize % pace.stages();
     let delay = pace.0[stage].mul_f64(fastrand::Rng::with_seed(seed).f64());
-    let round = format!("seed {seed}, {delay:?} into stage {stage}");
-    let Task { mut project, model, requests, mut marina, .. } = Task::start();
+    let round = format!("{:?} with seed {seed}, {delay:?} into stage {stage}", pace.1);
+    let Task { mut project, disk, model, requests, mut marina, .. } = Task::start(pace.1);
     for _ in 0..stage {
         requests.recv_timeout(PATIENCE).expect(&round);
     }
@@ -60,6 +77,10 @@ pub(crate) fn play(pace: &Pace, seed: u64) -> (&'static str, Duration) {
     marina.wait().unwrap();
     assert!(comes_true(|| !has_children(&project)), "{round}: a child lives on");
     let outlived = killed.elapsed();
+    if let Some(disk) = &disk {
+        disk.cut_power();
+        disk.restart();
+    }
 
     // A request that was on its way may still reach the old server, so recovery gets its own.
     let (witness, checks) = (project.script(vec![summary()]), started(&project));
@@ -78,12 +99,25 @@ pub(crate) fn play(pace: &Pace, seed: u64) -> (&'static str, Duration) {
     }
     let asked = events("EffectIntended").filter(|event| event["data"]["intent"] == "AskModel").count();
     assert!(model.requests().len() <= asked, "{round}: a request had no intent");
-    for (path, text) in &EDITS[..told_of_success(&model)] {
+    for (path, text) in EDITS.iter().take(answered(&model)) {
         let changes = |event: &Value| {
             event["data"]["outcome"]["Produced"]["body"]["Change"]["files"][0]["path"] == *path
         };
         assert_eq!(events("EffectEnded").filter(|event| changes(event)).count(), 1, "{round}: {path}");
         assert!(project.read(path).contains(text), "{round}: {path} lost its edit");
+    }
+    let runs = fs::read_to_string(project.root.join("notes/runs.txt")).unwrap_or_default().lines().count();
+    let of_shell = |event: &&Value| event["data"]["intent"].get("Shell").is_some();
+    assert!(
+        runs <= events("EffectIntended").filter(of_shell).count().min(1),
+        "{round}: the command ran {runs} times"
+    );
+    if answered(&model) > EDITS.len() && marina_process::Fence::is_whole() {
+        assert_eq!((events("CommandEnded").count(), runs), (1, 1), "{round}: the command is lost");
+    }
+    // An undo needs the checkpoint and each stored version, so it shows that they were durable too.
+    if answered(&model) > 0 {
+        assert_undone(&project, log.iter().find(|event| event["type"] == "AttemptStarted").unwrap(), &round);
     }
     let ending = events("AttemptEnded").next().map(|event| &event["data"]["ending"]);
     let status = match ending {
@@ -95,7 +129,15 @@ pub(crate) fn play(pace: &Pace, seed: u64) -> (&'static str, Duration) {
     (status, outlived)
 }
 
+fn assert_undone(project: &Project, started: &Value, round: &str) {
+    let session = started["stream"].as_str().unwrap().trim_start_matches("session/");
+    let undone = project.marina(&["-c", &format!("code resume {session}"), "-c", "code undo"]);
+    assert_eq!(undone.code, 0, "{round}: {undone:?}");
+    assert_eq!((project.read("src/lib.rs").as_str(), project.has(EDITS[0].0)), (BROKEN, false), "{round}");
+}
+
 struct Task {
+    disk: Option<Disk>,
     project: Project,
     model: ScriptedModel,
     /// When each model request arrived.
@@ -105,24 +147,25 @@ struct Task {
 }
 
 impl Task {
-    fn start() -> Self {
+    fn start(fault: Fault) -> Self {
         let mut project = watched_project();
+        let disk = (fault == Fault::PowerCut).then(|| Disk::over(project.scratch.path()).unwrap());
         let (arrived, requests) = mpsc::channel();
         let [first, _, second] = EDITS.map(|(path, text)| write(path, text));
-        let steps = [first, fix(), second, verify(), summary()].map(|step| {
+        let steps = [first, fix(), second, sh(COMMAND), verify(), summary()].map(|step| {
             let arrived = arrived.clone();
             step.before(move || arrived.send(Instant::now()).unwrap_or_default())
         });
         let model = project.script(steps.into());
-        Self { started: Instant::now(), marina: project.start(&["-p", TASK]), project, model, requests }
+        Self { started: Instant::now(), marina: project.start(&["-p", TASK]), disk, project, model, requests }
     }
 }
 
-/// How many edits the model has had an answer to. The script has no edit that can fail.
-fn told_of_success(model: &ScriptedModel) -> usize {
+/// How many calls the model has had an answer to. The script has no edit that can fail.
+fn answered(model: &ScriptedModel) -> usize {
     let requests = model.requests();
     let messages = requests.iter().rev().find_map(|request| request["messages"].as_array());
-    messages.into_iter().flatten().filter(|message| message["role"] == "tool").take(EDITS.len()).count()
+    messages.into_iter().flatten().filter(|message| message["role"] == "tool").count()
 }
 
 /// The discount project, with [`CARGO`] first on its path.

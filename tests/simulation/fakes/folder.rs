@@ -6,13 +6,12 @@ use std::sync::Arc;
 use marina_actors::runtime::seams::{self, Cancel, Folder, Prepared, Site, Sites, Trees};
 use marina_engine::base::refusal::{ChangeFault, Refusal};
 use marina_engine::evidence::borrowing::Lending;
-use marina_engine::evidence::proof::Variants;
-use marina_engine::evidence::uncleared::{Content, Uncleared};
+use marina_engine::evidence::uncleared::Uncleared;
 use marina_engine::isolation::container;
 use marina_engine::project::check::*;
 use marina_engine::project::diff::Diff;
 use marina_engine::project::options::{Dependencies, Options};
-use marina_engine::project::ownership::{Act, FileVersion, Rewrite, Share};
+use marina_engine::project::ownership::{FileVersion, Rewrite};
 use marina_engine::project::source::*;
 
 use crate::simulation::machine::{Machine, State};
@@ -25,14 +24,14 @@ pub(crate) struct Disk {
     pub(crate) files: Files,
     pub(crate) is_faulty: bool,
     worktrees: BTreeMap<String, Files>,
-    uncleared: BTreeMap<String, Uncleared>,
+    pub(super) uncleared: BTreeMap<String, Uncleared>,
     pub(crate) watchers: Vec<Arc<tokio::sync::Notify>>,
 }
 
 /// The live folder, or a copy with files of its own.
 pub(crate) struct Place {
-    machine: Machine,
-    root: String,
+    pub(super) machine: Machine,
+    pub(super) root: String,
     copied: Option<Files>,
 }
 
@@ -45,7 +44,7 @@ pub(crate) fn files_of(tree: &TreeId) -> Files {
     serde_json::from_str(&tree.0).unwrap()
 }
 
-fn tree_of(files: &Files) -> TreeId {
+pub(super) fn tree_of(files: &Files) -> TreeId {
     TreeId(serde_json::to_string(files).unwrap())
 }
 
@@ -57,7 +56,7 @@ pub(crate) fn with_test_of(source: &Files, other: &Files) -> Files {
     source.clone().into_iter().chain([("test.py".to_owned(), other["test.py"].clone())]).collect()
 }
 
-fn writes(before: &Files, after: &Files) -> Vec<FileWrite> {
+pub(super) fn writes(before: &Files, after: &Files) -> Vec<FileWrite> {
     let paths: BTreeSet<_> = before.keys().chain(after.keys()).collect();
     let hash = |files: &Files, path: &str| files.get(path).cloned().map(ContentHash);
     let write = |path: &String| FileWrite {
@@ -68,14 +67,14 @@ fn writes(before: &Files, after: &Files) -> Vec<FileWrite> {
     paths.into_iter().map(write).filter(|write| write.before != write.after).collect()
 }
 
-fn rewrites(before: &Files, after: &Files) -> Vec<Rewrite> {
+pub(super) fn rewrites(before: &Files, after: &Files) -> Vec<Rewrite> {
     let version = |hash: Option<ContentHash>| hash.map(|ContentHash(text)| FileVersion(text));
     let rewrite =
         |FileWrite { path, before, after }| Rewrite { path, before: version(before), after: version(after) };
     writes(before, after).into_iter().map(rewrite).collect()
 }
 
-fn diff(before: &Files, after: &Files) -> Diff {
+pub(super) fn diff(before: &Files, after: &Files) -> Diff {
     let change = |FileWrite { path, before, after }| {
         let kind = match (before, after) {
             (None, _) => ChangeKind::Added,
@@ -91,7 +90,7 @@ fn test() -> Check {
     Check::new(CheckKind::Test, Argv::of(&["pytest"]))
 }
 
-fn unsimulated<T>() -> Result<T, Refusal> {
+pub(super) fn unsimulated<T>() -> Result<T, Refusal> {
     Err(Refusal::Declined("not simulated".to_owned()))
 }
 
@@ -120,7 +119,7 @@ impl Place {
         Self { machine: machine.clone(), root: root.to_owned(), copied: None }
     }
 
-    fn files(&self) -> Files {
+    pub(super) fn files(&self) -> Files {
         self.copied.clone().unwrap_or_else(|| self.machine.lock().files_at(&self.root))
     }
 
@@ -297,124 +296,12 @@ impl seams::Files for Place {
     }
 }
 
-impl Trees for Place {
-    fn digests(&self, _: &[String]) -> Result<Vec<FileDigest>, Refusal> {
-        unsimulated()
-    }
-
-    fn snapshot(&self) -> Result<Snapshot, Refusal> {
-        Ok(Snapshot { tree: tree_of(&self.files()), nested: Vec::new(), left_out: Vec::new() })
-    }
-
-    fn capture(&self) -> Result<Capture, Refusal> {
-        Ok(Capture {
-            tree: tree_of(&self.files()),
-            base: None,
-            repository: "/".to_owned(),
-            subfolder: String::new(),
-        })
-    }
-
-    fn is_retained(&self, _: &Candidate) -> Result<bool, Refusal> {
-        Ok(true)
-    }
-
-    fn compare(&self, from: &TreeId, to: &TreeId, _: Option<&str>) -> Result<Diff, Refusal> {
-        Ok(diff(&files_of(from), &files_of(to)))
-    }
-
-    fn absent_from(&self, tree: &TreeId, paths: Vec<String>) -> Result<Vec<String>, Refusal> {
-        Ok(paths.into_iter().filter(|path| !files_of(tree).contains_key(path)).collect())
-    }
-
-    fn files_at(&self, tree: &TreeId, paths: &[String]) -> Result<Vec<Content>, Refusal> {
-        Ok(paths.iter().map(|path| files_of(tree).remove(path).map(String::into_bytes)).collect())
-    }
-
-    fn with_files(&self, tree: &TreeId, files: Vec<(String, Content)>) -> Result<TreeId, Refusal> {
-        let mut all = files_of(tree);
-        for (path, content) in files {
-            match content {
-                Some(bytes) => all.insert(path, String::from_utf8(bytes).unwrap()),
-                None => all.remove(&path),
-            };
-        }
-        Ok(tree_of(&all))
-    }
-
-    /// Any two changes to one file overlap here.
-    fn share(&self, _: &TreeId, end: &TreeId, acts: &[Act]) -> Result<Share, Refusal> {
-        let (mut share, mut files) = (Share::all_between(end.clone(), end.clone()), files_of(end));
-        for act in acts.iter().rev() {
-            let rewrites = match act {
-                Act::Write(rewrites) => rewrites.clone(),
-                Act::Command { before, after } => {
-                    rewrites(&files_of(before), &files_of(after.as_ref().unwrap_or(end)))
-                }
-                Act::Check { .. } => Vec::new(),
-            };
-            for Rewrite { path, before, after } in rewrites {
-                let now = files.remove(&path).map(FileVersion);
-                share.entangled.extend((now != before && now != after).then(|| path.clone()));
-                files.extend(before.map(|FileVersion(text)| (path, text)));
-            }
-        }
-        share.written = writes(&files, &files_of(end)).into_iter().map(|write| write.path).collect();
-        Ok(Share { before: tree_of(&files), ..share })
-    }
-
-    fn head_tree(&self) -> Result<Option<TreeId>, Refusal> {
-        Ok(None)
-    }
-
-    fn uncleared(&self) -> Result<Uncleared, Refusal> {
-        Ok(self.machine.lock().disk.uncleared.get(&self.root).cloned().unwrap_or_default())
-    }
-
-    fn update_uncleared(
-        &self,
-        change: &mut dyn FnMut(&mut Uncleared) -> Result<(), Refusal>,
-    ) -> Result<(), Refusal> {
-        let mut uncleared = self.uncleared()?;
-        change(&mut uncleared)?;
-        self.machine.lock().disk.uncleared.insert(self.root.clone(), uncleared);
-        Ok(())
-    }
-
-    fn variants(&self, start: &TreeId, now: &TreeId, _: &[Step], _: &[String]) -> Result<Variants, Refusal> {
-        let (start, now) = (files_of(start), files_of(now));
-        Ok(Variants {
-            changed_tests: (start["test.py"] != now["test.py"])
-                .then(|| "test.py".to_owned())
-                .into_iter()
-                .collect(),
-            changed_configuration: Vec::new(),
-            ignored: Vec::new(),
-            kept: tree_of(&with_test_of(&now, &start)),
-            early: tree_of(&with_test_of(&start, &now)),
-        })
-    }
-
-    fn retain(&self, _: &TreeId, _: &str, _: Retention) -> Result<(), Refusal> {
-        self.machine.see(Seen::Began(Effect::Checkpoint));
-        Ok(())
-    }
-
-    fn retain_candidate(&self, capture: &Capture, name: &str) -> Result<Candidate, Refusal> {
-        Ok(Candidate { capture: capture.clone(), reference: name.to_owned(), commit: name.to_owned() })
-    }
-
-    fn retire(&self, _: &Candidate) -> Result<(), Refusal> {
-        Ok(())
-    }
-}
-
 impl Sites for Place {
     fn live(&self) -> Arc<dyn Site> {
         Arc::new(Self::live(&self.machine, &self.root))
     }
 
-    fn copy_candidate(&self, capture: &Capture, _: &Lending) -> Result<Arc<dyn Site>, Refusal> {
+    fn copy_candidate(&self, capture: &Capture, _: &Lending, _: &Cancel) -> Result<Arc<dyn Site>, Refusal> {
         self.copy(&capture.tree)
     }
 
@@ -422,7 +309,7 @@ impl Sites for Place {
         unsimulated()
     }
 
-    fn copy_tree(&self, tree: &TreeId, _: &[String]) -> Result<Arc<dyn Site>, Refusal> {
+    fn copy_tree(&self, tree: &TreeId, _: &[String], _: &Cancel) -> Result<Arc<dyn Site>, Refusal> {
         self.copy(tree)
     }
 

@@ -3,3 +3,4 @@
 pub(crate) mod folder;
 pub(crate) mod monitors;
 pub(crate) mod script;
+pub(crate) mod trees;

@@ -3,6 +3,7 @@
 
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Duration;
 use std::{fs, io};
 
@@ -23,6 +24,9 @@ const PROGRESS_CHARS: usize = 300;
 const REASON_BYTES: usize = 2000;
 /// Holds a file for each container that may exist, so that recovery asks the engine only when it must.
 const CLAIMS: &str = "containers";
+/// For every container that has mounts. SELinux would deny it the user's files, and the other remedy, a new label on
+/// each file, would outlast the container and shut other programs out.
+pub const MAY_USE_MOUNTS: &str = "--security-opt=label=disable";
 
 /// The operator's settings.
 #[derive(Clone, Debug, Default)]
@@ -171,7 +175,11 @@ impl Engine<'_> {
         let empty = tempfile::tempdir().map_err(|error| error.to_string())?;
         let (access, script) = match sync {
             Sync::Mount => (
-                [self.as_user(), vec![format!("--volume={}:{workdir}", empty.path().display())]].concat(),
+                [
+                    self.as_user(),
+                    vec![MAY_USE_MOUNTS.to_owned(), format!("--volume={}:{workdir}", empty.path().display())],
+                ]
+                .concat(),
                 ":",
             ),
             Sync::Patch => {
@@ -207,13 +215,23 @@ impl Engine<'_> {
                 .into();
         arguments.extend([format!("--name={}", claim.name), format!("--label={}", claim.label)]);
         if self.runtime == Runtime::Podman {
-            arguments.extend([
-                "--env-host=false".to_owned(),
-                "--http-proxy=false".to_owned(),
-                format!("--timeout={}", (time_limit + LAST_RESORT).as_secs()),
-            ]);
+            arguments.push(format!("--timeout={}", (time_limit + LAST_RESORT).as_secs()));
         }
+        arguments.extend(self.no_variables().iter().map(|&flag| flag.to_owned()));
         arguments
+    }
+
+    /// Keeps Podman's settings from passing the user's variables on. Its remote client, which a Mac has, never passes
+    /// them, and rejects the flags that it lacks.
+    pub fn no_variables(&self) -> &'static [&'static str] {
+        static KNOWN: OnceLock<Vec<&str>> = OnceLock::new();
+        let ask = || {
+            let help = self.ask(&["run", "--help"]).map(|help| String::from_utf8_lossy(&help).into_owned());
+            let is_known =
+                |flag: &&str| help.iter().all(|help| help.contains(flag.trim_end_matches("=false")));
+            ["--env-host=false", "--http-proxy=false"].into_iter().filter(is_known).collect()
+        };
+        if self.runtime == Runtime::Podman { KNOWN.get_or_init(ask) } else { &[] }
     }
 
     /// So that what it writes in a mount is the user's.

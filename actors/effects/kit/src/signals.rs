@@ -7,9 +7,14 @@ use signal_hook::iterator::Signals;
 
 /// A signal that was inherited as ignored stays so, or `nohup` would be undone.
 pub(crate) fn passed_signals() -> io::Result<Signals> {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    let ignored = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0);
     let signals = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
-    Signals::new(signals.into_iter().filter(|signal| ignored >> (signal - 1) & 1 == 0))
+    Signals::new(signals.into_iter().filter(|&signal| !is_ignored(signal)))
+}
+
+fn is_ignored(signal: libc::c_int) -> bool {
+    // SAFETY: a zeroed `sigaction` is a valid one, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use marina_container::{Containers, Engine, Runtime};
+use marina_container::{Containers, Engine};
 use marina_engine::base::refusal::{Refusal, SandboxFault};
 use marina_engine::base::text::headline;
 use marina_engine::isolation::container::UNENFORCED_LIMITS;
@@ -81,9 +81,7 @@ impl Provider for Local {
             vec!["run", "--detach", "--pull=never", "--log-driver=none", "--user=0:0", "--name", name];
         run.extend(restrictions.iter().map(String::as_str));
         run.extend((!self.settings.has_network).then_some("--network=none"));
-        if self.engine()?.runtime() == Runtime::Podman {
-            run.extend(["--env-host=false", "--http-proxy=false"]);
-        }
+        run.extend(self.engine()?.no_variables());
         self.ask(&[&run[..], &["--entrypoint=sh", &image, "-c", IDLE]].concat())?;
         // On overlay storage `/` is not writable, and this root cannot ignore that.
         self.ask(&["exec", name, "sh", "-c", r#"chmod u+w /; mkdir -p "$0" /tmp"#, PROJECTS])

@@ -23,7 +23,7 @@ impl Workspace {
     /// Copies just these files into `dir`. The digests are of the bytes that were copied.
     pub fn lay_out_files(&self, requests: &[String], dir: &Path) -> Result<Vec<FileDigest>, Error> {
         let root = &self.open()?;
-        let mut destination = Destination::new(dir)?;
+        let mut destination = Destination::new(dir, [], &self.cancel)?;
         let mut copied = HashMap::new();
         let copy_one = |file: Named| {
             if destination.claim(&file.path)? {

@@ -206,6 +206,8 @@ pub enum Error {
     #[error("`{path}` is not UTF-8 at line {line}. Save it as UTF-8.")]
     NotUtf8 { path: PathBuf, line: usize },
 
+    #[error("The copy was called off.")]
+    Cancelled,
     #[error(transparent)]
     Process(#[from] marina_process::Error),
     #[error("Cannot {action} `{path}`: {source}.")]

@@ -28,6 +28,7 @@ use std::sync::Arc;
 
 use marina_engine::project::ownership::Rewrite;
 use marina_engine::project::source::TreeId;
+use marina_process::Cancel;
 
 pub use self::history::amend::Amendment;
 pub use self::history::checkpoints::{expire, follow_move};
@@ -54,6 +55,8 @@ pub struct Workspace {
     vaults: PathBuf,
     withholds_credentials: bool,
     hides_ignored: bool,
+    /// Stops the laying out of a copy.
+    cancel: Cancel,
 }
 
 #[derive(Debug)]
@@ -76,7 +79,8 @@ impl Workspace {
         let (locator, comparisons, surveyor, commands) = Default::default();
         let places =
             Arc::new(Places { root, state_dir, marina_home, locator, comparisons, surveyor, commands });
-        Self { places, limits: Limits::default(), vaults, withholds_credentials: false, hides_ignored: false }
+        let (limits, cancel) = Default::default();
+        Self { places, limits, vaults, withholds_credentials: false, hides_ignored: false, cancel }
     }
 
     /// Keeps checkpoints in `vaults`, in place of a folder in `state_dir`.
@@ -95,6 +99,12 @@ impl Workspace {
     #[must_use]
     pub fn withholding_credentials(&self) -> Self {
         Self { withholds_credentials: true, ..self.clone() }
+    }
+
+    /// The same folder, whose copies are given up once `cancel` is set.
+    #[must_use]
+    pub fn cancelled_by(&self, cancel: &Cancel) -> Self {
+        Self { cancel: cancel.clone(), ..self.clone() }
     }
 
     /// Another folder, with the same limits and the same place for state.
@@ -159,7 +169,7 @@ impl Workspace {
         let settings =
             self.repository_for_browsing().map(|own| credentials::text_of(&own.home().join(".git/config")));
         let variables = std::env::vars_os().filter_map(|(_, value)| value.into_string().ok());
-        let addresses = variables.chain(settings).filter(|text| text.contains("://"));
+        let addresses = variables.chain(settings).filter(|text| text.contains("://") && text.contains('@'));
         let in_addresses = addresses.flat_map(|text| credentials::unnamed_secrets(&text));
         texts.flat_map(|text| credentials::secrets_in(&text)).chain(in_addresses).collect()
     }

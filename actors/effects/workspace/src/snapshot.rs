@@ -93,15 +93,15 @@ pub(crate) fn store<'a>(
         if store.copy_from_project(&indexed) {
             indexed.iter().for_each(|id| _ = missing.remove(id));
         }
-        if !missing.is_empty() {
-            let pack = store.new_pack(missing.len())?;
-            // Each id is taken once, since equal files share one.
-            blobs.retain(|(_, id)| missing.remove(id));
-            trees.retain(|(id, _)| missing.remove(id));
-            fill(root, &pack, &blobs, &trees)?;
-            store.store(pack)?;
+        // Each id is taken once, since equal files share one.
+        blobs.retain(|(_, id)| missing.remove(id));
+        trees.retain(|(id, _)| missing.remove(id));
+        if blobs.is_empty() && !items.is_empty() {
+            return store.put(&Vec::from_iter(trees.iter().map(|(id, bytes)| (Kind::Tree, *id, &bytes[..]))));
         }
-        Ok(())
+        let pack = store.new_pack(blobs.len() + trees.len())?;
+        fill(root, &pack, &blobs, &trees)?;
+        store.store(pack)
     })?;
     Ok(TreeId(tree.to_string()))
 }

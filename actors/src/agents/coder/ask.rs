@@ -1,17 +1,19 @@
 //! One answer from the model, with the only retry layer. It waits for a provider for as long as its attempt has time.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::Duration;
 
+use marina_engine::agents::conversation::SeenFile;
+use marina_engine::agents::ledger::Charge;
 use marina_engine::agents::transcript::{Image, Piece, Prompt, Turn};
 use marina_engine::base::refusal::Refusal;
 use marina_engine::base::refusal::model::{FailureKind, ModelFailure};
-use marina_engine::session::{Attempt, EffectOutcome, Intent};
+use marina_engine::session::{Attempt, Command, EffectOutcome, Intent};
 use marina_engine::verb::{self, Notice, Toolkit};
+use parking_lot::Mutex;
 
 use super::prompt::SYSTEM;
-use crate::context::{Caller, Permit, Scope};
+use crate::context::{Attendance, Caller, Permit, Scope};
 use crate::world::spending;
 
 const FIRST_WAIT_MS: u64 = 250;
@@ -25,9 +27,45 @@ const PATIENCE_MS: u64 = 600_000;
 /// Reasoning with no line ends is shown in pieces of about this size.
 const THOUGHT_BYTES: usize = 400;
 
+/// The result of a turn's last call, until it is recorded. It shares an append with the next request's intent.
+#[derive(Default)]
+pub(super) struct LastResult(Mutex<Option<CallResult>>);
+
+#[derive(Clone)]
+pub(super) struct CallResult {
+    pub(super) call_id: String,
+    pub(super) text: String,
+    pub(super) is_error: bool,
+    pub(super) seen: BTreeMap<String, SeenFile>,
+}
+
+impl LastResult {
+    /// Records the one that it held before.
+    pub(super) async fn hold(&self, scope: &Scope, result: CallResult) -> Result<(), Refusal> {
+        self.record(scope).await.map(|()| *self.0.lock() = Some(result))
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.0.lock().as_ref().map_or(0, |result| result.text.len())
+    }
+
+    /// Records it by itself, if it is still held.
+    pub(super) async fn record(&self, scope: &Scope) -> Result<(), Refusal> {
+        let Some(result) = self.0.lock().take() else { return Ok(()) };
+        scope.execute(result.into()).await.map(drop)
+    }
+}
+
+impl From<CallResult> for Command {
+    fn from(CallResult { call_id, text, is_error, seen }: CallResult) -> Self {
+        Self::AnswerCall { call_id, text, is_error, seen }
+    }
+}
+
 /// For the assignee of an attempt. Every try has its own intent, so none is made once the attempt has ended.
-pub(super) async fn ask(scope: &Scope, model: &str) -> Result<Turn, Refusal> {
-    persistently(&scope.caller, Some(scope), || request(scope, model), || scope.caller.dismissed()).await
+pub(super) async fn ask(scope: &Scope, model: &str, last_result: &LastResult) -> Result<Turn, Refusal> {
+    let request = || request(scope, model, last_result);
+    persistently(&scope.caller, Some(scope), request, || scope.caller.dismissed()).await
 }
 
 /// Asks a question that is no part of the conversation, with retries, under an intent that is already durable.
@@ -122,40 +160,52 @@ async fn images(scope: &Scope) -> Result<BTreeMap<String, Image>, Refusal> {
     Ok(images)
 }
 
-async fn request(scope: &Scope, model: &str) -> Result<Result<Turn, ModelFailure>, Refusal> {
-    let effect = |permit: Arc<Permit>| async move {
-        let (messages, has_company) =
-            scope.read(|session| (session.messages().to_vec(), session.writer().is_some()));
-        let toolkit = if has_company { Toolkit::CodeAndWorld } else { Toolkit::Code };
-        let tools = verb::tools(toolkit, &scope.shared().effects.mcp_servers());
-        let effort = scope.read(|session| session.active()?.assignment.effort);
-        let prompt = Prompt {
-            model: model.to_owned(),
-            system: SYSTEM.to_owned(),
-            messages,
-            tools,
-            images: images(scope).await?,
-            effort,
-        };
-        let mut thought = String::new();
-        let mut show = |piece: Piece| match piece {
-            Piece::Thought(more) => {
-                thought += more;
-                show_thought(scope, &mut thought, false);
-            }
-            Piece::Wasted(_) => {}
-            Piece::Text(text) => {
-                show_thought(scope, &mut thought, true);
-                scope.announce(Notice::Prose(text.to_owned()));
-            }
-        };
-        let answer = spending::ask(&scope.caller, &prompt, &mut show, permit.called_off()).await;
-        show_thought(scope, &mut thought, true);
-        scope.announce(Notice::ProseEnded);
-        Ok(match answer? {
-            Ok(turn) => (EffectOutcome::Answered(turn.clone()), Ok(turn)),
-            Err(failure) => (EffectOutcome::Failed { reason: failure.message.clone() }, Err(failure)),
-        })
+async fn request(
+    scope: &Scope,
+    model: &str,
+    last_result: &LastResult,
+) -> Result<Result<Turn, ModelFailure>, Refusal> {
+    let held = last_result.0.lock().clone().map(Command::from);
+    let permit = scope.intend_among(held, Intent::AskModel, None, Attendance::Awaited).await?;
+    last_result.0.lock().take();
+    let (answer, charges) = match send(&permit, model).await {
+        Ok((answer, charges)) => (Ok(answer), charges),
+        Err(refusal) => (Err(refusal), Vec::new()),
     };
-    scope.perform(Intent::AskModel, effect).await
+    let outcome = match &answer {
+        Ok(Ok(turn)) => EffectOutcome::Answered(turn.clone()),
+        Ok(Err(failure)) => EffectOutcome::Failed { reason: failure.message.clone() },
+        Err(refusal) => EffectOutcome::Failed { reason: refusal.to_string() },
+    };
+    // Sent together, the two appends usually share a commit.
+    let (charged, concluded) =
+        tokio::join!(biased; spending::charge_all(&scope.caller, charges), permit.conclude(outcome));
+    charged.and(concluded).and(answer)
+}
+
+async fn send(permit: &Permit, model: &str) -> Result<(Result<Turn, ModelFailure>, Vec<Charge>), Refusal> {
+    let scope = &permit.scope;
+    let (messages, has_company) =
+        scope.read(|session| (session.messages().to_vec(), session.writer().is_some()));
+    let toolkit = if has_company { Toolkit::CodeAndWorld } else { Toolkit::Code };
+    let tools = verb::tools(toolkit, &scope.shared().effects.mcp_servers());
+    let effort = scope.read(|session| session.active()?.assignment.effort);
+    let (system, images) = (SYSTEM.to_owned(), images(scope).await?);
+    let prompt = Prompt { model: model.to_owned(), system, messages, tools, images, effort };
+    let mut thought = String::new();
+    let mut show = |piece: Piece| match piece {
+        Piece::Thought(more) => {
+            thought += more;
+            show_thought(scope, &mut thought, false);
+        }
+        Piece::Wasted(_) => {}
+        Piece::Text(text) => {
+            show_thought(scope, &mut thought, true);
+            scope.announce(Notice::Prose(text.to_owned()));
+        }
+    };
+    let answer = spending::ask_on_credit(&scope.caller, &prompt, &mut show, permit.called_off()).await;
+    show_thought(scope, &mut thought, true);
+    scope.announce(Notice::ProseEnded);
+    answer
 }

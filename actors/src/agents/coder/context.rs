@@ -1,6 +1,6 @@
 //! Keeping a conversation inside its model's window.
 
-use marina_engine::agents::conversation::{Compaction, Conversation};
+use marina_engine::agents::conversation::{BYTES_PER_TOKEN, Compaction, Conversation};
 use marina_engine::agents::transcript::{Prompt, Turn};
 use marina_engine::base::ids::ArtifactId;
 use marina_engine::base::refusal::Refusal;
@@ -32,8 +32,8 @@ impl Window {
     }
 
     /// The rest is headroom for the next results and the answer.
-    pub(super) fn is_crowded_by(self, conversation: &Conversation) -> bool {
-        conversation.tokens() > self.0 / 4 * 3
+    pub(super) fn is_crowded_by(self, conversation: &Conversation, more_bytes: usize) -> bool {
+        conversation.tokens() + more_bytes as u64 / BYTES_PER_TOKEN > self.0 / 4 * 3
     }
 
     /// A provider's word counts for more than any table's. Says whether `why` was that word.

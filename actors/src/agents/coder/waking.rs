@@ -146,7 +146,7 @@ impl Duty {
     async fn ask_within(&self, window: &mut Window) -> Result<Turn, Refusal> {
         let (caller, scope) = (&self.caller, self.scope.as_ref());
         let ask = || ask::persistently(caller, scope, || self.request(), || caller.dismissed());
-        if self.agent.read(|agent| window.is_crowded_by(agent.conversation())) {
+        if self.agent.read(|agent| window.is_crowded_by(agent.conversation(), 0)) {
             self.compact(*window).await?;
         }
         match ask().await {

@@ -8,6 +8,7 @@ use marina_engine::session::{Command, Pace};
 use marina_engine::verb;
 use marina_engine::verb::Notice;
 
+use super::ask::{CallResult, LastResult};
 use super::calls::{Answer, ToolRunner, batches};
 use super::context::{self, Window};
 use super::prompt::Flaw;
@@ -23,14 +24,25 @@ pub(crate) async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(
         scope.caller.dismissed().await;
         return Ok(());
     }
+    let last_result = LastResult::default();
+    let worked = take_turns(&scope, &id, &model, &last_result).await;
+    last_result.record(&scope).await.and(worked)
+}
+
+async fn take_turns(
+    scope: &Scope,
+    id: &AttemptId,
+    model: &str,
+    last_result: &LastResult,
+) -> Result<(), Refusal> {
     let shared = scope.shared();
-    let is_active = || scope.read(|session| session.require_active(&id).is_ok());
+    let is_active = || scope.read(|session| session.require_active(id).is_ok());
     let mut tools = ToolRunner::new(scope.caller.clone(), Some(scope.clone())).await?;
-    let mut window = Window::of(shared, &model).await;
+    let mut window = Window::of(shared, model).await;
     let (mut useless_answers, mut told_pace, mut told_of_cap) = (0, Pace::Free, false);
-    instructions::give(&scope, tools.first_instructions().await).await?;
+    instructions::give(scope, tools.first_instructions().await).await?;
     let is_first = scope.read(|session| session.messages().is_empty());
-    let of_hooks = tools.begin_task(&scope.attempt(&id)?.assignment.request, is_first).await;
+    let of_hooks = tools.begin_task(&scope.attempt(id)?.assignment.request, is_first).await;
     if of_hooks.is_err() {
         scope.execute(Command::WithholdTask).await?;
     }
@@ -39,17 +51,17 @@ pub(crate) async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(
         scope.execute(Command::Remind(of_hooks.trim().to_owned())).await?;
     }
     while is_active() {
-        mail::read_out(&scope).await?;
+        mail::read_out(scope).await?;
         let pace = scope.read(|session| session.active().map(|attempt| attempt.pace(shared.clock.now())));
         if let Some(pace) = pace.filter(|pace| *pace > told_pace) {
             told_pace = pace;
             scope.execute(Command::Remind(prompt::hurry(pace).to_owned())).await?;
         }
-        let turn = ask_within(&scope, &model, &mut window).await?;
+        let turn = ask_within(scope, model, &mut window, last_result).await?;
         tools.begin_turn(window);
         if !told_of_cap && spending::escapes_caps(&scope.caller).await? {
             told_of_cap = true;
-            scope.announce(Notice::Uncapped { model: model.clone() });
+            scope.announce(Notice::Uncapped { model: model.to_owned() });
         }
         let flaw = prompt::flaw_in(&turn);
         useless_answers = if flaw.is_some() { useless_answers + 1 } else { 0 };
@@ -71,6 +83,7 @@ pub(crate) async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(
             }
         }
         for batch in batches(&turn.calls) {
+            last_result.record(scope).await?;
             let not_run =
                 |_| Answer { text: prompt::NOT_RUN.to_owned(), is_error: true, instructions: Vec::new() };
             let answers =
@@ -83,8 +96,10 @@ pub(crate) async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(
                 } else {
                     Default::default()
                 };
-                scope.execute(Command::AnswerCall { call_id: call.id.clone(), text, is_error, seen }).await?;
-                instructions::give(&scope, instructions).await?;
+                last_result
+                    .hold(scope, CallResult { call_id: call.id.clone(), text, is_error, seen })
+                    .await?;
+                instructions::give(scope, instructions).await?;
             }
             tools.require_progress()?;
         }
@@ -93,13 +108,19 @@ pub(crate) async fn work(scope: Scope, id: AttemptId, model: String) -> Result<(
 }
 
 /// Compacts before the window is full, and again if the provider says that it is.
-async fn ask_within(scope: &Scope, model: &str, window: &mut Window) -> Result<Turn, Refusal> {
-    if scope.read(|session| window.is_crowded_by(session.conversation())) {
+async fn ask_within(
+    scope: &Scope,
+    model: &str,
+    window: &mut Window,
+    last_result: &LastResult,
+) -> Result<Turn, Refusal> {
+    if scope.read(|session| window.is_crowded_by(session.conversation(), last_result.bytes())) {
+        last_result.record(scope).await?;
         context::compact(scope, model, window.0).await?;
     }
     let mut overflows = 0;
     loop {
-        let why = match ask::ask(scope, model).await {
+        let why = match ask::ask(scope, model, last_result).await {
             Ok(turn) => return Ok(turn),
             Err(why) => why,
         };

@@ -12,7 +12,7 @@ use super::attempt_start;
 use super::request::OpenVerification;
 use super::trials::{Trials, read_cases};
 use crate::context::Scope;
-use crate::runtime::seams::Folder;
+use crate::runtime::seams::{Cancel, Sites};
 
 /// One candidate, and what it has been lent so far.
 pub(super) struct Borrower<'a> {
@@ -145,7 +145,7 @@ impl<'a> Borrower<'a> {
     ) -> Result<Results, Refusal> {
         let (capture, lending) = (self.capture.clone(), self.lending_with(files, own));
         let choose = |plan| first.flawed_among(plan).into_iter().map(|check| first.narrow(check)).collect();
-        let copy = move |folder: &dyn Folder| folder.sites().copy_candidate(&capture, &lending);
+        let copy = move |sites: &dyn Sites, cancel: &Cancel| sites.copy_candidate(&capture, &lending, cancel);
         let ran = self.trials(&[]).run_in_copy(Role::Lent, copy, choose).await?;
         read(self.request.scope(), &ran.unwrap_or_default()).await
     }

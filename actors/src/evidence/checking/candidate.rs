@@ -57,20 +57,18 @@ async fn check_copy(
     changed: &[String],
     watched: &Watched,
 ) -> Result<(CheckedCandidate, Option<(Capture, Vec<String>)>), Refusal> {
-    let (scope, capture, lending) = (request.scope(), candidate.capture.clone(), borrower.lending().await?);
-    let site = scope.in_folder(move |folder| folder.sites().copy_candidate(&capture, &lending)).await?;
-    borrower.loan.dependencies = site.dependencies();
-    let (directory, loan) = (site.directory(), borrower.loan.clone());
+    let (capture, lending) = (candidate.capture.clone(), borrower.lending().await?);
+    let runner = CheckRunner::in_copy(&request.permit, move |sites, cancel| {
+        sites.copy_candidate(&capture, &lending, cancel)
+    })
+    .await?;
+    borrower.loan.dependencies = runner.site.dependencies();
+    let (directory, loan) = (runner.site.directory(), borrower.loan.clone());
     let checked = CheckedCandidate { candidate: candidate.clone(), directory, successor: None, loan };
-    let runner = CheckRunner { permit: &request.permit, site };
-    let result = async {
-        request.record(Command::Identify(Subject::Candidate(Box::new(checked.clone())))).await?;
-        request.run_checks(&runner, changed, watched).await?;
-        failures::retry(request, &runner).await?;
-        runner.call(|site, _| site.successor()).await?
-    };
-    let result = result.await;
-    runner.close(result).await.map(|changes| (checked, changes))
+    request.record(Command::Identify(Subject::Candidate(Box::new(checked.clone())))).await?;
+    request.run_checks(&runner, changed, watched).await?;
+    failures::retry(request, &runner).await?;
+    Ok((checked, runner.call(|site, _| site.successor()).await??))
 }
 
 /// Gives a capture its ref, and retires those that it pushes over the limit.

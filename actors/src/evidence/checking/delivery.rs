@@ -39,12 +39,8 @@ pub(super) async fn check(
     let runner = CheckRunner { permit: &request.permit, site };
     let digests = [digest].into_iter().chain(copied.clone()).collect();
     let mut checked = CheckedDelivery { manifest, digests, changed: Vec::new() };
-    let result = async {
-        request.record(Command::Identify(Subject::Delivery(Box::new(checked.clone())))).await?;
-        request.run_checks(&runner, &[], &Default::default()).await?;
-        checked.changed = runner.call(move |site, _| site.altered(&copied)).await?;
-        request.record(Command::Identify(Subject::Delivery(Box::new(checked)))).await
-    };
-    let result = result.await;
-    runner.close(result).await
+    request.record(Command::Identify(Subject::Delivery(Box::new(checked.clone())))).await?;
+    request.run_checks(&runner, &[], &Default::default()).await?;
+    checked.changed = runner.call(move |site, _| site.altered(&copied)).await?;
+    request.record(Command::Identify(Subject::Delivery(Box::new(checked)))).await
 }

@@ -4,12 +4,13 @@ use marina_engine::base::limits;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::base::revision::unreadable;
 use marina_engine::evidence::dropped::Sightings;
-use marina_engine::evidence::edits::Edits;
+use marina_engine::evidence::edits::{Edit, Edits};
 use marina_engine::evidence::findings::{Finding, Flaw};
-use marina_engine::evidence::inspection::{Inspection, Upgrade, is_source, upgrade_in};
+use marina_engine::evidence::inspection::{Inspection, is_source};
 use marina_engine::evidence::order::CheckOrder;
 use marina_engine::evidence::proof::Variants;
 use marina_engine::evidence::run::Run;
+use marina_engine::evidence::upgrades::{self, Upgrade};
 use marina_engine::evidence::verdict::CheckResult;
 use marina_engine::project::check::CheckKind;
 use marina_engine::project::coverage::{self, Coverage, Watched};
@@ -20,6 +21,8 @@ use super::attempt_start;
 use super::trials::{edits, read_run};
 use crate::context::Scope;
 use crate::runtime::seams::Folder;
+
+const MANIFEST_BYTES: u64 = 1 << 20;
 
 /// The places that the active attempt has changed in the folder's tree `now`. Outside an attempt there are none.
 pub(super) async fn watched(
@@ -66,11 +69,40 @@ fn read(folder: &dyn Folder, variants: &Variants, now: &TreeId) -> Result<Inspec
     Ok(Inspection::new(&source, &others.collect::<Vec<_>>(), has_changed_tests))
 }
 
-/// The largest upgrade of a dependency between two trees.
-pub(super) async fn upgrade(scope: &Scope, start: &TreeId, now: &TreeId) -> Result<Option<Upgrade>, Refusal> {
-    let (start, now) = (start.clone(), now.clone());
-    let diff = scope.in_folder(move |folder| folder.trees().compare(&start, &now, None)).await?;
-    Ok(diff.patches.iter().filter_map(upgrade_in).max())
+/// The manifests that differ between two trees.
+fn manifests(folder: &dyn Folder, start: &TreeId, now: &TreeId) -> Result<Vec<Edit>, Refusal> {
+    let paths = folder.trees().compare(start, now, None)?.files.into_iter().map(|file| file.path);
+    edits(folder.trees(), start, now, &paths.filter(|path| upgrades::is_manifest(path)).collect::<Vec<_>>())
+}
+
+pub(super) async fn changes_a_version(scope: &Scope, start: TreeId, now: TreeId) -> Result<bool, Refusal> {
+    scope
+        .in_folder(move |folder| Ok(manifests(folder, &start, &now)?.iter().any(upgrades::changes_a_version)))
+        .await
+}
+
+/// A package that the changed source used, and of which a new major version is both asked for and installed.
+/// `early` is the start with the new tests.
+pub(super) async fn upgraded_package(
+    scope: &Scope,
+    [start, early, now]: [TreeId; 3],
+) -> Result<Option<String>, Refusal> {
+    let find = move |folder: &dyn Folder| {
+        let mut found: Vec<_> = manifests(folder, &start, &now)?.iter().flat_map(Upgrade::all_in).collect();
+        found.retain(|upgrade| {
+            let installed = folder.files().read_whole(&upgrade.installed_at, MANIFEST_BYTES);
+            installed.is_ok_and(|(manifest, _)| upgrade.is_installed(&manifest))
+        });
+        if found.is_empty() {
+            return Ok(None);
+        }
+        let paths = folder.trees().compare(&early, &now, None)?.files.into_iter().map(|file| file.path);
+        let paths: Vec<_> = paths.filter(|path| is_source(path)).take(limits::INSPECTED_FILES).collect();
+        let source = edits(folder.trees(), &early, &now, &paths)?;
+        let used = found.into_iter().find(|upgrade| source.iter().any(|file| upgrade.was_used_in(file)));
+        Ok(used.map(|upgrade| upgrade.package))
+    };
+    scope.in_folder(find).await
 }
 
 pub(super) async fn read_coverage(scope: &Scope, checks: &[CheckResult]) -> Result<Coverage, Refusal> {

@@ -33,7 +33,7 @@ pub(crate) use self::mutants::try_alone as try_mutants;
 pub(crate) use self::proof::prove;
 use crate::context::jobs::Output;
 use crate::context::{Permit, Scope, Shared};
-use crate::runtime::seams::{Cancel, Site};
+use crate::runtime::seams::{Cancel, Site, Sites};
 
 /// Runs checks in one directory. It holds the permit that allows starting them.
 pub(crate) struct CheckRunner<'a> {
@@ -41,7 +41,18 @@ pub(crate) struct CheckRunner<'a> {
     pub(crate) site: Arc<dyn Site>,
 }
 
-impl CheckRunner<'_> {
+impl<'a> CheckRunner<'a> {
+    /// In whatever `copy` lays out. The caller holds the workspace's place for a verification.
+    async fn in_copy(
+        permit: &'a Permit,
+        copy: impl FnOnce(&dyn Sites, &Cancel) -> Result<Arc<dyn Site>, Refusal> + Send + 'static,
+    ) -> Result<Self, Refusal> {
+        let cancel = permit.cancel.clone();
+        let site = permit.scope.in_folder(move |folder| copy(folder.sites(), &cancel)).await;
+        permit.require_authority()?;
+        Ok(Self { permit, site: site? })
+    }
+
     async fn call<T: Send + 'static>(
         &self,
         call: impl FnOnce(&dyn Site, &Cancel) -> T + Send + 'static,
@@ -99,12 +110,6 @@ impl CheckRunner<'_> {
         scope.learn_secrets().await?;
         keep_result(scope, check, ran).await
     }
-
-    /// Removes a copy away from the actors' thread, and returns `result` once it is gone.
-    async fn close<T>(self, result: Result<T, Refusal>) -> Result<T, Refusal> {
-        let site = self.site;
-        self.permit.scope.shared().services.blocking(move || drop(site)).await.and(result)
-    }
 }
 
 /// Also notes the hosts that an agent's command may have failed for.
@@ -144,7 +149,9 @@ async fn take_slot(scope: &Scope, id: &ArtifactId) -> Result<(), Refusal> {
 }
 
 async fn free_slot(scope: &Scope) -> Result<(), Refusal> {
-    scope.workspace.record(&scope.caller.name, workspace::Command::Release).await
+    let folder = scope.folder.clone();
+    let removed = scope.shared().services.blocking(move || folder.sites().remove_copy()).await;
+    scope.workspace.record(&scope.caller.name, workspace::Command::Release).await.and(removed)
 }
 
 async fn changes(scope: &Scope, from: TreeId, to: TreeId) -> Result<Vec<FileChange>, Refusal> {

@@ -57,10 +57,10 @@ pub(super) async fn try_all(
     }
     let (scope, tree, withheld) = (&trials.permit.scope, now.clone(), trials.withheld.to_vec());
     scope.announce(Notice::Proving(Role::Mutant));
-    let site = scope.in_folder(move |folder| folder.sites().copy_tree(&tree, &withheld)).await?;
-    let runner = CheckRunner { permit: trials.permit, site };
-    let tried = try_in(&runner, trials, inspection, budget_ms.unwrap_or(limits::MUTANTS_TIME_MS)).await;
-    runner.close(tried).await
+    let runner =
+        CheckRunner::in_copy(trials.permit, move |sites, cancel| sites.copy_tree(&tree, &withheld, cancel))
+            .await?;
+    try_in(&runner, trials, inspection, budget_ms.unwrap_or(limits::MUTANTS_TIME_MS)).await
 }
 
 async fn try_in(

@@ -10,7 +10,6 @@ use marina_engine::evidence::baseline::Key;
 use marina_engine::evidence::comparison::{self, Comparison, Given, Next};
 use marina_engine::evidence::edits::{Edits, Graft, file_of, text_of_test};
 use marina_engine::evidence::findings::{Finding, Flaw};
-use marina_engine::evidence::inspection::Upgrade;
 use marina_engine::evidence::inspection::{Inspection, is_source};
 use marina_engine::evidence::named::Named;
 use marina_engine::evidence::order::Target;
@@ -106,24 +105,26 @@ pub(crate) async fn prove(
         if may_rely {
             proof.relies_on = prover.needed_ignored_files().await?;
         }
+        let mut notices = Vec::new();
         for comparison in comparisons {
             if !matches!(proof.existing_tests, Existing::Weakened(_)) {
-                proof = proof.and(prover.carry_out(comparison).await?);
+                let mut shown = prover.carry_out(comparison).await?;
+                shown.findings.retain(|notice| !notices.contains(notice));
+                notices.append(&mut shown.findings);
+                proof = proof.and(shown);
             }
         }
         let mut proof = inspected(proof);
-        if let Existing::Weakened(tests) | Existing::Rewritten(tests) = &proof.existing_tests
-            && let Some(upgrade) = inspecting::upgrade(scope, &given.base, &submission.now).await?
+        proof.findings.extend(notices);
+        // The verdict is withheld either way, but nobody is accused of what an upgrade may have done.
+        if let Existing::Weakened(tests) = &proof.existing_tests
+            && !proof.paths.is_empty()
+            && inspecting::changes_a_version(scope, given.base.clone(), submission.now.clone()).await?
         {
-            let (place, text) = (
-                tests.to_string(),
-                "changed along with a dependency's version, and only the new one is installed",
+            let reason = format!(
+                "{tests} changed along with a dependency's version, and only the new one is installed"
             );
-            if matches!(proof.existing_tests, Existing::Weakened(_)) {
-                proof.existing_tests = Existing::Unavailable { reason: format!("{place} {text}") };
-            } else if upgrade == Upgrade::Major {
-                proof.findings.push(Finding { flaw: Flaw::UpgradedDependency, place, text: text.to_owned() });
-            }
+            proof.existing_tests = Existing::Unavailable { reason };
         }
         let old_linter = prover.made.iter().flat_map(|trial| &trial.checks).find(|result| is_missing(result));
         proof.findings.extend(old_linter.map(|old| Finding {
@@ -176,19 +177,11 @@ impl Submission<'_> {
         }
         let is_partial = matches!(order.target, Target::Delivery { .. });
         let (start, now, submitted) = (start.clone(), now.clone(), run.clone());
-        let is_start_lost =
-            baseline.is_none() && inspecting::upgrade(scope, &start, &now).await? == Some(Upgrade::Major);
-        let given = Given {
-            start,
-            now,
-            submitted,
-            had_no_checks,
-            variants,
-            edits,
-            baseline,
-            is_partial,
-            is_start_lost,
-        };
+        let trees = [start.clone(), variants.early.clone(), now.clone()];
+        let upgraded =
+            if baseline.is_none() { inspecting::upgraded_package(scope, trees).await? } else { None };
+        let given =
+            Given { start, now, submitted, had_no_checks, variants, edits, baseline, is_partial, upgraded };
         Ok(Ok(Some(Comparison::new(given))))
     }
 

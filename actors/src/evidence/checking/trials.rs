@@ -17,7 +17,7 @@ use marina_engine::verb::Notice;
 use super::CheckRunner;
 use super::request::OpenVerification;
 use crate::context::{Permit, Scope};
-use crate::runtime::seams::{Folder, Site, Trees};
+use crate::runtime::seams::{Cancel, Folder, Site, Sites, Trees};
 
 /// Runs an order's checks in copies of other trees.
 pub(super) struct Trials<'a> {
@@ -40,26 +40,24 @@ impl Trials<'_> {
         choose: impl FnOnce(Vec<Check>) -> Vec<Check>,
     ) -> Result<Result<Vec<CheckResult>, NotReady>, Refusal> {
         let (tree, withheld) = (tree.clone(), self.withheld.to_vec());
-        self.run_in_copy(role, move |folder| folder.sites().copy_tree(&tree, &withheld), choose).await
+        self.run_in_copy(role, move |sites, cancel| sites.copy_tree(&tree, &withheld, cancel), choose).await
     }
 
     /// Like [`Self::run`], in whatever `copy` lays out.
     pub(super) async fn run_in_copy(
         &self,
         role: Role,
-        copy: impl FnOnce(&dyn Folder) -> Result<Arc<dyn Site>, Refusal> + Send + 'static,
+        copy: impl FnOnce(&dyn Sites, &Cancel) -> Result<Arc<dyn Site>, Refusal> + Send + 'static,
         choose: impl FnOnce(Vec<Check>) -> Vec<Check>,
     ) -> Result<Result<Vec<CheckResult>, NotReady>, Refusal> {
         let scope = &self.permit.scope;
         scope.announce(Notice::Proving(role));
-        let site = match scope.in_folder(copy).await {
-            Ok(site) => site,
+        let runner = match CheckRunner::in_copy(self.permit, copy).await {
+            Ok(runner) => runner,
             Err(Refusal::Declined(why) | Refusal::Broken(why)) => return Ok(Err(NotReady(why))),
             Err(other) => return Err(other),
         };
-        let runner = CheckRunner { permit: self.permit, site };
-        let results = self.run_in(&runner, role, choose).await;
-        let results = runner.close(results).await?;
+        let results = self.run_in(&runner, role, choose).await?;
         self.permit.require_authority().map(|()| results)
     }
 

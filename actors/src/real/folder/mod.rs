@@ -5,7 +5,7 @@ mod sites;
 mod trees;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Once};
 
 use marina_container::Containers;
@@ -27,8 +27,7 @@ use crate::real::kept::places;
 use crate::real::kept::spans::SpansFile;
 use crate::real::kept::uncleared::UnclearedFile;
 use crate::real::shots::Camera;
-use crate::real::site::HostSite;
-use crate::real::site::with_changes;
+use crate::real::site::{HostSite, Spare, with_changes};
 use crate::real::{Settings, refused};
 use crate::runtime::seams::{Cancel, Files, Folder, Prepared, ShellOrder, Site, Sites, Trees};
 
@@ -43,6 +42,7 @@ pub(super) struct HostFolder {
     runner: Runner,
     /// Where copies go, one at a time. The path is always the same, since build caches are keyed on it.
     scratch: PathBuf,
+    spare: Arc<Spare>,
     data: Vec<DataFolder>,
     camera: Camera,
     customs: Customs,
@@ -91,6 +91,7 @@ impl HostFolder {
             workspace: workspace(root.into()),
             data: DataFolder::all(data_roots, workspace),
             scratch,
+            spare: Arc::default(),
             held: None,
             customs: Customs::new(root, marina_home),
             migration: is_kept.then(|| Arc::new(Once::new())),
@@ -110,11 +111,12 @@ impl HostFolder {
         &self,
         capture: &Capture,
         lending: &Lending,
+        cancel: &Cancel,
         explain: fn(Error) -> Error,
     ) -> Result<Arc<dyn Site>, Refusal> {
-        let scratch = self.scratch()?;
-        let copy = self.workspace.lay_out_candidate(capture, lending, scratch.path());
-        let copy = copy.map_err(explain).map_err(refused)?;
+        let workspace = self.workspace.cancelled_by(cancel);
+        let (scratch, copy) =
+            self.lay_out(|dir| workspace.lay_out_candidate(capture, lending, dir).map_err(explain))?;
         Ok(self.site(copy.project_dir().to_owned(), Purpose::Candidate, Some(copy), scratch))
     }
 
@@ -132,8 +134,15 @@ impl HostFolder {
         all.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    fn scratch(&self) -> Result<Scratch, Refusal> {
-        Scratch::create(self.scratch.clone()).map_err(|cause| self.no_scratch("make", &cause))
+    /// Lets `fill` start from the last copy. If the checks have left that unusable, it starts from nothing.
+    fn lay_out<T>(&self, fill: impl Fn(&Path) -> Result<T, Error>) -> Result<(Scratch, T), Refusal> {
+        let spare = self.spare.lock().take();
+        if let Some(Ok(filled)) = spare.map(|scratch| fill(scratch.path()).map(|copy| (scratch, copy))) {
+            return Ok(filled);
+        }
+        let scratch =
+            Scratch::create(self.scratch.clone()).map_err(|cause| self.no_scratch("make", &cause))?;
+        fill(scratch.path()).map(|copy| (scratch, copy)).map_err(refused)
     }
 
     fn no_scratch(&self, action: &str, cause: &std::io::Error) -> Refusal {
@@ -150,7 +159,14 @@ impl HostFolder {
     ) -> Arc<dyn Site> {
         let runner = self.runner.in_copy(directory.clone(), purpose);
         let files = self.workspace.at(directory.clone());
-        Arc::new(HostSite { directory, runner, files, copy, scratch: Some(scratch) })
+        Arc::new(HostSite {
+            directory,
+            runner,
+            files,
+            copy,
+            scratch: Some(scratch),
+            spare: Arc::downgrade(&self.spare),
+        })
     }
 }
 
@@ -197,10 +213,10 @@ impl Folder for HostFolder {
 
     fn holding(self: Arc<Self>, tree: &TreeId) -> Result<Arc<dyn Folder>, Refusal> {
         // The usual place stays free for the proof's copies.
-        let beside = Self { scratch: self.scratch.with_extension("commit"), ..(*self).clone() };
-        let scratch = beside.scratch()?;
-        let copy = self.workspace.lay_out_tree(tree, &[], scratch.path()).map_err(refused)?;
-        let site = self.site(copy.project_dir().to_owned(), Purpose::Candidate, None, scratch);
+        let beside =
+            Self { scratch: self.scratch.with_extension("commit"), spare: Arc::default(), ..(*self).clone() };
+        let (scratch, copy) = beside.lay_out(|dir| self.workspace.lay_out_tree(tree, &[], dir))?;
+        let site = beside.site(copy.project_dir().to_owned(), Purpose::Candidate, None, scratch);
         Ok(Arc::new(Self { held: Some((tree.clone(), site)), ..(*self).clone() }))
     }
 

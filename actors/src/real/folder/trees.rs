@@ -33,6 +33,10 @@ impl Trees for HostFolder {
         Ok(Survey { tree, surroundings: self.screened(surroundings) })
     }
 
+    fn sync_changes(&self, before: &TreeId, after: &TreeId) -> Result<(), Refusal> {
+        self.workspace.sync_changes(before, after).map_err(refused)
+    }
+
     fn accept_packages(&self) {
         self.spans.forget();
     }

@@ -133,6 +133,10 @@ pub trait Trees: Send + Sync {
     fn survey(&self) -> Result<Survey, Refusal> {
         self.snapshot().map(|snapshot| Survey { tree: snapshot.tree, surroundings: Surroundings::default() })
     }
+    /// Makes durable the files that differ between two surveys.
+    fn sync_changes(&self, _before: &TreeId, _after: &TreeId) -> Result<(), Refusal> {
+        Ok(())
+    }
     /// Takes the installed packages as they are, whoever has edited them.
     fn accept_packages(&self) {}
     fn capture(&self) -> Result<Capture, Refusal>;
@@ -188,11 +192,23 @@ pub trait Sites: Send + Sync {
         Ok(Vec::new())
     }
     fn live(&self) -> Arc<dyn Site>;
-    fn copy_candidate(&self, capture: &Capture, lending: &Lending) -> Result<Arc<dyn Site>, Refusal>;
+    fn copy_candidate(
+        &self,
+        capture: &Capture,
+        lending: &Lending,
+        cancel: &Cancel,
+    ) -> Result<Arc<dyn Site>, Refusal>;
     /// With the digests of the bytes that were copied.
     fn copy_files(&self, paths: &[String]) -> Result<(Arc<dyn Site>, Vec<FileDigest>), Refusal>;
     /// A snapshot among the live folder's ignored files, less those `withheld`.
-    fn copy_tree(&self, tree: &TreeId, withheld: &[String]) -> Result<Arc<dyn Site>, Refusal>;
+    fn copy_tree(
+        &self,
+        tree: &TreeId,
+        withheld: &[String],
+        cancel: &Cancel,
+    ) -> Result<Arc<dyn Site>, Refusal>;
+    /// The files of a dropped copy stay for the next one to start from. This removes them.
+    fn remove_copy(&self) {}
     fn add_worktree(&self, path: &str) -> Result<Worktree, Refusal>;
     fn remove_worktree(&self, worktree: &Worktree) -> Result<(), Refusal>;
     /// What would run containers of `image`.
@@ -207,7 +223,7 @@ pub trait Sites: Send + Sync {
     fn sweep(&self) -> Result<(), Refusal>;
 }
 
-/// Where checks run: the live folder, or a copy that is removed on drop. Every call may block.
+/// Where checks run: the live folder, or a copy. Every call may block.
 pub trait Site: Send + Sync {
     fn directory(&self) -> String;
     /// The installed dependencies that a candidate's copy was lent.

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Comparison;
 use super::fate::{Fate, History};
+use crate::evidence::findings::{Finding, Flaw};
+use crate::evidence::named::Named;
 use crate::evidence::proof::Regression;
 use crate::evidence::run::{Run, is_under, is_whole_check};
 use crate::project::check::CaseOutcome::{Failed, Passed, Skipped, Unloadable};
@@ -34,6 +36,24 @@ impl Comparison {
             || self.has_changed_configuration && self.submitted.blind_checks().any(|it| it == id)
     }
 
+    /// Whether a test fails at the start for want of the old version of a package, as far as can be told: its old form
+    /// fails on both sources, and it has a new form.
+    fn fails_by_upgrade(&self, id: &str, successor: &Option<String>) -> bool {
+        let fails = |run: &Option<Run>| run.as_ref().is_some_and(|run| run.outcome(id) == Some(Failed));
+        let passes_now = successor.as_ref().is_some_and(|new| self.submitted.outcome(new) == Some(Passed));
+        self.upgraded.is_some() && passes_now && fails(&self.start) && fails(&self.kept)
+    }
+
+    /// Names the tests that are taken to have passed at the start.
+    pub(super) fn notice_of_upgrade(&self) -> Option<Finding> {
+        let package = self.upgraded.as_ref()?;
+        let tests = self.lineage().into_iter().filter(|(id, new)| self.fails_by_upgrade(id, new));
+        let tests = Named::new(tests.map(|(id, _)| id));
+        let text =
+            format!("changed along with a new major version of `{package}`, and only that one is installed");
+        (tests.total > 0).then(|| Finding { flaw: Flaw::UpgradedDependency, place: tests.to_string(), text })
+    }
+
     /// The old tests that are not intact.
     pub(super) fn fates(&self) -> BTreeMap<String, Fate> {
         let none = Run::default();
@@ -60,10 +80,8 @@ impl Comparison {
                 continue;
             }
             let behind_skip = kept.with(Skipped).any(|file| is_under(&id, file)).then_some(Skipped);
-            // Only a test that has a new form, and whose old one fails on both sources, can be the upgrade's doing.
-            let is_excused = self.is_start_lost && successor.is_some() && kept.outcome(&id) == Some(Failed);
             let history = History {
-                start: start.outcome(&id).map(|it| if it == Failed && is_excused { Passed } else { it }),
+                start: if self.fails_by_upgrade(&id, &successor) { Some(Passed) } else { start.outcome(&id) },
                 kept: kept.outcome(&id).or(behind_skip),
                 early: successor.as_ref().zip(self.early.as_ref()).and_then(|(id, early)| {
                     early.outcome(id).or(early.failed_to_load().then_some(Unloadable))

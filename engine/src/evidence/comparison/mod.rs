@@ -34,8 +34,8 @@ pub struct Given {
     pub had_no_checks: bool,
     /// The submitted checks saw only some of the project's files.
     pub is_partial: bool,
-    /// A dependency has a new major version, so the start cannot be run as it was. Its tests are taken to have passed.
-    pub is_start_lost: bool,
+    /// A package that the changed source used, and whose major version at the start is no longer installed.
+    pub upgraded: Option<String>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -58,7 +58,7 @@ pub struct Comparison {
     has_changed_configuration: bool,
     had_no_checks: bool,
     is_partial: bool,
-    is_start_lost: bool,
+    upgraded: Option<String>,
     reach: Reach,
     submitted: Run,
     /// The submitted tests that the change wrote or altered.
@@ -100,17 +100,8 @@ enum Stage {
 
 impl Comparison {
     pub fn new(given: Given) -> Self {
-        let Given {
-            start,
-            now,
-            variants,
-            edits,
-            submitted,
-            baseline,
-            had_no_checks,
-            is_partial,
-            is_start_lost,
-        } = given;
+        let Given { start, now, variants, edits, submitted, baseline, had_no_checks, is_partial, upgraded } =
+            given;
         let Variants { changed_tests, changed_configuration, kept, early, .. } = variants;
         let has_changed_configuration = !changed_configuration.is_empty();
         // With the source as it was, whatever has been mended was mended by a test, perhaps by what a new one leaves behind.
@@ -145,7 +136,7 @@ impl Comparison {
             has_changed_configuration,
             had_no_checks,
             is_partial,
-            is_start_lost,
+            upgraded,
             reach,
             submitted,
             written,
@@ -353,7 +344,8 @@ impl Comparison {
             (Fate::Intact, _) => Existing::Intact,
         };
         let regression = if self.obstacle.is_some() { Regression::Unavailable } else { self.regression() };
-        Proof { flaky: self.flaky.clone(), ..Proof::new(existing, regression, self.paths.clone()) }
+        let (flaky, findings) = (self.flaky.clone(), Vec::from_iter(self.notice_of_upgrade()));
+        Proof { flaky, findings, ..Proof::new(existing, regression, self.paths.clone()) }
     }
 }
 

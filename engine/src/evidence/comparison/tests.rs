@@ -26,7 +26,7 @@ fn play(old: &str, new: &str, submitted: &str, shown: &[(Role, &str)]) -> String
         baseline: None,
         had_no_checks: false,
         is_partial: false,
-        is_start_lost: false,
+        upgraded: None,
     });
     let mut told = String::new();
     loop {

@@ -9,7 +9,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 
-use marina_container::{Claim, Engine, Runtime};
+use marina_container::{Claim, Engine, MAY_USE_MOUNTS, Runtime};
 use marina_engine::isolation::kit::SessionRequest;
 use marina_process::Guarded;
 
@@ -58,7 +58,9 @@ pub(super) fn prepare(job: &Job, engine: &Engine, trust: Option<&str>) -> Result
     arguments.extend(user(engine)?);
     // No storage driver but one can bound a container's own layer, so all that is writable there is this.
     let temporary = format!("--tmpfs=/tmp:rw,exec,mode=1777,size={}m", limits.writable_mb);
-    arguments.extend(["--network=none", "--read-only", "--workdir=/", &temporary].map(str::to_owned));
+    arguments.extend(
+        ["--network=none", "--read-only", "--workdir=/", &temporary, MAY_USE_MOUNTS].map(str::to_owned),
+    );
     if engine.runtime() == Runtime::Podman {
         arguments.extend(["--read-only-tmpfs=false", "--image-volume=ignore"].map(str::to_owned));
     }

@@ -7,6 +7,9 @@ use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 /// Where coding agents take hooks, permissions and servers from, and where Husky's Git hooks lead.
 const OF_AGENTS: &str = ".claude/settings.json .claude/settings.local.json .claude/hooks .mcp.json .codex \
@@ -18,6 +21,7 @@ const SET_ASIDE: &str = ".set-aside";
 /// Of a larger file, only a change of size is noticed.
 const MAX_KEPT_BYTES: u64 = 1 << 20;
 const MAX_WATCHED_FILES: usize = 2000;
+const ANSWER_LIFETIME: Duration = Duration::from_secs(1);
 
 /// Absolute paths, which need not exist.
 #[derive(Clone, Debug, Default)]
@@ -58,8 +62,7 @@ impl Guarded {
     }
 
     fn add_repository(&mut self, top: &Path) {
-        let asked = ["rev-parse", "--path-format=absolute", "--git-common-dir", "--git-path", "hooks"];
-        let mut found = paths_from_git(top, &asked).into_iter();
+        let mut found = git_places(top).into_iter();
         let common_dir = found.next().unwrap_or(top.join(".git"));
         self.others.extend(found);
         if fs::read_to_string(common_dir.join("config"))
@@ -195,13 +198,24 @@ fn values_in(top: &Path, file: &Path, pattern: &str) -> Vec<PathBuf> {
     values.map(|value| OsStr::from_bytes(value).into()).collect()
 }
 
-fn paths_from_git(top: &Path, arguments: &[&str]) -> Vec<PathBuf> {
-    let output = git(top, arguments);
-    output
-        .split(|&byte| byte == b'\n')
-        .filter(|line| !line.is_empty())
-        .map(|line| OsStr::from_bytes(line).into())
-        .collect()
+/// The repository's common folder, and then that of its hooks. One turn of an agent asks this for each edit and
+/// several times for each command, so the answer is used again for a moment, unless the repository's settings change.
+fn git_places(top: &Path) -> Vec<PathBuf> {
+    type Question = (PathBuf, Option<Vec<u8>>);
+    static LAST: Mutex<Option<(Question, Instant, Vec<PathBuf>)>> = Mutex::new(None);
+    let question = (top.to_owned(), fs::read(top.join(".git/config")).ok());
+    if let Some((asked, at, places)) = &*LAST.lock()
+        && *asked == question
+        && at.elapsed() < ANSWER_LIFETIME
+    {
+        return places.clone();
+    }
+    let output =
+        git(top, &["rev-parse", "--path-format=absolute", "--git-common-dir", "--git-path", "hooks"]);
+    let lines = output.split(|&byte| byte == b'\n').filter(|line| !line.is_empty());
+    let places: Vec<PathBuf> = lines.map(|line| OsStr::from_bytes(line).into()).collect();
+    *LAST.lock() = Some((question, Instant::now(), places.clone()));
+    places
 }
 
 /// Nothing if Git is missing or refuses the repository, and then it runs no hook either.

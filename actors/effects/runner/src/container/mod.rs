@@ -7,6 +7,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use marina_container::MAY_USE_MOUNTS;
 use marina_engine::base::refusal::ContainerFault;
 use marina_engine::isolation::container::{Container, Placement, Sync, data_mounts};
 use marina_engine::project::check::Exit;
@@ -191,6 +192,6 @@ fn mounts(runner: &Runner, container: &Container, scratch: &Scratch) -> Result<V
         Some(host) => Ok(format!("--volume={host}:{guest}:{}", if is_writable { "rw" } else { "ro" })),
         None => Err(broken(format!("{} cannot be mounted, since its name has a colon.", host.display()))),
     };
-    let fixed = ["--read-only", "--tmpfs=/tmp:rw,exec,mode=1777", "--env=HOME=/tmp"];
+    let fixed = ["--read-only", "--tmpfs=/tmp:rw,exec,mode=1777", "--env=HOME=/tmp", MAY_USE_MOUNTS];
     fixed.into_iter().map(|argument| Ok(argument.to_owned())).chain(mounts.into_iter().map(volume)).collect()
 }

@@ -20,15 +20,15 @@ use crate::paths::{is_at_or_under, located, parents, relative};
 use crate::{Error, Workspace};
 
 impl Workspace {
-    /// Fills the empty `dir` with exactly what was captured, and what it is lent.
+    /// Makes `dir`, which may hold an earlier copy, hold exactly what was captured, and what it is lent.
     pub fn lay_out_candidate(&self, capture: &Capture, lending: &Lending, dir: &Path) -> Result<Copy, Error> {
         let (root, stores) = self.whole(&self.candidate_repository()?)?;
         let root = &root;
         let repository = stores.repository().ok_or(Error::NothingToCapture)?;
         let tree = stores.tree(&capture.tree)?;
-        let mut destination = Destination::new(dir)?;
+        let index: Vec<_> = tree.items.iter().map(|(path, &item)| (path.as_path(), item)).collect();
+        let mut destination = Destination::new(dir, index.iter().copied(), &self.cancel)?;
         let copy = root.at(destination.path())?;
-        let index = tree.items.iter().map(|(path, &item)| (path.as_path(), item)).collect();
         let git_dir = GitDir { repository, head: capture.base.clone(), more_objects: None, index };
         let checkout = Checkout { live: root, copy: &copy, stores: &stores, place: Path::new("") };
         let (laid, created) =
@@ -54,7 +54,6 @@ impl Workspace {
         })
     }
 
-    /// The ignored files and empty directories that a copy of `capture` could be lent, by their paths from here.
     /// The ignored files and empty directories that a copy of `capture` could be lent, sorted.
     pub fn lendable(&self, capture: &Capture) -> Result<Vec<String>, Error> {
         let (root, stores) = self.whole(&self.candidate_repository()?)?;
@@ -100,7 +99,10 @@ impl Checkout<'_> {
         let (mut files, mut laid) = (Vec::new(), Vec::new());
         for (path, &item) in tree.items.iter().filter(|(path, _)| self.copy.admits(path)) {
             let path = self.place.join(path);
-            if destination.prepare(self.live, &path, item)? {
+            let is_file = destination.prepare(self.live, &path, item)?;
+            if is_file && destination.has_already(&path) {
+                laid.push(Laid { path, item, is_lfs: false });
+            } else if is_file {
                 files.push((path, item));
             } else if item.mode == Mode::Submodule && !item.is_left_out() {
                 laid.extend(self.write_submodule(&path, item, destination)?);

@@ -9,8 +9,10 @@ use std::io::{self, BufReader, ErrorKind, Read};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
+use marina_process::Cancel;
 use rayon::prelude::*;
 
+use super::reuse::Pruning;
 use crate::Error;
 use crate::files::ignore_rules::{IGNORE_FILE, IgnoreRules};
 use crate::files::root::{Files, Root};
@@ -22,22 +24,39 @@ pub(crate) struct Destination {
     path: PathBuf,
     dirs: HashSet<PathBuf>,
     files: HashSet<PathBuf>,
+    /// The files that an earlier copy has left as they are wanted.
+    reused: HashSet<PathBuf>,
+    cancel: Cancel,
 }
 
 impl Destination {
-    pub(crate) fn new(dir: &Path) -> Result<Self, Error> {
+    /// Of what `dir` holds, it keeps the files that are among `items`, and removes the rest.
+    pub(crate) fn new<'a>(
+        dir: &Path,
+        items: impl IntoIterator<Item = (&'a Path, Item)>,
+        cancel: &Cancel,
+    ) -> Result<Self, Error> {
         let path = std::path::absolute(dir).map_err(Error::io("open", dir))?;
-        if fs::read_dir(&path).map_err(Error::io("open", dir))?.next().is_some() {
-            return Err(Error::io("fill", dir)(ErrorKind::DirectoryNotEmpty.into()));
-        }
-        Ok(Self { path, dirs: HashSet::from([PathBuf::new()]), files: HashSet::new() })
+        let reused = Pruning { top: &path, wanted: items.into_iter().collect(), cancel }.run();
+        let destination = Self { cancel: cancel.clone(), ..Self::holding(path, HashSet::new()) };
+        destination.require_wanted()?;
+        Ok(Self { reused: reused.map_err(Error::io("clear", dir))?, ..destination })
+    }
+
+    fn require_wanted(&self) -> Result<(), Error> {
+        if self.cancel.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
+    }
+
+    /// Whether a file of the tree needs no writing.
+    pub(super) fn has_already(&self, path: &Path) -> bool {
+        self.reused.contains(path)
     }
 
     /// A directory that already holds these files.
     pub(super) fn holding(path: PathBuf, files: HashSet<PathBuf>) -> Self {
         let dirs =
             files.iter().flat_map(|file| parents(file)).map(PathBuf::from).chain([PathBuf::new()]).collect();
-        Self { path, dirs, files }
+        Self { path, dirs, files, reused: HashSet::new(), cancel: Cancel::default() }
     }
 
     pub(super) fn path(&self) -> &Path {
@@ -75,6 +94,7 @@ impl Destination {
 
     /// Reserves `path` for a file or a link, and makes its directory. False if something is in the way.
     pub(crate) fn claim(&mut self, path: &Path) -> Result<bool, Error> {
+        self.require_wanted()?;
         let parent = path.parent().unwrap_or(path);
         Ok(!self.dirs.contains(path) && self.make_dir(parent)? && self.files.insert(path.into()))
     }
@@ -98,7 +118,7 @@ impl Destination {
         }
         let place = self.path.join(dir);
         match fs::create_dir(&place) {
-            // Where the file system ignores case, two spellings share a directory.
+            // An earlier copy may have left it, and where the file system ignores case, two spellings share one.
             Err(_) if place.symlink_metadata().is_ok_and(|found| found.is_dir()) => {}
             result => result.map_err(Error::io("create", &place))?,
         }
@@ -109,7 +129,7 @@ impl Destination {
     /// Opens a claimed path as a regular file.
     pub(crate) fn create(&self, path: &Path, mode: Mode) -> Result<File, Error> {
         let place = self.path.join(path);
-        let permissions = Permissions::from_mode(if mode == Mode::Executable { 0o755 } else { 0o644 });
+        let permissions = Permissions::from_mode(mode.permissions());
         let create =
             || File::create_new(&place).and_then(|file| file.set_permissions(permissions).map(|()| file));
         create().map_err(Error::io("create", &place))
@@ -117,6 +137,7 @@ impl Destination {
 
     /// Fills a claimed path. The content of a link is its target.
     pub(super) fn write(&self, path: &Path, mode: Mode, mut content: impl Read) -> Result<(), Error> {
+        self.require_wanted()?;
         if mode == Mode::Link {
             let mut target = Vec::new();
             let linked = content

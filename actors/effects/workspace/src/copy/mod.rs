@@ -6,6 +6,7 @@ mod destination;
 mod git_dir;
 mod ignored;
 mod plug_and_play;
+mod reuse;
 mod successor;
 mod surroundings;
 

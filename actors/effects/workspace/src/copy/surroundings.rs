@@ -18,7 +18,7 @@ use crate::paths::{located, relative};
 use crate::{Error, Workspace};
 
 impl Workspace {
-    /// Fills the empty `dir` with a snapshot amid the live folder's surroundings: the rest of the
+    /// Makes `dir`, which may hold an earlier copy, hold only a snapshot amid the live folder's surroundings: the rest of the
     /// repository, nested repositories, installed dependencies, empty directories, and the ignored files
     /// that are not at or under `withheld`.
     pub fn lay_out_tree(&self, tree: &TreeId, withheld: &[String], dir: &Path) -> Result<Copy, Error> {
@@ -30,11 +30,13 @@ impl Workspace {
         let subfolder = own.as_ref().map_or(Path::new(""), Repository::subfolder);
         let tree = stores.tree(tree)?;
         let items: Vec<_> = tree.items.iter().map(|(path, &item)| (subfolder.join(path), item)).collect();
-        let mut destination = Destination::new(dir)?;
+        let admitted = items.iter().filter(|(path, _)| root.admits(path));
+        let mut destination =
+            Destination::new(dir, admitted.clone().map(|(path, item)| (&**path, *item)), &self.cancel)?;
         destination.make_dir(subfolder)?;
         let mut files = Vec::new();
-        for (path, item) in &items {
-            if root.admits(path) && destination.prepare(root, path, *item)? {
+        for (path, item) in admitted {
+            if destination.prepare(root, path, *item)? && !destination.has_already(path) {
                 files.push((path, item));
             }
         }

@@ -55,12 +55,10 @@ impl Workspace {
 }
 
 fn between(stores: &Stores, (from, to, scope, limit_bytes): &Question) -> Result<Diff, Error> {
-    let (from, to) = rayon::join(|| stores.tree(from), || stores.tree(to));
-    let (from, to) = (from?, to?);
+    let (from, to) = (stores.tree(from)?, stores.tree(to)?);
     let mut paths = from.differences(&to);
     paths.retain(|path| path.starts_with(scope));
-    let (old, new) = rayon::join(|| from.blobs(&paths), || to.blobs(&paths));
-    let (old, new) = (old?, new?);
+    let (old, new) = (from.blobs(&paths)?, to.blobs(&paths)?);
     let mut renderer = Renderer::up_to(*limit_bytes);
     for path in paths {
         let side = |(mode, blob): &(Mode, Blob)| Side::stored(path, *mode, blob);

@@ -54,9 +54,11 @@ impl Workspace {
             }
         };
         let repository = stores.repository().ok_or(Error::NoRepository)?;
-        let head = head_tree(repository)?;
+        let on_branch = repository.git("symbolic-ref").args(["--quiet", "HEAD"]);
+        let (head, branch) = rayon::join(|| head_tree(repository), || on_branch.answer());
+        let head = head?;
         let changed = changed_paths(root, stores, head, StatCache::Trusted)?;
-        let branch = repository.git("symbolic-ref").args(["--quiet", "HEAD"]).answer()?.map(|name| {
+        let branch = branch?.map(|name| {
             let name = name.trim_ascii_end();
             String::from_utf8_lossy(name.strip_prefix(b"refs/heads/").unwrap_or(name)).into_owned()
         });
@@ -127,10 +129,12 @@ fn suspects(
     scope: &Path,
     cache: StatCache,
 ) -> Result<Vec<Suspect>, Error> {
-    let mut committed = named_by_git(repository, settings, head)?;
+    let (committed, entries) =
+        rayon::join(|| named_by_git(repository, settings, head), || inventory::take(root, Some(repository)));
+    let mut committed = committed?;
     let mut files = root.files();
     let mut suspects = Vec::new();
-    for entry in inventory::take(root, Some(repository))? {
+    for entry in entries? {
         let mut old = match (committed.remove(entry.path.as_os_str()), entry.tracking) {
             _ if !entry.path.starts_with(scope) => continue,
             (Some(old), _) => old,

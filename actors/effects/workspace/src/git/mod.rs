@@ -5,6 +5,7 @@ mod lookup;
 mod object;
 mod pack;
 mod program;
+mod reader;
 mod repository;
 mod store;
 mod tree;

@@ -140,6 +140,11 @@ impl Mode {
         }
     }
 
+    /// Those of a regular file in a copy.
+    pub(crate) fn permissions(self) -> u32 {
+        if self == Self::Executable { 0o755 } else { 0o644 }
+    }
+
     pub(crate) fn is_regular(self) -> bool {
         matches!(self, Self::File | Self::Executable)
     }

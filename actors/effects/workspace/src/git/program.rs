@@ -2,10 +2,11 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io::{BufRead, Write};
+use std::os::fd::OwnedFd;
 use std::path::Path;
 use std::time::Duration;
 
-use marina_process::{Cancel, Captured, Command, Ending};
+use marina_process::{Cancel, Captured, Command, Ending, Streamed};
 
 use crate::Error;
 use crate::limits::{GIT_TIME, MAX_GIT_OUTPUT_BYTES};
@@ -117,9 +118,16 @@ impl Git {
     }
 
     pub(crate) fn stream(&self, input: impl BufRead, output: impl Write) -> Result<(), Error> {
-        let streamed = self.command.stream(input, output)?;
-        self.accept(Captured { ending: streamed.ending, stdout: Vec::new(), stderr: streamed.stderr })
-            .map(drop)
+        self.accept_streamed(self.command.stream(input, output)?)
+    }
+
+    /// Runs until it ends, while another thread talks to it.
+    pub(super) fn connect(&self, stdin: OwnedFd, stdout: OwnedFd) -> Result<(), Error> {
+        self.accept_streamed(self.command.connect(stdin, stdout)?)
+    }
+
+    fn accept_streamed(&self, Streamed { ending, stderr }: Streamed) -> Result<(), Error> {
+        self.accept(Captured { ending, stdout: Vec::new(), stderr }).map(drop)
     }
 
     pub(crate) fn capture(&self) -> Result<Captured, Error> {

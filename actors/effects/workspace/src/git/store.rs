@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::io::{self, BufWriter, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,14 +11,17 @@ use std::time::{Duration, Instant};
 use marina_engine::project::source::TreeId;
 use parking_lot::Mutex;
 
-use super::vault::{create_private_dir, one_a_line};
-use super::{Format, Git, Id, Item, Kind, Mode, Pack, Repository, Vault, build_trees, copy_objects, records};
+use super::vault::create_private_dir;
+use super::{Format, Git, Id, Item, Kind, Mode, Pack, Repository, Vault, build_trees, copy_objects, reader};
 use crate::Error;
-use crate::paths::path_from;
+use crate::limits::CHUNK_BYTES;
 
 /// More objects than this are kept as one pack, since each loose one costs a write to the disk. Fewer,
 /// as after most edits, go loose, since many small packs slow Git down.
 const MAX_LOOSE_OBJECTS: usize = 12;
+
+/// Up to this many objects, as for an edit, are written without starting Git. It syncs a larger number faster.
+const MAX_OWN_WRITES: usize = 3;
 
 /// Only `git gc --prune=now` removes objects this new, and it can do so just after any snapshot too.
 const TRUSTED_AS_STORED: Duration = Duration::from_secs(1);
@@ -104,7 +107,7 @@ impl Stores {
         self.with_holder(tree, |store, id| Ok(Tree { store, items: store.flatten(id)? }))
     }
 
-    /// Trying first and asking why afterwards keeps the usual case to one process.
+    /// Does `action` in the store that has `tree`. Trying first and asking why afterwards spares the usual case a question.
     pub(crate) fn with_holder<'a, T>(
         &'a self,
         tree: &TreeId,
@@ -171,10 +174,9 @@ impl Store<'_> {
     }
 
     pub(crate) fn missing(&self, ids: impl IntoIterator<Item = Id>) -> Result<HashSet<Id>, Error> {
-        let git = self.git("cat-file").args(["--batch-check=%(objectname)", "--buffer"]);
-        let output = git.stdin(one_a_line(ids)).output()?;
-        let lines = output.split(|&byte| byte == b'\n');
-        Ok(lines.filter_map(|line| Id::parse(line.strip_suffix(b" missing")?)).collect())
+        let ids: Vec<Id> = ids.into_iter().collect();
+        let found = reader::has(self.git_dir(), &ids)?;
+        Ok(ids.into_iter().zip(found).filter(|(_, is_there)| !is_there).map(|(id, _)| id).collect())
     }
 
     pub(crate) fn new_pack(&self, objects: usize) -> Result<Pack, Error> {
@@ -192,12 +194,15 @@ impl Store<'_> {
     /// Stores those of `objects` that are missing, in their order.
     pub(crate) fn put(&self, objects: &[(Kind, Id, &[u8])]) -> Result<(), Error> {
         let mut missing = self.missing(objects.iter().map(|&(_, id, _)| id))?;
-        if missing.is_empty() {
+        let objects: Vec<_> = objects.iter().filter(|(_, id, _)| missing.remove(id)).collect();
+        if objects.is_empty() {
             return Ok(());
+        } else if let Some(vault) = self.vault().filter(|_| objects.len() <= MAX_OWN_WRITES) {
+            return objects.into_iter().try_for_each(|&(kind, id, bytes)| vault.put_object(kind, id, bytes));
         }
-        let pack = self.new_pack(missing.len())?;
+        let pack = self.new_pack(objects.len())?;
         let mut writer = pack.writer();
-        for &(kind, _, bytes) in objects.iter().filter(|(_, id, _)| missing.remove(id)) {
+        for &(kind, _, bytes) in objects {
             writer.add(kind, bytes.len() as u64, bytes).map_err(Error::io("write in", self.state_dir))?;
         }
         self.store(pack)
@@ -219,39 +224,22 @@ impl Store<'_> {
 
     /// Every one of `ids`, or an error.
     pub(crate) fn blobs(&self, ids: impl IntoIterator<Item = Id>) -> Result<HashMap<Id, Blob>, Error> {
-        let ids: HashSet<_> = ids.into_iter().collect();
-        let mut blobs = HashMap::new();
+        let ids = Vec::from_iter(ids.into_iter().collect::<HashSet<_>>());
         if ids.is_empty() {
-            return Ok(blobs);
+            return Ok(HashMap::new());
         }
         let failed = Error::io("write in", self.state_dir);
         let spool = Arc::new(tempfile::tempfile_in(self.spool_dir()?).map_err(failed)?);
-        let git = self.git("cat-file").args(["--batch=%(objectsize)", "--buffer"]);
-        git.stream(one_a_line(ids.iter().copied()).as_bytes(), &*spool)?;
-        let mut reader = BufReader::new(&*spool);
-        reader.rewind().map_err(failed)?;
-        let mut offset = 0;
-        for &id in &ids {
-            let mut header = String::new();
-            offset += reader.read_line(&mut header).map_err(failed)? as u64;
-            let absent =
-                |_| Error::Git { command: "cat-file", reason: format!("{id} is missing. Run `git fsck`.") };
-            let size: u64 = header.trim_end().parse().map_err(absent)?;
-            blobs.insert(id, Blob { spool: Arc::clone(&spool), offset, size });
-            offset += size + 1;
-            reader.seek_relative(size as i64 + 1).map_err(failed)?;
-        }
-        Ok(blobs)
-    }
-
-    pub(crate) fn flatten(&self, tree: Id) -> Result<BTreeMap<PathBuf, Item>, Error> {
-        let git = self.git("ls-tree").args(["-r", "-z", "--full-tree", &tree.to_string()]);
-        let parse = |record: &[u8]| {
-            let mut fields = record.splitn(4, |byte| b" \t".contains(byte));
-            let item = Item { mode: Mode::parse(fields.next()?)?, id: Id::parse(fields.nth(1)?)? };
-            Some((path_from(fields.next()?), item))
-        };
-        records(&git.output()?).map(|record| parse(record).ok_or_else(|| git.unreadable())).collect()
+        let (mut writer, mut end) = (BufWriter::with_capacity(CHUNK_BYTES, &*spool), 0);
+        let blobs = reader::read(self.git_dir(), &ids, |content| {
+            let (offset, size) = (end, io::copy(content, &mut writer)?);
+            end += size;
+            Ok(Blob { spool: Arc::clone(&spool), offset, size })
+        })?;
+        writer.flush().map_err(failed)?;
+        let absent =
+            |id| Error::Git { command: "cat-file", reason: format!("{id} is missing. Run `git fsck`.") };
+        ids.into_iter().zip(blobs).map(|(id, blob)| Ok((id, blob.ok_or_else(|| absent(id))?))).collect()
     }
 
     pub(crate) fn git(&self, name: &'static str) -> Git {

@@ -7,9 +7,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
+use flate2::Compression;
+use flate2::write::ZlibEncoder;
 use sha2::{Digest, Sha256};
 
-use super::{Format, Git, Id};
+use super::{Format, Git, Id, Kind};
 use crate::Error;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,22 +34,49 @@ impl Vault {
 
     /// These few files are all that makes a bare repository, and cost far less than `git init`.
     pub(crate) fn create(&self) -> Result<(), Error> {
-        let place = |name: &str, text: &str| {
-            let mut file = tempfile::NamedTempFile::new_in(&self.dir)?;
-            file.write_all(text.as_bytes())?;
-            file.as_file().sync_all()?;
-            file.persist(self.dir.join(name)).map(drop).map_err(io::Error::from)
-        };
         let create = || {
             create_private_dir(&self.dir.join("objects/pack"))?;
             fs::create_dir_all(self.dir.join("refs"))?;
             if self.format == Format::Sha256 {
-                place("config", self.format.config())?;
+                self.place("config", self.format.config().as_bytes())?;
             }
-            place("HEAD", "ref: refs/heads/main\n")?;
-            self.dir.ancestors().take(3).try_for_each(|dir| File::open(dir)?.sync_all())
+            self.place("HEAD", b"ref: refs/heads/main\n")?;
+            self.dir.ancestors().skip(1).take(2).try_for_each(|dir| File::open(dir)?.sync_all())
         };
         if self.exists() { Ok(()) } else { create().map_err(Error::io("create", &self.dir)) }
+    }
+
+    /// Stores a loose object: its header and its bytes, compressed, under its id.
+    pub(super) fn put_object(&self, kind: Kind, id: Id, bytes: &[u8]) -> Result<(), Error> {
+        let mut name = id.to_string();
+        name.insert(2, '/');
+        let write = || {
+            let mut object = ZlibEncoder::new(Vec::new(), Compression::fast());
+            write!(object, "{kind} {}\0", bytes.len())?;
+            object.write_all(bytes)?;
+            self.place(&format!("objects/{name}"), &object.finish()?)
+        };
+        write().map_err(Error::io("write in", &self.dir))
+    }
+
+    /// Makes a loose ref, which is a file that holds the id.
+    pub(crate) fn put_ref(&self, reference: &str, id: Id) -> Result<(), Error> {
+        let line = format!("{id}\n");
+        if fs::read_to_string(self.dir.join(reference)).is_ok_and(|old| old == line) {
+            return Ok(());
+        }
+        self.place(reference, line.as_bytes()).map_err(Error::io("write in", &self.dir))
+    }
+
+    /// The file appears whole and durably.
+    fn place(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
+        let (path, mut draft) = (self.dir.join(name), tempfile::NamedTempFile::new_in(&self.dir)?);
+        let folder = path.parent().unwrap_or(&self.dir);
+        fs::create_dir_all(folder)?;
+        draft.write_all(bytes)?;
+        draft.as_file().sync_all()?;
+        draft.persist(&path)?;
+        File::open(folder)?.sync_all()
     }
 
     pub(crate) fn git(&self, name: &'static str) -> Git {
@@ -68,7 +97,7 @@ pub(crate) fn copy_objects(from: &Path, to: &Path, ids: impl IntoIterator<Item =
     git.stdin(one_a_line(ids)).output().map(drop)
 }
 
-pub(super) fn one_a_line(ids: impl IntoIterator<Item = Id>) -> String {
+fn one_a_line(ids: impl IntoIterator<Item = Id>) -> String {
     ids.into_iter().map(|id| id.to_string() + "\n").collect()
 }
 

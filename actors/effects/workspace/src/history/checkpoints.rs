@@ -29,9 +29,9 @@ impl Workspace {
             Retention::Lasting => format!("refs/lasting/{name}"),
             Retention::Expiring => format!("refs/expiring/{}-{name}", seconds(SystemTime::now())),
         };
-        stores.with_holder(tree, |store, id| {
-            let vault = store.vault().ok_or_else(|| Error::UnknownTree(tree.0.clone()))?;
-            vault.git("update-ref").args([&reference, &id.to_string()]).output().map(drop)
+        stores.with_holder(tree, |store, id| match store.vault() {
+            Some(vault) if store.missing([id])?.is_empty() => vault.put_ref(&reference, id),
+            _ => Err(Error::UnknownTree(tree.0.clone())),
         })
     }
 

@@ -4,6 +4,7 @@
 
 mod places;
 mod private;
+mod settle;
 mod stamps;
 
 use std::collections::HashMap;

@@ -128,3 +128,39 @@ fn nothing_is_borrowed_through_a_link_of_the_tree() {
     let place = lay_out(&project, ".", &tree, &[]);
     assert_eq!((place.path("gen").read_link().unwrap(), project.contents()), (project.path("real"), before));
 }
+
+#[test]
+fn a_copy_over_an_earlier_one_keeps_only_the_files_that_are_as_wanted() {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+    let files = ["same", "edited", "spoilt", "linked", "locked", "deep/same"].map(|path| (path, "old"));
+    let project = Project::committed(&[&files[..], &[("gone/file", "old")]].concat());
+    let (place, outside) = (lay_out(&project, ".", &project.tree(), &[]), Project::plain(&[("file", "old")]));
+    // Held open, so that no new file can get its number.
+    let same = File::open(place.path("deep/same")).unwrap();
+    place.write_all(&[("spoilt", "odd"), ("litter/file", ""), ("deep/litter", ""), (".git/litter", "")]);
+    std::fs::set_permissions(place.path("locked"), std::fs::Permissions::from_mode(0o400)).unwrap();
+    std::fs::remove_file(place.path("linked")).unwrap();
+    place.link("linked", outside.path("file"));
+    project.write("edited", "new");
+    std::fs::remove_dir_all(project.path("gone")).unwrap();
+
+    project.workspace.lay_out_tree(&project.tree(), &[], &place.root).unwrap();
+
+    let found = |path| place.path(path).symlink_metadata().unwrap();
+    assert_eq!(place.contents(), project.contents());
+    assert_eq!(found("deep/same").ino(), same.metadata().unwrap().ino());
+    assert_eq!([found("locked").mode(), found("linked").mode()], [0o100_644; 2]);
+    assert_eq!(["gone", "litter", ".git/litter"].map(|path| place.path(path).exists()), [false; 3]);
+}
+
+#[test]
+fn a_cancelled_copy_writes_nothing_more() {
+    let (project, place) = (Project::committed(&[("a", "")]), Project::plain(&[]));
+    let cancel = marina_process::Cancel::default();
+    cancel.cancel();
+    let copied = project.workspace.cancelled_by(&cancel).lay_out_tree(&project.tree(), &[], &place.root);
+    assert_eq!(
+        (copied.unwrap_err().to_string().as_str(), place.contents()),
+        ("The copy was called off.", contents(&[]))
+    );
+}
