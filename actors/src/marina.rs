@@ -51,6 +51,7 @@ impl Marina {
             sandbox_turns: Mutex::default(),
             exec_policies: Mutex::default(),
             quota: Mutex::default(),
+            last_inspection: Default::default(),
             timeline: Arc::default(),
             tasks: TaskTracker::new(),
             remote_waits: TaskTracker::new(),

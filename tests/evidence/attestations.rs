@@ -231,11 +231,20 @@ fn an_attestation_holds_for_the_commit_that_git_makes_of_the_checked_bytes() {
     project.commit();
     project.git(&["config", "core.fileMode", "false"]);
     fs::set_permissions(project.root.join("run.bat"), Permissions::from_mode(0o755)).unwrap();
-    let _model =
-        project.script(vec![fix(), write("new.txt", "a\r\n"), write("kept.dat", "a\r\n"), summary()]);
+    let _model = project.script(vec![
+        fix(),
+        write("new.txt", "a\r\n"),
+        write("kept.dat", "a\r\n"),
+        write("lone.txt", "a\rb\r\n"),
+        summary(),
+    ]);
     let id = project.task(&CANDIDATE)["runId"].as_str().unwrap().to_owned();
 
     let (statement, _) = attest(&project, &id);
+    project.write(".gitattributes", "* text\n");
+    let (later, _) = attest(&project, &id);
+    project.git(&["reset", "-q", "--hard", "HEAD^"]);
+    assert_eq!(later["subject"], statement["subject"], "attributes that were not checked play no part");
 
     let committed =
         json!({"name": "commit", "digest": {"gitTree": project.git(&["rev-parse", "HEAD^{tree}"])}});

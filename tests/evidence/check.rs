@@ -159,6 +159,16 @@ fn a_failing_test_may_be_rewritten_only_for_an_installed_major_version_that_the_
         project.write("shop.js", source(".trim()"));
         project.write("shop.test.js", test("new"));
         assert_eq!(found(&check(&project, &[])).trim(), expected, "{section} {wanted} {installed} {import}");
+        if expected != "3" {
+            let stop = json!({"session_id": "s", "stop_hook_active": false}).to_string();
+            let told = project.piped(&["check", "--hook", "claude"], &stop).json();
+            assert_has(told["systemMessage"].as_str().unwrap(), "another major version of `labels`");
+            assert_eq!(check(&project, &["--proof", "strict"])["exitCode"], 3);
+            // On the old source this does not load, which is not the same as failing.
+            project.write("new.js", "");
+            project.write("shop.test.js", "require('./new'); require('node:test')('label', () => {});\n");
+            assert_eq!(check(&project, &[])["exitCode"], 3);
+        }
     }
 }
 

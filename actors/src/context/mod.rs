@@ -21,7 +21,10 @@ use marina_engine::base::limits;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::base::text::Stored;
 use marina_engine::comment::Threads;
+use marina_engine::evidence::inspection::Inspection;
+use marina_engine::evidence::proof::Variants;
 use marina_engine::project::check::Argv;
+use marina_engine::project::source::TreeId;
 use marina_engine::project::workspace::Workspace;
 use marina_engine::session::{Kind, Session};
 use marina_engine::verb::{Call, Delivery, Reply};
@@ -70,6 +73,8 @@ pub(crate) struct Shared {
     /// What sessions have chosen about commands outside the allowlist. It ends with the process.
     pub(crate) exec_policies: Mutex<BTreeMap<SessionId, ExecPolicy>>,
     pub(crate) quota: Mutex<Quota>,
+    /// The checks of a change and then its proof both need it parsed.
+    pub(crate) last_inspection: Mutex<Option<(Change, Arc<Inspection>)>>,
     /// Made when it is first asked for.
     pub(crate) timeline: Arc<Mutex<Option<Timeline>>>,
     /// Every command and attempt, so that shutdown can wait for them.
@@ -224,3 +229,6 @@ pub(crate) struct ExecPolicy {
     /// Approved for the whole session.
     pub(crate) allowed: Vec<Argv>,
 }
+
+/// How a tree differs from a start, and that tree.
+type Change = (Variants, TreeId);

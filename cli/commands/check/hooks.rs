@@ -63,6 +63,13 @@ async fn at_stop(
     let launch = &Launch { folder, ..launch.clone() };
     let (answer, verdict) = options.judge(launch, Screen::nowhere()).await?;
     if verdict.lets_through() {
+        let result = answer.details();
+        let notices = result["proof"]["findings"].as_array().into_iter().flatten();
+        let notices: Vec<&str> = notices.filter_map(|notice| notice["text"].as_str()).collect();
+        if !notices.is_empty() {
+            Screen::stdout()
+                .json(&json!({"systemMessage": format!("Marina: verified, but {}", notices.join("; "))}));
+        }
         return Ok(());
     }
     let place = Place::of(&launch.folder)?;

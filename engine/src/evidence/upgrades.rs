@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::edits::Edit;
 use crate::base::text::without_bom;
+use crate::syntax::{Grammar, Source};
 
 const NPM_MANIFEST: &str = "package.json";
 const MANIFESTS: [&str; 7] =
@@ -14,8 +15,8 @@ const MANIFESTS: [&str; 7] =
 #[derive(Debug, PartialEq, Eq)]
 pub struct Upgrade {
     pub package: String,
-    /// The package's own manifest, where it is installed.
-    pub installed_at: String,
+    /// That of the manifest, with a `/` after it unless it is the root.
+    folder: String,
     major: String,
 }
 
@@ -42,10 +43,20 @@ impl Upgrade {
         let [old, new] = [&manifest.old, &manifest.new].map(|text| json(text.as_deref().unwrap_or_default()));
         let upgrade = |(package, wanted): (&String, &Value)| {
             let (before, major) = (major_of(&old["dependencies"][package])?, major_of(wanted)?);
-            let installed_at = format!("{folder}node_modules/{package}/{NPM_MANIFEST}");
-            (before != major).then(|| Self { package: package.clone(), installed_at, major })
+            (before != major).then(|| Self { package: package.clone(), folder: folder.to_owned(), major })
         };
         new["dependencies"].as_object().into_iter().flatten().filter_map(upgrade).collect()
+    }
+
+    /// The package's own manifest, where it is installed.
+    pub fn installed_at(&self) -> String {
+        format!("{}node_modules/{}/{NPM_MANIFEST}", self.folder, self.package)
+    }
+
+    /// Whether a file is JavaScript or TypeScript of the project that has this dependency.
+    pub(crate) fn may_affect(&self, path: &str) -> bool {
+        path.starts_with(&self.folder)
+            && matches!(Grammar::of(path), Some(Grammar::JavaScript | Grammar::TypeScript))
     }
 
     /// Whether the text at [`Self::installed_at`] is that of the new version.
@@ -55,8 +66,13 @@ impl Upgrade {
 
     /// Whether a changed source file imported the package before the change.
     pub fn was_used_in(&self, source: &Edit) -> bool {
-        let quoted = ["'", "\""].map(|quote| [quote, "/"].map(|end| format!("{quote}{}{end}", self.package)));
-        source.old.as_ref().is_some_and(|text| quoted.as_flattened().iter().any(|name| text.contains(name)))
+        let old = Grammar::of(&source.path)
+            .zip(source.old.as_ref())
+            .and_then(|(grammar, text)| Source::parse(grammar, text));
+        let is_package = |name: &str| {
+            name.strip_prefix(&self.package).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
+        self.may_affect(&source.path) && old.is_some_and(|old| old.imports().any(is_package))
     }
 }
 
@@ -91,10 +107,27 @@ mod tests {
             let manifest = Edit { path: "web/package.json".to_owned(), old: text(old), new: text(new) };
             let expected = major.map(|major| Upgrade {
                 package: "a".to_owned(),
-                installed_at: "web/node_modules/a/package.json".to_owned(),
+                folder: "web/".to_owned(),
                 major: major.to_owned(),
             });
             assert_eq!(Upgrade::all_in(&manifest), Vec::from_iter(expected), "{section} {old} {new}");
+        }
+    }
+
+    #[test]
+    fn only_a_real_import_in_the_manifests_own_project_uses_the_package() {
+        let upgrade =
+            Upgrade { package: "debug".to_owned(), folder: "web/".to_owned(), major: "4".to_owned() };
+        for (path, text, is_used) in [
+            ("web/a.js", "const log = require('debug');", true),
+            ("web/a.ts", "import log from \"debug/node\";", true),
+            ("web/a.js", "const level = 'debug'; // require('debug')", false),
+            ("web/a.js", "require('debugger'); log('debug');", false),
+            ("api/a.js", "require('debug');", false),
+            ("web/a.py", "require('debug')", false),
+        ] {
+            let source = Edit { path: path.to_owned(), old: Some(text.to_owned()), new: None };
+            assert_eq!(upgrade.was_used_in(&source), is_used, "{path}: {text}");
         }
     }
 }

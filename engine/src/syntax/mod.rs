@@ -113,6 +113,19 @@ impl<'a> Source<'a> {
         descend(self.tree.root_node(), |_| true).into_iter().find(is_wrong).map(|node| Point::of(node).line)
     }
 
+    /// The modules that JavaScript or TypeScript names in an `import`, an `export … from` or a `require`.
+    pub(crate) fn imports(&self) -> impl Iterator<Item = &'a str> {
+        let named = |node: Node<'_>| {
+            let is_load = |called: Node<'_>| ["require", "import"].contains(&self.text_of(called));
+            let name = match node.child_by_field_name("function") {
+                Some(called) if is_load(called) => node.child_by_field_name("arguments")?.named_child(0)?,
+                _ => node.child_by_field_name("source")?,
+            };
+            Some(self.text_of(name).trim_matches(['\'', '"']))
+        };
+        self.code(self.tree.root_node()).into_iter().filter_map(named)
+    }
+
     fn text_of(&self, node: Node<'_>) -> &'a str {
         self.slice(node.byte_range())
     }

@@ -32,6 +32,7 @@ pub struct Command {
     has_own_environment: bool,
     keep_secrets: bool,
     is_brief: bool,
+    ends_with_input: bool,
     ends_descendants: bool,
     fence: Option<Fence>,
     stdin: Option<Vec<u8>>,
@@ -123,6 +124,12 @@ impl Command {
     /// fork of Marina, and the watchdog learns of it only if it is still running after a moment.
     pub fn brief(mut self) -> Self {
         self.is_brief = true;
+        self
+    }
+
+    /// Marks a [brief](Self::brief) program that may stay, but ends as soon as its input does.
+    pub fn ending_with_input(mut self) -> Self {
+        self.ends_with_input = true;
         self
     }
 
@@ -262,7 +269,8 @@ impl Command {
         let (leader, _running) = spawned.map_err(|error| self.start_error(error))?;
         // It holds the child's ends of the pipes, which would otherwise never close.
         drop(command);
-        let group = Group::adopt(leader, registration).map_err(failed)?;
+        let mut group = Group::adopt(leader, registration).map_err(failed)?;
+        group.ends_by_itself = self.ends_with_input;
         group.supervise(pipes, self.time_limit, &self.cancel).map_err(failed)
     }
 

@@ -55,6 +55,8 @@ pub(crate) struct Group {
     /// An empty group's id may be given to a stranger, so it is never signalled again.
     gone: bool,
     registration: Option<Registration>,
+    /// The program ends with its input, and so with Marina. The watchdog need never learn of it.
+    pub(crate) ends_by_itself: bool,
 }
 
 impl Group {
@@ -72,7 +74,7 @@ impl Group {
         let exited = watch.inspect_err(|_| {
             let _ = kill_process_group(id, Signal::KILL);
         })?;
-        Ok(Self { id, exited, status, gone: false, registration })
+        Ok(Self { id, exited, status, gone: false, registration, ends_by_itself: false })
     }
 
     /// Moves input and output until the leader exits or must stop, then ends the whole group.
@@ -91,7 +93,10 @@ impl Group {
                 break Ending::Cancelled;
             } else if started.elapsed() >= time_limit {
                 break Ending::TimedOut;
-            } else if self.registration.is_none() && started.elapsed() >= LOOK_INTERVAL {
+            } else if self.registration.is_none()
+                && !self.ends_by_itself
+                && started.elapsed() >= LOOK_INTERVAL
+            {
                 self.registration = Some(Registration::of_running(self.id)?);
             }
         };

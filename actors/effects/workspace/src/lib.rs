@@ -9,6 +9,7 @@
 mod browse;
 mod capture;
 mod change;
+mod committed;
 mod copy;
 mod credentials;
 mod delivery;

@@ -44,8 +44,12 @@ pub(super) async fn start(
     if helpers.iter().chain([&appointee]).any(hiring::Appointee::is_new) {
         caller.require(Gate::Spawn)?;
     }
-    let (mut assignment, project) =
-        prepare(scope, message.text.clone(), contract, appointee.model.clone()).await?;
+    let (prepared, bearings) = tokio::join!(
+        biased;
+        prepare(scope, message.text.clone(), contract, appointee.model.clone()),
+        coder::Bearings::take(scope)
+    );
+    let (mut assignment, project) = prepared?;
     assignment.recipe = checks.or(assignment.recipe);
     let (name, engagement) = appointee.take_on(caller, Some(&scope.id)).await?;
     scope.execute(Command::BindAssignee(name.clone())).await?;
@@ -59,7 +63,7 @@ pub(super) async fn start(
         team.iter().flat_map(|team| &team.members).filter(|member| **member != name).cloned().collect();
     assignment.assignee = name;
     let id = assignment.id.clone();
-    let attempt = match begin(scope, &assignee, assignment, project).await {
+    let attempt = match begin(scope, &assignee, assignment, project, bearings).await {
         Ok(attempt) => attempt,
         Err(why) => {
             drop(uncleared::clear(scope, id, Timestamp::default()).await);
@@ -139,6 +143,7 @@ async fn begin(
     assignee: &Scope,
     mut assignment: Assignment,
     project: Option<Project>,
+    bearings: coder::Bearings,
 ) -> Result<Attempt, Refusal> {
     assignment.inherited = uncleared::open(scope, &assignment).await?;
     let goes_on = !assignment.contract.starts_conversation;
@@ -151,7 +156,7 @@ async fn begin(
         Some(_) => native::brief(&assignment),
         None => {
             coder::brief(&assignment, project.as_ref(), previous.as_ref(), remembers)
-                + &coder::orientation(scope, &assignment).await?
+                + &coder::orientation(scope, &assignment, bearings)?
                 + &coder::data_briefing(&scope.shared().effects.data_roots(), &scope.placement)
                 + &memory::briefing(scope, &assignment.request, &withheld).await?
         }

@@ -16,7 +16,7 @@ pub(crate) use self::ask::insist_aside;
 pub(crate) use self::context::{SHORT_CONVERSATION_TOKENS, compact, fixed_tokens};
 pub(crate) use self::helper::consult;
 pub(crate) use self::hooks::screen;
-pub(crate) use self::orientation::orientation;
+pub(crate) use self::orientation::{Bearings, orientation};
 pub(crate) use self::prompt::{brief, data_briefing};
 pub(crate) use self::waking::wake;
 pub(crate) use self::work::work;

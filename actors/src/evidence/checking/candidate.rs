@@ -66,7 +66,7 @@ async fn check_copy(
     let (directory, loan) = (runner.site.directory(), borrower.loan.clone());
     let checked = CheckedCandidate { candidate: candidate.clone(), directory, successor: None, loan };
     request.record(Command::Identify(Subject::Candidate(Box::new(checked.clone())))).await?;
-    request.run_checks(&runner, changed, watched).await?;
+    request.run_checks(&runner, changed, async { Ok(watched.clone()) }).await?;
     failures::retry(request, &runner).await?;
     Ok((checked, runner.call(|site, _| site.successor()).await??))
 }

@@ -40,7 +40,7 @@ pub(super) async fn check(
     let digests = [digest].into_iter().chain(copied.clone()).collect();
     let mut checked = CheckedDelivery { manifest, digests, changed: Vec::new() };
     request.record(Command::Identify(Subject::Delivery(Box::new(checked.clone())))).await?;
-    request.run_checks(&runner, &[], &Default::default()).await?;
+    request.run_checks(&runner, &[], async { Ok(Default::default()) }).await?;
     checked.changed = runner.call(move |site, _| site.altered(&copied)).await?;
     request.record(Command::Identify(Subject::Delivery(Box::new(checked)))).await
 }

@@ -1,5 +1,7 @@
 //! Looks at the change itself: where to watch the tests, and what is wrong with it though they pass.
 
+use std::sync::Arc;
+
 use marina_engine::base::limits;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::base::revision::unreadable;
@@ -42,15 +44,28 @@ pub(super) async fn inspect_anew(
     order: &CheckOrder,
     start: TreeId,
     now: TreeId,
-) -> Result<Inspection, Refusal> {
-    let steps = order.recipe.0.clone();
-    scope
-        .in_folder(move |folder| read(folder, &folder.trees().variants(&start, &now, &steps, &[])?, &now))
-        .await
+) -> Result<Arc<Inspection>, Refusal> {
+    let (steps, end) = (order.recipe.0.clone(), now.clone());
+    inspect(
+        scope,
+        scope.in_folder(move |folder| folder.trees().variants(&start, &end, &steps, &[])).await?,
+        now,
+    )
+    .await
 }
 
-pub(super) async fn inspect(scope: &Scope, variants: Variants, now: TreeId) -> Result<Inspection, Refusal> {
-    scope.in_folder(move |folder| read(folder, &variants, &now)).await
+pub(super) async fn inspect(
+    scope: &Scope,
+    variants: Variants,
+    now: TreeId,
+) -> Result<Arc<Inspection>, Refusal> {
+    let (last, change) = (&scope.shared().last_inspection, (variants.clone(), now.clone()));
+    if let Some((_, known)) = last.lock().as_ref().filter(|(inspected, _)| *inspected == change) {
+        return Ok(known.clone());
+    }
+    let inspection = Arc::new(scope.in_folder(move |folder| read(folder, &variants, &now)).await?);
+    *last.lock() = Some((change, inspection.clone()));
+    Ok(inspection)
 }
 
 /// Against the tree that already has the new tests, all that differs is source.
@@ -86,11 +101,11 @@ pub(super) async fn changes_a_version(scope: &Scope, start: TreeId, now: TreeId)
 pub(super) async fn upgraded_package(
     scope: &Scope,
     [start, early, now]: [TreeId; 3],
-) -> Result<Option<String>, Refusal> {
+) -> Result<Option<Upgrade>, Refusal> {
     let find = move |folder: &dyn Folder| {
         let mut found: Vec<_> = manifests(folder, &start, &now)?.iter().flat_map(Upgrade::all_in).collect();
         found.retain(|upgrade| {
-            let installed = folder.files().read_whole(&upgrade.installed_at, MANIFEST_BYTES);
+            let installed = folder.files().read_whole(&upgrade.installed_at(), MANIFEST_BYTES);
             installed.is_ok_and(|(manifest, _)| upgrade.is_installed(&manifest))
         });
         if found.is_empty() {
@@ -99,8 +114,7 @@ pub(super) async fn upgraded_package(
         let paths = folder.trees().compare(&early, &now, None)?.files.into_iter().map(|file| file.path);
         let paths: Vec<_> = paths.filter(|path| is_source(path)).take(limits::INSPECTED_FILES).collect();
         let source = edits(folder.trees(), &early, &now, &paths)?;
-        let used = found.into_iter().find(|upgrade| source.iter().any(|file| upgrade.was_used_in(file)));
-        Ok(used.map(|upgrade| upgrade.package))
+        Ok(found.into_iter().find(|upgrade| source.iter().any(|file| upgrade.was_used_in(file))))
     };
     scope.in_folder(find).await
 }

@@ -24,8 +24,8 @@ pub(super) async fn check(request: &OpenVerification) -> Result<(), Refusal> {
     };
     let runner = CheckRunner { permit: &request.permit, site: scope.folder.sites().live() };
     let changed = changed_paths(scope, in_attempt.as_deref()).await?;
-    let watched = inspecting::watched(scope, &request.order, before.clone().ok(), &changed).await?;
-    request.run_checks(&runner, &changed, &watched).await?;
+    let watched = inspecting::watched(scope, &request.order, before.clone().ok(), &changed);
+    request.run_checks(&runner, &changed, watched).await?;
     failures::retry(request, &runner).await?;
     let is_at_start = in_attempt.as_ref().is_some_and(Vec::is_empty) && has_written_nothing(scope);
     let start = before.clone().ok().filter(|_| is_at_start);

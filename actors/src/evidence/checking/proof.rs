@@ -35,6 +35,8 @@ struct Submission<'a> {
     run: Run,
     /// Ignored files that this attempt wrote, or an uncleared one before it.
     ignored: BTreeMap<String, Ignored>,
+    /// A strict proof takes no test on trust.
+    is_strict: bool,
 }
 
 /// For the verification `receipt`, which has no new failure: against the attempt's own start, and against
@@ -54,7 +56,13 @@ pub(crate) async fn prove(
         _ => scope.snapshot().await?,
     };
     let (ignored, given) = (scope.own_ignored_files(attempt, &now).await?, &attempt.assignment);
-    let submission = Submission { report, now, run: tests_of(scope, &report.checks).await?, ignored };
+    let submission = Submission {
+        report,
+        now,
+        run: tests_of(scope, &report.checks).await?,
+        ignored,
+        is_strict: given.contract.is_strict,
+    };
     let (mut comparisons, mut findings, mut own) = (Vec::new(), Vec::new(), None);
     let coverage = inspecting::read_coverage(scope, &report.checks).await?;
     let earlier = given.inherited.start.iter().map(|start| (start, given.inherited.had_no_checks));
@@ -178,8 +186,11 @@ impl Submission<'_> {
         let is_partial = matches!(order.target, Target::Delivery { .. });
         let (start, now, submitted) = (start.clone(), now.clone(), run.clone());
         let trees = [start.clone(), variants.early.clone(), now.clone()];
-        let upgraded =
-            if baseline.is_none() { inspecting::upgraded_package(scope, trees).await? } else { None };
+        let upgraded = if baseline.is_none() && !self.is_strict {
+            inspecting::upgraded_package(scope, trees).await?
+        } else {
+            None
+        };
         let given =
             Given { start, now, submitted, had_no_checks, variants, edits, baseline, is_partial, upgraded };
         Ok(Ok(Some(Comparison::new(given))))

@@ -10,6 +10,7 @@ use marina_engine::evidence::remote::Obstacle;
 use marina_engine::evidence::verdict::CheckResult;
 use marina_engine::evidence::verification::{Command, Verification};
 use marina_engine::project::check::Check;
+use marina_engine::project::check::CheckKind;
 use marina_engine::project::coverage::Watched;
 use marina_engine::session::{Body, EffectOutcome};
 
@@ -81,13 +82,16 @@ impl OpenVerification {
         &self,
         runner: &CheckRunner<'_>,
         changed: &[String],
-        watched: &Watched,
+        watched: impl Future<Output = Result<Watched, Refusal>>,
     ) -> Result<(), Refusal> {
         let CheckOrder { recipe, options, .. } = &self.order;
         if options.dependencies.installs() {
             self.install(runner).await?;
         }
         let plan = runner.plan(&recipe.0, changed, *options).await??;
+        // Finding the places means parsing the change, and Git's whitespace check runs none of them.
+        let runs_code = plan.checks.iter().any(|check| check.kind != CheckKind::Whitespace);
+        let watched = if runs_code { watched.await? } else { Watched::default() };
         self.record(Command::Adopt(plan)).await?;
         while let Some(check) = self.actor.read(|request| request.next_check().cloned()) {
             self.permit.require_authority()?;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Comparison;
 use super::fate::{Fate, History};
+use crate::evidence::edits::file_of;
 use crate::evidence::findings::{Finding, Flaw};
 use crate::evidence::named::Named;
 use crate::evidence::proof::Regression;
@@ -37,20 +38,26 @@ impl Comparison {
     }
 
     /// Whether a test fails at the start for want of the old version of a package, as far as can be told: its old form
-    /// fails on both sources, and it has a new form.
+    /// fails on both sources, and its new form runs and fails on the old source only.
     fn fails_by_upgrade(&self, id: &str, successor: &Option<String>) -> bool {
-        let fails = |run: &Option<Run>| run.as_ref().is_some_and(|run| run.outcome(id) == Some(Failed));
-        let passes_now = successor.as_ref().is_some_and(|new| self.submitted.outcome(new) == Some(Passed));
-        self.upgraded.is_some() && passes_now && fails(&self.start) && fails(&self.kept)
+        let (Some(upgrade), Some(new)) = (&self.upgraded, successor) else { return false };
+        let fails =
+            |run: &Option<Run>, id: &str| run.as_ref().is_some_and(|run| run.outcome(id) == Some(Failed));
+        upgrade.may_affect(file_of(id))
+            && fails(&self.start, id)
+            && fails(&self.kept, id)
+            && fails(&self.early, new)
+            && self.submitted.outcome(new) == Some(Passed)
     }
 
     /// Names the tests that are taken to have passed at the start.
     pub(super) fn notice_of_upgrade(&self) -> Option<Finding> {
-        let package = self.upgraded.as_ref()?;
+        let package = &self.upgraded.as_ref()?.package;
         let tests = self.lineage().into_iter().filter(|(id, new)| self.fails_by_upgrade(id, new));
         let tests = Named::new(tests.map(|(id, _)| id));
-        let text =
-            format!("changed along with a new major version of `{package}`, and only that one is installed");
+        let text = format!(
+            "changed along with another major version of `{package}`, and only that one is installed"
+        );
         (tests.total > 0).then(|| Finding { flaw: Flaw::UpgradedDependency, place: tests.to_string(), text })
     }
 

@@ -16,6 +16,7 @@ use super::edits::{Edits, Graft, Reach};
 use super::named::Named;
 use super::proof::{Existing, Proof, Regression, Role, Variants};
 use super::run::{Extent, Run, is_whole_check};
+use super::upgrades::Upgrade;
 use crate::base::limits;
 use crate::project::check::CaseOutcome::{Failed, Passed, Skipped, Unloadable};
 use crate::project::check::NotReady;
@@ -35,7 +36,7 @@ pub struct Given {
     /// The submitted checks saw only some of the project's files.
     pub is_partial: bool,
     /// A package that the changed source used, and whose major version at the start is no longer installed.
-    pub upgraded: Option<String>,
+    pub upgraded: Option<Upgrade>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -58,7 +59,7 @@ pub struct Comparison {
     has_changed_configuration: bool,
     had_no_checks: bool,
     is_partial: bool,
-    upgraded: Option<String>,
+    upgraded: Option<Upgrade>,
     reach: Reach,
     submitted: Run,
     /// The submitted tests that the change wrote or altered.

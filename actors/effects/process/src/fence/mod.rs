@@ -3,6 +3,7 @@
 //! A whole fence is made of Linux namespaces. Where those are forbidden, Landlock gives a part of it.
 
 mod guarded;
+#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only a fence lets hosts through"))]
 mod hosts;
 #[cfg(target_os = "linux")]
 mod landlock;

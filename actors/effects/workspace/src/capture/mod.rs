@@ -4,7 +4,6 @@
 //! would misrepresent. Every refusal comes before the first object is stored.
 
 mod attributes;
-mod committed;
 mod links;
 mod retention;
 mod submodule;

@@ -122,6 +122,7 @@ impl Destination {
             Err(_) if place.symlink_metadata().is_ok_and(|found| found.is_dir()) => {}
             result => result.map_err(Error::io("create", &place))?,
         }
+        fs::set_permissions(&place, Permissions::from_mode(0o755)).map_err(Error::io("create", &place))?;
         self.dirs.insert(dir.into());
         Ok(true)
     }

@@ -4,9 +4,9 @@
 //! Checks have run there, so nothing is trusted: a file stays only if its bytes are those wanted now.
 
 use std::collections::{HashMap, HashSet};
-use std::fs::{self, DirEntry, File};
+use std::fs::{self, DirEntry, File, Permissions};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -24,16 +24,13 @@ pub(super) struct Pruning<'a> {
 impl Pruning<'_> {
     /// Removes all but the wanted files, and returns those that were there.
     pub(super) fn run(&self) -> io::Result<HashSet<PathBuf>> {
+        fs::set_permissions(self.top, Permissions::from_mode(0o700))?;
         let dirs = self.wanted.keys().flat_map(|path| path.ancestors().skip(1)).collect();
         Ok(self.prune(Path::new(""), &dirs)?.into_iter().collect())
     }
 
     fn prune(&self, dir: &Path, dirs: &HashSet<&Path>) -> io::Result<Vec<PathBuf>> {
-        let place = self.top.join(dir);
-        if place.metadata()?.mode() & 0o700 != 0o700 {
-            return Err(ErrorKind::PermissionDenied.into());
-        }
-        let entries: Vec<DirEntry> = fs::read_dir(place)?.collect::<Result<_, _>>()?;
+        let entries: Vec<DirEntry> = fs::read_dir(self.top.join(dir))?.collect::<Result<_, _>>()?;
         let prune_one = |entry: &DirEntry| {
             let (path, kind) = (dir.join(entry.file_name()), entry.file_type()?);
             match self.wanted.get(path.as_path()) {

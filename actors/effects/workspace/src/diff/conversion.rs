@@ -12,7 +12,7 @@ use crate::git::{Git, Repository, records};
 /// The settings that decide whether a working file counts as changed.
 pub(crate) struct Settings {
     autocrlf: bool,
-    pub(crate) trusts_executable_bit: bool,
+    pub(super) trusts_executable_bit: bool,
     filter_keys: Vec<OsString>,
 }
 
@@ -78,7 +78,7 @@ impl Endings {
         (is_converted && !text::is_binary(committed)).then(|| text::with_endings(committed, || CRLF))
     }
 
-    pub(crate) fn apply(self, working: Vec<u8>, committed: &[u8]) -> Vec<u8> {
+    pub(super) fn apply(self, working: Vec<u8>, committed: &[u8]) -> Vec<u8> {
         let is_exempt = || text::is_binary(&working) || memchr::memmem::find(committed, CRLF).is_some();
         match self {
             Self::Kept => working,

@@ -121,9 +121,9 @@ impl Git {
         self.accept_streamed(self.command.stream(input, output)?)
     }
 
-    /// Runs until it ends, while another thread talks to it.
+    /// Runs until its input ends, while another thread talks to it.
     pub(super) fn connect(&self, stdin: OwnedFd, stdout: OwnedFd) -> Result<(), Error> {
-        self.accept_streamed(self.command.connect(stdin, stdout)?)
+        self.accept_streamed(self.command.clone().ending_with_input().connect(stdin, stdout)?)
     }
 
     fn accept_streamed(&self, Streamed { ending, stderr }: Streamed) -> Result<(), Error> {

@@ -139,6 +139,7 @@ fn a_copy_over_an_earlier_one_keeps_only_the_files_that_are_as_wanted() {
     let same = File::open(place.path("deep/same")).unwrap();
     place.write_all(&[("spoilt", "odd"), ("litter/file", ""), ("deep/litter", ""), (".git/litter", "")]);
     std::fs::set_permissions(place.path("locked"), std::fs::Permissions::from_mode(0o400)).unwrap();
+    std::fs::set_permissions(place.path("deep"), std::fs::Permissions::from_mode(0o700)).unwrap();
     std::fs::remove_file(place.path("linked")).unwrap();
     place.link("linked", outside.path("file"));
     project.write("edited", "new");
@@ -149,7 +150,10 @@ fn a_copy_over_an_earlier_one_keeps_only_the_files_that_are_as_wanted() {
     let found = |path| place.path(path).symlink_metadata().unwrap();
     assert_eq!(place.contents(), project.contents());
     assert_eq!(found("deep/same").ino(), same.metadata().unwrap().ino());
-    assert_eq!([found("locked").mode(), found("linked").mode()], [0o100_644; 2]);
+    assert_eq!(
+        ["locked", "linked", "deep"].map(|path| found(path).mode()),
+        [0o100_644, 0o100_644, 0o040_755]
+    );
     assert_eq!(["gone", "litter", ".git/litter"].map(|path| place.path(path).exists()), [false; 3]);
 }
 
