@@ -167,7 +167,7 @@ function signOut(problem) {
 
 /** @returns {void} */
 function hangUp() {
-  if (socket) Object.assign(socket, { onclose: null, onmessage: null }).close();
+  if (socket) Object.assign(socket, { onopen: null, onclose: null, onmessage: null }).close();
   socket = undefined;
   for (const { resolve } of unanswered.values()) {
     resolve(lost("The connection ended before the answer, so the outcome is unknown. It is not sent again."));

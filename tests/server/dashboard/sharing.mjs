@@ -6,7 +6,11 @@ import { act, finish, given, go, look, open, press, see } from "./browser.mjs";
 /** @type {import("playwright-core").WebSocketRoute[]} */
 const sockets = [];
 const owner = await open(given.link, (page) =>
-  page.routeWebSocket(/\/ws$/, (socket) => sockets.push(socket.connectToServer(), socket)),
+  page.routeWebSocket(/\/ws$/, (socket) => {
+    // Only the page's end is ever closed. Playwright then closes the server's, after what the page has sent.
+    socket.connectToServer();
+    sockets.push(socket);
+  }),
 );
 await go(owner, "Requests");
 await see(owner, "Ada asks for approval");
