@@ -1,6 +1,6 @@
 //! What a capture becomes in a commit.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
@@ -11,7 +11,7 @@ use marina_engine::project::source::{Capture, TreeId};
 
 use crate::copy::Destination;
 use crate::diff::Settings;
-use crate::files::inventory::{self, Tracking};
+use crate::files::inventory;
 use crate::git::{Git, Item, records};
 use crate::paths::path_from;
 use crate::{Error, Workspace};
@@ -25,12 +25,7 @@ impl Workspace {
         let (root, stores) = self.whole(&self.candidate_repository()?)?;
         let repository = stores.repository().ok_or(Error::NothingToCapture)?;
         let (tree, settings) = (stores.tree(&capture.tree)?, Settings::load(repository)?);
-        let indexed =
-            inventory::take(&root, Some(repository))?.into_iter().filter_map(|entry| match entry.tracking {
-                Tracking::Tracked(item) | Tracking::Unwatched(item) => Some((entry.path, item)),
-                _ => None,
-            });
-        let indexed: BTreeMap<PathBuf, Item> = indexed.collect();
+        let indexed = inventory::indexed(&root, repository)?;
         // Git converts only the files that it does not know to be as the index has them.
         let touched = Git::with_options(&repository.dir, settings.without_filters(), "diff-files");
         let touched = touched.args(["-z", "--name-only", "--ignore-submodules=all"]).output()?;

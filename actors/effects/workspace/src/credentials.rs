@@ -14,7 +14,7 @@ use crate::limits::{MAX_CREDENTIAL_FILE_BYTES, MAX_CREDENTIAL_SEARCH_PATHS};
 static NAME: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?x) ^ (?:
           \.(env|envrc|flaskenv|dev\.vars|secrets?) ([._-].*)? | .*\.env
-        | (.*[._-])? (secrets?|credentials) (\.[^.]+)? \.(toml|ya?ml|json|ini|cfg|conf|properties|txt)
+        | (.*[._-])? (secrets?|credentials) (\.\w+)? \.(toml|ya?ml|json|ini|cfg|conf|properties|txt)
         | .*\.(tfvars|tfstate) (\.json|\.backup)? | .*\.(pem|key|p12|pfx|ppk|jks|keystore)
         | \.(npmrc|pypirc|netrc|pgpass|htpasswd|git-credentials) | _netrc | id_(rsa|dsa|ecdsa|ed25519)(_sk)?
     ) $";
@@ -28,8 +28,8 @@ static SETTING: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// What is a secret by its place: a URL's password or token, the last field of a `.pgpass`, or the body of a private key.
 static UNNAMED: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?xmR) :// [^\s/:@]* : ( [^\s/]+ ) @ | :// ( [[:word:]]{20,} ) @
-        | ^ [^:\s]+ : [0-9*]+ : [^:\s]+ : [^:\s]+ : ( .+ ) $ | PRIVATE\x20KEY----- ( [[:word:]\s+/=]+ )";
+    let pattern = r"(?xmR) :// [^\s/:@]* : ( [^\s/]+ ) @ | :// ( \w{20,} ) @
+        | ^ [^:\s]+ : [\d*]+ : [^:\s]+ : [^:\s]+ : ( .+ ) $ | PRIVATE\x20KEY----- ( [\w\s+/=]+ )";
     Regex::new(pattern).expect("the pattern is a constant")
 });
 const PLACES: [&str; 4] =

@@ -170,7 +170,7 @@ impl Workspace {
         let settings =
             self.repository_for_browsing().map(|own| credentials::text_of(&own.home().join(".git/config")));
         let variables = std::env::vars_os().filter_map(|(_, value)| value.into_string().ok());
-        let addresses = variables.chain(settings).filter(|text| text.contains("://") && text.contains('@'));
+        let addresses = variables.chain(settings).filter(|text| text.contains("://"));
         let in_addresses = addresses.flat_map(|text| credentials::unnamed_secrets(&text));
         texts.flat_map(|text| credentials::secrets_in(&text)).chain(in_addresses).collect()
     }

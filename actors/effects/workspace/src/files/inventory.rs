@@ -1,6 +1,6 @@
 //! Which paths belong to a workspace: the tracked ones, and the untracked ones that are not ignored.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use marina_process::Ending;
@@ -43,6 +43,15 @@ pub(crate) fn take_with_caches(root: &Root, repository: &Repository) -> Result<V
     let mut entries = list_files(root, repository, &[])?;
     entries.retain(|entry| root.admits(&entry.path));
     Ok(sorted(entries))
+}
+
+/// The files as Git's index has them.
+pub(crate) fn indexed(root: &Root, repository: &Repository) -> Result<BTreeMap<PathBuf, Item>, Error> {
+    let files = take(root, Some(repository))?.into_iter().filter_map(|entry| match entry.tracking {
+        Tracking::Tracked(item) | Tracking::Unwatched(item) => Some((entry.path, item)),
+        _ => None,
+    });
+    Ok(files.collect())
 }
 
 fn sorted(mut entries: Vec<Entry>) -> Vec<Entry> {

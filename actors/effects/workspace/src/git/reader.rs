@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use super::Git;
 use crate::Error;
-use crate::limits::CHUNK_BYTES;
+use crate::limits::{CHUNK_BYTES, MAX_GIT_OUTPUT_BYTES};
 
 /// A process goes on seeing the packs that it has opened, also after `git gc` has removed them.
 const LIFETIME: Duration = Duration::from_secs(1);
@@ -46,9 +46,14 @@ pub(super) fn read<T>(
 }
 
 pub(super) fn load(git_dir: &Path, names: &[impl ToString]) -> Result<Vec<Option<Vec<u8>>>, Error> {
+    let mut room = MAX_GIT_OUTPUT_BYTES;
     read(git_dir, names, |content| {
         let mut bytes = Vec::new();
-        content.read_to_end(&mut bytes).map(|_| bytes)
+        content.take(room as u64 + 1).read_to_end(&mut bytes)?;
+        room = room.checked_sub(bytes.len()).ok_or_else(|| {
+            io::Error::other(format!("those asked for are over {} MiB", MAX_GIT_OUTPUT_BYTES >> 20))
+        })?;
+        Ok(bytes)
     })
 }
 

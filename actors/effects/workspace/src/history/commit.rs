@@ -1,6 +1,5 @@
 //! Commits one attempt's changes, and nothing of what else is changed or staged.
 
-use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -10,7 +9,7 @@ use marina_engine::project::source::{Committed, TreeId};
 
 use super::amend::make_room;
 use crate::change::carry_over;
-use crate::files::inventory::{self, Tracking};
+use crate::files::inventory;
 use crate::git::{Git, Id, Item, Mode, Repository, Store, Tree};
 use crate::paths::shown;
 use crate::{Error, Workspace, credentials};
@@ -49,14 +48,7 @@ impl Workspace {
         let parent = git.repository.resolve("HEAD")?;
         let head = parent.map(|id| git.repository.resolve(&format!("{id}^{{tree}}"))).transpose()?.flatten();
         let mut items = head.map(|id| git.store.flatten(id)).transpose()?.unwrap_or_default();
-        let index =
-            inventory::take(&root, Some(&git.repository))?.into_iter().filter_map(|entry| {
-                match entry.tracking {
-                    Tracking::Tracked(item) | Tracking::Unwatched(item) => Some((entry.path, item)),
-                    _ => None,
-                }
-            });
-        let index: BTreeMap<PathBuf, Item> = index.collect();
+        let index = inventory::indexed(&root, &git.repository)?;
 
         let (before, after) = (stores.tree(&share.before)?, stores.tree(&share.after)?);
         let (mut staged, mut paths, mut conflicts) = (Vec::new(), Vec::new(), share.entangled.clone());
