@@ -29,6 +29,22 @@ fn a_task_that_changes_nothing_is_turned_back_once_and_runs_no_checks() {
 }
 
 #[test]
+fn checks_in_which_nothing_ran_are_repeated_only_after_something_has_happened() {
+    let verifications = |between: Vec<Step>| {
+        let mut project = greeter();
+        let result = project.after([vec![edit("greet", "helo", "hello"), summary()], between].concat(), &[]);
+        assert_eq!(fields(&result, &["exitCode", "verification"]), json!([3, "not_run"]));
+        project
+            .marina(&["journal", "log", "--type", "VerificationRequested"])
+            .stdout
+            .lines()
+            .count()
+    };
+    assert_eq!(verifications(vec![]), 1);
+    assert_eq!(verifications(vec![Step::call(json!({"action": "shell", "command": "true"}))]), 2);
+}
+
+#[test]
 fn a_question_gets_its_answer_alone_and_can_write_nothing() {
     let Some(mut project) = shop() else { return };
     let _model = project.script(vec![note("A"), Step::text("A fifth.")]);

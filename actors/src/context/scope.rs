@@ -201,11 +201,17 @@ impl Scope {
 
     /// Reads from disk whatever the verification of `attempt`, or the session's latest, was about.
     pub(crate) async fn observe(&self, attempt: Option<&AttemptId>) -> Observed {
+        self.observe_given(attempt, None).await
+    }
+
+    /// [`Self::observe`], for a caller that may have taken the folder's `tree` just now.
+    pub(crate) async fn observe_given(&self, attempt: Option<&AttemptId>, tree: Option<TreeId>) -> Observed {
         let subject = self.read(|session| {
             let (_, report) = session.receipt(attempt.and_then(|id| session.attempt(id)))?;
             Some(report.subject.clone())
         });
         let observe = move |folder: &dyn Folder| match subject {
+            Some(Subject::Live(_)) if let Some(tree) = tree => Ok(Fingerprint::Tree(tree)),
             Some(Subject::Live(_)) => Ok(Fingerprint::Tree(folder.trees().snapshot()?.tree)),
             Some(Subject::Candidate(checked)) if folder.trees().is_retained(&checked.candidate)? => {
                 Ok(Fingerprint::Tree(folder.trees().capture()?.tree))

@@ -3,6 +3,7 @@
 use marina_engine::base::ids::AttemptId;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::evidence::verdict::Report;
+use marina_engine::project::source::TreeId;
 use marina_engine::project::workspace;
 use marina_engine::session::{Attempt, Command, Ending, Event, Forced, Kind};
 use marina_engine::verb::{AttemptReply, Reply};
@@ -20,12 +21,14 @@ pub(crate) async fn submit(
     forced: Option<Forced>,
 ) -> Result<Reply, Refusal> {
     let (id, for_crew) = (attempt.id(), for_crew && attempt.assignment.assignee != scope.caller.name);
-    let is_unchanged =
-        !attempt.assignment.contract.has_named_checks && has_changed_nothing(scope, attempt).await;
-    if let Some(order) = attempt.missing_order().filter(|_| forced.is_none() && !is_unchanged)
-        && scope.assess(id).await?.1.wants_checks()
-    {
-        checking::verify(scope, order, None, Attendance::Awaited).await?;
+    // Hashing a large folder is slow, so its tree serves until anything else has run.
+    let (is_unchanged, mut tree) = has_changed_nothing(scope, attempt).await;
+    if let Some(order) = attempt.missing_order().filter(|_| forced.is_none() && !is_unchanged) {
+        let observed = scope.observe_given(Some(id), tree.clone()).await;
+        if scope.read(|session| session.wants_checks(attempt, &order, &observed)) {
+            tree = None;
+            checking::verify(scope, order, None, Attendance::Awaited).await?;
+        }
     }
     // Whether the checked bytes are still the present ones is judged once, below.
     let unproved =
@@ -36,7 +39,8 @@ pub(crate) async fn submit(
         }
         None => None,
     };
-    let (observed, kept) = (scope.observe(Some(id)).await, scope.shared().new_artifact_id(Kind::Summary));
+    let observed = scope.observe_given(Some(id), tree.filter(|_| proof.is_none())).await;
+    let kept = scope.shared().new_artifact_id(Kind::Summary);
     let submit = Command::Submit { id: kept, summary, observed, proof, for_crew, forced, is_unchanged };
     match scope.execute(submit).await?.pop() {
         Some(Event::AttemptEnded { ending: Ending::Submitted { summary, evidence }, .. }) => {
@@ -65,17 +69,20 @@ pub(crate) async fn submit(
     }
 }
 
-/// A folder that cannot be hashed may have changed.
-async fn has_changed_nothing(scope: &Scope, attempt: &Attempt) -> bool {
-    let given = &attempt.assignment;
-    if given.contract.only_judges {
-        return attempt.files.as_ref().is_some_and(Vec::is_empty);
+/// With the folder's tree, if that had to be taken. A folder that cannot be hashed may have changed.
+async fn has_changed_nothing(scope: &Scope, attempt: &Attempt) -> (bool, Option<TreeId>) {
+    let contract = &attempt.assignment.contract;
+    if contract.has_named_checks {
+        return (false, None);
+    } else if contract.only_judges {
+        return (attempt.files.as_ref().is_some_and(Vec::is_empty), None);
     }
     // A dry run shows what would follow a change.
-    if given.contract.is_plan || scope.shared().effects.is_dry() {
-        return given.contract.is_plan;
+    if contract.is_plan || scope.shared().effects.is_dry() {
+        return (contract.is_plan, None);
     }
-    ownership::measure(scope, &given.id).await.is_ok_and(|measured| measured.is_nothing())
+    let measured = ownership::measure(scope, attempt.id()).await;
+    measured.map_or((false, None), |measured| (measured.is_nothing(), Some(measured.end)))
 }
 
 /// The attempt that the caller's summary would submit, if it is more than a note.

@@ -27,8 +27,12 @@ impl Disk {
 
 impl Store for Disk {
     fn append(&self, append: Append) -> Pending<'static, Result<u64, Refusal>> {
-        let durable = self.journal.append(append);
-        Box::pin(async { durable.await.map_err(journal) })
+        let handle = self.journal.clone();
+        Box::pin(async move {
+            // Other actors that are ready decide first. Their appends then reach the writer with this one, and share its sync.
+            tokio::task::yield_now().await;
+            handle.append(append).await.map_err(journal)
+        })
     }
 
     fn read(&self, stream: &str, after_version: u64) -> Box<dyn Iterator<Item = Result<Entry, Refusal>>> {

@@ -164,11 +164,6 @@ impl Evidence {
             .collect()
     }
 
-    /// Whether running the checks now could tell something new.
-    pub fn wants_checks(&self) -> bool {
-        !matches!(self.state, EvidenceState::Passed | EvidenceState::Failed) && self.withheld.is_none()
-    }
-
     /// Why stricter than a contract: an owner may allow weakened tests, but a reader elsewhere never agreed to that.
     pub fn grade(&self) -> (Grade, String) {
         let Some(proof) = &self.proof else {

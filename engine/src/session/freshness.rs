@@ -6,7 +6,7 @@ use super::{Body, RequestState, Session};
 use crate::base::ids::{ArtifactId, AttemptId};
 use crate::base::text::some_of;
 use crate::evidence::findings::{Finding, Flaw};
-use crate::evidence::order::Target;
+use crate::evidence::order::{CheckOrder, Target};
 use crate::evidence::proof::{Existing, Proof};
 use crate::evidence::verdict::{CheckResult, Report, State};
 use crate::project::check::Origin;
@@ -31,6 +31,24 @@ impl Session {
         let (receipt, report) = self.receipt(Some(attempt))?;
         let unchanged = Ok(report.subject.fingerprint()?);
         Evidence::weigh(receipt, report, Some(attempt), &unchanged).lacks_proof().then_some((receipt, report))
+    }
+
+    /// Whether running `order` now could tell more about the attempt. Where nothing ran, that takes something new:
+    /// other checks, a change, a command, or a person who may have mended the machine.
+    pub fn wants_checks(&self, attempt: &Attempt, order: &CheckOrder, observed: &Observed) -> bool {
+        let attempt = self.attempt(attempt.id()).unwrap_or(attempt);
+        let evidence = self.evidence(Some(attempt), observed);
+        match evidence.state {
+            _ if evidence.withheld.is_some() => false,
+            EvidenceState::Passed | EvidenceState::Failed => false,
+            EvidenceState::NotRun if attempt.assignment.contract.unattended && self.pending().is_empty() => {
+                let last = self.artifacts.iter().rev().find(|own| !matches!(own.body, Body::Note { .. }));
+                !last.is_some_and(
+                    |last| matches!(&last.body, Body::Verification(report) if report.order == *order),
+                )
+            }
+            _ => true,
+        }
     }
 
     pub(super) fn not_applicable(&self, attempt: &Attempt) -> Evidence {

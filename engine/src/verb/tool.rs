@@ -1,8 +1,10 @@
 //! The verbs as the coder sees them: a tool for each common one, one whose `action` is any of them, and one for MCP.
 
 use std::fmt::Write;
+use std::sync::OnceLock;
 
 use serde_json::{Map, Value, json};
+use strum::EnumCount;
 
 use super::line::Line;
 use crate::agents::transcript::{Tool, ToolCall};
@@ -25,7 +27,7 @@ const HELPERS_TOOLS: [&str; 4] = [READ, "search", "files", "shell"];
 const WORLD: &str = "world";
 
 /// What an agent is told that it can do. Its gates, and not this, decide what it may.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumCount)]
 pub enum Toolkit {
     /// For a coder who works alone.
     Code,
@@ -37,14 +39,19 @@ pub enum Toolkit {
 }
 
 pub fn tools(toolkit: Toolkit, mcp_servers: &[String]) -> Vec<Tool> {
+    // Every request to a model has them, and deriving them from the rows takes longer than the rest of it.
+    static DERIVED: [OnceLock<Vec<Tool>>; Toolkit::COUNT] = [const { OnceLock::new() }; Toolkit::COUNT];
+    let has_mcp = !mcp_servers.is_empty() && matches!(toolkit, Toolkit::Code | Toolkit::CodeAndWorld);
+    let own = DERIVED[toolkit as usize].get_or_init(|| derive(toolkit));
+    own.iter().cloned().chain(has_mcp.then(|| mcp_tool(mcp_servers))).collect()
+}
+
+fn derive(toolkit: Toolkit) -> Vec<Tool> {
     let own = callable().filter_map(own_tool);
     match toolkit {
         Toolkit::World => vec![code_tool(toolkit)],
         Toolkit::Reading => own.filter(|tool| HELPERS_TOOLS.contains(&tool.name.as_str())).collect(),
-        Toolkit::Code | Toolkit::CodeAndWorld => {
-            let mcp = (!mcp_servers.is_empty()).then(|| mcp_tool(mcp_servers));
-            [code_tool(toolkit)].into_iter().chain(own).chain(mcp).collect()
-        }
+        Toolkit::Code | Toolkit::CodeAndWorld => [code_tool(toolkit)].into_iter().chain(own).collect(),
     }
 }
 

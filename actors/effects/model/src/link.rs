@@ -93,7 +93,10 @@ impl Links {
     ) -> Result<Response, Fault> {
         let (client, url) = (self.client(route)?, route.endpoint(path));
         let request = match body {
-            Some(body) => client.post(url).header(CONTENT_TYPE, "application/json").body(body.to_string()),
+            Some(body) => {
+                let json = serde_json::to_vec(body).map_err(|error| Fault::unsendable(&error))?;
+                client.post(url).header(CONTENT_TYPE, "application/json").body(json)
+            }
             None => client.get(url),
         };
         let sent = request.headers(headers(route, wire, key)?).send();

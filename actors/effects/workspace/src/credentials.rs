@@ -76,6 +76,10 @@ pub(crate) fn secrets_in(text: &str) -> Vec<String> {
 }
 
 pub(crate) fn unnamed_secrets(text: &str) -> Vec<String> {
+    // Every match has one of these. Most starts meet none, and are spared the 8 ms of building the pattern.
+    if !text.contains('@') && text.matches(':').count() < 4 && !text.contains("PRIVATE KEY") {
+        return Vec::new();
+    }
     long_enough(UNNAMED.captures_iter(text).flat_map(|found| found.extract::<1>().1[0].lines()).collect())
 }
 

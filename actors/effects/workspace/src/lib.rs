@@ -45,7 +45,7 @@ pub use limits::Limits;
 use self::files::inventory::{self, Tracking};
 use self::files::root::Root;
 use self::files::walk;
-use git::{Locator, Repository, Stores};
+use git::{Repository, Stores};
 
 /// One project folder. Paths given to it are relative to its root, or absolute and inside it.
 #[derive(Clone, Debug)]
@@ -65,7 +65,6 @@ struct Places {
     root: PathBuf,
     state_dir: PathBuf,
     marina_home: PathBuf,
-    locator: Locator,
     comparisons: diff::Comparisons,
     surveyor: survey::Surveyor,
     /// Each heartbeat holds one while it lasts.
@@ -77,9 +76,8 @@ impl Workspace {
     /// `marina_home` counts as part of the workspace, even inside `root`.
     pub fn new(root: PathBuf, state_dir: PathBuf, marina_home: PathBuf) -> Self {
         let vaults = state_dir.join("checkpoints");
-        let (locator, comparisons, surveyor, commands) = Default::default();
-        let places =
-            Arc::new(Places { root, state_dir, marina_home, locator, comparisons, surveyor, commands });
+        let (comparisons, surveyor, commands) = Default::default();
+        let places = Arc::new(Places { root, state_dir, marina_home, comparisons, surveyor, commands });
         let (limits, cancel) = Default::default();
         Self { places, limits, vaults, withholds_credentials: false, hides_ignored: false, cancel }
     }
@@ -218,7 +216,7 @@ impl Workspace {
     }
 
     fn repository(&self) -> Result<Option<Repository>, Error> {
-        self.places.locator.find(&self.places.root)
+        git::locate(&self.places.root)
     }
 
     /// Files can be listed and searched where Git is missing or refuses the repository.

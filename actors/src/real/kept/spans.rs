@@ -57,7 +57,7 @@ impl Span {
 
 impl SpansFile {
     pub(crate) fn new(marina_home: &Path, root: &str) -> Self {
-        Self(marina_home.join("commands").join(workspace_key(root)))
+        Self(marina_home.join("command-times").join(workspace_key(root)))
     }
 
     /// A command that a crash cuts short is taken to have run for its whole time limit.

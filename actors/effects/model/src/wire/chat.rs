@@ -42,7 +42,8 @@ pub(super) fn write(request: &Request) -> (String, Value) {
     for turn in messages.iter_mut().filter(|own| own["role"] == "assistant" && request.is_to("deepseek")) {
         append(&mut turn["reasoning_content"], "");
     }
-    let mut body = json!({"model": route.id, "stream": true, "tools": request.tools(definition)});
+    let mut body = json!({"model": route.id, "stream": true});
+    body["tools"] = request.tools(definition).into();
     body["messages"] = messages.into();
     if !request.has(Quirk::NoStreamOptions) {
         body["stream_options"] = json!({"include_usage": true});

@@ -20,7 +20,7 @@ pub(super) fn prepare(
     verb: &str,
     scratch: &Scratch,
 ) -> Result<Command, Unstarted> {
-    let mut git = reading(git.fenced(None));
+    let mut git = reading(git);
     // `git diff` locks and refreshes the index even with optional locks off, so it gets a copy.
     if verb == "diff" && !runner.is_contained() {
         let answer = ask(runner, git.clone().brief().args(["rev-parse", "--git-path", "index"]))?;

@@ -72,7 +72,11 @@ fn start(
             Some(other) => languages::require(runner, other)?,
             None => program,
         };
-        let fence = languages::fence(runner, |user| invocation.names(user))?;
+        let fence = if launch.is_reading_git() {
+            None
+        } else {
+            languages::fence(runner, |user| invocation.names(user))?
+        };
         let time_limit = check.budget_ms.map_or(runner.time_limit, Duration::from_millis);
         launch.run(&program, fence, time_limit, &mut hear)
     });

@@ -17,6 +17,7 @@ use cap_std::fs::{DirBuilder, DirBuilderExt, OpenOptions, OpenOptionsExt, Permis
 use super::{Step, Version};
 use crate::Error;
 use crate::files::root::{Root, TEMPORARY_PREFIX, TEMPORARY_SUFFIX};
+use crate::files::sync::sync;
 use crate::git::Mode;
 use crate::paths::{parents, shown};
 
@@ -71,7 +72,10 @@ impl Transaction<'_> {
                 if before.is_some() { self.replace(path, temporary) } else { self.create(path, temporary) };
             placed.map_err(Error::io("write", path))?;
         }
-        let dirs: BTreeSet<_> = steps.iter().flat_map(|step| step.path.ancestors().skip(1)).collect();
+        // A replaced file changes only its own folder. Any other step may change those above it too.
+        let levels = |step: &Step| if step.before.is_some() && step.after.is_some() { 1 } else { usize::MAX };
+        let dirs: BTreeSet<_> =
+            steps.iter().flat_map(|step| step.path.ancestors().skip(1).take(levels(step))).collect();
         dirs.into_iter().try_for_each(|dir| self.sync(dir).map_err(Error::io("sync", dir)))
     }
 
@@ -197,15 +201,7 @@ impl Transaction<'_> {
 
     fn sync(&self, path: &Path) -> io::Result<()> {
         let Some(dir) = self.root.dir(path)? else { return Ok(()) };
-        match dir.open(".")?.sync_all() {
-            // Some shared and network file systems cannot sync a directory.
-            Err(error)
-                if matches!(error.kind(), io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported) =>
-            {
-                Ok(())
-            }
-            result => result,
-        }
+        sync(&dir.open(".")?.into_std())
     }
 }
 

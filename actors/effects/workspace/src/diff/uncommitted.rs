@@ -207,8 +207,10 @@ impl<'a> Comparison<'a> {
         suspects: impl Iterator<Item = &'a Suspect> + Clone,
     ) -> Result<Self, Error> {
         let paths: Vec<_> = suspects.clone().map(Suspect::path).collect();
-        let committed = stores.public()?.blobs(suspects.filter_map(|suspect| Some(suspect.committed?.id)))?;
-        Ok(Self { committed, endings: settings.endings(repository, &paths)? })
+        let ids: Vec<_> = suspects.filter_map(|suspect| Some(suspect.committed?.id)).collect();
+        let (committed, endings) =
+            rayon::join(|| stores.public()?.blobs(ids), || settings.endings(repository, &paths));
+        Ok(Self { committed: committed?, endings: endings? })
     }
 
     /// The committed file, and the working one as it would be committed.

@@ -6,5 +6,6 @@ pub(crate) mod large;
 pub(crate) mod lfs;
 pub(crate) mod read;
 pub(crate) mod root;
+pub(crate) mod sync;
 pub(crate) mod text;
 pub(crate) mod walk;

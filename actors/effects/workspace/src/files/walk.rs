@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use crate::Error;
 use crate::files::root::{Root, Stat};
-use crate::git::{Locator, Repository, is_repository};
+use crate::git::{Repository, is_repository, locate};
 use crate::limits::{MAX_BROWSED_PATHS, SCAN_TIME};
 use crate::paths::parents;
 
@@ -49,7 +49,7 @@ pub(crate) fn browse(
 
 /// Whether a path that exists is ignored.
 pub(crate) fn is_ignored(root: &Root, path: &Path) -> bool {
-    let repository = Locator::default().find(root.path()).ok().flatten();
+    let repository = locate(root.path()).ok().flatten();
     let walk = Walk::browsing(root, repository.as_ref(), path);
     !walk.unignored().is_ok_and(|entries| entries.iter().any(|entry| entry.path == path))
 }

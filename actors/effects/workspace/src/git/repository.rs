@@ -1,8 +1,9 @@
 //! Finds the repository that a workspace belongs to.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use parking_lot::Mutex;
 
@@ -101,29 +102,33 @@ impl Repository {
     }
 }
 
-/// Remembers a repository for as long as the nearest `.git` stays the same file.
-#[derive(Debug, Default)]
-pub(crate) struct Locator(Mutex<Option<(Marker, Repository)>>);
+/// The repositories that were found last, each for as long as its nearest `.git` stays the same file.
+static FOUND: Mutex<VecDeque<(Marker, Repository)>> = Mutex::new(VecDeque::new());
+const REMEMBERED_REPOSITORIES: usize = 64;
 
-/// The path and inode of a `.git`.
-type Marker = (PathBuf, u64);
+/// The path and inode of a `.git`, and its time of birth, since an inode may be used again.
+type Marker = (PathBuf, u64, Option<SystemTime>);
 
-impl Locator {
-    pub(crate) fn find(&self, root: &Path) -> Result<Option<Repository>, Error> {
-        let marker = root.ancestors().filter(|dir| is_repository(dir)).find_map(|dir| {
-            let git = dir.join(".git");
-            let inode = git.metadata().ok()?.ino();
-            Some((git, inode))
-        });
-        let Some(marker) = marker else { return Ok(None) };
-        let mut known = self.0.lock();
-        if known.as_ref().is_none_or(|(seen, _)| *seen != marker) {
-            *known = Repository::discover(root)?.map(|repository| (marker, repository));
+/// The repository of the workspace at `root`, unless that ignores it.
+pub(crate) fn locate(root: &Path) -> Result<Option<Repository>, Error> {
+    let marker = root.ancestors().filter(|dir| is_repository(dir)).find_map(|dir| {
+        let git = dir.join(".git");
+        let found = git.metadata().ok()?;
+        Some((git, found.ino(), found.created().ok()))
+    });
+    let Some(marker) = marker else { return Ok(None) };
+    let known = FOUND.lock().iter().find(|(seen, own)| *seen == marker && own.dir == root).cloned();
+    let repository = match known {
+        Some((_, repository)) => repository,
+        None => {
+            let Some(repository) = Repository::discover(root)? else { return Ok(None) };
+            let mut found = FOUND.lock();
+            found.push_front((marker, repository.clone()));
+            found.truncate(REMEMBERED_REPOSITORIES);
+            repository
         }
-        let Some((_, repository)) = known.clone() else { return Ok(None) };
-        drop(known);
-        Ok((!repository.ignores_workspace()?).then_some(repository))
-    }
+    };
+    Ok((!repository.ignores_workspace()?).then_some(repository))
 }
 
 pub(crate) fn is_repository(dir: &Path) -> bool {

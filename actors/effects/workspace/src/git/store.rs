@@ -1,6 +1,7 @@
 //! The object databases: a vault for snapshots, and the project's repository for its commits and candidates.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
 use std::os::unix::fs::FileExt;
@@ -267,12 +268,18 @@ impl Tree<'_> {
 
     /// The paths at which the two trees have different files, held or left out, sorted by their bytes.
     pub(crate) fn differences<'t>(&'t self, other: &'t Self) -> Vec<&'t Path> {
-        let paths =
-            self.items.keys().chain(other.items.keys().filter(|path| !self.items.contains_key(*path)));
-        let at = |tree: &Self, path: &Path| {
-            tree.items.get(path).copied().filter(|item| item.mode != Mode::Submodule || item.is_left_out())
+        // Paths are hashed as bytes, since comparing them part by part takes seconds in a large project.
+        let files = |tree: &'t Self| -> HashMap<&'t OsStr, Item> {
+            let files =
+                tree.items.iter().filter(|(_, item)| item.mode != Mode::Submodule || item.is_left_out());
+            files.map(|(path, item)| (path.as_os_str(), *item)).collect()
         };
-        let mut paths: Vec<_> = paths.map(PathBuf::as_path).filter(|p| at(self, p) != at(other, p)).collect();
+        let (own, mut others) = (files(self), files(other));
+        let mut paths: Vec<&Path> = Vec::new();
+        for (path, item) in own {
+            paths.extend((others.remove(path) != Some(item)).then(|| Path::new(path)));
+        }
+        paths.extend(others.into_keys().map(Path::new));
         paths.sort_unstable_by_key(|path| path.as_os_str());
         paths
     }

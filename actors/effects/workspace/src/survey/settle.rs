@@ -3,13 +3,16 @@
 
 use std::collections::BTreeSet;
 use std::fs::File;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use marina_engine::project::source::TreeId;
 
+use crate::files::sync::sync;
 use crate::{Error, Workspace};
 
-/// With more files and folders than this, syncing everything at once is quicker.
+/// With more files and folders than this, syncing their whole file system is quicker.
+#[cfg(target_os = "linux")]
 const MAX_SINGLE_SYNCS: usize = 200;
 
 impl Workspace {
@@ -19,17 +22,35 @@ impl Workspace {
         let (before, after) = (stores.tree(before)?, stores.tree(after)?);
         let changed = before.differences(&after).into_iter().flat_map(Path::ancestors);
         let places: BTreeSet<PathBuf> = changed.map(|path| self.places.root.join(path)).collect();
+        #[cfg(target_os = "linux")]
         if places.len() > MAX_SINGLE_SYNCS {
-            rustix::fs::sync();
-            return Ok(());
+            let synced = File::open(&self.places.root).and_then(|root| Ok(rustix::fs::syncfs(root)?));
+            return synced.map_err(Error::io("sync", &self.places.root));
         }
-        // A deletion or a link lasts with its folder. Some file systems cannot sync one, and nothing can be done then.
-        let is_plain =
-            |place: &&PathBuf| place.symlink_metadata().is_ok_and(|it| it.is_file() || it.is_dir());
-        places
-            .iter()
-            .filter(is_plain)
-            .for_each(|place| drop(File::open(place).and_then(|file| file.sync_all())));
-        Ok(())
+        places.iter().try_for_each(|place| sync_if_plain(place).map_err(Error::io("sync", place)))
+    }
+}
+
+/// A deletion or a link lasts with its folder. A file that Marina may not read is in no checkpoint or verdict.
+fn sync_if_plain(place: &Path) -> io::Result<()> {
+    let is_plain = place.symlink_metadata().is_ok_and(|it| it.is_file() || it.is_dir());
+    match is_plain.then(|| File::open(place)) {
+        None => Ok(()),
+        Some(Err(why)) if matches!(why.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => Ok(()),
+        Some(opened) => sync(&opened?),
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    /// Nothing under `/proc` can be synced.
+    #[test]
+    fn a_file_that_cannot_be_synced_is_an_error_and_such_a_folder_is_not() {
+        let outcome = |place: &str| sync_if_plain(Path::new(place)).map_err(|why| why.kind());
+        assert_eq!(outcome("/proc/version"), Err(ErrorKind::InvalidInput));
+        assert_eq!(outcome("/proc"), Ok(()));
+        assert_eq!(outcome("/proc/nothing"), Ok(()));
     }
 }
