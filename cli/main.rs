@@ -32,6 +32,7 @@ fn main() -> ExitCode {
     if let Some(code) = marina_kit::inside() {
         return ExitCode::from(code);
     }
+    process::memory::limit_arenas();
     let (arguments, are_taken) = match arguments::parse() {
         Ok(parsed) => parsed,
         Err(usage) => {

@@ -66,11 +66,13 @@ impl Marina {
             config,
         });
         let folders: Vec<_> = shared.config.roots.iter().map(|root| shared.effects.folder(root)).collect();
-        let open = move || {
-            folders.iter().for_each(|folder| folder.trees().migrate());
-            folders.iter().flat_map(|folder| folder.files().secrets()).collect()
-        };
-        shared.services.codec.learn(shared.services.blocking(open).await?);
+        let all = folders.clone();
+        let (migrated, secrets) = tokio::join!(
+            biased;
+            shared.services.blocking(move || all.iter().for_each(|folder| folder.trees().migrate())),
+            shared.services.blocking(move || folders.iter().flat_map(|folder| folder.files().secrets()).collect())
+        );
+        shared.services.codec.learn(migrated.and(secrets)?);
         recovery::recover(&shared).await?;
         Ok(Self(shared))
     }

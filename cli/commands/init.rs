@@ -178,7 +178,8 @@ fn check(changes: &Changes) -> Result<String, Box<dyn std::error::Error>> {
     Screen::stderr().say(Tone::Quiet, format!("Asking {model} for one word…"));
     // A server that refuses tools must fail here, and not in the first task.
     let schema = serde_json::json!({"type": "object", "properties": {"text": {"type": "string"}}});
-    let tools = vec![Tool { name: "say".to_owned(), description: "Says a word.".to_owned(), schema }];
+    let tools =
+        vec![Tool { name: "say".to_owned(), description: "Says a word.".to_owned(), schema: schema.into() }];
     let prompt = Prompt { tools, ..Prompt::question(&model, "", "Say OK.".to_owned()) };
     actix::System::new().block_on(models.complete(&prompt, &mut |_| {}))?;
     Ok(prompt.model)

@@ -34,11 +34,7 @@ fn checks_in_which_nothing_ran_are_repeated_only_after_something_has_happened() 
         let mut project = greeter();
         let result = project.after([vec![edit("greet", "helo", "hello"), summary()], between].concat(), &[]);
         assert_eq!(fields(&result, &["exitCode", "verification"]), json!([3, "not_run"]));
-        project
-            .marina(&["journal", "log", "--type", "VerificationRequested"])
-            .stdout
-            .lines()
-            .count()
+        project.marina(&["journal", "log", "--type", "VerificationRequested"]).stdout.lines().count()
     };
     assert_eq!(verifications(vec![]), 1);
     assert_eq!(verifications(vec![Step::call(json!({"action": "shell", "command": "true"}))]), 2);

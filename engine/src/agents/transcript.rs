@@ -1,6 +1,7 @@
 //! What is said to a model and what it answers, in no provider's format.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -200,7 +201,7 @@ pub struct Tool {
     pub name: String,
     pub description: String,
     /// A JSON Schema for the arguments.
-    pub schema: serde_json::Value,
+    pub schema: Arc<serde_json::Value>,
 }
 
 #[cfg(test)]

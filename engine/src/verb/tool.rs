@@ -68,7 +68,7 @@ fn own_tool(verb: &Verb) -> Option<Tool> {
     let required: Vec<_> =
         offered().filter(|param| param.required || param.may_be_empty).map(|param| &param.field).collect();
     let schema = json!({"type": "object", "properties": properties, "required": required});
-    Some(Tool { name: name.to_owned(), description: description.to_owned(), schema })
+    Some(Tool { name: name.to_owned(), description: description.to_owned(), schema: schema.into() })
 }
 
 fn code_tool(toolkit: Toolkit) -> Tool {
@@ -98,7 +98,7 @@ fn code_tool(toolkit: Toolkit) -> Tool {
     }
     properties.insert("action".to_owned(), json!({"type": "string", "enum": actions}));
     let schema = json!({"type": "object", "properties": properties, "required": ["action"]});
-    Tool { name: NAME.to_owned(), description, schema }
+    Tool { name: NAME.to_owned(), description, schema: schema.into() }
 }
 
 /// Fields that the action does not use are ignored, since some models fill in every one.
@@ -213,6 +213,7 @@ fn mcp_tool(servers: &[String]) -> Tool {
                 "arguments": text,
             },
             "required": ["action", "server"],
-        }),
+        })
+        .into(),
     }
 }

@@ -36,7 +36,7 @@ impl Customs {
             real.ancestors().take_while(|folder| folder.starts_with(&self.top)).collect();
         for folder in folders.into_iter().rev().take(limits::INSTRUCTION_LEVELS) {
             let scope = folder.strip_prefix(&self.root).unwrap_or("".as_ref()).to_string_lossy();
-            for file in FILE_NAMES.iter().filter_map(|name| find(folder, name)).chain(rules(folder)) {
+            for file in find(folder, &FILE_NAMES).into_iter().chain(rules(folder)) {
                 gathering.add(&file, self.shown(&file), Some(&scope));
             }
         }

@@ -4,6 +4,7 @@ mod hooks;
 mod instructions;
 mod templates;
 
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -54,14 +55,14 @@ impl Customs {
             .ancestors()
             .take_while(|folder| folder.starts_with(top))
             .filter(|folder| !is_users(folder));
-        folders.flat_map(|folder| places.iter().filter_map(|place| find(folder, place))).collect()
+        folders.flat_map(|folder| find(folder, places)).collect()
     }
 
     /// Those that exist of these places in Marina's home, or after `~/` in the user's.
     fn users(&self, places: &[&str]) -> Vec<PathBuf> {
         let found = |place: &&str| match place.strip_prefix("~/") {
-            Some(rest) => find(self.user_home.as_ref()?, rest),
-            None => find(&self.marina_home, place),
+            Some(rest) => find(self.user_home.as_ref()?, &[rest]).pop(),
+            None => find(&self.marina_home, &[place]).pop(),
         };
         places.iter().filter(|_| self.is_operators).filter_map(found).collect()
     }
@@ -102,17 +103,22 @@ fn text_of(file: &Path) -> io::Result<String> {
     Ok(without_bom(&text).replace("\r\n", "\n"))
 }
 
-/// A path under `folder` whose last name may be in any letter case.
-fn find(folder: &Path, place: &str) -> Option<PathBuf> {
-    let exact = folder.join(place);
-    let is_it = |path: &PathBuf| {
-        path.file_name().zip(exact.file_name()).is_some_and(|(own, name)| own.eq_ignore_ascii_case(name))
+/// The paths under `folder` that exist. The last name of each may be in any letter case.
+fn find(folder: &Path, places: &[&str]) -> Vec<PathBuf> {
+    let mut listings = HashMap::new();
+    let find_one = |place: &&str| {
+        let exact = folder.join(place);
+        if exact.symlink_metadata().is_ok() {
+            return Some(exact);
+        }
+        let (parent, name) = (exact.parent()?, exact.file_name()?);
+        let listing = listings.entry(parent.to_owned()).or_insert_with(|| entries(parent));
+        listing
+            .iter()
+            .find(|path| path.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name)))
+            .cloned()
     };
-    exact
-        .symlink_metadata()
-        .map(|_| exact.clone())
-        .ok()
-        .or_else(|| entries(exact.parent()?).into_iter().find(is_it))
+    places.iter().filter_map(find_one).collect()
 }
 
 /// Sorted.

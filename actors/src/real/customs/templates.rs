@@ -56,8 +56,9 @@ impl Customs {
 }
 
 fn skills(place: &Path) -> Vec<(String, PathBuf)> {
-    let skill =
-        |folder: PathBuf| Some((folder.file_name()?.to_str()?.to_owned(), find(&folder, "SKILL.md")?));
+    let skill = |folder: PathBuf| {
+        Some((folder.file_name()?.to_str()?.to_owned(), find(&folder, &["SKILL.md"]).pop()?))
+    };
     entries(place).into_iter().filter_map(skill).collect()
 }
 

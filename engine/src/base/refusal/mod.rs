@@ -16,8 +16,6 @@ pub use self::world::{
 use crate::base::ids::Label;
 use crate::base::text::headline;
 
-// With a whole word for its tag, each of the thousands of `?` copies it in fewer pieces, and the binary is smaller.
-#[repr(u64)]
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
     #[error(transparent)]

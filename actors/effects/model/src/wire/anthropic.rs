@@ -15,7 +15,7 @@ const LEAST_THINKING_TOKENS: u64 = 1024;
 pub(super) fn write(request: &Request) -> (String, Value) {
     let Request { route, prompt, .. } = request;
     let limit = request.output_limit().unwrap_or(OUTPUT_TOKENS);
-    let tools = request.tools(|Tool { name, description, schema }| json!({"name": name, "description": description, "input_schema": schema}));
+    let tools = request.tools(|Tool { name, description, schema }| json!({"name": name, "description": description, "input_schema": **schema}));
     let mut body = json!({"model": route.id, "max_tokens": limit, "system": request.system(), "tools": tools, "stream": true});
     body["messages"] = request.history.entries.iter().map(message).collect();
     // A request without tools is never continued, and writing to the cache costs extra.

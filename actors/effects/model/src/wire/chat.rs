@@ -68,7 +68,7 @@ pub(super) fn write(request: &Request) -> (String, Value) {
 }
 
 pub(super) fn definition(Tool { name, description, schema }: &Tool) -> Value {
-    json!({"type": "function", "function": {"name": name, "description": description, "parameters": schema}})
+    json!({"type": "function", "function": {"name": name, "description": description, "parameters": **schema}})
 }
 
 pub(super) fn message(text: &str, calls: Vec<Value>) -> Value {

@@ -33,7 +33,7 @@ pub(super) fn write(request: &Request) -> (String, Value) {
         };
         contents.push(json!({"role": role, "parts": parts}));
     }
-    let tools = request.tools(|Tool { name, description, schema }| json!({"name": name, "description": description, "parametersJsonSchema": schema}));
+    let tools = request.tools(|Tool { name, description, schema }| json!({"name": name, "description": description, "parametersJsonSchema": **schema}));
     let mut body = json!({
         "systemInstruction": request.system().map(|text| json!({"parts": [{"text": text}]})),
         "tools": tools.map(|tools| json!([{"functionDeclarations": tools}])),

@@ -30,7 +30,7 @@ pub(super) fn write(request: &Request) -> (String, Value) {
     }
     // Without `strict: false`, the server makes every field a required one.
     let tools = request.tools(|Tool { name, description, schema }| {
-        json!({"type": "function", "name": name, "description": description, "parameters": schema, "strict": false})
+        json!({"type": "function", "name": name, "description": description, "parameters": **schema, "strict": false})
     });
     let mut body = json!({
         "model": route.id, "instructions": request.system(), "tools": tools, "stream": true, "store": false,

@@ -72,7 +72,11 @@ impl Chat {
             model: models.choose(None).unwrap(),
             system: "Be brief.".into(),
             messages: vec![Message::User("Fix it.".into())],
-            tools: vec![Tool { name: "marina_code".into(), description: "Works on code.".into(), schema }],
+            tools: vec![Tool {
+                name: "marina_code".into(),
+                description: "Works on code.".into(),
+                schema: schema.into(),
+            }],
         };
         Chat { server, models, prompt, streamed: Vec::new(), thought: String::new() }
     }

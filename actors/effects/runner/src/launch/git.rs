@@ -1,9 +1,9 @@
-//! Git as a check: it leaves the index alone, and starts none of the viewers that a repository can configure.
+//! Git as a check: it leaves the index alone, and starts none of the viewers and filters that a repository can configure.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::ffi::OsStrExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 
 use marina_process::{Cancel, Command, Ending};
@@ -12,7 +12,7 @@ use super::{ask, base};
 use crate::Runner;
 use crate::git::reading;
 use crate::scratch::Scratch;
-use crate::unstarted::{Unstarted, unwritable};
+use crate::unstarted::{Unstarted, answer, unwritable};
 
 pub(super) fn prepare(
     runner: &Runner,
@@ -21,9 +21,12 @@ pub(super) fn prepare(
     scratch: &Scratch,
 ) -> Result<Command, Unstarted> {
     let mut git = reading(git);
+    if !runner.is_contained() {
+        git = without_filters(git.brief())?;
+    }
     // `git diff` locks and refreshes the index even with optional locks off, so it gets a copy.
     if verb == "diff" && !runner.is_contained() {
-        let answer = ask(runner, git.clone().brief().args(["rev-parse", "--git-path", "index"]))?;
+        let answer = ask(runner, git.clone().args(["rev-parse", "--git-path", "index"]))?;
         let index = runner.root.join(OsStr::from_bytes(answer.trim_ascii_end()));
         let copy = scratch.path().join("index");
         if index.is_file() {
@@ -32,11 +35,22 @@ pub(super) fn prepare(
         git = git.env("GIT_INDEX_FILE", copy);
     }
     let flags: &[&str] = match verb {
-        "diff" | "log" | "show" => &["--no-ext-diff", "--no-textconv"],
+        // Looking into a submodule's files would run its own filters.
+        "status" => &["--ignore-submodules=dirty"],
+        "diff" => &["--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty"],
+        "log" | "show" => &["--no-ext-diff", "--no-textconv"],
         "blame" => &["--no-textconv"],
         _ => &[],
     };
     Ok(git.arg(verb).args(flags))
+}
+
+/// This Git runs outside the fence, and a filter may be a script of the project's that the coder has rewritten.
+fn without_filters(git: Command) -> Result<Command, Unstarted> {
+    let keys = answer(git.clone().args(["config", "-z", "--name-only", "--list"]))?;
+    let filters = keys.split(|&byte| byte == 0).filter(|key| key.starts_with(b"filter."));
+    let blank = |key: &[u8]| OsString::from_vec([b"--config-env=", key, b"=MARINA_EMPTY"].concat());
+    Ok(git.env("MARINA_EMPTY", "").args(filters.map(blank)))
 }
 
 /// `None` outside a repository.

@@ -54,14 +54,9 @@ impl Workspace {
             }
         };
         let repository = stores.repository().ok_or(Error::NoRepository)?;
-        let on_branch = repository.git("symbolic-ref").args(["--quiet", "HEAD"]);
-        let (head, branch) = rayon::join(|| head_tree(repository), || on_branch.answer());
-        let head = head?;
-        let changed = changed_paths(root, stores, head, StatCache::Trusted)?;
-        let branch = branch?.map(|name| {
-            let name = name.trim_ascii_end();
-            String::from_utf8_lossy(name.strip_prefix(b"refs/heads/").unwrap_or(name)).into_owned()
-        });
+        let (found, settings) = rayon::join(|| head_and_branch(repository), || Settings::load(repository));
+        let (head, branch) = found?;
+        let changed = changed_with(root, stores, &settings?, head, StatCache::Trusted)?;
         Ok(GitState::Repository { branch, has_commits: head.is_some(), changed })
     }
 }
@@ -80,11 +75,20 @@ pub(crate) fn changed_paths(
     head: Option<Id>,
     cache: StatCache,
 ) -> Result<Vec<String>, Error> {
+    changed_with(root, stores, &Settings::load(stores.repository().ok_or(Error::NoRepository)?)?, head, cache)
+}
+
+fn changed_with(
+    root: &Root,
+    stores: &Stores,
+    settings: &Settings,
+    head: Option<Id>,
+    cache: StatCache,
+) -> Result<Vec<String>, Error> {
     let repository = stores.repository().ok_or(Error::NoRepository)?;
-    let settings = Settings::load(repository)?;
-    let suspects = suspects(root, repository, &settings, head, Path::new(""), cache)?;
+    let suspects = suspects(root, repository, settings, head, Path::new(""), cache)?;
     let comparison =
-        Comparison::new(stores, repository, &settings, suspects.iter().filter(|s| s.may_be_clean()))?;
+        Comparison::new(stores, repository, settings, suspects.iter().filter(|s| s.may_be_clean()))?;
     let mut files = root.files();
     let mut changed = Vec::new();
     for suspect in &suspects {
@@ -119,6 +123,26 @@ impl Suspect {
 
 fn head_tree(repository: &Repository) -> Result<Option<Id>, Error> {
     repository.resolve("HEAD^{tree}")
+}
+
+/// The tree at HEAD, and the branch unless HEAD is detached. One question finds both, once there is a commit.
+fn head_and_branch(repository: &Repository) -> Result<(Option<Id>, Option<String>), Error> {
+    let both =
+        repository.git("rev-parse").args(["HEAD^{tree}", "--symbolic-full-name", "HEAD", "--"]).output();
+    let both = String::from_utf8_lossy(&both.unwrap_or_default()).into_owned();
+    let (head, reference) = match both.lines().collect::<Vec<_>>()[..] {
+        [tree, reference, "--"] => {
+            (Id::parse(tree.as_bytes()), Some(reference.to_owned()).filter(|own| own != "HEAD"))
+        }
+        _ => {
+            let reference = repository.git("symbolic-ref").args(["--quiet", "HEAD"]).answer()?;
+            (
+                head_tree(repository)?,
+                reference.map(|own| String::from_utf8_lossy(own.trim_ascii_end()).into_owned()),
+            )
+        }
+    };
+    Ok((head, reference.map(|own| own.strip_prefix("refs/heads/").unwrap_or(&own).to_owned())))
 }
 
 fn suspects(
