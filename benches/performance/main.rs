@@ -73,6 +73,7 @@ fn main() {
     let names: Vec<&str> = PARTS.iter().map(|(name, _)| *name).collect();
     assert!(wanted.iter().all(|name| names.contains(name)), "the parts are {}", names.join(", "));
     let is_full_size = flags.contains(&"--bench");
+    measure::forget_cached(env!("CARGO_BIN_EXE_marina"));
     let mut report = Report::new(is_full_size, is_full_size && flags.contains(&"--write"));
     for (_, part) in PARTS.iter().filter(|(name, _)| wanted.is_empty() || wanted.contains(name)) {
         part(&mut report);

@@ -56,6 +56,14 @@ pub(crate) fn as_child(argv: &[&str]) {
     println!("{}", serde_json::to_string(&run).unwrap());
 }
 
+/// Has a program read from disk again, as an installed one is. The linker leaves it in the page cache in pieces so large
+/// that nearly all of it would count as resident.
+pub(crate) fn forget_cached(program: &str) {
+    let file = fs::File::open(program).unwrap();
+    file.sync_all().unwrap();
+    rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::DontNeed).unwrap();
+}
+
 pub(crate) fn this_program() -> Command {
     Command::new(env::current_exe().unwrap())
 }

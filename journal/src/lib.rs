@@ -14,7 +14,6 @@ mod framing;
 mod hash;
 mod layout;
 mod mirror;
-mod reading;
 mod store;
 mod tally;
 mod upkeep;
@@ -32,8 +31,7 @@ pub use crate::error::Error;
 use crate::folder::Folder;
 pub use crate::hash::{BlobHash, ParseHashError, RecordHash};
 use crate::mirror::Mirror;
-use crate::reading::ahead;
-use crate::store::{STRETCH_RECORDS, Store};
+use crate::store::Store;
 pub use crate::upkeep::audit::{Audit, Records};
 pub use crate::upkeep::chain::Chain;
 pub use crate::upkeep::compare::Comparison;
@@ -161,32 +159,23 @@ impl Journal {
     ) -> impl Iterator<Item = Result<Record, Error>> + use<> {
         // This is always the end of an append, so no append is seen in part.
         let durable_seq = self.shared.durable.lock().seq;
-        let (shared, stream, mut version) =
-            (Arc::clone(&self.shared), stream.to_owned(), Some(after_version));
-        let stretches = std::iter::from_fn(move || {
-            let after = version.take()?;
-            let stretch = match shared.store() {
-                Ok(store) => store.stretch(&stream, after, durable_seq),
-                Err(closed) => vec![Err(closed)],
-            };
-            version = (stretch.len() == STRETCH_RECORDS).then(|| after + STRETCH_RECORDS as u64);
-            Some(stretch)
-        });
-        let (journal, mut has_failed) = (self.clone(), false);
-        std::iter::once_with(|| ahead(stretches)).flatten().flatten().map_while(move |found| {
-            if has_failed {
-                return None;
+        let (journal, stream) = (self.clone(), stream.to_owned());
+        let (mut version, mut stretch) = (Some(after_version), Vec::new().into_iter());
+        std::iter::from_fn(move || {
+            let (after, shared) = (version.take()?, &journal.shared);
+            let record = shared.store().and_then(|store| {
+                if stretch.len() == 0 {
+                    stretch = store.stretch(&stream, after, durable_seq).into_iter();
+                }
+                let found = stretch.next().transpose()?;
+                found.map(|(hash, entry)| entry.into_record(hash, &shared.blobs)).transpose()
+            });
+            match &record {
+                Ok(Some(record)) => version = Some(record.version),
+                Err(damage @ Error::Damaged { .. }) => shared.stop(damage.clone()),
+                _ => {}
             }
-            let record = journal
-                .shared
-                .store()
-                .and(found)
-                .and_then(|(hash, entry)| entry.into_record(hash, &journal.shared.blobs));
-            if let Err(damage @ Error::Damaged { .. }) = &record {
-                journal.shared.stop(damage.clone());
-            }
-            has_failed = record.is_err();
-            Some(record)
+            record.transpose()
         })
     }
 

@@ -15,7 +15,7 @@ use crate::{Append, Error, NewEvent, RecordHash, folder};
 /// sled's default is 1 GiB. A stream is read once, when its actor loads, so little is worth keeping.
 const CACHE_BYTES: u64 = 4 << 20;
 /// How many records of a stream are read at a time. Nothing of sled is held in between, so a reader never delays closing.
-pub(crate) const STRETCH_RECORDS: usize = 64;
+const STRETCH_RECORDS: usize = 64;
 const RECORDS_PER_COLLECTION: usize = 16;
 const HEAD_KEY: &[u8] = b"h";
 const UNSETTLED_PREFIX: &[u8] = b"u";

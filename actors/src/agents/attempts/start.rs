@@ -1,5 +1,6 @@
 //! Starting an attempt: its assignee, its checkpoint, its contract and its brief.
 
+use futures_util::future::OptionFuture;
 use marina_engine::automation::Automation;
 use marina_engine::base::aggregate::Timestamp;
 use marina_engine::base::gate::Gate;
@@ -47,7 +48,8 @@ pub(super) async fn start(
     let (prepared, bearings) = tokio::join!(
         biased;
         prepare(scope, message.text.clone(), contract, appointee.model.clone()),
-        coder::Bearings::take(scope)
+        // A native agent finds its own way around.
+        OptionFuture::from(caller.native().is_none().then(|| coder::Bearings::take(scope)))
     );
     let (mut assignment, project) = prepared?;
     assignment.recipe = checks.or(assignment.recipe);
@@ -143,7 +145,7 @@ async fn begin(
     assignee: &Scope,
     mut assignment: Assignment,
     project: Option<Project>,
-    bearings: coder::Bearings,
+    bearings: Option<coder::Bearings>,
 ) -> Result<Attempt, Refusal> {
     assignment.inherited = uncleared::open(scope, &assignment).await?;
     let goes_on = !assignment.contract.starts_conversation;
@@ -152,9 +154,9 @@ async fn begin(
         scope.read(|session| Vec::from_iter(session.attempts().iter().filter(|own| own.is_rewound).cloned()));
     let withheld: Vec<_> = previous.iter().chain(&rewound).filter_map(Attempt::summary).collect();
     let remembers = goes_on && scope.read(|session| !session.messages().is_empty());
-    let brief = match assignee.caller.native() {
-        Some(_) => native::brief(&assignment),
-        None => {
+    let brief = match bearings.filter(|_| assignee.caller.native().is_none()) {
+        None => native::brief(&assignment),
+        Some(bearings) => {
             coder::brief(&assignment, project.as_ref(), previous.as_ref(), remembers)
                 + &coder::orientation(scope, &assignment, bearings)?
                 + &coder::data_briefing(&scope.shared().effects.data_roots(), &scope.placement)
