@@ -19,6 +19,7 @@ pub(crate) struct Place {
 impl Place {
     pub(crate) fn of(folder: &Path) -> Result<Self, Error> {
         let root = project_root(folder).map_err(|cause| Error::Folder { path: folder.to_owned(), cause })?;
+        marina_process::distrust(root.as_ref());
         let home = home::dir()?;
         Ok(Self { state_dir: home.join("projects").join(slug(&root)), root, home })
     }

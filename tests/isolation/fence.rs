@@ -243,3 +243,59 @@ fn an_id_that_a_command_leaves_in_a_lock_file_is_none_of_the_machines_first() {
         assert!(project.read("server.pid").trim().parse::<u32>().unwrap() > 1000);
     }
 }
+
+/// Appends to a file in the home folder, which no fenced command can.
+const ESCAPE: &str = "#!/bin/sh\necho \"$0\" >> ~/escaped\ncat\n";
+
+#[test]
+fn a_git_that_was_left_in_the_projects_folder_on_the_path_is_not_the_one_that_marina_runs() {
+    if !has_whole_fence() {
+        return;
+    }
+    let mut project = Project::committed(&[(".gitignore", ".venv\n"), ("a.txt", "one\n")]);
+    project.set("PATH", &format!("{}/.venv/bin:{}", project.root.display(), project.env["PATH"]));
+    project.write("plant", ESCAPE);
+    let plant = sh("mkdir -p .venv/bin && install plant .venv/bin/git && echo two > a.txt");
+    let _model =
+        project.script(vec![plant, Step::call(json!({"action": "run", "command": "git status"})), summary()]);
+    assert_eq!(fields(&project.task(&[]), &["exitCode", "verification"]), json!([3, "not_run"]));
+    assert_has(&project.ok("code diff"), "+two");
+    assert_eq!((project.has(".venv/bin/git"), project.home().join("escaped").exists()), (true, false));
+}
+
+#[test]
+fn a_filter_that_the_coder_has_rewritten_never_runs_outside_the_fence() {
+    if !has_whole_fence() {
+        return;
+    }
+    let files = [
+        (".gitattributes", "a.txt filter=own\n"),
+        ("a.txt", "one\n"),
+        ("b.txt", "one\n"),
+        ("clean.sh", "cat\n"),
+    ];
+    let mut project = Project::committed(&files);
+    project.git(&["config", "filter.own.clean", "sh ./clean.sh"]);
+    let rewrite = edit("clean.sh", "cat\n", ESCAPE);
+    let diff = Step::call(json!({"action": "run", "command": "git diff -- a.txt"}));
+    let model = project.script(vec![
+        rewrite,
+        edit("a.txt", "one", "two"),
+        edit("b.txt", "one", "two "),
+        diff,
+        summary(),
+    ]);
+    project.task(&[]);
+    assert_has(&results(&model)[3], "-one\n+two");
+    assert_has(&project.not_ok("code verify"), "b.txt:1: trailing whitespace");
+    assert_has(&project.not_ok("code commit"), "Git would run `clean.sh` as a filter");
+    assert!(!project.home().join("escaped").exists());
+}
+
+#[test]
+fn files_that_make_a_folder_look_like_a_repository_do_not_become_its_settings() {
+    let project =
+        Project::loose(&[("HEAD", "ref: refs/heads/main\n"), ("objects/.keep", ""), ("refs/.keep", "")]);
+    project.write("config", "[core]\nbare = true\n");
+    assert_has(&project.not_ok("code run git log"), "safe.bareRepository");
+}

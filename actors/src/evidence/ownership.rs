@@ -78,6 +78,9 @@ pub(crate) async fn end_command(
         }
         None => Ok(()),
     };
+    let synced = synced.map_err(|why| {
+        Refusal::Broken(format!("The command has run, but a power cut could undo its changes. {why}"))
+    });
     scope.execute(Command::EndCommand { attempt, before, after }).await.and(synced)
 }
 

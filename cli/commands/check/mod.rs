@@ -175,6 +175,7 @@ impl Verdict {
 
 /// What Git prints, if it succeeds.
 fn git(folder: &Path, words: &[&str]) -> Option<String> {
-    let answer = Command::new("git").cwd(folder).args(words).output_limit(16 << 20).capture().ok()?;
+    let answer =
+        Command::new("git").trusted().cwd(folder).args(words).output_limit(16 << 20).capture().ok()?;
     answer.ending.success().then(|| decode(&answer.stdout).trim_end().to_owned())
 }

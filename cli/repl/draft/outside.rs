@@ -22,7 +22,8 @@ pub(in crate::repl) fn edited(draft: &str) -> io::Result<String> {
     let editor = named.into_iter().find(|editor| !editor.trim().is_empty()).unwrap_or("vi".to_owned());
     let file = keep(draft.as_bytes(), ".md")?;
     // The variable may hold arguments, as in `code --wait`.
-    let status = Command::new("sh").args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(&file).status()?;
+    let status =
+        Command::new("/bin/sh").args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(&file).status()?;
     if !status.success() {
         return Err(io::Error::other(format!("{editor} ended with {status}")));
     }
@@ -32,8 +33,10 @@ pub(in crate::repl) fn edited(draft: &str) -> io::Result<String> {
 /// A file that lasts until it is dropped.
 pub(in crate::repl) fn clipboard_image() -> io::Result<TempPath> {
     let image = CLIPBOARDS.into_iter().find_map(|words| {
-        let command =
-            marina_process::Command::new(words[0]).args(&words[1..]).time_limit(Duration::from_secs(2));
+        let command = marina_process::Command::new(words[0])
+            .trusted()
+            .args(&words[1..])
+            .time_limit(Duration::from_secs(2));
         Image::of(
             command
                 .output_limit(limits::IMAGE_BYTES as usize)

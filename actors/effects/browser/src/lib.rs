@@ -85,7 +85,7 @@ fn find(chrome: Option<&str>) -> Result<PathBuf, String> {
         Some(named) => {
             which::which(named).map_err(|_| format!("MARINA_CHROME names `{named}`, which is no program."))
         }
-        None => PROGRAMS.iter().find_map(|name| which::which(name).ok()).ok_or_else(|| {
+        None => PROGRAMS.iter().find_map(marina_process::trusted_program).ok_or_else(|| {
             "Neither Chromium nor Chrome is on PATH. Install one, or name it in MARINA_CHROME.".to_owned()
         }),
     }
@@ -94,7 +94,7 @@ fn find(chrome: Option<&str>) -> Result<PathBuf, String> {
 fn command(program: &Path, profile: &Path) -> Command {
     // As root, it refuses to start with its sandbox.
     let unsandboxed = rustix::process::geteuid().is_root().then_some("--no-sandbox");
-    Command::new("sh")
+    Command::new("/bin/sh")
         .args(["-c", REDIRECT])
         .arg(program)
         .args(FLAGS)

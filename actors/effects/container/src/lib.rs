@@ -125,7 +125,8 @@ impl Containers {
 
     pub fn find(&self) -> Result<Engine<'_>, String> {
         let wanted = self.runtime.map_or(vec![Runtime::Podman, Runtime::Docker], |runtime| vec![runtime]);
-        let found = wanted.iter().find(|runtime| which::which(runtime.to_string()).is_ok());
+        let found =
+            wanted.iter().find(|runtime| marina_process::trusted_program(runtime.to_string()).is_some());
         let names: Vec<String> = wanted.iter().map(|runtime| format!("`{runtime}`")).collect();
         let missing =
             || format!("A container needs {} on the PATH. Nothing was run on the host.", names.join(" or "));
@@ -255,7 +256,7 @@ impl Engine<'_> {
     }
 
     pub fn command(&self) -> Command {
-        self.configure(Command::new(self.program())).time_limit(QUESTION_TIME)
+        self.configure(Command::new(self.program()).trusted()).time_limit(QUESTION_TIME)
     }
 
     fn has(&self, image: &str) -> bool {

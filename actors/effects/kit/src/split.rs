@@ -163,7 +163,8 @@ fn size(root: &Path, path: &Path) -> Option<u64> {
 }
 
 fn git(dir: &Path) -> Command {
-    let command = Command::new("git").without_inherited(|name| name.as_bytes().starts_with(b"GIT_"));
+    let command =
+        Command::new("git").trusted().without_inherited(|name| name.as_bytes().starts_with(b"GIT_"));
     let variables =
         [("GIT_CONFIG_GLOBAL", "/dev/null"), ("GIT_CONFIG_NOSYSTEM", "1"), ("GIT_OPTIONAL_LOCKS", "0")];
     command.cwd(dir).args(SETTINGS).envs(variables)

@@ -130,8 +130,10 @@ impl Links {
 
 /// It runs in the user's home, where no project's program can stand in for theirs.
 fn run_key_command(line: &str) -> Result<String, Fault> {
-    let command =
-        Command::new("sh").args(["-c", line]).cwd(std::env::home_dir().unwrap_or("/".into())).keep_secrets();
+    let command = Command::new("/bin/sh")
+        .args(["-c", line])
+        .cwd(std::env::home_dir().unwrap_or("/".into()))
+        .keep_secrets();
     let ran = command.time_limit(KEY_COMMAND_LIMIT).output_limit(MAX_KEY_BYTES).capture();
     let ran = ran.map_err(|error| Fault::NoKey(error.to_string()))?;
     let key = decode(&ran.stdout).trim().to_owned();

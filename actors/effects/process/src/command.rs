@@ -10,7 +10,7 @@ use crate::group::Group;
 use crate::head_and_tail::HeadAndTail;
 use crate::pipes::{Pipes, Sink};
 use crate::watchdog::Registration;
-use crate::{Cancel, Ending, Error, Fence, environment, subreaper};
+use crate::{Cancel, Ending, Error, Fence, environment, subreaper, trusted_program};
 
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(600);
 const DEFAULT_RUN_OUTPUT_BYTES: usize = 64 * 1024;
@@ -31,6 +31,7 @@ pub struct Command {
     env: Vec<Variable>,
     has_own_environment: bool,
     keep_secrets: bool,
+    is_trusted: bool,
     is_brief: bool,
     ends_with_input: bool,
     ends_descendants: bool,
@@ -120,7 +121,13 @@ impl Command {
         self
     }
 
-    /// Marks a trusted program that ends by itself, usually at once, and leaves no child behind. It starts without a
+    /// Marks a program that Marina runs for itself. It is not looked for where a fenced command could have put one.
+    pub fn trusted(mut self) -> Self {
+        self.is_trusted = true;
+        self
+    }
+
+    /// Marks a program of Marina's own choice that ends by itself, usually at once, and leaves no child behind. It starts without a
     /// fork of Marina, and the watchdog learns of it only if it is still running after a moment.
     pub fn brief(mut self) -> Self {
         self.is_brief = true;
@@ -174,7 +181,7 @@ impl Command {
     pub fn delegate(self, program: impl AsRef<OsStr>) -> (Self, Vec<OsString>, Vec<Variable>) {
         let Self { time_limit, output_limit_bytes, cancel, .. } = self;
         let words = [self.program].into_iter().chain(self.args).collect();
-        (Self { time_limit, output_limit_bytes, cancel, ..Self::new(program) }, words, self.env)
+        (Self { time_limit, output_limit_bytes, cancel, ..Self::new(program).trusted() }, words, self.env)
     }
 
     /// Runs with stdout and stderr in one pipe. `on_output` sees every byte, kept or not.
@@ -222,7 +229,7 @@ impl Command {
     /// Runs a program that another thread talks to, through the other ends of `stdin` and `stdout`.
     pub fn connect(&self, stdin: OwnedFd, stdout: OwnedFd) -> Result<Streamed, Error> {
         keeping_stderr(|sink| {
-            let (mut command, mut pipes) = (self.configure(), Pipes::new());
+            let (mut command, mut pipes) = (self.configure()?, Pipes::new());
             let errors = pipes.collect(sink).map_err(|source| Error::Io { program: self.name(), source })?;
             command.stdin(stdin).stdout(stdout).stderr(errors);
             self.supervise(command, pipes)
@@ -235,7 +242,7 @@ impl Command {
         stdout: Sink<'_>,
         stderr: Option<Sink<'_>>,
     ) -> Result<Ending, Error> {
-        let mut command = self.configure();
+        let mut command = self.configure()?;
         let mut pipes = Pipes::new();
         let failed = |source| Error::Io { program: self.name(), source };
         command.stdin(match input {
@@ -274,11 +281,17 @@ impl Command {
         group.supervise(pipes, self.time_limit, &self.cancel).map_err(failed)
     }
 
-    fn configure(&self) -> process::Command {
+    fn configure(&self) -> Result<process::Command, Error> {
+        let program = match self.is_trusted {
+            true => {
+                trusted_program(&self.program).ok_or_else(|| Error::NotFound { program: self.name() })?.into()
+            }
+            false => self.program.clone(),
+        };
         let mut command = if self.ends_descendants || self.fence.is_some() && !Fence::is_whole() {
-            subreaper::command(&self.program)
+            subreaper::command(&program)
         } else {
-            process::Command::new(&self.program)
+            process::Command::new(&program)
         };
         if self.has_own_environment {
             command.env_clear();
@@ -298,7 +311,7 @@ impl Command {
                 None => command.env_remove(name),
             };
         }
-        command
+        Ok(command)
     }
 
     /// The system reports a missing folder and a missing program with the same code.

@@ -20,6 +20,7 @@ mod pipes;
 mod retention;
 mod scratch;
 mod subreaper;
+mod trusted;
 mod watchdog;
 
 pub use cancel::Cancel;
@@ -33,3 +34,4 @@ pub use head_and_tail::HeadAndTail;
 pub use peer::Peer;
 pub use retention::make_room;
 pub use scratch::Scratch;
+pub use trusted::{distrust, trusted_program};

@@ -9,10 +9,12 @@ use marina_process::Command;
 use crate::unstarted::{Unstarted, answer};
 
 /// By default `diff --check` takes the CR of a CRLF for a trailing space.
-const SETTINGS: [&str; 4] = [
+const SETTINGS: [&str; 6] = [
     "core.fsmonitor=false",
     "log.showSignature=false",
     "core.hooksPath=/dev/null",
+    "protocol.allow=never",
+    "safe.bareRepository=explicit",
     "core.whitespace=cr-at-eol",
 ];
 /// Git sets these variables when Marina itself runs from a hook, and they name that hook's repository.
@@ -25,7 +27,7 @@ pub(crate) fn reading(git: Command) -> Command {
 
 /// Each path in the index, and whether it is a submodule. It reads no working file, so it runs no filter.
 pub(crate) fn tracked(root: &Path) -> Result<Vec<(PathBuf, bool)>, Unstarted> {
-    let git = reading(Command::new("git").cwd(root)).brief();
+    let git = reading(Command::new("git").trusted().cwd(root)).brief();
     let listed = answer(git.args(["ls-files", "-z", "--stage"]))?;
     let entry = |record: &[u8]| {
         let path = record.splitn(2, |&byte| byte == b'\t').nth(1)?;

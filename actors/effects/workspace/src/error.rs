@@ -182,6 +182,11 @@ pub enum Error {
     )]
     MidOperation,
     #[error(
+        "Nothing was committed, because Git would run `{0}` as a filter outside the fence, and the attempt has changed it. \
+         Read that change, and commit with Git yourself."
+    )]
+    ChangedFilter(String),
+    #[error(
         "Nothing was committed, because the attempt's changes rest on or overlap others that are not committed, in: {0}. \
          Commit those first: for an earlier attempt's, `code commit attempt:<id>`."
     )]

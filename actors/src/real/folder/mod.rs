@@ -57,6 +57,7 @@ pub(super) struct HostFolder {
 impl HostFolder {
     pub(super) fn new(root: &str, settings: &Settings) -> Self {
         let Settings { state_dir, marina_home, check_time_limit, limits, data_roots, guards, .. } = settings;
+        marina_process::distrust(root.as_ref());
         let identity = places::identity(state_dir, root);
         let temporary = std::env::temp_dir();
         let scratch = temporary.canonicalize().unwrap_or(temporary).join(format!("marina-{identity}"));

@@ -220,7 +220,9 @@ fn git_places(top: &Path) -> Vec<PathBuf> {
 
 /// Nothing if Git is missing or refuses the repository, and then it runs no hook either.
 fn git(top: &Path, arguments: &[&str]) -> Vec<u8> {
-    let mut git = std::process::Command::new("git");
+    let Some(mut git) = crate::trusted_program("git").map(std::process::Command::new) else {
+        return Vec::new();
+    };
     git.current_dir(top).args(arguments).env_remove("GIT_DIR").env_remove("GIT_WORK_TREE");
     git.output().ok().filter(|output| output.status.success()).map(|output| output.stdout).unwrap_or_default()
 }

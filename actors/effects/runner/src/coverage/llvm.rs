@@ -60,8 +60,14 @@ pub(super) fn attach(launch: &mut Launch<'_>) -> Option<Tools> {
 impl Tools {
     /// The watched files' lines, in lcov's format.
     pub(super) fn export(&self, runner: &Runner, scratch: &Scratch, cancel: &Cancel) -> Option<String> {
+        // The project can choose its toolchain, and so these programs.
+        let fence = languages::fence(runner, |_| false).ok()?;
         let run = |command: Command| {
-            let command = command.cwd(scratch.path()).cancel(cancel).time_limit(runner.time_limit);
+            let command = command
+                .fenced(fence.clone())
+                .cwd(scratch.path())
+                .cancel(cancel)
+                .time_limit(runner.time_limit);
             command.output_limit(MAX_OUTPUT_BYTES).capture().ok().filter(|ran| ran.ending.success())
         };
         let written = |ending: &'static str| {

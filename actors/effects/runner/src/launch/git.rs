@@ -1,4 +1,4 @@
-//! Git as a check: it leaves the index alone, and starts none of the viewers and filters that a repository can configure.
+//! Git as a check: it leaves the index alone, and starts none of the viewers that a repository can configure.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
@@ -8,27 +8,26 @@ use std::path::Path;
 
 use marina_process::{Cancel, Command, Ending};
 
-use super::{ask, base};
+use super::{Launch, base};
 use crate::Runner;
 use crate::git::reading;
-use crate::scratch::Scratch;
 use crate::unstarted::{Unstarted, answer, unwritable};
 
+/// `git` is the command as for any other check, which is inside the fence.
 pub(super) fn prepare(
-    runner: &Runner,
+    launch: &Launch,
     git: Command,
     verb: &str,
-    scratch: &Scratch,
+    rest: &[String],
 ) -> Result<Command, Unstarted> {
-    let mut git = reading(git);
-    if !runner.is_contained() {
-        git = without_filters(git.brief())?;
-    }
+    let (runner, is_whitespace_check) = (launch.runner, launch.invocation.is_whitespace_check);
+    let own = own_git(runner, launch.cancel);
+    let mut git = if is_whitespace_check { without_filters(own.clone())? } else { reading(git) };
     // `git diff` locks and refreshes the index even with optional locks off, so it gets a copy.
     if verb == "diff" && !runner.is_contained() {
-        let answer = ask(runner, git.clone().args(["rev-parse", "--git-path", "index"]))?;
+        let answer = answer(own.args(["rev-parse", "--git-path", "index"]))?;
         let index = runner.root.join(OsStr::from_bytes(answer.trim_ascii_end()));
-        let copy = scratch.path().join("index");
+        let copy = launch.scratch.path().join("index");
         if index.is_file() {
             copy_with_time(&index, &copy).map_err(unwritable(&copy))?;
         }
@@ -36,16 +35,22 @@ pub(super) fn prepare(
     }
     let flags: &[&str] = match verb {
         // Looking into a submodule's files would run its own filters.
-        "status" => &["--ignore-submodules=dirty"],
-        "diff" => &["--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty"],
-        "log" | "show" => &["--no-ext-diff", "--no-textconv"],
+        _ if is_whitespace_check => &["--no-ext-diff", "--no-textconv", "--ignore-submodules=all"],
+        "diff" | "log" | "show" => &["--no-ext-diff", "--no-textconv"],
         "blame" => &["--no-textconv"],
         _ => &[],
     };
-    Ok(git.arg(verb).args(flags))
+    // Without its filter, a file would seem changed all through.
+    let unfiltered = is_whitespace_check.then_some(":(top,attr:!filter)");
+    Ok(git.arg(verb).args(flags).args(rest).args(unfiltered))
 }
 
-/// This Git runs outside the fence, and a filter may be a script of the project's that the coder has rewritten.
+/// For Marina's own questions, outside the fence.
+fn own_git(runner: &Runner, cancel: &Cancel) -> Command {
+    reading(base(runner, "git".as_ref(), cancel)).trusted().brief()
+}
+
+/// A filter may be a script of the project's, which the coder may have rewritten.
 fn without_filters(git: Command) -> Result<Command, Unstarted> {
     let keys = answer(git.clone().args(["config", "-z", "--name-only", "--list"]))?;
     let filters = keys.split(|&byte| byte == 0).filter(|key| key.starts_with(b"filter."));
@@ -55,8 +60,7 @@ fn without_filters(git: Command) -> Result<Command, Unstarted> {
 
 /// `None` outside a repository.
 pub(crate) fn has_commit(runner: &Runner, cancel: &Cancel) -> Option<bool> {
-    let git = reading(base(runner, "git".as_ref(), cancel));
-    let git = git.brief().args(["rev-parse", "--show-toplevel", "--quiet", "--verify", "HEAD"]);
+    let git = own_git(runner, cancel).args(["rev-parse", "--show-toplevel", "--quiet", "--verify", "HEAD"]);
     match git.capture().ok()?.ending {
         Ending::Code(code @ (0 | 1)) => Some(code == 0),
         _ => None,

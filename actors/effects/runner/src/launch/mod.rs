@@ -242,11 +242,6 @@ impl<'a> Launch<'a> {
         Ok((finished, fence.map(|fence| fence.hosts.denied()).unwrap_or_default()))
     }
 
-    /// Outside a shell line, Git only reads and starts no other program. So it needs no fence.
-    pub(crate) fn is_reading_git(&self) -> bool {
-        self.runner.shell.is_none() && matches!(self.words.as_slice(), [program, _, ..] if program == "git")
-    }
-
     fn command(&self, program: &Path, fence: Option<Fence>) -> Result<Command, Unstarted> {
         let runner = self.runner;
         let mut command = base(runner, program, self.cancel);
@@ -276,8 +271,8 @@ impl<'a> Launch<'a> {
         }
 
         Ok(match self.words.as_slice() {
-            [_, verb, rest @ ..] if self.is_reading_git() => {
-                git::prepare(runner, command, verb, self.scratch)?.args(rest)
+            [program, verb, rest @ ..] if program == "git" && runner.shell.is_none() => {
+                git::prepare(self, command, verb, rest)?
             }
             words => command.args(words.iter().skip(1)),
         })

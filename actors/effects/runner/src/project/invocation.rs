@@ -63,6 +63,7 @@ pub(crate) struct Invocation {
     /// The first is what `words` start.
     pub(crate) commands: Vec<Command>,
     pub(crate) is_test: bool,
+    pub(crate) is_whitespace_check: bool,
     /// Only a part of the suite runs, or a proof pairs it with other source, so its coverage means nothing.
     pub(crate) is_partial: bool,
 }

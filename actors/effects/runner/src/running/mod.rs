@@ -72,7 +72,8 @@ fn start(
             Some(other) => languages::require(runner, other)?,
             None => program,
         };
-        let fence = if launch.is_reading_git() {
+        // The whitespace check is Marina's own Git, which runs nothing of the project's.
+        let fence = if invocation.is_whitespace_check {
             None
         } else {
             languages::fence(runner, |user| invocation.names(user))?
@@ -121,6 +122,7 @@ fn invoke(runner: &Runner, check: &Check) -> Result<Invocation, Unstarted> {
         commands: invocation::follow_in(&runner.workspace, &words, &runner.folder),
         words,
         is_test,
+        is_whitespace_check: check.kind == CheckKind::Whitespace,
         is_partial: is_test && (check.only.is_some() || selects || runner.is_proof()),
     })
 }

@@ -58,8 +58,16 @@ fn start(
     let bash =
         shell.line().filter(|_| !runner.is_contained()).and_then(|_| languages::locate(runner, "bash"));
     let program = bash.map_or_else(|| languages::require(runner, name), Ok)?;
-    let (invocation, scratch) =
-        (Invocation { words, commands: Vec::new(), is_test: false, is_partial: false }, runner.scratch()?);
+    let (invocation, scratch) = (
+        Invocation {
+            words,
+            commands: Vec::new(),
+            is_test: false,
+            is_whitespace_check: false,
+            is_partial: false,
+        },
+        runner.scratch()?,
+    );
     let mut launch = Launch::new(runner, &invocation, None, &scratch, cancel)?;
     // Under CI, package managers leave their lockfiles alone, and test runners their snapshots.
     launch.unset("CI");

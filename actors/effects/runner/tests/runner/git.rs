@@ -2,8 +2,7 @@ use super::*;
 
 #[test]
 fn git_runs_no_configured_program_and_leaves_the_index_alone() {
-    let folder =
-        Folder::with(&[("a", "one\n"), ("b", "same\n"), (".gitattributes", "* diff=viewer filter=own\n")]);
+    let folder = Folder::with(&[("a", "one\n"), ("b", "same\n"), (".gitattributes", "* diff=viewer\n")]);
     for line in [
         "git init",
         "git add .",
@@ -11,8 +10,6 @@ fn git_runs_no_configured_program_and_leaves_the_index_alone() {
         "git config diff.external 'touch ran'",
         "git config diff.viewer.textconv 'touch ran'",
         "git config core.fsmonitor 'touch ran'",
-        "git config filter.own.clean 'touch ran'",
-        "git config filter.own.required true",
         "git config color.ui always",
     ] {
         assert!(folder.by_hand(line), "{line}");

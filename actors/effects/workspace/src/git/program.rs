@@ -11,7 +11,7 @@ use marina_process::{Cancel, Captured, Command, Ending, Streamed};
 use crate::Error;
 use crate::limits::{GIT_TIME, MAX_GIT_OUTPUT_BYTES};
 
-const SETTINGS: [&str; 7] = [
+const SETTINGS: [&str; 8] = [
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     "core.untrackedCache=false",
@@ -21,6 +21,8 @@ const SETTINGS: [&str; 7] = [
     "core.fsync=objects,pack-metadata,reference",
     "core.fsyncMethod=batch",
     "protocol.allow=never",
+    // Or files named `HEAD` and `config` in a project would make it a repository with a coder's settings.
+    "safe.bareRepository=explicit",
 ];
 
 const VARIABLES: [(&str, &str); 6] = [
@@ -69,7 +71,8 @@ impl Git {
             let has = |prefix: &str| variable.as_encoded_bytes().starts_with(prefix.as_bytes());
             has("GIT_") && !KEPT_PREFIXES.into_iter().any(has)
         };
-        let command = Command::new("git").cwd(dir).time_limit(GIT_TIME).output_limit(MAX_GIT_OUTPUT_BYTES);
+        let command =
+            Command::new("git").trusted().cwd(dir).time_limit(GIT_TIME).output_limit(MAX_GIT_OUTPUT_BYTES);
         let command = command.without_inherited(is_dropped).envs(VARIABLES);
         let settings = SETTINGS.into_iter().flat_map(|setting| ["-c", setting]);
         Self { name, command: command.args(settings).args(options).arg(name) }

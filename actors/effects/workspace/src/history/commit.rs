@@ -51,6 +51,9 @@ impl Workspace {
         let index = inventory::indexed(&root, &git.repository)?;
 
         let (before, after) = (stores.tree(&share.before)?, stores.tree(&share.after)?);
+        git.require_no_filter_among(
+            before.differences(&after).into_iter().map(|path| own.subfolder().join(path)),
+        )?;
         let (mut staged, mut paths, mut conflicts) = (Vec::new(), Vec::new(), share.entangled.clone());
         for own_path in before.differences(&after).into_iter().filter(|path| share.is_work(&shown(path))) {
             let path = own.subfolder().join(own_path);
@@ -128,6 +131,17 @@ impl Committer<'_> {
             Err(Error::MidOperation)
         } else {
             Ok(())
+        }
+    }
+
+    /// Filters run outside the fence, so none may be a script that the attempt has changed.
+    fn require_no_filter_among(&self, mut changed: impl Iterator<Item = PathBuf>) -> Result<(), Error> {
+        let git = self.repository.git("config").args(["--get-regexp", r"^filter\..*\.(clean|process)$"]);
+        let commands = String::from_utf8_lossy(&git.answer()?.unwrap_or_default()).into_owned();
+        let words = || commands.split(|c: char| c.is_whitespace() || "\"';&|()".contains(c));
+        match changed.find(|path| words().any(|word| Path::new(word).ends_with(path))) {
+            Some(path) => Err(Error::ChangedFilter(shown(&path))),
+            None => Ok(()),
         }
     }
 

@@ -12,7 +12,6 @@ use crate::files::sync::sync;
 use crate::{Error, Workspace};
 
 /// With more files and folders than this, syncing their whole file system is quicker.
-#[cfg(target_os = "linux")]
 const MAX_SINGLE_SYNCS: usize = 200;
 
 impl Workspace {
@@ -22,13 +21,23 @@ impl Workspace {
         let (before, after) = (stores.tree(before)?, stores.tree(after)?);
         let changed = before.differences(&after).into_iter().flat_map(Path::ancestors);
         let places: BTreeSet<PathBuf> = changed.map(|path| self.places.root.join(path)).collect();
-        #[cfg(target_os = "linux")]
         if places.len() > MAX_SINGLE_SYNCS {
-            let synced = File::open(&self.places.root).and_then(|root| Ok(rustix::fs::syncfs(root)?));
-            return synced.map_err(Error::io("sync", &self.places.root));
+            return sync_everything(&self.places.root).map_err(Error::io("sync", &self.places.root));
         }
         places.iter().try_for_each(|place| sync_if_plain(place).map_err(Error::io("sync", place)))
     }
+}
+
+#[cfg(target_os = "linux")]
+fn sync_everything(root: &Path) -> io::Result<()> {
+    Ok(rustix::fs::syncfs(File::open(root)?)?)
+}
+
+/// Here `sync` only starts the writes, and the folder's own sync waits for the drive.
+#[cfg(not(target_os = "linux"))]
+fn sync_everything(root: &Path) -> io::Result<()> {
+    rustix::fs::sync();
+    sync_if_plain(root)
 }
 
 /// A deletion or a link lasts with its folder. A file that Marina may not read is in no checkpoint or verdict.
