@@ -148,7 +148,10 @@ async function welcome({ name = "", token = "" }) {
   }
   // A resident's own token works once, so a tab that kept it would take the identity with it when it closed.
   keepToken(token);
-  const answer = await send({ verb: "dashboard" });
+  const asked = send({ verb: "dashboard" });
+  // The tab has no token of its own yet, so a reload would sign it out. It loads no page until it has one.
+  link.phase = "connecting";
+  const answer = await asked;
   if (answer.ok) enter({ type: "auth", token: /** @type {{pass: string}} */ (answer.details).pass });
   else signOut(answer.text);
 }
