@@ -264,6 +264,10 @@ impl Wire {
             Err(tungstenite::Error::Io(error)) if error.kind() == std::io::ErrorKind::WouldBlock => {
                 panic!("nothing more came after {:?}", self.seen.last())
             }
+            // Another test's child has ended. Even an ignored signal can cut short a read that has a time limit.
+            Err(tungstenite::Error::Io(error)) if error.kind() == std::io::ErrorKind::Interrupted => {
+                self.read()
+            }
             Err(_) => Err(None),
         }
     }
