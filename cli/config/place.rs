@@ -19,7 +19,7 @@ pub(crate) struct Place {
 impl Place {
     pub(crate) fn of(folder: &Path) -> Result<Self, Error> {
         let root = project_root(folder).map_err(|cause| Error::Folder { path: folder.to_owned(), cause })?;
-        marina_process::distrust(root.as_ref());
+        distrust(root.as_ref());
         let home = home::dir()?;
         Ok(Self { state_dir: home.join("projects").join(slug(&root)), root, home })
     }
@@ -90,4 +90,12 @@ impl Place {
     pub(crate) fn journal_dir(&self) -> PathBuf {
         self.state_dir.join("journal")
     }
+}
+
+/// Call it before Git runs for a folder, so that no `git` is taken from where the folder's commands can write.
+pub(crate) fn distrust(folder: &Path) {
+    // A folder or a setting that cannot be read is reported by whatever needs it.
+    let Ok(root) = folder.canonicalize() else { return };
+    let writable = super::settings::guards().map(|guards| guards.writable_paths).unwrap_or_default();
+    marina_actors::real::distrust(&root, &writable);
 }

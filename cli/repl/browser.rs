@@ -1,6 +1,8 @@
 //! Handing a dashboard's link to the user's browser.
 
 use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::Stdio;
 
 use url::Url;
 
@@ -16,5 +18,11 @@ pub(super) fn open(link: &str) -> io::Result<()> {
     let page =
         format!("<!doctype html><title>Marina</title><meta http-equiv=refresh content=\"0;url={quoted}\">");
     home::replace_file(&path, &page)?;
-    open::that_detached(path).map_err(|_| io::Error::other("this machine has no default one"))
+    let started = open::commands(path).into_iter().find_map(|mut opener| {
+        opener.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+        opener.env("PATH", marina_process::trusted_path()).spawn().ok()
+    });
+    let mut opener = started.ok_or_else(|| io::Error::other("this machine has no default one"))?;
+    std::thread::spawn(move || opener.wait());
+    Ok(())
 }

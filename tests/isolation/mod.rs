@@ -3,6 +3,7 @@
 pub(crate) mod containers;
 pub(crate) mod fence;
 pub(crate) mod kits;
+pub(crate) mod planted;
 #[cfg(feature = "temporal")]
 pub(crate) mod remote;
 #[cfg(not(feature = "temporal"))]

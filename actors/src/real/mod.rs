@@ -36,6 +36,7 @@ use marina_engine::project::source::DataRoots;
 pub use marina_journal::Error as JournalError;
 use marina_model::Models;
 pub use marina_native::{HeadlessOptions, Settings as NativeSettings};
+pub use marina_runner::distrust;
 pub use marina_workspace::Limits;
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};

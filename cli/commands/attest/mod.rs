@@ -16,7 +16,7 @@ use marina_engine::verb::wording::Tone;
 use marina_workspace::{Error as GitError, Workspace};
 
 use self::statement::Claim;
-use crate::config::place::Place;
+use crate::config::place::{self, Place};
 use crate::process::error::{Error, OwnFault};
 use crate::process::home;
 use crate::screen::Screen;
@@ -134,6 +134,7 @@ fn verify(file: &Path, key: &Path, commit: &str, dir: &Path) -> Result<String, E
 
 /// Asks about the whole repository around `dir`, and leaves nothing in Marina's home.
 fn in_repository<T>(dir: &Path, ask: impl FnOnce(&Workspace) -> Result<T, GitError>) -> Result<T, Fault> {
+    place::distrust(dir);
     let (dir, spool) =
         (dir.canonicalize().map_err(Fault::Folder)?, tempfile::tempdir().map_err(Fault::Folder)?);
     let top = dir.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&dir);

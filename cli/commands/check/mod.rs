@@ -17,6 +17,7 @@ use serde_json::json;
 
 use super::one_shot::standard_fields;
 use super::{attest, lines};
+use crate::config::place;
 use crate::config::settings;
 use crate::launch::{Keeping, Launch};
 use crate::link::{Answer, Link};
@@ -102,6 +103,7 @@ struct Verdict {
 }
 
 pub(crate) async fn run(options: Options, launch: Launch) -> Result<u8, Error> {
+    place::distrust(&launch.folder);
     if let Some(host) = options.install {
         return install::run(host, &options, &launch.folder).map(|()| 0);
     }

@@ -22,8 +22,9 @@ pub(in crate::repl) fn edited(draft: &str) -> io::Result<String> {
     let editor = named.into_iter().find(|editor| !editor.trim().is_empty()).unwrap_or("vi".to_owned());
     let file = keep(draft.as_bytes(), ".md")?;
     // The variable may hold arguments, as in `code --wait`.
-    let status =
-        Command::new("/bin/sh").args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(&file).status()?;
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(&file);
+    let status = shell.env("PATH", marina_process::trusted_path()).status()?;
     if !status.success() {
         return Err(io::Error::other(format!("{editor} ended with {status}")));
     }

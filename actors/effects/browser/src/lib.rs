@@ -95,6 +95,7 @@ fn command(program: &Path, profile: &Path) -> Command {
     // As root, it refuses to start with its sandbox.
     let unsandboxed = rustix::process::geteuid().is_root().then_some("--no-sandbox");
     Command::new("/bin/sh")
+        .trusted()
         .args(["-c", REDIRECT])
         .arg(program)
         .args(FLAGS)

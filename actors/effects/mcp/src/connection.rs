@@ -47,7 +47,8 @@ impl Connection {
     ) -> Result<Self, String> {
         let (service, process) = match transport {
             Transport::Stdio { command, args, env, cwd } => {
-                let command = Command::new(command).args(args).cwd(cwd);
+                let path = marina_process::trusted_first(&std::env::var_os("PATH").unwrap_or_default());
+                let command = Command::new(command).args(args).cwd(cwd).env("PATH", path);
                 let started = Peer::start(command.envs(env.iter().cloned()));
                 let (process, requests, answers) = started.map_err(|why| format!("did not start: {why}."))?;
                 let pipes =

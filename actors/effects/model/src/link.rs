@@ -131,6 +131,7 @@ impl Links {
 /// It runs in the user's home, where no project's program can stand in for theirs.
 fn run_key_command(line: &str) -> Result<String, Fault> {
     let command = Command::new("/bin/sh")
+        .trusted()
         .args(["-c", line])
         .cwd(std::env::home_dir().unwrap_or("/".into()))
         .keep_secrets();

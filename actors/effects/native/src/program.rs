@@ -39,9 +39,8 @@ pub fn find(runtime: &Runtime, settings: &Settings) -> Result<(String, PathBuf),
         Runtime::Acp(argv) => (None, argv.0.first().map(String::as_str)),
     };
     let program = named.unwrap_or(runtime.word()).to_owned();
-    let Ok(path) =
-        which::which_in(&program, settings.variable("PATH"), std::env::current_dir().unwrap_or_default())
-    else {
+    let folders = settings.variable("PATH").map(marina_process::trusted_first);
+    let Ok(path) = which::which_in(&program, folders, std::env::current_dir().unwrap_or_default()) else {
         let advice = match package {
             Some(package) => format!("Install it with `npm install -g {package}`."),
             None if matches!(runtime, Runtime::Headless(_)) => "Install it.".into(),

@@ -10,7 +10,7 @@ use crate::group::Group;
 use crate::head_and_tail::HeadAndTail;
 use crate::pipes::{Pipes, Sink};
 use crate::watchdog::Registration;
-use crate::{Cancel, Ending, Error, Fence, environment, subreaper, trusted_program};
+use crate::{Cancel, Ending, Error, Fence, environment, subreaper, trusted_path, trusted_program};
 
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(600);
 const DEFAULT_RUN_OUTPUT_BYTES: usize = 64 * 1024;
@@ -121,7 +121,8 @@ impl Command {
         self
     }
 
-    /// Marks a program that Marina runs for itself. It is not looked for where a fenced command could have put one.
+    /// Marks a program that Marina runs for itself. Neither it nor what it starts outside a fence is looked for where a
+    /// fenced command could have put one.
     pub fn trusted(mut self) -> Self {
         self.is_trusted = true;
         self
@@ -282,12 +283,7 @@ impl Command {
     }
 
     fn configure(&self) -> Result<process::Command, Error> {
-        let program = match self.is_trusted {
-            true => {
-                trusted_program(&self.program).ok_or_else(|| Error::NotFound { program: self.name() })?.into()
-            }
-            false => self.program.clone(),
-        };
+        let program = if self.is_trusted { self.trusted_program()?.into() } else { self.program.clone() };
         let mut command = if self.ends_descendants || self.fence.is_some() && !Fence::is_whole() {
             subreaper::command(&program)
         } else {
@@ -297,6 +293,9 @@ impl Command {
             command.env_clear();
         }
         command.args(&self.args).envs(environment::NO_PROMPTS);
+        if self.is_trusted && self.fence.is_none() {
+            command.env("PATH", trusted_path());
+        }
         if let Some(dir) = &self.cwd {
             command.current_dir(dir);
         }
@@ -312,6 +311,13 @@ impl Command {
             };
         }
         Ok(command)
+    }
+
+    fn trusted_program(&self) -> Result<PathBuf, Error> {
+        trusted_program(&self.program).ok_or_else(|| match which::which(&self.program) {
+            Ok(path) => Error::Untrusted { program: self.name(), path },
+            Err(_) => Error::NotFound { program: self.name() },
+        })
     }
 
     /// The system reports a missing folder and a missing program with the same code.

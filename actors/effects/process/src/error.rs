@@ -6,6 +6,11 @@ use std::path::PathBuf;
 pub enum Error {
     #[error("`{program}` was not found. Install it or add its folder to PATH.")]
     NotFound { program: String },
+    #[error(
+        "Marina does not run {}, since the project's commands can write there. Install `{program}` in another folder of the PATH.",
+        .path.display()
+    )]
+    Untrusted { program: String, path: PathBuf },
     #[error("Cannot run `{program}` in {}: that folder does not exist.", .dir.display())]
     NoDirectory { program: String, dir: PathBuf },
     #[error("Cannot start `{program}`: {source}.")]

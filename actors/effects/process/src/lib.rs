@@ -34,4 +34,4 @@ pub use head_and_tail::HeadAndTail;
 pub use peer::Peer;
 pub use retention::make_room;
 pub use scratch::Scratch;
-pub use trusted::{distrust, trusted_program};
+pub use trusted::{distrust, trusted_first, trusted_folders, trusted_path, trusted_program};

@@ -51,7 +51,7 @@ use marina_process::{Cancel, Guarded};
 use sha2::{Digest, Sha256};
 
 use self::project::files;
-pub use crate::launch::FenceSettings;
+pub use crate::launch::{FenceSettings, distrust};
 pub use crate::replica::Purpose;
 use crate::replica::Replica;
 use crate::scratch::Scratch;

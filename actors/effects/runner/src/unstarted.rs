@@ -48,7 +48,7 @@ impl From<Error> for Unstarted {
     fn from(error: Error) -> Self {
         let reason = error.to_string();
         match error {
-            Error::NotFound { .. } => Self::Because(Exit::Missing { reason }),
+            Error::NotFound { .. } | Error::Untrusted { .. } => Self::Because(Exit::Missing { reason }),
             _ => broken(reason),
         }
     }

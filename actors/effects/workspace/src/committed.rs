@@ -52,7 +52,7 @@ impl Workspace {
                 ["--work-tree=.", "-c", "core.safecrlf=false", "-c", "core.splitIndex=false", "--git-dir"];
             let options = own.map(OsString::from).into_iter().chain([repository.common_dir.clone().into()]);
             Git::with_options(folder.path(), options.chain(settings.without_filters()), name)
-                .env("GIT_INDEX_FILE", &index.path().join("index").to_string_lossy())
+                .env("GIT_INDEX_FILE", index.path().join("index"))
         };
         let record =
             |start: String, path: &Path| [start.as_bytes(), path.as_os_str().as_bytes(), b"\0"].concat();

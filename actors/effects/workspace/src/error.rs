@@ -182,10 +182,10 @@ pub enum Error {
     )]
     MidOperation,
     #[error(
-        "Nothing was committed, because Git would run `{0}` as a filter outside the fence, and the attempt has changed it. \
-         Read that change, and commit with Git yourself."
+        "Nothing was committed, because Git's filter for `{path}` failed. It runs inside the fence, where it has no network \
+         and none of your credentials. If it needs those, read the change and commit with Git yourself. {reason}"
     )]
-    ChangedFilter(String),
+    Filter { path: String, reason: String },
     #[error(
         "Nothing was committed, because the attempt's changes rest on or overlap others that are not committed, in: {0}. \
          Commit those first: for an earlier attempt's, `code commit attempt:<id>`."

@@ -57,12 +57,12 @@ pub(super) struct HostFolder {
 impl HostFolder {
     pub(super) fn new(root: &str, settings: &Settings) -> Self {
         let Settings { state_dir, marina_home, check_time_limit, limits, data_roots, guards, .. } = settings;
-        marina_process::distrust(root.as_ref());
         let identity = places::identity(state_dir, root);
         let temporary = std::env::temp_dir();
         let scratch = temporary.canonicalize().unwrap_or(temporary).join(format!("marina-{identity}"));
         let outputs = data_roots.outputs.iter().map(PathBuf::from);
-        let also_writable = guards.writable_paths.iter().cloned().chain(outputs).collect();
+        let also_writable: Vec<PathBuf> = guards.writable_paths.iter().cloned().chain(outputs).collect();
+        marina_runner::distrust(root.as_ref(), &also_writable);
         let fence = (!guards.is_unconfined).then(|| FenceSettings {
             home: marina_home.clone(),
             state_dir: state_dir.clone(),
@@ -241,7 +241,7 @@ impl Folder for HostFolder {
     }
 
     fn commit(&self, share: &Share, message: &str, verified: Option<&TreeId>) -> Result<Committed, Refusal> {
-        self.workspace.commit(share, message, verified).map_err(refused)
+        self.workspace.commit(share, message, verified, self.runner.filter_fence()).map_err(refused)
     }
 
     fn heartbeat(&self) -> Box<dyn Send> {

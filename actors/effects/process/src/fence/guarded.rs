@@ -223,6 +223,10 @@ fn git(top: &Path, arguments: &[&str]) -> Vec<u8> {
     let Some(mut git) = crate::trusted_program("git").map(std::process::Command::new) else {
         return Vec::new();
     };
-    git.current_dir(top).args(arguments).env_remove("GIT_DIR").env_remove("GIT_WORK_TREE");
+    git.current_dir(top)
+        .args(arguments)
+        .env("PATH", crate::trusted_path())
+        .env_remove("GIT_DIR")
+        .env_remove("GIT_WORK_TREE");
     git.output().ok().filter(|output| output.status.success()).map(|output| output.stdout).unwrap_or_default()
 }

@@ -80,12 +80,13 @@ pub(crate) fn run(
     let bytes = files::read_bytes(folder, lockfile, MAX_LOCKFILE_BYTES)?;
     require_registry_ranges(folder)?;
     (installer.admit)(folder, &decode(&bytes))?;
-    let program = languages::locate(runner, argv[0]).ok_or_else(|| {
-        NotReady(format!("`{}` was not found. Install it or add its folder to PATH.", argv[0]))
-    })?;
+    if languages::locate(runner, argv[0]).is_none() {
+        return Err(NotReady(format!("`{}` was not found. Install it or add its folder to PATH.", argv[0])));
+    }
 
     let is_other = |name: &OsStr| !INHERITED.iter().any(|kept| name.eq_ignore_ascii_case(kept));
-    let command = Command::new(program).without_inherited(is_other).env("CI", "1").env("NO_COLOR", "1");
+    let command =
+        Command::new(argv[0]).trusted().without_inherited(is_other).env("CI", "1").env("NO_COLOR", "1");
     let command = command.args(&argv[1..]).cwd(folder).time_limit(TIME_LIMIT).cancel(cancel);
     Ok(Some(recorded(argv, POLICY, (lockfile, &bytes), || {
         execute(runner, installer, command).unwrap_or_else(|error| {

@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use marina_engine::project::check::{Exit, Ran};
 use marina_engine::project::shell::{Access, Shell, Surroundings};
-use marina_process::Cancel;
+use marina_process::{Cancel, trusted_first, trusted_program};
 
 use super::{run_with, variables};
 use crate::launch::{Launch, stand_in};
 use crate::project::invocation::Invocation;
+use crate::project::shell::commands;
 use crate::terms::ShellTerms;
 use crate::unstarted::{Unstarted, broken};
 use crate::{Runner, languages, output};
@@ -55,9 +56,10 @@ fn start(
     let words = shell.check.argv.0.clone();
     let name = words.first().ok_or_else(|| broken("The command is empty.".to_owned()))?;
     let is_outside = shell.access == Access::Outside;
-    let bash =
-        shell.line().filter(|_| !runner.is_contained()).and_then(|_| languages::locate(runner, "bash"));
-    let program = bash.map_or_else(|| languages::require(runner, name), Ok)?;
+    let bash = shell.line().filter(|_| !runner.is_contained()).and_then(|_| trusted_program("bash"));
+    let is_machines = is_outside && !runner.is_contained() && !runs_projects_code(shell);
+    let own = bash.or_else(|| is_machines.then(|| trusted_program(name)).flatten());
+    let program = own.map_or_else(|| languages::require(runner, name), Ok)?;
     let (invocation, scratch) = (
         Invocation {
             words,
@@ -81,6 +83,8 @@ fn start(
     // The coder can write the project's own programs, so none of them may stand in for what the owner has let out.
     if !is_outside {
         languages::activate(&mut launch);
+    } else if is_machines {
+        launch.set("PATH", trusted_first(&runner.inherited("PATH").unwrap_or_default()));
     }
     let text = shell.check.to_string();
     let fence = languages::fence(runner, |user| crate::project::files::has_word(&text, user))?;
@@ -94,4 +98,16 @@ fn start(
         );
     }
     Ok(Ran { output, denied_hosts, ..Ran::silent(exit) })
+}
+
+/// Whether the command starts a toolchain or a script. That needs the environment that the user has activated, and runs
+/// what the coder wrote in any case.
+fn runs_projects_code(shell: &Shell) -> bool {
+    let commands = commands(&shell.line().map_or_else(|| shell.check.argv.to_string(), str::to_owned));
+    let mut programs = commands.iter().filter_map(|command| command.words.first());
+    programs.any(|program| {
+        languages::owner(program).is_some()
+            || ["sh", "bash"].contains(&program.as_str())
+            || program.contains('/') && !program.starts_with('/')
+    })
 }

@@ -6,7 +6,7 @@ use std::os::fd::OwnedFd;
 use std::path::Path;
 use std::time::Duration;
 
-use marina_process::{Cancel, Captured, Command, Ending, Streamed};
+use marina_process::{Cancel, Captured, Command, Ending, Fence, Streamed};
 
 use crate::Error;
 use crate::limits::{GIT_TIME, MAX_GIT_OUTPUT_BYTES};
@@ -96,8 +96,12 @@ impl Git {
         Self { command: self.command.args(args), ..self }
     }
 
-    pub(crate) fn env(self, name: &str, value: &str) -> Self {
+    pub(crate) fn env(self, name: &str, value: impl AsRef<OsStr>) -> Self {
         Self { command: self.command.env(name, value), ..self }
+    }
+
+    pub(crate) fn fenced(self, fence: Option<Fence>) -> Self {
+        Self { command: self.command.fenced(fence), ..self }
     }
 
     pub(crate) fn stdin(self, bytes: impl Into<Vec<u8>>) -> Self {

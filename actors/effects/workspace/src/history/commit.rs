@@ -6,9 +6,12 @@ use std::path::{Path, PathBuf};
 use marina_engine::base::text::some_of;
 use marina_engine::project::ownership::Share;
 use marina_engine::project::source::{Committed, TreeId};
+use marina_process::Fence;
 
 use super::amend::make_room;
+use super::filters::Filters;
 use crate::change::carry_over;
+use crate::diff::Settings;
 use crate::files::inventory;
 use crate::git::{Git, Id, Item, Mode, Repository, Store, Tree};
 use crate::paths::shown;
@@ -30,6 +33,7 @@ const IDENTITY: [&str; 6] = [
 struct Committer<'a> {
     repository: Repository,
     store: Store<'a>,
+    settings: Settings,
 }
 
 impl Workspace {
@@ -40,10 +44,12 @@ impl Workspace {
         share: &Share,
         message: &str,
         verified: Option<&TreeId>,
+        filter_fence: Option<Fence>,
     ) -> Result<Committed, Error> {
         let (stores, own) = (self.stores()?, self.repository()?.ok_or(Error::NoRepository)?);
         let (root, whole) = self.whole(&own)?;
-        let git = Committer { repository: own.whole(), store: whole.public()? };
+        let git =
+            Committer { repository: own.whole(), store: whole.public()?, settings: Settings::load(&own)? };
         git.require_nothing_unfinished()?;
         let parent = git.repository.resolve("HEAD")?;
         let head = parent.map(|id| git.repository.resolve(&format!("{id}^{{tree}}"))).transpose()?.flatten();
@@ -51,13 +57,14 @@ impl Workspace {
         let index = inventory::indexed(&root, &git.repository)?;
 
         let (before, after) = (stores.tree(&share.before)?, stores.tree(&share.after)?);
-        git.require_no_filter_among(
-            before.differences(&after).into_iter().map(|path| own.subfolder().join(path)),
-        )?;
+        let mut changed = before.differences(&after);
+        changed.retain(|path| share.is_work(&shown(path)));
+        let in_repository: Vec<_> = changed.iter().map(|path| own.subfolder().join(path)).collect();
+        let filters = Filters::of(&git.repository, &in_repository, filter_fence)?;
         let (mut staged, mut paths, mut conflicts) = (Vec::new(), Vec::new(), share.entangled.clone());
-        for own_path in before.differences(&after).into_iter().filter(|path| share.is_work(&shown(path))) {
-            let path = own.subfolder().join(own_path);
-            let (old, new) = (git.added(&before, own_path, &path)?, git.added(&after, own_path, &path)?);
+        for (own_path, path) in changed.into_iter().zip(in_repository) {
+            let added = |tree| git.added(&filters, tree, own_path, &path);
+            let (old, new) = (added(&before)?, added(&after)?);
             let committed = items.get(&path).copied();
             if committed.is_none() && new.is_some() && credentials::is_shaped(&path) {
                 return Err(Error::Credential(path));
@@ -134,26 +141,26 @@ impl Committer<'_> {
         }
     }
 
-    /// Filters run outside the fence, so none may be a script that the attempt has changed.
-    fn require_no_filter_among(&self, mut changed: impl Iterator<Item = PathBuf>) -> Result<(), Error> {
-        let git = self.repository.git("config").args(["--get-regexp", r"^filter\..*\.(clean|process)$"]);
-        let commands = String::from_utf8_lossy(&git.answer()?.unwrap_or_default()).into_owned();
-        let words = || commands.split(|c: char| c.is_whitespace() || "\"';&|()".contains(c));
-        match changed.find(|path| words().any(|word| Path::new(word).ends_with(path))) {
-            Some(path) => Err(Error::ChangedFilter(shown(&path))),
-            None => Ok(()),
-        }
-    }
-
     /// A file of `tree`, as `git add` would store it at `path`: with its line ends converted and its filters run.
-    fn added(&self, tree: &Tree, own_path: &Path, path: &Path) -> Result<Option<Item>, Error> {
+    fn added(
+        &self,
+        filters: &Filters,
+        tree: &Tree,
+        own_path: &Path,
+        path: &Path,
+    ) -> Result<Option<Item>, Error> {
         let Some((mode, blob)) = tree.blobs(&[own_path])?.remove(own_path) else { return Ok(None) };
-        self.store_file(mode, blob.load(path)?, mode.is_regular().then_some(path)).map(Some)
+        let (bytes, converted_as) = match (blob.load(path)?, mode.is_regular()) {
+            (bytes, true) if filters.apply_to(path) => (filters.clean(path, bytes)?, None),
+            (bytes, is_regular) => (bytes, is_regular.then_some(path)),
+        };
+        self.store_file(mode, bytes, converted_as).map(Some)
     }
 
-    fn store_file(&self, mode: Mode, bytes: Vec<u8>, filtered_as: Option<&Path>) -> Result<Item, Error> {
-        let git = Git::watched(&self.repository.dir, [], "hash-object").args(["-w", "--stdin"]);
-        let git = git.args(filtered_as.into_iter().flat_map(|path| ["--path".as_ref(), path])).stdin(bytes);
+    fn store_file(&self, mode: Mode, bytes: Vec<u8>, converted_as: Option<&Path>) -> Result<Item, Error> {
+        let git = Git::with_options(&self.repository.dir, self.settings.without_filters(), "hash-object");
+        let path = converted_as.into_iter().flat_map(|path| ["--path".as_ref(), path]);
+        let git = git.args(["-w", "--stdin"]).args(path).stdin(bytes);
         Ok(Item { mode, id: Id::parse(git.output()?.trim_ascii_end()).ok_or_else(|| git.unreadable())? })
     }
 

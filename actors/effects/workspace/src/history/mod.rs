@@ -3,6 +3,7 @@
 pub(crate) mod amend;
 pub(crate) mod checkpoints;
 mod commit;
+mod filters;
 pub(crate) mod heartbeat;
 pub(crate) mod revisions;
 pub(crate) mod share;

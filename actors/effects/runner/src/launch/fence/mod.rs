@@ -17,8 +17,8 @@ pub(crate) use self::credentials::stand_in;
 pub(crate) use self::denials::{denial_of_live_folder, explain};
 pub(crate) use self::partial::hide_tokens;
 pub(crate) use self::registries::variables;
-use crate::Runner;
 use crate::project::files::real;
+use crate::{Runner, languages};
 
 const TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
 /// Files among the caches that a tool runs later, whatever the project. They are under the home folder.
@@ -70,13 +70,18 @@ impl FenceSettings {
             writable: self.writable(runner, caches),
             read_only: runner.replica.iter().map(|replica| replica.live_top.clone()).collect(),
             protected: RUN_FROM_CACHES.into_iter().filter_map(in_home).collect(),
-            hidden: credentials::stores().chain([self.home.clone(), self.state_dir.clone()]).collect(),
+            hidden: self.hidden(),
             replaced: credentials::settings_without_tokens(runner),
             opens_socket: Some(is_database),
             hosts: Arc::new(registries::hosts(&runner.hosts)),
             is_server: false,
         };
         fence.protected.extend(runner.guarded().paths().cloned());
+        // Marina runs the programs in these outside the fence. Only one in temporary space can be among the writable.
+        let writable: Vec<PathBuf> = fence.writable.iter().map(|path| real(path)).collect();
+        let is_inside =
+            |folder: &PathBuf| writable.iter().any(|top| folder.starts_with(top) && folder != top);
+        fence.protected.extend(marina_process::trusted_folders().filter(is_inside));
         let Some(terms) = &runner.shell else { return fence };
         // What checks have built must not be swapped for something else.
         fence.writable.retain(|path| *path != runner.cache_dir);
@@ -92,6 +97,10 @@ impl FenceSettings {
             fence.read_only.push(self.tree(runner));
         }
         fence
+    }
+
+    fn hidden(&self) -> Vec<PathBuf> {
+        credentials::stores().chain([self.home.clone(), self.state_dir.clone()]).collect()
     }
 
     fn writable(&self, runner: &Runner, caches: Vec<PathBuf>) -> Vec<PathBuf> {
@@ -113,16 +122,9 @@ impl FenceSettings {
 
     /// Build tools write at the top of a repository, wherever in it they are started.
     fn tree(&self, runner: &Runner) -> PathBuf {
-        let repository =
-            runner.workspace.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned);
-        let repository =
-            repository.filter(|top| !self.holds_home(top) && Some(top) != env::home_dir().as_ref());
-        runner
-            .replica
-            .as_ref()
-            .map(|replica| replica.top.clone())
-            .or(repository)
-            .unwrap_or(runner.workspace.clone())
+        let repository = repository_around(&runner.workspace).filter(|top| !self.holds_home(top));
+        let top = runner.replica.as_ref().map(|replica| replica.top.as_path()).or(repository);
+        top.unwrap_or(&runner.workspace).to_owned()
     }
 
     fn holds_home(&self, path: &Path) -> bool {
@@ -143,7 +145,31 @@ impl FenceSettings {
     }
 }
 
+/// From now on Marina takes none of its own programs from where this project's fenced commands may write.
+pub fn distrust(project: &Path, also_writable: &[PathBuf]) {
+    let top = repository_around(project).unwrap_or(project).to_owned();
+    let writable = [top].into_iter().chain(also_writable.iter().cloned()).chain(languages::caches());
+    // Whoever opens their whole home has their own programs in it, and would be left with none.
+    marina_process::distrust(writable.filter(|folder| !holds_users_home(folder)));
+}
+
+/// A repository of dotfiles, which holds the user's home, does not count.
+fn repository_around(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|folder| folder.join(".git").exists()).filter(|top| !holds_users_home(top))
+}
+
+fn holds_users_home(folder: &Path) -> bool {
+    folder.parent().is_none() || env::home_dir().is_some_and(|home| home.starts_with(folder))
+}
+
 impl Runner {
+    /// The fence for Git's filters, which may be the project's code. They may read the repository's settings, where
+    /// some keep their key, so they get no network.
+    pub fn filter_fence(&self) -> Option<Fence> {
+        let (hidden, hosts) = (self.fence.as_ref()?.hidden(), Arc::new(registries::no_hosts()));
+        Some(Fence { hidden, hosts, ..Fence::default() })
+    }
+
     /// Nothing in a copy outlasts its checks, so nothing there is guarded.
     pub(crate) fn guarded(&self) -> &Guarded {
         self.guarded.get_or_init(|| {

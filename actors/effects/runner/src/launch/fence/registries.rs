@@ -36,6 +36,10 @@ pub(super) fn hosts(allowed: &[String]) -> Hosts {
     Hosts::new(allowed, tunnel::connect, tunnel::local_proxy_ports())
 }
 
+pub(super) fn no_hosts() -> Hosts {
+    Hosts::new(Vec::new(), tunnel::connect, tunnel::local_proxy_ports())
+}
+
 /// Only the user's own settings count. The coder can write the project's.
 fn registries() -> Vec<String> {
     let files = registry_settings()
