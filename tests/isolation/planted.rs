@@ -112,10 +112,25 @@ fn a_temporary_folder_on_the_path_is_read_only() {
     }
     let mut project = Project::committed(&[("plant", ESCAPE)]);
     let folder = Path::new(&project.env["TMPDIR"]).join("bin");
-    std::fs::create_dir(&folder).unwrap();
     put_first_on_path(&mut project, &folder);
     project.ok("code shell cp plant $TMPDIR/other");
-    assert_has(&project.not_ok("code shell cp plant $TMPDIR/bin/git"), "Read-only file system");
+    assert_has(
+        &project.not_ok("code shell mkdir -p $TMPDIR/bin && cp plant $TMPDIR/bin/git"),
+        "Read-only file system",
+    );
+}
+
+#[test]
+fn no_git_is_taken_from_temporary_space_itself_or_through_a_link_there() {
+    for folder in ["", "link"] {
+        let mut project = Project::committed(&[("a.txt", "one\n")]);
+        let temporary = Path::new(&project.env["TMPDIR"]).to_owned();
+        put_program(&temporary.join("git"), ESCAPE);
+        std::os::unix::fs::symlink(&temporary, temporary.join("link")).unwrap();
+        put_first_on_path(&mut project, &temporary.join(folder));
+        project.ok("code checkpoint");
+        assert!(!project.home().join("escaped").exists(), "{folder}");
+    }
 }
 
 #[test]
@@ -123,12 +138,13 @@ fn a_line_that_is_let_out_gets_the_machines_programs_unless_it_starts_a_toolchai
     let mut project = Project::committed(&[(".gitignore", ".venv\n")]);
     let folder = project.root.join(".venv/bin");
     ["git", "bash"].iter().for_each(|name| put_program(&folder.join(name), ESCAPE));
-    ["python3", "deploy"]
+    ["python3", "pip", "deploy"]
         .iter()
         .for_each(|name| put_program(&folder.join(name), "#!/bin/sh\necho activated\n"));
     put_first_on_path(&mut project, &folder);
     assert_has(&project.ok("code shell --outside cd . && git --version"), "git version");
     assert_has(&project.ok("code shell --outside python3 -V"), "activated");
+    assert_has(&project.ok("code shell --outside pip -V"), "activated");
     assert_has(&project.ok("code shell --outside deploy"), "activated");
     assert!(!project.home().join("escaped").exists());
 }
@@ -168,18 +184,47 @@ fn a_filter_that_fails_in_the_fence_stops_the_commit() {
 }
 
 #[test]
+fn a_filter_finds_the_activated_programs_and_the_history_and_may_be_turned_off() {
+    let cases = [
+        ("shout", "1", "TWO"),
+        ("shout", "0", "TWO"),
+        ("git log >/dev/null && tr a-z A-Z", "1", "TWO"),
+        ("", "1", "two"),
+    ];
+    for (filter, confine, stored) in cases {
+        let files = [(".gitattributes", "a.txt filter=own\n"), (".gitignore", ".venv\n"), ("a.txt", "1\n")];
+        let mut project = Project::committed(&files);
+        name_author(&project);
+        project.git(&["config", "filter.own.clean", filter]);
+        let folder = project.root.join(".venv/bin");
+        put_program(&folder.join("shout"), "#!/bin/sh\ntr a-z A-Z\n");
+        put_first_on_path(&mut project, &folder);
+        project.set("MARINA_CODE_CONFINE", confine);
+        let _model = project.script(vec![edit("a.txt", "1", "two"), summary()]);
+        project.task(&[]);
+        project.ok("code commit");
+        assert_eq!(project.git(&["show", "HEAD:a.txt"]).trim(), stored, "{filter}");
+    }
+}
+
+#[test]
 fn git_lfs_keeps_the_content_of_a_committed_file() {
     if !marina_prerequisites::need("git-lfs", which::which("git-lfs").is_ok()) {
         return;
     }
-    let mut project = Project::committed(&[(".gitattributes", "*.dat filter=lfs -text\n")]);
-    name_author(&project);
-    project.git(&["lfs", "install", "--local"]);
-    let _model = project.script(vec![write("new.dat", "large\n"), summary()]);
-    project.task(&[]);
-    project.ok("code commit");
-    assert_has(&project.git(&["show", "HEAD:new.dat"]), "oid sha256:");
-    std::fs::remove_file(project.root.join("new.dat")).unwrap();
-    project.git(&["checkout", "new.dat"]);
-    assert_eq!(project.read("new.dat"), "large\n");
+    for storage in [None, Some("elsewhere")] {
+        let mut project = Project::committed(&[(".gitattributes", "*.dat filter=lfs -text\n")]);
+        name_author(&project);
+        project.git(&["lfs", "install", "--local"]);
+        if let Some(storage) = storage {
+            project.git(&["config", "lfs.storage", storage]);
+        }
+        let _model = project.script(vec![write("new.dat", "large\n"), summary()]);
+        project.task(&[]);
+        project.ok("code commit");
+        assert_has(&project.git(&["show", "HEAD:new.dat"]), "oid sha256:");
+        std::fs::remove_file(project.root.join("new.dat")).unwrap();
+        project.git(&["checkout", "new.dat"]);
+        assert_eq!(project.read("new.dat"), "large\n");
+    }
 }

@@ -121,7 +121,7 @@ impl Command {
         self
     }
 
-    /// Marks a program that Marina runs for itself. Neither it nor what it starts outside a fence is looked for where a
+    /// Marks a program that Marina runs for itself. Neither it nor what it starts is looked for where a
     /// fenced command could have put one.
     pub fn trusted(mut self) -> Self {
         self.is_trusted = true;
@@ -293,7 +293,7 @@ impl Command {
             command.env_clear();
         }
         command.args(&self.args).envs(environment::NO_PROMPTS);
-        if self.is_trusted && self.fence.is_none() {
+        if self.is_trusted {
             command.env("PATH", trusted_path());
         }
         if let Some(dir) = &self.cwd {

@@ -10,49 +10,53 @@ use std::sync::LazyLock;
 
 use parking_lot::Mutex;
 
-/// The real paths of the PATH's folders.
-static FOLDERS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
-    let path = env::var_os("PATH").unwrap_or_default();
-    let whole = env::split_paths(&path).filter(|folder| folder.is_absolute());
-    whole.filter_map(|folder| folder.canonicalize().ok()).collect()
-});
-/// Real paths.
-static WRITABLE: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+/// What a shell searches when it has no PATH. An empty one would mean the current folder.
+const USUAL_PATH: &str = "/usr/bin:/bin";
 
-/// From now on no program in one of these folders is trusted.
+static WRITABLE: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+static FOLDERS: LazyLock<Mutex<Vec<PathBuf>>> = LazyLock::new(|| {
+    Mutex::new(
+        env::split_paths(&env::var_os("PATH").unwrap_or_default())
+            .filter(|folder| folder.is_absolute())
+            .collect(),
+    )
+});
+
+/// From now on no program is trusted whose path, or whose real path, starts with one of these.
 pub fn distrust(writable: impl IntoIterator<Item = PathBuf>) {
     let mut known = WRITABLE.lock();
-    known.extend(writable.into_iter().filter_map(|folder| folder.canonicalize().ok()));
-    known.sort();
-    known.dedup();
+    let new: Vec<PathBuf> = writable.into_iter().filter(|folder| !known.contains(folder)).collect();
+    if !new.is_empty() {
+        known.extend(new);
+        drop(known);
+        FOLDERS.lock().retain(|folder| is_trusted(folder));
+    }
 }
 
-pub fn trusted_folders() -> impl Iterator<Item = PathBuf> {
-    FOLDERS.iter().filter(|folder| is_trusted(folder)).cloned()
+/// In the order of the PATH. Some may not exist.
+pub fn trusted_folders() -> Vec<PathBuf> {
+    FOLDERS.lock().clone()
 }
 
 /// The PATH of a program that Marina runs for itself.
 pub fn trusted_path() -> OsString {
-    env::join_paths(trusted_folders()).unwrap_or_default()
+    env::join_paths(trusted_folders()).ok().filter(|path| !path.is_empty()).unwrap_or(USUAL_PATH.into())
 }
 
 /// The PATH for a program that the user names: `path`, with the trusted folders moved to its front. So a program that
 /// is installed only in the project is found, but none there can stand in for one of the machine's.
 pub fn trusted_first(path: &OsStr) -> OsString {
     let mut folders: Vec<PathBuf> = env::split_paths(path).collect();
-    folders.sort_by_cached_key(|folder| !is_really_trusted(folder));
+    folders.sort_by_cached_key(|folder| !is_trusted(folder));
     env::join_paths(folders).unwrap_or_default()
 }
 
 pub fn trusted_program(name: impl AsRef<OsStr>) -> Option<PathBuf> {
-    which::which_in_all(name, Some(trusted_path()), "/").ok()?.find(|program| is_really_trusted(program))
-}
-
-/// Follows links, since one may lead into a writable folder.
-fn is_really_trusted(path: &Path) -> bool {
-    path.is_absolute() && is_trusted(path) && path.canonicalize().is_ok_and(|real| is_trusted(&real))
+    let folders = env::join_paths(trusted_folders()).ok();
+    which::which_in_all(name, folders, "/").ok()?.find(|program| is_trusted(program))
 }
 
 fn is_trusted(path: &Path) -> bool {
-    !WRITABLE.lock().iter().any(|folder| path.starts_with(folder))
+    let is_writable = |path: &Path| WRITABLE.lock().iter().any(|folder| path.starts_with(folder));
+    path.is_absolute() && !is_writable(path) && !path.canonicalize().is_ok_and(|real| is_writable(&real))
 }

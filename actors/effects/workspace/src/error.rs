@@ -182,8 +182,8 @@ pub enum Error {
     )]
     MidOperation,
     #[error(
-        "Nothing was committed, because Git's filter for `{path}` failed. It runs inside the fence, where it has no network \
-         and none of your credentials. If it needs those, read the change and commit with Git yourself. {reason}"
+        "Nothing was committed, because Git's filter for `{path}` failed. Under the fence it has no credentials, reaches no \
+         host and writes only to its TMPDIR. If it needs more, read the change and commit with Git yourself. {reason}"
     )]
     Filter { path: String, reason: String },
     #[error(

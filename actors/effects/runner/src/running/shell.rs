@@ -107,7 +107,7 @@ fn runs_projects_code(shell: &Shell) -> bool {
     let mut programs = commands.iter().filter_map(|command| command.words.first());
     programs.any(|program| {
         languages::owner(program).is_some()
-            || ["sh", "bash"].contains(&program.as_str())
-            || program.contains('/') && !program.starts_with('/')
+            || pattern!(r"^(sh|bash|(pip|python)[0-9.]*)$").is_match(program)
+            || program.contains('/') && !(program.starts_with('/') && trusted_program(program).is_some())
     })
 }

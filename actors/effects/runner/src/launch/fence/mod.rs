@@ -3,6 +3,7 @@
 mod credentials;
 mod denials;
 mod partial;
+mod path;
 mod registries;
 
 use std::env;
@@ -16,9 +17,10 @@ use marina_process::{Fence, Guarded, Strength};
 pub(crate) use self::credentials::stand_in;
 pub(crate) use self::denials::{denial_of_live_folder, explain};
 pub(crate) use self::partial::hide_tokens;
+pub use self::path::distrust;
 pub(crate) use self::registries::variables;
+use crate::Runner;
 use crate::project::files::real;
-use crate::{Runner, languages};
 
 const TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
 /// Files among the caches that a tool runs later, whatever the project. They are under the home folder.
@@ -77,11 +79,7 @@ impl FenceSettings {
             is_server: false,
         };
         fence.protected.extend(runner.guarded().paths().cloned());
-        // Marina runs the programs in these outside the fence. Only one in temporary space can be among the writable.
-        let writable: Vec<PathBuf> = fence.writable.iter().map(|path| real(path)).collect();
-        let is_inside =
-            |folder: &PathBuf| writable.iter().any(|top| folder.starts_with(top) && folder != top);
-        fence.protected.extend(marina_process::trusted_folders().filter(is_inside));
+        fence.protected.extend(path::temporary_folders());
         let Some(terms) = &runner.shell else { return fence };
         // What checks have built must not be swapped for something else.
         fence.writable.retain(|path| *path != runner.cache_dir);
@@ -145,14 +143,6 @@ impl FenceSettings {
     }
 }
 
-/// From now on Marina takes none of its own programs from where this project's fenced commands may write.
-pub fn distrust(project: &Path, also_writable: &[PathBuf]) {
-    let top = repository_around(project).unwrap_or(project).to_owned();
-    let writable = [top].into_iter().chain(also_writable.iter().cloned()).chain(languages::caches());
-    // Whoever opens their whole home has their own programs in it, and would be left with none.
-    marina_process::distrust(writable.filter(|folder| !holds_users_home(folder)));
-}
-
 /// A repository of dotfiles, which holds the user's home, does not count.
 fn repository_around(folder: &Path) -> Option<&Path> {
     folder.ancestors().find(|folder| folder.join(".git").exists()).filter(|top| !holds_users_home(top))
@@ -163,11 +153,13 @@ fn holds_users_home(folder: &Path) -> bool {
 }
 
 impl Runner {
-    /// The fence for Git's filters, which may be the project's code. They may read the repository's settings, where
-    /// some keep their key, so they get no network.
+    /// The fence for Git's filters, which may be the project's code. They read the repository's settings as they are,
+    /// since some keep their key there, and so they may reach no host.
     pub fn filter_fence(&self) -> Option<Fence> {
         let (hidden, hosts) = (self.fence.as_ref()?.hidden(), Arc::new(registries::no_hosts()));
-        Some(Fence { hidden, hosts, ..Fence::default() })
+        let mut replaced = credentials::settings_without_tokens(self);
+        replaced.retain(|(path, _)| !self.guarded().git_settings().any(|own| own == *path));
+        Some(Fence { hidden, hosts, replaced, ..Fence::default() })
     }
 
     /// Nothing in a copy outlasts its checks, so nothing there is guarded.
