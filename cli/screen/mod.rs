@@ -54,7 +54,10 @@ impl Screen {
     }
 
     pub(crate) fn show(&mut self, document: &Document) {
-        let text: String = paint::lines(document).iter().map(|line| line.ansi(self.colour) + "\n").collect();
+        let text: String = paint::lines_for(document, self.colour)
+            .iter()
+            .map(|line| line.ansi(self.colour) + "\n")
+            .collect();
         if !text.is_empty() {
             self.end_prose();
             self.write(&text);

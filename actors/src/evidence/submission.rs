@@ -2,10 +2,11 @@
 
 use marina_engine::base::ids::AttemptId;
 use marina_engine::base::refusal::Refusal;
+use marina_engine::evidence::subject::{Fingerprint, Subject};
 use marina_engine::evidence::verdict::Report;
 use marina_engine::project::source::TreeId;
 use marina_engine::project::workspace;
-use marina_engine::session::{Attempt, Command, Ending, Event, Forced, Kind};
+use marina_engine::session::{Attempt, Command, Ending, Event, EvidenceState, Forced, Kind};
 use marina_engine::verb::{AttemptReply, Reply};
 
 use crate::context::{Attendance, Scope};
@@ -26,8 +27,8 @@ pub(crate) async fn submit(
     if let Some(order) = attempt.missing_order().filter(|_| forced.is_none() && !is_unchanged) {
         let observed = scope.observe_given(Some(id), tree.clone()).await;
         if scope.read(|session| session.wants_checks(attempt, &order, &observed)) {
-            tree = None;
             checking::verify(scope, order, None, Attendance::Awaited).await?;
+            tree = tree_that_did_not_pass(scope, id);
         }
     }
     // Whether the checked bytes are still the present ones is judged once, below.
@@ -67,6 +68,15 @@ pub(crate) async fn submit(
         }
         _ => Err(Refusal::Internal("a submission had no result")),
     }
+}
+
+/// The tree after live checks that vouch for nothing. Whether it has changed since then decides nothing.
+fn tree_that_did_not_pass(scope: &Scope, id: &AttemptId) -> Option<TreeId> {
+    let Subject::Live(tree) = receipt(scope, id)?.subject else { return None };
+    let unchanged = Ok(Fingerprint::Tree(tree.clone()));
+    let evidence = scope.read(|session| session.evidence(session.attempt(id), &unchanged));
+    let is_refused = matches!(evidence.state, EvidenceState::Failed | EvidenceState::NotRun);
+    (is_refused && evidence.withheld.is_none()).then_some(tree)
 }
 
 /// With the folder's tree, if that had to be taken. A folder that cannot be hashed may have changed.

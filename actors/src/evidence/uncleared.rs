@@ -35,7 +35,7 @@ pub(crate) async fn open(scope: &Scope, assignment: &Assignment) -> Result<Inher
             }
             let paths = uncleared.paths();
             if !paths.is_empty() {
-                let is_committed = committed(folder)?;
+                let is_committed = committed(folder.files().git_state()?);
                 for (path, content) in paths.iter().zip(folder.trees().files_at(&base, &paths)?) {
                     uncleared.look_again(path, Found { content, is_committed: is_committed(path) });
                 }
@@ -56,8 +56,26 @@ pub(crate) async fn open(scope: &Scope, assignment: &Assignment) -> Result<Inher
     scope.in_folder(inherit).await
 }
 
+/// The state of Git, if [`close`] will need it for this attempt, which has ended. It can be asked while the attempt is measured.
+pub(crate) async fn git_state_for(scope: &Scope, attempt: &Attempt) -> Option<GitState> {
+    let contract = attempt.assignment.contract;
+    if contract.is_plan
+        || contract.tests_may_change
+        || attempt.clears_its_changes()
+        || attempt.acts.is_empty()
+    {
+        return None;
+    }
+    scope.in_folder(|folder| folder.files().git_state()).await.ok()
+}
+
 /// Adds what an attempt has left at `end`, unless that is cleared, and then all before it is too.
-pub(crate) async fn close(scope: &Scope, attempt: &Attempt, end: TreeId) -> Result<(), Refusal> {
+pub(crate) async fn close(
+    scope: &Scope,
+    attempt: &Attempt,
+    end: TreeId,
+    git: Option<GitState>,
+) -> Result<(), Refusal> {
     let Assignment { id, base, contract, recipe, inherited, .. } = attempt.assignment.clone();
     if contract.is_plan {
         return Ok(());
@@ -80,7 +98,8 @@ pub(crate) async fn close(scope: &Scope, attempt: &Attempt, end: TreeId) -> Resu
                 return Ok(());
             }
             let opening = Opening { base: base.clone(), at, had_no_checks: recipe.is_none() };
-            hold(folder, uncleared, &opening, &end, committed(folder)?)
+            let git = git.clone().map_or_else(|| folder.files().git_state(), Ok)?;
+            hold(folder, uncleared, &opening, &end, committed(git))
         })
     };
     scope.in_folder(record).await
@@ -166,12 +185,12 @@ fn hold(
 }
 
 /// Says whether a file is as HEAD has it.
-fn committed(folder: &dyn Folder) -> Result<impl Fn(&String) -> bool + use<>, Refusal> {
-    let changed = match folder.files().git_state()? {
+fn committed(git: GitState) -> impl Fn(&String) -> bool {
+    let changed = match git {
         GitState::Repository { changed, .. } => Some(changed.into_iter().collect::<BTreeSet<_>>()),
         GitState::NoRepository | GitState::Unavailable { .. } => None,
     };
-    Ok(move |path: &String| changed.as_ref().is_some_and(|changed| !changed.contains(path)))
+    move |path: &String| changed.as_ref().is_some_and(|changed| !changed.contains(path))
 }
 
 /// The `paths` that are on disk and yet not in the folder's tree.

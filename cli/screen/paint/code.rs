@@ -13,27 +13,36 @@ pub(super) struct DiffPainter {
     /// Tells a removed line that starts with `--` from a file's header.
     is_in_hunk: bool,
     lexer: Option<Lexer>,
+    skips_tokens: bool,
 }
 
 impl DiffPainter {
     /// For a diff in an agent's words, which may have no header at all.
     pub(super) fn in_hunk() -> Self {
-        Self { is_in_hunk: true, lexer: None }
+        Self { is_in_hunk: true, ..Self::default() }
+    }
+
+    pub(super) fn without_tokens() -> Self {
+        Self { skips_tokens: true, ..Self::default() }
     }
 
     /// For hunks with no header, the line before them names their file.
     pub(super) fn after(line: &str) -> Self {
-        Self {
-            is_in_hunk: false,
-            lexer: line.split_whitespace().filter(|word| word.contains('.')).find_map(Lexer::of),
-        }
+        let mut painter = Self::default();
+        painter.begin_file(line);
+        painter
+    }
+
+    fn begin_file(&mut self, line: &str) {
+        let mut names = line.split_whitespace().filter(|word| word.contains('.') && !self.skips_tokens);
+        (self.lexer, self.is_in_hunk) = (names.find_map(Lexer::of), false);
     }
 
     pub(super) fn line(&mut self, text: &str) -> Line {
         if text.starts_with("diff ") {
-            *self = Self::after(text);
+            self.begin_file(text);
         } else if let Some(name) = text.strip_prefix("+++ ").filter(|_| !self.is_in_hunk) {
-            *self = Self::after(name);
+            self.begin_file(name);
         }
         self.is_in_hunk |= text.starts_with("@@");
         match text.chars().next() {

@@ -15,10 +15,17 @@ pub(crate) use self::line::{Line, Span, clip, width};
 pub(crate) use self::markdown::Markdown;
 
 pub(crate) fn lines(document: &Document) -> Vec<Line> {
+    lines_for(document, true)
+}
+
+/// Without colour, nothing is spent on finding the tokens of code.
+pub(crate) fn lines_for(document: &Document, has_colour: bool) -> Vec<Line> {
     let mut lines = Vec::new();
     for (tone, block) in &document.blocks {
         if *tone == Tone::Diff {
-            let mut painter = DiffPainter::after(&lines.last().map(Line::text).unwrap_or_default());
+            let above = lines.last().map(Line::text).unwrap_or_default();
+            let mut painter =
+                if has_colour { DiffPainter::after(&above) } else { DiffPainter::without_tokens() };
             if block.starts_with("@@ -") {
                 lines.extend(code::numbered(&sanitize(block), &mut painter));
             } else {

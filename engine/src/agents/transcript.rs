@@ -86,7 +86,8 @@ impl Turn {
                     | ("type" \s* : \s* "function" \s* , \s* ("function" \s* : \s* \{ \s*)?)? "name" \s* : \s* "\w+" \s* , \s* "(arguments|parameters)" )"#;
             Regex::new(pattern).expect("the pattern is a constant")
         });
-        self.calls.is_empty() && CALL.is_match(&self.text)
+        // Most last words have none of the marks that every such call has, and then the pattern need not be compiled.
+        self.calls.is_empty() && self.text.contains(['<', '[', '{', '=']) && CALL.is_match(&self.text)
     }
 }
 

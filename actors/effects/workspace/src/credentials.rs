@@ -14,7 +14,7 @@ use crate::limits::{MAX_CREDENTIAL_FILE_BYTES, MAX_CREDENTIAL_SEARCH_PATHS};
 static NAME: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?x) ^ (?:
           \.(env|envrc|flaskenv|dev\.vars|secrets?) ([._-].*)? | .*\.env
-        | (.*[._-])? (secrets?|credentials) (\.\w+)? \.(toml|ya?ml|json|ini|cfg|conf|properties|txt)
+        | (.*[._-])? (secrets?|credentials) (\.[^.]+)? \.(toml|ya?ml|json|ini|cfg|conf|properties|txt)
         | .*\.(tfvars|tfstate) (\.json|\.backup)? | .*\.(pem|key|p12|pfx|ppk|jks|keystore)
         | \.(npmrc|pypirc|netrc|pgpass|htpasswd|git-credentials) | _netrc | id_(rsa|dsa|ecdsa|ed25519)(_sk)?
     ) $";

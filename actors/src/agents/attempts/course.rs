@@ -75,13 +75,15 @@ pub(super) async fn see_through(
         tracing::warn!(%id, %why, "an attempt's crew was not released");
     }
     shared.jobs.end(&scope.id, &id).await;
-    let measured = ownership::settle(&scope, &id).await;
+    let ended = scope.attempt(&id)?;
+    let (measured, git) =
+        tokio::join!(biased; ownership::settle(&scope, &id), uncleared::git_state_for(&scope, &ended));
     let unrevertable = measured.as_ref().map(Measured::beyond_checkpoints).unwrap_or_default();
     let diff = measured.map(|measured| measured.diff);
     let attempt = scope.attempt(&id)?;
     // If that fails, the attempt stays open in the record, and the next one answers for it.
     if let Some(end) = attempt.end.clone()
-        && let Err(why) = uncleared::close(&scope, &attempt, end).await
+        && let Err(why) = uncleared::close(&scope, &attempt, end, git).await
     {
         tracing::warn!(%id, %why, "an attempt's changes were not added to the uncleared ones");
     }

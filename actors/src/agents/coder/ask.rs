@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use marina_engine::agents::conversation::SeenFile;
 use marina_engine::agents::ledger::Charge;
 use marina_engine::agents::transcript::{Image, Piece, Prompt, Turn};
@@ -62,8 +63,14 @@ impl From<CallResult> for Command {
     }
 }
 
+/// A model's turn, which is on record once `recording` has ended.
+pub(super) struct Answered {
+    pub(super) turn: Turn,
+    pub(super) recording: BoxFuture<'static, Result<(), Refusal>>,
+}
+
 /// For the assignee of an attempt. Every try has its own intent, so none is made once the attempt has ended.
-pub(super) async fn ask(scope: &Scope, model: &str, last_result: &LastResult) -> Result<Turn, Refusal> {
+pub(super) async fn ask(scope: &Scope, model: &str, last_result: &LastResult) -> Result<Answered, Refusal> {
     let request = || request(scope, model, last_result);
     persistently(&scope.caller, Some(scope), request, || scope.caller.dismissed()).await
 }
@@ -76,14 +83,14 @@ pub(crate) async fn insist_aside(permit: &Permit, prompt: &Prompt) -> Result<Tur
 }
 
 /// `called_off` cuts a wait short, and `request` must then refuse.
-pub(super) async fn persistently<F, C: Future<Output = ()>>(
+pub(super) async fn persistently<T, F, C: Future<Output = ()>>(
     caller: &Caller,
     scope: Option<&Scope>,
     request: impl Fn() -> F,
     called_off: impl Fn() -> C,
-) -> Result<Turn, Refusal>
+) -> Result<T, Refusal>
 where
-    F: Future<Output = Result<Result<Turn, ModelFailure>, Refusal>>,
+    F: Future<Output = Result<Result<T, ModelFailure>, Refusal>>,
 {
     let (began, attempt) =
         (caller.shared.clock.now(), scope.and_then(|scope| scope.read(|session| session.active().cloned())));
@@ -164,7 +171,7 @@ async fn request(
     scope: &Scope,
     model: &str,
     last_result: &LastResult,
-) -> Result<Result<Turn, ModelFailure>, Refusal> {
+) -> Result<Result<Answered, ModelFailure>, Refusal> {
     let held = last_result.0.lock().clone().map(Command::from);
     let permit = scope.intend_among(held, Intent::AskModel, None, Attendance::Awaited).await?;
     last_result.0.lock().take();
@@ -177,10 +184,20 @@ async fn request(
         Ok(Err(failure)) => EffectOutcome::Failed { reason: failure.message.clone() },
         Err(refusal) => EffectOutcome::Failed { reason: refusal.to_string() },
     };
-    // Sent together, the two appends usually share a commit.
-    let (charged, concluded) =
-        tokio::join!(biased; spending::charge_all(&scope.caller, charges), permit.conclude(outcome));
-    charged.and(concluded).and(answer)
+    let recording = Box::pin(async move {
+        // Sent together, the two appends usually share a commit.
+        let (concluded, charged) = tokio::join!(
+            biased;
+            permit.conclude(outcome),
+            spending::charge_all(&permit.scope.caller, charges)
+        );
+        charged.and(concluded)
+    });
+    match answer {
+        Ok(Ok(turn)) => Ok(Ok(Answered { turn, recording })),
+        Ok(Err(failure)) => recording.await.map(|()| Err(failure)),
+        Err(refusal) => recording.await.and(Err(refusal)),
+    }
 }
 
 async fn send(permit: &Permit, model: &str) -> Result<(Result<Turn, ModelFailure>, Vec<Charge>), Refusal> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use futures_util::future::join_all;
+use futures_util::future::{OptionFuture, join_all};
 use marina_engine::agents::transcript::ToolCall;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::base::text::head_and_tail;
@@ -42,6 +42,13 @@ pub(super) struct Answer {
     pub(super) is_error: bool,
     /// The project's instructions that apply where the call looked.
     pub(super) instructions: Vec<Instruction>,
+}
+
+struct Executed {
+    result: Result<Reply, Refusal>,
+    /// What the hooks say.
+    of_hooks: String,
+    instructions: Vec<Instruction>,
 }
 
 impl ToolRunner {
@@ -110,13 +117,19 @@ impl ToolRunner {
         self.answer(call.clone(), self.execute(call).await).await.0
     }
 
-    /// Also gives what the hooks say.
-    async fn execute(&self, call: Result<Call, Refusal>) -> (Result<Reply, Refusal>, String) {
-        match (call, &self.hooks) {
-            (Ok(call), Some(hooks)) => hooks.around(call).await,
-            (Ok(call), None) => (self.caller.execute(call).await, String::new()),
-            (Err(why), _) => (Err(why), String::new()),
-        }
+    async fn execute(&self, call: Result<Call, Refusal>) -> Executed {
+        let place = call.as_ref().ok().and_then(|call| instructions::place_of(&call.request));
+        let finding =
+            self.scope.as_ref().zip(place).map(|(scope, place)| instructions::find(scope, Some(place)));
+        let running = async {
+            match (call, &self.hooks) {
+                (Ok(call), Some(hooks)) => hooks.around(call).await,
+                (Ok(call), None) => (self.caller.execute(call).await, String::new()),
+                (Err(why), _) => (Err(why), String::new()),
+            }
+        };
+        let ((result, of_hooks), found) = tokio::join!(biased; running, OptionFuture::from(finding));
+        Executed { instructions: found.filter(|_| result.is_ok()).unwrap_or_default(), result, of_hooks }
     }
 
     /// Asks the session's owner about the hosts that a command was kept from, and says which can be reached now.
@@ -140,7 +153,7 @@ impl ToolRunner {
     async fn answer(
         &self,
         call: Result<Call, Refusal>,
-        (result, of_hooks): (Result<Reply, Refusal>, String),
+        Executed { result, of_hooks, instructions }: Executed,
     ) -> (Answer, String) {
         let (text, is_error) = match &result {
             Ok(reply) => (reply.text().to_string(), !reply.is_ok()),
@@ -158,15 +171,6 @@ impl ToolRunner {
                 String::new()
             }
             _ => text.clone(),
-        };
-        let place = call
-            .as_ref()
-            .ok()
-            .filter(|_| result.is_ok())
-            .and_then(|call| instructions::place_of(&call.request));
-        let instructions = match self.scope.as_ref().zip(place) {
-            Some((scope, place)) => instructions::find(scope, Some(place)).await,
-            None => Vec::new(),
         };
         let text = self.fit(text, result.as_ref().ok()) + &of_hooks;
         // What an agent learns from the world is not for everyone in its session.
@@ -207,4 +211,11 @@ pub(super) fn batches(calls: &[ToolCall]) -> impl Iterator<Item = &[ToolCall]> {
     calls
         .chunk_by(move |first, second| only_reads(first) && only_reads(second))
         .flat_map(|batch| batch.chunks(CALLS_AT_ONCE))
+}
+
+/// Whether each call only reads, lists or writes a file of the project.
+pub(super) fn only_uses_files(calls: &[ToolCall]) -> bool {
+    calls.iter().all(|call| {
+        verb::parse_tool_call(call).is_ok_and(|own| instructions::place_of(&own.request).is_some())
+    })
 }

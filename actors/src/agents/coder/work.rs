@@ -1,6 +1,6 @@
 //! The coder's loop: ask the model, run its calls as commands, repeat until the attempt ends.
 
-use marina_engine::agents::transcript::Turn;
+use futures_util::future::OptionFuture;
 use marina_engine::base::ids::AttemptId;
 use marina_engine::base::refusal::Refusal;
 use marina_engine::base::refusal::model::{FailureKind, ModelFailure};
@@ -8,8 +8,8 @@ use marina_engine::session::{Command, Pace};
 use marina_engine::verb;
 use marina_engine::verb::Notice;
 
-use super::ask::{CallResult, LastResult};
-use super::calls::{Answer, ToolRunner, batches};
+use super::ask::{Answered, CallResult, LastResult};
+use super::calls::{Answer, ToolRunner, batches, only_uses_files};
 use super::context::{self, Window};
 use super::prompt::Flaw;
 use super::{ask, instructions, prompt};
@@ -57,8 +57,13 @@ async fn take_turns(
             told_pace = pace;
             scope.execute(Command::Remind(prompt::hurry(pace).to_owned())).await?;
         }
-        let turn = ask_within(scope, model, &mut window, last_result).await?;
+        let Answered { turn, recording } = ask_within(scope, model, &mut window, last_result).await?;
         tools.begin_turn(window);
+        // Files are read while the turn goes to the disk. A write's intent queues behind the turn, in the same stream.
+        let first = batches(&turn.calls).next().filter(|batch| only_uses_files(batch) && is_active());
+        let (recorded, mut early_answers) =
+            tokio::join!(biased; recording, OptionFuture::from(first.map(|batch| tools.run_all(batch))));
+        recorded?;
         if !told_of_cap && spending::escapes_caps(&scope.caller).await? {
             told_of_cap = true;
             scope.announce(Notice::Uncapped { model: model.to_owned() });
@@ -86,8 +91,11 @@ async fn take_turns(
             last_result.record(scope).await?;
             let not_run =
                 |_| Answer { text: prompt::NOT_RUN.to_owned(), is_error: true, instructions: Vec::new() };
-            let answers =
-                if is_active() { tools.run_all(batch).await } else { batch.iter().map(not_run).collect() };
+            let answers = match early_answers.take() {
+                Some(answers) => answers,
+                None if is_active() => tools.run_all(batch).await,
+                None => batch.iter().map(not_run).collect(),
+            };
             for (at, (call, Answer { text, is_error, instructions })) in batch.iter().zip(answers).enumerate()
             {
                 // A file counts as seen only once the result that shows it is on record.
@@ -113,7 +121,7 @@ async fn ask_within(
     model: &str,
     window: &mut Window,
     last_result: &LastResult,
-) -> Result<Turn, Refusal> {
+) -> Result<Answered, Refusal> {
     if scope.read(|session| window.is_crowded_by(session.conversation(), last_result.bytes())) {
         last_result.record(scope).await?;
         context::compact(scope, model, window.0).await?;
@@ -121,7 +129,7 @@ async fn ask_within(
     let mut overflows = 0;
     loop {
         let why = match ask::ask(scope, model, last_result).await {
-            Ok(turn) => return Ok(turn),
+            Ok(answered) => return Ok(answered),
             Err(why) => why,
         };
         // An image would be refused again with every later request.

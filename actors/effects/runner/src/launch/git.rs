@@ -20,9 +20,12 @@ pub(super) fn prepare(
     verb: &str,
     rest: &[String],
 ) -> Result<Command, Unstarted> {
-    let (runner, is_whitespace_check) = (launch.runner, launch.invocation.is_whitespace_check);
+    let runner = launch.runner;
     let own = own_git(runner, launch.cancel);
-    let mut git = if is_whitespace_check { without_filters(own.clone())? } else { reading(git) };
+    if launch.invocation.is_whitespace_check {
+        return check_whitespace(own, rest);
+    }
+    let mut git = reading(git);
     // `git diff` locks and refreshes the index even with optional locks off, so it gets a copy.
     if verb == "diff" && !runner.is_contained() {
         let answer = answer(own.args(["rev-parse", "--git-path", "index"]))?;
@@ -34,15 +37,21 @@ pub(super) fn prepare(
         git = git.env("GIT_INDEX_FILE", copy);
     }
     let flags: &[&str] = match verb {
-        // Looking into a submodule's files would run its own filters.
-        _ if is_whitespace_check => &["--no-ext-diff", "--no-textconv", "--ignore-submodules=all"],
         "diff" | "log" | "show" => &["--no-ext-diff", "--no-textconv"],
         "blame" => &["--no-textconv"],
         _ => &[],
     };
+    Ok(git.arg(verb).args(flags).args(rest))
+}
+
+/// It runs outside the fence, so it must start nothing of the project's. `rest` follows `git diff` in the check.
+fn check_whitespace(git: Command, rest: &[String]) -> Result<Command, Unstarted> {
+    // Both leave the index alone, and only the first works before there is a commit.
+    let verb = if rest.iter().any(|word| word == "--cached") { "diff" } else { "diff-index" };
+    // Looking into a submodule's files would run its own filters.
+    let flags = ["--find-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=all"];
     // Without its filter, a file would seem changed all through.
-    let unfiltered = is_whitespace_check.then_some(":(top,attr:!filter)");
-    Ok(git.arg(verb).args(flags).args(rest).args(unfiltered))
+    Ok(without_filters(git)?.arg(verb).args(flags).args(rest).arg(":(top,attr:!filter)"))
 }
 
 /// For Marina's own questions, outside the fence.

@@ -106,7 +106,7 @@ impl Language for Cmake {
 
 pub(super) fn has_tests(root: &Path) -> bool {
     let adds_tests = || pattern!(r"(?im)^\s*(enable_testing\s*\(|include\s*\(\s*CTest|add_test\s*\()");
-    files::read(root, LISTS).is_ok_and(|lists| adds_tests().is_match(&lists))
+    files::read(root, LISTS).is_ok_and(|lists| !lists.is_empty() && adds_tests().is_match(&lists))
 }
 
 /// The options that switch a project's ordinary tests on, and not those for a kind, such as `X_NETWORK_TESTS`.
