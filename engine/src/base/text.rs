@@ -42,11 +42,10 @@ pub fn sanitize(text: &str) -> String {
 /// The first line, cut to `chars`, with `…` if anything is left out.
 pub fn headline(text: &str, chars: usize) -> String {
     let text = text.trim();
-    let mut line: String = text.lines().next().unwrap_or_default().chars().take(chars).collect();
-    if line.len() < text.len() {
-        line.push('…');
-    }
-    line
+    let line = text.lines().next().unwrap_or_default();
+    let end = if line.len() > chars { line.char_indices().nth(chars) } else { None };
+    let (kept, _) = line.split_at(end.map_or(line.len(), |(at, _)| at));
+    [kept, if kept.len() < text.len() { "…" } else { "" }].concat()
 }
 
 /// At most about `bytes` of a text: its start and its end, where runners put their conclusions.

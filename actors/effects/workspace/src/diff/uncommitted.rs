@@ -87,19 +87,22 @@ fn changed_with(
 ) -> Result<Vec<String>, Error> {
     let repository = stores.repository().ok_or(Error::NoRepository)?;
     let suspects = suspects(root, repository, settings, head, Path::new(""), cache)?;
-    let comparison =
-        Comparison::new(stores, repository, settings, suspects.iter().filter(|s| s.may_be_clean()))?;
     let mut files = root.files();
-    let mut changed = Vec::new();
+    let (mut changed, mut doubtful) = (Vec::new(), Vec::new());
     for suspect in &suspects {
-        let is_clean = suspect.may_be_clean()
-            && matches!(comparison.sides(&mut files, suspect)?,
+        if suspect.may_be_clean(&mut files)? { &mut doubtful } else { &mut changed }.push(suspect);
+    }
+    // Usually there is none, and Git is asked nothing more.
+    if !doubtful.is_empty() {
+        let comparison = Comparison::new(stores, repository, settings, doubtful.iter().copied())?;
+        for suspect in doubtful {
+            let is_clean = matches!(comparison.sides(&mut files, suspect)?,
                 (Some(old), Some(new)) if old.bytes.is_some() && old.bytes == new.bytes);
-        if !is_clean {
-            changed.push(shown(suspect.path()));
+            changed.extend((!is_clean).then_some(suspect));
         }
     }
-    Ok(changed)
+    changed.sort_by_key(|suspect| &suspect.path);
+    Ok(changed.into_iter().map(|suspect| shown(suspect.path())).collect())
 }
 
 /// A path whose raw bytes or mode differ from HEAD's.
@@ -115,9 +118,15 @@ impl Suspect {
         self.path.as_ref()
     }
 
-    /// Whether a conversion could account for the difference.
-    fn may_be_clean(&self) -> bool {
-        matches!((self.committed, self.working), (Some(item), Some((mode, _))) if item.mode == mode)
+    /// Whether a conversion could account for the difference: of its line ends, or into an LFS pointer.
+    fn may_be_clean(&self, files: &mut Files) -> Result<bool, Error> {
+        let (Some(item), Some((mode, size))) = (self.committed, self.working) else { return Ok(false) };
+        if item.mode != mode || !mode.is_regular() {
+            return Ok(false);
+        }
+        let has_cr =
+            size <= MAX_TEXT_BYTES && files.read(self.path(), mode, MAX_TEXT_BYTES)?.contains(&b'\r');
+        Ok(has_cr || lfs::points_to(item.id, files, self.path(), size)?)
     }
 }
 
