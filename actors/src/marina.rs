@@ -66,12 +66,13 @@ impl Marina {
             config,
         });
         let folders: Vec<_> = shared.config.roots.iter().map(|root| shared.effects.folder(root)).collect();
-        let (all, services) = (folders.clone(), shared.services.clone());
-        // Checkpoints are found in either place, so only a new one waits for this.
-        let migrate = move || all.iter().for_each(|folder| folder.trees().migrate());
-        shared.tasks.spawn(async move { services.blocking(migrate).await });
-        let secrets = move || folders.iter().flat_map(|folder| folder.files().secrets()).collect();
-        shared.services.codec.learn(shared.services.blocking(secrets).await?);
+        let all = folders.clone();
+        let (migrated, secrets) = tokio::join!(
+            biased;
+            shared.services.blocking(move || all.iter().for_each(|folder| folder.trees().migrate())),
+            shared.services.blocking(move || folders.iter().flat_map(|folder| folder.files().secrets()).collect())
+        );
+        shared.services.codec.learn(migrated.and(secrets)?);
         recovery::recover(&shared).await?;
         Ok(Self(shared))
     }

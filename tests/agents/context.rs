@@ -229,3 +229,13 @@ fn a_failure_in_the_middle_of_long_output_comes_first_and_show_has_the_rest() {
     );
     assert_has(&project.not_ok("code show last lines:9000"), "only 8001 lines");
 }
+
+#[test]
+fn a_new_file_brings_the_instructions_of_its_folder() {
+    let mut project = Project::committed(&[("api/AGENTS.md", "API rule")]);
+    let model = project.script(vec![write("api/new.txt", "one\n"), Step::text("Done.")]);
+    project.task(&[]);
+    let counts =
+        model.requests().iter().map(|own| own.to_string().matches("API rule").count()).collect::<Vec<_>>();
+    assert_eq!(counts[..2], [0, 1]);
+}

@@ -43,6 +43,8 @@ pub(crate) struct Caller {
     pub(crate) lent: BTreeSet<Gate>,
     /// Held while a session is started for it, so that two commands do not start one each.
     pub(super) starting: Arc<tokio::sync::Mutex<()>>,
+    /// Held while a model's turn is recorded, and then it says whether the turn's calls may have effects.
+    pub(super) recording: Arc<tokio::sync::Mutex<Option<Refusal>>>,
 }
 
 /// What lasts only as long as the connection.
@@ -91,6 +93,7 @@ impl Caller {
             home: None,
             lent: BTreeSet::new(),
             starting: Arc::default(),
+            recording: Arc::default(),
         })
     }
 

@@ -275,6 +275,7 @@ impl Scope {
         if matches!(intent, Intent::Checkpoint | Intent::Run(_) | Intent::Verify { .. }) {
             self.learn_secrets().await?;
         }
+        self.caller.recording.lock().await.clone().map_or(Ok(()), Err)?;
         let commands = before.into_iter().chain([Command::Intend(intent)]).chain(after).collect();
         for event in self.session.execute_together(&self.caller.name, commands).await? {
             if let Event::EffectIntended { id, .. } = event {
@@ -282,6 +283,26 @@ impl Scope {
             }
         }
         Err(Refusal::Internal("an intent was not recorded"))
+    }
+
+    /// Runs `calls` while `recording` puts on record the turn that asked for them. They may read and prepare meanwhile, but
+    /// an effect of theirs waits for the record, and is refused if that fails or the attempt has ended.
+    pub(crate) async fn while_recording<T>(
+        &self,
+        attempt: &AttemptId,
+        recording: impl Future<Output = Result<(), Refusal>>,
+        calls: impl Future<Output = T>,
+    ) -> Result<T, Refusal> {
+        let mut obstacle = self.caller.recording.lock().await;
+        let record = async move {
+            let recorded = recording.await;
+            *obstacle =
+                recorded.clone().and(self.read(|session| session.require_active(attempt).map(drop))).err();
+            recorded
+        };
+        let (recorded, answers) = tokio::join!(biased; record, calls);
+        *self.caller.recording.lock().await = None;
+        recorded.map(|()| answers)
     }
 
     /// Lets `work` go on after the reply. Its result is announced, and the caller can wait for it.

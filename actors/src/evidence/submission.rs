@@ -70,7 +70,7 @@ pub(crate) async fn submit(
     }
 }
 
-/// The tree after live checks that vouch for nothing. Whether it has changed since then decides nothing.
+/// The tree after live checks that vouch for nothing. Had it changed since then, they would vouch for nothing either.
 fn tree_that_did_not_pass(scope: &Scope, id: &AttemptId) -> Option<TreeId> {
     let Subject::Live(tree) = receipt(scope, id)?.subject else { return None };
     let unchanged = Ok(Fingerprint::Tree(tree.clone()));

@@ -119,8 +119,10 @@ impl ToolRunner {
 
     async fn execute(&self, call: Result<Call, Refusal>) -> Executed {
         let place = call.as_ref().ok().and_then(|call| instructions::place_of(&call.request));
-        let finding =
-            self.scope.as_ref().zip(place).map(|(scope, place)| instructions::find(scope, Some(place)));
+        let only_reads = call.as_ref().is_ok_and(Call::only_reads);
+        let finding = OptionFuture::from(
+            self.scope.as_ref().zip(place).map(|(scope, place)| instructions::find(scope, Some(place))),
+        );
         let running = async {
             match (call, &self.hooks) {
                 (Ok(call), Some(hooks)) => hooks.around(call).await,
@@ -128,7 +130,9 @@ impl ToolRunner {
                 (Err(why), _) => (Err(why), String::new()),
             }
         };
-        let ((result, of_hooks), found) = tokio::join!(biased; running, OptionFuture::from(finding));
+        // A write may create the place, or change its instructions.
+        let ((result, of_hooks), found) =
+            if only_reads { tokio::join!(biased; running, finding) } else { (running.await, finding.await) };
         Executed { instructions: found.filter(|_| result.is_ok()).unwrap_or_default(), result, of_hooks }
     }
 

@@ -59,11 +59,10 @@ async fn take_turns(
         }
         let Answered { turn, recording } = ask_within(scope, model, &mut window, last_result).await?;
         tools.begin_turn(window);
-        // Files are read while the turn goes to the disk. A write's intent queues behind the turn, in the same stream.
+        // Files are read while the turn goes to the disk.
         let first = batches(&turn.calls).next().filter(|batch| only_uses_files(batch) && is_active());
-        let (recorded, mut early_answers) =
-            tokio::join!(biased; recording, OptionFuture::from(first.map(|batch| tools.run_all(batch))));
-        recorded?;
+        let early = OptionFuture::from(first.map(|batch| tools.run_all(batch)));
+        let mut early_answers = scope.while_recording(id, recording, early).await?;
         if !told_of_cap && spending::escapes_caps(&scope.caller).await? {
             told_of_cap = true;
             scope.announce(Notice::Uncapped { model: model.to_owned() });

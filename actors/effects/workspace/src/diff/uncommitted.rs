@@ -124,9 +124,10 @@ impl Suspect {
         if item.mode != mode || !mode.is_regular() {
             return Ok(false);
         }
-        let has_cr =
-            size <= MAX_TEXT_BYTES && files.read(self.path(), mode, MAX_TEXT_BYTES)?.contains(&b'\r');
-        Ok(has_cr || lfs::points_to(item.id, files, self.path(), size)?)
+        // For a large file it is cheaper to ask Git what was committed.
+        Ok(size > MAX_TEXT_BYTES
+            || files.read(self.path(), mode, MAX_TEXT_BYTES)?.contains(&b'\r')
+            || lfs::points_to(item.id, files, self.path(), size)?)
     }
 }
 
