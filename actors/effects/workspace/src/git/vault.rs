@@ -92,7 +92,7 @@ pub(crate) fn bare(git_dir: &Path, name: &'static str) -> Git {
 pub(crate) fn copy_objects(from: &Path, to: &Path, ids: impl IntoIterator<Item = Id>) -> Result<(), Error> {
     let quoted: String =
         from.join("objects").as_os_str().as_bytes().iter().map(|byte| format!("\\{byte:03o}")).collect();
-    let git = bare(to, "pack-objects").env("GIT_ALTERNATE_OBJECT_DIRECTORIES", &format!("\"{quoted}\""));
+    let git = bare(to, "pack-objects").env("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("\"{quoted}\""));
     let git = git.args(["-q", "--revs", "--window=0", "--non-empty", "objects/pack/pack"]);
     git.stdin(one_a_line(ids)).output().map(drop)
 }
