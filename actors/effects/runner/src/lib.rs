@@ -51,7 +51,7 @@ use marina_process::{Cancel, Guarded};
 use sha2::{Digest, Sha256};
 
 use self::project::files;
-pub use crate::launch::{FenceSettings, distrust};
+pub use crate::launch::FenceSettings;
 pub use crate::replica::Purpose;
 use crate::replica::Replica;
 use crate::scratch::Scratch;
@@ -59,6 +59,11 @@ pub use crate::surface::{Parted, TestSurface, Version};
 use crate::terms::ShellTerms;
 pub use crate::tooling::Tooling;
 use crate::unstarted::{Unstarted, unwritable};
+
+/// From now on Marina takes none of its own programs from where this project's fenced commands may write.
+pub fn distrust(project: &Path, also_writable: &[PathBuf]) {
+    launch::distrust(project, also_writable.iter().cloned().chain(languages::caches()));
+}
 
 /// The checks of one project folder.
 #[derive(Clone, Debug)]
@@ -114,7 +119,7 @@ impl Runner {
         }
     }
 
-    /// Fences every program but Git and the installers.
+    /// Fences every program but Marina's own Git and the installers.
     #[must_use]
     pub fn within(self, fence: Option<FenceSettings>) -> Self {
         Self { fence, ..self }

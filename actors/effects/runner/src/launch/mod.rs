@@ -16,8 +16,10 @@ use marina_process::{Cancel, Command, Fence, Finished, Watch};
 use regex::Regex;
 
 pub(crate) use self::builds::Builds;
-pub(crate) use self::fence::{Cache, denial_of_live_folder, stand_in, variables as fence_variables};
-pub use self::fence::{FenceSettings, distrust};
+pub use self::fence::FenceSettings;
+pub(crate) use self::fence::{
+    Cache, denial_of_live_folder, distrust, stand_in, variables as fence_variables,
+};
 pub(crate) use self::git::has_commit;
 pub(crate) use self::stamps::Stamps;
 use crate::narrowing::Narrowing;

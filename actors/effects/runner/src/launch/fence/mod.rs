@@ -17,7 +17,7 @@ use marina_process::{Fence, Guarded, Strength};
 pub(crate) use self::credentials::stand_in;
 pub(crate) use self::denials::{denial_of_live_folder, explain};
 pub(crate) use self::partial::hide_tokens;
-pub use self::path::distrust;
+pub(crate) use self::path::distrust;
 pub(crate) use self::registries::variables;
 use crate::Runner;
 use crate::project::files::real;

@@ -6,13 +6,12 @@ use std::{env, fs};
 use marina_process::trusted_folders;
 
 use super::{TEMPORARY, holds_users_home, repository_around};
-use crate::languages;
 use crate::project::files::real;
 
-/// From now on Marina takes none of its own programs from where this project's fenced commands may write.
-pub fn distrust(project: &Path, also_writable: &[PathBuf]) {
+/// Distrusts the project with its repository, the other folders, and what cannot be protected in temporary space.
+pub(crate) fn distrust(project: &Path, also_writable: impl Iterator<Item = PathBuf>) {
     let top = repository_around(project).unwrap_or(project).to_owned();
-    let writable = [top].into_iter().chain(also_writable.iter().cloned()).chain(languages::caches());
+    let writable = [top].into_iter().chain(also_writable);
     // Whoever opens their whole home has their own programs in it, and would be left with none.
     let writable =
         writable.filter(|folder| !holds_users_home(folder)).flat_map(|folder| [real(&folder), folder]);
