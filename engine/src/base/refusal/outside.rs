@@ -122,7 +122,7 @@ pub enum FenceFault {
     UnknownJob(u64),
     #[error(
         "{0} can make Git or an agent run code outside the fence, so it is read-only inside. To change it, ask with \
-         the shell's `outside`."
+         the shell's `outside` (`code shell --outside`)."
     )]
     Guarded(String),
 }

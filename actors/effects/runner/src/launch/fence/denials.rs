@@ -6,7 +6,7 @@ use marina_process::Fence;
 use crate::Runner;
 
 const MAX_QUOTED_CHARS: usize = 300;
-const LEAVE: &str = "ask to leave the fence, with the shell's `outside`";
+const LEAVE: &str = "ask to leave the fence, with the shell's `outside` (`code shell --outside`)";
 
 /// The remarks to add to `output`. A check that has not failed gets none.
 pub(crate) fn explain(runner: &Runner, fence: &Fence, output: &str) -> Vec<String> {
