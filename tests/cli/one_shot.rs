@@ -126,13 +126,19 @@ fn an_impossible_task_fails_and_keeps_its_edits() {
     assert_eq!((model.requests().len(), project.has("late.txt")), (2, false));
 }
 
+/// The time may run out before there is an attempt, so it is doubled until the model has been asked.
 #[test]
 fn a_silent_model_times_out() {
-    let mut project = Project::discount();
-    let _model = project.script(vec![Step::silent()]);
-    project.set("MARINA_CODE_TASK_TIMEOUT_MS", "300");
-    assert_eq!(fields(&project.task(&[]), &["status", "exitCode"]), json!(["timeout", 2]));
-    assert_eq!(project.reply("code status")["data"]["attempt"]["status"], "cancelled");
+    for limit_ms in (0..12).map(|round| 10 << round) {
+        let mut project = Project::discount();
+        let model = project.script(vec![Step::silent()]);
+        project.set("MARINA_CODE_TASK_TIMEOUT_MS", &format!("{limit_ms}"));
+        assert_eq!(fields(&project.task(&[]), &["status", "exitCode"]), json!(["timeout", 2]), "{limit_ms}");
+        if !model.requests().is_empty() {
+            return assert_eq!(project.reply("code status")["data"]["attempt"]["status"], "cancelled");
+        }
+    }
+    panic!("the model was never asked");
 }
 
 #[test]
