@@ -170,17 +170,19 @@ fn approval_rereads_the_source_and_the_ref() {
 
     project.write("src/lib.rs", format!("{good}// later\n"));
     assert_eq!(project.reply("code review")["data"]["verification"], "stale");
-    assert_has(&project.not_ok(&approve), "the source changed after the checks");
+    assert_has(&project.not_ok(&approve), "the source changed after the checks (changed: src/lib.rs). ");
     project.write("src/lib.rs", good);
 
     let kept = project.reply("code review")["data"]["candidate"].take();
     let [reference, commit] = ["ref", "commit"].map(|field| kept[field].as_str().unwrap());
     project.git(&["update-ref", "-d", reference, commit]);
     assert_eq!(project.reply("code review")["data"]["verification"], "unavailable");
-    project.not_ok(&approve);
+    assert!(!project.not_ok(&approve).contains(".."));
     project.git(&["update-ref", reference, commit]);
 
-    assert_has(&project.ok(&approve), "Approved as verified by owner");
+    let approved = project.ok(&approve);
+    assert_has(&approved, "submitted, then approved\n");
+    assert_has(&approved, "Approved as verified by owner");
     assert_has(&project.ok("code task"), "1  completed");
     assert_has(&project.not_ok("code review reject"), "already approved");
 }

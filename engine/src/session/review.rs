@@ -4,6 +4,7 @@ use super::message::Decision;
 use super::{Attempt, Body, Ending, Event, EvidenceState, NoteKind, Observed, Review, Session, Withheld};
 use crate::base::ids::{AttemptId, Name};
 use crate::base::refusal::{AttemptFault, Refusal, ReviewFault};
+use crate::base::text::in_words;
 
 /// Why the source is re-read: it may have changed since the submission, or since the owner looked.
 /// A task that required no checks and ran none claims nothing, so it can be approved as it is.
@@ -18,7 +19,9 @@ pub(super) fn approve(session: &Session, id: &AttemptId, observed: &Observed, by
             EvidenceState::Missing | EvidenceState::NotRun | EvidenceState::NotApplicable
         );
     match evidence.doubt().filter(|_| !claims_nothing) {
-        Some(why) => Err(ReviewFault::NotVerified { id: id.clone(), why }.into()),
+        Some(why) => {
+            Err(ReviewFault::NotVerified { id: id.clone(), why: why.trim_end_matches('.').to_owned() }.into())
+        }
         None => Ok(vec![Event::AttemptReviewed {
             attempt: id.clone(),
             review: Review::Approved(evidence.into()),
@@ -69,8 +72,7 @@ fn undecided<'a>(session: &'a Session, id: &AttemptId, by: &Name) -> Result<&'a 
     let attempt = session.attempt(id).ok_or_else(|| AttemptFault::Unknown(id.to_string()))?;
     match &attempt.review {
         Some((_, review)) => {
-            Err(ReviewFault::AlreadyReviewed { id: id.clone(), review: review.to_string().replace('_', " ") }
-                .into())
+            Err(ReviewFault::AlreadyReviewed { id: id.clone(), review: in_words(&review.to_string()) }.into())
         }
         None => Ok(attempt),
     }

@@ -5,7 +5,7 @@ use crate::agents::ledger::Spend;
 use crate::base::aggregate::{Stamp, Timestamp};
 use crate::base::ids::Name;
 use crate::base::limits;
-use crate::base::text::{headline, some_of};
+use crate::base::text::{headline, in_words, some_of};
 use crate::evidence::verdict::Report;
 use crate::project::check::TestCounts;
 use crate::session::{Attempt, Ending, Evidence, Review};
@@ -128,7 +128,10 @@ fn review(Reviewed { attempt, evidence: now, changed_since, report, critique, ..
         Some(Ending::Submitted { summary, .. }) => format!("Summary: {summary}"),
         other => other.and_then(Ending::reason).unwrap_or_default(),
     };
-    let mut document = Document::of(Tone::Heading, format!("Attempt {id}: {}", attempt.status()))
+    let decided =
+        attempt.review.as_ref().map(|(_, review)| format!(", then {}", in_words(&review.to_string())));
+    let heading = format!("Attempt {id}: {}{}", attempt.status(), decided.unwrap_or_default());
+    let mut document = Document::of(Tone::Heading, heading)
         .and(Tone::Plain, format!("Task {}: {}", given.task, headline(&given.request, limits::TITLE_CHARS)))
         .and(
             Tone::Quiet,

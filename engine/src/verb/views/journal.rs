@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::base::aggregate::Timestamp;
 use crate::base::ids::AttemptId;
-use crate::base::text::count;
+use crate::base::text::{count, in_words};
 use crate::verb::fields::{Fault, Given, Group, Param, flag, option, word};
 use crate::verb::row::Reach::Reads;
 use crate::verb::row::{OPERATE, verbs, world};
@@ -123,6 +123,6 @@ impl Answer for JournalReply {
 }
 
 fn timeline_row(TimelineRow { seq, at, stream, actor, kind, preview, doubt, .. }: &TimelineRow) -> String {
-    let doubt = doubt.map(|doubt| format!("  [{}]", doubt.replace('_', " "))).unwrap_or_default();
+    let doubt = doubt.map(|doubt| format!("  [{}]", in_words(doubt))).unwrap_or_default();
     format!("{seq}  {}  {stream}  {actor}  {kind}{doubt}  {preview}", time(*at))
 }

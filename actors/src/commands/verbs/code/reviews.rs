@@ -1,7 +1,8 @@
 //! The owner's review of an attempt, and their decision on it. Each re-reads the source from disk.
 
 use marina_engine::base::ids::AttemptId;
-use marina_engine::base::refusal::Refusal;
+use marina_engine::base::refusal::{Refusal, ReviewFault};
+use marina_engine::base::text::some_of;
 use marina_engine::evidence::subject::Fingerprint;
 use marina_engine::project::diff::Diff;
 use marina_engine::project::source::{ChangeKind, FileChange, FileDigest};
@@ -39,8 +40,7 @@ async fn review(scope: &Scope, given: Option<&str>) -> Result<Reply, Refusal> {
         Some((_, Review::Approved(then))) => *then.clone(),
         _ => scope.read(|session| session.evidence(Some(&attempt), &source)),
     };
-    let changed = since_its_checks(scope, &id, &source).await.unwrap_or_default().files;
-    let changed_since = changed.into_iter().map(|file| file.path).collect();
+    let changed_since = changed_since(scope, &id, &source).await;
     let actions = review_actions::of(scope, &attempt, &source).await;
     let report = receipt(scope, &id);
     let spend = scope.shared().ledger().await?.read(|ledger| ledger.of_attempt(&id));
@@ -66,6 +66,11 @@ async fn review(scope: &Scope, given: Option<&str>) -> Result<Reply, Refusal> {
         critique,
     }))
     .into())
+}
+
+async fn changed_since(scope: &Scope, id: &AttemptId, now: &Observed) -> Vec<String> {
+    let diff = since_its_checks(scope, id, now).await.unwrap_or_default();
+    diff.files.into_iter().map(|file| file.path).collect()
 }
 
 /// From the bytes that were checked to those that are there now. A delivery keeps only digests, so it has only names.
@@ -99,7 +104,16 @@ async fn since_its_checks(scope: &Scope, id: &AttemptId, now: &Observed) -> Resu
 pub(crate) async fn approve(scope: &Scope, given: Option<&str>) -> Result<Reply, Refusal> {
     let attempt = find(scope, given)?;
     let observed = scope.observe(Some(&attempt)).await;
-    decide(scope, &attempt, Command::Approve { attempt: attempt.clone(), observed }).await
+    let approval = Command::Approve { attempt: attempt.clone(), observed: observed.clone() };
+    let mut decided = decide(scope, &attempt, approval).await;
+    // The session knows only that the bytes differ, and not in which files.
+    if let Err(Refusal::Review(ReviewFault::NotVerified { why, .. })) = &mut decided {
+        let changed = changed_since(scope, &attempt, &observed).await;
+        if !changed.is_empty() {
+            *why += &format!(" (changed: {})", some_of(&changed));
+        }
+    }
+    decided
 }
 
 pub(crate) async fn reject(scope: &Scope, given: Option<&str>) -> Result<Reply, Refusal> {
